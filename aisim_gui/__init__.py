@@ -1,0 +1,3 @@
+"""aisim: topology and latency for AI-chip architects."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,76 @@
+"""Problems with a user's input, each tied to the place where it was written."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+MAX_PROBLEMS = 50
+_MAX_SUGGESTION_CANDIDATES = 5000
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """One mistake. `line` counts from 1, and is 0 where the input has no lines (a flag, a form)."""
+
+    file: str
+    line: int
+    key: str
+    cause: str
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.file and self.line else self.file
+        return ": ".join(part for part in (place, self.key, self.cause) if part)
+
+
+class InputError(ValueError):
+    """Input that cannot be used. `problems` lists everything that was found wrong with it."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class Problems:
+    """Gathers the problems of many entries, so that a user can mend them in one pass."""
+
+    def __init__(self) -> None:
+        # Keyed by place: a mistake in a template is met once for each instance.
+        self._found: dict[object, Problem] = {}
+
+    def add(self, error: InputError) -> None:
+        for problem in error.problems:
+            self._found.setdefault(problem, problem)
+        if len(self._found) >= MAX_PROBLEMS:
+            self.raise_if_any()
+
+    @contextmanager
+    def gathered(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.add(error)
+
+    def raise_if_any(self) -> None:
+        if self._found:
+            raise InputError(*sorted(self._found.values(), key=lambda problem: (problem.file, problem.line)))
+
+
+def quoted(value: object) -> str:
+    """A user's value for a message, cut short if it is long."""
+    if isinstance(value, dict | list):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    text = str(value)
+    return repr(text if len(text) <= 80 else text[:77] + "...")
+
+
+def suggestion(word: object, known: Iterable[str]) -> str:
+    """The tail of a message about an unknown word: the nearest known one, else all of them if they are few."""
+    names = list(known)
+    by_lower_case = {name.lower(): name for name in names[:_MAX_SUGGESTION_CANDIDATES]}
+    if nearest := difflib.get_close_matches(str(word).lower()[:200], by_lower_case, n=1):
+        return f"; did you mean {by_lower_case[nearest[0]]!r}?"
+    return f"; choose from {', '.join(names)}" if 0 < len(names) <= 24 else ""

@@ -1,0 +1,130 @@
+"""Checking a record against a pydantic model, and saying what is wrong in the user's terms."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
+from pydantic_core import ErrorDetails
+
+from aisim_gui.spec.documents import Record
+from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.spec.units import Quantity
+
+FORMAT = 1
+
+ModelT = TypeVar("ModelT", bound=BaseModel)
+
+
+class Spec(BaseModel):
+    """Base of what users write: frozen, with unknown keys refused."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True)
+
+
+def _known_format(value: object) -> int:
+    version = int(Quantity(whole=True, positive=True)(value))
+    if version > FORMAT:
+        raise ValueError(f"format {version} is newer than this aisim, which reads format {FORMAT}; upgrade aisim")
+    return version
+
+
+Format = Annotated[int, BeforeValidator(_known_format)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+
+_EXPECTED = {
+    "string_type": "text",
+    "bool_type": "true or false",
+    "bool_parsing": "true or false",
+    "int_type": "a whole number",
+    "int_parsing": "a whole number",
+    "list_type": "a list",
+    "tuple_type": "a list",
+    "dict_type": "keys and values",
+    "model_type": "keys and values",
+    "is_instance_of": "keys and values",
+}
+
+
+def validate(model: type[ModelT], record: Record) -> ModelT:
+    """The record as a `model`. Raises InputError with every problem, each on its own line of the file."""
+    try:
+        return model.model_validate(record)
+    except ValidationError as error:
+        problems = [_problem(model, record, details) for details in error.errors()]
+    # Whatever else is wrong with a file of a newer format follows from that.
+    raise InputError(*([problem for problem in problems if problem.key == "format"] or problems))
+
+
+def records_in(parent: Record, key: str) -> list[Record]:
+    """The list of mappings under `key`, which may be absent."""
+    entries = parent.get(key)
+    if entries is None:
+        return []
+    if not isinstance(entries, list):
+        raise parent.error(key, f"expected a list (each entry starts with '- '), found {quoted(entries)}")
+    for position, entry in enumerate(entries, start=1):
+        if entry is not None and not isinstance(entry, Record):
+            raise parent.error(key, f"entry {position} must be keys and values, found {quoted(entry)}")
+    return [entry for entry in entries if entry is not None]
+
+
+def record_in(parent: Record, key: str) -> Record:
+    """The mapping under `key`, which may be absent."""
+    value = parent.get(key)
+    if value is None:
+        return Record((), parent.file, parent.line_of(key))
+    if not isinstance(value, Record):
+        raise parent.error(key, f"expected keys and values, found {quoted(value)}")
+    return value
+
+
+def _problem(model: type[BaseModel], record: Record, details: ErrorDetails) -> Problem:
+    value: Any = record
+    line, key = record.line, ""
+    for position, step in enumerate(details["loc"]):
+        if isinstance(value, dict) and isinstance(step, str):
+            if step not in value and position < len(details["loc"]) - 1:
+                continue  # the tag of a union, not a key
+            line = value.key_lines.get(step, line) if isinstance(value, Record) else line
+            key, value = f"{key}.{step}" if key else step, value.get(step)
+        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+            key, value = f"{key}[{step}]", value[step]
+            line = value.line if isinstance(value, Record) else line
+    return Problem(record.file, line, key, _cause(model, details))
+
+
+def _cause(model: type[BaseModel], details: ErrorDetails) -> str:
+    kind, found = details["type"], details["input"]
+    if kind == "missing":
+        return "is required" if isinstance(details["loc"][-1], str) else "has too few values"
+    if kind == "extra_forbidden":
+        key = str(details["loc"][-1])
+        if found is None and key[:1].isdigit():
+            return "unknown key; a comma ends a value, so write numbers as 1024 or 1.5"
+        if found is None and ":" in key:
+            return "unknown key; put a space after the colon"
+        return "unknown key" + suggestion(key, _keys(model, nested=len(details["loc"]) > 1))
+    if kind == "value_error":
+        return str(details["ctx"]["error"])
+    if found is None or kind == "string_too_short":
+        return "needs a value"
+    if kind in ("literal_error", "enum"):
+        return f"unknown value {quoted(found)}" + suggestion(found, re.findall("'([^']*)'", details["ctx"]["expected"]))
+    if kind in _EXPECTED:
+        return f"expected {_EXPECTED[kind]}, found {quoted(found)}"
+    return details["msg"][0].lower() + details["msg"][1:]
+
+
+def _keys(annotation: Any, nested: bool) -> Iterator[str]:
+    """The keys of a model, or with `nested` those of the models inside it."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        for name, field in annotation.model_fields.items():
+            if nested:
+                yield from _keys(field.annotation, nested=False)
+                yield from _keys(field.annotation, nested=True)
+            else:
+                yield field.alias or name
+    else:
+        for argument in get_args(annotation):
+            yield from _keys(argument, nested)
