@@ -1,0 +1,33 @@
+# NVIDIA A100 SXM 80 GB: 8 GPUs a node on NVLink 3, no fp8
+#
+# The figures are NVIDIA's, as published in aiconfigurator-core 0.12.0 (Apache-2.0; see NOTICE).
+# Units are SI: bytes, seconds, FLOP/s, watts. Link bandwidths are for one GPU in one direction.
+# "Empirical" marks a rule of thumb, and "illustrative" a typical set-up; neither is a specification.
+
+data_dir: data/a100_sxm
+
+gpu:
+  mem_bw: 2_039_000_000_000                     # 2.039 TB/s of HBM2e
+  mem_bw_empirical_scaling_factor: 0.8          # empirical: the share of mem_bw that a kernel reaches
+  mem_empirical_constant_latency: 3.0e-6        # empirical: the fixed cost of a kernel
+  mem_capacity: 85_899_345_920                  # 80 GiB
+  bfloat16_tc_flops: 312_000_000_000_000        # 312 TFLOPS, dense
+  int8_tc_flops: 624_000_000_000_000            # 624 TOPS, dense
+  power: 400
+  sm_version: 80
+
+node:
+  num_gpus_per_node: 8
+  intra_node_bw: 300_000_000_000                # NVLink
+  inter_node_bw: 25_000_000_000                 # one 200 Gb/s NIC for each GPU; illustrative, as clusters differ
+  pcie_bw: 32_000_000_000                       # PCIe 4.0 x16
+  p2p_latency: 1.0e-5                           # empirical: the fixed cost of a send between GPUs
+
+misc:
+  nccl_mem:                                     # empirical: communication buffers, by group size
+    1: 0
+    2: 358_612_992
+    4: 411_041_792
+    8: 411_041_792
+  other_mem: 3_758_096_384                      # empirical: 3.5 GiB kept back for the runtime
+  nccl_version: "2.27.3"

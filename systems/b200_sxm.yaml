@@ -1,0 +1,35 @@
+# NVIDIA B200 SXM: 8 GPUs a node on NVLink 5, with fp4 compute
+#
+# The figures are NVIDIA's, as published in aiconfigurator-core 0.12.0 (Apache-2.0; see NOTICE).
+# Units are SI: bytes, seconds, FLOP/s, watts. Link bandwidths are for one GPU in one direction.
+# "Empirical" marks a rule of thumb, and "illustrative" a typical set-up; neither is a specification.
+
+data_dir: data/b200_sxm
+
+gpu:
+  mem_bw: 7_700_000_000_000                     # 7.7 TB/s of HBM3e
+  mem_bw_empirical_scaling_factor: 0.8          # empirical: the share of mem_bw that a kernel reaches
+  mem_empirical_constant_latency: 3.0e-6        # empirical: the fixed cost of a kernel
+  mem_capacity: 193_273_528_320                 # 180 GiB
+  bfloat16_tc_flops: 2_250_000_000_000_000      # 2,250 TFLOPS, dense
+  int8_tc_flops: 4_500_000_000_000_000          # 4,500 TOPS, dense
+  fp8_tc_flops: 4_500_000_000_000_000           # 4,500 TFLOPS, dense
+  fp4_tc_flops: 9_000_000_000_000_000           # 9,000 TFLOPS, dense
+  power: 1000
+  sm_version: 100
+
+node:
+  num_gpus_per_node: 8
+  intra_node_bw: 900_000_000_000                # NVLink
+  inter_node_bw: 100_000_000_000                # illustrative: 800 Gb/s for each GPU; with 400 Gb/s NICs it is half this
+  pcie_bw: 128_000_000_000                      # PCIe 6.0 x16; illustrative
+  p2p_latency: 1.0e-5                           # empirical: the fixed cost of a send between GPUs
+
+misc:
+  nccl_mem:                                     # empirical: communication buffers, by group size
+    1: 0
+    2: 358_612_992
+    4: 411_041_792
+    8: 411_041_792
+  other_mem: 3_758_096_384                      # empirical: 3.5 GiB kept back for the runtime
+  nccl_version: "2.27.3"
