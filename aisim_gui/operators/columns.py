@@ -1,0 +1,93 @@
+"""A Parquet table's columns as checked arrays. This is the one module that imports pyarrow."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from aisim_gui.spec.documents import read_bytes
+from aisim_gui.spec.errors import InputError, Problem, quoted
+
+MAX_ROWS = 2_000_000
+_LARGEST = 1e15
+_SHORTEST_MS = 1e-9
+
+
+class Columns:
+    """Each method raises InputError, naming the column and the row, for a value that cannot be used."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        content = read_bytes(path)
+        if content.startswith(b"version https://git-lfs"):
+            raise self._error("", "is a Git LFS pointer, not the table; run `git lfs pull`")
+        try:
+            self._file = pq.ParquetFile(pa.BufferReader(content))
+            self._names: list[str] = self._file.schema_arrow.names
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise self._error("", f"is not a readable Parquet table: {_first_line(error)}") from None
+        self.rows: int = self._file.metadata.num_rows
+        if self.rows > MAX_ROWS:
+            raise self._error("", f"has {self.rows:,} rows, past the limit of {MAX_ROWS:,}")
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._names
+
+    def words(self, name: str) -> tuple[list[str], NDArray[np.int64]]:
+        """The distinct values of a text column, and each row's index into them."""
+        encoded = self._read(name, pa.string(), "text").fill_null("").dictionary_encode()
+        return encoded.dictionary.to_pylist(), np.asarray(encoded.indices, dtype=np.int64)
+
+    def whole(self, name: str, least: int = 1, default: int | None = None) -> NDArray[np.int64]:
+        """`default` stands for a missing column, and for its empty cells."""
+        values = self._numbers(name, default)
+        valid = (values >= least) & (values <= _LARGEST) & (values == np.floor(values))
+        self._check(name, values, valid, f"a whole number from {least} to {_LARGEST:g}")
+        return values.astype(np.int64)
+
+    def latency_ms(self) -> NDArray[np.float64]:
+        values = self._numbers("latency", None)
+        self._check("latency", values, (values >= _SHORTEST_MS) & (values <= _LARGEST), "a finite time above zero")
+        return values
+
+    def power_w(self) -> NDArray[np.float64]:
+        """Zero where none was measured."""
+        values = self._numbers("power", 0)
+        self._check("power", values, (values >= 0) & (values <= _LARGEST), "finite and not negative")
+        return values
+
+    def _numbers(self, name: str, default: int | None) -> NDArray[np.float64]:
+        if default is not None and name not in self:
+            return np.full(self.rows, float(default))
+        values = np.asarray(self._read(name, pa.float64(), "numbers").to_numpy(zero_copy_only=False), dtype=np.float64)
+        return values if default is None else np.where(np.isnan(values), default, values)
+
+    def _read(self, name: str, arrow_type: Any, expected: str) -> Any:
+        if self._names.count(name) != 1:
+            cause = "is repeated" if name in self else "is missing"
+            raise self._error(name, f"this column {cause}; the table has {quoted(', '.join(self._names))}")
+        try:
+            column = self._file.read([name]).column(0)
+            column.validate(full=True)
+            values = column.cast(arrow_type).combine_chunks()
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise self._error(name, f"cannot be read as {expected}: {_first_line(error)}") from None
+        if len(values) != self.rows:
+            raise self._error(name, f"is damaged: it has {len(values):,} of the table's {self.rows:,} rows")
+        return values
+
+    def _check(self, name: str, values: NDArray[np.float64], valid: NDArray[np.bool_], expected: str) -> None:
+        if not valid.all():
+            row = int(np.argmin(valid))
+            found = "no value" if np.isnan(values[row]) else f"{values[row]:g}"
+            raise self._error(name, f"must be {expected}, but row {row + 1} has {found}")
+
+    def _error(self, key: str, cause: str) -> InputError:
+        return InputError(Problem(str(self._path), 0, key, cause))
+
+
+def _first_line(error: Exception) -> str:
+    return "".join(filter(str.isprintable, str(error).partition("\n")[0][:200]))
