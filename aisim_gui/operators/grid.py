@@ -50,6 +50,11 @@ class Grid:
     def fastest_ms(self) -> float:
         return float(self.latency_ms.min())
 
+    def smallest_row_ms(self, outer: int) -> float:
+        """The latency of the first row at this value of the outermost axis, or at the nearest measured one above."""
+        values = self.axes[0]
+        return float(self.latency_ms[values.searchsorted(min(outer, int(values[-1])))])
+
     def read(self, point: Point, scaling: Scaling) -> Reading:
         return self._read(point, scaling, 0, 0, len(self.latency_ms)).at_least(scaling.sol_ms(point))
 

@@ -131,7 +131,12 @@ class _Lookup:
         return start_up_ms * growth / slowdown + hop_ms + (edge_ms - start_up_ms) * growth
 
     def _start_up_ms(self, latency_ms: float, sol_ms: float) -> float:
-        return max(0.0, min(self.grid.fastest_ms, latency_ms - sol_ms))
+        operator, grid = self.operator, self.grid
+        # A larger group takes longer to start, whereas all sizes of a kernel start alike.
+        idle_ms = (
+            grid.smallest_row_ms(operator.gpus) if isinstance(operator, CustomAllReduce | Nccl) else grid.fastest_ms
+        )
+        return max(0.0, min(idle_ms, latency_ms - sol_ms))
 
 
 def _sol_ms(system: System, operator: Operator) -> float:

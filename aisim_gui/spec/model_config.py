@@ -89,7 +89,8 @@ class ModelConfig:
 
     def checkpoint_quant(self) -> GemmQuant:
         """The mode that the weights are stored in. Raises InputError for a scheme that has no mode here."""
-        scheme = record_in(self.written, "quantization_config")
+        place, key = self._quantization_place()
+        scheme = record_in(place, key)
         if not scheme:
             return "bfloat16"
         method = str(scheme.get("quant_algo") or scheme.get("quant_method")).lower()
@@ -100,7 +101,15 @@ class ModelConfig:
         if method in ("awq", "gptq") and scheme.get("bits") in ("4", "8"):
             return "int4_wo" if scheme["bits"] == "4" else "int8_wo"
         cause = f"no quant mode is known for the scheme {quoted(method)}; choose one with --quant"
-        raise self.written.error("quantization_config", cause)
+        raise place.error(key, cause)
+
+    def _quantization_place(self) -> tuple[Record, str]:
+        """Checkpoints from NVIDIA's Model Optimizer may describe their scheme in a second file."""
+        path = Path(self.written.file)
+        beside = path.parent / f"{path.name.removesuffix('config.json')}hf_quant_config.json"
+        if not self.written.get("quantization_config") and beside.is_file():
+            return read_document(beside), "quantization"
+        return self.written, "quantization_config"
 
 
 def load_model(path_or_name: str | Path) -> ModelConfig:
