@@ -109,6 +109,8 @@ def _syntax_problem(error: yaml.MarkedYAMLError, content: bytes | str, file: str
     text = b"".join(written.splitlines()[line - 1 : line])
     if text.lstrip(b" ").startswith(b"\t"):
         cause += "; indent with spaces, not tabs"
+    elif "mapping values are not allowed" in cause:
+        cause += "; check the indentation, and put text that holds ': ' in quotes"
     elif "alias" in cause:
         cause += '; put a pattern that starts with * in quotes, as in "*.hbm"'
     return Problem(file, line, "", cause)
@@ -147,7 +149,7 @@ class _TreeBuilder:
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
                 if len(self._open) >= MAX_NESTING:
                     raise self._error(line, f"nested deeper than the limit of {MAX_NESTING} levels")
-                empty = Record((), self._file, line) if kind is yaml.MappingStartEvent else []
+                empty: Record | list[Any] = Record((), self._file, line) if kind is yaml.MappingStartEvent else []
                 self._open.append(_Open(empty, event.anchor, line, self._values))
                 self._values += 1
             elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:

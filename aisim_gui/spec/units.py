@@ -15,7 +15,9 @@ SMALLEST_RATE = 1e-9
 
 _DECIMAL_PREFIXES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "P": 10**15}
 _BINARY_PREFIXES = {"Ki": 2**10, "ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40, "Pi": 2**50}
-_BYTES_PER_WORD = {"B": 1, "byte": 1, "bytes": 1, "Byte": 1, "Bytes": 1, "b": "0.125", "bit": "0.125", "bits": "0.125"}
+_BYTES_PER_WORD = dict.fromkeys(("B", "byte", "bytes", "Byte", "Bytes"), 1.0) | dict.fromkeys(
+    ("b", "bit", "bits"), 0.125
+)
 _SIZES = {
     prefix + word: factor * Decimal(size)
     for prefix, factor in (_DECIMAL_PREFIXES | _BINARY_PREFIXES).items()

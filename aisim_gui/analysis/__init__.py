@@ -1,0 +1,1 @@
+"""What a trace means: segments in time, hot spots and load."""

@@ -1,0 +1,32 @@
+"""A run in a few figures."""
+
+import numpy as np
+
+from aisim_gui.engine.trace import Floats, Trace
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.spec.units import counted, format_time
+
+
+def slowdowns(trace: Trace) -> Floats:
+    """Actual over formula, for each transaction. It is 1 where the formula is zero, which has no ratio."""
+    table = trace.transactions
+    return np.divide(table.total_ns, table.formula_ns, out=np.ones(len(table)), where=table.formula_ns > 0)
+
+
+def waiting_by_place_ns(fabric: Fabric, trace: Trace) -> Floats:
+    """The waiting that each place caused, over all transfers, on a critical path or not."""
+    return np.bincount(trace.delays.place, trace.delays.wait_ns, len(fabric.names)).astype(np.float64)
+
+
+def headline(fabric: Fabric, trace: Trace) -> str:
+    table = trace.transactions
+    parts = [counted(len(table), "transaction"), f"makespan {format_time(trace.makespan_ns)}"]
+    if (formula_ns := table.formula_ns.sum()) > 0:
+        parts.append(f"{table.total_ns.sum() / formula_ns:.2f}× formula")
+    waiting_ns = waiting_by_place_ns(fabric, trace)
+    if waiting_ns.any():
+        worst = int(waiting_ns.argmax())
+        parts.append(f"{waiting_ns[worst] / waiting_ns.sum():.0%} of waiting at {fabric.label(worst)}")
+    elif len(table):
+        parts.append("no waiting")
+    return " · ".join(parts)

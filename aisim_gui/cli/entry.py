@@ -1,0 +1,42 @@
+"""Parsing the command line, and turning bad input into exit status 2."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from aisim_gui import __version__
+from aisim_gui.cli import operator_commands, topology_commands, window_commands
+from aisim_gui.spec.errors import InputError
+
+BAD_INPUT = 2
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="aisim",
+        usage="aisim [FILE ...]\n       aisim COMMAND ...",
+        description="Explore the topology and latency of an AI chip. With no command, opens the window on the files.",
+        epilog="A topology, system, workload or model is a path or a bundled name; `aisim list` shows the names.",
+    )
+    parser.add_argument("--version", action="version", version=f"aisim {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="aisim", required=True)
+    for module in (window_commands, topology_commands, operator_commands):
+        module.add_commands(commands)
+    if not words or words[0] not in (*commands.choices, "-h", "--help", "--version"):
+        words.insert(0, "window")
+    arguments = parser.parse_args(words)
+    try:
+        status: int = arguments.handler(arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        print(error, file=sys.stderr)
+        return BAD_INPUT
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python flushes once more on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status

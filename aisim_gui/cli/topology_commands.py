@@ -1,0 +1,139 @@
+"""The commands that read topologies and run workloads: check, expand, run and list."""
+
+import argparse
+import csv
+import sys
+from typing import TYPE_CHECKING
+
+from aisim_gui.cli.output import print_json, print_table
+
+if TYPE_CHECKING:
+    from aisim_gui.engine.trace import Trace
+    from aisim_gui.fabric.graph import Fabric
+    from aisim_gui.spec.topology import Topology
+
+_CSV_COLUMNS = ("id", "nbytes", "start_ns", "total_ns", "formula_ns")
+
+
+def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    check = commands.add_parser("check", help="list the problems in files")
+    check.add_argument(
+        "files", nargs="+", metavar="FILE", help="a workload is also checked against the topology before it"
+    )
+    check.add_argument("--gpus", type=int, metavar="N", help="the size of a system that a workload is checked against")
+    check.add_argument("--json", action="store_true", help="print one JSON object")
+    check.set_defaults(handler=_check)
+
+    expand = commands.add_parser("expand", help="print a topology or system in the flat form")
+    add_topology_arguments(expand)
+    expand.add_argument("--json", action="store_true", help="print JSON instead of YAML")
+    expand.set_defaults(handler=_expand)
+
+    run = commands.add_parser("run", help="simulate a workload on a topology")
+    add_topology_arguments(run)
+    run.add_argument("workload", metavar="WORKLOAD", help="a YAML or CSV file, or a bundled name")
+    form = run.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print one JSON object, with paths and waits")
+    form.add_argument("--csv", action="store_true", help=f"print {', '.join(_CSV_COLUMNS)}")
+    run.set_defaults(handler=_run)
+
+    names = commands.add_parser("list", help="show the bundled topologies, systems, workloads and models")
+    names.add_argument("--json", action="store_true", help="print one JSON object")
+    names.set_defaults(handler=_list)
+
+
+def add_topology_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("topology", metavar="TOPOLOGY", help="a topology or system file, or a bundled name")
+    parser.add_argument("--gpus", type=int, metavar="N", help="the size of a system (default: one rack, else one node)")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="GLOB:key=value",
+        help="change a figure of the matching nodes, or links if GLOB holds '->'; may be repeated",
+    )
+
+
+def _topology(arguments: argparse.Namespace) -> "Topology":
+    from aisim_gui.spec.overrides import with_overrides
+    from aisim_gui.study.loading import load_topology
+
+    return with_overrides(load_topology(arguments.topology, arguments.gpus), arguments.set)
+
+
+def _check(arguments: argparse.Namespace) -> int:
+    from dataclasses import asdict
+
+    from aisim_gui.spec.errors import InputError
+    from aisim_gui.study.checking import check_files
+
+    passed, problems = check_files(arguments.files, arguments.gpus)
+    if arguments.json:
+        print_json({"passed": passed, "problems": [asdict(problem) for problem in problems]})
+    else:
+        for file, summary in passed.items():
+            print(f"{file}: ok, {summary}")
+    if problems:
+        raise InputError(*problems)
+    return 0
+
+
+def _expand(arguments: argparse.Namespace) -> int:
+    from aisim_gui.spec.documents import dump_yaml
+    from aisim_gui.spec.topology import with_format
+
+    flat = _topology(arguments).flat_form()
+    if arguments.json:
+        print_json(flat)
+    else:
+        print(dump_yaml(with_format(flat)), end="")
+    return 0
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from aisim_gui.fabric.graph import Fabric
+    from aisim_gui.fabric.routing import Router
+    from aisim_gui.spec.workload_files import load_workload, text_cell
+    from aisim_gui.study.running import simulate, transaction_results
+
+    fabric = Fabric(_topology(arguments))
+    trace = simulate(Router(fabric), load_workload(arguments.workload))
+    if arguments.json:
+        print_json({"makespan_ns": trace.makespan_ns, "transactions": list(transaction_results(fabric, trace))})
+    elif arguments.csv:
+        writer = csv.DictWriter(sys.stdout, _CSV_COLUMNS, extrasaction="ignore", lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(row | {"id": text_cell(row["id"])} for row in transaction_results(fabric, trace))
+    else:
+        _print_run(fabric, trace)
+    return 0
+
+
+def _print_run(fabric: "Fabric", trace: "Trace") -> None:
+    from aisim_gui.analysis.summary import headline, slowdowns
+    from aisim_gui.spec.units import format_bytes, format_time
+
+    table, slowdown, rows = trace.transactions, slowdowns(trace), []
+    for position, name in enumerate(table.id):
+        worst = max(trace.waits_of(position), key=lambda wait: wait[1], default=None)
+        times = (format_time(column[position], 4) for column in (table.start_ns, table.total_ns, table.formula_ns))
+        longest_wait = f"{format_time(worst[1])} at {fabric.names[worst[0]]}" if worst else ""
+        size = format_bytes(int(table.nbytes[position]))
+        rows.append([name, table.type[position], size, *times, f"{slowdown[position]:.2f}×", longest_wait])
+    print_table(["id", "type", "size", "start", "actual", "formula", "slowdown", "longest wait"], rows, "<<>>>>><")
+    print(f"\n{headline(fabric, trace)}")
+
+
+def _list(arguments: argparse.Namespace) -> int:
+    from aisim_gui.study.library import library
+
+    items = library()
+    if arguments.json:
+        print_json(
+            {"bundled": [{"kind": item.shelf, "name": item.name, "description": item.description} for item in items]}
+        )
+    else:
+        print_table(
+            ["kind", "name", "description"], [[item.shelf, item.name, item.description] for item in items], "<<<"
+        )
+    return 0

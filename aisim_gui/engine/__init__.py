@@ -1,0 +1,1 @@
+"""The simulation: components, transactions and bandwidth sharing, written to a trace."""

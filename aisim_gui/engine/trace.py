@@ -1,0 +1,128 @@
+"""The record of a run, as columns. Every panel, table and analysis reads this one record.
+
+A place is a node, or one direction of a link, numbered as in `Fabric`.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+class Cause(IntEnum):
+    """Why a leg waited."""
+
+    CHANNEL = 0
+    SLOT = 1
+    STALL = 2
+    SHARING = 3
+    COMPUTE_BUSY = 4
+
+
+@dataclass(frozen=True)
+class Transactions:
+    """In workload order. `entry` is the workload entry that made each; `route` is outbound, or -1 for none."""
+
+    id: list[str]
+    type: list[str]
+    entry: Ints
+    nbytes: Ints
+    start_ns: Floats
+    total_ns: Floats
+    formula_ns: Floats
+    pe_exec_ns: Floats  # NaN except for launches
+    route: Ints
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    @property
+    def end_ns(self) -> Floats:
+        return self.start_ns + self.total_ns
+
+
+@dataclass(frozen=True)
+class Waits:
+    """What each transaction waited for, sorted by transaction. Its rows sum to total_ns − formula_ns."""
+
+    transaction: Ints
+    place: Ints
+    wait_ns: Floats
+
+
+@dataclass(frozen=True)
+class Legs:
+    """The transfers and computations that the transactions were made of.
+
+    `role` and `pe` index `Trace.labels`, where 0 is the empty label. `work_ns` is the zero-load drain time, or with
+    `computes` the compute time. A leg that `continues` does not pay its first node. `critical` legs follow one
+    another without a gap, from their transaction's start to its end.
+    """
+
+    transaction: Ints
+    route: Ints
+    role: Ints
+    pe: Ints
+    nbytes: Ints
+    start_ns: Floats
+    end_ns: Floats
+    work_ns: Floats
+    continues: Flags
+    computes: Flags
+    critical: Flags
+
+
+@dataclass(frozen=True)
+class Delays:
+    """Every wait of every leg. It came before the place at `position` in the route, or (past its end) in the drain."""
+
+    leg: Ints
+    position: Ints
+    cause: Ints
+    place: Ints
+    wait_ns: Floats
+
+
+@dataclass(frozen=True)
+class Routes:
+    """Route r is places[offsets[r]:offsets[r + 1]]: node, link, node, ..."""
+
+    offsets: Ints
+    places: Ints
+
+    def __getitem__(self, route: int) -> Ints:
+        return self.places[self.offsets[route] : self.offsets[route + 1]] if route >= 0 else self.places[:0]
+
+
+@dataclass(frozen=True)
+class Loads:
+    """From `time_ns` until its next row, `place` carried `load_gbs`. Sorted by place, then time."""
+
+    place: Ints
+    time_ns: Floats
+    load_gbs: Floats
+
+
+@dataclass(frozen=True)
+class Trace:
+    transactions: Transactions
+    waits: Waits
+    legs: Legs
+    delays: Delays
+    routes: Routes
+    loads: Loads
+    labels: list[str]
+
+    @property
+    def makespan_ns(self) -> float:
+        return float(self.transactions.end_ns.max(initial=0.0))
+
+    def waits_of(self, transaction: int) -> list[tuple[int, float]]:
+        """(place, ns), in the order in which they were first met."""
+        rows = slice(*np.searchsorted(self.waits.transaction, [transaction, transaction + 1]))
+        return list(zip(self.waits.place[rows].tolist(), self.waits.wait_ns[rows].tolist(), strict=True))

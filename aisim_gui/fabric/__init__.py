@@ -1,0 +1,1 @@
+"""The topology as a graph: routes, addresses and the floorplan."""

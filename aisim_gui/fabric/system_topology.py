@@ -1,0 +1,84 @@
+"""A system file as a topology: racks of nodes, each with a host, GPUs, a switch and a NIC for every GPU."""
+
+from aisim_gui.spec.documents import Record
+from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.system import System
+from aisim_gui.spec.topology import Kind, Link, LinkSpec, Node, NodeSpec, Point, Topology
+from aisim_gui.spec.units import counted
+from aisim_gui.spec.validation import record_in
+
+MAX_GPUS = 131_072
+
+
+def system_topology(system: System, gpus: int | None = None) -> Topology:
+    """`gpus` sizes it; the default is one rack, else one node."""
+    per_node, per_rack = system.node.num_gpus_per_node, system.node.num_gpus_per_rack
+    count = (per_rack or per_node) if gpus is None else gpus
+    if not 1 <= count <= MAX_GPUS:
+        key = "--gpus" if gpus is not None else "num_gpus_per_rack" if per_rack else "num_gpus_per_node"
+        raise InputError(Problem(system.written.file, 0, key, f"must be from 1 to {MAX_GPUS:,}, found {count:,}"))
+    builder = _Builder(system)
+    rack_size = per_rack or count
+    spine = builder.add("spine", "switch") if count > rack_size else None
+    for rack, first in enumerate(range(0, count, rack_size)):
+        prefix, in_rack = f"rack{rack}." if per_rack else "", min(rack_size, count - first)
+        switch = builder.add(f"{prefix}switch", "switch") if in_rack > per_node else None
+        for node, first_in_rack in enumerate(range(0, in_rack, per_node)):
+            builder.add_server(f"{prefix}node{node}", min(per_node, in_rack - first_in_rack), switch, spine)
+    return Topology(system.name, builder.nodes, builder.links, description=f"{counted(count, 'GPU')} of {system.name}")
+
+
+class _Builder:
+    def __init__(self, system: System) -> None:
+        self.nodes: dict[str, Node] = {}
+        self.links: list[Link] = []
+        self._system = system
+        self._written = record_in(system.written, "node")
+        self._figures: dict[tuple[str, bool], tuple[LinkSpec, Record]] = {}
+        self._specs: dict[Kind, NodeSpec] = {}
+
+    def add(self, node_id: str, kind: Kind, pos_mm: Point | None = None) -> str:
+        if kind not in self._specs:
+            self._specs[kind] = NodeSpec(kind=kind)
+        self.nodes[node_id] = Node(node_id, self._specs[kind], pos_mm, self._written.holding([("kind", kind)]))
+        return node_id
+
+    def add_server(self, name: str, gpus: int, rack_switch: str | None, spine: str | None) -> None:
+        node = self._system.node
+        rack_key = self._system.bandwidth_key((node.num_gpus_per_rack or 0) + node.num_gpus_per_node + 1)
+        nic_key = max("inter_node_bw", rack_key if spine else "inter_node_bw", key=lambda key: getattr(node, key))
+        # The host and the switch sit between the GPUs' rows, so that no link crosses a block.
+        middle = (gpus - 1) * 5.0
+        host = self.add(f"{name}.host", "cpu", (middle, 0))
+        switch = self.add(f"{name}.switch", "switch", (middle, 40))
+        for index in range(gpus):
+            gpu = self.add(f"{name}.gpu{index}", "gpu", (index * 10.0, 22))
+            self._join(gpu, switch, "intra_node_bw", half_p2p=True)
+            # A port of its own for each GPU keeps PCIe from being a way between two GPUs.
+            port = self.add(f"{name}.pcie{index}", "pcie_ep", (index * 10.0 - 2.5, 11))
+            self._join(host, port, "pcie_bw")
+            self._join(port, gpu, "pcie_bw")
+            if rack_switch or spine:
+                nic = self.add(f"{name}.nic{index}", "nic", (index * 10.0 + 2.5, 11))
+                self._join(gpu, nic, nic_key, half_p2p=True)
+                if rack_switch:
+                    self._join(nic, rack_switch, "inter_node_bw")
+                if spine:
+                    self._join(nic, spine, rack_key)
+
+    def _join(self, src: str, dst: str, key: str, half_p2p: bool = False) -> None:
+        """Every route between two GPUs has two links with `half_p2p`, so it pays p2p_latency once."""
+        if (key, half_p2p) not in self._figures:
+            node, written = self._system.node, Record((), self._written.file, self._written.line)
+            figures: dict[str, float] = {}
+            if (bytes_per_s := getattr(node, key)) is not None:
+                figures["bw_gbs"], written["bw_gbs"] = bytes_per_s / 1e9, f"node.{key}"
+                written.key_lines["bw_gbs"] = self._written.line_of(key)
+            if half_p2p and node.p2p_latency:
+                figures["latency_ns"], written["latency_ns"] = (
+                    round(node.p2p_latency * 1e9 / 2, 9),
+                    "node.p2p_latency / 2",
+                )
+                written.key_lines["latency_ns"] = self._written.line_of("p2p_latency")
+            self._figures[key, half_p2p] = LinkSpec().model_copy(update=figures), written
+        self.links.append(Link(src, dst, *self._figures[key, half_p2p]))

@@ -1,0 +1,112 @@
+"""One link entry of a topology file, and the pairs of nodes that it joins."""
+
+import itertools
+import math
+from collections.abc import Collection, Iterator, Mapping
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
+
+from aisim_gui.spec.documents import Record
+from aisim_gui.spec.errors import quoted, suggestion
+from aisim_gui.spec.topology import LinkSpec, matching
+from aisim_gui.spec.units import Count
+from aisim_gui.spec.validation import Name
+
+MAX_LINKS = 2_000_000
+
+Names = Annotated[list[Name], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+Shape = tuple[int, ...]
+
+
+class LinkEntry(LinkSpec):
+    src: Names | None = None
+    dst: Names | None = None
+    connect: Literal["pairs", "all", "chain", "ring", "mesh", "torus", "full"] | None = None
+    among: Names | None = None
+    shape: list[Count] | None = None
+
+    def spec(self) -> LinkSpec:
+        given = self.model_fields_set & LinkSpec.model_fields.keys()
+        return LinkSpec.model_construct(given, **{key: getattr(self, key) for key in given})
+
+
+def joined_pairs(
+    entry: LinkEntry, written: Record, nodes: Collection[str], grids: Mapping[str, Shape]
+) -> list[tuple[str, str]]:
+    """`grids` gives, for each instance that a grid made, the shape of that grid."""
+    between_two = entry.connect in (None, "pairs", "all")
+    for key in ("among", "shape") if between_two else ("src", "dst"):
+        if getattr(entry, key) is not None:
+            needs = "`connect:` chain, ring, mesh, torus or full" if between_two else "no `connect:`, or pairs or all"
+            raise written.error(key, f"belongs to a link with {needs}")
+    if between_two:
+        return _between(
+            _named(entry.src, "src", written, nodes), _named(entry.dst, "dst", written, nodes), entry, written
+        )
+    members = _named(entry.among, "among", written, nodes)
+    if entry.connect == "full":
+        check_link_count(len(members) * (len(members) - 1) // (1 if entry.directed else 2), written)
+        return list((itertools.permutations if entry.directed else itertools.combinations)(members, 2))
+    shape = (len(members),) if entry.connect in ("chain", "ring") else _shape(members, entry, written, grids)
+    steps = _lattice(shape, wraps=entry.connect in ("ring", "torus"), directed=entry.directed)
+    return [(members[start], members[end]) for start, end in steps]
+
+
+def check_link_count(count: int, written: Record) -> None:
+    if count > MAX_LINKS:
+        raise written.error("", f"this makes {count:,} links, past the limit of {MAX_LINKS:,}")
+
+
+def _named(patterns: list[str] | None, key: str, written: Record, nodes: Collection[str]) -> list[str]:
+    if not patterns:
+        raise written.error(key, "is required")
+    names: list[str] = []
+    for pattern in patterns:
+        if not (matches := matching(pattern, nodes)):
+            raise written.error(key, f"no node is called {quoted(pattern)}" + suggestion(pattern, nodes))
+        names += matches
+    return list(dict.fromkeys(names))
+
+
+def _between(sources: list[str], targets: list[str], entry: LinkEntry, written: Record) -> list[tuple[str, str]]:
+    sizes = f"src matches {len(sources)} nodes and dst {len(targets)}"
+    if entry.connect == "pairs":
+        if len(sources) != len(targets):
+            raise written.error("connect", f"pairs needs as many of each, but {sizes}")
+        pairs = list(zip(sources, targets, strict=True))
+    elif entry.connect is None and len(sources) > 1 and len(targets) > 1:
+        raise written.error("dst", f"{sizes}; add `connect: pairs` (in order) or `connect: all` (each to each)")
+    else:
+        check_link_count(len(sources) * len(targets), written)
+        pairs = list(itertools.product(sources, targets))
+    for source, target in pairs:
+        if source == target:
+            raise written.error("dst", f"joins {quoted(source)} to itself")
+    return pairs
+
+
+def _shape(members: list[str], entry: LinkEntry, written: Record, grids: Mapping[str, Shape]) -> Shape:
+    segments = members[0].split(".")
+    enclosing = (".".join(segments[:length]) for length in range(1, len(segments) + 1))
+    shape = tuple(entry.shape) if entry.shape else next((grids[name] for name in enclosing if name in grids), None)
+    if shape is None:
+        raise written.error("among", "these nodes come from no `grid:` here, so add `shape: [columns, rows]`")
+    if math.prod(shape) != len(members):
+        sides = "×".join(map(str, shape))
+        raise written.error(
+            "among", f"matches {len(members)} nodes, but a {sides} {entry.connect} has {math.prod(shape)}"
+        )
+    return shape
+
+
+def _lattice(shape: Shape, wraps: bool, directed: bool) -> Iterator[tuple[int, int]]:
+    """Each member to the next along every axis; the first axis runs fastest."""
+    strides = [math.prod(shape[:axis]) for axis in range(len(shape))]
+    for index in range(math.prod(shape)):
+        for side, stride in zip(shape, strides, strict=True):
+            if index // stride % side < side - 1:
+                yield index, index + stride
+            # Across two members, the wrap would be the same two-way link again.
+            elif wraps and side > (1 if directed else 2):
+                yield index, index - (side - 1) * stride

@@ -1,0 +1,171 @@
+"""The transactions that a user can ask for, as written in a workload."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from aisim_gui.spec.compute import ComputeType
+from aisim_gui.spec.documents import Record
+from aisim_gui.spec.errors import quoted, suggestion
+from aisim_gui.spec.operators import Operator, read_operator
+from aisim_gui.spec.units import Address, Bytes, Nanoseconds, Number
+from aisim_gui.spec.validation import Name, Spec, record_in, validate
+
+Ids = Annotated[
+    tuple[Name, ...],
+    BeforeValidator(lambda value: () if value is None else [value] if isinstance(value, str) else value),
+]
+
+
+class Scheduled(Spec):
+    id: Name | None = None
+    at_ns: Nanoseconds = 0.0
+    after: Ids = ()
+
+
+def _one_of(request: Spec, key: str) -> None:
+    given = [name for name in (key, f"{key}_pa") if getattr(request, name) is not None]
+    if len(given) != 1:
+        raise ValueError(
+            f"give {key} or {key}_pa, not both" if given else f"{key} (a node) or {key}_pa (an address) is required"
+        )
+
+
+class _ToTarget(Scheduled):
+    dst: Name | None = None
+    dst_pa: Address | None = None
+    nbytes: Bytes
+
+    @model_validator(mode="after")
+    def _has_a_target(self) -> Self:
+        _one_of(self, "dst")
+        return self
+
+
+class _FromSource(Scheduled):
+    src: Name | None = None
+    src_pa: Address | None = None
+    nbytes: Bytes
+
+    @model_validator(mode="after")
+    def _has_a_source(self) -> Self:
+        _one_of(self, "src")
+        return self
+
+
+class Dma(_ToTarget):
+    """One transfer from `src` to `dst`."""
+
+    type: Literal["dma"] = "dma"
+    src: Name
+
+
+class DmaRead(_FromSource):
+    """`dst` asks `src` for a payload."""
+
+    type: Literal["dma_read"] = "dma_read"
+    dst: Name
+
+
+class MemoryWrite(_ToTarget):
+    """The host writes to a memory."""
+
+    type: Literal["memory_write"] = "memory_write"
+
+
+class MemoryRead(_FromSource):
+    """The host reads from a memory."""
+
+    type: Literal["memory_read"] = "memory_read"
+
+
+class Shard(Spec):
+    """The piece of a tensor that a PE works on. A glob as `pe` gives one such piece to each PE that it matches."""
+
+    pe: Name
+    nbytes: Bytes
+    memory: Name | None = None
+    pa: Address | None = None
+
+    @model_validator(mode="after")
+    def _has_one_home(self) -> Self:
+        if self.memory is not None and self.pa is not None:
+            raise ValueError("give memory or pa, not both")
+        return self
+
+
+class Argument(Spec):
+    """A scalar (`value`) or a tensor (`shards`)."""
+
+    name: str | None = None
+    value: str | None = None
+    access: Literal["read", "write", "read_write"] = "read"
+    shards: tuple[Shard, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_scalar(cls, written: Any) -> Any:
+        return {"value": str(written)} if isinstance(written, str | int | float) else written
+
+    @model_validator(mode="after")
+    def _scalar_or_tensor(self) -> Self:
+        if self.value is not None and self.shards:
+            raise ValueError("an argument is a scalar (value) or a tensor (shards), not both")
+        return self
+
+
+class CustomOperator(Spec):
+    """A kernel known only by how much it computes."""
+
+    flops: Number
+    compute_type: ComputeType = "bfloat16"
+
+    def compute_work(self) -> list[tuple[ComputeType, float]]:
+        return [(self.compute_type, self.flops)] if self.flops else []
+
+
+class KernelLaunch(Scheduled):
+    """A kernel, run on every PE that holds a shard of its tensors. Without an operator it only moves data."""
+
+    type: Literal["kernel_launch"] = "kernel_launch"
+    operator: dict[str, Any] | None = None
+    args: tuple[Argument, ...] = Field(default=())
+
+
+Request = Dma | DmaRead | MemoryWrite | MemoryRead | KernelLaunch
+REQUEST_TYPES: dict[str, type[Request]] = {
+    "dma": Dma,
+    "dma_read": DmaRead,
+    "memory_write": MemoryWrite,
+    "memory_read": MemoryRead,
+    "kernel_launch": KernelLaunch,
+}
+
+
+def read_request(written: Record) -> Request:
+    name = written.get("type") or "dma"
+    if not isinstance(name, str) or name not in REQUEST_TYPES:
+        raise written.error("type", f"unsupported transaction type {quoted(name)}" + suggestion(name, REQUEST_TYPES))
+    request = validate(REQUEST_TYPES[name], written.holding((written | {"type": name}).items()))
+    launch_operator(written)
+    return request
+
+
+def launch_operator(written: Record) -> Operator | CustomOperator | None:
+    """The operator of the launch that `written` holds, if it names one."""
+    if written.get("operator") is None:
+        return None
+    operator = record_in(written, "operator")
+    return validate(CustomOperator, operator) if "flops" in operator else read_operator(operator)
+
+
+def as_record(data: dict[str, Any], source: str) -> Record:
+    """Data that came from a program or a form, as if a file had held it. `source` names it in errors."""
+
+    def converted(value: Any) -> Any:
+        if isinstance(value, dict):
+            return Record(((str(key), converted(inner)) for key, inner in value.items()), source)
+        return [converted(inner) for inner in value] if isinstance(value, list | tuple) else value
+
+    record: Record = converted(data)
+    return record

@@ -1,0 +1,152 @@
+"""A topology in its flat form: every node and link, each with the place where it was written."""
+
+import fnmatch
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+
+from aisim_gui.spec.compute import UncheckedFlops
+from aisim_gui.spec.documents import Record
+from aisim_gui.spec.units import (
+    Bytes,
+    Coordinate,
+    Count,
+    Extent,
+    GigabytesPerSecond,
+    Millimetres,
+    Nanoseconds,
+    Quantity,
+)
+from aisim_gui.spec.validation import FORMAT, Name, Spec
+
+Kind = Literal[
+    "router", "switch", "bridge", "nic", "pcie_ep", "io_cpu", "m_cpu",
+    "pe_cpu", "pe_dma", "pe_compute", "hbm", "sram", "gpu", "cpu", "block",
+]  # fmt: skip
+FORWARDING_KINDS = frozenset({"router", "switch", "bridge", "nic", "pcie_ep", "io_cpu", "m_cpu"})
+MEMORY_KINDS = frozenset({"hbm", "sram"})
+DEFAULT_NS_PER_MM = 0.01
+
+Point = tuple[float, float]
+
+
+class NodeSpec(Spec):
+    kind: Kind
+    overhead_ns: Nanoseconds = 0.0
+    channels: Count | None = None
+    slots: Count | None = None
+    bw_gbs: GigabytesPerSecond | None = None
+    transit: bool | None = None
+    capacity_bytes: Bytes | None = None
+    bfloat16_tc_flops: UncheckedFlops | None = None
+    int8_tc_flops: UncheckedFlops | None = None
+    fp8_tc_flops: UncheckedFlops | None = None
+    fp4_tc_flops: UncheckedFlops | None = None
+    size_mm: tuple[Extent, Extent] | None = None
+    note: str | None = None
+
+    @property
+    def forwards(self) -> bool:
+        return self.kind in FORWARDING_KINDS if self.transit is None else self.transit
+
+
+class LinkSpec(Spec):
+    id: Name | None = None
+    bw_gbs: GigabytesPerSecond | None = None
+    distance_mm: Millimetres = 0.0
+    latency_ns: Nanoseconds = 0.0
+    directed: bool = False
+    note: str | None = None
+
+
+class Physics(Spec):
+    """The `system` section of a topology."""
+
+    ns_per_mm: Annotated[float, BeforeValidator(Quantity(largest=1e9))] = DEFAULT_NS_PER_MM
+
+
+Position = tuple[Coordinate, Coordinate]
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    id: str
+    spec: NodeSpec
+    pos_mm: Point | None
+    written: Record
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    src: str
+    dst: str
+    spec: LinkSpec
+    written: Record
+
+    def directions(self) -> list[tuple[str, str, str]]:
+        """(from, to, name) of each way that the link carries traffic."""
+        ends = [(self.src, self.dst)] if self.spec.directed else [(self.src, self.dst), (self.dst, self.src)]
+        tail = "" if self.spec.id is None else f"#{self.spec.id}"
+        return [(start, end, f"{start}->{end}{tail}") for start, end in ends]
+
+
+@dataclass(frozen=True, eq=False)
+class Topology:
+    """A chip or system: nodes by id, and links. `illustrative` marks figures that describe no real product."""
+
+    name: str
+    nodes: dict[str, Node]
+    links: list[Link]
+    ns_per_mm: float = DEFAULT_NS_PER_MM
+    description: str = ""
+    illustrative: bool = False
+
+    def delay_ns(self, link: Link) -> float:
+        return link.spec.distance_mm * self.ns_per_mm + link.spec.latency_ns
+
+    def flat_form(self) -> dict[str, Any]:
+        """The plain data of a file that reads back as this topology."""
+        return {
+            "name": self.name,
+            **({"description": self.description} if self.description else {}),
+            **({"illustrative": True} if self.illustrative else {}),
+            "system": {"ns_per_mm": self.ns_per_mm},
+            "nodes": {
+                node.id: plain_data(node.spec) | ({"pos_mm": list(node.pos_mm)} if node.pos_mm else {})
+                for node in self.nodes.values()
+            },
+            "links": [{"src": link.src, "dst": link.dst, **plain_data(link.spec)} for link in self.links],
+        }
+
+
+def plain_data(spec: Spec) -> dict[str, Any]:
+    """The keys that were given, as a file would hold them."""
+    data = spec.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    return {key: _tidy(value) for key, value in data.items()}
+
+
+def _tidy(value: Any) -> Any:
+    if isinstance(value, float) and not abs(value) < float("inf"):
+        return str(value)  # JSON has no spelling for these, and an unused FLOPS key may hold one
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def with_format(data: dict[str, Any]) -> dict[str, Any]:
+    return {"format": FORMAT, **data}
+
+
+def matching(pattern: str, names: Collection[str]) -> list[str]:
+    """The name itself if there is one, else the names that fit it as a glob, in their own order."""
+    if pattern in names:
+        return [pattern]
+    if not any(wildcard in pattern for wildcard in "*?["):
+        return []
+    return list(filter(re.compile(fnmatch.translate(pattern)).match, names))
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sorts cube2 before cube10."""
+    return [int(part) if position % 2 else part for position, part in enumerate(re.split(r"([0-9]+)", name))]

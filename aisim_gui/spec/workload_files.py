@@ -1,0 +1,160 @@
+"""Workloads on disk: YAML (or JSON) and CSV, in and out."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from aisim_gui.spec.bundled import locate
+from aisim_gui.spec.documents import Record, dump_yaml, read_bytes, read_document, write_text
+from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.spec.generators import Generator
+from aisim_gui.spec.topology import with_format
+from aisim_gui.spec.workload import Entry, Workload, read_entries, read_workload
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+_COLUMNS = ("id", "type", "src", "dst", "nbytes", "at_ns", "after", "src_pa", "dst_pa")
+_ALL_COLUMNS = tuple(dict.fromkeys((*_COLUMNS, *Generator.model_fields)))
+_NUMERIC_COLUMNS = frozenset({"nbytes", "at_ns", "gap_ns", "hot_share", "max_bytes", "count"})
+# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
+_FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+
+
+def load_workload(path_or_name: str | Path) -> Workload:
+    """Read a workload in YAML, JSON or CSV, or the bundled one of this name."""
+    path = locate(path_or_name, "workload")
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        return Workload(path.stem, read_entries(list(_rows(path))))
+    return read_workload(read_document(path))
+
+
+def save_workload(workload: Workload, path: Path) -> None:
+    """Write CSV if the name ends in .csv, and otherwise YAML."""
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        write_text(path, _as_table(workload, path))
+        return
+    header = {"description": workload.description, "topology": workload.topology}
+    data = {key: value for key, value in header.items() if value}
+    write_text(path, dump_yaml(with_format(data | {"transactions": [entry_data(entry) for entry in workload.entries]})))
+
+
+def entry_data(entry: Entry) -> dict[str, Any]:
+    """An entry as its author wrote it, units and all."""
+    data: dict[str, Any] = _plain({"id": entry.id, "type": entry.spec.type} | entry.written | {"id": entry.id})
+    return data
+
+
+def text_cell(text: str) -> str:
+    """Text for a CSV cell that a spreadsheet will show, and not run."""
+    return f"'{text}" if _FORMULA_START.match(text) else text
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(inner) for key, inner in value.items() if inner is not None}
+    if isinstance(value, list):
+        return [_plain(inner) for inner in value]
+    if isinstance(value, str) and re.fullmatch(r"(0|[1-9][0-9]{0,17})(\.[0-9]+)?", value):
+        number = float(value) if "." in value else int(value)
+        return number if str(number) == value else value
+    return value
+
+
+def _as_table(workload: Workload, path: Path) -> str:
+    rows = []
+    for entry in workload.entries:
+        row = entry_data(entry)
+        for key, value in row.items():
+            if key == "after" and not any(re.search(r"[\s,;]", name) for name in entry.spec.after):
+                row[key] = " ".join(entry.spec.after)
+            elif key == "after" or isinstance(value, dict | list):
+                cause = f"a CSV cell cannot hold the {key} of {quoted(entry.id)}; save as YAML instead"
+                raise InputError(Problem(str(path), 0, "", cause))
+        rows.append({key: text_cell(str(value)) for key, value in row.items()})
+    text = io.StringIO()
+    columns = [name for name in _ALL_COLUMNS if name in _COLUMNS[:7] or any(name in row for row in rows)]
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def _column_name(cell: str) -> str:
+    return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
+
+
+def _rows(path: Path) -> Iterator[Record]:
+    file = str(path)
+    content = read_bytes(path)
+    try:
+        lines = io.StringIO(content.decode("utf-8-sig"), newline="").readlines()
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(Problem(file, line, "", "is not UTF-8 text; save it as 'CSV UTF-8'")) from None
+    header_index, delimiter = _header(lines, file)
+    reader = csv.reader(lines[header_index:], delimiter=delimiter, skipinitialspace=True, strict=False)
+    try:
+        header = [_column_name(cell) for cell in next(reader)]
+        _check_header(header, Record((), file, header_index + 1))
+        last_line = header_index + reader.line_num
+        for cells in reader:
+            line, last_line = last_line + 1, header_index + reader.line_num
+            is_comment = bool(cells) and cells[0].startswith("#") and not any(map(str.strip, cells[1:]))
+            if any(map(str.strip, cells)) and not is_comment and list(map(_column_name, cells)) != header:
+                yield _record(header, cells, delimiter, Record((), file, line))
+    except csv.Error as error:
+        raise InputError(Problem(file, header_index + reader.line_num, "", f"not valid CSV: {error}")) from None
+
+
+def _header(lines: list[str], file: str) -> tuple[int, str]:
+    """The first line that names two of our columns, and its delimiter. Lines above it are a title."""
+    for index, line in enumerate(lines[:100]):
+        for delimiter in ",;\t|":
+            if len({_column_name(cell) for cell in line.split(delimiter)}.intersection(_COLUMNS)) >= 2:
+                return index, delimiter
+    if not any(map(str.strip, lines)):
+        raise InputError(Problem(file, 1, "", "the file is empty"))
+    raise InputError(Problem(file, 1, "", f"found no header row; the columns are {', '.join(_COLUMNS[:7])}"))
+
+
+def _check_header(header: list[str], place: Record) -> None:
+    for position, name in enumerate(header):
+        if name and name not in _ALL_COLUMNS:
+            raise place.error(name, "unknown column" + suggestion(name, _ALL_COLUMNS))
+        if name and name in header[:position]:
+            raise place.error(name, "repeated column")
+
+
+def _record(header: list[str], cells: list[str], delimiter: str, record: Record) -> Record:
+    for position, padded in enumerate(cells):
+        if not (cell := padded.strip()):
+            continue
+        if position >= len(header) or not header[position]:
+            raise record.error("", f"{quoted(cell)} is in column {position + 1}, which has no heading")
+        key = header[position]
+        if cell.startswith("'") and _FORMULA_START.match(cell):
+            cell = cell[1:]
+        if key == "after":
+            record[key] = [name for name in re.split(r"[\s,;]+", cell) if name]
+        elif key in _NUMERIC_COLUMNS:
+            record[key] = _with_decimal_point(cell, key, delimiter, record)
+        else:
+            record[key] = cell.lower() if key == "type" else cell
+    return record
+
+
+def _with_decimal_point(cell: str, key: str, delimiter: str, record: Record) -> str:
+    """Spreadsheets that write 1,5 for a fraction separate cells with semicolons, and group thousands with points."""
+    grouped = re.fullmatch(r"[1-9]\d{0,2}((?:([.,])\d{3})+)(,\d+)?(\s*[^\d\s.,].*)?", cell)
+    counts_things = key in ("nbytes", "max_bytes", "count") and not (grouped and grouped[4])
+    if grouped and counts_things and not grouped[3] and (grouped[2] == ",") != (delimiter == ";"):
+        return re.sub(r"[.,]", "", cell)  # a count has no fraction, so this mark groups thousands
+    if delimiter == ";" and grouped and grouped[2] == ".":
+        if len(grouped[1]) == 4 and not grouped[3]:
+            cause = f"{quoted(cell)} is ambiguous between semicolons; write 1500 for thousands, or 1,5 for a fraction"
+            raise record.error(key, cause)
+        cell = cell.replace(".", "")
+    unambiguous = delimiter == ";" or not grouped
+    return cell.replace(",", ".") if unambiguous and cell.count(",") == 1 and "." not in cell else cell

@@ -1,0 +1,1 @@
+"""What a user has open and does: load, edit, run, select and save."""

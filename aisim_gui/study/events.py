@@ -1,0 +1,15 @@
+"""Announcing a change, without Qt."""
+
+from collections.abc import Callable
+
+
+class Event:
+    def __init__(self) -> None:
+        self._listeners: list[Callable[[], object]] = []
+
+    def connect(self, listener: Callable[[], object]) -> None:
+        self._listeners.append(listener)
+
+    def announce(self) -> None:
+        for listener in tuple(self._listeners):
+            listener()

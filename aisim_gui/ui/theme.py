@@ -1,0 +1,139 @@
+"""The light and dark themes: every colour that the window uses, and what it means.
+
+Phases and sources take their hues from Okabe and Ito's palette for colour-blind viewers. Load runs from blue to
+orange and changes in lightness too, so it reads without colour.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtGui import QColor
+
+from aisim_gui.analysis.segments import Phase
+
+
+@dataclass(frozen=True)
+class Theme:
+    name: str
+    window: str  # behind the panels
+    panel: str  # panels and plots
+    raised: str  # fields, buttons, tooltips
+    canvas: str
+    border: str
+    grid: str
+    text: str
+    muted: str
+    accent: str  # selection, everywhere
+    on_accent: str
+    error: str
+    ghost: str  # the formula, beside an actual time
+    groups: tuple[str, ...]  # by depth
+    idle_link: str
+    load_ramp: tuple[str, ...]
+    phases: dict[Phase, str]
+    sources: dict[str, str]
+    families: dict[str, str]
+
+    def load_colour(self, share: float) -> QColor:
+        stops = np.array([QColor(stop).getRgb() for stop in self.load_ramp])
+        positions = np.linspace(0, 1, len(stops))
+        return QColor(*(round(np.interp(share, positions, stops[:, channel])) for channel in range(3)))
+
+
+# What a node does, which gives it its colour.
+FAMILY_OF_KIND = {
+    **dict.fromkeys(("pe_compute", "gpu"), "compute"),
+    **dict.fromkeys(("hbm", "sram"), "memory"),
+    **dict.fromkeys(("router", "switch", "bridge"), "network"),
+    **dict.fromkeys(("pe_dma", "nic", "pcie_ep"), "DMA and I/O"),
+    **dict.fromkeys(("pe_cpu", "m_cpu", "io_cpu", "cpu", "block"), "control"),
+}
+
+DARK = Theme(
+    name="dark",
+    window="#0d1117",
+    panel="#151b23",
+    raised="#1f2733",
+    canvas="#0d1117",
+    border="#2c3644",
+    grid="#222b37",
+    text="#e3e9f0",
+    muted="#8f9cad",
+    accent="#8fb8ff",
+    on_accent="#0b1526",
+    error="#ff8f85",
+    ghost="#77849a",
+    groups=("#141b25", "#1b2431", "#243041", "#2c3a4e"),
+    idle_link="#435064",
+    load_ramp=("#3f7cc4", "#56b4e9", "#f0e442", "#ffa033", "#ff5d3b"),
+    phases={
+        Phase.WIRE: "#b9c4d2",
+        Phase.OVERHEAD: "#cc79a7",
+        Phase.DRAIN: "#4aa3df",
+        Phase.COMPUTE: "#1fb58a",
+        Phase.WAITING: "#f0932b",
+    },
+    sources={
+        "silicon": "#1fb58a",
+        "empirical": "#e6b422",
+        "sol": "#56b4e9",
+        "estimated": "#e2703a",
+        "mixed": "#cc79a7",
+    },
+    families={
+        "compute": "#3f9c82",
+        "memory": "#8a76c9",
+        "network": "#7d8ea8",
+        "DMA and I/O": "#4a8fbd",
+        "control": "#a8895c",
+    },
+)
+
+LIGHT = Theme(
+    name="light",
+    window="#eef1f5",
+    panel="#ffffff",
+    raised="#f5f7fa",
+    canvas="#f7f9fb",
+    border="#d3dae3",
+    grid="#e9edf2",
+    text="#18212d",
+    muted="#5b6878",
+    accent="#1d5fd1",
+    on_accent="#ffffff",
+    error="#b3261e",
+    ghost="#9aa6b6",
+    groups=("#eaeef4", "#ffffff", "#edf1f6", "#ffffff"),
+    idle_link="#b3bdcb",
+    load_ramp=("#7fb2e0", "#2f8fd0", "#d9a400", "#e06c00", "#b3200e"),
+    phases={
+        Phase.WIRE: "#566275",
+        Phase.OVERHEAD: "#c4679c",
+        Phase.DRAIN: "#2386c8",
+        Phase.COMPUTE: "#009e73",
+        Phase.WAITING: "#e8890c",
+    },
+    sources={
+        "silicon": "#009e73",
+        "empirical": "#d9a400",
+        "sol": "#3d9fdb",
+        "estimated": "#d55e00",
+        "mixed": "#c4679c",
+    },
+    families={
+        "compute": "#2f9678",
+        "memory": "#7d66c4",
+        "network": "#66788f",
+        "DMA and I/O": "#3585bb",
+        "control": "#b08a4a",
+    },
+)
+
+THEMES = {theme.name: theme for theme in (DARK, LIGHT)}
+
+
+def blended(colour: str | QColor, over: str | QColor, strength: float) -> QColor:
+    """An opaque colour, `strength` of the way from `over` to `colour`."""
+    top, under = QColor(colour), QColor(over)
+    pairs = (top.red(), under.red()), (top.green(), under.green()), (top.blue(), under.blue())
+    return QColor(*(round(a * strength + b * (1 - strength)) for a, b in pairs))

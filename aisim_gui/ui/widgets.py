@@ -1,0 +1,42 @@
+"""Small widgets that the panels share."""
+
+import html
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QLabel
+
+
+def text_label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    """A label that never reads its text as markup, so a user's names stay as they were written."""
+    label = QLabel()
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setText(text)
+    label.setProperty("role", role)
+    label.setWordWrap(wrap)
+    return label
+
+
+def tooltip(title: str, *lines: str) -> str:
+    """Markup for a tooltip, from plain text."""
+    body = "".join(f"<br>{html.escape(line)}" for line in lines if line)
+    return f"<p style='white-space:pre'><b>{html.escape(title)}</b>{body}</p>"
+
+
+class ElidedLabel(QLabel):
+    """One line of plain text that gives way, with an ellipsis, when there is no room."""
+
+    def __init__(self, role: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(20, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area = self.contentsRect()
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
+        with QPainter(self) as painter:
+            painter.setPen(self.palette().color(self.foregroundRole()))
+            painter.drawText(area, self.alignment(), text)

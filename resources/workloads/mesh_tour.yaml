@@ -1,0 +1,5 @@
+format: 1
+description: A transpose, which crowds the links in the middle of the mesh
+topology: mesh
+transactions:
+  - {id: transpose, generate: transpose, src: tile*.pe_dma, dst: tile*.sram, nbytes: 32 KiB, count: 2, gap_ns: 20}

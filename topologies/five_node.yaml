@@ -1,0 +1,19 @@
+format: 1
+name: five_node
+description: Two DMA engines, a router and two memories, small enough to check by hand
+illustrative: true  # round figures, for teaching
+
+system: {ns_per_mm: 0.5}
+
+nodes:
+  dma0: {kind: pe_dma, overhead_ns: 2, channels: 1, pos_mm: [0, 0]}
+  dma1: {kind: pe_dma, overhead_ns: 2, channels: 1, pos_mm: [0, 4]}
+  noc: {kind: router, overhead_ns: 1, pos_mm: [6, 2]}
+  hbm: {kind: hbm, overhead_ns: 20, slots: 1, pos_mm: [12, 0]}
+  sram: {kind: sram, overhead_ns: 2, pos_mm: [12, 4]}
+
+links:
+  - {src: dma0, dst: noc, bw_gbs: 200, distance_mm: 4}
+  - {src: dma1, dst: noc, bw_gbs: 200, distance_mm: 4}
+  - {src: noc, dst: hbm, bw_gbs: 100, distance_mm: 10}
+  - {src: noc, dst: sram, bw_gbs: 400, distance_mm: 2}

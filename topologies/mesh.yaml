@@ -1,0 +1,25 @@
+format: 1
+name: mesh
+description: A 6×6 mesh of tiles, each with a router, a DMA engine and an SRAM
+illustrative: true  # plausible figures, of no real product
+
+params:
+  side: 6
+  link_bw: 64 GB/s
+
+templates:
+  tile:
+    nodes:
+      router: {kind: router, overhead_ns: 1, pos_mm: [0.6, 0.4], size_mm: [0.9, 0.55]}
+      pe_dma: {kind: pe_dma, overhead_ns: 2, channels: 4, pos_mm: [-0.55, -0.4], size_mm: [1, 0.5]}
+      sram: {kind: sram, overhead_ns: 4, slots: 2, capacity_bytes: 2 MiB, pos_mm: [-0.55, 0.9], size_mm: [1, 0.5]}
+    links:
+      - {src: [pe_dma, sram], dst: router, bw_gbs: 128, distance_mm: 1}
+
+system: {ns_per_mm: 0.1}
+
+nodes:
+  tile: {template: tile, grid: [$side, $side], pitch_mm: [3.6, 2.8]}
+
+links:
+  - {connect: mesh, among: tile*.router, bw_gbs: $link_bw, distance_mm: 3}
