@@ -1,0 +1,1 @@
+"""The result panels, and the pyqtgraph pieces that they share."""

@@ -1,0 +1,174 @@
+"""The themed plot that every chart derives from: two axes, one batched item, and a message for when it is empty."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QApplication, QToolTip
+
+from aisim_gui.ui.plots.axes import Axis
+from aisim_gui.ui.plots.frame import CENTRE, Frame, Scale, Span
+from aisim_gui.ui.styling import ui_font
+from aisim_gui.ui.theme import Theme
+
+
+class _Batch(pg.GraphicsWidget):
+    """All of a plot's data as one item. It covers the view box, and so paints in pixels."""
+
+    def __init__(self, view: pg.ViewBox, draw: Callable[[QPainter], None]) -> None:
+        super().__init__(view)
+        self._draw = draw
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        self._draw(painter)
+
+
+class Plot(pg.PlotWidget):
+    """A subclass overrides `draw`, and any of `tip_at`, `click`, `double_click` and `drag`.
+
+    Points are in the pixels of the data area, so one over the left axis has a negative x.
+    """
+
+    def __init__(self, theme: Theme, bottom: Axis, left: Axis) -> None:
+        view = pg.ViewBox(enableMenu=False, enableMouse=False, defaultPadding=0)
+        super().__init__(viewBox=view, axisItems={"bottom": bottom, "left": left}, enableMenu=False)
+        self.view, self.bottom, self.left = view, bottom, left
+        self.message = ""
+        self._font = ui_font(11)
+        self._pressed_at: QPointF | None = None
+        self._dragging = False
+        self._batch = _Batch(view, self._draw_batch)
+        view.disableAutoRange()
+        view.sigResized.connect(self.fit_to_view)
+        self.plotItem.hideButtons()
+        self.plotItem.layout.setContentsMargins(0, 7, 4, 0)
+        self.setMinimumSize(80, 50)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        # A drop belongs to the window, which opens the file.
+        self.setAcceptDrops(False)
+        self.set_theme(theme)
+
+    def draw(self, frame: Frame) -> None:
+        raise NotImplementedError
+
+    def tip_at(self, point: QPointF) -> str:
+        """Markup from `tooltip`, or nothing."""
+        return ""
+
+    def click(self, point: QPointF) -> None:
+        pass
+
+    def double_click(self, point: QPointF) -> None:
+        self.click(point)
+
+    def drag(self, moved: QPointF) -> None:
+        pass
+
+    def hover(self, point: QPointF | None) -> None:
+        pass
+
+    def set_theme(self, theme: Theme) -> None:
+        self.theme = theme
+        self.bottom.colour = self.left.colour = QColor(theme.muted)
+        self.setBackground(theme.panel)
+
+    def set_message(self, message: str) -> None:
+        """Show this plain text in place of the plot or, if it is empty, the plot again."""
+        self.message = message
+        self.plotItem.setVisible(not message)
+        self.redraw()
+
+    def set_ranges(self, x: Span | None = None, y: Span | None = None) -> None:
+        """In the data's own units, on a logarithmic axis too."""
+        for axis, span, set_range in ((self.bottom, x, self.view.setXRange), (self.left, y, self.view.setYRange)):
+            if span is not None:
+                set_range(*(map(math.log10, span) if axis.log else span), padding=0)
+        self.redraw()
+
+    def redraw(self) -> None:
+        self.viewport().update()
+
+    def fit_to_view(self) -> None:
+        """Called whenever the data area changes size."""
+        self._batch.setGeometry(self.view.rect())
+
+    @property
+    def x_scale(self) -> Scale:
+        return self.bottom.to_pixels()
+
+    @property
+    def y_scale(self) -> Scale:
+        return self.left.to_pixels()
+
+    def position_of(self, x: float, y: float) -> QPoint:
+        """Where a pair of values lies in the viewport."""
+        corner: QPointF = self.view.scenePos()
+        return (corner + QPointF(self.x_scale.pixel(x), self.y_scale.pixel(y))).toPoint()
+
+    def draw_grid(self, frame: Frame, upright: bool = True, level: bool = True) -> None:
+        if upright:
+            x = np.minimum(frame.x.pixels(self.bottom.ticks()), frame.width - 1)
+            frame.fill(x, 0, x + 1, frame.height, self.theme.grid)
+        if level:
+            y = frame.y.pixels(self.left.ticks())
+            frame.fill(0, y, frame.width, y + 1, self.theme.grid)
+        frame.fill(0, frame.height - 1, frame.width, frame.height, self.theme.border)
+
+    def sizeHint(self) -> QSize:
+        return QSize(240, 140)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if self.message:
+            with QPainter(self.viewport()) as painter:
+                painter.setFont(ui_font(12))
+                painter.setPen(QColor(self.theme.muted))
+                area = QRectF(self.viewport().rect()).adjusted(16, 0, -16, -12)
+                painter.drawText(area, CENTRE | Qt.TextFlag.TextWordWrap, self.message)
+
+    # The scene never sees the mouse: it has one item, and pyqtgraph's own gestures are not wanted.
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and not self.message:
+            self._pressed_at, self._dragging = self.point_of(event), False
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        point = self.point_of(event)
+        if self._pressed_at is not None:
+            moved = point - self._pressed_at
+            if self._dragging or moved.manhattanLength() >= QApplication.startDragDistance():
+                self._pressed_at, self._dragging = point, True
+                QToolTip.hideText()
+                self.drag(moved)
+        elif not self.message:
+            tip = self.tip_at(point)
+            self.hover(point)
+            self.viewport().setCursor(Qt.CursorShape.PointingHandCursor if tip else Qt.CursorShape.ArrowCursor)
+            QToolTip.showText(event.globalPosition().toPoint(), tip, self)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            clicked, self._pressed_at = self._pressed_at is not None and not self._dragging, None
+            if clicked:
+                self.click(self.point_of(event))
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and not self.message:
+            self.double_click(self.point_of(event))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.hover(None)
+
+    def point_of(self, event: QMouseEvent | QWheelEvent) -> QPointF:
+        corner: QPointF = self.view.scenePos()
+        return event.position() - corner
+
+    def _draw_batch(self, painter: QPainter) -> None:
+        painter.setFont(self._font)
+        self.draw(Frame(painter, self.x_scale, self.y_scale, self.devicePixelRatioF()))

@@ -1,0 +1,190 @@
+"""A plot of labelled rows that scrolls. It asks only for the rows in view, so there may be any number."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QWheelEvent
+from PySide6.QtWidgets import QScrollBar
+
+from aisim_gui.ui.plots.axes import Axis
+from aisim_gui.ui.plots.frame import LEFT, RIGHT, Frame, translucent
+from aisim_gui.ui.plots.plot import Plot
+from aisim_gui.ui.styling import ui_font
+from aisim_gui.ui.theme import Theme, blended
+
+INDENT_PX = 14
+LEAST_LABELLED_PX = 12
+_SCROLL_BAR_PX = 10
+
+
+@dataclass(frozen=True)
+class RowLabel:
+    """Plain text. `note` stands at the right. `unfolded` is None for a row with no disclosure triangle."""
+
+    text: str
+    note: str = ""
+    depth: int = 0
+    unfolded: bool | None = None
+    strong: bool = False
+    faint: bool = False
+
+
+class LabelAxis(Axis):
+    """The gutter to the left of the rows."""
+
+    def __init__(self) -> None:
+        super().__init__("left")
+        self.draw: Callable[[QPainter, float], None] | None = None
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        if self.draw:
+            painter.setClipRect(self.rect())
+            self.draw(painter, self.size().width())
+
+
+class RowPlot(Plot):
+    """Row r lies between y = r and y = r + 1, from the top. A subclass overrides `label_of` and `draw_rows`."""
+
+    def __init__(self, theme: Theme, bottom: Axis, row_px: float = 20, label_share: float = 0.36) -> None:
+        labels = LabelAxis()
+        super().__init__(theme, bottom, labels)
+        self.row_count = 0
+        self.chosen_row: int | None = None
+        self.scroll_bar = QScrollBar(Qt.Orientation.Vertical, self)
+        self._row_px = row_px
+        self._squeezed = False
+        self._label_share = label_share
+        self._hovered_row: int | None = None
+        self._label_fonts = ui_font(11), ui_font(11, bold=True)
+        labels.draw = self._draw_labels
+        self.view.invertY()
+        self.plotItem.layout.setContentsMargins(0, 0, _SCROLL_BAR_PX + 2, 0)
+        self.scroll_bar.valueChanged.connect(self._show_scrolled_rows)
+        self.scroll_bar.hide()
+
+    def label_of(self, row: int) -> RowLabel:
+        raise NotImplementedError
+
+    def draw_rows(self, frame: Frame) -> None:
+        raise NotImplementedError
+
+    @property
+    def row_px(self) -> float:
+        if self._squeezed and self.row_count:
+            return min(self._row_px, self.y_scale.length_px / self.row_count)
+        return self._row_px
+
+    def set_rows(self, count: int, row_px: float | None = None) -> None:
+        self.row_count, self._row_px = count, row_px or self._row_px
+        self._lay_out_rows()
+
+    def squeeze(self, squeezed: bool) -> None:
+        """Make the rows as thin as it takes to show them all."""
+        self._squeezed = squeezed
+        self._lay_out_rows()
+
+    def set_message(self, message: str) -> None:
+        super().set_message(message)
+        if message:
+            self.set_rows(0)
+
+    def rows_in_view(self) -> range:
+        scale = self.y_scale
+        return range(max(math.floor(scale.first + 1e-6), 0), min(math.ceil(scale.last - 1e-6), self.row_count))
+
+    def row_at(self, point: QPointF) -> int | None:
+        row = math.floor(self.y_scale.value(point.y()))
+        return row if 0 <= point.y() < self.y_scale.length_px and 0 <= row < self.row_count else None
+
+    def scroll_to(self, row: int) -> None:
+        """A row that is wholly in view stays where it is."""
+        scale = self.y_scale
+        if row < scale.first or row + 1 > scale.last:
+            self.scroll_bar.setValue(round((row - (scale.last - scale.first) // 3) * self.row_px))
+
+    def is_on_triangle(self, point: QPointF, row: int) -> bool:
+        label = self.label_of(row)
+        from_left_px = point.x() + self.left.size().width() - label.depth * INDENT_PX
+        return label.unfolded is not None and self.row_px >= LEAST_LABELLED_PX and from_left_px < INDENT_PX + 8
+
+    def draw(self, frame: Frame) -> None:
+        self._draw_bands(frame.painter, frame.width)
+        self.draw_grid(frame, level=False)
+        self.draw_rows(frame)
+
+    def hover(self, point: QPointF | None) -> None:
+        row = None if point is None else self.row_at(point)
+        if row != self._hovered_row:
+            self._hovered_row = row
+            self.redraw()
+
+    def drag(self, moved: QPointF) -> None:
+        self.scroll_bar.setValue(self.scroll_bar.value() - round(moved.y()))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self.scroll_bar.setValue(self.scroll_bar.value() - round(event.angleDelta().y() / 40 * self._row_px))
+
+    def fit_to_view(self) -> None:
+        super().fit_to_view()
+        label_px = min(round(self.viewport().width() * self._label_share), 330)
+        if label_px != self.left.fixedWidth:
+            self.left.setWidth(label_px)
+        self.scroll_bar.setGeometry(self.width() - _SCROLL_BAR_PX, 0, _SCROLL_BAR_PX, int(self.view.height()))
+        self._lay_out_rows()
+
+    def _lay_out_rows(self) -> None:
+        height_px = self.view.height()
+        self.scroll_bar.setRange(0, max(round(self.row_count * self.row_px - height_px), 0))
+        self.scroll_bar.setPageStep(int(height_px))
+        self.scroll_bar.setSingleStep(round(self._row_px))
+        self.scroll_bar.setVisible(self.scroll_bar.maximum() > 0)
+        self._show_scrolled_rows()
+
+    def _show_scrolled_rows(self) -> None:
+        top_px = self.scroll_bar.value()
+        self.set_ranges(y=(top_px / self.row_px, (top_px + max(self.view.height(), 1)) / self.row_px))
+
+    def _draw_bands(self, painter: QPainter, width: float) -> None:
+        for row, colour in (
+            (self._hovered_row, translucent(self.theme.text, 0.06)),
+            (self.chosen_row, translucent(self.theme.accent, 0.2)),
+        ):
+            if row is not None and row in self.rows_in_view():
+                painter.fillRect(QRectF(0, round(self.y_scale.pixel(row)), width, max(self.row_px, 2)), colour)
+
+    def _draw_labels(self, painter: QPainter, width: float) -> None:
+        self._draw_bands(painter, width)
+        rows, scale = self.rows_in_view(), self.y_scale
+        # Where rows are too thin for a label each, a few are labelled as landmarks.
+        stride = 1 if self.row_px >= LEAST_LABELLED_PX else math.ceil(20 / self.row_px)
+        for row in rows[stride // 2 :: stride]:
+            middle = scale.pixel(row + 0.5)
+            if stride == 1 or middle < scale.length_px - 6:
+                self._draw_label(painter, row, QRectF(4, round(middle) - 8, width - 12, 16))
+
+    def _draw_label(self, painter: QPainter, row: int, area: QRectF) -> None:
+        label, theme = self.label_of(row), self.theme
+        faint = blended(theme.muted, theme.panel, 0.7)
+        area.setLeft(area.left() + label.depth * INDENT_PX)
+        if label.unfolded is not None and self.row_px >= LEAST_LABELLED_PX:
+            corners = ((-4, -2), (4, -2), (0, 3)) if label.unfolded else ((-2, -4), (-2, 4), (3, 0))
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(theme.accent))
+            painter.drawPolygon([QPointF(area.left() + 6 + x, area.center().y() + y) for x, y in corners])
+        area.setLeft(area.left() + self.label_inset_px)
+        painter.setFont(self._label_fonts[label.strong or row == self.chosen_row])
+        metrics = painter.fontMetrics()
+        if label.note and (note_px := metrics.horizontalAdvance(label.note) + 8) < area.width() * 0.6:
+            painter.setPen(faint if label.faint else QColor(theme.muted))
+            painter.drawText(area, RIGHT, label.note)
+            area.setWidth(area.width() - note_px)
+        painter.setPen(faint if label.faint else QColor(theme.text))
+        painter.drawText(area, LEFT, metrics.elidedText(label.text, Qt.TextElideMode.ElideMiddle, int(area.width())))
+
+    @property
+    def label_inset_px(self) -> int:
+        """The room before a label, which a plot with disclosure triangles widens."""
+        return 2
