@@ -1,0 +1,116 @@
+"""The Operators panel: wires the controls to a study, and its answers to the views."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+
+from aisim_gui.study.operator_study import OperatorStudy, Subject, Submit
+from aisim_gui.ui.operators.chart import Chart
+from aisim_gui.ui.operators.columns import Columns
+from aisim_gui.ui.operators.controls import Controls
+from aisim_gui.ui.operators.notice import Notice
+from aisim_gui.ui.operators.summary import Summary
+from aisim_gui.ui.theme import Theme
+from aisim_gui.ui.widgets import text_label
+
+_SUMMARY_PX = 256
+_LEAST_BODY_PX = 84
+
+
+class OperatorsPanel(QWidget):
+    """Only a panel that is showing prices anything: a hidden one catches up when it is shown."""
+
+    _job_ended = Signal()
+
+    def __init__(self, theme: Theme, submit: Submit) -> None:
+        super().__init__()
+        self.theme = theme
+        self.study = OperatorStudy(submit, self._announce_job_ended)
+        self.columns = Columns(self)
+        self.controls, self.notice = Controls(), Notice()
+        self.summary, self.chart = Summary(self.columns, theme), Chart(self.columns, theme)
+        self.placeholder = text_label(role="muted")
+        self._body = QWidget()
+        self._lay_out()
+        self.controls.show_question(self.study.question)
+        self.controls.changed.connect(self._change)
+        self.controls.stage_changed.connect(self._draw)
+        # Qt queues it when it comes from another thread, so an inline answer shows at once.
+        self._job_ended.connect(self._collect)
+
+    @property
+    def busy(self) -> bool:
+        return self.study.busy
+
+    def set_theme(self, theme: Theme) -> None:
+        self.theme = theme
+        for plot in (self.summary.share_plot, self.chart.latency_plot, self.chart.bound_plot):
+            plot.set_theme(theme)
+        self._draw()
+
+    def show_system(self, path: Path) -> None:
+        self._change("system", path.resolve())
+
+    def show_model(self, path: Path) -> None:
+        self._change("subject", Subject("model", path.resolve()))
+
+    def show_operators(self, path: Path) -> None:
+        self._change("subject", Subject("operators", path.resolve()))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._start()
+
+    def _change(self, field: str, value: object) -> None:
+        self.study.change(**{field: value})
+        self.controls.show_question(self.study.question)
+        if self.isVisible():
+            self._start()
+
+    def _start(self) -> None:
+        self.study.start()
+        if self.study.answer is None:
+            self._draw()
+
+    def _announce_job_ended(self) -> None:
+        with suppress(RuntimeError):  # the panel was destroyed while the worker was busy
+            self._job_ended.emit()
+
+    def _collect(self) -> None:
+        if self.study.collect():
+            self._draw()
+
+    def _draw(self) -> None:
+        answer, out_of_date = self.study.answer, bool(self.study.problems)
+        self.notice.show_state(self.study, self.theme)
+        self.placeholder.setText("Pricing…" if self.busy else "Change the controls above, or open another file.")
+        self.placeholder.setVisible(answer is None)
+        self._body.setVisible(answer is not None)
+        if answer is not None:
+            sheet = answer.sheets[self.controls.stage]
+            self.columns.out_of_date = out_of_date
+            self.summary.show_sheet(answer, sheet, self.theme, out_of_date)
+            self.chart.show_sheet(sheet)
+
+    def _lay_out(self) -> None:
+        card = QScrollArea(widgetResizable=True)
+        card.setWidget(self.summary)
+        card.setFixedWidth(_SUMMARY_PX)
+        card.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        card.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        across = QHBoxLayout(self._body)
+        across.setContentsMargins(6, 0, 8, 0)
+        across.setSpacing(12)
+        across.addWidget(card)
+        across.addWidget(self.chart, 1)
+        self._body.setMinimumHeight(_LEAST_BODY_PX)
+        self.placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        down = QVBoxLayout(self)
+        down.setContentsMargins(0, 0, 0, 0)
+        down.setSpacing(2)
+        for widget, stretch in ((self.controls, 0), (self.notice, 0), (self._body, 1), (self.placeholder, 1)):
+            down.addWidget(widget, stretch)

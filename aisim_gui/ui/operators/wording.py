@@ -1,0 +1,79 @@
+"""What the panel says about an operator and a sheet, as plain text."""
+
+import textwrap
+
+from aisim_gui.spec.units import counted, format_time, significant
+from aisim_gui.study.operator_study import Line, Sheet
+from aisim_gui.ui.widgets import tooltip
+
+NS_PER_MS = 1e6
+SOURCE_MEANINGS = {
+    "silicon": "from measurements of this GPU",
+    "empirical": "an estimate, from measurements or a rule of thumb",
+    "sol": "the speed of light, at peak rates",
+    "estimated": "an estimate",
+    "mixed": "a sum of unlike sources",
+}
+_TIP_WIDTH_CHARACTERS = 90
+
+
+def format_ms(time_ms: float, digits: int = 3) -> str:
+    return format_time(time_ms * NS_PER_MS, digits)
+
+
+def format_share(share: float) -> str:
+    """Rounding never turns a little into none, or most into all."""
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+
+
+def format_energy(energy_wms: float) -> str:
+    if not energy_wms:
+        return "unknown"
+    unit, size_wms = next(
+        (pair for pair in (("kJ", 1e6), ("J", 1e3), ("mJ", 1.0)) if energy_wms >= pair[1] * 0.9995), ("µJ", 1e-3)
+    )
+    return f"{significant(energy_wms / size_wms)} {unit}"
+
+
+def total_energy(sheet: Sheet) -> str:
+    energy = format_energy(sheet.total.energy_wms)
+    return f"at least {energy}" if sheet.total.energy_wms and not sheet.energy_is_complete else energy
+
+
+def remark_on(line: Line) -> str:
+    parts = (
+        f"{format_ms(line.cost.latency_ms)} in {_runs(line)}",
+        line.what if line.what != line.name else "",
+        f"{line.cost.source}, {_basis(line)}",
+    )
+    return "  ·  ".join(filter(None, parts))
+
+
+def line_tip(line: Line) -> str:
+    cost = line.cost
+    sides = f"math {format_ms(line.math_ms)}, " * bool(line.math_ms) + f"{line.moves_over} {format_ms(line.mem_ms)}"
+    return wrapped_tip(
+        line.name,
+        line.what if line.what != line.name else "",
+        f"{format_ms(cost.latency_ms, 4)}, {format_share(line.share)} of the total, in {_runs(line)}",
+        f"Bound by {line.bound}. At peak rates: {sides}" if line.bound else "It has no work to do",
+        f"Energy: {format_energy(cost.energy_wms)}",
+        f"Source: {cost.source} ({SOURCE_MEANINGS[cost.source]})",
+        f"Basis: {_basis(line)}",
+    )
+
+
+def wrapped_tip(title: str, *lines: str) -> str:
+    """A tooltip does not wrap by itself, and names, notes and paths can be wider than a screen."""
+    first, *others = [part for text in (title, *lines) for part in textwrap.wrap(text, _TIP_WIDTH_CHARACTERS)]
+    return tooltip(first, *others)
+
+
+def _runs(line: Line) -> str:
+    return counted(line.count, "run") + (f" of {format_ms(line.each_ms)}" if line.count > 1 else "")
+
+
+def _basis(line: Line) -> str:
+    return line.cost.basis + (f" ({'; '.join(line.cost.notes)})" if line.cost.notes else "")
