@@ -1,12 +1,15 @@
 """Parsing the command line, and turning bad input into exit status 2."""
 
 import argparse
+import difflib
+import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from aisim_gui import __version__
 from aisim_gui.cli import operator_commands, topology_commands, window_commands
+from aisim_gui.spec.bundled import locate
 from aisim_gui.spec.errors import InputError
 
 BAD_INPUT = 2
@@ -25,11 +28,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     for module in (window_commands, topology_commands, operator_commands):
         module.add_commands(commands)
     if not words or words[0] not in (*commands.choices, "-h", "--help", "--version"):
+        if words and (meant := _misspelt_command(words[0], commands.choices)):
+            parser.error(f"{words[0]!r} is no command or file; did you mean {meant!r}?")
         words.insert(0, "window")
     arguments = parser.parse_args(words)
+    # Redirected output is a file that aisim may read back, and the locale's encoding may lack × or a node's name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
         status: int = arguments.handler(arguments)
-        sys.stdout.flush()
+        print(end="", flush=True)
     except InputError as error:
         print(error, file=sys.stderr)
         return BAD_INPUT
@@ -40,3 +48,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return status
+
+
+def _misspelt_command(word: str, commands: Collection[str]) -> str | None:
+    try:
+        locate(word, "topology", "system", "workload", "model")
+    except InputError:
+        return next(iter(difflib.get_close_matches(word, commands, n=1)), None) if word.isalpha() else None
+    return None

@@ -123,7 +123,7 @@ class Machine:
             yield self.clock.at(strand.now_ns, strand.order)
         queue = yield from self._queue_for(cause, node, servers, position, strand)
         component = self._components[node]
-        if stall_ns := component.stall_ns(strand.now_ns, nbytes):
+        if stall_ns := float(component.stall_ns(strand.now_ns, nbytes)):
             if not 0 < stall_ns < math.inf:
                 raise ValueError(
                     f"{type(component).__name__}.stall_ns gave {stall_ns}; it must be finite, and not negative"

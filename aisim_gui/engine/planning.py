@@ -1,18 +1,18 @@
 """Turning a request into steps on a fabric. Every mistake in a request is found here, before time starts."""
 
-import itertools
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from aisim_gui.engine.components import Component, ComputeUnit
 from aisim_gui.engine.steps import Compute, Job, OnChannel, OnPe, Parallel, Send, Series, Step
 from aisim_gui.fabric.addresses import AddressMap
-from aisim_gui.fabric.graph import ticks
 from aisim_gui.fabric.routing import NoRouteError, Router
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import quoted, suggestion
 from aisim_gui.spec.requests import Dma, DmaRead, KernelLaunch, MemoryRead, MemoryWrite, Request, Shard, launch_operator
 from aisim_gui.spec.topology import MEMORY_KINDS, matching
+from aisim_gui.spec.units import LARGEST
 from aisim_gui.spec.validation import records_in
 
 _HOST_CHAIN = ("pcie_ep", "io_cpu", "m_cpu")
@@ -97,15 +97,17 @@ class Planner:
 
     @cached_property
     def _pes(self) -> dict[str, dict[str, int]]:
-        """A PE is a group with a pe_dma in it: its name -> kind -> node."""
+        """A PE is a group with a pe_dma in it, or a pe_dma that is in no group: its name -> kind -> node."""
         groups: dict[str, dict[str, int]] = {}
         for kind in ("pe_dma", "pe_cpu", "pe_compute"):
             for node in self._fabric.nodes_of_kind.get(kind, ()):
                 name = self._fabric.names[node]
                 groups.setdefault(name.rpartition(".")[0], {}).setdefault(kind, node)
-        return {
-            name or self._fabric.names[nodes["pe_dma"]]: nodes for name, nodes in groups.items() if "pe_dma" in nodes
-        }
+        pes: dict[str, dict[str, int]] = {}
+        for dma in self._fabric.nodes_of_kind.get("pe_dma", ()):
+            group, _, name = self._fabric.names[dma].rpartition(".")
+            pes.setdefault(group or name, groups[group] | {"pe_dma": dma})
+        return pes
 
     @cached_property
     def _pe_numbers(self) -> dict[str, int]:
@@ -125,7 +127,10 @@ class Planner:
                 unit = self._components[nodes["pe_compute"]]
                 assert isinstance(unit, ComputeUnit)
                 share = pe_work.nbytes / total_bytes if total_bytes else 1 / len(work)
-                compute_ns = sum(unit.compute_ns(compute_type, flops * share) for compute_type, flops in flops_by_type)
+                compute_ns = math.fsum(unit.compute_ns(kind, flops * share) for kind, flops in flops_by_type)
+                if not 0 <= compute_ns <= LARGEST:
+                    cause = f"would compute for {compute_ns:g} ns on {pe}; that must be from 0 to {LARGEST:g}"
+                    raise written.error("operator", cause)
                 steps.append(Compute(nodes["pe_compute"], compute_ns))
             steps.append(Parallel(tuple(pe_work.writes)))
             chain = self._from_host(nodes.get("pe_cpu", nodes["pe_dma"]))
@@ -158,7 +163,8 @@ class Planner:
             name = argument.name or f"arg {position}"
             for shard, shard_written in zip(argument.shards, records_in(argument_written, "shards"), strict=True):
                 for pe in self._matching_pes(shard.pe, shard_written):
-                    dma, memory = self._pes[pe]["pe_dma"], self._home(shard, pe, shard_written)
+                    dma = self._dma_of(pe, shard.pe)
+                    memory = self._home(shard, pe, dma, shard_written)
                     pe_work = work.setdefault(pe, _PeWork(first_shard_bytes=shard.nbytes))
                     pe_work.nbytes += shard.nbytes
                     if argument.access != "write":
@@ -173,25 +179,32 @@ class Planner:
             raise written.error(
                 "pe", f"{self._fabric.topology.name} has no PE (a group with a pe_dma node) to launch on"
             )
+        if pes := matching(pattern, self._pes):
+            return pes
         owners = (node.rpartition(".")[0] for node in matching(pattern, self._fabric.topology.nodes))
-        pes = matching(pattern, self._pes) or [pe for pe in dict.fromkeys(owners) if pe in self._pes]
-        if not pes:
+        if not (pes := [pe for pe in dict.fromkeys(owners) if pe in self._pes]):
             raise written.error("pe", f"no PE matches {quoted(pattern)}" + suggestion(pattern, self._pes))
         return pes
 
-    def _home(self, shard: Shard, pe: str, written: Record) -> int:
+    def _dma_of(self, pe: str, named: str) -> int:
+        """A PE's first pe_dma, unless the shard names another."""
+        node = self._fabric.topology.nodes.get(named)
+        return self._fabric.place_of[named] if node and node.spec.kind == "pe_dma" else self._pes[pe]["pe_dma"]
+
+    def _home(self, shard: Shard, pe: str, dma: int, written: Record) -> int:
         if shard.pa is not None:
             return self._at_address(shard.pa, shard.nbytes, "pa", written)
         if shard.memory is not None and (
             shard.memory in self._fabric.topology.nodes or shard.memory not in MEMORY_KINDS
         ):
             return self._node(shard.memory, "memory", written)
-        kind, dma = shard.memory or "hbm", self._pes[pe]["pe_dma"]
+        kind = shard.memory or "hbm"
         if not (candidates := self._fabric.closest_in_hierarchy(kind, pe)):
             raise written.error(
                 "memory", f"{self._fabric.topology.name} has no {kind}; name the node that holds this shard"
             )
-        by_head_time = sorted((ticks(self._router.route(dma, node).formula_ns(0)), node) for node in candidates)
-        nearest = [node for _, node in next(itertools.groupby(by_head_time, key=lambda option: option[0]))[1]]
+        head_ticks = {node: self._router.head_ticks(dma, node) for node in candidates}
+        least = min(head_ticks.values())
+        nearest = [node for node in candidates if head_ticks[node] == least]
         # PEs take equally near memories in turn, as a real allocator would interleave them.
         return nearest[self._pe_numbers[pe] % len(nearest)]

@@ -73,6 +73,8 @@ class Simulation:
 
     def run_until_done(self, order: int) -> Outcome:
         while (outcome := self.outcomes[order]) is None:
+            if self._machine.clock.idle:
+                raise RuntimeError(f"{self._jobs[order][0].id} cannot finish, after an earlier error in a component")
             self._machine.clock.step()
         return outcome
 

@@ -85,9 +85,10 @@ class Router:
         candidates = self.fabric.closest_in_hierarchy(kind, self.fabric.names[target])
         if len(candidates) <= 1:
             return candidates[0] if candidates else None
-        return min(candidates, key=lambda node: (self._head_ticks(node, target), self.fabric.names[node]))
+        return min(candidates, key=lambda node: (self.head_ticks(node, target), self.fabric.names[node]))
 
-    def _head_ticks(self, src: int, dst: int) -> float:
+    def head_ticks(self, src: int, dst: int) -> float:
+        """Infinite where there is no route."""
         try:
             return ticks(self.route(src, dst).formula_ns(0))
         except NoRouteError:

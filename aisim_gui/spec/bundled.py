@@ -1,5 +1,6 @@
 """The data that ships with aisim, and finding a file by its path or its bundled name."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -26,7 +27,9 @@ def bundled(*shelves: Shelf) -> dict[str, Path]:
 
 def locate(path_or_name: str | Path, *shelves: Shelf) -> Path:
     """The file at this path, else the bundled one of this name, else the folder at this path."""
-    path = Path(path_or_name).expanduser()
+    path = Path(path_or_name)
+    with suppress(RuntimeError):  # a name may start with ~ without being anyone's home
+        path = path.expanduser()
     names = bundled(*shelves)
     try:
         exists, is_folder = path.exists(), path.is_dir()

@@ -4,6 +4,11 @@ Scalars stay text (or None), because only a key's type says what they are: a nod
 and `5e1` is a number. The tree is built from parser events, so that limits apply before any work is done.
 """
 
+import errno
+import json
+import os
+import re
+import shutil
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,14 +17,17 @@ from typing import Any
 
 import yaml
 
-from aisim_gui.spec.errors import InputError, Problem, quoted
+from aisim_gui.spec.errors import InputError, Problem, Problems, quoted
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_NESTING = 64
-MAX_ALIASED_VALUES = 20_000_000
+MAX_ALIASED_VALUES = 5_000_000
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _MERGE_KEY = "<<"
 _NO_KEY: Any = object()
+_REPEATED_KEY: Any = object()
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
+_BACKSLASH_OR_SURROGATES = re.compile(rb"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
 
 
 class Record(dict[str, Any]):
@@ -42,7 +50,7 @@ class Record(dict[str, Any]):
     def holding(self, items: Iterable[tuple[str, Any]]) -> "Record":
         """Other items, at this record's place in the file."""
         record = Record(items, self.file, self.line)
-        record.key_lines = self.key_lines
+        record.key_lines = self.key_lines.copy()
         return record
 
 
@@ -60,29 +68,39 @@ def read_bytes(path: Path) -> bytes:
 def write_text(path: Path, text: str) -> None:
     """Replace a file in one step, so that a failure leaves the earlier one whole."""
     try:
-        with tempfile.TemporaryDirectory(dir=path.resolve().parent, prefix=".aisim-") as folder:
-            draft = Path(folder) / path.name
-            draft.write_text(text, encoding="utf-8", newline="")
-            draft.replace(path.resolve())
+        target = path.resolve()
+        if target.exists() and not os.access(target, os.W_OK):
+            raise PermissionError(errno.EACCES, "it is read-only")
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".aisim-") as folder:
+            draft = Path(folder) / "draft"
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
     except OSError as error:
         raise InputError(Problem(str(path), 0, "", f"cannot be written: {error.strerror}")) from None
 
 
-def read_document(path: Path) -> Record:
-    """The mapping at the top of a YAML or JSON file."""
-    return parse_document(read_bytes(path), str(path))
+def read_document(path: Path, problems: Problems | None = None) -> Record:
+    """The mapping at the top of a YAML or JSON file. Given `problems`, repeated keys go there and are passed over."""
+    return parse_document(read_bytes(path), str(path), problems)
 
 
-def parse_document(content: bytes | str, file: str) -> Record:
-    builder = _TreeBuilder(file)
+def parse_document(content: bytes | str, file: str, problems: Problems | None = None) -> Record:
+    content = _with_whole_characters(content.encode() if isinstance(content, str) else content)
+    repeats = Problems()
+    builder = _TreeBuilder(file, problems or repeats)
     try:
         builder.feed(yaml.parse(content, Loader=yaml.CSafeLoader))
     except yaml.MarkedYAMLError as error:
         raise InputError(_syntax_problem(error, content, file)) from None
     except yaml.reader.ReaderError as error:
-        before = content[: error.position]
-        line = (before.count(b"\n") if isinstance(before, bytes) else before.count("\n")) + 1
+        line = content.count(b"\n", 0, error.position) + 1
         raise InputError(Problem(file, line, "", f"is not UTF-8 text ({error.reason}); save it as UTF-8")) from None
+    repeats.raise_if_any()
     if not builder.documents:
         raise InputError(Problem(file, 1, "", "the file is empty"))
     line, document = builder.documents[0]
@@ -100,15 +118,28 @@ def dump_yaml(data: object) -> str:
     )
 
 
-def _syntax_problem(error: yaml.MarkedYAMLError, content: bytes | str, file: str) -> Problem:
+def _with_whole_characters(content: bytes) -> bytes:
+    """JSON escapes a character past U+FFFF, such as an emoji, in two halves. YAML wants it in one."""
+    if not _JSON_START.match(content):
+        return content
+    return _BACKSLASH_OR_SURROGATES.sub(
+        lambda escape: rb"\U%08x" % ord(json.loads(b'"%s"' % escape[1])) if escape[1] else escape[0], content
+    )
+
+
+def _syntax_problem(error: yaml.MarkedYAMLError, content: bytes, file: str) -> Problem:
     line = error.problem_mark.line + 1 if error.problem_mark else 0
     cause = f"not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         cause += f" {error.context} that starts on line {error.context_mark.line + 1}"
-    written = content.encode() if isinstance(content, str) else content
-    text = b"".join(written.splitlines()[line - 1 : line])
-    if text.lstrip(b" ").startswith(b"\t"):
+    # The parser often notices a mistake one line after it.
+    nearby = b"\n".join(content.splitlines()[max(line - 2, 0) : line])
+    if re.search(rb"(?m)^ *\t", nearby) and not _JSON_START.match(content):
         cause += "; indent with spaces, not tabs"
+    elif re.search(rb"(?m)^\s*(//|```)", nearby):
+        cause += "; a comment starts with #, and // or ``` has no place here"
+    elif "\N{NO-BREAK SPACE}".encode() in nearby:
+        cause += "; a no-break space, as copied from a web page, stands here or on the line above"
     elif "mapping values are not allowed" in cause:
         cause += "; check the indentation, and put text that holds ': ' in quotes"
     elif "alias" in cause:
@@ -125,14 +156,16 @@ class _Open:
     line: int
     values_before: int
     key: Any = _NO_KEY
+    levels: int = 1  # of itself and what it holds, aliases included
 
 
 class _TreeBuilder:
-    def __init__(self, file: str) -> None:
+    def __init__(self, file: str, problems: Problems) -> None:
         self.documents: list[tuple[int, object]] = []
         self._file = file
         self._open: list[_Open] = []
-        self._anchors: dict[str, tuple[object, int]] = {}
+        self._problems = problems
+        self._anchors: dict[str, tuple[object, int, int]] = {}  # the value, its size and its levels
         self._values = 0
         self._aliased_values = 0
 
@@ -144,11 +177,10 @@ class _TreeBuilder:
                 is_key = self._open and self._open[-1].key is _NO_KEY and isinstance(self._open[-1].value, Record)
                 value = None if event.value in _NULLS and not event.style and not is_key else event.value
                 if event.anchor:
-                    self._anchors[event.anchor] = (value, 1)
+                    self._anchors[event.anchor] = (value, 1, 0)
                 self._place(value, line)
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-                if len(self._open) >= MAX_NESTING:
-                    raise self._error(line, f"nested deeper than the limit of {MAX_NESTING} levels")
+                self._hold_levels(1, line)
                 empty: Record | list[Any] = Record((), self._file, line) if kind is yaml.MappingStartEvent else []
                 self._open.append(_Open(empty, event.anchor, line, self._values))
                 self._values += 1
@@ -160,10 +192,18 @@ class _TreeBuilder:
     def _error(self, line: int, cause: str, key: str = "") -> InputError:
         return InputError(Problem(self._file, line, key, cause))
 
+    def _hold_levels(self, levels: int, line: int) -> None:
+        """Note that the innermost open value holds one that is this deep."""
+        if len(self._open) + levels > MAX_NESTING:
+            raise self._error(line, f"nested deeper than the limit of {MAX_NESTING} levels")
+        if self._open:
+            self._open[-1].levels = max(self._open[-1].levels, levels + 1)
+
     def _aliased(self, anchor: str, line: int) -> object:
         if anchor not in self._anchors:
             raise self._error(line, f"no anchor &{anchor} stands before this; if it is a pattern, put it in quotes")
-        value, size = self._anchors[anchor]
+        value, size, levels = self._anchors[anchor]
+        self._hold_levels(levels, line)
         self._values += size
         self._aliased_values += size
         if self._aliased_values > MAX_ALIASED_VALUES:
@@ -174,7 +214,8 @@ class _TreeBuilder:
         if isinstance(closed.value, Record) and _MERGE_KEY in closed.value:
             self._merge(closed.value)
         if closed.anchor:
-            self._anchors[closed.anchor] = (closed.value, self._values - closed.values_before)
+            self._anchors[closed.anchor] = (closed.value, self._values - closed.values_before, closed.levels)
+        self._hold_levels(closed.levels, closed.line)
         self._place(closed.value, closed.line)
 
     def _merge(self, record: Record) -> None:
@@ -196,12 +237,15 @@ class _TreeBuilder:
         if not isinstance(parent.value, Record):
             parent.value.append(value)
         elif parent.key is not _NO_KEY:
-            parent.value[parent.key] = value
+            if parent.key is not _REPEATED_KEY:
+                parent.value[parent.key] = value
             parent.key = _NO_KEY
         elif not isinstance(value, str):
             raise self._error(line, f"a key must be text, found {quoted(value)}")
         elif value in parent.value:
-            raise self._error(line, f"repeated key; it is already on line {parent.value.line_of(value)}", value)
+            parent.key = _REPEATED_KEY
+            cause = f"repeated key; it is already on line {parent.value.line_of(value)}"
+            self._problems.add(self._error(line, cause, value))
         else:
             parent.key = value
             parent.value.key_lines[value] = line

@@ -1,12 +1,15 @@
 """Problems with a user's input, each tied to the place where it was written."""
 
 import difflib
+import heapq
+import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 MAX_PROBLEMS = 50
-_MAX_SUGGESTION_CANDIDATES = 5000
+_MAX_SUGGESTION_CANDIDATES = 10_000
+_SHORTLIST = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,13 +41,15 @@ class Problems:
     """Gathers the problems of many entries, so that a user can mend them in one pass."""
 
     def __init__(self) -> None:
-        # Keyed by place: a mistake in a template is met once for each instance.
-        self._found: dict[object, Problem] = {}
+        # An ordered set: a mistake in a template is met once for each instance.
+        self._found: dict[Problem, None] = {}
+        self._stopped = False
 
-    def add(self, error: InputError) -> None:
-        for problem in error.problems:
-            self._found.setdefault(problem, problem)
-        if len(self._found) >= MAX_PROBLEMS:
+    def add(self, error: InputError, *, fatal: bool = False) -> None:
+        """A fatal error, like one too many, is raised with the others through every enclosing `gathered`."""
+        self._found |= dict.fromkeys(error.problems[:MAX_PROBLEMS])
+        self._stopped |= fatal or len(self._found) >= MAX_PROBLEMS
+        if self._stopped:
             self.raise_if_any()
 
     @contextmanager
@@ -56,7 +61,7 @@ class Problems:
 
     def raise_if_any(self) -> None:
         if self._found:
-            raise InputError(*sorted(self._found.values(), key=lambda problem: (problem.file, problem.line)))
+            raise InputError(*sorted(self._found, key=lambda problem: (problem.file, problem.line))) from None
 
 
 def quoted(value: object) -> str:
@@ -69,8 +74,11 @@ def quoted(value: object) -> str:
 
 def suggestion(word: object, known: Iterable[str]) -> str:
     """The tail of a message about an unknown word: the nearest known one, else all of them if they are few."""
-    names = list(known)
-    by_lower_case = {name.lower(): name for name in names[:_MAX_SUGGESTION_CANDIDATES]}
-    if nearest := difflib.get_close_matches(str(word).lower()[:200], by_lower_case, n=1):
+    names, wanted = list(itertools.islice(known, _MAX_SUGGESTION_CANDIDATES)), str(word).lower()[:200]
+    by_lower_case = {name.lower(): name for name in names}
+    # difflib is slow on thousands of ids that look alike, so it sees only those with the most letter pairs in common.
+    pairs = set(itertools.pairwise(wanted))
+    shortlist = heapq.nsmallest(_SHORTLIST, by_lower_case, key=lambda name: len(pairs ^ set(itertools.pairwise(name))))
+    if nearest := difflib.get_close_matches(wanted, shortlist, n=1):
         return f"; did you mean {by_lower_case[nearest[0]]!r}?"
     return f"; choose from {', '.join(names)}" if 0 < len(names) <= 24 else ""

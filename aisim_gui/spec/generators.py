@@ -36,6 +36,12 @@ def _spelt_our_way(pattern: object) -> object:
     return {"neighbor": "neighbour", "hotspot": "hot_spot", "alltoall": "all_to_all"}.get(name, name)
 
 
+def _share(value: object) -> float:
+    if isinstance(value, str) and value.endswith("%"):
+        return Quantity(largest=100)(value[:-1]) / 100
+    return Quantity(largest=1)(value)
+
+
 class Generator(Scheduled):
     generate: Annotated[Pattern, BeforeValidator(_spelt_our_way)]
     type: Literal["dma", "dma_read", "memory_write", "memory_read"] = "dma"
@@ -47,7 +53,7 @@ class Generator(Scheduled):
     arrivals: Literal["even", "poisson"] = "even"
     seed: Whole = 0
     hot: Names | None = None
-    hot_share: Annotated[float, BeforeValidator(Quantity(largest=1))] = 0.5
+    hot_share: Annotated[float, BeforeValidator(_share)] = 0.5
     shift: Annotated[int, BeforeValidator(Quantity(whole=True, signed=True))] = 1
     max_bytes: Bytes | None = None
     factor: Count = 2
@@ -59,11 +65,15 @@ class Traffic:
     def __init__(self, generator: Generator, written: Record, nodes: Collection[str]) -> None:
         self._generator, self._written, self._nodes = generator, written, nodes
         for pattern, keys in PATTERN_KEYS.items():
-            for key in generator.model_fields_set.intersection(keys):
-                if pattern != generator.generate:
+            for key in keys:
+                if key in generator.model_fields_set and pattern != generator.generate:
                     raise written.error(key, f"belongs to {pattern}, not to {generator.generate}")
         self._sources = self._ends("src", from_host=generator.type == "memory_write")
         self._targets = self._ends("dst", from_host=generator.type == "memory_read")
+        # The hot node is the one that serves: a read's source, a write's target.
+        self._reads = generator.type in ("dma_read", "memory_read")
+        self._askers, self._servers = (self._targets, self._sources) if self._reads else (self._sources, self._targets)
+        self._hot = self._hot_nodes() if generator.generate == "hot_spot" else []
         self._sizes = self._swept_sizes() if generator.generate == "size_sweep" else [generator.nbytes]
         self.size = generator.count * len(self._sizes) * self._pairs_in_a_round()
 
@@ -72,7 +82,7 @@ class Traffic:
         generator = self._generator
         # Separate streams, so that changing the arrivals leaves the pairs as they were.
         pairs, clock = self._pairs(random.Random(generator.seed)), random.Random(generator.seed + 1)
-        at_ns, after, index = generator.at_ns, generator.after, 0
+        gaps, after, index = 0.0, generator.after, 0
         for src, dst in pairs:
             for nbytes in self._sizes:
                 ends = {key: node for key, node in (("src", src), ("dst", dst)) if node is not None}
@@ -81,15 +91,14 @@ class Traffic:
                     "type": generator.type,
                     **ends,
                     "nbytes": nbytes,
-                    "at_ns": at_ns,
+                    "at_ns": generator.at_ns + round(gaps * generator.gap_ns, 6),
                     "after": after,
                 }
                 if generator.generate == "size_sweep":
                     after = (f"{name}.{index}",)  # one at a time, so that each size is timed alone
                 index += 1
                 # Only random() is promised to give the same numbers in every Python version.
-                gaps = -math.log(1 - clock.random()) if generator.arrivals == "poisson" else 1
-                at_ns = round(at_ns + gaps * generator.gap_ns, 6)
+                gaps += -math.log(1 - clock.random()) if generator.arrivals == "poisson" else 1
 
     def _ends(self, key: str, from_host: bool) -> list[str | None]:
         patterns = getattr(self._generator, key)
@@ -105,6 +114,14 @@ class Traffic:
                 raise self._written.error(key, f"no node matches {quoted(pattern)}" + suggestion(pattern, self._nodes))
             ends |= dict.fromkeys(matches)
         return list(ends)
+
+    def _hot_nodes(self) -> list[str | None]:
+        if not self._generator.hot:
+            return [server for server in self._servers if [server] != self._askers][:1]
+        hot = self._ends("hot", from_host=False)
+        if len(hot) == 1 and hot == self._askers:
+            raise self._written.error("hot", "is also the only node that could send to it")
+        return hot
 
     def _swept_sizes(self) -> list[int]:
         smallest, largest, factor = self._generator.nbytes, self._generator.max_bytes, self._generator.factor
@@ -128,7 +145,9 @@ class Traffic:
             raise self._written.error("dst", cause)
         if pattern == "transpose" and math.isqrt(len(sources)) ** 2 != len(sources):
             raise self._written.error("src", f"transpose needs a square grid, but this matches {len(sources)} nodes")
-        return len(sources)
+        if not (pairs := sum(src != dst for src, dst in self._round())):
+            raise self._written.error("dst", f"this {pattern} pairs every node with itself, so it makes no traffic")
+        return pairs
 
     def _pairs(self, chance: random.Random) -> Iterator[_Pair]:
         generator = self._generator
@@ -153,16 +172,9 @@ class Traffic:
         )
 
     def _random_pairs(self, chance: random.Random) -> Iterator[_Pair]:
-        generator = self._generator
-        # The hot node is the one that serves: a read's source, a write's target.
-        reads = generator.type in ("dma_read", "memory_read")
-        askers, servers = (self._targets, self._sources) if reads else (self._sources, self._targets)
-        hot = self._ends("hot", from_host=False) if generator.hot else servers[:1]
-        if len(hot) == 1 and hot == askers and generator.generate == "hot_spot":
-            raise self._written.error("hot", "is also the only node that could send to it")
-        for _ in range(generator.count):
-            choices = hot if generator.generate == "hot_spot" and chance.random() < generator.hot_share else servers
+        for _ in range(self._generator.count):
+            choices = self._hot if self._hot and chance.random() < self._generator.hot_share else self._servers
             asker = server = None
             while asker == server:
-                asker, server = (nodes[int(chance.random() * len(nodes))] for nodes in (askers, choices))
-            yield (server, asker) if reads else (asker, server)
+                asker, server = (nodes[int(chance.random() * len(nodes))] for nodes in (self._askers, choices))
+            yield (server, asker) if self._reads else (asker, server)

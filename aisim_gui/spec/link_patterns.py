@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator
 
 from aisim_gui.spec.documents import Record
-from aisim_gui.spec.errors import quoted, suggestion
+from aisim_gui.spec.errors import InputError, Problems, quoted, suggestion
 from aisim_gui.spec.topology import LinkSpec, matching
 from aisim_gui.spec.units import Count
 from aisim_gui.spec.validation import Name
@@ -26,6 +26,10 @@ class LinkEntry(LinkSpec):
     among: Names | None = None
     shape: list[Count] | None = None
 
+    @property
+    def patterns(self) -> list[str]:
+        return [*(self.src or ()), *(self.dst or ()), *(self.among or ())]
+
     def spec(self) -> LinkSpec:
         given = self.model_fields_set & LinkSpec.model_fields.keys()
         return LinkSpec.model_construct(given, **{key: getattr(self, key) for key in given})
@@ -41,32 +45,36 @@ def joined_pairs(
             needs = "`connect:` chain, ring, mesh, torus or full" if between_two else "no `connect:`, or pairs or all"
             raise written.error(key, f"belongs to a link with {needs}")
     if between_two:
-        return _between(
-            _named(entry.src, "src", written, nodes), _named(entry.dst, "dst", written, nodes), entry, written
-        )
-    members = _named(entry.among, "among", written, nodes)
+        sources, targets = _named(entry, ("src", "dst"), written, nodes)
+        return _between(sources, targets, entry, written)
+    (members,) = _named(entry, ("among",), written, nodes)
     if entry.connect == "full":
-        check_link_count(len(members) * (len(members) - 1) // (1 if entry.directed else 2), written)
+        if (count := len(members) * (len(members) - 1) // (1 if entry.directed else 2)) > MAX_LINKS:
+            raise too_many_links(count, written)
         return list((itertools.permutations if entry.directed else itertools.combinations)(members, 2))
     shape = (len(members),) if entry.connect in ("chain", "ring") else _shape(members, entry, written, grids)
     steps = _lattice(shape, wraps=entry.connect in ("ring", "torus"), directed=entry.directed)
     return [(members[start], members[end]) for start, end in steps]
 
 
-def check_link_count(count: int, written: Record) -> None:
-    if count > MAX_LINKS:
-        raise written.error("", f"this makes {count:,} links, past the limit of {MAX_LINKS:,}")
+def too_many_links(count: int, written: Record) -> InputError:
+    return written.error("", f"this makes {count:,} links, past the limit of {MAX_LINKS:,}")
 
 
-def _named(patterns: list[str] | None, key: str, written: Record, nodes: Collection[str]) -> list[str]:
-    if not patterns:
-        raise written.error(key, "is required")
-    names: list[str] = []
-    for pattern in patterns:
-        if not (matches := matching(pattern, nodes)):
-            raise written.error(key, f"no node is called {quoted(pattern)}" + suggestion(pattern, nodes))
-        names += matches
-    return list(dict.fromkeys(names))
+def _named(entry: LinkEntry, keys: tuple[str, ...], written: Record, nodes: Collection[str]) -> list[list[str]]:
+    """The nodes under each key."""
+    problems, named = Problems(), []
+    for key in keys:
+        if not (patterns := getattr(entry, key) or []):
+            problems.add(written.error(key, "is required"))
+        names: dict[str, None] = {}
+        for pattern in patterns:
+            if not (matches := matching(pattern, nodes)):
+                problems.add(written.error(key, f"no node is called {quoted(pattern)}" + suggestion(pattern, nodes)))
+            names |= dict.fromkeys(matches)
+        named.append(list(names))
+    problems.raise_if_any()
+    return named
 
 
 def _between(sources: list[str], targets: list[str], entry: LinkEntry, written: Record) -> list[tuple[str, str]]:
@@ -77,8 +85,9 @@ def _between(sources: list[str], targets: list[str], entry: LinkEntry, written: 
         pairs = list(zip(sources, targets, strict=True))
     elif entry.connect is None and len(sources) > 1 and len(targets) > 1:
         raise written.error("dst", f"{sizes}; add `connect: pairs` (in order) or `connect: all` (each to each)")
+    elif len(sources) * len(targets) > MAX_LINKS:
+        raise too_many_links(len(sources) * len(targets), written)
     else:
-        check_link_count(len(sources) * len(targets), written)
         pairs = list(itertools.product(sources, targets))
     for source, target in pairs:
         if source == target:

@@ -48,5 +48,5 @@ def _changed_links(links: list[Link], glob: str, change: Record) -> list[Link]:
 def _changed(part: PartT, change: Record) -> PartT:
     spec = validate(type(part.spec), change.holding((plain_data(part.spec) | change).items()))
     written = part.written.holding((part.written | change).items())
-    written.key_lines = written.key_lines | dict.fromkeys(change, 0)
+    written.key_lines |= dict.fromkeys(change, 0)
     return replace(part, spec=spec, written=written)

@@ -60,13 +60,17 @@ def _value_of(record: Record, key: str, parameters: Parameters) -> Any:
 
 def _evaluated(value: Any, parameters: Parameters) -> Any:
     if isinstance(value, list):
-        return [_evaluated(inner, parameters) for inner in value]
+        items = [_evaluated(inner, parameters) for inner in value]
+        # No key takes one, and parameters that each held the last twice would double without end.
+        if any(isinstance(item, list) for item in items):
+            raise ValueError("a list cannot hold another list")
+        return items
     if not isinstance(value, str) or "$" not in value:
         return value
     for name in _REFERENCE.findall(value):
         if name not in parameters:
             raise ValueError(f"no parameter is called {quoted(name)}" + suggestion(name, parameters))
-    if whole := _REFERENCE.fullmatch(value):
+    if whole := _REFERENCE.fullmatch(value.strip()):
         return parameters[whole[1]]
     if len(value) > MAX_EXPRESSION_LENGTH:
         raise ValueError(f"an expression is limited to {MAX_EXPRESSION_LENGTH} characters")

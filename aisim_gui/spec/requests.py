@@ -1,12 +1,13 @@
 """The transactions that a user can ask for, as written in a workload."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, model_validator
 
 from aisim_gui.spec.compute import ComputeType
 from aisim_gui.spec.documents import Record
-from aisim_gui.spec.errors import quoted, suggestion
+from aisim_gui.spec.errors import Problems, quoted, suggestion
 from aisim_gui.spec.operators import Operator, read_operator
 from aisim_gui.spec.units import Address, Bytes, Nanoseconds, Number
 from aisim_gui.spec.validation import Name, Spec, record_in, validate
@@ -129,7 +130,7 @@ class KernelLaunch(Scheduled):
 
     type: Literal["kernel_launch"] = "kernel_launch"
     operator: dict[str, Any] | None = None
-    args: tuple[Argument, ...] = Field(default=())
+    args: tuple[Argument, ...] = ()
 
 
 Request = Dma | DmaRead | MemoryWrite | MemoryRead | KernelLaunch
@@ -146,8 +147,13 @@ def read_request(written: Record) -> Request:
     name = written.get("type") or "dma"
     if not isinstance(name, str) or name not in REQUEST_TYPES:
         raise written.error("type", f"unsupported transaction type {quoted(name)}" + suggestion(name, REQUEST_TYPES))
-    request = validate(REQUEST_TYPES[name], written.holding((written | {"type": name}).items()))
-    launch_operator(written)
+    problems = Problems()
+    if name == "kernel_launch" and isinstance(written.get("operator"), Record):
+        with problems.gathered():
+            launch_operator(written)
+    with problems.gathered():
+        request = validate(REQUEST_TYPES[name], written.holding((written | {"type": name}).items()))
+    problems.raise_if_any()
     return request
 
 
@@ -159,11 +165,13 @@ def launch_operator(written: Record) -> Operator | CustomOperator | None:
     return validate(CustomOperator, operator) if "flops" in operator else read_operator(operator)
 
 
-def as_record(data: dict[str, Any], source: str) -> Record:
+def as_record(data: Mapping[str, Any], source: str) -> Record:
     """Data that came from a program or a form, as if a file had held it. `source` names it in errors."""
 
     def converted(value: Any) -> Any:
-        if isinstance(value, dict):
+        if hasattr(value, "tolist"):  # numpy's numbers and arrays
+            value = value.tolist()
+        if isinstance(value, Mapping):
             return Record(((str(key), converted(inner)) for key, inner in value.items()), source)
         return [converted(inner) for inner in value] if isinstance(value, list | tuple) else value
 

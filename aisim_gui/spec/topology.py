@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from aisim_gui.spec.compute import UncheckedFlops
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.units import (
     Bytes,
     Coordinate,
     Count,
     Extent,
+    FlopsPerSecond,
     GigabytesPerSecond,
     Millimetres,
     Nanoseconds,
@@ -41,10 +41,10 @@ class NodeSpec(Spec):
     bw_gbs: GigabytesPerSecond | None = None
     transit: bool | None = None
     capacity_bytes: Bytes | None = None
-    bfloat16_tc_flops: UncheckedFlops | None = None
-    int8_tc_flops: UncheckedFlops | None = None
-    fp8_tc_flops: UncheckedFlops | None = None
-    fp4_tc_flops: UncheckedFlops | None = None
+    bfloat16_tc_flops: FlopsPerSecond | None = None
+    int8_tc_flops: FlopsPerSecond | None = None
+    fp8_tc_flops: FlopsPerSecond | None = None
+    fp4_tc_flops: FlopsPerSecond | None = None
     size_mm: tuple[Extent, Extent] | None = None
     note: str | None = None
 
@@ -65,7 +65,7 @@ class LinkSpec(Spec):
 class Physics(Spec):
     """The `system` section of a topology."""
 
-    ns_per_mm: Annotated[float, BeforeValidator(Quantity(largest=1e9))] = DEFAULT_NS_PER_MM
+    ns_per_mm: Annotated[float, BeforeValidator(Quantity("ns/mm", largest=1e9))] = DEFAULT_NS_PER_MM
 
 
 Position = tuple[Coordinate, Coordinate]
@@ -129,9 +129,7 @@ def plain_data(spec: Spec) -> dict[str, Any]:
 
 
 def _tidy(value: Any) -> Any:
-    if isinstance(value, float) and not abs(value) < float("inf"):
-        return str(value)  # JSON has no spelling for these, and an unused FLOPS key may hold one
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
 
 
 def with_format(data: dict[str, Any]) -> dict[str, Any]:

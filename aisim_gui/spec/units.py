@@ -11,7 +11,8 @@ from pydantic import BeforeValidator
 from aisim_gui.spec.errors import quoted
 
 LARGEST = 10**18
-SMALLEST_RATE = 1e-9
+SMALLEST_RATE = Decimal("1e-9")
+MAX_NUMBER_LENGTH = 100
 
 _DECIMAL_PREFIXES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "P": 10**15}
 _BINARY_PREFIXES = {"Ki": 2**10, "ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40, "Pi": 2**50}
@@ -39,6 +40,11 @@ UNITS: dict[str, tuple[str, Decimal]] = {
         for prefix, factor in _DECIMAL_PREFIXES.items()
         for word in ("FLOPS", "FLOP/s", "FLOPs", "OPS")
     },
+    **{
+        f"{time}/{length}": ("wire delay", Decimal(_TIMES[time]) / Decimal(_LENGTHS[length]))
+        for time in _TIMES
+        for length in _LENGTHS
+    },
     "W": ("power", Decimal(1)),
     "kW": ("power", Decimal(1000)),
 }
@@ -48,6 +54,7 @@ _EXAMPLES = {
     "time": "ps, ns, us, ms or s",
     "length": "um, mm, cm or m",
     "compute rate": "GFLOPS, TFLOPS or PFLOPS",
+    "wire delay": "ps/mm, ns/mm or ns/m",
     "power": "W or kW",
 }
 _QUANTITY = re.compile(r"([+-]?(?:\d[\d_]*\.?[\d_]*|\.\d+)(?:[eE][+-]?\d{1,4})?)\s*([^\W\d_][\w/]*)?")
@@ -60,6 +67,8 @@ def split_quantity(value: object) -> tuple[Decimal, str]:
     if isinstance(value, bool | dict | list) or value is None:
         raise ValueError("needs a value" if value is None else f"expected a number, found {quoted(value)}")
     text = str(value).strip()
+    if len(text) > MAX_NUMBER_LENGTH:
+        raise ValueError(f"expected a number of at most {MAX_NUMBER_LENGTH} characters, found {quoted(value)}")
     if re.fullmatch(r"0[xX][0-9a-fA-F][0-9a-fA-F_]{0,40}", text):
         return Decimal(int(text.replace("_", ""), 16)), ""
     if grouped := _GROUPED.match(text):
@@ -127,6 +136,7 @@ Millimetres = Annotated[float, BeforeValidator(Quantity("mm"))]
 Coordinate = Annotated[float, BeforeValidator(Quantity("mm", signed=True, largest=1e9))]
 Extent = Annotated[float, BeforeValidator(Quantity("mm", positive=True, largest=1e9))]
 GigabytesPerSecond = Annotated[float, BeforeValidator(Quantity("GB/s", positive=True))]
+FlopsPerSecond = Annotated[float, BeforeValidator(Quantity("FLOPS", largest=1e30))]
 Address = Annotated[int, BeforeValidator(Quantity(whole=True, largest=2**64 - 1))]
 
 
@@ -135,7 +145,7 @@ def significant(number: float, digits: int = 3) -> str:
     if number == 0 or not math.isfinite(number):
         return f"{abs(number) if number == 0 else number:g}"
     decimals = min(max(digits - 1 - math.floor(math.log10(abs(number))), 0), 9)
-    text = f"{number:,.{decimals}f}"
+    text = f"{number:z,.{decimals}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 

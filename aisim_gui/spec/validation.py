@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, 
 from pydantic_core import ErrorDetails
 
 from aisim_gui.spec.documents import Record
-from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.spec.errors import InputError, Problem, Problems, quoted, suggestion
 from aisim_gui.spec.units import Quantity
 
 FORMAT = 1
@@ -54,6 +54,15 @@ def validate(model: type[ModelT], record: Record) -> ModelT:
         problems = [_problem(model, record, details) for details in error.errors()]
     # Whatever else is wrong with a file of a newer format follows from that.
     raise InputError(*([problem for problem in problems if problem.key == "format"] or problems))
+
+
+def validate_header(model: type[ModelT], document: Record, problems: Problems) -> ModelT:
+    """The top of a file. Its mistakes go to `problems` and give the defaults, so that the rest is still read."""
+    try:
+        return validate(model, document)
+    except InputError as error:
+        problems.add(error, fatal=any(problem.key == "format" for problem in error.problems))
+        return model.model_construct()
 
 
 def records_in(parent: Record, key: str) -> list[Record]:

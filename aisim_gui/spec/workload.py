@@ -3,6 +3,7 @@
 import graphlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import InputError, Problems, quoted, suggestion
 from aisim_gui.spec.generators import Generator, Traffic
 from aisim_gui.spec.requests import REQUEST_TYPES, Request, read_request
-from aisim_gui.spec.validation import Format, Name, Spec, records_in, validate
+from aisim_gui.spec.validation import Format, Name, Spec, records_in, validate, validate_header
 
 MAX_TRANSACTIONS = 2_000_000
 
@@ -61,8 +62,11 @@ class _WorkloadFile(Spec):
 
 
 def read_workload(document: Record) -> Workload:
-    header = validate(_WorkloadFile, document)
-    entries = read_entries(records_in(document, "transactions"))
+    problems = Problems()
+    header = validate_header(_WorkloadFile, document, problems)
+    with problems.gathered():
+        entries = read_entries(records_in(document, "transactions"))
+    problems.raise_if_any()
     return Workload(header.name or Path(document.file).stem, entries, header.description or "", header.topology or "")
 
 
@@ -73,17 +77,23 @@ def read_entry(written: Record, default_id: str) -> Entry:
 
 def read_entries(records: list[Record]) -> tuple[Entry, ...]:
     problems, entries = Problems(), []
-    taken = {written["id"] for written in records if isinstance(written.get("id"), str)}
+    written_ids = [str(written.get("id") or "").strip() for written in records]
+    taken = set(written_ids)
+    # What a generator makes depends on the topology, so here each stands as one transaction.
+    items: list[tuple[str, tuple[str, ...], Record]] = []
     for position, written in enumerate(records):
         default_id = f"t{position}"
         while default_id in taken:
             default_id += "_"
-        with problems.gathered():
-            entries.append(read_entry(written, default_id))
+        try:
+            entries.append(entry := read_entry(written, default_id))
+            items.append((entry.id, entry.spec.after, written))
+        except InputError as error:
+            problems.add(error)
+            items.append((written_ids[position] or default_id, (), written))  # so that no `after` is blamed for it
+    with problems.gathered():
+        _dependencies(items, {}, unchecked_under={name for name, _, written in items if "generate" in written})
     problems.raise_if_any()
-    # What a generator makes depends on the topology, so here each stands as one transaction.
-    generators = {entry.id for entry in entries if isinstance(entry.spec, Generator)}
-    _dependencies([(entry.id, entry.spec.after, entry.written) for entry in entries], {}, unchecked_under=generators)
     return tuple(entries)
 
 
@@ -96,7 +106,8 @@ def transactions_of(workload: Workload, nodes: Collection[str]) -> list[Transact
                 traffic[position] = Traffic(entry.spec, entry.written, nodes)
             total += traffic[position].size if position in traffic else 1
         if total > MAX_TRANSACTIONS:
-            raise entry.written.error("", f"this makes {total:,} transactions, past the limit of {MAX_TRANSACTIONS:,}")
+            cause = f"this makes {total:,} transactions, past the limit of {MAX_TRANSACTIONS:,}"
+            problems.add(entry.written.error("", cause), fatal=True)
     problems.raise_if_any()
     made: list[tuple[str, Request, int]] = []
     groups: dict[str, range] = {}
@@ -139,12 +150,12 @@ def _dependencies(
                 if name in positions or name in groups:
                     parents += [positions[name]] if name in positions else groups[name]
                 elif name.rpartition(".")[0] not in unchecked_under:
-                    cause = f"no transaction has the id {quoted(name)}" + suggestion(name, [*groups, *positions])
+                    cause = f"no transaction has the id {quoted(name)}" + suggestion(name, chain(groups, positions))
                     problems.add(written.error("after", cause))
             resolved[after] = tuple(dict.fromkeys(parents))
-    problems.raise_if_any()
     if cycle := _cycle(items, resolved):
-        raise cycle
+        problems.add(cycle)
+    problems.raise_if_any()
     return [resolved[after] for _, after, _ in items]
 
 
@@ -158,6 +169,6 @@ def _cycle(
     except graphlib.CycleError as error:
         ring = [step for step in reversed(error.args[1][1:]) if isinstance(step, int)]
         names = [items[position][0] for position in ring[:10]] + (["..."] if len(ring) > 10 else [])
-        chain = " → ".join([*names, names[0]])
-        return items[ring[0]][2].error("after", f"these wait for each other in a cycle, so none can start: {chain}")
+        cause = "these wait for each other in a cycle, so none can start: " + " → ".join([*names, names[0]])
+        return items[ring[0]][2].error("after", cause)
     return None

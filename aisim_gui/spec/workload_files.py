@@ -2,14 +2,14 @@
 
 import csv
 import io
+import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from aisim_gui.spec.bundled import locate
 from aisim_gui.spec.documents import Record, dump_yaml, read_bytes, read_document, write_text
-from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.spec.errors import InputError, Problem, Problems, quoted, suggestion
 from aisim_gui.spec.generators import Generator
 from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload import Entry, Workload, read_entries, read_workload
@@ -17,7 +17,11 @@ from aisim_gui.spec.workload import Entry, Workload, read_entries, read_workload
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _COLUMNS = ("id", "type", "src", "dst", "nbytes", "at_ns", "after", "src_pa", "dst_pa")
 _ALL_COLUMNS = tuple(dict.fromkeys((*_COLUMNS, *Generator.model_fields)))
+# Passed over. Any other unknown column may be a misspelt one, whose figures must not be dropped unseen.
+_REMARK_COLUMN = re.compile(r"(note|comment|remark|description)s?")
 _NUMERIC_COLUMNS = frozenset({"nbytes", "at_ns", "gap_ns", "hot_share", "max_bytes", "count"})
+_POINTS_FOR_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:(?:\.\d{3}){2,}(?![\d.])|\.\d{3},\d)")
+_THOUSANDS_OR_FRACTION = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?![eE][+-]?\d)(\s*[^\d\s.,].*)?")
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 
@@ -26,18 +30,24 @@ def load_workload(path_or_name: str | Path) -> Workload:
     """Read a workload in YAML, JSON or CSV, or the bundled one of this name."""
     path = locate(path_or_name, "workload")
     if path.suffix.lower() in TABLE_SUFFIXES:
-        return Workload(path.stem, read_entries(list(_rows(path))))
+        problems = Problems()
+        with problems.gathered():
+            entries = read_entries(table_records(path, problems))
+        problems.raise_if_any()
+        return Workload(path.stem, entries)
     return read_workload(read_document(path))
 
 
 def save_workload(workload: Workload, path: Path) -> None:
-    """Write CSV if the name ends in .csv, and otherwise YAML."""
+    """Write a table or JSON if the name ends that way, and otherwise YAML."""
     if path.suffix.lower() in TABLE_SUFFIXES:
         write_text(path, _as_table(workload, path))
         return
     header = {"description": workload.description, "topology": workload.topology}
     data = {key: value for key, value in header.items() if value}
-    write_text(path, dump_yaml(with_format(data | {"transactions": [entry_data(entry) for entry in workload.entries]})))
+    whole = with_format(data | {"transactions": [entry_data(entry) for entry in workload.entries]})
+    is_json = path.suffix.lower() == ".json"
+    write_text(path, json.dumps(whole, indent=2, ensure_ascii=False) + "\n" if is_json else dump_yaml(whole))
 
 
 def entry_data(entry: Entry) -> dict[str, Any]:
@@ -75,7 +85,9 @@ def _as_table(workload: Workload, path: Path) -> str:
         rows.append({key: text_cell(str(value)) for key, value in row.items()})
     text = io.StringIO()
     columns = [name for name in _ALL_COLUMNS if name in _COLUMNS[:7] or any(name in row for row in rows)]
-    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer = csv.DictWriter(
+        text, columns, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n"
+    )
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()
@@ -85,8 +97,9 @@ def _column_name(cell: str) -> str:
     return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
 
 
-def _rows(path: Path) -> Iterator[Record]:
-    file = str(path)
+def table_records(path: Path, problems: Problems) -> list[Record]:
+    """The rows of a CSV file. A cell that cannot be placed or is ambiguous goes to `problems`."""
+    file, records = str(path), []
     content = read_bytes(path)
     try:
         lines = io.StringIO(content.decode("utf-8-sig"), newline="").readlines()
@@ -103,9 +116,10 @@ def _rows(path: Path) -> Iterator[Record]:
             line, last_line = last_line + 1, header_index + reader.line_num
             is_comment = bool(cells) and cells[0].startswith("#") and not any(map(str.strip, cells[1:]))
             if any(map(str.strip, cells)) and not is_comment and list(map(_column_name, cells)) != header:
-                yield _record(header, cells, delimiter, Record((), file, line))
+                records.append(_record(header, cells, delimiter, Record((), file, line), problems))
     except csv.Error as error:
         raise InputError(Problem(file, header_index + reader.line_num, "", f"not valid CSV: {error}")) from None
+    return records
 
 
 def _header(lines: list[str], file: str) -> tuple[int, str]:
@@ -120,41 +134,54 @@ def _header(lines: list[str], file: str) -> tuple[int, str]:
 
 
 def _check_header(header: list[str], place: Record) -> None:
+    problems = Problems()
     for position, name in enumerate(header):
-        if name and name not in _ALL_COLUMNS:
-            raise place.error(name, "unknown column" + suggestion(name, _ALL_COLUMNS))
-        if name and name in header[:position]:
-            raise place.error(name, "repeated column")
-
-
-def _record(header: list[str], cells: list[str], delimiter: str, record: Record) -> Record:
-    for position, padded in enumerate(cells):
-        if not (cell := padded.strip()):
+        if not name or _REMARK_COLUMN.fullmatch(name):
             continue
-        if position >= len(header) or not header[position]:
-            raise record.error("", f"{quoted(cell)} is in column {position + 1}, which has no heading")
-        key = header[position]
+        if name not in _ALL_COLUMNS:
+            hint = suggestion(name, _ALL_COLUMNS)
+            problems.add(place.error(name, f"unknown column (free text goes in one called note){hint}"))
+        elif name in header[:position]:
+            problems.add(place.error(name, "repeated column"))
+    problems.raise_if_any()
+
+
+def _record(header: list[str], cells: list[str], delimiter: str, record: Record, problems: Problems) -> Record:
+    for position, padded in enumerate(cells):
+        cell, key = padded.strip(), header[position] if position < len(header) else ""
+        is_row_number = position == 0 and not key and cell.isdigit()  # as pandas and R write
+        if not cell or is_row_number or (key and key not in _ALL_COLUMNS):
+            continue
         if cell.startswith("'") and _FORMULA_START.match(cell):
             cell = cell[1:]
-        if key == "after":
+        if not key:
+            problems.add(record.error("", f"{quoted(cell)} is in column {position + 1}, which has no heading"))
+        elif key == "after":
             record[key] = [name for name in re.split(r"[\s,;]+", cell) if name]
         elif key in _NUMERIC_COLUMNS:
-            record[key] = _with_decimal_point(cell, key, delimiter, record)
+            try:
+                record[key] = _with_decimal_point(cell, key, delimiter)
+            except ValueError as error:
+                problems.add(record.error(key, str(error)))
+                record[key] = "1"  # so that the cell is not blamed a second time, as missing
         else:
             record[key] = cell.lower() if key == "type" else cell
     return record
 
 
-def _with_decimal_point(cell: str, key: str, delimiter: str, record: Record) -> str:
+def _with_decimal_point(cell: str, key: str, delimiter: str) -> str:
     """Spreadsheets that write 1,5 for a fraction separate cells with semicolons, and group thousands with points."""
-    grouped = re.fullmatch(r"[1-9]\d{0,2}((?:([.,])\d{3})+)(,\d+)?(\s*[^\d\s.,].*)?", cell)
-    counts_things = key in ("nbytes", "max_bytes", "count") and not (grouped and grouped[4])
-    if grouped and counts_things and not grouped[3] and (grouped[2] == ",") != (delimiter == ";"):
-        return re.sub(r"[.,]", "", cell)  # a count has no fraction, so this mark groups thousands
-    if delimiter == ";" and grouped and grouped[2] == ".":
-        if len(grouped[1]) == 4 and not grouped[3]:
-            cause = f"{quoted(cell)} is ambiguous between semicolons; write 1500 for thousands, or 1,5 for a fraction"
-            raise record.error(key, cause)
-        cell = cell.replace(".", "")
-    unambiguous = delimiter == ";" or not grouped
-    return cell.replace(",", ".") if unambiguous and cell.count(",") == 1 and "." not in cell else cell
+    if _POINTS_FOR_THOUSANDS.match(cell):
+        return cell.replace(".", "").replace(",", ".")
+    if not (either_way := _THOUSANDS_OR_FRACTION.fullmatch(cell)):
+        return cell.replace(",", ".") if cell.count(",") == 1 and "." not in cell else cell
+    mark, unit = either_way.groups()
+    thousands_mark, decimal_mark = ".," if delimiter == ";" else ",."
+    counts_things = key in ("nbytes", "max_bytes", "count") and not unit
+    if counts_things and mark == thousands_mark:
+        return cell.replace(mark, "")  # a count has no fraction
+    # Tabs are written in every locale, so between them 64.000 bytes may be 64 or 64000.
+    if mark == decimal_mark and not (counts_things and delimiter not in ",;"):
+        return cell.replace(",", ".")
+    fraction = "1,5" if delimiter == ";" else "1.5"
+    raise ValueError(f"{quoted(cell)} is ambiguous; write 1500 for thousands, or {fraction} for a fraction")

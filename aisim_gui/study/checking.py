@@ -1,19 +1,40 @@
 """Finding every problem in a set of files, without running them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
 
+from aisim_gui.engine.components import components_of
+from aisim_gui.engine.planning import Planner
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import Router
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.documents import Record
-from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.errors import InputError, Problem, Problems
+from aisim_gui.spec.generators import Generator, Traffic
 from aisim_gui.spec.model_config import read_model_config
 from aisim_gui.spec.operators import read_operator_list
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.units import counted
-from aisim_gui.spec.workload import Workload
+from aisim_gui.spec.validation import records_in
+from aisim_gui.spec.workload import read_entry
+from aisim_gui.spec.workload_files import table_records
 from aisim_gui.study.loading import FileKind, identify, load_topology, topology_in, workload_in
 from aisim_gui.study.running import prepare
+
+
+@dataclass
+class _File:
+    """What is known of one file so far."""
+
+    name: str
+    problems: Problems = field(default_factory=Problems)
+    kind: FileKind | None = None
+    path: Path = Path()
+    document: Record | None = None
+    topology: Topology | None = None
+    summary: str = ""
 
 
 def check_files(files: Sequence[str], gpus: int | None = None) -> tuple[dict[str, str], list[Problem]]:
@@ -22,45 +43,70 @@ def check_files(files: Sequence[str], gpus: int | None = None) -> tuple[dict[str
     A workload is also checked against the topology before it (or the first one after it), or else the bundled one
     that it names.
     """
+    checked = [_File(name) for name in files]
+    for file in checked:
+        with suppress(InputError), file.problems.gathered():
+            _read(file, gpus)
+    partner = next((file for file in checked if file.kind in ("topology", "system")), None)
     passed: dict[str, str] = {}
     problems: list[Problem] = []
-    topologies: dict[int, Topology | None] = {}
-    workloads: dict[int, Workload] = {}
-    for position, file in enumerate(files):
+    for file in checked:
         try:
-            kind, path, document = identify(file)
-            if kind == "workload" or document is None:
-                workloads[position] = workload_in(path, document)
-            elif kind in ("topology", "system"):
-                topologies[position] = None
-                topology = topologies[position] = topology_in(document, gpus if kind == "system" else None)
-                passed[file] = (
-                    f"a {kind} of {counted(len(topology.nodes), 'node')} and {counted(len(topology.links), 'link')}"
-                )
-            else:
-                passed[file] = _summary(kind, document)
-        except InputError as error:
-            problems += error.problems
-    for position, workload in workloads.items():
-        partner = max((other for other in topologies if other < position), default=min(topologies, default=None))
-        try:
-            if partner is None and workload.topology in (shipped := bundled("topology", "system")):
-                passed[files[position]] = _fit(workload, load_topology(shipped[workload.topology]))
-            else:
-                passed[files[position]] = _fit(workload, None if partner is None else topologies[partner])
+            if file.kind in ("topology", "system"):
+                partner = file
+            elif file.kind == "workload":
+                with file.problems.gathered():
+                    _check_workload(file, partner.topology if partner else _named_topology(file, gpus))
+            file.problems.raise_if_any()
+            passed[file.name] = file.summary
         except InputError as error:
             problems += error.problems
     return passed, problems
 
 
-def _summary(kind: FileKind, document: Record) -> str:
-    if kind == "operators":
-        return counted(len(read_operator_list(document)), "operator")
-    return f"the model {read_model_config(document).name}"
+def _read(file: _File, gpus: int | None) -> None:
+    file.kind, file.path, file.document = identify(file.name, file.problems)
+    if file.document is None or file.kind == "workload":
+        return
+    if file.kind == "operators":
+        file.summary = counted(len(read_operator_list(file.document)), "operator")
+    elif file.kind == "model":
+        file.summary = f"the model {read_model_config(file.document).name}"
+    else:
+        chip = file.topology = topology_in(file.document, gpus if file.kind == "system" else None)
+        file.summary = f"a {file.kind} of {counted(len(chip.nodes), 'node')} and {counted(len(chip.links), 'link')}"
 
 
-def _fit(workload: Workload, topology: Topology | None) -> str:
+def _named_topology(workload: _File, gpus: int | None) -> Topology | None:
+    name = str(workload.document.get("topology")) if workload.document else ""
+    if name in (systems := bundled("system")):
+        return load_topology(systems[name], gpus)
+    return load_topology(topologies[name]) if name in (topologies := bundled("topology")) else None
+
+
+def _check_workload(file: _File, topology: Topology | None) -> None:
     if topology is None:
-        return "a workload (name its topology too, to check its nodes and routes)"
-    simulation = prepare(Router(Fabric(topology)), workload)
-    return f"{counted(len(simulation.outcomes), 'transaction')} on {topology.name}"
+        workload_in(file.path, file.document)
+        file.summary = "a workload, whose nodes and routes were not checked against a topology"
+        return
+    router = Router(Fabric(topology))
+    try:
+        simulation = prepare(router, workload_in(file.path, file.document))
+        file.summary = f"{counted(len(simulation.outcomes), 'transaction')} on {topology.name}"
+    except InputError as error:
+        file.problems.add(error)
+        if not any(problem.key == "format" for problem in error.problems):
+            _check_entries_alone(file, router)
+
+
+def _check_entries_alone(file: _File, router: Router) -> None:
+    """A mistake in one entry stops the reading before any meets the topology, so here each meets it alone."""
+    planner = Planner(router, components_of(router.fabric.nodes, {}))
+    document = file.document
+    for written in table_records(file.path, Problems()) if document is None else records_in(document, "transactions"):
+        with file.problems.gathered():
+            spec = read_entry(written, "").spec
+            if isinstance(spec, Generator):
+                Traffic(spec, written, router.fabric.topology.nodes)
+            else:
+                planner.plan(spec, written)

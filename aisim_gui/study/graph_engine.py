@@ -69,7 +69,7 @@ class GraphEngine:
             raise TypeError(
                 f"unsupported request: expected a mapping of a transaction's keys, not {type(request).__name__}"
             )
-        written = as_record(dict(request), "request")
+        written = as_record(request, "request")
         spec, order = read_request(written), len(self._orders)
         name = spec.id or f"t{order}"
         while not spec.id and name in self._orders:
@@ -81,7 +81,7 @@ class GraphEngine:
                 raise written.error(
                     "after", f"no request has the id {quoted(parent)}" + suggestion(parent, self._orders)
                 )
-        after = tuple({self._orders[parent] for parent in spec.after})
+        after = tuple(self._orders[parent] for parent in dict.fromkeys(spec.after))
         self._simulation.add([Transaction(name, spec, written, order, after)], not_before_ns=self._now_ns)
         self._orders[name] = order
         return Handle(name, self)

@@ -6,7 +6,7 @@ from typing import Literal
 from aisim_gui.fabric.system_topology import system_topology
 from aisim_gui.spec.bundled import locate
 from aisim_gui.spec.documents import Record, read_document
-from aisim_gui.spec.errors import InputError, Problem, suggestion
+from aisim_gui.spec.errors import InputError, Problem, Problems, suggestion
 from aisim_gui.spec.system import read_system
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.topology_file import read_topology
@@ -24,12 +24,12 @@ _TELLING_KEYS: dict[FileKind, tuple[str, ...]] = {
 }
 
 
-def identify(path_or_name: str | Path) -> tuple[FileKind, Path, Record | None]:
-    """What a file is, where it is, and its document (a CSV has none)."""
+def identify(path_or_name: str | Path, problems: Problems | None = None) -> tuple[FileKind, Path, Record | None]:
+    """What a file is, where it is, and its document (a CSV has none). `problems` is as for `read_document`."""
     path = locate(path_or_name, "topology", "system", "workload", "model")
     if path.suffix.lower() in TABLE_SUFFIXES:
         return "workload", path, None
-    document = read_document(path)
+    document = read_document(path, problems)
     if kind := _kind_of(document):
         return kind, path, document
     telling = [key for keys in _TELLING_KEYS.values() for key in keys]
