@@ -88,10 +88,10 @@ class Frame:
             self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 
     def line(self, start: Span, end: Span, colour: Colour, dashed: bool = False) -> None:
-        slanted = start[0] != end[0] and start[1] != end[1]
-        self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, slanted)
+        line = QLineF(*start, *end)
+        self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, line.dx() != 0 and line.dy() != 0)
         self.painter.setPen(QPen(QColor(colour), 1, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine))
-        self.painter.drawLine(QLineF(*start, *end))
+        self.painter.drawLine(line)
         self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 
     def text_width(self, text: str) -> int:

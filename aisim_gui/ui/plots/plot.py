@@ -1,6 +1,7 @@
 """The themed plot that every chart derives from: two axes, one batched item, and a message for when it is empty."""
 
 import math
+import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -23,7 +24,11 @@ class _Batch(pg.GraphicsWidget):
         self._draw = draw
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        self._draw(painter)
+        try:
+            self._draw(painter)
+        except Exception as error:
+            # PySide 6.12 on Python 3.11 crashes on some exceptions that leave an override, and so hides them.
+            sys.excepthook(type(error), error, error.__traceback__)
 
 
 class Plot(pg.PlotWidget):

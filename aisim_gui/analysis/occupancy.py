@@ -1,0 +1,65 @@
+"""Which payloads were passing each place, and when."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aisim_gui.analysis.result import Result
+from aisim_gui.analysis.segments import Phase, route_rows
+from aisim_gui.engine.trace import Flags, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Flows:
+    """A row for each leg that drains, at each place on its route that has a bandwidth."""
+
+    leg: Ints
+    place: Ints
+    start_ns: Floats
+    end_ns: Floats
+
+
+def flows_of(result: Result, only_place: int | None = None) -> Flows:
+    trace, segments = result.trace, result.segments
+    drains = np.flatnonzero(segments.phase == Phase.DRAIN)
+    start_ns = np.zeros(len(trace.legs.route))
+    start_ns[segments.leg[drains]] = segments.start_ns[drains]
+    legs = segments.leg[drains]
+    if only_place is not None:
+        legs = legs[legs_through(result, [only_place])[legs]]
+    leg, _, place = route_rows(trace, legs)
+    wanted = np.isfinite(result.fabric.bw_gbs)[place] if only_place is None else place == only_place
+    # A route that passes a place twice uses it once.
+    leg, place = np.divmod(np.unique((leg * len(result.fabric.names) + place)[wanted]), len(result.fabric.names))
+    return Flows(leg, place, start_ns[leg], trace.legs.end_ns[leg])
+
+
+def legs_through(result: Result, places: list[int]) -> Flags:
+    """For each leg, whether its route passes one of these places."""
+    routes = result.trace.routes
+    passed_before = np.concatenate([[0], np.cumsum(np.isin(routes.places, places))])
+    return np.greater(np.diff(passed_before[routes.offsets])[result.trace.legs.route], 0)
+
+
+def draining_over_time(result: Result, place: int) -> tuple[Floats, Floats]:
+    """Times in ns, and how many payloads were draining through the place from each until the next."""
+    flows = flows_of(result, place)
+    times_ns, moment = np.unique(np.concatenate([flows.start_ns, flows.end_ns]).round(6), return_inverse=True)
+    changes = np.bincount(moment, np.repeat([1.0, -1.0], len(flows.leg)), len(times_ns))
+    return times_ns, np.cumsum(changes, dtype=np.float64)
+
+
+def value_at(times_ns: Floats, values: Floats, time_ns: float) -> float:
+    """Of a value that holds from each time until the next, and is zero before the first."""
+    row = np.searchsorted(times_ns, time_ns, side="right")
+    return float(values[row - 1]) if row else 0.0
+
+
+def peaks_between(times_ns: Floats, values: Floats, edges_ns: Floats) -> Floats:
+    """The most that such a value reached between each edge and the next, so that no short burst is lost."""
+    held = np.concatenate([[0.0], values])
+    peaks: Floats = held[np.searchsorted(times_ns, edges_ns[:-1], side="right")]
+    column = np.searchsorted(edges_ns, times_ns, side="right") - 1
+    inside = (column >= 0) & (column < len(peaks))
+    np.maximum.at(peaks, column[inside], values[inside])
+    return peaks

@@ -1,0 +1,46 @@
+"""What the selection means for a result: the transactions and places that a panel brings forward."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aisim_gui.analysis.occupancy import legs_through
+from aisim_gui.analysis.result import Result
+from aisim_gui.engine.trace import Flags
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.study.selection import Selection
+
+
+@dataclass(frozen=True)
+class Focus:
+    """A `transaction` and its `places`, or else `places` and the `legs` and transactions `through` them."""
+
+    name: str = ""
+    transaction: int | None = None
+    places: list[int] | None = None
+    legs: Flags | None = None
+    through: Flags | None = None
+
+
+def focus_of(result: Result, selection: Selection) -> Focus:
+    """A selection that this result does not have is no selection."""
+    fabric = result.fabric
+    if selection.transaction in result.position_of:
+        transaction = result.position_of[selection.transaction]
+        return Focus(selection.transaction, transaction, result.places_of(transaction).tolist())
+    if selection.place is not None and selection.place < len(fabric.names):
+        name, places = fabric.label(selection.place), [selection.place]
+    elif selection.group:
+        name, places = selection.group, _places_in(fabric, selection.group)
+    else:
+        return Focus()
+    legs = legs_through(result, places)
+    through = np.zeros(len(result.trace.transactions), dtype=np.bool_)
+    through[result.trace.legs.transaction[legs]] = True
+    return Focus(name, None, places, legs, through)
+
+
+def _places_in(fabric: Fabric, group: str) -> list[int]:
+    """A group's nodes, and the links with an end in it."""
+    nodes = {place for place, node in enumerate(fabric.nodes) if f"{node.id}.".startswith(f"{group}.")}
+    return [*nodes, *(place for place, hop in fabric.hops.items() if hop.start in nodes or hop.end in nodes)]

@@ -1,0 +1,90 @@
+"""The Actual vs formula panel: which transactions were slower than their formula, and where one lost its time."""
+
+import numpy as np
+
+from aisim_gui.analysis.result import Result
+from aisim_gui.analysis.slowdown import delayed, median_and_worst, most_delayed
+from aisim_gui.study.selection import Selection
+from aisim_gui.ui.panel import ResultPanel
+from aisim_gui.ui.plots.focus import Focus, focus_of
+from aisim_gui.ui.plots.header import Header, headed, phase_entries, side_by_side, small_button
+from aisim_gui.ui.plots.scatter import ScatterPlot, SlowdownPlot, delay_entries
+from aisim_gui.ui.plots.waterfall_plot import WaterfallPlot
+from aisim_gui.ui.plots.wording import NOTHING_RUN, format_slowdown
+from aisim_gui.ui.theme import Theme
+
+
+class FormulaPanel(ResultPanel):
+    def __init__(self, selection: Selection, theme: Theme) -> None:
+        super().__init__(selection, theme)
+        self.scatter = ScatterPlot(selection, theme)
+        self.slowdown = SlowdownPlot(selection, theme)
+        self.waterfall = WaterfallPlot(selection, theme)
+        self.every_hop = small_button("Every hop", "Give the short hops a row each too", self._refold, True)
+        self.scatter_header, self.slowdown_header = Header(), Header()
+        self.waterfall_header = Header(after=(self.every_hop,))
+        self._in_waterfall: str | None = None
+        side_by_side(
+            self,
+            (headed(self.scatter_header, self.scatter), 26),
+            (headed(self.slowdown_header, self.slowdown), 21),
+            (headed(self.waterfall_header, self.waterfall), 53),
+        )
+
+    def draw_result(self) -> None:
+        result = self.result
+        for plot in (self.scatter, self.slowdown, self.waterfall):
+            plot.set_theme(self.theme)
+        self._in_waterfall = None
+        if result is None or not len(result.trace.transactions):
+            self._show_nothing()
+            return
+        self.scatter.set_result(result)
+        self.slowdown.set_result(result)
+        self.scatter_header.set_text("Actual vs formula", "log" if self.scatter.bottom.log else "")
+        self.scatter_header.legend.set_entries(delay_entries(self.theme))
+        median, worst = map(format_slowdown, median_and_worst(result.slowdowns))
+        self.slowdown_header.set_text("Slowdown", f"median {median} · worst {worst}")
+        self.every_hop.setEnabled(True)
+
+    def draw_selection(self) -> None:
+        result = self.result
+        if result is None or not len(result.trace.transactions):
+            return
+        focus = focus_of(result, self.selection)
+        for plot in (self.scatter, self.slowdown):
+            plot.focus = focus
+            plot.redraw()
+        transaction, why = self._to_explain(result, focus)
+        self._in_waterfall = result.trace.transactions.id[transaction]
+        self.waterfall.set_transaction(result, transaction)
+        self.waterfall_header.set_text(self._in_waterfall, why)
+        phases = np.flatnonzero(self.waterfall.phase_ns).tolist()
+        self.waterfall_header.legend.set_entries(phase_entries(self.theme, phases))
+
+    def _to_explain(self, result: Result, focus: Focus) -> tuple[int, str]:
+        """The transaction for the waterfall, and why it is that one."""
+        if focus.transaction is not None:
+            return focus.transaction, "hop by hop"
+        among = focus.through if focus.through is not None and focus.through.any() else None
+        # A click on one of its hops selects that place, and must not take the waterfall away.
+        shown = result.position_of.get(self._in_waterfall or "")
+        if among is not None and shown is not None and among[shown]:
+            return shown, "hop by hop"
+        worst = most_delayed(result.trace, among)
+        why = "lost most time" if delayed(result.slowdowns[worst]) else "took longest"
+        return worst, f"{why}; click a point for another" if among is None else f"{why} of those through {focus.name}"
+
+    def _show_nothing(self) -> None:
+        for header, title, plot, message in (
+            (self.scatter_header, "Actual vs formula", self.scatter, "Each transaction will be a point here."),
+            (self.slowdown_header, "Slowdown", self.slowdown, "This will count them by actual over formula."),
+            (self.waterfall_header, "Hop by hop", self.waterfall, f"Nothing has run yet.\n{NOTHING_RUN}"),
+        ):
+            header.set_text(title)
+            header.legend.set_entries([])
+            plot.set_message(message)
+        self.every_hop.setEnabled(False)
+
+    def _refold(self) -> None:
+        self.waterfall.show_every_hop(self.every_hop.isChecked())

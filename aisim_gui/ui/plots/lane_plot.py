@@ -1,0 +1,225 @@
+"""The timeline's plot: lanes of coloured segments that scroll, zoom and pan."""
+
+import math
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import QWheelEvent
+
+from aisim_gui.analysis.lanes import Fold, LaneKind, Lanes, distinct_bars, launches_with_pes
+from aisim_gui.analysis.result import Result
+from aisim_gui.analysis.segments import Phase
+from aisim_gui.analysis.slowdown import delayed
+from aisim_gui.engine.trace import Flags, Floats, Ints
+from aisim_gui.spec.units import format_time
+from aisim_gui.study.selection import Selection
+from aisim_gui.ui.plots.axes import TimeAxis
+from aisim_gui.ui.plots.frame import Frame, Span
+from aisim_gui.ui.plots.rows import INDENT_PX, LEAST_LABELLED_PX, RowLabel, RowPlot
+from aisim_gui.ui.plots.wording import format_slowdown, segment_tip, transaction_tip
+from aisim_gui.ui.theme import Theme, blended
+from aisim_gui.ui.widgets import tooltip
+
+# Short phases go on top of the long ones that they overlap in a resource's lane.
+_PAINT_ORDER = (Phase.DRAIN, Phase.WAITING, Phase.COMPUTE, Phase.WIRE, Phase.OVERHEAD)
+# (top, bottom) as shares of a lane's height.
+_BAR, _GHOST, _TRACKS = (0.15, 0.65), (0.7, 0.85), (0.15, 0.9)
+_REACH_PX = 3
+_ZOOM_PER_NOTCH = 1.3
+_NARROWEST_NS = 0.01
+
+
+class LanePlot(RowPlot):
+    """The time in view is `selection.window_ns`: gestures write it, and the plot follows it."""
+
+    fold_toggled = Signal(str, str)
+    result: Result
+    lanes: Lanes
+
+    def __init__(self, selection: Selection, theme: Theme) -> None:
+        super().__init__(theme, TimeAxis(), label_share=0.19)
+        self._selection = selection
+        self._unfolded: set[Fold] = set()
+        self._launches: set[int] = set()
+        self._run_ns = 1.0
+        self._lit_legs: Flags | None = None
+        self._lit_lanes: Flags | None = None
+
+    def set_lanes(self, result: Result, lanes: Lanes, unfolded: set[Fold]) -> None:
+        self.result, self.lanes, self._unfolded = result, lanes, unfolded
+        self._launches = launches_with_pes(result.trace)
+        self._run_ns = result.trace.makespan_ns or 1.0
+        self.light(None, None)
+        self.set_message("")
+        self.set_rows(len(lanes))
+        self.follow_window()
+
+    def light(self, legs: Flags | None, lanes: Flags | None) -> None:
+        """Fade all but the bars of these legs and the labels of these lanes. None fades nothing."""
+        self._lit_legs, self._lit_lanes = legs, lanes
+        self.redraw()
+
+    @property
+    def window_ns(self) -> Span:
+        return self._selection.window_ns or (0.0, self._run_ns)
+
+    def follow_window(self) -> None:
+        self.set_ranges(x=self.window_ns)
+
+    def show_time(self, begin_ns: float, length_ns: float) -> None:
+        """As nearly as the run allows."""
+        length_ns = max(length_ns, self._narrowest_ns)
+        begin_ns = max(min(begin_ns, self._run_ns - length_ns), 0.0)
+        whole = length_ns >= self._run_ns * (1 - 1e-9)
+        self._selection.set_window(None if whole else (begin_ns, begin_ns + length_ns))
+
+    def zoom(self, factor: float, about_ns: float) -> None:
+        begin_ns, end_ns = self.window_ns
+        factor = min(factor, (end_ns - begin_ns) / self._narrowest_ns)
+        self.show_time(about_ns - (about_ns - begin_ns) / factor, (end_ns - begin_ns) / factor)
+
+    @property
+    def _narrowest_ns(self) -> float:
+        return max(_NARROWEST_NS, self._run_ns * 1e-9)
+
+    @property
+    def label_inset_px(self) -> int:
+        return INDENT_PX
+
+    def label_of(self, row: int) -> RowLabel:
+        result, kind, subject = self.result, self.lanes.kind[row], int(self.lanes.subject[row])
+        faint = self._lit_lanes is not None and not self._lit_lanes[row]
+        if kind == LaneKind.RESOURCE:
+            return RowLabel(result.fabric.label(subject), faint=faint)
+        unfolded = fold in self._unfolded if (fold := self._fold_of(row)) else None
+        if kind == LaneKind.TRANSACTION:
+            table, slowdown = result.trace.transactions, result.slowdowns[subject]
+            note = f"{format_slowdown(slowdown)} · " * bool(delayed(slowdown)) + format_time(table.total_ns[subject])
+            return RowLabel(table.id[subject], note, 0, unfolded, faint=faint)
+        begin_ns, end_ns = self.lanes.span_ns(row) or (0.0, 0.0)
+        return RowLabel(result.trace.labels[subject], format_time(end_ns - begin_ns), int(kind), unfolded, faint=faint)
+
+    def draw_rows(self, frame: Frame) -> None:
+        # Where lanes are thinner than a pixel, one stands for its neighbours.
+        rows = self.rows_in_view()
+        stride = math.ceil(1 / (self.row_px * frame.pixel_ratio) - 1e-9)
+        shown = np.arange(rows.start, rows.stop, stride)
+        if self.row_px >= LEAST_LABELLED_PX:
+            self._draw_ghosts(frame, shown)
+        lanes = self.lanes
+        lane, bar = lanes.bars_between(shown, *self.window_ns)
+        start_ns = lanes.bars.start_ns[bar]
+        left = np.maximum(frame.x.pixels(start_ns), -1)
+        right = frame.x.pixels(start_ns + lanes.bars.length_ns[bar])
+        lit = np.ones(len(bar), np.bool_) if self._lit_legs is None else self._lit_legs[lanes.bars.leg[bar]]
+        track_row = (lane - rows.start) // stride * lanes.tracks[shown].max(initial=1) + lanes.track[bar]
+        for bright in (False, True):
+            group = np.flatnonzero(lit == bright)
+            group = group[distinct_bars(track_row[group], *(edge[group] * frame.pixel_ratio for edge in (left, right)))]
+            top, bottom = self._heights(frame, lane[group], lanes.track[bar[group]], stride)
+            phases = lanes.bars.phase[bar[group]]
+            for phase in _PAINT_ORDER:
+                if (each := phases == phase).any():
+                    colour = blended(self.theme.phases[phase], self.theme.panel, 1.0 if bright else 0.22)
+                    frame.fill(left[group[each]], top[each], right[group[each]], bottom[each], colour)
+
+    def _heights(self, frame: Frame, lane: Ints, track: Ints, stride: int) -> tuple[Floats, Floats]:
+        tracks = self.lanes.tracks[lane]
+        if self.row_px < LEAST_LABELLED_PX:
+            first, last, gap_px = np.zeros(len(lane)), np.full(len(lane), stride), float(self.row_px >= 4)
+        else:
+            whole = self.lanes.kind[lane] == LaneKind.TRANSACTION
+            first, last, gap_px = np.where(whole, _BAR[0], _TRACKS[0]), np.where(whole, _BAR[1] + 0.05, _TRACKS[1]), 1
+        pitch = (last - first) / tracks
+        top = frame.y.pixels(lane + first + track * pitch)
+        return top, top + pitch * self.row_px - gap_px
+
+    def _draw_ghosts(self, frame: Frame, shown: Ints) -> None:
+        lane = shown[self.lanes.kind[shown] == LaneKind.TRANSACTION]
+        table, transaction = self.result.trace.transactions, self.lanes.subject[lane]
+        left = frame.x.pixels(table.start_ns[transaction])
+        right = frame.x.pixels(table.start_ns[transaction] + table.formula_ns[transaction])
+        top, bottom = (frame.y.pixels(lane + share) for share in _GHOST)
+        lit = np.ones(len(lane), np.bool_) if self._lit_lanes is None else self._lit_lanes[lane]
+        for each, strength in ((lit, 1.0), (~lit, 0.25)):
+            colour = blended(self.theme.ghost, self.theme.panel, strength)
+            frame.fill(left[each], top[each], right[each], bottom[each], colour)
+
+    def tip_at(self, point: QPointF) -> str:
+        if (row := self.row_at(point)) is None:
+            return ""
+        kind, label = self.lanes.kind[row], self.label_of(row)
+        if len(bars := self._bars_at(point, row)):
+            others = len(np.unique(self.lanes.bars.leg[bars])) - 1 if kind == LaneKind.RESOURCE else 0
+            return segment_tip(self.result, self.lanes.bars, bars[0], f"{others:,} more here at once" if others else "")
+        inside = "its PEs" if kind == LaneKind.TRANSACTION else "its steps"
+        hint = f"The triangle unfolds {inside}" if label.unfolded is False else ""
+        if kind == LaneKind.TRANSACTION:
+            return transaction_tip(self.result, int(self.lanes.subject[row]), hint)
+        if kind == LaneKind.RESOURCE:
+            return tooltip(label.text, "Above: what it carried and served", "Below: the waiting that it caused")
+        return tooltip(label.text, f"Took {label.note}", hint)
+
+    def click(self, point: QPointF) -> None:
+        if (row := self.row_at(point)) is None:
+            self._selection.select()
+            return
+        lanes, trace = self.lanes, self.result.trace
+        if self.is_on_triangle(point, row):
+            self.fold_toggled.emit(*self._fold_of(row) or ())
+        elif lanes.kind[row] == LaneKind.PE and point.x() < 0:
+            name = trace.labels[lanes.subject[row]]
+            # In a flat topology a PE is one node, not a group.
+            place = self.result.fabric.place_of.get(name)
+            self._selection.select(place=place, group=name if place is None else None)
+        elif (transaction := self._transaction_at(point, row)) is not None:
+            self._selection.select(transaction=trace.transactions.id[transaction])
+        else:
+            self._selection.select(place=int(lanes.subject[row]))
+
+    def double_click(self, point: QPointF) -> None:
+        row = self.row_at(point)
+        if row is None or self.is_on_triangle(point, row):
+            self.click(point)
+        elif span_ns := self.lanes.span_ns(row):
+            length_ns = span_ns[1] - span_ns[0]
+            self.show_time(span_ns[0] - 0.05 * length_ns, 1.1 * length_ns)
+
+    def drag(self, moved: QPointF) -> None:
+        super().drag(moved)
+        self._pan(moved.x())
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        point, turn, keys = self.point_of(event), event.angleDelta(), event.modifiers()
+        if self.message:
+            return
+        if keys & Qt.KeyboardModifier.ControlModifier or point.y() > self.y_scale.length_px:
+            self.zoom(_ZOOM_PER_NOTCH ** (turn.y() / 120), self.x_scale.value(max(point.x(), 0)))
+        elif keys & Qt.KeyboardModifier.ShiftModifier or abs(turn.x()) > abs(turn.y()):
+            self._pan(turn.x() or turn.y())
+        else:
+            super().wheelEvent(event)
+
+    def _pan(self, moved_px: float) -> None:
+        begin_ns, end_ns = self.window_ns
+        self.show_time(self.x_scale.value(-moved_px), end_ns - begin_ns)
+
+    def _fold_of(self, row: int) -> Fold | None:
+        trace, kind, transaction = self.result.trace, self.lanes.kind[row], self.lanes.transaction[row]
+        if transaction not in self._launches or kind == LaneKind.STEP:
+            return None
+        return trace.transactions.id[transaction], trace.labels[self.lanes.subject[row]] if kind == LaneKind.PE else ""
+
+    def _bars_at(self, point: QPointF, row: int) -> Ints:
+        down = self.y_scale.value(point.y()) - row
+        if point.x() < 0 or (self.lanes.kind[row] == LaneKind.TRANSACTION and down > _GHOST[0]):
+            return np.zeros(0, dtype=np.int64)
+        tracks, time_ns = self.lanes.tracks[row], self.x_scale.value(point.x())
+        track = min(max(int((down - _TRACKS[0]) / (_TRACKS[1] - _TRACKS[0]) * tracks), 0), tracks - 1)
+        return self.lanes.bars_at(row, track, time_ns, self.x_scale.value(point.x() + _REACH_PX) - time_ns)
+
+    def _transaction_at(self, point: QPointF, row: int) -> int | None:
+        if self.lanes.kind[row] != LaneKind.RESOURCE:
+            return int(self.lanes.transaction[row])
+        bars = self._bars_at(point, row)
+        return int(self.result.trace.legs.transaction[self.lanes.bars.leg[bars[0]]]) if len(bars) else None

@@ -1,0 +1,136 @@
+"""The Timeline panel: when everything happened, and what it was waiting for."""
+
+import numpy as np
+
+from aisim_gui.analysis.lanes import Fold, LaneKind, resource_lanes, transaction_lanes
+from aisim_gui.analysis.result import Result
+from aisim_gui.engine.trace import Flags
+from aisim_gui.spec.units import counted
+from aisim_gui.study.selection import Selection
+from aisim_gui.ui.panel import ResultPanel
+from aisim_gui.ui.plots.focus import Focus, focus_of
+from aisim_gui.ui.plots.header import Header, headed, phase_entries, side_by_side, small_button
+from aisim_gui.ui.plots.lane_plot import LanePlot
+from aisim_gui.ui.plots.wording import NOTHING_RUN
+from aisim_gui.ui.theme import Theme
+
+_GESTURES = "Ctrl+scroll zooms · drag pans · double-click zooms to a lane"
+
+
+class TimelinePanel(ResultPanel):
+    def __init__(self, selection: Selection, theme: Theme) -> None:
+        super().__init__(selection, theme)
+        self._unfolded: set[Fold] = set()
+        self.plot = LanePlot(selection, theme)
+        self.by_transaction = small_button("Transactions", "A lane for each transaction", self._change_lanes, True)
+        self.by_resource = small_button(
+            "Resources", "A lane for each link and node, the most costly first", self._change_lanes, True
+        )
+        self.all_lanes = small_button("All lanes", "Make the lanes thin enough to see them all", self._squeeze, True)
+        self.zoom_out = small_button("−", "Zoom out (Ctrl+scroll)", lambda: self._zoom(0.5))
+        self.zoom_in = small_button("+", "Zoom in (Ctrl+scroll)", lambda: self._zoom(2))
+        self.fit = small_button("Fit", "Show the whole run", lambda: selection.set_window(None))
+        self.by_transaction.setChecked(True)
+        for button in (self.by_transaction, self.by_resource):
+            button.setAutoExclusive(True)
+        self.header = Header(
+            (self.by_transaction, self.by_resource), (self.all_lanes, self.zoom_out, self.zoom_in, self.fit)
+        )
+        side_by_side(self, (headed(self.header, self.plot), 1))
+        self.plot.fold_toggled.connect(self._toggle_fold)
+        selection.window_changed.connect(self._follow_window)
+
+    def set_result(self, result: Result | None) -> None:
+        # Even while hidden: a stretch of the last run would go on colouring the chip.
+        if result is not self.result:
+            self.selection.set_window(None)
+        super().set_result(result)
+
+    def draw_result(self) -> None:
+        result, by_resource = self.result, self.by_resource.isChecked()
+        self.plot.set_theme(self.theme)
+        ghost = [] if by_resource else [("formula", self.theme.ghost)]
+        self.header.legend.set_entries(phase_entries(self.theme) + ghost)
+        if result is None or not len(result.trace.transactions):
+            self.plot.set_message(f"Nothing has run yet.\n{NOTHING_RUN}")
+        elif len(lanes := resource_lanes(result) if by_resource else transaction_lanes(result, self._unfolded)):
+            self.plot.set_lanes(result, lanes, self._unfolded)
+        else:
+            self.plot.set_message(f"This run spent no time at any link or node.\n{NOTHING_RUN}")
+        self._follow_window()
+
+    def draw_selection(self) -> None:
+        self._show_focus(reveal=True)
+
+    def _show_focus(self, reveal: bool) -> None:
+        if self.result is None or self.plot.message:
+            self.header.set_text("")
+            return
+        focus, plot = focus_of(self.result, self.selection), self.plot
+        legs, lit, chosen = (self._in_resources if self.by_resource.isChecked() else self._in_transactions)(focus)
+        plot.light(legs, lit)
+        plot.chosen_row = int(chosen.argmax()) if chosen.any() else None
+        if focus.through is None:
+            self.header.set_text("", _GESTURES)
+        else:
+            passing = f"{focus.through.sum():,} of {counted(len(focus.through), 'transaction')}"
+            self.header.set_text("", f"{passing} through {focus.name}")
+        if not reveal:
+            return
+        if plot.chosen_row is not None:
+            plot.scroll_to(plot.chosen_row)
+        elif lit is not None and lit.any() and not lit[plot.rows_in_view()].any():
+            plot.scroll_to(int(lit.argmax()))
+        if focus.transaction is not None:
+            self._pan_to(focus.transaction)
+
+    def _in_transactions(self, focus: Focus) -> tuple[Flags | None, Flags | None, Flags]:
+        """The legs and the lanes to bring forward, and the lanes that are themselves selected."""
+        lanes, trace = self.plot.lanes, self.plot.result.trace
+        whole = lanes.kind == LaneKind.TRANSACTION
+        if focus.through is None or focus.legs is None:
+            return None, None, whole & (lanes.subject == focus.transaction)
+        pe = trace.labels.index(focus.name) if focus.name in trace.labels else -1
+        lit = np.where(whole, focus.through[lanes.transaction], lanes.holding(focus.legs))
+        legs = focus.legs | (trace.legs.critical & focus.through[trace.legs.transaction])
+        return legs, lit, (lanes.kind == LaneKind.PE) & (lanes.subject == pe)
+
+    def _in_resources(self, focus: Focus) -> tuple[Flags | None, Flags | None, Flags]:
+        lanes, trace = self.plot.lanes, self.plot.result.trace
+        legs = focus.legs if focus.transaction is None else trace.legs.transaction == focus.transaction
+        lit = None if focus.places is None else np.isin(lanes.subject, focus.places)
+        return legs, lit, np.equal(lanes.subject, -1 if self.selection.place is None else self.selection.place)
+
+    def _pan_to(self, transaction: int) -> None:
+        table, (begin_ns, end_ns) = self.plot.result.trace.transactions, self.plot.window_ns
+        start_ns = float(table.start_ns[transaction])
+        if start_ns > end_ns or table.end_ns[transaction] < begin_ns:
+            self.plot.show_time(start_ns - 0.1 * (end_ns - begin_ns), end_ns - begin_ns)
+
+    def _follow_window(self) -> None:
+        self.plot.follow_window()
+        zoomed, drawn = self.selection.window_ns is not None, not self.plot.message
+        for button, enabled in ((self.fit, zoomed), (self.zoom_out, zoomed), (self.zoom_in, drawn)):
+            button.setEnabled(enabled)
+
+    def _zoom(self, factor: float) -> None:
+        """About the selected lane if it is in view, since the middle of the view may well be empty."""
+        begin_ns, end_ns = self.plot.window_ns
+        span_ns = None if self.plot.chosen_row is None else self.plot.lanes.span_ns(self.plot.chosen_row)
+        if span_ns is None or not begin_ns <= sum(span_ns) / 2 <= end_ns:
+            span_ns = begin_ns, end_ns
+        self.plot.zoom(factor, sum(span_ns) / 2)
+
+    def _change_lanes(self) -> None:
+        self.plot.scroll_bar.setValue(0)
+        self.draw_result()
+        self.draw_selection()
+
+    def _squeeze(self) -> None:
+        self.plot.squeeze(self.all_lanes.isChecked())
+        self.draw_selection()
+
+    def _toggle_fold(self, launch: str, pe: str) -> None:
+        self._unfolded ^= {(launch, pe)}
+        self.draw_result()
+        self._show_focus(reveal=False)
