@@ -13,7 +13,7 @@ params:
 templates:
   pe:
     nodes:
-      pe_cpu: {kind: pe_cpu, overhead_ns: 4, pos_mm: [-0.5, 0.45], size_mm: [0.85, 0.6]}
+      pe_cpu: {kind: pe_cpu, overhead_ns: 4, transit: true, pos_mm: [-0.5, 0.45], size_mm: [0.85, 0.6]}
       pe_dma: {kind: pe_dma, overhead_ns: 2, channels: 2, pos_mm: [0.5, 0.45], size_mm: [0.85, 0.6]}
       pe_compute:
         {kind: pe_compute, overhead_ns: 10, pos_mm: [0, -0.35], size_mm: [1.85, 0.7],
@@ -39,8 +39,8 @@ templates:
 
   package:
     nodes:
-      pcie_ep: {kind: pcie_ep, overhead_ns: 150, channels: 8, pos_mm: [10, -11], size_mm: [12, 4.2]}
-      io_cpu: {kind: io_cpu, overhead_ns: 20, slots: 2, pos_mm: [27, -11], size_mm: [12, 4.2]}
+      pcie_ep: {kind: pcie_ep, overhead_ns: 150, channels: 8, pos_mm: [10, -10.5], size_mm: [12, 4.2]}
+      io_cpu: {kind: io_cpu, overhead_ns: 20, slots: 2, pos_mm: [27, -10.5], size_mm: [12, 4.2]}
       cube: {template: cube, grid: [4, 4], pos_mm: [0, 0], pitch_mm: [18, 13.5]}
     links:
       - {src: pcie_ep, dst: io_cpu, bw_gbs: 64, distance_mm: 17}

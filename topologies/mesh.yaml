@@ -19,7 +19,7 @@ templates:
 system: {ns_per_mm: 0.1}
 
 nodes:
-  tile: {template: tile, grid: [$side, $side], pitch_mm: [3.6, 2.8]}
+  tile: {template: tile, grid: [$side, $side], pitch_mm: [4.4, 2.8]}
 
 links:
   - {connect: mesh, among: tile*.router, bw_gbs: $link_bw, distance_mm: 3}

@@ -10,7 +10,9 @@ from aisim_gui.spec.topology import Point
 _GAP = 0.45
 _WIDE_ASPECT = 2.2
 _LONGEST_UNWRAPPED_ROW = 8
+_LONGEST_ROW_OF_A_TREE = 64
 _LARGEST_CIRCLE = 32
+_CORNERS = ((-1, -1), (-1, 1), (1, -1), (1, 1))
 
 
 class Role(IntEnum):
@@ -25,6 +27,7 @@ class Role(IntEnum):
 class Piece:
     size: Point
     role: Role
+    linked_outside: bool = False
 
 
 Neighbours = list[set[int]]
@@ -32,25 +35,47 @@ Neighbours = list[set[int]]
 
 def arranged(pieces: Sequence[Piece], neighbours: Neighbours) -> list[Point]:
     """The centre of each piece, such that none overlap."""
+    for hub, piece in enumerate(pieces):
+        if piece.linked_outside and _is_small_star(hub, neighbours):
+            return _tile(pieces, hub)
+    return _lattice_of_tiles(pieces, neighbours) or _lattice(pieces, neighbours) or _tiers(pieces, neighbours)
+
+
+def _is_small_star(hub: int, neighbours: Neighbours) -> bool:
+    spokes = len(neighbours) - 1
+    return 1 <= spokes <= len(_CORNERS) and len(neighbours[hub]) == spokes and sum(map(len, neighbours)) == 2 * spokes
+
+
+def _tile(pieces: Sequence[Piece], hub: int) -> list[Point]:
+    """A hub with the others at its corners, which leaves its row and column free for the links to other tiles."""
+    across, down = _pitch(pieces)
+    others = sorted((index for index in range(len(pieces)) if index != hub), key=lambda index: pieces[index].role)
+    centres = {index: (x * across, y * down * 0.75) for index, (x, y) in zip(others, _CORNERS, strict=False)}
+    return [centres.get(index, (0.0, 0.0)) for index in range(len(pieces))]
+
+
+def _lattice_of_tiles(pieces: Sequence[Piece], neighbours: Neighbours) -> list[Point] | None:
+    """A mesh or ring of routers, each with what hangs off it, written without groups."""
     clusters = _hubs_with_their_leaves(neighbours)
-    if not 1 < len(clusters) < len(pieces) or sum(len(cluster) > 1 for cluster in clusters) < 2:
-        return _lattice(pieces, neighbours) or _tiers(pieces, neighbours)
-    # A router and what hangs off it are one tile of the larger picture.
-    inner = [_tiers([pieces[member] for member in cluster], _among(cluster, neighbours)) for cluster in clusters]
-    boxes = [
-        bounds([pieces[member].size for member in cluster], at) for cluster, at in zip(clusters, inner, strict=True)
-    ]
-    tiles = [
-        Piece((right - left, bottom - top), min(pieces[member].role for member in cluster))
-        for cluster, (left, top, right, bottom) in zip(clusters, boxes, strict=True)
-    ]
-    between = _among([cluster[0] for cluster in clusters], neighbours)
+    if sum(len(cluster) > 1 for cluster in clusters) < 2:
+        return None
+    inner, boxes = [], []
+    for cluster in clusters:
+        members = [pieces[member] for member in cluster]
+        small = len(cluster) <= len(_CORNERS) + 1
+        inner.append(_tile(members, 0) if small else _tiers(members, _among(cluster, neighbours)))
+        boxes.append(bounds([member.size for member in members], inner[-1]))
+    # Tiles are placed by their hubs, which then line up whatever hangs off each.
+    hubs = [at[0] for at in inner]
+    reach = [(x - box[0], y - box[1], box[2] - x, box[3] - y) for (x, y), box in zip(hubs, boxes, strict=True)]
+    left, top, right, bottom = (max(side) for side in zip(*reach, strict=True))
+    tiles = [Piece((left + right, top + bottom), Role.FORWARDER)] * len(clusters)
+    if (places := _lattice(tiles, _among([cluster[0] for cluster in clusters], neighbours))) is None:
+        return None
     centres: list[Point] = [(0.0, 0.0)] * len(pieces)
-    for cluster, at, box, (x, y) in zip(
-        clusters, inner, boxes, _lattice(tiles, between) or _tiers(tiles, between), strict=True
-    ):
+    for cluster, at, (hub_x, hub_y), (x, y) in zip(clusters, inner, hubs, places, strict=True):
         for member, (inner_x, inner_y) in zip(cluster, at, strict=True):
-            centres[member] = x + inner_x - (box[0] + box[2]) / 2, y + inner_y - (box[1] + box[3]) / 2
+            centres[member] = x + inner_x - hub_x, y + inner_y - hub_y
     return centres
 
 
@@ -129,20 +154,25 @@ def _tier_members(pieces: Sequence[Piece], neighbours: Neighbours) -> list[list[
 
 def _tiers(pieces: Sequence[Piece], neighbours: Neighbours) -> list[Point]:
     centres: dict[int, Point] = {}
-    top = 0.0
-    for tier in _tier_members(pieces, neighbours):
+    top = widest = 0.0
+    tiers = _tier_members(pieces, neighbours)
+    # Wrapping a tier of a tree with several branches would tangle them.
+    branches = any(len(tier) > 1 for tier in tiers[1:])
+    for tier in tiers:
         # Under the pieces that it is linked to, which spares crossings.
         above = {piece: [centres[other][0] for other in neighbours[piece] if other in centres] for piece in tier}
         tier.sort(key=lambda piece: round(sum(above[piece]) / max(len(above[piece]), 1), 6))
         across, down = _pitch([pieces[piece] for piece in tier])
         columns = len(tier)
-        if columns > _LONGEST_UNWRAPPED_ROW or across > _WIDE_ASPECT * down:
+        if columns > (_LONGEST_ROW_OF_A_TREE if branches else _LONGEST_UNWRAPPED_ROW) or across > _WIDE_ASPECT * down:
             rows = max(round(math.sqrt(len(tier) * across / down / _WIDE_ASPECT)), 1)
             columns = math.ceil(len(tier) / rows)
+        widest = max(widest, across * columns)
+        across = widest / columns
         for first in range(0, len(tier), columns):
             row = tier[first : first + columns]
             for column, piece in enumerate(row):
                 centres[piece] = (column - (len(row) - 1) / 2) * across, top + down / 2
             top += down
-        top += _GAP * min(across, down) / 2
+        top += max(_GAP * down, widest * 0.08)
     return [centres[piece] for piece in range(len(pieces))]

@@ -16,8 +16,9 @@ from aisim_gui.spec.topology import MEMORY_KINDS, Point
 
 ROOT = 0
 _NODE_ASPECT = 1.9
+_NODE_BESIDE_GROUPS = 0.22
 _MARGIN = 0.035
-_TITLE = 0.085
+_TITLE = 0.11
 _LARGEST_TITLE_SHARE = 0.3
 _ALL_PAIRS_UP_TO = 1500
 # Positions that would leave less than this share of the picture covered are of no use for drawing.
@@ -115,6 +116,12 @@ class _Placer:
         for first, second in plan.link_siblings:
             self._linked.setdefault(first, set()).add(second)
             self._linked.setdefault(second, set()).add(first)
+        self._linked_outside = {
+            block
+            for link, siblings in zip(fabric.topology.links, plan.link_siblings, strict=True)
+            for end in (link.src, link.dst)
+            if (block := plan.block_of_node[fabric.place_of[end]]) not in siblings
+        }
         height = statistics.median([min(node.spec.size_mm) for node in fabric.nodes if node.spec.size_mm] or [1.0])
         for block, node in zip(plan.block_of_node, fabric.nodes, strict=True):
             self._blocks[block].size = node.spec.size_mm or (height * _NODE_ASPECT, height)
@@ -134,16 +141,18 @@ class _Placer:
         group = self._blocks[index]
         self._to_scale[index] = any(self._to_scale[child] for child in group.children)
         self._roles[index] = min(self._roles[child] for child in group.children)
+        self._enlarge_nodes_among_groups(group.children)
         centres, middle_mm = self._positioned(group.children, self._to_scale[index])
         if loose := [child for child in group.children if child not in centres]:
             centres |= self._arranged_below(loose, centres)
         left, top, right, bottom = bounds([self._blocks[child].size for child in centres], list(centres.values()))
         side = math.sqrt((right - left) * (bottom - top))
         smallest = min(min(self._blocks[child].size) for child in group.children)
-        margin = max(_MARGIN * side, 0.12 * smallest)
+        margin = 0.0 if index == ROOT else max(_MARGIN * side, 0.12 * smallest)
         if index != ROOT:
             group.title_height = min(
-                max(_TITLE * side, 0.45 * smallest), _LARGEST_TITLE_SHARE * (bottom - top + margin)
+                max(min(_TITLE * side, 1.5 * smallest), 0.45 * smallest, _TITLE * side / 2),
+                _LARGEST_TITLE_SHARE * (bottom - top + margin),
             )
         group.size = right - left + 2 * margin, bottom - top + 2 * margin + group.title_height
         x, y = (left + right) / 2, (top + bottom - group.title_height) / 2
@@ -151,6 +160,15 @@ class _Placer:
             self._blocks[child].centre = child_x - x, child_y - y
         # Out of scale, a group lies where the middle of its contents was asked to.
         self._wanted_mm[index] = middle_mm and ((x, y) if self._to_scale[index] else middle_mm)
+
+    def _enlarge_nodes_among_groups(self, children: list[int]) -> None:
+        """A switch between racks would be a speck at the size of the nodes inside them."""
+        if sides := [min(self._blocks[child].size) for child in children if self._blocks[child].children]:
+            height = _NODE_BESIDE_GROUPS * statistics.median(sides)
+            for child in children:
+                block = self._blocks[child]
+                if not block.children and not self._to_scale[child] and block.size[1] < height:
+                    block.size = height * _NODE_ASPECT, height
 
     def _positioned(self, children: list[int], to_scale: bool) -> tuple[dict[int, Point], Point | None]:
         """Centres of the children that have a position of their own, and the middle of all the positions."""
@@ -163,9 +181,11 @@ class _Placer:
         all_points = np.array(list(sharing))
         middle = (all_points.min(axis=0) + all_points.max(axis=0)) / 2
         alone = {owners[0]: point for point, owners in sharing.items() if len(owners) == 1}
-        if len(alone) > 1:
+        if len(alone) == 1 < len(children):
+            alone = {}  # one position says nothing about where the others lie
+        elif len(alone) > 1:
             points, sizes = np.array(list(alone.values())), np.array([self._blocks[child].size for child in alone])
-            touching = _spread_to_touch(points, sizes, gap=0.0 if to_scale else 0.4)
+            touching = _spread_to_touch(points, sizes, gap=0.0 if to_scale else min(0.3 + 4 / len(alone), 1.2))
             spread = (1.0 if touching <= 1 + 1e-9 else touching * 1.05) if to_scale else touching
             points = middle + (points - middle) * spread
             usable = sizes.prod(axis=1).sum() > _SPARSEST * np.ptp(points, axis=0).max() ** 2 / len(alone) ** 0.5
@@ -176,9 +196,8 @@ class _Placer:
         number = {child: position for position, child in enumerate(loose)}
         neighbours = [{number[other] for other in self._linked.get(child, ()) if other in number} for child in loose]
         sizes = [self._blocks[child].size for child in loose]
-        centres = arranged(
-            [Piece(size, self._roles[child]) for child, size in zip(loose, sizes, strict=True)], neighbours
-        )
+        pieces = [Piece(self._blocks[child].size, self._roles[child], child in self._linked_outside) for child in loose]
+        centres = arranged(pieces, neighbours)
         left, top, right, bottom = bounds(sizes, centres)
         # Children that all share one position are arranged around it.
         x, y = self._wanted_mm[loose[0]] or (0.0, 0.0)

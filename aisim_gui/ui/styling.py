@@ -59,12 +59,14 @@ def _style_sheet(t: Theme) -> str:
     QMenu::item:disabled {{ color: {disabled}; }}
     QMenu::separator {{ height: 1px; background: {t.border}; margin: 4px 6px; }}
     QSplitter::handle {{ background: {t.border}; }}
+    QFrame[role="rule"] {{ background: {t.border}; border: none; max-height: 1px; }}
     QToolTip {{ background: {t.raised}; color: {t.text}; border: 1px solid {t.border}; padding: 5px; }}
     QLabel[role="heading"] {{ color: {t.muted}; font-size: 11px; font-weight: 600; }}
     QLabel[role="title"] {{ font-size: 14px; font-weight: 600; }}
     QLabel[role="muted"] {{ color: {t.muted}; }}
     QLabel[role="error"] {{ color: {t.error}; }}
-    QFrame[role="problem"] {{ background: {blended(t.error, t.panel, 0.12).name()}; border-bottom: 1px solid {t.error}; }}
+    QFrame[role="problem"] {{
+        background: {blended(t.error, t.panel, 0.12).name()}; border-bottom: 1px solid {t.error}; }}
     QTabWidget::pane {{ border: none; border-top: 1px solid {t.border}; }}
     QTabBar {{ qproperty-drawBase: 0; }}
     QTabBar::tab {{ padding: 7px 11px; color: {t.muted}; border-bottom: 2px solid transparent; }}

@@ -25,6 +25,7 @@ class Theme:
     muted: str
     accent: str  # selection, everywhere
     on_accent: str
+    route: str  # a lit route, unlike any load
     error: str
     ghost: str  # the formula, beside an actual time
     groups: tuple[str, ...]  # by depth
@@ -61,6 +62,7 @@ DARK = Theme(
     muted="#8f9cad",
     accent="#8fb8ff",
     on_accent="#0b1526",
+    route="#ffffff",
     error="#ff8f85",
     ghost="#77849a",
     groups=("#141b25", "#1b2431", "#243041", "#2c3a4e"),
@@ -101,11 +103,12 @@ LIGHT = Theme(
     muted="#5b6878",
     accent="#1d5fd1",
     on_accent="#ffffff",
+    route="#101828",
     error="#b3261e",
     ghost="#9aa6b6",
     groups=("#eaeef4", "#ffffff", "#edf1f6", "#ffffff"),
     idle_link="#b3bdcb",
-    load_ramp=("#7fb2e0", "#2f8fd0", "#d9a400", "#e06c00", "#b3200e"),
+    load_ramp=("#86b6e2", "#3585cc", "#9460c0", "#e5701a", "#c21f0c"),
     phases={
         Phase.WIRE: "#566275",
         Phase.OVERHEAD: "#c4679c",

@@ -1,10 +1,11 @@
 """Small widgets that the panels share."""
 
 import html
+from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import QLabel, QToolButton
 
 
 def text_label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
@@ -15,6 +16,13 @@ def text_label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
     label.setProperty("role", role)
     label.setWordWrap(wrap)
     return label
+
+
+def text_button(text: str, act: Callable[[], object]) -> QToolButton:
+    button = QToolButton()
+    button.setText(text.replace("&", "&&"))
+    button.clicked.connect(lambda: act())
+    return button
 
 
 def tooltip(title: str, *lines: str) -> str:

@@ -1,0 +1,90 @@
+"""Aiming a transaction before it is injected: its ends as they are picked, and what it would cost alone."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from aisim_gui.spec.generators import Generator, Traffic
+from aisim_gui.spec.requests import as_record, read_request
+from aisim_gui.spec.units import counted, format_bandwidth, format_time
+from aisim_gui.spec.workload import read_entry
+from aisim_gui.study.chip import Chip
+from aisim_gui.study.events import Event
+
+
+@dataclass(frozen=True)
+class Preview:
+    """`places` are the nodes and links that it would pass. `parts` explains `headline`."""
+
+    headline: str
+    parts: str
+    places: tuple[int, ...]
+
+
+class Aim:
+    """The first click picks the source. The target follows the pointer until a second click pins it."""
+
+    def __init__(self) -> None:
+        self.ends_changed, self.preview_changed = Event(), Event()
+        self.source: int | None = None
+        self.target: int | None = None
+        self.pinned = False
+        self.preview: Preview | None = None
+
+    @property
+    def seeking(self) -> bool:
+        return self.source is not None and not self.pinned
+
+    def pick(self, place: int) -> None:
+        if self.seeking and place != self.source:
+            self.set_ends(self.source, place, pinned=True)
+        else:
+            self.set_ends(place, None)
+
+    def point_at(self, place: int | None) -> None:
+        if self.seeking:
+            self.set_ends(self.source, None if place == self.source else place)
+
+    def set_ends(self, source: int | None = None, target: int | None = None, pinned: bool = False) -> None:
+        if (source, target, pinned) != (self.source, self.target, self.pinned):
+            self.source, self.target, self.pinned = source, target, pinned
+            self.ends_changed.announce()
+
+    def show(self, preview: Preview | None) -> None:
+        if preview != self.preview:
+            self.preview = preview
+            self.preview_changed.announce()
+
+
+def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
+    """What an entry with these keys would do on an idle chip. Raises InputError if it could not run."""
+    from aisim_gui.engine.steps import Compute, OnChannel, OnPe, Send, Step, zero_load_ns
+
+    entry, count = read_entry(as_record(keys, ""), "new"), 1
+    request, written = entry.spec, entry.written
+    if isinstance(request, Generator):
+        traffic = Traffic(request, written, chip.topology.nodes)
+        count, written = traffic.size, as_record(next(traffic.transactions(entry.id)), "")
+        request = read_request(written)
+    job = chip.planner.plan(request, written)
+    sends: list[Send] = []
+    pending: list[Step] = [job.step]
+    pes = 0
+    for step in pending:
+        pes += isinstance(step, OnPe)
+        if isinstance(step, Send):
+            sends.append(step)
+        elif not isinstance(step, Compute):
+            pending += [step.step] if isinstance(step, OnChannel | OnPe) else step.steps
+    formula_ns = zero_load_ns(job.step, chip.fabric.head_ns)
+    headline = f"Formula {format_time(formula_ns, 4)}"
+    if isinstance(entry.spec, Generator):
+        headline = f"{counted(count, 'transaction')}; the first takes {format_time(formula_ns, 4)} alone"
+    if job.path is None:
+        parts = f"{counted(pes, 'PE')}, {counted(len(sends), 'transfer')}"
+    else:
+        payload = max(sends, key=lambda send: send.nbytes)
+        wire_ns, drain_ns = sum(send.route.wire_ns for send in sends), payload.nbytes / payload.route.narrowest_gbs
+        overhead_ns = round(formula_ns - wire_ns - drain_ns, 6)
+        parts = f"{format_time(wire_ns)} wire + {format_time(overhead_ns)} overhead + {format_time(drain_ns)} drain"
+        parts += f" at {format_bandwidth(payload.route.narrowest_gbs)}" if drain_ns else ""
+    return Preview(headline, parts, tuple(dict.fromkeys(place for send in sends for place in send.route.places)))

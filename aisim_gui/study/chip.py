@@ -1,0 +1,55 @@
+"""An opened topology, with what the window derives from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from aisim_gui.fabric.addresses import AddressMap
+from aisim_gui.fabric.floorplan import Floorplan
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.spec.documents import Record
+from aisim_gui.spec.topology import MEMORY_KINDS, Topology
+
+if TYPE_CHECKING:
+    from aisim_gui.engine.planning import Planner
+
+_SENDING_KINDS = ("pe_dma", "gpu", "cpu")
+
+
+@dataclass(frozen=True, eq=False)
+class Chip:
+    """`system` is the file's document if it is a system, which was expanded to `gpus` GPUs (None for the default)."""
+
+    topology: Topology
+    path: Path
+    system: Record | None = None
+    gpus: int | None = None
+
+    @cached_property
+    def fabric(self) -> Fabric:
+        return Fabric(self.topology)
+
+    @cached_property
+    def floorplan(self) -> Floorplan:
+        return Floorplan(self.fabric)
+
+    @cached_property
+    def addresses(self) -> AddressMap:
+        return AddressMap(self.topology)
+
+    @cached_property
+    def planner(self) -> "Planner":
+        # Routing needs networkx, which the window can start without.
+        from aisim_gui.engine.components import components_of
+        from aisim_gui.engine.planning import Planner
+        from aisim_gui.fabric.routing import Router
+
+        return Planner(Router(self.fabric), components_of(self.fabric.nodes, {}))
+
+    def stand_in(self, block: int, as_target: bool) -> int:
+        """The node that a block means when it is pointed at: a group stands for its DMA engine, or its memory."""
+        places = self.floorplan.places_in(block)
+        kinds = [self.fabric.nodes[place].spec.kind for place in places]
+        preferred = (*sorted(MEMORY_KINDS), *_SENDING_KINDS) if as_target else _SENDING_KINDS
+        return next((places[kinds.index(kind)] for kind in preferred if kind in kinds), places[0])

@@ -1,0 +1,73 @@
+"""A workload entry as the cells of a table's row, and back."""
+
+import re
+from typing import Any
+
+import numpy as np
+import yaml
+
+from aisim_gui.analysis.result import Result
+from aisim_gui.spec.requests import KernelLaunch
+from aisim_gui.spec.units import format_bytes, format_time
+from aisim_gui.spec.workload import Entry
+from aisim_gui.spec.workload_files import entry_data
+from aisim_gui.study.injection import keys_in
+
+OTHER = "other"
+COLUMNS = {
+    "id": "Id",
+    "type": "Type",
+    "src": "From",
+    "dst": "To",
+    "nbytes": "Size",
+    "at_ns": "At",
+    "after": "After",
+    OTHER: "Other keys",
+}
+
+
+def cell_text(entry: Entry, column: str, for_editing: bool) -> str:
+    """To edit, a value is as it was written. To read, a quantity is scaled, with its unit."""
+    data = entry_data(entry)
+    if column == OTHER:
+        return _one_line(_other_keys(data))[1:-1]
+    if not for_editing and column == "at_ns":
+        return format_time(entry.spec.at_ns, 4)
+    if not for_editing and column == "nbytes" and not isinstance(entry.spec, KernelLaunch):
+        return format_bytes(entry.spec.nbytes)
+    value = data.get(column, data.get(f"{column}_pa", ""))
+    if f"{column}_pa" in data and isinstance(value, int):
+        return hex(value)
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def edited_keys(entry: Entry, column: str, text: str) -> dict[str, Any]:
+    data, text = entry_data(entry), text.strip()
+    if column == OTHER:
+        others = _other_keys(data)
+        return {key: value for key, value in data.items() if key not in others} | keys_in(text, COLUMNS[OTHER])
+    data.pop(f"{column}_pa", None)
+    if column in ("src", "dst") and re.fullmatch(r"0[xX][0-9a-fA-F_]+", text):
+        data.pop(column, None)
+        column = f"{column}_pa"
+    is_list = column == "after" or (column in ("src", "dst") and "generate" in data and "," in text)
+    data[column] = [part.strip() for part in text.split(",") if part.strip()] if is_list else text
+    return {key: value for key, value in data.items() if value or key != column}
+
+
+def outcome_texts(result: Result, entry: int) -> tuple[str, str]:
+    """The actual and formula times of an entry's transaction, or their means if it made several."""
+    table = result.trace.transactions
+    rows = slice(*np.searchsorted(table.entry, [entry, entry + 1]))
+    if not (count := rows.stop - rows.start):
+        return "", ""
+    tail = " mean" if count > 1 else ""
+    return format_time(table.total_ns[rows].mean(), 4) + tail, format_time(table.formula_ns[rows].mean(), 4) + tail
+
+
+def _other_keys(data: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in data.items() if key.removesuffix("_pa") not in COLUMNS}
+
+
+def _one_line(data: dict[str, Any]) -> str:
+    return yaml.safe_dump(data, default_flow_style=True, sort_keys=False, allow_unicode=True, width=2**30).strip()

@@ -1,0 +1,222 @@
+"""What the inspector says about whatever is selected: each value with its unit, and where it came from."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aisim_gui.analysis.hot_spots import utilisation
+from aisim_gui.analysis.result import Result
+from aisim_gui.analysis.segments import Phase
+from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
+from aisim_gui.spec.documents import Record
+from aisim_gui.spec.units import counted, format_bandwidth, format_bytes, format_flops, format_time, significant
+from aisim_gui.spec.validation import Spec, record_in
+from aisim_gui.study.chip import Chip
+from aisim_gui.study.selection import Selection
+
+_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Fact:
+    """`place` is what a click on it selects, and `phase` gives it that phase's colour."""
+
+    label: str
+    value: str
+    origin: str = ""
+    place: int | None = None
+    phase: Phase | None = None
+
+
+@dataclass(frozen=True)
+class Description:
+    title: str
+    subtitle: str
+    sections: dict[str, list[Fact]] = field(default_factory=dict)
+
+
+def _time(time_ns: float) -> str:
+    return format_time(time_ns, 4)
+
+
+# key -> (label, how to write it, what it means when it is absent; None leaves it out)
+_Figures = dict[str, tuple[str, Callable[[Any], str], str | None]]
+_NODE_FIGURES: _Figures = {
+    "overhead_ns": ("Overhead", _time, ""),
+    "bw_gbs": ("Bandwidth", format_bandwidth, "no limit"),
+    "slots": ("Slots", lambda slots: f"{slots} at a time", None),
+    "channels": ("Channels", str, None),
+    "capacity_bytes": ("Capacity", format_bytes, None),
+    **{flops_key(name): (f"Peak {name}", format_flops, None) for name in COMPUTE_TYPES},
+    "transit": ("Forwards", lambda forwards: "yes" if forwards else "no", None),
+}
+_LINK_FIGURES: _Figures = {
+    "bw_gbs": ("Bandwidth", format_bandwidth, "no limit"),
+    "distance_mm": ("Distance", lambda length_mm: f"{significant(length_mm, 4)} mm", ""),
+    "latency_ns": ("Latency", _time, ""),
+}
+
+
+def describe(chip: Chip, result: Result | None, selection: Selection) -> Description:
+    if result and selection.transaction in result.position_of:
+        return _transaction(result, result.position_of[selection.transaction])
+    if selection.place is not None:
+        return describe_place(chip, result, selection.place, selection.window_ns)
+    if selection.group:
+        return describe_group(chip, result, chip.floorplan.group_named[selection.group])
+    return _chip(chip, result)
+
+
+def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tuple[float, float] | None) -> Description:
+    fabric = chip.fabric
+    if fabric.is_node(place):
+        node = fabric.nodes[place]
+        kind, note = str(node.spec.kind), node.spec.note
+        figures = list(_figures(node.spec, node.written, _NODE_FIGURES))
+        if address := chip.addresses.base_of(node.id):
+            figures.append(Fact("Address", str(address)))
+    else:
+        link = fabric.link_at(place)
+        kind, note = "one-way link" if link.spec.directed else "link, one of its two directions", link.spec.note
+        figures = list(_figures(link.spec, link.written, _LINK_FIGURES))
+        per_mm = f"distance × {significant(chip.topology.ns_per_mm)} ns/mm + latency"
+        figures.append(Fact("Wire time", _time(fabric.head_ns[place]), per_mm, phase=Phase.WIRE))
+    sections = {"Illustrative figures" if chip.topology.illustrative else "Figures": figures}
+    if result:
+        sections["In this run"] = _activity(result, [place])
+        if math.isfinite(fabric.bw_gbs[place]):
+            over = "of the time in view" if window_ns else "of the whole run"
+            sections["In this run"].append(
+                Fact("Load", f"{utilisation(fabric, result.trace, window_ns)[place]:.0%}", over)
+            )
+    if not fabric.is_node(place) and (back := fabric.opposite(place)) is not None:
+        sections["Other direction"] = [Fact(fabric.label(back), "", place=back)]
+    return Description(fabric.label(place), f"{kind}: {note}" if note else kind, sections)
+
+
+def describe_group(chip: Chip, result: Result | None, block: int) -> Description:
+    places = chip.floorplan.places_in(block)
+    sections = {"Holds": _census(chip, places)}
+    if result:
+        inside = set(places)
+        links = [place for place, hop in chip.fabric.hops.items() if hop.start in inside and hop.end in inside]
+        sections = {"In this run": _activity(result, places + links), **sections}
+    return Description(chip.floorplan.blocks[block].name, f"group of {counted(len(places), 'node')}", sections)
+
+
+def origin_of(written: Record, key: str) -> str:
+    if key not in written:
+        return "default"
+    line, text = written.line_of(key), str(written[key])
+    place = f"{Path(written.file).name}:{line}" if line else "--set"
+    return f"{text}, {place}" if "$" in text or text.startswith("node.") else place
+
+
+def _figures(spec: Spec, written: Record, table: _Figures) -> Iterator[Fact]:
+    for key, (label, write, absent) in table.items():
+        if (value := getattr(spec, key)) is not None:
+            yield Fact(label, write(value), origin_of(written, key))
+        elif absent:
+            yield Fact(label, absent, "default")
+
+
+def _census(chip: Chip, places: list[int]) -> list[Fact]:
+    kinds = Counter(chip.fabric.nodes[place].spec.kind for place in places)
+    return [Fact(kind, f"{count:,}") for kind, count in kinds.most_common()]
+
+
+def _activity(result: Result, places: list[int]) -> list[Fact]:
+    spots = result.hot_spots
+    here = np.isin(spots.place, places)
+    facts = [Fact("Transactions", f"{len(result.transactions_through(places)):,}")]
+    if waiting_ns := spots.waiting_ns[here].sum():
+        facts.append(Fact("Waiting caused", format_time(waiting_ns), "over all transfers", phase=Phase.WAITING))
+    if drain_ns := spots.drain_ns[here].sum():
+        facts.append(Fact("Drain", format_time(drain_ns), "as the narrowest place", phase=Phase.DRAIN))
+    return facts
+
+
+def _transaction(result: Result, row: int) -> Description:
+    table, fabric, segments = result.trace.transactions, result.fabric, result.segments
+    times = [
+        Fact("Actual", _time(table.total_ns[row]), f"{result.slowdowns[row]:.2f}× formula"),
+        Fact("Formula", _time(table.formula_ns[row]), "on an idle chip"),
+        Fact("Start", _time(table.start_ns[row])),
+    ]
+    if not math.isnan(table.pe_exec_ns[row]):
+        times.append(Fact("Slowest PE", _time(table.pe_exec_ns[row])))
+    critical = result.critical_segments(row)
+    by_phase_ns = np.bincount(segments.phase[critical], segments.length_ns[critical], len(Phase))
+    waits = sorted(result.trace.waits_of(row), key=lambda wait: -wait[1])
+    waited = [Fact(fabric.label(place), format_time(wait_ns), place=place) for place, wait_ns in waits[:_LISTED]]
+    if rest := waits[_LISTED:]:
+        waited.append(Fact(counted(len(rest), "other place"), format_time(sum(wait_ns for _, wait_ns in rest))))
+    route = result.trace.routes[table.route[row]][::2].tolist()
+    sections = {
+        "": times,
+        "Why it is slower than the formula": waited,
+        "Where the time went": [
+            Fact(phase.name.capitalize(), _time(by_phase_ns[phase]), phase=phase)
+            for phase in Phase
+            if by_phase_ns[phase]
+        ],
+        "Route": [Fact(fabric.names[node], "", place=node) for node in route],
+    }
+    return Description(table.id[row], f"{table.type[row]} of {format_bytes(int(table.nbytes[row]))}", sections)
+
+
+def _chip(chip: Chip, result: Result | None) -> Description:
+    topology, sections = chip.topology, {}
+    if result:
+        spots = result.hot_spots
+        sections["Most waiting"] = [
+            Fact(
+                result.fabric.label(int(spots.place[rank])),
+                format_time(spots.waiting_ns[rank]),
+                place=int(spots.place[rank]),
+            )
+            for rank in np.argsort(-spots.waiting_ns, kind="stable")[:3]
+            if spots.waiting_ns[rank]
+        ]
+    if chip.system is not None:
+        sections |= {
+            f"System: {name}": list(_system_facts(record_in(chip.system, name))) for name in ("gpu", "node", "misc")
+        }
+        others = chip.system.holding(item for item in chip.system.items() if item[0] not in ("gpu", "node", "misc"))
+        sections["System"] = list(_system_facts(others))
+    sections["Holds"] = [*_census(chip, list(range(len(topology.nodes)))), Fact("links", f"{len(topology.links):,}")]
+    caveat = "Its figures are illustrative." if topology.illustrative else ""
+    return Description(
+        topology.name,
+        " ".join(filter(None, (topology.description.rstrip(".") + "." if topology.description else "", caveat))),
+        sections,
+    )
+
+
+_SI_ENDINGS: dict[str, Callable[[float], str]] = {
+    "_bw": lambda bytes_per_s: format_bandwidth(bytes_per_s / 1e9),
+    "_latency": lambda seconds: format_time(seconds * 1e9),
+    "_flops": format_flops,
+    "_capacity": format_bytes,
+    "_mem": format_bytes,
+    "power": lambda watts: f"{significant(watts)} W",
+}
+
+
+def _system_facts(section: Record, within: str = "") -> Iterator[Fact]:
+    """Every key of the file, those that we do not use too. The ending of a key's name tells its SI unit."""
+    for key, value in section.items():
+        if isinstance(value, Record):
+            yield from _system_facts(value, within or key)
+            continue
+        write = next((write for ending, write in _SI_ENDINGS.items() if (within or key).endswith(ending)), None)
+        try:
+            text = write(float(value)) if write else str(value)
+        except (TypeError, ValueError, OverflowError):
+            text = str(value)
+        yield Fact(f"{within} {key}".strip(), text, f"line {section.line_of(key)}")

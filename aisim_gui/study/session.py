@@ -1,0 +1,250 @@
+"""What a user has open: a chip, a workload with its history, and the latest run."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from aisim_gui.analysis.result import Result
+from aisim_gui.engine.trace import Trace
+from aisim_gui.spec.bundled import bundled
+from aisim_gui.spec.documents import Record
+from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.overrides import with_overrides
+from aisim_gui.spec.requests import as_record
+from aisim_gui.spec.workload import Workload, read_entries
+from aisim_gui.spec.workload_files import load_workload, save_workload
+from aisim_gui.study.chip import Chip
+from aisim_gui.study.events import Event
+from aisim_gui.study.library import DEFAULT_TOPOLOGY, workloads_for
+from aisim_gui.study.loading import FileKind, identify, topology_in, workload_in
+from aisim_gui.study.selection import Selection
+from aisim_gui.study.worker import Runner
+
+_UNDO_STEPS = 200
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A workload as it stands, the file that it belongs to, and the edits that led to it or were undone."""
+
+    workload: Workload
+    path: Path | None = None
+    on_disk: Workload | None = None
+    earlier: tuple[Workload, ...] = ()
+    later: tuple[Workload, ...] = ()
+
+    @property
+    def unsaved(self) -> bool:
+        return self.workload is not self.on_disk and bool(self.workload.entries or self.path)
+
+
+class Session:
+    """A change that turns out not to run is taken back, so the last good view stays up beside the problem."""
+
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self.selection = Selection()
+        self.chip: Chip | None = None
+        self.draft = Draft(Workload())
+        self.result: Result | None = None
+        self.problems: tuple[Problem, ...] = ()
+        self.chip_changed, self.workload_changed, self.result_changed = Event(), Event(), Event()
+        self.status_changed = Event()
+        # Called, on any thread, when `collect` has something to do.
+        self.on_run_ended: Callable[[], None] = lambda: None
+        self._run: Future[Trace] | None = None
+        self._last_good = self.draft
+        self._to_select: str | None = None
+
+    @property
+    def running(self) -> bool:
+        return self._run is not None
+
+    @property
+    def result_is_current(self) -> bool:
+        return self.result is not None and self._last_good.workload is self.draft.workload
+
+    def open(
+        self, files: Sequence[str | Path], gpus: int | None = None, overrides: Sequence[str] = ()
+    ) -> list[tuple[FileKind, Path]]:
+        """Open files of any kind together, and say what each was. Raises InputError, having changed nothing.
+
+        With no chip open and none among the files, the default example opens too.
+        """
+        chip, draft, opened = None, None, []
+        for file in files:
+            kind, path, document = identify(file)
+            opened.append((kind, path))
+            if kind == "workload":
+                workload = workload_in(path, document)
+                draft = Draft(workload, path, workload)
+            elif kind in ("topology", "system") and document is not None:
+                topology = with_overrides(topology_in(document, gpus), overrides)
+                chip = Chip(topology, path, document if kind == "system" else None, gpus)
+        if chip is None and draft is not None and (named := self._chip_named_by(draft)):
+            return self.open([named, *files], gpus, overrides)
+        if chip is None and self.chip is None:
+            return self.open([bundled("topology")[DEFAULT_TOPOLOGY], *files], gpus, overrides)[1:]
+        if chip is not None:
+            self._set_chip(chip)
+            draft = draft or self._example_for(chip)
+        if draft is not None:
+            self._set_draft(draft)
+        return opened
+
+    def reload(self, gpus: int | None = None) -> None:
+        """Read the chip's file again, and the workload's unless it has unsaved edits. `gpus` resizes a system."""
+        if self.chip is None:
+            return
+        kind, path, document = identify(self.chip.path)
+        gpus = gpus or self.chip.gpus
+        chip = Chip(topology_in(document or Record(), gpus), path, document if kind == "system" else None, gpus)
+        draft = self.draft
+        if draft.path and not draft.unsaved:
+            workload = load_workload(draft.path)
+            draft = Draft(workload, draft.path, workload)
+        self._set_chip(chip, keeping=draft)
+        self._set_draft(draft)
+
+    def add(self, keys: dict[str, Any]) -> None:
+        """Add an entry, and select it once it has run. Raises InputError."""
+        workload = self.draft.workload
+        name = keys.get("id") or workload.unused_id(keys.get("generate") or keys.get("type", "dma"))
+        self._edit([*self._records(), as_record(keys | {"id": name}, "")], select=name)
+
+    def change(self, position: int, keys: dict[str, Any]) -> None:
+        records = self._records()
+        records[position] = as_record(keys, "")
+        self._edit(records)
+
+    def remove(self, positions: Iterable[int]) -> None:
+        """Remove entries. Those that waited for one no longer do."""
+        entries = self.draft.workload.entries
+        gone = {entries[position].id for position in positions}
+        staying = {entry.id for entry in entries} - gone
+        records = []
+        for entry, record in zip(entries, self._records(), strict=True):
+            after = [name for name in entry.spec.after if name in staying or not {name, name.rpartition(".")[0]} & gone]
+            if entry.id not in gone:
+                records.append(
+                    record.holding((record | {"after": after or None}).items()) if entry.spec.after else record
+                )
+        self._edit(records)
+
+    def undo(self) -> None:
+        if (draft := self.draft).earlier:
+            later = (*draft.later, draft.workload)
+            self._set_draft(replace(draft, workload=draft.earlier[-1], earlier=draft.earlier[:-1], later=later))
+
+    def redo(self) -> None:
+        if (draft := self.draft).later:
+            earlier = (*draft.earlier, draft.workload)
+            self._set_draft(replace(draft, workload=draft.later[-1], earlier=earlier, later=draft.later[:-1]))
+
+    def save(self, path: Path) -> None:
+        save_workload(replace(self.draft.workload, topology=self._chip_name_from(path)), path)
+        self.draft = replace(self.draft, path=path, on_disk=self.draft.workload)
+        self._last_good = replace(self._last_good, path=path, on_disk=self.draft.workload)
+        self.workload_changed.announce()
+
+    def run(self) -> None:
+        if self.chip is not None:
+            self.problems = ()
+            self._run = self.runner.simulate(self.chip.topology, self.draft.workload)
+            self.status_changed.announce()
+            self._run.add_done_callback(lambda _: self.on_run_ended())
+
+    def cancel(self) -> None:
+        self.runner.cancel()
+        self._run = None
+        self.status_changed.announce()
+
+    def collect(self) -> None:
+        """Take in the latest run, if it has ended."""
+        if self._run is None or not self._run.done() or self.chip is None:
+            return
+        run, self._run = self._run, None
+        to_select, self._to_select = self._to_select, None
+        try:
+            self.result, self._last_good = Result(self.chip.fabric, run.result()), self.draft
+        except InputError as error:
+            self.problems, self.draft = error.problems, self._last_good
+            self.workload_changed.announce()
+        except BrokenProcessPool:
+            self.problems = (Problem("", 0, "", "The simulation's process was stopped. Run again to start a new one."),)
+        else:
+            self.result_changed.announce()
+            known = self.result.position_of
+            if name := next((name for name in (to_select, f"{to_select}.0") if name in known), None):
+                self.selection.select(transaction=name)
+            elif self.selection.transaction is not None and self.selection.transaction not in known:
+                self.selection.select()
+        finally:
+            self.status_changed.announce()
+
+    def report(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        self.status_changed.announce()
+
+    def _records(self) -> list[Record]:
+        """The entries as written, each with its id spelt out, so that it keeps it when others come and go."""
+        return [
+            entry.written
+            if "id" in entry.written
+            else entry.written.holding([("id", entry.id), *entry.written.items()])
+            for entry in self.draft.workload.entries
+        ]
+
+    def _edit(self, records: list[Record], select: str | None = None) -> None:
+        draft = self.draft
+        workload = draft.workload.with_entries(read_entries(records))
+        self._to_select = select
+        self._set_draft(
+            replace(draft, workload=workload, earlier=(*draft.earlier, draft.workload)[-_UNDO_STEPS:], later=())
+        )
+
+    def _set_chip(self, chip: Chip, keeping: Draft | None = None) -> None:
+        self.selection.select()
+        self.selection.set_window(None)
+        self.chip, self.result, self._last_good = chip, None, keeping or Draft(Workload())
+        self.chip_changed.announce()
+        self.result_changed.announce()
+
+    def _set_draft(self, draft: Draft) -> None:
+        self.draft = draft
+        self.run()
+        self.workload_changed.announce()
+
+    @staticmethod
+    def _example_for(chip: Chip) -> Draft:
+        examples = workloads_for(chip.path, is_system=chip.system is not None)
+        # A system's example passes data between GPUs, so it needs two.
+        if not examples or len(chip.fabric.nodes_of_kind.get("gpu", ())) == 1:
+            return Draft(Workload())
+        workload = load_workload(examples[0].path)
+        return Draft(workload, examples[0].path, workload)
+
+    def _chip_named_by(self, draft: Draft) -> Path | None:
+        """The chip that a workload was written for, unless it is open already or the open one suits it too."""
+        if not (name := draft.workload.topology) or draft.path is None:
+            return None
+        path = bundled("topology", "system").get(name, draft.path.parent / name)
+        if chip := self.chip:
+            suitable = [item.path for item in workloads_for(chip.path, is_system=chip.system is not None)]
+            if draft.path in suitable or path.resolve() == chip.path.resolve():
+                return None
+        return path if path.is_file() and identify(path)[0] in ("topology", "system") else None
+
+    def _chip_name_from(self, workload_path: Path) -> str:
+        if self.chip is None:
+            return ""
+        if self.chip.path in bundled("topology", "system").values():
+            return self.chip.path.stem
+        try:
+            return Path(os.path.relpath(self.chip.path.resolve(), workload_path.resolve().parent)).as_posix()
+        except ValueError:  # on another drive
+            return str(self.chip.path.resolve())

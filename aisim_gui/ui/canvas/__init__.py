@@ -1,0 +1,1 @@
+"""The chip, drawn as a floorplan."""

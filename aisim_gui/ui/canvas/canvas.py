@@ -1,0 +1,268 @@
+"""The canvas: the session's chip, with pointing, selecting and aiming."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtWidgets import QApplication, QToolTip
+
+from aisim_gui.analysis.hot_spots import utilisation
+from aisim_gui.fabric.floorplan import ROOT
+from aisim_gui.spec.units import format_time
+from aisim_gui.study.aim import Aim
+from aisim_gui.study.inspection import describe_group, describe_place
+from aisim_gui.study.session import Session
+from aisim_gui.ui.canvas import overlays
+from aisim_gui.ui.canvas.item import FloorplanItem
+from aisim_gui.ui.canvas.minimap import Minimap
+from aisim_gui.ui.canvas.scene import Scene, Sight
+from aisim_gui.ui.canvas.viewport import Viewport
+from aisim_gui.ui.theme import FAMILY_OF_KIND, Theme
+from aisim_gui.ui.widgets import tooltip
+
+
+@dataclass(frozen=True)
+class Hit:
+    """What is under the pointer: a block, or one direction of a link. A `solid` block can be an end of a transfer."""
+
+    block: int | None = None
+    hop: int | None = None
+    solid: bool = False
+
+
+class Canvas(Viewport):
+    inject_requested = Signal()
+
+    def __init__(self, session: Session, aim: Aim, theme: Theme) -> None:
+        super().__init__()
+        self._session, self._aim, self._theme = session, aim, theme
+        self._hovered = Hit()
+        self._pressed_at: QPointF | None = None
+        self._lit: list[int] = []
+        self._families: list[str] = []
+        self.item = FloorplanItem(self.camera, self._paint_overlays)
+        self.box.addItem(self.item, ignoreBounds=True)
+        self.minimap = Minimap(self, self.item, theme)
+        self.minimap.hide()
+        self.minimap.pointed_at.connect(self.centre_on)
+        self.box.sigRangeChanged.connect(self._place_minimap)
+        self.focus_changed.connect(self._stop_hovering)
+        self.setMinimumSize(240, 160)
+        self.setAccessibleName("Chip")
+        self.setAcceptDrops(False)  # the window takes them
+        self.setBackground(theme.canvas)
+        session.chip_changed.connect(self._show_chip)
+        session.result_changed.connect(self._show_loads)
+        session.result_changed.connect(self._show_selection)
+        session.selection.window_changed.connect(self._show_loads)
+        session.selection.changed.connect(self._show_selection)
+        aim.ends_changed.connect(self.item.update)
+        aim.preview_changed.connect(self.item.update)
+        self._show_chip()
+        self._show_selection()
+
+    def set_theme(self, theme: Theme) -> None:
+        self._theme = theme
+        self.setBackground(theme.canvas)
+        if self.plan is not None:
+            self.item.set_plan(self.plan, theme)
+            self._show_loads()
+
+    def reveal_selection(self) -> None:
+        """Drill to where the selected thing can be seen."""
+        if self.plan is None:
+            return
+        chip, selection = self.plan.chip, self._session.selection
+        if selection.group is not None:
+            self.drill_to(chip.floorplan.group_named[selection.group])
+            return
+        places = self._lit if selection.place is None else [selection.place]
+        ends = [(hop.start, hop.end) if (hop := chip.fabric.hops.get(place)) else (place,) for place in places]
+        chains = [chip.floorplan.ancestry(chip.floorplan.block_of_node[node])[:-1] for pair in ends for node in pair]
+        shared = [level[0] for level in zip(*chains, strict=False) if len(set(level)) == 1]
+        self.drill_to(shared[-1] if shared else ROOT)
+
+    def position_of(self, name: str) -> QPoint:
+        """Where a node or group is in the view, in pixels."""
+        assert self.plan is not None
+        plan = self.plan.chip.floorplan
+        block = (
+            plan.group_named[name]
+            if name in plan.group_named
+            else plan.block_of_node[self.plan.chip.fabric.place_of[name]]
+        )
+        return overlays.block_box(self.plan, self.item.sight(), block).center().toPoint()
+
+    def hit_at(self, point: QPointF) -> Hit:
+        if self.plan is None:
+            return Hit()
+        sight = self.item.sight()
+        block = self.plan.block_at(sight, point.x(), point.y())
+        if block is not None and not sight.is_open[block]:
+            return Hit(block, solid=True)
+        if (link := self.plan.link_at(sight, point.x(), point.y(), self.item.link_loads)) is not None:
+            hops = np.flatnonzero(self.plan.link_of_hop == link) + len(self.plan.block_of_node)
+            return Hit(hop=int(hops[self.item.place_loads[hops].argmax()]))
+        return Hit(block)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        super().mousePressEvent(event)
+        self._pressed_at = event.position() if event.button() == Qt.MouseButton.LeftButton else None
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        pressed_at, self._pressed_at = self._pressed_at, None
+        if (
+            pressed_at is not None
+            and (event.position() - pressed_at).manhattanLength() < QApplication.startDragDistance()
+        ):
+            self._click(self.hit_at(event.position()))
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self.plan is None or event.button() != Qt.MouseButton.LeftButton:
+            return
+        self._aim.set_ends()
+        block = self.plan.block_at(self.item.sight(), event.position().x(), event.position().y())
+        plan = self.plan.chip.floorplan
+        here = plan.ancestry(self.focus)
+        deeper = [inner for inner in plan.ancestry(block or ROOT) if inner not in here and plan.blocks[inner].children]
+        if deeper:
+            self.drill_to(deeper[0])
+            self._session.selection.select(group=plan.blocks[deeper[0]].name)
+        elif block is None or (block in here and block != self.focus):
+            self.drill_out()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        super().mouseMoveEvent(event)
+        if self.plan is None or event.buttons() or (hit := self.hit_at(event.position())) == self._hovered:
+            return
+        self._hovered = hit
+        QToolTip.hideText()
+        self.viewport().setCursor(
+            Qt.CursorShape.PointingHandCursor if hit.solid or hit.hop else Qt.CursorShape.ArrowCursor
+        )
+        self._aim.point_at(self.plan.chip.stand_in(hit.block, as_target=True) if hit.solid and hit.block else None)
+        self.item.update()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        super().leaveEvent(event)
+        self._stop_hovering()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        steps = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.inject_requested.emit()
+        elif step := next((step for key, step in steps.items() if key == event.key()), None):
+            seen = self.box.viewRect()
+            self.centre_on(seen.center() + QPointF(*step) * seen.height() / 6)
+        else:
+            event.ignore()
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            QToolTip.showText(event.globalPos(), self.tooltip_at(QPointF(event.pos())), self)
+            return True
+        return bool(super().viewportEvent(event))
+
+    def tooltip_at(self, point: QPointF) -> str:
+        hit, session = self.hit_at(point), self._session
+        if self.plan is None or hit == Hit() or self._aim.seeking:
+            return ""
+        place = hit.hop if hit.block is None else self.plan.blocks[hit.block].place
+        if place is None:
+            about = describe_group(self.plan.chip, session.result, hit.block or ROOT)
+            facts, hint = about.sections.get("In this run", []), "Double-click to drill in"
+        else:
+            about = describe_place(self.plan.chip, session.result, place, session.selection.window_ns)
+            facts, hint = [fact for section in about.sections.values() for fact in section if fact.value], ""
+        return tooltip(about.title, about.subtitle, *(f"{fact.label}: {fact.value}" for fact in facts), hint)
+
+    def _stop_hovering(self) -> None:
+        self._hovered = Hit()
+        self.item.update()
+
+    def _click(self, hit: Hit) -> None:
+        if self.plan is None:
+            return
+        selection, block = self._session.selection, self.plan.blocks[hit.block or ROOT]
+        if hit.solid and hit.block:
+            self._aim.pick(self.plan.chip.stand_in(hit.block, as_target=self._aim.seeking))
+        else:
+            self._aim.set_ends()
+        if hit.block is None:
+            selection.select(place=hit.hop)
+        elif block.place is None:
+            selection.select(group=block.name)
+        else:
+            selection.select(place=block.place)
+
+    def _show_chip(self) -> None:
+        if (chip := self._session.chip) is None:
+            return
+        same_file = self.plan is not None and self.plan.chip.path == chip.path and self.plan.chip.gpus == chip.gpus
+        plan, self._hovered, self._lit = Scene(chip), Hit(), []
+        self._aim.set_ends()
+        present = {FAMILY_OF_KIND[kind] for kind in chip.fabric.nodes_of_kind}
+        self._families = [family for family in self._theme.families if family in present]
+        self.item.set_plan(plan, self._theme)
+        self.set_plan(plan, keep_view=same_file)
+        self._show_loads()
+
+    def _show_loads(self) -> None:
+        if self.plan is not None:
+            fabric, result = self.plan.chip.fabric, self._session.result
+            window_ns = self._session.selection.window_ns
+            self.item.set_loads(utilisation(fabric, result.trace, window_ns) if result else np.zeros(len(fabric.names)))
+            self.minimap.refresh(self._theme)
+            self._place_minimap()
+
+    def _show_selection(self) -> None:
+        result, selection = self._session.result, self._session.selection
+        self._lit = []
+        if result and selection.transaction in result.position_of:
+            self._lit = result.places_of(result.position_of[selection.transaction]).tolist()
+            self._aim.set_ends()
+        self.item.update()
+
+    def _place_minimap(self) -> None:
+        if self.plan is not None:
+            seen = self.box.viewRect()
+            self.minimap.frame(seen)
+            self.minimap.setVisible(not seen.contains(QRectF(*self.plan.blocks[ROOT].rect)))
+            corner = QPoint(self.width() - 10, self.height() - overlays.LEGEND_HEIGHT_PX - 6)
+            self.minimap.move(corner - self.minimap.rect().bottomRight())
+
+    def _paint_overlays(self, painter: QPainter, sight: Sight) -> None:
+        assert self.plan is not None
+        plan, theme, aim, selection = self.plan, self._theme, self._aim, self._session.selection
+        view = QRectF(0, 0, sight.camera.width_px, sight.camera.height_px)
+        if lit := (aim.preview.places if aim.preview else self._lit):
+            painter.fillRect(view, overlays.faded(theme.canvas, 0.3))
+            overlays.paint_lit(painter, plan, sight, theme, lit)
+        for hop in (self._hovered.hop, selection.place):
+            if hop is not None and not plan.chip.fabric.is_node(hop):
+                overlays.paint_lit(painter, plan, sight, theme, [hop])
+        if self._hovered.block:
+            box = overlays.block_box(plan, sight, self._hovered.block)
+            overlays.paint_outline(painter, box, overlays.faded(theme.text, 0.8 if self._hovered.solid else 0.25), 1.2)
+        selected = plan.chip.floorplan.group_named.get(selection.group or "")
+        if selection.place is not None and plan.chip.fabric.is_node(selection.place):
+            selected = int(plan.block_of_node[selection.place])
+        if selected:
+            overlays.paint_outline(painter, overlays.block_box(plan, sight, selected), theme.accent, 2.2)
+        ends = QRectF()
+        for tag, node in (("from", aim.source), ("to", aim.target)):
+            if node is not None:
+                box = overlays.block_box(plan, sight, int(plan.block_of_node[node]))
+                overlays.paint_tag(painter, box, tag, theme)
+                ends = ends.united(box.adjusted(-8, -22, 8, 0)) if tag == "to" or aim.target is None else ends
+        if aim.preview:
+            overlays.paint_card(
+                painter, view, ends, theme, f"{aim.preview.headline}  ·  Enter injects", aim.preview.parts
+            )
+        elif aim.seeking:
+            overlays.paint_card(painter, view, ends, theme, "Point at a target", "Esc cancels")
+        window_ns = selection.window_ns
+        span = f", {format_time(max(window_ns[0], 0))} to {format_time(window_ns[1])}" if window_ns else ""
+        overlays.paint_legend(painter, view, theme, f"Load{span}", self._families)

@@ -1,0 +1,118 @@
+"""What is painted over the floorplan: lit routes, outlines, the formula's card and the legend."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetricsF, QLinearGradient, QPainter, QPainterPath
+
+from aisim_gui.ui.canvas.painting import draw_boxes, lines, pen, rects
+from aisim_gui.ui.canvas.scene import Scene, Sight
+from aisim_gui.ui.styling import ui_font
+from aisim_gui.ui.theme import Theme
+
+LEGEND_HEIGHT_PX = 26
+_MOST_CUT_OUTS = 200
+
+
+def faded(colour: str, opacity: float) -> QColor:
+    result = QColor(colour)
+    result.setAlphaF(opacity)
+    return result
+
+
+def paint_lit(painter: QPainter, scene: Scene, sight: Sight, theme: Theme, places: Sequence[int]) -> None:
+    """Light up nodes and links. The lines stop at the blocks, so that their names stay readable."""
+    lit = np.array(places, dtype=np.int64)
+    is_node = lit < len(scene.block_of_node)
+    blocks = sorted({scene.shown_block(sight, int(block)) for block in scene.block_of_node[lit[is_node]]})
+    boxes = rects(sight.camera.to_pixels(scene.boxes[blocks]))
+    strokes = lines(sight.camera.to_pixels(scene.strokes_of(lit[~is_node])))
+    few = len(boxes) <= _MOST_CUT_OUTS
+    painter.save()
+    if few:
+        outside = QPainterPath()
+        for box in (QRectF(0, 0, sight.camera.width_px, sight.camera.height_px), *boxes):
+            outside.addRect(box)
+        painter.setClipPath(outside, Qt.ClipOperation.IntersectClip)
+        painter.setPen(pen(faded(theme.canvas, 0.75), 6.5))
+        painter.drawLines(strokes)
+    painter.setPen(pen(theme.route, 2.6 if len(strokes) < 40 else 1.2))
+    painter.drawLines(strokes)
+    painter.restore()
+    painter.setPen(pen(theme.route, 1.5 if few else 1.0))
+    painter.setBrush(faded(theme.route, 0.12))
+    draw_boxes(painter, boxes)
+
+
+def block_box(scene: Scene, sight: Sight, block: int) -> QRectF:
+    return rects(sight.camera.to_pixels(scene.boxes[[scene.shown_block(sight, block)]]))[0]
+
+
+def paint_outline(painter: QPainter, box: QRectF, colour: str | QColor, width_px: float) -> None:
+    painter.setPen(pen(colour, width_px))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    draw_boxes(painter, [box.adjusted(-2, -2, 2, 2)])
+
+
+def paint_tag(painter: QPainter, box: QRectF, text: str, theme: Theme) -> None:
+    """A small label on top of a block."""
+    painter.setFont(font := ui_font(10, bold=True))
+    width_px = QFontMetricsF(font).horizontalAdvance(text) + 12
+    tag = QRectF(box.center().x() - width_px / 2, box.top() - 20, width_px, 15)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(theme.accent))
+    painter.drawRoundedRect(tag, 7.5, 7.5)
+    painter.setPen(QColor(theme.on_accent))
+    painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def paint_card(
+    painter: QPainter, view: QRectF, avoiding: QRectF | None, theme: Theme, title: str, *details: str
+) -> None:
+    """A note along the top of the view, or along its foot if it would hide `avoiding`."""
+    rows = [(title, ui_font(14, bold=True), theme.text), *((detail, ui_font(12), theme.muted) for detail in details)]
+    width_px = min(max(QFontMetricsF(font).horizontalAdvance(text) for text, font, _ in rows) + 26, view.width() - 16)
+    card = QRectF(view.center().x() - width_px / 2, 8, width_px, 14 + 18 * len(rows))
+    if avoiding is not None and card.intersects(avoiding):
+        card.moveBottom(view.bottom() - LEGEND_HEIGHT_PX - 6)
+    painter.setPen(pen(theme.border))
+    painter.setBrush(faded(theme.raised, 0.95))
+    painter.drawRoundedRect(card, 8, 8)
+    for row, (text, font, colour) in enumerate(rows):
+        painter.setFont(font)
+        painter.setPen(QColor(colour))
+        fitted = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, width_px - 20)
+        painter.drawText(
+            QRectF(card.left(), card.top() + 7 + 18 * row, width_px, 18), Qt.AlignmentFlag.AlignCenter, fitted
+        )
+
+
+def paint_legend(painter: QPainter, view: QRectF, theme: Theme, load_title: str, families: Sequence[str]) -> None:
+    strip = QRectF(0, view.bottom() - LEGEND_HEIGHT_PX, view.width(), LEGEND_HEIGHT_PX)
+    painter.fillRect(strip, faded(theme.canvas, 0.9))
+    painter.setFont(font := ui_font(11))
+    metrics, x, middle = QFontMetricsF(font), 12.0, strip.center().y()
+
+    def write(text: str, gap_px: float) -> float:
+        painter.setPen(QColor(theme.muted))
+        painter.drawText(QPointF(x, middle + metrics.capHeight() / 2), text)
+        return metrics.horizontalAdvance(text) + gap_px
+
+    x += write(f"{load_title}  0", 6)
+    ramp = QLinearGradient(x, 0, x + 80, 0)
+    for stop, colour in enumerate(theme.load_ramp):
+        ramp.setColorAt(stop / (len(theme.load_ramp) - 1), QColor(colour))
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(ramp)
+    painter.drawRoundedRect(QRectF(x, middle - 3, 80, 6), 3, 3)
+    x += 86
+    x += write("100%", 22)
+    for family in families:
+        if x + 14 + metrics.horizontalAdvance(family) > view.width() - 8:
+            break
+        painter.setPen(pen(theme.families[family]))
+        painter.setBrush(faded(theme.families[family], 0.4))
+        painter.drawRoundedRect(QRectF(x, middle - 4.5, 9, 9), 2, 2)
+        x += 14
+        x += write(family, 12)

@@ -1,0 +1,113 @@
+"""Moving around the floorplan: pan, zoom, and drilling in and out."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEasingCurve, QPointF, QRectF, QVariantAnimation, Signal
+from PySide6.QtGui import QResizeEvent
+
+from aisim_gui.fabric.floorplan import ROOT
+from aisim_gui.ui.canvas.overlays import LEGEND_HEIGHT_PX
+from aisim_gui.ui.canvas.scene import Camera, Scene
+
+_FLIGHT_MS = 260
+_MARGIN_PX = 16
+# After a pan or zoom, the breadcrumb names the innermost central group that spans this much of the view.
+_FILLS_VIEW = 0.8
+
+
+class Viewport(pg.GraphicsView):
+    """`focus` is the group that was drilled into. It stays fitted, through resizes, until the user moves away."""
+
+    focus_changed = Signal()
+
+    def __init__(self) -> None:
+        self.plan: Scene | None = None
+        super().__init__()
+        self.focus = ROOT
+        self.box = pg.ViewBox(lockAspect=True, invertY=True, enableMenu=False, defaultPadding=0)
+        self.box.disableAutoRange()
+        self.setCentralItem(self.box)
+        self._fitted: QRectF | None = None
+        self._flight = QVariantAnimation(self)
+        self._flight.setDuration(_FLIGHT_MS)
+        self._flight.setEasingCurve(QEasingCurve.Type.OutCubic)
+        self._flight.valueChanged.connect(self._look_at)
+        self.box.sigRangeChangedManually.connect(self._moved_by_user)
+
+    @property
+    def flying(self) -> bool:
+        return self._flight.state() == QVariantAnimation.State.Running
+
+    def camera(self) -> Camera:
+        seen, size = self.box.viewRect(), self.viewport().size()
+        scale = max(size.width(), 1) / seen.width()
+        return Camera(scale, -seen.left() * scale, -seen.top() * scale, max(size.width(), 1), max(size.height(), 1))
+
+    def set_plan(self, plan: Scene, keep_view: bool) -> None:
+        focus_name = self.plan.blocks[self.focus].name if self.plan and keep_view else ""
+        self.plan = plan
+        if keep_view and self._fitted is None:
+            self._moved_by_user()
+        else:
+            self.drill_to(plan.chip.floorplan.group_named.get(focus_name, ROOT), fly=False)
+
+    def drill_to(self, block: int, fly: bool = True) -> None:
+        assert self.plan is not None
+        self._fitted = QRectF(*self.plan.blocks[block].rect)
+        self._flight.stop()
+        if fly and self.isVisible():
+            self._flight.setStartValue(self.box.viewRect())
+            self._flight.setEndValue(self._view_around(self._fitted))
+            self._flight.start()
+        else:
+            self._look_at(self._view_around(self._fitted))
+        self.focus = block
+        self.focus_changed.emit()
+
+    def drill_out(self) -> None:
+        if self.plan is not None:
+            self.drill_to(self.plan.blocks[self.focus].parent)
+
+    def zoom(self, factor: float) -> None:
+        self.box.scaleBy((1 / factor, 1 / factor))
+        self._moved_by_user()
+
+    def centre_on(self, point: QPointF) -> None:
+        seen = self.box.viewRect()
+        seen.moveCenter(point)
+        self._look_at(seen)
+        self._moved_by_user()
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        if self.plan is not None and self._fitted is not None:
+            self._flight.stop()
+            self._look_at(self._view_around(self._fitted))
+
+    def _view_around(self, area: QRectF) -> QRectF:
+        width_px, height_px = max(self.viewport().width(), 100), max(self.viewport().height(), 100)
+        room_x, room_y = width_px - 2 * _MARGIN_PX, height_px - 2 * _MARGIN_PX - LEGEND_HEIGHT_PX
+        assert self.plan is not None
+        # A tiny chip is not blown up until its blocks look like buttons.
+        scale = min(room_x / area.width(), room_y / area.height(), 90 / self.plan.smallest_side)
+        view = QRectF(0, 0, width_px / scale, height_px / scale)
+        view.moveCenter(area.center() + QPointF(0, LEGEND_HEIGHT_PX / 2 / scale))
+        return view
+
+    def _look_at(self, view: QRectF) -> None:
+        self.box.setRange(view, padding=0)
+
+    def _moved_by_user(self) -> None:
+        if self.plan is None:
+            return
+        self._flight.stop()
+        self._fitted, seen = None, self.box.viewRect()
+        widest = self._view_around(QRectF(*self.plan.blocks[ROOT].rect)).width() * 3
+        held = min(max(seen.width(), self.plan.smallest_side * 2), widest) / seen.width()
+        if held != 1:
+            self.box.scaleBy((held, held))
+        (left, top, right, bottom), x, y = self.plan.boxes.T, seen.center().x(), seen.center().y()
+        fills = np.maximum((right - left) / seen.width(), (bottom - top) / seen.height()) >= _FILLS_VIEW
+        around = np.flatnonzero(fills & (left <= x) & (x <= right) & (top <= y) & (y <= bottom)).tolist()
+        self.focus = max((block for block in around if self.plan.blocks[block].children), default=ROOT)
+        self.focus_changed.emit()

@@ -1,0 +1,104 @@
+"""Opening, reloading and saving for the window, with the questions that keep unsaved work from being lost."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from aisim_gui.spec.bundled import bundled
+from aisim_gui.spec.errors import InputError
+from aisim_gui.study.loading import identify
+from aisim_gui.study.session import Session
+
+# Editors save in several steps, and only the last leaves a whole file.
+_SETTLE_MS = 200
+
+
+class Files(QObject):
+    opened = Signal(str, Path)  # the kind of file, and where it is
+
+    def __init__(self, window: QWidget, session: Session) -> None:
+        super().__init__(window)
+        self._window, self._session = window, session
+        self._folder = Path.cwd()
+        self._watcher = QFileSystemWatcher(self)
+        self._settled = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._watcher.fileChanged.connect(lambda _: self._settled.start())
+        self._settled.timeout.connect(self.reload)
+        session.chip_changed.connect(self._watch_chip)
+        self._watch_chip()
+
+    def attempt(self, action: Callable[[], object]) -> bool:
+        """Do it, or show why it cannot be done."""
+        try:
+            action()
+        except InputError as error:
+            self._session.report(error.problems)
+            return False
+        return True
+
+    def open(self, files: Sequence[str | Path]) -> None:
+        def open_them() -> None:
+            unsaved = self._session.draft.unsaved
+            if (
+                unsaved
+                and any(identify(file)[0] not in ("model", "operators") for file in files)
+                and not self.may_discard()
+            ):
+                return
+            for kind, path in self._session.open(files):
+                self.opened.emit(kind, path)
+
+        self.attempt(open_them)
+
+    def ask_and_open(self) -> None:
+        kinds = "aisim files (*.yaml *.yml *.json *.csv *.tsv);;All files (*)"
+        if files := QFileDialog.getOpenFileNames(self._window, "Open", str(self._folder), kinds)[0]:
+            self._folder = Path(files[0]).parent
+            self.open(files)
+
+    def reload(self) -> None:
+        self.attempt(self._session.reload)
+        self._watch_chip()
+
+    def save(self) -> bool:
+        path = self._session.draft.path
+        if path is None or path in bundled("workload").values():
+            return self.save_as()
+        return self.attempt(lambda: self._session.save(path))
+
+    def save_as(self) -> bool:
+        path = self._session.draft.path
+        if path is None or path in bundled("workload").values():
+            path = self._folder / (path.name if path else "workload.yaml")
+        dialog = QFileDialog(self._window, "Save workload", str(path), "YAML (*.yaml *.yml);;CSV (*.csv)")
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix("yaml")
+        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix("csv" if "csv" in chosen else "yaml"))
+        if not dialog.exec():
+            return False
+        chosen = Path(dialog.selectedFiles()[0])
+        self._folder = chosen.parent
+        return self.attempt(lambda: self._session.save(chosen))
+
+    def may_discard(self) -> bool:
+        """True once the workload's edits are saved, or the user has let them go."""
+        if not self._session.draft.unsaved:
+            return True
+        buttons = QMessageBox.StandardButton
+        question = QMessageBox(self._window)
+        question.setWindowTitle("Unsaved workload")
+        question.setTextFormat(Qt.TextFormat.PlainText)
+        question.setText("The workload has changes that are not saved.")
+        question.setStandardButtons(buttons.Save | buttons.Discard | buttons.Cancel)
+        question.setDefaultButton(buttons.Save)
+        answer = question.exec()
+        return self.save() if answer == buttons.Save else answer == buttons.Discard
+
+    def _watch_chip(self) -> None:
+        """Again after each change, since an editor that replaces the file ends the watch on it."""
+        if watched := self._watcher.files():
+            self._watcher.removePaths(watched)
+        if self._session.chip is not None:
+            self._watcher.addPath(str(self._session.chip.path))

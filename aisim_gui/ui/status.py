@@ -1,0 +1,85 @@
+"""How things stand: the run's headline or progress along the foot, and problems in a banner."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QStatusBar
+
+from aisim_gui.analysis.summary import headline
+from aisim_gui.study.session import Session
+from aisim_gui.ui.widgets import ElidedLabel, text_button, text_label, tooltip
+
+_PROBLEMS_SHOWN = 3
+# A run that ends sooner than this shows no progress, which would only flicker.
+_PROGRESS_EVERY_MS = 150
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.headline = ElidedLabel()
+        self.progress = QProgressBar(maximum=1000, textVisible=False)
+        self.progress.setFixedWidth(180)
+        self.cancel_button = text_button("Cancel", session.cancel)
+        self.cancel_button.setStyleSheet("padding: 0 6px")
+        self.setSizeGripEnabled(False)
+        self.setContentsMargins(8, 0, 8, 0)
+        self.setMinimumHeight(27)
+        self.addWidget(self.headline, 1)
+        self.addPermanentWidget(self.progress)
+        self.addPermanentWidget(self.cancel_button)
+        self._timer = QTimer(self, interval=_PROGRESS_EVERY_MS)
+        self._timer.timeout.connect(self._show_progress)
+        session.status_changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        session = self._session
+        self.progress.hide()
+        self.cancel_button.hide()
+        if session.running:
+            self._timer.start()
+            return
+        self._timer.stop()
+        if session.result and session.result_is_current:
+            self.headline.setText(headline(session.result.fabric, session.result.trace))
+        elif session.chip:
+            earlier = " The panels show the run before it." if session.result else ""
+            self.headline.setText(f"This workload has not run to its end.{earlier} Press Run.")
+        else:
+            self.headline.setText("Open a topology, or pick one from the library.")
+
+    def _show_progress(self) -> None:
+        done = self._session.runner.progress
+        self.headline.setText(f"Running… {done:.0%} of the transactions are done")
+        self.progress.setValue(round(done * self.progress.maximum()))
+        self.progress.show()
+        self.cancel_button.show()
+
+
+class ProblemBanner(QFrame):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.setProperty("role", "problem")
+        self.message = text_label(wrap=True)
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.message.setMinimumWidth(100)
+        dismiss = text_button("Dismiss", lambda: session.report(()))
+        row = QHBoxLayout(self)
+        row.setContentsMargins(12, 6, 6, 6)
+        row.addWidget(self.message, 1)
+        row.addWidget(dismiss, 0, Qt.AlignmentFlag.AlignTop)
+        session.status_changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        problems = self._session.problems
+        shown = [str(replace(problem, file=Path(problem.file).name)) for problem in problems[:_PROBLEMS_SHOWN]]
+        if more := problems[_PROBLEMS_SHOWN:]:
+            shown.append(f"and {len(more)} more; point here to see them")
+        self.message.setText("\n".join(shown))
+        self.message.setToolTip(tooltip("Problems", *map(str, problems[:30])))
+        self.setVisible(bool(problems))

@@ -1,0 +1,116 @@
+"""How soon the window is useful, beside a bare pyqtgraph window measured in the same run. Linux only.
+
+    xvfb-run -a -s "-screen 0 1920x1080x24" .venv/bin/python tests/benchmarks/window.py
+
+Start-up runs from launching Python until the default example's finished run has been painted. Memory is the sum of
+the peak resident sizes of all the processes. Injection runs from Enter until the new result has been painted. The
+peer plots as many bars, and adds one on each injection, so it shows what Qt and pyqtgraph alone cost here.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+LAUNCHES = 7
+INJECTIONS = 10
+TARGETS = {"start-up (s)": 3.0, "memory (MB)": 300.0, "injection (ms)": 100.0}
+
+
+def peak_megabytes(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    own = int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    children = [
+        child for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
+    ]
+    return own + sum(map(peak_megabytes, children))
+
+
+def wait_until_painted(window, is_ready):
+    from PySide6.QtCore import QEventLoop
+    from PySide6.QtTest import QTest
+    from PySide6.QtWidgets import QApplication
+
+    QTest.qWaitForWindowExposed(window)
+    while not is_ready():
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+    for _ in range(2):  # a plot asks for its repaint from an event of its own
+        QApplication.processEvents()
+
+
+def aisim():
+    import aisim_gui.cli  # noqa: F401  (the command pays for this too)
+    from aisim_gui.study.worker import ProcessRunner
+
+    runner = ProcessRunner()
+    from aisim_gui.study.session import Session
+
+    session = Session(runner)
+    opened = session.open([])
+    from PySide6.QtCore import Qt
+    from PySide6.QtTest import QTest
+
+    from aisim_gui.ui.application import open_window
+
+    window = open_window(session, opened, "dark")
+    wait_until_painted(window, lambda: session.result is not None)
+    shown_at, injections_s = time.time(), []
+    QTest.qWait(1000)
+    for number in range(INJECTIONS):
+        for name in (f"sip0.cube{number}.pe0", "sip1.cube10.hbm0"):
+            QTest.mouseClick(window.canvas.viewport(), Qt.MouseButton.LeftButton, pos=window.canvas.position_of(name))
+        QTest.qWait(100)
+        began = time.perf_counter()
+        QTest.keyClick(window.canvas, Qt.Key.Key_Return)
+        wait_until_painted(window, lambda: not session.running)
+        injections_s.append(time.perf_counter() - began)
+        assert session.selection.transaction == f"dma{number + 1}"
+    return shown_at, injections_s
+
+
+def peer():
+    import pyqtgraph as pg
+    from PySide6.QtTest import QTest
+
+    pg.mkQApp()
+    window = pg.PlotWidget()
+    window.addItem(bars := pg.BarGraphItem(x0=0, y=list(range(59)), height=0.8, width=1))
+    window.resize(1680, 1000)
+    window.show()
+    wait_until_painted(window, lambda: True)
+    shown_at, injections_s = time.time(), []
+    for number in range(INJECTIONS):
+        QTest.qWait(100)
+        began = time.perf_counter()
+        bars.setOpts(y=list(range(60 + number)))
+        wait_until_painted(window, lambda: True)
+        injections_s.append(time.perf_counter() - began)
+    return shown_at, injections_s
+
+
+def launch(subject):
+    began = time.time()
+    output = subprocess.run([sys.executable, __file__, subject], capture_output=True, text=True, check=True).stdout
+    shown_at, megabytes, injections_s = json.loads(output)
+    return [shown_at - began], [megabytes], [seconds * 1e3 for seconds in injections_s]
+
+
+def main():
+    launches = [{subject: launch(subject) for subject in ("aisim", "peer")} for _ in range(LAUNCHES)]
+    print(f"{'':16}{'aisim median':>14}{'worst':>9}{'peer median':>14}{'target':>9}")
+    missed = False
+    for column, (name, target) in enumerate(TARGETS.items()):
+        ours, theirs = ([value for both in launches for value in both[who][column]] for who in ("aisim", "peer"))
+        print(f"{name:16}{statistics.median(ours):14.2f}{max(ours):9.2f}{statistics.median(theirs):14.2f}{target:9g}")
+        missed |= statistics.median(ours) > target
+    return int(missed)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) == 1:
+        sys.exit(main())
+    shown, injections = {"aisim": aisim, "peer": peer}[sys.argv[1]]()
+    print(json.dumps([shown, peak_megabytes(os.getpid()), injections]))

@@ -1,0 +1,100 @@
+import os
+import signal
+
+import pytest
+
+from aisim_gui import InputError
+from aisim_gui.study.session import Session
+from aisim_gui.study.worker import InlineRunner, ProcessRunner
+
+PAIR = "nodes: {a: {kind: pe_dma}, b: {kind: hbm}}\nlinks: [{src: a, dst: b, bw_gbs: 10}]\n"
+
+
+def opened(*files):
+    session = Session(InlineRunner())
+    session.on_run_ended = session.collect
+    session.open(files)
+    return session
+
+
+def ids(session):
+    return session.result.trace.transactions.id
+
+
+def test_a_bundled_workload_brings_its_chip():
+    assert opened("mesh_uniform").chip.topology.name == "mesh"
+
+
+def test_a_system_keeps_its_place_when_its_example_is_opened():
+    session = opened("gb200")
+    session.open(["system_tour"])
+    assert session.chip.topology.name == "gb200"
+
+
+def test_a_saved_workload_finds_its_chip_from_any_folder(tmp_path, monkeypatch):
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "pair.yaml").write_text(PAIR)
+    monkeypatch.chdir(tmp_path)
+    session = opened("pair.yaml")
+    session.add({"src": "a", "dst": "b", "nbytes": 500})
+    session.save(tmp_path / "runs" / "one.yaml")
+    monkeypatch.chdir(tmp_path.parent)
+    assert opened(tmp_path / "runs" / "one.yaml").result.trace.makespan_ns == 50
+
+
+def test_a_bad_file_among_good_ones_changes_nothing(tmp_path):
+    session = opened("five_node")
+    with pytest.raises(InputError):
+        session.open(["mesh", tmp_path / "missing.yaml"])
+    assert session.chip.topology.name == "five_node"
+
+
+def test_a_workload_for_another_chip_is_reported_and_taken_back(tmp_path):
+    (tmp_path / "other.csv").write_text("src,dst,nbytes\nx,y,1\n")
+    session = opened("five_node")
+    session.open([tmp_path / "other.csv"])
+    assert [(problem.line, problem.key) for problem in session.problems] == [(2, "src")]
+    assert session.draft.path.stem == "five_node_tour"
+    assert session.result_is_current
+
+
+def test_removing_an_entry_frees_those_that_waited_for_it():
+    session = opened("five_node")
+    session.remove(range(5))
+    session.add({"id": "first", "generate": "burst", "count": 2, "src": "dma0", "dst": "sram", "nbytes": 1000})
+    session.add({"id": "second", "src": "dma1", "dst": "sram", "nbytes": 1000, "after": ["first.1"]})
+    assert session.result.trace.makespan_ns == 3 * 13
+    session.remove([0])
+    assert (ids(session), session.result.trace.makespan_ns) == (["second"], 13)
+    session.undo()
+    assert ids(session) == ["first.0", "first.1", "second"]
+    session.redo()
+    assert ids(session) == ["second"]
+
+
+def test_entries_without_ids_keep_theirs_when_one_is_removed(tmp_path):
+    (tmp_path / "plain.csv").write_text("src,dst,nbytes\ndma0,hbm,1\ndma1,hbm,2\n")
+    session = opened("five_node", tmp_path / "plain.csv")
+    session.remove([0])
+    assert ids(session) == ["t1"]
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="needs POSIX signals")
+def test_a_killed_worker_is_reported_and_replaced():
+    runner = ProcessRunner()
+    try:
+        worker = runner.submit(os.getpid).result()
+        assert worker != os.getpid()
+        os.kill(worker, signal.SIGSTOP)
+        session = Session(runner)
+        session.open(["five_node"])
+        os.kill(worker, signal.SIGKILL)
+        while session.running:
+            session.collect()
+        assert "was stopped" in session.problems[0].cause
+        session.run()
+        while session.running:
+            session.collect()
+        assert session.result.trace.makespan_ns == 743  # 500 + 230 for the large transfer + 13 for the small
+    finally:
+        runner.close()

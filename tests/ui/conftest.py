@@ -1,0 +1,80 @@
+import pytest
+from PySide6.QtCore import Qt
+
+from aisim_gui.study.session import Session
+from aisim_gui.study.worker import ProcessRunner
+from aisim_gui.ui.theme import DARK
+from aisim_gui.ui.window import MainWindow
+
+
+@pytest.fixture(scope="session")
+def runner():
+    worker = ProcessRunner()
+    yield worker
+    worker.close()
+
+
+class User:
+    """Drives a real window with the mouse and keyboard."""
+
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window, self.session = qtbot, window, window.session
+        self.chip = window.canvas.viewport()
+
+    def settle(self):
+        self.qtbot.waitUntil(lambda: not self.session.running and not self.window.canvas.flying, timeout=60_000)
+
+    def point_at(self, name):
+        # pyqtgraph and Qt both drop a move to where the pointer already is.
+        self.qtbot.mouseMove(self.window.windowHandle(), self.chip.mapTo(self.window, self.chip.rect().topLeft()))
+        self.qtbot.mouseMove(
+            self.window.windowHandle(), self.chip.mapTo(self.window, self.window.canvas.position_of(name))
+        )
+
+    def click(self, name):
+        self.qtbot.mouseClick(self.chip, Qt.MouseButton.LeftButton, pos=self.window.canvas.position_of(name))
+
+    def double_click(self, name):
+        self.qtbot.mouseDClick(self.chip, Qt.MouseButton.LeftButton, pos=self.window.canvas.position_of(name))
+        self.settle()
+
+    def press(self, key, widget=None):
+        self.qtbot.keyClick(widget or self.window.canvas, key)
+        self.settle()
+
+    def fill(self, **texts):
+        for name, text in texts.items():
+            field = self.window.form.fields[name]
+            assert field.isVisible(), name
+            field.selectAll()
+            self.qtbot.keyClick(field, Qt.Key.Key_Delete)
+            self.qtbot.keyClicks(field, text)
+            if field.completer():
+                field.completer().popup().hide()
+
+    def command(self, name):
+        assert self.window.commands[name].isEnabled(), name
+        self.window.commands[name].trigger()
+        self.settle()
+
+    def times(self, transaction):
+        result = self.session.result
+        row, table = result.position_of[transaction], result.trace.transactions
+        return table.total_ns[row], table.formula_ns[row]
+
+
+@pytest.fixture
+def open_window(qtbot, runner):
+    def opened(*files, size=(1366, 768)):
+        session = Session(runner)
+        session.open(files)
+        window = MainWindow(session, DARK)
+        qtbot.addWidget(window, before_close_func=lambda _: setattr(window.files, "may_discard", lambda: True))
+        window.resize(*size)
+        with qtbot.waitExposed(window):
+            window.show()
+        user = User(qtbot, window)
+        user.settle()
+        return user
+
+    return opened
