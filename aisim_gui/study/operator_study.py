@@ -12,7 +12,7 @@ from aisim_gui.spec.quant import GemmQuant
 from aisim_gui.spec.units import counted
 
 if TYPE_CHECKING:
-    from aisim_gui.operators import Breakdown, Cost, PricedOperator, Source
+    from aisim_gui.operators import Basis, Breakdown, Cost, PricedOperator, Source
     from aisim_gui.spec.operators import Mode
 
 Submit = Callable[..., Future[Any]]
@@ -66,6 +66,9 @@ class Line:
             return None
         return "math" if self.math_ms > self.mem_ms else self.moves_over
 
+    def share_of_time(self, part_ms: float) -> float:
+        return part_ms / self.cost.latency_ms if part_ms else 0.0
+
 
 @dataclass(frozen=True, slots=True)
 class Sheet:
@@ -75,6 +78,7 @@ class Sheet:
     lines: tuple[Line, ...]
     total: "Cost"
     share_by_source: "dict[Source, float]"
+    share_by_basis: "dict[Basis, float]"
     energy_is_complete: bool
 
     def share_by_bound(self) -> dict[Bound, float]:
@@ -97,8 +101,7 @@ class Answer:
 
 
 def example() -> Question:
-    system, model = bundled("system")["h100_sxm"], bundled("model")["Llama-3.1-70B"]
-    return Question(system.resolve(), Subject("model", model.resolve()))
+    return Question(bundled("system")["h100_sxm"], Subject("model", bundled("model")["Llama-3.1-70B"]))
 
 
 def price(question: Question) -> Answer:
@@ -132,7 +135,8 @@ def price(question: Question) -> Answer:
 def _sheet(title: str, breakdown: "Breakdown", prefix: str = "") -> Sheet:
     total_ms = breakdown.total.latency_ms
     lines = tuple(_line(position, priced, total_ms, prefix) for position, priced in enumerate(breakdown.operators))
-    return Sheet(title, lines, breakdown.total, breakdown.share_by_source(), breakdown.energy_is_complete)
+    shares = breakdown.share_by_source(), breakdown.share_by_basis()
+    return Sheet(title, lines, breakdown.total, *shares, breakdown.energy_is_complete)
 
 
 def _line(position: int, priced: "PricedOperator", total_ms: float, prefix: str) -> Line:

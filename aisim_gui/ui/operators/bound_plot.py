@@ -5,7 +5,7 @@ from PySide6.QtGui import QPainter
 
 from aisim_gui.study.operator_study import Line
 from aisim_gui.ui.operators.columns import ColumnPlot, Columns
-from aisim_gui.ui.operators.wording import format_energy, format_ms, wrapped_tip
+from aisim_gui.ui.operators.wording import WHERE_ENERGY_IS_KNOWN, format_energy, format_ms, wrapped_tip
 from aisim_gui.ui.plots.axes import Axis
 from aisim_gui.ui.plots.frame import RIGHT, Frame
 from aisim_gui.ui.plots.rows import LabelAxis
@@ -19,7 +19,7 @@ _ROWS = {
         "A full meter is the operator's whole time.",
     ),
     "bound by": ("The longer of the two: what must get faster for its speed of light to fall.",),
-    "energy": ("Known only where a measured table gives the power.",),
+    "energy": (WHERE_ENERGY_IS_KNOWN,),
 }
 _WIDEST_METER_PX = 110
 
@@ -68,7 +68,7 @@ class BoundPlot(ColumnPlot):
                 if binds
                 else blended(theme.ghost, theme.panel, 0.4)
             )
-            frame.fill(left, top, left + width_px * min(time_ms / line.cost.latency_ms, 1), bottom, self.ink(colour))
+            frame.fill(left, top, left + width_px * line.share_of_time(time_ms), bottom, self.ink(colour))
             self.write(frame, middle, (top + bottom) / 2, format_ms(time_ms), theme.text if binds else theme.muted)
 
     def _draw_labels(self, painter: QPainter, width: float) -> None:

@@ -11,8 +11,9 @@ from aisim_gui.ui.operators.wording import format_share, line_tip, remark_on
 from aisim_gui.ui.plots.header import Header, small_button
 from aisim_gui.ui.theme import Theme
 
-# Below the first height the bars need all the room, and from the second there is some to spare.
-_LEAST_WITH_BOUNDS_PX, _ROOMY_PX = 150, 260
+# In a short panel the bars come first.
+_LEAST_WITH_HEADER_PX, _LEAST_WITH_BOUNDS_PX, _ROOMY_PX = 115, 150, 260
+_WIDEST_TITLE_PX = 360
 
 
 class Chart(QWidget):
@@ -22,6 +23,7 @@ class Chart(QWidget):
         self._sheet: Sheet | None = None
         self.sort_button = small_button("Slowest first", "Otherwise in the order that they run", self._sort, True)
         self.header = Header(after=[self.sort_button])
+        self.header.title.setMaximumWidth(_WIDEST_TITLE_PX)
         self.latency_plot, self.bound_plot = LatencyPlot(columns, theme), BoundPlot(columns, theme)
         under_columns = QHBoxLayout()
         under_columns.setContentsMargins(GUTTER_PX, 0, 0, 0)
@@ -39,20 +41,19 @@ class Chart(QWidget):
         self._sheet = sheet
         slowest_first = tuple(sorted(sheet.lines, key=lambda line: -line.share))
         self._columns.set_lines(slowest_first if self.sort_button.isChecked() else sheet.lines)
-        self._fit_bounds()
+        self._fit_to_height()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fit_bounds()
+        self._fit_to_height()
 
     def _sort(self) -> None:
         if self._sheet is not None:
             self.show_sheet(self._sheet)
-            self._columns.scroll_bar.setValue(0)
-            self._columns.reveal_chosen()
 
-    def _fit_bounds(self) -> None:
+    def _fit_to_height(self) -> None:
         with_energy = self._sheet is not None and self._sheet.total.energy_wms > 0
         self.bound_plot.set_rows(with_energy, 19 if self.height() >= _ROOMY_PX else 15)
+        self.header.setVisible(self.height() >= _LEAST_WITH_HEADER_PX)
         self.bound_plot.setVisible(self.height() >= _LEAST_WITH_BOUNDS_PX)
 
     def _describe(self) -> None:

@@ -14,10 +14,10 @@ from aisim_gui.ui.plots.frame import CENTRE, Colour, Frame, translucent
 from aisim_gui.ui.plots.plot import Plot
 from aisim_gui.ui.theme import Theme, blended
 
-GUTTER_PX = 58
+GUTTER_PX = 60
 _NARROWEST_PX, _WIDEST_PX = 62, 220
 # Long lists have long names, and scroll anyway.
-_SCROLLING_PX, _MOST_SQUEEZED = 104, 24
+_SCROLLING_PX, _MOST_SQUEEZED = 110, 24
 
 
 class Columns(QObject):
@@ -45,10 +45,11 @@ class Columns(QObject):
     def column_px(self) -> float:
         count = len(self.lines) or 1
         narrowest_px = _NARROWEST_PX if count <= _MOST_SQUEEZED else _SCROLLING_PX
-        return min(max(self._room_px / count, narrowest_px), _WIDEST_PX)
+        return min(self._room_px / min(count, max(self._room_px // narrowest_px, 1)), _WIDEST_PX)
 
     def set_lines(self, lines: tuple[Line, ...]) -> None:
         """The chosen operator stays chosen, wherever it now is and whatever it now costs."""
+        rearranged = [line.name for line in lines] != [line.name for line in self.lines]
         before, self.lines, self.chosen, self.hovered = self.chosen_line, lines, None, None
         if before is not None:
             namesakes = [column for column, line in enumerate(lines) if line.name == before.name]
@@ -56,6 +57,9 @@ class Columns(QObject):
         self.slowest = max(lines, key=lambda line: line.share, default=None)
         self.lines_changed.emit()
         self._lay_out()
+        if rearranged:
+            self.scroll_bar.setValue(0)
+            self._reveal_chosen()
 
     def set_room(self, room_px: float) -> None:
         self._room_px = max(room_px, 1.0)
@@ -63,7 +67,7 @@ class Columns(QObject):
 
     def choose(self, column: int | None) -> None:
         self.chosen = column
-        self.reveal_chosen()
+        self._reveal_chosen()
         self.changed.emit()
 
     def hover(self, column: int | None) -> None:
@@ -74,14 +78,10 @@ class Columns(QObject):
     def scroll_by(self, pixels: float) -> None:
         self.scroll_bar.setValue(self.scroll_bar.value() + round(pixels))
 
-    def reveal_chosen(self) -> None:
+    def _reveal_chosen(self) -> None:
         if self.chosen is not None:
             left_px = self.chosen * self.column_px - self.scroll_bar.value()
             self.scroll_by(min(left_px, 0) + max(left_px + self.column_px - self._room_px, 0))
-
-    def ink(self, colour: Colour, theme: Theme) -> QColor:
-        """Figures that no longer answer the controls fade."""
-        return blended(colour, theme.panel, 0.4 if self.out_of_date else 1.0)
 
     def _lay_out(self) -> None:
         bar = self.scroll_bar
@@ -108,7 +108,8 @@ class OperatorPlot(Plot):
         self.redraw()
 
     def ink(self, colour: Colour) -> QColor:
-        return self.columns.ink(colour, self.theme)
+        """Figures that no longer answer the controls fade."""
+        return blended(colour, self.theme.panel, 0.5 if self.columns.out_of_date else 1.0)
 
     def tip_at(self, point: QPointF) -> str:
         column = self.column_at(point)

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QButtonGroup, QComboBox, QHBoxLayout, QSpinBox, QToolButton, QWidget
+from PySide6.QtWidgets import QButtonGroup, QComboBox, QHBoxLayout, QSizePolicy, QSpinBox, QToolButton, QWidget
 
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.quant import GEMM_QUANTS
 from aisim_gui.study.operator_study import Question, Stage, Subject
 from aisim_gui.ui.operators.wording import wrapped_tip
-from aisim_gui.ui.widgets import text_label
+from aisim_gui.ui.widgets import ElidedLabel, text_label
 
 _MODES = {
     "hybrid": "Measurements where there are any, else estimates",
@@ -17,6 +17,7 @@ _MODES = {
     "empirical": "Estimates",
     "sol": "The speed of light: peak rates only",
 }
+_AROUND_TEXT_PX = 40
 
 
 class Choice(QComboBox):
@@ -39,16 +40,21 @@ class Choice(QComboBox):
     def offer(self, value: object, text: str, tip: str = "") -> None:
         if value not in self._values:
             self._values.append(value)
-            self.addItem(text)
+            self.addItem(self._shortened(text))
             self.setItemData(self.count() - 1, wrapped_tip(text, tip) if tip else "", Qt.ItemDataRole.ToolTipRole)
-            self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 24, 600))
 
     def offer_file(self, value: object, path: Path) -> None:
-        name = path.parent.name if path.stem == "config" else path.stem.removesuffix("_config")
-        self.offer(value, name if self.findText(name) < 0 else f"{name} ({path.parent.name})", str(path))
+        """A namesake of an earlier file is told apart by its folder."""
+        name = path.name if path.is_dir() else path.parent.name if path.stem == "config" else path.stem
+        is_taken = self.findText(self._shortened(name)) >= 0
+        self.offer(value, f"{name} ({path.parent.name})" if is_taken else name, str(path))
 
     def show_value(self, value: object) -> None:
         self.setCurrentIndex(self._values.index(value))
+
+    def _shortened(self, text: str) -> str:
+        """A combo box cuts long text off with no sign of it."""
+        return self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, self.maximumWidth() - _AROUND_TEXT_PX)
 
 
 class Size(QSpinBox):
@@ -61,7 +67,8 @@ class Size(QSpinBox):
         self.setAccessibleName(tip)
         self.setRange(1, largest)
         self.setKeyboardTracking(False)
-        self.setFixedWidth(width_px)
+        self.setMinimumWidth(52)
+        self.setMaximumWidth(width_px)
 
     def stepBy(self, steps: int) -> None:
         if not self._doubling:
@@ -78,16 +85,19 @@ class Controls(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.system = Choice("The GPU system", 90, 190)
-        self.subject = Choice("A model, or a list of operators. Open or drop a file to add it.", 110, 240)
-        self.batch = Size("Sequences in the step", 2**20, 68)
-        self.isl = Size("Input tokens in each sequence", 2**24, 86)
-        self.tp = Size("Tensor-parallel GPUs", 2**10, 54)
-        self.pp = Size("Pipeline stages", 2**10, 54, doubling=False)
-        self.quant = Choice("The quant mode of the GEMMs", 76, 130)
-        self.mode = Choice("Where the figures come from", 76, 110)
+        self.system = Choice("The GPU system", 70, 180)
+        self.subject = Choice("A model, or a list of operators. Open or drop a file to add it.", 80, 250)
+        self.batch = Size("Sequences in the step", 2**16, 72)
+        self.isl = Size("Input tokens in each sequence", 2**23, 88)
+        self.tp = Size("Tensor-parallel GPUs", 2**9, 56)
+        self.pp = Size("Pipeline stages", 2**9, 56, doubling=False)
+        self.quant = Choice("The quant mode of the GEMMs", 60, 130)
+        self.mode = Choice("Where the figures come from", 60, 110)
         self.prefill = _stage_button("Prefill", "The step that reads the whole input")
         self.decode = _stage_button("Decode", "The first step that writes a token")
+        self.activity = ElidedLabel("muted")
+        self.activity.setContentsMargins(8, 0, 0, 0)
+        self.activity.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._choices = {"system": self.system, "subject": self.subject, "quant": self.quant, "mode": self.mode}
         self._sizes = {"batch": self.batch, "isl": self.isl, "tp": self.tp, "pp": self.pp}
         self._for_models: list[QWidget] = [self.prefill, self.decode]
@@ -114,9 +124,9 @@ class Controls(QWidget):
 
     def _fill(self) -> None:
         for path in bundled("system").values():
-            self.system.offer_file(path.resolve(), path)
+            self.system.offer_file(path, path)
         for path in bundled("model").values():
-            self.subject.offer_file(Subject("model", path.resolve()), path)
+            self.subject.offer_file(Subject("model", path), path)
         self.quant.offer(None, "as stored", "The mode of the model's checkpoint, else bfloat16")
         for quant in GEMM_QUANTS:
             self.quant.offer(quant, quant)
@@ -129,7 +139,7 @@ class Controls(QWidget):
         row.setSpacing(5)
         row.addWidget(self.system)
         row.addWidget(self.subject)
-        fields = {"Batch": self.batch, "Input": self.isl, "TP": self.tp, "PP": self.pp}
+        fields = {"Batch": self.batch, "Input tokens": self.isl, "TP": self.tp, "PP": self.pp}
         for text, field in (fields | {"Quant": self.quant, "Mode": self.mode}).items():
             label = text_label(text, "muted")
             row.addSpacing(6)
@@ -140,7 +150,7 @@ class Controls(QWidget):
         row.addSpacing(8)
         row.addWidget(self.prefill)
         row.addWidget(self.decode)
-        row.addStretch()
+        row.addWidget(self.activity, 1)
 
     def _wire(self) -> None:
         stages = QButtonGroup(self)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QFontMetrics, QPainter
 
 from aisim_gui.ui.operators.columns import ColumnPlot, Columns
 from aisim_gui.ui.operators.wording import NS_PER_MS, format_ms
-from aisim_gui.ui.plots.axes import Axis, TimeAxis
+from aisim_gui.ui.plots.axes import Axis, TimeAxis, round_ticks
 from aisim_gui.ui.plots.frame import CENTRE, Frame
 from aisim_gui.ui.styling import ui_font
 from aisim_gui.ui.theme import Theme
@@ -16,6 +16,7 @@ from aisim_gui.ui.theme import Theme
 _NAME_LINE_PX = 13
 _FIGURE_PX = 17
 _WIDEST_BAR_PX = 64
+_NARROW_COLUMN_PX = 70
 
 
 class _NameAxis(Axis):
@@ -29,12 +30,21 @@ class _NameAxis(Axis):
         self._draw(painter)
 
 
+class _ShortTimeAxis(TimeAxis):
+    def ticks(self) -> list[float]:
+        """Even with room for only two, one is above zero."""
+        ticks = super().ticks()
+        if len(ticks) > 1 or self.size().height() < 2 * _FIGURE_PX:
+            return ticks
+        return [0.0, round_ticks(0, self.range[1], 5)[-1]]
+
+
 class LatencyPlot(ColumnPlot):
     """The scale is that of the whole list, so that it holds still while the list scrolls."""
 
     def __init__(self, columns: Columns, theme: Theme) -> None:
-        super().__init__(columns, theme, _NameAxis(self._draw_names), TimeAxis("left"))
-        self._name_font = ui_font(11)
+        super().__init__(columns, theme, _NameAxis(self._draw_names), _ShortTimeAxis("left"))
+        self._name_font, self._narrow_name_font = ui_font(11), ui_font(10)
         self.plotItem.layout.setContentsMargins(0, 4, 0, 0)
 
     def fit_to_view(self) -> None:
@@ -60,11 +70,11 @@ class LatencyPlot(ColumnPlot):
 
     def _draw_names(self, painter: QPainter) -> None:
         self.draw_bands(painter, self.bottom.size().height())
-        painter.setFont(self._name_font)
         painter.setPen(self.ink(self.theme.text))
         width_px = self.columns.column_px
+        painter.setFont(self._name_font if width_px >= _NARROW_COLUMN_PX else self._narrow_name_font)
         for _, line, middle in self.in_view():
-            for row, text in enumerate(two_lines(line.name, painter.fontMetrics(), int(width_px) - 4)):
+            for row, text in enumerate(two_lines(line.name, painter.fontMetrics(), int(width_px) - 5)):
                 area = QRectF(middle - width_px / 2, 3 + row * _NAME_LINE_PX, width_px, _NAME_LINE_PX)
                 painter.drawText(area, CENTRE | Qt.TextFlag.TextDontClip, text)
 
@@ -77,4 +87,4 @@ def two_lines(name: str, metrics: QFontMetrics, width_px: int) -> list[str]:
     fitting = next(end for end in range(len(name) + 1) if metrics.horizontalAdvance(name[:end]) > width_px) - 1
     breaks = [match.start() for match in re.finditer(r"[ _./-]", name[: fitting + 1]) if match.start()]
     first, rest = (name[: breaks[-1]], name[breaks[-1] + 1 :]) if breaks else (name[:fitting], name[fitting:])
-    return [first, metrics.elidedText(rest, Qt.TextElideMode.ElideMiddle, width_px)]
+    return [first, metrics.elidedText(rest, Qt.TextElideMode.ElideRight, width_px)]

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 from aisim_gui.study.operator_study import OperatorStudy, Subject, Submit
@@ -16,7 +16,10 @@ from aisim_gui.ui.operators.summary import Summary
 from aisim_gui.ui.theme import Theme
 from aisim_gui.ui.widgets import text_label
 
-_SUMMARY_PX = 256
+_SUMMARY_PX, _ROOMY_SUMMARY_PX = 256, 330
+_ROOMY_FROM_PX = 1600, 300
+# An answer that comes sooner than this shows no sign of work, which would only flicker.
+_PATIENCE_MS = 200
 _LEAST_BODY_PX = 84
 
 
@@ -33,7 +36,9 @@ class OperatorsPanel(QWidget):
         self.controls, self.notice = Controls(), Notice()
         self.summary, self.chart = Summary(self.columns, theme), Chart(self.columns, theme)
         self.placeholder = text_label(role="muted")
-        self._body = QWidget()
+        self._body, self._card = QWidget(), QScrollArea(widgetResizable=True)
+        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._patience.timeout.connect(self._show_activity)
         self._lay_out()
         self.controls.show_question(self.study.question)
         self.controls.changed.connect(self._change)
@@ -52,17 +57,22 @@ class OperatorsPanel(QWidget):
         self._draw()
 
     def show_system(self, path: Path) -> None:
-        self._change("system", path.resolve())
+        self._change("system", path.absolute())
 
     def show_model(self, path: Path) -> None:
-        self._change("subject", Subject("model", path.resolve()))
+        self._change("subject", Subject("model", path.absolute()))
 
     def show_operators(self, path: Path) -> None:
-        self._change("subject", Subject("operators", path.resolve()))
+        self._change("subject", Subject("operators", path.absolute()))
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self._start()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        roomy = self.width() >= _ROOMY_FROM_PX[0] and self.height() >= _ROOMY_FROM_PX[1]
+        self._card.setFixedWidth(_ROOMY_SUMMARY_PX if roomy else _SUMMARY_PX)
+        self.summary.set_roomy(roomy)
 
     def _change(self, field: str, value: object) -> None:
         self.study.change(**{field: value})
@@ -72,6 +82,7 @@ class OperatorsPanel(QWidget):
 
     def _start(self) -> None:
         self.study.start()
+        self._patience.start()
         if self.study.answer is None:
             self._draw()
 
@@ -81,7 +92,11 @@ class OperatorsPanel(QWidget):
 
     def _collect(self) -> None:
         if self.study.collect():
+            self._show_activity()
             self._draw()
+
+    def _show_activity(self) -> None:
+        self.controls.activity.setText("Pricing…" if self.busy else "")
 
     def _draw(self) -> None:
         answer, out_of_date = self.study.answer, bool(self.study.problems)
@@ -96,7 +111,7 @@ class OperatorsPanel(QWidget):
             self.chart.show_sheet(sheet)
 
     def _lay_out(self) -> None:
-        card = QScrollArea(widgetResizable=True)
+        card = self._card
         card.setWidget(self.summary)
         card.setFixedWidth(_SUMMARY_PX)
         card.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

@@ -21,7 +21,6 @@ class SharePlot(OperatorPlot):
         self._sources = np.zeros(0, dtype=np.str_)
         self.bottom.setHeight(0)
         self.plotItem.layout.setContentsMargins(0, 0, 0, 0)
-        self.setFixedHeight(16)
         self.set_ranges(x=(0, 1), y=(0, 1))
         columns.lines_changed.connect(self._stack)
 

@@ -5,11 +5,21 @@ from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QSpacerItem, QVBoxLayout
 from aisim_gui.study.operator_study import Answer, Sheet
 from aisim_gui.ui.operators.columns import Columns
 from aisim_gui.ui.operators.share_plot import SharePlot
-from aisim_gui.ui.operators.wording import SOURCE_MEANINGS, format_ms, format_share, total_energy, wrapped_tip
+from aisim_gui.ui.operators.wording import (
+    SOURCE_MEANINGS,
+    WHERE_ENERGY_IS_KNOWN,
+    format_ms,
+    format_share,
+    format_shares,
+    total_energy,
+    wrapped_tip,
+)
 from aisim_gui.ui.plots.header import Legend
 from aisim_gui.ui.styling import ui_font
 from aisim_gui.ui.theme import Theme
 from aisim_gui.ui.widgets import ElidedLabel, text_label
+
+_WIDEST_GAP_PX = 16
 
 
 class Summary(QWidget):
@@ -18,25 +28,33 @@ class Summary(QWidget):
         self.title, self.total, self.source = ElidedLabel(), text_label(), Legend()
         self.subject, self.setting, self.bounds, self.energy = (ElidedLabel("muted") for _ in range(4))
         self.share_plot, self.legend = SharePlot(columns, theme), Legend()
-        self.title.setFont(ui_font(12, bold=True))
-        self.total.setFont(ui_font(28, bold=True))
-        for label in (self.subject, self.setting, self.bounds, self.energy):
-            label.setFont(ui_font(11))
         headline = QHBoxLayout()
         headline.setSpacing(6)
         headline.addWidget(self.total)
         headline.addWidget(self.source)
         headline.addStretch()
         column = QVBoxLayout(self)
-        column.setContentsMargins(6, 5, 0, 2)
+        column.setContentsMargins(6, 5, 0, 5)
         column.setSpacing(1)
         column.addWidget(self.title)
         column.addLayout(headline)
-        for group in ((self.subject, self.setting), (self.share_plot, self.legend), (self.bounds, self.energy)):
+        column.addWidget(self.subject)
+        column.addWidget(self.setting)
+        for group in ((self.share_plot, self.legend), (self.bounds, self.energy)):
+            column.addSpacerItem(QSpacerItem(0, _WIDEST_GAP_PX, vData=QSizePolicy.Policy.Maximum))
             for widget in group:
                 column.addWidget(widget)
-            column.addSpacerItem(_gap())
         column.addStretch()
+        self.set_roomy(False)
+
+    def set_roomy(self, roomy: bool) -> None:
+        """Larger type, for the back of a room."""
+        self.title.setFont(ui_font(14 if roomy else 12, bold=True))
+        self.total.setFont(ui_font(44 if roomy else 28, bold=True))
+        self.share_plot.setFixedHeight(26 if roomy else 14)
+        self.legend.setFixedHeight(26 if roomy else 20)
+        for widget in (self.source, self.subject, self.setting, self.legend, self.bounds, self.energy):
+            widget.setFont(ui_font(13 if roomy else 11))
 
     def show_sheet(self, answer: Answer, sheet: Sheet, theme: Theme, out_of_date: bool) -> None:
         source, shares = sheet.total.source, sheet.share_by_source
@@ -44,22 +62,27 @@ class Summary(QWidget):
         self.total.setText(format_ms(sheet.total.latency_ms))
         self.total.setEnabled(not out_of_date)
         self.source.set_entries([(source, theme.sources[source])])
-        self.source.setToolTip(wrapped_tip(f"Source: {source}", SOURCE_MEANINGS[source].capitalize()))
         self.subject.setText(answer.subject)
         self.setting.setText(answer.setting)
-        for label in (self.title, self.subject, self.setting):
-            label.setToolTip(wrapped_tip(sheet.title, answer.subject, answer.setting))
         self.legend.set_entries(
             [(f"{name} {format_share(share)}", theme.sources[name]) for name, share in shares.items()]
         )
-        self.legend.setToolTip(wrapped_tip("Share by source", *(f"{name}: {SOURCE_MEANINGS[name]}" for name in shares)))
-        bounds = ", ".join(f"{bound} {format_share(share)}" for bound, share in sheet.share_by_bound().items())
+        bounds = format_shares(sheet.share_by_bound().items())
         self.bounds.setText(f"Bound by {bounds}" if bounds else "")
-        self.bounds.setToolTip(wrapped_tip("Share of the time, by what bounds each operator", bounds))
         self.energy.setText(f"Energy {total_energy(sheet)}")
-        self.energy.setToolTip(wrapped_tip("Energy on one GPU", "Known only where a measured table gives the power."))
+        self._explain(answer, sheet)
 
-
-def _gap() -> QSpacerItem:
-    """Grows a little in a tall panel."""
-    return QSpacerItem(0, 14, QSizePolicy.Policy.Minimum, QSizePolicy.Policy.Maximum)
+    def _explain(self, answer: Answer, sheet: Sheet) -> None:
+        for label in (self.title, self.subject, self.setting):
+            label.setToolTip(wrapped_tip(sheet.title, answer.subject, answer.setting))
+        origin = wrapped_tip(
+            f"{format_ms(sheet.total.latency_ms, 4)}, the plain sum of the operators",
+            f"Source: {sheet.total.source} ({SOURCE_MEANINGS[sheet.total.source]})",
+            f"Basis: {format_shares(sheet.share_by_basis.items()) or sheet.total.basis}",
+        )
+        self.total.setToolTip(origin)
+        self.source.setToolTip(origin)
+        meanings = (f"{name}: {SOURCE_MEANINGS[name]}" for name in sheet.share_by_source)
+        self.legend.setToolTip(wrapped_tip("Share of the time, by source", *meanings))
+        self.bounds.setToolTip(wrapped_tip("Share of the time, by what bounds each operator at peak rates"))
+        self.energy.setToolTip(wrapped_tip("Energy on one GPU", WHERE_ENERGY_IS_KNOWN))

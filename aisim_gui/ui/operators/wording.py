@@ -1,6 +1,7 @@
 """What the panel says about an operator and a sheet, as plain text."""
 
 import textwrap
+from collections.abc import Iterable
 
 from aisim_gui.spec.units import counted, format_time, significant
 from aisim_gui.study.operator_study import Line, Sheet
@@ -14,6 +15,7 @@ SOURCE_MEANINGS = {
     "estimated": "an estimate",
     "mixed": "a sum of unlike sources",
 }
+WHERE_ENERGY_IS_KNOWN = "Known only where a measured table gives the power."
 _TIP_WIDTH_CHARACTERS = 90
 
 
@@ -26,6 +28,10 @@ def format_share(share: float) -> str:
     if 0 < share < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+
+
+def format_shares(shares: Iterable[tuple[str, float]]) -> str:
+    return ", ".join(f"{name} {format_share(share)}" for name, share in shares)
 
 
 def format_energy(energy_wms: float) -> str:
@@ -54,11 +60,13 @@ def remark_on(line: Line) -> str:
 def line_tip(line: Line) -> str:
     cost = line.cost
     sides = f"math {format_ms(line.math_ms)}, " * bool(line.math_ms) + f"{line.moves_over} {format_ms(line.mem_ms)}"
+    reached = line.share_of_time(max(line.math_ms, line.mem_ms))
     return wrapped_tip(
         line.name,
         line.what if line.what != line.name else "",
         f"{format_ms(cost.latency_ms, 4)}, {format_share(line.share)} of the total, in {_runs(line)}",
         f"Bound by {line.bound}. At peak rates: {sides}" if line.bound else "It has no work to do",
+        f"It runs at {format_share(reached)} of that speed of light" if line.bound else "",
         f"Energy: {format_energy(cost.energy_wms)}",
         f"Source: {cost.source} ({SOURCE_MEANINGS[cost.source]})",
         f"Basis: {_basis(line)}",
@@ -67,8 +75,8 @@ def line_tip(line: Line) -> str:
 
 def wrapped_tip(title: str, *lines: str) -> str:
     """A tooltip does not wrap by itself, and names, notes and paths can be wider than a screen."""
-    first, *others = [part for text in (title, *lines) for part in textwrap.wrap(text, _TIP_WIDTH_CHARACTERS)]
-    return tooltip(first, *others)
+    parts = [part for text in (title, *lines) for part in textwrap.wrap(text, _TIP_WIDTH_CHARACTERS)]
+    return tooltip(*parts) if parts else ""
 
 
 def _runs(line: Line) -> str:

@@ -1,0 +1,100 @@
+"""The pricing job, and the study that keeps only the answer to the latest question."""
+
+import pickle
+from concurrent.futures import Future
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
+
+import pytest
+
+from aisim_gui.spec.errors import InputError
+from aisim_gui.study.operator_study import OperatorStudy, Question, Subject, example, price
+from aisim_gui.study.worker import InlineRunner
+
+SYSTEM = """\
+data_dir: none
+gpu: {mem_bw: 1e12, bfloat16_tc_flops: 100e12}
+node: {num_gpus_per_node: 4, intra_node_bw: 100e9, inter_node_bw: 10e9}
+"""
+OPERATORS = """\
+operators:
+  - {op: gemm, m: 1000, n: 1000, k: 1000, name: context_square, count: 3}
+  - {op: elementwise, tokens: 1000, dim_in: 5000, dim_out: 5000}
+  - {op: p2p, tokens: 100, hidden: 6000}
+  - {op: gemm, m: 8, n: 8, k: 8, count: 0}
+"""
+
+
+@pytest.fixture
+def listed(tmp_path):
+    (tmp_path / "toy.yaml").write_text(SYSTEM)
+    (tmp_path / "ops.yaml").write_text(OPERATORS)
+    return Question(tmp_path / "toy.yaml", Subject("operators", tmp_path / "ops.yaml"), mode="sol")
+
+
+def test_a_list_is_priced_line_by_line(listed):
+    # The GEMM: 2e9 FLOPs in 20 µs against 6 MB in 6 µs. Then 20 MB of memory in 20 µs, and 1.2 MB of link in 120 µs.
+    sheet = price(listed).sheets["decode"]
+    gemm = sheet.lines[0]
+    assert gemm.name == "context_square"
+    assert (gemm.each_ms, gemm.math_ms, gemm.mem_ms) == pytest.approx((0.02, 0.06, 0.018))
+    assert gemm.share_of_time(gemm.mem_ms) == pytest.approx(0.3)
+    assert [line.share for line in sheet.lines] == pytest.approx([0.3, 0.1, 0.6, 0])
+    assert [line.bound for line in sheet.lines] == ["math", "memory", "link", None]
+    assert list(sheet.share_by_bound()) == ["link", "math", "memory"]
+
+
+def test_a_model_has_two_stages_whose_operators_share_names():
+    answer = price(replace(example(), mode="sol", batch=2, isl=100, tp=4, pp=2, quant="fp8"))
+    prefill, decode = ({line.name: line for line in answer.sheets[stage].lines} for stage in ("prefill", "decode"))
+    assert answer.setting == "8 × h100_sxm, fp8, sol mode"
+    # A quarter of 64 + 2 × 8 heads of 128.
+    assert prefill["qkv_gemm"].what == "gemm 200×2560×8192 fp8"
+    assert decode["qkv_gemm"].what == "gemm 2×2560×8192 fp8"
+    assert (decode["qkv_gemm"].count, decode["p2p"].count) == (80, 1)
+
+
+def test_questions_answers_and_mistakes_can_cross_between_processes(listed):
+    job, question = pickle.loads(pickle.dumps((price, listed)))
+    assert pickle.loads(pickle.dumps(job(question))) == price(listed)
+    with pytest.raises(InputError) as raised:
+        price(replace(listed, mode="silicon"))
+    problem = pickle.loads(pickle.dumps(raised.value)).problems[0]
+    assert (problem.file, problem.line, problem.key) == (str(listed.subject.path), 2, "op")
+
+
+def test_a_mistake_keeps_the_last_answer_until_it_is_mended():
+    study = OperatorStudy(InlineRunner().submit, lambda: study.collect())
+    study.change(mode="sol")
+    study.start()
+    good = study.answer
+    study.change(batch=2**16, isl=2**23)
+    study.start()
+    assert study.answer is good
+    assert [problem.key for problem in study.problems] == ["isl"]
+    study.change(batch=1, isl=1)
+    study.start()
+    assert (study.problems, study.answer.sheets["prefill"].title) == ((), "Prefill of 1 × 1 token")
+
+
+def test_only_the_latest_question_is_answered(listed):
+    running, queued, latest = jobs = [Future(), Future(), Future()]
+    running.set_running_or_notify_cancel()
+    study = OperatorStudy(lambda *_: jobs.pop(0), lambda: study.collect())
+    for tp in (1, 2, 4):
+        study.change(tp=tp)
+        study.start()
+    running.set_result(price(listed))
+    assert queued.cancelled()
+    assert study.busy and study.answer is None and not study.problems
+    latest.set_result(answer := price(listed))
+    assert study.answer is answer and not study.busy
+
+
+def test_a_worker_that_dies_is_a_problem_and_not_a_crash():
+    job = Future()
+    study = OperatorStudy(lambda *_: job, lambda: study.collect())
+    study.start()
+    job.set_exception(BrokenProcessPool("killed"))
+    assert "killed" in study.problems[0].cause
+    assert not study.busy
