@@ -18,7 +18,7 @@ from aisim_gui.ui.operators.latency_plot import two_lines
 from aisim_gui.ui.operators.panel import OperatorsPanel
 from aisim_gui.ui.operators.wording import format_energy, format_share
 from aisim_gui.ui.styling import apply_theme, ui_font
-from aisim_gui.ui.theme import DARK, LIGHT
+from aisim_gui.ui.theme import DARK, LIGHT, blended
 
 LEFT_BUTTON = Qt.MouseButton.LeftButton
 SYSTEM = """\
@@ -142,7 +142,7 @@ def test_bars_and_shares_take_their_size_from_the_time_and_their_colour_from_the
 def test_meters_show_each_side_as_a_share_of_the_time(toy):
     # The GEMM's math is 20 µs of 40, and its memory 6. Meters are 110 px wide, in columns of 220.
     meters = toy.chart.bound_plot
-    binding, empty = colour_at(meters, 0.27, 1.5), colour_at(meters, 0.27, 0.5)
+    binding, empty = blended(DARK.families["compute"], DARK.panel, 0.62).name(), colour_at(meters, 0.27, 0.5)
     assert [colour_at(meters, x, 0.5) for x in (1.27, 1.36, 1.64)] == [binding, binding, empty]
     assert colour_at(meters, 1.27, 1.5) not in (binding, empty)
     assert colour_at(meters, 1.36, 1.5) == empty

@@ -21,6 +21,8 @@ _ROWS = {
     "bound by": ("The longer of the two: what must get faster for its speed of light to fall.",),
     "energy": (WHERE_ENERGY_IS_KNOWN,),
 }
+# The side that bounds an operator takes the colour that the chip canvas gives that kind of part.
+_FAMILY_OF_BOUND = {"math": "compute", "memory": "memory", "link": "network"}
 _WIDEST_METER_PX = 110
 
 
@@ -62,12 +64,9 @@ class BoundPlot(ColumnPlot):
         theme, width_px = self.theme, min(self.columns.column_px - 6, _WIDEST_METER_PX)
         left, top, bottom = middle - width_px / 2, frame.y.pixel(row) + 1, frame.y.pixel(row + 1) - 1
         frame.fill(left, top, left + width_px, bottom, self.ink(blended(theme.ghost, theme.panel, 0.13)))
-        if time_ms:
-            colour = (
-                blended(theme.families["memory"], theme.panel, 0.62)
-                if binds
-                else blended(theme.ghost, theme.panel, 0.4)
-            )
+        if time_ms and line.bound:
+            family = theme.families[_FAMILY_OF_BOUND[line.bound]]
+            colour = blended(family, theme.panel, 0.62) if binds else blended(theme.ghost, theme.panel, 0.3)
             frame.fill(left, top, left + width_px * line.share_of_time(time_ms), bottom, self.ink(colour))
             self.write(frame, middle, (top + bottom) / 2, format_ms(time_ms), theme.text if binds else theme.muted)
 

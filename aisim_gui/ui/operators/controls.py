@@ -46,6 +46,7 @@ class Choice(QComboBox):
     def offer_file(self, value: object, path: Path) -> None:
         """A namesake of an earlier file is told apart by its folder."""
         name = path.name if path.is_dir() else path.parent.name if path.stem == "config" else path.stem
+        name = name.removesuffix("_config")
         is_taken = self.findText(self._shortened(name)) >= 0
         self.offer(value, f"{name} ({path.parent.name})" if is_taken else name, str(path))
 
