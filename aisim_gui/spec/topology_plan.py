@@ -125,10 +125,12 @@ class TopologyPlanner:
             content = self._template(entry, written, scope, within) if isinstance(entry, _InstanceEntry) else None
             part.contents.append(content or _spec_of(entry))
             plan.depth = max(plan.depth, content.depth + 1 if content else 0)
-            plan.node_count += (1 if varies else entry.instances) * max(content.node_count if content else 1, 1)
-            if plan.node_count > MAX_NODES:
-                cause = f"this makes {plan.node_count:,} nodes, past the limit of {MAX_NODES:,}"
+            # Taking the instances still to come to be as large as this one refuses before they are planned.
+            size = max(content.node_count if content else 1, 1)
+            if (total := plan.node_count + size * (entry.instances - index)) > MAX_NODES:
+                cause = f"this makes {total:,} nodes, past the limit of {MAX_NODES:,}"
                 self._problems.add(entries.error(key, cause), fatal=True)
+            plan.node_count = plan.node_count + size if varies else total
         return part
 
     def _count_distinct(self, instances: int, written: Record) -> None:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, 
 from pydantic_core import ErrorDetails
 
 from aisim_gui.spec.documents import Record
-from aisim_gui.spec.errors import InputError, Problem, Problems, quoted, suggestion
+from aisim_gui.spec.errors import MAX_PROBLEMS, InputError, Problem, Problems, quoted, suggestion
 from aisim_gui.spec.units import Quantity
 
 FORMAT = 1
@@ -51,7 +51,7 @@ def validate(model: type[ModelT], record: Record) -> ModelT:
     try:
         return model.model_validate(record)
     except ValidationError as error:
-        problems = [_problem(model, record, details) for details in error.errors()]
+        problems = [_problem(model, record, details) for details in error.errors(include_url=False)[:MAX_PROBLEMS]]
     # Whatever else is wrong with a file of a newer format follows from that.
     raise InputError(*([problem for problem in problems if problem.key == "format"] or problems))
 

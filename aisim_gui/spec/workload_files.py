@@ -24,6 +24,8 @@ _POINTS_FOR_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:(?:\.\d{3}){2,}(?![\d.])|\.\
 _THOUSANDS_OR_FRACTION = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?![eE][+-]?\d)(\s*[^\d\s.,].*)?")
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+# A row that starts like this is a comment, or has been commented out. An id such as #1 is neither.
+_COMMENT_START = re.compile(r"'*#(?!\d)")
 
 
 def load_workload(path_or_name: str | Path) -> Workload:
@@ -82,7 +84,8 @@ def _as_table(workload: Workload, path: Path) -> str:
             elif key == "after" or isinstance(value, dict | list):
                 cause = f"a CSV cell cannot hold the {key} of {quoted(entry.id)}; save as YAML instead"
                 raise InputError(Problem(str(path), 0, "", cause))
-        rows.append({key: text_cell(str(value)) for key, value in row.items()})
+        cells = {key: text_cell(str(value)) for key, value in row.items()}
+        rows.append({key: f"'{cell}" if _COMMENT_START.match(cell) else cell for key, cell in cells.items()})
     text = io.StringIO()
     columns = [name for name in _ALL_COLUMNS if name in _COLUMNS[:7] or any(name in row for row in rows)]
     writer = csv.DictWriter(
@@ -114,12 +117,18 @@ def table_records(path: Path, problems: Problems) -> list[Record]:
         last_line = header_index + reader.line_num
         for cells in reader:
             line, last_line = last_line + 1, header_index + reader.line_num
-            is_comment = bool(cells) and cells[0].startswith("#") and not any(map(str.strip, cells[1:]))
-            if any(map(str.strip, cells)) and not is_comment and list(map(_column_name, cells)) != header:
+            if _holds_an_entry(cells, header):
                 records.append(_record(header, cells, delimiter, Record((), file, line), problems))
     except csv.Error as error:
         raise InputError(Problem(file, header_index + reader.line_num, "", f"not valid CSV: {error}")) from None
     return records
+
+
+def _holds_an_entry(cells: list[str], header: list[str]) -> bool:
+    if not any(map(str.strip, cells)) or list(map(_column_name, cells)) == header:
+        return False
+    is_comment = cells[0].startswith("#") and _COMMENT_START.match(cells[0])
+    return not is_comment or bool(_REMARK_COLUMN.fullmatch(header[0]) and any(map(str.strip, cells[1:])))
 
 
 def _header(lines: list[str], file: str) -> tuple[int, str]:
@@ -152,7 +161,7 @@ def _record(header: list[str], cells: list[str], delimiter: str, record: Record,
         is_row_number = position == 0 and not key and cell.isdigit()  # as pandas and R write
         if not cell or is_row_number or (key and key not in _ALL_COLUMNS):
             continue
-        if cell.startswith("'") and _FORMULA_START.match(cell):
+        if cell.startswith("'") and (_FORMULA_START.match(cell) or _COMMENT_START.match(cell)):
             cell = cell[1:]
         if not key:
             problems.add(record.error("", f"{quoted(cell)} is in column {position + 1}, which has no heading"))

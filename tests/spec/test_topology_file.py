@@ -160,6 +160,11 @@ REFUSED = {
         "templates: {a: {nodes: {n: {kind: gpu, count: 2000}}}}\nnodes: {a: {template: a, count: 2000}}",
         ":2: a: this makes 4,000,000 nodes",
     ),
+    "counts that multiply, with parameters": (
+        "templates: {a: {params: {d: 0}, nodes: {n: {kind: gpu, count: 100, overhead_ns: $d}}}}\n"
+        "nodes: {a: {template: a, count: 20000, with: {d: $i}}}",
+        ":2: a: this makes 2,000,000 nodes",
+    ),
     "instances that differ": ("nodes: {n: {kind: gpu, count: 1e5, overhead_ns: $i}}", "limit of 50,000"),
     "links": ("nodes: {n: {kind: nic, count: 3000}}\nlinks: [{connect: full, among: n*}]", "limit of 2,000,000"),
     "templates in a circle": (

@@ -16,6 +16,7 @@ FORMS = {
     "tabs": CLEAN.replace(",", "\t"),
     "semicolons": "sep=;\n" + CLEAN.replace(",", ";").replace("1.5", "1,5").replace("65536", "65.536"),
     "title and gaps": "Run 3, May\n\n" + CLEAN.replace("\nb", "\n,,,,,,\n\n# next\nb"),
+    "comments": CLEAN + "# then, later\n#c,dma,p,m,1,,\n",
     "headings": ' NBytes , At ns,ID,After,Dst,Src,Type\n4 KiB,,ä,,m,p,DMA\n"65,536", 1500 ps, b ,ä,m,p,\n',
     "pandas": ",id,src,dst,nbytes,at_ns,after\n0,ä,p,m,4096.0,0.0,\n1,b,p,m,65536.0,1.5,ä\n",
     "remarks": 'id,src,dst,nbytes,at_ns,after,Notes,\nä,p,m,4096,,,"two\nlines",\nb,p,m,65536,1.5,ä\n',
@@ -90,7 +91,7 @@ def test_tables_that_are_refused(table, content, expected):
 
 @pytest.mark.parametrize("suffix", [".yaml", ".json", ".csv", ".tsv"])
 def test_odd_entries_survive_saving(tmp_path, suffix):
-    ids = ["no", "010", "10", "1.10", "null", "5e1", "=SUM(A1)", "'-x", "#1", "größe🚀", 'a"b']
+    ids = ["no", "010", "10", "1.10", "null", "5e1", "=SUM(A1)", "'-x", "#1", "#a", "'#a", "größe🚀", 'a"b']
     entries = [dma(name, name, "m", "64 KiB", at_ns=1.125, after=ids[:index]) for index, name in enumerate(ids)]
     entries.append({"generate": "neighbour", "src": "*.p", "dst": "*.m", "nbytes": 1, "shift": -1})
     entries.append({"type": "memory_read", "src_pa": 2**63 + 1, "nbytes": 0})
