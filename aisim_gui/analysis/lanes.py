@@ -132,7 +132,8 @@ def distinct_bars(row: Ints, left_px: Floats, right_px: Floats) -> Ints:
     """Level of detail: of the bars in a row that start in one pixel, only the longest needs to be drawn."""
     if not len(row):
         return row
-    column = np.floor(left_px - left_px.min()).astype(np.int64)
+    column = np.floor(left_px).astype(np.int64)
+    column -= column.min()
     cell = row * (column.max() + 1) + column
     width_px = right_px - left_px
     widest_px, winner = np.zeros(cell.max() + 1), np.full(cell.max() + 1, -1)

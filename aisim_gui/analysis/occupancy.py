@@ -63,3 +63,10 @@ def peaks_between(times_ns: Floats, values: Floats, edges_ns: Floats) -> Floats:
     inside = (column >= 0) & (column < len(peaks))
     np.maximum.at(peaks, column[inside], values[inside])
     return peaks
+
+
+def means_between(times_ns: Floats, values: Floats, edges_ns: Floats) -> Floats:
+    """Its mean over time between each edge and the next. It must have a time, and end at zero."""
+    areas = np.concatenate([[0.0], np.cumsum(values[:-1] * np.diff(times_ns))])
+    means: Floats = np.diff(np.interp(edges_ns, times_ns, areas)) / np.diff(edges_ns)
+    return means

@@ -37,16 +37,13 @@ class Step:
 
 def steps_of(result: Result, transaction: int) -> list[Step]:
     """They follow one another without a gap, and their lengths sum to total_ns."""
-    segments, hops = result.segments, result.fabric.hops
+    segments = result.segments
     steps: list[Step] = []
     now_ns = 0.0
     for row in result.critical_segments(transaction).tolist():
         stage, place, length_ns = _stage_of(result, row), int(segments.place[row]), float(segments.length_ns[row])
         last = steps[-1] if steps and segments.leg[steps[-1].segments[0]] == segments.leg[row] else None
-        if last and (
-            (place == last.place and (stage is last.stage or (last.stage, stage) == (Stage.DRAIN, Stage.SHARING)))
-            or (stage is last.stage is Stage.HEAD and last.place in hops and hops[last.place].end == place)
-        ):
+        if last and last.stage is stage and (place == last.place or _arrives(result, last, place)):
             steps[-1] = Step(last.stage, last.place, (*last.segments, row), last.start_ns, last.length_ns + length_ns)
         else:
             steps.append(Step(stage, place, (row,), now_ns, length_ns))
@@ -72,6 +69,11 @@ def time_by_phase_ns(result: Result, rows: Sequence[int]) -> Floats:
     picked = np.asarray(rows, dtype=np.int64)
     segments = result.segments
     return np.bincount(segments.phase[picked], segments.length_ns[picked], len(Phase)).astype(np.float64)
+
+
+def _arrives(result: Result, step: Step, node: int) -> bool:
+    hop = result.fabric.hops.get(step.place)
+    return step.stage is Stage.HEAD and hop is not None and hop.end == node
 
 
 def _stage_of(result: Result, row: int) -> Stage:

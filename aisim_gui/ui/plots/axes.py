@@ -40,6 +40,8 @@ class Axis(pg.AxisItem):
         super().__init__(side)
         self.colour = QColor()
         self.log = False
+        self.caption = ""  # a word at the high end, in place of any tick there
+        self.tick_px = 28 if side == "left" else 54
         self._write = write
         self._least_step = least_step
         self._font = ui_font(11)
@@ -57,7 +59,7 @@ class Axis(pg.AxisItem):
 
     def ticks(self) -> list[float]:
         low, high = sorted(self.range)
-        most = max(int(self.to_pixels().length_px / (28 if self.orientation == "left" else 64)), 2)
+        most = max(int(self.to_pixels().length_px / self.tick_px), 2)
         return log_ticks(10**low, 10**high, most) if self.log else round_ticks(low, high, most, self._least_step)
 
     def tick_texts(self) -> list[tuple[float, str]]:
@@ -70,16 +72,19 @@ class Axis(pg.AxisItem):
         # AxisItem drops a label that would overhang its end, which is where zero is. This one moves it in.
         painter.setFont(self._font)
         painter.setPen(self.colour)
-        scale, size, taken_px = self.to_pixels(), self.size(), -math.inf
-        for tick, text in self.tick_texts():
+        scale, size, taken = self.to_pixels(), self.size(), QRectF()
+        labels = [(scale.pixel(tick), text) for tick, text in self.tick_texts()]
+        if self.caption:
+            labels.append((0 if self.orientation == "left" else size.width(), self.caption))
+        for at_px, text in reversed(labels):
             if self.orientation == "left":
-                painter.drawText(QRectF(0, scale.pixel(tick) - 7, size.width() - 6, 14), RIGHT, text)
-                continue
-            width = painter.fontMetrics().horizontalAdvance(text) + 2
-            left = max(min(scale.pixel(tick) - width / 2, size.width() - width), 0)
-            if left > taken_px + 6:
-                painter.drawText(QRectF(left, 3, width, 14), CENTRE, text)
-                taken_px = left + width
+                area = QRectF(0, at_px - 7, size.width() - 6, 14)
+            else:
+                width = painter.fontMetrics().horizontalAdvance(text) + 2
+                area = QRectF(max(min(at_px - width / 2, size.width() - width), 0), 3, width, 14)
+            if not area.intersects(taken):
+                painter.drawText(area, RIGHT if self.orientation == "left" else CENTRE, text)
+                taken = area.adjusted(-6, 0, 6, 0)
 
 
 class TimeAxis(Axis):

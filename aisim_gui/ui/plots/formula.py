@@ -30,6 +30,7 @@ class FormulaPanel(ResultPanel):
             (headed(self.slowdown_header, self.slowdown), 21),
             (headed(self.waterfall_header, self.waterfall), 53),
         )
+        self._show_nothing()
 
     def draw_result(self) -> None:
         result = self.result
@@ -41,7 +42,7 @@ class FormulaPanel(ResultPanel):
             return
         self.scatter.set_result(result)
         self.slowdown.set_result(result)
-        self.scatter_header.set_text("Actual vs formula", "log" if self.scatter.bottom.log else "")
+        self.scatter_header.set_text("Latency", "log scales" if self.scatter.bottom.log else "")
         self.scatter_header.legend.set_entries(delay_entries(self.theme))
         median, worst = map(format_slowdown, median_and_worst(result.slowdowns))
         self.slowdown_header.set_text("Slowdown", f"median {median} · worst {worst}")
@@ -73,11 +74,13 @@ class FormulaPanel(ResultPanel):
             return shown, "hop by hop"
         worst = most_delayed(result.trace, among)
         why = "lost most time" if delayed(result.slowdowns[worst]) else "took longest"
-        return worst, f"{why}; click a point for another" if among is None else f"{why} of those through {focus.name}"
+        if among is not None:
+            return worst, f"{why} of those through {focus.name}"
+        return worst, f"{why}; click a point for another" if len(result.slowdowns) > 1 else "hop by hop"
 
     def _show_nothing(self) -> None:
         for header, title, plot, message in (
-            (self.scatter_header, "Actual vs formula", self.scatter, "Each transaction will be a point here."),
+            (self.scatter_header, "Latency", self.scatter, "Each transaction will be a point here."),
             (self.slowdown_header, "Slowdown", self.slowdown, "This will count them by actual over formula."),
             (self.waterfall_header, "Hop by hop", self.waterfall, f"Nothing has run yet.\n{NOTHING_RUN}"),
         ):

@@ -14,7 +14,7 @@ from aisim_gui.ui.widgets import ElidedLabel, tooltip
 
 _SWATCH_PX = 9
 _AROUND_TEXT_PX = _SWATCH_PX + 14
-_HEIGHT_PX = 26
+_HEIGHT_PX = 24
 
 
 class Legend(QWidget):
@@ -76,7 +76,7 @@ class Header(QWidget):
         self.setFixedHeight(_HEIGHT_PX)
         row = QHBoxLayout(self)
         row.setContentsMargins(6, 0, 4, 0)
-        row.setSpacing(2)
+        row.setSpacing(3)
         for widget in (*before, self.title):
             row.addWidget(widget)
         row.addSpacing(6)
@@ -119,6 +119,8 @@ def small_button(text: str, tip: str, action: Callable[[], None], checkable: boo
     button.setToolTip(tip)
     button.setFont(ui_font(11))
     button.setCheckable(checkable)
+    # An outline tells it from the legend beside it. A translucent grey suits both themes.
+    button.setStyleSheet("QToolButton { border: 1px solid rgba(128, 140, 160, 80); padding: 0 5px; }")
     button.setFixedHeight(_HEIGHT_PX - 4)
     button.setCursor(Qt.CursorShape.PointingHandCursor)
     button.clicked.connect(lambda: action())

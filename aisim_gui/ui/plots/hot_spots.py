@@ -41,6 +41,8 @@ class HotSpotsPanel(ResultPanel):
         for plot in (self.load, self.queue):
             plot.clicked.connect(lambda: selection.select(place=self.place))
         selection.window_changed.connect(self._follow_window)
+        self.draw_result()
+        self._show_no_place()
 
     def draw_result(self) -> None:
         result, phases = self.result, self.theme.phases
@@ -75,7 +77,8 @@ class HotSpotsPanel(ResultPanel):
             ranking.scroll_to(ranking.chosen_row)
         ranking.redraw()
         table, row = result.trace.transactions, focus.transaction
-        self.load.marked_ns = self.queue.marked_ns = None if row is None else (table.start_ns[row], table.end_ns[row])
+        marked = None if row is None else (focus.name, (table.start_ns[row], table.end_ns[row]))
+        self.load.marked = self.queue.marked = marked
         if self.place is None:
             self._show_no_place()
         else:
@@ -99,13 +102,13 @@ class HotSpotsPanel(ResultPanel):
         )
         series = [each for each in both if each.peak]
         self.queue_header.legend.set_entries([(each.name, each.colour) for each in series])
-        # Nothing queues at a link. What matters there is how many share it.
-        title = "Queue depth" if result.fabric.is_node(place) else "Transfers at once"
         if series:
-            self.queue_header.set_text(title, f"peak {significant(series[-1].peak)}")
+            # Where nothing queues, as at any link, what matters is how many share it.
+            title = "Queue depth" if series[-1].name == "queued" else "Transfers at once"
+            self.queue_header.set_text(title, f"at most {significant(series[-1].peak)}")
             self.queue.set_series(series)
         else:
-            self.queue_header.set_text(title)
+            self.queue_header.set_text("Queue depth")
             self.queue.set_message("Nothing queued or drained here.\nClick a hot spot to see one that was busy.")
 
     def _show_no_place(self) -> None:
@@ -113,7 +116,7 @@ class HotSpotsPanel(ResultPanel):
         self.queue_header.set_text("Queue depth")
         self.queue_header.legend.set_entries([])
         self.load.set_message("The load on the selected link will show here.")
-        self.queue.set_message("So will the depth of its queue.")
+        self.queue.set_message("The queue at the selected node will show here.")
 
     def _follow_window(self) -> None:
         result, window_ns = self.result, self.selection.window_ns
@@ -122,5 +125,5 @@ class HotSpotsPanel(ResultPanel):
         for plot in (self.load, self.queue):
             plot.set_ranges(x=window_ns or (0.0, result.trace.makespan_ns or 1.0))
         share = utilisation(result.fabric, result.trace, window_ns)[self.place]
-        remark = f"{share:.0%} load " + ("in the timeline’s view" if window_ns else "over the run")
-        self.load_header.set_text(result.fabric.label(self.place), "" if self.load.message else remark)
+        remark = f"{share:.0%} " + ("in the timeline’s view" if window_ns else "over the run")
+        self.load_header.set_text(f"Load on {result.fabric.label(self.place)}", "" if self.load.message else remark)

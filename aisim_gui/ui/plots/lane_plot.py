@@ -23,7 +23,9 @@ from aisim_gui.ui.widgets import tooltip
 # Short phases go on top of the long ones that they overlap in a resource's lane.
 _PAINT_ORDER = (Phase.DRAIN, Phase.WAITING, Phase.COMPUTE, Phase.WIRE, Phase.OVERHEAD)
 # (top, bottom) as shares of a lane's height.
-_BAR, _GHOST, _TRACKS = (0.15, 0.65), (0.7, 0.85), (0.15, 0.9)
+_BAR, _GHOST, _TRACKS = (0.15, 0.7), (0.7, 0.85), (0.15, 0.85)
+_THINNEST_PX = 2
+_MOST_LANES = 8000  # in one frame; beyond that, an even sample
 _REACH_PX = 3
 _ZOOM_PER_NOTCH = 1.3
 _NARROWEST_NS = 0.01
@@ -38,7 +40,9 @@ class LanePlot(RowPlot):
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
         super().__init__(theme, TimeAxis(), label_share=0.19)
+        self.bottom.tick_px = 80
         self._selection = selection
+        self._clicked_row: int | None = None
         self._unfolded: set[Fold] = set()
         self._launches: set[int] = set()
         self._run_ns = 1.0
@@ -49,6 +53,7 @@ class LanePlot(RowPlot):
         self.result, self.lanes, self._unfolded = result, lanes, unfolded
         self._launches = launches_with_pes(result.trace)
         self._run_ns = result.trace.makespan_ns or 1.0
+        self.chosen_row = self._clicked_row = None
         self.light(None, None)
         self.set_message("")
         self.set_rows(len(lanes))
@@ -100,39 +105,42 @@ class LanePlot(RowPlot):
         return RowLabel(result.trace.labels[subject], format_time(end_ns - begin_ns), int(kind), unfolded, faint=faint)
 
     def draw_rows(self, frame: Frame) -> None:
-        # Where lanes are thinner than a pixel, one stands for its neighbours.
         rows = self.rows_in_view()
-        stride = math.ceil(1 / (self.row_px * frame.pixel_ratio) - 1e-9)
-        shown = np.arange(rows.start, rows.stop, stride)
+        shown = np.arange(rows.start, rows.stop, math.ceil(len(rows) / _MOST_LANES) or 1)
+        # Lanes that are too thin to see are laid over one another, `stride` at a time.
+        stride = math.ceil(_THINNEST_PX / self.row_px)
         if self.row_px >= LEAST_LABELLED_PX:
             self._draw_ghosts(frame, shown)
         lanes = self.lanes
         lane, bar = lanes.bars_between(shown, *self.window_ns)
         start_ns = lanes.bars.start_ns[bar]
-        left = np.maximum(frame.x.pixels(start_ns), -1)
-        right = frame.x.pixels(start_ns + lanes.bars.length_ns[bar])
+        left_px = np.maximum(frame.x.pixels(start_ns), -1) * frame.pixel_ratio
+        right_px = frame.x.pixels(start_ns + lanes.bars.length_ns[bar]) * frame.pixel_ratio
         lit = np.ones(len(bar), np.bool_) if self._lit_legs is None else self._lit_legs[lanes.bars.leg[bar]]
         track_row = (lane - rows.start) // stride * lanes.tracks[shown].max(initial=1) + lanes.track[bar]
         for bright in (False, True):
             group = np.flatnonzero(lit == bright)
-            group = group[distinct_bars(track_row[group], *(edge[group] * frame.pixel_ratio for edge in (left, right)))]
+            group = group[distinct_bars(track_row[group], left_px[group], right_px[group])]
+            # Whole pixels, as in choosing them, or the bars that were left out would leave holes.
+            left, right = (np.floor(edge_px[group]) / frame.pixel_ratio for edge_px in (left_px, right_px))
             top, bottom = self._heights(frame, lane[group], lanes.track[bar[group]], stride)
             phases = lanes.bars.phase[bar[group]]
             for phase in _PAINT_ORDER:
                 if (each := phases == phase).any():
                     colour = blended(self.theme.phases[phase], self.theme.panel, 1.0 if bright else 0.22)
-                    frame.fill(left[group[each]], top[each], right[group[each]], bottom[each], colour)
+                    frame.fill(left[each], top[each], right[each], bottom[each], colour)
 
     def _heights(self, frame: Frame, lane: Ints, track: Ints, stride: int) -> tuple[Floats, Floats]:
         tracks = self.lanes.tracks[lane]
         if self.row_px < LEAST_LABELLED_PX:
+            lane = lane // stride * stride
             first, last, gap_px = np.zeros(len(lane)), np.full(len(lane), stride), float(self.row_px >= 4)
         else:
             whole = self.lanes.kind[lane] == LaneKind.TRANSACTION
-            first, last, gap_px = np.where(whole, _BAR[0], _TRACKS[0]), np.where(whole, _BAR[1] + 0.05, _TRACKS[1]), 1
+            first, last, gap_px = np.where(whole, _BAR[0], _TRACKS[0]), np.where(whole, _BAR[1], _TRACKS[1]), 1
         pitch = (last - first) / tracks
-        top = frame.y.pixels(lane + first + track * pitch)
-        return top, top + pitch * self.row_px - gap_px
+        top, bottom = (frame.snapped(frame.y.pixels(lane + first + edge * pitch)) for edge in (track, track + 1))
+        return top, bottom - gap_px
 
     def _draw_ghosts(self, frame: Frame, shown: Ints) -> None:
         lane = shown[self.lanes.kind[shown] == LaneKind.TRANSACTION]
@@ -161,7 +169,8 @@ class LanePlot(RowPlot):
         return tooltip(label.text, f"Took {label.note}", hint)
 
     def click(self, point: QPointF) -> None:
-        if (row := self.row_at(point)) is None:
+        row = self._clicked_row = self.row_at(point)
+        if row is None:
             self._selection.select()
             return
         lanes, trace = self.lanes, self.result.trace
@@ -178,7 +187,8 @@ class LanePlot(RowPlot):
             self._selection.select(place=int(lanes.subject[row]))
 
     def double_click(self, point: QPointF) -> None:
-        row = self.row_at(point)
+        # The first of the two clicks may have moved the lanes.
+        row = self._clicked_row
         if row is None or self.is_on_triangle(point, row):
             self.click(point)
         elif span_ns := self.lanes.span_ns(row):

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QPointF, Signal
+from PySide6.QtCore import QPointF, Qt, Signal
 
-from aisim_gui.analysis.occupancy import peaks_between, value_at
+from aisim_gui.analysis.occupancy import means_between, peaks_between, value_at
 from aisim_gui.engine.trace import Floats
 from aisim_gui.spec.units import format_time
 from aisim_gui.ui.plots.axes import Axis, TimeAxis
@@ -14,6 +14,8 @@ from aisim_gui.ui.plots.frame import Frame, Span, translucent
 from aisim_gui.ui.plots.plot import Plot
 from aisim_gui.ui.theme import Theme
 from aisim_gui.ui.widgets import tooltip
+
+_MEAN_PX = 4
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Series:
 
 
 class OverTimePlot(Plot):
-    """`marked_ns` is a stretch of time to point out."""
+    """`marked` is a stretch of time to point out, with its name."""
 
     clicked = Signal()
 
@@ -39,7 +41,7 @@ class OverTimePlot(Plot):
         super().__init__(theme, TimeAxis(), left)
         self.series: Sequence[Series] = ()
         self.capacity: float | None = None
-        self.marked_ns: Span | None = None
+        self.marked: tuple[str, Span] | None = None
         self._write = write
 
     def set_series(self, series: Sequence[Series], capacity: float | None = None) -> None:
@@ -49,23 +51,44 @@ class OverTimePlot(Plot):
 
     def draw(self, frame: Frame) -> None:
         self.draw_grid(frame)
-        if self.marked_ns:
-            left, right = frame.x.pixels(self.marked_ns)
-            frame.fill(left, 0, right, frame.height, translucent(self.theme.accent, 0.14))
-        edges_ns = np.linspace(frame.x.first, frame.x.last, int(frame.width * frame.pixel_ratio) + 1)
+        marked_px = self._draw_mark(frame, *self.marked) if self.marked else 0.0
         for series in self.series:
-            peaks = peaks_between(series.times_ns, series.values, edges_ns)
-            first = np.flatnonzero(np.diff(peaks, prepend=-1))
-            edges = np.append(first, len(peaks)) / frame.pixel_ratio
-            left, right, top, busy = edges[:-1], edges[1:], frame.y.pixels(peaks[first]), peaks[first] > 0
-            frame.fill(left[busy], top[busy], right[busy], frame.height, translucent(series.colour, 0.35))
-            frame.fill(left[busy], top[busy], right[busy], top[busy] + 1.5, series.colour)
-            rises = np.minimum(top[:-1], top[1:]), np.maximum(top[:-1], top[1:]) + 1
-            frame.fill(left[1:], rises[0], left[1:] + 1, rises[1], series.colour)
+            self._draw_series(frame, series)
         if self.capacity is not None:
             y = round(frame.y.pixel(self.capacity))
             frame.line((0, y), (frame.width, y), self.theme.text, dashed=True)
-            frame.text(frame.width, y - 9, f"capacity {self._write(self.capacity)}", self.theme.muted)
+            far_side = frame.width if marked_px < frame.width / 2 else 0
+            frame.text(far_side, y - 9, f"capacity {self._write(self.capacity)}", self.theme.muted, self.theme.panel)
+
+    def _draw_series(self, frame: Frame, series: Series) -> None:
+        first, last = np.searchsorted(series.times_ns, [frame.x.first, frame.x.last])
+        # With more changes than pixels, peaks alone would make a link that is mostly idle look full.
+        dense = last - first > frame.width
+        columns = max(int(frame.width / _MEAN_PX if dense else frame.width * frame.pixel_ratio), 1)
+        edges_ns = np.linspace(frame.x.first, frame.x.last, columns + 1)
+        edges, values = frame.x.pixels(edges_ns), peaks_between(series.times_ns, series.values, edges_ns)
+        if dense:
+            frame.fill(edges[:-1], frame.y.pixels(values), edges[1:], frame.height, translucent(series.colour, 0.13))
+            values = means_between(series.times_ns, series.values, edges_ns)
+            if not self.marked and series is self.series[0]:
+                frame.text(2, 7, "mean, with peaks behind", self.theme.muted)
+        changes = np.flatnonzero(np.diff(values, prepend=-1))
+        left, right = edges[changes], edges[np.append(changes[1:], columns)]
+        top, busy = frame.y.pixels(values[changes]), values[changes] > 0
+        frame.fill(left[busy], top[busy], right[busy], frame.height, translucent(series.colour, 0.35))
+        frame.fill(left[busy], top[busy], right[busy], top[busy] + 1.5, series.colour)
+        rises = np.minimum(top[:-1], top[1:]), np.maximum(top[:-1], top[1:]) + 1
+        frame.fill(left[1:], rises[0], left[1:] + 1, rises[1], series.colour)
+
+    def _draw_mark(self, frame: Frame, name: str, span_ns: Span) -> float:
+        """Gives the pixel at its middle."""
+        left, right = np.clip(frame.x.pixels(span_ns), -1, frame.width + 1).tolist()
+        if right < 0 or left > frame.width:
+            return 0.0
+        frame.fill(left, 0, right, frame.height, translucent(self.theme.accent, 0.14))
+        name = frame.painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 90)
+        frame.text((left + right - frame.text_width(name)) / 2 - 2, 7, name, self.theme.accent)
+        return float(left + right) / 2
 
     def tip_at(self, point: QPointF) -> str:
         if not 0 <= point.x() <= self.x_scale.length_px:

@@ -83,7 +83,8 @@ class Plot(pg.PlotWidget):
     def set_message(self, message: str) -> None:
         """Show this plain text in place of the plot or, if it is empty, the plot again."""
         self.message = message
-        self.plotItem.setVisible(not message)
+        # Not setVisible: an axis that is resized while hidden takes no room afterwards.
+        self.plotItem.setOpacity(0 if message else 1)
         self.redraw()
 
     def set_ranges(self, x: Span | None = None, y: Span | None = None) -> None:

@@ -16,6 +16,7 @@ from aisim_gui.ui.theme import Theme, blended
 
 INDENT_PX = 14
 LEAST_LABELLED_PX = 12
+_TALLEST_ROW_PX = 32
 _SCROLL_BAR_PX = 10
 
 
@@ -60,7 +61,7 @@ class RowPlot(Plot):
         self._label_fonts = ui_font(11), ui_font(11, bold=True)
         labels.draw = self._draw_labels
         self.view.invertY()
-        self.plotItem.layout.setContentsMargins(0, 0, _SCROLL_BAR_PX + 2, 0)
+        self.plotItem.layout.setContentsMargins(0, 2, _SCROLL_BAR_PX + 2, 0)
         self.scroll_bar.valueChanged.connect(self._show_scrolled_rows)
         self.scroll_bar.hide()
 
@@ -72,12 +73,19 @@ class RowPlot(Plot):
 
     @property
     def row_px(self) -> float:
-        if self._squeezed and self.row_count:
-            return min(self._row_px, self.y_scale.length_px / self.row_count)
-        return self._row_px
+        """A few rows grow to use the height."""
+        fitting_px = self.y_scale.length_px / max(self.row_count, 1)
+        if self._squeezed and fitting_px < self._row_px:
+            return fitting_px
+        return min(max(math.floor(fitting_px), self._row_px), _TALLEST_ROW_PX)
 
-    def set_rows(self, count: int, row_px: float | None = None) -> None:
-        self.row_count, self._row_px = count, row_px or self._row_px
+    @property
+    def rows_per_page(self) -> int:
+        """How many rows fit when they are not squeezed."""
+        return int(self.y_scale.length_px // self._row_px)
+
+    def set_rows(self, count: int) -> None:
+        self.row_count = count
         self._lay_out_rows()
 
     def squeeze(self, squeezed: bool) -> None:
@@ -110,8 +118,8 @@ class RowPlot(Plot):
         return label.unfolded is not None and self.row_px >= LEAST_LABELLED_PX and from_left_px < INDENT_PX + 8
 
     def draw(self, frame: Frame) -> None:
-        self._draw_bands(frame.painter, frame.width)
         self.draw_grid(frame, level=False)
+        self._draw_bands(frame.painter, frame.width)
         self.draw_rows(frame)
 
     def hover(self, point: QPointF | None) -> None:
@@ -131,7 +139,7 @@ class RowPlot(Plot):
         label_px = min(round(self.viewport().width() * self._label_share), 330)
         if label_px != self.left.fixedWidth:
             self.left.setWidth(label_px)
-        self.scroll_bar.setGeometry(self.width() - _SCROLL_BAR_PX, 0, _SCROLL_BAR_PX, int(self.view.height()))
+        self.scroll_bar.setGeometry(self.width() - _SCROLL_BAR_PX, 2, _SCROLL_BAR_PX, int(self.view.height()))
         self._lay_out_rows()
 
     def _lay_out_rows(self) -> None:
@@ -161,8 +169,12 @@ class RowPlot(Plot):
         stride = 1 if self.row_px >= LEAST_LABELLED_PX else math.ceil(20 / self.row_px)
         for row in rows[stride // 2 :: stride]:
             middle = scale.pixel(row + 0.5)
-            if stride == 1 or middle < scale.length_px - 6:
+            beside_chosen = self.chosen_row is not None and abs(row - self.chosen_row) < stride * 0.7
+            if stride == 1 or (middle < scale.length_px - 6 and not beside_chosen):
                 self._draw_label(painter, row, QRectF(4, round(middle) - 8, width - 12, 16))
+        if stride > 1 and self.chosen_row is not None:
+            middle = min(max(scale.pixel(self.chosen_row + 0.5), 7), scale.length_px - 7)
+            self._draw_label(painter, self.chosen_row, QRectF(4, round(middle) - 8, width - 12, 16))
 
     def _draw_label(self, painter: QPainter, row: int, area: QRectF) -> None:
         label, theme = self.label_of(row), self.theme

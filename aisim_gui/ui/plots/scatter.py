@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
 from aisim_gui.analysis.slowdown import Distribution, delayed, distribution_of, spans_decades
-from aisim_gui.engine.trace import Flags, Floats
+from aisim_gui.engine.trace import Floats
 from aisim_gui.spec.units import counted
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.plots.axes import Axis, TimeAxis
@@ -32,6 +32,7 @@ class ScatterPlot(Plot):
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
         super().__init__(theme, TimeAxis(), TimeAxis("left"))
+        self.bottom.caption, self.left.caption = "formula", "actual"
         self.focus = Focus()
         self._selection = selection
 
@@ -44,8 +45,8 @@ class ScatterPlot(Plot):
 
     def _span_of(self, times_ns: Floats) -> Span:
         if self.bottom.log:
-            return times_ns[times_ns > 0].min(initial=times_ns.max() or 1.0) / 1.6, (times_ns.max() or 1.0) * 1.8
-        return 0.0, (times_ns.max() or 1.0) * 1.12
+            return times_ns[times_ns > 0].min(initial=times_ns.max() or 1.0) / 1.6, (times_ns.max() or 1.0) * 2.2
+        return 0.0, (times_ns.max() or 1.0) * 1.25
 
     def draw(self, frame: Frame) -> None:
         self.draw_grid(frame)
@@ -54,7 +55,7 @@ class ScatterPlot(Plot):
         waited, through = delayed(self.result.slowdowns), self.focus.through
         lit = np.ones(len(x), np.bool_) if through is None else through
         diameter_px = 7 if len(x) < _MANY_POINTS else 4
-        for each, opacity in ((~lit, 0.15), (lit, 0.8)):
+        for each, opacity in ((~lit, 0.15), (lit, 0.9)):
             for kind, (_, colour) in zip((~waited, waited), delay_entries(self.theme), strict=True):
                 rows = np.flatnonzero(each & kind)
                 # One point stands for all that it would hide.
@@ -67,8 +68,6 @@ class ScatterPlot(Plot):
             own_colour = delay_entries(self.theme)[int(waited[chosen])][1]
             for diameter_px, colour in ((15, self.theme.accent), (11, self.theme.panel), (7, own_colour)):
                 frame.dots(x[at], y[at], diameter_px, colour)
-        frame.text(3, 7, "↑ actual", self.theme.muted)
-        frame.text(frame.width, frame.height - 10, "formula →", self.theme.muted)
 
     def _draw_diagonal(self, frame: Frame) -> None:
         low, high = frame.x.value(0), min(frame.x.value(frame.width), frame.y.value(0))
@@ -99,6 +98,7 @@ class SlowdownPlot(Plot):
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
         super().__init__(theme, Axis("bottom", format_slowdown), Axis("left", least_step=1, width_px=44))
+        self.bottom.tick_px, self.left.caption = 30, "count"
         self.focus = Focus()
         self._selection = selection
 
@@ -107,15 +107,14 @@ class SlowdownPlot(Plot):
         self.distribution = distribution_of(result.slowdowns, _BINS)
         edges = self.distribution.edges
         self.bottom.log = self.distribution.log
-        self.set_ranges((edges[0], edges[-1]), (0, self.distribution.counts().max() * 1.18))
+        self.set_ranges((edges[0], edges[-1]), (0, self.distribution.counts().max() * 1.2))
         self.set_message("")
 
     def draw(self, frame: Frame) -> None:
         self.draw_grid(frame, upright=False)
         edges = frame.x.pixels(self.distribution.edges)
         waited = np.arange(len(edges) - 1) > 0
-        layers: list[tuple[Flags | None, float]] = [(None, 0.25), (self.focus.through, 1.0)]
-        for among, strength in layers:
+        for among, strength in ((None, 0.25), (self.focus.through, 1.0)):
             counts = self.distribution.counts(among)
             top = np.minimum(frame.y.pixels(counts), frame.height - 3)
             for kind, (_, colour) in zip((~waited, waited), delay_entries(self.theme), strict=True):

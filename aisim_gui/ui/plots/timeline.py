@@ -21,6 +21,7 @@ class TimelinePanel(ResultPanel):
     def __init__(self, selection: Selection, theme: Theme) -> None:
         super().__init__(selection, theme)
         self._unfolded: set[Fold] = set()
+        self._user_chose_height = False
         self.plot = LanePlot(selection, theme)
         self.by_transaction = small_button("Transactions", "A lane for each transaction", self._change_lanes, True)
         self.by_resource = small_button(
@@ -39,6 +40,7 @@ class TimelinePanel(ResultPanel):
         side_by_side(self, (headed(self.header, self.plot), 1))
         self.plot.fold_toggled.connect(self._toggle_fold)
         selection.window_changed.connect(self._follow_window)
+        self.draw_result()
 
     def set_result(self, result: Result | None) -> None:
         # Even while hidden: a stretch of the last run would go on colouring the chip.
@@ -77,6 +79,9 @@ class TimelinePanel(ResultPanel):
             self.header.set_text("", f"{passing} through {focus.name}")
         if not reveal:
             return
+        if not self._user_chose_height:
+            self.all_lanes.setChecked(plot.chosen_row is None and self._first_page_is_bare())
+        plot.squeeze(self.all_lanes.isChecked())
         if plot.chosen_row is not None:
             plot.scroll_to(plot.chosen_row)
         elif lit is not None and lit.any() and not lit[plot.rows_in_view()].any():
@@ -100,6 +105,13 @@ class TimelinePanel(ResultPanel):
         legs = focus.legs if focus.transaction is None else trace.legs.transaction == focus.transaction
         lit = None if focus.places is None else np.isin(lanes.subject, focus.places)
         return legs, lit, np.equal(lanes.subject, -1 if self.selection.place is None else self.selection.place)
+
+    def _first_page_is_bare(self) -> bool:
+        """Whether the lanes that fit would show so little of the run that all of them, thin, make a better start."""
+        trace = self.plot.result.trace
+        if self.by_resource.isChecked() or self._unfolded:
+            return False
+        return bool(trace.transactions.end_ns[: self.plot.rows_per_page].max(initial=0) < trace.makespan_ns / 5)
 
     def _pan_to(self, transaction: int) -> None:
         table, (begin_ns, end_ns) = self.plot.result.trace.transactions, self.plot.window_ns
@@ -127,7 +139,7 @@ class TimelinePanel(ResultPanel):
         self.draw_selection()
 
     def _squeeze(self) -> None:
-        self.plot.squeeze(self.all_lanes.isChecked())
+        self._user_chose_height = True
         self.draw_selection()
 
     def _toggle_fold(self, launch: str, pe: str) -> None:

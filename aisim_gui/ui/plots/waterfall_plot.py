@@ -16,7 +16,6 @@ from aisim_gui.ui.plots.wording import against_formula, format_slowdown, segment
 from aisim_gui.ui.theme import Theme
 from aisim_gui.ui.widgets import tooltip
 
-_ROW_PX = 16, 24
 _STAGE_WORDS = {Stage.DRAIN: "drain at ", Stage.SHARING: "sharing ", Stage.COMPUTE: "compute at "}
 
 
@@ -26,7 +25,7 @@ class WaterfallPlot(RowPlot):
     result: Result
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
-        super().__init__(theme, TimeAxis(), label_share=0.44)
+        super().__init__(theme, TimeAxis(), row_px=16, label_share=0.42)
         self.transaction = 0
         self.steps: list[Step] = []
         self.phase_ns: Floats = np.zeros(len(Phase))
@@ -38,7 +37,10 @@ class WaterfallPlot(RowPlot):
         self.result, self.transaction = result, transaction
         self._every_step = steps_of(result, transaction)
         self.phase_ns = time_by_phase_ns(result, [row for step in self._every_step for row in step.segments])
-        self.set_ranges(x=(0, (result.trace.transactions.total_ns[transaction] or 1.0) * 1.02))
+        if not self._every_step:
+            self.set_message("This took no time, so it has no hops.\nInject a transfer, or give a launch a tensor.")
+            return
+        self.set_ranges(x=(0, self.phase_ns.sum() * 1.02))
         self.set_message("")
         self._fold()
 
@@ -48,15 +50,12 @@ class WaterfallPlot(RowPlot):
 
     def fit_to_view(self) -> None:
         super().fit_to_view()
-        self._fold()
+        if self.row_count:
+            self._fold()
 
     def _fold(self) -> None:
-        if self.message or not hasattr(self, "result"):
-            return
-        height_px, (least_px, most_px) = int(self.view.height()) - 2, _ROW_PX
-        self.steps = folded(self._every_step, max(height_px // least_px - 2, 3)) if self._folds else self._every_step
-        rows = len(self.steps) + 2
-        self.set_rows(rows, min(max(height_px // rows, least_px), most_px))
+        self.steps = folded(self._every_step, max(self.rows_per_page - 2, 3)) if self._folds else self._every_step
+        self.set_rows(len(self.steps) + 2)
         self.chosen_row = next((row for row, step in enumerate(self.steps) if self._is_selected(step)), None)
 
     def _is_selected(self, step: Step) -> bool:
@@ -71,7 +70,7 @@ class WaterfallPlot(RowPlot):
             return RowLabel("Formula", format_time(table.formula_ns[self.transaction]), strong=True)
         step = self.steps[row]
         if step.count == 1:
-            text = _STAGE_WORDS.get(step.stage or Stage.HEAD, "") + fabric.label(step.place)
+            text = self._name_of(step)
         elif step.stage is Stage.HEAD:
             end = step.place if fabric.is_node(step.place) else fabric.hops[step.place].end
             text = f"{step.count} hops to {fabric.names[end]}"
@@ -79,9 +78,14 @@ class WaterfallPlot(RowPlot):
             text = f"sharing at {step.count} places" if step.stage is Stage.SHARING else f"{step.count} shorter steps"
         return RowLabel(text, format_time(step.length_ns))
 
+    def _name_of(self, step: Step) -> str:
+        name = _STAGE_WORDS.get(step.stage or Stage.HEAD, "") + self.result.fabric.label(step.place)
+        held_up = step.stage is not Stage.SHARING and time_by_phase_ns(self.result, step.segments)[Phase.WAITING]
+        return f"{name}, with a wait" if held_up else name
+
     def draw_rows(self, frame: Frame) -> None:
         theme, segments, table = self.theme, self.result.segments, self.result.trace.transactions
-        count, inset_px = len(self.steps), 3
+        count, inset_px = len(self.steps), round(self.row_px / 6)
         tops = frame.y.pixels(np.arange(count + 2)) + inset_px
         bar_px = self.row_px - 2 * inset_px
         formula_px = frame.x.pixel(table.formula_ns[self.transaction])
