@@ -1,5 +1,6 @@
 """Running simulations away from the window, in a spawned process. A thread would freeze it, through the GIL."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -124,6 +125,8 @@ def _begin_work(shared: _Shared) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C in the terminal is for the window to act on
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     import aisim_gui.study.running  # noqa: F401
+
+    gc.freeze()  # or a full collection, now and then, walks every imported module in the middle of a run
 
 
 def _exit_with_parent() -> None:

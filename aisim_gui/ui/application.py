@@ -1,5 +1,6 @@
 """Starting Qt: the live window, or a picture of it."""
 
+import gc
 import signal
 import sys
 import traceback
@@ -7,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QSettings, QSize, QTimer, qInstallMessageHandler
+from PySide6.QtCore import QSettings, QSize, Qt, QTimer, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication, QWidget
 
 from aisim_gui.spec.errors import InputError, Problem
@@ -26,8 +27,12 @@ def open_window(session: Session, opened: Opened, theme_name: str | None) -> Mai
     application, settings = _application(), QSettings("aisim", "aisim")
     window = _window(session, opened, theme_name or str(settings.value("theme")))
     window.theme_changed.connect(lambda name: settings.setValue("theme", name))
-    window.resize(_LARGEST_FIRST_SIZE.boundedTo(application.primaryScreen().availableSize()))
+    room = application.primaryScreen().availableSize()
+    window.resize(_LARGEST_FIRST_SIZE.boundedTo(room))
+    if window.width() == room.width() or window.height() == room.height():
+        window.setWindowState(Qt.WindowState.WindowMaximized)  # or its frame would push the status bar off the screen
     window.show()
+    gc.freeze()  # as in the worker: what start-up made need never be searched for garbage
     # Once the first picture is up, so that neither it nor the first route waits for networkx to load.
     QTimer.singleShot(_PREPARE_ROUTES_AFTER_MS, window, lambda: session.chip and session.chip.planner)
     return window

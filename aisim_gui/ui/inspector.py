@@ -2,7 +2,7 @@
 
 from html import escape
 
-from PySide6.QtCore import Qt, QUrl, Signal
+from PySide6.QtCore import Qt, QTimer, QUrl, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QTextBrowser
 
@@ -24,8 +24,11 @@ class Inspector(QTextBrowser):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.document().setDocumentMargin(10)
         self.anchorClicked.connect(self._select)
+        # A run and its selection arrive together, and one page does for both.
+        self._refresh_soon = QTimer(self, singleShot=True, interval=0)
+        self._refresh_soon.timeout.connect(self._refresh)
         for event in (session.selection.changed, session.result_changed, session.selection.window_changed):
-            event.connect(self._refresh)
+            event.connect(self._refresh_soon.start)
 
     def set_theme(self, theme: Theme) -> None:
         self._theme = theme
@@ -75,8 +78,9 @@ class Inspector(QTextBrowser):
 def _style_sheet(theme: Theme) -> str:
     return f"""
     .title {{ font-size: 14px; font-weight: 600; }}
-    .subtitle {{ color: {theme.muted}; margin-bottom: 3px; }}
-    .heading {{ color: {theme.muted}; font-size: 10px; font-weight: 600; margin-top: 9px; }}
+    .subtitle {{ color: {theme.muted}; margin-bottom: 6px; }}
+    .heading {{ color: {theme.muted}; font-size: 10px; font-weight: 600; }}
+    table {{ margin-bottom: 8px; }}
     .value {{ font-weight: 600; white-space: pre; }}
     .long {{ font-weight: 600; }}
     .origin {{ color: {theme.muted}; font-size: 10px; padding-left: 6px; }}

@@ -1,14 +1,11 @@
 """How things stand: the run's headline or progress along the foot, and problems in a banner."""
 
-from dataclasses import replace
-from pathlib import Path
-
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QStatusBar
 
 from aisim_gui.analysis.summary import headline
 from aisim_gui.study.session import Session
-from aisim_gui.ui.widgets import ElidedLabel, text_button, text_label, tooltip
+from aisim_gui.ui.widgets import ElidedLabel, brief, text_button, text_label, tooltip
 
 _PROBLEMS_SHOWN = 3
 # A run that ends sooner than this shows no progress, which would only flicker.
@@ -77,7 +74,7 @@ class ProblemBanner(QFrame):
 
     def _refresh(self) -> None:
         problems = self._session.problems
-        shown = [str(replace(problem, file=Path(problem.file).name)) for problem in problems[:_PROBLEMS_SHOWN]]
+        shown = [brief(problem) for problem in problems[:_PROBLEMS_SHOWN]]
         if more := problems[_PROBLEMS_SHOWN:]:
             shown.append(f"and {len(more)} more; point here to see them")
         self.message.setText("\n".join(shown))

@@ -16,6 +16,7 @@ ICONS = DATA_ROOT / "resources" / "icons"
 def ui_font(pixels: int = 12, bold: bool = False) -> QFont:
     font = QFont(_FONTS)
     font.setPixelSize(pixels)
+    font.setFeature(QFont.Tag("calt"), 0)  # or Inter turns the x of an address into ×, and -> into an arrow
     font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
     return font
 
@@ -91,7 +92,7 @@ def _style_sheet(t: Theme) -> str:
     QToolButton {{ border: none; border-radius: 5px; padding: 4px 6px; }}
     QAbstractItemView, QScrollArea, QTextBrowser {{ border: none; outline: none;
         selection-background-color: {chosen}; selection-color: {t.text}; }}
-    QTreeView::item, QListView::item {{ padding: 3px 2px; }}
+    QTreeView::item {{ padding: 3px 2px; }}
     QAbstractItemView::item:selected {{ background: {chosen}; color: {t.text}; }}
     QHeaderView::section {{ background: {t.panel}; color: {t.muted}; border: none;
         border-bottom: 1px solid {t.border}; padding: 4px 6px; }}

@@ -2,10 +2,14 @@
 
 import html
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QToolButton
+
+from aisim_gui.spec.errors import Problem
 
 
 def text_label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
@@ -23,6 +27,11 @@ def text_button(text: str, act: Callable[[], object]) -> QToolButton:
     button.setText(text.replace("&", "&&"))
     button.clicked.connect(lambda: act())
     return button
+
+
+def brief(problem: Problem) -> str:
+    """A problem without its file's folder."""
+    return str(replace(problem, file=Path(problem.file).name))
 
 
 def tooltip(title: str, *lines: str) -> str:

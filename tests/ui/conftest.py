@@ -57,6 +57,10 @@ class User:
         self.window.commands[name].trigger()
         self.settle()
 
+    def inspected(self):
+        self.qtbot.wait(1)
+        return self.window.inspector.toPlainText()
+
     def times(self, transaction):
         result = self.session.result
         row, table = result.position_of[transaction], result.trace.transactions

@@ -50,7 +50,7 @@ def test_open_inject_select_and_drill_in(open_window):
     user.press(Qt.Key.Key_Return)
     assert user.times("dma1") == pytest.approx((564.7, 564.7))
     assert session.selection.transaction == "dma1"
-    assert "sip0.cube13.noc" in window.inspector.toPlainText()
+    assert "sip0.cube13.noc" in user.inspected()
     assert window.isWindowModified()
 
     user.click("sip1.cube10.hbm0")
@@ -63,7 +63,7 @@ def test_open_inject_select_and_drill_in(open_window):
     assert crumbs(user) == ["chiplet", "sip1", "cube10"]
     assert window.canvas.minimap.isVisible()
     user.click("sip1.cube10.pe3.pe_compute")
-    assert "4 TFLOPS" in window.inspector.toPlainText()
+    assert "4 TFLOPS" in user.inspected()
 
     user.command("drill-out")
     assert crumbs(user) == ["chiplet", "sip1"]
@@ -89,7 +89,7 @@ def test_a_link_is_selected_in_its_busier_direction(open_window):
     canvas = user.window.canvas
     user.qtbot.mouseClick(user.chip, LEFT, pos=(canvas.position_of("noc") + canvas.position_of("hbm")) / 2)
     assert user.session.chip.fabric.names[user.session.selection.place] == "noc->hbm"
-    text = user.window.inspector.toPlainText()
+    text = user.inspected()
     # 50 kB in 743 ns, of 100 GB/s.
     assert all(part in text for part in ("100 GB/s", "five_node.yaml:18", "67%", "default"))
 
@@ -218,7 +218,7 @@ def test_search_selects_and_drills_in(open_window):
     search = user.window.toolbar.search
     search.setText("sip1 cube10 sram")
     user.press(Qt.Key.Key_Return, search)
-    assert user.window.inspector.toPlainText().startswith("sip1.cube10.sram")
+    assert user.inspected().startswith("sip1.cube10.sram")
     assert crumbs(user) == ["chiplet", "sip1", "cube10"]
 
 
@@ -228,7 +228,7 @@ def test_a_system_is_chosen_and_resized_from_the_toolbar(open_window):
     toolbar.topologies.activated.emit(toolbar.topologies.findText("gb200"))
     user.settle()
     assert toolbar.gpus.value() == 72
-    assert "inter_rack_bw" in user.window.inspector.toPlainText()
+    assert "inter_rack_bw" in user.inspected()
     toolbar.gpus.setValue(4)
     user.settle()
     assert len(user.session.result.trace.transactions) == 4 + 3  # a ring step, and three gathering on the first
@@ -254,7 +254,7 @@ def test_markup_in_a_name_stays_text(open_window, tmp_path):
     position = QPointF(user.window.canvas.position_of("<b>x</b> & y"))
     assert "&lt;b&gt;x&lt;/b&gt; &amp; y" in user.window.canvas.tooltip_at(position)
     user.click("<b>x</b> & y")
-    assert user.window.inspector.toPlainText().startswith("<b>x</b> & y")
+    assert user.inspected().startswith("<b>x</b> & y")
 
 
 def test_every_panel_fits_a_small_screen_in_both_themes(open_window):

@@ -1,5 +1,6 @@
 """What is painted over the floorplan: lit routes, outlines, the formula's card and the legend."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ from aisim_gui.ui.theme import Theme
 
 LEGEND_HEIGHT_PX = 26
 _MOST_CUT_OUTS = 200
+_MOST_BOLD_BRANCHES = 4
 
 
 def faded(colour: str, opacity: float) -> QColor:
@@ -28,19 +30,23 @@ def paint_lit(painter: QPainter, scene: Scene, sight: Sight, theme: Theme, place
     blocks = sorted({scene.shown_block(sight, int(block)) for block in scene.block_of_node[lit[is_node]]})
     boxes = rects(sight.camera.to_pixels(scene.boxes[blocks]))
     strokes = lines(sight.camera.to_pixels(scene.strokes_of(lit[~is_node])))
-    few = len(boxes) <= _MOST_CUT_OUTS
+    hops = scene.chip.fabric.hops
+    # A launch lights a whole fan of links, which bold lines would turn into a blot.
+    leaving = Counter(hops[place].start for place in places if place in hops)
+    is_one_route = max(leaving.values(), default=0) <= _MOST_BOLD_BRANCHES
     painter.save()
-    if few:
+    if len(boxes) <= _MOST_CUT_OUTS:
         outside = QPainterPath()
         for box in (QRectF(0, 0, sight.camera.width_px, sight.camera.height_px), *boxes):
             outside.addRect(box)
         painter.setClipPath(outside, Qt.ClipOperation.IntersectClip)
+    if is_one_route:
         painter.setPen(pen(faded(theme.canvas, 0.75), 6.5))
         painter.drawLines(strokes)
-    painter.setPen(pen(theme.route, 2.6 if len(strokes) < 40 else 1.2))
+    painter.setPen(pen(theme.route, 2.6 if is_one_route else 0.8))
     painter.drawLines(strokes)
     painter.restore()
-    painter.setPen(pen(theme.route, 1.5 if few else 1.0))
+    painter.setPen(pen(theme.route, 1.5 if is_one_route else 1.0))
     painter.setBrush(faded(theme.route, 0.12))
     draw_boxes(painter, boxes)
 

@@ -1,15 +1,12 @@
 """The line under the controls: a mistake, or more quietly a warning."""
 
-from dataclasses import replace
-from pathlib import Path
-
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from aisim_gui.study.operator_study import OperatorStudy
 from aisim_gui.ui.operators.wording import wrapped_tip
 from aisim_gui.ui.styling import ui_font
 from aisim_gui.ui.theme import Theme, blended
-from aisim_gui.ui.widgets import ElidedLabel, text_label
+from aisim_gui.ui.widgets import ElidedLabel, brief, text_label
 
 _MOST_IN_TIP = 12
 
@@ -30,7 +27,7 @@ class Notice(QFrame):
     def show_state(self, study: OperatorStudy, theme: Theme) -> None:
         if study.problems:
             lead, whole = "Out of date" if study.answer else "Not priced", list(map(str, study.problems))
-            first = str(replace(study.problems[0], file=Path(study.problems[0].file).name))
+            first = brief(study.problems[0])
             ink, behind, words = theme.error, blended(theme.error, theme.panel, 0.12).name(), theme.text
         else:
             lead, whole = "Warning", list(study.answer.warnings if study.answer else ())

@@ -1,0 +1,42 @@
+"""The wheel works on its own, away from the checkout."""
+
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="module")
+def installed_aisim(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+    zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
+
+    def run(*arguments):
+        environment = os.environ | {"PYTHONPATH": str(folder / "site")}
+        command = [sys.executable, *arguments]
+        return subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True, text=True).stdout
+
+    assert run("-c", "from aisim_gui.spec.bundled import DATA_ROOT; print(DATA_ROOT)").startswith(str(folder))
+    return lambda *arguments: run("-m", "aisim_gui", *arguments)
+
+
+def test_a_bundled_workload_runs(installed_aisim):
+    assert json.loads(installed_aisim("run", "five_node", "five_node_tour", "--json"))["makespan_ns"] == 743
+
+
+def test_the_bundled_measurements_are_there(installed_aisim):
+    step = json.loads(installed_aisim("model", "h100_sxm", "Llama-3.1-8B", "--batch", "1", "--isl", "1024", "--json"))
+    assert "silicon" in {operator["source"] for operator in step["prefill"]["operators"]}
+
+
+def test_the_window_renders(installed_aisim, tmp_path):
+    installed_aisim("render", "five_node", "-o", str(tmp_path / "window.png"))
+    assert (tmp_path / "window.png").read_bytes().startswith(b"\x89PNG")
