@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -55,6 +55,9 @@ def folded(steps: list[Step], most: int) -> list[Step]:
     """At most `most` steps: the longest stay as they are, and each run of others between them becomes one."""
     if len(steps) <= most:
         return steps
+    # Links that tie as the bottleneck are charged equally, and a row for each would crowd out everything else.
+    ties = groupby(steps, key=lambda step: round(step.length_ns, 6) if step.stage is Stage.SHARING else step)
+    steps = [_joined(list(run)) for _, run in ties]
     # A cut at c parts step c − 1 from step c.
     cuts = {0, len(steps)}
     for position in sorted(range(len(steps)), key=lambda position: -round(steps[position].length_ns, 6)):
@@ -88,4 +91,11 @@ def _stage_of(result: Result, row: int) -> Stage:
 def _joined(run: list[Step]) -> Step:
     stage = run[0].stage if all(step.stage is run[0].stage for step in run) else None
     rows = tuple(row for step in run for row in step.segments)
-    return Step(stage, run[-1].place, rows, run[0].start_ns, sum(step.length_ns for step in run), len(run))
+    return Step(
+        stage,
+        run[-1].place,
+        rows,
+        run[0].start_ns,
+        sum(step.length_ns for step in run),
+        sum(step.count for step in run),
+    )

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from analysis.runs import long_route, on_five_nodes, tour
-from building import dma
+from building import dma, traced
 
+from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.slowdown import distribution_of, most_delayed, spans_decades
 from aisim_gui.analysis.waterfall import Stage, folded, steps_of, time_by_phase_ns
 
@@ -27,6 +28,14 @@ def test_folding_keeps_the_longest_steps_and_joins_the_runs_between_them():
     assert len(steps) == 31
     kept = [(step.count, step.start_ns, step.length_ns) for step in folded(steps, 4)]
     assert kept == [(12, 0, 12), (1, 12, 50), (17, 62, 17), (1, 79, 100)]
+
+
+def test_folding_first_joins_the_links_that_tie_as_the_bottleneck():
+    nodes = {name: {"kind": "router"} for name in "abcd"}
+    links = [{"src": src, "dst": dst, "bw_gbs": 10} for src, dst in ("ab", "bc", "cd")]
+    result = Result(*traced({"nodes": nodes, "links": links}, [dma(name, "a", "d", 900) for name in "xy"]))
+    kept = [(step.stage, step.count, round(step.length_ns, 6)) for step in folded(steps_of(result, 0), 3)]
+    assert kept == [(Stage.DRAIN, 1, 90), (Stage.SHARING, 3, 90)]
 
 
 @pytest.mark.parametrize("most", [1, 2, 3, 9, 30, 31])

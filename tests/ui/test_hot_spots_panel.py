@@ -52,6 +52,13 @@ def test_a_transaction_brings_forward_the_places_on_its_route(panel):
     assert (panel.ranking.chosen_row, panel.queue.marked) == (1, ("small", (500, 743)))
 
 
+def test_a_transaction_shows_the_place_where_it_lost_most_even_if_another_ranks_higher(qtbot):
+    panel = opened(qtbot, HotSpotsPanel, on_five_nodes([dma(name, "dma0", "hbm", 10_000) for name in "ab"]))
+    assert labels(panel.ranking) == ["noc → hbm", "dma0"]
+    panel.selection.select(transaction="b")
+    assert panel.place == panel.result.fabric.place_of["dma0"]
+
+
 def test_load_follows_the_time_in_view(panel):
     panel.selection.set_window((100, 250))
     assert (panel.load.x_scale.first, panel.queue.x_scale.last) == (100, 250)

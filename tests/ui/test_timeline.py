@@ -2,8 +2,9 @@ import pytest
 from analysis.panels import LEFT, click, click_label, colours, labels, opened, tip, turn_wheel
 from analysis.runs import instant, launch, on_five_nodes, tour
 from building import dma
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QToolTip
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QHelpEvent
+from PySide6.QtWidgets import QApplication, QToolTip
 
 from aisim_gui.analysis.segments import Phase
 from aisim_gui.ui.plots.axes import log_ticks, round_ticks
@@ -50,6 +51,11 @@ def test_a_tooltip_says_what_where_and_why(qtbot, panel):
     qtbot.waitUntil(lambda: "Waiting for a channel · 230 ns" in QToolTip.text())
     assert "at dma0, from 500 ns<br>Its one channel was taken" in QToolTip.text()
     assert "Sharing bandwidth · 80 ns</b><br>at noc → hbm" in tip(panel.plot, 400, 2 + BAR)
+    # Qt asks for a tooltip once the pointer has rested. One that is dismissed takes 300 ms to go.
+    viewport, at = panel.plot.viewport(), panel.plot.position_of(600, 4 + BAR)
+    QApplication.sendEvent(viewport, QHelpEvent(QEvent.Type.ToolTip, at, viewport.mapToGlobal(at)))
+    qtbot.wait(500)
+    assert QToolTip.isVisible()
     QToolTip.hideText()
 
 

@@ -21,7 +21,10 @@ from aisim_gui.ui.theme import Theme
 
 
 class HotSpotsPanel(ResultPanel):
-    """`place` is the one whose load and queue are drawn, over the time that the timeline has in view."""
+    """`place` is the one whose load and queue are drawn, over the time that the timeline has in view.
+
+    It is the selected place, or where the selected transaction lost most time, or else the top hot spot.
+    """
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
         super().__init__(selection, theme)
@@ -69,6 +72,8 @@ class HotSpotsPanel(ResultPanel):
         ranking.lit = np.isin(ranked, ranked if focus.places is None or one_place else focus.places)
         if one_place:
             self.place = self.selection.place
+        elif focus.transaction is not None and (waits := result.trace.waits_of(focus.transaction)):
+            self.place = max(waits, key=lambda wait: wait[1])[0]
         elif len(ranked):
             self.place = int(ranked[ranking.lit.argmax()])
         rows = np.flatnonzero(ranked == self.place)

@@ -165,6 +165,10 @@ class Plot(pg.PlotWidget):
         if event.button() == Qt.MouseButton.LeftButton and not self.message:
             self.double_click(self.point_of(event))
 
+    def viewportEvent(self, event: QEvent) -> bool:
+        # When the pointer rests, the scene would replace the tooltip with its items' own, which is none.
+        return event.type() == QEvent.Type.ToolTip or bool(super().viewportEvent(event))
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
 

@@ -170,7 +170,7 @@ class RowPlot(Plot):
         for row in rows[stride // 2 :: stride]:
             middle = scale.pixel(row + 0.5)
             beside_chosen = self.chosen_row is not None and abs(row - self.chosen_row) < stride * 0.7
-            if stride == 1 or (middle < scale.length_px - 6 and not beside_chosen):
+            if 5 <= middle <= scale.length_px - 5 and (stride == 1 or not beside_chosen):
                 self._draw_label(painter, row, QRectF(4, round(middle) - 8, width - 12, 16))
         if stride > 1 and self.chosen_row is not None:
             middle = min(max(scale.pixel(self.chosen_row + 0.5), 7), scale.length_px - 7)

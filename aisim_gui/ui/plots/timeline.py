@@ -46,6 +46,8 @@ class TimelinePanel(ResultPanel):
         # Even while hidden: a stretch of the last run would go on colouring the chip.
         if result is not self.result:
             self.selection.set_window(None)
+            self.plot.scroll_bar.setValue(0)
+            self._unfolded = {fold for fold in self._unfolded if result and fold[0] in result.position_of}
         super().set_result(result)
 
     def draw_result(self) -> None:

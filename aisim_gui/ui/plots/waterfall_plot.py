@@ -16,6 +16,7 @@ from aisim_gui.ui.plots.wording import against_formula, format_slowdown, segment
 from aisim_gui.ui.theme import Theme
 from aisim_gui.ui.widgets import tooltip
 
+_MOST_STEPS = 12  # as many as a room can take in, however tall the panel
 _STAGE_WORDS = {Stage.DRAIN: "drain at ", Stage.SHARING: "sharing ", Stage.COMPUTE: "compute at "}
 
 
@@ -54,7 +55,8 @@ class WaterfallPlot(RowPlot):
             self._fold()
 
     def _fold(self) -> None:
-        self.steps = folded(self._every_step, max(self.rows_per_page - 2, 3)) if self._folds else self._every_step
+        most = min(max(self.rows_per_page - 2, 3), _MOST_STEPS)
+        self.steps = folded(self._every_step, most) if self._folds else self._every_step
         self.set_rows(len(self.steps) + 2)
         self.chosen_row = next((row for row, step in enumerate(self.steps) if self._is_selected(step)), None)
 

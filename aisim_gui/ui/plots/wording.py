@@ -25,12 +25,13 @@ def against_formula(result: Result, transaction: int) -> str:
 def transaction_tip(result: Result, transaction: int, *more: str) -> str:
     trace, fabric, table = result.trace, result.fabric, result.trace.transactions
     route = trace.routes[table.route[transaction]]
+    arrow = "→" if table.type[transaction] == "dma" else "↔"
     waits = sorted(trace.waits_of(transaction), key=lambda wait: -wait[1])
     return tooltip(
         table.id[transaction],
         f"{table.type[transaction]} of {format_bytes(table.nbytes[transaction])}, "
         f"from {format_time(table.start_ns[transaction], 4)}",
-        f"{fabric.names[route[0]]} → {fabric.names[route[-1]]}" if len(route) else "",
+        f"{fabric.names[route[0]]} {arrow} {fabric.names[route[-1]]}" if len(route) else "",
         f"Took {against_formula(result, transaction)}",
         *(f"Lost {format_time(wait_ns)} at {fabric.label(place)}" for place, wait_ns in waits[:3]),
         f"and more at {counted(len(waits) - 3, 'other place')}" if len(waits) > 3 else "",
