@@ -1,0 +1,75 @@
+"""A topology that an importer is putting together, with the origin of every figure."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from aisim_gui.formats.importers.assumptions import Figure
+from aisim_gui.formats.importers.source import Source
+from aisim_gui.spec.documents import Record
+from aisim_gui.spec.link_patterns import MAX_LINKS
+from aisim_gui.spec.topology import Kind, Link, LinkSpec, Node, NodeSpec, Point, Topology
+from aisim_gui.spec.topology_plan import MAX_NODES
+from aisim_gui.spec.validation import Spec, validate
+
+SpecT = TypeVar("SpecT", bound=Spec)
+
+
+class Draft:
+    """The keys of a node or link are those of a topology file. One whose value is None is left out."""
+
+    def __init__(self, source: Source) -> None:
+        self.nodes: dict[str, Node] = {}
+        self.links: list[Link] = []
+        self._source = source
+        self._specs: dict[tuple[object, ...], Any] = {}
+
+    def make_room(self, line: int, *, nodes: int = 0, links: int = 0, key: str = "") -> None:
+        """Refuse this many more, before they are made, if they would pass a limit."""
+        for noun, count, limit in (
+            ("nodes", len(self.nodes) + nodes, MAX_NODES),
+            ("links", len(self.links) + links, MAX_LINKS),
+        ):
+            if count > limit:
+                raise self._source.error(line, f"this makes {count:,} {noun}, past the limit of {limit:,}", key)
+
+    def node(self, name: str, kind: Kind | str, line: int, pos_mm: Point | None = None, **keys: object) -> str:
+        self.make_room(line, nodes=1)
+        spec, written = self._described(NodeSpec, line, {"kind": kind, **keys})
+        self.nodes[name] = Node(name, spec, _rounded(pos_mm), written)
+        return name
+
+    def link(self, src: str, dst: str, line: int, **keys: object) -> None:
+        self.join([(src, dst)], line, **keys)
+
+    def join(self, pairs: list[tuple[str, str]], line: int, **keys: object) -> None:
+        """Links that are alike."""
+        self.make_room(line, links=len(pairs))
+        spec, written = self._described(LinkSpec, line, keys)
+        self.links += [Link(src, dst, spec, written) for src, dst in pairs]
+
+    def place(self, name: str, pos_mm: Point, size_mm: Point) -> None:
+        node = self.nodes[name]
+        spec = node.spec.model_copy(update={"size_mm": _rounded(size_mm)})
+        self.nodes[name] = replace(node, spec=spec, pos_mm=_rounded(pos_mm))
+
+    def topology(self, description: str) -> Topology:
+        name = Path(self._source.file).stem.strip() or "imported"
+        return Topology(name, self.nodes, self.links, description=description)
+
+    def _described(self, model: type[SpecT], line: int, keys: dict[str, object]) -> tuple[SpecT, Record]:
+        values, written = Record((), self._source.file, line), Record((), self._source.file, line)
+        for key, value in keys.items():
+            if isinstance(value, Figure):
+                values[key], written[key] = value.value, value.origin
+                values.key_lines[key] = written.key_lines[key] = value.line or line
+            elif value is not None:
+                values[key] = written[key] = value
+        # Checked as our own files are, so that what is saved reads back.
+        if (alike := (model, *values.items())) not in self._specs:
+            self._specs[alike] = validate(model, values)
+        return self._specs[alike], written
+
+
+def _rounded(point: Point | None) -> Point | None:
+    return point and (round(point[0], 3) + 0.0, round(point[1], 3) + 0.0)
