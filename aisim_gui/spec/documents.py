@@ -132,14 +132,14 @@ def _syntax_problem(error: yaml.MarkedYAMLError, content: bytes, file: str) -> P
     cause = f"not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         cause += f" {error.context} that starts on line {error.context_mark.line + 1}"
-    # The parser often notices a mistake one line after it.
-    nearby = b"\n".join(content.splitlines()[max(line - 2, 0) : line])
+    # The parser often notices a mistake only on a later line.
+    nearby = b"\n".join(content.splitlines()[max(line - 3, 0) : line])
     if re.search(rb"(?m)^ *\t", nearby) and not _JSON_START.match(content):
         cause += "; indent with spaces, not tabs"
     elif re.search(rb"(?m)^\s*(//|```)", nearby):
         cause += "; a comment starts with #, and // or ``` has no place here"
     elif "\N{NO-BREAK SPACE}".encode() in nearby:
-        cause += "; a no-break space, as copied from a web page, stands here or on the line above"
+        cause += "; a no-break space, as copied from a web page, stands here or just above"
     elif "mapping values are not allowed" in cause:
         cause += "; check the indentation, and put text that holds ': ' in quotes"
     elif "alias" in cause:

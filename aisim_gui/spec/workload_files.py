@@ -110,10 +110,12 @@ def table_records(path: Path, problems: Problems) -> list[Record]:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(Problem(file, line, "", "is not UTF-8 text; save it as 'CSV UTF-8'")) from None
     header_index, delimiter = _header(lines, file)
-    reader = csv.reader(lines[header_index:], delimiter=delimiter, skipinitialspace=True, strict=False)
+    # The added empty line is a row of its own, unless an open quote has swallowed it with the rest of the file.
+    reader = csv.reader([*lines[header_index:], "\n"], delimiter=delimiter, skipinitialspace=True, strict=False)
     try:
-        header = [_column_name(cell) for cell in next(reader)]
-        _check_header(header, Record((), file, header_index + 1))
+        line, cells = header_index + 1, next(reader)
+        header = [_column_name(cell) for cell in cells]
+        _check_header(header, Record((), file, line))
         last_line = header_index + reader.line_num
         for cells in reader:
             line, last_line = last_line + 1, header_index + reader.line_num
@@ -121,6 +123,8 @@ def table_records(path: Path, problems: Problems) -> list[Record]:
                 records.append(_record(header, cells, delimiter, Record((), file, line), problems))
     except csv.Error as error:
         raise InputError(Problem(file, header_index + reader.line_num, "", f"not valid CSV: {error}")) from None
+    if cells:
+        raise InputError(Problem(file, line, "", 'a quote (") opens in this row and never closes'))
     return records
 
 

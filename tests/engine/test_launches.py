@@ -5,8 +5,10 @@ A read of n bytes from the HBM costs (2 + 1 + 20) + (1 + 2) + n / 100, and a wri
 """
 
 import pytest
-from building import assert_problems, dma, problems, run
+from building import assert_problems, dma, problems, run, topology
 from pytest import approx
+
+from aisim_gui.spec.overrides import with_overrides
 
 CHIP = """
     templates:
@@ -72,6 +74,12 @@ def test_flops_are_split_by_bytes_and_the_slowest_pe_is_reported():
     # The second has three quarters: it reads for 56 and computes for 7 + 30.
     assert (row["pe_exec_ns"], row["total_ns"]) == approx((93, IN_AND_OUT_NS + 93))
     assert row["path"][-1] == "sip1.pe1.cpu"
+
+
+def test_the_slowest_pe_need_not_be_the_last_to_report():
+    far = with_overrides(topology(CHIP), ["sip1.pcie_ep:overhead_ns=600"])
+    row = alone(launch(tensor(shard("sip0.pe0", 3000), shard("sip1.pe0", 1000))), far)
+    assert (row["pe_exec_ns"], row["total_ns"]) == (56, IN_AND_OUT_NS + 2 * 500 + 36)
 
 
 def test_packages_run_at_the_same_time_and_each_is_entered_once():

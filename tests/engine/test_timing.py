@@ -84,6 +84,17 @@ def test_arrivals_within_a_millionth_of_a_nanosecond_go_in_workload_order(latene
     assert [name for name, row in results.items() if not row["waits"]] == [served_first]
 
 
+def test_workload_order_counts_and_not_who_set_out_first():
+    fan = chip(("a", "m", 1), ("b", "m", 1), b={"overhead_ns": 5}, m={"overhead_ns": 10, "slots": 1})
+    assert totals(run(fan, [dma("x", "a", "m", 0, at_ns=5), dma("y", "b", "m", 0)])) == [10, 5 + 10 + 10]
+
+
+def test_a_transaction_that_a_drain_lets_start_keeps_its_place_in_a_tie():
+    fan = chip(("a", "m", 1), ("b", "c", 1), m={"overhead_ns": 10, "slots": 1})
+    work = [dma("x", "a", "m", 0, after=["z"]), dma("y", "a", "m", 0, at_ns=7), dma("z", "b", "c", 7)]
+    assert totals(run(fan, work)) == [10, 20, 7]
+
+
 def test_what_a_slow_transfer_cannot_use_goes_to_the_others():
     fan = chip(("a", "r", 10), ("b", "r", 100), ("c", "r", 100), ("r", "m", 100))
     results = run(fan, [dma("x", "a", "m", 100), dma("y", "b", "m", 450), dma("z", "c", "m", 900)])

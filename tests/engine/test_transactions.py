@@ -83,6 +83,12 @@ def test_a_host_access_holds_a_channel_of_its_entry_until_it_is_back():
     assert results["read"]["waits"] == {"sip.pcie_ep": 296}
 
 
+def test_a_completion_goes_round_a_one_way_link():
+    one_way = HOST.replace("latency_ns: 4}", "latency_ns: 4, directed: true}").rstrip()
+    back = "\n      - {src: sip.cube.hbm, dst: sip.cube.noc, latency_ns: 9, directed: true}"
+    assert run(one_way + back, [WRITE])["write"]["total_ns"] == 296 - 4 + 9
+
+
 def test_a_kind_that_the_topology_lacks_is_skipped():
     row = run(HOST.replace("kind: m_cpu", "kind: block"), [WRITE])["write"]
     # Out: 100 + 10 + 1 + 20 and wires 2 + 3 + 4 make 140.

@@ -24,6 +24,7 @@ def test_the_least_head_time_wins_whatever_the_hops_and_width():
 
 def test_a_tie_goes_to_fewer_hops():
     assert route([*via("p", latency_ns=5), ("a", "z", {"latency_ns": 5, "bw_gbs": 1})])[::2] == ["a", "z"]
+    assert route([("a", "b", {}), ("b", "c", {}), ("c", "z", {}), *via("p", bw_gbs=1)])[::2] == ["a", "p", "z"]
 
 
 @pytest.mark.parametrize(("extra_ns", "expected"), [(4e-7, "p"), (1e-6, "q")])

@@ -76,6 +76,7 @@ def test_points_and_commas_in_numbers(table, delimiter, key, cell, value):
     ("content", "expected"),
     [
         ("\n", ["w.csv:1: the file is empty"]),
+        ('src,dst,nbytes,note\np,m,1,"first\np,m,2,second', ["w.csv:2: a quote … never closes"]),
         ("a,p,m,1\n", ["no header row"]),
         (CLEAN.encode("cp1252"), ["w.csv:2: is not UTF-8"]),
         ("src,dst,nbyte,at_us,dst\n", ["did you mean 'nbytes'", "did you mean 'at_ns'", "dst: repeated column"]),
