@@ -56,7 +56,11 @@ def queue_over_time(segments: Segments, place: int) -> tuple[Floats, Floats]:
     """Times in ns, and how many were queued at the place from each until the next."""
     queued = (segments.place == place) & (segments.phase == Phase.WAITING) & (segments.cause != Cause.SHARING)
     start_ns = segments.start_ns[queued]
-    edges_ns = np.concatenate([start_ns, start_ns + segments.length_ns[queued]]).round(6)
-    times_ns, moment = np.unique(edges_ns, return_inverse=True)
+    return under_way(start_ns, start_ns + segments.length_ns[queued])
+
+
+def under_way(start_ns: Floats, end_ns: Floats) -> tuple[Floats, Floats]:
+    """Times in ns, and how many of these spans were under way from each until the next."""
+    times_ns, moment = np.unique(np.concatenate([start_ns, end_ns]).round(6), return_inverse=True)
     changes = np.bincount(moment, np.repeat([1.0, -1.0], len(start_ns)), len(times_ns))
     return times_ns, np.cumsum(changes, dtype=np.float64)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from aisim_gui.analysis.hot_spots import under_way
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase, route_rows
-from aisim_gui.engine.trace import Flags, Floats, Ints
+from aisim_gui.engine.trace import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ def flows_of(result: Result, only_place: int | None = None) -> Flows:
     start_ns[segments.leg[drains]] = segments.start_ns[drains]
     legs = segments.leg[drains]
     if only_place is not None:
-        legs = legs[legs_through(result, [only_place])[legs]]
+        legs = legs[result.legs_through([only_place])[legs]]
     leg, _, place = route_rows(trace, legs)
     wanted = np.isfinite(result.fabric.bw_gbs)[place] if only_place is None else place == only_place
     # A route that passes a place twice uses it once.
@@ -34,19 +35,10 @@ def flows_of(result: Result, only_place: int | None = None) -> Flows:
     return Flows(leg, place, start_ns[leg], trace.legs.end_ns[leg])
 
 
-def legs_through(result: Result, places: list[int]) -> Flags:
-    """For each leg, whether its route passes one of these places."""
-    routes = result.trace.routes
-    passed_before = np.concatenate([[0], np.cumsum(np.isin(routes.places, places))])
-    return np.greater(np.diff(passed_before[routes.offsets])[result.trace.legs.route], 0)
-
-
 def draining_over_time(result: Result, place: int) -> tuple[Floats, Floats]:
     """Times in ns, and how many payloads were draining through the place from each until the next."""
     flows = flows_of(result, place)
-    times_ns, moment = np.unique(np.concatenate([flows.start_ns, flows.end_ns]).round(6), return_inverse=True)
-    changes = np.bincount(moment, np.repeat([1.0, -1.0], len(flows.leg)), len(times_ns))
-    return times_ns, np.cumsum(changes, dtype=np.float64)
+    return under_way(flows.start_ns, flows.end_ns)
 
 
 def value_at(times_ns: Floats, values: Floats, time_ns: float) -> float:

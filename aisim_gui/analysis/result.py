@@ -8,7 +8,7 @@ import numpy as np
 from aisim_gui.analysis.hot_spots import HotSpots, hot_spots_of
 from aisim_gui.analysis.segments import Segments, route_rows, segments_of
 from aisim_gui.analysis.summary import slowdowns
-from aisim_gui.engine.trace import Floats, Ints, Trace
+from aisim_gui.engine.trace import Flags, Floats, Ints, Trace
 from aisim_gui.fabric.graph import Fabric
 
 
@@ -45,10 +45,10 @@ class Result:
 
     def transactions_through(self, places: list[int]) -> Ints:
         """Every transaction that passed one of these places."""
-        leg, place = self._passages
-        return np.unique(self.trace.legs.transaction[leg[np.isin(place, places)]])
+        return np.unique(self.trace.legs.transaction[self.legs_through(places)])
 
-    @cached_property
-    def _passages(self) -> tuple[Ints, Ints]:
-        leg, _, place = route_rows(self.trace, np.arange(len(self.trace.legs.route)))
-        return leg, place
+    def legs_through(self, places: list[int]) -> Flags:
+        """For each leg, whether its route passes one of these places."""
+        routes = self.trace.routes
+        passed_before = np.concatenate([[0], np.cumsum(np.isin(routes.places, places))])
+        return np.greater(np.diff(passed_before[routes.offsets])[self.trace.legs.route], 0)

@@ -1,9 +1,10 @@
 """A system file as a topology: racks of nodes, each with a host, GPUs, a switch and a NIC for every GPU."""
 
+from aisim_gui.fabric.system_drawing import drawn
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.system import System
-from aisim_gui.spec.topology import Kind, Link, LinkSpec, Node, NodeSpec, Point, Topology
+from aisim_gui.spec.topology import Kind, Link, LinkSpec, Node, NodeSpec, Topology
 from aisim_gui.spec.units import counted
 from aisim_gui.spec.validation import record_in
 
@@ -25,7 +26,8 @@ def system_topology(system: System, gpus: int | None = None) -> Topology:
         switch = builder.add(f"{prefix}switch", "switch") if in_rack > per_node else None
         for node, first_in_rack in enumerate(range(0, in_rack, per_node)):
             builder.add_server(f"{prefix}node{node}", min(per_node, in_rack - first_in_rack), switch, spine)
-    return Topology(system.name, builder.nodes, builder.links, description=f"{counted(count, 'GPU')} of {system.name}")
+    nodes = drawn(builder.nodes, per_node)
+    return Topology(system.name, nodes, builder.links, description=f"{counted(count, 'GPU')} of {system.name}")
 
 
 class _Builder:
@@ -37,29 +39,27 @@ class _Builder:
         self._figures: dict[tuple[str, bool], tuple[LinkSpec, Record]] = {}
         self._specs: dict[Kind, NodeSpec] = {}
 
-    def add(self, node_id: str, kind: Kind, pos_mm: Point | None = None) -> str:
+    def add(self, node_id: str, kind: Kind) -> str:
         if kind not in self._specs:
             self._specs[kind] = NodeSpec(kind=kind)
-        self.nodes[node_id] = Node(node_id, self._specs[kind], pos_mm, self._written.holding([("kind", kind)]))
+        self.nodes[node_id] = Node(node_id, self._specs[kind], None, self._written.holding([("kind", kind)]))
         return node_id
 
     def add_server(self, name: str, gpus: int, rack_switch: str | None, spine: str | None) -> None:
         node = self._system.node
         rack_key = self._system.bandwidth_key((node.num_gpus_per_rack or 0) + node.num_gpus_per_node + 1)
         nic_key = max("inter_node_bw", rack_key if spine else "inter_node_bw", key=lambda key: getattr(node, key))
-        # The host and the switch sit between the GPUs' rows, so that no link crosses a block.
-        middle = (gpus - 1) * 5.0
-        host = self.add(f"{name}.host", "cpu", (middle, 0))
-        switch = self.add(f"{name}.switch", "switch", (middle, 40))
+        host = self.add(f"{name}.host", "cpu")
+        switch = self.add(f"{name}.switch", "switch")
         for index in range(gpus):
-            gpu = self.add(f"{name}.gpu{index}", "gpu", (index * 10.0, 22))
+            gpu = self.add(f"{name}.gpu{index}", "gpu")
             self._join(gpu, switch, "intra_node_bw", half_p2p=True)
             # A port of its own for each GPU keeps PCIe from being a way between two GPUs.
-            port = self.add(f"{name}.pcie{index}", "pcie_ep", (index * 10.0 - 2.5, 11))
+            port = self.add(f"{name}.pcie{index}", "pcie_ep")
             self._join(host, port, "pcie_bw")
             self._join(port, gpu, "pcie_bw")
             if rack_switch or spine:
-                nic = self.add(f"{name}.nic{index}", "nic", (index * 10.0 + 2.5, 11))
+                nic = self.add(f"{name}.nic{index}", "nic")
                 self._join(gpu, nic, nic_key, half_p2p=True)
                 if rack_switch:
                     self._join(nic, rack_switch, "inter_node_bw")

@@ -4,7 +4,7 @@ from analysis.runs import on_five_nodes, tour
 from building import dma, traced
 
 from aisim_gui.analysis.hot_spots import load_over_time, queue_over_time, utilisation
-from aisim_gui.analysis.occupancy import draining_over_time, legs_through, means_between, peaks_between, value_at
+from aisim_gui.analysis.occupancy import draining_over_time, means_between, peaks_between, value_at
 from aisim_gui.analysis.result import Result
 
 
@@ -78,7 +78,7 @@ def test_payloads_draining_through_a_link():
 
 def test_legs_through_a_place():
     result = tour()
-    assert result.trace.legs.transaction[legs_through(result, [result.fabric.place_of["dma1"]])].tolist() == [2]
+    assert result.trace.legs.transaction[result.legs_through([result.fabric.place_of["dma1"]])].tolist() == [2]
 
 
 def test_a_short_burst_keeps_its_peak_but_adds_little_to_the_mean():

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aisim_gui.analysis.occupancy import legs_through
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Flags
 from aisim_gui.fabric.graph import Fabric
@@ -34,7 +33,7 @@ def focus_of(result: Result, selection: Selection) -> Focus:
         name, places = selection.group, _places_in(fabric, selection.group)
     else:
         return Focus()
-    legs = legs_through(result, places)
+    legs = result.legs_through(places)
     through = np.zeros(len(result.trace.transactions), dtype=np.bool_)
     through[result.trace.legs.transaction[legs]] = True
     return Focus(name, None, places, legs, through)
