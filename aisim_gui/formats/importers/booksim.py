@@ -1,0 +1,166 @@
+"""BookSim's anynet: a list of each router's nodes and neighbours, or a configuration that names such a list."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PureWindowsPath
+
+from aisim_gui.formats.importers.assumptions import Assumptions
+from aisim_gui.formats.importers.draft import Draft
+from aisim_gui.formats.importers.placing import graph_positions
+from aisim_gui.formats.importers.source import Source
+from aisim_gui.spec.documents import read_bytes
+from aisim_gui.spec.errors import Problems, quoted, suggestion
+from aisim_gui.spec.topology import Topology
+from aisim_gui.spec.topology_plan import MAX_NODES
+from aisim_gui.spec.units import Quantity
+
+NAME = "BookSim anynet"
+
+_NETWORK_LINE = re.compile(r"(?mi)^[ \t]*(?:router|node)[ \t]+\d+[ \t]+(?:router|node)[ \t]+\S")
+_CONFIG_LINE = re.compile(r"(?m)^[ \t]*(?:topology|network_file)[ \t]*=[^;\n]*;")
+_SETTING = re.compile(r"(?:^|(?<=;))\s*(topology|network_file)\s*=([^;]*)")
+_COMMENT = re.compile(r"//.*|^\s*(?:#|```).*")
+_WORDS = ("router", "node")
+_CYCLES = Quantity(whole=True, largest=10**9)
+_NUMBER = Quantity(whole=True, largest=MAX_NODES - 1)
+_NODE_MM = (9.0, 5.0)
+
+
+@dataclass(frozen=True, slots=True)
+class _Channel:
+    cycles: int
+    line: int
+
+
+@dataclass
+class _Network:
+    router_lines: dict[int, int] = field(default_factory=dict)
+    nodes: dict[int, tuple[int, _Channel]] = field(default_factory=dict)  # with its router
+    channels: dict[tuple[int, int], _Channel] = field(default_factory=dict)  # in the direction that was written
+
+
+def recognises(head: str) -> bool:
+    return bool(_NETWORK_LINE.search(head) or _CONFIG_LINE.search(head))
+
+
+def read(source: Source, assume: Assumptions) -> Topology:
+    if _CONFIG_LINE.search(source.head()):
+        source = _named_network(source)
+    network, draft = _network(source), Draft(source)
+    reason = "BookSim counts cycles, and the file has no clock."
+    cycle_ns = assume.figure("cycle_time", "1 ns", reason, Quantity("ns", positive=True))
+    reason = "Every link carries one flit in a cycle, and the file does not say how large a flit is."
+    flit_bytes = assume.figure("flit_size", "16 B", reason, Quantity("B", whole=True, positive=True))
+    reason = "The network file gives only the links' latencies, not the cycles that a head spends in each router."
+    overhead_ns = assume.figure("router_cycles", "0", reason, _CYCLES).times(cycle_ns.value)
+    reason = "The file does not say what a node is, and as a gpu it can be a rank of a collective."
+    kind = assume.choice("node_kind", "gpu", reason, ("gpu", "cpu", "pe_dma", "block"))
+    bw_gbs = flit_bytes.times(1 / cycle_ns.value)
+
+    def link(src: str, dst: str, channel: _Channel, directed: bool = False) -> None:
+        latency_ns = cycle_ns.times(channel.cycles)
+        draft.link(src, dst, channel.line, bw_gbs=bw_gbs, latency_ns=latency_ns, directed=directed or None)
+
+    nodes_of: dict[int, list[int]] = {router: [] for router in sorted(network.router_lines)}
+    for node, (router, _) in sorted(network.nodes.items()):
+        nodes_of[router].append(node)
+    routers = [f"tile{router}.router" for router in nodes_of]
+    # Nodes lie in a row above their router, which is as wide as they are.
+    width, height = max(max(map(len, nodes_of.values())), 1) * (_NODE_MM[0] + 1), _NODE_MM[1] * 3.5
+    centres = graph_positions(len(routers), network.channels, (width * 1.2, height * 1.2))
+    columns = {node: index - (len(nodes) - 1) / 2 for nodes in nodes_of.values() for index, node in enumerate(nodes)}
+    for node, (router, channel) in sorted(network.nodes.items()):
+        pos_mm = centres[router][0] + columns[node] * (_NODE_MM[0] + 1), centres[router][1] - _NODE_MM[1] * 1.6
+        link(
+            draft.node(f"tile{router}.node{node}", kind, channel.line, pos_mm, size_mm=_NODE_MM),
+            routers[router],
+            channel,
+        )
+    for router, name in enumerate(routers):
+        line, size_mm = network.router_lines[router], (width - 1, _NODE_MM[1])
+        draft.node(name, "router", line, centres[router], overhead_ns=overhead_ns, size_mm=size_mm)
+    for (start, end), there in network.channels.items():
+        if start > end and (end, start) in network.channels:
+            continue
+        back = network.channels.get((end, start), _Channel(1, there.line))
+        link(routers[start], routers[end], there, directed=there.cycles != back.cycles)
+        if there.cycles != back.cycles:
+            link(routers[end], routers[start], back, directed=True)
+    return draft.topology(NAME)
+
+
+def _named_network(config: Source) -> Source:
+    settings = {
+        key: (value.strip().strip("\"'"), number)
+        for number, line in enumerate(config.lines(), start=1)
+        for key, value in _SETTING.findall(_COMMENT.sub("", line))
+    }
+    shape, line = settings.get("topology", ("anynet", 1))
+    if shape != "anynet":
+        raise config.error(
+            line, f"of BookSim's topologies only anynet is read, and this is {quoted(shape)}", "topology"
+        )
+    name, line = settings.get("network_file", ("", line))
+    if not name:
+        raise config.error(line, "is required, and names the list of routers", "network_file")
+    # BookSim resolves the name from wherever it is run, which the file cannot say.
+    folder = Path(config.file).parent
+    for path in (folder / name, folder / PureWindowsPath(name).name):
+        if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long
+            return Source(read_bytes(path), str(path))
+    raise config.error(line, f"there is no file {quoted(name)} beside this one", "network_file")
+
+
+def _network(source: Source) -> _Network:
+    network, problems = _Network(), Problems()
+    for number, line in enumerate(source.lines(), start=1):
+        if words := _COMMENT.sub("", line).split():
+            with problems.gathered():
+                _add_line(network, source, number, words)
+    problems.raise_if_any()
+    if not network.router_lines:
+        raise source.error(1, "lists no routers")
+    node_lines = {node: channel.line for node, (_, channel) in network.nodes.items()}
+    for word, lines in (("router", network.router_lines), ("node", node_lines)):
+        for expected, found in enumerate(sorted(lines)):
+            if found != expected:
+                cause = f"there is a {word} {found} but no {word} {expected}; number them from 0 without gaps"
+                raise source.error(lines[found], cause)
+    return network
+
+
+def _add_line(network: _Network, source: Source, line: int, words: list[str]) -> None:
+    (first_word, first, cycles), *items = _items(source, line, words)
+    if cycles is not None:
+        raise source.error(line, f"expected router or node after {first_word} {first}, found a number")
+    for word, number, _ in ((first_word, first, None), *items):
+        if word == "router":
+            network.router_lines.setdefault(number, line)
+    for word, number, cycles in items:
+        channel = _Channel(1 if cycles is None else cycles, line)
+        if word == first_word == "node" or (word, number) == (first_word, first):
+            raise source.error(line, f"{first_word} {first} cannot be joined to {word} {number}")
+        if word == first_word:
+            network.channels[first, number] = channel
+            continue
+        node, router = (number, first) if word == "node" else (first, number)
+        earlier_router, earlier = network.nodes.get(node, (router, channel))
+        if earlier_router != router:
+            raise source.error(line, f"node {node} is already on router {earlier_router}, on line {earlier.line}")
+        network.nodes[node] = router, earlier if cycles is None else channel
+
+
+def _items(source: Source, line: int, words: list[str]) -> Iterator[tuple[str, int, int | None]]:
+    """`router` or `node`, its number, and the latency if one follows."""
+    pending = words[::-1]
+    while pending:
+        if (word := pending.pop()).lower() not in _WORDS:
+            raise source.error(line, f"expected router or node, found {quoted(word)}" + suggestion(word, _WORDS))
+        try:
+            number = int(_NUMBER(pending.pop() if pending else None))
+            cycles = int(_CYCLES(pending.pop())) if pending and not pending[-1][0].isalpha() else None
+        except ValueError as error:
+            raise source.error(line, str(error), word) from None
+        yield word.lower(), number, cycles

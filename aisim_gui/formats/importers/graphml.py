@@ -1,0 +1,274 @@
+"""GraphML, as networkx, yEd and Gephi write it. Attributes that are named like our keys are taken as those.
+
+networkx decodes the attributes. The elements are walked here, because its graphs forget lines, merge repeated
+nodes, and make a node of every misspelt end of an edge.
+"""
+
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from aisim_gui.formats.importers.assumptions import Assumptions, Figure, assumed
+from aisim_gui.formats.importers.draft import Draft
+from aisim_gui.formats.importers.placing import graph_positions
+from aisim_gui.formats.importers.source import Source
+from aisim_gui.formats.importers.xml_tree import Element, attribute, has_root, parse_xml
+from aisim_gui.spec.errors import Problems, quoted, suggestion
+from aisim_gui.spec.topology import FORWARDING_KINDS, Kind, NodeSpec, Point, Topology
+from aisim_gui.spec.units import Quantity, split_quantity
+
+NAME = "GraphML"
+
+_NAMESPACE = "{http://graphml.graphdrawing.org/xmlns}"
+_KINDS: tuple[str, ...] = get_args(Kind)
+_KINDS_BY_WORD = {
+    **{kind: kind for kind in _KINDS},
+    **dict.fromkeys(("accelerator", "npu", "tpu", "xpu"), "gpu"),
+    **dict.fromkeys(("leaf", "spine", "tor", "nvswitch"), "switch"),
+    "host": "cpu",
+}
+_KIND_NAMES = ("kind", "type", "role")
+_NODE_KEYS = [key for key in NodeSpec.model_fields if key not in ("kind", "size_mm", "transit")]
+_COORDINATE = Quantity(signed=True, largest=1e9)
+_NOT_IN_IDS = re.compile(r"->|^<<$|[$\x00-\x1f]|^\.|\.$|\.(?=\s*\.)")
+
+
+@dataclass(frozen=True, slots=True)
+class _Item:
+    """A node or an edge. Its attributes are text, under names in lower case."""
+
+    element: Element
+    data: dict[str, str]
+    directed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class _Measure:
+    """A link's key, the other names that it goes by, and what to assume where an edge has none of them."""
+
+    key: str
+    word: str
+    aliases: tuple[str, ...]
+    quantity: Quantity
+    units: tuple[str, ...]
+    fallback: tuple[str, str]
+
+
+_BANDWIDTH = _Measure(
+    "bw_gbs",
+    "bandwidth",
+    ("bandwidth", "bw", "capacity"),
+    Quantity("GB/s", positive=True),
+    ("GB/s", "GiB/s", "MB/s", "B/s", "Gb/s", "Mb/s", "b/s"),
+    ("link_bw", "100 GB/s"),
+)
+_LATENCY = _Measure(
+    "latency_ns",
+    "latency",
+    ("latency", "delay"),
+    Quantity("ns"),
+    ("ns", "ps", "us", "ms", "s"),
+    ("link_latency", "0 ns"),
+)
+
+
+def recognises(head: str) -> bool:
+    return has_root(head, "graphml")
+
+
+def read(source: Source, assume: Assumptions) -> Topology:
+    draft = Draft(source)
+    nodes, edges = _items(source, draft)
+    names = _add_nodes(source, assume, draft, nodes)
+    _add_links(source, assume, draft, edges, names)
+    _place_peers(draft)
+    return draft.topology(NAME)
+
+
+def _items(source: Source, draft: Draft) -> tuple[list[_Item], list[_Item]]:
+    from networkx import NetworkXError
+    from networkx.readwrite import graphml
+
+    root = parse_xml(source, "graphml")
+    for inner in root.iter():
+        if not inner.tag.startswith("{"):
+            inner.tag = _NAMESPACE + inner.tag
+    graphs = root.each(_NAMESPACE + "graph")
+    if len(graphs) != 1:
+        raise source.error(graphs[1].line if graphs else root.line, f"expected one <graph>, found {len(graphs)}")
+    members = list(_members(source, graphs[0]))
+    edge_count = sum(element.tag.endswith("edge") for element, _ in members)
+    draft.make_room(graphs[0].line, nodes=len(members) - edge_count, links=edge_count)
+    if len(members) == edge_count:
+        raise source.error(graphs[0].line, "a topology needs at least one node")
+    reader: Any = graphml.GraphMLReader()
+    items: dict[str, list[_Item]] = {"node": [], "edge": []}
+    line = root.line
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about a key with no type, which is then text
+            keys, defaults = reader.find_graphml_keys(root)
+        for key in keys.values():
+            key["type"] = str  # our own readers of numbers know units, and say what is wrong
+        for element, directed in members:
+            line, tag = element.line, element.tag.removeprefix(_NAMESPACE)
+            data = {
+                keys[key]["name"]: value for key, value in defaults.items() if keys[key]["for"] in (tag, "all", None)
+            }
+            data |= reader.decode_data_elements(keys, element)
+            texts = {name.strip().lower(): str(value).strip() for name, value in data.items() if value is not None}
+            items[tag].append(_Item(element, {name: text for name, text in texts.items() if text}, directed))
+    except NetworkXError as error:
+        raise source.error(line, str(error)[:200]) from None
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise source.error(line, f"a <key> has an unknown attr.type, or a default of another type: {error}") from None
+    return items["node"], items["edge"]
+
+
+def _members(source: Source, graph: Element) -> Iterator[tuple[Element, bool]]:
+    """Nodes and edges, and whether each is directed. A node that holds a graph is only a frame around it."""
+    for element in graph.each(*(_NAMESPACE + tag for tag in ("node", "edge", "hyperedge"))):
+        if element.tag.endswith("hyperedge"):
+            raise source.error(element.line, "a link has two ends; draw a hyperedge as a switch")
+        if not (inner := element.each(_NAMESPACE + "graph")):
+            directed = element.get("directed", str(graph.get("edgedefault") == "directed"))
+            yield element, directed.lower() in ("true", "1")
+        for nested in inner:
+            yield from _members(source, nested)
+
+
+def _add_nodes(source: Source, assume: Assumptions, draft: Draft, nodes: list[_Item]) -> dict[str, str]:
+    """The id in the file -> ours."""
+    ids = [attribute(source, node.element, "id", str) for node in nodes]
+    # Drawing tools number their nodes, and keep the user's names as labels.
+    labels = [node.data.get("label", "") for node in nodes]
+    by_label = all(labels) and len(set(labels)) == len(ids) and all(re.fullmatch(r"[n\d:]+", one) for one in ids)
+    problems = Problems()
+    names: dict[str, str] = {}
+    for node, node_id, label in zip(nodes, ids, labels, strict=True):
+        with problems.gathered():
+            name, line = _NOT_IN_IDS.sub("_", label if by_label else node_id), node.element.line
+            if len(name) > 1000:
+                raise source.error(line, "has more than 1,000 characters", "id")
+            if first := draft.nodes.get(names.get(node_id, name)):
+                raise source.error(line, f"{quoted(node_id)} is already on line {first.written.line}", "id")
+            kind, origin = _kind(source, assume, node)
+            transit = node.data.get("transit")
+            if transit is None and (origin or kind not in FORWARDING_KINDS):
+                reason = "A graph does not say whether GPUs, CPUs and the like pass on others' traffic."
+                transit = "true" if assume.choice("all_forward", "yes", reason, ("yes", "no")) == "yes" else None
+            figures = {key: node.data.get(key) for key in _NODE_KEYS}
+            names[node_id] = draft.node(name, kind, line, _position(source, node), transit=transit, **figures)
+            if origin:
+                draft.nodes[name].written["kind"] = origin
+            if transit and "transit" not in node.data:
+                draft.nodes[name].written["transit"] = assumed("all_forward")
+    problems.raise_if_any()
+    return names
+
+
+def _kind(source: Source, assume: Assumptions, node: _Item) -> tuple[str, str]:
+    """The kind, and its origin if that is an assumption."""
+    key = next((key for key in _KIND_NAMES if key in node.data), None)
+    if key is None:
+        return assume.choice("node_kind", "gpu", "A node has no kind, type or role.", _KINDS), assumed("node_kind")
+    if kind := _KINDS_BY_WORD.get(word := node.data[key].lower()):
+        return kind, ""
+    if key == "kind":
+        raise source.error(node.element.line, f"unknown value {quoted(word)}" + suggestion(word, _KINDS), key)
+    name = "kind_of_" + re.sub(r"\W+", "_", word)
+    return assume.choice(name, "block", f"The {key} {quoted(word)} is none of our kinds.", _KINDS), assumed(name)
+
+
+def _position(source: Source, node: _Item) -> Point | None:
+    if not node.data.keys() >= {"x", "y"}:
+        return None
+    try:
+        return _COORDINATE(node.data["x"]), _COORDINATE(node.data["y"])
+    except ValueError as error:
+        raise source.error(node.element.line, str(error), "x, y") from None
+
+
+def _place_peers(draft: Draft) -> None:
+    """The floorplan arranges nodes by their groups and kinds, which says nothing about a plain graph of peers."""
+    nodes = list(draft.nodes.values())
+    if all(node.pos_mm is None and "." not in node.id and node.spec.kind == nodes[0].spec.kind for node in nodes):
+        index = {node.id: position for position, node in enumerate(nodes)}
+        pairs = [(index[link.src], index[link.dst]) for link in draft.links]
+        for node, (x, y) in zip(nodes, graph_positions(len(nodes), pairs, (14.0, 9.0)), strict=True):
+            draft.place(node.id, (x, y), (10.0, 6.0))
+
+
+def _figures(source: Source, assume: Assumptions, edges: list[_Item], measure: _Measure) -> list[Figure]:
+    """Each edge's bandwidth or latency."""
+    present = dict.fromkeys(name for edge in edges for name in edge.data)
+    key, unit = measure.key, measure.quantity.unit
+    is_guessed = key not in present and bool(present.keys() - {_BANDWIDTH.key, _LATENCY.key, "distance_mm", "note"})
+    if is_guessed:
+        likely = next((alias for alias in measure.aliases if alias in present), "none")
+        reason = f"No edge has {key}, so the {measure.word} is read from this attribute."
+        key = assume.choice(f"{measure.word}_attribute", likely, reason, [*present, "none"])
+        reason = f"A {measure.word} that is a bare number is in this unit."
+        unit = assume.choice(f"{measure.word}_unit", unit, reason, measure.units)
+    fallback = None
+    if is_guessed or any(key not in edge.data for edge in edges):
+        reason = f"This round figure stands in wherever an edge has no {measure.word}."
+        fallback = assume.figure(*measure.fallback, reason, measure.quantity)
+    problems, figures = Problems(), []
+    for edge in edges:
+        if fallback and key not in edge.data:
+            figures.append(fallback)
+            continue
+        try:
+            text = edge.data[key] if split_quantity(edge.data[key])[1] else f"{edge.data[key]} {unit}"
+            figures.append(Figure(measure.quantity(text), text))
+        except ValueError as error:
+            problems.add(source.error(edge.element.line, str(error), key))
+    problems.raise_if_any()
+    return figures
+
+
+def _add_links(source: Source, assume: Assumptions, draft: Draft, edges: list[_Item], names: dict[str, str]) -> None:
+    def end(text: str) -> str:
+        if text not in names:
+            raise ValueError(f"no node is called {quoted(text)}" + suggestion(text, names))
+        return names[text]
+
+    problems = Problems()
+    # pair of nodes -> what its edges must share to be lanes of one link -> those edges
+    pairs: dict[frozenset[str], dict[tuple[object, ...], list[tuple[str, str, _Item, Figure, Figure]]]] = {}
+    bandwidths, latencies = (_figures(source, assume, edges, measure) for measure in (_BANDWIDTH, _LATENCY))
+    for edge, bw_gbs, latency_ns in zip(edges, bandwidths, latencies, strict=True):
+        with problems.gathered():
+            src, dst = (attribute(source, edge.element, key, end) for key in ("source", "target"))
+            if src == dst:
+                raise source.error(edge.element.line, f"joins {quoted(src)} to itself", "target")
+            alike = edge.directed and src, latency_ns.value, edge.data.get("distance_mm")
+            pairs.setdefault(frozenset((src, dst)), {}).setdefault(alike, []).append(
+                (src, dst, edge, bw_gbs, latency_ns)
+            )
+    problems.raise_if_any()
+    arrows = {lanes[0][:2] for bundles in pairs.values() for lanes in bundles.values() if lanes[0][2].directed}
+    one_way = True
+    if arrows and not any((dst, src) in arrows for src, dst in arrows):
+        reason = "Edges are directed and none has an opposite; as two_way, each carries traffic back as well."
+        one_way = assume.choice("directed_edges", "one_way", reason, ("one_way", "two_way")) == "one_way"
+    for bundles in pairs.values():
+        starts = {alike[0] for alike in bundles}
+        is_one_each_way = one_way and len(bundles) == len(starts) and False not in starts
+        for number, lanes in enumerate(bundles.values()):
+            src, dst, edge, bw_gbs, latency_ns = lanes[0]
+            with problems.gathered():
+                draft.link(
+                    src,
+                    dst,
+                    edge.element.line,
+                    id=str(number) if len(bundles) > 1 and not is_one_each_way else None,
+                    bw_gbs=Figure(sum(lane[3].value for lane in lanes), bw_gbs.origin),
+                    latency_ns=latency_ns,
+                    distance_mm=edge.data.get("distance_mm"),
+                    directed=(edge.directed and one_way) or None,
+                    note=edge.data.get("note", f"{len(lanes)} bonded edges" if len(lanes) > 1 else None),
+                )
+    problems.raise_if_any()

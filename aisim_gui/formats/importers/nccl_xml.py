@@ -1,0 +1,220 @@
+"""NCCL's topology XML, whose nesting is the PCIe tree. Usable rates are those that NCCL itself plans with."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+from aisim_gui.formats.importers.assumptions import Assumptions, Figure
+from aisim_gui.formats.importers.draft import Draft
+from aisim_gui.formats.importers.server import Bond, Part, add_server
+from aisim_gui.formats.importers.source import Source
+from aisim_gui.formats.importers.xml_tree import Element, attribute, has_root, parse_xml
+from aisim_gui.spec.errors import quoted, suggestion
+from aisim_gui.spec.topology import Kind, Topology
+from aisim_gui.spec.units import Quantity
+
+NAME = "NCCL topology"
+
+# GT/s of a lane -> the generation, and the usable GB/s of 16 lanes
+_PCIE = {2.5: (1, 3), 5.0: (2, 6), 8.0: (3, 12), 16.0: (4, 24), 32.0: (5, 48), 64.0: (6, 96)}
+_NVLINK_GBS_BY_SM = {60: 18, 70: 20, 80: 20, 86: 12, 90: 20.6, 100: 40.1}
+_KINDS_BY_CLASS: dict[str, Kind] = {"0x0604": "bridge", "0x03": "gpu", "0x12": "gpu", "0x02": "nic"}
+_STEMS = {"bridge": "pcie", "block": "device"}
+_SWITCH_CLASS = "0x068000"
+_CPU_CLASS = "0x068001"
+_CHILD_TAGS = {"system": ("cpu",), "cpu": ("pci", "nic"), "pci": ("pci", "gpu", "nic"), "gpu": ("nvlink", "xgmi")}
+_WHOLE = Quantity(whole=True, largest=10**6)
+_POSITIVE = Quantity(whole=True, positive=True, largest=10**9)
+_SIGNED = Quantity(whole=True, signed=True, largest=10**9)
+
+
+def recognises(head: str) -> bool:
+    return has_root(head, "system")
+
+
+def read(source: Source, assume: Assumptions) -> Topology:
+    draft = Draft(source)
+    system = parse_xml(source, "system")
+    for element in system.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    reader = _Reader(source, assume, system)
+    cpus = reader.cpus()
+    add_server(draft, assume, cpus, reader.bonds(), may_have_nvlink=bool(reader.gpus) or reader.guesses_kinds)
+    return draft.topology(NAME)
+
+
+class _Reader:
+    def __init__(self, source: Source, assume: Assumptions, system: Element) -> None:
+        self.gpus: list[tuple[Part, Element, Part]] = []  # with its `pci` element and its CPU
+        self._source = source
+        self._assume = assume
+        self._system = system
+        self._counts: Counter[str] = Counter()
+        self._by_bus_id: dict[str, Part] = {}
+        unclassed = [
+            _bus_id(pci.get("busid", "")) for pci in system.iter("pci") if not pci.get("class") and not len(pci)
+        ]
+        self.guesses_kinds = bool(unclassed)
+        self._nic_bus_ids = self._assumed_nics(unclassed) if unclassed else set()
+
+    def cpus(self) -> list[Part]:
+        cpus: dict[str, Part] = {}
+        elements = self._children(self._system)
+        if not elements:
+            raise self._source.error(self._system.line, "<system> holds no <cpu>")
+        for position, element in enumerate(elements):
+            if element.get("host_hash") != elements[0].get("host_hash"):
+                raise self._source.error(element.line, "a second host starts here; import one at a time", "host_hash")
+            # A machine without NUMA reports -1.
+            name = f"numa{max(attribute(self._source, element, 'numaid', _SIGNED, str(position)), 0)}"
+            cpu = cpus.setdefault(name, Part(name, "cpu", element.line, note=element.get("vendor")))
+            cpu.children += self._parts_in(element, cpu)
+        numbers = [gpu.get("dev", "") for _, pci, _ in self.gpus for gpu in pci.each("gpu")[:1]]
+        if len({number for number in numbers if re.fullmatch("[0-9]{1,6}", number)}) == len(self.gpus):
+            for (part, _, _), number in zip(self.gpus, numbers, strict=True):
+                part.name = f"gpu{number}"
+        return list(cpus.values())
+
+    def bonds(self) -> list[Bond]:
+        if not self.gpus and not self.guesses_kinds:
+            return []
+        lane_gbs = self._lane_gbs()
+        # The same pair may be listed from both of its ends, and a pair's lanes in several elements.
+        listed: dict[tuple[Part, Part | None], Bond] = {}
+        lists_itself = False
+        for part, pci, cpu in self.gpus:
+            for link in (link for gpu in pci.each("gpu") for link in self._children(gpu)):
+                lanes, target_class = int(attribute(self._source, link, "count", _WHOLE)), link.get("tclass")
+                peer = cpu if target_class == _CPU_CLASS else None
+                if target_class not in (_SWITCH_CLASS, _CPU_CLASS):
+                    peer = self._by_bus_id.get(attribute(self._source, link, "target", _bus_id))
+                    lists_itself |= peer is part
+                    if peer is None or peer is part:  # a dump leaves out the GPUs that the job did not use
+                        continue
+                    if peer.kind != "gpu":
+                        raise self._source.error(link.line, f"the device on line {peer.line} is no GPU", "target")
+                bond = listed.get((part, peer), Bond(part, peer, 0, lane_gbs, link.line))
+                listed[part, peer] = replace(bond, lanes=bond.lanes + lanes)
+        pairs: dict[frozenset[Part | None], Bond] = {}
+        for ends, bond in listed.items():
+            if (first := pairs.setdefault(frozenset(ends), bond)).lanes != bond.lanes:
+                cause = f"is {bond.lanes} here, but {first.lanes} at the link's other end on line {first.line}"
+                raise self._source.error(bond.line, cause, "count")
+        bonds = [bond for bond in pairs.values() if bond.lanes] or self._assumed_bonds(lane_gbs, lists_itself)
+        return bonds + self._chip_to_chip_bonds()
+
+    def _chip_to_chip_bonds(self) -> list[Bond]:
+        """A superchip's GPU has links of its own to its CPU, with their rate in MB/s."""
+        bonds = []
+        for part, pci, cpu in self.gpus:
+            for link in [link for gpu in pci.each("gpu") for link in gpu.each("c2c")][:1]:
+                lanes, mb_per_s = (attribute(self._source, link, key, _POSITIVE) for key in ("count", "bw"))
+                bonds.append(Bond(part, cpu, int(lanes), Figure(mb_per_s / 1000, f"{mb_per_s} MB/s"), link.line))
+        return bonds
+
+    def _children(self, parent: Element) -> list[Element]:
+        """Those that we know. NCCL adds tags from release to release, so only a near miss is taken for a mistake."""
+        tags = _CHILD_TAGS[parent.tag]
+        for child in parent.each(*{child.tag for child in parent} - set(tags)):
+            if "did you mean" in (hint := suggestion(child.tag, tags)) and not child.tag.startswith("pcilink"):
+                raise self._source.error(child.line, f"unknown element {quoted(child.tag)} in <{parent.tag}>{hint}")
+            if child.tag in _CHILD_TAGS:
+                raise self._source.error(child.line, f"<{child.tag}> has no place in <{parent.tag}>")
+        return parent.each(*tags)
+
+    def _parts_in(self, parent: Element, cpu: Part) -> list[Part]:
+        parts = []
+        for element in self._children(parent):
+            if element.tag == "pci":
+                parts.append(self._device(element, cpu))
+            elif element.tag == "nic" and parent.tag == "cpu":  # a virtual NIC, limited only by its ports
+                parts.append(Part(self._next("nic"), "nic", element.line, children=self._ports(element)))
+            elif element.tag == "nic":
+                parts += self._ports(element)
+        return parts
+
+    def _device(self, pci: Element, cpu: Part) -> Part:
+        bus_id = attribute(self._source, pci, "busid", _bus_id)
+        kind = self._kind(pci, bus_id)
+        part = Part(self._next(_STEMS.get(kind, kind)), kind, pci.line, self._pcie_gbs(pci), bus_id)
+        if (first := self._by_bus_id.setdefault(bus_id, part)) is not part:
+            raise self._source.error(pci.line, f"{quoted(bus_id)} is already on line {first.line}", "busid")
+        if kind == "gpu":
+            self.gpus.append((part, pci, cpu))
+        part.children = self._parts_in(pci, cpu)
+        return part
+
+    def _kind(self, pci: Element, bus_id: str) -> Kind:
+        kinds_by_child: dict[str, Kind] = {"pci": "bridge", "gpu": "gpu", "nic": "nic"}
+        if kinds := [kind for tag, kind in kinds_by_child.items() if pci.each(tag)]:
+            return kinds[0]
+        if not (device_class := pci.get("class", "").strip().lower()):
+            return "nic" if bus_id in self._nic_bus_ids else "gpu"
+        return next((kind for start, kind in _KINDS_BY_CLASS.items() if device_class.startswith(start)), "block")
+
+    def _ports(self, nic: Element) -> list[Part]:
+        """Each port is a block of its own. One shared network would be a short cut between the server's GPUs."""
+        ports = []
+        for net in nic.each("net"):
+            if (mbit_per_s := attribute(self._source, net, "speed", _SIGNED, "0")) > 0:
+                bw_gbs = Figure(mbit_per_s / 8000, f"{mbit_per_s} Mbit/s")
+            else:
+                bw_gbs = self._assume.bandwidth_gbs("net_bw", "10 Gb/s", "A port has no speed; this is NCCL's guess.")
+            ports.append(Part(self._next("net"), "block", net.line, bw_gbs, net.get("name")))
+        return ports
+
+    def _pcie_gbs(self, pci: Element) -> Figure:
+        lanes = attribute(self._source, pci, "link_width", _WHOLE, "0") or 16
+        if known := attribute(self._source, pci, "link_speed", _generation, "Unknown"):
+            reason = f"The file gives signalling rates; NCCL counts on this much from 16 lanes of PCIe {known[0]}."
+            x16_gbs = self._assume.bandwidth_gbs(f"pcie{known[0]}_x16_bw", f"{known[1]} GB/s", reason)
+        else:
+            reason = "A device has no link_speed, for which NCCL takes 16 lanes to be those of PCIe 3."
+            x16_gbs = self._assume.bandwidth_gbs("pcie_bw", "12 GB/s", reason)
+        return x16_gbs.times(lanes / 16)
+
+    def _lane_gbs(self) -> Figure:
+        elements = (gpu for _, pci, _ in self.gpus for gpu in pci.each("gpu") if not gpu.each("xgmi"))
+        sm = next((attribute(self._source, gpu, "sm", _WHOLE) for gpu in elements if gpu.get("sm")), 0)
+        if known := [one for one in _NVLINK_GBS_BY_SM if one <= sm]:
+            reason = f"The file gives no rate; NCCL counts on this much each way from one NVLink of sm {known[-1]}."
+            return self._assume.bandwidth_gbs("nvlink_bw", f"{_NVLINK_GBS_BY_SM[known[-1]]} GB/s", reason)
+        reason = "The file names no NVIDIA model; NCCL counts on this much each way from one link of an A100."
+        return self._assume.bandwidth_gbs("nvlink_bw", "20 GB/s", reason)
+
+    def _assumed_bonds(self, lane_gbs: Figure, lists_itself: bool) -> list[Bond]:
+        found = "The file's NVLinks lead from a GPU to itself" if lists_itself else "The file lists no NVLinks"
+        reason = f"{found}; any number given here joins each GPU to one switch (12 on an HGX A100, 18 on an H100)."
+        lanes = int(self._assume.figure("nvlinks_per_gpu", "0", reason, _WHOLE).value)
+        return [Bond(part, None, lanes, lane_gbs, part.line) for part, _, _ in self.gpus if lanes]
+
+    def _assumed_nics(self, unclassed: list[str]) -> set[str]:
+        def listed(text: str) -> tuple[set[str], str]:
+            bus_ids = [] if text == "none" else list(map(_bus_id, text.replace(",", " ").split()))
+            for bus_id in bus_ids:
+                if bus_id not in unclassed:
+                    raise ValueError(
+                        f"no device without a class is at {quoted(bus_id)}" + suggestion(bus_id, unclassed)
+                    )
+            return set(bus_ids), " ".join(bus_ids) or "none"
+
+        reason = "Some devices have only a bus id, and each is taken for a GPU unless its id is listed here."
+        return self._assume.value("nic_bus_ids", "none", reason, listed)
+
+    def _next(self, stem: str) -> str:
+        self._counts[stem] += 1
+        return f"{stem}{self._counts[stem] - 1}"
+
+
+def _bus_id(text: str) -> str:
+    return text.strip().lower()
+
+
+def _generation(link_speed: str) -> tuple[int, int] | None:
+    if link_speed.lower().startswith("unknown"):
+        return None
+    speed = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)\s*GT/s(?:\s+PCIe)?", link_speed, re.IGNORECASE)
+    if not speed or float(speed[1]) not in _PCIE:
+        speeds = ", ".join(f"{known:g}" for known in _PCIE)
+        raise ValueError(f"expected one of {speeds} and then GT/s, found {quoted(link_speed)}")
+    return _PCIE[float(speed[1])]

@@ -1,0 +1,136 @@
+"""Tenstorrent's cluster descriptor: chips, the Ethernet channels between them, and those that the host reaches."""
+
+from aisim_gui.formats.importers.assumptions import Assumptions
+from aisim_gui.formats.importers.draft import Draft
+from aisim_gui.formats.importers.placing import graph_positions
+from aisim_gui.formats.importers.source import Source, has_key
+from aisim_gui.spec.documents import Record, parse_document
+from aisim_gui.spec.errors import Problems, quoted, suggestion
+from aisim_gui.spec.topology import Point, Topology
+from aisim_gui.spec.units import Quantity, counted
+from aisim_gui.spec.validation import record_in
+
+NAME = "Tenstorrent cluster descriptor"
+
+_CONNECTIONS = "ethernet_connections"
+_WHOLE = Quantity(whole=True, largest=2**64)
+_COORDINATE = Quantity(whole=True, largest=10_000)
+_CHIP_MM = (12.0, 9.0)
+_PITCH_MM = (20.0, 15.0)
+
+
+def recognises(head: str) -> bool:
+    return has_key(head, _CONNECTIONS) or (has_key(head, "arch") and has_key(head, "chips"))
+
+
+def read(source: Source, assume: Assumptions) -> Topology:
+    document, draft = parse_document(source.content, source.file), Draft(source)
+    if _CONNECTIONS not in document:
+        raise document.error(_CONNECTIONS, "is required; a single chip has []")
+    archs, chips = record_in(document, "arch"), record_in(document, "chips")
+    # Blackhole boards have no coordinates, so `chips` may be empty.
+    lines = {_whole(part, key, key): part.line_of(key) for part in (archs, chips) for key in part}
+    if not lines:
+        raise document.error("chips", "lists no chips, and nor does arch")
+    draft.make_room(document.line_of("chips"), nodes=len(lines), key="chips")
+    arch_of = {_whole(archs, key, key): arch for key, arch in archs.items() if isinstance(arch, str)}
+    places = {_whole(chips, key, key): _coordinates(chips, key) for key in chips}
+    channel_lines = _channels(document, lines)
+    several_shelves = len({place[2:] for place in places.values()}) > 1
+    names = {}
+    for chip, pos_mm in _positions(sorted(lines), places, list(channel_lines)).items():
+        shelf = f"rack{places[chip][2]}.shelf{places[chip][3]}." if several_shelves and chip in places else ""
+        names[chip] = draft.node(
+            f"{shelf}chip{chip}", "gpu", lines[chip], pos_mm, transit=True, size_mm=_CHIP_MM, note=arch_of.get(chip)
+        )
+    if channel_lines:
+        reason = "The file gives no rates; this is one Wormhole channel each way, as tt-npe models it."
+        channel_gbs = assume.bandwidth_gbs("ethernet_bw", "12.5 GB/s", reason)
+        reason = "The file gives no latencies; this is the fixed part of a Wormhole hop, as tt-npe models it."
+        latency_ns = assume.time_ns("ethernet_latency", "600 ns", reason)
+        for (first, second), written in channel_lines.items():
+            bw_gbs, note = channel_gbs.times(len(written)), counted(len(written), "Ethernet channel")
+            draft.link(names[first], names[second], written[0], bw_gbs=bw_gbs, latency_ns=latency_ns, note=note)
+    _add_host(draft, assume, document, names)
+    return draft.topology(NAME)
+
+
+def _whole(record: Record, key: str, value: object, quantity: Quantity = _WHOLE) -> int:
+    try:
+        return int(quantity(value))
+    except ValueError as error:
+        raise record.error(key, str(error)) from None
+
+
+def _known_chip(record: Record, key: str, value: object, chips: dict[int, int] | dict[int, str]) -> int:
+    if (chip := _whole(record, key, value)) not in chips:
+        raise record.error(key, f"chip {chip} is not under arch or chips" + suggestion(chip, map(str, chips)))
+    return chip
+
+
+def _coordinates(chips: Record, key: str) -> tuple[int, ...]:
+    if not isinstance(values := chips[key], list) or len(values) != 4:
+        raise chips.error(key, "expected four numbers: [x, y, rack, shelf]")
+    return tuple(_whole(chips, key, value, _COORDINATE) for value in values)
+
+
+def _channels(document: Record, chips: dict[int, int]) -> dict[tuple[int, int], list[int]]:
+    """For each pair of chips, the line of every connection between them."""
+    entries = document[_CONNECTIONS] or []
+    if not isinstance(entries, list):
+        raise document.error(_CONNECTIONS, f"expected a list, found {quoted(entries)}")
+    problems = Problems()
+    pairs: dict[tuple[int, int], list[int]] = {}
+    used: dict[tuple[int, int], tuple[tuple[int, int], int]] = {}  # chip and channel -> the other end, and the line
+    for position, entry in enumerate(entries, start=1):
+        with problems.gathered():
+            # A third item may say whether the firmware routes over the connection.
+            ends = [end for end in entry[:2] if isinstance(end, Record)] if isinstance(entry, list) else []
+            if len(ends) != 2:
+                raise document.error(_CONNECTIONS, f"entry {position} must be a pair of {{chip, chan}}")
+            near, far = sorted(
+                (_known_chip(end, "chip", end.get("chip"), chips), _whole(end, "chan", end.get("chan"))) for end in ends
+            )
+            if near[0] == far[0]:
+                raise ends[0].error("chip", f"joins chip {near[0]} to itself")
+            if near in used and used[near][0] == far:  # the same cable, from its other end
+                continue
+            for end, other in ((near, far), (far, near)):
+                if end in used:
+                    cause = f"channel {end[1]} of chip {end[0]} is already connected, on line {used[end][1]}"
+                    raise ends[0].error("chan", cause)
+                used[end] = other, ends[0].line
+            pairs.setdefault((near[0], far[0]), []).append(ends[0].line)
+    problems.raise_if_any()
+    return pairs
+
+
+def _positions(chips: list[int], places: dict[int, tuple[int, ...]], pairs: list[tuple[int, int]]) -> dict[int, Point]:
+    """By the chips' coordinates, with shelves side by side. Failing those, by their links."""
+    if len(set(places.values())) < len(chips):
+        index = {chip: position for position, chip in enumerate(chips)}
+        centres = graph_positions(len(chips), [(index[first], index[second]) for first, second in pairs], _CHIP_MM)
+        return dict(zip(chips, centres, strict=True))
+    shelves = {shelf: index for index, shelf in enumerate(sorted({place[2:] for place in places.values()}))}
+    columns = max(place[0] for place in places.values()) + 1.5
+    return {
+        chip: ((place[0] + columns * shelves[place[2:]]) * _PITCH_MM[0], place[1] * _PITCH_MM[1])
+        for chip, place in sorted(places.items())
+    }
+
+
+def _add_host(draft: Draft, assume: Assumptions, document: Record, names: dict[int, str]) -> None:
+    key = "chips_with_mmio"
+    entries = document.get(key) or []
+    # An entry is a chip, or maps one to its PCIe device.
+    listed = entries if isinstance(entries, list) else [entries]
+    values = [value for entry in listed for value in (entry if isinstance(entry, Record) else [entry])]
+    if not (chips := dict.fromkeys(_known_chip(document, key, value, names) for value in values)):
+        return
+    reason = "The file gives no rate to the host; this is each way on 16 lanes of PCIe 4."
+    bw_gbs = assume.bandwidth_gbs("pcie_bw", "24 GB/s", reason)
+    latency_ns = assume.time_ns("pcie_latency", "250 ns", "The file gives no latency to the host; a round figure.")
+    xs, ys = zip(*(node.pos_mm for node in draft.nodes.values() if node.pos_mm), strict=True)
+    line, pos_mm = document.line_of(key), ((min(xs) + max(xs)) / 2, min(ys) - 1.3 * _PITCH_MM[1])
+    draft.node("host", "cpu", line, pos_mm, size_mm=(round(max(xs) - min(xs) + _CHIP_MM[0], 3), 5.0))
+    draft.join([("host", names[chip]) for chip in chips], line, bw_gbs=bw_gbs, latency_ns=latency_ns)
