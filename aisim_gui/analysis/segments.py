@@ -69,6 +69,8 @@ def segments_of(fabric: Fabric, trace: Trace) -> Segments:
     head_leg, position, head_place = route_rows(trace, every_leg)
     paid: Flags = (position > 0) | ~legs.continues[head_leg]
     head_ns = np.array(fabric.head_ns)[head_place] * paid
+    given_ns = legs.head_ns[head_leg]
+    head_ns = np.where(np.isnan(given_ns), head_ns, given_ns * (position == 0))
 
     work_place = trace.routes.places[trace.routes.offsets[legs.route]]
     narrow_leg, narrow_place = narrowest_rows(fabric, trace)

@@ -22,6 +22,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     )
     check.add_argument("--gpus", type=int, metavar="N", help="the size of a system that a workload is checked against")
     check.add_argument("--json", action="store_true", help="print one JSON object")
+    add_assume_argument(check)
     check.set_defaults(handler=_check)
 
     expand = commands.add_parser("expand", help="print a topology or system in the flat form")
@@ -42,9 +43,23 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     names.set_defaults(handler=_list)
 
 
+def add_assume_argument(parser: argparse.ArgumentParser) -> None:
+    def correction(text: str) -> tuple[str, str]:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise argparse.ArgumentTypeError("expected NAME=VALUE; `aisim check FILE` lists the names")
+        return name, value
+
+    explanation = "correct what is assumed for another tool's file; may be repeated"
+    parser.add_argument(
+        "--assume", action="append", default=[], type=correction, metavar="NAME=VALUE", help=explanation
+    )
+
+
 def add_topology_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("topology", metavar="TOPOLOGY", help="a topology or system file, or a bundled name")
     parser.add_argument("--gpus", type=int, metavar="N", help="the size of a system (default: one rack, else one node)")
+    add_assume_argument(parser)
     parser.add_argument(
         "--set",
         action="append",
@@ -56,9 +71,14 @@ def add_topology_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _topology(arguments: argparse.Namespace) -> "Topology":
     from aisim_gui.spec.overrides import with_overrides
-    from aisim_gui.study.loading import load_topology
+    from aisim_gui.study.loading import identify
 
-    return with_overrides(load_topology(arguments.topology, arguments.gpus), arguments.set)
+    found = identify(arguments.topology, assume=dict(arguments.assume), chip=True)
+    topology = with_overrides(found.topology(arguments.gpus), arguments.set)
+    if guesses := [each for each in (found.imported.assumptions if found.imported else ()) if not each.corrected]:
+        listed = ", ".join(f"{guess.name}={guess.value}" for guess in guesses)
+        print(f"{found.path.name}: assuming {listed} (correct with --assume)", file=sys.stderr)
+    return topology
 
 
 def _check(arguments: argparse.Namespace) -> int:
@@ -67,7 +87,7 @@ def _check(arguments: argparse.Namespace) -> int:
     from aisim_gui.spec.errors import InputError
     from aisim_gui.study.checking import check_files
 
-    passed, problems = check_files(arguments.files, arguments.gpus)
+    passed, problems = check_files(arguments.files, arguments.gpus, dict(arguments.assume))
     if arguments.json:
         print_json({"passed": passed, "problems": [asdict(problem) for problem in problems]})
     else:

@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from aisim_gui.cli.topology_commands import add_topology_arguments
+from aisim_gui.cli.topology_commands import add_assume_argument, add_topology_arguments
 from aisim_gui.spec.errors import InputError, Problem, quoted
 
 _PANELS = ("window", "canvas", "timeline", "formula", "hot-spots", "operators", "workload")
@@ -20,6 +20,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     window.add_argument("files", nargs="*", metavar="FILE", help="a topology, system, workload, model or operator list")
     window.add_argument("--gpus", type=int, metavar="N", help="the size of a system")
     window.add_argument("--theme", choices=_THEMES, help="default: the one last chosen")
+    add_assume_argument(window)
     window.set_defaults(handler=_window)
 
     render = commands.add_parser("render", help="save a picture of the window or one panel; needs no display")
@@ -58,7 +59,7 @@ def _window(arguments: argparse.Namespace) -> int:
         from aisim_gui.study.session import Session
 
         session = Session(runner)
-        opened = session.open(arguments.files, arguments.gpus)
+        opened = session.open(arguments.files, arguments.gpus, assume=dict(arguments.assume))
         if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
             print(
                 "aisim: there is no display to open a window on; `aisim render` saves a picture without one",
@@ -77,7 +78,10 @@ def _render(arguments: argparse.Namespace) -> int:
 
     session = Session(InlineRunner())
     opened = session.open(
-        [file for file in (arguments.topology, arguments.workload) if file], arguments.gpus, arguments.set
+        [file for file in (arguments.topology, arguments.workload) if file],
+        arguments.gpus,
+        arguments.set,
+        dict(arguments.assume),
     )
     session.collect()
     if session.problems:

@@ -11,7 +11,7 @@ from aisim_gui.engine.clock import FIRST, LAST, Clock, Queue
 from aisim_gui.engine.components import Component
 from aisim_gui.engine.recorder import Delay, Recorder
 from aisim_gui.engine.sharing import Flow, MaxMinSharing
-from aisim_gui.engine.steps import Compute, OnChannel, OnPe, Parallel, Send, Series, Step, zero_load_ns
+from aisim_gui.engine.steps import Compute, OnChannel, OnPe, Parallel, Schedule, Send, Series, Step, zero_load_ns
 from aisim_gui.engine.trace import Cause
 from aisim_gui.fabric.graph import Fabric, ticks
 from aisim_gui.fabric.routing import Route
@@ -31,6 +31,15 @@ class Strand:
     waits: list[tuple[int, float]] = field(default_factory=list)
     legs: list[tuple[int, Step]] = field(default_factory=list)
     pending: list[Delay] = field(default_factory=list)  # waits of the leg that is under way
+
+    def lateness(self) -> tuple[int, float]:
+        return ticks(self.now_ns), self.zero_load_ns
+
+    def extend(self, later: "Strand") -> None:
+        self.now_ns = later.now_ns
+        self.zero_load_ns += later.zero_load_ns
+        self.waits += later.waits
+        self.legs += later.legs
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +79,8 @@ class Machine:
                     yield from self.perform(inner, strand)
             case Parallel():
                 yield from self._in_parallel(step.steps, strand)
+            case Schedule():
+                yield from self._on_schedule(step, strand)
             case Compute():
                 yield from self._compute(step, strand)
             case OnPe():
@@ -86,23 +97,59 @@ class Machine:
             self.clock.process(self.perform(step, branch)) for step, branch in zip(steps, branches, strict=True)
         ]
         yield self.clock.all_of(processes)
-        last = max(branches, key=lambda branch: (ticks(branch.now_ns), branch.zero_load_ns))
-        strand.now_ns = last.now_ns
-        strand.zero_load_ns += last.zero_load_ns
+        strand.extend(max(branches, key=Strand.lateness))
         strand.pe_exec_ns = max(strand.pe_exec_ns, *(branch.pe_exec_ns for branch in branches))
-        strand.waits += last.waits
-        strand.legs += last.legs
+
+    def _on_schedule(self, schedule: Schedule, strand: Strand) -> Activity:
+        if not schedule.steps:
+            return
+        followers: list[list[int]] = [[] for _ in schedule.steps]
+        for position, after in enumerate(schedule.after):
+            for earlier in after:
+                followers[earlier].append(position)
+        unfinished, all_done = [len(after) for after in schedule.after], self.clock.event()
+        # Each step has a strand of its own, and the step that held it up. The critical path is read back at the end.
+        ended: dict[int, tuple[Strand, int | None]] = {}
+
+        def lateness(position: int) -> tuple[int, float]:
+            return ended[position][0].lateness()
+
+        def carry_out(position: int) -> Activity:
+            held_by = max(schedule.after[position], key=lateness, default=None)
+            own = Strand(strand.order, strand.now_ns if held_by is None else ended[held_by][0].now_ns, strand.pe)
+            yield from self.perform(schedule.steps[position], own)
+            ended[position] = own, held_by
+            for follower in followers[position]:
+                unfinished[follower] -= 1
+                if not unfinished[follower]:
+                    self.clock.process(carry_out(follower))
+            if len(ended) == len(schedule.steps):
+                all_done.succeed()
+
+        for position, after in enumerate(schedule.after):
+            if not after:
+                self.clock.process(carry_out(position))
+        yield all_done
+        chain: list[Strand] = []
+        link: int | None = max(sorted(ended), key=lateness)
+        while link is not None:
+            own, link = ended[link]
+            chain.append(own)
+        for own in reversed(chain):
+            strand.extend(own)
 
     def _send(self, send: Send, strand: Strand) -> Activity:
         route, itinerary = send.route, self._itinerary(send.route, send.continues)
+        if send.head_ns is not None:
+            itinerary = _Itinerary((), send.head_ns, itinerary.limited)
         for travel_ns, position, node in itinerary.stops:
             strand.now_ns += travel_ns
             yield from self._serve(Cause.SLOT, node, position, send.nbytes, 0.0, strand)
         strand.now_ns += itinerary.tail_ns
         if itinerary.tail_ns or not itinerary.stops:
             yield self.clock.at(strand.now_ns, strand.order)
-        if send.nbytes and itinerary.limited:
-            flow = Flow(itinerary.limited, route.narrowest_gbs, float(send.nbytes), strand.now_ns)
+        if send.nbytes and (limited := itinerary.limited + send.branches):
+            flow = Flow(limited, route.narrowest_gbs, float(send.drained_bytes), strand.now_ns)
             self._drained[flow] = drained = self.clock.event()
             self.sharing.start(flow)
             self._share_again(strand.now_ns)
@@ -155,16 +202,16 @@ class Machine:
         alone_ns, delays = zero_load_ns(step, self._fabric.head_ns), strand.pending
         span_ns = max(strand.now_ns - alone_ns - sum(delay[3] for delay in delays), 0.0), strand.now_ns
         if isinstance(step, Send):
-            drain_ns = step.nbytes / step.route.narrowest_gbs
             leg = self.recorder.add_leg(
                 strand.order,
                 step.route.places,
                 (step.role, strand.pe),
                 step.nbytes,
                 span_ns,
-                drain_ns,
+                step.drain_ns,
                 delays,
                 continues=step.continues,
+                head_ns=step.head_ns,
             )
         else:
             leg = self.recorder.add_leg(

@@ -1,210 +1,54 @@
 """Turning a request into steps on a fabric. Every mistake in a request is found here, before time starts."""
 
-import math
-from dataclasses import dataclass, field
-from functools import cached_property
-
-from aisim_gui.engine.components import Component, ComputeUnit
-from aisim_gui.engine.steps import Compute, Job, OnChannel, OnPe, Parallel, Send, Series, Step
-from aisim_gui.fabric.addresses import AddressMap
+from aisim_gui.engine import transfers
+from aisim_gui.engine.components import Component
+from aisim_gui.engine.launching import LaunchPlanner
+from aisim_gui.engine.naming import Naming
+from aisim_gui.engine.steps import Job, Series
 from aisim_gui.fabric.routing import NoRouteError, Router
 from aisim_gui.spec.documents import Record
-from aisim_gui.spec.errors import quoted, suggestion
-from aisim_gui.spec.requests import Dma, DmaRead, KernelLaunch, MemoryRead, MemoryWrite, Request, Shard, launch_operator
-from aisim_gui.spec.topology import MEMORY_KINDS, matching
-from aisim_gui.spec.units import LARGEST
-from aisim_gui.spec.validation import records_in
-
-_HOST_CHAIN = ("pcie_ep", "io_cpu", "m_cpu")
-
-
-@dataclass
-class _PeWork:
-    reads: list[Step] = field(default_factory=list)
-    writes: list[Step] = field(default_factory=list)
-    nbytes: int = 0
-    first_shard_bytes: int | None = None
+from aisim_gui.spec.requests import Barrier, Dma, DmaRead, KernelLaunch, MemoryRead, MemoryWrite, Multicast, Request
 
 
 class Planner:
     def __init__(self, router: Router, components: list[Component]) -> None:
         self._router = router
-        self._fabric = router.fabric
-        self._components = components
+        self._naming = Naming(router.fabric)
+        self._launches = LaunchPlanner(router, self._naming, components)
 
-    def plan(self, request: Request, written: Record) -> Job:
-        """Raises InputError, at the place in `written`, for an unknown node, unmapped address or missing route."""
+    def plan(self, request: Request, written: Record, flow: str) -> Job:
+        """Raises InputError, at the place in `written`, for an unknown node, unmapped address or missing route.
+
+        `flow` is the transaction's id, which multipath routing hashes.
+        """
         try:
-            match request:
-                case Dma():
-                    src, dst = self._node(request.src, "src", written), self._end(request, "dst", written)
-                    route = self._router.route(src, dst)
-                    return Job(OnChannel(src, Send(route, request.nbytes, "payload")), request.nbytes, route)
-                case DmaRead():
-                    src, dst = self._end(request, "src", written), self._node(request.dst, "dst", written)
-                    step = self._read(dst, src, request.nbytes, "payload")
-                    return Job(step, request.nbytes, self._router.route(dst, src))
-                case MemoryWrite() | MemoryRead():
-                    return self._host_access(request, written)
-                case KernelLaunch():
-                    return self._launch(request, written)
+            return self._job(request, written, flow)
         except NoRouteError as error:
-            key = next((key for key in ("dst", "dst_pa", "src", "src_pa", "args") if key in written), "")
+            key = next((key for key in ("dst", "dst_pa", "src", "src_pa", "args", "ranks") if key in written), "")
             raise written.error(key, str(error)) from None
 
-    @cached_property
-    def _addresses(self) -> AddressMap:
-        return AddressMap(self._fabric.topology)
-
-    def _node(self, name: str, key: str, written: Record) -> int:
-        nodes = self._fabric.topology.nodes
-        if name in nodes:
-            return self._fabric.place_of[name]
-        if inside := [node for node in nodes if node.startswith(f"{name}.")]:
-            raise written.error(key, f"{quoted(name)} is a group; name a node in it, such as {quoted(inside[0])}")
-        raise written.error(key, f"{self._fabric.topology.name} has no node {quoted(name)}" + suggestion(name, nodes))
-
-    def _at_address(self, address: int, nbytes: int, key: str, written: Record) -> int:
-        try:
-            return self._fabric.place_of[self._addresses.resolve(address, nbytes)]
-        except ValueError as error:
-            raise written.error(key, str(error)) from None
-
-    def _end(self, request: Dma | DmaRead | MemoryWrite | MemoryRead, key: str, written: Record) -> int:
-        if (name := getattr(request, key)) is not None:
-            return self._node(name, key, written)
-        return self._at_address(getattr(request, f"{key}_pa"), request.nbytes, f"{key}_pa", written)
-
-    def _read(self, reader: int, memory: int, nbytes: int, role: str) -> Step:
-        request = Send(self._router.route(reader, memory), 0, "request")
-        payload = Send(self._router.route(memory, reader), nbytes, role, continues=True)
-        return OnChannel(reader, Series((request, payload)))
-
-    def _from_host(self, target: int) -> tuple[int, ...]:
-        """The nodes at which the host's commands call on their way to the target, and the target."""
-        stops = [node for kind in _HOST_CHAIN if (node := self._router.nearest(kind, target)) is not None]
-        return (*stops[: stops.index(target) if target in stops else None], target)
-
-    def _host_access(self, request: MemoryWrite | MemoryRead, written: Record) -> Job:
-        writes = isinstance(request, MemoryWrite)
-        out = self._router.through(self._from_host(self._end(request, "dst" if writes else "src", written)))
-        back = self._router.retraced(out)
-        if writes:
-            steps = Send(out, request.nbytes, "payload"), Send(back, 0, "completion", continues=True)
-        else:
-            steps = Send(out, 0, "command"), Send(back, request.nbytes, "payload", continues=True)
-        return Job(OnChannel(out.places[0], Series(steps)), request.nbytes, out)
-
-    @cached_property
-    def _pes(self) -> dict[str, dict[str, int]]:
-        """A PE is a group with a pe_dma in it, or a pe_dma that is in no group: its name -> kind -> node."""
-        groups: dict[str, dict[str, int]] = {}
-        for kind in ("pe_dma", "pe_cpu", "pe_compute"):
-            for node in self._fabric.nodes_of_kind.get(kind, ()):
-                name = self._fabric.names[node]
-                groups.setdefault(name.rpartition(".")[0], {}).setdefault(kind, node)
-        pes: dict[str, dict[str, int]] = {}
-        for dma in self._fabric.nodes_of_kind.get("pe_dma", ()):
-            group, _, name = self._fabric.names[dma].rpartition(".")
-            pes.setdefault(group or name, groups[group] | {"pe_dma": dma})
-        return pes
-
-    @cached_property
-    def _pe_numbers(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self._pes)}
-
-    def _launch(self, launch: KernelLaunch, written: Record) -> Job:
-        work = self._work_by_pe(launch, written)
-        operator = launch_operator(written)
-        total_bytes = sum(pe_work.nbytes for pe_work in work.values())
-        chains: list[tuple[tuple[int, ...], Step]] = []
-        first_shard_bytes: dict[int, int] = {}
-        for pe, pe_work in work.items():
-            nodes, steps = self._pes[pe], list[Step]([Parallel(tuple(pe_work.reads))])
-            if operator and (flops_by_type := operator.compute_work()):
-                if "pe_compute" not in nodes:
-                    raise written.error("operator", f"{pe} has no pe_compute node to run it on")
-                unit = self._components[nodes["pe_compute"]]
-                assert isinstance(unit, ComputeUnit)
-                share = pe_work.nbytes / total_bytes if total_bytes else 1 / len(work)
-                compute_ns = math.fsum(unit.compute_ns(kind, flops * share) for kind, flops in flops_by_type)
-                if not 0 <= compute_ns <= LARGEST:
-                    cause = f"would compute for {compute_ns:g} ns on {pe}; that must be from 0 to {LARGEST:g}"
-                    raise written.error("operator", cause)
-                steps.append(Compute(nodes["pe_compute"], compute_ns))
-            steps.append(Parallel(tuple(pe_work.writes)))
-            chain = self._from_host(nodes.get("pe_cpu", nodes["pe_dma"]))
-            chains.append((chain, OnPe(pe, Series(tuple(steps)))))
-            first_shard_bytes.setdefault(chain[0], pe_work.first_shard_bytes or 0)
-        return Job(self._fan_out(None, chains), max(first_shard_bytes.values(), default=0), None)
-
-    def _fan_out(self, at: int | None, chains: list[tuple[tuple[int, ...], Step]]) -> Step:
-        """One message to each next stop, and one report back from it once all below it have reported."""
-        branches = [step for stops, step in chains if not stops]
-        onward: dict[int, list[tuple[tuple[int, ...], Step]]] = {}
-        for stops, step in chains:
-            if stops:
-                onward.setdefault(stops[0], []).append((stops[1:], step))
-        for stop, below in onward.items():
-            out = self._router.route(stop if at is None else at, stop)
-            steps = [Send(out, 0, "launch", continues=at is not None), self._fan_out(stop, below)]
-            if at is not None:
-                steps.append(Send(self._router.retraced(out), 0, "report", continues=True))
-            branches.append(Series(tuple(steps)))
-        return Parallel(tuple(branches))
-
-    def _work_by_pe(self, launch: KernelLaunch, written: Record) -> dict[str, _PeWork]:
-        work: dict[str, _PeWork] = {}
-        for position, (argument, argument_written) in enumerate(
-            zip(launch.args, written.get("args") or (), strict=True)
-        ):
-            if not argument.shards:
-                continue
-            name = argument.name or f"arg {position}"
-            for shard, shard_written in zip(argument.shards, records_in(argument_written, "shards"), strict=True):
-                for pe in self._matching_pes(shard.pe, shard_written):
-                    dma = self._dma_of(pe, shard.pe)
-                    memory = self._home(shard, pe, dma, shard_written)
-                    pe_work = work.setdefault(pe, _PeWork(first_shard_bytes=shard.nbytes))
-                    pe_work.nbytes += shard.nbytes
-                    if argument.access != "write":
-                        pe_work.reads.append(self._read(dma, memory, shard.nbytes, f"read {name}"))
-                    if argument.access != "read":
-                        send = Send(self._router.route(dma, memory), shard.nbytes, f"write {name}")
-                        pe_work.writes.append(OnChannel(dma, send))
-        return work
-
-    def _matching_pes(self, pattern: str, written: Record) -> list[str]:
-        if not self._pes:
-            raise written.error(
-                "pe", f"{self._fabric.topology.name} has no PE (a group with a pe_dma node) to launch on"
-            )
-        if pes := matching(pattern, self._pes):
-            return pes
-        owners = (node.rpartition(".")[0] for node in matching(pattern, self._fabric.topology.nodes))
-        if not (pes := [pe for pe in dict.fromkeys(owners) if pe in self._pes]):
-            raise written.error("pe", f"no PE matches {quoted(pattern)}" + suggestion(pattern, self._pes))
-        return pes
-
-    def _dma_of(self, pe: str, named: str) -> int:
-        """A PE's first pe_dma, unless the shard names another."""
-        node = self._fabric.topology.nodes.get(named)
-        return self._fabric.place_of[named] if node and node.spec.kind == "pe_dma" else self._pes[pe]["pe_dma"]
-
-    def _home(self, shard: Shard, pe: str, dma: int, written: Record) -> int:
-        if shard.pa is not None:
-            return self._at_address(shard.pa, shard.nbytes, "pa", written)
-        if shard.memory is not None and (
-            shard.memory in self._fabric.topology.nodes or shard.memory not in MEMORY_KINDS
-        ):
-            return self._node(shard.memory, "memory", written)
-        kind = shard.memory or "hbm"
-        if not (candidates := self._fabric.closest_in_hierarchy(kind, pe)):
-            raise written.error(
-                "memory", f"{self._fabric.topology.name} has no {kind}; name the node that holds this shard"
-            )
-        head_ticks = {node: self._router.head_ticks(dma, node) for node in candidates}
-        least = min(head_ticks.values())
-        nearest = [node for node in candidates if head_ticks[node] == least]
-        # PEs take equally near memories in turn, as a real allocator would interleave them.
-        return nearest[self._pe_numbers[pe] % len(nearest)]
+    def _job(self, request: Request, written: Record, flow: str) -> Job:
+        naming = self._naming
+        router = self._router.on(naming.network(getattr(request, "network", None), written))
+        match request:
+            case Dma():
+                src, dst = naming.node(request.src, "src", written), naming.end(request, "dst", written)
+                return transfers.write(router, src, dst, request.nbytes, "payload", flow)
+            case DmaRead():
+                src, dst = naming.end(request, "src", written), naming.node(request.dst, "dst", written)
+                return transfers.read(router, dst, src, request.nbytes, "payload", flow)
+            case Multicast():
+                src = naming.node(request.src, "src", written)
+                # A glob that takes in the source means the others. To send to itself too, a source names itself.
+                named = naming.nodes(request.dst, "dst", written)
+                if not (targets := [node for node in named if node != src or request.src in request.dst]):
+                    raise written.error("dst", "names no node but the source")
+                return transfers.multicast(router, src, targets, request.nbytes)
+            case MemoryWrite():
+                return transfers.host_access(router, naming.end(request, "dst", written), request.nbytes, writes=True)
+            case MemoryRead():
+                return transfers.host_access(router, naming.end(request, "src", written), request.nbytes, writes=False)
+            case KernelLaunch():
+                return self._launches.plan(request, written, flow)
+            case Barrier():
+                return Job(Series(()), 0, None)

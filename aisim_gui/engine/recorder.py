@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,11 +32,13 @@ class Outcome:
     path: Route | None
     waits: list[tuple[int, float]]
     critical_legs: list[int]
+    measured_end_ns: float | None
+    details: Mapping[str, str] | None
 
 
 class Recorder:
     def __init__(self) -> None:
-        self._legs: list[tuple[int, int, int, int, int, float, float, float, bool, bool]] = []
+        self._legs: list[tuple[int, int, int, int, int, float, float, float, float, bool, bool]] = []
         self._delays: list[tuple[int, int, Cause, int, float]] = []
         self._routes: dict[tuple[int, ...], int] = {}
         self._labels = {"": 0}
@@ -53,11 +55,13 @@ class Recorder:
         *,
         continues: bool = False,
         computes: bool = False,
+        head_ns: float | None = None,
     ) -> int:
         """`labels` is (role, PE). Returns the leg's number."""
         leg = len(self._legs)
         role, pe = (self._labels.setdefault(label, len(self._labels)) for label in labels)
-        self._legs.append((transaction, self._route(places), role, pe, nbytes, *span_ns, work_ns, continues, computes))
+        times_ns = *span_ns, work_ns, math.nan if head_ns is None else head_ns
+        self._legs.append((transaction, self._route(places), role, pe, nbytes, *times_ns, continues, computes))
         self._delays += [(leg, *delay) for delay in delays]
         return leg
 
@@ -67,6 +71,7 @@ class Recorder:
                 *(outcome.entry, outcome.nbytes, outcome.start_ns, outcome.total_ns, outcome.formula_ns),
                 math.nan if outcome.pe_exec_ns is None else outcome.pe_exec_ns,
                 self._route(outcome.path.places) if outcome.path else -1,
+                math.nan if outcome.measured_end_ns is None else outcome.measured_end_ns,
             )
             for outcome in outcomes
         ]
@@ -75,10 +80,11 @@ class Recorder:
         critical[[leg for outcome in outcomes for leg in outcome.critical_legs]] = True
         by_place = np.argsort(sharing.load_place, kind="stable")
         ids, types = [outcome.id for outcome in outcomes], [outcome.type for outcome in outcomes]
+        details = {position: dict(outcome.details) for position, outcome in enumerate(outcomes) if outcome.details}
         return Trace(
-            Transactions(ids, types, *_columns(rows, "qqddddq")),
+            Transactions(ids, types, details, *_columns(rows, "qqddddqd")),
             Waits(*_columns(waits, "qqd")),
-            Legs(*_columns(self._legs, "qqqqqddd??"), critical=critical),  # type: ignore[misc]
+            Legs(*_columns(self._legs, "qqqqqdddd??"), critical=critical),  # type: ignore[misc]
             Delays(*_columns(self._delays, "qqqqd")),
             Routes(
                 np.cumsum([0, *map(len, self._routes)], dtype=np.int64),

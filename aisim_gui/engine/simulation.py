@@ -53,7 +53,7 @@ class Simulation:
             if transaction.entry not in faulty_entries:
                 faulty_entries.add(transaction.entry)
                 with problems.gathered():
-                    job = self._planner.plan(transaction.request, transaction.written)
+                    job = self._planner.plan(transaction.request, transaction.written, transaction.id)
                     jobs.append((transaction, job, max(transaction.request.at_ns, not_before_ns)))
                     faulty_entries.remove(transaction.entry)
         problems.raise_if_any()
@@ -99,7 +99,8 @@ class Simulation:
         return barrier
 
     def _start(self, order: int, cleared_ns: float) -> None:
-        clock, start_ns = self._machine.clock, max(cleared_ns, self._jobs[order][2])
+        transaction, _, earliest_ns = self._jobs[order]
+        clock, start_ns = self._machine.clock, max(cleared_ns + transaction.request.delay_ns, earliest_ns)
 
         def begin(_: object) -> None:
             clock.process(self._life(order, start_ns))
@@ -123,9 +124,11 @@ class Simulation:
             total_ns=formula_ns + sum(wait_ns for _, wait_ns in waits),
             formula_ns=formula_ns,
             pe_exec_ns=strand.pe_exec_ns if isinstance(transaction.request, KernelLaunch) else None,
-            path=job.path or self._launch_path(strand),
+            path=job.path or self._critical_route(strand),
             waits=waits,
             critical_legs=[leg for leg, _ in strand.legs],
+            measured_end_ns=transaction.request.measured_end_ns,
+            details=job.details,
         )
         self._finished += 1
         for barrier in self._barriers_behind.pop(order, ()):
@@ -135,10 +138,12 @@ class Simulation:
                 for child in barrier.held:
                     self._start(child, barrier.cleared_ns)
 
-    def _launch_path(self, strand: Strand) -> Route | None:
-        """The way in to the PE that held the launch up."""
-        stops = [step.route.places[-1] for _, step in strand.legs if isinstance(step, Send) and step.role == "launch"]
-        return self._router.through(stops) if stops else None
+    def _critical_route(self, strand: Strand) -> Route | None:
+        """For a launch, the way in to the PE that held it up. Otherwise the route of the transfer that ended last."""
+        sends = [step for _, step in strand.legs if isinstance(step, Send)]
+        if stops := [send.route.places[-1] for send in sends if send.role == "launch"]:
+            return self._router.through(stops)
+        return sends[-1].route if sends else None
 
 
 def _charged_waits(waits: list[tuple[int, float]], shortfall_ns: float) -> list[tuple[int, float]]:

@@ -30,6 +30,7 @@ class Transactions:
 
     id: list[str]
     type: list[str]
+    details: dict[int, dict[str, str]]  # what was chosen for a transaction, such as its algorithm
     entry: Ints
     nbytes: Ints
     start_ns: Floats
@@ -37,6 +38,7 @@ class Transactions:
     formula_ns: Floats
     pe_exec_ns: Floats  # NaN except for launches
     route: Ints
+    measured_end_ns: Floats  # NaN except where the workload gives one; it plays no part in the run
 
     def __len__(self) -> int:
         return len(self.id)
@@ -72,6 +74,7 @@ class Legs:
     start_ns: Floats
     end_ns: Floats
     work_ns: Floats
+    head_ns: Floats  # NaN unless it was given, in place of the route's own
     continues: Flags
     computes: Flags
     critical: Flags

@@ -1,18 +1,18 @@
-"""Routes: least head time, then fewest hops, then widest, then the ids that sort first."""
+"""Routes: which of the cheapest ones a transfer takes, under the topology's policy."""
 
+import hashlib
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 
 import networkx as nx
 
 from aisim_gui.fabric.graph import Fabric, ticks
+from aisim_gui.fabric.searching import END, Choices, Search
 
-# A cost is ticks and hops in one integer, so that one shortest-path search orders by both.
-_HOP_BITS = 32
-_CACHED_TREE_NODES = 2_000_000
+MAX_SPRAYED_ROUTES = 16
 
 
 class NoRouteError(ValueError):
@@ -37,39 +37,45 @@ class Route:
 
 
 class Router:
-    """Searches only among the nodes that forward, which on a chip are few, and joins the two ends on afterwards."""
+    """Routes on one network of a fabric: the links that name it, and those that name none. None is all the links."""
 
-    def __init__(self, fabric: Fabric) -> None:
+    def __init__(self, fabric: Fabric, network: str | None = None) -> None:
         self.fabric = fabric
-        self._forwards = [node.spec.forwards for node in fabric.nodes]
-        # start -> end -> (cost, the links that tie at that cost)
-        self._steps: list[dict[int, tuple[int, list[int]]]] = [{} for _ in fabric.nodes]
-        self._forwarders_into: list[list[int]] = [[] for _ in fabric.nodes]
-        for place, hop in fabric.hops.items():
-            cost = (ticks(fabric.head_ns[place] + fabric.head_ns[hop.end]) << _HOP_BITS) + 1
-            best = self._steps[hop.start].get(hop.end)
-            if best is None or cost < best[0]:
-                self._steps[hop.start][hop.end] = cost, [place]
-            elif cost == best[0]:
-                best[1].append(place)
-        self._core: nx.DiGraph[int] = nx.DiGraph()
-        self._core.add_nodes_from(node for node, forwards in enumerate(self._forwards) if forwards)
-        for start in list(self._core):
-            for end, (cost, _) in self._steps[start].items():
-                self._forwarders_into[end].append(start)
-                if self._forwards[end]:
-                    self._core.add_edge(start, end, weight=cost)
-        self._tree = lru_cache(maxsize=max(_CACHED_TREE_NODES // (len(self._core) + 1), 4))(self._search)
+        self._network = network
+        self._on_network: dict[str, Router] = {}
         self._routes: dict[tuple[int, int], Route] = {}
+        self._spread: dict[tuple[int, int], Choices] = {}
+
+    def on(self, network: str | None) -> "Router":
+        if network is None:
+            return self
+        if network not in self._on_network:
+            self._on_network[network] = Router(self.fabric, network)
+        return self._on_network[network]
 
     def route(self, src: int, dst: int) -> Route:
+        """The widest of the cheapest routes, and of those the one whose ids sort first."""
         if (src, dst) not in self._routes:
-            self._routes[src, dst] = self._along(self._best_places(src, dst))
+            self._routes[src, dst] = self._along(self._widest(src, self._choices(src, dst)))
         return self._routes[src, dst]
+
+    def routes(self, src: int, dst: int, flow: str) -> list[Route]:
+        """The route of a payload or, if the topology sprays, the routes that share it. `flow` is what is hashed."""
+        policy = self.fabric.topology.routing
+        if policy not in ("hashed", "sprayed") or src == dst:
+            return [self.route(src, dst)]
+        if (src, dst) not in self._spread:
+            self._spread[src, dst] = self._choices(src, dst)
+        choices, names = self._spread[src, dst], self.fabric.names
+        count, key = _route_counts(src, choices), f"{flow} {names[src]} {names[dst]}"
+        first = int.from_bytes(hashlib.sha256(key.encode(errors="replace")).digest()) % count[src]
+        taken = min(count[src], MAX_SPRAYED_ROUTES) if policy == "sprayed" else 1
+        numbers = sorted((first + share * count[src] // taken) % count[src] for share in range(taken))
+        return [self._along(self._numbered(src, choices, count, number)) for number in numbers]
 
     def through(self, stops: Sequence[int]) -> Route:
         """One route that calls at each stop in turn."""
-        legs = (self.route(start, end).places[1:] for start, end in itertools.pairwise(stops))
+        legs = (self.route(start, end).places[1:] for start, end in itertools.pairwise(stops) if start != end)
         return self._along([stops[0], *itertools.chain.from_iterable(legs)])
 
     def retraced(self, route: Route) -> Route:
@@ -94,76 +100,93 @@ class Router:
         except NoRouteError:
             return math.inf
 
+    @cached_property
+    def _hops(self) -> list[int]:
+        fabric, network = self.fabric, self._network
+        return [
+            place for place in fabric.hops if network is None or fabric.link_at(place).spec.network in (None, network)
+        ]
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search(self.fabric, self._hops)
+
+    def _choices(self, src: int, dst: int) -> Choices:
+        """Empty for a transfer that stays inside its node."""
+        if src == dst and not self.fabric.nodes[src].spec.loopback:
+            return {}
+        if not (choices := self._search.choices(src, dst)):
+            raise NoRouteError(self._why_unreachable(src, dst))
+        return choices
+
     def _along(self, places: Sequence[int]) -> Route:
         head_ns = [self.fabric.head_ns[place] for place in places]
         narrowest_gbs = min(self.fabric.bw_gbs[place] for place in places)
         return Route(tuple(places), math.fsum(head_ns[1::2]), math.fsum(head_ns[::2]), narrowest_gbs)
 
-    def _search(self, root: int) -> tuple[dict[int, list[int]], dict[int, int]]:
-        parents, costs = nx.dijkstra_predecessor_and_distance(self._core, root)
-        return parents, costs  # type: ignore[return-value]  # integer weights give integer costs
+    def _steps(self, choices: Choices, state: int) -> list[tuple[int, int]]:
+        """(link, next state), sorted by the id of the node that each leads to, and then by the link's."""
+        hops, names = self.fabric.hops, self.fabric.names
+        steps = [(link, after) for after, links in choices[state].items() for link in links]
+        return sorted(steps, key=lambda step: (names[hops[step[0]].end], names[step[0]])) if len(steps) > 1 else steps
 
-    def _best_places(self, src: int, dst: int) -> list[int]:
-        if src == dst:
-            return [src]
-        onward = self._cheapest_steps(src, dst)
-        bw_gbs, names = self.fabric.bw_gbs, self.fabric.names
-        # All the cheapest routes have as many hops, so their nodes fall into levels.
-        levels = [{src}]
-        while dst not in levels[-1]:
-            levels.append({end for start in levels[-1] for end in onward[start]})
-        width_from = {dst: bw_gbs[dst]}
+    def _widest(self, src: int, choices: Choices) -> list[int]:
+        bw_gbs, hops = self.fabric.bw_gbs, self.fabric.hops
+        width_from = {END: math.inf}
 
-        def width_via(start: int, end: int) -> float:
-            return min(max(bw_gbs[link] for link in self._steps[start][end][1]), width_from[end])
+        def width_via(link: int, after: int) -> float:
+            return min(bw_gbs[link], bw_gbs[hops[link].end], width_from[after])
 
-        for level in reversed(levels[:-1]):
-            for node in level:
-                width_from[node] = min(bw_gbs[node], max(width_via(node, end) for end in onward[node]))
-        places, width = [src], width_from[src]
-        while (node := places[-1]) != dst:
-            end = min((end for end in onward[node] if width_via(node, end) >= width), key=names.__getitem__)
-            wide_links = (link for link in self._steps[node][end][1] if bw_gbs[link] >= width)
-            places += min(wide_links, key=names.__getitem__), end
+        for state in _from_the_end(src, choices):
+            width_from[state] = max(width_via(link, after) for after, links in choices[state].items() for link in links)
+        places, state = [src], src if choices else END
+        width = min(bw_gbs[src], width_from[state])
+        while state != END:
+            link, state = next(step for step in self._steps(choices, state) if width_via(*step) >= width)
+            places += link, hops[link].end
         return places
 
-    def _cheapest_steps(self, src: int, dst: int) -> dict[int, set[int]]:
-        """node -> the nodes that follow it on some cheapest route from src to dst."""
-        leaving = self._steps[src]
-        firsts = {src: 0} if self._forwards[src] else {n: step[0] for n, step in leaving.items() if self._forwards[n]}
-        lasts = {dst: 0} if self._forwards[dst] else {n: self._steps[n][dst][0] for n in self._forwarders_into[dst]}
-        options: list[tuple[int, int, int]] = []
-        for first, entry_cost in firsts.items():
-            costs = self._tree(first)[1]
-            options += [(entry_cost + costs[last] + cost, first, last) for last, cost in lasts.items() if last in costs]
-        least = min((option[0] for option in options), default=None)
-        if dst in leaving and (least is None or leaving[dst][0] <= least):
-            return {src: {dst}}
-        if least is None:
-            raise NoRouteError(self._why_unreachable(src, dst))
-        onward: dict[int, set[int]] = {}
-        for cost, first, last in options:
-            if cost != least:
-                continue
-            for start, end in ((src, first), (last, dst)):
-                if start != end:
-                    onward.setdefault(start, set()).add(end)
-            parents, level = self._tree(first)[0], {last}
-            while level:
-                for node in level:
-                    for parent in parents[node]:
-                        onward.setdefault(parent, set()).add(node)
-                level = {parent for node in level for parent in parents[node]}
-        return onward
+    def _numbered(self, src: int, choices: Choices, count: dict[int, int], number: int) -> list[int]:
+        """The route at this position in the sorted list of all the cheapest ones, without making that list."""
+        places, state = [src], src
+        while state != END:
+            for link, after in self._steps(choices, state):
+                if number < count[after]:
+                    places += link, self.fabric.hops[link].end
+                    state = after
+                    break
+                number -= count[after]
+        return places
 
     def _why_unreachable(self, src: int, dst: int) -> str:
-        names = self.fabric.names
-        wired: nx.DiGraph[int] = nx.DiGraph((hop.start, hop.end) for hop in self.fabric.hops.values())
+        fabric, names = self.fabric, self.fabric.names
+        wired: nx.DiGraph[int] = nx.DiGraph((fabric.hops[place].start, fabric.hops[place].end) for place in self._hops)
         wired.add_nodes_from((src, dst))
-        start = f"{names[dst]} is unreachable from {names[src]}: "
+        start = f"{names[dst]} is unreachable from {names[src]}{f' on {self._network}' if self._network else ''}: "
+        if src == dst:
+            return start + "it is a loopback, and no node that forwards leads back to it"
         if not nx.has_path(wired, src, dst):
             one_way = nx.has_path(wired.to_undirected(as_view=True), src, dst)
             return start + ("the links between them are directed the other way" if one_way else "no links join them")
-        blocker = next(node for node in nx.shortest_path(wired, src, dst)[1:-1] if not self._forwards[node])
-        kind = self.fabric.nodes[blocker].spec.kind
-        return start + f"the way leads through {names[blocker]} ({kind}), which forwards only with `transit: true`"
+        for node in nx.shortest_path(wired, src, dst)[1:-1]:
+            if not (spec := fabric.nodes[node].spec).forwards:
+                return (
+                    start
+                    + f"the way leads through {names[node]} ({spec.kind}), which forwards only with `transit: true`"
+                )
+        return start + "no route takes the dimensions in order"
+
+
+def _from_the_end(src: int, choices: Choices) -> Iterator[int]:
+    """The states, each after all those that follow it."""
+    levels = [{src}] if choices else []
+    while levels and END not in (following := {after for state in levels[-1] for after in choices[state]}):
+        levels.append(following)
+    return itertools.chain.from_iterable(reversed(levels))
+
+
+def _route_counts(src: int, choices: Choices) -> dict[int, int]:
+    count = {END: 1}
+    for state in _from_the_end(src, choices):
+        count[state] = sum(len(links) * count[after] for after, links in choices[state].items())
+    return count

@@ -13,6 +13,7 @@ from aisim_gui.spec.link_patterns import Names
 from aisim_gui.spec.requests import Scheduled
 from aisim_gui.spec.topology import matching
 from aisim_gui.spec.units import Bytes, Count, Nanoseconds, Quantity, Whole
+from aisim_gui.spec.validation import Name
 
 Pattern = Literal["burst", "uniform", "hot_spot", "transpose", "neighbour", "all_to_all", "size_sweep"]
 _Pair = tuple[str | None, str | None]
@@ -48,6 +49,7 @@ class Generator(Scheduled):
     src: Names | None = None
     dst: Names | None = None
     nbytes: Bytes
+    network: Name | None = None
     count: Count = 1
     gap_ns: Nanoseconds = 0.0
     arrivals: Literal["even", "poisson"] = "even"
@@ -68,6 +70,10 @@ class Traffic:
             for key in keys:
                 if key in generator.model_fields_set and pattern != generator.generate:
                     raise written.error(key, f"belongs to {pattern}, not to {generator.generate}")
+        if generator.measured_end_ns is not None:
+            raise written.error("measured_end_ns", "belongs to one transaction, not to a generator")
+        if generator.network is not None and generator.type not in ("dma", "dma_read"):
+            raise written.error("network", f"belongs to dma and dma_read, not to {generator.type}")
         self._sources = self._ends("src", from_host=generator.type == "memory_write")
         self._targets = self._ends("dst", from_host=generator.type == "memory_read")
         # The hot node is the one that serves: a read's source, a write's target.
@@ -82,6 +88,7 @@ class Traffic:
         generator = self._generator
         # Separate streams, so that changing the arrivals leaves the pairs as they were.
         pairs, clock = self._pairs(random.Random(generator.seed)), random.Random(generator.seed + 1)
+        passed_on = {key: value for key in ("delay_ns", "network") if (value := getattr(generator, key))}
         gaps, after, index = 0.0, generator.after, 0
         for src, dst in pairs:
             for nbytes in self._sizes:
@@ -93,6 +100,7 @@ class Traffic:
                     "nbytes": nbytes,
                     "at_ns": generator.at_ns + round(gaps * generator.gap_ns, 6),
                     "after": after,
+                    **passed_on,
                 }
                 if generator.generate == "size_sweep":
                     after = (f"{name}.{index}",)  # one at a time, so that each size is timed alone

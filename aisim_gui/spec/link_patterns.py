@@ -25,6 +25,8 @@ class LinkEntry(LinkSpec):
     connect: Literal["pairs", "all", "chain", "ring", "mesh", "torus", "full"] | None = None
     among: Names | None = None
     shape: list[Count] | None = None
+    axis: Literal["x", "y", "z"] | None = None
+    backward: bool | None = None
 
     @property
     def patterns(self) -> list[str]:
@@ -37,24 +39,35 @@ class LinkEntry(LinkSpec):
 
 def joined_pairs(
     entry: LinkEntry, written: Record, nodes: Collection[str], grids: Mapping[str, Shape]
-) -> list[tuple[str, str]]:
-    """`grids` gives, for each instance that a grid made, the shape of that grid."""
+) -> list[tuple[str, str, int]]:
+    """(from, to, the axis that it runs along in a lattice).
+
+    `grids` gives, for each instance that a grid made, the shape of that grid.
+    """
     between_two = entry.connect in (None, "pairs", "all")
-    for key in ("among", "shape") if between_two else ("src", "dst"):
+    for key in ("among", "shape", "axis", "backward") if between_two else ("src", "dst"):
         if getattr(entry, key) is not None:
             needs = "`connect:` chain, ring, mesh, torus or full" if between_two else "no `connect:`, or pairs or all"
             raise written.error(key, f"belongs to a link with {needs}")
     if between_two:
         sources, targets = _named(entry, ("src", "dst"), written, nodes)
-        return _between(sources, targets, entry, written)
+        return [(src, dst, 0) for src, dst in _between(sources, targets, entry, written)]
     (members,) = _named(entry, ("among",), written, nodes)
     if entry.connect == "full":
         if (count := len(members) * (len(members) - 1) // (1 if entry.directed else 2)) > MAX_LINKS:
             raise too_many_links(count, written)
-        return list((itertools.permutations if entry.directed else itertools.combinations)(members, 2))
+        pairs = (itertools.permutations if entry.directed else itertools.combinations)(members, 2)
+        return [(src, dst, 0) for src, dst in pairs]
     shape = (len(members),) if entry.connect in ("chain", "ring") else _shape(members, entry, written, grids)
     steps = _lattice(shape, wraps=entry.connect in ("ring", "torus"), directed=entry.directed)
-    return [(members[start], members[end]) for start, end in steps]
+    only_axis = None if entry.axis is None else "xyz".index(entry.axis)
+    if only_axis is not None and only_axis >= len(shape):
+        raise written.error("axis", f"this {entry.connect} has no {entry.axis} axis")
+    return [
+        (members[end], members[start], axis) if entry.backward else (members[start], members[end], axis)
+        for start, end, axis in steps
+        if only_axis in (None, axis)
+    ]
 
 
 def too_many_links(count: int, written: Record) -> InputError:
@@ -109,13 +122,13 @@ def _shape(members: list[str], entry: LinkEntry, written: Record, grids: Mapping
     return shape
 
 
-def _lattice(shape: Shape, wraps: bool, directed: bool) -> Iterator[tuple[int, int]]:
+def _lattice(shape: Shape, wraps: bool, directed: bool) -> Iterator[tuple[int, int, int]]:
     """Each member to the next along every axis; the first axis runs fastest."""
     strides = [math.prod(shape[:axis]) for axis in range(len(shape))]
     for index in range(math.prod(shape)):
-        for side, stride in zip(shape, strides, strict=True):
+        for axis, (side, stride) in enumerate(zip(shape, strides, strict=True)):
             if index // stride % side < side - 1:
-                yield index, index + stride
+                yield index, index + stride, axis
             # Across two members, the wrap would be the same two-way link again.
             elif wraps and side > (1 if directed else 2):
-                yield index, index - (side - 1) * stride
+                yield index, index - (side - 1) * stride, axis

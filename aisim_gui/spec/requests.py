@@ -22,6 +22,8 @@ class Scheduled(Spec):
     id: Name | None = None
     at_ns: Nanoseconds = 0.0
     after: Ids = ()
+    delay_ns: Nanoseconds = 0.0
+    measured_end_ns: Nanoseconds | None = None
 
 
 def _one_of(request: Spec, key: str) -> None:
@@ -59,6 +61,7 @@ class Dma(_ToTarget):
 
     type: Literal["dma"] = "dma"
     src: Name
+    network: Name | None = None
 
 
 class DmaRead(_FromSource):
@@ -66,6 +69,23 @@ class DmaRead(_FromSource):
 
     type: Literal["dma_read"] = "dma_read"
     dst: Name
+    network: Name | None = None
+
+
+class Multicast(Scheduled):
+    """One payload from `src` to every node that `dst` names or matches."""
+
+    type: Literal["multicast"] = "multicast"
+    src: Name
+    dst: Ids
+    nbytes: Bytes
+    network: Name | None = None
+
+
+class Barrier(Scheduled):
+    """Takes no time: it ends when all of `after` have, and so gives their end a name."""
+
+    type: Literal["barrier"] = "barrier"
 
 
 class MemoryWrite(_ToTarget):
@@ -133,13 +153,15 @@ class KernelLaunch(Scheduled):
     args: tuple[Argument, ...] = ()
 
 
-Request = Dma | DmaRead | MemoryWrite | MemoryRead | KernelLaunch
+Request = Dma | DmaRead | MemoryWrite | MemoryRead | KernelLaunch | Multicast | Barrier
 REQUEST_TYPES: dict[str, type[Request]] = {
     "dma": Dma,
     "dma_read": DmaRead,
     "memory_write": MemoryWrite,
     "memory_read": MemoryRead,
     "kernel_launch": KernelLaunch,
+    "multicast": Multicast,
+    "barrier": Barrier,
 }
 
 

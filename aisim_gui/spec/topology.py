@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
+from aisim_gui.spec.calibration import CollectiveFigures
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.units import (
     Bytes,
@@ -31,6 +32,8 @@ MEMORY_KINDS = frozenset({"hbm", "sram"})
 DEFAULT_NS_PER_MM = 0.01
 
 Point = tuple[float, float]
+Routing = Literal["shortest", "dimension_order", "hashed", "sprayed"]
+Dimension = Annotated[int, BeforeValidator(Quantity(whole=True, largest=15))]
 
 
 class NodeSpec(Spec):
@@ -40,6 +43,8 @@ class NodeSpec(Spec):
     slots: Count | None = None
     bw_gbs: GigabytesPerSecond | None = None
     transit: bool | None = None
+    loopback: bool = False
+    reduces: bool = False
     capacity_bytes: Bytes | None = None
     bfloat16_tc_flops: FlopsPerSecond | None = None
     int8_tc_flops: FlopsPerSecond | None = None
@@ -59,6 +64,8 @@ class LinkSpec(Spec):
     distance_mm: Millimetres = 0.0
     latency_ns: Nanoseconds = 0.0
     directed: bool = False
+    network: Name | None = None
+    dimension: Dimension | None = None
     note: str | None = None
 
 
@@ -66,6 +73,7 @@ class Physics(Spec):
     """The `system` section of a topology."""
 
     ns_per_mm: Annotated[float, BeforeValidator(Quantity("ns/mm", largest=1e9))] = DEFAULT_NS_PER_MM
+    routing: Routing = "shortest"
 
 
 Position = tuple[Coordinate, Coordinate]
@@ -103,6 +111,8 @@ class Topology:
     ns_per_mm: float = DEFAULT_NS_PER_MM
     description: str = ""
     illustrative: bool = False
+    routing: Routing = "shortest"
+    collectives: tuple[CollectiveFigures, ...] = ()
 
     def delay_ns(self, link: Link) -> float:
         return link.spec.distance_mm * self.ns_per_mm + link.spec.latency_ns
@@ -113,7 +123,8 @@ class Topology:
             "name": self.name,
             **({"description": self.description} if self.description else {}),
             **({"illustrative": True} if self.illustrative else {}),
-            "system": {"ns_per_mm": self.ns_per_mm},
+            "system": {"ns_per_mm": self.ns_per_mm} | ({} if self.routing == "shortest" else {"routing": self.routing}),
+            **({"collectives": [plain_data(figures) for figures in self.collectives]} if self.collectives else {}),
             "nodes": {
                 node.id: plain_data(node.spec) | ({"pos_mm": list(node.pos_mm)} if node.pos_mm else {})
                 for node in self.nodes.values()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from aisim_gui.spec.calibration import CollectiveFigures
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import InputError, Problems, quoted
 from aisim_gui.spec.link_patterns import MAX_LINKS, LinkEntry, Shape, joined_pairs, too_many_links
@@ -26,6 +27,7 @@ class _TopologyFile(Template):
     illustrative: bool = False
     system: Any = None
     templates: Any = None
+    collectives: tuple[CollectiveFigures, ...] = ()
 
 
 @dataclass
@@ -48,24 +50,35 @@ class _Body:
 def read_topology(document: Record) -> Topology:
     problems = Problems()
     header = validate_header(_TopologyFile, document, problems)
+    physics = Physics()
     with problems.gathered():
         parameters = declared(record_in(document, "params"), {}, {})
         with problems.gathered():
             physics = validate(Physics, substituted(record_in(document, "system"), parameters))
         plan = TopologyPlanner(record_in(document, "templates"), parameters, problems).plan(document, parameters)
         if "nodes" in document:
-            body = _Builder(problems).body(plan)
+            body = _Builder(problems, numbers_dimensions=physics.routing == "dimension_order").body(plan)
             _check_parallel_links(body.links, problems)
     problems.raise_if_any()
     if not body.nodes:
         raise document.error("nodes", "a topology needs at least one node")
     name = header.name or Path(document.file).stem
-    return Topology(name, body.nodes, body.links, physics.ns_per_mm, header.description or "", header.illustrative)
+    return Topology(
+        name,
+        body.nodes,
+        body.links,
+        physics.ns_per_mm,
+        header.description or "",
+        header.illustrative,
+        physics.routing,
+        header.collectives,
+    )
 
 
 class _Builder:
-    def __init__(self, problems: Problems) -> None:
+    def __init__(self, problems: Problems, numbers_dimensions: bool) -> None:
         self._problems = problems
+        self._numbers_dimensions = numbers_dimensions
         self._bodies: dict[Plan, _Body] = {}
 
     def body(self, plan: Plan) -> _Body:
@@ -121,7 +134,10 @@ class _Builder:
         pairs = joined_pairs(entry, written, body.nodes, body.grids)
         if spec is not None:
             self._check_link_count(len(body.links) + len(pairs), written)
-            body.links += [Link(src, dst, spec, written) for src, dst in pairs]
+            specs = [spec] * max(len(entry.shape or ()), 3)
+            if self._numbers_dimensions and spec.dimension is None and entry.connect in ("mesh", "torus"):
+                specs = [spec.model_copy(update={"dimension": axis}) for axis in range(len(specs))]
+            body.links += [Link(src, dst, specs[axis], written) for src, dst, axis in pairs]
 
     def _check_link_count(self, count: int, written: Record) -> None:
         if count > MAX_LINKS:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from aisim_gui.spec.generators import Generator, Traffic
-from aisim_gui.spec.requests import as_record, read_request
+from aisim_gui.spec.requests import KernelLaunch, as_record, read_request
 from aisim_gui.spec.units import counted, format_bandwidth, format_time
 from aisim_gui.spec.workload import read_entry
 from aisim_gui.study.chip import Chip
@@ -57,7 +57,7 @@ class Aim:
 
 def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
     """What an entry with these keys would do on an idle chip. Raises InputError if it could not run."""
-    from aisim_gui.engine.steps import Compute, OnChannel, OnPe, Send, Step, zero_load_ns
+    from aisim_gui.engine.steps import OnPe, Send, steps_in, zero_load_ns
 
     entry, count = read_entry(as_record(keys, ""), "new"), 1
     request, written = entry.spec, entry.written
@@ -65,26 +65,25 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
         traffic = Traffic(request, written, chip.topology.nodes)
         count, written = traffic.size, as_record(next(traffic.transactions(entry.id)), "")
         request = read_request(written)
-    job = chip.planner.plan(request, written)
-    sends: list[Send] = []
-    pending: list[Step] = [job.step]
-    pes = 0
-    for step in pending:
-        pes += isinstance(step, OnPe)
-        if isinstance(step, Send):
-            sends.append(step)
-        elif not isinstance(step, Compute):
-            pending += [step.step] if isinstance(step, OnChannel | OnPe) else step.steps
+    job = chip.planner.plan(request, written, entry.id)
+    steps = list(steps_in(job.step))
+    sends, pes = (
+        [step for step in steps if isinstance(step, Send)],
+        {step.pe for step in steps if isinstance(step, OnPe)},
+    )
     formula_ns = zero_load_ns(job.step, chip.fabric.head_ns)
     headline = f"Formula {format_time(formula_ns, 4)}"
     if isinstance(entry.spec, Generator):
         headline = f"{counted(count, 'transaction')}; the first takes {format_time(formula_ns, 4)} alone"
-    if job.path is None:
-        parts = f"{counted(pes, 'PE')}, {counted(len(sends), 'transfer')}"
+    if job.path is None or len(sends) > 2:
+        workers = counted(len(pes), "PE" if isinstance(request, KernelLaunch) else "rank") if pes else ""
+        parts = ", ".join(filter(None, (workers, counted(len(sends), "transfer"), *(job.details or {}).values())))
     else:
         payload = max(sends, key=lambda send: send.nbytes)
-        wire_ns, drain_ns = sum(send.route.wire_ns for send in sends), payload.nbytes / payload.route.narrowest_gbs
-        overhead_ns = round(formula_ns - wire_ns - drain_ns, 6)
-        parts = f"{format_time(wire_ns)} wire + {format_time(overhead_ns)} overhead + {format_time(drain_ns)} drain"
-        parts += f" at {format_bandwidth(payload.route.narrowest_gbs)}" if drain_ns else ""
+        wire_ns = sum(send.route.wire_ns for send in sends if send.head_ns is None)
+        overhead_ns = round(formula_ns - wire_ns - payload.drain_ns, 6)
+        parts = (
+            f"{format_time(wire_ns)} wire + {format_time(overhead_ns)} overhead + {format_time(payload.drain_ns)} drain"
+        )
+        parts += f" at {format_bandwidth(payload.route.narrowest_gbs)}" if payload.drain_ns else ""
     return Preview(headline, parts, tuple(dict.fromkeys(place for send in sends for place in send.route.places)))

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from aisim_gui.engine.components import components_of
 from aisim_gui.engine.planning import Planner
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import Router
 from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import InputError, Problem, Problems
 from aisim_gui.spec.generators import Generator, Traffic
 from aisim_gui.spec.model_config import read_model_config
@@ -20,7 +18,7 @@ from aisim_gui.spec.units import counted
 from aisim_gui.spec.validation import records_in
 from aisim_gui.spec.workload import read_entry
 from aisim_gui.spec.workload_files import table_records
-from aisim_gui.study.loading import FileKind, identify, load_topology, topology_in, workload_in
+from aisim_gui.study.loading import CHIP_KINDS, Corrections, FileKind, Found, identify, load_topology
 from aisim_gui.study.running import prepare
 
 
@@ -30,14 +28,18 @@ class _File:
 
     name: str
     problems: Problems = field(default_factory=Problems)
-    kind: FileKind | None = None
-    path: Path = Path()
-    document: Record | None = None
+    found: Found | None = None
     topology: Topology | None = None
     summary: str = ""
 
+    @property
+    def kind(self) -> FileKind | None:
+        return self.found.kind if self.found else None
 
-def check_files(files: Sequence[str], gpus: int | None = None) -> tuple[dict[str, str], list[Problem]]:
+
+def check_files(
+    files: Sequence[str], gpus: int | None = None, assume: Corrections | None = None
+) -> tuple[dict[str, str], list[Problem]]:
     """A summary of each good file, and the problems of the others.
 
     A workload is also checked against the topology before it (or the first one after it), or else the bundled one
@@ -46,17 +48,19 @@ def check_files(files: Sequence[str], gpus: int | None = None) -> tuple[dict[str
     checked = [_File(name) for name in files]
     for file in checked:
         with suppress(InputError), file.problems.gathered():
-            _read(file, gpus)
-    partner = next((file for file in checked if file.kind in ("topology", "system")), None)
+            _read(file, gpus, assume)
+    partner = next((file for file in checked if file.kind in CHIP_KINDS), None)
     passed: dict[str, str] = {}
     problems: list[Problem] = []
     for file in checked:
         try:
-            if file.kind in ("topology", "system"):
+            if file.kind in CHIP_KINDS:
                 partner = file
-            elif file.kind == "workload":
+            elif file.found and file.kind == "workload":
                 with file.problems.gathered():
-                    _check_workload(file, partner.topology if partner else _named_topology(file, gpus))
+                    _check_workload(
+                        file, file.found, partner.topology if partner else _named_topology(file.found, gpus)
+                    )
             file.problems.raise_if_any()
             passed[file.name] = file.summary
         except InputError as error:
@@ -64,49 +68,52 @@ def check_files(files: Sequence[str], gpus: int | None = None) -> tuple[dict[str
     return passed, problems
 
 
-def _read(file: _File, gpus: int | None) -> None:
-    file.kind, file.path, file.document = identify(file.name, file.problems)
-    if file.document is None or file.kind == "workload":
-        return
-    if file.kind == "operators":
-        file.summary = counted(len(read_operator_list(file.document)), "operator")
-    elif file.kind == "model":
-        file.summary = f"the model {read_model_config(file.document).name}"
-    else:
-        chip = file.topology = topology_in(file.document, gpus if file.kind == "system" else None)
-        file.summary = f"a {file.kind} of {counted(len(chip.nodes), 'node')} and {counted(len(chip.links), 'link')}"
+def _read(file: _File, gpus: int | None, assume: Corrections | None) -> None:
+    found = file.found = identify(file.name, file.problems, assume)
+    if found.kind in CHIP_KINDS:
+        chip = file.topology = found.topology(gpus if found.kind == "system" else None)
+        file.summary = f"a {found.kind} of {counted(len(chip.nodes), 'node')} and {counted(len(chip.links), 'link')}"
+        if found.imported:
+            file.summary += f", from {found.imported.format_name}" + "".join(
+                f"\n  assumes {assumption.name} = {assumption.value}: {assumption.reason}"
+                for assumption in found.imported.assumptions
+            )
+    elif found.document and found.kind == "operators":
+        file.summary = counted(len(read_operator_list(found.document)), "operator")
+    elif found.document and found.kind == "model":
+        file.summary = f"the model {read_model_config(found.document).name}"
 
 
-def _named_topology(workload: _File, gpus: int | None) -> Topology | None:
+def _named_topology(workload: Found, gpus: int | None) -> Topology | None:
     name = str(workload.document.get("topology")) if workload.document else ""
     if name in (systems := bundled("system")):
         return load_topology(systems[name], gpus)
     return load_topology(topologies[name]) if name in (topologies := bundled("topology")) else None
 
 
-def _check_workload(file: _File, topology: Topology | None) -> None:
+def _check_workload(file: _File, found: Found, topology: Topology | None) -> None:
     if topology is None:
-        workload_in(file.path, file.document)
+        found.workload()
         file.summary = "a workload, whose nodes and routes were not checked against a topology"
         return
     router = Router(Fabric(topology))
     try:
-        simulation = prepare(router, workload_in(file.path, file.document))
+        simulation = prepare(router, found.workload())
         file.summary = f"{counted(len(simulation.outcomes), 'transaction')} on {topology.name}"
     except InputError as error:
         file.problems.add(error)
         if not any(problem.key == "format" for problem in error.problems):
-            _check_entries_alone(file, router)
+            _check_entries_alone(file, found, router)
 
 
-def _check_entries_alone(file: _File, router: Router) -> None:
+def _check_entries_alone(file: _File, found: Found, router: Router) -> None:
     """A mistake in one entry stops the reading before any meets the topology, so here each meets it alone."""
     planner = Planner(router, components_of(router.fabric.nodes, {}))
-    document = file.document
-    for written in table_records(file.path, Problems()) if document is None else records_in(document, "transactions"):
+    document = found.document
+    for written in table_records(found.path, Problems()) if document is None else records_in(document, "transactions"):
         with file.problems.gathered():
             spec = read_entry(written, "").spec
             if isinstance(spec, Generator):
                 Traffic(spec, written, router.fabric.topology.nodes)
             else:
-                planner.plan(spec, written)
+                planner.plan(spec, written, "")

@@ -10,6 +10,7 @@ from aisim_gui.fabric.floorplan import Floorplan
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.topology import MEMORY_KINDS, Topology
+from aisim_gui.study.loading import Found
 
 if TYPE_CHECKING:
     from aisim_gui.engine.planning import Planner
@@ -19,12 +20,25 @@ _SENDING_KINDS = ("pe_dma", "gpu", "cpu")
 
 @dataclass(frozen=True, eq=False)
 class Chip:
-    """`system` is the file's document if it is a system, which was expanded to `gpus` GPUs (None for the default)."""
+    """`gpus` is the size that a system was expanded to, or None for its default."""
 
     topology: Topology
-    path: Path
-    system: Record | None = None
+    found: Found
     gpus: int | None = None
+
+    @property
+    def path(self) -> Path:
+        return self.found.path
+
+    @property
+    def system(self) -> Record | None:
+        """The file, if it is a system."""
+        return self.found.document if self.found.kind == "system" else None
+
+    @property
+    def corrections(self) -> dict[str, str]:
+        assumptions = self.found.imported.assumptions if self.found.imported else ()
+        return {assumption.name: assumption.value for assumption in assumptions if assumption.corrected}
 
     @cached_property
     def fabric(self) -> Fabric:

@@ -7,7 +7,7 @@ import numpy as np
 import yaml
 
 from aisim_gui.analysis.result import Result
-from aisim_gui.spec.requests import KernelLaunch
+from aisim_gui.spec.requests import Barrier, KernelLaunch
 from aisim_gui.spec.units import format_bytes, format_time
 from aisim_gui.spec.workload import Entry
 from aisim_gui.spec.workload_files import entry_data
@@ -33,7 +33,7 @@ def cell_text(entry: Entry, column: str, for_editing: bool) -> str:
         return _one_line(_other_keys(data))[1:-1]
     if not for_editing and column == "at_ns":
         return format_time(entry.spec.at_ns, 4)
-    if not for_editing and column == "nbytes" and not isinstance(entry.spec, KernelLaunch):
+    if not for_editing and column == "nbytes" and not isinstance(entry.spec, KernelLaunch | Barrier):
         return format_bytes(entry.spec.nbytes)
     value = data.get(column, data.get(f"{column}_pa", ""))
     if f"{column}_pa" in data and isinstance(value, int):
@@ -50,7 +50,9 @@ def edited_keys(entry: Entry, column: str, text: str) -> dict[str, Any]:
     if column in ("src", "dst") and re.fullmatch(r"0[xX][0-9a-fA-F_]+", text):
         data.pop(column, None)
         column = f"{column}_pa"
-    is_list = column == "after" or (column in ("src", "dst") and "generate" in data and "," in text)
+    is_list = column == "after" or (
+        column in ("src", "dst") and ("generate" in data or data["type"] == "multicast") and "," in text
+    )
     data[column] = [part.strip() for part in text.split(",") if part.strip()] if is_list else text
     return {key: value for key, value in data.items() if value or key != column}
 

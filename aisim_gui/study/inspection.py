@@ -59,6 +59,8 @@ _LINK_FIGURES: _Figures = {
     "bw_gbs": ("Bandwidth", format_bandwidth, "no limit"),
     "distance_mm": ("Distance", lambda length_mm: f"{significant(length_mm, 4)} mm", ""),
     "latency_ns": ("Latency", _time, ""),
+    "network": ("Network", str, None),
+    "dimension": ("Dimension", str, None),
 }
 
 
@@ -114,7 +116,7 @@ def origin_of(written: Record, key: str) -> str:
         return "default"
     line, text = written.line_of(key), str(written[key])
     place = f"{Path(written.file).name}:{line}" if line else "--set"
-    return f"{text}, {place}" if "$" in text or text.startswith("node.") else place
+    return f"{text}, {place}" if "$" in text or text.startswith(("node.", "assumed:")) else place
 
 
 def _figures(spec: Spec, written: Record, table: _Figures) -> Iterator[Fact]:
@@ -150,6 +152,7 @@ def _transaction(result: Result, row: int) -> Description:
     ]
     if not math.isnan(table.pe_exec_ns[row]):
         times.append(Fact("Slowest PE", _time(table.pe_exec_ns[row])))
+    times += [Fact(key.replace("_", " ").capitalize(), text) for key, text in table.details.get(row, {}).items()]
     critical = result.critical_segments(row)
     by_phase_ns = np.bincount(segments.phase[critical], segments.length_ns[critical], len(Phase))
     waits = sorted(result.trace.waits_of(row), key=lambda wait: -wait[1])

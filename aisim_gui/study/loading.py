@@ -1,11 +1,14 @@
 """Opening what a user names: a path or a bundled name, of whatever kind of file it turns out to be."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from aisim_gui.fabric.system_topology import system_topology
-from aisim_gui.spec.bundled import locate
-from aisim_gui.spec.documents import Record, read_document
+from aisim_gui.formats.importers import Imported, import_topology
+from aisim_gui.spec.bundled import Shelf, locate
+from aisim_gui.spec.documents import Record, parse_document, read_bytes
 from aisim_gui.spec.errors import InputError, Problem, Problems, suggestion
 from aisim_gui.spec.system import read_system
 from aisim_gui.spec.topology import Topology
@@ -14,7 +17,9 @@ from aisim_gui.spec.workload import Workload, read_workload
 from aisim_gui.spec.workload_files import TABLE_SUFFIXES, load_workload
 
 FileKind = Literal["topology", "system", "workload", "operators", "model"]
+Corrections = Mapping[str, str]
 
+CHIP_KINDS = ("topology", "system")
 _TELLING_KEYS: dict[FileKind, tuple[str, ...]] = {
     "workload": ("transactions",),
     "topology": ("nodes", "links", "templates"),
@@ -24,14 +29,54 @@ _TELLING_KEYS: dict[FileKind, tuple[str, ...]] = {
 }
 
 
-def identify(path_or_name: str | Path, problems: Problems | None = None) -> tuple[FileKind, Path, Record | None]:
-    """What a file is, where it is, and its document (a CSV has none). `problems` is as for `read_document`."""
-    path = locate(path_or_name, "topology", "system", "workload", "model")
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        return "workload", path, None
-    document = read_document(path, problems)
-    if kind := _kind_of(document):
-        return kind, path, document
+@dataclass(frozen=True)
+class Found:
+    """A file whose kind is known. Our own YAML has a `document`, and another tool's topology is `imported`."""
+
+    kind: FileKind
+    path: Path
+    document: Record | None = None
+    imported: Imported | None = None
+
+    def topology(self, gpus: int | None = None) -> Topology:
+        if self.kind not in CHIP_KINDS:
+            line = self.document.line if self.document else 0
+            raise InputError(
+                Problem(str(self.path), line, "", f"this is a {self.kind} file, where a topology or a system is needed")
+            )
+        if gpus is not None and self.kind != "system":
+            raise InputError(Problem(str(self.path), 0, "--gpus", "sizes a system, and this is a topology"))
+        if self.imported:
+            return self.imported.topology
+        assert self.document is not None
+        return (
+            system_topology(read_system(self.document), gpus) if self.kind == "system" else read_topology(self.document)
+        )
+
+    def workload(self) -> Workload:
+        return load_workload(self.path) if self.document is None else read_workload(self.document)
+
+
+def identify(
+    path_or_name: str | Path, problems: Problems | None = None, assume: Corrections | None = None, chip: bool = False
+) -> Found:
+    """What a file is. `problems` is as for `read_document`, and `assume` corrects what an importer assumes.
+
+    With `chip`, a topology is expected, so a file that shows no sign of any kind is read as one.
+    """
+    shelves: tuple[Shelf, ...] = ("topology", "system") if chip else ("topology", "system", "workload", "model")
+    path = locate(path_or_name, *shelves)
+    content = read_bytes(path)
+    if imported := import_topology(content, str(path), assume or {}):
+        return Found("topology", path, imported=imported)
+    if path.suffix.lower() in TABLE_SUFFIXES and not (chip and path.suffix.lower() == ".txt"):
+        return Found("workload", path)
+    document = parse_document(content, str(path), problems)
+    kind = next((kind for kind, keys in _TELLING_KEYS.items() if any(key in document for key in keys)), None)
+    if assume and kind in CHIP_KINDS:
+        raise InputError(Problem(str(path), 0, "--assume", "corrects an import, and nothing in this file is assumed"))
+    if kind or chip:
+        return Found(kind or "topology", path, document)
     telling = [key for keys in _TELLING_KEYS.values() for key in keys]
     for key in document:
         if "did you mean" in (hint := suggestion(key, telling)) and key != "name":
@@ -40,25 +85,9 @@ def identify(path_or_name: str | Path, problems: Problems | None = None) -> tupl
     raise InputError(Problem(str(path), document.line, "", cause))
 
 
-def load_topology(path_or_name: str | Path, gpus: int | None = None) -> Topology:
-    """Read a topology, or expand a system into one of `gpus` GPUs (by default one rack, else one node)."""
-    return topology_in(read_document(locate(path_or_name, "topology", "system")), gpus)
+def load_topology(path_or_name: str | Path, gpus: int | None = None, assume: Corrections | None = None) -> Topology:
+    """Read a topology, ours or another tool's, or expand a system.
 
-
-def topology_in(document: Record, gpus: int | None = None) -> Topology:
-    kind = _kind_of(document)
-    if kind == "system":
-        return system_topology(read_system(document), gpus)
-    if kind not in ("topology", None):
-        raise document.error("", f"this is a {kind} file, where a topology or a system is needed")
-    if gpus is not None:
-        raise InputError(Problem(document.file, 0, "--gpus", "sizes a system, and this is a topology"))
-    return read_topology(document)
-
-
-def workload_in(path: Path, document: Record | None) -> Workload:
-    return load_workload(path) if document is None else read_workload(document)
-
-
-def _kind_of(document: Record) -> FileKind | None:
-    return next((kind for kind, keys in _TELLING_KEYS.items() if any(key in document for key in keys)), None)
+    `gpus` sizes a system (by default one rack, else one node). `assume` corrects what an importer assumes.
+    """
+    return identify(path_or_name, assume=assume, chip=True).topology(gpus)

@@ -26,7 +26,7 @@ def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]
     """Each transaction as `aisim run --json` gives it."""
     table, names = trace.transactions, fabric.names
     for position, name in enumerate(table.id):
-        pe_exec_ns = float(table.pe_exec_ns[position])
+        pe_exec_ns, measured_end_ns = float(table.pe_exec_ns[position]), float(table.measured_end_ns[position])
         yield {
             "id": name,
             "type": table.type[position],
@@ -35,6 +35,8 @@ def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]
             "total_ns": float(table.total_ns[position]),
             "formula_ns": float(table.formula_ns[position]),
             **({} if math.isnan(pe_exec_ns) else {"pe_exec_ns": pe_exec_ns}),
+            **({} if math.isnan(measured_end_ns) else {"measured_end_ns": measured_end_ns}),
+            **table.details.get(position, {}),
             "path": [names[node] for node in trace.routes[table.route[position]][::2].tolist()],
             "waits": [{"at": names[place], "ns": wait_ns} for place, wait_ns in trace.waits_of(position)],
         }

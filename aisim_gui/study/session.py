@@ -11,16 +11,17 @@ from typing import Any
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Trace
 from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.documents import Record
+from aisim_gui.spec.documents import Record, dump_yaml, write_text
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.overrides import with_overrides
 from aisim_gui.spec.requests import as_record
+from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload import Workload, read_entries
 from aisim_gui.spec.workload_files import load_workload, save_workload
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.events import Event
 from aisim_gui.study.library import DEFAULT_TOPOLOGY, workloads_for
-from aisim_gui.study.loading import FileKind, identify, topology_in, workload_in
+from aisim_gui.study.loading import CHIP_KINDS, Corrections, FileKind, identify
 from aisim_gui.study.selection import Selection
 from aisim_gui.study.worker import Runner
 
@@ -69,7 +70,11 @@ class Session:
         return self.result is not None and self._last_good.workload is self.draft.workload
 
     def open(
-        self, files: Sequence[str | Path], gpus: int | None = None, overrides: Sequence[str] = ()
+        self,
+        files: Sequence[str | Path],
+        gpus: int | None = None,
+        overrides: Sequence[str] = (),
+        assume: Corrections | None = None,
     ) -> list[tuple[FileKind, Path]]:
         """Open files of any kind together, and say what each was. Raises InputError, having changed nothing.
 
@@ -77,18 +82,16 @@ class Session:
         """
         chip, draft, opened = None, None, []
         for file in files:
-            kind, path, document = identify(file)
-            opened.append((kind, path))
-            if kind == "workload":
-                workload = workload_in(path, document)
-                draft = Draft(workload, path, workload)
-            elif kind in ("topology", "system") and document is not None:
-                topology = with_overrides(topology_in(document, gpus), overrides)
-                chip = Chip(topology, path, document if kind == "system" else None, gpus)
+            found = identify(file, assume=assume)
+            opened.append((found.kind, found.path))
+            if found.kind == "workload":
+                draft = Draft(workload := found.workload(), found.path, workload)
+            elif found.kind in CHIP_KINDS:
+                chip = Chip(with_overrides(found.topology(gpus), overrides), found, gpus)
         if chip is None and draft is not None and (named := self._chip_named_by(draft)):
-            return self.open([named, *files], gpus, overrides)
+            return self.open([named, *files], gpus, overrides, assume)
         if chip is None and self.chip is None:
-            return self.open([bundled("topology")[DEFAULT_TOPOLOGY], *files], gpus, overrides)[1:]
+            return self.open([bundled("topology")[DEFAULT_TOPOLOGY], *files], gpus, overrides, assume)[1:]
         if chip is not None:
             self._set_chip(chip)
             draft = draft or self._example_for(chip)
@@ -96,13 +99,16 @@ class Session:
             self._set_draft(draft)
         return opened
 
-    def reload(self, gpus: int | None = None) -> None:
-        """Read the chip's file again, and the workload's unless it has unsaved edits. `gpus` resizes a system."""
+    def reload(self, gpus: int | None = None, assume: Corrections | None = None) -> None:
+        """Read the chip's file again, and the workload's unless it has unsaved edits.
+
+        `gpus` resizes a system, and `assume` replaces the corrections to an import.
+        """
         if self.chip is None:
             return
-        kind, path, document = identify(self.chip.path)
+        found = identify(self.chip.path, assume=self.chip.corrections if assume is None else assume, chip=True)
         gpus = gpus or self.chip.gpus
-        chip = Chip(topology_in(document or Record(), gpus), path, document if kind == "system" else None, gpus)
+        chip = Chip(found.topology(gpus), found, gpus)
         draft = self.draft
         if draft.path and not draft.unsaved:
             workload = load_workload(draft.path)
@@ -150,6 +156,11 @@ class Session:
         self.draft = replace(self.draft, path=path, on_disk=self.draft.workload)
         self._last_good = replace(self._last_good, path=path, on_disk=self.draft.workload)
         self.workload_changed.announce()
+
+    def save_topology(self, path: Path) -> None:
+        """Write the chip in our flat form, whatever it was opened from."""
+        if self.chip is not None:
+            write_text(path, dump_yaml(with_format(self.chip.topology.flat_form())))
 
     def run(self) -> None:
         if self.chip is not None:
@@ -237,7 +248,7 @@ class Session:
             suitable = [item.path for item in workloads_for(chip.path, is_system=chip.system is not None)]
             if draft.path in suitable or path.resolve() == chip.path.resolve():
                 return None
-        return path if path.is_file() and identify(path)[0] in ("topology", "system") else None
+        return path if path.is_file() and identify(path).kind in CHIP_KINDS else None
 
     def _chip_name_from(self, workload_path: Path) -> str:
         if self.chip is None:

@@ -58,9 +58,12 @@ def commands_of(window: "MainWindow") -> list[Command]:
     ]
     return [
         Command("open", "&File", "Open…", "Ctrl+O", files.ask_and_open),
+        Command("paste", "&File", "Paste nvidia-smi topo -m", "Ctrl+Shift+V", files.paste),
+        Command("assumptions", "&File", "Assumptions…", "", window.notice.review, lambda: window.notice.imported),
         Command("reload", "&File", "Reload from disk", "Ctrl+Shift+R", files.reload, has_chip),
         Command("save", "&File", "Save workload", "Ctrl+S", files.save, has_chip, starts_group=True),
         Command("save-as", "&File", "Save workload as…", "Ctrl+Shift+S", files.save_as, has_chip),
+        Command("save-topology", "&File", "Save topology as…", "", files.save_topology, has_chip),
         Command("quit", "&File", "Quit", "Ctrl+Q", window.close, starts_group=True),
         Command("undo", "&Edit", "Undo", "Ctrl+Z", session.undo, lambda: session.draft.earlier),
         Command("redo", "&Edit", "Redo", "Ctrl+Shift+Z; Ctrl+Y", session.redo, lambda: session.draft.later),

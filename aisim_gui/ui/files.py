@@ -1,12 +1,16 @@
 """Opening, reloading and saving for the window, with the questions that keep unsaved work from being lost."""
 
+import tempfile
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 
-from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, QTemporaryDir, QTimer, Signal
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from aisim_gui.spec.bundled import bundled
+from aisim_gui.spec.documents import write_text
 from aisim_gui.spec.errors import InputError
 from aisim_gui.study.loading import identify
 from aisim_gui.study.session import Session
@@ -43,7 +47,7 @@ class Files(QObject):
             unsaved = self._session.draft.unsaved
             if (
                 unsaved
-                and any(identify(file)[0] not in ("model", "operators") for file in files)
+                and any(identify(file).kind not in ("model", "operators") for file in files)
                 and not self.may_discard()
             ):
                 return
@@ -53,7 +57,7 @@ class Files(QObject):
         self.attempt(open_them)
 
     def ask_and_open(self) -> None:
-        kinds = "aisim files (*.yaml *.yml *.json *.csv *.tsv);;All files (*)"
+        kinds = "All files (*);;aisim files (*.yaml *.yml *.json *.csv *.tsv)"
         if files := QFileDialog.getOpenFileNames(self._window, "Open", str(self._folder), kinds)[0]:
             self._folder = Path(files[0]).parent
             self.open(files)
@@ -72,7 +76,23 @@ class Files(QObject):
         path = self._session.draft.path
         if path is None or path in bundled("workload").values():
             path = self._folder / (path.name if path else "workload.yaml")
-        dialog = QFileDialog(self._window, "Save workload", str(path), "YAML (*.yaml *.yml);;CSV (*.csv)")
+        return self._ask_and_save("Save workload", path, "YAML (*.yaml *.yml);;CSV (*.csv)", self._session.save)
+
+    def save_topology(self) -> None:
+        if chip := self._session.chip:
+            # Not the file's own name: the flat form would replace its templates and comments.
+            path = self._folder / f"{chip.path.stem}_flat.yaml"
+            self._ask_and_save("Save topology", path, "YAML (*.yaml *.yml)", self._session.save_topology)
+
+    def paste(self) -> None:
+        """Open text from the clipboard, such as the output of `nvidia-smi topo -m`, as if it were a file."""
+        # A folder for each paste, so that the open chip's file is never overwritten.
+        path = Path(tempfile.mkdtemp(dir=self._scratch.path())) / "pasted"
+        if self.attempt(lambda: write_text(path, QGuiApplication.clipboard().text())):
+            self.open([path])
+
+    def _ask_and_save(self, title: str, path: Path, kinds: str, save: Callable[[Path], None]) -> bool:
+        dialog = QFileDialog(self._window, title, str(path), kinds)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix("yaml")
         dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix("csv" if "csv" in chosen else "yaml"))
@@ -80,7 +100,11 @@ class Files(QObject):
             return False
         chosen = Path(dialog.selectedFiles()[0])
         self._folder = chosen.parent
-        return self.attempt(lambda: self._session.save(chosen))
+        return self.attempt(lambda: save(chosen))
+
+    @cached_property
+    def _scratch(self) -> QTemporaryDir:
+        return QTemporaryDir()
 
     def may_discard(self) -> bool:
         """True once the workload's edits are saved, or the user has let them go."""

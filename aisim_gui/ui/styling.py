@@ -68,6 +68,7 @@ def _style_sheet(t: Theme) -> str:
     QLabel[role="error"] {{ color: {t.error}; }}
     QFrame[role="problem"] {{
         background: {blended(t.error, t.panel, 0.12).name()}; border-bottom: 1px solid {t.error}; }}
+    QFrame[role="notice"] {{ background: {chosen}; }}
     QTabWidget::pane {{ border: none; border-top: 1px solid {t.border}; }}
     QTabBar {{ qproperty-drawBase: 0; }}
     QTabBar::tab {{ padding: 7px 11px; color: {t.muted}; border-bottom: 2px solid transparent; }}

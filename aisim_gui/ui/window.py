@@ -21,6 +21,7 @@ from aisim_gui.study.session import Session
 from aisim_gui.ui.canvas.canvas import Canvas
 from aisim_gui.ui.commands import PANEL_TITLES, commands_of, install
 from aisim_gui.ui.files import Files
+from aisim_gui.ui.importing import ImportNotice
 from aisim_gui.ui.inject_form import InjectForm
 from aisim_gui.ui.inspector import Inspector
 from aisim_gui.ui.operators.panel import OperatorsPanel
@@ -64,6 +65,7 @@ class MainWindow(QMainWindow):
             StatusBar(session),
             ProblemBanner(session),
         )
+        self.notice = ImportNotice(session)
         self._commands = commands_of(self)
         self.commands = install(self, self._commands)
         self.table.add_buttons(*(self.commands[name] for name in ("remove", "clear", "undo", "redo", "save")))
@@ -147,7 +149,7 @@ class MainWindow(QMainWindow):
         right = _column((self.inspector, 1), (rule, 0), (self.form, 0))
         across = _splitter(Qt.Orientation.Horizontal, (self.sidebar, 190, 0), (self.canvas, 860, 1), (right, 316, 0))
         down = _splitter(Qt.Orientation.Vertical, (across, 600, 3), (self.tabs, 390, 2))
-        self.setCentralWidget(_column((self.banner, 0), (down, 1)))
+        self.setCentralWidget(_column((self.banner, 0), (self.notice, 0), (down, 1)))
         self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
         self.setWindowIcon(QIcon(str(ICONS / "aisim.svg")))

@@ -170,6 +170,6 @@ def test_the_public_api_is_as_published():
         "Handle": ["id"],
         "InputError": [],
         "PhysicalAddress": ["cube", "decode", "encode", "memory", "offset", "package"],
-        "load_topology": ["path_or_name", "gpus"],
+        "load_topology": ["path_or_name", "gpus", "assume"],
     }
     assert list(inspect.signature(GraphEngine).parameters) == ["graph", "component_overrides"]

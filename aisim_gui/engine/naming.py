@@ -1,0 +1,56 @@
+"""From what a request names (an id, a glob or an address) to nodes, or to an error at the line that names it."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from aisim_gui.fabric.addresses import AddressMap
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.spec.documents import Record
+from aisim_gui.spec.errors import quoted, suggestion
+from aisim_gui.spec.requests import Dma, DmaRead, MemoryRead, MemoryWrite
+from aisim_gui.spec.topology import matching
+
+
+class Naming:
+    def __init__(self, fabric: Fabric) -> None:
+        self._fabric = fabric
+
+    @cached_property
+    def _addresses(self) -> AddressMap:
+        return AddressMap(self._fabric.topology)
+
+    def node(self, name: str, key: str, written: Record) -> int:
+        nodes = self._fabric.topology.nodes
+        if name in nodes:
+            return self._fabric.place_of[name]
+        if inside := [node for node in nodes if node.startswith(f"{name}.")]:
+            raise written.error(key, f"{quoted(name)} is a group; name a node in it, such as {quoted(inside[0])}")
+        raise written.error(key, f"{self._fabric.topology.name} has no node {quoted(name)}" + suggestion(name, nodes))
+
+    def at_address(self, address: int, nbytes: int, key: str, written: Record) -> int:
+        try:
+            return self._fabric.place_of[self._addresses.resolve(address, nbytes)]
+        except ValueError as error:
+            raise written.error(key, str(error)) from None
+
+    def end(self, request: Dma | DmaRead | MemoryWrite | MemoryRead, key: str, written: Record) -> int:
+        if (name := getattr(request, key)) is not None:
+            return self.node(name, key, written)
+        return self.at_address(getattr(request, f"{key}_pa"), request.nbytes, f"{key}_pa", written)
+
+    def nodes(self, patterns: Iterable[str], key: str, written: Record) -> list[int]:
+        """Each node once, in the order in which the ids and globs reach it."""
+        nodes = self._fabric.topology.nodes
+        # A pattern that matches nothing is no node either, which `node` then says.
+        names = (name for pattern in patterns for name in matching(pattern, nodes) or [pattern])
+        return [self.node(name, key, written) for name in dict.fromkeys(names)]
+
+    def network(self, name: str | None, written: Record) -> str | None:
+        if name is not None and name not in self._networks:
+            cause = f"{self._fabric.topology.name} has no network {quoted(name)}" + suggestion(name, self._networks)
+            raise written.error("network", cause)
+        return name
+
+    @cached_property
+    def _networks(self) -> list[str]:
+        return sorted({link.spec.network for link in self._fabric.topology.links if link.spec.network})

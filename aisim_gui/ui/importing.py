@@ -1,0 +1,98 @@
+"""Another tool's topology in the window: what had to be assumed, and correcting it."""
+
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from aisim_gui.formats.importers import Imported
+from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.units import counted
+from aisim_gui.study.session import Session
+from aisim_gui.ui.widgets import ElidedLabel, text_button, text_label
+
+
+class AssumptionsDialog(QDialog):
+    def __init__(self, parent: QWidget, session: Session, imported: Imported) -> None:
+        super().__init__(parent)
+        self._session, self._assumptions = session, imported.assumptions
+        self.setWindowTitle("Assumptions")
+        self.fields = {assumption.name: QLineEdit(assumption.value) for assumption in imported.assumptions}
+        self.problem = text_label(role="error", wrap=True)
+        grid = QGridLayout(sheet := QWidget())
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setColumnStretch(2, 1)
+        grid.setHorizontalSpacing(12)
+        for row, assumption in enumerate(imported.assumptions):
+            self.fields[assumption.name].setFixedWidth(130)
+            self.fields[assumption.name].setAccessibleName(assumption.name)
+            grid.addWidget(text_label(assumption.name), row, 0)
+            grid.addWidget(self.fields[assumption.name], row, 1)
+            grid.addWidget(text_label(assumption.reason, "muted", wrap=True), row, 2)
+        grid.setRowStretch(len(imported.assumptions), 1)
+        scroll = QScrollArea(widgetResizable=True)
+        scroll.setWidget(sheet)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
+        buttons.accepted.connect(self._apply)
+        buttons.rejected.connect(self.reject)
+        column = QVBoxLayout(self)
+        column.addWidget(text_label(f"What this {imported.format_name} file leaves unsaid", "title"))
+        for widget in (scroll, self.problem, buttons):
+            column.addWidget(widget)
+        self.resize(760, min(130 + 44 * len(imported.assumptions), 600))
+
+    def _apply(self) -> None:
+        corrections = {
+            assumption.name: text
+            for assumption in self._assumptions
+            if (text := self.fields[assumption.name].text().strip())
+            and (assumption.corrected or text != assumption.value)
+        }
+        try:
+            self._session.reload(assume=corrections)
+        except InputError as error:
+            self.problem.setText(f"{error.problems[0].key}: {error.problems[0].cause}")
+        else:
+            self.accept()
+
+
+class ImportNotice(QFrame):
+    """Shows above the chip for as long as it rests on assumptions."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.setProperty("role", "notice")
+        self.message = ElidedLabel()
+        row = QHBoxLayout(self)
+        row.setContentsMargins(12, 2, 6, 2)
+        row.addWidget(self.message, 1)
+        row.addWidget(text_button("Review and correct…", self.review))
+        session.chip_changed.connect(self._refresh)
+        self._refresh()
+
+    @property
+    def imported(self) -> Imported | None:
+        found = self._session.chip.found if self._session.chip else None
+        return found.imported if found and found.imported and found.imported.assumptions else None
+
+    def review(self) -> None:
+        if self.imported:
+            dialog = AssumptionsDialog(self.window(), self._session, self.imported)
+            dialog.exec()
+            dialog.deleteLater()
+
+    def _refresh(self) -> None:
+        if imported := self.imported:
+            listed = ", ".join(f"{assumption.name} = {assumption.value}" for assumption in imported.assumptions)
+            self.message.setText(
+                f"{imported.format_name}, with {counted(len(imported.assumptions), 'assumption')}: {listed}"
+            )
+        self.setVisible(imported is not None)
