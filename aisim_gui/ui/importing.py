@@ -66,8 +66,8 @@ class AssumptionsDialog(QDialog):
 class ImportNotice(QFrame):
     """Shows above the chip for as long as it rests on assumptions."""
 
-    def __init__(self, session: Session) -> None:
-        super().__init__()
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent)
         self._session = session
         self.setProperty("role", "notice")
         self.message = ElidedLabel()

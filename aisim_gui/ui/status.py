@@ -1,7 +1,7 @@
 """How things stand: the run's headline or progress along the foot, and problems in a banner."""
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QStatusBar
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QStatusBar, QWidget
 
 from aisim_gui.analysis.summary import headline
 from aisim_gui.study.session import Session
@@ -57,8 +57,8 @@ class StatusBar(QStatusBar):
 
 
 class ProblemBanner(QFrame):
-    def __init__(self, session: Session) -> None:
-        super().__init__()
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent)
         self._session = session
         self.setProperty("role", "problem")
         self.message = text_label(wrap=True)

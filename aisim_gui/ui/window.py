@@ -63,9 +63,9 @@ class MainWindow(QMainWindow):
         self.toolbar, self.status, self.banner = (
             Toolbar(session, self.canvas),
             StatusBar(session),
-            ProblemBanner(session),
+            ProblemBanner(self, session),
         )
-        self.notice = ImportNotice(session)
+        self.notice = ImportNotice(self, session)
         self._commands = commands_of(self)
         self.commands = install(self, self._commands)
         self.table.add_buttons(*(self.commands[name] for name in ("remove", "clear", "undo", "redo", "save")))
