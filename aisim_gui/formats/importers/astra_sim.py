@@ -149,6 +149,7 @@ class _Drawing:
             across, down, count = width * _GAP, height * _GAP, dimension.size
             bar_height = max(_NPU_MM[1], height * 0.15)
             if dimension.shape == "FullyConnected" and count > 2:
+                across = max(across, down * 1.6)  # screens are wide
                 radius = 0.5 / math.sin(math.pi / count) * (1 if count == 4 else 1.3)
                 angles = [2 * math.pi * (step + 0.5) / count for step in range(count)]
                 offsets = [(radius * across * math.sin(angle), -radius * down * math.cos(angle)) for angle in angles]

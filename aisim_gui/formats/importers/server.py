@@ -107,11 +107,13 @@ def _draw(draft: Draft, cpus: list[Part], ids: dict[Part, str], arched: bool) ->
         width = spread(cpu, width + _COLUMN_MM * 0.7)
     depths = {part: depth for cpu in cpus for part, depth in cpu.walk()}
     gpu_y = (max(depth for part, depth in depths.items() if part.kind != "gpu") + 1.2) * _ROW_MM
-    rise = width * 0.22 if arched and sum(part.kind == "gpu" for part in ids) > 2 else 0.0
+    gpu_xs = [sum(span) / 2 for part, span in spans.items() if part.kind == "gpu"]
+    reach = (max(gpu_xs) - min(gpu_xs)) / 2 if arched and len(gpu_xs) > 2 else 0.0
+    rise = reach * 0.6
     for part, (left, right) in spans.items():
         x, y, height = (left + right) / 2, depths[part] * _ROW_MM, _BAR_MM
         if part.kind == "gpu":
-            y, height = gpu_y + rise * (2 * x / width - 1) ** 2, _GPU_MM
+            y, height = gpu_y + (reach and rise * ((x - min(gpu_xs)) / reach - 1) ** 2), _GPU_MM
         draft.place(ids[part], (x, y), (right - left - 1.5, height))
     if _SWITCH in draft.nodes:
         draft.place(_SWITCH, (width / 2, gpu_y + rise + 1.8 * _ROW_MM), (width, _BAR_MM))

@@ -131,6 +131,7 @@ def _add_host(draft: Draft, assume: Assumptions, document: Record, names: dict[i
     bw_gbs = assume.bandwidth_gbs("pcie_bw", "24 GB/s", reason)
     latency_ns = assume.time_ns("pcie_latency", "250 ns", "The file gives no latency to the host; a round figure.")
     xs, ys = zip(*(node.pos_mm for node in draft.nodes.values() if node.pos_mm), strict=True)
-    line, pos_mm = document.line_of(key), ((min(xs) + max(xs)) / 2, min(ys) - 1.3 * _PITCH_MM[1])
-    draft.node("host", "cpu", line, pos_mm, size_mm=(round(max(xs) - min(xs) + _CHIP_MM[0], 3), 5.0))
+    # Off the chips' rows and columns, so that none of its links looks like one between chips.
+    line, pos_mm = document.line_of(key), (min(xs) - 1.2 * _PITCH_MM[0], min(ys) - 0.8 * _PITCH_MM[1])
+    draft.node("host", "cpu", line, pos_mm, size_mm=_CHIP_MM)
     draft.join([("host", names[chip]) for chip in chips], line, bw_gbs=bw_gbs, latency_ns=latency_ns)

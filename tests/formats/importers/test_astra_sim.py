@@ -1,0 +1,57 @@
+import pytest
+
+
+def network(shapes, counts, bandwidths="50", latencies="500"):
+    return f"topology: [{shapes}]\nnpus_count: [{counts}]\nbandwidth: [{bandwidths}]\nlatency: [{latencies}]\n"
+
+
+def test_bandwidth_is_binary_unless_corrected_or_written_with_a_unit(opened):
+    # 1 MiB at 50 × 2^30 B/s is 10^9 / 51,200 ns.
+    assert opened(network("Ring", 8)).time_ns(2**20, "npu0>npu1") == 500 + 19531.25
+    assert opened(network("Ring", 8), bandwidth_unit="GB/s").time_ns(5000, "npu0>npu1") == 500 + 100
+    assert opened(network("Ring", 8, "400 Gb/s", "1 us")).time_ns(5000, "npu0>npu1") == 1000 + 100
+
+
+@pytest.mark.parametrize(
+    ("shape", "hops", "drain_to_both_sides_ns"),
+    [("Ring", [1, 4, 2], 100), ("Switch", [2, 2, 2], 200), ("FullyConnected", [1, 1, 1], 100)],
+)
+def test_shapes_differ_as_their_hops_and_ports_say(opened, shape, hops, drain_to_both_sides_ns):
+    chip = opened(network(shape, 8), bandwidth_unit="GB/s")
+    assert [chip.time_ns(5000, f"npu0>npu{dst}") for dst in (1, 4, 6)] == [500 * count + 100 for count in hops]
+    assert chip.times_ns(5000, "npu0>npu1", "npu0>npu7") == pytest.approx([500 * hops[0] + drain_to_both_sides_ns] * 2)
+
+
+def test_first_dimension_varies_fastest_and_npus_forward(opened):
+    chip = opened("astra.yml", bandwidth_unit="GB/s")
+    assert chip.of_kind("gpu") == [f"group{npu // 4}.npu{npu}" for npu in range(8)]
+    assert chip.time_ns(1000, "npu1>npu2") == 2 * 200 + 10
+    assert chip.time_ns(1000, "npu1>npu5") == 1000 + 40
+    assert chip.time_ns(1000, "npu1>npu6") == 2 * 200 + 1000 + 40
+
+
+def test_an_outer_switch_joins_only_the_npus_in_the_same_place(opened):
+    chip = opened(network("Ring, Ring, Switch", "2, 1, 3", "1, 1, 1", "1, 50, 10"))
+    assert (chip.path("npu0>npu4"), chip.path("npu1>npu3")) == ("npu0 switch0 npu4", "npu1 switch1 npu3")
+    assert len(chip.topology.links) == 3 + 6
+
+
+def test_figures_keep_their_lines(opened):
+    written = opened("astra.yml").links("npu0", "npu4")[0].written
+    assert (written.line_of("bw_gbs"), written.line_of("latency_ns")) == (4, 5)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (network("Ring", 4, "tbd", "tbd"), "3: bandwidth: expected a number, found 'tbd'\npasted:4: latency: expected"),
+        (network("Rign", 4), "1: topology: unknown value 'Rign'; did you mean 'Ring'?"),
+        (network("Ring", "4, 2"), "2: npus_count: needs one value for each dimension: it has 2, and topology has 1"),
+        (network("Ring", 4, "0"), "3: bandwidth: must be more than zero"),
+        (network("Ring", 4).replace("npus_count", "npu_count"), "2: npu_count: unknown key; did you mean 'npus_count'"),
+        (network("Ring", "1e12"), "2: npus_count: this makes 1,000,000,000,000 nodes, past the limit"),
+        (network("FullyConnected", 3000), "2: npus_count: this makes 4,498,500 links, past the limit"),
+    ],
+)
+def test_refusals(refusal, text, expected):
+    assert f"pasted:{expected}" in refusal(text)
