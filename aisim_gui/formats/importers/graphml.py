@@ -6,6 +6,7 @@ nodes, and make a node of every misspelt end of an edge.
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, get_args
@@ -81,7 +82,7 @@ def recognises(head: str) -> bool:
 def read(source: Source, assume: Assumptions) -> Topology:
     draft = Draft(source)
     nodes, edges = _items(source, draft)
-    names = _add_nodes(source, assume, draft, nodes)
+    names = _add_nodes(source, assume, draft, nodes, _junctions(edges))
     _add_links(source, assume, draft, edges, names)
     _place_peers(draft)
     return draft.topology(NAME)
@@ -91,6 +92,8 @@ def _items(source: Source, draft: Draft) -> tuple[list[_Item], list[_Item]]:
     from networkx import NetworkXError
     from networkx.readwrite import graphml
 
+    # Counting tags refuses a graph that is too large before it is parsed.
+    draft.make_room(1, nodes=source.content.count(b"<node "), links=source.content.count(b"<edge "))
     root = parse_xml(source, "graphml")
     for inner in root.iter():
         if not inner.tag.startswith("{"):
@@ -99,9 +102,7 @@ def _items(source: Source, draft: Draft) -> tuple[list[_Item], list[_Item]]:
     if len(graphs) != 1:
         raise source.error(graphs[1].line if graphs else root.line, f"expected one <graph>, found {len(graphs)}")
     members = list(_members(source, graphs[0]))
-    edge_count = sum(element.tag.endswith("edge") for element, _ in members)
-    draft.make_room(graphs[0].line, nodes=len(members) - edge_count, links=edge_count)
-    if len(members) == edge_count:
+    if not any(element.tag.endswith("node") for element, _ in members):
         raise source.error(graphs[0].line, "a topology needs at least one node")
     reader: Any = graphml.GraphMLReader()
     items: dict[str, list[_Item]] = {"node": [], "edge": []}
@@ -138,7 +139,15 @@ def _members(source: Source, graph: Element) -> Iterator[tuple[Element, bool]]:
             yield from _members(source, nested)
 
 
-def _add_nodes(source: Source, assume: Assumptions, draft: Draft, nodes: list[_Item]) -> dict[str, str]:
+def _junctions(edges: list[_Item]) -> set[str]:
+    """The nodes with several neighbours. Others have nothing to forward, and are drawn as leaves."""
+    pairs = {frozenset(edge.element.get(end, "").strip() for end in ("source", "target")) for edge in edges}
+    return {node for node, count in Counter(node for pair in pairs for node in pair).items() if count > 1}
+
+
+def _add_nodes(
+    source: Source, assume: Assumptions, draft: Draft, nodes: list[_Item], junctions: set[str]
+) -> dict[str, str]:
     """The id in the file -> ours."""
     ids = [attribute(source, node.element, "id", str) for node in nodes]
     # Drawing tools number their nodes, and keep the user's names as labels.
@@ -155,7 +164,7 @@ def _add_nodes(source: Source, assume: Assumptions, draft: Draft, nodes: list[_I
                 raise source.error(line, f"{quoted(node_id)} is already on line {first.written.line}", "id")
             kind, origin = _kind(source, assume, node)
             transit = node.data.get("transit")
-            if transit is None and (origin or kind not in FORWARDING_KINDS):
+            if transit is None and node_id in junctions and (origin or kind not in FORWARDING_KINDS):
                 reason = "A graph does not say whether GPUs, CPUs and the like pass on others' traffic."
                 transit = "true" if assume.choice("all_forward", "yes", reason, ("yes", "no")) == "yes" else None
             figures = {key: node.data.get(key) for key in _NODE_KEYS}

@@ -22,7 +22,7 @@ _HEADINGS_AFTER_DEVICES = ("CPU", "NUMA", "GPU")
 # Blank space, and what a table, a quotation or a comment puts around pasted text.
 _BETWEEN_CELLS = re.compile(r"[\s|>#`\u200b\ufeff]+")
 _TELLING = re.compile(
-    r"(?mi)^[ \t|>#`]*GPU0[ \t|]+(?:X[ \t|]+(?:NV\d|PIX|PXB|PHB|NODE|SYS|SOC|OK|[CGT]?NS)|[\w \t|]*CPU Affinity)"
+    r"(?mi)^[ \t|>#`]*GPU0[ \t|]++(?:X[ \t|]+(?:NV\d|PIX|PXB|PHB|NODE|SYS|SOC|OK|[CGT]?NS)|[\w \t|]*CPU Affinity)"
 )
 _MOST_NVLINKS_OF_A_GPU = 18
 _MAX_DEVICES = 1024

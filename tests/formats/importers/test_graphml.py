@@ -80,3 +80,7 @@ def test_nested_graphs_without_a_namespace(opened):
 )
 def test_refusals(refusal, changes, expected):
     assert refusal("graph.graphml", *changes).startswith(f"graph.graphml:{expected}")
+
+
+def test_too_many_nodes_are_refused_before_parsing(refusal):
+    assert "1,000,001 nodes, past the limit" in refusal("<graphml>\n" + "<node " * 1_000_001)
