@@ -21,6 +21,7 @@ NO_CAUSE = -1
 CAUSE_TEXT = {
     Cause.CHANNEL: "waiting for a channel",
     Cause.SLOT: "waiting for a slot",
+    Cause.LIVE_LIMIT: "waiting for its turn to drain",
     Cause.STALL: "stalled",
     Cause.SHARING: "sharing bandwidth",
     Cause.COMPUTE_BUSY: "waiting for the compute unit",
@@ -78,8 +79,10 @@ def segments_of(fabric: Fabric, trace: Trace) -> Segments:
     work_place[draining] = narrow_place[first_row]
     route_length = np.diff(trace.routes.offsets)[legs.route]
 
-    # Within a leg: a wait at a node, that node, the next link ... then the work, then what the drain lost.
-    rank = np.concatenate([2 * position + 1, 2 * route_length - 1, 2 * delays.position])
+    # Within a leg: a wait at a node, that node, the next link ... the turn to drain, the work, and what it lost.
+    rank = np.concatenate(
+        [4 * position + 1, 4 * route_length - 1, 4 * delays.position - 2 * (delays.cause == Cause.LIVE_LIMIT)]
+    )
     leg = np.concatenate([head_leg, every_leg, delays.leg])
     length_ns = np.concatenate([head_ns, legs.work_ns, delays.wait_ns])
     order = np.lexsort((rank, leg))

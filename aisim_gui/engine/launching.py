@@ -7,7 +7,7 @@ from functools import cached_property
 from aisim_gui.engine.components import Component, ComputeUnit
 from aisim_gui.engine.naming import Naming
 from aisim_gui.engine.steps import Compute, Job, OnPe, Parallel, Send, Series, Step
-from aisim_gui.engine.transfers import read, stops_from_host, write
+from aisim_gui.engine.transfers import Carriage, read, stops_from_host, write
 from aisim_gui.fabric.routing import Router
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import quoted, suggestion
@@ -105,10 +105,12 @@ class LaunchPlanner:
                     pe_work = work.setdefault(pe, _PeWork(first_shard_bytes=shard.nbytes))
                     pe_work.nbytes += shard.nbytes
                     if argument.access != "write":
-                        pe_work.reads.append(read(self._router, dma, memory, shard.nbytes, f"read {name}", flow).step)
+                        pe_work.reads.append(
+                            read(self._router, dma, memory, shard.nbytes, f"read {name}", Carriage(flow)).step
+                        )
                     if argument.access != "read":
                         pe_work.writes.append(
-                            write(self._router, dma, memory, shard.nbytes, f"write {name}", flow).step
+                            write(self._router, dma, memory, shard.nbytes, f"write {name}", Carriage(flow)).step
                         )
         return work
 

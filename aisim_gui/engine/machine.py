@@ -58,7 +58,7 @@ class Machine:
         self.sharing = MaxMinSharing(fabric.bw_gbs)
         self._fabric = fabric
         self._components = components
-        self._queues: dict[tuple[Cause, int], Queue] = {}
+        self._queues: dict[tuple[Cause, int, tuple[int, ...]], Queue] = {}
         self._itineraries: dict[tuple[tuple[int, ...], bool], _Itinerary] = {}
         self._drained: dict[Flow, simpy.Event] = {}
         self._changed_at_ns: float | None = None
@@ -149,13 +149,18 @@ class Machine:
         if itinerary.tail_ns or not itinerary.stops:
             yield self.clock.at(strand.now_ns, strand.order)
         if send.nbytes and (limited := itinerary.limited + send.branches):
-            flow = Flow(limited, route.narrowest_gbs, float(send.drained_bytes), strand.now_ns)
+            source, end = route.places[0], len(route.places)
+            live = self._fabric.nodes[source].spec.live_transfers
+            queue = yield from self._queue_for(Cause.LIVE_LIMIT, source, live, end, strand, way_out=route.places[1:4])
+            flow = Flow(limited, route.narrowest_gbs, float(send.drained_bytes), strand.now_ns, send.surcharges)
             self._drained[flow] = drained = self.clock.event()
             self.sharing.start(flow)
             self._share_again(strand.now_ns)
             yield drained
             strand.now_ns = flow.end_ns
-            strand.pending += [(len(route.places), Cause.SHARING, place, ns) for place, ns in flow.lost_ns.items()]
+            strand.pending += [(end, Cause.SHARING, place, ns) for place, ns in flow.lost_ns.items()]
+            if queue:
+                queue.release(strand.now_ns)
         self._close_leg(send, strand)
 
     def _compute(self, compute: Compute, strand: Strand) -> Activity:
@@ -183,13 +188,13 @@ class Machine:
             queue.release(strand.now_ns)
 
     def _queue_for(
-        self, cause: Cause, node: int, servers: int | None, position: int, strand: Strand
+        self, cause: Cause, node: int, servers: int | None, position: int, strand: Strand, way_out: tuple[int, ...] = ()
     ) -> Generator[simpy.Event, Any, Queue | None]:
         """Wait for one of a node's servers, if it has any. Gives the queue to hand it back to."""
         if servers is None:
             return None
-        if (queue := self._queues.get((cause, node))) is None:
-            queue = self._queues[cause, node] = Queue(self.clock, servers)
+        if (queue := self._queues.get((cause, node, way_out))) is None:
+            queue = self._queues[cause, node, way_out] = Queue(self.clock, servers)
         yield self.clock.at(strand.now_ns, strand.order)
         if turn := queue.take(strand.order):
             granted_ns = yield turn

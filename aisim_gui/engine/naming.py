@@ -19,12 +19,24 @@ class Naming:
     def _addresses(self) -> AddressMap:
         return AddressMap(self._fabric.topology)
 
+    @cached_property
+    def _endpoints_by_group(self) -> dict[str, list[int]]:
+        groups: dict[str, list[int]] = {}
+        for place, node in enumerate(self._fabric.nodes):
+            group = node.id
+            while not node.spec.forwards and (group := group.rpartition(".")[0]):
+                groups.setdefault(group, []).append(place)
+        return groups
+
     def node(self, name: str, key: str, written: Record) -> int:
+        """A group stands for the one node in it that does not forward, if there is just one."""
         nodes = self._fabric.topology.nodes
         if name in nodes:
             return self._fabric.place_of[name]
-        if inside := [node for node in nodes if node.startswith(f"{name}.")]:
-            raise written.error(key, f"{quoted(name)} is a group; name a node in it, such as {quoted(inside[0])}")
+        if len(inside := self._endpoints_by_group.get(name, [])) == 1:
+            return inside[0]
+        if example := next((node for node in nodes if node.startswith(f"{name}.")), None):
+            raise written.error(key, f"{quoted(name)} is a group; name a node in it, such as {quoted(example)}")
         raise written.error(key, f"{self._fabric.topology.name} has no node {quoted(name)}" + suggestion(name, nodes))
 
     def at_address(self, address: int, nbytes: int, key: str, written: Record) -> int:
@@ -43,7 +55,7 @@ class Naming:
         nodes = self._fabric.topology.nodes
         # A pattern that matches nothing is no node either, which `node` then says.
         names = (name for pattern in patterns for name in matching(pattern, nodes) or [pattern])
-        return [self.node(name, key, written) for name in dict.fromkeys(names)]
+        return list(dict.fromkeys(self.node(name, key, written) for name in names))
 
     def network(self, name: str | None, written: Record) -> str | None:
         if name is not None and name not in self._networks:

@@ -8,6 +8,7 @@ from aisim_gui.engine.steps import Job, Series
 from aisim_gui.fabric.routing import NoRouteError, Router
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.requests import Barrier, Dma, DmaRead, KernelLaunch, MemoryRead, MemoryWrite, Multicast, Request
+from aisim_gui.spec.topology import matching
 
 
 class Planner:
@@ -33,17 +34,29 @@ class Planner:
         match request:
             case Dma():
                 src, dst = naming.node(request.src, "src", written), naming.end(request, "dst", written)
-                return transfers.write(router, src, dst, request.nbytes, "payload", flow)
+                return transfers.write(
+                    router, src, dst, request.nbytes, "payload", self._carriage(request, flow, src, dst)
+                )
             case DmaRead():
                 src, dst = naming.end(request, "src", written), naming.node(request.dst, "dst", written)
-                return transfers.read(router, dst, src, request.nbytes, "payload", flow)
+                return transfers.read(
+                    router, dst, src, request.nbytes, "payload", self._carriage(request, flow, src, dst)
+                )
             case Multicast():
                 src = naming.node(request.src, "src", written)
                 # A glob that takes in the source means the others. To send to itself too, a source names itself.
                 named = naming.nodes(request.dst, "dst", written)
-                if not (targets := [node for node in named if node != src or request.src in request.dst]):
+                if not (
+                    targets := [
+                        node
+                        for node in named
+                        if node != src or {request.src, router.fabric.names[src]} & set(request.dst)
+                    ]
+                ):
                     raise written.error("dst", "names no node but the source")
-                return transfers.multicast(router, src, targets, request.nbytes)
+                return transfers.multicast(
+                    router, src, targets, request.nbytes, self._carriage(request, flow, src, *targets)
+                )
             case MemoryWrite():
                 return transfers.host_access(router, naming.end(request, "dst", written), request.nbytes, writes=True)
             case MemoryRead():
@@ -51,4 +64,17 @@ class Planner:
             case KernelLaunch():
                 return self._launches.plan(request, written, flow)
             case Barrier():
-                return Job(Series(()), 0, None)
+                waiting = None if request.node is None else router.through([naming.node(request.node, "node", written)])
+                return Job(Series(()), 0, waiting)
+
+    def _carriage(self, request: Dma | DmaRead | Multicast, flow: str, src: int, *targets: int) -> transfers.Carriage:
+        """The first head rule that fits the type, the source and every target."""
+        names = self._router.fabric.names
+        fitting = (
+            rule
+            for rule in self._router.fabric.topology.head_rules
+            if rule.type == request.type
+            and matching(rule.src, [names[src]])
+            and all(matching(rule.dst, [names[dst]]) for dst in targets)
+        )
+        return transfers.Carriage(flow, request.packet_bytes, next(fitting, None))

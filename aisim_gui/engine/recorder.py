@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from aisim_gui.engine.sharing import MaxMinSharing
-from aisim_gui.engine.trace import Cause, Delays, Legs, Loads, Routes, Trace, Transactions, Waits
+from aisim_gui.engine.trace import Barriers, Cause, Delays, Legs, Loads, Routes, Trace, Transactions, Waits
 from aisim_gui.fabric.routing import Route
 
 # (position in the route, cause, place, ns)
@@ -41,6 +41,7 @@ class Recorder:
         self._legs: list[tuple[int, int, int, int, int, float, float, float, float, bool, bool]] = []
         self._delays: list[tuple[int, int, Cause, int, float]] = []
         self._routes: dict[tuple[int, ...], int] = {}
+        self._barriers: list[tuple[int, int, float, float]] = []
         self._labels = {"": 0}
 
     def add_leg(
@@ -64,6 +65,11 @@ class Recorder:
         self._legs.append((transaction, self._route(places), role, pe, nbytes, *times_ns, continues, computes))
         self._delays += [(leg, *delay) for delay in delays]
         return leg
+
+    def add_barrier(self, transaction: int, node: int, awaited: Sequence[Outcome]) -> None:
+        began_ns = min(outcome.start_ns for outcome in awaited)
+        formula_end_ns = max(outcome.start_ns + outcome.formula_ns for outcome in awaited)
+        self._barriers.append((transaction, node, began_ns, formula_end_ns))
 
     def trace(self, outcomes: Sequence[Outcome], sharing: MaxMinSharing) -> Trace:
         rows = [
@@ -96,6 +102,7 @@ class Recorder:
                 np.array(sharing.load_gbs)[by_place],
             ),
             list(self._labels),
+            Barriers(*_columns(sorted(self._barriers), "qqdd")),
         )
 
     def _route(self, places: tuple[int, ...]) -> int:

@@ -15,12 +15,16 @@ _SAME = 1e-9
 
 @dataclass(eq=False, slots=True)
 class Flow:
-    """A draining payload. `lost_ns` is the time that it lost, by the place that held it back."""
+    """A draining payload. `lost_ns` is the time that it lost, by the place that held it back.
+
+    `surcharges` is, by place, the bytes of overhead that each byte of the payload brings with it there.
+    """
 
     places: tuple[int, ...]
     narrowest_gbs: float
     left_bytes: float
     since_ns: float
+    surcharges: tuple[tuple[int, float], ...] = ()
     rate_gbs: float = 0.0
     end_ns: float = math.inf
     bottlenecks: tuple[int, ...] = ()
@@ -45,11 +49,13 @@ class MaxMinSharing:
         self._endings: list[tuple[float, int, Flow]] = []
         self._serial = itertools.count()
         self._flow_count = 0
+        self._any_surcharge = False
         self._load_gbs: dict[int, float] = {}
         self.load_place, self.load_time_ns, self.load_gbs = array("i"), array("d"), array("d")
 
     def start(self, flow: Flow) -> None:
         self._flow_count += 1
+        self._any_surcharge |= bool(flow.surcharges)
         for place in flow.places:
             self._users.setdefault(place, {})[flow] = None
             self._changed[place] = None
@@ -115,14 +121,19 @@ class MaxMinSharing:
         """Progressive filling. Gives each flow's rate, and each place's spare bandwidth and highest rate."""
         users = self._users
         spare_gbs = {place: self._bw_gbs[place] for place in places}
-        unrated = {place: len(users[place]) for place in places}
+        # The bandwidth that each place gives up for each GB/s given to all its flows that have no rate yet.
+        unrated: dict[int, float] = {place: len(users[place]) for place in places}
+        if self._any_surcharge:
+            for flow in dict.fromkeys(flow for place in places for flow in users[place]):
+                for place, surcharge in flow.surcharges:
+                    unrated[place] += surcharge
         tightest = [(spare_gbs[place] / count, place) for place, count in unrated.items() if count]
         heapq.heapify(tightest)
         rates: dict[Flow, float] = {}
         top_rate: dict[int, float] = {}
         while tightest:
             known_share, place = heapq.heappop(tightest)
-            if not unrated[place]:
+            if unrated[place] < 0.5:  # none, but for rounding: each flow counts at least 1
                 continue
             share = spare_gbs[place] / unrated[place]
             if share > known_share:  # shares only grow, so an old entry is put back in its new place
@@ -135,6 +146,9 @@ class MaxMinSharing:
                         spare_gbs[other] -= share
                         unrated[other] -= 1
                         top_rate[other] = share
+                    for other, surcharge in flow.surcharges:
+                        spare_gbs[other] -= share * surcharge
+                        unrated[other] -= surcharge
         return rates, spare_gbs, top_rate
 
     def _record_load(self, place: int, now_ns: float, load_gbs: float) -> None:

@@ -11,7 +11,7 @@ from aisim_gui.engine.steps import Job, Send, zero_load_ns
 from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.routing import Route, Router
 from aisim_gui.spec.errors import Problems
-from aisim_gui.spec.requests import KernelLaunch
+from aisim_gui.spec.requests import Barrier, KernelLaunch
 from aisim_gui.spec.workload import Transaction
 
 # Told the fraction done, often. It may raise, to stop the run.
@@ -23,7 +23,7 @@ _NOISE_NS = 1e-9
 
 
 @dataclass(slots=True)
-class _Barrier:
+class _Gate:
     """Transactions that wait for the same others."""
 
     unfinished: int
@@ -39,7 +39,7 @@ class Simulation:
         self._planner = Planner(router, components)
         self._machine = Machine(router.fabric, components)
         self._jobs: list[tuple[Transaction, Job, float]] = []
-        self._barriers_behind: dict[int, list[_Barrier]] = {}
+        self._gates_behind: dict[int, list[_Gate]] = {}
         self._finished = 0
 
     def add(
@@ -61,15 +61,15 @@ class Simulation:
         self._jobs += jobs
         self.outcomes += [None] * len(jobs)
         # A generator's transactions share one tuple, which may be too long to hash for each of them.
-        barriers: dict[int, _Barrier] = {}
+        gates: dict[int, _Gate] = {}
         for order, transaction in enumerate(transactions, start=first):
-            if id(transaction.after) not in barriers:
-                barriers[id(transaction.after)] = self._barrier(transaction.after)
-            barrier = barriers[id(transaction.after)]
-            if barrier.unfinished:
-                barrier.held.append(order)
+            if id(transaction.after) not in gates:
+                gates[id(transaction.after)] = self._gate(transaction.after)
+            gate = gates[id(transaction.after)]
+            if gate.unfinished:
+                gate.held.append(order)
             else:
-                self._start(order, barrier.cleared_ns)
+                self._start(order, gate.cleared_ns)
 
     def run_until_done(self, order: int) -> Outcome:
         while (outcome := self.outcomes[order]) is None:
@@ -88,15 +88,15 @@ class Simulation:
         outcomes = [self.run_until_done(order) for order in range(len(self._jobs))]
         return self._machine.recorder.trace(outcomes, self._machine.sharing)
 
-    def _barrier(self, parents: tuple[int, ...]) -> _Barrier:
-        barrier = _Barrier(0, 0.0)
+    def _gate(self, parents: tuple[int, ...]) -> _Gate:
+        gate = _Gate(0, 0.0)
         for parent in parents:
             if outcome := self.outcomes[parent]:
-                barrier.cleared_ns = max(barrier.cleared_ns, outcome.end_ns)
+                gate.cleared_ns = max(gate.cleared_ns, outcome.end_ns)
             else:
-                barrier.unfinished += 1
-                self._barriers_behind.setdefault(parent, []).append(barrier)
-        return barrier
+                gate.unfinished += 1
+                self._gates_behind.setdefault(parent, []).append(gate)
+        return gate
 
     def _start(self, order: int, cleared_ns: float) -> None:
         transaction, _, earliest_ns = self._jobs[order]
@@ -130,13 +130,16 @@ class Simulation:
             measured_end_ns=transaction.request.measured_end_ns,
             details=job.details,
         )
+        if isinstance(transaction.request, Barrier) and transaction.after:
+            awaited = [outcome for parent in transaction.after if (outcome := self.outcomes[parent])]
+            self._machine.recorder.add_barrier(order, job.path.places[0] if job.path else -1, awaited)
         self._finished += 1
-        for barrier in self._barriers_behind.pop(order, ()):
-            barrier.unfinished -= 1
-            barrier.cleared_ns = max(barrier.cleared_ns, strand.now_ns)
-            if not barrier.unfinished:
-                for child in barrier.held:
-                    self._start(child, barrier.cleared_ns)
+        for gate in self._gates_behind.pop(order, ()):
+            gate.unfinished -= 1
+            gate.cleared_ns = max(gate.cleared_ns, strand.now_ns)
+            if not gate.unfinished:
+                for child in gate.held:
+                    self._start(child, gate.cleared_ns)
 
     def _critical_route(self, strand: Strand) -> Route | None:
         """For a launch, the way in to the PE that held it up. Otherwise the route of the transfer that ended last."""

@@ -11,7 +11,8 @@ class Send:
     """One transfer. With `continues`, it leaves a node whose overhead has just been paid, and does not pay again.
 
     `head_ns` takes the place of the route's head time, and of its slots. `wire_bytes` is what drains, where that is
-    more than the payload. `branches` are further places that carry the payload at the same rate.
+    more than the payload. `branches` are further places that carry the payload at the same rate. `surcharges` is
+    the packet overhead for each byte of payload, by place; the route's `narrowest_gbs` allows for it.
     """
 
     route: Route
@@ -21,6 +22,7 @@ class Send:
     head_ns: float | None = None
     wire_bytes: float | None = None
     branches: tuple[int, ...] = ()
+    surcharges: tuple[tuple[int, float], ...] = ()
 
     @property
     def drained_bytes(self) -> float:

@@ -22,6 +22,7 @@ class Cause(IntEnum):
     STALL = 2
     SHARING = 3
     COMPUTE_BUSY = 4
+    LIVE_LIMIT = 5
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Legs:
 
 @dataclass(frozen=True)
 class Delays:
-    """Every wait of every leg. It came before the place at `position` in the route, or (past its end) in the drain."""
+    """Every wait of every leg. It came before the place at `position` in the route, or else at its end."""
 
     leg: Ints
     position: Ints
@@ -112,6 +113,20 @@ class Loads:
 
 
 @dataclass(frozen=True)
+class Barriers:
+    """A row for each barrier that waits for something. Its simulated and measured ends are in `Transactions`.
+
+    `node` is who waits, or -1. `began_ns` is the first start among what it waits for, and `formula_end_ns` the last
+    of their ends, had each taken only its formula.
+    """
+
+    transaction: Ints
+    node: Ints
+    began_ns: Floats
+    formula_end_ns: Floats
+
+
+@dataclass(frozen=True)
 class Trace:
     transactions: Transactions
     waits: Waits
@@ -120,6 +135,7 @@ class Trace:
     routes: Routes
     loads: Loads
     labels: list[str]
+    barriers: Barriers
 
     @property
     def makespan_ns(self) -> float:

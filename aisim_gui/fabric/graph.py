@@ -34,9 +34,12 @@ class Fabric:
         self.head_ns = [node.spec.overhead_ns for node in self.nodes]
         self.bw_gbs = [node.spec.bw_gbs or math.inf for node in self.nodes]
         self.hops: dict[int, Hop] = {}
+        self.packet_overhead_bytes: dict[int, int] = {}
         for position, link in enumerate(topology.links):
             for start, end, name in link.directions():
                 self.hops[len(self.names)] = Hop(self.place_of[start], self.place_of[end], position)
+                if link.spec.packet_overhead_bytes and link.spec.bw_gbs:
+                    self.packet_overhead_bytes[len(self.names)] = link.spec.packet_overhead_bytes
                 self.place_of[name] = len(self.names)
                 self.names.append(name)
                 self.head_ns.append(topology.delay_ns(link))

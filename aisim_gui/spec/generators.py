@@ -10,10 +10,9 @@ from pydantic import BeforeValidator
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import quoted, suggestion
 from aisim_gui.spec.link_patterns import Names
-from aisim_gui.spec.requests import Scheduled
+from aisim_gui.spec.requests import OnNetwork
 from aisim_gui.spec.topology import matching
 from aisim_gui.spec.units import Bytes, Count, Nanoseconds, Quantity, Whole
-from aisim_gui.spec.validation import Name
 
 Pattern = Literal["burst", "uniform", "hot_spot", "transpose", "neighbour", "all_to_all", "size_sweep"]
 _Pair = tuple[str | None, str | None]
@@ -43,13 +42,12 @@ def _share(value: object) -> float:
     return Quantity(largest=1)(value)
 
 
-class Generator(Scheduled):
+class Generator(OnNetwork):
     generate: Annotated[Pattern, BeforeValidator(_spelt_our_way)]
     type: Literal["dma", "dma_read", "memory_write", "memory_read"] = "dma"
     src: Names | None = None
     dst: Names | None = None
     nbytes: Bytes
-    network: Name | None = None
     count: Count = 1
     gap_ns: Nanoseconds = 0.0
     arrivals: Literal["even", "poisson"] = "even"
@@ -72,8 +70,9 @@ class Traffic:
                     raise written.error(key, f"belongs to {pattern}, not to {generator.generate}")
         if generator.measured_end_ns is not None:
             raise written.error("measured_end_ns", "belongs to one transaction, not to a generator")
-        if generator.network is not None and generator.type not in ("dma", "dma_read"):
-            raise written.error("network", f"belongs to dma and dma_read, not to {generator.type}")
+        for key in ("network", "packet_bytes"):
+            if getattr(generator, key) is not None and generator.type not in ("dma", "dma_read"):
+                raise written.error(key, f"belongs to dma and dma_read, not to {generator.type}")
         self._sources = self._ends("src", from_host=generator.type == "memory_write")
         self._targets = self._ends("dst", from_host=generator.type == "memory_read")
         # The hot node is the one that serves: a read's source, a write's target.
@@ -88,7 +87,9 @@ class Traffic:
         generator = self._generator
         # Separate streams, so that changing the arrivals leaves the pairs as they were.
         pairs, clock = self._pairs(random.Random(generator.seed)), random.Random(generator.seed + 1)
-        passed_on = {key: value for key in ("delay_ns", "network") if (value := getattr(generator, key))}
+        passed_on = {
+            key: value for key in ("delay_ns", "network", "packet_bytes") if (value := getattr(generator, key))
+        }
         gaps, after, index = 0.0, generator.after, 0
         for src, dst in pairs:
             for nbytes in self._sizes:

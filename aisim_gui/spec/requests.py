@@ -9,7 +9,7 @@ from aisim_gui.spec.compute import ComputeType
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import Problems, quoted, suggestion
 from aisim_gui.spec.operators import Operator, read_operator
-from aisim_gui.spec.units import Address, Bytes, Nanoseconds, Number
+from aisim_gui.spec.units import Address, Bytes, Nanoseconds, Number, PacketBytes
 from aisim_gui.spec.validation import Name, Spec, record_in, validate
 
 Ids = Annotated[
@@ -56,36 +56,39 @@ class _FromSource(Scheduled):
         return self
 
 
-class Dma(_ToTarget):
+class OnNetwork(Scheduled):
+    network: Name | None = None
+    packet_bytes: PacketBytes | None = None
+
+
+class Dma(_ToTarget, OnNetwork):
     """One transfer from `src` to `dst`."""
 
     type: Literal["dma"] = "dma"
     src: Name
-    network: Name | None = None
 
 
-class DmaRead(_FromSource):
+class DmaRead(_FromSource, OnNetwork):
     """`dst` asks `src` for a payload."""
 
     type: Literal["dma_read"] = "dma_read"
     dst: Name
-    network: Name | None = None
 
 
-class Multicast(Scheduled):
+class Multicast(OnNetwork):
     """One payload from `src` to every node that `dst` names or matches."""
 
     type: Literal["multicast"] = "multicast"
     src: Name
     dst: Ids
     nbytes: Bytes
-    network: Name | None = None
 
 
 class Barrier(Scheduled):
-    """Takes no time: it ends when all of `after` have, and so gives their end a name."""
+    """Takes no time: it ends when all of `after` have, and so gives their end a name. `node` is who waits."""
 
     type: Literal["barrier"] = "barrier"
+    node: Name | None = None
 
 
 class MemoryWrite(_ToTarget):

@@ -19,6 +19,7 @@ from aisim_gui.spec.units import (
     GigabytesPerSecond,
     Millimetres,
     Nanoseconds,
+    PacketBytes,
     Quantity,
 )
 from aisim_gui.spec.validation import FORMAT, Name, Spec
@@ -41,6 +42,7 @@ class NodeSpec(Spec):
     overhead_ns: Nanoseconds = 0.0
     channels: Count | None = None
     slots: Count | None = None
+    live_transfers: Count | None = None
     bw_gbs: GigabytesPerSecond | None = None
     transit: bool | None = None
     loopback: bool = False
@@ -63,6 +65,7 @@ class LinkSpec(Spec):
     bw_gbs: GigabytesPerSecond | None = None
     distance_mm: Millimetres = 0.0
     latency_ns: Nanoseconds = 0.0
+    packet_overhead_bytes: Bytes = 0
     directed: bool = False
     network: Name | None = None
     dimension: Dimension | None = None
@@ -74,6 +77,18 @@ class Physics(Spec):
 
     ns_per_mm: Annotated[float, BeforeValidator(Quantity("ns/mm", largest=1e9))] = DEFAULT_NS_PER_MM
     routing: Routing = "shortest"
+    packet_bytes: PacketBytes | None = None
+    clock_ghz: Annotated[float, BeforeValidator(Quantity("GHz", positive=True, largest=1e6))] | None = None
+
+
+class HeadRule(Spec):
+    """A head time known as a rule of thumb, which takes the place of the sum along the route."""
+
+    type: Literal["dma", "dma_read", "multicast"] = "dma"
+    src: Name = "*"
+    dst: Name = "*"
+    base_ns: Nanoseconds
+    per_hop_ns: Nanoseconds = 0.0
 
 
 Position = tuple[Coordinate, Coordinate]
@@ -113,17 +128,23 @@ class Topology:
     illustrative: bool = False
     routing: Routing = "shortest"
     collectives: tuple[CollectiveFigures, ...] = ()
+    packet_bytes: int | None = None
+    clock_ghz: float | None = None
+    head_rules: tuple[HeadRule, ...] = ()
 
     def delay_ns(self, link: Link) -> float:
         return link.spec.distance_mm * self.ns_per_mm + link.spec.latency_ns
 
     def flat_form(self) -> dict[str, Any]:
         """The plain data of a file that reads back as this topology."""
+        routing = None if self.routing == "shortest" else self.routing
+        chosen = {"routing": routing, "packet_bytes": self.packet_bytes, "clock_ghz": self.clock_ghz}
         return {
             "name": self.name,
             **({"description": self.description} if self.description else {}),
             **({"illustrative": True} if self.illustrative else {}),
-            "system": {"ns_per_mm": self.ns_per_mm} | ({} if self.routing == "shortest" else {"routing": self.routing}),
+            "system": {"ns_per_mm": self.ns_per_mm} | {key: value for key, value in chosen.items() if value},
+            **({"head_latency": [plain_data(rule) for rule in self.head_rules]} if self.head_rules else {}),
             **({"collectives": [plain_data(figures) for figures in self.collectives]} if self.collectives else {}),
             "nodes": {
                 node.id: plain_data(node.spec) | ({"pos_mm": list(node.pos_mm)} if node.pos_mm else {})

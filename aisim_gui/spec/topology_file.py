@@ -10,10 +10,10 @@ from typing import Any
 
 from aisim_gui.spec.calibration import CollectiveFigures
 from aisim_gui.spec.documents import Record
-from aisim_gui.spec.errors import InputError, Problems, quoted
+from aisim_gui.spec.errors import InputError, Problems, quoted, suggestion
 from aisim_gui.spec.link_patterns import MAX_LINKS, LinkEntry, Shape, joined_pairs, too_many_links
 from aisim_gui.spec.parameters import Parameters, declared, substituted
-from aisim_gui.spec.topology import Link, LinkSpec, Node, NodeSpec, Physics, Point, Topology
+from aisim_gui.spec.topology import HeadRule, Link, LinkSpec, Node, NodeSpec, Physics, Point, Topology, matching
 from aisim_gui.spec.topology_plan import Part, Plan, Template, TopologyPlanner
 from aisim_gui.spec.validation import Format, Name, record_in, records_in, validate, validate_header
 
@@ -27,6 +27,7 @@ class _TopologyFile(Template):
     illustrative: bool = False
     system: Any = None
     templates: Any = None
+    head_latency: Any = None
     collectives: tuple[CollectiveFigures, ...] = ()
 
 
@@ -55,6 +56,11 @@ def read_topology(document: Record) -> Topology:
         parameters = declared(record_in(document, "params"), {}, {})
         with problems.gathered():
             physics = validate(Physics, substituted(record_in(document, "system"), parameters))
+        with problems.gathered():
+            rules = [
+                (validate(HeadRule, substituted(written, parameters)), written)
+                for written in records_in(document, "head_latency")
+            ]
         plan = TopologyPlanner(record_in(document, "templates"), parameters, problems).plan(document, parameters)
         if "nodes" in document:
             body = _Builder(problems, numbers_dimensions=physics.routing == "dimension_order").body(plan)
@@ -62,6 +68,10 @@ def read_topology(document: Record) -> Topology:
     problems.raise_if_any()
     if not body.nodes:
         raise document.error("nodes", "a topology needs at least one node")
+    for rule, written in rules:
+        for key, pattern in (("src", rule.src), ("dst", rule.dst)):
+            if not matching(pattern, body.nodes):
+                raise written.error(key, f"no node matches {quoted(pattern)}" + suggestion(pattern, body.nodes))
     name = header.name or Path(document.file).stem
     return Topology(
         name,
@@ -72,6 +82,9 @@ def read_topology(document: Record) -> Topology:
         header.illustrative,
         physics.routing,
         header.collectives,
+        physics.packet_bytes,
+        physics.clock_ghz,
+        tuple(rule for rule, _ in rules),
     )
 
 

@@ -45,6 +45,7 @@ UNITS: dict[str, tuple[str, Decimal]] = {
         for time in _TIMES
         for length in _LENGTHS
     },
+    **{f"{prefix}Hz": ("frequency", Decimal(factor)) for prefix, factor in _DECIMAL_PREFIXES.items()},
     "W": ("power", Decimal(1)),
     "kW": ("power", Decimal(1000)),
 }
@@ -55,6 +56,7 @@ _EXAMPLES = {
     "length": "um, mm, cm or m",
     "compute rate": "GFLOPS, TFLOPS or PFLOPS",
     "wire delay": "ps/mm, ns/mm or ns/m",
+    "frequency": "MHz or GHz",
     "power": "W or kW",
 }
 _QUANTITY = re.compile(r"([+-]?(?:\d[\d_]*\.?[\d_]*|\.\d+)(?:[eE][+-]?\d{1,4})?)\s*([^\W\d_][\w/]*)?")
@@ -131,6 +133,7 @@ Number = Annotated[float, BeforeValidator(Quantity(largest=1e30))]
 Whole = Annotated[int, BeforeValidator(Quantity(whole=True))]
 Count = Annotated[int, BeforeValidator(Quantity(whole=True, positive=True))]
 Bytes = Annotated[int, BeforeValidator(Quantity("B", whole=True))]
+PacketBytes = Annotated[int, BeforeValidator(Quantity("B", whole=True, positive=True))]
 Nanoseconds = Annotated[float, BeforeValidator(Quantity("ns"))]
 Millimetres = Annotated[float, BeforeValidator(Quantity("mm"))]
 Coordinate = Annotated[float, BeforeValidator(Quantity("mm", signed=True, largest=1e9))]

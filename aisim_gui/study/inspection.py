@@ -50,6 +50,7 @@ _NODE_FIGURES: _Figures = {
     "overhead_ns": ("Overhead", _time, ""),
     "bw_gbs": ("Bandwidth", format_bandwidth, "no limit"),
     "slots": ("Slots", lambda slots: f"{slots} at a time", None),
+    "live_transfers": ("Live transfers", lambda count: f"{count} each way out", None),
     "channels": ("Channels", str, None),
     "capacity_bytes": ("Capacity", format_bytes, None),
     **{flops_key(name): (f"Peak {name}", format_flops, None) for name in COMPUTE_TYPES},
@@ -59,6 +60,7 @@ _LINK_FIGURES: _Figures = {
     "bw_gbs": ("Bandwidth", format_bandwidth, "no limit"),
     "distance_mm": ("Distance", lambda length_mm: f"{significant(length_mm, 4)} mm", ""),
     "latency_ns": ("Latency", _time, ""),
+    "packet_overhead_bytes": ("Packet overhead", lambda nbytes: format_bytes(nbytes) if nbytes else "", None),
     "network": ("Network", str, None),
     "dimension": ("Dimension", str, None),
 }
@@ -121,8 +123,8 @@ def origin_of(written: Record, key: str) -> str:
 
 def _figures(spec: Spec, written: Record, table: _Figures) -> Iterator[Fact]:
     for key, (label, write, absent) in table.items():
-        if (value := getattr(spec, key)) is not None:
-            yield Fact(label, write(value), origin_of(written, key))
+        if (value := getattr(spec, key)) is not None and (text := write(value)):
+            yield Fact(label, text, origin_of(written, key))
         elif absent:
             yield Fact(label, absent, "default")
 

@@ -135,4 +135,5 @@ def test_every_request_that_does_not_fit_is_named_at_its_line():
         "work.yaml:3: src_pa: … run past the end of hbm",
         "work.yaml:4: dst_pa: … unmapped: the last package is 0",
     )
-    assert_problems(problems(run, HOST, [WRITE | {"dst": "sip.cube"}]), "is a group; name a node in it")
+    two_memories = {"nodes": {"cube.hbm": {"kind": "hbm", "count": 2}}}
+    assert_problems(problems(run, two_memories, [WRITE | {"dst": "cube"}]), "is a group; name a node in it")

@@ -69,6 +69,8 @@ def _reason(result: Result, segments: Segments, row: int) -> str:
             return f"Others used part of its {bandwidth}, which slowed the whole drain"
         case Cause.COMPUTE_BUSY:
             return "It was running another kernel"
+        case Cause.LIVE_LIMIT:
+            return f"{fabric.nodes[place].spec.live_transfers} of its payloads were already draining that way"
         case Cause.STALL:
             return "The component held it up"
     return ""
