@@ -99,7 +99,6 @@ class FloorplanPainter:
                 box,
                 self._scene.blocks[block].short_name,
                 min(box.height() * 0.42, box.width() * 0.24, 16),
-                False,
             )
             painter.restore()
 
@@ -131,10 +130,15 @@ class FloorplanPainter:
                 height_px = min(max(band_px * 1.3, _SMALLEST_TEXT_PX + 2), 2.2 * max(pixels, _SMALLEST_TEXT_PX))
                 inset_px = min(box.width() * 0.04, 9)
                 band = QRectF(box.left() + inset_px, box.top(), box.width() - inset_px, height_px)
-                self._draw_fitted(painter, band, block.short_name, pixels, True)
+                behind = self._theme.groups[(block.depth - 1) % len(self._theme.groups)]
+                self._draw_fitted(painter, band, block.short_name, pixels, behind)
 
-    def _draw_fitted(self, painter: QPainter, box: QRectF, text: str, pixels: float, is_title: bool) -> None:
-        """As large as fits, up to `pixels`. A name that cannot fit is left out, or cut short in a large box."""
+    def _draw_fitted(self, painter: QPainter, box: QRectF, text: str, pixels: float, title_on: str = "") -> None:
+        """As large as fits, up to `pixels`. A name that cannot fit is left out, or cut short in a large box.
+
+        A title is given its group's colour, which hides the links that would run through it.
+        """
+        is_title = bool(title_on)
         for size in range(max(int(pixels), _SMALLEST_TEXT_PX), _SMALLEST_TEXT_PX - 1, -1):
             font = self._fonts[size, is_title]
             if QFontMetricsF(font).horizontalAdvance(text) <= box.width() - 3:
@@ -144,5 +148,9 @@ class FloorplanPainter:
                 return
             text = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideMiddle, box.width() - 6)
         painter.setFont(font)
+        if is_title:
+            ink = QFontMetricsF(font).tightBoundingRect(text).adjusted(-2, -1, 2, 1)
+            baseline = box.center().y() + (QFontMetricsF(font).ascent() - QFontMetricsF(font).descent()) / 2
+            painter.fillRect(ink.translated(box.left(), baseline), QColor(title_on))
         side = Qt.AlignmentFlag.AlignLeft if is_title else Qt.AlignmentFlag.AlignHCenter
         painter.drawText(box, side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip, text)

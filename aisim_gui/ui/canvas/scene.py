@@ -1,5 +1,6 @@
 """A floorplan as arrays: what is in view at a zoom, and what lies under the pointer."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ _OPENS_AT_PX = 6.0
 _IDLE_LINKS_AT_PX = 19.0
 _LINK_REACH_PX = 5.0
 _BAR_ASPECT = 3.5
+# Directions that can be told apart; so many that links which fan out stay straight.
+_BEARINGS = 36_000
 # A group of so few is more easily pointed at, and read, as one block, so it opens later.
 _FEW_CHILDREN = 4
 
@@ -135,7 +138,7 @@ class Scene:
         ends = _anchors(boxes[pairs[:, 1]], towards=starts)
         to_a_bar = ((starts != centres[pairs[:, 0]]) | (ends != centres[pairs[:, 1]])).any(axis=1)
         lengths = np.maximum(np.hypot(*(ends - starts).T), 1e-12)
-        aside = self._sidesteps(pairs, lengths, np.isclose(starts, ends).any(axis=1) & ~to_a_bar)
+        aside = self._sidesteps(pairs, ends - starts, lengths, to_a_bar)
         straight, bent = np.flatnonzero(aside == 0), np.flatnonzero(aside)
         forward = (ends - starts)[bent] / lengths[bent, None]
         sideways = np.column_stack([-forward[:, 1], forward[:, 0]]) * aside[bent, None]
@@ -144,24 +147,29 @@ class Scene:
         strokes = [np.hstack([starts[straight], ends[straight]]), *(np.hstack(corners[at : at + 2]) for at in range(3))]
         return np.vstack(strokes), np.concatenate([straight, bent, bent, bent])
 
-    def _sidesteps(self, pairs: Ints, lengths: Floats, on_an_axis: Flags) -> Floats:
+    def _sidesteps(self, pairs: Ints, spans: Floats, lengths: Floats, to_a_bar: Flags) -> Floats:
         heights = (self.boxes[:, 3] - self.boxes[:, 1])[self.block_of_node][pairs].max(axis=1, initial=0)
-        aside = np.zeros(len(pairs))
-        by_group: dict[int, list[int]] = defaultdict(list)
+        owners = self.parent[[first for first, _ in self.chip.floorplan.link_siblings]]
+        aside = (_covering(pairs, owners, spans, lengths) & ~to_a_bar) * heights * -0.8
         by_ends: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for link, ((first, _), (low, high)) in enumerate(
-            zip(self.chip.floorplan.link_siblings, pairs.tolist(), strict=True)
-        ):
+        for link, (low, high) in enumerate(pairs.tolist()):
             by_ends[low, high].append(link)
-            if on_an_axis[link]:
-                by_group[self.blocks[first].parent].append(link)
-        for members in by_group.values():
-            long = lengths[members] > 1.9 * np.median(lengths[members])
-            aside[members] = long * heights[members] * -0.8
         for parallel in by_ends.values():
             if len(parallel) > 1:
                 aside[parallel] += np.linspace(-0.3, 0.3, len(parallel)) * heights[parallel]
         return aside
+
+
+def _covering(pairs: Ints, owners: Ints, spans: Floats, lengths: Floats) -> Flags:
+    """Which links would lie on a shorter one of their group, which leaves the same node in the same direction."""
+    bearings = np.round(np.arctan2(spans[:, 1], spans[:, 0]) / math.tau * _BEARINGS).astype(np.int64)
+    from_each_end = np.column_stack([bearings, bearings + _BEARINGS // 2]) % _BEARINGS
+    rays = (owners[:, None] * (pairs.max(initial=0) + 1) + pairs) * _BEARINGS + from_each_end
+    distinct, ray = np.unique(rays.ravel(), return_inverse=True)
+    shortest = np.full(len(distinct), np.inf)
+    np.minimum.at(shortest, ray, lengths.repeat(2))
+    covering: Flags = lengths > 1.5 * shortest[ray].reshape(-1, 2).min(axis=1, initial=np.inf)
+    return covering
 
 
 def _anchors(boxes: Floats, towards: Floats) -> Floats:
