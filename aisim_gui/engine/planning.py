@@ -1,13 +1,24 @@
 """Turning a request into steps on a fabric. Every mistake in a request is found here, before time starts."""
 
 from aisim_gui.engine import transfers
+from aisim_gui.engine.collectives.planner import CollectivePlanner
 from aisim_gui.engine.components import Component
 from aisim_gui.engine.launching import LaunchPlanner
 from aisim_gui.engine.naming import Naming
 from aisim_gui.engine.steps import Job, Series
 from aisim_gui.fabric.routing import NoRouteError, Router
 from aisim_gui.spec.documents import Record
-from aisim_gui.spec.requests import Barrier, Dma, DmaRead, KernelLaunch, MemoryRead, MemoryWrite, Multicast, Request
+from aisim_gui.spec.requests import (
+    Barrier,
+    Collective,
+    Dma,
+    DmaRead,
+    KernelLaunch,
+    MemoryRead,
+    MemoryWrite,
+    Multicast,
+    Request,
+)
 from aisim_gui.spec.topology import matching
 
 
@@ -16,6 +27,7 @@ class Planner:
         self._router = router
         self._naming = Naming(router.fabric)
         self._launches = LaunchPlanner(router, self._naming, components)
+        self._collectives = CollectivePlanner(router, self._naming)
 
     def plan(self, request: Request, written: Record, flow: str) -> Job:
         """Raises InputError, at the place in `written`, for an unknown node, unmapped address or missing route.
@@ -63,6 +75,8 @@ class Planner:
                 return transfers.host_access(router, naming.end(request, "src", written), request.nbytes, writes=False)
             case KernelLaunch():
                 return self._launches.plan(request, written, flow)
+            case Collective():
+                return self._collectives.plan(request, written, flow)
             case Barrier():
                 waiting = None if request.node is None else router.through([naming.node(request.node, "node", written)])
                 return Job(Series(()), 0, waiting)

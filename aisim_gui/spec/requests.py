@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
+from aisim_gui.spec.collectives import COLLECTIVE_TYPES, AlgorithmOrAuto, CollectiveType
 from aisim_gui.spec.compute import ComputeType
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import Problems, quoted, suggestion
@@ -156,7 +157,24 @@ class KernelLaunch(Scheduled):
     args: tuple[Argument, ...] = ()
 
 
-Request = Dma | DmaRead | MemoryWrite | MemoryRead | KernelLaunch | Multicast | Barrier
+class Collective(Scheduled):
+    """Among `ranks`, by default every accelerator. `calibrated: false` asks for the datasheet's figures."""
+
+    type: CollectiveType
+    nbytes: Bytes
+    ranks: Ids | None = None
+    algorithm: AlgorithmOrAuto = "auto"
+    root: Name | None = None
+    calibrated: bool = True
+
+    @model_validator(mode="after")
+    def _only_a_broadcast_has_a_root(self) -> Self:
+        if self.root is not None and self.type != "broadcast":
+            raise ValueError(f"root is for a broadcast; {self.type} has none")
+        return self
+
+
+Request = Dma | DmaRead | MemoryWrite | MemoryRead | KernelLaunch | Multicast | Barrier | Collective
 REQUEST_TYPES: dict[str, type[Request]] = {
     "dma": Dma,
     "dma_read": DmaRead,
@@ -165,6 +183,7 @@ REQUEST_TYPES: dict[str, type[Request]] = {
     "kernel_launch": KernelLaunch,
     "multicast": Multicast,
     "barrier": Barrier,
+    **dict.fromkeys(COLLECTIVE_TYPES, Collective),
 }
 
 

@@ -16,7 +16,7 @@ from aisim_gui.spec.workload import Entry, Workload, read_entries, read_workload
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _COLUMNS = ("id", "type", "src", "dst", "nbytes", "at_ns", "after", "src_pa", "dst_pa")
-_ALL_COLUMNS = tuple(dict.fromkeys((*_COLUMNS, *Generator.model_fields)))
+_ALL_COLUMNS = tuple(dict.fromkeys((*_COLUMNS, *Generator.model_fields, "ranks", "algorithm", "root", "calibrated")))
 # Passed over. Any other unknown column may be a misspelt one, whose figures must not be dropped unseen.
 _REMARK_COLUMN = re.compile(r"(note|comment|remark|description)s?")
 _NUMERIC_COLUMNS = frozenset(
@@ -83,7 +83,11 @@ def _as_table(workload: Workload, path: Path) -> str:
         for key, value in row.items():
             if key == "after" and not any(re.search(r"[\s,;]", name) for name in entry.spec.after):
                 row[key] = " ".join(entry.spec.after)
-            elif key == "after" or isinstance(value, dict | list):
+            elif (
+                key == "ranks" and isinstance(value, str | list) and not re.search(r"[\s,;]", "".join(map(str, value)))
+            ):
+                row[key] = value if isinstance(value, str) else " ".join(map(str, value))
+            elif key in ("after", "ranks") or isinstance(value, dict | list):
                 cause = f"a CSV cell cannot hold the {key} of {quoted(entry.id)}; save as YAML instead"
                 raise InputError(Problem(str(path), 0, "", cause))
         cells = {key: text_cell(str(value)) for key, value in row.items()}
@@ -171,7 +175,7 @@ def _record(header: list[str], cells: list[str], delimiter: str, record: Record,
             cell = cell[1:]
         if not key:
             problems.add(record.error("", f"{quoted(cell)} is in column {position + 1}, which has no heading"))
-        elif key == "after":
+        elif key in ("after", "ranks"):
             record[key] = [name for name in re.split(r"[\s,;]+", cell) if name]
         elif key in _NUMERIC_COLUMNS:
             try:

@@ -1,0 +1,1 @@
+"""Collectives as schedules of real transfers, on any graph."""

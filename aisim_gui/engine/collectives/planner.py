@@ -1,0 +1,121 @@
+"""From a request for a collective to the steps that the engine carries out."""
+
+import math
+from collections import Counter
+
+from aisim_gui.engine import transfers
+from aisim_gui.engine.collectives.algorithms import Algorithms
+from aisim_gui.engine.collectives.choosing import Choice, Chooser
+from aisim_gui.engine.collectives.plan import UnsuitedError
+from aisim_gui.engine.collectives.team import Team, accelerators
+from aisim_gui.engine.naming import Naming
+from aisim_gui.engine.steps import Job, OnChannel, OnPe, Schedule, Send, Series, Step
+from aisim_gui.fabric.routing import Router
+from aisim_gui.spec.documents import Record
+from aisim_gui.spec.errors import quoted
+from aisim_gui.spec.requests import Collective
+from aisim_gui.spec.units import counted, format_bandwidth, format_time
+
+
+class CollectivePlanner:
+    def __init__(self, router: Router, naming: Naming) -> None:
+        self._router = router
+        self._naming = naming
+        self._teams: dict[tuple[int, ...], Team] = {}
+        self._choosers: dict[object, Chooser] = {}
+
+    def plan(self, request: Collective, written: Record, flow: str) -> Job:
+        nodes = self._ranks(request, written)
+        root = nodes[0] if request.root is None else self._naming.node(request.root, "root", written)
+        if root not in nodes:
+            raise written.error("root", f"{quoted(request.root)} is not one of the ranks")
+        if len(nodes) == 1:
+            return Job(Series(()), request.nbytes, None, {"algorithm": "none (one rank)", "calibration": "datasheet"})
+        chooser, name = self._chooser(request, nodes, nodes.index(root)), request.algorithm
+        try:
+            choice = chooser.fastest(request.nbytes) if name == "auto" else chooser.named(name, request.nbytes)
+        except UnsuitedError as error:
+            cause = f"{name} cannot run {request.type} on these {len(nodes):,} ranks: {error}"
+            raise written.error("algorithm", cause) from None
+        return Job(_schedule(choice, request.nbytes, flow), request.nbytes, None, _details(choice, request))
+
+    def _ranks(self, request: Collective, written: Record) -> tuple[int, ...]:
+        fabric = self._router.fabric
+        everyone = accelerators(fabric)
+        if request.ranks is None:
+            if not everyone:
+                raise written.error("ranks", f"is required, since {fabric.topology.name} has no gpu or pe_dma nodes")
+            return tuple(everyone)
+        if not request.ranks:
+            raise written.error("ranks", "names no node; leave it out to mean every accelerator")
+        if repeated := [name for name, count in Counter(request.ranks).items() if count > 1]:
+            raise written.error("ranks", f"{quoted(repeated[0])} is listed twice")
+        nodes, wanted = [], set(everyone)
+        for pattern in request.ranks:
+            # `node0.*` means the node's accelerators, and not its switch and host too.
+            matched = self._naming.nodes([pattern], "ranks", written)
+            nodes += [node for node in matched if node in wanted] or matched
+        return tuple(dict.fromkeys(nodes))
+
+    def _chooser(self, request: Collective, nodes: tuple[int, ...], root: int) -> Chooser:
+        """A workload repeats a few collectives many times, so teams and plans are kept."""
+        if nodes not in self._teams:
+            self._teams[nodes] = Team(self._router, nodes)
+        if (key := (nodes, request.type, root, request.calibrated)) not in self._choosers:
+            known = self._router.fabric.topology.collectives if request.calibrated else ()
+            self._choosers[key] = Chooser(Algorithms(self._teams[nodes], request.type, root), known)
+        return self._choosers[key]
+
+
+def _schedule(choice: Choice, nbytes: int, flow: str) -> Schedule:
+    plan, team = choice.routed.plan, choice.routed.team
+    steps: list[Step] = []
+    after: list[tuple[int, ...]] = []
+    gates: list[int] = []  # for each transfer, the step that those after it wait for
+    joins: dict[tuple[int, ...], tuple[int, ...]] = {}
+    followed = {earlier for transfer in plan.transfers for earlier in transfer.after} if plan.streams else set()
+
+    def add(step: Step, awaited: tuple[int, ...]) -> int:
+        steps.append(step)
+        after.append(awaited)
+        return len(steps) - 1
+
+    for position, (transfer, route) in enumerate(zip(plan.transfers, choice.routed.routes, strict=True)):
+        if (awaited := joins.get(transfer.after)) is None:
+            awaited = tuple(gates[earlier] for earlier in transfer.after)
+            if len(awaited) > 2:  # many wait for the same many, so one empty step waits for them all
+                awaited = joins[transfer.after] = (add(Series(()), awaited),)
+        src, dst = route.places[0], route.places[-1]
+        share_bytes, head_ns = nbytes * len(transfer.parts) / plan.part_count, choice.head_ns(route.formula_ns(0))
+        send = Send(
+            route,
+            math.ceil(share_bytes),
+            "reduce" if transfer.adds else "payload",
+            head_ns=head_ns if choice.figures else None,
+            wire_bytes=share_bytes / choice.usable_share,
+        )
+        spread = send if (src, dst) in team.relayed else transfers.payload(team.router, send, f"{flow} {position}")
+        gate = add(OnPe(team.fabric.names[src], OnChannel(src, spread)), awaited)
+        if position in followed:
+            gate = add(OnPe(team.fabric.names[src], Send(route, 0, "head", head_ns=head_ns)), awaited)
+        gates.append(gate)
+    return Schedule(tuple(steps), tuple(after))
+
+
+def _details(choice: Choice, request: Collective) -> dict[str, str]:
+    routed, figures = choice.routed, choice.figures
+    details: dict[str, str] = {"algorithm": routed.algorithm, "calibration": "datasheet"}
+    if figures:
+        own = (figures.type, figures.ranks) == (request.type, len(routed.team.nodes))
+        details["calibration"] = (
+            f"{'measured' if own else f'borrowed from {figures.type}'} on {counted(figures.ranks, 'rank')}: "
+            f"{format_bandwidth(figures.usable_bw_gbs)} usable, {format_time(figures.step_latency_ns)} a step"
+        )
+    notes = [counted(len(routed.plan.transfers), "transfer")]
+    if routed.plan.channels > 1:
+        notes.append(f"{routed.plan.channels} channels")
+    if request.algorithm == "auto":
+        notes.append("chosen by auto")
+    if choice.passed_over:
+        notes.append(f"which left out {' and '.join(choice.passed_over)} as too large")
+    return details | {"schedule": ", ".join(notes)}

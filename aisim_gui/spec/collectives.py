@@ -1,0 +1,28 @@
+"""The names of the collectives and of their algorithms, and the bus bandwidth that nccl-tests reports."""
+
+from typing import Annotated, Literal, get_args
+
+from pydantic import BeforeValidator
+
+CollectiveType = Literal["all_reduce", "all_gather", "reduce_scatter", "alltoall", "broadcast"]
+Algorithm = Literal["ring", "tree", "halving_doubling", "direct", "hierarchical", "in_switch"]
+AlgorithmOrAuto = Annotated[
+    Literal["auto", Algorithm],
+    BeforeValidator(lambda name: name.strip().lower().replace("-", "_") if isinstance(name, str) else name or "auto"),
+]
+
+COLLECTIVE_TYPES: tuple[CollectiveType, ...] = get_args(CollectiveType)
+ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
+
+
+def algorithms_for(collective: CollectiveType) -> tuple[Algorithm, ...]:
+    """Those that can carry out this type. A graph may rule out more."""
+    unsuited = {"all_reduce": (), "broadcast": (), "alltoall": ("tree", "in_switch")}.get(collective, ("tree",))
+    return tuple(algorithm for algorithm in ALGORITHMS if algorithm not in unsuited)
+
+
+def bus_factor(collective: CollectiveType, rank_count: int) -> float:
+    """What the busiest rank of a ring sends, as a multiple of the collective's size."""
+    if collective == "broadcast":
+        return 1.0
+    return (2 if collective == "all_reduce" else 1) * (rank_count - 1) / rank_count
