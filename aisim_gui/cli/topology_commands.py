@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from aisim_gui.engine.trace import Trace
     from aisim_gui.fabric.graph import Fabric
     from aisim_gui.spec.topology import Topology
+    from aisim_gui.spec.workload import Workload
 
 _CSV_COLUMNS = ("id", "nbytes", "start_ns", "total_ns", "formula_ns")
 
@@ -32,7 +33,8 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
     run = commands.add_parser("run", help="simulate a workload on a topology")
     add_topology_arguments(run)
-    run.add_argument("workload", metavar="WORKLOAD", help="a YAML or CSV file, or a bundled name")
+    run.add_argument("workload", metavar="WORKLOAD", help="a YAML or CSV file, a NoC trace, or a bundled name")
+    add_closed_loop_argument(run)
     form = run.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print one JSON object, with paths and waits")
     form.add_argument("--csv", action="store_true", help=f"print {', '.join(_CSV_COLUMNS)}")
@@ -54,6 +56,11 @@ def add_assume_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--assume", action="append", default=[], type=correction, metavar="NAME=VALUE", help=explanation
     )
+
+
+def add_closed_loop_argument(parser: argparse.ArgumentParser) -> None:
+    explanation = "in a NoC trace, move later events by each barrier's simulated end (default: recorded times)"
+    parser.add_argument("--closed-loop", action="store_true", help=explanation)
 
 
 def add_topology_arguments(parser: argparse.ArgumentParser) -> None:
@@ -79,6 +86,19 @@ def _topology(arguments: argparse.Namespace) -> "Topology":
         listed = ", ".join(f"{guess.name}={guess.value}" for guess in guesses)
         print(f"{found.path.name}: assuming {listed} (correct with --assume)", file=sys.stderr)
     return topology
+
+
+def _workload(arguments: argparse.Namespace, topology: "Topology") -> "Workload":
+    from aisim_gui.spec.errors import InputError, Problem
+    from aisim_gui.study.loading import identify_workload
+
+    found = identify_workload(arguments.workload)
+    if arguments.closed_loop and not found.capture:
+        raise InputError(Problem(str(found.path), 0, "--closed-loop", "replays a NoC trace, and this is not one"))
+    workload = found.workload(topology, arguments.closed_loop)
+    for note in found.capture.notes if found.capture else ():
+        print(f"{found.path.name}: {note}", file=sys.stderr)
+    return workload
 
 
 def _check(arguments: argparse.Namespace) -> int:
@@ -113,11 +133,11 @@ def _expand(arguments: argparse.Namespace) -> int:
 def _run(arguments: argparse.Namespace) -> int:
     from aisim_gui.fabric.graph import Fabric
     from aisim_gui.fabric.routing import Router
-    from aisim_gui.spec.workload_files import load_workload, text_cell
+    from aisim_gui.spec.workload_files import text_cell
     from aisim_gui.study.running import simulate, transaction_results
 
     fabric = Fabric(_topology(arguments))
-    trace = simulate(Router(fabric), load_workload(arguments.workload))
+    trace = simulate(Router(fabric), _workload(arguments, fabric.topology))
     if arguments.json:
         print_json({"makespan_ns": trace.makespan_ns, "transactions": list(transaction_results(fabric, trace))})
     elif arguments.csv:

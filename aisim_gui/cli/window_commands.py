@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from aisim_gui.cli.topology_commands import add_assume_argument, add_topology_arguments
+from aisim_gui.cli.topology_commands import add_assume_argument, add_closed_loop_argument, add_topology_arguments
 from aisim_gui.spec.errors import InputError, Problem, quoted
 
 _PANELS = ("window", "canvas", "timeline", "formula", "hot-spots", "operators", "workload")
@@ -21,11 +21,13 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     window.add_argument("--gpus", type=int, metavar="N", help="the size of a system")
     window.add_argument("--theme", choices=_THEMES, help="default: the one last chosen")
     add_assume_argument(window)
+    add_closed_loop_argument(window)
     window.set_defaults(handler=_window)
 
     render = commands.add_parser("render", help="save a picture of the window or one panel; needs no display")
     add_topology_arguments(render)
     render.add_argument("workload", nargs="?", metavar="WORKLOAD", help="default: the bundled example, if there is one")
+    add_closed_loop_argument(render)
     render.add_argument("--panel", type=_panel_name, choices=_PANELS, default="window")
     render.add_argument("--theme", choices=_THEMES, default="dark")
     render.add_argument("--size", type=_size, metavar="WxH", help="in pixels")
@@ -58,7 +60,7 @@ def _window(arguments: argparse.Namespace) -> int:
     with closing(ProcessRunner()) as runner:
         from aisim_gui.study.session import Session
 
-        session = Session(runner)
+        session = Session(runner, arguments.closed_loop)
         opened = session.open(arguments.files, arguments.gpus, assume=dict(arguments.assume))
         if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
             print(
@@ -76,7 +78,7 @@ def _render(arguments: argparse.Namespace) -> int:
     from aisim_gui.study.session import Session
     from aisim_gui.study.worker import InlineRunner
 
-    session = Session(InlineRunner())
+    session = Session(InlineRunner(), arguments.closed_loop)
     opened = session.open(
         [file for file in (arguments.topology, arguments.workload) if file],
         arguments.gpus,
@@ -88,6 +90,8 @@ def _render(arguments: argparse.Namespace) -> int:
         raise InputError(*session.problems)
     if session.chip is None or not {"topology", "system"}.intersection(kind for kind, _ in opened):
         raise InputError(Problem(arguments.topology, 0, "", "a topology or a system is needed"))
+    if arguments.closed_loop and not session.draft.capture:
+        raise InputError(Problem("", 0, "--closed-loop", "replays a NoC trace, and none is given"))
     if arguments.select:
         if not (
             select := search(session.chip, session.result, session.selection, arguments.select).get(arguments.select)

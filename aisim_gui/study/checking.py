@@ -8,6 +8,7 @@ from aisim_gui.engine.components import components_of
 from aisim_gui.engine.planning import Planner
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import Router
+from aisim_gui.formats.traces import DEFAULT_CHIP
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.errors import InputError, Problem, Problems
 from aisim_gui.spec.generators import Generator, Traffic
@@ -85,7 +86,7 @@ def _read(file: _File, gpus: int | None, assume: Corrections | None) -> None:
 
 
 def _named_topology(workload: Found, gpus: int | None) -> Topology | None:
-    name = str(workload.document.get("topology")) if workload.document else ""
+    name = str(workload.document.get("topology")) if workload.document else DEFAULT_CHIP if workload.capture else ""
     if name in (systems := bundled("system")):
         return load_topology(systems[name], gpus)
     return load_topology(topologies[name]) if name in (topologies := bundled("topology")) else None
@@ -98,11 +99,13 @@ def _check_workload(file: _File, found: Found, topology: Topology | None) -> Non
         return
     router = Router(Fabric(topology))
     try:
-        simulation = prepare(router, found.workload())
+        simulation = prepare(router, found.workload(topology))
         file.summary = f"{counted(len(simulation.outcomes), 'transaction')} on {topology.name}"
+        if found.capture:
+            file.summary += "\n  ".join((f", from a {found.capture.format_name}", *found.capture.notes))
     except InputError as error:
         file.problems.add(error)
-        if not any(problem.key == "format" for problem in error.problems):
+        if not found.capture and not any(problem.key == "format" for problem in error.problems):
             _check_entries_alone(file, found, router)
 
 

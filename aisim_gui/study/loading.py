@@ -7,7 +7,8 @@ from typing import Literal
 
 from aisim_gui.fabric.system_topology import system_topology
 from aisim_gui.formats.importers import Imported, import_topology
-from aisim_gui.spec.bundled import Shelf, locate
+from aisim_gui.formats.traces import DEFAULT_CHIP, Capture, read_capture
+from aisim_gui.spec.bundled import Shelf, bundled, locate
 from aisim_gui.spec.documents import Record, parse_document, read_bytes
 from aisim_gui.spec.errors import InputError, Problem, Problems, suggestion
 from aisim_gui.spec.system import read_system
@@ -31,12 +32,16 @@ _TELLING_KEYS: dict[FileKind, tuple[str, ...]] = {
 
 @dataclass(frozen=True)
 class Found:
-    """A file whose kind is known. Our own YAML has a `document`, and another tool's topology is `imported`."""
+    """A file whose kind is known. Our own YAML has a `document`.
+
+    Another tool's topology is `imported`, and its traffic is a `capture`.
+    """
 
     kind: FileKind
     path: Path
     document: Record | None = None
     imported: Imported | None = None
+    capture: Capture | None = None
 
     def topology(self, gpus: int | None = None) -> Topology:
         if self.kind not in CHIP_KINDS:
@@ -53,7 +58,10 @@ class Found:
             system_topology(read_system(self.document), gpus) if self.kind == "system" else read_topology(self.document)
         )
 
-    def workload(self) -> Workload:
+    def workload(self, topology: Topology | None = None, closed_loop: bool = False) -> Workload:
+        """The arguments are for a capture, whose cycles and coordinates mean nothing without a chip."""
+        if self.capture:
+            return self.capture.workload(topology or load_topology(bundled("topology")[DEFAULT_CHIP]), closed_loop)
         return load_workload(self.path) if self.document is None else read_workload(self.document)
 
 
@@ -67,6 +75,8 @@ def identify(
     shelves: tuple[Shelf, ...] = ("topology", "system") if chip else ("topology", "system", "workload", "model")
     path = locate(path_or_name, *shelves)
     content = read_bytes(path)
+    if capture := read_capture(content, str(path)):
+        return Found("workload", path, capture=capture)
     if imported := import_topology(content, str(path), assume or {}):
         return Found("topology", path, imported=imported)
     if path.suffix.lower() in TABLE_SUFFIXES and not (chip and path.suffix.lower() == ".txt"):
@@ -83,6 +93,12 @@ def identify(
             raise document.error(key, "unknown key" + hint)
     cause = "has none of nodes (a topology), transactions (a workload), gpu (a system) or operators"
     raise InputError(Problem(str(path), document.line, "", cause))
+
+
+def identify_workload(path_or_name: str | Path) -> Found:
+    """A file that is given as a workload: ours, or another tool's capture."""
+    path = locate(path_or_name, "workload")
+    return Found("workload", path, capture=read_capture(read_bytes(path), str(path)))
 
 
 def load_topology(path_or_name: str | Path, gpus: int | None = None, assume: Corrections | None = None) -> Topology:

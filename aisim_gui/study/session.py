@@ -10,6 +10,7 @@ from typing import Any
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Trace
+from aisim_gui.formats.traces import DEFAULT_CHIP, Capture, has_tiles
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.documents import Record, dump_yaml, write_text
 from aisim_gui.spec.errors import InputError, Problem
@@ -21,7 +22,7 @@ from aisim_gui.spec.workload_files import load_workload, save_workload
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.events import Event
 from aisim_gui.study.library import DEFAULT_TOPOLOGY, workloads_for
-from aisim_gui.study.loading import CHIP_KINDS, Corrections, FileKind, identify
+from aisim_gui.study.loading import CHIP_KINDS, Corrections, FileKind, Found, identify, identify_workload
 from aisim_gui.study.selection import Selection
 from aisim_gui.study.worker import Runner
 
@@ -30,13 +31,17 @@ _UNDO_STEPS = 200
 
 @dataclass(frozen=True)
 class Draft:
-    """A workload as it stands, the file that it belongs to, and the edits that led to it or were undone."""
+    """A workload as it stands, the file that it belongs to, and the edits that led to it or were undone.
+
+    With a `capture`, that file is another tool's, and is never written.
+    """
 
     workload: Workload
     path: Path | None = None
     on_disk: Workload | None = None
     earlier: tuple[Workload, ...] = ()
     later: tuple[Workload, ...] = ()
+    capture: Capture | None = None
 
     @property
     def unsaved(self) -> bool:
@@ -46,8 +51,9 @@ class Draft:
 class Session:
     """A change that turns out not to run is taken back, so the last good view stays up beside the problem."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, closed_loop: bool = False) -> None:
         self.runner = runner
+        self.closed_loop = closed_loop
         self.selection = Selection()
         self.chip: Chip | None = None
         self.draft = Draft(Workload())
@@ -80,15 +86,19 @@ class Session:
 
         With no chip open and none among the files, the default example opens too.
         """
-        chip, draft, opened = None, None, []
+        chip, draft, traffic, opened = None, None, None, []
         for file in files:
             found = identify(file, assume=assume)
             opened.append((found.kind, found.path))
             if found.kind == "workload":
-                draft = Draft(workload := found.workload(), found.path, workload)
+                traffic = found
             elif found.kind in CHIP_KINDS:
                 chip = Chip(with_overrides(found.topology(gpus), overrides), found, gpus)
-        if chip is None and draft is not None and (named := self._chip_named_by(draft)):
+        if traffic is not None:
+            if traffic.capture and chip is None and not (self.chip and has_tiles(self.chip.topology)):
+                return self.open([bundled("topology")[DEFAULT_CHIP], *files], gpus, overrides, assume)
+            draft = self._draft_of(traffic, chip or self.chip)
+        if chip is None and draft is not None and not draft.capture and (named := self._chip_named_by(draft)):
             return self.open([named, *files], gpus, overrides, assume)
         if chip is None and self.chip is None:
             return self.open([bundled("topology")[DEFAULT_TOPOLOGY], *files], gpus, overrides, assume)[1:]
@@ -111,10 +121,15 @@ class Session:
         chip = Chip(found.topology(gpus), found, gpus)
         draft = self.draft
         if draft.path and not draft.unsaved:
-            workload = load_workload(draft.path)
-            draft = Draft(workload, draft.path, workload)
+            draft = self._draft_of(identify_workload(draft.path), chip)
         self._set_chip(chip, keeping=draft)
         self._set_draft(draft)
+
+    def set_closed_loop(self, closed_loop: bool) -> None:
+        """How captures are replayed. One that is open is replayed afresh, without its edits."""
+        self.closed_loop = closed_loop
+        if self.draft.capture and self.draft.path:
+            self._set_draft(self._draft_of(Found("workload", self.draft.path, capture=self.draft.capture), self.chip))
 
     def add(self, keys: dict[str, Any]) -> None:
         """Add an entry, and select it once it has run. Raises InputError."""
@@ -152,9 +167,12 @@ class Session:
             self._set_draft(replace(draft, workload=draft.later[-1], earlier=earlier, later=draft.later[:-1]))
 
     def save(self, path: Path) -> None:
+        if self.draft.capture and self.draft.path and path.resolve() == self.draft.path.resolve():
+            cause = f"is the {self.draft.capture.format_name} that was opened; save under another name"
+            raise InputError(Problem(str(path), 0, "", cause))
         save_workload(replace(self.draft.workload, topology=self._chip_name_from(path)), path)
-        self.draft = replace(self.draft, path=path, on_disk=self.draft.workload)
-        self._last_good = replace(self._last_good, path=path, on_disk=self.draft.workload)
+        self.draft = replace(self.draft, path=path, on_disk=self.draft.workload, capture=None)
+        self._last_good = replace(self._last_good, path=path, on_disk=self.draft.workload, capture=None)
         self.workload_changed.announce()
 
     def save_topology(self, path: Path) -> None:
@@ -229,6 +247,10 @@ class Session:
         self.draft = draft
         self.run()
         self.workload_changed.announce()
+
+    def _draft_of(self, found: Found, chip: Chip | None) -> Draft:
+        workload = found.workload(chip.topology if chip else None, self.closed_loop)
+        return Draft(workload, found.path, workload, capture=found.capture)
 
     @staticmethod
     def _example_for(chip: Chip) -> Draft:

@@ -33,6 +33,7 @@ class Command:
     act: Callable[[], object]
     enabled: Callable[[], object] = lambda: True
     starts_group: bool = False
+    checked: Callable[[], bool] | None = None
 
 
 def commands_of(window: "MainWindow") -> list[Command]:
@@ -81,6 +82,14 @@ def commands_of(window: "MainWindow") -> list[Command]:
         Command("deselect", "&Edit", "Select nothing", "Esc", window.deselect),
         Command("run", "&Run", "Run", "F5; Ctrl+R", session.run, has_chip),
         Command("cancel", "&Run", "Cancel the run", "Shift+F5", session.cancel, lambda: session.running),
+        Command(
+            "closed-loop",
+            "&Run",
+            "Replay traces in closed loop",
+            "",
+            files.switch_closed_loop,
+            checked=lambda: session.closed_loop,
+        ),
         Command("inject", "&Run", "Inject", "Ctrl+I", window.form.inject, has_chip, starts_group=True),
         Command("whole", "&View", "Whole chip", "Ctrl+0", lambda: canvas.drill_to(ROOT), has_chip),
         Command("drill-in", "&View", "Drill in to the selection", "Ctrl+Down", canvas.reveal_selection, has_chip),
@@ -104,4 +113,9 @@ def install(window: "MainWindow", commands: list[Command]) -> dict[str, QAction]
         action = actions[command.id] = menus[command.menu].addAction(command.title)
         action.setShortcuts(QKeySequence.listFromString(command.shortcuts) if command.shortcuts else [])
         action.triggered.connect(lambda _checked=False, act=command.act: act())
+        if checked := command.checked:
+            action.setCheckable(True)
+            action.setChecked(checked())
+            # Qt has already turned the tick, and the command may have been called off.
+            action.triggered.connect(lambda _checked=False, tick=action.setChecked, state=checked: tick(state()))
     return actions

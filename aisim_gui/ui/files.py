@@ -68,7 +68,7 @@ class Files(QObject):
 
     def save(self) -> bool:
         path = self._session.draft.path
-        if path is None or path in bundled("workload").values():
+        if path is None or path in bundled("workload").values() or self._session.draft.capture:
             return self.save_as()
         return self.attempt(lambda: self._session.save(path))
 
@@ -76,7 +76,14 @@ class Files(QObject):
         path = self._session.draft.path
         if path is None or path in bundled("workload").values():
             path = self._folder / (path.name if path else "workload.yaml")
+        elif self._session.draft.capture:
+            path = path.with_name(f"{path.stem}_workload.yaml")
         return self._ask_and_save("Save workload", path, "YAML (*.yaml *.yml);;CSV (*.csv)", self._session.save)
+
+    def switch_closed_loop(self) -> None:
+        session = self._session
+        if not session.draft.capture or self.may_discard():
+            self.attempt(lambda: session.set_closed_loop(not session.closed_loop))
 
     def save_topology(self) -> None:
         if chip := self._session.chip:

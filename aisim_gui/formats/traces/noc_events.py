@@ -1,0 +1,166 @@
+"""Reading the Tenstorrent profiler's NoC trace into what each processor issued, apart from when its waits ended."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Literal, NamedTuple
+
+from aisim_gui.formats.importers.source import Source
+from aisim_gui.formats.traces.json_array import JsonArray
+from aisim_gui.formats.traces.tiles import MULTICAST_KEYS, NETWORKS, Tile
+from aisim_gui.spec.errors import InputError, Problems, quoted, suggestion
+
+Action = Literal["transfer", "multicast", "set_state", "with_state", "barrier_start", "barrier_end", "other"]
+
+_ARRAY_OF_OBJECTS = re.compile(r'\[\s*(?:\{\s*"|\]\s*$|\{?\s*$)')
+_LARGEST_STAMP = 2**64
+_LARGEST_SIZE = 10**18
+
+
+class Processor(NamedTuple):
+    tile: Tile
+    name: str
+
+
+class Event(NamedTuple):
+    """`direction` is read or write. `target` is the other end, and `corners` are those of a multicast."""
+
+    stamp: int
+    line: int
+    action: Action
+    direction: str
+    network: str | None = None
+    target: Tile | None = None
+    nbytes: int = 0
+    corners: tuple[Tile, Tile] | None = None
+
+
+@dataclass
+class Recording:
+    """`issued` and `first_stamp` owe nothing to a completion stamp. Those are in `completions`, by direction."""
+
+    first_stamp: int = _LARGEST_STAMP
+    issued: dict[Processor, list[Event]] = field(default_factory=lambda: defaultdict(list))
+    completions: dict[tuple[Processor, str], list[int]] = field(default_factory=lambda: defaultdict(list))
+    not_simulated: Counter[str] = field(default_factory=Counter)
+    cut_at_line: int = 0
+
+
+def recognises(head: str) -> bool:
+    return bool(_ARRAY_OF_OBJECTS.match(head))
+
+
+def read(source: Source) -> Recording:
+    reader, array, problems = _Reader(source), JsonArray(source), Problems()
+    with problems.gathered():
+        for position, (line, item) in enumerate(array):
+            if not position and isinstance(item, dict) and not item.keys() & {"proc", "sx", "timestamp"}:
+                raise source.error(line, "is a JSON array, but no NoC trace: its events have proc, sx and timestamp")
+            try:
+                reader.take(item, line)
+            except InputError as error:
+                problems.add(error)
+    problems.raise_if_any()
+    recording = reader.recording
+    recording.cut_at_line = array.cut_at_line
+    for events in recording.issued.values():
+        events.sort(key=lambda event: event.stamp)
+    for stamps in recording.completions.values():
+        stamps.sort()
+    return recording
+
+
+@cache
+def _meaning(event_type: str) -> tuple[Action, str]:
+    direction, _, rest = event_type.lower().partition("_")
+    if direction in ("read", "write"):
+        if rest in ("", "with_trid"):
+            return "transfer", direction
+        if (direction, rest) == ("write", "multicast"):
+            return "multicast", direction
+        for action in ("set_state", "with_state", "barrier_start", "barrier_end"):
+            if action in rest:
+                return action, direction
+    return "other", ""
+
+
+class _Reader:
+    def __init__(self, source: Source) -> None:
+        self.recording = Recording()
+        self._source = source
+        self._device: object = None
+
+    def take(self, item: object, line: int) -> None:
+        if not isinstance(item, dict):
+            raise self._source.error(line, f"an event is keys and values, found {quoted(item)}")
+        recording, event_type = self.recording, item.get("type")
+        self._check_device(item, line)
+        if event_type is None:
+            if "zone" not in item:
+                raise self._source.error(line, "is required, unless the event is a marker with a zone", "type")
+            if str(item.get("zone_phase")).lower() not in ("end", "zone_end"):
+                self._stamp(item, line)
+            return
+        if not isinstance(event_type, str):
+            raise self._source.error(line, f"expected text, found {quoted(event_type)}", "type")
+        action, direction = _meaning(event_type)
+        if not isinstance(name := item.get("proc"), str):
+            raise self._source.error(line, "needs the name of a processor, such as NCRISC", "proc")
+        processor = Processor((self._whole(item, "sx", line), self._whole(item, "sy", line)), name.strip().lower())
+        if action == "barrier_end":
+            if item.get("timestamp") is not None:
+                stamp = self._whole(item, "timestamp", line, _LARGEST_STAMP)
+                recording.completions[processor, direction].append(stamp)
+            return
+        if action == "other":
+            recording.not_simulated[event_type] += 1
+            if event_type.upper().endswith("_END"):  # the completion of some other kind of wait
+                return
+        recording.issued[processor].append(self._event(item, line, action, direction))
+
+    def _event(self, item: dict[str, Any], line: int, action: Action, direction: str) -> Event:
+        stamp = self._stamp(item, line)
+        if action in ("other", "barrier_start"):
+            return Event(stamp, line, action, direction)
+        # Each of a pair that shares a state may leave things to the other.
+        partial = action in ("set_state", "with_state")
+        network = None if partial and item.get("noc") is None else self._network(item, line)
+        nbytes = 0 if partial and item.get("num_bytes") is None else self._whole(item, "num_bytes", line)
+        if action == "multicast":
+            left, top, right, bottom = (self._whole(item, key, line) for key in MULTICAST_KEYS)
+            return Event(stamp, line, action, direction, network, None, nbytes, ((left, top), (right, bottom)))
+        if partial and item.get("dx") in (None, -1):
+            return Event(stamp, line, action, direction, network, None, nbytes)
+        target = self._whole(item, "dx", line), self._whole(item, "dy", line)
+        return Event(stamp, line, action, direction, network, target, nbytes)
+
+    def _stamp(self, item: dict[str, Any], line: int) -> int:
+        stamp = self._whole(item, "timestamp", line, _LARGEST_STAMP)
+        self.recording.first_stamp = min(self.recording.first_stamp, stamp)
+        return stamp
+
+    def _network(self, item: dict[str, Any], line: int) -> str:
+        if (written := item.get("noc")) is None:
+            raise self._source.error(line, "is required", "noc")
+        if (network := NETWORKS.get(str(written).upper())) is None:
+            raise self._source.error(line, f"unknown value {quoted(written)}" + suggestion(written, NETWORKS), "noc")
+        return network
+
+    def _whole(self, item: dict[str, Any], key: str, line: int, largest: int = _LARGEST_SIZE) -> int:
+        value = item.get(key)
+        # A table library that has passed over the events writes 4096.0.
+        if (type(value) is int or (type(value) is float and value.is_integer())) and 0 <= value <= largest:
+            return int(value)
+        if value is None:
+            raise self._source.error(line, "is required", key)
+        found = f"the text {quoted(value)}" if isinstance(value, str) else quoted(value)
+        raise self._source.error(line, f"expected a whole number from 0 to {largest:.2g}, found {found}", key)
+
+    def _check_device(self, item: dict[str, Any], line: int) -> None:
+        device = item.get("src_device_id")
+        if self._device is None:
+            self._device = device
+        elif device is not None and device != self._device:
+            cause = f"devices {quoted(self._device)} and {quoted(device)} both issue events; give each its own file"
+            raise self._source.error(line, cause, "src_device_id")

@@ -1,0 +1,136 @@
+"""The workload JSON of tt-npe, Tenstorrent's NoC estimator: phases of transfers, in cycles and coordinates."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, model_validator
+
+from aisim_gui.formats.importers.source import Source, has_key
+from aisim_gui.formats.traces.tiles import MULTICAST_KEYS, NETWORKS, Tile, TiledWorkload
+from aisim_gui.spec.documents import Record, parse_document
+from aisim_gui.spec.errors import Problems
+from aisim_gui.spec.topology import Topology
+from aisim_gui.spec.units import Count, Number, Whole, counted
+from aisim_gui.spec.validation import Spec, record_in, records_in, validate
+from aisim_gui.spec.workload import Workload
+
+_LARGEST_SIZE = 10**18
+_Coordinate = Annotated[Whole | None, BeforeValidator(lambda value: None if value == "-1" else value)]
+
+
+class _Theirs(Spec):
+    model_config = ConfigDict(extra="ignore")
+
+
+class _Golden(_Theirs):
+    cycles: Number | None = None
+
+
+class _Transfer(_Theirs):
+    packet_size: Count
+    num_packets: Count
+    src_x: Whole
+    src_y: Whole
+    dst_x: _Coordinate = None
+    dst_y: _Coordinate = None
+    mcast_start_x: _Coordinate = None
+    mcast_start_y: _Coordinate = None
+    mcast_end_x: _Coordinate = None
+    mcast_end_y: _Coordinate = None
+    noc_type: Literal["NOC_0", "NOC_1"]
+    phase_cycle_offset: Number = 0.0
+    injection_rate: Number = 0.0
+
+    @property
+    def target(self) -> Tile | None:
+        return None if self.dst_x is None or self.dst_y is None else (self.dst_x, self.dst_y)
+
+    @property
+    def corners(self) -> tuple[Tile, Tile] | None:
+        left, top, right, bottom = values = [getattr(self, key) for key in MULTICAST_KEYS]
+        return None if None in values else ((left, top), (right, bottom))
+
+    @model_validator(mode="after")
+    def _can_be_sent(self) -> Self:
+        if self.target is None and self.corners is None:
+            raise ValueError(f"give dst_x and dst_y, or all of {', '.join(MULTICAST_KEYS)}")
+        if self.packet_size * self.num_packets > _LARGEST_SIZE:
+            raise ValueError(f"packet_size × num_packets is past the limit of {_LARGEST_SIZE:.0e} bytes")
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class NpeWorkload:
+    """Each of `phases` holds its transfers, with their lines."""
+
+    file: str
+    phases: list[list[tuple[_Transfer, int]]]
+    measured_cycles: float | None
+    format_name: str = "tt-npe workload"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not (count := sum(bool(transfer.injection_rate) for phase in self.phases for transfer, _ in phase)):
+            return ()
+        return (f"the chip's send limits take the place of injection_rate in {counted(count, 'transfer')}",)
+
+    def workload(self, topology: Topology, closed_loop: bool = False) -> Workload:
+        """A phase always starts at the simulated end of the one before, so `closed_loop` changes nothing."""
+        made, problems, previous = TiledWorkload(self.file, topology), Problems(), None
+        last = max(number for number, phase in enumerate(self.phases) if phase)
+        for number, phase in enumerate(self.phases):
+            names = []
+            for position, (transfer, line) in enumerate(phase):
+                with problems.gathered():
+                    names.append(_add(made, f"phase{number}.transfer{position}", transfer, line, previous))
+            measured_ns = made.ns(self.measured_cycles) if number == last and self.measured_cycles else None
+            if names and (number < last or measured_ns):
+                previous = made.add(f"phase{number}", "barrier", phase[0][1], after=names, measured_end_ns=measured_ns)
+        problems.raise_if_any()
+        return made.workload(f"A {self.format_name}", self.notes)
+
+
+def recognises(head: str) -> bool:
+    return head.startswith("{") and has_key(head, "phases") and not has_key(head, "nodes", "transactions", "operators")
+
+
+def read(source: Source) -> NpeWorkload:
+    document, problems = parse_document(source.content, source.file), Problems()
+    phases = [_transfers(phase, problems) for phase in records_in(document, "phases")]
+    with problems.gathered():
+        golden = validate(_Golden, record_in(document, "golden_result"))
+    problems.raise_if_any()
+    if not any(phases):
+        raise document.error("phases", "holds no transfers")
+    return NpeWorkload(source.file, phases, golden.cycles)
+
+
+def _transfers(phase: Record, problems: Problems) -> list[tuple[_Transfer, int]]:
+    transfers = []
+    if "transfers" not in phase:
+        problems.add(phase.error("transfers", "is required"))
+    for written in records_in(phase, "transfers"):
+        with problems.gathered():
+            transfers.append((validate(_Transfer, written), written.line))
+    return transfers
+
+
+def _add(made: TiledWorkload, name: str, transfer: _Transfer, line: int, previous_phase: str | None) -> str:
+    sender, offset_ns = (transfer.src_x, transfer.src_y), made.ns(transfer.phase_cycle_offset)
+    dst: str | list[str]
+    if transfer.target:
+        kind, dst = "dma", made.endpoint(transfer.target, line, "dst_x")
+    else:
+        assert transfer.corners is not None
+        kind, dst = "multicast", made.workers_between(transfer.corners, sender, line)
+    return made.add(
+        name,
+        kind,
+        line,
+        src=made.endpoint(sender, line, "src_x"),
+        dst=dst,
+        nbytes=transfer.packet_size * transfer.num_packets,
+        packet_bytes=transfer.packet_size,
+        network=NETWORKS[transfer.noc_type],
+        **({"after": [previous_phase], "delay_ns": offset_ns} if previous_phase else {"at_ns": offset_ns}),
+    )

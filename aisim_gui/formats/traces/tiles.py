@@ -1,0 +1,87 @@
+"""A workload that is being put together for a chip whose tiles are called xXyY, from cycles and coordinates."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from aisim_gui.spec.documents import Record
+from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.requests import REQUEST_TYPES
+from aisim_gui.spec.topology import Topology
+from aisim_gui.spec.workload import MAX_TRANSACTIONS, Entry, Workload
+
+Tile = tuple[int, int]
+
+DEFAULT_CHIP = "wormhole"
+NETWORKS = {"NOC_0": "noc0", "NOC_1": "noc1"}
+MULTICAST_KEYS = ("mcast_start_x", "mcast_start_y", "mcast_end_x", "mcast_end_y")
+_TILE_NAME = re.compile(r"x([0-9]{1,9})y([0-9]{1,9})(?:\.|$)")
+
+
+def tile_name(tile: Tile) -> str:
+    return f"x{tile[0]}y{tile[1]}"
+
+
+def has_tiles(topology: Topology) -> bool:
+    return any(map(_TILE_NAME.match, topology.nodes))
+
+
+class TiledWorkload:
+    def __init__(self, file: str, topology: Topology) -> None:
+        self._file, self._chip = file, topology.name
+        self._entries: list[Entry] = []
+        if not has_tiles(topology):
+            cause = f"needs a chip with tiles named like x1y2, such as {DEFAULT_CHIP}, and {topology.name} has none"
+            raise self.error(0, "", cause)
+        if topology.clock_ghz is None:
+            raise self.error(0, "", f"counts cycles, and {topology.name} has no clock; add `system: {{clock_ghz: 1}}`")
+        self._clock_ghz = topology.clock_ghz
+        self._tiles: set[Tile] = set()
+        self._endpoint_kinds: dict[Tile, str] = {}
+        for name, node in topology.nodes.items():
+            if match := _TILE_NAME.match(name):
+                self._tiles.add(tile := (int(match[1]), int(match[2])))
+                if not node.spec.forwards:
+                    self._endpoint_kinds[tile] = node.spec.kind
+        self._workers = [tile for tile, kind in self._endpoint_kinds.items() if kind == "pe_dma"]
+
+    def ns(self, cycles: float) -> float:
+        return cycles / self._clock_ghz
+
+    def endpoint(self, tile: Tile, line: int, key: str) -> str:
+        if tile in self._endpoint_kinds:
+            return tile_name(tile)
+        if tile in self._tiles:
+            raise self.error(line, key, f"tile {tile_name(tile)} of {self._chip} only routes; is this the right chip?")
+        last = tile_name(max(self._tiles))
+        cause = f"{self._chip} has no tile {tile_name(tile)} (its last is {last}); name the chip that this was made on"
+        raise self.error(line, key, cause)
+
+    def workers_between(self, corners: tuple[Tile, Tile], sender: Tile, line: int) -> list[str]:
+        """Who receives a multicast. NOC_1 gives the far corner first, so either order will do."""
+        (left, right), (top, bottom) = (sorted(axis) for axis in zip(*corners, strict=True))
+        for corner, key in zip(corners, MULTICAST_KEYS[::2], strict=True):
+            if corner not in self._tiles:
+                self.endpoint(corner, line, key)
+        if not (inside := [(x, y) for x, y in self._workers if left <= x <= right and top <= y <= bottom]):
+            rectangle = " to ".join(map(tile_name, corners))
+            raise self.error(line, MULTICAST_KEYS[0], f"{self._chip} has no worker from {rectangle}")
+        return [tile_name(tile) for tile in inside if tile != sender or len(inside) == 1]
+
+    def add(self, name: str, kind: str, line: int, **keys: Any) -> str:
+        """The keys are those of a workload file, already checked. One whose value is None is left out."""
+        if len(self._entries) == MAX_TRANSACTIONS:
+            cause = f"this makes more transactions than the limit of {MAX_TRANSACTIONS:,}"
+            raise self.error(line, "", cause)
+        given = {"id": name, "type": kind} | {key: value for key, value in keys.items() if value is not None}
+        fields = {key: tuple(value) if isinstance(value, list) else value for key, value in given.items()}
+        request = REQUEST_TYPES[kind].model_construct(**fields)
+        self._entries.append(Entry(name, request, Record(given.items(), self._file, line)))
+        return name
+
+    def workload(self, summary: str, notes: Sequence[str]) -> Workload:
+        return Workload(Path(self._file).stem, tuple(self._entries), "; ".join((summary, *notes)), DEFAULT_CHIP)
+
+    def error(self, line: int, key: str, cause: str) -> InputError:
+        return InputError(Problem(self._file, line, key, cause))

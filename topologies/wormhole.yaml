@@ -1,0 +1,273 @@
+format: 1
+name: wormhole
+description: Tenstorrent Wormhole, 80 workers and 18 DRAM tiles on two one-way 10×12 tori
+
+# Times are in cycles, and rates in bytes per cycle. Sources:
+#   manual    Tenstorrent's ISA manual
+#   tt-npe    the Wormhole model of Tenstorrent's NoC estimator
+#   tt-umd    Tenstorrent's SoC descriptor, which also gives the tiles
+#   traces    the read traces that come with tt-npe
+params:
+  columns: 10                # tt-umd
+  rows: 12
+  dram_bank_size: 2 GiB      # tt-umd: one bank, which three DRAM tiles lead to
+  clock_ghz: 1               # manual
+
+  # A read passes 3 endpoints and 4 ports, which makes the 70 cycles that tt-npe gives a read of the own tile.
+  endpoint_cycles: 10        # in a tile's endpoint
+  port_cycles: 10            # between an endpoint and a router
+  hop_cycles: 9              # manual: from one router to the next
+  dram_cycles: 127           # traces: what DRAM adds. The fastest read, over 22 hops, is 503 − 20 − 70 − 198 − 88
+  write_cycles: 40           # tt-npe: a write's head, before its hops
+  write_hop_cycles: 10       # tt-npe
+
+  link_rate: 32              # manual: one flit in a cycle
+  packet_size: 8 KiB         # manual: at most 256 data flits
+  # Derived, so that a 4096 B packet gets tt-npe's 30 B per cycle. It stands for arbitration that is lost, far more than
+  # for the header flit. That it is paid per packet was chosen after seeing the errors on the traces.
+  packet_overhead: 272 B
+
+  worker_send: 28.1          # tt-npe: these six hold for each tile and network
+  worker_receive: 28.1
+  dram_send: 23.2
+  dram_receive: 24
+  ethernet_send: 28.1
+  ethernet_receive: 24
+  worker_memory: 60          # FITTED to the traces, from none, 56, 60 and 64: a worker's memory, over both networks
+
+  # Payloads that drain at once, for each source, network and first direction.
+  live_transfers: 2          # tt-npe
+  dram_live_transfers: 4     # FITTED to the traces, from none, 2, 3, 4 and 6
+
+system: {routing: dimension_order, clock_ghz: $clock_ghz, packet_bytes: $packet_size}
+
+# A read's head is the sum of its route. A write's follows this rule instead.
+head_latency:
+  - &write
+    type: dma
+    src: "*"
+    dst: "*"
+    base_ns: $write_cycles / $clock_ghz
+    per_hop_ns: $write_hop_cycles / $clock_ghz
+  - {<<: *write, type: multicast}
+
+# A tile has a router on each network, and at most one endpoint, for which the tile's name stands.
+templates:
+  router_only:
+    nodes: &routers
+      noc0: {kind: router, pos_mm: [-0.27, -0.22], size_mm: [0.22, 0.13]}
+      noc1: {kind: router, pos_mm: [0.27, 0.22], size_mm: [0.22, 0.13]}
+  worker:
+    nodes:
+      <<: *routers
+      core:
+        <<: &endpoint
+          overhead_ns: $endpoint_cycles / $clock_ghz
+          live_transfers: $live_transfers
+          loopback: true
+          transit: false
+          pos_mm: [0, 0]
+          size_mm: [0.42, 0.24]
+        kind: pe_dma
+        bw_gbs: $worker_memory * $clock_ghz
+    links:
+      - <<: &port0 {network: noc0, directed: true, latency_ns: $port_cycles / $clock_ghz}
+        src: core
+        dst: noc0
+        bw_gbs: $worker_send * $clock_ghz
+      - <<: &port1 {network: noc1, directed: true, latency_ns: $port_cycles / $clock_ghz}
+        src: core
+        dst: noc1
+        bw_gbs: $worker_send * $clock_ghz
+      - {<<: *port0, src: noc0, dst: core, bw_gbs: $worker_receive * $clock_ghz}
+      - {<<: *port1, src: noc1, dst: core, bw_gbs: $worker_receive * $clock_ghz}
+  dram:
+    nodes:
+      <<: *routers
+      dram:
+        <<: *endpoint
+        kind: hbm
+        overhead_ns: ($endpoint_cycles + $dram_cycles) / $clock_ghz
+        live_transfers: $dram_live_transfers
+        capacity_bytes: $dram_bank_size
+    links:
+      - {<<: *port0, src: dram, dst: noc0, bw_gbs: $dram_send * $clock_ghz}
+      - {<<: *port0, src: noc0, dst: dram, bw_gbs: $dram_receive * $clock_ghz}
+      - {<<: *port1, src: dram, dst: noc1, bw_gbs: $dram_send * $clock_ghz}
+      - {<<: *port1, src: noc1, dst: dram, bw_gbs: $dram_receive * $clock_ghz}
+  ethernet:
+    nodes:
+      <<: *routers
+      eth: {<<: *endpoint, kind: nic}
+    links:
+      - {<<: *port0, src: eth, dst: noc0, bw_gbs: $ethernet_send * $clock_ghz}
+      - {<<: *port0, src: noc0, dst: eth, bw_gbs: $ethernet_receive * $clock_ghz}
+      - {<<: *port1, src: eth, dst: noc1, bw_gbs: $ethernet_send * $clock_ghz}
+      - {<<: *port1, src: noc1, dst: eth, bw_gbs: $ethernet_receive * $clock_ghz}
+  # No limits are published for the last two, so they have a worker's.
+  pcie:
+    nodes:
+      <<: *routers
+      pcie: {<<: *endpoint, kind: pcie_ep}
+    links:
+      - {<<: *port0, src: pcie, dst: noc0, bw_gbs: $worker_send * $clock_ghz}
+      - {<<: *port0, src: noc0, dst: pcie, bw_gbs: $worker_receive * $clock_ghz}
+      - {<<: *port1, src: pcie, dst: noc1, bw_gbs: $worker_send * $clock_ghz}
+      - {<<: *port1, src: noc1, dst: pcie, bw_gbs: $worker_receive * $clock_ghz}
+  controller:
+    nodes:
+      <<: *routers
+      cpu: {<<: *endpoint, kind: cpu}
+    links:
+      - {<<: *port0, src: cpu, dst: noc0, bw_gbs: $worker_send * $clock_ghz}
+      - {<<: *port0, src: noc0, dst: cpu, bw_gbs: $worker_receive * $clock_ghz}
+      - {<<: *port1, src: cpu, dst: noc1, bw_gbs: $worker_send * $clock_ghz}
+      - {<<: *port1, src: noc1, dst: cpu, bw_gbs: $worker_receive * $clock_ghz}
+
+# Two one-way tori. noc0 goes right and then down; noc1 goes up and then left.
+links:
+  - <<: &torus
+      connect: torus
+      shape: [$columns, $rows]
+      directed: true
+      bw_gbs: $link_rate * $clock_ghz
+      latency_ns: $hop_cycles / $clock_ghz
+      packet_overhead_bytes: $packet_overhead
+    among: "*.noc0"
+    network: noc0
+  - {<<: *torus, among: "*.noc1", network: noc1, backward: true, axis: y, dimension: 0}
+  - {<<: *torus, among: "*.noc1", network: noc1, backward: true, axis: x, dimension: 1}
+
+# Row by row, which is the order that the tori join them in. Positions are NOC_0 coordinates, and not to scale.
+nodes:
+  x0y0: {template: dram, pos_mm: [0, 0]}
+  x1y0: {template: ethernet, pos_mm: [1, 0]}
+  x2y0: {template: ethernet, pos_mm: [2, 0]}
+  x3y0: {template: ethernet, pos_mm: [3, 0]}
+  x4y0: {template: ethernet, pos_mm: [4, 0]}
+  x5y0: {template: dram, pos_mm: [5, 0]}
+  x6y0: {template: ethernet, pos_mm: [6, 0]}
+  x7y0: {template: ethernet, pos_mm: [7, 0]}
+  x8y0: {template: ethernet, pos_mm: [8, 0]}
+  x9y0: {template: ethernet, pos_mm: [9, 0]}
+
+  x0y1: {template: dram, pos_mm: [0, 1]}
+  x1y1: {template: worker, pos_mm: [1, 1]}
+  x2y1: {template: worker, pos_mm: [2, 1]}
+  x3y1: {template: worker, pos_mm: [3, 1]}
+  x4y1: {template: worker, pos_mm: [4, 1]}
+  x5y1: {template: dram, pos_mm: [5, 1]}
+  x6y1: {template: worker, pos_mm: [6, 1]}
+  x7y1: {template: worker, pos_mm: [7, 1]}
+  x8y1: {template: worker, pos_mm: [8, 1]}
+  x9y1: {template: worker, pos_mm: [9, 1]}
+
+  x0y2: {template: router_only, pos_mm: [0, 2]}
+  x1y2: {template: worker, pos_mm: [1, 2]}
+  x2y2: {template: worker, pos_mm: [2, 2]}
+  x3y2: {template: worker, pos_mm: [3, 2]}
+  x4y2: {template: worker, pos_mm: [4, 2]}
+  x5y2: {template: dram, pos_mm: [5, 2]}
+  x6y2: {template: worker, pos_mm: [6, 2]}
+  x7y2: {template: worker, pos_mm: [7, 2]}
+  x8y2: {template: worker, pos_mm: [8, 2]}
+  x9y2: {template: worker, pos_mm: [9, 2]}
+
+  x0y3: {template: pcie, pos_mm: [0, 3]}
+  x1y3: {template: worker, pos_mm: [1, 3]}
+  x2y3: {template: worker, pos_mm: [2, 3]}
+  x3y3: {template: worker, pos_mm: [3, 3]}
+  x4y3: {template: worker, pos_mm: [4, 3]}
+  x5y3: {template: dram, pos_mm: [5, 3]}
+  x6y3: {template: worker, pos_mm: [6, 3]}
+  x7y3: {template: worker, pos_mm: [7, 3]}
+  x8y3: {template: worker, pos_mm: [8, 3]}
+  x9y3: {template: worker, pos_mm: [9, 3]}
+
+  x0y4: {template: router_only, pos_mm: [0, 4]}
+  x1y4: {template: worker, pos_mm: [1, 4]}
+  x2y4: {template: worker, pos_mm: [2, 4]}
+  x3y4: {template: worker, pos_mm: [3, 4]}
+  x4y4: {template: worker, pos_mm: [4, 4]}
+  x5y4: {template: dram, pos_mm: [5, 4]}
+  x6y4: {template: worker, pos_mm: [6, 4]}
+  x7y4: {template: worker, pos_mm: [7, 4]}
+  x8y4: {template: worker, pos_mm: [8, 4]}
+  x9y4: {template: worker, pos_mm: [9, 4]}
+
+  x0y5: {template: dram, pos_mm: [0, 5]}
+  x1y5: {template: worker, pos_mm: [1, 5]}
+  x2y5: {template: worker, pos_mm: [2, 5]}
+  x3y5: {template: worker, pos_mm: [3, 5]}
+  x4y5: {template: worker, pos_mm: [4, 5]}
+  x5y5: {template: dram, pos_mm: [5, 5]}
+  x6y5: {template: worker, pos_mm: [6, 5]}
+  x7y5: {template: worker, pos_mm: [7, 5]}
+  x8y5: {template: worker, pos_mm: [8, 5]}
+  x9y5: {template: worker, pos_mm: [9, 5]}
+
+  x0y6: {template: dram, pos_mm: [0, 6]}
+  x1y6: {template: ethernet, pos_mm: [1, 6]}
+  x2y6: {template: ethernet, pos_mm: [2, 6]}
+  x3y6: {template: ethernet, pos_mm: [3, 6]}
+  x4y6: {template: ethernet, pos_mm: [4, 6]}
+  x5y6: {template: dram, pos_mm: [5, 6]}
+  x6y6: {template: ethernet, pos_mm: [6, 6]}
+  x7y6: {template: ethernet, pos_mm: [7, 6]}
+  x8y6: {template: ethernet, pos_mm: [8, 6]}
+  x9y6: {template: ethernet, pos_mm: [9, 6]}
+
+  x0y7: {template: dram, pos_mm: [0, 7]}
+  x1y7: {template: worker, pos_mm: [1, 7]}
+  x2y7: {template: worker, pos_mm: [2, 7]}
+  x3y7: {template: worker, pos_mm: [3, 7]}
+  x4y7: {template: worker, pos_mm: [4, 7]}
+  x5y7: {template: dram, pos_mm: [5, 7]}
+  x6y7: {template: worker, pos_mm: [6, 7]}
+  x7y7: {template: worker, pos_mm: [7, 7]}
+  x8y7: {template: worker, pos_mm: [8, 7]}
+  x9y7: {template: worker, pos_mm: [9, 7]}
+
+  x0y8: {template: router_only, pos_mm: [0, 8]}
+  x1y8: {template: worker, pos_mm: [1, 8]}
+  x2y8: {template: worker, pos_mm: [2, 8]}
+  x3y8: {template: worker, pos_mm: [3, 8]}
+  x4y8: {template: worker, pos_mm: [4, 8]}
+  x5y8: {template: dram, pos_mm: [5, 8]}
+  x6y8: {template: worker, pos_mm: [6, 8]}
+  x7y8: {template: worker, pos_mm: [7, 8]}
+  x8y8: {template: worker, pos_mm: [8, 8]}
+  x9y8: {template: worker, pos_mm: [9, 8]}
+
+  x0y9: {template: router_only, pos_mm: [0, 9]}
+  x1y9: {template: worker, pos_mm: [1, 9]}
+  x2y9: {template: worker, pos_mm: [2, 9]}
+  x3y9: {template: worker, pos_mm: [3, 9]}
+  x4y9: {template: worker, pos_mm: [4, 9]}
+  x5y9: {template: dram, pos_mm: [5, 9]}
+  x6y9: {template: worker, pos_mm: [6, 9]}
+  x7y9: {template: worker, pos_mm: [7, 9]}
+  x8y9: {template: worker, pos_mm: [8, 9]}
+  x9y9: {template: worker, pos_mm: [9, 9]}
+
+  x0y10: {template: controller, pos_mm: [0, 10]}
+  x1y10: {template: worker, pos_mm: [1, 10]}
+  x2y10: {template: worker, pos_mm: [2, 10]}
+  x3y10: {template: worker, pos_mm: [3, 10]}
+  x4y10: {template: worker, pos_mm: [4, 10]}
+  x5y10: {template: dram, pos_mm: [5, 10]}
+  x6y10: {template: worker, pos_mm: [6, 10]}
+  x7y10: {template: worker, pos_mm: [7, 10]}
+  x8y10: {template: worker, pos_mm: [8, 10]}
+  x9y10: {template: worker, pos_mm: [9, 10]}
+
+  x0y11: {template: dram, pos_mm: [0, 11]}
+  x1y11: {template: worker, pos_mm: [1, 11]}
+  x2y11: {template: worker, pos_mm: [2, 11]}
+  x3y11: {template: worker, pos_mm: [3, 11]}
+  x4y11: {template: worker, pos_mm: [4, 11]}
+  x5y11: {template: dram, pos_mm: [5, 11]}
+  x6y11: {template: worker, pos_mm: [6, 11]}
+  x7y11: {template: worker, pos_mm: [7, 11]}
+  x8y11: {template: worker, pos_mm: [8, 11]}
+  x9y11: {template: worker, pos_mm: [9, 11]}
