@@ -4,7 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from aisim_gui.formats.importers import astra_sim, booksim, graphml, nccl_xml, nvidia_smi, tenstorrent_cluster
+from aisim_gui.formats.importers import (
+    astra_sim,
+    booksim,
+    graphml,
+    nccl_xml,
+    nvidia_smi,
+    tenstorrent_cluster,
+    tenstorrent_soc,
+)
 from aisim_gui.formats.importers.assumptions import Assumption, Assumptions
 from aisim_gui.formats.importers.source import Source, has_key
 from aisim_gui.spec.topology import Topology
@@ -20,7 +28,15 @@ class Importer(Protocol):
     def read(self, source: Source, assume: Assumptions) -> Topology: ...
 
 
-IMPORTERS: tuple[Importer, ...] = (graphml, nccl_xml, astra_sim, tenstorrent_cluster, nvidia_smi, booksim)
+IMPORTERS: tuple[Importer, ...] = (
+    graphml,
+    nccl_xml,
+    astra_sim,
+    tenstorrent_soc,
+    tenstorrent_cluster,
+    nvidia_smi,
+    booksim,
+)
 
 _OUR_KEYS = ("nodes", "links", "templates", "transactions", "operators", "data_dir")
 

@@ -75,7 +75,9 @@ class TiledWorkload:
             cause = f"this makes more transactions than the limit of {MAX_TRANSACTIONS:,}"
             raise self.error(line, "", cause)
         given = {"id": name, "type": kind} | {key: value for key, value in keys.items() if value is not None}
-        fields = {key: tuple(value) if isinstance(value, list) else value for key, value in given.items()}
+        fields: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in given.items()
+        }
         request = REQUEST_TYPES[kind].model_construct(**fields)
         self._entries.append(Entry(name, request, Record(given.items(), self._file, line)))
         return name
