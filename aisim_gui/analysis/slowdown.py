@@ -13,21 +13,25 @@ _WIDE_RATIO = 30
 
 @dataclass(frozen=True)
 class Distribution:
-    """Bin b holds slowdowns above edges[b], up to edges[b + 1]. Bin 0 ends at 1: it holds those that lost nothing."""
+    """Bin b holds slowdowns above edges[b], up to edges[b + 1]. Bin 0 ends at 1: it holds those that lost nothing.
+
+    Those that were left out are in bin -1.
+    """
 
     edges: Floats
     bin_of: Ints
     log: bool
 
     def counts(self, among: Flags | None = None) -> Ints:
-        return np.bincount(self.bin_of if among is None else self.bin_of[among], minlength=len(self.edges) - 1)
+        bin_of = self.bin_of if among is None else self.bin_of[among]
+        return np.bincount(bin_of + 1, minlength=len(self.edges))[1:]
 
 
 def delayed(slowdowns: Floats) -> Flags:
     return slowdowns > _ON_FORMULA
 
 
-def distribution_of(slowdowns: Floats, bins: int) -> Distribution:
+def distribution_of(slowdowns: Floats, bins: int, left_out: Flags | None = None) -> Distribution:
     """`bins` of equal width above 1 or, where the worst is over tenfold, of equal ratio."""
     worst = float(slowdowns.max(initial=1.0))
     if log := worst > 10:
@@ -35,6 +39,8 @@ def distribution_of(slowdowns: Floats, bins: int) -> Distribution:
     else:
         edges = 1 + (worst - 1 if worst > _ON_FORMULA else 1) * np.arange(-1, bins + 1) / bins
     bin_of = np.clip(np.searchsorted(edges, slowdowns) - 1, 1, bins) * delayed(slowdowns)
+    if left_out is not None:
+        bin_of[left_out] = -1
     return Distribution(edges, bin_of, log)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from aisim_gui.analysis.measured import format_error, measurements_of
 from aisim_gui.engine.trace import Floats, Trace
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.units import counted, format_time
@@ -21,6 +22,9 @@ def waiting_by_place_ns(fabric: Fabric, trace: Trace) -> Floats:
 def headline(fabric: Fabric, trace: Trace) -> str:
     table = trace.transactions
     parts = [counted(len(table), "transaction"), f"makespan {format_time(trace.makespan_ns)}"]
+    if measured := measurements_of(trace):
+        run = measured.run
+        parts.append(f"measured {format_time(run.measured_end_ns[0])}, error {format_error(run.error[0])}")
     if (formula_ns := table.formula_ns.sum()) > 0:
         parts.append(f"{table.total_ns.sum() / formula_ns:.2f}× formula")
     waiting_ns = waiting_by_place_ns(fabric, trace)

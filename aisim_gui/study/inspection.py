@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from aisim_gui.analysis.hot_spots import utilisation
+from aisim_gui.analysis.measured import Comparison, format_error
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
@@ -20,6 +21,7 @@ from aisim_gui.study.chip import Chip
 from aisim_gui.study.selection import Selection
 
 _LISTED = 12
+_LONG_KEY = 20
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ _LINK_FIGURES: _Figures = {
 
 def describe(chip: Chip, result: Result | None, selection: Selection) -> Description:
     if result and selection.transaction in result.position_of:
-        return _transaction(result, result.position_of[selection.transaction])
+        row = result.position_of[selection.transaction]
+        return _barrier(result, row) if result.is_barrier[row] else _transaction(result, row)
     if selection.place is not None:
         return describe_place(chip, result, selection.place, selection.window_ns)
     if selection.group:
@@ -91,6 +94,8 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
         per_mm = f"distance × {significant(chip.topology.ns_per_mm)} ns/mm + latency"
         figures.append(Fact("Wire time", _time(fabric.head_ns[place]), per_mm, phase=Phase.WIRE))
     sections = {"Illustrative figures" if chip.topology.illustrative else "Figures": figures}
+    if result and result.measured and len(cores := np.flatnonzero(result.measured.cores.core == place)):
+        sections = {"Against hardware": _against_hardware(result.measured.cores, int(cores[0])), **sections}
     if result:
         sections["In this run"] = _activity(result, [place])
         if math.isfinite(fabric.bw_gbs[place]):
@@ -145,6 +150,41 @@ def _activity(result: Result, places: list[int]) -> list[Fact]:
     return facts
 
 
+def _against_hardware(compared: Comparison, row: int) -> list[Fact]:
+    measured_ns = compared.measured_ns[row]
+    return [
+        Fact("Measured", _time(measured_ns)) if measured_ns > 0 else Fact("Measured", "ended before it began here"),
+        Fact("Simulated", _time(compared.simulated_ns[row]), f"error {format_error(compared.error[row])}"),
+        Fact("Formula", _time(compared.formula_ns[row]), f"error {format_error(compared.formula_error[row])}"),
+        Fact("Counted from", _time(compared.began_ns[row]), "first start"),
+        Fact("Measured end", _time(compared.measured_end_ns[row]), "from the workload"),
+    ]
+
+
+def _measured(result: Result, transaction: int) -> dict[str, list[Fact]]:
+    if result.measured is None or (row := result.measured.row_of(transaction)) is None:
+        return {}
+    return {"Against hardware": _against_hardware(result.measured.ends, row)}
+
+
+def _barrier(result: Result, row: int) -> Description:
+    table, node, holder = result.trace.transactions, int(result.issuers[row]), result.stand_in(row)
+    began_ns, formula_end_ns = (times_ns[row] for times_ns in result.spans_ns)
+    sections = _measured(result, row) or {
+        "": [
+            Fact("Waited", _time(table.end_ns[row] - began_ns)),
+            Fact("Formula", _time(formula_end_ns - began_ns), "on an idle chip"),
+            Fact("Counted from", _time(began_ns), "first start"),
+        ]
+    }
+    if holder != row:
+        slowdown = f"{result.slowdowns[holder]:.2f}× formula"
+        sections["Held up by"] = [Fact(table.id[holder], _time(table.total_ns[holder]), slowdown)]
+    if node >= 0:
+        sections["Who waits"] = [Fact(result.fabric.names[node], "", place=node)]
+    return Description(table.id[row], "barrier", sections)
+
+
 def _transaction(result: Result, row: int) -> Description:
     table, fabric, segments = result.trace.transactions, result.fabric, result.segments
     times = [
@@ -164,6 +204,7 @@ def _transaction(result: Result, row: int) -> Description:
     route = result.trace.routes[table.route[row]][::2].tolist()
     sections = {
         "": times,
+        **_measured(result, row),
         "Why it is slower than the formula": waited,
         "Where the time went": [
             Fact(phase.name.capitalize(), _time(by_phase_ns[phase]), phase=phase)
@@ -178,6 +219,8 @@ def _transaction(result: Result, row: int) -> Description:
 def _chip(chip: Chip, result: Result | None) -> Description:
     topology, sections = chip.topology, {}
     if result:
+        if result.measured:
+            sections["Against hardware"] = _against_hardware(result.measured.run, 0)[:3]
         spots = result.hot_spots
         sections["Most waiting"] = [
             Fact(
@@ -224,4 +267,6 @@ def _system_facts(section: Record, within: str = "") -> Iterator[Fact]:
             text = write(float(value)) if write else str(value)
         except (TypeError, ValueError, OverflowError):
             text = str(value)
-        yield Fact(f"{within} {key}".strip(), text, f"line {section.line_of(key)}")
+        # A long key may break after an underscore, and not in the middle of a word.
+        label = key.replace("_", "_\N{ZERO WIDTH SPACE}") if len(key) > _LONG_KEY else key
+        yield Fact(f"{within} {label}".strip(), text, f"line {section.line_of(key)}")

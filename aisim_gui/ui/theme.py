@@ -28,6 +28,8 @@ class Theme:
     route: str  # a lit route, unlike any load
     error: str
     ghost: str  # the formula, beside an actual time
+    measured: str  # what hardware did, always as a diamond
+    simulated: str  # a simulated span that has no one phase, such as a barrier's
     groups: tuple[str, ...]  # by depth
     idle_link: str
     load_ramp: tuple[str, ...]
@@ -65,6 +67,8 @@ DARK = Theme(
     route="#ffffff",
     error="#ff8f85",
     ghost="#77849a",
+    measured="#f5e45c",
+    simulated="#8f7ff0",
     groups=("#141b25", "#1b2431", "#243041", "#2c3a4e"),
     idle_link="#435064",
     load_ramp=("#3f7cc4", "#56b4e9", "#f0e442", "#ffa033", "#ff5d3b"),
@@ -106,6 +110,8 @@ LIGHT = Theme(
     route="#101828",
     error="#b3261e",
     ghost="#9aa6b6",
+    measured="#6e5200",
+    simulated="#9483f0",
     groups=("#eaeef4", "#ffffff", "#edf1f6", "#ffffff"),
     idle_link="#b3bdcb",
     load_ramp=("#86b6e2", "#3585cc", "#9460c0", "#e5701a", "#c21f0c"),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from aisim_gui.analysis.measured import Measurements
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Flags
 from aisim_gui.fabric.graph import Fabric
@@ -37,6 +38,16 @@ def focus_of(result: Result, selection: Selection) -> Focus:
     through = np.zeros(len(result.trace.transactions), dtype=np.bool_)
     through[result.trace.legs.transaction[legs]] = True
     return Focus(name, None, places, legs, through)
+
+
+def lit_ends(result: Result, measured: Measurements, focus: Focus) -> Flags:
+    """The measured ends to bring forward: those of the selected cores, or else those held up by way of the places."""
+    ends = measured.ends
+    if focus.through is None or focus.places is None:
+        return np.ones(len(ends), dtype=np.bool_)
+    if (own := np.isin(ends.core, focus.places)).any():
+        return own
+    return focus.through[[result.stand_in(transaction) for transaction in ends.transaction.tolist()]]
 
 
 def _places_in(fabric: Fabric, group: str) -> list[int]:

@@ -1,13 +1,16 @@
 """The Actual vs formula panel: which transactions were slower than their formula, and where one lost its time."""
 
 import numpy as np
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from aisim_gui.analysis.measured import furthest_off
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.slowdown import delayed, median_and_worst, most_delayed
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.panel import ResultPanel
 from aisim_gui.ui.plots.focus import Focus, focus_of
 from aisim_gui.ui.plots.header import Header, headed, phase_entries, side_by_side, small_button
+from aisim_gui.ui.plots.measured_view import MeasuredView
 from aisim_gui.ui.plots.scatter import ScatterPlot, SlowdownPlot, delay_entries
 from aisim_gui.ui.plots.waterfall_plot import WaterfallPlot
 from aisim_gui.ui.plots.wording import NOTHING_RUN, format_slowdown
@@ -24,12 +27,21 @@ class FormulaPanel(ResultPanel):
         self.scatter_header, self.slowdown_header = Header(), Header()
         self.waterfall_header = Header(after=(self.every_hop,))
         self._in_waterfall: str | None = None
+        self.measured = MeasuredView(selection, theme, self._change_view)
+        self._columns = headed(self.scatter_header, self.scatter), headed(self.slowdown_header, self.slowdown)
+        plots = QWidget()
         side_by_side(
-            self,
-            (headed(self.scatter_header, self.scatter), 26),
-            (headed(self.slowdown_header, self.slowdown), 21),
+            plots,
+            *zip(self.measured.columns, (38, 32), strict=True),
+            *zip(self._columns, (26, 21), strict=True),
             (headed(self.waterfall_header, self.waterfall), 53),
         )
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.measured.strip)
+        layout.addWidget(plots, 1)
+        self.measured.set_result(None, theme)
         self._show_nothing()
 
     def draw_result(self) -> None:
@@ -37,24 +49,31 @@ class FormulaPanel(ResultPanel):
         for plot in (self.scatter, self.slowdown, self.waterfall):
             plot.set_theme(self.theme)
         self._in_waterfall = None
-        if result is None or not len(result.trace.transactions):
+        self.measured.set_result(result, self.theme)
+        for column in self._columns:
+            column.setVisible(not self.measured.showing)
+        if result is None or result.is_barrier.all():
             self._show_nothing()
             return
         self.scatter.set_result(result)
         self.slowdown.set_result(result)
         self.scatter_header.set_text("Latency", "log scales" if self.scatter.bottom.log else "")
         self.scatter_header.legend.set_entries(delay_entries(self.theme))
-        median, worst = map(format_slowdown, median_and_worst(result.slowdowns))
+        median, worst = map(format_slowdown, median_and_worst(result.slowdowns[~result.is_barrier]))
         self.slowdown_header.set_text("Slowdown", f"median {median} · worst {worst}")
         self.every_hop.setEnabled(True)
 
     def draw_selection(self) -> None:
         result = self.result
-        if result is None or not len(result.trace.transactions):
+        if result is None:
             return
         focus = focus_of(result, self.selection)
+        if self.measured.showing:
+            self.measured.set_focus(focus)
+        if result.is_barrier.all():
+            return
         for plot in (self.scatter, self.slowdown):
-            plot.focus = focus
+            plot.focus = focus if focus.transaction is None else Focus(transaction=result.stand_in(focus.transaction))
             plot.redraw()
         transaction, why = self._to_explain(result, focus)
         self._in_waterfall = result.trace.transactions.id[transaction]
@@ -66,13 +85,19 @@ class FormulaPanel(ResultPanel):
     def _to_explain(self, result: Result, focus: Focus) -> tuple[int, str]:
         """The transaction for the waterfall, and why it is that one."""
         if focus.transaction is not None:
-            return focus.transaction, "hop by hop"
+            shown_for = result.stand_in(focus.transaction)
+            return shown_for, "hop by hop" if shown_for == focus.transaction else f"held up {focus.name}"
+        if result.measured and self.measured.showing and focus.through is None:
+            end = int(result.measured.ends.transaction[furthest_off(result.measured.ends)])
+            if not result.is_barrier[holder := result.stand_in(end)]:
+                held = f"held up {result.trace.transactions.id[end]}, which is " if holder != end else ""
+                return holder, f"{held}furthest from its measured end"
         among = focus.through if focus.through is not None and focus.through.any() else None
         # A click on one of its hops selects that place, and must not take the waterfall away.
         shown = result.position_of.get(self._in_waterfall or "")
         if among is not None and shown is not None and among[shown]:
             return shown, "hop by hop"
-        worst = most_delayed(result.trace, among)
+        worst = most_delayed(result.trace, ~result.is_barrier if among is None else among)
         why = "lost most time" if delayed(result.slowdowns[worst]) else "took longest"
         if among is not None:
             return worst, f"{why} of those through {focus.name}"
@@ -88,6 +113,10 @@ class FormulaPanel(ResultPanel):
             header.legend.set_entries([])
             plot.set_message(message)
         self.every_hop.setEnabled(False)
+
+    def _change_view(self) -> None:
+        self.draw_result()
+        self.draw_selection()
 
     def _refold(self) -> None:
         self.waterfall.show_every_hop(self.every_hop.isChecked())

@@ -87,6 +87,26 @@ class Frame:
             self.painter.drawPoints(points)
             self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 
+    def diamonds(self, x: Floats, y: Floats, size_px: float, colour: Colour, rim: Colour) -> None:
+        """The mark of a measurement. Its rim sets it off from whatever it lies on."""
+        inside = (x > -size_px) & (x < self.width + size_px)
+        if not inside.any():
+            return
+        # A square pen's points, in a frame turned by 45°, are diamonds in one call.
+        points = pg.functions.create_qpolygonf(int(inside.sum()))
+        pg.functions.ndarray_from_qpolygonf(points)[:] = np.column_stack([x + y, y - x])[inside] / np.sqrt(2)
+        self.painter.save()
+        self.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self.painter.rotate(45)
+        for side_px, ink in ((size_px / np.sqrt(2) + 2, rim), (size_px / np.sqrt(2), colour)):
+            self.painter.setPen(QPen(QColor(ink), side_px, Qt.PenStyle.SolidLine, Qt.PenCapStyle.SquareCap))
+            self.painter.drawPoints(points)
+        self.painter.restore()
+
+    def outline(self, left: float, top: float, right: float, bottom: float, colour: Colour) -> None:
+        self.fill(left, [top, bottom], right + 1, [top + 1, bottom + 1], colour)
+        self.fill([left, right], top, [left + 1, right + 1], bottom, colour)
+
     def line(self, start: Span, end: Span, colour: Colour, dashed: bool = False) -> None:
         line = QLineF(*start, *end)
         self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, line.dx() != 0 and line.dy() != 0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
@@ -23,11 +23,13 @@ class Legend(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.entries: list[tuple[str, str]] = []
+        self._diamond = ""
         self.setFont(ui_font(11))
         self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
 
-    def set_entries(self, entries: Sequence[tuple[str, str]]) -> None:
-        """(plain text, colour)"""
+    def set_entries(self, entries: Sequence[tuple[str, str]], diamond: str = "") -> None:
+        """(plain text, colour). The swatch of the colour `diamond` has that shape."""
+        self._diamond = diamond
         if list(entries) != self.entries:
             self.entries = list(entries)
             self.updateGeometry()
@@ -46,7 +48,12 @@ class Legend(QWidget):
                     break
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(QColor(colour))
-                painter.drawRoundedRect(QRectF(left + 6, top, _SWATCH_PX, _SWATCH_PX), 2, 2)
+                swatch = QRectF(left + 6, top, _SWATCH_PX, _SWATCH_PX)
+                if colour == self._diamond:
+                    corners = (-5, 0), (0, -5), (5, 0), (0, 5)
+                    painter.drawPolygon([swatch.center() + QPointF(*corner) for corner in corners])
+                else:
+                    painter.drawRoundedRect(swatch, 2, 2)
                 painter.setPen(self.palette().placeholderText().color())
                 painter.drawText(QRectF(left + _SWATCH_PX + 10, 0, width, self.height()), LEFT, text)
                 left += width

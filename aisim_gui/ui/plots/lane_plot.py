@@ -3,19 +3,19 @@
 import math
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtCore import QPointF, Signal
 
 from aisim_gui.analysis.lanes import Fold, LaneKind, Lanes, distinct_bars, launches_with_pes
+from aisim_gui.analysis.measured import format_error
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
 from aisim_gui.analysis.slowdown import delayed
 from aisim_gui.engine.trace import Flags, Floats, Ints
 from aisim_gui.spec.units import format_time
 from aisim_gui.study.selection import Selection
-from aisim_gui.ui.plots.axes import TimeAxis
 from aisim_gui.ui.plots.frame import Frame, Span
-from aisim_gui.ui.plots.rows import INDENT_PX, LEAST_LABELLED_PX, RowLabel, RowPlot
+from aisim_gui.ui.plots.rows import LEAST_LABELLED_PX, RowLabel
+from aisim_gui.ui.plots.time_rows import TimeRows
 from aisim_gui.ui.plots.wording import format_slowdown, segment_tip, transaction_tip
 from aisim_gui.ui.theme import Theme, blended
 from aisim_gui.ui.widgets import tooltip
@@ -27,32 +27,24 @@ _BAR, _GHOST, _TRACKS = (0.15, 0.7), (0.7, 0.85), (0.15, 0.85)
 _THINNEST_PX = 2
 _MOST_LANES = 8000  # in one frame; beyond that, an even sample
 _REACH_PX = 3
-_ZOOM_PER_NOTCH = 1.3
-_NARROWEST_NS = 0.01
 
 
-class LanePlot(RowPlot):
-    """The time in view is `selection.window_ns`: gestures write it, and the plot follows it."""
-
+class LanePlot(TimeRows):
     fold_toggled = Signal(str, str)
     result: Result
     lanes: Lanes
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
-        super().__init__(theme, TimeAxis(), label_share=0.19)
-        self.bottom.tick_px = 80
-        self._selection = selection
-        self._clicked_row: int | None = None
+        super().__init__(selection, theme)
         self._unfolded: set[Fold] = set()
         self._launches: set[int] = set()
-        self._run_ns = 1.0
         self._lit_legs: Flags | None = None
         self._lit_lanes: Flags | None = None
 
     def set_lanes(self, result: Result, lanes: Lanes, unfolded: set[Fold]) -> None:
         self.result, self.lanes, self._unfolded = result, lanes, unfolded
         self._launches = launches_with_pes(result.trace)
-        self._run_ns = result.trace.makespan_ns or 1.0
+        self._run_ns = result.extent_ns
         self.chosen_row = self._clicked_row = None
         self.light(None, None)
         self.set_message("")
@@ -64,32 +56,11 @@ class LanePlot(RowPlot):
         self._lit_legs, self._lit_lanes = legs, lanes
         self.redraw()
 
-    @property
-    def window_ns(self) -> Span:
-        return self._selection.window_ns or (0.0, self._run_ns)
-
-    def follow_window(self) -> None:
-        self.set_ranges(x=self.window_ns)
-
-    def show_time(self, begin_ns: float, length_ns: float) -> None:
-        """As nearly as the run allows."""
-        length_ns = max(length_ns, self._narrowest_ns)
-        begin_ns = max(min(begin_ns, self._run_ns - length_ns), 0.0)
-        whole = length_ns >= self._run_ns * (1 - 1e-9)
-        self._selection.set_window(None if whole else (begin_ns, begin_ns + length_ns))
-
-    def zoom(self, factor: float, about_ns: float) -> None:
-        begin_ns, end_ns = self.window_ns
-        factor = min(factor, (end_ns - begin_ns) / self._narrowest_ns)
-        self.show_time(about_ns - (about_ns - begin_ns) / factor, (end_ns - begin_ns) / factor)
-
-    @property
-    def _narrowest_ns(self) -> float:
-        return max(_NARROWEST_NS, self._run_ns * 1e-9)
-
-    @property
-    def label_inset_px(self) -> int:
-        return INDENT_PX
+    def span_of(self, row: int) -> Span | None:
+        transaction = self.lanes.subject[row]
+        if self.lanes.kind[row] == LaneKind.TRANSACTION and self.result.is_barrier[transaction]:
+            return self.result.spans_ns[0][transaction], self.result.trace.transactions.end_ns[transaction]
+        return self.lanes.span_ns(row)
 
     def label_of(self, row: int) -> RowLabel:
         result, kind, subject = self.result, self.lanes.kind[row], int(self.lanes.subject[row])
@@ -100,6 +71,10 @@ class LanePlot(RowPlot):
         if kind == LaneKind.TRANSACTION:
             table, slowdown = result.trace.transactions, result.slowdowns[subject]
             note = f"{format_slowdown(slowdown)} · " * bool(delayed(slowdown)) + format_time(table.total_ns[subject])
+            if result.is_barrier[subject]:
+                note = f"waited {format_time(table.start_ns[subject] - result.spans_ns[0][subject])}"
+            if result.measured and (end := result.measured.row_of(subject)) is not None:
+                note += f" · {format_error(result.measured.ends.error[end])}"
             return RowLabel(table.id[subject], note, 0, unfolded, faint=faint)
         begin_ns, end_ns = self.lanes.span_ns(row) or (0.0, 0.0)
         return RowLabel(result.trace.labels[subject], format_time(end_ns - begin_ns), int(kind), unfolded, faint=faint)
@@ -130,6 +105,26 @@ class LanePlot(RowPlot):
                     colour = blended(self.theme.phases[phase], self.theme.panel, 1.0 if bright else 0.22)
                     frame.fill(left[each], top[each], right[each], bottom[each], colour)
 
+        if len(self.result.trace.barriers.transaction) or self.result.measured:
+            self._draw_barriers_and_marks(frame, shown[lanes.kind[shown] == LaneKind.TRANSACTION], stride)
+
+    def _draw_barriers_and_marks(self, frame: Frame, lane: Ints, stride: int) -> None:
+        table, theme, transaction = self.result.trace.transactions, self.theme, self.lanes.subject[lane]
+        top, bottom = self._heights(frame, lane, np.zeros_like(lane), stride)
+        began, end, measured = (
+            frame.x.pixels(times_ns[transaction])
+            for times_ns in (self.result.spans_ns[0], table.end_ns, table.measured_end_ns)
+        )
+        middle, size_px = frame.snapped((top + bottom) / 2), min(max(self.row_px / 2, 4), 11)
+        lit = np.ones(len(lane), np.bool_) if self._lit_lanes is None else self._lit_lanes[lane]
+        for shown, strength in ((~lit, 0.25), (lit, 1.0)):
+            each = shown & self.result.is_barrier[transaction]
+            frame.fill(began[each], top[each], end[each], bottom[each], blended(theme.simulated, theme.panel, strength))
+            each, mark = shown & ~np.isnan(measured), blended(theme.measured, theme.panel, strength)
+            left, right = np.minimum(measured, end)[each], np.maximum(measured, end)[each]
+            frame.fill(left, middle[each] - 1, right, middle[each], mark)
+            frame.diamonds(measured[each], middle[each] - 0.5, size_px, mark, theme.panel)
+
     def _heights(self, frame: Frame, lane: Ints, track: Ints, stride: int) -> tuple[Floats, Floats]:
         tracks = self.lanes.tracks[lane]
         if self.row_px < LEAST_LABELLED_PX:
@@ -144,9 +139,7 @@ class LanePlot(RowPlot):
 
     def _draw_ghosts(self, frame: Frame, shown: Ints) -> None:
         lane = shown[self.lanes.kind[shown] == LaneKind.TRANSACTION]
-        table, transaction = self.result.trace.transactions, self.lanes.subject[lane]
-        left = frame.x.pixels(table.start_ns[transaction])
-        right = frame.x.pixels(table.start_ns[transaction] + table.formula_ns[transaction])
+        left, right = (frame.x.pixels(times_ns[self.lanes.subject[lane]]) for times_ns in self.result.spans_ns)
         top, bottom = (frame.y.pixels(lane + share) for share in _GHOST)
         lit = np.ones(len(lane), np.bool_) if self._lit_lanes is None else self._lit_lanes[lane]
         for each, strength in ((lit, 1.0), (~lit, 0.25)):
@@ -185,34 +178,6 @@ class LanePlot(RowPlot):
             self._selection.select(transaction=trace.transactions.id[transaction])
         else:
             self._selection.select(place=int(lanes.subject[row]))
-
-    def double_click(self, point: QPointF) -> None:
-        # The first of the two clicks may have moved the lanes.
-        row = self._clicked_row
-        if row is None or self.is_on_triangle(point, row):
-            self.click(point)
-        elif span_ns := self.lanes.span_ns(row):
-            length_ns = span_ns[1] - span_ns[0]
-            self.show_time(span_ns[0] - 0.05 * length_ns, 1.1 * length_ns)
-
-    def drag(self, moved: QPointF) -> None:
-        super().drag(moved)
-        self._pan(moved.x())
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        point, turn, keys = self.point_of(event), event.angleDelta(), event.modifiers()
-        if self.message:
-            return
-        if keys & Qt.KeyboardModifier.ControlModifier or point.y() > self.y_scale.length_px:
-            self.zoom(_ZOOM_PER_NOTCH ** (turn.y() / 120), self.x_scale.value(max(point.x(), 0)))
-        elif keys & Qt.KeyboardModifier.ShiftModifier or abs(turn.x()) > abs(turn.y()):
-            self._pan(turn.x() or turn.y())
-        else:
-            super().wheelEvent(event)
-
-    def _pan(self, moved_px: float) -> None:
-        begin_ns, end_ns = self.window_ns
-        self.show_time(self.x_scale.value(-moved_px), end_ns - begin_ns)
 
     def _fold_of(self, row: int) -> Fold | None:
         trace, kind, transaction = self.result.trace, self.lanes.kind[row], self.lanes.transaction[row]

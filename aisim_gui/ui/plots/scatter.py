@@ -54,14 +54,15 @@ class ScatterPlot(Plot):
         x, y = self._points()
         waited, through = delayed(self.result.slowdowns), self.focus.through
         lit = np.ones(len(x), np.bool_) if through is None else through
+        timed = ~self.result.is_barrier
         diameter_px = 7 if len(x) < _MANY_POINTS else 4
-        for each, opacity in ((~lit, 0.15), (lit, 0.9)):
+        for each, opacity in ((~lit & timed, 0.15), (lit & timed, 0.9)):
             for kind, (_, colour) in zip((~waited, waited), delay_entries(self.theme), strict=True):
                 rows = np.flatnonzero(each & kind)
                 # One point stands for all that it would hide.
                 rows = rows[np.unique(y[rows] // 2 * frame.width + x[rows] // 2, return_index=True)[1]]
                 frame.dots(x[rows], y[rows], diameter_px, translucent(colour, opacity))
-        if (chosen := self.focus.transaction) is not None:
+        if (chosen := self.focus.transaction) is not None and timed[chosen]:
             at = slice(chosen, chosen + 1)
             on_formula = frame.y.pixel(self.result.trace.transactions.formula_ns[chosen])
             frame.line((x[chosen], y[chosen]), (x[chosen], on_formula), self.theme.accent)
@@ -89,6 +90,7 @@ class ScatterPlot(Plot):
     def _nearest(self, point: QPointF) -> int | None:
         x, y = self._points()
         distance_px = np.hypot(x - point.x(), y - point.y())
+        distance_px[self.result.is_barrier] = np.inf
         return int(distance_px.argmin()) if distance_px.min() <= _REACH_PX else None
 
 
@@ -104,7 +106,7 @@ class SlowdownPlot(Plot):
 
     def set_result(self, result: Result) -> None:
         self.result, self.focus = result, Focus()
-        self.distribution = distribution_of(result.slowdowns, _BINS)
+        self.distribution = distribution_of(result.slowdowns, _BINS, result.is_barrier)
         edges = self.distribution.edges
         self.bottom.log = self.distribution.log
         self.set_ranges((edges[0], edges[-1]), (0, self.distribution.counts().max() * 1.2))
@@ -121,7 +123,7 @@ class SlowdownPlot(Plot):
                 bins = np.flatnonzero(kind & (counts > 0))
                 shade = blended(colour, self.theme.panel, strength)
                 frame.fill(edges[bins], top[bins], edges[bins + 1] - 1, frame.height - 1, shade)
-        if (chosen := self.focus.transaction) is not None:
+        if (chosen := self.focus.transaction) is not None and not self.result.is_barrier[chosen]:
             own = self.distribution.bin_of[chosen]
             middle = (edges[own] + edges[own + 1] - 1) / 2
             text = format_slowdown(self.result.slowdowns[chosen])
@@ -133,7 +135,7 @@ class SlowdownPlot(Plot):
             return ""
         own, edges = self.distribution.bin_of[members[0]], self.distribution.edges
         span = f"{format_slowdown(edges[own])} to {format_slowdown(edges[own + 1])} formula" if own else "On formula"
-        share = len(members) / len(self.result.slowdowns)
+        share = len(members) / self.distribution.counts().sum()
         return tooltip(span, f"{counted(len(members), 'transaction')} ({share:.0%})", "Click to step through them")
 
     def click(self, point: QPointF) -> None:
@@ -147,5 +149,5 @@ class SlowdownPlot(Plot):
     def _members_at(self, point: QPointF) -> list[int]:
         """The transactions of the bar at a point, the slowest first."""
         own = np.searchsorted(self.distribution.edges, self.x_scale.value(point.x())) - 1
-        members = np.flatnonzero(self.distribution.bin_of == own)
+        members = np.flatnonzero((self.distribution.bin_of == own) & (own >= 0))
         return list(members[np.argsort(-self.result.slowdowns[members], kind="stable")].tolist())

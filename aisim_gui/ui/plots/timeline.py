@@ -1,6 +1,7 @@
 """The Timeline panel: when everything happened, and what it was waiting for."""
 
 import numpy as np
+from PySide6.QtWidgets import QStackedWidget
 
 from aisim_gui.analysis.lanes import Fold, LaneKind, resource_lanes, transaction_lanes
 from aisim_gui.analysis.result import Result
@@ -8,9 +9,12 @@ from aisim_gui.engine.trace import Flags
 from aisim_gui.spec.units import counted
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.panel import ResultPanel
+from aisim_gui.ui.plots.core_plot import CorePlot
 from aisim_gui.ui.plots.focus import Focus, focus_of
 from aisim_gui.ui.plots.header import Header, headed, phase_entries, side_by_side, small_button
 from aisim_gui.ui.plots.lane_plot import LanePlot
+from aisim_gui.ui.plots.measured_wording import mean_error, three_entries
+from aisim_gui.ui.plots.time_rows import TimeRows
 from aisim_gui.ui.plots.wording import NOTHING_RUN
 from aisim_gui.ui.theme import Theme
 
@@ -23,6 +27,14 @@ class TimelinePanel(ResultPanel):
         self._unfolded: set[Fold] = set()
         self._user_chose_height = False
         self.plot = LanePlot(selection, theme)
+        self.cores = CorePlot(selection, theme)
+        self._plots = QStackedWidget()
+        self._plots.addWidget(self.plot)
+        self._plots.addWidget(self.cores)
+        self.by_core = small_button(
+            "Measured", "A lane for each core: measured, simulated and formula", self._change_lanes, True
+        )
+        self.by_core.hide()
         self.by_transaction = small_button("Transactions", "A lane for each transaction", self._change_lanes, True)
         self.by_resource = small_button(
             "Resources", "A lane for each link and node, the most costly first", self._change_lanes, True
@@ -32,12 +44,11 @@ class TimelinePanel(ResultPanel):
         self.zoom_in = small_button("+", "Zoom in (Ctrl+scroll)", lambda: self._zoom(2))
         self.fit = small_button("Fit", "Show the whole run", lambda: selection.set_window(None))
         self.by_transaction.setChecked(True)
-        for button in (self.by_transaction, self.by_resource):
+        views = self.by_core, self.by_transaction, self.by_resource
+        for button in views:
             button.setAutoExclusive(True)
-        self.header = Header(
-            (self.by_transaction, self.by_resource), (self.all_lanes, self.zoom_out, self.zoom_in, self.fit)
-        )
-        side_by_side(self, (headed(self.header, self.plot), 1))
+        self.header = Header(views, (self.all_lanes, self.zoom_out, self.zoom_in, self.fit))
+        side_by_side(self, (headed(self.header, self._plots), 1))
         self.plot.fold_toggled.connect(self._toggle_fold)
         selection.window_changed.connect(self._follow_window)
         self.draw_result()
@@ -48,13 +59,36 @@ class TimelinePanel(ResultPanel):
             self.selection.set_window(None)
             self.plot.scroll_bar.setValue(0)
             self._unfolded = {fold for fold in self._unfolded if result and fold[0] in result.position_of}
+            self.cores.scroll_bar.setValue(0)
+            self._offer_measured(result is not None and result.measured is not None)
         super().set_result(result)
+
+    def _offer_measured(self, offered: bool) -> None:
+        """It is chosen when it appears, but a view that the user then picks outlasts a rerun."""
+        if offered and self.by_core.isHidden():
+            self.by_core.setChecked(True)
+        elif not offered and self.by_core.isChecked():
+            self.by_transaction.setChecked(True)
+        self.by_core.setVisible(offered)
+
+    @property
+    def _shown(self) -> TimeRows:
+        return self.cores if self.by_core.isChecked() else self.plot
 
     def draw_result(self) -> None:
         result, by_resource = self.result, self.by_resource.isChecked()
-        self.plot.set_theme(self.theme)
+        self._plots.setCurrentWidget(self._shown)
+        self._shown.set_theme(self.theme)
+        if result and result.measured and self.by_core.isChecked():
+            self.header.legend.set_entries(three_entries(self.theme), self.theme.measured)
+            self.cores.set_measurements(result, result.measured)
+            self._follow_window()
+            return
         ghost = [] if by_resource else [("formula", self.theme.ghost)]
-        self.header.legend.set_entries(phase_entries(self.theme) + ghost)
+        if result and not by_resource:
+            ghost += [("barrier", self.theme.simulated)] * bool(len(result.trace.barriers.transaction))
+            ghost += [("measured", self.theme.measured)] * bool(result.measured)
+        self.header.legend.set_entries(phase_entries(self.theme) + ghost, self.theme.measured)
         if result is None or not len(result.trace.transactions):
             self.plot.set_message(f"Nothing has run yet.\n{NOTHING_RUN}")
         elif len(lanes := resource_lanes(result) if by_resource else transaction_lanes(result, self._unfolded)):
@@ -67,6 +101,9 @@ class TimelinePanel(ResultPanel):
         self._show_focus(reveal=True)
 
     def _show_focus(self, reveal: bool) -> None:
+        if self.result and self.by_core.isChecked():
+            self._show_focus_in_cores(focus_of(self.result, self.selection))
+            return
         if self.result is None or self.plot.message:
             self.header.set_text("")
             return
@@ -89,7 +126,21 @@ class TimelinePanel(ResultPanel):
         elif lit is not None and lit.any() and not lit[plot.rows_in_view()].any():
             plot.scroll_to(int(lit.argmax()))
         if focus.transaction is not None:
-            self._pan_to(focus.transaction)
+            self._pan_to(self.result, focus.transaction)
+
+    def _show_focus_in_cores(self, focus: Focus) -> None:
+        plot, measured = self.cores, self.cores.measured
+        plot.set_focus(focus)
+        self.header.set_text(
+            "", f"{mean_error(measured.ends, measured.noun)} · beside a lane: simulated time and error"
+        )
+        if not self._user_chose_height:
+            self.all_lanes.setChecked(False)
+        plot.squeeze(self.all_lanes.isChecked())
+        if plot.chosen_row is not None:
+            plot.scroll_to(plot.chosen_row)
+        if focus.transaction is not None:
+            self._pan_to(plot.result, focus.transaction)
 
     def _in_transactions(self, focus: Focus) -> tuple[Flags | None, Flags | None, Flags]:
         """The legs and the lanes to bring forward, and the lanes that are themselves selected."""
@@ -104,7 +155,9 @@ class TimelinePanel(ResultPanel):
 
     def _in_resources(self, focus: Focus) -> tuple[Flags | None, Flags | None, Flags]:
         lanes, trace = self.plot.lanes, self.plot.result.trace
-        legs = focus.legs if focus.transaction is None else trace.legs.transaction == focus.transaction
+        legs = focus.legs
+        if focus.transaction is not None:
+            legs = trace.legs.transaction == self.plot.result.stand_in(focus.transaction)
         lit = None if focus.places is None else np.isin(lanes.subject, focus.places)
         return legs, lit, np.equal(lanes.subject, -1 if self.selection.place is None else self.selection.place)
 
@@ -115,25 +168,26 @@ class TimelinePanel(ResultPanel):
             return False
         return bool(trace.transactions.end_ns[: self.plot.rows_per_page].max(initial=0) < trace.makespan_ns / 5)
 
-    def _pan_to(self, transaction: int) -> None:
-        table, (begin_ns, end_ns) = self.plot.result.trace.transactions, self.plot.window_ns
-        start_ns = float(table.start_ns[transaction])
+    def _pan_to(self, result: Result, transaction: int) -> None:
+        table, (begin_ns, end_ns) = result.trace.transactions, self._shown.window_ns
+        start_ns = float(result.spans_ns[0][transaction])
         if start_ns > end_ns or table.end_ns[transaction] < begin_ns:
-            self.plot.show_time(start_ns - 0.1 * (end_ns - begin_ns), end_ns - begin_ns)
+            self._shown.show_time(start_ns - 0.1 * (end_ns - begin_ns), end_ns - begin_ns)
 
     def _follow_window(self) -> None:
-        self.plot.follow_window()
-        zoomed, drawn = self.selection.window_ns is not None, not self.plot.message
+        self._shown.follow_window()
+        zoomed, drawn = self.selection.window_ns is not None, not self._shown.message
         for button, enabled in ((self.fit, zoomed), (self.zoom_out, zoomed), (self.zoom_in, drawn)):
             button.setEnabled(enabled)
 
     def _zoom(self, factor: float) -> None:
         """About the selected lane if it is in view, since the middle of the view may well be empty."""
-        begin_ns, end_ns = self.plot.window_ns
-        span_ns = None if self.plot.chosen_row is None else self.plot.lanes.span_ns(self.plot.chosen_row)
+        plot = self._shown
+        begin_ns, end_ns = plot.window_ns
+        span_ns = None if plot.chosen_row is None else plot.span_of(plot.chosen_row)
         if span_ns is None or not begin_ns <= sum(span_ns) / 2 <= end_ns:
             span_ns = begin_ns, end_ns
-        self.plot.zoom(factor, sum(span_ns) / 2)
+        plot.zoom(factor, sum(span_ns) / 2)
 
     def _change_lanes(self) -> None:
         self.plot.scroll_bar.setValue(0)

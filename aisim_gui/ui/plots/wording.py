@@ -5,6 +5,7 @@ from aisim_gui.analysis.segments import CAUSE_TEXT, Phase, Segments
 from aisim_gui.analysis.slowdown import delayed
 from aisim_gui.engine.trace import Cause
 from aisim_gui.spec.units import counted, format_bandwidth, format_bytes, format_time, significant
+from aisim_gui.ui.plots.measured_wording import three_times
 from aisim_gui.ui.widgets import tooltip
 
 NOTHING_RUN = "Pick a source on the chip, point at a target and press Enter, or choose a workload."
@@ -24,6 +25,8 @@ def against_formula(result: Result, transaction: int) -> str:
 
 def transaction_tip(result: Result, transaction: int, *more: str) -> str:
     trace, fabric, table = result.trace, result.fabric, result.trace.transactions
+    if result.is_barrier[transaction]:
+        return _barrier_tip(result, transaction, *more)
     route = trace.routes[table.route[transaction]]
     arrow = "→" if table.type[transaction] == "dma" else "↔"
     waits = sorted(trace.waits_of(transaction), key=lambda wait: -wait[1])
@@ -33,10 +36,33 @@ def transaction_tip(result: Result, transaction: int, *more: str) -> str:
         f"from {format_time(table.start_ns[transaction], 4)}",
         f"{fabric.names[route[0]]} {arrow} {fabric.names[route[-1]]}" if len(route) else "",
         f"Took {against_formula(result, transaction)}",
+        *_measured_lines(result, transaction),
         *(f"Lost {format_time(wait_ns)} at {fabric.label(place)}" for place, wait_ns in waits[:3]),
         f"and more at {counted(len(waits) - 3, 'other place')}" if len(waits) > 3 else "",
         *more,
     )
+
+
+def _barrier_tip(result: Result, barrier: int, *more: str) -> str:
+    table, node, holder = result.trace.transactions, result.issuers[barrier], result.stand_in(barrier)
+    began_ns, formula_end_ns = (times_ns[barrier] for times_ns in result.spans_ns)
+    unmeasured = (
+        f"simulated {format_time(table.end_ns[barrier] - began_ns, 4)}",
+        f"formula {format_time(formula_end_ns - began_ns, 4)}",
+    )
+    return tooltip(
+        table.id[barrier],
+        f"barrier{f' at {result.fabric.names[node]}' if node >= 0 else ''}, from {format_time(began_ns, 4)}",
+        *(_measured_lines(result, barrier) or unmeasured),
+        f"Held up by {table.id[holder]}" if holder != barrier else "",
+        *more,
+    )
+
+
+def _measured_lines(result: Result, transaction: int) -> list[str]:
+    if result.measured is None or (row := result.measured.row_of(transaction)) is None:
+        return []
+    return three_times(result.measured.ends, row)
 
 
 def segment_tip(result: Result, segments: Segments, row: int, *more: str) -> str:
