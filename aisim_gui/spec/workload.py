@@ -3,7 +3,7 @@
 import graphlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import InputError, Problems, quoted, suggestion
 from aisim_gui.spec.generators import Generator, Traffic
 from aisim_gui.spec.requests import REQUEST_TYPES, Request, read_request
+from aisim_gui.spec.units import Count
 from aisim_gui.spec.validation import Format, Name, Spec, records_in, validate, validate_header
 
 MAX_TRANSACTIONS = 2_000_000
@@ -38,19 +39,21 @@ class Transaction:
 
 @dataclass(frozen=True, eq=False)
 class Workload:
-    """Transactions in order. `topology` names the chip that they were written for, as a hint to the window."""
+    """Transactions in order. `topology` and `gpus` give the chip that they were written for, as a hint."""
 
     name: str = "untitled"
     entries: tuple[Entry, ...] = ()
     description: str = ""
     topology: str = ""
+    gpus: int | None = None
 
     def with_entries(self, entries: Iterable[Entry]) -> "Workload":
         return replace(self, entries=tuple(entries))
 
-    def unused_id(self, stem: str) -> str:
+    def unused_id(self, stem: str, nodes: Collection[str]) -> str:
+        """An id that no entry has, and that could not be mistaken for a node."""
         taken = {entry.id for entry in self.entries}
-        return next(name for number in range(1, len(taken) + 2) if (name := f"{stem}{number}") not in taken)
+        return next(name for number in count(1) if (name := f"{stem}{number}") not in taken and name not in nodes)
 
 
 class _WorkloadFile(Spec):
@@ -58,6 +61,7 @@ class _WorkloadFile(Spec):
     name: Name | None = None
     description: str | None = None
     topology: Name | None = None
+    gpus: Count | None = None
     transactions: Any
 
 
@@ -67,7 +71,9 @@ def read_workload(document: Record) -> Workload:
     with problems.gathered():
         entries = read_entries(records_in(document, "transactions"))
     problems.raise_if_any()
-    return Workload(header.name or Path(document.file).stem, entries, header.description or "", header.topology or "")
+    return Workload(
+        header.name or Path(document.file).stem, entries, header.description or "", header.topology or "", header.gpus
+    )
 
 
 def read_entry(written: Record, default_id: str) -> Entry:

@@ -47,7 +47,7 @@ def save_workload(workload: Workload, path: Path) -> None:
     if path.suffix.lower() in TABLE_SUFFIXES:
         write_text(path, _as_table(workload, path))
         return
-    header = {"description": workload.description, "topology": workload.topology}
+    header = {"description": workload.description, "topology": workload.topology, "gpus": workload.gpus}
     data = {key: value for key, value in header.items() if value}
     whole = with_format(data | {"transactions": [entry_data(entry) for entry in workload.entries]})
     is_json = path.suffix.lower() == ".json"

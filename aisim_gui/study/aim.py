@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from aisim_gui.spec.generators import Generator, Traffic
-from aisim_gui.spec.requests import KernelLaunch, as_record, read_request
+from aisim_gui.spec.requests import Collective, KernelLaunch, as_record, read_request
+from aisim_gui.spec.topology import matching
 from aisim_gui.spec.units import counted, format_bandwidth, format_time
 from aisim_gui.spec.workload import read_entry
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.events import Event
+
+# A preview is made at every keystroke, and a collective's plan grows with the square of its ranks.
+_MOST_RANKS_PLANNED = 16
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Aim:
         self.source: int | None = None
         self.target: int | None = None
         self.pinned = False
+        self.tags = ("from", "to")  # what the two picks are called, for the type of transaction
         self.preview: Preview | None = None
 
     @property
@@ -65,6 +70,8 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
         traffic = Traffic(request, written, chip.topology.nodes)
         count, written = traffic.size, as_record(next(traffic.transactions(entry.id)), "")
         request = read_request(written)
+    if isinstance(request, Collective) and len(ranks := _rough_ranks(chip, request)) > _MOST_RANKS_PLANNED:
+        return Preview(counted(len(ranks), "rank"), "so many are planned when injected", ranks)
     job = chip.planner.plan(request, written, entry.id)
     steps = list(steps_in(job.step))
     sends, pes = (
@@ -77,7 +84,10 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
         headline = f"{counted(count, 'transaction')}; the first takes {format_time(formula_ns, 4)} alone"
     if job.path is None or len(sends) > 2:
         workers = counted(len(pes), "PE" if isinstance(request, KernelLaunch) else "rank") if pes else ""
-        parts = ", ".join(filter(None, (workers, counted(len(sends), "transfer"), *(job.details or {}).values())))
+        details = job.details or {}
+        notes = (details["algorithm"],) if isinstance(request, Collective) else details.values()
+        transfers = counted(sum(send.role != "head" for send in sends), "transfer")
+        parts = ", ".join(filter(None, (workers, transfers, *notes)))
     else:
         payload = max(sends, key=lambda send: send.nbytes)
         wire_ns = sum(send.route.wire_ns for send in sends if send.head_ns is None)
@@ -87,3 +97,14 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
         )
         parts += f" at {format_bandwidth(payload.route.narrowest_gbs)}" if payload.drain_ns else ""
     return Preview(headline, parts, tuple(dict.fromkeys(place for send in sends for place in send.route.places)))
+
+
+def _rough_ranks(chip: Chip, request: Collective) -> tuple[int, ...]:
+    """The nodes that would take part. Names that match nothing are left for the planner to refuse."""
+    from aisim_gui.engine.collectives.team import accelerators
+
+    everyone, place_of = accelerators(chip.fabric), chip.fabric.place_of
+    if request.ranks is None:
+        return tuple(everyone)
+    named = {place_of[name] for pattern in request.ranks for name in matching(pattern, chip.topology.nodes)}
+    return tuple(sorted(named.intersection(everyone) or named))

@@ -1,7 +1,7 @@
 """What a user has open: a chip, a workload with its history, and the latest run."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
@@ -24,6 +24,7 @@ from aisim_gui.study.events import Event
 from aisim_gui.study.library import DEFAULT_TOPOLOGY, workloads_for
 from aisim_gui.study.loading import CHIP_KINDS, Corrections, FileKind, Found, identify, identify_workload
 from aisim_gui.study.selection import Selection
+from aisim_gui.study.stamps import Stamp, stamp_of
 from aisim_gui.study.worker import Runner
 
 _UNDO_STEPS = 200
@@ -49,7 +50,7 @@ class Draft:
 
 
 class Session:
-    """A change that turns out not to run is taken back, so the last good view stays up beside the problem."""
+    """When a change turns out not to run, it stays to be mended, and the last good view stays up beside the problem."""
 
     def __init__(self, runner: Runner, closed_loop: bool = False) -> None:
         self.runner = runner
@@ -64,7 +65,9 @@ class Session:
         # Called, on any thread, when `collect` has something to do.
         self.on_run_ended: Callable[[], None] = lambda: None
         self._run: Future[Trace] | None = None
-        self._last_good = self.draft
+        self._ran: Workload | None = None
+        self._next_chip: Chip | None = None  # read from disk, and shown once the workload has run on it
+        self._stamps: dict[Path, Stamp] = {}
         self._to_select: str | None = None
 
     @property
@@ -73,7 +76,12 @@ class Session:
 
     @property
     def result_is_current(self) -> bool:
-        return self.result is not None and self._last_good.workload is self.draft.workload
+        return self.result is not None and self._ran is self.draft.workload and self._next_chip is None
+
+    def changed_on_disk(self) -> dict[Path, Stamp]:
+        """The open files that another program has changed since they were read or saved."""
+        paths = [path for path in (self.chip and self.chip.path, self.draft.path) if path]
+        return {path: stamp for path in paths if (stamp := stamp_of(path)) != self._stamps.get(path)}
 
     def open(
         self,
@@ -99,13 +107,14 @@ class Session:
                 return self.open([bundled("topology")[DEFAULT_CHIP], *files], gpus, overrides, assume)
             draft = self._draft_of(traffic, chip or self.chip)
         if chip is None and draft is not None and not draft.capture and (named := self._chip_named_by(draft)):
-            return self.open([named, *files], gpus, overrides, assume)
+            return self.open([named, *files], gpus or draft.workload.gpus, overrides, assume)
         if chip is None and self.chip is None:
             return self.open([bundled("topology")[DEFAULT_TOPOLOGY], *files], gpus, overrides, assume)[1:]
         if chip is not None:
             self._set_chip(chip)
             draft = draft or self._example_for(chip)
         if draft is not None:
+            self._note_as_read(draft.path)
             self._set_draft(draft)
         return opened
 
@@ -117,12 +126,19 @@ class Session:
         if self.chip is None:
             return
         found = identify(self.chip.path, assume=self.chip.corrections if assume is None else assume, chip=True)
-        gpus = gpus or self.chip.gpus
-        chip = Chip(found.topology(gpus), found, gpus)
-        draft = self.draft
-        if draft.path and not draft.unsaved:
-            draft = self._draft_of(identify_workload(draft.path), chip)
-        self._set_chip(chip, keeping=draft)
+        size = gpus or self.chip.gpus
+        chip, draft = Chip(found.topology(size), found, size), self.draft
+        if (path := draft.path) and not draft.unsaved:
+            if gpus == 1 and path in bundled("workload").values():
+                draft = self._example_for(chip)
+            elif draft.capture or path in self.changed_on_disk():
+                draft = self._draft_of(identify_workload(path), chip)
+            self._note_as_read(draft.path)
+        if gpus or assume is not None or self.result is None:
+            self._set_chip(chip)
+        else:
+            self._next_chip = chip
+            self._note_as_read(chip.path)
         self._set_draft(draft)
 
     def set_closed_loop(self, closed_loop: bool) -> None:
@@ -134,27 +150,22 @@ class Session:
     def add(self, keys: dict[str, Any]) -> None:
         """Add an entry, and select it once it has run. Raises InputError."""
         workload = self.draft.workload
-        name = keys.get("id") or workload.unused_id(keys.get("generate") or keys.get("type", "dma"))
+        nodes = self.chip.topology.nodes if self.chip else ()
+        name = keys.get("id") or workload.unused_id(keys.get("generate") or keys.get("type", "dma"), nodes)
         self._edit([*self._records(), as_record(keys | {"id": name}, "")], select=name)
 
     def change(self, position: int, keys: dict[str, Any]) -> None:
-        records = self._records()
-        records[position] = as_record(keys, "")
+        """Replace an entry. If it is renamed, those that wait for it still do."""
+        before = self.draft.workload.entries[position].id
+        records = self._records({before: str(keys.get("id") or before)})
+        records[position] = as_record({"id": before} | keys, "")
         self._edit(records)
 
     def remove(self, positions: Iterable[int]) -> None:
         """Remove entries. Those that waited for one no longer do."""
         entries = self.draft.workload.entries
-        gone = {entries[position].id for position in positions}
-        staying = {entry.id for entry in entries} - gone
-        records = []
-        for entry, record in zip(entries, self._records(), strict=True):
-            after = [name for name in entry.spec.after if name in staying or not {name, name.rpartition(".")[0]} & gone]
-            if entry.id not in gone:
-                records.append(
-                    record.holding((record | {"after": after or None}).items()) if entry.spec.after else record
-                )
-        self._edit(records)
+        gone = dict.fromkeys(entries[position].id for position in positions)
+        self._edit([record for entry, record in zip(entries, self._records(gone), strict=True) if entry.id not in gone])
 
     def undo(self) -> None:
         if (draft := self.draft).earlier:
@@ -170,9 +181,14 @@ class Session:
         if self.draft.capture and self.draft.path and path.resolve() == self.draft.path.resolve():
             cause = f"is the {self.draft.capture.format_name} that was opened; save under another name"
             raise InputError(Problem(str(path), 0, "", cause))
-        save_workload(replace(self.draft.workload, topology=self._chip_name_from(path)), path)
+        save_workload(
+            replace(
+                self.draft.workload, topology=self._chip_name_from(path), gpus=self.chip.gpus if self.chip else None
+            ),
+            path,
+        )
+        self._note_as_read(path)
         self.draft = replace(self.draft, path=path, on_disk=self.draft.workload, capture=None)
-        self._last_good = replace(self._last_good, path=path, on_disk=self.draft.workload, capture=None)
         self.workload_changed.announce()
 
     def save_topology(self, path: Path) -> None:
@@ -183,7 +199,7 @@ class Session:
     def run(self) -> None:
         if self.chip is not None:
             self.problems = ()
-            self._run = self.runner.simulate(self.chip.topology, self.draft.workload)
+            self._run = self.runner.simulate((self._next_chip or self.chip).topology, self.draft.workload)
             self.status_changed.announce()
             self._run.add_done_callback(lambda _: self.on_run_ended())
 
@@ -199,13 +215,16 @@ class Session:
         run, self._run = self._run, None
         to_select, self._to_select = self._to_select, None
         try:
-            self.result, self._last_good = Result(self.chip.fabric, run.result()), self.draft
+            trace = run.result()
         except InputError as error:
-            self.problems, self.draft = error.problems, self._last_good
-            self.workload_changed.announce()
+            self.problems = error.problems
         except BrokenProcessPool:
             self.problems = (Problem("", 0, "", "The simulation's process was stopped. Run again to start a new one."),)
         else:
+            if self._next_chip is not None:
+                to_select = to_select or self.selection.transaction
+                self._set_chip(self._next_chip)
+            self.result, self._ran = Result(self.chip.fabric, trace), self.draft.workload
             self.result_changed.announce()
             known = self.result.position_of
             if name := next((name for name in (to_select, f"{to_select}.0") if name in known), None):
@@ -219,14 +238,28 @@ class Session:
         self.problems = tuple(problems)
         self.status_changed.announce()
 
-    def _records(self) -> list[Record]:
-        """The entries as written, each with its id spelt out, so that it keeps it when others come and go."""
-        return [
-            entry.written
-            if "id" in entry.written
-            else entry.written.holding([("id", entry.id), *entry.written.items()])
-            for entry in self.draft.workload.entries
-        ]
+    def _records(self, renamed: Mapping[str, str | None] | None = None) -> list[Record]:
+        """The entries as written, each with its id spelt out, so that it keeps it when others come and go.
+
+        `renamed` gives new ids, or None for an entry that is going, to those that wait for them.
+        """
+        entries, renamed = self.draft.workload.entries, renamed or {}
+        ids = {entry.id for entry in entries}
+
+        def now_called(name: str) -> str | None:
+            owner = name if name in ids else name.rpartition(".")[0]  # ID.3 belongs to the generator ID
+            new = renamed.get(owner, owner)
+            return new and new + name.removeprefix(owner)
+
+        records = []
+        for entry in entries:
+            after = tuple(filter(None, map(now_called, entry.spec.after)))
+            news = {} if after == entry.spec.after else {"after": list(after) or None}
+            unchanged = "id" in entry.written and not news
+            records.append(
+                entry.written if unchanged else entry.written.holding(({"id": entry.id} | entry.written | news).items())
+            )
+        return records
 
     def _edit(self, records: list[Record], select: str | None = None) -> None:
         draft = self.draft
@@ -236,12 +269,18 @@ class Session:
             replace(draft, workload=workload, earlier=(*draft.earlier, draft.workload)[-_UNDO_STEPS:], later=())
         )
 
-    def _set_chip(self, chip: Chip, keeping: Draft | None = None) -> None:
+    def _set_chip(self, chip: Chip) -> None:
         self.selection.select()
         self.selection.set_window(None)
-        self.chip, self.result, self._last_good = chip, None, keeping or Draft(Workload())
+        if chip is not self._next_chip:
+            self._note_as_read(chip.path)
+        self.chip, self.result, self._next_chip = chip, None, None
         self.chip_changed.announce()
         self.result_changed.announce()
+
+    def _note_as_read(self, path: Path | None) -> None:
+        if path is not None:
+            self._stamps[path] = stamp_of(path)
 
     def _set_draft(self, draft: Draft) -> None:
         self.draft = draft
@@ -268,7 +307,9 @@ class Session:
         path = bundled("topology", "system").get(name, draft.path.parent / name)
         if chip := self.chip:
             suitable = [item.path for item in workloads_for(chip.path, is_system=chip.system is not None)]
-            if draft.path in suitable or path.resolve() == chip.path.resolve():
+            if draft.path in suitable or (
+                path.resolve() == chip.path.resolve() and draft.workload.gpus in (None, chip.gpus)
+            ):
                 return None
         return path if path.is_file() and identify(path).kind in CHIP_KINDS else None
 

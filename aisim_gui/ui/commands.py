@@ -80,7 +80,7 @@ def commands_of(window: "MainWindow") -> list[Command]:
         Command("clear", "&Edit", "Remove all", "", remove(every_row), has_entries),
         Command("find", "&Edit", "Search", "Ctrl+F", window.start_search, has_chip, starts_group=True),
         Command("deselect", "&Edit", "Select nothing", "Esc", window.deselect),
-        Command("run", "&Run", "Run", "F5; Ctrl+R", session.run, has_chip),
+        Command("run", "&Run", "Run", "F5; Ctrl+R", files.run, has_chip),
         Command("cancel", "&Run", "Cancel the run", "Shift+F5", session.cancel, lambda: session.running),
         Command(
             "closed-loop",

@@ -5,18 +5,19 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, QTemporaryDir, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, QTemporaryDir, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.documents import write_text
-from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.study.loading import identify
 from aisim_gui.study.session import Session
+from aisim_gui.study.stamps import Stamp
 
-# Editors save in several steps, and only the last leaves a whole file.
-_SETTLE_MS = 200
+# Files are polled, because a watch on one ends when an editor replaces it.
+_LOOK_EVERY_MS = 300
 
 
 class Files(QObject):
@@ -26,12 +27,10 @@ class Files(QObject):
         super().__init__(window)
         self._window, self._session = window, session
         self._folder = Path.cwd()
-        self._watcher = QFileSystemWatcher(self)
-        self._settled = QTimer(self, singleShot=True, interval=_SETTLE_MS)
-        self._watcher.fileChanged.connect(lambda _: self._settled.start())
-        self._settled.timeout.connect(self.reload)
-        session.chip_changed.connect(self._watch_chip)
-        self._watch_chip()
+        self._changes_seen: dict[Path, Stamp] = {}
+        poll = QTimer(self)
+        poll.timeout.connect(self._follow_disk)
+        poll.start(_LOOK_EVERY_MS)
 
     def attempt(self, action: Callable[[], object]) -> bool:
         """Do it, or show why it cannot be done."""
@@ -64,11 +63,17 @@ class Files(QObject):
 
     def reload(self) -> None:
         self.attempt(self._session.reload)
-        self._watch_chip()
+
+    def run(self) -> None:
+        """Run what is on disk now, so that a broken file is never passed off as its last good version."""
+        self.attempt(self._session.reload if self._session.changed_on_disk() else self._session.run)
 
     def save(self) -> bool:
         path = self._session.draft.path
         if path is None or path in bundled("workload").values() or self._session.draft.capture:
+            return self.save_as()
+        if self._session.changed_on_disk().get(path):  # the dialog asks before it replaces another program's edits
+            self._session.report([Problem(str(path), 0, "", "was changed by another program since it was opened")])
             return self.save_as()
         return self.attempt(lambda: self._session.save(path))
 
@@ -127,9 +132,8 @@ class Files(QObject):
         answer = question.exec()
         return self.save() if answer == buttons.Save else answer == buttons.Discard
 
-    def _watch_chip(self) -> None:
-        """Again after each change, since an editor that replaces the file ends the watch on it."""
-        if watched := self._watcher.files():
-            self._watcher.removePaths(watched)
-        if self._session.chip is not None:
-            self._watcher.addPath(str(self._session.chip.path))
+    def _follow_disk(self) -> None:
+        changes, seen = self._session.changed_on_disk(), self._changes_seen
+        self._changes_seen = changes
+        if changes and changes != seen:
+            self.reload()

@@ -3,7 +3,8 @@
 import glob
 from typing import Any
 
-from PySide6.QtCore import QStringListModel, Qt
+from PySide6.QtCore import QSignalBlocker, QStringListModel, Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QCompleter,
@@ -17,19 +18,22 @@ from PySide6.QtWidgets import (
 
 from aisim_gui.spec.errors import InputError
 from aisim_gui.study.aim import Aim, preview_of
-from aisim_gui.study.injection import FIELDS, PATTERNS, TYPES, entry_keys, field_names
+from aisim_gui.study.injection import FIELDS, PATTERNS, TYPES, entry_keys, field_names, names_in, variants_of
 from aisim_gui.study.session import Session
 from aisim_gui.ui.widgets import text_label, tooltip
 
-_WIDE_FIELDS = ("src", "dst", "pe", "operator", "hot")
+_WIDE_FIELDS = ("src", "dst", "pe", "operator", "hot", "ranks", "root")
+_TAGS = {"dma_read": ("reader", "from"), "memory_write": ("to", "to"), "memory_read": ("from", "from")}
 
 
 class InjectForm(QWidget):
+    injected = Signal()
+
     def __init__(self, session: Session, aim: Aim) -> None:
         super().__init__()
         self._session, self._aim = session, aim
         self.type = _choice(TYPES, "Type of transaction")
-        self.pattern = _choice(PATTERNS, "Pattern")
+        self.pattern = _choice(PATTERNS, "Pattern or algorithm")
         self.fields = {name: QLineEdit(field.default) for name, field in FIELDS.items()}
         self._labels = {name: text_label(field.label, "muted") for name, field in FIELDS.items()}
         self.verdict = text_label(wrap=True)
@@ -42,13 +46,12 @@ class InjectForm(QWidget):
             edit.setToolTip(tooltip(FIELDS[name].label, FIELDS[name].help))
             edit.setAccessibleName(FIELDS[name].label)
             edit.textEdited.connect(self._show_preview)
-            edit.returnPressed.connect(self.inject)
-            if name in ("src", "dst", "hot"):
+            if name in ("src", "dst", "hot", "root"):
                 completer = QCompleter(self._node_names, edit)
                 completer.setFilterMode(Qt.MatchFlag.MatchContains)
                 completer.activated.connect(self._show_preview, Qt.ConnectionType.QueuedConnection)
                 edit.setCompleter(completer)
-        self.type.currentIndexChanged.connect(self._show_fields)
+        self.type.currentIndexChanged.connect(self._show_variants)
         self.pattern.currentIndexChanged.connect(self._show_fields)
         self.button.clicked.connect(self.inject)
         aim.ends_changed.connect(self._follow_aim)
@@ -64,6 +67,15 @@ class InjectForm(QWidget):
             self._session.add(keys)
         except InputError as error:
             self._say(_in_form_terms(error), "error")
+        else:
+            self.injected.emit()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Fields and drop-downs both pass Enter on to here."""
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.inject()
+        else:
+            super().keyPressEvent(event)
 
     def _lay_out(self) -> None:
         top, bottom, self._grid = QHBoxLayout(), QHBoxLayout(), QGridLayout()
@@ -87,9 +99,18 @@ class InjectForm(QWidget):
     def _shown_fields(self) -> tuple[str, ...]:
         return field_names(self.type.currentData(), self.pattern.currentData())
 
+    def _show_variants(self) -> None:
+        variants, chosen = variants_of(self.type.currentData()), self.pattern.currentData()
+        with QSignalBlocker(self.pattern):
+            self.pattern.clear()
+            for value, title in variants.items():
+                self.pattern.addItem(title, value)
+            self.pattern.setCurrentIndex(max(self.pattern.findData(chosen), 0))
+        self.pattern.setEnabled(len(variants) > 1)
+        self._show_fields()
+
     def _show_fields(self) -> None:
         shown = self._shown_fields()
-        self.pattern.setEnabled(self.type.currentData() != "kernel_launch")
         for name in FIELDS:
             for widget in (self._labels[name], self.fields[name]):
                 self._grid.removeWidget(widget)
@@ -107,13 +128,15 @@ class InjectForm(QWidget):
             self.fields[name].home(False)
             QWidget.setTabOrder(previous, previous := self.fields[name])
             cell += 2 if wide else 1
+        self._aim.tags = _TAGS.get(self.type.currentData(), ("from", "to"))
         if self._aim.source is not None:
             self._follow_aim()
+        self._follow_selection()
         self._show_preview()
 
     def _follow_chip(self) -> None:
         self._node_names.setStringList(list(self._session.chip.topology.nodes) if self._session.chip else [])
-        for name in ("src", "dst", "pe", "hot"):
+        for name in ("src", "dst", "pe", "hot", "ranks", "root"):
             self.fields[name].clear()
         self._show_preview()
 
@@ -121,26 +144,36 @@ class InjectForm(QWidget):
         if (chip := self._session.chip) is None:
             return
         aim, shown = self._aim, self._shown_fields()
+        if "ranks" in shown:  # a collective has no ends; its ranks come from the selection
+            aim.set_ends()
+            return
         source, target = ("" if end is None else chip.fabric.names[end] for end in (aim.source, aim.target))
         if "src" in shown and "dst" in shown:
-            self.fields["src"].setText(source)
-            self.fields["dst"].setText(target)
+            # The first click picks who acts, and a read is made by its destination.
+            first, second = ("dst", "src") if self.type.currentData() == "dma_read" else ("src", "dst")
+            self.fields[first].setText(source)
+            self.fields[second].setText(target)
         else:  # the host is the other end, so one pick is enough
             for name in {"src", "dst"}.intersection(shown):
                 self.fields[name].setText(target or source)
         self._show_preview()
 
     def _follow_selection(self) -> None:
-        if (chip := self._session.chip) is None or "pe" not in self._shown_fields():
-            return
-        selection = self._session.selection
-        if selection.group:
-            self.fields["pe"].setText(f"{glob.escape(selection.group)}.*")
-        elif selection.place is not None and chip.fabric.is_node(selection.place):
-            self.fields["pe"].setText(chip.fabric.names[selection.place])
-        elif selection.transaction is not None:
+        if self._session.selection.transaction is not None:
             self._aim.show(None)  # the selected transaction's route takes over the canvas
             return
+        if (chip := self._session.chip) is None or (name := self._shown_fields()[0]) not in ("pe", "ranks"):
+            return
+        selection, field = self._session.selection, self.fields[name]
+        if selection.group:
+            field.setText(f"{glob.escape(selection.group)}.*")
+        elif selection.place is not None and chip.fabric.is_node(selection.place):
+            node = chip.fabric.nodes[selection.place]
+            if name == "pe":
+                field.setText(node.id)
+            elif node.spec.kind in ("gpu", "pe_dma"):
+                earlier = [rank for rank in names_in(field.text()) if rank in chip.topology.nodes]
+                field.setText(", ".join(dict.fromkeys([*earlier, node.id])))
         self._show_preview()
 
     def _show_preview(self) -> dict[str, Any] | None:

@@ -43,8 +43,9 @@ class StatusBar(QStatusBar):
         if session.result and session.result_is_current:
             self.headline.setText(headline(session.result.fabric, session.result.trace))
         elif session.chip:
+            why = "Mend the problem above to run this." if session.problems else "This workload has not run to its end."
             earlier = " The panels show the run before it." if session.result else ""
-            self.headline.setText(f"This workload has not run to its end.{earlier} Press Run.")
+            self.headline.setText(f"{why}{earlier}")
         else:
             self.headline.setText("Open a topology, or pick one from the library.")
 

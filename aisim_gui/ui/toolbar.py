@@ -103,6 +103,7 @@ class Toolbar(QToolBar):
     def __init__(self, session: Session, canvas: Canvas) -> None:
         super().__init__("Toolbar")
         self._session = session
+        self._own_chips: list[Path] = []
         self.setMovable(False)
         self.toggleViewAction().setVisible(False)
         self.topologies, self.workloads = self._file_box("Topology"), self._file_box("Workload")
@@ -130,8 +131,11 @@ class Toolbar(QToolBar):
 
     def refresh(self) -> None:
         chip, draft = self._session.chip, self._session.draft
+        shipped = list(bundled("topology", "system").values())
+        if chip and chip.path not in (*self._own_chips, *shipped):
+            self._own_chips.insert(0, chip.path)
         is_system = chip is not None and chip.system is not None
-        _offer(self.topologies, list(bundled("topology", "system").values()), chip.path if chip else None, "none", "")
+        _offer(self.topologies, [*self._own_chips, *shipped], chip.path if chip else None, "none", "")
         examples = [item.path for item in workloads_for(chip.path, is_system)] if chip else []
         _offer(self.workloads, examples, draft.path, "untitled", " (edited)" if draft.unsaved else "")
         self._gpus_action.setVisible(is_system)

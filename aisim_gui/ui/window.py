@@ -167,13 +167,14 @@ class MainWindow(QMainWindow):
             event.connect(self._show_state)
         self.table.view.selectionModel().selectionChanged.connect(self._show_state)
         self.files.opened.connect(self.show_opened)
+        self.form.injected.connect(self.canvas.setFocus)  # or Ctrl+Z would undo the typing instead
         self.canvas.inject_requested.connect(self.form.inject)
         for chosen in (self.hierarchy.chosen, self.toolbar.search.found, self.inspector.place_chosen):
             chosen.connect(self.canvas.reveal_selection)
         for file_chosen in (self.library.chosen, self.toolbar.file_chosen):
             file_chosen.connect(self._open_chosen)
         self.toolbar.gpus_chosen.connect(lambda gpus: self.files.attempt(lambda: session.reload(gpus)))
-        self.toolbar.run_button.clicked.connect(session.run)
+        self.toolbar.run_button.clicked.connect(self.files.run)
         self.toolbar.run_button.setToolTip(tooltip("Run again (F5)", "Every change also runs by itself."))
 
     def _open_chosen(self, path: Path) -> None:

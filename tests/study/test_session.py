@@ -49,13 +49,45 @@ def test_a_bad_file_among_good_ones_changes_nothing(tmp_path):
     assert session.chip.topology.name == "five_node"
 
 
-def test_a_workload_for_another_chip_is_reported_and_taken_back(tmp_path):
+def test_a_workload_for_another_chip_is_reported_beside_the_last_good_run(tmp_path):
     (tmp_path / "other.csv").write_text("src,dst,nbytes\nx,y,1\n")
     session = opened("five_node")
     session.open([tmp_path / "other.csv"])
     assert [(problem.line, problem.key) for problem in session.problems] == [(2, "src")]
-    assert session.draft.path.stem == "five_node_tour"
-    assert session.result_is_current
+    assert session.draft.path.stem == "other"
+    assert ids(session)[0] == "alone" and not session.result_is_current
+
+
+def test_a_reloaded_chip_is_shown_only_once_the_workload_runs_on_it(tmp_path):
+    (path := tmp_path / "pair.yaml").write_text(PAIR)
+    session = opened(path)
+    session.add({"id": "x", "src": "a", "dst": "b", "nbytes": 500})
+    path.write_text(PAIR.replace("b:", "c:").replace("dst: b", "dst: c").replace("10", "20"))
+    assert list(session.changed_on_disk()) == [path]
+    session.reload()
+    assert session.problems and "b" in session.chip.topology.nodes and session.result.trace.makespan_ns == 50
+    session.change(0, {"src": "a", "dst": "c", "nbytes": 500})
+    assert (session.result.trace.makespan_ns, session.selection.transaction) == (25, "x")
+    assert "c" in session.chip.topology.nodes and not session.changed_on_disk()
+
+
+def test_a_system_is_saved_with_its_size(tmp_path):
+    session = opened("h100_sxm")
+    session.reload(gpus=16)
+    session.save(tmp_path / "sixteen.yaml")
+    assert len(ids(opened(tmp_path / "sixteen.yaml"))) == 16 + 15
+    session = opened("h100_sxm")
+    session.reload(gpus=1)
+    assert not session.problems
+
+
+def test_renaming_an_entry_keeps_those_that_wait_for_it():
+    session = opened("five_node")
+    session.add(burst := {"id": "old", "generate": "burst", "count": 2, "src": "dma0", "dst": "sram", "nbytes": 1})
+    session.add({"src": "dma1", "dst": "sram", "nbytes": 1, "after": ["old", "old.1"]})
+    session.change(5, burst | {"id": "new"})
+    last = session.draft.workload.entries[6]
+    assert (last.id, last.spec.after) == ("dma2", ("new", "new.1"))  # dma0 and dma1 are nodes
 
 
 def test_removing_an_entry_frees_those_that_waited_for_it():

@@ -174,13 +174,52 @@ def test_the_list_is_edited_saved_and_undone(open_window, tmp_path):
     assert user.times("alone") == pytest.approx((130, 130))
 
 
-def test_an_edit_that_cannot_run_is_taken_back(open_window):
+def test_an_edit_that_cannot_run_stays_to_be_mended(open_window):
     user = open_window("five_node")
     model = user.window.table.view.model()
-    model.setData(model.index(0, 3), "nowhere")
+    model.setData(model.index(0, 3), "srma")
     user.settle()
-    assert "no node 'nowhere'" in user.window.banner.message.text()
-    assert model.index(0, 3).data() == "hbm"
+    assert "no node 'srma'" in user.window.banner.message.text()
+    assert (model.index(0, 3).data(), user.times("alone")) == ("srma", (130, 130))
+    model.setData(model.index(0, 3), "sram")
+    user.settle()
+    assert user.times("alone") == (8 + 50, 8 + 50)
+    assert not user.window.banner.isVisible()
+
+
+def test_enter_injects_once_from_a_drop_down_and_hands_the_keys_to_the_chip(open_window):
+    user = open_window("five_node")
+    user.window.form.type.setCurrentText("DMA read")
+    user.click("dma1")
+    user.click("sram")
+    user.press(Qt.Key.Key_Return, user.window.form.type)
+    added = user.session.draft.workload.entries[5:]
+    assert [(entry.spec.src, entry.spec.dst) for entry in added] == [("sram", "dma1")]
+    assert user.window.focusWidget() is user.window.canvas
+    assert user.window.aim.preview is None
+
+
+def test_zooming_out_never_loses_the_chip(open_window):
+    user = open_window()
+    canvas = user.window.canvas
+    for _ in range(30):
+        canvas.zoom(0.7, QPointF(*user.session.chip.floorplan.blocks[1].rect[:2]))
+    assert all(user.chip.rect().contains(canvas.position_of(package)) for package in ("sip0", "sip1"))
+
+
+def test_run_does_not_pass_off_a_broken_file_and_save_does_not_clobber_an_editor(open_window, tmp_path):
+    chip, work = tmp_path / "pair.yaml", tmp_path / "go.csv"
+    chip.write_text(PAIR)
+    work.write_text("id,src,dst,nbytes\nx,a,b,500\n")
+    user = open_window(chip, work)
+    chip.write_text(PAIR.replace("bw_gbs", "bw_gb"))
+    user.command("run")
+    assert "bw_gb: unknown key" in user.window.banner.message.text()
+    user.session.remove([0])
+    work.write_text(theirs := "id,src,dst,nbytes\nfrom the editor,a,b,5\n")
+    answer_next_dialog(lambda dialog: dialog.reject())
+    user.command("save")
+    assert work.read_text() == theirs
 
 
 def test_dropped_files_open_and_a_bad_one_leaves_the_view_up(open_window, tmp_path):

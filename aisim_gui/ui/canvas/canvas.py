@@ -251,18 +251,18 @@ class Canvas(Viewport):
             selected = int(plan.block_of_node[selection.place])
         if selected:
             overlays.paint_outline(painter, overlays.block_box(plan, sight, selected), theme.accent, 2.2)
-        ends = QRectF()
-        for tag, node in (("from", aim.source), ("to", aim.target)):
+        for tag, node in zip(aim.tags, (aim.source, aim.target), strict=True):
             if node is not None:
-                box = overlays.block_box(plan, sight, int(plan.block_of_node[node]))
-                overlays.paint_tag(painter, box, tag, theme)
-                ends = ends.united(box.adjusted(-8, -22, 8, 0)) if tag == "to" or aim.target is None else ends
+                overlays.paint_tag(painter, overlays.block_box(plan, sight, int(plan.block_of_node[node])), tag, theme)
         if aim.preview:
-            overlays.paint_card(
-                painter, view, ends, theme, f"{aim.preview.headline}  ·  Enter injects", aim.preview.parts
-            )
+            overlays.paint_prompt(painter, view, theme, aim.preview.headline, aim.preview.parts, "Enter injects")
         elif aim.seeking:
-            overlays.paint_card(painter, view, ends, theme, "Point at a target", "Esc cancels")
-        window_ns = selection.window_ns
-        span = f", {format_time(max(window_ns[0], 0))} to {format_time(window_ns[1])}" if window_ns else ""
-        overlays.paint_legend(painter, view, theme, f"Load{span}", self._families)
+            overlays.paint_prompt(painter, view, theme, "Point at a target", "", "Esc cancels")
+        else:
+            overlays.paint_legend(painter, view, theme, f"Load{_span(selection.window_ns)}", self._families)
+
+
+def _span(window_ns: tuple[float, float] | None) -> str:
+    return (
+        f", {format_time(window_ns[1] - window_ns[0])} from {format_time(max(window_ns[0], 0), 4)}" if window_ns else ""
+    )

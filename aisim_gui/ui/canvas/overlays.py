@@ -1,4 +1,4 @@
-"""What is painted over the floorplan: lit routes, outlines, the formula's card and the legend."""
+"""What is painted over the floorplan: lit routes, outlines, the formula's prompt and the legend."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,9 +10,10 @@ from PySide6.QtGui import QColor, QFontMetricsF, QLinearGradient, QPainter, QPai
 from aisim_gui.ui.canvas.painting import draw_boxes, lines, pen, rects
 from aisim_gui.ui.canvas.scene import Scene, Sight
 from aisim_gui.ui.styling import ui_font
-from aisim_gui.ui.theme import Theme
+from aisim_gui.ui.theme import Theme, blended
 
 LEGEND_HEIGHT_PX = 26
+_PROMPT_HEIGHT_PX = 34
 _MOST_CUT_OUTS = 200
 _MOST_BOLD_BRANCHES = 4
 
@@ -73,25 +74,24 @@ def paint_tag(painter: QPainter, box: QRectF, text: str, theme: Theme) -> None:
     painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
 
 
-def paint_card(
-    painter: QPainter, view: QRectF, avoiding: QRectF | None, theme: Theme, title: str, *details: str
-) -> None:
-    """A note along the top of the view, or along its foot if it would hide `avoiding`."""
-    rows = [(title, ui_font(14, bold=True), theme.text), *((detail, ui_font(12), theme.muted) for detail in details)]
-    width_px = min(max(QFontMetricsF(font).horizontalAdvance(text) for text, font, _ in rows) + 26, view.width() - 16)
-    card = QRectF(view.center().x() - width_px / 2, 8, width_px, 14 + 18 * len(rows))
-    if avoiding is not None and card.intersects(avoiding):
-        card.moveBottom(view.bottom() - LEGEND_HEIGHT_PX - 6)
-    painter.setPen(pen(theme.border))
-    painter.setBrush(faded(theme.raised, 0.95))
-    painter.drawRoundedRect(card, 8, 8)
-    for row, (text, font, colour) in enumerate(rows):
+def paint_prompt(painter: QPainter, view: QRectF, theme: Theme, title: str, detail: str, hint: str) -> None:
+    """Takes the legend's place while a transaction is aimed, so that it hides nothing of the chip."""
+    strip = QRectF(0, view.bottom() - _PROMPT_HEIGHT_PX, view.width(), _PROMPT_HEIGHT_PX)
+    painter.fillRect(strip, blended(theme.accent, theme.canvas, 0.22))
+    room = strip.adjusted(12, 0, -12, 0)
+    left, right = (
+        side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
+    )
+    for text, font, colour, side in (
+        (hint, ui_font(12, bold=True), theme.accent, right),
+        (title, ui_font(14, bold=True), theme.text, left),
+        (detail, ui_font(12), theme.text, left),
+    ):
         painter.setFont(font)
         painter.setPen(QColor(colour))
-        fitted = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, width_px - 20)
-        painter.drawText(
-            QRectF(card.left(), card.top() + 7 + 18 * row, width_px, 18), Qt.AlignmentFlag.AlignCenter, fitted
-        )
+        painter.drawText(room, side, QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, room.width()))
+        taken_px = QFontMetricsF(font).horizontalAdvance(text) + 14
+        room.adjust(taken_px * (side == left), 0, -taken_px * (side == right), 0)
 
 
 def paint_legend(painter: QPainter, view: QRectF, theme: Theme, load_title: str, families: Sequence[str]) -> None:

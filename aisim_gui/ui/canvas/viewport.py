@@ -3,13 +3,15 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEasingCurve, QPointF, QRectF, QVariantAnimation, Signal
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import QResizeEvent, QWheelEvent
 
 from aisim_gui.fabric.floorplan import ROOT
 from aisim_gui.ui.canvas.overlays import LEGEND_HEIGHT_PX
 from aisim_gui.ui.canvas.scene import Camera, Scene
 
 _FLIGHT_MS = 260
+_ZOOM_PER_NOTCH = 1.3
+_WHEEL_NOTCH = 120  # in Qt's eighths of a degree
 _MARGIN_PX = 16
 # After a pan or zoom, the breadcrumb names the innermost central group that spans this much of the view.
 _FILLS_VIEW = 0.8
@@ -68,9 +70,19 @@ class Viewport(pg.GraphicsView):
         if self.plan is not None:
             self.drill_to(self.plan.blocks[self.focus].parent)
 
-    def zoom(self, factor: float) -> None:
-        self.box.scaleBy((1 / factor, 1 / factor))
+    def zoom(self, factor: float, about: QPointF | None = None) -> None:
+        """No further out than twice the chip's size, and no further in than its smallest block."""
+        if self.plan is None:
+            return
+        width = self.box.viewRect().width()
+        widest = self._view_around(QRectF(*self.plan.blocks[ROOT].rect)).width() * 2
+        scale = min(max(width / factor, self.plan.smallest_side * 4), widest) / width
+        self.box.scaleBy((scale, scale), about)
         self._moved_by_user()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        point = QPointF(*self.camera().to_plan(event.position().x(), event.position().y()))
+        self.zoom(_ZOOM_PER_NOTCH ** (event.angleDelta().y() / _WHEEL_NOTCH), point)
 
     def centre_on(self, point: QPointF) -> None:
         seen = self.box.viewRect()
@@ -102,10 +114,10 @@ class Viewport(pg.GraphicsView):
             return
         self._flight.stop()
         self._fitted, seen = None, self.box.viewRect()
-        widest = self._view_around(QRectF(*self.plan.blocks[ROOT].rect)).width() * 3
-        held = min(max(seen.width(), self.plan.smallest_side * 2), widest) / seen.width()
-        if held != 1:
-            self.box.scaleBy((held, held))
+        # The middle of the view stays over the chip, so that it cannot be lost.
+        middle = np.clip(seen.center().toTuple(), self.plan.boxes[ROOT, :2], self.plan.boxes[ROOT, 2:])
+        seen.moveCenter(QPointF(*middle))
+        self._look_at(seen)
         (left, top, right, bottom), x, y = self.plan.boxes.T, seen.center().x(), seen.center().y()
         fills = np.maximum((right - left) / seen.width(), (bottom - top) / seen.height()) >= _FILLS_VIEW
         around = np.flatnonzero(fills & (left <= x) & (x <= right) & (top <= y) & (y <= bottom)).tolist()
