@@ -7,11 +7,11 @@ import numpy as np
 import yaml
 
 from aisim_gui.analysis.result import Result
-from aisim_gui.spec.requests import Barrier, KernelLaunch
+from aisim_gui.spec.requests import Barrier, Collective, KernelLaunch
 from aisim_gui.spec.units import format_bytes, format_time
 from aisim_gui.spec.workload import Entry
 from aisim_gui.spec.workload_files import entry_data
-from aisim_gui.study.injection import keys_in
+from aisim_gui.study.injection import keys_in, names_in
 
 OTHER = "other"
 COLUMNS = {
@@ -24,6 +24,8 @@ COLUMNS = {
     "after": "After",
     OTHER: "Other keys",
 }
+# What a collective shows under From and To.
+_COLLECTIVE_KEYS = {"src": "root", "dst": "ranks"}
 
 
 def cell_text(entry: Entry, column: str, for_editing: bool) -> str:
@@ -35,6 +37,10 @@ def cell_text(entry: Entry, column: str, for_editing: bool) -> str:
         return format_time(entry.spec.at_ns, 4)
     if not for_editing and column == "nbytes" and not isinstance(entry.spec, KernelLaunch | Barrier):
         return format_bytes(entry.spec.nbytes)
+    if isinstance(entry.spec, Collective) and column in _COLLECTIVE_KEYS:
+        column = _COLLECTIVE_KEYS[column]
+        if column == "ranks" and column not in data and not for_editing:
+            return "every accelerator"
     value = data.get(column, data.get(f"{column}_pa", ""))
     if f"{column}_pa" in data and isinstance(value, int):
         return hex(value)
@@ -46,14 +52,16 @@ def edited_keys(entry: Entry, column: str, text: str) -> dict[str, Any]:
     if column == OTHER:
         others = _other_keys(data)
         return {key: value for key, value in data.items() if key not in others} | keys_in(text, COLUMNS[OTHER])
+    if isinstance(entry.spec, Collective):
+        column = _COLLECTIVE_KEYS.get(column, column)
     data.pop(f"{column}_pa", None)
     if column in ("src", "dst") and re.fullmatch(r"0[xX][0-9a-fA-F_]+", text):
         data.pop(column, None)
         column = f"{column}_pa"
-    is_list = column == "after" or (
+    is_list = column in ("after", "ranks") or (
         column in ("src", "dst") and ("generate" in data or data["type"] == "multicast") and "," in text
     )
-    data[column] = [part.strip() for part in text.split(",") if part.strip()] if is_list else text
+    data[column] = names_in(text) if is_list else text
     return {key: value for key, value in data.items() if value or key != column}
 
 
@@ -68,7 +76,11 @@ def outcome_texts(result: Result, entry: int) -> tuple[str, str]:
 
 
 def _other_keys(data: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in data.items() if key.removesuffix("_pa") not in COLUMNS}
+    return {
+        key: value
+        for key, value in data.items()
+        if key.removesuffix("_pa") not in (*COLUMNS, *_COLLECTIVE_KEYS.values())
+    }
 
 
 def _one_line(data: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from aisim_gui.spec.collectives import COLLECTIVE_TYPES, CollectiveType, algorithms_for
 from aisim_gui.spec.documents import parse_document
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.generators import PATTERN_KEYS
@@ -17,17 +18,43 @@ class Field:
     hint: str = ""
 
 
+COLLECTIVE_TITLES: dict[CollectiveType, str] = {
+    "all_reduce": "All-reduce",
+    "all_gather": "All-gather",
+    "reduce_scatter": "Reduce-scatter",
+    "alltoall": "All-to-all",
+    "broadcast": "Broadcast",
+}
+ALGORITHM_TITLES = {
+    "auto": "Auto",
+    "ring": "Ring",
+    "tree": "Tree",
+    "halving_doubling": "Halve-double",
+    "direct": "Direct",
+    "hierarchical": "Hierarchical",
+    "in_switch": "In-switch",
+}
 TYPES = {
     "dma": "DMA",
     "dma_read": "DMA read",
     "memory_write": "Host write",
     "memory_read": "Host read",
     "kernel_launch": "Kernel launch",
+    "multicast": "Multicast",
+    **{str(collective): title for collective, title in COLLECTIVE_TITLES.items()},
 }
 PATTERNS = {"": "Single"} | {pattern: pattern.replace("_", " ").capitalize() for pattern in PATTERN_KEYS}
 FIELDS = {
     "src": Field("From", "Where the payload starts. A pattern also takes a glob, such as *.pe_dma.", hint="node"),
-    "dst": Field("To", "Where the payload ends. A memory may be given by its address (0x…).", hint="node"),
+    "dst": Field(
+        "To", "Where it ends: a node, a memory's address (0x…), or a multicast's nodes and globs.", hint="node"
+    ),
+    "ranks": Field(
+        "Ranks",
+        "Who takes part: names or globs, with commas. Click a group, or one GPU after another.",
+        hint="every accelerator",
+    ),
+    "root": Field("Root", "The rank that has the data.", hint="the first rank"),
     "pe": Field("PEs", "The PEs that each hold one shard: a name, or a glob.", hint="PE or glob"),
     "operator": Field("Operator", "As in an operator file, or flops: 1e9.", "op: gemm, m: 128, n: 512, k: 512", "none"),
     "nbytes": Field("Size", "The payload, with or without a unit.", "64 KiB"),
@@ -48,7 +75,21 @@ _ADDRESSABLE_END = {"dma": "dst", "dma_read": "src", "memory_write": "dst", "mem
 _REPEATING = ("burst", "uniform", "hot_spot")
 
 
+def variants_of(transaction_type: str) -> dict[str, str]:
+    """value -> title of the form's second choice: a collective's algorithms, or else the patterns that suit."""
+    for collective in COLLECTIVE_TYPES:
+        if collective == transaction_type:
+            return {name: ALGORITHM_TITLES[name] for name in ("auto", *algorithms_for(collective))}
+    return PATTERNS if transaction_type in _ADDRESSABLE_END else {"": PATTERNS[""]}
+
+
+def names_in(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
 def field_names(transaction_type: str, pattern: str) -> tuple[str, ...]:
+    if transaction_type in COLLECTIVE_TYPES:
+        return "ranks", *(("root",) if transaction_type == "broadcast" else ()), "nbytes", "at_ns"
     if transaction_type == "kernel_launch":
         return "pe", "operator", "read", "write", "memory", "at_ns"
     own = next((keys for name, keys in PATTERN_KEYS.items() if name == pattern), ())
@@ -57,9 +98,14 @@ def field_names(transaction_type: str, pattern: str) -> tuple[str, ...]:
 
 
 def entry_keys(transaction_type: str, pattern: str, texts: dict[str, str]) -> dict[str, Any]:
+    """For a collective, `pattern` is its algorithm."""
     given: dict[str, Any] = {name: text.strip() for name, text in texts.items() if text.strip()}
     if transaction_type == "kernel_launch":
         return _launch_keys(given)
+    if transaction_type not in _ADDRESSABLE_END:
+        lists = {key: names_in(given[key]) for key in ("ranks", "dst") if key in given}
+        algorithm = {"algorithm": pattern} if pattern not in ("", "auto") else {}
+        return {"type": transaction_type, **given, **lists, **algorithm}
     end = _ADDRESSABLE_END[transaction_type]
     if not pattern and re.fullmatch(r"0[xX][0-9a-fA-F_]+", given.get(end, "")):
         given[f"{end}_pa"] = given.pop(end)

@@ -1,6 +1,7 @@
 """What the inspector says about whatever is selected: each value with its unit, and where it came from."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from aisim_gui.analysis.hot_spots import utilisation
 from aisim_gui.analysis.measured import Comparison, format_error
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
+from aisim_gui.spec.collectives import COLLECTIVE_TYPES
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.units import counted, format_bandwidth, format_bytes, format_flops, format_time, significant
@@ -187,14 +189,17 @@ def _barrier(result: Result, row: int) -> Description:
 
 def _transaction(result: Result, row: int) -> Description:
     table, fabric, segments = result.trace.transactions, result.fabric, result.segments
+    is_collective = table.type[row] in COLLECTIVE_TYPES  # its own transfers may share links, even on an idle chip
     times = [
         Fact("Actual", _time(table.total_ns[row]), f"{result.slowdowns[row]:.2f}× formula"),
-        Fact("Formula", _time(table.formula_ns[row]), "on an idle chip"),
+        Fact("Formula", _time(table.formula_ns[row]), "no link shared" if is_collective else "on an idle chip"),
         Fact("Start", _time(table.start_ns[row])),
     ]
     if not math.isnan(table.pe_exec_ns[row]):
         times.append(Fact("Slowest PE", _time(table.pe_exec_ns[row])))
-    times += [Fact(key.replace("_", " ").capitalize(), text) for key, text in table.details.get(row, {}).items()]
+    for key, text in table.details.get(row, {}).items():
+        value, *rest = re.split(r"[:,] ", text, maxsplit=1)  # the remainder is small print
+        times.append(Fact(key.replace("_", " ").capitalize(), value, "".join(rest)))
     critical = result.critical_segments(row)
     by_phase_ns = np.bincount(segments.phase[critical], segments.length_ns[critical], len(Phase))
     waits = sorted(result.trace.waits_of(row), key=lambda wait: -wait[1])

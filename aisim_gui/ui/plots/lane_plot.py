@@ -11,6 +11,7 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
 from aisim_gui.analysis.slowdown import delayed
 from aisim_gui.engine.trace import Flags, Floats, Ints
+from aisim_gui.spec.collectives import COLLECTIVE_TYPES
 from aisim_gui.spec.units import format_time
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.plots.frame import Frame, Span
@@ -77,7 +78,16 @@ class LanePlot(TimeRows):
                 note += f" · {format_error(result.measured.ends.error[end])}"
             return RowLabel(table.id[subject], note, 0, unfolded, faint=faint)
         begin_ns, end_ns = self.lanes.span_ns(row) or (0.0, 0.0)
-        return RowLabel(result.trace.labels[subject], format_time(end_ns - begin_ns), int(kind), unfolded, faint=faint)
+        name = result.trace.labels[subject] + (self._peer_of(row) if kind == LaneKind.STEP else "")
+        return RowLabel(name, format_time(end_ns - begin_ns), int(kind), unfolded, faint=faint)
+
+    def _peer_of(self, row: int) -> str:
+        """A rank's steps all have the same few names, so each says where it sends."""
+        lanes, trace = self.lanes, self.result.trace
+        legs = lanes.bars.leg[lanes.offsets[row] : lanes.offsets[row + 1]]
+        if trace.transactions.type[lanes.transaction[row]] not in COLLECTIVE_TYPES or not len(legs):
+            return ""
+        return f" → {self.result.fabric.names[trace.routes[trace.legs.route[legs[0]]][-1]]}"
 
     def draw_rows(self, frame: Frame) -> None:
         rows = self.rows_in_view()
