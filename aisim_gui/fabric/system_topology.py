@@ -1,6 +1,9 @@
 """A system file as a topology: racks of nodes, each with a host, GPUs, a switch and a NIC for every GPU."""
 
+from dataclasses import replace
+
 from aisim_gui.fabric.system_drawing import drawn
+from aisim_gui.spec.calibration import calibration_beside, load_calibration
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.system import System
@@ -9,6 +12,9 @@ from aisim_gui.spec.units import counted
 from aisim_gui.spec.validation import record_in
 
 MAX_GPUS = 131_072
+# A system file does not say whether its switches reduce. NVSwitch has since Hopper, and no PCIe link is this fast.
+_FIRST_SM_WITH_REDUCING_SWITCH = 90
+_LEAST_SWITCHED_BYTES_PER_S = 200e9
 
 
 def system_topology(system: System, gpus: int | None = None) -> Topology:
@@ -23,11 +29,18 @@ def system_topology(system: System, gpus: int | None = None) -> Topology:
     spine = builder.add("spine", "switch") if count > rack_size else None
     for rack, first in enumerate(range(0, count, rack_size)):
         prefix, in_rack = f"rack{rack}." if per_rack else "", min(rack_size, count - first)
-        switch = builder.add(f"{prefix}switch", "switch") if in_rack > per_node else None
+        switch = builder.add_switch(f"{prefix}switch", system.node.inter_node_bw) if in_rack > per_node else None
         for node, first_in_rack in enumerate(range(0, in_rack, per_node)):
             builder.add_server(f"{prefix}node{node}", min(per_node, in_rack - first_in_rack), switch, spine)
     nodes = drawn(builder.nodes, per_node)
-    return Topology(system.name, nodes, builder.links, description=f"{counted(count, 'GPU')} of {system.name}")
+    calibration = calibration_beside(system.path)
+    return Topology(
+        system.name,
+        nodes,
+        builder.links,
+        description=f"{counted(count, 'GPU')} of {system.name}",
+        collectives=load_calibration(calibration) if calibration.is_file() else (),
+    )
 
 
 class _Builder:
@@ -45,12 +58,19 @@ class _Builder:
         self.nodes[node_id] = Node(node_id, self._specs[kind], None, self._written.holding([("kind", kind)]))
         return node_id
 
+    def add_switch(self, node_id: str, bytes_per_s: float) -> str:
+        self.add(node_id, "switch")
+        is_recent = (self._system.gpu.sm_version or 0) >= _FIRST_SM_WITH_REDUCING_SWITCH
+        if is_recent and bytes_per_s >= _LEAST_SWITCHED_BYTES_PER_S:
+            self.nodes[node_id] = replace(self.nodes[node_id], spec=NodeSpec(kind="switch", reduces=True))
+        return node_id
+
     def add_server(self, name: str, gpus: int, rack_switch: str | None, spine: str | None) -> None:
         node = self._system.node
         rack_key = self._system.bandwidth_key((node.num_gpus_per_rack or 0) + node.num_gpus_per_node + 1)
         nic_key = max("inter_node_bw", rack_key if spine else "inter_node_bw", key=lambda key: getattr(node, key))
         host = self.add(f"{name}.host", "cpu")
-        switch = self.add(f"{name}.switch", "switch")
+        switch = self.add_switch(f"{name}.switch", node.intra_node_bw)
         for index in range(gpus):
             gpu = self.add(f"{name}.gpu{index}", "gpu")
             self._join(gpu, switch, "intra_node_bw", half_p2p=True)

@@ -37,6 +37,14 @@ class CollectiveFigures(Spec):
         return self
 
 
+class CalibrationOptions(Spec):
+    """What a user may say about the measurements that are to be fitted."""
+
+    collective: CollectiveType | None = None
+    ranks: Count | None = None
+    algorithm: Algorithm | None = None
+
+
 class _CalibrationFile(Spec):
     format: Format = 1
     description: str | None = None

@@ -1,7 +1,7 @@
 """Choosing an algorithm and its figures by an estimate of the time, which costs far less than a run."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -121,10 +121,10 @@ class Chooser:
             key=lambda choice: (len(choice.routed.plan.transfers), choice.estimate_ns(nbytes)),
         )
 
-    def _choices(self, routed: Routed, passed_over: tuple[Algorithm, ...]) -> Iterator[Choice]:
+    def _choices(self, routed: Routed, passed_over: tuple[Algorithm, ...]) -> list[Choice]:
         """One for each row of figures. Like a library with several protocols, a collective takes the quickest."""
         rows = figures_for(self._known, self._algorithms.collective, len(self._team.nodes), routed.algorithm)
-        return (Choice(routed, figures, passed_over) for figures in rows or [None])
+        return [Choice(routed, figures, passed_over) for figures in rows] or [Choice(routed, None, passed_over)]
 
     def _planned(self, algorithm: Algorithm, limit: int) -> Routed:
         if algorithm not in self._routed:

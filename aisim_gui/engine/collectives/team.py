@@ -83,7 +83,8 @@ class Team:
         """Ranks that are close: in the innermost level of their ids that holds several, else on one switch."""
         paths = [self.fabric.names[node].split(".") for node in self.nodes]
         levels = ([tuple(path[:depth]) for path in paths] for depth in range(max(map(len, paths)) - 1, 0, -1))
-        for keys in (*levels, self.attachments):
+        options: list[Sequence[Hashable]] = [*levels, self.attachments]
+        for keys in options:
             if 1 < len(groups := grouped(keys)) < len(self.nodes):
                 return groups
         return [list(range(len(self.nodes)))]

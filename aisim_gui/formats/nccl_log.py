@@ -1,0 +1,168 @@
+"""The output of an nccl-tests program, such as all_reduce_perf."""
+
+import re
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePath
+from typing import NamedTuple
+
+from aisim_gui.formats.importers.source import Source
+from aisim_gui.spec.collectives import COLLECTIVE_TYPES, CollectiveType, bus_factor
+from aisim_gui.spec.errors import quoted
+
+_NS_PER_US = 1e3
+# Half of the last digit that a bandwidth is printed with.
+_ROUNDING_GBS = 0.005
+
+# A launcher may put anything before a line. Which of redop and root are printed depends on the version.
+_ROW_START = (
+    r"(?<![\w.,+-])(?P<size>\d{1,18})\s+\d{1,18}\s+(?:u?int\d*|char|half|float\d*|double|bfloat16|fp?8\w{0,6})"
+    r"(?:\s+(?P<redop>sum|prod|max|min|avg|mulsum|none))?"
+)
+_FIGURES = (
+    r"(?P<time>\d{1,12}(?:\.\d+)?(?:e[+-]?\d\d?)?)\s+(?P<algbw>\d{1,9}\.\d+)\s+(?P<busbw>\d{1,9}\.\d+)\s+(?P<rest>\S.*)"
+)
+_STARTED_ROW = re.compile(rf"{_ROW_START}(?:\s+-?\d{{1,6}}(?![\d.]))?")
+_ROW = re.compile(rf"{_ROW_START}(?:\s+(?P<root>-?\d{{1,6}}))?\s+{_FIGURES}")
+_ROW_END = re.compile(rf"(?<!\S){_FIGURES}")
+_HEADER = re.compile(r"\bsize\s+count\s+type\b.{0,80}\balgbw\s+busbw")
+_RANK = re.compile(r"\bRank\s+(\d{1,9})\s+(?:Group\s+(\d{1,9})\s+)?Pid\b")
+_NAMES = r"all[_ -]?reduce|all[_ -]?gather|reduce[_ -]?scatter|all[_ -]?(?:to|2)[_ -]?all|broadcast|bcast"
+_PROGRAM = re.compile(rf"(?<![a-z])({_NAMES}|reduce|gather|scatter|sendrecv|hypercube|alltoallv)_perf")
+_BY_LETTERS: dict[str, CollectiveType] = {name.replace("_", ""): name for name in COLLECTIVE_TYPES}
+
+
+class Timing(NamedTuple):
+    nbytes: int
+    time_ns: float
+
+
+@dataclass(frozen=True, slots=True)
+class NcclLog:
+    """`rows` are the out-of-place times, by size. Rows of size 0 move nothing, and are left out."""
+
+    file: str
+    collective: CollectiveType
+    ranks: int
+    rows: tuple[Timing, ...]
+
+
+def read_nccl_log(
+    content: bytes, file: str | PurePath, collective: CollectiveType | None = None, ranks: int | None = None
+) -> NcclLog | None:
+    """None if this is no such log. `collective` and `ranks` say what an excerpt may not. Raises InputError."""
+    source = Source(content, str(file))
+    if not _is_a_log(source):
+        return None
+    lines = source.lines()
+    rows = _rows(source, lines)
+    line, widest = max(rows, key=lambda row: float(row[1]["algbw"]))
+    ranks = ranks or _listed_ranks(lines)
+    collective = collective or _collective(source, lines, line, widest, ranks)
+    fitting = _rank_counts(widest, collective)
+    if ranks is None and len(fitting) != 1:
+        raise source.error(line, "the log lists no ranks, and its rows do not tell how many; give --ranks", "ranks")
+    if (ranks := ranks or fitting[0]) not in fitting:
+        cause = f"its ratio to algbw is not that of {collective} on {ranks} ranks; give --collective or --ranks"
+        raise source.error(line, cause, "busbw")
+    timings = sorted(Timing(int(row["size"]), float(row["time"]) * _NS_PER_US) for _, row in rows)
+    return NcclLog(source.file, collective, ranks, tuple(timings))
+
+
+def _is_a_log(source: Source) -> bool:
+    # Debug output can push the table far down, so its heading is looked for in the whole file.
+    at = source.content.find(b"algbw")
+    near = Source(source.content[max(at - 400, 0) : at + 400], source.file).head() if at >= 0 else ""
+    head = source.head()
+    if _HEADER.search(near):
+        return True
+    return any(word in head for word in ("float", "half", "int", "double", "algbw")) and bool(
+        _HEADER.search(head) or _ROW.search(head[:16_384])
+    )
+
+
+def _rows(source: Source, lines: list[str]) -> list[tuple[int, re.Match[str]]]:
+    rows: list[tuple[int, re.Match[str]]] = []
+    broken = ""  # the start of a row that a debug message cut in two
+    for number, text in enumerate(lines, start=1):
+        if _HEADER.search(text) and rows:
+            raise source.error(number, "a second run starts here; keep each in a file of its own")
+        if broken and not _STARTED_ROW.search(text) and (end := _ROW_END.search(text)):
+            text, broken = f"{broken} {end[0]}", ""
+        if row := _ROW.search(text):
+            if nbytes := int(row["size"]):
+                time_ns = float(row["time"]) * _NS_PER_US
+                if not time_ns or abs(nbytes / time_ns - float(row["algbw"])) > 0.06 * nbytes / time_ns + 0.01:
+                    raise source.error(
+                        number, f"{row['algbw']} GB/s is not {nbytes} bytes in {row['time']} us", "algbw"
+                    )
+                rows.append((number, row))
+        elif start := _STARTED_ROW.search(text):
+            if "NCCL" in text:
+                broken = start[0]
+            elif any(_ROW.search(later) for later in lines[number:]):  # else the run was cut short here
+                cause = f"expected time, algbw and busbw, found {quoted(text[start.end() :].strip())}"
+                raise source.error(number, cause, "time")
+    if not rows:
+        header = next((number for number, text in enumerate(lines, start=1) if _HEADER.search(text)), 1)
+        raise source.error(header, "the table has no complete row with a size above 0", "size")
+    return rows
+
+
+def _listed_ranks(lines: list[str]) -> int | None:
+    """A run that is split into groups times each group's own collective."""
+    groups: dict[str | None, set[int]] = {}
+    for text in lines:
+        if listed := _RANK.search(text):
+            groups.setdefault(listed[2], set()).add(int(listed[1]))
+    first = next(iter(groups.values()), None)
+    # A pasted list often has its middle left out.
+    return None if first is None else len(first) if len(groups) > 1 else max(first) + 1
+
+
+def _collective(source: Source, lines: list[str], line: int, row: re.Match[str], ranks: int | None) -> CollectiveType:
+    """The program, if the log names it. Else what its columns allow, and of those the one in the file's name."""
+    if programs := [found[1] for text in lines[:line] if "_perf" in text and (found := _PROGRAM.search(text))]:
+        if named := _named(programs[-1]):
+            return named
+        raise source.error(line, f"this times {programs[-1]}; aisim runs {', '.join(COLLECTIVE_TYPES)}", "collective")
+    reduces, rooted = row["redop"] not in (None, "none"), int(row["root"] or -1) >= 0
+    kinds: dict[tuple[bool, bool], list[CollectiveType]] = {
+        (True, False): ["all_reduce", "reduce_scatter"],
+        (False, False): ["all_gather", "alltoall"],
+        (False, True): ["broadcast"],
+    }
+    possible = [
+        kind
+        for kind in kinds.get((reduces, rooted), ())
+        if (counts := _rank_counts(row, kind)) and (ranks is None or ranks in counts)
+    ]
+    if len(possible) == 1:
+        return possible[0]
+    in_name = re.search(_NAMES, PurePath(source.file).name.lower())
+    if in_name and (named := _named(in_name[0])) in possible and named:
+        return named
+    if possible == ["all_gather", "alltoall"]:
+        # Old versions head an empty redop column for alltoall alone. New ones cannot check it in place.
+        checks = row["rest"].split()[:5:4]
+        if row["redop"] is None and (header := next(filter(None, map(_HEADER.search, lines)), None)):
+            return "alltoall" if "redop" in header[0] else "all_gather"
+        if len(checks) == 2 and checks[0] != "N/A":
+            return "alltoall" if checks[1] == "N/A" else "all_gather"
+    doubt = f"may time {' or '.join(possible)}" if possible else "fits none of the collectives that aisim runs"
+    raise source.error(line, f"this log {doubt}; put its type in the file's name, or give --collective", "collective")
+
+
+def _named(text: str) -> CollectiveType | None:
+    return _BY_LETTERS.get(re.sub("[_ -]", "", text).replace("2", "to").replace("bcast", "broadcast"))
+
+
+def _rank_counts(row: re.Match[str], collective: CollectiveType) -> range:
+    """Those for which the row's busbw follows from its algbw, as far as their digits tell."""
+    algbw, busbw = float(row["algbw"]), float(row["busbw"])
+    counts = range(1, 2**24)
+    low = (busbw - _ROUNDING_GBS) / (algbw + _ROUNDING_GBS)
+    high = (busbw + _ROUNDING_GBS) / max(algbw - _ROUNDING_GBS, 1e-12)
+    factor = partial(bus_factor, collective)
+    return counts[bisect_left(counts, low, key=factor) : bisect_right(counts, high, key=factor)]

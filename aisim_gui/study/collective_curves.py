@@ -1,0 +1,103 @@
+"""A collective's time against its size: by formula, simulated, and in a system's measured table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from aisim_gui.engine.collectives.team import accelerators
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.routing import Router
+from aisim_gui.formats.nccl_log import Timing
+from aisim_gui.operators.catalog import COLLECTIVES_TABLE, find_tables
+from aisim_gui.operators.tables import load_table
+from aisim_gui.spec.collectives import COLLECTIVE_TYPES, CollectiveType, bus_factor
+from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.quant import COMM_QUANTS, CommQuant
+from aisim_gui.spec.requests import as_record
+from aisim_gui.spec.system import System, load_system
+from aisim_gui.spec.topology import Topology
+from aisim_gui.spec.units import counted
+from aisim_gui.spec.workload import read_workload
+from aisim_gui.study.running import simulate
+
+_NS_PER_MS = 1e6
+
+# (type, ranks) -> times, by size
+Sweeps = dict[tuple[CollectiveType, int], tuple[Timing, ...]]
+
+
+@dataclass(frozen=True, slots=True)
+class Curves:
+    """Each tuple has an item for each size. `table_ns` is interpolated between rows, and None outside them."""
+
+    collective: CollectiveType
+    rank_count: int
+    sizes: tuple[int, ...]
+    formula_ns: tuple[float, ...]
+    simulated_ns: tuple[float, ...]
+    table_ns: tuple[float | None, ...]
+    algorithms: tuple[str, ...]
+    calibrations: tuple[str, ...]
+
+
+def curves(
+    topology: Topology,
+    system_path: str | Path | None,
+    collective: CollectiveType,
+    rank_count: int,
+    algorithm: str,
+    sizes: Sequence[int],
+) -> Curves:
+    """Each size runs alone, among the first `rank_count` accelerators. Raises InputError."""
+    fabric = Fabric(topology)
+    ranks = [fabric.names[node] for node in first_accelerators(fabric, rank_count)]
+    request = {"type": collective, "ranks": ranks, "algorithm": algorithm}
+    requests = [
+        request | {"id": f"size{position}", "nbytes": nbytes, "after": [f"size{position - 1}"] if position else []}
+        for position, nbytes in enumerate(sizes)
+    ]
+    ran = simulate(Router(fabric), read_workload(as_record({"transactions": requests}, topology.name))).transactions
+    rows = table_sweeps(load_system(system_path)).get((collective, rank_count), ()) if system_path else ()
+    return Curves(
+        collective,
+        rank_count,
+        tuple(map(int, sizes)),
+        tuple(ran.formula_ns.tolist()),
+        tuple(ran.total_ns.tolist()),
+        tuple(_between_rows_ns(rows, nbytes) for nbytes in sizes),
+        tuple(details["algorithm"] for details in ran.details.values()),
+        tuple(details["calibration"] for details in ran.details.values()),
+    )
+
+
+def bus_bandwidth_gbs(collective: CollectiveType, rank_count: int, nbytes: float, time_ns: float) -> float:
+    """The busbw of nccl-tests. A collective that takes no time has none, which is given as 0."""
+    return nbytes * bus_factor(collective, rank_count) / time_ns if time_ns else 0.0
+
+
+def first_accelerators(fabric: Fabric, rank_count: int) -> list[int]:
+    nodes = accelerators(fabric)
+    if not 1 <= rank_count <= len(nodes):
+        cause = f"asks for {rank_count:,}, and this has {counted(len(nodes), 'accelerator')}"
+        raise InputError(Problem(fabric.topology.name, 0, "ranks", cause))
+    return nodes[:rank_count]
+
+
+def table_sweeps(system: System, dtype: CommQuant = "half") -> Sweeps:
+    """The rows of the system's NCCL table for one element type. Empty if it has no table."""
+    file, sweeps = find_tables(system).get(COLLECTIVES_TABLE), Sweeps()
+    table = load_table(COLLECTIVES_TABLE, file.path) if file else {}
+    for collective in COLLECTIVE_TYPES:
+        if grid := table.get((collective, dtype)):
+            for (gpus, elements), latency_ms in zip(grid.axes.T.tolist(), grid.latency_ms.tolist(), strict=True):
+                row = Timing(round(elements * COMM_QUANTS[dtype].element_bytes), latency_ms * _NS_PER_MS)
+                sweeps[collective, gpus] = (*sweeps.get((collective, gpus), ()), row)
+    return sweeps
+
+
+def _between_rows_ns(rows: Sequence[Timing], nbytes: int) -> float | None:
+    if not rows or not rows[0].nbytes <= nbytes <= rows[-1].nbytes:
+        return None
+    return float(np.interp(nbytes, [row.nbytes for row in rows], [row.time_ns for row in rows]))

@@ -1,0 +1,39 @@
+format: 1
+description: a100_sxm, fitted to nccl_perf.parquet by aisim calibrate
+collectives:
+- {type: all_reduce, ranks: 2, algorithm: ring, steps: 2, usable_bw_gbs: 7.89, step_latency_ns: 4920, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 2, algorithm: ring, steps: 2, usable_bw_gbs: 66.31, step_latency_ns: 5879, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 2, algorithm: ring, steps: 2, usable_bw_gbs: 194.9, step_latency_ns: 24720, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 4, algorithm: ring, steps: 6, usable_bw_gbs: 11.71, step_latency_ns: 2323, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 4, algorithm: ring, steps: 6, usable_bw_gbs: 123.2, step_latency_ns: 2735, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 4, algorithm: ring, steps: 6, usable_bw_gbs: 220.7, step_latency_ns: 14790, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 8, algorithm: ring, steps: 14, usable_bw_gbs: 15.04, step_latency_ns: 1522, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 8, algorithm: ring, steps: 14, usable_bw_gbs: 141.6, step_latency_ns: 1821, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 8, algorithm: ring, steps: 14, usable_bw_gbs: 222.8, step_latency_ns: 5472, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_gather, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 3.059, step_latency_ns: 8849, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_gather, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 65.54, step_latency_ns: 11590, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_gather, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 151.9, step_latency_ns: 47450, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_gather, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 3.93, step_latency_ns: 3505, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_gather, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 100.6, step_latency_ns: 4931, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_gather, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 196.6, step_latency_ns: 23110, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_gather, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 8.283, step_latency_ns: 2085, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_gather, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 131.6, step_latency_ns: 2807, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: all_gather, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 207.4, step_latency_ns: 10560, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 3.48, step_latency_ns: 8808, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 64.13, step_latency_ns: 11130, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 169.2, step_latency_ns: 32960, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 6.436, step_latency_ns: 3546, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 108.8, step_latency_ns: 4494, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 209, step_latency_ns: 20550, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 19.64, step_latency_ns: 2119, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 112.7, step_latency_ns: 2357, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 215.3, step_latency_ns: 8430, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: alltoall, ranks: 2, algorithm: direct, steps: 1, usable_bw_gbs: 4.057, step_latency_ns: 10520, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: alltoall, ranks: 2, algorithm: direct, steps: 1, usable_bw_gbs: 86.99, step_latency_ns: 13630, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: alltoall, ranks: 2, algorithm: direct, steps: 1, usable_bw_gbs: 168, step_latency_ns: 43860, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: alltoall, ranks: 4, algorithm: direct, steps: 1, usable_bw_gbs: 63.34, step_latency_ns: 12780, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: alltoall, ranks: 4, algorithm: direct, steps: 1, usable_bw_gbs: 165.6, step_latency_ns: 22600, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: alltoall, ranks: 4, algorithm: direct, steps: 1, usable_bw_gbs: 199.5, step_latency_ns: 61650, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: alltoall, ranks: 8, algorithm: direct, steps: 1, usable_bw_gbs: 73.93, step_latency_ns: 13810, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: alltoall, ranks: 8, algorithm: direct, steps: 1, usable_bw_gbs: 188.9, step_latency_ns: 38860, route_bw_gbs: 300, route_latency_ns: 10000}
+- {type: alltoall, ranks: 8, algorithm: direct, steps: 1, usable_bw_gbs: 207.7, step_latency_ns: 66930, route_bw_gbs: 300, route_latency_ns: 10000}

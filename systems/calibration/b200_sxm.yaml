@@ -1,0 +1,37 @@
+format: 1
+description: b200_sxm, fitted to nccl_perf.parquet by aisim calibrate
+collectives:
+- {type: all_reduce, ranks: 2, algorithm: ring, steps: 2, usable_bw_gbs: 6.017, step_latency_ns: 4551, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 2, algorithm: ring, steps: 2, usable_bw_gbs: 242.2, step_latency_ns: 5094, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 2, algorithm: ring, steps: 2, usable_bw_gbs: 545.8, step_latency_ns: 11950, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 4, algorithm: ring, steps: 6, usable_bw_gbs: 21.73, step_latency_ns: 2399, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 4, algorithm: ring, steps: 6, usable_bw_gbs: 378.6, step_latency_ns: 2630, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 4, algorithm: ring, steps: 6, usable_bw_gbs: 641.3, step_latency_ns: 4239, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 8, algorithm: ring, steps: 14, usable_bw_gbs: 384.6, step_latency_ns: 1876, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 8, algorithm: ring, steps: 14, usable_bw_gbs: 785.3, step_latency_ns: 8423, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_gather, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 6.97, step_latency_ns: 7859, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_gather, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 157.3, step_latency_ns: 9017, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_gather, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 450.5, step_latency_ns: 19820, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_gather, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 13.86, step_latency_ns: 3535, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_gather, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 207.6, step_latency_ns: 4020, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_gather, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 580.3, step_latency_ns: 6911, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_gather, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 5.856, step_latency_ns: 2211, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_gather, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 289.9, step_latency_ns: 2473, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: all_gather, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 676.1, step_latency_ns: 6600, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 6.43, step_latency_ns: 7882, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 175.8, step_latency_ns: 9032, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 416.7, step_latency_ns: 19240, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 16.39, step_latency_ns: 3496, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 291, step_latency_ns: 3889, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 561.7, step_latency_ns: 6065, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 292, step_latency_ns: 2425, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 669.4, step_latency_ns: 6326, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: alltoall, ranks: 2, algorithm: direct, steps: 1, usable_bw_gbs: 6.89, step_latency_ns: 8798, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: alltoall, ranks: 2, algorithm: direct, steps: 1, usable_bw_gbs: 299.8, step_latency_ns: 14830, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: alltoall, ranks: 2, algorithm: direct, steps: 1, usable_bw_gbs: 342.7, step_latency_ns: 28830, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: alltoall, ranks: 4, algorithm: direct, steps: 1, usable_bw_gbs: 19.62, step_latency_ns: 9864, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: alltoall, ranks: 4, algorithm: direct, steps: 1, usable_bw_gbs: 419.3, step_latency_ns: 15270, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: alltoall, ranks: 4, algorithm: direct, steps: 1, usable_bw_gbs: 503.1, step_latency_ns: 24710, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: alltoall, ranks: 8, algorithm: direct, steps: 1, usable_bw_gbs: 47.46, step_latency_ns: 10580, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: alltoall, ranks: 8, algorithm: direct, steps: 1, usable_bw_gbs: 463.9, step_latency_ns: 16080, route_bw_gbs: 900, route_latency_ns: 10000}
+- {type: alltoall, ranks: 8, algorithm: direct, steps: 1, usable_bw_gbs: 588.2, step_latency_ns: 35870, route_bw_gbs: 900, route_latency_ns: 10000}

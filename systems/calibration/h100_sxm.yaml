@@ -1,0 +1,39 @@
+format: 1
+description: h100_sxm, fitted to nccl_perf.parquet by aisim calibrate
+collectives:
+- {type: all_reduce, ranks: 2, algorithm: ring, steps: 2, usable_bw_gbs: 136.7, step_latency_ns: 3326, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 2, algorithm: ring, steps: 2, usable_bw_gbs: 266, step_latency_ns: 8227, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 2, algorithm: ring, steps: 2, usable_bw_gbs: 325.5, step_latency_ns: 24230, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 4, algorithm: ring, steps: 6, usable_bw_gbs: 16.52, step_latency_ns: 1580, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 4, algorithm: ring, steps: 6, usable_bw_gbs: 221.6, step_latency_ns: 1797, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 4, algorithm: ring, steps: 6, usable_bw_gbs: 352.4, step_latency_ns: 6614, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 8, algorithm: in_switch, steps: 2, usable_bw_gbs: 11.72, step_latency_ns: 7768, route_bw_gbs: 450, route_latency_ns: 5000}
+- {type: all_reduce, ranks: 8, algorithm: in_switch, steps: 2, usable_bw_gbs: 130, step_latency_ns: 8823, route_bw_gbs: 450, route_latency_ns: 5000}
+- {type: all_reduce, ranks: 8, algorithm: in_switch, steps: 2, usable_bw_gbs: 262.5, step_latency_ns: 33170, route_bw_gbs: 450, route_latency_ns: 5000}
+- {type: all_gather, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 97.12, step_latency_ns: 5707, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 221.9, step_latency_ns: 17310, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 263.4, step_latency_ns: 33580, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 8.57, step_latency_ns: 2374, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 155, step_latency_ns: 2824, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 322.7, step_latency_ns: 11590, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 11.52, step_latency_ns: 1468, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 239.4, step_latency_ns: 1834, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 341.5, step_latency_ns: 5598, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 111.5, step_latency_ns: 5781, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 212.4, step_latency_ns: 13540, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 251, step_latency_ns: 37820, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 175.1, step_latency_ns: 2544, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 287, step_latency_ns: 5440, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 313.8, step_latency_ns: 10440, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 12.07, step_latency_ns: 1474, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 222.9, step_latency_ns: 1573, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 339.4, step_latency_ns: 4097, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 2, algorithm: direct, steps: 1, usable_bw_gbs: 5.855, step_latency_ns: 6318, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 2, algorithm: direct, steps: 1, usable_bw_gbs: 210, step_latency_ns: 12450, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 2, algorithm: direct, steps: 1, usable_bw_gbs: 280.5, step_latency_ns: 22390, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 4, algorithm: direct, steps: 1, usable_bw_gbs: 16.4, step_latency_ns: 6812, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 4, algorithm: direct, steps: 1, usable_bw_gbs: 259, step_latency_ns: 12550, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 4, algorithm: direct, steps: 1, usable_bw_gbs: 340, step_latency_ns: 36850, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 8, algorithm: direct, steps: 1, usable_bw_gbs: 43.36, step_latency_ns: 7927, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 8, algorithm: direct, steps: 1, usable_bw_gbs: 251.6, step_latency_ns: 12250, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 8, algorithm: direct, steps: 1, usable_bw_gbs: 323.4, step_latency_ns: 36640, route_bw_gbs: 450, route_latency_ns: 10000}

@@ -1,0 +1,39 @@
+format: 1
+description: h200_sxm, fitted to nccl_perf.parquet by aisim calibrate
+collectives:
+- {type: all_reduce, ranks: 2, algorithm: ring, steps: 2, usable_bw_gbs: 139.4, step_latency_ns: 3263, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 2, algorithm: ring, steps: 2, usable_bw_gbs: 286.4, step_latency_ns: 8678, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 2, algorithm: ring, steps: 2, usable_bw_gbs: 320.9, step_latency_ns: 18900, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 4, algorithm: ring, steps: 6, usable_bw_gbs: 194.2, step_latency_ns: 1656, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 4, algorithm: ring, steps: 6, usable_bw_gbs: 332, step_latency_ns: 3606, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 4, algorithm: ring, steps: 6, usable_bw_gbs: 353.8, step_latency_ns: 6618, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_reduce, ranks: 8, algorithm: in_switch, steps: 2, usable_bw_gbs: 7.368, step_latency_ns: 7988, route_bw_gbs: 450, route_latency_ns: 5000}
+- {type: all_reduce, ranks: 8, algorithm: in_switch, steps: 2, usable_bw_gbs: 134.3, step_latency_ns: 9488, route_bw_gbs: 450, route_latency_ns: 5000}
+- {type: all_reduce, ranks: 8, algorithm: in_switch, steps: 2, usable_bw_gbs: 272.8, step_latency_ns: 36450, route_bw_gbs: 450, route_latency_ns: 5000}
+- {type: all_gather, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 97.18, step_latency_ns: 5549, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 230.5, step_latency_ns: 17460, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 261.7, step_latency_ns: 29020, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 9.548, step_latency_ns: 2322, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 158.4, step_latency_ns: 2810, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 325.2, step_latency_ns: 12130, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 5.181, step_latency_ns: 1469, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 250.2, step_latency_ns: 2100, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: all_gather, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 344.3, step_latency_ns: 5453, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 110.2, step_latency_ns: 5515, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 220, step_latency_ns: 13500, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 2, algorithm: ring, steps: 1, usable_bw_gbs: 247.1, step_latency_ns: 30190, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 166.3, step_latency_ns: 2462, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 289.6, step_latency_ns: 5712, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 4, algorithm: ring, steps: 3, usable_bw_gbs: 318.6, step_latency_ns: 11000, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 213.5, step_latency_ns: 1668, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 323.6, step_latency_ns: 3181, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: reduce_scatter, ranks: 8, algorithm: ring, steps: 7, usable_bw_gbs: 343.9, step_latency_ns: 4713, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 2, algorithm: direct, steps: 1, usable_bw_gbs: 6.632, step_latency_ns: 6478, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 2, algorithm: direct, steps: 1, usable_bw_gbs: 234.6, step_latency_ns: 11810, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 2, algorithm: direct, steps: 1, usable_bw_gbs: 306, step_latency_ns: 27480, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 4, algorithm: direct, steps: 1, usable_bw_gbs: 19.77, step_latency_ns: 6946, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 4, algorithm: direct, steps: 1, usable_bw_gbs: 256.8, step_latency_ns: 11670, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 4, algorithm: direct, steps: 1, usable_bw_gbs: 342.6, step_latency_ns: 34820, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 8, algorithm: direct, steps: 1, usable_bw_gbs: 43.43, step_latency_ns: 8949, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 8, algorithm: direct, steps: 1, usable_bw_gbs: 258.8, step_latency_ns: 12830, route_bw_gbs: 450, route_latency_ns: 10000}
+- {type: alltoall, ranks: 8, algorithm: direct, steps: 1, usable_bw_gbs: 324.8, step_latency_ns: 33920, route_bw_gbs: 450, route_latency_ns: 10000}
