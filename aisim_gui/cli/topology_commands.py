@@ -3,6 +3,7 @@
 import argparse
 import csv
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aisim_gui.cli.output import print_json, print_table
@@ -28,11 +29,13 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
     expand = commands.add_parser("expand", help="print a topology or system in the flat form")
     add_topology_arguments(expand)
+    _add_calibration_arguments(expand)
     expand.add_argument("--json", action="store_true", help="print JSON instead of YAML")
     expand.set_defaults(handler=_expand)
 
     run = commands.add_parser("run", help="simulate a workload on a topology")
     add_topology_arguments(run)
+    _add_calibration_arguments(run)
     run.add_argument("workload", metavar="WORKLOAD", help="a YAML or CSV file, a NoC trace, or a bundled name")
     add_closed_loop_argument(run)
     form = run.add_mutually_exclusive_group()
@@ -76,12 +79,27 @@ def add_topology_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_calibration_arguments(parser: argparse.ArgumentParser) -> None:
+    figures = parser.add_mutually_exclusive_group()
+    figures.add_argument("--calibration", type=Path, metavar="FILE", help="figures that `aisim calibrate` wrote")
+    figures.add_argument("--datasheet", action="store_true", help="run collectives without any measured figures")
+
+
 def _topology(arguments: argparse.Namespace) -> "Topology":
+    from dataclasses import replace
+
+    from aisim_gui.spec.calibration import load_calibration, overlaid
     from aisim_gui.spec.overrides import with_overrides
     from aisim_gui.study.loading import identify
 
     found = identify(arguments.topology, assume=dict(arguments.assume), chip=True)
     topology = with_overrides(found.topology(arguments.gpus), arguments.set)
+    if arguments.calibration:
+        topology = replace(
+            topology, collectives=overlaid(topology.collectives, load_calibration(arguments.calibration))
+        )
+    elif arguments.datasheet:
+        topology = replace(topology, collectives=())
     if guesses := [each for each in (found.imported.assumptions if found.imported else ()) if not each.corrected]:
         listed = ", ".join(f"{guess.name}={guess.value}" for guess in guesses)
         print(f"{found.path.name}: assuming {listed} (correct with --assume)", file=sys.stderr)
@@ -161,6 +179,11 @@ def _print_run(fabric: "Fabric", trace: "Trace") -> None:
         size = format_bytes(int(table.nbytes[position]))
         rows.append([name, table.type[position], size, *times, f"{slowdown[position]:.2f}×", longest_wait])
     print_table(["id", "type", "size", "start", "actual", "formula", "slowdown", "longest wait"], rows, "<<>>>>><")
+    if table.details:
+        keys = list(dict.fromkeys(key for details in table.details.values() for key in details))
+        chosen = [[table.id[row], *(details.get(key, "") for key in keys)] for row, details in table.details.items()]
+        print()
+        print_table(["id", *keys], chosen, "<" * (len(keys) + 1))
     print(f"\n{headline(fabric, trace)}")
 
 

@@ -31,7 +31,10 @@ class Completion:
 
 
 class RequestTrace(TypedDict):
-    """`path` and `waits` are as in `aisim run --json`. Only a launch has `pe_exec_ns`."""
+    """`path` and `waits` are as in `aisim run --json`. Only a launch has `pe_exec_ns`.
+
+    Only a collective has `algorithm`, `calibration` and `schedule`.
+    """
 
     total_ns: float
     formula_ns: float
@@ -39,6 +42,9 @@ class RequestTrace(TypedDict):
     path: list[str]
     waits: list[dict[str, Any]]
     pe_exec_ns: NotRequired[float]
+    algorithm: NotRequired[str]
+    calibration: NotRequired[str]
+    schedule: NotRequired[str]
 
 
 class GraphEngine:
@@ -102,6 +108,9 @@ class GraphEngine:
         )
         if outcome.pe_exec_ns is not None:
             trace["pe_exec_ns"] = outcome.pe_exec_ns
+        for key in ("algorithm", "calibration", "schedule"):
+            if outcome.details and key in outcome.details:
+                trace[key] = outcome.details[key]
         return Completion(outcome.id, outcome.start_ns, outcome.end_ns), trace
 
     def _finished(self, handle: Handle) -> Outcome:

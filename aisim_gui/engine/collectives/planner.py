@@ -30,7 +30,8 @@ class CollectivePlanner:
         if root not in nodes:
             raise written.error("root", f"{quoted(request.root)} is not one of the ranks")
         if len(nodes) == 1:
-            return Job(Series(()), request.nbytes, None, {"algorithm": "none (one rank)", "calibration": "datasheet"})
+            details = {"algorithm": "none", "calibration": "datasheet", "schedule": "one rank sends nothing"}
+            return Job(Series(()), request.nbytes, None, details)
         chooser, name = self._chooser(request, nodes, nodes.index(root)), request.algorithm
         try:
             choice = chooser.fastest(request.nbytes) if name == "auto" else chooser.named(name, request.nbytes)
@@ -117,5 +118,5 @@ def _details(choice: Choice, request: Collective) -> dict[str, str]:
     if request.algorithm == "auto":
         notes.append("chosen by auto")
     if choice.passed_over:
-        notes.append(f"which left out {' and '.join(choice.passed_over)} as too large")
+        notes.append(f"which left out {', '.join(choice.passed_over)} as too large")
     return details | {"schedule": ", ".join(notes)}

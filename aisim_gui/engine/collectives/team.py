@@ -35,9 +35,9 @@ class Team:
         self.relayed: set[tuple[int, int]] = set()
 
     def route(self, src: int, dst: int) -> Route:
-        """Between two nodes. Where the graph has none, other ranks relay the transfer."""
+        """Between two nodes. Other ranks relay the transfer where the graph has no route, or only a narrower one."""
         if (route := self._routes.get((src, dst))) is None:
-            route = self._routes[src, dst] = self._own_route(src, dst) or self._relayed_route(src, dst)
+            route = self._routes[src, dst] = self._best_route(src, dst)
         return route
 
     def spread(self, src: int, dst: int, route: Route) -> list[Route]:
@@ -107,13 +107,24 @@ class Team:
                 return self.router.route(src, dst)
         return None
 
-    def _relayed_route(self, src: int, dst: int) -> Route:
+    def _best_route(self, src: int, dst: int) -> Route:
+        own = self._own_route(src, dst)
+        if own and (dst in self.links[src] or not self._ranks_are_linked):
+            return own
         if src not in self._relay_paths:
             self._relay_paths[src] = nx.single_source_dijkstra_path(self._relay_graph, src)
-        if dst not in self._relay_paths[src]:
-            return self.router.route(src, dst)  # which raises, with the cause
+        stops = [node for node in self._relay_paths[src].get(dst, ())[1:-1] if node in self._members]
+        # With no stops this is the router's own route, or its account of why there is none.
+        relayed = self.router.through([src, *stops, dst])
+        if own and own.narrowest_gbs >= relayed.narrowest_gbs:
+            return own
         self.relayed.add((src, dst))
-        return self.router.through([node for node in self._relay_paths[src][dst] if node in self._members])
+        return relayed
+
+    @cached_property
+    def _ranks_are_linked(self) -> bool:
+        """Whether some ranks have links of their own between them, and leave the forwarding to software."""
+        return any(not self._members.isdisjoint(self.links[node]) for node in self._members - self._forwarders)
 
     @cached_property
     def _relay_graph(self) -> "nx.DiGraph[int]":
