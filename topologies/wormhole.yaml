@@ -55,8 +55,8 @@ head_latency:
 templates:
   router_only:
     nodes: &routers
-      noc0: {kind: router, pos_mm: [-0.27, -0.22], size_mm: [0.22, 0.13]}
-      noc1: {kind: router, pos_mm: [0.27, 0.22], size_mm: [0.22, 0.13]}
+      noc0: {kind: router, pos_mm: [-0.6, -0.21], size_mm: [0.4, 0.26]}
+      noc1: {kind: router, pos_mm: [0.6, 0.21], size_mm: [0.4, 0.26]}
   worker:
     nodes:
       <<: *routers
@@ -67,7 +67,7 @@ templates:
           loopback: true
           transit: false
           pos_mm: [0, 0]
-          size_mm: [0.42, 0.24]
+          size_mm: [0.68, 0.32]
         kind: pe_dma
         bw_gbs: $worker_memory * $clock_ghz
     links:
@@ -138,136 +138,136 @@ links:
   - {<<: *torus, among: "*.noc1", network: noc1, backward: true, axis: y, dimension: 0}
   - {<<: *torus, among: "*.noc1", network: noc1, backward: true, axis: x, dimension: 1}
 
-# Row by row, which is the order that the tori join them in. Positions are NOC_0 coordinates, and not to scale.
+# Row by row, which is the order that the tori join them in. Names are NOC_0 coordinates; positions are not to scale.
 nodes:
   x0y0: {template: dram, pos_mm: [0, 0]}
-  x1y0: {template: ethernet, pos_mm: [1, 0]}
-  x2y0: {template: ethernet, pos_mm: [2, 0]}
-  x3y0: {template: ethernet, pos_mm: [3, 0]}
-  x4y0: {template: ethernet, pos_mm: [4, 0]}
-  x5y0: {template: dram, pos_mm: [5, 0]}
-  x6y0: {template: ethernet, pos_mm: [6, 0]}
-  x7y0: {template: ethernet, pos_mm: [7, 0]}
-  x8y0: {template: ethernet, pos_mm: [8, 0]}
-  x9y0: {template: ethernet, pos_mm: [9, 0]}
+  x1y0: {template: ethernet, pos_mm: [2, 0]}
+  x2y0: {template: ethernet, pos_mm: [4, 0]}
+  x3y0: {template: ethernet, pos_mm: [6, 0]}
+  x4y0: {template: ethernet, pos_mm: [8, 0]}
+  x5y0: {template: dram, pos_mm: [10, 0]}
+  x6y0: {template: ethernet, pos_mm: [12, 0]}
+  x7y0: {template: ethernet, pos_mm: [14, 0]}
+  x8y0: {template: ethernet, pos_mm: [16, 0]}
+  x9y0: {template: ethernet, pos_mm: [18, 0]}
 
   x0y1: {template: dram, pos_mm: [0, 1]}
-  x1y1: {template: worker, pos_mm: [1, 1]}
-  x2y1: {template: worker, pos_mm: [2, 1]}
-  x3y1: {template: worker, pos_mm: [3, 1]}
-  x4y1: {template: worker, pos_mm: [4, 1]}
-  x5y1: {template: dram, pos_mm: [5, 1]}
-  x6y1: {template: worker, pos_mm: [6, 1]}
-  x7y1: {template: worker, pos_mm: [7, 1]}
-  x8y1: {template: worker, pos_mm: [8, 1]}
-  x9y1: {template: worker, pos_mm: [9, 1]}
+  x1y1: {template: worker, pos_mm: [2, 1]}
+  x2y1: {template: worker, pos_mm: [4, 1]}
+  x3y1: {template: worker, pos_mm: [6, 1]}
+  x4y1: {template: worker, pos_mm: [8, 1]}
+  x5y1: {template: dram, pos_mm: [10, 1]}
+  x6y1: {template: worker, pos_mm: [12, 1]}
+  x7y1: {template: worker, pos_mm: [14, 1]}
+  x8y1: {template: worker, pos_mm: [16, 1]}
+  x9y1: {template: worker, pos_mm: [18, 1]}
 
   x0y2: {template: router_only, pos_mm: [0, 2]}
-  x1y2: {template: worker, pos_mm: [1, 2]}
-  x2y2: {template: worker, pos_mm: [2, 2]}
-  x3y2: {template: worker, pos_mm: [3, 2]}
-  x4y2: {template: worker, pos_mm: [4, 2]}
-  x5y2: {template: dram, pos_mm: [5, 2]}
-  x6y2: {template: worker, pos_mm: [6, 2]}
-  x7y2: {template: worker, pos_mm: [7, 2]}
-  x8y2: {template: worker, pos_mm: [8, 2]}
-  x9y2: {template: worker, pos_mm: [9, 2]}
+  x1y2: {template: worker, pos_mm: [2, 2]}
+  x2y2: {template: worker, pos_mm: [4, 2]}
+  x3y2: {template: worker, pos_mm: [6, 2]}
+  x4y2: {template: worker, pos_mm: [8, 2]}
+  x5y2: {template: dram, pos_mm: [10, 2]}
+  x6y2: {template: worker, pos_mm: [12, 2]}
+  x7y2: {template: worker, pos_mm: [14, 2]}
+  x8y2: {template: worker, pos_mm: [16, 2]}
+  x9y2: {template: worker, pos_mm: [18, 2]}
 
   x0y3: {template: pcie, pos_mm: [0, 3]}
-  x1y3: {template: worker, pos_mm: [1, 3]}
-  x2y3: {template: worker, pos_mm: [2, 3]}
-  x3y3: {template: worker, pos_mm: [3, 3]}
-  x4y3: {template: worker, pos_mm: [4, 3]}
-  x5y3: {template: dram, pos_mm: [5, 3]}
-  x6y3: {template: worker, pos_mm: [6, 3]}
-  x7y3: {template: worker, pos_mm: [7, 3]}
-  x8y3: {template: worker, pos_mm: [8, 3]}
-  x9y3: {template: worker, pos_mm: [9, 3]}
+  x1y3: {template: worker, pos_mm: [2, 3]}
+  x2y3: {template: worker, pos_mm: [4, 3]}
+  x3y3: {template: worker, pos_mm: [6, 3]}
+  x4y3: {template: worker, pos_mm: [8, 3]}
+  x5y3: {template: dram, pos_mm: [10, 3]}
+  x6y3: {template: worker, pos_mm: [12, 3]}
+  x7y3: {template: worker, pos_mm: [14, 3]}
+  x8y3: {template: worker, pos_mm: [16, 3]}
+  x9y3: {template: worker, pos_mm: [18, 3]}
 
   x0y4: {template: router_only, pos_mm: [0, 4]}
-  x1y4: {template: worker, pos_mm: [1, 4]}
-  x2y4: {template: worker, pos_mm: [2, 4]}
-  x3y4: {template: worker, pos_mm: [3, 4]}
-  x4y4: {template: worker, pos_mm: [4, 4]}
-  x5y4: {template: dram, pos_mm: [5, 4]}
-  x6y4: {template: worker, pos_mm: [6, 4]}
-  x7y4: {template: worker, pos_mm: [7, 4]}
-  x8y4: {template: worker, pos_mm: [8, 4]}
-  x9y4: {template: worker, pos_mm: [9, 4]}
+  x1y4: {template: worker, pos_mm: [2, 4]}
+  x2y4: {template: worker, pos_mm: [4, 4]}
+  x3y4: {template: worker, pos_mm: [6, 4]}
+  x4y4: {template: worker, pos_mm: [8, 4]}
+  x5y4: {template: dram, pos_mm: [10, 4]}
+  x6y4: {template: worker, pos_mm: [12, 4]}
+  x7y4: {template: worker, pos_mm: [14, 4]}
+  x8y4: {template: worker, pos_mm: [16, 4]}
+  x9y4: {template: worker, pos_mm: [18, 4]}
 
   x0y5: {template: dram, pos_mm: [0, 5]}
-  x1y5: {template: worker, pos_mm: [1, 5]}
-  x2y5: {template: worker, pos_mm: [2, 5]}
-  x3y5: {template: worker, pos_mm: [3, 5]}
-  x4y5: {template: worker, pos_mm: [4, 5]}
-  x5y5: {template: dram, pos_mm: [5, 5]}
-  x6y5: {template: worker, pos_mm: [6, 5]}
-  x7y5: {template: worker, pos_mm: [7, 5]}
-  x8y5: {template: worker, pos_mm: [8, 5]}
-  x9y5: {template: worker, pos_mm: [9, 5]}
+  x1y5: {template: worker, pos_mm: [2, 5]}
+  x2y5: {template: worker, pos_mm: [4, 5]}
+  x3y5: {template: worker, pos_mm: [6, 5]}
+  x4y5: {template: worker, pos_mm: [8, 5]}
+  x5y5: {template: dram, pos_mm: [10, 5]}
+  x6y5: {template: worker, pos_mm: [12, 5]}
+  x7y5: {template: worker, pos_mm: [14, 5]}
+  x8y5: {template: worker, pos_mm: [16, 5]}
+  x9y5: {template: worker, pos_mm: [18, 5]}
 
   x0y6: {template: dram, pos_mm: [0, 6]}
-  x1y6: {template: ethernet, pos_mm: [1, 6]}
-  x2y6: {template: ethernet, pos_mm: [2, 6]}
-  x3y6: {template: ethernet, pos_mm: [3, 6]}
-  x4y6: {template: ethernet, pos_mm: [4, 6]}
-  x5y6: {template: dram, pos_mm: [5, 6]}
-  x6y6: {template: ethernet, pos_mm: [6, 6]}
-  x7y6: {template: ethernet, pos_mm: [7, 6]}
-  x8y6: {template: ethernet, pos_mm: [8, 6]}
-  x9y6: {template: ethernet, pos_mm: [9, 6]}
+  x1y6: {template: ethernet, pos_mm: [2, 6]}
+  x2y6: {template: ethernet, pos_mm: [4, 6]}
+  x3y6: {template: ethernet, pos_mm: [6, 6]}
+  x4y6: {template: ethernet, pos_mm: [8, 6]}
+  x5y6: {template: dram, pos_mm: [10, 6]}
+  x6y6: {template: ethernet, pos_mm: [12, 6]}
+  x7y6: {template: ethernet, pos_mm: [14, 6]}
+  x8y6: {template: ethernet, pos_mm: [16, 6]}
+  x9y6: {template: ethernet, pos_mm: [18, 6]}
 
   x0y7: {template: dram, pos_mm: [0, 7]}
-  x1y7: {template: worker, pos_mm: [1, 7]}
-  x2y7: {template: worker, pos_mm: [2, 7]}
-  x3y7: {template: worker, pos_mm: [3, 7]}
-  x4y7: {template: worker, pos_mm: [4, 7]}
-  x5y7: {template: dram, pos_mm: [5, 7]}
-  x6y7: {template: worker, pos_mm: [6, 7]}
-  x7y7: {template: worker, pos_mm: [7, 7]}
-  x8y7: {template: worker, pos_mm: [8, 7]}
-  x9y7: {template: worker, pos_mm: [9, 7]}
+  x1y7: {template: worker, pos_mm: [2, 7]}
+  x2y7: {template: worker, pos_mm: [4, 7]}
+  x3y7: {template: worker, pos_mm: [6, 7]}
+  x4y7: {template: worker, pos_mm: [8, 7]}
+  x5y7: {template: dram, pos_mm: [10, 7]}
+  x6y7: {template: worker, pos_mm: [12, 7]}
+  x7y7: {template: worker, pos_mm: [14, 7]}
+  x8y7: {template: worker, pos_mm: [16, 7]}
+  x9y7: {template: worker, pos_mm: [18, 7]}
 
   x0y8: {template: router_only, pos_mm: [0, 8]}
-  x1y8: {template: worker, pos_mm: [1, 8]}
-  x2y8: {template: worker, pos_mm: [2, 8]}
-  x3y8: {template: worker, pos_mm: [3, 8]}
-  x4y8: {template: worker, pos_mm: [4, 8]}
-  x5y8: {template: dram, pos_mm: [5, 8]}
-  x6y8: {template: worker, pos_mm: [6, 8]}
-  x7y8: {template: worker, pos_mm: [7, 8]}
-  x8y8: {template: worker, pos_mm: [8, 8]}
-  x9y8: {template: worker, pos_mm: [9, 8]}
+  x1y8: {template: worker, pos_mm: [2, 8]}
+  x2y8: {template: worker, pos_mm: [4, 8]}
+  x3y8: {template: worker, pos_mm: [6, 8]}
+  x4y8: {template: worker, pos_mm: [8, 8]}
+  x5y8: {template: dram, pos_mm: [10, 8]}
+  x6y8: {template: worker, pos_mm: [12, 8]}
+  x7y8: {template: worker, pos_mm: [14, 8]}
+  x8y8: {template: worker, pos_mm: [16, 8]}
+  x9y8: {template: worker, pos_mm: [18, 8]}
 
   x0y9: {template: router_only, pos_mm: [0, 9]}
-  x1y9: {template: worker, pos_mm: [1, 9]}
-  x2y9: {template: worker, pos_mm: [2, 9]}
-  x3y9: {template: worker, pos_mm: [3, 9]}
-  x4y9: {template: worker, pos_mm: [4, 9]}
-  x5y9: {template: dram, pos_mm: [5, 9]}
-  x6y9: {template: worker, pos_mm: [6, 9]}
-  x7y9: {template: worker, pos_mm: [7, 9]}
-  x8y9: {template: worker, pos_mm: [8, 9]}
-  x9y9: {template: worker, pos_mm: [9, 9]}
+  x1y9: {template: worker, pos_mm: [2, 9]}
+  x2y9: {template: worker, pos_mm: [4, 9]}
+  x3y9: {template: worker, pos_mm: [6, 9]}
+  x4y9: {template: worker, pos_mm: [8, 9]}
+  x5y9: {template: dram, pos_mm: [10, 9]}
+  x6y9: {template: worker, pos_mm: [12, 9]}
+  x7y9: {template: worker, pos_mm: [14, 9]}
+  x8y9: {template: worker, pos_mm: [16, 9]}
+  x9y9: {template: worker, pos_mm: [18, 9]}
 
   x0y10: {template: controller, pos_mm: [0, 10]}
-  x1y10: {template: worker, pos_mm: [1, 10]}
-  x2y10: {template: worker, pos_mm: [2, 10]}
-  x3y10: {template: worker, pos_mm: [3, 10]}
-  x4y10: {template: worker, pos_mm: [4, 10]}
-  x5y10: {template: dram, pos_mm: [5, 10]}
-  x6y10: {template: worker, pos_mm: [6, 10]}
-  x7y10: {template: worker, pos_mm: [7, 10]}
-  x8y10: {template: worker, pos_mm: [8, 10]}
-  x9y10: {template: worker, pos_mm: [9, 10]}
+  x1y10: {template: worker, pos_mm: [2, 10]}
+  x2y10: {template: worker, pos_mm: [4, 10]}
+  x3y10: {template: worker, pos_mm: [6, 10]}
+  x4y10: {template: worker, pos_mm: [8, 10]}
+  x5y10: {template: dram, pos_mm: [10, 10]}
+  x6y10: {template: worker, pos_mm: [12, 10]}
+  x7y10: {template: worker, pos_mm: [14, 10]}
+  x8y10: {template: worker, pos_mm: [16, 10]}
+  x9y10: {template: worker, pos_mm: [18, 10]}
 
   x0y11: {template: dram, pos_mm: [0, 11]}
-  x1y11: {template: worker, pos_mm: [1, 11]}
-  x2y11: {template: worker, pos_mm: [2, 11]}
-  x3y11: {template: worker, pos_mm: [3, 11]}
-  x4y11: {template: worker, pos_mm: [4, 11]}
-  x5y11: {template: dram, pos_mm: [5, 11]}
-  x6y11: {template: worker, pos_mm: [6, 11]}
-  x7y11: {template: worker, pos_mm: [7, 11]}
-  x8y11: {template: worker, pos_mm: [8, 11]}
-  x9y11: {template: worker, pos_mm: [9, 11]}
+  x1y11: {template: worker, pos_mm: [2, 11]}
+  x2y11: {template: worker, pos_mm: [4, 11]}
+  x3y11: {template: worker, pos_mm: [6, 11]}
+  x4y11: {template: worker, pos_mm: [8, 11]}
+  x5y11: {template: dram, pos_mm: [10, 11]}
+  x6y11: {template: worker, pos_mm: [12, 11]}
+  x7y11: {template: worker, pos_mm: [14, 11]}
+  x8y11: {template: worker, pos_mm: [16, 11]}
+  x9y11: {template: worker, pos_mm: [18, 11]}

@@ -33,6 +33,7 @@ _TEMPLATES = {
     "router_only": "router_only",
 }
 _TILE = re.compile(r"\s*([0-9]{1,9})\s*-\s*([0-9]{1,9})\s*")
+_COLUMN_PITCH_MM = 2  # the bundled tiles are drawn twice as wide as they are high
 _SIDE = Quantity(whole=True, positive=True, largest=128)
 _CYCLES = Quantity(largest=1e9)
 _RATE = Quantity(positive=True, largest=1e9)
@@ -145,5 +146,5 @@ def _tiles_under(document: Record, key: str) -> Iterator[tuple[int, int]]:
 
 
 def _tile(document: Record, key: str | None, x: int, y: int) -> Record:
-    keys = {"template": _TEMPLATES[key] if key else "router_only", "pos_mm": [x, y]}
+    keys = {"template": _TEMPLATES[key] if key else "router_only", "pos_mm": [_COLUMN_PITCH_MM * x, y]}
     return Record(keys.items(), document.file, document.line_of(key or "grid"))
