@@ -40,8 +40,7 @@ def holders(trace: Trace) -> dict[int, int]:
     transfers = np.flatnonzero(~barrier_flags(trace))
     end_ns = table.end_ns
     transfers = transfers[np.argsort(end_ns[transfers], kind="stable")]
-    # No transfer ends before its formula, so the last of those awaited ended no sooner than the last formula.
-    limits_ns = barriers.formula_end_ns - _SAME_MOMENT_NS, end_ns[barriers.transaction] + _SAME_MOMENT_NS
+    limits_ns = barriers.began_ns, end_ns[barriers.transaction] + _SAME_MOMENT_NS
     first, last = np.searchsorted(end_ns[transfers], limits_ns)
     found = {}
     for row, barrier in enumerate(barriers.transaction.tolist()):

@@ -8,15 +8,15 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Flags, Floats, Ints
 from aisim_gui.spec.units import format_time
 from aisim_gui.study.selection import Selection
-from aisim_gui.ui.plots.focus import Focus, lit_ends
-from aisim_gui.ui.plots.frame import Frame, Span
-from aisim_gui.ui.plots.measured_wording import core_name, core_tip
+from aisim_gui.ui.plots.focus import Focus, chosen_end_and_core, lit_ends
+from aisim_gui.ui.plots.frame import Frame, Span, translucent
+from aisim_gui.ui.plots.measured_wording import core_name, core_tip, name_beside
 from aisim_gui.ui.plots.rows import LEAST_LABELLED_PX, RowLabel
 from aisim_gui.ui.plots.time_rows import TimeRows
 from aisim_gui.ui.plots.wording import transaction_tip
 from aisim_gui.ui.theme import Theme, blended
 
-_MARGIN = 0.13  # of a lane's height, above and below its tracks
+_MARGIN = 1 / 6  # of a lane's height, above and below its tracks
 _SIMULATED = 0.68  # of a track's height; the formula has the rest
 _REACH_PX = 5
 
@@ -27,7 +27,7 @@ class CorePlot(TimeRows):
     lanes: CoreLanes
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
-        super().__init__(selection, theme, row_px=22)
+        super().__init__(selection, theme, row_px=24)
         self._unfolded: set[str] = set()
         self._lit: Flags = np.zeros(0, dtype=np.bool_)
         self._chosen_end: int | None = None
@@ -43,15 +43,8 @@ class CorePlot(TimeRows):
         self.follow_window()
 
     def set_focus(self, focus: Focus) -> None:
-        measured = self.measured
-        self._lit, self._chosen_end = lit_ends(self.result, measured, focus), measured.row_of(focus.transaction)
-        if self._chosen_end is not None:
-            self._chosen_core = measured.core_of(self._chosen_end)
-        else:
-            # A transfer stands for the core at which it starts, and a group for the first core in it.
-            nodes = focus.places or [] if focus.transaction is None else [self.result.issuers[focus.transaction]]
-            cores = np.flatnonzero(np.isin(measured.cores.core, nodes))
-            self._chosen_core = int(cores[0]) if len(cores) else None
+        self._lit = lit_ends(self.result, self.measured, focus)
+        self._chosen_end, self._chosen_core = chosen_end_and_core(self.result, self.measured, focus)
         self._choose_row()
 
     def span_of(self, row: int) -> Span:
@@ -62,15 +55,18 @@ class CorePlot(TimeRows):
     def label_of(self, row: int) -> RowLabel:
         compared, at = self._subject_of(row)
         note = f"{format_time(compared.simulated_ns[at])} · {format_error(compared.error[at])}"
+        name = core_name(self.result, compared.core[at])
         if self.lanes.end[row] >= 0:
-            return RowLabel(
-                self.result.trace.transactions.id[compared.transaction[at]], note, 1, faint=not self._lit[at]
-            )
-        name, lit = core_name(self.result, compared.core[at]), self._lit[slice(*self.measured.offsets[at : at + 2])]
+            own_name = name_beside(self.result.trace.transactions.id[compared.transaction[at]], name)
+            return RowLabel(own_name, note, 1, faint=not self._lit[at])
+        lit = self._lit[slice(*self.measured.offsets[at : at + 2])]
         return RowLabel(name, note, 0, name in self._unfolded, faint=not lit.any())
 
     def draw_rows(self, frame: Frame) -> None:
         rows, lanes, ends, theme = self.rows_in_view(), self.lanes, self.measured.ends, self.theme
+        # Stripes tell a lane of two tracks from two lanes.
+        striped = np.flatnonzero(lanes.core[rows.start : rows.stop] % 2) + rows.start
+        frame.fill(0, frame.y.pixels(striped), frame.width, frame.y.pixels(striped + 1), translucent(theme.text, 0.045))
         bars = np.arange(*np.searchsorted(lanes.bar_lane, [rows.start, rows.stop]))
         end, (top, bottom) = lanes.bar_end[bars], self._heights(bars)
         began, measured, simulated, formula = (
@@ -79,7 +75,7 @@ class CorePlot(TimeRows):
         )
         split = frame.snapped(top + _SIMULATED * (bottom - top))
         middle = frame.snapped((top + split) / 2)
-        size_px = min(max(self.row_px / 2, 5), 11)
+        size_px = min(max(self.row_px * 0.4, 5), 11)
         for each, strength in ((~self._lit[end], 0.25), (self._lit[end], 1.0)):
             bar, ghost, mark = (
                 blended(colour, theme.panel, strength) for colour in (theme.simulated, theme.ghost, theme.measured)

@@ -50,6 +50,20 @@ def lit_ends(result: Result, measured: Measurements, focus: Focus) -> Flags:
     return focus.through[[result.stand_in(transaction) for transaction in ends.transaction.tolist()]]
 
 
+def chosen_end_and_core(result: Result, measured: Measurements, focus: Focus) -> tuple[int | None, int | None]:
+    """The selected rows of `ends` and of `cores`. A transfer stands for its core, and a group for its first."""
+    if (end := measured.row_of(focus.transaction)) is not None:
+        return end, measured.core_of(end)
+    if focus.transaction is None:
+        nodes = focus.places or []
+    else:
+        nodes = [result.issuers[focus.transaction]]
+        held = (barrier for barrier, holder in result.holders.items() if holder == focus.transaction)
+        end = measured.row_of(next(held, None))
+    cores = np.flatnonzero(np.isin(measured.cores.core, nodes))
+    return end, int(cores[0]) if len(cores) else None
+
+
 def _places_in(fabric: Fabric, group: str) -> list[int]:
     """A group's nodes, and the links with an end in it."""
     nodes = {place for place, node in enumerate(fabric.nodes) if f"{node.id}.".startswith(f"{group}.")}

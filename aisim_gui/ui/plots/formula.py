@@ -11,6 +11,7 @@ from aisim_gui.ui.panel import ResultPanel
 from aisim_gui.ui.plots.focus import Focus, focus_of
 from aisim_gui.ui.plots.header import Header, headed, phase_entries, side_by_side, small_button
 from aisim_gui.ui.plots.measured_view import MeasuredView
+from aisim_gui.ui.plots.measured_wording import name_beside
 from aisim_gui.ui.plots.scatter import ScatterPlot, SlowdownPlot, delay_entries
 from aisim_gui.ui.plots.waterfall_plot import WaterfallPlot
 from aisim_gui.ui.plots.wording import NOTHING_RUN, format_slowdown
@@ -85,13 +86,12 @@ class FormulaPanel(ResultPanel):
     def _to_explain(self, result: Result, focus: Focus) -> tuple[int, str]:
         """The transaction for the waterfall, and why it is that one."""
         if focus.transaction is not None:
-            shown_for = result.stand_in(focus.transaction)
-            return shown_for, "hop by hop" if shown_for == focus.transaction else f"held up {focus.name}"
+            holder = result.stand_in(focus.transaction)
+            return holder, _held_up(result, holder, focus.transaction) or "hop by hop"
         if result.measured and self.measured.showing and focus.through is None:
             end = int(result.measured.ends.transaction[furthest_off(result.measured.ends)])
             if not result.is_barrier[holder := result.stand_in(end)]:
-                held = f"held up {result.trace.transactions.id[end]}, which is " if holder != end else ""
-                return holder, f"{held}furthest from its measured end"
+                return holder, ", ".join(filter(None, (_held_up(result, holder, end), "the furthest from hardware")))
         among = focus.through if focus.through is not None and focus.through.any() else None
         # A click on one of its hops selects that place, and must not take the waterfall away.
         shown = result.position_of.get(self._in_waterfall or "")
@@ -120,3 +120,8 @@ class FormulaPanel(ResultPanel):
 
     def _refold(self) -> None:
         self.waterfall.show_every_hop(self.every_hop.isChecked())
+
+
+def _held_up(result: Result, holder: int, barrier: int) -> str:
+    names = result.trace.transactions.id
+    return f"held up {name_beside(names[barrier], names[holder])}" if holder != barrier else ""

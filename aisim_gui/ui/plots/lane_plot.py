@@ -73,7 +73,7 @@ class LanePlot(TimeRows):
             table, slowdown = result.trace.transactions, result.slowdowns[subject]
             note = f"{format_slowdown(slowdown)} · " * bool(delayed(slowdown)) + format_time(table.total_ns[subject])
             if result.is_barrier[subject]:
-                note = f"waited {format_time(table.start_ns[subject] - result.spans_ns[0][subject])}"
+                note = format_time(table.start_ns[subject] - result.spans_ns[0][subject])
             if result.measured and (end := result.measured.row_of(subject)) is not None:
                 note += f" · {format_error(result.measured.ends.error[end])}"
             return RowLabel(table.id[subject], note, 0, unfolded, faint=faint)

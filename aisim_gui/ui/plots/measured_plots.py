@@ -9,7 +9,7 @@ from aisim_gui.engine.trace import Flags, Floats
 from aisim_gui.spec.units import counted, significant
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.plots.axes import Axis, TimeAxis
-from aisim_gui.ui.plots.focus import Focus, lit_ends
+from aisim_gui.ui.plots.focus import Focus, chosen_end_and_core, lit_ends
 from aisim_gui.ui.plots.frame import Frame, translucent
 from aisim_gui.ui.plots.measured_wording import core_tip
 from aisim_gui.ui.plots.plot import Plot
@@ -42,14 +42,9 @@ class _ComparisonPlot(Plot):
         self.set_message("")
 
     def set_focus(self, focus: Focus) -> None:
-        measured = self.measured
-        self.lit, self.chosen = lit_ends(self.result, measured, focus), measured.row_of(focus.transaction)
-        if self._per_core:
-            self.lit = measured.cores_with(self.lit)
-            if self.chosen is not None:
-                self.chosen = measured.core_of(self.chosen)
-            elif len(cores := np.flatnonzero(measured.cores.core == self._selection.place)):
-                self.chosen = int(cores[0])
+        lit = lit_ends(self.result, self.measured, focus)
+        end, core = chosen_end_and_core(self.result, self.measured, focus)
+        self.lit, self.chosen = (self.measured.cores_with(lit), core) if self._per_core else (lit, end)
         self.redraw()
 
     def _select(self, row: int | None) -> None:
@@ -68,8 +63,14 @@ class MeasuredScatter(_ComparisonPlot):
 
     def compare(self, result: Result, measured: Measurements, per_core: bool) -> None:
         super().compare(result, measured, per_core)
-        measured_ns = max(self.compared.measured_ns.max(), 0) or 1.0
-        self.set_ranges((0, measured_ns * 1.2), (0, max(measured_ns, self.compared.simulated_ns.max()) * 1.2))
+        compared = self.compared
+        measured_ns = np.maximum(compared.measured_ns, 0)
+        low_ns, wide_ns = min(measured_ns.min(), compared.formula_ns.min()), measured_ns.max() or 1.0
+        high_ns = max(wide_ns, compared.simulated_ns.max())
+        # Cores end close together, and axes from zero would crowd them into a corner.
+        low_ns = 0.0 if low_ns < high_ns / 2 else low_ns - 0.1 * (high_ns - low_ns) - 0.01 * high_ns
+        room_ns = 0.2 * (high_ns - low_ns)
+        self.set_ranges((low_ns, wide_ns + room_ns), (low_ns, high_ns + room_ns))
 
     def draw(self, frame: Frame) -> None:
         theme, (x, simulated, formula) = self.theme, self._points()

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from PySide6.QtWidgets import QWidget
 
 from aisim_gui.analysis.measured import format_error, mean_absolute
 from aisim_gui.analysis.result import Result
@@ -27,8 +28,9 @@ class MeasuredView:
         buttons = self.per_end, self.per_core, self.unmeasured
         for button in buttons:
             button.setAutoExclusive(True)
-        self.strip = Header(buttons)
-        self.strip.title.setIndent(8)
+        gap = QWidget()
+        gap.setFixedWidth(8)
+        self.strip = Header((*buttons, gap))
         self.strip.legend.setToolTip(tooltip("The whole run", "From time 0 to the last of the ends that were measured"))
         self.scatter, self.errors = MeasuredScatter(selection, theme), ErrorPlot(selection, theme)
         self.scatter_header, self.errors_header = Header(), Header()

@@ -13,6 +13,14 @@ def core_name(result: Result, node: int) -> str:
     return result.fabric.names[node] if node >= 0 else "no core"
 
 
+def name_beside(name: str, other: str) -> str:
+    """Without the leading groups that it shares with a name that is shown next to it."""
+    parts, others = name.split("."), other.split(".")
+    while len(parts) > 1 and others and parts[0] == others[0]:
+        del parts[0], others[0]
+    return ".".join(parts)
+
+
 def three_times(compared: Comparison, row: int) -> list[str]:
     """Measured, simulated and formula."""
     if math.isnan(compared.error[row]):

@@ -38,6 +38,9 @@ class WaterfallPlot(RowPlot):
         self.result, self.transaction = result, transaction
         self._every_step = steps_of(result, transaction)
         self.phase_ns = time_by_phase_ns(result, [row for step in self._every_step for row in step.segments])
+        if result.is_barrier[transaction]:
+            self.set_message("No transfer held this barrier up, so there are no hops to show.")
+            return
         if not self._every_step:
             self.set_message("This took no time, so it has no hops.\nInject a transfer, or give a launch a tensor.")
             return
