@@ -114,6 +114,12 @@ def mean_absolute(errors: Floats) -> float:
     return float(np.abs(defined).mean()) if len(defined) else math.nan
 
 
+def median_absolute(errors: Floats) -> float:
+    """Unlike the mean, it is not swayed by a few very short measured times."""
+    defined = errors[~np.isnan(errors)]
+    return float(np.median(np.abs(defined))) if len(defined) else math.nan
+
+
 def furthest_off(compared: Comparison) -> int:
     """The row whose simulated end lies furthest, in time, from its measured one."""
     return int(np.abs(compared.simulated_end_ns - compared.measured_end_ns).argmax())

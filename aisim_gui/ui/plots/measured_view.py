@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
-from aisim_gui.analysis.measured import format_error, mean_absolute
+from aisim_gui.analysis.measured import format_error, mean_absolute, median_absolute
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.units import counted
 from aisim_gui.study.selection import Selection
@@ -49,7 +49,8 @@ class MeasuredView:
         per_core = self.per_core.isChecked()
         compared, noun = (measured.cores, "core") if per_core else (measured.ends, measured.noun)
         self.per_end.setText(f"Per {measured.noun}")
-        remark = f"the formula's is {format_error(mean_absolute(compared.formula_error), signed=False)}"
+        median = format_error(median_absolute(compared.error), signed=False)
+        remark = f"median {median} · formula's mean {format_error(mean_absolute(compared.formula_error), signed=False)}"
         if left_out := int(np.isnan(compared.error).sum()):
             remark += f" · leaves out {left_out:,} that ended on hardware before beginning here"
         self.strip.set_text(mean_error(compared, noun), remark)
