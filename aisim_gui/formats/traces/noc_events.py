@@ -13,7 +13,7 @@ from aisim_gui.spec.errors import InputError, Problems, quoted, suggestion
 
 Action = Literal["transfer", "multicast", "set_state", "with_state", "barrier_start", "barrier_end", "other"]
 
-_ARRAY_OF_OBJECTS = re.compile(r'\[\s*(?:\{\s*"|\]\s*$|\{?\s*$)')
+_ARRAY_OF_OBJECTS = re.compile(r"\[\s*(?:\{|\]?\s*$)")
 _LARGEST_STAMP = 2**64
 _LARGEST_SIZE = 10**18
 

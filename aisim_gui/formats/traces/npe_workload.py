@@ -15,7 +15,7 @@ from aisim_gui.spec.validation import Spec, record_in, records_in, validate
 from aisim_gui.spec.workload import Workload
 
 _LARGEST_SIZE = 10**18
-_Coordinate = Annotated[Whole | None, BeforeValidator(lambda value: None if value == "-1" else value)]
+_Coordinate = Annotated[Whole | None, BeforeValidator(lambda value: None if value in ("-1", "-1.0") else value)]
 
 
 class _Theirs(Spec):
@@ -39,7 +39,7 @@ class _Transfer(_Theirs):
     mcast_end_y: _Coordinate = None
     noc_type: Literal["NOC_0", "NOC_1"]
     phase_cycle_offset: Number = 0.0
-    injection_rate: Number = 0.0
+    injection_rate: Number | None = None
 
     @property
     def target(self) -> Tile | None:

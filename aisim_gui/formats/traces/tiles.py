@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import InputError, Problem
-from aisim_gui.spec.requests import REQUEST_TYPES
+from aisim_gui.spec.requests import REQUEST_TYPES, Request
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.workload import MAX_TRANSACTIONS, Entry, Workload
 
@@ -25,6 +26,13 @@ def tile_name(tile: Tile) -> str:
 
 def has_tiles(topology: Topology) -> bool:
     return any(map(_TILE_NAME.match, topology.nodes))
+
+
+@cache
+def _blank(kind: str) -> Request:
+    """Copying one is faster than constructing each, which counts in a trace of many MB."""
+    keys: dict[str, Any] = {}
+    return REQUEST_TYPES[kind].model_construct(**keys)
 
 
 class TiledWorkload:
@@ -78,7 +86,7 @@ class TiledWorkload:
         fields: dict[str, Any] = {
             key: tuple(value) if isinstance(value, list) else value for key, value in given.items()
         }
-        request = REQUEST_TYPES[kind].model_construct(**fields)
+        request = _blank(kind).model_copy(update=fields)
         self._entries.append(Entry(name, request, Record(given.items(), self._file, line)))
         return name
 

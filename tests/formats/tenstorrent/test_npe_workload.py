@@ -1,0 +1,39 @@
+import pytest
+
+from aisim_gui.formats.traces import read_capture
+
+
+@pytest.fixture
+def text(files):
+    return (files / "two_phases.json").read_text(encoding="utf-8")
+
+
+def test_phases_follow_each_other_and_small_packets_pay_more_overhead(replay, text):
+    run = replay(text)
+    # Packets of 272 B get half of 32 B per cycle.
+    assert run.times["phase0.transfer0"] == (5, 5 + 70 + 2720 / 16)
+    assert run.times["phase1.transfer0"] == (245 + 20, 265 + 100 + 100)
+    assert run.specs["phase1"].measured_end_ns == 500
+    assert run.capture.notes == ("the chip's send limits take the place of injection_rate in 1 transfer",)
+
+
+def test_the_golden_result_is_only_shown(replay, text):
+    assert replay(text.replace('"golden_result": {"cycles": 500},', "")).makespan_ns == replay(text).makespan_ns
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"num_packets": 10', '"num_packets": 0', "t.json:5: num_packets:"),
+        ('"dst_x": 3', '"dst_x": 30', "t.json:5: dst_x: wormhole has no tile x30y2"),
+        ('"mcast_end_y": 2', '"mcast_end_y": null', "t.json:9: give dst_x and dst_y, or all of"),
+        ('"NOC_0"', '"NOC0"', "t.json:6: noc_type: unknown value 'NOC0'; did you mean 'NOC_0'?"),
+        ('"transfers"', '"transfer"', "t.json:4: transfers: is required"),
+    ],
+)
+def test_mistakes(refusal, text, old, new, message):
+    assert refusal(text.replace(old, new, 1)).startswith(message)
+
+
+def test_our_own_json_may_mention_phases():
+    assert read_capture(b'{"params": {"phases": 2}, "nodes": {}}', "chip.json") is None
