@@ -1,0 +1,338 @@
+"""The Wormhole part of the validation page: tt-npe's measured traces, replayed on the bundled chip."""
+
+import csv
+import itertools
+import math
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from aisim_gui.engine.trace import Trace
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.routing import Router
+from aisim_gui.spec.bundled import bundled
+from aisim_gui.spec.documents import read_document
+from aisim_gui.spec.requests import DmaRead
+from aisim_gui.spec.topology import Topology
+from aisim_gui.spec.topology_file import read_topology
+from aisim_gui.spec.workload import Workload
+from aisim_gui.study.loading import identify_workload
+from aisim_gui.study.running import simulate
+
+IMAGE = "wormhole.png"
+RECORDED_TARGET, CLOSED_TARGET, BARRIER_TARGET = 2.4, 4.0, 10.0
+FAMILIES = ("Core to core", "From DRAM")
+NO_LIMIT = 10**6
+WORKER_MEMORY_CHOICES = (NO_LIMIT, 56, 60, 64)
+DRAM_LIVE_CHOICES = (NO_LIMIT, 2, 3, 4, 6)
+
+
+class Constants(NamedTuple):
+    """The fitted parameters of topologies/wormhole.yaml."""
+
+    worker_memory: int
+    dram_live_transfers: int
+
+    def __str__(self) -> str:
+        return " and ".join("none" if value == NO_LIMIT else str(value) for value in self)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    name: str
+    measured_cycles: float
+    peer_cycles: float
+    recorded: Workload
+    closed: Workload
+    core_to_core: bool
+
+    @property
+    def family(self) -> str:
+        return FAMILIES[not self.core_to_core]
+
+    def error(self, cycles: float) -> float:
+        """In percent, with its sign."""
+        return 100 * (cycles / self.measured_cycles - 1)
+
+
+def section(samples: Path, images: Path) -> str:
+    """Markdown. `samples` holds tt-noc-trace/, and the plot is written into `images`."""
+    traces = _samples(samples / "tt-noc-trace")
+    _plot(traces, images / IMAGE)
+    parts = _headline(traces), _by_family(traces), _cross_validation(traces), _METHOD, _weaknesses(traces)
+    return "\n\n".join(("## Wormhole", *parts)) + "\n"
+
+
+def _samples(folder: Path) -> list[Sample]:
+    chip, samples = _chip(_shipped()), []
+    dram = {name.partition(".")[0] for name, node in chip.nodes.items() if node.spec.kind == "hbm"}
+    with (folder / "expected.csv").open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            found = identify_workload(folder / f"{row['trace']}.json")
+            recorded, closed = found.workload(chip), found.workload(chip, closed_loop=True)
+            reads = [entry.spec for entry in recorded.entries if isinstance(entry.spec, DmaRead)]
+            from_dram = {read.src in dram for read in reads}
+            # `_run` counts on this.
+            if from_dram != {False} and (
+                len(from_dram) != 1
+                or len({(read.dst, read.network) for read in reads}) != len({read.dst for read in reads})
+            ):
+                raise ValueError(f"{found.path} neither reads only cores, nor only DRAM on one network for each core")
+            cycles = float(row["measured_cycles"]), float(row["tt_npe_cycles"])
+            samples.append(Sample(row["trace"], *cycles, recorded, closed, from_dram == {False}))
+    return samples
+
+
+@cache
+def _shipped() -> Constants:
+    parameters = read_document(bundled("topology")["wormhole"])["params"]
+    return Constants(*(int(parameters[name]) for name in Constants._fields))
+
+
+@cache
+def _chip(constants: Constants) -> Topology:
+    document = read_document(bundled("topology")["wormhole"])
+    document["params"].update(constants._asdict())
+    return read_topology(document)
+
+
+@cache
+def _router(constants: Constants) -> Router:
+    return Router(Fabric(_chip(constants)))
+
+
+@cache
+def _simulated(workload: Workload, constants: Constants) -> Trace:
+    return simulate(_router(constants), workload)
+
+
+def _run(sample: Sample, closed_loop: bool, constants: Constants | None = None) -> Trace:
+    """Each constant bears on one family only: a core that reads on one network never reaches its memory's limit."""
+    chosen, shipped = constants or _shipped(), _shipped()
+    if sample.core_to_core:
+        chosen = chosen._replace(dram_live_transfers=shipped.dram_live_transfers)
+    else:
+        chosen = chosen._replace(worker_memory=shipped.worker_memory)
+    return _simulated(sample.closed if closed_loop else sample.recorded, chosen)
+
+
+def _cycles(sample: Sample, closed_loop: bool, constants: Constants | None = None) -> float:
+    return _run(sample, closed_loop, constants).makespan_ns * (_chip(_shipped()).clock_ghz or math.nan)
+
+
+def _recorded_error(sample: Sample, constants: Constants | None = None) -> float:
+    return abs(sample.error(_cycles(sample, False, constants)))
+
+
+def _closed_error(sample: Sample, constants: Constants | None = None) -> float:
+    return abs(sample.error(_cycles(sample, True, constants)))
+
+
+def _peer_error(sample: Sample) -> float:
+    return abs(sample.error(sample.peer_cycles))
+
+
+def _barrier_errors(sample: Sample) -> list[float]:
+    """From first read to end: simulated in closed loop, and measured from the read's recorded time."""
+
+    def spans_ns(trace: Trace, ends_ns: Sequence[float]) -> dict[str, float]:
+        rows = zip(trace.barriers.transaction.tolist(), trace.barriers.node, trace.barriers.began_ns, strict=True)
+        return {trace.transactions.id[row]: ends_ns[row] - began_ns for row, node, began_ns in rows if node >= 0}
+
+    recorded, closed = _run(sample, False), _run(sample, True)
+    measured = spans_ns(recorded, recorded.transactions.measured_end_ns.tolist())
+    simulated = spans_ns(closed, closed.transactions.end_ns.tolist())
+    return [100 * abs(simulated[name] / span_ns - 1) for name, span_ns in measured.items() if not math.isnan(span_ns)]
+
+
+def _barrier_error(sample: Sample) -> float:
+    return fmean(_barrier_errors(sample))
+
+
+def _table(*rows: Sequence[object]) -> str:
+    lines = ["| " + " | ".join(map(str, row)) + " |" for row in rows]
+    return "\n".join((lines[0], "|" + "---|" * len(rows[0]), *lines[1:]))
+
+
+def _mean_and_worst(errors: Iterable[float]) -> str:
+    values = list(errors)
+    return f"{fmean(values):.2f}% ({max(values):.1f}%)"
+
+
+def _headline(samples: list[Sample]) -> str:
+    def row(title: str, errors: list[float], target: float, peer: str = "not available") -> list[str]:
+        verdict = "met" if fmean(errors) <= target else "**missed**"
+        return [title, _mean_and_worst(errors), f"{target:g}%: {verdict}", peer]
+
+    pooled = [error for sample in samples for error in _barrier_errors(sample)]
+    peer = _mean_and_worst(map(_peer_error, samples))
+    table = _table(
+        ["mean absolute error (worst)", "aisim", "target", "tt-npe"],
+        row("Total cycles, at recorded issue times", list(map(_recorded_error, samples)), RECORDED_TARGET, peer),
+        row("Total cycles, in closed loop", list(map(_closed_error, samples)), CLOSED_TARGET),
+        row(
+            "One barrier, averaged in each trace and then over them", list(map(_barrier_error, samples)), BARRIER_TARGET
+        ),
+        row(f"One barrier, all {len(pooled):,} pooled", pooled, BARRIER_TARGET),
+    )
+    return f"""\
+The [`wormhole` chip](tenstorrent.md) against {len(samples)} traces that Tenstorrent measured on silicon and published
+with its own estimator, tt-npe (tenstorrent/tt-npe, commit 1021603183, Apache-2.0). **The model was chosen on these same
+traces**, so expect larger errors on others.
+
+{table}
+
+![Predicted against measured cycles, and each trace's error](images/{IMAGE})"""
+
+
+def _by_family(samples: list[Sample]) -> str:
+    rows = []
+    for family in FAMILIES:
+        members = [sample for sample in samples if sample.family == family]
+        scores: tuple[Callable[[Sample], float], ...] = (_recorded_error, _peer_error, _closed_error, _barrier_error)
+        rows.append([family, len(members), *(_mean_and_worst(map(score, members)) for score in scores)])
+    return _table(["family", "traces", "recorded times", "tt-npe", "closed loop", "one barrier"], *rows)
+
+
+def _held_out(samples: list[Sample], group_of: Callable[[Sample], object]) -> dict[Sample, Constants]:
+    """For each sample, the constants that do best at recorded times on all the samples outside its group."""
+    grid = list(itertools.starmap(Constants, itertools.product(WORKER_MEMORY_CHOICES, DRAM_LIVE_CHOICES)))
+    errors = np.array([[_recorded_error(sample, constants) for sample in samples] for constants in grid])
+    chosen = {}
+    for sample in samples:
+        outside = [group_of(other) != group_of(sample) for other in samples]
+        chosen[sample] = grid[int(errors[:, outside].mean(axis=1).argmin())]
+    return chosen
+
+
+def _cross_validation(samples: list[Sample]) -> str:
+    # Names are like 2x4_BLOCK_TO_4x8_HEIGHT and DRAM_TO_8x2_BLOCK.
+    def readers(sample: Sample) -> str:
+        return sample.name.partition("_TO_")[2].partition("_")[0]
+
+    def sources(sample: Sample) -> str:
+        return sample.name.partition("_")[0] if sample.core_to_core else f"DRAM {readers(sample).partition('x')[0]}"
+
+    def row(title: str, folds: object, chosen: dict[Sample, Constants]) -> list[object]:
+        scores = (
+            _mean_and_worst(itertools.starmap(score, chosen.items())) for score in (_recorded_error, _closed_error)
+        )
+        counts = Counter(chosen.values()).most_common()
+        return [title, folds, *scores, "; ".join(f"{constants} ({count})" for constants, count in counts)]
+
+    groupings: dict[str, Callable[[Sample], object]] = {
+        "One trace": lambda sample: sample.name,
+        "Traces with the same grid of readers": readers,
+        "Traces with the same grid of sources (from DRAM: first side of the readers' grid)": sources,
+    }
+    table = _table(
+        ["held out", "folds", "recorded times", "closed loop", "values chosen (traces)"],
+        *(row(title, len(set(map(key, samples))), _held_out(samples, key)) for title, key in groupings.items()),
+        row("Nothing is fitted: neither limit", "", dict.fromkeys(samples, Constants(NO_LIMIT, NO_LIMIT))),
+    )
+    return f"""\
+### Cross-validation
+
+Two constants are fitted: a worker's memory limit (none, 56, 60 or 64 B per cycle), and a DRAM tile's live transfers
+(none, 2, 3, 4 or 6). The chip has {_shipped()}. Each fold chooses both again, by the error at recorded times on
+the other traces, and is scored on those that it held out.
+
+{table}
+
+**These figures are optimistic too.** They repeat the choice of two constants, and not the choice of the model's form,
+for which about 780 variants were tried on these same traces. In that search, which this page does not repeat, choosing
+automatically from the widest grid of core-to-core models cross-validated at 4.1% to 4.8% on that family, which is worse
+than tt-npe. No trace was kept back, so nothing here shows that the model beats tt-npe on unseen ones."""
+
+
+_METHOD = """\
+### Method
+
+- Each trace is opened and simulated as `aisim run wormhole TRACE.json` does it, with and without `--closed-loop`. The
+  prediction is the end of the last transfer, and reads no completion stamp.
+- Measured cycles are the last stamp, less the first, less 20, as tt-npe counts them. Its own figures are from its
+  32-cycle step, at recorded issue times, and its constants may have been tuned on these traces too.
+- A barrier's error is |simulated / measured − 1| of the time from its first read to its end, in closed loop. Barriers
+  with no read to wait for are skipped.
+- Besides the two fitted constants, two were read off these traces: the cycles that DRAM adds, from the fastest read,
+  and the cycles from a barrier's end to the next read. The overhead of a packet is derived from a published rate,
+  but charging it by the packet was chosen after seeing the errors."""
+
+
+def _weaknesses(samples: list[Sample]) -> str:
+    def worst(closed_loop: bool) -> str:
+        errors = {sample.name: sample.error(_cycles(sample, closed_loop)) for sample in samples}
+        names = sorted(errors, key=lambda name: -abs(errors[name]))[:3]
+        return ", ".join(f"`{name}` ({errors[name]:+.1f}%)".replace("(-", "(−") for name in names)
+
+    behind = sum(_recorded_error(sample) > _peer_error(sample) for sample in samples)
+    hardest = max(samples, key=_barrier_error)
+    return f"""\
+### Where the model is weak
+
+- **Single barriers.** The model shares links fairly between transfers, and has no router arbitration or buffers. It
+  tells when a whole exchange ends much better than which core ends first. In `{hardest.name}`, the mean
+  barrier is {_barrier_error(hardest):.0f}% off.
+- **Recorded times flatter.** A read that follows a barrier was issued after a measured stall, which the replay
+  inherits. Closed loop is the fair test of a design that has not been built. Its worst traces are
+  {worst(True)}.
+- **Some traces.** At recorded times tt-npe is closer on {behind} of the {len(samples)}. The worst are
+  {worst(False)}.
+- **Not validated at all:** writes, multicast, Ethernet and PCIe tiles, packets other than 4096 B between cores and
+  2048 B from DRAM, and Blackhole."""
+
+
+def _plot(samples: list[Sample], path: Path) -> None:
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    import pyqtgraph as pg
+
+    application = pg.mkQApp()
+    view = pg.GraphicsLayoutWidget(size=(1200, 520))
+    view.setBackground("w")
+    cycles, errors = view.addPlot(), view.addPlot()
+    measured = np.array([sample.measured_cycles for sample in samples])
+    span = np.array([0.85 * measured.min(), 1.15 * measured.max()])
+    ticks = [[(math.log10(value), f"{value:,}") for value in (2000, 5000, 10_000, 20_000, 50_000)], []]
+    for plot, title, exact in ((cycles, "predicted cycles", span), (errors, "error, %", [0, 0])):
+        for side, label in (("bottom", "measured cycles"), ("left", title)):
+            axis = plot.getAxis(side)
+            axis.enableAutoSIPrefix(False)
+            axis.setPen("#888")
+            axis.setTextPen("#222")
+            axis.setLabel(label)
+            if "cycles" in label:
+                axis.setTicks(ticks)
+        plot.setLogMode(x=True, y=plot is cycles)
+        plot.hideButtons()
+        plot.plot(span, exact, pen=pg.mkPen("#999"))
+    cycles.getAxis("left").setWidth(70)
+    cycles.addLegend(labelTextColor="#222", offset=(20, 10))
+    for name, symbol, colour, predicted in (
+        ("tt-npe", "x", "#777777", [sample.peer_cycles for sample in samples]),
+        ("aisim, closed loop", "t1", "#e08214", [_cycles(sample, True) for sample in samples]),
+        ("aisim, recorded times", "o", "#2166ac", [_cycles(sample, False) for sample in samples]),
+    ):
+        style: dict[str, object] = {
+            "pen": None,
+            "symbol": symbol,
+            "symbolPen": None,
+            "symbolBrush": colour,
+            "antialias": True,
+        }
+        style["symbolSize"] = 7 if symbol == "o" else 11
+        cycles.plot(measured, predicted, name=name, **style)
+        errors.plot(measured, 100 * (np.array(predicted) / measured - 1), **style)
+    view.show()
+    application.processEvents()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    saved = view.grab().save(str(path))
+    view.close()
+    if not saved:
+        raise OSError(f"{path} cannot be written")
