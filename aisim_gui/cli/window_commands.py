@@ -4,12 +4,18 @@ import argparse
 import os
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from aisim_gui.cli.topology_commands import add_assume_argument, add_closed_loop_argument, add_topology_arguments
 from aisim_gui.spec.errors import InputError, Problem, quoted
 
-_PANELS = ("window", "canvas", "timeline", "formula", "hot-spots", "operators", "workload")
+if TYPE_CHECKING:
+    from aisim_gui.study.session import Session
+    from aisim_gui.ui.application import Opened
+
+_PANELS = ("window", "canvas", "timeline", "formula", "hot-spots", "operators", "collectives", "workload")
 _PANEL_SPELLINGS = {"actual-vs-formula": "formula", "hotspots": "hot-spots", "chip": "canvas"}
 _THEMES = ("dark", "light")
 _SIDES_PX = range(200, 8193)
@@ -17,7 +23,9 @@ _SIDES_PX = range(200, 8193)
 
 def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     window = commands.add_parser("window", help="open the window (the default)")
-    window.add_argument("files", nargs="*", metavar="FILE", help="a topology, system, workload, model or operator list")
+    window.add_argument(
+        "files", nargs="*", metavar="FILE", help="a topology, system, workload, model, operator list or log"
+    )
     window.add_argument("--gpus", type=int, metavar="N", help="the size of a system")
     window.add_argument("--theme", choices=_THEMES, help="default: the one last chosen")
     add_assume_argument(window)
@@ -51,6 +59,17 @@ def _size(text: str) -> tuple[int, int]:
     )
 
 
+def _with_system_for_log(
+    session: "Session", opened: "Opened", gpus: int | None, overrides: Sequence[str] = ()
+) -> "Opened":
+    """A log that is given alone brings along a system of its own kind and size."""
+    from aisim_gui.study.loading import identify, system_for_log
+
+    if {kind for kind, _ in opened} != {"log"} or not (log := identify(path := opened[-1][1]).log):
+        return opened
+    return [*session.open([system_for_log(path)], gpus or log.ranks, overrides), *opened]
+
+
 def _window(arguments: argparse.Namespace) -> int:
     from contextlib import closing
 
@@ -62,6 +81,7 @@ def _window(arguments: argparse.Namespace) -> int:
 
         session = Session(runner, arguments.closed_loop)
         opened = session.open(arguments.files, arguments.gpus, assume=dict(arguments.assume))
+        opened = _with_system_for_log(session, opened, arguments.gpus)
         if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
             print(
                 "aisim: there is no display to open a window on; `aisim render` saves a picture without one",
@@ -85,6 +105,7 @@ def _render(arguments: argparse.Namespace) -> int:
         arguments.set,
         dict(arguments.assume),
     )
+    opened = _with_system_for_log(session, opened, arguments.gpus, arguments.set)
     session.collect()
     if session.problems:
         raise InputError(*session.problems)

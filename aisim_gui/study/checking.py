@@ -79,6 +79,9 @@ def _read(file: _File, gpus: int | None, assume: Corrections | None) -> None:
                 f"\n  assumes {assumption.name} = {assumption.value}: {assumption.reason}"
                 for assumption in found.imported.assumptions
             )
+    elif log := found.log:
+        sizes = counted(len(log.rows), "size")
+        file.summary = f"an nccl-tests log of {log.collective} on {counted(log.ranks, 'rank')}, at {sizes}"
     elif found.document and found.kind == "operators":
         file.summary = counted(len(read_operator_list(found.document)), "operator")
     elif found.document and found.kind == "model":

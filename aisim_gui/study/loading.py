@@ -1,5 +1,6 @@
 """Opening what a user names: a path or a bundled name, of whatever kind of file it turns out to be."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Literal
 
 from aisim_gui.fabric.system_topology import system_topology
 from aisim_gui.formats.importers import Imported, import_topology
+from aisim_gui.formats.nccl_log import NcclLog, read_nccl_log
 from aisim_gui.formats.traces import DEFAULT_CHIP, Capture, read_capture
 from aisim_gui.spec.bundled import Shelf, bundled, locate
 from aisim_gui.spec.documents import Record, parse_document, read_bytes
@@ -17,7 +19,7 @@ from aisim_gui.spec.topology_file import read_topology
 from aisim_gui.spec.workload import Workload, read_workload
 from aisim_gui.spec.workload_files import TABLE_SUFFIXES, load_workload
 
-FileKind = Literal["topology", "system", "workload", "operators", "model"]
+FileKind = Literal["topology", "system", "workload", "operators", "model", "log"]
 Corrections = Mapping[str, str]
 
 CHIP_KINDS = ("topology", "system")
@@ -34,7 +36,7 @@ _TELLING_KEYS: dict[FileKind, tuple[str, ...]] = {
 class Found:
     """A file whose kind is known. Our own YAML has a `document`.
 
-    Another tool's topology is `imported`, and its traffic is a `capture`.
+    Another tool's topology is `imported`, and its traffic is a `capture`. `log` is from nccl-tests.
     """
 
     kind: FileKind
@@ -42,6 +44,7 @@ class Found:
     document: Record | None = None
     imported: Imported | None = None
     capture: Capture | None = None
+    log: NcclLog | None = None
 
     def topology(self, gpus: int | None = None) -> Topology:
         if self.kind not in CHIP_KINDS:
@@ -79,6 +82,8 @@ def identify(
         return Found("workload", path, capture=capture)
     if imported := import_topology(content, str(path), assume or {}):
         return Found("topology", path, imported=imported)
+    if log := read_nccl_log(content, path):
+        return Found("log", path, log=log)
     if path.suffix.lower() in TABLE_SUFFIXES and not (chip and path.suffix.lower() == ".txt"):
         return Found("workload", path)
     document = parse_document(content, str(path), problems)
@@ -99,6 +104,14 @@ def identify_workload(path_or_name: str | Path) -> Found:
     """A file that is given as a workload: ours, or another tool's capture."""
     path = locate(path_or_name, "workload")
     return Found("workload", path, capture=read_capture(read_bytes(path), str(path)))
+
+
+def system_for_log(path: Path) -> Path:
+    """The bundled system whose GPU an nccl-tests log names, in its list of devices or its file's name; else an H100."""
+    systems, text = bundled("system"), read_bytes(path).decode(errors="replace") + " " + path.name
+    models = {name.partition("_")[0]: system for name, system in systems.items()}
+    named = re.search(rf"(?<![a-z0-9])({'|'.join(models)})(?![0-9])", text, re.IGNORECASE)
+    return models[named[1].lower()] if named else systems["h100_sxm"]
 
 
 def load_topology(path_or_name: str | Path, gpus: int | None = None, assume: Corrections | None = None) -> Topology:

@@ -18,6 +18,7 @@ PANEL_TITLES = {
     "formula": "Actual vs formula",
     "hot-spots": "Hot spots",
     "operators": "Operators",
+    "collectives": "Collectives",
     "workload": "Workload",
 }
 

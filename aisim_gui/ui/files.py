@@ -46,7 +46,7 @@ class Files(QObject):
             unsaved = self._session.draft.unsaved
             if (
                 unsaved
-                and any(identify(file).kind not in ("model", "operators") for file in files)
+                and any(identify(file).kind not in ("model", "operators", "log") for file in files)
                 and not self.may_discard()
             ):
                 return

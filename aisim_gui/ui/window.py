@@ -19,6 +19,7 @@ from aisim_gui import __version__
 from aisim_gui.study.aim import Aim
 from aisim_gui.study.session import Session
 from aisim_gui.ui.canvas.canvas import Canvas
+from aisim_gui.ui.collectives.tab import CollectivesTab
 from aisim_gui.ui.commands import PANEL_TITLES, commands_of, install
 from aisim_gui.ui.files import Files
 from aisim_gui.ui.importing import ImportNotice
@@ -57,8 +58,9 @@ class MainWindow(QMainWindow):
         self.formula = FormulaPanel(session.selection, theme)
         self.hot_spots = HotSpotsPanel(session.selection, theme)
         self.operators = OperatorsPanel(theme, session.runner.submit)
+        self.collectives = CollectivesTab(session, theme)
         self.table = WorkloadTable(session, theme)
-        views = (self.timeline, self.formula, self.hot_spots, self.operators, self.table)
+        views = (self.timeline, self.formula, self.hot_spots, self.operators, self.collectives, self.table)
         self.panels: dict[str, QWidget] = dict(zip(PANEL_TITLES, views, strict=True))
         self.toolbar, self.status, self.banner = (
             Toolbar(session, self.canvas),
@@ -79,16 +81,19 @@ class MainWindow(QMainWindow):
         self.tabs.setCurrentWidget(self.panels[name])
 
     def show_opened(self, kind: str, path: Path) -> None:
-        """Hand the Operators panel the files that are its own."""
+        """Hand the Operators and Collectives panels the files that are their own."""
         shows = {
             "system": self.operators.show_system,
             "model": self.operators.show_model,
             "operators": self.operators.show_operators,
+            "log": self.collectives.show_log,
         }
         if kind in shows:
             shows[kind](path)
         if kind in ("model", "operators"):
             self.show_panel("operators")
+        elif kind == "log":
+            self.show_panel("collectives")
 
     def start_search(self) -> None:
         self.toolbar.search.setFocus()
@@ -110,6 +115,7 @@ class MainWindow(QMainWindow):
             self.formula,
             self.hot_spots,
             self.operators,
+            self.collectives,
             self.table,
         ):
             view.set_theme(self.theme)
@@ -167,6 +173,7 @@ class MainWindow(QMainWindow):
             event.connect(self._show_state)
         self.table.view.selectionModel().selectionChanged.connect(self._show_state)
         self.files.opened.connect(self.show_opened)
+        self.collectives.log_wanted.connect(self.files.ask_and_open)
         self.form.injected.connect(self.canvas.setFocus)  # or Ctrl+Z would undo the typing instead
         self.canvas.inject_requested.connect(self.form.inject)
         for chosen in (self.hierarchy.chosen, self.toolbar.search.found, self.inspector.place_chosen):

@@ -163,7 +163,8 @@ class LanePlot(TimeRows):
         if len(bars := self._bars_at(point, row)):
             others = len(np.unique(self.lanes.bars.leg[bars])) - 1 if kind == LaneKind.RESOURCE else 0
             return segment_tip(self.result, self.lanes.bars, bars[0], f"{others:,} more here at once" if others else "")
-        inside = "its PEs" if kind == LaneKind.TRANSACTION else "its steps"
+        is_collective = self.result.trace.transactions.type[self.lanes.transaction[row]] in COLLECTIVE_TYPES
+        inside = "its steps" if kind != LaneKind.TRANSACTION else "its ranks" if is_collective else "its PEs"
         hint = f"The triangle unfolds {inside}" if label.unfolded is False else ""
         if kind == LaneKind.TRANSACTION:
             return transaction_tip(self.result, int(self.lanes.subject[row]), hint)

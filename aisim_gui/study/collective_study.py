@@ -1,0 +1,256 @@
+"""What the Collectives panel asks, the sweep that answers it in the worker, and the answer so far.
+
+A sweep is done in short slices, one job each, so that a run which is asked for meanwhile waits for only one of them.
+"""
+
+import itertools
+import statistics
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from aisim_gui.engine.collectives.team import accelerators
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.routing import Router
+from aisim_gui.formats.nccl_log import NcclLog, Timing
+from aisim_gui.spec.collectives import CollectiveType, algorithms_for
+from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.requests import as_record
+from aisim_gui.spec.system import load_system
+from aisim_gui.spec.topology import Topology
+from aisim_gui.spec.workload import read_workload
+from aisim_gui.study.chip import Chip
+from aisim_gui.study.operator_study import Submit
+
+Series = Literal["formula", "simulated", "table", "log"]
+
+LARGE_BYTES = 64 * 2**20
+_SIZES_BYTES = tuple(2**power for power in range(10, 33))
+_MOST_ROWS = 40
+# A larger chip starts with a few of its accelerators, since a sweep grows with the square of the ranks.
+_MOST_RANKS_AT_FIRST, _FEW_RANKS = 36, 8
+_SLICE_S = 0.05
+_LONGEST_PLANNING_S = 0.3
+_serial_numbers = itertools.count()
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """Among the chip's first `ranks` accelerators."""
+
+    collective: CollectiveType = "all_reduce"
+    ranks: int = _FEW_RANKS
+    algorithm: str = "auto"
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """What is known at one size. `algorithm` and `calibration` are empty until it has been simulated."""
+
+    nbytes: int
+    times_ns: dict[Series, float] = field(default_factory=dict)
+    bus_gbs: dict[Series, float] = field(default_factory=dict)
+    algorithm: str = ""
+    calibration: str = ""
+
+    def error(self, against: Series) -> float | None:
+        """Of the simulated time, as a fraction of the other."""
+        times_ns = self.times_ns
+        return times_ns["simulated"] / times_ns[against] - 1 if self.algorithm and times_ns.get(against) else None
+
+
+def mean_error(points: Sequence[Point], against: Series, from_bytes: int = 0) -> float | None:
+    errors = (point.error(against) for point in points if point.nbytes >= from_bytes)
+    sizes = [abs(error) for error in errors if error is not None]
+    return statistics.fmean(sizes) if sizes else None
+
+
+@dataclass(frozen=True, slots=True)
+class _Order:
+    """The numbers tell the worker whether it is the chip, and the sweep, that it holds."""
+
+    chip_number: int
+    sweep_number: int
+    question: Question
+    system_path: Path | None
+    logged: tuple[Timing, ...]
+
+
+class CollectiveStudy:
+    """`on_job_ended` may be called on any thread. Its owner then calls `advance` on its own."""
+
+    def __init__(self, submit: Submit, on_job_ended: Callable[[], object]) -> None:
+        self._submit, self._on_job_ended = submit, on_job_ended
+        self._job: Future[list[Point] | None] | None = None
+        self._chip_number, self._sweep_number, self._worker_has_chip = -1, -1, False
+        self.chip: Chip | None = None
+        self.log: NcclLog | None = None
+        self.question = Question()
+        self.points: list[Point] = []
+        self.problem: Problem | None = None
+        self.busy = False
+
+    @property
+    def accelerator_count(self) -> int:
+        return len(accelerators(self.chip.fabric)) if self.chip else 0
+
+    @property
+    def shows_log(self) -> bool:
+        """A log says nothing about another collective or rank count."""
+        log, question = self.log, self.question
+        return log is not None and (log.collective, log.ranks) == (question.collective, question.ranks)
+
+    def set_chip(self, chip: Chip | None) -> None:
+        """The same chip read again keeps the rank count, so that an edit can be compared."""
+        before = self.accelerator_count, self.chip and self.chip.path
+        self.chip, self._chip_number, self._worker_has_chip = chip, next(_serial_numbers), False
+        count = self.accelerator_count
+        if self.shows_log or before == (count, chip and chip.path):
+            self.change()
+        else:
+            self.change(ranks=max(count, 2) if count <= _MOST_RANKS_AT_FIRST else _FEW_RANKS)
+
+    def set_log(self, log: NcclLog | None) -> None:
+        self.log = log
+        if log is None:
+            self.change(ranks=max(min(self.question.ranks, self.accelerator_count), 2))
+        else:
+            self.change(collective=log.collective, ranks=log.ranks)
+
+    def change(self, **fields: Any) -> None:
+        question = replace(self.question, **fields)
+        suits = question.algorithm in algorithms_for(question.collective)
+        self.question = question if suits else replace(question, algorithm="auto")
+        self.points, self.problem, self.busy = [], None, self.chip is not None
+        self._sweep_number = next(_serial_numbers)
+        outdated, self._job = self._job, None
+        if outdated is not None:
+            outdated.cancel()
+
+    def advance(self) -> None:
+        """Take in the slice that has ended, if one has, and ask for the next."""
+        while self.busy and self.chip is not None:
+            if self._job is None:
+                logged = self.log.rows if self.log and self.shows_log else ()
+                system_path = self.chip.path if self.chip.system is not None else None
+                order = _Order(self._chip_number, self._sweep_number, self.question, system_path, logged)
+                self._job = self._submit(_next_slice, order, None if self._worker_has_chip else self.chip.topology)
+                if not self._job.done():
+                    self._job.add_done_callback(lambda _: self._on_job_ended())
+                    return
+            if not self._job.done():
+                return
+            job, self._job = self._job, None
+            self._take(job)
+
+    def _take(self, job: "Future[list[Point] | None]") -> None:
+        try:
+            points = job.result()
+        except InputError as error:
+            self.problem, self.busy = error.problems[0], False
+        except Exception as error:  # such as a worker that died; the next question gets a new one
+            self.problem, self.busy = Problem("", 0, "", f"the sweep stopped with {error!r}"), False
+        else:
+            self._worker_has_chip = points is not None
+            if points is not None:
+                self.points, self.busy = points, not all(point.algorithm for point in points)
+
+
+@dataclass
+class _Held:
+    """What the worker keeps from one slice to the next."""
+
+    chip_number: int
+    router: Router
+    sweep_number: int = -1
+    sweep: Iterator[list[Point]] = field(default_factory=lambda: iter(()))
+
+
+_held: _Held | None = None
+
+
+class _SliceEndedError(Exception):
+    pass
+
+
+def _next_slice(order: _Order, topology: Topology | None) -> list[Point] | None:
+    """Every point as it now stands. None asks for the topology, which a new worker lacks."""
+    global _held
+    if _held is None or _held.chip_number != order.chip_number:
+        if topology is None:
+            return None
+        _held = _Held(order.chip_number, Router(Fabric(topology)))
+    if _held.sweep_number != order.sweep_number:
+        _held.sweep_number, _held.sweep = order.sweep_number, _sweep(_held.router, order)
+    return next(_held.sweep)
+
+
+def _sweep(router: Router, order: _Order) -> Iterator[list[Point]]:
+    # Imported here, so that the window's own process need not load the tables' reader or the engine.
+    from aisim_gui.study.collective_curves import bus_bandwidth_gbs, first_accelerators, table_sweeps
+    from aisim_gui.study.running import prepare
+
+    question, fabric = order.question, router.fabric
+    points: dict[int, Point] = {}
+
+    def note(nbytes: int, series: Series, time_ns: float, **details: str) -> None:
+        point = points.get(nbytes, Point(nbytes))
+        bus_gbs = bus_bandwidth_gbs(question.collective, question.ranks, nbytes, time_ns)
+        points[nbytes] = replace(
+            point, times_ns={**point.times_ns, series: time_ns}, bus_gbs={**point.bus_gbs, series: bus_gbs}, **details
+        )
+
+    tables = table_sweeps(load_system(order.system_path)) if order.system_path else {}
+    measured: dict[Series, Sequence[Timing]] = {
+        "table": tables.get((question.collective, question.ranks), ()),
+        "log": order.logged,
+    }
+    for series, rows in measured.items():
+        for row in rows[:: len(rows) // _MOST_ROWS + 1]:
+            note(row.nbytes, series, row.time_ns)
+    points = dict(sorted(points.items())) or {nbytes: Point(nbytes) for nbytes in _SIZES_BYTES}
+    yield list(points.values())
+
+    ranks = [fabric.names[node] for node in first_accelerators(fabric, question.ranks)]
+    request = {"type": question.collective, "ranks": ranks, "algorithm": question.algorithm}
+    pending, at_once = _coarse_to_fine(list(points)), 1
+    while pending:
+        sizes, pending, began_s = pending[:at_once], pending[at_once:], time.monotonic()
+        requests = [
+            request | {"id": f"s{position}", "nbytes": nbytes, "after": [f"s{position - 1}"] if position else []}
+            for position, nbytes in enumerate(sizes)
+        ]
+        simulation = prepare(router, read_workload(as_record({"transactions": requests}, "")))
+        # Sizes that run together share one choice among the algorithms, which is most of the planning.
+        at_once = 2 * at_once if time.monotonic() - began_s < _LONGEST_PLANNING_S else max(at_once // 2, 1)
+        while True:
+            try:
+                ran = simulation.run(_until(began_s + _SLICE_S)).transactions
+                break
+            except _SliceEndedError:
+                yield list(points.values())
+                began_s = time.monotonic()
+        for row, nbytes in enumerate(sizes):
+            details = {key: ran.details[row][key] for key in ("algorithm", "calibration")}
+            note(nbytes, "formula", float(ran.formula_ns[row]))
+            note(nbytes, "simulated", float(ran.total_ns[row]), **details)
+        yield list(points.values())
+
+
+def _until(deadline_s: float) -> Callable[[float], None]:
+    """A progress report that breaks a run off between two events, from where it can go on later."""
+
+    def report(_fraction: float) -> None:
+        if time.monotonic() > deadline_s:
+            raise _SliceEndedError
+
+    return report
+
+
+def _coarse_to_fine(sizes: list[int]) -> list[int]:
+    """The two ends, and then ever closer together, so that a slow sweep has its shape early."""
+    strides = (sizes[::stride] for stride in (8, 4, 2, 1))
+    return list(dict.fromkeys(itertools.chain([sizes[-1]], *strides)))

@@ -1,0 +1,1 @@
+"""The Collectives panel: time and bus bandwidth against size."""
