@@ -4,8 +4,6 @@ import numpy as np
 
 from aisim_gui.engine.trace import Flags, Floats, Ints, Trace
 
-_SAME_MOMENT_NS = 1e-5
-
 
 def barrier_flags(trace: Trace) -> Flags:
     types = trace.transactions.type
@@ -31,27 +29,12 @@ def issuers(trace: Trace) -> Ints:
 
 
 def holders(trace: Trace) -> dict[int, int]:
-    """A barrier -> the transfer that held it up.
-
-    The trace does not list what a barrier waited for, so this goes by time. Of the transfers within its span, it is
-    one that ended with it, its own node's first; or, if the barrier came later than that, its node's last to end.
-    """
-    table, barriers, node = trace.transactions, trace.barriers, issuers(trace)
-    transfers = np.flatnonzero(~barrier_flags(trace))
-    end_ns = table.end_ns
-    transfers = transfers[np.argsort(end_ns[transfers], kind="stable")]
-    limits_ns = barriers.began_ns, end_ns[barriers.transaction] + _SAME_MOMENT_NS
-    first, last = np.searchsorted(end_ns[transfers], limits_ns)
-    found = {}
-    for row, barrier in enumerate(barriers.transaction.tolist()):
-        near = transfers[first[row] : last[row]]
-        near = near[
-            (table.start_ns[near] >= barriers.began_ns[row])
-            & (table.start_ns[near] + table.formula_ns[near] <= barriers.formula_end_ns[row] + _SAME_MOMENT_NS)
-        ]
-        together, own = end_ns[near] >= end_ns[barrier] - _SAME_MOMENT_NS, node[near] == barriers.node[row]
-        for likely in (together & own, together, own):
-            if likely.any():
-                found[barrier] = int(near[likely][-1])
-                break
+    """A barrier -> the transfer that held it up, which may be behind other barriers."""
+    held_by = dict(zip(trace.barriers.transaction.tolist(), trace.barriers.held_by.tolist(), strict=True))
+    found: dict[int, int] = {}
+    for barrier, holder in held_by.items():
+        while holder in held_by:
+            holder = found.get(holder, held_by[holder])
+        if trace.transactions.type[holder] != "barrier":
+            found[barrier] = holder
     return found

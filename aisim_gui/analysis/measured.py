@@ -16,7 +16,7 @@ _BIN_WIDTHS = (0.005, 0.01, 0.02, 0.05, 0.1)
 
 @dataclass(frozen=True)
 class Comparison:
-    """Rows that each have three ends, and three times that count from `began_ns`.
+    """Rows that each have three ends, and three times: from `began_ns`, or on hardware from `measured_began_ns`.
 
     `core` is a node, or -1. Of a row that stands for several, `transaction` is the one that ended last on hardware.
     """
@@ -24,6 +24,7 @@ class Comparison:
     transaction: Ints
     core: Ints
     began_ns: Floats
+    measured_began_ns: Floats
     measured_end_ns: Floats
     simulated_end_ns: Floats
     formula_end_ns: Floats
@@ -33,7 +34,7 @@ class Comparison:
 
     @property
     def measured_ns(self) -> Floats:
-        return self.measured_end_ns - self.began_ns
+        return self.measured_end_ns - self.measured_began_ns
 
     @property
     def simulated_ns(self) -> Floats:
@@ -46,16 +47,16 @@ class Comparison:
     @property
     def error(self) -> Floats:
         """As a share of the measured time, and positive where the simulation is slower."""
-        return self._error_of(self.simulated_end_ns)
+        return self._error_of(self.simulated_ns)
 
     @property
     def formula_error(self) -> Floats:
-        return self._error_of(self.formula_end_ns)
+        return self._error_of(self.formula_ns)
 
-    def _error_of(self, end_ns: Floats) -> Floats:
+    def _error_of(self, time_ns: Floats) -> Floats:
         # Hardware that was done before the simulation began leaves no time to take a share of.
         measured_ns, undefined = self.measured_ns, np.full(len(self), np.nan)
-        error: Floats = np.divide(end_ns - self.measured_end_ns, measured_ns, out=undefined, where=measured_ns > 0)
+        error: Floats = np.divide(time_ns - measured_ns, measured_ns, out=undefined, where=measured_ns > 0)
         return error
 
 
@@ -92,7 +93,8 @@ def measurements_of(trace: Trace) -> Measurements | None:
     core, (began_ns, formula_end_ns) = issuers(trace), spans_ns(trace)
     rows = rows[np.lexsort((table.measured_end_ns[rows], began_ns[rows], core[rows], core[rows] < 0))]
     ends_ns = table.measured_end_ns[rows], table.end_ns[rows], formula_end_ns[rows]
-    ends = Comparison(rows, core[rows], began_ns[rows], *ends_ns)
+    measured_began_ns = np.where(np.isnan(table.measured_start_ns), began_ns, table.measured_start_ns)
+    ends = Comparison(rows, core[rows], began_ns[rows], measured_began_ns[rows], *ends_ns)
     offsets = np.concatenate([[0], np.flatnonzero(np.diff(ends.core)) + 1, [len(rows)]])
     first = offsets[:-1]
     last_on_hardware = np.lexsort((ends.measured_end_ns, np.repeat(first, np.diff(offsets))))[offsets[1:] - 1]
@@ -100,10 +102,11 @@ def measurements_of(trace: Trace) -> Measurements | None:
         rows[last_on_hardware],
         ends.core[first],
         np.minimum.reduceat(ends.began_ns, first),
+        np.minimum.reduceat(ends.measured_began_ns, first),
         *(np.maximum.reduceat(end_ns, first) for end_ns in ends_ns),
     )
     last = rows[[ends.measured_end_ns.argmax()]]
-    run = Comparison(last, np.array([-1]), np.zeros(1), *(end_ns.max(keepdims=True) for end_ns in ends_ns))
+    run = Comparison(last, np.array([-1]), np.zeros(1), np.zeros(1), *(end_ns.max(keepdims=True) for end_ns in ends_ns))
     only_barriers = all(table.type[row] == "barrier" for row in rows.tolist())
     return Measurements(ends, cores, run, offsets, "barrier" if only_barriers else "measured end")
 

@@ -32,7 +32,7 @@ class Outcome:
     path: Route | None
     waits: list[tuple[int, float]]
     critical_legs: list[int]
-    measured_end_ns: float | None
+    measured_span_ns: tuple[float | None, float | None]
     details: Mapping[str, str] | None
 
 
@@ -41,7 +41,7 @@ class Recorder:
         self._legs: list[tuple[int, int, int, int, int, float, float, float, float, bool, bool]] = []
         self._delays: list[tuple[int, int, Cause, int, float]] = []
         self._routes: dict[tuple[int, ...], int] = {}
-        self._barriers: list[tuple[int, int, float, float]] = []
+        self._barriers: list[tuple[int, int, int, float, float]] = []
         self._labels = {"": 0}
 
     def add_leg(
@@ -66,10 +66,11 @@ class Recorder:
         self._delays += [(leg, *delay) for delay in delays]
         return leg
 
-    def add_barrier(self, transaction: int, node: int, awaited: Sequence[Outcome]) -> None:
-        began_ns = min(outcome.start_ns for outcome in awaited)
-        formula_end_ns = max(outcome.start_ns + outcome.formula_ns for outcome in awaited)
-        self._barriers.append((transaction, node, began_ns, formula_end_ns))
+    def add_barrier(self, transaction: int, node: int, awaited: Mapping[int, Outcome]) -> None:
+        began_ns = min(outcome.start_ns for outcome in awaited.values())
+        formula_end_ns = max(outcome.start_ns + outcome.formula_ns for outcome in awaited.values())
+        held_by = max(awaited, key=lambda parent: (awaited[parent].type != "barrier", awaited[parent].end_ns, parent))
+        self._barriers.append((transaction, node, held_by, began_ns, formula_end_ns))
 
     def trace(self, outcomes: Sequence[Outcome], sharing: MaxMinSharing) -> Trace:
         rows = [
@@ -77,7 +78,7 @@ class Recorder:
                 *(outcome.entry, outcome.nbytes, outcome.start_ns, outcome.total_ns, outcome.formula_ns),
                 math.nan if outcome.pe_exec_ns is None else outcome.pe_exec_ns,
                 self._route(outcome.path.places) if outcome.path else -1,
-                math.nan if outcome.measured_end_ns is None else outcome.measured_end_ns,
+                *(math.nan if time_ns is None else time_ns for time_ns in outcome.measured_span_ns),
             )
             for outcome in outcomes
         ]
@@ -88,7 +89,7 @@ class Recorder:
         ids, types = [outcome.id for outcome in outcomes], [outcome.type for outcome in outcomes]
         details = {position: dict(outcome.details) for position, outcome in enumerate(outcomes) if outcome.details}
         return Trace(
-            Transactions(ids, types, details, *_columns(rows, "qqddddqd")),
+            Transactions(ids, types, details, *_columns(rows, "qqddddqdd")),
             Waits(*_columns(waits, "qqd")),
             Legs(*_columns(self._legs, "qqqqqdddd??"), critical=critical),  # type: ignore[misc]
             Delays(*_columns(self._delays, "qqqqd")),
@@ -102,7 +103,7 @@ class Recorder:
                 np.array(sharing.load_gbs)[by_place],
             ),
             list(self._labels),
-            Barriers(*_columns(sorted(self._barriers), "qqdd")),
+            Barriers(*_columns(sorted(self._barriers), "qqqdd")),
         )
 
     def _route(self, places: tuple[int, ...]) -> int:

@@ -127,11 +127,11 @@ class Simulation:
             path=job.path or self._critical_route(strand),
             waits=waits,
             critical_legs=[leg for leg, _ in strand.legs],
-            measured_end_ns=transaction.request.measured_end_ns,
+            measured_span_ns=(transaction.request.measured_start_ns, transaction.request.measured_end_ns),
             details=job.details,
         )
         if isinstance(transaction.request, Barrier) and transaction.after:
-            awaited = [outcome for parent in transaction.after if (outcome := self.outcomes[parent])]
+            awaited = {parent: outcome for parent in transaction.after if (outcome := self.outcomes[parent])}
             self._machine.recorder.add_barrier(order, job.path.places[0] if job.path else -1, awaited)
         self._finished += 1
         for gate in self._gates_behind.pop(order, ()):

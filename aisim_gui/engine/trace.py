@@ -39,7 +39,9 @@ class Transactions:
     formula_ns: Floats
     pe_exec_ns: Floats  # NaN except for launches
     route: Ints
-    measured_end_ns: Floats  # NaN except where the workload gives one; it plays no part in the run
+    # NaN except where the workload gives them. They play no part in the run.
+    measured_start_ns: Floats
+    measured_end_ns: Floats
 
     def __len__(self) -> int:
         return len(self.id)
@@ -117,11 +119,12 @@ class Barriers:
     """A row for each barrier that waits for something. Its simulated and measured ends are in `Transactions`.
 
     `node` is who waits, or -1. `began_ns` is the first start among what it waits for, and `formula_end_ns` the last
-    of their ends, had each taken only its formula.
+    of their ends, had each taken only its formula. `held_by` is the transfer among them that ended last.
     """
 
     transaction: Ints
     node: Ints
+    held_by: Ints
     began_ns: Floats
     formula_end_ns: Floats
 

@@ -68,8 +68,9 @@ class Traffic:
             for key in keys:
                 if key in generator.model_fields_set and pattern != generator.generate:
                     raise written.error(key, f"belongs to {pattern}, not to {generator.generate}")
-        if generator.measured_end_ns is not None:
-            raise written.error("measured_end_ns", "belongs to one transaction, not to a generator")
+        for key in ("measured_start_ns", "measured_end_ns"):
+            if getattr(generator, key) is not None:
+                raise written.error(key, "belongs to one transaction, not to a generator")
         for key in ("network", "packet_bytes"):
             if getattr(generator, key) is not None and generator.type not in ("dma", "dma_read"):
                 raise written.error(key, f"belongs to dma and dma_read, not to {generator.type}")

@@ -24,6 +24,7 @@ class Scheduled(Spec):
     at_ns: Nanoseconds = 0.0
     after: Ids = ()
     delay_ns: Nanoseconds = 0.0
+    measured_start_ns: Nanoseconds | None = None
     measured_end_ns: Nanoseconds | None = None
 
 

@@ -16,11 +16,24 @@ from aisim_gui.spec.workload import Entry, Workload, read_entries, read_workload
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _COLUMNS = ("id", "type", "src", "dst", "nbytes", "at_ns", "after", "src_pa", "dst_pa")
-_ALL_COLUMNS = tuple(dict.fromkeys((*_COLUMNS, *Generator.model_fields, "ranks", "algorithm", "root", "calibrated")))
+_ALL_COLUMNS = tuple(
+    dict.fromkeys((*_COLUMNS, *Generator.model_fields, "node", "ranks", "algorithm", "root", "calibrated"))
+)
 # Passed over. Any other unknown column may be a misspelt one, whose figures must not be dropped unseen.
 _REMARK_COLUMN = re.compile(r"(note|comment|remark|description)s?")
 _NUMERIC_COLUMNS = frozenset(
-    {"nbytes", "at_ns", "delay_ns", "packet_bytes", "measured_end_ns", "gap_ns", "hot_share", "max_bytes", "count"}
+    {
+        "nbytes",
+        "at_ns",
+        "delay_ns",
+        "packet_bytes",
+        "measured_start_ns",
+        "measured_end_ns",
+        "gap_ns",
+        "hot_share",
+        "max_bytes",
+        "count",
+    }
 )
 _POINTS_FOR_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:(?:\.\d{3}){2,}(?![\d.])|\.\d{3},\d)")
 _THOUSANDS_OR_FRACTION = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?![eE][+-]?\d)(\s*[^\d\s.,].*)?")

@@ -51,7 +51,12 @@ def assert_consistent(fabric, trace):
     for route, nbytes in zip(legs.route, legs.nbytes, strict=True):
         sent_bytes[np.unique(trace.routes[route])] += nbytes
     carried_bytes = np.bincount(loads.place[:-1], loads.load_gbs[:-1] * np.diff(loads.time_ns), len(bw_gbs))
-    assert carried_bytes == approx(np.where(np.isfinite(bw_gbs), sent_bytes, 0), rel=1e-6, abs=1e-3)
+    sent_bytes[~np.isfinite(bw_gbs)] = 0
+    # Packet overhead, a calibrated collective's lost efficiency and a multicast's branches all come on top.
+    if fabric.packet_overhead_bytes or not np.isnan(legs.head_ns).all() or "multicast" in table.type:
+        assert (carried_bytes >= sent_bytes * (1 - 1e-6)).all()
+    else:
+        assert carried_bytes == approx(sent_bytes, rel=1e-6, abs=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(100, 115))

@@ -52,6 +52,8 @@ class _Replay:
         self._anchor: str | None = None
         self._origin = recording.first_stamp
         self._outstanding: dict[str, list[str]] = {"read": [], "write": []}
+        self._opened_at: dict[str, int] = {}  # the stamp of the first outstanding transfer
+        self._first_issue: dict[str, int] = {}  # the stamp of the oldest of those
         self._states: dict[str, Event] = {}
         self._counts: Counter[str] = Counter()
 
@@ -97,7 +99,10 @@ class _Replay:
             kind, ends = ("dma_read", {"src": other, "dst": own}) if reads else ("dma", {"src": own, "dst": other})
         name = self._next_id("multicast" if event.corners else event.direction)
         made.add(name, kind, event.line, **ends, nbytes=event.nbytes, network=event.network, **self._timing(event))
+        if not self._outstanding[event.direction]:
+            self._first_issue[event.direction] = event.stamp
         self._outstanding[event.direction].append(name)
+        self._opened_at.setdefault(event.direction, event.stamp)
 
     def _barrier(self, position: int, transfers_follow: bool) -> str | None:
         """The id of the transaction that stands for it, unless it has nothing to wait for."""
@@ -111,9 +116,15 @@ class _Replay:
             after.append(made.add(f"{name}.start", "barrier", event.line, **self._timing(event)))
         elif transfers_follow:
             at_ns = made.ns(event.stamp - self._origin)
-        node, measured_end_ns = tile_name(self._processor.tile), self._measured_end_ns(position)
         return made.add(
-            name, "barrier", event.line, node=node, at_ns=at_ns, after=after, measured_end_ns=measured_end_ns
+            name,
+            "barrier",
+            event.line,
+            node=tile_name(self._processor.tile),
+            at_ns=at_ns,
+            after=after,
+            measured_start_ns=made.ns(self._opened_at.pop(event.direction) - self._recording.first_stamp),
+            measured_end_ns=self._measured_end_ns(position),
         )
 
     def _measured_end_ns(self, position: int) -> float | None:
