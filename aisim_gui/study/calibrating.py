@@ -29,6 +29,7 @@ _PROBE_NS = 1000.0
 # A further row of figures must cut the error of the fit by this factor.
 _WORTHWHILE = 0.9
 _MOST_CUTS = 32
+_STILL_RISING = 0.995
 
 
 class _Line(NamedTuple):
@@ -117,7 +118,7 @@ def _fit(topology: Topology, collective: CollectiveType, count: int, algorithm: 
 
 
 def _lines(rows: list[Timing], least_byte_ns: float) -> list[_Line]:
-    """Up to three lines whose lowest, at each size, follows the times. The last is that of the large sizes."""
+    """Up to four lines whose lowest, at each size, follows the times. The last is that of the largest sizes."""
     sizes = sorted({row.nbytes for row in rows})
     large_from = min(LARGE_BYTES, sizes[-3:][0])
     top = _line([row for row in rows if row.nbytes >= large_from], least_byte_ns)
@@ -133,7 +134,7 @@ def _lines(rows: list[Timing], least_byte_ns: float) -> list[_Line]:
         return line._replace(byte_ns=max(line.byte_ns, top.byte_ns + (top.start_ns - line.start_ns) / large_from))
 
     cuts = [size for size in sizes if size <= large_from]
-    cuts = cuts[:: -(-len(cuts) // _MOST_CUTS)]
+    cuts = cuts[:: 1 + len(cuts) // _MOST_CUTS]
     best = [top]
     for options in (
         [[lower(0, end), top] for end in cuts],
@@ -141,7 +142,10 @@ def _lines(rows: list[Timing], least_byte_ns: float) -> list[_Line]:
     ):
         if options and error(choice := min(options, key=error)) < error(best) * _WORTHWHILE - 1e-6:
             best = choice
-    return best
+    # Bandwidth is often still rising at the end of a sweep, where the last two sizes extrapolate best.
+    last = _line([row for row in rows if row.nbytes >= sizes[-2]], least_byte_ns)
+    is_rising = last.byte_ns < top.byte_ns * _STILL_RISING and error([*best, last]) < error(best)
+    return [*best, last] if is_rising else best
 
 
 def _line(rows: Sequence[Timing], least_byte_ns: float) -> _Line:

@@ -105,7 +105,7 @@ class Chooser:
         self._algorithms = algorithms
         self._team = algorithms.team
         self._known = known
-        self._routed: dict[Algorithm, Routed] = {}
+        self._routed: dict[tuple[Algorithm, int], Routed] = {}
 
     def named(self, algorithm: Algorithm, nbytes: int) -> Choice:
         """Raises UnsuitedError, or NoRouteError."""
@@ -127,10 +127,10 @@ class Chooser:
         return [Choice(routed, figures, passed_over) for figures in rows] or [Choice(routed, None, passed_over)]
 
     def _planned(self, algorithm: Algorithm, limit: int) -> Routed:
-        if algorithm not in self._routed:
+        if (algorithm, limit) not in self._routed:
             plan = self._algorithms.plan(algorithm, limit // self._team.spray_width)
-            self._routed[algorithm] = Routed(algorithm, plan, self._team)
-        return self._routed[algorithm]
+            self._routed[algorithm, limit] = Routed(algorithm, plan, self._team)
+        return self._routed[algorithm, limit]
 
     @cached_property
     def _candidates(self) -> tuple[list[Routed], tuple[Algorithm, ...]]:
@@ -154,9 +154,7 @@ class Chooser:
         failures: dict[Algorithm, ValueError] = {}
         for name in names:
             try:
-                routed = self._planned(name, limit)
-                Plan(limit // self._team.spray_width).expect(len(routed.plan.transfers))
-                planned.append(routed)
+                planned.append(self._planned(name, limit))
             except UnsuitedError as error:
                 failures[name] = error
         too_large = tuple(name for name, error in failures.items() if isinstance(error, TooLargeError))

@@ -1,15 +1,14 @@
 """From a request for a collective to the steps that the engine carries out."""
 
-import math
 from collections import Counter
 
-from aisim_gui.engine import transfers
 from aisim_gui.engine.collectives.algorithms import Algorithms
 from aisim_gui.engine.collectives.choosing import Choice, Chooser
 from aisim_gui.engine.collectives.plan import UnsuitedError
+from aisim_gui.engine.collectives.scheduling import schedule_of
 from aisim_gui.engine.collectives.team import Team, accelerators
 from aisim_gui.engine.naming import Naming
-from aisim_gui.engine.steps import Job, OnChannel, OnPe, Schedule, Send, Series, Step
+from aisim_gui.engine.steps import Job, Series
 from aisim_gui.fabric.routing import Router
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import quoted
@@ -38,7 +37,7 @@ class CollectivePlanner:
         except UnsuitedError as error:
             cause = f"{name} cannot run {request.type} on these {len(nodes):,} ranks: {error}"
             raise written.error("algorithm", cause) from None
-        return Job(_schedule(choice, request.nbytes, flow), request.nbytes, None, _details(choice, request))
+        return Job(schedule_of(choice, request.nbytes, flow), request.nbytes, None, _details(choice, request))
 
     def _ranks(self, request: Collective, written: Record) -> tuple[int, ...]:
         fabric = self._router.fabric
@@ -66,41 +65,6 @@ class CollectivePlanner:
             known = self._router.fabric.topology.collectives if request.calibrated else ()
             self._choosers[key] = Chooser(Algorithms(self._teams[nodes], request.type, root), known)
         return self._choosers[key]
-
-
-def _schedule(choice: Choice, nbytes: int, flow: str) -> Schedule:
-    plan, team = choice.routed.plan, choice.routed.team
-    steps: list[Step] = []
-    after: list[tuple[int, ...]] = []
-    gates: list[int] = []  # for each transfer, the step that those after it wait for
-    joins: dict[tuple[int, ...], tuple[int, ...]] = {}
-    followed = {earlier for transfer in plan.transfers for earlier in transfer.after} if plan.streams else set()
-
-    def add(step: Step, awaited: tuple[int, ...]) -> int:
-        steps.append(step)
-        after.append(awaited)
-        return len(steps) - 1
-
-    for position, (transfer, route) in enumerate(zip(plan.transfers, choice.routed.routes, strict=True)):
-        if (awaited := joins.get(transfer.after)) is None:
-            awaited = tuple(gates[earlier] for earlier in transfer.after)
-            if len(awaited) > 2:  # many wait for the same many, so one empty step waits for them all
-                awaited = joins[transfer.after] = (add(Series(()), awaited),)
-        src, dst = route.places[0], route.places[-1]
-        share_bytes, head_ns = nbytes * len(transfer.parts) / plan.part_count, choice.head_ns(route.formula_ns(0))
-        send = Send(
-            route,
-            math.ceil(share_bytes),
-            "reduce" if transfer.adds else "payload",
-            head_ns=head_ns if choice.figures else None,
-            wire_bytes=share_bytes / choice.usable_share,
-        )
-        spread = send if (src, dst) in team.relayed else transfers.payload(team.router, send, f"{flow} {position}")
-        gate = add(OnPe(team.fabric.names[src], OnChannel(src, spread)), awaited)
-        if position in followed:
-            gate = add(OnPe(team.fabric.names[src], Send(route, 0, "head", head_ns=head_ns)), awaited)
-        gates.append(gate)
-    return Schedule(tuple(steps), tuple(after))
 
 
 def _details(choice: Choice, request: Collective) -> dict[str, str]:

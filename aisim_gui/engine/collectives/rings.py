@@ -1,6 +1,7 @@
 """Laying rings over a graph, so that together they use the links that it has."""
 
 import math
+import random
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, pairwise
@@ -13,7 +14,9 @@ from aisim_gui.fabric.routing import NoRouteError
 MAX_CHANNELS = 16
 # More rings cost more transfers, so they must be this many times as fast.
 _WORTHWHILE = 1.4
-_SEARCH_STEPS = 20_000
+_SEARCH_WORK = 200_000
+_SEARCH_TRIES = 200
+_STEPS_PER_STOP = 8
 
 Ring = list[int]
 _Lanes = dict[int, dict[int, int]]  # node -> neighbour -> how many more rings the link can carry
@@ -55,7 +58,7 @@ def _layouts(team: Team, given: Ring) -> Iterator[list[Ring]]:
 def _cost(team: Team, rings: list[Ring]) -> tuple[float, float]:
     """The ns that a byte, split over the rings, takes at the busiest place; and the head time of a lap."""
     try:
-        routes = [team.route(team.nodes[a], team.nodes[b]) for ring in rings for a, b in pairwise([*ring, ring[0]])]
+        routes = [team.route(team.nodes[a], team.nodes[b]) for ring in rings for a, b in _lap(ring)]
     except NoRouteError:
         return math.inf, math.inf
     uses = Counter(place for route in routes for place in set(route.places))
@@ -85,58 +88,66 @@ def _lanes(team: Team, stops: list[int]) -> _Lanes:
 
 
 class _CycleSearch:
-    """Backtracking for as many lane-disjoint Hamiltonian cycles as it finds within its allowance of steps."""
+    """Looks for as many lane-disjoint Hamiltonian cycles as it can, within an allowance of work.
+
+    An early choice can doom a search long before it fails, so many short tries find more than one thorough one.
+    """
 
     def __init__(self, lanes: _Lanes) -> None:
         self._lanes = lanes
-        self._steps_left = _SEARCH_STEPS
-        self._wanted = min(MAX_CHANNELS, *(sum(ends.values()) for ends in lanes.values()))
-        self._best: list[list[int]] = []
+        self._work_left = _SEARCH_WORK
+        self._random = random.Random(0)
 
     def most_cycles(self) -> list[list[int]]:
-        self._extend([])
-        return self._best
+        lanes = self._lanes
+        wanted = min(MAX_CHANNELS, *(sum(ends.values()) for ends in lanes.values()))
+        if all(start in lanes[end] for start, ends in lanes.items() for end in ends):
+            wanted -= wanted % 2
+        best: list[list[int]] = []
+        for attempt in range(_SEARCH_TRIES):
+            if len(best) >= wanted or self._work_left <= 0:
+                break
+            free, found = {stop: dict(ends) for stop, ends in lanes.items()}, []
+            while len(found) < wanted and (cycle := self._cycle(free, shuffled=attempt > 0)):
+                # Taking both directions at once keeps the rest symmetric, which is far easier to complete.
+                two_way = all(start in free[end] for start, end in _lap(cycle))
+                for taken in (cycle, cycle[::-1]) if two_way else (cycle,):
+                    found.append(taken)
+                    for start, end in _lap(taken):
+                        free[start][end] -= 1
+                        if not free[start][end]:
+                            del free[start][end]
+            best = max(best, found, key=len)
+        return best
 
-    def _extend(self, found: list[list[int]]) -> None:
-        self._best = max(self._best, found, key=len)
-        if len(found) >= self._wanted:
-            return
-        for cycle in self._cycles():
-            # Taking both directions at once keeps the rest symmetric, which is far easier to complete.
-            two_way = all(self._lanes[b].get(a) for a, b in pairwise([*cycle, cycle[0]]))
-            taken = [cycle, cycle[::-1]] if two_way else [cycle]
-            self._change_lanes(taken, -1)
-            self._extend(found + taken)
-            self._change_lanes(taken, +1)
-            if len(self._best) >= self._wanted:
-                return
-
-    def _change_lanes(self, cycles: list[list[int]], change: int) -> None:
-        for cycle in cycles:
-            for start, end in pairwise([*cycle, cycle[0]]):
-                self._lanes[start][end] += change
-
-    def _cycles(self) -> Iterator[list[int]]:
-        lanes, first = self._lanes, next(iter(self._lanes))
-        path, seen = [first], {first}
-
-        def onward(stop: int) -> list[int]:
-            return [end for end, free in lanes[stop].items() if free and end not in seen]
+    def _cycle(self, free: _Lanes, shuffled: bool) -> list[int] | None:
+        first = next(iter(free))
+        path, unseen = [first], free.keys() - {first}
+        closers = {stop for stop in free if first in free[stop]}
 
         def choices(stop: int) -> Iterator[int]:
+            ends = [end for end in free[stop] if end in unseen] if not closers.isdisjoint(unseen) else []
+            if shuffled:
+                self._random.shuffle(ends)
+            self._work_left -= 1 + len(ends)
             # The stop with the fewest ways on is the likeliest to be cut off, so it goes first.
-            can_close = any(lanes[end].get(first) for end in lanes if end not in seen)
-            return iter(sorted(onward(stop), key=lambda end: len(onward(end))) if can_close else ())
+            return iter(sorted(ends, key=lambda end: len(unseen.intersection(free[end])) + (end in closers)))
 
         untried = [choices(first)]
-        while untried and self._steps_left > 0:
-            self._steps_left -= 1
+        for _ in range(_STEPS_PER_STOP * len(free)):
+            if not untried:
+                break
             if (stop := next(untried[-1], None)) is None:
                 untried.pop()
-                seen.remove(path.pop())
+                unseen.add(path.pop())
                 continue
             path.append(stop)
-            seen.add(stop)
-            if len(path) == len(lanes) and lanes[stop].get(first):
-                yield list(path)
+            unseen.remove(stop)
+            if not unseen and stop in closers:
+                return path
             untried.append(choices(stop))
+        return None
+
+
+def _lap(ring: list[int]) -> Iterator[tuple[int, int]]:
+    return pairwise([*ring, ring[0]])

@@ -28,6 +28,7 @@ class Team:
         self.router = router
         self.fabric = router.fabric
         self.nodes = nodes
+        self.is_multipath = self.fabric.topology.routing in ("hashed", "sprayed")
         self._members = frozenset(nodes)
         self._routes: dict[tuple[int, int], Route] = {}
         self._spread: dict[tuple[int, int], list[Route]] = {}
@@ -42,7 +43,7 @@ class Team:
 
     def spread(self, src: int, dst: int, route: Route) -> list[Route]:
         """The routes that may carry a transfer whose plain one is `route`: several, if the topology sprays."""
-        if self.fabric.topology.routing not in ("hashed", "sprayed") or (src, dst) in self.relayed:
+        if not self.is_multipath or (src, dst) in self.relayed:
             return [route]
         if (src, dst) not in self._spread:
             self._spread[src, dst] = self.router.routes(src, dst, "")

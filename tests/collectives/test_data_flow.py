@@ -1,0 +1,86 @@
+"""Every plan is run on symbols. A rank may send only what the transfers that it waits for have brought it."""
+
+from collections import Counter
+
+import pytest
+from building import topology
+
+from aisim_gui.engine.collectives.algorithms import Algorithms
+from aisim_gui.engine.collectives.team import Team, accelerators
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.routing import Router
+from aisim_gui.spec.collectives import COLLECTIVE_TYPES, algorithms_for
+from aisim_gui.study.loading import load_topology
+
+CASES = [(collective, algorithm) for collective in COLLECTIVE_TYPES for algorithm in algorithms_for(collective)]
+
+
+def planned(chip, collective, algorithm, root):
+    fabric = Fabric(topology(chip) if isinstance(chip, dict) else chip)
+    return Algorithms(Team(Router(fabric), accelerators(fabric)), collective, root).plan(algorithm, 10_000)
+
+
+def delivered(plan, count, collective, root):
+    """For each rank and part, how often it ends up holding each rank's contribution."""
+
+    def held(rank, positions):
+        owns = {"all_gather": lambda part: part % count == rank, "broadcast": lambda _: rank == root}
+        parts = [
+            Counter([rank] if rank < count and owns.get(collective, lambda _: True)(part) else [])
+            for part in range(plan.part_count)
+        ]
+        for position in sorted(positions):
+            if (transfer := plan.transfers[position]).dst == rank:
+                for part, content in carried[position].items():
+                    parts[part] = parts[part] + content if transfer.adds else content
+        return parts
+
+    ancestors, carried = [], []
+    for transfer in plan.transfers:
+        assert transfer.src != transfer.dst
+        ancestors.append(set(transfer.after).union(*(ancestors[earlier] for earlier in transfer.after)))
+        parts = held(transfer.src, ancestors[-1])
+        carried.append({part % plan.part_count: parts[part % plan.part_count] for part in transfer.parts})
+        assert len(carried[-1]) == len(transfer.parts)
+        assert all(carried[-1].values()), "it sends what it has not got"
+    return [held(rank, range(len(plan.transfers))) for rank in range(count)]
+
+
+def check(plan, count, collective, root):
+    for rank, parts in enumerate(delivered(plan, count, collective, root)):
+        for part, content in enumerate(parts):
+            wanted = {
+                "all_reduce": range(count),
+                "reduce_scatter": range(count) if part % count == rank else None,
+                "all_gather": [part % count],
+                "alltoall": [(rank - part) % count],
+                "broadcast": [root],
+            }[collective]
+            assert wanted is None or content == Counter(wanted), (count, rank, part)
+
+
+@pytest.mark.parametrize(("collective", "algorithm"), CASES)
+def test_every_contribution_arrives_exactly_once(graphs, collective, algorithm):
+    layouts = [(2, 2), (3, 3), (2, 2, 2), (4, 4), (3, 3, 3)]
+    if (collective, algorithm) != ("alltoall", "hierarchical"):
+        layouts += [(2, 1), (3, 2), (2, 4, 1), (4, 4, 3)]
+    if algorithm != "hierarchical":
+        layouts += [(2,), (3,), (13,)]
+    for sizes in layouts:
+        count = sum(sizes)
+        for root in {0, count - 1 if collective == "broadcast" else 0}:
+            check(planned(graphs.servers(*sizes), collective, algorithm, root), count, collective, root)
+
+
+@pytest.mark.parametrize("collective", ["all_reduce", "all_gather", "reduce_scatter", "broadcast"])
+def test_so_it_does_over_the_six_rings_of_a_cube_mesh(collective):
+    plan = planned(load_topology("dgx1"), collective, "ring", 3)
+    assert plan.channels == 6
+    check(plan, 8, collective, 3)
+
+
+def test_the_check_notices_a_missing_dependency(graphs):
+    plan = planned(graphs.switch(4), "all_reduce", "ring", 0)
+    plan.transfers[5] = plan.transfers[5]._replace(after=())
+    with pytest.raises(AssertionError):
+        check(plan, 4, "all_reduce", 0)
