@@ -86,6 +86,7 @@ def test_closed_loop_resumes_94_cycles_after_the_simulated_end(replay, text):
     assert run.times["x1y1.ncrisc.read1"] == (454, 624)
     assert run.times["x1y1.ncrisc.read2"] == (484, 871)
     assert run.makespan_ns == 871
+    assert run.specs["x1y1.ncrisc.read_barrier1"].measured_start_ns == 1000
 
 
 def test_a_barrier_ends_no_sooner_than_its_shifted_start(replay):
