@@ -53,7 +53,6 @@ class _Replay:
         self._origin = recording.first_stamp
         self._outstanding: dict[str, list[str]] = {"read": [], "write": []}
         self._opened_at: dict[str, int] = {}  # the stamp of the first outstanding transfer
-        self._first_issue: dict[str, int] = {}  # the stamp of the oldest of those
         self._states: dict[str, Event] = {}
         self._counts: Counter[str] = Counter()
 
@@ -99,8 +98,6 @@ class _Replay:
             kind, ends = ("dma_read", {"src": other, "dst": own}) if reads else ("dma", {"src": own, "dst": other})
         name = self._next_id("multicast" if event.corners else event.direction)
         made.add(name, kind, event.line, **ends, nbytes=event.nbytes, network=event.network, **self._timing(event))
-        if not self._outstanding[event.direction]:
-            self._first_issue[event.direction] = event.stamp
         self._outstanding[event.direction].append(name)
         self._opened_at.setdefault(event.direction, event.stamp)
 
