@@ -12,8 +12,10 @@ from aisim_gui.cli.topology_commands import add_assume_argument, add_closed_loop
 from aisim_gui.spec.errors import InputError, Problem, quoted
 
 if TYPE_CHECKING:
+    from aisim_gui.study.loading import FileKind
     from aisim_gui.study.session import Session
-    from aisim_gui.ui.application import Opened
+
+    Opened = list[tuple[FileKind, Path]]
 
 _PANELS = ("window", "canvas", "timeline", "formula", "hot-spots", "operators", "collectives", "workload")
 _PANEL_SPELLINGS = {"actual-vs-formula": "formula", "hotspots": "hot-spots", "chip": "canvas"}

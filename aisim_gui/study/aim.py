@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from aisim_gui.spec.generators import Generator, Traffic
-from aisim_gui.spec.requests import Collective, KernelLaunch, as_record, read_request
+from aisim_gui.spec.requests import Collective, as_record, read_request
 from aisim_gui.spec.topology import matching
 from aisim_gui.spec.units import counted, format_bandwidth, format_time
 from aisim_gui.spec.workload import read_entry
@@ -82,12 +82,13 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
     headline = f"Formula {format_time(formula_ns, 4)}"
     if isinstance(entry.spec, Generator):
         headline = f"{counted(count, 'transaction')}; the first takes {format_time(formula_ns, 4)} alone"
-    if job.path is None or len(sends) > 2:
-        workers = counted(len(pes), "PE" if isinstance(request, KernelLaunch) else "rank") if pes else ""
-        details = job.details or {}
-        notes = (details["algorithm"],) if isinstance(request, Collective) else details.values()
-        transfers = counted(sum(send.role != "head" for send in sends), "transfer")
-        parts = ", ".join(filter(None, (workers, transfers, *notes)))
+    if isinstance(request, Collective) and job.details:
+        ends = {end for send in sends for end in (send.route.places[0], send.route.places[-1])}
+        rank_count = len(ends) - (job.details["algorithm"] == "in_switch") or 1
+        parts = f"{counted(rank_count, 'rank')}, {job.details['algorithm']}"
+    elif job.path is None or len(sends) > 2:
+        workers = counted(len(pes), "PE") if pes else ""
+        parts = ", ".join(filter(None, (workers, counted(len(sends), "transfer"), *(job.details or {}).values())))
     else:
         payload = max(sends, key=lambda send: send.nbytes)
         wire_ns = sum(send.route.wire_ns for send in sends if send.head_ns is None)

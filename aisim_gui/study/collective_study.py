@@ -33,7 +33,8 @@ _MOST_ROWS = 40
 # A larger chip starts with a few of its accelerators, since a sweep grows with the square of the ranks.
 _MOST_RANKS_AT_FIRST, _FEW_RANKS = 36, 8
 _SLICE_S = 0.05
-_LONGEST_PLANNING_S = 0.3
+# Planning cannot be broken off, so few sizes are planned together.
+_LONGEST_PLANNING_S, _MOST_AT_ONCE = 0.15, 4
 _serial_numbers = itertools.count()
 
 
@@ -196,11 +197,11 @@ def _sweep(router: Router, order: _Order) -> Iterator[list[Point]]:
     question, fabric = order.question, router.fabric
     points: dict[int, Point] = {}
 
-    def note(nbytes: int, series: Series, time_ns: float, **details: str) -> None:
+    def note(nbytes: int, series: Series, time_ns: float) -> None:
         point = points.get(nbytes, Point(nbytes))
         bus_gbs = bus_bandwidth_gbs(question.collective, question.ranks, nbytes, time_ns)
         points[nbytes] = replace(
-            point, times_ns={**point.times_ns, series: time_ns}, bus_gbs={**point.bus_gbs, series: bus_gbs}, **details
+            point, times_ns={**point.times_ns, series: time_ns}, bus_gbs={**point.bus_gbs, series: bus_gbs}
         )
 
     tables = table_sweeps(load_system(order.system_path)) if order.system_path else {}
@@ -209,8 +210,8 @@ def _sweep(router: Router, order: _Order) -> Iterator[list[Point]]:
         "log": order.logged,
     }
     for series, rows in measured.items():
-        for row in rows[:: len(rows) // _MOST_ROWS + 1]:
-            note(row.nbytes, series, row.time_ns)
+        for nbytes, time_ns in rows[:: len(rows) // _MOST_ROWS + 1]:
+            note(nbytes, series, time_ns)
     points = dict(sorted(points.items())) or {nbytes: Point(nbytes) for nbytes in _SIZES_BYTES}
     yield list(points.values())
 
@@ -225,7 +226,8 @@ def _sweep(router: Router, order: _Order) -> Iterator[list[Point]]:
         ]
         simulation = prepare(router, read_workload(as_record({"transactions": requests}, "")))
         # Sizes that run together share one choice among the algorithms, which is most of the planning.
-        at_once = 2 * at_once if time.monotonic() - began_s < _LONGEST_PLANNING_S else max(at_once // 2, 1)
+        was_quick = time.monotonic() - began_s < _LONGEST_PLANNING_S
+        at_once = min(2 * at_once, _MOST_AT_ONCE) if was_quick else max(at_once // 2, 1)
         while True:
             try:
                 ran = simulation.run(_until(began_s + _SLICE_S)).transactions
@@ -234,9 +236,10 @@ def _sweep(router: Router, order: _Order) -> Iterator[list[Point]]:
                 yield list(points.values())
                 began_s = time.monotonic()
         for row, nbytes in enumerate(sizes):
-            details = {key: ran.details[row][key] for key in ("algorithm", "calibration")}
+            used = ran.details[row]
+            points[nbytes] = replace(points[nbytes], algorithm=used["algorithm"], calibration=used["calibration"])
             note(nbytes, "formula", float(ran.formula_ns[row]))
-            note(nbytes, "simulated", float(ran.total_ns[row]), **details)
+            note(nbytes, "simulated", float(ran.total_ns[row]))
         yield list(points.values())
 
 

@@ -103,7 +103,7 @@ def entry_keys(transaction_type: str, pattern: str, texts: dict[str, str]) -> di
     if transaction_type == "kernel_launch":
         return _launch_keys(given)
     if transaction_type not in _ADDRESSABLE_END:
-        lists = {key: names_in(given[key]) for key in ("ranks", "dst") if key in given}
+        lists: dict[str, list[str]] = {key: names_in(given[key]) for key in ("ranks", "dst") if key in given}
         algorithm = {"algorithm": pattern} if pattern not in ("", "auto") else {}
         return {"type": transaction_type, **given, **lists, **algorithm}
     end = _ADDRESSABLE_END[transaction_type]

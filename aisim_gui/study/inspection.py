@@ -198,8 +198,8 @@ def _transaction(result: Result, row: int) -> Description:
     if not math.isnan(table.pe_exec_ns[row]):
         times.append(Fact("Slowest PE", _time(table.pe_exec_ns[row])))
     for key, text in table.details.get(row, {}).items():
-        value, *rest = re.split(r"[:,] ", text, maxsplit=1)  # the remainder is small print
-        times.append(Fact(key.replace("_", " ").capitalize(), value, "".join(rest)))
+        value, *remainder = re.split(r"[:,] ", text, maxsplit=1)  # which goes in small print
+        times.append(Fact(key.replace("_", " ").capitalize(), value, "".join(remainder)))
     critical = result.critical_segments(row)
     by_phase_ns = np.bincount(segments.phase[critical], segments.length_ns[critical], len(Phase))
     waits = sorted(result.trace.waits_of(row), key=lambda wait: -wait[1])

@@ -150,7 +150,7 @@ class Scene:
     def _sidesteps(self, pairs: Ints, spans: Floats, lengths: Floats, to_a_bar: Flags) -> Floats:
         heights = (self.boxes[:, 3] - self.boxes[:, 1])[self.block_of_node][pairs].max(axis=1, initial=0)
         owners = self.parent[[first for first, _ in self.chip.floorplan.link_siblings]]
-        aside = (_covering(pairs, owners, spans, lengths) & ~to_a_bar) * heights * -0.8
+        aside: Floats = (_covering(pairs, owners, spans, lengths) & ~to_a_bar) * heights * -0.8
         by_ends: dict[tuple[int, int], list[int]] = defaultdict(list)
         for link, (low, high) in enumerate(pairs.tolist()):
             by_ends[low, high].append(link)

@@ -23,9 +23,9 @@ _HALF_STEP = math.sqrt(2)
 
 
 def series_colours(theme: Theme) -> dict[Series, str]:
-    """The formula and measured tables have the colours that they have in the other panels."""
-    sources = theme.sources
-    return {"formula": theme.ghost, "simulated": theme.accent, "table": sources["silicon"], "log": sources["estimated"]}
+    """Each has the colour that it has in the other panels."""
+    table = theme.sources["silicon"]
+    return {"formula": theme.ghost, "simulated": theme.simulated, "table": table, "log": theme.measured}
 
 
 class _SizeAxis(Axis):
@@ -92,8 +92,8 @@ class CurvePlot(Plot):
         self.draw_grid(frame)
         self._draw_stretches(frame)
         if self.marked_bytes is not None:
-            x = frame.x.pixel(self.marked_bytes)
-            frame.fill(x - 5, self._band_px, x + 5, frame.height - 1, translucent(self.theme.accent, 0.16))
+            at_px = frame.x.pixel(self.marked_bytes)
+            frame.fill(at_px - 5, self._band_px, at_px + 5, frame.height - 1, translucent(self.theme.accent, 0.16))
         for series, colour in series_colours(self.theme).items():
             sizes_bytes, values = self.curve(series)
             x, y = frame.x.pixels(sizes_bytes), frame.y.pixels(values)
@@ -105,10 +105,10 @@ class CurvePlot(Plot):
             elif series == "simulated":
                 _draw_line(frame, x, y, QColor(colour), 1.8)
             elif series == "table":
-                frame.dots(x, y, 8.5, colour)
-                frame.dots(x, y, 5, self.theme.panel)
+                frame.dots(x, y, 10, colour)
+                frame.dots(x, y, 7, self.theme.panel)
             else:
-                frame.dots(x, y, 5.5, colour)
+                frame.diamonds(x, y, 6, colour, self.theme.panel)
 
     def tip_at(self, point: QPointF) -> str:
         nearest = self._nearest(point)

@@ -120,7 +120,7 @@ class CollectivesPanel(QWidget):
         self.bus_header.set_text("Bus bandwidth", peaks(points))
         drawn = [series for series in SERIES_MEANINGS if any(series in point.times_ns for point in points)]
         legend = self.time_header.legend
-        legend.set_entries([(series, series_colours(theme)[series]) for series in drawn])
+        legend.set_entries([(series, series_colours(theme)[series]) for series in drawn], diamond=theme.measured)
         legend.setToolTip(wrapped_tip("Series", *(f"{name}: {SERIES_MEANINGS[name]}" for name in drawn)))
 
     def _lay_out(self) -> None:
