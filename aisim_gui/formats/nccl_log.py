@@ -101,7 +101,9 @@ def _rows(source: Source, lines: list[str]) -> list[tuple[int, re.Match[str]]]:
         elif start := _STARTED_ROW.search(text):
             if "NCCL" in text:
                 broken = start[0]
-            elif any(_ROW.search(later) for later in lines[number:]):  # else the run was cut short here
+            elif not any(map(_ROW.search, lines[number:])):
+                break  # the run was cut short here
+            else:
                 cause = f"expected time, algbw and busbw, found {quoted(text[start.end() :].strip())}"
                 raise source.error(number, cause, "time")
     if not rows:

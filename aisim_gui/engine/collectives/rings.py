@@ -25,8 +25,10 @@ _Lanes = dict[int, dict[int, int]]  # node -> neighbour -> how many more rings t
 def rings_of(team: Team) -> list[Ring]:
     """Orders of the ranks, one for each channel. The order given is kept unless another is faster."""
     given = list(range(len(team.nodes)))
+    layouts, nodes = list(_layouts(team, given)), team.nodes
+    team.find_routes((nodes[a], nodes[b]) for rings in layouts for ring in rings for a, b in _lap(ring))
     best, (best_ns, best_ticks) = [given], _cost(team, [given])
-    for rings in _layouts(team, given):
+    for rings in layouts:
         byte_ns, head_ticks = _cost(team, rings)
         margin = _WORTHWHILE if len(rings) > len(best) else 1.0
         if (byte_ns * margin, len(rings), head_ticks) < (best_ns, len(best), best_ticks):
@@ -107,7 +109,8 @@ class _CycleSearch:
         for attempt in range(_SEARCH_TRIES):
             if len(best) >= wanted or self._work_left <= 0:
                 break
-            free, found = {stop: dict(ends) for stop, ends in lanes.items()}, []
+            free = {stop: dict(ends) for stop, ends in lanes.items()}
+            found: list[list[int]] = []
             while len(found) < wanted and (cycle := self._cycle(free, shuffled=attempt > 0)):
                 # Taking both directions at once keeps the rest symmetric, which is far easier to complete.
                 two_way = all(start in free[end] for start, end in _lap(cycle))
