@@ -3,7 +3,6 @@
 import csv
 import itertools
 import math
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
+import pyqtgraph as pg
+from layout import figure, label_axes, markdown_table
 
 from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
@@ -156,11 +157,6 @@ def _barrier_error(sample: Sample) -> float:
     return fmean(_barrier_errors(sample))
 
 
-def _table(*rows: Sequence[object]) -> str:
-    lines = ["| " + " | ".join(map(str, row)) + " |" for row in rows]
-    return "\n".join((lines[0], "|" + "---|" * len(rows[0]), *lines[1:]))
-
-
 def _mean_and_worst(errors: Iterable[float]) -> str:
     values = list(errors)
     return f"{fmean(values):.2f}% ({max(values):.1f}%)"
@@ -173,7 +169,7 @@ def _headline(samples: list[Sample]) -> str:
 
     pooled = [error for sample in samples for error in _barrier_errors(sample)]
     peer = _mean_and_worst(map(_peer_error, samples))
-    table = _table(
+    table = markdown_table(
         ["mean absolute error (worst)", "aisim", "target", "tt-npe"],
         row("Total cycles, at recorded issue times", list(map(_recorded_error, samples)), RECORDED_TARGET, peer),
         row("Total cycles, in closed loop", list(map(_closed_error, samples)), CLOSED_TARGET),
@@ -198,7 +194,7 @@ def _by_family(samples: list[Sample]) -> str:
         members = [sample for sample in samples if sample.family == family]
         scores: tuple[Callable[[Sample], float], ...] = (_recorded_error, _peer_error, _closed_error, _barrier_error)
         rows.append([family, len(members), *(_mean_and_worst(map(score, members)) for score in scores)])
-    return _table(["family", "traces", "recorded times", "tt-npe", "closed loop", "one barrier"], *rows)
+    return markdown_table(["family", "traces", "recorded times", "tt-npe", "closed loop", "one barrier"], *rows)
 
 
 def _held_out(samples: list[Sample], group_of: Callable[[Sample], object]) -> dict[Sample, Constants]:
@@ -232,7 +228,7 @@ def _cross_validation(samples: list[Sample]) -> str:
         "Traces with the same grid of readers": readers,
         "Traces with the same grid of sources (from DRAM: first side of the readers' grid)": sources,
     }
-    table = _table(
+    table = markdown_table(
         ["held out", "folds", "recorded times", "closed loop", "values chosen (traces)"],
         *(row(title, len(set(map(key, samples))), _held_out(samples, key)) for title, key in groupings.items()),
         row("Nothing is fitted: neither limit", "", dict.fromkeys(samples, Constants(NO_LIMIT, NO_LIMIT))),
@@ -290,28 +286,20 @@ def _weaknesses(samples: list[Sample]) -> str:
 
 
 def _plot(samples: list[Sample], path: Path) -> None:
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    import pyqtgraph as pg
+    with figure(path, (1200, 520)) as view:
+        _draw(samples, view.addPlot(), view.addPlot())
 
-    application = pg.mkQApp()
-    view = pg.GraphicsLayoutWidget(size=(1200, 520))
-    view.setBackground("w")
-    cycles, errors = view.addPlot(), view.addPlot()
+
+def _draw(samples: list[Sample], cycles: pg.PlotItem, errors: pg.PlotItem) -> None:
     measured = np.array([sample.measured_cycles for sample in samples])
     span = np.array([0.85 * measured.min(), 1.15 * measured.max()])
     ticks = [[(math.log10(value), f"{value:,}") for value in (2000, 5000, 10_000, 20_000, 50_000)], []]
     for plot, title, exact in ((cycles, "predicted cycles", span), (errors, "error, %", [0, 0])):
-        for side, label in (("bottom", "measured cycles"), ("left", title)):
-            axis = plot.getAxis(side)
-            axis.enableAutoSIPrefix(False)
-            axis.setPen("#888")
-            axis.setTextPen("#222")
-            axis.setLabel(label)
-            if "cycles" in label:
-                axis.setTicks(ticks)
+        label_axes(plot, "measured cycles", title)
+        plot.getAxis("bottom").setTicks(ticks)
         plot.setLogMode(x=True, y=plot is cycles)
-        plot.hideButtons()
         plot.plot(span, exact, pen=pg.mkPen("#999"))
+    cycles.getAxis("left").setTicks(ticks)
     cycles.getAxis("left").setWidth(70)
     cycles.addLegend(labelTextColor="#222", offset=(20, 10))
     for name, symbol, colour, predicted in (
@@ -329,10 +317,3 @@ def _plot(samples: list[Sample], path: Path) -> None:
         style["symbolSize"] = 7 if symbol == "o" else 11
         cycles.plot(measured, predicted, name=name, **style)
         errors.plot(measured, 100 * (np.array(predicted) / measured - 1), **style)
-    view.show()
-    application.processEvents()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    saved = view.grab().save(str(path))
-    view.close()
-    if not saved:
-        raise OSError(f"{path} cannot be written")
