@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from aisim_gui.engine.trace import Flags, Floats, Ints, Trace
+from aisim_gui.engine.trace import Trace
+from aisim_gui.spec.columns import Flags, Floats, Ints
 
 
 def barrier_flags(trace: Trace) -> Flags:

@@ -6,8 +6,9 @@ import numpy as np
 
 from aisim_gui.analysis.segments import Phase, Segments, narrowest_rows
 from aisim_gui.analysis.summary import waiting_by_place_ns
-from aisim_gui.engine.trace import Cause, Floats, Ints, Trace
+from aisim_gui.engine.trace import Cause, Trace
 from aisim_gui.fabric.graph import Fabric
+from aisim_gui.spec.columns import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ import numpy as np
 from aisim_gui.analysis.occupancy import flows_of
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import NO_CAUSE, Phase, Segments
-from aisim_gui.engine.trace import Flags, Floats, Ints, Trace
+from aisim_gui.engine.trace import Trace
+from aisim_gui.spec.columns import Flags, Floats, Ints
 
 # A launch that is unfolded is (its id, ""), and one of its PEs is (its id, the PE's name).
 Fold = tuple[str, str]

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from aisim_gui.analysis.barriers import issuers, spans_ns
-from aisim_gui.engine.trace import Flags, Floats, Ints, Trace
+from aisim_gui.engine.trace import Trace
+from aisim_gui.spec.columns import Flags, Floats, Ints
 
 _MOST_TRACKS = 3
 _BINS_EACH_SIDE = 10

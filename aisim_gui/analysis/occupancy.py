@@ -7,7 +7,7 @@ import numpy as np
 from aisim_gui.analysis.hot_spots import under_way
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase, route_rows
-from aisim_gui.engine.trace import Floats, Ints
+from aisim_gui.spec.columns import Floats, Ints
 
 
 @dataclass(frozen=True)

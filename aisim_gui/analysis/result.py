@@ -10,8 +10,9 @@ from aisim_gui.analysis.hot_spots import HotSpots, hot_spots_of
 from aisim_gui.analysis.measured import Measurements, measurements_of
 from aisim_gui.analysis.segments import Segments, route_rows, segments_of
 from aisim_gui.analysis.summary import slowdowns
-from aisim_gui.engine.trace import Flags, Floats, Ints, Trace
+from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
+from aisim_gui.spec.columns import Flags, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

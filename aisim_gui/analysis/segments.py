@@ -5,8 +5,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from aisim_gui.engine.trace import Cause, Flags, Floats, Ints, Trace
+from aisim_gui.engine.trace import Cause, Trace
 from aisim_gui.fabric.graph import Fabric
+from aisim_gui.spec.columns import Flags, Floats, Ints
 
 
 class Phase(IntEnum):

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aisim_gui.engine.trace import Flags, Floats, Ints, Trace
+from aisim_gui.engine.trace import Trace
+from aisim_gui.spec.columns import Flags, Floats, Ints
 
 # A ratio this close to 1 is the rounding of floats.
 _ON_FORMULA = 1 + 1e-9

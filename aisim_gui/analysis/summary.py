@@ -3,8 +3,9 @@
 import numpy as np
 
 from aisim_gui.analysis.measured import format_error, measurements_of
-from aisim_gui.engine.trace import Floats, Trace
+from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
+from aisim_gui.spec.columns import Floats
 from aisim_gui.spec.units import counted, format_time
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
-from aisim_gui.engine.trace import Cause, Floats
+from aisim_gui.engine.trace import Cause
+from aisim_gui.spec.columns import Floats
 
 
 class Stage(Enum):

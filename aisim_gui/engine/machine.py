@@ -101,13 +101,14 @@ class Machine:
         strand.pe_exec_ns = max(strand.pe_exec_ns, *(branch.pe_exec_ns for branch in branches))
 
     def _on_schedule(self, schedule: Schedule, strand: Strand) -> Activity:
-        if not schedule.steps:
+        steps, afters = schedule.tasks()
+        if not steps:
             return
-        followers: list[list[int]] = [[] for _ in schedule.steps]
-        for position, after in enumerate(schedule.after):
+        followers: list[list[int]] = [[] for _ in steps]
+        for position, after in enumerate(afters):
             for earlier in after:
                 followers[earlier].append(position)
-        unfinished, all_done = [len(after) for after in schedule.after], self.clock.event()
+        unfinished, all_done = [len(after) for after in afters], self.clock.event()
         # Each step has a strand of its own, and the step that held it up. The critical path is read back at the end.
         ended: dict[int, tuple[Strand, int | None]] = {}
 
@@ -115,18 +116,18 @@ class Machine:
             return ended[position][0].lateness()
 
         def carry_out(position: int) -> Activity:
-            held_by = max(schedule.after[position], key=lateness, default=None)
+            held_by = max(afters[position], key=lateness, default=None)
             own = Strand(strand.order, strand.now_ns if held_by is None else ended[held_by][0].now_ns, strand.pe)
-            yield from self.perform(schedule.steps[position], own)
+            yield from self.perform(steps[position], own)
             ended[position] = own, held_by
             for follower in followers[position]:
                 unfinished[follower] -= 1
                 if not unfinished[follower]:
                     self.clock.process(carry_out(follower))
-            if len(ended) == len(schedule.steps):
+            if len(ended) == len(steps):
                 all_done.succeed()
 
-        for position, after in enumerate(schedule.after):
+        for position, after in enumerate(afters):
             if not after:
                 self.clock.process(carry_out(position))
         yield all_done

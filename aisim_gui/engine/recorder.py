@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from aisim_gui.engine.sharing import MaxMinSharing
-from aisim_gui.engine.trace import Barriers, Cause, Delays, Legs, Loads, Routes, Trace, Transactions, Waits
+from aisim_gui.engine.trace import Barriers, Cause, Delays, Legs, Loads, Trace, Transactions, Waits
+from aisim_gui.fabric.route_table import Routes
 from aisim_gui.fabric.routing import Route
 
 # (position in the route, cause, place, ns)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from aisim_gui.fabric.routing import Route
+from aisim_gui.spec.columns import Ints
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,12 +50,23 @@ class Parallel:
     steps: tuple["Step", ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Schedule:
-    """Steps that each start once those at the positions in its `after` have ended. Those come earlier in the list."""
+    """Many tasks, of few kinds. Task t carries out `steps[step_of[t]]`, or with -1 only waits for others.
+
+    Task `later[i]` starts once task `earlier[i]` has ended, which comes before it in the list.
+    """
 
     steps: tuple["Step", ...]
-    after: tuple[tuple[int, ...], ...]
+    step_of: Ints
+    earlier: Ints
+    later: Ints
+
+    def tasks(self) -> tuple[list["Step"], list[list[int]]]:
+        after: list[list[int]] = [[] for _ in self.step_of]
+        for earlier, later in zip(self.earlier.tolist(), self.later.tolist(), strict=True):
+            after[later].append(earlier)
+        return [Series(()) if step < 0 else self.steps[step] for step in self.step_of.tolist()], after
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +117,7 @@ def zero_load_ns(step: Step, head_ns: list[float]) -> float:
             return max((zero_load_ns(inner, head_ns) for inner in step.steps), default=0.0)
         case Schedule():
             ends_ns: list[float] = []
-            for inner, after in zip(step.steps, step.after, strict=True):
+            for inner, after in zip(*step.tasks(), strict=True):
                 ends_ns.append(max((ends_ns[earlier] for earlier in after), default=0.0) + zero_load_ns(inner, head_ns))
             return max(ends_ns, default=0.0)
         case _:

@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
+from aisim_gui.fabric.route_table import Routes
+from aisim_gui.spec.columns import Flags, Floats, Ints
 
 
 class Cause(IntEnum):
@@ -92,17 +90,6 @@ class Delays:
     cause: Ints
     place: Ints
     wait_ns: Floats
-
-
-@dataclass(frozen=True)
-class Routes:
-    """Route r is places[offsets[r]:offsets[r + 1]]: node, link, node, ..."""
-
-    offsets: Ints
-    places: Ints
-
-    def __getitem__(self, route: int) -> Ints:
-        return self.places[self.offsets[route] : self.offsets[route + 1]] if route >= 0 else self.places[:0]
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,17 @@ import hashlib
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import networkx as nx
+import numpy as np
 
 from aisim_gui.fabric.graph import Fabric, ticks
+from aisim_gui.fabric.route_table import Routes
 from aisim_gui.fabric.searching import END, Choices, Search
+from aisim_gui.spec.columns import Ints
 
 MAX_SPRAYED_ROUTES = 16
 
@@ -58,6 +62,17 @@ class Router:
         if (src, dst) not in self._routes:
             self._routes[src, dst] = self._along(self._widest(src, self._choices(src, dst)))
         return self._routes[src, dst]
+
+    def route_table(self, sources: Ints, targets: Ints) -> tuple[Routes, Ints]:
+        """As `route`, for many pairs: the distinct routes, and each pair's number among them, or -1 if it has none."""
+        pairs = list(zip(sources.tolist(), targets.tolist(), strict=True))
+        numbers: dict[tuple[int, int], int] = {}
+        found = []
+        for pair in sorted(set(pairs)):
+            with suppress(NoRouteError):
+                found.append(self.route(*pair).places)
+                numbers[pair] = len(numbers)
+        return Routes.of(found), np.array([numbers.get(pair, -1) for pair in pairs], dtype=np.int64)
 
     def routes(self, src: int, dst: int, flow: str) -> list[Route]:
         """The route of a payload or, if the topology sprays, the routes that share it. `flow` is what is hashed."""

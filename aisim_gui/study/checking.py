@@ -10,6 +10,7 @@ from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import Router
 from aisim_gui.formats.traces import DEFAULT_CHIP
 from aisim_gui.spec.bundled import bundled
+from aisim_gui.spec.calibration import load_calibration
 from aisim_gui.spec.errors import InputError, Problem, Problems
 from aisim_gui.spec.generators import Generator, Traffic
 from aisim_gui.spec.model_config import read_model_config
@@ -84,6 +85,8 @@ def _read(file: _File, gpus: int | None, assume: Corrections | None) -> None:
         file.summary = f"an nccl-tests log of {log.collective} on {counted(log.ranks, 'rank')}, at {sizes}"
     elif found.document and found.kind == "operators":
         file.summary = counted(len(read_operator_list(found.document)), "operator")
+    elif found.kind == "calibration":
+        file.summary = f"a calibration of {counted(len(load_calibration(found.path)), 'row')}"
     elif found.document and found.kind == "model":
         file.summary = f"the model {read_model_config(found.document).name}"
 

@@ -19,7 +19,7 @@ from aisim_gui.spec.topology_file import read_topology
 from aisim_gui.spec.workload import Workload, read_workload
 from aisim_gui.spec.workload_files import TABLE_SUFFIXES, load_workload
 
-FileKind = Literal["topology", "system", "workload", "operators", "model", "log"]
+FileKind = Literal["topology", "system", "workload", "operators", "model", "log", "calibration"]
 Corrections = Mapping[str, str]
 
 CHIP_KINDS = ("topology", "system")
@@ -29,6 +29,7 @@ _TELLING_KEYS: dict[FileKind, tuple[str, ...]] = {
     "operators": ("operators",),
     "system": ("data_dir", "gpu"),
     "model": ("architectures", "model_type", "hidden_size"),
+    "calibration": ("collectives",),
 }
 
 

@@ -100,6 +100,9 @@ class Session:
             opened.append((found.kind, found.path))
             if found.kind == "workload":
                 traffic = found
+            elif found.kind == "calibration":
+                cause = "is a calibration; put it in a folder called calibration beside its system, under the same name"
+                raise InputError(Problem(str(found.path), 0, "", cause))
             elif found.kind in CHIP_KINDS:
                 chip = Chip(with_overrides(found.topology(gpus), overrides), found, gpus)
         if traffic is not None:

@@ -15,6 +15,7 @@ from aisim_gui.spec.calibration import calibration_beside, load_calibration
 from aisim_gui.spec.overrides import with_overrides
 from aisim_gui.spec.system import load_system
 from aisim_gui.study.calibrating import LARGE_BYTES, calibrate, relative_errors
+from aisim_gui.study.checking import check_files
 from aisim_gui.study.collective_curves import bus_bandwidth_gbs, curves, table_sweeps
 from aisim_gui.study.loading import load_topology
 
@@ -175,3 +176,14 @@ def test_bus_bandwidth():
     assert bus_bandwidth_gbs("all_reduce", 4, 1000, 10) == 150
     assert bus_bandwidth_gbs("alltoall", 4, 1000, 10) == 75
     assert bus_bandwidth_gbs("broadcast", 4, 1000, 10) == 100
+
+
+def test_check_knows_a_calibration_file(tmp_path):
+    row = "{type: all_reduce, ranks: 8, algorithm: ring, usable_bw_gbs: %s, step_latency_ns: 9, route_bw_gbs: 3, "
+    row += "route_latency_ns: 1, steps: 14}"
+    good, bad = tmp_path / "good.yaml", tmp_path / "bad.yaml"
+    good.write_text(f"collectives:\n  - {row % 2}\n")
+    bad.write_text(f"collectives:\n  - {row % 0}\n")
+    passed, (problem,) = check_files([str(good), str(bad)])
+    assert passed == {str(good): "a calibration of 1 row"}
+    assert (problem.line, problem.key) == (2, "collectives[0].usable_bw_gbs")

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from aisim_gui.engine import transfers
 from aisim_gui.engine.collectives.choosing import Choice
 from aisim_gui.engine.steps import OnChannel, OnPe, Schedule, Send, Series, Step
@@ -21,7 +23,9 @@ class _Steps:
         return self._append(step, after)
 
     def schedule(self) -> Schedule:
-        return Schedule(tuple(self._steps), tuple(self._after))
+        edges = [(earlier, later) for later, after in enumerate(self._after) for earlier in after]
+        earlier, later = np.array(edges, dtype=np.int64).reshape(-1, 2).T
+        return Schedule(tuple(self._steps), np.arange(len(self._steps)), earlier, later)
 
     def _append(self, step: Step, after: tuple[int, ...]) -> int:
         self._steps.append(step)

@@ -7,7 +7,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter, QPixmap
 
-from aisim_gui.engine.trace import Floats
+from aisim_gui.spec.columns import Floats
 from aisim_gui.ui.canvas.painting import FloorplanPainter
 from aisim_gui.ui.canvas.scene import Camera, Scene, Sight
 from aisim_gui.ui.theme import Theme

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
 
-from aisim_gui.engine.trace import Floats, Ints
+from aisim_gui.spec.columns import Floats, Ints
 from aisim_gui.ui.canvas.scene import Scene, Sight
 from aisim_gui.ui.styling import ui_font
 from aisim_gui.ui.theme import FAMILY_OF_KIND, Theme, blended

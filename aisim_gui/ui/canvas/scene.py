@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aisim_gui.engine.trace import Flags, Floats, Ints
 from aisim_gui.fabric.floorplan import ROOT
+from aisim_gui.spec.columns import Flags, Floats, Ints
 from aisim_gui.study.chip import Chip
 
 # A group opens once its typical child would be this many pixels across its narrower side.

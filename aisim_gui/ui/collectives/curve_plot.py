@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
-from aisim_gui.engine.trace import Floats
+from aisim_gui.spec.columns import Floats
 from aisim_gui.spec.units import format_bytes
 from aisim_gui.study.collective_study import Point, Series
 from aisim_gui.ui.collectives.wording import point_tip, spoken

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF
 
 from aisim_gui.analysis.measured import Comparison, CoreLanes, Measurements, core_lanes, format_error
 from aisim_gui.analysis.result import Result
-from aisim_gui.engine.trace import Flags, Floats, Ints
+from aisim_gui.spec.columns import Flags, Floats, Ints
 from aisim_gui.spec.units import format_time
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.plots.focus import Focus, chosen_end_and_core, lit_ends

@@ -6,8 +6,8 @@ import numpy as np
 
 from aisim_gui.analysis.measured import Measurements
 from aisim_gui.analysis.result import Result
-from aisim_gui.engine.trace import Flags
 from aisim_gui.fabric.graph import Fabric
+from aisim_gui.spec.columns import Flags
 from aisim_gui.study.selection import Selection
 
 

@@ -9,7 +9,7 @@ from pyqtgraph.Qt.internals import PrimitiveArray
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from aisim_gui.engine.trace import Floats
+from aisim_gui.spec.columns import Floats
 
 Colour = str | QColor
 Span = tuple[float, float]

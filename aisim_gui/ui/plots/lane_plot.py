@@ -10,8 +10,8 @@ from aisim_gui.analysis.measured import format_error
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
 from aisim_gui.analysis.slowdown import delayed
-from aisim_gui.engine.trace import Flags, Floats, Ints
 from aisim_gui.spec.collectives import COLLECTIVE_TYPES
+from aisim_gui.spec.columns import Flags, Floats, Ints
 from aisim_gui.spec.units import format_time
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.plots.frame import Frame, Span

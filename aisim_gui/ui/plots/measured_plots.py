@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF
 
 from aisim_gui.analysis.measured import Comparison, ErrorBins, Measurements, error_bins, format_error
 from aisim_gui.analysis.result import Result
-from aisim_gui.engine.trace import Flags, Floats
+from aisim_gui.spec.columns import Flags, Floats
 from aisim_gui.spec.units import counted, significant
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.plots.axes import Axis, TimeAxis

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
 
 from aisim_gui.analysis.occupancy import means_between, peaks_between, value_at
-from aisim_gui.engine.trace import Floats
+from aisim_gui.spec.columns import Floats
 from aisim_gui.spec.units import format_time
 from aisim_gui.ui.plots.axes import Axis, TimeAxis
 from aisim_gui.ui.plots.frame import Frame, Span, translucent

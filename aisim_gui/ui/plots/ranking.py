@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
-from aisim_gui.engine.trace import Flags
+from aisim_gui.spec.columns import Flags
 from aisim_gui.spec.units import format_time
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.plots.axes import TimeAxis

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
 from aisim_gui.analysis.slowdown import Distribution, delayed, distribution_of, spans_decades
-from aisim_gui.engine.trace import Floats
+from aisim_gui.spec.columns import Floats
 from aisim_gui.spec.units import counted
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.plots.axes import Axis, TimeAxis

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QStackedWidget
 
 from aisim_gui.analysis.lanes import Fold, LaneKind, resource_lanes, transaction_lanes
 from aisim_gui.analysis.result import Result
-from aisim_gui.engine.trace import Flags
+from aisim_gui.spec.columns import Flags
 from aisim_gui.spec.units import counted
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.panel import ResultPanel

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
 from aisim_gui.analysis.waterfall import Stage, Step, folded, steps_of, time_by_phase_ns
-from aisim_gui.engine.trace import Floats
+from aisim_gui.spec.columns import Floats
 from aisim_gui.spec.units import counted, format_time
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.plots.axes import TimeAxis
