@@ -16,13 +16,16 @@ install_system_packages() {
   fi
   local packages=("$@") as_root=()
   command -v python3 >/dev/null && python3 -c 'import ensurepip' 2>/dev/null || packages+=(python3-venv)
+  command -v cc >/dev/null || packages+=(gcc libc6-dev)
+  python3 -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null ||
+    packages+=(python3-dev)
   # A dry run also knows the packages that a newer release has renamed.
   if plan=$(apt-get install --simulate --no-upgrade --no-install-recommends "${packages[@]}" 2>/dev/null) &&
     [[ $plan != *$'\nInst '* ]]; then
     return
   fi
   [[ $(id -u) == 0 ]] || as_root=(sudo)
-  echo "Installing Qt's system libraries" >&2
+  echo "Installing Qt's system libraries and a C compiler" >&2
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-upgrade --no-install-recommends "${packages[@]}" >/dev/null
@@ -31,7 +34,8 @@ install_system_packages() {
 # The argument is the extras to install with the project: "" or "[dev]".
 install_project() {
   local stamp="$root/.venv/installed$1" wanted
-  wanted=$(cat "$root/pyproject.toml" "$root/packaging/constraints.txt" | cksum)
+  local kernel_types=("$root"/aisim_gui/*/*.pxd)
+  wanted=$(cat "$root"/{pyproject.toml,packaging/constraints.txt} "${kernel_types[@]}" "${kernel_types[@]/%.pxd/.py}" | cksum)
   if [[ ! -f $stamp || $(<"$stamp") != "$wanted" ]]; then
     echo "Installing aisim and its Python packages into .venv" >&2
     python3 -c 'import sys; sys.exit(sys.version_info < (3, 11) and "aisim needs Python 3.11 or newer")'

@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 
 from aisim_gui import __version__
 from aisim_gui.cli import calibrate_command, operator_commands, topology_commands, window_commands
+from aisim_gui.compiling import kernel_note
 from aisim_gui.spec.bundled import locate
 from aisim_gui.spec.errors import InputError
 
@@ -23,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         description="Explore the topology and latency of an AI chip. With no command, opens the window on the files.",
         epilog="A topology, system, workload or model is a path or a bundled name; `aisim list` shows the names.",
     )
-    parser.add_argument("--version", action="version", version=f"aisim {__version__}")
+    parser.add_argument("--version", action="version", version=f"aisim {__version__}, {kernel_note()}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="aisim", required=True)
     for module in (window_commands, topology_commands, operator_commands, calibrate_command):
         module.add_commands(commands)

@@ -1,0 +1,68 @@
+"""A priority queue whose items know their place in it, so that they can be moved. Part of the kernel."""
+
+from typing import Any
+
+
+class Ranked:
+    """Ordered by `key`, then `order`. It stands in at most one heap at a time, at `slot`, which is otherwise -1."""
+
+    key: float
+    order: int
+    slot: int
+
+
+class Heap:
+    def __init__(self) -> None:
+        self.items: list[Any] = []
+
+    def put(self, item: Ranked, key: float) -> None:
+        """Add an item, or move one that is here already."""
+        item.key = key
+        if item.slot < 0:
+            item.slot = len(self.items)
+            self.items.append(item)
+        self._settle(item, item.slot)
+
+    def least_key(self) -> float:
+        if not self.items:
+            return _NEVER
+        first: Ranked = self.items[0]
+        return first.key
+
+    def pop(self) -> Any:
+        first: Ranked = self.items[0]
+        last: Ranked = self.items.pop()
+        if last is not first:
+            self._settle(last, 0)
+        first.slot = -1
+        return first
+
+    def _settle(self, item: Ranked, slot: int) -> None:
+        items = self.items
+        while slot > 0:
+            above = (slot - 1) >> 1
+            other = items[above]
+            if not _precedes(item, other):
+                break
+            items[slot] = other
+            other.slot = slot
+            slot = above
+        while 2 * slot + 1 < len(items):
+            below = 2 * slot + 1
+            if below + 1 < len(items) and _precedes(items[below + 1], items[below]):
+                below += 1
+            other = items[below]
+            if not _precedes(other, item):
+                break
+            items[slot] = other
+            other.slot = slot
+            slot = below
+        items[slot] = item
+        item.slot = slot
+
+
+_NEVER = float("inf")
+
+
+def _precedes(first: Ranked, second: Ranked) -> bool:
+    return first.key < second.key or (first.key == second.key and first.order < second.order)
