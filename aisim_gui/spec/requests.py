@@ -10,7 +10,7 @@ from aisim_gui.spec.compute import ComputeType
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import Problems, quoted, suggestion
 from aisim_gui.spec.operators import Operator, read_operator
-from aisim_gui.spec.units import Address, Bytes, Nanoseconds, Number, PacketBytes
+from aisim_gui.spec.units import Address, Bytes, Count, Nanoseconds, Number, PacketBytes
 from aisim_gui.spec.validation import Name, Spec, record_in, validate
 
 Ids = Annotated[
@@ -165,6 +165,7 @@ class Collective(Scheduled):
     nbytes: Bytes
     ranks: Ids | None = None
     algorithm: AlgorithmOrAuto = "auto"
+    channels: Count | None = None
     root: Name | None = None
     calibrated: bool = True
 

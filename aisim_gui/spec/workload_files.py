@@ -17,7 +17,7 @@ from aisim_gui.spec.workload import Entry, Workload, read_entries, read_workload
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _COLUMNS = ("id", "type", "src", "dst", "nbytes", "at_ns", "after", "src_pa", "dst_pa")
 _ALL_COLUMNS = tuple(
-    dict.fromkeys((*_COLUMNS, *Generator.model_fields, "node", "ranks", "algorithm", "root", "calibrated"))
+    dict.fromkeys((*_COLUMNS, *Generator.model_fields, "node", "ranks", "algorithm", "channels", "root", "calibrated"))
 )
 # Passed over. Any other unknown column may be a misspelt one, whose figures must not be dropped unseen.
 _REMARK_COLUMN = re.compile(r"(note|comment|remark|description)s?")
