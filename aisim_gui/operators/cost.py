@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeVar, get_args
 
+from aisim_gui.operators.evidence import Band, Row, band_of_sum
+
 Source = Literal["silicon", "empirical", "sol", "estimated", "mixed"]
 SOURCES: tuple[Source, ...] = get_args(Source)
 # From the nearest to a measurement to the farthest.
@@ -48,7 +50,10 @@ class CommFallback:
 
 @dataclass(frozen=True, slots=True)
 class Cost:
-    """A time with its origin. `energy_wms` is 0.0 where no power was measured; `notes` explain `basis`."""
+    """A time with its origin. `energy_wms` is 0.0 where no power was measured; `notes` explain `basis`.
+
+    `rows` are those of one lookup, with points along the table's `axes`. `band` is None where the error is unknown.
+    """
 
     latency_ms: float
     energy_wms: float = 0.0
@@ -57,6 +62,9 @@ class Cost:
     fallbacks: tuple[CommFallback, ...] = ()
     basis: Basis = "formula"
     notes: tuple[str, ...] = ()
+    band: Band | None = None
+    axes: tuple[str, ...] = ()
+    rows: tuple[Row, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "fallbacks", _distinct(self.fallbacks))
@@ -110,6 +118,7 @@ def _weighted_sum(first: Cost, first_weight: float, second: Cost, second_weight:
         weakest(left.basis, right.basis),
         # A note describes one lookup, so only those that hold for both sides are true of the sum.
         tuple(note for note in left.notes if note in right.notes),
+        band_of_sum((left.latency_ms, left.band), (right.latency_ms, right.band)),
     )
 
 

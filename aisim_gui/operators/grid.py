@@ -8,19 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aisim_gui.operators.cost import Basis, weakest
-
-Point = tuple[int, ...]
+from aisim_gui.operators.evidence import EXACT, Band, Point, Row
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """`power_w` is 0.0 unless every row that was used has one. `raised` says that one was faster than light."""
+    """`power_w` is 0.0 unless every row that was used has one. `raised` says that one was faster than light.
+
+    `band` is None where the table has too few rows to say.
+    """
 
     latency_ms: float
     power_w: float
     basis: Basis
-    rows: tuple[Point, ...]
+    rows: tuple[Row, ...]
     raised: bool = False
+    band: Band | None = None
 
     def at_least(self, sol_ms: float) -> "Reading":
         return replace(self, latency_ms=sol_ms, raised=True) if self.latency_ms < sol_ms else self
@@ -56,13 +59,23 @@ class Grid:
         return float(self.latency_ms[values.searchsorted(min(outer, int(values[-1])))])
 
     def read(self, point: Point, scaling: Scaling) -> Reading:
-        return self._read(point, scaling, 0, 0, len(self.latency_ms)).at_least(scaling.sol_ms(point))
+        reading = self._read(point, scaling, 0, 0, len(self.latency_ms)).at_least(scaling.sol_ms(point))
+        return replace(reading, band=EXACT) if reading.basis == "measured" else reading
+
+    def around(self, point: Point, axis: int) -> tuple[Row, ...]:
+        """The measured line along `axis` that passes nearest to `point`, in order."""
+        others = np.delete(self.axes, axis, axis=0)
+        octaves = np.abs(np.log2((others + 1) / (np.delete(point, axis)[:, None] + 1))).sum(axis=0)
+        line = np.flatnonzero((others == others[:, [octaves.argmin()]]).all(axis=0))
+        return tuple(Row(tuple(self.axes[:, row].tolist()), float(self.latency_ms[row]), 0.0) for row in line)
 
     def _read(self, point: Point, scaling: Scaling, axis: int, start: int, end: int) -> Reading:
         """Rows `start` to `end` are those that match `point` on the axes before `axis`."""
         if axis == len(point):
-            row = Reading(float(self.latency_ms[start]), float(self.power_w[start]), "measured", (point,))
-            return row.at_least(scaling.sol_ms(point))
+            row = Row(point, float(self.latency_ms[start]))
+            return Reading(row.latency_ms, float(self.power_w[start]), "measured", (row,)).at_least(
+                scaling.sol_ms(point)
+            )
         values, wanted = self.axes[axis, start:end], point[axis]
 
         def moved_to(value: int) -> Point:
@@ -91,6 +104,10 @@ def _between(low: Reading, high: Reading, share: float) -> Reading:
         low.latency_ms + share * (high.latency_ms - low.latency_ms),
         low.power_w + share * (high.power_w - low.power_w) if has_power else 0.0,
         weakest("interpolated", low.basis, high.basis),
-        low.rows + high.rows,
+        tuple(
+            replace(row, weight=row.weight * weight)
+            for side, weight in ((low, 1 - share), (high, share))
+            for row in side.rows
+        ),
         low.raised or high.raised,
     )

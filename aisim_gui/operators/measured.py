@@ -7,8 +7,9 @@ from typing import Any
 
 from aisim_gui.operators.catalog import COLLECTIVES_TABLE, TableFile, find_tables
 from aisim_gui.operators.cost import Cost
+from aisim_gui.operators.evidence import Point, Row
 from aisim_gui.operators.formulas import MS_PER_S, compute_level, speed_of_light
-from aisim_gui.operators.grid import Grid, Point, Reading
+from aisim_gui.operators.grid import Grid, Reading
 from aisim_gui.operators.tables import LAYOUTS, ONE_PER_HEAD, SliceKey, Table, load_table
 from aisim_gui.spec.operators import ContextAttention, CustomAllReduce, Nccl, Operator
 from aisim_gui.spec.system import System
@@ -34,7 +35,13 @@ class Measurements:
         reading = _Lookup(self._system, operator, grid).reading()
         notes = _notes(self.files[operator.op], operator, reading)
         energy_wms = reading.power_w * reading.latency_ms
-        return Cost(reading.latency_ms, energy_wms, "silicon", basis=reading.basis, notes=notes)
+        cost = Cost(reading.latency_ms, energy_wms, "silicon", basis=reading.basis, notes=notes)
+        return replace(cost, band=reading.band, axes=tuple(LAYOUTS[operator.op].axes), rows=reading.rows)
+
+    def around(self, operator: Operator) -> dict[str, tuple[Row, ...]]:
+        grid, axes = self._table(operator).get(_slice_key(operator)), LAYOUTS[operator.op].axes
+        point = tuple(getattr(operator, axis) for axis in axes)
+        return {name: grid.around(point, axis) for axis, name in enumerate(axes)} if grid else {}
 
     def similar_slice(self, operator: Operator) -> Cost | None:
         """An `empirical` cost, from the efficiency of the most similar slice if there is any."""
@@ -93,12 +100,20 @@ class _Lookup:
     def reading(self) -> Reading:
         operator = self.operator
         if not (isinstance(operator, ContextAttention) and operator.prefix):
-            return self.grid.read(tuple(getattr(operator, axis) for axis in self._axes), self)
+            reading = self.grid.read(tuple(getattr(operator, axis) for axis in self._axes), self)
+            return replace(reading, band=None) if self._leaves_measured_tier() else reading
         # Tables hold no prefixes: this is the new tokens' share of a prefill of the whole length.
         whole = operator.model_copy(update={"seq": operator.prefix + operator.seq, "prefix": 0})
         reading, whole_ms = replace(self, operator=whole).reading(), _sol_ms(self.system, whole)
         latency_ms = self.rescaled_ms(reading.latency_ms, whole_ms, _sol_ms(self.system, operator) / whole_ms)
-        return replace(reading, latency_ms=latency_ms, basis="extrapolated")
+        return replace(reading, latency_ms=latency_ms, basis="extrapolated", band=None)
+
+    def _leaves_measured_tier(self) -> bool:
+        """If so, nothing in the table tells how far off the result is."""
+        if not isinstance(self.operator, CustomAllReduce | Nccl):
+            return False
+        bandwidth = self.system.bandwidth_bytes_per_s
+        return bandwidth(self.operator.gpus) < bandwidth(int(self.grid.axes[0, -1]))
 
     def rescaled_ms(self, latency_ms: float, sol_ms: float, growth: float) -> float:
         """A latency after its work has grown or shrunk. The start-up part of it does neither."""
@@ -164,9 +179,10 @@ def _distance(operator: Operator, donor: Operator) -> tuple[int, int, float]:
 
 
 def _notes(file: TableFile, operator: Operator, reading: Reading) -> tuple[str, ...]:
+    points = [row.point for row in reading.rows]
     spans = (
         f"{axis} {min(values)}" + (f"–{max(values)}" if len(set(values)) > 1 else "")
-        for axis, values in zip(LAYOUTS[operator.op].axes, zip(*reading.rows, strict=True), strict=True)
+        for axis, values in zip(LAYOUTS[operator.op].axes, zip(*points, strict=True), strict=True)
     )
     note = f"{file.backend} {file.version}, {counted(len(reading.rows), 'row')} at {', '.join(spans)}"
     return (note, "raised to the speed of light") if reading.raised else (note,)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 from aisim_gui.operators.cost import BASES, SOURCES, Basis, Cost, SolParts, Source, total
+from aisim_gui.operators.evidence import Row
 from aisim_gui.operators.formulas import rule_of_thumb, speed_of_light
 from aisim_gui.operators.measured import Measurements
 from aisim_gui.operators.tables import LAYOUTS
@@ -35,6 +36,11 @@ class PricedOperator:
             "source": cost.source,
             "basis": cost.basis,
             "notes": list(cost.notes),
+            "band": asdict(cost.band) if cost.band else None,
+            "rows": [
+                dict(zip(cost.axes, row.point, strict=True), latency_ms=row.latency_ms, weight=row.weight)
+                for row in cost.rows
+            ],
             "sol": asdict(cost.sol) if cost.sol else None,
             "fallbacks": [asdict(fallback) for fallback in cost.fallbacks],
         }
@@ -107,6 +113,10 @@ class Pricer:
                 priced.append(PricedOperator(entry.name, entry.operator, entry.count, cost))
         problems.raise_if_any()
         return Breakdown(tuple(priced))
+
+    def measured_around(self, operator: Operator) -> dict[str, tuple[Row, ...]]:
+        """For a plot: axis -> the measured line along it that passes nearest. Empty without the operator's slice."""
+        return self._measurements.around(operator) if operator.op in LAYOUTS else {}
 
     def _from_tables(self, operator: Operator, written: Record | None) -> Cost | None:
         if cost := self._measurements.own_slice(operator):
