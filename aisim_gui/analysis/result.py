@@ -20,6 +20,13 @@ class Result:
     fabric: Fabric
     trace: Trace
 
+    def prepare(self) -> "Result":
+        """Make every analysis now, away from the window's thread. They are kept, and pickled, with the result."""
+        for name, member in vars(Result).items():
+            if isinstance(member, cached_property):
+                getattr(self, name)
+        return self
+
     @cached_property
     def segments(self) -> Segments:
         return segments_of(self.fabric, self.trace)
