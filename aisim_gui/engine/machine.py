@@ -1,266 +1,251 @@
-"""The timing model: carrying out steps on a fabric's channels, slots and bandwidth."""
+"""The timing model: carrying out a program's tasks on a fabric's channels, slots and bandwidth. Part of the kernel."""
 
-import math
-from collections.abc import Generator
-from dataclasses import dataclass, field
 from typing import Any
 
-import simpy
+import numpy as np
 
-from aisim_gui.engine.clock import FIRST, LAST, Clock, Queue
+from aisim_gui.engine.clock import Activity, Clock, Queue
 from aisim_gui.engine.components import Component
-from aisim_gui.engine.recorder import Delay, Recorder
-from aisim_gui.engine.sharing import Flow, MaxMinSharing
-from aisim_gui.engine.steps import Compute, OnChannel, OnPe, Parallel, Schedule, Send, Series, Step, zero_load_ns
+from aisim_gui.engine.filling import Use
+from aisim_gui.engine.program import Program
+from aisim_gui.engine.progression import Progression
+from aisim_gui.engine.sharing import Drain, Sharing
 from aisim_gui.engine.trace import Cause
-from aisim_gui.fabric.graph import Fabric, ticks
-from aisim_gui.fabric.routing import Route
+from aisim_gui.fabric.graph import Fabric
 
-Activity = Generator[simpy.Event, Any, None]
-
-
-@dataclass(slots=True)
-class Strand:
-    """One chain of steps of a transaction. Where chains join, the one that ends last goes on: the critical path."""
-
-    order: int
-    now_ns: float
-    pe: str = ""
-    zero_load_ns: float = 0.0
-    pe_exec_ns: float = 0.0
-    waits: list[tuple[int, float]] = field(default_factory=list)
-    legs: list[tuple[int, Step]] = field(default_factory=list)
-    pending: list[Delay] = field(default_factory=list)  # waits of the leg that is under way
-
-    def lateness(self) -> tuple[int, float]:
-        return ticks(self.now_ns), self.zero_load_ns
-
-    def extend(self, later: "Strand") -> None:
-        self.now_ns = later.now_ns
-        self.zero_load_ns += later.zero_load_ns
-        self.waits += later.waits
-        self.legs += later.legs
-
-
-@dataclass(frozen=True, slots=True)
-class _Itinerary:
-    """A route as the engine travels it: only nodes at which a head can be held up cost an event."""
-
-    stops: tuple[tuple[float, int, int], ...]  # (ns since the last stop, position in the route, node)
-    tail_ns: float
-    limited: tuple[int, ...]
+_NEVER = float("inf")
+# What an activity does next.
+_ASK_CHANNEL, _SET_OUT, _ASK_SLOT, _BE_SERVED, _LEAVE_NODE, _ARRIVE, _DRAIN = 0, 1, 2, 3, 4, 5, 6
+_SHARING = int(Cause.SHARING)
 
 
 class Machine:
-    def __init__(self, fabric: Fabric, components: list[Component]) -> None:
-        self.clock = Clock()
-        self.recorder = Recorder()
-        self.sharing = MaxMinSharing(fabric.bw_gbs)
-        self._fabric = fabric
+    def __init__(self, fabric: Fabric, components: list[Component], program: Program) -> None:
+        self.clock = Clock(self.on_tick)
+        self.sharing = Sharing(fabric.bw_gbs)
+        self.progression = Progression(program, self.clock)
+        self._program = program
         self._components = components
-        self._queues: dict[tuple[Cause, int, tuple[int, ...]], Queue] = {}
-        self._itineraries: dict[tuple[tuple[int, ...], bool], _Itinerary] = {}
-        self._drained: dict[Flow, simpy.Event] = {}
-        self._changed_at_ns: float | None = None
-        self._next_ending: simpy.Event | None = None
-
-    def perform(self, step: Step, strand: Strand) -> Activity:
-        match step:
-            case Send():
-                yield from self._send(step, strand)
-            case OnChannel():
-                channels = self._fabric.nodes[step.node].spec.channels
-                queue = yield from self._queue_for(Cause.CHANNEL, step.node, channels, 0, strand)
-                yield from self.perform(step.step, strand)
-                if queue:
-                    queue.release(strand.now_ns)
-            case Series():
-                for inner in step.steps:
-                    yield from self.perform(inner, strand)
-            case Parallel():
-                yield from self._in_parallel(step.steps, strand)
-            case Schedule():
-                yield from self._on_schedule(step, strand)
-            case Compute():
-                yield from self._compute(step, strand)
-            case OnPe():
-                strand.pe, began_ns = step.pe, strand.now_ns
-                yield from self.perform(step.step, strand)
-                strand.pe, strand.pe_exec_ns = "", strand.now_ns - began_ns
-
-    def _in_parallel(self, steps: tuple[Step, ...], strand: Strand) -> Activity:
-        if len(steps) <= 1:
-            yield from self.perform(Series(steps), strand)
-            return
-        branches = [Strand(strand.order, strand.now_ns, strand.pe) for _ in steps]
-        processes = [
-            self.clock.process(self.perform(step, branch)) for step, branch in zip(steps, branches, strict=True)
+        self._queues: dict[Any, Queue] = {}
+        self._changed_ns = -1.0  # the latest start or end of a drain in this tick
+        self._head_ns: Any = np.array(fabric.head_ns, dtype=np.float64).data
+        self._bw_gbs: Any = np.array(fabric.bw_gbs, dtype=np.float64).data
+        stalls = [type(component).stall_ns is not Component.stall_ns for component in components]
+        # Only a node at which a head can be held up costs an event.
+        stops = [
+            stall or component.node.spec.slots is not None for stall, component in zip(stalls, components, strict=True)
         ]
-        yield self.clock.all_of(processes)
-        strand.extend(max(branches, key=Strand.lateness))
-        strand.pe_exec_ns = max(strand.pe_exec_ns, *(branch.pe_exec_ns for branch in branches))
+        self._stalls: Any = np.array(stalls, dtype=np.intc).data
+        self._stops: Any = np.array(stops, dtype=np.intc).data
+        live = [component.node.spec.live_transfers is not None for component in components]
+        self._limits_live: Any = np.array(live, dtype=np.intc).data
 
-    def _on_schedule(self, schedule: Schedule, strand: Strand) -> Activity:
-        steps, afters = schedule.tasks()
-        if not steps:
+    def bind(self) -> None:
+        """Look at the program again, after it has grown."""
+        self.progression.bind()
+        actions, program = self._program.actions, self._program
+        self._route, self._extras = actions.view("route"), actions.view("extras")
+        self._takes, self._gives = actions.view("takes"), actions.view("gives")
+        self._continues, self._computes = actions.view("continues"), actions.view("computes")
+        self._given_head_ns, self._work_ns = actions.view("head_ns"), actions.view("work_ns")
+        self._drained_bytes, self._narrowest_gbs = actions.view("drained_bytes"), actions.view("narrowest_gbs")
+        self._route_start, self._route_length = program.routes.view("start"), program.routes.view("length")
+        self._places = program.places.view("place")
+
+    def start(self, tasks: list[int]) -> None:
+        self.progression.startable.extend(tasks)
+        self._start_startable()
+
+    def advance(self, work: int) -> bool:
+        """Run until about this many events, tasks and changes of rate have gone by. False if nothing is left."""
+        peek, step = self.clock.environment.peek, self.clock.environment.step
+        work += self.sharing.work + self.progression.ended
+        while self.sharing.work + self.progression.ended < work:
+            # Asked for only when it is next, since most changes move it, and simpy cannot withdraw an event.
+            end_tick, next_tick = self.clock.tick_of(self.sharing.next_end_ns()), float(peek())
+            if end_tick < next_tick:
+                self.clock.ask_for(end_tick)
+            elif next_tick == _NEVER:
+                return False
+            step()
+            work -= 1
+        return True
+
+    def on_tick(self) -> None:
+        """Drains end, then activities act in order, and then bandwidth is shared out once."""
+        while self.clock.tick_of(self.sharing.next_end_ns()) <= self.clock.tick:
+            self._drained(self.sharing.next_ended())
+        while self.clock.ready.items:
+            self._act(self.clock.ready.pop())
+        if self._changed_ns >= 0:
+            self.sharing.share(self._changed_ns)
+            self._changed_ns = -1.0
+
+    def _start_startable(self) -> None:
+        progression = self.progression
+        while progression.startable:
+            task = progression.startable.pop()
+            action, start_ns, held_by = progression.action[task], progression.begin(task), progression.held_by[task]
+            if self._route[action] < 0 and self._takes[action] < 0 and self.clock.tick_of(start_ns) <= self.clock.tick:
+                self._end(task, start_ns)  # a join, whose followers must not lose their turn in this tick
+                continue
+            activity = Activity.__new__(Activity)
+            activity.slot, activity.order = -1, progression.order_of(task)
+            activity.task, activity.position, activity.now_ns = task, 0, start_ns
+            activity.held = activity.delays = None
+            if held_by >= 0 and self._route[progression.action[held_by]] < 0:
+                self._share_channel_wait(activity, held_by)
+            if self._takes[action] >= 0:
+                self.clock.resume(activity, _ASK_CHANNEL)
+            else:
+                self._set_out(activity, action)
+
+    def _share_channel_wait(self, activity: Activity, join: int) -> None:
+        """Transfers that hold one channel together have all waited for it."""
+        progression = self.progression
+        node = self._takes[progression.action[join]]
+        if node >= 0 and progression.end_ns[join] > progression.start_ns[join]:
+            activity.wait(Cause.CHANNEL, node, progression.end_ns[join] - progression.start_ns[join])
+            progression.start_ns[activity.task] = progression.start_ns[join]
+
+    def _act(self, activity: Activity) -> None:
+        action, stage = self.progression.action[activity.task], activity.stage
+        if stage == _ARRIVE:
+            self._arrive(activity, action)
+        elif stage == _ASK_CHANNEL:
+            if self._channels(self._takes[action]).take(activity, _SET_OUT):
+                self._set_out(activity, action)
+        elif stage == _SET_OUT:
+            self._set_out(activity, action)
+        elif stage == _ASK_SLOT:
+            self._ask_slot(activity, action)
+        elif stage == _BE_SERVED:
+            self._serve(activity, action)
+        elif stage == _LEAVE_NODE:
+            _release(activity)
+            activity.position += 1
+            self._travel(activity, action)
+        else:
+            self._drain(activity, action)
+
+    def _set_out(self, activity: Activity, action: int) -> None:
+        if self._computes[action]:
+            self.clock.resume(activity, _ASK_SLOT)
+        elif self._route[action] < 0:
+            self.clock.resume(activity, _ARRIVE)
+        elif self._given_head_ns[action] >= 0:
+            activity.now_ns += self._given_head_ns[action]
+            self.clock.resume(activity, _ARRIVE)
+        else:
+            activity.position = self._continues[action]
+            self._travel(activity, action)
+
+    def _travel(self, activity: Activity, action: int) -> None:
+        """Take the head on to the next node that can hold it up, or to the end."""
+        start, length = self._route_start[self._route[action]], self._route_length[self._route[action]]
+        travel_ns = 0.0
+        while activity.position < length:
+            place = self._places[start + activity.position]
+            if activity.position % 2 == 0 and self._stops[place]:
+                break
+            travel_ns += self._head_ns[place]
+            activity.position += 1
+        activity.now_ns += travel_ns
+        self.clock.resume(activity, _ASK_SLOT if activity.position < length else _ARRIVE)
+
+    def _ask_slot(self, activity: Activity, action: int) -> None:
+        node = self._places[self._route_start[self._route[action]] + activity.position]
+        key = -1 - node if self._computes[action] else 2 * node
+        queue = self._queues.get(key)
+        if queue is None:
+            # A compute unit runs one kernel at a time unless it has more slots; other nodes are pipelined.
+            servers = self._components[node].node.spec.slots or self._computes[action]
+            if servers:
+                cause = Cause.COMPUTE_BUSY if self._computes[action] else Cause.SLOT
+                queue = self._queues[key] = Queue(self.clock, cause, node, servers)
+        activity.held = queue
+        if queue is None or queue.take(activity, _BE_SERVED):
+            self._serve(activity, action)
+
+    def _serve(self, activity: Activity, action: int) -> None:
+        node = self._places[self._route_start[self._route[action]] + activity.position]
+        if self._stalls[node]:
+            component = self._components[node]
+            stall_ns = float(component.stall_ns(activity.now_ns, int(self._program.actions.rows["nbytes"][action])))
+            if not 0 <= stall_ns < _NEVER:
+                name = type(component).__name__
+                raise ValueError(f"{name}.stall_ns gave {stall_ns}; it must be finite, and not negative")
+            if stall_ns:
+                activity.wait(Cause.STALL, node, stall_ns)
+                activity.now_ns += stall_ns
+        activity.now_ns += self._head_ns[node] + (self._work_ns[action] if self._computes[action] else 0.0)
+        self.clock.resume(activity, _LEAVE_NODE)
+
+    def _arrive(self, activity: Activity, action: int) -> None:
+        if self._drained_bytes[action] == 0:
+            self._finish(activity)
             return
-        followers: list[list[int]] = [[] for _ in steps]
-        for position, after in enumerate(afters):
-            for earlier in after:
-                followers[earlier].append(position)
-        unfinished, all_done = [len(after) for after in afters], self.clock.event()
-        # Each step has a strand of its own, and the step that held it up. The critical path is read back at the end.
-        ended: dict[int, tuple[Strand, int | None]] = {}
+        start = self._route_start[self._route[action]]
+        activity.position = self._route_length[self._route[action]]
+        source = self._places[start]
+        if self._limits_live[source]:
+            way_out = tuple([self._places[start + step] for step in range(min(activity.position, 4))])
+            if way_out not in self._queues:
+                servers = self._components[source].node.spec.live_transfers or 0
+                self._queues[way_out] = Queue(self.clock, Cause.LIVE_LIMIT, source, servers)
+            queue = activity.held = self._queues[way_out]
+            if not queue.take(activity, _DRAIN):
+                return
+        self._drain(activity, action)
 
-        def lateness(position: int) -> tuple[int, float]:
-            return ended[position][0].lateness()
+    def _drain(self, activity: Activity, action: int) -> None:
+        drain = Drain(
+            activity, activity.order, self._drained_bytes[action], self._narrowest_gbs[action], activity.now_ns
+        )
+        if self._extras[action] >= 0:
+            for place, weight in self._program.weighted_places[self._extras[action]]:
+                self.sharing.add(drain, place, weight)
+        else:
+            start = self._route_start[self._route[action]]
+            for step in range(self._route_length[self._route[action]]):
+                place = self._places[start + step]
+                if self._bw_gbs[place] < _NEVER:
+                    self.sharing.add(drain, place, 1.0)
+        self._changed_ns = max(self._changed_ns, activity.now_ns)
 
-        def carry_out(position: int) -> Activity:
-            held_by = max(afters[position], key=lateness, default=None)
-            own = Strand(strand.order, strand.now_ns if held_by is None else ended[held_by][0].now_ns, strand.pe)
-            yield from self.perform(steps[position], own)
-            ended[position] = own, held_by
-            for follower in followers[position]:
-                unfinished[follower] -= 1
-                if not unfinished[follower]:
-                    self.clock.process(carry_out(follower))
-            if len(ended) == len(steps):
-                all_done.succeed()
+    def _drained(self, drain: Drain) -> None:
+        activity: Activity = drain.owner
+        activity.now_ns = drain.key
+        use: Use
+        for use in drain.losses:
+            activity.wait(_SHARING, use.place.order, use.lost_ns)
+        drain.losses.clear()
+        self._changed_ns = max(self._changed_ns, drain.key)
+        _release(activity)
+        self._finish(activity)
 
-        for position, after in enumerate(afters):
-            if not after:
-                self.clock.process(carry_out(position))
-        yield all_done
-        chain: list[Strand] = []
-        link: int | None = max(sorted(ended), key=lateness)
-        while link is not None:
-            own, link = ended[link]
-            chain.append(own)
-        for own in reversed(chain):
-            strand.extend(own)
+    def _finish(self, activity: Activity) -> None:
+        if self._route[self.progression.action[activity.task]] >= 0:
+            self.progression.note_delays(activity)
+        self._end(activity.task, activity.now_ns)
+        self._start_startable()
 
-    def _send(self, send: Send, strand: Strand) -> Activity:
-        route, itinerary = send.route, self._itinerary(send.route, send.continues)
-        if send.head_ns is not None:
-            itinerary = _Itinerary((), send.head_ns, itinerary.limited)
-        for travel_ns, position, node in itinerary.stops:
-            strand.now_ns += travel_ns
-            yield from self._serve(Cause.SLOT, node, position, send.nbytes, 0.0, strand)
-        strand.now_ns += itinerary.tail_ns
-        if itinerary.tail_ns or not itinerary.stops:
-            yield self.clock.at(strand.now_ns, strand.order)
-        if send.nbytes and (limited := itinerary.limited + send.branches):
-            source, end = route.places[0], len(route.places)
-            live = self._fabric.nodes[source].spec.live_transfers
-            queue = yield from self._queue_for(Cause.LIVE_LIMIT, source, live, end, strand, way_out=route.places[1:4])
-            flow = Flow(limited, route.narrowest_gbs, float(send.drained_bytes), strand.now_ns, send.surcharges)
-            self._drained[flow] = drained = self.clock.event()
-            self.sharing.start(flow)
-            self._share_again(strand.now_ns)
-            yield drained
-            strand.now_ns = flow.end_ns
-            strand.pending += [(end, Cause.SHARING, place, ns) for place, ns in flow.lost_ns.items()]
-            if queue:
-                queue.release(strand.now_ns)
-        self._close_leg(send, strand)
+    def _end(self, task: int, end_ns: float) -> None:
+        node = self._gives[self.progression.action[task]]
+        if node >= 0:
+            self._channels(node).release(end_ns)
+        self.progression.end(task, end_ns)
 
-    def _compute(self, compute: Compute, strand: Strand) -> Activity:
-        yield from self._serve(Cause.COMPUTE_BUSY, compute.node, 0, 0, compute.compute_ns, strand)
-        self._close_leg(compute, strand)
-
-    def _serve(self, cause: Cause, node: int, position: int, nbytes: int, work_ns: float, strand: Strand) -> Activity:
-        spec = self._fabric.nodes[node].spec
-        # A compute unit runs one kernel at a time unless it has more slots; other nodes are pipelined.
-        servers = spec.slots or (1 if cause is Cause.COMPUTE_BUSY else None)
-        if servers is None:
-            yield self.clock.at(strand.now_ns, strand.order)
-        queue = yield from self._queue_for(cause, node, servers, position, strand)
-        component = self._components[node]
-        if stall_ns := float(component.stall_ns(strand.now_ns, nbytes)):
-            if not 0 < stall_ns < math.inf:
-                raise ValueError(
-                    f"{type(component).__name__}.stall_ns gave {stall_ns}; it must be finite, and not negative"
-                )
-            strand.pending.append((position, Cause.STALL, node, stall_ns))
-            strand.now_ns += stall_ns
-        strand.now_ns += spec.overhead_ns + work_ns
-        yield self.clock.at(strand.now_ns, strand.order)
-        if queue:
-            queue.release(strand.now_ns)
-
-    def _queue_for(
-        self, cause: Cause, node: int, servers: int | None, position: int, strand: Strand, way_out: tuple[int, ...] = ()
-    ) -> Generator[simpy.Event, Any, Queue | None]:
-        """Wait for one of a node's servers, if it has any. Gives the queue to hand it back to."""
-        if servers is None:
-            return None
-        if (queue := self._queues.get((cause, node, way_out))) is None:
-            queue = self._queues[cause, node, way_out] = Queue(self.clock, servers)
-        yield self.clock.at(strand.now_ns, strand.order)
-        if turn := queue.take(strand.order):
-            granted_ns = yield turn
-            if granted_ns > strand.now_ns:
-                strand.pending.append((position, cause, node, granted_ns - strand.now_ns))
-                strand.now_ns = granted_ns
+    def _channels(self, node: int) -> Queue:
+        queue = self._queues.get(2 * node + 1)
+        if queue is None:
+            servers = self._components[node].node.spec.channels or 0
+            queue = self._queues[2 * node + 1] = Queue(self.clock, Cause.CHANNEL, node, servers)
         return queue
 
-    def _close_leg(self, step: Send | Compute, strand: Strand) -> None:
-        alone_ns, delays = zero_load_ns(step, self._fabric.head_ns), strand.pending
-        span_ns = max(strand.now_ns - alone_ns - sum(delay[3] for delay in delays), 0.0), strand.now_ns
-        if isinstance(step, Send):
-            leg = self.recorder.add_leg(
-                strand.order,
-                step.route.places,
-                (step.role, strand.pe),
-                step.nbytes,
-                span_ns,
-                step.drain_ns,
-                delays,
-                continues=step.continues,
-                head_ns=step.head_ns,
-            )
-        else:
-            leg = self.recorder.add_leg(
-                strand.order, (step.node,), ("compute", strand.pe), 0, span_ns, step.compute_ns, delays, computes=True
-            )
-        strand.zero_load_ns += alone_ns
-        strand.waits += [(place, wait_ns) for _, _, place, wait_ns in delays]
-        strand.legs.append((leg, step))
-        strand.pending = []
 
-    def _itinerary(self, route: Route, continues: bool) -> _Itinerary:
-        if (known := self._itineraries.get((route.places, continues))) is not None:
-            return known
-        fabric, stops, travel_ns = self._fabric, [], 0.0
-        for position in range(continues, len(route.places)):
-            place = route.places[position]
-            if position % 2 == 0 and (
-                fabric.nodes[place].spec.slots or type(self._components[place]).stall_ns is not Component.stall_ns
-            ):
-                stops.append((travel_ns, position, place))
-                travel_ns = 0.0
-            else:
-                travel_ns += fabric.head_ns[place]
-        limited = tuple(place for place in dict.fromkeys(route.places) if fabric.bw_gbs[place] < math.inf)
-        itinerary = self._itineraries[route.places, continues] = _Itinerary(tuple(stops), travel_ns, limited)
-        return itinerary
-
-    def _share_again(self, now_ns: float) -> None:
-        """All the flows that start or end in one tick cost one sharing, at the end of that tick."""
-        if self._changed_at_ns is None:
-            self.clock.at(now_ns, LAST).callbacks.append(self._share)
-        self._changed_at_ns = max(now_ns, self._changed_at_ns or 0.0)
-
-    def _share(self, _: simpy.Event) -> None:
-        self.sharing.share(self._changed_at_ns or 0.0)
-        self._changed_at_ns = self._next_ending = None
-        if (end_ns := self.sharing.next_end_ns()) is not None:
-            self._next_ending = self.clock.at(end_ns, FIRST)
-            self._next_ending.callbacks.append(self._end_drains)
-
-    def _end_drains(self, ending: simpy.Event) -> None:
-        # simpy cannot withdraw an event, so one that a later sharing has overtaken is ignored.
-        if ending is self._next_ending:
-            for flow in self.sharing.finish_due(self.clock.now):
-                self._drained.pop(flow).succeed()
-                self._share_again(flow.end_ns)
+def _release(activity: Activity) -> None:
+    queue = activity.held
+    if queue is not None:
+        activity.held = None
+        queue.release(activity.now_ns)

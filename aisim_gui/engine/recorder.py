@@ -1,116 +1,170 @@
-"""Gathering rows while a run goes on, and turning them into the columns of a trace."""
+"""Reading how a run went out of its program: one transaction at a time, or all as a trace."""
 
-import itertools
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from aisim_gui.engine.sharing import MaxMinSharing
-from aisim_gui.engine.trace import Barriers, Cause, Delays, Legs, Loads, Trace, Transactions, Waits
+from aisim_gui.engine.machine import Machine
+from aisim_gui.engine.program import Program
+from aisim_gui.engine.trace import Barriers, Delays, Legs, Loads, Trace, Transactions, Waits
 from aisim_gui.fabric.route_table import Routes
-from aisim_gui.fabric.routing import Route
-
-# (position in the route, cause, place, ns)
-Delay = tuple[int, Cause, int, float]
+from aisim_gui.fabric.routing import Router
+from aisim_gui.spec.columns import Floats, Ints
+from aisim_gui.spec.demand import Demand
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """How one transaction went. `waits` holds (place, ns)."""
+    """How one transaction went. `path` holds places, and `waits` (place, ns)."""
 
-    id: str
-    type: str
-    entry: int
     nbytes: int
     start_ns: float
     end_ns: float
     total_ns: float
     formula_ns: float
     pe_exec_ns: float | None
-    path: Route | None
+    path: list[int]
     waits: list[tuple[int, float]]
-    critical_legs: list[int]
-    measured_span_ns: tuple[float | None, float | None]
-    details: Mapping[str, str] | None
+    details: dict[str, str]
 
 
 class Recorder:
-    def __init__(self) -> None:
-        self._legs: list[tuple[int, int, int, int, int, float, float, float, float, bool, bool]] = []
-        self._delays: list[tuple[int, int, Cause, int, float]] = []
-        self._routes: dict[tuple[int, ...], int] = {}
-        self._barriers: list[tuple[int, int, int, float, float]] = []
-        self._labels = {"": 0}
+    def __init__(self, router: Router, program: Program, machine: Machine) -> None:
+        self.ids: list[str] = []
+        self._router, self._program, self._machine = router, program, machine
+        self._types: list[str] = []
+        self._passed_on: list[tuple[Ints, Floats, Floats]] = []
+        self._details: dict[int, dict[str, str]] = {}
+        self._barriers: dict[int, tuple[int, ...]] = {}
 
-    def add_leg(
-        self,
-        transaction: int,
-        places: tuple[int, ...],
-        labels: tuple[str, str],
-        nbytes: int,
-        span_ns: tuple[float, float],
-        work_ns: float,
-        delays: list[Delay],
-        *,
-        continues: bool = False,
-        computes: bool = False,
-        head_ns: float | None = None,
-    ) -> int:
-        """`labels` is (role, PE). Returns the leg's number."""
-        leg = len(self._legs)
-        role, pe = (self._labels.setdefault(label, len(self._labels)) for label in labels)
-        times_ns = *span_ns, work_ns, math.nan if head_ns is None else head_ns
-        self._legs.append((transaction, self._route(places), role, pe, nbytes, *times_ns, continues, computes))
-        self._delays += [(leg, *delay) for delay in delays]
-        return leg
+    def add(self, demand: Demand, details: dict[int, dict[str, str]]) -> None:
+        first = len(self.ids)
+        self._barriers |= {first + row: after for row, after in demand.after.items() if demand.type[row] == "barrier"}
+        self.ids += demand.id
+        self._types += demand.type
+        self._passed_on.append((demand.entry, demand.measured_start_ns, demand.measured_end_ns))
+        self._details |= details
 
-    def add_barrier(self, transaction: int, node: int, awaited: Mapping[int, Outcome]) -> None:
-        began_ns = min(outcome.start_ns for outcome in awaited.values())
-        formula_end_ns = max(outcome.start_ns + outcome.formula_ns for outcome in awaited.values())
-        held_by = max(awaited, key=lambda parent: (awaited[parent].type != "barrier", awaited[parent].end_ns, parent))
-        self._barriers.append((transaction, node, held_by, began_ns, formula_end_ns))
-
-    def trace(self, outcomes: Sequence[Outcome], sharing: MaxMinSharing) -> Trace:
-        rows = [
-            (
-                *(outcome.entry, outcome.nbytes, outcome.start_ns, outcome.total_ns, outcome.formula_ns),
-                math.nan if outcome.pe_exec_ns is None else outcome.pe_exec_ns,
-                self._route(outcome.path.places) if outcome.path else -1,
-                *(math.nan if time_ns is None else time_ns for time_ns in outcome.measured_span_ns),
-            )
-            for outcome in outcomes
-        ]
-        waits = [(position, *wait) for position, outcome in enumerate(outcomes) for wait in outcome.waits]
-        critical = np.zeros(len(self._legs), dtype=np.bool_)
-        critical[[leg for outcome in outcomes for leg in outcome.critical_legs]] = True
-        by_place = np.argsort(sharing.load_place, kind="stable")
-        ids, types = [outcome.id for outcome in outcomes], [outcome.type for outcome in outcomes]
-        details = {position: dict(outcome.details) for position, outcome in enumerate(outcomes) if outcome.details}
-        return Trace(
-            Transactions(ids, types, details, *_columns(rows, "qqddddqdd")),
-            Waits(*_columns(waits, "qqd")),
-            Legs(*_columns(self._legs, "qqqqqdddd??"), critical=critical),  # type: ignore[misc]
-            Delays(*_columns(self._delays, "qqqqd")),
-            Routes(
-                np.cumsum([0, *map(len, self._routes)], dtype=np.int64),
-                np.fromiter(itertools.chain.from_iterable(self._routes), dtype=np.int64),
-            ),
-            Loads(
-                np.array(sharing.load_place, dtype=np.int64)[by_place],
-                np.array(sharing.load_time_ns)[by_place],
-                np.array(sharing.load_gbs)[by_place],
-            ),
-            list(self._labels),
-            Barriers(*_columns(sorted(self._barriers), "qqqdd")),
+    def outcome(self, transaction: int) -> Outcome:
+        row, tasks = self._program.transactions.rows[transaction], self._program.tasks.rows
+        owners, places, waits_ns = self._machine.progression.waits.columns()
+        end = first = int(row["first_wait"])
+        while end < len(owners) and owners[end] == transaction:
+            end += 1
+        return Outcome(
+            nbytes=int(row["nbytes"]),
+            start_ns=float(tasks["start_ns"][row["first_task"]]),
+            end_ns=float(tasks["end_ns"][row["last_task"]]),
+            total_ns=float(row["total_ns"]),
+            formula_ns=float(tasks["chain_ns"][row["last_task"]]),
+            pe_exec_ns=self._pe_exec_ns(transaction) if self._types[transaction] == "kernel_launch" else None,
+            path=self._program.route(row["route"]) if row["route"] >= 0 else self._critical_route(transaction),
+            waits=list(zip(places[first:end].astype(int).tolist(), waits_ns[first:end].tolist(), strict=True)),
+            details=self._details.get(transaction, {}),
         )
 
-    def _route(self, places: tuple[int, ...]) -> int:
-        return self._routes.setdefault(places, len(self._routes))
+    def trace(self) -> Trace:
+        program = self._program
+        transactions = self._transactions()
+        is_leg = program.actions.rows["route"][program.tasks.rows["action"]] >= 0
+        # Workload order. Within a transaction, tasks are numbered along its chains.
+        tasks = np.flatnonzero(is_leg)
+        tasks = tasks[np.argsort(program.tasks.rows["transaction"][tasks], kind="stable")]
+        offsets = np.append(program.routes.rows["start"], len(program.places)).astype(np.int64)
+        return Trace(
+            transactions,
+            Waits(*_sorted_by_first(self._machine.progression.waits.columns())),
+            self._legs(tasks),
+            self._delays(tasks),
+            Routes(offsets, program.places.rows["place"].astype(np.int64)),
+            self._loads(),
+            list(program.labels),
+            self._barrier_table(transactions),
+        )
+
+    def _transactions(self) -> Transactions:
+        program, rows, tasks = self._program, self._program.transactions.rows, self._program.tasks.rows
+        route = rows["route"].astype(np.int64)
+        found = {row: path for row in np.flatnonzero(route < 0).tolist() if (path := self._critical_route(row))}
+        route[list(found)] = program.add_routes(Routes.of(list(found.values())))
+        pe_exec_ns = np.full(len(rows), math.nan)
+        if "kernel_launch" in self._types:
+            launches = [row for row, kind in enumerate(self._types) if kind == "kernel_launch"]
+            pe_exec_ns[launches] = [self._pe_exec_ns(row) for row in launches]
+        entry, measured_start_ns, measured_end_ns = map(np.concatenate, zip(*self._passed_on, strict=True))
+        return Transactions(
+            *(self.ids, self._types, self._details, entry, rows["nbytes"].copy()),
+            *(tasks["start_ns"][rows["first_task"]], rows["total_ns"].copy(), tasks["chain_ns"][rows["last_task"]]),
+            *(pe_exec_ns, route, measured_start_ns, measured_end_ns),
+        )
+
+    def _legs(self, numbers: Ints) -> Legs:
+        tasks, actions = self._program.tasks.rows, self._program.actions.rows
+        action = tasks["action"][numbers]
+        return Legs(
+            transaction=tasks["transaction"][numbers].astype(np.int64),
+            route=actions["route"][action].astype(np.int64),
+            role=actions["role"][action].astype(np.int64),
+            pe=actions["pe"][action].astype(np.int64),
+            nbytes=actions["nbytes"][action],
+            start_ns=tasks["start_ns"][numbers],
+            end_ns=tasks["end_ns"][numbers],
+            work_ns=actions["work_ns"][action],
+            head_ns=actions["head_ns"][action],
+            continues=actions["continues"][action] > 0,
+            computes=actions["computes"][action] > 0,
+            critical=tasks["critical"][numbers] > 0,
+        )
+
+    def _delays(self, leg_tasks: Ints) -> Delays:
+        leg_of = np.zeros(len(self._program.tasks), dtype=np.int64)
+        leg_of[leg_tasks] = np.arange(len(leg_tasks))
+        task, *others = self._machine.progression.delays.columns()
+        return Delays(*_sorted_by_first([leg_of[task.astype(np.int64)], *others]))
+
+    def _loads(self) -> Loads:
+        place, time_ns, load_gbs = self._machine.sharing.final_loads()
+        place = place.astype(np.min_scalar_type(len(self._router.fabric.bw_gbs)))  # numpy sorts 16 bits far faster
+        order = np.argsort(place, kind="stable")
+        return Loads(
+            place[order].astype(np.int64), time_ns[order], load_gbs[order], self._machine.sharing.averaged_from_ns
+        )
+
+    def _barrier_table(self, table: Transactions) -> Barriers:
+        rows, program = [], self._program
+        end_ns = program.tasks.rows["end_ns"][program.transactions.rows["last_task"]] if self._barriers else np.empty(0)
+        for barrier, after in sorted(self._barriers.items()):
+            held_by = max(after, key=lambda parent: (table.type[parent] != "barrier", end_ns[parent], parent))
+            node = program.route(table.route[barrier])[0] if table.route[barrier] >= 0 else -1
+            start_ns = table.start_ns[list(after)]
+            rows.append((barrier, node, held_by, start_ns.min(), (start_ns + table.formula_ns[list(after)]).max()))
+        columns = np.array(rows, dtype=np.float64).reshape(-1, 5).T
+        transaction, nodes, holders = columns[:3].astype(np.int64)
+        return Barriers(transaction, nodes, holders, columns[3].copy(), columns[4].copy())
+
+    def _pe_exec_ns(self, transaction: int) -> float:
+        end_ns, spans = self._program.tasks.rows["end_ns"], self._program.pe_spans.get(transaction, ())
+        return max((float(end_ns[last] - end_ns[before]) for before, last in spans), default=0.0)
+
+    def _critical_route(self, transaction: int) -> list[int]:
+        """For a launch, the way in to the PE that held it up. Otherwise the route of the transfer that ended last."""
+        program, stops = self._program, []
+        tasks, actions = program.tasks.rows, program.actions.rows
+        task, is_launch = program.transactions.rows["last_task"][transaction], transaction in program.pe_spans
+        while task >= 0:
+            action = actions[tasks["action"][task]]
+            if action["route"] >= 0 and not is_launch:
+                return program.route(action["route"])
+            if is_launch and action["role"] == program.label("launch"):
+                stops.append(program.route(action["route"])[-1])
+            task = tasks["held_by"][task]
+        return list(self._router.through(stops[::-1]).places) if stops else []
 
 
-def _columns(rows: Sequence[tuple[Any, ...]], type_codes: str) -> list[Any]:
-    columns = zip(*rows, strict=True) if rows else [()] * len(type_codes)
-    return [np.array(column, dtype=code) for column, code in zip(columns, type_codes, strict=True)]
+def _sorted_by_first(columns: Any) -> list[Any]:
+    """The last column stays floats, and the others become whole numbers."""
+    *whole, last = columns
+    order = np.argsort(whole[0], kind="stable")
+    return [*(column[order].astype(np.int64) for column in whole), last[order]]

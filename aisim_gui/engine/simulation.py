@@ -1,160 +1,131 @@
 """A run: transactions are added, start when their time and dependencies allow, and end as outcomes."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Generator, Mapping
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+import simpy
 
 from aisim_gui.engine.components import Component, components_of
-from aisim_gui.engine.machine import Activity, Machine, Strand
-from aisim_gui.engine.planning import Planner
-from aisim_gui.engine.recorder import Outcome
-from aisim_gui.engine.steps import Job, Send, zero_load_ns
+from aisim_gui.engine.machine import Machine
+from aisim_gui.engine.plain_transfers import PlainTransfers
+from aisim_gui.engine.program import Program
+from aisim_gui.engine.recorder import Outcome, Recorder
 from aisim_gui.engine.trace import Trace
-from aisim_gui.fabric.routing import Route, Router
+from aisim_gui.fabric.graph import ticks
+from aisim_gui.fabric.routing import Router
+from aisim_gui.spec.columns import Floats, Ints
+from aisim_gui.spec.demand import Demand
 from aisim_gui.spec.errors import Problems
-from aisim_gui.spec.requests import Barrier, KernelLaunch
-from aisim_gui.spec.workload import Transaction
 
-# Told the fraction done, often. It may raise, to stop the run.
+if TYPE_CHECKING:
+    from aisim_gui.engine.assembling import Assembler
+    from aisim_gui.engine.planning import Planner
+
+# Told the fraction done, often. It may raise, to stop the run; the run can then go on later.
 Progress = Callable[[float], None]
 
-_EVENTS_BETWEEN_REPORTS = 64
-# Shorter waits are the rounding of floats, not something that happened.
-_NOISE_NS = 1e-9
-
-
-@dataclass(slots=True)
-class _Gate:
-    """Transactions that wait for the same others."""
-
-    unfinished: int
-    cleared_ns: float
-    held: list[int] = field(default_factory=list)
+_WORK_BETWEEN_REPORTS = 256
+_ARRIVALS_AT_ONCE = 256
 
 
 class Simulation:
     def __init__(self, router: Router, component_overrides: Mapping[str, type[Component]] | None = None) -> None:
-        components = components_of(router.fabric.nodes, component_overrides or {})
-        self.outcomes: list[Outcome | None] = []
         self._router = router
-        self._planner = Planner(router, components)
-        self._machine = Machine(router.fabric, components)
-        self._jobs: list[tuple[Transaction, Job, float]] = []
-        self._gates_behind: dict[int, list[_Gate]] = {}
-        self._finished = 0
+        self._components = components_of(router.fabric.nodes, component_overrides or {})
+        self._program = Program()
+        self._machine = Machine(router.fabric, self._components, self._program)
+        self._recorder = Recorder(router, self._program, self._machine)
+        self._planner: Planner | None = None
 
-    def add(
-        self, transactions: Sequence[Transaction], not_before_ns: float = 0.0, progress: Progress | None = None
-    ) -> None:
-        """Add all of them or, if one cannot run on this topology, none."""
-        problems, jobs, faulty_entries = Problems(), [], set()
-        for transaction in transactions:
-            if progress:
-                progress(0.0)
-            if transaction.entry not in faulty_entries:
-                faulty_entries.add(transaction.entry)
-                with problems.gathered():
-                    job = self._planner.plan(transaction.request, transaction.written, transaction.id)
-                    jobs.append((transaction, job, max(transaction.request.at_ns, not_before_ns)))
-                    faulty_entries.remove(transaction.entry)
-        problems.raise_if_any()
-        first = len(self._jobs)
-        self._jobs += jobs
-        self.outcomes += [None] * len(jobs)
-        # A generator's transactions share one tuple, which may be too long to hash for each of them.
-        gates: dict[int, _Gate] = {}
-        for order, transaction in enumerate(transactions, start=first):
-            if id(transaction.after) not in gates:
-                gates[id(transaction.after)] = self._gate(transaction.after)
-            gate = gates[id(transaction.after)]
-            if gate.unfinished:
-                gate.held.append(order)
-            else:
-                self._start(order, gate.cleared_ns)
+    def __len__(self) -> int:
+        return len(self._program.transactions)
 
-    def run_until_done(self, order: int) -> Outcome:
-        while (outcome := self.outcomes[order]) is None:
-            if self._machine.clock.idle:
-                raise RuntimeError(f"{self._jobs[order][0].id} cannot finish, after an earlier error in a component")
-            self._machine.clock.step()
-        return outcome
+    def add(self, demand: Demand, not_before_ns: float = 0.0, progress: Progress | None = None) -> None:
+        """Add all of them or, if one cannot run on this topology, none. `after` counts those added earlier too."""
+        program, first = self._program, len(self)
+        first_task, first_edge = len(program.tasks), len(program.edges)
+        plain = PlainTransfers(self._router, demand)
+        assembler, details = self._planned(demand, np.flatnonzero(~plain.taken).tolist(), progress)
+        at_ns = np.maximum(demand.at_ns, not_before_ns)
+        program.transactions.extend(len(demand), at_ns=at_ns, delay_ns=demand.delay_ns)
+        if assembler:
+            assembler.finish()
+        plain.add_to(program, first)
+        self._add_dependencies(demand.after, first)
+        self._recorder.add(demand, details)
+        self._machine.bind()
+        self._machine.progression.link(first_edge, len(program.edges))
+        free = first_task + np.flatnonzero(program.tasks.rows["awaited"][first_task:] == 0)
+        owners = program.tasks.rows["transaction"][free]
+        earliest_ns = np.where(owners < 0, 0.0, program.transactions.rows["at_ns"][owners])
+        order = np.argsort(earliest_ns, kind="stable")
+        self._machine.clock.environment.process(self._arrivals(free[order], earliest_ns[order]))
+
+    def run_until_done(self, transaction: int) -> Outcome:
+        while np.isnan(self._program.transactions.rows["total_ns"][transaction]):
+            if not self._machine.advance(1):
+                name = self._recorder.ids[transaction]
+                raise RuntimeError(f"{name} cannot finish, after an earlier error in a component")
+        return self._recorder.outcome(transaction)
 
     def run(self, progress: Progress | None = None) -> Trace:
-        clock, events = self._machine.clock, 0
-        while not clock.idle:
-            clock.step()
-            events += 1
-            if progress and events % _EVENTS_BETWEEN_REPORTS == 0:
-                progress(self._finished / len(self._jobs))
-        outcomes = [self.run_until_done(order) for order in range(len(self._jobs))]
-        return self._machine.recorder.trace(outcomes, self._machine.sharing)
+        while self._machine.advance(_WORK_BETWEEN_REPORTS):
+            if progress:
+                progress(self._machine.progression.ended / len(self._program.tasks))
+        return self._recorder.trace()
 
-    def _gate(self, parents: tuple[int, ...]) -> _Gate:
-        gate = _Gate(0, 0.0)
-        for parent in parents:
-            if outcome := self.outcomes[parent]:
-                gate.cleared_ns = max(gate.cleared_ns, outcome.end_ns)
-            else:
-                gate.unfinished += 1
-                self._gates_behind.setdefault(parent, []).append(gate)
-        return gate
+    def _planned(
+        self, demand: Demand, rows: list[int], progress: Progress | None
+    ) -> "tuple[Assembler | None, dict[int, dict[str, str]]]":
+        """The rows that are planned one by one, and what was chosen for them."""
+        if not rows:
+            return None, {}
+        # Imported here, since a workload of plain transfers needs none of it.
+        from aisim_gui.engine.assembling import Assembler
+        from aisim_gui.engine.planning import Planner
 
-    def _start(self, order: int, cleared_ns: float) -> None:
-        transaction, _, earliest_ns = self._jobs[order]
-        clock, start_ns = self._machine.clock, max(cleared_ns + transaction.request.delay_ns, earliest_ns)
+        self._planner = self._planner or Planner(self._router, self._components)
+        assembler, first = Assembler(self._router.fabric, self._program), len(self)
+        problems, faulty_entries, details = Problems(), set(), {}
+        for row, entry in zip(rows, demand.entry[rows].tolist(), strict=True):
+            if progress:
+                progress(0.0)
+            if entry not in faulty_entries:
+                faulty_entries.add(entry)
+                with problems.gathered():
+                    job = self._planner.plan(*demand.request(row), demand.id[row])
+                    assembler.add(first + row, job)
+                    if job.details:
+                        details[first + row] = dict(job.details)
+                    faulty_entries.remove(entry)
+        problems.raise_if_any()
+        return assembler, details
 
-        def begin(_: object) -> None:
-            clock.process(self._life(order, start_ns))
+    def _add_dependencies(self, after: Mapping[int, tuple[int, ...]], first: int) -> None:
+        """Where many wait for the same many, one gate waits for them all."""
+        if not after:
+            return
+        program, rows = self._program, self._program.transactions.rows
+        # By identity, as a generator's tuple may be too long to hash for each of its transactions.
+        sharers = Counter(id(parents) for parents in after.values() if len(parents) > 1)
+        shared = {id(parents): parents for parents in after.values() if sharers.get(id(parents), 0) > 1}
+        gates = dict(zip(shared, program.tasks.extend(len(shared)).tolist(), strict=True))
+        children = rows["first_task"][first + np.fromiter(after, dtype=np.int64)]
+        gate_of = np.array([gates.get(id(parents), -1) for parents in after.values()])
+        gated = gate_of >= 0
+        program.edges.extend(int(gated.sum()), earlier=gate_of[gated], later=children[gated])
+        groups = [*(parents for parents in after.values() if id(parents) not in gates), *shared.values()]
+        later = np.repeat([*children[~gated].tolist(), *gates.values()], list(map(len, groups)))
+        earlier = rows["last_task"][np.fromiter(chain.from_iterable(groups), dtype=np.int64)]
+        program.edges.extend(len(later), earlier=earlier, later=later)
 
-        clock.at(start_ns, order).callbacks.append(begin)
-
-    def _life(self, order: int, start_ns: float) -> Activity:
-        transaction, job, _ = self._jobs[order]
-        strand = Strand(order, start_ns)
-        yield from self._machine.perform(job.step, strand)
-        formula_ns = zero_load_ns(job.step, self._router.fabric.head_ns)
-        waits = _charged_waits(strand.waits, shortfall_ns=formula_ns - strand.zero_load_ns)
-        self.outcomes[order] = Outcome(
-            id=transaction.id,
-            type=transaction.request.type,
-            entry=transaction.entry,
-            nbytes=job.nbytes,
-            start_ns=start_ns,
-            end_ns=strand.now_ns,
-            # The same as end − start, but that loses digits late in a long run.
-            total_ns=formula_ns + sum(wait_ns for _, wait_ns in waits),
-            formula_ns=formula_ns,
-            pe_exec_ns=strand.pe_exec_ns if isinstance(transaction.request, KernelLaunch) else None,
-            path=job.path or self._critical_route(strand),
-            waits=waits,
-            critical_legs=[leg for leg, _ in strand.legs],
-            measured_span_ns=(transaction.request.measured_start_ns, transaction.request.measured_end_ns),
-            details=job.details,
-        )
-        if isinstance(transaction.request, Barrier) and transaction.after:
-            awaited = {parent: outcome for parent in transaction.after if (outcome := self.outcomes[parent])}
-            self._machine.recorder.add_barrier(order, job.path.places[0] if job.path else -1, awaited)
-        self._finished += 1
-        for gate in self._gates_behind.pop(order, ()):
-            gate.unfinished -= 1
-            gate.cleared_ns = max(gate.cleared_ns, strand.now_ns)
-            if not gate.unfinished:
-                for child in gate.held:
-                    self._start(child, gate.cleared_ns)
-
-    def _critical_route(self, strand: Strand) -> Route | None:
-        """For a launch, the way in to the PE that held it up. Otherwise the route of the transfer that ended last."""
-        sends = [step for _, step in strand.legs if isinstance(step, Send)]
-        if stops := [send.route.places[-1] for send in sends if send.role == "launch"]:
-            return self._router.through(stops)
-        return sends[-1].route if sends else None
-
-
-def _charged_waits(waits: list[tuple[int, float]], shortfall_ns: float) -> list[tuple[int, float]]:
-    """The critical path's waits by place. What that path falls short of the formula comes off the earliest."""
-    by_place: dict[int, float] = {}
-    for place, wait_ns in waits:
-        excused_ns = min(wait_ns, max(shortfall_ns, 0.0))
-        shortfall_ns -= excused_ns
-        if wait_ns - excused_ns > _NOISE_NS:
-            by_place[place] = by_place.get(place, 0.0) + wait_ns - excused_ns
-    return list(by_place.items())
+    def _arrivals(self, tasks: Ints, earliest_ns: Floats) -> Generator[simpy.Event, None, None]:
+        """Hands tasks to the machine just ahead of their time, which keeps the queue of events short."""
+        environment = self._machine.clock.environment
+        for first in range(0, len(tasks), _ARRIVALS_AT_ONCE):
+            if (delay := ticks(float(earliest_ns[first])) - 1 - environment.now) > 0:
+                yield environment.timeout(delay)
+            self._machine.start(tasks[first : first + _ARRIVALS_AT_ONCE].tolist())

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from aisim_gui.fabric.routing import Route
 from aisim_gui.spec.columns import Ints
 
@@ -62,12 +64,6 @@ class Schedule:
     earlier: Ints
     later: Ints
 
-    def tasks(self) -> tuple[list["Step"], list[list[int]]]:
-        after: list[list[int]] = [[] for _ in self.step_of]
-        for earlier, later in zip(self.earlier.tolist(), self.later.tolist(), strict=True):
-            after[later].append(earlier)
-        return [Series(()) if step < 0 else self.steps[step] for step in self.step_of.tolist()], after
-
 
 @dataclass(frozen=True, slots=True)
 class OnChannel:
@@ -116,10 +112,11 @@ def zero_load_ns(step: Step, head_ns: list[float]) -> float:
         case Parallel():
             return max((zero_load_ns(inner, head_ns) for inner in step.steps), default=0.0)
         case Schedule():
-            ends_ns: list[float] = []
-            for inner, after in zip(*step.tasks(), strict=True):
-                ends_ns.append(max((ends_ns[earlier] for earlier in after), default=0.0) + zero_load_ns(inner, head_ns))
-            return max(ends_ns, default=0.0)
+            own_ns = np.array([*(zero_load_ns(inner, head_ns) for inner in step.steps), 0.0])[step.step_of].tolist()
+            ends_ns, order = list(own_ns), np.argsort(step.later, kind="stable")
+            for earlier, later in zip(step.earlier[order].tolist(), step.later[order].tolist(), strict=True):
+                ends_ns[later] = max(ends_ns[later], ends_ns[earlier] + own_ns[later])
+            return float(max(ends_ns, default=0.0))
         case _:
             return zero_load_ns(step.step, head_ns)
 

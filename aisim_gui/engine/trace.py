@@ -3,6 +3,7 @@
 A place is a node, or one direction of a link, numbered as in `Fabric`.
 """
 
+import math
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -94,11 +95,15 @@ class Delays:
 
 @dataclass(frozen=True)
 class Loads:
-    """From `time_ns` until its next row, `place` carried `load_gbs`. Sorted by place, then time."""
+    """From `time_ns` until its next row, `place` carried `load_gbs`. Sorted by place, then time.
+
+    In a very long run, rows from `averaged_from_ns` on may be means over short spans. Bytes carried are still exact.
+    """
 
     place: Ints
     time_ns: Floats
     load_gbs: Floats
+    averaged_from_ns: float = math.inf
 
 
 @dataclass(frozen=True)

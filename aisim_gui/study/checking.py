@@ -106,7 +106,7 @@ def _check_workload(file: _File, found: Found, topology: Topology | None) -> Non
     router = Router(Fabric(topology))
     try:
         simulation = prepare(router, found.workload(topology))
-        file.summary = f"{counted(len(simulation.outcomes), 'transaction')} on {topology.name}"
+        file.summary = f"{counted(len(simulation), 'transaction')} on {topology.name}"
         if found.capture:
             file.summary += "\n  ".join((f", from a {found.capture.format_name}", *found.capture.notes))
     except InputError as error:

@@ -9,6 +9,7 @@ from aisim_gui.engine.recorder import Outcome
 from aisim_gui.engine.simulation import Simulation
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import Router
+from aisim_gui.spec.demand import demand_from
 from aisim_gui.spec.errors import quoted, suggestion
 from aisim_gui.spec.requests import as_record, read_request
 from aisim_gui.spec.topology import Topology
@@ -88,7 +89,8 @@ class GraphEngine:
                     "after", f"no request has the id {quoted(parent)}" + suggestion(parent, self._orders)
                 )
         after = tuple(self._orders[parent] for parent in dict.fromkeys(spec.after))
-        self._simulation.add([Transaction(name, spec, written, order, after)], not_before_ns=self._now_ns)
+        demand = demand_from([Transaction(name, spec, written, order, after)], self._fabric.place_of)
+        self._simulation.add(demand, not_before_ns=self._now_ns)
         self._orders[name] = order
         return Handle(name, self)
 
@@ -103,15 +105,15 @@ class GraphEngine:
             total_ns=outcome.total_ns,
             formula_ns=outcome.formula_ns,
             nbytes=outcome.nbytes,
-            path=[names[node] for node in outcome.path.nodes] if outcome.path else [],
+            path=[names[node] for node in outcome.path[::2]],
             waits=[{"at": names[place], "ns": wait_ns} for place, wait_ns in outcome.waits],
         )
         if outcome.pe_exec_ns is not None:
             trace["pe_exec_ns"] = outcome.pe_exec_ns
         for key in ("algorithm", "calibration", "schedule"):
-            if outcome.details and key in outcome.details:
+            if key in outcome.details:
                 trace[key] = outcome.details[key]
-        return Completion(outcome.id, outcome.start_ns, outcome.end_ns), trace
+        return Completion(handle.id, outcome.start_ns, outcome.end_ns), trace
 
     def _finished(self, handle: Handle) -> Outcome:
         if not isinstance(handle, Handle) or handle._engine is not self:

@@ -8,13 +8,14 @@ from aisim_gui.engine.simulation import Progress, Simulation
 from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import Router
-from aisim_gui.spec.workload import Workload, transactions_of
+from aisim_gui.spec.demand import demand_of
+from aisim_gui.spec.workload import Workload
 
 
 def prepare(router: Router, workload: Workload, progress: Progress | None = None) -> Simulation:
     """A simulation that has not started. Raises InputError if the workload does not fit the topology."""
     simulation = Simulation(router)
-    simulation.add(transactions_of(workload, router.fabric.topology.nodes), progress=progress)
+    simulation.add(demand_of(workload, router.fabric.topology.nodes), progress=progress)
     return simulation
 
 

@@ -203,7 +203,7 @@ def test_a_sweep_that_is_broken_off_at_every_chance_gives_the_same_times(chip_fi
     monkeypatch.setattr(collective_study, "_SLICE_S", float("inf"))
     whole_jobs, _ = sweep()
     monkeypatch.setattr(collective_study, "_SLICE_S", -1)
-    monkeypatch.setattr("aisim_gui.engine.simulation._EVENTS_BETWEEN_REPORTS", 7)
+    monkeypatch.setattr("aisim_gui.engine.simulation._WORK_BETWEEN_REPORTS", 7)
     jobs, time_ns = sweep()
     assert jobs > 10 * whole_jobs and time_ns == pytest.approx(6 * (1000 + 256 / 100))
 

@@ -1,0 +1,13 @@
+cimport cython
+
+
+@cython.final
+cdef class Rows:
+    cdef Py_ssize_t width, size
+    cdef double[::1] _values
+
+    cdef void put(self, double value) except *
+    cpdef Py_ssize_t count(self) noexcept
+    @cython.locals(value=double)
+    cdef double at(self, Py_ssize_t row, Py_ssize_t column) noexcept
+    cdef void _grow(self) except *

@@ -1,0 +1,35 @@
+"""Rows of numbers that grow while a run goes on. Part of the kernel."""
+
+from typing import Any
+
+import numpy as np
+
+
+class Rows:
+    """Filled value by value. Whole numbers are kept as floats too, which hold them exactly."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.size = 0
+        self._values: Any = np.empty(256).data
+
+    def put(self, value: float) -> None:
+        if self.size == len(self._values):
+            self._grow()
+        self._values[self.size] = value
+        self.size += 1
+
+    def count(self) -> int:
+        return self.size // self.width
+
+    def at(self, row: int, column: int) -> float:
+        value: float = self._values[row * self.width + column]
+        return value
+
+    def columns(self) -> Any:
+        return np.asarray(self._values)[: self.size].reshape(-1, self.width).T
+
+    def _grow(self) -> None:
+        larger = np.empty(2 * self.size)
+        larger[: self.size] = self._values
+        self._values = larger.data
