@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from aisim_gui.fabric.graph import Fabric
     from aisim_gui.spec.topology import Topology
     from aisim_gui.spec.workload import Workload
+    from aisim_gui.study.options import Options
 
 _CSV_COLUMNS = ("id", "nbytes", "start_ns", "total_ns", "formula_ns")
 
@@ -29,13 +30,13 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
     expand = commands.add_parser("expand", help="print a topology or system in the flat form")
     add_topology_arguments(expand)
-    _add_calibration_arguments(expand)
+    add_calibration_arguments(expand)
     expand.add_argument("--json", action="store_true", help="print JSON instead of YAML")
     expand.set_defaults(handler=_expand)
 
     run = commands.add_parser("run", help="simulate a workload on a topology")
     add_topology_arguments(run)
-    _add_calibration_arguments(run)
+    add_calibration_arguments(run)
     run.add_argument("workload", metavar="WORKLOAD", help="a YAML or CSV file, a NoC trace, or a bundled name")
     add_closed_loop_argument(run)
     form = run.add_mutually_exclusive_group()
@@ -79,27 +80,24 @@ def add_topology_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_calibration_arguments(parser: argparse.ArgumentParser) -> None:
+def add_calibration_arguments(parser: argparse.ArgumentParser) -> None:
     figures = parser.add_mutually_exclusive_group()
     figures.add_argument("--calibration", type=Path, metavar="FILE", help="figures that `aisim calibrate` wrote")
     figures.add_argument("--datasheet", action="store_true", help="run collectives without any measured figures")
 
 
-def _topology(arguments: argparse.Namespace) -> "Topology":
-    from dataclasses import replace
+def options_of(arguments: argparse.Namespace) -> "Options":
+    from aisim_gui.study.options import Options
 
-    from aisim_gui.spec.calibration import load_calibration, overlaid
-    from aisim_gui.spec.overrides import with_overrides
+    calibrations = (arguments.calibration,) if arguments.calibration else ()
+    return Options(arguments.gpus, tuple(arguments.set), dict(arguments.assume), calibrations, arguments.datasheet)
+
+
+def _topology(arguments: argparse.Namespace) -> "Topology":
     from aisim_gui.study.loading import identify
 
     found = identify(arguments.topology, assume=dict(arguments.assume), chip=True)
-    topology = with_overrides(found.topology(arguments.gpus), arguments.set)
-    if arguments.calibration:
-        topology = replace(
-            topology, collectives=overlaid(topology.collectives, load_calibration(arguments.calibration))
-        )
-    elif arguments.datasheet:
-        topology = replace(topology, collectives=())
+    topology = options_of(arguments).topology_of(found)
     if guesses := [each for each in (found.imported.assumptions if found.imported else ()) if not each.corrected]:
         listed = ", ".join(f"{guess.name}={guess.value}" for guess in guesses)
         print(f"{found.path.name}: assuming {listed} (correct with --assume)", file=sys.stderr)

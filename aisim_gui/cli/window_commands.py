@@ -4,23 +4,23 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from aisim_gui.cli.topology_commands import add_assume_argument, add_closed_loop_argument, add_topology_arguments
+from aisim_gui.cli.topology_commands import (
+    add_assume_argument,
+    add_calibration_arguments,
+    add_closed_loop_argument,
+    add_topology_arguments,
+    options_of,
+)
 from aisim_gui.spec.errors import InputError, Problem, quoted
-
-if TYPE_CHECKING:
-    from aisim_gui.study.loading import FileKind
-    from aisim_gui.study.session import Session
-
-    Opened = list[tuple[FileKind, Path]]
 
 _PANELS = ("window", "canvas", "timeline", "formula", "hot-spots", "operators", "collectives", "workload")
 _PANEL_SPELLINGS = {"actual-vs-formula": "formula", "hotspots": "hot-spots", "chip": "canvas"}
 _THEMES = ("dark", "light")
 _SIDES_PX = range(200, 8193)
+# Bad input that shows this soon is refused on the terminal. Files that take longer are read with the window up.
+_WAIT_FOR_FILES_S = 0.5
 
 
 def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -31,11 +31,13 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     window.add_argument("--gpus", type=int, metavar="N", help="the size of a system")
     window.add_argument("--theme", choices=_THEMES, help="default: the one last chosen")
     add_assume_argument(window)
+    add_calibration_arguments(window)
     add_closed_loop_argument(window)
-    window.set_defaults(handler=_window)
+    window.set_defaults(handler=_window, set=[])
 
     render = commands.add_parser("render", help="save a picture of the window or one panel; needs no display")
     add_topology_arguments(render)
+    add_calibration_arguments(render)
     render.add_argument("workload", nargs="?", metavar="WORKLOAD", help="default: the bundled example, if there is one")
     add_closed_loop_argument(render)
     render.add_argument("--panel", type=_panel_name, choices=_PANELS, default="window")
@@ -61,38 +63,31 @@ def _size(text: str) -> tuple[int, int]:
     )
 
 
-def _with_system_for_log(
-    session: "Session", opened: "Opened", gpus: int | None, overrides: Sequence[str] = ()
-) -> "Opened":
-    """A log that is given alone brings along a system of its own kind and size."""
-    from aisim_gui.study.loading import identify, system_for_log
-
-    if {kind for kind, _ in opened} != {"log"} or not (log := identify(path := opened[-1][1]).log):
-        return opened
-    return [*session.open([system_for_log(path)], gpus or log.ranks, overrides), *opened]
-
-
 def _window(arguments: argparse.Namespace) -> int:
+    from concurrent.futures import wait
     from contextlib import closing
 
     from aisim_gui.study.worker import ProcessRunner
 
-    # The worker loads, and runs the first workload, while this process loads Qt.
+    displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    has_display = sys.platform != "linux" or any(map(os.environ.get, displays))
+    # The worker loads, and reads the files, while this process loads Qt.
     with closing(ProcessRunner()) as runner:
         from aisim_gui.study.session import Session
 
         session = Session(runner, arguments.closed_loop)
-        opened = session.open(arguments.files, arguments.gpus, assume=dict(arguments.assume))
-        opened = _with_system_for_log(session, opened, arguments.gpus)
-        if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
-            print(
-                "aisim: there is no display to open a window on; `aisim render` saves a picture without one",
-                file=sys.stderr,
-            )
-            return 1
-        from aisim_gui.ui.application import run_window
-
-        return run_window(session, opened, arguments.theme)
+        session.open(arguments.files, options_of(arguments))
+        reading = session.job
+        if has_display:
+            from aisim_gui.ui.application import run_window
+        wait([reading] if reading else [], _WAIT_FOR_FILES_S if has_display else None)
+        session.collect()
+        if session.chip is None and session.problems:
+            raise InputError(*session.problems)
+        if has_display:
+            return run_window(session, arguments.theme)
+    print("aisim: there is no display to open a window on; `aisim render` saves a picture without one", file=sys.stderr)
+    return 1
 
 
 def _render(arguments: argparse.Namespace) -> int:
@@ -101,17 +96,10 @@ def _render(arguments: argparse.Namespace) -> int:
     from aisim_gui.study.worker import InlineRunner
 
     session = Session(InlineRunner(), arguments.closed_loop)
-    opened = session.open(
-        [file for file in (arguments.topology, arguments.workload) if file],
-        arguments.gpus,
-        arguments.set,
-        dict(arguments.assume),
-    )
-    opened = _with_system_for_log(session, opened, arguments.gpus, arguments.set)
-    session.collect()
+    session.open([file for file in (arguments.topology, arguments.workload) if file], options_of(arguments))
     if session.problems:
         raise InputError(*session.problems)
-    if session.chip is None or not {"topology", "system"}.intersection(kind for kind, _ in opened):
+    if session.chip is None or not {"topology", "system"}.intersection(kind for kind, _ in session.opened):
         raise InputError(Problem(arguments.topology, 0, "", "a topology or a system is needed"))
     if arguments.closed_loop and not session.draft.capture:
         raise InputError(Problem("", 0, "--closed-loop", "replays a NoC trace, and none is given"))
@@ -124,5 +112,5 @@ def _render(arguments: argparse.Namespace) -> int:
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     from aisim_gui.ui.application import render
 
-    render(session, opened, arguments.theme, arguments.panel, arguments.size, arguments.output)
+    render(session, arguments.theme, arguments.panel, arguments.size, arguments.output)
     return 0

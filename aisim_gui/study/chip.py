@@ -1,6 +1,6 @@
 """An opened topology, with what the window derives from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 from aisim_gui.fabric.addresses import AddressMap
 from aisim_gui.fabric.floorplan import Floorplan
 from aisim_gui.fabric.graph import Fabric
+from aisim_gui.formats.traces import has_tiles
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.topology import MEMORY_KINDS, Topology
 from aisim_gui.study.loading import Found
+from aisim_gui.study.options import Options
 
 if TYPE_CHECKING:
     from aisim_gui.engine.planning import Planner
@@ -20,11 +22,18 @@ _SENDING_KINDS = ("pe_dma", "gpu", "cpu")
 
 @dataclass(frozen=True, eq=False)
 class Chip:
-    """`gpus` is the size that a system was expanded to, or None for its default."""
-
     topology: Topology
     found: Found
-    gpus: int | None = None
+    options: Options = field(default_factory=Options)
+
+    def prepare(self) -> None:
+        """Work out now, in the worker, what the window would otherwise stop for."""
+        _ = self.floorplan, self.addresses, self.fabric.nodes_of_kind, self.has_tiles
+
+    @property
+    def gpus(self) -> int | None:
+        """The size that a system was expanded to, or None for its default."""
+        return self.options.gpus
 
     @property
     def path(self) -> Path:
@@ -35,10 +44,9 @@ class Chip:
         """The file, if it is a system."""
         return self.found.document if self.found.kind == "system" else None
 
-    @property
-    def corrections(self) -> dict[str, str]:
-        assumptions = self.found.imported.assumptions if self.found.imported else ()
-        return {assumption.name: assumption.value for assumption in assumptions if assumption.corrected}
+    @cached_property
+    def has_tiles(self) -> bool:
+        return has_tiles(self.topology)
 
     @cached_property
     def fabric(self) -> Fabric:

@@ -2,55 +2,38 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future
-from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from aisim_gui.analysis.result import Result
-from aisim_gui.engine.trace import Trace
-from aisim_gui.formats.traces import DEFAULT_CHIP, Capture, has_tiles
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.documents import Record, dump_yaml, write_text
 from aisim_gui.spec.errors import InputError, Problem
-from aisim_gui.spec.overrides import with_overrides
 from aisim_gui.spec.requests import as_record
 from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload import Workload, read_entries
-from aisim_gui.spec.workload_files import load_workload, save_workload
+from aisim_gui.spec.workload_files import save_workload
 from aisim_gui.study.chip import Chip
+from aisim_gui.study.errand import Errand, Refused
 from aisim_gui.study.events import Event
-from aisim_gui.study.library import DEFAULT_TOPOLOGY, workloads_for
-from aisim_gui.study.loading import CHIP_KINDS, Corrections, FileKind, Found, identify, identify_workload
+from aisim_gui.study.jobs import Finished, run_workload
+from aisim_gui.study.loading import Corrections
+from aisim_gui.study.opening import Draft, Loaded, OpenChip, Opened, read_again, read_files, replay
+from aisim_gui.study.options import Options
 from aisim_gui.study.selection import Selection
 from aisim_gui.study.stamps import Stamp, stamp_of
-from aisim_gui.study.worker import Runner
+from aisim_gui.study.worker import Job, Runner
 
 _UNDO_STEPS = 200
 
 
-@dataclass(frozen=True)
-class Draft:
-    """A workload as it stands, the file that it belongs to, and the edits that led to it or were undone.
-
-    With a `capture`, that file is another tool's, and is never written.
-    """
-
-    workload: Workload
-    path: Path | None = None
-    on_disk: Workload | None = None
-    earlier: tuple[Workload, ...] = ()
-    later: tuple[Workload, ...] = ()
-    capture: Capture | None = None
-
-    @property
-    def unsaved(self) -> bool:
-        return self.workload is not self.on_disk and bool(self.workload.entries or self.path)
-
-
 class Session:
-    """When a change turns out not to run, it stays to be mended, and the last good view stays up beside the problem."""
+    """Reading and running are the worker's jobs, and show here once they end. What goes wrong is in `problems`.
+
+    When a change turns out not to run, it stays to be mended, and the last good view stays up beside the problem.
+    """
 
     def __init__(self, runner: Runner, closed_loop: bool = False) -> None:
         self.runner = runner
@@ -59,20 +42,34 @@ class Session:
         self.chip: Chip | None = None
         self.draft = Draft(Workload())
         self.result: Result | None = None
+        self.headline = ""
         self.problems: tuple[Problem, ...] = ()
+        self.opened: Opened = []  # what each of the files last opened turned out to be
         self.chip_changed, self.workload_changed, self.result_changed = Event(), Event(), Event()
-        self.status_changed = Event()
+        self.status_changed, self.files_opened = Event(), Event()
         # Called, on any thread, when `collect` has something to do.
-        self.on_run_ended: Callable[[], None] = lambda: None
-        self._run: Future[Trace] | None = None
+        self.on_job_ended: Callable[[], object] = lambda: None
+        # Asked before a workload that has been read takes the place of one with unsaved edits.
+        self.may_discard: Callable[[], bool] = lambda: True
+        self._errands: list[Errand] = []
+        self._reading, self._run = self.new_errand(), self.new_errand()
         self._ran: Workload | None = None
         self._next_chip: Chip | None = None  # read from disk, and shown once the workload has run on it
         self._stamps: dict[Path, Stamp] = {}
         self._to_select: str | None = None
 
     @property
+    def job(self) -> Job[Any] | None:
+        """The reading or the run that is going on."""
+        return self._reading.job or self._run.job
+
+    @property
     def running(self) -> bool:
-        return self._run is not None
+        return self.job is not None
+
+    @property
+    def reading(self) -> bool:
+        return self._reading.job is not None
 
     @property
     def result_is_current(self) -> bool:
@@ -83,72 +80,45 @@ class Session:
         paths = [path for path in (self.chip and self.chip.path, self.draft.path) if path]
         return {path: stamp for path in paths if (stamp := stamp_of(path)) != self._stamps.get(path)}
 
-    def open(
-        self,
-        files: Sequence[str | Path],
-        gpus: int | None = None,
-        overrides: Sequence[str] = (),
-        assume: Corrections | None = None,
-    ) -> list[tuple[FileKind, Path]]:
-        """Open files of any kind together, and say what each was. Raises InputError, having changed nothing.
+    def new_errand(self) -> Errand:
+        """One that `collect` sees to."""
+        self._errands.append(Errand(lambda: self.on_job_ended()))
+        return self._errands[-1]
+
+    def open(self, files: Sequence[str | Path], options: Options | None = None) -> None:
+        """Open files of any kind together. If one is bad, nothing changes.
 
         With no chip open and none among the files, the default example opens too.
         """
-        chip, draft, traffic, opened = None, None, None, []
-        for file in files:
-            found = identify(file, assume=assume)
-            opened.append((found.kind, found.path))
-            if found.kind == "workload":
-                traffic = found
-            elif found.kind == "calibration":
-                cause = "is a calibration; put it in a folder called calibration beside its system, under the same name"
-                raise InputError(Problem(str(found.path), 0, "", cause))
-            elif found.kind in CHIP_KINDS:
-                chip = Chip(with_overrides(found.topology(gpus), overrides), found, gpus)
-        if traffic is not None:
-            if traffic.capture and chip is None and not (self.chip and has_tiles(self.chip.topology)):
-                return self.open([bundled("topology")[DEFAULT_CHIP], *files], gpus, overrides, assume)
-            draft = self._draft_of(traffic, chip or self.chip)
-        if chip is None and draft is not None and not draft.capture and (named := self._chip_named_by(draft)):
-            return self.open([named, *files], gpus or draft.workload.gpus, overrides, assume)
-        if chip is None and self.chip is None:
-            return self.open([bundled("topology")[DEFAULT_TOPOLOGY], *files], gpus, overrides, assume)[1:]
-        if chip is not None:
-            self._set_chip(chip)
-            draft = draft or self._example_for(chip)
-        if draft is not None:
-            self._note_as_read(draft.path)
-            self._set_draft(draft)
-        return opened
+        current = OpenChip.of(chip) if (chip := self._next_chip or self.chip) else None
+        job = self.runner.submit(read_files, files, options or Options(), current, self.closed_loop)
+        self._read(job, self._take_files)
 
-    def reload(self, gpus: int | None = None, assume: Corrections | None = None) -> None:
+    def reload(
+        self, gpus: int | None = None, assume: Corrections | None = None, refused: Refused | None = None
+    ) -> None:
         """Read the chip's file again, and the workload's unless it has unsaved edits.
 
-        `gpus` resizes a system, and `assume` replaces the corrections to an import.
+        `gpus` resizes a system, and `assume` replaces the corrections to an import. `refused` gets any problems.
         """
         if self.chip is None:
             return
-        found = identify(self.chip.path, assume=self.chip.corrections if assume is None else assume, chip=True)
-        size = gpus or self.chip.gpus
-        chip, draft = Chip(found.topology(size), found, size), self.draft
-        if (path := draft.path) and not draft.unsaved:
-            if gpus == 1 and path in bundled("workload").values():
-                draft = self._example_for(chip)
-            elif draft.capture or path in self.changed_on_disk():
-                draft = self._draft_of(identify_workload(path), chip)
-            self._note_as_read(draft.path)
-        if gpus or assume is not None or self.result is None:
-            self._set_chip(chip)
-        else:
-            self._next_chip = chip
-            self._note_as_read(chip.path)
-        self._set_draft(draft)
+        options, draft = (self._next_chip or self.chip).options, self.draft
+        options = replace(options, gpus=gpus or options.gpus, assume=options.assume if assume is None else assume)
+        is_example = draft.path in bundled("workload").values()
+        is_outdated = draft.capture or draft.path in self.changed_on_disk() or (gpus == 1 and is_example)
+        workload_path = draft.path if is_outdated and not draft.unsaved else None
+        revised = not gpus and assume is None
+        job = self.runner.submit(read_again, self.chip.path, options, workload_path, revised, self.closed_loop)
+        self._read(job, self._take_reloaded, refused)
 
     def set_closed_loop(self, closed_loop: bool) -> None:
         """How captures are replayed. One that is open is replayed afresh, without its edits."""
-        self.closed_loop = closed_loop
-        if self.draft.capture and self.draft.path:
-            self._set_draft(self._draft_of(Found("workload", self.draft.path, capture=self.draft.capture), self.chip))
+        if (capture := self.draft.capture) and self.chip:
+            job = self.runner.submit(replay, self.draft.path, capture, self.chip.topology, closed_loop)
+            self._read(job, self._take_files)
+        else:
+            self.closed_loop = closed_loop
 
     def add(self, keys: dict[str, Any]) -> None:
         """Add an entry, and select it once it has run. Raises InputError."""
@@ -190,7 +160,7 @@ class Session:
             ),
             path,
         )
-        self._note_as_read(path)
+        self._stamps[path] = stamp_of(path)
         self.draft = replace(self.draft, path=path, on_disk=self.draft.workload, capture=None)
         self.workload_changed.announce()
 
@@ -200,45 +170,76 @@ class Session:
             write_text(path, dump_yaml(with_format(self.chip.topology.flat_form())))
 
     def run(self) -> None:
-        if self.chip is not None:
-            self.problems = ()
-            self._run = self.runner.simulate((self._next_chip or self.chip).topology, self.draft.workload)
+        """A run that is still going is stopped."""
+        if chip := self._next_chip or self.chip:
+            self._run.stop()
+            self.problems, workload = (), self.draft.workload
+            job = self.runner.submit(run_workload, chip, workload, shared=(chip, workload))
+            self._run.follow(job, partial(self._take_run, workload), self.report)
             self.status_changed.announce()
-            self._run.add_done_callback(lambda _: self.on_run_ended())
 
     def cancel(self) -> None:
-        self.runner.cancel()
-        self._run = None
+        """Stop the job that `job` gives."""
+        (self._reading if self.reading else self._run).stop()
         self.status_changed.announce()
 
     def collect(self) -> None:
-        """Take in the latest run, if it has ended."""
-        if self._run is None or not self._run.done() or self.chip is None:
-            return
-        run, self._run = self._run, None
-        to_select, self._to_select = self._to_select, None
-        try:
-            trace = run.result()
-        except InputError as error:
-            self.problems = error.problems
-        except BrokenProcessPool:
-            self.problems = (Problem("", 0, "", "The simulation's process was stopped. Run again to start a new one."),)
-        else:
-            if self._next_chip is not None:
-                to_select = to_select or self.selection.transaction
-                self._set_chip(self._next_chip)
-            self.result, self._ran = Result(self.chip.fabric, trace), self.draft.workload
-            self.result_changed.announce()
-            known = self.result.position_of
-            if name := next((name for name in (to_select, f"{to_select}.0") if name in known), None):
-                self.selection.select(transaction=name)
-            elif self.selection.transaction is not None and self.selection.transaction not in known:
-                self.selection.select()
-        finally:
-            self.status_changed.announce()
+        """Take in the jobs that have ended."""
+        for errand in self._errands:
+            errand.collect()
 
     def report(self, problems: Iterable[Problem]) -> None:
         self.problems = tuple(problems)
+        self.status_changed.announce()
+
+    def _read(self, job: Job[Loaded], take: Callable[[Loaded], None], refused: Refused | None = None) -> None:
+        def take_and_announce(loaded: Loaded) -> None:
+            take(loaded)
+            self.status_changed.announce()
+
+        def refuse(problems: Sequence[Problem]) -> None:
+            (refused or self.report)(problems)
+            self.status_changed.announce()
+
+        self._reading.follow(job, take_and_announce, refuse)
+        self.status_changed.announce()
+
+    def _take_files(self, loaded: Loaded) -> None:
+        if loaded.draft is None or self.may_discard():
+            self._take(loaded)
+            self.opened = loaded.opened
+            self.files_opened.announce()
+
+    def _take_reloaded(self, loaded: Loaded) -> None:
+        if loaded.draft and self.draft.unsaved:  # edited while it was being read
+            loaded.draft = None
+            loaded.stamps = {path: stamp for path, stamp in loaded.stamps.items() if path != self.draft.path}
+        self._take(loaded)
+
+    def _take(self, loaded: Loaded) -> None:
+        self.closed_loop = loaded.closed_loop
+        self._stamps |= loaded.stamps
+        if loaded.chip and loaded.revised and self.result:
+            self._next_chip = loaded.chip
+        elif loaded.chip:
+            self._set_chip(loaded.chip)
+            self.result_changed.announce()
+        if loaded.chip or loaded.draft:
+            self._to_select = None
+            self._set_draft(loaded.draft or self.draft)
+
+    def _take_run(self, workload: Workload, finished: Finished) -> None:
+        to_select, self._to_select = self._to_select, None
+        if self._next_chip is not None:
+            to_select = to_select or self.selection.transaction
+            self._set_chip(self._next_chip)
+        self.result, self.headline, self._ran = finished.result, finished.headline, workload
+        self.result_changed.announce()
+        candidates = (to_select, f"{to_select}.0") if to_select else ()
+        if name := next((name for name in candidates if name in finished.result.position_of), None):
+            self.selection.select(transaction=name)
+        elif self.selection.transaction is not None and self.selection.transaction not in finished.result.position_of:
+            self.selection.select()
         self.status_changed.announce()
 
     def _records(self, renamed: Mapping[str, str | None] | None = None) -> list[Record]:
@@ -275,46 +276,13 @@ class Session:
     def _set_chip(self, chip: Chip) -> None:
         self.selection.select()
         self.selection.set_window(None)
-        if chip is not self._next_chip:
-            self._note_as_read(chip.path)
         self.chip, self.result, self._next_chip = chip, None, None
         self.chip_changed.announce()
-        self.result_changed.announce()
-
-    def _note_as_read(self, path: Path | None) -> None:
-        if path is not None:
-            self._stamps[path] = stamp_of(path)
 
     def _set_draft(self, draft: Draft) -> None:
         self.draft = draft
         self.run()
         self.workload_changed.announce()
-
-    def _draft_of(self, found: Found, chip: Chip | None) -> Draft:
-        workload = found.workload(chip.topology if chip else None, self.closed_loop)
-        return Draft(workload, found.path, workload, capture=found.capture)
-
-    @staticmethod
-    def _example_for(chip: Chip) -> Draft:
-        examples = workloads_for(chip.path, is_system=chip.system is not None)
-        # A system's example passes data between GPUs, so it needs two.
-        if not examples or len(chip.fabric.nodes_of_kind.get("gpu", ())) == 1:
-            return Draft(Workload())
-        workload = load_workload(examples[0].path)
-        return Draft(workload, examples[0].path, workload)
-
-    def _chip_named_by(self, draft: Draft) -> Path | None:
-        """The chip that a workload was written for, unless it is open already or the open one suits it too."""
-        if not (name := draft.workload.topology) or draft.path is None:
-            return None
-        path = bundled("topology", "system").get(name, draft.path.parent / name)
-        if chip := self.chip:
-            suitable = [item.path for item in workloads_for(chip.path, is_system=chip.system is not None)]
-            if draft.path in suitable or (
-                path.resolve() == chip.path.resolve() and draft.workload.gpus in (None, chip.gpus)
-            ):
-                return None
-        return path if path.is_file() and identify(path).kind in CHIP_KINDS else None
 
     def _chip_name_from(self, workload_path: Path) -> str:
         if self.chip is None:

@@ -1,39 +1,54 @@
-"""Running simulations away from the window, in a spawned process. A thread would freeze it, through the GIL."""
+"""Working away from the window, in spawned processes. A thread would freeze it, through the GIL.
 
-import gc
+There is one worker while jobs are short. A job that has to wait behind a long one brings a spare.
+"""
+
 import multiprocessing
-import os
-import signal
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, Protocol, TypeVar
 
-if TYPE_CHECKING:
-    from aisim_gui.engine.trace import Trace
-    from aisim_gui.fabric.routing import Router
-    from aisim_gui.spec.topology import Topology
-    from aisim_gui.spec.workload import Workload
+from aisim_gui.study.line import Line
+from aisim_gui.study.serving import Board, JobStoppedError, serve
 
 ResultT = TypeVar("ResultT")
 
+_LOOK_EVERY_S = 0.02
+# A job that is told to stop has so long to do it, and then its worker is killed.
+_GRACE_S = 0.1
+# But one that has only just begun is likely to end before another worker could start.
+_SHORT_JOB_S = 0.4
+# Killing a worker also loses what it keeps. It gets as long again as a new one would take to read that.
+_READING_BYTES_PER_S = 1e7
+_SPARE_KEPT_S = 120.0
 
-class RunCancelledError(Exception):
-    pass
+
+class WorkerLostError(Exception):
+    """Its process ended in the middle of a job, as when the system runs out of memory."""
+
+
+class Job(Future[ResultT]):
+    """`doing` and `fraction` say how it stands. A fraction of 0 is not known."""
+
+    def __init__(self, function: Callable[..., ResultT], arguments: tuple[Any, ...], shared: Sequence[object]) -> None:
+        super().__init__()
+        self.call, self.shared = (function, arguments), shared
+        self.doing, self.fraction = "Starting", 0.0
+        self.stopped_at_s: float | None = None
+
+    def stop(self) -> None:
+        """Unlike `cancel`, this also ends a job that has begun, whatever it is in the middle of."""
+        if not self.cancel() and self.stopped_at_s is None:
+            self.stopped_at_s = time.monotonic()
 
 
 class Runner(Protocol):
-    def submit(self, function: Callable[..., ResultT], *arguments: Any) -> Future[ResultT]: ...
-
-    def simulate(self, topology: "Topology", workload: "Workload") -> Future["Trace"]:
-        """Start a run. One that is still going is cancelled."""
-
-    def cancel(self) -> None: ...
-
-    @property
-    def progress(self) -> float: ...
+    def submit(self, function: Callable[..., ResultT], *arguments: Any, shared: Sequence[object] = ()) -> Job[ResultT]:
+        """A worker keeps the last `shared` argument of each type, which therefore must never change."""
 
     def close(self) -> None: ...
 
@@ -41,117 +56,147 @@ class Runner(Protocol):
 class InlineRunner:
     """Does the work at once, in this process: for a picture, where there is no window to keep alive."""
 
-    progress = 1.0
-
-    def submit(self, function: Callable[..., ResultT], *arguments: Any) -> Future[ResultT]:
-        future: Future[ResultT] = Future()
+    def submit(self, function: Callable[..., ResultT], *arguments: Any, shared: Sequence[object] = ()) -> Job[ResultT]:
+        job = Job(function, arguments, shared)
         try:
-            future.set_result(function(*arguments))
+            job.set_result(function(*arguments))
         except Exception as error:
-            future.set_exception(error)
-        return future
-
-    def simulate(self, topology: "Topology", workload: "Workload") -> Future["Trace"]:
-        from aisim_gui.study.running import simulate
-
-        return self.submit(simulate, _router_for(topology), workload)
-
-    def cancel(self) -> None:
-        """Nothing is ever left running."""
+            job.set_exception(error)
+        return job
 
     def close(self) -> None:
         """Nothing is held."""
 
 
-class ProcessRunner:
-    """Starts its worker at once, so that it loads while the window does. A worker that dies is replaced."""
-
+class _Worker:
     def __init__(self) -> None:
-        self._context = multiprocessing.get_context("spawn")
-        self._shared = _Shared(self._context.RawValue("q", 0), self._context.RawValue("d", 0.0))
-        self._topology_there: Topology | None = None
-        self._start()
+        context = multiprocessing.get_context("spawn")
+        self.pipe, far_end = context.Pipe()
+        self.board = context.RawValue(Board)
+        self.process = context.Process(target=serve, args=(far_end, self.board), daemon=True)
+        self.process.start()
+        far_end.close()
+        self.line = Line(self.pipe, beside_window=True)
+        self.started = self.idle = False
+        self.job: Job[Any] | None = None
 
-    def submit(self, function: Callable[..., ResultT], *arguments: Any) -> Future[ResultT]:
-        try:
-            return self._pool.submit(function, *arguments)
-        except BrokenProcessPool:
-            self._start()
-            return self._pool.submit(function, *arguments)
-
-    def simulate(self, topology: "Topology", workload: "Workload") -> Future["Trace"]:
-        self.cancel()
-        self.submit(int)  # replaces a dead worker, which has lost its topology
-        # The worker keeps the topology and its routes, which is what makes an injection quick.
-        news, self._topology_there = None if topology is self._topology_there else topology, topology
-        return self.submit(_simulate, self._shared.wanted_run.value, news, workload)
-
-    def cancel(self) -> None:
-        self._shared.wanted_run.value += 1
-        self._shared.progress.value = 0.0
+    def keeps(self, job: Job[Any]) -> int:
+        return sum(map(self.line.keeps, job.shared))
 
     @property
-    def progress(self) -> float:
-        return float(self._shared.progress.value)
+    def stopping(self) -> bool:
+        return self.job is not None and self.job.stopped_at_s is not None
+
+
+class ProcessRunner:
+    """Starts a worker at once, so that it loads while the window does. Each worker has a thread here that tends it."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._waiting: deque[Job[Any]] = deque()
+        self._workers: dict[_Worker, threading.Thread] = {}
+        self._closed = False
+        self._have_workers(1)
+
+    def submit(self, function: Callable[..., ResultT], *arguments: Any, shared: Sequence[object] = ()) -> Job[ResultT]:
+        job = Job(function, arguments, shared)
+        with self._changed:
+            self._waiting.append(job)
+            self._have_workers(1)
+            self._changed.notify_all()
+        return job
 
     def close(self) -> None:
-        self.cancel()
-        self._pool.shutdown(cancel_futures=True)
+        with self._changed:
+            self._closed, workers = True, dict(self._workers)
+            self._changed.notify_all()
+        for worker, thread in workers.items():
+            worker.process.kill()
+            thread.join()
+        while self._waiting:
+            self._waiting.pop().cancel()
 
-    def _start(self) -> None:
-        self._topology_there = None
-        self._pool = ProcessPoolExecutor(1, self._context, initializer=_begin_work, initargs=(self._shared,))
-        self._pool.submit(int)  # the pool spawns only once it has something to do
+    def _have_workers(self, count: int) -> None:
+        with self._changed:
+            if len(self._workers) < count and not self._closed:
+                worker = _Worker()
+                self._workers[worker] = threading.Thread(target=self._tend, args=(worker,), daemon=True)
+                self._workers[worker].start()
 
+    def _tend(self, worker: _Worker) -> None:
+        with suppress(EOFError, OSError):
+            worker.started = bool(worker.line.receive())
+        while worker.started and self._carry_out(worker, self._next_job(worker)):
+            pass
+        worker.process.kill()
+        worker.process.join()
+        worker.pipe.close()
+        with self._changed:
+            del self._workers[worker]
+            self._changed.notify_all()
+            if worker.started:
+                self._have_workers(1)
+            while self._waiting and not self._workers:  # trying again by itself might never end
+                if (job := self._waiting.popleft()).set_running_or_notify_cancel():
+                    job.set_exception(WorkerLostError())
 
-@dataclass
-class _Shared:
-    wanted_run: Any
-    progress: Any
+    def _taker(self) -> _Worker | None:
+        """Who gets the next job: whoever keeps the most of what it needs, even if that means waiting for it to stop."""
+        while self._waiting and self._waiting[0].cancelled():
+            self._waiting.popleft()
+        free = [each for each in self._workers if each.idle or each.stopping] if self._waiting else []
+        return max(free, key=lambda each: (each.keeps(self._waiting[0]), each.idle), default=None)
 
+    def _next_job(self, worker: _Worker) -> Job[Any] | None:
+        """None once the worker should go."""
+        with self._changed:
+            worker.idle, worker.job = True, None
+            try:
+                while True:
+                    if not self._changed.wait_for(lambda: self._closed or self._taker() is worker, _SPARE_KEPT_S):
+                        if worker is not max(self._workers, key=lambda each: each.line.kept_bytes):
+                            return None
+                    elif self._closed or not worker.process.is_alive():
+                        return None
+                    elif (job := self._waiting.popleft()).set_running_or_notify_cancel():
+                        worker.job = job
+                        return job
+            finally:
+                worker.idle = False
+                self._changed.notify_all()
 
-@dataclass
-class _WorkerState:
-    shared: _Shared
-    router: "Router | None" = None
+    def _carry_out(self, worker: _Worker, job: Job[Any] | None) -> bool:
+        """Whether the worker is fit for another."""
+        if job is None:
+            return False
+        board, began_s = worker.board, time.monotonic()
+        board.stop, board.fraction, board.doing = False, 0.0, b""
 
+        def watch(fraction: float) -> None:
+            job.fraction, now_s = fraction, time.monotonic()
+            board.stop = job.stopped_at_s is not None
+            patience_s = worker.line.kept_bytes / _READING_BYTES_PER_S
+            with self._changed:
+                if self._taker() is None and self._waiting and now_s > began_s + _SHORT_JOB_S:
+                    self._have_workers(2)
+            deadline_s = max((job.stopped_at_s or now_s) + _GRACE_S + patience_s, began_s + _SHORT_JOB_S)
+            if self._closed or now_s > deadline_s:
+                raise JobStoppedError
 
-_state: _WorkerState  # exists only in the worker
-
-
-def _begin_work(shared: _Shared) -> None:
-    global _state
-    _state = _WorkerState(shared)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C in the terminal is for the window to act on
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    import aisim_gui.study.running  # noqa: F401
-
-    gc.freeze()  # or a full collection, now and then, walks every imported module in the middle of a run
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _router_for(topology: "Topology") -> "Router":
-    from aisim_gui.fabric.graph import Fabric
-    from aisim_gui.fabric.routing import Router
-
-    return Router(Fabric(topology))
-
-
-def _simulate(run: int, topology: "Topology | None", workload: "Workload") -> "Trace":
-    from aisim_gui.study.running import simulate
-
-    def report(fraction: float) -> None:
-        if _state.shared.wanted_run.value != run:
-            raise RunCancelledError
-        _state.shared.progress.value = fraction
-
-    if topology is not None:
-        _state.router = _router_for(topology)
-    assert _state.router is not None
-    report(0.0)
-    return simulate(_state.router, workload, report)
+        try:
+            worker.line.send(job.call, job.shared, watch)
+            while not worker.pipe.poll(_LOOK_EVERY_S):
+                job.doing = board.doing.decode(errors="ignore") or job.doing
+                watch(board.fraction)
+            job.doing = "Bringing it to the window"
+            answer, error = worker.line.receive(watch)
+        except Exception as fault:
+            worker.job = None
+            job.set_exception(WorkerLostError() if isinstance(fault, EOFError | OSError) else fault)
+            return False
+        worker.idle = True  # already, or a job that follows from this one would go to the spare
+        if error is None:
+            job.set_result(answer)
+        else:
+            job.set_exception(error)
+        return True

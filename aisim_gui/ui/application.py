@@ -4,7 +4,6 @@ import gc
 import signal
 import sys
 import traceback
-from collections.abc import Sequence
 from pathlib import Path
 from types import TracebackType
 
@@ -16,16 +15,14 @@ from aisim_gui.study.session import Session
 from aisim_gui.ui.theme import DARK, THEMES
 from aisim_gui.ui.window import MainWindow
 
-Opened = Sequence[tuple[str, Path]]
-
 _LARGEST_FIRST_SIZE = QSize(1680, 1000)
 _PREPARE_ROUTES_AFTER_MS = 300
 _NOTICE_SIGNALS_EVERY_MS = 250
 
 
-def open_window(session: Session, opened: Opened, theme_name: str | None) -> MainWindow:
+def open_window(session: Session, theme_name: str | None) -> MainWindow:
     application, settings = _application(), QSettings("aisim", "aisim")
-    window = _window(session, opened, theme_name or str(settings.value("theme")))
+    window = _window(session, theme_name or str(settings.value("theme")))
     window.theme_changed.connect(lambda name: settings.setValue("theme", name))
     room = application.primaryScreen().availableSize()
     window.resize(_LARGEST_FIRST_SIZE.boundedTo(room))
@@ -38,8 +35,8 @@ def open_window(session: Session, opened: Opened, theme_name: str | None) -> Mai
     return window
 
 
-def run_window(session: Session, opened: Opened, theme_name: str | None) -> int:
-    window = open_window(session, opened, theme_name)
+def run_window(session: Session, theme_name: str | None) -> int:
+    window = open_window(session, theme_name)
 
     def report(kind: type[BaseException], error: BaseException, frames: TracebackType | None) -> None:
         traceback.print_exception(kind, error, frames)
@@ -55,11 +52,9 @@ def run_window(session: Session, opened: Opened, theme_name: str | None) -> int:
     return _application().exec()
 
 
-def render(
-    session: Session, opened: Opened, theme_name: str, panel: str, size: tuple[int, int] | None, path: Path
-) -> None:
+def render(session: Session, theme_name: str, panel: str, size: tuple[int, int] | None, path: Path) -> None:
     """Save a picture of the window, or of one panel alone."""
-    application, window = _application(), _window(session, opened, theme_name)
+    application, window = _application(), _window(session, theme_name)
     subject: QWidget = window if panel == "window" else window.canvas if panel == "canvas" else window.panels[panel]
     if subject is not window:
         subject.setParent(None)
@@ -81,8 +76,5 @@ def _application() -> QApplication:
     return existing if isinstance(existing, QApplication) else QApplication(["aisim"])
 
 
-def _window(session: Session, opened: Opened, theme_name: str) -> MainWindow:
-    window = MainWindow(session, THEMES.get(theme_name, DARK))
-    for kind, path in opened:
-        window.show_opened(kind, path)
-    return window
+def _window(session: Session, theme_name: str) -> MainWindow:
+    return MainWindow(session, THEMES.get(theme_name, DARK))

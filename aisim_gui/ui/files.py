@@ -1,18 +1,17 @@
 """Opening, reloading and saving for the window, with the questions that keep unsaved work from being lost."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, QTemporaryDir, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, QTemporaryDir, QTimer
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.documents import write_text
 from aisim_gui.spec.errors import InputError, Problem
-from aisim_gui.study.loading import identify
 from aisim_gui.study.session import Session
 from aisim_gui.study.stamps import Stamp
 
@@ -21,13 +20,12 @@ _LOOK_EVERY_MS = 300
 
 
 class Files(QObject):
-    opened = Signal(str, Path)  # the kind of file, and where it is
-
     def __init__(self, window: QWidget, session: Session) -> None:
         super().__init__(window)
         self._window, self._session = window, session
         self._folder = Path.cwd()
         self._changes_seen: dict[Path, Stamp] = {}
+        session.may_discard = lambda: self.may_discard()
         poll = QTimer(self)
         poll.timeout.connect(self._follow_disk)
         poll.start(_LOOK_EVERY_MS)
@@ -41,32 +39,18 @@ class Files(QObject):
             return False
         return True
 
-    def open(self, files: Sequence[str | Path]) -> None:
-        def open_them() -> None:
-            unsaved = self._session.draft.unsaved
-            if (
-                unsaved
-                and any(identify(file).kind not in ("model", "operators", "log") for file in files)
-                and not self.may_discard()
-            ):
-                return
-            for kind, path in self._session.open(files):
-                self.opened.emit(kind, path)
-
-        self.attempt(open_them)
-
     def ask_and_open(self) -> None:
         kinds = "All files (*);;aisim files (*.yaml *.yml *.json *.csv *.tsv)"
         if files := QFileDialog.getOpenFileNames(self._window, "Open", str(self._folder), kinds)[0]:
             self._folder = Path(files[0]).parent
-            self.open(files)
-
-    def reload(self) -> None:
-        self.attempt(self._session.reload)
+            self._session.open(files)
 
     def run(self) -> None:
         """Run what is on disk now, so that a broken file is never passed off as its last good version."""
-        self.attempt(self._session.reload if self._session.changed_on_disk() else self._session.run)
+        if self._session.changed_on_disk() and not self._session.reading:
+            self._session.reload()
+        else:
+            self._session.run()
 
     def save(self) -> bool:
         path = self._session.draft.path
@@ -85,11 +69,6 @@ class Files(QObject):
             path = path.with_name(f"{path.stem}_workload.yaml")
         return self._ask_and_save("Save workload", path, "YAML (*.yaml *.yml);;CSV (*.csv)", self._session.save)
 
-    def switch_closed_loop(self) -> None:
-        session = self._session
-        if not session.draft.capture or self.may_discard():
-            self.attempt(lambda: session.set_closed_loop(not session.closed_loop))
-
     def save_topology(self) -> None:
         if chip := self._session.chip:
             # Not the file's own name: the flat form would replace its templates and comments.
@@ -101,7 +80,7 @@ class Files(QObject):
         # A folder for each paste, so that the open chip's file is never overwritten.
         path = Path(tempfile.mkdtemp(dir=self._scratch.path())) / "pasted"
         if self.attempt(lambda: write_text(path, QGuiApplication.clipboard().text())):
-            self.open([path])
+            self._session.open([path])
 
     def _ask_and_save(self, title: str, path: Path, kinds: str, save: Callable[[Path], None]) -> bool:
         dialog = QFileDialog(self._window, title, str(path), kinds)
@@ -133,7 +112,9 @@ class Files(QObject):
         return self.save() if answer == buttons.Save else answer == buttons.Discard
 
     def _follow_disk(self) -> None:
+        if self._session.reading:
+            return
         changes, seen = self._session.changed_on_disk(), self._changes_seen
         self._changes_seen = changes
         if changes and changes != seen:
-            self.reload()
+            self._session.reload()

@@ -1,5 +1,7 @@
 """Another tool's topology in the window: what had to be assumed, and correcting it."""
 
+from collections.abc import Sequence
+
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -13,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from aisim_gui.formats.importers import Imported
-from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.errors import Problem
 from aisim_gui.spec.units import counted
 from aisim_gui.study.session import Session
 from aisim_gui.ui.widgets import ElidedLabel, text_button, text_label
@@ -55,12 +57,10 @@ class AssumptionsDialog(QDialog):
             if (text := self.fields[assumption.name].text().strip())
             and (assumption.corrected or text != assumption.value)
         }
-        try:
-            self._session.reload(assume=corrections)
-        except InputError as error:
-            self.problem.setText(f"{error.problems[0].key}: {error.problems[0].cause}")
-        else:
-            self.accept()
+        self._session.reload(assume=corrections, refused=self._show_problem)
+
+    def _show_problem(self, problems: Sequence[Problem]) -> None:
+        self.problem.setText(": ".join(filter(None, (problems[0].key, problems[0].cause))))
 
 
 class ImportNotice(QFrame):
@@ -86,7 +86,10 @@ class ImportNotice(QFrame):
     def review(self) -> None:
         if self.imported:
             dialog = AssumptionsDialog(self.window(), self._session, self.imported)
-            dialog.exec()
+            self._session.chip_changed.connect(dialog.accept)
+            if not dialog.exec() and self._session.reading:
+                self._session.cancel()
+            self._session.chip_changed.disconnect(dialog.accept)
             dialog.deleteLater()
 
     def _refresh(self) -> None:

@@ -3,11 +3,12 @@
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QStatusBar, QWidget
 
-from aisim_gui.analysis.summary import headline
+from aisim_gui.compiling import kernel_note, why_plain
 from aisim_gui.study.session import Session
 from aisim_gui.ui.widgets import ElidedLabel, brief, text_button, text_label, tooltip
 
 _PROBLEMS_SHOWN = 3
+_PROGRESS_STEPS = 1000
 # A run that ends sooner than this shows no progress, which would only flicker.
 _PROGRESS_EVERY_MS = 150
 
@@ -17,16 +18,20 @@ class StatusBar(QStatusBar):
         super().__init__()
         self._session = session
         self.headline = ElidedLabel()
-        self.progress = QProgressBar(maximum=1000, textVisible=False)
+        self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedWidth(180)
         self.cancel_button = text_button("Cancel", session.cancel)
         self.cancel_button.setStyleSheet("padding: 0 6px")
+        self.kernel = text_label("Plain kernel: exact, but slower", "muted")
+        self.kernel.setToolTip(tooltip("Kernel", f"This is the {kernel_note()}."))
         self.setSizeGripEnabled(False)
         self.setContentsMargins(8, 0, 8, 0)
         self.setMinimumHeight(27)
         self.addWidget(self.headline, 1)
         self.addPermanentWidget(self.progress)
         self.addPermanentWidget(self.cancel_button)
+        self.addPermanentWidget(self.kernel)
+        self.kernel.setVisible(why_plain() is not None)
         self._timer = QTimer(self, interval=_PROGRESS_EVERY_MS)
         self._timer.timeout.connect(self._show_progress)
         session.status_changed.connect(self._refresh)
@@ -34,14 +39,15 @@ class StatusBar(QStatusBar):
 
     def _refresh(self) -> None:
         session = self._session
-        self.progress.hide()
-        self.cancel_button.hide()
         if session.running:
-            self._timer.start()
+            if not self._timer.isActive():
+                self._timer.start()
             return
         self._timer.stop()
+        self.progress.hide()
+        self.cancel_button.hide()
         if session.result and session.result_is_current:
-            self.headline.setText(headline(session.result.fabric, session.result.trace))
+            self.headline.setText(session.headline)
         elif session.chip:
             why = "Mend the problem above to run this." if session.problems else "This workload has not run to its end."
             earlier = " The panels show the run before it." if session.result else ""
@@ -50,9 +56,11 @@ class StatusBar(QStatusBar):
             self.headline.setText("Open a topology, or pick one from the library.")
 
     def _show_progress(self) -> None:
-        done = self._session.runner.progress
-        self.headline.setText(f"Running… {done:.0%} of the transactions are done")
-        self.progress.setValue(round(done * self.progress.maximum()))
+        if (job := self._session.job) is None:
+            return
+        self.headline.setText(f"{job.doing}… {job.fraction:.0%}" if job.fraction else f"{job.doing}…")
+        self.progress.setMaximum(_PROGRESS_STEPS if job.fraction else 0)  # with none, the bar only shows life
+        self.progress.setValue(round(job.fraction * _PROGRESS_STEPS))
         self.progress.show()
         self.cancel_button.show()
 

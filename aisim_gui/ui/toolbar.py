@@ -104,6 +104,7 @@ class Toolbar(QToolBar):
         super().__init__("Toolbar")
         self._session = session
         self._own_chips: list[Path] = []
+        self._shown: object = None
         self.setMovable(False)
         self.toggleViewAction().setVisible(False)
         self.topologies, self.workloads = self._file_box("Topology"), self._file_box("Workload")
@@ -126,11 +127,17 @@ class Toolbar(QToolBar):
             self.search,
         ):
             self.addWidget(widget)
-        session.workload_changed.connect(self.refresh)
-        self.refresh()
+        for event in (session.workload_changed, session.status_changed):
+            event.connect(self._refresh)
+        self._refresh()
 
-    def refresh(self) -> None:
+    def _refresh(self) -> None:
         chip, draft = self._session.chip, self._session.draft
+        # What was chosen stays in its box while it is read, and gives way to what is open if it is refused.
+        shown = None if self._session.reading else (id(chip), draft.path, draft.unsaved)
+        before, self._shown = self._shown, shown
+        if shown in (None, before):
+            return
         shipped = list(bundled("topology", "system").values())
         if chip and chip.path not in (*self._own_chips, *shipped):
             self._own_chips.insert(0, chip.path)

@@ -44,7 +44,7 @@ Drop a topology, system, workload, model or operator file on the window to open 
 
 class MainWindow(QMainWindow):
     theme_changed = Signal(str)
-    _run_ended = Signal()
+    _job_ended = Signal()
 
     def __init__(self, session: Session, theme: Theme) -> None:
         super().__init__()
@@ -75,6 +75,7 @@ class MainWindow(QMainWindow):
         self._wire()
         self._show_result()
         self._show_state()
+        self._show_files()
         session.collect()
 
     def show_panel(self, name: str) -> None:
@@ -132,12 +133,12 @@ class MainWindow(QMainWindow):
         paths = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
         event.acceptProposedAction()
         # Later, so that a question about unsaved work does not hold up the program that the files came from.
-        QTimer.singleShot(0, self, lambda: self.files.open(paths))
+        QTimer.singleShot(0, self, lambda: self.session.open(paths))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         event.setAccepted(self.files.may_discard())
         if event.isAccepted():
-            self.session.on_run_ended = lambda: None
+            self.session.on_job_ended = lambda: None
 
     def _style_application(self) -> None:
         application = QApplication.instance()
@@ -166,27 +167,27 @@ class MainWindow(QMainWindow):
 
     def _wire(self) -> None:
         session = self.session
-        self._run_ended.connect(session.collect, Qt.ConnectionType.QueuedConnection)
-        session.on_run_ended = self._run_ended.emit
+        self._job_ended.connect(session.collect, Qt.ConnectionType.QueuedConnection)
+        session.on_job_ended = self._job_ended.emit
         session.result_changed.connect(self._show_result)
         for event in (session.workload_changed, session.status_changed):
             event.connect(self._show_state)
         self.table.view.selectionModel().selectionChanged.connect(self._show_state)
-        self.files.opened.connect(self.show_opened)
+        session.files_opened.connect(self._show_files)
         self.collectives.log_wanted.connect(self.files.ask_and_open)
         self.form.injected.connect(self.canvas.setFocus)  # or Ctrl+Z would undo the typing instead
         self.canvas.inject_requested.connect(self.form.inject)
         for chosen in (self.hierarchy.chosen, self.toolbar.search.found, self.inspector.place_chosen):
             chosen.connect(self.canvas.reveal_selection)
         for file_chosen in (self.library.chosen, self.toolbar.file_chosen):
-            file_chosen.connect(self._open_chosen)
-        self.toolbar.gpus_chosen.connect(lambda gpus: self.files.attempt(lambda: session.reload(gpus)))
+            file_chosen.connect(lambda path: session.open([path]))
+        self.toolbar.gpus_chosen.connect(lambda gpus: session.reload(gpus))
         self.toolbar.run_button.clicked.connect(self.files.run)
         self.toolbar.run_button.setToolTip(tooltip("Run again (F5)", "Every change also runs by itself."))
 
-    def _open_chosen(self, path: Path) -> None:
-        self.files.open([path])
-        self.toolbar.refresh()  # back to what is open, if that was refused
+    def _show_files(self) -> None:
+        for kind, path in self.session.opened:
+            self.show_opened(kind, path)
 
     def _show_result(self) -> None:
         for panel in (self.timeline, self.formula, self.hot_spots):
@@ -199,6 +200,8 @@ class MainWindow(QMainWindow):
         self.setWindowModified(draft.unsaved)
         for command in self._commands:
             self.commands[command.id].setEnabled(bool(command.enabled()))
+            if command.checked:
+                self.commands[command.id].setChecked(command.checked())
 
 
 def _column(*parts: tuple[QWidget, int]) -> QWidget:

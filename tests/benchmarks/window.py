@@ -49,13 +49,13 @@ def aisim():
     from aisim_gui.study.session import Session
 
     session = Session(runner)
-    opened = session.open([])
+    session.open([])
     from PySide6.QtCore import Qt
     from PySide6.QtTest import QTest
 
     from aisim_gui.ui.application import open_window
 
-    window = open_window(session, opened, "dark")
+    window = open_window(session, "dark")
     wait_until_painted(window, lambda: session.result is not None)
     shown_at, injections_s = time.time(), []
     QTest.qWait(1000)

@@ -1,9 +1,9 @@
 import os
 import signal
+import time
 
 import pytest
 
-from aisim_gui import InputError
 from aisim_gui.study.session import Session
 from aisim_gui.study.worker import InlineRunner, ProcessRunner
 
@@ -12,7 +12,6 @@ PAIR = "nodes: {a: {kind: pe_dma}, b: {kind: hbm}}\nlinks: [{src: a, dst: b, bw_
 
 def opened(*files):
     session = Session(InlineRunner())
-    session.on_run_ended = session.collect
     session.open(files)
     return session
 
@@ -44,8 +43,8 @@ def test_a_saved_workload_finds_its_chip_from_any_folder(tmp_path, monkeypatch):
 
 def test_a_bad_file_among_good_ones_changes_nothing(tmp_path):
     session = opened("five_node")
-    with pytest.raises(InputError):
-        session.open(["mesh", tmp_path / "missing.yaml"])
+    session.open(["mesh", tmp_path / "missing.yaml"])
+    assert [problem.cause for problem in session.problems] == ["no such file"]
     assert session.chip.topology.name == "five_node"
 
 
@@ -117,15 +116,23 @@ def test_a_killed_worker_is_reported_and_replaced():
     try:
         worker = runner.submit(os.getpid).result()
         assert worker != os.getpid()
-        os.kill(worker, signal.SIGSTOP)
         session = Session(runner)
         session.open(["five_node"])
+        while session.running:
+            time.sleep(0.001)
+            session.collect()
+        os.kill(worker, signal.SIGSTOP)
+        session.run()
+        while not session.job.running():
+            time.sleep(0.001)
         os.kill(worker, signal.SIGKILL)
         while session.running:
+            time.sleep(0.001)
             session.collect()
         assert "was stopped" in session.problems[0].cause
         session.run()
         while session.running:
+            time.sleep(0.001)
             session.collect()
         assert session.result.trace.makespan_ns == 743  # 500 + 230 for the large transfer + 13 for the small
     finally:

@@ -1,0 +1,175 @@
+"""Reading what the window opens, and working out what comes with it. It changes nothing, so a worker can do it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from aisim_gui.formats.traces import DEFAULT_CHIP, Capture
+from aisim_gui.spec.bundled import bundled, locate
+from aisim_gui.spec.topology import Topology
+from aisim_gui.spec.workload import Workload
+from aisim_gui.spec.workload_files import load_workload
+from aisim_gui.study.chip import Chip
+from aisim_gui.study.library import DEFAULT_TOPOLOGY, workloads_for
+from aisim_gui.study.loading import CHIP_KINDS, FileKind, Found, identify, identify_workload, system_for_log
+from aisim_gui.study.options import Options
+from aisim_gui.study.serving import begin, share
+from aisim_gui.study.stamps import Stamp, stamp_of
+
+Opened = list[tuple[FileKind, Path]]
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A workload as it stands, the file that it belongs to, and the edits that led to it or were undone.
+
+    With a `capture`, that file is another tool's, and is never written.
+    """
+
+    workload: Workload
+    path: Path | None = None
+    on_disk: Workload | None = None
+    earlier: tuple[Workload, ...] = ()
+    later: tuple[Workload, ...] = ()
+    capture: Capture | None = None
+
+    @property
+    def unsaved(self) -> bool:
+        return self.workload is not self.on_disk and bool(self.workload.entries or self.path)
+
+
+@dataclass(frozen=True)
+class OpenChip:
+    """As much of the open chip as reading needs. `tiled` is its topology, if a capture can be replayed on it."""
+
+    path: Path
+    options: Options
+    is_system: bool
+    tiled: Topology | None
+
+    @classmethod
+    def of(cls, chip: Chip) -> "OpenChip":
+        return cls(chip.path, chip.options, chip.system is not None, chip.topology if chip.has_tiles else None)
+
+
+@dataclass
+class Loaded:
+    """A `chip` or `draft` of None stays as it is. `stamps` are from before each file was read.
+
+    A chip that is `revised` is the open one with other figures, which can wait until the workload has run on it.
+    """
+
+    closed_loop: bool
+    chip: Chip | None = None
+    draft: Draft | None = None
+    revised: bool = False
+    opened: Opened = field(default_factory=list)
+    stamps: dict[Path, Stamp] = field(default_factory=dict)
+
+
+def read_files(files: Sequence[str | Path], options: Options, current: OpenChip | None, closed_loop: bool) -> Loaded:
+    """Files of any kind, together. With no chip open and none among them, one comes along. Raises InputError."""
+    reader = _Reader(closed_loop)
+    found = [reader.identify(file, options) for file in files]
+    last = {each.kind: each for each in found}
+    calibrations = tuple(each.path for each in found if each.kind == "calibration")
+    options = replace(options, calibrations=(*options.calibrations, *calibrations))
+    design = next((each for each in reversed(found) if each.kind in CHIP_KINDS), None)
+    traffic, brought = last.get("workload"), None
+    if traffic and not traffic.capture:
+        draft = reader.read_draft(traffic, None)
+        if not design and (brought := reader.chip_named_by(draft, current, options)):
+            options = replace(options, gpus=options.gpus or draft.workload.gpus)
+    elif traffic and not design and not (current and current.tiled):
+        brought = reader.identify(bundled("topology")[DEFAULT_CHIP], options)
+    elif not current and last.keys() - {"calibration"} == {"log"} and (log := last["log"].log):
+        brought = reader.identify(system_for_log(last["log"].path), options)
+        options = replace(options, gpus=options.gpus or log.ranks)
+    reader.loaded.opened = [(each.kind, each.path) for each in (brought, *found) if each]
+    if design or brought or not current:
+        chip = reader.read_chip(
+            design or brought or reader.identify(bundled("topology")[DEFAULT_TOPOLOGY], options), options
+        )
+        if not traffic:
+            reader.read_example(chip)
+    elif calibrations:
+        options = replace(current.options, calibrations=(*current.options.calibrations, *calibrations))
+        reader.read_chip(reader.identify(current.path, options, chip=True), options)
+        reader.loaded.revised = True
+    if traffic and traffic.capture:
+        new = reader.loaded.chip
+        reader.read_draft(traffic, new.topology if new else current.tiled if current else None)
+    return reader.loaded
+
+
+def read_again(path: Path, options: Options, workload_path: Path | None, revised: bool, closed_loop: bool) -> Loaded:
+    """The open chip's file, and the workload's if it is given."""
+    reader = _Reader(closed_loop)
+    reader.loaded.revised = revised
+    chip = reader.read_chip(reader.identify(path, options, chip=True), options)
+    if options.gpus == 1 and workload_path in bundled("workload").values():
+        reader.read_example(chip)
+    elif workload_path:
+        reader.note(workload_path)
+        reader.read_draft(identify_workload(workload_path), chip.topology)
+    return reader.loaded
+
+
+def replay(path: Path, capture: Capture, topology: Topology, closed_loop: bool) -> Loaded:
+    reader = _Reader(closed_loop)
+    reader.read_draft(Found("workload", path, capture=capture), topology)
+    return reader.loaded
+
+
+class _Reader:
+    def __init__(self, closed_loop: bool) -> None:
+        self.loaded = Loaded(closed_loop)
+
+    def note(self, path: Path) -> None:
+        begin(f"Reading {path.name}")
+        self.loaded.stamps[path] = stamp_of(path)
+
+    def identify(self, file: str | Path, options: Options, chip: bool = False) -> Found:
+        self.note(path := locate(file, "topology", "system", "workload", "model"))
+        return identify(path, assume=options.assume, chip=chip)
+
+    def read_chip(self, found: Found, options: Options) -> Chip:
+        begin(f"Building {found.path.name}")
+        topology = options.topology_of(found)
+        # Only a system's text is shown, and a flat topology's may be the largest thing in the window.
+        chip = Chip(topology, found if found.kind == "system" else replace(found, document=None), options)
+        begin(f"Laying out {len(topology.nodes):,} nodes")
+        chip.prepare()
+        share(chip)
+        self.loaded.chip = chip
+        return chip
+
+    def read_draft(self, found: Found, topology: Topology | None) -> Draft:
+        begin(f"Reading the transactions of {found.path.name}")
+        workload = found.workload(topology, self.loaded.closed_loop)
+        share(workload)
+        self.loaded.draft = Draft(workload, found.path, workload, capture=found.capture)
+        return self.loaded.draft
+
+    def read_example(self, chip: Chip) -> None:
+        examples = workloads_for(chip.path, is_system=chip.system is not None)
+        # A system's example passes data between GPUs, so it needs two.
+        if not examples or len(chip.fabric.nodes_of_kind.get("gpu", ())) == 1:
+            self.loaded.draft = Draft(Workload())
+        else:
+            self.note(path := examples[0].path)
+            workload = load_workload(path)
+            self.loaded.draft = Draft(workload, path, workload)
+
+    def chip_named_by(self, draft: Draft, current: OpenChip | None, options: Options) -> Found | None:
+        """The chip that a workload was written for, unless it is open already or the open one suits it too."""
+        if not (name := draft.workload.topology) or draft.path is None:
+            return None
+        path = bundled("topology", "system").get(name, draft.path.parent / name)
+        if current and (
+            draft.path in [item.path for item in workloads_for(current.path, current.is_system)]
+            or (path.resolve() == current.path.resolve() and draft.workload.gpus in (None, current.options.gpus))
+        ):
+            return None
+        found = self.identify(path, options) if path.is_file() else None
+        return found if found and found.kind in CHIP_KINDS else None
