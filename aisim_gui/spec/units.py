@@ -4,9 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Annotated
-
-from pydantic import BeforeValidator
+from typing import Annotated, Any
 
 from aisim_gui.spec.errors import quoted
 
@@ -60,6 +58,9 @@ _EXAMPLES = {
     "power": "W or kW",
 }
 _QUANTITY = re.compile(r"([+-]?(?:\d[\d_]*\.?[\d_]*|\.\d+)(?:[eE][+-]?\d{1,4})?)\s*([^\W\d_][\w/]*)?")
+# Nearly every number of a large file is one of these, which need no Decimal.
+_BARE = re.compile(r"[0-9]{1,20}(?:\.[0-9]{0,40})?(?:[eE][+-]?[0-9]{1,2})?")
+_BARE_WHOLE = re.compile(r"([0-9]{1,20})(?:\.0{0,40})?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:(?:,\d{3}){2,}|(?:,\d{3})+(?=\.)|(?:['’\s]\d{3})+)(?![\d,])")
 _NOT_FINITE = re.compile(r"[+-]?\.?(nan|inf|infinity)", re.IGNORECASE)
 
@@ -102,7 +103,7 @@ def in_unit(value: object, unit: str) -> Decimal:
 
 @dataclass(frozen=True, slots=True)
 class Quantity:
-    """Reads a value into `unit`, and holds it to a range."""
+    """Reads a value into `unit`, and holds it to a range. As an annotation, it reads a field of a pydantic model."""
 
     unit: str = ""
     positive: bool = False
@@ -110,7 +111,16 @@ class Quantity:
     whole: bool = False
     largest: float = LARGEST
 
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_before_validator_function(self, handler(source))
+
     def __call__(self, value: object) -> float | int:
+        if type(value) is str and (bare := (_BARE_WHOLE if self.whole else _BARE).fullmatch(value)):
+            quick = int(bare[1]) if self.whole else float(value)
+            if (1e-9 < quick < self.largest) or (quick == 0 and not self.positive):
+                return quick
         number = Decimal(value) if type(value) is int else in_unit(value, self.unit)
         if number < 0 and not self.signed:
             raise ValueError(f"must not be negative, found {quoted(value)}")
@@ -129,18 +139,18 @@ class Quantity:
         return int(number)
 
 
-Number = Annotated[float, BeforeValidator(Quantity(largest=1e30))]
-Whole = Annotated[int, BeforeValidator(Quantity(whole=True))]
-Count = Annotated[int, BeforeValidator(Quantity(whole=True, positive=True))]
-Bytes = Annotated[int, BeforeValidator(Quantity("B", whole=True))]
-PacketBytes = Annotated[int, BeforeValidator(Quantity("B", whole=True, positive=True))]
-Nanoseconds = Annotated[float, BeforeValidator(Quantity("ns"))]
-Millimetres = Annotated[float, BeforeValidator(Quantity("mm"))]
-Coordinate = Annotated[float, BeforeValidator(Quantity("mm", signed=True, largest=1e9))]
-Extent = Annotated[float, BeforeValidator(Quantity("mm", positive=True, largest=1e9))]
-GigabytesPerSecond = Annotated[float, BeforeValidator(Quantity("GB/s", positive=True))]
-FlopsPerSecond = Annotated[float, BeforeValidator(Quantity("FLOPS", largest=1e30))]
-Address = Annotated[int, BeforeValidator(Quantity(whole=True, largest=2**64 - 1))]
+Number = Annotated[float, Quantity(largest=1e30)]
+Whole = Annotated[int, Quantity(whole=True)]
+Count = Annotated[int, Quantity(whole=True, positive=True)]
+Bytes = Annotated[int, Quantity("B", whole=True)]
+PacketBytes = Annotated[int, Quantity("B", whole=True, positive=True)]
+Nanoseconds = Annotated[float, Quantity("ns")]
+Millimetres = Annotated[float, Quantity("mm")]
+Coordinate = Annotated[float, Quantity("mm", signed=True, largest=1e9)]
+Extent = Annotated[float, Quantity("mm", positive=True, largest=1e9)]
+GigabytesPerSecond = Annotated[float, Quantity("GB/s", positive=True)]
+FlopsPerSecond = Annotated[float, Quantity("FLOPS", largest=1e30)]
+Address = Annotated[int, Quantity(whole=True, largest=2**64 - 1)]
 
 
 def significant(number: float, digits: int = 3) -> str:
