@@ -1,9 +1,16 @@
 """A topology indexed for simulation: every node, and every direction of every link, is a numbered place."""
 
+import itertools
 import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from aisim_gui.spec.columns import Ints
 from aisim_gui.spec.topology import Link, Node, Topology
 
 TICKS_PER_NS = 1_000_000
@@ -23,27 +30,56 @@ class Hop:
     link: int
 
 
+class Hops(Mapping[int, Hop]):
+    """Hops by place. The columns `start`, `end` and `link` have a row for each, from the place `first` on."""
+
+    def __init__(self, first: int, start: Ints, end: Ints, link: Ints) -> None:
+        self.first, self.start, self.end, self.link = first, start, end, link
+
+    def __getitem__(self, place: int) -> Hop:
+        if place is None or not 0 <= (row := place - self.first) < len(self.link):
+            raise KeyError(place)
+        return Hop(self.start.item(row), self.end.item(row), self.link.item(row))
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(self.first, self.first + len(self)))
+
+    def __len__(self) -> int:
+        return len(self.link)
+
+
 class Fabric:
     """Places are numbered nodes first, in the file's order, and then hops."""
 
     def __init__(self, topology: Topology) -> None:
         self.topology = topology
         self.nodes: list[Node] = list(topology.nodes.values())
-        self.names = list(topology.nodes)
-        self.place_of = {name: place for place, name in enumerate(self.names)}
-        self.head_ns = [node.spec.overhead_ns for node in self.nodes]
-        self.bw_gbs = [node.spec.bw_gbs or math.inf for node in self.nodes]
-        self.hops: dict[int, Hop] = {}
-        self.packet_overhead_bytes: dict[int, int] = {}
-        for position, link in enumerate(topology.links):
-            for start, end, name in link.directions():
-                self.hops[len(self.names)] = Hop(self.place_of[start], self.place_of[end], position)
-                if link.spec.packet_overhead_bytes and link.spec.bw_gbs:
-                    self.packet_overhead_bytes[len(self.names)] = link.spec.packet_overhead_bytes
-                self.place_of[name] = len(self.names)
-                self.names.append(name)
-                self.head_ns.append(topology.delay_ns(link))
-                self.bw_gbs.append(link.spec.bw_gbs or math.inf)
+        self.place_of_node = {name: place for place, name in enumerate(topology.nodes)}
+        self.hops = _hops_of(topology.links, self.place_of_node)
+        self.head_ns: list[float] = [node.spec.overhead_ns for node in self.nodes]
+        self.head_ns += self.of_each_hop([topology.delay_ns(link) for link in topology.links]).tolist()
+        self.bw_gbs: list[float] = [node.spec.bw_gbs or math.inf for node in self.nodes]
+        self.bw_gbs += self.of_each_hop([link.spec.bw_gbs or math.inf for link in topology.links]).tolist()
+
+    def of_each_hop(self, of_each_link: Sequence[Any]) -> NDArray[Any]:
+        return np.array(of_each_link)[self.hops.link]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [*self.topology.nodes, *(name for link in self.topology.links for _, _, name in link.directions())]
+
+    @cached_property
+    def place_of(self) -> dict[str, int]:
+        return dict(zip(self.names, itertools.count()))
+
+    @cached_property
+    def packet_overhead_bytes(self) -> dict[int, int]:
+        """By place, for the hops that a packet's overhead slows."""
+        overheads = self.of_each_hop(
+            [link.spec.packet_overhead_bytes if link.spec.bw_gbs else 0 for link in self.topology.links]
+        )
+        rows = np.flatnonzero(overheads)
+        return dict(zip((rows + self.hops.first).tolist(), overheads[rows].tolist(), strict=True))
 
     def is_node(self, place: int) -> bool:
         return place < len(self.nodes)
@@ -53,10 +89,10 @@ class Fabric:
 
     def opposite(self, place: int) -> int | None:
         """The other direction of the same link, if it has one."""
-        link = self.hops[place].link
-        return next(
-            (other for other in (place - 1, place + 1) if other in self.hops and self.hops[other].link == link), None
-        )
+        links, row = self.hops.link, place - self.hops.first
+        if self.topology.links[links.item(row)].spec.directed:
+            return None
+        return place - 1 if row and links[row - 1] == links[row] else place + 1
 
     def label(self, place: int) -> str:
         """A place's name for people. A link's far end leaves out what it shares with the near one."""
@@ -88,6 +124,15 @@ class Fabric:
             for length in range(len(segments) + 1):
                 members.setdefault((node.spec.kind, ".".join(segments[:length])), []).append(place)
         return members
+
+
+def _hops_of(links: list[Link], place_of_node: dict[str, int]) -> Hops:
+    ends = np.empty((len(links), 2), dtype=np.int64)
+    ends[:, 0] = [place_of_node[link.src] for link in links]
+    ends[:, 1] = [place_of_node[link.dst] for link in links]
+    is_carried = np.ones((len(links), 2), dtype=np.bool_)
+    is_carried[:, 1] = [not link.spec.directed for link in links]
+    return Hops(len(place_of_node), ends[is_carried], ends[:, ::-1][is_carried], np.nonzero(is_carried)[0].copy())
 
 
 def shared_segments(first: str, second: str) -> int:

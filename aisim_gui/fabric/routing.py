@@ -1,20 +1,19 @@
 """Routes: which of the cheapest ones a transfer takes, under the topology's policy."""
 
-import hashlib
 import itertools
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import networkx as nx
 import numpy as np
 
+from aisim_gui.fabric.arcs import Arcs
 from aisim_gui.fabric.graph import Fabric, ticks
+from aisim_gui.fabric.picking import Picker
 from aisim_gui.fabric.route_table import Routes
-from aisim_gui.fabric.searching import END, Choices, Search
-from aisim_gui.spec.columns import Ints
+from aisim_gui.fabric.unreachable import Wiring
+from aisim_gui.spec.columns import Flags, Ints
 
 MAX_SPRAYED_ROUTES = 16
 
@@ -47,8 +46,8 @@ class Router:
         self.fabric = fabric
         self._network = network
         self._on_network: dict[str, Router] = {}
-        self._routes: dict[tuple[int, int], Route] = {}
-        self._spread: dict[tuple[int, int], Choices] = {}
+        self._routes: dict[tuple[int, int], Route | None] = {}
+        self._wiring = Wiring(fabric, network)
 
     def on(self, network: str | None) -> "Router":
         if network is None:
@@ -59,34 +58,57 @@ class Router:
 
     def route(self, src: int, dst: int) -> Route:
         """The widest of the cheapest routes, and of those the one whose ids sort first."""
+        if (route := self.route_or_none(src, dst)) is None:
+            raise NoRouteError(self._wiring.why_unreachable(src, dst))
+        return route
+
+    def route_or_none(self, src: int, dst: int) -> Route | None:
+        """As `route`, without the work of explaining a failure."""
         if (src, dst) not in self._routes:
-            self._routes[src, dst] = self._along(self._widest(src, self._choices(src, dst)))
+            self._check_nodes(min(src, dst), max(src, dst))
+            stays = src == dst and not self.fabric.nodes[src].spec.loopback
+            places = (src,) if stays else self._picker.route(src, dst)
+            self._routes[src, dst] = self._along(places) if places else None
         return self._routes[src, dst]
 
     def route_table(self, sources: Ints, targets: Ints) -> tuple[Routes, Ints]:
         """As `route`, for many pairs: the distinct routes, and each pair's number among them, or -1 if it has none."""
-        pairs = list(zip(sources.tolist(), targets.tolist(), strict=True))
-        numbers: dict[tuple[int, int], int] = {}
-        found = []
-        for pair in sorted(set(pairs)):
-            with suppress(NoRouteError):
-                found.append(self.route(*pair).places)
-                numbers[pair] = len(numbers)
-        return Routes.of(found), np.array([numbers.get(pair, -1) for pair in pairs], dtype=np.int64)
+        if not len(sources):
+            return Routes.of([]), np.zeros(0, dtype=np.int64)
+        self._check_nodes(min(sources.min(), targets.min()), max(sources.max(), targets.max()))
+        pairs, pair_of = np.unique(sources.astype(np.int64) * len(self.fabric.nodes) + targets, return_inverse=True)
+        sources, targets = np.divmod(pairs, len(self.fabric.nodes))
+        order, backward = self._search_by_search(sources, targets)
+        sources, targets, lengths = sources[order], targets[order], np.empty(len(pairs), dtype=np.int64)
+        stays = sources == targets
+        stays[stays] = [not self.fabric.nodes[node].spec.loopback for node in sources[stays].tolist()]
+        self._picker.write_widest(sources.data, targets.data, _bytes(backward[order]), _bytes(stays), lengths.data)
+        numbers = np.empty(len(pairs), dtype=np.int64)
+        numbers[order] = np.where(lengths, np.cumsum(lengths > 0) - 1, -1)
+        return Routes(np.append(0, np.cumsum(lengths[lengths > 0])), self._picker.take()), numbers[pair_of]
 
     def routes(self, src: int, dst: int, flow: str) -> list[Route]:
         """The route of a payload or, if the topology sprays, the routes that share it. `flow` is what is hashed."""
-        policy = self.fabric.topology.routing
-        if policy not in ("hashed", "sprayed") or src == dst:
+        if self.fabric.topology.routing not in ("hashed", "sprayed") or src == dst:
             return [self.route(src, dst)]
-        if (src, dst) not in self._spread:
-            self._spread[src, dst] = self._choices(src, dst)
-        choices, names = self._spread[src, dst], self.fabric.names
-        count, key = _route_counts(src, choices), f"{flow} {names[src]} {names[dst]}"
-        first = int.from_bytes(hashlib.sha256(key.encode(errors="replace")).digest()) % count[src]
-        taken = min(count[src], MAX_SPRAYED_ROUTES) if policy == "sprayed" else 1
-        numbers = sorted((first + share * count[src] // taken) % count[src] for share in range(taken))
-        return [self._along(self._numbered(src, choices, count, number)) for number in numbers]
+        self._check_nodes(min(src, dst), max(src, dst))
+        if not (count := self._write_spread(src, dst, flow)):
+            raise NoRouteError(self._wiring.why_unreachable(src, dst))
+        return [self._along(places) for places in self._picker.take().reshape(count, -1).tolist()]
+
+    def spread_table(self, sources: Ints, targets: Ints, flows: Sequence[str]) -> tuple[Routes, Ints, Ints]:
+        """As `routes`, for many payloads: their routes, and each one's first number and count (0 with no route)."""
+        table, firsts = self.route_table(sources, targets)
+        counts = (firsts >= 0).astype(np.int64)
+        if self.fabric.topology.routing not in ("hashed", "sprayed") or not len(sources):
+            return table, firsts, counts
+        rows = self._search_by_search(sources, targets)[0]
+        rows = rows[(firsts[rows] >= 0) & (sources[rows] != targets[rows])]
+        payloads = zip(sources[rows].tolist(), targets[rows].tolist(), rows.tolist(), strict=True)
+        counts[rows] = [self._write_spread(src, dst, flows[row]) for src, dst, row in payloads]
+        ends = table.offsets[-1] + np.cumsum(np.repeat(np.diff(table.offsets)[firsts[rows]], counts[rows]))
+        firsts[rows] = len(table) + np.cumsum(counts[rows]) - counts[rows]
+        return Routes(np.append(table.offsets, ends), np.append(table.places, self._picker.take())), firsts, counts
 
     def through(self, stops: Sequence[int]) -> Route:
         """One route that calls at each stop in turn."""
@@ -110,98 +132,42 @@ class Router:
 
     def head_ticks(self, src: int, dst: int) -> float:
         """Infinite where there is no route."""
-        try:
-            return ticks(self.route(src, dst).formula_ns(0))
-        except NoRouteError:
-            return math.inf
+        route = self.route_or_none(src, dst)
+        return ticks(route.formula_ns(0)) if route else math.inf
 
     @cached_property
-    def _hops(self) -> list[int]:
-        fabric, network = self.fabric, self._network
-        return [
-            place for place in fabric.hops if network is None or fabric.link_at(place).spec.network in (None, network)
-        ]
+    def _arcs(self) -> Arcs:
+        return Arcs(self.fabric, self._network)
 
     @cached_property
-    def _search(self) -> Search:
-        return Search(self.fabric, self._hops)
+    def _picker(self) -> Picker:
+        return Picker(self._arcs)
 
-    def _choices(self, src: int, dst: int) -> Choices:
-        """Empty for a transfer that stays inside its node."""
-        if src == dst and not self.fabric.nodes[src].spec.loopback:
-            return {}
-        if not (choices := self._search.choices(src, dst)):
-            raise NoRouteError(self._why_unreachable(src, dst))
-        return choices
+    def _check_nodes(self, lowest: int, highest: int) -> None:
+        """The compiled kernel trusts its indices."""
+        if lowest < 0 or highest >= len(self.fabric.nodes):
+            raise IndexError(f"a route joins two nodes, and place {lowest if lowest < 0 else highest} is not one")
+
+    def _search_by_search(self, sources: Ints, targets: Ints) -> tuple[Ints, Flags]:
+        """An order in which the pairs that share a search are together, and which are best searched from the target."""
+        onward, backward = self._arcs.leaving.root[sources], self._arcs.entering.root[targets]
+        # Only a clear gain turns a pair round, since even traffic would otherwise need the searches of both ends.
+        turned = np.bincount(backward)[backward] > 2 * np.bincount(onward)[onward]
+        return np.argsort(np.where(turned, ~backward, onward), kind="stable"), turned
+
+    def _write_spread(self, src: int, dst: int, flow: str) -> int:
+        import hashlib
+
+        key = f"{flow} {self.fabric.nodes[src].id} {self.fabric.nodes[dst].id}"
+        seed = int.from_bytes(hashlib.sha256(key.encode(errors="replace")).digest())
+        most = MAX_SPRAYED_ROUTES if self.fabric.topology.routing == "sprayed" else 1
+        return self._picker.write_spread(src, dst, seed, most)
 
     def _along(self, places: Sequence[int]) -> Route:
-        head_ns = [self.fabric.head_ns[place] for place in places]
-        narrowest_gbs = min(self.fabric.bw_gbs[place] for place in places)
+        head_ns = list(map(self.fabric.head_ns.__getitem__, places))
+        narrowest_gbs = min(map(self.fabric.bw_gbs.__getitem__, places))
         return Route(tuple(places), math.fsum(head_ns[1::2]), math.fsum(head_ns[::2]), narrowest_gbs)
 
-    def _steps(self, choices: Choices, state: int) -> list[tuple[int, int]]:
-        """(link, next state), sorted by the id of the node that each leads to, and then by the link's."""
-        hops, names = self.fabric.hops, self.fabric.names
-        steps = [(link, after) for after, links in choices[state].items() for link in links]
-        return sorted(steps, key=lambda step: (names[hops[step[0]].end], names[step[0]])) if len(steps) > 1 else steps
 
-    def _widest(self, src: int, choices: Choices) -> list[int]:
-        bw_gbs, hops = self.fabric.bw_gbs, self.fabric.hops
-        width_from = {END: math.inf}
-
-        def width_via(link: int, after: int) -> float:
-            return min(bw_gbs[link], bw_gbs[hops[link].end], width_from[after])
-
-        for state in _from_the_end(src, choices):
-            width_from[state] = max(width_via(link, after) for after, links in choices[state].items() for link in links)
-        places, state = [src], src if choices else END
-        width = min(bw_gbs[src], width_from[state])
-        while state != END:
-            link, state = next(step for step in self._steps(choices, state) if width_via(*step) >= width)
-            places += link, hops[link].end
-        return places
-
-    def _numbered(self, src: int, choices: Choices, count: dict[int, int], number: int) -> list[int]:
-        """The route at this position in the sorted list of all the cheapest ones, without making that list."""
-        places, state = [src], src
-        while state != END:
-            for link, after in self._steps(choices, state):
-                if number < count[after]:
-                    places += link, self.fabric.hops[link].end
-                    state = after
-                    break
-                number -= count[after]
-        return places
-
-    def _why_unreachable(self, src: int, dst: int) -> str:
-        fabric, names = self.fabric, self.fabric.names
-        wired: nx.DiGraph[int] = nx.DiGraph((fabric.hops[place].start, fabric.hops[place].end) for place in self._hops)
-        wired.add_nodes_from((src, dst))
-        start = f"{names[dst]} is unreachable from {names[src]}{f' on {self._network}' if self._network else ''}: "
-        if src == dst:
-            return start + "it is a loopback, and no node that forwards leads back to it"
-        if not nx.has_path(wired, src, dst):
-            one_way = nx.has_path(wired.to_undirected(as_view=True), src, dst)
-            return start + ("the links between them are directed the other way" if one_way else "no links join them")
-        for node in nx.shortest_path(wired, src, dst)[1:-1]:
-            if not (spec := fabric.nodes[node].spec).forwards:
-                return (
-                    start
-                    + f"the way leads through {names[node]} ({spec.kind}), which forwards only with `transit: true`"
-                )
-        return start + "no route takes the dimensions in order"
-
-
-def _from_the_end(src: int, choices: Choices) -> Iterator[int]:
-    """The states, each after all those that follow it."""
-    levels = [{src}] if choices else []
-    while levels and END not in (following := {after for state in levels[-1] for after in choices[state]}):
-        levels.append(following)
-    return itertools.chain.from_iterable(reversed(levels))
-
-
-def _route_counts(src: int, choices: Choices) -> dict[int, int]:
-    count = {END: 1}
-    for state in _from_the_end(src, choices):
-        count[state] = sum(len(links) * count[after] for after, links in choices[state].items())
-    return count
+def _bytes(flags: Flags) -> memoryview:
+    return flags.view(np.uint8).data

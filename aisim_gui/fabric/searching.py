@@ -1,97 +1,125 @@
-"""The cheapest routes between two nodes: least head time, then fewest hops.
+"""Dijkstra's search for least head time, then fewest hops, which keeps ties and can be resumed. Part of the kernel.
 
-The search runs over states. A state is a node together with the dimension that the route has reached there, so under
-dimension-order routing a route cannot turn back to an earlier dimension. Otherwise a state is just a node.
+It visits only the nodes that forward, which on a chip are few. Its own node is not among them, so a loopback is a
+route like any other.
 """
 
-from collections.abc import Iterable
-from functools import lru_cache
+from typing import Any
 
-import networkx as nx
+import numpy as np
 
-from aisim_gui.fabric.graph import Fabric, ticks
+from aisim_gui.fabric.arcs import Adjacency, Arcs
 
-# A cost is ticks and hops in one integer, so that one shortest-path search orders by both.
-_HOP_BITS = 32
-_CACHED_TREE_NODES = 2_000_000
 
-# The state at which every route ends. It is not the target's own, because a loopback starts there.
-END = -1
-# state -> next state -> the links that tie between them
-Choices = dict[int, dict[int, list[int]]]
-_Steps = dict[int, tuple[int, list[int]]]
+class Direction:
+    """The arcs as a search sees them: from a source onward, or from a target backward."""
+
+    def __init__(self, arcs: Arcs, adjacency: Adjacency, levels_at_end: int) -> None:
+        self.levels = arcs.levels
+        self.levels_at_end = levels_at_end  # a route starts at the lowest level, and ends at any
+        self.state_count = arcs.node_count * arcs.levels
+        self.ticks: Any = memoryview(arcs.ticks)
+        self.offsets: Any = memoryview(adjacency.offsets)
+        self.arcs: Any = memoryview(adjacency.arcs)
+        self.far: Any = memoryview(adjacency.far)
+        self.root: Any = memoryview(adjacency.root)
+
+    def only_arc(self, node: int) -> int:
+        """The arc by which a node hangs on the root of a shared search, or -1 if it has a search of its own."""
+        if self.root[node] >= self.state_count:
+            return -1
+        state = node * self.levels
+        while self.offsets[2 * state] == self.offsets[2 * state + 1]:
+            state += 1
+        arc: int = self.arcs[self.offsets[2 * state]]
+        return arc
 
 
 class Search:
-    """Searches only among the nodes that forward, which on a chip are few, and joins the two ends on afterwards."""
+    """A state that is reached has `hops` above 0. The arcs that tie into it are `first_tie`, then each `next_tie`."""
 
-    def __init__(self, fabric: Fabric, hops: Iterable[int]) -> None:
-        self.node_count = len(fabric.nodes)
-        self._forwards = [node.spec.forwards for node in fabric.nodes]
-        in_order = fabric.topology.routing == "dimension_order"
-        leaving: dict[int, list[tuple[int, int, int | None]]] = {}
-        for place in hops:
-            hop = fabric.hops[place]
-            dimension = fabric.link_at(place).spec.dimension if in_order else None
-            leaving.setdefault(hop.start, []).append((place, hop.end, dimension))
-        self._onward: dict[int, _Steps] = {}  # state -> the states of forwarders
-        self._into: dict[int, _Steps] = {}  # node -> the states that reach it in one hop
-        self._core: nx.DiGraph[int] = nx.DiGraph()
-        states, known = list(range(self.node_count)), set[int]()
-        for state in states:
-            reached, node = divmod(state, self.node_count)
-            for place, end, dimension in leaving.get(node, ()):
-                if dimension is None or dimension >= reached:
-                    cost = (ticks(fabric.head_ns[place] + fabric.head_ns[end]) << _HOP_BITS) + 1
-                    _offer(self._into.setdefault(end, {}), state, cost, place)
-                    if self._forwards[end]:
-                        next_state = end + (dimension or 0) * self.node_count
-                        _offer(self._onward.setdefault(state, {}), next_state, cost, place)
-                        if dimension and next_state not in known:
-                            known.add(next_state)
-                            states.append(next_state)
-            if self._forwards[node]:
-                self._core.add_node(state)
-                self._core.add_weighted_edges_from(
-                    (state, end, step[0]) for end, step in self._onward.get(state, {}).items()
-                )
-        self._tree = lru_cache(maxsize=max(_CACHED_TREE_NODES // (len(self._core) + 1), 4))(self._search)
+    def __init__(self, state_count: int, arc_count: int) -> None:
+        self.ticks: Any = memoryview(np.empty(state_count))
+        self.hops: Any = memoryview(np.zeros(state_count, dtype=np.int32))
+        self.first_tie: Any = memoryview(np.empty(state_count, dtype=np.int32))
+        self.next_tie: Any = memoryview(np.empty(arc_count, dtype=np.int32))
+        # The heap fills `_states` from the front, and the settled states fill it from the back.
+        self._states: Any = memoryview(np.empty(state_count, dtype=np.int32))
+        self._slot: Any = memoryview(np.empty(state_count, dtype=np.int32))
+        self._waiting = 0
+        self._settled = 0
 
-    def choices(self, src: int, dst: int) -> Choices:
-        """Every step of every cheapest route, which all have as many hops. Empty if there is none."""
-        firsts = {src: 0} if self._forwards[src] else {end: step[0] for end, step in self._onward.get(src, {}).items()}
-        lasts = self._into.get(dst, {})
-        options: list[tuple[int, int, int]] = []
-        for first, entry_cost in firsts.items():
-            costs = self._tree(first)[1]
-            options += [
-                (entry_cost + costs[last] + step[0], first, last) for last, step in lasts.items() if last in costs
-            ]
-        least = min((option[0] for option in options), default=None)
-        if src in lasts and (least is None or lasts[src][0] <= least):
-            return {src: {END: lasts[src][1]}}
-        choices: Choices = {}
-        for first in dict.fromkeys(first for cost, first, _ in options if cost == least):
-            if first != src:
-                choices.setdefault(src, {})[first] = self._onward[src][first][1]
-            parents = self._tree(first)[0]
-            level = {last for cost, start, last in options if cost == least and start == first}
-            for last in level:
-                choices.setdefault(last, {})[END] = lasts[last][1]
-            while level:
-                for state in level:
-                    for parent in parents[state]:
-                        choices.setdefault(parent, {})[state] = self._onward[parent][state][1]
-                level = {parent for state in level for parent in parents[state]}
-        return choices
+    def start(self, direction: Direction, node: int) -> None:
+        """Forget the last search, in the time that it took. A shared one leaves out the cost of its first arc."""
+        for slot in range(self._waiting):
+            self.hops[self._states[slot]] = 0
+        for slot in range(len(self._states) - self._settled, len(self._states)):
+            self.hops[self._states[slot]] = 0
+        self._direction, self._waiting, self._settled = direction, 0, 0
+        arc = direction.only_arc(node)
+        for level in range(direction.levels_at_end):
+            self._expand(node * direction.levels + level, -direction.ticks[arc] if arc >= 0 else 0.0, 0)
 
-    def _search(self, root: int) -> tuple[dict[int, list[int]], dict[int, int]]:
-        parents, costs = nx.dijkstra_predecessor_and_distance(self._core, root)
-        return parents, costs  # type: ignore[return-value]  # integer weights give integer costs
+    def is_settled(self, state: int) -> bool:
+        return self.hops[state] > 0 and self._slot[state] < 0  # type: ignore[no-any-return]
 
+    def settle_next(self, most_ticks: float, most_hops: int) -> int:
+        """The next state, whose cost and ties are now final, or -1 if none is left within the limit."""
+        if self._waiting == 0:
+            return -1
+        state: int = self._states[0]
+        if self.ticks[state] > most_ticks or (self.ticks[state] == most_ticks and self.hops[state] > most_hops):
+            return -1
+        self._waiting -= 1
+        self._sink(self._states[self._waiting])
+        self._settled += 1
+        self._states[len(self._states) - self._settled] = state
+        self._slot[state] = -1
+        self._expand(state, self.ticks[state], self.hops[state])
+        return state
 
-def _offer(steps: _Steps, key: int, cost: int, link: int) -> None:
-    if key not in steps or cost < steps[key][0]:
-        steps[key] = cost, [link]
-    elif cost == steps[key][0]:
-        steps[key][1].append(link)
+    def _expand(self, state: int, ticks: float, hops: int) -> None:
+        direction = self._direction
+        for position in range(direction.offsets[2 * state], direction.offsets[2 * state + 1]):
+            arc = direction.arcs[position]
+            far, total = direction.far[arc], ticks + direction.ticks[arc]
+            if self.hops[far] == 0:
+                self._slot[far] = self._waiting
+                self._waiting += 1
+            elif total == self.ticks[far] and hops + 1 == self.hops[far]:
+                self.next_tie[arc] = self.first_tie[far]
+                self.first_tie[far] = arc
+                continue
+            elif total > self.ticks[far] or (total == self.ticks[far] and hops >= self.hops[far]):
+                continue
+            self.ticks[far], self.hops[far] = total, hops + 1
+            self.first_tie[far], self.next_tie[arc] = arc, -1
+            self._raise(far)
+
+    def _precedes(self, first: int, second: int) -> bool:
+        if self.ticks[first] == self.ticks[second]:
+            return self.hops[first] < self.hops[second]  # type: ignore[no-any-return]
+        return self.ticks[first] < self.ticks[second]  # type: ignore[no-any-return]
+
+    def _raise(self, state: int) -> None:
+        slot = self._slot[state]
+        while slot > 0 and self._precedes(state, self._states[(slot - 1) >> 1]):
+            self._put(self._states[(slot - 1) >> 1], slot)
+            slot = (slot - 1) >> 1
+        self._put(state, slot)
+
+    def _sink(self, state: int) -> None:
+        slot = 0
+        while 2 * slot + 1 < self._waiting:
+            below = 2 * slot + 1
+            if below + 1 < self._waiting and self._precedes(self._states[below + 1], self._states[below]):
+                below += 1
+            if not self._precedes(self._states[below], state):
+                break
+            self._put(self._states[below], slot)
+            slot = below
+        self._put(state, slot)
+
+    def _put(self, state: int, slot: int) -> None:
+        self._states[slot] = state
+        self._slot[state] = slot

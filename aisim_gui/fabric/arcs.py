@@ -1,0 +1,111 @@
+"""The graph that routes are searched on, as columns.
+
+A state is a node together with the dimension that a route has reached there, so under dimension-order routing a route
+cannot turn back to an earlier dimension. Otherwise a state is just a node. An arc is a hop from one state to another.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aisim_gui.fabric.graph import TICKS_PER_NS, Fabric
+from aisim_gui.spec.columns import Flags, Ints
+
+Indices = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Adjacency:
+    """The arcs at each state, for a search in one direction. `far` gives the state that each arc takes it to.
+
+    Those of state s are arcs[offsets[2s]:offsets[2s + 2]], and up to offsets[2s + 1] they lead to nodes that forward.
+    `root` gives each node the number of its search: nodes that hang on one state by one arc share that state's.
+    """
+
+    offsets: Indices
+    arcs: Indices
+    far: Indices
+    root: Indices
+
+
+class Arcs:
+    """Numbered in the order that breaks ties: by the id of the node that each leads to, and then by the link's.
+
+    State s is at node s // levels. `ticks` are floats, which add exactly for the first nine seconds of a route.
+    """
+
+    def __init__(self, fabric: Fabric, network: str | None) -> None:
+        self.node_count = len(fabric.nodes)
+        self._forwards: Flags = np.array([node.spec.forwards for node in fabric.nodes], dtype=np.bool_)
+        hops, rows = fabric.hops, _in_tie_order(fabric, hops_on(fabric, network))
+        level = _levels(fabric)
+        self.levels = int(level.max(initial=0)) + 1
+        tail_level = np.zeros(len(rows), dtype=np.int64)
+        if self.levels > 1:
+            rows, tail_level = self._from_each_level(rows, hops.start[rows], hops.end[rows], level[rows])
+        start, end, place = hops.start[rows], hops.end[rows], rows + hops.first
+        head_level = np.maximum(level[rows], 0) * self._forwards[end]
+        self.place: Indices = place.astype(np.int32)
+        self.tail: Indices = (start * self.levels + tail_level).astype(np.int32)
+        self.head: Indices = (end * self.levels + head_level).astype(np.int32)
+        head_ns, self.place_gbs = np.array(fabric.head_ns), np.array(fabric.bw_gbs)
+        self.ticks = np.rint((head_ns[place] + head_ns[end]) * TICKS_PER_NS)
+        self.gbs = np.minimum(self.place_gbs[place], self.place_gbs[end])
+
+    @cached_property
+    def leaving(self) -> Adjacency:
+        return self._adjacency(self.tail, self.head, self.tail % self.levels == 0)
+
+    @cached_property
+    def entering(self) -> Adjacency:
+        return self._adjacency(self.head, self.tail, np.ones(len(self.head), dtype=np.bool_))
+
+    def _from_each_level(self, rows: Ints, start: Ints, end: Ints, level: Ints) -> tuple[Ints, Ints]:
+        """Each hop once for every level that a route can have reached at its start and still take it."""
+        is_reached = np.zeros((self.node_count, self.levels), dtype=np.bool_)
+        is_reached[end, np.maximum(level, 0)] = self._forwards[end]
+        is_reached[:, 0] = True
+        in_order = (level[:, None] < 0) | (level[:, None] >= np.arange(self.levels))
+        positions, tail_level = np.nonzero(is_reached[start] & in_order)
+        return rows[positions], tail_level
+
+    def _adjacency(self, near: Indices, far: Indices, can_open: Flags) -> Adjacency:
+        """`can_open` marks the arcs that a search from their near node starts with."""
+        states, leads_on = self.node_count * self.levels, self._forwards[far // self.levels]
+        keys = 2 * near + ~leads_on
+        offsets = np.append(0, np.cumsum(np.bincount(keys, minlength=2 * states)))
+        opening = np.flatnonzero(leads_on & can_open)
+        nodes, root = near[opening] // self.levels, np.arange(states, states + self.node_count, dtype=np.int32)
+        is_only = np.bincount(nodes)[nodes] == 1
+        root[nodes[is_only]] = far[opening[is_only]]
+        return Adjacency(offsets.astype(np.int32), np.argsort(keys, kind="stable").astype(np.int32), far, root)
+
+
+def hops_on(fabric: Fabric, network: str | None) -> Ints:
+    """The rows of the hops whose links name the network, or name none. None is all of them."""
+    if network is None:
+        return np.arange(len(fabric.hops))
+    return np.flatnonzero(fabric.of_each_hop([link.spec.network in (None, network) for link in fabric.topology.links]))
+
+
+def _levels(fabric: Fabric) -> Ints:
+    """For each hop, the position of its dimension among those in use, or -1 if it keeps to no order."""
+    if fabric.topology.routing != "dimension_order":
+        return np.full(len(fabric.hops), -1)
+    dimensions = [link.spec.dimension for link in fabric.topology.links]
+    in_use = sorted({dimension for dimension in dimensions if dimension is not None})
+    level_of = {None: -1} | {dimension: level for level, dimension in enumerate(in_use)}
+    return fabric.of_each_hop([level_of[dimension] for dimension in dimensions]).astype(np.int64)
+
+
+def _in_tie_order(fabric: Fabric, rows: Ints) -> Ints:
+    node_rank = _ranks(list(fabric.topology.nodes))[fabric.hops.end[rows]]
+    link_rank = _ranks([link.spec.id or "" for link in fabric.topology.links])[fabric.hops.link[rows]]
+    return rows[np.argsort(node_rank * len(fabric.topology.links) + link_rank, kind="stable")]
+
+
+def _ranks(texts: list[str]) -> Ints:
+    rank_of = {text: rank for rank, text in enumerate(sorted(dict.fromkeys(texts)))}
+    return np.array([rank_of[text] for text in texts], dtype=np.int64)

@@ -1,0 +1,44 @@
+"""Saying why two nodes have no route."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from aisim_gui.fabric.arcs import hops_on
+from aisim_gui.fabric.graph import Fabric
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class Wiring:
+    """The links of one network, with no rule about who forwards. networkx loads only once a route has failed."""
+
+    def __init__(self, fabric: Fabric, network: str | None) -> None:
+        self._fabric, self._network = fabric, network
+
+    def why_unreachable(self, src: int, dst: int) -> str:
+        nodes, on_network = self._fabric.nodes, f" on {self._network}" if self._network else ""
+        return f"{nodes[dst].id} is unreachable from {nodes[src].id}{on_network}: {self._cause(src, dst)}"
+
+    def _cause(self, src: int, dst: int) -> str:
+        import networkx as nx
+
+        if src == dst:
+            return "it is a loopback, and no node that forwards leads back to it"
+        if not nx.has_path(self._graph, src, dst):
+            one_way = nx.has_path(self._graph.to_undirected(as_view=True), src, dst)
+            return "the links between them are directed the other way" if one_way else "no links join them"
+        for place in nx.shortest_path(self._graph, src, dst)[1:-1]:
+            if not (node := self._fabric.nodes[place]).spec.forwards:
+                return f"the way leads through {node.id} ({node.spec.kind}), which forwards only with `transit: true`"
+        return "no route takes the dimensions in order"
+
+    @cached_property
+    def _graph(self) -> "nx.DiGraph[int]":
+        import networkx as nx
+
+        hops, rows = self._fabric.hops, hops_on(self._fabric, self._network)
+        graph: nx.DiGraph[int] = nx.DiGraph()
+        graph.add_nodes_from(range(len(self._fabric.nodes)))
+        graph.add_edges_from(zip(hops.start[rows].tolist(), hops.end[rows].tolist(), strict=True))
+        return graph

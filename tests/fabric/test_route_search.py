@@ -1,0 +1,140 @@
+"""The router against a list of every route, on random graphs whose round figures make ties common."""
+
+import hashlib
+import itertools
+import random
+
+import numpy as np
+import pytest
+from building import topology
+
+from aisim_gui.fabric import cheapest
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.routing import Router
+
+
+def random_fabric(chance, routing):
+    names = chance.sample(["a", "a.b", "a-", "B", "r1", "r10", "r2", "é"], chance.randint(2, 6))
+    nodes = {
+        name: {
+            "kind": chance.choice(["router", "router", "gpu"]),
+            "overhead_ns": chance.choice([0, 0, 0, 1]),
+            "bw_gbs": chance.choice([None, None, 1, 2]),
+            "loopback": chance.random() < 0.3,
+        }
+        for name in names
+    }
+    links = [
+        dict(zip(("src", "dst"), chance.sample(names, 2), strict=True))
+        | {
+            "id": str(number),
+            "directed": chance.random() < 0.4,
+            "latency_ns": chance.choice([0, 0, 1, 1, 2]),
+            "bw_gbs": chance.choice([None, 1, 2, 3]),
+            "dimension": chance.choice([None, 0, 2, 5]),
+            "network": chance.choice([None, None, None, "one", "two"]),
+        }
+        for number in chance.sample(range(20), chance.randint(0, 11))
+    ]
+    return Fabric(topology({"system": {"routing": routing}, "nodes": nodes, "links": links}))
+
+
+def cheapest_routes(fabric, src, dst, network):
+    """Breadth first, dropping only a route that one no longer than itself has beaten to the same node and dimension."""
+    if src == dst and not fabric.nodes[src].spec.loopback:
+        return [(src,)]
+    hops = [(place, hop, fabric.link_at(place).spec) for place, hop in fabric.hops.items()]
+    found, growing, least = [], [((src,), 0, 0)], {}
+    while growing:
+        longer = []
+        for (places, reached, cost), (place, hop, link) in itertools.product(growing, hops):
+            dimension = link.dimension if fabric.topology.routing == "dimension_order" else None
+            is_open = network is None or link.network in (None, network)
+            if hop.start == places[-1] and is_open and (dimension is None or dimension >= reached):
+                route, total = (*places, place, hop.end), cost + link.latency_ns + fabric.head_ns[hop.end]
+                if hop.end == dst:
+                    found.append(((total, len(route)), route))
+                elif fabric.nodes[hop.end].spec.forwards and total < least.get((hop.end, dimension or 0), np.inf):
+                    longer.append((route, dimension or 0, total))
+        for route, reached, total in longer:
+            least[route[-1], reached] = min(total, least.get((route[-1], reached), np.inf))
+        growing = longer
+    return [route for cost, route in found if cost == min(found)[0]]
+
+
+def best_route(fabric, src, dst, network):
+    def rank(route):
+        names = [fabric.names[place] for place in route]
+        return -min(fabric.bw_gbs[place] for place in route), names[::2], names[1::2]
+
+    return min(cheapest_routes(fabric, src, dst, network), key=rank, default=())
+
+
+def check_routes(seed, routing):
+    chance = random.Random(seed)
+    fabric, network = random_fabric(chance, routing), chance.choice([None, None, "one"])
+    pairs = list(itertools.product(range(len(fabric.nodes)), repeat=2))
+    expected = {pair: best_route(fabric, *pair, network) for pair in pairs}
+    router = Router(fabric).on(network)
+    # Pairs that all share their target are searched backward, and the rest onward.
+    for asked in (chance.choices(pairs, k=30), [pair for pair in pairs if pair[1] == 0], pairs):
+        table, numbers = router.route_table(*np.array(asked).T)
+        assert [tuple(table[number].tolist()) for number in numbers] == [expected[pair] for pair in asked], seed
+        assert len(table) == len({expected[pair] for pair in asked} - {()}), seed
+    router = Router(fabric).on(network)
+    for pair in chance.sample(pairs, len(pairs)):
+        route = router.route_or_none(*pair)
+        assert (route.places if route else ()) == expected[pair], seed
+
+
+def check_spread(seed, routing):
+    fabric = random_fabric(random.Random(seed), routing)
+    pairs, router = list(itertools.product(range(len(fabric.nodes)), repeat=2)), Router(fabric)
+    table, firsts, counts = router.spread_table(*np.array(pairs).T, ["flow"] * len(pairs))
+    for (src, dst), first, count in zip(pairs, firsts, counts, strict=True):
+        routes = cheapest_routes(fabric, src, dst, None)
+        routes.sort(key=lambda route: [(fabric.names[b], fabric.names[a]) for a, b in itertools.pairwise(route)][1::2])
+        if routes and src == dst:
+            routes = [best_route(fabric, src, dst, None)]
+        elif routes and routing == "hashed":
+            digest = hashlib.sha256(f"flow {fabric.names[src]} {fabric.names[dst]}".encode()).digest()
+            routes = [routes[int.from_bytes(digest) % len(routes)]]
+        found = [tuple(table[first + part].tolist()) for part in range(count)]
+        assert found == [route for route in routes if route in found or len(routes) <= 16], seed
+        assert count == min(len(routes), 16), seed
+        if routes:
+            assert [route.places for route in router.routes(src, dst, "flow")] == found, seed
+
+
+@pytest.mark.parametrize("routing", ["shortest", "dimension_order"])
+def test_every_pair_takes_the_best_of_all_its_routes(routing):
+    for seed in range(60):
+        check_routes(seed, routing)
+
+
+@pytest.mark.parametrize("routing", ["hashed", "sprayed"])
+def test_payloads_spread_over_all_the_cheapest_routes(routing):
+    for seed in range(30):
+        check_spread(seed, routing)
+
+
+def test_a_search_that_takes_an_older_ones_memory_starts_clean(monkeypatch):
+    monkeypatch.setattr(cheapest, "KEPT_SEARCH_BYTES", 0)
+    for seed in range(30):
+        check_routes(seed, "dimension_order")
+
+
+def test_a_spray_over_more_routes_than_64_bits_count():
+    mesh = {"nodes": {"r": {"kind": "router", "grid": [40, 40]}}, "links": [{"among": "r*", "connect": "mesh"}]}
+    routes = Router(Fabric(topology({"system": {"routing": "sprayed"}} | mesh))).routes(0, 1599, "")
+    assert len({route.places for route in routes}) == 16
+    assert all(sorted(np.diff(route.nodes)) == [1] * 39 + [40] * 39 for route in routes)
+
+
+@pytest.mark.parametrize("place", [-1, 2])
+def test_only_nodes_are_routed_between(place):
+    router = Router(Fabric(topology("nodes: {a: {kind: gpu}, b: {kind: gpu}}\nlinks: [{src: a, dst: b}]")))
+    with pytest.raises(IndexError):
+        router.route(0, place)
+    with pytest.raises(IndexError):
+        router.route_table(np.array([place]), np.array([0]))
