@@ -5,7 +5,7 @@ import numpy as np
 from aisim_gui.analysis.measured import format_error, measurements_of
 from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.spec.columns import Floats
+from aisim_gui.spec.columns import Floats, Ints
 from aisim_gui.spec.units import counted, format_time
 
 
@@ -13,6 +13,16 @@ def slowdowns(trace: Trace) -> Floats:
     """Actual over formula, for each transaction. It is 1 where the formula is zero, which has no ratio."""
     table = trace.transactions
     return np.divide(table.total_ns, table.formula_ns, out=np.ones(len(table)), where=table.formula_ns > 0)
+
+
+def longest_waits(trace: Trace) -> tuple[Ints, Floats]:
+    """For each transaction, the place at which it waited longest (-1 for none), and how long."""
+    waits, places, waits_ns = trace.waits, np.full(len(trace.transactions), -1), np.zeros(len(trace.transactions))
+    np.maximum.at(waits_ns, waits.transaction, waits.wait_ns)
+    longest = np.flatnonzero(waits.wait_ns == waits_ns[waits.transaction])
+    transactions, first = np.unique(waits.transaction[longest], return_index=True)
+    places[transactions] = waits.place[longest[first]]
+    return places, waits_ns
 
 
 def waiting_by_place_ns(fabric: Fabric, trace: Trace) -> Floats:

@@ -3,7 +3,6 @@
 import argparse
 import sys
 from pathlib import Path
-from statistics import fmean
 from typing import TYPE_CHECKING
 
 from aisim_gui.cli.output import print_json, print_table
@@ -30,6 +29,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 def _calibrate(arguments: argparse.Namespace) -> int:
     from dataclasses import replace
+    from statistics import fmean
 
     from aisim_gui.spec.calibration import CalibrationOptions
     from aisim_gui.spec.documents import dump_yaml, write_text

@@ -35,10 +35,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(words)
     # Redirected output is a file that aisim may read back, and the locale's encoding may lack × or a node's name.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace", write_through=False)
     try:
-        status: int = arguments.handler(arguments)
-        print(end="", flush=True)
+        try:
+            status: int = arguments.handler(arguments)
+        finally:
+            print(end="", flush=True)
     except InputError as error:
         print(error, file=sys.stderr)
         return BAD_INPUT

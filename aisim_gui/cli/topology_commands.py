@@ -1,16 +1,18 @@
 """The commands that read topologies and run workloads: check, expand, run and list."""
 
 import argparse
-import csv
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aisim_gui.cli.output import print_json, print_table
+from aisim_gui.cli.progress import ProgressLine
+from aisim_gui.compiling import kernel_note, why_plain
+from aisim_gui.spec.bulk import collection_paused
 
 if TYPE_CHECKING:
-    from aisim_gui.engine.trace import Trace
-    from aisim_gui.fabric.graph import Fabric
     from aisim_gui.spec.topology import Topology
     from aisim_gui.spec.workload import Workload
     from aisim_gui.study.options import Options
@@ -93,28 +95,38 @@ def options_of(arguments: argparse.Namespace) -> "Options":
     return Options(arguments.gpus, tuple(arguments.set), dict(arguments.assume), calibrations, arguments.datasheet)
 
 
-def _topology(arguments: argparse.Namespace) -> "Topology":
+@contextmanager
+def _noting(notes: list[str]) -> Iterator[None]:
+    """Prints them at the end, where they cannot run into a line of progress."""
+    try:
+        yield
+    finally:
+        for note in notes:
+            print(note, file=sys.stderr)
+
+
+def _topology(arguments: argparse.Namespace, notes: list[str]) -> "Topology":
     from aisim_gui.study.loading import identify
 
     found = identify(arguments.topology, assume=dict(arguments.assume), chip=True)
     topology = options_of(arguments).topology_of(found)
     if guesses := [each for each in (found.imported.assumptions if found.imported else ()) if not each.corrected]:
         listed = ", ".join(f"{guess.name}={guess.value}" for guess in guesses)
-        print(f"{found.path.name}: assuming {listed} (correct with --assume)", file=sys.stderr)
+        notes.append(f"{found.path.name}: assuming {listed} (correct with --assume)")
     return topology
 
 
-def _workload(arguments: argparse.Namespace, topology: "Topology") -> "Workload":
+def _workload(
+    arguments: argparse.Namespace, topology: "Topology", notes: list[str], progress: Callable[[float], None]
+) -> "Workload":
     from aisim_gui.spec.errors import InputError, Problem
     from aisim_gui.study.loading import identify_workload
 
     found = identify_workload(arguments.workload)
     if arguments.closed_loop and not found.capture:
         raise InputError(Problem(str(found.path), 0, "--closed-loop", "replays a NoC trace, and this is not one"))
-    workload = found.workload(topology, arguments.closed_loop)
-    for note in found.capture.notes if found.capture else ():
-        print(f"{found.path.name}: {note}", file=sys.stderr)
-    return workload
+    notes += [f"{found.path.name}: {note}" for note in found.capture.notes] if found.capture else []
+    return found.workload(topology, arguments.closed_loop, progress)
 
 
 def _check(arguments: argparse.Namespace) -> int:
@@ -123,7 +135,9 @@ def _check(arguments: argparse.Namespace) -> int:
     from aisim_gui.spec.errors import InputError
     from aisim_gui.study.checking import check_files
 
-    passed, problems = check_files(arguments.files, arguments.gpus, dict(arguments.assume))
+    with ProgressLine() as line:
+        line.begin("Checking")
+        passed, problems = check_files(arguments.files, arguments.gpus, dict(arguments.assume))
     if arguments.json:
         print_json({"passed": passed, "problems": [asdict(problem) for problem in problems]})
     else:
@@ -138,7 +152,10 @@ def _expand(arguments: argparse.Namespace) -> int:
     from aisim_gui.spec.documents import dump_yaml
     from aisim_gui.spec.topology import with_format
 
-    flat = _topology(arguments).flat_form()
+    notes: list[str] = []
+    with _noting(notes), ProgressLine() as line:
+        line.begin(f"Reading {Path(arguments.topology).name}")
+        flat = _topology(arguments, notes).flat_form()
     if arguments.json:
         print_json(flat)
     else:
@@ -146,43 +163,30 @@ def _expand(arguments: argparse.Namespace) -> int:
     return 0
 
 
+@collection_paused()
 def _run(arguments: argparse.Namespace) -> int:
+    from aisim_gui.cli import run_output
     from aisim_gui.fabric.graph import Fabric
     from aisim_gui.fabric.routing import Router
-    from aisim_gui.spec.workload_files import text_cell
-    from aisim_gui.study.running import simulate, transaction_results
+    from aisim_gui.study.running import prepare
 
-    fabric = Fabric(_topology(arguments))
-    trace = simulate(Router(fabric), _workload(arguments, fabric.topology))
+    notes = [f"aisim: using the {kernel_note()}"] if why_plain() else []
+    with _noting(notes), ProgressLine() as line:
+        line.begin(f"Reading {Path(arguments.topology).name}")
+        fabric = Fabric(_topology(arguments, notes))
+        line.begin(f"Reading {Path(arguments.workload).name}")
+        workload = _workload(arguments, fabric.topology, notes, line.advance)
+        line.begin("Planning")
+        simulation = prepare(Router(fabric), workload, with_loads=False)
+        line.begin("Running")
+        trace = simulation.run(line.advance)
     if arguments.json:
-        print_json({"makespan_ns": trace.makespan_ns, "transactions": list(transaction_results(fabric, trace))})
+        run_output.print_as_json(fabric, trace)
     elif arguments.csv:
-        writer = csv.DictWriter(sys.stdout, _CSV_COLUMNS, extrasaction="ignore", lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(row | {"id": text_cell(row["id"])} for row in transaction_results(fabric, trace))
+        run_output.print_as_csv(trace, _CSV_COLUMNS)
     else:
-        _print_run(fabric, trace)
+        run_output.print_as_table(fabric, trace)
     return 0
-
-
-def _print_run(fabric: "Fabric", trace: "Trace") -> None:
-    from aisim_gui.analysis.summary import headline, slowdowns
-    from aisim_gui.spec.units import format_bytes, format_time
-
-    table, slowdown, rows = trace.transactions, slowdowns(trace), []
-    for position, name in enumerate(table.id):
-        worst = max(trace.waits_of(position), key=lambda wait: wait[1], default=None)
-        times = (format_time(column[position], 4) for column in (table.start_ns, table.total_ns, table.formula_ns))
-        longest_wait = f"{format_time(worst[1])} at {fabric.names[worst[0]]}" if worst else ""
-        size = format_bytes(int(table.nbytes[position]))
-        rows.append([name, table.type[position], size, *times, f"{slowdown[position]:.2f}×", longest_wait])
-    print_table(["id", "type", "size", "start", "actual", "formula", "slowdown", "longest wait"], rows, "<<>>>>><")
-    if table.details:
-        keys = list(dict.fromkeys(key for details in table.details.values() for key in details))
-        chosen = [[table.id[row], *(details.get(key, "") for key in keys)] for row, details in table.details.items()]
-        print()
-        print_table(["id", *keys], chosen, "<" * (len(keys) + 1))
-    print(f"\n{headline(fabric, trace)}")
 
 
 def _list(arguments: argparse.Namespace) -> int:

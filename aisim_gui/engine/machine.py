@@ -20,9 +20,9 @@ _SHARING = int(Cause.SHARING)
 
 
 class Machine:
-    def __init__(self, fabric: Fabric, components: list[Component], program: Program) -> None:
+    def __init__(self, fabric: Fabric, components: list[Component], program: Program, with_loads: bool) -> None:
         self.clock = Clock(self.on_tick)
-        self.sharing = Sharing(fabric.bw_gbs)
+        self.sharing = Sharing(fabric.bw_gbs, with_loads)
         self.progression = Progression(program, self.clock)
         self._program = program
         self._components = components

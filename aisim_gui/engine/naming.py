@@ -32,7 +32,7 @@ class Naming:
         """A group stands for the one node in it that does not forward, if there is just one."""
         nodes = self._fabric.topology.nodes
         if name in nodes:
-            return self._fabric.place_of[name]
+            return self._fabric.place_of_node[name]
         if len(inside := self._endpoints_by_group.get(name, [])) == 1:
             return inside[0]
         if example := next((node for node in nodes if node.startswith(f"{name}.")), None):
@@ -41,7 +41,7 @@ class Naming:
 
     def at_address(self, address: int, nbytes: int, key: str, written: Record) -> int:
         try:
-            return self._fabric.place_of[self._addresses.resolve(address, nbytes)]
+            return self._fabric.place_of_node[self._addresses.resolve(address, nbytes)]
         except ValueError as error:
             raise written.error(key, str(error)) from None
 

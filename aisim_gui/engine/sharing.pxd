@@ -11,12 +11,12 @@ cdef double _NEVER, _SAME, _LEAST_MEANS_PER_PLACE
 cdef class Drain(Flow):
     cdef object owner
     cdef list losses
-    cdef double _left_bytes, _narrowest_gbs, _since_ns, _draining_gbs
+    cdef double _left_bytes, _narrowest_gbs, _since_ns, _draining_gbs, _unblamed_ns
     cdef int _bottlenecks
 
-    @cython.locals(use=Use)
-    cdef void drain_until(self, double now_ns) except *
-    @cython.locals(use=Use, slowed=bint)
+    cdef void drain_until(self, double now_ns) noexcept
+    @cython.locals(use=Use, lost_ns=double)
+    cdef int blame(self) except -1
     cdef double take_new_rate(self, double now_ns) except -1
 
 
@@ -29,6 +29,7 @@ cdef class _Metered(Place):
 cdef class Sharing:
     cdef long long work, _exact_rows
     cdef readonly double averaged_from_ns
+    cdef bint _with_loads
     cdef object _bw_gbs
     cdef list _places, _used
     cdef Filling _filling
@@ -43,6 +44,8 @@ cdef class Sharing:
     cdef Drain next_ended(self)
     @cython.locals(drain=Drain, place=_Metered, span_ns=double)
     cdef void share(self, double now_ns) except *
+    @cython.locals(place=_Metered)
+    cpdef final_loads(self)
     cdef void _meter(self, _Metered place, double now_ns, double span_ns) except *
     cdef void _close_span(self, _Metered place, double end_ns) except *
     cdef void _write(self, _Metered place, double time_ns, double load_gbs) except *

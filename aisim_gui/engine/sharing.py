@@ -22,11 +22,12 @@ class Drain(Flow):
 
     def __init__(self, owner: Any, order: int, nbytes: float, narrowest_gbs: float, start_ns: float) -> None:
         self.slot, self.order = -1, order
-        self.uses, self.rate_gbs, self.changed = [], _NEVER, False
+        self.first_use = self.last_use = None
+        self.rate_gbs, self.changed, self.bottlenecks_moved = _NEVER, False, True
         self.owner = owner
         self.losses: list[Use] = []
         self._left_bytes, self._narrowest_gbs, self._since_ns = nbytes, narrowest_gbs, start_ns
-        self._draining_gbs = 0.0
+        self._draining_gbs = self._unblamed_ns = 0.0
         self._bottlenecks = 0
 
     def drain_until(self, now_ns: float) -> None:
@@ -35,22 +36,29 @@ class Drain(Flow):
             return
         self._left_bytes = max(self._left_bytes - self._draining_gbs * elapsed_ns, 0.0)
         self._since_ns = now_ns
-        if self._bottlenecks:
-            lost_ns = elapsed_ns * (1 - self._draining_gbs / self._narrowest_gbs) / self._bottlenecks
-            for use in self.uses:
-                if use.blamed:
-                    if use.lost_ns == 0:
-                        self.losses.append(use)
-                    use.lost_ns += lost_ns
+        if self._draining_gbs < self._narrowest_gbs * (1 - _SAME):
+            self._unblamed_ns += elapsed_ns * (1 - self._draining_gbs / self._narrowest_gbs)
+
+    def blame(self) -> None:
+        """Charge the time lost so far to the bottlenecks of that time, and take note of the present ones."""
+        lost_ns = self._unblamed_ns / self._bottlenecks if self._bottlenecks else 0.0
+        self._unblamed_ns, self._bottlenecks, self.bottlenecks_moved = 0.0, 0, False
+        use = self.first_use
+        while use is not None:
+            if use.blamed and lost_ns > 0:
+                if use.lost_ns == 0:
+                    self.losses.append(use)
+                use.lost_ns += lost_ns
+            use.blamed = use.on_top
+            self._bottlenecks += use.blamed
+            use = use.next_of_flow
 
     def take_new_rate(self, now_ns: float) -> float:
         """Gives the time at which it will now end."""
         self.drain_until(now_ns)
-        self._draining_gbs, self._bottlenecks = self.rate_gbs, 0
-        slowed = self.rate_gbs < self._narrowest_gbs * (1 - _SAME)
-        for use in self.uses:
-            use.blamed = slowed and use.on_top
-            self._bottlenecks += use.blamed
+        if self.bottlenecks_moved:
+            self.blame()
+        self._draining_gbs = self.rate_gbs
         return self._since_ns + self._left_bytes / self.rate_gbs
 
 
@@ -66,8 +74,9 @@ class _Metered(Place):
 class Sharing:
     """`add` drains and take the `next_ended` ones, and then `share` once for all the changes of a moment."""
 
-    def __init__(self, bw_gbs: Sequence[float]) -> None:
+    def __init__(self, bw_gbs: Sequence[float], with_loads: bool) -> None:
         self.work = 0
+        self._with_loads = with_loads
         self._exact_rows = EXACT_LOAD_ROWS
         self.averaged_from_ns = _NEVER
         self._bw_gbs = bw_gbs
@@ -92,6 +101,7 @@ class Sharing:
     def next_ended(self) -> Drain:
         drain: Drain = self._endings.pop()
         drain.drain_until(drain.key)
+        drain.blame()
         self._filling.detach(drain)
         return drain
 
@@ -112,7 +122,7 @@ class Sharing:
         for place in filling.changed_places:
             place.changed = False
             load_gbs = place.load_gbs()
-            if abs(load_gbs - place.metered_gbs) > place.metered_gbs * _SAME:
+            if self._with_loads and abs(load_gbs - place.metered_gbs) > place.metered_gbs * _SAME:
                 self._meter(place, now_ns, span_ns)
                 place.metered_gbs = load_gbs
         self.work += len(filling.changed_flows)
@@ -121,8 +131,10 @@ class Sharing:
 
     def final_loads(self) -> Any:
         """Once the run is over: the columns place, time and load, in order of time for each place."""
+        place: _Metered
         for place in self._used:
-            self._meter(place, _NEVER, 0.0)
+            if place.metered_ns < _NEVER:
+                self._meter(place, _NEVER, 0.0)
         return self._loads.columns()
 
     def _meter(self, place: _Metered, now_ns: float, span_ns: float) -> None:

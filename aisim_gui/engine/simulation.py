@@ -32,11 +32,15 @@ _ARRIVALS_AT_ONCE = 256
 
 
 class Simulation:
-    def __init__(self, router: Router, component_overrides: Mapping[str, type[Component]] | None = None) -> None:
+    """Loads over time are the largest part of a trace. Without `with_loads` that table stays empty."""
+
+    def __init__(
+        self, router: Router, component_overrides: Mapping[str, type[Component]] | None = None, with_loads: bool = True
+    ) -> None:
         self._router = router
         self._components = components_of(router.fabric.nodes, component_overrides or {})
         self._program = Program()
-        self._machine = Machine(router.fabric, self._components, self._program)
+        self._machine = Machine(router.fabric, self._components, self._program, with_loads)
         self._recorder = Recorder(router, self._program, self._machine)
         self._planner: Planner | None = None
 

@@ -12,28 +12,28 @@ _NEVER = float("inf")
 
 
 class Cheapest:
-    """After `find`, the first `arc_count` of `arcs` are the steps of all such routes, each after those that follow it."""
+    """After `find`, the first `arc_count` of `arcs` are the steps of all such routes, the later ones first."""
 
     def __init__(self, arcs: Arcs) -> None:
         self._onward = Direction(arcs, arcs.leaving, 1)
         self._backward = Direction(arcs, arcs.entering, arcs.levels)
         states, roots = self._onward.state_count, self._onward.state_count + arcs.node_count
-        self.arcs: Any = memoryview(np.empty(len(arcs.place), dtype=np.int32))
+        self.arcs: Any = np.empty(len(arcs.place), dtype=np.int32).data
         self.arc_count = 0
         self.hop_count = 0
         # A backward search is known by its root plus `_root_count`.
         self._root_count = roots
         self._searches: list[Search | None] = [None] * (2 * roots)
-        self._misses: Any = memoryview(np.zeros(2 * roots, dtype=np.int64))
+        self._misses: Any = np.zeros(2 * roots, dtype=np.int64).data
         self._kept: list[int] = [-1] * max(KEPT_SEARCH_BYTES // (24 * states + 4 * len(arcs.place) + 2000), 2)
         self._oldest = 0
         # A state is marked when it holds the present stamp, so nothing has to be cleared.
-        self._marks: Any = memoryview(np.zeros(states, dtype=np.int64))
+        self._marks: Any = np.zeros(states, dtype=np.int64).data
         self._stamp = 0
         self._least_ticks = _NEVER
         # Of the states that are marked as next to the goal but not settled: how many, and the cost of the last hop.
         self._unsettled = 0
-        self._last_ticks: Any = memoryview(np.empty(states))
+        self._last_ticks: Any = np.empty(states).data
 
     def suits_backward(self, src: int, dst: int) -> bool:
         """Whether to search from the target: its search is at hand, or has been missed more often than the source's."""

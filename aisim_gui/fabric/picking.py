@@ -16,18 +16,18 @@ class Picker:
     def __init__(self, arcs: Arcs) -> None:
         self._cheapest = Cheapest(arcs)
         self._levels = arcs.levels
-        self._tail: Any = memoryview(arcs.tail)
-        self._head: Any = memoryview(arcs.head)
-        self._place: Any = memoryview(arcs.place)
-        self._arc_gbs: Any = memoryview(arcs.gbs)
-        self._place_gbs: Any = memoryview(arcs.place_gbs)
+        self._tail: Any = arcs.tail.data
+        self._head: Any = arcs.head.data
+        self._place: Any = arcs.place.data
+        self._arc_gbs: Any = arcs.gbs.data
+        self._place_gbs: Any = arcs.place_gbs.data
         states = arcs.node_count * arcs.levels
         # For the pair in hand: each state's ways on, as a linked list, and what lies between it and the target.
-        self._first_step: Any = memoryview(np.empty(states, dtype=np.int32))
-        self._next_step: Any = memoryview(np.empty(len(arcs.place), dtype=np.int32))
-        self._onward_gbs: Any = memoryview(np.empty(states))
+        self._first_step: Any = np.empty(states, dtype=np.int32).data
+        self._next_step: Any = np.empty(len(arcs.place), dtype=np.int32).data
+        self._onward_gbs: Any = np.empty(states).data
         self._onward_routes: list[int] = [0] * states
-        self._places: Any = memoryview(np.empty(256, dtype=np.int64))
+        self._places: Any = np.empty(256, dtype=np.int64).data
         self._written = 0
 
     def take(self) -> Any:
@@ -132,7 +132,7 @@ class Picker:
         if needed > len(self._places):
             larger = np.empty(2 * needed, dtype=np.int64)
             larger[: self._written] = self._places[: self._written]
-            self._places = memoryview(larger)
+            self._places = larger.data
         self._places[self._written] = src
         self._written += 1
 

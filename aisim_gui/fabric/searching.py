@@ -18,11 +18,11 @@ class Direction:
         self.levels = arcs.levels
         self.levels_at_end = levels_at_end  # a route starts at the lowest level, and ends at any
         self.state_count = arcs.node_count * arcs.levels
-        self.ticks: Any = memoryview(arcs.ticks)
-        self.offsets: Any = memoryview(adjacency.offsets)
-        self.arcs: Any = memoryview(adjacency.arcs)
-        self.far: Any = memoryview(adjacency.far)
-        self.root: Any = memoryview(adjacency.root)
+        self.ticks: Any = arcs.ticks.data
+        self.offsets: Any = adjacency.offsets.data
+        self.arcs: Any = adjacency.arcs.data
+        self.far: Any = adjacency.far.data
+        self.root: Any = adjacency.root.data
 
     def only_arc(self, node: int) -> int:
         """The arc by which a node hangs on the root of a shared search, or -1 if it has a search of its own."""
@@ -39,13 +39,13 @@ class Search:
     """A state that is reached has `hops` above 0. The arcs that tie into it are `first_tie`, then each `next_tie`."""
 
     def __init__(self, state_count: int, arc_count: int) -> None:
-        self.ticks: Any = memoryview(np.empty(state_count))
-        self.hops: Any = memoryview(np.zeros(state_count, dtype=np.int32))
-        self.first_tie: Any = memoryview(np.empty(state_count, dtype=np.int32))
-        self.next_tie: Any = memoryview(np.empty(arc_count, dtype=np.int32))
+        self.ticks: Any = np.empty(state_count).data
+        self.hops: Any = np.zeros(state_count, dtype=np.int32).data
+        self.first_tie: Any = np.empty(state_count, dtype=np.int32).data
+        self.next_tie: Any = np.empty(arc_count, dtype=np.int32).data
         # The heap fills `_states` from the front, and the settled states fill it from the back.
-        self._states: Any = memoryview(np.empty(state_count, dtype=np.int32))
-        self._slot: Any = memoryview(np.empty(state_count, dtype=np.int32))
+        self._states: Any = np.empty(state_count, dtype=np.int32).data
+        self._slot: Any = np.empty(state_count, dtype=np.int32).data
         self._waiting = 0
         self._settled = 0
 

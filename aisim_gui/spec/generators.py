@@ -3,19 +3,23 @@
 import math
 import random
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import accumulate, chain, count, repeat
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BeforeValidator
 
+from aisim_gui.spec.columns import Floats, Ints
 from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import quoted, suggestion
 from aisim_gui.spec.link_patterns import Names
-from aisim_gui.spec.requests import OnNetwork
+from aisim_gui.spec.requests import REQUEST_TYPES, OnNetwork, Request
+from aisim_gui.spec.text_columns import Words
 from aisim_gui.spec.topology import matching
 from aisim_gui.spec.units import Bytes, Count, Nanoseconds, Quantity, Whole
 
 Pattern = Literal["burst", "uniform", "hot_spot", "transpose", "neighbour", "all_to_all", "size_sweep"]
-_Pair = tuple[str | None, str | None]
 
 # The keys that only some patterns take.
 PATTERN_KEYS: dict[Pattern, tuple[str, ...]] = {
@@ -59,6 +63,37 @@ class Generator(OnNetwork):
     factor: Count = 2
 
 
+@dataclass(frozen=True)
+class Series:
+    """What a generator made, in columns. The host's end is empty."""
+
+    generator: Generator
+    ids: list[str]
+    src: Words
+    dst: Words
+    nbytes: Ints
+    at_ns: Floats
+
+    def after(self, first_row: int) -> Iterator[tuple[int, tuple[str, ...]]]:
+        """Each row that waits, counted from `first_row`, and for what."""
+        if self.generator.generate == "size_sweep":
+            if self.generator.after:
+                yield first_row, self.generator.after
+            yield from zip(count(first_row + 1), zip(self.ids[:-1]))  # one at a time, so each size is timed alone
+        elif self.generator.after:
+            yield from zip(count(first_row), repeat(self.generator.after, len(self.ids)))
+
+    def keys(self, index: int) -> dict[str, Any]:
+        """One transaction as a workload would give it, but for `after`."""
+        passed_on = {key: getattr(self.generator, key) for key in ("type", "delay_ns", "network", "packet_bytes")}
+        named = {"id": self.ids[index], "src": self.src[index], "dst": self.dst[index]} | passed_on
+        numbers = {"nbytes": int(self.nbytes[index]), "at_ns": float(self.at_ns[index])}
+        return {key: value for key, value in named.items() if value} | numbers
+
+    def request(self, index: int) -> Request:
+        return REQUEST_TYPES[self.generator.type].model_validate(self.keys(index))
+
+
 class Traffic:
     """A generator applied to the nodes of a topology. `size` is known before anything is made."""
 
@@ -74,58 +109,58 @@ class Traffic:
         for key in ("network", "packet_bytes"):
             if getattr(generator, key) is not None and generator.type not in ("dma", "dma_read"):
                 raise written.error(key, f"belongs to dma and dma_read, not to {generator.type}")
+        self._numbers: dict[str, int] = {}  # ends are numbered as they are met
         self._sources = self._ends("src", from_host=generator.type == "memory_write")
         self._targets = self._ends("dst", from_host=generator.type == "memory_read")
         # The hot node is the one that serves: a read's source, a write's target.
         self._reads = generator.type in ("dma_read", "memory_read")
         self._askers, self._servers = (self._targets, self._sources) if self._reads else (self._sources, self._targets)
         self._hot = self._hot_nodes() if generator.generate == "hot_spot" else []
+        self._names = list(self._numbers)
         self._sizes = self._swept_sizes() if generator.generate == "size_sweep" else [generator.nbytes]
         self.size = generator.count * len(self._sizes) * self._pairs_in_a_round()
 
-    def transactions(self, name: str) -> Iterator[dict[str, Any]]:
-        """The keys of each transaction, with ids `name.0`, `name.1` and so on."""
-        generator = self._generator
-        # Separate streams, so that changing the arrivals leaves the pairs as they were.
-        pairs, clock = self._pairs(random.Random(generator.seed)), random.Random(generator.seed + 1)
-        passed_on = {
-            key: value for key in ("delay_ns", "network", "packet_bytes") if (value := getattr(generator, key))
-        }
-        gaps, after, index = 0.0, generator.after, 0
-        for src, dst in pairs:
-            for nbytes in self._sizes:
-                ends = {key: node for key, node in (("src", src), ("dst", dst)) if node is not None}
-                yield {
-                    "id": f"{name}.{index}",
-                    "type": generator.type,
-                    **ends,
-                    "nbytes": nbytes,
-                    "at_ns": generator.at_ns + round(gaps * generator.gap_ns, 6),
-                    "after": after,
-                    **passed_on,
-                }
-                if generator.generate == "size_sweep":
-                    after = (f"{name}.{index}",)  # one at a time, so that each size is timed alone
-                index += 1
-                # Only random() is promised to give the same numbers in every Python version.
-                gaps += -math.log(1 - clock.random()) if generator.arrivals == "poisson" else 1
+    def series(self, name: str, most: int | None = None) -> Series:
+        """Its transactions, or the first `most` of them, with ids `name.0`, `name.1` and so on."""
+        generator, size = self._generator, min(self.size, most or self.size)
+        pair, step = np.divmod(np.arange(size), len(self._sizes))
+        src, dst = self._pairs(int(pair[-1]) + 1)
+        return Series(
+            generator,
+            [f"{name}.{index}" for index in range(size)],
+            Words(self._names, src[pair].astype(np.int32)),
+            Words(self._names, dst[pair].astype(np.int32)),
+            np.array(self._sizes)[step],
+            generator.at_ns + self._offsets_ns(size),
+        )
 
-    def _ends(self, key: str, from_host: bool) -> list[str | None]:
+    def _offsets_ns(self, size: int) -> Floats:
+        gap_ns = self._generator.gap_ns
+        if not gap_ns or (self._generator.arrivals == "even" and gap_ns.is_integer()):
+            return np.arange(size, dtype=np.float64) * gap_ns
+        # A stream of its own, so that changing the arrivals leaves the pairs as they were.
+        # Only random() is promised to give the same numbers in every Python version.
+        chance = random.Random(self._generator.seed + 1).random
+        poisson = self._generator.arrivals == "poisson"
+        gaps = accumulate((-math.log(1 - chance()) if poisson else 1 for _ in range(size - 1)), initial=0.0)
+        return np.fromiter((round(each * gap_ns, 6) for each in gaps), np.float64, size)
+
+    def _ends(self, key: str, from_host: bool) -> list[int]:
         patterns = getattr(self._generator, key)
         if from_host:
             if patterns:
                 raise self._written.error(key, f"a {self._generator.type} has the host at this end")
-            return [None]
+            return [self._numbers.setdefault("", len(self._numbers))]
         if not patterns:
             raise self._written.error(key, "is required: a node id, or a glob such as '*.pe_dma'")
-        ends: dict[str | None, None] = {}
+        ends: dict[str, None] = {}
         for pattern in patterns:
             if not (matches := matching(pattern, self._nodes)):
                 raise self._written.error(key, f"no node matches {quoted(pattern)}" + suggestion(pattern, self._nodes))
             ends |= dict.fromkeys(matches)
-        return list(ends)
+        return [self._numbers.setdefault(end, len(self._numbers)) for end in ends]
 
-    def _hot_nodes(self) -> list[str | None]:
+    def _hot_nodes(self) -> list[int]:
         if not self._generator.hot:
             return [server for server in self._servers if [server] != self._askers][:1]
         hot = self._ends("hot", from_host=False)
@@ -155,36 +190,39 @@ class Traffic:
             raise self._written.error("dst", cause)
         if pattern == "transpose" and math.isqrt(len(sources)) ** 2 != len(sources):
             raise self._written.error("src", f"transpose needs a square grid, but this matches {len(sources)} nodes")
-        if not (pairs := sum(src != dst for src, dst in self._round())):
+        if not (pairs := len(self._round(len(sources))[0])):
             raise self._written.error("dst", f"this {pattern} pairs every node with itself, so it makes no traffic")
         return pairs
 
-    def _pairs(self, chance: random.Random) -> Iterator[_Pair]:
-        generator = self._generator
-        if generator.generate in ("uniform", "hot_spot"):
-            yield from self._random_pairs(chance)
-            return
-        for _ in range(generator.count):
-            yield from ((src, dst) for src, dst in self._round() if src != dst)
+    def _pairs(self, wanted: int) -> tuple[Ints, Ints]:
+        if self._generator.generate in ("uniform", "hot_spot"):
+            askers, servers = np.fromiter(chain.from_iterable(self._random_pairs(wanted)), np.int64).reshape(-1, 2).T
+            return (servers, askers) if self._reads else (askers, servers)
+        src, dst = self._round(wanted)
+        return np.resize(src, wanted), np.resize(dst, wanted)
 
-    def _round(self) -> Iterator[_Pair]:
-        sources, targets, pattern = self._sources, self._targets, self._generator.generate
+    def _round(self, wanted: int) -> tuple[Ints, Ints]:
+        """The pairs of one round, or enough of its start to hold as many as are wanted."""
+        sources, targets, pattern = np.array(self._sources), np.array(self._targets), self._generator.generate
+        index = np.arange(len(sources))
         if pattern == "transpose":
             side = math.isqrt(len(sources))
-            return ((src, targets[index % side * side + index // side]) for index, src in enumerate(sources))
-        # All-to-all staggers the targets, as real exchanges do, so that no target is everyone's first.
-        shifts = [self._generator.shift] if pattern == "neighbour" else range(len(targets))
-        stagger = pattern in ("neighbour", "all_to_all")
-        return (
-            (src, targets[(index * stagger + shift) % len(targets)])
-            for shift in shifts
-            for index, src in enumerate(sources)
-        )
+            target = index % side * side + index // side
+        elif pattern == "neighbour":
+            target = index + self._generator.shift % len(targets)
+        else:
+            # At most one pair for each source is left out, as being with itself.
+            shift, index = np.divmod(np.arange(min(len(sources) * len(targets), wanted + len(sources))), len(sources))
+            # All-to-all staggers the targets, as real exchanges do, so that no target is everyone's first.
+            target = shift + index * (pattern == "all_to_all")
+        src, dst = sources[index], targets[target % len(targets)]
+        return src[src != dst], dst[src != dst]
 
-    def _random_pairs(self, chance: random.Random) -> Iterator[_Pair]:
-        for _ in range(self._generator.count):
-            choices = self._hot if self._hot and chance.random() < self._generator.hot_share else self._servers
-            asker = server = None
+    def _random_pairs(self, wanted: int) -> Iterator[tuple[int, int]]:
+        chance, askers = random.Random(self._generator.seed).random, self._askers
+        for _ in range(wanted):
+            servers = self._hot if self._hot and chance() < self._generator.hot_share else self._servers
+            asker = server = 0
             while asker == server:
-                asker, server = (nodes[int(chance.random() * len(nodes))] for nodes in (self._askers, choices))
-            yield (server, asker) if self._reads else (asker, server)
+                asker, server = askers[int(chance() * len(askers))], servers[int(chance() * len(servers))]
+            yield asker, server

@@ -11,12 +11,21 @@ from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import Problems, quoted, suggestion
 from aisim_gui.spec.operators import Operator, read_operator
 from aisim_gui.spec.units import Address, Bytes, Count, Nanoseconds, Number, PacketBytes
-from aisim_gui.spec.validation import Name, Spec, record_in, validate
+from aisim_gui.spec.validation import Format, Name, Spec, record_in, validate
 
 Ids = Annotated[
     tuple[Name, ...],
     BeforeValidator(lambda value: () if value is None else [value] if isinstance(value, str) else value),
 ]
+
+
+class WorkloadHeader(Spec):
+    format: Format = 1
+    name: Name | None = None
+    description: str | None = None
+    topology: Name | None = None
+    gpus: Count | None = None
+    transactions: Any
 
 
 class Scheduled(Spec):

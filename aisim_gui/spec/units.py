@@ -139,18 +139,23 @@ class Quantity:
         return int(number)
 
 
+BYTES = Quantity("B", whole=True)
+PACKET_BYTES = Quantity("B", whole=True, positive=True)
+NANOSECONDS = Quantity("ns")
+ADDRESS = Quantity(whole=True, largest=2**64 - 1)
+
 Number = Annotated[float, Quantity(largest=1e30)]
 Whole = Annotated[int, Quantity(whole=True)]
 Count = Annotated[int, Quantity(whole=True, positive=True)]
-Bytes = Annotated[int, Quantity("B", whole=True)]
-PacketBytes = Annotated[int, Quantity("B", whole=True, positive=True)]
-Nanoseconds = Annotated[float, Quantity("ns")]
+Bytes = Annotated[int, BYTES]
+PacketBytes = Annotated[int, PACKET_BYTES]
+Nanoseconds = Annotated[float, NANOSECONDS]
 Millimetres = Annotated[float, Quantity("mm")]
 Coordinate = Annotated[float, Quantity("mm", signed=True, largest=1e9)]
 Extent = Annotated[float, Quantity("mm", positive=True, largest=1e9)]
 GigabytesPerSecond = Annotated[float, Quantity("GB/s", positive=True)]
 FlopsPerSecond = Annotated[float, Quantity("FLOPS", largest=1e30)]
-Address = Annotated[int, Quantity(whole=True, largest=2**64 - 1)]
+Address = Annotated[int, ADDRESS]
 
 
 def significant(number: float, digits: int = 3) -> str:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from aisim_gui.spec.entries import read_entry
 from aisim_gui.spec.generators import Generator, Traffic
 from aisim_gui.spec.requests import Collective, as_record, read_request
 from aisim_gui.spec.topology import matching
 from aisim_gui.spec.units import counted, format_bandwidth, format_time
-from aisim_gui.spec.workload import read_entry
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.events import Event
 
@@ -68,7 +68,7 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
     request, written = entry.spec, entry.written
     if isinstance(request, Generator):
         traffic = Traffic(request, written, chip.topology.nodes)
-        count, written = traffic.size, as_record(next(traffic.transactions(entry.id)), "")
+        count, written = traffic.size, as_record(traffic.series(entry.id, most=1).keys(0), "")
         request = read_request(written)
     if isinstance(request, Collective) and len(ranks := _rough_ranks(chip, request)) > _MOST_RANKS_PLANNED:
         return Preview(counted(len(ranks), "rank"), "so many are planned when injected", ranks)

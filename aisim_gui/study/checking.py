@@ -17,9 +17,8 @@ from aisim_gui.spec.model_config import read_model_config
 from aisim_gui.spec.operators import read_operator_list
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.units import counted
-from aisim_gui.spec.validation import records_in
-from aisim_gui.spec.workload import read_entry
-from aisim_gui.spec.workload_files import table_records
+from aisim_gui.spec.workload import read_workload
+from aisim_gui.spec.workload_files import load_workload
 from aisim_gui.study.loading import CHIP_KINDS, Corrections, FileKind, Found, identify, load_topology
 from aisim_gui.study.running import prepare
 
@@ -118,11 +117,11 @@ def _check_workload(file: _File, found: Found, topology: Topology | None) -> Non
 def _check_entries_alone(file: _File, found: Found, router: Router) -> None:
     """A mistake in one entry stops the reading before any meets the topology, so here each meets it alone."""
     planner = Planner(router, components_of(router.fabric.nodes, {}))
-    document = found.document
-    for written in table_records(found.path, Problems()) if document is None else records_in(document, "transactions"):
+    problems = Problems()
+    workload = read_workload(found.document, problems) if found.document else load_workload(found.path, problems)
+    for entry in workload.entries:
         with file.problems.gathered():
-            spec = read_entry(written, "").spec
-            if isinstance(spec, Generator):
-                Traffic(spec, written, router.fabric.topology.nodes)
+            if isinstance(entry.spec, Generator):
+                Traffic(entry.spec, entry.written, router.fabric.topology.nodes)
             else:
-                planner.plan(spec, written, "")
+                planner.plan(entry.spec, entry.written, "")

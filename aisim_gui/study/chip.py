@@ -62,7 +62,7 @@ class Chip:
 
     @cached_property
     def planner(self) -> "Planner":
-        # Routing needs networkx, which the window can start without.
+        # The window can start without the engine.
         from aisim_gui.engine.components import components_of
         from aisim_gui.engine.planning import Planner
         from aisim_gui.fabric.routing import Router

@@ -7,9 +7,9 @@ import numpy as np
 import yaml
 
 from aisim_gui.analysis.result import Result
+from aisim_gui.spec.entries import Entry
 from aisim_gui.spec.requests import Barrier, Collective, KernelLaunch
 from aisim_gui.spec.units import format_bytes, format_time
-from aisim_gui.spec.workload import Entry
 from aisim_gui.spec.workload_files import entry_data
 from aisim_gui.study.injection import keys_in, names_in
 

@@ -1,19 +1,17 @@
 """Opening what a user names: a path or a bundled name, of whatever kind of file it turns out to be."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from aisim_gui.fabric.system_topology import system_topology
 from aisim_gui.formats.importers import Imported, import_topology
 from aisim_gui.formats.nccl_log import NcclLog, read_nccl_log
 from aisim_gui.formats.traces import DEFAULT_CHIP, Capture, read_capture
 from aisim_gui.spec.bundled import Shelf, bundled, locate
 from aisim_gui.spec.documents import Record, parse_document, read_bytes
 from aisim_gui.spec.errors import InputError, Problem, Problems, suggestion
-from aisim_gui.spec.system import read_system
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.topology_file import read_topology
 from aisim_gui.spec.workload import Workload, read_workload
@@ -58,15 +56,23 @@ class Found:
         if self.imported:
             return self.imported.topology
         assert self.document is not None
-        return (
-            system_topology(read_system(self.document), gpus) if self.kind == "system" else read_topology(self.document)
-        )
+        if self.kind == "topology":
+            return read_topology(self.document)
+        from aisim_gui.fabric.system_topology import system_topology
+        from aisim_gui.spec.system import read_system
 
-    def workload(self, topology: Topology | None = None, closed_loop: bool = False) -> Workload:
-        """The arguments are for a capture, whose cycles and coordinates mean nothing without a chip."""
+        return system_topology(read_system(self.document), gpus)
+
+    def workload(
+        self,
+        topology: Topology | None = None,
+        closed_loop: bool = False,
+        progress: Callable[[float], None] | None = None,
+    ) -> Workload:
+        """A capture needs `topology`, for its cycles and coordinates. `progress` is as for `load_workload`."""
         if self.capture:
             return self.capture.workload(topology or load_topology(bundled("topology")[DEFAULT_CHIP]), closed_loop)
-        return load_workload(self.path) if self.document is None else read_workload(self.document)
+        return load_workload(self.path, progress=progress) if self.document is None else read_workload(self.document)
 
 
 def identify(

@@ -13,7 +13,7 @@ from aisim_gui.study.chip import Chip
 from aisim_gui.study.library import DEFAULT_TOPOLOGY, workloads_for
 from aisim_gui.study.loading import CHIP_KINDS, FileKind, Found, identify, identify_workload, system_for_log
 from aisim_gui.study.options import Options
-from aisim_gui.study.serving import begin, share
+from aisim_gui.study.serving import advance, begin, share
 from aisim_gui.study.stamps import Stamp, stamp_of
 
 Opened = list[tuple[FileKind, Path]]
@@ -146,7 +146,7 @@ class _Reader:
 
     def read_draft(self, found: Found, topology: Topology | None) -> Draft:
         begin(f"Reading the transactions of {found.path.name}")
-        workload = found.workload(topology, self.loaded.closed_loop)
+        workload = found.workload(topology, self.loaded.closed_loop, advance)
         share(workload)
         self.loaded.draft = Draft(workload, found.path, workload, capture=found.capture)
         return self.loaded.draft

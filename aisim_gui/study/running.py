@@ -1,20 +1,28 @@
 """Running a workload on a topology, and the result as plain data."""
 
-import math
 from collections.abc import Iterator
+from functools import lru_cache
+from math import isnan
 from typing import Any
+
+import numpy as np
 
 from aisim_gui.engine.simulation import Progress, Simulation
 from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import Router
+from aisim_gui.spec.columns import rows_of
 from aisim_gui.spec.demand import demand_of
 from aisim_gui.spec.workload import Workload
 
+_PATHS_KEPT = 65_536
 
-def prepare(router: Router, workload: Workload, progress: Progress | None = None) -> Simulation:
+
+def prepare(
+    router: Router, workload: Workload, progress: Progress | None = None, with_loads: bool = True
+) -> Simulation:
     """A simulation that has not started. Raises InputError if the workload does not fit the topology."""
-    simulation = Simulation(router)
+    simulation = Simulation(router, with_loads=with_loads)
     simulation.add(demand_of(workload, router.fabric.topology.nodes), progress=progress)
     return simulation
 
@@ -25,19 +33,26 @@ def simulate(router: Router, workload: Workload, progress: Progress | None = Non
 
 def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]]:
     """Each transaction as `aisim run --json` gives it."""
-    table, names = trace.transactions, fabric.names
-    for position, name in enumerate(table.id):
-        pe_exec_ns, measured_end_ns = float(table.pe_exec_ns[position]), float(table.measured_end_ns[position])
+    table, names, waits = trace.transactions, fabric.names, trace.waits
+    first_wait = np.searchsorted(waits.transaction, np.arange(len(table) + 1))
+
+    @lru_cache(maxsize=_PATHS_KEPT)
+    def path(route: int) -> list[str]:
+        return [names[node] for node in trace.routes[route][::2].tolist()]
+
+    figures = table.nbytes, table.start_ns, table.total_ns, table.formula_ns, table.pe_exec_ns, table.measured_end_ns
+    rows = rows_of(table.id, table.type, table.route, first_wait[:-1], first_wait[1:], *figures)
+    for position, (name, kind, route, first, end, nbytes, start_ns, total_ns, formula_ns, *others) in enumerate(rows):
+        waited = zip(waits.place[first:end].tolist(), waits.wait_ns[first:end].tolist(), strict=True)
         yield {
             "id": name,
-            "type": table.type[position],
-            "nbytes": int(table.nbytes[position]),
-            "start_ns": float(table.start_ns[position]),
-            "total_ns": float(table.total_ns[position]),
-            "formula_ns": float(table.formula_ns[position]),
-            **({} if math.isnan(pe_exec_ns) else {"pe_exec_ns": pe_exec_ns}),
-            **({} if math.isnan(measured_end_ns) else {"measured_end_ns": measured_end_ns}),
+            "type": kind,
+            "nbytes": nbytes,
+            "start_ns": start_ns,
+            "total_ns": total_ns,
+            "formula_ns": formula_ns,
+            **{key: ns for key, ns in zip(("pe_exec_ns", "measured_end_ns"), others, strict=True) if not isnan(ns)},
             **table.details.get(position, {}),
-            "path": [names[node] for node in trace.routes[table.route[position]][::2].tolist()],
-            "waits": [{"at": names[place], "ns": wait_ns} for place, wait_ns in trace.waits_of(position)],
+            "path": path(route),
+            "waits": [{"at": names[place], "ns": wait_ns} for place, wait_ns in waited],
         }

@@ -1,7 +1,7 @@
 """What a user has open: a chip, a workload with its history, and the latest run."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,11 +9,11 @@ from typing import Any
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.documents import Record, dump_yaml, write_text
+from aisim_gui.spec.documents import dump_yaml, write_text
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.requests import as_record
 from aisim_gui.spec.topology import with_format
-from aisim_gui.spec.workload import Workload, read_entries
+from aisim_gui.spec.workload import Workload
 from aisim_gui.spec.workload_files import save_workload
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.errand import Errand, Refused
@@ -125,20 +125,14 @@ class Session:
         workload = self.draft.workload
         nodes = self.chip.topology.nodes if self.chip else ()
         name = keys.get("id") or workload.unused_id(keys.get("generate") or keys.get("type", "dma"), nodes)
-        self._edit([*self._records(), as_record(keys | {"id": name}, "")], select=name)
+        self._edit(workload.adding(as_record(keys | {"id": name}, "")), select=name)
 
     def change(self, position: int, keys: dict[str, Any]) -> None:
-        """Replace an entry. If it is renamed, those that wait for it still do."""
-        before = self.draft.workload.entries[position].id
-        records = self._records({before: str(keys.get("id") or before)})
-        records[position] = as_record({"id": before} | keys, "")
-        self._edit(records)
+        workload = self.draft.workload
+        self._edit(workload.changing(position, as_record({"id": workload.entries.id_at(position)} | keys, "")))
 
     def remove(self, positions: Iterable[int]) -> None:
-        """Remove entries. Those that waited for one no longer do."""
-        entries = self.draft.workload.entries
-        gone = dict.fromkeys(entries[position].id for position in positions)
-        self._edit([record for entry, record in zip(entries, self._records(gone), strict=True) if entry.id not in gone])
+        self._edit(self.draft.workload.removing(positions))
 
     def undo(self) -> None:
         if (draft := self.draft).earlier:
@@ -242,33 +236,8 @@ class Session:
             self.selection.select()
         self.status_changed.announce()
 
-    def _records(self, renamed: Mapping[str, str | None] | None = None) -> list[Record]:
-        """The entries as written, each with its id spelt out, so that it keeps it when others come and go.
-
-        `renamed` gives new ids, or None for an entry that is going, to those that wait for them.
-        """
-        entries, renamed = self.draft.workload.entries, renamed or {}
-        ids = {entry.id for entry in entries}
-
-        def now_called(name: str) -> str | None:
-            owner = name if name in ids else name.rpartition(".")[0]  # ID.3 belongs to the generator ID
-            new = renamed.get(owner, owner)
-            return new and new + name.removeprefix(owner)
-
-        records = []
-        for entry in entries:
-            after = tuple(filter(None, map(now_called, entry.spec.after)))
-            news = {} if after == entry.spec.after else {"after": list(after) or None}
-            unchanged = "id" in entry.written and not news
-            records.append(
-                entry.written if unchanged else entry.written.holding(({"id": entry.id} | entry.written | news).items())
-            )
-        return records
-
-    def _edit(self, records: list[Record], select: str | None = None) -> None:
-        draft = self.draft
-        workload = draft.workload.with_entries(read_entries(records))
-        self._to_select = select
+    def _edit(self, workload: Workload, select: str | None = None) -> None:
+        draft, self._to_select = self.draft, select
         self._set_draft(
             replace(draft, workload=workload, earlier=(*draft.earlier, draft.workload)[-_UNDO_STEPS:], later=())
         )

@@ -30,7 +30,7 @@ def open_window(session: Session, theme_name: str | None) -> MainWindow:
         window.setWindowState(Qt.WindowState.WindowMaximized)  # or its frame would push the status bar off the screen
     window.show()
     gc.freeze()  # as in the worker: what start-up made need never be searched for garbage
-    # Once the first picture is up, so that neither it nor the first route waits for networkx to load.
+    # Once the first picture is up, so that neither it nor the first route waits for the engine to load.
     QTimer.singleShot(_PREPARE_ROUTES_AFTER_MS, window, lambda: session.chip and session.chip.planner)
     return window
 

@@ -8,6 +8,7 @@ two programs take turns.
 """
 
 import argparse
+import compileall
 import csv
 import json
 import os
@@ -21,6 +22,7 @@ import time
 from pathlib import Path
 
 REFERENCE = Path(__file__).resolve().parents[3] / "shared" / "reference"
+PACKAGE = Path(__file__).resolve().parents[2] / "aisim_gui"
 SYSTEM_PYTHON = "/usr/bin/python3"
 AISIM = [sys.executable, "-m", "aisim_gui"]
 # name -> side of the mesh, transfers, mean gap in ns
@@ -34,7 +36,7 @@ from aisim_gui.fabric.routing import Router
 from aisim_gui.spec.workload_files import load_workload
 from aisim_gui.study.loading import load_topology
 from aisim_gui.study.running import prepare
-simulation = prepare(Router(Fabric(load_topology(sys.argv[1]))), load_workload(sys.argv[2]))
+simulation = prepare(Router(Fabric(load_topology(sys.argv[1]))), load_workload(sys.argv[2]), with_loads=False)
 began = time.perf_counter()
 simulation.run()
 print(time.perf_counter() - began)
@@ -147,7 +149,7 @@ def beside_the_peer(folder, repeats):
 
 
 def growth(folder, repeats):
-    cases, mesh, traffic = generators()
+    cases, mesh, _ = generators()
     print("\nload      transfers   whole process   peak memory   against 30,000")
     for name, counts in (("light", (30_000, 300_000, 1_000_000)), ("loaded", (30_000, 300_000, 1_000_000))):
         side, _, gap_ns = cases[name]
@@ -169,6 +171,7 @@ def main():
     parser.add_argument("--only", choices=["peer", "growth"])
     parser.add_argument("--keep", type=Path, help="leave the cases in this folder, for profiling")
     options = parser.parse_args()
+    compileall.compile_dir(PACKAGE, quiet=1)  # as an install does
     subprocess.run([*AISIM, "--version"], check=True)
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)

@@ -1,14 +1,22 @@
 """Workload entries, and the transactions that generators make of them."""
 
-from collections import Counter
+from collections import Counter, namedtuple
 
 import pytest
 from building import assert_problems, problems, workload
 from pytest import approx
 
-from aisim_gui.spec.workload import transactions_of
+from aisim_gui.spec.demand import demand_of
 
 NODES = [f"{letter}{index}" for letter in "pm" for index in range(4)]
+
+
+Row = namedtuple("Row", "id request after")
+
+
+def transactions_of(work, nodes):
+    demand = demand_of(work, nodes)
+    return [Row(name, demand.request(row)[0], demand.after.get(row, ())) for row, name in enumerate(demand.id)]
 
 
 def made(pattern, **keys):

@@ -1,18 +1,10 @@
 """Telling which tool wrote a file, and handing it to that format's importer."""
 
+import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, cast
 
-from aisim_gui.formats.importers import (
-    astra_sim,
-    booksim,
-    graphml,
-    nccl_xml,
-    nvidia_smi,
-    tenstorrent_cluster,
-    tenstorrent_soc,
-)
 from aisim_gui.formats.importers.assumptions import Assumption, Assumptions
 from aisim_gui.formats.importers.source import Source, has_key
 from aisim_gui.spec.topology import Topology
@@ -28,15 +20,8 @@ class Importer(Protocol):
     def read(self, source: Source, assume: Assumptions) -> Topology: ...
 
 
-IMPORTERS: tuple[Importer, ...] = (
-    graphml,
-    nccl_xml,
-    astra_sim,
-    tenstorrent_soc,
-    tenstorrent_cluster,
-    nvidia_smi,
-    booksim,
-)
+# Modules beside this one. They are imported only for a file that is not ours.
+IMPORTERS = ("graphml", "nccl_xml", "astra_sim", "tenstorrent_soc", "tenstorrent_cluster", "nvidia_smi", "booksim")
 
 _OUR_KEYS = ("nodes", "links", "templates", "transactions", "operators", "data_dir")
 
@@ -59,7 +44,8 @@ def import_topology(content: bytes, file: str, corrections: Mapping[str, str] = 
     # One of our own files may quote another tool's, in a comment or a description.
     if not head.lstrip().startswith("<") and has_key(head, *_OUR_KEYS):
         return None
-    for importer in IMPORTERS:
+    for name in IMPORTERS:
+        importer = cast("Importer", importlib.import_module(f"{__package__}.{name}"))
         if importer.recognises(head):
             assume = Assumptions(file, corrections)
             return Imported(importer.read(source, assume), importer.NAME, assume.listed())

@@ -3,8 +3,6 @@
 from typing import Protocol
 
 from aisim_gui.formats.importers.source import Source
-from aisim_gui.formats.traces import noc_events, npe_workload
-from aisim_gui.formats.traces.noc_trace import NocTrace
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.workload import Workload
 
@@ -30,6 +28,11 @@ def read_capture(content: bytes, file: str) -> Capture | None:
     """None if the start of `content` is that of no such file. Raises InputError for a bad file of a known format."""
     source = Source(content, file)
     head = source.head().lstrip()
+    if not head.startswith("[") and "phases" not in head:
+        return None  # without the cost of importing the readers
+    from aisim_gui.formats.traces import noc_events, npe_workload
+    from aisim_gui.formats.traces.noc_trace import NocTrace
+
     if noc_events.recognises(head):
         return NocTrace(file, noc_events.read(source))
     return npe_workload.read(source) if npe_workload.recognises(head) else None

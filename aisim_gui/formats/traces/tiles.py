@@ -4,13 +4,17 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aisim_gui.spec.documents import Record
+from aisim_gui.spec.entries import Entries, Entry
+from aisim_gui.spec.entry_reader import MAX_TRANSACTIONS
 from aisim_gui.spec.errors import InputError, Problem
-from aisim_gui.spec.requests import REQUEST_TYPES, Request
 from aisim_gui.spec.topology import Topology
-from aisim_gui.spec.workload import MAX_TRANSACTIONS, Entry, Workload
+from aisim_gui.spec.workload import Workload
+
+if TYPE_CHECKING:
+    from aisim_gui.spec.requests import Request
 
 Tile = tuple[int, int]
 
@@ -29,8 +33,10 @@ def has_tiles(topology: Topology) -> bool:
 
 
 @cache
-def _blank(kind: str) -> Request:
+def _blank(kind: str) -> "Request":
     """Copying one is faster than constructing each, which counts in a trace of many MB."""
+    from aisim_gui.spec.requests import REQUEST_TYPES
+
     keys: dict[str, Any] = {}
     return REQUEST_TYPES[kind].model_construct(**keys)
 
@@ -91,7 +97,7 @@ class TiledWorkload:
         return name
 
     def workload(self, summary: str, notes: Sequence[str]) -> Workload:
-        return Workload(Path(self._file).stem, tuple(self._entries), "; ".join((summary, *notes)), DEFAULT_CHIP)
+        return Workload(Path(self._file).stem, Entries(self._entries), "; ".join((summary, *notes)), DEFAULT_CHIP)
 
     def error(self, line: int, key: str, cause: str) -> InputError:
         return InputError(Problem(self._file, line, key, cause))

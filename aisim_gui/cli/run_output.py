@@ -1,0 +1,54 @@
+"""A run on standard output: as a table, as JSON or as CSV."""
+
+import csv
+import json
+import sys
+from itertools import islice
+
+from aisim_gui.cli.output import print_table
+from aisim_gui.engine.trace import Trace
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.spec.columns import rows_of
+from aisim_gui.spec.units import format_bytes, format_time
+from aisim_gui.spec.workload_files import text_cell
+from aisim_gui.study.running import transaction_results
+
+_ROWS_AT_ONCE = 2048
+
+
+def print_as_csv(trace: Trace, columns: tuple[str, ...]) -> None:
+    table, writer = trace.transactions, csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(columns)
+    ids = [name if name[0].isalnum() else text_cell(name) for name in table.id]
+    writer.writerows(rows_of(*(ids if column == "id" else getattr(table, column) for column in columns)))
+
+
+def print_as_json(fabric: Fabric, trace: Trace) -> None:
+    """A batch at a time, since the paths of a million transactions would not fit in memory as one text."""
+    opening = json.dumps({"format": 1, "makespan_ns": trace.makespan_ns, "transactions": []}, allow_nan=False)
+    print(opening.removesuffix("]}"), end="")
+    results, comma = transaction_results(fabric, trace), ""
+    while batch := list(islice(results, _ROWS_AT_ONCE)):
+        print(comma, json.dumps(batch, allow_nan=False)[1:-1], sep="", end="")
+        comma = ", "
+    print("]}")
+
+
+def print_as_table(fabric: Fabric, trace: Trace) -> None:
+    from aisim_gui.analysis.summary import headline, longest_waits, slowdowns
+
+    table, rows = trace.transactions, []
+    for name, kind, nbytes, slowdown, place, wait_ns, *times_ns in rows_of(
+        *(table.id, table.type, table.nbytes, slowdowns(trace), *longest_waits(trace)),
+        *(table.start_ns, table.total_ns, table.formula_ns),
+    ):
+        longest_wait = f"{format_time(wait_ns)} at {fabric.names[place]}" if place >= 0 else ""
+        times = (format_time(time_ns, 4) for time_ns in times_ns)
+        rows.append([name, kind, format_bytes(nbytes), *times, f"{slowdown:.2f}×", longest_wait])
+    print_table(["id", "type", "size", "start", "actual", "formula", "slowdown", "longest wait"], rows, "<<>>>>><")
+    if table.details:
+        keys = list(dict.fromkeys(key for details in table.details.values() for key in details))
+        chosen = [[table.id[row], *(details.get(key, "") for key in keys)] for row, details in table.details.items()]
+        print()
+        print_table(["id", *keys], chosen, "<" * (len(keys) + 1))
+    print(f"\n{headline(fabric, trace)}")
