@@ -10,7 +10,7 @@ from aisim_gui.engine.program import ACTION, JOIN, Program
 from aisim_gui.engine.steps import Compute, Job, OnChannel, OnPe, Parallel, Schedule, Send, Series, Step, zero_load_ns
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.route_table import Routes
-from aisim_gui.spec.columns import Ints
+from aisim_gui.spec.columns import runs
 
 _NONE = -1
 
@@ -49,6 +49,10 @@ class Assembler:
         self._stamped: dict[Schedule, tuple[Any, Any, Any]] = {}
         self._jobs: list[tuple[int, int, int, int, int]] = []  # transaction, first task, last task, route, nbytes
         self._pe_spans: dict[int, list[tuple[int, int]]] = {}
+
+    @property
+    def task_count(self) -> int:
+        return len(self._tasks.actions)
 
     def add(self, transaction: int, job: Job) -> None:
         tasks, first = self._tasks, len(self._tasks.actions)
@@ -124,8 +128,8 @@ class Assembler:
         sizes, edge_counts = np.diff(task_ends)[schedule.step_of], np.diff(edge_ends)[schedule.step_of]
         last = np.cumsum(sizes)
         first = last - sizes + 1
-        actions = np.concatenate([[JOIN], np.asarray(forms.actions)[_runs(form_start, sizes)], [JOIN]])
-        inner, shift = _runs(form_edge, edge_counts), np.repeat(first - form_start, edge_counts)
+        actions = np.concatenate([[JOIN], np.asarray(forms.actions)[runs(form_start, sizes)], [JOIN]])
+        inner, shift = runs(form_edge, edge_counts), np.repeat(first - form_start, edge_counts)
         roots = first[np.bincount(schedule.later, minlength=len(first)) == 0]
         leaves = np.append(last[np.bincount(schedule.earlier, minlength=len(last)) == 0], 0)
         earlier = np.asarray(forms.earlier)[inner] + shift, last[schedule.earlier], np.zeros_like(roots), leaves
@@ -166,9 +170,3 @@ class Assembler:
         places = (*send.route.places, *send.branches)
         lists.append([(place, 1 + surcharges.get(place, 0.0)) for place in places if bw_gbs[place] < math.inf])
         return len(lists) - 1
-
-
-def _runs(starts: Ints, lengths: Ints) -> Ints:
-    """start, start + 1, ... for each start and length, one after another."""
-    runs: Ints = np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-    return runs

@@ -76,7 +76,7 @@ class Planner:
             case KernelLaunch():
                 return self._launches.plan(request, written, flow)
             case Collective():
-                return self._collectives.plan(request, written, flow)
+                return self._collectives.plan(request, written)
             case Barrier():
                 waiting = None if request.node is None else router.through([naming.node(request.node, "node", written)])
                 return Job(Series(()), 0, waiting)

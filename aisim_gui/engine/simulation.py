@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # Told the fraction done, often. It may raise, to stop the run; the run can then go on later.
 Progress = Callable[[float], None]
 
+MAX_STEPS = 20_000_000  # each takes some hundreds of bytes until the run is over
 _WORK_BETWEEN_REPORTS = 256
 _ARRIVALS_AT_ONCE = 256
 
@@ -105,6 +106,9 @@ class Simulation:
                     if job.details:
                         details[first + row] = dict(job.details)
                     faulty_entries.remove(entry)
+            if assembler.task_count > MAX_STEPS:
+                cause = f"this brings the run past {MAX_STEPS:,} transfers and other steps, which is the limit"
+                problems.add(demand.request(row)[1].error("", cause), fatal=True)
         problems.raise_if_any()
         return assembler, details
 

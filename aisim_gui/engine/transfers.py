@@ -24,17 +24,22 @@ class Carriage:
 def payload(router: Router, send: Send, flow: str, packet_bytes: int | None = None) -> Step:
     """The transfer on the route that the topology's policy gives it or, if that sprays, in equal parts on several."""
     if router.fabric.topology.routing not in ("hashed", "sprayed"):
-        return _in_packets(router.fabric, send, packet_bytes)
-    routes = router.routes(send.route.places[0], send.route.places[-1], flow)[: max(send.nbytes, 1)]
+        return in_packets(router.fabric, send, packet_bytes)
+    return spread(router.fabric, send, router.routes(send.route.places[0], send.route.places[-1], flow), packet_bytes)
+
+
+def spread(fabric: Fabric, send: Send, routes: list[Route], packet_bytes: int | None = None) -> Step:
+    """In equal parts, of at least a byte."""
+    routes = routes[: max(send.nbytes, 1)]
+    if len(routes) == 1:
+        return in_packets(fabric, send if send.route is routes[0] else replace(send, route=routes[0]), packet_bytes)
     share, spare = divmod(send.nbytes, len(routes))
     parts = []
     for number, route in enumerate(routes):
         nbytes = share + (number < spare)
         wire_bytes = send.wire_bytes and send.wire_bytes * nbytes / send.nbytes
-        parts.append(
-            _in_packets(router.fabric, replace(send, route=route, nbytes=nbytes, wire_bytes=wire_bytes), packet_bytes)
-        )
-    return parts[0] if len(parts) == 1 else Parallel(tuple(parts))
+        parts.append(in_packets(fabric, replace(send, route=route, nbytes=nbytes, wire_bytes=wire_bytes), packet_bytes))
+    return Parallel(tuple(parts))
 
 
 def write(router: Router, src: int, dst: int, nbytes: int, role: str, carriage: Carriage) -> Job:
@@ -65,7 +70,7 @@ def multicast(router: Router, src: int, targets: list[int], nbytes: int, carriag
         role="payload",
         branches=tuple(place for place in tree if place not in furthest.route.places),
     )
-    return Job(OnChannel(src, Parallel((_in_packets(fabric, whole, carriage.packet_bytes), *others))), nbytes, None)
+    return Job(OnChannel(src, Parallel((in_packets(fabric, whole, carriage.packet_bytes), *others))), nbytes, None)
 
 
 def stops_from_host(router: Router, target: int) -> tuple[int, ...]:
@@ -79,15 +84,15 @@ def host_access(router: Router, memory: int, nbytes: int, writes: bool) -> Job:
     back = router.retraced(out)
     if writes:
         steps = (
-            _in_packets(router.fabric, Send(out, nbytes, "payload"), None),
+            in_packets(router.fabric, Send(out, nbytes, "payload"), None),
             Send(back, 0, "completion", continues=True),
         )
     else:
-        steps = Send(out, 0, "command"), _in_packets(router.fabric, Send(back, nbytes, "payload", continues=True), None)
+        steps = Send(out, 0, "command"), in_packets(router.fabric, Send(back, nbytes, "payload", continues=True), None)
     return Job(OnChannel(out.places[0], Series(steps)), nbytes, out)
 
 
-def _in_packets(fabric: Fabric, send: Send, packet_bytes: int | None) -> Send:
+def in_packets(fabric: Fabric, send: Send, packet_bytes: int | None) -> Send:
     if not fabric.packet_overhead_bytes or not send.nbytes:
         return send
     largest = min(size for size in (packet_bytes, fabric.topology.packet_bytes, send.nbytes) if size)

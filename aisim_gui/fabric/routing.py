@@ -68,7 +68,7 @@ class Router:
             self._check_nodes(min(src, dst), max(src, dst))
             stays = src == dst and not self.fabric.nodes[src].spec.loopback
             places = (src,) if stays else self._picker.route(src, dst)
-            self._routes[src, dst] = self._along(places) if places else None
+            self._routes[src, dst] = self.along(places) if places else None
         return self._routes[src, dst]
 
     def route_table(self, sources: Ints, targets: Ints) -> tuple[Routes, Ints]:
@@ -94,7 +94,7 @@ class Router:
         self._check_nodes(min(src, dst), max(src, dst))
         if not (count := self._write_spread(src, dst, flow)):
             raise NoRouteError(self._wiring.why_unreachable(src, dst))
-        return [self._along(places) for places in self._picker.take().reshape(count, -1).tolist()]
+        return [self.along(places) for places in self._picker.take().reshape(count, -1).tolist()]
 
     def spread_table(self, sources: Ints, targets: Ints, flows: Sequence[str]) -> tuple[Routes, Ints, Ints]:
         """As `routes`, for many payloads: their routes, and each one's first number and count (0 with no route)."""
@@ -113,7 +113,7 @@ class Router:
     def through(self, stops: Sequence[int]) -> Route:
         """One route that calls at each stop in turn."""
         legs = (self.route(start, end).places[1:] for start, end in itertools.pairwise(stops) if start != end)
-        return self._along([stops[0], *itertools.chain.from_iterable(legs)])
+        return self.along([stops[0], *itertools.chain.from_iterable(legs)])
 
     def retraced(self, route: Route) -> Route:
         """The same way back. A one-way link is passed by the best route between its ends."""
@@ -121,7 +121,7 @@ class Router:
         for place in route.places[-2::-2]:
             hop, back = self.fabric.hops[place], self.fabric.opposite(place)
             places += self.route(hop.end, hop.start).places[1:] if back is None else (back, hop.start)
-        return self._along(places)
+        return self.along(places)
 
     def nearest(self, kind: str, target: int) -> int | None:
         """Of a kind, the node that shares most of its id with the target; ties go to the least head time to it."""
@@ -163,7 +163,7 @@ class Router:
         most = MAX_SPRAYED_ROUTES if self.fabric.topology.routing == "sprayed" else 1
         return self._picker.write_spread(src, dst, seed, most)
 
-    def _along(self, places: Sequence[int]) -> Route:
+    def along(self, places: Sequence[int]) -> Route:
         head_ns = list(map(self.fabric.head_ns.__getitem__, places))
         narrowest_gbs = min(map(self.fabric.bw_gbs.__getitem__, places))
         return Route(tuple(places), math.fsum(head_ns[1::2]), math.fsum(head_ns[::2]), narrowest_gbs)

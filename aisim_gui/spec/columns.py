@@ -13,6 +13,12 @@ Flags = NDArray[np.bool_]
 _ROWS_AT_ONCE = 8192
 
 
+def runs(starts: Ints, lengths: Ints) -> Ints:
+    """start, start + 1, ... for each start and length, one after another."""
+    values: Ints = np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    return values
+
+
 def rows_of(*columns: list[Any] | NDArray[Any]) -> Iterator[tuple[Any, ...]]:
     """Rows of plain Python values, a batch at a time, since each takes several times its room in a column."""
     for first in range(0, len(columns[0]), _ROWS_AT_ONCE):

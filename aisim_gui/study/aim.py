@@ -104,7 +104,7 @@ def _rough_ranks(chip: Chip, request: Collective) -> tuple[int, ...]:
     """The nodes that would take part. Names that match nothing are left for the planner to refuse."""
     from aisim_gui.engine.collectives.team import accelerators
 
-    everyone, place_of = accelerators(chip.fabric), chip.fabric.place_of
+    everyone, place_of = accelerators(chip.fabric), chip.fabric.place_of_node
     if request.ranks is None:
         return tuple(everyone)
     named = {place_of[name] for pattern in request.ranks for name in matching(pattern, chip.topology.nodes)}

@@ -12,6 +12,7 @@ import numpy as np
 from aisim_gui.engine.collectives.algorithms import Algorithms
 from aisim_gui.engine.collectives.choosing import Chooser
 from aisim_gui.engine.collectives.plan import UnsuitedError
+from aisim_gui.engine.collectives.rings import RingLayouts
 from aisim_gui.engine.collectives.team import Team
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import NoRouteError, Router
@@ -84,8 +85,10 @@ def relative_errors(
 def _fit(topology: Topology, collective: CollectiveType, count: int, algorithm: Algorithm, rows: list[Timing]) -> Fit:
     fabric = Fabric(topology)
     team = Team(Router(fabric), first_accelerators(fabric, count))
-    routed = Chooser(Algorithms(team, collective, 0), ()).named(algorithm, _PROBE_BYTES).routed
-    if (route_bw_gbs := min(route.narrowest_gbs for route in routed.routes)) == math.inf:
+    routed = Chooser(Algorithms(RingLayouts(team), collective), ()).named(algorithm, _PROBE_BYTES).routed
+    if (
+        route_bw_gbs := float(routed.connections.route_narrowest_gbs[routed.connections.first[routed.connection]].min())
+    ) == math.inf:
         raise UnsuitedError("the links between its ranks have no bw_gbs")
     ideal = CollectiveFigures(
         type=collective,
@@ -95,7 +98,7 @@ def _fit(topology: Topology, collective: CollectiveType, count: int, algorithm: 
         usable_bw_gbs=route_bw_gbs,
         step_latency_ns=0.0,
         route_bw_gbs=route_bw_gbs,
-        route_latency_ns=max(routed.heads_ns),
+        route_latency_ns=float(routed.heads_ns.max()),
     )
 
     def probe_ns(step_latency_ns: float, nbytes: int) -> float:

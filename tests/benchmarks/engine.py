@@ -8,23 +8,20 @@ two programs take turns.
 """
 
 import argparse
-import compileall
 import csv
 import json
-import os
 import random
 import runpy
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from processes import AISIM, as_installed, timed
+
 REFERENCE = Path(__file__).resolve().parents[3] / "shared" / "reference"
-PACKAGE = Path(__file__).resolve().parents[2] / "aisim_gui"
 SYSTEM_PYTHON = "/usr/bin/python3"
-AISIM = [sys.executable, "-m", "aisim_gui"]
 # name -> side of the mesh, transfers, mean gap in ns
 OWN_CASES = {"light": (16, 30_000, 200.0), "loaded": (16, 10_000, 22.0), "burst": (8, 2_000, 0.0)}
 AGREEMENT = 1e-6
@@ -97,18 +94,6 @@ def write_case(stem, chip, transfers):
     return [stem.with_suffix(".json"), stem.with_suffix(".csv")]
 
 
-def timed(command, output):
-    """Seconds, peak megabytes, and what it wrote to standard error."""
-    with output.open("w") as file:
-        began = time.perf_counter()
-        process = subprocess.Popen(command, stdout=file, stderr=subprocess.PIPE, text=True)
-        errors = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(errors)
-    return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6, errors
-
-
 def worst_difference(ours, theirs):
     with ours.open() as file:
         totals_ns = {row["id"]: float(row["total_ns"]) for row in csv.DictReader(file)}
@@ -161,8 +146,6 @@ def growth(folder, repeats):
             seconds, megabytes = (statistics.median(run[column] for run in runs) for column in (0, 1))
             first_s = first_s or seconds
             print(f"{name:8} {count:10,} {seconds:13.2f} s {megabytes:10.0f} MB {seconds / first_s:15.1f}×")
-    for label, command in (("aisim --help", [*AISIM, "--help"]), ("an empty Python", [sys.executable, "-c", ""])):
-        print(f"{label}: {statistics.median(timed(command, folder / 'ours')[0] for _ in range(9)):.3f} s")
 
 
 def main():
@@ -171,8 +154,7 @@ def main():
     parser.add_argument("--only", choices=["peer", "growth"])
     parser.add_argument("--keep", type=Path, help="leave the cases in this folder, for profiling")
     options = parser.parse_args()
-    compileall.compile_dir(PACKAGE, quiet=1)  # as an install does
-    subprocess.run([*AISIM, "--version"], check=True)
+    as_installed()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(exist_ok=True)

@@ -154,10 +154,24 @@ def test_auto_goes_by_the_graph_and_says_so(graphs):
     assert (result["algorithm"], result["schedule"]) == ("ring", "224 transfers, 2 channels, chosen by auto")
 
 
+@pytest.mark.parametrize("channels", [1, 2, 4])
+def test_channels_cut_the_buffer_and_share_the_links(graphs, channels):
+    result = alone(graphs.switch(4), "all_gather", channels=channels)
+    assert result["schedule"].startswith(f"{12 * channels} transfers")
+    assert result["total_ns"] == approx(3 * 2000 + 3 / 4 * WHOLE_NS)
+
+
+def test_a_run_has_a_limit_on_all_its_steps(graphs, monkeypatch):
+    monkeypatch.setattr("aisim_gui.engine.simulation.MAX_STEPS", 60)
+    entry = "- {type: all_reduce, nbytes: 8, algorithm: ring}\n"  # of 24 transfers
+    assert len(run(graphs.switch(4), "transactions:\n" + entry * 2)) == 2
+    assert_problems(problems(run, graphs.switch(4), "transactions:\n" + entry * 3), "work.yaml:4 … past 60 transfers")
+
+
 def test_auto_keeps_a_large_group_small(graphs):
     result = alone(graphs.switch(256), "all_gather", "auto")
     assert result["total_ns"] == approx(8 * 2000 + 255 / 256 * WHOLE_NS)
-    assert result["schedule"] == "2,048 transfers, chosen by auto, which left out ring, direct as too large"
+    assert result["schedule"] == "2,048 transfers, chosen by auto, which left out direct as too large"
 
 
 def test_ranks_are_the_pes_where_there_are_no_gpus_and_a_glob_means_accelerators():
@@ -194,7 +208,11 @@ def test_a_csv_holds_collectives(tmp_path):
         ("type: all_reduce, algorithm: in_switch", "algorithm: … `reduces: true`"),
         ("type: all_reduce, algorithm: hierarchical", "algorithm: … several groups"),
         ("type: all_reduce, algorithm: rign", "algorithm: … did you mean 'ring'"),
-        ("type: all_reduce, algorithm: ring, ranks: 'g*'", "algorithm: … 400 ranks … more than 200,000 transfers"),
+        (
+            "type: all_reduce, algorithm: ring, ranks: 'g*', channels: 8",
+            "algorithm: … more than 2,200,000 … `channels: 6`",
+        ),
+        ("type: all_reduce, channels: 65", "channels: must be at most 64"),
         ("type: all_reduce, ranks: []", "ranks: names no node"),
         ("type: all_reduce, ranks: [g0, g1, g0]", "ranks: 'g0' is listed twice"),
         ("type: all_reduce, ranks: 'x*'", "ranks: … no node 'x*'"),

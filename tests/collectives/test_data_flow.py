@@ -1,23 +1,43 @@
 """Every plan is run on symbols. A rank may send only what the transfers that it waits for have brought it."""
 
-from collections import Counter
+from collections import Counter, namedtuple
+from itertools import product
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from building import topology
 
 from aisim_gui.engine.collectives.algorithms import Algorithms
+from aisim_gui.engine.collectives.rings import RingLayouts
 from aisim_gui.engine.collectives.team import Team, accelerators
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import Router
 from aisim_gui.spec.collectives import COLLECTIVE_TYPES, algorithms_for
 from aisim_gui.study.loading import load_topology
 
+Transfer = namedtuple("Transfer", "src dst parts adds after")
 CASES = [(collective, algorithm) for collective in COLLECTIVE_TYPES for algorithm in algorithms_for(collective)]
 
 
-def planned(chip, collective, algorithm, root):
+def planned(chip, collective, algorithm, root, channels=None):
     fabric = Fabric(topology(chip) if isinstance(chip, dict) else chip)
-    return Algorithms(Team(Router(fabric), accelerators(fabric)), collective, root).plan(algorithm, 10_000)
+    layouts = RingLayouts(Team(Router(fabric), accelerators(fabric)))
+    return written_out(Algorithms(layouts, collective, root, channels).plan(algorithm))
+
+
+def written_out(plan):
+    """Each transfer by itself, with the parts of all the channels in one row."""
+    made, moves, transfers = plan.transfers(), plan.moves, []
+    for each in plan.rounds:
+        for lap, channel, move in product(range(each.laps), range(plan.channels), range(each.src.shape[-1])):
+            row, gate = made.move[len(transfers)], made.passes[len(transfers)]
+            assert moves.channel[row] == channel
+            parts = [channel * plan.part_count + part % plan.part_count for part in each.parts(channel, move, lap)]
+            assert len(parts) == moves.size[row]
+            after = np.flatnonzero((made.opens == gate).any(axis=1)).tolist()
+            transfers.append(Transfer(moves.src[row], moves.dst[row], parts, each.adds, after))
+    return SimpleNamespace(transfers=transfers, channels=plan.channels, part_count=plan.part_count * plan.channels)
 
 
 def delivered(plan, count, collective, root):
@@ -77,6 +97,14 @@ def test_so_it_does_over_the_six_rings_of_a_cube_mesh(collective):
     plan = planned(load_topology("dgx1"), collective, "ring", 3)
     assert plan.channels == 6
     check(plan, 8, collective, 3)
+
+
+@pytest.mark.parametrize(("collective", "algorithm"), CASES)
+def test_so_it_does_on_any_number_of_channels(graphs, collective, algorithm):
+    for channels in (1, 3):
+        plan = planned(graphs.servers(2, 2), collective, algorithm, 1, channels)
+        assert plan.channels == channels
+        check(plan, 4, collective, 1)
 
 
 def test_the_check_notices_a_missing_dependency(graphs):

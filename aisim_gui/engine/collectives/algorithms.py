@@ -1,140 +1,151 @@
 """Each algorithm, for each type of collective, as a plan."""
 
-from collections.abc import Sequence
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import partial
 from itertools import chain
 
+import numpy as np
+
 from aisim_gui.engine.collectives import patterns
-from aisim_gui.engine.collectives.patterns import Scatter, backwards, down_tree, starting_at
-from aisim_gui.engine.collectives.plan import Channel, Plan, Round, UnsuitedError
-from aisim_gui.engine.collectives.rings import Ring, rings_of
+from aisim_gui.engine.collectives.patterns import Scatter, Seating, backwards, down_tree, whole
+from aisim_gui.engine.collectives.plan import MAX_TRANSFERS, Plan, Round, TooLargeError, UnsuitedError
+from aisim_gui.engine.collectives.rings import RingLayouts
 from aisim_gui.engine.collectives.team import Team
 from aisim_gui.spec.collectives import Algorithm, CollectiveType, algorithms_for
 
 
 class Algorithms:
-    """Plans one type of collective for a team of two ranks or more. `root` is the rank that broadcasts."""
+    """Plans one type of collective for a team of two ranks or more.
 
-    def __init__(self, team: Team, collective: CollectiveType, root: int) -> None:
-        self.team = team
+    `root` is the rank that broadcasts. Without `channels`, each algorithm takes as many as it has a use for.
+    """
+
+    def __init__(
+        self, layouts: RingLayouts, collective: CollectiveType, root: int = 0, channels: int | None = None
+    ) -> None:
+        self.team: Team = layouts.team
         self.collective = collective
-        self._root = root
-        self._count = len(team.nodes)
+        self._layouts, self._root, self._channels = layouts, root, channels
+        self._count = len(self.team.nodes)
+        self._passes = 2 if collective == "all_reduce" else 1
 
-    def plan(self, algorithm: Algorithm, limit: int) -> Plan:
-        """Raises UnsuitedError, also if it would take more than `limit` transfers."""
+    def plan(self, algorithm: Algorithm) -> Plan:
+        """Raises UnsuitedError."""
         if algorithm not in (suited := algorithms_for(self.collective)):
             raise UnsuitedError(f"the algorithms for that type are {', '.join(suited)}")
-        plan = Plan(limit, self._count)
-        {
+        planners: dict[Algorithm, Callable[[], Plan]] = {
             "ring": self._ring,
             "tree": self._tree,
             "halving_doubling": self._halving_doubling,
             "direct": self._direct,
             "hierarchical": self._hierarchical,
             "in_switch": self._in_switch,
-        }[algorithm](plan)
+        }
+        plan = planners[algorithm]()
+        self._refuse_past_limit(plan.transfer_count // plan.channels, plan.channels)
         return plan
 
-    @cached_property
-    def _rings(self) -> list[Ring]:
-        return rings_of(self.team)
+    def _blank(self, least_per_channel: int = 0, channels: int = 1, streams: bool = False) -> Plan:
+        """Refuses now what is sure to be refused once it is built. A stream does not cut its slice into parts."""
+        channels = self._channels or channels
+        self._refuse_past_limit(least_per_channel, channels)
+        return Plan(self._count, 1 if streams else self._count, channels, streams)
 
-    def _ring(self, plan: Plan) -> None:
-        count = self._count
-        laps = (count - 1) * {"broadcast": 1, "all_reduce": 2 * count}.get(self.collective, count)
-        plan.expect(laps)
+    def _refuse_past_limit(self, per_channel: int, channels: int) -> None:
+        per_channel *= self.team.spray_width
+        if per_channel * channels > MAX_TRANSFERS:
+            fitting = MAX_TRANSFERS // per_channel
+            advice = f"; it has {channels} channels, and `channels: {fitting}` would fit" if fitting else ""
+            raise TooLargeError(f"it takes more than {MAX_TRANSFERS:,} transfers, which is the limit{advice}")
+
+    def _ring(self) -> Plan:
+        count, streams = self._count, self.collective == "broadcast"
+        per_channel = (count - 1) * (1 if streams else count * self._passes)
+        plan = self._blank(per_channel)
         if self.collective == "alltoall":
-            Channel(plan).run(patterns.shifted_exchange(count))
-            return
-        plan.channels = len(self._rings)
-        plan.expect(laps * plan.channels)
-        plan.streams = self.collective == "broadcast"
-        plan.part_count = plan.channels * (1 if plan.streams else count)
-        for number, ring in enumerate(self._rings):
-            if plan.streams:
-                Channel(plan).run(down_tree(starting_at(ring, ring.index(self._root)), (number,), 1))
-            else:
-                self._scatter_and_gather(Channel(plan), partial(_round_ring, ring, number * count))
+            plan.run(patterns.shifted_exchange(count))
+            return plan
+        rings = self._layouts.best(self._channels)
+        plan = self._blank(per_channel, len(rings), streams)
+        if streams:
+            plan.run(down_tree(np.array([np.roll(ring, -np.argmax(ring == self._root)) for ring in rings]), 1))
+            return plan
+        return self._scatter_and_gather(plan, lambda reverse: patterns.ring_scatter(rings[:, :: -1 if reverse else 1]))
 
-    def _tree(self, plan: Plan) -> None:
-        """Two binary trees carry half each. The inner ranks of one are the leaves of the other."""
-        plan.streams, plan.part_count = True, 2
-        ranks = [rank for rank in range(self._count) if self.collective == "all_reduce" or rank != self._root]
-        for half, order in enumerate((ranks, ranks[::-1])):
-            channel, down = Channel(plan), down_tree(order, (half,), 2)
-            if self.collective == "all_reduce":
-                channel.run(backwards(down), adds=True)
-            else:
-                channel.run([[(self._root, order[0], (half,))]])
-            channel.run(down)
-
-    def _halving_doubling(self, plan: Plan) -> None:
-        count, channel = self._count, Channel(plan)
-        plan.expect(count * (count - 1).bit_length())
-        if self.collective == "alltoall":
-            channel.run(patterns.doubling_exchange(count))
-            return
+    def _tree(self) -> Plan:
+        """Two binary trees take the channels in turn. The inner ranks of one are the leaves of the other."""
+        plan, ranks = self._blank(channels=2, streams=True), np.arange(self._count)
         if self.collective == "broadcast":
-            channel.run([((self._root, rank, (rank,)) for rank in range(count) if rank != self._root)])
-        self._scatter_and_gather(channel, lambda _: patterns.halving_scatter(count))
-
-    def _direct(self, plan: Plan) -> None:
-        count, channel = self._count, Channel(plan)
+            ranks = np.delete(ranks, self._root)
+        orders = np.array([ranks[:: -1 if channel % 2 else 1] for channel in range(plan.channels)])
         if self.collective == "broadcast":
-            channel.run(down_tree(starting_at(range(count), self._root), range(count), count))
-            return
-        plan.expect(count * (count - 1))
-        if self.collective == "alltoall":
-            channel.run([chain.from_iterable(patterns.shifted_exchange(count))])
+            plan.run([whole(np.array([self._root]), orders[:, :1])])
         else:
-            self._scatter_and_gather(channel, lambda _: patterns.direct_scatter(count))
+            plan.run(backwards(down_tree(orders, 2)), adds=True)
+        plan.run(down_tree(orders, 2))
+        return plan
 
-    def _hierarchical(self, plan: Plan) -> None:
-        groups = self.team.groups
+    def _halving_doubling(self) -> Plan:
+        count = self._count
+        plan = self._blank(count * (count - 1).bit_length() * self._passes)
+        if self.collective == "alltoall":
+            plan.run(patterns.doubling_exchange(count))
+            return plan
+        if self.collective == "broadcast":
+            others = np.delete(np.arange(count), self._root)
+            plan.run([Round(np.full_like(others, self._root), others, 1, lambda _, move, __: [others[move]])])
+        return self._scatter_and_gather(plan, lambda _: patterns.halving_scatter(count))
+
+    def _direct(self) -> Plan:
+        count = self._count
+        if self.collective == "broadcast":
+            plan, others = self._blank(), (self._root + np.arange(1, count)) % count
+            plan.run([whole(np.full_like(others, self._root), others, count)])
+            return plan
+        plan = self._blank(count * (count - 1) * self._passes)
+        if self.collective == "alltoall":
+            plan.run(patterns.direct_exchange(count))
+            return plan
+        return self._scatter_and_gather(plan, lambda _: patterns.direct_scatter(count))
+
+    def _hierarchical(self) -> Plan:
+        groups, count = self.team.groups, self._count
         if len(groups) == 1:
             raise UnsuitedError("they do not fall into several groups, by their ids or by the switches that they share")
         if self.collective == "broadcast":
-            self._along_rails(plan, sorted(groups, key=lambda group: self._root not in group))
-        elif self.collective == "alltoall":
-            if len(set(map(len, groups))) > 1 or list(chain.from_iterable(groups)) != list(range(self._count)):
+            groups = sorted(groups, key=lambda group: self._root not in group)
+            plan = self._blank(count - 1, len(groups[0]), streams=True)
+            plan.run(patterns.along_rails(Seating(groups), groups[0].index(self._root), plan.channels))
+            return plan
+        if self.collective == "alltoall":
+            if len(set(map(len, groups))) > 1 or list(chain.from_iterable(groups)) != list(range(count)):
                 raise UnsuitedError("its groups must be of one size, and the ranks listed group by group")
-            plan.expect(self._count * (len(groups) + len(groups[0]) - 2))
-            Channel(plan).run(patterns.two_level_exchange(groups))
-        else:
-            plan.expect(self._count * (len(groups) - 1).bit_length())
-            self._scatter_and_gather(Channel(plan), partial(patterns.two_level_scatter, groups))
+            plan = self._blank(count * (len(groups) + len(groups[0]) - 2))
+            plan.run(patterns.two_level_exchange(len(groups), len(groups[0])))
+            return plan
+        inside = sum(len(group) * (len(group) - 1) for group in groups)
+        plan = self._blank((inside + count * (len(groups) - 1).bit_length()) * self._passes)
+        return self._scatter_and_gather(plan, partial(patterns.two_level_scatter, Seating(groups)))
 
-    def _along_rails(self, plan: Plan, groups: Sequence[Sequence[int]]) -> None:
-        """Each rank of the root's group streams a part along its rail, and each group passes that round."""
-        plan.streams, plan.part_count = True, len(groups[0])
-        for part, carrier in enumerate(groups[0]):
-            channel, rail = Channel(plan), [carrier, *(group[part % len(group)] for group in groups[1:])]
-            channel.run(down_tree(starting_at(groups[0], groups[0].index(self._root)), (part,), 1))
-            channel.run(down_tree(rail, (part,), 1))
-            for group in groups[1:]:
-                channel.run(down_tree(starting_at(group, part % len(group)), (part,), 1))
-
-    def _in_switch(self, plan: Plan) -> None:
-        plan.streams, plan.switch = True, self.team.reducing_switch
-        if plan.switch is None:
+    def _in_switch(self) -> Plan:
+        if (switch := self.team.reducing_switch) is None:
             raise UnsuitedError("no switch that they all reach has `reduces: true`")
-        switch, ranks, channel = self._count, range(self._count), Channel(plan)
+        count, ranks = self._count, np.arange(self._count)
+        plan, hub = Plan(count, count, self._channels or 1, True, switch), np.full(count, count)
         if self.collective == "broadcast":
-            channel.run([[(self._root, switch, ranks)], [(switch, r, ranks) for r in ranks if r != self._root]])
+            plan.run([whole(ranks[[self._root]], hub[:1], count), whole(hub[1:], np.delete(ranks, self._root), count)])
         elif self.collective == "all_gather":
-            channel.run([[(rank, switch, (rank,)) for rank in ranks]])
-            channel.run([[(switch, rank, range(rank + 1, rank + self._count)) for rank in ranks]])
+            plan.run([Round(ranks, hub, 1, lambda _, rank, __: [rank])])
+            plan.run([Round(hub, ranks, count - 1, lambda _, rank, __: range(rank + 1, rank + count))])
         else:
-            channel.run([[(rank, switch, ranks) for rank in ranks]], adds=True)
-            channel.run([[(switch, rank, ranks if self.collective == "all_reduce" else (rank,)) for rank in ranks]])
+            plan.run([whole(ranks, hub, count)], adds=True)
+            own_share = Round(hub, ranks, 1, lambda _, rank, __: [rank])
+            plan.run([whole(hub, ranks, count) if self.collective == "all_reduce" else own_share])
+        return plan
 
-    def _scatter_and_gather(self, channel: Channel, scatter: Scatter) -> None:
+    def _scatter_and_gather(self, plan: Plan, scatter: Scatter) -> Plan:
         if self.collective in ("all_reduce", "reduce_scatter"):
-            channel.run(scatter(False), adds=True)
+            plan.run(scatter(False), adds=True)
         if self.collective != "reduce_scatter":
-            channel.run(backwards(scatter(True)))
-
-
-def _round_ring(ring: Ring, first_part: int, reverse: bool) -> list[Round]:
-    return patterns.ring_scatter(ring[::-1] if reverse else ring, first_part)
+            plan.run(backwards(scatter(True)))
+        return plan

@@ -1,28 +1,43 @@
-"""Who sends which parts to whom, round by round. Rounds are lazy, so that a huge one can be refused unbuilt.
+"""Who sends which parts to whom, round by round.
 
 A scatter leaves each rank with the sum of its own part. Run backwards, it is a gather.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
 
-from aisim_gui.engine.collectives.plan import Move, Round
+import numpy as np
 
-Groups = Sequence[Sequence[int]]
+from aisim_gui.engine.collectives.plan import Round
+from aisim_gui.spec.columns import Ints
+
+# Told whether it will be run backwards, so that a ring can still go the way that its links do.
+Scatter = Callable[[bool], Iterable[Round]]
 
 
-def ring_scatter(order: Sequence[int], first_part: int = 0) -> list[Round]:
-    count = len(order)
+class Seating:
+    """Ranks in groups. Those with the same seat form a rail; in a smaller group, a rank serves several rails."""
 
-    def moves(step: int) -> Iterator[Move]:
-        for seat, rank in enumerate(order):
-            yield rank, order[(seat + 1) % count], (first_part + order[seat - step],)
+    def __init__(self, groups: Sequence[Sequence[int]]) -> None:
+        self.sizes = np.array([len(group) for group in groups])
+        self.seat_count = int(self.sizes.max())
+        self._ranks, self._first = np.concatenate(groups), np.cumsum(self.sizes) - self.sizes
 
-    return [moves(step) for step in range(1, count)]
+    def rank(self, group: Ints | int, seat: Ints | int) -> Ints:
+        ranks: Ints = self._ranks[self._first[group] + seat % self.sizes[group]]
+        return ranks
+
+
+def ring_scatter(rings: Ints) -> list[Round]:
+    """`rings` has the order of the ranks on each channel."""
+    laps = rings.shape[1] - 1
+    return [
+        Round(rings, np.roll(rings, -1, axis=1), 1, lambda channel, seat, lap: [rings[channel, seat - lap - 1]], laps)
+    ]
 
 
 def direct_scatter(count: int) -> list[Round]:
-    return [((src, dst, (dst,)) for src in range(count) for dst in range(count) if src != dst)]
+    src, dst = _all_pairs(count)
+    return [Round(src, dst, 1, lambda _, move, __: [dst[move]])]
 
 
 def halving_scatter(count: int) -> list[Round]:
@@ -30,107 +45,135 @@ def halving_scatter(count: int) -> list[Round]:
 
     Other counts send round a circle at halving distances, which takes as few rounds and bytes (Träff's scheme).
     """
+    ranks = np.arange(count)
 
-    def swaps(distance: int) -> Iterator[Move]:
-        for rank in range(count):
-            yield rank, rank ^ distance, range((rank ^ distance) % (2 * distance), count, 2 * distance)
+    def swaps(distance: int) -> Round:
+        span = 2 * distance
+        return Round(
+            ranks, ranks ^ distance, count // span, lambda _, at, __: range((at ^ distance) % span, count, span)
+        )
 
-    def shifts(held: int) -> Iterator[Move]:
+    def shifts(distance: int) -> Round:
+        held = -(-count // distance)
         kept = (held + 1) // 2
-        for rank in range(count):
-            yield rank, (rank + kept) % count, range(rank + kept, rank + held)
+        return Round(ranks, (ranks + kept) % count, held - kept, lambda _, at, __: range(at + kept, at + held))
 
-    distances = _doublings(count)
-    if count.bit_count() == 1:
-        return [swaps(distance) for distance in distances]
-    return [shifts(-(-count // distance)) for distance in distances]
+    return list(map(swaps if count.bit_count() == 1 else shifts, _doublings(count)))
 
 
-def two_level_scatter(groups: Groups, backwards: bool = False) -> list[Round]:
-    """A ring in each group, then halving along each rail: the ranks that have the same seat in their groups."""
-    rails = [[tuple(group[seat : seat + 1]) for group in groups] for seat in range(max(map(len, groups)))]
-    owners = [tuple(chain.from_iterable(rail)) for rail in rails]
-    inside, across = [], []
-    for group in groups:
-        # In a smaller group, a rank serves several rails.
-        held = [tuple(chain.from_iterable(owners[seat :: len(group)])) for seat in range(len(group))]
-        inside.append(_among(group, held, ring_scatter(range(len(group))[:: -1 if backwards else 1])))
-    for seat, rail in enumerate(rails):
-        across.append(_among([group[seat % len(group)] for group in groups], rail, halving_scatter(len(groups))))
-    return _side_by_side(inside) + _side_by_side(across)
+def two_level_scatter(seating: Seating, reverse: bool) -> Iterator[Round]:
+    """A ring in each group, then halving along each rail."""
+    sizes, way = seating.sizes, -1 if reverse else 1
+    group_count = len(sizes)
+    # Whether a group has a rank of its own in a seat, and so a part that belongs to that rail.
+    owns = np.arange(seating.seat_count)[:, None] < sizes
+    groups, seats = np.nonzero(owns.T)
+    part_counts = np.empty(len(groups), dtype=np.int64)  # of the rails that each rank serves
+    for size in set(sizes.tolist()):
+        served = np.bincount(seats % size)
+        part_counts[seating.rank(groups, seats)[sizes[groups] == size]] = served[seats[sizes[groups] == size]]
+
+    def inside(lap: int) -> Round:
+        group, seat = groups[sizes[groups] > lap], seats[sizes[groups] > lap]
+
+        def parts(_: int, move: int, __: int) -> Iterable[int]:
+            return list(seating.rank(groups, seats)[(seats - seat[move] + way * lap) % sizes[group[move]] == 0])
+
+        src, dst, holder = (seating.rank(group, seat + way * step) for step in (0, 1, -lap))
+        return Round(src, dst, part_counts[holder], parts)
+
+    def across(among_groups: Round) -> Round:
+        def carried(group: int) -> Ints:
+            return np.fromiter(among_groups.parts(0, group, 0), dtype=np.int64) % group_count
+
+        def parts(_: int, move: int, __: int) -> Ints:
+            owners = carried(group[move])
+            return seating.rank(owners[owns[rail[move], owners]], rail[move])
+
+        counts = np.full(owns.shape, among_groups.size)
+        if not owns.all():
+            counts = np.column_stack([owns[:, carried(group)].sum(axis=1) for group in range(group_count)])
+        rail, group = np.nonzero(counts)
+        return Round(seating.rank(group, rail), seating.rank(among_groups.dst[group], rail), counts[rail, group], parts)
+
+    yield from map(inside, range(1, seating.seat_count))
+    yield from map(across, halving_scatter(group_count))
 
 
-def backwards(rounds: Sequence[Round]) -> list[Round]:
-    return [((dst, src, parts) for src, dst, parts in moves) for moves in reversed(rounds)]
+def backwards(rounds: Iterable[Round]) -> list[Round]:
+    def back(forth: Round) -> Round:
+        def parts(channel: int, move: int, lap: int) -> Iterable[int]:
+            return forth.parts(channel, move, forth.laps - 1 - lap)
+
+        return Round(forth.dst, forth.src, forth.size, parts, forth.laps)
+
+    return list(map(back, rounds))[::-1]
 
 
 def shifted_exchange(count: int) -> list[Round]:
     """All-to-all in which each rank sends to the next, then to the one after, and so on."""
-    return [_shift(count, distance, (distance,)) for distance in range(1, count)]
+    return [_shift(count, distance, [distance]) for distance in range(1, count)]
+
+
+def direct_exchange(count: int) -> list[Round]:
+    src, dst = _all_pairs(count)
+    return [Round(src, dst, 1, lambda _, move, __: [dst[move] - src[move]])]
 
 
 def doubling_exchange(count: int) -> list[Round]:
     """Bruck's all-to-all: a part travels one hop for each bit of its distance."""
-    return [_shift(count, bit, [part for part in range(count) if part & bit]) for bit in _doublings(count)]
+    return [_shift(count, bit, np.flatnonzero(np.arange(count) & bit).tolist()) for bit in _doublings(count)]
 
 
-def two_level_exchange(groups: Groups) -> list[Round]:
-    """All-to-all that first moves each part to its target's rail. The groups are runs of ranks, of one length."""
-    size, count = len(groups[0]), len(groups) * len(groups[0])
-    inside = (
-        (src, dst, range((dst - src) % size, count, size))
-        for group in groups
-        for src in group
-        for dst in group
-        if src != dst
-    )
-    across = (
-        (src, dst, range(dst - group[-1] + count, dst - group[0] + count + 1))
-        for group in groups
-        for src in group
-        for dst in range(src % size, count, size)
-        if src != dst
-    )
-    return [inside, across]
+def two_level_exchange(group_count: int, size: int) -> list[Round]:
+    """All-to-all that first moves each part to its target's rail. The groups are runs of `size` ranks."""
+    count = group_count * size
+    src, dst = ((np.arange(0, count, size)[:, None] + seats).ravel() for seats in _all_pairs(size))
+    far_src, far_dst = ((groups[:, None] * size + np.arange(size)).ravel() for groups in _all_pairs(group_count))
+
+    def from_whole_group(_: int, move: int, __: int) -> range:
+        distance = far_dst[move] - far_src[move] // size * size
+        return range(distance, distance - size, -1)
+
+    return [
+        Round(src, dst, group_count, lambda _, move, __: range((dst[move] - src[move]) % size, count, size)),
+        Round(far_src, far_dst, size, from_whole_group),
+    ]
 
 
-def down_tree(order: Sequence[int], parts: Sequence[int], fan_out: int) -> list[Round]:
-    """From the first rank to the rest, level by level. With a fan-out of 1 the tree is a chain."""
-    rounds: list[Round] = []
-    start = 1
-    while start < len(order):
-        end = start * fan_out + 1
-        rounds.append([(order[(seat - 1) // fan_out], order[seat], parts) for seat in range(len(order))[start:end]])
-        start = end
-    return rounds
+def whole(src: Ints, dst: Ints, part_count: int = 1) -> Round:
+    """Each move carries all of its channel's slice."""
+    return Round(src, dst, part_count, lambda *_: range(part_count))
 
 
-def starting_at(order: Sequence[int], seat: int) -> list[int]:
-    return [*order[seat:], *order[:seat]]
+def down_tree(orders: Ints, fan_out: int) -> Iterator[Round]:
+    """From each channel's first rank to the rest, level by level. With a fan-out of 1 the tree is a chain."""
+    start, count = 1, orders.shape[1]
+    while start < count:
+        seats = np.arange(start, min(start := start * fan_out + 1, count))
+        yield whole(orders[:, (seats - 1) // fan_out], orders[:, seats])
+
+
+def along_rails(seating: Seating, root_seat: int, channels: int) -> Iterator[Round]:
+    """A chain round the first group, a chain along each channel's rail, and from there one round every other group."""
+    sizes, channel = seating.sizes, np.arange(channels)[:, None]
+    yield from down_tree(seating.rank(0, root_seat + np.arange(sizes[0]))[None, :], 1)
+    yield from down_tree(seating.rank(np.arange(len(sizes)), channel), 1)
+    for lap in range(1, seating.seat_count):
+        groups = 1 + np.flatnonzero(sizes[1:] > lap)
+        yield whole(seating.rank(groups, channel + lap - 1), seating.rank(groups, channel + lap))
+
+
+def _all_pairs(count: int) -> tuple[Ints, Ints]:
+    """Each rank to the next, then each to the one after, so that ranks that must take turns spread their sends."""
+    ranks = np.arange(count)
+    return np.tile(ranks, count - 1), ((ranks + ranks[1:, None]) % count).ravel()
 
 
 def _doublings(count: int) -> list[int]:
     return [1 << bit for bit in range((count - 1).bit_length())]
 
 
-def _shift(count: int, distance: int, parts: Sequence[int]) -> Iterator[Move]:
-    return ((rank, (rank + distance) % count, parts) for rank in range(count))
-
-
-def _among(ranks: Sequence[int], held: Sequence[Sequence[int]], rounds: list[Round]) -> list[Round]:
-    """A scatter over seats, for the ranks in those seats and the parts that each is to hold."""
-
-    def seated(moves: Round) -> Iterator[Move]:
-        for src, dst, seats in moves:
-            if parts := tuple(chain.from_iterable(held[seat % len(ranks)] for seat in seats)):
-                yield ranks[src], ranks[dst], parts
-
-    return [seated(moves) for moves in rounds]
-
-
-def _side_by_side(schedules: Iterable[list[Round]]) -> list[Round]:
-    return [chain.from_iterable(rounds) for rounds in zip_longest(*schedules, fillvalue=())]
-
-
-# Told whether it will be run backwards, so that a ring can still go the way that its links do.
-Scatter = Callable[[bool], list[Round]]
+def _shift(count: int, distance: int, parts: Sequence[int]) -> Round:
+    ranks = np.arange(count)
+    return Round(ranks, (ranks + distance) % count, len(parts), lambda *_: parts)

@@ -4,8 +4,10 @@ from collections import Counter
 
 from aisim_gui.engine.collectives.algorithms import Algorithms
 from aisim_gui.engine.collectives.choosing import Choice, Chooser
-from aisim_gui.engine.collectives.plan import UnsuitedError
-from aisim_gui.engine.collectives.scheduling import schedule_of
+from aisim_gui.engine.collectives.plan import MAX_CHANNELS, UnsuitedError
+from aisim_gui.engine.collectives.rings import RingLayouts
+from aisim_gui.engine.collectives.routed import Routed
+from aisim_gui.engine.collectives.scheduling import Scheduler
 from aisim_gui.engine.collectives.team import Team, accelerators
 from aisim_gui.engine.naming import Naming
 from aisim_gui.engine.steps import Job, Series
@@ -15,19 +17,38 @@ from aisim_gui.spec.errors import quoted
 from aisim_gui.spec.requests import Collective
 from aisim_gui.spec.units import counted, format_bandwidth, format_time
 
+_JOBS_KEPT = 256
+
 
 class CollectivePlanner:
+    """A workload repeats a few collectives many times, so all that is worked out for one is kept."""
+
     def __init__(self, router: Router, naming: Naming) -> None:
         self._router = router
         self._naming = naming
-        self._teams: dict[tuple[int, ...], Team] = {}
+        self._nodes: dict[object, tuple[int, ...]] = {}
+        self._layouts: dict[tuple[int, ...], RingLayouts] = {}
         self._choosers: dict[object, Chooser] = {}
+        self._schedulers: dict[Routed, Scheduler] = {}
+        self._jobs: dict[object, Job] = {}
 
-    def plan(self, request: Collective, written: Record, flow: str) -> Job:
-        nodes = self._ranks(request, written)
+    def plan(self, request: Collective, written: Record) -> Job:
+        key = request.type, request.nbytes, request.ranks, request.algorithm, request.channels, request.root
+        if (key, request.calibrated) not in self._jobs:
+            if len(self._jobs) >= _JOBS_KEPT:
+                self._jobs.clear()
+            self._jobs[key, request.calibrated] = self._job(request, written)
+        return self._jobs[key, request.calibrated]
+
+    def _job(self, request: Collective, written: Record) -> Job:
+        if request.ranks not in self._nodes:
+            self._nodes[request.ranks] = self._ranks(request, written)
+        nodes = self._nodes[request.ranks]
         root = nodes[0] if request.root is None else self._naming.node(request.root, "root", written)
         if root not in nodes:
             raise written.error("root", f"{quoted(request.root)} is not one of the ranks")
+        if (request.channels or 1) > MAX_CHANNELS:
+            raise written.error("channels", f"must be at most {MAX_CHANNELS}, found {request.channels:,}")
         if len(nodes) == 1:
             details = {"algorithm": "none", "calibration": "datasheet", "schedule": "one rank sends nothing"}
             return Job(Series(()), request.nbytes, None, details)
@@ -37,7 +58,10 @@ class CollectivePlanner:
         except UnsuitedError as error:
             cause = f"{name} cannot run {request.type} on these {len(nodes):,} ranks: {error}"
             raise written.error("algorithm", cause) from None
-        return Job(schedule_of(choice, request.nbytes, flow), request.nbytes, None, _details(choice, request))
+        if (routed := choice.routed) not in self._schedulers:
+            self._schedulers[routed] = Scheduler(routed)
+        schedule = self._schedulers[routed].schedule(choice, request.nbytes)
+        return Job(schedule, request.nbytes, None, _details(choice, request))
 
     def _ranks(self, request: Collective, written: Record) -> tuple[int, ...]:
         fabric = self._router.fabric
@@ -58,12 +82,11 @@ class CollectivePlanner:
         return tuple(dict.fromkeys(nodes))
 
     def _chooser(self, request: Collective, nodes: tuple[int, ...], root: int) -> Chooser:
-        """A workload repeats a few collectives many times, so teams and plans are kept."""
-        if nodes not in self._teams:
-            self._teams[nodes] = Team(self._router, nodes)
-        if (key := (nodes, request.type, root, request.calibrated)) not in self._choosers:
+        if nodes not in self._layouts:
+            self._layouts[nodes] = RingLayouts(Team(self._router, nodes))
+        if (key := (nodes, request.type, root, request.channels, request.calibrated)) not in self._choosers:
             known = self._router.fabric.topology.collectives if request.calibrated else ()
-            self._choosers[key] = Chooser(Algorithms(self._teams[nodes], request.type, root), known)
+            self._choosers[key] = Chooser(Algorithms(self._layouts[nodes], request.type, root, request.channels), known)
         return self._choosers[key]
 
 
@@ -76,7 +99,7 @@ def _details(choice: Choice, request: Collective) -> dict[str, str]:
             f"{'measured' if own else f'borrowed from {figures.type}'} on {counted(figures.ranks, 'rank')}: "
             f"{format_bandwidth(figures.usable_bw_gbs)} usable, {format_time(figures.step_latency_ns)} a step"
         )
-    notes = [counted(len(routed.plan.transfers), "transfer")]
+    notes = [counted(routed.transfer_count, "transfer")]
     if routed.plan.channels > 1:
         notes.append(f"{routed.plan.channels} channels")
     if request.algorithm == "auto":

@@ -4,14 +4,17 @@ import math
 import random
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain, pairwise
 
-from aisim_gui.engine.collectives.patterns import starting_at
+import numpy as np
+
 from aisim_gui.engine.collectives.team import Team, grouped
 from aisim_gui.fabric.graph import ticks
 from aisim_gui.fabric.routing import NoRouteError
+from aisim_gui.spec.columns import Ints
 
-MAX_CHANNELS = 16
+_MOST_RINGS = 16
 # More rings cost more transfers, so they must be this many times as fast.
 _WORTHWHILE = 1.4
 _SEARCH_WORK = 200_000
@@ -22,50 +25,56 @@ Ring = list[int]
 _Lanes = dict[int, dict[int, int]]  # node -> neighbour -> how many more rings the link can carry
 
 
-def rings_of(team: Team) -> list[Ring]:
-    """Orders of the ranks, one for each channel. The order given is kept unless another is faster."""
-    given = list(range(len(team.nodes)))
-    layouts, nodes = list(_layouts(team, given)), team.nodes
-    team.find_routes((nodes[a], nodes[b]) for rings in layouts for ring in rings for a, b in _lap(ring))
-    best, (best_ns, best_ticks) = [given], _cost(team, [given])
-    for rings in layouts:
-        byte_ns, head_ticks = _cost(team, rings)
-        margin = _WORTHWHILE if len(rings) > len(best) else 1.0
-        if (byte_ns * margin, len(rings), head_ticks) < (best_ns, len(best), best_ticks):
-            best, best_ns, best_ticks = rings, byte_ns, head_ticks
-    return best
+class RingLayouts:
+    """Orders of a team's ranks, with a row for each channel."""
 
+    def __init__(self, team: Team) -> None:
+        self.team = team
+        self._best: dict[int | None, Ints] = {}
 
-def _layouts(team: Team, given: Ring) -> Iterator[list[Ring]]:
-    groups, wired = team.groups, _wired_rings(team)
-    by_group = list(chain.from_iterable(groups))
-    for ring in (given, by_group, *wired[:1]):
-        yield [ring]
-        yield [ring[::-1]]
-        yield [ring, ring[::-1]]
-    if len(groups) > 1:
-        # Each ring leaves a group by another rank. Every second group is crossed backwards, to stay on a rail.
-        yield [
-            [
-                rank
-                for number, group in enumerate(groups)
-                for rank in starting_at(group, channel % len(group))[:: -1 if number % 2 else 1]
-            ]
-            for channel in range(min(*map(len, groups), MAX_CHANNELS))
-        ]
-    if wired:
-        yield wired
+    def best(self, channels: int | None = None) -> Ints:
+        """The order given is kept unless another is faster. Channels beyond the rings that were found repeat them."""
+        if channels not in self._best:
+            best, best_ns, best_ticks = None, math.inf, math.inf
+            for layout in self._layouts(channels or _MOST_RINGS):
+                rings = layout[np.arange(channels) % len(layout)] if channels else layout
+                byte_ns, head_ticks = self._cost(rings)
+                margin = _WORTHWHILE if best is not None and len(rings) > len(best) else 1.0
+                if best is None or (byte_ns * margin, len(rings), head_ticks) < (best_ns, len(best), best_ticks):
+                    best, best_ns, best_ticks = rings, byte_ns, head_ticks
+                self._best[channels] = best
+        return self._best[channels]
 
+    def _layouts(self, most: int) -> Iterator[Ints]:
+        groups, wired = self.team.groups, self._wired
+        orders = (range(len(self.team.nodes)), chain.from_iterable(groups), *wired[:1])
+        for ring in dict.fromkeys(map(tuple, orders)):
+            yield from map(np.array, ([ring], [ring[::-1]], [ring, ring[::-1]]))
+        if len(groups) > 1:
+            # Each ring leaves a group by another rank. Every second group is crossed backwards, to stay on a rail.
+            channel = np.arange(min(*map(len, groups), most))[:, None]
+            yield np.hstack(
+                [
+                    np.array(group)[(channel + np.arange(len(group))) % len(group)][:, :: -1 if number % 2 else 1]
+                    for number, group in enumerate(groups)
+                ]
+            )
+        if wired:
+            yield np.array(wired)
 
-def _cost(team: Team, rings: list[Ring]) -> tuple[float, float]:
-    """The ns that a byte, split over the rings, takes at the busiest place; and the head time of a lap."""
-    try:
-        routes = [team.route(team.nodes[a], team.nodes[b]) for ring in rings for a, b in _lap(ring)]
-    except NoRouteError:
-        return math.inf, math.inf
-    uses = Counter(place for route in routes for place in set(route.places))
-    byte_ns = max(count / len(rings) / team.fabric.bw_gbs[place] for place, count in uses.items())
-    return byte_ns, ticks(sum(route.formula_ns(0) for route in routes) / len(rings))
+    @cached_property
+    def _wired(self) -> list[Ring]:
+        return _wired_rings(self.team)
+
+    def _cost(self, rings: Ints) -> tuple[float, float]:
+        """The ns that a byte, split over the rings, takes at the busiest place; and the head time of a lap."""
+        nodes = np.array(self.team.nodes)[rings]
+        try:
+            connections, hops = self.team.connect(nodes.ravel(), np.roll(nodes, -1, axis=1).ravel())
+        except NoRouteError:
+            return math.inf, math.inf
+        lap_ns = math.fsum(connections.heads_ns(hops).tolist()) / len(rings)
+        return connections.busiest_ns(hops, np.ones_like(hops)) / len(rings), ticks(lap_ns)
 
 
 def _wired_rings(team: Team) -> list[Ring]:
@@ -102,7 +111,7 @@ class _CycleSearch:
 
     def most_cycles(self) -> list[list[int]]:
         lanes = self._lanes
-        wanted = min(MAX_CHANNELS, *(sum(ends.values()) for ends in lanes.values()))
+        wanted = min(_MOST_RINGS, *(sum(ends.values()) for ends in lanes.values()))
         if all(start in lanes[end] for start, ends in lanes.items() for end in ends):
             wanted -= wanted % 2
         best: list[list[int]] = []

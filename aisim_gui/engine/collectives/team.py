@@ -1,14 +1,17 @@
 """The ranks of a collective on their graph: the routes between them, their groups, and a switch that can reduce."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
-import networkx as nx
+import numpy as np
 
+from aisim_gui.engine.collectives.connections import Connections
 from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.route_table import Routes
 from aisim_gui.fabric.routing import NoRouteError, Route, Router
+from aisim_gui.spec.columns import Ints
 
 
 def accelerators(fabric: Fabric) -> list[int]:
@@ -28,39 +31,36 @@ class Team:
         self.router = router
         self.fabric = router.fabric
         self.nodes = nodes
-        self.is_multipath = self.fabric.topology.routing in ("hashed", "sprayed")
         self._members = frozenset(nodes)
-        self._routes: dict[tuple[int, int], Route] = {}
-        self._spread: dict[tuple[int, int], list[Route]] = {}
         self._relay_paths: dict[int, dict[int, list[int]]] = {}
-        self.relayed: set[tuple[int, int]] = set()
+        self._relayed: dict[tuple[int, int], Route | None] = {}
 
-    def route(self, src: int, dst: int) -> Route:
-        """Between two nodes. Other ranks relay the transfer where the graph has no route, or only a narrower one."""
-        if (route := self._routes.get((src, dst))) is None:
-            route = self._routes[src, dst] = self._best_route(src, dst)
-        return route
+    def connect(self, sources: Ints, targets: Ints, channels: Ints | None = None) -> tuple[Connections, Ints]:
+        """The distinct connections among these pairs of nodes, and each pair's. Raises NoRouteError.
 
-    def spread(self, src: int, dst: int, route: Route) -> list[Route]:
-        """The routes that may carry a transfer whose plain one is `route`: several, if the topology sprays."""
-        if not self.is_multipath or (src, dst) in self.relayed:
-            return [route]
-        if (src, dst) not in self._spread:
-            self._spread[src, dst] = self.router.routes(src, dst, "")
-        return self._spread[src, dst]
+        With `channels`, multipath routing applies: a pair has a connection on each channel, which is what it hashes.
+        """
+        routes, numbers = self._plain_routes(sources, targets)
+        if channels is None or self.fabric.topology.routing not in ("hashed", "sprayed"):
+            return Connections(self.fabric, routes, np.arange(len(routes) + 1)), numbers
+        _, examples, connections = np.unique(channels * len(routes) + numbers, return_index=True, return_inverse=True)
+        spread = [
+            # Multipath routing would lose the ranks that relay it.
+            [relayed]
+            if (relayed := self._relayed.get((src, dst)))
+            else self.router.routes(src, dst, f"channel {channel}")
+            for src, dst, channel in np.column_stack([sources, targets, channels])[examples].tolist()
+        ]
+        routes = Routes.of([route.places for each in spread for route in each])
+        return Connections(self.fabric, routes, np.cumsum([0, *map(len, spread)])), connections
 
     @cached_property
     def spray_width(self) -> int:
         """How many transfers one becomes between the ranks that are likely to be furthest apart."""
-        first, last = self.nodes[0], self.nodes[-1]
-        route = self._own_route(first, last)
-        return len(self.spread(first, last, route)) if route else 1
-
-    def find_routes(self, pairs: Iterable[tuple[int, int]]) -> None:
-        """Source by source, since the router keeps only so many searches."""
-        for src, dst in sorted(set(pairs)):
+        if self.fabric.topology.routing == "sprayed":
             with suppress(NoRouteError):
-                self.route(src, dst)
+                return len(self.router.routes(self.nodes[0], self.nodes[-1], ""))
+        return 1
 
     @cached_property
     def links(self) -> dict[int, dict[int, float]]:
@@ -93,34 +93,47 @@ class Team:
     @cached_property
     def reducing_switch(self) -> int | None:
         """Of the switches that reduce and that every rank reaches both ways, the nearest to the first rank."""
-        switches = [place for place, node in enumerate(self.fabric.nodes) if node.spec.reduces]
-        first = self.nodes[0]
-        near = {switch: route for switch in switches if (route := self._own_route(first, switch))}
-        for switch in sorted(near.keys() - self._members, key=lambda switch: (len(near[switch].places), switch)):
-            if all(self._own_route(node, switch) and self._own_route(switch, node) for node in self.nodes):
+        switches = [at for at, node in enumerate(self.fabric.nodes) if node.spec.reduces and at not in self._members]
+        if not switches:
+            return None
+        nodes = np.array(self.nodes)
+        routes, numbers = self.router.route_table(np.full(len(switches), nodes[0]), np.array(switches))
+        near = ((len(routes[number]), switch) for number, switch in zip(numbers, switches, strict=True) if number >= 0)
+        for _, switch in sorted(near):
+            hub = np.full_like(nodes, switch)
+            if self.router.route_table(np.append(nodes, hub), np.append(hub, nodes))[1].min() >= 0:
                 return switch
         return None
 
-    def _own_route(self, src: int, dst: int) -> Route | None:
-        # The router explains each failure at length, so the plain ones are kept from it.
-        if dst in self.links[src] or not self._networks[src].isdisjoint(self._networks[dst]):
-            with suppress(NoRouteError):
-                return self.router.route(src, dst)
-        return None
+    def _plain_routes(self, sources: Ints, targets: Ints) -> tuple[Routes, Ints]:
+        """Other ranks relay a transfer where the graph has no route, or only a narrower one."""
+        routes, numbers = self.router.route_table(sources, targets)
+        doubtful = np.flatnonzero((numbers < 0) | self._ranks_are_linked)
+        if not len(doubtful):
+            return routes, numbers
+        relayed: dict[tuple[int, ...], int] = {}
+        numbers = numbers.copy()
+        for row, src, dst, number in np.column_stack([np.arange(len(numbers)), sources, targets, numbers])[
+            doubtful
+        ].tolist():
+            if (src, dst) not in self._relayed:
+                self._relayed[src, dst] = self._better_relayed(src, dst, routes[number].tolist())
+            if route := self._relayed[src, dst]:
+                numbers[row] = relayed.setdefault(route.places, len(routes) + len(relayed))
+        added = Routes.of(list(relayed))
+        offsets = np.append(routes.offsets[:-1], added.offsets + len(routes.places))
+        return Routes(offsets, np.append(routes.places, added.places)), numbers
 
-    def _best_route(self, src: int, dst: int) -> Route:
-        own = self._own_route(src, dst)
-        if own and (dst in self.links[src] or not self._ranks_are_linked):
-            return own
+    def _better_relayed(self, src: int, dst: int, own_places: list[int]) -> Route | None:
+        if own_places and dst in self.links[src]:
+            return None
         if src not in self._relay_paths:
-            self._relay_paths[src] = nx.single_source_dijkstra_path(self._relay_graph, src)
+            self._relay_paths[src] = self._relay_search(src)
         stops = [node for node in self._relay_paths[src].get(dst, ())[1:-1] if node in self._members]
         # With no stops this is the router's own route, or its account of why there is none.
         relayed = self.router.through([src, *stops, dst])
-        if own and own.narrowest_gbs >= relayed.narrowest_gbs:
-            return own
-        self.relayed.add((src, dst))
-        return relayed
+        own_gbs = min((self.fabric.bw_gbs[place] for place in own_places), default=0.0)
+        return relayed if relayed.narrowest_gbs > own_gbs else None
 
     @cached_property
     def _ranks_are_linked(self) -> bool:
@@ -128,8 +141,10 @@ class Team:
         return any(not self._members.isdisjoint(self.links[node]) for node in self._members - self._forwarders)
 
     @cached_property
-    def _relay_graph(self) -> "nx.DiGraph[int]":
-        """Weighted by the time that a byte takes, so that a wide detour beats a narrow link."""
+    def _relay_search(self) -> Callable[[int], dict[int, list[int]]]:
+        """Gives the paths from a node, by the time that a byte takes, so that a wide detour beats a narrow link."""
+        import networkx as nx  # slow to load, and most graphs need no relays
+
         usable = {*self._members, *self._forwarders}
         slowest_gbs = min(self.fabric.bw_gbs)
         graph: nx.DiGraph[int] = nx.DiGraph()
@@ -140,26 +155,11 @@ class Team:
             for end, bw_gbs in self.links[start].items()
             if end in usable
         )
-        return graph
+        return partial(nx.single_source_dijkstra_path, graph)
 
     @cached_property
     def _forwarders(self) -> set[int]:
         return {place for place, node in enumerate(self.fabric.nodes) if node.spec.forwards}
-
-    @cached_property
-    def _networks(self) -> dict[int, set[int]]:
-        """For each node, the connected sets of forwarding nodes that it is linked to."""
-        forwarders, hops = self._forwarders, self.fabric.hops.values()
-        joined = nx.utils.UnionFind(forwarders)
-        for hop in hops:
-            if hop.start in forwarders and hop.end in forwarders:
-                joined.union(hop.start, hop.end)
-        networks: dict[int, set[int]] = {node: set() for node in self.links}
-        for hop in hops:
-            for forwarder in forwarders.intersection((hop.start, hop.end)):
-                networks[hop.start].add(joined[forwarder])
-                networks[hop.end].add(joined[forwarder])
-        return networks
 
 
 def grouped(keys: Iterable[Hashable]) -> list[list[int]]:
