@@ -81,8 +81,8 @@ def _ops(arguments: argparse.Namespace) -> int:
 
 def _model(arguments: argparse.Namespace) -> int:
     from aisim_gui.operators import price_model
-    from aisim_gui.spec.documents import Record
     from aisim_gui.spec.model_config import StepSettings, load_model
+    from aisim_gui.spec.record import Record
     from aisim_gui.spec.units import counted
     from aisim_gui.spec.validation import validate
 

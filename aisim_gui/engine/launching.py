@@ -9,8 +9,8 @@ from aisim_gui.engine.naming import Naming
 from aisim_gui.engine.steps import Compute, Job, OnPe, Parallel, Send, Series, Step
 from aisim_gui.engine.transfers import Carriage, read, stops_from_host, write
 from aisim_gui.fabric.routing import Router
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import quoted, suggestion
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.requests import KernelLaunch, Shard, launch_operator
 from aisim_gui.spec.topology import MEMORY_KINDS, matching
 from aisim_gui.spec.units import LARGEST

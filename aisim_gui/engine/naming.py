@@ -5,8 +5,8 @@ from functools import cached_property
 
 from aisim_gui.fabric.addresses import AddressMap
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import quoted, suggestion
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.requests import Dma, DmaRead, MemoryRead, MemoryWrite
 from aisim_gui.spec.topology import matching
 

@@ -7,7 +7,7 @@ from aisim_gui.engine.launching import LaunchPlanner
 from aisim_gui.engine.naming import Naming
 from aisim_gui.engine.steps import Job, Series
 from aisim_gui.fabric.routing import NoRouteError, Router
-from aisim_gui.spec.documents import Record
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.requests import (
     Barrier,
     Collective,

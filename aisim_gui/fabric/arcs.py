@@ -107,5 +107,7 @@ def _in_tie_order(fabric: Fabric, rows: Ints) -> Ints:
 
 
 def _ranks(texts: list[str]) -> Ints:
-    rank_of = {text: rank for rank, text in enumerate(sorted(dict.fromkeys(texts)))}
-    return np.array([rank_of[text] for text in texts], dtype=np.int64)
+    """Equal texts keep their order."""
+    ranks = np.empty(len(texts), dtype=np.int64)
+    ranks[sorted(range(len(texts)), key=texts.__getitem__)] = np.arange(len(texts))
+    return ranks

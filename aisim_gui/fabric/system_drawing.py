@@ -5,7 +5,6 @@ from above and below.
 """
 
 import math
-from dataclasses import replace
 
 from aisim_gui.spec.topology import Node, NodeSpec, Point
 
@@ -57,7 +56,7 @@ def drawn(nodes: dict[str, Node], gpus_per_server: int) -> dict[str, Node]:
         (x, y), size = boxes[node.id]
         if (id(node.spec), size) not in specs:
             specs[id(node.spec), size] = node.spec.model_copy(update={"size_mm": size})
-        placed[node.id] = replace(node, spec=specs[id(node.spec), size], pos_mm=(round(x, 3), round(y, 3)))
+        placed[node.id] = node._replace(spec=specs[id(node.spec), size], pos_mm=(round(x, 3), round(y, 3)))
     return placed
 
 

@@ -1,11 +1,9 @@
 """A system file as a topology: racks of nodes, each with a host, GPUs, a switch and a NIC for every GPU."""
 
-from dataclasses import replace
-
 from aisim_gui.fabric.system_drawing import drawn
 from aisim_gui.spec.calibration import calibration_beside, load_calibration
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.system import System
 from aisim_gui.spec.topology import Kind, Link, LinkSpec, Node, NodeSpec, Topology
 from aisim_gui.spec.units import counted
@@ -62,7 +60,7 @@ class _Builder:
         self.add(node_id, "switch")
         is_recent = (self._system.gpu.sm_version or 0) >= _FIRST_SM_WITH_REDUCING_SWITCH
         if is_recent and bytes_per_s >= _LEAST_SWITCHED_BYTES_PER_S:
-            self.nodes[node_id] = replace(self.nodes[node_id], spec=NodeSpec(kind="switch", reduces=True))
+            self.nodes[node_id] = self.nodes[node_id]._replace(spec=NodeSpec(kind="switch", reduces=True))
         return node_id
 
     def add_server(self, name: str, gpus: int, rack_switch: str | None, spine: str | None) -> None:

@@ -9,9 +9,9 @@ from aisim_gui.operators.evidence import Row
 from aisim_gui.operators.formulas import rule_of_thumb, speed_of_light
 from aisim_gui.operators.measured import Measurements
 from aisim_gui.operators.tables import LAYOUTS
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import InputError, Problem, Problems, quoted, suggestion
 from aisim_gui.spec.operators import MODES, Mode, Operator, OperatorEntry
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.system import System
 
 

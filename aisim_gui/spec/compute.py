@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator
 
-from aisim_gui.spec.documents import Record
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import in_unit
 
 ComputeType = Literal["bfloat16", "int8", "fp8", "fp4"]

@@ -8,10 +8,10 @@ import numpy as np
 
 from aisim_gui.spec.columns import Floats, Ints
 from aisim_gui.spec.dependencies import dependencies
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.entries import Entries, Entry
 from aisim_gui.spec.entry_reader import MAX_TRANSACTIONS
 from aisim_gui.spec.errors import Problems
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.text_columns import Words
 from aisim_gui.spec.transfer_table import TIMES_NS
 from aisim_gui.spec.workload import Transaction, Workload

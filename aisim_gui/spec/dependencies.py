@@ -4,8 +4,8 @@ import graphlib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain, count
 
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import Problems, quoted, suggestion
+from aisim_gui.spec.record import Record
 
 Names = tuple[str, ...]
 Positions = tuple[int, ...]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate, compress, count
 from typing import TYPE_CHECKING, overload
 
-from aisim_gui.spec.documents import Record
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.text_columns import Texts
 from aisim_gui.spec.transfer_table import TransferTable
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from aisim_gui.spec.columns import Flags, Ints
 from aisim_gui.spec.dependencies import dependencies
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.entries import Entries, Entry, read_entry
 from aisim_gui.spec.errors import InputError, Problem, Problems
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.transfer_table import TableBuilder, cells_of
 
 MAX_TRANSACTIONS = 2_000_000

@@ -11,9 +11,9 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from aisim_gui.spec.columns import Floats, Ints
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import quoted, suggestion
 from aisim_gui.spec.link_patterns import Names
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.requests import REQUEST_TYPES, OnNetwork, Request
 from aisim_gui.spec.text_columns import Words
 from aisim_gui.spec.topology import matching

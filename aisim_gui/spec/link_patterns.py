@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import InputError, Problems, quoted, suggestion
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import LinkSpec, matching
 from aisim_gui.spec.units import Count
 from aisim_gui.spec.validation import Name

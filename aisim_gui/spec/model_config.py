@@ -8,9 +8,10 @@ from typing import Annotated
 from pydantic import BeforeValidator, ConfigDict, ValidationInfo, field_validator
 
 from aisim_gui.spec.bundled import bundled, locate
-from aisim_gui.spec.documents import Record, read_document
+from aisim_gui.spec.documents import read_document
 from aisim_gui.spec.errors import InputError, quoted
 from aisim_gui.spec.quant import FmhaQuant, GemmQuant, KvQuant
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import Quantity
 from aisim_gui.spec.validation import Spec, record_in, validate
 

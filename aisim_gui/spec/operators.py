@@ -7,7 +7,6 @@ from typing import Any, Literal, get_args
 from pydantic import ValidationInfo, field_validator
 
 from aisim_gui.spec.compute import ComputeType
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import Problems, quoted, suggestion
 from aisim_gui.spec.quant import (
     COMM_QUANTS,
@@ -20,6 +19,7 @@ from aisim_gui.spec.quant import (
     KvQuant,
     Quant,
 )
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import Count, Whole, counted, format_bytes
 from aisim_gui.spec.validation import FORMAT, Format, Name, Spec, records_in, validate
 

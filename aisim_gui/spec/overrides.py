@@ -1,12 +1,12 @@
 """Changing figures of a topology from outside its file: `GLOB:key=value`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import Link, Node, Topology, matching, plain_data
 from aisim_gui.spec.validation import validate
 
@@ -28,7 +28,7 @@ def with_overrides(topology: Topology, overrides: Iterable[str]) -> Topology:
         else:
             if not (ids := matching(glob, topology.nodes)):
                 raise change.error("", f"no node matches {quoted(glob)}" + suggestion(glob, topology.nodes))
-            changed = {node_id: _changed(topology.nodes[node_id], change) for node_id in ids}
+            changed = {node.id: node for node in _changed((topology.nodes[node_id] for node_id in ids), change)}
             topology = replace(topology, nodes=topology.nodes | changed)
     return topology
 
@@ -42,11 +42,18 @@ def _changed_links(links: list[Link], glob: str, change: Record) -> list[Link]:
     chosen = {by_name[name] for name in matching(glob, by_name) + matching(f"{glob}#*", by_name)}
     if not chosen:
         raise change.error("", f"no link matches {quoted(glob)}" + suggestion(glob, by_name))
-    return [_changed(link, change) if index in chosen else link for index, link in enumerate(links)]
+    changed = dict(zip(chosen, _changed((links[index] for index in chosen), change), strict=True))
+    return [changed.get(index, link) for index, link in enumerate(links)]
 
 
-def _changed(part: PartT, change: Record) -> PartT:
-    spec = validate(type(part.spec), change.holding((plain_data(part.spec) | change).items()))
-    written = part.written.holding((part.written | change).items())
-    written.key_lines |= dict.fromkeys(change, 0)
-    return replace(part, spec=spec, written=written)
+def _changed(parts: Iterable[PartT], change: Record) -> Iterator[PartT]:
+    """A few specs and entries stand behind many parts, and each is changed once."""
+    specs: dict[int, Any] = {}
+    entries: dict[int, Record] = {}
+    for part in parts:
+        if id(part.spec) not in specs:
+            specs[id(part.spec)] = validate(type(part.spec), change.holding((plain_data(part.spec) | change).items()))
+        if id(part.written) not in entries:
+            written = entries[id(part.written)] = part.written.holding((part.written | change).items())
+            written.key_lines |= dict.fromkeys(change, 0)
+        yield part._replace(spec=specs[id(part.spec)], written=entries[id(part.written)])

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import quoted, suggestion
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import UNITS, in_unit, split_quantity
 
 Parameters = Mapping[str, Any]

@@ -7,9 +7,9 @@ from pydantic import BeforeValidator, model_validator
 
 from aisim_gui.spec.collectives import COLLECTIVE_TYPES, AlgorithmOrAuto, CollectiveType
 from aisim_gui.spec.compute import ComputeType
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import Problems, quoted, suggestion
 from aisim_gui.spec.operators import Operator, read_operator
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import Address, Bytes, Count, Nanoseconds, Number, PacketBytes
 from aisim_gui.spec.validation import Format, Name, Spec, record_in, validate
 

@@ -8,7 +8,8 @@ from pydantic import BeforeValidator, ConfigDict, Field
 
 from aisim_gui.spec.bundled import locate
 from aisim_gui.spec.compute import ComputeType, UncheckedFlops, peak_flops
-from aisim_gui.spec.documents import Record, read_document
+from aisim_gui.spec.documents import read_document
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import Bytes, Count, Quantity, Whole
 from aisim_gui.spec.validation import Name, Spec, record_in, validate
 

@@ -4,12 +4,12 @@ import fnmatch
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator
 
 from aisim_gui.spec.calibration import CollectiveFigures
-from aisim_gui.spec.documents import Record
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import (
     Bytes,
     Coordinate,
@@ -94,16 +94,14 @@ class HeadRule(Spec):
 Position = tuple[Coordinate, Coordinate]
 
 
-@dataclass(frozen=True, slots=True)
-class Node:
+class Node(NamedTuple):
     id: str
     spec: NodeSpec
     pos_mm: Point | None
     written: Record
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
+class Link(NamedTuple):
     src: str
     dst: str
     spec: LinkSpec

@@ -4,15 +4,18 @@ Every node and link keeps the entry that it came from, so errors point at what t
 """
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.calibration import CollectiveFigures
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import InputError, Problems, quoted, suggestion
 from aisim_gui.spec.link_patterns import MAX_LINKS, LinkEntry, Shape, joined_pairs, too_many_links
 from aisim_gui.spec.parameters import Parameters, declared, substituted
+from aisim_gui.spec.plain_entries import PlainEntries
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import HeadRule, Link, LinkSpec, Node, NodeSpec, Physics, Point, Topology, matching
 from aisim_gui.spec.topology_plan import Part, Plan, Template, TopologyPlanner
 from aisim_gui.spec.validation import Format, Name, record_in, records_in, validate, validate_header
@@ -48,6 +51,7 @@ class _Body:
         return any(start.startswith(name) or (start != pattern and name.startswith(start)) for name in self.faulty)
 
 
+@collection_paused()
 def read_topology(document: Record) -> Topology:
     problems = Problems()
     header = validate_header(_TopologyFile, document, problems)
@@ -92,15 +96,22 @@ class _Builder:
     def __init__(self, problems: Problems, numbers_dimensions: bool) -> None:
         self._problems = problems
         self._numbers_dimensions = numbers_dimensions
+        self._plain = PlainEntries()
         self._bodies: dict[Plan, _Body] = {}
 
     def body(self, plan: Plan) -> _Body:
         if plan not in self._bodies:
             body = self._bodies[plan] = _Body(list(plan.faulty))
             for part in plan.parts:
+                if isinstance(part, Node):
+                    self._add_nodes(body, [part], part.written)
+                    continue
                 for index in range(part.placement.instances):
                     self._add_instance(body, part, index)
             for written in records_in(plan.written, "links"):
+                if len(body.links) < MAX_LINKS and (link := self._plain.link(written, body.nodes)):
+                    body.links.append(link)
+                    continue
                 with self._problems.gathered():
                     self._add_links(body, written, plan.parameters)
         return self._bodies[plan]
@@ -124,10 +135,13 @@ class _Builder:
                 Link(f"{name}.{link.src}", f"{name}.{link.dst}", link.spec, link.written) for link in inner.links
             ]
             body.faulty += [f"{name}.{faulty}" for faulty in inner.faulty]
+        self._add_nodes(body, nodes, part.written)
+
+    def _add_nodes(self, body: _Body, nodes: list[Node], written: Record) -> None:
         for node in nodes:
             if (earlier := body.nodes.setdefault(node.id, node)) is not node:
                 cause = f"makes node {quoted(node.id)}, which line {earlier.written.line} has already made"
-                self._problems.add(part.written.error("", cause))
+                self._problems.add(written.error("", cause))
                 return
 
     def _add_links(self, body: _Body, written: Record, parameters: Parameters) -> None:
@@ -164,9 +178,11 @@ def _moved(point: Point | None, origin: Point | None) -> Point | None:
 
 
 def _check_parallel_links(links: list[Link], problems: Problems) -> None:
+    pairs = [(link.src, link.dst) if link.src < link.dst else (link.dst, link.src) for link in links]
+    counts = Counter(pairs)
     by_ends: dict[tuple[str, str], dict[str | None, Link]] = {}
     blamed: set[int] = set()
-    for link in links:
+    for link in (link for link, pair in zip(links, pairs, strict=True) if counts[pair] > 1):
         for start, end, _ in link.directions():
             parallel = by_ends.setdefault((start, end), {})
             clash = parallel.get(link.spec.id) or parallel.get(None)

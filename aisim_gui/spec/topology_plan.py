@@ -9,11 +9,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import InputError, Problems, quoted, suggestion
 from aisim_gui.spec.link_patterns import Shape
 from aisim_gui.spec.parameters import Parameters, declared, mentions, substituted
-from aisim_gui.spec.topology import NodeSpec, Point, Position
+from aisim_gui.spec.plain_entries import PlainEntries, is_node_id
+from aisim_gui.spec.record import Record
+from aisim_gui.spec.topology import Node, NodeSpec, Point, Position
 from aisim_gui.spec.units import Count, Whole
 from aisim_gui.spec.validation import Name, Spec, record_in, validate, validate_header
 
@@ -82,7 +83,7 @@ class Plan:
 
     written: Record
     parameters: Parameters
-    parts: list[Part] = field(default_factory=list)
+    parts: list[Part | Node] = field(default_factory=list)
     faulty: list[str] = field(default_factory=list)
     node_count: int = 0
     depth: int = 0  # of the templates inside it
@@ -95,11 +96,16 @@ class TopologyPlanner:
         self._problems = problems
         self._plans: dict[str, Plan] = {}
         self._distinct_instances = 0
+        self._plain = PlainEntries()
 
     def plan(self, written: Record, parameters: Parameters, within: tuple[str, ...] = ()) -> Plan:
         """`within` names the templates that enclose this one."""
         plan, entries = Plan(written, parameters), record_in(written, "nodes")
-        for key in entries:
+        for key, entry in entries.items():
+            if plan.node_count < MAX_NODES and (node := self._plain.node(key, entry)):
+                plan.parts.append(node)
+                plan.node_count += 1
+                continue
             try:
                 plan.parts.append(self._part(plan, entries, key, within))
             except InputError as error:
@@ -109,7 +115,7 @@ class TopologyPlanner:
 
     def _part(self, plan: Plan, entries: Record, key: str, within: tuple[str, ...]) -> Part:
         name, written = key.strip(), record_in(entries, key)
-        if "->" in name or not all(segment.strip() for segment in name.split(".")) or len(name) > 1000:
+        if not is_node_id(name):
             raise entries.error(key, "an id has text between its dots, no '->', and at most 1,000 characters")
         indices = _FIRST_INDICES if "count" in written or "grid" in written else {}
         scope = {**plan.parameters, **indices}

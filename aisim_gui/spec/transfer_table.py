@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aisim_gui.spec.columns import Flags, Ints
-from aisim_gui.spec.documents import Record
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.text_columns import Texts, Vocabulary, Words
 from aisim_gui.spec.units import ADDRESS, BYTES, NANOSECONDS, PACKET_BYTES, Quantity
 

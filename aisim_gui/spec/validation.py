@@ -7,8 +7,8 @@ from typing import Annotated, Any, TypeVar, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
 from pydantic_core import ErrorDetails
 
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import MAX_PROBLEMS, InputError, Problem, Problems, quoted, suggestion
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import Quantity
 
 FORMAT = 1
@@ -95,7 +95,7 @@ def _problem(model: type[BaseModel], record: Record, details: ErrorDetails) -> P
         if isinstance(value, dict) and isinstance(step, str):
             if step not in value and position < len(details["loc"]) - 1:
                 continue  # the tag of a union, not a key
-            line = value.key_lines.get(step, line) if isinstance(value, Record) else line
+            line = value.line_of(step) if isinstance(value, Record) and step in value else line
             key, value = f"{key}.{step}" if key else step, value.get(step)
         elif isinstance(value, list) and isinstance(step, int) and step < len(value):
             key, value = f"{key}[{step}]", value[step]

@@ -6,10 +6,10 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.entries import Entries, Entry, read_entry
 from aisim_gui.spec.entry_reader import BATCH_ROWS, EntryReader, check_order
 from aisim_gui.spec.errors import Problems
+from aisim_gui.spec.record import Record
 
 if TYPE_CHECKING:
     from aisim_gui.spec.requests import Request

@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from aisim_gui.spec.columns import Flags, Ints
-from aisim_gui.spec.documents import Record, read_bytes
+from aisim_gui.spec.documents import read_bytes
 from aisim_gui.spec.entries import Entries
 from aisim_gui.spec.entry_reader import BATCH_ROWS, EntryReader
 from aisim_gui.spec.errors import InputError, Problem, Problems, quoted, suggestion
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import UNITS
 
 USUAL_COLUMNS = ("id", "type", "src", "dst", "nbytes", "at_ns", "after")

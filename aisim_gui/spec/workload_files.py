@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from aisim_gui.spec.bundled import locate
-from aisim_gui.spec.documents import Record, dump_yaml, read_document, write_text
+from aisim_gui.spec.documents import dump_yaml, read_document, write_text
 from aisim_gui.spec.entries import Entry
 from aisim_gui.spec.errors import InputError, Problem, Problems, quoted
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload import Workload, read_workload
 from aisim_gui.spec.workload_csv import ALL_COLUMNS, COMMENT_START, FORMULA_START, USUAL_COLUMNS, read_table

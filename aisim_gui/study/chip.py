@@ -9,7 +9,7 @@ from aisim_gui.fabric.addresses import AddressMap
 from aisim_gui.fabric.floorplan import Floorplan
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.formats.traces import has_tiles
-from aisim_gui.spec.documents import Record
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import MEMORY_KINDS, Topology
 from aisim_gui.study.loading import Found
 from aisim_gui.study.options import Options

@@ -16,7 +16,7 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
 from aisim_gui.spec.collectives import COLLECTIVE_TYPES
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
-from aisim_gui.spec.documents import Record
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import counted, format_bandwidth, format_bytes, format_flops, format_time, significant
 from aisim_gui.spec.validation import Spec, record_in
 from aisim_gui.study.chip import Chip

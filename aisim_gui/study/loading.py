@@ -10,8 +10,9 @@ from aisim_gui.formats.importers import Imported, import_topology
 from aisim_gui.formats.nccl_log import NcclLog, read_nccl_log
 from aisim_gui.formats.traces import DEFAULT_CHIP, Capture, read_capture
 from aisim_gui.spec.bundled import Shelf, bundled, locate
-from aisim_gui.spec.documents import Record, parse_document, read_bytes
+from aisim_gui.spec.documents import parse_document, read_bytes
 from aisim_gui.spec.errors import InputError, Problem, Problems, suggestion
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.topology_file import read_topology
 from aisim_gui.spec.workload import Workload, read_workload

@@ -108,9 +108,10 @@ def price(question: Question) -> Answer:
     """Reads the files afresh. Raises InputError."""
     # Imported here, so that the window starts without them.
     from aisim_gui.operators import Pricer, price_model
-    from aisim_gui.spec.documents import Record, read_document
+    from aisim_gui.spec.documents import read_document
     from aisim_gui.spec.model_config import StepSettings, load_model
     from aisim_gui.spec.operators import read_operator_list
+    from aisim_gui.spec.record import Record
     from aisim_gui.spec.system import load_system
     from aisim_gui.spec.validation import validate
 

@@ -12,8 +12,8 @@ from aisim_gui.engine.collectives.team import Team, accelerators
 from aisim_gui.engine.naming import Naming
 from aisim_gui.engine.steps import Job, Series
 from aisim_gui.fabric.routing import Router
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.errors import quoted
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.requests import Collective
 from aisim_gui.spec.units import counted, format_bandwidth, format_time
 

@@ -9,8 +9,9 @@ from typing import Any
 from aisim_gui.formats.importers.assumptions import Assumptions, Figure
 from aisim_gui.formats.importers.draft import Draft
 from aisim_gui.formats.importers.source import Source, has_key
-from aisim_gui.spec.documents import Record, parse_document
+from aisim_gui.spec.documents import parse_document
 from aisim_gui.spec.errors import Problems, quoted, suggestion
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import Point, Topology
 from aisim_gui.spec.units import Quantity, in_unit, split_quantity
 

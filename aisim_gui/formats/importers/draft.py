@@ -1,13 +1,12 @@
 """A topology that an importer is putting together, with the origin of every figure."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from aisim_gui.formats.importers.assumptions import Figure
 from aisim_gui.formats.importers.source import Source
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.link_patterns import MAX_LINKS
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import Kind, Link, LinkSpec, Node, NodeSpec, Point, Topology
 from aisim_gui.spec.topology_plan import MAX_NODES
 from aisim_gui.spec.validation import Spec, validate
@@ -51,7 +50,7 @@ class Draft:
     def place(self, name: str, pos_mm: Point, size_mm: Point) -> None:
         node = self.nodes[name]
         spec = node.spec.model_copy(update={"size_mm": _rounded(size_mm)})
-        self.nodes[name] = replace(node, spec=spec, pos_mm=_rounded(pos_mm))
+        self.nodes[name] = node._replace(spec=spec, pos_mm=_rounded(pos_mm))
 
     def topology(self, description: str) -> Topology:
         name = Path(self._source.file).stem.strip() or "imported"

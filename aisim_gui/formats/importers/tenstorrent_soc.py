@@ -11,8 +11,9 @@ from pathlib import Path
 from aisim_gui.formats.importers.assumptions import Assumptions
 from aisim_gui.formats.importers.source import Source, has_key
 from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.documents import Record, parse_document, read_document
+from aisim_gui.spec.documents import parse_document, read_document
 from aisim_gui.spec.errors import Problems, quoted
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.topology_file import read_topology
 from aisim_gui.spec.units import Quantity

@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from aisim_gui.formats.importers.source import Source
-from aisim_gui.spec.documents import MAX_NESTING
 from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.record import MAX_NESTING
 
 ValueT = TypeVar("ValueT")
 

@@ -7,8 +7,9 @@ from pydantic import BeforeValidator, ConfigDict, model_validator
 
 from aisim_gui.formats.importers.source import Source, has_key
 from aisim_gui.formats.traces.tiles import MULTICAST_KEYS, NETWORKS, Tile, TiledWorkload
-from aisim_gui.spec.documents import Record, parse_document
+from aisim_gui.spec.documents import parse_document
 from aisim_gui.spec.errors import Problems
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.units import Count, Number, Whole, counted
 from aisim_gui.spec.validation import Spec, record_in, records_in, validate

@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from aisim_gui.spec.documents import Record
 from aisim_gui.spec.entries import Entries, Entry
 from aisim_gui.spec.entry_reader import MAX_TRANSACTIONS
 from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.workload import Workload
 

@@ -1,0 +1,32 @@
+"""What a user wrote, with its place in the file."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from aisim_gui.spec.errors import InputError, Problem
+
+MAX_NESTING = 64
+
+
+class Record(dict[str, Any]):
+    """A mapping that knows where it, and each of its keys, was written."""
+
+    __slots__ = ("file", "key_lines", "line")
+
+    def __init__(self, items: Iterable[tuple[str, Any]] | dict[str, Any] = (), file: str = "", line: int = 0) -> None:
+        dict.__init__(self, items)
+        self.file = file
+        self.line = line
+        self.key_lines: dict[str, int] = {}  # may leave out those on the first line
+
+    def line_of(self, key: str) -> int:
+        return self.key_lines.get(key, self.line)
+
+    def error(self, key: str, cause: str) -> InputError:
+        return InputError(Problem(self.file, self.line_of(key), key, cause))
+
+    def holding(self, items: Iterable[tuple[str, Any]]) -> "Record":
+        """Other items, at this record's place in the file."""
+        record = Record(items, self.file, self.line)
+        record.key_lines = self.key_lines.copy()
+        return record
