@@ -29,13 +29,11 @@ def issuers(trace: Trace) -> Ints:
     return node
 
 
-def holders(trace: Trace) -> dict[int, int]:
-    """A barrier -> the transfer that held it up, which may be behind other barriers."""
-    held_by = dict(zip(trace.barriers.transaction.tolist(), trace.barriers.held_by.tolist(), strict=True))
-    found: dict[int, int] = {}
-    for barrier, holder in held_by.items():
-        while holder in held_by:
-            holder = found.get(holder, held_by[holder])
-        if trace.transactions.type[holder] != "barrier":
-            found[barrier] = holder
-    return found
+def stand_ins(trace: Trace, is_barrier: Flags) -> Ints:
+    """For a barrier, the transfer that held it up, which may be behind other barriers. Otherwise the transaction."""
+    own, barriers = np.arange(len(is_barrier)), trace.barriers.transaction
+    holder = own.copy()
+    holder[barriers] = trace.barriers.held_by
+    while not np.array_equal(further := holder[holder[barriers]], holder[barriers]):
+        holder[barriers] = further
+    return np.where(is_barrier[holder], own, holder)

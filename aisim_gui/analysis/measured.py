@@ -3,10 +3,13 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from aisim_gui.analysis.barriers import issuers, spans_ns
+from aisim_gui.analysis.grouping import members
+from aisim_gui.analysis.tracks import tracks_of
 from aisim_gui.engine.trace import Trace
 from aisim_gui.spec.columns import Flags, Floats, Ints
 
@@ -33,24 +36,24 @@ class Comparison:
     def __len__(self) -> int:
         return len(self.transaction)
 
-    @property
+    @cached_property
     def measured_ns(self) -> Floats:
         return self.measured_end_ns - self.measured_began_ns
 
-    @property
+    @cached_property
     def simulated_ns(self) -> Floats:
         return self.simulated_end_ns - self.began_ns
 
-    @property
+    @cached_property
     def formula_ns(self) -> Floats:
         return self.formula_end_ns - self.began_ns
 
-    @property
+    @cached_property
     def error(self) -> Floats:
         """As a share of the measured time, and positive where the simulation is slower."""
         return self._error_of(self.simulated_ns)
 
-    @property
+    @cached_property
     def formula_error(self) -> Floats:
         return self._error_of(self.formula_ns)
 
@@ -66,6 +69,7 @@ class Measurements:
     """`ends` has a row for each measured transaction, by core and then by time; core c has offsets[c]:offsets[c + 1].
 
     A core runs from its first start to its last end, and the one row of `run` from time 0. `noun` is what an end is.
+    `rows` has each transaction's row of `ends`, or -1. `track` keeps apart a core's ends that overlap in time.
     """
 
     ends: Comparison
@@ -73,10 +77,20 @@ class Measurements:
     run: Comparison
     offsets: Ints
     noun: str
+    rows: Ints
+
+    @cached_property
+    def track(self) -> Ints:
+        core = np.repeat(np.arange(len(self.cores)), np.diff(self.offsets))
+        return tracks_of(core, self.ends.began_ns, self.ends.simulated_end_ns, _MOST_TRACKS)
+
+    @cached_property
+    def tracks(self) -> Ints:
+        """How many each core has."""
+        return np.maximum.reduceat(self.track, self.offsets[:-1]) + 1
 
     def row_of(self, transaction: int | None) -> int | None:
-        rows = np.flatnonzero(self.ends.transaction == transaction)
-        return int(rows[0]) if len(rows) else None
+        return None if transaction is None or self.rows[transaction] < 0 else int(self.rows[transaction])
 
     def core_of(self, row: int) -> int:
         """The row of `cores` that holds a row of `ends`."""
@@ -109,7 +123,9 @@ def measurements_of(trace: Trace) -> Measurements | None:
     last = rows[[ends.measured_end_ns.argmax()]]
     run = Comparison(last, np.array([-1]), np.zeros(1), np.zeros(1), *(end_ns.max(keepdims=True) for end_ns in ends_ns))
     only_barriers = all(table.type[row] == "barrier" for row in rows.tolist())
-    return Measurements(ends, cores, run, offsets, "barrier" if only_barriers else "measured end")
+    row_of = np.full(len(table), -1)
+    row_of[rows] = np.arange(len(rows))
+    return Measurements(ends, cores, run, offsets, "barrier" if only_barriers else "measured end", row_of)
 
 
 def mean_absolute(errors: Floats) -> float:
@@ -175,20 +191,9 @@ class CoreLanes:
 
 def core_lanes(measured: Measurements, unfolded: Collection[int] = ()) -> CoreLanes:
     """A lane for each core, and under those whose nodes are in `unfolded`, one for each of their ends."""
-    lanes: list[tuple[int, int, int]] = []
-    bars: list[tuple[int, int, int]] = []
-    began_ns, end_ns = measured.ends.began_ns.tolist(), measured.ends.simulated_end_ns.tolist()
-    for core, node in enumerate(measured.cores.core.tolist()):
-        rows, free_ns = range(measured.offsets[core], measured.offsets[core + 1]), list[float]()
-        for row in rows:
-            # A core's processors wait at once, and their barriers would hide one another.
-            track = next((track for track, at_ns in enumerate(free_ns) if at_ns <= began_ns[row]), len(free_ns))
-            if track == _MOST_TRACKS:
-                track = free_ns.index(min(free_ns))
-            free_ns[track : track + 1] = [end_ns[row]]
-            bars.append((len(lanes), row, track))
-        lanes.append((core, -1, len(free_ns)))
-        for row in rows if node in unfolded else ():
-            bars.append((len(lanes), row, 0))
-            lanes.append((core, row, 1))
-    return CoreLanes(*np.array(lanes).T, *np.array(bars).T)
+    first, last = measured.offsets[:-1], measured.offsets[1:]
+    core, end = members(first - 1, np.where(np.isin(measured.cores.core, list(unfolded)), last, first))
+    is_core = end < first[core]
+    bar_lane, bar_end = members(np.where(is_core, first[core], end), np.where(is_core, last[core], end + 1))
+    tracks, bar_track = np.where(is_core, measured.tracks[core], 1), measured.track[bar_end] * is_core[bar_lane]
+    return CoreLanes(core, np.where(is_core, -1, end), tracks, bar_lane, bar_end, bar_track)

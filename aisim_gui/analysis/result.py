@@ -1,62 +1,114 @@
-"""A finished run, with each analysis of it made once, when it is first asked for."""
+"""A finished run, with each analysis of it made once: when it is first asked for, or ahead by `prepare`."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from aisim_gui.analysis.barriers import barrier_flags, holders, issuers, spans_ns
+from aisim_gui.analysis.barriers import barrier_flags, issuers, spans_ns, stand_ins
+from aisim_gui.analysis.caching import fill_cached_properties
+from aisim_gui.analysis.grouping import Window, members
 from aisim_gui.analysis.hot_spots import HotSpots, hot_spots_of
 from aisim_gui.analysis.measured import Measurements, measurements_of
-from aisim_gui.analysis.segments import Segments, route_rows, segments_of
+from aisim_gui.analysis.names import Names
+from aisim_gui.analysis.nesting import Nesting, Shelf, critical_paths
+from aisim_gui.analysis.occupancy import Carried, Course, under_way
+from aisim_gui.analysis.segments import Segments, Timing
+from aisim_gui.analysis.slowdown import Spread
 from aisim_gui.analysis.summary import slowdowns
+from aisim_gui.analysis.traffic import Traffic
 from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.columns import Flags, Floats, Ints
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
     fabric: Fabric
     trace: Trace
+    # The latest question of each kind, with its answer. Every panel asks the same ones when the selection changes.
+    _latest: dict[str, tuple[Hashable, Any]] = field(default_factory=dict, init=False, repr=False)
 
     def prepare(self) -> "Result":
         """Make every analysis now, away from the window's thread. They are kept, and pickled, with the result."""
-        for name, member in vars(Result).items():
-            if isinstance(member, cached_property):
-                getattr(self, name)
+        fill_cached_properties(self)
+        if self.measured:
+            fill_cached_properties(self.measured)
+        for place in self.hot_spots.place[:1].tolist():
+            self.courses_at(place)
         return self
 
     @cached_property
-    def segments(self) -> Segments:
-        return segments_of(self.fabric, self.trace)
+    def timing(self) -> Timing:
+        return Timing(self.fabric, self.trace)
+
+    @cached_property
+    def traffic(self) -> Traffic:
+        return Traffic(self.trace, self.timing)
+
+    @cached_property
+    def critical_paths(self) -> Shelf:
+        return critical_paths(self.trace)
+
+    @cached_property
+    def nesting(self) -> Nesting:
+        return Nesting(self.trace)
+
+    @cached_property
+    def carried(self) -> Carried:
+        return Carried(self.trace.loads, self.timing.bw_gbs)
 
     @cached_property
     def hot_spots(self) -> HotSpots:
-        return hot_spots_of(self.fabric, self.trace)
+        return hot_spots_of(self.fabric, self.trace, self.timing, self.traffic)
+
+    @cached_property
+    def places_used(self) -> Ints:
+        """The hot spots in their order, and then the others."""
+        others = self.traffic.places_used()
+        others[self.hot_spots.place] = False
+        return np.concatenate([self.hot_spots.place, np.flatnonzero(others)])
 
     @cached_property
     def slowdowns(self) -> Floats:
         return slowdowns(self.trace)
 
     @cached_property
-    def position_of(self) -> dict[str, int]:
+    def spread(self) -> Spread:
+        return Spread(self.trace, self.slowdowns, self.is_barrier)
+
+    @cached_property
+    def position_of(self) -> Names:
         """A transaction's id -> its row."""
-        return {name: position for position, name in enumerate(self.trace.transactions.id)}
+        return Names(self.trace.transactions.id)
 
     @cached_property
     def measured(self) -> Measurements | None:
         return measurements_of(self.trace)
 
     @cached_property
+    def makespan_ns(self) -> float:
+        return self.trace.makespan_ns
+
+    @cached_property
     def extent_ns(self) -> float:
         """The time that a timeline must hold: the run, and any measured end with room for its mark."""
         measured_ns = float(self.measured.run.measured_end_ns[0]) if self.measured else 0.0
-        return max(self.trace.makespan_ns, measured_ns * 1.01) or 1.0
+        return max(self.makespan_ns, measured_ns * 1.01) or 1.0
 
     @cached_property
     def is_barrier(self) -> Flags:
         return barrier_flags(self.trace)
+
+    @cached_property
+    def marked(self) -> Ints:
+        """The transactions that are barriers, or were measured."""
+        return np.flatnonzero(self.is_barrier | ~np.isnan(self.trace.transactions.measured_end_ns))
 
     @cached_property
     def spans_ns(self) -> tuple[Floats, Floats]:
@@ -67,29 +119,76 @@ class Result:
         return issuers(self.trace)
 
     @cached_property
-    def holders(self) -> dict[int, int]:
-        return holders(self.trace) if len(self.trace.barriers.transaction) else {}
+    def stand_ins(self) -> Ints:
+        return stand_ins(self.trace, self.is_barrier)
 
     def stand_in(self, transaction: int) -> int:
         """For a barrier, which has no hops of its own, the transfer that held it up. Otherwise the transaction."""
-        return self.holders.get(transaction, transaction) if self.is_barrier[transaction] else transaction
+        return int(self.stand_ins[transaction])
 
-    def critical_segments(self, transaction: int) -> Ints:
-        """The rows of `segments` on a transaction's critical path, in order of time. Their lengths sum to total_ns."""
-        legs = self.trace.legs
-        return np.flatnonzero(((legs.transaction == transaction) & legs.critical)[self.segments.leg])
+    def end_ns(self, transactions: Any) -> Any:
+        """Of one transaction or several, without working out those of all."""
+        return self.trace.transactions.start_ns[transactions] + self.trace.transactions.total_ns[transactions]
+
+    def legs_of(self, transaction: int) -> slice:
+        return slice(*np.searchsorted(self.trace.legs.transaction, [transaction, transaction + 1]).tolist())
+
+    def critical_segments(self, transaction: int) -> Segments:
+        """A transaction's critical path, in order of time. Its lengths sum to total_ns."""
+
+        def answer() -> Segments:
+            legs = self.critical_paths[transaction]
+            return self.timing.in_order(legs[np.argsort(self.trace.legs.start_ns[legs], kind="stable")])
+
+        return self._remembered("segments", transaction, answer)
 
     def places_of(self, transaction: int) -> Ints:
         """Every place that a transaction passed or, for a barrier, that its stand-in did."""
-        legs = np.flatnonzero(self.trace.legs.transaction == self.stand_in(transaction))
-        return np.unique(route_rows(self.trace, legs)[2])
 
-    def transactions_through(self, places: list[int]) -> Ints:
-        """Every transaction that passed one of these places."""
-        return np.unique(self.trace.legs.transaction[self.legs_through(places)])
+        def answer() -> Ints:
+            routes = self.trace.routes
+            taken, passed = np.zeros(len(routes), dtype=np.bool_), np.zeros(len(self.fabric.names), dtype=np.bool_)
+            taken[self.trace.legs.route[self.legs_of(self.stand_in(transaction))]] = True
+            own = np.flatnonzero(taken)
+            passed[routes.places[members(routes.offsets[own], routes.offsets[own + 1])[1]]] = True
+            return np.flatnonzero(passed)
 
-    def legs_through(self, places: list[int]) -> Flags:
-        """For each leg, whether its route passes one of these places."""
-        routes = self.trace.routes
-        passed_before = np.concatenate([[0], np.cumsum(np.isin(routes.places, places))])
-        return np.greater(np.diff(passed_before[routes.offsets])[self.trace.legs.route], 0)
+        return self._remembered("places", transaction, answer)
+
+    def places_around(self, group: str) -> Ints:
+        """A group's nodes, and the links with an end in it."""
+        return self._remembered(
+            "around", group, lambda: self.fabric.with_links(self.fabric.nodes_in(group), np.logical_or)
+        )
+
+    def passing(self, places: ArrayLike) -> tuple[Flags, Flags]:
+        """For each leg, and for each transaction, whether it passed one of these places."""
+
+        def answer() -> tuple[Flags, Flags]:
+            legs, through = self.traffic.legs_through(places), np.zeros(len(self.trace.transactions), dtype=np.bool_)
+            through[self.trace.legs.transaction[np.flatnonzero(legs)]] = True
+            return legs, through
+
+        return self._remembered("passing", np.asarray(places, dtype=np.int64).tobytes(), answer)
+
+    def utilisation(self, window_ns: Window | None = None) -> Floats:
+        """For each place, the share of its bandwidth that was used over a window of time, or the whole run."""
+        window_ns = window_ns or (0.0, self.makespan_ns)
+        return self._remembered("utilisation", window_ns, lambda: self.carried.utilisation(window_ns))
+
+    def courses_at(self, place: int) -> tuple[Course, Course, Course]:
+        """Over time: the GB/s that a place carried, the payloads draining through it, and those queued at it."""
+
+        def answer() -> tuple[Course, Course, Course]:
+            draining, queued = under_way(*self.traffic.draining_at(place)), under_way(*self.traffic.queued_at(place))
+            for course in (courses := (self.carried.load_of(place), draining, queued)):
+                fill_cached_properties(course)
+            return courses
+
+        return self._remembered("courses", place, answer)
+
+    def _remembered(self, kind: str, question: Hashable, answer: Callable[[], Answer]) -> Answer:
+        if kind not in self._latest or self._latest[kind][0] != question:
+            self._latest[kind] = question, answer()
+        found: Answer = self._latest[kind][1]
+        return found

@@ -1,102 +1,98 @@
 """Where one transaction's time went, hop by hop along its critical path."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
-from itertools import groupby, pairwise
+from enum import IntEnum
 
 import numpy as np
 
+from aisim_gui.analysis.grouping import starts_of
 from aisim_gui.analysis.result import Result
-from aisim_gui.analysis.segments import Phase
+from aisim_gui.analysis.segments import Phase, Segments
 from aisim_gui.engine.trace import Cause
-from aisim_gui.spec.columns import Floats
+from aisim_gui.spec.columns import Floats, Ints
 
 
-class Stage(Enum):
-    HEAD = auto()
-    DRAIN = auto()
-    SHARING = auto()
-    COMPUTE = auto()
+class Stage(IntEnum):
+    HEAD = 0
+    DRAIN = 1
+    SHARING = 2
+    COMPUTE = 3
+    MIXED = 4
 
 
 @dataclass(frozen=True)
 class Step:
-    """Consecutive rows of `Result.segments`. `start_ns` counts from the start of the transaction.
+    """`rows` of the path's segments. `start_ns` counts from the start of the transaction.
 
-    A step of the head is a link and the node at its far end. One that stands for several has a `count` above 1, the
-    last one's `place`, and no `stage` unless they all have the same.
+    A step of the head is a link and the node at its far end. One that stands for several has a `count` above 1, and
+    the last one's `place`.
     """
 
-    stage: Stage | None
+    stage: Stage
     place: int
-    segments: tuple[int, ...]
+    rows: slice
     start_ns: float
     length_ns: float
-    count: int = 1
+    count: int
 
 
-def steps_of(result: Result, transaction: int) -> list[Step]:
-    """They follow one another without a gap, and their lengths sum to total_ns."""
-    segments = result.segments
-    steps: list[Step] = []
-    now_ns = 0.0
-    for row in result.critical_segments(transaction).tolist():
-        stage, place, length_ns = _stage_of(result, row), int(segments.place[row]), float(segments.length_ns[row])
-        last = steps[-1] if steps and segments.leg[steps[-1].segments[0]] == segments.leg[row] else None
-        if last and last.stage is stage and (place == last.place or _arrives(result, last, place)):
-            steps[-1] = Step(last.stage, last.place, (*last.segments, row), last.start_ns, last.length_ns + length_ns)
-        else:
-            steps.append(Step(stage, place, (row,), now_ns, length_ns))
-        now_ns += length_ns
-    return steps
+@dataclass(frozen=True)
+class Steps:
+    """Step i has segments offsets[i]:offsets[i + 1]. They follow one another without a gap, at `edges_ns`."""
+
+    segments: Segments
+    edges_ns: Floats
+    offsets: Ints
+    stage: Ints
+    place: Ints
+    count: Ints
+
+    def __len__(self) -> int:
+        return len(self.stage)
+
+    def __getitem__(self, step: int) -> Step:
+        stage, (first, end) = Stage(self.stage[step]), self.offsets[step : step + 2].tolist()
+        start_ns, end_ns = self.edges_ns[[first, end]].tolist()
+        return Step(stage, int(self.place[step]), slice(first, end), start_ns, end_ns - start_ns, int(self.count[step]))
+
+    @property
+    def length_ns(self) -> Floats:
+        return np.diff(self.edges_ns[self.offsets])
+
+    def joined(self, cuts: Ints) -> "Steps":
+        """The steps from each cut up to the next become one."""
+        first = cuts[:-1]
+        alike = np.minimum.reduceat(self.stage, first) == np.maximum.reduceat(self.stage, first)
+        stage, count = np.where(alike, self.stage[first], Stage.MIXED), np.diff(starts_of(self.count)[cuts])
+        return Steps(self.segments, self.edges_ns, self.offsets[cuts], stage, self.place[cuts[1:] - 1], count)
 
 
-def folded(steps: list[Step], most: int) -> list[Step]:
+def steps_of(result: Result, transaction: int) -> Steps:
+    """Their lengths sum to total_ns."""
+    segments = result.critical_segments(transaction)
+    stage = np.select(
+        [result.trace.legs.computes[segments.leg], segments.phase == Phase.DRAIN, segments.cause == Cause.SHARING],
+        [Stage.COMPUTE, Stage.DRAIN, Stage.SHARING],
+        Stage.HEAD,
+    )
+    where = np.where(stage == Stage.HEAD, (segments.position + 1) // 2, segments.place)
+    first = np.flatnonzero(np.diff(np.stack([segments.leg, stage, where]), prepend=-1).any(axis=0))
+    edges_ns = np.concatenate([[0.0], np.cumsum(segments.length_ns)])
+    offsets = np.append(first, len(segments))
+    return Steps(segments, edges_ns, offsets, stage[first], segments.place[first], np.ones_like(first))
+
+
+def folded(steps: Steps, most: int) -> Steps:
     """At most `most` steps: the longest stay as they are, and each run of others between them becomes one."""
     if len(steps) <= most:
         return steps
     # Links that tie as the bottleneck are charged equally, and a row for each would crowd out everything else.
-    ties = groupby(steps, key=lambda step: round(step.length_ns, 6) if step.stage is Stage.SHARING else step)
-    steps = [_joined(list(run)) for _, run in ties]
+    shares, length_ns = steps.stage == Stage.SHARING, steps.length_ns.round(6)
+    ties = shares[1:] & shares[:-1] & (length_ns[1:] == length_ns[:-1])
+    steps = steps.joined(np.flatnonzero(np.concatenate([[True], ~ties, [True]])))
     # A cut at c parts step c − 1 from step c.
     cuts = {0, len(steps)}
-    for position in sorted(range(len(steps)), key=lambda position: -round(steps[position].length_ns, 6)):
+    for position in np.argsort(-steps.length_ns.round(6), kind="stable")[: most * most].tolist():
         if len(wider := cuts | {position, position + 1}) - 1 <= most:
             cuts = wider
-    edges = sorted(cuts)
-    return [_joined(steps[first:end]) for first, end in pairwise(edges)]
-
-
-def time_by_phase_ns(result: Result, rows: Sequence[int]) -> Floats:
-    """Of these rows of `segments`, indexed by Phase."""
-    picked = np.asarray(rows, dtype=np.int64)
-    segments = result.segments
-    return np.bincount(segments.phase[picked], segments.length_ns[picked], len(Phase)).astype(np.float64)
-
-
-def _arrives(result: Result, step: Step, node: int) -> bool:
-    hop = result.fabric.hops.get(step.place)
-    return step.stage is Stage.HEAD and hop is not None and hop.end == node
-
-
-def _stage_of(result: Result, row: int) -> Stage:
-    segments = result.segments
-    if result.trace.legs.computes[segments.leg[row]]:
-        return Stage.COMPUTE
-    if segments.phase[row] == Phase.DRAIN:
-        return Stage.DRAIN
-    return Stage.SHARING if segments.cause[row] == Cause.SHARING else Stage.HEAD
-
-
-def _joined(run: list[Step]) -> Step:
-    stage = run[0].stage if all(step.stage is run[0].stage for step in run) else None
-    rows = tuple(row for step in run for row in step.segments)
-    return Step(
-        stage,
-        run[-1].place,
-        rows,
-        run[0].start_ns,
-        sum(step.length_ns for step in run),
-        sum(step.count for step in run),
-    )
+    return steps.joined(np.array(sorted(cuts)))

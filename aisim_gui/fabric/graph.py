@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,6 +49,25 @@ class Hops(Mapping[int, Hop]):
         return len(self.link)
 
 
+class PlaceNames(Sequence[str]):
+    """A link's name is made when it is asked for, since few of them ever are."""
+
+    def __init__(self, ids: list[str], hops: Hops, links: list[Link]) -> None:
+        self._ids, self._hops, self._links = ids, hops, links
+
+    def __len__(self) -> int:
+        return len(self._ids) + len(self._hops)
+
+    def __getitem__(self, place: Any) -> Any:
+        if (row := place - len(self._ids)) < 0:
+            return self._ids[place]
+        hops = self._hops
+        return self._links[hops.link.item(row)].name(self._ids[hops.start.item(row)], self._ids[hops.end.item(row)])
+
+    def __iter__(self) -> Iterator[str]:
+        return itertools.chain(self._ids, (name for link in self._links for _, _, name in link.directions()))
+
+
 class Fabric:
     """Places are numbered nodes first, in the file's order, and then hops."""
 
@@ -56,6 +76,7 @@ class Fabric:
         self.nodes: list[Node] = list(topology.nodes.values())
         self.place_of_node = {name: place for place, name in enumerate(topology.nodes)}
         self.hops = _hops_of(topology.links, self.place_of_node)
+        self.names: Sequence[str] = PlaceNames(list(topology.nodes), self.hops, topology.links)
         self.head_ns: list[float] = [node.spec.overhead_ns for node in self.nodes]
         self.head_ns += self.of_each_hop([topology.delay_ns(link) for link in topology.links]).tolist()
         self.bw_gbs: list[float] = [node.spec.bw_gbs or math.inf for node in self.nodes]
@@ -63,10 +84,6 @@ class Fabric:
 
     def of_each_hop(self, of_each_link: Sequence[Any]) -> NDArray[Any]:
         return np.array(of_each_link)[self.hops.link]
-
-    @cached_property
-    def names(self) -> list[str]:
-        return [*self.topology.nodes, *(name for link in self.topology.links for _, _, name in link.directions())]
 
     @cached_property
     def place_of(self) -> dict[str, int]:
@@ -93,6 +110,22 @@ class Fabric:
         if self.topology.links[links.item(row)].spec.directed:
             return None
         return place - 1 if row and links[row - 1] == links[row] else place + 1
+
+    def nodes_in(self, group: str) -> Ints:
+        """Those whose ids start with the group's name and a dot, and any that has the name itself."""
+        order, name_of = self.nodes_by_id, self.names.__getitem__
+        first, end = (bisect_left(order, group + after, key=name_of) for after in "./")
+        return np.append(order[first:end], [self.place_of_node[group]] if group in self.place_of_node else order[:0])
+
+    def with_links(self, nodes: Ints, ends: np.ufunc) -> Ints:
+        """The nodes, and the hops with either or both of their `ends` among them: logical_or, or logical_and."""
+        inside = np.zeros(len(self.nodes), dtype=np.bool_)
+        inside[nodes] = True
+        return np.flatnonzero(np.append(inside, ends(inside[self.hops.start], inside[self.hops.end])))
+
+    @cached_property
+    def nodes_by_id(self) -> Ints:
+        return np.array(sorted(range(len(self.nodes)), key=list(self.topology.nodes).__getitem__), dtype=np.int64)
 
     def label(self, place: int) -> str:
         """A place's name for people. A link's far end leaves out what it shares with the near one."""

@@ -110,8 +110,10 @@ class Link(NamedTuple):
     def directions(self) -> list[tuple[str, str, str]]:
         """(from, to, name) of each way that the link carries traffic."""
         ends = [(self.src, self.dst)] if self.spec.directed else [(self.src, self.dst), (self.dst, self.src)]
-        tail = "" if self.spec.id is None else f"#{self.spec.id}"
-        return [(start, end, f"{start}->{end}{tail}") for start, end in ends]
+        return [(start, end, self.name(start, end)) for start, end in ends]
+
+    def name(self, start: str, end: str) -> str:
+        return f"{start}->{end}" if self.spec.id is None else f"{start}->{end}#{self.spec.id}"
 
 
 @dataclass(frozen=True, eq=False)

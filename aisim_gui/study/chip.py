@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from aisim_gui.analysis.names import Names
 from aisim_gui.fabric.addresses import AddressMap
 from aisim_gui.fabric.floorplan import Floorplan
 from aisim_gui.fabric.graph import Fabric
@@ -28,7 +29,8 @@ class Chip:
 
     def prepare(self) -> None:
         """Work out now, in the worker, what the window would otherwise stop for."""
-        _ = self.floorplan, self.addresses, self.fabric.nodes_of_kind, self.has_tiles
+        _ = self.floorplan, self.addresses, self.fabric.nodes_of_kind, self.fabric.nodes_by_id, self.has_tiles
+        _ = self.place_names, self.group_names
 
     @property
     def gpus(self) -> int | None:
@@ -55,6 +57,14 @@ class Chip:
     @cached_property
     def floorplan(self) -> Floorplan:
         return Floorplan(self.fabric)
+
+    @cached_property
+    def place_names(self) -> Names:
+        return Names(self.fabric.names)
+
+    @cached_property
+    def group_names(self) -> Names:
+        return Names(list(self.floorplan.group_named))
 
     @cached_property
     def addresses(self) -> AddressMap:

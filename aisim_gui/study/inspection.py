@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from aisim_gui.analysis.hot_spots import utilisation
 from aisim_gui.analysis.measured import Comparison, format_error
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
 from aisim_gui.spec.collectives import COLLECTIVE_TYPES
+from aisim_gui.spec.columns import Ints
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import counted, format_bandwidth, format_bytes, format_flops, format_time, significant
@@ -99,12 +99,10 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
     if result and result.measured and len(cores := np.flatnonzero(result.measured.cores.core == place)):
         sections = {"Against hardware": _against_hardware(result.measured.cores, int(cores[0])), **sections}
     if result:
-        sections["In this run"] = _activity(result, [place])
+        sections["In this run"] = _activity(result, np.array([place]))
         if math.isfinite(fabric.bw_gbs[place]):
             over = "of the time in view" if window_ns else "of the whole run"
-            sections["In this run"].append(
-                Fact("Load", f"{utilisation(fabric, result.trace, window_ns)[place]:.0%}", over)
-            )
+            sections["In this run"].append(Fact("Load", f"{result.utilisation(window_ns)[place]:.0%}", over))
     if not fabric.is_node(place) and (back := fabric.opposite(place)) is not None:
         sections["Other direction"] = [Fact(fabric.label(back), "", place=back)]
     return Description(fabric.label(place), f"{kind}: {note}" if note else kind, sections)
@@ -114,9 +112,10 @@ def describe_group(chip: Chip, result: Result | None, block: int) -> Description
     places = chip.floorplan.places_in(block)
     sections = {"Holds": _census(chip, places)}
     if result:
-        inside = set(places)
-        links = [place for place, hop in chip.fabric.hops.items() if hop.start in inside and hop.end in inside]
-        sections = {"In this run": _activity(result, places + links), **sections}
+        sections = {
+            "In this run": _activity(result, chip.fabric.with_links(np.array(places), np.logical_and)),
+            **sections,
+        }
     return Description(chip.floorplan.blocks[block].name, f"group of {counted(len(places), 'node')}", sections)
 
 
@@ -141,10 +140,10 @@ def _census(chip: Chip, places: list[int]) -> list[Fact]:
     return [Fact(kind, f"{count:,}") for kind, count in kinds.most_common()]
 
 
-def _activity(result: Result, places: list[int]) -> list[Fact]:
+def _activity(result: Result, places: Ints) -> list[Fact]:
     spots = result.hot_spots
     here = np.isin(spots.place, places)
-    facts = [Fact("Transactions", f"{len(result.transactions_through(places)):,}")]
+    facts = [Fact("Transactions", f"{np.count_nonzero(result.passing(places)[1]):,}")]
     if waiting_ns := spots.waiting_ns[here].sum():
         facts.append(Fact("Waiting caused", format_time(waiting_ns), "over all transfers", phase=Phase.WAITING))
     if drain_ns := spots.drain_ns[here].sum():
@@ -174,7 +173,7 @@ def _barrier(result: Result, row: int) -> Description:
     began_ns, formula_end_ns = (times_ns[row] for times_ns in result.spans_ns)
     sections = _measured(result, row) or {
         "": [
-            Fact("Waited", _time(table.end_ns[row] - began_ns)),
+            Fact("Waited", _time(result.end_ns(row) - began_ns)),
             Fact("Formula", _time(formula_end_ns - began_ns), "on an idle chip"),
             Fact("Counted from", _time(began_ns), "first start"),
         ]
@@ -188,7 +187,7 @@ def _barrier(result: Result, row: int) -> Description:
 
 
 def _transaction(result: Result, row: int) -> Description:
-    table, fabric, segments = result.trace.transactions, result.fabric, result.segments
+    table, fabric = result.trace.transactions, result.fabric
     is_collective = table.type[row] in COLLECTIVE_TYPES  # its own transfers may share links, even on an idle chip
     times = [
         Fact("Actual", _time(table.total_ns[row]), f"{result.slowdowns[row]:.2f}× formula"),
@@ -200,8 +199,7 @@ def _transaction(result: Result, row: int) -> Description:
     for key, text in table.details.get(row, {}).items():
         value, *remainder = re.split(r"[:,] ", text, maxsplit=1)  # which goes in small print
         times.append(Fact(key.replace("_", " ").capitalize(), value, "".join(remainder)))
-    critical = result.critical_segments(row)
-    by_phase_ns = np.bincount(segments.phase[critical], segments.length_ns[critical], len(Phase))
+    by_phase_ns = result.critical_segments(row).time_by_phase_ns()
     waits = sorted(result.trace.waits_of(row), key=lambda wait: -wait[1])
     waited = [Fact(fabric.label(place), format_time(wait_ns), place=place) for place, wait_ns in waits[:_LISTED]]
     if rest := waits[_LISTED:]:

@@ -44,4 +44,4 @@ def run_workload(chip: Chip, workload: Workload) -> Finished:
     begin("Planning the transactions and their routes")
     result = Result(fabric, simulate(router_of(fabric), workload, report))
     begin("Analysing the run")
-    return Finished(result, headline(fabric, result.trace))
+    return Finished(result.prepare(), headline(fabric, result.trace))

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.study.session import Session
+from aisim_gui.ui.plots.lane_picture import LanePicture
 from aisim_gui.ui.theme import DARK, THEMES
 from aisim_gui.ui.window import MainWindow
 
@@ -64,6 +65,8 @@ def render(session: Session, theme_name: str, panel: str, size: tuple[int, int] 
     qInstallMessageHandler(lambda _kind, _context, text: "propagateSizeHints" in text or print(text, file=sys.stderr))
     subject.show()
     for _ in range(3):  # each pass lets a layout, and what it resized, settle
+        application.processEvents()
+    while not all(picture.is_sharp for picture in subject.findChildren(LanePicture)):
         application.processEvents()
     saved = subject.grab().save(str(path))
     subject.hide()

@@ -3,8 +3,7 @@ import pytest
 from analysis.runs import on_five_nodes, tour
 from building import dma, traced
 
-from aisim_gui.analysis.hot_spots import load_over_time, queue_over_time, utilisation
-from aisim_gui.analysis.occupancy import draining_over_time, means_between, peaks_between, value_at
+from aisim_gui.analysis.occupancy import Course
 from aisim_gui.analysis.result import Result
 
 
@@ -16,8 +15,8 @@ def ranking(result):
     ]
 
 
-def steps(times_ns, values):
-    return list(zip(times_ns.round(6).tolist(), values.round(6).tolist(), strict=True))
+def steps(course):
+    return list(zip(course.times_ns.round(6).tolist(), course.values.round(6).tolist(), strict=True))
 
 
 def test_places_are_ranked_by_waiting_and_drain_together():
@@ -35,7 +34,7 @@ def test_equally_narrow_links_split_a_drain():
 def test_an_empty_run_has_no_hot_spots_and_no_load():
     result = on_five_nodes([])
     assert ranking(result) == []
-    assert not utilisation(result.fabric, result.trace).any()
+    assert not result.utilisation().any()
 
 
 @pytest.mark.parametrize(
@@ -50,12 +49,12 @@ def test_an_empty_run_has_no_hot_spots_and_no_load():
 )
 def test_utilisation(name, window_ns, share):
     result = tour()
-    assert utilisation(result.fabric, result.trace, window_ns)[result.fabric.place_of[name]] == pytest.approx(share)
+    assert result.utilisation(window_ns)[result.fabric.place_of[name]] == pytest.approx(share)
 
 
 def test_load_over_time():
     result = tour()
-    assert steps(*load_over_time(result.trace, result.fabric.place_of["dma1->noc"])) == [
+    assert steps(result.courses_at(result.fabric.place_of["dma1->noc"])[0]) == [
         (250, 50),
         (410, 100),
         (430, 0),
@@ -64,25 +63,25 @@ def test_load_over_time():
 
 def test_a_queue_counts_heads_and_channels_but_not_sharing():
     result = on_five_nodes([dma(name, "dma0", "hbm", 10_000) for name in "abc"])
-    assert steps(*queue_over_time(result.segments, result.fabric.place_of["dma0"])) == [(0, 2), (130, 1), (260, 0)]
+    assert steps(result.courses_at(result.fabric.place_of["dma0"])[2]) == [(0, 2), (130, 1), (260, 0)]
     result = tour()
-    assert steps(*queue_over_time(result.segments, result.fabric.place_of["hbm"])) == [(210, 1), (230, 0)]
-    assert steps(*queue_over_time(result.segments, result.fabric.place_of["noc->hbm"])) == []
+    assert steps(result.courses_at(result.fabric.place_of["hbm"])[2]) == [(210, 1), (230, 0)]
+    assert steps(result.courses_at(result.fabric.place_of["noc->hbm"])[2]) == []
 
 
 def test_payloads_draining_through_a_link():
     result = tour()
-    counts = steps(*draining_over_time(result, result.fabric.place_of["noc->hbm"]))
+    counts = steps(result.courses_at(result.fabric.place_of["noc->hbm"])[1])
     assert counts == [(30, 1), (130, 0), (230, 1), (250, 2), (410, 1), (430, 0), (530, 1), (730, 0)]
 
 
 def test_legs_through_a_place():
     result = tour()
-    assert result.trace.legs.transaction[result.legs_through([result.fabric.place_of["dma1"]])].tolist() == [2]
+    assert result.trace.legs.transaction[result.passing([result.fabric.place_of["dma1"]])[0]].tolist() == [2]
 
 
 def test_a_short_burst_keeps_its_peak_but_adds_little_to_the_mean():
     times_ns, values, edges_ns = np.array([12.0, 13, 25, 35]), np.array([8.0, 0, 2, 0]), np.arange(0.0, 51, 10)
-    assert peaks_between(times_ns, values, edges_ns).tolist() == [0, 8, 2, 2, 0]
-    assert means_between(times_ns, values, edges_ns) == pytest.approx([0, 0.8, 1, 1, 0])
-    assert [value_at(times_ns, values, time_ns) for time_ns in (0, 12, 30, 99)] == [0, 8, 2, 0]
+    assert Course(times_ns, values).peaks_between(edges_ns).tolist() == [0, 8, 2, 2, 0]
+    assert Course(times_ns, values).means_between(edges_ns) == pytest.approx([0, 0.8, 1, 1, 0])
+    assert [Course(times_ns, values).at(time_ns) for time_ns in (0, 12, 30, 99)] == [0, 8, 2, 0]

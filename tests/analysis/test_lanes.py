@@ -1,30 +1,42 @@
 import numpy as np
-from analysis.runs import instant, launch, tour
+from analysis.runs import instant, launch, on_five_nodes, tour
+from building import dma
+from pytest import approx
 
-from aisim_gui.analysis.lanes import LaneKind, distinct_bars, launches_with_pes, resource_lanes, transaction_lanes
+from aisim_gui.analysis.lanes import LaneKind
+from aisim_gui.analysis.picture import Picture, View
+from aisim_gui.analysis.resource_lanes import ResourceLanes
 from aisim_gui.analysis.segments import Phase
+from aisim_gui.analysis.shares import FULL, INK_BITS
+from aisim_gui.analysis.transaction_lanes import TransactionLanes
 
 
 def names(result, lanes):
     texts = {LaneKind.TRANSACTION: result.trace.transactions.id, LaneKind.RESOURCE: result.fabric.names}
-    return [
-        texts.get(kind, result.trace.labels)[subject] for kind, subject in zip(lanes.kind, lanes.subject, strict=True)
-    ]
+    return [texts.get(lanes[row].kind, result.trace.labels)[lanes[row].subject] for row in range(len(lanes))]
 
 
 def bars(lanes, lane, phase):
     """(track, start, end) of a lane's bars of one phase."""
-    _, rows = lanes.bars_of(np.array([lane]))
-    rows = rows[lanes.bars.phase[rows] == phase]
-    start_ns = lanes.bars.start_ns[rows]
     return sorted(
-        zip(lanes.track[rows], start_ns.round(6), (start_ns + lanes.bars.length_ns[rows]).round(6), strict=True)
+        (track, round(start_ns, 6), round(end_ns, 6))
+        for piece in lanes.reader((0, 1e9), 0, None)(range(lane, lane + 1))
+        for ink, track, start_ns, end_ns in zip(piece.ink, piece.track, piece.start_ns, piece.end_ns, strict=True)
+        if ink == phase and end_ns > start_ns
     )
+
+
+def finished(picture, view):
+    """The phase of each cell, or -1, and the share of it that is filled."""
+    sheet = picture.look(view)
+    while not picture.work(10_000):
+        pass
+    return np.where(sheet.cells, sheet.cells.astype(int) % 2**INK_BITS, -1), (sheet.cells >> INK_BITS) / FULL
 
 
 def test_a_lane_for_each_transaction_in_workload_order():
     result = tour()
-    lanes = transaction_lanes(result)
+    lanes = TransactionLanes(result)
     assert names(result, lanes) == ["alone", "shared_a", "shared_b", "large", "small"]
     assert np.allclose(
         [lanes.span_ns(lane) for lane in range(5)], [(0, 130), (200, 410), (200, 430), (500, 730), (500, 743)]
@@ -33,40 +45,40 @@ def test_a_lane_for_each_transaction_in_workload_order():
 
 def test_a_folded_launch_shows_only_its_critical_path():
     result = launch()
-    assert launches_with_pes(result.trace) == {0}
-    assert bars(transaction_lanes(result), 0, Phase.DRAIN) == [(0, 10, 110), (0, 120, 140)]
+    assert [len(result.nesting.pes_of(row)) for row in (0, 1)] == [2, 0]
+    assert bars(TransactionLanes(result), 0, Phase.DRAIN) == [(0, 10, 110), (0, 120, 140)]
 
 
 def test_a_launch_unfolds_into_pes_whose_concurrent_reads_take_a_track_each():
     result = launch()
-    lanes = transaction_lanes(result, {("kernel", "")})
+    lanes = TransactionLanes(result, {("kernel", "")})
     assert names(result, lanes) == ["kernel", "pe0", "pe1", "later"]
-    assert lanes.tracks.tolist() == [1, 2, 1, 1]
+    assert lanes.tracks_of(range(4)).tolist() == [1, 2, 1, 1]
     assert bars(lanes, 1, Phase.DRAIN) == [(0, 10, 60), (0, 120, 140), (1, 10, 110)]
     assert bars(lanes, 3, Phase.DRAIN) == [(0, 190, 200)]
 
 
 def test_a_pe_unfolds_into_steps_and_a_read_keeps_its_request():
     result = launch()
-    lanes = transaction_lanes(result, {("kernel", ""), ("kernel", "pe0")})
+    lanes = TransactionLanes(result, {("kernel", ""), ("kernel", "pe0")})
     assert names(result, lanes) == ["kernel", "pe0", "read w", "read x", "write y", "pe1", "later"]
     assert [lanes.span_ns(lane) for lane in (2, 3, 4)] == [(0, 60), (0, 110), (110, 140)]
 
 
 def test_folds_of_another_run_or_inside_a_folded_launch_do_nothing():
     result = launch()
-    assert names(result, transaction_lanes(result, {("gone", ""), ("kernel", "pe0")})) == ["kernel", "later"]
+    assert names(result, TransactionLanes(result, {("gone", ""), ("kernel", "pe0")})) == ["kernel", "later"]
 
 
 def test_a_transaction_that_took_no_time_has_an_empty_lane():
-    lanes = transaction_lanes(instant())
+    lanes = TransactionLanes(instant())
     assert (len(lanes), lanes.span_ns(0)) == (1, None)
-    assert len(resource_lanes(instant())) == 0
+    assert len(ResourceLanes(instant())) == 0
 
 
 def test_resources_come_most_costly_first_with_waiting_on_its_own_track():
     result = tour()
-    lanes = resource_lanes(result)
+    lanes = ResourceLanes(result)
     assert names(result, lanes)[:4] == ["noc->hbm", "dma0", "hbm", "dma0->noc"]
     assert bars(lanes, 0, Phase.DRAIN) == [(0, 30, 130), (0, 230, 410), (0, 250, 430), (0, 530, 730)]
     assert bars(lanes, 0, Phase.WAITING) == [(1, 330, 410), (1, 350, 430)]
@@ -74,23 +86,39 @@ def test_resources_come_most_costly_first_with_waiting_on_its_own_track():
 
 def test_a_link_that_is_not_the_narrowest_still_shows_what_it_carried():
     result = tour()
-    lanes = resource_lanes(result)
+    lanes = ResourceLanes(result)
     assert bars(lanes, names(result, lanes).index("dma1->noc"), Phase.DRAIN) == [(0, 250, 430)]
 
 
 def test_bars_are_found_at_a_moment_or_within_reach_of_it():
-    lanes = transaction_lanes(tour())
-    assert lanes.bars.phase[lanes.bars_at(2, 0, 220, reach_ns=50)].tolist() == [Phase.WAITING]
-    assert lanes.bars.phase[lanes.bars_at(0, 0, 132, reach_ns=3)].tolist() == [Phase.DRAIN]
-    assert len(lanes.bars_at(0, 0, 134, reach_ns=3)) == 0
+    lanes = TransactionLanes(tour())
+    assert lanes.segments_at(2, 0, 220, reach_ns=50).phase.tolist() == [Phase.WAITING]
+    assert lanes.segments_at(0, 0, 132, reach_ns=3).phase.tolist() == [Phase.DRAIN]
+    assert len(lanes.segments_at(0, 0, 134, reach_ns=3)) == 0
 
 
-def test_culling_keeps_the_bars_that_reach_into_the_window():
-    lane, _ = transaction_lanes(tour()).bars_between(np.arange(5), 420, 501)
-    assert lane.tolist() == [2, 3, 4]
+def test_a_cell_has_the_phase_that_took_most_of_it():
+    picture = Picture(TransactionLanes(tour()), 743, np.arange(5))
+    phases, filled = finished(picture, View(range(1, 3), (200, 440), columns=4))
+    # shared_a: 30 of head and 30 of drain; drain; 10 of drain and 50 of sharing; 30 of sharing and then nothing.
+    assert phases[0].tolist() == [Phase.DRAIN, Phase.DRAIN, Phase.WAITING, Phase.WAITING]
+    assert filled[0] == approx([1, 1, 1, 0.5], abs=1 / FULL)
 
 
-def test_of_the_bars_that_start_in_one_pixel_only_the_longest_is_kept():
-    row = np.array([0, 0, 0, 0, 1])
-    left_px, right_px = np.array([3.6, 3.7, 3.9, 4.1, 3.6]), np.array([3.7, 3.9, 4.05, 9, 3.7])
-    assert sorted(distinct_bars(row, left_px, right_px)) == [1, 3, 4]
+def test_lanes_that_are_laid_over_one_another_lose_no_bar():
+    picture = Picture(TransactionLanes(tour()), 743, np.arange(5))
+    phases, _ = finished(picture, View(range(2), (0, 800), columns=8, stride=3, merged=True))
+    assert (phases >= 0).astype(int).tolist() == [[1, 1, 1, 1, 1, 0, 0, 0], [0, 0, 0, 0, 0, 1, 1, 1]]
+
+
+def test_a_busy_lane_is_served_at_once_from_its_overview(monkeypatch):
+    monkeypatch.setattr("aisim_gui.analysis.picture._MANY_BARS", 10)
+    result = on_five_nodes([dma(f"t{index}", "dma0", "hbm", 10_000, at_ns=200 * index) for index in range(50)])
+    picture = Picture(ResourceLanes(result), 10_000, np.arange(5))
+    finished(picture, View(range(1), (0, 10_000), columns=100))
+    cells = picture.look(View(range(1), (1000, 3000), columns=200)).cells
+    assert picture.sharp
+    # The link to hbm drains from 30 to 130 of every 200 ns. A cell at either edge may go either way.
+    carried = cells[0].reshape(10, 20)
+    assert (carried[:, 4:12] == FULL << INK_BITS | Phase.DRAIN).all()
+    assert not carried[:, 2].any() and not carried[:, 14:].any()

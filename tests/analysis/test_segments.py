@@ -7,7 +7,7 @@ from aisim_gui.engine.trace import Cause
 
 def critical_path(result, name):
     """(phase, place, start, length) of each segment."""
-    segments = result.segments
+    segments = result.critical_segments(result.position_of[name])
     return [
         (
             Phase(segments.phase[row]).name.lower(),
@@ -15,7 +15,7 @@ def critical_path(result, name):
             pytest.approx(segments.start_ns[row]),
             pytest.approx(segments.length_ns[row]),
         )
-        for row in result.critical_segments(result.position_of[name])
+        for row in range(len(segments))
     ]
 
 
@@ -40,7 +40,7 @@ def test_a_channel_wait_comes_first_and_the_drain_lies_at_the_narrowest_link():
 
 def test_only_waiting_has_a_cause():
     result = tour()
-    causes = result.segments.cause[result.critical_segments(2)].tolist()
+    causes = result.critical_segments(2).cause.tolist()
     assert causes == [*[NO_CAUSE] * 4, Cause.SLOT, NO_CAUSE, NO_CAUSE, Cause.SHARING]
 
 
@@ -60,5 +60,5 @@ def test_a_launch_with_no_tensor_has_no_segments():
 def test_transactions_through_a_place_and_places_of_a_transaction():
     result = tour()
     place_of = result.fabric.place_of
-    assert result.transactions_through([place_of["dma1"], place_of["noc->sram"]]).tolist() == [2, 4]
+    assert result.passing([place_of["dma1"], place_of["noc->sram"]])[1].nonzero()[0].tolist() == [2, 4]
     assert set(result.places_of(4)) == {place_of[name] for name in ("dma0", "dma0->noc", "noc", "noc->sram", "sram")}

@@ -4,8 +4,8 @@ from analysis.runs import long_route, on_five_nodes, tour
 from building import dma, traced
 
 from aisim_gui.analysis.result import Result
-from aisim_gui.analysis.slowdown import distribution_of, most_delayed, spans_decades
-from aisim_gui.analysis.waterfall import Stage, folded, steps_of, time_by_phase_ns
+from aisim_gui.analysis.slowdown import distribution_of, spans_decades
+from aisim_gui.analysis.waterfall import Stage, folded, steps_of
 
 
 def test_a_hop_is_a_link_and_the_node_after_it():
@@ -20,7 +20,7 @@ def test_a_hop_is_a_link_and_the_node_after_it():
     ]
     assert [step.length_ns for step in steps] == pytest.approx([2, 2 + 1, 5 + 20 + 20, 100, 80])
     assert [step.start_ns for step in steps] == pytest.approx([0, 2, 5, 50, 150])
-    assert time_by_phase_ns(result, steps[2].segments) == pytest.approx([5, 20, 0, 0, 20])
+    assert steps.segments.time_by_phase_ns(steps[2].rows) == pytest.approx([5, 20, 0, 0, 20])
 
 
 def test_folding_keeps_the_longest_steps_and_joins_the_runs_between_them():
@@ -58,10 +58,10 @@ def test_wide_slowdowns_are_binned_by_ratio():
 
 
 def test_the_most_delayed_lost_most_time_or_else_took_longest():
-    trace = tour().trace
-    assert most_delayed(trace) == 4
-    assert most_delayed(trace, np.array([True, True, True, True, False])) == 2
-    assert most_delayed(trace, np.array([True, False, False, True, False])) == 3
+    spread = tour().spread
+    assert spread.most_delayed() == 4
+    assert spread.most_delayed(np.array([True, True, True, True, False])) == 2
+    assert spread.most_delayed(np.array([True, False, False, True, False])) == 3
 
 
 def test_only_times_that_differ_widely_span_decades():

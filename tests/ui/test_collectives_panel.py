@@ -246,7 +246,7 @@ def test_clicks_fill_in_the_ranks_and_the_timeline_unfolds_them(open_window, chi
     plot.fold_toggled.emit(entry.id, "box1.gpu1")
     labels = [plot.label_of(row).text for row in range(len(plot.lanes))]
     assert labels[1:5] == ["box0.gpu0", "box1.gpu0", "box1.gpu1", "reduce → box0.gpu0"]
-    assert list(plot.lanes.kind).count(LaneKind.STEP) == 4
+    assert [plot.lanes[row].kind for row in range(plot.row_count)].count(LaneKind.STEP) == 4
     user.qtbot.mouseClick(plot.viewport(), LEFT_BUTTON, pos=plot.position_of(0, 2.5) - QPoint(30, 0))
     assert user.session.chip.fabric.names[user.session.selection.place] == "box1.gpu0" and plot.chosen_row == 2
 

@@ -7,7 +7,6 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QApplication, QToolTip
 
-from aisim_gui.analysis.hot_spots import utilisation
 from aisim_gui.fabric.floorplan import ROOT
 from aisim_gui.spec.units import format_time
 from aisim_gui.study.aim import Aim
@@ -213,7 +212,7 @@ class Canvas(Viewport):
         if self.plan is not None:
             fabric, result = self.plan.chip.fabric, self._session.result
             window_ns = self._session.selection.window_ns
-            self.item.set_loads(utilisation(fabric, result.trace, window_ns) if result else np.zeros(len(fabric.names)))
+            self.item.set_loads(result.utilisation(window_ns) if result else np.zeros(len(fabric.names)))
             self.minimap.refresh(self._theme)
             self._place_minimap()
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from aisim_gui.analysis.measured import Measurements
 from aisim_gui.analysis.result import Result
-from aisim_gui.fabric.graph import Fabric
-from aisim_gui.spec.columns import Flags
+from aisim_gui.spec.columns import Flags, Ints
 from aisim_gui.study.selection import Selection
 
 
@@ -17,7 +16,7 @@ class Focus:
 
     name: str = ""
     transaction: int | None = None
-    places: list[int] | None = None
+    places: Ints | None = None
     legs: Flags | None = None
     through: Flags | None = None
 
@@ -27,17 +26,14 @@ def focus_of(result: Result, selection: Selection) -> Focus:
     fabric = result.fabric
     if selection.transaction in result.position_of:
         transaction = result.position_of[selection.transaction]
-        return Focus(selection.transaction, transaction, result.places_of(transaction).tolist())
+        return Focus(result.trace.transactions.id[transaction], transaction, result.places_of(transaction))
     if selection.place is not None and selection.place < len(fabric.names):
-        name, places = fabric.label(selection.place), [selection.place]
+        name, places = fabric.label(selection.place), np.array([selection.place])
     elif selection.group:
-        name, places = selection.group, _places_in(fabric, selection.group)
+        name, places = selection.group, result.places_around(selection.group)
     else:
         return Focus()
-    legs = result.legs_through(places)
-    through = np.zeros(len(result.trace.transactions), dtype=np.bool_)
-    through[result.trace.legs.transaction[legs]] = True
-    return Focus(name, None, places, legs, through)
+    return Focus(name, None, places, *result.passing(places))
 
 
 def lit_ends(result: Result, measured: Measurements, focus: Focus) -> Flags:
@@ -47,7 +43,7 @@ def lit_ends(result: Result, measured: Measurements, focus: Focus) -> Flags:
         return np.ones(len(ends), dtype=np.bool_)
     if (own := np.isin(ends.core, focus.places)).any():
         return own
-    return focus.through[[result.stand_in(transaction) for transaction in ends.transaction.tolist()]]
+    return focus.through[result.stand_ins[ends.transaction]]
 
 
 def chosen_end_and_core(result: Result, measured: Measurements, focus: Focus) -> tuple[int | None, int | None]:
@@ -55,16 +51,10 @@ def chosen_end_and_core(result: Result, measured: Measurements, focus: Focus) ->
     if (end := measured.row_of(focus.transaction)) is not None:
         return end, measured.core_of(end)
     if focus.transaction is None:
-        nodes = focus.places or []
+        nodes = np.zeros(0, dtype=np.int64) if focus.places is None else focus.places
     else:
-        nodes = [result.issuers[focus.transaction]]
-        held = (barrier for barrier, holder in result.holders.items() if holder == focus.transaction)
-        end = measured.row_of(next(held, None))
+        nodes = result.issuers[[focus.transaction]]
+        held = (result.stand_ins[measured.ends.transaction] == focus.transaction).nonzero()[0]
+        end = int(held[0]) if len(held) else None
     cores = np.flatnonzero(np.isin(measured.cores.core, nodes))
     return end, int(cores[0]) if len(cores) else None
-
-
-def _places_in(fabric: Fabric, group: str) -> list[int]:
-    """A group's nodes, and the links with an end in it."""
-    nodes = {place for place, node in enumerate(fabric.nodes) if f"{node.id}.".startswith(f"{group}.")}
-    return [*nodes, *(place for place, hop in fabric.hops.items() if hop.start in nodes or hop.end in nodes)]

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from aisim_gui.analysis.measured import furthest_off
 from aisim_gui.analysis.result import Result
-from aisim_gui.analysis.slowdown import delayed, median_and_worst, most_delayed
+from aisim_gui.analysis.slowdown import delayed
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.panel import ResultPanel
 from aisim_gui.ui.plots.focus import Focus, focus_of
@@ -60,7 +60,7 @@ class FormulaPanel(ResultPanel):
         self.slowdown.set_result(result)
         self.scatter_header.set_text("Latency", "log scales" if self.scatter.bottom.log else "")
         self.scatter_header.legend.set_entries(delay_entries(self.theme))
-        median, worst = map(format_slowdown, median_and_worst(result.slowdowns[~result.is_barrier]))
+        median, worst = map(format_slowdown, (result.spread.median, result.spread.worst))
         self.slowdown_header.set_text("Slowdown", f"median {median} · worst {worst}")
         self.every_hop.setEnabled(True)
 
@@ -97,7 +97,7 @@ class FormulaPanel(ResultPanel):
         shown = result.position_of.get(self._in_waterfall or "")
         if among is not None and shown is not None and among[shown]:
             return shown, "hop by hop"
-        worst = most_delayed(result.trace, ~result.is_barrier if among is None else among)
+        worst = result.spread.most_delayed(among)
         why = "lost most time" if delayed(result.slowdowns[worst]) else "took longest"
         if among is not None:
             return worst, f"{why} of those through {focus.name}"

@@ -4,11 +4,9 @@ import math
 
 import numpy as np
 
-from aisim_gui.analysis.hot_spots import load_over_time, queue_over_time, utilisation
-from aisim_gui.analysis.occupancy import draining_over_time
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
-from aisim_gui.spec.units import format_bandwidth, significant
+from aisim_gui.spec.units import format_bandwidth, format_time, significant
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.panel import ResultPanel
 from aisim_gui.ui.plots.axes import Axis
@@ -82,7 +80,7 @@ class HotSpotsPanel(ResultPanel):
             ranking.scroll_to(ranking.chosen_row)
         ranking.redraw()
         table, row = result.trace.transactions, focus.transaction
-        marked = None if row is None else (focus.name, (table.start_ns[row], table.end_ns[row]))
+        marked = None if row is None else (focus.name, (table.start_ns[row], result.end_ns(row)))
         self.load.marked = self.queue.marked = marked
         if self.place is None:
             self._show_no_place()
@@ -96,21 +94,21 @@ class HotSpotsPanel(ResultPanel):
         if math.isinf(bw_gbs):
             self.load.set_message("This has no bandwidth limit, so it has no load to show.\nSelect a link to see one.")
         else:
-            load = Series("Load", self.theme.phases[Phase.DRAIN], *load_over_time(result.trace, place))
+            load = Series("Load", self.theme.phases[Phase.DRAIN], result.courses_at(place)[0])
             self.load.set_series([load], bw_gbs)
 
     def _show_queue(self, result: Result, place: int) -> None:
-        phases = self.theme.phases
+        phases, (_, draining, queued) = self.theme.phases, result.courses_at(place)
         both = (
-            Series("draining", phases[Phase.DRAIN], *draining_over_time(result, place)),
-            Series("queued", phases[Phase.WAITING], *queue_over_time(result.segments, place)),
+            Series("draining", phases[Phase.DRAIN], draining),
+            Series("queued", phases[Phase.WAITING], queued),
         )
-        series = [each for each in both if each.peak]
+        series = [each for each in both if each.course.peak]
         self.queue_header.legend.set_entries([(each.name, each.colour) for each in series])
         if series:
             # Where nothing queues, as at any link, what matters is how many share it.
             title = "Queue depth" if series[-1].name == "queued" else "Transfers at once"
-            self.queue_header.set_text(title, f"at most {significant(series[-1].peak)}")
+            self.queue_header.set_text(title, f"at most {significant(series[-1].course.peak)}")
             self.queue.set_series(series)
         else:
             self.queue_header.set_text("Queue depth")
@@ -128,7 +126,9 @@ class HotSpotsPanel(ResultPanel):
         if not self.isVisible() or result is None or self.place is None:
             return
         for plot in (self.load, self.queue):
-            plot.set_ranges(x=window_ns or (0.0, result.trace.makespan_ns or 1.0))
-        share = utilisation(result.fabric, result.trace, window_ns)[self.place]
+            plot.set_ranges(x=window_ns or (0.0, result.makespan_ns or 1.0))
+        share = result.utilisation(window_ns)[self.place]
         remark = f"{share:.0%} " + ("in the timeline’s view" if window_ns else "over the run")
+        if (averaged_ns := result.trace.loads.averaged_from_ns) < math.inf:
+            remark += f" · smoothed from {format_time(averaged_ns)}, to save memory"
         self.load_header.set_text(f"Load on {result.fabric.label(self.place)}", "" if self.load.message else remark)

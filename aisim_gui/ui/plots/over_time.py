@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
 
-from aisim_gui.analysis.occupancy import means_between, peaks_between, value_at
-from aisim_gui.spec.columns import Floats
+from aisim_gui.analysis.occupancy import Course
 from aisim_gui.spec.units import format_time
 from aisim_gui.ui.plots.axes import Axis, TimeAxis
 from aisim_gui.ui.plots.frame import Frame, Span, translucent
@@ -20,16 +19,9 @@ _MEAN_PX = 4
 
 @dataclass(frozen=True)
 class Series:
-    """Each value holds from its time until the next."""
-
     name: str
     colour: str
-    times_ns: Floats
-    values: Floats
-
-    @property
-    def peak(self) -> float:
-        return float(self.values.max(initial=0.0))
+    course: Course
 
 
 class OverTimePlot(Plot):
@@ -46,7 +38,7 @@ class OverTimePlot(Plot):
 
     def set_series(self, series: Sequence[Series], capacity: float | None = None) -> None:
         self.series, self.capacity = series, capacity
-        self.set_ranges(y=(0, max(capacity or 1, *(each.peak for each in series)) * 1.16))
+        self.set_ranges(y=(0, max(capacity or 1, *(each.course.peak for each in series)) * 1.16))
         self.set_message("")
 
     def draw(self, frame: Frame) -> None:
@@ -61,15 +53,15 @@ class OverTimePlot(Plot):
             frame.text(far_side, y - 9, f"capacity {self._write(self.capacity)}", self.theme.muted, self.theme.panel)
 
     def _draw_series(self, frame: Frame, series: Series) -> None:
-        first, last = np.searchsorted(series.times_ns, [frame.x.first, frame.x.last])
+        first, last = np.searchsorted(series.course.times_ns, [frame.x.first, frame.x.last])
         # With more changes than pixels, peaks alone would make a link that is mostly idle look full.
         dense = last - first > frame.width
         columns = max(int(frame.width / _MEAN_PX if dense else frame.width * frame.pixel_ratio), 1)
         edges_ns = np.linspace(frame.x.first, frame.x.last, columns + 1)
-        edges, values = frame.x.pixels(edges_ns), peaks_between(series.times_ns, series.values, edges_ns)
+        edges, values = frame.x.pixels(edges_ns), series.course.peaks_between(edges_ns)
         if dense:
             frame.fill(edges[:-1], frame.y.pixels(values), edges[1:], frame.height, translucent(series.colour, 0.13))
-            values = means_between(series.times_ns, series.values, edges_ns)
+            values = series.course.means_between(edges_ns)
             if not self.marked and series is self.series[0]:
                 frame.text(2, 7, "mean, with peaks behind", self.theme.muted)
         changes = np.flatnonzero(np.diff(values, prepend=-1))
@@ -94,7 +86,7 @@ class OverTimePlot(Plot):
         if not 0 <= point.x() <= self.x_scale.length_px:
             return ""
         time_ns = self.x_scale.value(point.x())
-        values = ((each.name, value_at(each.times_ns, each.values, time_ns)) for each in self.series)
+        values = ((each.name, each.course.at(time_ns)) for each in self.series)
         return tooltip(
             f"At {format_time(time_ns, 4)}",
             *(

@@ -5,13 +5,13 @@ from PySide6.QtCore import QPointF
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
-from aisim_gui.analysis.slowdown import Distribution, delayed, distribution_of, spans_decades
-from aisim_gui.spec.columns import Floats
+from aisim_gui.analysis.slowdown import Distribution, following
+from aisim_gui.spec.columns import Flags, Floats, Ints
 from aisim_gui.spec.units import counted
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.plots.axes import Axis, TimeAxis
 from aisim_gui.ui.plots.focus import Focus
-from aisim_gui.ui.plots.frame import Frame, Span, translucent
+from aisim_gui.ui.plots.frame import Frame, translucent
 from aisim_gui.ui.plots.plot import Plot
 from aisim_gui.ui.plots.wording import format_slowdown, transaction_tip
 from aisim_gui.ui.theme import Theme, blended
@@ -19,7 +19,7 @@ from aisim_gui.ui.widgets import tooltip
 
 _REACH_PX = 9
 _MANY_POINTS = 300
-_BINS = 16
+_MOST_ROUND_POINTS = 1500
 
 
 def delay_entries(theme: Theme) -> list[tuple[str, str]]:
@@ -33,42 +33,44 @@ class ScatterPlot(Plot):
     def __init__(self, selection: Selection, theme: Theme) -> None:
         super().__init__(theme, TimeAxis(), TimeAxis("left"))
         self.bottom.caption, self.left.caption = "formula", "actual"
+        self._lit: tuple[Flags | None, Ints] | None = None
         self.focus = Focus()
         self._selection = selection
 
     def set_result(self, result: Result) -> None:
-        self.result, self.focus, table = result, Focus(), result.trace.transactions
-        self.bottom.log = self.left.log = spans_decades(result.trace)
-        x = self._span_of(table.formula_ns)
-        self.set_ranges(x, (x[0], self._span_of(table.total_ns)[1]))
+        self.result, self.focus, self._lit = result, Focus(), None
+        self.bottom.log = self.left.log = result.spread.log
+        self.set_ranges(result.spread.x_span_ns, result.spread.y_span_ns)
         self.set_message("")
-
-    def _span_of(self, times_ns: Floats) -> Span:
-        if self.bottom.log:
-            return times_ns[times_ns > 0].min(initial=times_ns.max() or 1.0) / 1.6, (times_ns.max() or 1.0) * 2.2
-        return 0.0, (times_ns.max() or 1.0) * 1.25
 
     def draw(self, frame: Frame) -> None:
         self.draw_grid(frame)
         self._draw_diagonal(frame)
-        x, y = self._points()
-        waited, through = delayed(self.result.slowdowns), self.focus.through
-        lit = np.ones(len(x), np.bool_) if through is None else through
-        timed = ~self.result.is_barrier
-        diameter_px = 7 if len(x) < _MANY_POINTS else 4
-        for each, opacity in ((~lit & timed, 0.15), (lit & timed, 0.9)):
-            for kind, (_, colour) in zip((~waited, waited), delay_entries(self.theme), strict=True):
-                rows = np.flatnonzero(each & kind)
-                # One point stands for all that it would hide.
-                rows = rows[np.unique(y[rows] // 2 * frame.width + x[rows] // 2, return_index=True)[1]]
-                frame.dots(x[rows], y[rows], diameter_px, translucent(colour, opacity))
-        if (chosen := self.focus.transaction) is not None and timed[chosen]:
-            at = slice(chosen, chosen + 1)
+        spread, through = self.result.spread, self.focus.through
+        if through is not None:
+            self._draw_points(frame, spread.sample, 0.15)
+        self._draw_points(frame, self._lit_sample(), 0.9)
+        if (chosen := self.focus.transaction) is not None and not self.result.is_barrier[chosen]:
+            x, y = self._points(np.array([chosen]))
             on_formula = frame.y.pixel(self.result.trace.transactions.formula_ns[chosen])
-            frame.line((x[chosen], y[chosen]), (x[chosen], on_formula), self.theme.accent)
-            own_colour = delay_entries(self.theme)[int(waited[chosen])][1]
+            frame.line((x[0], y[0]), (x[0], on_formula), self.theme.accent)
+            own_colour = delay_entries(self.theme)[int(spread.waited[chosen])][1]
             for diameter_px, colour in ((15, self.theme.accent), (11, self.theme.panel), (7, own_colour)):
-                frame.dots(x[at], y[at], diameter_px, colour)
+                frame.dots(x, y, diameter_px, colour)
+
+    def _lit_sample(self) -> Ints:
+        if self._lit is None or self._lit[0] is not self.focus.through:
+            self._lit = self.focus.through, self.result.spread.sample_of(self.focus.through)
+        return self._lit[1]
+
+    def _draw_points(self, frame: Frame, rows: Ints, opacity: float) -> None:
+        waited, diameter_px = self.result.spread.waited, 7 if len(self.result.slowdowns) < _MANY_POINTS else 4
+        for kind, (_, colour) in zip((~waited[rows], waited[rows]), delay_entries(self.theme), strict=True):
+            x, y = self._points(rows[kind])
+            if len(rows) > _MOST_ROUND_POINTS:
+                frame.fill(x - 1.5, y - 1.5, x + 1.5, y + 1.5, blended(colour, self.theme.panel, opacity))
+            else:
+                frame.dots(x, y, diameter_px, translucent(colour, opacity))
 
     def _draw_diagonal(self, frame: Frame) -> None:
         low, high = frame.x.value(0), min(frame.x.value(frame.width), frame.y.value(0))
@@ -83,15 +85,15 @@ class ScatterPlot(Plot):
         nearest = self._nearest(point)
         self._selection.select(transaction=None if nearest is None else self.result.trace.transactions.id[nearest])
 
-    def _points(self) -> tuple[Floats, Floats]:
+    def _points(self, rows: Ints) -> tuple[Floats, Floats]:
         table = self.result.trace.transactions
-        return self.x_scale.pixels(table.formula_ns), self.y_scale.pixels(table.total_ns)
+        return self.x_scale.pixels(table.formula_ns[rows]), self.y_scale.pixels(table.total_ns[rows])
 
     def _nearest(self, point: QPointF) -> int | None:
-        x, y = self._points()
+        rows = np.append(self._lit_sample(), self.result.spread.sample)
+        x, y = self._points(rows)
         distance_px = np.hypot(x - point.x(), y - point.y())
-        distance_px[self.result.is_barrier] = np.inf
-        return int(distance_px.argmin()) if distance_px.min() <= _REACH_PX else None
+        return int(rows[distance_px.argmin()]) if distance_px.min() <= _REACH_PX else None
 
 
 class SlowdownPlot(Plot):
@@ -106,7 +108,7 @@ class SlowdownPlot(Plot):
 
     def set_result(self, result: Result) -> None:
         self.result, self.focus = result, Focus()
-        self.distribution = distribution_of(result.slowdowns, _BINS, result.is_barrier)
+        self.distribution = result.spread.distribution
         edges = self.distribution.edges
         self.bottom.log = self.distribution.log
         self.set_ranges((edges[0], edges[-1]), (0, self.distribution.counts().max() * 1.2))
@@ -131,23 +133,20 @@ class SlowdownPlot(Plot):
             frame.text(middle - frame.text_width(text) / 2 - 2, 7, text, self.theme.accent, self.theme.panel)
 
     def tip_at(self, point: QPointF) -> str:
-        if not (members := self._members_at(point)):
+        if (own := self._bar_at(point)) is None:
             return ""
-        own, edges = self.distribution.bin_of[members[0]], self.distribution.edges
+        edges, counts = self.distribution.edges, self.distribution.counts()
         span = f"{format_slowdown(edges[own])} to {format_slowdown(edges[own + 1])} formula" if own else "On formula"
-        share = len(members) / self.distribution.counts().sum()
-        return tooltip(span, f"{counted(len(members), 'transaction')} ({share:.0%})", "Click to step through them")
+        share = f"{counted(counts[own], 'transaction')} ({counts[own] / counts.sum():.0%})"
+        return tooltip(span, share, "Click to step through them")
 
     def click(self, point: QPointF) -> None:
-        if not (members := self._members_at(point)):
-            self._selection.select()
-            return
-        chosen = self.focus.transaction
-        following = members[(members.index(chosen) + 1) % len(members) if chosen in members else 0]
-        self._selection.select(transaction=self.result.trace.transactions.id[following])
+        row = following(self.distribution.bin_of == self._bar_at(point), self.result.slowdowns, self.focus.transaction)
+        self._selection.select(transaction=None if row is None else self.result.trace.transactions.id[row])
 
-    def _members_at(self, point: QPointF) -> list[int]:
-        """The transactions of the bar at a point, the slowest first."""
-        own = np.searchsorted(self.distribution.edges, self.x_scale.value(point.x())) - 1
-        members = np.flatnonzero((self.distribution.bin_of == own) & (own >= 0))
-        return list(members[np.argsort(-self.result.slowdowns[members], kind="stable")].tolist())
+    def _bar_at(self, point: QPointF) -> int | None:
+        own, counts = (
+            int(np.searchsorted(self.distribution.edges, self.x_scale.value(point.x()))) - 1,
+            self.distribution.counts(),
+        )
+        return own if 0 <= own < len(counts) and counts[own] else None

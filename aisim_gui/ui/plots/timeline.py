@@ -3,9 +3,9 @@
 import numpy as np
 from PySide6.QtWidgets import QStackedWidget
 
-from aisim_gui.analysis.lanes import Fold, LaneKind, resource_lanes, transaction_lanes
+from aisim_gui.analysis.resource_lanes import ResourceLanes
 from aisim_gui.analysis.result import Result
-from aisim_gui.spec.columns import Flags
+from aisim_gui.analysis.transaction_lanes import Fold, TransactionLanes
 from aisim_gui.spec.units import counted
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.panel import ResultPanel
@@ -78,6 +78,7 @@ class TimelinePanel(ResultPanel):
     def draw_result(self) -> None:
         result, by_resource = self.result, self.by_resource.isChecked()
         self._plots.setCurrentWidget(self._shown)
+        self.plot.picture.clear()
         self._shown.set_theme(self.theme)
         if result and result.measured and self.by_core.isChecked():
             self.header.legend.set_entries(three_entries(self.theme), self.theme.measured)
@@ -91,7 +92,7 @@ class TimelinePanel(ResultPanel):
         self.header.legend.set_entries(phase_entries(self.theme) + ghost, self.theme.measured)
         if result is None or not len(result.trace.transactions):
             self.plot.set_message(f"Nothing has run yet.\n{NOTHING_RUN}")
-        elif len(lanes := resource_lanes(result) if by_resource else transaction_lanes(result, self._unfolded)):
+        elif len(lanes := ResourceLanes(result) if by_resource else TransactionLanes(result, self._unfolded)):
             self.plot.set_lanes(result, lanes, self._unfolded)
         else:
             self.plot.set_message(f"This run spent no time at any link or node.\n{NOTHING_RUN}")
@@ -108,23 +109,18 @@ class TimelinePanel(ResultPanel):
             self.header.set_text("")
             return
         focus, plot = focus_of(self.result, self.selection), self.plot
-        legs, lit, chosen = (self._in_resources if self.by_resource.isChecked() else self._in_transactions)(focus)
-        plot.light(legs, lit)
-        plot.chosen_row = int(chosen.argmax()) if chosen.any() else None
+        plot.set_focus(focus)
         if focus.through is None:
             self.header.set_text("", _GESTURES)
         else:
-            passing = f"{focus.through.sum():,} of {counted(len(focus.through), 'transaction')}"
+            passing = f"{np.count_nonzero(focus.through):,} of {counted(len(focus.through), 'transaction')}"
             self.header.set_text("", f"{passing} through {focus.name}")
         if not reveal:
             return
         if not self._user_chose_height:
             self.all_lanes.setChecked(plot.chosen_row is None and self._first_page_is_bare())
         plot.squeeze(self.all_lanes.isChecked())
-        if plot.chosen_row is not None:
-            plot.scroll_to(plot.chosen_row)
-        elif lit is not None and lit.any() and not lit[plot.rows_in_view()].any():
-            plot.scroll_to(int(lit.argmax()))
+        plot.reveal_focus()
         if focus.transaction is not None:
             self._pan_to(self.result, focus.transaction)
 
@@ -142,36 +138,17 @@ class TimelinePanel(ResultPanel):
         if focus.transaction is not None:
             self._pan_to(plot.result, focus.transaction)
 
-    def _in_transactions(self, focus: Focus) -> tuple[Flags | None, Flags | None, Flags]:
-        """The legs and the lanes to bring forward, and the lanes that are themselves selected."""
-        lanes, trace = self.plot.lanes, self.plot.result.trace
-        whole = lanes.kind == LaneKind.TRANSACTION
-        if focus.through is None or focus.legs is None:
-            return None, None, whole & (lanes.subject == focus.transaction)
-        pe = trace.labels.index(focus.name) if focus.name in trace.labels else -1
-        lit = np.where(whole, focus.through[lanes.transaction], lanes.holding(focus.legs))
-        legs = focus.legs | (trace.legs.critical & focus.through[trace.legs.transaction])
-        return legs, lit, (lanes.kind == LaneKind.PE) & (lanes.subject == pe)
-
-    def _in_resources(self, focus: Focus) -> tuple[Flags | None, Flags | None, Flags]:
-        lanes, trace = self.plot.lanes, self.plot.result.trace
-        legs = focus.legs
-        if focus.transaction is not None:
-            legs = trace.legs.transaction == self.plot.result.stand_in(focus.transaction)
-        lit = None if focus.places is None else np.isin(lanes.subject, focus.places)
-        return legs, lit, np.equal(lanes.subject, -1 if self.selection.place is None else self.selection.place)
-
     def _first_page_is_bare(self) -> bool:
         """Whether the lanes that fit would show so little of the run that all of them, thin, make a better start."""
-        trace = self.plot.result.trace
+        result = self.plot.result
         if self.by_resource.isChecked() or self._unfolded:
             return False
-        return bool(trace.transactions.end_ns[: self.plot.rows_per_page].max(initial=0) < trace.makespan_ns / 5)
+        return bool(result.end_ns(slice(self.plot.rows_per_page)).max(initial=0) < result.makespan_ns / 5)
 
     def _pan_to(self, result: Result, transaction: int) -> None:
-        table, (begin_ns, end_ns) = result.trace.transactions, self._shown.window_ns
+        begin_ns, end_ns = self._shown.window_ns
         start_ns = float(result.spans_ns[0][transaction])
-        if start_ns > end_ns or table.end_ns[transaction] < begin_ns:
+        if start_ns > end_ns or result.end_ns(transaction) < begin_ns:
             self._shown.show_time(start_ns - 0.1 * (end_ns - begin_ns), end_ns - begin_ns)
 
     def _follow_window(self) -> None:

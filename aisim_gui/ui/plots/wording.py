@@ -47,7 +47,7 @@ def _barrier_tip(result: Result, barrier: int, *more: str) -> str:
     table, node, holder = result.trace.transactions, result.issuers[barrier], result.stand_in(barrier)
     began_ns, formula_end_ns = (times_ns[barrier] for times_ns in result.spans_ns)
     unmeasured = (
-        f"simulated {format_time(table.end_ns[barrier] - began_ns, 4)}",
+        f"simulated {format_time(result.end_ns(barrier) - began_ns, 4)}",
         f"formula {format_time(formula_end_ns - began_ns, 4)}",
     )
     return tooltip(
