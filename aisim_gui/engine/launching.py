@@ -26,7 +26,7 @@ class _PeWork:
 
 
 class LaunchPlanner:
-    def __init__(self, router: Router, naming: Naming, components: list[Component]) -> None:
+    def __init__(self, router: Router, naming: Naming, components: list[Component] | None) -> None:
         self._router = router
         self._fabric = router.fabric
         self._naming = naming
@@ -61,7 +61,8 @@ class LaunchPlanner:
             if operator and (flops_by_type := operator.compute_work()):
                 if "pe_compute" not in nodes:
                     raise written.error("operator", f"{pe} has no pe_compute node to run it on")
-                unit = self._components[nodes["pe_compute"]]
+                place = nodes["pe_compute"]
+                unit = self._components[place] if self._components else ComputeUnit(self._fabric.nodes[place])
                 assert isinstance(unit, ComputeUnit)
                 share = pe_work.nbytes / total_bytes if total_bytes else 1 / len(work)
                 compute_ns = math.fsum(unit.compute_ns(kind, flops * share) for kind, flops in flops_by_type)

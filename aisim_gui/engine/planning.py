@@ -23,7 +23,8 @@ from aisim_gui.spec.topology import matching
 
 
 class Planner:
-    def __init__(self, router: Router, components: list[Component]) -> None:
+    def __init__(self, router: Router, components: list[Component] | None = None) -> None:
+        """Without `components`, each node does what its figures say."""
         self._router = router
         self._naming = Naming(router.fabric)
         self._launches = LaunchPlanner(router, self._naming, components)

@@ -143,7 +143,7 @@ def _lattice(pieces: Sequence[Piece], neighbours: Neighbours) -> list[Point] | N
 
 def _tier_members(pieces: Sequence[Piece], neighbours: Neighbours) -> list[list[int]]:
     """Senders, then forwarders by their distance from a sender, then memories."""
-    by_role = [[index for index, piece in enumerate(pieces) if piece.role is role] for role in Role]
+    by_role = [[index for index, piece in enumerate(pieces) if piece.role == role] for role in Role]
     tiers, unplaced = [by_role[Role.SENDER]], set(by_role[Role.FORWARDER])
     while unplaced:
         reached = {other for piece in tiers[-1] for other in neighbours[piece]} & unplaced or set(unplaced)

@@ -42,8 +42,9 @@ class Route:
 class Router:
     """Routes on one network of a fabric: the links that name it, and those that name none. None is all the links."""
 
-    def __init__(self, fabric: Fabric, network: str | None = None) -> None:
+    def __init__(self, fabric: Fabric, network: str | None = None, arcs: Arcs | None = None) -> None:
         self.fabric = fabric
+        self._given_arcs = arcs
         self._network = network
         self._on_network: dict[str, Router] = {}
         self._routes: dict[tuple[int, int], Route | None] = {}
@@ -137,7 +138,7 @@ class Router:
 
     @cached_property
     def _arcs(self) -> Arcs:
-        return Arcs(self.fabric, self._network)
+        return self._given_arcs or Arcs(self.fabric, self._network)
 
     @cached_property
     def _picker(self) -> Picker:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from aisim_gui.engine.components import components_of
 from aisim_gui.engine.planning import Planner
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import Router
@@ -116,7 +115,7 @@ def _check_workload(file: _File, found: Found, topology: Topology | None) -> Non
 
 def _check_entries_alone(file: _File, found: Found, router: Router) -> None:
     """A mistake in one entry stops the reading before any meets the topology, so here each meets it alone."""
-    planner = Planner(router, components_of(router.fabric.nodes, {}))
+    planner = Planner(router)
     problems = Problems()
     workload = read_workload(found.document, problems) if found.document else load_workload(found.path, problems)
     for entry in workload.entries:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from aisim_gui.analysis.names import Names
 from aisim_gui.fabric.addresses import AddressMap
+from aisim_gui.fabric.arcs import Arcs
 from aisim_gui.fabric.floorplan import Floorplan
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.formats.traces import has_tiles
@@ -30,7 +31,7 @@ class Chip:
     def prepare(self) -> None:
         """Work out now, in the worker, what the window would otherwise stop for."""
         _ = self.floorplan, self.addresses, self.fabric.nodes_of_kind, self.fabric.nodes_by_id, self.has_tiles
-        _ = self.place_names, self.group_names
+        _ = self.place_names, self.group_names, self.arcs.leaving, self.arcs.entering, self.fabric.packet_overhead_bytes
 
     @property
     def gpus(self) -> int | None:
@@ -55,6 +56,10 @@ class Chip:
         return Fabric(self.topology)
 
     @cached_property
+    def arcs(self) -> Arcs:
+        return Arcs(self.fabric, None)
+
+    @cached_property
     def floorplan(self) -> Floorplan:
         return Floorplan(self.fabric)
 
@@ -73,15 +78,18 @@ class Chip:
     @cached_property
     def planner(self) -> "Planner":
         # The window can start without the engine.
-        from aisim_gui.engine.components import components_of
         from aisim_gui.engine.planning import Planner
         from aisim_gui.fabric.routing import Router
 
-        return Planner(Router(self.fabric), components_of(self.fabric.nodes, {}))
+        return Planner(Router(self.fabric, arcs=self.arcs))
+
+    def subject_of(self, block: int) -> dict[str, Any]:
+        """What to select for a block."""
+        place = int(self.floorplan.place[block])
+        return {"group": self.floorplan.names[block]} if place < 0 else {"place": place}
 
     def stand_in(self, block: int, as_target: bool) -> int:
         """The node that a block means when it is pointed at: a group stands for its DMA engine, or its memory."""
-        places = self.floorplan.places_in(block)
-        kinds = [self.fabric.nodes[place].spec.kind for place in places]
+        kinds = self.floorplan.kinds_in(block)
         preferred = (*sorted(MEMORY_KINDS), *_SENDING_KINDS) if as_target else _SENDING_KINDS
-        return next((places[kinds.index(kind)] for kind in preferred if kind in kinds), places[0])
+        return int(next((kinds[kind] for kind in preferred if kind in kinds), self.floorplan.nodes_in(block))[0])

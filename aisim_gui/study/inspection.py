@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 from aisim_gui.analysis.measured import Comparison, format_error
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
+from aisim_gui.fabric.hierarchy import ROOT
 from aisim_gui.spec.collectives import COLLECTIVE_TYPES
 from aisim_gui.spec.columns import Ints
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
@@ -109,14 +109,14 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
 
 
 def describe_group(chip: Chip, result: Result | None, block: int) -> Description:
-    places = chip.floorplan.places_in(block)
-    sections = {"Holds": _census(chip, places)}
+    places = chip.floorplan.nodes_in(block)
+    sections = {"Holds": _census(chip, block)}
     if result:
         sections = {
-            "In this run": _activity(result, chip.fabric.with_links(np.array(places), np.logical_and)),
+            "In this run": _activity(result, chip.fabric.with_links(places, np.logical_and)),
             **sections,
         }
-    return Description(chip.floorplan.blocks[block].name, f"group of {counted(len(places), 'node')}", sections)
+    return Description(chip.floorplan.names[block], f"group of {counted(len(places), 'node')}", sections)
 
 
 def origin_of(written: Record, key: str) -> str:
@@ -135,9 +135,9 @@ def _figures(spec: Spec, written: Record, table: _Figures) -> Iterator[Fact]:
             yield Fact(label, absent, "default")
 
 
-def _census(chip: Chip, places: list[int]) -> list[Fact]:
-    kinds = Counter(chip.fabric.nodes[place].spec.kind for place in places)
-    return [Fact(kind, f"{count:,}") for kind, count in kinds.most_common()]
+def _census(chip: Chip, block: int) -> list[Fact]:
+    kinds = sorted(chip.floorplan.kinds_in(block).items(), key=lambda item: (-len(item[1]), item[1][0]))
+    return [Fact(kind, f"{len(nodes):,}") for kind, nodes in kinds]
 
 
 def _activity(result: Result, places: Ints) -> list[Fact]:
@@ -205,6 +205,9 @@ def _transaction(result: Result, row: int) -> Description:
     if rest := waits[_LISTED:]:
         waited.append(Fact(counted(len(rest), "other place"), format_time(sum(wait_ns for _, wait_ns in rest))))
     route = result.trace.routes[table.route[row]][::2].tolist()
+    stops = [Fact(fabric.names[node], "", place=node) for node in route]
+    if len(stops) > 4 * _LISTED:
+        stops[2 * _LISTED : -_LISTED] = [Fact(counted(len(stops) - 3 * _LISTED, "more node"), "")]
     sections = {
         "": times,
         **_measured(result, row),
@@ -214,7 +217,7 @@ def _transaction(result: Result, row: int) -> Description:
             for phase in Phase
             if by_phase_ns[phase]
         ],
-        "Route": [Fact(fabric.names[node], "", place=node) for node in route],
+        "Route": stops,
     }
     return Description(table.id[row], f"{table.type[row]} of {format_bytes(int(table.nbytes[row]))}", sections)
 
@@ -240,7 +243,7 @@ def _chip(chip: Chip, result: Result | None) -> Description:
         }
         others = chip.system.holding(item for item in chip.system.items() if item[0] not in ("gpu", "node", "misc"))
         sections["System"] = list(_system_facts(others))
-    sections["Holds"] = [*_census(chip, list(range(len(topology.nodes)))), Fact("links", f"{len(topology.links):,}")]
+    sections["Holds"] = [*_census(chip, ROOT), Fact("links", f"{len(topology.links):,}")]
     caveat = "Its figures are illustrative." if topology.illustrative else ""
     return Description(
         topology.name,

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.summary import headline
-from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.workload import Workload
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.serving import advance, begin
@@ -22,11 +21,11 @@ class Finished:
 
 
 @lru_cache(maxsize=1)
-def router_of(fabric: Fabric) -> "Router":
+def router_of(chip: Chip) -> "Router":
     """Routes are kept from one job to the next, which is what makes an injection quick."""
     from aisim_gui.fabric.routing import Router  # the window starts without it, and without the engine
 
-    return Router(fabric)
+    return Router(chip.fabric, arcs=chip.arcs)
 
 
 def run_workload(chip: Chip, workload: Workload) -> Finished:
@@ -42,6 +41,6 @@ def run_workload(chip: Chip, workload: Workload) -> Finished:
         advance(fraction)
 
     begin("Planning the transactions and their routes")
-    result = Result(fabric, simulate(router_of(fabric), workload, report))
+    result = Result(fabric, simulate(router_of(chip), workload, report))
     begin("Analysing the run")
     return Finished(result.prepare(), headline(fabric, result.trace))

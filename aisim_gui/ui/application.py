@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.study.session import Session
-from aisim_gui.ui.plots.lane_picture import LanePicture
 from aisim_gui.ui.theme import DARK, THEMES
+from aisim_gui.ui.widgets import is_sharpening
 from aisim_gui.ui.window import MainWindow
 
 _LARGEST_FIRST_SIZE = QSize(1680, 1000)
@@ -66,7 +66,7 @@ def render(session: Session, theme_name: str, panel: str, size: tuple[int, int] 
     subject.show()
     for _ in range(3):  # each pass lets a layout, and what it resized, settle
         application.processEvents()
-    while not all(picture.is_sharp for picture in subject.findChildren(LanePicture)):
+    while is_sharpening(subject):
         application.processEvents()
     saved = subject.grab().save(str(path))
     subject.hide()

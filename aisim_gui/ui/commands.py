@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
-from aisim_gui.fabric.floorplan import ROOT
+from aisim_gui.fabric.hierarchy import ROOT
 
 if TYPE_CHECKING:
     from aisim_gui.ui.window import MainWindow
@@ -74,8 +74,8 @@ def commands_of(window: "MainWindow") -> list[Command]:
             "&Edit",
             "Remove selected",
             "Del",
-            remove(window.table.chosen_rows),
-            window.table.chosen_rows,
+            remove(window.table.chosen_entries),
+            window.table.view.selectionModel().hasSelection,
             True,
         ),
         Command("clear", "&Edit", "Remove all", "", remove(every_row), has_entries),

@@ -23,6 +23,7 @@ from aisim_gui.study.session import Session
 from aisim_gui.ui.widgets import text_label, tooltip
 
 _WIDE_FIELDS = ("src", "dst", "pe", "operator", "hot", "ranks", "root")
+_MOST_OFFERED = 200
 _TAGS = {"dma_read": ("reader", "from"), "memory_write": ("to", "to"), "memory_read": ("from", "from")}
 
 
@@ -47,8 +48,9 @@ class InjectForm(QWidget):
             edit.setAccessibleName(FIELDS[name].label)
             edit.textEdited.connect(self._show_preview)
             if name in ("src", "dst", "hot", "root"):
+                edit.textEdited.connect(self._offer_names)
                 completer = QCompleter(self._node_names, edit)
-                completer.setFilterMode(Qt.MatchFlag.MatchContains)
+                completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
                 completer.activated.connect(self._show_preview, Qt.ConnectionType.QueuedConnection)
                 edit.setCompleter(completer)
         self.type.currentIndexChanged.connect(self._show_variants)
@@ -134,8 +136,12 @@ class InjectForm(QWidget):
         self._follow_selection()
         self._show_preview()
 
+    def _offer_names(self, text: str) -> None:
+        chip, words = self._session.chip, text.lower().split()
+        names = chip.place_names.holding(words, _MOST_OFFERED) if chip and words else []
+        self._node_names.setStringList([name for name in names if "->" not in name])
+
     def _follow_chip(self) -> None:
-        self._node_names.setStringList(list(self._session.chip.topology.nodes) if self._session.chip else [])
         for name in ("src", "dst", "pe", "hot", "ranks", "root"):
             self.fields[name].clear()
         self._show_preview()

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QTextBrowser
 from aisim_gui.study.inspection import Description, Fact, describe
 from aisim_gui.study.session import Session
 from aisim_gui.ui.theme import Theme
+from aisim_gui.ui.widgets import once_settled
 
 _LONG_VALUE = 16
 
@@ -27,8 +28,9 @@ class Inspector(QTextBrowser):
         # A run and its selection arrive together, and one page does for both.
         self._refresh_soon = QTimer(self, singleShot=True, interval=0)
         self._refresh_soon.timeout.connect(self._refresh)
-        for event in (session.selection.changed, session.result_changed, session.selection.window_changed):
+        for event in (session.selection.changed, session.result_changed):
             event.connect(self._refresh_soon.start)
+        session.selection.window_changed.connect(once_settled(self, self._refresh))
 
     def set_theme(self, theme: Theme) -> None:
         self._theme = theme

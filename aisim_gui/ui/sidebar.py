@@ -7,7 +7,8 @@ from PySide6.QtCore import QAbstractItemModel, QModelIndex, QPersistentModelInde
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTreeView, QTreeWidget, QTreeWidgetItem
 
-from aisim_gui.fabric.floorplan import ROOT
+from aisim_gui.fabric.hierarchy import ROOT
+from aisim_gui.spec.columns import Ints
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.library import library
 from aisim_gui.study.session import Session
@@ -18,46 +19,71 @@ Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 
 _NO_PARENT = QModelIndex()
+_MOST_ROWS = 400
 _SHELF_TITLES = {"topology": "Topologies", "system": "Systems", "workload": "Workloads", "model": "Models"}
 
 
 class _Blocks(QAbstractItemModel):
-    """Reads the floorplan's blocks where they are, so a large chip costs nothing until it is unfolded."""
+    """Reads the floorplan's blocks where they are, so a large chip costs nothing until it is unfolded.
+
+    Qt visits every row of what is unfolded, so very many children come in bundles. A bundle's id is that of its first
+    block, plus the number of blocks.
+    """
 
     def __init__(self, chip: Chip, view: QTreeView) -> None:
         super().__init__(view)
-        self._chip, self._blocks, self._view = chip, chip.floorplan.blocks, view
-        self._row_of = {child: row for block in self._blocks for row, child in enumerate(block.children)}
+        self._chip, self._plan, self._view = chip, chip.floorplan, view
+        self._count = len(self._plan.parent)
+
+    def block_at(self, index: Index) -> int | None:
+        return index.internalId() if index.internalId() < self._count else None
 
     def index_of(self, block: int) -> QModelIndex:
-        return QModelIndex() if block == ROOT else self.createIndex(self._row_of[block], 0, block)
+        if block == ROOT:
+            return QModelIndex()
+        row, size = int(self._plan.row[block]), self._bundle_size(self._plan.parent[block])
+        return self.createIndex(row % size if size else row, 0, int(block))
 
     def index(self, row: int, column: int, parent: Index = _NO_PARENT) -> QModelIndex:
-        children = self._blocks[parent.internalId()].children
-        return self.createIndex(row, column, children[row]) if 0 <= row < len(children) else QModelIndex()
+        ids, shift = self._children(parent.internalId())
+        return self.createIndex(row, column, int(ids[row]) + shift) if 0 <= row < len(ids) else QModelIndex()
 
     def parent(self, child: Index = _NO_PARENT) -> QModelIndex:  # type: ignore[override]  # Qt overloads the name
-        return self.index_of(self._blocks[child.internalId()].parent)
+        is_bundle, block = divmod(child.internalId(), self._count)
+        group = self._plan.parent[block]
+        if is_bundle or not (size := self._bundle_size(group)):
+            return self.index_of(group)
+        row = int(self._plan.row[block]) // size
+        return self.createIndex(row, 0, int(self._plan.children(group)[row * size]) + self._count)
 
     def rowCount(self, parent: Index = _NO_PARENT) -> int:
-        return 0 if parent.column() > 0 else len(self._blocks[parent.internalId()].children)
+        return 0 if parent.column() > 0 else len(self._children(parent.internalId())[0])
 
     def columnCount(self, parent: Index = _NO_PARENT) -> int:
         return 2
 
+    def _bundle_size(self, group: int) -> int:
+        count = self._plan.child_count[group]
+        return 0 if count <= _MOST_ROWS else 100 if count <= 100 * _MOST_ROWS else 1000
+
+    def _children(self, number: int) -> tuple[Ints, int]:
+        """Blocks, and what to add to make ids of them."""
+        if number >= self._count:
+            group, row = self._plan.parent[number - self._count], self._plan.row[number - self._count]
+            return self._plan.children(group)[row : row + self._bundle_size(group)], 0
+        size = self._bundle_size(number)
+        return self._plan.children(number)[:: size or 1], self._count if size else 0
+
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        block = self._blocks[index.internalId()]
+        plan, block = self._plan, self.block_at(index)
         if index.column() == 0:
-            return (
-                block.short_name
-                if role == Role.DisplayRole
-                else tooltip(block.name)
-                if role == Role.ToolTipRole
-                else None
-            )
-        if role == Role.DisplayRole and block.place is not None:
-            kind = self._chip.fabric.nodes[block.place].spec.kind
-            return "" if block.short_name.startswith(kind) else kind
+            if role == Role.DisplayRole:
+                ends = self._children(index.internalId())[0][[0, -1]] if block is None else [block]
+                return " … ".join(map(plan.short_name, ends))
+            return tooltip(plan.names[block]) if role == Role.ToolTipRole and block is not None else None
+        if role == Role.DisplayRole and block is not None and plan.place[block] >= 0:
+            kind = self._chip.fabric.nodes[plan.place[block]].spec.kind
+            return "" if plan.short_name(block).startswith(kind) else kind
         if role == Role.ForegroundRole:
             return self._view.palette().placeholderText()
         return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter if role == Role.TextAlignmentRole else None
@@ -89,10 +115,9 @@ class HierarchyTree(QTreeView):
             self._choose(current)
 
     def _choose(self, index: Index) -> None:
-        assert self._session.chip is not None
-        block = self._session.chip.floorplan.blocks[index.internalId()]
-        self._session.selection.select(place=block.place, group=block.name if block.place is None else None)
-        self.chosen.emit()
+        if self._session.chip and self._blocks and (block := self._blocks.block_at(index)) is not None:
+            self._session.selection.select(**self._session.chip.subject_of(block))
+            self.chosen.emit()
 
     def _show_chip(self) -> None:
         if (chip := self._session.chip) is None:
@@ -106,7 +131,7 @@ class HierarchyTree(QTreeView):
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.header().resizeSection(1, 58)
-        if len(top := chip.floorplan.blocks[ROOT].children) <= 2:
+        if len(top := chip.floorplan.children(ROOT)) <= 2:
             self.expand(self._blocks.index_of(top[0]))
 
     def _follow_selection(self) -> None:

@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from aisim_gui.fabric.floorplan import ROOT
+from aisim_gui.fabric.hierarchy import ROOT
 from aisim_gui.fabric.system_topology import MAX_GPUS
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.study.library import workloads_for
@@ -54,7 +54,7 @@ class Breadcrumb(QWidget):
         for block in plan.chip.floorplan.ancestry(self._canvas.focus):
             if block != ROOT:
                 self._row.addWidget(text_label("›", "muted"))
-            name = plan.blocks[block].short_name or plan.chip.topology.name
+            name = plan.floorplan.short_name(block) or plan.chip.topology.name
             shown = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 140)
             crumb = text_button(shown, partial(self._canvas.drill_to, block))
             crumb.setFont(ui_font(bold=block == self._canvas.focus))

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QObject, QSize, Qt, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QToolButton
 
 from aisim_gui.spec.errors import Problem
+
+_SHARPENING = "sharpening"
 
 
 def text_label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
@@ -57,3 +59,22 @@ class ElidedLabel(QLabel):
         with QPainter(self) as painter:
             painter.setPen(self.palette().color(self.foregroundRole()))
             painter.drawText(area, self.alignment(), text)
+
+
+def once_settled(owner: QObject, action: Callable[[], object]) -> Callable[[], None]:
+    """A call that carries out the action when a gesture pauses, and not at each of its steps."""
+    timer = QTimer(owner, singleShot=True, interval=60)
+    timer.timeout.connect(action)
+    return timer.start
+
+
+def sharpening_timer(owner: QObject, work: Callable[[], None]) -> QTimer:
+    """Runs between frames, while a picture is unfinished."""
+    timer = QTimer(owner)
+    timer.setObjectName(_SHARPENING)
+    timer.timeout.connect(work)
+    return timer
+
+
+def is_sharpening(owner: QObject) -> bool:
+    return any(timer.isActive() for timer in owner.findChildren(QTimer, _SHARPENING))

@@ -17,16 +17,17 @@ def plan_of(text):
 
 
 def centres(plan):
-    return {block.name: tuple(round(value, 6) for value in block.centre) for block in plan.blocks}
+    middles = ((plan.boxes[:, :2] + plan.boxes[:, 2:]) / 2).round(6).tolist()
+    return dict(zip(plan.names, map(tuple, middles), strict=True))
 
 
 def assert_tidy(plan):
-    for group in plan.blocks:
-        left, top, width, height = group.rect
-        boxes = [plan.blocks[child].rect for child in group.children]
+    for group in plan.group_named.values():
+        left, top, width, height = plan.rect(group)
+        boxes = [plan.rect(child) for child in plan.children(group)]
         for x, y, w, h in boxes:
             assert left - 1e-6 <= x and x + w <= left + width + 1e-6
-            assert top + group.title_height - 1e-6 <= y and y + h <= top + height + 1e-6
+            assert top + plan.title_height[group] - 1e-6 <= y and y + h <= top + height + 1e-6
         for (x, y, w, h), (x2, y2, w2, h2) in itertools.combinations(boxes, 2):
             assert min(x + w, x2 + w2) - max(x, x2) < 1e-6 or min(y + h, y2 + h2) - max(y, y2) < 1e-6
 

@@ -228,8 +228,9 @@ def test_clicks_fill_in_the_ranks_and_the_timeline_unfolds_them(open_window, chi
     pick(user, form.type, "All-reduce")
     pick(user, form.pattern, "Ring")
     user.fill(nbytes="600 kB")
-    group = canvas.plan.blocks[user.session.chip.floorplan.group_named["box1"]]
-    title = QPoint(0, round((group.title_height - group.size[1]) / 2 * canvas.item.sight().camera.scale))
+    plan = user.session.chip.floorplan
+    group = plan.group_named["box1"]
+    title = QPoint(0, round((plan.title_height[group] - plan.rect(group)[3]) / 2 * canvas.item.sight().camera.scale))
     user.qtbot.mouseClick(user.chip, LEFT_BUTTON, pos=canvas.position_of("box1") + title)
     assert form.fields["ranks"].text() == "box1.*"
     for name in ("box0.gpu0", "box1.gpu0", "box1.gpu1"):

@@ -203,7 +203,7 @@ def test_zooming_out_never_loses_the_chip(open_window):
     user = open_window()
     canvas = user.window.canvas
     for _ in range(30):
-        canvas.zoom(0.7, QPointF(*user.session.chip.floorplan.blocks[1].rect[:2]))
+        canvas.zoom(0.7, QPointF(*user.session.chip.floorplan.rect(1)[:2]))
     assert all(user.chip.rect().contains(canvas.position_of(package)) for package in ("sip0", "sip1"))
 
 

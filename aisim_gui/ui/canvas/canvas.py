@@ -7,18 +7,20 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QApplication, QToolTip
 
-from aisim_gui.fabric.floorplan import ROOT
+from aisim_gui.fabric.hierarchy import ROOT
+from aisim_gui.spec.columns import Ints
 from aisim_gui.spec.units import format_time
 from aisim_gui.study.aim import Aim
 from aisim_gui.study.inspection import describe_group, describe_place
 from aisim_gui.study.session import Session
 from aisim_gui.ui.canvas import overlays
 from aisim_gui.ui.canvas.item import FloorplanItem
+from aisim_gui.ui.canvas.lighting import Lit
 from aisim_gui.ui.canvas.minimap import Minimap
 from aisim_gui.ui.canvas.scene import Scene, Sight
 from aisim_gui.ui.canvas.viewport import Viewport
 from aisim_gui.ui.theme import FAMILY_OF_KIND, Theme
-from aisim_gui.ui.widgets import tooltip
+from aisim_gui.ui.widgets import once_settled, tooltip
 
 
 @dataclass(frozen=True)
@@ -38,15 +40,16 @@ class Canvas(Viewport):
         self._session, self._aim, self._theme = session, aim, theme
         self._hovered = Hit()
         self._pressed_at: QPointF | None = None
-        self._lit: list[int] = []
+        self._passed: Ints = np.zeros(0, dtype=np.int64)  # by the selected transaction
         self._families: list[str] = []
-        self.item = FloorplanItem(self.camera, self._paint_overlays)
+        self.item = FloorplanItem(self, self.camera, self._paint_overlays)
         self.box.addItem(self.item, ignoreBounds=True)
         self.minimap = Minimap(self, self.item, theme)
         self.minimap.hide()
         self.minimap.pointed_at.connect(self.centre_on)
         self.box.sigRangeChanged.connect(self._place_minimap)
-        self.focus_changed.connect(self._stop_hovering)
+        self.box.sigRangeChanged.connect(self._stop_hovering)
+        self.item.picture_changed.connect(lambda: self.minimap.refresh(self._theme))
         self.setMinimumSize(240, 160)
         self.setAccessibleName("Chip")
         self.setAcceptDrops(False)  # the window takes them
@@ -54,10 +57,10 @@ class Canvas(Viewport):
         session.chip_changed.connect(self._show_chip)
         session.result_changed.connect(self._show_loads)
         session.result_changed.connect(self._show_selection)
-        session.selection.window_changed.connect(self._show_loads)
+        session.selection.window_changed.connect(once_settled(self, self._show_loads))
         session.selection.changed.connect(self._show_selection)
         aim.ends_changed.connect(self.item.update)
-        aim.preview_changed.connect(self.item.update)
+        aim.preview_changed.connect(self._light)
         self._show_chip()
         self._show_selection()
 
@@ -76,11 +79,10 @@ class Canvas(Viewport):
         if selection.group is not None:
             self.drill_to(chip.floorplan.group_named[selection.group])
             return
-        places = self._lit if selection.place is None else [selection.place]
-        ends = [(hop.start, hop.end) if (hop := chip.fabric.hops.get(place)) else (place,) for place in places]
-        chains = [chip.floorplan.ancestry(chip.floorplan.block_of_node[node])[:-1] for pair in ends for node in pair]
-        shared = [level[0] for level in zip(*chains, strict=False) if len(set(level)) == 1]
-        self.drill_to(shared[-1] if shared else ROOT)
+        places, hops = self._passed if selection.place is None else np.array([selection.place]), chip.fabric.hops
+        rows = places[places >= hops.first] - hops.first
+        nodes = np.concatenate([places[places < hops.first], hops.start[rows], hops.end[rows]])
+        self.drill_to(chip.floorplan.group_around(chip.floorplan.block_of_node[nodes]))
 
     def position_of(self, name: str) -> QPoint:
         """Where a node or group is in the view, in pixels."""
@@ -89,20 +91,20 @@ class Canvas(Viewport):
         block = (
             plan.group_named[name]
             if name in plan.group_named
-            else plan.block_of_node[self.plan.chip.fabric.place_of[name]]
+            else plan.block_of_node[self.plan.chip.fabric.place_of_node[name]]
         )
         return overlays.block_box(self.plan, self.item.sight(), block).center().toPoint()
 
     def hit_at(self, point: QPointF) -> Hit:
         if self.plan is None:
             return Hit()
-        sight = self.item.sight()
-        block = self.plan.block_at(sight, point.x(), point.y())
-        if block is not None and not sight.is_open[block]:
+        camera, painter = self.camera(), self.item.painter
+        block = self.plan.block_at(camera, point.x(), point.y())
+        if block is not None and not self.plan.is_open(camera, block):
             return Hit(block, solid=True)
-        if (link := self.plan.link_at(sight, point.x(), point.y(), self.item.link_loads)) is not None:
-            hops = np.flatnonzero(self.plan.link_of_hop == link) + len(self.plan.block_of_node)
-            return Hit(hop=int(hops[self.item.place_loads[hops].argmax()]))
+        if (stroke := self.plan.stroke_at(camera, point.x(), point.y(), painter.stroke_loads)) is not None:
+            hops = self.plan.hops_along(stroke)
+            return Hit(hop=int(hops[painter.place_loads[hops].argmax()]))
         return Hit(block)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -122,13 +124,13 @@ class Canvas(Viewport):
         if self.plan is None or event.button() != Qt.MouseButton.LeftButton:
             return
         self._aim.set_ends()
-        block = self.plan.block_at(self.item.sight(), event.position().x(), event.position().y())
+        block = self.plan.block_at(self.camera(), event.position().x(), event.position().y())
         plan = self.plan.chip.floorplan
         here = plan.ancestry(self.focus)
-        deeper = [inner for inner in plan.ancestry(block or ROOT) if inner not in here and plan.blocks[inner].children]
+        deeper = [inner for inner in plan.ancestry(block or ROOT) if inner not in here and plan.child_count[inner]]
         if deeper:
             self.drill_to(deeper[0])
-            self._session.selection.select(group=plan.blocks[deeper[0]].name)
+            self._session.selection.select(group=plan.names[deeper[0]])
         elif block is None or (block in here and block != self.focus):
             self.drill_out()
 
@@ -168,8 +170,8 @@ class Canvas(Viewport):
         hit, session = self.hit_at(point), self._session
         if self.plan is None or hit == Hit() or self._aim.seeking:
             return ""
-        place = hit.hop if hit.block is None else self.plan.blocks[hit.block].place
-        if place is None:
+        place = hit.hop if hit.block is None else int(self.plan.floorplan.place[hit.block])
+        if place is None or place < 0:
             about = describe_group(self.plan.chip, session.result, hit.block or ROOT)
             facts, hint = about.sections.get("In this run", []), "Double-click to drill in"
         else:
@@ -184,23 +186,23 @@ class Canvas(Viewport):
     def _click(self, hit: Hit) -> None:
         if self.plan is None:
             return
-        selection, block = self._session.selection, self.plan.blocks[hit.block or ROOT]
+        selection = self._session.selection
         if hit.solid and hit.block:
             self._aim.pick(self.plan.chip.stand_in(hit.block, as_target=self._aim.seeking))
         else:
             self._aim.set_ends()
         if hit.block is None:
             selection.select(place=hit.hop)
-        elif block.place is None:
-            selection.select(group=block.name)
         else:
-            selection.select(place=block.place)
+            selection.select(**self.plan.chip.subject_of(hit.block))
 
     def _show_chip(self) -> None:
         if (chip := self._session.chip) is None:
             return
         same_file = self.plan is not None and self.plan.chip.path == chip.path and self.plan.chip.gpus == chip.gpus
-        plan, self._hovered, self._lit = Scene(chip), Hit(), []
+        plan, self._hovered, self._passed = Scene(chip), Hit(), self._passed[:0]
+        self._aim.show(None)
+        self.item.light(None)
         self._aim.set_ends()
         present = {FAMILY_OF_KIND[kind] for kind in chip.fabric.nodes_of_kind}
         self._families = [family for family in self._theme.families if family in present]
@@ -213,22 +215,26 @@ class Canvas(Viewport):
             fabric, result = self.plan.chip.fabric, self._session.result
             window_ns = self._session.selection.window_ns
             self.item.set_loads(result.utilisation(window_ns) if result else np.zeros(len(fabric.names)))
-            self.minimap.refresh(self._theme)
             self._place_minimap()
 
     def _show_selection(self) -> None:
         result, selection = self._session.result, self._session.selection
-        self._lit = []
+        self._passed = self._passed[:0]
         if result and selection.transaction in result.position_of:
-            self._lit = result.places_of(result.position_of[selection.transaction]).tolist()
+            self._passed = result.places_of(result.position_of[selection.transaction])
             self._aim.set_ends()
-        self.item.update()
+        self._light()
+
+    def _light(self) -> None:
+        places = self._aim.preview.places if self._aim.preview else self._passed
+        is_current = self.plan is not None and self.plan.chip is self._session.chip
+        self.item.light(Lit(self.plan, places) if self.plan and is_current and len(places) else None)
 
     def _place_minimap(self) -> None:
         if self.plan is not None:
             seen = self.box.viewRect()
             self.minimap.frame(seen)
-            self.minimap.setVisible(not seen.contains(QRectF(*self.plan.blocks[ROOT].rect)))
+            self.minimap.setVisible(not seen.contains(QRectF(*self.plan.floorplan.rect(ROOT))))
             corner = QPoint(self.width() - 10, self.height() - overlays.LEGEND_HEIGHT_PX - 6)
             self.minimap.move(corner - self.minimap.rect().bottomRight())
 
@@ -236,23 +242,23 @@ class Canvas(Viewport):
         assert self.plan is not None
         plan, theme, aim, selection = self.plan, self._theme, self._aim, self._session.selection
         view = QRectF(0, 0, sight.camera.width_px, sight.camera.height_px)
-        if lit := (aim.preview.places if aim.preview else self._lit):
-            painter.fillRect(view, overlays.faded(theme.canvas, 0.3))
-            overlays.paint_lit(painter, plan, sight, theme, lit)
         for hop in (self._hovered.hop, selection.place):
             if hop is not None and not plan.chip.fabric.is_node(hop):
-                overlays.paint_lit(painter, plan, sight, theme, [hop])
+                Lit(plan, [hop]).paint(painter, sight, theme)
         if self._hovered.block:
             box = overlays.block_box(plan, sight, self._hovered.block)
             overlays.paint_outline(painter, box, overlays.faded(theme.text, 0.8 if self._hovered.solid else 0.25), 1.2)
         selected = plan.chip.floorplan.group_named.get(selection.group or "")
         if selection.place is not None and plan.chip.fabric.is_node(selection.place):
-            selected = int(plan.block_of_node[selection.place])
+            selected = int(plan.floorplan.block_of_node[selection.place])
         if selected:
             overlays.paint_outline(painter, overlays.block_box(plan, sight, selected), theme.accent, 2.2)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for tag, node in zip(aim.tags, (aim.source, aim.target), strict=True):
             if node is not None:
-                overlays.paint_tag(painter, overlays.block_box(plan, sight, int(plan.block_of_node[node])), tag, theme)
+                overlays.paint_tag(
+                    painter, overlays.block_box(plan, sight, int(plan.floorplan.block_of_node[node])), tag, theme
+                )
         if aim.preview:
             overlays.paint_prompt(painter, view, theme, aim.preview.headline, aim.preview.parts, "Enter injects")
         elif aim.seeking:

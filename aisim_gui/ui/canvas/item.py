@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QColor, QPainter, QPixmap
+from PySide6.QtCore import QObject, QRectF, Signal
+from PySide6.QtGui import QImage, QPainter
 
 from aisim_gui.spec.columns import Floats
+from aisim_gui.ui.canvas.lighting import Lit
+from aisim_gui.ui.canvas.overlays import faded
+from aisim_gui.ui.canvas.overview import Overview
 from aisim_gui.ui.canvas.painting import FloorplanPainter
 from aisim_gui.ui.canvas.scene import Camera, Scene, Sight
 from aisim_gui.ui.theme import Theme
@@ -16,41 +18,45 @@ from aisim_gui.ui.theme import Theme
 class FloorplanItem(pg.GraphicsObject):
     """Keeps the floorplan as a picture while the view stands still, so that hovering repaints only the overlays."""
 
-    def __init__(self, camera: Callable[[], Camera], paint_overlays: Callable[[QPainter, Sight], None]) -> None:
+    picture_changed = Signal()
+    painter: FloorplanPainter
+
+    def __init__(
+        self, owner: QObject, camera: Callable[[], Camera], paint_overlays: Callable[[QPainter, Sight], None]
+    ) -> None:
         super().__init__()
         self.plan: Scene | None = None
-        self.place_loads: Floats = np.zeros(0)
-        self.link_loads: Floats = np.zeros(0)
         self._camera = camera
         self._paint_overlays = paint_overlays
+        self._overview = Overview(owner, self._repaint)
         self._sight: Sight | None = None
-        self._picture: QPixmap | None = None
+        self._lit: Lit | None = None
+        self._pictures: list[QImage] = []  # the floorplan, and then that with what is lit
 
     def set_plan(self, plan: Scene, theme: Theme) -> None:
-        self.plan, self._theme, self._painter, self._sight = plan, theme, FloorplanPainter(plan, theme), None
+        self.plan, self.painter, self._sight = plan, FloorplanPainter(plan, theme), None
+        self._overview.set_painter(self.painter)
 
     def set_loads(self, place_loads: Floats) -> None:
-        """A link is drawn once, at the load of its busier direction."""
-        assert self.plan is not None
-        self.place_loads, self.link_loads = place_loads, np.zeros(len(self.plan.chip.topology.links))
-        np.maximum.at(self.link_loads, self.plan.link_of_hop, place_loads[len(self.plan.block_of_node) :])
-        self._picture = None
+        self.painter.set_loads(place_loads)
+        self._overview.outdate()
+        self._repaint()
+
+    def light(self, lit: Lit | None) -> None:
+        self._lit = lit
+        del self._pictures[1:]
         self.update()
 
     def sight(self) -> Sight:
         assert self.plan is not None
         if self._sight is None or self._sight.camera != self._camera():
-            self._sight, self._picture = self.plan.sight(self._camera()), None
+            self._sight, self._pictures = self.plan.sight(self._camera()), []
         return self._sight
 
-    def picture(self, sight: Sight, pixel_ratio: float) -> QPixmap:
-        assert self.plan is not None
-        picture = QPixmap(round(sight.camera.width_px * pixel_ratio), round(sight.camera.height_px * pixel_ratio))
-        picture.setDevicePixelRatio(pixel_ratio)
-        picture.fill(QColor(self._theme.canvas))
-        with QPainter(picture) as painter:
-            self._painter.paint(painter, sight, self.place_loads[: len(self.plan.block_of_node)], self.link_loads)
-        return picture
+    def picture(self, sight: Sight, pixel_ratio: float) -> QImage:
+        if self._overview.serves(sight):
+            return self._overview.picture(sight.camera, pixel_ratio)
+        return self.painter.picture(sight, pixel_ratio)
 
     def boundingRect(self) -> QRectF:
         return QRectF(self.viewRect() or QRectF())
@@ -62,10 +68,19 @@ class FloorplanItem(pg.GraphicsObject):
     def paint(self, painter: QPainter, *_: object) -> None:
         if self.plan is None:
             return
-        sight, pixel_ratio = self.sight(), painter.device().devicePixelRatioF()
-        if self._picture is None or self._picture.devicePixelRatio() != pixel_ratio:
-            self._picture = self.picture(sight, pixel_ratio)
+        sight, pixel_ratio, theme = self.sight(), painter.device().devicePixelRatioF(), self.painter.theme
+        if not self._pictures or self._pictures[0].devicePixelRatio() != pixel_ratio:
+            self._pictures = [self.picture(sight, pixel_ratio)]
+        if self._lit and len(self._pictures) == 1:
+            self._pictures.append(self._pictures[0].copy())
+            with QPainter(self._pictures[1]) as inner:
+                inner.fillRect(self._pictures[1].rect(), faded(theme.canvas, 0.3))
+                self._lit.paint(inner, sight, theme)
         painter.resetTransform()
-        painter.drawPixmap(0, 0, self._picture)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.drawImage(0, 0, self._pictures[-1])
         self._paint_overlays(painter, sight)
+
+    def _repaint(self) -> None:
+        self._pictures = []
+        self.update()
+        self.picture_changed.emit()

@@ -1,14 +1,14 @@
 """The whole chip in a corner, with the part in view framed."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPixmap
+from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from aisim_gui.fabric.floorplan import ROOT
+from aisim_gui.fabric.hierarchy import ROOT
 from aisim_gui.ui.canvas.item import FloorplanItem
 from aisim_gui.ui.canvas.overlays import faded
-from aisim_gui.ui.canvas.painting import pen
 from aisim_gui.ui.canvas.scene import Camera
+from aisim_gui.ui.canvas.shapes import pen
 from aisim_gui.ui.theme import Theme
 
 _LARGEST_PX = (170, 110)
@@ -21,14 +21,14 @@ class Minimap(QWidget):
         super().__init__(parent)
         self._item, self._theme = item, theme
         self._camera = Camera(1, 0, 0, 1, 1)
-        self._picture: QPixmap | None = None
+        self._picture: QImage | None = None
         self._in_view = QRectF()
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAccessibleName("Minimap")
 
     def refresh(self, theme: Theme) -> None:
         assert self._item.plan is not None
-        left, top, width, height = self._item.plan.blocks[ROOT].rect
+        left, top, width, height = self._item.plan.floorplan.rect(ROOT)
         scale = min(_LARGEST_PX[0] / width, _LARGEST_PX[1] / height)
         self.setFixedSize(max(round(width * scale), 30), max(round(height * scale), 30))
         shift_x, shift_y = self.width() / 2 - (left + width / 2) * scale, self.height() / 2 - (top + height / 2) * scale
@@ -52,7 +52,7 @@ class Minimap(QWidget):
         whole = QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
         corner = view.topLeft() * camera.scale + QPointF(camera.shift_x, camera.shift_y)
         with QPainter(self) as painter:
-            painter.drawPixmap(0, 0, self._picture)
+            painter.drawImage(0, 0, self._picture)
             painter.setPen(pen(self._theme.ghost))
             painter.drawRect(whole)
             painter.setPen(pen(self._theme.accent, 1.5))

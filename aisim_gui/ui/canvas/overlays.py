@@ -1,21 +1,18 @@
-"""What is painted over the floorplan: lit routes, outlines, the formula's prompt and the legend."""
+"""What is painted over the floorplan: outlines, the formula's prompt and the legend."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QLinearGradient, QPainter, QPainterPath
+from PySide6.QtGui import QColor, QFontMetricsF, QLinearGradient, QPainter
 
-from aisim_gui.ui.canvas.painting import draw_boxes, lines, pen, rects
 from aisim_gui.ui.canvas.scene import Scene, Sight
+from aisim_gui.ui.canvas.shapes import BoxStyle, pen, rects
 from aisim_gui.ui.styling import ui_font
 from aisim_gui.ui.theme import Theme, blended
 
 LEGEND_HEIGHT_PX = 26
 _PROMPT_HEIGHT_PX = 34
-_MOST_CUT_OUTS = 200
-_MOST_BOLD_BRANCHES = 4
 
 
 def faded(colour: str, opacity: float) -> QColor:
@@ -24,42 +21,12 @@ def faded(colour: str, opacity: float) -> QColor:
     return result
 
 
-def paint_lit(painter: QPainter, scene: Scene, sight: Sight, theme: Theme, places: Sequence[int]) -> None:
-    """Light up nodes and links. The lines stop at the blocks, so that their names stay readable."""
-    lit = np.array(places, dtype=np.int64)
-    is_node = lit < len(scene.block_of_node)
-    blocks = sorted({scene.shown_block(sight, int(block)) for block in scene.block_of_node[lit[is_node]]})
-    boxes = rects(sight.camera.to_pixels(scene.boxes[blocks]))
-    strokes = lines(sight.camera.to_pixels(scene.strokes_of(lit[~is_node])))
-    hops = scene.chip.fabric.hops
-    # A launch lights a whole fan of links, which bold lines would turn into a blot.
-    leaving = Counter(hops[place].start for place in places if place in hops)
-    is_one_route = max(leaving.values(), default=0) <= _MOST_BOLD_BRANCHES
-    painter.save()
-    if len(boxes) <= _MOST_CUT_OUTS:
-        outside = QPainterPath()
-        for box in (QRectF(0, 0, sight.camera.width_px, sight.camera.height_px), *boxes):
-            outside.addRect(box)
-        painter.setClipPath(outside, Qt.ClipOperation.IntersectClip)
-    if is_one_route:
-        painter.setPen(pen(faded(theme.canvas, 0.75), 6.5))
-        painter.drawLines(strokes)
-    painter.setPen(pen(theme.route, 2.6 if is_one_route else 0.8))
-    painter.drawLines(strokes)
-    painter.restore()
-    painter.setPen(pen(theme.route, 1.5 if is_one_route else 1.0))
-    painter.setBrush(faded(theme.route, 0.12))
-    draw_boxes(painter, boxes)
-
-
 def block_box(scene: Scene, sight: Sight, block: int) -> QRectF:
-    return rects(sight.camera.to_pixels(scene.boxes[[scene.shown_block(sight, block)]]))[0]
+    return rects(sight.camera.to_pixels(scene.boxes[scene.shown_blocks(sight.camera, np.array([block]))]))[0]
 
 
 def paint_outline(painter: QPainter, box: QRectF, colour: str | QColor, width_px: float) -> None:
-    painter.setPen(pen(colour, width_px))
-    painter.setBrush(Qt.BrushStyle.NoBrush)
-    draw_boxes(painter, [box.adjusted(-2, -2, 2, 2)])
+    BoxStyle(QColor(colour), width_px).draw(painter, np.array([box.adjusted(-2, -2, 2, 2).getCoords()]))
 
 
 def paint_tag(painter: QPainter, box: QRectF, text: str, theme: Theme) -> None:

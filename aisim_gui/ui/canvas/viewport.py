@@ -5,7 +5,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEasingCurve, QPointF, QRectF, QVariantAnimation, Signal
 from PySide6.QtGui import QResizeEvent, QWheelEvent
 
-from aisim_gui.fabric.floorplan import ROOT
+from aisim_gui.fabric.hierarchy import ROOT
 from aisim_gui.ui.canvas.overlays import LEGEND_HEIGHT_PX
 from aisim_gui.ui.canvas.scene import Camera, Scene
 
@@ -46,16 +46,18 @@ class Viewport(pg.GraphicsView):
         return Camera(scale, -seen.left() * scale, -seen.top() * scale, max(size.width(), 1), max(size.height(), 1))
 
     def set_plan(self, plan: Scene, keep_view: bool) -> None:
-        focus_name = self.plan.blocks[self.focus].name if self.plan and keep_view else ""
+        focus_name = self.plan.floorplan.names[self.focus] if self.plan and keep_view else ""
         self.plan = plan
         if keep_view and self._fitted is None:
+            self.focus = ROOT
             self._moved_by_user()
+            self.focus_changed.emit()
         else:
             self.drill_to(plan.chip.floorplan.group_named.get(focus_name, ROOT), fly=False)
 
     def drill_to(self, block: int, fly: bool = True) -> None:
         assert self.plan is not None
-        self._fitted = QRectF(*self.plan.blocks[block].rect)
+        self._fitted = QRectF(*self.plan.floorplan.rect(block))
         self._flight.stop()
         if fly and self.isVisible():
             self._flight.setStartValue(self.box.viewRect())
@@ -68,14 +70,14 @@ class Viewport(pg.GraphicsView):
 
     def drill_out(self) -> None:
         if self.plan is not None:
-            self.drill_to(self.plan.blocks[self.focus].parent)
+            self.drill_to(int(self.plan.floorplan.parent[self.focus]))
 
     def zoom(self, factor: float, about: QPointF | None = None) -> None:
         """No further out than twice the chip's size, and no further in than its smallest block."""
         if self.plan is None:
             return
         width = self.box.viewRect().width()
-        widest = self._view_around(QRectF(*self.plan.blocks[ROOT].rect)).width() * 2
+        widest = self._view_around(QRectF(*self.plan.floorplan.rect(ROOT))).width() * 2
         scale = min(max(width / factor, self.plan.smallest_side * 4), widest) / width
         self.box.scaleBy((scale, scale), about)
         self._moved_by_user()
@@ -118,8 +120,9 @@ class Viewport(pg.GraphicsView):
         middle = np.clip(seen.center().toTuple(), self.plan.boxes[ROOT, :2], self.plan.boxes[ROOT, 2:])
         seen.moveCenter(QPointF(*middle))
         self._look_at(seen)
-        (left, top, right, bottom), x, y = self.plan.boxes.T, seen.center().x(), seen.center().y()
+        around = self.plan.groups_at(*middle)
+        left, top, right, bottom = self.plan.boxes[around].T
         fills = np.maximum((right - left) / seen.width(), (bottom - top) / seen.height()) >= _FILLS_VIEW
-        around = np.flatnonzero(fills & (left <= x) & (x <= right) & (top <= y) & (y <= bottom)).tolist()
-        self.focus = max((block for block in around if self.plan.blocks[block].children), default=ROOT)
-        self.focus_changed.emit()
+        if (focus := int(around[fills].max(initial=ROOT))) != self.focus:
+            self.focus = focus
+            self.focus_changed.emit()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from PySide6.QtCore import QObject, QRectF, QTimer
+from PySide6.QtCore import QObject, QRectF
 from PySide6.QtGui import QImage
 
 from aisim_gui.analysis.lanes import Lanes
@@ -13,6 +13,7 @@ from aisim_gui.analysis.shares import FULL, INK_BITS
 from aisim_gui.spec.columns import Flags, Floats
 from aisim_gui.ui.plots.frame import Frame
 from aisim_gui.ui.theme import Theme, blended
+from aisim_gui.ui.widgets import sharpening_timer
 
 # Short phases go on top of the long ones that they overlap in a resource's lane.
 _PAINT_ORDER = (Phase.DRAIN, Phase.WAITING, Phase.COMPUTE, Phase.WIRE, Phase.OVERHEAD)
@@ -31,8 +32,7 @@ class LanePicture(QObject):
         self._redraw = redraw
         self._pictures: list[Picture] = []  # of every bar, and then of those that are lit
         self._turns = 0
-        self._timer = QTimer(self)
-        self._timer.timeout.connect(self._work_on)
+        self._timer = sharpening_timer(self, self._work_on)
 
     @property
     def is_sharp(self) -> bool:

@@ -1,0 +1,47 @@
+"""Lighting up the nodes and links that a transaction passes."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QRegion
+
+from aisim_gui.ui.canvas.overlays import faded
+from aisim_gui.ui.canvas.painting import are_few, line_work
+from aisim_gui.ui.canvas.scene import Scene, Sight
+from aisim_gui.ui.canvas.shapes import BoxStyle, draw_lines, rects
+from aisim_gui.ui.theme import Theme
+
+_MOST_CUT_OUTS = 200
+_MOST_BOLD_BRANCHES = 4
+_MOST_SHAPES = 4000  # in one frame; beyond that, an even sample
+
+
+class Lit:
+    def __init__(self, scene: Scene, places: ArrayLike) -> None:
+        plan, hops, lit = scene.floorplan, scene.chip.fabric.hops, np.asarray(places, dtype=np.int64)
+        rows = lit[lit >= hops.first] - hops.first
+        self._scene, self._blocks = scene, plan.block_of_node[lit[lit < hops.first]]
+        self._strokes = np.flatnonzero(np.bincount(plan.wires.strokes_of(hops.link[rows])))
+        # A launch lights a whole fan of links, which bold lines would turn into a blot.
+        self._is_one_route = np.bincount(hops.start[rows]).max(initial=0) <= _MOST_BOLD_BRANCHES
+
+    def paint(self, painter: QPainter, sight: Sight, theme: Theme) -> None:
+        """The lines stop at the blocks, so that their names stay readable."""
+        scene, camera, is_bold = self._scene, sight.camera, self._is_one_route
+        blocks = np.flatnonzero(np.bincount(scene.shown_blocks(camera, scene.blocks_in_view(camera, self._blocks))))
+        strokes = scene.strokes_in_view(camera, self._strokes)
+        boxes_px = camera.to_pixels(scene.boxes[blocks[:: len(blocks) // _MOST_SHAPES + 1]])
+        ends_px = camera.to_pixels(scene.strokes[strokes[:: len(strokes) // _MOST_SHAPES + 1]])
+        smooth = are_few(line_work(camera, ends_px))
+        painter.save()
+        if 0 < len(boxes_px) <= _MOST_CUT_OUTS:
+            view = QRectF(0, 0, camera.width_px, camera.height_px)
+            outside = QRegion(view.toRect())
+            for box in rects(boxes_px):
+                outside -= QRegion(box.intersected(view).toRect())
+            painter.setClipRegion(outside, Qt.ClipOperation.IntersectClip)
+        if is_bold and smooth:
+            draw_lines(painter, ends_px, faded(theme.canvas, 0.75), 6.5, smooth)
+        draw_lines(painter, ends_px, theme.route, 2.6 if is_bold else 0.8, smooth)
+        painter.restore()
+        BoxStyle(QColor(theme.route), 1.5 if is_bold else 1.0, faded(theme.route, 0.12)).draw(painter, boxes_px)
