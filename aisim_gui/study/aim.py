@@ -1,9 +1,11 @@
 """Aiming a transaction before it is injected: its ends as they are picked, and what it would cost alone."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from aisim_gui.spec.entries import read_entry
+from aisim_gui.spec.errors import InputError
 from aisim_gui.spec.generators import Generator, Traffic
 from aisim_gui.spec.requests import Collective, as_record, read_request
 from aisim_gui.spec.topology import matching
@@ -98,6 +100,13 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
         )
         parts += f" at {format_bandwidth(payload.route.narrowest_gbs)}" if payload.drain_ns else ""
     return Preview(headline, parts, tuple(dict.fromkeys(place for send in sends for place in send.route.places)))
+
+
+def warm_up(chip: Chip) -> None:
+    """Load what the first preview would otherwise wait for."""
+    node = chip.fabric.names[0]
+    with suppress(InputError):
+        preview_of(chip, {"src": node, "dst": node, "nbytes": 0})
 
 
 def _rough_ranks(chip: Chip, request: Collective) -> tuple[int, ...]:

@@ -11,6 +11,7 @@ from PySide6.QtCore import QSettings, QSize, Qt, QTimer, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication, QWidget
 
 from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.study.aim import warm_up
 from aisim_gui.study.session import Session
 from aisim_gui.ui.theme import DARK, THEMES
 from aisim_gui.ui.widgets import is_sharpening
@@ -32,7 +33,7 @@ def open_window(session: Session, theme_name: str | None) -> MainWindow:
     window.show()
     gc.freeze()  # as in the worker: what start-up made need never be searched for garbage
     # Once the first picture is up, so that neither it nor the first route waits for the engine to load.
-    QTimer.singleShot(_PREPARE_ROUTES_AFTER_MS, window, lambda: session.chip and session.chip.planner)
+    QTimer.singleShot(_PREPARE_ROUTES_AFTER_MS, window, lambda: session.chip and warm_up(session.chip))
     return window
 
 

@@ -176,6 +176,7 @@ class WorkloadTable(QWidget):
         layout.addWidget(self.view)
         self.view.selectionModel().currentRowChanged.connect(self._select_row)
         header.sortIndicatorChanged.connect(self._show_hint)
+        header.sortIndicatorChanged.connect(self.view.scrollToTop)
         self._model.sorted.connect(self._refresh)
         session.workload_changed.connect(self._refresh)
         session.result_changed.connect(self._refresh)

@@ -85,11 +85,14 @@ class Bench:
         self.window.grab().save(str(self.folder / f"{name}.png"))
 
     def hover_ms(self, widget):
-        from PySide6.QtCore import QPoint
-        from PySide6.QtTest import QTest
+        from PySide6.QtCore import QEvent, QPointF, Qt
+        from PySide6.QtGui import QMouseEvent
+        from PySide6.QtWidgets import QApplication
 
-        points = (QPoint(int(widget.width() * share), int(widget.height() * share * 0.9)) for share in (0.4, 0.55, 0.7))
-        return statistics.median(painted_ms(QTest.mouseMove, widget, point) for point in points)
+        points = (QPointF(widget.width() * share, widget.height() * share * 0.9) for share in (0.3, 0.4, 0.5, 0.6, 0.7))
+        idle = Qt.MouseButton.NoButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+        moves = (QMouseEvent(QEvent.Type.MouseMove, point, widget.mapToGlobal(point), *idle) for point in points)
+        return statistics.median(painted_ms(QApplication.sendEvent, widget, move) for move in moves)
 
     def sweep(self, name, widget, zoom, pan, steps):
         frames_ms, hovers_ms = [], []

@@ -3,8 +3,8 @@
     xvfb-run -a -s "-screen 0 1920x1080x24" .venv/bin/python tests/benchmarks/window.py
 
 Start-up runs from launching Python until the default example's finished run has been painted. Memory is the sum of
-the peak resident sizes of all the processes. Injection runs from Enter until the new result has been painted. The
-peer plots as many bars, and adds one on each injection, so it shows what Qt and pyqtgraph alone cost here.
+the peak resident sizes of all the processes. Injection, with 500 transactions, runs from Enter until the new result
+has been painted. The peer plots as many bars, and adds one each time, so it shows what Qt and pyqtgraph alone cost.
 """
 
 import json
@@ -17,7 +17,7 @@ from pathlib import Path
 
 LAUNCHES = 7
 INJECTIONS = 10
-TARGETS = {"start-up (s)": 3.0, "memory (MB)": 300.0, "injection (ms)": 100.0}
+TARGETS = {"start-up (s)": 2.0, "memory (MB)": 300.0, "injection (ms)": 100.0}
 
 
 def peak_megabytes(pid):
@@ -58,6 +58,10 @@ def aisim():
     window = open_window(session, "dark")
     wait_until_painted(window, lambda: session.result is not None)
     shown_at, injections_s = time.time(), []
+    more = 500 - len(session.result.trace.transactions)
+    session.add(
+        {"generate": "uniform", "src": "*.pe_dma", "dst": "*.hbm*", "nbytes": 16384, "count": more, "gap_ns": 20}
+    )
     QTest.qWait(1000)
     for number in range(INJECTIONS):
         for name in (f"sip0.cube{number}.pe0", "sip1.cube10.hbm0"):
@@ -77,7 +81,7 @@ def peer():
 
     pg.mkQApp()
     window = pg.PlotWidget()
-    window.addItem(bars := pg.BarGraphItem(x0=0, y=list(range(59)), height=0.8, width=1))
+    window.addItem(bars := pg.BarGraphItem(x0=0, y=list(range(500)), height=0.8, width=1))
     window.resize(1680, 1000)
     window.show()
     wait_until_painted(window, lambda: True)
@@ -85,7 +89,7 @@ def peer():
     for number in range(INJECTIONS):
         QTest.qWait(100)
         began = time.perf_counter()
-        bars.setOpts(y=list(range(60 + number)))
+        bars.setOpts(y=list(range(501 + number)))
         wait_until_painted(window, lambda: True)
         injections_s.append(time.perf_counter() - began)
     return shown_at, injections_s

@@ -54,6 +54,7 @@ class Overview(QObject):
             with QPainter(picture) as painter:
                 painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
                 painter.drawImage(QRectF(*corner, own.width_px * factor, own.height_px * factor), self._levels[level])
+                self._painter.paint_busiest(painter, camera)
         return picture
 
     def _paint_next(self) -> None:

@@ -16,6 +16,7 @@ _LOAD_STEPS = 16
 # The work of a line is its length in pixels, and some more for having ends.
 _WORK_OF_ENDS = 60
 _MOST_SMOOTH_WORK, _MOST_WORK = 60_000, 2_500_000
+_MOST_BUSIEST = 5000
 # A node below this load gets no ring, or every memory that was ever touched would have one.
 _RINGED_FROM_LOAD = 0.1
 
@@ -50,6 +51,16 @@ class FloorplanPainter:
         node_loads, self._ring_step = place_loads[: len(plan.block_of_node)], np.zeros(len(plan.parent), dtype=np.uint8)
         self._ring_step[plan.block_of_node] = _steps(node_loads) * (node_loads >= _RINGED_FROM_LOAD)
         self._stroke_step = _steps(self.stroke_loads)
+        busy = np.flatnonzero(self._stroke_step > 1)
+        self._busiest = busy[np.argsort(self._stroke_step[busy], kind="stable")[-_MOST_BUSIEST:]]
+
+    def paint_busiest(self, painter: QPainter, camera: Camera) -> None:
+        """From afar, the links that matter would be lost among the blocks."""
+        strokes = self.scene.strokes_in_view(camera, self._busiest)
+        ends_px = camera.to_pixels(self.scene.strokes[strokes])
+        kept = np.cumsum(line_work(camera, ends_px)[::-1])[::-1] <= _MOST_WORK / 4
+        for step, own_px in _by_value(self._stroke_step[strokes[kept]], ends_px[kept]):
+            draw_lines(painter, own_px, self._load_colours[step], 1 + step / _LOAD_STEPS, smooth=False)
 
     def picture(self, sight: Sight, pixel_ratio: float) -> QImage:
         picture = blank_picture(sight.camera, pixel_ratio, self.theme)

@@ -50,6 +50,8 @@ class Plot(pg.PlotWidget):
         view.sigResized.connect(self.fit_to_view)
         self.plotItem.hideButtons()
         self.plotItem.layout.setContentsMargins(0, 7, 4, 0)
+        # Only `redraw` repaints. The scene would ask for a second time, after each change of range.
+        self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
         self.setMinimumSize(80, 50)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         # A drop belongs to the window, which opens the file.
@@ -79,6 +81,7 @@ class Plot(pg.PlotWidget):
         self.theme = theme
         self.bottom.colour = self.left.colour = QColor(theme.muted)
         self.setBackground(theme.panel)
+        self.redraw()
 
     def set_message(self, message: str) -> None:
         """Show this plain text in place of the plot or, if it is empty, the plot again."""
@@ -100,6 +103,7 @@ class Plot(pg.PlotWidget):
     def fit_to_view(self) -> None:
         """Called whenever the data area changes size."""
         self._batch.setGeometry(self.view.rect())
+        self.redraw()
 
     @property
     def x_scale(self) -> Scale:
