@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -30,6 +31,22 @@ def installed_aisim(tmp_path_factory):
 
 def test_a_bundled_workload_runs(installed_aisim):
     assert json.loads(installed_aisim("run", "five_node", "five_node_tour", "--json"))["makespan_ns"] == 743
+
+
+def test_the_wheel_has_the_compiled_kernel(installed_aisim):
+    assert installed_aisim("--version").strip().endswith(", compiled kernel")
+
+
+def test_without_a_compiler_it_installs_and_says_that_it_is_plain(tmp_path):
+    source = tmp_path / "source"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "compiled", "docs", "tests", "__pycache__"))
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source]
+    subprocess.run(build, check=True, capture_output=True, env=os.environ | {"CC": "no-such-compiler"})
+    zipfile.ZipFile(next(tmp_path.glob("*none-any.whl"))).extractall(tmp_path / "site")
+    command = [sys.executable, "-m", "aisim_gui", "run", "five_node", "five_node_tour", "--json"]
+    ran = subprocess.run(command, cwd=tmp_path / "site", check=True, capture_output=True, text=True)
+    assert json.loads(ran.stdout)["makespan_ns"] == 743
+    assert "plain Python kernel" in ran.stderr
 
 
 def test_the_bundled_measurements_are_there(installed_aisim):

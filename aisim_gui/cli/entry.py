@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import gc
 import io
 import os
 import sys
@@ -33,6 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             parser.error(f"{words[0]!r} is no command or file; did you mean {meant!r}?")
         words.insert(0, "window")
     arguments = parser.parse_args(words)
+    # Neither is of use here, and starting the threads or looking for the plugins takes tens of milliseconds.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # Redirected output is a file that aisim may read back, and the locale's encoding may lack × or a node's name.
     if isinstance(sys.stdout, io.TextIOWrapper):
         encoding = None if sys.stdout.isatty() else "utf-8"
@@ -42,6 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             status: int = arguments.handler(arguments)
         finally:
             print(end="", flush=True)
+            gc.freeze()  # or Python would search all that was made for garbage, just before it exits
     except InputError as error:
         print(error, file=sys.stderr)
         return BAD_INPUT

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from aisim_gui.cli.output import print_json, print_table
+from aisim_gui.spec.bulk import collection_paused
 
 if TYPE_CHECKING:
     from aisim_gui.operators import Breakdown, Cost, Pricer
@@ -64,6 +65,7 @@ def _pricer(arguments: argparse.Namespace) -> "Pricer":
     return Pricer(load_system(arguments.system), arguments.mode, arguments.backend, arguments.backend_version)
 
 
+@collection_paused()
 def _ops(arguments: argparse.Namespace) -> int:
     from pathlib import Path
 
@@ -79,6 +81,7 @@ def _ops(arguments: argparse.Namespace) -> int:
     return 0
 
 
+@collection_paused()
 def _model(arguments: argparse.Namespace) -> int:
     from aisim_gui.operators import price_model
     from aisim_gui.spec.model_config import StepSettings, load_model

@@ -1,7 +1,6 @@
 """The commands that read topologies and run workloads: check, expand, run and list."""
 
 import argparse
-import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -187,7 +186,6 @@ def _run(arguments: argparse.Namespace) -> int:
         run_output.print_as_csv(trace, _CSV_COLUMNS)
     else:
         run_output.print_as_table(fabric, trace)
-    gc.freeze()  # or Python would search it all for garbage, just before it exits
     return 0
 
 

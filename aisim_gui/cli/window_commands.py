@@ -1,6 +1,7 @@
 """The two commands that need Qt: the window, and a picture of it."""
 
 import argparse
+import gc
 import os
 import re
 import sys
@@ -73,6 +74,7 @@ def _window(arguments: argparse.Namespace) -> int:
     has_display = sys.platform != "linux" or any(map(os.environ.get, displays))
     # The worker loads, and reads the files, while this process loads Qt.
     with closing(ProcessRunner()) as runner:
+        gc.disable()  # nearly all that the imports make is kept
         from aisim_gui.study.session import Session
 
         session = Session(runner, arguments.closed_loop)
@@ -82,6 +84,8 @@ def _window(arguments: argparse.Namespace) -> int:
             from aisim_gui.ui.application import run_window
         wait([reading] if reading else [], _WAIT_FOR_FILES_S if has_display else None)
         session.collect()
+        gc.freeze()
+        gc.enable()
         if session.chip is None and session.problems:
             raise InputError(*session.problems)
         if has_display:

@@ -25,7 +25,7 @@ from aisim_gui.spec.topology import matching
 class Planner:
     def __init__(self, router: Router, components: list[Component] | None = None) -> None:
         """Without `components`, each node does what its figures say."""
-        self._router = router
+        self.router = router
         self._naming = Naming(router.fabric)
         self._launches = LaunchPlanner(router, self._naming, components)
         self._collectives = CollectivePlanner(router, self._naming)
@@ -43,7 +43,7 @@ class Planner:
 
     def _job(self, request: Request, written: Record, flow: str) -> Job:
         naming = self._naming
-        router = self._router.on(naming.network(getattr(request, "network", None), written))
+        router = self.router.on(naming.network(getattr(request, "network", None), written))
         match request:
             case Dma():
                 src, dst = naming.node(request.src, "src", written), naming.end(request, "dst", written)
@@ -84,10 +84,10 @@ class Planner:
 
     def _carriage(self, request: Dma | DmaRead | Multicast, flow: str, src: int, *targets: int) -> transfers.Carriage:
         """The first head rule that fits the type, the source and every target."""
-        names = self._router.fabric.names
+        names = self.router.fabric.names
         fitting = (
             rule
-            for rule in self._router.fabric.topology.head_rules
+            for rule in self.router.fabric.topology.head_rules
             if rule.type == request.type
             and matching(rule.src, [names[src]])
             and all(matching(rule.dst, [names[dst]]) for dst in targets)

@@ -33,17 +33,24 @@ _ARRIVALS_AT_ONCE = 256
 
 
 class Simulation:
-    """Loads over time are the largest part of a trace. Without `with_loads` that table stays empty."""
+    """Loads over time are the largest part of a trace. Without `with_loads` that table stays empty.
+
+    A `planner` from an earlier run on the router has less to work out. It knows of no component overrides.
+    """
 
     def __init__(
-        self, router: Router, component_overrides: Mapping[str, type[Component]] | None = None, with_loads: bool = True
+        self,
+        router: Router,
+        component_overrides: Mapping[str, type[Component]] | None = None,
+        with_loads: bool = True,
+        planner: "Planner | None" = None,
     ) -> None:
         self._router = router
         self._components = components_of(router.fabric.nodes, component_overrides or {})
         self._program = Program()
         self._machine = Machine(router.fabric, self._components, self._program, with_loads)
         self._recorder = Recorder(router, self._program, self._machine)
-        self._planner: Planner | None = None
+        self._planner = planner
 
     def __len__(self) -> int:
         return len(self._program.transactions)

@@ -14,6 +14,7 @@ from aisim_gui.spec.errors import InputError, Problem, quoted
 MAX_ROWS = 2_000_000
 _LARGEST = 1e15
 _SHORTEST_MS = 1e-9
+_TEXTS = (pa.string(), pa.large_string())
 
 
 class Columns:
@@ -27,6 +28,8 @@ class Columns:
         try:
             self._file = pq.ParquetFile(pa.BufferReader(content))
             self._names: list[str] = self._file.schema_arrow.names
+            texts = [field.name for field in self._file.schema_arrow if field.type in _TEXTS]
+            self._file = pq.ParquetFile(pa.BufferReader(content), metadata=self._file.metadata, read_dictionary=texts)
         except (pa.ArrowException, OSError, ValueError) as error:
             raise self._error("", f"is not a readable Parquet table: {_first_line(error)}") from None
         self.rows: int = self._file.metadata.num_rows
@@ -38,8 +41,10 @@ class Columns:
 
     def words(self, name: str) -> tuple[list[str], NDArray[np.int64]]:
         """The distinct values of a text column, and each row's index into them."""
-        encoded = self._read(name, pa.string(), "text").fill_null("").dictionary_encode()
-        return encoded.dictionary.to_pylist(), np.asarray(encoded.indices, dtype=np.int64)
+        encoded = self._read(name, pa.string(), "text")
+        if encoded.null_count or not pa.types.is_dictionary(encoded.type):
+            encoded = encoded.cast(pa.string()).fill_null("").dictionary_encode()
+        return encoded.dictionary.to_pylist(), _as_numpy(encoded.indices).astype(np.int64)
 
     def whole(self, name: str, least: int = 1, default: int | None = None) -> NDArray[np.int64]:
         """`default` stands for a missing column, and for its empty cells."""
@@ -62,7 +67,7 @@ class Columns:
     def _numbers(self, name: str, default: int | None) -> NDArray[np.float64]:
         if default is not None and name not in self:
             return np.full(self.rows, float(default))
-        values = np.asarray(self._read(name, pa.float64(), "numbers").to_numpy(zero_copy_only=False), dtype=np.float64)
+        values = _as_numpy(self._read(name, pa.float64(), "numbers")).astype(np.float64)
         return values if default is None else np.where(np.isnan(values), default, values)
 
     def _read(self, name: str, arrow_type: Any, expected: str) -> Any:
@@ -72,7 +77,11 @@ class Columns:
         try:
             column = self._file.read([name]).column(0)
             column.validate(full=True)
-            values = column.cast(arrow_type).combine_chunks()
+            # A cast loads pyarrow.compute, which takes longer than reading the tables.
+            is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+            is_text = pa.types.is_dictionary(column.type) and column.type.value_type in _TEXTS
+            fits = is_text if arrow_type == pa.string() else is_number
+            values = (column if fits else column.cast(arrow_type)).combine_chunks()
         except (pa.ArrowException, OSError, ValueError) as error:
             raise self._error(name, f"cannot be read as {expected}: {_first_line(error)}") from None
         if len(values) != self.rows:
@@ -87,6 +96,11 @@ class Columns:
 
     def _error(self, key: str, cause: str) -> InputError:
         return InputError(Problem(str(self._path), 0, key, cause))
+
+
+def _as_numpy(values: Any) -> NDArray[Any]:
+    """`to_numpy` imports pandas wherever that is installed, which would double the time to an answer."""
+    return np.asarray(values.to_numpy(zero_copy_only=False) if values.null_count else np.from_dlpack(values))
 
 
 def _first_line(error: Exception) -> str:

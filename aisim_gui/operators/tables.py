@@ -117,7 +117,8 @@ def _usable_rows(name: str, columns: "Columns") -> Wholes:
 
 def _rows_in_key_order(keys: Wholes, rows: Wholes) -> Wholes:
     """The sort is stable, so of rows that repeat a key the first in the file is kept."""
-    ordered = rows[np.lexsort(keys[::-1, rows])]
+    # In the fewest bits, which numpy sorts fastest.
+    ordered = rows[np.lexsort([key[rows].astype(np.min_scalar_type(key.max(initial=0))) for key in keys[::-1]])]
     return ordered[_starts_run(keys[:, ordered])]
 
 

@@ -1,8 +1,6 @@
 """The run that the window asks of its worker."""
 
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.summary import headline
@@ -10,8 +8,8 @@ from aisim_gui.spec.workload import Workload
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.serving import advance, begin
 
-if TYPE_CHECKING:
-    from aisim_gui.fabric.routing import Router
+# With so few legs and places, it is quicker for the window to work out only what it shows.
+_QUICKLY_ANALYSED = 8000
 
 
 @dataclass(frozen=True)
@@ -20,16 +18,9 @@ class Finished:
     headline: str
 
 
-@lru_cache(maxsize=1)
-def router_of(chip: Chip) -> "Router":
-    """Routes are kept from one job to the next, which is what makes an injection quick."""
-    from aisim_gui.fabric.routing import Router  # the window starts without it, and without the engine
-
-    return Router(chip.fabric, arcs=chip.arcs)
-
-
 def run_workload(chip: Chip, workload: Workload) -> Finished:
-    from aisim_gui.study.running import simulate
+    from aisim_gui.engine.simulation import Simulation  # the window starts without the engine
+    from aisim_gui.spec.demand import demand_of
 
     fabric, running = chip.fabric, False
 
@@ -41,6 +32,11 @@ def run_workload(chip: Chip, workload: Workload) -> Finished:
         advance(fraction)
 
     begin("Planning the transactions and their routes")
-    result = Result(fabric, simulate(router_of(chip), workload, report))
+    # The chip keeps its routes and plans from one job to the next, which is what makes an injection quick.
+    simulation = Simulation(chip.planner.router, planner=chip.planner)
+    simulation.add(demand_of(workload, chip.topology.nodes), progress=report)
+    result = Result(fabric, simulation.run(report))
     begin("Analysing the run")
-    return Finished(result.prepare(), headline(fabric, result.trace))
+    if len(result.trace.legs.route) + len(fabric.names) > _QUICKLY_ANALYSED:
+        result.prepare()
+    return Finished(result, headline(fabric, result.trace))

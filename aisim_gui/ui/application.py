@@ -33,7 +33,7 @@ def open_window(session: Session, theme_name: str | None) -> MainWindow:
     window.show()
     gc.freeze()  # as in the worker: what start-up made need never be searched for garbage
     # Once the first picture is up, so that neither it nor the first route waits for the engine to load.
-    QTimer.singleShot(_PREPARE_ROUTES_AFTER_MS, window, lambda: session.chip and warm_up(session.chip))
+    QTimer.singleShot(_PREPARE_ROUTES_AFTER_MS, window, lambda: warm_up(session.chip) if session.chip else None)
     return window
 
 

@@ -24,6 +24,7 @@ class Inspector(QTextBrowser):
         self.setAccessibleName("Inspector")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.document().setDocumentMargin(10)
+        self.document().setDefaultStyleSheet(_style_sheet(theme))
         self.anchorClicked.connect(self._select)
         # A run and its selection arrive together, and one page does for both.
         self._refresh_soon = QTimer(self, singleShot=True, interval=0)
@@ -34,6 +35,7 @@ class Inspector(QTextBrowser):
 
     def set_theme(self, theme: Theme) -> None:
         self._theme = theme
+        self.document().setDefaultStyleSheet(_style_sheet(theme))
         self._refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -45,7 +47,6 @@ class Inspector(QTextBrowser):
         if session.chip is None:
             self.setPlainText("Open a topology to see its figures here.")
         else:
-            self.document().setDefaultStyleSheet(_style_sheet(self._theme))
             self.setHtml(self._page(describe(session.chip, session.result, session.selection)))
 
     def _select(self, link: QUrl) -> None:

@@ -7,6 +7,7 @@ the peak resident sizes of all the processes. Injection, with 500 transactions, 
 has been painted. The peer plots as many bars, and adds one each time, so it shows what Qt and pyqtgraph alone cost.
 """
 
+import gc
 import json
 import os
 import statistics
@@ -14,6 +15,8 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+
+from processes import as_installed
 
 LAUNCHES = 7
 INJECTIONS = 10
@@ -45,7 +48,9 @@ def aisim():
     import aisim_gui.cli  # noqa: F401  (the command pays for this too)
     from aisim_gui.study.worker import ProcessRunner
 
+    os.environ.update(OPENBLAS_NUM_THREADS="1", PYDANTIC_DISABLE_PLUGINS="1")
     runner = ProcessRunner()
+    gc.disable()  # these steps are those of the command
     from aisim_gui.study.session import Session
 
     session = Session(runner)
@@ -55,6 +60,8 @@ def aisim():
 
     from aisim_gui.ui.application import open_window
 
+    gc.freeze()
+    gc.enable()
     window = open_window(session, "dark")
     wait_until_painted(window, lambda: session.result is not None)
     shown_at, injections_s = time.time(), []
@@ -103,6 +110,7 @@ def launch(subject):
 
 
 def main():
+    as_installed()
     launches = [{subject: launch(subject) for subject in ("aisim", "peer")} for _ in range(LAUNCHES)]
     print(f"{'':16}{'aisim median':>14}{'worst':>9}{'peer median':>14}{'target':>9}")
     missed = False

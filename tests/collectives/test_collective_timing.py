@@ -6,7 +6,7 @@ import pytest
 from building import assert_problems, dma, problems, run, topology, traced, workload
 from pytest import approx
 
-from aisim_gui.analysis.hot_spots import hot_spots_of
+from aisim_gui.analysis.result import Result
 from aisim_gui.spec.collectives import COLLECTIVE_TYPES
 from aisim_gui.spec.overrides import with_overrides
 from aisim_gui.spec.workload_files import load_workload, save_workload
@@ -107,7 +107,7 @@ def test_one_slow_link_slows_a_ring_to_its_rate_and_tops_the_hot_spots(graphs):
     chip = with_overrides(topology(graphs.ring(8)), ["g2->g3:bw_gbs=10"])
     fabric, trace = traced(chip, [collective()])
     assert trace.makespan_ns == approx(14 * (1000 + SIZE / 16 / 10))
-    assert {fabric.names[place] for place in hot_spots_of(fabric, trace).place[:2]} == {"g2->g3", "g3->g2"}
+    assert {fabric.names[place] for place in Result(fabric, trace).hot_spots.place[:2]} == {"g2->g3", "g3->g2"}
 
 
 def test_groups_of_four_and_six_run_at_once(graphs):

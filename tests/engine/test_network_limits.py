@@ -1,9 +1,11 @@
 """Packet overhead, live transfers and head rules. Every expected value is derived by hand."""
 
+import numpy as np
 import pytest
 from building import assert_problems, dma, problems, run, topology, traced
 
-from aisim_gui.analysis.segments import Phase, segments_of
+from aisim_gui.analysis.result import Result
+from aisim_gui.analysis.segments import Phase
 
 PACKETS = """
 system: {packet_bytes: 100}
@@ -56,7 +58,8 @@ def test_live_transfers_are_counted_for_each_way_out():
     results = run(TILE, transactions)
     assert [results[name]["total_ns"] for name in results] == [5 + 100, 5 + 200, 50 + 100]
     assert results["second"]["waits"] == {"home.core": 100}
-    segments = segments_of(*traced(TILE, transactions))
+    result = Result(*traced(TILE, transactions))
+    segments = result.timing.in_order(np.arange(len(result.trace.legs.route)))
     second = segments.leg == segments.leg[segments.phase == Phase.WAITING][0]
     assert segments.phase[second].tolist() == [Phase.WIRE, Phase.WAITING, Phase.DRAIN]
 

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from building import assert_problems, dma, problems, run, topology, traced
 
-from aisim_gui.analysis.segments import segments_of
+from aisim_gui.analysis.result import Result
 
 
 def grid(*links, routing="dimension_order"):
@@ -126,9 +126,7 @@ def test_a_busy_branch_slows_the_whole_multicast():
     result = run(FORK, transactions)["m"]
     assert (result["total_ns"], result["waits"]) == (210, {"r->near": 100})
     fabric, trace = traced(FORK, transactions)
-    segments = segments_of(fabric, trace)
-    own = (trace.legs.critical & (trace.legs.transaction == 0))[segments.leg]
-    assert segments.length_ns[own].sum() == 210
+    assert Result(fabric, trace).critical_segments(0).length_ns.sum() == 210
 
 
 def test_a_multicast_glob_leaves_out_the_source():

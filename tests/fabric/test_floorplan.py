@@ -86,3 +86,18 @@ def test_traffic_reads_from_top_to_bottom():
         """)
     )
     assert at["dma0"][1] == at["dma2"][1] < at["noc"][1] < at["hbm"][1]
+
+
+def test_a_link_goes_round_a_block_that_is_in_its_way():
+    plan = plan_of("""
+        nodes:
+          a: {kind: router, pos_mm: [0, 0], size_mm: [2, 2]}
+          wall: {kind: block, pos_mm: [5, 0], size_mm: [2, 4]}
+          b: {kind: router, pos_mm: [10, 0], size_mm: [2, 2]}
+        links: [{src: a, dst: b}]
+        """)
+    left, top, right, bottom = plan.boxes[2]
+    strokes = plan.wires.strokes.tolist()
+    assert (tuple(strokes[0][:2]), tuple(strokes[-1][2:])) == (centres(plan)["a"], centres(plan)["b"])
+    for (x0, y0, x1, y1), step in itertools.product(strokes, range(21)):
+        assert not (left < x0 + (x1 - x0) * step / 20 < right and top < y0 + (y1 - y0) * step / 20 < bottom)

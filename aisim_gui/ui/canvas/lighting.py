@@ -6,7 +6,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QRegion
 
 from aisim_gui.ui.canvas.overlays import faded
-from aisim_gui.ui.canvas.painting import are_few, line_work
+from aisim_gui.ui.canvas.painting import can_be_smooth
 from aisim_gui.ui.canvas.scene import Scene, Sight
 from aisim_gui.ui.canvas.shapes import BoxStyle, draw_lines, rects
 from aisim_gui.ui.theme import Theme
@@ -32,7 +32,7 @@ class Lit:
         strokes = scene.strokes_in_view(camera, self._strokes)
         boxes_px = camera.to_pixels(scene.boxes[blocks[:: len(blocks) // _MOST_SHAPES + 1]])
         ends_px = camera.to_pixels(scene.strokes[strokes[:: len(strokes) // _MOST_SHAPES + 1]])
-        smooth = are_few(line_work(camera, ends_px))
+        smooth = can_be_smooth(camera, ends_px)
         painter.save()
         if 0 < len(boxes_px) <= _MOST_CUT_OUTS:
             view = QRectF(0, 0, camera.width_px, camera.height_px)

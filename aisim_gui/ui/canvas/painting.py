@@ -9,13 +9,13 @@ from aisim_gui.fabric.floorplan import KIND_BITS
 from aisim_gui.spec.columns import Floats, Ints
 from aisim_gui.ui.canvas.lettering import Lettering
 from aisim_gui.ui.canvas.scene import Camera, Scene, Sight
-from aisim_gui.ui.canvas.shapes import BoxStyle, draw_lines
+from aisim_gui.ui.canvas.shapes import BoxStyle, are_square, draw_lines
 from aisim_gui.ui.theme import FAMILY_OF_KIND, Theme, blended
 
 _LOAD_STEPS = 16
 # The work of a line is its length in pixels, and some more for having ends.
 _WORK_OF_ENDS = 60
-_MOST_SMOOTH_WORK, _MOST_WORK = 60_000, 2_500_000
+_MOST_SMOOTH_WORK, _MOST_WORK = 50_000, 2_500_000
 _MOST_BUSIEST = 5000
 # A node below this load gets no ring, or every memory that was ever touched would have one.
 _RINGED_FROM_LOAD = 0.1
@@ -27,8 +27,8 @@ def line_work(camera: Camera, ends_px: Floats) -> Floats:
     return length_px + _WORK_OF_ENDS
 
 
-def are_few(work: Floats) -> bool:
-    return bool(work.sum() <= _MOST_SMOOTH_WORK)
+def can_be_smooth(camera: Camera, ends_px: Floats) -> bool:
+    return bool(line_work(camera, ends_px[~are_square(ends_px)]).sum() <= _MOST_SMOOTH_WORK)
 
 
 class FloorplanPainter:
@@ -100,12 +100,11 @@ class FloorplanPainter:
             order = np.lexsort((np.arange(len(kinds)) * 0.618034 % 1, ~kinds))
             kept = order[np.cumsum(work[order]) <= _MOST_WORK]
             ends_px, kinds = ends_px[kept], kinds[kept]
+        smooth = can_be_smooth(camera, ends_px)
         for kind, own_px in _by_value(kinds, ends_px):
             step, has_room = divmod(kind, 2)
             width_px = max((1.7 + 3.0 * step / _LOAD_STEPS) * (1.0 if has_room else 0.55), 1.0) if step else 1.0
-            draw_lines(
-                painter, own_px, self._load_colours[step] if step else self.theme.idle_link, width_px, are_few(work)
-            )
+            draw_lines(painter, own_px, self._load_colours[step] if step else self.theme.idle_link, width_px, smooth)
 
 
 def blank_picture(camera: Camera, pixel_ratio: float, theme: Theme) -> QImage:

@@ -8,7 +8,7 @@ from pyqtgraph.Qt.internals import PrimitiveArray
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 
-from aisim_gui.spec.columns import Floats
+from aisim_gui.spec.columns import Flags, Floats
 
 _ROUNDED_FROM_PX = 9
 _OUTLINED_FROM_PX = 5
@@ -72,14 +72,22 @@ class BoxStyle:
         painter.drawPixmapFragments(*batch.drawargs(), stamp)  # type: ignore[call-arg]
 
 
+def are_square(ends_px: Floats) -> Flags:
+    """Whether each line is level or upright, and so is quick to draw."""
+    across, down = np.abs(ends_px[:, 2:] - ends_px[:, :2]).T
+    is_square: Flags = (across < 0.01) | (down < 0.01)
+    return is_square
+
+
 def draw_lines(painter: QPainter, ends_px: Floats, colour: str | QColor, width_px: float, smooth: bool) -> None:
-    """Unless `smooth`, one that is neither level nor upright is a hairline."""
-    if not smooth:
-        is_square = np.minimum(*np.abs(ends_px[:, 2:] - ends_px[:, :2]).T) < 0.5
+    """Unless `smooth`, a slanting one is a hairline."""
+    is_square = are_square(ends_px)
+    if is_square.any():
         first, second = ends_px[is_square, :2], ends_px[is_square, 2:]
         low, high = np.minimum(first, second) - width_px / 2, np.maximum(first, second) + width_px / 2
         _fill(painter, np.hstack([low, high]), QColor(colour))
-        ends_px, width_px = ends_px[~is_square], 0
+    # Qt draws a line of one pixel many times as fast as one that is a little wider.
+    ends_px, width_px = ends_px[~is_square], (width_px if width_px >= 1.4 else 1.0) * smooth
     if len(ends_px):
         painter.setRenderHint(_SMOOTH, smooth)
         painter.setPen(pen(colour, width_px))

@@ -55,7 +55,7 @@ class CurvePlot(Plot):
         self.marked_bytes: int | None = None
         self._values_of = values_of
         self._band_px = _BAND_PX if banded else 0
-        self.plotItem.layout.setContentsMargins(0, 2, 4, 0)
+        self.grid.setContentsMargins(0, 2, 4, 0)
 
     def set_points(self, points: Sequence[Point], sizes_bytes: Sequence[int]) -> None:
         """`sizes_bytes` includes those still to come, so that the axis holds still while they arrive."""

@@ -132,7 +132,7 @@ class ColumnPlot(OperatorPlot):
     def __init__(self, columns: Columns, theme: Theme, bottom: Axis, left: Axis) -> None:
         super().__init__(columns, theme, bottom, left)
         left.setWidth(GUTTER_PX)
-        self.plotItem.layout.setContentsMargins(0, 0, 0, 0)
+        self.grid.setContentsMargins(0, 0, 0, 0)
 
     def follow_columns(self) -> None:
         left_px, column_px = self.columns.scroll_bar.value(), self.columns.column_px

@@ -45,7 +45,7 @@ class LatencyPlot(ColumnPlot):
     def __init__(self, columns: Columns, theme: Theme) -> None:
         super().__init__(columns, theme, _NameAxis(self._draw_names), _ShortTimeAxis("left"))
         self._name_font, self._narrow_name_font = ui_font(11), ui_font(10)
-        self.plotItem.layout.setContentsMargins(0, 4, 0, 0)
+        self.grid.setContentsMargins(0, 4, 0, 0)
 
     def fit_to_view(self) -> None:
         self.columns.set_room(self.view.width())

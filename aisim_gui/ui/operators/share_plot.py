@@ -20,7 +20,7 @@ class SharePlot(OperatorPlot):
         self._edges = np.zeros(1)
         self._sources = np.zeros(0, dtype=np.str_)
         self.bottom.setHeight(0)
-        self.plotItem.layout.setContentsMargins(0, 0, 0, 0)
+        self.grid.setContentsMargins(0, 0, 0, 0)
         self.set_ranges(x=(0, 1), y=(0, 1))
         columns.lines_changed.connect(self._stack)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
-from PySide6.QtWidgets import QApplication, QToolTip
+from PySide6.QtWidgets import QApplication, QGraphicsGridLayout, QSizePolicy, QToolTip
 
 from aisim_gui.ui.plots.axes import Axis
 from aisim_gui.ui.plots.frame import CENTRE, Frame, Scale, Span
@@ -31,7 +31,7 @@ class _Batch(pg.GraphicsWidget):
             sys.excepthook(type(error), error, error.__traceback__)
 
 
-class Plot(pg.PlotWidget):
+class Plot(pg.GraphicsView):
     """A subclass overrides `draw`, and any of `tip_at`, `click`, `double_click` and `drag`.
 
     Points are in the pixels of the data area, so one over the left axis has a negative x.
@@ -39,7 +39,20 @@ class Plot(pg.PlotWidget):
 
     def __init__(self, theme: Theme, bottom: Axis, left: Axis) -> None:
         view = pg.ViewBox(enableMenu=False, enableMouse=False, defaultPadding=0)
-        super().__init__(viewBox=view, axisItems={"bottom": bottom, "left": left}, enableMenu=False)
+        super().__init__()
+        # Not a PlotItem, which builds a menu and two more axes, and would add a tenth of a second to start-up.
+        self._contents = pg.GraphicsWidget()
+        self.grid = QGraphicsGridLayout(self._contents)
+        self.grid.setSpacing(0)
+        for item, row, column in ((left, 0, 0), (view, 0, 1), (bottom, 1, 1)):
+            self.grid.addItem(item, row, column)
+        self.grid.setRowStretchFactor(0, 100)
+        self.grid.setColumnStretchFactor(1, 100)
+        view.setZValue(-100)
+        left.linkToView(view)
+        bottom.linkToView(view)
+        self.setCentralItem(self._contents)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.view, self.bottom, self.left = view, bottom, left
         self.message = ""
         self._font = ui_font(11)
@@ -48,8 +61,7 @@ class Plot(pg.PlotWidget):
         self._batch = _Batch(view, self._draw_batch)
         view.disableAutoRange()
         view.sigResized.connect(self.fit_to_view)
-        self.plotItem.hideButtons()
-        self.plotItem.layout.setContentsMargins(0, 7, 4, 0)
+        self.grid.setContentsMargins(0, 7, 4, 0)
         # Only `redraw` repaints. The scene would ask for a second time, after each change of range.
         self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
         self.setMinimumSize(80, 50)
@@ -87,7 +99,7 @@ class Plot(pg.PlotWidget):
         """Show this plain text in place of the plot or, if it is empty, the plot again."""
         self.message = message
         # Not setVisible: an axis that is resized while hidden takes no room afterwards.
-        self.plotItem.setOpacity(0 if message else 1)
+        self._contents.setOpacity(0 if message else 1)
         self.redraw()
 
     def set_ranges(self, x: Span | None = None, y: Span | None = None) -> None:

@@ -61,7 +61,7 @@ class RowPlot(Plot):
         self._label_fonts = ui_font(11), ui_font(11, bold=True)
         labels.draw = self._draw_labels
         self.view.invertY()
-        self.plotItem.layout.setContentsMargins(0, 2, _SCROLL_BAR_PX + 2, 0)
+        self.grid.setContentsMargins(0, 2, _SCROLL_BAR_PX + 2, 0)
         self.scroll_bar.valueChanged.connect(self._show_scrolled_rows)
         self.scroll_bar.hide()
 

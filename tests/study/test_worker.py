@@ -1,0 +1,75 @@
+import os
+import time
+from concurrent.futures import wait
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from aisim_gui.study.serving import JobStoppedError, advance, begin
+from aisim_gui.study.session import Session
+from aisim_gui.study.worker import ProcessRunner
+
+
+@pytest.fixture
+def runner():
+    with closing(ProcessRunner()) as started:
+        yield started
+
+
+def counting_for_ever():
+    begin("Counting")
+    while True:
+        advance(0.25)
+        time.sleep(0.001)
+
+
+def until(is_so):
+    deadline_s = time.monotonic() + 60
+    while not is_so():
+        assert time.monotonic() < deadline_s
+        time.sleep(0.005)
+
+
+def test_a_job_says_how_far_it_is_and_stops_when_told(runner):
+    job = runner.submit(counting_for_ever)
+    until(lambda: (job.doing, job.fraction) == ("Counting", 0.25))
+    job.stop()
+    assert isinstance(job.exception(60), JobStoppedError)
+
+
+def test_a_job_that_never_looks_up_is_stopped_too(runner):
+    before = runner.submit(os.getpid).result(60)
+    job = runner.submit(time.sleep, 1000)
+    until(job.running)
+    job.stop()
+    assert isinstance(job.exception(60), JobStoppedError)
+    assert runner.submit(os.getpid).result(60) != before
+
+
+def test_a_short_job_does_not_wait_for_a_long_one(runner):
+    long = runner.submit(time.sleep, 1000)
+    assert runner.submit(abs, -3).result(60) == 3
+    assert not long.done()
+
+
+def test_large_arrays_cross_whole_both_ways(runner):
+    assert np.array_equal(runner.submit(np.negative, np.arange(3_000_000)).result(60), -np.arange(3_000_000))
+
+
+def test_a_newer_run_takes_the_place_of_a_stale_one(runner):
+    session = Session(runner)
+
+    def settle():
+        until(lambda: session.collect() or not session.running)
+
+    session.open(["five_node", "five_node_tour"])
+    settle()
+    session.add({"generate": "uniform", "src": "dma*", "dst": "hbm", "nbytes": 64, "count": 900_000})
+    stale = session.job
+    until(stale.running)
+    session.undo()
+    settle()
+    wait([stale], 60)
+    assert isinstance(stale.exception(), JobStoppedError)
+    assert (len(session.result.trace.transactions), session.problems) == (5, ())
