@@ -191,7 +191,9 @@ def _bends(
         tests_left -= len(examples) * nodes
         corners = np.tile(boxes[groups, :2], 2)
         lines = straight[alike[examples]] - corners[examples]
-        obstacles = Obstacles(boxes[tree.block_of_node[tree.nodes_in(group)]] - corners[0], lines)
+        in_the_way = boxes[tree.block_of_node[tree.nodes_in(group)]] - corners[0]
+        in_the_way[_is_bar(in_the_way).any(axis=1)] = -1  # going round a bar is harder to follow than passing behind
+        obstacles = Obstacles(in_the_way, lines)
         asides = aside[alike[examples]]
         for case in np.flatnonzero(obstacles.block(lines, inside[examples]) | (asides != 0))[:detours_left].tolist():
             detours_left -= 1

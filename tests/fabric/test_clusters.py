@@ -114,6 +114,6 @@ def test_no_link_is_drawn_through_the_middle_of_a_gpu_that_it_does_not_end_at(na
     for stroke, link in zip(scene.strokes[scene.floorplan.wires.stroke], scene.floorplan.wires.link, strict=True):
         points, ends = stroke[:2] + along * (stroke[2:] - stroke[:2]), chip.topology.links[link]
         for gpu in chip.fabric.nodes_of_kind["gpu"]:
-            block = scene.blocks[scene.floorplan.block_of_node[gpu]]
-            crossed = (np.abs(points - block.centre) < np.array(block.size) / 4).all(axis=1).any()
-            assert not crossed or block.name in (ends.src, ends.dst), (ends.src, ends.dst, block.name)
+            box, gpu_id = scene.boxes[scene.floorplan.block_of_node[gpu]], chip.fabric.names[gpu]
+            crossed = (np.abs(points - (box[:2] + box[2:]) / 2) < (box[2:] - box[:2]) / 4).all(axis=1).any()
+            assert not crossed or gpu_id in (ends.src, ends.dst), (ends.src, ends.dst, gpu_id)

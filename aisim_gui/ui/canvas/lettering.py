@@ -14,6 +14,8 @@ from aisim_gui.ui.theme import Theme
 
 _SMALLEST_PX, _LARGEST_PX = 9, 16
 _CUT_SHORT_FROM_PX = 60
+# So that siblings which differ only in their numbers come out alike.
+_AS_ZEROS = str.maketrans("123456789", "0" * 9)
 _TEXTS_KEPT = 20_000
 
 
@@ -71,7 +73,7 @@ class Lettering:
         current, sizes = 0, np.clip(sizes, _SMALLEST_PX, _LARGEST_PX).astype(np.int64)
         for block, width, size, point in zip(*(each.tolist() for each in (blocks, widths, sizes, points)), strict=True):
             text = self._plan.short_name(block)
-            while size >= _SMALLEST_PX and self._width(text, size, bold) > width - 3:
+            while size >= _SMALLEST_PX and self._width(text.translate(_AS_ZEROS), size, bold) > width - 3:
                 size -= 1
             if size < _SMALLEST_PX:
                 if width < _CUT_SHORT_FROM_PX:
