@@ -2,7 +2,6 @@
 
 import argparse
 import difflib
-import gc
 import io
 import os
 import sys
@@ -46,7 +45,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             status: int = arguments.handler(arguments)
         finally:
             print(end="", flush=True)
-            gc.freeze()  # or Python would search all that was made for garbage, just before it exits
     except InputError as error:
         print(error, file=sys.stderr)
         return BAD_INPUT

@@ -65,7 +65,7 @@ def _pricer(arguments: argparse.Namespace) -> "Pricer":
     return Pricer(load_system(arguments.system), arguments.mode, arguments.backend, arguments.backend_version)
 
 
-@collection_paused()
+@collection_paused(for_good=True)
 def _ops(arguments: argparse.Namespace) -> int:
     from pathlib import Path
 
@@ -81,7 +81,7 @@ def _ops(arguments: argparse.Namespace) -> int:
     return 0
 
 
-@collection_paused()
+@collection_paused(for_good=True)
 def _model(arguments: argparse.Namespace) -> int:
     from aisim_gui.operators import price_model
     from aisim_gui.spec.model_config import StepSettings, load_model

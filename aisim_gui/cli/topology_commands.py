@@ -163,7 +163,7 @@ def _expand(arguments: argparse.Namespace) -> int:
     return 0
 
 
-@collection_paused()
+@collection_paused(for_good=True)
 def _run(arguments: argparse.Namespace) -> int:
     from aisim_gui.cli import run_output
     from aisim_gui.fabric.graph import Fabric

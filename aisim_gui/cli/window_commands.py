@@ -1,7 +1,6 @@
 """The two commands that need Qt: the window, and a picture of it."""
 
 import argparse
-import gc
 import os
 import re
 import sys
@@ -14,6 +13,7 @@ from aisim_gui.cli.topology_commands import (
     add_topology_arguments,
     options_of,
 )
+from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.errors import InputError, Problem, quoted
 
 _PANELS = ("window", "canvas", "timeline", "formula", "hot-spots", "operators", "collectives", "workload")
@@ -74,18 +74,16 @@ def _window(arguments: argparse.Namespace) -> int:
     has_display = sys.platform != "linux" or any(map(os.environ.get, displays))
     # The worker loads, and reads the files, while this process loads Qt.
     with closing(ProcessRunner()) as runner:
-        gc.disable()  # nearly all that the imports make is kept
-        from aisim_gui.study.session import Session
+        with collection_paused(for_good=True):
+            from aisim_gui.study.session import Session
 
-        session = Session(runner, arguments.closed_loop)
-        session.open(arguments.files, options_of(arguments))
-        reading = session.job
-        if has_display:
-            from aisim_gui.ui.application import run_window
+            session = Session(runner, arguments.closed_loop)
+            session.open(arguments.files, options_of(arguments))
+            reading = session.job
+            if has_display:
+                from aisim_gui.ui.application import run_window
         wait([reading] if reading else [], _WAIT_FOR_FILES_S if has_display else None)
         session.collect()
-        gc.freeze()
-        gc.enable()
         if session.chip is None and session.problems:
             raise InputError(*session.problems)
         if has_display:

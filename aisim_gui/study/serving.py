@@ -3,7 +3,6 @@
 Outside a worker, `begin`, `advance` and `share` do nothing, so the same job also runs in any process.
 """
 
-import gc
 import importlib
 import multiprocessing
 import os
@@ -14,6 +13,7 @@ from contextlib import suppress
 from ctypes import Structure, c_bool, c_char, c_double
 from typing import Any
 
+from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.study.line import Line, Pipe
 
 _LONGEST_DOING_BYTES = 240
@@ -59,11 +59,9 @@ def serve(pipe: Pipe, board: Board) -> None:
     _board, line = board, Line(pipe, beside_window=False)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C in the terminal is for the window to act on
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    gc.disable()
-    for module in ("opening", "jobs", "running"):
-        importlib.import_module(f"aisim_gui.study.{module}")
-    gc.freeze()  # or a full collection, now and then, walks every imported module in the middle of a run
-    gc.enable()
+    with collection_paused(for_good=True):
+        for module in ("opening", "jobs", "running"):
+            importlib.import_module(f"aisim_gui.study.{module}")
     with suppress(EOFError, OSError):  # the owner has gone
         line.send("ready")
         while True:

@@ -169,9 +169,10 @@ _METHOD = """\
 
 - The figures are those that [`aisim calibrate`](collectives.md#calibration) fits to the half-precision rows of each
   system's NCCL table, 512 B to 512 MiB. Every time above comes from a run of the engine.
-- No figure is fitted to a log. One choice was made after the logs had been compared: to follow the last two rows of a
-  table where its bandwidth is still rising. It was kept because it extrapolates better within the tables, and it also
-  lowered the error on the broadcast log, which is therefore not a wholly blind test.
+- No figure is fitted to a log. Two choices were made after the logs had been compared, and both lowered the error on
+  the broadcast log, which is therefore no blind test. One is to follow the last two rows of a table where its bandwidth
+  is still rising, which also extrapolates better within the tables. The other is that a broadcast leaves out the time
+  in which an all-gather copies its own share.
 - Held-out rows come from the same machine and software as the fitted ones, so they test the shape of the fit. Only the
   logs test how well it carries over to another machine."""
 

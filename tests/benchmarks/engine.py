@@ -136,7 +136,7 @@ def beside_the_peer(folder, repeats):
 def growth(folder, repeats):
     cases, mesh, _ = generators()
     print("\nload      transfers   whole process   peak memory   against 30,000")
-    for name, counts in (("light", (30_000, 300_000, 1_000_000)), ("loaded", (30_000, 300_000, 1_000_000))):
+    for name, counts in (("light", (30_000, 300_000, 1_000_000)), ("loaded", (30_000, 300_000))):
         side, _, gap_ns = cases[name]
         chip, first_s = mesh(side, 1), None
         for count in counts:

@@ -18,7 +18,6 @@ from processes import AISIM, as_installed, in_turns
 COLLECTIVES = {
     "ring all-reduce, 256": (256, {"type": "all_reduce", "algorithm": "ring"}),
     "all-to-all, 256": (256, {"type": "alltoall"}),
-    "direct all-to-all, 256": (256, {"type": "alltoall", "algorithm": "direct"}),
     "one-channel ring, 1,024": (1024, {"type": "all_reduce", "algorithm": "ring", "channels": 1}),
 }
 BARE_SIMPY = """

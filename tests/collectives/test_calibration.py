@@ -9,9 +9,10 @@ from building import assert_problems, dma, problems, run, topology
 from pytest import approx
 
 from aisim_gui.cli import main
+from aisim_gui.engine.collectives.figures import nearest_figures
 from aisim_gui.formats.nccl_log import Timing, read_nccl_log
 from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.calibration import calibration_beside, load_calibration
+from aisim_gui.spec.calibration import CollectiveFigures, calibration_beside, load_calibration
 from aisim_gui.spec.overrides import with_overrides
 from aisim_gui.spec.system import load_system
 from aisim_gui.study.calibrating import LARGE_BYTES, calibrate, relative_errors
@@ -187,3 +188,13 @@ def test_check_knows_a_calibration_file(tmp_path):
     passed, (problem,) = check_files([str(good), str(bad)])
     assert passed == {str(good): "a calibration of 1 row"}
     assert (problem.line, problem.key) == (2, "collectives[0].usable_bw_gbs")
+
+
+def test_a_broadcast_borrows_a_gather_without_its_own_copy():
+    # A byte takes 1/100 ns on the link, and as long again to copy: 1/100 + 1/100 on 2 ranks, and 1/100 + 1/400 on 5.
+    gathers = [
+        CollectiveFigures(type="all_gather", ranks=ranks, usable_bw_gbs=usable_gbs, step_latency_ns=1, route_bw_gbs=300)
+        for ranks, usable_gbs in ((2, 50), (5, 80))
+    ]
+    assert [row.usable_bw_gbs for row in nearest_figures(gathers, "broadcast", 5)] == [pytest.approx(100)]
+    assert [row.usable_bw_gbs for row in nearest_figures(gathers[1:], "broadcast", 5)] == [80]

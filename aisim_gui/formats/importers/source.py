@@ -9,6 +9,7 @@ from aisim_gui.spec.errors import InputError, Problem
 _TERMINAL_CODE = re.compile(r"(?:\x1b|\^\[|␛)\[[0-9;?]{0,20}[A-Za-z]|\[[0-9;]{1,20}m")
 _LINE_END = re.compile(r"\r{0,2}\n|\r")
 _HEAD_BYTES = 256 * 2**10
+_AS_ASCII = bytes(range(128)).replace(b"\r", b"\n") + b" " * 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,8 +19,7 @@ class Source:
 
     def head(self) -> str:
         """The ASCII of the file's start, which is enough to tell its format even where it cannot be read."""
-        text = self.content[:_HEAD_BYTES].decode("ascii", "replace")
-        return _TERMINAL_CODE.sub("", text.translate({0: None, 0xFFFD: " ", ord("\r"): "\n"}))
+        return _TERMINAL_CODE.sub("", self.content[:_HEAD_BYTES].translate(_AS_ASCII, delete=b"\0").decode())
 
     def lines(self) -> list[str]:
         """The text, without terminal codes."""
