@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QRegion, QWheelEvent
 from PySide6.QtWidgets import QApplication, QGraphicsGridLayout, QSizePolicy, QToolTip
 
 from aisim_gui.ui.plots.axes import Axis
@@ -55,6 +55,7 @@ class Plot(pg.GraphicsView):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.view, self.bottom, self.left = view, bottom, left
         self.message = ""
+        self.exposed = QRegion()  # what is being painted
         self._font = ui_font(11)
         self._pressed_at: QPointF | None = None
         self._dragging = False
@@ -107,7 +108,8 @@ class Plot(pg.GraphicsView):
         for axis, span, set_range in ((self.bottom, x, self.view.setXRange), (self.left, y, self.view.setYRange)):
             if span is not None:
                 set_range(*(map(math.log10, span) if axis.log else span), padding=0)
-        self.redraw()
+        spared_px = int(self.view.scenePos().x()) if y is None else 0
+        self.viewport().update(self.viewport().rect().adjusted(spared_px, 0, 0, 0))
 
     def redraw(self) -> None:
         self.viewport().update()
@@ -143,6 +145,7 @@ class Plot(pg.GraphicsView):
         return QSize(240, 140)
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        self.exposed = event.region()
         super().paintEvent(event)
         if self.message:
             with QPainter(self.viewport()) as painter:

@@ -125,8 +125,11 @@ class RowPlot(Plot):
     def hover(self, point: QPointF | None) -> None:
         row = None if point is None else self.row_at(point)
         if row != self._hovered_row:
+            for each in (self._hovered_row, row):
+                if each is not None:
+                    top = self.position_of(0, each).y()
+                    self.viewport().update(0, top - 1, self.viewport().width(), math.ceil(max(self.row_px, 2)) + 3)
             self._hovered_row = row
-            self.redraw()
 
     def drag(self, moved: QPointF) -> None:
         self.scroll_bar.setValue(self.scroll_bar.value() - round(moved.y()))
@@ -177,6 +180,8 @@ class RowPlot(Plot):
             self._draw_label(painter, self.chosen_row, QRectF(4, round(middle) - 8, width - 12, 16))
 
     def _draw_label(self, painter: QPainter, row: int, area: QRectF) -> None:
+        if not self.exposed.intersects(area.translated(self.left.scenePos()).toAlignedRect()):
+            return
         label, theme = self.label_of(row), self.theme
         faint = blended(theme.muted, theme.panel, 0.7)
         area.setLeft(area.left() + label.depth * INDENT_PX)
