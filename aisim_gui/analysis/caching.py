@@ -1,9 +1,11 @@
 """Doing ahead what would otherwise be done when it is first asked for."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 
-def fill_cached_properties(owner: object) -> None:
-    for name, member in vars(type(owner)).items():
-        if isinstance(member, cached_property):
-            getattr(owner, name)
+def fill_cached_properties(owner: object, progress: Callable[[float], None] = lambda _: None) -> None:
+    names = [name for name, member in vars(type(owner)).items() if isinstance(member, cached_property)]
+    for done, name in enumerate(names):
+        progress(done / len(names))
+        getattr(owner, name)

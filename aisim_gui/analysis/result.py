@@ -34,14 +34,13 @@ class Result:
     # The latest question of each kind, with its answer. Every panel asks the same ones when the selection changes.
     _latest: dict[str, tuple[Hashable, Any]] = field(default_factory=dict, init=False, repr=False)
 
-    def prepare(self) -> "Result":
+    def prepare(self, progress: Callable[[float], None]) -> None:
         """Make every analysis now, away from the window's thread. They are kept, and pickled, with the result."""
-        fill_cached_properties(self)
+        fill_cached_properties(self, progress)
         if self.measured:
             fill_cached_properties(self.measured)
         for place in self.hot_spots.place[:1].tolist():
             self.courses_at(place)
-        return self
 
     @cached_property
     def timing(self) -> Timing:

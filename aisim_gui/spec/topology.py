@@ -174,7 +174,12 @@ def matching(pattern: str, names: Collection[str]) -> list[str]:
         return [pattern]
     if not any(wildcard in pattern for wildcard in "*?["):
         return []
-    return list(filter(re.compile(fnmatch.translate(pattern)).match, names))
+    # Looking for its longest plain part first is several times as fast.
+    part, fits = (
+        max(re.split(r"[*?]", pattern.partition("[")[0]), key=len),
+        re.compile(fnmatch.translate(pattern)).match,
+    )
+    return [name for name in names if part in name and fits(name)]
 
 
 def natural_key(name: str) -> list[str | int]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.summary import headline
+from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.workload import Workload
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.serving import advance, begin
@@ -18,6 +19,7 @@ class Finished:
     headline: str
 
 
+@collection_paused()
 def run_workload(chip: Chip, workload: Workload) -> Finished:
     from aisim_gui.engine.simulation import Simulation  # the window starts without the engine
     from aisim_gui.spec.demand import demand_of
@@ -38,5 +40,5 @@ def run_workload(chip: Chip, workload: Workload) -> Finished:
     result = Result(fabric, simulation.run(report))
     begin("Analysing the run")
     if len(result.trace.legs.route) + len(fabric.names) > _QUICKLY_ANALYSED:
-        result.prepare()
+        result.prepare(advance)
     return Finished(result, headline(fabric, result.trace))

@@ -183,19 +183,20 @@ class Bench:
         self.cancel()
 
     def cancel(self):
-        """The window lets go of the job at once. This is until the worker has stopped, too."""
-        waits_ms = []
+        waits_ms, shown_ms = [], []
         for after_s in (1, 3, 6):
             self.session.run()
             job, until = self.session.job, time.perf_counter() + after_s
             while time.perf_counter() < until:
                 painted_ms(time.sleep, 0.005)
             began = time.perf_counter()
-            self.window.status.cancel_button.click()
+            shown_ms.append(painted_ms(self.window.status.cancel_button.click))
+            assert not self.session.running
             while not job.done():
                 painted_ms(time.sleep, 0.001)
             waits_ms.append((time.perf_counter() - began) * 1e3)
-        report("cancelling a run", max(waits_ms))
+        report("cancelling a run, until the window is free", max(shown_ms))
+        report("cancelling a run, until the worker has stopped", max(waits_ms))
 
     def ring(self):
         ring = {"id": "ring", "type": "all_reduce", "nbytes": 1 << 30, "algorithm": "ring"}

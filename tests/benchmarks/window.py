@@ -69,6 +69,7 @@ def aisim():
     session.add(
         {"generate": "uniform", "src": "*.pe_dma", "dst": "*.hbm*", "nbytes": 16384, "count": more, "gap_ns": 20}
     )
+    wait_until_painted(window, lambda: not session.running)
     QTest.qWait(1000)
     for number in range(INJECTIONS):
         for name in (f"sip0.cube{number}.pe0", "sip1.cube10.hbm0"):
@@ -104,7 +105,7 @@ def peer():
 
 def launch(subject):
     began = time.time()
-    output = subprocess.run([sys.executable, __file__, subject], capture_output=True, text=True, check=True).stdout
+    output = subprocess.check_output([sys.executable, __file__, subject])
     shown_at, megabytes, injections_s = json.loads(output)
     return [shown_at - began], [megabytes], [seconds * 1e3 for seconds in injections_s]
 
