@@ -244,7 +244,8 @@ class Canvas(Viewport):
         view = QRectF(0, 0, sight.camera.width_px, sight.camera.height_px)
         for hop in (self._hovered.hop, selection.place):
             if hop is not None and not plan.chip.fabric.is_node(hop):
-                Lit(plan, [hop]).paint(painter, sight, theme)
+                ends = plan.chip.fabric.hops[hop]
+                Lit(plan, [ends.start, hop, ends.end]).paint(painter, sight, theme)
         if self._hovered.block:
             box = overlays.block_box(plan, sight, self._hovered.block)
             overlays.paint_outline(painter, box, overlays.faded(theme.text, 0.8 if self._hovered.solid else 0.25), 1.2)
