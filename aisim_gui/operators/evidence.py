@@ -10,7 +10,10 @@ COVERAGE = 0.9
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """A measurement, and its say in a result. A result's weights sum to 1; a row that only corrects may be negative."""
+    """A measurement, and its say in a result. A result's weights sum to 1.
+
+    A row that only corrects may have a negative weight, and one that only gives a slope has none.
+    """
 
     point: Point
     latency_ms: float

@@ -126,6 +126,9 @@ class _Lookup:
             update["kv_heads"] = update["heads"]
         return _sol_ms(self.system, self.operator.model_copy(update=update))
 
+    def is_size(self, axis: int) -> bool:
+        return self._axes[axis] != "gpus"
+
     def position(self, axis: int, value: int) -> float:
         is_prefill_length = isinstance(self.operator, ContextAttention) and self._axes[axis] == "seq"
         return math.pow(value, _PREFILL_LENGTH_POWER) if is_prefill_length else value

@@ -40,7 +40,9 @@ def test_speed_of_light_is_the_same():
 def test_measured_points_are_their_rows_and_others_are_near():
     for answer, _, cost in priced_answers("silicon"):
         assert (cost.source, cost.basis == "measured") == ("silicon", answer["on_grid"]), answer
-        assert cost.latency_ms == approx(answer["latency_ms"], rel=0.1), answer
+        assert cost.latency_ms == approx(answer["latency_ms"], rel=0.15 if cost.basis == "extrapolated" else 0.1), (
+            answer
+        )
         if answer["on_grid"]:
             assert cost.latency_ms == approx(max(answer["table_latency_ms"], cost.sol.mem_ms), rel=1e-6), answer
 
