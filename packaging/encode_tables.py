@@ -18,12 +18,31 @@ from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.system import load_system
 
 _ATTENTION = ["kv_cache_dtype", "head_dim", "window_size", "num_key_value_heads", "num_heads", "batch_size", "isl"]
+_MOE = ["kernel_source", "moe_dtype", "distribution", "hidden_size", "inter_size", "num_experts", "topk"]
+_MLA = ["architecture", "gemm_type", "mla_dtype", "kv_cache_dtype", "num_heads", "batch_size", "isl", "step"]
 KEYS = {
     "gemm": ["gemm_dtype", "n", "k", "m"],
     "context_attention": ["attn_dtype", *_ATTENTION, "step", "beam_width"],
     "generation_attention": [*_ATTENTION, "step", "beam_width"],
     "custom_allreduce": ["kernel_source", "num_gpus", "message_size"],
     "nccl": ["op_name", "nccl_dtype", "num_gpus", "message_size"],
+    "moe": [*_MOE, "moe_tp_size", "moe_ep_size", "num_tokens"],
+    "moe_a2a": [
+        "comm_backend",
+        "phase",
+        "comm_dtype",
+        "ep_size",
+        "node_num",
+        "hidden_size",
+        "topk",
+        "num_experts",
+        "sms",
+        "num_tokens",
+    ],
+    **dict.fromkeys(("context_mla", "generation_mla", "mla_context_module", "mla_generation_module"), _MLA),
+    "mla_bmm": ["op_name", "bmm_dtype", "num_heads", "num_tokens"],
+    "computescale": ["k", "m"],
+    "scale_matrix": ["k", "m"],
 }
 # Seven digits are far more than a timing holds, but small tables gain nothing from losing the rest.
 NARROW_ABOVE_ROWS = 2000

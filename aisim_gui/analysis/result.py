@@ -144,15 +144,28 @@ class Result:
     def places_of(self, transaction: int) -> Ints:
         """Every place that a transaction passed or, for a barrier, that its stand-in did."""
 
-        def answer() -> Ints:
-            routes = self.trace.routes
-            taken, passed = np.zeros(len(routes), dtype=np.bool_), np.zeros(len(self.fabric.names), dtype=np.bool_)
-            taken[self.trace.legs.route[self.legs_of(self.stand_in(transaction))]] = True
-            own = np.flatnonzero(taken)
-            passed[routes.places[members(routes.offsets[own], routes.offsets[own + 1])[1]]] = True
-            return np.flatnonzero(passed)
+        return self._remembered(
+            "places", transaction, lambda: self._places_passed(self.legs_of(self.stand_in(transaction)))
+        )
 
-        return self._remembered("places", transaction, answer)
+    def among(self, ids: tuple[str, ...]) -> tuple[Ints, Flags, Flags]:
+        """The places that these transactions passed, and for each leg and each transaction whether it is theirs."""
+
+        def answer() -> tuple[Ints, Flags, Flags]:
+            own = np.zeros(len(self.trace.transactions), dtype=np.bool_)
+            own[[self.position_of[name] for name in ids if name in self.position_of]] = True
+            legs = own[self.trace.legs.transaction]
+            return self._places_passed(legs), legs, own
+
+        return self._remembered("among", ids, answer)
+
+    def _places_passed(self, legs: slice | Flags) -> Ints:
+        routes = self.trace.routes
+        taken, passed = np.zeros(len(routes), dtype=np.bool_), np.zeros(len(self.fabric.names), dtype=np.bool_)
+        taken[self.trace.legs.route[legs]] = True
+        own = np.flatnonzero(taken)
+        passed[routes.places[members(routes.offsets[own], routes.offsets[own + 1])[1]]] = True
+        return np.flatnonzero(passed)
 
     def places_around(self, group: str) -> Ints:
         """A group's nodes, and the links with an end in it."""

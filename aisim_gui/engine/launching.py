@@ -51,6 +51,10 @@ class LaunchPlanner:
         return {name: number for number, name in enumerate(self._pes)}
 
     def plan(self, launch: KernelLaunch, written: Record, flow: str) -> Job:
+        if launch.ranks and launch.compute_ns is not None:
+            ranks = self._naming.nodes(launch.ranks, "ranks", written)
+            kernels = (OnPe(self._fabric.names[node], Compute(node, launch.compute_ns)) for node in ranks)
+            return Job(Series((Series(()), Parallel(tuple(kernels)))), 0, None)
         work = self._work_by_pe(launch, written, flow)
         operator = launch_operator(written)
         total_bytes = sum(pe_work.nbytes for pe_work in work.values())

@@ -1,9 +1,13 @@
 """What an operator or a model step costs on a system, and where each figure came from."""
 
+from aisim_gui.operators.breakdown import Breakdown, PricedOperator
 from aisim_gui.operators.cost import BASES, SOURCES, Basis, CommFallback, Cost, SolParts, Source, total
 from aisim_gui.operators.evidence import COVERAGE, Band, Row
-from aisim_gui.operators.model_step import ModelStep, Precision, price_model, step_operators
-from aisim_gui.operators.pricing import Breakdown, PricedOperator, Pricer
+from aisim_gui.operators.memory import Memory, memory_per_gpu
+from aisim_gui.operators.model_step import ModelStep, price_model, price_step
+from aisim_gui.operators.pricing import Pricer
+from aisim_gui.operators.step_graph import Phase, run_order, step_operators
+from aisim_gui.operators.step_plan import Precision, StepPlan, plan_step
 
 __all__ = [
     "BASES",
@@ -14,14 +18,21 @@ __all__ = [
     "Breakdown",
     "CommFallback",
     "Cost",
+    "Memory",
     "ModelStep",
+    "Phase",
     "Precision",
     "PricedOperator",
     "Pricer",
     "Row",
     "SolParts",
     "Source",
+    "StepPlan",
+    "memory_per_gpu",
+    "plan_step",
     "price_model",
+    "price_step",
+    "run_order",
     "step_operators",
     "total",
 ]

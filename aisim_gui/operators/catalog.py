@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from aisim_gui.operators.layouts import TABLES
 from aisim_gui.spec.documents import read_document
 from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.system import System
@@ -12,12 +13,6 @@ from aisim_gui.spec.validation import record_in
 
 BACKENDS = ("trtllm", "sglang", "vllm")
 COLLECTIVES_TABLE = "nccl"
-FAMILIES = {
-    "gemm": "gemm",
-    "context_attention": "attention",
-    "generation_attention": "attention",
-    "custom_allreduce": "comm",
-}
 _COLLECTIVE_LIBRARIES = ("nccl", "oneccl")
 _DEFAULT_VERSIONS_FILE = "query_versions.yaml"
 
@@ -39,8 +34,21 @@ def find_tables(system: System, backend: str | None = None, version: str | None 
         raise system.written.error("data_dir", f"cannot be read: {error.strerror}") from None
 
 
+def backends_and_versions(system: System) -> list[tuple[str, str]]:
+    """All that can be chosen, the newest of each backend first."""
+    tables = (layout for layout in TABLES.values() if layout.table != COLLECTIVES_TABLE)
+    pairs = {
+        (file.backend, file.version) for each in tables for file in _files(system.data_dir, each.family, each.table)
+    }
+    return sorted(sorted(pairs, key=lambda pair: _version_order(pair[1]), reverse=True), key=lambda pair: pair[0])
+
+
 def _backend_tables(system: System, backend: str | None, version: str | None) -> dict[str, TableFile]:
-    files = {table: _files(system.data_dir, family, table) for table, family in FAMILIES.items()}
+    files = {
+        table: _files(system.data_dir, layout.family, table)
+        for table, layout in TABLES.items()
+        if table != COLLECTIVES_TABLE
+    }
     present = [file for found in files.values() for file in found]
     backends = {file.backend for file in present}
     in_order = [name for name in BACKENDS if name in backends] + sorted(backends.difference(BACKENDS))
@@ -73,7 +81,8 @@ def _collectives_table(system: System) -> dict[str, TableFile]:
 
 def _files(data_dir: Path, family: str, table: str) -> list[TableFile]:
     """Older trees have no folder for the family."""
-    paths = (path for root in (data_dir / family, data_dir) for path in root.glob(f"*/*/{table}_perf.parquet"))
+    patterns = [f"*/*/{table}_perf.{kind}" for kind in ("parquet", "csv")]
+    paths = (path for root in (data_dir / family, data_dir) for pattern in patterns for path in root.glob(pattern))
     return [TableFile(path, path.parent.parent.name, path.parent.name) for path in paths]
 
 

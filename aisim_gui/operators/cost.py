@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeVar, get_args
 
 from aisim_gui.operators.evidence import Band, Row, band_of_sum
+from aisim_gui.spec.units import counted
 
 Source = Literal["silicon", "empirical", "sol", "estimated", "mixed"]
 SOURCES: tuple[Source, ...] = get_args(Source)
@@ -47,6 +48,11 @@ class CommFallback:
     measured_ep: int
     measured_nodes: int
 
+    def describe(self) -> str:
+        asked = f"EP {self.requested_ep} on {counted(self.requested_nodes, 'node')}"
+        measured = f"EP {self.measured_ep} on {counted(self.measured_nodes, 'node')}"
+        return f"{self.phase} MoE communication ({self.backend}) has no rows for {asked}; {measured} stands in"
+
 
 @dataclass(frozen=True, slots=True)
 class Cost:
@@ -72,6 +78,11 @@ class Cost:
     @classmethod
     def speed_of_light(cls, math_ms: float, mem_ms: float) -> Self:
         return cls(max(math_ms, mem_ms), sol=SolParts(math_ms, mem_ms))
+
+    @property
+    def basis_in_full(self) -> str:
+        """Such as `measured: trtllm 1.3.0rc20, 1 row at n 4096, k 4096, m 64`."""
+        return f"{self.basis}: {'; '.join(self.notes)}" if self.notes else self.basis
 
     @property
     def is_neutral(self) -> bool:

@@ -1,80 +1,93 @@
-"""A dense transformer's shape from its Hugging Face config.json, and the settings of one step."""
+"""A transformer's shape, from its Hugging Face config.json."""
 
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, ConfigDict, ValidationInfo, field_validator
+from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field
 
 from aisim_gui.spec.bundled import bundled, locate
 from aisim_gui.spec.documents import read_document
 from aisim_gui.spec.errors import InputError, quoted
-from aisim_gui.spec.quant import FmhaQuant, GemmQuant, KvQuant
+from aisim_gui.spec.operators.latent import KV_RANK, PLAIN_DIM, ROTATED_DIM
+from aisim_gui.spec.quant import GemmQuant
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import Quantity
 from aisim_gui.spec.validation import Spec, record_in, validate
 
+MAX_LAYERS = 10_000
+
 Width = Annotated[int, BeforeValidator(Quantity(whole=True, positive=True, largest=1e7))]
-Length = Annotated[int, BeforeValidator(Quantity(whole=True, positive=True, largest=1e8))]
+WidthOrZero = Annotated[int, BeforeValidator(Quantity(whole=True, largest=1e7))]
 
-# With widths at their limit, this keeps a step's sizes within what an operator accepts.
-MAX_STEP_TOKENS = 10**10
-
-FAMILIES = ("llama", "mistral", "qwen2", "qwen3")
-_SUPPORTED = "aisim prices dense Llama, Mistral, Qwen2 and Qwen3 models"
+# By model_type, without its underscores, as that is also how `architectures` spells them.
+FAMILIES = ("llama", "mistral", "qwen2", "qwen3", "mixtral", "qwen3moe", "deepseekv3")
+_WITH_EXPERTS = ("mixtral", "qwen3moe", "deepseekv3")
+_SAME_AS = {"kimik2": "deepseekv3"}
+_SUPPORTED = "aisim prices Llama, Mistral, Qwen2, Qwen3, Mixtral, Qwen3-MoE and DeepSeek-V3 models"
 _EXPERT_KEYS = ("num_local_experts", "num_experts", "n_routed_experts")
 _QWEN3_HEAD_DIM = 128
+_LATENT_SIZES = {
+    "kv_lora_rank": KV_RANK,
+    "qk_nope_head_dim": PLAIN_DIM,
+    "qk_rope_head_dim": ROTATED_DIM,
+    "v_head_dim": PLAIN_DIM,
+}
 
 
-class StepSettings(Spec):
-    """`batch` sequences of `isl` input tokens on each of `dp` replicas. A quant mode left out follows the model."""
-
-    batch: Length
-    isl: Length
-    tp: Width = 1
-    pp: Width = 1
-    dp: Width = 1
-    moe_tp: Width = 1
-    moe_ep: Width = 1
-    quant: GemmQuant | None = None
-    kv_quant: KvQuant | None = None
-    fmha_quant: FmhaQuant | None = None
-
-    @field_validator("isl")
-    @classmethod
-    def _within_the_token_limit(cls, isl: int, info: ValidationInfo) -> int:
-        if isl * info.data.get("batch", 1) > MAX_STEP_TOKENS:
-            raise ValueError(f"batch × isl is past the limit of {MAX_STEP_TOKENS:g} tokens")
-        return isl
-
-    @property
-    def gpus(self) -> int:
-        return self.tp * self.pp * self.dp
-
-
-class _ConfigFile(Spec):
+class _Keys(Spec):
     model_config = ConfigDict(extra="ignore")
 
+
+class _ConfigFile(_Keys):
     hidden_size: Width
     intermediate_size: Width
-    num_hidden_layers: Width
+    num_hidden_layers: Annotated[int, BeforeValidator(Quantity(whole=True, positive=True, largest=MAX_LAYERS))]
     num_attention_heads: Width
     vocab_size: Width
     num_key_value_heads: Width | None = None
     head_dim: Width | None = None
-
-
-class _Windows(Spec):
-    model_config = ConfigDict(extra="ignore")
-
-    sliding_window: Annotated[int, BeforeValidator(Quantity(whole=True))] | None = None
+    tie_word_embeddings: bool | None = None
+    sliding_window: WidthOrZero | None = None
     use_sliding_window: bool | None = None
+    max_window_layers: WidthOrZero | None = None
+    layer_types: list[Literal["full_attention", "sliding_attention"]] | None = None
+
+
+class _ExpertKeys(_Keys):
+    num_experts: Width = Field(validation_alias=AliasChoices(*_EXPERT_KEYS))
+    num_experts_per_tok: Width
+    moe_intermediate_size: Width | None = None
+    n_shared_experts: WidthOrZero | None = None
+    first_k_dense_replace: WidthOrZero = 0
+    moe_layer_freq: Width = 1
+    decoder_sparse_step: Width = 1
+    mlp_only_layers: list[WidthOrZero] | None = None
+
+
+class _LatentKeys(_Keys):
+    q_lora_rank: Width
+    kv_lora_rank: Width
+    qk_nope_head_dim: Width
+    qk_rope_head_dim: Width
+    v_head_dim: Width
+
+
+@dataclass(frozen=True, slots=True)
+class Experts:
+    """`count` routed experts of width `ffn` in each of `layers`, beside `shared` ones that every token passes."""
+
+    count: int
+    topk: int
+    ffn: int
+    shared: int
+    layers: tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class ModelConfig:
-    """`window` is 0 for attention over the whole context."""
+    """Attention in `window_layers` sees only the last `window` tokens. `q_rank` is set for latent attention (MLA)."""
 
     name: str
     layers: int
@@ -85,7 +98,11 @@ class ModelConfig:
     head_dim: int
     vocabulary: int
     window: int
+    window_layers: tuple[int, ...]
     qk_norm: bool
+    tied_embedding: bool
+    experts: Experts | None
+    q_rank: int | None
     written: Record = field(compare=False, repr=False)
 
     def checkpoint_quant(self) -> GemmQuant:
@@ -96,7 +113,11 @@ class ModelConfig:
             return "bfloat16"
         method = str(scheme.get("quant_algo") or scheme.get("quant_method")).lower()
         if method == "fp8":
-            return "fp8_block" if scheme.get("weight_block_size") else "fp8"
+            if scheme.get("weight_block_size"):
+                return "fp8_block"
+            # Model Optimizer, which writes quant_algo, calibrates the activations' scales ahead of time.
+            activations = scheme.get("activation_scheme", "static" if "quant_algo" in scheme else "dynamic")
+            return "fp8_static" if activations == "static" else "fp8"
         if method == "nvfp4":
             return "nvfp4"
         if method in ("awq", "gptq") and scheme.get("bits") in ("4", "8"):
@@ -136,9 +157,11 @@ def read_model_config(document: Record) -> ModelConfig:
     kv_heads = config.num_key_value_heads or heads
     if heads % kv_heads:
         raise document.error("num_key_value_heads", f"must divide num_attention_heads ({heads}), found {kv_heads}")
-    head_dim = config.head_dim or (_QWEN3_HEAD_DIM if family == "qwen3" else None)
+    q_rank = _q_rank(document) if family == "deepseekv3" else None
+    head_dim = PLAIN_DIM if q_rank else config.head_dim or (_QWEN3_HEAD_DIM if family == "qwen3" else None)
     if head_dim is None and config.hidden_size % heads:
         raise document.error("head_dim", f"is required, as {heads} heads do not divide hidden_size")
+    window_layers = _window_layers(document, config, family)
     return ModelConfig(
         name=_name(Path(document.file)),
         layers=config.num_hidden_layers,
@@ -148,23 +171,24 @@ def read_model_config(document: Record) -> ModelConfig:
         kv_heads=kv_heads,
         head_dim=head_dim or config.hidden_size // heads,
         vocabulary=config.vocab_size,
-        window=_window(document, family),
-        qk_norm=family == "qwen3",
+        window=(config.sliding_window or 0) if window_layers else 0,
+        window_layers=window_layers,
+        qk_norm=family.startswith("qwen3"),
+        tied_embedding=bool(config.tie_word_embeddings),
+        experts=_experts(document, config, family),
+        q_rank=q_rank,
         written=document,
     )
 
 
 def _family(document: Record) -> str:
-    for section in (document, record_in(document, "text_config")):
-        for key in _EXPERT_KEYS:
-            if section.get(key) not in (None, "0", "1"):
-                raise section.error(key, f"mixture-of-experts (MoE) models are not supported yet; {_SUPPORTED}")
     architectures = document.get("architectures")
     architecture = architectures[0] if isinstance(architectures, list) and architectures else architectures
     family = None
     for key, name in (("architectures", architecture), ("model_type", document.get("model_type"))):
         if name:
-            family = re.sub(r"(forcausallm|model)$", "", str(name).lower())
+            family = re.sub(r"_|(forcausallm|model)$", "", str(name).lower())
+            family = _SAME_AS.get(family, family)
             if family not in FAMILIES:
                 raise document.error(key, f"{quoted(name)} is not supported; {_SUPPORTED}")
     if family is None:
@@ -172,13 +196,46 @@ def _family(document: Record) -> str:
     return family
 
 
-def _window(document: Record, family: str) -> int:
-    windows = validate(_Windows, document)
-    if family == "mistral":
-        return windows.sliding_window or 0
-    if windows.use_sliding_window and windows.sliding_window:
-        raise document.error("use_sliding_window", "a window on only some layers is not supported yet")
-    return 0
+def _experts(document: Record, config: _ConfigFile, family: str) -> Experts | None:
+    if family not in _WITH_EXPERTS:
+        for key in _EXPERT_KEYS:
+            if document.get(key) not in (None, "0", "1"):
+                raise document.error(key, f"a {family} model has no experts; {_SUPPORTED}")
+        return None
+    keys = validate(_ExpertKeys, document)
+    if keys.num_experts_per_tok > keys.num_experts:
+        cause = f"must not be more than the {keys.num_experts} experts, found {keys.num_experts_per_tok}"
+        raise document.error("num_experts_per_tok", cause)
+    if family != "mixtral" and keys.moe_intermediate_size is None:
+        raise document.error("moe_intermediate_size", "is required")
+    dense = set(keys.mlp_only_layers or ())
+    layers = tuple(
+        layer
+        for layer in range(keys.first_k_dense_replace, config.num_hidden_layers)
+        if layer % keys.moe_layer_freq == 0 and (layer + 1) % keys.decoder_sparse_step == 0 and layer not in dense
+    )
+    ffn = keys.moe_intermediate_size or config.intermediate_size
+    experts = Experts(keys.num_experts, keys.num_experts_per_tok, ffn, keys.n_shared_experts or 0, layers)
+    return experts if layers else None
+
+
+def _q_rank(document: Record) -> int:
+    keys = validate(_LatentKeys, document)
+    for key, size in _LATENT_SIZES.items():
+        if getattr(keys, key) != size:
+            raise document.error(key, f"latent attention is priced only with {size} here, found {getattr(keys, key)}")
+    return keys.q_lora_rank
+
+
+def _window_layers(document: Record, config: _ConfigFile, family: str) -> tuple[int, ...]:
+    layers, is_qwen = config.num_hidden_layers, family.startswith("qwen")
+    if not config.sliding_window or not (config.use_sliding_window if is_qwen else family in ("mistral", "mixtral")):
+        return ()
+    if config.layer_types is None:
+        return tuple(range((config.max_window_layers or 0) if is_qwen else 0, layers))
+    if len(config.layer_types) != layers:
+        raise document.error("layer_types", f"has {len(config.layer_types)} entries for {layers} layers")
+    return tuple(layer for layer, kind in enumerate(config.layer_types) if kind == "sliding_attention")
 
 
 def _name(path: Path) -> str:

@@ -1,7 +1,7 @@
 """Quant modes: how wide an element is, and which of a chip's peak rates computes on it."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from aisim_gui.spec.compute import ComputeType
 
@@ -27,6 +27,23 @@ GemmQuant = Literal[
     "nvfp4_wo",
     "w4a16_nvfp4",
 ]
+MoeQuant = Literal[
+    "bfloat16",
+    "int8_wo",
+    "int4_wo",
+    "fp8",
+    "fp8_block",
+    "sq",
+    "nvfp4",
+    "nvfp4_wo",
+    "w4a16_nvfp4",
+    "w4afp8",
+    "w4a8_mxfp4_mxfp8",
+    "w4a8_mxfp4_mxfp8_trtllm",
+    "w4a16_mxfp4",
+    "w4a16_mxfp4_cutlass",
+]
+DispatchQuant = Literal["bfloat16", "fp8", "nvfp4"]
 FmhaQuant = Literal["bfloat16", "float16", "fp8", "fp8_block"]
 KvQuant = Literal["bfloat16", "int8", "fp8"]
 CommQuant = Literal["half", "int8", "fp8"]
@@ -47,6 +64,15 @@ GEMM_QUANTS: dict[GemmQuant, Quant] = {
     "nvfp4_wo": Quant(_NVFP4_BYTES, "bfloat16"),
     "w4a16_nvfp4": Quant(_NVFP4_BYTES, "bfloat16"),
 }
+MOE_QUANTS: dict[MoeQuant, Quant] = {
+    **{mode: GEMM_QUANTS[mode] for mode in get_args(MoeQuant) if mode in GEMM_QUANTS},
+    "w4afp8": Quant(0.5, "fp8"),
+    "w4a8_mxfp4_mxfp8": Quant(0.5, "fp8"),
+    "w4a8_mxfp4_mxfp8_trtllm": Quant(0.5, "fp8"),
+    "w4a16_mxfp4": Quant(0.5, "bfloat16"),
+    "w4a16_mxfp4_cutlass": Quant(0.5, "bfloat16"),
+}
+DISPATCH_QUANTS: dict[DispatchQuant, Quant] = {"bfloat16": Quant(2), "fp8": Quant(1), "nvfp4": Quant(_NVFP4_BYTES)}
 FMHA_QUANTS: dict[FmhaQuant, Quant] = {
     "bfloat16": Quant(2, "bfloat16"),
     "float16": Quant(2, "bfloat16"),

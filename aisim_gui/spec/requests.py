@@ -160,11 +160,23 @@ class CustomOperator(Spec):
 
 
 class KernelLaunch(Scheduled):
-    """A kernel, run on every PE that holds a shard of its tensors. Without an operator it only moves data."""
+    """A kernel, run on every PE that holds a shard of its tensors. Without an operator it only moves data.
+
+    Or else one of a known length, `compute_ns`, on each of the nodes `ranks`.
+    """
 
     type: Literal["kernel_launch"] = "kernel_launch"
     operator: dict[str, Any] | None = None
     args: tuple[Argument, ...] = ()
+    ranks: Ids | None = None
+    compute_ns: Nanoseconds | None = None
+
+    @model_validator(mode="after")
+    def _of_one_kind(self) -> Self:
+        is_timed = self.ranks is not None or self.compute_ns is not None
+        if is_timed and (not self.ranks or self.compute_ns is None or self.args or self.operator):
+            raise ValueError("a launch has either ranks and compute_ns, or args and perhaps an operator")
+        return self
 
 
 class Collective(Scheduled):

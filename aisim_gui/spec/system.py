@@ -1,14 +1,17 @@
 """The system file of NVIDIA's aiconfigurator, read unchanged. Its figures are in SI units."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from aisim_gui.spec.bundled import locate
 from aisim_gui.spec.compute import ComputeType, UncheckedFlops, peak_flops
 from aisim_gui.spec.documents import read_document
+from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import Bytes, Count, Quantity, Whole
 from aisim_gui.spec.validation import Name, Spec, record_in, validate
@@ -62,9 +65,16 @@ class _SystemFile(_Section):
     misc: MiscSection = Field(default_factory=MiscSection)
 
 
+_SECTIONS: dict[str, type[_Section]] = {"gpu": GpuSection, "node": NodeSection, "misc": MiscSection}
+_OVERRIDE = re.compile(r"\s*(\w+)\s*[:.]\s*(\w+)\s*=(.*)", re.DOTALL)
+
+
 @dataclass(frozen=True)
 class System:
-    """A GPU system. `written` is its whole file, the keys that we do not use included."""
+    """A GPU system. `written` is its whole file, the keys that we do not use included.
+
+    `unedited` is the file's own system, where this one has overrides.
+    """
 
     path: Path
     data_dir: Path
@@ -72,6 +82,7 @@ class System:
     node: NodeSection
     misc: MiscSection
     written: Record
+    unedited: "System | None" = None
 
     @property
     def name(self) -> str:
@@ -80,6 +91,9 @@ class System:
     def peak_flops(self, compute_type: ComputeType) -> float:
         """FLOP/s of one GPU. Raises InputError, naming the key, where the file has no usable figure."""
         return peak_flops(self.gpu, record_in(self.written, "gpu"), compute_type, f"the gpu of {self.name}")
+
+    def nodes_for(self, gpus: int) -> int:
+        return -(-gpus // self.node.num_gpus_per_node)
 
     def bandwidth_key(self, gpus: int) -> str:
         """The key under `node` whose bandwidth holds for a group of this many GPUs."""
@@ -102,6 +116,27 @@ def read_system(document: Record) -> System:
     parsed = validate(_SystemFile, _without_blanks(document))
     path = Path(document.file).absolute()
     return System(path, path.parent / parsed.data_dir, parsed.gpu, parsed.node, parsed.misc, document)
+
+
+def with_figures(system: System, overrides: Iterable[str]) -> System:
+    """A copy with each override, such as `gpu:mem_bw=4.8e12`, applied in turn."""
+    for text in overrides:
+        source = f"--set {quoted(text)}"
+        if not (parts := _OVERRIDE.fullmatch(text)):
+            raise InputError(Problem(source, 0, "", "expected SECTION:key=value, such as 'gpu:mem_bw=4.8e12'"))
+        name, key, value = (part.strip() for part in parts.groups())
+        if name not in _SECTIONS:
+            raise InputError(Problem(source, 0, name, "unknown section" + suggestion(name, _SECTIONS)))
+        if key not in (known := _SECTIONS[name].model_fields):
+            raise InputError(Problem(source, 0, key, "is no figure that aisim uses" + suggestion(key, known)))
+        before = record_in(system.written, name)
+        written = before.holding((before | {key: None if value.lower() in ("null", "none") else value}).items())
+        written.key_lines[key] = 0
+        section = validate(_SECTIONS[name], _without_blanks(Record(written.items(), source)))
+        document = system.written.holding((system.written | {name: written}).items())
+        changes: dict[str, Any] = {name: section, "written": document, "unedited": system.unedited or system}
+        system = replace(system, **changes)
+    return system
 
 
 def _without_blanks(record: Record) -> Record:

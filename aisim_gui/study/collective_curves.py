@@ -11,6 +11,7 @@ from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import Router
 from aisim_gui.formats.nccl_log import Timing
 from aisim_gui.operators.catalog import COLLECTIVES_TABLE, find_tables
+from aisim_gui.operators.layouts import TABLES
 from aisim_gui.operators.tables import load_table
 from aisim_gui.spec.collectives import COLLECTIVE_TYPES, CollectiveType, bus_factor
 from aisim_gui.spec.errors import InputError, Problem
@@ -88,7 +89,7 @@ def first_accelerators(fabric: Fabric, rank_count: int) -> list[int]:
 def table_sweeps(system: System, dtype: CommQuant = "half") -> Sweeps:
     """The rows of the system's NCCL table for one element type. Empty if it has no table."""
     file, sweeps = find_tables(system).get(COLLECTIVES_TABLE), Sweeps()
-    table = load_table(COLLECTIVES_TABLE, file.path) if file else {}
+    table = load_table(TABLES[COLLECTIVES_TABLE], file.path) if file else {}
     for collective in COLLECTIVE_TYPES:
         if grid := table.get((collective, dtype)):
             for (gpus, elements), latency_ms in zip(grid.axes.T.tolist(), grid.latency_ms.tolist(), strict=True):

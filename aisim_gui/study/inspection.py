@@ -74,6 +74,8 @@ def describe(chip: Chip, result: Result | None, selection: Selection) -> Descrip
     if result and selection.transaction in result.position_of:
         row = result.position_of[selection.transaction]
         return _barrier(result, row) if result.is_barrier[row] else _transaction(result, row)
+    if result and selection.operator:
+        return _operator(result, *selection.operator)
     if selection.place is not None:
         return describe_place(chip, result, selection.place, selection.window_ns)
     if selection.group:
@@ -220,6 +222,25 @@ def _transaction(result: Result, row: int) -> Description:
         "Route": stops,
     }
     return Description(table.id[row], f"{table.type[row]} of {format_bytes(int(table.nbytes[row]))}", sections)
+
+
+def _operator(result: Result, name: str, ids: tuple[str, ...]) -> Description:
+    trace, own = result.trace, result.among(ids)[2]
+    if not own.any():
+        return Description(name, "operator, with no transactions in this run")
+    table, waits = trace.transactions, trace.waits
+    by_place_ns = np.bincount(waits.place, waits.wait_ns * own[waits.transaction]) / own.sum()
+    worst = [place for place in np.argsort(-by_place_ns, kind="stable")[:5].tolist() if by_place_ns[place] > 0]
+    sections = {
+        "Each, on average": [
+            Fact("Actual", _time(table.total_ns[own].mean())),
+            Fact("Formula", _time(table.formula_ns[own].mean()), "no link shared"),
+        ],
+        "Why it is slower than the formula": [
+            Fact(result.fabric.label(place), format_time(by_place_ns[place]), place=place) for place in worst
+        ],
+    }
+    return Description(name, f"operator: {int(own.sum()):,} × {table.type[int(own.argmax())]}", sections)
 
 
 def _chip(chip: Chip, result: Result | None) -> Description:

@@ -15,6 +15,7 @@ from aisim_gui.study.loading import CHIP_KINDS, FileKind, Found, identify, ident
 from aisim_gui.study.options import Options
 from aisim_gui.study.serving import advance, begin, share
 from aisim_gui.study.stamps import Stamp, stamp_of
+from aisim_gui.study.step_run import StepRun
 
 Opened = list[tuple[FileKind, Path]]
 
@@ -32,6 +33,7 @@ class Draft:
     earlier: tuple[Workload, ...] = ()
     later: tuple[Workload, ...] = ()
     capture: Capture | None = None
+    step: StepRun | None = None  # if the workload was made from a model step
 
     @property
     def unsaved(self) -> bool:

@@ -2,24 +2,31 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.errors import InputError, Problem
-from aisim_gui.spec.quant import GemmQuant
+from aisim_gui.spec.quant import GemmQuant, KvQuant, MoeQuant
+from aisim_gui.spec.record import Record
+from aisim_gui.spec.step_settings import Mode, PricingSettings, StepRequest
 from aisim_gui.spec.units import counted
+from aisim_gui.spec.validation import Spec, validate
+from aisim_gui.study.figures import Figure
 
 if TYPE_CHECKING:
-    from aisim_gui.operators import Basis, Breakdown, Cost, PricedOperator, Source
-    from aisim_gui.spec.operators import Mode
+    from aisim_gui.operators import Basis, Breakdown, Cost, Memory, ModelStep, PricedOperator, Pricer, Source
+    from aisim_gui.study.operator_figures import Asking
 
 Submit = Callable[..., Future[Any]]
 Stage = Literal["prefill", "decode"]
+View = Literal["operators", "layers", "roofline", "measured", "memory", "scaling", "systems", "graph"]
 Bound = Literal["math", "memory", "link"]
 
-_COMMUNICATION = ("p2p", "custom_allreduce", "nccl")
+_STAGES: tuple[Stage, ...] = ("prefill", "decode")
+_NEEDS_A_MODEL = "This needs a model, and a list of operators is chosen."
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,16 +39,42 @@ class Subject:
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """The fields from `batch` on apply only to a model. With no `quant`, its checkpoint's is used."""
+    """`tables` is a backend and its version. The fields from `batch` on are those of StepSettings."""
 
     system: Path
     subject: Subject
-    mode: "Mode" = "hybrid"
+    view: View = "operators"
+    mode: Mode = "hybrid"
+    tables: tuple[str, str] | None = None
+    overrides: tuple[str, ...] = ()
+    measurements: tuple[Path, ...] = ()
     batch: int = 8
     isl: int = 2048
+    prefix: int | None = None
     tp: int = 8
     pp: int = 1
+    dp: int = 1
+    moe_tp: int | None = None
+    moe_ep: int | None = None
     quant: GemmQuant | None = None
+    moe_quant: MoeQuant | None = None
+    kv_quant: KvQuant | None = None
+
+    def request(self, **changes: Any) -> StepRequest:
+        """Raises InputError."""
+        if self.subject.kind != "model":
+            raise InputError(Problem(str(self.subject.path), 0, "", _NEEDS_A_MODEL))
+        return validate(StepRequest, self._written(StepRequest, changes | {"model": self.subject.path}))
+
+    def pricing(self, **changes: Any) -> PricingSettings:
+        return validate(PricingSettings, self._written(PricingSettings, changes))
+
+    def _written(self, settings: type[Spec], changes: dict[str, Any]) -> Record:
+        backend, version = self.tables or (None, None)
+        given = asdict(self) | {"backend": backend, "backend_version": version} | changes
+        return Record(
+            (key, value) for key, value in given.items() if key in settings.model_fields and value is not None
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,12 +125,18 @@ class Sheet:
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """A list of operators has no stages, so its one sheet stands for both."""
+    """A list of operators has no stages, so its one sheet stands for both.
+
+    `figures` are those of `view`, by operator if it shows one at a time. `versions` are the tables to choose among.
+    """
 
     subject: str
     setting: str
     sheets: dict[Stage, Sheet]
     warnings: tuple[str, ...] = ()
+    view: View = "operators"
+    figures: dict[Stage, dict[str, Figure]] = field(default_factory=dict)
+    versions: tuple[tuple[str, str], ...] = ()
 
 
 def example() -> Question:
@@ -108,29 +147,68 @@ def price(question: Question) -> Answer:
     """Reads the files afresh. Raises InputError."""
     # Imported here, so that the window starts without them.
     from aisim_gui.operators import Pricer, price_model
+    from aisim_gui.operators.catalog import backends_and_versions
     from aisim_gui.spec.documents import read_document
-    from aisim_gui.spec.model_config import StepSettings, load_model
+    from aisim_gui.spec.model_config import load_model
     from aisim_gui.spec.operators import read_operator_list
-    from aisim_gui.spec.record import Record
-    from aisim_gui.spec.system import load_system
-    from aisim_gui.spec.validation import validate
 
-    pricer, path = Pricer(load_system(question.system), question.mode), question.subject.path
+    path, pricer_of = question.subject.path, lru_cache(Pricer.of)
+    pricer = pricer_of(question.pricing())
+    setting = f"{'edited ' * bool(question.overrides)}{pricer.system.name}"
     if question.subject.kind == "operators":
-        breakdown = pricer.price_all(read_operator_list(read_document(path)))
-        sheet = _sheet(counted(len(breakdown.operators), "operator"), breakdown)
-        return Answer(path.stem, f"{pricer.system.name}, {question.mode} mode", {"prefill": sheet, "decode": sheet})
-    settings = validate(
-        StepSettings, Record((key, getattr(question, key)) for key in ("batch", "isl", "tp", "pp", "quant"))
-    )
-    step = price_model(pricer, load_model(path), settings)
+        entries = read_operator_list(read_document(path))
+        breakdown = pricer.price_all(entries)
+        sheet = _sheet(counted(len(entries), "operator"), breakdown)
+        answer = Answer(
+            path.stem, f"{setting}, {question.mode} mode", dict.fromkeys(_STAGES, sheet), breakdown.warnings
+        )
+
+        def ask(stage: Stage, **changes: Any) -> "tuple[Breakdown, Memory | None]":
+            return pricer_of(question.pricing(**changes)).price_all(entries) if changes else breakdown, None
+    else:
+        model = load_model(path)
+
+        @lru_cache
+        def step_of(**changes: Any) -> "ModelStep":
+            return price_model(pricer_of(question.pricing(**changes)), model, question.request(**changes))
+
+        def ask(stage: Stage, **changes: Any) -> "tuple[Breakdown, Memory | None]":
+            return getattr(step_of(**changes), stage), step_of(**changes).memory
+
+        answer = _model_answer(step_of(), setting, question.mode)
+    figures = {stage: _figures(question, pricer, partial(ask, stage)) for stage in _STAGES}
+    return replace(answer, view=question.view, figures=figures, versions=tuple(backends_and_versions(pricer.system)))
+
+
+def _model_answer(step: "ModelStep", system: str, mode: Mode) -> Answer:
+    settings = step.plan.settings
     tokens = f"{settings.batch:,} × {counted(settings.isl, 'token')}"
     sheets: dict[Stage, Sheet] = {
         "prefill": _sheet(f"Prefill of {tokens}", step.prefill, "context_"),
         "decode": _sheet(f"Decode step after {tokens}", step.decode, "generation_"),
     }
-    setting = f"{settings.gpus:,} × {pricer.system.name}, {step.precision.gemm}, {question.mode} mode"
-    return Answer(step.model.name, setting, sheets, step.warnings)
+    setting = f"{settings.gpus:,} × {system}, {step.plan.precision.gemm}, {mode} mode"
+    return Answer(step.plan.model.name, setting, sheets, step.warnings)
+
+
+def _figures(question: Question, pricer: "Pricer", ask: "Asking") -> dict[str, Figure]:
+    from aisim_gui.study import operator_figures as figures
+
+    breakdown, held = ask()
+    match question.view:
+        case "operators" | "graph":
+            return {}
+        case "measured":
+            return figures.measured_around(pricer, breakdown)
+        case "roofline":
+            return {"": figures.roofline(pricer, breakdown)}
+        case "systems":
+            return {"": figures.systems(ask, bundled("system").values(), question.system)}
+    if held is None:
+        return {"": _NEEDS_A_MODEL}
+    if question.view == "scaling":
+        return {"": figures.scaling(ask, question.request())}
+    return {"": figures.memory(held) if question.view == "memory" else figures.by_layer(breakdown)}
 
 
 def _sheet(title: str, breakdown: "Breakdown", prefix: str = "") -> Sheet:
@@ -152,7 +230,7 @@ def _line(position: int, priced: "PricedOperator", total_ms: float, prefix: str)
         share=cost.latency_ms / total_ms if total_ms else 0.0,
         math_ms=cost.sol.math_ms if cost.sol else 0.0,
         mem_ms=cost.sol.mem_ms if cost.sol else 0.0,
-        moves_over="link" if priced.operator.op in _COMMUNICATION else "memory",
+        moves_over="link" if priced.operator.communicates else "memory",
     )
 
 
@@ -173,6 +251,8 @@ class OperatorStudy:
 
     def change(self, **fields: Any) -> None:
         """Even to the same values, since a file that is opened again may have been edited."""
+        if fields.get("system", self.question.system) != self.question.system:
+            fields = {"tables": None, "measurements": ()} | fields  # those were another GPU's
         self.question, self.needs_pricing = replace(self.question, **fields), True
         outdated, self._job = self._job, None
         if outdated is not None:

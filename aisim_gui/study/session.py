@@ -12,6 +12,7 @@ from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.documents import dump_yaml, write_text
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.requests import as_record
+from aisim_gui.spec.step_settings import GraphSettings, StepRequest
 from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload import Workload
 from aisim_gui.spec.workload_files import save_workload
@@ -24,6 +25,7 @@ from aisim_gui.study.opening import Draft, Loaded, OpenChip, Opened, read_again,
 from aisim_gui.study.options import Options
 from aisim_gui.study.selection import Selection
 from aisim_gui.study.stamps import Stamp, stamp_of
+from aisim_gui.study.step_opening import read_step
 from aisim_gui.study.worker import Job, Runner
 
 _UNDO_STEPS = 200
@@ -111,6 +113,15 @@ class Session:
         revised = not gpus and assume is None
         job = self.runner.submit(read_again, self.chip.path, options, workload_path, revised, self.closed_loop)
         self._read(job, self._take_reloaded, refused)
+
+    def open_step(self, request: StepRequest, settings: GraphSettings, on_open_chip: bool, background: bool) -> None:
+        """Make a model step the workload. With `background`, the present one stays beside it, less any earlier step."""
+        chip, draft = self.chip if on_open_chip else None, self.draft
+        others = None if not background else draft.step.background if draft.step else draft.workload
+        job = self.runner.submit(
+            read_step, request, settings, chip, others, self.closed_loop, shared=[chip] if chip else ()
+        )
+        self._read(job, self._take_files)
 
     def set_closed_loop(self, closed_loop: bool) -> None:
         """How captures are replayed. One that is open is replayed afresh, without its edits."""
@@ -218,6 +229,8 @@ class Session:
         elif loaded.chip:
             self._set_chip(loaded.chip)
             self.result_changed.announce()
+        if loaded.draft and self.selection.operator:
+            self.selection.select()
         if loaded.chip or loaded.draft:
             self._to_select = None
             self._set_draft(loaded.draft or self.draft)

@@ -25,6 +25,7 @@ from aisim_gui.ui.files import Files
 from aisim_gui.ui.importing import ImportNotice
 from aisim_gui.ui.inject_form import InjectForm
 from aisim_gui.ui.inspector import Inspector
+from aisim_gui.ui.operators.graph_link import GraphLink
 from aisim_gui.ui.operators.panel import OperatorsPanel
 from aisim_gui.ui.plots.formula import FormulaPanel
 from aisim_gui.ui.plots.hot_spots import HotSpotsPanel
@@ -58,6 +59,7 @@ class MainWindow(QMainWindow):
         self.formula = FormulaPanel(session.selection, theme)
         self.hot_spots = HotSpotsPanel(session.selection, theme)
         self.operators = OperatorsPanel(theme, session.runner.submit)
+        self._graph_link = GraphLink(self.operators, session)
         self.collectives = CollectivesTab(session, theme)
         self.table = WorkloadTable(session, theme)
         views = (self.timeline, self.formula, self.hot_spots, self.operators, self.collectives, self.table)

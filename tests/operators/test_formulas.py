@@ -4,7 +4,6 @@ from pytest import approx
 from aisim_gui.operators import Pricer
 from aisim_gui.spec.errors import InputError
 from aisim_gui.spec.operators import (
-    MODES,
     P2P,
     ContextAttention,
     CustomAllReduce,
@@ -14,6 +13,7 @@ from aisim_gui.spec.operators import (
     GenerationAttention,
     Nccl,
 )
+from aisim_gui.spec.step_settings import MODES
 
 HEADS = {"batch": 2, "heads": 10, "kv_heads": 5, "head_dim": 100}
 CUBE = {"m": 1000, "n": 1000, "k": 1000}

@@ -3,11 +3,12 @@ import json
 import pytest
 from pytest import approx
 
-from aisim_gui.operators import Pricer, price_model, step_operators
+from aisim_gui.operators import Pricer, plan_step, price_model, step_operators
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.errors import InputError
-from aisim_gui.spec.model_config import StepSettings, load_model
+from aisim_gui.spec.model_config import load_model
 from aisim_gui.spec.operators import P2P, CustomAllReduce, Gemm, GenerationAttention
+from aisim_gui.spec.step_settings import StepSettings
 from aisim_gui.spec.system import load_system
 
 TINY = {
@@ -32,7 +33,7 @@ def tiny(tmp_path):
 
 
 def by_name(model, phase, **settings):
-    entries = step_operators(model, StepSettings(**{"batch": 2, "isl": 50} | settings), phase)
+    entries = step_operators(plan_step(model, StepSettings(**{"batch": 2, "isl": 50} | settings)), phase)
     return {entry.name.removeprefix(f"{phase}_"): (entry.operator, entry.count) for entry in entries}
 
 
@@ -113,7 +114,7 @@ def test_the_quant_mode_follows_the_checkpoint(tiny, scheme, quant, kv_quant):
 def test_the_scheme_may_be_in_a_file_beside_the_config(tiny, tmp_path):
     model = tiny()
     (tmp_path / "tiny/hf_quant_config.json").write_text('{"quantization": {"quant_algo": "FP8"}}')
-    assert by_name(model, "context")["qkv_gemm"][0].quant == "fp8"
+    assert by_name(model, "context")["qkv_gemm"][0].quant == "fp8_static"
 
 
 def test_an_unknown_scheme_needs_a_choice(tiny):
@@ -126,7 +127,7 @@ def test_an_unknown_scheme_needs_a_choice(tiny):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"num_local_experts": 8}, ":11: num_local_experts: mixture-of-experts"),
+        ({"num_local_experts": 8}, ":11: num_local_experts: a llama model has no experts"),
         ({"architectures": ["MambaForCausalLM"], "model_type": "llama"}, ":2: architectures: .* not supported"),
         ({"architectures": []}, "architectures: is required"),
         ({"hidden_size": None}, ":5: hidden_size: needs a value"),

@@ -7,8 +7,9 @@ import pytest
 from pytest import approx
 
 from aisim_gui.operators import Pricer, price_model
-from aisim_gui.spec.model_config import StepSettings, load_model
+from aisim_gui.spec.model_config import load_model
 from aisim_gui.spec.operators import OPERATORS
+from aisim_gui.spec.step_settings import StepSettings
 from aisim_gui.spec.system import load_system
 
 ANSWERS = Path(__file__).resolve().parents[3] / "shared/samples/peer-answers"

@@ -223,6 +223,9 @@ class Canvas(Viewport):
         if result and selection.transaction in result.position_of:
             self._passed = result.places_of(result.position_of[selection.transaction])
             self._aim.set_ends()
+        elif result and selection.operator:
+            self._passed = result.among(selection.operator[1])[0]
+            self._aim.set_ends()
         self._light()
 
     def _light(self) -> None:

@@ -50,6 +50,10 @@ class Choice(QComboBox):
         is_taken = self.findText(self._shortened(name)) >= 0
         self.offer(value, f"{name} ({path.parent.name})" if is_taken else name, str(path))
 
+    def withdraw_all(self) -> None:
+        self._values.clear()
+        self.clear()
+
     def show_value(self, value: object) -> None:
         self.setCurrentIndex(self._values.index(value))
 
@@ -77,7 +81,11 @@ class Size(QSpinBox):
             return
         self.interpretText()
         power = self.value().bit_length() - 1 if steps > 0 else (self.value() - 1).bit_length()
-        self.setValue(min(2 ** max(power + steps, 0), self.maximum()))
+        self.setValue(
+            min(2 ** (power + steps), self.maximum())
+            if power + steps >= 0 and (self.value() or steps > 0)
+            else self.minimum()
+        )
 
 
 class Controls(QWidget):
@@ -96,6 +104,7 @@ class Controls(QWidget):
         self.mode = Choice("Where the figures come from", 60, 110)
         self.prefill = _stage_button("Prefill", "The step that reads the whole input")
         self.decode = _stage_button("Decode", "The first step that writes a token")
+        self.more = _stage_button("More", "Experts, prefix, tables, changed figures and your own measurements")
         self.activity = ElidedLabel("muted")
         self.activity.setContentsMargins(8, 0, 0, 0)
         self.activity.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -148,6 +157,7 @@ class Controls(QWidget):
             row.addWidget(field)
             if field is not self.mode:
                 self._for_models += [label, field]
+        row.addWidget(self.more)
         row.addSpacing(8)
         row.addWidget(self.prefill)
         row.addWidget(self.decode)

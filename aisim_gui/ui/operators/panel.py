@@ -1,18 +1,25 @@
 """The Operators panel: wires the controls to a study, and its answers to the views."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import cast
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
 
-from aisim_gui.study.operator_study import OperatorStudy, Subject, Submit
+from aisim_gui.study.figures import Bars, Figure
+from aisim_gui.study.operator_study import Answer, OperatorStudy, Subject, Submit
 from aisim_gui.ui.operators.chart import Chart
 from aisim_gui.ui.operators.columns import Columns
 from aisim_gui.ui.operators.controls import Controls
+from aisim_gui.ui.operators.figure_view import FigureView
+from aisim_gui.ui.operators.more_controls import MoreControls
 from aisim_gui.ui.operators.notice import Notice
 from aisim_gui.ui.operators.summary import Summary
+from aisim_gui.ui.operators.views import ViewStrip
+from aisim_gui.ui.plots.header import headed
 from aisim_gui.ui.theme import Theme
 from aisim_gui.ui.widgets import text_label
 
@@ -26,6 +33,7 @@ _LEAST_BODY_PX = 84
 class OperatorsPanel(QWidget):
     """Only a panel that is showing prices anything: a hidden one catches up when it is shown."""
 
+    bar_chosen = Signal(object)
     _job_ended = Signal()
 
     def __init__(self, theme: Theme, submit: Submit) -> None:
@@ -35,13 +43,20 @@ class OperatorsPanel(QWidget):
         self.columns = Columns(self)
         self.controls, self.notice = Controls(), Notice()
         self.summary, self.chart = Summary(self.columns, theme), Chart(self.columns, theme)
+        self.more, self.views = MoreControls(), ViewStrip()
+        self._stack, self._figure_view = QStackedWidget(), cast("FigureView | None", None)
+        self._open_chip, self._run = "", cast("Figure", "")
         self.placeholder = text_label(role="muted")
         self._body, self._card = QWidget(), QScrollArea(widgetResizable=True)
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._patience.timeout.connect(self._show_activity)
         self._lay_out()
-        self.controls.show_question(self.study.question)
+        self._show_question()
         self.controls.changed.connect(self._change)
+        self.controls.more.toggled.connect(self.more.setVisible)
+        self.more.changed.connect(self._change)
+        self.views.view_chosen.connect(partial(self._change, "view"))
+        self.views.operator.activated.connect(self._draw)
         self.controls.stage_changed.connect(self._draw)
         # Qt queues it when it comes from another thread, so an inline answer shows at once.
         self._job_ended.connect(self._collect)
@@ -49,6 +64,28 @@ class OperatorsPanel(QWidget):
     @property
     def busy(self) -> bool:
         return self.study.busy
+
+    @property
+    def figure_view(self) -> FigureView:
+        """Made when it is first needed, which spares start-up its four plots."""
+        if self._figure_view is None:
+            self._figure_view = FigureView(self.theme)
+            self._figure_view.bars.chosen.connect(self.bar_chosen)
+            self._stack.addWidget(self._figure_view)
+        return self._figure_view
+
+    def show_run(self, open_chip: str, run: Figure) -> None:
+        """What the "On the graph" view shows."""
+        self._open_chip, self._run = open_chip, run
+        if self.study.question.view == "graph":
+            self._draw()
+
+    def mark_bar(self, label: str | None) -> None:
+        if self._figure_view:
+            labels = [bar.label for bar in self._run.bars] if isinstance(self._run, Bars) else []
+            is_shown = label in labels and self.study.question.view == "graph"
+            self._figure_view.bars.chosen_row = labels.index(label or "") if is_shown else None
+            self._figure_view.bars.redraw()
 
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme
@@ -76,9 +113,13 @@ class OperatorsPanel(QWidget):
 
     def _change(self, field: str, value: object) -> None:
         self.study.change(**{field: value})
-        self.controls.show_question(self.study.question)
+        self._show_question()
         if self.isVisible():
             self._start()
+
+    def _show_question(self) -> None:
+        self.controls.show_question(self.study.question)
+        self.more.show_question(self.study.question, self.study.answer.versions if self.study.answer else ())
 
     def _start(self) -> None:
         self.study.start()
@@ -93,6 +134,7 @@ class OperatorsPanel(QWidget):
     def _collect(self) -> None:
         if self.study.collect():
             self._show_activity()
+            self._show_question()
             self._draw()
 
     def _show_activity(self) -> None:
@@ -109,6 +151,22 @@ class OperatorsPanel(QWidget):
             self.columns.out_of_date = out_of_date
             self.summary.show_sheet(answer, sheet, self.theme, out_of_date)
             self.chart.show_sheet(sheet)
+            self._draw_view(answer)
+
+    def _draw_view(self, answer: Answer) -> None:
+        question = self.study.question
+        figures = answer.figures[self.controls.stage] if answer.view == question.view else {}
+        self.views.show_view(question.view, figures)
+        self.views.name_targets(
+            f"{question.tp * question.pp * question.dp:,} × {question.system.stem}", self._open_chip
+        )
+        self._stack.setCurrentWidget(self.chart if question.view == "operators" else self.figure_view)
+        if question.view == "graph":
+            self.figure_view.show_figure(self._run, self.theme)
+        elif question.view != "operators":
+            chosen = str(self.views.operator.value) if self.views.operator.count() else ""
+            self.figure_view.show_figure(figures.get(chosen, "Mend the problem above to see this."), self.theme)
+            self.mark_bar(None)
 
     def _lay_out(self) -> None:
         card = self._card
@@ -121,11 +179,19 @@ class OperatorsPanel(QWidget):
         across.setContentsMargins(6, 0, 8, 0)
         across.setSpacing(12)
         across.addWidget(card)
-        across.addWidget(self.chart, 1)
+        self._stack.addWidget(self.chart)
+        across.addWidget(headed(self.views, self._stack), 1)
+        self.more.hide()
         self._body.setMinimumHeight(_LEAST_BODY_PX)
         self.placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
         down = QVBoxLayout(self)
         down.setContentsMargins(0, 0, 0, 0)
         down.setSpacing(2)
-        for widget, stretch in ((self.controls, 0), (self.notice, 0), (self._body, 1), (self.placeholder, 1)):
+        for widget, stretch in (
+            (self.controls, 0),
+            (self.more, 0),
+            (self.notice, 0),
+            (self._body, 1),
+            (self.placeholder, 1),
+        ):
             down.addWidget(widget, stretch)

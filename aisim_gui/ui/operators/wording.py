@@ -12,7 +12,7 @@ SOURCE_MEANINGS = {
     "silicon": "from measurements of this GPU",
     "empirical": "an estimate, from measurements or a rule of thumb",
     "sol": "the speed of light, at peak rates",
-    "estimated": "an estimate",
+    "estimated": "worked out from measurements of something else",
     "mixed": "a sum of unlike sources",
 }
 WHERE_ENERGY_IS_KNOWN = "Known only where a measured table gives the power."
@@ -70,6 +70,7 @@ def line_tip(line: Line) -> str:
         f"Energy: {format_energy(cost.energy_wms)}",
         f"Source: {cost.source} ({SOURCE_MEANINGS[cost.source]})",
         f"Basis: {_basis(line)}",
+        _band(line),
     )
 
 
@@ -77,6 +78,12 @@ def wrapped_tip(title: str, *lines: str) -> str:
     """A tooltip does not wrap by itself, and names, notes and paths can be wider than a screen."""
     parts = [part for text in (title, *lines) for part in textwrap.wrap(text, _TIP_WIDTH_CHARACTERS)]
     return tooltip(*parts) if parts else ""
+
+
+def _band(line: Line) -> str:
+    if (band := line.cost.band) is None or band.low == band.high:
+        return ""
+    return f"9 measurements in 10 would fall from {band.low - 1:+.0%} to {band.high - 1:+.0%} of this"
 
 
 def _runs(line: Line) -> str:

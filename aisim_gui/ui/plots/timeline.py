@@ -114,7 +114,7 @@ class TimelinePanel(ResultPanel):
             self.header.set_text("", _GESTURES)
         else:
             passing = f"{np.count_nonzero(focus.through):,} of {counted(len(focus.through), 'transaction')}"
-            self.header.set_text("", f"{passing} through {focus.name}")
+            self.header.set_text("", f"{passing} {'are' if self.selection.operator else 'through'} {focus.name}")
         if not reveal:
             return
         if not self._user_chose_height:

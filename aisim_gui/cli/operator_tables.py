@@ -1,0 +1,88 @@
+"""Operator costs and model steps as text."""
+
+from aisim_gui.cli.output import print_table
+from aisim_gui.operators import Breakdown, Cost, Memory, ModelStep, PricedOperator, Pricer
+from aisim_gui.spec.step_settings import PricingSettings, StepRequest
+from aisim_gui.spec.units import counted, format_bytes, format_time, significant
+
+_NS_PER_MS = 1e6
+_MEMORY_NAMES = {"kv_cache": "KV cache"}
+
+
+def print_operators(pricer: Pricer, settings: PricingSettings, breakdown: Breakdown, explain: bool) -> None:
+    _print_remarks(settings, breakdown.warnings)
+    _print_breakdown(f"{pricer.system.name}, {pricer.mode} mode", breakdown, explain)
+
+
+def print_step(pricer: Pricer, request: StepRequest, step: ModelStep, explain: bool) -> None:
+    model, split, precision = step.plan.model, step.plan.split, step.plan.precision
+    ways, modes = f"tp {split.tp}, pp {split.pp}", f"GEMM {precision.gemm}"
+    if model.experts:
+        ways += f", dp {split.dp}, moe-tp {split.moe_tp}, moe-ep {split.moe_ep}"
+        modes += f", experts {precision.moe}"
+    elif split.dp > 1:
+        ways += f", {split.dp} replicas"
+    print(f"{model.name} on {counted(split.gpus, 'GPU')} of {pricer.system.name} ({ways}), {pricer.mode} mode")
+    print(f"{modes}, KV cache {precision.kv_cache}, prefill attention {precision.fmha}")
+    _print_memory(step.memory)
+    _print_remarks(request, step.warnings)
+    print()
+    cached = f", {request.prefix:,} of them cached" if request.prefix else ""
+    _print_breakdown(f"Prefill of {request.batch} × {counted(request.isl, 'token')}{cached}", step.prefill, explain)
+    print()
+    _print_breakdown("First decode step", step.decode, explain)
+
+
+def _print_remarks(settings: PricingSettings, warnings: tuple[str, ...]) -> None:
+    if settings.overrides:
+        print(f"With {', '.join(settings.overrides)}")
+    for warning in warnings:
+        print(f"Warning: {warning}")
+
+
+def _print_memory(memory: Memory) -> None:
+    parts = (f"{_MEMORY_NAMES.get(name, name)} {format_bytes(size)}" for name, size in memory.parts().items())
+    verdict = "fits" if memory.fits else "does not fit"
+    room = f" of {format_bytes(memory.capacity_bytes)}, {verdict}" if memory.capacity_bytes else ""
+    print(f"Memory per GPU: {format_bytes(memory.total_bytes)}{room} ({', '.join(parts)})")
+
+
+def _print_breakdown(title: str, breakdown: Breakdown, explain: bool) -> None:
+    total = breakdown.total
+    print(f"{title}: {_time(total.latency_ms)}")
+    header = ("operator", "runs", "latency", "error", "share", "SOL math", "SOL memory", "energy", "source", "basis")
+    print_table(header, [_row(priced, total, explain) for priced in breakdown.operators], "<>>>>>>><<")
+    for label, shares in (("source", breakdown.share_by_source()), ("basis", breakdown.share_by_basis())):
+        if shares:
+            print(f"By {label}: " + ", ".join(f"{name} {share:.1%}" for name, share in shares.items()))
+    if total.energy_wms:
+        print(f"Energy: {'' if breakdown.energy_is_complete else 'at least '}{_energy(total)} on each GPU")
+
+
+def _row(priced: PricedOperator, total: Cost, explain: bool) -> list[str]:
+    cost = priced.cost
+    return [
+        priced.name,
+        f"{priced.count:,}",
+        _time(cost.latency_ms),
+        _band(cost),
+        f"{cost.latency_ms / total.latency_ms:.1%}" if total.latency_ms else "",
+        *([_time(cost.sol.math_ms), _time(cost.sol.mem_ms)] if cost.sol else ["", ""]),
+        _energy(cost),
+        cost.source,
+        cost.basis_in_full if explain else cost.basis,
+    ]
+
+
+def _time(time_ms: float) -> str:
+    return format_time(time_ms * _NS_PER_MS, 4) if time_ms else "0"
+
+
+def _band(cost: Cost) -> str:
+    if cost.band is None:
+        return ""
+    return "0" if cost.band.low == cost.band.high == 1 else f"{cost.band.low - 1:+.0%}…{cost.band.high - 1:+.0%}"
+
+
+def _energy(cost: Cost) -> str:
+    return f"{significant(cost.energy_wms)} mJ" if cost.energy_wms else "unknown"

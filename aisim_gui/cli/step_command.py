@@ -1,0 +1,121 @@
+"""`aisim step`: a model step run on a topology, beside its speed of light and its table's times."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from aisim_gui.cli.operator_commands import add_pricing_arguments, add_step_arguments, given
+from aisim_gui.cli.output import print_json, print_table
+from aisim_gui.cli.progress import ProgressLine
+from aisim_gui.spec.bulk import collection_paused
+from aisim_gui.spec.errors import InputError, Problem
+
+if TYPE_CHECKING:
+    from aisim_gui.fabric.graph import Fabric
+    from aisim_gui.spec.step_settings import StepRequest
+    from aisim_gui.study.step_run import StepRun, StepTimes
+
+_SYSTEM_FIGURE = re.compile(r"\s*(gpu|node|misc)\s*:")
+
+
+def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    purpose = "run a model's step on a topology, as launches and collectives"
+    step = commands.add_parser("step", help=purpose, description=f"{purpose.capitalize()}.")
+    step.add_argument("topology", metavar="TOPOLOGY", help="a system, a chip with PEs, or a topology of GPUs")
+    add_step_arguments(step)
+    step.add_argument("--phase", help="prefill (default), or decode for the first decode step")
+    step.add_argument("--overlap", action="store_true", help="run two halves of the batch side by side")
+    step.add_argument("--background", metavar="WORKLOAD", help="other traffic to run at the same time")
+    step.add_argument("--layers", metavar="N", help="run only so many layers, and scale the times")
+    step.add_argument("--system", help="whose tables price the kernels, on a topology of GPUs")
+    step.add_argument("--gpus", type=int, metavar="N", help="the size of a system (default: as many as the step uses)")
+    step.add_argument("-o", "--output", type=Path, metavar="FILE", help="also save the workload, as YAML")
+    add_pricing_arguments(step, "change a figure of the system, or of nodes and links as for `aisim run`")
+    step.set_defaults(handler=_step)
+
+
+@collection_paused(for_good=True)
+def _step(arguments: argparse.Namespace) -> int:
+    from dataclasses import replace
+
+    from aisim_gui.fabric.routing import Router
+    from aisim_gui.spec.step_settings import GraphSettings
+    from aisim_gui.spec.validation import validate
+    from aisim_gui.spec.workload_files import save_workload
+    from aisim_gui.study.loading import identify_workload
+    from aisim_gui.study.running import prepare
+    from aisim_gui.study.step_workload import step_workload
+
+    settings = validate(GraphSettings, given(arguments, GraphSettings, "aisim step"))
+    with ProgressLine() as line:
+        line.begin("Pricing")
+        fabric, request = _fabric_and_request(arguments)
+        background = identify_workload(arguments.background).workload(fabric.topology) if arguments.background else None
+        workload, step = step_workload(fabric, request, settings, background)
+        line.begin("Planning")
+        simulation = prepare(Router(fabric), workload, with_loads=False)
+        line.begin("Running")
+        table = simulation.run(line.advance).transactions
+    if arguments.output:
+        save_workload(replace(workload, gpus=len(fabric.nodes_of_kind.get("gpu", ())) or None), arguments.output)
+    times = step.times(table, {name: row for row, name in enumerate(table.id)})
+    (_print_json if arguments.json else _print_table)(fabric.topology.name, step, times)
+    return 0
+
+
+def _fabric_and_request(arguments: argparse.Namespace) -> "tuple[Fabric, StepRequest]":
+    from aisim_gui.fabric.graph import Fabric
+    from aisim_gui.spec.overrides import with_overrides
+    from aisim_gui.spec.step_settings import StepRequest
+    from aisim_gui.spec.validation import validate
+    from aisim_gui.study.loading import identify
+    from aisim_gui.study.step_opening import edited_system_topology
+    from aisim_gui.study.step_ranks import has_gpus
+
+    found, overrides = identify(arguments.topology, chip=True), arguments.overrides or []
+    is_priced = found.kind == "system" or arguments.system
+    of_system = [text for text in overrides if is_priced and _SYSTEM_FIGURE.match(text)]
+    written = given(arguments, StepRequest, "aisim step")
+    written |= {"system": arguments.system or found.path, "overrides": of_system}
+    request = validate(StepRequest, written)
+    if found.kind == "system":
+        topology = edited_system_topology(found.path, request, arguments.gpus)
+    else:
+        topology = found.topology(arguments.gpus)
+    fabric = Fabric(with_overrides(topology, [text for text in overrides if text not in of_system]))
+    if has_gpus(fabric) and not is_priced:
+        raise InputError(Problem(str(found.path), 0, "--system", "is required, to say what kind of GPUs these are"))
+    if not has_gpus(fabric) and (arguments.system or request.measurements or request.backend):
+        cause = "has no gpu nodes, so its own figures price the step; leave out --system, --backend and --measurements"
+        raise InputError(Problem(str(found.path), 0, "", cause))
+    return fabric, request
+
+
+def _print_json(topology: str, step: "StepRun", times: "StepTimes") -> None:
+    operators = [
+        {key: getattr(operator, key) for key in ("name", "count", "sol_ms", "table_ms", "source")}
+        | {"simulated_ms": simulated_ms, "transactions": operator.ids}
+        for operator, simulated_ms in zip(step.operators, times.operators_ms, strict=True)
+    ]
+    totals = {key: sum(getattr(operator, key) for operator in step.operators) for key in ("sol_ms", "table_ms")}
+    about = {"topology": topology, "priced_on": step.priced_on, "layers": step.layers, "layers_run": step.layers_run}
+    print_json(about | totals | {"simulated_ms": times.total_ms, "warnings": step.warnings, "operators": operators})
+
+
+def _print_table(topology: str, step: "StepRun", times: "StepTimes") -> None:
+    from aisim_gui.spec.units import format_time
+
+    def row(name: str, count: str, source: str, *times_ms: float | None) -> list[str]:
+        return [name, count, *(format_time((time_ms or 0) * 1e6, 4) for time_ms in times_ms), source]
+
+    print("; ".join(filter(None, (f"{step.title} on {topology}, priced from {step.priced_on}", step.remark))))
+    for warning in step.warnings:
+        print(f"Warning: {warning}")
+    rows = [
+        row(each.name, f"{each.count:,}", each.source, each.sol_ms, each.table_ms, simulated_ms)
+        for each, simulated_ms in zip(step.operators, times.operators_ms, strict=True)
+    ]
+    totals_ms = (sum(getattr(operator, key) for operator in step.operators) for key in ("sol_ms", "table_ms"))
+    rows.append(row("whole step", "", "", *totals_ms, times.total_ms))
+    print_table(["operator", "runs", "SOL", "table", "simulated", "table's source"], rows, "<>>>><")

@@ -1,0 +1,90 @@
+"""Priced operators, and what a list of them adds up to."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+from aisim_gui.operators.cost import BASES, SOURCES, Basis, Cost, Source, total
+from aisim_gui.spec.operators import Operator
+from aisim_gui.spec.parallelism import Placement, Split
+
+
+@dataclass(frozen=True, slots=True)
+class PricedOperator:
+    """`cost` covers all `count` runs. Only the operators of a model step have a `placement`."""
+
+    name: str
+    operator: Operator
+    count: int
+    cost: Cost
+    placement: Placement | None = None
+
+    def as_json(self, split: Split | None = None) -> dict[str, object]:
+        cost = self.cost
+        return {
+            "name": self.name,
+            "op": self.operator.op,
+            "params": self.operator.model_dump(exclude={"op"}),
+            "count": self.count,
+            "latency_ms": cost.latency_ms,
+            "energy_wms": cost.energy_wms,
+            "source": cost.source,
+            "basis": cost.basis_in_full,
+            "basis_kind": cost.basis,
+            "notes": list(cost.notes),
+            "band": asdict(cost.band) if cost.band else None,
+            "rows": [
+                dict(zip(cost.axes, row.point, strict=True), latency_ms=row.latency_ms, weight=row.weight)
+                for row in cost.rows
+            ],
+            "sol": asdict(cost.sol) if cost.sol else None,
+            "fallbacks": [asdict(fallback) for fallback in cost.fallbacks],
+        } | (_placement_json(self.placement, split) if self.placement and split else {})
+
+
+def _placement_json(placement: Placement, split: Split) -> dict[str, object]:
+    group, stages = placement.group, placement.stages
+    ranks = {"name": group, "ranks": split.groups(group, stages[0])[0]} if group else None
+    return {"layers": placement.layers, "stages": stages, "group": ranks}
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """Operators that run one after another."""
+
+    operators: tuple[PricedOperator, ...]
+
+    @cached_property
+    def total(self) -> Cost:
+        return total(priced.cost for priced in self.operators)
+
+    @property
+    def energy_is_complete(self) -> bool:
+        """If not, the total's energy leaves out operators whose power is unknown."""
+        return all(priced.cost.energy_wms > 0 or priced.cost.is_neutral for priced in self.operators)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(fallback.describe() for fallback in self.total.fallbacks)
+
+    def share_by_source(self) -> dict[Source, float]:
+        """Fractions of the total latency, for the sources that have any."""
+        shares = {source: self._share(p for p in self.operators if p.cost.source == source) for source in SOURCES}
+        return {source: share for source, share in shares.items() if share}
+
+    def share_by_basis(self) -> dict[Basis, float]:
+        shares = {basis: self._share(p for p in self.operators if p.cost.basis == basis) for basis in BASES}
+        return {basis: share for basis, share in shares.items() if share}
+
+    def as_json(self, split: Split | None = None) -> dict[str, object]:
+        return {
+            "latency_ms": self.total.latency_ms,
+            "energy_wms": self.total.energy_wms,
+            "energy_is_complete": self.energy_is_complete,
+            "source": self.total.source,
+            "operators": [priced.as_json(split) for priced in self.operators],
+        }
+
+    def _share(self, operators: Iterable[PricedOperator]) -> float:
+        latency_ms = sum(priced.cost.latency_ms for priced in operators)
+        return latency_ms / self.total.latency_ms if latency_ms else 0.0

@@ -1,0 +1,62 @@
+"""Transfers and collectives between GPUs."""
+
+from typing import Literal
+
+from aisim_gui.spec.operators.base import ACTIVATION_BYTES, OperatorSpec
+from aisim_gui.spec.operators.dense import Activations
+from aisim_gui.spec.quant import COMM_QUANTS, CommQuant
+from aisim_gui.spec.units import Count, Whole, counted, format_bytes
+
+Collective = Literal["all_reduce", "all_gather", "reduce_scatter", "alltoall"]
+
+
+class P2P(Activations):
+    """Activations handed from one pipeline stage to the next."""
+
+    communicates = True
+
+    op: Literal["p2p"] = "p2p"
+
+
+def _share_sent(gpus: int) -> float:
+    """Of a buffer spread over the group, the part that is on the other GPUs."""
+    return (gpus - 1) / gpus
+
+
+class CustomAllReduce(OperatorSpec):
+    """An inference backend's own all-reduce of 16-bit elements."""
+
+    communicates = True
+
+    op: Literal["custom_allreduce"] = "custom_allreduce"
+    gpus: Count
+    elements: Whole
+
+    def moved_bytes(self) -> float:
+        return 2 * ACTIVATION_BYTES * self.elements * _share_sent(self.gpus)
+
+    def describe(self) -> str:
+        return f"custom_allreduce {format_bytes(ACTIVATION_BYTES * self.elements)} on {counted(self.gpus, 'GPU')}"
+
+
+class Nccl(OperatorSpec):
+    """A collective of NCCL or oneCCL. `elements` counts the whole buffer."""
+
+    communicates = True
+
+    op: Literal["nccl"] = "nccl"
+    collective: Collective
+    gpus: Count
+    elements: Whole
+    dtype: CommQuant = "half"
+
+    @property
+    def buffer_bytes(self) -> float:
+        return COMM_QUANTS[self.dtype].element_bytes * self.elements
+
+    def moved_bytes(self) -> float:
+        passes = 2 if self.collective == "all_reduce" else 1
+        return passes * self.buffer_bytes * _share_sent(self.gpus)
+
+    def describe(self) -> str:
+        return f"nccl {self.collective} {format_bytes(self.buffer_bytes)} on {counted(self.gpus, 'GPU')}"

@@ -1,0 +1,128 @@
+"""A mixture of experts: the experts' own work, and sending tokens to them and back."""
+
+import math
+import re
+from abc import abstractmethod
+from typing import Literal
+
+from pydantic import ValidationInfo, field_validator
+
+from aisim_gui.spec.errors import quoted
+from aisim_gui.spec.operators.base import ACTIVATION_BYTES, ComputeWork, OperatorSpec, work_in
+from aisim_gui.spec.quant import DISPATCH_QUANTS, MOE_QUANTS, DispatchQuant, MoeQuant
+from aisim_gui.spec.units import Count, Whole, counted
+
+# DeepEP's high-throughput kernels serve prefill, and its low-latency ones decode.
+ExchangeKernel = Literal["deepep_ht", "deepep_ll"]
+
+_DISTRIBUTION = re.compile(r"balanced|uniform|power_law_\d+(\.\d+)?(_eplb)?")
+# Gate, up and down.
+_MATRICES = 3
+
+
+class _Routed(OperatorSpec):
+    tokens: Whole
+    hidden: Count
+    experts: Count
+    topk: Count
+    moe_ep: Count = 1
+
+    @field_validator("topk", "moe_ep")
+    @classmethod
+    def _no_more_than_experts(cls, value: int, info: ValidationInfo) -> int:
+        if value > info.data.get("experts", value):
+            raise ValueError(f"must not be more than experts ({info.data['experts']}), found {value}")
+        return value
+
+
+class Moe(_Routed):
+    """One GPU's part of the gated experts. `tokens`, `inter` and `experts` are those of the whole group."""
+
+    op: Literal["moe"] = "moe"
+    inter: Count
+    moe_tp: Count = 1
+    quant: MoeQuant = "bfloat16"
+    distribution: str = "power_law_1.2"
+
+    @field_validator("distribution")
+    @classmethod
+    def _known_distribution(cls, name: str) -> str:
+        if not _DISTRIBUTION.fullmatch(name):
+            raise ValueError(f"unknown value {quoted(name)}; tables have balanced, power_law_1.01 and power_law_1.2")
+        return name
+
+    @property
+    def _routed_tokens(self) -> float:
+        """Those that reach this GPU. However few there are in all, the step waits for a GPU that got one."""
+        return max(1.0, self.tokens * self.topk / self.moe_ep) if self.tokens else 0.0
+
+    @property
+    def _expert_elements(self) -> float:
+        return _MATRICES * self.hidden * self.inter / self.moe_tp
+
+    def compute_work(self) -> ComputeWork:
+        return work_in(MOE_QUANTS[self.quant], 2 * self._routed_tokens * self._expert_elements)
+
+    def moved_bytes(self) -> float:
+        routed = math.floor(self._routed_tokens)
+        activations = routed * (2 * self.hidden + _MATRICES * self.inter / self.moe_tp)
+        weights = self._expert_elements * min(self.experts // self.moe_ep, routed)
+        return MOE_QUANTS[self.quant].element_bytes * (activations + weights)
+
+    def weight_bytes(self) -> float:
+        return MOE_QUANTS[self.quant].element_bytes * self._expert_elements * self.experts / self.moe_ep
+
+    def describe(self) -> str:
+        shape = f"{self.tokens}×{self.hidden}×{self.inter}, top {self.topk} of {self.experts}"
+        return f"moe {shape}, tp {self.moe_tp}, ep {self.moe_ep}, {self.quant}, {self.distribution}"
+
+
+class MoeExchange(_Routed):
+    """An all-to-all among `moe_ep` GPUs that have `tokens` each, whose experts are chosen evenly."""
+
+    communicates = True
+
+    op: str
+    moe_ep: Count
+    kernel: ExchangeKernel = "deepep_ht"
+
+    @property
+    @abstractmethod
+    def element_bytes(self) -> float: ...
+
+    def bytes_leaving(self, gpus: int) -> float:
+        """What one GPU sends beyond its own block of this many, such as its node."""
+        own_share = min(1.0, gpus / self.moe_ep)
+        if self.kernel == "deepep_ll":
+            copies = self.topk * (1 - own_share)
+        else:
+            # A token goes once to each block that holds any of its experts.
+            copies = (1 / own_share - 1) * (1 - (1 - own_share) ** self.topk)
+        return copies * self.tokens * self.hidden * self.element_bytes
+
+    def moved_bytes(self) -> float:
+        return self.bytes_leaving(1)
+
+    def describe(self) -> str:
+        shape = f"{self.tokens}×{self.hidden}, top {self.topk} of {self.experts}"
+        return f"{self.op} {shape} on {counted(self.moe_ep, 'GPU')}, {self.kernel}"
+
+
+class MoeDispatch(MoeExchange):
+    op: Literal["moe_dispatch"] = "moe_dispatch"
+    dtype: DispatchQuant = "bfloat16"
+
+    @property
+    def element_bytes(self) -> float:
+        return DISPATCH_QUANTS[self.dtype].element_bytes
+
+    def describe(self) -> str:
+        return f"{super().describe()}, {self.dtype}"
+
+
+class MoeCombine(MoeExchange):
+    op: Literal["moe_combine"] = "moe_combine"
+
+    @property
+    def element_bytes(self) -> float:
+        return ACTIVATION_BYTES

@@ -1,0 +1,93 @@
+"""Everything that a user chooses when pricing operators or a model step."""
+
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+
+from pydantic import BeforeValidator, ValidationInfo, field_validator
+
+from aisim_gui.spec.quant import GEMM_QUANTS, MOE_QUANTS, FmhaQuant, GemmQuant, KvQuant, MoeQuant
+from aisim_gui.spec.units import Quantity
+from aisim_gui.spec.validation import Spec
+
+Mode = Literal["sol", "empirical", "silicon", "hybrid"]
+MODES: tuple[Mode, ...] = get_args(Mode)
+MoeComm = Literal["collectives", "alltoall"]
+
+# With a model's widths at their limit, this keeps a step's sizes within what an operator accepts.
+MAX_STEP_TOKENS = 10**10
+MAX_WAYS = 10**5
+
+Ways = Annotated[int, BeforeValidator(Quantity(whole=True, positive=True, largest=MAX_WAYS))]
+Length = Annotated[int, BeforeValidator(Quantity(whole=True, positive=True, largest=1e8))]
+
+
+class PricingSettings(Spec):
+    """Which figures and tables price an operator. `overrides` are like `gpu:mem_bw=4.8e12`."""
+
+    system: Path
+    mode: Mode = "hybrid"
+    backend: str | None = None
+    backend_version: str | None = None
+    overrides: tuple[str, ...] = ()
+    measurements: tuple[Path, ...] = ()
+
+
+class StepSettings(Spec):
+    """`batch` sequences on each of `dp` replicas, of `isl` input tokens of which `prefix` are cached.
+
+    `osl`, the output length, only sizes the KV cache. What is None follows from the model and the other settings.
+    """
+
+    batch: Length
+    isl: Length
+    prefix: Annotated[int, BeforeValidator(Quantity(whole=True))] = 0
+    osl: Length = 2
+    tp: Ways = 1
+    pp: Ways = 1
+    dp: Ways = 1
+    moe_tp: Ways | None = None
+    moe_ep: Ways | None = None
+    moe_comm: MoeComm | None = None
+    quant: GemmQuant | None = None
+    moe_quant: MoeQuant | None = None
+    kv_quant: KvQuant | None = None
+    fmha_quant: FmhaQuant | None = None
+
+    @field_validator("isl", "dp")
+    @classmethod
+    def _within_the_token_limit(cls, value: int, info: ValidationInfo) -> int:
+        if value * info.data.get("batch", 1) * info.data.get("isl", 1) > MAX_STEP_TOKENS:
+            raise ValueError(f"batch × isl × dp is past the limit of {MAX_STEP_TOKENS:g} tokens")
+        return value
+
+    @field_validator("prefix")
+    @classmethod
+    def _leaves_a_new_token(cls, prefix: int, info: ValidationInfo) -> int:
+        if prefix >= info.data.get("isl", prefix + 1):
+            raise ValueError(f"is part of the input, so it must be less than isl ({info.data['isl']}), found {prefix}")
+        return prefix
+
+    @field_validator("quant", mode="before")
+    @classmethod
+    def _not_for_experts_only(cls, quant: object) -> object:
+        if str(quant) in MOE_QUANTS.keys() - GEMM_QUANTS.keys():
+            raise ValueError(f"{quant} is a mode of experts only; give it as moe_quant (--moe-quant)")
+        return quant
+
+    @property
+    def gpus(self) -> int:
+        return self.tp * self.pp * self.dp
+
+
+class StepRequest(StepSettings, PricingSettings):
+    """A whole question. `system` and `model` are paths or bundled names."""
+
+    model: Path
+
+
+class GraphSettings(Spec):
+    """How a step runs on a topology. Without `layers`, as many run as are quick to simulate."""
+
+    phase: Literal["prefill", "decode"] = "prefill"
+    overlap: bool = False
+    layers: Ways | None = None

@@ -1,0 +1,39 @@
+"""Opening a model step as the window's workload, on the open chip or on the step's own system."""
+
+from pathlib import Path
+
+from aisim_gui.fabric.system_topology import system_topology
+from aisim_gui.spec.step_settings import GraphSettings, StepRequest
+from aisim_gui.spec.system import load_system, with_figures
+from aisim_gui.spec.topology import Topology
+from aisim_gui.spec.workload import Workload
+from aisim_gui.study.chip import Chip
+from aisim_gui.study.loading import identify
+from aisim_gui.study.opening import Draft, Loaded
+from aisim_gui.study.options import Options
+from aisim_gui.study.serving import begin, share
+from aisim_gui.study.stamps import stamp_of
+
+
+def edited_system_topology(path: Path, request: StepRequest, gpus: int | None = None) -> Topology:
+    return system_topology(with_figures(load_system(path), request.overrides), gpus or request.gpus)
+
+
+def read_step(
+    request: StepRequest, settings: GraphSettings, chip: Chip | None, background: Workload | None, closed_loop: bool
+) -> Loaded:
+    """With no `chip`, the request's system is opened at the step's size. Raises InputError."""
+    from aisim_gui.study.step_workload import step_workload  # the window starts without the pricing
+
+    loaded = Loaded(closed_loop)
+    if chip is None:
+        begin("Laying out the system")
+        found = identify(request.system, chip=True)
+        loaded.stamps[found.path] = stamp_of(found.path)
+        chip = loaded.chip = Chip(edited_system_topology(found.path, request), found, Options(request.gpus))
+        chip.prepare()
+        share(chip)
+    begin("Pricing the step")
+    workload, step = step_workload(chip.fabric, request, settings, background)
+    loaded.draft = Draft(workload, on_disk=workload, step=step)
+    return loaded

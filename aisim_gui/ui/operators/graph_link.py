@@ -1,0 +1,65 @@
+"""Joins the Operators panel to the session: running its step, and lighting an operator's transfers."""
+
+from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.step_settings import GraphSettings
+from aisim_gui.study.figures import Bar, Bars, Figure, Ink, Part
+from aisim_gui.study.session import Session
+from aisim_gui.ui.operators.panel import OperatorsPanel
+from aisim_gui.ui.operators.wording import format_ms
+
+_LEGEND: tuple[tuple[str, Ink], ...] = ("SOL", 0), ("table", 1), ("simulated", "simulated")
+_INVITATION = (
+    "Run this step on the graph, to see each operator's speed of light, table time and simulated time side by side.\n"
+    "On a chip with PEs, the operators are sharded over them and priced from that chip's own figures."
+)
+
+
+class GraphLink:
+    def __init__(self, panel: OperatorsPanel, session: Session) -> None:
+        self._panel, self._session = panel, session
+        panel.views.run_wanted.connect(self._run)
+        panel.bar_chosen.connect(self._light)
+        for event in (session.result_changed, session.workload_changed):
+            event.connect(self._show)
+        session.selection.changed.connect(self._follow_selection)
+        self._show()
+
+    def _run(self, on_open_chip: bool) -> None:
+        panel, views = self._panel, self._panel.views
+        try:
+            request = panel.study.question.request()
+        except InputError as error:
+            self._session.report(error.problems)
+            return
+        settings = GraphSettings(phase=panel.controls.stage, overlap=views.overlap.isChecked())
+        self._session.open_step(request, settings, on_open_chip, views.background.isChecked())
+
+    def _light(self, bar: Bar | None) -> None:
+        self._session.selection.select(operator=(bar.label, bar.ids) if bar and bar.ids else None)
+
+    def _follow_selection(self) -> None:
+        operator = self._session.selection.operator
+        self._panel.mark_bar(operator[0] if operator else None)
+
+    def _show(self) -> None:
+        chip = self._session.chip
+        self._panel.show_run(chip.topology.name if chip else "", self._figure())
+
+    def _figure(self) -> Figure:
+        session, step = self._session, self._session.draft.step
+        if step is None or session.result is None or session.chip is None:
+            return _INVITATION
+        if not session.result_is_current:
+            return "The step has not run to its end yet."
+        times, bars = step.times(session.result.trace.transactions, session.result.position_of), []
+        for operator, simulated_ms in zip(step.operators, times.operators_ms, strict=True):
+            if simulated_ms is not None:
+                times_ms = operator.sol_ms, operator.table_ms, simulated_ms
+                parts = tuple(Part(*named, time_ms) for named, time_ms in zip(_LEGEND, times_ms, strict=True))
+                bars.append(
+                    Bar(operator.name.partition("_")[2], "", parts, " · ".join(map(format_ms, times_ms)), operator.ids)
+                )
+        sol, table = (format_ms(sum(getattr(each, key) for each in step.operators)) for key in ("sol_ms", "table_ms"))
+        remarks = f"SOL {sol} · table {table} · simulated {format_ms(times.total_ms)}", step.remark, *step.warnings
+        title = f"{step.title} on {session.chip.topology.name}"
+        return Bars(title, " · ".join(filter(None, remarks)), "ms", tuple(bars), _LEGEND, side_by_side=True)
