@@ -15,6 +15,7 @@ from aisim_gui.spec.errors import InputError, Problem, quoted
 _TIME_HEADING = re.compile(r"latency|_us\b", re.IGNORECASE)
 _SAME_AS = {"latency_ms": "latency", "power_w": "power"}
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,. '\u00a0\u202f])\d{3}(\1\d{3})*")
+_GROUPED_DECIMAL = re.compile(_GROUPED.pattern + r"(?!\1)[.,]\d+")
 
 
 class CsvColumns(Columns):
@@ -43,6 +44,8 @@ class CsvColumns(Columns):
             [row for row in rows if row[1] != header],
         )
         self.rows = len(self._rows)
+        if not self.rows:
+            raise self.error("", "has a header, but no rows")
         if self.rows > MAX_ROWS:
             raise self.error("", f"has {self.rows:,} rows, past the limit of {MAX_ROWS:,}")
         for number, (_, row) in enumerate(self._rows):
@@ -64,6 +67,8 @@ class CsvColumns(Columns):
             if grouped := whole and _GROUPED.fullmatch(cell):
                 if grouped[1] in ".," and cell.endswith("000") and not grouped[2]:
                     raise self.error(name, f"{quoted(cell)} may be units or thousands; write it without the mark", row)
+                cell = cell.replace(grouped[1], "")
+            elif grouped := _GROUPED_DECIMAL.fullmatch(cell):
                 cell = cell.replace(grouped[1], "")
             try:
                 values[row] = float(cell.replace(",", ".") if cell else "nan")

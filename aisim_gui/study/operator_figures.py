@@ -136,7 +136,7 @@ def systems(ask: Asking, paths: Iterable[Path], own: Path) -> Figure:
         try:
             breakdown, held = ask(**{} if path == own else plain)
         except InputError as error:
-            bars.append(Bar(path.stem, "refused", remark=error.problems[0].cause))
+            bars.append(Bar(path.stem, "refused", remark=f"{error.problems[0].key} {error.problems[0].cause}"))
             continue
         total_ms, shares = breakdown.total.latency_ms, breakdown.share_by_source()
         parts = [Part(source, source, share * total_ms) for source, share in shares.items()]

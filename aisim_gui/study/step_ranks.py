@@ -78,7 +78,8 @@ def pe_ranks(fabric: Fabric, count: int) -> tuple[PeRanks, System]:
     route = Router(fabric).route_or_none(dmas[shares[0][0]], dmas[shares[-1][0]])
     if route is None:
         raise _refusal(fabric, f"has no route from {shares[0][0]} to {shares[-1][0]}")
-    link_bw = min(route.narrowest_gbs, bw_gbs) * 1e9
+    # What leaves one rank bounds a collective. A single route does not, since ranks may take several.
+    link_bw = min(_leaving_gbs(fabric, dmas[shares[0][0]]), bw_gbs) * 1e9
     node = {"num_gpus_per_node": count, "intra_node_bw": link_bw, "inter_node_bw": link_bw}
     figures = {"data_dir": "\N{EMPTY SET}", "gpu": gpu, "node": node | {"p2p_latency": route.formula_ns(0) / 1e9}}
     ends = [fabric.names[dmas[own[0]]] for own in shares]

@@ -49,7 +49,9 @@ def test_model_as_json(capsys):
 def test_model_as_a_table(capsys):
     assert main(MODEL) == 0
     printed = capsys.readouterr().out
-    assert all(text in printed for text in ("Warning: the weights", "context_qkv_gemm", "generation_attention"))
+    assert all(
+        text in printed for text in ("Warning: the step does not fit", "context_qkv_gemm", "generation_attention")
+    )
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def test_operators_that_only_move_bytes_have_no_flops():
         ("m: 1", "op: is required"),
         ("op: gem", "op: unknown operator 'gem'; did you mean 'gemm'"),
         ("op: [gemm]", "op: unknown operator a list"),
-        ("op: moe", "op: moe is not supported yet"),
+        ("op: moe, tokens: 1, hidden: 8, inter: 8, experts: 2, topk: 3", "topk: must not be more than experts"),
         ("op: all_reduce", "op: write a collective as op: nccl"),
         ("op: gemm, m: 1, n: 1", "k: is required"),
         ("op: gemm, m: -1, n: 1, k: 1", "m: must not be negative"),

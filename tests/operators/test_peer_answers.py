@@ -59,3 +59,24 @@ def test_dense_steps_are_within_three_percent(mode):
         step = price_model(Pricer(load_system(answer["system"]), mode), load_model(answer["model"]), settings)
         assert step.prefill.total.latency_ms == approx(answer[mode]["prefill_ms"], rel=0.03)
         assert step.decode.total.latency_ms == approx(answer[mode]["decode_step_ms"], rel=0.03)
+
+
+def test_steps_with_experts_are_near():
+    answers = json.loads((ANSWERS / "oracle_models.json").read_text())
+    answers = [answer for answer in answers if "Llama" not in answer["model"] and not answer["model"].endswith("32B")]
+    assert answers
+    for answer in answers:
+        sizes = {key: answer[key] for key in ("batch", "tp", "pp", "moe_tp", "moe_ep")}
+        quants = dict(
+            zip(
+                ("quant", "moe_quant", "kv_quant", "fmha_quant"),
+                map(answer["quant"].get, ("gemm", "moe", "kv_cache", "fmha")),
+                strict=True,
+            )
+        )
+        settings = StepSettings(isl=answer["input_len"], dp=answer["attention_dp"], **sizes, **quants)
+        step = price_model(Pricer(load_system(answer["system"]), "silicon"), load_model(answer["model"]), settings)
+        # The peer hides DeepSeek's shared expert behind the others in decode.
+        decode_margin = 0.15 if "DeepSeek" in answer["model"] else 0.05
+        assert step.prefill.total.latency_ms == approx(answer["silicon"]["prefill_ms"], rel=0.05)
+        assert step.decode.total.latency_ms == approx(answer["silicon"]["decode_step_ms"], rel=decode_margin)

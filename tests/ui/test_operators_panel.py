@@ -212,9 +212,9 @@ def test_a_model_brings_back_its_controls_with_its_mistakes_and_warnings(toy, qt
     enter(qtbot, toy.controls.tp, "3")
     assert "num_attention_heads: tp 3 does not divide" in toy.notice.message.text()
     enter(qtbot, toy.controls.tp, "1")
-    assert toy.notice.lead.text() == "Warning" and "the weights alone" in toy.notice.message.text()
+    assert toy.notice.lead.text() == "Warning" and "does not fit" in toy.notice.message.text()
     smallest = toy.minimumSizeHint()
-    assert smallest.width() < 1000 and smallest.height() < 150
+    assert smallest.width() < 1100 and smallest.height() < 150
 
 
 def test_a_mistake_with_no_earlier_view_says_what_to_do(make_panel, qtbot, tmp_path):

@@ -42,8 +42,7 @@ class GraphLink:
         self._panel.mark_bar(operator[0] if operator else None)
 
     def _show(self) -> None:
-        chip = self._session.chip
-        self._panel.show_run(chip.topology.name if chip else "", self._figure())
+        self._panel.show_run(self._session.chip is not None, self._figure())
 
     def _figure(self) -> Figure:
         session, step = self._session, self._session.draft.step
@@ -60,6 +59,6 @@ class GraphLink:
                     Bar(operator.name.partition("_")[2], "", parts, " · ".join(map(format_ms, times_ms)), operator.ids)
                 )
         sol, table = (format_ms(sum(getattr(each, key) for each in step.operators)) for key in ("sol_ms", "table_ms"))
-        remarks = f"SOL {sol} · table {table} · simulated {format_ms(times.total_ms)}", step.remark, *step.warnings
+        remarks = f"SOL {sol} · table {table} · simulated {format_ms(times.total_ms)}", step.remark
         title = f"{step.title} on {session.chip.topology.name}"
         return Bars(title, " · ".join(filter(None, remarks)), "ms", tuple(bars), _LEGEND, side_by_side=True)

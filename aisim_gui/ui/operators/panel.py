@@ -45,7 +45,7 @@ class OperatorsPanel(QWidget):
         self.summary, self.chart = Summary(self.columns, theme), Chart(self.columns, theme)
         self.more, self.views = MoreControls(), ViewStrip()
         self._stack, self._figure_view = QStackedWidget(), cast("FigureView | None", None)
-        self._open_chip, self._run = "", cast("Figure", "")
+        self._has_chip, self._run = False, cast("Figure", "")
         self.placeholder = text_label(role="muted")
         self._body, self._card = QWidget(), QScrollArea(widgetResizable=True)
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
@@ -74,9 +74,9 @@ class OperatorsPanel(QWidget):
             self._stack.addWidget(self._figure_view)
         return self._figure_view
 
-    def show_run(self, open_chip: str, run: Figure) -> None:
+    def show_run(self, has_chip: bool, run: Figure) -> None:
         """What the "On the graph" view shows."""
-        self._open_chip, self._run = open_chip, run
+        self._has_chip, self._run = has_chip, run
         if self.study.question.view == "graph":
             self._draw()
 
@@ -157,9 +157,7 @@ class OperatorsPanel(QWidget):
         question = self.study.question
         figures = answer.figures[self.controls.stage] if answer.view == question.view else {}
         self.views.show_view(question.view, figures)
-        self.views.name_targets(
-            f"{question.tp * question.pp * question.dp:,} × {question.system.stem}", self._open_chip
-        )
+        self.views.name_targets(f"{question.tp * question.pp * question.dp:,} × {question.system.stem}", self._has_chip)
         self._stack.setCurrentWidget(self.chart if question.view == "operators" else self.figure_view)
         if question.view == "graph":
             self.figure_view.show_figure(self._run, self.theme)

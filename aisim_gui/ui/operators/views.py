@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox
 
 from aisim_gui.study.operator_study import View
 from aisim_gui.ui.operators.controls import Choice
@@ -21,6 +20,7 @@ _VIEWS: dict[View, tuple[str, str]] = {
     "systems": ("Systems", "The same question on each system"),
     "graph": ("On the graph", "Run the step as launches and collectives"),
 }
+_OVERLAP = "Two halves of the batch run side by side, so that one computes while the other communicates"
 
 
 class ViewStrip(Header):
@@ -30,19 +30,18 @@ class ViewStrip(Header):
     def __init__(self) -> None:
         buttons = {view: small_button(*texts, partial(self._choose, view), True) for view, texts in _VIEWS.items()}
         operator = Choice("Whose measurements to show", 120, 220)
-        overlap, background = QCheckBox("Overlap"), QCheckBox("Keep the workload as background")
+        overlap = small_button("Overlap", _OVERLAP, lambda: None, checkable=True)
+        background = small_button(
+            "Background", "Keep the open workload, as other traffic", lambda: None, checkable=True
+        )
         on_system = small_button("", "Open this system, and run the step on it", lambda: self.run_wanted.emit(False))
         on_chip = small_button("", "Run the step on the chip that is open", lambda: self.run_wanted.emit(True))
         self._for_graph = overlap, background, on_system, on_chip
         super().__init__(list(buttons.values()), (operator, *self._for_graph))
         self.buttons, self.operator, self.overlap, self.background = buttons, operator, overlap, background
         self.on_system, self.on_chip = on_system, on_chip
-        overlap.setToolTip(
-            "Two halves of the batch run side by side, so that one computes while the other communicates"
-        )
         operator.setFixedHeight(22)
-        for widget in (operator, overlap, background):
-            widget.setFont(ui_font(11))
+        operator.setFont(ui_font(11))
         for button in buttons.values():
             button.setAutoExclusive(True)
         self.show_view("operators", ())
@@ -60,10 +59,10 @@ class ViewStrip(Header):
         for widget in self._for_graph:
             widget.setVisible(view == "graph")
 
-    def name_targets(self, system: str, chip: str) -> None:
-        for button, name in ((self.on_system, system), (self.on_chip, f"the open {chip}")):
+    def name_targets(self, system: str, has_chip: bool) -> None:
+        for button, name in ((self.on_system, system), (self.on_chip, "this chip")):
             button.setText(f"Run on {name}".replace("&", "&&"))
-        self.on_chip.setEnabled(bool(chip))
+        self.on_chip.setEnabled(has_chip)
 
     def _choose(self, view: View) -> None:
         self.view_chosen.emit(view)

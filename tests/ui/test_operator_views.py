@@ -1,0 +1,43 @@
+"""The Operators panel's views, and its step on the graph, in the whole window."""
+
+import pytest
+from PySide6.QtCore import Qt
+from pytest import approx
+
+from aisim_gui.spec.bundled import bundled
+
+
+@pytest.fixture
+def user(open_window):
+    user = open_window()
+    user.window.show_panel("operators")
+    user.window.operators.show_model(bundled("model")["Qwen3-0.6B"])
+    return user
+
+
+def choose(user, view):
+    panel = user.window.operators
+    user.qtbot.waitUntil(lambda: not panel.busy, timeout=60_000)
+    user.qtbot.mouseClick(panel.views.buttons[view], Qt.MouseButton.LeftButton)
+    user.qtbot.waitUntil(lambda: not panel.busy, timeout=60_000)
+    return panel.figure_view
+
+
+def test_each_view_shows_its_figure(user):
+    assert [bar.label for bar in choose(user, "layers").bars.figure.bars][1] == "each of layers 0–27"
+    assert len(choose(user, "memory").bars.figure.bars) == 6
+    assert {bar.label for bar in choose(user, "systems").bars.figure.bars} == set(bundled("system"))
+    for view, title in (("roofline", "Roofline"), ("measured", "Along"), ("scaling", "Against batch")):
+        header = choose(user, view).headers[1]
+        assert header.isVisible() and header.title.text().startswith(title)
+
+
+def test_clicking_an_operator_lights_its_transactions(user):
+    plot = choose(user, "graph").bars
+    user.qtbot.mouseClick(user.window.operators.views.on_system, Qt.MouseButton.LeftButton)
+    user.settle()
+    bar = next(bar for bar in plot.figure.bars if bar.label == "qkv_gemm")
+    sol, table, simulated = (part.value for part in bar.parts)
+    assert sol < table == approx(simulated)
+    plot.chosen.emit(bar)
+    assert user.session.selection.operator == ("qkv_gemm", tuple(f"qkv_gemm.{layer}" for layer in range(28)))
