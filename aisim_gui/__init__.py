@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 __all__ = [
+    "Advice",
     "Completion",
     "Component",
     "ComputeUnit",
@@ -15,6 +16,7 @@ __all__ = [
     "Handle",
     "InputError",
     "PhysicalAddress",
+    "Study",
     "load_topology",
 ]
 
@@ -22,11 +24,14 @@ if TYPE_CHECKING:
     from aisim_gui.engine.components import Component, ComputeUnit
     from aisim_gui.fabric.addresses import PhysicalAddress
     from aisim_gui.spec.errors import InputError
+    from aisim_gui.study.advice import Advice
+    from aisim_gui.study.api import Study
     from aisim_gui.study.graph_engine import Completion, GraphEngine, Handle
     from aisim_gui.study.loading import load_topology
 
 # Imported on first use, so that a command pays only for what it needs.
 _HOMES = {
+    "Advice": "study.advice",
     "Completion": "study.graph_engine",
     "Component": "engine.components",
     "ComputeUnit": "engine.components",
@@ -34,6 +39,7 @@ _HOMES = {
     "Handle": "study.graph_engine",
     "InputError": "spec.errors",
     "PhysicalAddress": "fabric.addresses",
+    "Study": "study.api",
     "load_topology": "study.loading",
 }
 

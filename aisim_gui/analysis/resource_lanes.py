@@ -19,8 +19,8 @@ _FEW_ROUTES = 2000
 
 
 class ResourceLanes(Lanes):
-    def __init__(self, result: Result) -> None:
-        self._result, self.places = result, result.places_used
+    def __init__(self, result: Result, places: Ints | None = None) -> None:
+        self._result, self.places = result, result.places_used if places is None else places
 
     def __len__(self) -> int:
         return len(self.places)

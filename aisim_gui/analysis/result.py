@@ -31,6 +31,7 @@ Answer = TypeVar("Answer")
 class Result:
     fabric: Fabric
     trace: Trace
+    critical_chain: tuple[int, ...] = ()
     # The latest question of each kind, with its answer. Every panel asks the same ones when the selection changes.
     _latest: dict[str, tuple[Hashable, Any]] = field(default_factory=dict, init=False, repr=False)
 

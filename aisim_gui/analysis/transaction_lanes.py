@@ -1,7 +1,7 @@
 """A lane for each transaction's critical path. Under an unfolded launch come its PEs, and under a PE its steps."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -29,7 +29,8 @@ class _Part:
 
 
 class TransactionLanes(Lanes):
-    def __init__(self, result: Result, unfolded: Collection[Fold] = ()) -> None:
+    def __init__(self, result: Result, unfolded: Collection[Fold] = (), only: Sequence[int] | None = None) -> None:
+        self.is_partial = only is not None
         self._result, nesting, position_of = result, result.nesting, result.position_of
         self._shelves = result.critical_paths, nesting.pes, nesting.steps  # by LaneKind
         self._parts: list[_Part] = []
@@ -38,6 +39,8 @@ class TransactionLanes(Lanes):
             self._parts += [_Part(LaneKind.TRANSACTION, range(shown, launch + 1)), *self._inside(launch, unfolded)]
             shown = launch + 1
         self._parts.append(_Part(LaneKind.TRANSACTION, range(shown, len(position_of))))
+        if only is not None:
+            self._parts = [_Part(LaneKind.TRANSACTION, range(row, row + 1)) for row in only]
         self._first_lanes = [0, *accumulate(len(part.items) for part in self._parts)]
 
     def _inside(self, launch: int, unfolded: Collection[Fold]) -> Iterator[_Part]:
@@ -68,12 +71,13 @@ class TransactionLanes(Lanes):
         kind, item = self._item_of(lane)
         return self._shelves[kind][item]
 
-    def lane_of(self, transaction: int) -> int:
-        return next(
+    def lane_of(self, transaction: int) -> int | None:
+        lanes = (
             first + transaction - part.items.start
             for first, part in zip(self._first_lanes, self._parts, strict=False)
             if part.kind == LaneKind.TRANSACTION and transaction in part.items
         )
+        return next(lanes, None)
 
     def lane_of_pe(self, label: int) -> int | None:
         """The first that is showing."""

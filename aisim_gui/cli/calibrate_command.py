@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aisim_gui.cli.output import print_json, print_table
-from aisim_gui.cli.topology_commands import add_assume_argument
+from aisim_gui.cli.run_inputs import add_assume_argument
 
 if TYPE_CHECKING:
     from aisim_gui.formats.nccl_log import NcclLog

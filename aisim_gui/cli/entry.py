@@ -8,7 +8,14 @@ import sys
 from collections.abc import Collection, Sequence
 
 from aisim_gui import __version__
-from aisim_gui.cli import calibrate_command, operator_commands, step_command, topology_commands, window_commands
+from aisim_gui.cli import (
+    calibrate_command,
+    operator_commands,
+    step_command,
+    topology_commands,
+    window_commands,
+    workbench_commands,
+)
 from aisim_gui.compiling import kernel_note
 from aisim_gui.spec.bundled import locate
 from aisim_gui.spec.errors import InputError
@@ -26,7 +33,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"aisim {__version__}, {kernel_note()}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="aisim", required=True)
-    for module in (window_commands, topology_commands, operator_commands, step_command, calibrate_command):
+    for module in (
+        window_commands,
+        topology_commands,
+        workbench_commands,
+        operator_commands,
+        step_command,
+        calibrate_command,
+    ):
         module.add_commands(commands)
     if not words or words[0] not in (*commands.choices, "-h", "--help", "--version"):
         if words and (meant := _misspelt_command(words[0], commands.choices)):
@@ -59,7 +73,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _misspelt_command(word: str, commands: Collection[str]) -> str | None:
     try:
-        locate(word, "topology", "system", "workload", "model")
+        locate(word, "topology", "system", "workload", "model", "tour")
     except InputError:
         return next(iter(difflib.get_close_matches(word, commands, n=1)), None) if word.isalpha() else None
     return None

@@ -66,11 +66,9 @@ def _step(arguments: argparse.Namespace) -> int:
 
 def _fabric_and_request(arguments: argparse.Namespace) -> "tuple[Fabric, StepRequest]":
     from aisim_gui.fabric.graph import Fabric
-    from aisim_gui.spec.overrides import with_overrides
     from aisim_gui.spec.step_settings import StepRequest
     from aisim_gui.spec.validation import validate
     from aisim_gui.study.loading import identify
-    from aisim_gui.study.step_opening import edited_system_topology
     from aisim_gui.study.step_ranks import has_gpus
 
     found, overrides = identify(arguments.topology, chip=True), arguments.overrides or []
@@ -80,10 +78,9 @@ def _fabric_and_request(arguments: argparse.Namespace) -> "tuple[Fabric, StepReq
     written |= {"system": arguments.system or found.path, "overrides": of_system}
     request = validate(StepRequest, written)
     if found.kind == "system":
-        topology = edited_system_topology(found.path, request, arguments.gpus)
+        fabric = Fabric(found.topology(arguments.gpus or request.gpus, overrides))
     else:
-        topology = found.topology(arguments.gpus)
-    fabric = Fabric(with_overrides(topology, [text for text in overrides if text not in of_system]))
+        fabric = Fabric(found.topology(arguments.gpus, [text for text in overrides if text not in of_system]))
     if has_gpus(fabric) and not is_priced:
         raise InputError(Problem(str(found.path), 0, "--system", "is required, to say what kind of GPUs these are"))
     if not has_gpus(fabric) and (arguments.system or request.measurements or request.backend):

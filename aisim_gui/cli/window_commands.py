@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from aisim_gui.cli.topology_commands import (
+from aisim_gui.cli.run_inputs import (
     add_assume_argument,
     add_calibration_arguments,
     add_closed_loop_argument,
@@ -16,7 +16,20 @@ from aisim_gui.cli.topology_commands import (
 from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.errors import InputError, Problem, quoted
 
-_PANELS = ("window", "canvas", "timeline", "formula", "hot-spots", "operators", "collectives", "workload")
+_PANELS = (
+    "window",
+    "canvas",
+    "timeline",
+    "formula",
+    "hot-spots",
+    "advice",
+    "compare",
+    "sweep",
+    "fabric",
+    "operators",
+    "collectives",
+    "workload",
+)
 _PANEL_SPELLINGS = {"actual-vs-formula": "formula", "hotspots": "hot-spots", "chip": "canvas"}
 _THEMES = ("dark", "light")
 _SIDES_PX = range(200, 8193)
@@ -45,7 +58,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     render.add_argument("--theme", choices=_THEMES, default="dark")
     render.add_argument("--size", type=_size, metavar="WxH", help="in pixels")
     render.add_argument("--select", metavar="ID", help="a transaction, node, link or group to show selected")
-    render.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.png")
+    render.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.png", help="or FILE.svg")
     render.set_defaults(handler=_render)
 
 
@@ -101,7 +114,7 @@ def _render(arguments: argparse.Namespace) -> int:
     session.open([file for file in (arguments.topology, arguments.workload) if file], options_of(arguments))
     if session.problems:
         raise InputError(*session.problems)
-    if session.chip is None or not {"topology", "system"}.intersection(kind for kind, _ in session.opened):
+    if session.chip is None or not {"topology", "system", "study"}.intersection(kind for kind, _ in session.opened):
         raise InputError(Problem(arguments.topology, 0, "", "a topology or a system is needed"))
     if arguments.closed_loop and not session.draft.capture:
         raise InputError(Problem("", 0, "--closed-loop", "replays a NoC trace, and none is given"))

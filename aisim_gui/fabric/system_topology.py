@@ -13,6 +13,7 @@ MAX_GPUS = 131_072
 # A system file does not say whether its switches reduce. NVSwitch has since Hopper, and no PCIe link is this fast.
 _FIRST_SM_WITH_REDUCING_SWITCH = 90
 _LEAST_SWITCHED_BYTES_PER_S = 200e9
+_LINK_FIGURES = ("intra_node_bw", "inter_node_bw", "inter_rack_bw", "pcie_bw", "p2p_latency")
 
 
 def system_topology(system: System, gpus: int | None = None) -> Topology:
@@ -38,7 +39,14 @@ def system_topology(system: System, gpus: int | None = None) -> Topology:
         builder.links,
         description=f"{counted(count, 'GPU')} of {system.name}",
         collectives=load_calibration(calibration) if calibration.is_file() else (),
+        parameters=tuple(
+            (key, _with_unit(key, value)) for key in _LINK_FIGURES if (value := getattr(system.node, key))
+        ),
     )
+
+
+def _with_unit(key: str, si_value: float) -> str:
+    return f"{si_value * 1e6:.12g} us" if key.endswith("latency") else f"{si_value / 1e9:.12g} GB/s"
 
 
 class _Builder:
@@ -48,12 +56,13 @@ class _Builder:
         self._system = system
         self._written = record_in(system.written, "node")
         self._figures: dict[tuple[str, bool], tuple[LinkSpec, Record]] = {}
-        self._specs: dict[Kind, NodeSpec] = {}
+        self._specs: dict[Kind, tuple[NodeSpec, Record]] = {}
 
     def add(self, node_id: str, kind: Kind) -> str:
         if kind not in self._specs:
-            self._specs[kind] = NodeSpec(kind=kind)
-        self.nodes[node_id] = Node(node_id, self._specs[kind], None, self._written.holding([("kind", kind)]))
+            self._specs[kind] = NodeSpec(kind=kind), self._written.holding([("kind", kind)])
+        spec, written = self._specs[kind]
+        self.nodes[node_id] = Node(node_id, spec, None, written)
         return node_id
 
     def add_switch(self, node_id: str, bytes_per_s: float) -> str:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from aisim_gui.spec.errors import InputError, Problem, suggestion
 
-Shelf = Literal["topology", "system", "workload", "model"]
+Shelf = Literal["topology", "system", "workload", "model", "tour"]
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds the data inside the package; a checkout keeps it at the top, where people browse it.
@@ -16,6 +16,7 @@ _SHELVES: dict[Shelf, tuple[str, str]] = {
     "system": ("systems", "*.yaml"),
     "workload": ("resources/workloads", "*.yaml"),
     "model": ("resources/models", "*.json"),
+    "tour": ("resources/tours", "*.yaml"),
 }
 
 

@@ -37,6 +37,10 @@ def read_bytes(path: Path) -> bytes:
 
 
 def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: Path, content: bytes) -> None:
     """Replace a file in one step, so that a failure leaves the earlier one whole."""
     try:
         target = path.resolve()
@@ -44,8 +48,8 @@ def write_text(path: Path, text: str) -> None:
             raise PermissionError(errno.EACCES, "it is read-only")
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".aisim-") as folder:
             draft = Path(folder) / "draft"
-            with draft.open("w", encoding="utf-8", newline="") as file:
-                file.write(text)
+            with draft.open("wb") as file:
+                file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():

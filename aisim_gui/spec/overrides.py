@@ -1,49 +1,146 @@
-"""Changing figures of a topology from outside its file: `GLOB:key=value`."""
+"""Changes to a topology, written `TARGET:key=value`. `--set`, `--vary` and a file's `changes` all take them."""
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
-from aisim_gui.spec.record import Record
-from aisim_gui.spec.topology import Link, Node, Topology, matching, plain_data
-from aisim_gui.spec.validation import validate
+from aisim_gui.spec.plain_entries import is_node_id
+from aisim_gui.spec.record import Changed, Record, entry_of
+from aisim_gui.spec.topology import Link, LinkSpec, Node, NodeSpec, Topology, matching, plain_data
+from aisim_gui.spec.validation import Spec, record_in, validate
 
 PartT = TypeVar("PartT", Node, Link)
 
-_OVERRIDE = re.compile(r"(.+):\s*(\w+)\s*=(.*)", re.DOTALL)
+PARAMETERS = "params"
+# Before a name: ADD makes it, and ALIKE stands for all that its entry in the file made.
+ADD, ALIKE = "+", "~"
+_CHANGE = re.compile(r"(.+?):\s*(\w+)\s*=(.*)", re.DOTALL)
 
 
-def with_overrides(topology: Topology, overrides: Iterable[str]) -> Topology:
-    """A copy with each override applied in turn. A glob that holds `->` matches links, and any other nodes."""
-    for text in overrides:
-        source = f"--set {quoted(text)}"
-        if not (parts := _OVERRIDE.fullmatch(text)):
-            raise InputError(Problem(source, 0, "", "expected GLOB:key=value, such as '*.hbm*:bw_gbs=400'"))
-        glob, key, value = (part.strip() for part in parts.groups())
-        change = Record([(key, None if value.lower() in ("null", "none") else value)], source)
-        if "->" in glob:
-            topology = replace(topology, links=_changed_links(topology.links, glob, change))
+class _Fate(Spec):
+    failed: bool = False
+    removed: bool = False
+
+
+@dataclass(frozen=True)
+class Change:
+    """`written` has its one key and value, at the place that errors name."""
+
+    target: str
+    key: str
+    value: str
+    written: Record
+
+    @classmethod
+    def parse(cls, text: str, file: str = "", line: int = 0) -> "Change":
+        source = file or f"--set {quoted(text)}"
+        if not (parts := _CHANGE.fullmatch(text)):
+            raise InputError(Problem(source, line, "", "expected GLOB:key=value, such as '*.hbm*:bw_gbs=400'"))
+        target, key, value = (part.strip() for part in parts.groups())
+        written = Record([(key, None if value.lower() in ("null", "none") else value)], source, line)
+        return cls(re.sub(r"\s*->\s*", "->", target), key, value, written)
+
+    def __str__(self) -> str:
+        return f"{self.target}:{self.key}={self.value}"
+
+
+def with_overrides(topology: Topology, overrides: Iterable[str | Change]) -> Topology:
+    """A copy with each change made in turn. A target that holds `->` matches links, and any other nodes."""
+    for each in overrides:
+        change = Change.parse(each) if isinstance(each, str) else each
+        is_link = "->" in change.target
+        if change.target.startswith(ADD) and change.target.partition("->")[0] not in topology.nodes:
+            topology = (_with_link if is_link else _with_node)(topology, change.target[1:], change.written)
         else:
-            if not (ids := matching(glob, topology.nodes)):
-                raise change.error("", f"no node matches {quoted(glob)}" + suggestion(glob, topology.nodes))
-            changed = {node.id: node for node in _changed((topology.nodes[node_id] for node_id in ids), change)}
-            topology = replace(topology, nodes=topology.nodes | changed)
+            topology = (_with_links_changed if is_link else _with_nodes_changed)(topology, change)
     return topology
 
 
-def _changed_links(links: list[Link], glob: str, change: Record) -> list[Link]:
-    for key in change.keys() & {"id", "directed"}:
-        raise change.error(key, "shapes the graph, so change it in the file")
-    by_name = {name: index for index, link in enumerate(links) for _, _, name in link.directions()}
-    glob = re.sub(r"\s*->\s*", "->", glob)
-    # Without a #id, a name stands for all the parallel links between its ends.
-    chosen = {by_name[name] for name in matching(glob, by_name) + matching(f"{glob}#*", by_name)}
-    if not chosen:
-        raise change.error("", f"no link matches {quoted(glob)}" + suggestion(glob, by_name))
-    changed = dict(zip(chosen, _changed((links[index] for index in chosen), change), strict=True))
-    return [changed.get(index, link) for index, link in enumerate(links)]
+def with_parameters(document: Record, changes: Iterable[Change]) -> tuple[Record, list[Change]]:
+    """A topology's file with its parameters changed, and the changes that are of something else."""
+    parameters, others = record_in(document, PARAMETERS), []
+    for change in changes:
+        if change.target != PARAMETERS or PARAMETERS in record_in(document, "nodes"):
+            others.append(change)
+        elif change.key in parameters:
+            parameters = parameters.holding((parameters | change.written).items())
+        else:
+            raise change.written.error(change.key, "is no parameter of this file" + suggestion(change.key, parameters))
+    return document.holding((document | ({PARAMETERS: parameters} if parameters else {})).items()), others
+
+
+def nodes_matching(topology: Topology, target: str) -> list[str]:
+    nodes = topology.nodes
+    if target.startswith(ALIKE) and target not in nodes and target[1:] in nodes:
+        entry = entry_of(nodes[target[1:]].written)
+        return [node.id for node in nodes.values() if entry_of(node.written) is entry]
+    return matching(target, nodes)
+
+
+def links_matching(topology: Topology, target: str) -> list[int]:
+    """Their positions. Without a #id, a name stands for all the parallel links between its ends."""
+    links, by_name = topology.links, _links_by_name(topology)
+    if target.startswith(ALIKE) and target not in by_name and target[1:] in by_name:
+        entry = entry_of(links[by_name[target[1:]]].written)
+        return [index for index, link in enumerate(links) if entry_of(link.written) is entry]
+    return sorted({by_name[name] for name in matching(target, by_name) + matching(f"{target}#*", by_name)})
+
+
+def _links_by_name(topology: Topology) -> dict[str, int]:
+    return {name: index for index, link in enumerate(topology.links) for _, _, name in link.directions()}
+
+
+def _with_nodes_changed(topology: Topology, change: Change) -> Topology:
+    if not (ids := nodes_matching(topology, change.target)):
+        cause = f"no node matches {quoted(change.target)}" + suggestion(change.target, topology.nodes)
+        raise change.written.error("", cause)
+    if change.key not in _Fate.model_fields:
+        changed = _changed((topology.nodes[name] for name in ids), change.written)
+        return replace(topology, nodes=topology.nodes | {node.id: node for node in changed})
+    fate = validate(_Fate, change.written)
+    gone = set(ids if fate.failed or fate.removed else ())
+    nodes = {name: node for name, node in topology.nodes.items() if not (fate.removed and name in gone)}
+    if not nodes:
+        raise change.written.error(change.key, "a topology needs at least one node")
+    links = [link for link in topology.links if link.src not in gone and link.dst not in gone]
+    failed = (*topology.failed, *((name, name) for name in ids if fate.failed))
+    return replace(topology, nodes=nodes, links=links, failed=tuple(ends for ends in failed if nodes.keys() >= {*ends}))
+
+
+def _with_links_changed(topology: Topology, change: Change) -> Topology:
+    if change.key in ("id", "directed"):
+        raise change.written.error(change.key, "shapes the graph, so change it in the file")
+    if not (chosen := links_matching(topology, change.target)):
+        cause = f"no link matches {quoted(change.target)}" + suggestion(change.target, _links_by_name(topology))
+        raise change.written.error("", cause)
+    links = topology.links
+    if change.key not in _Fate.model_fields:
+        changed = dict(zip(chosen, _changed((links[index] for index in chosen), change.written), strict=True))
+        return replace(topology, links=[changed.get(index, link) for index, link in enumerate(links)])
+    fate = validate(_Fate, change.written)
+    gone = set(chosen if fate.failed or fate.removed else ())
+    failed = (*topology.failed, *((links[index].src, links[index].dst) for index in chosen if fate.failed))
+    return replace(topology, links=[link for index, link in enumerate(links) if index not in gone], failed=failed)
+
+
+def _with_node(topology: Topology, name: str, written: Record) -> Topology:
+    if name in topology.nodes or not is_node_id(name):
+        raise written.error(
+            "", f"{quoted(name)} is a node already" if name in topology.nodes else "that is no valid id"
+        )
+    return replace(topology, nodes=topology.nodes | {name: Node(name, validate(NodeSpec, written), None, written)})
+
+
+def _with_link(topology: Topology, name: str, written: Record) -> Topology:
+    src, _, dst = name.partition("->")
+    for end in (src, dst):
+        if end not in topology.nodes:
+            raise written.error("", f"no node is called {quoted(end)}" + suggestion(end, topology.nodes))
+    if src == dst or any({link.src, link.dst} == {src, dst} for link in topology.links):
+        raise written.error("", f"{src} and {dst} are joined already" if src != dst else "a link needs two ends")
+    return replace(topology, links=[*topology.links, Link(src, dst, validate(LinkSpec, written), written)])
 
 
 def _changed(parts: Iterable[PartT], change: Record) -> Iterator[PartT]:
@@ -54,6 +151,5 @@ def _changed(parts: Iterable[PartT], change: Record) -> Iterator[PartT]:
         if id(part.spec) not in specs:
             specs[id(part.spec)] = validate(type(part.spec), change.holding((plain_data(part.spec) | change).items()))
         if id(part.written) not in entries:
-            written = entries[id(part.written)] = part.written.holding((part.written | change).items())
-            written.key_lines |= dict.fromkeys(change, 0)
+            entries[id(part.written)] = Changed.of(part.written, change)
         yield part._replace(spec=specs[id(part.spec)], written=entries[id(part.written)])

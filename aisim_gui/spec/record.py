@@ -30,3 +30,31 @@ class Record(dict[str, Any]):
         record = Record(items, self.file, self.line)
         record.key_lines = self.key_lines.copy()
         return record
+
+
+class LinedList(list[Any]):
+    """A list at the top of a file, which knows the line of each item."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[int] = []
+
+
+class Changed(Record):
+    """An `entry`, some of whose keys were `overridden` from elsewhere."""
+
+    __slots__ = ("entry", "overridden")
+    entry: Record
+    overridden: frozenset[str]
+
+    @classmethod
+    def of(cls, record: Record, change: Record) -> "Changed":
+        changed = cls(record | change, record.file, record.line)
+        changed.key_lines = record.key_lines | dict.fromkeys(change, change.line)
+        changed.entry = entry_of(record)
+        changed.overridden = frozenset(change).union(record.overridden if isinstance(record, Changed) else ())
+        return changed
+
+
+def entry_of(written: Record) -> Record:
+    return written.entry if isinstance(written, Changed) else written

@@ -118,6 +118,11 @@ def read_system(document: Record) -> System:
     return System(path, path.parent / parsed.data_dir, parsed.gpu, parsed.node, parsed.misc, document)
 
 
+def is_figure_of_system(target: str) -> bool:
+    """Whether a change is of the system's file, and not of the nodes and links that it expands to."""
+    return target in _SECTIONS
+
+
 def with_figures(system: System, overrides: Iterable[str]) -> System:
     """A copy with each override, such as `gpu:mem_bw=4.8e12`, applied in turn."""
     for text in overrides:

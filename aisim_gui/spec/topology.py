@@ -30,6 +30,14 @@ Kind = Literal[
 ]  # fmt: skip
 FORWARDING_KINDS = frozenset({"router", "switch", "bridge", "nic", "pcie_ep", "io_cpu", "m_cpu"})
 MEMORY_KINDS = frozenset({"hbm", "sram"})
+# What a node does, which gives it its colour.
+FAMILY_OF_KIND = {
+    **dict.fromkeys(("pe_compute", "gpu"), "compute"),
+    **dict.fromkeys(("hbm", "sram"), "memory"),
+    **dict.fromkeys(("router", "switch", "bridge"), "network"),
+    **dict.fromkeys(("pe_dma", "nic", "pcie_ep"), "DMA and I/O"),
+    **dict.fromkeys(("pe_cpu", "m_cpu", "io_cpu", "cpu", "block"), "control"),
+}
 DEFAULT_NS_PER_MM = 0.01
 
 Point = tuple[float, float]
@@ -131,6 +139,8 @@ class Topology:
     packet_bytes: int | None = None
     clock_ghz: float | None = None
     head_rules: tuple[HeadRule, ...] = ()
+    failed: tuple[tuple[str, str], ...] = ()  # the ends of links that are gone, or twice a node that has lost its own
+    parameters: tuple[tuple[str, Any], ...] = ()  # the file's own, as written
 
     def delay_ns(self, link: Link) -> float:
         return link.spec.distance_mm * self.ns_per_mm + link.spec.latency_ns

@@ -5,7 +5,9 @@ Every node and link keeps the entry that it came from, so errors point at what t
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.calibration import CollectiveFigures
 from aisim_gui.spec.errors import InputError, Problems, quoted, suggestion
 from aisim_gui.spec.link_patterns import MAX_LINKS, LinkEntry, Shape, joined_pairs, too_many_links
+from aisim_gui.spec.overrides import Change, with_overrides, with_parameters
 from aisim_gui.spec.parameters import Parameters, declared, substituted
 from aisim_gui.spec.plain_entries import PlainEntries
 from aisim_gui.spec.record import Record
@@ -31,6 +34,7 @@ class _TopologyFile(Template):
     system: Any = None
     templates: Any = None
     head_latency: Any = None
+    changes: list[str] | None = None
     collectives: tuple[CollectiveFigures, ...] = ()
 
 
@@ -52,11 +56,15 @@ class _Body:
 
 
 @collection_paused()
-def read_topology(document: Record) -> Topology:
+def read_topology(document: Record, overrides: Iterable[str] = ()) -> Topology:
+    """`overrides` follow the file's own changes."""
     problems = Problems()
     header = validate_header(_TopologyFile, document, problems)
     physics = Physics()
     with problems.gathered():
+        lines = getattr(document.get("changes"), "lines", repeat(document.line_of("changes")))
+        own = map(Change.parse, header.changes or (), repeat(document.file), lines)
+        document, changes = with_parameters(document, (*own, *map(Change.parse, overrides)))
         parameters = declared(record_in(document, "params"), {}, {})
         with problems.gathered():
             physics = validate(Physics, substituted(record_in(document, "system"), parameters))
@@ -77,7 +85,7 @@ def read_topology(document: Record) -> Topology:
             if not matching(pattern, body.nodes):
                 raise written.error(key, f"no node matches {quoted(pattern)}" + suggestion(pattern, body.nodes))
     name = header.name or Path(document.file).stem
-    return Topology(
+    topology = Topology(
         name,
         body.nodes,
         body.links,
@@ -89,7 +97,9 @@ def read_topology(document: Record) -> Topology:
         physics.packet_bytes,
         physics.clock_ghz,
         tuple(rule for rule, _ in rules),
+        parameters=tuple(record_in(document, "params").items()),
     )
+    return with_overrides(topology, changes)
 
 
 class _Builder:

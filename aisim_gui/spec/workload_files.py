@@ -50,6 +50,14 @@ def save_workload(workload: Workload, path: Path) -> None:
     write_text(path, json.dumps(whole, indent=2, ensure_ascii=False) + "\n" if is_json else dump_yaml(whole))
 
 
+def workload_json(workload: Workload) -> str:
+    """With a line for each entry, so that a problem in one can be placed."""
+    header = json.dumps(with_format({"name": workload.name, "description": workload.description}))
+    return (
+        header.removesuffix("}") + ', "transactions": [\n' + ",\n".join(map(json.dumps, _all_data(workload))) + "]}\n"
+    )
+
+
 def entry_data(entry: Entry) -> dict[str, Any]:
     """An entry as its author wrote it, units and all."""
     return _data(entry.id, entry.written)
@@ -65,15 +73,15 @@ def _all_data(workload: Workload) -> Iterator[dict[str, Any]]:
 
 
 def _data(name: str, written: Record) -> dict[str, Any]:
-    data: dict[str, Any] = _plain({"id": name, "type": "dma"} | written | {"id": name})
+    data: dict[str, Any] = plain_values({"id": name, "type": "dma"} | written | {"id": name})
     return data
 
 
-def _plain(value: Any) -> Any:
+def plain_values(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _plain(inner) for key, inner in value.items() if inner is not None}
+        return {key: plain_values(inner) for key, inner in value.items() if inner is not None}
     if isinstance(value, list):
-        return [_plain(inner) for inner in value]
+        return [plain_values(inner) for inner in value]
     if isinstance(value, str) and _BARE_NUMBER.fullmatch(value):
         number = float(value) if "." in value else int(value)
         return number if str(number) == value else value

@@ -7,7 +7,7 @@ from typing import Any
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
 
 from aisim_gui.spec.errors import InputError, Problem, Problems, quoted
-from aisim_gui.spec.record import MAX_NESTING, Record
+from aisim_gui.spec.record import MAX_NESTING, LinedList, Record
 
 MAX_ALIASED_VALUES = 5_000_000
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
@@ -46,8 +46,10 @@ class TreeBuilder:
         return value
 
     def _list(self, depth: int) -> list[Any]:
-        items = []
+        items = LinedList() if depth == 2 else []
         for event in self._events:
+            if type(items) is LinedList:
+                items.lines.append(event.start_mark.line + 1)
             if type(event) is ScalarEvent and not event.anchor and event.value not in _NULLS:
                 items.append(event.value)
             elif type(event) is SequenceEndEvent:

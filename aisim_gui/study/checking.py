@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from aisim_gui.engine.planning import Planner
 from aisim_gui.fabric.graph import Fabric
@@ -15,11 +17,13 @@ from aisim_gui.spec.generators import Generator, Traffic
 from aisim_gui.spec.model_config import read_model_config
 from aisim_gui.spec.operators import read_operator_list
 from aisim_gui.spec.topology import Topology
+from aisim_gui.spec.tour import load_tour
 from aisim_gui.spec.units import counted
 from aisim_gui.spec.workload import read_workload
 from aisim_gui.spec.workload_files import load_workload
 from aisim_gui.study.loading import CHIP_KINDS, Corrections, FileKind, Found, identify, load_topology
 from aisim_gui.study.running import prepare
+from aisim_gui.study.study_reading import read_study
 
 
 @dataclass
@@ -83,6 +87,13 @@ def _read(file: _File, gpus: int | None, assume: Corrections | None) -> None:
         file.summary = f"an nccl-tests log of {log.collective} on {counted(log.ranks, 'rank')}, at {sizes}"
     elif found.document and found.kind == "operators":
         file.summary = counted(len(read_operator_list(found.document)), "operator")
+    elif found.kind == "tour":
+        file.summary = f"a tour of {counted(len(load_tour(found.path).steps), 'step')}"
+    elif found.kind == "study":
+        with TemporaryDirectory() as room:
+            study = read_study(found.path, Path(room))
+            study.present.design.options.topology_of(study.present.design.found())
+        file.summary = f"a study with {counted(len(study.runs), 'kept run')}"
     elif found.kind == "calibration":
         file.summary = f"a calibration of {counted(len(load_calibration(found.path)), 'row')}"
     elif found.document and found.kind == "model":

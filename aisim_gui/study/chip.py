@@ -13,6 +13,7 @@ from aisim_gui.fabric.graph import Fabric
 from aisim_gui.formats.traces import has_tiles
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import MEMORY_KINDS, Topology
+from aisim_gui.study.design import Design
 from aisim_gui.study.loading import Found
 from aisim_gui.study.options import Options
 
@@ -41,6 +42,10 @@ class Chip:
     @property
     def path(self) -> Path:
         return self.found.path
+
+    @property
+    def design(self) -> Design:
+        return Design(self.path, self.found.content, self.options)
 
     @property
     def system(self) -> Record | None:

@@ -1,57 +1,36 @@
 """What the inspector says about whatever is selected: each value with its unit, and where it came from."""
 
 import math
-import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from aisim_gui.analysis.measured import Comparison, format_error
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
+from aisim_gui.analysis.why import Sentence, totals_in, why_span
 from aisim_gui.fabric.hierarchy import ROOT
-from aisim_gui.spec.collectives import COLLECTIVE_TYPES
 from aisim_gui.spec.columns import Ints
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import counted, format_bandwidth, format_bytes, format_flops, format_time, significant
 from aisim_gui.spec.validation import Spec, record_in
 from aisim_gui.study.chip import Chip
+from aisim_gui.study.facts import Description, Fact, against_hardware, precise_time
 from aisim_gui.study.selection import Selection
+from aisim_gui.study.transaction_facts import describe_barrier, describe_several, describe_transaction
 
-_LISTED = 12
+# In a larger run, the time in view is explained only when it is selected, since that takes a moment.
+_QUICKLY_EXPLAINED_LEGS = 100_000
 _LONG_KEY = 20
-
-
-@dataclass(frozen=True)
-class Fact:
-    """`place` is what a click on it selects, and `phase` gives it that phase's colour."""
-
-    label: str
-    value: str
-    origin: str = ""
-    place: int | None = None
-    phase: Phase | None = None
-
-
-@dataclass(frozen=True)
-class Description:
-    title: str
-    subtitle: str
-    sections: dict[str, list[Fact]] = field(default_factory=dict)
-
-
-def _time(time_ns: float) -> str:
-    return format_time(time_ns, 4)
 
 
 # key -> (label, how to write it, what it means when it is absent; None leaves it out)
 _Figures = dict[str, tuple[str, Callable[[Any], str], str | None]]
 _NODE_FIGURES: _Figures = {
-    "overhead_ns": ("Overhead", _time, ""),
+    "overhead_ns": ("Overhead", precise_time, ""),
     "bw_gbs": ("Bandwidth", format_bandwidth, "no limit"),
     "slots": ("Slots", lambda slots: f"{slots} at a time", None),
     "live_transfers": ("Live transfers", lambda count: f"{count} each way out", None),
@@ -63,24 +42,29 @@ _NODE_FIGURES: _Figures = {
 _LINK_FIGURES: _Figures = {
     "bw_gbs": ("Bandwidth", format_bandwidth, "no limit"),
     "distance_mm": ("Distance", lambda length_mm: f"{significant(length_mm, 4)} mm", ""),
-    "latency_ns": ("Latency", _time, ""),
+    "latency_ns": ("Latency", precise_time, ""),
     "packet_overhead_bytes": ("Packet overhead", lambda nbytes: format_bytes(nbytes) if nbytes else "", None),
     "network": ("Network", str, None),
     "dimension": ("Dimension", str, None),
 }
 
 
-def describe(chip: Chip, result: Result | None, selection: Selection) -> Description:
+def describe(chip: Chip, result: Result | None, selection: Selection, why: Sentence = ()) -> Description:
+    """`why` is the sentence on the whole run."""
     if result and selection.transaction in result.position_of:
         row = result.position_of[selection.transaction]
-        return _barrier(result, row) if result.is_barrier[row] else _transaction(result, row)
-    if result and selection.operator:
-        return _operator(result, *selection.operator)
+        return (describe_barrier if result.is_barrier[row] else describe_transaction)(result, row)
+    if result and (selection.several or selection.span_ns):
+        return describe_several(result, selection.several, selection.span_ns)
     if selection.place is not None:
         return describe_place(chip, result, selection.place, selection.window_ns)
     if selection.group:
         return describe_group(chip, result, chip.floorplan.group_named[selection.group])
-    return _chip(chip, result)
+    if result and selection.window_ns and len(result.trace.legs.route) <= _QUICKLY_EXPLAINED_LEGS:
+        why = why_span(result, selection.window_ns, totals_in(result, selection.window_ns))
+    has_run = result is not None and len(result.trace.transactions) > 0
+    commands = {"advise": "What should I change?", "critical-path": "Critical path"}
+    return replace(_chip(chip, result), why=why, commands=commands) if has_run else _chip(chip, result)
 
 
 def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tuple[float, float] | None) -> Description:
@@ -96,10 +80,10 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
         kind, note = "one-way link" if link.spec.directed else "link, one of its two directions", link.spec.note
         figures = list(_figures(link.spec, link.written, _LINK_FIGURES))
         per_mm = f"distance × {significant(chip.topology.ns_per_mm)} ns/mm + latency"
-        figures.append(Fact("Wire time", _time(fabric.head_ns[place]), per_mm, phase=Phase.WIRE))
+        figures.append(Fact("Wire time", precise_time(fabric.head_ns[place]), per_mm, phase=Phase.WIRE))
     sections = {"Illustrative figures" if chip.topology.illustrative else "Figures": figures}
     if result and result.measured and len(cores := np.flatnonzero(result.measured.cores.core == place)):
-        sections = {"Against hardware": _against_hardware(result.measured.cores, int(cores[0])), **sections}
+        sections = {"Against hardware": against_hardware(result.measured.cores, int(cores[0])), **sections}
     if result:
         sections["In this run"] = _activity(result, np.array([place]))
         if math.isfinite(fabric.bw_gbs[place]):
@@ -107,7 +91,9 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
             sections["In this run"].append(Fact("Load", f"{result.utilisation(window_ns)[place]:.0%}", over))
     if not fabric.is_node(place) and (back := fabric.opposite(place)) is not None:
         sections["Other direction"] = [Fact(fabric.label(back), "", place=back)]
-    return Description(fabric.label(place), f"{kind}: {note}" if note else kind, sections)
+    commands = {"edit-figure": "Edit", "fail": "Fail", "remove-part": "Remove"}
+    commands |= {"add-link": "Link", "latency-from-here": "Latency from here"} if fabric.is_node(place) else {}
+    return Description(fabric.label(place), f"{kind}: {note}" if note else kind, sections, commands=commands)
 
 
 def describe_group(chip: Chip, result: Result | None, block: int) -> Description:
@@ -125,16 +111,16 @@ def origin_of(written: Record, key: str) -> str:
     if key not in written:
         return "default"
     line, text = written.line_of(key), str(written[key])
-    place = f"{Path(written.file).name}:{line}" if line else "--set"
+    place = f"{Path(written.file).name}:{line}" if line else "edited"
     return f"{text}, {place}" if "$" in text or text.startswith(("node.", "assumed:")) else place
 
 
 def _figures(spec: Spec, written: Record, table: _Figures) -> Iterator[Fact]:
     for key, (label, write, absent) in table.items():
         if (value := getattr(spec, key)) is not None and (text := write(value)):
-            yield Fact(label, text, origin_of(written, key))
+            yield Fact(label, text, origin_of(written, key), key=key)
         elif absent:
-            yield Fact(label, absent, "default")
+            yield Fact(label, absent, "default", key=key)
 
 
 def _census(chip: Chip, block: int) -> list[Fact]:
@@ -153,101 +139,11 @@ def _activity(result: Result, places: Ints) -> list[Fact]:
     return facts
 
 
-def _against_hardware(compared: Comparison, row: int) -> list[Fact]:
-    measured_ns = compared.measured_ns[row]
-    return [
-        Fact("Measured", _time(measured_ns)) if measured_ns > 0 else Fact("Measured", "ended before it began here"),
-        Fact("Simulated", _time(compared.simulated_ns[row]), f"error {format_error(compared.error[row])}"),
-        Fact("Formula", _time(compared.formula_ns[row]), f"error {format_error(compared.formula_error[row])}"),
-        Fact("Counted from", _time(compared.began_ns[row]), "first start"),
-        Fact("Measured end", _time(compared.measured_end_ns[row]), "from the workload"),
-    ]
-
-
-def _measured(result: Result, transaction: int) -> dict[str, list[Fact]]:
-    if result.measured is None or (row := result.measured.row_of(transaction)) is None:
-        return {}
-    return {"Against hardware": _against_hardware(result.measured.ends, row)}
-
-
-def _barrier(result: Result, row: int) -> Description:
-    table, node, holder = result.trace.transactions, int(result.issuers[row]), result.stand_in(row)
-    began_ns, formula_end_ns = (times_ns[row] for times_ns in result.spans_ns)
-    sections = _measured(result, row) or {
-        "": [
-            Fact("Waited", _time(result.end_ns(row) - began_ns)),
-            Fact("Formula", _time(formula_end_ns - began_ns), "on an idle chip"),
-            Fact("Counted from", _time(began_ns), "first start"),
-        ]
-    }
-    if holder != row:
-        slowdown = f"{result.slowdowns[holder]:.2f}× formula"
-        sections["Held up by"] = [Fact(table.id[holder], _time(table.total_ns[holder]), slowdown)]
-    if node >= 0:
-        sections["Who waits"] = [Fact(result.fabric.names[node], "", place=node)]
-    return Description(table.id[row], "barrier", sections)
-
-
-def _transaction(result: Result, row: int) -> Description:
-    table, fabric = result.trace.transactions, result.fabric
-    is_collective = table.type[row] in COLLECTIVE_TYPES  # its own transfers may share links, even on an idle chip
-    times = [
-        Fact("Actual", _time(table.total_ns[row]), f"{result.slowdowns[row]:.2f}× formula"),
-        Fact("Formula", _time(table.formula_ns[row]), "no link shared" if is_collective else "on an idle chip"),
-        Fact("Start", _time(table.start_ns[row])),
-    ]
-    if not math.isnan(table.pe_exec_ns[row]):
-        times.append(Fact("Slowest PE", _time(table.pe_exec_ns[row])))
-    for key, text in table.details.get(row, {}).items():
-        value, *remainder = re.split(r"[:,] ", text, maxsplit=1)  # which goes in small print
-        times.append(Fact(key.replace("_", " ").capitalize(), value, "".join(remainder)))
-    by_phase_ns = result.critical_segments(row).time_by_phase_ns()
-    waits = sorted(result.trace.waits_of(row), key=lambda wait: -wait[1])
-    waited = [Fact(fabric.label(place), format_time(wait_ns), place=place) for place, wait_ns in waits[:_LISTED]]
-    if rest := waits[_LISTED:]:
-        waited.append(Fact(counted(len(rest), "other place"), format_time(sum(wait_ns for _, wait_ns in rest))))
-    route = result.trace.routes[table.route[row]][::2].tolist()
-    stops = [Fact(fabric.names[node], "", place=node) for node in route]
-    if len(stops) > 4 * _LISTED:
-        stops[2 * _LISTED : -_LISTED] = [Fact(counted(len(stops) - 3 * _LISTED, "more node"), "")]
-    sections = {
-        "": times,
-        **_measured(result, row),
-        "Why it is slower than the formula": waited,
-        "Where the time went": [
-            Fact(phase.name.capitalize(), _time(by_phase_ns[phase]), phase=phase)
-            for phase in Phase
-            if by_phase_ns[phase]
-        ],
-        "Route": stops,
-    }
-    return Description(table.id[row], f"{table.type[row]} of {format_bytes(int(table.nbytes[row]))}", sections)
-
-
-def _operator(result: Result, name: str, ids: tuple[str, ...]) -> Description:
-    trace, own = result.trace, result.among(ids)[2]
-    if not own.any():
-        return Description(name, "operator, with no transactions in this run")
-    table, waits = trace.transactions, trace.waits
-    by_place_ns = np.bincount(waits.place, waits.wait_ns * own[waits.transaction]) / own.sum()
-    worst = [place for place in np.argsort(-by_place_ns, kind="stable")[:5].tolist() if by_place_ns[place] > 0]
-    sections = {
-        "Each, on average": [
-            Fact("Actual", _time(table.total_ns[own].mean())),
-            Fact("Formula", _time(table.formula_ns[own].mean()), "no link shared"),
-        ],
-        "Why it is slower than the formula": [
-            Fact(result.fabric.label(place), format_time(by_place_ns[place]), place=place) for place in worst
-        ],
-    }
-    return Description(name, f"operator: {int(own.sum()):,} × {table.type[int(own.argmax())]}", sections)
-
-
 def _chip(chip: Chip, result: Result | None) -> Description:
     topology, sections = chip.topology, {}
     if result:
         if result.measured:
-            sections["Against hardware"] = _against_hardware(result.measured.run, 0)[:3]
+            sections["Against hardware"] = against_hardware(result.measured.run, 0)[:3]
         spots = result.hot_spots
         sections["Most waiting"] = [
             Fact(

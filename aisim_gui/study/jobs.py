@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from aisim_gui.analysis.critical import critical_chain
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.summary import headline
+from aisim_gui.analysis.why import Sentence, totals_in, why_span
 from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.workload import Workload
 from aisim_gui.study.chip import Chip
@@ -17,6 +19,7 @@ _QUICKLY_ANALYSED = 8000
 class Finished:
     result: Result
     headline: str
+    why: Sentence
 
 
 @collection_paused()
@@ -36,9 +39,11 @@ def run_workload(chip: Chip, workload: Workload) -> Finished:
     begin("Planning the transactions and their routes")
     # The chip keeps its routes and plans from one job to the next, which is what makes an injection quick.
     simulation = Simulation(chip.planner.router, planner=chip.planner)
-    simulation.add(demand_of(workload, chip.topology.nodes), progress=report)
-    result = Result(fabric, simulation.run(report))
+    simulation.add(demand := demand_of(workload, chip.topology.nodes), progress=report)
+    trace = simulation.run(report)
+    result = Result(fabric, trace, critical_chain(trace, demand.after, demand.at_ns))
     begin("Analysing the run")
     if len(result.trace.legs.route) + len(fabric.names) > _QUICKLY_ANALYSED:
         result.prepare(advance)
-    return Finished(result, headline(fabric, result.trace))
+    whole_ns = 0.0, result.makespan_ns
+    return Finished(result, headline(fabric, result.trace), why_span(result, whole_ns, totals_in(result, whole_ns)))

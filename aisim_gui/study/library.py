@@ -38,6 +38,10 @@ def workloads_for(topology_path: Path, is_system: bool) -> list[Item]:
     return sorted(suitable, key=lambda item: not item.name.endswith("_tour"))
 
 
+def tour_name(path: Path) -> str:
+    return str(read_document(path)["name"])
+
+
 def _item(shelf: Shelf, name: str, path: Path) -> Item:
     document = read_document(path)
     description = document.get("description") or ""

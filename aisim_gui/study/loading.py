@@ -1,8 +1,8 @@
 """Opening what a user names: a path or a bundled name, of whatever kind of file it turns out to be."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -12,15 +12,17 @@ from aisim_gui.formats.traces import DEFAULT_CHIP, Capture, read_capture
 from aisim_gui.spec.bundled import Shelf, bundled, locate
 from aisim_gui.spec.documents import parse_document, read_bytes
 from aisim_gui.spec.errors import InputError, Problem, Problems, suggestion
+from aisim_gui.spec.overrides import Change, with_overrides
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.topology_file import read_topology
 from aisim_gui.spec.workload import Workload, read_workload
 from aisim_gui.spec.workload_files import TABLE_SUFFIXES, load_workload
 
-FileKind = Literal["topology", "system", "workload", "operators", "model", "log", "calibration"]
+FileKind = Literal["topology", "system", "workload", "operators", "model", "log", "calibration", "study", "tour"]
 Corrections = Mapping[str, str]
 
+STUDY_SUFFIX = ".aisim"
 CHIP_KINDS = ("topology", "system")
 _TELLING_KEYS: dict[FileKind, tuple[str, ...]] = {
     "workload": ("transactions",),
@@ -29,6 +31,7 @@ _TELLING_KEYS: dict[FileKind, tuple[str, ...]] = {
     "system": ("data_dir", "gpu"),
     "model": ("architectures", "model_type", "hidden_size"),
     "calibration": ("collectives",),
+    "tour": ("steps",),
 }
 
 
@@ -45,8 +48,9 @@ class Found:
     imported: Imported | None = None
     capture: Capture | None = None
     log: NcclLog | None = None
+    content: bytes = field(default=b"", repr=False)  # of a chip's file
 
-    def topology(self, gpus: int | None = None) -> Topology:
+    def topology(self, gpus: int | None = None, overrides: Sequence[str] = ()) -> Topology:
         if self.kind not in CHIP_KINDS:
             line = self.document.line if self.document else 0
             raise InputError(
@@ -55,14 +59,16 @@ class Found:
         if gpus is not None and self.kind != "system":
             raise InputError(Problem(str(self.path), 0, "--gpus", "sizes a system, and this is a topology"))
         if self.imported:
-            return self.imported.topology
+            return with_overrides(self.imported.topology, overrides)
         assert self.document is not None
         if self.kind == "topology":
-            return read_topology(self.document)
+            return read_topology(self.document, overrides)
         from aisim_gui.fabric.system_topology import system_topology
-        from aisim_gui.spec.system import read_system
+        from aisim_gui.spec.system import is_figure_of_system, read_system, with_figures
 
-        return system_topology(read_system(self.document), gpus)
+        figures = [text for text in overrides if is_figure_of_system(Change.parse(text).target)]
+        topology = system_topology(with_figures(read_system(self.document), figures), gpus)
+        return with_overrides(topology, [text for text in overrides if text not in figures])
 
     def workload(
         self,
@@ -76,20 +82,31 @@ class Found:
         return load_workload(self.path, progress=progress) if self.document is None else read_workload(self.document)
 
 
+def is_study(path: str | Path) -> bool:
+    return Path(path).suffix.lower() == STUDY_SUFFIX
+
+
 def identify(
-    path_or_name: str | Path, problems: Problems | None = None, assume: Corrections | None = None, chip: bool = False
+    path_or_name: str | Path,
+    problems: Problems | None = None,
+    assume: Corrections | None = None,
+    chip: bool = False,
+    content: bytes | None = None,
 ) -> Found:
     """What a file is. `problems` is as for `read_document`, and `assume` corrects what an importer assumes.
 
-    With `chip`, a topology is expected, so a file that shows no sign of any kind is read as one.
+    With `chip`, a topology is expected, so a file that shows no sign of any kind is read as one. `content` takes
+    the place of what is on disk.
     """
-    shelves: tuple[Shelf, ...] = ("topology", "system") if chip else ("topology", "system", "workload", "model")
-    path = locate(path_or_name, *shelves)
-    content = read_bytes(path)
+    shelves: tuple[Shelf, ...] = ("topology", "system") if chip else ("topology", "system", "workload", "model", "tour")
+    path = locate(path_or_name, *shelves) if content is None else Path(path_or_name)
+    if is_study(path):
+        return Found("study", path)
+    content = read_bytes(path) if content is None else content
     if capture := read_capture(content, str(path)):
         return Found("workload", path, capture=capture)
     if imported := import_topology(content, str(path), assume or {}):
-        return Found("topology", path, imported=imported)
+        return Found("topology", path, imported=imported, content=content)
     if log := read_nccl_log(content, path):
         return Found("log", path, log=log)
     if path.suffix.lower() in TABLE_SUFFIXES and not (chip and path.suffix.lower() == ".txt"):
@@ -99,7 +116,7 @@ def identify(
     if assume and kind in CHIP_KINDS:
         raise InputError(Problem(str(path), 0, "--assume", "corrects an import, and nothing in this file is assumed"))
     if kind or chip:
-        return Found(kind or "topology", path, document)
+        return Found(kind or "topology", path, document, content=content if kind in (None, *CHIP_KINDS) else b"")
     telling = [key for keys in _TELLING_KEYS.values() for key in keys]
     for key in document:
         if "did you mean" in (hint := suggestion(key, telling)) and key != "name":

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from aisim_gui.formats.traces import DEFAULT_CHIP, Capture
 from aisim_gui.spec.bundled import bundled, locate
+from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.workload import Workload
 from aisim_gui.spec.workload_files import load_workload
 from aisim_gui.study.chip import Chip
+from aisim_gui.study.design import Design
 from aisim_gui.study.library import DEFAULT_TOPOLOGY, workloads_for
 from aisim_gui.study.loading import CHIP_KINDS, FileKind, Found, identify, identify_workload, system_for_log
 from aisim_gui.study.options import Options
@@ -17,12 +20,15 @@ from aisim_gui.study.serving import advance, begin, share
 from aisim_gui.study.stamps import Stamp, stamp_of
 from aisim_gui.study.step_run import StepRun
 
+if TYPE_CHECKING:
+    from aisim_gui.study.study_writing import Contents
+
 Opened = list[tuple[FileKind, Path]]
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A workload as it stands, the file that it belongs to, and the edits that led to it or were undone.
+    """A workload as it stands, and the file that it belongs to.
 
     With a `capture`, that file is another tool's, and is never written.
     """
@@ -30,28 +36,26 @@ class Draft:
     workload: Workload
     path: Path | None = None
     on_disk: Workload | None = None
-    earlier: tuple[Workload, ...] = ()
-    later: tuple[Workload, ...] = ()
+    in_study: Workload | None = None
     capture: Capture | None = None
     step: StepRun | None = None  # if the workload was made from a model step
 
     @property
     def unsaved(self) -> bool:
-        return self.workload is not self.on_disk and bool(self.workload.entries or self.path)
+        return self.workload not in (self.on_disk, self.in_study) and bool(self.workload.entries or self.path)
 
 
 @dataclass(frozen=True)
 class OpenChip:
     """As much of the open chip as reading needs. `tiled` is its topology, if a capture can be replayed on it."""
 
-    path: Path
-    options: Options
+    design: Design
     is_system: bool
     tiled: Topology | None
 
     @classmethod
     def of(cls, chip: Chip) -> "OpenChip":
-        return cls(chip.path, chip.options, chip.system is not None, chip.topology if chip.has_tiles else None)
+        return cls(chip.design, chip.system is not None, chip.topology if chip.has_tiles else None)
 
 
 @dataclass
@@ -67,13 +71,23 @@ class Loaded:
     revised: bool = False
     opened: Opened = field(default_factory=list)
     stamps: dict[Path, Stamp] = field(default_factory=dict)
+    study: "Contents | None" = None
 
 
-def read_files(files: Sequence[str | Path], options: Options, current: OpenChip | None, closed_loop: bool) -> Loaded:
-    """Files of any kind, together. With no chip open and none among them, one comes along. Raises InputError."""
+def read_files(
+    files: Sequence[str | Path], options: Options, current: OpenChip | None, closed_loop: bool, room: Path | None
+) -> Loaded:
+    """Files of any kind, together. With no chip open and none among them, one comes along. Raises InputError.
+
+    A study is unpacked in `room`.
+    """
     reader = _Reader(closed_loop)
     found = [reader.identify(file, options) for file in files]
     last = {each.kind: each for each in found}
+    if room and "study" in last:
+        if len(found) > 1:
+            raise InputError(Problem(str(last["study"].path), 0, "", "is a whole study, so open it alone"))
+        return reader.read_study(last["study"].path, room)
     calibrations = tuple(each.path for each in found if each.kind == "calibration")
     options = replace(options, calibrations=(*options.calibrations, *calibrations))
     design = next((each for each in reversed(found) if each.kind in CHIP_KINDS), None)
@@ -95,8 +109,8 @@ def read_files(files: Sequence[str | Path], options: Options, current: OpenChip 
         if not traffic:
             reader.read_example(chip)
     elif calibrations:
-        options = replace(current.options, calibrations=(*current.options.calibrations, *calibrations))
-        reader.read_chip(reader.identify(current.path, options, chip=True), options)
+        options = current.design.options
+        reader.read_chip(current.design.found(), replace(options, calibrations=(*options.calibrations, *calibrations)))
         reader.loaded.revised = True
     if traffic and traffic.capture:
         new = reader.loaded.chip
@@ -104,12 +118,18 @@ def read_files(files: Sequence[str | Path], options: Options, current: OpenChip 
     return reader.loaded
 
 
-def read_again(path: Path, options: Options, workload_path: Path | None, revised: bool, closed_loop: bool) -> Loaded:
-    """The open chip's file, and the workload's if it is given."""
+def read_edited(design: Design, changes: Sequence[str], closed_loop: bool) -> Loaded:
+    from aisim_gui.study.editing import edited
+
+    return read_again(edited(design, changes), None, True, closed_loop)
+
+
+def read_again(design: Design, workload_path: Path | None, revised: bool, closed_loop: bool) -> Loaded:
+    """The open chip as it now is, and the workload's file if that is given."""
     reader = _Reader(closed_loop)
     reader.loaded.revised = revised
-    chip = reader.read_chip(reader.identify(path, options, chip=True), options)
-    if options.gpus == 1 and workload_path in bundled("workload").values():
+    chip = reader.read_chip(design.found(), design.options)
+    if design.options.gpus == 1 and workload_path in bundled("workload").values():
         reader.read_example(chip)
     elif workload_path:
         reader.note(workload_path)
@@ -131,9 +151,9 @@ class _Reader:
         begin(f"Reading {path.name}")
         self.loaded.stamps[path] = stamp_of(path)
 
-    def identify(self, file: str | Path, options: Options, chip: bool = False) -> Found:
-        self.note(path := locate(file, "topology", "system", "workload", "model"))
-        return identify(path, assume=options.assume, chip=chip)
+    def identify(self, file: str | Path, options: Options) -> Found:
+        self.note(path := locate(file, "topology", "system", "workload", "model", "tour"))
+        return identify(path, assume=options.assume)
 
     def read_chip(self, found: Found, options: Options) -> Chip:
         begin(f"Building {found.path.name}")
@@ -153,6 +173,22 @@ class _Reader:
         self.loaded.draft = Draft(workload, found.path, workload, capture=found.capture)
         return self.loaded.draft
 
+    def read_study(self, path: Path, room: Path) -> Loaded:
+        from aisim_gui.study.study_reading import read_study
+
+        study = self.loaded.study = read_study(path, room)
+        present = study.present
+        self.note(present.design.path)
+        try:
+            self.read_chip(present.design.found(), present.design.options)
+        except InputError:  # it was saved in the middle of an edit, which follows once the rest is up
+            if study.last_good is None:
+                raise
+            self.read_chip(study.last_good.found(), study.last_good.options)
+        self.loaded.draft = Draft(present.workload, in_study=present.workload, step=present.step)
+        self.loaded.opened = [("study", path)]
+        return self.loaded
+
     def read_example(self, chip: Chip) -> None:
         examples = workloads_for(chip.path, is_system=chip.system is not None)
         # A system's example passes data between GPUs, so it needs two.
@@ -169,8 +205,11 @@ class _Reader:
             return None
         path = bundled("topology", "system").get(name, draft.path.parent / name)
         if current and (
-            draft.path in [item.path for item in workloads_for(current.path, current.is_system)]
-            or (path.resolve() == current.path.resolve() and draft.workload.gpus in (None, current.options.gpus))
+            draft.path in [item.path for item in workloads_for(current.design.path, current.is_system)]
+            or (
+                path.resolve() == current.design.path.resolve()
+                and draft.workload.gpus in (None, current.design.options.gpus)
+            )
         ):
             return None
         found = self.identify(path, options) if path.is_file() else None

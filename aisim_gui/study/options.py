@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from aisim_gui.spec.calibration import load_calibration, overlaid
-from aisim_gui.spec.overrides import with_overrides
 from aisim_gui.spec.topology import Topology
 from aisim_gui.study.loading import Corrections, Found
 
@@ -20,7 +19,7 @@ class Options:
     datasheet: bool = False
 
     def topology_of(self, found: Found) -> Topology:
-        topology = with_overrides(found.topology(self.gpus), self.overrides)
+        topology = found.topology(self.gpus, self.overrides)
         if self.datasheet:
             topology = replace(topology, collectives=())
         for path in self.calibrations:

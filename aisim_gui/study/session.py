@@ -1,64 +1,73 @@
-"""What a user has open: a chip, a workload with its history, and the latest run."""
+"""What a user has open: a chip and a workload, the edits that led to them, and the latest run."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aisim_gui.analysis.result import Result
+from aisim_gui.analysis.why import Sentence
 from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.documents import dump_yaml, write_text
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.requests import as_record
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
-from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload import Workload
-from aisim_gui.spec.workload_files import save_workload
 from aisim_gui.study.chip import Chip
+from aisim_gui.study.design import Design
+from aisim_gui.study.disk import Disk
 from aisim_gui.study.errand import Errand, Refused
 from aisim_gui.study.events import Event
+from aisim_gui.study.history import AS_OPENED, History, KeptRun, KeptRuns, Revision
 from aisim_gui.study.jobs import Finished, run_workload
 from aisim_gui.study.loading import Corrections
-from aisim_gui.study.opening import Draft, Loaded, OpenChip, Opened, read_again, read_files, replay
+from aisim_gui.study.opening import Draft, Loaded, OpenChip, Opened, read_again, read_edited, read_files, replay
 from aisim_gui.study.options import Options
 from aisim_gui.study.selection import Selection
-from aisim_gui.study.stamps import Stamp, stamp_of
 from aisim_gui.study.step_opening import read_step
 from aisim_gui.study.worker import Job, Runner
 
-_UNDO_STEPS = 200
+if TYPE_CHECKING:
+    from aisim_gui.study.advice import Advice
+    from aisim_gui.study.sweep import Sweep
+    from aisim_gui.study.views import Views
 
 
 class Session:
     """Reading and running are the worker's jobs, and show here once they end. What goes wrong is in `problems`.
 
-    When a change turns out not to run, it stays to be mended, and the last good view stays up beside the problem.
+    When a change turns out not to run, it stays to be mended, and the last good view stays up beside the problem:
+    `design` and `draft` are as the user has them, and `chip` and `result` are the last that worked.
     """
 
     def __init__(self, runner: Runner, closed_loop: bool = False) -> None:
         self.runner = runner
         self.closed_loop = closed_loop
-        self.selection = Selection()
+        self.selection, self.history, self.kept, self.disk = Selection(), History(), KeptRuns(), Disk(self)
+        self.design: Design | None = None
         self.chip: Chip | None = None
         self.draft = Draft(Workload())
         self.result: Result | None = None
+        self.ran: Revision | None = None  # what gave the result
+        self.sweep: Sweep | None = None
+        self.advice: tuple[Revision, list[Advice]] | None = None
         self.headline = ""
+        self.why: Sentence = ()  # of the whole run
         self.problems: tuple[Problem, ...] = ()
         self.opened: Opened = []  # what each of the files last opened turned out to be
-        self.chip_changed, self.workload_changed, self.result_changed = Event(), Event(), Event()
-        self.status_changed, self.files_opened = Event(), Event()
+        self.views: Views | None = None  # those of the study last opened
+        self.chip_changed, self.design_changed, self.workload_changed = Event(), Event(), Event()
+        self.result_changed, self.status_changed, self.files_opened = Event(), Event(), Event()
         # Called, on any thread, when `collect` has something to do.
         self.on_job_ended: Callable[[], object] = lambda: None
-        # Asked before a workload that has been read takes the place of one with unsaved edits.
+        # Asked before files that have been read take the place of unsaved work.
         self.may_discard: Callable[[], bool] = lambda: True
         self._errands: list[Errand] = []
         self._reading, self._run = self.new_errand(), self.new_errand()
-        self._ran: Workload | None = None
-        self._next_chip: Chip | None = None  # read from disk, and shown once the workload has run on it
-        self._stamps: dict[Path, Stamp] = {}
+        self._next_chip: Chip | None = None  # revised, and shown once the workload has run on it
         self._to_select: str | None = None
+        self._to_write: list[str] = []
+        self._is_as_opened = False
 
     @property
     def job(self) -> Job[Any] | None:
@@ -70,17 +79,21 @@ class Session:
         return self.job is not None
 
     @property
+    def has_jobs(self) -> bool:
+        """Any at all, such as one for advice."""
+        return any(errand.job for errand in self._errands)
+
+    @property
     def reading(self) -> bool:
         return self._reading.job is not None
 
     @property
-    def result_is_current(self) -> bool:
-        return self.result is not None and self._ran is self.draft.workload and self._next_chip is None
+    def revision(self) -> Revision | None:
+        return Revision(self.design, self.draft.workload, self.draft.step) if self.design else None
 
-    def changed_on_disk(self) -> dict[Path, Stamp]:
-        """The open files that another program has changed since they were read or saved."""
-        paths = [path for path in (self.chip and self.chip.path, self.draft.path) if path]
-        return {path: stamp for path in paths if (stamp := stamp_of(path)) != self._stamps.get(path)}
+    @property
+    def result_is_current(self) -> bool:
+        return self.result is not None and self.ran == self.revision
 
     def new_errand(self) -> Errand:
         """One that `collect` sees to."""
@@ -93,26 +106,30 @@ class Session:
         With no chip open and none among the files, the default example opens too.
         """
         current = OpenChip.of(chip) if (chip := self._next_chip or self.chip) else None
-        job = self.runner.submit(read_files, files, options or Options(), current, self.closed_loop)
-        self._read(job, self._take_files)
+        arguments = files, options or Options(), current, self.closed_loop, self.disk.room_for(files)
+        self._read(self.runner.submit(read_files, *arguments), self._take_files)
 
     def reload(
         self, gpus: int | None = None, assume: Corrections | None = None, refused: Refused | None = None
     ) -> None:
-        """Read the chip's file again, and the workload's unless it has unsaved edits.
+        """Take in what has changed in the chip's file, and in the workload's unless it has unsaved edits.
 
         `gpus` resizes a system, and `assume` replaces the corrections to an import. `refused` gets any problems.
         """
-        if self.chip is None:
+        if self.design is None:
             return
-        options, draft = (self._next_chip or self.chip).options, self.draft
+        try:
+            self._adopt(self.disk.reread(self.design))
+        except InputError as error:
+            (refused or self.report)(error.problems)
+            return
+        options, draft = self.design.options, self.draft
         options = replace(options, gpus=gpus or options.gpus, assume=options.assume if assume is None else assume)
         is_example = draft.path in bundled("workload").values()
-        is_outdated = draft.capture or draft.path in self.changed_on_disk() or (gpus == 1 and is_example)
+        is_outdated = draft.capture or draft.path in self.disk.changed() or (gpus == 1 and is_example)
         workload_path = draft.path if is_outdated and not draft.unsaved else None
-        revised = not gpus and assume is None
-        job = self.runner.submit(read_again, self.chip.path, options, workload_path, revised, self.closed_loop)
-        self._read(job, self._take_reloaded, refused)
+        arguments = replace(self.design, options=options), workload_path, not gpus and assume is None, self.closed_loop
+        self._read(self.runner.submit(read_again, *arguments), self._take_reloaded, refused)
 
     def open_step(self, request: StepRequest, settings: GraphSettings, on_open_chip: bool, background: bool) -> None:
         """Make a model step the workload. With `background`, the present one stays beside it, less any earlier step."""
@@ -131,6 +148,30 @@ class Session:
         else:
             self.closed_loop = closed_loop
 
+    def set(
+        self, *changes: str, on: Revision | None = None, refused: Refused | None = None, gesture: object = None
+    ) -> None:
+        """Change the chip as `--set` does, now or `on` an earlier revision. If one cannot be made, none is.
+
+        The changes of one `gesture`, such as the drag of a slider, are undone together.
+        """
+        if (base := on or self.revision) is None:
+            return
+        if on and self.design and on.design.path != self.design.path:
+            self.report([Problem(on.design.path.name, 0, "", "is no longer open")])
+            return
+        # Those that are still being written come first.
+        figures = {change.rpartition("=")[0] for change in changes}
+        earlier = [change for change in self._to_write if change.rpartition("=")[0] not in figures]
+        to_write = [*earlier, *changes] if self.reading and on is None else list(changes)
+        job = self.runner.submit(read_edited, base.design, to_write, self.closed_loop)
+        self._read(job, partial(self._take_edited, on, gesture), refused, to_write)
+
+    def set_text(self, text: str) -> None:
+        if self.design:
+            self._adopt(self.design.with_text(text))
+            self._build()
+
     def add(self, keys: dict[str, Any]) -> None:
         """Add an entry, and select it once it has run. Raises InputError."""
         workload = self.draft.workload
@@ -146,41 +187,29 @@ class Session:
         self._edit(self.draft.workload.removing(positions))
 
     def undo(self) -> None:
-        if (draft := self.draft).earlier:
-            later = (*draft.later, draft.workload)
-            self._set_draft(replace(draft, workload=draft.earlier[-1], earlier=draft.earlier[:-1], later=later))
+        self._step(self.history.earlier, self.history.later)
 
     def redo(self) -> None:
-        if (draft := self.draft).later:
-            earlier = (*draft.earlier, draft.workload)
-            self._set_draft(replace(draft, workload=draft.later[-1], earlier=earlier, later=draft.later[:-1]))
+        self._step(self.history.later, self.history.earlier)
 
-    def save(self, path: Path) -> None:
-        if self.draft.capture and self.draft.path and path.resolve() == self.draft.path.resolve():
-            cause = f"is the {self.draft.capture.format_name} that was opened; save under another name"
-            raise InputError(Problem(str(path), 0, "", cause))
-        save_workload(
-            replace(
-                self.draft.workload, topology=self._chip_name_from(path), gpus=self.chip.gpus if self.chip else None
-            ),
-            path,
-        )
-        self._stamps[path] = stamp_of(path)
-        self.draft = replace(self.draft, path=path, on_disk=self.draft.workload, capture=None)
-        self.workload_changed.announce()
-
-    def save_topology(self, path: Path) -> None:
-        """Write the chip in our flat form, whatever it was opened from."""
-        if self.chip is not None:
-            write_text(path, dump_yaml(with_format(self.chip.topology.flat_form())))
+    def keep_run(self, name: str = "") -> None:
+        """Keep the result that is showing, and compare with it from now on."""
+        if self.result and self.ran:
+            taken = {run.name for run in self.kept.runs}
+            names = (f"{self.result.fabric.topology.name}, run {number}" for number in range(1, len(taken) + 2))
+            name = name or next(each for each in names if each not in taken)
+            self.kept.keep(KeptRun(name, self.ran, self.result.makespan_ns, self.result))
 
     def run(self) -> None:
         """A run that is still going is stopped."""
-        if chip := self._next_chip or self.chip:
+        if (chip := self._next_chip or self.chip) and (revision := self.revision):
             self._run.stop()
-            self.problems, workload = (), self.draft.workload
-            job = self.runner.submit(run_workload, chip, workload, shared=(chip, workload))
-            self._run.follow(job, partial(self._take_run, workload), self.report)
+            if chip.design != revision.design:
+                self._build()
+                return
+            self.problems = ()
+            job = self.runner.submit(run_workload, chip, revision.workload, shared=(chip, revision.workload))
+            self._run.follow(job, partial(self._take_run, revision), self.report)
             self.status_changed.announce()
 
     def cancel(self) -> None:
@@ -192,12 +221,20 @@ class Session:
         """Take in the jobs that have ended."""
         for errand in self._errands:
             errand.collect()
+        if self.sweep:
+            self.sweep.collect()
 
     def report(self, problems: Iterable[Problem]) -> None:
         self.problems = tuple(problems)
         self.status_changed.announce()
 
-    def _read(self, job: Job[Loaded], take: Callable[[Loaded], None], refused: Refused | None = None) -> None:
+    def _read(
+        self,
+        job: Job[Loaded],
+        take: Callable[[Loaded], None],
+        refused: Refused | None = None,
+        writes: Sequence[str] = (),
+    ) -> None:
         def take_and_announce(loaded: Loaded) -> None:
             take(loaded)
             self.status_changed.announce()
@@ -206,54 +243,107 @@ class Session:
             (refused or self.report)(problems)
             self.status_changed.announce()
 
+        self._to_write = list(writes)
         self._reading.follow(job, take_and_announce, refuse)
         self.status_changed.announce()
 
+    def _build(self) -> None:
+        self._run.stop()
+        self._read(self.runner.submit(read_again, self.design, None, True, self.closed_loop), self._take)
+
     def _take_files(self, loaded: Loaded) -> None:
-        if loaded.draft is None or self.may_discard():
-            self._take(loaded)
-            self.opened = loaded.opened
-            self.files_opened.announce()
+        is_other_chip = loaded.chip is not None and not loaded.revised
+        loses_work = (loaded.draft and self.draft.unsaved) or (is_other_chip and self.disk.unsaved)
+        if loses_work and not self.may_discard():
+            return
+        if is_other_chip:
+            self.history = History()
+        elif loaded.draft and self.design:
+            self.history.keep_only_designs(Revision(self.design, loaded.draft.workload, loaded.draft.step))
+        self.disk.note_opened(loaded)
+        self._is_as_opened = bool(loaded.chip or loaded.draft) and loaded.study is None
+        if loaded.study:
+            if self.sweep:
+                self.sweep.stop()
+            self.sweep, self.kept.runs = loaded.study.sweep, loaded.study.runs
+            self.kept.choose(loaded.study.baseline)
+        self._take(loaded)
+        self.opened, self.views = loaded.opened, loaded.study.views if loaded.study else None
+        self.files_opened.announce()
 
     def _take_reloaded(self, loaded: Loaded) -> None:
         if loaded.draft and self.draft.unsaved:  # edited while it was being read
-            loaded.draft = None
-            loaded.stamps = {path: stamp for path, stamp in loaded.stamps.items() if path != self.draft.path}
+            loaded.draft, loaded.stamps = None, {}
+        if loaded.draft and self.design:
+            self.history.keep_only_designs(Revision(self.design, loaded.draft.workload))
+        self._take(loaded)
+
+    def _take_edited(self, on: Revision | None, gesture: object, loaded: Loaded) -> None:
+        if revision := self.revision:
+            self.history.leave(revision, gesture)
+        self._is_as_opened = False
+        if on:
+            self.draft = replace(self.draft, workload=on.workload, step=on.step)
         self._take(loaded)
 
     def _take(self, loaded: Loaded) -> None:
         self.closed_loop = loaded.closed_loop
-        self._stamps |= loaded.stamps
-        if loaded.chip and loaded.revised and self.result:
-            self._next_chip = loaded.chip
-        elif loaded.chip:
-            self._set_chip(loaded.chip)
-            self.result_changed.announce()
-        if loaded.draft and self.selection.operator:
+        self.disk.stamps |= loaded.stamps
+        if loaded.chip:
+            self.design = loaded.study.present.design if loaded.study else loaded.chip.design
+            self.design_changed.announce()
+            if loaded.revised and self.result:
+                self._next_chip = loaded.chip
+            else:
+                self._set_chip(loaded.chip)
+                self.selection.clear_marks()
+                self.result_changed.announce()
+        if loaded.draft and self.selection.several:
             self.selection.select()
         if loaded.chip or loaded.draft:
             self._to_select = None
             self._set_draft(loaded.draft or self.draft)
 
-    def _take_run(self, workload: Workload, finished: Finished) -> None:
+    def _take_run(self, revision: Revision, finished: Finished) -> None:
         to_select, self._to_select = self._to_select, None
-        if self._next_chip is not None:
-            to_select = to_select or self.selection.transaction
+        selection, result, selected = self.selection, finished.result, None
+        if self._next_chip and self.chip:
+            selected = selection.by_name(self.chip)
             self._set_chip(self._next_chip)
-        self.result, self.headline, self._ran = finished.result, finished.headline, workload
+        self.result, self.headline, self.why, self.ran = result, finished.headline, finished.why, revision
+        if self._is_as_opened:
+            self._is_as_opened = False
+            self.keep_run(AS_OPENED)
         self.result_changed.announce()
         candidates = (to_select, f"{to_select}.0") if to_select else ()
-        if name := next((name for name in candidates if name in finished.result.position_of), None):
-            self.selection.select(transaction=name)
-        elif self.selection.transaction is not None and self.selection.transaction not in finished.result.position_of:
-            self.selection.select()
+        if name := next((name for name in candidates if name in result.position_of), None):
+            selection.select(transaction=name)
+        elif selected and self.chip:
+            selection.select_by_name(self.chip, selected)
+        if selection.span_ns or (selection.transaction and selection.transaction not in result.position_of):
+            selection.select()
         self.status_changed.announce()
 
+    def _adopt(self, design: Design) -> None:
+        if design != self.design and (revision := self.revision):
+            self.history.leave(revision)
+            self.design = design
+            self.design_changed.announce()
+
     def _edit(self, workload: Workload, select: str | None = None) -> None:
-        draft, self._to_select = self.draft, select
-        self._set_draft(
-            replace(draft, workload=workload, earlier=(*draft.earlier, draft.workload)[-_UNDO_STEPS:], later=())
-        )
+        if revision := self.revision:
+            self.history.leave(revision)
+        self._to_select, self._is_as_opened = select, False
+        self._set_draft(replace(self.draft, workload=workload))
+
+    def _step(self, source: list[Revision], other: list[Revision]) -> None:
+        if source and (present := self.revision):
+            other.append(present)
+            revision = source.pop()
+            self._reading.stop()
+            self.design = replace(revision.design, path=present.design.path)  # it may have been saved elsewhere since
+            self.design_changed.announce()
+            self._set_draft(replace(self.draft, workload=revision.workload, step=revision.step))
 
     def _set_chip(self, chip: Chip) -> None:
         self.selection.select()
@@ -265,13 +355,3 @@ class Session:
         self.draft = draft
         self.run()
         self.workload_changed.announce()
-
-    def _chip_name_from(self, workload_path: Path) -> str:
-        if self.chip is None:
-            return ""
-        if self.chip.path in bundled("topology", "system").values():
-            return self.chip.path.stem
-        try:
-            return Path(os.path.relpath(self.chip.path.resolve(), workload_path.resolve().parent)).as_posix()
-        except ValueError:  # on another drive
-            return str(self.chip.path.resolve())

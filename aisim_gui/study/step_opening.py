@@ -1,11 +1,6 @@
 """Opening a model step as the window's workload, on the open chip or on the step's own system."""
 
-from pathlib import Path
-
-from aisim_gui.fabric.system_topology import system_topology
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
-from aisim_gui.spec.system import load_system, with_figures
-from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.workload import Workload
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.loading import identify
@@ -13,10 +8,6 @@ from aisim_gui.study.opening import Draft, Loaded
 from aisim_gui.study.options import Options
 from aisim_gui.study.serving import begin, share
 from aisim_gui.study.stamps import stamp_of
-
-
-def edited_system_topology(path: Path, request: StepRequest, gpus: int | None = None) -> Topology:
-    return system_topology(with_figures(load_system(path), request.overrides), gpus or request.gpus)
 
 
 def read_step(
@@ -30,7 +21,8 @@ def read_step(
         begin("Laying out the system")
         found = identify(request.system, chip=True)
         loaded.stamps[found.path] = stamp_of(found.path)
-        chip = loaded.chip = Chip(edited_system_topology(found.path, request), found, Options(request.gpus))
+        options = Options(request.gpus, request.overrides)
+        chip = loaded.chip = Chip(options.topology_of(found), found, options)
         chip.prepare()
         share(chip)
     begin("Pricing the step")

@@ -10,9 +10,10 @@ from types import TracebackType
 from PySide6.QtCore import QSettings, QSize, Qt, QTimer, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication, QWidget
 
-from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.errors import Problem
 from aisim_gui.study.aim import warm_up
 from aisim_gui.study.session import Session
+from aisim_gui.ui.pictures import save_picture
 from aisim_gui.ui.theme import DARK, THEMES
 from aisim_gui.ui.widgets import is_sharpening
 from aisim_gui.ui.window import MainWindow
@@ -69,10 +70,10 @@ def render(session: Session, theme_name: str, panel: str, size: tuple[int, int] 
         application.processEvents()
     while is_sharpening(subject):
         application.processEvents()
-    saved = subject.grab().save(str(path))
-    subject.hide()
-    if not saved:
-        raise InputError(Problem(str(path), 0, "", "cannot be written; check the folder, and end the name in .png"))
+    try:
+        save_picture(subject, path)
+    finally:
+        subject.hide()
 
 
 def _application() -> QApplication:

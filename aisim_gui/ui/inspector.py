@@ -1,12 +1,16 @@
 """The inspector: what is selected, each value with its unit and origin."""
 
+from collections.abc import Callable
+from functools import partial
 from html import escape
 
-from PySide6.QtCore import Qt, QTimer, QUrl, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QTextBrowser
 
-from aisim_gui.study.inspection import Description, Fact, describe
+from aisim_gui.analysis.why import Mention
+from aisim_gui.study.facts import Description, Fact
+from aisim_gui.study.inspection import describe
 from aisim_gui.study.session import Session
 from aisim_gui.ui.theme import Theme
 from aisim_gui.ui.widgets import once_settled
@@ -16,16 +20,18 @@ _LONG_VALUE = 16
 
 class Inspector(QTextBrowser):
     place_chosen = Signal()
+    figure_chosen, command_chosen = Signal(str), Signal(str)
 
     def __init__(self, session: Session, theme: Theme) -> None:
         super().__init__()
         self._session, self._theme = session, theme
+        self._links: list[Callable[[], object]] = []  # a link is a position here, so no name is ever read as a URL
         self.setOpenLinks(False)
         self.setAccessibleName("Inspector")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.document().setDocumentMargin(10)
         self.document().setDefaultStyleSheet(_style_sheet(theme))
-        self.anchorClicked.connect(self._select)
+        self.anchorClicked.connect(lambda link: self._links[int(link.fragment())]())
         # A run and its selection arrive together, and one page does for both.
         self._refresh_soon = QTimer(self, singleShot=True, interval=0)
         self._refresh_soon.timeout.connect(self._refresh)
@@ -47,14 +53,32 @@ class Inspector(QTextBrowser):
         if session.chip is None:
             self.setPlainText("Open a topology to see its figures here.")
         else:
-            self.setHtml(self._page(describe(session.chip, session.result, session.selection)))
+            self.setHtml(self._page(describe(session.chip, session.result, session.selection, session.why)))
 
-    def _select(self, link: QUrl) -> None:
-        self._session.selection.select(place=int(link.fragment()))
+    def _select(self, place: int | None, transaction: str | None) -> None:
+        self._session.selection.select(place=place, transaction=None if place is not None else transaction)
         self.place_chosen.emit()
 
+    def _link(self, text: str, act: Callable[[], object]) -> str:
+        self._links.append(act)
+        return f"<a href='#{len(self._links) - 1}'>{escape(text)}</a>"
+
+    def _word(self, word: str | Mention) -> str:
+        return (
+            self._link(word.text, partial(self._select, word.place, word.text))
+            if isinstance(word, Mention)
+            else escape(word)
+        )
+
     def _page(self, about: Description) -> str:
+        self._links = []
         page = f"<div class='title'>{escape(about.title)}</div><div class='subtitle'>{escape(about.subtitle)}</div>"
+        if about.why:
+            page += f"<div class='why'>{''.join(map(self._word, about.why))}</div>"
+        if commands := [
+            self._link(title, partial(self.command_chosen.emit, name)) for name, title in about.commands.items()
+        ]:
+            page += f"<div class='commands'>{' · '.join(commands)}</div>"
         for heading, facts in about.sections.items():
             if facts:
                 with_origins = any(fact.origin for fact in facts)
@@ -65,14 +89,15 @@ class Inspector(QTextBrowser):
 
     def _row(self, fact: Fact, with_origins: bool) -> str:
         label = escape(fact.label)
-        if fact.place is not None:
-            label = f"<a href='#{fact.place}'>{label}</a>"
+        value = self._link(fact.value, partial(self.figure_chosen.emit, fact.key)) if fact.key else escape(fact.value)
+        if fact.place is not None or fact.transaction is not None:
+            label = self._link(fact.label, partial(self._select, fact.place, fact.transaction))
         if fact.phase is not None:
             label = f"<span style='color:{self._theme.phases[fact.phase]}'>■</span>&nbsp;{label}"
         is_long = len(fact.value) > _LONG_VALUE
         span = 2 if with_origins and is_long and not fact.origin else 1
         style = "long" if is_long else "value"
-        row = f"<td>{label}</td><td class='{style}' align='right' colspan='{span}'>{escape(fact.value)}</td>"
+        row = f"<td>{label}</td><td class='{style}' align='right' colspan='{span}'>{value}</td>"
         if with_origins and span == 1:
             row += f"<td class='origin' align='right' valign='middle'>{escape(fact.origin)}</td>"
         return f"<tr>{row}</tr>"
@@ -80,12 +105,14 @@ class Inspector(QTextBrowser):
 
 def _style_sheet(theme: Theme) -> str:
     return f"""
-    .title {{ font-size: 14px; font-weight: 600; }}
+    .title {{ font-size: {theme.type_px(14)}px; font-weight: 600; }}
     .subtitle {{ color: {theme.muted}; margin-bottom: 6px; }}
-    .heading {{ color: {theme.muted}; font-size: 10px; font-weight: 600; }}
+    .heading {{ color: {theme.muted}; font-size: {theme.type_px(10)}px; font-weight: 600; }}
+    .why {{ margin-bottom: 6px; }}
+    .commands {{ color: {theme.muted}; font-weight: 600; margin-bottom: 8px; }}
     table {{ margin-bottom: 8px; }}
     .value {{ font-weight: 600; white-space: pre; }}
     .long {{ font-weight: 600; }}
-    .origin {{ color: {theme.muted}; font-size: 10px; padding-left: 6px; }}
+    .origin {{ color: {theme.muted}; font-size: {theme.type_px(10)}px; padding-left: 6px; }}
     a {{ color: {theme.accent}; text-decoration: none; }}
     """

@@ -20,7 +20,13 @@ Role = Qt.ItemDataRole
 
 _NO_PARENT = QModelIndex()
 _MOST_ROWS = 400
-_SHELF_TITLES = {"topology": "Topologies", "system": "Systems", "workload": "Workloads", "model": "Models"}
+_SHELF_TITLES = {
+    "tour": "Guided tours",
+    "topology": "Topologies",
+    "system": "Systems",
+    "workload": "Workloads",
+    "model": "Models",
+}
 
 
 class _Blocks(QAbstractItemModel):

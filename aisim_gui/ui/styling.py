@@ -48,7 +48,8 @@ def _style_sheet(t: Theme) -> str:
     chosen, hovered = blended(t.accent, t.panel, 0.22).name(), blended(t.text, t.panel, 0.07).name()
     disabled = blended(t.muted, t.panel, 0.6).name()
     down, up = ((ICONS / f"chevron_{way}.svg").as_posix() for way in ("down", "up"))
-    return f"""
+    large = f"* {{ font-size: {t.type_px(12)}px; }}" if t.type_scale > 1 else ""
+    return f"""{large}
     QMainWindow, QMenuBar, QStatusBar, QToolBar {{ background: {t.window}; border: none; }}
     QToolBar {{ padding: 4px 8px; spacing: 6px; border-bottom: 1px solid {t.border}; }}
     QStatusBar {{ border-top: 1px solid {t.border}; }}
@@ -62,16 +63,26 @@ def _style_sheet(t: Theme) -> str:
     QSplitter::handle {{ background: {t.border}; }}
     QFrame[role="rule"] {{ background: {t.border}; border: none; max-height: 1px; }}
     QToolTip {{ background: {t.raised}; color: {t.text}; border: 1px solid {t.border}; padding: 5px; }}
-    QLabel[role="heading"] {{ color: {t.muted}; font-size: 11px; font-weight: 600; }}
-    QLabel[role="title"] {{ font-size: 14px; font-weight: 600; }}
+    QLabel[role="heading"] {{ color: {t.muted}; font-size: {t.type_px(11)}px; font-weight: 600; }}
+    QLabel[role="title"] {{ font-size: {t.type_px(14)}px; font-weight: 600; }}
+    QLabel[role="caption"] {{ font-size: {t.type_px(15)}px; }}
     QLabel[role="muted"] {{ color: {t.muted}; }}
     QLabel[role="error"] {{ color: {t.error}; }}
     QFrame[role="problem"] {{
         background: {blended(t.error, t.panel, 0.12).name()}; border-bottom: 1px solid {t.error}; }}
     QFrame[role="notice"] {{ background: {chosen}; }}
+    QFrame[role="strip"] {{ background: {t.window}; border-top: 1px solid {t.border}; }}
+    QFrame[role="strip"] QComboBox {{ padding: 1px 6px; }}
+    QDialog[role="popup"] {{ border: 1px solid {t.muted}; }}
+    QPlainTextEdit[role="page"] {{ background: {t.panel}; border: none; border-radius: 0; padding: 0 2px; }}
+    QSlider::groove:horizontal {{ height: 4px; background: {t.border}; border-radius: 2px; }}
+    QSlider::handle:horizontal {{ width: 12px; margin: -4px 0; border-radius: 6px; background: {t.accent}; }}
+    QSlider::handle:horizontal:focus {{ background: {t.text}; }}
+    QSlider::handle:horizontal:disabled {{ background: {disabled}; }}
+    QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
     QTabWidget::pane {{ border: none; border-top: 1px solid {t.border}; }}
     QTabBar {{ qproperty-drawBase: 0; }}
-    QTabBar::tab {{ padding: 7px 11px; color: {t.muted}; border-bottom: 2px solid transparent; }}
+    QTabBar::tab {{ padding: 7px 10px; color: {t.muted}; border-bottom: 2px solid transparent; }}
     QTabBar::tab:hover {{ color: {t.text}; }}
     QTabBar::tab:selected {{ color: {t.text}; border-bottom-color: {t.accent}; }}
     QLineEdit, QComboBox, QAbstractSpinBox, QPushButton, QPlainTextEdit {{

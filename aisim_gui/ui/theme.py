@@ -33,24 +33,22 @@ class Theme:
     groups: tuple[str, ...]  # by depth
     idle_link: str
     load_ramp: tuple[str, ...]
+    change_ramp: tuple[str, ...]  # from better, through no change, to worse
+    series_ramp: tuple[str, ...]
     phases: dict[Phase, str]
     sources: dict[str, str]
     families: dict[str, str]
+    type_scale: float = 1.0
 
     def load_colour(self, share: float) -> QColor:
-        stops = np.array([QColor(stop).getRgb() for stop in self.load_ramp])
-        positions = np.linspace(0, 1, len(stops))
-        return QColor(*(round(np.interp(share, positions, stops[:, channel])) for channel in range(3)))
+        return ramp_colour(self.load_ramp, share)
+
+    def type_px(self, pixels: int) -> int:
+        return round(pixels * self.type_scale)
 
 
-# What a node does, which gives it its colour.
-FAMILY_OF_KIND = {
-    **dict.fromkeys(("pe_compute", "gpu"), "compute"),
-    **dict.fromkeys(("hbm", "sram"), "memory"),
-    **dict.fromkeys(("router", "switch", "bridge"), "network"),
-    **dict.fromkeys(("pe_dma", "nic", "pcie_ep"), "DMA and I/O"),
-    **dict.fromkeys(("pe_cpu", "m_cpu", "io_cpu", "cpu", "block"), "control"),
-}
+PRESENTING_SCALE = 1.3
+
 
 DARK = Theme(
     name="dark",
@@ -72,6 +70,8 @@ DARK = Theme(
     groups=("#141b25", "#1b2431", "#243041", "#2c3a4e"),
     idle_link="#435064",
     load_ramp=("#3f7cc4", "#56b4e9", "#f0e442", "#ffa033", "#ff5d3b"),
+    change_ramp=("#56b4e9", "#5b687c", "#ffa033"),
+    series_ramp=("#8f7ff0", "#56b4e9", "#1fb58a", "#f0e442"),
     phases={
         Phase.WIRE: "#b9c4d2",
         Phase.OVERHEAD: "#cc79a7",
@@ -115,6 +115,8 @@ LIGHT = Theme(
     groups=("#eaeef4", "#ffffff", "#edf1f6", "#ffffff"),
     idle_link="#b3bdcb",
     load_ramp=("#86b6e2", "#3585cc", "#9460c0", "#e5701a", "#c21f0c"),
+    change_ramp=("#1f77c4", "#c5ccd6", "#d55e00"),
+    series_ramp=("#5b3fd0", "#2386c8", "#009e73", "#c29300"),
     phases={
         Phase.WIRE: "#566275",
         Phase.OVERHEAD: "#c4679c",
@@ -139,6 +141,11 @@ LIGHT = Theme(
 )
 
 THEMES = {theme.name: theme for theme in (DARK, LIGHT)}
+
+
+def ramp_colour(ramp: tuple[str, ...], share: float) -> QColor:
+    stops, positions = np.array([QColor(stop).getRgb() for stop in ramp]), np.linspace(0, 1, len(ramp))
+    return QColor(*(round(np.interp(share, positions, stops[:, channel])) for channel in range(3)))
 
 
 def blended(colour: str | QColor, over: str | QColor, strength: float) -> QColor:

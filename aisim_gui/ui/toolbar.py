@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QStringListModel, Qt, Signal
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QComboBox,
     QCompleter,
@@ -124,17 +125,20 @@ class Toolbar(QToolBar):
             self.workloads,
             self.run_button,
             self.breadcrumb,
-            self.search,
         ):
             self.addWidget(widget)
+        self._search_action = self.addWidget(self.search)
         for event in (session.workload_changed, session.status_changed):
             event.connect(self._refresh)
         self._refresh()
 
+    def add_toggle(self, action: QAction) -> None:
+        self.insertAction(self._search_action, action)
+
     def _refresh(self) -> None:
-        chip, draft = self._session.chip, self._session.draft
+        chip, draft, is_edited = self._session.chip, self._session.draft, self._session.disk.design_unsaved
         # What was chosen stays in its box while it is read, and gives way to what is open if it is refused.
-        shown = None if self._session.reading else (id(chip), draft.path, draft.unsaved)
+        shown = None if self._session.reading else (id(chip), draft.path, draft.workload.name, draft.unsaved, is_edited)
         before, self._shown = self._shown, shown
         if shown in (None, before):
             return
@@ -142,9 +146,11 @@ class Toolbar(QToolBar):
         if chip and chip.path not in (*self._own_chips, *shipped):
             self._own_chips.insert(0, chip.path)
         is_system = chip is not None and chip.system is not None
-        _offer(self.topologies, [*self._own_chips, *shipped], chip.path if chip else None, "none", "")
+        _offer(
+            self.topologies, [*self._own_chips, *shipped], chip.path if chip else None, "none", " (edited)" * is_edited
+        )
         examples = [item.path for item in workloads_for(chip.path, is_system)] if chip else []
-        _offer(self.workloads, examples, draft.path, "untitled", " (edited)" if draft.unsaved else "")
+        _offer(self.workloads, examples, draft.path, draft.workload.name, " (edited)" * draft.unsaved)
         self._gpus_action.setVisible(is_system)
         if chip and is_system:
             self.gpus.blockSignals(True)
@@ -154,7 +160,7 @@ class Toolbar(QToolBar):
     def _file_box(self, name: str) -> QComboBox:
         box = QComboBox(maxVisibleItems=24)
         box.setAccessibleName(name)
-        box.setFixedWidth(130 if name == "Topology" else 180)
+        box.setFixedWidth(146 if name == "Topology" else 180)
         box.activated.connect(lambda row: self._choose(box.itemData(row)))
         return box
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QSize, Qt, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QLabel, QToolButton
+from PySide6.QtWidgets import QLabel, QSplitter, QToolButton, QVBoxLayout, QWidget
 
 from aisim_gui.spec.errors import Problem
 
@@ -61,11 +61,11 @@ class ElidedLabel(QLabel):
             painter.drawText(area, self.alignment(), text)
 
 
-def once_settled(owner: QObject, action: Callable[[], object]) -> Callable[[], None]:
-    """A call that carries out the action when a gesture pauses, and not at each of its steps."""
+def once_settled(owner: QObject, action: Callable[[], object], at_most_every: bool = False) -> Callable[[], None]:
+    """A call that carries out the action when a gesture pauses or, `at_most_every` so often, while it goes on."""
     timer = QTimer(owner, singleShot=True, interval=60)
     timer.timeout.connect(action)
-    return timer.start
+    return lambda: None if at_most_every and timer.isActive() else timer.start()
 
 
 def sharpening_timer(owner: QObject, work: Callable[[], None]) -> QTimer:
@@ -78,3 +78,23 @@ def sharpening_timer(owner: QObject, work: Callable[[], None]) -> QTimer:
 
 def is_sharpening(owner: QObject) -> bool:
     return any(timer.isActive() for timer in owner.findChildren(QTimer, _SHARPENING))
+
+
+def column(*parts: tuple[QWidget, int]) -> QWidget:
+    whole = QWidget(autoFillBackground=True)
+    layout = QVBoxLayout(whole)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(0)
+    for widget, stretch in parts:
+        layout.addWidget(widget, stretch)
+    return whole
+
+
+def splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int, int]) -> QSplitter:
+    """Each part is a widget, its first size in pixels, and its share of any more room."""
+    whole = QSplitter(orientation, handleWidth=1)
+    for position, (widget, _, stretch) in enumerate(parts):
+        whole.addWidget(widget)
+        whole.setStretchFactor(position, stretch)
+    whole.setSizes([size_px for _, size_px, _ in parts])
+    return whole

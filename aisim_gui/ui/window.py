@@ -1,46 +1,62 @@
 """The main window: lays out the panels around one session, and wires them to it."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent
 from PySide6.QtWidgets import (
+    QAbstractButton,
     QApplication,
+    QComboBox,
     QFrame,
     QMainWindow,
     QMessageBox,
-    QSplitter,
+    QTableView,
     QTabWidget,
-    QVBoxLayout,
     QWidget,
 )
 
 from aisim_gui import __version__
+from aisim_gui.study.advising import Adviser
 from aisim_gui.study.aim import Aim
+from aisim_gui.study.comparing import Comparison
 from aisim_gui.study.session import Session
+from aisim_gui.study.tinting import Tinting
+from aisim_gui.study.views import Views
 from aisim_gui.ui.canvas.canvas import Canvas
-from aisim_gui.ui.collectives.tab import CollectivesTab
-from aisim_gui.ui.commands import PANEL_TITLES, commands_of, install
+from aisim_gui.ui.change_forms import ChipChanges
+from aisim_gui.ui.commands import commands_of, install
 from aisim_gui.ui.files import Files
 from aisim_gui.ui.importing import ImportNotice
 from aisim_gui.ui.inject_form import InjectForm
 from aisim_gui.ui.inspector import Inspector
+from aisim_gui.ui.lazy import Lazy
 from aisim_gui.ui.operators.graph_link import GraphLink
-from aisim_gui.ui.operators.panel import OperatorsPanel
-from aisim_gui.ui.plots.formula import FormulaPanel
-from aisim_gui.ui.plots.hot_spots import HotSpotsPanel
-from aisim_gui.ui.plots.timeline import TimelinePanel
+from aisim_gui.ui.palette import Palette, show_shortcuts
+from aisim_gui.ui.panels import PANEL_TITLES, panels_of
+from aisim_gui.ui.playback import PlaybackBar
 from aisim_gui.ui.sidebar import HierarchyTree, LibraryTree
 from aisim_gui.ui.status import ProblemBanner, StatusBar
 from aisim_gui.ui.styling import ICONS, apply_theme
-from aisim_gui.ui.theme import DARK, LIGHT, Theme
+from aisim_gui.ui.theme import PRESENTING_SCALE, THEMES, Theme
 from aisim_gui.ui.toolbar import Toolbar
-from aisim_gui.ui.widgets import tooltip
-from aisim_gui.ui.workload_table import WorkloadTable
+from aisim_gui.ui.touring import TourBar
+from aisim_gui.ui.view_state import show_views, views_of
+from aisim_gui.ui.what_if import WhatIf
+from aisim_gui.ui.widgets import column, splitter, tooltip
 
-_ABOUT = """Click a source, point at a target, and press Enter to inject.
-Drag to pan, scroll to zoom, and double-click to drill in. Backspace drills out.
-Drop a topology, system, workload, model or operator file on the window to open it."""
+if TYPE_CHECKING:
+    from aisim_gui.ui.text_pane import TextPane
+
+_TABLE_BUTTONS = {
+    "remove": "Remove selected",
+    "clear": "Remove all",
+    "undo": "Undo",
+    "redo": "Redo",
+    "save-workload": "Save as…",
+}
 
 
 class MainWindow(QMainWindow):
@@ -50,53 +66,67 @@ class MainWindow(QMainWindow):
     def __init__(self, session: Session, theme: Theme) -> None:
         super().__init__()
         self.session, self.theme, self.aim = session, theme, Aim()
+        self.comparison, self.adviser = Comparison(session), Adviser(session)
+        self.tinting, self.changes = Tinting(session, self.comparison), ChipChanges(self, session, self.aim)
+        self._views_to_show: Views | None = None
         self._style_application()
-        self.files = Files(self, session)
-        self.canvas = Canvas(session, self.aim, theme)
-        self.hierarchy, self.library = HierarchyTree(session), LibraryTree()
+        self.files = Files(self)
+        self.canvas, self.playback = Canvas(session, self.aim, self.tinting, theme), PlaybackBar(session, self.tinting)
+        self.hierarchy, self.what_if, self.library = HierarchyTree(session), WhatIf(session), LibraryTree()
         self.inspector, self.form = Inspector(session, theme), InjectForm(session, self.aim)
-        self.timeline = TimelinePanel(session.selection, theme)
-        self.formula = FormulaPanel(session.selection, theme)
-        self.hot_spots = HotSpotsPanel(session.selection, theme)
-        self.operators = OperatorsPanel(theme, session.runner.submit)
-        self._graph_link = GraphLink(self.operators, session)
-        self.collectives = CollectivesTab(session, theme)
-        self.table = WorkloadTable(session, theme)
-        views = (self.timeline, self.formula, self.hot_spots, self.operators, self.collectives, self.table)
-        self.panels: dict[str, QWidget] = dict(zip(PANEL_TITLES, views, strict=True))
-        self.toolbar, self.status, self.banner = (
-            Toolbar(session, self.canvas),
-            StatusBar(session),
-            ProblemBanner(self, session),
-        )
-        self.notice = ImportNotice(self, session)
+        self.text = Lazy(self._build_text_pane)
+        panels = self.panels = panels_of(self)
+        self.timeline, self.formula, self.hot_spots = panels["timeline"], panels["formula"], panels["hot-spots"]
+        self.operators, self.collectives, self.table = panels["operators"], panels["collectives"], panels["workload"]
+        self.graph_link = GraphLink(self.operators, session)
+        self.toolbar, self.status = Toolbar(session, self.canvas), StatusBar(session)
+        self.banner, self.notice, self.tour = ProblemBanner(self, session), ImportNotice(self, session), TourBar(self)
         self._commands = commands_of(self)
         self.commands = install(self, self._commands)
-        self.table.add_buttons(*(self.commands[name] for name in ("remove", "clear", "undo", "redo", "save")))
         self._lay_out()
         self._wire()
-        self._show_result()
-        self._show_state()
         self._show_files()
+        self._show_result()
+        self.show_state()
         session.collect()
+
+    @property
+    def busy(self) -> bool:
+        """Whether anything that was asked for is still on its way."""
+        panel = self.tabs.currentWidget()
+        is_drawing = self.canvas.flying or getattr(getattr(panel, "built", panel), "busy", False)
+        return bool(self.session.has_jobs or is_drawing)
+
+    @property
+    def presenting(self) -> bool:
+        return self.theme.type_scale > 1
+
+    @property
+    def panel_name(self) -> str:
+        return list(self.panels)[self.tabs.currentIndex()]
+
+    def views(self) -> Views:
+        return views_of(self)
 
     def show_panel(self, name: str) -> None:
         self.tabs.setCurrentWidget(self.panels[name])
 
     def show_opened(self, kind: str, path: Path) -> None:
-        """Hand the Operators and Collectives panels the files that are their own."""
-        shows = {
-            "system": self.operators.show_system,
-            "model": self.operators.show_model,
-            "operators": self.operators.show_operators,
-            "log": self.collectives.show_log,
-        }
-        if kind in shows:
-            shows[kind](path)
-        if kind in ("model", "operators"):
+        """Hand the files that are not the session's to whatever shows them."""
+        if kind == "system":
+            self.operators.show_system(path)
+        elif kind in ("model", "operators"):
+            (self.operators.show_model if kind == "model" else self.operators.show_operators)(path)
             self.show_panel("operators")
         elif kind == "log":
+            self.collectives.panel.show_log(path)
             self.show_panel("collectives")
+        elif kind == "tour":
+            self.files.attempt(lambda: self.tour.start(path))
+
+    def flush_typing(self) -> None:
+        if self.text.built:
+            self.text.built.flush()
 
     def start_search(self) -> None:
         self.toolbar.search.setFocus()
@@ -105,27 +135,60 @@ class MainWindow(QMainWindow):
     def deselect(self) -> None:
         self.aim.set_ends()
         self.aim.show(None)
+        self.playback.stop()
         self.session.selection.select()
         self.canvas.setFocus()
 
     def switch_theme(self) -> None:
-        self.theme = LIGHT if self.theme is DARK else DARK
-        self._style_application()
-        for view in (
-            self.canvas,
-            self.inspector,
-            self.timeline,
-            self.formula,
-            self.hot_spots,
-            self.operators,
-            self.collectives,
-            self.table,
-        ):
-            view.set_theme(self.theme)
+        other = next(theme for name, theme in THEMES.items() if name != self.theme.name)
+        self._set_theme(replace(other, type_scale=self.theme.type_scale))
         self.theme_changed.emit(self.theme.name)
 
+    def toggle_presenting(self) -> None:
+        """Large type, and only the chip, the inspector and one panel."""
+        for widget in (self.menuBar(), self.toolbar, self.sidebar, self.form):
+            widget.setVisible(self.presenting)
+        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+        self._set_theme(replace(self.theme, type_scale=1.0 if self.presenting else PRESENTING_SCALE))
+        self.status.hint.setVisible(self.presenting)
+
+    def show_palette(self) -> None:
+        Palette(self, self.commands.values())
+
+    def show_shortcuts(self) -> None:
+        menus = {
+            each.menu: [self.commands[one.id] for one in self._commands if one.menu == each.menu]
+            for each in self._commands
+        }
+        show_shortcuts(self, menus)
+
     def show_about(self) -> None:
-        QMessageBox.about(self, "About aisim", f"aisim {__version__}\n\n{_ABOUT}")
+        QMessageBox.about(self, "About aisim", f"aisim {__version__}")
+
+    def show_state(self) -> None:
+        chip, disk = self.session.chip, self.session.disk
+        path = disk.study_path or self.session.draft.path
+        names = [chip.topology.name if chip else "", (path.name if path else self.session.draft.workload.name) + "[*]"]
+        self.setWindowTitle(" · ".join(filter(None, names)) + " — aisim")
+        self.setWindowModified(disk.unsaved)
+        for command in self._commands:
+            self.commands[command.id].setEnabled(bool(command.enabled()))
+            if command.checked:
+                self.commands[command.id].setChecked(command.checked())
+
+    def event(self, event: QEvent) -> bool:
+        """A plain key is a shortcut only where the focus has no use for it."""
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            focus, is_plain = self.focusWidget(), event.text().isprintable() and len(event.text()) == 1
+            presses = isinstance(focus, QAbstractButton | QComboBox) and event.text() == " "
+            if presses or (
+                is_plain
+                and isinstance(focus, QTableView)
+                and not event.modifiers() & Qt.KeyboardModifier.ControlModifier
+            ):
+                event.accept()
+                return True
+        return super().event(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -141,6 +204,24 @@ class MainWindow(QMainWindow):
         event.setAccepted(self.files.may_discard())
         if event.isAccepted():
             self.session.on_job_ended = lambda: None
+            self.tour.leave()
+            self.playback.stop()
+            if self.session.sweep:
+                self.session.sweep.stop()
+
+    def _build_text_pane(self) -> "TextPane":
+        from aisim_gui.ui.text_pane import TextPane
+
+        pane = TextPane(self.session, self.theme)
+        pane.places_pointed_at.connect(self.canvas.light_places)
+        return pane
+
+    def _set_theme(self, theme: Theme) -> None:
+        self.theme = theme
+        self._style_application()
+        views: list[Any] = [self.canvas, self.inspector, self.text, *self.panels.values()]
+        for view in views:
+            view.set_theme(theme)
 
     def _style_application(self) -> None:
         application = QApplication.instance()
@@ -149,16 +230,27 @@ class MainWindow(QMainWindow):
 
     def _lay_out(self) -> None:
         self.sidebar, self.tabs = QTabWidget(), QTabWidget()
-        self.sidebar.addTab(self.hierarchy, "Hierarchy")
-        self.sidebar.addTab(self.library, "Library")
+        for widget, title in ((self.hierarchy, "Hierarchy"), (self.what_if, "What if"), (self.library, "Library")):
+            self.sidebar.addTab(widget, title)
         for name, panel in self.panels.items():
             self.tabs.addTab(panel, PANEL_TITLES[name])
+        for name, text in _TABLE_BUTTONS.items():
+            self.commands[name].setIconText(text)
+        self.table.add_buttons(*(self.commands[name] for name in _TABLE_BUTTONS))
+        self.what_if.add_buttons(self.commands[name] for name in ("add-node", "add-link"))
+        self.toolbar.add_toggle(self.commands["text"])
         rule = QFrame(frameShape=QFrame.Shape.HLine)
         rule.setProperty("role", "rule")
-        right = _column((self.inspector, 1), (rule, 0), (self.form, 0))
-        across = _splitter(Qt.Orientation.Horizontal, (self.sidebar, 190, 0), (self.canvas, 860, 1), (right, 316, 0))
-        down = _splitter(Qt.Orientation.Vertical, (across, 600, 3), (self.tabs, 390, 2))
-        self.setCentralWidget(_column((self.banner, 0), (self.notice, 0), (down, 1)))
+        chip, right = (
+            column((self.canvas, 1), (self.playback, 0)),
+            column((self.inspector, 1), (rule, 0), (self.form, 0)),
+        )
+        middle = splitter(Qt.Orientation.Horizontal, (self.text, 420, 1), (chip, 440, 1))
+        across = splitter(Qt.Orientation.Horizontal, (self.sidebar, 208, 0), (middle, 842, 1), (right, 316, 0))
+        down = splitter(Qt.Orientation.Vertical, (across, 630, 3), (self.tabs, 370, 2))
+        self.splitters = middle, across, down
+        self.text.hide()
+        self.setCentralWidget(column((self.banner, 0), (self.notice, 0), (self.tour, 0), (down, 1)))
         self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
         self.setWindowIcon(QIcon(str(ICONS / "aisim.svg")))
@@ -168,17 +260,27 @@ class MainWindow(QMainWindow):
         self.canvas.setFocus()
 
     def _wire(self) -> None:
-        session = self.session
+        session, selection = self.session, self.session.selection
         self._job_ended.connect(session.collect, Qt.ConnectionType.QueuedConnection)
         session.on_job_ended = self._job_ended.emit
         session.result_changed.connect(self._show_result)
-        for event in (session.workload_changed, session.status_changed):
-            event.connect(self._show_state)
-        self.table.view.selectionModel().selectionChanged.connect(self._show_state)
+        for event in (
+            session.workload_changed,
+            session.status_changed,
+            selection.changed,
+            selection.marks_changed,
+            self.adviser.changed,
+            self.tinting.changed,
+        ):
+            event.connect(self.show_state)
+        self.table.view.selectionModel().selectionChanged.connect(self.show_state)
+        self.tour.shown_or_hidden.connect(self.show_state)
         session.files_opened.connect(self._show_files)
-        self.collectives.log_wanted.connect(self.files.ask_and_open)
         self.form.injected.connect(self.canvas.setFocus)  # or Ctrl+Z would undo the typing instead
         self.canvas.inject_requested.connect(self.form.inject)
+        self.inspector.command_chosen.connect(lambda name: self.commands[name].trigger())
+        self.inspector.figure_chosen.connect(self.changes.edit_figure)
+        self.timeline.critical.clicked.connect(self.commands["critical-path"].trigger)
         for chosen in (self.hierarchy.chosen, self.toolbar.search.found, self.inspector.place_chosen):
             chosen.connect(self.canvas.reveal_selection)
         for file_chosen in (self.library.chosen, self.toolbar.file_chosen):
@@ -188,39 +290,15 @@ class MainWindow(QMainWindow):
         self.toolbar.run_button.setToolTip(tooltip("Run again (F5)", "Every change also runs by itself."))
 
     def _show_files(self) -> None:
+        self._views_to_show = self.session.views
         for kind, path in self.session.opened:
             self.show_opened(kind, path)
+        if self._views_to_show and self.session.result:
+            self._show_result()
 
     def _show_result(self) -> None:
         for panel in (self.timeline, self.formula, self.hot_spots):
             panel.set_result(self.session.result)
-
-    def _show_state(self) -> None:
-        chip, draft = self.session.chip, self.session.draft
-        names = [chip.topology.name if chip else "", (draft.path.name if draft.path else "untitled") + "[*]"]
-        self.setWindowTitle(" · ".join(filter(None, names)) + " — aisim")
-        self.setWindowModified(draft.unsaved)
-        for command in self._commands:
-            self.commands[command.id].setEnabled(bool(command.enabled()))
-            if command.checked:
-                self.commands[command.id].setChecked(command.checked())
-
-
-def _column(*parts: tuple[QWidget, int]) -> QWidget:
-    column = QWidget(autoFillBackground=True)
-    layout = QVBoxLayout(column)
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(0)
-    for widget, stretch in parts:
-        layout.addWidget(widget, stretch)
-    return column
-
-
-def _splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int, int]) -> QSplitter:
-    """Each part is a widget, its first size in pixels, and its share of any more room."""
-    splitter = QSplitter(orientation, handleWidth=1)
-    for position, (widget, _, stretch) in enumerate(parts):
-        splitter.addWidget(widget)
-        splitter.setStretchFactor(position, stretch)
-    splitter.setSizes([size_px for _, size_px, _ in parts])
-    return splitter
+        if (views := self._views_to_show) and self.session.result:
+            self._views_to_show = None
+            show_views(self, views)

@@ -36,7 +36,7 @@ def test_a_saved_workload_finds_its_chip_from_any_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     session = opened("pair.yaml")
     session.add({"src": "a", "dst": "b", "nbytes": 500})
-    session.save(tmp_path / "runs" / "one.yaml")
+    session.disk.save_workload(tmp_path / "runs" / "one.yaml")
     monkeypatch.chdir(tmp_path.parent)
     assert opened(tmp_path / "runs" / "one.yaml").result.trace.makespan_ns == 50
 
@@ -62,18 +62,18 @@ def test_a_reloaded_chip_is_shown_only_once_the_workload_runs_on_it(tmp_path):
     session = opened(path)
     session.add({"id": "x", "src": "a", "dst": "b", "nbytes": 500})
     path.write_text(PAIR.replace("b:", "c:").replace("dst: b", "dst: c").replace("10", "20"))
-    assert list(session.changed_on_disk()) == [path]
+    assert list(session.disk.changed()) == [path]
     session.reload()
     assert session.problems and "b" in session.chip.topology.nodes and session.result.trace.makespan_ns == 50
     session.change(0, {"src": "a", "dst": "c", "nbytes": 500})
     assert (session.result.trace.makespan_ns, session.selection.transaction) == (25, "x")
-    assert "c" in session.chip.topology.nodes and not session.changed_on_disk()
+    assert "c" in session.chip.topology.nodes and not session.disk.changed()
 
 
 def test_a_system_is_saved_with_its_size(tmp_path):
     session = opened("h100_sxm")
     session.reload(gpus=16)
-    session.save(tmp_path / "sixteen.yaml")
+    session.disk.save_workload(tmp_path / "sixteen.yaml")
     assert len(ids(opened(tmp_path / "sixteen.yaml"))) == 16 + 15
     session = opened("h100_sxm")
     session.reload(gpus=1)

@@ -35,5 +35,5 @@ def test_pasted_text_opens_is_corrected_and_saves_as_ours(open_window, tmp_path)
         user.command("inject")
     assert user.times("dma2")[1] - user.times("dma1")[1] == pytest.approx(2000 / (2 * 10))
 
-    user.session.save_topology(tmp_path / "ours.yaml")
+    user.session.disk.save_topology(tmp_path / "ours.yaml")
     assert 20 in [link.spec.bw_gbs for link in load_topology(tmp_path / "ours.yaml").links]

@@ -40,4 +40,4 @@ def test_clicking_an_operator_lights_its_transactions(user):
     sol, table, simulated = (part.value for part in bar.parts)
     assert sol < table == approx(simulated)
     plot.chosen.emit(bar)
-    assert user.session.selection.operator == ("qkv_gemm", tuple(f"qkv_gemm.{layer}" for layer in range(28)))
+    assert user.session.selection.several == ("qkv_gemm", tuple(f"qkv_gemm.{layer}" for layer in range(28)))

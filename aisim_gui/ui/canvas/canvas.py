@@ -1,5 +1,6 @@
 """The canvas: the session's chip, with pointing, selecting and aiming."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,19 +8,24 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QApplication, QToolTip
 
+from aisim_gui.analysis.moment import Moment, moment_of
 from aisim_gui.fabric.hierarchy import ROOT
 from aisim_gui.spec.columns import Ints
+from aisim_gui.spec.topology import FAMILY_OF_KIND
 from aisim_gui.spec.units import format_time
 from aisim_gui.study.aim import Aim
 from aisim_gui.study.inspection import describe_group, describe_place
 from aisim_gui.study.session import Session
+from aisim_gui.study.tinting import Tinting
 from aisim_gui.ui.canvas import overlays
 from aisim_gui.ui.canvas.item import FloorplanItem
 from aisim_gui.ui.canvas.lighting import Lit
 from aisim_gui.ui.canvas.minimap import Minimap
 from aisim_gui.ui.canvas.scene import Scene, Sight
+from aisim_gui.ui.canvas.tint import paint_failures, ramp_of
+from aisim_gui.ui.canvas.traffic import TrafficPainter
 from aisim_gui.ui.canvas.viewport import Viewport
-from aisim_gui.ui.theme import FAMILY_OF_KIND, Theme
+from aisim_gui.ui.theme import Theme
 from aisim_gui.ui.widgets import once_settled, tooltip
 
 
@@ -35,8 +41,11 @@ class Hit:
 class Canvas(Viewport):
     inject_requested = Signal()
 
-    def __init__(self, session: Session, aim: Aim, theme: Theme) -> None:
+    def __init__(self, session: Session, aim: Aim, tinting: Tinting, theme: Theme) -> None:
         super().__init__()
+        self._tinting = tinting
+        self._traffic: TrafficPainter | None = None
+        self.moment: Moment | None = None
         self._session, self._aim, self._theme = session, aim, theme
         self._hovered = Hit()
         self._pressed_at: QPointF | None = None
@@ -59,6 +68,9 @@ class Canvas(Viewport):
         session.result_changed.connect(self._show_selection)
         session.selection.window_changed.connect(once_settled(self, self._show_loads))
         session.selection.changed.connect(self._show_selection)
+        session.selection.playhead_changed.connect(self._show_loads)
+        tinting.changed.connect(self._show_loads)
+        session.result_changed.connect(lambda: setattr(self, "_traffic", None))
         aim.ends_changed.connect(self.item.update)
         aim.preview_changed.connect(self._light)
         self._show_chip()
@@ -83,6 +95,11 @@ class Canvas(Viewport):
         rows = places[places >= hops.first] - hops.first
         nodes = np.concatenate([places[places < hops.first], hops.start[rows], hops.end[rows]])
         self.drill_to(chip.floorplan.group_around(chip.floorplan.block_of_node[nodes]))
+
+    def light_places(self, places: Sequence[int]) -> None:
+        """Until the selection changes."""
+        self._passed = np.array(places, dtype=np.int64)
+        self._light()
 
     def position_of(self, name: str) -> QPoint:
         """Where a node or group is in the view, in pixels."""
@@ -168,7 +185,7 @@ class Canvas(Viewport):
 
     def tooltip_at(self, point: QPointF) -> str:
         hit, session = self.hit_at(point), self._session
-        if self.plan is None or hit == Hit() or self._aim.seeking:
+        if self.plan is None or hit == Hit() or (self._aim.seeking and not self.item.tint):
             return ""
         place = hit.hop if hit.block is None else int(self.plan.floorplan.place[hit.block])
         if place is None or place < 0:
@@ -177,6 +194,8 @@ class Canvas(Viewport):
         else:
             about = describe_place(self.plan.chip, session.result, place, session.selection.window_ns)
             facts, hint = [fact for section in about.sections.values() for fact in section if fact.value], ""
+            if (tint := self.item.tint) and not np.isnan(value_ns := tint.value_ns[place]):
+                hint = f"{tint.title}: {'−' * bool(value_ns < 0)}{format_time(abs(value_ns))}"
         return tooltip(about.title, about.subtitle, *(f"{fact.label}: {fact.value}" for fact in facts), hint)
 
     def _stop_hovering(self) -> None:
@@ -187,7 +206,7 @@ class Canvas(Viewport):
         if self.plan is None:
             return
         selection = self._session.selection
-        if hit.solid and hit.block:
+        if hit.solid and hit.block and self._tinting.colouring != "latency":
             self._aim.pick(self.plan.chip.stand_in(hit.block, as_target=self._aim.seeking))
         else:
             self._aim.set_ends()
@@ -203,6 +222,7 @@ class Canvas(Viewport):
         plan, self._hovered, self._passed = Scene(chip), Hit(), self._passed[:0]
         self._aim.show(None)
         self.item.light(None)
+        self.item.tint = None
         self._aim.set_ends()
         present = {FAMILY_OF_KIND[kind] for kind in chip.fabric.nodes_of_kind}
         self._families = [family for family in self._theme.families if family in present]
@@ -211,11 +231,17 @@ class Canvas(Viewport):
         self._show_loads()
 
     def _show_loads(self) -> None:
-        if self.plan is not None:
-            fabric, result = self.plan.chip.fabric, self._session.result
-            window_ns = self._session.selection.window_ns
-            self.item.set_loads(result.utilisation(window_ns) if result else np.zeros(len(fabric.names)))
-            self._place_minimap()
+        if self.plan is None or self.plan.chip is not self._session.chip:
+            return
+        result, selection, tint = self._session.result, self._session.selection, self._tinting.tint
+        window_ns, self.moment = selection.window_ns, None
+        if result and (at_ns := selection.playhead_ns) is not None:
+            window_ns, self.moment, tint = (at_ns, at_ns + result.extent_ns * 1e-6), moment_of(result, at_ns), None
+        self.item.tint = tint
+        self.item.set_loads(
+            result.utilisation(window_ns) if result and not tint else np.zeros(len(self.plan.chip.fabric.names))
+        )
+        self._place_minimap()
 
     def _show_selection(self) -> None:
         result, selection = self._session.result, self._session.selection
@@ -223,8 +249,8 @@ class Canvas(Viewport):
         if result and selection.transaction in result.position_of:
             self._passed = result.places_of(result.position_of[selection.transaction])
             self._aim.set_ends()
-        elif result and selection.operator:
-            self._passed = result.among(selection.operator[1])[0]
+        elif result and selection.several:
+            self._passed = result.among(selection.several[1])[0]
             self._aim.set_ends()
         self._light()
 
@@ -257,6 +283,10 @@ class Canvas(Viewport):
             selected = int(plan.floorplan.block_of_node[selection.place])
         if selected:
             overlays.paint_outline(painter, overlays.block_box(plan, sight, selected), theme.accent, 2.2)
+        paint_failures(painter, plan, sight, theme)
+        if self.moment and (result := self._session.result):
+            self._traffic = self._traffic or TrafficPainter(plan, result)
+            self._traffic.paint(painter, sight, self.moment, theme)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for tag, node in zip(aim.tags, (aim.source, aim.target), strict=True):
             if node is not None:
@@ -265,10 +295,15 @@ class Canvas(Viewport):
                 )
         if aim.preview:
             overlays.paint_prompt(painter, view, theme, aim.preview.headline, aim.preview.parts, "Enter injects")
-        elif aim.seeking:
+        elif tint := self.item.tint:
+            overlays.paint_legend(painter, view, theme, (tint.title, tint.low, tint.high), ramp_of(tint, theme), ())
+        elif aim.seeking and not self.moment:
             overlays.paint_prompt(painter, view, theme, "Point at a target", "", "Esc cancels")
         else:
-            overlays.paint_legend(painter, view, theme, f"Load{_span(selection.window_ns)}", self._families)
+            title = (
+                f"{self.moment.under_way:,} under way. Load now" if self.moment else f"Load{_span(selection.window_ns)}"
+            )
+            overlays.paint_legend(painter, view, theme, (title, "0", "100%"), theme.load_ramp, self._families)
 
 
 def _span(window_ns: tuple[float, float] | None) -> str:

@@ -7,11 +7,13 @@ from PySide6.QtCore import QObject, QRectF, Signal
 from PySide6.QtGui import QImage, QPainter
 
 from aisim_gui.spec.columns import Floats
+from aisim_gui.study.tinting import Tint
 from aisim_gui.ui.canvas.lighting import Lit
 from aisim_gui.ui.canvas.overlays import faded
 from aisim_gui.ui.canvas.overview import Overview
 from aisim_gui.ui.canvas.painting import FloorplanPainter
 from aisim_gui.ui.canvas.scene import Camera, Scene, Sight
+from aisim_gui.ui.canvas.tint import paint_tint
 from aisim_gui.ui.theme import Theme
 
 
@@ -26,6 +28,7 @@ class FloorplanItem(pg.GraphicsObject):
     ) -> None:
         super().__init__()
         self.plan: Scene | None = None
+        self.tint: Tint | None = None  # shown from the next `set_loads`
         self._camera = camera
         self._paint_overlays = paint_overlays
         self._overview = Overview(owner, self._repaint)
@@ -71,6 +74,11 @@ class FloorplanItem(pg.GraphicsObject):
         sight, pixel_ratio, theme = self.sight(), painter.device().devicePixelRatioF(), self.painter.theme
         if not self._pictures or self._pictures[0].devicePixelRatio() != pixel_ratio:
             self._pictures = [self.picture(sight, pixel_ratio)]
+            if self.tint:
+                self._pictures = [self._pictures[0].copy()]
+                with QPainter(self._pictures[0]) as inner:
+                    inner.fillRect(self._pictures[0].rect(), faded(theme.canvas, 0.35))
+                    paint_tint(inner, self.plan, sight, self.tint, theme)
         if self._lit and len(self._pictures) == 1:
             self._pictures.append(self._pictures[0].copy())
             with QPainter(self._pictures[1]) as inner:

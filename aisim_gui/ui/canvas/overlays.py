@@ -61,10 +61,18 @@ def paint_prompt(painter: QPainter, view: QRectF, theme: Theme, title: str, deta
         room.adjust(taken_px * (side == left), 0, -taken_px * (side == right), 0)
 
 
-def paint_legend(painter: QPainter, view: QRectF, theme: Theme, load_title: str, families: Sequence[str]) -> None:
+def paint_legend(
+    painter: QPainter,
+    view: QRectF,
+    theme: Theme,
+    scale: tuple[str, str, str],
+    colours: Sequence[str],
+    families: Sequence[str],
+) -> None:
+    """`scale` is a title, and the words at the two ends of the `colours`."""
     strip = QRectF(0, view.bottom() - LEGEND_HEIGHT_PX, view.width(), LEGEND_HEIGHT_PX)
     painter.fillRect(strip, faded(theme.canvas, 0.9))
-    painter.setFont(font := ui_font(11))
+    painter.setFont(font := ui_font(theme.type_px(11)))
     metrics, x, middle = QFontMetricsF(font), 12.0, strip.center().y()
 
     def write(text: str, gap_px: float) -> float:
@@ -72,15 +80,15 @@ def paint_legend(painter: QPainter, view: QRectF, theme: Theme, load_title: str,
         painter.drawText(QPointF(x, middle + metrics.capHeight() / 2), text)
         return metrics.horizontalAdvance(text) + gap_px
 
-    x += write(f"{load_title}  0", 6)
+    x += write(f"{scale[0]}  {scale[1]}", 6)
     ramp = QLinearGradient(x, 0, x + 80, 0)
-    for stop, colour in enumerate(theme.load_ramp):
-        ramp.setColorAt(stop / (len(theme.load_ramp) - 1), QColor(colour))
+    for stop, colour in enumerate(colours):
+        ramp.setColorAt(stop / (len(colours) - 1), QColor(colour))
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(ramp)
     painter.drawRoundedRect(QRectF(x, middle - 3, 80, 6), 3, 3)
     x += 86
-    x += write("100%", 22)
+    x += write(scale[2], 22)
     for family in families:
         if x + 14 + metrics.horizontalAdvance(family) > view.width() - 8:
             break

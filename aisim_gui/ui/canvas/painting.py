@@ -7,10 +7,11 @@ from PySide6.QtGui import QColor, QImage, QPainter
 
 from aisim_gui.fabric.floorplan import KIND_BITS
 from aisim_gui.spec.columns import Floats, Ints
+from aisim_gui.spec.topology import FAMILY_OF_KIND
 from aisim_gui.ui.canvas.lettering import Lettering
 from aisim_gui.ui.canvas.scene import Camera, Scene, Sight
 from aisim_gui.ui.canvas.shapes import BoxStyle, are_square, draw_lines
-from aisim_gui.ui.theme import FAMILY_OF_KIND, Theme, blended
+from aisim_gui.ui.theme import Theme, blended
 
 _LOAD_STEPS = 16
 # The work of a line is its length in pixels, and some more for having ends.

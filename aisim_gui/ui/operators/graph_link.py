@@ -2,6 +2,7 @@
 
 from aisim_gui.spec.errors import InputError
 from aisim_gui.spec.step_settings import GraphSettings
+from aisim_gui.study.figure_choices import system_edits
 from aisim_gui.study.figures import Bar, Bars, Figure, Ink, Part
 from aisim_gui.study.session import Session
 from aisim_gui.ui.operators.panel import OperatorsPanel
@@ -17,14 +18,16 @@ _INVITATION = (
 class GraphLink:
     def __init__(self, panel: OperatorsPanel, session: Session) -> None:
         self._panel, self._session = panel, session
-        panel.views.run_wanted.connect(self._run)
+        self._edits: tuple[str, ...] = ()
+        panel.views.run_wanted.connect(self.run)
         panel.bar_chosen.connect(self._light)
         for event in (session.result_changed, session.workload_changed):
             event.connect(self._show)
+        session.chip_changed.connect(self._follow_system)
         session.selection.changed.connect(self._follow_selection)
         self._show()
 
-    def _run(self, on_open_chip: bool) -> None:
+    def run(self, on_open_chip: bool) -> None:
         panel, views = self._panel, self._panel.views
         try:
             request = panel.study.question.request()
@@ -32,13 +35,23 @@ class GraphLink:
             self._session.report(error.problems)
             return
         settings = GraphSettings(phase=panel.controls.stage, overlap=views.overlap.isChecked())
+        views.buttons["graph"].click()
         self._session.open_step(request, settings, on_open_chip, views.background.isChecked())
 
+    def _follow_system(self) -> None:
+        """Edits of the open system's figures count in its prices too."""
+        chip, before = self._session.chip, self._edits
+        self._edits = system_edits(chip) if chip else ()
+        if self._edits != before and (
+            not self._edits or (chip and chip.path.absolute() == self._panel.study.question.system)
+        ):
+            self._panel.ask(overrides=self._edits)
+
     def _light(self, bar: Bar | None) -> None:
-        self._session.selection.select(operator=(bar.label, bar.ids) if bar and bar.ids else None)
+        self._session.selection.select(several=(bar.label, bar.ids) if bar and bar.ids else None)
 
     def _follow_selection(self) -> None:
-        operator = self._session.selection.operator
+        operator = self._session.selection.several
         self._panel.mark_bar(operator[0] if operator else None)
 
     def _show(self) -> None:

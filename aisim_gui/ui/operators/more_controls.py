@@ -63,6 +63,8 @@ class MoreControls(QWidget):
                 size.setValue(value)
         for widget in (*self._sizes.values(), self.moe_quant, self.kv_quant):
             widget.setEnabled(question.subject.kind == "model")
+        if not self.figures.hasFocus():
+            self.figures.setText("; ".join(question.overrides))
         self._own = question.measurements
         self.own.setText("Drop my measurements" if self._own else "Add my measurements…")
         self.own.setToolTip(wrapped_tip("Timings of your own, as CSV or Parquet", *map(str, self._own)))

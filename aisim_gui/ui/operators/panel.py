@@ -93,6 +93,12 @@ class OperatorsPanel(QWidget):
             plot.set_theme(theme)
         self._draw()
 
+    def ask(self, **fields: object) -> None:
+        self.study.change(**fields)
+        self._show_question()
+        if self.isVisible():
+            self._start()
+
     def show_system(self, path: Path) -> None:
         self._change("system", path.absolute())
 
@@ -112,10 +118,7 @@ class OperatorsPanel(QWidget):
         self.summary.set_roomy(roomy)
 
     def _change(self, field: str, value: object) -> None:
-        self.study.change(**{field: value})
-        self._show_question()
-        if self.isVisible():
-            self._start()
+        self.ask(**{field: value})
 
     def _show_question(self) -> None:
         self.controls.show_question(self.study.question)

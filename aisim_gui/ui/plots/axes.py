@@ -1,17 +1,18 @@
 """Axes whose every tick carries its unit, in plain text."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetrics, QPainter
 
 from aisim_gui.spec.units import format_time, significant
 from aisim_gui.ui.plots.frame import CENTRE, RIGHT, Scale
 from aisim_gui.ui.styling import ui_font
 
 AXIS_HEIGHT_PX = 20
+_LONGEST_NAME_PX = 150
 
 
 def round_ticks(low: float, high: float, most: int, least_step: float = 0.0) -> list[float]:
@@ -44,7 +45,7 @@ class Axis(pg.AxisItem):
         self.tick_px = 28 if side == "left" else 54
         self._write = write
         self._least_step = least_step
-        self._font = ui_font(11)
+        self.tick_font = ui_font(11)
         self.enableAutoSIPrefix(False)
         if side == "left":
             self.setWidth(width_px)
@@ -70,7 +71,7 @@ class Axis(pg.AxisItem):
 
     def paint(self, painter: QPainter, *_: object) -> None:
         # AxisItem drops a label that would overhang its end, which is where zero is. This one moves it in.
-        painter.setFont(self._font)
+        painter.setFont(self.tick_font)
         painter.setPen(self.colour)
         scale, size, taken = self.to_pixels(), self.size(), QRectF()
         labels = [(scale.pixel(tick), text) for tick, text in self.tick_texts()]
@@ -92,3 +93,26 @@ class TimeAxis(Axis):
 
     def __init__(self, side: str = "bottom") -> None:
         super().__init__(side, format_time)
+
+
+class NamedAxis(Axis):
+    """A name at each whole number, or at as many as fit."""
+
+    def __init__(self, side: str) -> None:
+        super().__init__(side)
+        self._names: list[str] = []
+
+    def set_names(self, names: Sequence[str]) -> None:
+        metrics = QFontMetrics(self.tick_font)
+        self._names = [metrics.elidedText(name, Qt.TextElideMode.ElideLeft, _LONGEST_NAME_PX) for name in names]
+        widest_px = max(map(metrics.horizontalAdvance, self._names), default=0) + 12
+        self.tick_px = metrics.height() if self.orientation == "left" else widest_px
+        if self.orientation == "left":
+            self.setWidth(widest_px)
+
+    def ticks(self) -> list[float]:
+        stride = math.ceil(len(self._names) * self.tick_px / self.to_pixels().length_px)
+        return list(range(0, len(self._names), stride or 1))
+
+    def tick_texts(self) -> list[tuple[float, str]]:
+        return [(tick, self._names[int(tick)]) for tick in self.ticks()]

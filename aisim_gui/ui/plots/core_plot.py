@@ -22,7 +22,6 @@ _REACH_PX = 5
 
 
 class CorePlot(TimeRows):
-    result: Result
     measured: Measurements
     lanes: CoreLanes
 
@@ -35,7 +34,7 @@ class CorePlot(TimeRows):
         self.set_message("This run has no measured ends.")
 
     def set_measurements(self, result: Result, measured: Measurements) -> None:
-        self.result, self.measured, self._run_ns = result, measured, result.extent_ns
+        self.result, self.measured, self.run_ns = result, measured, result.extent_ns
         self._lit = np.ones(len(measured.ends), dtype=np.bool_)
         self._chosen_end = self._chosen_core = self._clicked_row = None
         self.set_message("")
@@ -99,6 +98,8 @@ class CorePlot(TimeRows):
         return core_tip(self.result, self.measured, int(self.lanes.core[row]), hint)
 
     def click(self, point: QPointF) -> None:
+        if self.clicks_axis(point):
+            return
         row = self._clicked_row = self.row_at(point)
         if row is None:
             self._selection.select()

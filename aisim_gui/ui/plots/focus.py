@@ -27,8 +27,8 @@ def focus_of(result: Result, selection: Selection) -> Focus:
     if selection.transaction in result.position_of:
         transaction = result.position_of[selection.transaction]
         return Focus(result.trace.transactions.id[transaction], transaction, result.places_of(transaction))
-    if selection.operator:
-        return Focus(selection.operator[0], None, *result.among(selection.operator[1]))
+    if selection.several:
+        return Focus(selection.several[0], None, *result.among(selection.several[1]))
     if selection.place is not None and selection.place < len(fabric.names):
         name, places = fabric.label(selection.place), np.array([selection.place])
     elif selection.group:

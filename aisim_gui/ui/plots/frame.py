@@ -13,9 +13,10 @@ from aisim_gui.spec.columns import Floats
 
 Colour = str | QColor
 Span = tuple[float, float]
-LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-CENTRE = Qt.AlignmentFlag.AlignCenter
+# Large type may overhang the line that it is given.
+_LINE = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip
+LEFT, RIGHT = Qt.AlignmentFlag.AlignLeft | _LINE, Qt.AlignmentFlag.AlignRight | _LINE
+CENTRE = Qt.AlignmentFlag.AlignHCenter | _LINE
 # Qt's rasteriser overflows on coordinates that are far off the screen.
 _OVERHANG_PX = 20
 

@@ -16,7 +16,7 @@ from aisim_gui.analysis.segments import Segments
 from aisim_gui.analysis.slowdown import delayed
 from aisim_gui.analysis.transaction_lanes import Fold, TransactionLanes
 from aisim_gui.spec.collectives import COLLECTIVE_TYPES
-from aisim_gui.spec.columns import Floats, Ints
+from aisim_gui.spec.columns import Flags, Floats, Ints
 from aisim_gui.spec.units import format_time
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.plots.focus import Focus
@@ -37,7 +37,6 @@ _REACH_PX = 3
 
 class LanePlot(TimeRows):
     fold_toggled = Signal(str, str)
-    result: Result
     lanes: TransactionLanes | ResourceLanes
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
@@ -48,10 +47,10 @@ class LanePlot(TimeRows):
 
     def set_lanes(self, result: Result, lanes: TransactionLanes | ResourceLanes, unfolded: set[Fold]) -> None:
         self.result, self.lanes, self._unfolded, self._focus = result, lanes, unfolded, Focus()
-        self._run_ns = result.extent_ns
+        self.run_ns = result.extent_ns
         self.chosen_row = self._clicked_row = None
         self.set_message("")
-        self.picture.set_lanes(lanes, self._run_ns)
+        self.picture.set_lanes(lanes, self.run_ns)
         self.set_rows(len(lanes))
         self.follow_window()
 
@@ -81,10 +80,17 @@ class LanePlot(TimeRows):
             if isinstance(self.lanes, ResourceLanes):
                 self.scroll_to(int(np.isin(self.lanes.places, self._focus.places).argmax()))
             elif self._focus.through is not None and self._focus.through.any():
-                self.scroll_to(self.lanes.lane_of(int(self._focus.through.argmax())))
+                self.scroll_to(self.lanes.lane_of(int(self._focus.through.argmax())) or 0)
 
     def span_of(self, row: int) -> Span | None:
         return self.lanes.span_ns(row)
+
+    def transactions_in(self, rows: range) -> Flags:
+        if isinstance(self.lanes, ResourceLanes):
+            return self.result.passing(self.lanes.places[rows.start : rows.stop])[1]
+        own = np.zeros(len(self.result.trace.transactions), dtype=np.bool_)
+        own[self.lanes.transactions_in(rows)[1]] = own[self.lanes[rows.start].transaction] = True
+        return own
 
     def label_of(self, row: int) -> RowLabel:
         result, lane, faint = self.result, self.lanes[row], not self._is_lit(row)
@@ -204,6 +210,8 @@ class LanePlot(TimeRows):
         return tooltip(label.text, f"Took {label.note}", hint)
 
     def click(self, point: QPointF) -> None:
+        if self.clicks_axis(point):
+            return
         row = self._clicked_row = self.row_at(point)
         if row is None:
             self._selection.select()
@@ -225,7 +233,8 @@ class LanePlot(TimeRows):
             self._selection.select(place=lane.subject)
 
     def _fold_of(self, lane: Lane) -> Fold | None:
-        if lane.kind >= LaneKind.STEP or not self.result.nesting.pes_of(lane.transaction):
+        is_pinned = isinstance(self.lanes, TransactionLanes) and self.lanes.is_partial
+        if is_pinned or lane.kind >= LaneKind.STEP or not self.result.nesting.pes_of(lane.transaction):
             return None
         trace = self.result.trace
         return trace.transactions.id[lane.transaction], trace.labels[lane.subject] if lane.kind == LaneKind.PE else ""

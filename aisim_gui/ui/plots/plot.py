@@ -56,16 +56,17 @@ class Plot(pg.GraphicsView):
         self.view, self.bottom, self.left = view, bottom, left
         self.message = ""
         self.exposed = QRegion()  # what is being painted
-        self._font = ui_font(11)
         self._pressed_at: QPointF | None = None
-        self._dragging = False
+        # While a drag goes on: where it began, where it is, and the keys that were held.
+        self.dragged_from: QPointF | None = None
+        self.dragged_to, self.drag_keys = QPointF(), Qt.KeyboardModifier.NoModifier
         self._batch = _Batch(view, self._draw_batch)
         view.disableAutoRange()
         view.sigResized.connect(self.fit_to_view)
         self.grid.setContentsMargins(0, 7, 4, 0)
         # Only `redraw` repaints. The scene would ask for a second time, after each change of range.
         self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
-        self.setMinimumSize(80, 50)
+        self.setMinimumSize(80, 20)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         # A drop belongs to the window, which opens the file.
         self.setAcceptDrops(False)
@@ -87,11 +88,15 @@ class Plot(pg.GraphicsView):
     def drag(self, moved: QPointF) -> None:
         pass
 
+    def drop(self) -> None:
+        """A drag has ended."""
+
     def hover(self, point: QPointF | None) -> None:
         pass
 
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme
+        self._font = self.bottom.tick_font = self.left.tick_font = ui_font(theme.type_px(11))
         self.bottom.colour = self.left.colour = QColor(theme.muted)
         self.setBackground(theme.panel)
         self.redraw()
@@ -149,7 +154,7 @@ class Plot(pg.GraphicsView):
         super().paintEvent(event)
         if self.message:
             with QPainter(self.viewport()) as painter:
-                painter.setFont(ui_font(12))
+                painter.setFont(ui_font(self.theme.type_px(12)))
                 painter.setPen(QColor(self.theme.muted))
                 area = QRectF(self.viewport().rect()).adjusted(16, 0, -16, -12)
                 painter.drawText(area, CENTRE | Qt.TextFlag.TextWordWrap, self.message)
@@ -158,14 +163,15 @@ class Plot(pg.GraphicsView):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and not self.message:
-            self._pressed_at, self._dragging = self.point_of(event), False
+            self._pressed_at, self.dragged_from, self.drag_keys = self.point_of(event), None, event.modifiers()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         point = self.point_of(event)
         if self._pressed_at is not None:
             moved = point - self._pressed_at
-            if self._dragging or moved.manhattanLength() >= QApplication.startDragDistance():
-                self._pressed_at, self._dragging = point, True
+            if self.dragged_from is not None or moved.manhattanLength() >= QApplication.startDragDistance():
+                self.dragged_from = self._pressed_at if self.dragged_from is None else self.dragged_from
+                self._pressed_at = self.dragged_to = point
                 QToolTip.hideText()
                 self.drag(moved)
         elif not self.message:
@@ -176,8 +182,11 @@ class Plot(pg.GraphicsView):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
-            clicked, self._pressed_at = self._pressed_at is not None and not self._dragging, None
-            if clicked:
+            was_pressed, self._pressed_at = self._pressed_at is not None, None
+            if self.dragged_from is not None:
+                self.dragged_from = None
+                self.drop()
+            elif was_pressed:
                 self.click(self.point_of(event))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:

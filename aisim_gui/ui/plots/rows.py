@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QWheelEvent
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QScrollBar
 
 from aisim_gui.ui.plots.axes import Axis
@@ -48,7 +48,9 @@ class LabelAxis(Axis):
 class RowPlot(Plot):
     """Row r lies between y = r and y = r + 1, from the top. A subclass overrides `label_of` and `draw_rows`."""
 
-    def __init__(self, theme: Theme, bottom: Axis, row_px: float = 20, label_share: float = 0.36) -> None:
+    def __init__(
+        self, theme: Theme, bottom: Axis, row_px: float = 20, label_share: float = 0.36, most_label_px: int = 330
+    ) -> None:
         labels = LabelAxis()
         super().__init__(theme, bottom, labels)
         self.row_count = 0
@@ -56,14 +58,38 @@ class RowPlot(Plot):
         self.scroll_bar = QScrollBar(Qt.Orientation.Vertical, self)
         self._row_px = row_px
         self._squeezed = False
-        self._label_share = label_share
+        self._label_share, self._most_label_px = label_share, most_label_px
         self._hovered_row: int | None = None
-        self._label_fonts = ui_font(11), ui_font(11, bold=True)
         labels.draw = self._draw_labels
         self.view.invertY()
         self.grid.setContentsMargins(0, 2, _SCROLL_BAR_PX + 2, 0)
         self.scroll_bar.valueChanged.connect(self._show_scrolled_rows)
         self.scroll_bar.hide()
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+
+    def set_theme(self, theme: Theme) -> None:
+        self._label_fonts = ui_font(theme.type_px(11)), ui_font(theme.type_px(11), bold=True)
+        super().set_theme(theme)
+
+    def activate(self, row: int) -> None:
+        """What Enter does: as a click on the row's triangle, if it has one."""
+        self.click(
+            QPointF(self.label_of(row).depth * INDENT_PX + 4 - self.left.size().width(), self.y_scale.pixel(row + 0.5))
+        )
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Up and Down act as a click on the next row's label."""
+        row = self._hovered_row if self._hovered_row is not None else self.chosen_row
+        way = (event.key() == Qt.Key.Key_Down) - (event.key() == Qt.Key.Key_Up)
+        if way and self.row_count:
+            row = 0 if row is None else min(max(row + way, 0), self.row_count - 1)
+            self.scroll_to(row)
+            self.hover(point := QPointF(-2, self.y_scale.pixel(row + 0.5)))
+            self.click(point)
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and row is not None and row < self.row_count:
+            self.activate(row)
+        else:
+            event.ignore()
 
     def label_of(self, row: int) -> RowLabel:
         raise NotImplementedError
@@ -139,7 +165,7 @@ class RowPlot(Plot):
 
     def fit_to_view(self) -> None:
         super().fit_to_view()
-        label_px = min(round(self.viewport().width() * self._label_share), 330)
+        label_px = min(round(self.viewport().width() * self._label_share), self._most_label_px)
         if label_px != self.left.fixedWidth:
             self.left.setWidth(label_px)
         self.scroll_bar.setGeometry(self.width() - _SCROLL_BAR_PX, 2, _SCROLL_BAR_PX, int(self.view.height()))

@@ -14,11 +14,13 @@ from aisim_gui.ui.plots.focus import Focus, focus_of
 from aisim_gui.ui.plots.header import Header, headed, phase_entries, side_by_side, small_button
 from aisim_gui.ui.plots.lane_plot import LanePlot
 from aisim_gui.ui.plots.measured_wording import mean_error, three_entries
+from aisim_gui.ui.plots.pinned import PinnedLanes
 from aisim_gui.ui.plots.time_rows import TimeRows
 from aisim_gui.ui.plots.wording import NOTHING_RUN
 from aisim_gui.ui.theme import Theme
+from aisim_gui.ui.widgets import column
 
-_GESTURES = "Ctrl+scroll zooms · drag pans · double-click zooms to a lane"
+_GESTURES = "W and S zoom · A and D pan · drag to measure and select"
 
 
 class TimelinePanel(ResultPanel):
@@ -40,17 +42,21 @@ class TimelinePanel(ResultPanel):
             "Resources", "A lane for each link and node, the most costly first", self._change_lanes, True
         )
         self.all_lanes = small_button("All lanes", "Make the lanes thin enough to see them all", self._squeeze, True)
-        self.zoom_out = small_button("−", "Zoom out (Ctrl+scroll)", lambda: self._zoom(0.5))
-        self.zoom_in = small_button("+", "Zoom in (Ctrl+scroll)", lambda: self._zoom(2))
+        self.critical = small_button("Critical path", "Light what the end of the run waited for (C)", lambda: None)
+        self.pinned = PinnedLanes(selection)
+        self.zoom_out = small_button("−", "Zoom out (Ctrl+scroll)", lambda: self.zoom(0.5))
+        self.zoom_in = small_button("+", "Zoom in (Ctrl+scroll)", lambda: self.zoom(2))
         self.fit = small_button("Fit", "Show the whole run", lambda: selection.set_window(None))
         self.by_transaction.setChecked(True)
         views = self.by_core, self.by_transaction, self.by_resource
         for button in views:
             button.setAutoExclusive(True)
-        self.header = Header(views, (self.all_lanes, self.zoom_out, self.zoom_in, self.fit))
-        side_by_side(self, (headed(self.header, self._plots), 1))
+        self.header = Header(views, (self.critical, self.all_lanes, self.zoom_out, self.zoom_in, self.fit))
+        side_by_side(self, (headed(self.header, column((self.pinned, 0), (self._plots, 1))), 1))
         self.plot.fold_toggled.connect(self._toggle_fold)
         selection.window_changed.connect(self._follow_window)
+        selection.marks_changed.connect(self._show_pins)
+        selection.playhead_changed.connect(self._follow_playhead)
         self.draw_result()
 
     def set_result(self, result: Result | None) -> None:
@@ -62,6 +68,8 @@ class TimelinePanel(ResultPanel):
             self.cores.scroll_bar.setValue(0)
             self._offer_measured(result is not None and result.measured is not None)
         super().set_result(result)
+        if result:  # the keys move in time even while the panel is hidden
+            self.plot.run_ns = self.cores.run_ns = result.extent_ns
 
     def _offer_measured(self, offered: bool) -> None:
         """It is chosen when it appears, but a view that the user then picks outlasts a rerun."""
@@ -72,14 +80,15 @@ class TimelinePanel(ResultPanel):
         self.by_core.setVisible(offered)
 
     @property
-    def _shown(self) -> TimeRows:
+    def shown(self) -> TimeRows:
         return self.cores if self.by_core.isChecked() else self.plot
 
     def draw_result(self) -> None:
         result, by_resource = self.result, self.by_resource.isChecked()
-        self._plots.setCurrentWidget(self._shown)
+        self._plots.setCurrentWidget(self.shown)
         self.plot.picture.clear()
-        self._shown.set_theme(self.theme)
+        self._show_pins()
+        self.shown.set_theme(self.theme)
         if result and result.measured and self.by_core.isChecked():
             self.header.legend.set_entries(three_entries(self.theme), self.theme.measured)
             self.cores.set_measurements(result, result.measured)
@@ -101,7 +110,17 @@ class TimelinePanel(ResultPanel):
     def draw_selection(self) -> None:
         self._show_focus(reveal=True)
 
+    def _show_pins(self) -> None:
+        self.pinned.show_pins(self.result, self.theme)
+
+    def _follow_playhead(self) -> None:
+        (begin_ns, end_ns), at_ns = self.shown.window_ns, self.selection.playhead_ns
+        if at_ns is not None and self.selection.window_ns and not begin_ns <= at_ns <= end_ns:
+            self.shown.show_time(at_ns - 0.05 * (end_ns - begin_ns), end_ns - begin_ns)
+
     def _show_focus(self, reveal: bool) -> None:
+        if self.result:
+            self.pinned.set_focus(focus_of(self.result, self.selection))
         if self.result and self.by_core.isChecked():
             self._show_focus_in_cores(focus_of(self.result, self.selection))
             return
@@ -114,8 +133,10 @@ class TimelinePanel(ResultPanel):
             self.header.set_text("", _GESTURES)
         else:
             passing = f"{np.count_nonzero(focus.through):,} of {counted(len(focus.through), 'transaction')}"
-            self.header.set_text("", f"{passing} {'are' if self.selection.operator else 'through'} {focus.name}")
-        if not reveal:
+            self.header.set_text(
+                "", f"{focus.name}: {passing}" if self.selection.several else f"{passing} through {focus.name}"
+            )
+        if not reveal or self.selection.span_ns:
             return
         if not self._user_chose_height:
             self.all_lanes.setChecked(plot.chosen_row is None and self._first_page_is_bare())
@@ -146,25 +167,26 @@ class TimelinePanel(ResultPanel):
         return bool(result.end_ns(slice(self.plot.rows_per_page)).max(initial=0) < result.makespan_ns / 5)
 
     def _pan_to(self, result: Result, transaction: int) -> None:
-        begin_ns, end_ns = self._shown.window_ns
+        begin_ns, end_ns = self.shown.window_ns
         start_ns = float(result.spans_ns[0][transaction])
         if start_ns > end_ns or result.end_ns(transaction) < begin_ns:
-            self._shown.show_time(start_ns - 0.1 * (end_ns - begin_ns), end_ns - begin_ns)
+            self.shown.show_time(start_ns - 0.1 * (end_ns - begin_ns), end_ns - begin_ns)
 
     def _follow_window(self) -> None:
-        self._shown.follow_window()
-        zoomed, drawn = self.selection.window_ns is not None, not self._shown.message
+        self.shown.follow_window()
+        self.pinned.follow_window()
+        zoomed, drawn = self.selection.window_ns is not None, not self.shown.message
         for button, enabled in ((self.fit, zoomed), (self.zoom_out, zoomed), (self.zoom_in, drawn)):
             button.setEnabled(enabled)
 
-    def _zoom(self, factor: float) -> None:
-        """About the selected lane if it is in view, since the middle of the view may well be empty."""
-        plot = self._shown
+    def zoom(self, factor: float) -> None:
+        """About the pointer, or else the selected lane if it is in view: the middle of the view may well be empty."""
+        plot = self.shown
         begin_ns, end_ns = plot.window_ns
         span_ns = None if plot.chosen_row is None else plot.span_of(plot.chosen_row)
         if span_ns is None or not begin_ns <= sum(span_ns) / 2 <= end_ns:
             span_ns = begin_ns, end_ns
-        plot.zoom(factor, sum(span_ns) / 2)
+        plot.zoom(factor, sum(span_ns) / 2 if plot.pointer_ns is None else plot.pointer_ns)
 
     def _change_lanes(self) -> None:
         self.plot.scroll_bar.setValue(0)

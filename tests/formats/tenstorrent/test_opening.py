@@ -71,8 +71,8 @@ def test_reloading_keeps_the_mode(trace):
 def test_a_saved_trace_runs_the_same_and_is_not_overwritten(trace, closed_loop, suffix):
     session, content = opened(trace, closed_loop=closed_loop), trace.read_bytes()
     with pytest.raises(InputError, match="save under another name"):
-        session.save(trace)
-    session.save(saved := trace.with_suffix(suffix))
+        session.disk.save_workload(trace)
+    session.disk.save_workload(saved := trace.with_suffix(suffix))
     assert trace.read_bytes() == content
     assert ends_ns(opened("wormhole", saved)) == ends_ns(session)
 

@@ -1,0 +1,151 @@
+"""How two runs differ: in their chips, and in each transaction and place."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from aisim_gui.analysis.result import Result
+from aisim_gui.analysis.summary import waiting_by_place_ns
+from aisim_gui.spec.columns import Floats, Ints
+from aisim_gui.spec.topology import LinkSpec, NodeSpec, Topology
+from aisim_gui.spec.units import counted, format_time, significant
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """A row for each name, the most changed first. Each has a column for before and one for after, NaN if absent."""
+
+    names: list[str]
+    start_ns: Floats
+    time_ns: Floats
+
+    @classmethod
+    def of(cls, *sides: tuple[Sequence[str], Floats, Floats]) -> "Pairs":
+        row_of = {name: row for row, name in enumerate(dict.fromkeys(name for side in sides[::-1] for name in side[0]))}
+        start_ns, time_ns = np.full((2, len(row_of), 2), np.nan)
+        for column, (names, own_start_ns, own_ns) in enumerate(sides):
+            rows = [row_of[name] for name in names]
+            start_ns[rows, column], time_ns[rows, column] = own_start_ns, own_ns
+        order, every = np.argsort(-np.abs(np.diff(np.nan_to_num(time_ns))[:, 0]).round(6), kind="stable"), list(row_of)
+        return cls([every[row] for row in order.tolist()], start_ns[order], time_ns[order])
+
+    @classmethod
+    def of_times(cls, *sides: dict[str, float]) -> "Pairs":
+        return cls.of(*((list(side), np.zeros(len(side)), np.array(list(side.values()))) for side in sides))
+
+    @property
+    def delta_ns(self) -> Floats:
+        return np.diff(np.nan_to_num(self.time_ns))[:, 0].round(6)
+
+    def as_rows(self) -> list[dict[str, Any]]:
+        times_ns = np.where(np.isnan(self.time_ns), np.array(None), self.time_ns).tolist()
+        rows = zip(self.names, times_ns, self.delta_ns.tolist(), strict=True)
+        return [
+            {"name": name, "before_ns": old, "after_ns": new, "delta_ns": delta} for name, (old, new), delta in rows
+        ]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`places` has the waiting that each caused. `place_after` is each one's number on the later chip, or -1."""
+
+    changes: tuple[str, ...]
+    makespans_ns: tuple[float, float]
+    transactions: Pairs
+    places: Pairs
+    place_after: Ints
+    operators: Pairs
+
+    @property
+    def headline(self) -> str:
+        before_ns, after_ns = self.makespans_ns
+        delta_ns = self.transactions.delta_ns[~np.isnan(self.transactions.time_ns).any(axis=1)]
+        counts = f"{np.count_nonzero(delta_ns < 0):,} faster, {np.count_nonzero(delta_ns > 0):,} slower"
+        return f"{format_time(before_ns)} → {format_time(after_ns)} ({format_change(before_ns, after_ns)}) · {counts}"
+
+
+def format_change(before: float, after: float) -> str:
+    if not before or abs(after / before - 1) < 5e-4:
+        return "no change" if before or not after else "new"
+    return f"{after / before - 1:+.1%}".replace("-", "−")
+
+
+def difference(before: Result, after: Result, operators_ns: Sequence[dict[str, float]] = ({}, {})) -> Difference:
+    tables, waiting_ns = [run.trace.transactions for run in (before, after)], []
+    for run in (before, after):
+        by_place_ns = waiting_by_place_ns(run.fabric, run.trace)
+        waiting_ns.append({run.fabric.names[at]: by_place_ns[at] for at in np.flatnonzero(by_place_ns).tolist()})
+    places = Pairs.of_times(*waiting_ns)
+    transactions = Pairs.of(*((table.id, table.start_ns, table.total_ns) for table in tables))
+    changes = (*chip_changes(before.fabric.topology, after.fabric.topology), *_workload_changes(before, after))
+    place_after = np.array([after.fabric.place_of.get(name, -1) for name in places.names], dtype=np.int64)
+    makespans_ns = before.makespan_ns, after.makespan_ns
+    return Difference(changes, makespans_ns, transactions, places, place_after, Pairs.of_times(*operators_ns))
+
+
+def chip_changes(before: Topology, after: Topology) -> Iterator[str]:
+    for key in ("name", "ns_per_mm", "routing", "packet_bytes", "clock_ghz"):
+        if (old := getattr(before, key)) != (new := getattr(after, key)):
+            yield f"{key} {_figure(old)} → {_figure(new)}"
+    earlier = dict(before.parameters)
+    for key, value in after.parameters:
+        if earlier.get(key, value) != value:
+            yield f"{key} {_figure(earlier[key])} → {_figure(value)}"
+    for key in ("collectives", "head_rules"):
+        if getattr(before, key) != getattr(after, key):
+            yield f"other figures for {key.replace('_', ' ')}"
+    yield from _part_changes(
+        "node", *({node.id: node.spec for node in each.nodes.values()} for each in (before, after))
+    )
+    yield from _part_changes(
+        "link", *({link.name(link.src, link.dst): link.spec for link in each.links} for each in (before, after))
+    )
+
+
+def _part_changes(noun: str, *sides: dict[str, NodeSpec] | dict[str, LinkSpec]) -> Iterator[str]:
+    (before, after), groups = sides, defaultdict[str, list[str]](list)
+    told: dict[tuple[int, int], list[str]] = {}
+    for name in dict.fromkeys((*before, *after)):
+        if name not in before or name not in after:
+            groups["added" if name in after else "removed or failed"].append(name)
+            continue
+        old, new = before[name], after[name]
+        if (id(old), id(new)) not in told:
+            differing = ((key, value, getattr(new, key)) for key, value in old if value != getattr(new, key))
+            told[id(old), id(new)] = [f"{key} {_figure(was)} → {_figure(now)}" for key, was, now in differing]
+        for what in told[id(old), id(new)]:
+            groups[what].append(name)
+    yield from (f"{_some(names, noun)}: {what}" for what, names in groups.items())
+
+
+def _workload_changes(before: Result, after: Result) -> Iterator[str]:
+    old, new = (dict(zip(run.trace.transactions.id, _what_moves(run), strict=True)) for run in (before, after))
+    for what, names in (
+        ("added", [name for name in new if name not in old]),
+        ("removed", [name for name in old if name not in new]),
+        (
+            "of another type or size, or between other ends",
+            [name for name in new if old.get(name, new[name]) != new[name]],
+        ),
+    ):
+        if names:
+            yield f"{_some(names, 'transaction')}: {what}"
+
+
+def _what_moves(run: Result) -> Iterator[tuple[str, int, str, str]]:
+    """The ends of a transaction of several transfers are those that finished last, so they say nothing."""
+    table, routes, names = run.trace.transactions, run.trace.routes, run.fabric.names
+    for kind, nbytes, route in zip(table.type, table.nbytes.tolist(), table.route.tolist(), strict=True):
+        is_plain = route >= 0 and kind in ("dma", "dma_read")
+        yield (kind, nbytes, names[routes[route][0]], names[routes[route][-1]]) if is_plain else (kind, nbytes, "", "")
+
+
+def _some(names: list[str], noun: str) -> str:
+    return names[0] if len(names) == 1 else f"{names[0]} and {counted(len(names) - 1, f'other {noun}')}"
+
+
+def _figure(value: object) -> str:
+    return significant(value, 6) if isinstance(value, float) else "none" if value is None else str(value)

@@ -1,0 +1,106 @@
+"""The arguments that name a chip and a workload, and reading what they name."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from aisim_gui.cli.progress import ProgressLine
+from aisim_gui.spec.errors import InputError, Problem
+
+if TYPE_CHECKING:
+    from aisim_gui.spec.topology import Topology
+    from aisim_gui.spec.workload import Workload
+    from aisim_gui.study.design import Design
+    from aisim_gui.study.options import Options
+
+
+def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+    add_topology_arguments(parser)
+    add_calibration_arguments(parser)
+    parser.add_argument("workload", metavar="WORKLOAD", help="a YAML or CSV file, a NoC trace, or a bundled name")
+    add_closed_loop_argument(parser)
+
+
+def add_assume_argument(parser: argparse.ArgumentParser) -> None:
+    def correction(text: str) -> tuple[str, str]:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise argparse.ArgumentTypeError("expected NAME=VALUE; `aisim check FILE` lists the names")
+        return name, value
+
+    explanation = "correct what is assumed for another tool's file; may be repeated"
+    parser.add_argument(
+        "--assume", action="append", default=[], type=correction, metavar="NAME=VALUE", help=explanation
+    )
+
+
+def add_closed_loop_argument(parser: argparse.ArgumentParser) -> None:
+    explanation = "in a NoC trace, move later events by each barrier's simulated end (default: recorded times)"
+    parser.add_argument("--closed-loop", action="store_true", help=explanation)
+
+
+def add_topology_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("topology", metavar="TOPOLOGY", help="a topology or system file, or a bundled name")
+    parser.add_argument("--gpus", type=int, metavar="N", help="the size of a system (default: one rack, else one node)")
+    add_assume_argument(parser)
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="GLOB:key=value",
+        help="change a figure of the matching nodes, or links if GLOB holds '->'; may be repeated",
+    )
+
+
+def add_calibration_arguments(parser: argparse.ArgumentParser) -> None:
+    figures = parser.add_mutually_exclusive_group()
+    figures.add_argument("--calibration", type=Path, metavar="FILE", help="figures that `aisim calibrate` wrote")
+    figures.add_argument("--datasheet", action="store_true", help="run collectives without any measured figures")
+
+
+def options_of(arguments: argparse.Namespace) -> "Options":
+    from aisim_gui.study.options import Options
+
+    calibrations = (arguments.calibration,) if arguments.calibration else ()
+    return Options(arguments.gpus, tuple(arguments.set), dict(arguments.assume), calibrations, arguments.datasheet)
+
+
+@contextmanager
+def noting() -> Iterator[list[str]]:
+    """Notes are printed at the end, where they cannot run into a line of progress."""
+    notes: list[str] = []
+    try:
+        yield notes
+    finally:
+        for note in notes:
+            print(note, file=sys.stderr)
+
+
+def read_chip(arguments: argparse.Namespace, notes: list[str], line: ProgressLine) -> "tuple[Design, Topology]":
+    from aisim_gui.study.design import Design
+    from aisim_gui.study.loading import identify
+
+    line.begin(f"Reading {Path(arguments.topology).name}")
+    found, options = identify(arguments.topology, assume=dict(arguments.assume), chip=True), options_of(arguments)
+    topology = options.topology_of(found)
+    if guesses := [each for each in (found.imported.assumptions if found.imported else ()) if not each.corrected]:
+        listed = ", ".join(f"{guess.name}={guess.value}" for guess in guesses)
+        notes.append(f"{found.path.name}: assuming {listed} (correct with --assume)")
+    return Design(found.path, found.content, options), topology
+
+
+def read_inputs(
+    arguments: argparse.Namespace, notes: list[str], line: ProgressLine
+) -> "tuple[Design, Topology, Workload]":
+    from aisim_gui.study.loading import identify_workload
+
+    design, topology = read_chip(arguments, notes, line)
+    line.begin(f"Reading {Path(arguments.workload).name}")
+    found = identify_workload(arguments.workload)
+    if arguments.closed_loop and not found.capture:
+        raise InputError(Problem(str(found.path), 0, "--closed-loop", "replays a NoC trace, and this is not one"))
+    notes += [f"{found.path.name}: {note}" for note in found.capture.notes] if found.capture else []
+    return design, topology, found.workload(topology, arguments.closed_loop, line.advance)

@@ -1,0 +1,43 @@
+"""A guided tour, as its file has it."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from aisim_gui.spec.documents import read_document
+from aisim_gui.spec.validation import FORMAT, Format, Name, Spec, validate
+
+Panel = Literal[
+    "timeline", "formula", "hot-spots", "advice", "compare", "sweep", "fabric",
+    "operators", "collectives", "kernel-lab", "workload",
+]  # fmt: skip
+# Commands of the window that neither write a file nor lose work.
+TourCommand = Literal[
+    "advise", "apply-advice", "keep-run", "critical-path", "latency-from-here", "play",
+    "whole", "drill-in", "deselect", "undo", "clear", "step-on-graph", "zoom-to-selection",
+]  # fmt: skip
+
+
+class Step(Spec):
+    """Its keys act in this order, and then it says its text."""
+
+    only_if: Literal["measured", "unmeasured"] | None = None
+    open: tuple[Name, ...] = ()
+    set: tuple[Name, ...] = ()
+    inject: tuple[dict[str, Any], ...] = ()
+    select: Name | None = None
+    panel: Panel | None = None
+    do: tuple[TourCommand, ...] = ()
+    say: Annotated[str, Field(max_length=2000)]
+
+
+class Tour(Spec):
+    format: Format = FORMAT
+    name: Name
+    description: str = ""
+    steps: Annotated[tuple[Step, ...], Field(min_length=1, max_length=1000)]
+
+
+def load_tour(path: Path) -> Tour:
+    return validate(Tour, read_document(path))

@@ -1,0 +1,144 @@
+"""The workbench from Python: open, ask why, change, compare, sweep, save and export."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from aisim_gui.analysis.result import Result
+from aisim_gui.analysis.why import plain, totals_in, why_span, why_transaction
+from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.study.advice import Advice, advise
+from aisim_gui.study.comparing import Comparison
+from aisim_gui.study.exports import export
+from aisim_gui.study.findings import findings_of
+from aisim_gui.study.options import Options
+from aisim_gui.study.pools import pool_for
+from aisim_gui.study.running import transaction_results
+from aisim_gui.study.session import Session
+from aisim_gui.study.sweep import Axis, Sweep, subject_for
+from aisim_gui.study.worker import InlineRunner
+
+
+class Study:
+    """A topology and a workload, or a study file. Each change runs at once.
+
+    Bad input raises InputError, and leaves the study as it was.
+    """
+
+    def __init__(self, *files: str | Path, gpus: int | None = None) -> None:
+        self._session = Session(InlineRunner())
+        self._comparison = Comparison(self._session)
+        with self._checked():
+            self._session.open(files, Options(gpus))
+
+    @property
+    def makespan_ns(self) -> float:
+        return self._result.makespan_ns
+
+    def transactions(self) -> list[dict[str, Any]]:
+        """As in `aisim run --json`."""
+        return list(transaction_results(self._result.fabric, self._result.trace))
+
+    def hot_spots(self) -> list[dict[str, Any]]:
+        """Each with `at`, `waiting_ns` and `drain_ns`, the most costly first."""
+        spots, names = self._result.hot_spots, self._result.fabric.names
+        rows = zip(spots.place.tolist(), spots.waiting_ns.tolist(), spots.drain_ns.tolist(), strict=True)
+        return [{"at": names[place], "waiting_ns": wait_ns, "drain_ns": drain_ns} for place, wait_ns, drain_ns in rows]
+
+    def critical_path(self) -> list[str]:
+        return [self._result.trace.transactions.id[row] for row in self._result.critical_chain]
+
+    def why(self, about: str | tuple[float, float] | None = None) -> str:
+        """A sentence on a transaction, on the time between two moments in ns, or on the whole run."""
+        result = self._result
+        if not isinstance(about, str):
+            span_ns = about or (0.0, result.makespan_ns)
+            return plain(why_span(result, span_ns, totals_in(result, span_ns)))
+        if about not in result.position_of:
+            raise InputError(
+                Problem("", 0, "", f"no transaction is called {quoted(about)}" + suggestion(about, result.position_of))
+            )
+        return plain(why_transaction(result, result.position_of[about]))
+
+    def advise(self) -> list[Advice]:
+        """Changes that were tried, the greatest gain first. Pass one's `changes` to `set`."""
+        session = self._session
+        assert session.chip
+        if session.ran:
+            session.advice = session.ran, advise(session.chip, session.ran.workload)
+        return session.advice[1] if session.advice else []
+
+    def set(self, *changes: str) -> None:
+        """Change the chip, as `--set` does."""
+        with self._checked():
+            self._session.set(*changes)
+
+    def undo(self) -> None:
+        self._session.undo()
+
+    def redo(self) -> None:
+        self._session.redo()
+
+    def keep(self, name: str) -> None:
+        """Keep the present run, and compare with it from now on."""
+        self._session.keep_run(name)
+
+    def compare(self, name: str | None = None) -> dict[str, Any]:
+        """The present run against a kept one, which at first is the run as opened."""
+        kept = self._session.kept
+        by_name = {run.name: run for run in kept.runs}
+        if name is not None and name not in by_name:
+            raise InputError(Problem("", 0, "", f"no kept run is called {quoted(name)}" + suggestion(name, by_name)))
+        kept.choose(kept.baseline if name is None else by_name[name])
+        if (found := self._comparison.difference()) is None:
+            raise InputError(*self._session.problems or [Problem("", 0, "", "no run has been kept")])
+        return {
+            "changes": list(found.changes),
+            **dict(zip(("before_ns", "after_ns"), found.makespans_ns, strict=True)),
+            **{key: getattr(found, key).as_rows() for key in ("transactions", "places", "operators")},
+        }
+
+    def sweep(self, *vary: str, jobs: int = 1, scheduler: str | None = None) -> list[dict[str, Any]]:
+        """The `points` of `aisim sweep`. The same sweep again resumes it, if it was interrupted."""
+        session, axes = self._session, tuple(map(Axis.parse, vary))
+        assert session.revision
+        if not axes:
+            raise InputError(Problem("", 0, "", "a sweep needs a figure to vary, such as 'params:hbm_bw=100,200'"))
+        subject = subject_for(session.revision, axes)
+        if not (session.sweep and (session.sweep.revision, session.sweep.axes) == (session.revision, axes)):
+            session.sweep = Sweep(session.revision, axes)
+        return [
+            point.as_json() for point in session.sweep.finish(pool_for(subject, session.sweep.size, jobs, scheduler))
+        ]
+
+    def save(self, path: str | Path) -> None:
+        """The whole study, if the name ends in .aisim. Otherwise the topology alone."""
+        from aisim_gui.study.loading import is_study
+        from aisim_gui.study.views import Views
+
+        if is_study(path):
+            self._session.disk.save_study(Path(path), self._session.views or Views())
+        else:
+            self._session.disk.save_topology(Path(path))
+
+    def export(self, path: str | Path) -> None:
+        """As `aisim export`. A report also has the latest advice, comparison and sweep."""
+        export(Path(path), self._result, findings_of(self._session, self._comparison))
+
+    @property
+    def _result(self) -> Result:
+        if not (self._session.result and self._session.result_is_current):
+            raise InputError(*self._session.problems)
+        return self._session.result
+
+    @contextmanager
+    def _checked(self) -> Iterator[None]:
+        session, before = self._session, self._session.revision
+        session.problems = ()
+        yield
+        if problems := session.problems:
+            if before and session.revision != before:
+                session.undo()
+                session.history.later.clear()
+            raise InputError(*problems)

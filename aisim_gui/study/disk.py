@@ -1,0 +1,180 @@
+"""A session's files: what is saved, what another program has changed, and saving."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from aisim_gui.spec.bundled import bundled
+from aisim_gui.spec.documents import dump_yaml, read_bytes, write_bytes, write_text
+from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.topology import with_format
+from aisim_gui.spec.workload_files import save_workload
+from aisim_gui.study.design import Design
+from aisim_gui.study.history import Revision
+from aisim_gui.study.loading import is_study
+from aisim_gui.study.merging import merged
+from aisim_gui.study.opening import Loaded
+from aisim_gui.study.stamps import Stamp, stamp_of
+
+if TYPE_CHECKING:
+    from aisim_gui.study.session import Session
+    from aisim_gui.study.study_writing import Contents
+    from aisim_gui.study.views import Views
+
+_CLASH = (
+    "was changed by another program on lines that you have edited too. Your version stays; save it under another name"
+)
+
+
+class Disk:
+    def __init__(self, session: "Session") -> None:
+        self._session = session
+        self.stamps: dict[Path, Stamp] = {}
+        self.study_path: Path | None = None
+        self._content = b""  # of the chip's file, when it was last read or written
+        self._saved: Design | None = None  # to its own file, another, or a study
+        self._saved_extras: object = None
+
+    @property
+    def design_unsaved(self) -> bool:
+        now, saved = self._session.design, self._saved
+        if now is None or saved is None:
+            return False
+        return (now.content, now.options.overrides) != (saved.content, saved.options.overrides)
+
+    @property
+    def unsaved(self) -> bool:
+        has_new_runs = self.study_path is not None and self._extras() != self._saved_extras
+        return self.design_unsaved or self._session.draft.unsaved or has_new_runs
+
+    def is_ours_to_write(self, path: Path | None) -> bool:
+        """Neither bundled, nor unpacked from a study."""
+        if path is None or path in bundled("topology", "system", "workload").values():
+            return False
+        return "_scratch" not in vars(self) or not path.is_relative_to(self._scratch.name)
+
+    def room_for(self, files: Sequence[str | Path]) -> Path | None:
+        """A folder to unpack a study in, if one is among the files."""
+        return Path(self._scratch.name) if any(map(is_study, files)) else None
+
+    def changed(self) -> dict[Path, Stamp]:
+        """The open files that another program has changed since they were read or saved."""
+        design = self._session.design
+        paths = [path for path in (design and design.path, self._session.draft.path) if path]
+        return {path: stamp for path in paths if (stamp := stamp_of(path)) != self.stamps.get(path)}
+
+    def note_opened(self, loaded: Loaded) -> None:
+        if loaded.chip and not loaded.revised:
+            self._saved = loaded.study.present.design if loaded.study else loaded.chip.design
+            self.study_path = loaded.opened[0][1] if loaded.study else None
+            self._content = read_bytes(self._saved.path) if loaded.study else self._saved.content
+        if study := loaded.study:
+            self._saved_extras = list(study.runs), study.sweep, study.sweep and study.sweep.done
+
+    def reread(self, design: Design) -> Design:
+        """With what has changed on disk, and its own edits too. Raises InputError."""
+        stamp, theirs = stamp_of(design.path), read_bytes(design.path)
+        if (content := merged(self._content, design.content, theirs)) is None:
+            raise InputError(Problem(str(design.path), 0, "", _CLASH))
+        if self._saved and self._saved.content == self._content:
+            self._saved = replace(self._saved, content=theirs)
+        self._content, self.stamps[design.path] = theirs, stamp
+        return replace(design, content=content)
+
+    def save_workload(self, path: Path) -> None:
+        session, draft = self._session, self._session.draft
+        if draft.capture and draft.path and path.resolve() == draft.path.resolve():
+            cause = f"is the {draft.capture.format_name} that was opened; save under another name"
+            raise InputError(Problem(str(path), 0, "", cause))
+        gpus = session.design.options.gpus if session.design else None
+        save_workload(replace(draft.workload, topology=self._chip_name_from(path), gpus=gpus), path)
+        self.stamps[path] = stamp_of(path)
+        session.draft = replace(draft, path=path, on_disk=draft.workload, capture=None)
+        session.workload_changed.announce()
+
+    @property
+    def topology_is_text(self) -> bool:
+        """Whether the file's own text says all of it. If not, it is saved in the flat form."""
+        design, chip = self._session.design, self._session.chip
+        return bool(design and chip and not chip.found.imported and not design.options.overrides)
+
+    def save_topology(self, path: Path, flat: bool = False) -> None:
+        session, design = self._session, self._session.design
+        if design is None:
+            return
+        is_own_file = path.resolve() == design.path.resolve()
+        if flat or not self.topology_is_text:
+            if is_own_file:
+                raise InputError(Problem(str(path), 0, "", "would lose its own form; save under another name"))
+            write_text(path, dump_yaml(with_format(design.options.topology_of(design.found()).flat_form())))
+        else:
+            write_bytes(path, design.content)
+            # A system stays with the folder that holds its tables.
+            if is_own_file or not (session.chip and session.chip.system):
+                self._content, self.stamps[path] = design.content, stamp_of(path)
+                session.design = replace(design, path=path)
+                self._follow_move(design.path, path)
+        self._saved = session.design
+        session.run()
+
+    def contents(self, views: "Views") -> "Contents":
+        from aisim_gui.study.study_writing import Contents
+        from aisim_gui.study.sweep import Sweep
+
+        session, present = self._session, self._session.revision
+        assert present and session.chip
+        last_good = None if session.chip.design == present.design else session.chip.design
+        sweep = session.sweep and Sweep(session.sweep.revision, session.sweep.axes, dict(session.sweep.points))
+        runs = {run: replace(run, result=None) for run in session.kept.runs}
+        baseline = session.kept.baseline and runs[session.kept.baseline]
+        return Contents(present, last_good, list(runs.values()), baseline, sweep, views)
+
+    def save_study(self, path: Path, views: "Views") -> None:
+        from aisim_gui.study.study_writing import write_study
+
+        session = self._session
+        write_study(path, self.contents(views))
+        self.study_path, self._saved, self._saved_extras = path, session.design, self._extras()
+        if session.draft.unsaved:  # its own file still has what it had
+            session.draft = replace(session.draft, in_study=session.draft.workload)
+        session.workload_changed.announce()
+
+    def _follow_move(self, old: Path, new: Path) -> None:
+        """What was found out about the chip still holds under its new name."""
+
+        def moved(revision: Revision) -> Revision:
+            return (
+                replace(revision, design=replace(revision.design, path=new))
+                if revision.design.path == old
+                else revision
+            )
+
+        session = self._session
+        for run in session.kept.runs:
+            run.revision = moved(run.revision)
+        if session.sweep:
+            session.sweep.revision = moved(session.sweep.revision)
+        if session.advice:
+            session.advice = moved(session.advice[0]), session.advice[1]
+
+    def _extras(self) -> object:
+        sweep = self._session.sweep
+        return list(self._session.kept.runs), sweep, sweep and sweep.done
+
+    @cached_property
+    def _scratch(self) -> "TemporaryDirectory[str]":
+        return TemporaryDirectory(prefix="aisim-study-")
+
+    def _chip_name_from(self, workload_path: Path) -> str:
+        if (design := self._session.design) is None:
+            return ""
+        if not self.is_ours_to_write(design.path):
+            return design.path.stem if design.path in bundled("topology", "system").values() else ""
+        try:
+            return Path(os.path.relpath(design.path.resolve(), workload_path.resolve().parent)).as_posix()
+        except ValueError:  # on another drive
+            return str(design.path.resolve())

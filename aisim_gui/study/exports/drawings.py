@@ -1,0 +1,80 @@
+"""The report's pictures, as SVG that its style sheet colours."""
+
+from collections.abc import Sequence
+from html import escape
+
+import numpy as np
+
+from aisim_gui.analysis.result import Result
+from aisim_gui.analysis.segments import Phase
+from aisim_gui.fabric.floorplan import Floorplan
+from aisim_gui.fabric.hierarchy import ROOT
+from aisim_gui.spec.topology import FAMILY_OF_KIND
+from aisim_gui.spec.units import format_time
+
+_WIDTH, _MOST_HEIGHT, _LABELS, _LANE = 960, 620, 170, 14
+_MOST_SHAPES = 6000
+_LOAD_STEPS = 5
+
+
+def bar(value: float, largest: float, colour: str = "drain") -> str:
+    return f"<i class='bar {colour}' style='width:{200 * value / (largest or 1):.0f}px'></i>"
+
+
+def chip_svg(result: Result) -> str:
+    """As many levels as fit the limit on shapes, and the busiest links."""
+    fabric, loads = result.fabric, result.utilisation()
+    plan = Floorplan(fabric)
+    left, top, width, height = plan.rect(ROOT)
+    scale = min(_WIDTH / width, _MOST_HEIGHT / height)
+    boxes, strokes = ((each - [left, top] * 2) * scale for each in (plan.boxes, plan.wires.strokes))
+    deepest = max(int(np.searchsorted(np.cumsum(np.bincount(plan.depth)), _MOST_SHAPES)) - 1, 1)
+    shown = np.flatnonzero((plan.depth > 0) & (plan.depth <= deepest))
+    groups, nodes, names = list[str](), list[str](), list[str]()
+    for block in shown[:: len(shown) // _MOST_SHAPES + 1].tolist():
+        (x0, y0, x1, y1), place, name = boxes[block], int(plan.place[block]), plan.short_name(block)
+        style = FAMILY_OF_KIND[fabric.nodes[place].spec.kind].split()[0].lower() if place >= 0 else "group"
+        size = f"x='{x0:.1f}' y='{y0:.1f}' width='{x1 - x0:.1f}' height='{y1 - y0:.1f}' rx='2'"
+        (nodes if place >= 0 else groups).append(
+            f"<rect class='b-{style}' {size}><title>{escape(plan.names[block])}</title></rect>"
+        )
+        if x1 - x0 > 6.5 * len(name) and (y1 - y0 if place >= 0 else plan.title_height[block] * scale) > 11:
+            where = f"x='{(x0 + x1) / 2:.1f}' y='{(y0 + y1) / 2 + 4:.1f}' text-anchor='middle'"
+            names.append(f"<text {where if place >= 0 else f'x={x0 + 4:.1f} y={y0 + 12:.1f} '}>{escape(name)}</text>")
+    link_loads, stroke_loads = np.zeros(len(fabric.topology.links)), np.zeros(len(strokes))
+    np.maximum.at(link_loads, fabric.hops.link, loads[fabric.hops.first :])
+    np.maximum.at(stroke_loads, plan.wires.stroke, link_loads[plan.wires.link])
+    steps = np.ceil(np.minimum(stroke_loads, 1) * _LOAD_STEPS - 1e-9).astype(int)
+    lines = [
+        "<path class='load{}' d='M{:.1f} {:.1f}L{:.1f} {:.1f}'/>".format(steps[row], *strokes[row])
+        for row in np.argsort(stroke_loads, kind="stable")[-_MOST_SHAPES:].tolist()
+    ]
+    return _svg(
+        width * scale, height * scale, (*groups, *lines, *nodes, *names), "The chip, with links coloured by load"
+    )
+
+
+def timeline_svg(result: Result, rows: Sequence[int]) -> str:
+    room, height = _WIDTH - _LABELS, len(rows) * _LANE
+    scale, shapes = room / (result.makespan_ns or 1), []
+    for tick in range(5):
+        x, anchor = _LABELS + room * tick / 4, "end" if tick == 4 else "middle"
+        shapes.append(f"<path class='grid' d='M{x} 0V{height}'/>")
+        label = format_time(result.makespan_ns * tick / 4)
+        shapes.append(f"<text x='{x}' y='{height + 14}' text-anchor='{anchor}'>{label}</text>")
+    for lane, row in enumerate(rows):
+        name, segments, y = result.trace.transactions.id[row], result.critical_segments(row), lane * _LANE
+        shown = name if len(name) <= 26 else name[:25] + "…"
+        shapes.append(f"<text y='{y + 10}' class='{'strong' * (row in result.critical_chain)}'>{escape(shown)}</text>")
+        left, width = _LABELS + segments.start_ns * scale, segments.length_ns * scale
+        for phase in Phase:
+            own = np.flatnonzero(segments.phase == phase)
+            own = own[np.argsort(-width[own])[:room]]
+            outline = "".join(f"M{left[at]:.1f} {y + 2}h{width[at]:.2f}v10h-{width[at]:.2f}z" for at in own.tolist())
+            shapes.append(f"<path class='{phase.name.lower()}' d='{outline}'/>" * bool(outline))
+    return _svg(_WIDTH, height + 18, shapes, "A lane for each transaction")
+
+
+def _svg(width: float, height: float, shapes: Sequence[str], label: str) -> str:
+    size = f"viewBox='-2 -2 {width + 4:.0f} {height + 4:.0f}' width='{width + 4:.0f}'"
+    return f"<svg role='img' aria-label='{label}' {size}>{''.join(shapes)}</svg>"

@@ -1,0 +1,172 @@
+"""One HTML page that tells the story of a run. It has no scripts, and loads nothing."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+
+import numpy as np
+
+from aisim_gui import __version__
+from aisim_gui.analysis.difference import Difference, Pairs, format_change
+from aisim_gui.analysis.result import Result
+from aisim_gui.analysis.segments import Phase
+from aisim_gui.analysis.summary import headline
+from aisim_gui.analysis.why import Mention, Sentence, totals_in, why_span, why_transaction
+from aisim_gui.spec.bundled import DATA_ROOT
+from aisim_gui.spec.units import counted, format_bytes, format_time
+from aisim_gui.study.exports import Findings
+from aisim_gui.study.exports.drawings import bar, chip_svg, timeline_svg
+
+_LISTED, _LANES, _ROWS = 10, 60, 500
+
+
+class _Markup(str):
+    """Is not escaped again."""
+
+
+def as_html(result: Result, findings: Findings) -> str:
+    topology = result.fabric.topology
+    title = escape(" on ".join(filter(None, (findings.workload, topology.name))))
+    style = (DATA_ROOT / "resources" / "report.css").read_text(encoding="utf-8")
+    about = " ".join(filter(None, (topology.description, "(illustrative figures)" * topology.illustrative)))
+    return f"""<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{title}</title><style>{style}</style></head><body>
+<h1>{title}</h1><p class="muted">{escape(about)}</p>
+<p class="headline">{escape(headline(result.fabric, result.trace))}</p>
+{"".join(_sections(result, findings))}
+<footer>Simulated by aisim {__version__}. The formula is a transaction's time on an idle chip.</footer></body></html>
+"""
+
+
+def _sections(result: Result, findings: Findings) -> Iterator[str]:
+    table, spots, whole_ns = result.trace.transactions, result.hot_spots, (0.0, result.makespan_ns)
+    yield f"<p>{_sentence(why_span(result, whole_ns, totals_in(result, whole_ns)))}</p>"
+    yield f"<figure>{chip_svg(result)}<figcaption>Load over the run: 0 <i class='ramp'></i> 100%</figcaption></figure>"
+    if findings.difference:
+        yield from _difference(findings.baseline, findings.difference)
+    if findings.advice:
+        yield "<h2>What to change</h2><p class='muted'>Each change was tried by running the workload again.</p>"
+        yield _table(
+            "<>><",
+            ("Change", "Makespan", "Mean latency", "Verdict"),
+            (
+                (
+                    each.title,
+                    *(format_change(1, 1 - gain) for gain in (each.gain, each.mean_latency_gain)),
+                    each.verdict,
+                )
+                for each in findings.advice
+            ),
+        )
+    if findings.points:
+        longest_ns = max(point.makespan_ns or 0 for point in findings.points)
+        yield (
+            "<h2>Sweep</h2>"
+            + _table(
+                "<" * len(findings.axes) + "><",
+                (*(axis.figure for axis in findings.axes), "Makespan", ""),
+                (
+                    (
+                        *(
+                            change[len(axis.figure) + 1 :]
+                            for axis, change in zip(findings.axes, point.set, strict=False)
+                        ),
+                        _time(point.makespan_ns),
+                        point.error or _Markup(bar(point.makespan_ns or 0, longest_ns)),
+                    )
+                    for point in findings.points[:_ROWS]
+                ),
+            )
+            + _rest(len(findings.points) - _ROWS, "more point")
+        )
+    if len(spots.place):
+        loads, worst_ns = result.utilisation(), spots.waiting_ns.max()
+        yield "<h2>Hot spots</h2>" + _table(
+            "<>>><",
+            ("Link or node", "Load", "Drain", "Waiting caused", ""),
+            (
+                (
+                    result.fabric.label(place),
+                    f"{loads[place]:.0%}",
+                    _time(drain_ns),
+                    _time(wait_ns),
+                    _Markup(bar(wait_ns, worst_ns, "waiting")),
+                )
+                for place, drain_ns, wait_ns in zip(
+                    spots.place[:_LISTED].tolist(), spots.drain_ns, spots.waiting_ns, strict=False
+                )
+            ),
+        )
+    if chain := result.critical_chain:
+        yield "<h2>Critical path</h2><ol>" + "".join(
+            f"<li>{_sentence(why_transaction(result, row))}</li>" for row in chain[:_LISTED]
+        )
+        yield "</ol>" + _rest(len(chain) - _LISTED, "more transaction")
+        most_delayed = np.argsort(table.formula_ns - table.total_ns, kind="stable")
+        rows = sorted(list(dict.fromkeys((*chain[:_LISTED], *most_delayed[:_LANES].tolist())))[:_LANES])
+        legend = "".join(f"<i class='{phase.name.lower()}'></i>{phase.name.lower()}" for phase in Phase)
+        which = "The critical path, and the most delayed. " * (len(rows) < len(table))
+        yield f"<h2>Timeline</h2><figure>{timeline_svg(result, rows)}<figcaption>{which}{legend}</figcaption></figure>"
+        yield (
+            "<details><summary>Transactions, the most delayed first</summary>"
+            + _table(
+                "<<>>>>>",
+                ("Id", "Type", "Size", "Start", "Actual", "Formula", "Slowdown"),
+                (
+                    (
+                        table.id[row],
+                        table.type[row],
+                        format_bytes(int(table.nbytes[row])),
+                        *(_time(column[row]) for column in (table.start_ns, table.total_ns, table.formula_ns)),
+                        f"{result.slowdowns[row]:.2f}×",
+                    )
+                    for row in most_delayed[:_ROWS].tolist()
+                ),
+            )
+            + _rest(len(table) - _ROWS, "more transaction")
+            + "</details>"
+        )
+
+
+def _difference(baseline: str, difference: Difference) -> Iterator[str]:
+    yield f"<h2>Against the run “{escape(baseline)}”</h2><p class='headline'>{escape(difference.headline)}</p><ul>"
+    yield "".join(f"<li>{escape(change)}</li>" for change in difference.changes[:_ROWS]) + "</ul>"
+    for title, pairs in (
+        ("Operator", difference.operators),
+        ("Waiting at", difference.places),
+        ("Transaction", difference.transactions),
+    ):
+        if rows := list(_changed(pairs)):
+            yield _table("<>>>", (title, "Before", "After", "Change"), rows)
+
+
+def _changed(pairs: Pairs) -> Iterator[tuple[str, ...]]:
+    for name, (before_ns, after_ns), delta_ns in zip(
+        pairs.names[:_LISTED], pairs.time_ns, pairs.delta_ns, strict=False
+    ):
+        if delta_ns:
+            yield name, _time(before_ns), _time(after_ns), ("+" if delta_ns > 0 else "−") + _time(abs(delta_ns))
+
+
+def _table(alignment: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    def line(cells: Sequence[str], tag: str) -> str:
+        return "".join(
+            f"<{tag}{' class=number' * (side == '>')}>{cell if isinstance(cell, _Markup) else escape(cell)}</{tag}>"
+            for cell, side in zip(cells, alignment, strict=False)
+        )
+
+    body = "</tr><tr>".join(line(row, "td") for row in rows)
+    return f"<table><tr>{line(headings, 'th')}</tr><tr>{body}</tr></table>"
+
+
+def _sentence(sentence: Sentence) -> str:
+    return "".join(f"<b>{escape(word.text)}</b>" if isinstance(word, Mention) else escape(word) for word in sentence)
+
+
+def _time(time_ns: float | None) -> str:
+    return "none" if time_ns is None or np.isnan(time_ns) else format_time(time_ns, 4)
+
+
+def _rest(count: int, noun: str) -> str:
+    return f"<p class='muted'>And {counted(count, noun)}.</p>" if count > 0 else ""

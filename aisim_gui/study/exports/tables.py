@@ -1,0 +1,55 @@
+"""A row for each transaction, as CSV or Parquet."""
+
+import csv
+import io
+from typing import Any
+
+import numpy as np
+
+from aisim_gui.analysis.result import Result
+from aisim_gui.analysis.summary import longest_waits
+from aisim_gui.spec.columns import Ints, rows_of
+from aisim_gui.spec.workload_files import text_cell
+
+
+def as_csv(result: Result) -> bytes:
+    text, columns = io.StringIO(), columns_of(result)
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(
+        rows_of(*(list(map(text_cell, own)) if isinstance(own, list) else own for own in columns.values()))
+    )
+    return text.getvalue().encode(errors="backslashreplace")
+
+
+def as_parquet(result: Result) -> bytes:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    columns, content = columns_of(result), io.BytesIO()
+    typed = {name: pa.array(own, pa.string() if isinstance(own, list) else None) for name, own in columns.items()}
+    pq.write_table(pa.table(typed), content)
+    return content.getvalue()
+
+
+def columns_of(result: Result) -> dict[str, Any]:
+    """Lists of text, and arrays of numbers. `from` and `to` are the ends of the path."""
+    table, routes = result.trace.transactions, result.trace.routes
+    first, last = (
+        np.append(routes.places[at], -1)[table.route] for at in (routes.offsets[:-1], routes.offsets[1:] - 1)
+    )
+    place, wait_ns = longest_waits(result.trace)
+
+    def names(places: Ints) -> list[str]:
+        known = {each: result.fabric.names[each] if each >= 0 else "" for each in np.unique(places).tolist()}
+        return [known[each] for each in places.tolist()]
+
+    return {
+        "id": list(table.id),
+        **{key: getattr(table, key) for key in ("nbytes", "start_ns", "total_ns", "formula_ns")},
+        "type": list(table.type),
+        "from": names(first),
+        "to": names(last),
+        "longest_wait_at": names(place),
+        "longest_wait_ns": wait_ns,
+    }

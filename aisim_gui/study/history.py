@@ -1,0 +1,74 @@
+"""The states that undo and redo step through, and the runs that are kept to compare with."""
+
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+from aisim_gui.analysis.result import Result
+from aisim_gui.spec.workload import Workload
+from aisim_gui.study.design import Design
+from aisim_gui.study.events import Event
+from aisim_gui.study.step_run import StepRun
+
+_UNDO_STEPS = 200
+AS_OPENED = "as opened"
+
+
+@dataclass(frozen=True)
+class Revision:
+    """All that a run depends on. `step` says which transactions are which operator, if a model step made them."""
+
+    design: Design
+    workload: Workload
+    step: StepRun | None = field(default=None, compare=False)
+
+
+class History:
+    def __init__(self) -> None:
+        self.earlier: list[Revision] = []
+        self.later: list[Revision] = []
+        self._gesture: object = None
+
+    def leave(self, revision: Revision, gesture: object = None) -> None:
+        """Of the revisions that one gesture passes through, only the first is kept."""
+        if gesture is None or gesture is not self._gesture or self.later:
+            self.earlier = [*self.earlier, revision][-_UNDO_STEPS:]
+        self.later, self._gesture = [], gesture
+
+    def keep_only_designs(self, present: Revision) -> None:
+        """When another workload is opened, edits of the chip can still be undone."""
+        designs = [design for design, _ in groupby(each.design for each in (*self.earlier, present))]
+        self.earlier, self.later = [replace(present, design=design) for design in designs[:-1]], []
+
+
+@dataclass(eq=False)
+class KeptRun:
+    """One from a study has no `result` until it has run again."""
+
+    name: str
+    revision: Revision
+    makespan_ns: float
+    result: Result | None = None
+
+
+class KeptRuns:
+    """The `baseline` is the one that the present run is compared with."""
+
+    def __init__(self) -> None:
+        self.changed = Event()
+        self.runs: list[KeptRun] = []
+        self.baseline: KeptRun | None = None
+
+    def keep(self, run: KeptRun) -> None:
+        """It replaces one of the same name. The run as opened yields to one that the user kept of the same workload."""
+        others = [each for each in self.runs if each.name != run.name]
+        alike = [each for each in others if each.revision.workload.name == run.revision.workload.name]
+        self.runs = [*others, run]
+        self.choose(alike[-1] if alike and run.name == AS_OPENED else run)
+
+    def choose(self, run: KeptRun | None) -> None:
+        self.baseline = run
+        self.changed.announce()
+
+    def forget_baseline(self) -> None:
+        self.runs = [run for run in self.runs if run is not self.baseline]
+        self.choose(next(reversed(self.runs), None))

@@ -1,0 +1,89 @@
+"""What the chip's colours mean: load, the latency from one node, or the difference from the baseline."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aisim_gui.spec.columns import Floats
+from aisim_gui.spec.units import format_time
+from aisim_gui.study.chip import Chip
+from aisim_gui.study.comparing import Comparison
+from aisim_gui.study.events import Event
+from aisim_gui.study.session import Session
+from aisim_gui.study.views import Colouring
+
+
+@dataclass(frozen=True)
+class Tint:
+    """For each place, its `value_ns` (NaN for none) and `share` of the scale: 0 to 1, or -1 to 1 if it `diverges`."""
+
+    value_ns: Floats
+    share: Floats
+    title: str
+    low: str
+    high: str
+    diverges: bool = False
+
+
+class Tinting:
+    """With no `tint`, the colours are those of load. The source of latency follows the node that is selected."""
+
+    def __init__(self, session: Session, comparison: Comparison) -> None:
+        self.changed = Event()
+        self.colouring: Colouring = "load"
+        self.tint: Tint | None = None
+        self._session, self._comparison, self._errand = session, comparison, session.new_errand()
+        self._source = ""
+        self._asked: tuple[Chip, int] | None = None
+        session.chip_changed.connect(lambda: self._show(None))
+        for event in (session.result_changed, session.kept.changed):
+            event.connect(self._refresh)
+        session.selection.changed.connect(lambda: self._refresh() if self.colouring == "latency" else None)
+
+    def choose(self, colouring: Colouring) -> None:
+        self.colouring, self._asked = colouring, None
+        self._errand.stop()
+        self._show(None)
+        self._refresh()
+        self.changed.announce()
+
+    def _refresh(self) -> None:
+        session, chip = self._session, self._session.chip
+        if chip and self.colouring == "difference":
+            self._show(self._difference(chip))
+        elif chip and self.colouring == "latency":
+            from aisim_gui.study.reach import latency_from
+
+            selection, fabric = session.selection, chip.fabric
+            if selection.place is not None and fabric.is_node(selection.place):
+                self._source = fabric.names[selection.place]
+            elif selection.group:
+                self._source = fabric.names[chip.stand_in(chip.floorplan.group_named[selection.group], as_target=False)]
+            source = fabric.place_of_node.get(self._source, chip.stand_in(0, as_target=False))
+            if self._asked != (chip, source):
+                self._asked, title = (chip, source), f"Latency from {fabric.names[source]}"
+                job = session.runner.submit(latency_from, chip, source, shared=[chip])
+                self._errand.follow(job, lambda found: self._show_latency(chip, title, found), session.report)
+
+    def _show_latency(self, chip: Chip, title: str, latency_ns: Floats) -> None:
+        if chip is self._session.chip:
+            value_ns = np.append(latency_ns, np.full(len(chip.fabric.hops), np.nan))
+            most_ns = float(np.nan_to_num(latency_ns).max())
+            self._show(Tint(value_ns, value_ns / (most_ns or 1), title, "0", format_time(most_ns)))
+
+    def _difference(self, chip: Chip) -> Tint | None:
+        if (found := self._comparison.difference()) is None:
+            return None
+        value_ns, delta_ns = np.full(len(chip.fabric.names), np.nan), found.places.delta_ns
+        shown = (found.place_after >= 0) & (delta_ns != 0)
+        value_ns[found.place_after[shown]] = delta_ns[shown]
+        most_ns = float(np.abs(delta_ns[shown]).max(initial=0))
+        # A square root, or one large change would hide all the others.
+        share = np.sign(value_ns) * np.sqrt(np.abs(value_ns) / (most_ns or 1))
+        ends = (f"−{format_time(most_ns)}", f"+{format_time(most_ns)}") if most_ns else ("less", "more")
+        return Tint(value_ns, share, "Change in waiting", *ends, diverges=True)
+
+    def _show(self, tint: Tint | None) -> None:
+        if tint is not self.tint:
+            self.tint = tint
+            self.changed.announce()

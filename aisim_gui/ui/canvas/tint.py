@@ -1,0 +1,63 @@
+"""Colouring nodes and links by a figure other than load, and marking those that have failed."""
+
+import numpy as np
+from PySide6.QtGui import QPainter
+
+from aisim_gui.spec.columns import Floats, Ints
+from aisim_gui.study.tinting import Tint
+from aisim_gui.ui.canvas.scene import Scene, Sight
+from aisim_gui.ui.canvas.shapes import BoxStyle, draw_lines
+from aisim_gui.ui.theme import Theme, ramp_colour
+
+_STEPS = 12
+_MOST_SHAPES = 4000
+
+
+def ramp_of(tint: Tint, theme: Theme) -> tuple[str, ...]:
+    return theme.change_ramp if tint.diverges else theme.load_ramp
+
+
+def paint_tint(painter: QPainter, scene: Scene, sight: Sight, tint: Tint, theme: Theme) -> None:
+    """A closed group, or a line that links share, takes the most extreme of its values."""
+    plan, hops, camera = scene.floorplan, scene.chip.fabric.hops, sight.camera
+    places = np.flatnonzero(~np.isnan(tint.share))
+    places = places[np.argsort(np.abs(tint.share[places]), kind="stable")][-_MOST_SHAPES - 96 :]
+    steps = np.sign(tint.share[places]) * np.ceil(np.abs(tint.share[places]) * _STEPS)
+    is_node = places < hops.first
+    blocks, block_steps = _last_of_each(scene.shown_blocks(camera, plan.block_of_node[places[is_node]]), steps[is_node])
+    links, link_steps = _last_of_each(hops.link[places[~is_node] - hops.first], steps[~is_node])
+    for step in sorted(set(steps.tolist()), key=abs):
+        colour = ramp_colour(
+            ramp_of(tint, theme), 0.5 + 0.2 * np.sign(step) + 0.3 * step / _STEPS if tint.diverges else step / _STEPS
+        )
+        ends_px = camera.to_pixels(
+            scene.strokes[scene.strokes_in_view(camera, plan.wires.strokes_of(links[link_steps == step]))]
+        )
+        draw_lines(painter, ends_px, colour, 1.5 + 3.5 * abs(step) / _STEPS, smooth=len(ends_px) < 200)
+        boxes_px = camera.to_pixels(scene.boxes[scene.blocks_in_view(camera, blocks[block_steps == step])])
+        fill = colour.toRgb()
+        fill.setAlphaF(0.55)
+        BoxStyle(colour, 1.6, fill).draw(painter, np.clip(boxes_px, -4000, 8000))
+
+
+def paint_failures(painter: QPainter, scene: Scene, sight: Sight, theme: Theme) -> None:
+    """A cross on a node, or between a link's ends."""
+    fabric, plan = scene.chip.fabric, scene.floorplan
+    ends = [[fabric.place_of_node[name] for name in pair] for pair in scene.chip.topology.failed[:_MOST_SHAPES]]
+    if ends:
+        boxes_px = sight.camera.to_pixels(scene.boxes[plan.block_of_node[np.ravel(ends)]])
+        centres_px = ((boxes_px[:, :2] + boxes_px[:, 2:]) / 2).reshape(-1, 4)
+        middles_px = np.tile((centres_px[:, :2] + centres_px[:, 2:]) / 2, 2)
+        draw_lines(painter, np.clip(centres_px, -4000, 8000), theme.error, 0.7, smooth=True)
+        draw_lines(
+            painter,
+            np.vstack([middles_px + arm for arm in np.array([[-5, -5, 5, 5], [-5, 5, 5, -5]])]),
+            theme.error,
+            2.4,
+            smooth=True,
+        )
+
+
+def _last_of_each(keys: Ints, values: Floats) -> tuple[Ints, Floats]:
+    distinct, last = np.unique(keys[::-1], return_index=True)
+    return distinct, values[::-1][last]

@@ -1,0 +1,72 @@
+"""The tabs under the chip."""
+
+from typing import TYPE_CHECKING, Any
+
+from aisim_gui.ui.lazy import Lazy
+from aisim_gui.ui.operators.panel import OperatorsPanel
+from aisim_gui.ui.plots.formula import FormulaPanel
+from aisim_gui.ui.plots.hot_spots import HotSpotsPanel
+from aisim_gui.ui.plots.timeline import TimelinePanel
+from aisim_gui.ui.workload_table import WorkloadTable
+
+if TYPE_CHECKING:
+    from aisim_gui.ui.collectives.panel import CollectivesPanel
+    from aisim_gui.ui.window import MainWindow
+    from aisim_gui.ui.workbench.advice_panel import AdvicePanel
+    from aisim_gui.ui.workbench.compare_panel import ComparePanel
+    from aisim_gui.ui.workbench.fabric_panel import FabricPanel
+    from aisim_gui.ui.workbench.sweep_panel import SweepPanel
+
+PANEL_TITLES = {
+    "timeline": "Timeline",
+    "formula": "Actual vs formula",
+    "hot-spots": "Hot spots",
+    "advice": "Advice",
+    "compare": "Compare",
+    "sweep": "Sweep",
+    "fabric": "Fabric",
+    "operators": "Operators",
+    "collectives": "Collectives",
+    "workload": "Workload",
+}
+
+
+def panels_of(window: "MainWindow") -> dict[str, Any]:
+    """Each has a `set_theme`. The lazy ones import what they need when they are first shown."""
+    session, theme = window.session, window.theme
+
+    def advice() -> "AdvicePanel":
+        from aisim_gui.ui.workbench.advice_panel import AdvicePanel
+
+        return AdvicePanel(session, window.adviser, window.theme)
+
+    def compare() -> "ComparePanel":
+        from aisim_gui.ui.workbench.compare_panel import ComparePanel
+
+        return ComparePanel(session, window.comparison, window.tinting, window.theme)
+
+    def sweep() -> "SweepPanel":
+        from aisim_gui.ui.workbench.sweep_panel import SweepPanel
+
+        return SweepPanel(session, window.theme)
+
+    def fabric() -> "FabricPanel":
+        from aisim_gui.ui.workbench.fabric_panel import FabricPanel
+
+        return FabricPanel(session, window.aim, window.theme)
+
+    def collectives() -> "CollectivesPanel":
+        from aisim_gui.ui.collectives.panel import CollectivesPanel
+
+        panel = CollectivesPanel(session, window.theme)
+        panel.controls.open_log.clicked.connect(window.files.ask_and_open)
+        return panel
+
+    panels = (
+        *(panel(session.selection, theme) for panel in (TimelinePanel, FormulaPanel, HotSpotsPanel)),
+        *(Lazy(advice), Lazy(compare), Lazy(sweep), Lazy(fabric)),
+        OperatorsPanel(theme, session.runner.submit),
+        Lazy(collectives),
+        WorkloadTable(session, theme),
+    )
+    return dict(zip(PANEL_TITLES, panels, strict=True))

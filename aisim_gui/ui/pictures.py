@@ -1,0 +1,32 @@
+"""Saving a picture of any widget."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QPoint
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QWidget
+
+from aisim_gui.spec.documents import write_bytes
+from aisim_gui.spec.errors import InputError, Problem
+
+
+def save_picture(widget: QWidget, path: Path) -> None:
+    """In an SVG, text and plots are shapes. The chip and a timeline's bars are images, as they are on the screen."""
+    content = QBuffer()
+    content.open(QBuffer.OpenModeFlag.WriteOnly)
+    if path.suffix.lower() == ".svg":
+        from PySide6.QtSvg import QSvgGenerator
+
+        drawing = QSvgGenerator()
+        drawing.setOutputDevice(content)
+        drawing.setSize(widget.size())
+        drawing.setViewBox(widget.rect())
+        drawing.setResolution(widget.logicalDpiX())
+        drawing.setTitle("aisim")
+        with QPainter(drawing) as painter:
+            widget.render(painter, QPoint())
+    elif path.suffix.lower() == ".png":
+        widget.grab().save(content, "PNG")
+    else:
+        raise InputError(Problem(str(path), 0, "", "cannot be written; end the name in .png or .svg"))
+    write_bytes(path, bytes(content.data().data()))

@@ -1,0 +1,1 @@
+"""The panels that ask what to change: advice, comparison, sweeps and the fabric."""
