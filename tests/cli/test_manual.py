@@ -14,7 +14,7 @@ from aisim_gui.spec.requests import REQUEST_TYPES
 from aisim_gui.spec.topology import Kind, NodeSpec
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-PAGES = ("timing-model.md", "file-formats.md", "commands.md", "python-api.md")
+PAGES = ("timing-model.md", "file-formats.md", "commands.md", "python-api.md", "workbench.md")
 
 
 def text_of(page):
@@ -35,12 +35,14 @@ def test_example_files(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("line", [line for block in blocks("sh") for line in block.splitlines()])
-def test_example_commands(line):
+def test_example_commands(line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     assert main(shlex.split(line)[1:]) == 0
 
 
 @pytest.mark.parametrize("snippet", blocks("python"), ids=lambda snippet: snippet.splitlines()[0])
-def test_python_snippets_print_what_their_comments_say(snippet, capsys):
+def test_python_snippets_print_what_their_comments_say(snippet, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     exec(snippet, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", snippet)
 

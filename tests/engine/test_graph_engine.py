@@ -163,6 +163,23 @@ def test_the_public_api_is_as_published():
         return sorted({name for name in (*fields, *vars(item)) if not name.startswith("_")})
 
     assert {name: members(getattr(aisim_gui, name)) for name in aisim_gui.__all__} == {
+        "Advice": ["changes", "gain", "makespan_ns", "mean_latency_gain", "moves_to", "place", "title", "verdict"],
+        "Study": [
+            "advise",
+            "compare",
+            "critical_path",
+            "export",
+            "hot_spots",
+            "keep",
+            "makespan_ns",
+            "redo",
+            "save",
+            "set",
+            "sweep",
+            "transactions",
+            "undo",
+            "why",
+        ],
         "Completion": ["end_ns", "id", "start_ns"],
         "Component": ["stall_ns"],
         "ComputeUnit": ["compute_ns"],

@@ -22,7 +22,7 @@ class User:
         self.chip = window.canvas.viewport()
 
     def settle(self):
-        self.qtbot.waitUntil(lambda: not self.session.running and not self.window.canvas.flying, timeout=60_000)
+        self.qtbot.waitUntil(lambda: not self.window.busy and not self.window.tour.busy, timeout=60_000)
 
     def point_at(self, name):
         # pyqtgraph and Qt both drop a move to where the pointer already is.
@@ -55,6 +55,28 @@ class User:
     def command(self, name):
         assert self.window.commands[name].isEnabled(), name
         self.window.commands[name].trigger()
+        self.settle()
+
+    def follow_link(self, text):
+        """Click where the inspector shows this text."""
+        inspector = self.window.inspector
+        assert text in self.inspected()
+        cursor = inspector.document().find(text)
+        cursor.setPosition(cursor.selectionStart() + 1)
+        inspector.setTextCursor(cursor)
+        self.qtbot.mouseClick(inspector.viewport(), Qt.MouseButton.LeftButton, pos=inspector.cursorRect().center())
+        self.settle()
+
+    def open_panel(self, name):
+        tabs, panel = self.window.tabs, self.window.panels[name]
+        spot = tabs.tabBar().tabRect(tabs.indexOf(panel)).center()
+        self.qtbot.mouseClick(tabs.tabBar(), Qt.MouseButton.LeftButton, pos=spot)
+        self.settle()
+        return getattr(panel, "built", panel)
+
+    def click_in(self, widget, position=None):
+        self.qtbot.wait(1)
+        self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton, pos=position or widget.rect().center())
         self.settle()
 
     def inspected(self):

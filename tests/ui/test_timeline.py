@@ -81,10 +81,10 @@ def test_zooming_all_the_way_out_is_the_whole_run(qtbot, panel):
     assert panel.selection.window_ns is None
 
 
-def test_dragging_pans_and_selects_nothing(qtbot, panel):
+def test_dragging_with_shift_pans_and_selects_nothing(qtbot, panel):
     panel.selection.set_window((100, 300))
     viewport, start, end = panel.plot.viewport(), panel.plot.position_of(250, 1.5), panel.plot.position_of(200, 1.5)
-    qtbot.mousePress(viewport, LEFT, pos=start)
+    qtbot.mousePress(viewport, LEFT, Qt.KeyboardModifier.ShiftModifier, pos=start)
     qtbot.mouseMove(viewport, end)
     qtbot.mouseRelease(viewport, LEFT, pos=end)
     assert panel.selection.window_ns == pytest.approx((150, 350), abs=0.5)

@@ -83,6 +83,7 @@ def test_the_window_switches_mode_and_asks_where_to_save(qtbot, trace, monkeypat
     command = window.commands["closed-loop"]
     command.trigger()
     assert (command.isChecked(), makespan_ns(session)) == (True, 871)
+    session.add({"type": "barrier"})
     with monkeypatch.context() as patched:
         patched.setattr(window.files, "may_discard", lambda: False)
         command.trigger()
@@ -91,3 +92,4 @@ def test_the_window_switches_mode_and_asks_where_to_save(qtbot, trace, monkeypat
     monkeypatch.setattr(window.files, "_ask_and_save", lambda _title, path, *_: offered.append(path.name))
     window.commands["save"].trigger()
     assert offered == ["capture_workload.yaml"]
+    window.files.disposable = session.revision

@@ -1,0 +1,108 @@
+import json
+import os
+import signal
+import threading
+
+import pytest
+from pytest import approx
+
+from aisim_gui.cli import main
+from aisim_gui.study import pools
+from aisim_gui.study.sweep import Axis, Sweep, subject_for
+
+RATES = range(10, 410, 10)
+
+
+def swept(capsys, *arguments, status=0):
+    assert main(["sweep", *map(str, arguments), "--json"]) == status
+    return [point["makespan_ns"] for point in json.loads(capsys.readouterr().out)["points"]]
+
+
+def test_points_come_in_order_with_the_last_axis_fastest(files, capsys):
+    times_ns = swept(
+        capsys, *files(), "--vary", "r->m:bw_gbs=100,400 Gb/s", "--vary", "m:overhead_ns=0,1,2", "--jobs", 2
+    )
+    assert times_ns == approx([200, 201, 202, 400, 401, 402])
+
+
+def test_a_parameter_can_be_varied_and_a_failed_point_loses_no_other(files, capsys):
+    assert swept(capsys, *files(), "--vary", "params:wide=10,0,400", "--jobs", 1, status=1) == [
+        approx(1010),
+        None,
+        approx(210),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("vary", "message"),
+    [
+        (["x*:bw_gbs=1,2"], "no node matches"),
+        (["m:bw=1,2"], "unknown key"),
+        (["m:bw_gbs="], "needs values"),
+        (["m:slots=1", "m:slots=2"], "twice"),
+        ([f"m:{key}=" + "1," * 100 for key in ("slots", "bw_gbs", "overhead_ns")], "past the limit"),
+        (["r:failed=true"], "no point could run"),
+    ],
+)
+def test_bad_sweeps_exit_2(files, capsys, vary, message):
+    assert main(["sweep", *files(), "--jobs", "1", *(f"--vary={each}" for each in vary)]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_a_journal_resumes_after_a_kill_and_only_for_its_own_inputs(files, tmp_path, capsys, monkeypatch):
+    flags, journal = ["--jobs", 1, "--resume", tmp_path / "journal"], tmp_path / "journal"
+    swept(capsys, *files(), "--vary", "r->m:bw_gbs=100,200", *flags)
+    journal.write_text(journal.read_text()[:-20])
+    ran, run = [], pools.run_varied
+    monkeypatch.setattr(pools, "run_varied", lambda subject, changes: ran.append(changes) or run(subject, changes))
+    assert swept(capsys, *files(), "--vary", "r->m:bw_gbs=100,200,400", *flags) == approx([210, 110, 60])
+    assert ran == [("r->m:bw_gbs=200",), ("r->m:bw_gbs=400",)]
+    assert main(["sweep", *files(work="src,dst,nbytes\ns0,m,1\n"), "--vary", "m:slots=1", *map(str, flags)]) == 2
+
+
+def sweep_of(study):
+    sweep = Sweep(study._session.revision, [Axis("r->m:bw_gbs", tuple(map(str, RATES)))])
+    return sweep, subject_for(sweep.revision, sweep.axes)
+
+
+def assert_all_right(points):
+    assert [point.makespan_ns for point in points] == approx([10 + 20_000 / rate for rate in RATES])
+
+
+def test_a_stopped_sweep_goes_on_where_it_left_off(study):
+    sweep, subject = sweep_of(study)
+    sweep.start(pools.pool_for(subject, sweep.size, 1), threading.Event().set)
+    for _ in range(5):
+        sweep.collect()
+    sweep.stop()
+    before = dict(sweep.points)
+    assert (len(before), sweep.running) == (5, False)
+    assert_all_right(points := sweep.finish(pools.pool_for(subject, sweep.size, 1)))
+    assert all(points[position] is point for position, point in before.items())
+
+
+def test_a_killed_process_loses_no_point(study):
+    sweep, subject = sweep_of(study)
+    pool, killed = pools.pool_for(subject, sweep.size, 2), []
+
+    def kill_one():
+        if sweep.done >= 5 and not killed:
+            killed.extend(worker.process.kill() for runner in pool._latest for worker in list(runner._workers))
+
+    sweep.changed.connect(kill_one)
+    assert_all_right(sweep.finish(pool))
+    assert killed
+
+
+def test_a_dask_cluster_that_loses_a_worker_midway_loses_no_point(study):
+    distributed = pytest.importorskip("distributed")
+    sweep, subject = sweep_of(study)
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1"
+    ) as cluster:
+        victim = cluster.workers[0].pid
+        sweep.on_point = lambda *_: sweep.done == 5 and os.kill(victim, signal.SIGKILL)
+        assert_all_right(sweep.finish(pools.pool_for(subject, sweep.size, scheduler=cluster.scheduler_address)))
+        assert cluster.workers[0].pid != victim
+        failed, ran = study.sweep("m:bw_gbs=0,50", scheduler=cluster.scheduler_address)
+    assert "more than zero" in failed["error"] and ran["makespan_ns"] == approx(410)
