@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Sets up whatever is missing, and then runs the tests. Arguments go to pytest.
 source "$(dirname "$0")/setup.sh"
-install_system_packages "${qt_libraries[@]}" xvfb xauth
+install_system_packages "${qt_libraries[@]}" xvfb xauth libvulkan1 mesa-vulkan-drivers
 install_project "[dev]"
 cd "$root"
-exec pytest "$@"
+exec pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"

@@ -17,7 +17,8 @@ templates:
       pe_dma: {kind: pe_dma, overhead_ns: 2, channels: 2, pos_mm: [0.5, 0.45], size_mm: [0.85, 0.6]}
       pe_compute:
         {kind: pe_compute, overhead_ns: 10, pos_mm: [0, -0.35], size_mm: [1.85, 0.7],
-         bfloat16_tc_flops: $pe_flops, fp8_tc_flops: $pe_flops * 2, int8_tc_flops: $pe_flops * 2}
+         bfloat16_tc_flops: $pe_flops, fp8_tc_flops: $pe_flops * 2, int8_tc_flops: $pe_flops * 2,
+         float32_tc_flops: $pe_flops / 4}
     links:
       - {src: pe_cpu, dst: [pe_dma, pe_compute], distance_mm: 0.5}
 

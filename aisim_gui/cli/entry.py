@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 from aisim_gui import __version__
 from aisim_gui.cli import (
     calibrate_command,
+    kernel_commands,
     operator_commands,
     step_command,
     topology_commands,
@@ -39,6 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         workbench_commands,
         operator_commands,
         step_command,
+        kernel_commands,
         calibrate_command,
     ):
         module.add_commands(commands)

@@ -28,6 +28,7 @@ _PANELS = (
     "fabric",
     "operators",
     "collectives",
+    "kernel-lab",
     "workload",
 )
 _PANEL_SPELLINGS = {"actual-vs-formula": "formula", "hotspots": "hot-spots", "chip": "canvas"}

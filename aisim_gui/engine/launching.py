@@ -1,20 +1,24 @@
 """The steps of a kernel launch: commands fan out, each PE reads, computes and writes, and reports come back."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 
 from aisim_gui.engine.components import Component, ComputeUnit
 from aisim_gui.engine.naming import Naming
 from aisim_gui.engine.steps import Compute, Job, OnPe, Parallel, Send, Series, Step
 from aisim_gui.engine.transfers import Carriage, read, stops_from_host, write
 from aisim_gui.fabric.routing import Router
+from aisim_gui.spec.compute import ComputeType
 from aisim_gui.spec.errors import quoted, suggestion
+from aisim_gui.spec.mapping import COMPUTE_TYPE_OF, FORMAT_BYTES, Mapped, Mapping, Tree, kernel_of
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.requests import KernelLaunch, Shard, launch_operator
 from aisim_gui.spec.topology import MEMORY_KINDS, matching
 from aisim_gui.spec.units import LARGEST
-from aisim_gui.spec.validation import records_in
+from aisim_gui.spec.validation import record_in, records_in, validate
 
 
 @dataclass
@@ -55,6 +59,8 @@ class LaunchPlanner:
             ranks = self._naming.nodes(launch.ranks, "ranks", written)
             kernels = (OnPe(self._fabric.names[node], Compute(node, launch.compute_ns)) for node in ranks)
             return Job(Series((Series(()), Parallel(tuple(kernels)))), 0, None)
+        if launch.mapping:
+            return self._plan_mapped(written, flow)
         work = self._work_by_pe(launch, written, flow)
         operator = launch_operator(written)
         total_bytes = sum(pe_work.nbytes for pe_work in work.values())
@@ -63,22 +69,87 @@ class LaunchPlanner:
         for pe, pe_work in work.items():
             nodes, steps = self._pes[pe], list[Step]([Parallel(tuple(pe_work.reads))])
             if operator and (flops_by_type := operator.compute_work()):
-                if "pe_compute" not in nodes:
-                    raise written.error("operator", f"{pe} has no pe_compute node to run it on")
-                place = nodes["pe_compute"]
-                unit = self._components[place] if self._components else ComputeUnit(self._fabric.nodes[place])
-                assert isinstance(unit, ComputeUnit)
                 share = pe_work.nbytes / total_bytes if total_bytes else 1 / len(work)
-                compute_ns = math.fsum(unit.compute_ns(kind, flops * share) for kind, flops in flops_by_type)
-                if not 0 <= compute_ns <= LARGEST:
-                    cause = f"would compute for {compute_ns:g} ns on {pe}; that must be from 0 to {LARGEST:g}"
-                    raise written.error("operator", cause)
-                steps.append(Compute(nodes["pe_compute"], compute_ns))
+                steps.append(self._compute(pe, [(kind, flops * share) for kind, flops in flops_by_type], written))
             steps.append(Parallel(tuple(pe_work.writes)))
             chain = stops_from_host(self._router, nodes.get("pe_cpu", nodes["pe_dma"]))
             chains.append((chain, OnPe(pe, Series(tuple(steps)))))
             first_shard_bytes.setdefault(chain[0], pe_work.first_shard_bytes or 0)
         return Job(self._fan_out(None, chains), max(first_shard_bytes.values(), default=0), None)
+
+    def pes_of(self, mapping: Mapping, launch: Record) -> list[str]:
+        written = record_in(launch, "mapping")
+        return list(dict.fromkeys(pe for pattern in mapping.pes for pe in self._matching_pes(pattern, written, "pes")))
+
+    def mapped(self, launch: Record) -> tuple[Mapped, list[str]]:
+        written = record_in(launch, "mapping")
+        kernel, mapping = kernel_of(launch), validate(Mapping, written)
+        if not (pes := self.pes_of(mapping, launch)):
+            raise written.error("pes", "needs at least one PE")
+        try:
+            return Mapped.of(kernel, mapping, len(pes)), pes
+        except ValueError as error:
+            raise written.error("split_k", str(error)) from None
+
+    def _plan_mapped(self, launch: Record, flow: str) -> Job:
+        """PEs that share a part of the result are commanded together, from the last stop that they have in common."""
+        (mapped, pes), chains, first_bytes = self.mapped(launch), list[tuple[tuple[int, ...], Step]](), dict[int, int]()
+        for number, group in enumerate(mapped.groups):
+            team = pes[number * len(mapped.parts) :][: len(mapped.parts)]
+            ways = [stops_from_host(self._router, self._pes[pe].get("pe_cpu", self._pes[pe]["pe_dma"])) for pe in team]
+            common = tuple(
+                stops[0] for stops in takewhile(lambda stops: len(set(stops)) == 1, zip(*ways, strict=False))
+            )
+            onward = [self._router.through(way[max(len(common) - 1, 0) :]) for way in ways] if len(team) > 1 else []
+            commands = [Send(route, 0, "launch", continues=bool(common)) for route in onward]
+            report = [Send(self._router.retraced(route), 0, "report", continues=True) for route in onward[:1]]
+            chains.append((common, Series((self._team_step(mapped, group, team, commands, launch, flow), *report))))
+            first_bytes.setdefault(ways[0][0], next(iter(mapped.reads(group, mapped.parts[0]).values())))
+        mapping, split = mapped.mapping, len(mapped.parts)
+        details = {
+            "mapping": f"{mapping.input} → {mapping.accumulator}, {len(mapped.groups)} × {split} PEs"
+            + f", {mapping.order}" * (split > 1)
+        }
+        return Job(self._fan_out(None, chains), max(first_bytes.values()), None, details)
+
+    def _team_step(
+        self, mapped: Mapped, group: range, team: list[str], commands: list[Send], launch: Record, flow: str
+    ) -> Step:
+        mapping, router, carriage = mapped.mapping, self._router, Carriage(flow)
+        dmas, kind = [self._pes[pe]["pe_dma"] for pe in team], COMPUTE_TYPE_OF[mapping.input]
+        shard = Shard.model_construct(pe="", nbytes=0, memory=mapping.memory)
+        homes = [self._home(shard, pe, dma, record_in(launch, "mapping")) for pe, dma in zip(team, dmas, strict=True)]
+        result_bytes = mapped.results(group) * FORMAT_BYTES[mapping.accumulator]
+
+        def reach(tree: Tree) -> tuple[int, Step]:
+            """Who has the result, and how it came there."""
+            if isinstance(tree, int):
+                tensors = mapped.reads(group, mapped.parts[tree]).items()
+                reads = (
+                    read(router, dmas[tree], homes[tree], size, f"read {name}", carriage).step for name, size in tensors
+                )
+                compute = self._compute(team[tree], [(kind, mapped.flops(group, mapped.parts[tree]))], launch)
+                return tree, Series(
+                    (*commands[tree : tree + 1], OnPe(team[tree], Series((Parallel(tuple(reads)), compute))))
+                )
+            (taker, first), (giver, second) = map(reach, tree)
+            send = OnPe(team[giver], write(router, dmas[giver], dmas[taker], result_bytes, "partial", carriage).step)
+            combine = OnPe(team[taker], self._compute(team[taker], [(kind, mapped.results(group))], launch))
+            return taker, Series((Parallel((first, Series((second, send)))), combine))
+
+        store = write(router, dmas[0], homes[0], result_bytes, "write out", carriage).step
+        return OnPe(team[0], Series((reach(mapped.tree)[1], store)))
+
+    def _compute(self, pe: str, work: Sequence[tuple[ComputeType, float]], written: Record) -> Compute:
+        if (place := self._pes[pe].get("pe_compute")) is None:
+            raise written.error("operator", f"{pe} has no pe_compute node to run it on")
+        unit = self._components[place] if self._components else ComputeUnit(self._fabric.nodes[place])
+        assert isinstance(unit, ComputeUnit)
+        compute_ns = math.fsum(unit.compute_ns(kind, flops) for kind, flops in work)
+        if not 0 <= compute_ns <= LARGEST:
+            cause = f"would compute for {compute_ns:g} ns on {pe}; that must be from 0 to {LARGEST:g}"
+            raise written.error("operator", cause)
+        return Compute(place, compute_ns)
 
     def _fan_out(self, at: int | None, chains: list[tuple[tuple[int, ...], Step]]) -> Step:
         """One message to each next stop, and one report back from it once all below it have reported."""
@@ -119,16 +190,16 @@ class LaunchPlanner:
                         )
         return work
 
-    def _matching_pes(self, pattern: str, written: Record) -> list[str]:
+    def _matching_pes(self, pattern: str, written: Record, key: str = "pe") -> list[str]:
         if not self._pes:
             raise written.error(
-                "pe", f"{self._fabric.topology.name} has no PE (a group with a pe_dma node) to launch on"
+                key, f"{self._fabric.topology.name} has no PE (a group with a pe_dma node) to launch on"
             )
         if pes := matching(pattern, self._pes):
             return pes
         owners = (node.rpartition(".")[0] for node in matching(pattern, self._fabric.topology.nodes))
         if not (pes := [pe for pe in dict.fromkeys(owners) if pe in self._pes]):
-            raise written.error("pe", f"no PE matches {quoted(pattern)}" + suggestion(pattern, self._pes))
+            raise written.error(key, f"no PE matches {quoted(pattern)}" + suggestion(pattern, self._pes))
         return pes
 
     def _dma_of(self, pe: str, named: str) -> int:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import in_unit
 
-ComputeType = Literal["bfloat16", "int8", "fp8", "fp4"]
+ComputeType = Literal["bfloat16", "int8", "fp8", "fp4", "float32"]
 COMPUTE_TYPES: tuple[ComputeType, ...] = get_args(ComputeType)
 
 
@@ -29,7 +29,7 @@ UncheckedFlops = Annotated[float, BeforeValidator(_any_rate)]
 def peak_flops(holder: BaseModel, written: Record, compute_type: ComputeType, owner: str) -> float:
     """FLOP/s of `holder` for one compute type, never derived from another. `owner` names it in an error."""
     key = flops_key(compute_type)
-    rate: float | None = getattr(holder, key)
+    rate: float | None = getattr(holder, key, None)
     if rate is None:
         raise written.error(key, f"{owner} does not give it, and {compute_type} compute needs it")
     if not math.isfinite(rate) or rate <= 0:

@@ -8,6 +8,8 @@ from pydantic import BeforeValidator, model_validator
 from aisim_gui.spec.collectives import COLLECTIVE_TYPES, AlgorithmOrAuto, CollectiveType
 from aisim_gui.spec.compute import ComputeType
 from aisim_gui.spec.errors import Problems, quoted, suggestion
+from aisim_gui.spec.mapping import SHAPE_KEYS, kernel_of
+from aisim_gui.spec.mapping import Mapping as KernelMapping
 from aisim_gui.spec.operators import Operator, read_operator
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import Address, Bytes, Count, Nanoseconds, Number, PacketBytes
@@ -162,7 +164,8 @@ class CustomOperator(Spec):
 class KernelLaunch(Scheduled):
     """A kernel, run on every PE that holds a shard of its tensors. Without an operator it only moves data.
 
-    Or else one of a known length, `compute_ns`, on each of the nodes `ranks`.
+    Or else one of a known length, `compute_ns`, on each of the nodes `ranks`. Or one whose shards follow from a
+    `mapping`, which can also be executed.
     """
 
     type: Literal["kernel_launch"] = "kernel_launch"
@@ -170,10 +173,13 @@ class KernelLaunch(Scheduled):
     args: tuple[Argument, ...] = ()
     ranks: Ids | None = None
     compute_ns: Nanoseconds | None = None
+    mapping: KernelMapping | None = None
 
     @model_validator(mode="after")
     def _of_one_kind(self) -> Self:
         is_timed = self.ranks is not None or self.compute_ns is not None
+        if self.mapping and (is_timed or self.args):
+            raise ValueError("a mapping gives the launch its shards, so it takes no args, ranks or compute_ns")
         if is_timed and (not self.ranks or self.compute_ns is None or self.args or self.operator):
             raise ValueError("a launch has either ranks and compute_ns, or args and perhaps an operator")
         return self
@@ -217,7 +223,7 @@ def read_request(written: Record) -> Request:
     problems = Problems()
     if name == "kernel_launch" and isinstance(written.get("operator"), Record):
         with problems.gathered():
-            launch_operator(written)
+            kernel_of(written) if written.get("mapping") else launch_operator(written)
     with problems.gathered():
         request = validate(REQUEST_TYPES[name], written.holding((written | {"type": name}).items()))
     problems.raise_if_any()
@@ -229,6 +235,8 @@ def launch_operator(written: Record) -> Operator | CustomOperator | None:
     if written.get("operator") is None:
         return None
     operator = record_in(written, "operator")
+    if str(operator.get("op")) in SHAPE_KEYS:
+        raise written.error("mapping", f"is required for {operator['op']}, such as {{pes: sip0.cube0.pe*}}")
     return validate(CustomOperator, operator) if "flops" in operator else read_operator(operator)
 
 

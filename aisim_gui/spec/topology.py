@@ -60,6 +60,7 @@ class NodeSpec(Spec):
     int8_tc_flops: FlopsPerSecond | None = None
     fp8_tc_flops: FlopsPerSecond | None = None
     fp4_tc_flops: FlopsPerSecond | None = None
+    float32_tc_flops: FlopsPerSecond | None = None
     size_mm: tuple[Extent, Extent] | None = None
     note: str | None = None
 

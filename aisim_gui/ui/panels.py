@@ -11,6 +11,7 @@ from aisim_gui.ui.workload_table import WorkloadTable
 
 if TYPE_CHECKING:
     from aisim_gui.ui.collectives.panel import CollectivesPanel
+    from aisim_gui.ui.kernel_lab.panel import KernelLabPanel
     from aisim_gui.ui.window import MainWindow
     from aisim_gui.ui.workbench.advice_panel import AdvicePanel
     from aisim_gui.ui.workbench.compare_panel import ComparePanel
@@ -27,6 +28,7 @@ PANEL_TITLES = {
     "fabric": "Fabric",
     "operators": "Operators",
     "collectives": "Collectives",
+    "kernel-lab": "Kernel lab",
     "workload": "Workload",
 }
 
@@ -62,11 +64,17 @@ def panels_of(window: "MainWindow") -> dict[str, Any]:
         panel.controls.open_log.clicked.connect(window.files.ask_and_open)
         return panel
 
+    def kernel_lab() -> "KernelLabPanel":
+        from aisim_gui.ui.kernel_lab.panel import KernelLabPanel
+
+        return KernelLabPanel(session, window.theme)
+
     panels = (
         *(panel(session.selection, theme) for panel in (TimelinePanel, FormulaPanel, HotSpotsPanel)),
         *(Lazy(advice), Lazy(compare), Lazy(sweep), Lazy(fabric)),
         OperatorsPanel(theme, session.runner.submit),
         Lazy(collectives),
+        Lazy(kernel_lab),
         WorkloadTable(session, theme),
     )
     return dict(zip(PANEL_TITLES, panels, strict=True))

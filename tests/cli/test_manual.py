@@ -14,7 +14,7 @@ from aisim_gui.spec.requests import REQUEST_TYPES
 from aisim_gui.spec.topology import Kind, NodeSpec
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-PAGES = ("timing-model.md", "file-formats.md", "commands.md", "python-api.md", "workbench.md")
+PAGES = ("timing-model.md", "file-formats.md", "commands.md", "python-api.md", "workbench.md", "kernel-lab.md")
 
 
 def text_of(page):
@@ -29,9 +29,9 @@ def test_example_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for block in blocks("yaml|csv"):
         Path(block.splitlines()[0].removeprefix("# ")).write_text(block, encoding="utf-8")
-    assert main(["check", *(path.name for path in tmp_path.glob("*.yaml") if path.stem != "work")]) == 0
+    assert main(["check", *(path.name for path in tmp_path.glob("*.yaml") if path.stem not in ("work", "mapped"))]) == 0
     assert main(["run", "pair.yaml", "copies.csv"]) == 0
-    assert main(["run", "chiplet", "work.yaml"]) == 0
+    assert main(["run", "chiplet", "work.yaml"]) == main(["execute", "chiplet", "mapped.yaml"]) == 0
 
 
 @pytest.mark.parametrize("line", [line for block in blocks("sh") for line in block.splitlines()])
@@ -56,5 +56,6 @@ def test_every_key_and_kind_is_documented():
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text_of(page)):
-        headings = re.findall(r"(?m)^#+ (.*)", text_of(file or page))
+        assert (DOCS / (file or page)).exists(), file
+        headings = re.findall(r"(?m)^#+ (.*)", text_of(file or page)) if anchor else []
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings], (file, anchor)

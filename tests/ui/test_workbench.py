@@ -147,7 +147,8 @@ def test_keys_move_in_time_and_a_drag_measures_it(five):
     five.qtbot.mouseMove(plot.viewport(), end)
     five.qtbot.mouseRelease(plot.viewport(), LEFT, pos=end)
     assert (selection.span_ns, selection.several[1]) == (approx((250, 350), abs=2), ("shared_a", "shared_b"))
-    assert "50% waiting" in five.inspected()
+    # Each loses 80 ns over a drain of 180.
+    assert "44% waiting" in five.inspected()
     five.follow_link("shared_b")
     five.command("pin")
     assert five.window.timeline.pinned.plots[0].label_of(0).text == "shared_b"

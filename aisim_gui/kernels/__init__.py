@@ -1,0 +1,1 @@
+"""Kernels that really compute, their dispatch, and the ledger of their accuracy."""

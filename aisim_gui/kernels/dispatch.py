@@ -1,0 +1,109 @@
+"""Reductions on either backend through one interface, and what dispatching them costs."""
+
+import statistics
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from aisim_gui.kernels import cpu
+from aisim_gui.kernels.bindings import FLOAT32, REDUCTIONS, bind
+from aisim_gui.kernels.cases import inputs_for
+from aisim_gui.kernels.gpu_device import gpu_device, has_gpu_device
+from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.units import format_time
+
+LOOKUP_BUDGET_NS = 10_000
+CPU_REDUCTION_BUDGET_NS = 500_000
+MOST_BUDGETED_ELEMENTS = 1024
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """`encoder_latency_ns` is the whole call on the CPU, and on wgpu the encoding and submitting of its passes."""
+
+    value: float
+    encoder_latency_ns: int
+    used_real_gpu: bool
+
+
+class Dispatcher:
+    """`auto` takes wgpu where it has a hardware adapter, and otherwise falls back to the CPU."""
+
+    def __init__(self, backend: str = "auto") -> None:
+        if backend == "auto":
+            backend = "wgpu" if has_gpu_device() and gpu_device().is_hardware else "cpu"
+        bind("sum", FLOAT32, backend)
+        self.backend, self._device = backend, gpu_device() if backend == "wgpu" else None
+        self.device_label = self._device.label if self._device else cpu.device_label()
+
+    def reduce(self, operator: str, data: ArrayLike) -> Reduced:
+        began_ns, device = time.perf_counter_ns(), self._device
+        kernel, values = bind(operator, FLOAT32, self.backend), np.asarray(data, dtype=np.float32)
+        if operator not in REDUCTIONS:
+            raise InputError(Problem("", 0, operator, f"is no reduction; choose from {', '.join(REDUCTIONS)}"))
+        if not values.size and operator in ("max", "min"):
+            raise InputError(Problem("", 0, operator, "needs at least one element"))
+        if device is None or not values.size:
+            return Reduced(kernel(values) if values.size else 0.0, time.perf_counter_ns() - began_ns, False)
+        encoded_ns = device.encoded_ns
+        return Reduced(kernel(values), device.encoded_ns - encoded_ns, device.is_hardware)
+
+
+@dataclass(frozen=True)
+class Overhead:
+    """One that equals its budget is within it. wgpu has none, since its cost is the driver's."""
+
+    label: str
+    measured_ns: float
+    budget_ns: float | None
+
+    @property
+    def failure(self) -> str | None:
+        if self.budget_ns is None or self.measured_ns <= self.budget_ns:
+            return None
+        return (
+            f"{self.label} took {format_time(self.measured_ns, 7)}, over its budget of {format_time(self.budget_ns, 7)}"
+        )
+
+
+@dataclass(frozen=True)
+class DispatchReport:
+    """Each overhead is the median of `calls`."""
+
+    backend: str
+    device_label: str
+    used_real_gpu: bool
+    elements: int
+    calls: int
+    lookup: Overhead
+    reductions: dict[str, tuple[float, Overhead]]
+
+    @property
+    def overheads(self) -> list[Overhead]:
+        return [self.lookup, *(overhead for _, overhead in self.reductions.values())]
+
+    @property
+    def launch_overhead_ns(self) -> float:
+        return statistics.median(overhead.measured_ns for _, overhead in self.reductions.values())
+
+
+def measure_dispatch(backend: str = "auto", elements: int = MOST_BUDGETED_ELEMENTS, calls: int = 201) -> DispatchReport:
+    dispatcher, (data,), lookups_ns = Dispatcher(backend), inputs_for("sum", (elements,)), []
+    for _ in range(calls):
+        began_ns = time.perf_counter_ns()
+        bind("sum", FLOAT32, dispatcher.backend)
+        lookups_ns.append(time.perf_counter_ns() - began_ns)
+    has_budget, reductions = dispatcher.backend == "cpu" and elements <= MOST_BUDGETED_ELEMENTS, {}
+    for operator in REDUCTIONS:
+        results = [dispatcher.reduce(operator, data) for _ in range(calls)]
+        median_ns = statistics.median(each.encoder_latency_ns for each in results)
+        overhead = Overhead(
+            f"{dispatcher.backend} {operator}", median_ns, CPU_REDUCTION_BUDGET_NS if has_budget else None
+        )
+        reductions[str(operator)] = results[0].value, overhead
+    lookup = Overhead("table lookup", statistics.median(lookups_ns), LOOKUP_BUDGET_NS)
+    return DispatchReport(
+        dispatcher.backend, dispatcher.device_label, results[0].used_real_gpu, elements, calls, lookup, reductions
+    )

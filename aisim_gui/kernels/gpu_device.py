@@ -1,0 +1,92 @@
+"""A wgpu device, and running one WGSL compute pass on it."""
+
+import time
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aisim_gui.kernels.references import Array
+from aisim_gui.spec.errors import InputError, Problem
+
+SHADERS = Path(__file__).with_name("shaders")
+_HARDWARE = ("DiscreteGPU", "IntegratedGPU")
+_MOST_GROUPS = 65_535
+
+
+class Device:
+    """`encoded_ns` adds up the time spent encoding and submitting, without uploads, compiling or waiting."""
+
+    def __init__(self, adapter: Any) -> None:
+        info = adapter.info
+        self.is_hardware: bool = info["adapter_type"] in _HARDWARE
+        self.label = f"{info['device']}, {info['backend_type']}" + ("" if self.is_hardware else ", software")
+        self.encoded_ns = 0
+        self._device = adapter.request_device_sync()
+        self._pipelines: dict[str, Any] = {}
+
+    def run(
+        self, shader: str, sizes: Sequence[int], inputs: Sequence[Array], results: int, groups: Sequence[int]
+    ) -> Array:
+        """The shader binds its `sizes` at 0, its results at 1, and then its inputs."""
+        device, limit = self._device, self._device.limits["max-storage-buffer-binding-size"]
+        if max(4 * results, *(each.nbytes for each in inputs)) > limit or max(groups) > _MOST_GROUPS:
+            raise InputError(Problem("", 0, shader, f"this shape is past the limits of {self.label}"))
+        if shader not in self._pipelines:
+            module = device.create_shader_module(code=(SHADERS / shader).read_text(encoding="utf-8"))
+            self._pipelines[shader] = device.create_compute_pipeline(
+                layout="auto", compute={"module": module, "entry_point": "main"}
+            )
+        buffers = [
+            device.create_buffer_with_data(data=np.array([*sizes, 0, 0, 0][:4], dtype=np.uint32), usage="UNIFORM"),
+            device.create_buffer(size=4 * results, usage="STORAGE|COPY_SRC"),
+            *(
+                device.create_buffer_with_data(data=np.ascontiguousarray(each, np.float32), usage="STORAGE")
+                for each in inputs
+            ),
+        ]
+        self._submit(self._pipelines[shader], buffers, groups)
+        output = np.frombuffer(device.queue.read_buffer(buffers[1]), dtype=np.float32)
+        for buffer in buffers:
+            buffer.destroy()
+        return output
+
+    def _submit(self, pipeline: Any, buffers: list[Any], groups: Sequence[int]) -> None:
+        device, began_ns = self._device, time.perf_counter_ns()
+        entries = [{"binding": at, "resource": {"buffer": buffer}} for at, buffer in enumerate(buffers)]
+        bindings = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
+        encoder = device.create_command_encoder()
+        compute = encoder.begin_compute_pass()
+        compute.set_pipeline(pipeline)
+        compute.set_bind_group(0, bindings)
+        compute.dispatch_workgroups(*groups)
+        compute.end()
+        device.queue.submit([encoder.finish()])
+        self.encoded_ns += time.perf_counter_ns() - began_ns
+
+
+def gpu_device() -> Device:
+    """Raises InputError, with what to install, if there is none."""
+    if isinstance(found := _device_or_reason(), str):
+        raise InputError(Problem("", 0, "wgpu", found))
+    return found
+
+
+def has_gpu_device() -> bool:
+    return isinstance(_device_or_reason(), Device)
+
+
+@cache
+def _device_or_reason() -> Device | str:
+    try:
+        import wgpu
+        from wgpu.backends.wgpu_native.extras import set_instance_extras
+    except ImportError:
+        return "is not installed; install aisim with its extra, [gpu]"
+    try:
+        set_instance_extras(backends=["Vulkan", "Metal", "DX12"])  # OpenGL would want the window's display
+        return Device(wgpu.gpu.request_adapter_sync(power_preference="high-performance"))
+    except RuntimeError:
+        return "found no adapter; install your GPU's Vulkan driver, or mesa-vulkan-drivers for one in software"

@@ -1,0 +1,150 @@
+"""Kernels that can really be executed, and how one is mapped onto PEs.
+
+The engine's transfers and the executor's arithmetic both follow from the one `Mapped`.
+"""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import BeforeValidator, model_validator
+
+from aisim_gui.spec.compute import ComputeType
+from aisim_gui.spec.record import Record
+from aisim_gui.spec.units import Count, Quantity
+from aisim_gui.spec.validation import Name, Spec, record_in, validate
+
+NumberFormat = Literal["fp32", "fp16", "bf16", "fp8"]
+Reduction = Literal["sum", "mean", "max", "min"]
+KernelName = Literal["matmul", "rms_norm", "softmax", "rope", Reduction]
+# A part of k, by its number; or two trees, whose results are combined on the first one's first PE.
+Tree: TypeAlias = "int | tuple[Tree, Tree]"
+
+MAX_SPLIT = 64
+FORMAT_BYTES: dict[NumberFormat, int] = {"fp32": 4, "fp16": 2, "bf16": 2, "fp8": 1}
+COMPUTE_TYPE_OF: dict[NumberFormat, ComputeType] = {
+    "fp32": "float32",
+    "fp16": "bfloat16",
+    "bf16": "bfloat16",
+    "fp8": "fp8",
+}
+SHAPE_KEYS: dict[str, tuple[str, ...]] = {
+    "matmul": ("m", "n", "k"),
+    **dict.fromkeys(("rms_norm", "softmax"), ("rows", "cols")),
+    "rope": ("outer", "seq", "head_dim"),
+    **dict.fromkeys(("sum", "mean", "max", "min"), ("elements",)),
+}
+_FLOPS_PER_ELEMENT = {"rms_norm": 3, "softmax": 5, "rope": 3}
+
+
+class Kernel(Spec):
+    op: KernelName
+    m: Count | None = None
+    n: Count | None = None
+    k: Count | None = None
+    rows: Count | None = None
+    cols: Count | None = None
+    outer: Count | None = None
+    seq: Count | None = None
+    head_dim: Count | None = None
+    elements: Count | None = None
+
+    @model_validator(mode="after")
+    def _has_its_shape(self) -> Self:
+        if {key for key, value in self if value} != {"op", *SHAPE_KEYS[self.op]}:
+            raise ValueError(f"the shape of {self.op} is given by {', '.join(SHAPE_KEYS[self.op])}")
+        if (self.head_dim or 0) % 2:
+            raise ValueError("head_dim must be even, since its two halves are rotated together")
+        return self
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(getattr(self, key) for key in SHAPE_KEYS[self.op])
+
+    @property
+    def width(self) -> int:
+        """What is dealt out with no need to combine afterwards: a matmul's columns, or whole rows."""
+        return self.n or self.rows or self.outer or 1
+
+    @property
+    def depth(self) -> int:
+        """What `split_k` divides."""
+        return self.k or self.elements or 1
+
+
+class Mapping(Spec):
+    """A reduction is split over all its PEs, unless `split_k` says fewer."""
+
+    pes: Annotated[tuple[Name, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+    split_k: Annotated[int, BeforeValidator(Quantity(whole=True, positive=True, largest=MAX_SPLIT))] | None = None
+    order: Literal["linear", "tree"] = "tree"
+    input: NumberFormat = "bf16"
+    accumulator: NumberFormat = "fp32"
+    memory: Name | None = None
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """PE number `group × len(parts) + part` has `groups[group]` of the width, and `parts[part]` of the depth."""
+
+    kernel: Kernel
+    mapping: Mapping
+    groups: tuple[range, ...]
+    parts: tuple[range, ...]
+
+    @classmethod
+    def of(cls, kernel: Kernel, mapping: Mapping, pes: int) -> "Mapped":
+        """PEs that are left over stay idle. Raises ValueError."""
+        split = mapping.split_k or (min(pes, kernel.depth, MAX_SPLIT) if kernel.elements else 1)
+        if split > 1 and not (kernel.k or kernel.elements):
+            raise ValueError(f"{kernel.op} keeps each row on one PE, so it must be 1")
+        if split > min(pes, kernel.depth):
+            raise ValueError(
+                f"is more than the {pes} PEs" if split > pes else f"is more than the {kernel.depth} to split"
+            )
+        return cls(kernel, mapping, _dealt(kernel.width, min(pes // split, kernel.width)), _dealt(kernel.depth, split))
+
+    @property
+    def tree(self) -> Tree:
+        def over(parts: range) -> Tree:
+            cut = len(parts) - 1 if self.mapping.order == "linear" else (len(parts) + 1) // 2
+            return parts[0] if len(parts) == 1 else (over(parts[:cut]), over(parts[cut:]))
+
+        return over(range(len(self.parts)))
+
+    def reads(self, group: range, part: range) -> dict[str, int]:
+        """Tensor -> bytes. A rotation's tables are float32, whatever its input."""
+        kernel, size = self.kernel, FORMAT_BYTES[self.mapping.input]
+        if kernel.m:
+            return {"a": kernel.m * len(part) * size, "b": len(part) * len(group) * size}
+        tables = {"cos and sin": 2 * 4 * math.prod(kernel.shape[1:])} if kernel.op == "rope" else {}
+        return {"x": self._elements_in(group, part) * size, **tables}
+
+    def flops(self, group: range, part: range) -> int:
+        if self.kernel.m:
+            return 2 * self.kernel.m * len(group) * len(part)
+        return _FLOPS_PER_ELEMENT.get(self.kernel.op, 1) * self._elements_in(group, part)
+
+    def results(self, group: range) -> int:
+        """How many values a group gives. They travel, and are stored, in the accumulator's format."""
+        return len(group) * (self.kernel.m or math.prod(self.kernel.shape[1:]))
+
+    def _elements_in(self, group: range, part: range) -> int:
+        return len(part) * len(group) * math.prod(self.kernel.shape[1:])
+
+
+def kernel_of(launch: Record) -> Kernel:
+    """The operator of a launch that has a mapping. Raises InputError."""
+    if launch.get("operator") is None:
+        raise launch.error("operator", "is required with a mapping, such as {op: matmul, m: 32, n: 256, k: 4096}")
+    return validate(Kernel, record_in(launch, "operator"))
+
+
+def launch_keys(kernel: Kernel, mapping: Mapping) -> dict[str, Any]:
+    written = (each.model_dump(mode="json", exclude_none=True) for each in (kernel, mapping))
+    return {"type": "kernel_launch", **dict(zip(("operator", "mapping"), written, strict=True))}
+
+
+def _dealt(size: int, ways: int) -> tuple[range, ...]:
+    return tuple(range(*ends) for ends in pairwise(size * way // ways for way in range(ways + 1)))

@@ -1,0 +1,38 @@
+from pytest import approx
+
+from aisim_gui.kernels.claims import checks_for, verify
+from aisim_gui.kernels.ledger import append_records, ledger_path
+
+
+def test_a_click_on_a_trade_off_runs_that_mapping(open_window):
+    user = open_window()
+    view = user.open_panel("kernel-lab").trade_offs
+    point = [each for each in view.found.points if each.is_best][-1]
+    assert point.executed.mapping.input == "fp32"
+    user.click_in(view.plot.viewport(), view.plot.position_of(point.latency_ns, point.executed.max_relative))
+    assert user.session.selection.transaction == "lab"
+    assert user.times("lab")[0] == approx(view.plot.ringed.latency_ns, rel=0.05)
+
+    user.session.selection.select(transaction="gemm")
+    user.click_in(view.selected)
+    assert (view.shape.text(), view.found.kernel.shape) == ("128 × 512 × 512", (128, 512, 512))
+
+
+def test_the_ledger_and_dispatch_views(open_window):
+    records = verify(next(checks_for(["softmax"], ["cpu"], max_absolute=0)))
+    append_records(ledger_path(), [records[0], records[1].model_copy(update={"kernel_revision_hash": "old"})])
+    user = open_window("five_node")
+    panel = user.open_panel("kernel-lab")
+    assert "pe_compute" in panel.trade_offs.plot.message
+    user.click_in(panel.views[1])
+    assert [panel.ledger.table.topLevelItem(row).text(0) for row in range(2)] == ["pass, stale", "fail"]
+    assert len(panel.ledger.plot.readings) == 7
+
+    user.session.open(["chiplet"])
+    user.click_in(panel.views[2])
+    user.click_in(panel.measure)
+    user.click_in(panel.apply)
+    assert "overhead measured" in user.inspected()
+    assert user.session.chip.topology.nodes["sip0.cube0.pe0.pe_cpu"].spec.overhead_ns == round(
+        panel.report.launch_overhead_ns
+    )
