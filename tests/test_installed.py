@@ -39,7 +39,9 @@ def test_the_wheel_has_the_compiled_kernel(installed_aisim):
 
 def test_without_a_compiler_it_installs_and_says_that_it_is_plain(tmp_path):
     source = tmp_path / "source"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "compiled", "docs", "tests", "__pycache__"))
+    shutil.copytree(
+        ROOT, source, ignore=shutil.ignore_patterns(".*", "compiled", "build", "dist", "tests", "__pycache__")
+    )
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source]
     subprocess.run(build, check=True, capture_output=True, env=os.environ | {"CC": "no-such-compiler"})
     zipfile.ZipFile(next(tmp_path.glob("*none-any.whl"))).extractall(tmp_path / "site")

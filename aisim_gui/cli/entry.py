@@ -13,6 +13,7 @@ from aisim_gui.cli import (
     kernel_commands,
     operator_commands,
     step_command,
+    tool_commands,
     topology_commands,
     window_commands,
     workbench_commands,
@@ -24,8 +25,7 @@ from aisim_gui.spec.errors import InputError
 BAD_INPUT = 2
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="aisim",
         usage="aisim [FILE ...]\n       aisim COMMAND ...",
@@ -42,8 +42,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         step_command,
         kernel_commands,
         calibrate_command,
+        tool_commands,
     ):
         module.add_commands(commands)
+    parser.set_defaults(parser=parser, commands=commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = make_parser()
+    commands = parser.get_default("commands")
     if not words or words[0] not in (*commands.choices, "-h", "--help", "--version"):
         if words and (meant := _misspelt_command(words[0], commands.choices)):
             parser.error(f"{words[0]!r} is no command or file; did you mean {meant!r}?")

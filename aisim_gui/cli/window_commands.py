@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from pathlib import Path
+from types import ModuleType
 
 from aisim_gui.cli.run_inputs import (
     add_assume_argument,
@@ -41,7 +42,10 @@ _WAIT_FOR_FILES_S = 0.5
 def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     window = commands.add_parser("window", help="open the window (the default)")
     window.add_argument(
-        "files", nargs="*", metavar="FILE", help="a topology, system, workload, model, operator list or log"
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="a topology, system, workload, model, operator list, log, tour or study",
     )
     window.add_argument("--gpus", type=int, metavar="N", help="the size of a system")
     window.add_argument("--theme", choices=_THEMES, help="default: the one last chosen")
@@ -78,6 +82,16 @@ def _size(text: str) -> tuple[int, int]:
     )
 
 
+def _qt_application() -> ModuleType:
+    try:
+        from aisim_gui.ui import application
+    except ImportError as error:
+        from aisim_gui.study.system_libraries import advice_on
+
+        raise SystemExit(f"aisim: {advice_on(str(error))}") from None
+    return application
+
+
 def _window(arguments: argparse.Namespace) -> int:
     from concurrent.futures import wait
     from contextlib import closing
@@ -95,13 +109,13 @@ def _window(arguments: argparse.Namespace) -> int:
             session.open(arguments.files, options_of(arguments))
             reading = session.job
             if has_display:
-                from aisim_gui.ui.application import run_window
+                application = _qt_application()
         wait([reading] if reading else [], _WAIT_FOR_FILES_S if has_display else None)
         session.collect()
         if session.chip is None and session.problems:
             raise InputError(*session.problems)
         if has_display:
-            return run_window(session, arguments.theme)
+            return int(application.run_window(session, arguments.theme))
     print("aisim: there is no display to open a window on; `aisim render` saves a picture without one", file=sys.stderr)
     return 1
 
@@ -126,7 +140,5 @@ def _render(arguments: argparse.Namespace) -> int:
             raise InputError(Problem("", 0, "--select", f"nothing is called {quoted(arguments.select)}"))
         select()
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
-    from aisim_gui.ui.application import render
-
-    render(session, arguments.theme, arguments.panel, arguments.size, arguments.output)
+    _qt_application().render(session, arguments.theme, arguments.panel, arguments.size, arguments.output)
     return 0

@@ -26,7 +26,7 @@ from aisim_gui.spec.validation import Format, Name, record_in, records_in, valid
 _END_KEYS = LinkEntry.model_fields.keys() - LinkSpec.model_fields.keys()
 
 
-class _TopologyFile(Template):
+class TopologyHeader(Template):
     format: Format = 1
     name: Name | None = None
     description: str | None = None
@@ -59,7 +59,7 @@ class _Body:
 def read_topology(document: Record, overrides: Iterable[str] = ()) -> Topology:
     """`overrides` follow the file's own changes."""
     problems = Problems()
-    header = validate_header(_TopologyFile, document, problems)
+    header = validate_header(TopologyHeader, document, problems)
     physics = Physics()
     with problems.gathered():
         lines = getattr(document.get("changes"), "lines", repeat(document.line_of("changes")))

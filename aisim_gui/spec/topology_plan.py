@@ -58,11 +58,11 @@ class Placement(Spec):
         return left + (at["x"] + at["z"] * (self.grid[0] + 1)) * across, top + at["y"] * down
 
 
-class _NodeEntry(Placement, NodeSpec):
+class NodeEntry(Placement, NodeSpec):
     pass
 
 
-class _InstanceEntry(Placement):
+class InstanceEntry(Placement):
     template: Name
     with_: Any = Field(None, alias="with")
 
@@ -128,7 +128,7 @@ class TopologyPlanner:
             if index:
                 scope = {**plan.parameters, **entry.indices(index)}
                 entry = _entry(written, scope)
-            content = self._template(entry, written, scope, within) if isinstance(entry, _InstanceEntry) else None
+            content = self._template(entry, written, scope, within) if isinstance(entry, InstanceEntry) else None
             part.contents.append(content or _spec_of(entry))
             plan.depth = max(plan.depth, content.depth + 1 if content else 0)
             # Taking the instances still to come to be as large as this one refuses before they are planned.
@@ -145,7 +145,7 @@ class TopologyPlanner:
             cause = f"past the limit of {MAX_DISTINCT_INSTANCES:,} instances that differ in their parameters"
             self._problems.add(written.error("", cause), fatal=True)
 
-    def _template(self, entry: _InstanceEntry, written: Record, scope: Parameters, within: tuple[str, ...]) -> Plan:
+    def _template(self, entry: InstanceEntry, written: Record, scope: Parameters, within: tuple[str, ...]) -> Plan:
         name = entry.template
         if name not in self._templates:
             raise written.error("template", f"no template is called {quoted(name)}" + suggestion(name, self._templates))
@@ -171,7 +171,7 @@ class TopologyPlanner:
 
 
 def _entry(written: Record, scope: Parameters) -> Placement:
-    entry = validate(_InstanceEntry if "template" in written else _NodeEntry, substituted(written, scope))
+    entry = validate(InstanceEntry if "template" in written else NodeEntry, substituted(written, scope))
     if entry.count is not None and entry.grid is not None:
         raise written.error("grid", "give either count or grid, not both")
     return entry

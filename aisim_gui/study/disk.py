@@ -35,6 +35,8 @@ class Disk:
         self._session = session
         self.stamps: dict[Path, Stamp] = {}
         self.study_path: Path | None = None
+        self.recovered_from: Path | None = None
+        self.is_recovered = False  # and so saved nowhere yet
         self._content = b""  # of the chip's file, when it was last read or written
         self._saved: Design | None = None  # to its own file, another, or a study
         self._saved_extras: object = None
@@ -48,12 +50,12 @@ class Disk:
 
     @property
     def unsaved(self) -> bool:
-        has_new_runs = self.study_path is not None and self._extras() != self._saved_extras
-        return self.design_unsaved or self._session.draft.unsaved or has_new_runs
+        has_new_runs = self.study_path is not None and self.extras() != self._saved_extras
+        return self.is_recovered or self.design_unsaved or self._session.draft.unsaved or has_new_runs
 
     def is_ours_to_write(self, path: Path | None) -> bool:
         """Neither bundled, nor unpacked from a study."""
-        if path is None or path in bundled("topology", "system", "workload").values():
+        if path is None or path in bundled("topology", "system", "workload", "model", "tour").values():
             return False
         return "_scratch" not in vars(self) or not path.is_relative_to(self._scratch.name)
 
@@ -71,6 +73,8 @@ class Disk:
         if loaded.chip and not loaded.revised:
             self._saved = loaded.study.present.design if loaded.study else loaded.chip.design
             self.study_path = loaded.opened[0][1] if loaded.study else None
+            self.is_recovered = self.study_path is not None and self.study_path == self.recovered_from
+            self.study_path = None if self.is_recovered else self.study_path
             self._content = read_bytes(self._saved.path) if loaded.study else self._saved.content
         if study := loaded.study:
             self._saved_extras = list(study.runs), study.sweep, study.sweep and study.sweep.done
@@ -138,7 +142,8 @@ class Disk:
 
         session = self._session
         write_study(path, self.contents(views))
-        self.study_path, self._saved, self._saved_extras = path, session.design, self._extras()
+        self.is_recovered = False
+        self.study_path, self._saved, self._saved_extras = path, session.design, self.extras()
         if session.draft.unsaved:  # its own file still has what it had
             session.draft = replace(session.draft, in_study=session.draft.workload)
         session.workload_changed.announce()
@@ -161,7 +166,8 @@ class Disk:
         if session.advice:
             session.advice = moved(session.advice[0]), session.advice[1]
 
-    def _extras(self) -> object:
+    def extras(self) -> object:
+        """What only a study holds, in a form that can be compared."""
         sweep = self._session.sweep
         return list(self._session.kept.runs), sweep, sweep and sweep.done
 

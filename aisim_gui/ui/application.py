@@ -1,58 +1,63 @@
 """Starting Qt: the live window, or a picture of it."""
 
+import ctypes
 import gc
+import os
 import signal
 import sys
-import traceback
 from pathlib import Path
-from types import TracebackType
 
-from PySide6.QtCore import QSettings, QSize, Qt, QTimer, qInstallMessageHandler
+from PySide6.QtCore import QLibraryInfo, QSize, Qt, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication, QWidget
 
-from aisim_gui.spec.errors import Problem
 from aisim_gui.study.aim import warm_up
 from aisim_gui.study.session import Session
+from aisim_gui.ui import remembered
 from aisim_gui.ui.pictures import save_picture
 from aisim_gui.ui.theme import DARK, THEMES
 from aisim_gui.ui.widgets import is_sharpening
 from aisim_gui.ui.window import MainWindow
 
 _LARGEST_FIRST_SIZE = QSize(1680, 1000)
-_PREPARE_ROUTES_AFTER_MS = 300
+_AFTER_FIRST_PICTURE_MS = 300
 _NOTICE_SIGNALS_EVERY_MS = 250
 
 
 def open_window(session: Session, theme_name: str | None) -> MainWindow:
-    application, settings = _application(), QSettings("aisim", "aisim")
-    window = _window(session, theme_name or str(settings.value("theme")))
-    window.theme_changed.connect(lambda name: settings.setValue("theme", name))
-    room = application.primaryScreen().availableSize()
-    window.resize(_LARGEST_FIRST_SIZE.boundedTo(room))
-    if window.width() == room.width() or window.height() == room.height():
-        window.setWindowState(Qt.WindowState.WindowMaximized)  # or its frame would push the status bar off the screen
+    application = _application()
+    window = _window(session, theme_name or str(remembered.settings().value("theme")))
+    if not window.remembered.restore():
+        room = application.primaryScreen().availableSize()
+        window.resize(_LARGEST_FIRST_SIZE.boundedTo(room))
+        if window.width() == room.width() or window.height() == room.height():
+            window.setWindowState(
+                Qt.WindowState.WindowMaximized
+            )  # or its frame would push the status bar off the screen
     window.show()
     gc.freeze()  # as in the worker: what start-up made need never be searched for garbage
     # Once the first picture is up, so that neither it nor the first route waits for the engine to load.
-    QTimer.singleShot(_PREPARE_ROUTES_AFTER_MS, window, lambda: warm_up(session.chip) if session.chip else None)
+    QTimer.singleShot(_AFTER_FIRST_PICTURE_MS, window, lambda: warm_up(session.chip) if session.chip else None)
     return window
 
 
 def run_window(session: Session, theme_name: str | None) -> int:
     window = open_window(session, theme_name)
+    _application().processEvents()
+    from aisim_gui.ui.safety import Faults, Keeper  # after the first picture, which need not wait for them
 
-    def report(kind: type[BaseException], error: BaseException, frames: TracebackType | None) -> None:
-        traceback.print_exception(kind, error, frames)
-        window.session.report([Problem("", 0, "A fault in aisim", f"{kind.__name__}: {error}")])
-
-    sys.excepthook = report
+    Faults(window).install()
+    keeper = Keeper(window)
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda number, _: QApplication.exit(128 + number))
     # Python acts on a signal only when it runs, which it does not while Qt waits for events.
     waker = QTimer(window)
     waker.timeout.connect(lambda: None)
     waker.start(_NOTICE_SIGNALS_EVERY_MS)
-    return _application().exec()
+    status = _application().exec()
+    keeper.finish(was_closed=status == 0)
+    if session.sweep:
+        session.sweep.stop()
+    return status
 
 
 def render(session: Session, theme_name: str, panel: str, size: tuple[int, int] | None, path: Path) -> None:
@@ -77,8 +82,30 @@ def render(session: Session, theme_name: str, panel: str, size: tuple[int, int] 
 
 
 def _application() -> QApplication:
-    existing = QApplication.instance()
-    return existing if isinstance(existing, QApplication) else QApplication(["aisim"])
+    if isinstance(existing := QApplication.instance(), QApplication):
+        return existing
+    earlier = qInstallMessageHandler(_explain_failed_start)
+    application = QApplication(["aisim"])
+    qInstallMessageHandler(earlier)
+    application.setDesktopFileName("aisim")
+    return application
+
+
+def _explain_failed_start(kind: QtMsgType, _context: object, _text: str) -> None:
+    """Qt would abort after its fatal message, and blames xcb-cursor whatever the cause."""
+    if kind != QtMsgType.QtFatalMsg:
+        return
+    cause = "the display cannot be opened; check DISPLAY, WAYLAND_DISPLAY and QT_QPA_PLATFORM"
+    plugin = Path(QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath), "platforms", "libqxcb.so")
+    try:
+        if plugin.is_file():
+            ctypes.CDLL(str(plugin))
+    except OSError as error:
+        from aisim_gui.study.system_libraries import advice_on
+
+        cause = advice_on(str(error))
+    print(f"aisim: {cause}. `aisim render` saves a picture without a display.", file=sys.stderr, flush=True)
+    os._exit(1)
 
 
 def _window(session: Session, theme_name: str) -> MainWindow:

@@ -155,6 +155,8 @@ def _view(window: "MainWindow") -> Iterator[Command]:
         starts_group=True,
         checked=lambda: window.presenting,
     )
+    yield Command("next-part", "Move to the next part of the window", "F6", window.focus_next_part)
+    yield Command("reset-layout", "Reset the layout", "", lambda: window.remembered.reset_layout())
     yield Command("theme", "Switch light and dark", "Ctrl+T", window.switch_theme)
 
 
@@ -178,6 +180,7 @@ def _time(window: "MainWindow") -> Iterator[Command]:
 
 def _help(window: "MainWindow") -> Iterator[Command]:
     yield Command("palette", "Find a command…", "Ctrl+K; Ctrl+Shift+P", window.show_palette)
+    yield Command("manual", "Manual", "F1", window.show_manual)
     yield Command("shortcuts", "Shortcuts", "?", window.show_shortcuts)
     for number, (name, path) in enumerate(bundled("tour").items()):
         yield Command(
@@ -194,6 +197,10 @@ def _help(window: "MainWindow") -> Iterator[Command]:
         "tour-back", "Previous step of the tour", "Alt+Left; PgUp", partial(window.tour.go, -1), window.tour.isVisible
     )
     yield Command("about", "About aisim", "", window.show_about, starts_group=True)
+
+
+def menu_of(window: "MainWindow", title: str) -> QMenu:
+    return next(menu for menu in window.menuBar().findChildren(QMenu) if menu.title() == title)
 
 
 def install(window: "MainWindow", commands: list[Command]) -> dict[str, QAction]:

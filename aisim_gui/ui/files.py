@@ -73,6 +73,8 @@ class Files(QObject):
         session, disk = self._session, self._disk
         if study_path := disk.study_path:
             return self.attempt(lambda: disk.save_study(study_path, self._window.views()))
+        if disk.is_recovered:
+            return self.save_study()
         if disk.design_unsaved and (design := session.design):
             if not (disk.topology_is_text and disk.is_ours_to_write(design.path)):
                 return self.save_study()

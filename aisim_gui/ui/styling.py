@@ -102,6 +102,7 @@ def _style_sheet(t: Theme) -> str:
         background: {t.accent}; color: {t.on_accent}; border-color: {t.accent}; font-weight: 600; }}
     QPushButton:disabled {{ background: {t.raised}; color: {disabled}; border-color: {t.border}; }}
     QToolButton {{ border: none; border-radius: 5px; padding: 4px 6px; }}
+    QToolButton:focus, QTabBar::tab:focus {{ background: {blended(t.accent, t.panel, 0.38).name()}; }}
     QAbstractItemView, QScrollArea, QTextBrowser {{ border: none; outline: none;
         selection-background-color: {chosen}; selection-color: {t.text}; }}
     QTreeView::item {{ padding: 3px 2px; }}

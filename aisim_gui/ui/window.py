@@ -12,13 +12,11 @@ from PySide6.QtWidgets import (
     QComboBox,
     QFrame,
     QMainWindow,
-    QMessageBox,
     QTableView,
     QTabWidget,
     QWidget,
 )
 
-from aisim_gui import __version__
 from aisim_gui.study.advising import Adviser
 from aisim_gui.study.aim import Aim
 from aisim_gui.study.comparing import Comparison
@@ -27,7 +25,7 @@ from aisim_gui.study.tinting import Tinting
 from aisim_gui.study.views import Views
 from aisim_gui.ui.canvas.canvas import Canvas
 from aisim_gui.ui.change_forms import ChipChanges
-from aisim_gui.ui.commands import commands_of, install
+from aisim_gui.ui.commands import commands_of, install, menu_of
 from aisim_gui.ui.files import Files
 from aisim_gui.ui.importing import ImportNotice
 from aisim_gui.ui.inject_form import InjectForm
@@ -37,6 +35,7 @@ from aisim_gui.ui.operators.graph_link import GraphLink
 from aisim_gui.ui.palette import Palette, show_shortcuts
 from aisim_gui.ui.panels import PANEL_TITLES, panels_of
 from aisim_gui.ui.playback import PlaybackBar
+from aisim_gui.ui.remembered import Remembered
 from aisim_gui.ui.sidebar import HierarchyTree, LibraryTree
 from aisim_gui.ui.status import ProblemBanner, StatusBar
 from aisim_gui.ui.styling import ICONS, apply_theme
@@ -84,6 +83,8 @@ class MainWindow(QMainWindow):
         self._commands = commands_of(self)
         self.commands = install(self, self._commands)
         self._lay_out()
+        self.remembered = Remembered(self)
+        menu_of(self, "&File").insertMenu(self.commands["paste"], self.remembered.menu)
         self._wire()
         self._show_files()
         self._show_result()
@@ -162,8 +163,29 @@ class MainWindow(QMainWindow):
         }
         show_shortcuts(self, menus)
 
+    def show_manual(self) -> None:
+        from aisim_gui.ui.manual import Manual
+
+        Manual(self, self.theme)
+
     def show_about(self) -> None:
-        QMessageBox.about(self, "About aisim", f"aisim {__version__}")
+        from aisim_gui.ui.manual import show_about
+
+        show_about(self)
+
+    def focus_next_part(self) -> None:
+        parts = [
+            each
+            for each in (self.sidebar, self.text, self.canvas, self.inspector, self.form, self.tabs)
+            if each.isVisible()
+        ]
+        focus = self.focusWidget()
+        here = next((at for at, part in enumerate(parts) if focus and (part is focus or part.isAncestorOf(focus))), -1)
+        part = parts[(here + 1) % len(parts)]
+        stops = (each for each in (part, *part.findChildren(QWidget)) if each.focusPolicy() & Qt.FocusPolicy.TabFocus)
+        next((each for each in stops if each.isVisible() and each.isEnabled()), part).setFocus(
+            Qt.FocusReason.TabFocusReason
+        )
 
     def show_state(self) -> None:
         chip, disk = self.session.chip, self.session.disk
@@ -204,6 +226,7 @@ class MainWindow(QMainWindow):
         event.setAccepted(self.files.may_discard())
         if event.isAccepted():
             self.session.on_job_ended = lambda: None
+            self.remembered.store()
             self.tour.leave()
             self.playback.stop()
             if self.session.sweep:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Signal
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, qGray
 
 from aisim_gui.spec.columns import Floats
@@ -48,6 +48,7 @@ class HeatPlot(Plot):
         self.chosen_cell: tuple[int, int] | None = None
         super().__init__(theme, self._across, self._down)
         self.view.invertY()
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.set_message(" ")
 
     def show_heat(self, heat: Heat) -> None:
@@ -86,6 +87,11 @@ class HeatPlot(Plot):
                 frame.outline(
                     x[column] + inset, y[row] + inset, x[column + 1] - 1 - inset, y[row + 1] - 1 - inset, theme.route
                 )
+
+    def stops(self) -> list[tuple[float, float]]:
+        return (
+            [] if self.message else [(column, row) for row, column in np.argwhere(~np.isnan(self.heat.values)).tolist()]
+        )
 
     def tip_at(self, point: QPointF) -> str:
         return self.heat.tip(*cell) if (cell := self._cell_at(point)) else ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from PySide6.QtCore import QPointF, Signal
+from PySide6.QtCore import QPointF, Qt, Signal
 
 from aisim_gui.spec.columns import Floats
 from aisim_gui.ui.plots.axes import Axis, TimeAxis
@@ -34,6 +34,7 @@ class LinePlot(Plot):
         self.ringed: tuple[int, int] | None = None
         self._tip: Callable[[int, int], str] = lambda line, point: ""
         super().__init__(theme, bottom, TimeAxis("left"))
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.set_message(" ")
 
     def show_lines(self, lines: Sequence[Line], across: Span, tip: Callable[[int, int], str]) -> None:
@@ -56,6 +57,10 @@ class LinePlot(Plot):
                 frame.dots(x[at], y[at], 12, self.theme.panel)
             if not line.guide:
                 frame.dots(x[known], y[known], 7 if len(x) < 60 else 3, line.colour)
+
+    def stops(self) -> list[tuple[float, float]]:
+        points = (zip(line.x.tolist(), line.time_ns.tolist(), strict=True) for line in self.lines if not line.guide)
+        return [] if self.message else [point for own in points for point in own if not np.isnan(point[1])]
 
     def tip_at(self, point: QPointF) -> str:
         return self._tip(*nearest) if (nearest := self._nearest(point)) else ""

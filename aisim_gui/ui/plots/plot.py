@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QRegion, QWheelEvent
+from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QRegion, QWheelEvent
 from PySide6.QtWidgets import QApplication, QGraphicsGridLayout, QSizePolicy, QToolTip
 
 from aisim_gui.ui.plots.axes import Axis
@@ -55,6 +55,7 @@ class Plot(pg.GraphicsView):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.view, self.bottom, self.left = view, bottom, left
         self.message = ""
+        self._stop = -1
         self.exposed = QRegion()  # what is being painted
         self._pressed_at: QPointF | None = None
         # While a drag goes on: where it began, where it is, and the keys that were held.
@@ -87,6 +88,10 @@ class Plot(pg.GraphicsView):
 
     def drag(self, moved: QPointF) -> None:
         pass
+
+    def stops(self) -> list[tuple[float, float]]:
+        """The values that the arrow keys step through, and Enter clicks, in a plot that takes the focus."""
+        return []
 
     def drop(self) -> None:
         """A drag has ended."""
@@ -152,12 +157,36 @@ class Plot(pg.GraphicsView):
     def paintEvent(self, event: QPaintEvent) -> None:
         self.exposed = event.region()
         super().paintEvent(event)
+        if self.hasFocus():
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(QColor(self.theme.accent))
+                painter.drawRect(self.viewport().rect().adjusted(0, 0, -1, -1))
+                if 0 <= self._stop < len(stops := self.stops()):
+                    painter.drawEllipse(self.position_of(*stops[self._stop]), 9, 9)
         if self.message:
             with QPainter(self.viewport()) as painter:
                 painter.setFont(ui_font(self.theme.type_px(12)))
                 painter.setPen(QColor(self.theme.muted))
                 area = QRectF(self.viewport().rect()).adjusted(16, 0, -16, -12)
                 painter.drawText(area, CENTRE | Qt.TextFlag.TextWordWrap, self.message)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        stops, way = self.stops(), (event.key() == Qt.Key.Key_Right) - (event.key() == Qt.Key.Key_Left)
+        if stops and (way or event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)):
+            self._stop = min(max(self._stop + way, 0), len(stops) - 1)
+            point = QPointF(self.x_scale.pixel(stops[self._stop][0]), self.y_scale.pixel(stops[self._stop][1]))
+            QToolTip.showText(self.mapToGlobal(self.position_of(*stops[self._stop])), self.tip_at(point), self)
+            self.redraw()
+            if not way:
+                self.click(point)
+        else:
+            event.ignore()
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self.redraw()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.redraw()
 
     # The scene never sees the mouse: it has one item, and pyqtgraph's own gestures are not wanted.
 

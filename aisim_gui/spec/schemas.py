@@ -1,0 +1,96 @@
+"""JSON Schemas of our files, for editors. They know keys and kinds; `aisim check` also knows units and names."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import BaseModel
+
+from aisim_gui.spec.generators import Generator
+from aisim_gui.spec.link_patterns import LinkEntry
+from aisim_gui.spec.mapping import Kernel
+from aisim_gui.spec.operators import OPERATORS
+from aisim_gui.spec.requests import REQUEST_TYPES, CustomOperator, WorkloadHeader
+from aisim_gui.spec.topology import HeadRule, Physics
+from aisim_gui.spec.topology_file import TopologyHeader
+from aisim_gui.spec.topology_plan import InstanceEntry, NodeEntry
+from aisim_gui.spec.tour import Tour
+
+Schema = dict[str, Any]
+
+_SCALAR = ["string", "number", "boolean", "null"]
+
+
+def schema_of(kind: str) -> Schema:
+    return {"$schema": "http://json-schema.org/draft-07/schema#", "title": f"aisim {kind}", **SCHEMAS[kind]()}
+
+
+def _topology() -> Schema:
+    body = {
+        "params": {"type": ["object", "null"]},
+        "nodes": {"type": "object", "additionalProperties": {"$ref": "#/definitions/node"}},
+        "links": _list_of({"$ref": "#/definitions/link"}),
+    }
+    templates = {"type": "object", "additionalProperties": {"properties": body, "additionalProperties": False}}
+    node = {"if": {"required": ["template"]}, "then": _of(InstanceEntry), "else": _of(NodeEntry)}
+    parts = {"system": _of(Physics), "templates": templates, "head_latency": _list_of(_of(HeadRule))}
+    return _of(TopologyHeader, **body, **parts) | {"definitions": {"node": node, "link": _of(LinkEntry)}}
+
+
+def _workload() -> Schema:
+    operator = {"anyOf": [_of(each) for each in (*OPERATORS.values(), Kernel, CustomOperator)]}
+    by_type = [
+        {
+            "if": {"properties": {"type": {"const": name}}, "required": ["type"] * (name != "dma")},
+            "then": _of(request, **({"operator": operator} if name == "kernel_launch" else {})),
+        }
+        for name, request in REQUEST_TYPES.items()
+    ]
+    plain = {"properties": {"type": {"enum": list(REQUEST_TYPES)}}, "allOf": by_type}
+    return _of(
+        WorkloadHeader, transactions=_list_of({"if": {"required": ["generate"]}, "then": _of(Generator), "else": plain})
+    )
+
+
+def _operators() -> Schema:
+    scalar = {"type": _SCALAR}
+    entries = [
+        {"if": {"properties": {"op": {"const": name}}}, "then": _of(operator, name=scalar, count=scalar)}
+        for name, operator in OPERATORS.items()
+    ]
+    entry = {"required": ["op"], "properties": {"op": {"enum": list(OPERATORS)}}, "allOf": entries}
+    properties = {"format": scalar, "name": scalar, "description": scalar, "operators": _list_of(entry)}
+    return {"type": "object", "required": ["operators"], "properties": properties, "additionalProperties": False}
+
+
+SCHEMAS: dict[str, Callable[[], Schema]] = {
+    "topology": _topology,
+    "workload": _workload,
+    "operators": _operators,
+    "tour": lambda: _of(Tour),
+}
+
+
+def _list_of(item: Schema) -> Schema:
+    return {"type": ["array", "null"], "items": item}
+
+
+def _of(model: type[BaseModel], **properties: Schema) -> Schema:
+    whole = model.model_json_schema()
+    schema = _as_written(whole, whole.get("$defs", {}))
+    return schema | {"properties": schema["properties"] | properties}
+
+
+def _as_written(schema: Schema, definitions: Schema) -> Schema:
+    """A file may have text with a unit for a number, a number for a name, and one name for a list of them."""
+    if "$ref" in schema:
+        return _as_written(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    if options := [each for each in schema.get("anyOf", ()) if each != {"type": "null"}]:
+        return _as_written(options[0], definitions) if len(options) == 1 else {}
+    if "properties" in schema:
+        inner = {key: _as_written(each, definitions) for key, each in schema["properties"].items()}
+        return {"properties": inner, "required": schema.get("required", []), "additionalProperties": False}
+    if values := [schema["const"]] if "const" in schema else schema.get("enum"):
+        return {"anyOf": [{"enum": values}, {"type": "string", "pattern": r"^\$"}]}
+    if schema.get("type") == "array":
+        return {"type": ["array", *_SCALAR], "items": _as_written(schema.get("items", {}), definitions)}
+    return {"type": _SCALAR} if schema.get("type") in (*_SCALAR, "integer") else {}

@@ -1,0 +1,13 @@
+"""What to say when a library that Qt needs is missing."""
+
+import re
+
+# Those whose Debian package is not the library's name and version run together.
+_PACKAGES = {"libdbus-1.so.3": "libdbus-1-3", "libglib-2.0.so.0": "libglib2.0-0", "libgthread-2.0.so.0": "libglib2.0-0"}
+
+
+def advice_on(loader_error: str) -> str:
+    if not (missing := re.match(r"(lib[\w.+-]+?)\.so\.(\d+)", loader_error)):
+        return f"Qt cannot be loaded: {loader_error}"
+    package = _PACKAGES.get(missing[0], missing[1].lower() + "-" * missing[1][-1].isdigit() + missing[2])
+    return f"Qt needs the system library {missing[0]}; on Debian or Ubuntu, run `sudo apt install {package}`"
