@@ -23,9 +23,10 @@ analysis = Analysis(
 )
 # The host's C++ runtime stays, since its graphics drivers may need a newer one than ours.
 UNUSED = re.compile(
-    r"flight|pyarrow/(include|includes|src|tests)/|pyarrow/.*\.(pyx|pxd|pxi)$|/translations/"
-    r"|eglfs|EglFS|vnc|linuxfb|minimalegl|vkkhr|gtk|/generic/|libQt6(Qml|Quick|Network|Pdf|VirtualKeyboard)"
-    r"|imageformats/libq(?!svg)|^libstdc\+\+|^libgcc_s|^lib(gdk|cairo|pango|atk|atspi|epoxy|gio|harfbuzz|pixman)"
+    r"flight|libarrow_(azure|gcs|s3)|pyarrow/_(azure|gcs|s3)fs|pyarrow/(include|includes|src|tests)/|pyarrow/.*\.(pyx|pxd|pxi)$|/translations/"
+    r"|(?i:eglfs)|vnc|linuxfb|minimalegl|vkkhr|gtk|/generic/|libQt6(Qml|Quick|Network|Pdf|VirtualKeyboard)"
+    r"|imageformats/libq(?!svg)|^libstdc\+\+|^libgcc_s|^lib(gdk|cairo|pango|atk|atspi|epoxy|gio|harfbuzz|pixman|gbm|jpeg|thai|datrie|fribidi|graphite)"
+    r"|^libX(comp|cursor|damage|fixes|i\.|inerama|randr|render)|^lib(k5|krb5|gssapi|keyutils|com_err)"
 )
 binaries, datas = ([each for each in own if not UNUSED.search(Path(each[0]).as_posix())] for own in (analysis.binaries, analysis.datas))
 Path(workpath, "binaries.txt").write_text("\n".join(source for _, source, _ in binaries), encoding="utf-8")

@@ -1,5 +1,6 @@
 """Builds dist/: a wheel, a self-contained bundle of that wheel, and on Debian a .deb of the bundle."""
 
+import os
 import platform
 import shutil
 import subprocess
@@ -18,6 +19,7 @@ def run(*command: str | Path) -> str:
 
 
 def main() -> None:
+    os.environ["PYI_LOG_LEVEL"] = "ERROR"
     shutil.rmtree(DIST, ignore_errors=True)
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
@@ -29,7 +31,7 @@ def main() -> None:
             sys.exit("The kernel was not compiled; a bundle needs a C compiler.")
         run(python, "-m", "pip", "install", "--quiet", "--constraint", HERE / "constraints.txt", f"{wheel}[bundle]")
         places = "--distpath", work / "out", "--workpath", work / "build"
-        run(python, "-P", "-m", "PyInstaller", "--log-level", "ERROR", *places, HERE / "aisim.spec")
+        run(python, "-P", "-m", "PyInstaller", *places, HERE / "aisim.spec")
         bundle, version = (
             work / "out" / ("aisim.app" if sys.platform == "darwin" else "aisim"),
             wheel.name.split("-")[1],
@@ -37,6 +39,8 @@ def main() -> None:
         package = next(bundle.rglob("aisim_gui/py.typed")).parent
         # An installed bundle cannot write its own bytecode.
         run(python, "-m", "compileall", "-q", "--invalidation-mode", "unchecked-hash", "-s", package.parent, package)
+        if sys.platform == "linux":  # a Python that was built from source has its debugging symbols
+            run("strip", "--strip-debug", *bundle.glob("*/libpython3*"), *bundle.rglob("lib-dynload/*.so"))
         notices = package / "data" / "LICENCES.txt"
         run(python, HERE / "licences.py", work / "build" / "aisim" / "binaries.txt", notices)
         for file in (notices, HERE.parent / "NOTICE") if sys.platform != "darwin" else ():

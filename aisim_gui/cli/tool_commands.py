@@ -29,6 +29,6 @@ def _completion(arguments: argparse.Namespace) -> int:
     parser, commands = arguments.parser, arguments.commands
     for action in (action for command in commands.choices.values() for action in command._actions):
         if str(action.metavar).startswith(_FILES):
-            action.complete = shtab.FILE  # type: ignore[attr-defined]
+            action.complete = shtab.FILE
     print(shtab.complete(parser, arguments.shell))
     return 0

@@ -28,10 +28,11 @@ _BACKSLASH_OR_SURROGATES = re.compile(rb"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
+            is_too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES  # a pipe shows it only when it is read
+            content = b"" if is_too_large else file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(Problem(str(path), 0, "", f"cannot be read: {error.strerror}")) from None
-    if len(content) > MAX_FILE_BYTES:
+    if is_too_large or len(content) > MAX_FILE_BYTES:
         raise InputError(Problem(str(path), 0, "", f"is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB"))
     return content
 

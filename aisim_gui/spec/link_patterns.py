@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
@@ -68,6 +68,19 @@ def joined_pairs(
         for start, end, axis in steps
         if only_axis in (None, axis)
     ]
+
+
+def least_links(entry: LinkEntry, least_of: Callable[[str], Shape]) -> int:
+    """So many it will make, or more. `least_of` gives the shape of what a pattern is sure to match."""
+    shapes = [max(map(least_of, patterns or [""]), key=math.prod) for patterns in (entry.src, entry.dst, entry.among)]
+    sources, targets, members = map(math.prod, shapes)
+    if entry.connect in (None, "pairs", "all"):
+        return sources * targets if entry.connect == "all" else max(sources, targets)
+    if entry.connect == "full":
+        return members * (members - 1) // (1 if entry.directed else 2)
+    shape = (members,) if entry.connect in ("chain", "ring") else tuple(entry.shape or shapes[2])
+    sides = [side for axis, side in enumerate(shape) if side and entry.axis in (None, "xyz"[axis : axis + 1])]
+    return sum(members // side * (side - (entry.connect in ("chain", "mesh") or side <= 2)) for side in sides)
 
 
 def too_many_links(count: int, written: Record) -> InputError:

@@ -25,14 +25,14 @@ def schema_of(kind: str) -> Schema:
 
 
 def _topology() -> Schema:
-    body = {
+    body: Schema = {
         "params": {"type": ["object", "null"]},
         "nodes": {"type": "object", "additionalProperties": {"$ref": "#/definitions/node"}},
         "links": _list_of({"$ref": "#/definitions/link"}),
     }
     templates = {"type": "object", "additionalProperties": {"properties": body, "additionalProperties": False}}
     node = {"if": {"required": ["template"]}, "then": _of(InstanceEntry), "else": _of(NodeEntry)}
-    parts = {"system": _of(Physics), "templates": templates, "head_latency": _list_of(_of(HeadRule))}
+    parts: Schema = {"system": _of(Physics), "templates": templates, "head_latency": _list_of(_of(HeadRule))}
     return _of(TopologyHeader, **body, **parts) | {"definitions": {"node": node, "link": _of(LinkEntry)}}
 
 

@@ -6,6 +6,7 @@ Every node and link keeps the entry that it came from, so errors point at what t
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import repeat
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any
 from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.calibration import CollectiveFigures
 from aisim_gui.spec.errors import InputError, Problems, quoted, suggestion
-from aisim_gui.spec.link_patterns import MAX_LINKS, LinkEntry, Shape, joined_pairs, too_many_links
+from aisim_gui.spec.link_patterns import MAX_LINKS, LinkEntry, Shape, joined_pairs, least_links, too_many_links
 from aisim_gui.spec.overrides import Change, with_overrides, with_parameters
 from aisim_gui.spec.parameters import Parameters, declared, substituted
 from aisim_gui.spec.plain_entries import PlainEntries
@@ -23,6 +24,7 @@ from aisim_gui.spec.topology import HeadRule, Link, LinkSpec, Node, NodeSpec, Ph
 from aisim_gui.spec.topology_plan import Part, Plan, Template, TopologyPlanner
 from aisim_gui.spec.validation import Format, Name, record_in, records_in, validate, validate_header
 
+_SIZED_FIRST_FROM_NODES = 50_000
 _END_KEYS = LinkEntry.model_fields.keys() - LinkSpec.model_fields.keys()
 
 
@@ -112,6 +114,8 @@ class _Builder:
     def body(self, plan: Plan) -> _Body:
         if plan not in self._bodies:
             body = self._bodies[plan] = _Body(list(plan.faulty))
+            if plan.node_count > _SIZED_FIRST_FROM_NODES:
+                self._check_links_ahead(plan)
             for part in plan.parts:
                 if isinstance(part, Node):
                     self._add_nodes(body, [part], part.written)
@@ -125,6 +129,33 @@ class _Builder:
                 with self._problems.gathered():
                     self._add_links(body, written, plan.parameters)
         return self._bodies[plan]
+
+    def _check_links_ahead(self, plan: Plan) -> None:
+        """Making so many nodes takes seconds, and would be wasted if their links are past the limit."""
+        parts, count = {part.name: part for part in plan.parts if isinstance(part, Part) and len(part.contents) == 1}, 0
+
+        def least_of(pattern: str) -> Shape:
+            name, star, rest = pattern.partition("*")
+            if not star or (part := parts.get(name)) is None:
+                return (0,)
+            inner = (
+                [f".{each}" for each in self.body(content).nodes]
+                if isinstance(content := part.contents[0], Plan)
+                else [""]
+            )
+            return (part.placement.shape or (1,)) if matching(f"*{rest}", inner) else (0,)
+
+        for part in parts.values():
+            count += (
+                part.placement.instances * len(self.body(part.contents[0]).links)
+                if isinstance(part.contents[0], Plan)
+                else 0
+            )
+            self._check_link_count(count, part.written)
+        for written in records_in(plan.written, "links") if parts else ():
+            with suppress(InputError):  # which is reported when the links are made
+                count += least_links(validate(LinkEntry, substituted(written, plan.parameters)), least_of)
+            self._check_link_count(count, written)
 
     def _add_instance(self, body: _Body, part: Part, index: int) -> None:
         placement, content = part.placement, part.contents[index % len(part.contents)]

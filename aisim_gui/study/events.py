@@ -14,5 +14,12 @@ class Event:
         self._listeners.remove(listener)
 
     def announce(self) -> None:
+        """A fault in one listener is raised only after the others have heard, so that they stay in step."""
+        faults = []
         for listener in tuple(self._listeners):
-            listener()
+            try:
+                listener()
+            except Exception as fault:
+                faults.append(fault)
+        if faults:
+            raise faults[0]

@@ -82,5 +82,4 @@ class Selection:
         self.marks_changed.announce()
 
     def clear_marks(self) -> None:
-        self.set_playhead(None)
         self.set_marks((), ())

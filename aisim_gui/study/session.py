@@ -348,6 +348,7 @@ class Session:
     def _set_chip(self, chip: Chip) -> None:
         self.selection.select()
         self.selection.set_window(None)
+        self.selection.set_playhead(None)
         self.chip, self.result, self._next_chip = chip, None, None
         self.chip_changed.announce()
 

@@ -32,7 +32,7 @@ class Manual(QDialog):
         self._theme = theme
         # The README's table has the pages in their order.
         listed = re.findall(r"(?m)^\| \[(.+?)\]\(docs/(.+?)\)", (DATA_ROOT / "README.md").read_text(encoding="utf-8"))
-        self._files = [file for _, file in listed]
+        self._files: list[str] = [file for _, file in listed]
         self.pages, self.page, self.search = (
             QListWidget(),
             QTextBrowser(),

@@ -115,7 +115,7 @@ class PlaybackBar(QFrame):
             self._timer.stop()
         self.play_button.setIcon(QIcon(str(ICONS / ("pause.svg" if self.playing else "play.svg"))))
         self.time.setText(format_time(at_ns or 0, 4))
-        self.scrubber.setValue(round((at_ns or 0) / (makespan_ns or 1) * _NOTCHES))
+        self.scrubber.setValue(round(min((at_ns or 0) / (makespan_ns or 1), 1) * _NOTCHES))
         self.colouring.setCurrentText(_COLOURINGS[self._tinting.colouring])
         self.stop_button.setEnabled(at_ns is not None)
         for widget in (self.back, self.play_button, self.on, self.scrubber):

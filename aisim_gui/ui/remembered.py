@@ -1,5 +1,6 @@
 """What the window remembers from one start to the next: its layout, its theme and the files last used."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,7 +74,7 @@ class Remembered:
     def _fill_menu(self) -> None:
         self.menu.clear()
         for name in self.recent:
-            action = self.menu.addAction(name.replace("&", "&&"), lambda name=name: self._window.session.open([name]))
+            action = self.menu.addAction(name.replace("&", "&&"), partial(self._window.session.open, [name]))
             action.setEnabled(Path(name).exists())
         if self.menu.isEmpty():
             self.menu.addAction("None yet").setEnabled(False)

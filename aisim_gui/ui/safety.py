@@ -112,7 +112,8 @@ class Faults:
 
     def _show(self, summary: str, details: str) -> None:
         logged = f"\nThe details are in {self.path}." if self.path else ""
-        text = f"That did not work, through a fault in aisim. Your work is still open, and can be saved.\n\n{summary}\n{logged}"
+        lead = "That did not work, through a fault in aisim. Your work is still open, and can be saved."
+        text = f"{lead}\n\n{summary}\n{logged}"
         self.dialog = _message(self._window, "A fault in aisim", text)
         self.dialog.setDetailedText(details)
         self.dialog.setModal(False)

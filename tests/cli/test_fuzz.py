@@ -4,14 +4,22 @@ import json
 import os
 import random
 import re
+import zipfile
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
+import yaml
 
+from aisim_gui.cli import main
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import Router
 from aisim_gui.spec.bundled import bundled
+from aisim_gui.spec.errors import InputError
 from aisim_gui.spec.workload_files import load_workload
 from aisim_gui.study.checking import check_files
+from aisim_gui.study.design import Design
+from aisim_gui.study.editing import edited
 from aisim_gui.study.loading import load_topology
 from aisim_gui.study.running import simulate, transaction_results
 
@@ -90,3 +98,67 @@ def test_damaged_files(sample, tmp_path, monkeypatch):
             json.dumps(list(transaction_results(fabric, trace)), allow_nan=False)
             ran += 1
     assert 0 < ran < CASES
+
+
+STORED = Path(__file__).parents[1] / "promises/format_1"
+MAPPED = """\
+transactions:
+  - type: kernel_launch
+    operator: {op: matmul, m: 2, n: 4, k: 40}
+    mapping: {pes: [pe*], split_k: 2, order: linear, input: fp16, accumulator: fp8, memory: hbm}
+"""
+OTHERS = {
+    "tour.yaml": ((STORED / "tour.yaml").read_text(), "check {}"),
+    "operators.yaml": ((STORED / "operators.yaml").read_text(), "ops h100_sxm {} --mode sol"),
+    "calibration.yaml": ((STORED / "calibration.yaml").read_text(), "expand five_node --calibration {}"),
+    "changes.yaml": (
+        (STORED / "topology.yaml").read_text() + '  - "+x:kind=sram"\n  - "~s0.dma:failed=true"\n',
+        "expand {}",
+    ),
+    "ledger.jsonl": ((STORED / "ledger.jsonl").read_text(), "ledger --ledger {}"),
+    "config.json": (bundled("model")["Qwen3-30B-A3B"].read_text(), "model h100_sxm {} --batch 1 --isl 8 --mode sol"),
+    "mine.csv": (
+        "gemm_dtype,m,n,k,latency\nfp8,64,4096,4096,0.5\nfp8,8,8,8,0.1\n",
+        f"ops h100_sxm {STORED}/operators.yaml --mode sol --measurements {{}}",
+    ),
+    "mapped.yaml": (MAPPED, "execute chip.yaml {}"),
+    "study.aisim": (zipfile.ZipFile(STORED / "study.aisim").read("study.json").decode(), "check {}"),
+}
+
+
+@pytest.mark.parametrize("sample", OTHERS)
+def test_other_damaged_files(sample, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "chip.yaml").write_text(CHIP)
+    (text, command), chance, statuses = OTHERS[sample], random.Random(sample), []
+    for case in range(CASES):
+        content = damaged(text, chance) if case else text
+        if sample.endswith(".aisim"):
+            with zipfile.ZipFile(STORED / sample) as good, zipfile.ZipFile(sample, "w") as bad:
+                for name in good.namelist():
+                    bad.writestr(name, content if name == "study.json" else good.read(name))
+        else:
+            (tmp_path / sample).write_text(content, encoding="utf-8")
+        statuses.append(main(command.format(sample).split()))
+    assert statuses[0] == 0 and set(statuses) <= {0, 2}
+
+
+def test_an_edit_in_place_means_what_the_same_change_does():
+    chance, made = random.Random(0), 0
+    for _ in range(CASES):
+        text = chance.choice(
+            [CHIP, re.sub(r"&dma |<<: \*dma, ", "", CHIP), yaml.dump(yaml.safe_load(CHIP), sort_keys=False).rstrip()]
+        )
+        design, changes = Design(Path("chip.yaml"), text.encode()), []
+        for _ in range(3):
+            target = chance.choice(["pcie", "pe0.noc", "~pe1.hbm", "pe*.dma", "pcie->pe0.noc", "~pe0.noc->pe1.noc"])
+            value = chance.choice(["5", "7 GB/s", "none", *WORDS[:30]])
+            changes.append(f"{target}:{chance.choice(['bw_gbs', 'note'])}={value}")
+        with suppress(InputError):
+            expected = design.found().topology(overrides=changes).flat_form()
+            made += 1
+            changed = edited(design, changes)
+            assert changed.options.topology_of(changed.found()).flat_form() == expected, changes
+            made += 1
+        assert made % 2 == 0, changes
+    assert made

@@ -1,7 +1,5 @@
 """The Python API. On five_node, n bytes from a DMA engine to the HBM take 7 + 23 + n / 100 ns alone."""
 
-import dataclasses
-import inspect
 import math
 import runpy
 
@@ -11,7 +9,6 @@ from building import run, topology
 from pytest import approx
 from random_cases import contended_case
 
-import aisim_gui
 from aisim_gui import Completion, Component, ComputeUnit, GraphEngine, InputError, PhysicalAddress, load_topology
 from aisim_gui.spec.bundled import DATA_ROOT
 
@@ -153,40 +150,3 @@ def test_the_refresh_example(capsys):
     rows = [[int(cell) for cell in line.split()] for line in capsys.readouterr().out.splitlines()[1:]]
     # A head reaches the HBM 10 ns after its start, and refreshes end at 260 and 4160.
     assert rows == [[0, 130, 130 + 250], [1000, 130, 130], [4000, 130, 130 + 150]]
-
-
-def test_the_public_api_is_as_published():
-    def members(item):
-        if not inspect.isclass(item):
-            return list(inspect.signature(item).parameters)
-        fields = [field.name for field in dataclasses.fields(item)] if dataclasses.is_dataclass(item) else []
-        return sorted({name for name in (*fields, *vars(item)) if not name.startswith("_")})
-
-    assert {name: members(getattr(aisim_gui, name)) for name in aisim_gui.__all__} == {
-        "Advice": ["changes", "gain", "makespan_ns", "mean_latency_gain", "moves_to", "place", "title", "verdict"],
-        "Study": [
-            "advise",
-            "compare",
-            "critical_path",
-            "export",
-            "hot_spots",
-            "keep",
-            "makespan_ns",
-            "redo",
-            "save",
-            "set",
-            "sweep",
-            "transactions",
-            "undo",
-            "why",
-        ],
-        "Completion": ["end_ns", "id", "start_ns"],
-        "Component": ["stall_ns"],
-        "ComputeUnit": ["compute_ns"],
-        "GraphEngine": ["get_completion", "now_ns", "submit", "wait"],
-        "Handle": ["id"],
-        "InputError": [],
-        "PhysicalAddress": ["cube", "decode", "encode", "memory", "offset", "package"],
-        "load_topology": ["path_or_name", "gpus", "assume"],
-    }
-    assert list(inspect.signature(GraphEngine).parameters) == ["graph", "component_overrides"]

@@ -1,0 +1,47 @@
+"""What users stored with format 1 opens whole. These files are never remade: a new format adds a folder."""
+
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from aisim_gui import Study
+from aisim_gui.cli import main
+from aisim_gui.kernels.ledger import read_ledger
+
+STORED = Path(__file__).with_name("format_1")
+
+
+@pytest.mark.parametrize("workload", ["workload.yaml", "workload.csv"])
+def test_a_topology_and_its_workloads(workload):
+    # Two transfers of 10 kB share the 50 GB/s that `changes` leaves, after a head of 10 ns; a third follows alone.
+    assert [each["total_ns"] for each in Study(STORED / "topology.yaml", STORED / workload).transactions()] == approx(
+        [410, 410, 210]
+    )
+
+
+def test_a_study():
+    study = Study(STORED / "study.aisim")
+    assert (study.makespan_ns, study.compare("as opened")["before_ns"]) == approx((320, 620))
+    assert [point.makespan_ns for point in study._session.sweep.points.values()] == [approx(300), None]
+    assert (study._session.views.panel, study._session.views.pins) == ("compare", ("a",))
+
+
+def test_a_ledger():
+    ledger = read_ledger(STORED / "ledger.jsonl")
+    assert [(each.claim, each.result, len(each.evidence.cases)) for each in ledger.records] == [
+        ("max_absolute", "pass", 5),
+        ("max_relative", "fail", 5),
+    ]
+
+
+@pytest.mark.parametrize("name", ["topology.yaml", "workload.yaml", "tour.yaml", "operators.yaml", "calibration.yaml"])
+def test_each_opens_and_a_newer_one_is_refused_with_that_reason(name, tmp_path, capsys):
+    assert main(["check", str(STORED / name)]) == 0
+    (tmp_path / name).write_text((STORED / name).read_text().replace("format: 1", "format: 2\nnew_key: 1"))
+    assert main(["check", str(tmp_path / name)]) == 2
+    assert (
+        capsys.readouterr()
+        .err.strip()
+        .endswith("format 2 is newer than this aisim, which reads format 1; upgrade aisim")
+    )

@@ -1,0 +1,150 @@
+"""A seeded run of random actions on the real window. pytest-qt fails it on any exception in a slot or an override."""
+
+import gc
+import os
+import random
+import tracemalloc
+
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QLineEdit,
+    QMessageBox,
+    QWidget,
+)
+
+ACTIONS, SEED = int(os.environ.get("AISIM_RANDOM_ACTIONS", 2000)), int(os.environ.get("AISIM_RANDOM_SEED", 0))
+FILES = [
+    "five_node",
+    "chiplet",
+    "mesh",
+    "dgx1",
+    "h100_sxm",
+    "wormhole",
+    "chiplet_mappings",
+    "five_node_tour",
+    "none such",
+]
+TEXTS = ["", "0", "3", "-1", "64 KiB", "1e30", "hbm", "dma0", "*", "<b>", "a->b", "*:slots", "1, 2", "\n"]
+KEYS = [
+    Qt.Key.Key_Return,
+    Qt.Key.Key_Down,
+    Qt.Key.Key_Up,
+    Qt.Key.Key_Right,
+    Qt.Key.Key_Tab,
+    Qt.Key.Key_Space,
+    Qt.Key.Key_Delete,
+]
+# Restyling takes a second, so these come once each.
+SLOW = ("theme", "present")
+
+
+def test_random_actions_raise_nothing(open_window, qtbot, monkeypatch, tmp_path):
+    user, chance = open_window("five_node"), random.Random(SEED)
+    window, session, left = user.window, user.session, Qt.MouseButton.LeftButton
+    monkeypatch.setattr(QMessageBox, "exec", lambda _: QMessageBox.StandardButton.Discard)
+    monkeypatch.setattr(QFileDialog, "exec", lambda _: True)
+    monkeypatch.setattr(QFileDialog, "selectedFiles", lambda dialog: [str(tmp_path / f"out.{dialog.defaultSuffix()}")])
+    monkeypatch.setattr(
+        QFileDialog, "getOpenFileNames", lambda *_: ([str(each) for each in sorted(tmp_path.glob("out.*"))[:1]], "")
+    )
+    commands = [action for name, action in window.commands.items() if name not in ("quit", "manual", *SLOW)]
+
+    def any_of(kind):
+        top = QApplication.activeModalWidget() or window
+        return chance.choice(
+            [each for each in top.findChildren(kind) if each.isVisible() and each.isEnabled()] or [None]
+        )
+
+    def spot():
+        areas = [window.canvas, window.tabs, window.inspector, window.sidebar, window]
+        area = chance.choice([each for each in areas if each.isVisible()])
+        point = QPoint(chance.randrange(max(area.width(), 1)), chance.randrange(max(area.height(), 1)))
+        target = area.childAt(point) or area
+        return target, target.mapFrom(area, point) if target is not area else point
+
+    def click():
+        target, point = spot()
+        chance.choice([qtbot.mouseClick] * 3 + [qtbot.mouseDClick])(target, left, pos=point)
+
+    def drag():
+        target, point = spot()
+        end = point + QPoint(chance.randint(-300, 300), chance.randint(-80, 80))
+        qtbot.mousePress(target, left, pos=point)
+        qtbot.mouseMove(target, end)
+        qtbot.mouseRelease(target, left, pos=end)
+
+    def scroll():
+        (target, point), turn = spot(), QPoint(0, chance.choice([-360, 360]))
+        keys = chance.choice([Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ControlModifier])
+        where = QPointF(point), QPointF(target.mapToGlobal(point))
+        QApplication.sendEvent(
+            target,
+            QWheelEvent(*where, QPoint(), turn, Qt.MouseButton.NoButton, keys, Qt.ScrollPhase.NoScrollPhase, False),
+        )
+
+    def fill():
+        if field := any_of(QLineEdit):
+            field.selectAll()
+            qtbot.keyClicks(field, chance.choice(TEXTS).strip() + "\r")
+
+    def choose():
+        if (box := any_of(QComboBox)) and box.count():
+            box.setCurrentIndex(row := chance.randrange(box.count()))
+            box.activated.emit(row)
+
+    def write():
+        if window.text.isVisible():
+            window.text.built.editor.insertPlainText(chance.choice(TEXTS))
+
+    acts = {
+        click: 25,
+        drag: 8,
+        scroll: 6,
+        fill: 6,
+        choose: 4,
+        write: 1,
+        lambda: chance.choice(commands).trigger(): 30,
+        lambda: (button := any_of(QAbstractButton)) and button.click(): 8,
+        lambda: qtbot.keyClick(any_of(QWidget), chance.choice(KEYS)): 6,
+        lambda: session.open([chance.choice(FILES)]): 2,
+        lambda: qtbot.waitUntil(lambda: not session.running, timeout=120_000): 4,
+    }
+    charts = set()
+    for number in range(ACTIONS):
+        chance.choices(list(acts), list(acts.values()))[0]()
+        if number in (ACTIONS // 2, ACTIONS - 100):
+            window.commands[SLOW[number > ACTIONS // 2]].trigger()
+        QApplication.processEvents()
+        charts.add(window.panel_name)
+        if popup := QApplication.activePopupWidget():
+            popup.close()
+        for dialog in window.findChildren(QDialog) if chance.random() < 0.3 else ():
+            dialog.close()
+    window.tour.leave()
+    window.show_panel("timeline")
+    session.open(["five_node"])
+    qtbot.waitUntil(lambda: not session.running, timeout=120_000)
+    assert (session.result.makespan_ns, charts) == (743, set(window.panels))
+
+
+def test_memory_stays_level_over_200_runs(open_window):
+    user, held_bytes = open_window("five_node"), []
+    tracemalloc.start()
+    try:
+        for runs in (20, 200):
+            for _ in range(runs):
+                user.session.run()
+                while user.session.running:
+                    user.qtbot.wait(1)
+            gc.collect()
+            held_bytes.append((tracemalloc.get_traced_memory()[0], len(QApplication.allWidgets())))
+    finally:
+        tracemalloc.stop()
+    # One result that is not let go holds about 30 kB.
+    assert held_bytes[1][0] - held_bytes[0][0] < 200 * 2000 and held_bytes[1][1] <= held_bytes[0][1]
