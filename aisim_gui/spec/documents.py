@@ -93,10 +93,15 @@ def parse_document(content: bytes | str, file: str, problems: Problems | None = 
     return document
 
 
-def dump_yaml(data: object) -> str:
+def dump_yaml(data: object, one_line: bool = False) -> str:
     """YAML with one line for each innermost mapping or list, as people write our files."""
     return yaml.dump(
-        data, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=10_000
+        data,
+        Dumper=yaml.CSafeDumper,
+        sort_keys=False,
+        default_flow_style=one_line or None,
+        allow_unicode=True,
+        width=10_000,
     )
 
 

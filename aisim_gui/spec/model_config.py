@@ -145,10 +145,6 @@ def load_model(path_or_name: str | Path) -> ModelConfig:
     return read_model_config(read_document(path / "config.json" if path.is_dir() else path))
 
 
-def is_model_config(document: Record) -> bool:
-    return "architectures" in document or "model_type" in document
-
-
 def read_model_config(document: Record) -> ModelConfig:
     """Raises InputError for a config that is incomplete, or of a kind of model that is not supported."""
     family = _family(document)

@@ -9,14 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from aisim_gui.spec.bundled import locate
-from aisim_gui.spec.documents import dump_yaml, read_document, write_text
+from aisim_gui.spec.documents import dump_yaml, parse_document, read_document, write_text
 from aisim_gui.spec.entries import Entry
 from aisim_gui.spec.errors import InputError, Problem, Problems, quoted
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload import Workload, read_workload
 from aisim_gui.spec.workload_csv import ALL_COLUMNS, COMMENT_START, FORMULA_START, USUAL_COLUMNS, read_table
+from aisim_gui.spec.yaml_edits import NotInPlaceError, YamlText
 
+_MOST_KEPT_BYTES = 2**20
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _BARE_NUMBER = re.compile(r"(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 
@@ -38,8 +40,8 @@ def load_workload(
     return workload
 
 
-def save_workload(workload: Workload, path: Path) -> None:
-    """Write a table or JSON if the name ends that way, and otherwise YAML."""
+def save_workload(workload: Workload, path: Path, origin: Path | None = None) -> None:
+    """Write a table or JSON if the name ends that way, and otherwise YAML, laid out like `origin` where it can be."""
     if path.suffix.lower() in TABLE_SUFFIXES:
         write_text(path, _as_table(workload, path))
         return
@@ -47,7 +49,33 @@ def save_workload(workload: Workload, path: Path) -> None:
     data = {key: value for key, value in header.items() if value}
     whole = with_format(data | {"transactions": list(_all_data(workload))})
     is_json = path.suffix.lower() == ".json"
-    write_text(path, json.dumps(whole, indent=2, ensure_ascii=False) + "\n" if is_json else dump_yaml(whole))
+    if is_json:
+        write_text(path, json.dumps(whole, indent=2, ensure_ascii=False) + "\n")
+    else:
+        write_text(path, (origin and _as_written_in(origin, whole["transactions"])) or dump_yaml(whole))
+
+
+def _as_written_in(origin: Path, rows: list[dict[str, Any]]) -> str | None:
+    """The file's own text with these entries: its comments stay, and so do the lines of each that is unchanged."""
+
+    def rows_of(text: str) -> list[dict[str, Any]]:
+        return list(_all_data(read_workload(parse_document(text, str(origin)))))
+
+    try:
+        if origin.stat().st_size > _MOST_KEPT_BYTES:
+            return None
+        old_rows = rows_of(text := origin.read_text(encoding="utf-8-sig"))
+        head, pieces, tail, indent = YamlText(text).pieces_of("transactions")
+        old = {row["id"]: (row, *piece) for row, piece in zip(old_rows, pieces, strict=True)}
+        for row in rows:
+            was, comments, lines = old.get(row["id"], (None, "", ""))
+            if was != row:
+                remark = re.search(r"\s+#[^'\"\n]*$", lines.partition("\n")[0])
+                lines = f"{indent}- {dump_yaml(row, one_line=True).strip()}{remark[0] if remark else ''}"
+            head += comments + lines.removesuffix("\n") + "\n"
+        return head + tail if rows_of(head + tail) == rows else None
+    except (OSError, ValueError, NotInPlaceError):
+        return None
 
 
 def workload_json(workload: Workload) -> str:

@@ -27,7 +27,7 @@ from aisim_gui.study.variation import Subject
 
 _LEADING = 3  # on the critical path, and as many over all transfers
 _MOST_TRIED = 10
-_LEAST_GAIN = 0.001
+_LEAST_GAIN, _CLEAR_GAIN = 0.001, 0.05
 _LIMITS = {Cause.CHANNEL: "channels", Cause.SLOT: "slots", Cause.LIVE_LIMIT: "live_transfers"}
 _NAMES = {"bw_gbs": "bandwidth", "overhead_ns": "overhead", "latency_ns": "latency", "live_transfers": "live transfers"}
 
@@ -139,7 +139,8 @@ def _measured(title: str, changes: tuple[str, ...], place: int, before: Result, 
     if removed_ns > 1e-6 and grown_ns[grown_ns > 0].sum() >= removed_ns / 2:
         moves_to = after.fabric.label(int(grown_ns.argmax()))
     if moves_to:
-        lead = "It only moves" if gain < 0.05 else "It helps, and then moves"
+        lead = "It only moves" if mean_gain < _CLEAR_GAIN else "Latency falls, but it moves"
+        lead = lead if gain < _CLEAR_GAIN else "It helps, and then moves"
         verdict = f"{lead} the bottleneck to {moves_to}."
     elif gain < -_LEAST_GAIN:
         verdict = f"It makes the run slower ({format_change(before.makespan_ns, after.makespan_ns)})."

@@ -95,7 +95,11 @@ class Disk:
             cause = f"is the {draft.capture.format_name} that was opened; save under another name"
             raise InputError(Problem(str(path), 0, "", cause))
         gpus = session.design.options.gpus if session.design else None
-        save_workload(replace(draft.workload, topology=self._chip_name_from(path), gpus=gpus), path)
+        save_workload(
+            replace(draft.workload, topology=self._chip_name_from(path), gpus=gpus),
+            path,
+            path if path == draft.path else None,
+        )
         self.stamps[path] = stamp_of(path)
         session.draft = replace(draft, path=path, on_disk=draft.workload, capture=None)
         session.workload_changed.announce()

@@ -39,6 +39,7 @@ class Manual(QDialog):
             QLineEdit(placeholderText="Search the manual"),
         )
         self.pages.addItems([title for title, _ in listed])
+        self.pages.setSpacing(3)
         self.page.setOpenLinks(False)
         self.page.setSearchPaths([str(_DOCS)])
         self.page.setFont(ui_font(13))
@@ -94,9 +95,12 @@ class Manual(QDialog):
             picture.setDevicePixelRatio(ratio)
             document.addResource(document.ResourceType.ImageResource.value, QUrl(name), picture)
         for block in self._blocks():
-            if (look := block.blockFormat()).headingLevel() > 1:
-                look.setTopMargin(20)
-                QTextCursor(block).setBlockFormat(look)
+            look, cursor = block.blockFormat(), QTextCursor(block)
+            if not (cursor.currentTable() or look.nonBreakableLines()):
+                look.setTopMargin(20 if look.headingLevel() > 1 else 8)
+                look.setBottomMargin(8)
+            look.setNonBreakableLines(False)
+            cursor.setBlockFormat(look)
         for table in (frame for frame in document.rootFrame().childFrames() if isinstance(frame, QTextTable)):
             grid = table.format()
             grid.setCellPadding(5)

@@ -49,6 +49,8 @@ from aisim_gui.ui.widgets import column, splitter, tooltip
 if TYPE_CHECKING:
     from aisim_gui.ui.text_pane import TextPane
 
+# These have rows of controls above their plots.
+_LEAST_PANEL_PX = {"operators": 320, "kernel-lab": 300}
 _TABLE_BUTTONS = {
     "remove": "Remove selected",
     "clear": "Remove all",
@@ -297,6 +299,7 @@ class MainWindow(QMainWindow):
         ):
             event.connect(self.show_state)
         self.table.view.selectionModel().selectionChanged.connect(self.show_state)
+        self.tabs.currentChanged.connect(self._make_room)
         self.tour.shown_or_hidden.connect(self.show_state)
         session.files_opened.connect(self._show_files)
         self.form.injected.connect(self.canvas.setFocus)  # or Ctrl+Z would undo the typing instead
@@ -311,6 +314,11 @@ class MainWindow(QMainWindow):
         self.toolbar.gpus_chosen.connect(lambda gpus: session.reload(gpus))
         self.toolbar.run_button.clicked.connect(self.files.run)
         self.toolbar.run_button.setToolTip(tooltip("Run again (F5)", "Every change also runs by itself."))
+
+    def _make_room(self) -> None:
+        above_px, below_px = self.splitters[-1].sizes()
+        if (lacking_px := _LEAST_PANEL_PX.get(self.panel_name, 0) - below_px) > 0 and self.isVisible():
+            self.splitters[-1].setSizes([above_px - lacking_px, below_px + lacking_px])
 
     def _show_files(self) -> None:
         self._views_to_show = self.session.views

@@ -14,7 +14,15 @@ from aisim_gui.spec.requests import REQUEST_TYPES
 from aisim_gui.spec.topology import Kind, NodeSpec
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-PAGES = ("timing-model.md", "file-formats.md", "commands.md", "python-api.md", "workbench.md", "kernel-lab.md")
+PAGES = (
+    "timing-model.md",
+    "file-formats.md",
+    "commands.md",
+    "python-api.md",
+    "workbench.md",
+    "kernel-lab.md",
+    "install.md",
+)
 
 
 def text_of(page):

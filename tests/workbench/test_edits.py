@@ -139,3 +139,28 @@ def test_merging_lines(ours, theirs, both):
         return letters and "".join(f"{letter}\n" for letter in letters).encode()
 
     assert merged(lines("abc"), lines(ours), lines(theirs)) == lines(both)
+
+
+@pytest.mark.parametrize("ending", ["", "\n\n# the end\n", "\n# more\nname: mine\n"])
+def test_a_workload_saved_in_place_keeps_its_comments(files, tmp_path, ending):
+    text = """# Mine.
+transactions:
+  # The first.
+  - {id: a,  src: s0, dst: m, nbytes: 1 KiB}  # small
+  - {id: gone, src: s0, dst: m, nbytes: 1}
+
+  # The second.
+  - id: b
+    src: s1   # the other
+    dst: m
+    nbytes: 2"""
+    (path := tmp_path / "work.yaml").write_text(text + ending)
+    session = Study(files()[0], path)._session
+    session.change(0, {"src": "s0", "dst": "m", "nbytes": 5})
+    session.remove([1])
+    session.add({"id": "c", "type": "barrier"})
+    session.disk.save_workload(path)
+    expected = text.replace("a,  src: s0, dst: m, nbytes: 1 KiB", "a, type: dma, src: s0, dst: m, nbytes: 5").replace(
+        "  - {id: gone, src: s0, dst: m, nbytes: 1}\n", ""
+    )
+    assert path.read_text() == expected + "\n  - {id: c, type: barrier}" + (ending or "\n")

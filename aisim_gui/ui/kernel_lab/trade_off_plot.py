@@ -42,7 +42,7 @@ class TradeOffPlot(Plot):
         low_ns, high_ns = self._times_ns.min(), self._times_ns.max()
         room_ns = (high_ns - low_ns or high_ns or 1) * 0.06
         self.set_ranges(
-            (max(low_ns - room_ns, 0), high_ns + 2 * room_ns), (self._errors.min() / 20, self._errors.max() * 4)
+            (max(low_ns - 2 * room_ns, 0), high_ns + 2 * room_ns), (self._errors.min() / 20, self._errors.max() * 4)
         )
         self.set_message("")
 
@@ -65,7 +65,9 @@ class TradeOffPlot(Plot):
         taken: list[QRectF] = []
         for at in np.flatnonzero(best).tolist():
             title = self.points[at].executed.title
-            area = QRectF(x[at] + 8, min(y[at] + 4, frame.height - 17), frame.text_width(title) + 6, 14)
+            # Below and to the left of the best there are no points.
+            width = frame.text_width(title) + 6
+            area = QRectF(max(x[at] - width - 4, 0), min(y[at] + 8, frame.height - 15), width, 14)
             if not any(map(area.intersects, taken)):
                 taken.append(area)
                 frame.text(area.left(), area.center().y(), title, theme.text, translucent(theme.panel, 0.75))
