@@ -11,6 +11,7 @@ xvfb=$!
 trap 'kill $xvfb; rm -rf --one-file-system "$work"' EXIT
 
 debootstrap --variant=minbase bookworm "$debian" >/dev/null
+chmod 1777 "$debian/dev/shm"  # as a booted system has it
 cp "$root"/dist/*.deb "$debian/tmp/aisim.deb"
 chroot "$debian" sh -ec 'apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends /tmp/aisim.deb
   useradd --create-home user' >/dev/null 2>&1
