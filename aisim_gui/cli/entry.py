@@ -58,9 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             parser.error(f"{words[0]!r} is no command or file; did you mean {meant!r}?")
         words.insert(0, "window")
     arguments = parser.parse_args(words)
-    # Neither is of use here, and starting the threads or looking for the plugins takes tens of milliseconds.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    spare_unused_libraries()
     # Redirected output is a file that aisim may read back, and the locale's encoding may lack × or a node's name.
     if isinstance(sys.stdout, io.TextIOWrapper):
         encoding = None if sys.stdout.isatty() else "utf-8"
@@ -80,6 +78,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return status
+
+
+def spare_unused_libraries() -> None:
+    """BLAS threads, pydantic's plugins and pyarrow's optional cloud stores each take tens of milliseconds to start."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    for store in ("azurefs", "gcsfs", "hdfs", "s3fs"):
+        sys.modules.setdefault(f"pyarrow._{store}", None)  # type: ignore[arg-type]  # None means not installed
 
 
 def _misspelt_command(word: str, commands: Collection[str]) -> str | None:

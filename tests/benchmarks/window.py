@@ -45,10 +45,10 @@ def wait_until_painted(window, is_ready):
 
 
 def aisim():
-    import aisim_gui.cli  # noqa: F401  (the command pays for this too)
+    from aisim_gui.cli.entry import spare_unused_libraries
     from aisim_gui.study.worker import ProcessRunner
 
-    os.environ.update(OPENBLAS_NUM_THREADS="1", PYDANTIC_DISABLE_PLUGINS="1")
+    spare_unused_libraries()
     runner = ProcessRunner()
     gc.disable()  # these steps are those of the command
     from aisim_gui.study.session import Session

@@ -44,6 +44,8 @@ class FloorplanPainter:
         for family, own_bits in enumerate(bits):
             self._family[kinds & ~own_bits == 0] = family
         self._family[kinds & bits[families.index("compute")] > 0] = families.index("compute")
+        self._last_sight: Sight | None = None
+        self._layers: tuple[QImage, QImage] | None = None  # of that sight: what lies under the links, and over them
         self.set_loads(np.zeros(len(scene.chip.fabric.names)))
 
     def set_loads(self, place_loads: Floats) -> None:
@@ -64,23 +66,47 @@ class FloorplanPainter:
             draw_lines(painter, own_px, self._load_colours[step], 1 + step / _LOAD_STEPS, smooth=False)
 
     def picture(self, sight: Sight, pixel_ratio: float) -> QImage:
-        picture = blank_picture(sight.camera, pixel_ratio, self.theme)
+        """A sight that is painted again has new loads, and so the rest of it is kept from then on."""
+        if sight is not self._last_sight or (self._layers and self._layers[0].devicePixelRatio() != pixel_ratio):
+            self._last_sight, self._layers = sight, None
+        elif self._layers is None:
+            self._layers = self._ground(sight, pixel_ratio), self._blocks_alone(sight, pixel_ratio)
+        picture = self._layers[0].copy() if self._layers else self._ground(sight, pixel_ratio)
         with QPainter(picture) as painter:
-            self._paint(painter, sight)
+            self._paint_links(painter, sight)
+            if self._layers:
+                painter.drawImage(0, 0, self._layers[1])
+            else:
+                self._paint_blocks(painter, sight)
+            self._paint_rings_and_names(painter, sight)
         return picture
 
-    def _paint(self, painter: QPainter, sight: Sight) -> None:
-        theme, camera = self.theme, sight.camera
-        groups_px, solid_px = self._boxes_px(camera, sight.open_groups), self._boxes_px(camera, sight.solid)
-        for depth, boxes_px in _by_value(self.scene.floorplan.depth[sight.open_groups], groups_px):
-            BoxStyle(QColor(theme.border), 1, QColor(theme.groups[(depth - 1) % len(theme.groups)])).draw(
-                painter, boxes_px
-            )
-        self._paint_links(painter, sight)
-        colours = list(theme.families.values())
-        for family, boxes_px in _by_value(self._family[sight.solid], solid_px):
+    def _ground(self, sight: Sight, pixel_ratio: float) -> QImage:
+        theme, picture = self.theme, blank_picture(sight.camera, pixel_ratio, self.theme)
+        groups_px = self._boxes_px(sight.camera, sight.open_groups)
+        with QPainter(picture) as painter:
+            for depth, boxes_px in _by_value(self.scene.floorplan.depth[sight.open_groups], groups_px):
+                fill = QColor(theme.groups[(depth - 1) % len(theme.groups)])
+                BoxStyle(QColor(theme.border), 1, fill).draw(painter, boxes_px)
+        return picture
+
+    def _blocks_alone(self, sight: Sight, pixel_ratio: float) -> QImage:
+        picture = blank_picture(sight.camera, pixel_ratio, self.theme)
+        picture.reinterpretAsFormat(QImage.Format.Format_ARGB32_Premultiplied)
+        picture.fill(0)
+        with QPainter(picture) as painter:
+            self._paint_blocks(painter, sight)
+        return picture
+
+    def _paint_blocks(self, painter: QPainter, sight: Sight) -> None:
+        theme, colours = self.theme, list(self.theme.families.values())
+        for family, boxes_px in _by_value(self._family[sight.solid], self._boxes_px(sight.camera, sight.solid)):
             fill = blended(colours[family], theme.canvas, 0.34 if theme.name == "dark" else 0.22)
             BoxStyle(blended(colours[family], theme.canvas, 0.8), 1, fill).draw(painter, boxes_px)
+
+    def _paint_rings_and_names(self, painter: QPainter, sight: Sight) -> None:
+        camera = sight.camera
+        groups_px, solid_px = self._boxes_px(camera, sight.open_groups), self._boxes_px(camera, sight.solid)
         ringed = np.flatnonzero(self._ring_step[sight.solid])
         for step, boxes_px in _by_value(self._ring_step[sight.solid[ringed]], solid_px[ringed]):
             BoxStyle(self._load_colours[step], 1.4 + 1.2 * step / _LOAD_STEPS).draw(painter, boxes_px)
