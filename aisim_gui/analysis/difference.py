@@ -29,7 +29,7 @@ class Pairs:
         for column, (names, own_start_ns, own_ns) in enumerate(sides):
             rows = [row_of[name] for name in names]
             start_ns[rows, column], time_ns[rows, column] = own_start_ns, own_ns
-        order, every = np.argsort(-np.abs(np.diff(np.nan_to_num(time_ns))[:, 0]).round(6), kind="stable"), list(row_of)
+        order, every = np.argsort(-np.abs(_deltas_ns(time_ns)), kind="stable"), list(row_of)
         return cls([every[row] for row in order.tolist()], start_ns[order], time_ns[order])
 
     @classmethod
@@ -38,7 +38,7 @@ class Pairs:
 
     @property
     def delta_ns(self) -> Floats:
-        return np.diff(np.nan_to_num(self.time_ns))[:, 0].round(6)
+        return _deltas_ns(self.time_ns)
 
     def as_rows(self) -> list[dict[str, Any]]:
         times_ns = np.where(np.isnan(self.time_ns), np.array(None), self.time_ns).tolist()
@@ -46,6 +46,12 @@ class Pairs:
         return [
             {"name": name, "before_ns": old, "after_ns": new, "delta_ns": delta} for name, (old, new), delta in rows
         ]
+
+
+def _deltas_ns(time_ns: Floats) -> Floats:
+    """Late in a long run, rounding alone moves a time by more than a tick."""
+    before_ns, after_ns = np.nan_to_num(time_ns).T
+    return np.where(np.isclose(before_ns, after_ns, rtol=1e-9, atol=0), 0.0, (after_ns - before_ns).round(6))
 
 
 @dataclass(frozen=True)
@@ -90,8 +96,8 @@ def chip_changes(before: Topology, after: Topology) -> Iterator[str]:
     for key in ("name", "ns_per_mm", "routing", "packet_bytes", "clock_ghz"):
         if (old := getattr(before, key)) != (new := getattr(after, key)):
             yield f"{key} {_figure(old)} → {_figure(new)}"
-    earlier = dict(before.parameters)
-    for key, value in after.parameters:
+    earlier = dict((*before.parameters, *before.gpu_figures))
+    for key, value in (*after.parameters, *after.gpu_figures):
         if earlier.get(key, value) != value:
             yield f"{key} {_figure(earlier[key])} → {_figure(value)}"
     for key in ("collectives", "head_rules"):

@@ -42,6 +42,7 @@ def system_topology(system: System, gpus: int | None = None) -> Topology:
         parameters=tuple(
             (key, _with_unit(key, value)) for key in _LINK_FIGURES if (value := getattr(system.node, key))
         ),
+        gpu_figures=tuple((key, f"{value:.6g}") for key, value in system.gpu if isinstance(value, int | float)),
     )
 
 

@@ -142,6 +142,7 @@ class Topology:
     head_rules: tuple[HeadRule, ...] = ()
     failed: tuple[tuple[str, str], ...] = ()  # the ends of links that are gone, or twice a node that has lost its own
     parameters: tuple[tuple[str, Any], ...] = ()  # the file's own, as written
+    gpu_figures: tuple[tuple[str, str], ...] = ()  # a system's, which price operators but shape no link
 
     def delay_ns(self, link: Link) -> float:
         return link.spec.distance_mm * self.ns_per_mm + link.spec.latency_ns

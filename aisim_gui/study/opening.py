@@ -42,7 +42,10 @@ class Draft:
 
     @property
     def unsaved(self) -> bool:
-        return self.workload not in (self.on_disk, self.in_study) and bool(self.workload.entries or self.path)
+        as_priced = self.step.origin.workload if self.step and self.step.origin else None
+        return self.workload not in (self.on_disk, self.in_study, as_priced) and bool(
+            self.workload.entries or self.path
+        )
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from aisim_gui.study.loading import Corrections
 from aisim_gui.study.opening import Draft, Loaded, OpenChip, Opened, read_again, read_edited, read_files, replay
 from aisim_gui.study.options import Options
 from aisim_gui.study.selection import Selection
-from aisim_gui.study.step_opening import read_step
+from aisim_gui.study.step_opening import price_again, read_step
 from aisim_gui.study.worker import Job, Runner
 
 if TYPE_CHECKING:
@@ -206,6 +206,10 @@ class Session:
             self._run.stop()
             if chip.design != revision.design:
                 self._build()
+                return
+            if revision.step and revision.step.can_follow(chip.design, revision.workload):
+                pricing = self.runner.submit(price_again, revision.step, chip, self.closed_loop, shared=[chip])
+                self._read(pricing, self._take)
                 return
             self.problems = ()
             job = self.runner.submit(run_workload, chip, revision.workload, shared=(chip, revision.workload))

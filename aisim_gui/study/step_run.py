@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from aisim_gui.engine.trace import Transactions
+from aisim_gui.spec.step_settings import GraphSettings, StepRequest
 from aisim_gui.spec.workload import Workload
+from aisim_gui.study.design import Design
 
 _NS_PER_MS = 1e6
 
@@ -34,8 +36,18 @@ class StepTimes:
 
 
 @dataclass(frozen=True)
+class StepOrigin:
+    """What was asked, of which design, and the workload that came of it."""
+
+    request: StepRequest
+    settings: GraphSettings
+    design: Design
+    workload: Workload
+
+
+@dataclass(frozen=True)
 class StepRun:
-    """`priced_on` names whose figures gave SOL and the table's times."""
+    """`priced_on` names whose figures gave SOL and the table's times. A study does not store the `origin`."""
 
     title: str
     priced_on: str
@@ -44,6 +56,14 @@ class StepRun:
     layers: int
     warnings: tuple[str, ...]
     background: Workload | None
+    origin: StepOrigin | None = None
+
+    def can_follow(self, design: Design, workload: Workload) -> bool:
+        """Whether the chip has changed since it was priced, and pricing it again would lose no edit."""
+        return self.origin is not None and self.origin.design != design and self.origin.workload is workload
+
+    def is_priced_for(self, design: Design) -> bool:
+        return self.origin is not None and self.origin.design == design
 
     @property
     def remark(self) -> str:

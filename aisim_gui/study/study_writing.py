@@ -81,7 +81,8 @@ class _Packer:
         step = None
         if revision.step:
             background = revision.step.background
-            step = StoredStep(**vars(revision.step) | {"background": background and self._workload(background)})
+            kept = {key: getattr(revision.step, key) for key in StoredStep.model_fields}
+            step = StoredStep(**kept | {"background": background and self._workload(background)})
         return StoredRevision(
             design=self.design(revision.design), workload=self._workload(revision.workload), step=step
         )

@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from aisim_gui.spec.step_settings import GraphSettings, StepRequest
+from aisim_gui.study.comparing import Comparison
 from aisim_gui.study.session import Session
 from aisim_gui.study.worker import InlineRunner, ProcessRunner
 
@@ -137,3 +139,31 @@ def test_a_killed_worker_is_reported_and_replaced():
         assert session.result.trace.makespan_ns == 743  # 500 + 230 for the large transfer + 13 for the small
     finally:
         runner.close()
+
+
+def stepping():
+    session = opened("five_node")
+    request = StepRequest(system="h100_sxm", model="Qwen3-0.6B", batch=1, isl=16, mode="sol")
+    session.open_step(request, GraphSettings(phase="decode"), on_open_chip=False, background=False)
+    return session
+
+
+def test_a_model_step_follows_the_figures_of_its_gpu_and_their_undoing():
+    """One GPU decoding one token at the speed of light is bound by memory throughout, which is 3.35 TB/s."""
+    session = stepping()
+    before_ns = session.result.makespan_ns
+    session.set("gpu:mem_bw=1.675e12")
+    assert session.result.makespan_ns == pytest.approx(2 * before_ns)
+    assert "mem_bw 3.35e+12 → 1.675e+12" in Comparison(session).difference().changes
+    session.undo()
+    assert session.result.makespan_ns == pytest.approx(before_ns)
+    assert not session.draft.unsaved
+
+
+def test_a_model_step_that_was_edited_is_not_priced_again():
+    session = stepping()
+    session.add({"id": "mine", "type": "kernel_launch", "ranks": ["*gpu0"], "compute_ns": 5})
+    session.set("gpu:mem_bw=1.675e12")
+    assert session.result_is_current
+    assert "mine" in ids(session)
+    assert not session.draft.step.is_priced_for(session.design)
