@@ -32,7 +32,7 @@ def _calibrate(arguments: argparse.Namespace) -> int:
     from statistics import fmean
 
     from aisim_gui.spec.calibration import CalibrationOptions
-    from aisim_gui.spec.documents import dump_yaml, write_text
+    from aisim_gui.spec.documents import dump_yaml, refuse_to_replace, write_text
     from aisim_gui.spec.requests import as_record
     from aisim_gui.spec.topology import plain_data, with_format
     from aisim_gui.spec.units import format_bandwidth, format_time
@@ -63,6 +63,7 @@ def _calibrate(arguments: argparse.Namespace) -> int:
     sources = ", ".join(dict.fromkeys(Path(sweep.file).name for sweep in sweeps))
     result = {"description": f"{found.path.stem}, fitted to {sources} by aisim calibrate", "collectives": figures}
     if arguments.output:
+        refuse_to_replace(arguments.output, found.path, *(sweep.file for sweep in sweeps), *arguments.logs)
         write_text(arguments.output, dump_yaml(with_format(result)))
     if arguments.json:
         print_json(dict(result))

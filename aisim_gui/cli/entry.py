@@ -71,8 +71,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(error, file=sys.stderr)
         return BAD_INPUT
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python flushes once more on exit.
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):  # which only says that a reader, such as `head`, has had enough
+            print(f"aisim: {error}", file=sys.stderr)
+        # Python flushes once more on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except KeyboardInterrupt:

@@ -1,6 +1,7 @@
 """`aisim ops` and `aisim model`: what operators cost on a system, and where each figure came from."""
 
 import argparse
+import sys
 from typing import TYPE_CHECKING
 
 from aisim_gui.cli.output import print_json
@@ -103,14 +104,13 @@ def _ops(arguments: argparse.Namespace) -> int:
     from pathlib import Path
 
     from aisim_gui.cli.operator_tables import print_operators
-    from aisim_gui.operators import Pricer
     from aisim_gui.spec.documents import read_document
     from aisim_gui.spec.operators import read_operator_list
     from aisim_gui.spec.step_settings import PricingSettings
     from aisim_gui.spec.validation import validate
 
     settings = validate(PricingSettings, given(arguments, PricingSettings, "aisim ops"))
-    pricer = Pricer.of(settings)
+    pricer = _pricer(settings)
     breakdown = pricer.price_all(read_operator_list(read_document(Path(arguments.file))))
     if arguments.json:
         print_json(_pricing_json(pricer, settings) | {"warnings": list(breakdown.warnings)} | breakdown.as_json())
@@ -122,17 +122,26 @@ def _ops(arguments: argparse.Namespace) -> int:
 @collection_paused(for_good=True)
 def _model(arguments: argparse.Namespace) -> int:
     from aisim_gui.cli.operator_tables import print_step
-    from aisim_gui.operators import Pricer, price_model
+    from aisim_gui.operators import price_model
     from aisim_gui.spec.model_config import load_model
 
     request = _step_request(arguments)
-    pricer = Pricer.of(request)
+    pricer = _pricer(request)
     step = price_model(pricer, load_model(request.model), request)
     if arguments.json:
         print_json(_pricing_json(pricer, request) | step.as_json())
     else:
         print_step(pricer, request, step, arguments.explain)
     return 0
+
+
+def _pricer(settings: "PricingSettings") -> "Pricer":
+    from aisim_gui.operators import Pricer
+
+    pricer = Pricer.of(settings)
+    for doubt in pricer.system.doubts:
+        print(doubt, file=sys.stderr)
+    return pricer
 
 
 def _pricing_json(pricer: "Pricer", settings: "PricingSettings") -> dict[str, object]:

@@ -86,6 +86,10 @@ def read_chip(arguments: argparse.Namespace, notes: list[str], line: ProgressLin
     line.begin(f"Reading {Path(arguments.topology).name}")
     found, options = identify(arguments.topology, assume=dict(arguments.assume), chip=True), options_of(arguments)
     topology = options.topology_of(found)
+    if found.kind == "system" and found.document:
+        from aisim_gui.spec.system import read_system
+
+        notes += read_system(found.document).doubts
     if guesses := [each for each in (found.imported.assumptions if found.imported else ()) if not each.corrected]:
         listed = ", ".join(f"{guess.name}={guess.value}" for guess in guesses)
         notes.append(f"{found.path.name}: assuming {listed} (correct with --assume)")

@@ -40,6 +40,7 @@ def _step(arguments: argparse.Namespace) -> int:
     from dataclasses import replace
 
     from aisim_gui.fabric.routing import Router
+    from aisim_gui.spec.documents import refuse_to_replace
     from aisim_gui.spec.step_settings import GraphSettings
     from aisim_gui.spec.validation import validate
     from aisim_gui.spec.workload_files import save_workload
@@ -58,6 +59,8 @@ def _step(arguments: argparse.Namespace) -> int:
         line.begin("Running")
         table = simulation.run(line.advance).transactions
     if arguments.output:
+        inputs = arguments.topology, arguments.model, arguments.system, arguments.background
+        refuse_to_replace(arguments.output, *inputs, *request.measurements)
         save_workload(replace(workload, gpus=len(fabric.nodes_of_kind.get("gpu", ())) or None), arguments.output)
     times = step.times(table, {name: row for row, name in enumerate(table.id)})
     (_print_json if arguments.json else _print_table)(fabric.topology.name, step, times)

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+from aisim_gui.cli.output import print_json
 from aisim_gui.cli.run_inputs import (
     add_assume_argument,
     add_calibration_arguments,
@@ -64,6 +65,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     render.add_argument("--size", type=_size, metavar="WxH", help="in pixels")
     render.add_argument("--select", metavar="ID", help="a transaction, node, link or group to show selected")
     render.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.png", help="or FILE.svg")
+    render.add_argument("--json", action="store_true", help="print one JSON object, which names the file")
     render.set_defaults(handler=_render)
 
 
@@ -141,4 +143,6 @@ def _render(arguments: argparse.Namespace) -> int:
         select()
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     _qt_application().render(session, arguments.theme, arguments.panel, arguments.size, arguments.output)
+    if arguments.json:
+        print_json({"output": str(arguments.output)})
     return 0

@@ -37,6 +37,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     export.add_argument(
         "-o", "--output", type=Path, required=True, metavar="FILE", help=".json, .csv, .parquet or .html"
     )
+    export.add_argument("--json", action="store_true", help="print one JSON object, which names the file")
     export.set_defaults(handler=_export)
 
 
@@ -85,6 +86,7 @@ def _print_points(sweep: "Sweep", points: "list[Point]") -> None:
 
 
 def _export(arguments: argparse.Namespace) -> int:
+    from aisim_gui.spec.documents import refuse_to_replace
     from aisim_gui.study.advice import advise
     from aisim_gui.study.chip import Chip
     from aisim_gui.study.exports import Findings, check_ending, export
@@ -92,13 +94,13 @@ def _export(arguments: argparse.Namespace) -> int:
     from aisim_gui.study.loading import Found
 
     check_ending(arguments.output)
-    for name in (arguments.topology, arguments.workload):
-        if Path(name).resolve() == arguments.output.resolve():
-            raise InputError(Problem(name, 0, "-o", "is an input, and would be replaced"))
+    refuse_to_replace(arguments.output, arguments.topology, arguments.workload, arguments.calibration)
     with noting() as notes, ProgressLine() as line:
         design, topology, workload = read_inputs(arguments, notes, line)
         line.begin("Running")
         chip = Chip(topology, Found("topology", design.path, content=design.content), design.options)
         findings = Findings(workload.name, tuple(advise(chip, workload)) if arguments.advice else ())
         export(arguments.output, run_workload(chip, workload).result, findings)
+    if arguments.json:
+        print_json({"output": str(arguments.output)})
     return 0

@@ -1,5 +1,6 @@
 """Physical addresses, and the map from them to memory nodes."""
 
+import operator
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,6 +23,7 @@ class PhysicalAddress:
     def __post_init__(self) -> None:
         for name in ("package", "cube", "memory", "offset"):
             bits = _OFFSET_BITS if name == "offset" else _INDEX_BITS
+            object.__setattr__(self, name, operator.index(getattr(self, name)))  # a numpy integer would overflow
             if not 0 <= getattr(self, name) < 1 << bits:
                 raise ValueError(f"an address's {name} is from 0 to {(1 << bits) - 1}, found {getattr(self, name)}")
 
@@ -30,7 +32,7 @@ class PhysicalAddress:
 
     @classmethod
     def decode(cls, address: int) -> Self:
-        rest, offset = divmod(address, 1 << _OFFSET_BITS)
+        rest, offset = divmod(operator.index(address), 1 << _OFFSET_BITS)
         rest, memory = divmod(rest, 1 << _INDEX_BITS)
         return cls(*divmod(rest, 1 << _INDEX_BITS), memory, offset)
 

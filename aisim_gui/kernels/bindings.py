@@ -14,7 +14,7 @@ from aisim_gui.kernels import cpu, gpu
 from aisim_gui.kernels.formats import DTYPE_OF, rounded
 from aisim_gui.kernels.gpu_device import SHADERS
 from aisim_gui.kernels.references import Array
-from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.errors import InputError, Problem, suggestion
 from aisim_gui.spec.mapping import Reduction
 
 # Of the inputs, and of the arithmetic and the result.
@@ -70,6 +70,8 @@ def bind(operator: str, dtypes: Dtypes, backend: str) -> Binding:
         return BINDINGS[operator, dtypes, backend]
     except KeyError:
         cause = f"no kernel is bound to operator {operator}, dtypes {' → '.join(dtypes)}, backend {backend}"
+        if operator not in (operators := dict.fromkeys(each.operator for each in BINDINGS.values())):
+            cause += suggestion(operator, operators)
         raise InputError(Problem("", 0, "", cause)) from None
 
 

@@ -77,6 +77,8 @@ def ledger_path() -> Path:
 
 def append_records(path: Path, records: Sequence[ClaimRecord]) -> None:
     lines = "".join(f"{record.model_dump_json()}\n" for record in records).encode()
+    if path.suffix != ".jsonl" and path.is_file() and (held := read_bytes(path)) and b'{"kernel_ref"' not in held:
+        raise InputError(Problem(str(path), 0, "", "holds something other than a ledger; choose another name"))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         # The system frees the lock of a writer that is killed.

@@ -11,6 +11,8 @@ from aisim_gui.operators.columns import MAX_ROWS, Columns
 from aisim_gui.spec.columns import Floats, Ints
 from aisim_gui.spec.documents import read_bytes
 from aisim_gui.spec.errors import InputError, Problem, quoted
+from aisim_gui.spec.units import in_unit
+from aisim_gui.spec.workload_csv import COMMENT_START
 
 _TIME_HEADING = re.compile(r"latency|_us\b", re.IGNORECASE)
 _SAME_AS = {"latency_ms": "latency", "power_w": "power"}
@@ -37,7 +39,7 @@ class CsvColumns(Columns):
             rows = [(top + reader.line_num, [cell.strip() for cell in row]) for row in reader]
         except csv.Error as error:
             raise InputError(Problem(str(path), top + reader.line_num, "", f"is not valid CSV: {error}")) from None
-        (_, header), *rows = [(line, row) for line, row in rows if any(row) and not row[0].startswith("#")]
+        (_, header), *rows = [(line, row) for line, row in rows if any(row) and not COMMENT_START.match(row[0])]
         names = (re.sub(r"\W+", "_", name.lower()).strip("_") for name in header)
         self._names, self._rows = (
             [_SAME_AS.get(name, name) for name in names],
@@ -71,15 +73,26 @@ class CsvColumns(Columns):
             elif grouped := _GROUPED_DECIMAL.fullmatch(cell):
                 cell = cell.replace(grouped[1], "")
             try:
-                values[row] = float(cell.replace(",", ".") if cell else "nan")
-            except ValueError:
-                raise self.error(name, f"expected a number, found {quoted(cell)}", row) from None
+                values[row] = _number(cell.replace(",", ".") or "nan", "" if whole else _unit_of(name))
+            except ValueError as error:
+                raise self.error(name, str(error), row) from None
         return values
 
     def _cells(self, name: str) -> list[str]:
         self._require(name)
         column = self._names.index(name)
         return [row[column] if column < len(row) else "" for _, row in self._rows]
+
+
+def _unit_of(column: str) -> str:
+    return "us" if column.endswith("_us") else {"latency": "ms", "power": "W"}.get(column, "")
+
+
+def _number(cell: str, unit: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return float(in_unit(cell, unit))
 
 
 def _is_header(line: str) -> bool:

@@ -21,6 +21,7 @@ from aisim_gui.spec.yaml_tree import TreeBuilder
 
 MAX_FILE_BYTES = 256 * 2**20
 _LARGE_BYTES = 2**18
+_PACKED_STARTS = (b"PK\3\4", b"\x1f\x8b")
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 _BACKSLASH_OR_SURROGATES = re.compile(rb"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
 
@@ -35,6 +36,11 @@ def read_bytes(path: Path) -> bytes:
     if is_too_large or len(content) > MAX_FILE_BYTES:
         raise InputError(Problem(str(path), 0, "", f"is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB"))
     return content
+
+
+def refuse_to_replace(output: Path, *inputs: str | Path | None) -> None:
+    if any(each and Path(each).resolve() == output.resolve() for each in inputs):
+        raise InputError(Problem(str(output), 0, "", "is an input, and would be replaced; choose another name"))
 
 
 def write_text(path: Path, text: str) -> None:
@@ -80,6 +86,9 @@ def parse_document(content: bytes | str, file: str, problems: Problems | None = 
     except yaml.MarkedYAMLError as error:
         raise InputError(_syntax_problem(error, content, file)) from None
     except yaml.reader.ReaderError as error:
+        if content.startswith(_PACKED_STARTS):
+            cause = "is a packed file; unpack an archive, save a spreadsheet as CSV, or end a study's name in .aisim"
+            raise InputError(Problem(file, 0, "", cause)) from None
         line = content.count(b"\n", 0, error.position) + 1
         raise InputError(Problem(file, line, "", f"is not UTF-8 text ({error.reason}); save it as UTF-8")) from None
     repeats.raise_if_any()

@@ -87,6 +87,10 @@ def too_many_links(count: int, written: Record) -> InputError:
     return written.error("", f"this makes {count:,} links, past the limit of {MAX_LINKS:,}")
 
 
+def no_such_node(pattern: str, key: str, written: Record, nodes: Collection[str]) -> InputError:
+    return written.error(key, f"no node is called {quoted(pattern)}" + suggestion(pattern, nodes))
+
+
 def _named(entry: LinkEntry, keys: tuple[str, ...], written: Record, nodes: Collection[str]) -> list[list[str]]:
     """The nodes under each key."""
     problems, named = Problems(), []
@@ -96,7 +100,7 @@ def _named(entry: LinkEntry, keys: tuple[str, ...], written: Record, nodes: Coll
         names: dict[str, None] = {}
         for pattern in patterns:
             if not (matches := matching(pattern, nodes)):
-                problems.add(written.error(key, f"no node is called {quoted(pattern)}" + suggestion(pattern, nodes)))
+                problems.add(no_such_node(pattern, key, written, nodes))
             names |= dict.fromkeys(matches)
         named.append(list(names))
     problems.raise_if_any()

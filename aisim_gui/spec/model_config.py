@@ -239,4 +239,9 @@ def _name(path: Path) -> str:
 
 
 def _bundled_by_hub_name() -> dict[str, Path]:
-    return {str(read_document(path).get("_name_or_path")).lower(): path for path in bundled("model").values()}
+    """By the name in its config, and by that owner's with our own name, as repositories get renamed."""
+    named = {}
+    for name, path in bundled("model").items():
+        hub_name = str(read_document(path).get("_name_or_path")).lower()
+        named[hub_name] = named[f"{hub_name.partition('/')[0]}/{name.lower()}"] = path
+    return named

@@ -1,5 +1,6 @@
 """The system file of NVIDIA's aiconfigurator, read unchanged. Its figures are in SI units."""
 
+import difflib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -10,16 +11,16 @@ from pydantic import BeforeValidator, ConfigDict, Field
 
 from aisim_gui.spec.bundled import locate
 from aisim_gui.spec.compute import ComputeType, UncheckedFlops, peak_flops
-from aisim_gui.spec.documents import read_document
+from aisim_gui.spec.documents import dump_yaml, parse_document, read_document
 from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import Bytes, Count, Quantity, Whole
-from aisim_gui.spec.validation import Name, Spec, record_in, validate
+from aisim_gui.spec.validation import Format, Name, Spec, record_in, validate
 
 BytesPerSecond = Annotated[float, BeforeValidator(Quantity("B/s", positive=True))]
 Seconds = Annotated[float, BeforeValidator(Quantity("s"))]
 Watts = Annotated[float, BeforeValidator(Quantity("W"))]
-Factor = Annotated[float, BeforeValidator(Quantity(positive=True))]
+Fraction = Annotated[float, BeforeValidator(Quantity(positive=True, largest=1))]
 
 
 class _Section(Spec):
@@ -30,7 +31,7 @@ class _Section(Spec):
 
 class GpuSection(_Section):
     mem_bw: BytesPerSecond
-    mem_bw_empirical_scaling_factor: Factor = 1.0
+    mem_bw_empirical_scaling_factor: Fraction = 1.0
     mem_empirical_constant_latency: Seconds = 0.0
     mem_capacity: Bytes | None = None
     bfloat16_tc_flops: UncheckedFlops | None = None
@@ -59,6 +60,7 @@ class MiscSection(_Section):
 
 
 class _SystemFile(_Section):
+    format: Format = 1
     data_dir: Name
     gpu: GpuSection
     node: NodeSection
@@ -88,6 +90,24 @@ class System:
     def name(self) -> str:
         return self.path.stem
 
+    @property
+    def unused_keys(self) -> list[str]:
+        return [f"{name}.{key}" for name in _SECTIONS for key in getattr(self, name).model_extra]
+
+    @property
+    def doubts(self) -> list[str]:
+        """Of unused keys that are very like one of ours which the file lacks."""
+        found = []
+        for name, model in _SECTIONS.items():
+            section, written = getattr(self, name), record_in(self.written, name)
+            absent = model.model_fields.keys() - section.model_fields_set
+            for key in section.model_extra:
+                # Keys that differ in their digits, such as fp16 and fp8, are other figures.
+                alike = [each for each in absent if re.findall(r"\d+_", each) == re.findall(r"\d+_", key)]
+                for meant in difflib.get_close_matches(key.lower(), alike, n=1, cutoff=0.85):
+                    found.append(str(written.error(key, f"is not used; did you mean {meant!r}?")))
+        return found
+
     def peak_flops(self, compute_type: ComputeType) -> float:
         """FLOP/s of one GPU. Raises InputError, naming the key, where the file has no usable figure."""
         return peak_flops(self.gpu, record_in(self.written, "gpu"), compute_type, f"the gpu of {self.name}")
@@ -116,6 +136,17 @@ def read_system(document: Record) -> System:
     parsed = validate(_SystemFile, _without_blanks(document))
     path = Path(document.file).absolute()
     return System(path, path.parent / parsed.data_dir, parsed.gpu, parsed.node, parsed.misc, document)
+
+
+def with_data_dir(content: bytes, path: Path, data_dir: str) -> bytes:
+    """The content of the system file at `path`, with its tables somewhere else."""
+    from aisim_gui.spec.workload_files import plain_values
+    from aisim_gui.spec.yaml_edits import NotInPlaceError, YamlText
+
+    try:
+        return YamlText(content.decode("utf-8-sig")).with_value(["data_dir"], data_dir).encode()
+    except (NotInPlaceError, UnicodeDecodeError):
+        return dump_yaml(plain_values(parse_document(content, str(path)) | {"data_dir": data_dir})).encode()
 
 
 def is_figure_of_system(target: str) -> bool:

@@ -152,7 +152,7 @@ class Topology:
         routing = None if self.routing == "shortest" else self.routing
         chosen = {"routing": routing, "packet_bytes": self.packet_bytes, "clock_ghz": self.clock_ghz}
         return {
-            "name": self.name,
+            "name": self.name.encode(errors="replace").decode(),  # a file's name may hold any bytes
             **({"description": self.description} if self.description else {}),
             **({"illustrative": True} if self.illustrative else {}),
             "system": {"ns_per_mm": self.ns_per_mm} | {key: value for key, value in chosen.items() if value},

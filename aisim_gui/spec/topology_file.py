@@ -15,7 +15,15 @@ from typing import Any
 from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.calibration import CollectiveFigures
 from aisim_gui.spec.errors import InputError, Problems, quoted, suggestion
-from aisim_gui.spec.link_patterns import MAX_LINKS, LinkEntry, Shape, joined_pairs, least_links, too_many_links
+from aisim_gui.spec.link_patterns import (
+    MAX_LINKS,
+    LinkEntry,
+    Shape,
+    joined_pairs,
+    least_links,
+    no_such_node,
+    too_many_links,
+)
 from aisim_gui.spec.overrides import Change, with_overrides, with_parameters
 from aisim_gui.spec.parameters import Parameters, declared, substituted
 from aisim_gui.spec.plain_entries import PlainEntries
@@ -54,7 +62,11 @@ class _Body:
         if not self.faulty or pattern in self.nodes:
             return False
         start = re.split(r"[*?\[]", pattern)[0]
-        return any(start.startswith(name) or (start != pattern and name.startswith(start)) for name in self.faulty)
+        return any(
+            (start.startswith(name) and not start[len(name) :][:1].isalpha())
+            or (start != pattern and name.startswith(start))
+            for name in self.faulty
+        )
 
 
 @collection_paused()
@@ -198,6 +210,10 @@ class _Builder:
             ends = written.holding(item for item in written.items() if item[0] in _END_KEYS)
             entry = validate(LinkEntry, substituted(ends, parameters))
         if any(map(body.may_lack, entry.patterns)):
+            for key in ("src", "dst", "among"):
+                for pattern in getattr(entry, key) or ():
+                    if not body.may_lack(pattern) and not matching(pattern, body.nodes):
+                        self._problems.add(no_such_node(pattern, key, written, body.nodes))
             return
         pairs = joined_pairs(entry, written, body.nodes, body.grids)
         if spec is not None:

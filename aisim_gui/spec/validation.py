@@ -1,5 +1,6 @@
 """Checking a record against a pydantic model, and saying what is wrong in the user's terms."""
 
+import difflib
 import re
 from collections.abc import Iterator
 from typing import Annotated, Any, TypeVar, get_args
@@ -106,7 +107,12 @@ def _problem(model: type[BaseModel], record: Record, details: ErrorDetails) -> P
 def _cause(model: type[BaseModel], details: ErrorDetails) -> str:
     kind, found = details["type"], details["input"]
     if kind == "missing":
-        return "is required" if isinstance(details["loc"][-1], str) else "has too few values"
+        if not isinstance(wanted := details["loc"][-1], str):
+            return "has too few values"
+        # Where unknown keys are let through, nothing else points at a misspelt one.
+        others = set(found) - set(_keys(model, True)) if model.model_config.get("extra") == "allow" else ()
+        alike = difflib.get_close_matches(wanted, others, n=1, cutoff=0.8)
+        return "is required" + "".join(f"; is {quoted(each)} meant for it?" for each in alike)
     if kind == "extra_forbidden":
         key = str(details["loc"][-1])
         if found is None and key[:1].isdigit():

@@ -6,12 +6,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, zip_longest
-from pathlib import Path
 
 import numpy as np
 
 from aisim_gui.spec.columns import Flags, Ints
-from aisim_gui.spec.documents import read_bytes
+from aisim_gui.spec.decimal_marks import DecimalMarks
 from aisim_gui.spec.entries import Entries
 from aisim_gui.spec.entry_reader import BATCH_ROWS, EntryReader
 from aisim_gui.spec.errors import InputError, Problem, Problems, quoted, suggestion
@@ -42,24 +41,26 @@ _NUMERIC_COLUMNS = frozenset(
         "count",
     }
 )
-_POINTS_FOR_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:(?:\.\d{3}){2,}(?![\d.])|\.\d{3},\d)")
-_THOUSANDS_OR_FRACTION = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?![eE][+-]?\d)(\s*[^\d\s.,].*)?")
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
-# A row that starts like this is a comment, or has been commented out. An id such as #1 is neither.
-COMMENT_START = re.compile(r"'*#(?!\d)")
+# A row that starts like this is a comment, or has been commented out. An id such as #1 is neither, nor is a
+# spreadsheet's error value.
+COMMENT_START = re.compile(r"'*#(?!\d|N/A|[A-Z/0]+[!?])")
 _COUNTING_COLUMNS = ("nbytes", "max_bytes", "count")
 _TWO_POINTS = re.compile(r"\.\d+\.")
-_SEPARATORS = re.compile(r"[\s,;]+")
+_SEPARATORS = re.compile(r"\s+|[,;]+(?![^\[\]]{0,200}\])")  # but not a comma in a glob's brackets
+_UNIT_IN_HEADING = re.compile(r"\s*(\w[\w ]*?)[\s_]*(?:[(\[](?:in )?(\w+)[)\]]|[ _](\w+))\s*")
+_WHOLE_AS_FLOAT = re.compile(r"(?<!\S)(\d+)\.0(?!\S)")
 _SUMMARY_LABEL = re.compile(
     r"\W*(?:(?:grand|sub)\W?)?(?:totals?|sum|average|avg|mean|min|max|count)\b.*", re.IGNORECASE
 )
 _HEADER_WITHIN_LINES = 100
 
 
-def read_table(path: Path, problems: Problems, progress: Callable[[float], None] | None = None) -> Entries:
+def read_table(
+    content: bytes, file: str, problems: Problems, progress: Callable[[float], None] | None = None
+) -> Entries:
     """Mistakes in rows go to `problems`, and those rows are left out. `progress` is told the fraction read."""
-    file, content = str(path), read_bytes(path)
     try:
         content.decode("utf-8")
     except UnicodeDecodeError as error:
@@ -91,6 +92,8 @@ def read_table(path: Path, problems: Problems, progress: Callable[[float], None]
         raise InputError(Problem(file, title_lines + reader.line_num, "", f"not valid CSV: {error}")) from None
     if last_row:
         raise InputError(Problem(file, last_start, "", 'a quote (") opens in this row and never closes'))
+    if doubt := table.marks.doubt():
+        problems.add(InputError(Problem(file, *doubt)))
     return table.reader.finish()
 
 
@@ -100,6 +103,10 @@ class _Table:
     def __init__(self, place: Record, headings: list[str], delimiter: str, problems: Problems) -> None:
         self._header, self._delimiter = list(map(_column_name, headings)), delimiter
         self._file, self._problems = place.file, problems
+        self._units = dict(map(_key_and_unit, headings))
+        self.marks = DecimalMarks(delimiter)
+        # R writes NA in an empty cell, and pandas 1.0 for the id 1. Both are taken so, unless an id may be meant.
+        self._has_id_na, self._has_dotted_ids = False, "generate" in self._header
         _check_header(self._header, place)
         self.reader = EntryReader(place.file, problems)
         self._layout = self.reader.builder.layout_number(tuple((key, 0) for key in self._header))
@@ -114,10 +121,17 @@ class _Table:
         width = len(self._header)
         if max(map(len, rows)) > width:
             usual &= [not "".join(cells[width:]).strip() for cells in rows]
+        if "id" in self._header and "after" in self._header:
+            at = self._header.index("id")
+            ids = [cells[at].strip() for cells in rows if len(cells) > at]
+            self._has_id_na |= "NA" in ids
+            self._has_dotted_ids |= "." in "".join(ids)
         transposed: Iterator[tuple[str, ...]] = zip_longest(*rows, fillvalue="")
         for position, (key, cells) in enumerate(zip(self._header, transposed, strict=False)):
             if position == 0 and "#" in "".join(cells):
                 usual &= [not (cell.startswith("#") and COMMENT_START.match(cell)) for cell in cells]
+            if key in _NUMERIC_COLUMNS:
+                self.marks.note(cells, key, lines, usual)
             if key in ALL_COLUMNS:
                 columns[key] = self._tidied(cells, key, usual)
             elif not key and any(cells):
@@ -137,7 +151,9 @@ class _Table:
         return [tidy.get(cell, "") for cell in cells]
 
     def _needs_tidying(self, joined: str, key: str) -> bool:
-        if any(mark in joined for mark in " ',;") or not joined.isprintable():
+        if any(mark in joined for mark in " ',;") or not joined.isprintable() or self._units[key] or "NA" in joined:
+            return True
+        if key == "after" and not self._has_dotted_ids and ".0" in joined:
             return True
         if key in _NUMERIC_COLUMNS and "." in joined:
             return self._delimiter == ";" or key in _COUNTING_COLUMNS or bool(_TWO_POINTS.search(joined))
@@ -147,10 +163,14 @@ class _Table:
         """Raises ValueError if it is ambiguous."""
         if cell.startswith("'") and (FORMULA_START.match(cell) or COMMENT_START.match(cell)):
             cell = cell[1:]
+        if cell == "NA" and (key in _NUMERIC_COLUMNS or (key == "after" and not self._has_id_na)):
+            return ""
         if key in ("after", "ranks"):
-            return _SEPARATORS.sub(" ", cell).strip()
+            names = " ".join(filter(None, _SEPARATORS.split(cell)))
+            return names if key == "ranks" or self._has_dotted_ids else _WHOLE_AS_FLOAT.sub(r"\1", names)
         if key in _NUMERIC_COLUMNS:
-            return _with_decimal_point(cell, key, self._delimiter)
+            cell += f" {unit}" if (unit := self._units[key]) and cell[-1:].isdigit() else ""
+            return self.marks.with_point(cell, is_count=key in _COUNTING_COLUMNS)
         return cell.lower() if key == "type" else cell
 
     def _record(self, cells: list[str], line: int) -> Record | None:
@@ -170,7 +190,8 @@ class _Table:
                 )
                 continue
             try:
-                record[key] = self._cell(cell, key).split() if key in ("after", "ranks") else self._cell(cell, key)
+                if tidy := self._cell(cell, key):
+                    record[key] = tidy.split() if key in ("after", "ranks") else tidy
             except ValueError as error:
                 self._problems.add(record.error(key, str(error)))
                 record[key] = "1"  # so that the cell is not blamed a second time, as missing
@@ -178,7 +199,23 @@ class _Table:
 
 
 def _column_name(cell: str) -> str:
-    return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
+    return _key_and_unit(cell)[0]
+
+
+def _key_and_unit(heading: str) -> tuple[str, str]:
+    """A heading may give the unit of its bare numbers, as `at (us)` and `nbytes [KiB]` do."""
+
+    def plain(text: str) -> str:
+        return re.sub(r"[\W_]+", "_", text.lower()).strip("_")
+
+    if len(heading) < 50 and plain(heading) not in ALL_COLUMNS and (parts := _UNIT_IN_HEADING.fullmatch(heading)):
+        stem, unit = plain(parts[1]), parts[2] or parts[3]
+        measure = UNITS[unit][0] if unit in UNITS else ""
+        if measure == "time" and f"{stem}_ns" in _NUMERIC_COLUMNS:
+            return f"{stem}_ns", unit
+        if measure == "size" and stem.endswith("bytes") and stem in _NUMERIC_COLUMNS:
+            return stem, unit
+    return plain(heading), ""
 
 
 def _is_row_number(cell: str, position: int) -> bool:
@@ -214,13 +251,16 @@ def _holds_an_entry(cells: list[str], header: list[str]) -> bool:
 
 def _header(lines: list[str], file: str) -> tuple[int, str]:
     """The first line that names two of our columns, and its delimiter. Lines above it are a title."""
-    for index, line in enumerate(lines):
-        for delimiter in ",;\t|":
-            if len({_column_name(cell) for cell in line.split(delimiter)}.intersection(_COLUMNS)) >= 2:
-                return index, delimiter
+    for least in (2, 1):  # failing that, one with a single column of ours, so that the others can be named
+        for index, line in enumerate(lines):
+            for delimiter in filter(line.__contains__, ",;\t|"):
+                if len({_column_name(cell) for cell in line.split(delimiter)}.intersection(_COLUMNS)) >= least:
+                    return index, delimiter
     if not any(map(str.strip, lines)):
         raise InputError(Problem(file, 1, "", "the file is empty"))
-    raise InputError(Problem(file, 1, "", f"found no header row; the columns are {', '.join(USUAL_COLUMNS)}"))
+    raise InputError(
+        Problem(file, 1, "", f"found no header row; a workload has the columns {', '.join(USUAL_COLUMNS)}")
+    )
 
 
 def _check_header(header: list[str], place: Record) -> None:
@@ -234,21 +274,3 @@ def _check_header(header: list[str], place: Record) -> None:
         elif name in header[:position]:
             problems.add(place.error(name, "repeated column"))
     problems.raise_if_any()
-
-
-def _with_decimal_point(cell: str, key: str, delimiter: str) -> str:
-    """Spreadsheets that write 1,5 for a fraction separate cells with semicolons, and group thousands with points."""
-    if _POINTS_FOR_THOUSANDS.match(cell):
-        return cell.replace(".", "").replace(",", ".")
-    if not (either_way := _THOUSANDS_OR_FRACTION.fullmatch(cell)):
-        return cell.replace(",", ".") if cell.count(",") == 1 and "." not in cell else cell
-    mark, unit = either_way.groups()
-    thousands_mark, decimal_mark = ".," if delimiter == ";" else ",."
-    counts_things = key in _COUNTING_COLUMNS and not unit
-    if counts_things and mark == thousands_mark:
-        return cell.replace(mark, "")  # a count has no fraction
-    # Tabs are written in every locale, so between them 64.000 bytes may be 64 or 64000.
-    if mark == decimal_mark and not (counts_things and delimiter not in ",;"):
-        return cell.replace(",", ".")
-    fraction = "1,5" if delimiter == ";" else "1.5"
-    raise ValueError(f"{quoted(cell)} is ambiguous; write 1500 for thousands, or {fraction} for a fraction")

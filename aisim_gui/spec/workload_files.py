@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from aisim_gui.spec.bundled import locate
-from aisim_gui.spec.documents import dump_yaml, parse_document, read_document, write_text
+from aisim_gui.spec.documents import dump_yaml, parse_document, read_bytes, write_text
 from aisim_gui.spec.entries import Entry
 from aisim_gui.spec.errors import InputError, Problem, Problems, quoted
 from aisim_gui.spec.record import Record
@@ -24,17 +24,23 @@ _BARE_NUMBER = re.compile(r"(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 
 
 def load_workload(
-    path_or_name: str | Path, problems: Problems | None = None, progress: Callable[[float], None] | None = None
+    path_or_name: str | Path,
+    problems: Problems | None = None,
+    progress: Callable[[float], None] | None = None,
+    content: bytes | None = None,
 ) -> Workload:
     """Read a workload in YAML, JSON or CSV, or the bundled one of this name.
 
     `problems` is as for `read_workload`. `progress` is told the fraction of a table that has been read.
+    `content` takes the place of what is on disk.
     """
     path = locate(path_or_name, "workload")
-    if path.suffix.lower() not in TABLE_SUFFIXES:
-        return read_workload(read_document(path), problems)
+    content = read_bytes(path) if content is None else content
+    is_table = path.suffix.lower() in TABLE_SUFFIXES if path.suffix else b"transactions" not in content
+    if not is_table:
+        return read_workload(parse_document(content, str(path)), problems)
     found = problems or Problems()
-    workload = Workload(path.stem, read_table(path, found, progress))
+    workload = Workload(path.stem, read_table(content, str(path), found, progress))
     if problems is None:
         found.raise_if_any()
     return workload

@@ -53,7 +53,7 @@ class Study:
         """A sentence on a transaction, on the time between two moments in ns, or on the whole run."""
         result = self._result
         if not isinstance(about, str):
-            span_ns = about or (0.0, result.makespan_ns)
+            span_ns = (min(about), max(about)) if about else (0.0, result.makespan_ns)
             return plain(why_span(result, span_ns, totals_in(result, span_ns)))
         if about not in result.position_of:
             raise InputError(
@@ -124,6 +124,7 @@ class Study:
 
     def export(self, path: str | Path) -> None:
         """As `aisim export`. A report also has the latest advice, comparison and sweep."""
+        self._session.disk.refuse_to_replace_open_files(Path(path))
         export(Path(path), self._result, findings_of(self._session, self._comparison))
 
     @property

@@ -16,6 +16,7 @@ from aisim_gui.spec.errors import InputError, Problem, Problems
 from aisim_gui.spec.generators import Generator, Traffic
 from aisim_gui.spec.model_config import read_model_config
 from aisim_gui.spec.operators import read_operator_list
+from aisim_gui.spec.system import read_system
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.tour import load_tour
 from aisim_gui.spec.units import counted
@@ -77,6 +78,10 @@ def _read(file: _File, gpus: int | None, assume: Corrections | None) -> None:
     if found.kind in CHIP_KINDS:
         chip = file.topology = found.topology(gpus if found.kind == "system" else None)
         file.summary = f"a {found.kind} of {counted(len(chip.nodes), 'node')} and {counted(len(chip.links), 'link')}"
+        if found.kind == "system" and found.document:
+            system = read_system(found.document)
+            unused = [f"does not use {', '.join(system.unused_keys)}"] if system.unused_keys else []
+            file.summary = "\n  ".join((file.summary, *unused, *system.doubts))
         if found.imported:
             file.summary += f", from {found.imported.format_name}" + "".join(
                 f"\n  assumes {assumption.name} = {assumption.value}: {assumption.reason}"

@@ -1,7 +1,9 @@
 """A session's files: what is saved, what another program has changed, and saving."""
 
+import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +11,8 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.documents import dump_yaml, read_bytes, write_bytes, write_text
+from aisim_gui.spec.calibration import calibration_beside
+from aisim_gui.spec.documents import dump_yaml, parse_document, read_bytes, refuse_to_replace, write_bytes, write_text
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload_files import save_workload
@@ -89,8 +92,13 @@ class Disk:
         self._content, self.stamps[design.path] = theirs, stamp
         return replace(design, content=content)
 
+    def refuse_to_replace_open_files(self, path: Path) -> None:
+        design = self._session.design
+        refuse_to_replace(path, design.path if design else None, self._session.draft.path)
+
     def save_workload(self, path: Path) -> None:
         session, draft = self._session, self._session.draft
+        refuse_to_replace(path, session.design.path if session.design else None)
         if draft.capture and draft.path and path.resolve() == draft.path.resolve():
             cause = f"is the {draft.capture.format_name} that was opened; save under another name"
             raise InputError(Problem(str(path), 0, "", cause))
@@ -114,18 +122,20 @@ class Disk:
         session, design = self._session, self._session.design
         if design is None:
             return
-        is_own_file = path.resolve() == design.path.resolve()
-        if flat or not self.topology_is_text:
+        refuse_to_replace(path, session.draft.path)
+        is_own_file, is_json = path.resolve() == design.path.resolve(), path.suffix.lower() == ".json"
+        if flat or not self.topology_is_text or (is_json and design.path.suffix.lower() != ".json"):
             if is_own_file:
                 raise InputError(Problem(str(path), 0, "", "would lose its own form; save under another name"))
-            write_text(path, dump_yaml(with_format(design.options.topology_of(design.found()).flat_form())))
+            data = with_format(design.options.topology_of(design.found()).flat_form())
+            write_text(path, json.dumps(data, indent=1) + "\n" if is_json else dump_yaml(data))
+        elif session.chip and session.chip.system and not is_own_file:
+            self._save_copy_of_system(design, path)
         else:
             write_bytes(path, design.content)
-            # A system stays with the folder that holds its tables.
-            if is_own_file or not (session.chip and session.chip.system):
-                self._content, self.stamps[path] = design.content, stamp_of(path)
-                session.design = replace(design, path=path)
-                self._follow_move(design.path, path)
+            self._content, self.stamps[path] = design.content, stamp_of(path)
+            session.design = replace(design, path=path)
+            self._follow_move(design.path, path)
         self._saved = session.design
         session.run()
 
@@ -151,6 +161,20 @@ class Disk:
         if session.draft.unsaved:  # its own file still has what it had
             session.draft = replace(session.draft, in_study=session.draft.workload)
         session.workload_changed.announce()
+
+    def _save_copy_of_system(self, design: Design, path: Path) -> None:
+        """The copy keeps the tables and the calibration, which are found from the file's own place."""
+        from aisim_gui.spec.system import read_system, with_data_dir
+
+        tables = read_system(parse_document(design.content, str(design.path))).data_dir
+        if "_scratch" in vars(self) and tables.is_relative_to(self._scratch.name) and tables.is_dir():
+            raise InputError(Problem(str(path), 0, "", "would lose the tables inside this study; save a study instead"))
+        write_bytes(path, with_data_dir(design.content, design.path, _name_from(path, tables)))
+        own, copy = calibration_beside(design.path), calibration_beside(path)
+        if own.is_file() and not copy.exists():
+            with suppress(OSError):  # which writing then reports
+                copy.parent.mkdir(exist_ok=True)
+            write_bytes(copy, read_bytes(own))
 
     def _follow_move(self, old: Path, new: Path) -> None:
         """What was found out about the chip still holds under its new name."""
@@ -184,7 +208,11 @@ class Disk:
             return ""
         if not self.is_ours_to_write(design.path):
             return design.path.stem if design.path in bundled("topology", "system").values() else ""
-        try:
-            return Path(os.path.relpath(design.path.resolve(), workload_path.resolve().parent)).as_posix()
-        except ValueError:  # on another drive
-            return str(design.path.resolve())
+        return _name_from(workload_path, design.path)
+
+
+def _name_from(file: Path, target: Path) -> str:
+    try:
+        return Path(os.path.relpath(target.resolve(), file.resolve().parent)).as_posix()
+    except ValueError:  # on another drive
+        return str(target.resolve())

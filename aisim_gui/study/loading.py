@@ -48,7 +48,7 @@ class Found:
     imported: Imported | None = None
     capture: Capture | None = None
     log: NcclLog | None = None
-    content: bytes = field(default=b"", repr=False)  # of a chip's file
+    content: bytes = field(default=b"", repr=False)  # of a chip's file, or of a pipe, which can be read only once
 
     def topology(self, gpus: int | None = None, overrides: Sequence[str] = ()) -> Topology:
         if self.kind not in CHIP_KINDS:
@@ -79,7 +79,9 @@ class Found:
         """A capture needs `topology`, for its cycles and coordinates. `progress` is as for `load_workload`."""
         if self.capture:
             return self.capture.workload(topology or load_topology(bundled("topology")[DEFAULT_CHIP]), closed_loop)
-        return load_workload(self.path, progress=progress) if self.document is None else read_workload(self.document)
+        if self.document is not None:
+            return read_workload(self.document)
+        return load_workload(self.path, progress=progress, content=self.content or None)
 
 
 def is_study(path: str | Path) -> bool:
@@ -113,6 +115,7 @@ def identify(
         return Found("workload", path)
     document = parse_document(content, str(path), problems)
     kind = next((kind for kind, keys in _TELLING_KEYS.items() if any(key in document for key in keys)), None)
+    kind = "system" if document.keys() >= set(_TELLING_KEYS["system"]) else kind
     if assume and kind in CHIP_KINDS:
         raise InputError(Problem(str(path), 0, "--assume", "corrects an import, and nothing in this file is assumed"))
     if kind or chip:
@@ -128,7 +131,8 @@ def identify(
 def identify_workload(path_or_name: str | Path) -> Found:
     """A file that is given as a workload: ours, or another tool's capture."""
     path = locate(path_or_name, "workload")
-    return Found("workload", path, capture=read_capture(read_bytes(path), str(path)))
+    content = read_bytes(path)
+    return Found("workload", path, capture=read_capture(content, str(path)), content=b"" if path.is_file() else content)
 
 
 def system_for_log(path: Path) -> Path:

@@ -12,11 +12,10 @@ from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.calibration import calibration_beside
 from aisim_gui.spec.documents import dump_yaml, parse_document, read_bytes, write_bytes
 from aisim_gui.spec.errors import InputError
-from aisim_gui.spec.system import read_system
+from aisim_gui.spec.system import read_system, with_data_dir
 from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload import Workload
-from aisim_gui.spec.workload_files import plain_values, workload_json
-from aisim_gui.spec.yaml_edits import NotInPlaceError, YamlText
+from aisim_gui.spec.workload_files import workload_json
 from aisim_gui.study.design import Design
 from aisim_gui.study.history import KeptRun, Revision
 from aisim_gui.study.operator_study import Question
@@ -124,10 +123,7 @@ class _Packer:
             return content
         document = parse_document(content, str(path))
         files = find_tables(read_system(document), *tables or ())
-        try:
-            content = YamlText(content.decode("utf-8-sig")).with_value(["data_dir"], _TABLES_FOLDER).encode()
-        except (NotInPlaceError, UnicodeDecodeError):
-            content = dump_yaml(plain_values(document | {"data_dir": _TABLES_FOLDER})).encode()
+        content = with_data_dir(content, path, _TABLES_FOLDER)
         self._file(path, content)
         self._beside(path, calibration_beside(path), calibration_beside(Path(path.name)).as_posix())
         for file in files.values():

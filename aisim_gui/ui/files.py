@@ -154,6 +154,7 @@ class Files(QObject):
         from aisim_gui.study.findings import findings_of
 
         session = self._session
+        self._disk.refuse_to_replace_open_files(path)
         if session.result and session.chip:
             arguments = path, session.result, findings_of(session, self._window.comparison)
             job = session.runner.submit(export, *arguments, shared=[session.chip])

@@ -9,6 +9,9 @@ from PySide6.QtWidgets import QWidget
 from aisim_gui.spec.documents import write_bytes
 from aisim_gui.spec.errors import InputError, Problem
 
+# Qt writes these as they stand in a name, and no XML may hold them.
+_NOT_XML = bytes(code for code in range(32) if code not in b"\t\n\r")
+
 
 def save_picture(widget: QWidget, path: Path) -> None:
     """In an SVG, text and plots are shapes. The chip and a timeline's bars are images, as they are on the screen."""
@@ -29,4 +32,5 @@ def save_picture(widget: QWidget, path: Path) -> None:
         widget.grab().save(content, "PNG")
     else:
         raise InputError(Problem(str(path), 0, "", "cannot be written; end the name in .png or .svg"))
-    write_bytes(path, bytes(content.data().data()))
+    picture = bytes(content.data().data())
+    write_bytes(path, picture.translate(None, _NOT_XML) if path.suffix.lower() == ".svg" else picture)

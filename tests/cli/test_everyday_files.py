@@ -35,6 +35,13 @@ def run(tmp_path, capsys):
         (CHIP.replace(" a", " no").replace(" b:", " 010:").replace(" b,", " 010,"), WORK.replace("a,b", "no,010")),
         (CHIP.replace(" a", " kärna"), WORK.replace(",a,", ",kärna,")),
         (CHIP, "Copies, second try\n\n NBytes ;Dst;SRC;At ns\n;;;\n0,001 TB;b;a;\n\n"),
+        (CHIP, "src,dst,nbytes [MB],at (ms)\na,b,500,10\n"),
+        (CHIP, '"","id","src","dst","nbytes","at_ns","after"\n"1","x","a","b",1e+09,NA,NA\n'),
+        (CHIP, ",id,src,dst,nbytes,after\n0,1,a,b,5e8,\n1,2,b,a,5e8,1.0\n"),
+        (CHIP, "id,src,dst,nbytes,after\nNA,a,b,5e8,\nx,b,a,5e8,NA\n"),
+        (CHIP, "id,src,dst,nbytes,after\n1,b,a,0,\n1.0,a,b,5e8,\nx,b,a,5e8,1.0\n"),
+        (CHIP, "id,src,dst,nbytes\n#N/A,a,b,1 GB\n# old,a,b,1 GB\n"),
+        (CHIP, 'type,ranks,nbytes\nbroadcast,"[a,b]",1 GB\n'),
     ],
 )
 def test_a_gigabyte_at_400_gigabits_takes_20_ms(run, chip, work):
@@ -55,6 +62,12 @@ def test_binary_and_decimal_prefixes_differ(run):
         (CHIP.replace("b: {", "a: {"), WORK, "chip.yaml:3: a: repeated key"),
         ("", WORK, "chip.yaml:1: the file is empty"),
         (CHIP, "id,src,dst,nbytes,after\nx,a,b,1,y\ny,a,b,1,x\n", "work.csv:2"),
+        (CHIP, "nbytes,src,dst\n#DIV/0!,a,b\n", "work.csv:2: nbytes: expected a number"),
+        (CHIP, "src;dst;nbytes;at_ns\na;b;100.000;0.500\n", "work.csv:2: nbytes: '100.000' is ambiguous beside"),
+        (CHIP, "src\tdst\tnbytes\tat_ns\na\tb\t1\t1.500\na\tb\t1\t2.500,5\n", "beside '2.500,5' on line 3"),
+        (CHIP, "id,source,dest,bytes\nt,a,b,1\n", "bytes: unknown column"),
+        (CHIP.replace("a: {kind: gpu", "a: {kind: x").replace("dst: b", "dst: c"), WORK, "5: dst: no node is called"),
+        ("PK\3\4\0", WORK, "is a packed file"),
         ("nodes: " + "[" * 100_000, WORK, "nest"),
         (DOUBLING, WORK, "aliases expand past the limit"),
         ("nodes: {a: {kind: hbm, count: 1e12}}", WORK, "nodes, past the limit"),
@@ -69,7 +82,7 @@ def test_binary_and_decimal_prefixes_differ(run):
             "a → b → a",
         ),
     ],
-    ids=range(12),
+    ids=range(18),
 )
 def test_refusals(run, chip, work, message):
     assert message in run(chip, work)
