@@ -96,6 +96,8 @@ def chip_changes(before: Topology, after: Topology) -> Iterator[str]:
     for key in ("name", "ns_per_mm", "routing", "packet_bytes", "clock_ghz"):
         if (old := getattr(before, key)) != (new := getattr(after, key)):
             yield f"{key} {_figure(old)} → {_figure(new)}"
+    if before.gpu_figures and after.gpu_figures and before.description != after.description:
+        yield f"{before.description} → {after.description}"
     earlier = dict((*before.parameters, *before.gpu_figures))
     for key, value in (*after.parameters, *after.gpu_figures):
         if earlier.get(key, value) != value:
@@ -120,8 +122,10 @@ def _part_changes(noun: str, *sides: dict[str, NodeSpec] | dict[str, LinkSpec]) 
             continue
         old, new = before[name], after[name]
         if (id(old), id(new)) not in told:
-            differing = ((key, value, getattr(new, key)) for key, value in old if value != getattr(new, key))
-            told[id(old), id(new)] = [f"{key} {_figure(was)} → {_figure(now)}" for key, was, now in differing]
+            figures = ((key, value, getattr(new, key)) for key, value in old if key != "size_mm")
+            told[id(old), id(new)] = [
+                f"{key} {_figure(was)} → {_figure(now)}" for key, was, now in figures if was != now
+            ]
         for what in told[id(old), id(new)]:
             groups[what].append(name)
     yield from (f"{_some(names, noun)}: {what}" for what, names in groups.items())

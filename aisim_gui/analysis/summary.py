@@ -37,7 +37,7 @@ def headline(fabric: Fabric, trace: Trace) -> str:
         run = measured.run
         parts.append(f"measured {format_time(run.measured_end_ns[0])}, error {format_error(run.error[0])}")
     if (formula_ns := table.formula_ns.sum()) > 0:
-        parts.append(f"{table.total_ns.sum() / formula_ns:.2f}× formula")
+        parts.append(f"mean latency {table.total_ns.sum() / formula_ns:.2f}× formula")
     waiting_ns = waiting_by_place_ns(fabric, trace)
     if waiting_ns.any():
         worst = int(waiting_ns.argmax())

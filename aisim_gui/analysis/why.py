@@ -95,11 +95,12 @@ def why_span(result: Result, span_ns: tuple[float, float], totals: Totals) -> Se
     when = when if span_ns[0] > 0 or span_ns[1] < result.makespan_ns else "Over the whole run"
     if not len(totals.transactions):
         return (f"{when}, nothing was under way.",)
-    lead, waiting_ns = f"{when}, {counted(len(totals.transactions), 'transaction')} ", totals.waiting_ns.sum()
+    who, waiting_ns = counted(len(totals.transactions), "transaction"), totals.waiting_ns.sum()
     if not waiting_ns:
-        return (f"{lead}ran as the formula has it: nothing waited.",)
+        return (f"{when}, {who} ran as the formula has it: nothing waited.",)
     share = waiting_ns / totals.busy_ns
-    words: list[str | Mention] = [f"{lead}spent {1 - share:.0%} of their time on the formula and {share:.0%} waiting: "]
+    shares = f"{1 - share:.0%} of their time on the formula and {share:.0%} waiting"
+    words: list[str | Mention] = [f"{when}, the transfers of {who} spent {shares}: "]
     worst = [place for place in np.argsort(-totals.waiting_ns, kind="stable").tolist() if totals.waiting_ns[place]]
     for rank, place in enumerate(worst[:_PLACES_NAMED]):
         cause = Cause(totals.cause[place])

@@ -18,7 +18,9 @@ class Wiring:
 
     def why_unreachable(self, src: int, dst: int) -> str:
         nodes, on_network = self._fabric.nodes, f" on {self._network}" if self._network else ""
-        return f"{nodes[dst].id} is unreachable from {nodes[src].id}{on_network}: {self._cause(src, dst)}"
+        failed = [" – ".join(dict.fromkeys(ends)) for ends in self._fabric.topology.failed[:4]]
+        beside = f" (failed: {', '.join(failed[:3])}{', …' * (len(failed) > 3)})" if failed else ""
+        return f"{nodes[dst].id} is unreachable from {nodes[src].id}{on_network}: {self._cause(src, dst)}{beside}"
 
     def _cause(self, src: int, dst: int) -> str:
         import networkx as nx

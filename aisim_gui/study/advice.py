@@ -63,7 +63,12 @@ def advise(chip: Chip, workload: Workload) -> list[Advice]:
             simulation = prepare(Router(fabric), workload, with_loads=False)
             trace = simulation.run(lambda share, done=done: advance((done + share) / len(fixes)))  # type: ignore[misc]
             tried.append(_measured(title, changes, place, before, Result(fabric, trace)))
-    return sorted(tried, key=lambda each: (-round(each.gain, 4), -round(each.mean_latency_gain, 4)))
+    # Of changes that gain exactly as much, the first is the smallest, and the others say nothing new.
+    distinct: dict[object, Advice] = {}
+    for each in tried:
+        gains = round(each.gain, 9), round(each.mean_latency_gain, 9)
+        distinct.setdefault(gains if max(gains) >= _LEAST_GAIN else each, each)
+    return sorted(distinct.values(), key=lambda each: (-round(each.gain, 4), -round(each.mean_latency_gain, 4)))
 
 
 def _bottlenecks(result: Result) -> list[tuple[int, str]]:
@@ -108,11 +113,13 @@ def _fixes(chip: Chip, result: Result) -> Iterator[tuple[str, tuple[str, ...], i
         label = fabric.label(place)
         yield f"{verb} the {what} of {label}", tuple(f"{name}:{value}" for value in values), place
         alike = (nodes_matching if fabric.is_node(place) else links_matching)(chip.topology, ALIKE + name)
-        named = re.fullmatch(r"\$(\w+)", str(part.written.get(keys[0])))
+        # A system's links name the figure that they come from, as a topology's name their parameter.
+        section, source = ("node", r"node\.(\w+)(?: / 2)?") if chip.system else (PARAMETERS, r"\$(\w+)")
+        named = re.fullmatch(source, str(part.written.get(keys[0])))
         if named and "$" not in str(parameters.get(named[1], "$")):
             number, unit = split_quantity(parameters[named[1]])
             value = f"{float(number) * factor:.12g} {unit}".strip()
-            yield f"{verb} {named[1]} to {value}", (f"{PARAMETERS}:{named[1]}={value}",), place
+            yield f"{verb} {named[1]} to {value}", (f"{section}:{named[1]}={value}",), place
         elif len(alike) > 1:
             title = f"{verb} the {what} of all {len(alike):,} like {_first_alike(chip, place)}"
             first = _first_alike(chip, place, as_label=False)
@@ -138,18 +145,19 @@ def _measured(title: str, changes: tuple[str, ...], place: int, before: Result, 
     removed_ns, moves_to = -grown_ns[grown_ns < 0].sum(), None
     if removed_ns > 1e-6 and grown_ns[grown_ns > 0].sum() >= removed_ns / 2:
         moves_to = after.fabric.label(int(grown_ns.argmax()))
-    if moves_to:
+    if gain < -_LEAST_GAIN:
+        is_rerouted = np.setxor1d(before.trace.routes.places, after.trace.routes.places).size > 0
+        cause = ", as traffic takes other routes" * is_rerouted
+        verdict = f"It makes the run slower ({format_change(before.makespan_ns, after.makespan_ns)}){cause}."
+    elif moves_to and grown_ns.argmax() == old_ns.argmax():
+        verdict = f"The waiting goes to {moves_to}, which has the most already."
+    elif moves_to:
         lead = "It only moves" if mean_gain < _CLEAR_GAIN else "Latency falls, but it moves"
         lead = lead if gain < _CLEAR_GAIN else "It helps, and then moves"
         verdict = f"{lead} the bottleneck to {moves_to}."
-    elif gain < -_LEAST_GAIN:
-        verdict = f"It makes the run slower ({format_change(before.makespan_ns, after.makespan_ns)})."
     elif gain < _LEAST_GAIN:
-        verdict = (
-            "It is off the critical path."
-            if mean_gain >= _LEAST_GAIN
-            else "It changes nothing: something else is as narrow."
-        )
+        cause = "it is too small a part" if title.startswith("Halve") else "something else is as narrow"
+        verdict = "It is off the critical path." if mean_gain >= _LEAST_GAIN else f"It changes nothing: {cause}."
     elif new_ns.any():
         worst = int(new_ns.argmax())
         verdict = f"Then the most waiting, {format_time(new_ns[worst])}, is at {after.fabric.label(worst)}."

@@ -113,7 +113,7 @@ def sweep_suggestions(chip: Chip, result: Result | None, selected: int | None) -
     factors = (0.25, 0.5, 1, 2, 4)
     found = {
         each.figure: [each.written(each.number * factor) for factor in factors]
-        for each in parameters_of(chip)
+        for each in sorted(parameters_of(chip), key=lambda each: each.is_whole)  # a count may not fit the workload
         if each.number
     }
     for place in (*([] if selected is None else [selected]), *(result.hot_spots.place[:3].tolist() if result else ())):

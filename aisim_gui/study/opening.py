@@ -55,10 +55,12 @@ class OpenChip:
     design: Design
     is_system: bool
     tiled: Topology | None
+    has_gpus: bool
 
     @classmethod
     def of(cls, chip: Chip) -> "OpenChip":
-        return cls(chip.design, chip.system is not None, chip.topology if chip.has_tiles else None)
+        tiled = chip.topology if chip.has_tiles else None
+        return cls(chip.design, chip.system is not None, tiled, "gpu" in chip.fabric.nodes_of_kind)
 
 
 @dataclass
@@ -101,7 +103,7 @@ def read_files(
             options = replace(options, gpus=options.gpus or draft.workload.gpus)
     elif traffic and not design and not (current and current.tiled):
         brought = reader.identify(bundled("topology")[DEFAULT_CHIP], options)
-    elif not current and last.keys() - {"calibration"} == {"log"} and (log := last["log"].log):
+    elif not (current and current.has_gpus) and last.keys() - {"calibration"} == {"log"} and (log := last["log"].log):
         brought = reader.identify(system_for_log(last["log"].path), options)
         options = replace(options, gpus=options.gpus or log.ranks)
     reader.loaded.opened = [(each.kind, each.path) for each in (brought, *found) if each]

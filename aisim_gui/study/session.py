@@ -213,7 +213,7 @@ class Session:
                 return
             self.problems = ()
             job = self.runner.submit(run_workload, chip, revision.workload, shared=(chip, revision.workload))
-            self._run.follow(job, partial(self._take_run, revision), self.report)
+            self._run.follow(job, partial(self._take_run, revision), self._refuse_run)
             self.status_changed.announce()
 
     def cancel(self) -> None:
@@ -265,6 +265,8 @@ class Session:
         elif loaded.draft and self.design:
             self.history.keep_only_designs(Revision(self.design, loaded.draft.workload, loaded.draft.step))
         self.disk.note_opened(loaded)
+        if self.result_is_current:  # so any problem was with a file that is not open
+            self.problems = ()
         self._is_as_opened = bool(loaded.chip or loaded.draft) and loaded.study is None
         if loaded.study:
             if self.sweep:
@@ -278,8 +280,10 @@ class Session:
     def _take_reloaded(self, loaded: Loaded) -> None:
         if loaded.draft and self.draft.unsaved:  # edited while it was being read
             loaded.draft, loaded.stamps = None, {}
-        if loaded.draft and self.design:
-            self.history.keep_only_designs(Revision(self.design, loaded.draft.workload))
+        if loaded.chip and (revision := self.revision) and loaded.chip.design.options != revision.design.options:
+            self.history.leave(revision)
+        if loaded.draft and loaded.chip:
+            self.history.keep_only_designs(Revision(loaded.chip.design, loaded.draft.workload))
         self._take(loaded)
 
     def _take_edited(self, on: Revision | None, gesture: object, loaded: Loaded) -> None:
@@ -327,6 +331,13 @@ class Session:
         if selection.span_ns or (selection.transaction and selection.transaction not in result.position_of):
             selection.select()
         self.status_changed.announce()
+
+    def _refuse_run(self, problems: Sequence[Problem]) -> None:
+        """A failure that cuts a route is no mistake, so the chip shows it, though nothing has run."""
+        if self._next_chip and self.chip and self._next_chip.topology.failed != self.chip.topology.failed:
+            self._set_chip(self._next_chip)
+            self.result_changed.announce()
+        self.report(problems)
 
     def _adopt(self, design: Design) -> None:
         if design != self.design and (revision := self.revision):

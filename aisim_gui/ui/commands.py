@@ -135,7 +135,7 @@ def _view(window: "MainWindow") -> Iterator[Command]:
         "text",
         "YAML",
         "Ctrl+E",
-        lambda: text.setVisible(text.isHidden()),
+        window.toggle_text,
         has_chip,
         checked=lambda: not text.isHidden(),
     )

@@ -72,6 +72,10 @@ class InjectForm(QWidget):
         else:
             self.injected.emit()
 
+    def reset(self) -> None:
+        self.type.setCurrentIndex(0)
+        self.pattern.setCurrentIndex(0)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Fields and drop-downs both pass Enter on to here."""
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
@@ -145,6 +149,7 @@ class InjectForm(QWidget):
         for name in ("src", "dst", "pe", "hot", "ranks", "root"):
             self.fields[name].clear()
         self._show_preview()
+        self._aim.show(None)  # a collective needs no ends, and would light the chip unasked
 
     def _follow_aim(self) -> None:
         if (chip := self._session.chip) is None:
@@ -171,6 +176,8 @@ class InjectForm(QWidget):
         if (chip := self._session.chip) is None or (name := self._shown_fields()[0]) not in ("pe", "ranks"):
             return
         selection, field = self._session.selection, self.fields[name]
+        if self.isHidden() or not (selection.group or selection.place is not None):
+            return
         if selection.group:
             field.setText(f"{glob.escape(selection.group)}.*")
         elif selection.place is not None and chip.fabric.is_node(selection.place):

@@ -52,7 +52,7 @@ class StatusBar(QStatusBar):
         if session.result and session.result_is_current:
             self.headline.setText(session.headline)
         elif session.chip:
-            why = "Mend the problem above to run this." if session.problems else "This workload has not run to its end."
+            why = "Mend the problem to run this." if session.problems else "This workload has not run to its end."
             earlier = " The panels show the run before it." if session.result else ""
             self.headline.setText(f"{why}{earlier}")
         else:
@@ -69,9 +69,11 @@ class StatusBar(QStatusBar):
 
 
 class ProblemBanner(QFrame):
-    def __init__(self, parent: QWidget, session: Session) -> None:
+    """It leaves out what the `text_pane` marks, or the text would jump at each slip in typing."""
+
+    def __init__(self, parent: QWidget, session: Session, text_pane: QWidget) -> None:
         super().__init__(parent)
-        self._session = session
+        self._session, self._text_pane = session, text_pane
         self.setProperty("role", "problem")
         self.message = text_label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -81,11 +83,13 @@ class ProblemBanner(QFrame):
         row.setContentsMargins(12, 6, 6, 6)
         row.addWidget(self.message, 1)
         row.addWidget(dismiss, 0, Qt.AlignmentFlag.AlignTop)
-        session.status_changed.connect(self._refresh)
-        self._refresh()
+        session.status_changed.connect(self.refresh)
+        self.refresh()
 
-    def _refresh(self) -> None:
-        problems = self._session.problems
+    def refresh(self) -> None:
+        design = self._session.design
+        marked = str(design.path) if design and self._text_pane.isVisible() else None
+        problems = [each for each in self._session.problems if not (each.line and each.file == marked)]
         shown = [brief(problem) for problem in problems[:_PROBLEMS_SHOWN]]
         if more := problems[_PROBLEMS_SHOWN:]:
             shown.append(f"and {len(more)} more; point here to see them")

@@ -137,8 +137,10 @@ class Toolbar(QToolBar):
 
     def _refresh(self) -> None:
         chip, draft, is_edited = self._session.chip, self._session.draft, self._session.disk.design_unsaved
+        is_in_study = self._session.disk.study_path is not None
         # What was chosen stays in its box while it is read, and gives way to what is open if it is refused.
-        shown = None if self._session.reading else (id(chip), draft.path, draft.workload.name, draft.unsaved, is_edited)
+        state = id(chip), draft.path, draft.workload.name, draft.unsaved, is_edited, is_in_study
+        shown = None if self._session.reading else state
         before, self._shown = self._shown, shown
         if shown in (None, before):
             return
@@ -146,9 +148,8 @@ class Toolbar(QToolBar):
         if chip and chip.path not in (*self._own_chips, *shipped):
             self._own_chips.insert(0, chip.path)
         is_system = chip is not None and chip.system is not None
-        _offer(
-            self.topologies, [*self._own_chips, *shipped], chip.path if chip else None, "none", " (edited)" * is_edited
-        )
+        mark = " (edited)" if is_edited else " (study)" * is_in_study
+        _offer(self.topologies, [*self._own_chips, *shipped], chip.path if chip else None, "none", mark)
         examples = [item.path for item in workloads_for(chip.path, is_system)] if chip else []
         _offer(self.workloads, examples, draft.path, draft.workload.name, " (edited)" * draft.unsaved)
         self._gpus_action.setVisible(is_system)

@@ -66,6 +66,9 @@ class TourBar(QFrame):
         if not (steps := [step for step in tour.steps if step.only_if in (None, state)]):
             raise InputError(Problem(str(path), 0, "only_if", f"leaves no step for a run that is {state}"))
         self._path, self._name, self._steps = path, tour.name, steps
+        self._window.form.reset()
+        self._window.deselect()
+        self._window.operators.show_prefill()
         self.caption.setText("")
         self.show()
         self.shown_or_hidden.emit()

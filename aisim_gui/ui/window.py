@@ -42,6 +42,7 @@ from aisim_gui.ui.styling import ICONS, apply_theme
 from aisim_gui.ui.theme import PRESENTING_SCALE, THEMES, Theme
 from aisim_gui.ui.toolbar import Toolbar
 from aisim_gui.ui.touring import TourBar
+from aisim_gui.ui.undo_keys import UndoPastFields
 from aisim_gui.ui.view_state import show_views, views_of
 from aisim_gui.ui.what_if import WhatIf
 from aisim_gui.ui.widgets import column, splitter, tooltip
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
 
 # These have rows of controls above their plots.
 _LEAST_PANEL_PX = {"operators": 320, "kernel-lab": 300}
+_INSPECTOR_PX = 316
 _TABLE_BUTTONS = {
     "remove": "Remove selected",
     "clear": "Remove all",
@@ -70,6 +72,7 @@ class MainWindow(QMainWindow):
         self.comparison, self.adviser = Comparison(session), Adviser(session)
         self.tinting, self.changes = Tinting(session, self.comparison), ChipChanges(self, session, self.aim)
         self._views_to_show: Views | None = None
+        self._lent_px = 0
         self._style_application()
         self.files = Files(self)
         self.canvas, self.playback = Canvas(session, self.aim, self.tinting, theme), PlaybackBar(session, self.tinting)
@@ -81,7 +84,8 @@ class MainWindow(QMainWindow):
         self.operators, self.collectives, self.table = panels["operators"], panels["collectives"], panels["workload"]
         self.graph_link = GraphLink(self.operators, session)
         self.toolbar, self.status = Toolbar(session, self.canvas), StatusBar(session)
-        self.banner, self.notice, self.tour = ProblemBanner(self, session), ImportNotice(self, session), TourBar(self)
+        self.banner = ProblemBanner(self, session, self.text)
+        self.notice, self.tour = ImportNotice(self, session), TourBar(self)
         self._commands = commands_of(self)
         self.commands = install(self, self._commands)
         self._lay_out()
@@ -131,6 +135,11 @@ class MainWindow(QMainWindow):
         if self.text.built:
             self.text.built.flush()
 
+    def toggle_text(self) -> None:
+        self.text.setVisible(self.text.isHidden())
+        (self.canvas if self.text.isHidden() else self.text.panel.editor).setFocus()
+        self.banner.refresh()
+
     def start_search(self) -> None:
         self.toolbar.search.setFocus()
         self.toolbar.search.selectAll()
@@ -154,6 +163,8 @@ class MainWindow(QMainWindow):
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
         self._set_theme(replace(self.theme, type_scale=1.0 if self.presenting else PRESENTING_SCALE))
         self.status.hint.setVisible(self.presenting)
+        self.inspector.setMinimumWidth(self.theme.type_px(_INSPECTOR_PX) * self.presenting)
+        self.aim.show(None)
 
     def show_palette(self) -> None:
         Palette(self, self.commands.values())
@@ -271,7 +282,9 @@ class MainWindow(QMainWindow):
             column((self.inspector, 1), (rule, 0), (self.form, 0)),
         )
         middle = splitter(Qt.Orientation.Horizontal, (self.text, 420, 1), (chip, 440, 1))
-        across = splitter(Qt.Orientation.Horizontal, (self.sidebar, 208, 0), (middle, 842, 1), (right, 316, 0))
+        across = splitter(
+            Qt.Orientation.Horizontal, (self.sidebar, 208, 0), (middle, 842, 1), (right, _INSPECTOR_PX, 0)
+        )
         down = splitter(Qt.Orientation.Vertical, (across, 630, 3), (self.tabs, 370, 2))
         self.splitters = middle, across, down
         self.text.hide()
@@ -300,9 +313,12 @@ class MainWindow(QMainWindow):
             event.connect(self.show_state)
         self.table.view.selectionModel().selectionChanged.connect(self.show_state)
         self.tabs.currentChanged.connect(self._make_room)
+        self.splitters[-1].splitterMoved.connect(lambda: setattr(self, "_lent_px", 0))
         self.tour.shown_or_hidden.connect(self.show_state)
         session.files_opened.connect(self._show_files)
         self.form.injected.connect(self.canvas.setFocus)  # or Ctrl+Z would undo the typing instead
+        self.toolbar.search.found.connect(self.canvas.setFocus)
+        UndoPastFields(self)
         self.canvas.inject_requested.connect(self.form.inject)
         self.inspector.command_chosen.connect(lambda name: self.commands[name].trigger())
         self.inspector.figure_chosen.connect(self.changes.edit_figure)
@@ -316,9 +332,12 @@ class MainWindow(QMainWindow):
         self.toolbar.run_button.setToolTip(tooltip("Run again (F5)", "Every change also runs by itself."))
 
     def _make_room(self) -> None:
+        """What a panel has borrowed goes back when another shows, unless the user has moved the splitter since."""
         above_px, below_px = self.splitters[-1].sizes()
-        if (lacking_px := _LEAST_PANEL_PX.get(self.panel_name, 0) - below_px) > 0 and self.isVisible():
-            self.splitters[-1].setSizes([above_px - lacking_px, below_px + lacking_px])
+        own_px = below_px - self._lent_px
+        self._lent_px = max(_LEAST_PANEL_PX.get(self.panel_name, 0) - own_px, 0) * self.isVisible()
+        if change_px := own_px + self._lent_px - below_px:
+            self.splitters[-1].setSizes([above_px - change_px, below_px + change_px])
 
     def _show_files(self) -> None:
         self._views_to_show = self.session.views

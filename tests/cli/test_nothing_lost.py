@@ -34,7 +34,7 @@ def files(tmp_path, monkeypatch):
     ("command", "file"),
     [
         ("export chip.yaml work.csv -o work.csv", "work.csv"),
-        ("calibrate a100_sxm log.txt --collective all_reduce --ranks 8 -o log.txt", "log.txt"),
+        ("calibrate a100_sxm log.txt -o log.txt", "log.txt"),
         ("step system.yaml Qwen3-0.6B --batch 1 --isl 1 --layers 1 -o system.yaml", "system.yaml"),
         ("verify --op softmax --ledger chip.yaml", "chip.yaml"),
     ],

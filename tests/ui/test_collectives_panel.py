@@ -92,7 +92,7 @@ def drawn(plot, series):
 def test_the_controls_choose_what_is_plotted(open_window, chip_file):
     panel = open_tab(user := open_window(chip_file))
     assert panel.controls.ranks.value() == 4
-    assert panel.time_header.remark.text() == "datasheet figures"
+    assert panel.time_header.remark.text() == "the topology's own figures"
     # Auto takes the fewest steps while latency is all that counts.
     assert panel.time_plot.stretches()[0][:2] == ("direct", 1024)
     pick(user, panel.controls.algorithm, "ring")

@@ -89,10 +89,11 @@ def test_a_figure_is_edited_in_the_inspector_and_stays_selected(five):
     assert five.times("alone")[1] == 130
 
 
-def test_failing_a_link_keeps_the_last_view_until_another_is_added(five):
+def test_a_failed_link_shows_and_nothing_runs_until_another_is_added(five):
     five.select("noc->hbm")
     five.command("fail")
-    assert "unreachable" in five.window.banner.message.text() and five.times("alone")[1] == 130
+    assert "no links join them (failed: noc – hbm)" in five.window.banner.message.text()
+    assert (five.session.chip.topology.failed, five.session.result) == ((("noc", "hbm"),), None)
     five.command("add-link")
     fields = five.window.changes.form.fields
     for name, text in (("From", "noc"), ("To", "hbm"), ("Bandwidth", "10")):

@@ -88,3 +88,11 @@ def test_a_moment_has_heads_queues_and_payloads(study):
     # a drains from 10 ns to 200 ns.
     assert (later.drained.tolist(), later.queued.sum()) == ([approx(5 / 190)], 0)
     assert [next_event_ns(result, 10, forward) for forward in (True, False)] == [20, 0]
+
+
+def test_advice_on_a_system_changes_the_figure_that_two_links_in_a_row_share(tmp_path):
+    """1 GB between nodes drains for 20 ms at 50 GB/s, after a head of 10 us."""
+    (work := tmp_path / "far.csv").write_text("src,dst,nbytes\nnode0.gpu0,node1.gpu0,1 GB\n")
+    best = Study("h100_sxm", work, gpus=16).advise()[0]
+    assert best.changes == ("node:inter_node_bw=100 GB/s",)
+    assert best.makespan_ns == approx(10e6 + 10e3)

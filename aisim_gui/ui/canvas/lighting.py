@@ -5,15 +5,26 @@ from numpy.typing import ArrayLike
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QRegion
 
+from aisim_gui.spec.columns import Floats
 from aisim_gui.ui.canvas.overlays import faded
 from aisim_gui.ui.canvas.painting import can_be_smooth
-from aisim_gui.ui.canvas.scene import Scene, Sight
+from aisim_gui.ui.canvas.scene import Camera, Scene, Sight
 from aisim_gui.ui.canvas.shapes import BoxStyle, draw_lines, rects
 from aisim_gui.ui.theme import Theme
 
 _MOST_CUT_OUTS = 200
 _MOST_BOLD_BRANCHES = 4
 _MOST_SHAPES = 4000  # in one frame; beyond that, an even sample
+
+
+def clip_out(painter: QPainter, camera: Camera, boxes_px: Floats) -> None:
+    """Unless they are too many, and so too small to have names."""
+    if 0 < len(boxes_px) <= _MOST_CUT_OUTS:
+        view = QRectF(0, 0, camera.width_px, camera.height_px)
+        outside = QRegion(view.toRect())
+        for box in rects(boxes_px):
+            outside -= QRegion(box.intersected(view).toRect())
+        painter.setClipRegion(outside, Qt.ClipOperation.IntersectClip)
 
 
 class Lit:
@@ -34,12 +45,7 @@ class Lit:
         ends_px = camera.to_pixels(scene.strokes[strokes[:: len(strokes) // _MOST_SHAPES + 1]])
         smooth = can_be_smooth(camera, ends_px)
         painter.save()
-        if 0 < len(boxes_px) <= _MOST_CUT_OUTS:
-            view = QRectF(0, 0, camera.width_px, camera.height_px)
-            outside = QRegion(view.toRect())
-            for box in rects(boxes_px):
-                outside -= QRegion(box.intersected(view).toRect())
-            painter.setClipRegion(outside, Qt.ClipOperation.IntersectClip)
+        clip_out(painter, camera, boxes_px)
         if is_bold and smooth:
             draw_lines(painter, ends_px, faded(theme.canvas, 0.75), 6.5, smooth)
         draw_lines(painter, ends_px, theme.route, 2.6 if is_bold else 0.8, smooth)

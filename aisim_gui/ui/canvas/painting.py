@@ -37,12 +37,13 @@ class FloorplanPainter:
         self.scene, self.theme = scene, theme
         self._lettering = Lettering(scene, theme)
         self._load_colours = [theme.load_colour(step / _LOAD_STEPS) for step in range(_LOAD_STEPS + 1)]
-        # A closed group takes the colour of the compute in it, or of all its nodes, or else the network's grey.
+        # A closed group takes the colour of the compute in it, or of all that is not network, or else the network's.
         families, kinds = list(theme.families), scene.floorplan.kinds
         bits = [sum(KIND_BITS[kind] for kind, own in FAMILY_OF_KIND.items() if own == family) for family in families]
-        self._family = np.full(len(kinds), families.index("network"))
+        self._family = np.full(len(kinds), network := families.index("network"))
         for family, own_bits in enumerate(bits):
-            self._family[kinds & ~own_bits == 0] = family
+            if family != network:
+                self._family[(kinds & own_bits > 0) & (kinds & ~(own_bits | bits[network]) == 0)] = family
         self._family[kinds & bits[families.index("compute")] > 0] = families.index("compute")
         self._last_sight: Sight | None = None
         self._layers: tuple[QImage, QImage] | None = None  # of that sight: what lies under the links, and over them
@@ -53,6 +54,10 @@ class FloorplanPainter:
         self.place_loads, self.stroke_loads = place_loads, self.scene.stroke_loads(place_loads)
         node_loads, self._ring_step = place_loads[: len(plan.block_of_node)], np.zeros(len(plan.parent), dtype=np.uint8)
         self._ring_step[plan.block_of_node] = _steps(node_loads) * (node_loads >= _RINGED_FROM_LOAD)
+        ringed = np.flatnonzero(self._ring_step)
+        while len(ringed := ringed[plan.depth[ringed] > 0]):  # a closed group shows its busiest node's ring
+            np.maximum.at(self._ring_step, plan.parent[ringed], self._ring_step[ringed])
+            ringed = np.unique(plan.parent[ringed])
         self._stroke_step = _steps(self.stroke_loads)
         busy = np.flatnonzero(self._stroke_step > 1)
         self._busiest = busy[np.argsort(self._stroke_step[busy], kind="stable")[-_MOST_BUSIEST:]]

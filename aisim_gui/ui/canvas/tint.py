@@ -5,6 +5,7 @@ from PySide6.QtGui import QPainter
 
 from aisim_gui.spec.columns import Floats, Ints
 from aisim_gui.study.tinting import Tint
+from aisim_gui.ui.canvas.lighting import clip_out
 from aisim_gui.ui.canvas.scene import Scene, Sight
 from aisim_gui.ui.canvas.shapes import BoxStyle, draw_lines
 from aisim_gui.ui.theme import Theme, ramp_colour
@@ -33,7 +34,11 @@ def paint_tint(painter: QPainter, scene: Scene, sight: Sight, tint: Tint, theme:
         ends_px = camera.to_pixels(
             scene.strokes[scene.strokes_in_view(camera, plan.wires.strokes_of(links[link_steps == step]))]
         )
-        draw_lines(painter, ends_px, colour, 1.5 + 3.5 * abs(step) / _STEPS, smooth=len(ends_px) < 200)
+        if len(ends_px):
+            painter.save()
+            clip_out(painter, camera, camera.to_pixels(scene.boxes[sight.solid]))
+            draw_lines(painter, ends_px, colour, 1.5 + 3.5 * abs(step) / _STEPS, smooth=len(ends_px) < 200)
+            painter.restore()
         boxes_px = camera.to_pixels(scene.boxes[scene.blocks_in_view(camera, blocks[block_steps == step])])
         fill = colour.toRgb()
         fill.setAlphaF(0.55)
@@ -49,13 +54,10 @@ def paint_failures(painter: QPainter, scene: Scene, sight: Sight, theme: Theme) 
         centres_px = ((boxes_px[:, :2] + boxes_px[:, 2:]) / 2).reshape(-1, 4)
         middles_px = np.tile((centres_px[:, :2] + centres_px[:, 2:]) / 2, 2)
         draw_lines(painter, np.clip(centres_px, -4000, 8000), theme.error, 0.7, smooth=True)
-        draw_lines(
-            painter,
-            np.vstack([middles_px + arm for arm in np.array([[-5, -5, 5, 5], [-5, 5, 5, -5]])]),
-            theme.error,
-            2.4,
-            smooth=True,
-        )
+        crosses_px = middles_px + np.array([-5, -5, 5, 5])
+        is_large_node = np.equal(*np.transpose(ends)) & (boxes_px[::2, 2] - boxes_px[::2, 0] > 10)
+        crosses_px[is_large_node] = np.clip(boxes_px[::2][is_large_node], -4000, 8000)
+        draw_lines(painter, np.vstack([crosses_px, crosses_px[:, [0, 3, 2, 1]]]), theme.error, 2.4, smooth=True)
 
 
 def _last_of_each(keys: Ints, values: Floats) -> tuple[Ints, Floats]:

@@ -116,7 +116,7 @@ class CollectivesPanel(QWidget):
         verdict.setText("Not simulated" if in_the_way and not points else said[0])
         verdict.setToolTip(wrapped_tip(*said))
         verdict.setStyleSheet(f"QLabel {{ color: {theme.error if in_the_way else theme.text}; }}")
-        self.time_header.set_text("Time", figures_used(points))
+        self.time_header.set_text("Time", figures_used(points, bool(study.chip and study.chip.system)))
         self.bus_header.set_text("Bus bandwidth", peaks(points))
         drawn = [series for series in SERIES_MEANINGS if any(series in point.times_ns for point in points)]
         legend = self.time_header.legend

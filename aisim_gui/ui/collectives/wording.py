@@ -33,11 +33,12 @@ def point_tip(point: Point) -> str:
     return wrapped_tip(title, *lines, f"Figures: {point.calibration}")
 
 
-def figures_used(points: Sequence[Point]) -> str:
+def figures_used(points: Sequence[Point], is_system: bool) -> str:
     if not (used := {point.calibration for point in points if point.calibration}):
         return ""
     if _DATASHEET in used:
-        return "datasheet figures" if len(used) == 1 else "calibrated figures at some sizes"
+        own = "datasheet figures" if is_system else "the topology's own figures"
+        return own if len(used) == 1 else "calibrated figures at some sizes"
     return f"calibrated, {used.pop()}" if len(used) == 1 else "calibrated figures; point at a size to see them"
 
 

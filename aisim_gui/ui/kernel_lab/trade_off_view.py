@@ -46,7 +46,7 @@ class TradeOffView(QWidget):
         self.plot, self.header, self.best = TradeOffPlot(theme), Header(), QTreeWidget()
         self.operator.addItems(list(SHAPE_KEYS))
         self._shape_name = text_label("m × n × k", "muted")
-        self.best.setHeaderLabels(["Best trade-offs", "Latency", "Error"])
+        self.best.setHeaderLabels(["Best trade-offs", "Latency", "Rel. error"])
         self.best.setRootIsDecorated(False)
         self.best.setFixedWidth(340)
         self.best.header().setStretchLastSection(False)

@@ -73,6 +73,6 @@ class GraphLink:
                 )
         sol, table = (format_ms(sum(getattr(each, key) for each in step.operators)) for key in ("sol_ms", "table_ms"))
         age = "" if step.is_priced_for(session.chip.design) else "kernel times are as first priced"
-        remarks = f"SOL {sol} · table {table} · simulated {format_ms(times.total_ms)}", step.remark, age
-        title = f"{step.title} on {session.chip.topology.name}"
+        remarks = f"SOL {sol} · table {table}", step.remark, age
+        title = f"{step.title} on {session.chip.topology.name}: {format_ms(times.total_ms)} simulated"
         return Bars(title, " · ".join(filter(None, remarks)), "ms", tuple(bars), _LEGEND, side_by_side=True)

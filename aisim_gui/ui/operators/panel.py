@@ -91,6 +91,7 @@ class OperatorsPanel(QWidget):
         self.theme = theme
         for plot in (self.summary.share_plot, self.chart.latency_plot, self.chart.bound_plot):
             plot.set_theme(theme)
+        self._fit_summary()
         self._draw()
 
     def ask(self, **fields: object) -> None:
@@ -98,6 +99,10 @@ class OperatorsPanel(QWidget):
         self._show_question()
         if self.isVisible():
             self._start()
+
+    def show_prefill(self) -> None:
+        self.controls.prefill.setChecked(True)
+        self._change("view", "operators")
 
     def show_system(self, path: Path) -> None:
         self._change("system", path.absolute())
@@ -113,9 +118,12 @@ class OperatorsPanel(QWidget):
         self._start()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_summary()
+
+    def _fit_summary(self) -> None:
         roomy = self.width() >= _ROOMY_FROM_PX[0] and self.height() >= _ROOMY_FROM_PX[1]
-        self._card.setFixedWidth(_ROOMY_SUMMARY_PX if roomy else _SUMMARY_PX)
-        self.summary.set_roomy(roomy)
+        self._card.setFixedWidth(self.theme.type_px(_ROOMY_SUMMARY_PX if roomy else _SUMMARY_PX))
+        self.summary.set_roomy(roomy, self.theme.type_scale)
 
     def _change(self, field: str, value: object) -> None:
         self.ask(**{field: value})

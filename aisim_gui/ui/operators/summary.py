@@ -47,14 +47,14 @@ class Summary(QWidget):
         column.addStretch()
         self.set_roomy(False)
 
-    def set_roomy(self, roomy: bool) -> None:
+    def set_roomy(self, roomy: bool, scale: float = 1.0) -> None:
         """Larger type, for the back of a room."""
-        self.title.setFont(ui_font(14 if roomy else 12, bold=True))
-        self.total.setFont(ui_font(44 if roomy else 28, bold=True))
+        self.title.setFont(ui_font(round((14 if roomy else 12) * scale), bold=True))
+        self.total.setFont(ui_font(round((44 if roomy else 28) * scale), bold=True))
         self.share_plot.setFixedHeight(26 if roomy else 14)
         self.legend.setFixedHeight(26 if roomy else 20)
         for widget in (self.source, self.subject, self.setting, self.legend, self.bounds, self.energy):
-            widget.setFont(ui_font(13 if roomy else 11))
+            widget.setFont(ui_font(round((13 if roomy else 11) * scale)))
 
     def show_sheet(self, answer: Answer, sheet: Sheet, theme: Theme, out_of_date: bool) -> None:
         source, shares = sheet.total.source, sheet.share_by_source

@@ -40,10 +40,10 @@ class Axis(pg.AxisItem):
     ) -> None:
         super().__init__(side)
         self.colour = QColor()
-        self.log = False
+        self.log, self._type_scale = False, 1.0
         self.caption = ""  # a word at the high end, in place of any tick there
         self.tick_px = 28 if side == "left" else 54
-        self._write = write
+        self._write, self._width_px = write, width_px
         self._least_step = least_step
         self.tick_font = ui_font(11)
         self.enableAutoSIPrefix(False)
@@ -51,6 +51,12 @@ class Axis(pg.AxisItem):
             self.setWidth(width_px)
         else:
             self.setHeight(AXIS_HEIGHT_PX)
+
+    def set_type_scale(self, scale: float) -> None:
+        """A width that has been set since is left alone."""
+        if self.orientation == "left" and self.fixedWidth == round(self._width_px * self._type_scale):
+            self.setWidth(round(self._width_px * scale))
+        self._type_scale = scale
 
     def to_pixels(self) -> Scale:
         low, high = self.range

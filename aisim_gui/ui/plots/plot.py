@@ -102,6 +102,7 @@ class Plot(pg.GraphicsView):
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme
         self._font = self.bottom.tick_font = self.left.tick_font = ui_font(theme.type_px(11))
+        self.left.set_type_scale(theme.type_scale)
         self.bottom.colour = self.left.colour = QColor(theme.muted)
         self.setBackground(theme.panel)
         self.redraw()

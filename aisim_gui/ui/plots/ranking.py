@@ -41,7 +41,8 @@ class RankingPlot(RowPlot):
         self._leave_room_for_figures()
 
     def _leave_room_for_figures(self) -> None:
-        self.set_ranges(x=(0, self._longest_ns / max(1 - _FIGURES_PX / max(self.view.width(), 1), 0.3)))
+        figures_share = self.theme.type_px(_FIGURES_PX) / max(self.view.width(), 1)
+        self.set_ranges(x=(0, self._longest_ns / max(1 - figures_share, 0.3)))
 
     def label_of(self, row: int) -> RowLabel:
         return RowLabel(self.result.fabric.label(int(self.result.hot_spots.place[row])), faint=not self.lit[row])

@@ -169,7 +169,10 @@ class RowPlot(Plot):
         if label_px != self.left.fixedWidth:
             self.left.setWidth(label_px)
         self.scroll_bar.setGeometry(self.width() - _SCROLL_BAR_PX, 2, _SCROLL_BAR_PX, int(self.view.height()))
+        was_at_foot = 0 < self.scroll_bar.value() == self.scroll_bar.maximum()
         self._lay_out_rows()
+        if was_at_foot:
+            self.scroll_bar.setValue(self.scroll_bar.maximum())
 
     def _lay_out_rows(self) -> None:
         height_px = self.view.height()

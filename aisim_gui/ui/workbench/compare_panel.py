@@ -48,6 +48,8 @@ class PairsPlot(RowPlot):
     def label_of(self, row: int) -> RowLabel:
         delta_ns = float(self._delta_ns[row])
         note = ("+" if delta_ns > 0 else "−") + format_time(abs(delta_ns)) if delta_ns else "same"
+        is_new, is_gone = np.isnan(self.pairs.time_ns[row]).tolist()
+        note = f"new, {note}" if is_new else f"gone, {note}" if is_gone else note
         return RowLabel(self.pairs.names[row].replace("->", " → "), note, faint=not delta_ns)
 
     def draw_rows(self, frame: Frame) -> None:

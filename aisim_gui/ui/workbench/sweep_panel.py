@@ -9,6 +9,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QProgressBar, QPushButton, QWidget
 
 from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.overrides import PARAMETERS
 from aisim_gui.spec.units import format_time
 from aisim_gui.study.figure_choices import sweep_suggestions
 from aisim_gui.study.pools import pool_for
@@ -233,11 +234,12 @@ class SweepPanel(QWidget):
         ]
         self._names.set_names(first.values)
         self.curves.show_lines(lines, (-0.4, len(first.values) - 0.6), partial(self._tip, sweep))
-        self.headers[0].set_text("", f"against {first.figure}")
+        across, *down = (axis.figure.removeprefix(f"{PARAMETERS}:") for axis in sweep.axes)
+        self.headers[0].set_text("", f"against {across}")
         self.headers[0].legend.set_entries(
             [(row, colour.name()) for row, colour in zip(rows[:_MOST_CURVES], colours, strict=False) if row]
         )
         if len(sweep.axes) > 1:
             self.heat.show_heat(heat := Heat(times_ns, rows, first.values, format_time, partial(self._tip, sweep)))
-            self.headers[1].set_text("", f"rows: {sweep.axes[1].figure}")
+            self.headers[1].set_text("", f"rows: {down[0]} · columns: {across}")
             self.headers[1].legend.set_entries(heat.legend(theme))
