@@ -35,6 +35,7 @@ SHAPE_KEYS: dict[str, tuple[str, ...]] = {
     "rope": ("outer", "seq", "head_dim"),
     **dict.fromkeys(("sum", "mean", "max", "min"), ("elements",)),
 }
+_MOST_ELEMENTS = 10**17  # so that every transfer is within the limit on sizes
 _FLOPS_PER_ELEMENT = {"rms_norm": 3, "softmax": 5, "rope": 3}
 
 
@@ -56,6 +57,8 @@ class Kernel(Spec):
             raise ValueError(f"the shape of {self.op} is given by {', '.join(SHAPE_KEYS[self.op])}")
         if (self.head_dim or 0) % 2:
             raise ValueError("head_dim must be even, since its two halves are rotated together")
+        if math.prod(self.shape) > _MOST_ELEMENTS:
+            raise ValueError(f"{' × '.join(SHAPE_KEYS[self.op])} is past the limit of {_MOST_ELEMENTS:g}")
         return self
 
     @property

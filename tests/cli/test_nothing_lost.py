@@ -106,5 +106,12 @@ def test_a_picture_stays_xml_whatever_a_name_holds():
     assert "load" in "".join(ElementTree.parse("run.svg").getroot().itertext())
 
 
+def test_a_kernel_too_large_to_count_its_bytes_is_refused(capsys):
+    launch = "{type: kernel_launch, operator: {op: matmul, m: 2, n: 1e18, k: 40}, mapping: {pes: sip0.cube0.pe*}}"
+    Path("huge.yaml").write_text(f"transactions: [{launch}]")
+    assert main(["run", "chiplet", "huge.yaml"]) == 2
+    assert "m × n × k is past the limit" in capsys.readouterr().err
+
+
 def test_an_address_of_numpy_integers():
     assert PhysicalAddress(*np.array([200, 10, 4, 256], dtype=np.int32)).encode() == 0xC8_0A_04_0000000100
