@@ -25,8 +25,11 @@ class Item:
 
 
 @cache
-def library() -> tuple[Item, ...]:
-    return tuple(_item(shelf, name, path) for shelf in get_args(Shelf) for name, path in bundled(shelf).items())
+def library(*shelves: Shelf) -> tuple[Item, ...]:
+    """All of it, unless shelves are named."""
+    return tuple(
+        _item(shelf, name, path) for shelf in shelves or get_args(Shelf) for name, path in bundled(shelf).items()
+    )
 
 
 def workloads_for(topology_path: Path, is_system: bool) -> list[Item]:
@@ -34,7 +37,7 @@ def workloads_for(topology_path: Path, is_system: bool) -> list[Item]:
     name = _ANY_SYSTEM if is_system else topology_path.stem
     if not is_system and bundled("topology").get(name) != topology_path:
         return []
-    suitable = [item for item in library() if item.shelf == "workload" and item.topology == name]
+    suitable = [item for item in library("workload") if item.topology == name]
     return sorted(suitable, key=lambda item: not item.name.endswith("_tour"))
 
 

@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from aisim_gui.ui.lazy import Lazy
 from aisim_gui.ui.operators.panel import OperatorsPanel
-from aisim_gui.ui.plots.formula import FormulaPanel
-from aisim_gui.ui.plots.hot_spots import HotSpotsPanel
+from aisim_gui.ui.panel import ResultPanel
 from aisim_gui.ui.plots.timeline import TimelinePanel
 from aisim_gui.ui.workload_table import WorkloadTable
 
@@ -36,6 +35,22 @@ PANEL_TITLES = {
 def panels_of(window: "MainWindow") -> dict[str, Any]:
     """Each has a `set_theme`. The lazy ones import what they need when they are first shown."""
     session, theme = window.session, window.theme
+
+    def following_results(kind: type[ResultPanel]) -> ResultPanel:
+        panel = kind(session.selection, window.theme)
+        session.result_changed.connect(lambda: panel.set_result(session.result))
+        panel.set_result(session.result)
+        return panel
+
+    def formula() -> ResultPanel:
+        from aisim_gui.ui.plots.formula import FormulaPanel
+
+        return following_results(FormulaPanel)
+
+    def hot_spots() -> ResultPanel:
+        from aisim_gui.ui.plots.hot_spots import HotSpotsPanel
+
+        return following_results(HotSpotsPanel)
 
     def advice() -> "AdvicePanel":
         from aisim_gui.ui.workbench.advice_panel import AdvicePanel
@@ -70,8 +85,8 @@ def panels_of(window: "MainWindow") -> dict[str, Any]:
         return KernelLabPanel(session, window.theme)
 
     panels = (
-        *(panel(session.selection, theme) for panel in (TimelinePanel, FormulaPanel, HotSpotsPanel)),
-        *(Lazy(advice), Lazy(compare), Lazy(sweep), Lazy(fabric)),
+        following_results(TimelinePanel),
+        *map(Lazy[Any], (formula, hot_spots, advice, compare, sweep, fabric)),
         OperatorsPanel(theme, session.runner.submit),
         Lazy(collectives),
         Lazy(kernel_lab),

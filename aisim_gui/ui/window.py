@@ -80,7 +80,7 @@ class MainWindow(QMainWindow):
         self.inspector, self.form = Inspector(session, theme), InjectForm(session, self.aim)
         self.text = Lazy(self._build_text_pane)
         panels = self.panels = panels_of(self)
-        self.timeline, self.formula, self.hot_spots = panels["timeline"], panels["formula"], panels["hot-spots"]
+        self.timeline = panels["timeline"]
         self.operators, self.collectives, self.table = panels["operators"], panels["collectives"], panels["workload"]
         self.graph_link = GraphLink(self.operators, session)
         self.toolbar, self.status = Toolbar(session, self.canvas), StatusBar(session)
@@ -93,7 +93,6 @@ class MainWindow(QMainWindow):
         menu_of(self, "&File").insertMenu(self.commands["paste"], self.remembered.menu)
         self._wire()
         self._show_files()
-        self._show_result()
         self.show_state()
         session.collect()
 
@@ -301,7 +300,7 @@ class MainWindow(QMainWindow):
         session, selection = self.session, self.session.selection
         self._job_ended.connect(session.collect, Qt.ConnectionType.QueuedConnection)
         session.on_job_ended = self._job_ended.emit
-        session.result_changed.connect(self._show_result)
+        session.result_changed.connect(self._show_views)
         for event in (
             session.workload_changed,
             session.status_changed,
@@ -343,12 +342,9 @@ class MainWindow(QMainWindow):
         self._views_to_show = self.session.views
         for kind, path in self.session.opened:
             self.show_opened(kind, path)
-        if self._views_to_show and self.session.result:
-            self._show_result()
+        self._show_views()
 
-    def _show_result(self) -> None:
-        for panel in (self.timeline, self.formula, self.hot_spots):
-            panel.set_result(self.session.result)
+    def _show_views(self) -> None:
         if (views := self._views_to_show) and self.session.result:
             self._views_to_show = None
             show_views(self, views)

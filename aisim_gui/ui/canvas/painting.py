@@ -57,7 +57,7 @@ class FloorplanPainter:
         ringed = np.flatnonzero(self._ring_step)
         while len(ringed := ringed[plan.depth[ringed] > 0]):  # a closed group shows its busiest node's ring
             np.maximum.at(self._ring_step, plan.parent[ringed], self._ring_step[ringed])
-            ringed = np.unique(plan.parent[ringed])
+            ringed = np.flatnonzero(np.bincount(plan.parent[ringed]))
         self._stroke_step = _steps(self.stroke_loads)
         busy = np.flatnonzero(self._stroke_step > 1)
         self._busiest = busy[np.argsort(self._stroke_step[busy], kind="stable")[-_MOST_BUSIEST:]]
