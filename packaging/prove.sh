@@ -32,7 +32,7 @@ check() {
   began=$(date +%s%N)
   ("$@") &
   local app=$! window
-  window=$(timeout 60 xdotool search --sync --onlyvisible --name 'aisim')
+  window=$(timeout 60 sh -c 'until xdotool search --onlyvisible --name aisim; do sleep 0.05; done')
   echo "$name: a window after $((($(date +%s%N) - began) / 1000000)) ms"
   sleep 3
   xdotool mousemove 600 700 windowfocus "$window" key ctrl+4 sleep 5
