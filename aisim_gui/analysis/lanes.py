@@ -11,7 +11,7 @@ from aisim_gui.analysis.segments import Segments
 from aisim_gui.spec.columns import Flags, Floats, Ints
 
 # Small enough to stay in the processor's cache, and to be done with in a millisecond or two.
-PIECE = 2**14
+PIECE = 2**13
 
 
 class LaneKind(IntEnum):

@@ -17,8 +17,8 @@ from aisim_gui.ui.widgets import sharpening_timer
 
 # Short phases go on top of the long ones that they overlap in a resource's lane.
 _PAINT_ORDER = (Phase.DRAIN, Phase.WAITING, Phase.COMPUTE, Phase.WIRE, Phase.OVERHEAD)
-_BARS_IN_A_FRAME, _BARS_BETWEEN_FRAMES = 20_000, 20_000
-_TURNS_BETWEEN_REDRAWS = 16
+_BARS_IN_A_FRAME, _BARS_BETWEEN_FRAMES = 16_000, 10_000
+_TURNS_BETWEEN_REDRAWS = 32
 _FADED = 0.22
 # However little of a pixel a bar fills, it must be seen.
 _LEAST_OPACITY = 0.6
