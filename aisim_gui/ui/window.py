@@ -25,6 +25,7 @@ from aisim_gui.study.tinting import Tinting
 from aisim_gui.study.views import Views
 from aisim_gui.ui.canvas.canvas import Canvas
 from aisim_gui.ui.change_forms import ChipChanges
+from aisim_gui.ui.collecting import collect_here_while_alive
 from aisim_gui.ui.commands import commands_of, install, menu_of
 from aisim_gui.ui.files import Files
 from aisim_gui.ui.importing import ImportNotice
@@ -68,6 +69,7 @@ class MainWindow(QMainWindow):
 
     def __init__(self, session: Session, theme: Theme) -> None:
         super().__init__()
+        collect_here_while_alive(self)
         self.session, self.theme, self.aim = session, theme, Aim()
         self.comparison, self.adviser = Comparison(session), Adviser(session)
         self.tinting, self.changes = Tinting(session, self.comparison), ChipChanges(self, session, self.aim)

@@ -5,6 +5,8 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import weakref
 from pathlib import Path
 
 import pytest
@@ -142,3 +144,20 @@ def test_the_keyboard_reaches_each_part_and_a_plots_rows(open_window):
     for _ in range(2):
         user.press(Qt.Key.Key_Down, window.timeline.plot)
     assert user.session.selection.transaction == "shared_a"
+
+
+def test_garbage_is_collected_on_the_windows_thread_and_no_other(open_window, qtbot):
+    open_window("five_node")
+    freed_on = []
+
+    def litter():
+        for _ in range(5000):
+            cycle = threading.Event()
+            cycle.itself = cycle
+            weakref.finalize(cycle, lambda: freed_on.append(threading.current_thread()))
+
+    thread = threading.Thread(target=litter)
+    thread.start()
+    thread.join()
+    qtbot.waitUntil(lambda: len(freed_on) >= 4999)
+    assert set(freed_on) == {threading.main_thread()}
