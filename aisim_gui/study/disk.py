@@ -60,7 +60,7 @@ class Disk:
         """Neither bundled, nor unpacked from a study."""
         if path is None or path in bundled("topology", "system", "workload", "model", "tour").values():
             return False
-        return "_scratch" not in vars(self) or not path.is_relative_to(self._scratch.name)
+        return not self._is_unpacked(path)
 
     def room_for(self, files: Sequence[str | Path]) -> Path | None:
         """A folder to unpack a study in, if one is among the files."""
@@ -167,7 +167,7 @@ class Disk:
         from aisim_gui.spec.system import read_system, with_data_dir
 
         tables = read_system(parse_document(design.content, str(design.path))).data_dir
-        if "_scratch" in vars(self) and tables.is_relative_to(self._scratch.name) and tables.is_dir():
+        if self._is_unpacked(tables) and tables.is_dir():
             raise InputError(Problem(str(path), 0, "", "would lose the tables inside this study; save a study instead"))
         write_bytes(path, with_data_dir(design.content, design.path, _name_from(path, tables)))
         own, copy = calibration_beside(design.path), calibration_beside(path)
@@ -202,6 +202,9 @@ class Disk:
     @cached_property
     def _scratch(self) -> "TemporaryDirectory[str]":
         return TemporaryDirectory(prefix="aisim-study-")
+
+    def _is_unpacked(self, path: Path) -> bool:
+        return "_scratch" in vars(self) and path.is_relative_to(self._scratch.name)
 
     def _chip_name_from(self, workload_path: Path) -> str:
         if (design := self._session.design) is None:
