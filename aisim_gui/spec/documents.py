@@ -74,11 +74,8 @@ def read_document(path: Path, problems: Problems | None = None) -> Record:
 @collection_paused()
 def parse_document(content: bytes | str, file: str, problems: Problems | None = None) -> Record:
     content = content.encode() if isinstance(content, str) else content
-    if len(content) > _LARGE_BYTES and _JSON_START.match(content):
-        from aisim_gui.spec.json_tree import plain_json  # numpy takes longer to load than a small file to read
-
-        if tree := plain_json(content, file):
-            return tree
+    if len(content) > _LARGE_BYTES and (tree := _by_short_cut(content, file)):
+        return tree
     content = _with_whole_characters(content)
     repeats = Problems()
     try:
@@ -112,6 +109,14 @@ def dump_yaml(data: object, one_line: bool = False) -> str:
         allow_unicode=True,
         width=10_000,
     )
+
+
+def _by_short_cut(content: bytes, file: str) -> Record | None:
+    # These take longer to load than a small file takes to read.
+    from aisim_gui.spec.json_tree import plain_json
+    from aisim_gui.spec.yaml_shapes import repetitive_yaml
+
+    return (plain_json if _JSON_START.match(content) else repetitive_yaml)(content, file)
 
 
 def _with_whole_characters(content: bytes) -> bytes:

@@ -4,12 +4,14 @@ import json
 import random
 
 import pytest
+import yaml
 from building import assert_problems, problems
 
 from aisim_gui.spec.documents import parse_document
 from aisim_gui.spec.json_tree import plain_json
 from aisim_gui.spec.plain_entries import PlainEntries
 from aisim_gui.spec.topology_file import read_topology
+from aisim_gui.spec.yaml_shapes import repetitive_yaml
 
 TEXTS = ["a", "", "null", "é", 'q"{', "\\", '\\":}', "[", "x\ny", "true"]
 
@@ -50,6 +52,82 @@ def test_a_mistake_in_large_json_has_its_line(tail, message):
 
 def test_large_json_may_have_comments_and_spare_commas():
     assert parse_document('{"a": "' + "x" * 300_000 + '", # why\n"b": [1,],}', "f")["b"] == ["1"]
+
+
+WORDS = ["a@", "@", "-@.5", "@ GB/s", "é@", "null", "", "x: @", "*.p@", "two\nlines @", "it's @", None, [], {}]
+
+
+def random_entry(chance, depth=0):
+    if depth and chance.random() < 0.7:
+        return chance.choice(WORDS if chance.random() < 0.2 else WORDS[:5])
+    values = [random_entry(chance, depth + 1) for _ in range(chance.randint(1, max(3 - depth, 1)))]
+    keys = chance.sample(["kind", "k@", "src", "é"], 3)
+    return values if depth and chance.random() < 0.5 else dict(zip(keys, values, strict=False))
+
+
+def repeating(chance, slip=None):
+    """Two sections, each with many copies of two entries. A slip is made in every copy of one of them."""
+    text = "# a chip\nname: n\nabout: |\n  links:\n  - a\n"
+    for section, indent in (("nodes", "  "), ("links", chance.choice(["", "  "]))):
+        style = {"default_flow_style": chance.choice([None, False]), "allow_unicode": True}
+        entries = [random_entry(chance) for _ in range(2)]
+        shapes = [yaml.dump({"n%": each} if section == "nodes" else [each], **style) for each in entries]
+        shapes = ["".join(indent + line for line in shape.splitlines(keepends=True)) for shape in shapes]
+        if slip is not None and chance.random() < 0.6:
+            at = chance.randrange(len(shapes[0]))
+            shapes[0] = shapes[0][:at] + slip + shapes[0][at + chance.randrange(2) :]
+        text += f"{section}: # why\n\n"
+        for number in range(10, 50):
+            copy = shapes[number % 2].replace("%", str(number))
+            text += "".join(chance.choice("0123456789") if letter == "@" else letter for letter in copy)
+    return text + chance.choice(["", "last: 1", "\n# the end\n"])
+
+
+@pytest.mark.parametrize(("newline", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-8-sig")])
+def test_repeating_yaml_has_the_values_and_lines_that_the_parser_finds(newline, encoding):
+    contents = [repeating(random.Random(seed)).replace("\n", newline).encode(encoding) for seed in range(60)]
+    quick = {content: tree for content in contents if (tree := repetitive_yaml(content, "f"))}
+    assert len(quick) > 45
+    for content, tree in quick.items():
+        full = parse_document(content, "f")
+        assert with_lines(tree) == with_lines(full)
+        assert tree["links"].lines[:40] == full["links"].lines[:40]
+
+
+SLIPS = [*" \n\r\t#:,-?'\"[]{}|>&*!\\@", "\x85", "\ufeff", "", "\n- ", "\n  ", " # c", ": ", "<<: ", "&a ", "\n---\n"]
+
+
+@pytest.mark.parametrize("slip", SLIPS)
+def test_repeating_yaml_with_a_slip_is_read_as_the_parser_reads_it_or_left_to_it(slip):
+    contents = [repeating(random.Random(f"{slip}{seed}"), slip).encode() for seed in range(20)]
+    quick = {content: tree for content in contents if (tree := repetitive_yaml(content, "f"))}
+    assert quick
+    for content, tree in quick.items():
+        assert with_lines(tree) == with_lines(parse_document(content, "f"))
+
+
+MANY = "".join(f"  n{number}: {{kind: gpu}}\n" for number in range(10_000, 24_000))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"nodes:\n{MANY}  n10001: {{kind: gpu}}\n", "f:14002 … n10001: repeated key; it is already on line 3"),
+        (f"nodes:\n{MANY}nodes:\n{MANY}", "f:14002 … nodes: repeated key"),
+        (f"nodes:\n{MANY}   n1: {{kind: gpu}}\n", "f:14002 … not valid"),
+        (f"{{\nnodes:\n{MANY}}}", "f:3 … not valid"),
+        (f"nodes:\n{MANY}  n1: {{kind: gpv}}\n", "f:14002 … kind"),
+    ],
+    ids=["node twice", "section twice", "indent", "in braces", "value"],
+)
+def test_a_mistake_in_large_yaml_has_its_line(text, message):
+    assert_problems(problems(lambda: read_topology(parse_document(text, "f"))), message)
+
+
+def test_what_looks_like_a_section_inside_quotes_stays_text():
+    document = parse_document(f'about: "\nnodes:\n{MANY}end"\nnodes: [~]\n', "f")
+    assert document["nodes"] == [None]
+    assert document["about"].count("gpu") == 14_000
 
 
 def outcome(text):
