@@ -1,6 +1,7 @@
 """Finding one of a million names, whole or by its parts. Unlike a dict, this crosses from the worker at once."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from zlib import crc32
 
 import numpy as np
@@ -21,6 +22,12 @@ class Names(Mapping[str, int]):
         lowered = list(map(str.lower, names))
         self._text = "\n".join(lowered)
         self._starts = starts_of(np.fromiter(map(len, lowered), np.int64, len(names)) + 1)
+
+    def over(self, equal_names: Sequence[str]) -> "Names":
+        """A copy that does not keep the first names, and all that they refer to, alive."""
+        other = copy(self)
+        other._names = equal_names
+        return other
 
     def __getitem__(self, name: str | None) -> int:
         if isinstance(name, str):

@@ -42,11 +42,11 @@ class LaunchPlanner:
         groups: dict[str, dict[str, int]] = {}
         for kind in ("pe_dma", "pe_cpu", "pe_compute"):
             for node in self._fabric.nodes_of_kind.get(kind, ()):
-                name = self._fabric.names[node]
+                name = self._fabric.nodes[node].id
                 groups.setdefault(name.rpartition(".")[0], {}).setdefault(kind, node)
         pes: dict[str, dict[str, int]] = {}
         for dma in self._fabric.nodes_of_kind.get("pe_dma", ()):
-            group, _, name = self._fabric.names[dma].rpartition(".")
+            group, _, name = self._fabric.nodes[dma].id.rpartition(".")
             pes.setdefault(group or name, groups[group] | {"pe_dma": dma})
         return pes
 
@@ -205,7 +205,7 @@ class LaunchPlanner:
     def _dma_of(self, pe: str, named: str) -> int:
         """A PE's first pe_dma, unless the shard names another."""
         node = self._fabric.topology.nodes.get(named)
-        return self._fabric.place_of[named] if node and node.spec.kind == "pe_dma" else self._pes[pe]["pe_dma"]
+        return self._fabric.place_of_node[named] if node and node.spec.kind == "pe_dma" else self._pes[pe]["pe_dma"]
 
     def _home(self, shard: Shard, pe: str, dma: int, written: Record) -> int:
         if shard.pa is not None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from aisim_gui.fabric.addresses import AddressMap
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.errors import quoted, suggestion
 from aisim_gui.spec.record import Record
@@ -14,10 +13,6 @@ from aisim_gui.spec.topology import matching
 class Naming:
     def __init__(self, fabric: Fabric) -> None:
         self._fabric = fabric
-
-    @cached_property
-    def _addresses(self) -> AddressMap:
-        return AddressMap(self._fabric.topology)
 
     @cached_property
     def _endpoints_by_group(self) -> dict[str, list[int]]:
@@ -41,7 +36,7 @@ class Naming:
 
     def at_address(self, address: int, nbytes: int, key: str, written: Record) -> int:
         try:
-            return self._fabric.place_of_node[self._addresses.resolve(address, nbytes)]
+            return self._fabric.place_of_node[self._fabric.addresses.resolve(address, nbytes)]
         except ValueError as error:
             raise written.error(key, str(error)) from None
 

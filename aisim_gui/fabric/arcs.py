@@ -101,13 +101,8 @@ def _levels(fabric: Fabric) -> Ints:
 
 
 def _in_tie_order(fabric: Fabric, rows: Ints) -> Ints:
-    node_rank = _ranks(list(fabric.topology.nodes))[fabric.hops.end[rows]]
-    link_rank = _ranks([link.spec.id or "" for link in fabric.topology.links])[fabric.hops.link[rows]]
-    return rows[np.argsort(node_rank * len(fabric.topology.links) + link_rank, kind="stable")]
-
-
-def _ranks(texts: list[str]) -> Ints:
-    """Equal texts keep their order."""
-    ranks = np.empty(len(texts), dtype=np.int64)
-    ranks[sorted(range(len(texts)), key=texts.__getitem__)] = np.arange(len(texts))
-    return ranks
+    link_ids = [link.spec.id or "" for link in fabric.topology.links]
+    by_id = sorted(range(len(link_ids)), key=link_ids.__getitem__)  # equal ids keep their order
+    node_rank, link_rank = np.argsort(fabric.nodes_by_id), np.argsort(by_id)
+    keys = node_rank[fabric.hops.end[rows]] * len(link_ids) + link_rank[fabric.hops.link[rows]]
+    return rows[np.argsort(keys, kind="stable")]

@@ -3,6 +3,7 @@
 It is columns throughout, so it can be made in one process and drawn in another.
 """
 
+from os import urandom
 from typing import get_args
 
 import numpy as np
@@ -23,6 +24,7 @@ class Floorplan(Hierarchy):
     def __init__(self, fabric: Fabric) -> None:
         nodes, hops = fabric.nodes, fabric.hops
         super().__init__([node.id for node in nodes])
+        self.identity = urandom(16)  # which a copy in another process shares
         self.name_length: Ints = np.array([len(name) - name.rfind(".") - 1 for name in self.names])
         self.kinds = self.gathered(np.bitwise_or, np.array([KIND_BITS[node.spec.kind] for node in nodes], np.int64))
         first_hops = np.flatnonzero(np.diff(hops.link, prepend=-1))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from aisim_gui.fabric.addresses import AddressMap
 from aisim_gui.spec.columns import Ints
 from aisim_gui.spec.topology import Link, Node, Topology
 
@@ -52,8 +53,8 @@ class Hops(Mapping[int, Hop]):
 class PlaceNames(Sequence[str]):
     """A link's name is made when it is asked for, since few of them ever are."""
 
-    def __init__(self, ids: list[str], hops: Hops, links: list[Link]) -> None:
-        self._ids, self._hops, self._links = ids, hops, links
+    def __init__(self, topology: Topology, hops: Hops) -> None:
+        self._ids, self._hops, self._topology = list(topology.nodes), hops, topology
 
     def __len__(self) -> int:
         return len(self._ids) + len(self._hops)
@@ -61,11 +62,11 @@ class PlaceNames(Sequence[str]):
     def __getitem__(self, place: Any) -> Any:
         if (row := place - len(self._ids)) < 0:
             return self._ids[place]
-        hops = self._hops
-        return self._links[hops.link.item(row)].name(self._ids[hops.start.item(row)], self._ids[hops.end.item(row)])
+        hops, links = self._hops, self._topology.links
+        return links[hops.link.item(row)].name(self._ids[hops.start.item(row)], self._ids[hops.end.item(row)])
 
     def __iter__(self) -> Iterator[str]:
-        return itertools.chain(self._ids, (name for link in self._links for _, _, name in link.directions()))
+        return itertools.chain(self._ids, (name for link in self._topology.links for _, _, name in link.directions()))
 
 
 class Fabric:
@@ -76,14 +77,39 @@ class Fabric:
         self.nodes: list[Node] = list(topology.nodes.values())
         self.place_of_node = {name: place for place, name in enumerate(topology.nodes)}
         self.hops = _hops_of(topology.links, self.place_of_node)
-        self.names: Sequence[str] = PlaceNames(list(topology.nodes), self.hops, topology.links)
+        self.names: Sequence[str] = PlaceNames(topology, self.hops)
         self.head_ns: list[float] = [node.spec.overhead_ns for node in self.nodes]
         self.head_ns += self.of_each_hop([topology.delay_ns(link) for link in topology.links]).tolist()
         self.bw_gbs: list[float] = [node.spec.bw_gbs or math.inf for node in self.nodes]
         self.bw_gbs += self.of_each_hop([link.spec.bw_gbs or math.inf for link in topology.links]).tolist()
+        self._members: dict[str, dict[str, list[int]]] = {}  # by kind, and then by group
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The nodes travel in the topology's columns."""
+        return vars(self) | {"nodes": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, nodes=list(state["topology"].nodes.values()))
+
+    def has_shape_of(self, other: "Fabric") -> bool:
+        """Whether its places have the same numbers and names, and would be drawn alike."""
+        return len(self.names) == len(other.names) and self._shape() == other._shape()
+
+    def _shape(self) -> object:
+        specs = {id(node.spec): node.spec for node in self.nodes}
+        looks = {key: (spec.kind, spec.size_mm, spec.forwards) for key, spec in specs.items()}
+        return (
+            [(name, pos_mm, looks[id(spec)]) for name, spec, pos_mm, _ in self.nodes],
+            [link.spec.id for link in self.topology.links],
+            [column.tobytes() for column in (self.hops.start, self.hops.end, self.hops.link)],
+        )
 
     def of_each_hop(self, of_each_link: Sequence[Any]) -> NDArray[Any]:
         return np.array(of_each_link)[self.hops.link]
+
+    @cached_property
+    def addresses(self) -> AddressMap:
+        return AddressMap(self.topology)
 
     @cached_property
     def place_of(self) -> dict[str, int]:
@@ -145,18 +171,21 @@ class Fabric:
 
     def closest_in_hierarchy(self, kind: str, name: str) -> list[int]:
         """The nodes of a kind that share the most leading dotted segments with `name`."""
-        segments = name.split(".")
-        groups = (".".join(segments[:length]) for length in range(len(segments), -1, -1))
-        return next((self._members[kind, group] for group in groups if (kind, group) in self._members), [])
+        if kind not in self._members:
+            self._members[kind] = {}
+            for place in self.nodes_of_kind.get(kind, ()):
+                for group in _groups_around(self.nodes[place].id):
+                    self._members[kind].setdefault(group, []).append(place)
+        members = self._members[kind]
+        return next((members[group] for group in _groups_around(name) if group in members), [])
 
-    @cached_property
-    def _members(self) -> dict[tuple[str, str], list[int]]:
-        members: dict[tuple[str, str], list[int]] = {}
-        for place, node in enumerate(self.nodes):
-            segments = node.id.split(".")
-            for length in range(len(segments) + 1):
-                members.setdefault((node.spec.kind, ".".join(segments[:length])), []).append(place)
-        return members
+
+def _groups_around(name: str) -> Iterator[str]:
+    """The name itself, and then outwards to the whole, which is nameless."""
+    while name:
+        yield name
+        name = name.rpartition(".")[0]
+    yield ""
 
 
 def _hops_of(links: list[Link], place_of_node: dict[str, int]) -> Hops:

@@ -4,6 +4,7 @@ import fnmatch
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator
@@ -144,6 +145,14 @@ class Topology:
     parameters: tuple[tuple[str, Any], ...] = ()  # the file's own, as written
     gpu_figures: tuple[tuple[str, str], ...] = ()  # a system's, which price operators but shape no link
 
+    def __getstate__(self) -> dict[str, Any]:
+        """As columns, which are pickled several times as fast as named tuples."""
+        return vars(self) | {"nodes": _columns(self.nodes.values()), "links": _columns(self.links)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        nodes = {node.id: node for node in _rows(Node, state["nodes"])}
+        vars(self).update(state, nodes=nodes, links=_rows(Link, state["links"]))
+
     def delay_ns(self, link: Link) -> float:
         return link.spec.distance_mm * self.ns_per_mm + link.spec.latency_ns
 
@@ -164,6 +173,14 @@ class Topology:
             },
             "links": [{"src": link.src, "dst": link.dst, **plain_data(link.spec)} for link in self.links],
         }
+
+
+def _columns(rows: Collection[tuple[Any, ...]]) -> list[list[Any]]:
+    return [[row[column] for row in rows] for column in range(len(next(iter(rows), ())))]
+
+
+def _rows(kind: type[tuple[Any, ...]], columns: list[list[Any]]) -> list[Any]:
+    return [tuple.__new__(kind, row) for row in zip(*columns, strict=True)]
 
 
 def plain_data(spec: Spec) -> dict[str, Any]:
@@ -194,6 +211,7 @@ def matching(pattern: str, names: Collection[str]) -> list[str]:
     return [name for name in names if part in name and fits(name)]
 
 
-def natural_key(name: str) -> list[str | int]:
+@lru_cache(4096)
+def natural_key(name: str) -> tuple[str | int, ...]:
     """Sorts cube2 before cube10."""
-    return [int(part) if position % 2 else part for position, part in enumerate(re.split(r"([0-9]+)", name))]
+    return tuple(int(part) if position % 2 else part for position, part in enumerate(re.split(r"([0-9]+)", name)))

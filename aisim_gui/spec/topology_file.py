@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -180,13 +181,12 @@ class _Builder:
             inner = self.body(content)
             copies_to_come = placement.instances - index if len(part.contents) == 1 else 1
             self._check_link_count(len(body.links) + len(inner.links) * copies_to_come, part.written)
+            ids = {inner_id: f"{name}.{inner_id}" for inner_id in inner.nodes}
             nodes = [
-                Node(f"{name}.{node.id}", node.spec, _moved(node.pos_mm, origin), node.written)
-                for node in inner.nodes.values()
+                Node(ids[inner_id], spec, _moved(pos_mm, origin), written)
+                for inner_id, spec, pos_mm, written in inner.nodes.values()
             ]
-            body.links += [
-                Link(f"{name}.{link.src}", f"{name}.{link.dst}", link.spec, link.written) for link in inner.links
-            ]
+            body.links += [Link(ids[src], ids[dst], spec, written) for src, dst, spec, written in inner.links]
             body.faulty += [f"{name}.{faulty}" for faulty in inner.faulty]
         self._add_nodes(body, nodes, part.written)
 
@@ -231,7 +231,12 @@ class _Builder:
 def _moved(point: Point | None, origin: Point | None) -> Point | None:
     if point is None or origin is None:
         return point or origin
-    return round(point[0] + origin[0], 9), round(point[1] + origin[1], 9)
+    return _rounded(point[0] + origin[0]), _rounded(point[1] + origin[1])
+
+
+@lru_cache(4096)  # rounding is slow, and nodes stand in rows and columns
+def _rounded(coordinate_mm: float) -> float:
+    return round(coordinate_mm, 9) + 0.0
 
 
 def _check_parallel_links(links: list[Link], problems: Problems) -> None:

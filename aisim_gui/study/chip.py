@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from aisim_gui.analysis.names import Names
-from aisim_gui.fabric.addresses import AddressMap
 from aisim_gui.fabric.arcs import Arcs
 from aisim_gui.fabric.floorplan import Floorplan
 from aisim_gui.fabric.graph import Fabric
@@ -29,9 +28,16 @@ class Chip:
     found: Found
     options: Options = field(default_factory=Options)
 
-    def prepare(self) -> None:
-        """Work out now, in the worker, what the window would otherwise stop for."""
-        _ = self.floorplan, self.addresses, self.fabric.nodes_of_kind, self.fabric.nodes_by_id, self.has_tiles
+    def prepare(self, earlier: "Chip | None" = None) -> None:
+        """Work out now, in the worker, what the window would otherwise stop for.
+
+        An `earlier` chip that differs only in its figures has done the most of that.
+        """
+        if earlier and self.fabric.has_shape_of(earlier.fabric):
+            names = earlier.place_names.over(self.fabric.names)
+            vars(self).update(floorplan=earlier.floorplan, group_names=earlier.group_names, place_names=names)
+            vars(self.fabric).update(nodes_of_kind=earlier.fabric.nodes_of_kind, nodes_by_id=earlier.fabric.nodes_by_id)
+        _ = self.floorplan, self.fabric.addresses, self.fabric.nodes_of_kind, self.fabric.nodes_by_id, self.has_tiles
         _ = self.place_names, self.group_names, self.arcs.leaving, self.arcs.entering, self.fabric.packet_overhead_bytes
 
     @property
@@ -75,10 +81,6 @@ class Chip:
     @cached_property
     def group_names(self) -> Names:
         return Names(list(self.floorplan.group_named))
-
-    @cached_property
-    def addresses(self) -> AddressMap:
-        return AddressMap(self.topology)
 
     @cached_property
     def planner(self) -> "Planner":

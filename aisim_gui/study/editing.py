@@ -3,25 +3,40 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from aisim_gui.spec.overrides import ADD, PARAMETERS, Change, links_matching, nodes_matching
+from aisim_gui.spec.overrides import (
+    ADD,
+    PARAMETERS,
+    Change,
+    links_matching,
+    nodes_matching,
+    with_overrides,
+    with_parameters,
+)
 from aisim_gui.spec.record import Changed, Record, entry_of
 from aisim_gui.spec.system import is_figure_of_system
 from aisim_gui.spec.topology import Link, Node, Topology
 from aisim_gui.spec.yaml_edits import NotInPlaceError, YamlText
+from aisim_gui.study.chip import Chip
 from aisim_gui.study.design import Design
 
 _CHANGES = "changes"
 
 
-def edited(design: Design, changes: Iterable[str]) -> Design:
+def edited(design: Design, changes: Iterable[str], built: Chip | None = None) -> Design:
     """A parameter, or a figure of all that an entry made, changes on its own line. Others go under `changes`.
 
-    Where the file cannot say it, as another tool's cannot, it is kept beside the file. Raises InputError.
+    Where the file cannot say it, as another tool's cannot, it is kept beside the file. Raises InputError,
+    though a parameter's value is judged only when the result is built. A chip that was `built` from the design
+    spares building that again.
     """
     for change in map(Change.parse, changes):
         found, overrides = design.found(), design.options.overrides
-        topology = design.options.topology_of(found)
-        found.topology(design.options.gpus, (*overrides, str(change)))  # or it would stay, as a mistake in the file
+        topology = built.topology if built and built.design == design else design.options.topology_of(found)
+        # It is tried first, or it would stay, as a mistake in the file.
+        if found.kind == "system":
+            found.topology(design.options.gpus, (*overrides, str(change)))
+        else:
+            with_overrides(topology, with_parameters(found.document, [change])[1] if found.document else [change])
         try:
             # What is beside the file comes after it, and would undo a change in it.
             if found.document is None or design.text is None or overrides:

@@ -73,7 +73,7 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
         node = fabric.nodes[place]
         kind, note = str(node.spec.kind), node.spec.note
         figures = list(_figures(node.spec, node.written, _NODE_FIGURES))
-        if address := chip.addresses.base_of(node.id):
+        if address := chip.fabric.addresses.base_of(node.id):
             figures.append(Fact("Address", str(address)))
     else:
         link = fabric.link_at(place)

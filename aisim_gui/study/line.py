@@ -54,8 +54,11 @@ class Line:
         self._pipe, self._beside_window = pipe, beside_window
         self._kept: dict[type, object] = {}
 
+    def kept(self, kind: type) -> Any:
+        return self._kept.get(kind)
+
     def keeps(self, item: object) -> bool:
-        return self._kept.get(type(item)) is item
+        return self.kept(type(item)) is item
 
     @property
     def kept_bytes(self) -> int:

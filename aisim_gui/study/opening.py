@@ -16,7 +16,7 @@ from aisim_gui.study.design import Design
 from aisim_gui.study.library import DEFAULT_TOPOLOGY, workloads_for
 from aisim_gui.study.loading import CHIP_KINDS, FileKind, Found, identify, identify_workload, system_for_log
 from aisim_gui.study.options import Options
-from aisim_gui.study.serving import advance, begin, share
+from aisim_gui.study.serving import advance, begin, kept, makes_little_garbage, share
 from aisim_gui.study.stamps import Stamp, stamp_of
 from aisim_gui.study.step_run import StepRun
 
@@ -123,12 +123,14 @@ def read_files(
     return reader.loaded
 
 
+@makes_little_garbage
 def read_edited(design: Design, changes: Sequence[str], closed_loop: bool) -> Loaded:
     from aisim_gui.study.editing import edited
 
-    return read_again(edited(design, changes), None, True, closed_loop)
+    return read_again(edited(design, changes, kept(Chip)), None, True, closed_loop)
 
 
+@makes_little_garbage
 def read_again(design: Design, workload_path: Path | None, revised: bool, closed_loop: bool) -> Loaded:
     """The open chip as it now is, and the workload's file if that is given."""
     reader = _Reader(closed_loop)
@@ -166,7 +168,7 @@ class _Reader:
         # Only a system's text is shown, and a flat topology's may be the largest thing in the window.
         chip = Chip(topology, found if found.kind == "system" else replace(found, document=None), options)
         begin(f"Laying out {len(topology.nodes):,} nodes")
-        chip.prepare()
+        chip.prepare(kept(Chip))
         share(chip)
         self.loaded.chip = chip
         return chip

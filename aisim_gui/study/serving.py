@@ -1,6 +1,6 @@
 """The worker's side: doing one job after another, and what a job may say while it runs.
 
-Outside a worker, `begin`, `advance` and `share` do nothing, so the same job also runs in any process.
+Outside a worker, `begin`, `advance`, `share` and `kept` do nothing, so the same job also runs in any process.
 """
 
 import importlib
@@ -9,12 +9,16 @@ import os
 import signal
 import threading
 import traceback
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from ctypes import Structure, c_bool, c_char, c_double
-from typing import Any
+from typing import Any, TypeVar
 
 from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.study.line import Line, Pipe
+
+ItemT = TypeVar("ItemT")
+JobT = TypeVar("JobT", bound=Callable[..., object])
 
 _LONGEST_DOING_BYTES = 240
 
@@ -30,7 +34,15 @@ class Board(Structure):
 
 
 _board: Board | None = None
+_line: Line | None = None
 _to_share: list[object] = []
+_tidy_jobs: set[object] = set()
+
+
+def makes_little_garbage(job: JobT) -> JobT:
+    """Marks a job whose garbage can wait until its answer is on the way."""
+    _tidy_jobs.add(job)
+    return job
 
 
 def begin(doing: str) -> None:
@@ -54,9 +66,15 @@ def share(item: object) -> None:
         _to_share.append(item)
 
 
+def kept(kind: type[ItemT]) -> ItemT | None:
+    """The last of this type that was shared, by either side."""
+    return _line.kept(kind) if _line else None
+
+
 def serve(pipe: Pipe, board: Board) -> None:
-    global _board
-    _board, line = board, Line(pipe, beside_window=False)
+    global _board, _line
+    _board = board
+    _line = line = Line(pipe, beside_window=False)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C in the terminal is for the window to act on
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with collection_paused(for_good=True):
@@ -70,9 +88,10 @@ def serve(pipe: Pipe, board: Board) -> None:
 
 def _answer(line: Line, function: Any, arguments: tuple[Any, ...]) -> None:
     try:
-        answer = function(*arguments)
-        advance(0.0)
-        line.send((answer, None), _to_share)
+        with collection_paused() if function in _tidy_jobs else nullcontext():
+            answer = function(*arguments)
+            advance(0.0)
+            line.send((answer, None), _to_share)
     except JobStoppedError as error:
         line.send((None, error))
     except Exception as error:

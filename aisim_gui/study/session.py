@@ -316,8 +316,9 @@ class Session:
         to_select, self._to_select = self._to_select, None
         selection, result, selected = self.selection, finished.result, None
         if self._next_chip and self.chip:
-            selected = selection.by_name(self.chip)
-            self._set_chip(self._next_chip)
+            if self._next_chip.floorplan.identity != self.chip.floorplan.identity:
+                selected = selection.by_name(self.chip)
+            self._set_chip(self._next_chip, keeps_selection=selected is None)
         self.result, self.headline, self.why, self.ran = result, finished.headline, finished.why, revision
         if self._is_as_opened:
             self._is_as_opened = False
@@ -360,8 +361,9 @@ class Session:
             self.design_changed.announce()
             self._set_draft(replace(self.draft, workload=revision.workload, step=revision.step))
 
-    def _set_chip(self, chip: Chip) -> None:
-        self.selection.select()
+    def _set_chip(self, chip: Chip, keeps_selection: bool = False) -> None:
+        if not keeps_selection:
+            self.selection.select()
         self.selection.set_window(None)
         self.selection.set_playhead(None)
         self.chip, self.result, self._next_chip = chip, None, None

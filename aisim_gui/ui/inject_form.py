@@ -57,6 +57,7 @@ class InjectForm(QWidget):
         self.pattern.currentIndexChanged.connect(self._show_fields)
         self.button.clicked.connect(self.inject)
         aim.ends_changed.connect(self._follow_aim)
+        self._floorplan: bytes | None = None  # whose nodes the fields name
         session.selection.changed.connect(self._follow_selection)
         session.chip_changed.connect(self._follow_chip)
         self._follow_chip()
@@ -146,7 +147,9 @@ class InjectForm(QWidget):
         self._node_names.setStringList([name for name in names if "->" not in name])
 
     def _follow_chip(self) -> None:
-        for name in ("src", "dst", "pe", "hot", "ranks", "root"):
+        chip = self._session.chip
+        before, self._floorplan = self._floorplan, chip.floorplan.identity if chip else None
+        for name in ("src", "dst", "pe", "hot", "ranks", "root") if before != self._floorplan else ():
             self.fields[name].clear()
         self._show_preview()
         self._aim.show(None)  # a collective needs no ends, and would light the chip unasked

@@ -29,6 +29,8 @@ class Inspector(QTextBrowser):
         self.setOpenLinks(False)
         self.setAccessibleName("Inspector")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        # Or each page is laid out twice, with the bar and without. One that has nothing to scroll is not drawn.
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.document().setDocumentMargin(10)
         self.document().setDefaultStyleSheet(_style_sheet(theme))
         self.anchorClicked.connect(lambda link: self._links[int(link.fragment())]())

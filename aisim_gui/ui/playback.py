@@ -57,6 +57,7 @@ class PlaybackBar(QFrame):
         ):
             row.addWidget(each, each is self.scrubber)
         self._wire()
+        self._icons = QIcon(str(ICONS / "play.svg")), QIcon(str(ICONS / "pause.svg"))
         self._show()
 
     @property
@@ -113,7 +114,7 @@ class PlaybackBar(QFrame):
         )
         if at_ns is None:
             self._timer.stop()
-        self.play_button.setIcon(QIcon(str(ICONS / ("pause.svg" if self.playing else "play.svg"))))
+        self.play_button.setIcon(self._icons[self.playing])
         self.time.setText(format_time(at_ns or 0, 4))
         self.scrubber.setValue(round(min((at_ns or 0) / (makespan_ns or 1), 1) * _NOTCHES))
         self.colouring.setCurrentText(_COLOURINGS[self._tinting.colouring])

@@ -38,7 +38,7 @@ class _Blocks(QAbstractItemModel):
 
     def __init__(self, chip: Chip, view: QTreeView) -> None:
         super().__init__(view)
-        self._chip, self._plan, self._view = chip, chip.floorplan, view
+        self.chip, self._plan, self._view = chip, chip.floorplan, view
         self._count = len(self._plan.parent)
 
     def block_at(self, index: Index) -> int | None:
@@ -88,7 +88,7 @@ class _Blocks(QAbstractItemModel):
                 return " … ".join(map(plan.short_name, ends))
             return tooltip(plan.names[block]) if role == Role.ToolTipRole and block is not None else None
         if role == Role.DisplayRole and block is not None and plan.place[block] >= 0:
-            kind = self._chip.fabric.nodes[plan.place[block]].spec.kind
+            kind = self.chip.fabric.nodes[plan.place[block]].spec.kind
             return "" if plan.short_name(block).startswith(kind) else kind
         if role == Role.ForegroundRole:
             return self._view.palette().placeholderText()
@@ -127,6 +127,9 @@ class HierarchyTree(QTreeView):
 
     def _show_chip(self) -> None:
         if (chip := self._session.chip) is None:
+            return
+        if self._blocks and self._blocks.chip.floorplan.identity == chip.floorplan.identity:
+            self._blocks.chip = chip  # and what the user has opened stays open
             return
         earlier, self._blocks = self._blocks, _Blocks(chip, self)
         self.setModel(self._blocks)

@@ -36,6 +36,7 @@ class Breadcrumb(QWidget):
         super().__init__()
         self._canvas = canvas
         self.crumbs: list[QToolButton] = []
+        self._shown: object = None
         self._row = QHBoxLayout(self)
         self._row.setContentsMargins(10, 0, 0, 0)
         self._row.setSpacing(0)
@@ -45,13 +46,15 @@ class Breadcrumb(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
+        plan, before = self._canvas.plan, self._shown
+        self._shown = plan and (plan.floorplan.identity, plan.chip.topology.name, self._canvas.focus)
+        if plan is None or self._shown == before:
+            return
         while item := self._row.takeAt(0):
             if widget := item.widget():
                 widget.hide()
                 widget.deleteLater()
         self.crumbs = []
-        if (plan := self._canvas.plan) is None:
-            return
         for block in plan.chip.floorplan.ancestry(self._canvas.focus):
             if block != ROOT:
                 self._row.addWidget(text_label("›", "muted"))
@@ -139,7 +142,7 @@ class Toolbar(QToolBar):
         chip, draft, is_edited = self._session.chip, self._session.draft, self._session.disk.design_unsaved
         is_in_study = self._session.disk.study_path is not None
         # What was chosen stays in its box while it is read, and gives way to what is open if it is refused.
-        state = id(chip), draft.path, draft.workload.name, draft.unsaved, is_edited, is_in_study
+        state = chip and (chip.path, chip.gpus), draft.path, draft.workload.name, draft.unsaved, is_edited, is_in_study
         shown = None if self._session.reading else state
         before, self._shown = self._shown, shown
         if shown in (None, before):

@@ -47,10 +47,11 @@ class ParameterSlider(QWidget):
         self.slider.setEnabled(parameter.number > 0)
         if not self.slider.isSliderDown():
             self.field.setText(str(parameter))
-            notches = range(self.slider.minimum(), self.slider.maximum() + 1)
-            if not (fitting := [notch for notch in notches if self._written(notch) == str(parameter)]):
-                self._centre, fitting = parameter, [0]
-            self.slider.setValue(min(fitting, key=lambda notch: abs(notch - self.slider.value())))
+            here, notches = self.slider.value(), range(self.slider.minimum(), self.slider.maximum() + 1)
+            nearest_first = sorted(notches, key=lambda notch: abs(notch - here))
+            if (notch := next((at for at in nearest_first if self._written(at) == str(parameter)), None)) is None:
+                self._centre, notch = parameter, 0
+            self.slider.setValue(notch)
 
     def _written(self, notch: int) -> str:
         return (

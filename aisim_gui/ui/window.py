@@ -75,6 +75,7 @@ class MainWindow(QMainWindow):
         self.tinting, self.changes = Tinting(session, self.comparison), ChipChanges(self, session, self.aim)
         self._views_to_show: Views | None = None
         self._lent_px = 0
+        self._enabled: dict[str, bool] = {}
         self._style_application()
         self.files = Files(self)
         self.canvas, self.playback = Canvas(session, self.aim, self.tinting, theme), PlaybackBar(session, self.tinting)
@@ -208,7 +209,9 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(" · ".join(filter(None, names)) + " — aisim")
         self.setWindowModified(disk.unsaved)
         for command in self._commands:
-            self.commands[command.id].setEnabled(bool(command.enabled()))
+            if (enabled := bool(command.enabled())) != self._enabled.get(command.id):  # a call to Qt costs more
+                self._enabled[command.id] = enabled
+                self.commands[command.id].setEnabled(enabled)
             if command.checked:
                 self.commands[command.id].setChecked(command.checked())
 

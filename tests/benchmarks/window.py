@@ -3,8 +3,9 @@
     xvfb-run -a -s "-screen 0 1920x1080x24" .venv/bin/python tests/benchmarks/window.py
 
 Start-up runs from launching Python until the default example's finished run has been painted. Memory is the sum of
-the peak resident sizes of all the processes. Injection, with 500 transactions, runs from Enter until the new result
-has been painted. The peer plots as many bars, and adds one each time, so it shows what Qt and pyqtgraph alone cost.
+the peak resident sizes of all the processes. With 500 transactions, an injection runs from Enter until the new result
+has been painted, and so does a change of the chip's `hbm_bw`, typed beside its slider. The peer plots as many bars, and
+adds one each time, so it shows what Qt and pyqtgraph alone cost.
 """
 
 import gc
@@ -19,8 +20,8 @@ from pathlib import Path
 from processes import as_installed
 
 LAUNCHES = 7
-INJECTIONS = 10
-TARGETS = {"start-up (s)": 2.0, "memory (MB)": 300.0, "injection (ms)": 100.0}
+CHANGES = 10
+TARGETS = {"start-up (s)": 2.0, "memory (MB)": 300.0, "injection (ms)": 100.0, "chip change (ms)": 100.0}
 
 
 def peak_megabytes(pid):
@@ -71,7 +72,7 @@ def aisim():
     )
     wait_until_painted(window, lambda: not session.running)
     QTest.qWait(1000)
-    for number in range(INJECTIONS):
+    for number in range(CHANGES):
         for name in (f"sip0.cube{number}.pe0", "sip1.cube10.hbm0"):
             QTest.mouseClick(window.canvas.viewport(), Qt.MouseButton.LeftButton, pos=window.canvas.position_of(name))
         QTest.qWait(100)
@@ -80,7 +81,17 @@ def aisim():
         wait_until_painted(window, lambda: not session.running)
         injections_s.append(time.perf_counter() - began)
         assert session.selection.transaction == f"dma{number + 1}"
-    return shown_at, injections_s
+    window.sidebar.setCurrentWidget(window.what_if)
+    field, changes_s = window.what_if.sliders["params:hbm_bw"].field, []
+    for number in range(CHANGES):
+        field.setText(str(300 + number))
+        QTest.qWait(100)
+        began = time.perf_counter()
+        QTest.keyClick(field, Qt.Key.Key_Return)
+        wait_until_painted(window, lambda: not session.running)
+        changes_s.append(time.perf_counter() - began)
+        assert session.result.fabric.topology.nodes["sip0.cube0.hbm0"].spec.bw_gbs == 300 + number
+    return shown_at, injections_s, changes_s
 
 
 def peer():
@@ -94,20 +105,20 @@ def peer():
     window.show()
     wait_until_painted(window, lambda: True)
     shown_at, injections_s = time.time(), []
-    for number in range(INJECTIONS):
+    for number in range(CHANGES):
         QTest.qWait(100)
         began = time.perf_counter()
         bars.setOpts(y=list(range(501 + number)))
         wait_until_painted(window, lambda: True)
         injections_s.append(time.perf_counter() - began)
-    return shown_at, injections_s
+    return shown_at, injections_s, injections_s
 
 
 def launch(subject):
     began = time.time()
     output = subprocess.check_output([sys.executable, __file__, subject])
-    shown_at, megabytes, injections_s = json.loads(output)
-    return [shown_at - began], [megabytes], [seconds * 1e3 for seconds in injections_s]
+    shown_at, megabytes, *times_s = json.loads(output)
+    return [shown_at - began], [megabytes], *([seconds * 1e3 for seconds in each] for each in times_s)
 
 
 def main():
@@ -125,5 +136,5 @@ def main():
 if __name__ == "__main__":
     if len(sys.argv) == 1:
         sys.exit(main())
-    shown, injections = {"aisim": aisim, "peer": peer}[sys.argv[1]]()
-    print(json.dumps([shown, peak_megabytes(os.getpid()), injections]))
+    shown, *times = {"aisim": aisim, "peer": peer}[sys.argv[1]]()
+    print(json.dumps([shown, peak_megabytes(os.getpid()), *times]))

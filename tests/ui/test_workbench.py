@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QTextCursor
@@ -225,3 +226,25 @@ def test_a_users_tour_opens_files_beside_it_and_reports_its_mistakes(open_window
     assert user.window.tour.caption.text() == "In 130 ns."
     user.command("tour-on")
     assert "nothing is called 'no'" in user.window.banner.message.text()
+
+
+def test_a_change_of_a_figure_keeps_the_users_place_and_draws_as_a_fresh_window_does(open_window, tmp_path):
+    user = open_window()
+    tree, place = user.window.hierarchy, user.session.chip.fabric.place_of["sip1.cube10.hbm0"]
+    user.session.selection.select(place=place)
+    unfolded = tree.model().index_of(user.session.chip.floorplan.group_named["sip0.cube3"])
+    tree.expand(unfolded)
+    first = user.chip.grab().toImage()
+    for bw_gbs in (20, 30):
+        user.session.set(f"params:hbm_bw={bw_gbs}")
+        user.settle()
+        assert f"{bw_gbs} GB/s" in user.inspected()
+    assert tree.isExpanded(unfolded)
+    assert user.session.selection.place == place
+
+    (saved := tmp_path / "chiplet.yaml").write_text(user.session.design.text)
+    fresh = open_window(saved, "chiplet_tour")
+    fresh.session.selection.select(place=place)
+    pictures = [first, *(each.chip.grab().toImage() for each in (user, fresh))]
+    before, kept, drawn = (np.frombuffer(each.constBits(), np.uint8).astype(int) for each in pictures)
+    assert np.abs(kept - drawn).max() <= 32 < np.abs(kept - before).max()  # a layer blends its edges a little apart

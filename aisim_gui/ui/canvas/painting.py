@@ -83,7 +83,7 @@ class FloorplanPainter:
                 painter.drawImage(0, 0, self._layers[1])
             else:
                 self._paint_blocks(painter, sight)
-            self._paint_rings_and_names(painter, sight)
+            self._paint_rings(painter, sight)
         return picture
 
     def _ground(self, sight: Sight, pixel_ratio: float) -> QImage:
@@ -104,19 +104,18 @@ class FloorplanPainter:
         return picture
 
     def _paint_blocks(self, painter: QPainter, sight: Sight) -> None:
-        theme, colours = self.theme, list(self.theme.families.values())
-        for family, boxes_px in _by_value(self._family[sight.solid], self._boxes_px(sight.camera, sight.solid)):
+        theme, colours, camera = self.theme, list(self.theme.families.values()), sight.camera
+        solid_px = self._boxes_px(camera, sight.solid)
+        for family, boxes_px in _by_value(self._family[sight.solid], solid_px):
             fill = blended(colours[family], theme.canvas, 0.34 if theme.name == "dark" else 0.22)
             BoxStyle(blended(colours[family], theme.canvas, 0.8), 1, fill).draw(painter, boxes_px)
-
-    def _paint_rings_and_names(self, painter: QPainter, sight: Sight) -> None:
-        camera = sight.camera
-        groups_px, solid_px = self._boxes_px(camera, sight.open_groups), self._boxes_px(camera, sight.solid)
-        ringed = np.flatnonzero(self._ring_step[sight.solid])
-        for step, boxes_px in _by_value(self._ring_step[sight.solid[ringed]], solid_px[ringed]):
-            BoxStyle(self._load_colours[step], 1.4 + 1.2 * step / _LOAD_STEPS).draw(painter, boxes_px)
-        self._lettering.paint_titles(painter, camera, sight.open_groups, groups_px)
+        self._lettering.paint_titles(painter, camera, sight.open_groups, self._boxes_px(camera, sight.open_groups))
         self._lettering.paint_names(painter, sight.solid, solid_px)
+
+    def _paint_rings(self, painter: QPainter, sight: Sight) -> None:
+        ringed = sight.solid[self._ring_step[sight.solid] > 0]
+        for step, boxes_px in _by_value(self._ring_step[ringed], self._boxes_px(sight.camera, ringed)):
+            BoxStyle(self._load_colours[step], 1.4 + 1.2 * step / _LOAD_STEPS).draw(painter, boxes_px)
 
     def _boxes_px(self, camera: Camera, blocks: Ints) -> Floats:
         # Far outside the view, a huge shape is slow to stroke.
