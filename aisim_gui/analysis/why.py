@@ -159,7 +159,9 @@ def _overlaps_ns(result: Result, place: int, cause: Cause, start_ns: Floats, end
     held_ns = (
         np.interp(to_ns, edges_ns, covered_ns) - np.interp(from_ns, edges_ns, covered_ns) if len(order) else 0 * leg
     )
-    return np.bincount(legs.transaction[leg], held_ns * (held_ns > 1e-6), len(result.trace.transactions)).astype(float)
+    return np.asarray(
+        np.bincount(legs.transaction[leg], held_ns * (held_ns > 1e-6), len(result.trace.transactions)), float
+    )
 
 
 def _named(result: Result, overlap_ns: Floats, but: int = -1) -> list[str | Mention]:

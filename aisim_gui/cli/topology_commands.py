@@ -91,7 +91,7 @@ def _run(arguments: argparse.Namespace) -> int:
         _, topology, workload = read_inputs(arguments, notes, line)
         fabric = Fabric(topology)
         line.begin("Planning")
-        simulation = prepare(Router(fabric), workload, with_loads=False)
+        simulation = prepare(Router(fabric), workload, line.advance, with_loads=False)
         line.begin("Running")
         trace = simulation.run(line.advance)
     if arguments.json:

@@ -1,5 +1,7 @@
 """Writes and reads between named nodes, planned a column at a time. They make up nearly all of a large workload."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from aisim_gui.engine.program import Program
@@ -11,7 +13,7 @@ from aisim_gui.spec.demand import Demand
 class PlainTransfers:
     """The rows of a demand that need no planning one by one: `taken` marks them. They get the steps of `transfers`."""
 
-    def __init__(self, router: Router, demand: Demand) -> None:
+    def __init__(self, router: Router, demand: Demand, progress: Callable[[float], None] | None) -> None:
         self._fabric, topology = router.fabric, router.fabric.topology
         by_the_book = not (
             topology.head_rules or topology.routing in ("hashed", "sprayed") or router.fabric.packet_overhead_bytes
@@ -20,7 +22,7 @@ class PlainTransfers:
         rows = np.flatnonzero(self.taken)
         reads = np.array([kind == "dma_read" for kind in demand.type], dtype=np.bool_)[rows]
         src, dst = demand.src[rows], demand.dst[rows]
-        self._routes, numbers = router.route_table(np.append(src, dst[reads]), np.append(dst, src[reads]))
+        self._routes, numbers = router.route_table(np.append(src, dst[reads]), np.append(dst, src[reads]), progress)
         payload = numbers[: len(rows)]
         outbound = payload.copy()
         outbound[reads] = numbers[len(rows) :]

@@ -59,7 +59,7 @@ class Simulation:
         """Add all of them or, if one cannot run on this topology, none. `after` counts those added earlier too."""
         program, first = self._program, len(self)
         first_task, first_edge = len(program.tasks), len(program.edges)
-        plain = PlainTransfers(self._router, demand)
+        plain = PlainTransfers(self._router, demand, progress)
         assembler, details = self._planned(demand, np.flatnonzero(~plain.taken).tolist(), progress)
         at_ns = np.maximum(demand.at_ns, not_before_ns)
         program.transactions.extend(len(demand), at_ns=at_ns, delay_ns=demand.delay_ns)

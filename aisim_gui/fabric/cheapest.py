@@ -25,7 +25,7 @@ class Cheapest:
         self._root_count = roots
         self._searches: list[Search | None] = [None] * (2 * roots)
         self._misses: Any = np.zeros(2 * roots, dtype=np.int64).data
-        self._kept: list[int] = [-1] * max(KEPT_SEARCH_BYTES // (24 * states + 4 * len(arcs.place) + 2000), 2)
+        self._kept: list[int] = [-1] * max(KEPT_SEARCH_BYTES // (28 * states + 4 * len(arcs.place) + 2000), 2)
         self._oldest = 0
         # A state is marked when it holds the present stamp, so nothing has to be cleared.
         self._marks: Any = np.zeros(states, dtype=np.int64).data

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +16,7 @@ from aisim_gui.fabric.unreachable import Wiring
 from aisim_gui.spec.columns import Flags, Ints
 
 MAX_SPRAYED_ROUTES = 16
+_NODES_BETWEEN_REPORTS = 1_000_000  # each pair may cost a search of them all
 
 
 class NoRouteError(ValueError):
@@ -72,7 +73,9 @@ class Router:
             self._routes[src, dst] = self.along(places) if places else None
         return self._routes[src, dst]
 
-    def route_table(self, sources: Ints, targets: Ints) -> tuple[Routes, Ints]:
+    def route_table(
+        self, sources: Ints, targets: Ints, progress: Callable[[float], None] | None = None
+    ) -> tuple[Routes, Ints]:
         """As `route`, for many pairs: the distinct routes, and each pair's number among them, or -1 if it has none."""
         if not len(sources):
             return Routes.of([]), np.zeros(0, dtype=np.int64)
@@ -83,10 +86,23 @@ class Router:
         sources, targets, lengths = sources[order], targets[order], np.empty(len(pairs), dtype=np.int64)
         stays = sources == targets
         stays[stays] = [not self.fabric.nodes[node].spec.loopback for node in sources[stays].tolist()]
-        self._picker.write_widest(sources.data, targets.data, _bytes(backward[order]), _bytes(stays), lengths.data)
+        backward, batch = backward[order], _NODES_BETWEEN_REPORTS // len(self.fabric.nodes) + 1
+        try:
+            for part in (slice(first, first + batch) for first in range(0, len(pairs), batch)):
+                self._picker.write_widest(
+                    sources[part].data,
+                    targets[part].data,
+                    _bytes(backward[part]),
+                    _bytes(stays[part]),
+                    lengths[part].data,
+                )
+                if progress and part.stop < len(pairs):
+                    progress(part.stop / len(pairs))
+        finally:  # or routes that were not wanted after all would go to the next caller
+            places = self._picker.take()
         numbers = np.empty(len(pairs), dtype=np.int64)
         numbers[order] = np.where(lengths, np.cumsum(lengths > 0) - 1, -1)
-        return Routes(np.append(0, np.cumsum(lengths[lengths > 0])), self._picker.take()), numbers[pair_of]
+        return Routes(np.append(0, np.cumsum(lengths[lengths > 0])), places), numbers[pair_of]
 
     def routes(self, src: int, dst: int, flow: str) -> list[Route]:
         """The route of a payload or, if the topology sprays, the routes that share it. `flow` is what is hashed."""

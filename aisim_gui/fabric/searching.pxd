@@ -1,5 +1,7 @@
 cimport cython
 
+cdef int _SETTLED, _IN_LINE
+
 
 @cython.final
 cdef class Direction:
@@ -14,8 +16,9 @@ cdef class Direction:
 @cython.final
 cdef class Search:
     cdef double[::1] ticks
-    cdef int[::1] hops, first_tie, next_tie, _states, _slot
-    cdef int _waiting, _settled
+    cdef int[::1] hops, first_tie, next_tie, _states, _slot, _line
+    cdef int _waiting, _settled, _front, _back, _back_hops
+    cdef double _back_ticks
     cdef Direction _direction
 
     @cython.locals(slot=Py_ssize_t, arc=int, level=int)
@@ -23,8 +26,10 @@ cdef class Search:
     cdef bint is_settled(self, int state) noexcept
     @cython.locals(state=int)
     cdef int settle_next(self, double most_ticks, int most_hops) noexcept
-    @cython.locals(direction=Direction, position=int, arc=int, far=int, total=double)
+    @cython.locals(direction=Direction, position=int, arc=int, far=int, total=double, is_new=bint)
     cdef void _expand(self, int state, double ticks, int hops) noexcept
+    @cython.locals(ticks=double, hops=int)
+    cdef inline void _queue(self, int state, bint is_new) noexcept
     cdef inline bint _precedes(self, int first, int second) noexcept
     @cython.locals(slot=int)
     cdef inline void _raise(self, int state) noexcept

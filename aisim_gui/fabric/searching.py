@@ -1,7 +1,7 @@
 """Dijkstra's search for least head time, then fewest hops, which keeps ties and can be resumed. Part of the kernel.
 
 It visits only the nodes that forward, which on a chip are few. Its own node is not among them, so a loopback is a
-route like any other.
+route like any other. States that are reached in order of cost, as on a regular mesh, wait in a line, not in the heap.
 """
 
 from typing import Any
@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 
 from aisim_gui.fabric.arcs import Adjacency, Arcs
+
+# In place of a slot in the heap.
+_SETTLED, _IN_LINE = -1, -2
 
 
 class Direction:
@@ -48,6 +51,10 @@ class Search:
         self._slot: Any = np.empty(state_count, dtype=np.int32).data
         self._waiting = 0
         self._settled = 0
+        # A state joins the line once at most. If it gets cheaper it moves to the heap, and is passed over here.
+        self._line: Any = np.empty(state_count, dtype=np.int32).data
+        self._front = self._back = 0
+        self._back_ticks, self._back_hops = 0.0, 0
 
     def start(self, direction: Direction, node: int) -> None:
         """Forget the last search, in the time that it took. A shared one leaves out the cost of its first arc."""
@@ -55,26 +62,34 @@ class Search:
             self.hops[self._states[slot]] = 0
         for slot in range(len(self._states) - self._settled, len(self._states)):
             self.hops[self._states[slot]] = 0
+        for slot in range(self._front, self._back):
+            self.hops[self._line[slot]] = 0
         self._direction, self._waiting, self._settled = direction, 0, 0
+        self._front = self._back = 0
         arc = direction.only_arc(node)
         for level in range(direction.levels_at_end):
             self._expand(node * direction.levels + level, -direction.ticks[arc] if arc >= 0 else 0.0, 0)
 
     def is_settled(self, state: int) -> bool:
-        return self.hops[state] > 0 and self._slot[state] < 0  # type: ignore[no-any-return]
+        return self.hops[state] > 0 and self._slot[state] == _SETTLED  # type: ignore[no-any-return]
 
     def settle_next(self, most_ticks: float, most_hops: int) -> int:
         """The next state, whose cost and ties are now final, or -1 if none is left within the limit."""
-        if self._waiting == 0:
+        while self._front < self._back and self._slot[self._line[self._front]] != _IN_LINE:
+            self._front += 1
+        state: int = self._line[self._front] if self._front < self._back else -1
+        if self._waiting > 0 and (state < 0 or self._precedes(self._states[0], state)):
+            state = self._states[0]
+        if state < 0:
             return -1
-        state: int = self._states[0]
         if self.ticks[state] > most_ticks or (self.ticks[state] == most_ticks and self.hops[state] > most_hops):
             return -1
-        self._waiting -= 1
-        self._sink(self._states[self._waiting])
+        if self._slot[state] >= 0:
+            self._waiting -= 1
+            self._sink(self._states[self._waiting])
         self._settled += 1
         self._states[len(self._states) - self._settled] = state
-        self._slot[state] = -1
+        self._slot[state] = _SETTLED
         self._expand(state, self.ticks[state], self.hops[state])
         return state
 
@@ -83,18 +98,26 @@ class Search:
         for position in range(direction.offsets[2 * state], direction.offsets[2 * state + 1]):
             arc = direction.arcs[position]
             far, total = direction.far[arc], ticks + direction.ticks[arc]
-            if self.hops[far] == 0:
-                self._slot[far] = self._waiting
-                self._waiting += 1
-            elif total == self.ticks[far] and hops + 1 == self.hops[far]:
+            is_new = self.hops[far] == 0
+            if not is_new and total == self.ticks[far] and hops + 1 == self.hops[far]:
                 self.next_tie[arc] = self.first_tie[far]
                 self.first_tie[far] = arc
-                continue
-            elif total > self.ticks[far] or (total == self.ticks[far] and hops >= self.hops[far]):
-                continue
-            self.ticks[far], self.hops[far] = total, hops + 1
-            self.first_tie[far], self.next_tie[arc] = arc, -1
-            self._raise(far)
+            elif is_new or total < self.ticks[far] or (total == self.ticks[far] and hops < self.hops[far]):
+                self.ticks[far], self.hops[far] = total, hops + 1
+                self.first_tie[far], self.next_tie[arc] = arc, -1
+                self._queue(far, is_new)
+
+    def _queue(self, state: int, is_new: bool) -> None:
+        ticks, hops = self.ticks[state], self.hops[state]
+        is_last = ticks > self._back_ticks or (ticks == self._back_ticks and hops >= self._back_hops)
+        if is_new and (is_last or self._front == self._back):
+            self._line[self._back], self._slot[state] = state, _IN_LINE
+            self._back, self._back_ticks, self._back_hops = self._back + 1, ticks, hops
+            return
+        if is_new or self._slot[state] == _IN_LINE:
+            self._slot[state] = self._waiting
+            self._waiting += 1
+        self._raise(state)
 
     def _precedes(self, first: int, second: int) -> bool:
         if self.ticks[first] == self.ticks[second]:

@@ -39,20 +39,13 @@ def _demand_of(workload: Workload, node_ids: tuple[str, ...]) -> "Demand":
 def run_workload(chip: Chip, workload: Workload) -> Finished:
     from aisim_gui.engine.simulation import Simulation  # the window starts without the engine
 
-    fabric, running = chip.fabric, False
-
-    def report(fraction: float) -> None:
-        nonlocal running
-        if fraction and not running:
-            running = True
-            begin("Running")
-        advance(fraction)
-
+    fabric = chip.fabric
     begin("Planning the transactions and their routes")
     # The chip keeps its routes and plans from one job to the next, which is what makes an injection quick.
     simulation = Simulation(chip.planner.router, planner=chip.planner)
-    simulation.add(demand := _demand_of(workload, tuple(chip.topology.nodes)), progress=report)
-    trace = simulation.run(report)
+    simulation.add(demand := _demand_of(workload, tuple(chip.topology.nodes)), progress=advance)
+    begin("Running")
+    trace = simulation.run(advance)
     result = Result(fabric, trace, critical_chain(trace, demand.after, demand.at_ns))
     begin("Analysing the run")
     if len(result.trace.legs.route) + len(fabric.names) > _QUICKLY_ANALYSED:

@@ -1,5 +1,6 @@
 """The list of transactions, editable in place."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from PySide6.QtGui import QAction, QColor, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTableView, QToolButton, QVBoxLayout, QWidget
 
 from aisim_gui.spec.columns import Ints
+from aisim_gui.spec.entries import Entries, Entry
 from aisim_gui.spec.errors import InputError
 from aisim_gui.study.entry_cells import COLUMNS, cell_text, edited_keys, outcome_texts
 from aisim_gui.study.entry_order import order_by_cell, order_by_mean
@@ -23,6 +25,11 @@ _NO_PARENT = QModelIndex()
 _HEADINGS = (*COLUMNS.values(), "Actual", "Formula")
 _MOST_SORTED_HERE = 300
 _WIDTHS_PX = (110, 110, 190, 190, 80, 70, 90, 0, 130, 130)
+
+
+@lru_cache(1)  # each cell of a row asks for it, and a table's row would be read anew
+def _entry_in(entries: Entries, position: int) -> Entry:
+    return entries[position]
 
 
 class _Entries(QAbstractTableModel):
@@ -121,7 +128,9 @@ class _Entries(QAbstractTableModel):
             result = self._session.result if self._session.result_is_current else None
             text = outcome_texts(result, entry)[index.column() - len(COLUMNS)] if result else ""
         else:
-            text = cell_text(self._entries[entry], list(COLUMNS)[index.column()], for_editing=role == Role.EditRole)
+            text = cell_text(
+                _entry_in(self._entries, entry), list(COLUMNS)[index.column()], for_editing=role == Role.EditRole
+            )
         if role == Role.ToolTipRole:
             return (
                 tooltip(_HEADINGS[index.column()], *text.replace("}, {", "},\n{").splitlines()[:30]) if text else None

@@ -123,9 +123,9 @@ class Bench:
         self.stall_ms(self.session.selection.set_window, None)
 
     def select_in_every_panel(self):
-        result, chance, stalls_ms = self.session.result, random.Random(1), []
+        result, chance, stalls_ms, panels_ms = self.session.result, random.Random(1), [], []
         for panel in ("timeline", "formula", "hot-spots", "workload"):
-            stalls_ms.append(self.stall_ms(self.window.show_panel, panel))
+            panels_ms.append(self.stall_ms(self.window.show_panel, panel))
             for chosen in (
                 {"transaction": chance.choice(result.trace.transactions.id)},
                 {"place": int(result.hot_spots.place[1])},
@@ -133,7 +133,8 @@ class Bench:
             ):
                 stalls_ms.append(self.stall_ms(lambda keys: self.session.selection.select(**keys), chosen))
             self.picture(panel)
-        report("stall on changing the selection or the panel", max(stalls_ms))
+        report("stall on changing the selection", max(stalls_ms))
+        report("stall on changing the panel, which may be built then", max(panels_ms))
         if "-v" in sys.argv:
             print([round(each) for each in stalls_ms])
         self.stall_ms(self.window.deselect)

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import random
 
+import networkx
 import numpy as np
 import pytest
 from building import topology
@@ -122,6 +123,47 @@ def test_a_search_that_takes_an_older_ones_memory_starts_clean(monkeypatch):
     monkeypatch.setattr(cheapest, "KEPT_SEARCH_BYTES", 0)
     for seed in range(30):
         check_routes(seed, "dimension_order")
+
+
+def uneven_mesh(chance):
+    """Most links are alike and some are not, so a search has states both in its line and in its heap."""
+    graph = networkx.relabel_nodes(networkx.grid_2d_graph(9, 9), lambda at: f"r{at[0]}{at[1]}")
+    for *_, keys in graph.edges(data=True):
+        keys["latency_ns"] = chance.choice([2, 2, 2, 0, 1, 7])
+    links = [{"src": src, "dst": dst, **keys} for src, dst, keys in graph.edges(data=True)]
+    fabric = Fabric(topology({"nodes": {name: {"kind": "router"} for name in graph}, "links": links}))
+    return graph, fabric, np.array([chance.sample(range(len(graph)), 2) for _ in range(200)])
+
+
+def check_least_times(graph, router, pairs):
+    table, numbers = router.route_table(*pairs.T)
+    for pair, number in zip(pairs.tolist(), numbers, strict=True):
+        ends = [router.fabric.names[node] for node in pair]
+        assert table[number][[0, -1]].tolist() == pair
+        assert router.along(table[number].tolist()).wire_ns == networkx.dijkstra_path_length(graph, *ends, "latency_ns")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_routes_on_an_uneven_mesh_take_the_time_that_networkx_finds(monkeypatch, seed):
+    monkeypatch.setattr(cheapest, "KEPT_SEARCH_BYTES", 0)
+    graph, fabric, pairs = uneven_mesh(random.Random(seed))
+    check_least_times(graph, Router(fabric), pairs)
+
+
+def test_many_searches_report_progress_and_can_be_stopped_without_harm(monkeypatch):
+    monkeypatch.setattr("aisim_gui.fabric.routing._NODES_BETWEEN_REPORTS", 1000)
+    graph, fabric, pairs = uneven_mesh(random.Random(1))
+    router, fractions = Router(fabric), []
+
+    def stop_half_way(fraction):
+        fractions.append(fraction)
+        if fraction > 0.5:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        router.route_table(*pairs.T, stop_half_way)
+    assert 0 < fractions[0] < 0.1 < fractions[-1] < 0.6
+    check_least_times(graph, router, pairs[::-1])
 
 
 def test_a_spray_over_more_routes_than_64_bits_count():

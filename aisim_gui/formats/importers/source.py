@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from aisim_gui.spec.errors import InputError, Problem
 
@@ -12,6 +13,11 @@ _HEAD_BYTES = 256 * 2**10
 _AS_ASCII = bytes(range(128)).replace(b"\r", b"\n") + b" " * 128
 
 
+@lru_cache(2)  # every format's reader asks
+def _as_plain_ascii(content: bytes) -> str:
+    return _TERMINAL_CODE.sub("", content.translate(_AS_ASCII, delete=b"\0").decode())
+
+
 @dataclass(frozen=True, slots=True)
 class Source:
     content: bytes
@@ -19,7 +25,7 @@ class Source:
 
     def head(self) -> str:
         """The ASCII of the file's start, which is enough to tell its format even where it cannot be read."""
-        return _TERMINAL_CODE.sub("", self.content[:_HEAD_BYTES].translate(_AS_ASCII, delete=b"\0").decode())
+        return _as_plain_ascii(self.content[:_HEAD_BYTES])
 
     def lines(self) -> list[str]:
         """The text, without terminal codes."""
