@@ -85,7 +85,7 @@ class Fabric:
         self._members: dict[str, dict[str, list[int]]] = {}  # by kind, and then by group
 
     def __getstate__(self) -> dict[str, Any]:
-        """The nodes travel in the topology's columns."""
+        """The nodes travel with the topology."""
         return vars(self) | {"nodes": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -5,10 +5,12 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator
 
+from aisim_gui.spec.bulk import in_batches
 from aisim_gui.spec.calibration import CollectiveFigures
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import (
@@ -146,12 +148,11 @@ class Topology:
     gpu_figures: tuple[tuple[str, str], ...] = ()  # a system's, which price operators but shape no link
 
     def __getstate__(self) -> dict[str, Any]:
-        """As columns, which are pickled several times as fast as named tuples."""
-        return vars(self) | {"nodes": _columns(self.nodes.values()), "links": _columns(self.links)}
+        return vars(self) | {"nodes": in_batches(list(self.nodes.values())), "links": in_batches(self.links)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        nodes = {node.id: node for node in _rows(Node, state["nodes"])}
-        vars(self).update(state, nodes=nodes, links=_rows(Link, state["links"]))
+        nodes = {node.id: node for batch in state["nodes"] for node in batch}
+        vars(self).update(state, nodes=nodes, links=list(chain.from_iterable(state["links"])))
 
     def delay_ns(self, link: Link) -> float:
         return link.spec.distance_mm * self.ns_per_mm + link.spec.latency_ns
@@ -173,14 +174,6 @@ class Topology:
             },
             "links": [{"src": link.src, "dst": link.dst, **plain_data(link.spec)} for link in self.links],
         }
-
-
-def _columns(rows: Collection[tuple[Any, ...]]) -> list[list[Any]]:
-    return [[row[column] for row in rows] for column in range(len(next(iter(rows), ())))]
-
-
-def _rows(kind: type[tuple[Any, ...]], columns: list[list[Any]]) -> list[Any]:
-    return [tuple.__new__(kind, row) for row in zip(*columns, strict=True)]
 
 
 def plain_data(spec: Spec) -> dict[str, Any]:

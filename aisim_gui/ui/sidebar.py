@@ -133,6 +133,7 @@ class HierarchyTree(QTreeView):
             return
         earlier, self._blocks = self._blocks, _Blocks(chip, self)
         self.setModel(self._blocks)
+        self.verticalScrollBar().setValue(0)
         if earlier is None:
             self.clicked.connect(self._choose)
         else:

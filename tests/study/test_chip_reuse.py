@@ -79,3 +79,10 @@ def test_an_edit_does_not_rely_on_a_chip_that_was_built_from_another_design():
 def test_a_parameter_that_does_not_fit_is_refused(change, cause):
     with pytest.raises(InputError, match=cause):
         read_edited(prepared(TEXT).design, [change], False)
+
+
+def test_a_topology_of_several_batches_comes_through_a_pickle_whole():
+    topology = prepared("nodes: {n: {kind: router, count: 4100}}\nlinks: [{among: 'n*', connect: ring}]").topology
+    copy = pickle.loads(pickle.dumps(topology))
+    assert (copy.nodes, copy.links) == (topology.nodes, topology.links)
+    assert (copy.nodes["n4099"].id, copy.links[-1].written.line) == ("n4099", 2)
