@@ -85,8 +85,8 @@ class Fabric:
         self._members: dict[str, dict[str, list[int]]] = {}  # by kind, and then by group
 
     def __getstate__(self) -> dict[str, Any]:
-        """The nodes travel with the topology."""
-        return vars(self) | {"nodes": None}
+        """The nodes travel with the topology, and only planning needs the members."""
+        return vars(self) | {"nodes": None, "_members": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, nodes=list(state["topology"].nodes.values()))
@@ -94,6 +94,10 @@ class Fabric:
     def has_shape_of(self, other: "Fabric") -> bool:
         """Whether its places have the same numbers and names, and would be drawn alike."""
         return len(self.names) == len(other.names) and self._shape() == other._shape()
+
+    def take_indexes_of(self, alike: "Fabric") -> None:
+        """Of one with the same shape."""
+        self.nodes_of_kind, self.nodes_by_id, self._members = alike.nodes_of_kind, alike.nodes_by_id, alike._members
 
     def _shape(self) -> object:
         specs = {id(node.spec): node.spec for node in self.nodes}

@@ -36,7 +36,7 @@ class Chip:
         if earlier and self.fabric.has_shape_of(earlier.fabric):
             names = earlier.place_names.over(self.fabric.names)
             vars(self).update(floorplan=earlier.floorplan, group_names=earlier.group_names, place_names=names)
-            vars(self.fabric).update(nodes_of_kind=earlier.fabric.nodes_of_kind, nodes_by_id=earlier.fabric.nodes_by_id)
+            self.fabric.take_indexes_of(earlier.fabric)
         _ = self.floorplan, self.fabric.addresses, self.fabric.nodes_of_kind, self.fabric.nodes_by_id, self.has_tiles
         _ = self.place_names, self.group_names, self.arcs.leaving, self.arcs.entering, self.fabric.packet_overhead_bytes
 

@@ -1,7 +1,7 @@
 """The run that the window asks of its worker."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from aisim_gui.analysis.critical import critical_chain
@@ -11,9 +11,10 @@ from aisim_gui.analysis.why import Sentence, totals_in, why_span
 from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.workload import Workload
 from aisim_gui.study.chip import Chip
-from aisim_gui.study.serving import advance, begin, makes_little_garbage
+from aisim_gui.study.serving import advance, afterwards, begin, makes_little_garbage
 
 if TYPE_CHECKING:
+    from aisim_gui.engine.simulation import Progress, Simulation
     from aisim_gui.spec.demand import Demand
 
 # With so few legs and places, it is quicker for the window to work out only what it shows.
@@ -34,21 +35,47 @@ def _demand_of(workload: Workload, node_ids: tuple[str, ...]) -> "Demand":
     return demand_of(workload, dict.fromkeys(node_ids))
 
 
+class _HeadStart:
+    """After a change of a small chip's figures, the rerun is planned while the chip is on its way to the window."""
+
+    def __init__(self) -> None:
+        self.quick_run: tuple[Chip, Workload] | None = None  # the last run, if it was small
+        self.planned: dict[tuple[Chip, Workload], Simulation] = {}
+
+    def plan(self, chip: Chip) -> None:
+        if self.quick_run and self.quick_run[0].floorplan is chip.floorplan:
+            self.planned = {(chip, self.quick_run[1]): _planned(chip, self.quick_run[1], None)}
+
+
+_head_start = _HeadStart()
+
+
+def expect_run_on(chip: Chip) -> None:
+    afterwards(partial(_head_start.plan, chip))
+
+
+def _planned(chip: Chip, workload: Workload, progress: "Progress | None") -> "Simulation":
+    from aisim_gui.engine.simulation import Simulation  # the window starts without the engine
+
+    # The chip keeps its routes and plans from one job to the next, which is what makes an injection quick.
+    simulation = Simulation(chip.planner.router, planner=chip.planner)
+    simulation.add(_demand_of(workload, tuple(chip.topology.nodes)), progress=progress)
+    return simulation
+
+
 @makes_little_garbage
 @collection_paused()
 def run_workload(chip: Chip, workload: Workload) -> Finished:
-    from aisim_gui.engine.simulation import Simulation  # the window starts without the engine
-
-    fabric = chip.fabric
     begin("Planning the transactions and their routes")
-    # The chip keeps its routes and plans from one job to the next, which is what makes an injection quick.
-    simulation = Simulation(chip.planner.router, planner=chip.planner)
-    simulation.add(demand := _demand_of(workload, tuple(chip.topology.nodes)), progress=advance)
+    simulation, _head_start.quick_run = _head_start.planned.pop((chip, workload), None), None
+    simulation = _planned(chip, workload, advance) if simulation is None else simulation
     begin("Running")
-    trace = simulation.run(advance)
+    fabric, trace, demand = chip.fabric, simulation.run(advance), _demand_of(workload, tuple(chip.topology.nodes))
     result = Result(fabric, trace, critical_chain(trace, demand.after, demand.at_ns))
     begin("Analysing the run")
-    if len(result.trace.legs.route) + len(fabric.names) > _QUICKLY_ANALYSED:
+    if len(trace.legs.route) + len(fabric.names) > _QUICKLY_ANALYSED:
         result.prepare(advance)
+    else:
+        _head_start.quick_run = chip, workload
     whole_ns = 0.0, result.makespan_ns
-    return Finished(result, headline(fabric, result.trace), why_span(result, whole_ns, totals_in(result, whole_ns)))
+    return Finished(result, headline(fabric, trace), why_span(result, whole_ns, totals_in(result, whole_ns)))

@@ -13,6 +13,7 @@ from aisim_gui.spec.workload import Workload
 from aisim_gui.spec.workload_files import load_workload
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.design import Design
+from aisim_gui.study.jobs import expect_run_on
 from aisim_gui.study.library import DEFAULT_TOPOLOGY, workloads_for
 from aisim_gui.study.loading import CHIP_KINDS, FileKind, Found, identify, identify_workload, system_for_log
 from aisim_gui.study.options import Options
@@ -136,6 +137,7 @@ def read_again(design: Design, workload_path: Path | None, revised: bool, closed
     reader = _Reader(closed_loop)
     reader.loaded.revised = revised
     chip = reader.read_chip(design.found(), design.options)
+    expect_run_on(chip)
     if design.options.gpus == 1 and workload_path in bundled("workload").values():
         reader.read_example(chip)
     elif workload_path:

@@ -1,8 +1,9 @@
 """The worker's side: doing one job after another, and what a job may say while it runs.
 
-Outside a worker, `begin`, `advance`, `share` and `kept` do nothing, so the same job also runs in any process.
+Outside a worker, what a job says has no effect and nothing is kept, so the same job also runs in any process.
 """
 
+import gc
 import importlib
 import multiprocessing
 import os
@@ -10,7 +11,7 @@ import signal
 import threading
 import traceback
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from ctypes import Structure, c_bool, c_char, c_double
 from typing import Any, TypeVar
 
@@ -36,6 +37,7 @@ class Board(Structure):
 _board: Board | None = None
 _line: Line | None = None
 _to_share: list[object] = []
+_afterwards: list[Callable[[], object]] = []
 _tidy_jobs: set[object] = set()
 
 
@@ -66,6 +68,12 @@ def share(item: object) -> None:
         _to_share.append(item)
 
 
+def afterwards(work: Callable[[], object]) -> None:
+    """Have this done while the job's answer is being taken in. It cannot be stopped, so it must be brief."""
+    if _board is not None:
+        _afterwards.append(work)
+
+
 def kept(kind: type[ItemT]) -> ItemT | None:
     """The last of this type that was shared, by either side."""
     return _line.kept(kind) if _line else None
@@ -87,17 +95,22 @@ def serve(pipe: Pipe, board: Board) -> None:
 
 
 def _answer(line: Line, function: Any, arguments: tuple[Any, ...]) -> None:
+    (gc.disable if function in _tidy_jobs else gc.enable)()
     try:
-        with collection_paused() if function in _tidy_jobs else nullcontext():
-            answer = function(*arguments)
-            advance(0.0)
-            line.send((answer, None), _to_share)
+        answer = function(*arguments)
+        advance(0.0)
+        line.send((answer, None), _to_share)
     except JobStoppedError as error:
         line.send((None, error))
     except Exception as error:
         error.add_note(f"In the worker:\n{traceback.format_exc()}")
         line.send((None, error))
     _to_share.clear()
+    if not _afterwards:  # or else another job is about to come, and garbage waits for that too
+        gc.enable()
+    while _afterwards:
+        with suppress(Exception):  # the job that needs it meets the same fault, and reports it
+            _afterwards.pop()()
 
 
 def _exit_with_parent() -> None:

@@ -1,6 +1,7 @@
 """What a chip takes over from the one before it is what it would have worked out."""
 
 import pickle
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ from aisim_gui.study.chip import Chip
 from aisim_gui.study.design import Design
 from aisim_gui.study.editing import edited
 from aisim_gui.study.jobs import run_workload
-from aisim_gui.study.opening import read_edited
+from aisim_gui.study.opening import read_again, read_edited
+from aisim_gui.study.worker import ProcessRunner
 
 TEXT = """
 params: {bw: 100}
@@ -65,6 +67,24 @@ def test_one_workload_runs_on_each_chip_with_that_chips_figures_and_numbering():
     slower = prepared(TEXT.replace("bw: 100", "bw: 50"), first)
     renumbered = prepared(TEXT.replace("nodes:", "nodes:\n  spare: {kind: cpu}").replace("bw: 100", "bw: 25"), slower)
     assert [run_workload(chip, traffic).result.makespan_ns for chip in (first, slower, renumbered)] == [10, 20, 40]
+
+
+def test_a_rerun_that_the_worker_planned_ahead_serves_only_its_own_chip_and_workload():
+    small, large = (workload({"transactions": [dma("t", "a.dma", "b.hbm", nbytes)]}) for nbytes in (1000, 3000))
+    with closing(ProcessRunner()) as runner:
+
+        def built(bw_gbs):
+            design = Design(Path("chip.yaml"), TEXT.replace("bw: 100", f"bw: {bw_gbs}").encode())
+            return runner.submit(read_again, design, None, True, False).result().chip
+
+        def makespan_ns(chip, traffic):
+            return runner.submit(run_workload, chip, traffic, shared=(chip, traffic)).result().result.makespan_ns
+
+        assert makespan_ns(first := built(100), small) == 10
+        assert [makespan_ns(chip, small) for chip in [built(50)] * 2] == [20, 20]
+        assert makespan_ns(built(25), large) == 120
+        assert built(10).floorplan.identity == first.floorplan.identity
+        assert makespan_ns(first, large) == 30
 
 
 def test_an_edit_does_not_rely_on_a_chip_that_was_built_from_another_design():

@@ -31,6 +31,8 @@ class LanePicture(QObject):
         super().__init__(parent)
         self._redraw = redraw
         self._pictures: list[Picture] = []  # of every bar, and then of those that are lit
+        self._images: list[np.ndarray] = []
+        self._drawn: object = None  # all that those depend on, once they are sharp
         self._turns = 0
         self._timer = sharpening_timer(self, self._work_on)
 
@@ -43,7 +45,7 @@ class LanePicture(QObject):
         self._pictures = [self._picture(None)]
 
     def clear(self) -> None:
-        self._pictures = []
+        self._pictures, self._drawn = [], None
 
     def light(self, legs: Flags | None) -> None:
         """Fade all but the bars of these legs. None fades nothing."""
@@ -51,12 +53,21 @@ class LanePicture(QObject):
 
     def draw(self, frame: Frame, view: View, theme: Theme, heights: Callable[[Sheet], tuple[Floats, Floats]]) -> None:
         """`heights` gives the top and bottom of each strip, in pixels."""
-        for picture in self._pictures:
-            sheet = picture.look(view)
-            if not picture.work(_BARS_IN_A_FRAME // len(self._pictures), ahead=False):
-                self._timer.start()
-            strength = 1.0 if picture is self._pictures[-1] else _FADED
-            _draw_strips(frame, _colours(theme, strength).take(sheet.cells), *heights(sheet))
+        asked = view, theme, frame.y, frame.pixel_ratio, list(self._pictures)
+        if asked != self._drawn:  # hovering, or a moving playhead, repaints without changing the bars
+            self._images = []
+            for picture in self._pictures:
+                sheet = picture.look(view)
+                if not picture.work(_BARS_IN_A_FRAME // len(self._pictures), ahead=False):
+                    self._timer.start()
+                strength = 1.0 if picture is self._pictures[-1] else _FADED
+                if sheet.cells.size:
+                    self._images.append(_pixels(frame, _colours(theme, strength).take(sheet.cells), *heights(sheet)))
+            self._drawn = asked if self.is_sharp else None
+        for pixels in self._images:
+            (height, width), ratio = pixels.shape, frame.pixel_ratio
+            image = QImage(pixels.data, width, height, QImage.Format.Format_ARGB32_Premultiplied)
+            frame.painter.drawImage(QRectF(0, 0, width / ratio, height / ratio), image)
 
     def _picture(self, only: Flags | None) -> Picture:
         return Picture(self._lanes, self._run_ns, np.argsort(_PAINT_ORDER), only)
@@ -81,14 +92,10 @@ def _colours(theme: Theme, strength: float) -> np.ndarray:
     return np.asarray(channels @ np.array([2**24, 2**16, 2**8, 1], dtype=np.uint32))
 
 
-def _draw_strips(frame: Frame, strips: np.ndarray, top: Floats, bottom: Floats) -> None:
-    if not strips.size:
-        return
+def _pixels(frame: Frame, strips: np.ndarray, top: Floats, bottom: Floats) -> np.ndarray:
     ratio = frame.pixel_ratio
     middles = (np.arange(int(frame.height * ratio)) + 0.5) / ratio
     strip = np.searchsorted(top, middles) - 1
     pixels = strips.take(strip, axis=0)
     pixels[(strip < 0) | (middles > np.maximum(bottom, top + 1 / ratio)[strip])] = 0
-    height, width = pixels.shape
-    image = QImage(pixels.data, width, height, QImage.Format.Format_ARGB32_Premultiplied)
-    frame.painter.drawImage(QRectF(0, 0, width / ratio, height / ratio), image)
+    return np.asarray(pixels)
