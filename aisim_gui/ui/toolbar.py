@@ -142,7 +142,8 @@ class Toolbar(QToolBar):
         chip, draft, is_edited = self._session.chip, self._session.draft, self._session.disk.design_unsaved
         is_in_study = self._session.disk.study_path is not None
         # What was chosen stays in its box while it is read, and gives way to what is open if it is refused.
-        state = chip and (chip.path, chip.gpus), draft.path, draft.workload.name, draft.unsaved, is_edited, is_in_study
+        which_chip = chip and (chip.path, chip.floorplan.identity)
+        state = which_chip, draft.path, draft.workload.name, draft.unsaved, is_edited, is_in_study
         shown = None if self._session.reading else state
         before, self._shown = self._shown, shown
         if shown in (None, before):

@@ -248,3 +248,11 @@ def test_a_change_of_a_figure_keeps_the_users_place_and_draws_as_a_fresh_window_
     pictures = [first, *(each.chip.grab().toImage() for each in (user, fresh))]
     before, kept, drawn = (np.frombuffer(each.constBits(), np.uint8).astype(int) for each in pictures)
     assert np.abs(kept - drawn).max() <= 32 < np.abs(kept - before).max()  # a layer blends its edges a little apart
+
+
+def test_the_toolbar_counts_the_gpus_that_an_edit_leaves(open_window):
+    user = open_window("h100_sxm")
+    assert user.window.toolbar.gpus.value() == 8
+    user.session.set("node:num_gpus_per_node=4")
+    user.settle()
+    assert len(user.session.chip.fabric.nodes_of_kind["gpu"]) == user.window.toolbar.gpus.value() == 4
