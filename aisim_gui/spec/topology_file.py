@@ -236,7 +236,7 @@ def _moved(point: Point | None, origin: Point | None) -> Point | None:
 
 @lru_cache(4096)  # rounding is slow, and nodes stand in rows and columns
 def _rounded(coordinate_mm: float) -> float:
-    return round(coordinate_mm, 9) + 0.0
+    return round(coordinate_mm, 9) + 0.0  # never -0.0, which the cache cannot tell from 0.0
 
 
 def _check_parallel_links(links: list[Link], problems: Problems) -> None:

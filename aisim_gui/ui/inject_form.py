@@ -149,8 +149,9 @@ class InjectForm(QWidget):
     def _follow_chip(self) -> None:
         chip = self._session.chip
         before, self._floorplan = self._floorplan, chip.floorplan.identity if chip else None
-        for name in ("src", "dst", "pe", "hot", "ranks", "root") if before != self._floorplan else ():
-            self.fields[name].clear()
+        if before != self._floorplan:
+            for name in ("src", "dst", "pe", "hot", "ranks", "root"):
+                self.fields[name].clear()
         self._show_preview()
         self._aim.show(None)  # a collective needs no ends, and would light the chip unasked
 

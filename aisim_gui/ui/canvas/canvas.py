@@ -219,14 +219,17 @@ class Canvas(Viewport):
         if (chip := self._session.chip) is None:
             return
         same_file = self.plan is not None and self.plan.chip.path == chip.path and self.plan.chip.gpus == chip.gpus
-        plan, self._hovered, self._passed = Scene(chip), Hit(), self._passed[:0]
+        self._hovered, self._passed = Hit(), self._passed[:0]
         self._aim.show(None)
         self.item.light(None)
         self.item.tint = None
         self._aim.set_ends()
         present = {FAMILY_OF_KIND[kind] for kind in chip.fabric.nodes_of_kind}
         self._families = [family for family in self._theme.families if family in present]
-        self.item.set_plan(plan, self._theme)
+        if (plan := self.plan) and plan.floorplan.identity == chip.floorplan.identity:
+            plan.chip = chip  # only figures have changed, so all that was drawn still holds
+        else:
+            self.item.set_plan(plan := Scene(chip), self._theme)
         self.set_plan(plan, keep_view=same_file)
         self._show_loads()
 

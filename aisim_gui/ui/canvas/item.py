@@ -37,12 +37,8 @@ class FloorplanItem(pg.GraphicsObject):
         self._pictures: list[QImage] = []  # the floorplan, and then that with what is lit
 
     def set_plan(self, plan: Scene, theme: Theme) -> None:
-        earlier, self.plan = self.plan, plan
-        if earlier and earlier.floorplan.identity == plan.floorplan.identity and theme == self.painter.theme:
-            self.painter.scene = plan  # only figures have changed, so all that it has drawn still holds
-        else:
-            self.painter, self._sight = FloorplanPainter(plan, theme), None
-            self._overview.set_painter(self.painter)
+        self.plan, self.painter, self._sight = plan, FloorplanPainter(plan, theme), None
+        self._overview.set_painter(self.painter)
 
     def set_loads(self, place_loads: Floats) -> None:
         self.painter.set_loads(place_loads)
