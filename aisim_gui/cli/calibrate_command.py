@@ -32,11 +32,12 @@ def _calibrate(arguments: argparse.Namespace) -> int:
     from statistics import fmean
 
     from aisim_gui.spec.calibration import CalibrationOptions
-    from aisim_gui.spec.documents import dump_yaml, refuse_to_replace, write_text
+    from aisim_gui.spec.documents import dump_yaml
     from aisim_gui.spec.requests import as_record
     from aisim_gui.spec.topology import plain_data, with_format
     from aisim_gui.spec.units import format_bandwidth, format_time
     from aisim_gui.spec.validation import validate
+    from aisim_gui.spec.writing import refuse_to_replace, write_text
     from aisim_gui.study.calibrating import LARGE_BYTES, calibrate, relative_errors
     from aisim_gui.study.loading import identify
 

@@ -40,10 +40,10 @@ def _step(arguments: argparse.Namespace) -> int:
     from dataclasses import replace
 
     from aisim_gui.fabric.routing import Router
-    from aisim_gui.spec.documents import refuse_to_replace
     from aisim_gui.spec.step_settings import GraphSettings
     from aisim_gui.spec.validation import validate
     from aisim_gui.spec.workload_files import save_workload
+    from aisim_gui.spec.writing import refuse_to_replace
     from aisim_gui.study.loading import identify_workload
     from aisim_gui.study.running import prepare
     from aisim_gui.study.step_workload import step_workload

@@ -86,7 +86,7 @@ def _print_points(sweep: "Sweep", points: "list[Point]") -> None:
 
 
 def _export(arguments: argparse.Namespace) -> int:
-    from aisim_gui.spec.documents import refuse_to_replace
+    from aisim_gui.spec.writing import refuse_to_replace
     from aisim_gui.study.advice import advise
     from aisim_gui.study.chip import Chip
     from aisim_gui.study.exports import Findings, check_ending, export

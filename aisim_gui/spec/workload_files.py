@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from aisim_gui.spec.bundled import locate
-from aisim_gui.spec.documents import dump_yaml, parse_document, read_bytes, write_text
+from aisim_gui.spec.documents import dump_yaml, parse_document, read_bytes
 from aisim_gui.spec.entries import Entry
 from aisim_gui.spec.errors import InputError, Problem, Problems, quoted
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload import Workload, read_workload
 from aisim_gui.spec.workload_csv import ALL_COLUMNS, COMMENT_START, FORMULA_START, USUAL_COLUMNS, read_table
+from aisim_gui.spec.writing import write_text
 from aisim_gui.spec.yaml_edits import NotInPlaceError, YamlText
 
 _MOST_KEPT_BYTES = 2**20

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.calibration import calibration_beside
-from aisim_gui.spec.documents import dump_yaml, parse_document, read_bytes, refuse_to_replace, write_bytes, write_text
+from aisim_gui.spec.documents import dump_yaml, parse_document, read_bytes
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload_files import save_workload
+from aisim_gui.spec.writing import refuse_to_replace, write_bytes, write_text
 from aisim_gui.study.design import Design
 from aisim_gui.study.history import Revision
 from aisim_gui.study.loading import is_study

@@ -10,12 +10,13 @@ from aisim_gui import __version__
 from aisim_gui.operators.catalog import find_tables
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.calibration import calibration_beside
-from aisim_gui.spec.documents import dump_yaml, parse_document, read_bytes, write_bytes
+from aisim_gui.spec.documents import dump_yaml, parse_document, read_bytes
 from aisim_gui.spec.errors import InputError
 from aisim_gui.spec.system import read_system, with_data_dir
 from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload import Workload
 from aisim_gui.spec.workload_files import workload_json
+from aisim_gui.spec.writing import write_bytes
 from aisim_gui.study.design import Design
 from aisim_gui.study.history import KeptRun, Revision
 from aisim_gui.study.operator_study import Question

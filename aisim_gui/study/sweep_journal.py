@@ -6,9 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from aisim_gui import __version__
-from aisim_gui.spec.documents import read_bytes, write_text
+from aisim_gui.spec.documents import read_bytes
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.workload_files import workload_json
+from aisim_gui.spec.writing import write_text
 from aisim_gui.study.sweep import Point, Sweep
 from aisim_gui.study.variation import Subject
 

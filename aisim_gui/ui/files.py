@@ -10,8 +10,8 @@ from PySide6.QtCore import QObject, Qt, QTemporaryDir, QTimer
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from aisim_gui.spec.documents import write_text
 from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.writing import write_text
 from aisim_gui.study.history import Revision
 from aisim_gui.study.stamps import Stamp
 from aisim_gui.ui.pictures import save_picture

@@ -6,8 +6,8 @@ from PySide6.QtCore import QBuffer, QPoint
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
-from aisim_gui.spec.documents import write_bytes
 from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.writing import write_bytes
 
 # Qt writes these as they stand in a name, and no XML may hold them.
 _NOT_XML = bytes(code for code in range(32) if code not in b"\t\n\r")

@@ -7,8 +7,9 @@ from building import assert_problems, problems
 
 from aisim_gui.spec import documents
 from aisim_gui.spec.bundled import locate
-from aisim_gui.spec.documents import parse_document, read_document, write_text
+from aisim_gui.spec.documents import parse_document, read_document
 from aisim_gui.spec.errors import InputError, Problem, suggestion
+from aisim_gui.spec.writing import write_text
 
 TEXT = "größe: 1\nlist:\n  - no\n  - 010\n"
 

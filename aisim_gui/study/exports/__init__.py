@@ -5,8 +5,8 @@ from pathlib import Path
 
 from aisim_gui.analysis.difference import Difference
 from aisim_gui.analysis.result import Result
-from aisim_gui.spec.documents import write_bytes
 from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.writing import write_bytes
 from aisim_gui.study.advice import Advice
 from aisim_gui.study.sweep import Axis, Point
 
