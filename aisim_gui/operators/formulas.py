@@ -84,5 +84,4 @@ def _moving_s(system: System, operator: Operator) -> float:
 def _bytes_per_s(system: System, operator: Operator) -> float:
     if isinstance(operator, CustomAllReduce | Nccl):
         return system.bandwidth_bytes_per_s(operator.gpus)
-    # Pipeline stages are taken to be on different nodes.
-    return system.node.inter_node_bw if isinstance(operator, P2P) else system.gpu.mem_bw
+    return system.tier_bytes_per_s(operator.link) if isinstance(operator, P2P) else system.gpu.mem_bw

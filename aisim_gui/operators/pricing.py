@@ -39,8 +39,9 @@ class Pricer:
         self._measurements = Measurements(system.unedited or system, backend, version, measurements)
 
     @classmethod
-    def of(cls, settings: PricingSettings) -> Self:
-        system = with_figures(load_system(settings.system), settings.overrides)
+    def of(cls, settings: PricingSettings, system: System | None = None) -> Self:
+        """`system` takes the place of the settings' file and overrides."""
+        system = system or with_figures(load_system(settings.system), settings.overrides)
         return cls(system, settings.mode, settings.backend, settings.backend_version, settings.measurements)
 
     def price(self, operator: Operator, written: Record | None = None) -> Cost:

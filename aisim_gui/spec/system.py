@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,9 +13,12 @@ from aisim_gui.spec.bundled import locate
 from aisim_gui.spec.compute import ComputeType, UncheckedFlops, peak_flops
 from aisim_gui.spec.documents import dump_yaml, parse_document, read_document
 from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.spec.operators import Tier
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import Bytes, Count, Quantity, Whole
 from aisim_gui.spec.validation import Format, Name, Spec, record_in, validate
+
+MAX_GPUS = 131_072
 
 BytesPerSecond = Annotated[float, BeforeValidator(Quantity("B/s", positive=True))]
 Seconds = Annotated[float, BeforeValidator(Quantity("s"))]
@@ -125,6 +128,18 @@ class System:
     def bandwidth_bytes_per_s(self, gpus: int) -> float:
         """Per GPU and direction, in a group of this many GPUs."""
         return float(getattr(self.node, self.bandwidth_key(gpus)))
+
+    def tier_of(self, pairs: Iterable[Sequence[int]]) -> Tier:
+        """The outermost tier that any of these pairs of GPUs crosses. GPUs are numbered node by node."""
+        per_node, per_rack = self.node.num_gpus_per_node, self.node.num_gpus_per_rack or MAX_GPUS
+        places = [[(gpu // per_rack, gpu % per_rack // per_node) for gpu in pair] for pair in pairs]
+        if any(src[0] != dst[0] for src, dst in places):
+            return "inter_rack"
+        return "inter_node" if any(src != dst for src, dst in places) else "intra_node"
+
+    def tier_bytes_per_s(self, tier: Tier) -> float:
+        """Without a figure of their own, racks are joined as nodes are."""
+        return float(getattr(self.node, f"{tier}_bw") or self.node.inter_node_bw)
 
 
 def load_system(path_or_name: str | Path) -> System:

@@ -16,6 +16,7 @@ from aisim_gui.spec.operators import ACTIVATION_BYTES, P2P, CustomAllReduce, Moe
 from aisim_gui.spec.parallelism import Placement, Run, Split
 from aisim_gui.spec.requests import as_record
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
+from aisim_gui.spec.system import System
 from aisim_gui.spec.workload import Workload
 from aisim_gui.study.step_ranks import GpuRanks, PeRanks, gpu_ranks, has_gpus, pe_ranks
 from aisim_gui.study.step_run import StepOperator, StepRun
@@ -25,12 +26,17 @@ _PE_LAYERS, _GPU_LAYERS = 512, 2048
 
 
 def step_workload(
-    fabric: Fabric, request: StepRequest, settings: GraphSettings, background: Workload | None = None
+    fabric: Fabric,
+    request: StepRequest,
+    settings: GraphSettings,
+    background: Workload | None = None,
+    system: System | None = None,
 ) -> tuple[Workload, StepRun]:
-    """On GPUs, kernels are priced by the request's system. On PEs, the chip's own figures take its place."""
+    """On GPUs, kernels are priced by `system`, else by the request's. On PEs, the chip's own figures price them."""
     ranks: GpuRanks | PeRanks
     if has_gpus(fabric):
-        ranks, pricer, most_layers = gpu_ranks(fabric, request.gpus), Pricer.of(request), _GPU_LAYERS // request.gpus
+        ranks, pricer = gpu_ranks(fabric, request.gpus), Pricer.of(request, system)
+        most_layers = _GPU_LAYERS // request.gpus
     else:
         ranks, system = pe_ranks(fabric, request.gpus)
         pricer = Pricer(system, "sol" if request.mode == "sol" else "hybrid")

@@ -1,7 +1,7 @@
 """Operators as users write them, and the work that each one is: FLOPs and bytes, on one device."""
 
 from aisim_gui.spec.operators.base import ACTIVATION_BYTES, ComputeWork
-from aisim_gui.spec.operators.communication import P2P, Collective, CustomAllReduce, Nccl
+from aisim_gui.spec.operators.communication import P2P, Collective, CustomAllReduce, Nccl, Tier
 from aisim_gui.spec.operators.dense import ContextAttention, Elementwise, Embedding, Gemm, GenerationAttention
 from aisim_gui.spec.operators.entries import (
     MAX_OPERATORS,
@@ -47,6 +47,7 @@ __all__ = [
     "Nccl",
     "Operator",
     "OperatorEntry",
+    "Tier",
     "read_operator",
     "read_operator_list",
 ]

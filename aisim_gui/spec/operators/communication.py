@@ -8,14 +8,19 @@ from aisim_gui.spec.quant import COMM_QUANTS, CommQuant
 from aisim_gui.spec.units import Count, Whole, counted, format_bytes
 
 Collective = Literal["all_reduce", "all_gather", "reduce_scatter", "alltoall"]
+Tier = Literal["intra_node", "inter_node", "inter_rack"]
 
 
 class P2P(Activations):
-    """Activations handed from one pipeline stage to the next."""
+    """Activations handed from one pipeline stage to the next, over a `link` of this tier."""
 
     communicates = True
 
     op: Literal["p2p"] = "p2p"
+    link: Tier = "inter_node"
+
+    def describe(self) -> str:
+        return f"{super().describe()}, {self.link.replace('_', '-')}"
 
 
 def _share_sent(gpus: int) -> float:
