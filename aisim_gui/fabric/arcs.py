@@ -31,22 +31,29 @@ class Adjacency:
 
 
 class Arcs:
-    """Numbered in the order that breaks ties: by the id of the node that each leads to, and then by the link's.
+    """Numbered in the order that breaks ties. With `any_order`, a route may take the dimensions in any order.
 
     State s is at node s // levels. `ticks` are floats, which add exactly for the first nine seconds of a route.
     """
 
-    def __init__(self, fabric: Fabric, network: str | None) -> None:
+    def __init__(self, fabric: Fabric, network: str | None, any_order: bool = False) -> None:
         self.node_count = len(fabric.nodes)
         self._forwards: Flags = np.array([node.spec.forwards for node in fabric.nodes], dtype=np.bool_)
-        hops, rows = fabric.hops, _in_tie_order(fabric, hops_on(fabric, network))
-        level = _levels(fabric)
+        hops, rows, level = fabric.hops, hops_on(fabric, network), np.full(len(fabric.hops), -1)
+        if fabric.topology.routing == "dimension_order":
+            rows, level = _by_dimension(fabric, rows, in_order := _levels(fabric)), level if any_order else in_order
+        else:
+            rows = _by_name(fabric, rows)
         self.levels = int(level.max(initial=0)) + 1
         tail_level = np.zeros(len(rows), dtype=np.int64)
         if self.levels > 1:
             rows, tail_level = self._from_each_level(rows, hops.start[rows], hops.end[rows], level[rows])
         start, end, place = hops.start[rows], hops.end[rows], rows + hops.first
         head_level = np.maximum(level[rows], 0) * self._forwards[end]
+        # A link with no dimension starts the order again, so a route could turn round over one just for that.
+        self.can_double_back = self.levels > 1 and bool(
+            ((level[rows] < 0) & self._forwards[start] & self._forwards[end]).any()
+        )
         self.place: Indices = place.astype(np.int32)
         self.tail: Indices = (start * self.levels + tail_level).astype(np.int32)
         self.head: Indices = (end * self.levels + head_level).astype(np.int32)
@@ -92,15 +99,29 @@ def hops_on(fabric: Fabric, network: str | None) -> Ints:
 
 def _levels(fabric: Fabric) -> Ints:
     """For each hop, the position of its dimension among those in use, or -1 if it keeps to no order."""
-    if fabric.topology.routing != "dimension_order":
-        return np.full(len(fabric.hops), -1)
     dimensions = [link.spec.dimension for link in fabric.topology.links]
     in_use = sorted({dimension for dimension in dimensions if dimension is not None})
     level_of = {None: -1} | {dimension: level for level, dimension in enumerate(in_use)}
     return fabric.of_each_hop([level_of[dimension] for dimension in dimensions]).astype(np.int64)
 
 
-def _in_tie_order(fabric: Fabric, rows: Ints) -> Ints:
+def _by_dimension(fabric: Fabric, rows: Ints, level: Ints) -> Ints:
+    """Order hops by dimension and then as written, so that no name decides a route.
+
+    Every second link of a ring comes first, so that neighbours send their half-way traffic opposite ways round.
+    """
+    paired: set[tuple[str, int]] = set()
+    comes_later = []
+    for src, dst, spec, _ in fabric.topology.links:
+        ends = () if spec.dimension is None else ((src, spec.dimension), (dst, spec.dimension))
+        comes_later.append(not paired.isdisjoint(ends))
+        if not comes_later[-1]:
+            paired.update(ends)
+    return rows[np.lexsort((fabric.hops.link[rows], fabric.of_each_hop(comes_later)[rows], level[rows]))]
+
+
+def _by_name(fabric: Fabric, rows: Ints) -> Ints:
+    """Order hops by the id of the node that each leads to, and then by the link's."""
     link_ids = [link.spec.id or "" for link in fabric.topology.links]
     by_id = sorted(range(len(link_ids)), key=link_ids.__getitem__)  # equal ids keep their order
     node_rank, link_rank = np.argsort(fabric.nodes_by_id), np.argsort(by_id)

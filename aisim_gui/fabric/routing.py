@@ -59,7 +59,7 @@ class Router:
         return self._on_network[network]
 
     def route(self, src: int, dst: int) -> Route:
-        """The widest of the cheapest routes, and of those the one whose ids sort first."""
+        """The widest of the cheapest routes. `Arcs` breaks any tie that is left."""
         if (route := self.route_or_none(src, dst)) is None:
             raise NoRouteError(self._wiring.why_unreachable(src, dst))
         return route
@@ -70,6 +70,8 @@ class Router:
             self._check_nodes(min(src, dst), max(src, dst))
             stays = src == dst and not self.fabric.nodes[src].spec.loopback
             places = (src,) if stays else self._picker.route(src, dst)
+            if self._arcs.levels > 1 and (not places or len(set(places[:-1])) < len(places) - 1):
+                places = self._detours.route(src, dst)
             self._routes[src, dst] = self.along(places) if places else None
         return self._routes[src, dst]
 
@@ -100,6 +102,8 @@ class Router:
                     progress(part.stop / len(pairs))
         finally:  # or routes that were not wanted after all would go to the next caller
             places = self._picker.take()
+        if self._arcs.levels > 1:
+            places = self._with_detours(sources, targets, backward, lengths, places)
         numbers = np.empty(len(pairs), dtype=np.int64)
         numbers[order] = np.where(lengths, np.cumsum(lengths > 0) - 1, -1)
         return Routes(np.append(0, np.cumsum(lengths[lengths > 0])), places), numbers[pair_of]
@@ -159,6 +163,30 @@ class Router:
     @cached_property
     def _picker(self) -> Picker:
         return Picker(self._arcs)
+
+    @cached_property
+    def _detours(self) -> Picker:
+        """For pairs that dimension order cannot join without passing a node twice, as beside a failed link."""
+        return Picker(Arcs(self.fabric, self._network, any_order=True))
+
+    def _with_detours(self, sources: Ints, targets: Ints, backward: Flags, lengths: Ints, places: Ints) -> Ints:
+        """Replace the routes of such pairs in `places`, and update their `lengths`."""
+        is_lost = lengths == 0
+        if not (is_lost.any() or self._arcs.can_double_back):
+            return places
+        pair, nodes = np.repeat(np.arange(len(lengths)), lengths), len(self.fabric.nodes)
+        # A loopback ends where it began, so a route's last node is left out.
+        visits = np.sort((pair * nodes + places)[:-1][(places[:-1] < nodes) & (pair[:-1] == pair[1:])])
+        is_lost[visits[1:][visits[1:] == visits[:-1]] // nodes] = True
+        if not len(lost := np.flatnonzero(is_lost)):
+            return places
+        found, stays = np.empty(len(lost), dtype=np.int64), np.zeros(len(lost), dtype=np.bool_)
+        self._detours.write_widest(
+            sources[lost].data, targets[lost].data, _bytes(backward[lost]), _bytes(stays), found.data
+        )
+        lengths[lost], kept = found, ~is_lost[pair]
+        in_order = np.argsort(np.append(pair[kept], np.repeat(lost, found)), kind="stable")
+        return np.append(places[kept], self._detours.take())[in_order]
 
     def _check_nodes(self, lowest: int, highest: int) -> None:
         """The compiled kernel trusts its indices."""

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.plain_entries import is_node_id
 from aisim_gui.spec.record import Changed, Record, entry_of
-from aisim_gui.spec.topology import Link, LinkSpec, Node, NodeSpec, Topology, matching, plain_data
+from aisim_gui.spec.topology import Link, LinkSpec, Node, NodeSpec, Physics, Topology, matching, plain_data
 from aisim_gui.spec.validation import Spec, record_in, validate
 
 PartT = TypeVar("PartT", Node, Link)
 
-PARAMETERS = "params"
+PARAMETERS, SYSTEM = "params", "system"
 # Before a name: ADD makes it, and ALIKE stands for all that its entry in the file made.
 ADD, ALIKE = "+", "~"
 _CHANGE = re.compile(r"(.+?):\s*(\w+)\s*=(.*)", re.DOTALL)
@@ -51,11 +52,22 @@ def with_overrides(topology: Topology, overrides: Iterable[str | Change]) -> Top
     for each in overrides:
         change = Change.parse(each) if isinstance(each, str) else each
         is_link = "->" in change.target
-        if change.target.startswith(ADD) and change.target.partition("->")[0] not in topology.nodes:
+        if is_of_physics(change, topology):
+            topology = _with_physics_changed(topology, change)
+        elif change.target.startswith(ADD) and change.target.partition("->")[0] not in topology.nodes:
             topology = (_with_link if is_link else _with_node)(topology, change.target[1:], change.written)
         else:
             topology = (_with_links_changed if is_link else _with_nodes_changed)(topology, change)
     return topology
+
+
+def is_of_physics(change: Change, topology: Topology) -> bool:
+    """Whether it changes a key under `system`. A node may have that name too, and has other keys."""
+    return change.target == SYSTEM and (change.key in Physics.model_fields or SYSTEM not in topology.nodes)
+
+
+def origin_of(written: Record, key: str) -> str:
+    return f"{Path(written.file).name}:{line}" if (line := written.line_of(key)) else "as changed"
 
 
 def with_parameters(document: Record, changes: Iterable[Change]) -> tuple[Record, list[Change]]:
@@ -90,6 +102,13 @@ def links_matching(topology: Topology, target: str) -> list[int]:
 
 def _links_by_name(topology: Topology) -> dict[str, int]:
     return {name: index for index, link in enumerate(topology.links) for _, _, name in link.directions()}
+
+
+def _with_physics_changed(topology: Topology, change: Change) -> Topology:
+    changed: dict[str, Any] = {change.key: getattr(validate(Physics, change.written), change.key)}
+    if change.key == "routing":
+        changed["routing_origin"] = origin_of(change.written, change.key)
+    return replace(topology, **changed)
 
 
 def _with_nodes_changed(topology: Topology, change: Change) -> Topology:

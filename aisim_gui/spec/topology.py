@@ -42,10 +42,11 @@ FAMILY_OF_KIND = {
     **dict.fromkeys(("pe_cpu", "m_cpu", "io_cpu", "cpu", "block"), "control"),
 }
 DEFAULT_NS_PER_MM = 0.01
+LAST_DIMENSION = 15
 
 Point = tuple[float, float]
 Routing = Literal["shortest", "dimension_order", "hashed", "sprayed"]
-Dimension = Annotated[int, BeforeValidator(Quantity(whole=True, largest=15))]
+Dimension = Annotated[int, BeforeValidator(Quantity(whole=True, largest=LAST_DIMENSION))]
 
 
 class NodeSpec(Spec):
@@ -130,7 +131,10 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Topology:
-    """A chip or system: nodes by id, and links. `illustrative` marks figures that describe no real product."""
+    """A chip or system: nodes by id, and links. `illustrative` marks figures that describe no real product.
+
+    `routing_origin` says, for the user, where the routing policy was chosen.
+    """
 
     name: str
     nodes: dict[str, Node]
@@ -139,6 +143,7 @@ class Topology:
     description: str = ""
     illustrative: bool = False
     routing: Routing = "shortest"
+    routing_origin: str = "default"
     collectives: tuple[CollectiveFigures, ...] = ()
     packet_bytes: int | None = None
     clock_ghz: float | None = None

@@ -25,11 +25,23 @@ from aisim_gui.spec.link_patterns import (
     no_such_node,
     too_many_links,
 )
-from aisim_gui.spec.overrides import Change, with_overrides, with_parameters
+from aisim_gui.spec.overrides import Change, origin_of, with_overrides, with_parameters
 from aisim_gui.spec.parameters import Parameters, declared, substituted
 from aisim_gui.spec.plain_entries import PlainEntries
 from aisim_gui.spec.record import Record
-from aisim_gui.spec.topology import HeadRule, Link, LinkSpec, Node, NodeSpec, Physics, Point, Topology, matching
+from aisim_gui.spec.topology import (
+    LAST_DIMENSION,
+    HeadRule,
+    Link,
+    LinkSpec,
+    Node,
+    NodeSpec,
+    Physics,
+    Point,
+    Routing,
+    Topology,
+    matching,
+)
 from aisim_gui.spec.topology_plan import Part, Plan, Template, TopologyPlanner
 from aisim_gui.spec.validation import Format, Name, record_in, records_in, validate, validate_header
 
@@ -90,7 +102,8 @@ def read_topology(document: Record, overrides: Iterable[str] = ()) -> Topology:
             ]
         plan = TopologyPlanner(record_in(document, "templates"), parameters, problems).plan(document, parameters)
         if "nodes" in document:
-            body = _Builder(problems, numbers_dimensions=physics.routing == "dimension_order").body(plan)
+            builder = _Builder(problems)
+            body = builder.body(plan)
             _check_parallel_links(body.links, problems)
     problems.raise_if_any()
     if not body.nodes:
@@ -107,7 +120,7 @@ def read_topology(document: Record, overrides: Iterable[str] = ()) -> Topology:
         physics.ns_per_mm,
         header.description or "",
         header.illustrative,
-        physics.routing,
+        *_routing(physics, record_in(document, "system"), builder.made_grid),
         header.collectives,
         physics.packet_bytes,
         physics.clock_ghz,
@@ -117,10 +130,17 @@ def read_topology(document: Record, overrides: Iterable[str] = ()) -> Topology:
     return with_overrides(topology, changes)
 
 
+def _routing(physics: Physics, written: Record, has_grid: bool) -> tuple[Routing, str]:
+    """The policy in force, and its origin."""
+    if "routing" in physics.model_fields_set:
+        return physics.routing, origin_of(written, "routing")
+    return ("dimension_order", "default for a mesh or torus") if has_grid else (physics.routing, "default")
+
+
 class _Builder:
-    def __init__(self, problems: Problems, numbers_dimensions: bool) -> None:
+    def __init__(self, problems: Problems) -> None:
         self._problems = problems
-        self._numbers_dimensions = numbers_dimensions
+        self.made_grid = False
         self._plain = PlainEntries()
         self._bodies: dict[Plan, _Body] = {}
 
@@ -219,8 +239,11 @@ class _Builder:
         if spec is not None:
             self._check_link_count(len(body.links) + len(pairs), written)
             specs = [spec] * max(len(entry.shape or ()), 3)
-            if self._numbers_dimensions and spec.dimension is None and entry.connect in ("mesh", "torus"):
-                specs = [spec.model_copy(update={"dimension": axis}) for axis in range(len(specs))]
+            if entry.connect in ("mesh", "torus"):
+                self.made_grid = True
+                if spec.dimension is None:
+                    axes = (min(axis, LAST_DIMENSION) for axis in range(len(specs)))
+                    specs = [spec.model_copy(update={"dimension": axis}) for axis in axes]
             body.links += [Link(src, dst, specs[axis], written) for src, dst, axis in pairs]
 
     def _check_link_count(self, count: int, written: Record) -> None:

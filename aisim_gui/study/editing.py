@@ -7,6 +7,7 @@ from aisim_gui.spec.overrides import (
     ADD,
     PARAMETERS,
     Change,
+    is_of_physics,
     links_matching,
     nodes_matching,
     with_overrides,
@@ -57,9 +58,9 @@ def _in_topology(text: YamlText, document: Record, topology: Topology, change: C
     same, is_figure = f"{change.target}:{change.key}=", change.key not in ("failed", "removed")
     is_figure &= not change.target.startswith(ADD)
     with suppress(NotInPlaceError):
-        if change.target == PARAMETERS and PARAMETERS not in topology.nodes:
-            if not any(each.target == PARAMETERS for each in map(Change.parse, document.get(_CHANGES) or ())):
-                return text.with_value((PARAMETERS, change.key), _value(change))
+        if is_of_physics(change, topology) or (change.target == PARAMETERS and PARAMETERS not in topology.nodes):
+            if not any(each.target == change.target for each in map(Change.parse, document.get(_CHANGES) or ())):
+                return text.with_value((change.target, change.key), _value(change))
         elif is_figure:
             return text.with_value_in_entry(_whole_entry(topology, change).line, change.key, _value(change))
     return text.with_item(_CHANGES, str(change), same if is_figure else None)

@@ -47,15 +47,18 @@ def test_the_flat_form_keeps_the_policy_and_dimensions():
     assert path(topology(TWO_TORI).flat_form(), "r5", "r0", network="east") == "r5 r6 r7 r4 r8 r0"
 
 
-def test_an_unknown_network_and_a_forbidden_turn_are_explained():
+def test_an_unknown_network_is_explained():
     assert_problems(problems(run, TWO_TORI, [dma("x", "r0", "r1", 0, network="eats")]), "network … did you mean 'east'")
+
+
+def test_where_no_route_keeps_the_order_the_order_is_dropped():
     elbow = """
     system: {routing: dimension_order}
     nodes: {r: {kind: router, count: 3}}
     links: [{src: r0, dst: r1, dimension: 1}, {src: r1, dst: r2, dimension: 0}]
     """
     assert path(elbow, "r2", "r0") == "r2 r1 r0"
-    assert_problems(problems(run, elbow, [dma("x", "r0", "r2", 0)]), "no route takes the dimensions in order")
+    assert path(elbow, "r0", "r2") == "r0 r1 r2"
 
 
 def spines(routing, count=4):

@@ -40,7 +40,7 @@ def random_fabric(chance, routing):
     return Fabric(topology({"system": {"routing": routing}, "nodes": nodes, "links": links}))
 
 
-def cheapest_routes(fabric, src, dst, network):
+def cheapest_routes(fabric, src, dst, network, in_order=False):
     """Breadth first, dropping only a route that one no longer than itself has beaten to the same node and dimension."""
     if src == dst and not fabric.nodes[src].spec.loopback:
         return [(src,)]
@@ -49,7 +49,7 @@ def cheapest_routes(fabric, src, dst, network):
     while growing:
         longer = []
         for (places, reached, cost), (place, hop, link) in itertools.product(growing, hops):
-            dimension = link.dimension if fabric.topology.routing == "dimension_order" else None
+            dimension = link.dimension if in_order else None
             is_open = network is None or link.network in (None, network)
             if hop.start == places[-1] and is_open and (dimension is None or dimension >= reached):
                 route, total = (*places, place, hop.end), cost + link.latency_ns + fabric.head_ns[hop.end]
@@ -63,12 +63,31 @@ def cheapest_routes(fabric, src, dst, network):
     return [route for cost, route in found if cost == min(found)[0]]
 
 
-def best_route(fabric, src, dst, network):
-    def rank(route):
+def tie_rank(fabric, route):
+    if fabric.topology.routing != "dimension_order":
         names = [fabric.names[place] for place in route]
-        return -min(fabric.bw_gbs[place] for place in route), names[::2], names[1::2]
+        return names[::2], names[1::2]
+    links, preferred = fabric.topology.links, []
+    for link in links:
+        beside = [each for each in preferred if {each.src, each.dst} & {link.src, link.dst}]
+        if link.spec.dimension is None or link.spec.dimension not in [each.spec.dimension for each in beside]:
+            preferred.append(link)
+    return [
+        (-1 if link.spec.dimension is None else link.spec.dimension, link not in preferred, links.index(link))
+        for link in map(fabric.link_at, route[1::2])
+    ]
 
-    return min(cheapest_routes(fabric, src, dst, network), key=rank, default=())
+
+def best_route(fabric, src, dst, network):
+    def best(in_order):
+        return min(
+            cheapest_routes(fabric, src, dst, network, in_order),
+            key=lambda route: (-min(fabric.bw_gbs[place] for place in route), tie_rank(fabric, route)),
+            default=(),
+        )
+
+    route = best(fabric.topology.routing == "dimension_order")
+    return route if route and len(set(route[:-1:2])) == len(route) // 2 else best(False)
 
 
 def check_routes(seed, routing):

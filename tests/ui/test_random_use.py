@@ -5,8 +5,8 @@ import os
 import random
 import tracemalloc
 
-from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
+from PySide6.QtGui import QDrag, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
     QApplication,
@@ -54,6 +54,11 @@ def test_random_actions_raise_nothing(open_window, qtbot, monkeypatch, tmp_path)
         QFileDialog, "getOpenFileNames", lambda *_: ([str(each) for each in sorted(tmp_path.glob("out.*"))[:1]], "")
     )
     commands = [action for name, action in window.commands.items() if name not in ("quit", "manual", *SLOW)]
+
+    # Dragging selected text starts a loop in Qt that waits for a real mouse button, which this test cannot release.
+    drag_ender = QTimer(window, interval=200)
+    drag_ender.timeout.connect(QDrag.cancel)
+    drag_ender.start()
 
     def any_of(kind):
         top = QApplication.activeModalWidget() or window
