@@ -69,7 +69,7 @@ def _weights_by_stage(plan: StepPlan, prefill: Iterable[OperatorEntry]) -> list[
         for run in entry.placement.runs if entry.placement else ():
             weights[run.stage] += each_bytes
     # A tied embedding is the output head, if they are on the same GPU.
-    if not (model.tied_embedding and split.pp == 1):
+    if not (model.tied_embedding and split.pp == 1 and plan.weights.output_head == "bfloat16"):
         rows = shard(model.vocabulary, split.tp) if plan.shards_embedding else model.vocabulary
         weights[0] += ACTIVATION_BYTES * rows * model.hidden
     return weights

@@ -35,6 +35,7 @@ class ModelStep:
             **asdict(plan.split),
             "moe_comm": plan.moe_comm if plan.model.experts else None,
             "quant": asdict(plan.precision),
+            "quant_modes": {"gemm": plan.weights.gemm_modes, "moe": plan.weights.expert_modes},
             "warnings": list(self.warnings),
             "fallbacks": [asdict(each) for each in self.prefill.total.fallbacks + self.decode.total.fallbacks],
             "memory": self.memory.as_json(),

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import cast
 
+from aisim_gui.operators.weight_modes import WeightModes, checkpoint_modes, chosen_modes, mode_for_experts
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.model_config import Experts, ModelConfig
 from aisim_gui.spec.parallelism import Split
-from aisim_gui.spec.quant import GEMM_QUANTS, MOE_QUANTS, FmhaQuant, GemmQuant, KvQuant, MoeQuant
+from aisim_gui.spec.quant import FmhaQuant, GemmQuant, KvQuant, MoeQuant
+from aisim_gui.spec.quant_config import read_quant_config
 from aisim_gui.spec.step_settings import MAX_WAYS, MoeComm, StepSettings
 from aisim_gui.spec.system import System
 
@@ -16,6 +17,8 @@ _SM_THAT_GATHERS_QUANTISED = 100
 
 @dataclass(frozen=True, slots=True)
 class Precision:
+    """Where a checkpoint mixes modes, `gemm` and `moe` are its commonest quantised ones."""
+
     gemm: GemmQuant
     moe: MoeQuant
     kv_cache: KvQuant
@@ -32,6 +35,7 @@ class StepPlan:
     precision: Precision
     moe_comm: MoeComm
     gathers_quantised: bool
+    weights: WeightModes
 
     @property
     def shards_embedding(self) -> bool:
@@ -44,7 +48,14 @@ def plan_step(model: ModelConfig, settings: StepSettings, system: System | None 
     split = _split(model, settings)
     gathers_quantised = system is not None and system.gpu.sm_version == _SM_THAT_GATHERS_QUANTISED
     moe_comm = _moe_comm(model, settings, split, system)
-    return StepPlan(model, settings, split, _precision(model, settings), moe_comm, gathers_quantised)
+    kv_cache = settings.kv_quant
+    if settings.quant:
+        weights = chosen_modes(model, settings.quant, settings.moe_quant)
+    else:
+        checkpoint = read_quant_config(model.written)
+        weights, kv_cache = checkpoint_modes(model, checkpoint, settings.moe_quant), kv_cache or checkpoint.kv_cache()
+    precision = _precision(model, settings, weights, kv_cache)
+    return StepPlan(model, settings, split, precision, moe_comm, gathers_quantised, weights)
 
 
 def shard(size: int, ways: int) -> int:
@@ -52,12 +63,10 @@ def shard(size: int, ways: int) -> int:
     return -(-size // ways)
 
 
-def _precision(model: ModelConfig, settings: StepSettings) -> Precision:
-    gemm = settings.quant or model.checkpoint_quant()
-    # The GEMM modes that experts lack are all kinds of fp8.
-    moe = settings.moe_quant or (cast(MoeQuant, gemm) if gemm in MOE_QUANTS else "fp8")
-    is_narrow = GEMM_QUANTS[gemm].compute_type in ("fp8", "fp4")
-    kv_cache = settings.kv_quant or ("fp8" if is_narrow else "bfloat16")
+def _precision(model: ModelConfig, settings: StepSettings, weights: WeightModes, kv_cache: KvQuant | None) -> Precision:
+    gemm, is_narrow = weights.gemm_modes[0], weights.attention_is_narrow
+    moe = weights.expert_modes[0] if model.experts else settings.moe_quant or mode_for_experts(gemm)
+    kv_cache = kv_cache or ("fp8" if is_narrow else "bfloat16")
     attends_in_fp8 = is_narrow and kv_cache == "fp8" and not model.q_rank
     return Precision(gemm, moe, kv_cache, settings.fmha_quant or ("fp8" if attends_in_fp8 else "bfloat16"))
 

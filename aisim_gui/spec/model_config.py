@@ -1,5 +1,6 @@
 """A transformer's shape, from its Hugging Face config.json."""
 
+import difflib
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,23 +12,57 @@ from aisim_gui.spec.bundled import bundled, locate
 from aisim_gui.spec.documents import read_document
 from aisim_gui.spec.errors import InputError, quoted
 from aisim_gui.spec.operators.latent import KV_RANK, PLAIN_DIM, ROTATED_DIM
-from aisim_gui.spec.quant import GemmQuant
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import Quantity
-from aisim_gui.spec.validation import Spec, record_in, validate
+from aisim_gui.spec.validation import Spec, validate
 
 MAX_LAYERS = 10_000
 
 Width = Annotated[int, BeforeValidator(Quantity(whole=True, positive=True, largest=1e7))]
 WidthOrZero = Annotated[int, BeforeValidator(Quantity(whole=True, largest=1e7))]
 
+_QWEN_WINDOW = {"sliding_window": 4096, "max_window_layers": 28}
+_QWEN = {"vocab_size": 151936, "intermediate_size": 22016, "num_key_value_heads": 32, **_QWEN_WINDOW}
+_MISTRAL = {"vocab_size": 32000, "intermediate_size": 14336, "num_key_value_heads": 8}
+# What a key that is left out stands for, from the configuration classes of transformers (the same in 4.57 and 5.27).
 # By model_type, without its underscores, as that is also how `architectures` spells them.
-FAMILIES = ("llama", "mistral", "qwen2", "qwen3", "mixtral", "qwen3moe", "deepseekv3")
+_DEFAULTS: dict[str, dict[str, int]] = {
+    "llama": {"vocab_size": 32000, "intermediate_size": 11008},
+    "mistral": {**_MISTRAL, "sliding_window": 4096},
+    "qwen2": _QWEN,
+    "qwen3": {**_QWEN, "head_dim": 128},
+    "mixtral": {**_MISTRAL, "num_local_experts": 8, "num_experts_per_tok": 2},
+    "qwen3moe": {
+        "vocab_size": 151936,
+        "intermediate_size": 6144,
+        "num_key_value_heads": 4,
+        "sliding_window": 4096,
+        "num_experts": 128,
+        "num_experts_per_tok": 8,
+        "moe_intermediate_size": 768,
+    },
+    "deepseekv3": {
+        "vocab_size": 129280,
+        "intermediate_size": 18432,
+        "n_routed_experts": 256,
+        "num_experts_per_tok": 8,
+        "moe_intermediate_size": 2048,
+        "n_shared_experts": 1,
+        "first_k_dense_replace": 3,
+        "q_lora_rank": 1536,
+        "kv_lora_rank": 512,
+        "qk_nope_head_dim": 128,
+        "qk_rope_head_dim": 64,
+        "v_head_dim": 128,
+    },
+}
+FAMILIES = tuple(_DEFAULTS)
 _WITH_EXPERTS = ("mixtral", "qwen3moe", "deepseekv3")
 _SAME_AS = {"kimik2": "deepseekv3"}
 _SUPPORTED = "aisim prices Llama, Mistral, Qwen2, Qwen3, Mixtral, Qwen3-MoE and DeepSeek-V3 models"
 _EXPERT_KEYS = ("num_local_experts", "num_experts", "n_routed_experts")
-_QWEN3_HEAD_DIM = 128
+# How alike a key must be to one that is left out, to count as its misspelling.
+_MISSPELLING_RATIO = 0.9
 _LATENT_SIZES = {
     "kv_lora_rank": KV_RANK,
     "qk_nope_head_dim": PLAIN_DIM,
@@ -67,7 +102,7 @@ class _ExpertKeys(_Keys):
 
 
 class _LatentKeys(_Keys):
-    q_lora_rank: Width
+    q_lora_rank: Width | None
     kv_lora_rank: Width
     qk_nope_head_dim: Width
     qk_rope_head_dim: Width
@@ -83,6 +118,7 @@ class Experts:
     ffn: int
     shared: int
     layers: tuple[int, ...]
+    has_mixtral_names: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,34 +141,6 @@ class ModelConfig:
     q_rank: int | None
     written: Record = field(compare=False, repr=False)
 
-    def checkpoint_quant(self) -> GemmQuant:
-        """The mode that the weights are stored in. Raises InputError for a scheme that has no mode here."""
-        place, key = self._quantization_place()
-        scheme = record_in(place, key)
-        if not scheme:
-            return "bfloat16"
-        method = str(scheme.get("quant_algo") or scheme.get("quant_method")).lower()
-        if method == "fp8":
-            if scheme.get("weight_block_size"):
-                return "fp8_block"
-            # Model Optimizer, which writes quant_algo, calibrates the activations' scales ahead of time.
-            activations = scheme.get("activation_scheme", "static" if "quant_algo" in scheme else "dynamic")
-            return "fp8_static" if activations == "static" else "fp8"
-        if method == "nvfp4":
-            return "nvfp4"
-        if method in ("awq", "gptq") and scheme.get("bits") in ("4", "8"):
-            return "int4_wo" if scheme["bits"] == "4" else "int8_wo"
-        cause = f"no quant mode is known for the scheme {quoted(method)}; choose one with --quant"
-        raise place.error(key, cause)
-
-    def _quantization_place(self) -> tuple[Record, str]:
-        """Checkpoints from NVIDIA's Model Optimizer may describe their scheme in a second file."""
-        path = Path(self.written.file)
-        beside = path.parent / f"{path.name.removesuffix('config.json')}hf_quant_config.json"
-        if not self.written.get("quantization_config") and beside.is_file():
-            return read_document(beside), "quantization"
-        return self.written, "quantization_config"
-
 
 def load_model(path_or_name: str | Path) -> ModelConfig:
     """Read a config.json, the one in a folder, or the bundled model of this name."""
@@ -148,13 +156,18 @@ def load_model(path_or_name: str | Path) -> ModelConfig:
 def read_model_config(document: Record) -> ModelConfig:
     """Raises InputError for a config that is incomplete, or of a kind of model that is not supported."""
     family = _family(document)
+    defaults = _defaults_for(document, family)
+    written, document = document, document.holding((document | defaults).items())
     config = validate(_ConfigFile, document)
     heads = config.num_attention_heads
     kv_heads = config.num_key_value_heads or heads
     if heads % kv_heads:
-        raise document.error("num_key_value_heads", f"must divide num_attention_heads ({heads}), found {kv_heads}")
+        cause = f"must divide num_attention_heads ({heads}), found {kv_heads}"
+        if "num_key_value_heads" in defaults:
+            cause += f", which is transformers' default for {family}; add the key with the model's own number"
+        raise document.error("num_key_value_heads", cause)
     q_rank = _q_rank(document) if family == "deepseekv3" else None
-    head_dim = PLAIN_DIM if q_rank else config.head_dim or (_QWEN3_HEAD_DIM if family == "qwen3" else None)
+    head_dim = PLAIN_DIM if q_rank else config.head_dim or _DEFAULTS[family].get("head_dim")
     if head_dim is None and config.hidden_size % heads:
         raise document.error("head_dim", f"is required, as {heads} heads do not divide hidden_size")
     window_layers = _window_layers(document, config, family)
@@ -173,8 +186,20 @@ def read_model_config(document: Record) -> ModelConfig:
         tied_embedding=bool(config.tie_word_embeddings),
         experts=_experts(document, config, family),
         q_rank=q_rank,
-        written=document,
+        written=written,
     )
+
+
+def _defaults_for(document: Record, family: str) -> dict[str, str]:
+    """Give the defaults of the keys that are left out. A misspelt key is refused, as a default would hide it."""
+    given = {*document, *(_EXPERT_KEYS if document.keys() & _EXPERT_KEYS else ())}
+    defaults = {key: str(value) for key, value in _DEFAULTS[family].items() if key not in given}
+    known = {*_ConfigFile.model_fields, *_ExpertKeys.model_fields, *_LatentKeys.model_fields, *_EXPERT_KEYS}
+    left_out = sorted((defaults.keys() | _ConfigFile.model_fields.keys()) - given)
+    for key in sorted(document.keys() - known):
+        if meant := difflib.get_close_matches(key.strip().lower(), left_out, n=1, cutoff=_MISSPELLING_RATIO):
+            raise document.error(key, f"unknown key; did you mean {meant[0]!r}?")
+    return defaults
 
 
 def _family(document: Record) -> str:
@@ -203,7 +228,7 @@ def _experts(document: Record, config: _ConfigFile, family: str) -> Experts | No
         cause = f"must not be more than the {keys.num_experts} experts, found {keys.num_experts_per_tok}"
         raise document.error("num_experts_per_tok", cause)
     if family != "mixtral" and keys.moe_intermediate_size is None:
-        raise document.error("moe_intermediate_size", "is required")
+        raise document.error("moe_intermediate_size", "needs a value")
     dense = set(keys.mlp_only_layers or ())
     layers = tuple(
         layer
@@ -211,7 +236,8 @@ def _experts(document: Record, config: _ConfigFile, family: str) -> Experts | No
         if layer % keys.moe_layer_freq == 0 and (layer + 1) % keys.decoder_sparse_step == 0 and layer not in dense
     )
     ffn = keys.moe_intermediate_size or config.intermediate_size
-    experts = Experts(keys.num_experts, keys.num_experts_per_tok, ffn, keys.n_shared_experts or 0, layers)
+    shared = keys.n_shared_experts or 0
+    experts = Experts(keys.num_experts, keys.num_experts_per_tok, ffn, shared, layers, family == "mixtral")
     return experts if layers else None
 
 
@@ -220,6 +246,8 @@ def _q_rank(document: Record) -> int:
     for key, size in _LATENT_SIZES.items():
         if getattr(keys, key) != size:
             raise document.error(key, f"latent attention is priced only with {size} here, found {getattr(keys, key)}")
+    if keys.q_lora_rank is None:
+        raise document.error("q_lora_rank", "latent attention with uncompressed queries is not priced; give a rank")
     return keys.q_lora_rank
 
 
@@ -227,6 +255,8 @@ def _window_layers(document: Record, config: _ConfigFile, family: str) -> tuple[
     layers, is_qwen = config.num_hidden_layers, family.startswith("qwen")
     if not config.sliding_window or not (config.use_sliding_window if is_qwen else family in ("mistral", "mixtral")):
         return ()
+    if family in _WITH_EXPERTS:  # their classes read neither layer_types nor max_window_layers
+        return tuple(range(layers))
     if config.layer_types is None:
         return tuple(range((config.max_window_layers or 0) if is_qwen else 0, layers))
     if len(config.layer_types) != layers:

@@ -1,0 +1,55 @@
+"""Matching a model's module names against the patterns that quantised checkpoints list."""
+
+import fnmatch
+import re
+from collections.abc import Iterable
+from itertools import combinations
+
+from aisim_gui.spec.errors import quoted
+
+# transformers takes regular expressions without a prefix. No glob or module name has these marks.
+_BARE_REGEX = re.compile(r"^\.\*|[\\^$|(+]")
+_ENDS_A_PART = r"(?:(?<=\.)|(?=\.|$))"
+_NUMBERED_EXPERT = re.compile(r"experts\W*[\d\[?]")
+
+
+class ModulePatterns:
+    """Each pattern is a regular expression after `re:`, a glob, or whole dotted parts of a name.
+
+    So `model.layers.1` matches all of layer 1 and none of layer 10, and `gate` does not match `gate_proj`.
+    Raises ValueError for a faulty regular expression.
+    """
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._names: set[str] = set()
+        self._globs: list[re.Pattern[str]] = []
+        self._regexes: list[re.Pattern[str]] = []
+        self.tells_experts_apart = False
+        for pattern in patterns:
+            self.tells_experts_apart |= bool(_NUMBERED_EXPERT.search(pattern))
+            name = pattern.removesuffix(".weight").strip(". ")
+            if pattern.startswith("re:"):
+                self._regexes.append(_compiled(pattern.removeprefix("re:"), pattern))
+            elif _BARE_REGEX.search(pattern):
+                self._regexes.append(_compiled(f"(?:{pattern}){_ENDS_A_PART}", pattern))
+            elif set(name) & set("*?["):
+                self._globs.append(re.compile(fnmatch.translate(f"*.{name}.*")))
+            else:
+                self._names.add(name)
+
+    def match(self, module: str) -> bool:
+        parts = module.split(".")
+        runs = (".".join(parts[first:end]) for first, end in combinations(range(len(parts) + 1), 2))
+        return (
+            (bool(self._names) and not self._names.isdisjoint(runs))
+            or any(glob.match(f".{module}.") for glob in self._globs)
+            or any(regex.match(module) for regex in self._regexes)
+        )
+
+
+def _compiled(regex: str, pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(regex)
+    except (re.error, OverflowError, RecursionError) as error:
+        cause = getattr(error, "msg", error)
+        raise ValueError(f"{quoted(pattern)} is no regular expression ({cause}); correct or remove it") from None
