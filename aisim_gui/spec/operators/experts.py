@@ -18,6 +18,8 @@ ExchangeKernel = Literal["deepep_ht", "deepep_ll"]
 _DISTRIBUTION = re.compile(r"balanced|uniform|power_law_\d+(\.\d+)?(_eplb)?")
 # Gate, up and down.
 _MATRICES = 3
+# Past this exponent all loads are the least one, and powers overflow.
+_STEEPEST_LAW = 50.0
 
 
 class _Routed(OperatorSpec):
@@ -60,13 +62,23 @@ class Moe(_Routed):
     def _expert_elements(self) -> float:
         return _MATRICES * self.hidden * self.inter / self.moe_tp
 
+    @property
+    def visited_experts(self) -> float:
+        """How many of this GPU's experts get a token, and so have their weights read."""
+        if not self.tokens:
+            return 0.0
+        most = min(self.experts // self.moe_ep, math.floor(self._routed_tokens))
+        share = _visited_share(self.distribution, self.tokens, self.topk, self.experts)
+        # A token's experts are all different.
+        return min(most, max(share * self.experts / self.moe_ep, self.topk / self.moe_ep, 1))
+
     def compute_work(self) -> ComputeWork:
         return work_in(MOE_QUANTS[self.quant], 2 * self._routed_tokens * self._expert_elements)
 
     def moved_bytes(self) -> float:
         routed = math.floor(self._routed_tokens)
         activations = routed * (2 * self.hidden + _MATRICES * self.inter / self.moe_tp)
-        weights = self._expert_elements * min(self.experts // self.moe_ep, routed)
+        weights = self._expert_elements * self.visited_experts
         return MOE_QUANTS[self.quant].element_bytes * (activations + weights)
 
     def weight_bytes(self) -> float:
@@ -75,6 +87,24 @@ class Moe(_Routed):
     def describe(self) -> str:
         shape = f"{self.tokens}×{self.hidden}×{self.inter}, top {self.topk} of {self.experts}"
         return f"moe {shape}, tp {self.moe_tp}, ep {self.moe_ep}, {self.quant}, {self.distribution}"
+
+
+def _visited_share(distribution: str, tokens: int, topk: int, experts: int) -> float:
+    """The expected share of the experts that get any token."""
+    if distribution == "balanced":
+        return 1.0
+    if distribution == "uniform":
+        return 1 - (1 - topk / experts) ** tokens
+    # Loads follow a bounded power law, and are scaled to the tokens' visits. One that rounds to 0 gets no token.
+    exponent = min(float(distribution.split("_")[2]), _STEEPEST_LAW)
+    least, most = (1.0, max(0.8 * tokens, 2.0)) if tokens * topk > experts else (0.01, 2.0)
+
+    def integral(power: float, start: float) -> float:
+        return math.log(most / start) if power == -1 else (most ** (power + 1) - start ** (power + 1)) / (power + 1)
+
+    mean_load = integral(1 - exponent, least) / integral(-exponent, least)
+    half_a_token = 0.5 * mean_load * experts / (tokens * topk)
+    return integral(-exponent, min(max(half_a_token, least), most)) / integral(-exponent, least)
 
 
 class MoeExchange(_Routed):
