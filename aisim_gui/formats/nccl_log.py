@@ -49,11 +49,10 @@ class NcclLog:
 
 
 def read_nccl_log(
-    content: bytes, file: str | PurePath, collective: CollectiveType | None = None, ranks: int | None = None
+    content: bytes | str, file: str | PurePath, collective: CollectiveType | None = None, ranks: int | None = None
 ) -> NcclLog | None:
     """None if this is no such log. `collective` and `ranks` say what an excerpt may not. Raises InputError."""
-    source = Source(content, str(file))
-    if not _is_a_log(source):
+    if not (source := Source.of(content, str(file))) or not _is_a_log(source):
         return None
     lines = source.lines()
     rows = _rows(source, lines)
@@ -72,8 +71,8 @@ def read_nccl_log(
 
 def _is_a_log(source: Source) -> bool:
     # Debug output can push the table far down, so its heading is looked for in the whole file.
-    at = source.content.find(b"algbw")
-    near = Source(source.content[max(at - 400, 0) : at + 400], source.file).head() if at >= 0 else ""
+    at = source.text.find("algbw")
+    near = Source(source.text[max(at - 400, 0) : at + 400], source.file).head() if at >= 0 else ""
     head = source.head()
     if _HEADER.search(near):
         return True

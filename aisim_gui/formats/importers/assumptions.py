@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
-from aisim_gui.spec.units import Quantity, split_quantity
+from aisim_gui.spec.units import Quantity, counted, split_quantity
 
 ValueT = TypeVar("ValueT")
 ChoiceT = TypeVar("ChoiceT", bound=str)
@@ -39,12 +39,13 @@ def assumed(name: str) -> str:
 
 
 class Assumptions:
-    """Hands out assumed values, and keeps the list of them.
+    """Hands out assumed values, and keeps the list of them, and of the notes on what is left out.
 
     What an importer asks for should follow from the file alone, so that one correction never voids another.
     """
 
     def __init__(self, file: str, corrections: Mapping[str, str]) -> None:
+        self.notes: list[str] = []
         self._file = file
         self._corrections = {name.strip(): str(value).strip() for name, value in corrections.items()}
         self._made: dict[str, Assumption] = {}
@@ -78,6 +79,12 @@ class Assumptions:
             raise self.error(name, str(error)) from None
         self._made.setdefault(name, Assumption(name, shown, reason, name in self._corrections))
         return value
+
+    def note_left_out(self, lines: Sequence[int], noun: str, why: str) -> None:
+        """Add one note for all the things of a kind, if there are any. `lines` has the line of each."""
+        if lines:
+            place = f"line {lines[0]}" if len(lines) == 1 else f"the first on line {lines[0]}"
+            self.notes.append(f"left out {counted(len(lines), noun)} {why} ({place})")
 
     def error(self, name: str, cause: str) -> InputError:
         return InputError(Problem(self._file, 0, f"assumption {name}", cause))

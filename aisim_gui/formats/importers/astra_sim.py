@@ -47,7 +47,7 @@ def recognises(head: str) -> bool:
 
 
 def read(source: Source, assume: Assumptions) -> Topology:
-    document = parse_document(source.content, source.file)
+    document = parse_document(source.text, source.file)
     reason = "ASTRA-sim labels its bandwidths GB/s, but computes with 2^30 bytes to the GB."
     written = _dimensions(document, assume.choice("bandwidth_unit", "GiB/s", reason, ("GiB/s", "GB/s")))
     dimensions = [dimension for dimension in written if dimension.size > 1]

@@ -12,6 +12,7 @@ from aisim_gui.formats.importers.placing import graph_positions
 from aisim_gui.formats.importers.source import Source
 from aisim_gui.spec.documents import read_bytes
 from aisim_gui.spec.errors import Problems, quoted, suggestion
+from aisim_gui.spec.text import decode_text
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.topology_plan import MAX_NODES
 from aisim_gui.spec.units import Quantity
@@ -109,7 +110,7 @@ def _named_network(config: Source) -> Source:
     folder = Path(config.file).parent
     for path in (folder / name, folder / PureWindowsPath(name).name):
         if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long
-            return Source(read_bytes(path), str(path))
+            return Source(decode_text(read_bytes(path), str(path)), str(path))
     raise config.error(line, f"there is no file {quoted(name)} beside this one", "network_file")
 
 

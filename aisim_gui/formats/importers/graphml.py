@@ -93,7 +93,7 @@ def _items(source: Source, draft: Draft) -> tuple[list[_Item], list[_Item]]:
     from networkx.readwrite import graphml
 
     # Counting tags refuses a graph that is too large before it is parsed.
-    draft.make_room(1, nodes=source.content.count(b"<node "), links=source.content.count(b"<edge "))
+    draft.make_room(1, nodes=source.text.count("<node "), links=source.text.count("<edge "))
     root = parse_xml(source, "graphml")
     for inner in root.iter():
         if not inner.tag.startswith("{"):

@@ -28,18 +28,28 @@ _OUR_KEYS = ("nodes", "links", "templates", "transactions", "operators", "data_d
 
 @dataclass(frozen=True, slots=True)
 class Imported:
+    """`notes` say what the file holds and the topology does not."""
+
     topology: Topology
     format_name: str
     assumptions: tuple[Assumption, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """What a command prints beside its result: the notes, and the assumptions that stand uncorrected."""
+        listed = ", ".join(f"{guess.name}={guess.value}" for guess in self.assumptions if not guess.corrected)
+        return (*self.notes, f"assuming {listed} (correct with --assume)") if listed else self.notes
 
 
-def import_topology(content: bytes, file: str, corrections: Mapping[str, str] = {}) -> Imported | None:
+def import_topology(content: bytes | str, file: str, corrections: Mapping[str, str] = {}) -> Imported | None:
     """Another tool's topology, or None if the start of `content` is that of no such file.
 
     `file` is named in messages, and a file that this one refers to is looked for beside it. `corrections` gives
     assumptions other values. Raises InputError for a bad file of a known format, and for a bad correction.
     """
-    source = Source(content, file)
+    if not (source := Source.of(content, file)):
+        return None
     head = source.head()
     # One of our own files may quote another tool's, in a comment or a description.
     if not head.lstrip().startswith("<") and has_key(head, *_OUR_KEYS):
@@ -48,5 +58,5 @@ def import_topology(content: bytes, file: str, corrections: Mapping[str, str] = 
         importer = cast("Importer", importlib.import_module(f"{__package__}.{name}"))
         if importer.recognises(head):
             assume = Assumptions(file, corrections)
-            return Imported(importer.read(source, assume), importer.NAME, assume.listed())
+            return Imported(importer.read(source, assume), importer.NAME, assume.listed(), tuple(assume.notes))
     return None

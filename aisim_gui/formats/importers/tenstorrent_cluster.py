@@ -25,7 +25,7 @@ def recognises(head: str) -> bool:
 
 
 def read(source: Source, assume: Assumptions) -> Topology:
-    document, draft = parse_document(source.content, source.file), Draft(source)
+    document, draft = parse_document(source.text, source.file), Draft(source)
     if _CONNECTIONS not in document:
         raise document.error(_CONNECTIONS, "is required; a single chip has []")
     archs, chips = record_in(document, "arch"), record_in(document, "chips")

@@ -69,7 +69,7 @@ def recognises(head: str) -> bool:
 
 
 def read(source: Source, assume: Assumptions) -> Topology:
-    document, problems = parse_document(source.content, source.file), Problems()
+    document, problems = parse_document(source.text, source.file), Problems()
     with problems.gathered():
         chip = _chip_of(document)
     with problems.gathered():

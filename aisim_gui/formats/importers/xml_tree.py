@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from aisim_gui.formats.importers.source import Source
-from aisim_gui.spec.errors import InputError
 from aisim_gui.spec.record import MAX_NESTING
 
 ValueT = TypeVar("ValueT")
@@ -29,8 +28,8 @@ def has_root(head: str, tag: str) -> bool:
 
 def parse_xml(source: Source, root_tag: str) -> Element:
     # A paste often starts with blank space, which XML allows only where no declaration follows.
-    content = source.content.lstrip()
-    skipped_lines = source.content.count(b"\n", 0, len(source.content) - len(content))
+    text = source.text.lstrip()
+    skipped_lines = source.text.count("\n", 0, len(source.text) - len(text))
     parser, builder = expat.ParserCreate(namespace_separator="}"), ElementTree.TreeBuilder(element_factory=Element)
     depth = 0
 
@@ -59,18 +58,14 @@ def parse_xml(source: Source, root_tag: str) -> Element:
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = builder.data, refuse_doctype
     try:
-        parser.Parse(content, True)
+        parser.Parse(text, True)  # given text, expat ignores the declared encoding
     except expat.ExpatError as error:
         cause = f"not valid XML: {expat.ErrorString(error.code)}"
         if not source.head().lstrip().startswith("<"):
             cause += "; remove the text above the first tag"
-        elif depth and error.lineno > content.rstrip().count(b"\n"):
+        elif depth and error.lineno > text.rstrip().count("\n"):
             cause += "; the file may be cut short"
         raise source.error(error.lineno + skipped_lines, cause) from None
-    except InputError:
-        raise
-    except (LookupError, ValueError) as error:
-        raise source.error(line(), f"its declared encoding cannot be read ({error}); save it as UTF-8") from None
     return cast(Element, builder.close())
 
 

@@ -17,17 +17,13 @@ class JsonArray:
     def __init__(self, source: Source) -> None:
         self.cut_at_line = 0
         self._source = source
-        try:
-            self._text = source.content.decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            line = source.content.count(b"\n", 0, error.start) + 1
-            raise source.error(line, f"is not UTF-8 text ({error.reason}); save it as UTF-8") from None
+        self._text = source.text
 
     def __iter__(self) -> Iterator[tuple[int, object]]:
         text, decode = self._text, json.JSONDecoder().raw_decode
         start, _ = self._after(_SPACE, 0)
         if not text.startswith("[", start):
-            raise self._source.error(1, "is not UTF-8 text; save it as UTF-8")
+            raise self._source.error(self._line_at(start), "not valid JSON: remove what stands before the first '['")
         start, _ = self._after(_SPACE, start + 1)
         line, counted_to = 1, 0
         while not text.startswith("]", start):

@@ -96,7 +96,7 @@ def recognises(head: str) -> bool:
 
 
 def read(source: Source) -> NpeWorkload:
-    document, problems = parse_document(source.content, source.file), Problems()
+    document, problems = parse_document(source.text, source.file), Problems()
     phases = [_transfers(phase, problems) for phase in records_in(document, "phases")]
     with problems.gathered():
         golden = validate(_Golden, record_in(document, "golden_result"))

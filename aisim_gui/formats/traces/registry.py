@@ -24,9 +24,10 @@ class Capture(Protocol):
         """Raises InputError if the traffic does not fit the chip."""
 
 
-def read_capture(content: bytes, file: str) -> Capture | None:
+def read_capture(content: bytes | str, file: str) -> Capture | None:
     """None if the start of `content` is that of no such file. Raises InputError for a bad file of a known format."""
-    source = Source(content, file)
+    if not (source := Source.of(content, file)):
+        return None
     head = source.head().lstrip()
     if not head.startswith("[") and "phases" not in head:
         return None  # without the cost of importing the readers

@@ -75,7 +75,6 @@ def test_nested_graphs_without_a_namespace(opened):
         ([('<data key="l"', '<data key="z"')], "13: Bad GraphML data: no key z"),
         ([('<node id="c"/>', "<hyperedge/>")], "9: a link has two ends"),
         ([('<node id="c"/>', "<desc>" * 100)], "9: nested deeper than the limit"),
-        ([("utf-8", "utf-9")], "1: its declared encoding cannot be read"),
     ],
 )
 def test_refusals(refusal, changes, expected):

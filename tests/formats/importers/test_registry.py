@@ -74,9 +74,13 @@ def test_resaved_files_give_the_same_topology(opened, path, resave):
     assert imported.topology.flat_form() == opened(path).topology.flat_form()
 
 
-def test_utf16_text_is_refused_by_name():
-    with pytest.raises(InputError, match="save it as UTF-8"):
-        import_topology("GPU0 CPU Affinity\nGPU0 X 0-7\n".encode("utf-16"), "topo.txt")
+@every_file
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "cp1252"])
+def test_windows_encodings_give_the_same_topology(opened, path, encoding):
+    text = path.read_text(encoding="utf-8")
+    text += "<!-- 3 µs -->" if text.startswith("<") else "// 3 µs" if path.suffix == ".cfg" else "# 3 µs"
+    content = (("\ufeff" if encoding == "utf-16-be" else "") + text).replace("\n", "\r\n").encode(encoding)
+    assert import_topology(content, str(path)).topology.flat_form() == opened(path).topology.flat_form()
 
 
 @pytest.mark.parametrize("root", ["system", "graphml"])
