@@ -107,8 +107,11 @@ class _Graph:
         words = shard(model.vocabulary, split.tp)
         logits = Gemm(quant=self._plan.weights.output_head, m=self._plan.settings.batch, n=words, k=model.hidden)
         yield self._entry("logits_gemm", logits, (Run(split.pp - 1),))
-        senders = tuple(Run(stage) for stage in range(split.pp - 1))
-        yield self._entry("p2p", P2P(tokens=tokens, hidden=model.hidden), senders, "pp")
+        tiers = self._plan.hop_tiers
+        for tier in dict.fromkeys(tiers):
+            senders = tuple(Run(stage) for stage, own in enumerate(tiers) if own == tier)
+            name = "p2p" if tier == tiers[0] else f"p2p_{tier}"
+            yield self._entry(name, P2P(tokens=tokens, hidden=model.hidden, link=tier), senders, "pp")
 
     def _attention(self) -> Entries:
         model, tokens, every_layer = self._model, self._tokens, self._every_layer

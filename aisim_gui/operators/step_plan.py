@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from aisim_gui.operators.weight_modes import WeightModes, checkpoint_modes, chosen_modes, mode_for_experts
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.model_config import Experts, ModelConfig
+from aisim_gui.spec.operators import Tier
 from aisim_gui.spec.parallelism import Split
 from aisim_gui.spec.quant import FmhaQuant, GemmQuant, KvQuant, MoeQuant
 from aisim_gui.spec.quant_config import read_quant_config
@@ -27,7 +28,10 @@ class Precision:
 
 @dataclass(frozen=True, slots=True)
 class StepPlan:
-    """`gathers_quantised`: tokens take the experts' format before they are gathered, not after."""
+    """`gathers_quantised`: tokens take the experts' format before they are gathered, not after.
+
+    `hop_tiers` has the link from each stage to the next.
+    """
 
     model: ModelConfig
     settings: StepSettings
@@ -36,6 +40,7 @@ class StepPlan:
     moe_comm: MoeComm
     gathers_quantised: bool
     weights: WeightModes
+    hop_tiers: tuple[Tier, ...]
 
     @property
     def shards_embedding(self) -> bool:
@@ -55,7 +60,9 @@ def plan_step(model: ModelConfig, settings: StepSettings, system: System | None 
         checkpoint = read_quant_config(model.written)
         weights, kv_cache = checkpoint_modes(model, checkpoint, settings.moe_quant), kv_cache or checkpoint.kv_cache()
     precision = _precision(model, settings, weights, kv_cache)
-    return StepPlan(model, settings, split, precision, moe_comm, gathers_quantised, weights)
+    hops = (split.groups("pp", stage) for stage in range(split.pp - 1))
+    hop_tiers = tuple(system.tier_of(pairs) if system else "intra_node" for pairs in hops)
+    return StepPlan(model, settings, split, precision, moe_comm, gathers_quantised, weights, hop_tiers)
 
 
 def shard(size: int, ways: int) -> int:

@@ -46,7 +46,7 @@ def test_tp_shards_the_layers_and_pp_adds_transfers(tiny):
     assert prefill["ffn2_gemm"] == (Gemm(quant="fp8", m=100, n=80, k=50), 3)
     assert prefill["logits_gemm"] == (Gemm(quant="bfloat16", m=2, n=251, k=80), 1)
     assert prefill["ar_1"] == prefill["ar_2"] == (CustomAllReduce(gpus=4, elements=8000), 3)
-    assert prefill["p2p"] == (P2P(tokens=100, hidden=80), 2)
+    assert prefill["p2p"] == (P2P(tokens=100, hidden=80, link="intra_node"), 2)
 
 
 def test_one_gpu_does_not_communicate(tiny):
