@@ -8,24 +8,26 @@ import sys
 from collections.abc import Collection, Sequence
 
 from aisim_gui import __version__
-from aisim_gui.cli import (
-    calibrate_command,
-    kernel_commands,
-    operator_commands,
-    step_command,
-    tool_commands,
-    topology_commands,
-    window_commands,
-    workbench_commands,
-)
-from aisim_gui.compiling import kernel_note
-from aisim_gui.spec.bundled import locate
-from aisim_gui.spec.errors import InputError
+from aisim_gui.cli.stopping import run_stoppably
+from aisim_gui.study.out_of_memory import is_out_of_memory
 
 BAD_INPUT = 2
 
 
 def make_parser() -> argparse.ArgumentParser:
+    # Here and not above, so that Ctrl+C while they load is handled, and a worker process does not load them.
+    from aisim_gui.cli import (
+        calibrate_command,
+        kernel_commands,
+        operator_commands,
+        step_command,
+        tool_commands,
+        topology_commands,
+        window_commands,
+        workbench_commands,
+    )
+    from aisim_gui.compiling import kernel_note
+
     parser = argparse.ArgumentParser(
         prog="aisim",
         usage="aisim [FILE ...]\n       aisim COMMAND ...",
@@ -50,7 +52,12 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    return run_stoppably(lambda: _run(list(sys.argv[1:] if argv is None else argv)), owns_process=argv is None)
+
+
+def _run(words: list[str]) -> int:
+    from aisim_gui.spec.errors import InputError
+
     parser = make_parser()
     commands = parser.get_default("commands")
     if not words or words[0] not in (*commands.choices, "-h", "--help", "--version"):
@@ -72,13 +79,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(error, file=sys.stderr)
         return BAD_INPUT
     except OSError as error:
+        if is_out_of_memory(error):
+            raise
         if not isinstance(error, BrokenPipeError):  # which only says that a reader, such as `head`, has had enough
             print(f"aisim: {error}", file=sys.stderr)
         # Python flushes once more on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except KeyboardInterrupt:
-        return 130
     return status
 
 
@@ -91,6 +98,9 @@ def spare_unused_libraries() -> None:
 
 
 def _misspelt_command(word: str, commands: Collection[str]) -> str | None:
+    from aisim_gui.spec.bundled import locate
+    from aisim_gui.spec.errors import InputError
+
     try:
         locate(word, "topology", "system", "workload", "model", "tour")
     except InputError:

@@ -8,6 +8,7 @@ import importlib
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import traceback
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from typing import Any, TypeVar
 
 from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.study.line import Line, Pipe
+from aisim_gui.study.out_of_memory import is_out_of_memory
 
 ItemT = TypeVar("ItemT")
 JobT = TypeVar("JobT", bound=Callable[..., object])
@@ -80,6 +82,21 @@ def kept(kind: type[ItemT]) -> ItemT | None:
 
 
 def serve(pipe: Pipe, board: Board) -> None:
+    """Do jobs until the owner goes. Out of memory, exit without a word: the owner reports it, and starts another."""
+    sys.unraisablehook = lambda lost: None if is_out_of_memory(lost.exc_value) else sys.__unraisablehook__(lost)
+    is_full = True  # also if there is no room left to tell
+    try:
+        _serve(pipe, board)
+        is_full = False
+    except Exception as error:
+        if not (is_full := is_out_of_memory(error)):
+            raise
+    finally:
+        if is_full:
+            os._exit(1)
+
+
+def _serve(pipe: Pipe, board: Board) -> None:
     global _board, _line
     _board = board
     _line = line = Line(pipe, beside_window=False)
@@ -103,6 +120,8 @@ def _answer(line: Line, function: Any, arguments: tuple[Any, ...]) -> None:
     except JobStoppedError as error:
         line.send((None, error))
     except Exception as error:
+        if is_out_of_memory(error):
+            raise
         error.add_note(f"In the worker:\n{traceback.format_exc()}")
         line.send((None, error))
     _to_share.clear()

@@ -11,9 +11,10 @@ from aisim_gui.spec.errors import InputError, Problem, quoted
 from aisim_gui.spec.overrides import Change
 from aisim_gui.study.events import Event
 from aisim_gui.study.history import Revision
+from aisim_gui.study.out_of_memory import OUT_OF_MEMORY, is_out_of_memory
 from aisim_gui.study.pools import Pool, Times
 from aisim_gui.study.variation import Subject
-from aisim_gui.study.worker import WorkerLostError
+from aisim_gui.study.worker import PoolLostError, WorkerLostError
 
 MAX_POINTS = 100_000
 _TRIES = 2  # for a point whose worker was lost
@@ -69,7 +70,10 @@ def subject_for(revision: Revision, axes: Sequence[Axis]) -> Subject:
 
 
 class Sweep:
-    """`points` are those that are done, by position: the last axis varies fastest."""
+    """`points` are those that are done, by position: the last axis varies fastest.
+
+    `failure` says why the sweep stopped early, if its pool was lost. The remaining points can be resumed.
+    """
 
     def __init__(self, revision: Revision, axes: Sequence[Axis], points: dict[int, Point] | None = None) -> None:
         self.revision, self.axes, self.points = revision, tuple(axes), points or {}
@@ -78,6 +82,7 @@ class Sweep:
             raise InputError(Problem("--vary", 0, "", f"makes {self.size:,} points, past the limit of {MAX_POINTS:,}"))
         if len({axis.figure for axis in axes}) < len(axes):
             raise InputError(Problem("--vary", 0, "", "names the same figure twice"))
+        self.failure: str | None = None
         self.changed = Event()
         self.on_point: Callable[[int, Point], object] = lambda position, point: None
         self._pool: Pool | None = None
@@ -107,7 +112,7 @@ class Sweep:
     def start(self, pool: Pool, wake: Callable[[], object]) -> None:
         """Run the points that are not done. `wake` is called, on any thread, when `collect` has something to do."""
         self.stop()
-        self._pool, self._wake = pool, wake
+        self._pool, self._wake, self.failure = pool, wake, None
         self._waiting = [position for position in reversed(range(self.size)) if position not in self.points]
         self.collect()
 
@@ -122,6 +127,9 @@ class Sweep:
             return
         for future in [future for future in self._flying if future.done()]:
             self._take(self._flying.pop(future), future)
+        if self.failure:
+            self.stop()
+            return
         for _ in range(min(pool.size - len(self._flying), len(self._waiting))):
             future = pool.submit(self.changes_at(self._waiting[-1]))
             self._flying[future] = self._waiting.pop()
@@ -132,7 +140,10 @@ class Sweep:
             self.stop()
 
     def finish(self, pool: Pool) -> list[Point]:
-        """Start, and wait for the end."""
+        """Start, and wait for the end. If the pool is lost, each point that did not run has that as its error.
+
+        Raises InputError if the pool is lost before any point has run.
+        """
         woken = threading.Semaphore(0)
         try:
             self.start(pool, woken.release)
@@ -141,7 +152,9 @@ class Sweep:
                 self.collect()
         finally:
             self.stop()
-        return [self.points[position] for position in range(self.size)]
+        if self.failure and not self.points:
+            raise InputError(Problem("", 0, "--scheduler", self.failure))
+        return [self.points.get(at) or Point(self.changes_at(at), error=self.failure) for at in range(self.size)]
 
     def _take(self, position: int, future: Future[Times]) -> None:
         changes = self.changes_at(position)
@@ -150,6 +163,9 @@ class Sweep:
         except InputError as error:
             problem = error.problems[0]
             point = Point(changes, error=": ".join(filter(None, (problem.key, problem.cause))))
+        except PoolLostError as error:
+            self.failure = str(error)
+            return
         except WorkerLostError:
             self._losses[position] = self._losses.get(position, 0) + 1
             if self._losses[position] < _TRIES:
@@ -157,6 +173,8 @@ class Sweep:
                 return
             point = Point(changes, error="its worker was lost twice, perhaps for lack of memory")
         except Exception as error:  # one point must not lose the rest
-            point = Point(changes, error=f"{type(error).__name__}: {error}")
+            point = Point(
+                changes, error=OUT_OF_MEMORY if is_out_of_memory(error) else f"{type(error).__name__}: {error}"
+            )
         self.points[position] = point
         self.on_point(position, point)

@@ -4,15 +4,19 @@ There is one worker while jobs are short. A job that has to wait behind a long o
 """
 
 import multiprocessing
+import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing import resource_tracker
 from typing import Any, Protocol, TypeVar
 
+from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.study.line import Line
+from aisim_gui.study.out_of_memory import OUT_OF_MEMORY, is_out_of_memory
 from aisim_gui.study.serving import Board, JobStoppedError, serve
 
 ResultT = TypeVar("ResultT")
@@ -29,6 +33,10 @@ _SPARE_KEPT_S = 120.0
 
 class WorkerLostError(Exception):
     """Its process ended in the middle of a job, as when the system runs out of memory."""
+
+
+class PoolLostError(Exception):
+    """No more jobs can run, as when a cluster's scheduler has died. Its text gives the cause and the remedy."""
 
 
 class Job(Future[ResultT]):
@@ -61,11 +69,31 @@ class InlineRunner:
         try:
             job.set_result(function(*arguments))
         except Exception as error:
-            job.set_exception(error)
+            job.set_exception(InputError(Problem("", 0, "", OUT_OF_MEMORY)) if is_out_of_memory(error) else error)
         return job
 
     def close(self) -> None:
         """Nothing is held."""
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """Hold Ctrl+C back while a worker is started, which would otherwise print a traceback as it loads.
+
+    The worker inherits the blocked signal, and ignores it once it has loaded. This process acts on it afterwards.
+    """
+    pressed: list[int] = []
+    handler = signal.getsignal(signal.SIGINT) if threading.current_thread() is threading.main_thread() else None
+    with ExitStack() as afterwards:
+        if callable(handler):  # blocking is not enough, since the signal may reach another thread
+            afterwards.callback(lambda: pressed and signal.raise_signal(signal.SIGINT))
+            afterwards.callback(signal.signal, signal.SIGINT, handler)
+            signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+        if hasattr(signal, "pthread_sigmask"):
+            resource_tracker.ensure_running()  # first, as starting it unblocks the signal
+            blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            afterwards.callback(signal.pthread_sigmask, signal.SIG_SETMASK, blocked)
+        yield
 
 
 class _Worker:
@@ -96,7 +124,11 @@ class ProcessRunner:
         self._waiting: deque[Job[Any]] = deque()
         self._workers: dict[_Worker, threading.Thread] = {}
         self._closed = False
-        self._have_workers(1)
+        try:
+            self._have_workers(1)
+        except BaseException:
+            self.close()
+            raise
 
     def submit(self, function: Callable[..., ResultT], *arguments: Any, shared: Sequence[object] = ()) -> Job[ResultT]:
         job = Job(function, arguments, shared)
@@ -119,12 +151,14 @@ class ProcessRunner:
     def _have_workers(self, count: int) -> None:
         with self._changed:
             if len(self._workers) < count and not self._closed:
-                worker = _Worker()
-                self._workers[worker] = threading.Thread(target=self._tend, args=(worker,), daemon=True)
-                self._workers[worker].start()
+                with _ctrl_c_deferred():
+                    worker = _Worker()
+                    thread = threading.Thread(target=self._tend, args=(worker,), daemon=True)
+                    thread.start()
+                    self._workers[worker] = thread
 
     def _tend(self, worker: _Worker) -> None:
-        with suppress(EOFError, OSError):
+        with suppress(EOFError, OSError, MemoryError):
             worker.started = bool(worker.line.receive())
         while worker.started and self._carry_out(worker, self._next_job(worker)):
             pass
@@ -135,7 +169,8 @@ class ProcessRunner:
             del self._workers[worker]
             self._changed.notify_all()
             if worker.started:
-                self._have_workers(1)
+                with suppress(OSError, RuntimeError, MemoryError):  # no room for one now; the next job tries again
+                    self._have_workers(1)
             while self._waiting and not self._workers:  # trying again by itself might never end
                 if (job := self._waiting.popleft()).set_running_or_notify_cancel():
                     job.set_exception(WorkerLostError())
