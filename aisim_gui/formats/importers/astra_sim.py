@@ -12,7 +12,7 @@ from aisim_gui.formats.importers.source import Source, has_key
 from aisim_gui.spec.documents import parse_document
 from aisim_gui.spec.errors import Problems, quoted, suggestion
 from aisim_gui.spec.record import Record
-from aisim_gui.spec.topology import Point, Topology
+from aisim_gui.spec.topology import LAST_DIMENSION, Point, Topology
 from aisim_gui.spec.units import Quantity, in_unit, split_quantity
 
 NAME = "ASTRA-sim network"
@@ -77,7 +77,8 @@ def read(source: Source, assume: Assumptions) -> Topology:
                 pairs += itertools.pairwise([*members, members[0]])
             else:
                 pairs += itertools.combinations(members, 2)
-        draft.join(pairs, line, bw_gbs=dimension.bw_gbs, latency_ns=dimension.latency_ns)
+        order = min(level, LAST_DIMENSION)
+        draft.join(pairs, line, bw_gbs=dimension.bw_gbs, latency_ns=dimension.latency_ns, dimension=order)
     return draft.topology(f"{NAME}: " + " × ".join(f"{one.shape}({one.size})" for one in written))
 
 

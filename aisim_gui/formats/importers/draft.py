@@ -1,5 +1,6 @@
 """A topology that an importer is putting together, with the origin of every figure."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -53,8 +54,12 @@ class Draft:
         self.nodes[name] = node._replace(spec=spec, pos_mm=_rounded(pos_mm))
 
     def topology(self, description: str) -> Topology:
+        """Its routes are in dimension order if the importer gave any link a dimension."""
         name = Path(self._source.file).stem.strip() or "imported"
-        return Topology(name, self.nodes, self.links, description=description)
+        topology = Topology(name, self.nodes, self.links, description=description)
+        if any(link.spec.dimension is not None for link in self.links):
+            return replace(topology, routing="dimension_order", routing_origin="default for this file format")
+        return topology
 
     def _described(self, model: type[SpecT], line: int, keys: dict[str, object]) -> tuple[SpecT, Record]:
         values, written = Record((), self._source.file, line), Record((), self._source.file, line)

@@ -5,11 +5,10 @@ nodes, and make a node of every misspelt end of an edge.
 """
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from aisim_gui.formats.importers.assumptions import Assumptions, Figure, assumed
 from aisim_gui.formats.importers.draft import Draft
@@ -82,6 +81,7 @@ def recognises(head: str) -> bool:
 def read(source: Source, assume: Assumptions) -> Topology:
     draft = Draft(source)
     nodes, edges = _items(source, draft)
+    edges = _without_loops(assume, nodes, edges)
     names = _add_nodes(source, assume, draft, nodes, _junctions(edges))
     _add_links(source, assume, draft, edges, names)
     _place_peers(draft)
@@ -104,14 +104,17 @@ def _items(source: Source, draft: Draft) -> tuple[list[_Item], list[_Item]]:
     members = list(_members(source, graphs[0]))
     if not any(element.tag.endswith("node") for element, _ in members):
         raise source.error(graphs[0].line, "a topology needs at least one node")
+    _refuse_edges_to_groups(source, root)
+    for declared in root.each(_NAMESPACE + "key"):
+        declared.set("attr.type", "string")  # our own readers of numbers know units, and say what is wrong
+        for default in declared.each(_NAMESPACE + "default"):
+            if not (default.text or "").strip():  # yEd writes an empty one for no default
+                declared.remove(default)
     reader: Any = graphml.GraphMLReader()
     items: dict[str, list[_Item]] = {"node": [], "edge": []}
     line = root.line
     try:
-        with warnings.catch_warnings(action="ignore"):  # about a key with no type, which is then text
-            keys, defaults = reader.find_graphml_keys(root)
-        for key in keys.values():
-            key["type"] = str  # our own readers of numbers know units, and say what is wrong
+        keys, defaults = reader.find_graphml_keys(root)
         for element, directed in members:
             line, tag = element.line, element.tag.removeprefix(_NAMESPACE)
             data = {
@@ -123,7 +126,7 @@ def _items(source: Source, draft: Draft) -> tuple[list[_Item], list[_Item]]:
     except NetworkXError as error:
         raise source.error(line, str(error)[:200]) from None
     except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise source.error(line, f"a <key> has an unknown attr.type, or a default of another type: {error}") from None
+        raise source.error(line, f"its <data> cannot be read: {error}") from None
     return items["node"], items["edge"]
 
 
@@ -139,9 +142,37 @@ def _members(source: Source, graph: Element) -> Iterator[tuple[Element, bool]]:
             yield from _members(source, nested)
 
 
+def _ends(edge: Element) -> set[str]:
+    return {edge.get(end, "").strip() for end in ("source", "target")}
+
+
+def _refuse_edges_to_groups(source: Source, root: Element) -> None:
+    groups = {node.get("id", "").strip() for node in root.iterfind(f".//{_NAMESPACE}node[{_NAMESPACE}graph]")}
+    problems = Problems()
+    for edge in root.iter(_NAMESPACE + "edge") if groups else ():
+        for end in ("source", "target"):
+            if (name := edge.get(end, "").strip()) in groups:
+                cause = f"{quoted(name)} is a group; draw the edge to a node inside it"
+                problems.add(source.error(cast(Element, edge).line, cause, end))
+    problems.raise_if_any()
+
+
+def _without_loops(assume: Assumptions, nodes: list[_Item], edges: list[_Item]) -> list[_Item]:
+    """Drop the edges from a node to itself, which no route would take."""
+    ids = {node.element.get("id", "").strip() for node in nodes}
+    kept, loops = [], []
+    for edge in edges:
+        if len(ends := _ends(edge.element)) == 1 and ends <= ids:
+            loops.append(edge.element.line)
+        else:
+            kept.append(edge)
+    assume.note_left_out(loops, "edge", "from a node to itself")
+    return kept
+
+
 def _junctions(edges: list[_Item]) -> set[str]:
     """The nodes with several neighbours. Others have nothing to forward, and are drawn as leaves."""
-    pairs = {frozenset(edge.element.get(end, "").strip() for end in ("source", "target")) for edge in edges}
+    pairs = {frozenset(_ends(edge.element)) for edge in edges}
     return {node for node, count in Counter(node for pair in pairs for node in pair).items() if count > 1}
 
 
@@ -251,8 +282,6 @@ def _add_links(source: Source, assume: Assumptions, draft: Draft, edges: list[_I
     for edge, bw_gbs, latency_ns in zip(edges, bandwidths, latencies, strict=True):
         with problems.gathered():
             src, dst = (attribute(source, edge.element, key, end) for key in ("source", "target"))
-            if src == dst:
-                raise source.error(edge.element.line, f"joins {quoted(src)} to itself", "target")
             alike = edge.directed and src, latency_ns.value, edge.data.get("distance_mm")
             pairs.setdefault(frozenset((src, dst)), {}).setdefault(alike, []).append(
                 (src, dst, edge, bw_gbs, latency_ns)

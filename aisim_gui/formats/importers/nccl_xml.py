@@ -1,12 +1,13 @@
-"""NCCL's topology XML, whose nesting is the PCIe tree. Usable rates are those that NCCL itself plans with."""
+"""NCCL's and RCCL's topology XML, whose nesting is the PCIe tree. Usable rates are those that they plan with."""
 
 import re
 from collections import Counter
 from dataclasses import replace
+from typing import NamedTuple
 
 from aisim_gui.formats.importers.assumptions import Assumptions, Figure
 from aisim_gui.formats.importers.draft import Draft
-from aisim_gui.formats.importers.server import Bond, Part, add_server
+from aisim_gui.formats.importers.server import Bond, Part, SwitchLink, add_server, assumed_xgmi_gbs
 from aisim_gui.formats.importers.source import Source
 from aisim_gui.formats.importers.xml_tree import Element, attribute, has_root, parse_xml
 from aisim_gui.spec.errors import quoted, suggestion
@@ -22,10 +23,30 @@ _KINDS_BY_CLASS: dict[str, Kind] = {"0x0604": "bridge", "0x03": "gpu", "0x12": "
 _STEMS = {"bridge": "pcie", "block": "device"}
 _SWITCH_CLASS = "0x068000"
 _CPU_CLASS = "0x068001"
-_CHILD_TAGS = {"system": ("cpu",), "cpu": ("pci", "nic"), "pci": ("pci", "gpu", "nic"), "gpu": ("nvlink", "xgmi")}
+_CHILD_TAGS = {
+    "system": ("cpu",),
+    "cpu": ("pci", "nic"),
+    "pci": ("pci", "gpu", "nic", "pcilink"),
+    "gpu": ("nvlink", "xgmi"),
+}
+_ARCHITECTURES_BY_OLD_GCN = {"910": "gfx90a"}
 _WHOLE = Quantity(whole=True, largest=10**6)
 _POSITIVE = Quantity(whole=True, positive=True, largest=10**9)
 _SIGNED = Quantity(whole=True, signed=True, largest=10**9)
+
+
+class _Gpu(NamedTuple):
+    """A device has one <gpu> for each rank that runs on it, all with the same links. `element` is the first, if any."""
+
+    part: Part
+    element: Element | None
+    cpu: Part
+
+    def get(self, key: str) -> str:
+        return "" if self.element is None else self.element.get(key, "").strip()
+
+    def each(self, tag: str) -> list[Element]:
+        return [] if self.element is None else self.element.each(tag)
 
 
 def recognises(head: str) -> bool:
@@ -39,18 +60,22 @@ def read(source: Source, assume: Assumptions) -> Topology:
         element.tag = element.tag.rpartition("}")[2]
     reader = _Reader(source, assume, system)
     cpus = reader.cpus()
-    add_server(draft, assume, cpus, reader.bonds(), may_have_nvlink=bool(reader.gpus) or reader.guesses_kinds)
+    gpu_link = "NVLink" if reader.gpus or reader.guesses_kinds else None
+    add_server(draft, assume, cpus, reader.bonds(), gpu_link, reader.switch_links())
     return draft.topology(NAME)
 
 
 class _Reader:
     def __init__(self, source: Source, assume: Assumptions, system: Element) -> None:
-        self.gpus: list[tuple[Part, Element, Part]] = []  # with its `pci` element and its CPU
+        self.gpus: list[_Gpu] = []
         self._source = source
         self._assume = assume
         self._system = system
         self._counts: Counter[str] = Counter()
-        self._by_bus_id: dict[str, Part] = {}
+        self._devices: dict[str, Part] = {}  # by bus id, as are the bridges
+        self._bridges: dict[str, Part] = {}
+        self._pcilinks: list[tuple[Part, Element]] = []
+        self._nics: dict[tuple[Element, str], Part] = {}  # by the element above, and the bus id without its function
         unclassed = [
             _bus_id(pci.get("busid", "")) for pci in system.iter("pci") if not pci.get("class") and not len(pci)
         ]
@@ -69,7 +94,7 @@ class _Reader:
             name = f"numa{max(attribute(self._source, element, 'numaid', _SIGNED, str(position)), 0)}"
             cpu = cpus.setdefault(name, Part(name, "cpu", element.line, note=element.get("vendor")))
             cpu.children += self._parts_in(element, cpu)
-        numbers = [gpu.get("dev", "") for _, pci, _ in self.gpus for gpu in pci.each("gpu")[:1]]
+        numbers = [gpu.get("dev") for gpu in self.gpus]
         if len({number for number in numbers if re.fullmatch("[0-9]{1,6}", number)}) == len(self.gpus):
             for (part, _, _), number in zip(self.gpus, numbers, strict=True):
                 part.name = f"gpu{number}"
@@ -82,19 +107,23 @@ class _Reader:
         # The same pair may be listed from both of its ends, and a pair's lanes in several elements.
         listed: dict[tuple[Part, Part | None], Bond] = {}
         lists_itself = False
-        for part, pci, cpu in self.gpus:
-            for link in (link for gpu in pci.each("gpu") for link in self._children(gpu)):
+        dropped: list[int] = []
+        for part, element, cpu in self.gpus:
+            for link in () if element is None else self._children(element):
                 lanes, target_class = int(attribute(self._source, link, "count", _WHOLE)), link.get("tclass")
                 peer = cpu if target_class == _CPU_CLASS else None
                 if target_class not in (_SWITCH_CLASS, _CPU_CLASS):
-                    peer = self._by_bus_id.get(attribute(self._source, link, "target", _bus_id))
+                    peer = self._devices.get(target := attribute(self._source, link, "target", _bus_id))
+                    peer = peer or self._bridges.get(target)
                     lists_itself |= peer is part
                     if peer is None or peer is part:  # a dump leaves out the GPUs that the job did not use
+                        dropped.append(link.line)
                         continue
                     if peer.kind != "gpu":
                         raise self._source.error(link.line, f"the device on line {peer.line} is no GPU", "target")
                 bond = listed.get((part, peer), Bond(part, peer, 0, lane_gbs, link.line))
                 listed[part, peer] = replace(bond, lanes=bond.lanes + lanes)
+        self._assume.note_left_out(dropped, "GPU link", "whose target is the GPU itself or is not in the file")
         pairs: dict[frozenset[Part | None], Bond] = {}
         for ends, bond in listed.items():
             if (first := pairs.setdefault(frozenset(ends), bond)).lanes != bond.lanes:
@@ -103,20 +132,36 @@ class _Reader:
         bonds = [bond for bond in pairs.values() if bond.lanes] or self._assumed_bonds(lane_gbs, lists_itself)
         return bonds + self._chip_to_chip_bonds()
 
+    def switch_links(self) -> list[SwitchLink]:
+        """Each <pcilink> once, at the rate of the slower switch's uplink."""
+        links: dict[frozenset[Part], SwitchLink] = {}
+        dropped = []
+        for part, element in self._pcilinks:
+            peer = self._bridges.get(attribute(self._source, element, "target", _bus_id))
+            if peer is None or peer is part:
+                dropped.append(element.line)
+            else:
+                bw_gbs = min(filter(None, (part.bw_gbs, peer.bw_gbs)), key=lambda figure: figure.value)
+                links.setdefault(frozenset((part, peer)), SwitchLink(part, peer, bw_gbs, element.line))
+        self._assume.note_left_out(dropped, "pcilink", "whose target is no other switch in the file")
+        return list(links.values())
+
     def _chip_to_chip_bonds(self) -> list[Bond]:
         """A superchip's GPU has links of its own to its CPU, with their rate in MB/s."""
         bonds = []
-        for part, pci, cpu in self.gpus:
-            for link in [link for gpu in pci.each("gpu") for link in gpu.each("c2c")][:1]:
+        for gpu in self.gpus:
+            for link in gpu.each("c2c")[:1]:
                 lanes, mb_per_s = (attribute(self._source, link, key, _POSITIVE) for key in ("count", "bw"))
-                bonds.append(Bond(part, cpu, int(lanes), Figure(mb_per_s / 1000, f"{mb_per_s} MB/s"), link.line))
+                bonds.append(
+                    Bond(gpu.part, gpu.cpu, int(lanes), Figure(mb_per_s / 1000, f"{mb_per_s} MB/s"), link.line)
+                )
         return bonds
 
     def _children(self, parent: Element) -> list[Element]:
         """Those that we know. NCCL adds tags from release to release, so only a near miss is taken for a mistake."""
         tags = _CHILD_TAGS[parent.tag]
         for child in parent.each(*{child.tag for child in parent} - set(tags)):
-            if "did you mean" in (hint := suggestion(child.tag, tags)) and not child.tag.startswith("pcilink"):
+            if "did you mean" in (hint := suggestion(child.tag, tags)) and child.tag != "pcilink":
                 raise self._source.error(child.line, f"unknown element {quoted(child.tag)} in <{parent.tag}>{hint}")
             if child.tag in _CHILD_TAGS:
                 raise self._source.error(child.line, f"<{child.tag}> has no place in <{parent.tag}>")
@@ -126,23 +171,32 @@ class _Reader:
         parts = []
         for element in self._children(parent):
             if element.tag == "pci":
-                parts.append(self._device(element, cpu))
+                parts += self._device(element, parent, cpu)
             elif element.tag == "nic" and parent.tag == "cpu":  # a virtual NIC, limited only by its ports
                 parts.append(Part(self._next("nic"), "nic", element.line, children=self._ports(element)))
             elif element.tag == "nic":
                 parts += self._ports(element)
         return parts
 
-    def _device(self, pci: Element, cpu: Part) -> Part:
+    def _device(self, pci: Element, parent: Element, cpu: Part) -> list[Part]:
+        """Return the device, unless it is a further function of a NIC. All those share one PCIe link."""
         bus_id = attribute(self._source, pci, "busid", _bus_id)
-        kind = self._kind(pci, bus_id)
+        kind, card = self._kind(pci, bus_id), (parent, bus_id.partition(".")[0])
+        if kind == "nic" and (nic := self._nics.get(card)):
+            nic.children += self._parts_in(pci, cpu)
+            return []
         part = Part(self._next(_STEMS.get(kind, kind)), kind, pci.line, self._pcie_gbs(pci), bus_id)
-        if (first := self._by_bus_id.setdefault(bus_id, part)) is not part:
+        if kind == "bridge":  # RCCL's own files repeat a bridge's id, and each element is a switch with its own uplink
+            self._bridges.setdefault(bus_id, part)
+            self._pcilinks += [(part, link) for link in pci.each("pcilink")]
+        elif (first := self._devices.setdefault(bus_id, part)) is not part:
             raise self._source.error(pci.line, f"{quoted(bus_id)} is already on line {first.line}", "busid")
         if kind == "gpu":
-            self.gpus.append((part, pci, cpu))
+            self.gpus.append(_Gpu(part, next(iter(pci.each("gpu")), None), cpu))
+        elif kind == "nic":
+            self._nics[card] = part
         part.children = self._parts_in(pci, cpu)
-        return part
+        return [part]
 
     def _kind(self, pci: Element, bus_id: str) -> Kind:
         kinds_by_child: dict[str, Kind] = {"pci": "bridge", "gpu": "gpu", "nic": "nic"}
@@ -156,6 +210,8 @@ class _Reader:
         """Each port is a block of its own. One shared network would be a short cut between the server's GPUs."""
         ports = []
         for net in nic.each("net"):
+            if not attribute(self._source, net, "net", _WHOLE, "1"):
+                continue  # it carries no data of its own, as when it is fused into another port
             if (mbit_per_s := attribute(self._source, net, "speed", _SIGNED, "0")) > 0:
                 bw_gbs = Figure(mbit_per_s / 8000, f"{mbit_per_s} Mbit/s")
             else:
@@ -174,8 +230,13 @@ class _Reader:
         return x16_gbs.times(lanes / 16)
 
     def _lane_gbs(self) -> Figure:
-        elements = (gpu for _, pci, _ in self.gpus for gpu in pci.each("gpu") if not gpu.each("xgmi"))
-        sm = next((attribute(self._source, gpu, "sm", _WHOLE) for gpu in elements if gpu.get("sm")), 0)
+        if amd := [gpu for gpu in self.gpus if gpu.get("gcn") or gpu.each("xgmi")]:
+            gcn = amd[0].get("gcn").lower().partition(":")[0]
+            # Older files give only a number.
+            architecture = _ARCHITECTURES_BY_OLD_GCN.get(gcn, f"gfx{gcn}") if gcn.isdigit() else gcn
+            return assumed_xgmi_gbs(self._assume, "nvlink_bw", architecture, "gfx908")
+        elements = (gpu.element for gpu in self.gpus if gpu.element is not None and gpu.get("sm"))
+        sm = next((attribute(self._source, element, "sm", _WHOLE) for element in elements), 0)
         if known := [one for one in _NVLINK_GBS_BY_SM if one <= sm]:
             reason = f"The file gives no rate; NCCL counts on this much each way from one NVLink of sm {known[-1]}."
             return self._assume.bandwidth_gbs("nvlink_bw", f"{_NVLINK_GBS_BY_SM[known[-1]]} GB/s", reason)

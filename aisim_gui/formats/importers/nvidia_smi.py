@@ -3,12 +3,12 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from aisim_gui.formats.importers.assumptions import Assumptions
 from aisim_gui.formats.importers.draft import Draft
-from aisim_gui.formats.importers.server import Bond, Part, add_server
+from aisim_gui.formats.importers.gpu_matrix import clusters, rows_under, worded_lines
+from aisim_gui.formats.importers.server import Bond, Part, add_server, assumed_pcie_gbs
 from aisim_gui.formats.importers.source import Source
 from aisim_gui.spec.errors import Problems, quoted, suggestion
 from aisim_gui.spec.topology import Topology
@@ -19,21 +19,21 @@ _PCIE_CELLS = ("PIX", "PXB", "PHB", "NODE", "SYS")
 _NVLINK = re.compile(r"NV([1-9][0-9]{0,2})")
 _GPU = re.compile(r"GPU[0-9]{1,6}")
 _HEADINGS_AFTER_DEVICES = ("CPU", "NUMA", "GPU")
-# Blank space, and what a table, a quotation or a comment puts around pasted text.
-_BETWEEN_CELLS = re.compile(r"[\s|>#`\u200b\ufeff]+")
 _TELLING = re.compile(
     r"(?mi)^[ \t|>#`]*GPU0[ \t|]++(?:X[ \t|]+(?:NV\d|PIX|PXB|PHB|NODE|SYS|SOC|OK|[CGT]?NS)|[\w \t|]*CPU Affinity)"
 )
 _MOST_NVLINKS_OF_A_GPU = 18
-_MAX_DEVICES = 1024
 
 
 @dataclass(frozen=True, eq=False)
 class _Row:
+    """`cores` and `numa_node` are empty where the matrix gives none, as for every NIC."""
+
     name: str
     line: int
     cells: dict[str, str]
-    affinity: str
+    cores: str
+    numa_node: str
 
     def lanes_to(self, other: "_Row") -> int:
         return int(bonded[1]) if (bonded := _NVLINK.fullmatch(self.cells[other.name])) else 0
@@ -46,8 +46,7 @@ def recognises(head: str) -> bool:
 def read(source: Source, assume: Assumptions) -> Topology:
     lines = source.lines()
     rows = _matrix(source, lines)
-    reason = "The matrix gives no rates; this is each way on 16 lanes of PCIe 4 (12 GB/s on PCIe 3, 48 on PCIe 5)."
-    pcie_gbs = assume.bandwidth_gbs("pcie_bw", "24 GB/s", reason)
+    pcie_gbs = assumed_pcie_gbs(assume)
     legend = {entry[1]: entry[2] for line in lines if (entry := re.fullmatch(r"(NIC\d+): *(\S+)", line.strip()))}
     counts: Counter[str] = Counter()
 
@@ -65,8 +64,9 @@ def read(source: Source, assume: Assumptions) -> Topology:
         for row in rows
     }
     cpus = []
-    for socket in _sockets(rows):
-        cpus.append(cpu := Part(numbered("numa"), "cpu", socket[0].line))
+    for socket in _sockets(rows, assume):
+        note = next((f"NUMA node {row.numa_node}" for row in socket if row.numa_node), None)
+        cpus.append(cpu := Part(numbered("numa"), "cpu", socket[0].line, note=note))
         # Host bridges are inside the CPU, so PHB and NODE paths both turn there.
         for tree in _within(socket, "PXB"):
             if len(tree) == 1:
@@ -75,17 +75,12 @@ def read(source: Source, assume: Assumptions) -> Topology:
             bridges = [bridge([parts[row] for row in near]) for near in _within(tree, "PIX")]
             cpu.children.append(bridges[0] if len(bridges) == 1 else bridge(bridges))
     draft, bonds = Draft(source), _bonds(rows, parts, assume)
-    add_server(draft, assume, cpus, bonds, may_have_nvlink=bool(bonds))
+    add_server(draft, assume, cpus, bonds, "NVLink" if bonds else None)
     return draft.topology(NAME)
 
 
 def _matrix(source: Source, lines: list[str]) -> list[_Row]:
-    # A line with no letter or digit is blank, or a rule under the headings.
-    worded = [
-        (number, [word for word in _BETWEEN_CELLS.split(line) if word])
-        for number, line in enumerate(lines, start=1)
-        if re.search(r"\w", line)
-    ]
+    worded = worded_lines(lines)
     headers = [position for position, (_, words) in enumerate(worded) if _is_header(words)]
     if not headers:
         line = next((number for number, words in worded if words[:1] == ["GPU0"]), 1)
@@ -94,19 +89,11 @@ def _matrix(source: Source, lines: list[str]) -> list[_Row]:
         raise source.error(worded[headers[1]][0], "a second matrix starts here; import one at a time")
     (header_line, headings), below = worded[headers[0]], worded[headers[0] + 1 :]
     names = list(itertools.takewhile(lambda word: word not in _HEADINGS_AFTER_DEVICES, headings))
-    if len(names) > _MAX_DEVICES:
-        raise source.error(header_line, f"{len(names):,} devices are past the limit of {_MAX_DEVICES:,}")
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise source.error(header_line, f"{quoted(repeated[0])} heads two columns")
-    rows = []
-    for position, name in enumerate(names):
-        if position >= len(below):
-            raise source.error(worded[-1][0], f"the text ends before the row of {quoted(name)}; copy the whole output")
-        line, words = below[position]
-        if words[0] != name:
-            cause = f"expected the row of {quoted(name)}, found {quoted(words[0])}"
-            raise source.error(line, cause + "; if the terminal wrapped the lines, send the output to a file")
-        rows.append(_row(source, line, words, names))
+    has_numa = ("NUMA", "Affinity") in itertools.pairwise(headings)
+    rows = [
+        _row(source, line, name, words, names, has_numa)
+        for name, (line, words) in zip(names, rows_under(source, header_line, names, below), strict=True)
+    ]
     problems = Problems()
     for first, second in itertools.combinations(rows, 2):
         if (there := first.cells[second.name]) != (here := second.cells[first.name]):
@@ -120,11 +107,8 @@ def _is_header(words: list[str]) -> bool:
     return words[:1] == ["GPU0"] and bool(re.fullmatch(r"GPU1|CPU|NIC0|[a-z][\w.-]*\d", "".join(words[1:2])))
 
 
-def _row(source: Source, line: int, words: list[str], names: list[str]) -> _Row:
-    name, cells = words[0], ["SYS" if word == "SOC" else word for word in words[1 : len(names) + 1]]
-    if len(cells) < len(names):
-        cause = f"has {len(cells)} of {len(names)} cells; the line may be cut short or wrapped"
-        raise source.error(line, cause, name)
+def _row(source: Source, line: int, name: str, words: list[str], names: list[str], has_numa: bool) -> _Row:
+    cells = ["SYS" if word == "SOC" else word for word in words[: len(names)]]
     for column, cell in zip(names, cells, strict=True):
         if column == name:
             if cell != "X":
@@ -137,45 +121,58 @@ def _row(source: Source, line: int, words: list[str], names: list[str]) -> _Row:
         elif cell not in _PCIE_CELLS:
             cause = f"unknown path {quoted(cell)} to {column}" + suggestion(cell, (*_PCIE_CELLS, "NV#"))
             raise source.error(line, cause, name)
-    affinity = "".join(words[len(names) + 1 : len(names) + 2])
-    return _Row(name, line, dict(zip(names, cells, strict=True)), affinity if affinity[:1].isdigit() else "")
-
-
-def _clusters(rows: list[_Row], joined: Callable[[_Row, _Row], object]) -> list[list[_Row]]:
-    """The rows that reach each other, in the order of the matrix."""
-    import networkx as nx
-
-    graph: nx.Graph[_Row] = nx.Graph()
-    graph.add_nodes_from(rows)
-    graph.add_edges_from(pair for pair in itertools.combinations(rows, 2) if joined(*pair))
-    return [sorted(cluster, key=lambda row: row.line) for cluster in nx.connected_components(graph)]
+    cores, numa_node, *_ = *words[len(names) :], "", ""
+    # A range of NUMA nodes means that the driver does not know.
+    known = (cores if cores[:1].isdigit() else "", numa_node if has_numa and numa_node.isdigit() else "")
+    return _Row(name, line, dict(zip(names, cells, strict=True)), *known)
 
 
 def _within(rows: list[_Row], farthest: str) -> list[list[_Row]]:
     near = _PCIE_CELLS[: _PCIE_CELLS.index(farthest) + 1]
-    return _clusters(rows, lambda first, second: first.cells[second.name] in near)
+    return clusters(rows, lambda first, second: first.cells[second.name] in near)
 
 
-def _sockets(rows: list[_Row]) -> list[list[_Row]]:
-    """An NV cell hides the PCIe path, so such GPUs share a CPU unless a SYS cell or their affinities part them."""
+def _affinities(rows: list[_Row]) -> dict[_Row, str]:
+    """Name each GPU's CPU, where the columns after the matrix tell it."""
+    gpus = [row for row in rows if _GPU.fullmatch(row.name)]
+    if all(gpu.numa_node for gpu in gpus):
+        return {gpu: gpu.numa_node for gpu in gpus}
+    cores = {gpu: gpu.cores for gpu in gpus if gpu.cores}
+    # A virtual machine may list all its cores for every GPU. The cells then know more, unless they are all alike too.
+    paths = {cell for gpu in gpus for cell in gpu.cells.values() if cell in _PCIE_CELLS}
+    return {} if len(set(cores.values())) == 1 and len(paths) > 1 else cores
 
-    def parted(first: _Row, second: _Row) -> bool:
-        differ = first.affinity and second.affinity and first.affinity != second.affinity
-        return bool(differ) or first.cells[second.name] == "SYS"
 
-    sockets: list[list[_Row]] = []
-    for cluster in _within(rows, "NODE"):
-        for socket in sockets:
-            if not any(itertools.starmap(parted, itertools.product(socket, cluster))):
+def _sockets(rows: list[_Row], assume: Assumptions) -> list[list[_Row]]:
+    """Group the devices by CPU. Affinity counts first, since some machines show SYS within one NUMA node."""
+    homes = _affinities(rows)
+    # Devices with none, such as NICs, join the nearest that has one. A tree of bridges always stays whole.
+    for farthest in ("PXB", "PHB", "NODE"):
+        for cluster in _within(rows, farthest):
+            if home := next((homes[row] for row in cluster if row in homes), None):
+                homes |= {row: home for row in cluster if farthest == "PXB" or row not in homes}
+    sockets = clusters([row for row in rows if row in homes], lambda first, second: homes[first] == homes[second])
+    others = [row for row in rows if row not in homes]
+    if others and any(not _are_near(socket, socket) for socket in sockets):
+        names = ", ".join(row.name for row in others)
+        assume.notes.append(f"the matrix does not show the CPU of {names}, so the first CPU is used")
+        sockets[0] += others
+    else:
+        # An NV cell hides the PCIe path, so such GPUs share a CPU unless a SYS cell parts them.
+        for cluster in _within(others, "NODE"):
+            if socket := next((socket for socket in sockets if _are_near(socket, cluster)), None):
                 socket += cluster
-                break
-        else:
-            sockets.append(cluster)
-    return sockets
+            else:
+                sockets.append(cluster)
+    return sorted((sorted(socket, key=rows.index) for socket in sockets), key=lambda socket: socket[0].line)
+
+
+def _are_near(rows: list[_Row], others: list[_Row]) -> bool:
+    return all(row.cells[other.name] != "SYS" for row in rows for other in others)
 
 
 def _bonds(rows: list[_Row], parts: dict[_Row, Part], assume: Assumptions) -> list[Bond]:
-    islands = [island for island in _clusters(rows, _Row.lanes_to) if len(island) > 1]
+    islands = [island for island in clusters(rows, _Row.lanes_to) if len(island) > 1]
     if not islands:
         return []
     reason = "The matrix names no GPU model; this is one NVLink each way from V100 to H100 (50 GB/s on B200)."

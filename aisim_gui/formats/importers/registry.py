@@ -21,7 +21,16 @@ class Importer(Protocol):
 
 
 # Modules beside this one. They are imported only for a file that is not ours.
-IMPORTERS = ("graphml", "nccl_xml", "astra_sim", "tenstorrent_soc", "tenstorrent_cluster", "nvidia_smi", "booksim")
+IMPORTERS = (
+    "graphml",
+    "nccl_xml",
+    "astra_sim",
+    "tenstorrent_soc",
+    "tenstorrent_cluster",
+    "nvidia_smi",
+    "rocm_smi",
+    "booksim",
+)
 
 _OUR_KEYS = ("nodes", "links", "templates", "transactions", "operators", "data_dir")
 

@@ -1,8 +1,8 @@
-"""A GPU server, as both NCCL and nvidia-smi describe one: a PCIe tree under each CPU, and NVLinks across."""
+"""A GPU server, as NCCL, nvidia-smi and rocm-smi describe one: a PCIe tree under each CPU, and GPU links across."""
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from aisim_gui.formats.importers.assumptions import Assumptions, Figure
@@ -15,6 +15,8 @@ _ROW_MM = 10.0
 _BAR_MM = 5.0
 _GPU_MM = 8.0
 _SWITCH = "nvswitch"
+_XGMI_GBS_BY_ARCHITECTURE = {"gfx90a": 36, "gfx94": 48, "gfx95": 48}
+_OLDER_XGMI_GBS = 24
 
 
 @dataclass(eq=False)
@@ -36,7 +38,7 @@ class Part:
 
 @dataclass(frozen=True, slots=True)
 class Bond:
-    """NVLinks that act as one link. With no `peer`, they lead to the switch."""
+    """NVLinks or xGMI links that act as one link. With no `peer`, they lead to the switch."""
 
     gpu: Part
     peer: Part | None
@@ -45,19 +47,61 @@ class Bond:
     line: int
 
 
-def add_server(draft: Draft, assume: Assumptions, cpus: list[Part], bonds: list[Bond], may_have_nvlink: bool) -> None:
-    """Each CPU's `name` becomes that of the group which holds it and its tree."""
-    pcie_ns, nvlink_ns = _latencies(assume, may_have_nvlink)
+@dataclass(frozen=True, slots=True)
+class SwitchLink:
+    """A link between two PCIe switches, outside the tree."""
+
+    first: Part
+    second: Part
+    bw_gbs: Figure
+    line: int
+
+
+def assumed_pcie_gbs(assume: Assumptions) -> Figure:
+    reason = "The matrix gives no rates; this is each way on 16 lanes of PCIe 4 (12 GB/s on PCIe 3, 48 on PCIe 5)."
+    return assume.bandwidth_gbs("pcie_bw", "24 GB/s", reason)
+
+
+def assumed_xgmi_gbs(assume: Assumptions, name: str, architecture: str | None, fallback: str) -> Figure:
+    """Take the usable rate of one xGMI link as RCCL does. `fallback` stands in where the file names no architecture."""
+    chosen = architecture or fallback
+    gbs = next((gbs for start, gbs in _XGMI_GBS_BY_ARCHITECTURE.items() if chosen.startswith(start)), _OLDER_XGMI_GBS)
+    reason = (
+        f"The file {'gives no rate' if architecture else 'names no GPU model'}; RCCL counts on this much each way from "
+        f"one xGMI link of {chosen} (24 GB/s up to MI100, 36 on MI200, 48 from MI300)."
+    )
+    return assume.bandwidth_gbs(name, f"{gbs} GB/s", reason)
+
+
+def add_server(
+    draft: Draft,
+    assume: Assumptions,
+    cpus: list[Part],
+    bonds: list[Bond],
+    gpu_link: str | None,
+    switch_links: Sequence[SwitchLink] = (),
+    most_hops: int = 1,
+) -> None:
+    """Each CPU's `name` becomes that of the group which holds it and its tree.
+
+    `gpu_link` is what the server's links between GPUs are called, if it may have any. GPUs forward only if a route
+    over those takes more than one hop, and `most_hops` is the longest.
+    """
+    pcie_ns, nvlink_ns = _latencies(assume, gpu_link, most_hops)
     draft.make_room(cpus[-1].line, links=math.comb(len(cpus), 2))
     ids = {part: f"{cpu.name}.{'cpu' if part is cpu else part.name}" for cpu in cpus for part, _ in cpu.walk()}
     # GPUs come first and by number, which is the order of a collective's ranks.
     for part in sorted(ids, key=lambda part: (part.kind != "gpu", natural_key(part.name))):
-        draft.node(ids[part], part.kind, part.line, transit=part.kind == "cpu" or None, note=part.note)
+        forwards = part.kind == "cpu" or (part.kind == "gpu" and most_hops > 1)
+        draft.node(ids[part], part.kind, part.line, transit=forwards or None, note=part.note)
     bonded = {(bond.peer, bond.gpu) for bond in bonds}
     for part in ids:
         for child in part.children:
             name = "pcie" if (part, child) in bonded else None
             draft.link(ids[part], ids[child], child.line, id=name, bw_gbs=child.bw_gbs, latency_ns=pcie_ns)
+    for link in switch_links:
+        name = "pcilink" if link.first in link.second.children or link.second in link.first.children else None
+        draft.link(ids[link.first], ids[link.second], link.line, id=name, bw_gbs=link.bw_gbs, latency_ns=pcie_ns)
     if len(cpus) > 1:
         reason = "The file gives no rate between CPUs, so every two are joined at about that of one UPI link."
         bw_gbs = assume.bandwidth_gbs("cpu_link_bw", "20 GB/s", reason)
@@ -78,17 +122,18 @@ def add_server(draft: Draft, assume: Assumptions, cpus: list[Part], bonds: list[
     _draw(draft, cpus, ids, arched=any(bond.peer and bond.peer.kind == "gpu" for bond in bonds))
 
 
-def _latencies(assume: Assumptions, may_have_nvlink: bool) -> tuple[Figure, Figure | None]:
-    reason = "The file gives no latencies; this round figure is paid on each "
-    nvlink_ns = assume.time_ns("nvlink_latency", "250 ns", reason + "NVLink.") if may_have_nvlink else None
-    least_ns = nvlink_ns.value if nvlink_ns else 0.0
+def _latencies(assume: Assumptions, gpu_link: str | None, most_hops: int) -> tuple[Figure, Figure | None]:
+    reason, name = "The file gives no latencies; this round figure is paid on each ", f"{gpu_link}_latency".lower()
+    link_ns = assume.time_ns(name, "250 ns", f"{reason}{gpu_link} hop.") if gpu_link else None
+    # The two PCIe links through a CPU must take longer than the longest way over the GPUs' own links.
+    factor = most_hops // 2 + 1
+    least_ns = link_ns.value * factor if link_ns else 0.0
     pcie_ns = assume.time_ns("pcie_latency", f"{max(least_ns, 250.0):.17g} ns", reason + "PCIe, CPU or network link.")
     if pcie_ns.value < least_ns:
-        cause = (
-            f"must be at least nvlink_latency ({least_ns:g} ns): routes take the least latency, and would shun NVLink"
-        )
+        least = f"{name if factor == 1 else f'{factor} × {name}'} ({least_ns:g} ns)"
+        cause = f"must be at least {least}: routes take the least latency, and would shun {gpu_link}"
         raise assume.error("pcie_latency", cause)
-    return pcie_ns, nvlink_ns
+    return pcie_ns, link_ns
 
 
 def _draw(draft: Draft, cpus: list[Part], ids: dict[Part, str], arched: bool) -> None:

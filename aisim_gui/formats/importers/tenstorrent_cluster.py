@@ -1,5 +1,7 @@
 """Tenstorrent's cluster descriptor: chips, the Ethernet channels between them, and those that the host reaches."""
 
+from typing import NamedTuple
+
 from aisim_gui.formats.importers.assumptions import Assumptions
 from aisim_gui.formats.importers.draft import Draft
 from aisim_gui.formats.importers.placing import graph_positions
@@ -18,6 +20,18 @@ _WHOLE = Quantity(whole=True, largest=2**64)
 _COORDINATE = Quantity(whole=True, largest=10_000)
 _CHIP_MM = (12.0, 9.0)
 _PITCH_MM = (20.0, 15.0)
+_REMOTE_CONNECTIONS = "ethernet_connections_to_remote_devices"
+
+
+class _Hardware(NamedTuple):
+    name: str
+    channel_bw: str
+    pcie_generation: int
+    pcie_bw: str
+
+
+_WORMHOLE = _Hardware("Wormhole", "12.5 GB/s", 4, "24 GB/s")
+_BLACKHOLE = _Hardware("Blackhole", "50 GB/s", 5, "48 GB/s")
 
 
 def recognises(head: str) -> bool:
@@ -35,6 +49,8 @@ def read(source: Source, assume: Assumptions) -> Topology:
         raise document.error("chips", "lists no chips, and nor does arch")
     draft.make_room(document.line_of("chips"), nodes=len(lines), key="chips")
     arch_of = {_whole(archs, key, key): arch for key, arch in archs.items() if isinstance(arch, str)}
+    is_blackhole = {arch.strip().lower() for arch in arch_of.values()} == {"blackhole"}
+    hardware = _BLACKHOLE if is_blackhole else _WORMHOLE
     places = {_whole(chips, key, key): _coordinates(chips, key) for key in chips}
     channel_lines = _channels(document, lines)
     several_shelves = len({place[2:] for place in places.values()}) > 1
@@ -45,14 +61,18 @@ def read(source: Source, assume: Assumptions) -> Topology:
             f"{shelf}chip{chip}", "gpu", lines[chip], pos_mm, transit=True, size_mm=_CHIP_MM, note=arch_of.get(chip)
         )
     if channel_lines:
-        reason = "The file gives no rates; this is one Wormhole channel each way, as tt-npe models it."
-        channel_gbs = assume.bandwidth_gbs("ethernet_bw", "12.5 GB/s", reason)
+        reason = f"The file gives no rates; this is one {hardware.name} channel each way."
+        channel_gbs = assume.bandwidth_gbs("ethernet_bw", hardware.channel_bw, reason)
         reason = "The file gives no latencies; this is the fixed part of a Wormhole hop, as tt-npe models it."
         latency_ns = assume.time_ns("ethernet_latency", "600 ns", reason)
         for (first, second), written in channel_lines.items():
             bw_gbs, note = channel_gbs.times(len(written)), counted(len(written), "Ethernet channel")
-            draft.link(names[first], names[second], written[0], bw_gbs=bw_gbs, latency_ns=latency_ns, note=note)
-    _add_host(draft, assume, document, names)
+            keys = {"note": note, "dimension": _dimension(places.get(first), places.get(second))}
+            draft.link(names[first], names[second], written[0], bw_gbs=bw_gbs, latency_ns=latency_ns, **keys)
+    if isinstance(remote := document.get(_REMOTE_CONNECTIONS), list):
+        lines_left_out = [document.line_of(_REMOTE_CONNECTIONS)] * len(remote)
+        assume.note_left_out(lines_left_out, "Ethernet channel", "to other hosts' chips")
+    _add_host(draft, assume, document, names, hardware)
     return draft.topology(NAME)
 
 
@@ -73,6 +93,14 @@ def _coordinates(chips: Record, key: str) -> tuple[int, ...]:
     if not isinstance(values := chips[key], list) or len(values) != 4:
         raise chips.error(key, "expected four numbers: [x, y, rack, shelf]")
     return tuple(_whole(chips, key, value, _COORDINATE) for value in values)
+
+
+def _dimension(first: tuple[int, ...] | None, second: tuple[int, ...] | None) -> int | None:
+    """Tenstorrent's fabric routes along y, and then along x. A link between shelves keeps to no order."""
+    if not first or not second:
+        return None
+    axes = [axis for axis in range(len(first)) if first[axis] != second[axis]]
+    return 0 if axes == [1] else 1 if axes == [0] else None
 
 
 def _channels(document: Record, chips: dict[int, int]) -> dict[tuple[int, int], list[int]]:
@@ -120,7 +148,7 @@ def _positions(chips: list[int], places: dict[int, tuple[int, ...]], pairs: list
     }
 
 
-def _add_host(draft: Draft, assume: Assumptions, document: Record, names: dict[int, str]) -> None:
+def _add_host(draft: Draft, assume: Assumptions, document: Record, names: dict[int, str], hardware: _Hardware) -> None:
     key = "chips_with_mmio"
     entries = document.get(key) or []
     # An entry is a chip, or maps one to its PCIe device.
@@ -128,8 +156,8 @@ def _add_host(draft: Draft, assume: Assumptions, document: Record, names: dict[i
     values = [value for entry in listed for value in (entry if isinstance(entry, Record) else [entry])]
     if not (chips := dict.fromkeys(_known_chip(document, key, value, names) for value in values)):
         return
-    reason = "The file gives no rate to the host; this is each way on 16 lanes of PCIe 4."
-    bw_gbs = assume.bandwidth_gbs("pcie_bw", "24 GB/s", reason)
+    reason = f"The file gives no rate to the host; this is each way on 16 lanes of PCIe {hardware.pcie_generation}."
+    bw_gbs = assume.bandwidth_gbs("pcie_bw", hardware.pcie_bw, reason)
     latency_ns = assume.time_ns("pcie_latency", "250 ns", "The file gives no latency to the host; a round figure.")
     xs, ys = zip(*(node.pos_mm for node in draft.nodes.values() if node.pos_mm), strict=True)
     # Off the chips' rows and columns, so that none of its links looks like one between chips.

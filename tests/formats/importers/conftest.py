@@ -13,7 +13,7 @@ class Opened:
     """An imported file, whose nodes go by the last part of their ids."""
 
     def __init__(self, imported):
-        self.format_name, self.topology = imported.format_name, imported.topology
+        self.format_name, self.topology, self.notes = imported.format_name, imported.topology, imported.notes
         self.assumptions = {assumption.name: assumption for assumption in imported.assumptions}
         self.ids = {name.rpartition(".")[2]: name for name in self.topology.nodes}
 

@@ -30,6 +30,11 @@ def test_first_dimension_varies_fastest_and_npus_forward(opened):
     assert chip.time_ns(1000, "npu1>npu6") == 2 * 200 + 1000 + 40
 
 
+def test_routes_take_the_first_dimension_first(opened):
+    chip = opened(network("Ring, Ring", "4, 4", "1, 1", "1, 1"))
+    assert (chip.path("npu0>npu5"), chip.path("npu5>npu0")) == ("npu0 npu1 npu5", "npu5 npu4 npu0")
+
+
 def test_an_outer_switch_joins_only_the_npus_in_the_same_place(opened):
     chip = opened(network("Ring, Ring, Switch", "2, 1, 3", "1, 1, 1", "1, 50, 10"))
     assert (chip.path("npu0>npu4"), chip.path("npu1>npu3")) == ("npu0 switch0 npu4", "npu1 switch1 npu3")

@@ -63,11 +63,28 @@ def test_nested_graphs_without_a_namespace(opened):
     assert chip.topology.flat_form() == opened("graph.graphml").topology.flat_form()
 
 
+@pytest.mark.parametrize("attr_type", ["string", "double", "boolean"])
+def test_an_empty_default_is_no_default(opened, attr_type):
+    keys = "".join(
+        f'<key id="{name}" for="all" attr.name="{name}" attr.type="{attr_type}"><default xml:space="preserve"/></key>'
+        for name in ("kind", "distance_mm")
+    )
+    chip = opened("graph.graphml", ("<key ", keys + "<key "))
+    assert chip.topology.flat_form() == opened("graph.graphml").topology.flat_form()
+
+
+def test_a_loop_is_left_out_with_a_note(opened):
+    chip = opened("graph.graphml", ("</graph>", '<edge source="a" target="a"/></graph>'))
+    assert chip.topology.flat_form() == opened("graph.graphml").topology.flat_form()
+    assert chip.notes == ("left out 1 edge from a node to itself (line 15)",)
+
+
 @pytest.mark.parametrize(
     ("changes", "expected"),
     [
         ([('target="hub"', 'target="hubb"')], "11: target: no node is called 'hubb'; did you mean 'hub'?"),
-        ([('target="c"', 'target="b"')], "14: target: joins 'b' to itself"),
+        ([('<node id="c"/>', '<node id="c"><graph><node id="d"/></graph></node>')], "14: target: 'c' is a group"),
+        ([('source="b" target="c"', 'source="z" target="z"')], "14: source: no node is called 'z'"),
         ([('id="c"', 'id="a"')], "9: id: 'a' is already on line 7"),
         ([(">30<", ">tbd<")], "13: latency_ns: expected a number, found 'tbd'"),
         ([("400 Gb/s", "0")], "13: bandwidth: must be more than zero"),

@@ -42,6 +42,7 @@ def test_all_switches_carry_one_transfer_together(opened):
 def test_links_to_itself_or_to_an_absent_gpu_are_dropped(opened):
     text = server('<nvlink target="0" count="12"/>', '<nvlink target="9" count="12"/>')
     assert opened(text).time_ns(1200, "gpu0>gpu1") == 2 * 250 + 1200 / 12
+    assert opened(text).notes[0].startswith("left out 2 GPU links whose target is the GPU itself or is not in the file")
     assert "to itself" in opened(text).assumptions["nvlinks_per_gpu"].reason
     assert opened(text, nvlinks_per_gpu="12", nvlink_bw="25").time_ns(1200, "gpu0>gpu1") == 2 * 250 + 1200 / 300
 
@@ -50,6 +51,61 @@ def test_xgmi_and_chip_to_chip_links(opened):
     chip = opened(server('<xgmi target="1" count="2"/><c2c bw="45000" count="10"/>', ""), nvlink_bw="48")
     assert chip.time_ns(960, "gpu1>gpu0") == 250 + 10
     assert chip.time_ns(4500, "gpu0>cpu") == 250 + 10
+
+
+def test_a_second_rank_on_a_gpu_adds_no_links(opened):
+    links = '<nvlink target="f" count="18" tclass="0x068000"/>'
+    chip = opened(server(f'{links}</gpu><gpu sm="90">{links}', links))
+    assert [link.spec.bw_gbs for link in chip.links("gpu0", "nvswitch")] == [370.8]
+
+
+@pytest.mark.parametrize(
+    ("gcn", "bw_gbs"),
+    [
+        ("gfx908", 24),
+        ("906", 24),
+        ("", 24),
+        ("910", 36),
+        ("gfx90a:sramecc+:xnack-", 36),
+        ("gfx942", 48),
+        ("gfx950", 48),
+    ],
+)
+def test_the_rate_of_xgmi_follows_the_architecture(opened, gcn, bw_gbs):
+    chip = opened(server('<xgmi target="1" count="2"/>', ""), ('sm="90"', f'sm="110" gcn="{gcn}"'))
+    assert chip.time_ns(2880, "gpu0>gpu1") == 250 + 2880 / (2 * bw_gbs)
+
+
+def switches(*contents):
+    """A CPU for each (bus id, inner XML) of a PCIe 5 switch, with one GPU under that."""
+    speed = 'link_speed="32 GT/s" link_width="16"'
+    cpus = "\n".join(
+        f'<cpu numaid="{n}"><pci busid="{bus}" {speed}>{inner}<pci busid="g{n}" {speed}><gpu/></pci></pci></cpu>'
+        for n, (bus, inner) in enumerate(contents)
+    )
+    return f"<system>\n{cpus}</system>"
+
+
+def test_a_pcilink_joins_its_switches_once(opened):
+    chip = opened(switches(("a", '<pcilink target="B"/>'), ("b", '<pcilink target="a"/><pcilink target="c"/>')))
+    assert chip.path("gpu0>gpu1") == "gpu0 pcie0 pcie1 gpu1"
+    assert [link.spec.bw_gbs for link in chip.links("pcie0", "pcie1")] == [48]
+    assert chip.notes == ("left out 1 pcilink whose target is no other switch in the file (line 3)",)
+
+
+def test_bridges_with_one_bus_id_stay_apart(opened):
+    assert opened(switches(("a", ""), ("a", ""))).path("gpu0>gpu1") == "gpu0 pcie0 cpu cpu pcie1 gpu1"
+
+
+def test_the_parts_of_a_fused_port_carry_no_data(opened):
+    ports = '<net speed="50000" net="0"/><net speed="50000" net="0"/><net net="1"'
+    assert opened("nccl.xml", ("<net", ports)).topology.flat_form() == opened("nccl.xml").topology.flat_form()
+
+
+def test_the_functions_of_a_nic_share_its_pcie_link(opened):
+    second = '</nic></pci><pci busid="0000:13:00.1" class="0x020700"><nic><net speed="200000"/></nic>'
+    chip = opened("nccl.xml", ("100000", "200000"), ("</nic>", second))
+    assert chip.times_ns(2400, "gpu0>net0", "gpu1>net1") == pytest.approx([3 * 250 + 2 * 2400 / 24] * 2)
 
 
 def test_devices_with_only_a_bus_id(opened, refusal):

@@ -41,6 +41,42 @@ def test_affinity_parts_gpus_whose_pcie_path_is_hidden(opened):
     assert opened(text.format("8-15")).of_kind("gpu") == ["numa0.gpu0", "numa1.gpu1"]
 
 
+def with_affinities(text, *columns):
+    header, *rows = text.splitlines()
+    return "\n".join([header + " NUMA Affinity", *(f"{row} {each}" for row, each in zip(rows, columns, strict=True))])
+
+
+@pytest.mark.parametrize(
+    ("cell", "columns", "cpus"),
+    [
+        ("SYS", ["0-7 0", "0-7 0", "8-15 1", "8-15 1"], "0011"),
+        ("SYS", ["0-15 3", "0-15 1", "0-15 3", "0-15 1"], "0101"),
+        ("SYS", ["0-7 N/A", "0-7 N/A", "0-7 N/A", "8-15 N/A"], "0001"),
+        ("SYS", ["0-15 N/A"] * 4, "0000"),
+        ("SYS", ["N/A N/A"] * 4, "0123"),
+        ("PHB", ["0-7 0", "0-7 0", "8-15 1", "8-15 1"], "0011"),
+        ("PXB", ["0-7 0", "0-7 0", "8-15 1", "8-15 1"], "0000"),
+    ],
+)
+def test_affinity_counts_before_the_cells(opened, cell, columns, cpus):
+    chip = opened(with_affinities(uniform(4, cell), *columns))
+    assert chip.of_kind("gpu") == [f"numa{cpu}.gpu{gpu}" for gpu, cpu in enumerate(cpus)]
+    assert len(chip.of_kind("cpu")) == len(set(cpus))
+
+
+def test_cells_count_where_every_gpu_has_every_core(opened):
+    chip = opened("smi.txt", *[("0-7\t0", "0-15\t0-1")] * 2, *[("8-15\t1", "0-15\t0-1")] * 2)
+    assert chip.of_kind("gpu") == ["numa0.gpu0", "numa0.gpu1", "numa1.gpu2", "numa1.gpu3"]
+
+
+def test_a_nic_far_from_everything_has_its_own_cpu_only_where_sys_means_that(opened):
+    text = "GPU0 GPU1 NIC0 CPU Affinity NUMA Affinity\nGPU0 X {0} SYS 0-7 0\nGPU1 {0} X SYS 0-7 0\nNIC0 SYS SYS X"
+    assert opened(text.format("NODE")).of_kind("nic") == ["numa1.nic0"]
+    chip = opened(text.format("SYS"))
+    assert chip.of_kind("nic") == ["numa0.nic0"]
+    assert chip.notes == ("the matrix does not show the CPU of NIC0, so the first CPU is used",)
+
+
 def test_one_gpu(opened):
     assert opened(uniform(1, "")).time_ns(240, "gpu0>cpu") == 250 + 10
 

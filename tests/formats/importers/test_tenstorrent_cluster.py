@@ -15,6 +15,23 @@ def test_a_cable_listed_from_both_ends_counts_once(opened):
     assert opened("cluster.yaml", again, ethernet_bw="400 Gb/s").time_ns(500, "chip1>chip2") == 600 + 10
 
 
+def test_blackhole_has_its_own_rates(opened):
+    chip = opened("cluster.yaml", *[("Wormhole", "blackhole")] * 4)
+    assert chip.time_ns(5000, "chip1>chip2") == 600 + 5000 / 50
+    assert chip.time_ns(4800, "host>chip0") == 250 + 4800 / 48
+
+
+def test_a_mesh_routes_along_y_and_then_x(opened):
+    chip = opened("cluster.yaml", ("[\n", "[\n[{chip: 0, chan: 1}, {chip: 3, chan: 1}],"))
+    assert (chip.path("chip0>chip2"), chip.path("chip1>chip3")) == ("chip0 chip3 chip2", "chip1 chip2 chip3")
+
+
+def test_connections_to_other_hosts_are_noted(opened):
+    remote = "ethernet_connections_to_remote_devices: [[{chip: 0, chan: 1}, {remote_chip_id: 77, chan: 1}]]\n"
+    chip = opened("cluster.yaml", ("harvesting", remote + "harvesting"))
+    assert chip.notes == ("left out 1 Ethernet channel to other hosts' chips (line 14)",)
+
+
 def test_shelves_are_groups(opened):
     chip = opened("cluster.yaml", ("[0, 1, 0, 0]", "[0, 0, 0, 1]"))
     assert chip.of_kind("gpu")[2:] == ["rack0.shelf0.chip2", "rack0.shelf1.chip3"]
