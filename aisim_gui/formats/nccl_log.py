@@ -10,18 +10,21 @@ from typing import NamedTuple
 from aisim_gui.formats.importers.source import Source
 from aisim_gui.spec.collectives import COLLECTIVE_TYPES, CollectiveType, bus_factor
 from aisim_gui.spec.errors import quoted
+from aisim_gui.spec.units import BYTES, Quantity, in_unit
 
 _NS_PER_US = 1e3
-# Half of the last digit that a bandwidth is printed with.
-_ROUNDING_GBS = 0.005
+_NUMBER = Quantity()
 
 # A launcher may put anything before a line. Which of redop and root are printed depends on the version.
 _ROW_START = (
     r"(?<![\w.,+-])(?P<size>\d{1,18})\s+\d{1,18}\s+(?:u?int\d*|char|half|float\d*|double|bfloat16|fp?8\w{0,6})"
     r"(?:\s+(?P<redop>sum|prod|max|min|avg|mulsum|none))?"
 )
+# A rate loses decimals as it grows, to keep to its column. Shorter whole numbers are those of other columns.
+_RATE = r"\d\.\d{1,2}e\+0?\d|\d{1,9}\.\d{1,9}|\d{5,9}"
 _FIGURES = (
-    r"(?P<time>\d{1,12}(?:\.\d+)?(?:e[+-]?\d\d?)?)\s+(?P<algbw>\d{1,9}\.\d+)\s+(?P<busbw>\d{1,9}\.\d+)\s+(?P<rest>\S.*)"
+    rf"(?P<time>\d{{1,12}}(?:\.\d{{1,9}})?(?:e[+-]?0?\d)?)\s+(?P<algbw>{_RATE})\s+(?P<busbw>{_RATE})"
+    r"(?:\s+(?P<rest>\S.*)|\s*$)"
 )
 _STARTED_ROW = re.compile(rf"{_ROW_START}(?:\s+-?\d{{1,6}}(?![\d.]))?")
 _ROW = re.compile(rf"{_ROW_START}(?:\s+(?P<root>-?\d{{1,6}}))?\s+{_FIGURES}")
@@ -56,7 +59,9 @@ def read_nccl_log(
         return None
     lines = source.lines()
     rows = _rows(source, lines)
-    line, widest = max(rows, key=lambda row: float(row[1]["algbw"]))
+    # A row that stops after busbw may have lost its last digits, so a whole one tells more.
+    is_cut = not rows[-1][1]["rest"] and len(rows) > 1 and rows[-2][1]["rest"]
+    line, widest = max(rows[:-1] if is_cut else rows, key=lambda row: _NUMBER(row[1]["algbw"]))
     ranks = ranks or _listed_ranks(lines)
     collective = collective or _collective(source, lines, line, widest, ranks)
     fitting = _rank_counts(widest, collective)
@@ -65,8 +70,11 @@ def read_nccl_log(
     if (ranks := ranks or fitting[0]) not in fitting:
         cause = f"its ratio to algbw is not that of {collective} on {ranks} ranks; give --collective or --ranks"
         raise source.error(line, cause, "busbw")
-    timings = sorted(Timing(int(row["size"]), float(row["time"]) * _NS_PER_US) for _, row in rows)
-    return NcclLog(source.file, collective, ranks, tuple(timings))
+    return NcclLog(source.file, collective, ranks, tuple(sorted(_timing(row) for _, row in rows)))
+
+
+def _timing(row: re.Match[str]) -> Timing:
+    return Timing(int(BYTES(row["size"])), _NUMBER(row["time"]) * _NS_PER_US)
 
 
 def _is_a_log(source: Source) -> bool:
@@ -77,7 +85,7 @@ def _is_a_log(source: Source) -> bool:
     if _HEADER.search(near):
         return True
     return any(word in head for word in ("float", "half", "int", "double", "algbw")) and bool(
-        _HEADER.search(head) or _ROW.search(head[:16_384])
+        _HEADER.search(head) or any(map(_ROW.search, head[:16_384].split("\n")))
     )
 
 
@@ -90,9 +98,9 @@ def _rows(source: Source, lines: list[str]) -> list[tuple[int, re.Match[str]]]:
         if broken and not _STARTED_ROW.search(text) and (end := _ROW_END.search(text)):
             text, broken = f"{broken} {end[0]}", ""
         if row := _ROW.search(text):
-            if nbytes := int(row["size"]):
-                time_ns = float(row["time"]) * _NS_PER_US
-                if not time_ns or abs(nbytes / time_ns - float(row["algbw"])) > 0.06 * nbytes / time_ns + 0.01:
+            nbytes, time_ns = _timing(row)
+            if nbytes:
+                if not time_ns or abs(nbytes / time_ns - _NUMBER(row["algbw"])) > 0.06 * nbytes / time_ns + 0.01:
                     raise source.error(
                         number, f"{row['algbw']} GB/s is not {nbytes} bytes in {row['time']} us", "algbw"
                     )
@@ -146,7 +154,7 @@ def _collective(source: Source, lines: list[str], line: int, row: re.Match[str],
         return named
     if possible == ["all_gather", "alltoall"]:
         # Old versions head an empty redop column for alltoall alone. New ones cannot check it in place.
-        checks = row["rest"].split()[:5:4]
+        checks = (row["rest"] or "").split()[:5:4]
         if row["redop"] is None and (header := next(filter(None, map(_HEADER.search, lines)), None)):
             return "alltoall" if "redop" in header[0] else "all_gather"
         if len(checks) == 2 and checks[0] != "N/A":
@@ -159,11 +167,17 @@ def _named(text: str) -> CollectiveType | None:
     return _BY_LETTERS.get(re.sub("[_ -]", "", text).replace("2", "to").replace("bcast", "broadcast"))
 
 
+def _bounds(printed: str, may_be_cut: bool = False) -> tuple[float, float]:
+    """The least and the most that a number was before it was rounded, and perhaps lost digits at the line's end."""
+    number = in_unit(printed, "")
+    last_digit = 10.0 ** int(number.as_tuple().exponent)
+    return float(number) - last_digit / 2, float(number) + last_digit * (1 if may_be_cut else 0.5)
+
+
 def _rank_counts(row: re.Match[str], collective: CollectiveType) -> range:
     """Those for which the row's busbw follows from its algbw, as far as their digits tell."""
-    algbw, busbw = float(row["algbw"]), float(row["busbw"])
+    (least_algbw, most_algbw), (least_busbw, most_busbw) = _bounds(row["algbw"]), _bounds(row["busbw"], not row["rest"])
     counts = range(1, 2**24)
-    low = (busbw - _ROUNDING_GBS) / (algbw + _ROUNDING_GBS)
-    high = (busbw + _ROUNDING_GBS) / max(algbw - _ROUNDING_GBS, 1e-12)
+    low, high = least_busbw / most_algbw, most_busbw / max(least_algbw, 1e-12)
     factor = partial(bus_factor, collective)
     return counts[bisect_left(counts, low, key=factor) : bisect_right(counts, high, key=factor)]

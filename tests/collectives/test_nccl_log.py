@@ -33,12 +33,34 @@ def prefixed(prefix):
         SWEEP.replace("80030", "8.003e+04"),
         SWEEP.replace("#  Rank  1", "...").replace("#  Rank  2", "..."),
         SWEEP.replace("# Out of bounds values : 0 OK\n", "  8000000000  2000000000  float    sum    -1   1600"),
+        "\n".join(line[:70] for line in SWEEP.splitlines()),
+        "\n".join(line[:69] for line in SWEEP.splitlines()),
+        SWEEP[: SWEEP.index("74.97") + 4],
     ],
-    ids=["plain", "windows", "mpirun", "srun", "stamped", "rows", "debug", "split", "exponent", "elided", "cut"],
-)
+    ids=[
+        "plain", "windows", "mpirun", "srun", "stamped", "rows", "debug", "split", "exponent", "elided", "cut",
+        "no in-place", "cut in busbw", "cut in the last busbw",
+    ],
+)  # fmt: skip
 def test_logs_as_people_save_them(text):
     log = read(text)
     assert (log.collective, log.ranks, log.rows) == ("all_reduce", 4, ROWS)
+
+
+def test_a_log_that_powershell_saved():
+    assert read_nccl_log(SWEEP.replace("\n", "\r\n").encode("utf-16"), "run.log").rows == ROWS
+
+
+@pytest.mark.parametrize(
+    ("row", "ranks"),
+    [
+        ("4000000000 500000000 float none -1 3338.76 1198.0 599.02 0", 2),
+        ("4000000000 125000000 float none -1 2777.71 1440.0 1260.0 0", 8),
+        ("4000000000 125000000 float none -1 324.00 12346 10802 0", 8),
+    ],
+)
+def test_large_rates_have_fewer_decimals(row, ranks):
+    assert read(row, "all_gather.log").ranks == ranks
 
 
 @pytest.mark.parametrize(
