@@ -252,14 +252,15 @@ _METHOD = """\
 ### Method
 
 - Each trace is opened and simulated as `aisim run wormhole TRACE.json` does it, with and without `--closed-loop`. The
-  prediction is the end of the last transfer, and reads no completion stamp.
+  prediction is the end of the last transfer. Closed loop reads a barrier's END stamp only for the compute time from
+  there to the processor's next event, which is 94 cycles throughout these traces.
 - Measured cycles are the last stamp, less the first, less 20, as tt-npe counts them. Its own figures are from its
   32-cycle step, at recorded issue times, and its constants may have been tuned on these traces too.
 - A barrier's error is |simulated / measured − 1| of the time from its first read to its end, in closed loop. Barriers
   with no read to wait for are skipped.
-- Besides the two fitted constants, two were read off these traces: the cycles that DRAM adds, from the fastest read,
-  and the cycles from a barrier's end to the next read. The overhead of a packet is derived from a published rate,
-  but charging it by the packet was chosen after seeing the errors."""
+- Besides the two fitted constants, one was read off these traces: the cycles that DRAM adds, from the fastest read.
+  The overhead of a packet is derived from a published rate, but charging it by the packet was chosen after seeing
+  the errors."""
 
 
 def _weaknesses(samples: list[Sample]) -> str:

@@ -11,7 +11,10 @@ from aisim_gui.formats.traces.json_array import JsonArray
 from aisim_gui.formats.traces.tiles import MULTICAST_KEYS, NETWORKS, Tile
 from aisim_gui.spec.errors import InputError, Problems, quoted, suggestion
 
-Action = Literal["transfer", "multicast", "set_state", "with_state", "barrier_start", "barrier_end", "other"]
+# A `wait` is a barrier whose end is never stamped. `set_id` starts a batch of transfers with one transaction id.
+Action = Literal[
+    "transfer", "multicast", "set_state", "with_state", "set_id", "barrier_start", "barrier_end", "wait", "other"
+]
 
 _ARRAY_OF_OBJECTS = re.compile(r"\[\s*(?:\{|\]?\s*$)")
 _LARGEST_STAMP = 2**64
@@ -24,7 +27,7 @@ class Processor(NamedTuple):
 
 
 class Event(NamedTuple):
-    """`direction` is read or write. `target` is the other end, and `corners` are those of a multicast."""
+    """`direction` is read or write, or full for both. `target` is the other end, and `corners` are a multicast's."""
 
     stamp: int
     line: int
@@ -38,12 +41,13 @@ class Event(NamedTuple):
 
 @dataclass
 class Recording:
-    """`issued` and `first_stamp` owe nothing to a completion stamp. Those are in `completions`, by direction."""
+    """`completions` has the stamps of barriers' ends, by direction. They are kept out of `issued` and `first_stamp`."""
 
     first_stamp: int = _LARGEST_STAMP
     issued: dict[Processor, list[Event]] = field(default_factory=lambda: defaultdict(list))
     completions: dict[tuple[Processor, str], list[int]] = field(default_factory=lambda: defaultdict(list))
     not_simulated: Counter[str] = field(default_factory=Counter)
+    sizes: Counter[int] = field(default_factory=Counter)  # how many events give each num_bytes
     cut_at_line: int = 0
 
 
@@ -74,7 +78,13 @@ def read(source: Source) -> Recording:
 @cache
 def _meaning(event_type: str) -> tuple[Action, str]:
     direction, _, rest = event_type.lower().partition("_")
+    if (direction, rest) == ("full", "barrier"):
+        return "wait", direction
     if direction in ("read", "write"):
+        if rest == "barrier_with_trid":
+            return "wait", direction
+        if rest == "set_trid":
+            return "set_id", direction
         if rest in ("", "with_trid"):
             return "transfer", direction
         if (direction, rest) == ("write", "multicast"):
@@ -121,12 +131,13 @@ class _Reader:
 
     def _event(self, item: dict[str, Any], line: int, action: Action, direction: str) -> Event:
         stamp = self._stamp(item, line)
-        if action in ("other", "barrier_start"):
+        if action in ("other", "barrier_start", "wait", "set_id"):
             return Event(stamp, line, action, direction)
         # Each of a pair that shares a state may leave things to the other.
         partial = action in ("set_state", "with_state")
         network = None if partial and item.get("noc") is None else self._network(item, line)
         nbytes = 0 if partial and item.get("num_bytes") is None else self._whole(item, "num_bytes", line)
+        self.recording.sizes[nbytes] += 1
         if action == "multicast":
             left, top, right, bottom = (self._whole(item, key, line) for key in MULTICAST_KEYS)
             return Event(stamp, line, action, direction, network, None, nbytes, ((left, top), (right, bottom)))

@@ -1,19 +1,27 @@
 """Replaying a NoC trace: its events as transactions, at their recorded times or in closed loop."""
 
+import math
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from aisim_gui.formats.traces.noc_events import Event, Processor, Recording
 from aisim_gui.formats.traces.tiles import TiledWorkload, tile_name
 from aisim_gui.spec.errors import Problems
 from aisim_gui.spec.topology import Topology
+from aisim_gui.spec.units import counted
 from aisim_gui.spec.workload import Workload
 
 # From a barrier's end to the processor's next read: the same at all 432 such places in tt-npe's Wormhole traces.
 RESUME_CYCLES = 94
 _MOVES_DATA = ("transfer", "multicast", "with_state")
+_BARRIERS = ("barrier_start", "wait")
+# The profiler counts a payload in chunks of 32 B, in 8 bits or, in newer versions, 12.
+_SATURATED_SIZES = (255 * 32, 4095 * 32)
+# For estimating a wait with no END stamp: the head of a read from DRAM across the chip, and a worker's bytes per cycle.
+_FAR_READ_CYCLES = 400
+_WORMHOLE_COLUMNS, _WORMHOLE_RATE, _BLACKHOLE_RATE = 10, 28.1, 60.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +35,12 @@ class NocTrace:
         notes = []
         if line := self.recording.cut_at_line:
             notes.append(f"the file is cut short on line {line}, and the whole events before that are used")
+        if (largest := max(self.recording.sizes, default=0)) in _SATURATED_SIZES:
+            events = counted(self.recording.sizes[largest], "event")
+            notes.append(
+                f'num_bytes is {largest} in {events}, which the profiler writes for "{largest} or more"; '
+                "correct any that were larger, or the run is too short"
+            )
         if skipped := self.recording.not_simulated:
             notes.append("not simulated: " + ", ".join(f"{count:,} {name}" for name, count in skipped.most_common()))
         return tuple(notes)
@@ -43,6 +57,14 @@ class NocTrace:
         return made.workload(f"A {self.format_name}, {mode}", self.notes)
 
 
+class _Open(NamedTuple):
+    """A transfer that no barrier has waited for yet. `batch` counts the transaction ids that were set before it."""
+
+    name: str
+    event: Event
+    batch: int
+
+
 class _Replay:
     """One processor. An event comes `stamp − origin` cycles after the end of `anchor`, or after time 0 if none."""
 
@@ -50,9 +72,10 @@ class _Replay:
         self._made, self._recording, self._processor, self._closed_loop = made, recording, processor, closed_loop
         self._events = recording.issued[processor]
         self._anchor: str | None = None
-        self._origin = recording.first_stamp
-        self._outstanding: dict[str, list[str]] = {"read": [], "write": []}
-        self._opened_at: dict[str, int] = {}  # the stamp of the first outstanding transfer
+        self._origin: float = recording.first_stamp
+        self._outstanding: dict[str, deque[_Open]] = {"read": deque(), "write": deque()}
+        self._batches: Counter[str] = Counter()
+        self._totals = Counter((event.action, event.direction) for event in self._events)
         self._states: dict[str, Event] = {}
         self._counts: Counter[str] = Counter()
 
@@ -62,16 +85,15 @@ class _Replay:
         for position, event in enumerate(events):
             if event.action == "set_state":
                 self._states[event.direction] = event
+            elif event.action == "set_id":
+                self._batches[event.direction] += 1
             elif event.action in _MOVES_DATA:
                 self._transfer(self._with_state(event) if event.action == "with_state" else event)
-            elif event.action == "barrier_start":
+            elif event.action in _BARRIERS and (awaited := self._take_awaited(event)):
                 transfers_follow = position < last_transfer
-                barrier = self._barrier(position, transfers_follow)
+                barrier = self._barrier(position, awaited, transfers_follow)
                 if self._closed_loop and transfers_follow:
-                    # An empty barrier ends as it starts.
-                    ended_cycles = 0 if barrier else event.stamp - self._origin
-                    self._anchor = barrier or self._anchor
-                    self._origin = events[position + 1].stamp - RESUME_CYCLES - ended_cycles
+                    self._anchor, self._origin = barrier, self._resumed_at(position, awaited)
 
     def _with_state(self, event: Event) -> Event:
         state = self._states.get(event.direction, event)
@@ -98,21 +120,32 @@ class _Replay:
             kind, ends = ("dma_read", {"src": other, "dst": own}) if reads else ("dma", {"src": own, "dst": other})
         name = self._next_id("multicast" if event.corners else event.direction)
         made.add(name, kind, event.line, **ends, nbytes=event.nbytes, network=event.network, **self._timing(event))
-        self._outstanding[event.direction].append(name)
-        self._opened_at.setdefault(event.direction, event.stamp)
+        self._outstanding[event.direction].append(_Open(name, event, self._batches[event.direction]))
 
-    def _barrier(self, position: int, transfers_follow: bool) -> str | None:
-        """The id of the transaction that stands for it, unless it has nothing to wait for."""
-        event, made = self._events[position], self._made
-        after, self._outstanding[event.direction] = self._outstanding[event.direction], []
-        if not after:
-            return None
+    def _take_awaited(self, barrier: Event) -> list[_Open]:
+        """Remove the transfers that a barrier waits for from those outstanding, and return them."""
+        awaited = []
+        for direction, queue in self._outstanding.items():
+            if not queue or barrier.direction not in (direction, "full"):
+                continue
+            last_batch = math.inf
+            if barrier.action == "wait" and (ids := self._totals["set_id", barrier.direction]):
+                # The trace omits which id is waited for. Kernels use ids to pipeline, so they wait for the oldest.
+                last_batch = queue[0].batch + math.ceil(ids / self._totals["wait", direction]) - 1
+            while queue and queue[0].batch <= last_batch:
+                awaited.append(queue.popleft())
+        return sorted(awaited, key=lambda each: each.event.stamp)
+
+    def _barrier(self, position: int, awaited: list[_Open], transfers_follow: bool) -> str:
+        """Add the transaction that stands for a barrier, and return its id."""
+        event, made, after = self._events[position], self._made, [each.name for each in awaited]
         name, at_ns = self._next_id(f"{event.direction}_barrier"), None
         # A START after the last transfer may follow a measured completion, and must not set the makespan.
         if transfers_follow and self._anchor:
             after.append(made.add(f"{name}.start", "barrier", event.line, **self._timing(event)))
         elif transfers_follow:
             at_ns = made.ns(event.stamp - self._origin)
+        first_stamp, end_stamp = self._recording.first_stamp, self._end_stamp(position)
         return made.add(
             name,
             "barrier",
@@ -120,18 +153,32 @@ class _Replay:
             node=tile_name(self._processor.tile),
             at_ns=at_ns,
             after=after,
-            measured_start_ns=made.ns(self._opened_at.pop(event.direction) - self._recording.first_stamp),
-            measured_end_ns=self._measured_end_ns(position),
+            measured_start_ns=made.ns(awaited[0].event.stamp - first_stamp),
+            measured_end_ns=None if end_stamp is None else made.ns(end_stamp - first_stamp),
         )
 
-    def _measured_end_ns(self, position: int) -> float | None:
-        """The first END stamp between this START and the processor's next event. It is only ever shown."""
+    def _end_stamp(self, position: int) -> int | None:
+        """The first END stamp between this START and the processor's next event."""
         start, following = self._events[position], self._events[position + 1 : position + 2]
         stamps = self._recording.completions.get((self._processor, start.direction), [])
         index = bisect_left(stamps, start.stamp)
-        if index == len(stamps) or (following and stamps[index] > following[0].stamp):
+        if start.action == "wait" or index == len(stamps) or (following and stamps[index] > following[0].stamp):
             return None
-        return self._made.ns(stamps[index] - self._recording.first_stamp)
+        return stamps[index]
+
+    def _resumed_at(self, position: int, awaited: list[_Open]) -> float:
+        """The stamp at which the hardware left a barrier. From there to the next event, the processor computed."""
+        if (end_stamp := self._end_stamp(position)) is not None:
+            return end_stamp
+        barrier, following = self._events[position : position + 2]
+        end: float = following.stamp - RESUME_CYCLES
+        if barrier.action == "wait":
+            # By the kind of chip, and not by its figures: those may have been changed since the recording.
+            rate, arrived = _WORMHOLE_RATE if self._made.columns <= _WORMHOLE_COLUMNS else _BLACKHOLE_RATE, 0.0
+            for each in awaited:
+                arrived = max(arrived, each.event.stamp + _FAR_READ_CYCLES) + each.event.nbytes / rate
+            end = min(end, arrived)
+        return max(end, barrier.stamp)
 
     def _timing(self, event: Event) -> dict[str, Any]:
         time_ns = self._made.ns(event.stamp - self._origin)

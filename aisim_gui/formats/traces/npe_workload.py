@@ -1,5 +1,7 @@
 """The workload JSON of tt-npe, Tenstorrent's NoC estimator: phases of transfers, in cycles and coordinates."""
 
+import itertools
+import math
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
@@ -11,11 +13,13 @@ from aisim_gui.spec.documents import parse_document
 from aisim_gui.spec.errors import Problems
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.topology import Topology
-from aisim_gui.spec.units import Count, Number, Whole, counted
+from aisim_gui.spec.units import Count, Number, Whole
 from aisim_gui.spec.validation import Spec, record_in, records_in, validate
 from aisim_gui.spec.workload import Workload
 
 _LARGEST_SIZE = 10**18
+_LEAST_RATE = 0.001
+_MAX_PACED_PARTS = 16
 _Coordinate = Annotated[Whole | None, BeforeValidator(lambda value: None if value in ("-1", "-1.0") else value)]
 
 
@@ -41,6 +45,7 @@ class _Transfer(_Theirs):
     noc_type: Literal["NOC_0", "NOC_1"]
     phase_cycle_offset: Number = 0.0
     injection_rate: Number | None = None
+    device_id: Whole | None = None
 
     @property
     def target(self) -> Tile | None:
@@ -57,6 +62,8 @@ class _Transfer(_Theirs):
             raise ValueError(f"give dst_x and dst_y, or all of {', '.join(MULTICAST_KEYS)}")
         if self.packet_size * self.num_packets > _LARGEST_SIZE:
             raise ValueError(f"packet_size × num_packets is past the limit of {_LARGEST_SIZE:.0e} bytes")
+        if 0 < (self.injection_rate or 0) < _LEAST_RATE:
+            raise ValueError(f"injection_rate must be at least {_LEAST_RATE} B per cycle, or 0 for the tile's own")
         return self
 
 
@@ -71,9 +78,9 @@ class NpeWorkload:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        if not (count := sum(bool(transfer.injection_rate) for phase in self.phases for transfer, _ in phase)):
+        if (count := sum(map(bool, self.phases))) < 2:
             return ()
-        return (f"the chip's send limits take the place of injection_rate in {counted(count, 'transfer')}",)
+        return (f"the {count:,} phases run one after another, whereas tt-npe starts all phases at once",)
 
     def workload(self, topology: Topology, closed_loop: bool = False) -> Workload:
         """A phase always starts at the simulated end of the one before, so `closed_loop` changes nothing."""
@@ -83,7 +90,7 @@ class NpeWorkload:
             names = []
             for position, (transfer, line) in enumerate(phase):
                 with problems.gathered():
-                    names.append(_add(made, f"phase{number}.transfer{position}", transfer, line, previous))
+                    names += _add(made, f"phase{number}.transfer{position}", transfer, line, previous)
             measured_ns = made.ns(self.measured_cycles) if number == last and self.measured_cycles else None
             if names and (number < last or measured_ns):
                 previous = made.add(f"phase{number}", "barrier", phase[0][1], after=names, measured_end_ns=measured_ns)
@@ -103,6 +110,13 @@ def read(source: Source) -> NpeWorkload:
     problems.raise_if_any()
     if not any(phases):
         raise document.error("phases", "holds no transfers")
+    (first, _), *others = (each for phase in phases for each in phase)
+    for transfer, line in others:
+        if (device := transfer.device_id or 0) != (first.device_id or 0):
+            cause = (
+                f"devices {first.device_id or 0} and {device} both send, and a run has one chip; give each its own file"
+            )
+            raise source.error(line, cause, "device_id")
     return NpeWorkload(source.file, phases, golden.cycles)
 
 
@@ -116,22 +130,31 @@ def _transfers(phase: Record, problems: Problems) -> list[tuple[_Transfer, int]]
     return transfers
 
 
-def _add(made: TiledWorkload, name: str, transfer: _Transfer, line: int, previous_phase: str | None) -> str:
-    sender, offset_ns = (transfer.src_x, transfer.src_y), made.ns(transfer.phase_cycle_offset)
+def _add(made: TiledWorkload, name: str, transfer: _Transfer, line: int, previous_phase: str | None) -> list[str]:
+    """Add the transactions that stand for a transfer, and return their ids."""
+    sender, network = (transfer.src_x, transfer.src_y), NETWORKS[transfer.noc_type]
     dst: str | list[str]
     if transfer.target:
         kind, dst = "dma", made.endpoint(transfer.target, line, "dst_x")
     else:
         assert transfer.corners is not None
         kind, dst = "multicast", made.workers_between(transfer.corners, sender, line)
-    return made.add(
-        name,
-        kind,
-        line,
-        src=made.endpoint(sender, line, "src_x"),
-        dst=dst,
-        nbytes=transfer.packet_size * transfer.num_packets,
-        packet_bytes=transfer.packet_size,
-        network=NETWORKS[transfer.noc_type],
-        **({"after": [previous_phase], "delay_ns": offset_ns} if previous_phase else {"at_ns": offset_ns}),
-    )
+    src, names = made.endpoint(sender, line, "src_x"), []
+    parts = _parts(transfer, made.send_rate(sender, network))
+    for number, (nbytes, cycles) in enumerate(parts):
+        offset_ns = made.ns(transfer.phase_cycle_offset + cycles)
+        timing = {"after": [previous_phase], "delay_ns": offset_ns} if previous_phase else {"at_ns": offset_ns}
+        keys = {"src": src, "dst": dst, "nbytes": nbytes, "packet_bytes": transfer.packet_size, "network": network}
+        names.append(made.add(name if len(parts) == 1 else f"{name}.part{number}", kind, line, **keys, **timing))
+    return names
+
+
+def _parts(transfer: _Transfer, send_rate: float) -> list[tuple[int, float]]:
+    """Split a transfer whose injection rate is below the tile's into sizes and start cycles that keep to that rate."""
+    packets, rate = transfer.num_packets, transfer.injection_rate
+    if not rate or rate >= send_rate or math.isclose(rate, send_rate):
+        return [(packets * transfer.packet_size, 0.0)]
+    count = min(packets, _MAX_PACED_PARTS)
+    sent = [packets * number // count * transfer.packet_size for number in range(count + 1)]
+    # Each part starts so late that, at the tile's own rate, its last byte leaves on time.
+    return [(after - before, after / rate - (after - before) / send_rate) for before, after in itertools.pairwise(sent)]

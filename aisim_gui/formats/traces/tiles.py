@@ -1,8 +1,9 @@
 """A workload that is being put together for a chip whose tiles are called xXyY, from cycles and coordinates."""
 
+import math
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -43,7 +44,7 @@ def _blank(kind: str) -> "Request":
 
 class TiledWorkload:
     def __init__(self, file: str, topology: Topology) -> None:
-        self._file, self._chip = file, topology.name
+        self._file, self._chip, self._links = file, topology.name, topology.links
         self._entries: list[Entry] = []
         if not has_tiles(topology):
             cause = f"needs a chip with tiles named like x1y2, such as {DEFAULT_CHIP}, and {topology.name} has none"
@@ -53,11 +54,13 @@ class TiledWorkload:
         self._clock_ghz = topology.clock_ghz
         self._tiles: set[Tile] = set()
         self._endpoint_kinds: dict[Tile, str] = {}
+        self._endpoint_tiles: dict[str, Tile] = {}
         for name, node in topology.nodes.items():
             if match := _TILE_NAME.match(name):
                 self._tiles.add(tile := (int(match[1]), int(match[2])))
                 if not node.spec.forwards:
-                    self._endpoint_kinds[tile] = node.spec.kind
+                    self._endpoint_kinds[tile], self._endpoint_tiles[name] = node.spec.kind, tile
+        self.columns = max(self._tiles)[0] + 1
         self._workers = [tile for tile, kind in self._endpoint_kinds.items() if kind == "pe_dma"]
 
     def ns(self, cycles: float) -> float:
@@ -71,6 +74,20 @@ class TiledWorkload:
         last = tile_name(max(self._tiles))
         cause = f"{self._chip} has no tile {tile_name(tile)} (its last is {last}); name the chip that this was made on"
         raise self.error(line, key, cause)
+
+    def send_rate(self, tile: Tile, network: str) -> float:
+        """The bytes per cycle that a tile's endpoint can send on a network."""
+        rates = self._send_gbs
+        return rates.get((tile, network), rates.get((tile, None), math.inf)) / self._clock_ghz
+
+    @cached_property
+    def _send_gbs(self) -> dict[tuple[Tile, str | None], float]:
+        return {
+            (self._endpoint_tiles[start], link.spec.network): link.spec.bw_gbs or math.inf
+            for link in self._links
+            for start, _, _ in link.directions()
+            if start in self._endpoint_tiles
+        }
 
     def workers_between(self, corners: tuple[Tile, Tile], sender: Tile, line: int) -> list[str]:
         """Who receives a multicast. NOC_1 gives the far corner first, so either order will do."""

@@ -81,12 +81,20 @@ def test_recorded_times_and_the_empty_barrier_at_the_end(replay, text):
     assert [(spec.node, spec.measured_end_ns) for spec in barriers] == [("x1y1", 900), ("x1y1", 1500)]
 
 
-def test_closed_loop_resumes_94_cycles_after_the_simulated_end(replay, text):
+def test_closed_loop_resumes_as_long_after_the_simulated_end_as_after_the_measured_one(replay, text):
     run = replay(text, closed_loop=True)
-    assert run.times["x1y1.ncrisc.read1"] == (454, 624)
-    assert run.times["x1y1.ncrisc.read2"] == (484, 871)
-    assert run.makespan_ns == 871
+    assert run.times["x1y1.ncrisc.read1"] == (460, 630)
+    assert run.times["x1y1.ncrisc.read2"] == (490, 877)
+    assert run.makespan_ns == 877
     assert run.specs["x1y1.ncrisc.read_barrier1"].measured_start_ns == 1000
+
+
+@pytest.mark.parametrize("stall", [0, 300, 10**6])
+@pytest.mark.parametrize("compute", [20, 50_000])
+def test_closed_loop_keeps_compute_time_and_drops_the_measured_stall(replay, stall, compute):
+    barrier = [event("READ_BARRIER_START", 10), event("READ_BARRIER_END", 10 + stall)]
+    run = replay([event("READ", 0, (1, 1)), *barrier, event("READ", 10 + stall + compute, (1, 1))], closed_loop=True)
+    assert run.makespan_ns == 170 + compute + 170
 
 
 def test_a_barrier_ends_no_sooner_than_its_shifted_start(replay):
@@ -98,10 +106,45 @@ def test_a_barrier_ends_no_sooner_than_its_shifted_start(replay):
     assert run.makespan_ns == 1188 + 170
 
 
-def test_closed_loop_passes_an_empty_barrier_at_once(replay):
-    waits = [event("READ_BARRIER_START", 10), event("WRITE_BARRIER_START", 2000)]
+def test_closed_loop_keeps_the_time_around_an_empty_barrier(replay):
+    waits = [event("READ_BARRIER_START", 10), event("WRITE_BARRIER_START", 2000), event("WRITE_BARRIER_END", 2080)]
     run = replay([event("READ", 0, (1, 1)), *waits, event("READ", 3000, (1, 1))], closed_loop=True)
-    assert run.times["x1y1.ncrisc.read1"][0] == 170 + 94 + 94
+    assert run.times["x1y1.ncrisc.read1"][0] == 170 + 94 + 1000
+
+
+@pytest.mark.parametrize("kind", ["READ_BARRIER_WITH_TRID", "FULL_BARRIER"])
+@pytest.mark.parametrize(("next_stamp", "compute"), [(40, 30), (400, 94), (9000, 9000 - 400 - 100)])
+def test_a_barrier_that_has_no_end_stamp(replay, kind, next_stamp, compute):
+    run = replay([event("READ", 0, (1, 1)), event(kind, 10), event("READ", next_stamp, (1, 1))], closed_loop=True)
+    assert run.times["x1y1.ncrisc.read1"][0] == 170 + compute
+    assert run.capture.notes == ()
+
+
+def test_a_full_barrier_waits_for_both_directions(replay):
+    run = replay([event("READ", 0, (1, 1)), event("WRITE_WITH_TRID", 1, (2, 1)), event("FULL_BARRIER", 2)])
+    assert run.specs["x1y1.ncrisc.full_barrier0"].after == ("x1y1.ncrisc.read0", "x1y1.ncrisc.write0")
+
+
+def test_a_barrier_on_a_transaction_id_leaves_the_newer_reads_in_flight(replay):
+    batch, wait = ["READ_SET_TRID", "READ", "READ"], ["READ_BARRIER_WITH_TRID"]
+    run = replay([event(kind, stamp, (2, 1)) for stamp, kind in enumerate(batch + batch + wait + wait)])
+    assert run.specs["x1y1.ncrisc.read_barrier0"].after == ("x1y1.ncrisc.read0", "x1y1.ncrisc.read1")
+    assert run.specs["x1y1.ncrisc.read_barrier1"].after == ("x1y1.ncrisc.read2", "x1y1.ncrisc.read3")
+
+
+@pytest.mark.parametrize(
+    ("sizes", "noted"),
+    [([8160, 32, 8160], "8160 in 2 events"), ([8160, 131_040], "131040 in 1 event"), ([8160, 8192], None)],
+)
+def test_the_largest_size_that_the_profiler_can_write_is_noted(replay, sizes, noted):
+    notes = replay([event("READ", 0, (2, 1), nbytes) for nbytes in sizes]).capture.notes
+    assert [note.partition(",")[0] for note in notes] == ([f"num_bytes is {noted}"] if noted else [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_windows_encodings(replay, text, encoding):
+    capture = read_capture(text.replace("BRISC-KERNEL", "größe").encode(encoding), "t.json")
+    assert capture.recording == replay(text).capture.recording
 
 
 def test_a_barrier_waits_for_its_own_direction_and_processor(replay):
@@ -111,23 +154,22 @@ def test_a_barrier_waits_for_its_own_direction_and_processor(replay):
     assert (barrier.after, barrier.measured_end_ns) == (("x1y1.ncrisc.write0",), 180)
 
 
-@pytest.mark.parametrize("closed_loop", [False, True])
 @pytest.mark.parametrize("change", ["delete", "unstamp", -(10**6), -300, 40, 10**6])
-def test_no_prediction_reads_a_completion_stamp(replay, text, closed_loop, change):
+def test_recorded_times_read_no_completion_stamp(replay, text, change):
     events = []
     for each in json.loads(text):
         if each.get("type") != "READ_BARRIER_END" and each.get("zone_phase") != "end":
             events.append(each)
         elif change != "delete":
             events.append(each | {"timestamp": None if change == "unstamp" else each["timestamp"] + change})
-    assert replay(events, closed_loop=closed_loop).times == replay(text, closed_loop=closed_loop).times
+    assert replay(events).times == replay(text).times
 
 
 def test_the_order_of_the_file_plays_no_part(replay, text):
     assert replay(json.loads(text)[::-1], closed_loop=True).specs == replay(text, closed_loop=True).specs
 
 
-@pytest.mark.parametrize(("closed_loop", "makespan_ns"), [(False, 1417), (True, 871)])
+@pytest.mark.parametrize(("closed_loop", "makespan_ns"), [(False, 1417), (True, 877)])
 def test_a_capture_cut_anywhere_after_its_last_read(replay, text, closed_loop, makespan_ns):
     last_read_ends = text.index("9000001030}") + len("9000001030}")
     for length in range(last_read_ends, last_read_ends + 150):

@@ -32,7 +32,7 @@ def makespan_ns(session):
     return pytest.approx(max(ends_ns(session).values()))
 
 
-@pytest.mark.parametrize(("flags", "expected_ns"), [([], 1417), (["--closed-loop"], 871)])
+@pytest.mark.parametrize(("flags", "expected_ns"), [([], 1417), (["--closed-loop"], 877)])
 def test_run_tells_a_trace_by_its_content(capsys, trace, flags, expected_ns):
     assert main(["run", "wormhole", str(trace.rename(trace.with_suffix(".txt"))), "--json", *flags]) == 0
     assert json.loads(capsys.readouterr().out)["makespan_ns"] == pytest.approx(expected_ns)
@@ -63,7 +63,7 @@ def test_a_trace_brings_wormhole_unless_a_chip_with_tiles_is_open(trace, files):
 def test_reloading_keeps_the_mode(trace):
     session = opened(trace, closed_loop=True)
     session.reload()
-    assert makespan_ns(session) == 871
+    assert makespan_ns(session) == 877
 
 
 @pytest.mark.parametrize("suffix", [".yaml", ".csv"])
@@ -82,12 +82,12 @@ def test_the_window_switches_mode_and_asks_where_to_save(qtbot, trace, monkeypat
     qtbot.addWidget(window := MainWindow(session, DARK))
     command = window.commands["closed-loop"]
     command.trigger()
-    assert (command.isChecked(), makespan_ns(session)) == (True, 871)
+    assert (command.isChecked(), makespan_ns(session)) == (True, 877)
     session.add({"type": "barrier"})
     with monkeypatch.context() as patched:
         patched.setattr(window.files, "may_discard", lambda: False)
         command.trigger()
-    assert (command.isChecked(), makespan_ns(session)) == (True, 871)
+    assert (command.isChecked(), makespan_ns(session)) == (True, 877)
     offered = []
     monkeypatch.setattr(window.files, "_ask_and_save", lambda _title, path, *_: offered.append(path.name))
     window.commands["save"].trigger()
