@@ -1,6 +1,7 @@
-"""Another tool's topology in the window: what had to be assumed, and correcting it."""
+"""Other tools' files in the window: notes on what was left out, what had to be assumed, and correcting that."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from PySide6.QtWidgets import (
     QDialog,
@@ -64,18 +65,25 @@ class AssumptionsDialog(QDialog):
 
 
 class ImportNotice(QFrame):
-    """Shows above the chip for as long as it rests on assumptions."""
+    """Shows above the chip for as long as it rests on assumptions, or an open file has notes."""
 
     def __init__(self, parent: QWidget, session: Session) -> None:
         super().__init__(parent)
         self._session = session
         self.setProperty("role", "notice")
-        self.message = ElidedLabel()
-        row = QHBoxLayout(self)
-        row.setContentsMargins(12, 2, 6, 2)
+        self.message, self.notes = ElidedLabel(), text_label(wrap=True)
+        self._review = text_button("Review and correct…", self.review)
+        row = QHBoxLayout()
         row.addWidget(self.message, 1)
-        row.addWidget(text_button("Review and correct…", self.review))
+        row.addWidget(self._review)
+        self.notes.setContentsMargins(0, 4, 0, 4)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(12, 2, 6, 2)
+        column.setSpacing(0)
+        column.addLayout(row)
+        column.addWidget(self.notes)
         session.chip_changed.connect(self._refresh)
+        session.workload_changed.connect(self._refresh)
         self._refresh()
 
     @property
@@ -98,4 +106,15 @@ class ImportNotice(QFrame):
             self.message.setText(
                 f"{imported.format_name}, with {counted(len(imported.assumptions), 'assumption')}: {listed}"
             )
-        self.setVisible(imported is not None)
+        self.notes.setText("\n".join(notes := self._notes()))
+        for widget in (self.message, self._review):
+            widget.setVisible(imported is not None)
+        self.notes.setVisible(bool(notes))
+        self.setVisible(bool(imported or notes))
+
+    def _notes(self) -> list[str]:
+        chip, capture = self._session.chip, self._session.draft.capture
+        notes = (
+            [f"{chip.path.name}: {note}" for note in chip.found.imported.notes] if chip and chip.found.imported else []
+        )
+        return notes + ([f"{Path(capture.file).name}: {note}" for note in capture.notes] if capture else [])
