@@ -5,6 +5,7 @@
 
 Each system keeps the tables that aisim would choose by default, in the same folders. Columns that aisim
 does not read and rows that repeat a key are dropped, and the rest is sorted so that it compresses well.
+The figures of the system file that is shipped beside the tables go with them.
 """
 
 import argparse
@@ -15,7 +16,8 @@ import pyarrow.parquet as pq
 
 from aisim_gui.operators.catalog import find_tables
 from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.system import load_system
+from aisim_gui.spec.system import figures_file, load_system
+from aisim_gui.spec.table_origin import MEASURED_ON
 
 _ATTENTION = ["kv_cache_dtype", "head_dim", "window_size", "num_key_value_heads", "num_heads", "batch_size", "isl"]
 _MOE = ["kernel_source", "moe_dtype", "distribution", "hidden_size", "inter_size", "num_experts", "topk"]
@@ -77,6 +79,8 @@ def main() -> None:
     total_bytes = 0
     for name, path in bundled("system").items():
         theirs, ours = load_system(folder / f"{name}.yaml"), load_system(path)
+        ours.data_dir.mkdir(parents=True, exist_ok=True)
+        (ours.data_dir / MEASURED_ON).write_bytes(figures_file(theirs))
         for table, file in find_tables(theirs).items():
             target = ours.data_dir / file.path.relative_to(theirs.data_dir)
             encode(file.path, target, KEYS[table])

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from aisim_gui.operators import Pricer
     from aisim_gui.spec.record import Record
     from aisim_gui.spec.step_settings import PricingSettings, StepRequest
+    from aisim_gui.spec.system import System
     from aisim_gui.spec.validation import Spec
 
 _STEP_FLAGS = {
@@ -139,9 +140,13 @@ def _pricer(settings: "PricingSettings") -> "Pricer":
     from aisim_gui.operators import Pricer
 
     pricer = Pricer.of(settings)
-    for doubt in pricer.system.doubts:
-        print(doubt, file=sys.stderr)
+    print_doubts(pricer.system)
     return pricer
+
+
+def print_doubts(system: "System") -> None:
+    for doubt in system.doubts:
+        print(doubt, file=sys.stderr)
 
 
 def _pricing_json(pricer: "Pricer", settings: "PricingSettings") -> dict[str, object]:

@@ -1,5 +1,8 @@
 """Operator costs and model steps as text."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from aisim_gui.cli.output import print_table
 from aisim_gui.operators import Breakdown, Cost, Memory, ModelStep, PricedOperator, Pricer
 from aisim_gui.spec.step_settings import PricingSettings, StepRequest
@@ -16,10 +19,11 @@ def print_operators(pricer: Pricer, settings: PricingSettings, breakdown: Breakd
 
 def print_step(pricer: Pricer, request: StepRequest, step: ModelStep, explain: bool) -> None:
     model, split, precision = step.plan.model, step.plan.split, step.plan.precision
-    ways, modes = f"tp {split.tp}, pp {split.pp}", f"GEMM {precision.gemm}"
+    weights = step.plan.weights
+    ways, modes = f"tp {split.tp}, pp {split.pp}", f"GEMM {' and '.join(weights.gemm_modes)}"
     if model.experts:
         ways += f", dp {split.dp}, moe-tp {split.moe_tp}, moe-ep {split.moe_ep}"
-        modes += f", experts {precision.moe}"
+        modes += f", experts {' and '.join(weights.expert_modes)}"
     elif split.dp > 1:
         ways += f", {split.dp} replicas"
     print(f"{model.name} on {counted(split.gpus, 'GPU')} of {pricer.system.name} ({ways}), {pricer.mode} mode")
@@ -36,7 +40,7 @@ def print_step(pricer: Pricer, request: StepRequest, step: ModelStep, explain: b
 def _print_remarks(settings: PricingSettings, warnings: tuple[str, ...]) -> None:
     if settings.overrides:
         print(f"With {', '.join(settings.overrides)}")
-    for warning in warnings:
+    for warning in dict.fromkeys(warnings):
         print(f"Warning: {warning}")
 
 
@@ -49,10 +53,16 @@ def _print_memory(memory: Memory) -> None:
 
 def _print_breakdown(title: str, breakdown: Breakdown, explain: bool) -> None:
     total = breakdown.total
-    print(f"{title}: {_time(total.latency_ms)}")
-    header = ("operator", "runs", "latency", "error", "share", "SOL math", "SOL memory", "energy", "source", "basis")
-    print_table(header, [_row(priced, total, explain) for priced in breakdown.operators], "<>>>>>>><<")
-    for label, shares in (("source", breakdown.share_by_source()), ("basis", breakdown.share_by_basis())):
+    print(f"{title}: {_time(total.latency_ms)}{_range(total)}")
+    times = "runs", "latency", "error", "share", "SOL math", "SOL memory"
+    header = ("operator", *times, "bound by", "energy", "source", "basis")
+    print_table(header, [_row(priced, total, explain) for priced in breakdown.operators], "<>>>>>><><<")
+    divisions: dict[str, Mapping[Any, float]] = {
+        "bound": breakdown.share_by_bound(),
+        "source": breakdown.share_by_source(),
+        "basis": breakdown.share_by_basis(),
+    }
+    for label, shares in divisions.items():
         if shares:
             print(f"By {label}: " + ", ".join(f"{name} {share:.1%}" for name, share in shares.items()))
     if total.energy_wms:
@@ -68,6 +78,7 @@ def _row(priced: PricedOperator, total: Cost, explain: bool) -> list[str]:
         _band(cost),
         f"{cost.latency_ms / total.latency_ms:.1%}" if total.latency_ms else "",
         *([_time(cost.sol.math_ms), _time(cost.sol.mem_ms)] if cost.sol else ["", ""]),
+        priced.bound or "",
         _energy(cost),
         cost.source,
         cost.basis_in_full if explain else cost.basis,
@@ -78,10 +89,16 @@ def _time(time_ms: float) -> str:
     return format_time(time_ms * _NS_PER_MS, 4) if time_ms else "0"
 
 
+def _range(cost: Cost) -> str:
+    if cost.band is None or cost.band.low == cost.band.high:
+        return ""
+    return f" (likely {cost.band.describe_ms(cost.latency_ms)})"
+
+
 def _band(cost: Cost) -> str:
     if cost.band is None:
         return ""
-    return "0" if cost.band.low == cost.band.high == 1 else f"{cost.band.low - 1:+.0%}…{cost.band.high - 1:+.0%}"
+    return "0" if cost.band.low == cost.band.high == 1 else "…".join(cost.band.ends())
 
 
 def _energy(cost: Cost) -> str:

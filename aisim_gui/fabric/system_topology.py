@@ -1,10 +1,11 @@
 """A system file as a topology: racks of nodes, each with a host, GPUs, a switch and a NIC for every GPU."""
 
 from aisim_gui.fabric.system_drawing import drawn
-from aisim_gui.spec.calibration import calibration_beside, load_calibration
+from aisim_gui.spec.calibration import load_calibration
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.system import MAX_GPUS, System
+from aisim_gui.spec.system_figures import with_unit
 from aisim_gui.spec.topology import Kind, Link, LinkSpec, Node, NodeSpec, Topology
 from aisim_gui.spec.units import counted
 from aisim_gui.spec.validation import record_in
@@ -31,21 +32,21 @@ def system_topology(system: System, gpus: int | None = None) -> Topology:
         for node, first_in_rack in enumerate(range(0, in_rack, per_node)):
             builder.add_server(f"{prefix}node{node}", min(per_node, in_rack - first_in_rack), switch, spine)
     nodes = drawn(builder.nodes, per_node)
-    calibration = calibration_beside(system.path)
+    calibration = system.calibration_file
     return Topology(
         system.name,
         nodes,
         builder.links,
         description=f"{counted(count, 'GPU')} of {system.name}",
-        collectives=load_calibration(calibration) if calibration.is_file() else (),
+        collectives=load_calibration(calibration) if calibration else (),
         parameters=tuple(
-            (key, _with_unit(key, value)) for key in _LINK_FIGURES if (value := getattr(system.node, key))
+            (key, _link_figure(key, value)) for key in _LINK_FIGURES if (value := getattr(system.node, key))
         ),
-        gpu_figures=tuple((key, f"{value:.6g}") for key, value in system.gpu if isinstance(value, int | float)),
+        gpu_figures=tuple((key, with_unit(key, value)) for key, value in system.gpu if isinstance(value, int | float)),
     )
 
 
-def _with_unit(key: str, si_value: float) -> str:
+def _link_figure(key: str, si_value: float) -> str:
     return f"{si_value * 1e6:.12g} us" if key.endswith("latency") else f"{si_value / 1e9:.12g} GB/s"
 
 

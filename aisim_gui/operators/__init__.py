@@ -1,6 +1,6 @@
 """What an operator or a model step costs on a system, and where each figure came from."""
 
-from aisim_gui.operators.breakdown import Breakdown, PricedOperator
+from aisim_gui.operators.breakdown import Bound, Breakdown, PricedOperator
 from aisim_gui.operators.cost import BASES, SOURCES, Basis, CommFallback, Cost, SolParts, Source, total
 from aisim_gui.operators.evidence import COVERAGE, Band, Row
 from aisim_gui.operators.memory import Memory, memory_per_gpu
@@ -15,6 +15,7 @@ __all__ = [
     "SOURCES",
     "Band",
     "Basis",
+    "Bound",
     "Breakdown",
     "CommFallback",
     "Cost",

@@ -3,10 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Literal, get_args
 
 from aisim_gui.operators.cost import BASES, SOURCES, Basis, Cost, Source, total
+from aisim_gui.operators.formulas import ONE_TIER_RULE
 from aisim_gui.spec.operators import Operator
 from aisim_gui.spec.parallelism import Placement, Split
+
+Bound = Literal["math", "memory", "link", "latency"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +22,16 @@ class PricedOperator:
     count: int
     cost: Cost
     placement: Placement | None = None
+
+    @property
+    def bound(self) -> Bound | None:
+        """The longest of its start-up and the two sides of its speed of light. None if it has no work."""
+        cost = self.cost
+        if cost.sol is None or cost.is_neutral:
+            return None
+        if cost.start_up_ms > min(max(cost.sol.math_ms, cost.sol.mem_ms), cost.latency_ms - cost.start_up_ms):
+            return "latency"
+        return "math" if cost.sol.math_ms > cost.sol.mem_ms else "link" if self.operator.communicates else "memory"
 
     def as_json(self, split: Split | None = None) -> dict[str, object]:
         cost = self.cost
@@ -38,6 +52,8 @@ class PricedOperator:
                 for row in cost.rows
             ],
             "sol": asdict(cost.sol) if cost.sol else None,
+            "bound": self.bound,
+            "start_up_ms": cost.start_up_ms,
             "fallbacks": [asdict(fallback) for fallback in cost.fallbacks],
         } | (_placement_json(self.placement, split) if self.placement and split else {})
 
@@ -65,7 +81,8 @@ class Breakdown:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return tuple(fallback.describe() for fallback in self.total.fallbacks)
+        is_one_tier = any(ONE_TIER_RULE in priced.cost.notes for priced in self.operators)
+        return *(fallback.describe() for fallback in self.total.fallbacks), *[ONE_TIER_RULE] * is_one_tier
 
     def share_by_source(self) -> dict[Source, float]:
         """Fractions of the total latency, for the sources that have any."""
@@ -76,12 +93,18 @@ class Breakdown:
         shares = {basis: self._share(p for p in self.operators if p.cost.basis == basis) for basis in BASES}
         return {basis: share for basis, share in shares.items() if share}
 
+    def share_by_bound(self) -> dict[Bound, float]:
+        """The largest first."""
+        shares = {bound: self._share(p for p in self.operators if p.bound == bound) for bound in get_args(Bound)}
+        return {bound: shares[bound] for bound in sorted(shares, key=lambda bound: -shares[bound]) if shares[bound]}
+
     def as_json(self, split: Split | None = None) -> dict[str, object]:
         return {
             "latency_ms": self.total.latency_ms,
             "energy_wms": self.total.energy_wms,
             "energy_is_complete": self.energy_is_complete,
             "source": self.total.source,
+            "band": asdict(self.total.band) if self.total.band else None,
             "operators": [priced.as_json(split) for priced in self.operators],
         }
 

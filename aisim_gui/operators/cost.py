@@ -10,7 +10,7 @@ from aisim_gui.spec.units import counted
 Source = Literal["silicon", "empirical", "sol", "estimated", "mixed"]
 SOURCES: tuple[Source, ...] = get_args(Source)
 # From the nearest to a measurement to the farthest.
-Basis = Literal["measured", "interpolated", "extrapolated", "formula"]
+Basis = Literal["measured", "interpolated", "extrapolated", "scaled", "learnt", "formula"]
 BASES: tuple[Basis, ...] = get_args(Basis)
 
 _T = TypeVar("_T")
@@ -51,7 +51,8 @@ class CommFallback:
     def describe(self) -> str:
         asked = f"EP {self.requested_ep} on {counted(self.requested_nodes, 'node')}"
         measured = f"EP {self.measured_ep} on {counted(self.measured_nodes, 'node')}"
-        return f"{self.phase} MoE communication ({self.backend}) has no rows for {asked}; {measured} stands in"
+        what = f"{self.phase} MoE communication ({self.backend})"
+        return f"{what} has no rows for {asked}; it is worked out from {measured}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,7 @@ class Cost:
     """A time with its origin. `energy_wms` is 0.0 where no power was measured; `notes` explain `basis`.
 
     `rows` are those of one lookup, with points along the table's `axes`. `band` is None where the error is unknown.
+    `start_up_ms` is the part of the latency that even the least work would take.
     """
 
     latency_ms: float
@@ -71,6 +73,7 @@ class Cost:
     band: Band | None = None
     axes: tuple[str, ...] = ()
     rows: tuple[Row, ...] = ()
+    start_up_ms: float = 0.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "fallbacks", _distinct(self.fallbacks))
@@ -91,7 +94,8 @@ class Cost:
 
     def __mul__(self, factor: float) -> "Cost":
         sol = self.sol * factor if self.sol else None
-        return replace(self, latency_ms=self.latency_ms * factor, energy_wms=self.energy_wms * factor, sol=sol)
+        amounts = self.latency_ms * factor, self.energy_wms * factor, self.start_up_ms * factor
+        return replace(self, latency_ms=amounts[0], energy_wms=amounts[1], start_up_ms=amounts[2], sol=sol)
 
     __rmul__ = __mul__
 
@@ -108,7 +112,9 @@ class Cost:
 
     def clamped(self) -> "Cost":
         sol = self.sol.clamped() if self.sol else None
-        return replace(self, latency_ms=max(0.0, self.latency_ms), energy_wms=max(0.0, self.energy_wms), sol=sol)
+        latency_ms, energy_wms = max(0.0, self.latency_ms), max(0.0, self.energy_wms)
+        start_up_ms = min(max(0.0, self.start_up_ms), latency_ms)
+        return replace(self, latency_ms=latency_ms, energy_wms=energy_wms, start_up_ms=start_up_ms, sol=sol)
 
 
 def total(costs: Iterable[Cost]) -> Cost:
@@ -130,6 +136,7 @@ def _weighted_sum(first: Cost, first_weight: float, second: Cost, second_weight:
         # A note describes one lookup, so only those that hold for both sides are true of the sum.
         tuple(note for note in left.notes if note in right.notes),
         band_of_sum((left.latency_ms, left.band), (right.latency_ms, right.band)),
+        start_up_ms=left.start_up_ms + right.start_up_ms,
     )
 
 

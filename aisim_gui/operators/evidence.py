@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from aisim_gui.spec.units import format_time, significant
+
 Point = tuple[int, ...]
 
 # The share of held-out measurements that a band is made to hold.
@@ -26,6 +28,15 @@ class Band:
 
     low: float
     high: float
+
+    def ends(self) -> tuple[str, str]:
+        """Such as `-5%` and `+6%`, or `×14` for a large factor."""
+        low, high = (f"{end - 1:+.0%}" if end < 3 else f"×{significant(end, 2)}" for end in (self.low, self.high))
+        return low, high
+
+    def describe_ms(self, latency_ms: float) -> str:
+        """Such as `8.1 ms to 11.9 ms`."""
+        return " to ".join(format_time(latency_ms * end * 1e6) for end in (self.low, self.high))
 
 
 EXACT = Band(1.0, 1.0)

@@ -24,7 +24,7 @@ _FARTHEST_BAND = 8
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """`power_w` is 0.0 unless every row that was used has one. `raised` says that one was faster than light.
+    """`power_w` is 0.0 unless every row that was used has one. `raised` says that an estimate was faster than light.
 
     `band` is None where the table has too few rows to say, or the point is too far outside it.
     """
@@ -41,6 +41,9 @@ class Scaling(Protocol):
     """How one kind of operator grows along the axes of its grid."""
 
     def sol_ms(self, point: Point) -> float: ...
+
+    def least_ms(self, point: Point) -> float:
+        """No estimate goes below this."""
 
     def position(self, axis: int, value: int) -> float:
         """A coordinate in which latency is close to linear."""
@@ -67,18 +70,19 @@ class Grid:
         return tuple(ordered[np.diff(ordered, prepend=-1) > 0] for ordered in np.sort(self.axes))
 
     @cached_property
-    def fastest_ms(self) -> float:
-        return float(self.latency_ms.min())
+    def fastest_row(self) -> int:
+        return int(self.latency_ms.argmin())
 
-    def smallest_row_ms(self, outer: int) -> float:
-        """The latency of the first row at this value of the outermost axis, or at the nearest measured one above."""
+    def smallest_row(self, outer: int) -> int:
+        """The first row at this value of the outermost axis, or at the nearest measured one above."""
         values = self.axes[0]
-        return float(self.latency_ms[values.searchsorted(min(outer, int(values[-1])))])
+        return int(values.searchsorted(min(outer, int(values[-1]))))
 
     def read(self, point: Point, scaling: Scaling) -> Reading:
         walk = _Walk(self, scaling, self._surface(scaling))
         latency_ms = walk.read_ms(point, 0, 0, len(self.latency_ms), 1.0)
-        latency_ms = walk.at_least_light(latency_ms, point)
+        if walk.left_the_table:
+            latency_ms = walk.at_least_light(latency_ms, point)
         basis: Basis = "interpolated"
         if walk.left_the_table or (walk.met_a_hole and not self._surrounds(point)):
             basis = "extrapolated"
@@ -100,7 +104,8 @@ class Grid:
         return tuple(Row(tuple(self.axes[:, row].tolist()), float(self.latency_ms[row]), 0.0) for row in line)
 
     def _surface(self, scaling: Scaling) -> Surface | None:
-        if len(self.latency_ms) < _FEWEST_ROWS_FOR_A_SURFACE:
+        # A surface works in logarithms, and an overhead may be zero.
+        if len(self.latency_ms) < _FEWEST_ROWS_FOR_A_SURFACE or self.latency_ms[self.fastest_row] == 0:
             return None
         # Each lookup brings a scaling of its own, and those that place the axes alike share a surface.
         key = tuple(scaling.position(axis, 2) for axis in range(len(self.axes)))
@@ -143,7 +148,7 @@ class _Walk:
     def read_ms(self, point: Point, axis: int, start: int, end: int, weight: float) -> float:
         """Rows `start` to `end` are those that match `point` on the axes before `axis`."""
         if axis == len(point):
-            return self.at_least_light(self._corner_ms(point, start, end, weight), point)
+            return self._corner_ms(point, start, end, weight)
         values, wanted = self.grid.axes[axis, start:end], point[axis]
         ticks = self.grid.ticks[axis] if self.surface else values
 
@@ -175,15 +180,17 @@ class _Walk:
         return (1 - share) * read_at(below, 1 - share) + share * read_at(above, share)
 
     def at_least_light(self, latency_ms: float, point: Point) -> float:
-        sol_ms = self.scaling.sol_ms(point)
-        self.raised |= latency_ms < sol_ms
-        return max(latency_ms, sol_ms)
+        """For what was not measured. A row stands as it is, since a cache or a reducing switch can beat the formula."""
+        least_ms = self.scaling.least_ms(point)
+        self.raised |= latency_ms < least_ms
+        return max(latency_ms, least_ms)
 
     def _along_slope_ms(self, inner: Point, inner_ms: float, edge: Point, edge_ms: float, point: Point) -> float:
         """More work costs what the last of the measured work did, and no less than at the speed of light."""
         inner_sol_ms, edge_sol_ms, sol_ms = map(self.scaling.sol_ms, (inner, edge, point))
         slope = (edge_ms - inner_ms) / (edge_sol_ms - inner_sol_ms) if edge_sol_ms > inner_sol_ms else 1.0
-        return edge_ms + max(1.0, slope) * (sol_ms - edge_sol_ms)
+        least_slope = self.scaling.least_ms(point) / sol_ms if sol_ms else 1.0
+        return edge_ms + max(least_slope, slope) * (sol_ms - edge_sol_ms)
 
     def _corner_ms(self, point: Point, start: int, end: int, weight: float) -> float:
         if start == end and self.surface:
@@ -191,6 +198,6 @@ class _Walk:
             estimate = self.surface.estimate(point)
             for row, share in zip(estimate.rows.tolist(), estimate.weights.tolist(), strict=True):
                 self.weights[row] = self.weights.get(row, 0.0) + weight * share
-            return estimate.latency_ms
+            return self.at_least_light(estimate.latency_ms, point)
         self.weights[start] = self.weights.get(start, 0.0) + weight
         return float(self.grid.latency_ms[start])

@@ -69,6 +69,14 @@ def _has(columns: "Columns", name: str, part: str) -> Flags:
     return np.array([part in text for text in texts], dtype=np.bool_)[codes]
 
 
+def is_eligible(columns: "Columns") -> Flags:
+    """A table may mark the rows of a kernel that a server runs only when it is asked for by name."""
+    if "default_eligible" not in columns:
+        return np.ones(columns.rows, dtype=np.bool_)
+    texts, codes = columns.words("default_eligible")
+    return np.array([text.strip().lower() not in ("false", "0", "no") for text in texts], dtype=np.bool_)[codes]
+
+
 def _kv_heads(columns: "Columns") -> Ints:
     kv_heads = columns.whole("num_key_value_heads")
     return np.where(kv_heads == columns.whole("num_heads"), ONE_PER_HEAD, kv_heads)
@@ -142,7 +150,9 @@ def _exchange(phase: str) -> tuple[Layout, ...]:
 
 
 def _overhead(table: str) -> tuple[Layout]:
-    return (Layout("quantize", table, (), {}, {}, {"k": _whole("k"), "m": _whole("m")}),)
+    """An overhead is the difference of two timings, so it may be zero."""
+    axes = {"k": _whole("k"), "m": _whole("m")}
+    return (Layout("quantize", table, (), {}, {}, axes, latency_ms=lambda columns: columns.amounts("latency")),)
 
 
 _KV = {"kv_quant": _word("kv_cache_dtype")}

@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from aisim_gui.operators.evidence import Point
-from aisim_gui.operators.formulas import MS_PER_S, speed_of_light
+from aisim_gui.operators.formulas import speed_of_light
 from aisim_gui.operators.grid import Grid, Reading
 from aisim_gui.operators.layouts import LAYOUTS
-from aisim_gui.spec.operators import ContextAttention, ContextMla, ContextMlaBlock, CustomAllReduce, Nccl, Operator
+from aisim_gui.spec.operators import ContextAttention, ContextMla, ContextMlaBlock, GroupOperator, Operator
 from aisim_gui.spec.system import System
 
 _PREFILLS = (ContextAttention, ContextMla, ContextMlaBlock)
 # Prefill attention costs between linear and quadratic time in its length, over the lengths that are measured.
 _PREFILL_LENGTH_POWER = 1.5
+_LITTLE_WORK_MS = 0.01
+_BEST_EFFICIENCY = 0.9
 
 
 @dataclass(frozen=True)
@@ -28,34 +30,44 @@ class Lookup:
     def _axes(self) -> tuple[str, ...]:
         return tuple(LAYOUTS[self.operator.op][0].axes)
 
+    @cached_property
+    def _idlest_row(self) -> int:
+        """A larger group takes longer to start, whereas all sizes of a kernel start alike."""
+        operator = self.operator
+        return self.grid.smallest_row(operator.gpus) if isinstance(operator, GroupOperator) else self.grid.fastest_row
+
     def reading(self) -> Reading:
         operator = self.operator
         if not (isinstance(operator, _PREFILLS) and operator.prefix):
-            reading = self.grid.read(tuple(getattr(operator, axis) for axis in self._axes), self)
-            return replace(reading, band=None) if self._leaves_measured_tier() else reading
+            return self.grid.read(tuple(getattr(operator, axis) for axis in self._axes), self)
         # Tables hold no prefixes: this is the new tokens' share of a prefill of the whole length.
         whole = operator.model_copy(update={"seq": operator.prefix + operator.seq, "prefix": 0})
         reading, whole_ms = replace(self, operator=whole).reading(), sol_ms_of(self.system, whole)
         latency_ms = self.rescaled_ms(reading.latency_ms, whole_ms, sol_ms_of(self.system, operator) / whole_ms)
         return replace(reading, latency_ms=latency_ms, basis="extrapolated", band=None)
 
-    def _leaves_measured_tier(self) -> bool:
-        """If so, nothing in the table tells how far off the result is."""
-        if not isinstance(self.operator, CustomAllReduce | Nccl):
-            return False
-        bandwidth = self.system.bandwidth_bytes_per_s
-        return bandwidth(self.operator.gpus) < bandwidth(int(self.grid.axes[0, -1]))
+    def start_up_ms(self, latency_ms: float) -> float:
+        """The part of a reading that no work causes. It is 0 unless the table has a row with little work, or one token."""
+        grid, row = self.grid, self._idlest_row
+        work_ms = self.sol_ms(tuple(grid.axes[:, row].tolist()))
+        is_least = work_ms <= _LITTLE_WORK_MS or 1 in grid.axes[:, row]
+        idle_ms = float(grid.latency_ms[row]) - work_ms / _BEST_EFFICIENCY if is_least else 0.0
+        return max(0.0, min(idle_ms, latency_ms - sol_ms_of(self.system, self.operator)))
 
     def rescaled_ms(self, latency_ms: float, sol_ms: float, growth: float) -> float:
         """A latency after its work has grown or shrunk. The start-up part of it does neither."""
-        start_up_ms = self._start_up_ms(latency_ms, sol_ms)
-        return start_up_ms + (latency_ms - start_up_ms) * growth
+        steady_ms = max(0.0, min(float(self.grid.latency_ms[self._idlest_row]), latency_ms - sol_ms))
+        return steady_ms + (latency_ms - steady_ms) * growth
 
     def sol_ms(self, point: Point) -> float:
         update = dict(zip(self._axes, point, strict=True))
         if has_one_kv_head_per_head(self.operator):
             update["kv_heads"] = update["heads"]
         return sol_ms_of(self.system, self.operator.model_copy(update=update))
+
+    def least_ms(self, point: Point) -> float:
+        # The speed of light is a ring's. A switch that reduces halves what an all-reduce sends.
+        return self.sol_ms(point) / (2 if _is_all_reduce(self.operator) else 1)
 
     def is_size(self, axis: int) -> bool:
         return self._axes[axis] != "gpus"
@@ -71,25 +83,15 @@ class Lookup:
         growth = self.sol_ms(point) / edge_sol_ms
         if point[axis] < edge[axis]:
             return self.rescaled_ms(edge_ms, edge_sol_ms, growth)
-        if self._axes[axis] != "gpus":
-            return edge_ms * growth
-        # A slower tier stretches the transfer but not the start-up, which pays for one more hop instead.
-        slowdown = self.system.bandwidth_bytes_per_s(edge[axis]) / self.system.bandwidth_bytes_per_s(point[axis])
-        start_up_ms = self._start_up_ms(edge_ms, edge_sol_ms)
-        hop_ms = self.system.node.p2p_latency * MS_PER_S if slowdown > 1 else 0.0
-        return start_up_ms * growth / slowdown + hop_ms + (edge_ms - start_up_ms) * growth
-
-    def _start_up_ms(self, latency_ms: float, sol_ms: float) -> float:
-        operator, grid = self.operator, self.grid
-        # A larger group takes longer to start, whereas all sizes of a kernel start alike.
-        idle_ms = (
-            grid.smallest_row_ms(operator.gpus) if isinstance(operator, CustomAllReduce | Nccl) else grid.fastest_ms
-        )
-        return max(0.0, min(idle_ms, latency_ms - sol_ms))
+        return edge_ms * growth
 
 
 def sol_ms_of(system: System, operator: Operator) -> float:
     return speed_of_light(system, operator).latency_ms
+
+
+def _is_all_reduce(operator: Operator) -> bool:
+    return isinstance(operator, GroupOperator) and operator.collective == "all_reduce"
 
 
 def has_one_kv_head_per_head(operator: Operator) -> bool:
@@ -101,6 +103,8 @@ class OverheadScaling:
 
     def sol_ms(self, point: Point) -> float:
         return 0.0
+
+    least_ms = sol_ms
 
     def position(self, axis: int, value: int) -> float:
         return value

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from aisim_gui.operators.catalog import TableFile, find_tables
-from aisim_gui.operators.cost import CommFallback, Cost, weakest
+from aisim_gui.operators.catalog import TableFile
+from aisim_gui.operators.cost import Cost, weakest
 from aisim_gui.operators.evidence import Point, Row
 from aisim_gui.operators.formulas import compute_level, speed_of_light
 from aisim_gui.operators.grid import Grid, Reading
@@ -18,41 +18,80 @@ from aisim_gui.operators.layouts import LAYOUTS, ONE_PER_HEAD
 from aisim_gui.operators.lookup import Lookup, OverheadScaling, has_one_kv_head_per_head, sol_ms_of
 from aisim_gui.operators.own_rows import table_of
 from aisim_gui.operators.tables import SliceKey, Table, load_table, merged
-from aisim_gui.spec.operators import CustomAllReduce, Gemm, MoeCombine, MoeDispatch, Nccl, Operator
+from aisim_gui.spec.operators import (
+    CustomAllReduce,
+    Gemm,
+    GroupOperator,
+    MoeCombine,
+    MoeDispatch,
+    MoeExchange,
+    Nccl,
+    Operator,
+)
 from aisim_gui.spec.system import System
 from aisim_gui.spec.units import counted
 
 _MOST_DONORS_WEIGHED = 200
+_MOST_GPUS_IN_A_NODE = 64
 _RAISED = "raised to the speed of light"
+_BELOW = "faster than the speed of light, as when operands are in a cache"
 
 
 class Measurements:
-    """The tables of one system, under the rows of the user's `own` files. A table is read when it is first needed."""
+    """Tables that were measured on `system`, under the rows of the user's `own` files. Each is read when needed."""
 
-    def __init__(
-        self, system: System, backend: str | None = None, version: str | None = None, own: Iterable[Path] = ()
-    ) -> None:
-        self._system = system
-        self.files = find_tables(system, backend, version)
-        self._own = [(table_of(path), TableFile(path, "your", path.name)) for path in own]
+    def __init__(self, system: System, files: dict[str, list[TableFile]], own: Iterable[Path] = ()) -> None:
+        self.system = system
+        self._files = [
+            *((table_of(path), TableFile(path, "your", path.name)) for path in own),
+            *((name, file) for name, found in files.items() for file in found),
+        ]
         self._sources: dict[str, list[tuple[TableFile, Table]]] = {}
         self._tables: dict[str, Table] = {}
+
+    def has_file_for(self, op: str) -> bool:
+        return any(layout.table == name for name, _ in self._files for layout in LAYOUTS[op])
+
+    def largest_group(self, operator: GroupOperator) -> int:
+        """The most GPUs that this collective was measured on, or that any was whose rows it may borrow."""
+        table = self._table(operator.op) or self._table("nccl")
+        grids = [table[key]] if (key := _slice_key(operator)) in table else table.values()
+        return max((int(grid.axes[0, -1]) for grid in grids), default=0)
 
     def own_slice(self, operator: Operator) -> Cost | None:
         """The `silicon` cost, if the operator's own slice was measured."""
         grid = self._table(operator.op).get(_slice_key(operator))
         if grid is None:
             return None
-        reading = Lookup(self._system, operator, grid).reading()
-        energy_wms, notes = reading.power_w * reading.latency_ms, self._notes(operator, reading)
-        cost = Cost(reading.latency_ms, energy_wms, "silicon", basis=reading.basis, notes=notes)
-        return replace(cost, band=reading.band, axes=tuple(LAYOUTS[operator.op][0].axes), rows=reading.rows)
+        lookup = Lookup(self.system, operator, grid)
+        reading = lookup.reading()
+        return Cost(
+            reading.latency_ms,
+            reading.power_w * reading.latency_ms,
+            "silicon",
+            basis=reading.basis,
+            notes=self._notes(operator, reading),
+            band=reading.band,
+            axes=tuple(LAYOUTS[operator.op][0].axes),
+            rows=reading.rows,
+            start_up_ms=lookup.start_up_ms(reading.latency_ms),
+        )
 
     def stand_in(self, operator: Operator) -> Cost | None:
-        """An `estimated` cost, for the operators that are worked out from another's measurements."""
-        if isinstance(operator, Gemm) and operator.quant == "fp8_static":
-            return self._static_gemm(operator)
-        return self._one_node_exchange(operator) if isinstance(operator, MoeDispatch | MoeCombine) else None
+        """An `estimated` cost, for an operator that is worked out from another's measurements."""
+        return self._static_gemm(operator) if isinstance(operator, Gemm) and operator.quant == "fp8_static" else None
+
+    def on_one_node(self, exchange: MoeDispatch | MoeCombine, may_borrow: bool) -> tuple[MoeExchange, Cost, str] | None:
+        """The largest such exchange inside a node that has a price: itself, its cost, and the kernel's full name."""
+        most = min(self.system.node.num_gpus_per_node, exchange.experts, _MOST_GPUS_IN_A_NODE)
+        smaller = [exchange.model_copy(update={"moe_ep": moe_ep}) for moe_ep in range(most, 1, -1)]
+        tries = [(self.own_slice, each) for each in smaller]
+        tries += [(self.similar_slice, each) for each in smaller[:1] if may_borrow]
+        for price, measured in tries:
+            if cost := price(measured):
+                is_trtllm = self._sources_of(exchange.op)[-1][0].backend == "trtllm"
+                return measured, cost, "trtllm_" * is_trtllm + exchange.kernel
+        return None
 
     def around(self, operator: Operator) -> dict[str, tuple[Row, ...]]:
         grid, axes = self._table(operator.op).get(_slice_key(operator)), LAYOUTS[operator.op][0].axes
@@ -66,21 +105,23 @@ class Measurements:
             asked = Nccl(collective="all_reduce", gpus=operator.gpus, elements=operator.elements)
         table, own_key = self._table(asked.op), _slice_key(asked)
         keys = heapq.nsmallest(_MOST_DONORS_WEIGHED, table, key=lambda key: _octaves_apart(key, own_key))
-        if not (donors := [(donor, table[key]) for key in keys if (donor := self._in_slice(asked, key))]):
+        moved = ((donor, table[key]) for key in keys if (donor := self._in_slice(asked, key)))
+        if not (donors := [(donor, grid) for donor, grid in moved if self._is_comparable(asked, donor)]):
             return None
         donor, grid = min(donors, key=lambda candidate: _distance(asked, candidate[0]))
-        lookup = Lookup(self._system, donor, grid)
+        lookup = Lookup(self.system, donor, grid)
         reading = lookup.reading()
-        donor_ms, own_ms = sol_ms_of(self._system, donor), sol_ms_of(self._system, operator)
+        donor_ms, own_ms = sol_ms_of(self.system, donor), sol_ms_of(self.system, operator)
         growth = own_ms / donor_ms * compute_level(donor) / compute_level(asked)
         latency_ms = max(own_ms, lookup.rescaled_ms(reading.latency_ms, donor_ms, growth))
         notes = (f"efficiency borrowed from {donor.describe()}", *self._notes(donor, reading))
-        return Cost(latency_ms, source="empirical", basis="extrapolated", notes=notes)
+        start_up_ms = min(lookup.start_up_ms(reading.latency_ms), latency_ms - own_ms)
+        return Cost(latency_ms, source="empirical", basis="extrapolated", notes=notes, start_up_ms=start_up_ms)
 
     def what_is_missing(self, operator: Operator) -> str:
         layout = LAYOUTS[operator.op][0]
         if not (sources := self._sources_of(operator.op)):
-            return f"there is no {layout.table} table under {self._system.data_dir}"
+            return f"there is no {layout.table} table under {self.system.data_dir}"
         fields = ", ".join(f"{field} {getattr(operator, field)}" for field in layout.slice_fields)
         return f"{sources[-1][0].path} has no rows" + (f" with {fields}" if fields else "")
 
@@ -96,33 +137,18 @@ class Measurements:
             notes.append(f"fp8 less the {name} table" if grid else f"fp8, with no {name} table to take off")
         return self._estimated(gemm, replace(dynamic, basis=basis, notes=tuple(notes)), latency_ms)
 
-    def _one_node_exchange(self, exchange: MoeDispatch | MoeCombine) -> Cost | None:
-        nodes = self._system.nodes_for(exchange.moe_ep)
-        for moe_ep in range(min(self._system.node.num_gpus_per_node, 64), 1, -1) if nodes > 1 else ():
-            if cost := self.own_slice(measured := exchange.model_copy(update={"moe_ep": moe_ep})):
-                file = next(file for file, table in self._sources_of(exchange.op) if _slice_key(measured) in table)
-                backend = "trtllm_" * (file.backend == "trtllm") + exchange.kernel
-                phase = "context" if exchange.kernel == "deepep_ht" else "generation"
-                record = CommFallback(phase, backend, exchange.moe_ep, nodes, moe_ep, 1)
-                notes = (f"EP {moe_ep} on one node stands in", *cost.notes)
-                cost = replace(cost, basis="extrapolated", notes=notes, fallbacks=(record,))
-                return self._estimated(exchange, cost, cost.latency_ms)
-        return None
-
     def _estimated(self, operator: Operator, measured: Cost, latency_ms: float) -> Cost:
-        sol_ms = sol_ms_of(self._system, operator)
+        sol_ms = sol_ms_of(self.system, operator)
         notes = tuple(dict.fromkeys((*measured.notes, *[_RAISED] * (latency_ms < sol_ms))))
-        return replace(
-            measured * (max(latency_ms, sol_ms) / measured.latency_ms), source="estimated", notes=notes, band=None
-        )
+        cost = measured * (max(latency_ms, sol_ms) / measured.latency_ms)
+        return replace(cost, source="estimated", notes=notes, band=None)
 
     def _sources_of(self, op: str) -> list[tuple[TableFile, Table]]:
         """Those that win come first."""
         if op not in self._sources:
-            files = [*self._own, *self.files.items()]
             self._sources[op] = [
                 (file, load_table(layout, file.path))
-                for name, file in files
+                for name, file in self._files
                 for layout in LAYOUTS[op]
                 if layout.table == name
             ]
@@ -143,9 +169,16 @@ class Measurements:
             fields["kv_heads"] = fields["heads"]
         try:
             moved = type(operator).model_validate(fields)
-            return moved if speed_of_light(self._system, moved).latency_ms else None
+            return moved if speed_of_light(self.system, moved).latency_ms else None
         except ValueError:
             return None
+
+    def _is_comparable(self, operator: Operator, donor: Operator) -> bool:
+        """An exchange's efficiency holds only for its own kernel, on the same tiers."""
+        if not (isinstance(operator, MoeExchange) and isinstance(donor, MoeExchange)):
+            return True
+        nodes_for = self.system.nodes_for
+        return donor.kernel == operator.kernel and nodes_for(donor.moe_ep) == nodes_for(operator.moe_ep)
 
     def _notes(self, operator: Operator, reading: Reading) -> tuple[str, ...]:
         """Whose rows were used, and which."""
@@ -159,7 +192,8 @@ class Measurements:
                 )
                 notes.append(f"{file.backend} {file.version}, {counted(len(points), 'row')} at {', '.join(spans)}")
                 left = [point for point in left if point not in points]
-        return (*notes, *[_RAISED] * reading.raised)
+        beats_light = not operator.communicates and reading.latency_ms < sol_ms_of(self.system, operator)
+        return (*notes, *[_RAISED] * reading.raised, *[_BELOW] * beats_light)
 
 
 def _holds(grid: Grid, point: Point) -> bool:
@@ -190,4 +224,10 @@ def _distance(operator: Operator, donor: Operator) -> tuple[int, int, float]:
         [each.moved_bytes(), *(flops for _, flops in each.compute_work())] for each in (operator, donor)
     )
     octaves = sum(abs(math.log2((own + 1) / (other + 1))) for own, other in zip(work, donor_work, strict=True))
-    return types != donor_types, differences, octaves
+    # A narrow format's time is mostly overhead, which scaling up to a wider one would multiply.
+    is_narrower = (
+        isinstance(operator, MoeExchange)
+        and isinstance(donor, MoeExchange)
+        and donor.element_bytes < operator.element_bytes
+    )
+    return types != donor_types or is_narrower, differences, octaves

@@ -2,26 +2,36 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from aisim_gui.operators.breakdown import Breakdown, PricedOperator
-from aisim_gui.operators.cost import Cost, SolParts, Source, total
-from aisim_gui.operators.evidence import Row
-from aisim_gui.operators.formulas import rule_of_thumb, speed_of_light
+from aisim_gui.operators.catalog import table_files
+from aisim_gui.operators.cost import CommFallback, Cost, SolParts, total
+from aisim_gui.operators.evidence import Band, Row
+from aisim_gui.operators.formulas import ONE_TIER_RULE, at_stated_rate, is_across_tiers, rule_of_thumb, speed_of_light
 from aisim_gui.operators.layouts import LAYOUTS
 from aisim_gui.operators.measured import Measurements
+from aisim_gui.operators.nearest import NearestSystems
+from aisim_gui.operators.scaling import across_nodes, grown_ms, scaled
 from aisim_gui.spec.errors import InputError, Problem, Problems, quoted, suggestion
-from aisim_gui.spec.operators import MlaBlock, Operator, OperatorEntry
+from aisim_gui.spec.operators import GroupOperator, MlaBlock, MoeCombine, MoeDispatch, Operator, OperatorEntry
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.step_settings import MODES, Mode, PricingSettings
 from aisim_gui.spec.system import System, load_system, with_figures
+
+if TYPE_CHECKING:
+    from aisim_gui.operators.network import Network
+
+_MAIN_KERNELS = ("gemm", "context_attention", "generation_attention", "moe")
 
 
 class Pricer:
     """Prices operators on one system. `backend` and `version` choose among the tables in its `data_dir`.
 
-    `measurements` are files of the user's own, whose rows win over the system's.
+    `measurements` are files of the user's own, whose rows win over the system's. They are taken to be of the system
+    as its file describes it. `learns_from` names the bundled systems that may stand in for missing tables.
     """
 
     def __init__(
@@ -31,12 +41,20 @@ class Pricer:
         backend: str | None = None,
         version: str | None = None,
         measurements: Iterable[Path] = (),
+        learns_from: Iterable[str] | None = None,
     ) -> None:
         if mode not in MODES:
             raise InputError(Problem("", 0, "mode", f"unknown mode {quoted(mode)}" + suggestion(mode, MODES)))
         self.system = system
         self.mode = mode
-        self._measurements = Measurements(system.unedited or system, backend, version, measurements)
+        files, own = table_files(system, backend, version), tuple(measurements)
+        as_filed, origin = system.unedited or system, system.measured_on
+        # Rows that were measured at different figures cannot share a grid.
+        is_apart = bool(own) and as_filed.rates != origin.rates
+        self._own = Measurements(as_filed, {}, own) if is_apart else None
+        self._tables = Measurements(origin, files, () if is_apart else own)
+        self._nearest = NearestSystems(system, learns_from)
+        self._is_forecast = not all(map(self._tables.has_file_for, _MAIN_KERNELS))
 
     @classmethod
     def of(cls, settings: PricingSettings, system: System | None = None) -> Self:
@@ -44,18 +62,23 @@ class Pricer:
         system = system or with_figures(load_system(settings.system), settings.overrides)
         return cls(system, settings.mode, settings.backend, settings.backend_version, settings.measurements)
 
+    @cached_property
+    def network(self) -> "Network":
+        """The system's graph, which prices the collectives that no table covers."""
+        return self._network_of(self.system)
+
     def price(self, operator: Operator, written: Record | None = None) -> Cost:
         """One run. Raises InputError for missing FLOPS, a damaged table, or in silicon mode a missing slice."""
         light = speed_of_light(self.system, operator)
-        if self.mode == "sol" or light.is_neutral:
+        if light.is_neutral:
             return light
+        if self.mode == "sol":
+            has_tiers = isinstance(operator, GroupOperator) and is_across_tiers(self.system, operator)
+            return replace(light, notes=(ONE_TIER_RULE,)) if has_tiers else light
         sol = light.sol or SolParts(0.0, 0.0)
-        cost = self._from_tables(operator, written) if operator.op in LAYOUTS else None
-        if cost is None and isinstance(operator, MlaBlock):
-            parts = {name: self.price(part, written) for name, part in operator.parts().items()}
-            notes = (f"{name} {part.basis_in_full}" for name, part in parts.items())
-            cost = replace(total(parts.values()), notes=("the sum of its kernels", *notes))
-        return replace(cost, sol=sol) if cost else rule_of_thumb(self.system, operator, sol)
+        cost = self._from_tables(operator) if operator.op in LAYOUTS else None
+        cost = cost or self._unmeasured(operator, sol, written)
+        return replace(cost, sol=sol, band=cost.band or (self._nearest.usual_band if self._is_forecast else None))
 
     def price_all(self, entries: Iterable[OperatorEntry]) -> Breakdown:
         """Raises InputError with the problems of all the entries."""
@@ -69,31 +92,115 @@ class Pricer:
 
     def measured_around(self, operator: Operator) -> dict[str, tuple[Row, ...]]:
         """For a plot: axis -> the measured line along it that passes nearest. Empty without the operator's slice."""
-        return self._measurements.around(operator) if operator.op in LAYOUTS else {}
+        lines = self._tables.around(operator) if operator.op in LAYOUTS else {}
+        if self._tables.system.rates == self.system.rates:
+            return lines
 
-    def _from_tables(self, operator: Operator, written: Record | None) -> Cost | None:
-        if (unedited := self.system.unedited) is None:
-            return self._as_measured(operator, written)
+        def on_this_system(row: Row) -> Row:
+            there = operator.model_copy(update=dict(zip(lines, row.point, strict=True)))
+            return replace(row, latency_ms=self.price(there).latency_ms)
+
+        return {axis: tuple(map(on_this_system, rows)) for axis, rows in lines.items()}
+
+    def _from_tables(self, operator: Operator) -> Cost | None:
+        own = self._own and self._read(self._own, operator)
+        if own and self._own and (rows := self._own.own_slice(operator)) and rows.basis != "extrapolated":
+            return own
+        return self._read(self._tables, operator) or own
+
+    def _read(self, tables: Measurements, operator: Operator) -> Cost | None:
+        """The cost from these tables, carried over to this system's figures."""
         try:
-            measured_sol_ms = speed_of_light(unedited, operator).latency_ms
-        except InputError:  # the edit gave it a kind of arithmetic that the measured GPU lacks
-            if self.mode == "silicon":
-                raise
+            measured_sol = speed_of_light(tables.system, operator)
+        except InputError:  # this system has a kind of arithmetic that the measured one lacks
             return None
-        if (cost := self._as_measured(operator, written)) is None:
+        may_borrow = self.mode != "silicon" and not isinstance(operator, MlaBlock)
+        cost = None
+        if self._has_same_tiers(tables, operator):
+            cost = tables.own_slice(operator)
+            if cost and self.mode == "empirical":
+                cost = replace(cost, source="empirical", energy_wms=0.0)
+            cost = cost or tables.stand_in(operator) or (tables.similar_slice(operator) if may_borrow else None)
+        if cost is None and isinstance(operator, MoeDispatch | MoeCombine):
+            return self._larger_exchange(tables, operator, may_borrow)
+        if cost is None:
             return None
-        ratio = speed_of_light(self.system, operator).latency_ms / measured_sol_ms
-        notes = (*cost.notes, f"rescaled from the unedited system by {ratio:.3g}, the ratio of SOL times")
-        source: Source = "empirical" if cost.source == "empirical" else "estimated"
-        return replace(cost * ratio, source=source, notes=notes, band=None)
-
-    def _as_measured(self, operator: Operator, written: Record | None) -> Cost | None:
-        if cost := self._measurements.own_slice(operator):
-            return replace(cost, source="empirical", energy_wms=0.0) if self.mode == "empirical" else cost
-        if (cost := self._measurements.stand_in(operator)) or isinstance(operator, MlaBlock):
+        if isinstance(operator, GroupOperator):
+            return self._on_these_links(cost, tables.system, operator)
+        if (sol := speed_of_light(self.system, operator)) == measured_sol:
             return cost
-        if self.mode != "silicon":
-            return self._measurements.similar_slice(operator)
-        cause = f"silicon mode needs measurements, but {self._measurements.what_is_missing(operator)}"
-        place, key = (written, "op") if written else (self.system.written, "data_dir")
-        raise place.error(key, f"{cause}; hybrid mode gives an estimate")
+        return scaled(cost, grown_ms(cost, sol.latency_ms / measured_sol.latency_ms), tables.system, self.system)
+
+    def _has_same_tiers(self, tables: Measurements, operator: Operator) -> bool:
+        """A measurement says nothing of links that it did not cross."""
+        origin = tables.system
+        if isinstance(operator, MoeDispatch | MoeCombine):
+            return origin.nodes_for(operator.moe_ep) == self.system.nodes_for(operator.moe_ep)
+        if not isinstance(operator, GroupOperator):
+            return True
+        if not is_across_tiers(origin, operator):
+            return not is_across_tiers(self.system, operator)
+        has_same_nodes = origin.nodes_for(operator.gpus) == self.system.nodes_for(operator.gpus)
+        return has_same_nodes and operator.gpus <= tables.largest_group(operator)
+
+    def _on_these_links(self, cost: Cost, origin: System, operator: GroupOperator) -> Cost:
+        """A measured collective changes with the links by as much as a run of it does."""
+        if all(value == self.system.rates[key] for key, value in origin.rates.items() if hasattr(origin.node, key)):
+            return cost
+        before = self._measured_network if origin is self._tables.system else self._network_of(origin)
+        ratio = self.network.cost(operator).latency_ms / before.cost(operator).latency_ms
+        return cost if ratio == 1 else scaled(cost, cost.latency_ms * ratio, origin, self.system)
+
+    def _larger_exchange(
+        self, tables: Measurements, exchange: MoeDispatch | MoeCombine, may_borrow: bool
+    ) -> Cost | None:
+        nodes = self.system.nodes_for(exchange.moe_ep)
+        if max(nodes, tables.system.nodes_for(exchange.moe_ep)) == 1:
+            return None
+        if (found := tables.on_one_node(exchange, may_borrow)) is None:
+            return None
+        measured, cost, backend = found
+        phase = "context" if exchange.kernel == "deepep_ht" else "generation"
+        record = CommFallback(phase, backend, exchange.moe_ep, nodes, measured.moe_ep, 1)
+        return replace(across_nodes(cost, measured, tables.system, exchange, self.system), fallbacks=(record,))
+
+    def _unmeasured(self, operator: Operator, sol: SolParts, written: Record | None) -> Cost:
+        if isinstance(operator, MlaBlock):
+            return self._block(operator, sol, written)
+        is_beyond_table = isinstance(operator, GroupOperator) and self._tables.own_slice(operator)
+        if self.mode == "silicon" and operator.op in LAYOUTS and not is_beyond_table:
+            cause = f"silicon mode needs measurements, but {self._tables.what_is_missing(operator)}"
+            place, key = (written, "op") if written else (self.system.written, "data_dir")
+            raise place.error(key, f"{cause}; hybrid mode gives an estimate")
+        if operator.communicates:
+            return self._over_links(operator, sol)
+        learnt = self._nearest.estimate(operator, sol) if operator.op in LAYOUTS else None
+        return learnt or rule_of_thumb(self._nearest.gpu, operator, sol)
+
+    def _block(self, block: MlaBlock, sol: SolParts, written: Record | None) -> Cost:
+        has_no_parts = self.mode != "silicon" and not self._tables.has_file_for("gemm")
+        if has_no_parts and (learnt := self._nearest.estimate(block, sol)):
+            return learnt
+        parts = {name: self.price(part, written) for name, part in block.parts().items()}
+        notes = (f"{name} {part.basis_in_full}" for name, part in parts.items())
+        return replace(total(parts.values()), notes=("the sum of its kernels", *notes))
+
+    def _over_links(self, operator: Operator, sol: SolParts) -> Cost:
+        """Links without measurements run at their stated rate. The band reaches to what measured links achieve."""
+        if not isinstance(operator, GroupOperator):
+            return at_stated_rate(self.system, sol)
+        cost = self.network.cost(operator)
+        is_known_elsewhere = self._is_forecast and not is_across_tiers(self.system, operator)
+        if is_known_elsewhere and (learnt := self._nearest.estimate(operator, sol)) and learnt.band:
+            ratio = learnt.latency_ms / cost.latency_ms
+            return replace(cost, band=Band(min(1, ratio * learnt.band.low), max(1, ratio * learnt.band.high)))
+        return cost
+
+    @cached_property
+    def _measured_network(self) -> "Network":
+        return self._network_of(self._tables.system)
+
+    def _network_of(self, system: System) -> "Network":
+        from aisim_gui.operators.network import Network  # the engine is slow to import, and most prices need none
+
+        return Network(system, calibrated_as=self.system)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from aisim_gui.operators.grid import Grid
-from aisim_gui.operators.layouts import Layout
+from aisim_gui.operators.layouts import Layout, is_eligible
 from aisim_gui.spec.columns import Flags, Ints
 from aisim_gui.spec.errors import InputError, Problem
 
@@ -40,7 +40,8 @@ def _load(layout: Layout, path: Path, _file_state: tuple[int, int]) -> Table:
     words = [read(columns) for read in layout.words.values()]
     numbers = [read(columns) for read in (*layout.sizes.values(), *layout.axes.values())]
     keys = np.array([codes for _, codes in words] + numbers)
-    rows, depth = _rows_in_key_order(keys, layout.rows(columns)), len(layout.slice_fields)
+    rows = layout.rows(columns)
+    rows, depth = _rows_in_key_order(keys, rows[is_eligible(columns)[rows]]), len(layout.slice_fields)
     axes, latency_ms, power_w = keys[depth:, rows], layout.latency_ms(columns)[rows], columns.amounts("power")[rows]
     starts = np.flatnonzero(_starts_run(keys[:depth, rows]))
     table: Table = {}

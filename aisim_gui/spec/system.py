@@ -2,19 +2,23 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from aisim_gui.spec.bundled import locate
+from aisim_gui.spec.bundled import bundled, locate
+from aisim_gui.spec.calibration import calibration_beside
 from aisim_gui.spec.compute import ComputeType, UncheckedFlops, peak_flops
 from aisim_gui.spec.documents import dump_yaml, parse_document, read_document
 from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.operators import Tier
 from aisim_gui.spec.record import Record
+from aisim_gui.spec.system_figures import doubt_about, is_impossible
+from aisim_gui.spec.table_origin import MEASURED_ON, origin_files, tables_folder
 from aisim_gui.spec.units import Bytes, Count, Quantity, Whole
 from aisim_gui.spec.validation import Format, Name, Spec, record_in, validate
 
@@ -71,6 +75,7 @@ class _SystemFile(_Section):
 
 
 _SECTIONS: dict[str, type[_Section]] = {"gpu": GpuSection, "node": NodeSection, "misc": MiscSection}
+_LEAST_LIKENESS = 0.75
 _OVERRIDE = re.compile(r"\s*(\w+)\s*[:.]\s*(\w+)\s*=(.*)", re.DOTALL)
 
 
@@ -99,17 +104,72 @@ class System:
 
     @property
     def doubts(self) -> list[str]:
-        """Of unused keys that are very like one of ours which the file lacks."""
-        found = []
-        for name, model in _SECTIONS.items():
-            section, written = getattr(self, name), record_in(self.written, name)
-            absent = model.model_fields.keys() - section.model_fields_set
-            for key in section.model_extra:
-                # Keys that differ in their digits, such as fp16 and fp8, are other figures.
-                alike = [each for each in absent if re.findall(r"\d+_", each) == re.findall(r"\d+_", key)]
-                for meant in difflib.get_close_matches(key.lower(), alike, n=1, cutoff=0.85):
-                    found.append(str(written.error(key, f"is not used; did you mean {meant!r}?")))
-        return found
+        """Warnings: keys that look misspelt or misplaced, figures that look off by a unit, tables of unknown origin."""
+        figures = (
+            record_in(self.written, name).error(key, cause)
+            for name in _SECTIONS
+            for key, value in _numbers(getattr(self, name))
+            if (cause := doubt_about(key, value))
+        )
+        return list(dict.fromkeys(map(str, (*self._stray_keys(), *figures, *self._rival_origins()))))
+
+    @property
+    def measured_on(self) -> "System":
+        """The system as it was when the tables in `data_dir` were measured."""
+        return self._origins[0] if self._origins else self.unedited or self
+
+    @property
+    def rates(self) -> dict[str, float | None]:
+        """The figures that a measurement depends on."""
+        gpu = {key: getattr(self.gpu, key) for key in GpuSection.model_fields if key.endswith(("_bw", "_flops"))}
+        return gpu | {key: getattr(self.node, key) for key in NodeSection.model_fields if key != "pcie_bw"}
+
+    @property
+    def calibration_file(self) -> Path | None:
+        """The figures for its collectives: its own, else those that belong with its tables."""
+        places = [calibration_beside(self.path), *(calibration_beside(each.path) for each in self._origins[:1])]
+        if self._origins and (original := bundled("system").get(self.data_dir.name)):
+            # aiconfigurator's own folder holds the rows that the bundled figures were fitted to.
+            places += [calibration_beside(self.data_dir.parent.with_name(original.name)), calibration_beside(original)]
+        return next((path for path in places if path.is_file()), None)
+
+    @cached_property
+    def _origins(self) -> list["System"]:
+        origins = []
+        for path in origin_files(self.data_dir):
+            try:
+                origins.append(replace(read_system(read_document(path)), data_dir=self.data_dir))
+            except InputError:
+                if path.name == MEASURED_ON:
+                    raise
+        return origins
+
+    def _stray_keys(self) -> Iterator[InputError]:
+        absent = {
+            key: name
+            for name, model in _SECTIONS.items()
+            for key in model.model_fields
+            if key not in getattr(self, name).model_fields_set
+        }
+        absent |= {name: "" for name in _SECTIONS if name not in self.written}
+        strays = [("", key) for key in self.written if key not in _SystemFile.model_fields]
+        strays += [(name, key) for name in _SECTIONS for key in getattr(self, name).model_extra]
+        for name, key in strays:
+            # Rates that differ in their digits, such as fp16 and fp8, are other figures.
+            alike = [each for each in absent if "flops" not in each or _digits(each) == _digits(key)]
+            for meant in difflib.get_close_matches(key.lower(), alike, n=1, cutoff=_LEAST_LIKENESS):
+                place = "" if absent[meant] == name else f" under {absent[meant]}" if absent[meant] else " at the top"
+                written = record_in(self.written, name) if name else self.written
+                yield written.error(key, f"is not used; did you mean {meant!r}{place}?")
+
+    def _rival_origins(self) -> Iterator[InputError]:
+        if rival := next((each for each in self._origins if each.rates != self.measured_on.rates), None):
+            taken = self.measured_on.path.name
+            yield self.written.error(
+                "data_dir",
+                f"{taken} and {rival.path.name} use these tables with different figures, and {taken} is taken as the "
+                f"system that was measured; to settle it, copy the right file to {self.data_dir / MEASURED_ON}",
+            )
 
     def peak_flops(self, compute_type: ComputeType) -> float:
         """FLOP/s of one GPU. Raises InputError, naming the key, where the file has no usable figure."""
@@ -147,10 +207,29 @@ def load_system(path_or_name: str | Path) -> System:
     return read_system(read_document(locate(path_or_name, "system")))
 
 
-def read_system(document: Record) -> System:
+def read_system(document: Record, any_scale: bool = False) -> System:
+    """Raises InputError. Without `any_scale`, it does so too for a figure that no real system could have."""
     parsed = validate(_SystemFile, _without_blanks(document))
+    if not any_scale:
+        _refuse_impossible(*((getattr(parsed, name), record_in(document, name)) for name in _SECTIONS))
     path = Path(document.file).absolute()
-    return System(path, path.parent / parsed.data_dir, parsed.gpu, parsed.node, parsed.misc, document)
+    return System(path, tables_folder(path, parsed.data_dir), parsed.gpu, parsed.node, parsed.misc, document)
+
+
+def figures_file(system: System) -> bytes:
+    """The content of a `measured_on.yaml` that says that a folder's tables were measured on this system."""
+    sections = {
+        name: getattr(system, name).model_dump(include=set(_SECTIONS[name].model_fields), exclude_none=True)
+        for name in ("gpu", "node")
+    }
+    heading = "# The system that these tables were measured on. For other figures, aisim scales their times.\n"
+    return (heading + dump_yaml({"data_dir": ".", **sections})).encode()
+
+
+def record_of_figures(saved: System, edited: System) -> tuple[Path, bytes] | None:
+    """The file to write before `edited` replaces `saved` on disk, where only `saved` knows its tables' figures."""
+    is_origin = bool(saved._origins) and saved.measured_on.path.resolve() == saved.path.resolve()
+    return (saved.data_dir / MEASURED_ON, figures_file(saved)) if is_origin and saved.rates != edited.rates else None
 
 
 def with_data_dir(content: bytes, path: Path, data_dir: str) -> bytes:
@@ -184,10 +263,33 @@ def with_figures(system: System, overrides: Iterable[str]) -> System:
         written = before.holding((before | {key: None if value.lower() in ("null", "none") else value}).items())
         written.key_lines[key] = 0
         section = validate(_SECTIONS[name], _without_blanks(Record(written.items(), source)))
+        _refuse_impossible((section, Record({key: value}, source)))
         document = system.written.holding((system.written | {name: written}).items())
         changes: dict[str, Any] = {name: section, "written": document, "unedited": system.unedited or system}
         system = replace(system, **changes)
     return system
+
+
+def _numbers(section: _Section) -> Iterator[tuple[str, float]]:
+    for key in type(section).model_fields:
+        value = getattr(section, key)
+        values = value.values() if isinstance(value, dict) else [value]
+        yield from ((key, each) for each in values if isinstance(each, int | float))
+
+
+def _refuse_impossible(*sections: tuple[_Section, Record]) -> None:
+    problems = [
+        Problem(written.file, written.line_of(key), key, doubt_about(key, value) or "")
+        for section, written in sections
+        for key, value in _numbers(section)
+        if key in written and is_impossible(key, value)
+    ]
+    if problems:
+        raise InputError(*problems)
+
+
+def _digits(key: str) -> list[str]:
+    return re.findall(r"\d+", key)
 
 
 def _without_blanks(record: Record) -> Record:

@@ -83,7 +83,7 @@ def pe_ranks(fabric: Fabric, count: int) -> tuple[PeRanks, System]:
     node = {"num_gpus_per_node": count, "intra_node_bw": link_bw, "inter_node_bw": link_bw}
     figures = {"data_dir": "\N{EMPTY SET}", "gpu": gpu, "node": node | {"p2p_latency": route.formula_ns(0) / 1e9}}
     ends = [fabric.names[dmas[own[0]]] for own in shares]
-    return PeRanks(ends, shares, kind), read_system(as_record(figures, fabric.nodes[0].written.file))
+    return PeRanks(ends, shares, kind), read_system(as_record(figures, fabric.nodes[0].written.file), any_scale=True)
 
 
 def _by_group(fabric: Fabric, kind: str) -> dict[str, int]:

@@ -57,7 +57,8 @@ def test_one_node_stands_in_for_several_and_leaves_a_record(toy, write_table):
     pricer, shape = Pricer(toy()), {"tokens": 10, "hidden": 100, "experts": 8, "topk": 2}
     in_node, across = (pricer.price(MoeDispatch(moe_ep=ways, **shape)) for ways in (4, 8))
     assert (in_node.latency_ms, in_node.source, in_node.fallbacks) == (approx(0.5), "silicon", ())
-    assert (across.latency_ms, across.source) == (approx(0.5), "estimated")
+    # So few bytes that the row is all start-up. The other node adds p2p_latency, and 1.5 kB at 10 GB/s.
+    assert (across.latency_ms, across.source) == (approx(0.5 + 0.01 + 0.00015, rel=1e-4), "estimated")
     assert across.fallbacks == (CommFallback("context", "trtllm_deepep_ht", 8, 2, 4, 1),)
     # Combine was not measured, so nothing stood in for it.
     assert pricer.price(MoeCombine(moe_ep=8, **shape)).fallbacks == ()

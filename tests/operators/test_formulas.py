@@ -59,14 +59,15 @@ def test_an_older_gpu_computes_on_an_fp8_cache_in_bfloat16(toy):
     [
         (Embedding(tokens=1000, hidden=500), 0.001 / 0.5 + 0.002),
         (P2P(tokens=1000, hidden=500), 0.1 + 0.01),
-        (CustomAllReduce(gpus=4, elements=10**6), 0.03 + 0.01),
+        # Two direct steps, each of which pays p2p_latency.
+        (CustomAllReduce(gpus=4, elements=10**6), 0.03 + 2 * 0.01),
         (Gemm(**CUBE), 0.02 / 0.7 + 0.002),
         (Gemm(m=1, n=1000, k=1000), 0.002004 / 0.5 + 0.002),
         (ContextAttention(seq=1000, **HEADS), 0.04 / 0.4 + 0.002),
     ],
 )
-def test_without_tables_rules_of_thumb_answer(toy, mode, operator, latency_ms):
-    cost = Pricer(toy(), mode).price(operator)
+def test_with_no_system_to_learn_from_rules_of_thumb_answer(toy, mode, operator, latency_ms):
+    cost = Pricer(toy(), mode, learns_from=()).price(operator)
     assert (cost.latency_ms, cost.source, cost.basis) == (approx(latency_ms), "empirical", "formula")
 
 

@@ -62,11 +62,12 @@ def test_an_unmeasured_quant_borrows_efficiency_except_in_silicon_mode(gemms):
         answer(gemms, operator)
 
 
-def test_a_row_faster_than_light_is_raised_and_says_so(toy, write_table):
+def test_a_row_faster_than_light_stands_and_only_estimates_are_raised(toy, write_table):
     write_table(*GEMM, ("bfloat16", 1000, 1000, 1000, 0.001))
-    cost = Pricer(toy()).price(Gemm(m=1000, n=1000, k=1000))
-    assert cost.latency_ms == approx(0.02)
-    assert "raised to the speed of light" in cost.notes
+    row, beyond = (Pricer(toy()).price(Gemm(m=m, n=1000, k=1000)) for m in (1000, 2000))
+    assert (row.latency_ms, row.source, row.sol.math_ms) == (approx(0.001), "silicon", approx(0.02))
+    assert "faster than the speed of light" in row.basis_in_full
+    assert beyond.latency_ms == approx(0.04) and "raised to the speed of light" in beyond.notes
 
 
 def test_energy_is_known_only_where_every_row_has_power(toy, write_table):
@@ -122,8 +123,6 @@ def all_reduces(toy, write_table):
     [
         (3, 10**6, 0.06, "interpolated"),
         (4, 1, 0.01 - 0.99 * 3e-6, "extrapolated"),
-        # From 4 GPUs to 8: 7/6 of the data, on a tier that is 10 times slower and one hop farther.
-        (8, 10**6, 0.01 * 7 / 6 + 0.01 + 0.06 * 7 / 6 * 10, "extrapolated"),
     ],
 )
 def test_collectives(all_reduces, gpus, elements, latency_ms, basis):

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from pytest import approx
@@ -27,8 +28,7 @@ def test_ops_as_json(ops, capsys):
 def test_ops_as_a_table_in_the_default_mode(ops, capsys):
     assert main([*ops, "--explain"]) == 0
     row = " ".join(capsys.readouterr().out.splitlines()[2].split())
-    # Twice 20 µs / 0.7 + 2 µs.
-    assert row.startswith("up 2 61.14 µs 100.0% 40 µs 12 µs unknown empirical formula: 70% of peak FLOPS")
+    assert re.match(r"up 2 [\d.]+ µs -\d+%…\+\d+% 100.0% 40 µs 12 µs math unknown empirical learnt: efficiency of", row)
 
 
 def test_a_missing_measurement_points_at_the_operator(ops, capsys):

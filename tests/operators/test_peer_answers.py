@@ -41,11 +41,11 @@ def test_speed_of_light_is_the_same():
 def test_measured_points_are_their_rows_and_others_are_near():
     for answer, _, cost in priced_answers("silicon"):
         assert (cost.source, cost.basis == "measured") == ("silicon", answer["on_grid"]), answer
-        assert cost.latency_ms == approx(answer["latency_ms"], rel=0.15 if cost.basis == "extrapolated" else 0.1), (
-            answer
-        )
-        if answer["on_grid"]:
-            assert cost.latency_ms == approx(max(answer["table_latency_ms"], cost.sol.mem_ms), rel=1e-6), answer
+        if answer["on_grid"]:  # the peer raises a row to the speed of light, and smooths decode attention
+            assert cost.latency_ms == approx(answer["table_latency_ms"], rel=1e-6), answer
+        else:
+            margin = 0.15 if cost.basis == "extrapolated" else 0.1
+            assert cost.latency_ms == approx(answer["latency_ms"], rel=margin), answer
 
 
 @pytest.mark.parametrize("mode", ["silicon", "sol"])

@@ -36,7 +36,8 @@ def test_unknown_keys_are_kept(toy):
 
 def test_the_least_file_gets_defaults(tmp_path):
     path = tmp_path / "least.yaml"
-    path.write_text("data_dir: d\ngpu: {mem_bw: 1}\nnode: {num_gpus_per_node: 1, intra_node_bw: 1, inter_node_bw: 1}")
+    node = "{num_gpus_per_node: 1, intra_node_bw: 1e9, inter_node_bw: 1e9}"
+    path.write_text(f"data_dir: d\ngpu: {{mem_bw: 1e12}}\nnode: {node}")
     system = load_system(path)
     assert system.data_dir == tmp_path / "d"
     assert (system.gpu.mem_bw_empirical_scaling_factor, system.gpu.mem_empirical_constant_latency) == (1, 0)

@@ -81,7 +81,7 @@ def test_a_changed_file_is_read_again(toy, write_gemm, write_table):
 
 def test_a_table_without_rows_is_a_missing_table(toy, write_table):
     write_table("trtllm/1.0/gemm", GEMM_COLUMNS)
-    assert Pricer(toy()).price(GEMM).basis == "formula"
+    assert Pricer(toy()).price(GEMM).basis == "learnt"
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Operators as users write them, and the work that each one is: FLOPs and bytes, on one device."""
 
 from aisim_gui.spec.operators.base import ACTIVATION_BYTES, ComputeWork
-from aisim_gui.spec.operators.communication import P2P, Collective, CustomAllReduce, Nccl, Tier
+from aisim_gui.spec.operators.communication import P2P, Collective, CustomAllReduce, GroupOperator, Nccl, Tier
 from aisim_gui.spec.operators.dense import ContextAttention, Elementwise, Embedding, Gemm, GenerationAttention
 from aisim_gui.spec.operators.entries import (
     MAX_OPERATORS,
@@ -38,6 +38,7 @@ __all__ = [
     "GenerationAttention",
     "GenerationMla",
     "GenerationMlaBlock",
+    "GroupOperator",
     "MlaBlock",
     "MlaBmm",
     "Moe",

@@ -37,11 +37,19 @@ class CustomAllReduce(OperatorSpec):
     gpus: Count
     elements: Whole
 
+    @property
+    def collective(self) -> Collective:
+        return "all_reduce"
+
+    @property
+    def buffer_bytes(self) -> float:
+        return ACTIVATION_BYTES * self.elements
+
     def moved_bytes(self) -> float:
-        return 2 * ACTIVATION_BYTES * self.elements * _share_sent(self.gpus)
+        return 2 * self.buffer_bytes * _share_sent(self.gpus)
 
     def describe(self) -> str:
-        return f"custom_allreduce {format_bytes(ACTIVATION_BYTES * self.elements)} on {counted(self.gpus, 'GPU')}"
+        return f"custom_allreduce {format_bytes(self.buffer_bytes)} on {counted(self.gpus, 'GPU')}"
 
 
 class Nccl(OperatorSpec):
@@ -65,3 +73,6 @@ class Nccl(OperatorSpec):
 
     def describe(self) -> str:
         return f"nccl {self.collective} {format_bytes(self.buffer_bytes)} on {counted(self.gpus, 'GPU')}"
+
+
+GroupOperator = CustomAllReduce | Nccl
