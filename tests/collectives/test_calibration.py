@@ -115,7 +115,7 @@ def test_a_users_log_calibrates_their_system(tmp_path, monkeypatch, capsys):
     assert [(each.usable_bw_gbs, each.step_latency_ns) for each in load_calibration(Path("figures.yaml"))] == [
         (75, 5000)
     ]
-    assert total_ns("mine.yaml") == datasheet_ns
+    assert total_ns("mine.yaml") == total_ns("a100_sxm") != datasheet_ns
     assert total_ns("a100_sxm", "--calibration", "figures.yaml") == measured_ns
     Path("calibration").mkdir()
     Path("figures.yaml").rename("calibration/mine.yaml")
