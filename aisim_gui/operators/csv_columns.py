@@ -11,8 +11,8 @@ from aisim_gui.operators.columns import MAX_ROWS, Columns
 from aisim_gui.spec.columns import Floats, Ints
 from aisim_gui.spec.documents import read_bytes
 from aisim_gui.spec.errors import InputError, Problem, quoted
+from aisim_gui.spec.text_table import COMMENT_START
 from aisim_gui.spec.units import in_unit
-from aisim_gui.spec.workload_csv import COMMENT_START
 
 _TIME_HEADING = re.compile(r"latency|_us\b", re.IGNORECASE)
 _SAME_AS = {"latency_ms": "latency", "power_w": "power"}

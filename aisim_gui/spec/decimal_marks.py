@@ -29,8 +29,9 @@ class DecimalMarks:
         self._sought = {"either way": _EITHER_WAY, "other custom": re.compile(_ONLY_A_FRACTION % marks)}
         self._first: dict[str, tuple[int, str, str]] = {}  # the line, the column and the cell
 
-    def with_point(self, cell: str, is_count: bool) -> str:
-        """Raises ValueError if it is ambiguous."""
+    def quantity(self, cell: str, heading_unit: str, is_count: bool) -> str:
+        """Rewrite a cell as YAML would have it: with a decimal point, and its unit. Raises ValueError if ambiguous."""
+        cell += f" {heading_unit}" if heading_unit and cell[-1:].isdigit() else ""
         if _POINTS_FOR_THOUSANDS.match(cell):
             return cell.replace(".", "").replace(",", ".")
         if not (either_way := _THOUSANDS_OR_FRACTION.fullmatch(cell)):
@@ -52,6 +53,12 @@ class DecimalMarks:
                 rows = (row for row, cell in enumerate(cells) if wanted[row] and pattern.match(f"\n{cell}"))
                 if (row := next(rows, None)) is not None:
                     self._first[what] = int(lines[row]), column, cells[row].strip()
+
+    def as_cell(self, number: str) -> str:
+        """Write a number with the decimal mark of the cells noted so far, in a form that is not ambiguous."""
+        if "other custom" not in self._first:
+            return number.replace(".", self._decimal)
+        return (number + "0" * bool(_THOUSANDS_OR_FRACTION.fullmatch(number))).replace(".", self._thousands)
 
     def doubt(self) -> tuple[int, str, str] | None:
         """The line, the column and the cause, if the cells noted so far make one of them ambiguous."""

@@ -14,13 +14,14 @@ import yaml
 from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.errors import InputError, Problem, Problems, quoted
 from aisim_gui.spec.record import Record
+from aisim_gui.spec.text import decode_text, with_plain_line_ends
 from aisim_gui.spec.yaml_tree import TreeBuilder
 
 MAX_FILE_BYTES = 256 * 2**20
-_LARGE_BYTES = 2**18
-_PACKED_STARTS = (b"PK\3\4", b"\x1f\x8b")
-_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
-_BACKSLASH_OR_SURROGATES = re.compile(rb"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
+_LARGE_CHARACTERS = 2**18
+JSON_START = re.compile(r'\s*\{\s*"')
+_BACKSLASH_OR_SURROGATES = re.compile(r"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
+_NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")  # for the YAML parser
 
 
 def read_bytes(path: Path) -> bytes:
@@ -35,6 +36,10 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
+def read_text(path: Path) -> str:
+    return decode_text(read_bytes(path), str(path))
+
+
 def read_document(path: Path, problems: Problems | None = None) -> Record:
     """The mapping at the top of a YAML or JSON file. Given `problems`, repeated keys go there and are passed over."""
     return parse_document(read_bytes(path), str(path), problems)
@@ -42,21 +47,18 @@ def read_document(path: Path, problems: Problems | None = None) -> Record:
 
 @collection_paused()
 def parse_document(content: bytes | str, file: str, problems: Problems | None = None) -> Record:
-    content = content.encode() if isinstance(content, str) else content
-    if len(content) > _LARGE_BYTES and (tree := _by_short_cut(content, file)):
+    text = content if isinstance(content, str) else decode_text(content, file)
+    if len(text) > _LARGE_CHARACTERS and (tree := _by_short_cut(text, file)):
         return tree
-    content = _with_whole_characters(content)
+    text = _with_whole_characters(text)
     repeats = Problems()
     try:
-        documents = TreeBuilder(iter(yaml.CSafeLoader(content).get_event, None), file, problems or repeats).documents()
+        documents = TreeBuilder(iter(yaml.CSafeLoader(text).get_event, None), file, problems or repeats).documents()
     except yaml.MarkedYAMLError as error:
-        raise InputError(_syntax_problem(error, content, file)) from None
+        raise InputError(_syntax_problem(error, text, file)) from None
     except yaml.reader.ReaderError as error:
-        if content.startswith(_PACKED_STARTS):
-            cause = "is a packed file; unpack an archive, save a spreadsheet as CSV, or end a study's name in .aisim"
-            raise InputError(Problem(file, 0, "", cause)) from None
-        line = content.count(b"\n", 0, error.position) + 1
-        raise InputError(Problem(file, line, "", f"is not UTF-8 text ({error.reason}); save it as UTF-8")) from None
+        line = with_plain_line_ends(text.partition(character := chr(error.character))[0]).count("\n") + 1
+        raise InputError(Problem(file, line, "", f"holds the control character {character}; remove it")) from None
     repeats.raise_if_any()
     if not documents:
         raise InputError(Problem(file, 1, "", "the file is empty"))
@@ -80,35 +82,42 @@ def dump_yaml(data: object, one_line: bool = False) -> str:
     )
 
 
-def _by_short_cut(content: bytes, file: str) -> Record | None:
+def dump_json(data: object, indent: int | None = None) -> str:
+    """JSON that `parse_document` reads back. Other letters than ASCII's stay as they are."""
+    text = json.dumps(data, indent=indent, ensure_ascii=False)
+    text = text if text.isascii() else text.encode(errors="replace").decode()  # a file's name may hold any bytes
+    return _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def _by_short_cut(text: str, file: str) -> Record | None:
     # These take longer to load than a small file takes to read.
     from aisim_gui.spec.json_tree import plain_json
     from aisim_gui.spec.yaml_shapes import repetitive_yaml
 
-    return (plain_json if _JSON_START.match(content) else repetitive_yaml)(content, file)
+    return (plain_json if JSON_START.match(text) else repetitive_yaml)(text, file)
 
 
-def _with_whole_characters(content: bytes) -> bytes:
+def _with_whole_characters(text: str) -> str:
     """JSON escapes a character past U+FFFF, such as an emoji, in two halves. YAML wants it in one."""
-    if not _JSON_START.match(content):
-        return content
+    if not JSON_START.match(text):
+        return text
     return _BACKSLASH_OR_SURROGATES.sub(
-        lambda escape: rb"\U%08x" % ord(json.loads(b'"%s"' % escape[1])) if escape[1] else escape[0], content
+        lambda escape: "\\U{:08x}".format(ord(json.loads(f'"{escape[1]}"'))) if escape[1] else escape[0], text
     )
 
 
-def _syntax_problem(error: yaml.MarkedYAMLError, content: bytes, file: str) -> Problem:
+def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Problem:
     line = error.problem_mark.line + 1 if error.problem_mark else 0
     cause = f"not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         cause += f" {error.context} that starts on line {error.context_mark.line + 1}"
     # The parser often notices a mistake only on a later line.
-    nearby = b"\n".join(content.splitlines()[max(line - 3, 0) : line])
-    if re.search(rb"(?m)^ *\t", nearby) and not _JSON_START.match(content):
+    nearby = "\n".join(text.splitlines()[max(line - 3, 0) : line])
+    if re.search(r"(?m)^ *\t", nearby) and not JSON_START.match(text):
         cause += "; indent with spaces, not tabs"
-    elif re.search(rb"(?m)^\s*(//|```)", nearby):
+    elif re.search(r"(?m)^\s*(//|```)", nearby):
         cause += "; a comment starts with #, and // or ``` has no place here"
-    elif "\N{NO-BREAK SPACE}".encode() in nearby:
+    elif "\N{NO-BREAK SPACE}" in nearby:
         cause += "; a no-break space, as copied from a web page, stands here or just above"
     elif "mapping values are not allowed" in cause:
         cause += "; check the indentation, and put text that holds ': ' in quotes"

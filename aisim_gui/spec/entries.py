@@ -21,11 +21,15 @@ _MOST_IDS_SEARCHED = 20
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One item of the `transactions` list: a transaction, or a generator of many."""
+    """One item of the `transactions` list: a transaction, or a generator of many.
+
+    `former_ids`, the latest first, let a save find the lines of an entry that has been renamed.
+    """
 
     id: str
     spec: "Request | Generator"
     written: Record
+    former_ids: tuple[str, ...] = ()
 
     @property
     def generates(self) -> bool:

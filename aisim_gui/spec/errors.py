@@ -21,9 +21,14 @@ class Problem:
     key: str
     cause: str
 
+    def __post_init__(self) -> None:
+        # Both may hold a user's text, and forms show them without the place.
+        object.__setattr__(self, "key", printable(self.key))
+        object.__setattr__(self, "cause", printable(self.cause))
+
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.file and self.line else self.file
-        return ": ".join(part for part in (place, self.key, self.cause) if part)
+        return ": ".join(part for part in (printable(place), self.key, self.cause) if part)
 
 
 class InputError(ValueError):
@@ -62,6 +67,11 @@ class Problems:
     def raise_if_any(self) -> None:
         if self._found:
             raise InputError(*sorted(self._found, key=lambda problem: (problem.file, problem.line))) from None
+
+
+def printable(text: str) -> str:
+    """Escape control characters, so that a name from a file cannot break a line or steer the terminal."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 def quoted(value: object) -> str:

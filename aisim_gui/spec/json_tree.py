@@ -9,14 +9,14 @@ import numpy as np
 
 from aisim_gui.spec.record import MAX_NESTING, Record
 
-_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def plain_json(content: bytes, file: str) -> Record | None:
+def plain_json(text: str, file: str) -> Record | None:
     """None for a mistake, or for what YAML reads differently. That parser then reads it, or says what is wrong."""
-    if b'"<<"' in content or _SURROGATE.search(content) or (lines := _lines_of_mappings(content)) is None:
+    if '"<<"' in text or _SURROGATE.search(text) or (lines := _lines_of_mappings(text.encode())) is None:
         return None
-    has_flags = b"true" in content or b"false" in content
+    has_flags = "true" in text or "false" in text
 
     def record_of(items: dict[str, Any]) -> Record:
         marks = next(lines)
@@ -28,7 +28,6 @@ def plain_json(content: bytes, file: str) -> Record | None:
         return record
 
     try:
-        text = content.decode("utf-8-sig")
         tree: Record = json.loads(text, object_hook=record_of, parse_int=str, parse_float=str, parse_constant=str)
     except (ValueError, StopIteration):
         return None

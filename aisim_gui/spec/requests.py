@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
+from aisim_gui.spec.calibration import CollectiveFigures
 from aisim_gui.spec.collectives import COLLECTIVE_TYPES, AlgorithmOrAuto, CollectiveType
 from aisim_gui.spec.compute import ComputeType
 from aisim_gui.spec.errors import Problems, quoted, suggestion
@@ -186,7 +187,10 @@ class KernelLaunch(Scheduled):
 
 
 class Collective(Scheduled):
-    """Among `ranks`, by default every accelerator. `calibrated: false` asks for the datasheet's figures."""
+    """Among `ranks`, by default every accelerator. `calibrated: false` asks for the datasheet's figures.
+
+    `figures` are its own measured ones, which take the place of the topology's.
+    """
 
     type: CollectiveType
     nbytes: Bytes
@@ -195,6 +199,7 @@ class Collective(Scheduled):
     channels: Count | None = None
     root: Name | None = None
     calibrated: bool = True
+    figures: CollectiveFigures | None = None
 
     @model_validator(mode="after")
     def _only_a_broadcast_has_a_root(self) -> Self:

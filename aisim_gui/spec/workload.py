@@ -32,6 +32,7 @@ class Transaction:
 class Workload:
     """Transactions in order. `topology` and `gpus` give the chip that they were written for, as a hint.
 
+    `notes` tell the user of rows in the file that were passed over.
     An edit gives a new workload, in which the other entries keep their ids, or raises InputError.
     """
 
@@ -40,6 +41,7 @@ class Workload:
     description: str = ""
     topology: str = ""
     gpus: int | None = None
+    notes: tuple[str, ...] = ()
 
     def with_entries(self, entries: Iterable[Entry]) -> "Workload":
         return replace(self, entries=entries if isinstance(entries, Entries) else Entries(entries))
@@ -67,6 +69,7 @@ class Workload:
         position, old = range(len(self.entries))[position], self.entries[position]
         new = read_entry(written, old.id)
         renamed = new.id != old.id
+        new = replace(new, former_ids=(old.id, *old.former_ids) if renamed else old.former_ids)
         entries = self.entries.replacing((self._following({old.id: new.id}) if renamed else {}) | {position: new})
         # The whole is checked again only if the change could have broken it.
         further = set(new.spec.after) - set(old.spec.after)
@@ -106,7 +109,7 @@ class Workload:
                 entry = self.entries[position]
                 after = list(filter(None, map(now_called, entry.spec.after))) or None
                 written = entry.written.holding((entry.written | {"after": after}).items())
-                following[position] = read_entry(written, entry.id)
+                following[position] = replace(read_entry(written, entry.id), former_ids=entry.former_ids)
         return following
 
 

@@ -1,21 +1,32 @@
 """Reading a workload from a table, as people and spreadsheets save one."""
 
-import csv
-import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice, zip_longest
+from itertools import zip_longest
+from pathlib import Path
 
 import numpy as np
 
 from aisim_gui.spec.columns import Flags, Ints
 from aisim_gui.spec.decimal_marks import DecimalMarks
-from aisim_gui.spec.entries import Entries
 from aisim_gui.spec.entry_reader import BATCH_ROWS, EntryReader
 from aisim_gui.spec.errors import InputError, Problem, Problems, quoted, suggestion
 from aisim_gui.spec.record import Record
-from aisim_gui.spec.units import UNITS
+from aisim_gui.spec.text_table import (
+    COMMENT_START,
+    FORMULA_START,
+    TextTable,
+    find_header,
+    first_lines,
+    is_a_unit,
+    is_comment,
+    measure_of,
+    notes_on_skipped_rows,
+    plain_heading,
+    stem_and_unit,
+)
+from aisim_gui.spec.workload import Workload
 
 USUAL_COLUMNS = ("id", "type", "src", "dst", "nbytes", "at_ns", "after")
 _COLUMNS = (*USUAL_COLUMNS, "src_pa", "dst_pa")
@@ -27,7 +38,7 @@ ALL_COLUMNS = (
 )
 # Passed over. Any other unknown column may be a misspelt one, whose figures must not be dropped unseen.
 _REMARK_COLUMN = re.compile(r"(note|comment|remark|description)s?")
-_NUMERIC_COLUMNS = frozenset(
+NUMERIC_COLUMNS = frozenset(
     {
         "nbytes",
         "at_ns",
@@ -41,74 +52,59 @@ _NUMERIC_COLUMNS = frozenset(
         "count",
     }
 )
-# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
-FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
-# A row that starts like this is a comment, or has been commented out. An id such as #1 is neither, nor is a
-# spreadsheet's error value.
-COMMENT_START = re.compile(r"'*#(?!\d|N/A|[A-Z/0]+[!?])")
 _COUNTING_COLUMNS = ("nbytes", "max_bytes", "count")
 _TWO_POINTS = re.compile(r"\.\d+\.")
 _SEPARATORS = re.compile(r"\s+|[,;]+(?![^\[\]]{0,200}\])")  # but not a comma in a glob's brackets
-_UNIT_IN_HEADING = re.compile(r"\s*(\w[\w ]*?)[\s_]*(?:[(\[](?:in )?(\w+)[)\]]|[ _](\w+))\s*")
 _WHOLE_AS_FLOAT = re.compile(r"(?<!\S)(\d+)\.0(?!\S)")
 _SUMMARY_LABEL = re.compile(
     r"\W*(?:(?:grand|sub)\W?)?(?:totals?|sum|average|avg|mean|min|max|count)\b.*", re.IGNORECASE
 )
-_HEADER_WITHIN_LINES = 100
 
 
-def read_table(
-    content: bytes, file: str, problems: Problems, progress: Callable[[float], None] | None = None
-) -> Entries:
+def open_table(text: str, file: str) -> TextTable:
+    no_header = f"found no header row; a workload has the columns {', '.join(USUAL_COLUMNS)}"
+    return TextTable(text, file, _is_known, no_header)
+
+
+def has_header(text: str) -> bool:
+    """Whether a line near the top names two of a workload's columns."""
+    return find_header(first_lines(text), _is_known, least=2) is not None
+
+
+def has_remarks(text: str) -> bool:
+    """Whether a table has a title, a comment or a column of notes."""
+    table = open_table(text, "")
+    has_notes = any(_REMARK_COLUMN.fullmatch(_column_name(heading)) for heading in table.headings)
+    rows = (cells for rows, _ in table.batches(BATCH_ROWS) for cells in rows if cells)
+    return has_notes or any(map(any, table.title)) or ("#" in text and any(map(is_comment, rows)))
+
+
+def read_table(text: str, file: str, problems: Problems, progress: Callable[[float], None] | None = None) -> Workload:
     """Mistakes in rows go to `problems`, and those rows are left out. `progress` is told the fraction read."""
-    try:
-        content.decode("utf-8")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(Problem(file, line, "", "is not UTF-8 text; save it as 'CSV UTF-8'")) from None
-    stream = io.TextIOWrapper(source := io.BytesIO(content), encoding="utf-8-sig", newline="")
-    top = list(islice(stream, _HEADER_WITHIN_LINES))
-    title_lines, delimiter = _header(top, file)
-    # The added empty line is a row of its own, unless an open quote has swallowed it with the rest of the file.
-    lines = chain(top[title_lines:], stream, ["\n"])
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=False)
-    try:
-        last_row, last_start = next(reader), title_lines + 1
-        table = _Table(Record((), file, last_start), last_row, delimiter, problems)
-        while True:
-            ends = [reader.line_num]
-            rows = []
-            for cells in islice(reader, BATCH_ROWS):
-                rows.append(cells)
-                ends.append(reader.line_num)
-            if not rows:
-                break
-            starts = np.array(ends[:-1]) + (title_lines + 1)
-            table.add(rows, starts)
-            last_row, last_start = rows[-1], int(starts[-1])
-            if progress:
-                progress(source.tell() / len(content))
-    except csv.Error as error:
-        raise InputError(Problem(file, title_lines + reader.line_num, "", f"not valid CSV: {error}")) from None
-    if last_row:
-        raise InputError(Problem(file, last_start, "", 'a quote (") opens in this row and never closes'))
+    source = open_table(text, file)
+    table = _Table(source, problems)
+    for rows, lines in source.batches(BATCH_ROWS):
+        table.add(rows, lines)
+        if progress:
+            progress(source.fraction_read)
     if doubt := table.marks.doubt():
         problems.add(InputError(Problem(file, *doubt)))
-    return table.reader.finish()
+    return Workload(Path(file).stem, table.reader.finish(), notes=notes_on_skipped_rows(source, table.skipped_lines))
 
 
 class _Table:
     """The rows under a header. They are tidied a column at a time, and one by one only if they are unusual."""
 
-    def __init__(self, place: Record, headings: list[str], delimiter: str, problems: Problems) -> None:
-        self._header, self._delimiter = list(map(_column_name, headings)), delimiter
-        self._file, self._problems = place.file, problems
-        self._units = dict(map(_key_and_unit, headings))
-        self.marks = DecimalMarks(delimiter)
+    def __init__(self, source: TextTable, problems: Problems) -> None:
+        self._header, self._delimiter = list(map(_column_name, source.headings)), source.delimiter
+        self._file, self._problems = source.file, problems
+        self._units = dict(map(key_and_unit, source.headings))
+        self.marks = DecimalMarks(source.delimiter)
+        self.skipped_lines = [line for line, cells in enumerate(source.title, start=1) if self._is_complete(cells)]
         # R writes NA in an empty cell, and pandas 1.0 for the id 1. Both are taken so, unless an id may be meant.
         self._has_id_na, self._has_dotted_ids = False, "generate" in self._header
-        _check_header(self._header, place)
-        self.reader = EntryReader(place.file, problems)
+        _check_header(self._header, Record((), source.file, source.header_line))
+        self.reader = EntryReader(source.file, problems)
         self._layout = self.reader.builder.layout_number(tuple((key, 0) for key in self._header))
 
     def add(self, rows: list[list[str]], lines: Ints) -> None:
@@ -129,8 +125,8 @@ class _Table:
         transposed: Iterator[tuple[str, ...]] = zip_longest(*rows, fillvalue="")
         for position, (key, cells) in enumerate(zip(self._header, transposed, strict=False)):
             if position == 0 and "#" in "".join(cells):
-                usual &= [not (cell.startswith("#") and COMMENT_START.match(cell)) for cell in cells]
-            if key in _NUMERIC_COLUMNS:
+                usual &= [not is_comment([cell]) for cell in cells]
+            if key in NUMERIC_COLUMNS:
                 self.marks.note(cells, key, lines, usual)
             if key in ALL_COLUMNS:
                 columns[key] = self._tidied(cells, key, usual)
@@ -141,7 +137,7 @@ class _Table:
 
     def _tidied(self, cells: Sequence[str], key: str, usual: Flags) -> Sequence[str]:
         """Clears `usual` where a cell is ambiguous."""
-        if not self._needs_tidying("".join(cells) if key not in _NUMERIC_COLUMNS else "|".join(cells), key):
+        if not self._needs_tidying("".join(cells) if key not in NUMERIC_COLUMNS else "|".join(cells), key):
             return cells
         tidy: dict[str, str] = {}
         for cell in set(cells):
@@ -155,7 +151,7 @@ class _Table:
             return True
         if key == "after" and not self._has_dotted_ids and ".0" in joined:
             return True
-        if key in _NUMERIC_COLUMNS and "." in joined:
+        if key in NUMERIC_COLUMNS and "." in joined:
             return self._delimiter == ";" or key in _COUNTING_COLUMNS or bool(_TWO_POINTS.search(joined))
         return key == "type" and joined != joined.lower()
 
@@ -163,19 +159,24 @@ class _Table:
         """Raises ValueError if it is ambiguous."""
         if cell.startswith("'") and (FORMULA_START.match(cell) or COMMENT_START.match(cell)):
             cell = cell[1:]
-        if cell == "NA" and (key in _NUMERIC_COLUMNS or (key == "after" and not self._has_id_na)):
+        if cell == "NA" and (key in NUMERIC_COLUMNS or (key == "after" and not self._has_id_na)):
             return ""
         if key in ("after", "ranks"):
             names = " ".join(filter(None, _SEPARATORS.split(cell)))
             return names if key == "ranks" or self._has_dotted_ids else _WHOLE_AS_FLOAT.sub(r"\1", names)
-        if key in _NUMERIC_COLUMNS:
-            cell += f" {unit}" if (unit := self._units[key]) and cell[-1:].isdigit() else ""
-            return self.marks.with_point(cell, is_count=key in _COUNTING_COLUMNS)
+        if key in NUMERIC_COLUMNS:
+            return self.marks.quantity(cell, self._units[key], is_count=key in _COUNTING_COLUMNS)
         return cell.lower() if key == "type" else cell
+
+    def _is_complete(self, cells: list[str]) -> bool:
+        """Whether a row of the title, or a comment, has a size under `nbytes` or is a barrier."""
+        given = {key: cell.strip('#" ').lower() for key, cell in zip(self._header, cells, strict=False)}
+        return len(given) > 1 and (given.get("nbytes", "")[:1].isdigit() or given.get("type") == "barrier")
 
     def _record(self, cells: list[str], line: int) -> Record | None:
         """None for a row that is no entry."""
         if not _holds_an_entry(cells, self._header):
+            self.skipped_lines += [line] if self._is_complete(cells) else []
             return None
         record = Record((), self._file, line)
         if cause := _why_no_transaction(cells, self._header):
@@ -198,24 +199,23 @@ class _Table:
         return record
 
 
-def _column_name(cell: str) -> str:
-    return _key_and_unit(cell)[0]
-
-
-def _key_and_unit(heading: str) -> tuple[str, str]:
+def key_and_unit(heading: str) -> tuple[str, str]:
     """A heading may give the unit of its bare numbers, as `at (us)` and `nbytes [KiB]` do."""
-
-    def plain(text: str) -> str:
-        return re.sub(r"[\W_]+", "_", text.lower()).strip("_")
-
-    if len(heading) < 50 and plain(heading) not in ALL_COLUMNS and (parts := _UNIT_IN_HEADING.fullmatch(heading)):
-        stem, unit = plain(parts[1]), parts[2] or parts[3]
-        measure = UNITS[unit][0] if unit in UNITS else ""
-        if measure == "time" and f"{stem}_ns" in _NUMERIC_COLUMNS:
-            return f"{stem}_ns", unit
-        if measure == "size" and stem.endswith("bytes") and stem in _NUMERIC_COLUMNS:
+    if (plain := plain_heading(heading)) not in ALL_COLUMNS:
+        stem, unit = stem_and_unit(heading)
+        if measure_of(unit) == "time" and (key := f"{stem}_ns") in NUMERIC_COLUMNS:
+            return key, unit
+        if measure_of(unit) == "size" and stem.endswith("bytes") and stem in NUMERIC_COLUMNS:
             return stem, unit
-    return plain(heading), ""
+    return plain, ""
+
+
+def _column_name(heading: str) -> str:
+    return key_and_unit(heading)[0]
+
+
+def _is_known(heading: str) -> bool:
+    return _column_name(heading) in _COLUMNS
 
 
 def _is_row_number(cell: str, position: int) -> bool:
@@ -226,10 +226,10 @@ def _is_row_number(cell: str, position: int) -> bool:
 def _why_no_transaction(cells: list[str], header: list[str]) -> str | None:
     """Spreadsheets often have a row of units under the headings, and one of totals at the foot."""
     given = {key: cell.strip() for key, cell in zip(header, cells, strict=False) if re.search(r"\w", cell)}
-    figures = [cell for key, cell in given.items() if key in _NUMERIC_COLUMNS]
-    if figures and all(_is_a_unit(cell) for cell in figures):
+    figures = [cell for key, cell in given.items() if key in NUMERIC_COLUMNS]
+    if figures and all(map(is_a_unit, figures)):
         return "this row holds units; remove it. Bare numbers are bytes and ns, and a cell may have a unit: 4 KiB"
-    words = [cell for key, cell in given.items() if key not in _NUMERIC_COLUMNS and not (cell.isdigit() and not key)]
+    words = [cell for key, cell in given.items() if key not in NUMERIC_COLUMNS and not (cell.isdigit() and not key)]
     if figures and len(words) == 1 and _SUMMARY_LABEL.fullmatch(words[0]):
         return f"{quoted(words[0])} marks a row of totals, which is no transaction; remove it, or start it with #"
     if figures and not words and not given.keys() & {"id", "src", "dst"}:
@@ -237,30 +237,11 @@ def _why_no_transaction(cells: list[str], header: list[str]) -> str | None:
     return None
 
 
-def _is_a_unit(cell: str) -> bool:
-    word = cell.strip("()[]<> ").removeprefix("in ").lower()
-    return word.isalpha() and (word.removesuffix("s").endswith(("second", "byte")) or word in map(str.lower, UNITS))
-
-
 def _holds_an_entry(cells: list[str], header: list[str]) -> bool:
-    if not any(map(str.strip, cells)) or list(map(_column_name, cells)) == header:
+    # Joined files repeat the header, without any columns that a save has added to the first one since.
+    if not any(map(str.strip, cells)) or (cells[1:] and list(map(_column_name, cells)) == header[: len(cells)]):
         return False
-    is_comment = cells[0].startswith("#") and COMMENT_START.match(cells[0])
-    return not is_comment or bool(_REMARK_COLUMN.fullmatch(header[0]) and any(map(str.strip, cells[1:])))
-
-
-def _header(lines: list[str], file: str) -> tuple[int, str]:
-    """The first line that names two of our columns, and its delimiter. Lines above it are a title."""
-    for least in (2, 1):  # failing that, one with a single column of ours, so that the others can be named
-        for index, line in enumerate(lines):
-            for delimiter in filter(line.__contains__, ",;\t|"):
-                if len({_column_name(cell) for cell in line.split(delimiter)}.intersection(_COLUMNS)) >= least:
-                    return index, delimiter
-    if not any(map(str.strip, lines)):
-        raise InputError(Problem(file, 1, "", "the file is empty"))
-    raise InputError(
-        Problem(file, 1, "", f"found no header row; a workload has the columns {', '.join(USUAL_COLUMNS)}")
-    )
+    return not is_comment(cells) or bool(_REMARK_COLUMN.fullmatch(header[0]) and any(map(str.strip, cells[1:])))
 
 
 def _check_header(header: list[str], place: Record) -> None:

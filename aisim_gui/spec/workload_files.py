@@ -1,146 +1,160 @@
 """Workloads on disk: YAML (or JSON) and CSV, in and out."""
 
-import csv
-import io
-import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.bundled import locate
-from aisim_gui.spec.documents import dump_yaml, parse_document, read_bytes
+from aisim_gui.spec.documents import dump_json, dump_yaml, parse_document, read_bytes
 from aisim_gui.spec.entries import Entry
-from aisim_gui.spec.errors import InputError, Problem, Problems, quoted
-from aisim_gui.spec.record import Record
+from aisim_gui.spec.entry_data import all_data, are_alike, data_of, plain_values
+from aisim_gui.spec.errors import InputError, Problem, Problems
+from aisim_gui.spec.text import decode_text, encode_like, in_encoding_of, with_plain_line_ends
+from aisim_gui.spec.text_table import TABLE_SUFFIXES
 from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload import Workload, read_workload
-from aisim_gui.spec.workload_csv import ALL_COLUMNS, COMMENT_START, FORMULA_START, USUAL_COLUMNS, read_table
-from aisim_gui.spec.writing import write_text
-from aisim_gui.spec.yaml_edits import NotInPlaceError, YamlText
+from aisim_gui.spec.workload_csv import has_remarks, open_table, read_table
+from aisim_gui.spec.workload_csv_writing import check_cells, edited_table, new_table, text_cell
+from aisim_gui.spec.workload_yaml_writing import edited_document, header_of
+from aisim_gui.spec.writing import write_bytes
+from aisim_gui.spec.yaml_spans import has_comments
 
-_MOST_KEPT_BYTES = 2**20
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-_BARE_NUMBER = re.compile(r"(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
+__all__ = [
+    "entry_data", "is_table", "load_workload", "plain_values",
+    "save_workload", "text_cell", "workload_bytes", "workload_json",
+]  # fmt: skip
+
+_TRANSACTIONS_KEY = re.compile(r"""(?m)(?:^[ \t]*|[{,]\s*)["']?transactions["']?\s*:""")
 
 
 def load_workload(
     path_or_name: str | Path,
     problems: Problems | None = None,
     progress: Callable[[float], None] | None = None,
-    content: bytes | None = None,
+    content: bytes | str | None = None,
 ) -> Workload:
     """Read a workload in YAML, JSON or CSV, or the bundled one of this name.
 
     `problems` is as for `read_workload`. `progress` is told the fraction of a table that has been read.
     `content` takes the place of what is on disk.
     """
-    path = locate(path_or_name, "workload")
+    path = locate(path_or_name, "workload") if content is None else Path(path_or_name)
     content = read_bytes(path) if content is None else content
-    is_table = path.suffix.lower() in TABLE_SUFFIXES if path.suffix else b"transactions" not in content
-    if not is_table:
-        return read_workload(parse_document(content, str(path)), problems)
+    text = content if isinstance(content, str) else decode_text(content, str(path))
+    if not is_table(path, text):
+        return read_workload(parse_document(text, str(path)), problems)
     found = problems or Problems()
-    workload = Workload(path.stem, read_table(content, str(path), found, progress))
+    workload = read_table(text, str(path), found, progress)
     if problems is None:
         found.raise_if_any()
     return workload
 
 
+def is_table(path: Path, text: str) -> bool:
+    """The name tells a workload's form. A pipe has no ending, so its text does."""
+    return path.suffix.lower() in TABLE_SUFFIXES if path.suffix else not _TRANSACTIONS_KEY.search(text)
+
+
 def save_workload(workload: Workload, path: Path, origin: Path | None = None) -> None:
-    """Write a table or JSON if the name ends that way, and otherwise YAML, laid out like `origin` where it can be."""
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        write_text(path, _as_table(workload, path))
-        return
-    header = {"description": workload.description, "topology": workload.topology, "gpus": workload.gpus}
-    data = {key: value for key, value in header.items() if value}
-    whole = with_format(data | {"transactions": list(_all_data(workload))})
-    is_json = path.suffix.lower() == ".json"
-    if is_json:
-        write_text(path, json.dumps(whole, indent=2, ensure_ascii=False) + "\n")
-    else:
-        write_text(path, (origin and _as_written_in(origin, whole["transactions"])) or dump_yaml(whole))
+    """Write what `workload_bytes` gives, with `origin` as it is on disk now."""
+    original = read_bytes(origin) if origin and origin.is_file() else b""
+    write_bytes(path, workload_bytes(workload, path, origin, original))
 
 
-def _as_written_in(origin: Path, rows: list[dict[str, Any]]) -> str | None:
-    """The file's own text with these entries: its comments stay, and so do the lines of each that is unchanged."""
+@collection_paused()
+def workload_bytes(
+    workload: Workload,
+    path: Path,
+    origin: Path | None = None,
+    original: bytes = b"",
+    losses: list[str] | None = None,
+) -> bytes:
+    """Give the content of a file: a table or JSON if `path` ends that way, and otherwise YAML.
 
-    def rows_of(text: str) -> list[dict[str, Any]]:
-        return list(_all_data(read_workload(parse_document(text, str(origin)))))
-
-    try:
-        if origin.stat().st_size > _MOST_KEPT_BYTES:
-            return None
-        old_rows = rows_of(text := origin.read_text(encoding="utf-8-sig"))
-        head, pieces, tail, indent = YamlText(text).pieces_of("transactions")
-        old = {row["id"]: (row, *piece) for row, piece in zip(old_rows, pieces, strict=True)}
-        for row in rows:
-            was, comments, lines = old.get(row["id"], (None, "", ""))
-            if was != row:
-                remark = re.search(r"\s+#[^'\"\n]*$", lines.partition("\n")[0])
-                lines = f"{indent}- {dump_yaml(row, one_line=True).strip()}{remark[0] if remark else ''}"
-            head += comments + lines.removesuffix("\n") + "\n"
-        return head + tail if rows_of(head + tail) == rows else None
-    except (OSError, ValueError, NotInPlaceError):
-        return None
+    `original` is the content of `origin`, the workload's own file. If the form is the same, only the edits are written
+    into it. `losses` gets a sentence for each thing that cannot be kept. Without `losses`, a loss to `origin` itself
+    raises InputError.
+    """
+    lost: list[str] = []
+    text = decode_text(original, str(origin)) if origin and original else ""
+    as_table = is_table(path, text) if path == origin and text else path.suffix.lower() in TABLE_SUFFIXES
+    if as_table:
+        check_cells(workload.entries, str(path))
+    content = _edited(workload, path, origin, original, lost) if origin and text else None
+    if content is None:
+        content = _new_text(workload, path, as_table).encode(errors="replace")
+        if origin and text and (has_remarks(text) if is_table(origin, text) else has_comments(text)):
+            lost.append(f"{path.name} is written without the comments and notes of {origin.name}.")
+        if origin and as_table and workload.description:
+            lost.append(f"{path.name} is written without the workload's description, which a table cannot hold.")
+    if losses is not None:
+        losses += lost
+    elif lost and path == origin:
+        raise InputError(Problem(str(path), 0, "", f"was not saved: {' '.join(lost)} Save it under another name"))
+    return content
 
 
 def workload_json(workload: Workload) -> str:
     """With a line for each entry, so that a problem in one can be placed."""
-    header = json.dumps(with_format({"name": workload.name, "description": workload.description}))
-    return (
-        header.removesuffix("}") + ', "transactions": [\n' + ",\n".join(map(json.dumps, _all_data(workload))) + "]}\n"
-    )
+    header = dump_json(with_format({"name": workload.name, "description": workload.description})).removesuffix("}")
+    return header + ', "transactions": [\n' + ",\n".join(map(dump_json, all_data(workload.entries))) + "]}\n"
 
 
 def entry_data(entry: Entry) -> dict[str, Any]:
     """An entry as its author wrote it, units and all."""
-    return _data(entry.id, entry.written)
+    return data_of(entry.id, entry.written)
 
 
-def text_cell(text: str) -> str:
-    """Text for a CSV cell that a spreadsheet will show, and not run."""
-    return f"'{text}" if FORMULA_START.match(text) else text
+def _new_text(workload: Workload, path: Path, as_table: bool) -> str:
+    if as_table:
+        return new_table(workload.entries, "\t" if path.suffix.lower() == ".tsv" else ",")
+    header = {key: value for key, value in header_of(workload).items() if value}
+    whole = with_format(header | {"transactions": list(all_data(workload.entries))})
+    return dump_json(whole, indent=2) + "\n" if _is_json(path) else dump_yaml(whole)
 
 
-def _all_data(workload: Workload) -> Iterator[dict[str, Any]]:
-    return map(_data, workload.entries.ids(), workload.entries.written())
+def _edited(workload: Workload, path: Path, origin: Path, original: bytes, lost: list[str]) -> bytes | None:
+    """Write the edits into `original`. None if `path` has another form, or if the result would not read back."""
+    text = decode_text(original, str(origin))
+
+    def reads_back(edited: str) -> bool:
+        with suppress(InputError):
+            return are_alike(load_workload(origin, content=edited).entries, workload.entries)
+        return False
+
+    try:
+        if not _has_same_form(path, origin, text):
+            return None
+        old = load_workload(origin, content=text)
+    except InputError:
+        return None
+    if is_table(origin, text):
+        content = in_encoding_of(edited := edited_table(text, old.entries, workload.entries), original)
+        if not reads_back(edited):
+            return None
+    else:
+        text = with_plain_line_ends(text)
+        if not reads_back(edited := edited_document(text, old, workload, expands_aliases=False)):
+            if not reads_back(edited := edited_document(text, old, workload, expands_aliases=True)):
+                return None
+            lost.append(f"{path.name} is written without anchors and aliases: each entry is spelt out in full.")
+        content = encode_like(edited, original)
+    if content.startswith(mark := "\ufeff".encode()) and not original.startswith(mark):
+        lost.append(f"{path.name} is written as UTF-8, since Windows-1252 lacks a character of the edits.")
+    return content
 
 
-def _data(name: str, written: Record) -> dict[str, Any]:
-    data: dict[str, Any] = plain_values({"id": name, "type": "dma"} | written | {"id": name})
-    return data
+def _has_same_form(path: Path, origin: Path, text: str) -> bool:
+    if path.suffix.lower() == origin.suffix.lower():
+        return True
+    if not is_table(origin, text):
+        return path.suffix.lower() not in TABLE_SUFFIXES and _is_json(path) == _is_json(origin)
+    has_tabs = open_table(text, str(origin)).delimiter == "\t"
+    return path.suffix.lower() in (".txt", ".tsv" if has_tabs else ".csv")
 
 
-def plain_values(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: plain_values(inner) for key, inner in value.items() if inner is not None}
-    if isinstance(value, list):
-        return [plain_values(inner) for inner in value]
-    if isinstance(value, str) and _BARE_NUMBER.fullmatch(value):
-        number = float(value) if "." in value else int(value)
-        return number if str(number) == value else value
-    return value
-
-
-def _as_table(workload: Workload, path: Path) -> str:
-    rows = []
-    for row in _all_data(workload):
-        for key, value in row.items():
-            names = [str(name).strip() for name in value] if isinstance(value, list) else [str(value).strip()]
-            if key in ("after", "ranks") and not re.search(r"[\s,;]", "".join(names)):
-                row[key] = " ".join(names)
-            elif key in ("after", "ranks") or isinstance(value, dict | list):
-                cause = f"a CSV cell cannot hold the {key} of {quoted(row['id'])}; save as YAML instead"
-                raise InputError(Problem(str(path), 0, "", cause))
-        cells = {key: text_cell(str(value)) for key, value in row.items()}
-        rows.append({key: f"'{cell}" if COMMENT_START.match(cell) else cell for key, cell in cells.items()})
-    text = io.StringIO()
-    used = set(USUAL_COLUMNS).union(*rows)
-    columns = [name for name in ALL_COLUMNS if name in used]
-    writer = csv.DictWriter(
-        text, columns, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n"
-    )
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()
+def _is_json(path: Path) -> bool:
+    return path.suffix.lower() == ".json"

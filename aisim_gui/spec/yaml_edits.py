@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import Any
 
 import yaml
@@ -11,7 +10,6 @@ from yaml import MappingNode, ScalarNode, SequenceNode
 
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 _ANCHOR = re.compile(r"(?m)(^|[\s\[{,])&\S")
-_COMMENT = re.compile(r"\s*(#.*)?\s*")
 _PLAIN = re.compile(r"[\w$.][\w$.*/+() -]*")
 
 
@@ -62,36 +60,6 @@ class YamlText:
         if items.flow_style:
             return self._spliced(end, end, f", {written}")
         return self._below(last, f"{' ' * items.start_mark.column}- {written}")
-
-    def pieces_of(self, key: str) -> tuple[str, list[tuple[str, str]], str, str]:
-        """Of a list at the top: what comes before, the comments and lines of each item, the rest, and its indent."""
-        items, lines = (
-            _value_in(self._root, key),
-            [self._text[slice(*ends)] for ends in pairwise((*self._line_starts, None))],
-        )
-        if not isinstance(items, SequenceNode) or items.flow_style:
-            raise NotInPlaceError
-        indent = " " * items.start_mark.column
-        firsts = [
-            at
-            for at in range(items.start_mark.line, items.end_mark.line + 1)
-            if re.match(rf"{indent}-\s", "".join(lines[at : at + 1]))
-        ]
-        if len(firsts) != len(items.value):
-            raise NotInPlaceError
-
-        def above(line: int) -> int:
-            while _COMMENT.fullmatch(lines[line - 1]):
-                line -= 1
-            return line
-
-        ends_file = self._at(items.end_mark) == len(self._text)
-        edges = [*map(above, firsts), above(len(lines) if ends_file else items.end_mark.line)]
-        pieces = [
-            ("".join(lines[top:first]), "".join(lines[first:end]))
-            for first, (top, end) in zip(firsts, pairwise(edges), strict=True)
-        ]
-        return "".join(lines[: edges[0]]), pieces, "".join(lines[edges[-1] :]), indent
 
     def _with_key(self, mapping: Any, key: str, value: str) -> str:
         # What has an anchor may stand in other places too.

@@ -28,7 +28,7 @@ class _NeedsParserError(ValueError):
     """The short cut might read this differently."""
 
 
-def repetitive_yaml(content: bytes, file: str) -> Record | None:
+def repetitive_yaml(text: str, file: str) -> Record | None:
     """None for a mistake, or if no section repeats itself. The parser then reads it all, or says what is wrong."""
     sections: dict[str, tuple[int, object]] = {}
     line, counted_to = 1, 0
@@ -44,7 +44,7 @@ def repetitive_yaml(content: bytes, file: str) -> Record | None:
         return section["head"] + "-" + "\n" * section["entries"].count("\n")
 
     try:
-        text = content.decode("utf-8-sig").replace("\r\n", "\n") + "\n" * (not content.endswith(b"\n"))
+        text = text.replace("\r\n", "\n") + "\n" * (not text.endswith("\n"))
         if any(end in text for end in _OTHER_LINE_ENDS):
             return None
         rest = _SECTION.sub(set_aside, text)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from aisim_gui.spec.bundled import Shelf, bundled
-from aisim_gui.spec.documents import read_document
+from aisim_gui.spec.documents import read_document, read_text
 
 DEFAULT_TOPOLOGY = "chiplet"
 # Written for any system: its globs fit whatever number of GPUs there is.
@@ -49,7 +49,7 @@ def _item(shelf: Shelf, name: str, path: Path) -> Item:
     document = read_document(path)
     description = document.get("description") or ""
     if shelf == "system":  # another tool's format, with no key for this
-        description = path.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
+        description = read_text(path).splitlines()[0].lstrip("# ")
     elif shelf == "model":
         description = f"{document['num_hidden_layers']} layers, {document['hidden_size']} wide"
     return Item(shelf, name, path, description, document.get("topology") or "")

@@ -14,10 +14,11 @@ from aisim_gui.spec.documents import parse_document, read_bytes
 from aisim_gui.spec.errors import InputError, Problem, Problems, suggestion
 from aisim_gui.spec.overrides import Change, with_overrides
 from aisim_gui.spec.record import Record
+from aisim_gui.spec.text_table import TABLE_SUFFIXES
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.topology_file import read_topology
 from aisim_gui.spec.workload import Workload, read_workload
-from aisim_gui.spec.workload_files import TABLE_SUFFIXES, load_workload
+from aisim_gui.spec.workload_files import load_workload
 
 FileKind = Literal["topology", "system", "workload", "operators", "model", "log", "calibration", "study", "tour"]
 Corrections = Mapping[str, str]

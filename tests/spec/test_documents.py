@@ -57,7 +57,7 @@ REFUSED = {
     "bare glob": ("a: 1\nsrc: *.hbm", "f:2: … in quotes"),
     "no-break space": ("a:\N{NO-BREAK SPACE}1\nb: 2", "f:2: … no-break space"),
     "comment in JSON": ('{"a": 1,\n// why\n"b": 2}', "a comment starts with #"),
-    "Latin-1": ("a: 1\nb: größe".encode("latin-1"), "f:2: is not UTF-8"),
+    "control character": ("a: 1\nb: \x1b[0m", r"f:2: holds the control character \x1b"),
     "brackets": ("a: " + "[" * 64 + "]" * 64, "limit of 64 levels"),
     "endless brackets": ("a: " + "[" * 100_000, "f:1: … nest"),
     "aliases that double": (aliases(40, "[*aN, *aN]"), "aliases expand past the limit"),

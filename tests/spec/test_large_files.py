@@ -11,6 +11,7 @@ from aisim_gui.spec.documents import parse_document
 from aisim_gui.spec.json_tree import plain_json
 from aisim_gui.spec.plain_entries import PlainEntries
 from aisim_gui.spec.topology_file import read_topology
+from aisim_gui.spec.text import decode_text
 from aisim_gui.spec.yaml_shapes import repetitive_yaml
 
 TEXTS = ["a", "", "null", "é", 'q"{', "\\", '\\":}', "[", "x\ny", "true"]
@@ -35,7 +36,7 @@ def test_json_has_the_values_and_lines_that_the_yaml_parser_finds(indent, newlin
     for seed in range(200):
         text = json.dumps(random_value(random.Random(seed), 0), indent=indent, ensure_ascii=seed % 2)
         content = text.replace("\n", newline).encode("utf-8-sig" if seed % 3 else "utf-8")
-        assert with_lines(plain_json(content, "f")) == with_lines(parse_document(content, "f"))
+        assert with_lines(plain_json(decode_text(content, "f"), "f")) == with_lines(parse_document(content, "f"))
 
 
 @pytest.mark.parametrize(
@@ -86,7 +87,7 @@ def repeating(chance, slip=None):
 @pytest.mark.parametrize(("newline", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-8-sig")])
 def test_repeating_yaml_has_the_values_and_lines_that_the_parser_finds(newline, encoding):
     contents = [repeating(random.Random(seed)).replace("\n", newline).encode(encoding) for seed in range(60)]
-    quick = {content: tree for content in contents if (tree := repetitive_yaml(content, "f"))}
+    quick = {content: tree for content in contents if (tree := repetitive_yaml(decode_text(content, "f"), "f"))}
     assert len(quick) > 45
     for content, tree in quick.items():
         full = parse_document(content, "f")
@@ -100,7 +101,7 @@ SLIPS = [*" \n\r\t#:,-?'\"[]{}|>&*!\\@", "\x85", "\ufeff", "", "\n- ", "\n  ", "
 @pytest.mark.parametrize("slip", SLIPS)
 def test_repeating_yaml_with_a_slip_is_read_as_the_parser_reads_it_or_left_to_it(slip):
     contents = [repeating(random.Random(f"{slip}{seed}"), slip).encode() for seed in range(20)]
-    quick = {content: tree for content in contents if (tree := repetitive_yaml(content, "f"))}
+    quick = {content: tree for content in contents if (tree := repetitive_yaml(decode_text(content, "f"), "f"))}
     assert quick
     for content, tree in quick.items():
         assert with_lines(tree) == with_lines(parse_document(content, "f"))

@@ -78,7 +78,7 @@ def test_points_and_commas_in_numbers(table, delimiter, key, cell, value):
         ("\n", ["w.csv:1: the file is empty"]),
         ('src,dst,nbytes,note\np,m,1,"first\np,m,2,second', ["w.csv:2: a quote … never closes"]),
         ("a,p,m,1\n", ["no header row"]),
-        (CLEAN.encode("cp1252"), ["w.csv:2: is not UTF-8"]),
+        (CLEAN.encode("utf-32"), ["w.csv: is not UTF-8, UTF-16 or Windows-1252"]),
         ("src,dst,nbyte,atns,dst\n", ["did you mean 'nbytes'", "did you mean 'at_ns'", "dst: repeated column"]),
         (
             'title\nsrc,dst,nbytes\np,"m\n",4,096\np,m,x\n',
