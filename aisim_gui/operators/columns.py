@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from aisim_gui.spec.documents import read_bytes
 from aisim_gui.spec.errors import InputError, Problem, quoted
+from aisim_gui.spec.text_table import TABLE_SUFFIXES
 
 MAX_ROWS = 2_000_000
 _LARGEST = 1e15
@@ -22,6 +23,7 @@ class Columns(ABC):
     """Each method raises InputError, naming the column and the row, for a value that cannot be used."""
 
     rows: int
+    notes: tuple[str, ...] = ()  # on rows that were passed over
     _names: list[str]
 
     @abstractmethod
@@ -47,9 +49,11 @@ class Columns(ABC):
         self._check(name, values, valid, f"a whole number from {least} to {_LARGEST:g}")
         return values.astype(np.int64)
 
-    def times(self, name: str) -> NDArray[np.float64]:
-        values = self._numbers(name, None)
-        self._check(name, values, (values >= _SHORTEST_MS) & (values <= _LARGEST), "a finite time above zero")
+    def times(self, name: str, may_be_zero: bool = False) -> NDArray[np.float64]:
+        """An overhead `may_be_zero`."""
+        values, least = self._numbers(name, None), 0 if may_be_zero else _SHORTEST_MS
+        expected = "a finite time, not negative" if may_be_zero else "a finite time above zero"
+        self._check(name, values, (values >= least) & (values <= _LARGEST), expected)
         return values
 
     def amounts(self, name: str) -> NDArray[np.float64]:
@@ -77,7 +81,7 @@ class Columns(ABC):
 
 
 def columns_of(path: Path) -> Columns:
-    if path.suffix.lower() in (".csv", ".tsv", ".txt"):
+    if path.suffix.lower() in TABLE_SUFFIXES:
         from aisim_gui.operators.csv_columns import CsvColumns
 
         return CsvColumns(path)

@@ -1,100 +1,127 @@
 """The columns of a CSV file of measurements, as people and spreadsheets save one."""
 
-import csv
-import io
-import re
 from pathlib import Path
 
 import numpy as np
 
 from aisim_gui.operators.columns import MAX_ROWS, Columns
 from aisim_gui.spec.columns import Floats, Ints
-from aisim_gui.spec.documents import read_bytes
-from aisim_gui.spec.errors import InputError, Problem, quoted
-from aisim_gui.spec.text_table import COMMENT_START
+from aisim_gui.spec.decimal_marks import DecimalMarks
+from aisim_gui.spec.documents import read_text
+from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.text_table import (
+    TextTable,
+    find_header,
+    first_lines,
+    is_comment,
+    measure_of,
+    notes_on_skipped_rows,
+    plain_heading,
+    stem_and_unit,
+    why_no_row,
+)
 from aisim_gui.spec.units import in_unit
 
-_TIME_HEADING = re.compile(r"latency|_us\b", re.IGNORECASE)
-_SAME_AS = {"latency_ms": "latency", "power_w": "power"}
-_GROUPED = re.compile(r"[1-9]\d{0,2}([,. '\u00a0\u202f])\d{3}(\1\d{3})*")
-_GROUPED_DECIMAL = re.compile(_GROUPED.pattern + r"(?!\1)[.,]\d+")
+# Every table has one of these beside its time.
+_SIZES = ("m", "n", "k", "batch_size", "num_gpus", "num_tokens", "num_token")
+_EMPTY = ("", "na", "nan")  # as R and numpy write it
+_BATCH_ROWS = 4096
+
+
+def has_measurement_header(text: str) -> bool:
+    return find_header(first_lines(text), _is_known, least=2) is not None
 
 
 class CsvColumns(Columns):
-    """The header is the first line that names a time. Blank rows, and those that start with #, are passed over."""
+    """A title, empty rows and comments are passed over. A heading may give the unit of its column's bare numbers."""
 
     def __init__(self, path: Path) -> None:
-        self._path, content = path, read_bytes(path)
-        try:
-            lines = io.StringIO(content.decode("utf-8-sig"), newline="").readlines()
-        except UnicodeDecodeError as error:
-            line = content.count(b"\n", 0, error.start) + 1
-            raise InputError(Problem(str(path), line, "", "is not UTF-8 text; save it as 'CSV UTF-8'")) from None
-        top = next((at for at, line in enumerate(lines) if _is_header(line)), None)
-        if top is None:
-            raise InputError(Problem(str(path), 1, "", "has no header with a latency column"))
-        self._header_line, self._delimiter = top + 1, max(",;\t|", key=lines[top].count)
-        reader = csv.reader(lines[top:], delimiter=self._delimiter, skipinitialspace=True)
-        try:
-            rows = [(top + reader.line_num, [cell.strip() for cell in row]) for row in reader]
-        except csv.Error as error:
-            raise InputError(Problem(str(path), top + reader.line_num, "", f"is not valid CSV: {error}")) from None
-        (_, header), *rows = [(line, row) for line, row in rows if any(row) and not COMMENT_START.match(row[0])]
-        names = (re.sub(r"\W+", "_", name.lower()).strip("_") for name in header)
-        self._names, self._rows = (
-            [_SAME_AS.get(name, name) for name in names],
-            [row for row in rows if row[1] != header],
-        )
-        self.rows = len(self._rows)
+        self._path = path
+        no_header = "has no header with a latency column; a GEMM's columns are gemm_dtype, m, n, k and latency"
+        table = TextTable(read_text(path), str(path), _is_known, no_header)
+        self._header_line, self._marks = table.header_line, DecimalMarks(table.delimiter)
+        self._names = [name for name, _ in map(_name_and_unit, table.headings)]
+        self._heading_units = dict(map(_name_and_unit, table.headings))
+        self._rows: list[list[str]] = []
+        self._lines: list[int] = []
+        skipped = [line for line, cells in enumerate(table.title, start=1) if self._is_complete(cells)]
+        header = [heading.strip() for heading in table.headings]
+        for rows, lines in table.batches(_BATCH_ROWS):
+            for padded, line in zip(rows, lines.tolist(), strict=True):
+                if not any(cells := [cell.strip() for cell in padded]) or cells == header:
+                    continue
+                if is_comment(cells):
+                    skipped += [line] if self._is_complete(cells) else []
+                else:
+                    self._add(cells, line)
+        self.rows, self.notes = len(self._rows), notes_on_skipped_rows(table, skipped)
         if not self.rows:
             raise self.error("", "has a header, but no rows")
-        if self.rows > MAX_ROWS:
-            raise self.error("", f"has {self.rows:,} rows, past the limit of {MAX_ROWS:,}")
-        for number, (_, row) in enumerate(self._rows):
-            if any(row[len(header) :]):
-                raise self.error("", f"has more cells than the header's {len(header)}; write 0.5 and not 0,5", number)
 
     def words(self, name: str) -> tuple[list[str], Ints]:
         texts, codes = np.unique([cell.lower() for cell in self._cells(name)], return_inverse=True)
         return texts.tolist(), codes
 
     def error(self, key: str, cause: str, row: int | None = None) -> InputError:
-        return InputError(
-            Problem(str(self._path), self._header_line if row is None else self._rows[row][0], key, cause)
-        )
+        return InputError(Problem(str(self._path), self._header_line if row is None else self._lines[row], key, cause))
+
+    def _add(self, cells: list[str], line: int) -> None:
+        self._lines.append(line)
+        row, width = len(self._rows), len(self._names)
+        if row == MAX_ROWS:
+            raise self.error("", f"has more rows than the limit of {MAX_ROWS:,}", row)
+        if any(cells[width:]):
+            raise self.error("", f"has more cells than the header's {width}; write 0.5 and not 0,5", row)
+        self._rows.append(cells + [""] * (width - len(cells)))
+        if "" in self._rows[row]:
+            given = [(name, cell) for name, cell in zip(self._names, cells, strict=False) if cell]
+            figures = [cell for name, cell in given if _is_time(name) or cell[0].isdigit()]
+            if cause := why_no_row(figures, [cell for _, cell in given if cell not in figures], "0.5 ms"):
+                raise self.error("", cause, row)
+
+    def _is_complete(self, cells: list[str]) -> bool:
+        figures = [cell for name, cell in zip(self._names, cells, strict=False) if _is_time(name) or name in _SIZES]
+        return len(figures) > 1 and all(cell.strip('#" ')[:1].isdigit() for cell in figures)
 
     def _floats(self, name: str, whole: bool) -> Floats:
-        values = np.full(self.rows, np.nan)
-        for row, cell in enumerate(self._cells(name)):
-            if grouped := whole and _GROUPED.fullmatch(cell):
-                if grouped[1] in ".," and cell.endswith("000") and not grouped[2]:
-                    raise self.error(name, f"{quoted(cell)} may be units or thousands; write it without the mark", row)
-                cell = cell.replace(grouped[1], "")
-            elif grouped := _GROUPED_DECIMAL.fullmatch(cell):
-                cell = cell.replace(grouped[1], "")
+        cells, unit = self._cells(name), "" if whole else self._unit_of(name)
+        self._marks.note(cells, name, np.array(self._lines), np.ones(self.rows, dtype=np.bool_))
+        values: dict[str, float] = {}
+        for cell in dict.fromkeys(cells):
             try:
-                values[row] = _number(cell.replace(",", ".") or "nan", "" if whole else _unit_of(name))
+                written = self._marks.quantity(cell, self._heading_units[name], is_count=whole)
+                values[cell] = np.nan if cell.lower() in _EMPTY else float(in_unit(written, unit))
             except ValueError as error:
-                raise self.error(name, str(error), row) from None
-        return values
+                raise self.error(name, str(error), cells.index(cell)) from None
+        if doubt := self._marks.doubt():
+            raise InputError(Problem(str(self._path), *doubt))
+        return np.array([values[cell] for cell in cells])
 
     def _cells(self, name: str) -> list[str]:
         self._require(name)
         column = self._names.index(name)
-        return [row[column] if column < len(row) else "" for _, row in self._rows]
+        return [row[column] for row in self._rows]
+
+    def _unit_of(self, name: str) -> str:
+        """The unit that aiconfigurator's tables have. That of all-to-all exchanges alone has `latency` in µs."""
+        if name.endswith("_us") or (name == "latency" and "comm_backend" in self):
+            return "us"
+        return {"latency": "ms", "power": "W"}.get(name, "")
 
 
-def _unit_of(column: str) -> str:
-    return "us" if column.endswith("_us") else {"latency": "ms", "power": "W"}.get(column, "")
+def _name_and_unit(heading: str) -> tuple[str, str]:
+    stem, unit = stem_and_unit(heading)
+    if measure_of(unit) == "time":
+        return stem if stem == "latency" else f"{stem.removesuffix('_us')}_us", unit
+    if stem in ("power", "power_w") and measure_of(unit) in ("power", ""):
+        return "power", unit
+    return plain_heading(heading), ""
 
 
-def _number(cell: str, unit: str) -> float:
-    try:
-        return float(cell)
-    except ValueError:
-        return float(in_unit(cell, unit))
+def _is_time(name: str) -> bool:
+    return name == "latency" or name.endswith("_us")
 
 
-def _is_header(line: str) -> bool:
-    is_split = any(mark in line for mark in ",;\t|")
-    return is_split and not line.lstrip().startswith("#") and bool(_TIME_HEADING.search(line))
+def _is_known(heading: str) -> bool:
+    name, _ = _name_and_unit(heading)
+    return _is_time(name) or name in _SIZES

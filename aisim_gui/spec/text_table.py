@@ -9,7 +9,7 @@ from itertools import chain, islice
 import numpy as np
 
 from aisim_gui.spec.columns import Ints
-from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.errors import InputError, Problem, quoted
 from aisim_gui.spec.units import UNITS, counted
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -24,6 +24,9 @@ _LONGEST_HEADING = 50
 _LINES_NAMED = 5
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _UNIT_IN_HEADING = re.compile(r"[\s\"#]*(\w[\w ]*?)[\s_]*(?:[(\[](?:in )?(\w+)[)\]]|(?: in |[ _/] ?)(\w+))[\s\"]*")
+_SUMMARY_LABEL = re.compile(
+    r"\W*(?:(?:grand|sub)\W?)?(?:totals?|sum|average|avg|mean|min|max|count)\b.*", re.IGNORECASE
+)
 _TIME_WORDS = {f"{word}second": f"{word[:1]}s" for word in ("pico", "nano", "milli", "")} | {"microsecond": "us"}
 
 
@@ -113,25 +116,34 @@ def is_comment(cells: Sequence[str]) -> bool:
     return cells[0].startswith("#") and bool(COMMENT_START.match(cells[0]))
 
 
-def is_a_unit(cell: str) -> bool:
-    word = cell.strip("()[]<> ").removeprefix("in ").lower()
-    return word.isalpha() and (word.removesuffix("s").endswith(("second", "byte")) or word in map(str.lower, UNITS))
+def why_no_row(figures: Sequence[str], words: Sequence[str], example: str) -> str | None:
+    """Spreadsheets often have a row of units under the headings, and one of totals at the foot."""
+    if figures and all(map(_is_a_unit, figures)):
+        return f"this row holds units; remove it, and give any unit in the heading or the cell, as in {example}"
+    if figures and len(words) == 1 and _SUMMARY_LABEL.fullmatch(words[0]):
+        return f"{quoted(words[0])} marks a row of totals; remove it, or start it with #"
+    return None
 
 
 def notes_on_skipped_rows(table: TextTable, lines: Sequence[int]) -> tuple[str, ...]:
     """Say which complete rows were passed over, since a user may expect them to count."""
     notes = []
     for skipped, cause in (
-        ([line for line in lines if line < table.header_line], "as part of the title; move a row below the headings"),
-        ([line for line in lines if line > table.header_line], "as a comment; remove the #, or write '# to keep it,"),
+        ([line for line in lines if line < table.header_line], "as a title; a row belongs below the headings"),
+        ([line for line in lines if line > table.header_line], "as a comment; to use a row, remove the # or write '#"),
     ):
         if skipped:
             named = ", ".join(map(str, skipped[:_LINES_NAMED])) + ", …" * (len(skipped) > _LINES_NAMED)
             rows = (
                 f"{counted(len(skipped), 'complete row')} (lines {named}) are" if skipped[1:] else "a complete row is"
             )
-            notes.append(str(Problem(table.file, skipped[0], "", f"{rows} passed over {cause} to use it")))
+            notes.append(str(Problem(table.file, skipped[0], "", f"{rows} passed over {cause}")))
     return tuple(notes)
+
+
+def _is_a_unit(cell: str) -> bool:
+    word = cell.strip("()[]<> ").removeprefix("in ").lower()
+    return word.isalpha() and (word.removesuffix("s").endswith(("second", "byte")) or word in map(str.lower, UNITS))
 
 
 def _unit_named(word: str) -> str:

@@ -19,12 +19,12 @@ from aisim_gui.spec.text_table import (
     TextTable,
     find_header,
     first_lines,
-    is_a_unit,
     is_comment,
     measure_of,
     notes_on_skipped_rows,
     plain_heading,
     stem_and_unit,
+    why_no_row,
 )
 from aisim_gui.spec.workload import Workload
 
@@ -56,9 +56,6 @@ _COUNTING_COLUMNS = ("nbytes", "max_bytes", "count")
 _TWO_POINTS = re.compile(r"\.\d+\.")
 _SEPARATORS = re.compile(r"\s+|[,;]+(?![^\[\]]{0,200}\])")  # but not a comma in a glob's brackets
 _WHOLE_AS_FLOAT = re.compile(r"(?<!\S)(\d+)\.0(?!\S)")
-_SUMMARY_LABEL = re.compile(
-    r"\W*(?:(?:grand|sub)\W?)?(?:totals?|sum|average|avg|mean|min|max|count)\b.*", re.IGNORECASE
-)
 
 
 def open_table(text: str, file: str) -> TextTable:
@@ -224,14 +221,11 @@ def _is_row_number(cell: str, position: int) -> bool:
 
 
 def _why_no_transaction(cells: list[str], header: list[str]) -> str | None:
-    """Spreadsheets often have a row of units under the headings, and one of totals at the foot."""
     given = {key: cell.strip() for key, cell in zip(header, cells, strict=False) if re.search(r"\w", cell)}
     figures = [cell for key, cell in given.items() if key in NUMERIC_COLUMNS]
-    if figures and all(map(is_a_unit, figures)):
-        return "this row holds units; remove it. Bare numbers are bytes and ns, and a cell may have a unit: 4 KiB"
     words = [cell for key, cell in given.items() if key not in NUMERIC_COLUMNS and not (cell.isdigit() and not key)]
-    if figures and len(words) == 1 and _SUMMARY_LABEL.fullmatch(words[0]):
-        return f"{quoted(words[0])} marks a row of totals, which is no transaction; remove it, or start it with #"
+    if cause := why_no_row(figures, words, "4 KiB"):
+        return cause
     if figures and not words and not given.keys() & {"id", "src", "dst"}:
         return "this row has only figures, like a row of totals; remove it, or give it a src and a dst"
     return None

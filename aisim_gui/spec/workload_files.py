@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -75,8 +76,9 @@ def workload_bytes(
     """Give the content of a file: a table or JSON if `path` ends that way, and otherwise YAML.
 
     `original` is the content of `origin`, the workload's own file. If the form is the same, only the edits are written
-    into it. `losses` gets a sentence for each thing that cannot be kept. Without `losses`, a loss to `origin` itself
-    raises InputError.
+    into it, and in place it keeps its own `topology` and `gpus`.
+
+    `losses` gets a sentence for each thing that cannot be kept. Without it, a loss in place raises InputError.
     """
     lost: list[str] = []
     text = decode_text(original, str(origin)) if origin and original else ""
@@ -137,6 +139,7 @@ def _edited(workload: Workload, path: Path, origin: Path, original: bytes, lost:
             return None
     else:
         text = with_plain_line_ends(text)
+        workload = replace(workload, topology=old.topology, gpus=old.gpus) if path == origin else workload
         if not reads_back(edited := edited_document(text, old, workload, expands_aliases=False)):
             if not reads_back(edited := edited_document(text, old, workload, expands_aliases=True)):
                 return None

@@ -97,10 +97,10 @@ def rebuilt(
     for (_, end), following in zip(old, [*(start for start, _ in old[1:]), None], strict=True):
         gap = text[end : following or _line_end(text, end)]
         gap = _FIRST_COMMA.sub(r"\1", gap) if is_flow else gap
-        remark = _REMARK.match(gap) if "\n" in gap or following is None else None
-        remarks.append(remark[0] if remark else "")
+        found = _REMARK.match(gap) if "\n" in gap or following is None else None
+        remarks.append(found[0] if found else "")
         leads.append(gap.removeprefix(remarks[-1]))
-        ends.append(_line_end(text, end) if remark else end)
+        ends.append(_line_end(text, end) if found else end)
     new_line = "\n" + indent_at(text, old[-1][0])
     starts_line = text[text.rfind("\n", 0, old[-1][0]) + 1 : old[-1][0]].isspace()
     usual_lead = new_line if starts_line or not is_flow else " "

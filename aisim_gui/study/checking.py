@@ -12,15 +12,18 @@ from aisim_gui.fabric.routing import Router
 from aisim_gui.formats.traces import DEFAULT_CHIP
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.calibration import load_calibration
-from aisim_gui.spec.errors import InputError, Problem, Problems
+from aisim_gui.spec.documents import read_text
+from aisim_gui.spec.errors import InputError, Problem, Problems, printable
 from aisim_gui.spec.generators import Generator, Traffic
 from aisim_gui.spec.model_config import read_model_config
 from aisim_gui.spec.operators import read_operator_list
 from aisim_gui.spec.system import read_system
+from aisim_gui.spec.text_table import TABLE_SUFFIXES
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.tour import load_tour
 from aisim_gui.spec.units import counted
 from aisim_gui.spec.workload import read_workload
+from aisim_gui.spec.workload_csv import has_header
 from aisim_gui.spec.workload_files import load_workload
 from aisim_gui.study.loading import CHIP_KINDS, Corrections, FileKind, Found, identify, load_topology
 from aisim_gui.study.running import prepare
@@ -36,6 +39,7 @@ class _File:
     found: Found | None = None
     topology: Topology | None = None
     summary: str = ""
+    remarks: list[str] = field(default_factory=list)
 
     @property
     def kind(self) -> FileKind | None:
@@ -67,13 +71,16 @@ def check_files(
                         file, file.found, partner.topology if partner else _named_topology(file.found, gpus)
                     )
             file.problems.raise_if_any()
-            passed[file.name] = file.summary
+            passed[file.name] = "\n  ".join(map(printable, (file.summary, *file.remarks)))
         except InputError as error:
             problems += error.problems
     return passed, problems
 
 
 def _read(file: _File, gpus: int | None, assume: Corrections | None) -> None:
+    if _is_measurements(path := Path(file.name)):
+        _read_measurements(file, path)
+        return
     found = file.found = identify(file.name, file.problems, assume)
     if found.kind in CHIP_KINDS:
         chip = file.topology = found.topology(gpus if found.kind == "system" else None)
@@ -81,12 +88,13 @@ def _read(file: _File, gpus: int | None, assume: Corrections | None) -> None:
         if found.kind == "system" and found.document:
             system = read_system(found.document)
             unused = [f"does not use {', '.join(system.unused_keys)}"] if system.unused_keys else []
-            file.summary = "\n  ".join((file.summary, *unused, *system.doubts))
+            file.remarks += [*unused, *system.doubts]
         if found.imported:
-            file.summary += f", from {found.imported.format_name}" + "".join(
-                f"\n  assumes {assumption.name} = {assumption.value}: {assumption.reason}"
-                for assumption in found.imported.assumptions
-            )
+            file.summary += f", from {found.imported.format_name}"
+            file.remarks += [
+                f"assumes {each.name} = {each.value}: {each.reason}" for each in found.imported.assumptions
+            ]
+            file.remarks += found.imported.notes
     elif log := found.log:
         sizes = counted(len(log.rows), "size")
         file.summary = f"an nccl-tests log of {log.collective} on {counted(log.ranks, 'rank')}, at {sizes}"
@@ -105,6 +113,28 @@ def _read(file: _File, gpus: int | None, assume: Corrections | None) -> None:
         file.summary = f"the model {read_model_config(found.document).name}"
 
 
+def _is_measurements(path: Path) -> bool:
+    if path.suffix.lower() not in TABLE_SUFFIXES or not path.is_file():
+        return path.suffix.lower() == ".parquet"
+    if has_header(text := read_text(path)):
+        return False
+    from aisim_gui.operators.csv_columns import has_measurement_header  # pyarrow is slow to import
+
+    return has_measurement_header(text)
+
+
+def _read_measurements(file: _File, path: Path) -> None:
+    from aisim_gui.operators.columns import columns_of
+    from aisim_gui.operators.layouts import TABLES
+    from aisim_gui.operators.own_rows import table_of
+    from aisim_gui.operators.tables import load_table
+
+    load_table(TABLES[table := table_of(path)], path)
+    columns = columns_of(path)
+    file.summary = f"{counted(columns.rows, 'measurement')} for the {table} table"
+    file.remarks += columns.notes
+
+
 def _named_topology(workload: Found, gpus: int | None) -> Topology | None:
     name = str(workload.document.get("topology")) if workload.document else DEFAULT_CHIP if workload.capture else ""
     if name in (systems := bundled("system")):
@@ -114,15 +144,17 @@ def _named_topology(workload: Found, gpus: int | None) -> Topology | None:
 
 def _check_workload(file: _File, found: Found, topology: Topology | None) -> None:
     if topology is None:
-        found.workload()
+        file.remarks += found.workload().notes
         file.summary = "a workload, whose nodes and routes were not checked against a topology"
         return
     router = Router(Fabric(topology))
     try:
-        simulation = prepare(router, found.workload(topology))
+        simulation = prepare(router, workload := found.workload(topology))
+        file.remarks += workload.notes
         file.summary = f"{counted(len(simulation), 'transaction')} on {topology.name}"
         if found.capture:
-            file.summary += "\n  ".join((f", from a {found.capture.format_name}", *found.capture.notes))
+            file.summary += f", from a {found.capture.format_name}"
+            file.remarks += found.capture.notes
     except InputError as error:
         file.problems.add(error)
         if not found.capture and not any(problem.key == "format" for problem in error.problems):
@@ -133,7 +165,10 @@ def _check_entries_alone(file: _File, found: Found, router: Router) -> None:
     """A mistake in one entry stops the reading before any meets the topology, so here each meets it alone."""
     planner = Planner(router)
     problems = Problems()
-    workload = read_workload(found.document, problems) if found.document else load_workload(found.path, problems)
+    if found.document:
+        workload = read_workload(found.document, problems)
+    else:
+        workload = load_workload(found.path, problems, content=found.content or None)
     for entry in workload.entries:
         with file.problems.gathered():
             if isinstance(entry.spec, Generator):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -10,14 +11,16 @@ from aisim_gui.formats.importers import Imported, import_topology
 from aisim_gui.formats.nccl_log import NcclLog, read_nccl_log
 from aisim_gui.formats.traces import DEFAULT_CHIP, Capture, read_capture
 from aisim_gui.spec.bundled import Shelf, bundled, locate
-from aisim_gui.spec.documents import parse_document, read_bytes
+from aisim_gui.spec.documents import JSON_START, parse_document, read_bytes, read_text
 from aisim_gui.spec.errors import InputError, Problem, Problems, suggestion
 from aisim_gui.spec.overrides import Change, with_overrides
 from aisim_gui.spec.record import Record
+from aisim_gui.spec.text import decode_text
 from aisim_gui.spec.text_table import TABLE_SUFFIXES
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.topology_file import read_topology
 from aisim_gui.spec.workload import Workload, read_workload
+from aisim_gui.spec.workload_csv import has_header
 from aisim_gui.spec.workload_files import load_workload
 
 FileKind = Literal["topology", "system", "workload", "operators", "model", "log", "calibration", "study", "tour"]
@@ -34,6 +37,7 @@ _TELLING_KEYS: dict[FileKind, tuple[str, ...]] = {
     "calibration": ("collectives",),
     "tour": ("steps",),
 }
+_TELLING_KEY = re.compile(rf"\b({'|'.join(chain(*_TELLING_KEYS.values()))})\s*:")
 
 
 @dataclass(frozen=True)
@@ -106,15 +110,18 @@ def identify(
     if is_study(path):
         return Found("study", path)
     content = read_bytes(path) if content is None else content
-    if capture := read_capture(content, str(path)):
+    text = decode_text(content, str(path))
+    if capture := read_capture(text, str(path)):
         return Found("workload", path, capture=capture)
-    if imported := import_topology(content, str(path), assume or {}):
+    if imported := import_topology(text, str(path), assume or {}):
         return Found("topology", path, imported=imported, content=content)
-    if log := read_nccl_log(content, path):
+    if log := read_nccl_log(text, path):
         return Found("log", path, log=log)
     if path.suffix.lower() in TABLE_SUFFIXES and not (chip and path.suffix.lower() == ".txt"):
-        return Found("workload", path)
-    document = parse_document(content, str(path), problems)
+        return Found("workload", path, content=b"" if path.is_file() else content)
+    if not (path.suffix or chip or JSON_START.match(text) or _TELLING_KEY.search(text)) and has_header(text):
+        return Found("workload", path, content=content)  # a table in a pipe
+    document = parse_document(text, str(path), problems)
     kind = next((kind for kind, keys in _TELLING_KEYS.items() if any(key in document for key in keys)), None)
     kind = "system" if document.keys() >= set(_TELLING_KEYS["system"]) else kind
     if assume and kind in CHIP_KINDS:
@@ -138,7 +145,7 @@ def identify_workload(path_or_name: str | Path) -> Found:
 
 def system_for_log(path: Path) -> Path:
     """The bundled system whose GPU an nccl-tests log names, in its list of devices or its file's name; else an H100."""
-    systems, text = bundled("system"), read_bytes(path).decode(errors="replace") + " " + path.name
+    systems, text = bundled("system"), read_text(path) + " " + path.name
     models = {name.partition("_")[0]: system for name, system in systems.items()}
     named = re.search(rf"(?<![a-z0-9])({'|'.join(models)})(?![0-9])", text, re.IGNORECASE)
     return models[named[1].lower()] if named else systems["h100_sxm"]

@@ -10,8 +10,8 @@ from building import assert_problems, problems
 from aisim_gui.spec.documents import parse_document
 from aisim_gui.spec.json_tree import plain_json
 from aisim_gui.spec.plain_entries import PlainEntries
-from aisim_gui.spec.topology_file import read_topology
 from aisim_gui.spec.text import decode_text
+from aisim_gui.spec.topology_file import read_topology
 from aisim_gui.spec.yaml_shapes import repetitive_yaml
 
 TEXTS = ["a", "", "null", "é", 'q"{', "\\", '\\":}', "[", "x\ny", "true"]

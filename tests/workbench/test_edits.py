@@ -160,7 +160,5 @@ transactions:
     session.remove([1])
     session.add({"id": "c", "type": "barrier"})
     session.disk.save_workload(path)
-    expected = text.replace("a,  src: s0, dst: m, nbytes: 1 KiB", "a, type: dma, src: s0, dst: m, nbytes: 5").replace(
-        "  - {id: gone, src: s0, dst: m, nbytes: 1}\n", ""
-    )
-    assert path.read_text() == expected + "\n  - {id: c, type: barrier}" + (ending or "\n")
+    expected = text.replace("1 KiB", "5").replace("  - {id: gone, src: s0, dst: m, nbytes: 1}\n", "")
+    assert path.read_text() == expected + "\n  - id: c\n    type: barrier" + ending
