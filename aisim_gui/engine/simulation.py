@@ -18,7 +18,8 @@ from aisim_gui.fabric.graph import ticks
 from aisim_gui.fabric.routing import Router
 from aisim_gui.spec.columns import Floats, Ints
 from aisim_gui.spec.demand import Demand
-from aisim_gui.spec.errors import Problems
+from aisim_gui.spec.errors import InputError, Problems, quoted
+from aisim_gui.spec.units import format_time
 
 if TYPE_CHECKING:
     from aisim_gui.engine.assembling import Assembler
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
 # Told the fraction done, often. It may raise, to stop the run; the run can then go on later.
 Progress = Callable[[float], None]
 
+# Times are doubles. Up to this one they are good to half a picosecond. A transaction that starts before it and ends
+# far later is so long that the rounding does not show in its latency.
+LATEST_START_NS = 3600e9
 MAX_STEPS = 20_000_000  # each takes some hundreds of bytes until the run is over
 _WORK_BETWEEN_REPORTS = 256
 _ARRIVALS_AT_ONCE = 256
@@ -51,6 +55,8 @@ class Simulation:
         self._machine = Machine(router.fabric, self._components, self._program, with_loads)
         self._recorder = Recorder(router, self._program, self._machine)
         self._planner = planner
+        self._demands: list[Demand] = []
+        self._starts_checked = 0
 
     def __len__(self) -> int:
         return len(self._program.transactions)
@@ -59,9 +65,13 @@ class Simulation:
         """Add all of them or, if one cannot run on this topology, none. `after` counts those added earlier too."""
         program, first = self._program, len(self)
         first_task, first_edge = len(program.tasks), len(program.edges)
+        at_ns = np.maximum(demand.at_ns, not_before_ns)
+        for key, times_ns in (("at_ns", at_ns), ("delay_ns", demand.delay_ns)):
+            if len(late := np.flatnonzero(times_ns > LATEST_START_NS)):
+                raise _too_late(demand, int(late[0]), key, float(times_ns[late[0]]))
         plain = PlainTransfers(self._router, demand, progress)
         assembler, details = self._planned(demand, np.flatnonzero(~plain.taken).tolist(), progress)
-        at_ns = np.maximum(demand.at_ns, not_before_ns)
+        self._demands.append(demand)
         program.transactions.extend(len(demand), at_ns=at_ns, delay_ns=demand.delay_ns)
         if assembler:
             assembler.finish()
@@ -81,13 +91,29 @@ class Simulation:
             if not self._machine.advance(1):
                 name = self._recorder.ids[transaction]
                 raise RuntimeError(f"{name} cannot finish, after an earlier error in a component")
+        self._check_starts()
         return self._recorder.outcome(transaction)
 
     def run(self, progress: Progress | None = None) -> Trace:
         while self._machine.advance(_WORK_BETWEEN_REPORTS):
+            self._check_starts()
             if progress:
                 progress(self._machine.progression.ended / len(self._program.tasks))
+        self._check_starts()
         return self._recorder.trace()
+
+    def _check_starts(self) -> None:
+        """Once the clock is past the latest start, refuse any transaction that was not under way by then."""
+        if self._starts_checked == len(self) or self._machine.clock.environment.now <= ticks(LATEST_START_NS):
+            return
+        firsts = self._program.tasks.rows[self._program.transactions.rows["first_task"]]
+        late = np.flatnonzero((firsts["awaited"] > 0) | (firsts["start_ns"] > LATEST_START_NS))
+        row = int(late[0]) if len(late) else len(self)
+        for demand in self._demands:
+            if row < len(demand):
+                raise _too_late(demand, row, "after", None)
+            row -= len(demand)
+        self._starts_checked = len(self)
 
     def _planned(
         self, demand: Demand, rows: list[int], progress: Progress | None
@@ -144,3 +170,12 @@ class Simulation:
             if (delay := ticks(float(earliest_ns[first])) - 1 - environment.now) > 0:
                 yield environment.timeout(delay)
             self._machine.start(tasks[first : first + _ARRIVALS_AT_ONCE].tolist())
+
+
+def _too_late(demand: Demand, row: int, key: str, start_ns: float | None) -> InputError:
+    written = demand.request(row)[1]
+    when = f"at {format_time(start_ns)}" if start_ns else "later, when what it waits for has ended"
+    remedy = "count times from the start of the run" if start_ns else "check the sizes and bandwidths before it"
+    limit = "a transaction must start within an hour, so that its times keep their precision"
+    key = "gap_ns" if key == "at_ns" and "gap_ns" in written else key
+    return written.error(key, f"{limit}, and {quoted(demand.id[row])} would start {when}; {remedy}")

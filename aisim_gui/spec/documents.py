@@ -1,6 +1,6 @@
 """YAML and JSON as plain data that remembers its lines.
 
-Scalars stay text (or None), because only a key's type says what they are: a node may be called `no` or `010`,
+Scalars stay text (`null` is None), because only a key's type says what they are: a node may be called `no` or `010`,
 and `5e1` is a number.
 """
 

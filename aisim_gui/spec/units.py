@@ -67,9 +67,10 @@ _NOT_FINITE = re.compile(r"[+-]?\.?(nan|inf|infinity)", re.IGNORECASE)
 
 def split_quantity(value: object) -> tuple[Decimal, str]:
     """A value's number, and its unit as written (empty if it has none)."""
-    if isinstance(value, bool | dict | list) or value is None:
-        raise ValueError("needs a value" if value is None else f"expected a number, found {quoted(value)}")
-    text = str(value).strip()
+    if isinstance(value, bool | dict | list):
+        raise ValueError(f"expected a number, found {quoted(value)}")
+    if value is None or not (text := str(value).strip()):
+        raise ValueError("needs a value")
     if len(text) > MAX_NUMBER_LENGTH:
         raise ValueError(f"expected a number of at most {MAX_NUMBER_LENGTH} characters, found {quoted(value)}")
     if re.fullmatch(r"0[xX][0-9a-fA-F][0-9a-fA-F_]{0,40}", text):

@@ -3,9 +3,10 @@
 import difflib
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from aisim_gui.spec.errors import MAX_PROBLEMS, InputError, Problem, Problems, quoted, suggestion
@@ -13,6 +14,11 @@ from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import Quantity
 
 FORMAT = 1
+_NONES = ("none", "None", "NONE")
+_BLANK_OR_NONE = ("", *_NONES)
+# Labels, and lists that may be empty. Free text and whole sections may be blank too.
+_MAY_BE_BLANK = frozenset({"id", "name", "topology", "after", "args", "changes", "collectives", "misc"})
+_LIMITS = frozenset({"bw_gbs", "channels", "slots", "live_transfers", "capacity_bytes"})
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -21,6 +27,23 @@ class Spec(BaseModel):
     """Base of what users write: frozen, with unknown keys refused."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_blanks_and_nones(cls, written: Any) -> Any:
+        """`none` leaves out a figure that is optional, such as a limit. A blank figure is left to be refused."""
+        if not isinstance(written, dict) or not any(map(_BLANK_OR_NONE.__contains__, written.values())):
+            return written
+        given = {key: value for key, value in written.items() if value != "" or key not in _MAY_BE_BLANK}
+        return given | {key: None for key in _optional_figures(cls) if written.get(key) in _NONES}
+
+
+@cache
+def _optional_figures(model: type[BaseModel]) -> list[str]:
+    def is_figure(annotation: Any) -> bool:
+        return annotation in (int, float, bool) or any(map(is_figure, get_args(annotation)))
+
+    return [key for key, field in model.model_fields.items() if field.default is None and is_figure(field.annotation)]
 
 
 def _known_format(value: object) -> int:
@@ -69,7 +92,7 @@ def validate_header(model: type[ModelT], document: Record, problems: Problems) -
 def records_in(parent: Record, key: str) -> list[Record]:
     """The list of mappings under `key`, which may be absent."""
     entries = parent.get(key)
-    if entries is None:
+    if entries in (None, ""):
         return []
     if not isinstance(entries, list):
         raise parent.error(key, f"expected a list (each entry starts with '- '), found {quoted(entries)}")
@@ -82,7 +105,7 @@ def records_in(parent: Record, key: str) -> list[Record]:
 def record_in(parent: Record, key: str) -> Record:
     """The mapping under `key`, which may be absent."""
     value = parent.get(key)
-    if value is None:
+    if value in (None, ""):
         return Record((), parent.file, parent.line_of(key))
     if not isinstance(value, Record):
         raise parent.error(key, f"expected keys and values, found {quoted(value)}")
@@ -115,14 +138,17 @@ def _cause(model: type[BaseModel], details: ErrorDetails) -> str:
         return "is required" + "".join(f"; is {quoted(each)} meant for it?" for each in alike)
     if kind == "extra_forbidden":
         key = str(details["loc"][-1])
-        if found is None and key[:1].isdigit():
+        if found in (None, "") and key[:1].isdigit():
             return "unknown key; a comma ends a value, so write numbers as 1024 or 1.5"
-        if found is None and ":" in key:
+        if found in (None, "") and ":" in key:
             return "unknown key; put a space after the colon"
         return "unknown key" + suggestion(key, _keys(model, nested=len(details["loc"]) > 1))
+    if isinstance(found, str) and not found.strip():
+        is_limit = "bw_gbs" in model.model_fields and not _LIMITS.isdisjoint(details["loc"])
+        return "needs a value" + "; write a figure, or none for no limit" * is_limit
     if kind == "value_error":
         return str(details["ctx"]["error"])
-    if found is None or kind == "string_too_short":
+    if found is None:
         return "needs a value"
     if kind in ("literal_error", "enum"):
         return f"unknown value {quoted(found)}" + suggestion(found, re.findall("'([^']*)'", details["ctx"]["expected"]))

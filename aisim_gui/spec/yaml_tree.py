@@ -10,7 +10,8 @@ from aisim_gui.spec.errors import InputError, Problem, Problems, quoted
 from aisim_gui.spec.record import MAX_NESTING, LinedList, Record
 
 MAX_ALIASED_VALUES = 5_000_000
-_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+_NULL_WORDS = frozenset({"~", "null", "Null", "NULL"})
+_NULLS = _NULL_WORDS | {""}
 _STARTS = (ScalarEvent, AliasEvent, MappingStartEvent, SequenceStartEvent)
 _MERGE_KEY = "<<"
 
@@ -75,7 +76,8 @@ class TreeBuilder:
                 continue
             if line != first_line:
                 key_lines[key] = line
-            is_simple = type(event) is ScalarEvent and not event.anchor and event.value not in _NULLS
+            # A blank value stays empty text, since `null` is a choice and a blank figure is a slip.
+            is_simple = type(event) is ScalarEvent and not event.anchor and event.value not in _NULL_WORDS
             record[key] = event.value if is_simple else self._value(event, depth)
         if _MERGE_KEY in record:
             _merge(record)

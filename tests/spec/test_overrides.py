@@ -42,7 +42,7 @@ def test_links_by_either_spelling(glob, expected):
         ("c.m1->c.m0:bw_gbs=2", "no link matches"),
         ("r:slot=2", "did you mean 'slots'"),
         ("r:bw_gbs=0", "more than zero"),
-        ("r:bw_gbs=", "expected a number"),
+        ("r:bw_gbs=", "needs a value"),
         ("c.m0->r:directed=true", "change it in the file"),
     ],
 )

@@ -1,0 +1,45 @@
+"""Late in a run, times are right or the workload is refused."""
+
+import pytest
+from building import assert_problems, dma, problems, run, topology
+from pytest import approx
+
+from aisim_gui.spec.errors import InputError
+from aisim_gui.study.graph_engine import GraphEngine
+
+CHIP = {
+    "nodes": {"a": {"kind": "pe_dma"}, "b": {"kind": "hbm", "overhead_ns": 20.3, "slots": 1}},
+    "links": [{"src": "a", "dst": "b", "bw_gbs": 1}],
+}
+HOUR_NS = 3600e9
+
+
+def test_heads_queue_at_the_end_of_the_hour_as_at_its_start():
+    results = run(CHIP, [dma(name, "a", "b", 1, at_ns=HOUR_NS) for name in "xyz"])
+    assert [each["total_ns"] for each in results.values()] == approx([21.3, 41.6, 61.9], abs=1e-3)
+
+
+def test_a_transfer_may_take_far_longer_than_an_hour():
+    results = run(CHIP, [dma(name, "a", "b", 10**17) for name in "xy"])
+    assert [each["total_ns"] for each in results.values()] == approx([2e17, 2e17])
+
+
+@pytest.mark.parametrize(
+    ("entries", "message"),
+    [
+        ([dma("x", "a", "b", 1, at_ns=3e17)], "at_ns: … 'x' would start at 300,000,000 s"),
+        ([dma("w", "a", "b", 1), dma("x", "a", "b", 1, after=["w"], delay_ns=1e15)], "delay_ns: … 'x'"),
+        ([dma("g", "a", "b", 1, generate="burst", count=5, gap_ns=1e12)], "gap_ns: … 'g.4'"),
+        ([dma("w", "a", "b", 10**17), dma("x", "a", "b", 1, after=["w"])], "after: … 'x'"),
+        ([dma("w", "a", "b", 1, at_ns=3e12), dma("x", "a", "b", 1, after=["w"], delay_ns=3e12)], "after: … 'x'"),
+    ],
+)
+def test_a_later_start_is_refused(entries, message):
+    assert_problems(problems(run, CHIP, entries), f"within an hour … {message}")
+
+
+def test_the_engine_refuses_a_request_once_waiting_has_passed_the_hour():
+    engine = GraphEngine(topology(CHIP))
+    engine.wait(engine.submit(dma("w", "a", "b", 10**17)))
+    with pytest.raises(InputError, match="within an hour"):
+        engine.submit(dma("x", "a", "b", 1))

@@ -1,0 +1,104 @@
+"""Workloads and measurements are tables of one kind: the same numbers, headings, titles and comments."""
+
+import pytest
+from building import assert_problems, problems
+
+from aisim_gui.cli.entry import main
+from aisim_gui.operators.columns import columns_of
+from aisim_gui.spec.workload_files import load_workload
+
+
+@pytest.fixture
+def columns(tmp_path):
+    def read(text):
+        (tmp_path / "m.csv").write_text(text, encoding="utf-8")
+        return columns_of(tmp_path / "m.csv")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cell", "value"),
+    [
+        (",", "1,500", None),
+        ("\t", "1,500", None),
+        (";", "1.500", None),
+        (",", "1.500", 1.5),
+        (";", "1,500", 1.5),
+        (",", "1,500.25", 1500.25),
+        (";", "1.500,25", 1500.25),
+        ("\t", "0,125", 0.125),
+        (";", "1,5E+03", 1500),
+        (",", "2 s", 2000),
+    ],
+)
+def test_a_time_is_read_alike_in_both(columns, delimiter, cell, value):
+    def measured_ms():
+        return columns(f'm{delimiter}latency\n1{delimiter}"{cell}"\n').times("latency")[0]
+
+    def at_ms():
+        text = "src|dst|nbytes|at (ms)\na|b|1|".replace("|", delimiter) + f'"{cell}"\n'
+        return load_workload("w.csv", content=text).entries[0].spec.at_ns / 1e6
+
+    for read in (measured_ms, at_ms):
+        if value is None:
+            assert_problems(problems(read), ".csv:2: … ambiguous")
+        else:
+            assert read() == value
+
+
+def test_a_size_may_have_its_thousands_marked(columns):
+    assert columns('m,latency\n"1,500",1\n"16,000",1\n').whole("m").tolist() == [1500, 16_000]
+    assert columns("m;latency\n1.500;1\n1 024;1\n").whole("m").tolist() == [1500, 1024]
+
+
+def test_mixed_decimal_marks_are_refused(columns):
+    assert_problems(problems(columns("m;latency\n1;1,500\n2;0.25\n").times, "latency"), "m.csv:2: … beside '0.25'")
+
+
+@pytest.mark.parametrize(
+    "heading", ["latency (us)", "Latency [µs]", "latency_us", "LATENCY (US)", "latency in microseconds", "latency/us"]
+)
+def test_a_heading_gives_the_unit_of_a_time(columns, heading):
+    assert columns(f"m,{heading}\n1,250\n2,1 ms\n").times("latency").tolist() == [0.25, 1]
+
+
+def test_the_table_of_exchanges_is_in_microseconds(columns):
+    for heading, cell in (("latency", "250"), ("latency (ms)", "0.25"), ("latency", "0.25 ms")):
+        assert columns(f"comm_backend,num_tokens,{heading}\nx,1,{cell}\n").times("latency").tolist() == [250]
+
+
+def test_titles_and_comments_are_passed_over(columns):
+    table = columns("GEMM latency, H100\n# columns: m, n, latency\nm,n,latency,Power (kW)\n\n# warm\n1,2,3,0.5\n,,,\n")
+    assert (table.whole("n").tolist(), table.amounts("power").tolist(), table.notes) == ([2], [500], ())
+
+
+@pytest.mark.parametrize(
+    ("row", "message"), [(",,ms", "holds units"), ("Total,,5", "row of totals"), ('1,2,"3', "never closes")]
+)
+def test_a_row_that_is_no_measurement_is_named(columns, row, message):
+    assert_problems(problems(columns, f"m,n,latency\n1,2,3\n{row}\n"), f"m.csv:3: … {message}")
+
+
+def test_only_an_overhead_may_be_zero(columns):
+    table = columns("m,latency\n1,0\n")
+    assert table.times("latency", may_be_zero=True).tolist() == [0]
+    assert_problems(problems(table.times, "latency"), "above zero")
+
+
+def test_a_complete_row_that_is_passed_over_is_mentioned():
+    text = "z,p,m,1\nid,src,dst,nbytes\n#a,p,m,1\n# slow, but why, and when, then\n#2,p,m,1\n# b,p,m,4 KiB\n'#c,p,m,1\n"
+    work = load_workload("w.csv", content=text)
+    assert work.entries.ids() == ["#2", "#c"]
+    assert_problems(work.notes, "w.csv:1: a complete row … title", "w.csv:3: 2 complete rows (lines 3, 6) … comment")
+
+
+def test_check_knows_measurements_and_mentions_skipped_rows(tmp_path, capsys):
+    (times := tmp_path / "m.csv").write_text("gemm_dtype,m,n,k,latency\nfp8,1,2,3,4\n#fp8,2,2,3,5\n")
+    (work := tmp_path / "w.csv").write_text("id,src,dst,nbytes\n#a,dma0,hbm,1\nb,dma0,hbm,1\n")
+    assert main(["check", str(times), "five_node", str(work)]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert_problems(lines, "1 measurement for the gemm", "m.csv:3: a complete", "five_node", "1 tr", "w.csv:2: a comp")
+    times.write_text("gemm_dtype,m,n,k,latency\nfp8,1,2,3,slow\n")
+    assert main(["check", str(times)]) == 2
+    assert "m.csv:2: latency: expected a number" in capsys.readouterr().err
