@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aisim_gui.cli.progress import ProgressLine
-from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.errors import InputError, Problem, printable
 
 if TYPE_CHECKING:
     from aisim_gui.spec.topology import Topology
@@ -76,23 +76,18 @@ def noting() -> Iterator[list[str]]:
         yield notes
     finally:
         for note in notes:
-            print(note, file=sys.stderr)
+            print(printable(note), file=sys.stderr)
 
 
 def read_chip(arguments: argparse.Namespace, notes: list[str], line: ProgressLine) -> "tuple[Design, Topology]":
     from aisim_gui.study.design import Design
     from aisim_gui.study.loading import identify
+    from aisim_gui.study.notes import chip_notes
 
     line.begin(f"Reading {Path(arguments.topology).name}")
     found, options = identify(arguments.topology, assume=dict(arguments.assume), chip=True), options_of(arguments)
     topology = options.topology_of(found)
-    if found.kind == "system" and found.document:
-        from aisim_gui.spec.system import read_system
-
-        notes += read_system(found.document).doubts
-    if guesses := [each for each in (found.imported.assumptions if found.imported else ()) if not each.corrected]:
-        listed = ", ".join(f"{guess.name}={guess.value}" for guess in guesses)
-        notes.append(f"{found.path.name}: assuming {listed} (correct with --assume)")
+    notes += chip_notes(found, options)
     return Design(found.path, found.content, options), topology
 
 
@@ -100,11 +95,16 @@ def read_inputs(
     arguments: argparse.Namespace, notes: list[str], line: ProgressLine
 ) -> "tuple[Design, Topology, Workload]":
     from aisim_gui.study.loading import identify_workload
+    from aisim_gui.study.notes import workload_notes
+    from aisim_gui.study.sourced import FileSource, SourcedWorkload
 
     design, topology = read_chip(arguments, notes, line)
     line.begin(f"Reading {Path(arguments.workload).name}")
     found = identify_workload(arguments.workload)
     if arguments.closed_loop and not found.capture:
         raise InputError(Problem(str(found.path), 0, "--closed-loop", "replays a NoC trace, and this is not one"))
-    notes += [f"{found.path.name}: {note}" for note in found.capture.notes] if found.capture else []
-    return design, topology, found.workload(topology, arguments.closed_loop, line.advance)
+    source = FileSource(found.path, found.content, found.capture, arguments.closed_loop)
+    plain = found.workload(topology, arguments.closed_loop, line.advance)
+    workload = SourcedWorkload.of(plain, source=source, made_for=design)
+    notes += workload_notes(workload)
+    return design, topology, workload

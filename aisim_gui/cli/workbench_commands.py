@@ -25,7 +25,9 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         help="a figure, as for --set; if repeated, the last varies fastest",
     )
     where = sweep.add_mutually_exclusive_group()
-    where.add_argument("--jobs", type=int, metavar="N", help="how many processes (default: one for each core)")
+    where.add_argument(
+        "--jobs", type=int, metavar="N", help="how many processes (default: one for each core that aisim may use)"
+    )
     where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     sweep.add_argument("--resume", type=Path, metavar="FILE", help="keep finished points here, and skip those it has")
     sweep.add_argument("--json", action="store_true", help="print one JSON object")
@@ -65,7 +67,10 @@ def _sweep(arguments: argparse.Namespace) -> int:
     else:
         _print_points(sweep, points)
     for point in failed:
-        print(f"{' '.join(point.set)}: {point.error}", file=sys.stderr)
+        if point.error != sweep.failure:
+            print(f"{' '.join(point.set)}: {point.error}", file=sys.stderr)
+    if sweep.failure:
+        print(f"stopped after {sweep.done:,} of {sweep.size:,} points: {sweep.failure}", file=sys.stderr)
     return int(bool(failed))
 
 

@@ -12,6 +12,7 @@ from aisim_gui.study.advice import Advice, advise
 from aisim_gui.study.comparing import Comparison
 from aisim_gui.study.exports import export
 from aisim_gui.study.findings import findings_of
+from aisim_gui.study.notes import chip_notes, workload_notes
 from aisim_gui.study.options import Options
 from aisim_gui.study.pools import pool_for
 from aisim_gui.study.running import transaction_results
@@ -35,6 +36,11 @@ class Study:
     @property
     def makespan_ns(self) -> float:
         return self._result.makespan_ns
+
+    def notes(self) -> list[str]:
+        """What the commands print beside a result, such as a system's key that looks misspelt."""
+        chip, workload = self._session.chip, self._session.draft.workload
+        return [*(chip_notes(chip.found, chip.options) if chip else ()), *workload_notes(workload)]
 
     def transactions(self) -> list[dict[str, Any]]:
         """As in `aisim run --json`."""
@@ -85,13 +91,18 @@ class Study:
         self._session.keep_run(name)
 
     def compare(self, name: str | None = None) -> dict[str, Any]:
-        """The present run against a kept one, which at first is the run as opened."""
+        """The present run against the kept one of this name, or else the baseline, which stays as it is."""
         kept = self._session.kept
         by_name = {run.name: run for run in kept.runs}
         if name is not None and name not in by_name:
             raise InputError(Problem("", 0, "", f"no kept run is called {quoted(name)}" + suggestion(name, by_name)))
-        kept.choose(kept.baseline if name is None else by_name[name])
-        if (found := self._comparison.difference()) is None:
+        baseline = kept.baseline
+        try:
+            kept.choose(baseline if name is None else by_name[name])
+            found = self._comparison.difference()
+        finally:
+            kept.choose(baseline)
+        if found is None:
             raise InputError(*self._session.problems or [Problem("", 0, "", "no run has been kept")])
         return {
             "changes": list(found.changes),
@@ -105,15 +116,16 @@ class Study:
         assert session.revision
         if not axes:
             raise InputError(Problem("", 0, "", "a sweep needs a figure to vary, such as 'params:hbm_bw=100,200'"))
-        subject = subject_for(session.revision, axes)
-        if not (session.sweep and (session.sweep.revision, session.sweep.axes) == (session.revision, axes)):
-            session.sweep = Sweep(session.revision, axes)
-        return [
-            point.as_json() for point in session.sweep.finish(pool_for(subject, session.sweep.size, jobs, scheduler))
-        ]
+        sweep = session.sweeps.of(session.revision, axes) or Sweep(session.revision, axes)
+        pool = pool_for(subject_for(sweep.revision, axes), sweep.size - sweep.done, jobs, scheduler)
+        session.sweeps.keep(sweep)
+        return [point.as_json() for point in sweep.finish(pool)]
 
     def save(self, path: str | Path) -> None:
-        """The whole study, if the name ends in .aisim. Otherwise the topology alone."""
+        """The whole study, if the name ends in .aisim. Otherwise the topology alone.
+
+        A file that another program has changed since this study read or saved it is refused.
+        """
         from aisim_gui.study.loading import is_study
         from aisim_gui.study.views import Views
 
@@ -123,8 +135,15 @@ class Study:
             self._session.disk.save_topology(Path(path))
 
     def export(self, path: str | Path) -> None:
-        """As `aisim export`. A report also has the latest advice, comparison and sweep."""
-        self._session.disk.refuse_to_replace_open_files(Path(path))
+        """As `aisim export`. A report also has the advice, comparison and sweep of the present inputs."""
+        session = self._session
+        session.disk.refuse_to_replace_open_files(Path(path))
+        if (
+            Path(path).suffix.lower() == ".html"
+            and not session.sweep
+            and session.sweeps.as_saved_for(session.revision)[0]
+        ):
+            self.sweep(*map(str, session.sweeps.axes))
         export(Path(path), self._result, findings_of(self._session, self._comparison))
 
     @property
@@ -136,10 +155,11 @@ class Study:
     @contextmanager
     def _checked(self) -> Iterator[None]:
         session, before = self._session, self._session.revision
+        earlier, later = session.history.earlier, session.history.later
         session.problems = ()
         yield
         if problems := session.problems:
             if before and session.revision != before:
                 session.undo()
-                session.history.later.clear()
+            session.history.earlier, session.history.later = earlier, later
             raise InputError(*problems)

@@ -1,10 +1,11 @@
 """A chip as the user has it now: its file's content, edited or not, and what is asked of it besides."""
 
-import codecs
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.text import decode_text, encode_like
 from aisim_gui.study.loading import Found, identify
 from aisim_gui.study.options import Options
 
@@ -25,17 +26,13 @@ class Design:
     def text(self) -> str | None:
         """With plain line ends. None if it cannot be edited here."""
         if len(self.content) <= MAX_EDITABLE_BYTES:
-            with suppress(UnicodeDecodeError):
-                return self.content.decode("utf-8-sig").replace("\r\n", "\n")
+            with suppress(InputError):
+                return decode_text(self.content, str(self.path)).replace("\r\n", "\n").replace("\r", "\n")
         return None
 
     def with_text(self, text: str) -> "Design":
-        """The file keeps its line ends, and any byte-order mark."""
-        if text == self.text:
-            return self
-        text = text.replace("\n", "\r\n") if b"\r\n" in self.content else text
-        encoding = "utf-8-sig" if self.content.startswith(codecs.BOM_UTF8) else "utf-8"
-        return replace(self, content=text.encode(encoding, errors="replace"))
+        """The file keeps its encoding and its line ends."""
+        return self if text == self.text else replace(self, content=encode_like(text, self.content))
 
     def with_overrides(self, *overrides: str) -> "Design":
         return replace(self, options=replace(self.options, overrides=(*self.options.overrides, *overrides)))

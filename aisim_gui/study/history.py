@@ -1,43 +1,62 @@
 """The states that undo and redo step through, and the runs that are kept to compare with."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.workload import Workload
 from aisim_gui.study.design import Design
+from aisim_gui.study.draft import Draft
 from aisim_gui.study.events import Event
+from aisim_gui.study.sourced import identity_of, step_of
 from aisim_gui.study.step_run import StepRun
 
 _UNDO_STEPS = 200
 AS_OPENED = "as opened"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Revision:
-    """All that a run depends on. `step` says which transactions are which operator, if a model step made them."""
+    """All that a run depends on. What is derived carries its revision, and holds only for an equal one."""
 
     design: Design
     workload: Workload
-    step: StepRun | None = field(default=None, compare=False)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Revision):
+            return NotImplemented
+        return self.design == other.design and identity_of(self.workload) == identity_of(other.workload)
+
+    @property
+    def step(self) -> StepRun | None:
+        """Which transactions are which operator, if a model step made them."""
+        return step_of(self.workload)
+
+
+@dataclass(frozen=True)
+class HistoryEntry:
+    """`draft` is there if going to this revision also goes to another workload's file."""
+
+    revision: Revision
+    draft: Draft | None = None
 
 
 class History:
     def __init__(self) -> None:
-        self.earlier: list[Revision] = []
-        self.later: list[Revision] = []
+        self.earlier: list[HistoryEntry] = []
+        self.later: list[HistoryEntry] = []
         self._gesture: object = None
 
-    def leave(self, revision: Revision, gesture: object = None) -> None:
+    def leave(self, revision: Revision, gesture: object = None, draft: Draft | None = None) -> None:
         """Of the revisions that one gesture passes through, only the first is kept."""
         if gesture is None or gesture is not self._gesture or self.later:
-            self.earlier = [*self.earlier, revision][-_UNDO_STEPS:]
+            self.earlier = [*self.earlier, HistoryEntry(revision, draft)][-_UNDO_STEPS:]
         self.later, self._gesture = [], gesture
 
     def keep_only_designs(self, present: Revision) -> None:
         """When another workload is opened, edits of the chip can still be undone."""
-        designs = [design for design, _ in groupby(each.design for each in (*self.earlier, present))]
-        self.earlier, self.later = [replace(present, design=design) for design in designs[:-1]], []
+        designs = [design for design, _ in groupby((*(each.revision.design for each in self.earlier), present.design))]
+        self.earlier, self.later = [HistoryEntry(replace(present, design=design)) for design in designs[:-1]], []
 
 
 @dataclass(eq=False)

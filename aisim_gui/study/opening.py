@@ -5,48 +5,28 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aisim_gui.formats.traces import DEFAULT_CHIP, Capture
+from aisim_gui.formats.traces import DEFAULT_CHIP, read_capture
 from aisim_gui.spec.bundled import bundled, locate
+from aisim_gui.spec.documents import read_bytes
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.workload import Workload
-from aisim_gui.spec.workload_files import load_workload
+from aisim_gui.spec.writing import digest_of, real_path
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.design import Design
+from aisim_gui.study.draft import Draft
 from aisim_gui.study.jobs import expect_run_on
 from aisim_gui.study.library import DEFAULT_TOPOLOGY, workloads_for
-from aisim_gui.study.loading import CHIP_KINDS, FileKind, Found, identify, identify_workload, system_for_log
+from aisim_gui.study.loading import CHIP_KINDS, FileKind, Found, identify, system_for_log
 from aisim_gui.study.options import Options
 from aisim_gui.study.serving import advance, begin, kept, makes_little_garbage, share
+from aisim_gui.study.sourced import FileSource, SourcedWorkload, fitted
 from aisim_gui.study.stamps import Stamp, stamp_of
-from aisim_gui.study.step_run import StepRun
 
 if TYPE_CHECKING:
     from aisim_gui.study.study_writing import Contents
 
 Opened = list[tuple[FileKind, Path]]
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A workload as it stands, and the file that it belongs to.
-
-    With a `capture`, that file is another tool's, and is never written.
-    """
-
-    workload: Workload
-    path: Path | None = None
-    on_disk: Workload | None = None
-    in_study: Workload | None = None
-    capture: Capture | None = None
-    step: StepRun | None = None  # if the workload was made from a model step
-
-    @property
-    def unsaved(self) -> bool:
-        as_priced = self.step.origin.workload if self.step and self.step.origin else None
-        return self.workload not in (self.on_disk, self.in_study, as_priced) and bool(
-            self.workload.entries or self.path
-        )
 
 
 @dataclass(frozen=True)
@@ -66,7 +46,7 @@ class OpenChip:
 
 @dataclass
 class Loaded:
-    """A `chip` or `draft` of None stays as it is. `stamps` are from before each file was read.
+    """A `chip` or `draft` of None stays as it is. `stamps` are from before each file was read, `digests` of what was.
 
     A chip that is `revised` is the open one with other figures, which can wait until the workload has run on it.
     """
@@ -77,6 +57,7 @@ class Loaded:
     revised: bool = False
     opened: Opened = field(default_factory=list)
     stamps: dict[Path, Stamp] = field(default_factory=dict)
+    digests: dict[Path, bytes] = field(default_factory=dict)
     study: "Contents | None" = None
 
 
@@ -93,7 +74,7 @@ def read_files(
     if room and "study" in last:
         if len(found) > 1:
             raise InputError(Problem(str(last["study"].path), 0, "", "is a whole study, so open it alone"))
-        return reader.read_study(last["study"].path, room)
+        return reader.read_study(last["study"], room)
     calibrations = tuple(each.path for each in found if each.kind == "calibration")
     options = replace(options, calibrations=(*options.calibrations, *calibrations))
     design = next((each for each in reversed(found) if each.kind in CHIP_KINDS), None)
@@ -120,7 +101,10 @@ def read_files(
         reader.loaded.revised = True
     if traffic and traffic.capture:
         new = reader.loaded.chip
-        reader.read_draft(traffic, new.topology if new else current.tiled if current else None)
+        if new:
+            reader.read_draft(traffic, new.topology, new.design)
+        elif current:
+            reader.read_draft(traffic, current.tiled, current.design)
     return reader.loaded
 
 
@@ -141,28 +125,39 @@ def read_again(design: Design, workload_path: Path | None, revised: bool, closed
     if design.options.gpus == 1 and workload_path in bundled("workload").values():
         reader.read_example(chip)
     elif workload_path:
-        reader.note(workload_path)
-        reader.read_draft(identify_workload(workload_path), chip.topology)
+        content = reader.read(workload_path)
+        capture = read_capture(content, str(workload_path))
+        reader.read_draft(Found("workload", workload_path, capture=capture, content=content), chip.topology, design)
     return reader.loaded
 
 
-def replay(path: Path, capture: Capture, topology: Topology, closed_loop: bool) -> Loaded:
+def read_system_as_chip(system: Path, options: Options, closed_loop: bool) -> Loaded:
     reader = _Reader(closed_loop)
-    reader.read_draft(Found("workload", path, capture=capture), topology)
+    reader.read_chip(reader.identify(locate(system, "system"), options), options)
     return reader.loaded
+
+
+def fit_to_chip(workload: Workload, chip: Chip) -> Workload:
+    begin("Making the workload again for this chip")
+    share(workload := fitted(workload, chip))
+    return workload
 
 
 class _Reader:
     def __init__(self, closed_loop: bool) -> None:
         self.loaded = Loaded(closed_loop)
 
-    def note(self, path: Path) -> None:
+    def read(self, path: Path) -> bytes:
         begin(f"Reading {path.name}")
         self.loaded.stamps[path] = stamp_of(path)
+        content = read_bytes(path)
+        self.loaded.digests[real_path(path)] = digest_of(content)
+        return content
 
     def identify(self, file: str | Path, options: Options) -> Found:
-        self.note(path := locate(file, "topology", "system", "workload", "model", "tour"))
-        return identify(path, assume=options.assume)
+        path = locate(file, "topology", "system", "workload", "model", "tour")
+        content = self.read(path)
+        return replace(identify(path, assume=options.assume, content=content), content=content)
 
     def read_chip(self, found: Found, options: Options) -> Chip:
         begin(f"Building {found.path.name}")
@@ -175,27 +170,36 @@ class _Reader:
         self.loaded.chip = chip
         return chip
 
-    def read_draft(self, found: Found, topology: Topology | None) -> Draft:
+    def read_draft(self, found: Found, topology: Topology | None, made_for: Design | None = None) -> Draft:
         begin(f"Reading the transactions of {found.path.name}")
-        workload = found.workload(topology, self.loaded.closed_loop, advance)
-        share(workload)
-        self.loaded.draft = Draft(workload, found.path, workload, capture=found.capture)
+        plain = found.workload(topology, self.loaded.closed_loop, advance)
+        source = FileSource(found.path, found.content, found.capture, self.loaded.closed_loop)
+        share(workload := SourcedWorkload.of(plain, source=source, made_for=made_for))
+        self.loaded.draft = Draft(workload, found.path, workload)
         return self.loaded.draft
 
-    def read_study(self, path: Path, room: Path) -> Loaded:
+    def read_study(self, found: Found, room: Path) -> Loaded:
         from aisim_gui.study.study_reading import read_study
 
-        study = self.loaded.study = read_study(path, room)
+        study = self.loaded.study = read_study(found.path, room, found.content)
         present = study.present
-        self.note(present.design.path)
+        self.loaded.stamps[present.design.path] = stamp_of(present.design.path)
         try:
             self.read_chip(present.design.found(), present.design.options)
         except InputError:  # it was saved in the middle of an edit, which follows once the rest is up
             if study.last_good is None:
                 raise
             self.read_chip(study.last_good.found(), study.last_good.options)
-        self.loaded.draft = Draft(present.workload, in_study=present.workload, step=present.step)
-        self.loaded.opened = [("study", path)]
+        workload, chip, question = present.workload, self.loaded.chip, study.views.question
+        if chip and question and isinstance(workload, SourcedWorkload) and workload.step and not workload.follows_chip:
+            from aisim_gui.study.step_migration import with_step_source
+
+            workload = with_step_source(workload, question, chip)
+            self.loaded.study = replace(study, present=replace(present, workload=workload))
+        self.loaded.draft = Draft(workload, in_study=workload)
+        if (file := self.loaded.draft.file) and file.capture:
+            self.loaded.closed_loop = file.closed_loop
+        self.loaded.opened = [("study", found.path)]
         return self.loaded
 
     def read_example(self, chip: Chip) -> None:
@@ -204,9 +208,8 @@ class _Reader:
         if not examples or len(chip.fabric.nodes_of_kind.get("gpu", ())) == 1:
             self.loaded.draft = Draft(Workload())
         else:
-            self.note(path := examples[0].path)
-            workload = load_workload(path)
-            self.loaded.draft = Draft(workload, path, workload)
+            path = examples[0].path
+            self.read_draft(Found("workload", path, content=self.read(path)), None)
 
     def chip_named_by(self, draft: Draft, current: OpenChip | None, options: Options) -> Found | None:
         """The chip that a workload was written for, unless it is open already or the open one suits it too."""

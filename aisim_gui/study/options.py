@@ -2,21 +2,31 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from aisim_gui.spec.calibration import load_calibration, overlaid
+from aisim_gui.spec.overrides import Change
 from aisim_gui.spec.topology import Topology
 from aisim_gui.study.loading import Corrections, Found
+
+if TYPE_CHECKING:
+    from aisim_gui.spec.system import System
 
 
 @dataclass(frozen=True)
 class Options:
-    """`gpus` sizes a system, and `assume` corrects an import. `datasheet` drops the chip's own measured figures."""
+    """`gpus` sizes a system, and `assume` corrects an import. `datasheet` drops the chip's own measured figures.
+
+    `reloads` counts the changes on disk of the other files that a run reads, such as a calibration. It makes what was
+    derived from their earlier content out of date.
+    """
 
     gpus: int | None = None
     overrides: tuple[str, ...] = ()
     assume: Corrections = field(default_factory=dict)
     calibrations: tuple[Path, ...] = ()
     datasheet: bool = False
+    reloads: int = 0
 
     def topology_of(self, found: Found) -> Topology:
         topology = found.topology(self.gpus, self.overrides)
@@ -25,3 +35,12 @@ class Options:
         for path in self.calibrations:
             topology = replace(topology, collectives=overlaid(topology.collectives, load_calibration(path)))
         return topology
+
+    def system_of(self, found: Found) -> "System | None":
+        """The system with its changed figures, if the file is one."""
+        if found.kind != "system" or found.document is None:
+            return None
+        from aisim_gui.spec.system import is_figure_of_system, read_system, with_figures
+
+        figures = [text for text in self.overrides if is_figure_of_system(Change.parse(text).target)]
+        return with_figures(read_system(found.document), figures)

@@ -1,31 +1,37 @@
 """Keeping unsaved work on disk, so that it can be offered back after the app is killed."""
 
 import uuid
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 from platformdirs import user_state_path
 
+from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.writing import write_bytes
 from aisim_gui.study.loading import STUDY_SUFFIX
 from aisim_gui.study.session import Session
 from aisim_gui.study.views import Views
 
-
-def _write(path: Path, contents: object) -> None:
-    from aisim_gui.study.study_writing import Contents, write_study
-
-    assert isinstance(contents, Contents)
-    write_study(path, contents)
+if TYPE_CHECKING:
+    from aisim_gui.study.study_writing import Contents
 
 
 class Recovery:
-    """Each window has a study of its own there, and holds its lock. The system frees that when a process ends."""
+    """Each window has a study of its own there, and holds its lock. The system frees that when a process ends.
+
+    A thread writes the copy, so that it never waits for a run. That is little work, since a study holds only sources.
+    """
 
     def __init__(self, session: Session) -> None:
         """Raises OSError if there is nowhere to keep it."""
-        self._session, self._errand = session, session.new_errand()
+        self._session = session
         self._kept: object = None
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
+        self._failure = ""
         folder = user_state_path("aisim", appauthor=False, ensure_exists=True) / "recovery"
         folder.mkdir(exist_ok=True)
         self.path = folder / f"{uuid.uuid4().hex}{STUDY_SUFFIX}"
@@ -44,33 +50,57 @@ class Recovery:
         return sorted(found, key=lambda name: -found[name])
 
     def restore(self, left: Path) -> None:
-        """It becomes this window's, and counts as unsaved."""
-        left.replace(self.path)
-        self._session.disk.recovered_from = self.path
-        self._session.open([self.path])
+        """Open it as unsaved work. It stays on offer until it has opened."""
+        self._session.disk.recovered_from = left
+        self._session.files_opened.connect(self._take_over)
+        self._session.open([left])
 
     def keep(self, views: Views | None, at_once: bool = False) -> None:
-        """With no `views`, there is nothing unsaved. It waits for a moment when the worker is free."""
-        session = self._session
-        if session.has_jobs and not at_once:
+        """Bring the copy up to date. With no `views`, there is nothing unsaved. `at_once` waits for the writing."""
+        if not self._has_written(wait=at_once):
             return
-        if views is None:
-            if self._kept is not None:
-                self._kept = None
-                self.path.unlink(missing_ok=True)
-        elif at_once:
-            _write(self.path, session.disk.contents(views))
-        elif (state := (session.revision, session.disk.extras())) != self._kept:
+        session = self._session
+        state = views and (session.revision, list(session.kept.runs), session.disk.sweep_state())
+        if state != self._kept:
             self._kept = state
-            job = session.runner.submit(
-                _write, self.path, session.disk.contents(views), shared=[session.draft.workload]
-            )
-            self._errand.follow(job, lambda _: None, session.report)
+            self._writing = self._writer.submit(self._write, session.disk.contents(views) if views else None)
+            self._has_written(wait=at_once)
 
     def close(self, keeping: bool = False) -> None:
-        self._errand.stop()
-        self._lock.release()
-        # One that was restored but never came up stays, to be offered again.
-        if not keeping and (self._kept is not None or self._session.disk.recovered_from is None):
+        self._writer.shutdown()
+        if not keeping:
             self.path.unlink(missing_ok=True)
+        self._lock.release()
         self.path.with_suffix(".lock").unlink(missing_ok=True)
+
+    def _take_over(self) -> None:
+        """Once a restored copy has opened, it becomes this window's."""
+        disk = self._session.disk
+        if disk.is_recovered and disk.recovered_from:
+            self._session.files_opened.disconnect(self._take_over)
+            self._has_written(wait=True)
+            self._kept = object()
+            with suppress(OSError):  # another window has restored or discarded it since
+                disk.recovered_from.replace(self.path)
+
+    def _has_written(self, wait: bool) -> bool:
+        """Whether the thread is free. A write that failed is tried again, and reported the first time."""
+        if (writing := self._writing) is None or not (wait or writing.done()):
+            return writing is None
+        self._writing, failure = None, ""
+        try:
+            writing.result()
+        except InputError as error:
+            self._kept, failure = object(), str(error)
+            if failure != self._failure:
+                self._session.report(error.problems)
+        self._failure = failure
+        return True
+
+    def _write(self, contents: "Contents | None") -> None:
+        from aisim_gui.study.study_writing import study_bytes
+
+        if contents is None:
+            self.path.unlink(missing_ok=True)
+        else:
+            write_bytes(self.path, study_bytes(contents, self.path))

@@ -16,19 +16,23 @@ from aisim_gui.spec.workload import Workload
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.design import Design
 from aisim_gui.study.disk import Disk
+from aisim_gui.study.draft import Draft
 from aisim_gui.study.errand import Errand, Refused
 from aisim_gui.study.events import Event
-from aisim_gui.study.history import AS_OPENED, History, KeptRun, KeptRuns, Revision
+from aisim_gui.study.history import AS_OPENED, History, HistoryEntry, KeptRun, KeptRuns, Revision
 from aisim_gui.study.jobs import Finished, run_workload
 from aisim_gui.study.loading import Corrections
-from aisim_gui.study.opening import Draft, Loaded, OpenChip, Opened, read_again, read_edited, read_files, replay
+from aisim_gui.study.opening import Loaded, OpenChip, Opened, fit_to_chip, read_again, read_edited, read_files
 from aisim_gui.study.options import Options
 from aisim_gui.study.selection import Selection
-from aisim_gui.study.step_opening import price_again, read_step
+from aisim_gui.study.sourced import fits, with_closed_loop
+from aisim_gui.study.step_opening import read_step
+from aisim_gui.study.sweep_store import SweepStore
 from aisim_gui.study.worker import Job, Runner
 
 if TYPE_CHECKING:
     from aisim_gui.study.advice import Advice
+    from aisim_gui.study.study_writing import Contents
     from aisim_gui.study.sweep import Sweep
     from aisim_gui.study.views import Views
 
@@ -49,7 +53,7 @@ class Session:
         self.draft = Draft(Workload())
         self.result: Result | None = None
         self.ran: Revision | None = None  # what gave the result
-        self.sweep: Sweep | None = None
+        self.sweeps = SweepStore()
         self.advice: tuple[Revision, list[Advice]] | None = None
         self.headline = ""
         self.why: Sentence = ()  # of the whole run
@@ -89,7 +93,12 @@ class Session:
 
     @property
     def revision(self) -> Revision | None:
-        return Revision(self.design, self.draft.workload, self.draft.step) if self.design else None
+        return Revision(self.design, self.draft.workload) if self.design else None
+
+    @property
+    def sweep(self) -> "Sweep | None":
+        """The sweep that was last asked for, if it has been started on the present inputs."""
+        return self.sweeps.of(self.revision)
 
     @property
     def result_is_current(self) -> bool:
@@ -125,8 +134,11 @@ class Session:
             return
         options, draft = self.design.options, self.draft
         options = replace(options, gpus=gpus or options.gpus, assume=options.assume if assume is None else assume)
+        if self.disk.take_changes_of_other_inputs():
+            options = replace(options, reloads=options.reloads + 1)
+            self.design = replace(self.design, options=replace(self.design.options, reloads=options.reloads))
         is_example = draft.path in bundled("workload").values()
-        is_outdated = draft.capture or draft.path in self.disk.changed() or (gpus == 1 and is_example)
+        is_outdated = draft.path in self.disk.changed() or (gpus == 1 and is_example)
         workload_path = draft.path if is_outdated and not draft.unsaved else None
         arguments = replace(self.design, options=options), workload_path, not gpus and assume is None, self.closed_loop
         self._read(self.runner.submit(read_again, *arguments), self._take_reloaded, refused)
@@ -138,34 +150,33 @@ class Session:
         job = self.runner.submit(
             read_step, request, settings, chip, others, self.closed_loop, shared=[chip] if chip else ()
         )
-        self._read(job, self._take_files)
+        self._read(job, self._take_step if chip else self._take_files)
 
     def set_closed_loop(self, closed_loop: bool) -> None:
-        """How captures are replayed. One that is open is replayed afresh, without its edits."""
-        if (capture := self.draft.capture) and self.chip:
-            job = self.runner.submit(replay, self.draft.path, capture, self.chip.topology, closed_loop)
-            self._read(job, self._take_files)
-        else:
-            self.closed_loop = closed_loop
+        """Choose how captures are replayed. One that is open is replayed again, with its edits."""
+        self.closed_loop, draft = closed_loop, self.draft
+        if (revision := self.revision) and (
+            workload := with_closed_loop(draft.workload, closed_loop)
+        ) is not draft.workload:
+            self.history.leave(revision, draft=draft)
+            self._is_as_opened = False
+            self._set_draft(replace(draft, workload=workload, on_disk=None if draft.unsaved else workload))
 
     def set(
         self, *changes: str, on: Revision | None = None, refused: Refused | None = None, gesture: object = None
     ) -> None:
-        """Change the chip as `--set` does, now or `on` an earlier revision. If one cannot be made, none is.
+        """Change the chip as `--set` does, now or `on` that of a sweep. If one cannot be made, none is.
 
         The changes of one `gesture`, such as the drag of a slider, are undone together.
         """
         if (base := on or self.revision) is None:
-            return
-        if on and self.design and on.design.path != self.design.path:
-            self.report([Problem(on.design.path.name, 0, "", "is no longer open")])
             return
         # Those that are still being written come first.
         figures = {change.rpartition("=")[0] for change in changes}
         earlier = [change for change in self._to_write if change.rpartition("=")[0] not in figures]
         to_write = [*earlier, *changes] if self.reading and on is None else list(changes)
         job = self.runner.submit(read_edited, base.design, to_write, self.closed_loop)
-        self._read(job, partial(self._take_edited, on, gesture), refused, to_write)
+        self._read(job, partial(self._take_edited, base, to_write, gesture), refused, to_write)
 
     def set_text(self, text: str) -> None:
         if self.design:
@@ -207,13 +218,13 @@ class Session:
             if chip.design != revision.design:
                 self._build()
                 return
-            if revision.step and revision.step.can_follow(chip.design, revision.workload):
-                pricing = self.runner.submit(price_again, revision.step, chip, self.closed_loop, shared=[chip])
-                self._read(pricing, self._take)
-                return
-            self.problems = ()
-            job = self.runner.submit(run_workload, chip, revision.workload, shared=(chip, revision.workload))
-            self._run.follow(job, partial(self._take_run, revision), self._refuse_run)
+            self.problems, inputs = (), (chip, revision.workload)
+            if fits(revision.workload, chip.design):
+                job = self.runner.submit(run_workload, *inputs, shared=inputs)
+                self._run.follow(job, partial(self._take_run, revision), self._refuse_run)
+            else:
+                fitting = self.runner.submit(fit_to_chip, revision.workload, chip, shared=inputs)
+                self._run.follow(fitting, self._take_fitted, self._refuse_run)
             self.status_changed.announce()
 
     def cancel(self) -> None:
@@ -225,8 +236,7 @@ class Session:
         """Take in the jobs that have ended."""
         for errand in self._errands:
             errand.collect()
-        if self.sweep:
-            self.sweep.collect()
+        self.sweeps.collect(self.revision)
 
     def report(self, problems: Iterable[Problem]) -> None:
         self.problems = tuple(problems)
@@ -257,46 +267,72 @@ class Session:
 
     def _take_files(self, loaded: Loaded) -> None:
         is_other_chip = loaded.chip is not None and not loaded.revised
-        loses_work = (loaded.draft and self.draft.unsaved) or (is_other_chip and self.disk.unsaved)
-        if loses_work and not self.may_discard():
+        if self.disk.would_lose_work(loaded) and not self.may_discard():
             return
         if is_other_chip:
             self.history = History()
+            self.sweeps.clear()
         elif loaded.draft and self.design:
-            self.history.keep_only_designs(Revision(self.design, loaded.draft.workload, loaded.draft.step))
-        self.disk.note_opened(loaded)
+            self.history.keep_only_designs(Revision(self.design, loaded.draft.workload))
+        elif loaded.chip and (revision := self.revision):
+            self.history.leave(revision)
         if self.result_is_current:  # so any problem was with a file that is not open
             self.problems = ()
         self._is_as_opened = bool(loaded.chip or loaded.draft) and loaded.study is None
         if loaded.study:
-            if self.sweep:
-                self.sweep.stop()
-            self.sweep, self.kept.runs = loaded.study.sweep, loaded.study.runs
-            self.kept.choose(loaded.study.baseline)
+            self._take_results(loaded.study)
+        self.disk.note_opened(loaded)
         self._take(loaded)
         self.opened, self.views = loaded.opened, loaded.study.views if loaded.study else None
         self.files_opened.announce()
 
+    def _take_results(self, study: "Contents") -> None:
+        from aisim_gui.study.fingerprint import build_fingerprint
+
+        sweep, present = study.sweep, study.present
+        self.sweeps.axes, self.kept.runs = study.sweep_axes, study.runs
+        if sweep and study.sweep_build == build_fingerprint():
+            self.sweeps.keep(sweep, present)
+        elif sweep and (study.sweep_build or sweep.revision == present):
+            self.sweeps.keep_as_saved(sweep, study.sweep_build, present)
+        elif sweep:  # an earlier aisim saved it whatever had changed since, so Undo leads to its inputs
+            self.sweeps.keep_as_saved(sweep, "")
+            if sweep.revision.design.path == present.design.path:
+                self.history.leave(sweep.revision)
+        self.kept.choose(study.baseline)
+
+    def _take_step(self, loaded: Loaded) -> None:
+        """Undo brings back the workload that the step replaces."""
+        if self.disk.would_lose_work(loaded) and not self.may_discard():
+            return
+        if revision := self.revision:
+            self.history.leave(revision, draft=self.draft)
+        self._is_as_opened = True
+        self._take(replace(loaded, draft=loaded.draft and replace(loaded.draft, in_study=self.draft.in_study)))
+
     def _take_reloaded(self, loaded: Loaded) -> None:
         if loaded.draft and self.draft.unsaved:  # edited while it was being read
-            loaded.draft, loaded.stamps = None, {}
+            loaded.draft, loaded.stamps, loaded.digests = None, {}, {}
         if loaded.chip and (revision := self.revision) and loaded.chip.design.options != revision.design.options:
             self.history.leave(revision)
         if loaded.draft and loaded.chip:
             self.history.keep_only_designs(Revision(loaded.chip.design, loaded.draft.workload))
         self._take(loaded)
 
-    def _take_edited(self, on: Revision | None, gesture: object, loaded: Loaded) -> None:
+    def _take_edited(self, base: Revision, changes: Sequence[str], gesture: object, loaded: Loaded) -> None:
         if revision := self.revision:
             self.history.leave(revision, gesture)
+        if loaded.chip:
+            self.sweeps.note_changes(base, changes, replace(base, design=loaded.chip.design))
         self._is_as_opened = False
-        if on:
-            self.draft = replace(self.draft, workload=on.workload, step=on.step)
         self._take(loaded)
+
+    def _take_fitted(self, workload: Workload) -> None:
+        self._set_draft(replace(self.draft, workload=workload))
 
     def _take(self, loaded: Loaded) -> None:
         self.closed_loop = loaded.closed_loop
-        self.disk.stamps |= loaded.stamps
+        self.disk.note_read(loaded)
         if loaded.chip:
             self.design = loaded.study.present.design if loaded.study else loaded.chip.design
             self.design_changed.announce()
@@ -352,14 +388,18 @@ class Session:
         self._to_select, self._is_as_opened = select, False
         self._set_draft(replace(self.draft, workload=workload))
 
-    def _step(self, source: list[Revision], other: list[Revision]) -> None:
+    def _step(self, source: list[HistoryEntry], other: list[HistoryEntry]) -> None:
         if source and (present := self.revision):
-            other.append(present)
-            revision = source.pop()
+            entry = source.pop()
+            other.append(HistoryEntry(present, entry.draft and self.draft))
             self._reading.stop()
-            self.design = replace(revision.design, path=present.design.path)  # it may have been saved elsewhere since
+            # What has happened on disk since then cannot be undone.
+            design, now = entry.revision.design, present.design
+            self.design = replace(design, path=now.path, options=replace(design.options, reloads=now.options.reloads))
             self.design_changed.announce()
-            self._set_draft(replace(self.draft, workload=revision.workload, step=revision.step))
+            draft = replace(entry.draft or self.draft, workload=entry.revision.workload, in_study=self.draft.in_study)
+            self.closed_loop = draft.file.closed_loop if draft.file and draft.file.capture else self.closed_loop
+            self._set_draft(draft)
 
     def _set_chip(self, chip: Chip, keeps_selection: bool = False) -> None:
         if not keeps_selection:

@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from aisim_gui.engine.trace import Transactions
-from aisim_gui.spec.step_settings import GraphSettings, StepRequest
 from aisim_gui.spec.workload import Workload
-from aisim_gui.study.design import Design
 
 _NS_PER_MS = 1e6
 
@@ -21,6 +19,8 @@ class StepOperator:
     table_ms: float
     source: str
     runs: tuple[tuple[str, ...], ...]
+    band: tuple[float, float] | None = None  # factors of `table_ms`
+    bound: str = ""
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -36,18 +36,8 @@ class StepTimes:
 
 
 @dataclass(frozen=True)
-class StepOrigin:
-    """What was asked, of which design, and the workload that came of it."""
-
-    request: StepRequest
-    settings: GraphSettings
-    design: Design
-    workload: Workload
-
-
-@dataclass(frozen=True)
 class StepRun:
-    """`priced_on` names whose figures gave SOL and the table's times. A study does not store the `origin`."""
+    """`priced_on` names whose figures gave SOL and the table's times."""
 
     title: str
     priced_on: str
@@ -56,14 +46,17 @@ class StepRun:
     layers: int
     warnings: tuple[str, ...]
     background: Workload | None
-    origin: StepOrigin | None = None
 
-    def can_follow(self, design: Design, workload: Workload) -> bool:
-        """Whether the chip has changed since it was priced, and pricing it again would lose no edit."""
-        return self.origin is not None and self.origin.design != design and self.origin.workload is workload
+    @property
+    def table_range_ms(self) -> tuple[float, float] | None:
+        """Where a measurement of the whole step would fall. None unless every operator has a band."""
+        ends = [(each.table_ms * each.band[0], each.table_ms * each.band[1]) for each in self.operators if each.band]
+        if len(ends) < len(self.operators):
+            return None
+        return sum(low for low, _ in ends), sum(high for _, high in ends)
 
-    def is_priced_for(self, design: Design) -> bool:
-        return self.origin is not None and self.origin.design == design
+    def is_priced_for(self, design: object) -> bool:
+        return True
 
     @property
     def remark(self) -> str:

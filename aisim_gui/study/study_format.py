@@ -2,12 +2,16 @@
 
 from pydantic import ConfigDict
 
+from aisim_gui.spec.step_settings import GraphSettings, StepRequest
 from aisim_gui.spec.validation import FORMAT, Format, Spec
+from aisim_gui.study.sourced import Edit
 from aisim_gui.study.step_run import StepOperator
 from aisim_gui.study.sweep import Axis, Point
 from aisim_gui.study.views import Views
 
 MANIFEST = "study.json"
+MAX_UNPACKED_BYTES = 2**30
+MAX_MEMBERS = 10_000
 # Before the name of a bundled file, in place of a member.
 BUNDLED = "bundled:"
 Member = str
@@ -28,6 +32,14 @@ class StoredDesign(_Stored):
     datasheet: bool = False
 
 
+class StoredStepSource(_Stored):
+    """The paths in `request` are members."""
+
+    request: StepRequest
+    settings: GraphSettings
+    on_own_system: bool
+
+
 class StoredStep(_Stored):
     title: str
     priced_on: str
@@ -35,13 +47,21 @@ class StoredStep(_Stored):
     layers_run: int
     layers: int
     warnings: tuple[str, ...] = ()
-    background: Member | None = None
+    background: "Member | StoredWorkload | None" = None
 
 
-class StoredRevision(_Stored):
-    design: StoredDesign
-    workload: Member
+class StoredWorkload(_Stored):
+    """It is the file `workload`, or the step that `step_source` asks for, and then the `edits`."""
+
+    workload: Member | None = None
+    step_source: StoredStepSource | None = None
+    closed_loop: bool = False
+    edits: tuple[Edit, ...] = ()
     step: StoredStep | None = None
+
+
+class StoredRevision(StoredWorkload):
+    design: StoredDesign
 
 
 class StoredRun(_Stored):
@@ -53,13 +73,16 @@ class StoredRun(_Stored):
 
 
 class StoredSweep(_Stored):
+    """`build` is that of the aisim which ran it."""
+
     revision: StoredRevision
     axes: tuple[Axis, ...]
     points: dict[int, Point]
+    build: str = ""
 
 
 class StoredStudy(_Stored):
-    """`last_good` is there if the present design has a mistake."""
+    """`last_good` is there if the present design has a mistake. `sweep_axes` stay when a sweep is out of date."""
 
     format: Format = FORMAT
     written_by: str = ""
@@ -68,4 +91,5 @@ class StoredStudy(_Stored):
     runs: tuple[StoredRun, ...] = ()
     baseline: str | None = None
     sweep: StoredSweep | None = None
+    sweep_axes: tuple[Axis, ...] = ()
     views: Views = Views()

@@ -9,27 +9,37 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from aisim_gui.formats.traces import read_capture
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.documents import read_bytes
 from aisim_gui.spec.errors import InputError, Problem, quoted
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.validation import validate
+from aisim_gui.spec.workload import Workload
 from aisim_gui.spec.workload_files import load_workload
 from aisim_gui.study.design import Design
 from aisim_gui.study.history import KeptRun, Revision
 from aisim_gui.study.options import Options
+from aisim_gui.study.sourced import FileSource, SourcedWorkload, StepSource
 from aisim_gui.study.step_run import StepRun
-from aisim_gui.study.study_format import BUNDLED, MANIFEST, StoredDesign, StoredRevision, StoredStudy
+from aisim_gui.study.study_format import (
+    BUNDLED,
+    MANIFEST,
+    MAX_MEMBERS,
+    MAX_UNPACKED_BYTES,
+    StoredDesign,
+    StoredRevision,
+    StoredStepSource,
+    StoredStudy,
+    StoredWorkload,
+)
 from aisim_gui.study.study_writing import Contents
 from aisim_gui.study.sweep import Sweep
 
-MAX_UNPACKED_BYTES = 2**30
-MAX_MEMBERS = 10_000
 
-
-def read_study(path: Path, room: Path) -> Contents:
-    """Its files are unpacked in a new folder in `room`. Raises InputError."""
-    folder = _unpacked(path, room)
+def read_study(path: Path, room: Path, content: bytes | None = None) -> Contents:
+    """Its files are unpacked in a new folder in `room`. `content` spares reading it again. Raises InputError."""
+    folder = _unpacked(path, read_bytes(path) if content is None else content, room)
 
     def refusal(cause: str) -> InputError:
         return InputError(Problem(str(path), 0, "", f"is a damaged study: {cause}"))
@@ -44,21 +54,52 @@ def read_study(path: Path, room: Path) -> Contents:
             raise refusal(f"it has no member {quoted(name)}")
         return file
 
-    workload = cache(lambda name: load_workload(member(name)))
+    @cache
+    def from_file(name: str, closed_loop: bool) -> SourcedWorkload:
+        """A capture gets its entries when it is fitted to a chip."""
+        file = member(name)
+        content = file.read_bytes()  # the study's own limit covers it
+        capture = read_capture(content, str(file))
+        plain = Workload(file.stem) if capture else load_workload(file, content=content)
+        return SourcedWorkload.of(plain, source=FileSource(file, content, capture, closed_loop))
+
+    steps: list[tuple[object, SourcedWorkload]] = []
+
+    def from_step(stored: StoredStepSource, step: StepRun, background: object) -> SourcedWorkload:
+        """It gets its entries when it is fitted to a chip. Equal requests give versions of one workload."""
+        if known := next((workload for key, workload in steps if key == (stored, background)), None):
+            return known
+        request = stored.request
+        files = {"system": member(request.system), "model": member(request.model)}
+        request = request.model_copy(update=files | {"measurements": tuple(map(member, request.measurements))})
+        source = StepSource(request, stored.settings, step.background, stored.on_own_system)
+        steps.append(((stored, background), SourcedWorkload(step.title, source=source)))
+        return steps[-1][1]
+
+    def workload(stored: StoredWorkload) -> Workload:
+        step, others = None, stored.step and stored.step.background
+        if stored.step:
+            background = (
+                workload(StoredWorkload(workload=others) if isinstance(others, str) else others) if others else None
+            )
+            step = replace(StepRun(**dict(stored.step)), background=background)
+        if stored.step_source and step:
+            unedited = from_step(stored.step_source, step, others)
+        else:
+            unedited = from_file(stored.workload or "", stored.closed_loop)
+        if unedited.follows_chip:
+            return replace(unedited, edits=stored.edits, step=step)
+        return SourcedWorkload.of(unedited, stored.edits, source=unedited.source, opening=unedited.opening, step=step)
 
     def design(stored: StoredDesign) -> Design:
         options = Options(stored.gpus, stored.overrides, {}, tuple(map(member, stored.calibrations)), stored.datasheet)
         return Design(member(stored.file), read_bytes(member(stored.content)), options)
 
     def revision(stored: StoredRevision) -> Revision:
-        step = None
-        if stored.step:
-            background = workload(stored.step.background) if stored.step.background else None
-            step = replace(StepRun(**dict(stored.step)), background=background)
-        return Revision(design(stored.design), workload(stored.workload), step)
+        return Revision(design(stored.design), workload(stored))
 
     try:
-        manifest = Record(json.loads(read_bytes(member(MANIFEST))), str(path))
+        manifest = Record(json.loads(member(MANIFEST).read_bytes()), str(path))
     except (ValueError, TypeError, RecursionError) as error:
         raise error if isinstance(error, InputError) else refusal(f"its {MANIFEST} cannot be read") from None
     study = validate(StoredStudy, manifest)
@@ -73,14 +114,14 @@ def read_study(path: Path, room: Path) -> Contents:
     if sweep and not (sweep.axes and sweep.size and all(0 <= position < sweep.size for position in sweep.points)):
         raise refusal("its sweep's points do not fit its values")
     baseline = next((run for run in runs if run.name == study.baseline), None)
-    return Contents(
-        revision(study.present), design(study.last_good) if study.last_good else None, runs, baseline, sweep, views
-    )
+    last_good = design(study.last_good) if study.last_good else None
+    build, axes = (study.sweep.build, study.sweep.axes) if study.sweep else ("", study.sweep_axes)
+    return Contents(revision(study.present), last_good, runs, baseline, sweep, build, axes, views)
 
 
-def _unpacked(path: Path, room: Path) -> Path:
+def _unpacked(path: Path, content: bytes, room: Path) -> Path:
     try:
-        with zipfile.ZipFile(io.BytesIO(read_bytes(path))) as archive:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
             members = archive.infolist()
             if len(members) > MAX_MEMBERS or sum(each.file_size for each in members) > MAX_UNPACKED_BYTES:
                 cause = f"unpacks past the limit of {MAX_MEMBERS:,} files or {MAX_UNPACKED_BYTES // 2**30} GiB"

@@ -5,18 +5,18 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from aisim_gui import __version__
 from aisim_gui.spec.documents import read_bytes
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.workload_files import workload_json
 from aisim_gui.spec.writing import write_text
+from aisim_gui.study.fingerprint import build_fingerprint
 from aisim_gui.study.sweep import Point, Sweep
 from aisim_gui.study.variation import Subject
 
 
 def keep_journal(sweep: Sweep, subject: Subject, path: Path) -> None:
     """Take over the points that the file has, and add each new one. Those that failed are tried again."""
-    inputs = repr((__version__, subject.found.content, subject.gpus, subject.overrides, subject.collectives))
+    inputs = repr((build_fingerprint(), subject.found.content, subject.gpus, subject.overrides, subject.collectives))
     assumed = repr(sorted(sweep.revision.design.options.assume.items()))
     digest = hashlib.sha256((inputs + assumed + workload_json(subject.workload)).encode()).hexdigest()
     header = json.dumps({"format": 1, "sweep_of": digest})

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.calibration import CollectiveFigures
@@ -9,7 +10,12 @@ from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.workload import Workload
 from aisim_gui.study.design import Design
 from aisim_gui.study.loading import Found
+from aisim_gui.study.options import Options
 from aisim_gui.study.serving import advance
+from aisim_gui.study.sourced import fitted, follows_chip
+
+if TYPE_CHECKING:
+    from aisim_gui.fabric.graph import Fabric
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +34,25 @@ class Subject:
     def topology(self, changes: Sequence[str]) -> Topology:
         return replace(self.found.topology(self.gpus, (*self.overrides, *changes)), collectives=self.collectives)
 
+    def inputs(self, changes: Sequence[str]) -> "tuple[Fabric, Workload]":
+        """The changed chip, and the workload as it is on that chip. Raises InputError."""
+        from aisim_gui.fabric.graph import Fabric
+
+        topology = self.topology(changes)
+        if not follows_chip(self.workload):
+            return Fabric(topology), self.workload
+        from aisim_gui.study.chip import Chip
+
+        chip = Chip(topology, self.found, Options(self.gpus, (*self.overrides, *changes)))
+        return chip.fabric, fitted(self.workload, chip)
+
 
 @collection_paused()
 def run_varied(subject: Subject, changes: Sequence[str]) -> tuple[float, float]:
     """The makespan and the mean latency, in ns. Raises InputError."""
-    from aisim_gui.fabric.graph import Fabric
     from aisim_gui.fabric.routing import Router
     from aisim_gui.study.running import prepare
 
-    trace = prepare(Router(Fabric(subject.topology(changes))), subject.workload, advance, with_loads=False).run(advance)
+    fabric, workload = subject.inputs(changes)
+    trace = prepare(Router(fabric), workload, advance, with_loads=False).run(advance)
     return trace.makespan_ns, float(trace.transactions.total_ns.sum()) / max(len(trace.transactions), 1)

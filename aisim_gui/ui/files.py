@@ -1,17 +1,18 @@
 """Opening, reloading, saving and exporting for the window, with the questions that keep work from being lost."""
 
-import tempfile
-from collections.abc import Callable
-from functools import cached_property, partial
+import html
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Qt, QTemporaryDir, QTimer
+from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from aisim_gui.spec.errors import InputError, Problem
-from aisim_gui.spec.writing import write_text
+from aisim_gui.spec.writing import ChangedOnDiskError, refuse_to_replace
 from aisim_gui.study.history import Revision
 from aisim_gui.study.stamps import Stamp
 from aisim_gui.ui.pictures import save_picture
@@ -22,7 +23,19 @@ if TYPE_CHECKING:
 # Files are polled, because a watch on one ends when an editor replaces it.
 _LOOK_EVERY_MS = 300
 _YAML = "YAML (*.yaml *.yml)"
+_JSON = "JSON (*.json)"
+_WORKLOADS = f"{_YAML};;CSV (*.csv *.tsv *.txt);;{_JSON}"
 _EXPORTS = "HTML report (*.html);;Perfetto trace (*.json);;CSV (*.csv);;Parquet (*.parquet)"
+
+_Save, _Discard, _Cancel = (
+    QMessageBox.StandardButton.Save,
+    QMessageBox.StandardButton.Discard,
+    QMessageBox.StandardButton.Cancel,
+)
+
+
+class _CancelledError(Exception):
+    """The user has stopped a save."""
 
 
 class Files(QObject):
@@ -42,7 +55,13 @@ class Files(QObject):
 
     @property
     def has_unsaved_work(self) -> bool:
-        return self._disk.unsaved and self._session.revision != self.disposable
+        disk = self._disk
+        return disk.runs_unsaved or disk.sweep_unsaved or (disk.unsaved and self._session.revision != self.disposable)
+
+    def let_go(self) -> None:
+        """Ask no more about the work as it stands."""
+        self.disposable = self._session.revision
+        self._disk.note_results_saved()
 
     def attempt(self, action: Callable[[], object]) -> bool:
         """Do it, or show why it cannot be done."""
@@ -68,33 +87,31 @@ class Files(QObject):
             self._session.run()
 
     def save(self) -> bool:
-        """The study, if one is open. Else each edited file in place, or a new study if the chip has no place."""
+        """Save the study, if one is open. Otherwise save each edited file in place, and offer a study for the rest."""
         self._window.flush_typing()
         session, disk = self._session, self._disk
-        if study_path := disk.study_path:
-            return self.attempt(lambda: disk.save_study(study_path, self._window.views()))
+        if disk.study_path:
+            return self._save_to(disk.study_path, self._write_study, self.save_study)
+        needs_study, design, path = disk.runs_unsaved or disk.sweep_unsaved, session.design, session.draft.path
         if disk.is_recovered:
             return self.save_study()
-        if disk.design_unsaved and (design := session.design):
+        if disk.design_unsaved and design:
             if not (disk.topology_is_text and disk.is_ours_to_write(design.path)):
                 return self.save_study()
-            if (
-                not (self._is_unchanged(design.path) and self.attempt(lambda: disk.save_topology(design.path)))
-                and not self.save_topology()
-            ):
+            if not self._save_to(design.path, disk.save_topology, self.save_topology):
                 return False
-            if not session.draft.unsaved:
-                return True
-        path = session.draft.path
-        if path is None or not disk.is_ours_to_write(path) or session.draft.capture or not self._is_unchanged(path):
+        elif not (needs_study or session.draft.unsaved or disk.is_ours_to_write(path)):
             return self.save_workload()
-        return self.attempt(lambda: disk.save_workload(path))
+        if session.draft.unsaved:
+            if path is None or not disk.is_ours_to_write(path) or session.draft.capture:
+                return self.save_study() if needs_study else self.save_workload()
+            if not self._save_to(path, self._write_workload, self.save_workload):
+                return False
+        return not needs_study or self.save_study()
 
     def save_study(self) -> bool:
         path = self._disk.study_path or self._folder / f"{self._stem}.aisim"
-        return self._ask_and_save(
-            "Save study", path, "Study (*.aisim)", lambda chosen: self._disk.save_study(chosen, self._window.views())
-        )
+        return self._ask_and_save("Save study", path, "Study (*.aisim)", self._write_study)
 
     def save_workload(self) -> bool:
         path = self._session.draft.path
@@ -102,52 +119,99 @@ class Files(QObject):
             path = self._folder / (path.name if path else "workload.yaml")
         elif self._session.draft.capture:
             path = path.with_name(f"{path.stem}_workload.yaml")
-        return self._ask_and_save("Save workload", path, f"{_YAML};;CSV (*.csv)", self._disk.save_workload)
+        return self._ask_and_save("Save workload", path, _WORKLOADS, self._write_workload)
 
     def save_topology(self, flat: bool = False) -> bool:
         flat |= not self._disk.topology_is_text
         path = self._folder / f"{self._stem}{'_flat' * flat}.yaml"
-        return self._ask_and_save("Save topology", path, _YAML, partial(self._disk.save_topology, flat=flat))
+        return self._ask_and_save(
+            "Save topology", path, f"{_YAML};;{_JSON}", partial(self._disk.save_topology, flat=flat)
+        )
 
     def export(self) -> bool:
         return self._ask_and_save("Export the run", self._folder / f"{self._stem}.html", _EXPORTS, self._export)
 
     def export_picture(self, widget: QWidget, name: str) -> bool:
         path = self._folder / f"{self._stem}_{name}.png"
-        return self._ask_and_save("Save a picture", path, "PNG (*.png);;SVG (*.svg)", partial(save_picture, widget))
+        return self._ask_and_save("Save a picture", path, "PNG (*.png);;SVG (*.svg)", partial(self._picture, widget))
 
     def paste(self) -> None:
         """Open text from the clipboard, such as the output of `nvidia-smi topo -m`, as if it were a file."""
-        # A folder for each paste, so that the open chip's file is never overwritten.
-        path = Path(tempfile.mkdtemp(dir=self._scratch.path())) / "pasted"
-        if self.attempt(lambda: write_text(path, QGuiApplication.clipboard().text())):
-            self._session.open([path])
+        content = QGuiApplication.clipboard().text().encode(errors="replace")
+        self.attempt(lambda: self._session.open([self._disk.temporary_file("pasted", content)]))
 
     def may_discard(self) -> bool:
-        """True once the edits are saved, or the user has let them go."""
+        """True once the work is saved, or the user has let it go."""
         self._window.flush_typing()
         if not self.has_unsaved_work:
             return True
-        edited = [*["chip"] * self._disk.design_unsaved, *["workload"] * self._session.draft.unsaved] or ["study"]
-        buttons = QMessageBox.StandardButton
-        question = QMessageBox(self._window)
-        question.setWindowTitle("Unsaved work")
-        question.setTextFormat(Qt.TextFormat.PlainText)
-        question.setText(f"Changes to the {' and the '.join(edited)} are not saved.")
-        question.setStandardButtons(buttons.Save | buttons.Discard | buttons.Cancel)
-        question.setDefaultButton(buttons.Save)
-        answer = question.exec()
-        question.deleteLater()
-        return self.save() if answer == buttons.Save else answer == buttons.Discard
+        disk = self._disk
+        parts = {
+            "the chip": disk.design_unsaved,
+            "the workload": self._session.draft.unsaved,
+            "the kept runs": disk.runs_unsaved,
+            "the sweep": disk.sweep_unsaved,
+        }
+        *others, last = [name for name, is_unsaved in parts.items() if is_unsaved] or ["the study"]
+        listed = " and ".join(filter(None, (", ".join(others), last)))
+        hint = "Only a study can hold kept runs and a sweep." * (disk.runs_unsaved or disk.sweep_unsaved)
+        text = f"Changes to {listed} are not saved."
+        answer = self._ask("Unsaved work", text, hint * (not disk.study_path), {_Save: "", _Discard: ""})
+        return self.save() if answer == _Save else answer == _Discard
 
     @property
     def _stem(self) -> str:
         return self._session.design.path.stem if self._session.design else "untitled"
 
-    def _is_unchanged(self, path: Path) -> bool:
-        if is_changed := bool(self._disk.changed().get(path)):
-            self._session.report([Problem(str(path), 0, "", "was changed by another program since it was opened")])
-        return not is_changed
+    def _ask(self, title: str, text: str, detail: str, answers: dict[QMessageBox.StandardButton, str]) -> int:
+        """The first answer is the default, and Cancel is always offered. One with no text keeps Qt's."""
+        question = QMessageBox(self._window)
+        question.setWindowTitle(title)
+        question.setTextFormat(Qt.TextFormat.PlainText)
+        question.setText(text)
+        question.setInformativeText(detail and f"<p>{html.escape(detail)}</p>")
+        for answer, label in (answers | {_Cancel: ""}).items():
+            button = question.addButton(answer)
+            button.setText(label or button.text())
+        question.setDefaultButton(next(iter(answers)))
+        chosen = question.exec()
+        question.deleteLater()
+        return chosen
+
+    def _save_to(self, path: Path, write: Callable[[Path], None], save_as: Callable[[], bool]) -> bool:
+        """What another program has saved there is replaced only if the user says so."""
+        try:
+            write(path)
+        except ChangedOnDiskError:
+            text = f"{path.name} was changed by another program since it was opened."
+            answers = {_Save: "Save under another name…", _Discard: "Replace it"}
+            answer = self._ask("Changed on disk", text, "Replacing it loses those changes.", answers)
+            if answer != _Discard:
+                return answer == _Save and save_as()
+            self._disk.allow_replacing(path)
+            return self._save_to(path, write, save_as)
+        except _CancelledError:
+            return False
+        except InputError as error:
+            self._session.report(error.problems)
+            return False
+        self._window.show_state()
+        return True
+
+    def _write_study(self, path: Path) -> None:
+        self._disk.save_study(path, self._window.views())
+
+    def _write_workload(self, path: Path) -> None:
+        def agree_to(losses: Sequence[str]) -> None:
+            text = f"{path.name} cannot hold everything."
+            if self._ask("Save workload", text, " ".join(losses), {_Save: "Save all the same"}) != _Save:
+                raise _CancelledError
+
+        self._disk.save_workload(path, agree_to)
+
+    def _picture(self, widget: QWidget, path: Path) -> None:
+        self._disk.refuse_to_replace_open_files(path)
+        save_picture(widget, path)
 
     def _export(self, path: Path) -> None:
         from aisim_gui.study.exports import export
@@ -155,6 +219,9 @@ class Files(QObject):
 
         session = self._session
         self._disk.refuse_to_replace_open_files(path)
+        refuse_to_replace(path, *self._window.operators.study.question.measurements)
+        if not session.result_is_current:
+            raise InputError(Problem(str(path), 0, "", "was not written, since the present inputs have not run yet"))
         if session.result and session.chip:
             arguments = path, session.result, findings_of(session, self._window.comparison)
             job = session.runner.submit(export, *arguments, shared=[session.chip])
@@ -171,16 +238,19 @@ class Files(QObject):
         dialog.filterSelected.connect(
             lambda kind: dialog.setDefaultSuffix(kind.partition("*.")[2].split()[0].rstrip(")"))
         )
-        chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+        chosen, suffix = Path(dialog.selectedFiles()[0]) if dialog.exec() else None, dialog.defaultSuffix()
         dialog.deleteLater()
         if chosen is None:
             return False
         self._folder = chosen.parent
-        return self.attempt(lambda: save(chosen))
-
-    @cached_property
-    def _scratch(self) -> QTemporaryDir:
-        return QTemporaryDir()
+        # Qt takes whatever follows a dot for the ending, as in hbm_v1.2.
+        if chosen.suffix.lower() not in re.findall(r"\*(\.\w+)", kinds):
+            if not self.attempt(partial(self._disk.refuse_to_replace_open_files, chosen)):
+                return False
+            chosen = chosen.with_name(f"{chosen.name}.{suffix}")
+            if chosen.exists() and self._ask(title, f"{chosen.name} exists.", "", {_Save: "Replace it"}) != _Save:
+                return False
+        return self._save_to(chosen, save, partial(self._ask_and_save, title, chosen, kinds, save))
 
     def _follow_disk(self) -> None:
         if self._session.reading:

@@ -20,7 +20,7 @@ from aisim_gui.study.recovery import Recovery
 from aisim_gui.study.views import Views
 from aisim_gui.ui.window import MainWindow
 
-_KEEP_EVERY_MS = 2000
+_KEEP_EVERY_MS = 400
 _LOG_BYTES = 2**20
 
 

@@ -21,8 +21,8 @@ from PySide6.QtWidgets import (
 )
 
 from aisim_gui.fabric.hierarchy import ROOT
-from aisim_gui.fabric.system_topology import MAX_GPUS
 from aisim_gui.spec.bundled import bundled
+from aisim_gui.spec.system import MAX_GPUS
 from aisim_gui.study.library import workloads_for
 from aisim_gui.study.search import search
 from aisim_gui.study.session import Session

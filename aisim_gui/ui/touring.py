@@ -117,7 +117,8 @@ class TourBar(QFrame):
 
     def _open(self, files: list[Path | str]) -> None:
         if self._window.files.may_discard():
-            self._window.files.disposable, self._is_disposable = self._session.revision, True
+            self._window.files.let_go()
+            self._is_disposable = True
             self._session.open(files)
         else:
             self.leave()
@@ -133,7 +134,7 @@ class TourBar(QFrame):
         if window.busy:
             return
         if self._is_disposable:  # what the tour itself changed is no work of the user's
-            window.files.disposable = session.revision
+            window.files.let_go()
         self._timer.stop()
         if self._actions and not session.problems:
             window.files.attempt(self._actions.popleft())

@@ -246,8 +246,7 @@ class MainWindow(QMainWindow):
             self.remembered.store()
             self.tour.leave()
             self.playback.stop()
-            if self.session.sweep:
-                self.session.sweep.stop()
+            self.session.sweeps.stop()
 
     def _build_text_pane(self) -> "TextPane":
         from aisim_gui.ui.text_pane import TextPane
@@ -311,6 +310,8 @@ class MainWindow(QMainWindow):
             session.status_changed,
             selection.changed,
             selection.marks_changed,
+            session.kept.changed,
+            session.sweeps.changed,
             self.adviser.changed,
             self.tinting.changed,
         ):

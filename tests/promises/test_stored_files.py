@@ -20,10 +20,20 @@ def test_a_topology_and_its_workloads(workload):
     )
 
 
-def test_a_study():
+def test_a_study(tmp_path):
     study = Study(STORED / "study.aisim")
     assert (study.makespan_ns, study.compare("as opened")["before_ns"]) == approx((320, 620))
-    assert [point.makespan_ns for point in study._session.sweep.points.values()] == [approx(300), None]
+    session = study._session
+    # Another build ran its sweep, so the points stay as saved until they have run again.
+    assert session.sweep is None and session.sweeps.axes[0].values == ("0", "-1")
+    study.save(tmp_path / "again.aisim")
+    for each in (session, Study(tmp_path / "again.aisim")._session):
+        assert [point.makespan_ns for point in each.sweeps.as_saved_for(each.revision)[0].points.values()] == [
+            300,
+            None,
+        ]
+    study.export(tmp_path / "report.html")
+    assert [point.makespan_ns for point in session.sweep.points.values()] == [approx(300), None]
     assert (study._session.views.panel, study._session.views.pins) == ("compare", ("a",))
 
 

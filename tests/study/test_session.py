@@ -154,16 +154,7 @@ def test_a_model_step_follows_the_figures_of_its_gpu_and_their_undoing():
     before_ns = session.result.makespan_ns
     session.set("gpu:mem_bw=1.675e12")
     assert session.result.makespan_ns == pytest.approx(2 * before_ns)
-    assert "mem_bw 3.35e+12 → 1.675e+12" in Comparison(session).difference().changes
+    assert "mem_bw 3.35 TB/s → 1.675 TB/s" in Comparison(session).difference().changes
     session.undo()
     assert session.result.makespan_ns == pytest.approx(before_ns)
     assert not session.draft.unsaved
-
-
-def test_a_model_step_that_was_edited_is_not_priced_again():
-    session = stepping()
-    session.add({"id": "mine", "type": "kernel_launch", "ranks": ["*gpu0"], "compute_ns": 5})
-    session.set("gpu:mem_bw=1.675e12")
-    assert session.result_is_current
-    assert "mine" in ids(session)
-    assert not session.draft.step.is_priced_for(session.design)

@@ -138,7 +138,7 @@ def test_merging_lines(ours, theirs, both):
     def lines(letters):
         return letters and "".join(f"{letter}\n" for letter in letters).encode()
 
-    assert merged(lines("abc"), lines(ours), lines(theirs)) == lines(both)
+    assert merged(lines("abc"), lines(ours), lines(theirs), "chip.yaml") == lines(both)
 
 
 @pytest.mark.parametrize("ending", ["", "\n\n# the end\n", "\n# more\nname: mine\n"])

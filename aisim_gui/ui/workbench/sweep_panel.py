@@ -1,17 +1,18 @@
 """The Sweep panel: the run at each of some values of one or two figures."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QProgressBar, QPushButton, QWidget
 
+from aisim_gui.spec.columns import Floats
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.overrides import PARAMETERS
 from aisim_gui.spec.units import format_time
 from aisim_gui.study.figure_choices import sweep_suggestions
+from aisim_gui.study.history import Revision
 from aisim_gui.study.pools import pool_for
 from aisim_gui.study.session import Session
 from aisim_gui.study.sweep import Axis, Sweep, subject_for
@@ -25,6 +26,9 @@ from aisim_gui.ui.widgets import once_settled, text_label, tooltip
 
 _METRICS = {"makespan_ns": "Makespan", "mean_latency_ns": "Mean latency"}
 _MOST_CURVES = 12
+_MOST_WORKERS = 16
+_INVITATION = "Choose a figure and its values, and press Sweep. Then click a point to open its run."
+_OUT_OF_DATE = "The sweep has not run on the present chip and workload yet."
 
 
 class SweepPanel(QWidget):
@@ -32,6 +36,7 @@ class SweepPanel(QWidget):
         super().__init__()
         self._session, self._errand, self._metric = session, session.new_errand(), "makespan_ns"
         self._followed: Sweep | None = None
+        self._axes_shown: tuple[Axis, ...] = ()
         self._suggestions: dict[str, str] = {}
         self.figures, self.values = [QComboBox(editable=True) for _ in range(2)], [QLineEdit() for _ in range(2)]
         self.button, self.progress = QPushButton("Sweep"), QProgressBar(textVisible=False)
@@ -55,8 +60,10 @@ class SweepPanel(QWidget):
             values.returnPressed.connect(self._start_or_stop)
         self.curves.chosen.connect(lambda line, point: self._open(point, line))
         self.heat.chosen.connect(lambda row, column: self._open(column, row))
-        for event in (session.result_changed, session.files_opened, session.selection.changed):
-            event.connect(self._draw)
+        for event in (session.result_changed, session.files_opened):
+            event.connect(self._follow_inputs)
+        for event in (session.workload_changed, session.design_changed, session.selection.changed):
+            event.connect(self._draw_soon)
 
     @property
     def busy(self) -> bool:
@@ -69,7 +76,7 @@ class SweepPanel(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
-        self._draw()
+        self._follow_inputs()
 
     def _lay_out(self) -> None:
         card = QWidget()
@@ -118,32 +125,42 @@ class SweepPanel(QWidget):
             return None
 
     def _start_or_stop(self) -> None:
-        session = self._session
         if self.busy:
             self._errand.stop()
-            if session.sweep:
-                session.sweep.stop()
-        elif revision := session.revision:
-            try:
-                if not (axes := self._axes()):
-                    raise InputError(Problem("", 0, "", "choose a figure to vary"))
-                resumed = self._unfinished()
-                sweep = resumed if resumed and resumed.revision == revision else Sweep(revision, axes)
-            except InputError as error:
-                self._refuse(error.problems)
-                return
-            job = session.runner.submit(subject_for, sweep.revision, axes)
-            self._errand.follow(job, partial(self._start, sweep), self._refuse)
-        self._show_state()
+            self._session.sweeps.stop()
+            self._show_state()
+            return
+        try:
+            if not (axes := self._axes()):
+                raise InputError(Problem("", 0, "", "choose a figure to vary"))
+            self._ask(axes)
+        except InputError as error:
+            self._refuse(error.problems)
 
-    def _start(self, sweep: Sweep, subject: Subject) -> None:
-        self._session.sweep = sweep
+    def _follow_inputs(self) -> None:
+        """A sweep whose inputs have changed runs again, once they have run themselves."""
+        session = self._session
         self._draw()
-        # At least two, since with one the points would run in the window's own process.
-        sweep.start(
-            pool_for(subject, sweep.size - sweep.done, max(min(os.cpu_count() or 1, 16), 2)),
-            lambda: self._session.on_job_ended(),
-        )
+        if self.isVisible() and session.sweeps.axes and session.sweep is None and session.result_is_current:
+            self._ask(session.sweeps.axes)
+
+    def _ask(self, axes: tuple[Axis, ...]) -> None:
+        """Raises InputError."""
+        session = self._session
+        if revision := session.revision:
+            sweep = session.sweeps.of(revision, axes) or Sweep(revision, axes)
+            job = session.runner.submit(subject_for, sweep.revision, axes)
+            self._errand.follow(job, partial(self._start, revision, sweep), self._refuse)
+            if self._errand.job:
+                self._show_state()
+
+    def _start(self, asked_on: Revision, sweep: Sweep, subject: Subject) -> None:
+        session = self._session
+        if asked_on == session.revision:
+            session.sweeps.keep(sweep)
+            pool = pool_for(subject, min(sweep.size - sweep.done, _MOST_WORKERS))
+            sweep.start(pool, lambda: session.on_job_ended())
+        self._draw()
 
     def _refuse(self, problems: Sequence[Problem]) -> None:
         self._show_state()
@@ -170,13 +187,13 @@ class SweepPanel(QWidget):
         return tooltip(title, *sweep.changes_at(position), (point and point.error) or "Click to open this run")
 
     def _show_state(self) -> None:
-        sweep, resumed = self._session.sweep, self._unfinished()
-        resumes = resumed is not None and resumed.revision == self._session.revision
-        self.button.setText("Cancel" if self.busy else "Resume" if resumes else "Sweep")
+        sweep = self._session.sweep
+        self.button.setText("Cancel" if self.busy else "Resume" if self._unfinished() else "Sweep")
         self.progress.setRange(0, sweep.size if sweep else 1)
         self.progress.setValue(sweep.done if sweep else 0)
         failed = [point.error for point in sweep.points.values() if point.error] if sweep else []
         failures = f"; {len(failed):,} failed: {failed[0]}" if failed else ""
+        failures += f"; stopped: {sweep.failure}" if sweep and sweep.failure else ""
         self.status.setText(f"{sweep.done:,} of {sweep.size:,} points{failures}" if sweep else "")
 
     def _offer_figures(self) -> None:
@@ -186,7 +203,7 @@ class SweepPanel(QWidget):
             was_offered, self._suggestions = self._suggestions, offered
             for number, (figure, values) in enumerate(zip(self.figures, self.values, strict=True)):
                 text = figure.currentText()
-                if number == 0 and session.sweep is None and values.text() == was_offered.get(text, "") and offered:
+                if number == 0 and not session.sweeps.axes and values.text() == was_offered.get(text, "") and offered:
                     text = text if text in offered else next(iter(offered))
                     values.setText(offered[text])
                     values.setCursorPosition(0)
@@ -197,10 +214,20 @@ class SweepPanel(QWidget):
     def _follow(self, sweep: Sweep) -> None:
         self._followed, self.curves.ringed, self.heat.chosen_cell = sweep, None, None
         sweep.changed.connect(self._draw_soon)
-        for figure, values, axis in zip(self.figures, self.values, (*sweep.axes, Axis("", ())), strict=False):
+
+    def _fill_form(self, axes: tuple[Axis, ...]) -> None:
+        self._axes_shown = axes
+        for figure, values, axis in zip(self.figures, self.values, (*axes, Axis("", ())), strict=False):
             figure.setEditText(axis.figure)
             values.setText(", ".join(axis.values))
             values.setCursorPosition(0)
+
+    def _times_ns(self, sweep: Sweep) -> Floats:
+        """A row for each curve. A point with no time is NaN."""
+        in_order_ns = np.full(sweep.size, np.nan)
+        for position, point in sweep.points.items():
+            in_order_ns[position] = np.nan if point.error else getattr(point, self._metric)
+        return in_order_ns.reshape(len(sweep.axes[0].values), -1).T
 
     def _draw(self) -> None:
         if not self.isVisible():
@@ -209,19 +236,18 @@ class SweepPanel(QWidget):
         self._offer_figures()
         if sweep and sweep is not self._followed:
             self._follow(sweep)
+        if (axes := self._session.sweeps.axes) and axes != self._axes_shown:
+            self._fill_form(axes)
         self._show_state()
         for key, button in self.metrics.items():
             button.setChecked(key == self._metric)
         self._heat_column.setVisible(sweep is not None and len(sweep.axes) > 1)
         if sweep is None:
-            self.curves.set_message(
-                "Choose a figure and its values, and press Sweep. Then click a point to open its run."
-            )
+            self.headers[0].set_text("", "")
+            self.headers[0].legend.set_entries([])
+            self.curves.set_message(_OUT_OF_DATE if axes else _INVITATION)
             return
-        in_order_ns, first = np.full(sweep.size, np.nan), sweep.axes[0]
-        for position, point in sweep.points.items():
-            in_order_ns[position] = np.nan if point.error else getattr(point, self._metric)
-        times_ns = in_order_ns.reshape(len(first.values), -1).T
+        first, times_ns = sweep.axes[0], self._times_ns(sweep)
         rows = [
             ", ".join(change.rpartition("=")[2] for change in sweep.changes_at(row)[1:]) for row in range(len(times_ns))
         ]
@@ -232,13 +258,17 @@ class SweepPanel(QWidget):
             Line(np.arange(len(own), dtype=float), own, colour)
             for own, colour in zip(times_ns[:_MOST_CURVES], colours, strict=False)
         ]
+        legend = [(row, colour.name()) for row, colour in zip(rows[:_MOST_CURVES], colours, strict=False) if row]
+        if as_saved := self._session.sweeps.as_saved_for(self._session.revision)[0]:
+            saved_ns, grey = self._times_ns(as_saved)[:_MOST_CURVES], QColor(theme.muted)
+            if not np.allclose(saved_ns, times_ns[:_MOST_CURVES], rtol=1e-6, equal_nan=True):
+                lines += [Line(np.arange(len(own), dtype=float), own, grey, guide=True) for own in saved_ns]
+                legend.append(("as saved by another version", grey.name()))
         self._names.set_names(first.values)
         self.curves.show_lines(lines, (-0.4, len(first.values) - 0.6), partial(self._tip, sweep))
         across, *down = (axis.figure.removeprefix(f"{PARAMETERS}:") for axis in sweep.axes)
         self.headers[0].set_text("", f"against {across}")
-        self.headers[0].legend.set_entries(
-            [(row, colour.name()) for row, colour in zip(rows[:_MOST_CURVES], colours, strict=False) if row]
-        )
+        self.headers[0].legend.set_entries(legend)
         if len(sweep.axes) > 1:
             self.heat.show_heat(heat := Heat(times_ns, rows, first.values, format_time, partial(self._tip, sweep)))
             self.headers[1].set_text("", f"rows: {down[0]} · columns: {across}")

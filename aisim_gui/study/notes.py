@@ -1,0 +1,22 @@
+"""What a user should know about files that opened without an error."""
+
+from pathlib import Path
+
+from aisim_gui.spec.workload import Workload
+from aisim_gui.study.loading import Found
+from aisim_gui.study.options import Options
+from aisim_gui.study.sourced import FileSource, SourcedWorkload
+
+
+def chip_notes(found: Found, options: Options) -> list[str]:
+    """A system's keys that look misspelt, or what an import left out and assumed."""
+    if system := options.system_of(found):
+        return list(system.doubts)
+    return [f"{found.path.name}: {remark}" for remark in found.imported.remarks] if found.imported else []
+
+
+def workload_notes(workload: Workload) -> list[str]:
+    """The rows or events of its file that were passed over."""
+    source = workload.source if isinstance(workload, SourcedWorkload) else None
+    capture = source.capture if isinstance(source, FileSource) else None
+    return [f"{Path(capture.file).name}: {note}" for note in capture.notes] if capture else list(workload.notes)

@@ -1,0 +1,33 @@
+"""A sweep's inputs as bytes, for a machine that has none of the user's files."""
+
+import pickle
+from dataclasses import replace
+from pathlib import Path
+
+from aisim_gui.study.design import Design
+from aisim_gui.study.history import Revision
+from aisim_gui.study.options import Options
+from aisim_gui.study.sourced import step_of
+from aisim_gui.study.variation import Subject
+
+_NAME = Path("sweep.aisim")
+
+
+def subject_bytes(subject: Subject) -> bytes:
+    """A model step is priced again at each point, so its model and tables travel too, in a study."""
+    if step_of(subject.workload) is None:
+        return pickle.dumps(subject)
+    from aisim_gui.study.study_writing import Contents, study_bytes
+
+    design = Design(subject.found.path, subject.found.content, Options(subject.gpus, subject.overrides))
+    return pickle.dumps((study_bytes(Contents(Revision(design, subject.workload)), _NAME), subject.collectives))
+
+
+def read_subject(content: bytes, room: Path) -> Subject:
+    """Any files are unpacked in `room`. `content` must come from `subject_bytes`, since it is a pickle."""
+    if isinstance(packed := pickle.loads(content), Subject):
+        return packed
+    from aisim_gui.study.study_reading import read_study
+
+    present = read_study(_NAME, room, packed[0]).present
+    return replace(Subject.of(present.design, present.workload), collectives=packed[1])

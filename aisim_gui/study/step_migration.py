@@ -1,0 +1,58 @@
+"""Finding the request behind a model step that an earlier aisim stored as its transactions alone."""
+
+from dataclasses import replace
+
+from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.step_settings import GraphSettings
+from aisim_gui.spec.workload import Workload
+from aisim_gui.spec.workload_files import entry_data
+from aisim_gui.study.chip import Chip
+from aisim_gui.study.operator_study import Question
+from aisim_gui.study.sourced import Edit, SourcedWorkload, StepSource, fitted
+from aisim_gui.study.step_run import StepRun
+
+
+def with_step_source(stored: SourcedWorkload, question: Question, chip: Chip) -> Workload:
+    """Price the step again from the study's question, and keep the user's edits.
+
+    The step stays as stored if the question no longer asks for it.
+    """
+    assert stored.step
+    is_overlapped = any(name.startswith("b.") for operator in stored.step.operators for name in operator.ids)
+    settings = GraphSettings(
+        phase="decode" if stored.step.title.endswith("decode") else "prefill", overlap=is_overlapped
+    )
+    try:
+        is_own_system = chip.system is not None and question.system == chip.path
+        source = StepSource(question.request(), settings, stored.step.background, is_own_system)
+        fresh = fitted(SourcedWorkload(source=source, opening=stored.opening), chip)
+        assert isinstance(fresh, SourcedWorkload) and fresh.step
+        if _shape(fresh.step) != _shape(stored.step):
+            return stored
+        return fitted(replace(fresh, edits=tuple(_edits(fresh, stored)), made_for=None), chip)
+    except InputError:
+        return stored
+
+
+def _shape(step: StepRun) -> object:
+    """A GEMM's or attention's speed of light tells one batch, length and quant mode from another."""
+    return step.title, [
+        (each.name, each.count, each.runs, f"{each.sol_ms:.6g}" if each.name.endswith(("gemm", "attention")) else "")
+        for each in step.operators
+    ]
+
+
+def _edits(fresh: Workload, stored: Workload) -> list[Edit]:
+    kept = {entry.id: entry_data(entry) for entry in stored.entries}
+    removal = Edit("remove", tuple(name for name in fresh.entries.ids() if name not in kept))
+    made = {entry.id: entry_data(entry) for entry in removal.applied_to(fresh).entries}
+    # An added entry may wait for a later one, so its `after` is set once they are all there.
+    added = {
+        name: {key: keys[key] for key in keys if key != "after"} for name, keys in kept.items() if name not in made
+    }
+    edits = [removal] * bool(removal.ids) + [Edit("add", keys=keys) for keys in added.values()]
+    for name, keys in kept.items():
+        before = made.get(name) or added[name]
+        if changed := {key: keys[key] for key in keys if key != "compute_ns" and keys[key] != before.get(key)}:
+            edits.append(Edit("change", (name,), changed))
+    return edits

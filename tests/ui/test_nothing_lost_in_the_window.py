@@ -1,0 +1,184 @@
+"""Whatever the user made is in a file that opens, in the recovery copy, or was given up by an explicit answer."""
+
+import random
+from concurrent.futures import Future
+
+import pytest
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QFileDialog, QMessageBox
+
+from aisim_gui import Study
+from aisim_gui.study.history import AS_OPENED
+from aisim_gui.study.session import Session
+from aisim_gui.study.sweep import Axis, Point, Sweep
+from aisim_gui.study.worker import InlineRunner
+from aisim_gui.ui.safety import Keeper
+
+CHIP = "nodes:\n  a: {kind: pe_dma}\n  m: {kind: hbm}\nlinks:\n  - {src: a, dst: m, bw_gbs: 100}\n\n\n"
+WORK = "Title\nid;src;dst;nbytes;note\nfirst;a;m;1000;why\n"
+Button = QMessageBox.StandardButton
+
+
+class Dialogs:
+    """Answers the window's questions, and remembers them."""
+
+    def __init__(self, monkeypatch, answer, name):
+        self.answer, self.name, self.asked = answer, name, []
+        monkeypatch.setattr(QMessageBox, "exec", lambda box: self._ask(box))
+        monkeypatch.setattr(QFileDialog, "exec", lambda dialog: self._choose(dialog))
+        monkeypatch.setattr(QFileDialog, "selectedFiles", lambda _: [str(self._chosen)])
+
+    def _ask(self, box):
+        self.asked.append((box.text(), answer := self.answer(box)))
+        return answer
+
+    def _choose(self, dialog):
+        self._chosen = self.name(dialog)
+        self.asked.append((dialog.windowTitle(), self._chosen))
+        return self._chosen is not None
+
+
+@pytest.fixture
+def own(tmp_path):
+    (tmp_path / "chip.yaml").write_text(CHIP)
+    (tmp_path / "work.csv").write_text(WORK)
+    return tmp_path / "chip.yaml", tmp_path / "work.csv"
+
+
+def made_in(session):
+    """Each piece of work has a number of its own, by which it is found again."""
+    work = {f"latency {link.spec.latency_ns:g}" for link in session.chip.topology.links if link.spec.latency_ns}
+    work |= set(session.draft.workload.entries.ids()) - {"first"}
+    work |= {run.name for run in session.kept.runs} - {AS_OPENED}
+    return work | {str(axis) for axis in (session.sweep.axes if session.sweep else ())}
+
+
+def made_in_file(path, chip):
+    session = Session(InlineRunner())
+    session.open([chip, path] if path.name.startswith(("work", "Save workload")) else [path])
+    assert not session.problems, path
+    return made_in(session)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_run_of_actions_loses_work(open_window, monkeypatch, tmp_path, own, seed):
+    chance, user = random.Random(seed), open_window(*own)
+    window, session, keeper = user.window, user.session, Keeper(user.window)
+    (plain := tmp_path / ".plain.yaml").write_text(CHIP)
+    dialogs = Dialogs(
+        monkeypatch,
+        lambda box: chance.choice([Button.Save, Button.Save, Button.Discard, Button.Cancel]),
+        lambda dialog: chance.choice([None, *[tmp_path / f"{dialog.windowTitle()} {chance.random()}"] * 3]),
+    )
+
+    def in_files():
+        return set().union(*(made_in_file(path, plain) for path in tmp_path.glob("[!.]*")))
+
+    def sweep(number):
+        axes = (Axis("m:overhead_ns", (str(number),)),)
+        session.sweeps.keep(Sweep(session.revision, axes, {0: Point((), 1.0, 1.0)}))
+
+    def save_elsewhere(number):
+        if path := session.disk.study_path:
+            other = Study(path)
+            other.keep(f"theirs {number}")
+            other.save(path)
+        else:
+            with own[0].open("a") as file:
+                file.write(f"# theirs {number}\n")
+        theirs.append((path or own[0], f"theirs {number}"))
+
+    replacing = [
+        lambda _: session.open(own),
+        lambda _: session.open([own[1]]),
+        lambda _: session.open(sorted(tmp_path.glob("*.aisim"))[:1] or own),
+    ]
+    actions = {
+        lambda number: session.set(f"a->m:latency_ns={number}"): 3,
+        lambda number: session.add({"id": f"t{number}", "src": "a", "dst": "m", "nbytes": 64}): 3,
+        lambda number: session.keep_run(f"run {number}"): 2,
+        sweep: 2,
+        lambda _: session.undo(): 1,
+        lambda _: window.files.save(): 4,
+        lambda _: chance.choice([window.files.save_study, window.files.save_workload, window.files.save_topology])(): 2,
+        save_elsewhere: 2,
+    } | dict.fromkeys(replacing, 1)
+    theirs = []
+    for number in range(1, 36):
+        before, dialogs.asked = made_in(session), []
+        (action := chance.choices(list(actions), list(actions.values()))[0])(number)
+        user.settle()
+        keeper.recovery.keep(keeper._unsaved_views(), at_once=True)
+        was_given_up = any(answer == Button.Discard for _, answer in dialogs.asked)
+        in_recovery = made_in_file(keeper.recovery.path, plain) if keeper.recovery.path.exists() else set()
+        wanted = made_in(session) | (before if action in replacing and not was_given_up else set())
+        if missing := wanted - in_recovery:
+            assert missing <= in_files(), (number, dialogs.asked)
+        theirs = [] if was_given_up else theirs
+        for path, work in theirs[-1:]:
+            assert work in (made_in_file(path, plain) if path.suffix == ".aisim" else path.read_text())
+    keeper.finish(was_closed=True)
+
+
+def test_kept_runs_are_asked_about_and_a_study_is_offered(open_window, monkeypatch, tmp_path, own):
+    user = open_window(*own)
+    dialogs = Dialogs(monkeypatch, lambda _: Button.Cancel, lambda _: None)
+    user.command("keep-run")
+    assert user.window.isWindowModified() and not user.window.files.save() and not user.window.close()
+    assert [text for text, _ in dialogs.asked] == ["Save study", "Changes to the kept runs are not saved."]
+    dialogs.name = lambda _: own[0]
+    assert not user.window.files.save() and "is an input" in str(user.session.problems[0])
+    dialogs.answer, dialogs.name = (lambda _: Button.Save), (lambda _: tmp_path / "hbm_v1.2")
+    assert user.window.close() and own[0].read_text() == CHIP
+    assert len(Study(tmp_path / "hbm_v1.2.aisim")._session.kept.runs) == 2
+
+
+def test_the_recovery_copy_does_not_wait_for_the_worker(open_window, monkeypatch, qtbot, own):
+    user = open_window(*own)
+    keeper, session, endless = Keeper(user.window), user.session, Future()
+    endless.stop, endless.doing, endless.fraction = (lambda: None), "Running", 0.5
+    monkeypatch.setattr(session.runner, "submit", lambda *_, **__: endless)
+    session.add({"id": "late", "src": "a", "dst": "m", "nbytes": 64})
+    qtbot.waitUntil(keeper.recovery.path.exists, timeout=30_000)
+    assert session.running and made_in_file(keeper.recovery.path, None) == {"late"}
+    keeper.finish(was_closed=True)
+
+
+def test_work_that_is_not_restored_after_all_stays_on_offer(open_window, monkeypatch, own):
+    first = open_window(*own)
+    first.command("keep-run")
+    Keeper(first.window).finish(was_closed=False)
+    user = open_window(*own)
+    user.session.set("m:slots=2")
+    user.settle()
+    Dialogs(monkeypatch, lambda _: Button.Cancel, lambda _: None)
+    keeper = Keeper(user.window)
+    keeper.offer.close()
+    keeper.recovery.restore(left := keeper.recovery.left_behind()[0])
+    user.settle()
+    keeper.recovery.keep(user.window.views(), at_once=True)
+    keeper.finish(was_closed=True)
+    assert made_in_file(left, None) == {"chip, run 1"}
+
+
+def test_a_pasted_chip_is_not_saved_into_a_temporary_folder(open_window, monkeypatch):
+    user = open_window("five_node")
+    dialogs = Dialogs(monkeypatch, lambda _: Button.Cancel, lambda _: None)
+    QGuiApplication.clipboard().setText(CHIP)
+    user.command("paste")
+    user.session.set("m:slots=2")
+    user.settle()
+    assert not user.window.files.save() and dialogs.asked == [("Save study", None)]
+
+
+def test_the_sweep_panel_runs_again_when_the_workload_changes(open_window, own):
+    user = open_window(*own)
+    panel = user.open_panel("sweep")
+    panel.figures[0].setEditText("a->m:bw_gbs")
+    panel.values[0].setText("10")
+    user.click_in(panel.button)
+    user.session.add({"src": "a", "dst": "m", "nbytes": 1000})
+    user.settle()
+    user.qtbot.waitUntil(lambda: not panel.curves.message and panel.curves.lines[0].time_ns[0] == pytest.approx(200))
+    user.command("undo")
+    assert panel.curves.lines[0].time_ns[0] == pytest.approx(100)
