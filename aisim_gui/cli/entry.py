@@ -8,10 +8,8 @@ import sys
 from collections.abc import Collection, Sequence
 
 from aisim_gui import __version__
-from aisim_gui.cli.stopping import run_stoppably
+from aisim_gui.cli.stopping import BAD_INPUT, run_stoppably
 from aisim_gui.study.out_of_memory import is_out_of_memory
-
-BAD_INPUT = 2
 
 
 def make_parser() -> argparse.ArgumentParser:

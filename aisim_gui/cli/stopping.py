@@ -10,6 +10,7 @@ from types import FrameType
 
 from aisim_gui.study.out_of_memory import OUT_OF_MEMORY, is_out_of_memory
 
+BAD_INPUT = 2
 INTERRUPTED = 128 + signal.SIGINT
 # Given back when memory runs out, so that there is room to say so and to clean up.
 _RESERVE_BYTES = 16 * 2**20

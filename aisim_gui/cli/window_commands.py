@@ -15,6 +15,7 @@ from aisim_gui.cli.run_inputs import (
     add_topology_arguments,
     options_of,
 )
+from aisim_gui.cli.stopping import BAD_INPUT
 from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.errors import InputError, Problem, quoted
 
@@ -36,8 +37,9 @@ _PANELS = (
 _PANEL_SPELLINGS = {"actual-vs-formula": "formula", "hotspots": "hot-spots", "chip": "canvas"}
 _THEMES = ("dark", "light")
 _SIDES_PX = range(200, 8193)
-# Bad input that shows this soon is refused on the terminal. Files that take longer are read with the window up.
+# Files that take longer than this are read with the window up.
 _WAIT_FOR_FILES_S = 0.5
+_SCALE_VARIABLES = ("QT_SCALE_FACTOR", "QT_SCREEN_SCALE_FACTORS", "QT_FONT_DPI")
 
 
 def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -62,7 +64,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     add_closed_loop_argument(render)
     render.add_argument("--panel", type=_panel_name, choices=_PANELS, default="window")
     render.add_argument("--theme", choices=_THEMES, default="dark")
-    render.add_argument("--size", type=_size, metavar="WxH", help="in pixels")
+    render.add_argument("--size", type=_size, metavar="WxH", help="in pixels, whatever the scale of the screen")
     render.add_argument("--select", metavar="ID", help="a transaction, node, link or group to show selected")
     render.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.png", help="or FILE.svg")
     render.add_argument("--json", action="store_true", help="print one JSON object, which names the file")
@@ -114,25 +116,33 @@ def _window(arguments: argparse.Namespace) -> int:
                 application = _qt_application()
         wait([reading] if reading else [], _WAIT_FOR_FILES_S if has_display else None)
         session.collect()
-        if session.chip is None and session.problems:
-            raise InputError(*session.problems)
+        problems = session.problems if session.chip is None else ()
+        # A file may have been opened with a double click, and then only the window can say what is wrong with it.
+        if problems and not (has_display and arguments.files and all(map(os.path.lexists, arguments.files))):
+            raise InputError(*problems)
         if has_display:
-            return int(application.run_window(session, arguments.theme))
+            if problems:
+                print(InputError(*problems), file=sys.stderr)
+            status = int(application.run_window(session, arguments.theme))
+            return status or (BAD_INPUT if problems and session.chip is None else 0)
     print("aisim: there is no display to open a window on; `aisim render` saves a picture without one", file=sys.stderr)
     return 1
 
 
 def _render(arguments: argparse.Namespace) -> int:
+    from aisim_gui.spec.writing import refuse_to_replace
     from aisim_gui.study.search import search
     from aisim_gui.study.session import Session
     from aisim_gui.study.worker import InlineRunner
 
+    refuse_to_replace(arguments.output, arguments.topology, arguments.workload, arguments.calibration)
     session = Session(InlineRunner(), arguments.closed_loop)
     session.open([file for file in (arguments.topology, arguments.workload) if file], options_of(arguments))
     if session.problems:
         raise InputError(*session.problems)
     if session.chip is None or not {"topology", "system", "study"}.intersection(kind for kind, _ in session.opened):
         raise InputError(Problem(arguments.topology, 0, "", "a topology or a system is needed"))
+    refuse_to_replace(arguments.output, *(path for _, path in session.opened), *session.disk.stamps)
     if arguments.closed_loop and not session.draft.capture:
         raise InputError(Problem("", 0, "--closed-loop", "replays a NoC trace, and none is given"))
     if arguments.select:
@@ -142,6 +152,8 @@ def _render(arguments: argparse.Namespace) -> int:
             raise InputError(Problem("", 0, "--select", f"nothing is called {quoted(arguments.select)}"))
         select()
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    for name in _SCALE_VARIABLES if arguments.size else ():
+        os.environ.pop(name, None)
     _qt_application().render(session, arguments.theme, arguments.panel, arguments.size, arguments.output)
     if arguments.json:
         print_json({"output": str(arguments.output)})

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from aisim_gui.kernels import cpu
 from aisim_gui.kernels.bindings import FLOAT32, REDUCTIONS, bind
 from aisim_gui.kernels.cases import inputs_for
-from aisim_gui.kernels.gpu_device import gpu_device, has_gpu_device
+from aisim_gui.kernels.gpu_device import GpuFailedError, gpu_device, has_gpu_device
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.units import format_time
 
@@ -29,11 +29,15 @@ class Reduced:
 
 
 class Dispatcher:
-    """`auto` takes wgpu where it has a hardware adapter, and otherwise falls back to the CPU."""
+    """`auto` takes wgpu where it has a hardware adapter, and falls back to the CPU without one or once it fails."""
 
     def __init__(self, backend: str = "auto") -> None:
+        self._may_fall_back = backend == "auto"
         if backend == "auto":
             backend = "wgpu" if has_gpu_device() and gpu_device().is_hardware else "cpu"
+        self._use(backend)
+
+    def _use(self, backend: str) -> None:
         bind("sum", FLOAT32, backend)
         self.backend, self._device = backend, gpu_device() if backend == "wgpu" else None
         self.device_label = self._device.label if self._device else cpu.device_label()
@@ -48,7 +52,14 @@ class Dispatcher:
         if device is None or not values.size:
             return Reduced(kernel(values) if values.size else 0.0, time.perf_counter_ns() - began_ns, False)
         encoded_ns = device.encoded_ns
-        return Reduced(kernel(values), device.encoded_ns - encoded_ns, device.is_hardware)
+        try:
+            return Reduced(kernel(values), device.encoded_ns - encoded_ns, device.is_hardware)
+        except GpuFailedError:
+            if not self._may_fall_back:
+                raise
+        self._use("cpu")
+        self.device_label += f", as {device.label} failed"
+        return self.reduce(operator, values)
 
 
 @dataclass(frozen=True)
@@ -90,7 +101,14 @@ class DispatchReport:
 
 
 def measure_dispatch(backend: str = "auto", elements: int = MOST_BUDGETED_ELEMENTS, calls: int = 201) -> DispatchReport:
-    dispatcher, (data,), lookups_ns = Dispatcher(backend), inputs_for("sum", (elements,)), []
+    dispatcher = Dispatcher(backend)
+    first_backend, report = dispatcher.backend, _measure(dispatcher, elements, calls)
+    # After a fallback, the report would mix the times of two backends.
+    return report if dispatcher.backend == first_backend else _measure(dispatcher, elements, calls)
+
+
+def _measure(dispatcher: Dispatcher, elements: int, calls: int) -> DispatchReport:
+    (data,), lookups_ns = inputs_for("sum", (elements,)), []
     for _ in range(calls):
         began_ns = time.perf_counter_ns()
         bind("sum", FLOAT32, dispatcher.backend)

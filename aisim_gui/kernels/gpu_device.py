@@ -1,7 +1,9 @@
 """A wgpu device, and running one WGSL compute pass on it."""
 
+import textwrap
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,11 @@ from aisim_gui.spec.errors import InputError, Problem
 SHADERS = Path(__file__).with_name("shaders")
 _HARDWARE = ("DiscreteGPU", "IntegratedGPU")
 _MOST_GROUPS = 65_535
+_LONGEST_SUMMARY = 240
+
+
+class GpuFailedError(InputError):
+    """wgpu, its driver or the GPU failed, as when it runs out of memory or is lost."""
 
 
 class Device:
@@ -30,28 +37,45 @@ class Device:
     def run(
         self, shader: str, sizes: Sequence[int], inputs: Sequence[Array], results: int, groups: Sequence[int]
     ) -> Array:
-        """The shader binds its `sizes` at 0, its results at 1, and then its inputs."""
-        device, limit = self._device, self._device.limits["max-storage-buffer-binding-size"]
+        """The shader binds its `sizes` at 0, its results at 1, and then its inputs. Raises InputError."""
+        limit = self._device.limits["max-storage-buffer-binding-size"]
         if max(4 * results, *(each.nbytes for each in inputs)) > limit or max(groups) > _MOST_GROUPS:
             raise InputError(Problem("", 0, shader, f"this shape is past the limits of {self.label}"))
+        try:
+            with ExitStack() as buffers_held:
+                return self._run(shader, sizes, inputs, results, groups, buffers_held)
+        except Exception as error:  # wgpu's errors share no base: GPUError, GPUPipelineError, RuntimeError, ValueError
+            cause = f"{shader} failed on {self.label} ({_summary(error)}); try a smaller shape, or --backend cpu"
+            raise GpuFailedError(Problem("", 0, "wgpu", cause)) from None
+
+    def _run(
+        self,
+        shader: str,
+        sizes: Sequence[int],
+        inputs: Sequence[Array],
+        results: int,
+        groups: Sequence[int],
+        buffers_held: ExitStack,
+    ) -> Array:
+        device = self._device
         if shader not in self._pipelines:
             module = device.create_shader_module(code=(SHADERS / shader).read_text(encoding="utf-8"))
             self._pipelines[shader] = device.create_compute_pipeline(
                 layout="auto", compute={"module": module, "entry_point": "main"}
             )
+
+        def held(buffer: Any) -> Any:
+            buffers_held.callback(buffer.destroy)
+            return buffer
+
+        upload = device.create_buffer_with_data
         buffers = [
-            device.create_buffer_with_data(data=np.array([*sizes, 0, 0, 0][:4], dtype=np.uint32), usage="UNIFORM"),
-            device.create_buffer(size=4 * results, usage="STORAGE|COPY_SRC"),
-            *(
-                device.create_buffer_with_data(data=np.ascontiguousarray(each, np.float32), usage="STORAGE")
-                for each in inputs
-            ),
+            held(upload(data=np.array([*sizes, 0, 0, 0][:4], dtype=np.uint32), usage="UNIFORM")),
+            held(device.create_buffer(size=4 * results, usage="STORAGE|COPY_SRC")),
+            *(held(upload(data=np.ascontiguousarray(each, np.float32), usage="STORAGE")) for each in inputs),
         ]
         self._submit(self._pipelines[shader], buffers, groups)
-        output = np.frombuffer(device.queue.read_buffer(buffers[1]), dtype=np.float32)
-        for buffer in buffers:
-            buffer.destroy()
-        return output
+        return np.frombuffer(device.queue.read_buffer(buffers[1]), dtype=np.float32)
 
     def _submit(self, pipeline: Any, buffers: list[Any], groups: Sequence[int]) -> None:
         device, began_ns = self._device, time.perf_counter_ns()
@@ -85,8 +109,19 @@ def _device_or_reason() -> Device | str:
         from wgpu.backends.wgpu_native.extras import set_instance_extras
     except ImportError:
         return "is not installed; install aisim with its extra, [gpu]"
+    except Exception as error:  # its native library is missing, or is not for this system
+        return f"cannot be loaded ({_summary(error)}); install wgpu again"
     try:
         set_instance_extras(backends=["Vulkan", "Metal", "DX12"])  # OpenGL would want the window's display
-        return Device(wgpu.gpu.request_adapter_sync(power_preference="high-performance"))
-    except RuntimeError:
+        adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
+    except Exception:
         return "found no adapter; install your GPU's Vulkan driver, or mesa-vulkan-drivers for one in software"
+    try:
+        return Device(adapter)
+    except Exception as error:
+        return f"cannot open its device ({_summary(error)}); update your GPU's driver, or use --backend cpu"
+
+
+def _summary(error: Exception) -> str:
+    """wgpu's messages run over many lines."""
+    return textwrap.shorten(f"{type(error).__name__}: {error}", _LONGEST_SUMMARY, placeholder="…")

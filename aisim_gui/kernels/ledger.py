@@ -3,17 +3,19 @@
 import json
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from platformdirs import user_data_path
 from pydantic import BaseModel, ConfigDict
 
 from aisim_gui.kernels.bindings import BINDINGS
 from aisim_gui.spec.documents import read_bytes
 from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.locking import acquire_lock
 
 PROTOCOL_VERSION = 1
 _PATIENCE_S = 30
@@ -81,8 +83,9 @@ def append_records(path: Path, records: Sequence[ClaimRecord]) -> None:
         raise InputError(Problem(str(path), 0, "", "holds something other than a ledger; choose another name"))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        # The system frees the lock of a writer that is killed.
-        with FileLock(f"{path}.lock", timeout=_PATIENCE_S), path.open("a+b") as file:
+        with ExitStack() as held_open:
+            held_open.callback(acquire_lock(Path(f"{path}.lock"), _PATIENCE_S).release)
+            file = held_open.enter_context(path.open("a+b"))
             file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
             is_torn = file.read(1) not in (b"", b"\n")
             file.write(b"\n" * is_torn + lines)

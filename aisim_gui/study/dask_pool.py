@@ -162,13 +162,13 @@ def _task_for_workers() -> Callable[..., tuple[str, bytes]]:
     def aisim_point(wanted: str, subject: bytes = b"", changes: Sequence[str] = ()) -> tuple[str, bytes]:
         """Return the worker's build and, only if that is the wanted one, the pickled times or error."""
         try:
-            import aisim_gui
+            from aisim_gui import __version__
         except ImportError:
             return "no aisim", b""
         try:
             from aisim_gui.study.fingerprint import build_fingerprint
         except ImportError:
-            return f"another build of aisim {getattr(aisim_gui, '__version__', '')}", b""
+            return f"another build of aisim {__version__}", b""
         if (build := build_fingerprint()) != wanted:
             return f"aisim {build}", b""
         if not subject:

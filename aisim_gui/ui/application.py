@@ -71,12 +71,16 @@ def render(session: Session, theme_name: str, panel: str, size: tuple[int, int] 
     # Without a display, Qt warns about size hints that it has no window manager to pass to.
     qInstallMessageHandler(lambda _kind, _context, text: "propagateSizeHints" in text or print(text, file=sys.stderr))
     subject.show()
+    size_px = QSize(*size) if size else None
     for _ in range(3):  # each pass lets a layout, and what it resized, settle
         application.processEvents()
+        # A widget that cannot be so small is drawn larger in the same proportions, and its picture is shrunk.
+        if size_px and subject.size() != size_px:
+            subject.resize(size_px.scaled(subject.size(), Qt.AspectRatioMode.KeepAspectRatioByExpanding))
     while is_sharpening(subject):
         application.processEvents()
     try:
-        save_picture(subject, path)
+        save_picture(subject, path, size_px)
     finally:
         subject.hide()
 

@@ -51,6 +51,19 @@ def test_bad_input_makes_no_picture(tmp_path, arguments, cause):
     assert not list(tmp_path.iterdir())
 
 
+def test_the_size_is_in_pixels_at_any_scale_and_below_the_window_s_least(tmp_path, monkeypatch):
+    monkeypatch.setenv("QT_SCALE_FACTOR", "2")
+    assert aisim("render", "five_node", "--size", "300x200", "-o", tmp_path / "picture.png").returncode == 0
+    assert QImage(str(tmp_path / "picture.png")).size().toTuple() == (300, 200)
+
+
+def test_a_picture_never_replaces_an_input(tmp_path):
+    (chip := tmp_path / "chip.yaml").write_text(text := "nodes: {a: {kind: router}}\nlinks: []\n")
+    (tmp_path / "picture.png").symlink_to(chip)
+    done = aisim("render", chip, "-o", tmp_path / "picture.png")
+    assert (done.returncode, "is an input" in done.stderr, chip.read_text()) == (2, True, text)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 def test_the_window_says_what_to_do_without_a_display():
     done = aisim()

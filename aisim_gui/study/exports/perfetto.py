@@ -15,8 +15,10 @@ _MOST_COUNTERS, _MOST_SAMPLES = 12, 5000
 
 
 def as_trace(result: Result) -> bytes:
-    events = ",\n".join(map(json.dumps, (*_transactions(result), *_loads(result))))
-    return f'{{"displayTimeUnit": "ns", "traceEvents": [\n{events}\n]}}\n'.encode()
+    # Perfetto shows a \u escape as it is written, so the text goes in as UTF-8.
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    events = ",\n".join(map(encode, (*_transactions(result), *_loads(result))))
+    return f'{{"displayTimeUnit": "ns", "traceEvents": [\n{events}\n]}}\n'.encode(errors="backslashreplace")
 
 
 def _transactions(result: Result) -> Iterator[dict[str, Any]]:
