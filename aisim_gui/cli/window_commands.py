@@ -124,7 +124,7 @@ def _window(arguments: argparse.Namespace) -> int:
             if problems:
                 print(InputError(*problems), file=sys.stderr)
             status = int(application.run_window(session, arguments.theme))
-            return status or (BAD_INPUT if problems and session.chip is None else 0)
+            return status or (BAD_INPUT if session.problems and session.chip is None else 0)
     print("aisim: there is no display to open a window on; `aisim render` saves a picture without one", file=sys.stderr)
     return 1
 

@@ -15,8 +15,7 @@ _FFN = ("gate_proj", "up_proj", "down_proj")
 # Servers fuse these matrices, and a config may name the fused one.
 _FUSED_NAMES = dict.fromkeys(_ATTENTION[:3], "qkv_proj") | dict.fromkeys(_FFN[:2], "gate_up_proj")
 _MIXTRAL_FFN = ("w1", "w3", "w2")
-# The GEMM modes that experts lack are all kinds of fp8.
-_MODES_FOR_EXPERTS = dict.fromkeys(GEMM_QUANTS, "fp8") | {mode: mode for mode in MOE_QUANTS}
+_MODES_FOR_EXPERTS = {*GEMM_QUANTS, *MOE_QUANTS}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +46,8 @@ class WeightModes:
 
 
 def mode_for_experts(mode: str) -> MoeQuant:
-    return cast(MoeQuant, _MODES_FOR_EXPERTS[mode])
+    """The GEMM modes that experts lack are all kinds of fp8."""
+    return cast(MoeQuant, mode) if mode in MOE_QUANTS else "fp8"
 
 
 def chosen_modes(model: ModelConfig, quant: GemmQuant, moe_quant: MoeQuant | None) -> WeightModes:

@@ -113,7 +113,8 @@ class DaskPool:
 
     async def _point(self, changes: tuple[str, ...]) -> tuple[float, float]:
         remote = asyncio.create_task(self._run_remotely(changes))
-        await asyncio.wait([remote, self._lost], return_when=asyncio.FIRST_COMPLETED)
+        either: list[asyncio.Future[Any]] = [remote, self._lost]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if remote.done() and (times := remote.result()):
             return times
         remote.cancel()

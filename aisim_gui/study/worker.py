@@ -86,7 +86,7 @@ def _ctrl_c_deferred() -> Iterator[None]:
     handler = signal.getsignal(signal.SIGINT) if threading.current_thread() is threading.main_thread() else None
     with ExitStack() as afterwards:
         if callable(handler):  # blocking is not enough, since the signal may reach another thread
-            afterwards.callback(lambda: pressed and signal.raise_signal(signal.SIGINT))
+            afterwards.callback(lambda: signal.raise_signal(signal.SIGINT) if pressed else None)
             afterwards.callback(signal.signal, signal.SIGINT, handler)
             signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
         if hasattr(signal, "pthread_sigmask"):
