@@ -1,5 +1,6 @@
 """Other tools' files in the window: notes on what was left out, what had to be assumed, and correcting that."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from aisim_gui.formats.importers import Imported
-from aisim_gui.spec.errors import Problem
+from aisim_gui.spec.errors import Problem, printable
 from aisim_gui.spec.units import counted
 from aisim_gui.study.session import Session
 from aisim_gui.ui.widgets import ElidedLabel, text_button, text_label
@@ -113,8 +114,13 @@ class ImportNotice(QFrame):
         self.setVisible(bool(imported or notes))
 
     def _notes(self) -> list[str]:
-        chip, capture = self._session.chip, self._session.draft.capture
-        notes = (
-            [f"{chip.path.name}: {note}" for note in chip.found.imported.notes] if chip and chip.found.imported else []
-        )
-        return notes + ([f"{Path(capture.file).name}: {note}" for note in capture.notes] if capture else [])
+        chip, draft = self._session.chip, self._session.draft
+        notes: list[str] = []
+        if chip and chip.found.imported:
+            notes += [f"{chip.path.name}: {note}" for note in chip.found.imported.notes]
+        if draft.capture:
+            notes += [f"{Path(draft.capture.file).name}: {note}" for note in draft.capture.notes]
+        notes += [
+            note.removeprefix(f"{draft.path.parent}{os.sep}" if draft.path else "") for note in draft.workload.notes
+        ]
+        return list(map(printable, notes))

@@ -37,3 +37,33 @@ def test_pasted_text_opens_is_corrected_and_saves_as_ours(open_window, tmp_path)
 
     user.session.disk.save_topology(tmp_path / "ours.yaml")
     assert 20 in [link.spec.bw_gbs for link in load_topology(tmp_path / "ours.yaml").links]
+
+
+@pytest.mark.parametrize(
+    ("chips", "name", "text", "note"),
+    [
+        (
+            [],
+            "loop.graphml",
+            '<graphml><graph><node id="a"/><edge source="a" target="a"/></graph></graphml>',
+            "loop.graphml: left out 1 edge from a node to itself",
+        ),
+        (
+            [],
+            "trace.json",
+            '[{"proc": "BRISC", "sx": 1, "sy": 1, "dx": 2, "dy": 1, "noc": "NOC_0", "type": "READ",'
+            ' "num_bytes": 8160, "timestamp": 0}]',
+            "trace.json: num_bytes is 8160 in 1 event",
+        ),
+        (["mesh"], "work.csv", "id,type,src,dst,nbytes\n#a,dma,x,y,64\n", "work.csv:2: "),
+    ],
+    ids=["import", "trace", "table"],
+)
+def test_a_files_notes_show_for_as_long_as_it_is_open(open_window, tmp_path, chips, name, text, note):
+    (path := tmp_path / name).write_text(text, encoding="utf-8")
+    user = open_window(*chips, path)
+    assert user.window.notice.notes.isVisible()
+    assert user.window.notice.notes.text().startswith(note)
+    user.session.open(["five_node"])
+    user.settle()
+    assert not user.window.notice.isVisible()
