@@ -116,7 +116,7 @@ def _dimensions(document: Record, unit: str) -> list[_Dimension]:
 
 def _column(document: Record, key: str, reader: Callable[[object], Any]) -> list[Any]:
     values = document.get(key)
-    if values is None or values == []:
+    if not values:
         raise document.error(key, "is required, with one value for each dimension")
     values = values if isinstance(values, list) else [values]
     if len(values) > _MAX_DIMENSIONS:

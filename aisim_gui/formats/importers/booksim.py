@@ -20,8 +20,8 @@ from aisim_gui.spec.units import Quantity
 NAME = "BookSim anynet"
 
 _NETWORK_LINE = re.compile(r"(?mi)^[ \t]*(?:router|node)[ \t]+\d+[ \t]+(?:router|node)[ \t]+\S")
-_CONFIG_LINE = re.compile(r"(?m)^[ \t]*(?:topology|network_file)[ \t]*=[^;\n]*;")
-_SETTING = re.compile(r"(?:^|(?<=;))\s*(topology|network_file)\s*=([^;]*)")
+_CONFIG_LINE = re.compile(r"(?mi)^[ \t]*(?:topology|network_file)[ \t]*=[^;\n]*;")
+_SETTING = re.compile(r"(?:^|(?<=;))\s*(topology|network_file)\s*=([^;]*)", re.IGNORECASE)
 _COMMENT = re.compile(r"//.*|^\s*(?:#|```).*")
 _WORDS = ("router", "node")
 _CYCLES = Quantity(whole=True, largest=10**9)
@@ -94,7 +94,7 @@ def read(source: Source, assume: Assumptions) -> Topology:
 
 def _named_network(config: Source) -> Source:
     settings = {
-        key: (value.strip().strip("\"'"), number)
+        key.lower(): (value.strip().strip("\"'"), number)
         for number, line in enumerate(config.lines(), start=1)
         for key, value in _SETTING.findall(_COMMENT.sub("", line))
     }

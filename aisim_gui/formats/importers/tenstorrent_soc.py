@@ -83,7 +83,7 @@ def read(source: Source, assume: Assumptions) -> Topology:
     model = read_document(bundled("topology")[chip])
     parameters = record_in(model, "params")
     given: dict[str, float] = {"columns": columns, "rows": rows}
-    if document.get("dram_bank_size") is not None:
+    if document.get("dram_bank_size"):
         given["dram_bank_size"] = _figure(document, "dram_bank_size", _SIZE)
     for name, (quantity, meaning) in _ASSUMED.items():
         if name in parameters and name not in given:
@@ -98,7 +98,7 @@ def read(source: Source, assume: Assumptions) -> Topology:
 
 
 def _chip_of(document: Record) -> str:
-    if (arch := document.get("arch_name")) is None:
+    if not (arch := document.get("arch_name")):
         raise document.error("arch_name", f"is required, and chooses the figures: {', '.join(_CHIPS)}")
     if (chip := _CHIPS.get(str(arch).strip().upper())) is None:
         cause = f"the file gives no networks or rates, and none are known for {quoted(arch)}"
@@ -107,7 +107,7 @@ def _chip_of(document: Record) -> str:
 
 
 def _figure(record: Record, key: str, quantity: Quantity) -> float:
-    if record.get(key) is None:
+    if not record.get(key):
         raise record.error(key, "is required")
     try:
         return quantity(record[key])

@@ -10,6 +10,7 @@ from aisim_gui.formats.importers.source import Source
 from aisim_gui.formats.traces.json_array import JsonArray
 from aisim_gui.formats.traces.tiles import MULTICAST_KEYS, NETWORKS, Tile
 from aisim_gui.spec.errors import InputError, Problems, quoted, suggestion
+from aisim_gui.spec.units import Quantity
 
 # A `wait` is a barrier whose end is never stamped. `set_id` starts a batch of transfers with one transaction id.
 Action = Literal[
@@ -141,7 +142,7 @@ class _Reader:
         if action == "multicast":
             left, top, right, bottom = (self._whole(item, key, line) for key in MULTICAST_KEYS)
             return Event(stamp, line, action, direction, network, None, nbytes, ((left, top), (right, bottom)))
-        if partial and item.get("dx") in (None, -1):
+        if partial and item.get("dx") in (None, -1, "-1"):
             return Event(stamp, line, action, direction, network, None, nbytes)
         target = self._whole(item, "dx", line), self._whole(item, "dy", line)
         return Event(stamp, line, action, direction, network, target, nbytes)
@@ -159,14 +160,17 @@ class _Reader:
         return network
 
     def _whole(self, item: dict[str, Any], key: str, line: int, largest: int = _LARGEST_SIZE) -> int:
-        value = item.get(key)
+        if isinstance(value := item.get(key), str):
+            try:
+                return int(Quantity(whole=True, largest=largest)(value))
+            except ValueError as error:
+                raise self._source.error(line, str(error), key) from None
         # A table library that has passed over the events writes 4096.0.
         if (type(value) is int or (type(value) is float and value.is_integer())) and 0 <= value <= largest:
             return int(value)
         if value is None:
             raise self._source.error(line, "is required", key)
-        found = f"the text {quoted(value)}" if isinstance(value, str) else quoted(value)
-        raise self._source.error(line, f"expected a whole number from 0 to {largest:.2g}, found {found}", key)
+        raise self._source.error(line, f"expected a whole number from 0 to {largest:.2g}, found {quoted(value)}", key)
 
     def _check_device(self, item: dict[str, Any], line: int) -> None:
         device = item.get("src_device_id")

@@ -165,6 +165,11 @@ def test_recorded_times_read_no_completion_stamp(replay, text, change):
     assert replay(events).times == replay(text).times
 
 
+def test_numbers_may_be_text(replay, text):
+    events = [{key: str(value) for key, value in each.items()} for each in json.loads(text)]
+    assert replay(events).specs == replay(text).specs
+
+
 def test_the_order_of_the_file_plays_no_part(replay, text):
     assert replay(json.loads(text)[::-1], closed_loop=True).specs == replay(text, closed_loop=True).specs
 
