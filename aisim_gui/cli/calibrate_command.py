@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from aisim_gui.cli.operator_commands import print_doubts
 from aisim_gui.cli.output import print_json, print_table
 from aisim_gui.cli.run_inputs import add_assume_argument
 
@@ -34,6 +35,7 @@ def _calibrate(arguments: argparse.Namespace) -> int:
     from aisim_gui.spec.calibration import CalibrationOptions
     from aisim_gui.spec.documents import dump_yaml
     from aisim_gui.spec.requests import as_record
+    from aisim_gui.spec.system import read_system
     from aisim_gui.spec.topology import plain_data, with_format
     from aisim_gui.spec.units import format_bandwidth, format_time
     from aisim_gui.spec.validation import validate
@@ -44,6 +46,10 @@ def _calibrate(arguments: argparse.Namespace) -> int:
     flags = {key: getattr(arguments, key) for key in CalibrationOptions.model_fields}
     options = validate(CalibrationOptions, as_record(flags, "aisim calibrate"))
     found = identify(arguments.topology, assume=dict(arguments.assume), chip=True)
+    if found.kind == "system" and found.document:
+        print_doubts(read_system(found.document))
+    for remark in found.imported.remarks if found.imported else ():
+        print(f"{found.path.name}: {remark}", file=sys.stderr)
     sweeps = _logs(arguments.logs, options) if arguments.logs else _table(found, options)
     figures, rows = [], []
     for sweep in sweeps:

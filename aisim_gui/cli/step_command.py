@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from aisim_gui.cli.operator_commands import add_pricing_arguments, add_step_arguments, given
 from aisim_gui.cli.output import print_json, print_table
 from aisim_gui.cli.progress import ProgressLine
+from aisim_gui.cli.run_inputs import add_assume_argument, noting
 from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.errors import InputError, Problem
 
@@ -32,6 +33,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     step.add_argument("--gpus", type=int, metavar="N", help="the size of a system (default: as many as the step uses)")
     step.add_argument("-o", "--output", type=Path, metavar="FILE", help="also save the workload, as YAML")
     add_pricing_arguments(step, "change a figure of the system, or of nodes and links as for `aisim run`")
+    add_assume_argument(step)
     step.set_defaults(handler=_step)
 
 
@@ -41,19 +43,26 @@ def _step(arguments: argparse.Namespace) -> int:
 
     from aisim_gui.fabric.routing import Router
     from aisim_gui.spec.step_settings import GraphSettings
+    from aisim_gui.spec.system import load_system, with_figures
     from aisim_gui.spec.validation import validate
     from aisim_gui.spec.workload_files import save_workload
     from aisim_gui.spec.writing import refuse_to_replace
     from aisim_gui.study.loading import identify_workload
     from aisim_gui.study.running import prepare
+    from aisim_gui.study.step_ranks import has_gpus
     from aisim_gui.study.step_workload import step_workload
 
     settings = validate(GraphSettings, given(arguments, GraphSettings, "aisim step"))
-    with ProgressLine() as line:
+    with noting() as notes, ProgressLine() as line:
         line.begin("Pricing")
-        fabric, request = _fabric_and_request(arguments)
-        background = identify_workload(arguments.background).workload(fabric.topology) if arguments.background else None
-        workload, step = step_workload(fabric, request, settings, background)
+        fabric, request = _fabric_and_request(arguments, notes)
+        traffic = identify_workload(arguments.background) if arguments.background else None
+        background = traffic.workload(fabric.topology) if traffic else None
+        if traffic and traffic.capture:
+            notes += [f"{traffic.path.name}: {note}" for note in traffic.capture.notes]
+        system = with_figures(load_system(request.system), request.overrides) if has_gpus(fabric) else None
+        notes += system.doubts if system else []
+        workload, step = step_workload(fabric, request, settings, background, system)
         line.begin("Planning")
         simulation = prepare(Router(fabric), workload, with_loads=False)
         line.begin("Running")
@@ -67,14 +76,15 @@ def _step(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _fabric_and_request(arguments: argparse.Namespace) -> "tuple[Fabric, StepRequest]":
+def _fabric_and_request(arguments: argparse.Namespace, notes: list[str]) -> "tuple[Fabric, StepRequest]":
     from aisim_gui.fabric.graph import Fabric
     from aisim_gui.spec.step_settings import StepRequest
     from aisim_gui.spec.validation import validate
     from aisim_gui.study.loading import identify
     from aisim_gui.study.step_ranks import has_gpus
 
-    found, overrides = identify(arguments.topology, chip=True), arguments.overrides or []
+    found, overrides = identify(arguments.topology, assume=dict(arguments.assume), chip=True), arguments.overrides or []
+    notes += [f"{found.path.name}: {remark}" for remark in found.imported.remarks] if found.imported else []
     is_priced = found.kind == "system" or arguments.system
     of_system = [text for text in overrides if is_priced and _SYSTEM_FIGURE.match(text)]
     written = given(arguments, StepRequest, "aisim step")

@@ -16,7 +16,16 @@ from aisim_gui.operators.measured import Measurements
 from aisim_gui.operators.nearest import NearestSystems
 from aisim_gui.operators.scaling import across_nodes, grown_ms, scaled
 from aisim_gui.spec.errors import InputError, Problem, Problems, quoted, suggestion
-from aisim_gui.spec.operators import GroupOperator, MlaBlock, MoeCombine, MoeDispatch, Operator, OperatorEntry
+from aisim_gui.spec.operators import (
+    ContextMlaBlock,
+    GenerationMlaBlock,
+    GroupOperator,
+    MlaBlock,
+    MoeCombine,
+    MoeDispatch,
+    Operator,
+    OperatorEntry,
+)
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.step_settings import MODES, Mode, PricingSettings
 from aisim_gui.spec.system import System, load_system, with_figures
@@ -103,10 +112,13 @@ class Pricer:
         return {axis: tuple(map(on_this_system, rows)) for axis, rows in lines.items()}
 
     def _from_tables(self, operator: Operator) -> Cost | None:
-        own = self._own and self._read(self._own, operator)
-        if own and self._own and (rows := self._own.own_slice(operator)) and rows.basis != "extrapolated":
-            return own
-        return self._read(self._tables, operator) or own
+        if self._own is None:
+            return self._read(self._tables, operator)
+        rows = self._own.own_slice(operator)
+        first, second = (
+            (self._own, self._tables) if rows and rows.basis != "extrapolated" else (self._tables, self._own)
+        )
+        return self._read(first, operator) or self._read(second, operator)
 
     def _read(self, tables: Measurements, operator: Operator) -> Cost | None:
         """The cost from these tables, carried over to this system's figures."""
@@ -165,7 +177,7 @@ class Pricer:
         return replace(across_nodes(cost, measured, tables.system, exchange, self.system), fallbacks=(record,))
 
     def _unmeasured(self, operator: Operator, sol: SolParts, written: Record | None) -> Cost:
-        if isinstance(operator, MlaBlock):
+        if isinstance(operator, ContextMlaBlock | GenerationMlaBlock):
             return self._block(operator, sol, written)
         is_beyond_table = isinstance(operator, GroupOperator) and self._tables.own_slice(operator)
         if self.mode == "silicon" and operator.op in LAYOUTS and not is_beyond_table:
@@ -177,7 +189,7 @@ class Pricer:
         learnt = self._nearest.estimate(operator, sol) if operator.op in LAYOUTS else None
         return learnt or rule_of_thumb(self._nearest.gpu, operator, sol)
 
-    def _block(self, block: MlaBlock, sol: SolParts, written: Record | None) -> Cost:
+    def _block(self, block: ContextMlaBlock | GenerationMlaBlock, sol: SolParts, written: Record | None) -> Cost:
         has_no_parts = self.mode != "silicon" and not self._tables.has_file_for("gemm")
         if has_no_parts and (learnt := self._nearest.estimate(block, sol)):
             return learnt

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -21,8 +22,6 @@ from aisim_gui.spec.system_figures import doubt_about, is_impossible
 from aisim_gui.spec.table_origin import MEASURED_ON, origin_files, tables_folder
 from aisim_gui.spec.units import Bytes, Count, Quantity, Whole
 from aisim_gui.spec.validation import Format, Name, Spec, record_in, validate
-
-MAX_GPUS = 131_072
 
 BytesPerSecond = Annotated[float, BeforeValidator(Quantity("B/s", positive=True))]
 Seconds = Annotated[float, BeforeValidator(Quantity("s"))]
@@ -191,7 +190,7 @@ class System:
 
     def tier_of(self, pairs: Iterable[Sequence[int]]) -> Tier:
         """The outermost tier that any of these pairs of GPUs crosses. GPUs are numbered node by node."""
-        per_node, per_rack = self.node.num_gpus_per_node, self.node.num_gpus_per_rack or MAX_GPUS
+        per_node, per_rack = self.node.num_gpus_per_node, self.node.num_gpus_per_rack or sys.maxsize
         places = [[(gpu // per_rack, gpu % per_rack // per_node) for gpu in pair] for pair in pairs]
         if any(src[0] != dst[0] for src, dst in places):
             return "inter_rack"

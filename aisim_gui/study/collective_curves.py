@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
@@ -10,12 +11,14 @@ from aisim_gui.engine.collectives.team import accelerators
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import Router
 from aisim_gui.formats.nccl_log import Timing
+from aisim_gui.operators import Pricer
 from aisim_gui.operators.catalog import COLLECTIVES_TABLE, find_tables
 from aisim_gui.operators.layouts import TABLES
 from aisim_gui.operators.tables import load_table
-from aisim_gui.spec.collectives import COLLECTIVE_TYPES, CollectiveType, bus_factor
+from aisim_gui.spec.collectives import CollectiveType, bus_factor
 from aisim_gui.spec.errors import InputError, Problem
-from aisim_gui.spec.quant import COMM_QUANTS, CommQuant
+from aisim_gui.spec.operators import Collective, Nccl
+from aisim_gui.spec.quant import CommQuant
 from aisim_gui.spec.requests import as_record
 from aisim_gui.spec.system import System, load_system
 from aisim_gui.spec.topology import Topology
@@ -87,13 +90,19 @@ def first_accelerators(fabric: Fabric, rank_count: int) -> list[int]:
 
 
 def table_sweeps(system: System, dtype: CommQuant = "half") -> Sweeps:
-    """The rows of the system's NCCL table for one element type. Empty if it has no table."""
+    """The rows of the system's NCCL table for one element type, scaled if its links differ from the measured ones.
+
+    Empty if it has no table.
+    """
     file, sweeps = find_tables(system).get(COLLECTIVES_TABLE), Sweeps()
     table = load_table(TABLES[COLLECTIVES_TABLE], file.path) if file else {}
-    for collective in COLLECTIVE_TYPES:
+    pricer = Pricer(system) if table and system.rates != system.measured_on.rates else None
+    for collective in get_args(Collective):
         if grid := table.get((collective, dtype)):
             for (gpus, elements), latency_ms in zip(grid.axes.T.tolist(), grid.latency_ms.tolist(), strict=True):
-                row = Timing(round(elements * COMM_QUANTS[dtype].element_bytes), latency_ms * _NS_PER_MS)
+                operator = Nccl(collective=collective, gpus=gpus, elements=elements, dtype=dtype)
+                time_ms = pricer.price(operator).latency_ms if pricer else latency_ms
+                row = Timing(round(operator.buffer_bytes), time_ms * _NS_PER_MS)
                 sweeps[collective, gpus] = (*sweeps.get((collective, gpus), ()), row)
     return sweeps
 

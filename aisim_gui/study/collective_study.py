@@ -19,10 +19,12 @@ from aisim_gui.formats.nccl_log import NcclLog, Timing
 from aisim_gui.spec.collectives import CollectiveType, algorithms_for
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.requests import as_record
-from aisim_gui.spec.system import load_system
+from aisim_gui.spec.system import System
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.workload import read_workload
 from aisim_gui.study.chip import Chip
+from aisim_gui.study.input_stamps import Stamps, have_changed, stamps_of
+from aisim_gui.study.open_system import OpenSystem
 from aisim_gui.study.operator_study import Submit
 
 Series = Literal["formula", "simulated", "table", "log"]
@@ -76,8 +78,12 @@ class _Order:
     chip_number: int
     sweep_number: int
     question: Question
-    system_path: Path | None
+    system: OpenSystem | None
     logged: tuple[Timing, ...]
+
+
+# The points so far, and the stamps of the files that were read for them.
+_Slice = tuple[list[Point], Stamps]
 
 
 class CollectiveStudy:
@@ -85,7 +91,7 @@ class CollectiveStudy:
 
     def __init__(self, submit: Submit, on_job_ended: Callable[[], object]) -> None:
         self._submit, self._on_job_ended = submit, on_job_ended
-        self._job: Future[list[Point] | None] | None = None
+        self._job: Future[_Slice | None] | None = None
         self._chip_number, self._sweep_number, self._worker_has_chip = -1, -1, False
         self.chip: Chip | None = None
         self.log: NcclLog | None = None
@@ -93,6 +99,7 @@ class CollectiveStudy:
         self.points: list[Point] = []
         self.problem: Problem | None = None
         self.busy = False
+        self._stamps: Stamps = {}
 
     @property
     def accelerator_count(self) -> int:
@@ -126,18 +133,24 @@ class CollectiveStudy:
         suits = question.algorithm in algorithms_for(question.collective)
         self.question = question if suits else replace(question, algorithm="auto")
         self.points, self.problem, self.busy = [], None, self.chip is not None
-        self._sweep_number = next(_serial_numbers)
+        self._sweep_number, self._stamps = next(_serial_numbers), {}
         outdated, self._job = self._job, None
         if outdated is not None:
             outdated.cancel()
+
+    def check_files(self) -> bool:
+        """Sweep again if the system's table has changed on disk, and return whether it has."""
+        if has_changed := have_changed(self._stamps):
+            self.change()
+        return has_changed
 
     def advance(self) -> None:
         """Take in the slice that has ended, if one has, and ask for the next."""
         while self.busy and self.chip is not None:
             if self._job is None:
                 logged = self.log.rows if self.log and self.shows_log else ()
-                system_path = self.chip.path if self.chip.system is not None else None
-                order = _Order(self._chip_number, self._sweep_number, self.question, system_path, logged)
+                system = OpenSystem.of(self.chip)
+                order = _Order(self._chip_number, self._sweep_number, self.question, system, logged)
                 self._job = self._submit(_next_slice, order, None if self._worker_has_chip else self.chip.topology)
                 if not self._job.done():
                     self._job.add_done_callback(lambda _: self._on_job_ended())
@@ -147,17 +160,19 @@ class CollectiveStudy:
             job, self._job = self._job, None
             self._take(job)
 
-    def _take(self, job: "Future[list[Point] | None]") -> None:
+    def _take(self, job: "Future[_Slice | None]") -> None:
         try:
-            points = job.result()
+            done = job.result()
         except InputError as error:
             self.problem, self.busy = error.problems[0], False
+            self._stamps = stamps_of(Path(problem.file) for problem in error.problems if problem.file)
         except Exception as error:  # such as a worker that died; the next question gets a new one
             self.problem, self.busy = Problem("", 0, "", f"the sweep stopped with {error!r}"), False
         else:
-            self._worker_has_chip = points is not None
-            if points is not None:
-                self.points, self.busy = points, not all(point.algorithm for point in points)
+            self._worker_has_chip = done is not None
+            if done is not None:
+                self.points, self._stamps = done
+                self.busy = not all(point.algorithm for point in self.points)
 
 
 @dataclass
@@ -167,6 +182,7 @@ class _Held:
     chip_number: int
     router: Router
     sweep_number: int = -1
+    stamps: Stamps = field(default_factory=dict)
     sweep: Iterator[list[Point]] = field(default_factory=lambda: iter(()))
 
 
@@ -177,7 +193,7 @@ class _SliceEndedError(Exception):
     pass
 
 
-def _next_slice(order: _Order, topology: Topology | None) -> list[Point] | None:
+def _next_slice(order: _Order, topology: Topology | None) -> _Slice | None:
     """Every point as it now stands. None asks for the topology, which a new worker lacks."""
     global _held
     if _held is None or _held.chip_number != order.chip_number:
@@ -185,11 +201,15 @@ def _next_slice(order: _Order, topology: Topology | None) -> list[Point] | None:
             return None
         _held = _Held(order.chip_number, Router(Fabric(topology)))
     if _held.sweep_number != order.sweep_number:
-        _held.sweep_number, _held.sweep = order.sweep_number, _sweep(_held.router, order)
-    return next(_held.sweep)
+        from aisim_gui.operators.packing import files_behind  # the window's own process does without the tables
+
+        system = order.system.read() if order.system else None
+        _held.stamps = stamps_of(files_behind(system)) if system else {}
+        _held.sweep_number, _held.sweep = order.sweep_number, _sweep(_held.router, system, order)
+    return next(_held.sweep), _held.stamps
 
 
-def _sweep(router: Router, order: _Order) -> Iterator[list[Point]]:
+def _sweep(router: Router, system: System | None, order: _Order) -> Iterator[list[Point]]:
     # Imported here, so that the window's own process need not load the tables' reader or the engine.
     from aisim_gui.study.collective_curves import bus_bandwidth_gbs, first_accelerators, table_sweeps
     from aisim_gui.study.running import prepare
@@ -204,7 +224,7 @@ def _sweep(router: Router, order: _Order) -> Iterator[list[Point]]:
             point, times_ns={**point.times_ns, series: time_ns}, bus_gbs={**point.bus_gbs, series: bus_gbs}
         )
 
-    tables = table_sweeps(load_system(order.system_path)) if order.system_path else {}
+    tables = table_sweeps(system) if system else {}
     measured: dict[Series, Sequence[Timing]] = {
         "table": tables.get((question.collective, question.ranks), ()),
         "log": order.logged,

@@ -12,18 +12,20 @@ from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.quant import GemmQuant, KvQuant, MoeQuant
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.step_settings import Mode, PricingSettings, StepRequest
+from aisim_gui.spec.system import load_system, with_figures
 from aisim_gui.spec.units import counted
 from aisim_gui.spec.validation import Spec, validate
 from aisim_gui.study.figures import Figure
+from aisim_gui.study.input_stamps import Stamps, have_changed, stamps_of
+from aisim_gui.study.open_system import OpenSystem
 
 if TYPE_CHECKING:
-    from aisim_gui.operators import Basis, Breakdown, Cost, Memory, ModelStep, PricedOperator, Pricer, Source
+    from aisim_gui.operators import Basis, Bound, Breakdown, Cost, Memory, ModelStep, PricedOperator, Pricer, Source
     from aisim_gui.study.operator_figures import Asking
 
 Submit = Callable[..., Future[Any]]
 Stage = Literal["prefill", "decode"]
 View = Literal["operators", "layers", "roofline", "measured", "memory", "scaling", "systems", "graph"]
-Bound = Literal["math", "memory", "link"]
 
 _STAGES: tuple[Stage, ...] = ("prefill", "decode")
 _NEEDS_A_MODEL = "This needs a model, and a list of operators is chosen."
@@ -60,6 +62,13 @@ class Question:
     moe_quant: MoeQuant | None = None
     kv_quant: KvQuant | None = None
 
+    @property
+    def files(self) -> list[Path]:
+        """Those that it names, with those that may lie beside a model's config."""
+        path = self.subject.path
+        beside = (folder / name for folder in (path, path.parent) for name in ("config.json", "hf_quant_config.json"))
+        return [self.system, path, *self.measurements, *(beside if self.subject.kind == "model" else ())]
+
     def request(self, **changes: Any) -> StepRequest:
         """Raises InputError."""
         if self.subject.kind != "model":
@@ -91,13 +100,7 @@ class Line:
     math_ms: float
     mem_ms: float
     moves_over: Literal["memory", "link"]
-
-    @property
-    def bound(self) -> Bound | None:
-        """The longer side of the speed of light. None for an operator with no work."""
-        if not (self.math_ms or self.mem_ms):
-            return None
-        return "math" if self.math_ms > self.mem_ms else self.moves_over
+    bound: "Bound | None"
 
     def share_of_time(self, part_ms: float) -> float:
         return part_ms / self.cost.latency_ms if part_ms else 0.0
@@ -114,7 +117,7 @@ class Sheet:
     share_by_basis: "dict[Basis, float]"
     energy_is_complete: bool
 
-    def share_by_bound(self) -> dict[Bound, float]:
+    def share_by_bound(self) -> "dict[Bound, float]":
         """Fractions of the total latency, the largest first."""
         shares: dict[Bound, float] = {}
         for line in self.lines:
@@ -128,6 +131,7 @@ class Answer:
     """A list of operators has no stages, so its one sheet stands for both.
 
     `figures` are those of `view`, by operator if it shows one at a time. `versions` are the tables to choose among.
+    `stamps` are of the files that were read.
     """
 
     subject: str
@@ -137,24 +141,32 @@ class Answer:
     view: View = "operators"
     figures: dict[Stage, dict[str, Figure]] = field(default_factory=dict)
     versions: tuple[tuple[str, str], ...] = ()
+    stamps: Stamps = field(default_factory=dict, compare=False)
 
 
 def example() -> Question:
     return Question(bundled("system")["h100_sxm"], Subject("model", bundled("model")["Llama-3.1-70B"]))
 
 
-def price(question: Question) -> Answer:
-    """Reads the files afresh. Raises InputError."""
+def price(question: Question, open_system: OpenSystem | None = None) -> Answer:
+    """Reads the files afresh, but takes `open_system` in place of its own file. Raises InputError."""
     # Imported here, so that the window starts without them.
     from aisim_gui.operators import Pricer, price_model
     from aisim_gui.operators.catalog import backends_and_versions
+    from aisim_gui.operators.packing import files_behind
     from aisim_gui.spec.documents import read_document
     from aisim_gui.spec.model_config import load_model
     from aisim_gui.spec.operators import read_operator_list
 
-    path, pricer_of = question.subject.path, lru_cache(Pricer.of)
-    pricer = pricer_of(question.pricing())
-    setting = f"{'edited ' * bool(question.overrides)}{pricer.system.name}"
+    @lru_cache
+    def pricer_of(settings: PricingSettings) -> Pricer:
+        is_open = open_system is not None and settings.system.absolute() == open_system.path
+        system = open_system.read() if open_system and is_open else load_system(settings.system)
+        return Pricer.of(settings, with_figures(system, settings.overrides))
+
+    path, pricer = question.subject.path, pricer_of(question.pricing())
+    stamps = stamps_of(files_behind(pricer.system, *question.tables or ()))
+    setting = f"{'edited ' * bool(pricer.system.unedited)}{pricer.system.name}"
     if question.subject.kind == "operators":
         entries = read_operator_list(read_document(path))
         breakdown = pricer.price_all(entries)
@@ -177,7 +189,9 @@ def price(question: Question) -> Answer:
 
         answer = _model_answer(step_of(), setting, question.mode)
     figures = {stage: _figures(question, pricer, partial(ask, stage)) for stage in _STAGES}
-    return replace(answer, view=question.view, figures=figures, versions=tuple(backends_and_versions(pricer.system)))
+    warnings = tuple(dict.fromkeys((*pricer.system.doubts, *answer.warnings)))
+    versions = tuple(backends_and_versions(pricer.system))
+    return replace(answer, warnings=warnings, view=question.view, figures=figures, versions=versions, stamps=stamps)
 
 
 def _model_answer(step: "ModelStep", system: str, mode: Mode) -> Answer:
@@ -187,7 +201,7 @@ def _model_answer(step: "ModelStep", system: str, mode: Mode) -> Answer:
         "prefill": _sheet(f"Prefill of {tokens}", step.prefill, "context_"),
         "decode": _sheet(f"Decode step after {tokens}", step.decode, "generation_"),
     }
-    setting = f"{settings.gpus:,} × {system}, {step.plan.precision.gemm}, {mode} mode"
+    setting = f"{settings.gpus:,} × {system}, {' and '.join(step.plan.weights.gemm_modes)}, {mode} mode"
     return Answer(step.plan.model.name, setting, sheets, step.warnings)
 
 
@@ -231,6 +245,7 @@ def _line(position: int, priced: "PricedOperator", total_ms: float, prefix: str)
         math_ms=cost.sol.math_ms if cost.sol else 0.0,
         mem_ms=cost.sol.mem_ms if cost.sol else 0.0,
         moves_over="link" if priced.operator.communicates else "memory",
+        bound=priced.bound,
     )
 
 
@@ -244,6 +259,32 @@ class OperatorStudy:
         self.answer: Answer | None = None
         self.problems: tuple[Problem, ...] = ()
         self.needs_pricing = True
+        self._open_system: OpenSystem | None = None
+        self._stamps: Stamps = {}
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the answer is that of the question, and of the files as they were last seen."""
+        return not (self.needs_pricing or self.busy or self.problems)
+
+    @property
+    def open_system(self) -> OpenSystem | None:
+        """The open chip's system, if the question is about that."""
+        system = self._open_system
+        return system if system and system.path == self.question.system.absolute() else None
+
+    def follow(self, system: OpenSystem | None) -> bool:
+        """Take note of the open chip's system. Returns whether that outdates the answer."""
+        before, self._open_system = self.open_system, system
+        if has_changed := self.open_system != before:
+            self.change()
+        return has_changed
+
+    def check_files(self) -> bool:
+        """Ask again if a file behind the answer has changed on disk, and return whether one has."""
+        if has_changed := not self.needs_pricing and have_changed(self._stamps):
+            self.change()
+        return has_changed
 
     @property
     def busy(self) -> bool:
@@ -261,7 +302,8 @@ class OperatorStudy:
     def start(self) -> None:
         if self.needs_pricing:
             self.needs_pricing = False
-            self._job = self._submit(price, self.question)
+            self._stamps = stamps_of(self.question.files)
+            self._job = self._submit(partial(price, open_system=self.open_system), self.question)
             self._job.add_done_callback(lambda _: self._on_job_ended())
 
     def collect(self) -> bool:
@@ -271,8 +313,10 @@ class OperatorStudy:
         job, self._job = self._job, None
         try:
             self.answer, self.problems = job.result(), ()
+            self._stamps = self.answer.stamps | self._stamps
         except InputError as error:
             self.problems = error.problems
+            self._stamps = stamps_of(Path(problem.file) for problem in error.problems if problem.file) | self._stamps
         except Exception as error:  # such as a worker that died; the next question gets a new one
             self.problems = (Problem("", 0, "", f"pricing stopped with {error!r}"),)
         return True

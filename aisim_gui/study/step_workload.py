@@ -1,7 +1,5 @@
 """A model step as launches and collectives on a topology."""
 
-import glob
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,7 +10,6 @@ from aisim_gui.spec.entries import Entries, Entry, read_entry
 from aisim_gui.spec.entry_reader import check_order
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.model_config import load_model
-from aisim_gui.spec.operators import ACTIVATION_BYTES, P2P, CustomAllReduce, MoeExchange, Nccl
 from aisim_gui.spec.parallelism import Placement, Run, Split
 from aisim_gui.spec.requests import as_record
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
@@ -20,6 +17,7 @@ from aisim_gui.spec.system import System
 from aisim_gui.spec.workload import Workload
 from aisim_gui.study.step_ranks import GpuRanks, PeRanks, gpu_ranks, has_gpus, pe_ranks
 from aisim_gui.study.step_run import StepOperator, StepRun
+from aisim_gui.study.step_transfers import Transfers
 
 # Unless the user says how many layers to run, they are as many as keep layers × PEs or GPUs within this.
 _PE_LAYERS, _GPU_LAYERS = 512, 2048
@@ -38,8 +36,8 @@ def step_workload(
         ranks, pricer = gpu_ranks(fabric, request.gpus), Pricer.of(request, system)
         most_layers = _GPU_LAYERS // request.gpus
     else:
-        ranks, system = pe_ranks(fabric, request.gpus)
-        pricer = Pricer(system, "sol" if request.mode == "sol" else "hybrid")
+        ranks, chip = pe_ranks(fabric, request.gpus)
+        pricer = Pricer(chip, "sol" if request.mode == "sol" else "hybrid")
         most_layers = _PE_LAYERS // sum(map(len, ranks.pes))
     model = load_model(request.model)
     steps = [
@@ -47,14 +45,14 @@ def step_workload(
     ]
     halves = [getattr(step, settings.phase) for step in steps]
     layers = _layers_to_run(halves[0], settings.layers or max(most_layers, 2))
-    per_node = pricer.system.node.num_gpus_per_node
+    transfers = Transfers(pricer, fabric.topology)
     entries: list[Entry] = []
     runs: dict[str, list[tuple[str, ...]]] = {}
     for tag, half in zip(("a.", "b.") if settings.overlap else ("",), halves, strict=True):
         before: tuple[str, ...] = ()
         for priced, run in _in_order(half, layers):
             requests, name = (
-                list(_requests(priced, run, steps[0].plan.split, ranks, per_node)),
+                list(_requests(priced, run, steps[0].plan.split, ranks, transfers)),
                 priced.name.partition("_")[2],
             )
             stem = tag + name + (f".{run.layer}" if run.layer is not None else f".{run.stage}" * (priced.count > 1))
@@ -100,37 +98,15 @@ def _in_order(step: Breakdown, layers: set[int]) -> Iterator[tuple[PricedOperato
 
 
 def _requests(
-    priced: PricedOperator, run: Run, split: Split, ranks: GpuRanks | PeRanks, per_node: int
+    priced: PricedOperator, run: Run, split: Split, ranks: GpuRanks | PeRanks, transfers: Transfers
 ) -> Iterator[dict[str, Any]]:
     """Those of one run, which go side by side."""
-    operator, group = priced.operator, priced.placement and priced.placement.group
+    group = priced.placement and priced.placement.group
     if not group:
         yield from ({"type": "kernel_launch", **keys} for keys in ranks.launches(priced, split.ranks(run.stage)))
         return
     for members in split.groups(group, run.stage):
-        names = [ranks.ends[rank] for rank in members]
-        match operator:
-            case P2P():
-                yield {"type": "dma", "src": names[0], "dst": names[1], "nbytes": math.ceil(operator.moved_bytes())}
-            case CustomAllReduce():
-                yield _collective("all_reduce", names, ACTIVATION_BYTES * operator.elements)
-            case Nccl():
-                yield _collective(operator.collective, names, operator.buffer_bytes)
-            case MoeExchange():
-                yield from _exchange(operator, names, per_node)
-
-
-def _exchange(exchange: MoeExchange, names: list[str], per_node: int) -> Iterator[dict[str, Any]]:
-    """As DeepEP does it: a token crosses to another node along its rail, and is dealt out there."""
-    nodes = [(names[first : first + per_node], 1) for first in range(0, len(names), per_node)]
-    rails = [(names[seat::per_node], per_node) for seat in range(per_node)]
-    for members, block in nodes + rails:
-        if len(members) > 1:
-            yield _collective("alltoall", members, exchange.bytes_leaving(block) * len(members) / (len(members) - 1))
-
-
-def _collective(kind: str, names: list[str], nbytes: float) -> dict[str, Any]:
-    return {"type": kind, "ranks": list(map(glob.escape, names)), "nbytes": math.ceil(nbytes)}
+        yield from transfers.requests(priced, [ranks.ends[rank] for rank in members])
 
 
 def _operators(

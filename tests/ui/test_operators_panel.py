@@ -23,7 +23,7 @@ from aisim_gui.ui.theme import DARK, LIGHT, blended
 LEFT_BUTTON = Qt.MouseButton.LeftButton
 SYSTEM = """\
 data_dir: data
-gpu: {mem_bw: 1e12, bfloat16_tc_flops: 100e12}
+gpu: {mem_bw: 1e12, bfloat16_tc_flops: 100e12, mem_bw_empirical_scaling_factor: 1, mem_empirical_constant_latency: 0}
 node: {num_gpus_per_node: 8, intra_node_bw: 100e9, inter_node_bw: 10e9}
 """
 # 20 MB of memory in 20 µs; 3 measured runs of 40 µs at 500 W; 600 kB of link in 60 µs. 200 µs in all.

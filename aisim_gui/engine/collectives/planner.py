@@ -1,5 +1,6 @@
 """From a request for a collective to the steps that the engine carries out."""
 
+import math
 from collections import Counter
 
 from aisim_gui.engine.collectives.algorithms import Algorithms
@@ -34,11 +35,11 @@ class CollectivePlanner:
 
     def plan(self, request: Collective, written: Record) -> Job:
         key = request.type, request.nbytes, request.ranks, request.algorithm, request.channels, request.root
-        if (key, request.calibrated) not in self._jobs:
+        if (job := (key, request.calibrated, request.figures)) not in self._jobs:
             if len(self._jobs) >= _JOBS_KEPT:
                 self._jobs.clear()
-            self._jobs[key, request.calibrated] = self._job(request, written)
-        return self._jobs[key, request.calibrated]
+            self._jobs[job] = self._job(request, written)
+        return self._jobs[job]
 
     def _job(self, request: Collective, written: Record) -> Job:
         if request.ranks not in self._nodes:
@@ -49,6 +50,8 @@ class CollectivePlanner:
             raise written.error("root", f"{quoted(request.root)} is not one of the ranks")
         if (request.channels or 1) > MAX_CHANNELS:
             raise written.error("channels", f"must be at most {MAX_CHANNELS}, found {request.channels:,}")
+        if request.figures and request.figures.type != request.type:
+            raise written.error("figures", f"are those of {request.figures.type}; give their type as {request.type}")
         if len(nodes) == 1:
             details = {"algorithm": "none", "calibration": "datasheet", "schedule": "one rank sends nothing"}
             return Job(Series(()), request.nbytes, None, details)
@@ -84,8 +87,10 @@ class CollectivePlanner:
     def _chooser(self, request: Collective, nodes: tuple[int, ...], root: int) -> Chooser:
         if nodes not in self._layouts:
             self._layouts[nodes] = RingLayouts(Team(self._router, nodes))
-        if (key := (nodes, request.type, root, request.channels, request.calibrated)) not in self._choosers:
-            known = self._router.fabric.topology.collectives if request.calibrated else ()
+        key = nodes, request.type, root, request.channels, request.calibrated, request.figures
+        if key not in self._choosers:
+            known = (request.figures,) if request.figures else self._router.fabric.topology.collectives
+            known = known if request.calibrated else ()
             self._choosers[key] = Chooser(Algorithms(self._layouts[nodes], request.type, root, request.channels), known)
         return self._choosers[key]
 
@@ -99,6 +104,9 @@ def _details(choice: Choice, request: Collective) -> dict[str, str]:
             f"{'measured' if own else f'borrowed from {figures.type}'} on {counted(figures.ranks, 'rank')}: "
             f"{format_bandwidth(figures.usable_bw_gbs)} usable, {format_time(figures.step_latency_ns)} a step"
         )
+        if not math.isclose(widest_gbs := float(routed.connections.route_narrowest_gbs.max()), figures.route_bw_gbs):
+            rates = format_bandwidth(figures.route_bw_gbs), format_bandwidth(widest_gbs)
+            details["calibration"] += f", scaled from links of {rates[0]} to {rates[1]}"
     notes = [counted(routed.transfer_count, "transfer")]
     if routed.plan.channels > 1:
         notes.append(f"{routed.plan.channels} channels")

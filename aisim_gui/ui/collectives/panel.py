@@ -4,17 +4,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from aisim_gui.spec.errors import InputError
 from aisim_gui.spec.units import format_bandwidth
 from aisim_gui.study.collective_study import CollectiveStudy
+from aisim_gui.study.input_stamps import Stamps, have_changed, stamps_of
 from aisim_gui.study.loading import identify
 from aisim_gui.study.session import Session
 from aisim_gui.ui.collectives.controls import Controls
 from aisim_gui.ui.collectives.curve_plot import CurvePlot, series_colours
 from aisim_gui.ui.collectives.wording import SERIES_MEANINGS, figures_used, obstacle, peaks, verdicts
+from aisim_gui.ui.operators.panel import FILE_CHECK_MS
 from aisim_gui.ui.operators.wording import wrapped_tip
 from aisim_gui.ui.plots.axes import Axis, TimeAxis
 from aisim_gui.ui.plots.header import Header, headed, side_by_side, small_button
@@ -41,7 +43,10 @@ class CollectivesPanel(QWidget):
         self.time_header, self.bus_header = Header(), Header(after=[self.linear])
         self._plots = (self.time_plot, self.bus_plot)
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._file_check = QTimer(self, interval=FILE_CHECK_MS)
+        self._log_stamps: Stamps = {}
         self._lay_out()
+        self._file_check.timeout.connect(self._check_files)
         self._patience.timeout.connect(self._draw)
         self._job_ended.connect(self._advance, Qt.ConnectionType.QueuedConnection)
         self.controls.changed.connect(self._change)
@@ -54,11 +59,13 @@ class CollectivesPanel(QWidget):
         self._follow_chip()
 
     def show_log(self, path: Path) -> None:
+        stamps = stamps_of([path])
         try:
             self.study.set_log(identify(path).log)
         except InputError as error:
             self._session.report(error.problems)
         else:
+            self._log_stamps = stamps
             self._ask()
 
     def set_theme(self, theme: Theme) -> None:
@@ -69,19 +76,37 @@ class CollectivesPanel(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
+        self._file_check.start()
+        self._check_files()
         self._advance()
         self._draw()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._file_check.stop()
+
+    def _check_files(self) -> None:
+        if have_changed(self._log_stamps):
+            (path,) = self._log_stamps
+            self._close_log()
+            self.show_log(path)
+            self._draw()
+        elif self.study.check_files():
+            self._ask()
+            self._draw()
 
     def _follow_chip(self) -> None:
         self.study.set_chip(self._session.chip)
         self.controls.show_question(self.study)
         self._patience.start()  # the chip's own run comes first, and its end starts the sweep
+        if self.isVisible():  # the curves were another chip's
+            self._draw()
 
     def _change(self, field: str, value: object) -> None:
         self.study.change(**{field: value})
         self._ask()
 
     def _close_log(self) -> None:
+        self._log_stamps = {}
         self.study.set_log(None)
         self._ask()
 

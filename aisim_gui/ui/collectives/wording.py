@@ -9,7 +9,7 @@ from aisim_gui.ui.operators.wording import wrapped_tip
 SERIES_MEANINGS: dict[Series, str] = {
     "formula": "the longest chain of transfers, if none shared a link",
     "simulated": "the transfers as they run, on an otherwise idle chip",
-    "table": "the system's measured NCCL table",
+    "table": "the system's measured NCCL table, scaled if its links have been changed",
     "log": "the out-of-place times of the nccl-tests log",
 }
 _MEASURED: tuple[Series, ...] = ("log", "table")

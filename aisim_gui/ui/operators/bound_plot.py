@@ -18,7 +18,10 @@ _ROWS = {
         "The time to move its bytes alone, at the peak bandwidth: over the link, if it communicates.",
         "A full meter is the operator's whole time.",
     ),
-    "bound by": ("The longer of the two: what must get faster for its speed of light to fall.",),
+    "bound by": (
+        "The longer of the two, or latency where the time to start is longer than both.",
+        "Neither more FLOPS nor more bandwidth helps an operator that is bound by latency.",
+    ),
     "energy": (WHERE_ENERGY_IS_KNOWN,),
 }
 # The side that bounds an operator takes the colour that the chip canvas gives that kind of part.
@@ -65,9 +68,9 @@ class BoundPlot(ColumnPlot):
         left, top, bottom = middle - width_px / 2, frame.y.pixel(row) + 1, frame.y.pixel(row + 1) - 1
         frame.fill(left, top, left + width_px, bottom, self.ink(blended(theme.ghost, theme.panel, 0.13)))
         if time_ms and line.bound:
-            family = theme.families[_FAMILY_OF_BOUND[line.bound]]
+            family = theme.families[_FAMILY_OF_BOUND["math" if row == 0 else line.moves_over]]
             colour = blended(family, theme.panel, 0.62) if binds else blended(theme.ghost, theme.panel, 0.3)
-            frame.fill(left, top, left + width_px * line.share_of_time(time_ms), bottom, self.ink(colour))
+            frame.fill(left, top, left + width_px * min(line.share_of_time(time_ms), 1), bottom, self.ink(colour))
             self.write(frame, middle, (top + bottom) / 2, format_ms(time_ms), theme.text if binds else theme.muted)
 
     def _draw_labels(self, painter: QPainter, width: float) -> None:

@@ -4,6 +4,7 @@ from aisim_gui.spec.errors import InputError
 from aisim_gui.spec.step_settings import GraphSettings
 from aisim_gui.study.figure_choices import system_edits
 from aisim_gui.study.figures import Bar, Bars, Figure, Ink, Part
+from aisim_gui.study.open_system import OpenSystem
 from aisim_gui.study.session import Session
 from aisim_gui.ui.operators.panel import OperatorsPanel
 from aisim_gui.ui.operators.wording import format_ms
@@ -18,19 +19,21 @@ _INVITATION = (
 class GraphLink:
     def __init__(self, panel: OperatorsPanel, session: Session) -> None:
         self._panel, self._session = panel, session
-        self._edits: tuple[str, ...] = ()
         panel.views.run_wanted.connect(self.run)
         panel.bar_chosen.connect(self._light)
         for event in (session.result_changed, session.workload_changed):
             event.connect(self._show)
         session.chip_changed.connect(self._follow_system)
         session.selection.changed.connect(self._follow_selection)
+        self._follow_system()
         self._show()
 
     def run(self, on_open_chip: bool) -> None:
         panel, views = self._panel, self._panel.views
         try:
-            request = panel.study.question.request()
+            chip, question = self._session.chip, panel.study.question
+            edits = system_edits(chip) if chip and panel.study.open_system else ()
+            request = question.request(overrides=(*edits, *question.overrides))
         except InputError as error:
             self._session.report(error.problems)
             return
@@ -39,13 +42,7 @@ class GraphLink:
         self._session.open_step(request, settings, on_open_chip, views.background.isChecked())
 
     def _follow_system(self) -> None:
-        """Edits of the open system's figures count in its prices too."""
-        chip, before = self._session.chip, self._edits
-        self._edits = system_edits(chip) if chip else ()
-        if self._edits != before and (
-            not self._edits or (chip and chip.path.absolute() == self._panel.study.question.system)
-        ):
-            self._panel.ask(overrides=self._edits)
+        self._panel.follow(OpenSystem.of(self._session.chip))
 
     def _light(self, bar: Bar | None) -> None:
         self._session.selection.select(several=(bar.label, bar.ids) if bar and bar.ids else None)

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import cast
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QResizeEvent, QShowEvent
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
 
 from aisim_gui.study.figures import Bars, Figure
+from aisim_gui.study.open_system import OpenSystem
 from aisim_gui.study.operator_study import Answer, OperatorStudy, Subject, Submit
 from aisim_gui.ui.operators.chart import Chart
 from aisim_gui.ui.operators.columns import Columns
@@ -27,6 +28,7 @@ _SUMMARY_PX, _ROOMY_SUMMARY_PX = 256, 330
 _ROOMY_FROM_PX = 1600, 300
 # An answer that comes sooner than this shows no sign of work, which would only flicker.
 _PATIENCE_MS = 200
+FILE_CHECK_MS = 500
 _LEAST_BODY_PX = 84
 
 
@@ -50,6 +52,8 @@ class OperatorsPanel(QWidget):
         self._body, self._card = QWidget(), QScrollArea(widgetResizable=True)
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._patience.timeout.connect(self._show_activity)
+        self._file_check = QTimer(self, interval=FILE_CHECK_MS)
+        self._file_check.timeout.connect(self._check_files)
         self._lay_out()
         self._show_question()
         self.controls.changed.connect(self._change)
@@ -100,6 +104,11 @@ class OperatorsPanel(QWidget):
         if self.isVisible():
             self._start()
 
+    def follow(self, system: OpenSystem | None) -> None:
+        """Unsaved edits of the open system count in its prices."""
+        if self.study.follow(system):
+            self._renew()
+
     def show_prefill(self) -> None:
         self.controls.prefill.setChecked(True)
         self._change("view", "operators")
@@ -115,7 +124,13 @@ class OperatorsPanel(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
+        self._file_check.start()
+        if self.study.check_files() or self.study.needs_pricing:
+            self._draw()
         self._start()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._file_check.stop()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_summary()
@@ -124,6 +139,16 @@ class OperatorsPanel(QWidget):
         roomy = self.width() >= _ROOMY_FROM_PX[0] and self.height() >= _ROOMY_FROM_PX[1]
         self._card.setFixedWidth(self.theme.type_px(_ROOMY_SUMMARY_PX if roomy else _SUMMARY_PX))
         self.summary.set_roomy(roomy, self.theme.type_scale)
+
+    def _check_files(self) -> None:
+        if self.study.check_files():
+            self._renew()
+
+    def _renew(self) -> None:
+        """The figures fade at once, since nothing in the panel shows that their inputs have changed."""
+        if self.isVisible():
+            self._start()
+            self._draw()
 
     def _change(self, field: str, value: object) -> None:
         self.ask(**{field: value})
@@ -150,9 +175,11 @@ class OperatorsPanel(QWidget):
 
     def _show_activity(self) -> None:
         self.controls.activity.setText("Pricing…" if self.busy else "")
+        if self.busy:
+            self._draw()
 
     def _draw(self) -> None:
-        answer, out_of_date = self.study.answer, bool(self.study.problems)
+        answer, out_of_date = self.study.answer, not self.study.is_current
         self.notice.show_state(self.study, self.theme)
         self.placeholder.setText("Pricing…" if self.busy else "Change the controls above, or open another file.")
         self.placeholder.setVisible(answer is None)
@@ -174,7 +201,8 @@ class OperatorsPanel(QWidget):
             self.figure_view.show_figure(self._run, self.theme)
         elif question.view != "operators":
             chosen = str(self.views.operator.value) if self.views.operator.count() else ""
-            self.figure_view.show_figure(figures.get(chosen, "Mend the problem above to see this."), self.theme)
+            instead = "Mend the problem above to see this." if self.study.problems else "Pricing…"
+            self.figure_view.show_figure(figures.get(chosen, instead) if self.study.is_current else instead, self.theme)
             self.mark_bar(None)
 
     def _lay_out(self) -> None:

@@ -11,6 +11,7 @@ from aisim_gui.ui.operators.wording import (
     format_ms,
     format_share,
     format_shares,
+    likely_range,
     total_energy,
     wrapped_tip,
 )
@@ -27,6 +28,7 @@ class Summary(QWidget):
         super().__init__()
         self.title, self.total, self.source = ElidedLabel(), text_label(), Legend()
         self.subject, self.setting, self.bounds, self.energy = (ElidedLabel("muted") for _ in range(4))
+        self.band = ElidedLabel()
         self.share_plot, self.legend = SharePlot(columns, theme), Legend()
         headline = QHBoxLayout()
         headline.setSpacing(6)
@@ -38,6 +40,7 @@ class Summary(QWidget):
         column.setSpacing(1)
         column.addWidget(self.title)
         column.addLayout(headline)
+        column.addWidget(self.band)
         column.addWidget(self.subject)
         column.addWidget(self.setting)
         for group in ((self.share_plot, self.legend), (self.bounds, self.energy)):
@@ -53,7 +56,7 @@ class Summary(QWidget):
         self.total.setFont(ui_font(round((44 if roomy else 28) * scale), bold=True))
         self.share_plot.setFixedHeight(26 if roomy else 14)
         self.legend.setFixedHeight(26 if roomy else 20)
-        for widget in (self.source, self.subject, self.setting, self.legend, self.bounds, self.energy):
+        for widget in (self.source, self.band, self.subject, self.setting, self.legend, self.bounds, self.energy):
             widget.setFont(ui_font(round((13 if roomy else 11) * scale)))
 
     def show_sheet(self, answer: Answer, sheet: Sheet, theme: Theme, out_of_date: bool) -> None:
@@ -62,6 +65,9 @@ class Summary(QWidget):
         self.total.setText(format_ms(sheet.total.latency_ms))
         self.total.setEnabled(not out_of_date)
         self.source.set_entries([(source, theme.sources[source])])
+        self.band.setText(band := likely_range(sheet.total))
+        self.band.setVisible(bool(band))
+        self.band.setEnabled(not out_of_date)
         self.subject.setText(answer.subject)
         self.setting.setText(answer.setting)
         self.legend.set_entries(
@@ -82,7 +88,8 @@ class Summary(QWidget):
         )
         self.total.setToolTip(origin)
         self.source.setToolTip(origin)
+        self.band.setToolTip(wrapped_tip("Where a measurement would fall", "The sum of the operators' own bands."))
         meanings = (f"{name}: {SOURCE_MEANINGS[name]}" for name in sheet.share_by_source)
         self.legend.setToolTip(wrapped_tip("Share of the time, by source", *meanings))
-        self.bounds.setToolTip(wrapped_tip("Share of the time, by what bounds each operator at peak rates"))
+        self.bounds.setToolTip(wrapped_tip("Share of the time, by what bounds each operator"))
         self.energy.setToolTip(wrapped_tip("Energy on one GPU", WHERE_ENERGY_IS_KNOWN))

@@ -2,17 +2,21 @@
 
 import textwrap
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from aisim_gui.spec.units import counted, format_time, significant
 from aisim_gui.study.operator_study import Line, Sheet
 from aisim_gui.ui.widgets import tooltip
 
+if TYPE_CHECKING:
+    from aisim_gui.operators import Cost
+
 NS_PER_MS = 1e6
 SOURCE_MEANINGS = {
     "silicon": "from measurements of this GPU",
-    "empirical": "an estimate, from measurements or a rule of thumb",
+    "empirical": "an estimate, from similar kernels or systems, or a rule of thumb",
     "sol": "the speed of light, at peak rates",
-    "estimated": "worked out from measurements of something else",
+    "estimated": "scaled, or worked out, from measurements of something else",
     "mixed": "a sum of unlike sources",
 }
 WHERE_ENERGY_IS_KNOWN = "Known only where a measured table gives the power."
@@ -65,7 +69,7 @@ def line_tip(line: Line) -> str:
         line.name,
         line.what if line.what != line.name else "",
         f"{format_ms(cost.latency_ms, 4)}, {format_share(line.share)} of the total, in {_runs(line)}",
-        f"Bound by {line.bound}. At peak rates: {sides}" if line.bound else "It has no work to do",
+        f"Bound by {_bound(line)}. At peak rates: {sides}" if line.bound else "It has no work to do",
         f"It runs at {format_share(reached)} of that speed of light" if line.bound else "",
         f"Energy: {format_energy(cost.energy_wms)}",
         f"Source: {cost.source} ({SOURCE_MEANINGS[cost.source]})",
@@ -80,10 +84,21 @@ def wrapped_tip(title: str, *lines: str) -> str:
     return tooltip(*parts) if parts else ""
 
 
+def likely_range(cost: "Cost") -> str:
+    """Empty where the error is unknown, or nil."""
+    band = cost.band
+    return f"Likely {band.describe_ms(cost.latency_ms)}" if band and band.low != band.high else ""
+
+
 def _band(line: Line) -> str:
     if (band := line.cost.band) is None or band.low == band.high:
         return ""
-    return f"9 measurements in 10 would fall from {band.low - 1:+.0%} to {band.high - 1:+.0%} of this"
+    return f"9 measurements in 10 would fall from {' to '.join(band.ends())} of this"
+
+
+def _bound(line: Line) -> str:
+    start_up = f", with {format_ms(line.cost.start_up_ms)} of start-up" if line.bound == "latency" else ""
+    return f"{line.bound}{start_up}"
 
 
 def _runs(line: Line) -> str:
