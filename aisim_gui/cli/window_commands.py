@@ -142,7 +142,7 @@ def _render(arguments: argparse.Namespace) -> int:
         raise InputError(*session.problems)
     if session.chip is None or not {"topology", "system", "study"}.intersection(kind for kind, _ in session.opened):
         raise InputError(Problem(arguments.topology, 0, "", "a topology or a system is needed"))
-    refuse_to_replace(arguments.output, *(path for _, path in session.opened), *session.disk.stamps)
+    session.disk.refuse_to_replace_open_files(arguments.output)
     if arguments.closed_loop and not session.draft.capture:
         raise InputError(Problem("", 0, "--closed-loop", "replays a NoC trace, and none is given"))
     if arguments.select:

@@ -47,7 +47,7 @@ class WeightModes:
 
 def mode_for_experts(mode: str) -> MoeQuant:
     """The GEMM modes that experts lack are all kinds of fp8."""
-    return cast(MoeQuant, mode) if mode in MOE_QUANTS else "fp8"
+    return mode if mode in MOE_QUANTS else "fp8"
 
 
 def chosen_modes(model: ModelConfig, quant: GemmQuant, moe_quant: MoeQuant | None) -> WeightModes:

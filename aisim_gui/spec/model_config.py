@@ -208,7 +208,7 @@ def _family(document: Record) -> str:
     family = None
     for key, name in (("architectures", architecture), ("model_type", document.get("model_type"))):
         if name:
-            family = re.sub(r"_|(forcausallm|model)$", "", str(name).lower())
+            family = re.sub(r"_|(forcausallm|model)$", "", str(name).strip().lower())
             family = _SAME_AS.get(family, family)
             if family not in FAMILIES:
                 raise document.error(key, f"{quoted(name)} is not supported; {_SUPPORTED}")
