@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from aisim_gui.analysis.crossing import crossing_latencies_ns
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.summary import waiting_by_place_ns
-from aisim_gui.spec.columns import Floats, Ints
+from aisim_gui.spec.columns import Floats
+from aisim_gui.spec.figure_text import figure_text, parameter_units, unit_of
 from aisim_gui.spec.topology import LinkSpec, NodeSpec, Topology
-from aisim_gui.spec.units import counted, format_time, significant
+from aisim_gui.spec.units import counted, format_time
+
+_MOST_PLACES = 5000
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Pairs:
         for column, (names, own_start_ns, own_ns) in enumerate(sides):
             rows = [row_of[name] for name in names]
             start_ns[rows, column], time_ns[rows, column] = own_start_ns, own_ns
-        order, every = np.argsort(-np.abs(_deltas_ns(time_ns)), kind="stable"), list(row_of)
+        order, every = np.argsort(-np.abs(deltas_ns(time_ns)), kind="stable"), list(row_of)
         return cls([every[row] for row in order.tolist()], start_ns[order], time_ns[order])
 
     @classmethod
@@ -38,7 +42,7 @@ class Pairs:
 
     @property
     def delta_ns(self) -> Floats:
-        return _deltas_ns(self.time_ns)
+        return deltas_ns(self.time_ns)
 
     def as_rows(self) -> list[dict[str, Any]]:
         times_ns = np.where(np.isnan(self.time_ns), np.array(None), self.time_ns).tolist()
@@ -48,7 +52,7 @@ class Pairs:
         ]
 
 
-def _deltas_ns(time_ns: Floats) -> Floats:
+def deltas_ns(time_ns: Floats) -> Floats:
     """Late in a long run, rounding alone moves a time by more than a tick."""
     before_ns, after_ns = np.nan_to_num(time_ns).T
     return np.where(np.isclose(before_ns, after_ns, rtol=1e-9, atol=0), 0.0, (after_ns - before_ns).round(6))
@@ -56,13 +60,18 @@ def _deltas_ns(time_ns: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Difference:
-    """`places` has the waiting that each caused. `place_after` is each one's number on the later chip, or -1."""
+    """`places` has the waiting that each caused.
+
+    `crossing_ns` has, for each place of the later chip, the latency before and after of the traffic that crosses it.
+    `traffic` names those of them that changed most.
+    """
 
     changes: tuple[str, ...]
     makespans_ns: tuple[float, float]
     transactions: Pairs
     places: Pairs
-    place_after: Ints
+    crossing_ns: Floats
+    traffic: Pairs
     operators: Pairs
 
     @property
@@ -87,21 +96,26 @@ def difference(before: Result, after: Result, operators_ns: Sequence[dict[str, f
     places = Pairs.of_times(*waiting_ns)
     transactions = Pairs.of(*((table.id, table.start_ns, table.total_ns) for table in tables))
     changes = (*chip_changes(before.fabric.topology, after.fabric.topology), *_workload_changes(before, after))
-    place_after = np.array([after.fabric.place_of.get(name, -1) for name in places.names], dtype=np.int64)
+    crossing_ns = crossing_latencies_ns(before, after)
+    crossed = np.flatnonzero(~np.isnan(crossing_ns[:, 0]))
+    # Of places that changed alike, the busiest are listed first.
+    order = np.lexsort((-after.utilisation()[crossed].round(3), -np.abs(deltas_ns(crossing_ns[crossed])).round(3)))
+    listed = crossed[order[:_MOST_PLACES]]
+    traffic = Pairs([after.fabric.names[at] for at in listed.tolist()], np.zeros((len(listed), 2)), crossing_ns[listed])
     makespans_ns = before.makespan_ns, after.makespan_ns
-    return Difference(changes, makespans_ns, transactions, places, place_after, Pairs.of_times(*operators_ns))
+    return Difference(changes, makespans_ns, transactions, places, crossing_ns, traffic, Pairs.of_times(*operators_ns))
 
 
 def chip_changes(before: Topology, after: Topology) -> Iterator[str]:
     for key in ("name", "ns_per_mm", "routing", "packet_bytes", "clock_ghz"):
         if (old := getattr(before, key)) != (new := getattr(after, key)):
-            yield f"{key} {_figure(old)} → {_figure(new)}"
+            yield _change(key, old, new)
     if before.gpu_figures and after.gpu_figures and before.description != after.description:
         yield f"{before.description} → {after.description}"
     earlier = dict((*before.parameters, *before.gpu_figures))
     for key, value in (*after.parameters, *after.gpu_figures):
         if earlier.get(key, value) != value:
-            yield f"{key} {_figure(earlier[key])} → {_figure(value)}"
+            yield _change(key, earlier[key], value, parameter_units(after).get(key, ""))
     for key in ("collectives", "head_rules"):
         if getattr(before, key) != getattr(after, key):
             yield f"other figures for {key.replace('_', ' ')}"
@@ -123,9 +137,7 @@ def _part_changes(noun: str, *sides: dict[str, NodeSpec] | dict[str, LinkSpec]) 
         old, new = before[name], after[name]
         if (id(old), id(new)) not in told:
             figures = ((key, value, getattr(new, key)) for key, value in old if key != "size_mm")
-            told[id(old), id(new)] = [
-                f"{key} {_figure(was)} → {_figure(now)}" for key, was, now in figures if was != now
-            ]
+            told[id(old), id(new)] = [_change(key, was, now) for key, was, now in figures if was != now]
         for what in told[id(old), id(new)]:
             groups[what].append(name)
     yield from (f"{_some(names, noun)}: {what}" for what, names in groups.items())
@@ -157,5 +169,6 @@ def _some(names: list[str], noun: str) -> str:
     return names[0] if len(names) == 1 else f"{names[0]} and {counted(len(names) - 1, f'other {noun}')}"
 
 
-def _figure(value: object) -> str:
-    return significant(value, 6) if isinstance(value, float) else "none" if value is None else str(value)
+def _change(key: str, old: object, new: object, bare_unit: str | None = None) -> str:
+    unit = unit_of(key) if bare_unit is None else bare_unit
+    return f"{key} {figure_text(old, unit)} → {figure_text(new, unit)}"

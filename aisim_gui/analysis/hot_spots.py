@@ -9,7 +9,8 @@ from aisim_gui.analysis.summary import waiting_by_place_ns
 from aisim_gui.analysis.traffic import Traffic
 from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.spec.columns import Floats, Ints
+from aisim_gui.spec.columns import Flags, Floats, Ints
+from aisim_gui.spec.units import format_time
 
 
 @dataclass(frozen=True)
@@ -17,12 +18,21 @@ class HotSpots:
     """Places that cost any time, the most costly first. Both times are summed over all transfers.
 
     `waiting_ns` is the waiting that the place caused. `drain_ns` is the zero-load drain time of the transfers whose
-    narrowest place it is, in equal parts where several tie.
+    narrowest place it is, in equal parts where several tie. `delayed` counts the transfers that waited there.
     """
 
     place: Ints
     waiting_ns: Floats
     drain_ns: Floats
+    delayed: Ints
+
+    def waiting_text(self, rank: int) -> str:
+        """The waiting as transfers × their mean, since the sum can be many times the run's length."""
+        count = int(self.delayed[rank])
+        return f"{count:,} × " * (count > 1) + format_time(self.waiting_ns[rank] / max(count, 1))
+
+    def waiting_share(self, ranks: int | Flags) -> float:
+        return float(np.sum(self.waiting_ns[ranks]) / (self.waiting_ns.sum() or 1))
 
 
 def hot_spots_of(fabric: Fabric, trace: Trace, timing: Timing, traffic: Traffic) -> HotSpots:
@@ -34,4 +44,8 @@ def hot_spots_of(fabric: Fabric, trace: Trace, timing: Timing, traffic: Traffic)
     cost_ns = waiting_ns + drain_ns
     costly = np.flatnonzero(cost_ns)
     ranked = costly[np.argsort(-cost_ns[costly], kind="stable")]
-    return HotSpots(ranked, waiting_ns[ranked], drain_ns[ranked].astype(np.float64))
+    # A leg may wait at one node twice: for a slot, and then for bandwidth.
+    at, leg = trace.delays.place[traffic.delays], trace.delays.leg[traffic.delays]
+    is_first = (np.diff(at, prepend=-1) != 0) | (np.diff(leg, prepend=-1) != 0)
+    delayed = np.bincount(at[is_first], minlength=len(waiting_ns))
+    return HotSpots(ranked, waiting_ns[ranked], drain_ns[ranked].astype(np.float64), delayed[ranked])

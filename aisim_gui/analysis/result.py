@@ -32,6 +32,8 @@ class Result:
     fabric: Fabric
     trace: Trace
     critical_chain: tuple[int, ...] = ()
+    # By row, what some transactions took when they were rerun with the chip to themselves.
+    alone_ns: dict[int, float] = field(default_factory=dict)
     # The latest question of each kind, with its answer. Every panel asks the same ones when the selection changes.
     _latest: dict[str, tuple[Hashable, Any]] = field(default_factory=dict, init=False, repr=False)
 
@@ -140,13 +142,13 @@ class Result:
             legs = self.critical_paths[transaction]
             return self.timing.in_order(legs[np.argsort(self.trace.legs.start_ns[legs], kind="stable")])
 
-        return self._remembered("segments", transaction, answer)
+        return self.remembered("segments", transaction, answer)
 
     def places_of(self, transaction: int) -> Ints:
         """Every place that a transaction passed or, for a barrier, that its stand-in did."""
 
-        return self._remembered(
-            "places", transaction, lambda: self._places_passed(self.legs_of(self.stand_in(transaction)))
+        return self.remembered(
+            "places", transaction, lambda: self.places_passed(self.legs_of(self.stand_in(transaction)))
         )
 
     def among(self, ids: tuple[str, ...]) -> tuple[Ints, Flags, Flags]:
@@ -156,11 +158,11 @@ class Result:
             own = np.zeros(len(self.trace.transactions), dtype=np.bool_)
             own[[self.position_of[name] for name in ids if name in self.position_of]] = True
             legs = own[self.trace.legs.transaction]
-            return self._places_passed(legs), legs, own
+            return self.places_passed(legs), legs, own
 
-        return self._remembered("among", ids, answer)
+        return self.remembered("among", ids, answer)
 
-    def _places_passed(self, legs: slice | Flags) -> Ints:
+    def places_passed(self, legs: slice | Flags) -> Ints:
         routes = self.trace.routes
         taken, passed = np.zeros(len(routes), dtype=np.bool_), np.zeros(len(self.fabric.names), dtype=np.bool_)
         taken[self.trace.legs.route[legs]] = True
@@ -170,7 +172,7 @@ class Result:
 
     def places_around(self, group: str) -> Ints:
         """A group's nodes, and the links with an end in it."""
-        return self._remembered(
+        return self.remembered(
             "around", group, lambda: self.fabric.with_links(self.fabric.nodes_in(group), np.logical_or)
         )
 
@@ -182,12 +184,12 @@ class Result:
             through[self.trace.legs.transaction[np.flatnonzero(legs)]] = True
             return legs, through
 
-        return self._remembered("passing", np.asarray(places, dtype=np.int64).tobytes(), answer)
+        return self.remembered("passing", np.asarray(places, dtype=np.int64).tobytes(), answer)
 
     def utilisation(self, window_ns: Window | None = None) -> Floats:
         """For each place, the share of its bandwidth that was used over a window of time, or the whole run."""
         window_ns = window_ns or (0.0, self.makespan_ns)
-        return self._remembered("utilisation", window_ns, lambda: self.carried.utilisation(window_ns))
+        return self.remembered("utilisation", window_ns, lambda: self.carried.utilisation(window_ns))
 
     def courses_at(self, place: int) -> tuple[Course, Course, Course]:
         """Over time: the GB/s that a place carried, the payloads draining through it, and those queued at it."""
@@ -198,9 +200,9 @@ class Result:
                 fill_cached_properties(course)
             return courses
 
-        return self._remembered("courses", place, answer)
+        return self.remembered("courses", place, answer)
 
-    def _remembered(self, kind: str, question: Hashable, answer: Callable[[], Answer]) -> Answer:
+    def remembered(self, kind: str, question: Hashable, answer: Callable[[], Answer]) -> Answer:
         if kind not in self._latest or self._latest[kind][0] != question:
             self._latest[kind] = question, answer()
         found: Answer = self._latest[kind][1]

@@ -30,7 +30,8 @@ def waiting_by_place_ns(fabric: Fabric, trace: Trace) -> Floats:
     return np.bincount(trace.delays.place, trace.delays.wait_ns, len(fabric.names)).astype(np.float64)
 
 
-def headline(fabric: Fabric, trace: Trace) -> str:
+def headline(fabric: Fabric, trace: Trace, bound: str = "") -> str:
+    """Sum up a run in one line. A `bound` comes first, and takes the place of the part on waiting."""
     table = trace.transactions
     parts = [counted(len(table), "transaction"), f"makespan {format_time(trace.makespan_ns)}"]
     if measured := measurements_of(trace):
@@ -38,6 +39,8 @@ def headline(fabric: Fabric, trace: Trace) -> str:
         parts.append(f"measured {format_time(run.measured_end_ns[0])}, error {format_error(run.error[0])}")
     if (formula_ns := table.formula_ns.sum()) > 0:
         parts.append(f"mean latency {table.total_ns.sum() / formula_ns:.2f}× formula")
+    if bound:
+        return " · ".join((bound, *parts))
     waiting_ns = waiting_by_place_ns(fabric, trace)
     if waiting_ns.any():
         worst = int(waiting_ns.argmax())

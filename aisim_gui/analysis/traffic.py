@@ -64,6 +64,32 @@ class Traffic:
             passes[visits.route[first:end]] = True
         return passes.take(self._trace.legs.route)
 
+    def visits_to(self, places: ArrayLike) -> tuple[Ints, Ints]:
+        """(leg, position in its route) for each time that a leg passed one of these places."""
+        visits, wanted = self.visits, np.asarray(places, dtype=np.int64)
+        visit = members(visits.offsets[wanted], visits.offsets[wanted + 1])[1]
+        route = visits.route[visit]
+        owner, rows = members(self.route_offsets[route], self.route_offsets[route + 1])
+        return self.legs[rows], visits.position[visit[owner]].astype(np.int64)
+
+    def payloads_through(self, places: ArrayLike) -> Ints:
+        """The legs whose payload drained through one of these places, in order."""
+        legs, labels, passed = self._trace.legs, self._trace.labels, self.legs_through(places)
+        if "branch" in labels:
+            # A multicast's payload lies on one route. Empty legs mark the other branches of its tree.
+            branches = passed & (legs.role == labels.index("branch"))
+            passed |= np.isin(legs.transaction, legs.transaction[branches])
+        return np.flatnonzero(passed & self.drains)
+
+    def by_place(self, by_leg: ArrayLike) -> Floats:
+        """For each place, the sum of a value over the legs that passed it."""
+        visits, by_route = self.visits, np.bincount(self._trace.legs.route, by_leg, len(self._trace.routes))
+        sums = np.bincount(visits.place, by_route[visits.route] * ~visits.again, len(self._timing.bw_gbs))
+        return sums.astype(np.float64)
+
+    def delays_at(self, place: int) -> Ints:
+        return self.delays[self.delay_offsets[place] : self.delay_offsets[place + 1]]
+
     def places_used(self) -> Flags:
         """Those at which any leg spent time, or whose bandwidth it used."""
         legs, timing, visits, place = self._trace.legs, self._timing, self.visits, self.visits.place
@@ -81,12 +107,12 @@ class Traffic:
 
     def draining_at(self, place: int) -> tuple[Floats, Floats]:
         """When each payload that drained through a place began and ended."""
-        leg = np.flatnonzero(self.legs_through([place]) & self.drains)
+        leg = self.payloads_through([place])
         return self._timing.work_start_ns[leg], self._trace.legs.end_ns[leg]
 
     def queued_at(self, place: int) -> tuple[Floats, Floats]:
         """When each wait in a place's queues began and ended."""
-        delays, rows = self._trace.delays, self.delays[self.delay_offsets[place] : self.delay_offsets[place + 1]]
+        delays, rows = self._trace.delays, self.delays_at(place)
         rows = rows[delays.cause[rows] != Cause.SHARING]
         start_ns = self._timing.delay_start_ns[rows]
         return start_ns, start_ns + delays.wait_ns[rows]

@@ -9,11 +9,13 @@ from aisim_gui.cli.output import print_table
 from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.columns import rows_of
+from aisim_gui.spec.errors import printable
 from aisim_gui.spec.units import format_bytes, format_time
-from aisim_gui.spec.workload_files import text_cell
+from aisim_gui.spec.workload_csv_writing import text_cell
 from aisim_gui.study.running import transaction_results
 
 _ROWS_AT_ONCE = 2048
+_ROWS_IN_VIEW = 20
 
 
 def print_as_csv(trace: Trace, columns: tuple[str, ...]) -> None:
@@ -34,10 +36,15 @@ def print_as_json(fabric: Fabric, trace: Trace) -> None:
     print("]}")
 
 
-def print_as_table(fabric: Fabric, trace: Trace) -> None:
+def print_as_table(fabric: Fabric, trace: Trace, critical_chain: tuple[int, ...] = ()) -> None:
+    """A saturated run's bound comes first, and again in the last line if the table would scroll it away."""
+    from aisim_gui.analysis.bound import saturation_line
+    from aisim_gui.analysis.result import Result
     from aisim_gui.analysis.summary import headline, longest_waits, slowdowns
 
     table, rows = trace.transactions, []
+    if bound := saturation_line(Result(fabric, trace, critical_chain)):
+        print(f"{printable(bound)}\n")
     for name, kind, nbytes, slowdown, place, wait_ns, *times_ns in rows_of(
         *(table.id, table.type, table.nbytes, slowdowns(trace), *longest_waits(trace)),
         *(table.start_ns, table.total_ns, table.formula_ns),
@@ -51,4 +58,4 @@ def print_as_table(fabric: Fabric, trace: Trace) -> None:
         chosen = [[table.id[row], *(details.get(key, "") for key in keys)] for row, details in table.details.items()]
         print()
         print_table(["id", *keys], chosen, "<" * (len(keys) + 1))
-    print(f"\n{headline(fabric, trace)}")
+    print(f"\n{printable(headline(fabric, trace, bound * (len(rows) > _ROWS_IN_VIEW)))}")

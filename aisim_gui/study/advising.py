@@ -40,7 +40,7 @@ class Adviser:
         self.changed.announce()
 
     def apply(self, rank: int = 0) -> None:
-        if rank < len(advice := self.advice or []):
+        if rank < len(advice := self.advice or []) and advice[rank].changes:
             self._session.set(*advice[rank].changes)
 
     def _take(self, ran: Revision, advice: "list[Advice]") -> None:

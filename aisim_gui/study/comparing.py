@@ -10,6 +10,7 @@ from aisim_gui.spec.units import format_time
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.history import KeptRun, Revision
 from aisim_gui.study.jobs import run_workload
+from aisim_gui.study.sourced import fitted
 from aisim_gui.study.step_run import StepRun
 
 if TYPE_CHECKING:
@@ -29,8 +30,8 @@ def compared(before: Result, before_step: StepRun | None, after: Result, after_s
 
 def result_of(revision: Revision) -> Result:
     found, options = revision.design.found(), revision.design.options
-    chip = Chip(options.topology_of(found), replace(found, document=None), options)
-    return run_workload(chip, revision.workload).result
+    chip = Chip(options.topology_of(found), found if found.kind == "system" else replace(found, document=None), options)
+    return run_workload(chip, fitted(revision.workload, chip)).result
 
 
 class Comparison:

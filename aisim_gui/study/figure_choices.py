@@ -4,18 +4,20 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
+from typing import get_args
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
 from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.figure_text import exact_text, figure_text, parameter_units, reads_well, rescaled, unit_of
 from aisim_gui.spec.overrides import ALIKE, PARAMETERS, Change
 from aisim_gui.spec.record import Record, entry_of
 from aisim_gui.spec.system import is_figure_of_system, load_system, read_system
-from aisim_gui.spec.topology import Link, Node
+from aisim_gui.spec.topology import Link, Node, Routing
 from aisim_gui.spec.units import split_quantity
 from aisim_gui.study.chip import Chip
 
+ROUTING = "system:routing"
 _NODE_KEYS = ("bw_gbs", "overhead_ns", "slots", "channels", "live_transfers", "capacity_bytes", "transit")
 _LINK_KEYS = ("bw_gbs", "latency_ns", "distance_mm", "packet_overhead_bytes", "network", "dimension")
 
@@ -32,18 +34,21 @@ class Parameter:
 
     def written(self, number: float) -> str:
         rounded = max(round(number), 1) if self.is_whole else float(f"{number:.3g}")
-        return f"{Decimal(str(rounded)).normalize():f} {self.unit}".strip()
+        return exact_text(f"{rounded} {self.unit}")
 
     def __str__(self) -> str:
-        return f"{Decimal(f'{self.number:.6g}').normalize():f} {self.unit}".strip()
+        return figure_text(f"{self.number} {self.unit}")
 
 
 def parameters_of(chip: Chip) -> list[Parameter]:
     """Those that are plain quantities. A system's are the figures of its links."""
-    parameters, text = [], chip.found.content
+    parameters, text, units = [], chip.found.content, dict[str, str]()
     for name, value in chip.topology.parameters:
         with suppress(ValueError, TypeError):
             number, unit = split_quantity(value)
+            if not unit and not reads_well(number):
+                units = units or parameter_units(chip.topology)
+            number, unit = rescaled(number, unit, units.get(name, ""))
             counts = re.search(rb"(count|grid|shape|slots|channels|transfers):[^:\n]*\$%s\b" % name.encode(), text)
             figure = f"{PARAMETERS if chip.system is None else 'node'}:{name}"
             parameters.append(Parameter(name, figure, float(number), unit, bool(counts) or unit == "B"))
@@ -62,7 +67,7 @@ def keys_at(chip: Chip, place: int) -> tuple[str, ...]:
 
 def value_at(chip: Chip, place: int, key: str) -> str:
     value = getattr(part_at(chip, place).spec, key)
-    return "none" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value).lower()
+    return value if isinstance(value, str) else figure_text(value, unit_of(key), digits=12)
 
 
 def scopes_at(chip: Chip, place: int, key: str) -> dict[str, str]:
@@ -109,7 +114,10 @@ class Lines:
 
 
 def sweep_suggestions(chip: Chip, result: Result | None, selected: int | None) -> dict[str, str]:
-    """TARGET:key -> values around its own: for the parameters, what is selected, and the leading hot spots."""
+    """TARGET:key -> values around its own: for the parameters, what is selected, and the leading hot spots.
+
+    The last is the routing policy.
+    """
     factors = (0.25, 0.5, 1, 2, 4)
     found = {
         each.figure: [each.written(each.number * factor) for factor in factors]
@@ -120,7 +128,8 @@ def sweep_suggestions(chip: Chip, result: Result | None, selected: int | None) -
         for key in ("bw_gbs", "slots", "channels"):
             if value := getattr(part_at(chip, place).spec, key, None):
                 scaled = (value * factor if key == "bw_gbs" else max(round(value * factor), 1) for factor in factors)
-                found[f"{chip.fabric.names[place]}:{key}"] = [f"{each:.6g}" for each in scaled]
+                found[f"{chip.fabric.names[place]}:{key}"] = [figure_text(each, unit_of(key)) for each in scaled]
+    found[ROUTING] = list(get_args(Routing))
     return {figure: ", ".join(dict.fromkeys(values)) for figure, values in found.items()}
 
 
@@ -133,7 +142,7 @@ def system_edits(chip: Chip) -> tuple[str, ...]:
     except InputError:
         return ()
     in_text = (
-        f"{section}:{key}={value}"
+        f"{section}:{key}={exact_text(value, unit_of(key))}"
         for section in ("gpu", "node")
         for key, value in getattr(now, section)
         if key in type(getattr(now, section)).model_fields and str(value) != str(getattr(getattr(saved, section), key))

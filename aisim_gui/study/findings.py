@@ -8,7 +8,7 @@ from aisim_gui.study.session import Session
 def findings_of(session: Session, comparison: Comparison) -> Findings:
     baseline, sweep, ran = session.kept.baseline, session.sweep, session.ran
     has_changed = baseline is not None and baseline.revision != ran
-    is_swept = sweep is not None and ran is not None and sweep.revision.design.path == ran.design.path
+    is_swept = sweep is not None and session.result_is_current
     return Findings(
         ran.workload.name if ran else "",
         tuple(session.advice[1]) if session.advice and session.advice[0] == ran else (),

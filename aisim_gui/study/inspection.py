@@ -10,15 +10,18 @@ import numpy as np
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
+from aisim_gui.analysis.sentences import format_share
 from aisim_gui.analysis.why import Sentence, totals_in, why_span
 from aisim_gui.fabric.hierarchy import ROOT
 from aisim_gui.spec.columns import Ints
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
+from aisim_gui.spec.figure_text import figure_text, unit_of
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import counted, format_bandwidth, format_bytes, format_flops, format_time, significant
 from aisim_gui.spec.validation import Spec, record_in
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.facts import Description, Fact, against_hardware, precise_time
+from aisim_gui.study.figure_choices import ROUTING
 from aisim_gui.study.selection import Selection
 from aisim_gui.study.transaction_facts import describe_barrier, describe_several, describe_transaction
 
@@ -132,9 +135,11 @@ def _activity(result: Result, places: Ints) -> list[Fact]:
     spots = result.hot_spots
     here = np.isin(spots.place, places)
     facts = [Fact("Transactions", f"{np.count_nonzero(result.passing(places)[1]):,}")]
-    if waiting_ns := spots.waiting_ns[here].sum():
-        facts.append(Fact("Waiting caused", format_time(waiting_ns), "over all transfers", phase=Phase.WAITING))
-    if drain_ns := spots.drain_ns[here].sum():
+    rank = int(here.argmax()) if len(places) == 1 and here.any() else None
+    if share := spots.waiting_share(here):
+        each = "" if rank is None else spots.waiting_text(rank)
+        facts.append(Fact("Waiting caused", f"{format_share(share)} of all", each, phase=Phase.WAITING))
+    if rank is not None and (drain_ns := spots.drain_ns[rank]):
         facts.append(Fact("Drain", format_time(drain_ns), "as the narrowest place", phase=Phase.DRAIN))
     return facts
 
@@ -148,12 +153,14 @@ def _chip(chip: Chip, result: Result | None) -> Description:
         sections["Most waiting"] = [
             Fact(
                 result.fabric.label(int(spots.place[rank])),
-                format_time(spots.waiting_ns[rank]),
+                format_share(spots.waiting_share(rank)),
+                spots.waiting_text(rank),
                 place=int(spots.place[rank]),
             )
             for rank in np.argsort(-spots.waiting_ns, kind="stable")[:3]
             if spots.waiting_ns[rank]
         ]
+    sections["Network"] = [Fact("Routing", topology.routing, topology.routing_origin, key=ROUTING)]
     if chip.system is not None:
         sections |= {
             f"System: {name}": list(_system_facts(record_in(chip.system, name))) for name in ("gpu", "node", "misc")
@@ -179,6 +186,11 @@ _SI_ENDINGS: dict[str, Callable[[float], str]] = {
 }
 
 
+def _other_value(key: str, value: object) -> str:
+    """A version such as 2.20 is no number to be tidied."""
+    return str(value) if "version" in key or value is None else figure_text(value, unit_of(key))
+
+
 def _system_facts(section: Record, within: str = "") -> Iterator[Fact]:
     """Every key of the file, those that we do not use too. The ending of a key's name tells its SI unit."""
     for key, value in section.items():
@@ -187,9 +199,9 @@ def _system_facts(section: Record, within: str = "") -> Iterator[Fact]:
             continue
         write = next((write for ending, write in _SI_ENDINGS.items() if (within or key).endswith(ending)), None)
         try:
-            text = write(float(value)) if write else str(value)
+            text = write(float(value)) if write else _other_value(key, value)
         except (TypeError, ValueError, OverflowError):
-            text = str(value)
+            text = _other_value(key, value)
         # A long key may break after an underscore, and not in the middle of a word.
         label = key.replace("_", "_\N{ZERO WIDTH SPACE}") if len(key) > _LONG_KEY else key
         yield Fact(f"{within} {label}".strip(), text, f"line {section.line_of(key)}")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
+from aisim_gui.analysis.bound import saturation_line
 from aisim_gui.analysis.critical import critical_chain
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.summary import headline
@@ -12,6 +13,7 @@ from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.workload import Workload
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.serving import advance, afterwards, begin, makes_little_garbage
+from aisim_gui.study.sourced import fits
 
 if TYPE_CHECKING:
     from aisim_gui.engine.simulation import Progress, Simulation
@@ -29,7 +31,7 @@ class Finished:
 
 
 @lru_cache(1)  # a change of the chip's figures leaves it as it was
-def _demand_of(workload: Workload, node_ids: tuple[str, ...]) -> "Demand":
+def demand_for(workload: Workload, node_ids: tuple[str, ...]) -> "Demand":
     from aisim_gui.spec.demand import demand_of
 
     return demand_of(workload, dict.fromkeys(node_ids))
@@ -59,23 +61,28 @@ def _planned(chip: Chip, workload: Workload, progress: "Progress | None") -> "Si
 
     # The chip keeps its routes and plans from one job to the next, which is what makes an injection quick.
     simulation = Simulation(chip.planner.router, planner=chip.planner)
-    simulation.add(_demand_of(workload, tuple(chip.topology.nodes)), progress=progress)
+    simulation.add(demand_for(workload, tuple(chip.topology.nodes)), progress=progress)
     return simulation
 
 
 @makes_little_garbage
 @collection_paused()
 def run_workload(chip: Chip, workload: Workload) -> Finished:
+    from aisim_gui.study.alone import alone_times_ns
+
+    assert fits(workload, chip.design), "a workload that was made for another chip must be fitted first"
     begin("Planning the transactions and their routes")
     simulation, _head_start.quick_run = _head_start.planned.pop((chip, workload), None), None
     simulation = _planned(chip, workload, advance) if simulation is None else simulation
     begin("Running")
-    fabric, trace, demand = chip.fabric, simulation.run(advance), _demand_of(workload, tuple(chip.topology.nodes))
-    result = Result(fabric, trace, critical_chain(trace, demand.after, demand.at_ns))
+    fabric, trace, demand = chip.fabric, simulation.run(advance), demand_for(workload, tuple(chip.topology.nodes))
     begin("Analysing the run")
+    chain = critical_chain(trace, demand.after, demand.at_ns)
+    result = Result(fabric, trace, chain, alone_times_ns(chip, demand, trace, advance))
     if len(trace.legs.route) + len(fabric.names) > _QUICKLY_ANALYSED:
         result.prepare(advance)
     else:
         _head_start.quick_run = chip, workload
     whole_ns = 0.0, result.makespan_ns
-    return Finished(result, headline(fabric, trace), why_span(result, whole_ns, totals_in(result, whole_ns)))
+    line = headline(fabric, trace, saturation_line(result))
+    return Finished(result, line, why_span(result, whole_ns, totals_in(result, whole_ns)))

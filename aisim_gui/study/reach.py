@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aisim_gui.engine.trace import Trace
+from aisim_gui.analysis.bound import Resource, utilisations
+from aisim_gui.analysis.result import Result
+from aisim_gui.engine.trace import Cause, Trace
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.columns import Floats, Ints
 from aisim_gui.spec.requests import as_record
@@ -17,22 +19,32 @@ _MOST_TARGETS = 4096
 _TRANSFERS = 2000
 _SHARES = (0.05, 0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0, 1.1)
 _USUAL_BYTES = 4096
+_FULL = 0.95
 
 
 @dataclass(frozen=True)
 class Payloads:
-    """The transfers of a run that carried something between two nodes."""
+    """Transfers that carry something between two nodes.
+
+    Where they are known, `carried_bytes` is what they put through each place, and `achieved_gbs` the run's own rate.
+    """
 
     source: Ints
     target: Ints
     nbytes: Ints
+    carried_bytes: Floats | None = None
+    achieved_gbs: float = 0.0
 
     @classmethod
     def of(cls, trace: Trace) -> "Payloads":
         legs, routes = trace.legs, trace.routes
         carried = np.flatnonzero((legs.nbytes > 0) & ~legs.computes)
         first, end = routes.offsets[legs.route[carried]], routes.offsets[legs.route[carried] + 1]
-        return cls(routes.places[first], routes.places[end - 1], legs.nbytes[carried])
+        loads, nbytes = trace.loads, legs.nbytes[carried]
+        # A place's last row has no load, so it does not matter that the next row is another place's.
+        by_place = np.bincount(loads.place[:-1], loads.load_gbs[:-1] * np.diff(loads.time_ns)).astype(np.float64)
+        rate_gbs = float(nbytes.sum(dtype=np.float64)) / (trace.makespan_ns or 1)
+        return cls(routes.places[first], routes.places[end - 1], nbytes, by_place, rate_gbs)
 
 
 @dataclass(frozen=True)
@@ -49,7 +61,7 @@ class Matrix:
 
 @dataclass(frozen=True)
 class LoadCurve:
-    """`saturation_gbs` is what the chip carries when all the transfers are offered at once."""
+    """`saturation_gbs` is the most that the chip can go on carrying of this mix of transfers."""
 
     offered_gbs: Floats
     mean_ns: Floats
@@ -101,12 +113,11 @@ def load_curve(chip: Chip, payloads: Payloads, of_run: bool) -> LoadCurve | None
     from aisim_gui.study.running import prepare
 
     random, names = np.random.default_rng(0), chip.fabric.names
-    if of_run and len(payloads.source):
-        rows = random.integers(len(payloads.source), size=_TRANSFERS)
-        source, target, nbytes = payloads.source[rows], payloads.target[rows], payloads.nbytes[rows]
-    else:
-        source, target = (random.choice(own, _TRANSFERS) for own in _usual_ends(chip.fabric))
-        nbytes = np.full(_TRANSFERS, _USUAL_BYTES)
+    mix = payloads if of_run and len(payloads.source) else _between_all(chip, random)
+    # Whole shuffled rounds, so that each pair is drawn as often as the mix has it.
+    rounds = [random.permutation(len(mix.source)) for _ in range(max(_TRANSFERS // max(len(mix.source), 1), 1))]
+    rows = np.concatenate(rounds)[:_TRANSFERS]
+    source, target, nbytes = mix.source[rows], mix.target[rows], mix.nbytes[rows]
     if not (kept := ~np.isnan(zero_load(chip, source, target)[0]) & (source != target)).any():
         return None
     transfers = [
@@ -115,24 +126,62 @@ def load_curve(chip: Chip, payloads: Payloads, of_run: bool) -> LoadCurve | None
     ]
     total_bytes, gaps = float(nbytes[kept].sum()), random.exponential(size=len(transfers))
 
-    def run_over(length_ns: float) -> tuple[Floats, Floats, float]:
+    def run_over(length_ns: float, with_loads: bool = False) -> Trace:
         times_ns = (np.cumsum(gaps) * length_ns / gaps.sum()).tolist()
         timed = [keys | {"at_ns": time_ns} for keys, time_ns in zip(transfers, times_ns, strict=True)]
         workload = read_workload(as_record({"transactions": timed}, "offered load"))
-        trace = prepare(chip.planner.router, workload, with_loads=False).run()
-        return trace.transactions.total_ns, trace.transactions.formula_ns, trace.makespan_ns
+        return prepare(chip.planner.router, workload, with_loads=with_loads).run()
 
     begin("Raising the load")
-    total_ns, formula_ns, least_ns = run_over(0.0)
-    if np.allclose(total_ns, formula_ns):
+    burst = run_over(0.0, with_loads=True)
+    if np.allclose(burst.transactions.total_ns, burst.transactions.formula_ns):
         return None
-    latencies_ns = []
+    saturation_gbs, latencies_ns = _saturation_gbs(Result(chip.fabric, burst), mix), []
     for done, share in enumerate(_SHARES):
         advance(done / len(_SHARES))
-        latencies_ns.append(run_over(least_ns / share)[0])
-    offered_gbs = np.array(_SHARES) * total_bytes / least_ns
+        latencies_ns.append(run_over(total_bytes / (saturation_gbs * share)).transactions.total_ns)
     mean_ns, p99_ns = np.mean(latencies_ns, axis=1), np.percentile(latencies_ns, 99, axis=1)
-    return LoadCurve(offered_gbs, mean_ns, p99_ns, float(formula_ns.mean()), total_bytes / least_ns)
+    formula_ns = float(burst.transactions.formula_ns.mean())
+    return LoadCurve(np.array(_SHARES) * saturation_gbs, mean_ns, p99_ns, formula_ns, saturation_gbs)
+
+
+def _saturation_gbs(burst: Result, mix: Payloads) -> float:
+    """The steady rate at which the mix fills its busiest link or node, unless slots or channels run out first.
+
+    A burst's own rate is lower: it pays a latency at the start, and its sample loads some places more than others.
+    """
+    loads, total_bytes = utilisations(burst), float(burst.trace.transactions.nbytes.sum(dtype=np.float64))
+    burst_gbs, delays = total_bytes / burst.makespan_ns, burst.trace.delays
+    by_bandwidth, by_slots = (loads[resource].max() for resource in (Resource.BANDWIDTH, Resource.SLOTS))
+    limits_gbs = [burst_gbs / share for share in (by_bandwidth, by_slots) if share]
+    bw_gbs = burst.timing.bw_gbs
+    if mix.carried_bytes is not None and (
+        busy_ns := (mix.carried_bytes / bw_gbs[: len(mix.carried_bytes)]).max(initial=0)
+    ):
+        limits_gbs[: bool(by_bandwidth)] = [mix.nbytes.sum(dtype=np.float64) / busy_ns]
+    is_queued = np.isin(delays.cause, (Cause.CHANNEL, Cause.LIVE_LIMIT)).any()
+    moving = 1 - burst.timing.head_ns.max() / burst.makespan_ns
+    if not limits_gbs or (is_queued and max(by_bandwidth, by_slots) < _FULL * moving):
+        limits_gbs.append(burst_gbs)
+    return max(float(min(limits_gbs)), mix.achieved_gbs)
+
+
+def _between_all(chip: Chip, random: np.random.Generator) -> Payloads:
+    """From every sender to every memory. Of very many pairs, it is a sample."""
+    sources, targets = _usual_ends(chip.fabric)
+    if (pairs := len(sources) * len(targets)) > MAX_SIDE**2:
+        source, target = (np.resize(random.permutation(own), MAX_SIDE**2) for own in (sources, targets))
+        random.shuffle(target)
+    else:
+        source, target = np.divmod(np.arange(pairs), len(targets))
+        source, target = sources[source], targets[target]
+    routes, numbers = chip.planner.router.route_table(source, target)
+    kept = (numbers >= 0) & (source != target)
+    carried_bytes = None
+    if chip.topology.routing in ("shortest", "dimension_order") and not chip.fabric.packet_overhead_bytes:
+        uses = np.repeat(np.bincount(numbers[kept], minlength=len(routes)), np.diff(routes.offsets))
+        carried_bytes = np.bincount(routes.places, uses * _USUAL_BYTES, len(chip.fabric.names)).astype(np.float64)
+    return Payloads(source[kept], target[kept], np.full(np.count_nonzero(kept), _USUAL_BYTES), carried_bytes)
 
 
 def _usual_ends(fabric: Fabric) -> list[Ints]:

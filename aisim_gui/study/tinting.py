@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from aisim_gui.spec.columns import Floats
-from aisim_gui.spec.units import format_time
+from aisim_gui.spec.units import format_time, significant
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.comparing import Comparison
 from aisim_gui.study.events import Event
 from aisim_gui.study.session import Session
 from aisim_gui.study.views import Colouring
+
+# Of a latency. A smaller change has no colour, and the scale is never so narrow that a trifle gets the full one.
+_LEAST_CHANGE, _LEAST_SCALE = 0.001, float(np.log(1.1))
+_LEAST_NS = 1e-6
 
 
 @dataclass(frozen=True)
@@ -74,14 +78,16 @@ class Tinting:
     def _difference(self, chip: Chip) -> Tint | None:
         if (found := self._comparison.difference()) is None:
             return None
-        value_ns, delta_ns = np.full(len(chip.fabric.names), np.nan), found.places.delta_ns
-        shown = (found.place_after >= 0) & (delta_ns != 0)
-        value_ns[found.place_after[shown]] = delta_ns[shown]
-        most_ns = float(np.abs(delta_ns[shown]).max(initial=0))
+        if len(found.crossing_ns) != len(chip.fabric.names):  # the chip has changed, and its run is still to come
+            return None
+        before_ns, after_ns = np.maximum(found.crossing_ns, _LEAST_NS).T
+        change = np.log(after_ns / before_ns)
+        change[np.abs(change) < _LEAST_CHANGE] = np.nan
+        most = max(float(np.abs(np.nan_to_num(change)).max(initial=0)), _LEAST_SCALE)
         # A square root, or one large change would hide all the others.
-        share = np.sign(value_ns) * np.sqrt(np.abs(value_ns) / (most_ns or 1))
-        ends = (f"−{format_time(most_ns)}", f"+{format_time(most_ns)}") if most_ns else ("less", "more")
-        return Tint(value_ns, share, "Change in waiting", *ends, diverges=True)
+        share, ratio = np.sign(change) * np.sqrt(np.abs(change) / most), significant(np.exp(most))
+        value_ns = np.where(np.isnan(change), np.nan, after_ns - before_ns)
+        return Tint(value_ns, share, "Traffic through it", f"{ratio}× faster", f"{ratio}× slower", diverges=True)
 
     def _show(self, tint: Tint | None) -> None:
         if tint is not self.tint:

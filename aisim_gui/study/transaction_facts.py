@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 
+from aisim_gui.analysis.blame import blame_of
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
 from aisim_gui.analysis.why import totals_in, why_span, why_transaction
@@ -13,7 +14,7 @@ from aisim_gui.spec.units import counted, format_bandwidth, format_bytes, format
 from aisim_gui.study.facts import Description, Fact, against_hardware, precise_time
 from aisim_gui.study.selection import Several, Span
 
-_LISTED = 12
+_LISTED, _BLAMED = 12, 5
 
 
 def _measured(result: Result, transaction: int) -> dict[str, list[Fact]]:
@@ -67,6 +68,7 @@ def describe_transaction(result: Result, row: int) -> Description:
     sections = {
         "": times,
         **_measured(result, row),
+        "Who was in the way": _blamed(result, row),
         "Why it is slower than the formula": waited,
         "Where the time went": [
             Fact(phase.name.capitalize(), precise_time(by_phase_ns[phase]), phase=phase)
@@ -84,6 +86,17 @@ def describe_transaction(result: Result, row: int) -> Description:
     )
 
 
+def _blamed(result: Result, row: int) -> list[Fact]:
+    blame, ids = blame_of(result, row), result.trace.transactions.id
+    others = np.flatnonzero(blame.others_ns)
+    others = others[np.argsort(-blame.others_ns[others].round(6), kind="stable")]
+    facts = [Fact("Its own transfers", format_time(blame.own_ns))] * bool(blame.own_ns)
+    facts += [Fact(ids[each], format_time(blame.others_ns[each]), transaction=ids[each]) for each in others[:_BLAMED]]
+    if len(rest := others[_BLAMED:]):
+        facts.append(Fact(counted(len(rest), "other transaction"), format_time(blame.others_ns[rest].sum())))
+    return facts
+
+
 def describe_several(result: Result, several: Several | None, span_ns: Span | None) -> Description:
     """Without `several` it is of all transactions, and without a span of all the time that they take."""
     table, own = result.trace.transactions, result.among(several[1])[2] if several else None
@@ -95,13 +108,15 @@ def describe_several(result: Result, several: Several | None, span_ns: Span | No
     totals, length_ns = totals_in(result, span_ns, own), span_ns[1] - span_ns[0]
     rows, waiting_ns = totals.transactions, float(totals.waiting_ns.sum())
     rate = f"{format_bandwidth(totals.drained_bytes / length_ns)}" if length_ns else ""
+    transfers = max(totals.transfers, 1)
+    mean = f"mean of {counted(transfers, 'transfer')}" * (transfers > 1)
     longest = rows[np.sort(np.argsort(-table.total_ns[rows], kind="stable")[:_LISTED])].tolist()
     sections = {
         "Totals": [
             Fact("Span", precise_time(length_ns), f"from {precise_time(span_ns[0])}"),
             Fact("Drained", format_bytes(totals.drained_bytes), rate),
-            Fact("Under way", precise_time(totals.busy_ns), "over all transfers"),
-            Fact("Waiting", precise_time(waiting_ns), "over all transfers", phase=Phase.WAITING),
+            Fact("Under way", precise_time(totals.busy_ns / transfers), mean),
+            Fact("Waiting", precise_time(waiting_ns / transfers), mean, phase=Phase.WAITING),
         ],
         "The longest" if len(rows) > _LISTED else "Transactions": [
             Fact(

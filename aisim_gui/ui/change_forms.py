@@ -7,15 +7,22 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
 from aisim_gui.spec.errors import Problem
+from aisim_gui.spec.figure_text import unit_of
 from aisim_gui.spec.overrides import ADD, PARAMETERS
-from aisim_gui.spec.topology import Kind
+from aisim_gui.spec.topology import Kind, Routing
 from aisim_gui.study.aim import Aim
 from aisim_gui.study.chip import Chip
-from aisim_gui.study.figure_choices import glob_like, keys_at, scopes_at, value_at
+from aisim_gui.study.figure_choices import ROUTING, glob_like, keys_at, scopes_at, value_at
 from aisim_gui.study.session import Session
 from aisim_gui.ui.widgets import text_label
 
 _GLOB = "All that match a glob"
+_POLICIES: dict[Routing, str] = {
+    "shortest": "The route with the least latency.",
+    "dimension_order": "Along one dimension of a grid, and then the next.",
+    "hashed": "Each transaction picks one of the shortest routes.",
+    "sprayed": "Each payload is split over all the shortest routes.",
+}
 
 
 class ChangeForm(QDialog):
@@ -76,7 +83,9 @@ class ChipChanges:
         self.form: ChangeForm | None = None
 
     def edit_figure(self, key: str | None = None) -> None:
-        if (chip := self._session.chip) and (place := self._session.selection.place) is not None:
+        if (chip := self._session.chip) and key == ROUTING:
+            self.form = _choose_routing(self._parent, self._session, chip)
+        elif chip and (place := self._session.selection.place) is not None:
             self.form = _edit_figure(self._parent, self._session, chip, place, key)
 
     def add_link(self) -> None:
@@ -100,7 +109,7 @@ def _edit_figure(parent: QWidget, session: Session, chip: Chip, place: int, key:
 
     def changes() -> list[str]:
         target, text = scope.currentData() or f"{glob.text()}:{figure.currentText()}", value.text().strip()
-        unit = {"gbs": " GB/s", "ns": " ns", "mm": " mm"}.get(figure.currentText().rpartition("_")[2], "")
+        unit = f" {unit_of(figure.currentText())}".rstrip()
         return [f"{target}={text}{unit if target.startswith(PARAMETERS) and text[-1:].isdigit() else ''}"]
 
     def show_figure() -> None:
@@ -117,6 +126,15 @@ def _edit_figure(parent: QWidget, session: Session, chip: Chip, place: int, key:
     show_figure()
     value.setFocus()
     return form
+
+
+def _choose_routing(parent: QWidget, session: Session, chip: Chip) -> ChangeForm:
+    policy, meaning = QComboBox(), text_label(_POLICIES[chip.topology.routing], "muted", wrap=True)
+    policy.addItems(list(_POLICIES))
+    policy.setCurrentText(chip.topology.routing)
+    policy.currentTextChanged.connect(lambda name: meaning.setText(_POLICIES[name]))
+    fields: dict[str, QWidget] = {"Policy": policy, "": meaning}
+    return ChangeForm(parent, session, "Routing", fields, lambda: [f"{ROUTING}={policy.currentText()}"])
 
 
 def _add_link(parent: QWidget, session: Session, chip: Chip, aim: Aim) -> ChangeForm:

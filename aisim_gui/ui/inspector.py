@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QTextBrowser
 
-from aisim_gui.analysis.why import Mention
+from aisim_gui.analysis.sentences import Mention, verdict_and_rest
 from aisim_gui.study.facts import Description, Fact
 from aisim_gui.study.inspection import describe
 from aisim_gui.study.session import Session
@@ -75,8 +75,8 @@ class Inspector(QTextBrowser):
     def _page(self, about: Description) -> str:
         self._links = []
         page = f"<div class='title'>{escape(about.title)}</div><div class='subtitle'>{escape(about.subtitle)}</div>"
-        if about.why:
-            page += f"<div class='why'>{''.join(map(self._word, about.why))}</div>"
+        for style, words in zip(("verdict", "why"), verdict_and_rest(about.why), strict=True):
+            page += f"<div class='{style}'>{''.join(map(self._word, words))}</div>" if words else ""
         if commands := [
             self._link(title, partial(self.command_chosen.emit, name)) for name, title in about.commands.items()
         ]:
@@ -110,6 +110,7 @@ def _style_sheet(theme: Theme) -> str:
     .title {{ font-size: {theme.type_px(14)}px; font-weight: 600; }}
     .subtitle {{ color: {theme.muted}; margin-bottom: 6px; }}
     .heading {{ color: {theme.muted}; font-size: {theme.type_px(10)}px; font-weight: 600; }}
+    .verdict {{ font-weight: 600; margin-bottom: 4px; }}
     .why {{ margin-bottom: 6px; }}
     .commands {{ color: {theme.muted}; font-weight: 600; margin-bottom: 8px; }}
     table {{ margin-bottom: 8px; }}

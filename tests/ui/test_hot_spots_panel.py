@@ -18,7 +18,9 @@ def panel(qtbot):
 def test_waiting_and_drain_are_ranked_together_and_drawn_apart(panel):
     assert labels(panel.ranking) == ["noc → hbm", "dma0", "hbm", "dma0 → noc"]
     assert colours(panel.ranking, (150, 0.5), (180, 0.5), (650, 0.5), (220, 1.5)) == [WAITING, DRAIN, DRAIN, WAITING]
-    assert "Caused 160 ns of waiting, 39% of all<br>Set 500 ns of drain" in tip(panel.ranking, 100, 0.5)
+    assert "39% of all waiting<br>2 transfers lost 80 ns on average<br>Set 500 ns of drain" in tip(
+        panel.ranking, 100, 0.5
+    )
 
 
 def test_with_no_selection_the_load_is_of_the_top_one(qtbot, panel):

@@ -36,7 +36,7 @@ def test_a_queue_names_who_was_ahead(files, change, sender, words):
 def test_a_span_counts_only_what_lies_in_it(study):
     totals = totals_in(study._result, (10, 110))
     assert (totals.busy_ns, totals.drained_bytes, totals.waiting_ns.sum()) == approx((200, 10_000, 100))
-    assert study.why((10, 110)).endswith("50% waiting: 100 ns sharing r → m, used by a and b.")
+    assert study.why((10, 110)).endswith("50% waiting. Of the waiting, 100% was sharing r → m, used by a and b.")
     assert study.why((300, 400)).endswith("nothing was under way.")
 
 
@@ -57,7 +57,7 @@ def test_advice_is_what_a_rerun_gives(study):
 
 def test_a_fix_that_only_moves_the_bottleneck_says_so(study):
     study.set("m:bw_gbs=101")
-    moved = next(each for each in study.advise() if each.place == "r->m")
+    moved = next(each for each in study.advise() if each.changes == ("r->m:bw_gbs=200",))
     assert (moved.moves_to, moved.verdict) == ("m", "It only moves the bottleneck to m.")
     assert moved.makespan_ns == approx(10 + 20_000 / 101)
 

@@ -9,9 +9,11 @@ from aisim_gui import __version__
 from aisim_gui.analysis.difference import Difference, Pairs, format_change
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
+from aisim_gui.analysis.sentences import Mention, Sentence, format_share, verdict_and_rest
 from aisim_gui.analysis.summary import headline
-from aisim_gui.analysis.why import Mention, Sentence, totals_in, why_span, why_transaction
+from aisim_gui.analysis.why import totals_in, why_span, why_transaction
 from aisim_gui.spec.bundled import DATA_ROOT
+from aisim_gui.spec.figure_text import value_text
 from aisim_gui.spec.units import counted, format_bytes, format_time
 from aisim_gui.study.exports import Findings
 from aisim_gui.study.exports.drawings import bar, chip_svg, timeline_svg
@@ -28,24 +30,29 @@ def as_html(result: Result, findings: Findings) -> str:
     title = escape(" on ".join(filter(None, (findings.workload, topology.name))))
     style = (DATA_ROOT / "resources" / "report.css").read_text(encoding="utf-8")
     about = " ".join(filter(None, (topology.description, "(illustrative figures)" * topology.illustrative)))
+    whole_ns = 0.0, result.makespan_ns
+    verdict, why = verdict_and_rest(why_span(result, whole_ns, totals_in(result, whole_ns)))
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>{title}</title><style>{style}</style></head><body>
 <h1>{title}</h1><p class="muted">{escape(about)}</p>
-<p class="headline">{escape(headline(result.fabric, result.trace))}</p>
+<p class="headline">{_sentence(verdict)}</p>
+<p>{escape(headline(result.fabric, result.trace))}</p>
+<p>{_sentence(why)}</p>
 {"".join(_sections(result, findings))}
 <footer>Simulated by aisim {__version__}. The formula is a transaction's time on an idle chip.</footer></body></html>
 """
 
 
 def _sections(result: Result, findings: Findings) -> Iterator[str]:
-    table, spots, whole_ns = result.trace.transactions, result.hot_spots, (0.0, result.makespan_ns)
-    yield f"<p>{_sentence(why_span(result, whole_ns, totals_in(result, whole_ns)))}</p>"
+    table, spots = result.trace.transactions, result.hot_spots
     yield f"<figure>{chip_svg(result)}<figcaption>Load over the run: 0 <i class='ramp'></i> 100%</figcaption></figure>"
     if findings.difference:
         yield from _difference(findings.baseline, findings.difference)
-    if findings.advice:
+    if findings.advice and not (only := findings.advice[0]).changes:
+        yield f"<h2>What to change</h2><p>{escape(only.title)}. {escape(only.verdict)}</p>"
+    elif findings.advice:
         yield "<h2>What to change</h2><p class='muted'>Each change was tried by running the workload again.</p>"
         yield _table(
             "<>><",
@@ -69,7 +76,7 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
                 (
                     (
                         *(
-                            change[len(axis.figure) + 1 :]
+                            value_text(axis.figure, change[len(axis.figure) + 1 :])
                             for axis, change in zip(findings.axes, point.set, strict=False)
                         ),
                         _time(point.makespan_ns),
@@ -83,19 +90,18 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
     if len(spots.place):
         loads, worst_ns = result.utilisation(), spots.waiting_ns.max()
         yield "<h2>Hot spots</h2>" + _table(
-            "<>>><",
-            ("Link or node", "Load", "Drain", "Waiting caused", ""),
+            "<>>>><",
+            ("Link or node", "Load", "Drain", "Transfers × mean wait", "Of all waiting", ""),
             (
                 (
                     result.fabric.label(place),
                     f"{loads[place]:.0%}",
-                    _time(drain_ns),
-                    _time(wait_ns),
-                    _Markup(bar(wait_ns, worst_ns, "waiting")),
+                    _time(spots.drain_ns[rank]),
+                    spots.waiting_text(rank),
+                    format_share(spots.waiting_share(rank)),
+                    _Markup(bar(spots.waiting_ns[rank], worst_ns, "waiting")),
                 )
-                for place, drain_ns, wait_ns in zip(
-                    spots.place[:_LISTED].tolist(), spots.drain_ns, spots.waiting_ns, strict=False
-                )
+                for rank, place in enumerate(spots.place[:_LISTED].tolist())
             ),
         )
     if chain := result.critical_chain:
@@ -134,7 +140,7 @@ def _difference(baseline: str, difference: Difference) -> Iterator[str]:
     yield "".join(f"<li>{escape(change)}</li>" for change in difference.changes[:_ROWS]) + "</ul>"
     for title, pairs in (
         ("Operator", difference.operators),
-        ("Waiting at", difference.places),
+        ("Traffic through", difference.traffic),
         ("Transaction", difference.transactions),
     ):
         if rows := list(_changed(pairs)):

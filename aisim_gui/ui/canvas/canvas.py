@@ -195,7 +195,8 @@ class Canvas(Viewport):
             about = describe_place(self.plan.chip, session.result, place, session.selection.window_ns)
             facts, hint = [fact for section in about.sections.values() for fact in section if fact.value], ""
             if (tint := self.item.tint) and not np.isnan(value_ns := tint.value_ns[place]):
-                hint = f"{tint.title}: {'−' * bool(value_ns < 0)}{format_time(abs(value_ns))}"
+                way = (" faster" if value_ns < 0 else " slower") * tint.diverges
+                hint = f"{tint.title}: {format_time(abs(value_ns))}{way}"
         return tooltip(about.title, about.subtitle, *(f"{fact.label}: {fact.value}" for fact in facts), hint)
 
     def _stop_hovering(self) -> None:

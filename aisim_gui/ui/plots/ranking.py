@@ -5,8 +5,9 @@ from PySide6.QtCore import QPointF
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
+from aisim_gui.analysis.sentences import format_share
 from aisim_gui.spec.columns import Flags
-from aisim_gui.spec.units import format_time
+from aisim_gui.spec.units import counted, format_time
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.plots.axes import TimeAxis
 from aisim_gui.ui.plots.frame import Frame
@@ -14,7 +15,7 @@ from aisim_gui.ui.plots.rows import RowLabel, RowPlot
 from aisim_gui.ui.theme import Theme, blended
 from aisim_gui.ui.widgets import tooltip
 
-_FIGURES_PX = 112
+_FIGURES_PX = 150
 
 
 class RankingPlot(RowPlot):
@@ -60,7 +61,9 @@ class RankingPlot(RowPlot):
                 # Text needs more contrast than a bar does.
                 ink = blended(blended(theme.phases[phase], theme.text, 0.7), theme.panel, 1.0 if bright else 0.45)
                 for position in np.flatnonzero(each).tolist():
-                    figures[position].append((format_time(times_ns[position]), ink.name()))
+                    is_waiting = phase == Phase.WAITING
+                    text = spots.waiting_text(rows[position]) if is_waiting else format_time(times_ns[position])
+                    figures[position].append((text, ink.name()))
             ends += (widths + 2) * (times_ns > 0)
         for left, middle, texts in zip(ends + 2, (top + bottom) / 2, figures, strict=True):
             for position, (figure, shade) in enumerate(texts):
@@ -72,14 +75,14 @@ class RankingPlot(RowPlot):
         if (row := self.row_at(point)) is None:
             return ""
         spots = self.result.hot_spots
-        waiting_ns, drain_ns = spots.waiting_ns[row], spots.drain_ns[row]
+        waiting_ns, drain_ns, count = spots.waiting_ns[row], spots.drain_ns[row], int(spots.delayed[row])
         return tooltip(
             f"{row + 1}. {self.label_of(row).text}",
-            f"Caused {format_time(waiting_ns)} of waiting, {waiting_ns / spots.waiting_ns.sum():.0%} of all"
-            if waiting_ns
-            else "Caused no waiting",
+            f"Caused {format_share(spots.waiting_share(row))} of all waiting" if waiting_ns else "Caused no waiting",
+            f"{counted(count, 'transfer')} lost {format_time(waiting_ns / count)}{' on average' * (count > 1)}"
+            if count
+            else "",
             f"Set {format_time(drain_ns)} of drain, as the narrowest place on a route" if drain_ns else "",
-            "Times are summed over all transfers, so they can exceed the run",
         )
 
     def click(self, point: QPointF) -> None:

@@ -5,8 +5,9 @@ from PySide6.QtGui import QColor, QPainter, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from aisim_gui.analysis.difference import format_change
+from aisim_gui.spec.figure_text import change_text
 from aisim_gui.spec.units import format_time
-from aisim_gui.study.advice import Advice
+from aisim_gui.study.advice import LEAST_GAIN, Advice
 from aisim_gui.study.advising import Adviser
 from aisim_gui.study.session import Session
 from aisim_gui.ui.plots.axes import Axis
@@ -17,14 +18,15 @@ from aisim_gui.ui.theme import Theme, blended
 from aisim_gui.ui.widgets import tooltip
 
 _BUTTON_PX = 56
-_BARS_SHARE = 0.22
+_BARS_SHARE = 0.18
+_CHANGES_IN_TIP = 8
 
 
 class AdvicePlot(RowPlot):
     applied, pointed_at = Signal(int), Signal(int)
 
     def __init__(self, theme: Theme) -> None:
-        super().__init__(theme, Axis("bottom", lambda *_: ""), row_px=26, label_share=0.3, most_label_px=520)
+        super().__init__(theme, Axis("bottom", lambda *_: ""), row_px=26, label_share=0.36, most_label_px=640)
         self.advice: list[Advice] = []
         self.bottom.setHeight(0)
         self.bottom.hide()
@@ -35,7 +37,7 @@ class AdvicePlot(RowPlot):
         self.set_rows(len(advice))
 
     def label_of(self, row: int) -> RowLabel:
-        return RowLabel(self.advice[row].title, strong=row == 0 and self.advice[0].gain > 0.001)
+        return RowLabel(self.advice[row].title, strong=row == 0 and self.advice[0].gain >= LEAST_GAIN)
 
     def draw_grid(self, frame: Frame, upright: bool = True, level: bool = True) -> None:
         """The bars are too short for one."""
@@ -58,9 +60,11 @@ class AdvicePlot(RowPlot):
                 left = _BUTTON_PX + 12 + column * bars_px
                 right = left + max(gain, 0) / largest * (bars_px - 70)
                 frame.fill(left, middle - 6, right, middle + 6, colour)
-                frame.text(right + 4, middle, format_change(1, 1 - gain), theme.text if gain > 0.001 else theme.muted)
+                frame.text(
+                    right + 4, middle, format_change(1, 1 - gain), theme.text if gain >= LEAST_GAIN else theme.muted
+                )
             room = QRectF(_BUTTON_PX + 12 + 2 * bars_px, middle - 9, frame.width - _BUTTON_PX - 12 - 2 * bars_px, 18)
-            painter.setPen(QColor(theme.change_ramp[-1] if each.moves_to else theme.muted))
+            painter.setPen(QColor(theme.muted))
             painter.drawText(
                 room,
                 LEFT,
@@ -71,7 +75,9 @@ class AdvicePlot(RowPlot):
         if (row := self.row_at(point)) is None:
             return ""
         each = self.advice[row]
-        return tooltip(each.title, f"Makespan {format_time(each.makespan_ns, 4)}", each.verdict, *each.changes)
+        changes, more = map(change_text, each.changes[:_CHANGES_IN_TIP]), len(each.changes) - _CHANGES_IN_TIP
+        rest = f"and {more:,} more" if more > 0 else ""
+        return tooltip(each.title, f"Makespan {format_time(each.makespan_ns, 4)}", each.verdict, *changes, rest)
 
     def click(self, point: QPointF) -> None:
         if (row := self.row_at(point)) is not None:
@@ -125,17 +131,16 @@ class AdvicePanel(QWidget):
         (self._progress.start if job else self._progress.stop)()
         self.button.setText("Cancel" if job else "Try the changes")
         self.button.setVisible(advice is None)
-        self.header.set_text("What to change", "Each was tried alone, by running the workload again")
-        self.header.legend.set_entries(
-            [("makespan", theme.change_ramp[0]), ("mean latency", theme.simulated)] * bool(advice)
-        )
-        if advice:
+        self.header.set_text("What to change", "Each row was tried, by running the workload again")
+        helps = any(each.changes for each in advice or ())
+        self.header.legend.set_entries([("makespan", theme.change_ramp[0]), ("mean latency", theme.simulated)] * helps)
+        if advice and helps:
             self.plot.show_advice(advice)
+        elif advice:
+            self.plot.set_message(f"{advice[0].title}.\n{advice[0].verdict}")
         elif job:
             self.plot.set_message(f"Relieving each bottleneck, and running again… {job.fraction:.0%}")
         elif advice is None:
             self.plot.set_message("Once the workload has run, its leading bottlenecks can be relieved one by one.")
         else:
-            self.plot.set_message(
-                "Nothing in this run is held up by a figure that could be changed. Inject some traffic."
-            )
+            self.plot.set_message("This run takes no time, so there is nothing to gain. Inject some traffic.")

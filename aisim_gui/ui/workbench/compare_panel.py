@@ -21,12 +21,12 @@ from aisim_gui.ui.widgets import text_label, tooltip
 
 _VIEWS = {
     "transactions": ("Transactions", "Each one before and after, on one axis of time"),
-    "places": ("Links and nodes", "The waiting that each caused"),
+    "traffic": ("Links and nodes", "The mean latency of the transactions that now cross each"),
     "operators": ("Operators", "The simulated time of each operator of a model step"),
 }
 _NOTHING = {
     "transactions": "Neither run has a transaction.",
-    "places": "Nothing waited in either run.",
+    "traffic": "The two runs have no transaction in common.",
     "operators": "Neither run is a model step. The Operators panel runs one on the graph.",
 }
 
@@ -146,8 +146,8 @@ class ComparePanel(QWidget):
         name, selection, ran = self.plot.pairs.names[row], self._session.selection, self._session.ran
         if self._view == "transactions":
             selection.select(transaction=name)
-        elif self._view == "places" and self._shown:
-            selection.select(place=place if (place := int(self._shown.place_after[row])) >= 0 else None)
+        elif self._view == "traffic" and (chip := self._session.chip):
+            selection.select(place=chip.place_names.get(name))
         elif ran and ran.step:
             ids = next((each.ids for each in ran.step.operators if each.name.partition("_")[2] == name), None)
             selection.select(several=(name, ids) if ids else None)
