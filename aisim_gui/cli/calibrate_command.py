@@ -5,9 +5,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aisim_gui.cli.operator_commands import print_doubts
 from aisim_gui.cli.output import print_json, print_table
-from aisim_gui.cli.run_inputs import add_assume_argument
+from aisim_gui.cli.run_inputs import add_assume_argument, noting
 
 if TYPE_CHECKING:
     from aisim_gui.formats.nccl_log import NcclLog
@@ -35,21 +34,20 @@ def _calibrate(arguments: argparse.Namespace) -> int:
     from aisim_gui.spec.calibration import CalibrationOptions
     from aisim_gui.spec.documents import dump_yaml
     from aisim_gui.spec.requests import as_record
-    from aisim_gui.spec.system import read_system
     from aisim_gui.spec.topology import plain_data, with_format
     from aisim_gui.spec.units import format_bandwidth, format_time
     from aisim_gui.spec.validation import validate
     from aisim_gui.spec.writing import refuse_to_replace, write_text
     from aisim_gui.study.calibrating import LARGE_BYTES, calibrate, relative_errors
     from aisim_gui.study.loading import identify
+    from aisim_gui.study.notes import chip_notes
+    from aisim_gui.study.options import Options
 
     flags = {key: getattr(arguments, key) for key in CalibrationOptions.model_fields}
     options = validate(CalibrationOptions, as_record(flags, "aisim calibrate"))
     found = identify(arguments.topology, assume=dict(arguments.assume), chip=True)
-    if found.kind == "system" and found.document:
-        print_doubts(read_system(found.document))
-    for remark in found.imported.remarks if found.imported else ():
-        print(f"{found.path.name}: {remark}", file=sys.stderr)
+    with noting() as notes:
+        notes += chip_notes(found, Options())
     sweeps = _logs(arguments.logs, options) if arguments.logs else _table(found, options)
     figures, rows = [], []
     for sweep in sweeps:

@@ -1,17 +1,16 @@
 """`aisim ops` and `aisim model`: what operators cost on a system, and where each figure came from."""
 
 import argparse
-import sys
 from typing import TYPE_CHECKING
 
 from aisim_gui.cli.output import print_json
+from aisim_gui.cli.run_inputs import noting
 from aisim_gui.spec.bulk import collection_paused
 
 if TYPE_CHECKING:
     from aisim_gui.operators import Pricer
     from aisim_gui.spec.record import Record
     from aisim_gui.spec.step_settings import PricingSettings, StepRequest
-    from aisim_gui.spec.system import System
     from aisim_gui.spec.validation import Spec
 
 _STEP_FLAGS = {
@@ -140,13 +139,9 @@ def _pricer(settings: "PricingSettings") -> "Pricer":
     from aisim_gui.operators import Pricer
 
     pricer = Pricer.of(settings)
-    print_doubts(pricer.system)
+    with noting() as notes:
+        notes += pricer.doubts
     return pricer
-
-
-def print_doubts(system: "System") -> None:
-    for doubt in system.doubts:
-        print(doubt, file=sys.stderr)
 
 
 def _pricing_json(pricer: "Pricer", settings: "PricingSettings") -> dict[str, object]:

@@ -3,7 +3,7 @@
 import argparse
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from aisim_gui.cli.operator_commands import add_pricing_arguments, add_step_arguments, given
 from aisim_gui.cli.output import print_json, print_table
@@ -42,12 +42,13 @@ def _step(arguments: argparse.Namespace) -> int:
     from dataclasses import replace
 
     from aisim_gui.fabric.routing import Router
+    from aisim_gui.operators import Pricer
     from aisim_gui.spec.step_settings import GraphSettings
-    from aisim_gui.spec.system import load_system, with_figures
     from aisim_gui.spec.validation import validate
     from aisim_gui.spec.workload_files import save_workload
     from aisim_gui.spec.writing import refuse_to_replace
     from aisim_gui.study.loading import identify_workload
+    from aisim_gui.study.notes import workload_notes
     from aisim_gui.study.running import prepare
     from aisim_gui.study.step_ranks import has_gpus
     from aisim_gui.study.step_workload import step_workload
@@ -56,13 +57,10 @@ def _step(arguments: argparse.Namespace) -> int:
     with noting() as notes, ProgressLine() as line:
         line.begin("Pricing")
         fabric, request = _fabric_and_request(arguments, notes)
-        traffic = identify_workload(arguments.background) if arguments.background else None
-        background = traffic.workload(fabric.topology) if traffic else None
-        if traffic and traffic.capture:
-            notes += [f"{traffic.path.name}: {note}" for note in traffic.capture.notes]
-        system = with_figures(load_system(request.system), request.overrides) if has_gpus(fabric) else None
-        notes += system.doubts if system else []
-        workload, step = step_workload(fabric, request, settings, background, system)
+        background = identify_workload(arguments.background).workload(fabric.topology) if arguments.background else None
+        notes += workload_notes(background) if background else []
+        notes += [doubt for doubt in Pricer.of(request).doubts if doubt not in notes] if has_gpus(fabric) else []
+        workload, step = step_workload(fabric, request, settings, background)
         line.begin("Planning")
         simulation = prepare(Router(fabric), workload, with_loads=False)
         line.begin("Running")
@@ -81,10 +79,12 @@ def _fabric_and_request(arguments: argparse.Namespace, notes: list[str]) -> "tup
     from aisim_gui.spec.step_settings import StepRequest
     from aisim_gui.spec.validation import validate
     from aisim_gui.study.loading import identify
+    from aisim_gui.study.notes import chip_notes
+    from aisim_gui.study.options import Options
     from aisim_gui.study.step_ranks import has_gpus
 
     found, overrides = identify(arguments.topology, assume=dict(arguments.assume), chip=True), arguments.overrides or []
-    notes += [f"{found.path.name}: {remark}" for remark in found.imported.remarks] if found.imported else []
+    notes += chip_notes(found, Options(overrides=tuple(overrides)))
     is_priced = found.kind == "system" or arguments.system
     of_system = [text for text in overrides if is_priced and _SYSTEM_FIGURE.match(text)]
     written = given(arguments, StepRequest, "aisim step")
@@ -105,27 +105,38 @@ def _fabric_and_request(arguments: argparse.Namespace, notes: list[str]) -> "tup
 def _print_json(topology: str, step: "StepRun", times: "StepTimes") -> None:
     operators = [
         {key: getattr(operator, key) for key in ("name", "count", "sol_ms", "table_ms", "source")}
+        | {"band": _band_json(operator.band), "bound": operator.bound or None}
         | {"simulated_ms": simulated_ms, "transactions": operator.ids}
         for operator, simulated_ms in zip(step.operators, times.operators_ms, strict=True)
     ]
-    totals = {key: sum(getattr(operator, key) for operator in step.operators) for key in ("sol_ms", "table_ms")}
+    totals: dict[str, Any] = {
+        key: sum(getattr(operator, key) for operator in step.operators) for key in ("sol_ms", "table_ms")
+    }
+    ends_ms = step.table_range_ms
+    totals["band"] = _band_json(ends_ms and (ends_ms[0] / totals["table_ms"], ends_ms[1] / totals["table_ms"]))
     about = {"topology": topology, "priced_on": step.priced_on, "layers": step.layers, "layers_run": step.layers_run}
     print_json(about | totals | {"simulated_ms": times.total_ms, "warnings": step.warnings, "operators": operators})
+
+
+def _band_json(band: tuple[float, float] | None) -> dict[str, float] | None:
+    return {"low": band[0], "high": band[1]} if band else None
 
 
 def _print_table(topology: str, step: "StepRun", times: "StepTimes") -> None:
     from aisim_gui.spec.units import format_time
 
-    def row(name: str, count: str, source: str, *times_ms: float | None) -> list[str]:
-        return [name, count, *(format_time((time_ms or 0) * 1e6, 4) for time_ms in times_ms), source]
+    def row(name: str, count: str, bound: str, source: str, *times_ms: float | None) -> list[str]:
+        return [name, count, *(format_time((time_ms or 0) * 1e6, 4) for time_ms in times_ms), bound, source]
 
     print("; ".join(filter(None, (f"{step.title} on {topology}, priced from {step.priced_on}", step.remark))))
     for warning in step.warnings:
         print(f"Warning: {warning}")
     rows = [
-        row(each.name, f"{each.count:,}", each.source, each.sol_ms, each.table_ms, simulated_ms)
+        row(each.name, f"{each.count:,}", each.bound, each.source, each.sol_ms, each.table_ms, simulated_ms)
         for each, simulated_ms in zip(step.operators, times.operators_ms, strict=True)
     ]
     totals_ms = (sum(getattr(operator, key) for operator in step.operators) for key in ("sol_ms", "table_ms"))
-    rows.append(row("whole step", "", "", *totals_ms, times.total_ms))
-    print_table(["operator", "runs", "SOL", "table", "simulated", "table's source"], rows, "<>>>><")
+    rows.append(row("whole step", "", "", "", *totals_ms, times.total_ms))
+    print_table(["operator", "runs", "SOL", "table", "simulated", "bound by", "table's source"], rows, "<>>>><<")
+    if (ends_ms := step.table_range_ms) and ends_ms[0] < ends_ms[1]:
+        print(f"The table's total is likely {' to '.join(format_time(end_ms * 1e6) for end_ms in ends_ms)}")

@@ -11,6 +11,8 @@ from aisim_gui.spec.operators import Operator
 from aisim_gui.spec.parallelism import Placement, Split
 
 Bound = Literal["math", "memory", "link", "latency"]
+# A kernel that lasts only a few start-ups, at under this share of its peak rate, is too small to fill the GPU.
+_IDLE_SHARE, _SHORT_START_UPS = 0.25, 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,11 +27,13 @@ class PricedOperator:
 
     @property
     def bound(self) -> Bound | None:
-        """The longest of its start-up and the two sides of its speed of light. None if it has no work."""
+        """Latency, or else the longer side of its speed of light. None if it has no work."""
         cost = self.cost
         if cost.sol is None or cost.is_neutral:
             return None
-        if cost.start_up_ms > min(max(cost.sol.math_ms, cost.sol.mem_ms), cost.latency_ms - cost.start_up_ms):
+        work_ms = min(max(cost.sol.math_ms, cost.sol.mem_ms), cost.latency_ms - cost.start_up_ms)
+        is_too_small = work_ms / _IDLE_SHARE < cost.latency_ms < _SHORT_START_UPS * cost.start_up_ms
+        if cost.start_up_ms > work_ms or is_too_small:
             return "latency"
         return "math" if cost.sol.math_ms > cost.sol.mem_ms else "link" if self.operator.communicates else "memory"
 

@@ -152,7 +152,11 @@ def _exchange(phase: str) -> tuple[Layout, ...]:
 def _overhead(table: str) -> tuple[Layout]:
     """An overhead is the difference of two timings, so it may be zero."""
     axes = {"k": _whole("k"), "m": _whole("m")}
-    return (Layout("quantize", table, (), {}, {}, axes, latency_ms=lambda columns: columns.amounts("latency")),)
+    return (
+        Layout(
+            "quantize", table, (), {}, {}, axes, _every_row, lambda columns: columns.times("latency", may_be_zero=True)
+        ),
+    )
 
 
 _KV = {"kv_quant": _word("kv_cache_dtype")}

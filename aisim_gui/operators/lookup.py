@@ -15,7 +15,8 @@ _PREFILLS = (ContextAttention, ContextMla, ContextMlaBlock)
 # Prefill attention costs between linear and quadratic time in its length, over the lengths that are measured.
 _PREFILL_LENGTH_POWER = 1.5
 _LITTLE_WORK_MS = 0.01
-_BEST_EFFICIENCY = 0.9
+# The share of a peak rate that the best kernels reach.
+BEST_EFFICIENCY = 0.9
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,11 @@ class Lookup:
         return replace(reading, latency_ms=latency_ms, basis="extrapolated", band=None)
 
     def start_up_ms(self, latency_ms: float) -> float:
-        """The part of a reading that no work causes. It is 0 unless the table has a row with little work, or one token."""
+        """The part of a reading that no work causes. It is 0 unless some row has little work, or one token."""
         grid, row = self.grid, self._idlest_row
         work_ms = self.sol_ms(tuple(grid.axes[:, row].tolist()))
         is_least = work_ms <= _LITTLE_WORK_MS or 1 in grid.axes[:, row]
-        idle_ms = float(grid.latency_ms[row]) - work_ms / _BEST_EFFICIENCY if is_least else 0.0
+        idle_ms = float(grid.latency_ms[row]) - work_ms / BEST_EFFICIENCY if is_least else 0.0
         return max(0.0, min(idle_ms, latency_ms - sol_ms_of(self.system, self.operator)))
 
     def rescaled_ms(self, latency_ms: float, sol_ms: float, growth: float) -> float:

@@ -10,6 +10,7 @@ from aisim_gui.operators.catalog import table_files
 from aisim_gui.operators.cost import Cost, SolParts
 from aisim_gui.operators.evidence import Band
 from aisim_gui.operators.formulas import is_across_tiers, speed_of_light
+from aisim_gui.operators.lookup import BEST_EFFICIENCY
 from aisim_gui.operators.measured import Measurements
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.errors import InputError
@@ -99,7 +100,7 @@ class NearestSystems:
             # A file that gives rules of thumb of its own says how its kernels differ from theirs.
             mem_ms *= theirs.gpu.mem_bw_empirical_scaling_factor / self.gpu.mem_bw_empirical_scaling_factor
             slowness = self.gpu.mem_empirical_constant_latency / theirs.gpu.mem_empirical_constant_latency
-        fixed_ms = max(0.0, min(_FIXED_START_UPS * cost.start_up_ms, cost.latency_ms - their_sol_ms))
+        fixed_ms = max(0.0, min(_FIXED_START_UPS * cost.start_up_ms, cost.latency_ms - their_sol_ms / BEST_EFFICIENCY))
         busy_ms = (cost.latency_ms - fixed_ms) * max(sol.math_ms, mem_ms) / their_sol_ms
         return Cost(fixed_ms * slowness + busy_ms, start_up_ms=cost.start_up_ms * slowness)
 

@@ -34,6 +34,13 @@ def table_of(path: Path) -> str:
     return table
 
 
+def notes_on(path: Path) -> tuple[str, ...]:
+    """What to tell the user about rows that were passed over."""
+    from aisim_gui.operators.columns import columns_of
+
+    return columns_of(path).notes
+
+
 def _check_slices(op: str, layout: Layout, path: Path, columns: "Columns") -> None:
     """A misspelt mode would make a slice that nothing ever asks for."""
     for key, grid in load_table(layout, path).items():

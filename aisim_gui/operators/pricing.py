@@ -14,6 +14,7 @@ from aisim_gui.operators.formulas import ONE_TIER_RULE, at_stated_rate, is_acros
 from aisim_gui.operators.layouts import LAYOUTS
 from aisim_gui.operators.measured import Measurements
 from aisim_gui.operators.nearest import NearestSystems
+from aisim_gui.operators.own_rows import notes_on
 from aisim_gui.operators.scaling import across_nodes, grown_ms, scaled
 from aisim_gui.spec.errors import InputError, Problem, Problems, quoted, suggestion
 from aisim_gui.spec.operators import (
@@ -57,6 +58,7 @@ class Pricer:
         self.system = system
         self.mode = mode
         files, own = table_files(system, backend, version), tuple(measurements)
+        self._own_files = own
         as_filed, origin = system.unedited or system, system.measured_on
         # Rows that were measured at different figures cannot share a grid.
         is_apart = bool(own) and as_filed.rates != origin.rates
@@ -70,6 +72,11 @@ class Pricer:
         """`system` takes the place of the settings' file and overrides."""
         system = system or with_figures(load_system(settings.system), settings.overrides)
         return cls(system, settings.mode, settings.backend, settings.backend_version, settings.measurements)
+
+    @property
+    def doubts(self) -> list[str]:
+        """Those about the system's file, and about rows of the user's measurements that were passed over."""
+        return [*self.system.doubts, *(note for path in self._own_files for note in notes_on(path))]
 
     @cached_property
     def network(self) -> "Network":

@@ -7,6 +7,7 @@ from aisim_gui.operators.formulas import MS_PER_S, exchange_tiers_ms
 from aisim_gui.spec.operators import MoeExchange
 from aisim_gui.spec.system import System
 from aisim_gui.spec.system_figures import with_unit
+from aisim_gui.spec.units import significant
 
 
 def grown_ms(cost: Cost, growth: float) -> float:
@@ -18,7 +19,7 @@ def scaled(cost: Cost, latency_ms: float, measured_on: System, system: System) -
     """A measurement at its new latency, with a note of the figures that differ."""
     ratio, now = latency_ms / cost.latency_ms, system.rates
     before = (f"{key} {with_unit(key, value or 0)}" for key, value in measured_on.rates.items() if value != now[key])
-    note = f"×{ratio:.3g} from the time measured with {', '.join(before) or 'other figures'}"
+    note = f"×{significant(ratio)} from the time measured with {', '.join(before) or 'other figures'}"
     return replace(
         cost * ratio,
         source="empirical" if cost.source == "empirical" else "estimated",

@@ -20,6 +20,7 @@ from aisim_gui.spec.operators import Tier
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.system_figures import doubt_about, is_impossible
 from aisim_gui.spec.table_origin import MEASURED_ON, origin_files, tables_folder
+from aisim_gui.spec.text import decode_text, encode_like
 from aisim_gui.spec.units import Bytes, Count, Quantity, Whole
 from aisim_gui.spec.validation import Format, Name, Spec, record_in, validate
 
@@ -233,12 +234,13 @@ def record_of_figures(saved: System, edited: System) -> tuple[Path, bytes] | Non
 
 def with_data_dir(content: bytes, path: Path, data_dir: str) -> bytes:
     """The content of the system file at `path`, with its tables somewhere else."""
-    from aisim_gui.spec.workload_files import plain_values
+    from aisim_gui.spec.entry_data import plain_values
     from aisim_gui.spec.yaml_edits import NotInPlaceError, YamlText
 
     try:
-        return YamlText(content.decode("utf-8-sig")).with_value(["data_dir"], data_dir).encode()
-    except (NotInPlaceError, UnicodeDecodeError):
+        text = decode_text(content, str(path)).replace("\r\n", "\n")
+        return encode_like(YamlText(text).with_value(["data_dir"], data_dir), content)
+    except NotInPlaceError:
         return dump_yaml(plain_values(parse_document(content, str(path)) | {"data_dir": data_dir})).encode()
 
 
@@ -292,7 +294,7 @@ def _digits(key: str) -> list[str]:
 
 
 def _without_blanks(record: Record) -> Record:
-    """A key with no value counts as absent, as it does for the format's owner."""
+    """A key that is null counts as absent, as it does for the format's owner."""
     return record.holding(
         (key, _without_blanks(value) if isinstance(value, Record) else value)
         for key, value in record.items()

@@ -189,7 +189,7 @@ def price(question: Question, open_system: OpenSystem | None = None) -> Answer:
 
         answer = _model_answer(step_of(), setting, question.mode)
     figures = {stage: _figures(question, pricer, partial(ask, stage)) for stage in _STAGES}
-    warnings = tuple(dict.fromkeys((*pricer.system.doubts, *answer.warnings)))
+    warnings = tuple(dict.fromkeys((*pricer.doubts, *answer.warnings)))
     versions = tuple(backends_and_versions(pricer.system))
     return replace(answer, warnings=warnings, view=question.view, figures=figures, versions=versions, stamps=stamps)
 

@@ -75,9 +75,11 @@ def pe_ranks(fabric: Fabric, count: int) -> tuple[PeRanks, System]:
         flops_key(name): sum(getattr(spec, flops_key(name)) or 0 for spec in specs) or None for name in COMPUTE_TYPES
     }
     gpu |= {"mem_bw": bw_gbs * share * 1e9, "mem_capacity": int(sum(filter(None, capacities)) * share) or None}
-    # The chip's launches pay its own overheads, and not a GPU's.
-    gpu["mem_empirical_constant_latency"] = 0
-    route = Router(fabric).route_or_none(dmas[shares[0][0]], dmas[shares[-1][0]])
+    router = Router(fabric)
+    # A kernel's fixed cost is this chip's round trip to its memory, and not a GPU's launch.
+    fetch = router.route_or_none(dmas[shares[0][0]], memories[0])
+    gpu["mem_empirical_constant_latency"] = 2 * fetch.formula_ns(0) / 1e9 if fetch else 0
+    route = router.route_or_none(dmas[shares[0][0]], dmas[shares[-1][0]])
     if route is None:
         raise _refusal(fabric, f"has no route from {shares[0][0]} to {shares[-1][0]}")
     # What leaves one rank bounds a collective. A single route does not, since ranks may take several.

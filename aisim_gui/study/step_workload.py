@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.operators import Breakdown, PricedOperator, Pricer, price_model, run_order
+from aisim_gui.operators import Breakdown, PricedOperator, Pricer, price_model, run_order, total
 from aisim_gui.operators.formulas import speed_of_light
 from aisim_gui.spec.entries import Entries, Entry, read_entry
 from aisim_gui.spec.entry_reader import check_order
@@ -121,4 +121,6 @@ def _operators(
             sum(priced.cost.latency_ms for priced in own),
             first.cost.source,
             tuple(runs[first.name]),
+            (band.low, band.high) if (band := total(priced.cost for priced in own).band) else None,
+            first.bound or "",
         )

@@ -73,6 +73,7 @@ def test_more_bandwidth_is_always_faster(peaks):
         (Elementwise(tokens=8, dim_in=8192, dim_out=8192), "latency"),
         (Nccl(collective="all_reduce", gpus=8, elements=1024), "latency"),
         (Nccl(collective="all_reduce", gpus=16, elements=2**28), "link"),
+        (GenerationAttention(batch=8, seq=2048, heads=8, kv_heads=1, head_dim=128), "latency"),
         (WIDE, "memory"),
         (Gemm(m=8192, n=8192, k=8192), "math"),
     ],

@@ -19,8 +19,8 @@ _ROWS = {
         "A full meter is the operator's whole time.",
     ),
     "bound by": (
-        "The longer of the two, or latency where the time to start is longer than both.",
-        "Neither more FLOPS nor more bandwidth helps an operator that is bound by latency.",
+        "The longer of the two, or latency where the work is too small to outweigh its start-up.",
+        "More FLOPS or bandwidth does little for an operator that is bound by latency.",
     ),
     "energy": (WHERE_ENERGY_IS_KNOWN,),
 }

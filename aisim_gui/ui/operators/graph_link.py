@@ -6,6 +6,7 @@ from aisim_gui.study.figure_choices import system_edits
 from aisim_gui.study.figures import Bar, Bars, Figure, Ink, Part
 from aisim_gui.study.open_system import OpenSystem
 from aisim_gui.study.session import Session
+from aisim_gui.study.sourced import follows_chip
 from aisim_gui.ui.operators.panel import OperatorsPanel
 from aisim_gui.ui.operators.wording import format_ms
 
@@ -69,7 +70,9 @@ class GraphLink:
                     Bar(operator.name.partition("_")[2], "", parts, " · ".join(map(format_ms, times_ms)), operator.ids)
                 )
         sol, table = (format_ms(sum(getattr(each, key) for each in step.operators)) for key in ("sol_ms", "table_ms"))
-        age = "" if step.is_priced_for(session.chip.design) else "kernel times are as first priced"
-        remarks = f"SOL {sol} · table {table}", step.remark, age
+        age = "" if follows_chip(session.draft.workload) else "kernel times are as stored"
+        ends_ms = step.table_range_ms
+        likely = f" (likely {' to '.join(map(format_ms, ends_ms))})" if ends_ms and ends_ms[0] < ends_ms[1] else ""
+        remarks = f"SOL {sol} · table {table}{likely}", step.remark, age
         title = f"{step.title} on {session.chip.topology.name}: {format_ms(times.total_ms)} simulated"
         return Bars(title, " · ".join(filter(None, remarks)), "ms", tuple(bars), _LEGEND, side_by_side=True)

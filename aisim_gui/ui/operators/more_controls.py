@@ -35,7 +35,7 @@ class MoreControls(QWidget):
             choice.offer(None, "auto")
             for mode in modes:
                 choice.offer(mode, mode)
-        self.figures = QLineEdit(placeholderText="gpu:mem_bw=4.8e12")
+        self.figures = QLineEdit(placeholderText="gpu:mem_bw=4.8 TB/s")
         self.figures.setAccessibleName("Changed figures")
         self.figures.setToolTip(wrapped_tip("Change the system's figures", "Separate several with semicolons."))
         self.own = text_button("", self._choose_own)

@@ -91,5 +91,5 @@ class Summary(QWidget):
         self.band.setToolTip(wrapped_tip("Where a measurement would fall", "The sum of the operators' own bands."))
         meanings = (f"{name}: {SOURCE_MEANINGS[name]}" for name in sheet.share_by_source)
         self.legend.setToolTip(wrapped_tip("Share of the time, by source", *meanings))
-        self.bounds.setToolTip(wrapped_tip("Share of the time, by what bounds each operator"))
+        self.bounds.setToolTip(wrapped_tip("Share of the time, by what bounds each operator", self.bounds.text()))
         self.energy.setToolTip(wrapped_tip("Energy on one GPU", WHERE_ENERGY_IS_KNOWN))
