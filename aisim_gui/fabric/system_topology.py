@@ -4,13 +4,12 @@ from aisim_gui.fabric.system_drawing import drawn
 from aisim_gui.spec.calibration import load_calibration
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.record import Record
-from aisim_gui.spec.system import System
+from aisim_gui.spec.system import MAX_GPUS, System
 from aisim_gui.spec.system_figures import with_unit
 from aisim_gui.spec.topology import Kind, Link, LinkSpec, Node, NodeSpec, Topology
 from aisim_gui.spec.units import counted
 from aisim_gui.spec.validation import record_in
 
-MAX_GPUS = 131_072
 # A system file does not say whether its switches reduce. NVSwitch has since Hopper, and no PCIe link is this fast.
 _FIRST_SM_WITH_REDUCING_SWITCH = 90
 _LEAST_SWITCHED_BYTES_PER_S = 200e9

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,6 +22,8 @@ from aisim_gui.spec.table_origin import MEASURED_ON, origin_files, tables_folder
 from aisim_gui.spec.text import decode_text, encode_like
 from aisim_gui.spec.units import Bytes, Count, Quantity, Whole
 from aisim_gui.spec.validation import Format, Name, Spec, record_in, validate
+
+MAX_GPUS = 131_072
 
 BytesPerSecond = Annotated[float, BeforeValidator(Quantity("B/s", positive=True))]
 Seconds = Annotated[float, BeforeValidator(Quantity("s"))]
@@ -191,7 +192,7 @@ class System:
 
     def tier_of(self, pairs: Iterable[Sequence[int]]) -> Tier:
         """The outermost tier that any of these pairs of GPUs crosses. GPUs are numbered node by node."""
-        per_node, per_rack = self.node.num_gpus_per_node, self.node.num_gpus_per_rack or sys.maxsize
+        per_node, per_rack = self.node.num_gpus_per_node, self.node.num_gpus_per_rack or MAX_GPUS
         places = [[(gpu // per_rack, gpu % per_rack // per_node) for gpu in pair] for pair in pairs]
         if any(src[0] != dst[0] for src, dst in places):
             return "inter_rack"
