@@ -13,6 +13,7 @@ from aisim_gui.cli.run_inputs import (
     add_calibration_arguments,
     add_closed_loop_argument,
     add_topology_arguments,
+    noting,
     options_of,
 )
 from aisim_gui.cli.stopping import BAD_INPUT
@@ -131,6 +132,7 @@ def _window(arguments: argparse.Namespace) -> int:
 
 def _render(arguments: argparse.Namespace) -> int:
     from aisim_gui.spec.writing import refuse_to_replace
+    from aisim_gui.study.notes import chip_notes, workload_notes
     from aisim_gui.study.search import search
     from aisim_gui.study.session import Session
     from aisim_gui.study.worker import InlineRunner
@@ -154,7 +156,9 @@ def _render(arguments: argparse.Namespace) -> int:
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     for name in _SCALE_VARIABLES if arguments.size else ():
         os.environ.pop(name, None)
-    _qt_application().render(session, arguments.theme, arguments.panel, arguments.size, arguments.output)
+    with noting() as notes:
+        notes += chip_notes(session.chip.found, session.chip.options) + workload_notes(session.draft.workload)
+        _qt_application().render(session, arguments.theme, arguments.panel, arguments.size, arguments.output)
     if arguments.json:
         print_json({"output": str(arguments.output)})
     return 0

@@ -9,10 +9,13 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.study.fingerprint import build_fingerprint
+from aisim_gui.study.portable import read_subject, subject_bytes
 from aisim_gui.study.variation import Subject, run_varied
 from aisim_gui.study.worker import PoolLostError, WorkerLostError
 
@@ -50,7 +53,7 @@ class DaskPool:
         logging.getLogger("distributed.client").addFilter(self._log_filter)
         self._thread.start()
         try:
-            threads = asyncio.run_coroutine_threadsafe(self._connect(pickle.dumps(subject)), self._loop).result()
+            threads = asyncio.run_coroutine_threadsafe(self._connect(subject_bytes(subject)), self._loop).result()
         except BaseException:
             self.close()
             raise
@@ -184,15 +187,19 @@ def _task_for_workers() -> Callable[..., tuple[str, bytes]]:
 
 
 @lru_cache(maxsize=1)
-def _unpickled(subject: bytes) -> Subject:
-    loaded: Subject = pickle.loads(subject)
-    return loaded
+def _unpacked(content: bytes) -> tuple[Subject, TemporaryDirectory[str]]:
+    """The subject's files last as long as their folder is held. Dask clears it away after a worker that is killed."""
+    import distributed
+
+    folder = TemporaryDirectory(prefix="aisim-", dir=distributed.get_worker().local_directory)
+    return read_subject(content, Path(folder.name)), folder
 
 
-def run_pickled(subject: bytes, changes: Sequence[str]) -> bytes:
+def run_pickled(content: bytes, changes: Sequence[str]) -> bytes:
     """Run a point on a worker. Only bytes pass through Dask, so its scheduler needs no aisim."""
     try:
-        return pickle.dumps(run_varied(_unpickled(subject), changes))
+        subject, _folder = _unpacked(content)
+        return pickle.dumps(run_varied(subject, changes))
     except Exception as error:
         return pickle.dumps(error)
 

@@ -55,8 +55,7 @@ def run_window(session: Session, theme_name: str | None) -> int:
     waker.start(_NOTICE_SIGNALS_EVERY_MS)
     status = _application().exec()
     keeper.finish(was_closed=status == 0)
-    if session.sweep:
-        session.sweep.stop()
+    session.sweeps.stop()
     return status
 
 
