@@ -21,7 +21,7 @@ class ModelStep:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return (*self.memory_warnings, *self.prefill.warnings, *self.decode.warnings)
+        return tuple(dict.fromkeys((*self.memory_warnings, *self.prefill.warnings, *self.decode.warnings)))
 
     @property
     def memory_warnings(self) -> tuple[str, ...]:

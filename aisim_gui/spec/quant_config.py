@@ -168,13 +168,17 @@ def read_quant_config(model_config: Record) -> QuantConfig:
     return QuantConfig(config, [*rules, *by_regex], others)
 
 
+def quant_file_beside(config: Path) -> Path:
+    """Where Model Optimizer's file would be: `NAME_config.json` goes with `NAME_hf_quant_config.json`."""
+    return config.parent / f"{config.name.removesuffix('config.json')}hf_quant_config.json"
+
+
 def _place(model_config: Record) -> tuple[Record, str]:
     """Older compressed-tensors checkpoints use another key, and Model Optimizer's may use a second file."""
     for key in ("quantization_config", "compression_config"):
         if model_config.get(key):
             return model_config, key
-    path = Path(model_config.file)
-    beside = path.parent / f"{path.name.removesuffix('config.json')}hf_quant_config.json"
+    beside = quant_file_beside(Path(model_config.file))
     if not beside.is_file():
         return model_config, "quantization_config"
     document = read_document(beside)

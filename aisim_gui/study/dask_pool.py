@@ -130,7 +130,7 @@ class DaskPool:
         except self._distributed.KilledWorker:
             raise WorkerLostError from None
         except Exception as error:  # not the point's own, which comes as its answer
-            if self._client.status == "running":
+            if self._client.status == "running" and not isinstance(error, OSError):
                 self._give_up(f"the Dask cluster dropped a point ({type(error).__name__}: {error}); {_RESTART}")
             else:
                 self._give_up(f"the connection to the Dask scheduler at {self._address} was lost; {_RESTART}")

@@ -14,7 +14,7 @@ _MOST_CAUSES = 16
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:
-    """Look at the error and at those that led to it."""
+    """Look at the error and at those that led to it, unless it has replaced them with a message of its own."""
     for _ in range(_MOST_CAUSES):
         if error is None:
             break
@@ -22,5 +22,5 @@ def is_out_of_memory(error: BaseException | None) -> bool:
             return True
         if any(sign in str(error).lower() for sign in _SIGNS.get(type(error), ())):
             return True
-        error = error.__cause__ or error.__context__
+        error = error.__cause__ if error.__suppress_context__ else error.__context__
     return False

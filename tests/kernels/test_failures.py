@@ -12,6 +12,7 @@ from aisim_gui.kernels import gpu_device as devices
 from aisim_gui.kernels.dispatch import Dispatcher, measure_dispatch
 from aisim_gui.kernels.ledger import read_ledger
 from aisim_gui.spec.locking import acquire_lock
+from aisim_gui.study.worker import InlineRunner
 
 wgpu = pytest.importorskip("wgpu")
 
@@ -31,6 +32,8 @@ def test_a_failing_gpu_gives_one_line_or_the_cpu(error, monkeypatch, capsys):
     assert main(["dispatch", "--backend", "wgpu"]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert "it broke" in line and line.endswith("--backend cpu")
+    # In the window, the GPU's full memory must not pass for the worker's.
+    assert "it broke" in str(InlineRunner().submit(measure_dispatch, "wgpu").exception())
     reduced = Dispatcher().reduce("sum", [1, 2])
     assert (reduced.value, reduced.used_real_gpu) == (3, False)
     report = measure_dispatch(calls=1)
