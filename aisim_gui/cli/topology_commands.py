@@ -81,17 +81,21 @@ def _expand(arguments: argparse.Namespace) -> int:
 
 @collection_paused(for_good=True)
 def _run(arguments: argparse.Namespace) -> int:
+    from aisim_gui.analysis.critical import critical_chain
     from aisim_gui.cli import run_output
+    from aisim_gui.engine.simulation import Simulation
     from aisim_gui.fabric.graph import Fabric
     from aisim_gui.fabric.routing import Router
-    from aisim_gui.study.running import prepare
+    from aisim_gui.spec.demand import demand_of
 
     with noting() as notes, ProgressLine() as line:
         notes += [f"aisim: using the {kernel_note()}"] if why_plain() else []
         _, topology, workload = read_inputs(arguments, notes, line)
         fabric = Fabric(topology)
         line.begin("Planning")
-        simulation = prepare(Router(fabric), workload, line.advance, with_loads=False)
+        # Only the table says what bounds the run, which takes the loads.
+        simulation = Simulation(Router(fabric), with_loads=not (arguments.json or arguments.csv))
+        simulation.add(demand := demand_of(workload, topology.nodes), progress=line.advance)
         line.begin("Running")
         trace = simulation.run(line.advance)
     if arguments.json:
@@ -99,7 +103,7 @@ def _run(arguments: argparse.Namespace) -> int:
     elif arguments.csv:
         run_output.print_as_csv(trace, _CSV_COLUMNS)
     else:
-        run_output.print_as_table(fabric, trace)
+        run_output.print_as_table(fabric, trace, critical_chain(trace, demand.after, demand.at_ns))
     return 0
 
 

@@ -75,11 +75,15 @@ def _sweep(arguments: argparse.Namespace) -> int:
 
 
 def _print_points(sweep: "Sweep", points: "list[Point]") -> None:
+    from aisim_gui.spec.figure_text import value_text
     from aisim_gui.spec.units import format_time
 
     rows = [
         [
-            *(change[len(axis.figure) + 1 :] for axis, change in zip(sweep.axes, point.set, strict=True)),
+            *(
+                value_text(axis.figure, change[len(axis.figure) + 1 :])
+                for axis, change in zip(sweep.axes, point.set, strict=True)
+            ),
             *(
                 "failed" if time_ns is None else format_time(time_ns, 4)
                 for time_ns in (point.makespan_ns, point.mean_latency_ns)

@@ -107,7 +107,7 @@ class Study:
         return {
             "changes": list(found.changes),
             **dict(zip(("before_ns", "after_ns"), found.makespans_ns, strict=True)),
-            **{key: getattr(found, key).as_rows() for key in ("transactions", "places", "operators")},
+            **{key: getattr(found, key).as_rows() for key in ("transactions", "places", "traffic", "operators")},
         }
 
     def sweep(self, *vary: str, jobs: int = 1, scheduler: str | None = None) -> list[dict[str, Any]]:

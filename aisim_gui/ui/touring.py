@@ -152,7 +152,8 @@ class TourBar(QFrame):
         if name == "comparison":
             return found.headline if (found := window.comparison.difference()) else None
         if name == "advice" and (advice := window.adviser.advice):
-            return f"{advice[0].title}, for {advice[0].gain:.0%} off the makespan."
+            best = advice[0]
+            return f"{best.title}, for {best.gain:.0%} off the makespan." if best.changes else best.verdict
         if name == "why":
             return plain(describe(session.chip, session.result, session.selection, session.why).why or session.why)
         return {"makespan": format_time(session.result.makespan_ns), "headline": session.headline}.get(name)

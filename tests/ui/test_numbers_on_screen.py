@@ -30,7 +30,7 @@ transactions:
   - {id: k, type: kernel_launch, operator: {op: gemm, m: 8192, n: 8192, k: 8192}, after: [d],
      args: [{shards: [{pe: pe, nbytes: 134217728}]}]}
 """
-PANELS = "timeline", "formula", "hot-spots", "advice", "compare", "sweep"
+PANELS = "timeline", "formula", "hot-spots", "advice", "compare", "sweep", "workload"
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def drop(user, *paths):
 def test_open_inject_select_and_drill_in(open_window):
     user = open_window()
     window, session = user.window, user.session
-    assert window.status.headline.text().startswith("59 transactions")
+    assert window.status.headline.text().startswith("Bound by HBM: sip1.cube10.hbm0 at 99%")
 
     user.click("sip0.cube12.pe0")
     user.point_at("sip0.cube13.hbm0")

@@ -11,6 +11,7 @@ from aisim_gui import Study
 from aisim_gui.analysis.blame import blame_of
 from aisim_gui.analysis.bound import Resource, bound_of
 from aisim_gui.analysis.result import Result
+from aisim_gui.cli.entry import main
 from aisim_gui.study.reach import Payloads, load_curve
 from aisim_gui.study.tinting import Tinting
 
@@ -112,11 +113,12 @@ def test_a_multicast_is_blamed_on_every_branch_of_its_tree(paths):
     assert study.why("d").endswith("sharing tile0.router → tile3.router with cast.")
 
 
-def test_a_saturated_run_says_first_what_bounds_it(paths, tmp_path):
+def test_a_saturated_run_says_first_what_bounds_it(paths, tmp_path, capsys):
     line, files = "Bound by HBM: all 4 at 100%, 200 GB/s", paths(STACKS, STREAM)
     study = Study(*files)
     assert study.why().splitlines()[0] == f"{line}."
     assert study._session.headline.startswith(f"{line} · ")
+    assert main(["run", *files]) == 0 and capsys.readouterr().out.splitlines()[0] == line
     study.export(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert f'<p class="headline">{line}.</p>' in page

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QProgressBar, Q
 
 from aisim_gui.spec.columns import Floats
 from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.figure_text import change_text, value_text
 from aisim_gui.spec.overrides import PARAMETERS
 from aisim_gui.spec.units import format_time
 from aisim_gui.study.figure_choices import sweep_suggestions
@@ -184,7 +185,9 @@ class SweepPanel(QWidget):
         point = sweep.points.get(position)
         time_ns = getattr(point, self._metric, None)
         title = format_time(time_ns, 4) if time_ns is not None else "Failed" if point else "Not run yet"
-        return tooltip(title, *sweep.changes_at(position), (point and point.error) or "Click to open this run")
+        return tooltip(
+            title, *map(change_text, sweep.changes_at(position)), (point and point.error) or "Click to open this run"
+        )
 
     def _show_state(self) -> None:
         sweep = self._session.sweep
@@ -249,7 +252,8 @@ class SweepPanel(QWidget):
             return
         first, times_ns = sweep.axes[0], self._times_ns(sweep)
         rows = [
-            ", ".join(change.rpartition("=")[2] for change in sweep.changes_at(row)[1:]) for row in range(len(times_ns))
+            ", ".join(change_text(change).rpartition("=")[2] for change in sweep.changes_at(row)[1:])
+            for row in range(len(times_ns))
         ]
         colours = [
             ramp_colour(theme.series_ramp, row / max(min(len(rows), _MOST_CURVES) - 1, 1)) for row in range(len(rows))
@@ -264,12 +268,12 @@ class SweepPanel(QWidget):
             if not np.allclose(saved_ns, times_ns[:_MOST_CURVES], rtol=1e-6, equal_nan=True):
                 lines += [Line(np.arange(len(own), dtype=float), own, grey, guide=True) for own in saved_ns]
                 legend.append(("as saved by another version", grey.name()))
-        self._names.set_names(first.values)
+        self._names.set_names(columns := [value_text(first.figure, value) for value in first.values])
         self.curves.show_lines(lines, (-0.4, len(first.values) - 0.6), partial(self._tip, sweep))
         across, *down = (axis.figure.removeprefix(f"{PARAMETERS}:") for axis in sweep.axes)
         self.headers[0].set_text("", f"against {across}")
         self.headers[0].legend.set_entries(legend)
         if len(sweep.axes) > 1:
-            self.heat.show_heat(heat := Heat(times_ns, rows, first.values, format_time, partial(self._tip, sweep)))
+            self.heat.show_heat(heat := Heat(times_ns, rows, columns, format_time, partial(self._tip, sweep)))
             self.headers[1].set_text("", f"rows: {down[0]} · columns: {across}")
             self.headers[1].legend.set_entries(heat.legend(theme))
