@@ -57,7 +57,7 @@ class StepSettings(Spec):
     @classmethod
     def _within_the_token_limit(cls, value: int, info: ValidationInfo) -> int:
         if value * info.data.get("batch", 1) * info.data.get("isl", 1) > MAX_STEP_TOKENS:
-            raise ValueError(f"batch × isl × dp is past the limit of {MAX_STEP_TOKENS:g} tokens")
+            raise ValueError(f"batch × isl × dp is past the limit of {MAX_STEP_TOKENS:,} tokens")
         return value
 
     @field_validator("prefix")

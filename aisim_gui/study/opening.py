@@ -192,7 +192,7 @@ class _Reader:
             self.read_chip(study.last_good.found(), study.last_good.options)
         workload, chip, question = present.workload, self.loaded.chip, study.views.question
         if chip and question and isinstance(workload, SourcedWorkload) and workload.step and not workload.follows_chip:
-            from aisim_gui.study.step_migration import with_step_source
+            from aisim_gui.study.study_migrations import with_step_source
 
             workload = with_step_source(workload, question, chip)
             self.loaded.study = replace(study, present=replace(present, workload=workload))

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
 from platformdirs import user_state_path
 
 from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.locking import acquire_lock
 from aisim_gui.spec.writing import write_bytes
 from aisim_gui.study.loading import STUDY_SUFFIX
 from aisim_gui.study.session import Session
@@ -35,16 +35,14 @@ class Recovery:
         folder = user_state_path("aisim", appauthor=False, ensure_exists=True) / "recovery"
         folder.mkdir(exist_ok=True)
         self.path = folder / f"{uuid.uuid4().hex}{STUDY_SUFFIX}"
-        self._lock = FileLock(self.path.with_suffix(".lock"))
-        self._lock.acquire()
+        self._lock = acquire_lock(self.path.with_suffix(".lock"), 0)
 
     def left_behind(self) -> list[Path]:
         """By windows that are gone, the latest first."""
         found = {}
         for name in {each.with_suffix(STUDY_SUFFIX) for each in self.path.parent.glob("[!.]*")} - {self.path}:
             with suppress(OSError):  # its window still holds it, or it had nothing to keep
-                with FileLock(name.with_suffix(".lock"), timeout=0):
-                    pass
+                acquire_lock(name.with_suffix(".lock"), 0).release()
                 name.with_suffix(".lock").unlink(missing_ok=True)
                 found[name] = name.stat().st_mtime
         return sorted(found, key=lambda name: -found[name])

@@ -1,6 +1,7 @@
 """What a user has open: a chip and a workload, the edits that led to them, and the latest run."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import wait
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -177,6 +178,12 @@ class Session:
         to_write = [*earlier, *changes] if self.reading and on is None else list(changes)
         job = self.runner.submit(read_edited, base.design, to_write, self.closed_loop)
         self._read(job, partial(self._take_edited, base, to_write, gesture), refused, to_write)
+
+    def finish_changes(self) -> None:
+        """Wait for a change that is still being written into the chip, so that a save has it."""
+        if self._to_write and (job := self._reading.job):
+            wait([job])
+            self._reading.collect()
 
     def set_text(self, text: str) -> None:
         if self.design:

@@ -181,8 +181,9 @@ def files_behind(chip: "Chip", workload: Workload) -> list[Path]:
 
 
 def _priced(source: StepSource, chip: "Chip") -> "tuple[Workload, StepRun]":
+    from aisim_gui.study.open_system import OpenSystem
     from aisim_gui.study.step_workload import step_workload  # the window starts without the pricing
 
     background = source.background and fitted(source.background, chip)
-    system = chip.design.options.system_of(chip.found) if source.on_own_system else None
-    return step_workload(chip.fabric, source.request, source.settings, background, system)
+    own = OpenSystem.of(chip) if source.on_own_system else None
+    return step_workload(chip.fabric, source.request, source.settings, background, own.read() if own else None)

@@ -55,9 +55,6 @@ class StepRun:
             return None
         return sum(low for low, _ in ends), sum(high for _, high in ends)
 
-    def is_priced_for(self, design: object) -> bool:
-        return True
-
     @property
     def remark(self) -> str:
         return f"{self.layers_run} of {self.layers} layers run, and the times are scaled" * (

@@ -33,6 +33,7 @@ from aisim_gui.study.study_format import (
     StoredStudy,
     StoredWorkload,
 )
+from aisim_gui.study.study_migrations import with_blanks_as_null
 from aisim_gui.study.study_writing import Contents
 from aisim_gui.study.sweep import Sweep
 
@@ -93,7 +94,10 @@ def read_study(path: Path, room: Path, content: bytes | None = None) -> Contents
 
     def design(stored: StoredDesign) -> Design:
         options = Options(stored.gpus, stored.overrides, {}, tuple(map(member, stored.calibrations)), stored.datasheet)
-        return Design(member(stored.file), read_bytes(member(stored.content)), options)
+        content = read_bytes(member(stored.content))
+        if is_from_first_release:
+            content = with_blanks_as_null(content, stored.content)
+        return Design(member(stored.file), content, options)
 
     def revision(stored: StoredRevision) -> Revision:
         return Revision(design(stored.design), workload(stored))
@@ -103,6 +107,7 @@ def read_study(path: Path, room: Path, content: bytes | None = None) -> Contents
     except (ValueError, TypeError, RecursionError) as error:
         raise error if isinstance(error, InputError) else refusal(f"its {MANIFEST} cannot be read") from None
     study = validate(StoredStudy, manifest)
+    is_from_first_release = "+" not in study.written_by  # later ones give their build after the version
     runs, views = [KeptRun(run.name, revision(run.revision), run.makespan_ns) for run in study.runs], study.views
     if question := views.question:
         subject = replace(question.subject, path=member(question.subject.path))
@@ -115,6 +120,8 @@ def read_study(path: Path, room: Path, content: bytes | None = None) -> Contents
         raise refusal("its sweep's points do not fit its values")
     baseline = next((run for run in runs if run.name == study.baseline), None)
     last_good = design(study.last_good) if study.last_good else None
+    if last_good is None and is_from_first_release:  # a chip that is refused today must still open, to be mended
+        last_good = Design(stand_in := bundled("topology")["five_node"], read_bytes(stand_in))
     build, axes = (study.sweep.build, study.sweep.axes) if study.sweep else ("", study.sweep_axes)
     return Contents(revision(study.present), last_good, runs, baseline, sweep, build, axes, views)
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
-from aisim_gui import __version__
 from aisim_gui.formats.importers import import_topology
 from aisim_gui.operators.packing import TABLES_FOLDER, packed_system
 from aisim_gui.spec.bundled import bundled, locate
@@ -18,6 +17,7 @@ from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload import Workload
 from aisim_gui.spec.workload_files import workload_json
 from aisim_gui.study.design import MAX_EDITABLE_BYTES, Design
+from aisim_gui.study.fingerprint import build_fingerprint
 from aisim_gui.study.history import KeptRun, Revision
 from aisim_gui.study.operator_study import Question
 from aisim_gui.study.sourced import FileSource, SourcedWorkload, StepSource
@@ -58,7 +58,7 @@ def study_bytes(contents: Contents, path: Path) -> bytes:
     packer, sweep = _Packer(), contents.sweep
     stored = StoredStudy(
         format=1,
-        written_by=f"aisim {__version__}",
+        written_by=f"aisim {build_fingerprint()}",
         present=packer.revision(contents.present),
         last_good=contents.last_good and packer.design(contents.last_good),
         runs=tuple(
@@ -180,11 +180,17 @@ class _Packer:
         """Store the tables that it uses, and give its content with a data_dir that leads to them."""
         if self._is_bundled(path):
             return content
-        files = packed_system(read_system(parse_document(content, str(path))), backend, version)
-        content = with_data_dir(content, path, TABLES_FOLDER)
-        self._file(path, content)
+        document, files, filed = parse_document(content, str(path)), {}, content
+        if "data_dir" not in document:
+            return content
+        with suppress(InputError):  # one with a mistake gets its tables from the design that last worked
+            files = packed_system(read_system(document), backend, version)
+        with suppress(InputError):  # a user's own measurements belong to the file as it was saved
+            read_system(parse_document(saved := read_bytes(path), str(path)))
+            filed = saved
+        self._file(path, with_data_dir(filed, path, TABLES_FOLDER))
         self._store_beside(path, files)
-        return content
+        return with_data_dir(content, path, TABLES_FOLDER)
 
     def _file(self, path: Path, content: bytes | None = None) -> str:
         if self._is_bundled(path):

@@ -134,6 +134,7 @@ class MainWindow(QMainWindow):
             self.files.attempt(lambda: self.tour.start(path))
 
     def flush_typing(self) -> None:
+        self.session.finish_changes()
         if self.text.built:
             self.text.built.flush()
 

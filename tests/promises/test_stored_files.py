@@ -8,6 +8,8 @@ from pytest import approx
 from aisim_gui import Study
 from aisim_gui.cli import main
 from aisim_gui.kernels.ledger import read_ledger
+from aisim_gui.study.session import Session
+from aisim_gui.study.worker import InlineRunner
 
 STORED = Path(__file__).with_name("format_1")
 
@@ -55,3 +57,17 @@ def test_each_opens_and_a_newer_one_is_refused_with_that_reason(name, tmp_path, 
         .err.strip()
         .endswith("format 2 is newer than this aisim, which reads format 1; upgrade aisim")
     )
+
+
+def test_a_study_whose_chip_has_blank_figures():
+    study = Study(STORED / "blanks.aisim")
+    assert study.makespan_ns == approx(10 + 1000 / 100)
+    assert "slots: null   # to be decided" in study._session.design.text
+
+
+def test_a_study_whose_chip_is_refused_today_opens_to_be_mended():
+    session = Session(InlineRunner())
+    session.open([STORED / "wrong_unit.aisim"])
+    assert "did you mean" in session.problems[0].cause and session.result is None
+    session.set_text(session.design.text.replace("3350", "3350 GB/s"))
+    assert session.result.makespan_ns == approx(1000 / 100)

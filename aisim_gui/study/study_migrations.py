@@ -1,9 +1,13 @@
-"""Finding the request behind a model step that an earlier aisim stored as its transactions alone."""
+"""Opening the parts of a study that aisim 0.1.0 stored in another way."""
 
+from contextlib import suppress
 from dataclasses import replace
+
+import yaml
 
 from aisim_gui.spec.errors import InputError
 from aisim_gui.spec.step_settings import GraphSettings
+from aisim_gui.spec.text import decode_text, encode_like
 from aisim_gui.spec.workload import Workload
 from aisim_gui.spec.workload_files import entry_data
 from aisim_gui.study.chip import Chip
@@ -12,8 +16,21 @@ from aisim_gui.study.sourced import Edit, SourcedWorkload, StepSource, fitted
 from aisim_gui.study.step_run import StepRun
 
 
+def with_blanks_as_null(content: bytes, file: str) -> bytes:
+    """A blank figure is an error now, and meant `null` when the chip was stored."""
+    with suppress(InputError, yaml.YAMLError):  # one that was stored with a mistake stays as it is
+        lines = (text := decode_text(content, file).replace("\r\n", "\n")).splitlines(keepends=True)
+        events = (event for event in yaml.parse(text, yaml.CSafeLoader) if isinstance(event, yaml.ScalarEvent))
+        if marks := [event.start_mark for event in events if not (event.value or event.style)]:
+            for mark in filter(None, reversed(marks)):
+                line = lines[mark.line] if mark.line < len(lines) else ""
+                lines[mark.line : mark.line + 1] = [f"{line[: mark.column].rstrip()} null{line[mark.column :]}"]
+            return encode_like("".join(lines), content)
+    return content
+
+
 def with_step_source(stored: SourcedWorkload, question: Question, chip: Chip) -> Workload:
-    """Price the step again from the study's question, and keep the user's edits.
+    """Price a step that was stored as its transactions alone again, from the study's question. Its edits stay.
 
     The step stays as stored if the question no longer asks for it.
     """
