@@ -51,13 +51,17 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """What is known at one size. `algorithm` and `calibration` are empty until it has been simulated."""
+    """What is known at one size. `algorithm` and `calibration` are empty until it has been simulated.
+
+    `is_scaled` says that the table's time was measured on other links.
+    """
 
     nbytes: int
     times_ns: dict[Series, float] = field(default_factory=dict)
     bus_gbs: dict[Series, float] = field(default_factory=dict)
     algorithm: str = ""
     calibration: str = ""
+    is_scaled: bool = False
 
     def error(self, against: Series) -> float | None:
         """Of the simulated time, as a fraction of the other."""
@@ -232,6 +236,8 @@ def _sweep(router: Router, system: System | None, order: _Order) -> Iterator[lis
     for series, rows in measured.items():
         for nbytes, time_ns in rows[:: len(rows) // _MOST_ROWS + 1]:
             note(nbytes, series, time_ns)
+    if system and tables != table_sweeps(replace(system.measured_on, misc=system.misc)):
+        points = {nbytes: replace(point, is_scaled=True) for nbytes, point in points.items()}
     points = dict(sorted(points.items())) or {nbytes: Point(nbytes) for nbytes in _SIZES_BYTES}
     yield list(points.values())
 

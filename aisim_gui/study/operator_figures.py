@@ -80,8 +80,10 @@ def _along_axes(priced: PricedOperator, lines: dict[str, tuple[Row, ...]]) -> It
         others = ", ".join(
             f"{name} {value:,}" for name, value in zip(lines, rows[0].point, strict=True) if name != axis
         )
+        dots = tuple(Dot(row.point[position], row.latency_ms) for row in rows)
+        is_scaled = priced.cost.basis == "scaled"
         measured = Series(
-            "measured", "silicon", "joined", tuple(Dot(row.point[position], row.latency_ms) for row in rows)
+            "scaled" if is_scaled else "measured", "estimated" if is_scaled else "silicon", "joined", dots
         )
         asked = Dot(getattr(priced.operator, axis), priced.cost.latency_ms / priced.count, priced.cost.basis)
         name = _AXIS_NAMES.get(axis, axis)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.quant import GemmQuant, KvQuant, MoeQuant
+from aisim_gui.spec.quant_config import quant_file_beside
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.step_settings import Mode, PricingSettings, StepRequest
 from aisim_gui.spec.system import load_system, with_figures
@@ -64,10 +65,10 @@ class Question:
 
     @property
     def files(self) -> list[Path]:
-        """Those that it names, with those that may lie beside a model's config."""
+        """Those that it names, with the one that may lie beside a model's config."""
         path = self.subject.path
-        beside = (folder / name for folder in (path, path.parent) for name in ("config.json", "hf_quant_config.json"))
-        return [self.system, path, *self.measurements, *(beside if self.subject.kind == "model" else ())]
+        config = path / "config.json" if path.is_dir() else path
+        return [self.system, config, quant_file_beside(config), *self.measurements]
 
     def request(self, **changes: Any) -> StepRequest:
         """Raises InputError."""

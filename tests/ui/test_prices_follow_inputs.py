@@ -95,6 +95,6 @@ def test_the_collectives_table_follows_the_links_and_its_file(tmp_path):
     found, options = identify(write(tmp_path / "toy.yaml", SYSTEM)), Options(overrides=("node:intra_node_bw=200e9",))
     study = CollectiveStudy(InlineRunner().submit, lambda: None)
     study.set_chip(Chip(options.topology_of(found), found, options))
-    assert table_ms() == approx([1]) and not study.check_files()
+    assert table_ms() == approx([1]) and study.points[0].is_scaled and not study.check_files()
     write_nccl(3.0)
     assert study.check_files() and table_ms() == approx([1.5])

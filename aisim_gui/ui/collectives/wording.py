@@ -59,7 +59,8 @@ def verdicts(study: CollectiveStudy) -> list[str]:
         if (overall := mean_error(points, series)) is not None:
             large = mean_error(points, series, LARGE_BYTES)
             from_large = "" if large in (None, overall) else f"{large:.1%} from {format_bytes(LARGE_BYTES)} up, "
-            said.append(f"Mean error against the {series}: {from_large}{overall:.1%} over all sizes")
+            name = "scaled table" if series == "table" and any(point.is_scaled for point in points) else series
+            said.append(f"Mean error against the {name}: {from_large}{overall:.1%} over all sizes")
     if any("table" in point.times_ns and point.calibration != _DATASHEET for point in points):
         said.append("Bundled figures were fitted to their system's table, so a log is the sterner test.")
     if log and not study.shows_log:
