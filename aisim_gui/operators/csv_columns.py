@@ -73,7 +73,7 @@ class CsvColumns(Columns):
         if any(cells[width:]):
             raise self.error("", f"has more cells than the header's {width}; write 0.5 and not 0,5", row)
         self._rows.append(cells + [""] * (width - len(cells)))
-        if "" in self._rows[row]:
+        if not row or "" in self._rows[row] or cells[0] != self._rows[row - 1][0]:  # else it is like the row above
             given = [(name, cell) for name, cell in zip(self._names, cells, strict=False) if cell]
             figures = [cell for name, cell in given if _is_time(name) or cell[0].isdigit()]
             if cause := why_no_row(figures, [cell for _, cell in given if cell not in figures], "0.5 ms"):
@@ -85,11 +85,11 @@ class CsvColumns(Columns):
 
     def _floats(self, name: str, whole: bool) -> Floats:
         cells, unit = self._cells(name), "" if whole else self._unit_of(name)
-        self._marks.note(cells, name, np.array(self._lines), np.ones(self.rows, dtype=np.bool_))
+        self._marks.note(cells, name, whole, np.array(self._lines), np.ones(self.rows, dtype=np.bool_))
         values: dict[str, float] = {}
         for cell in dict.fromkeys(cells):
             try:
-                written = self._marks.quantity(cell, self._heading_units[name], is_count=whole)
+                written = self._marks.quantity(cell, name, whole, self._heading_units[name])
                 values[cell] = np.nan if cell.lower() in _EMPTY else float(in_unit(written, unit))
             except ValueError as error:
                 raise self.error(name, str(error), cells.index(cell)) from None

@@ -124,7 +124,7 @@ class _Table:
             if position == 0 and "#" in "".join(cells):
                 usual &= [not is_comment([cell]) for cell in cells]
             if key in NUMERIC_COLUMNS:
-                self.marks.note(cells, key, lines, usual)
+                self.marks.note(cells, key, key in _COUNTING_COLUMNS, lines, usual)
             if key in ALL_COLUMNS:
                 columns[key] = self._tidied(cells, key, usual)
             elif not key and any(cells):
@@ -162,7 +162,7 @@ class _Table:
             names = " ".join(filter(None, _SEPARATORS.split(cell)))
             return names if key == "ranks" or self._has_dotted_ids else _WHOLE_AS_FLOAT.sub(r"\1", names)
         if key in NUMERIC_COLUMNS:
-            return self.marks.quantity(cell, self._units[key], is_count=key in _COUNTING_COLUMNS)
+            return self.marks.quantity(cell, key, key in _COUNTING_COLUMNS, self._units[key])
         return cell.lower() if key == "type" else cell
 
     def _is_complete(self, cells: list[str]) -> bool:

@@ -88,7 +88,8 @@ class _OldTable:
             wanted = np.array([bool(cells) and not COMMENT_START.match(cells[0]) for cells in rows])
             for column, key in enumerate(self.keys):
                 if key in NUMERIC_COLUMNS:
-                    self._marks.note(["".join(cells[column : column + 1]) for cells in rows], key, lines, wanted)
+                    numbers = ["".join(cells[column : column + 1]) for cells in rows]
+                    self._marks.note(numbers, key, is_count=False, lines=lines, wanted=wanted)
         self.end_of = dict(pairwise(starts))
         delimiter = re.escape(source.delimiter)
         self._cell = re.compile(rf'( *(?:"(?:[^"]|"")*+")?[^{delimiter}]*){delimiter}')

@@ -1,9 +1,10 @@
 """Workloads on disk: YAML (or JSON) and CSV, in and out."""
 
+import codecs
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ from aisim_gui.spec.writing import write_bytes
 from aisim_gui.spec.yaml_spans import has_comments
 
 __all__ = [
-    "entry_data", "is_table", "load_workload", "plain_values",
+    "entry_data", "load_workload", "plain_values",
     "save_workload", "text_cell", "workload_bytes", "workload_json",
 ]  # fmt: skip
 
@@ -45,18 +46,13 @@ def load_workload(
     path = locate(path_or_name, "workload") if content is None else Path(path_or_name)
     content = read_bytes(path) if content is None else content
     text = content if isinstance(content, str) else decode_text(content, str(path))
-    if not is_table(path, text):
+    if not _is_table(path, text):
         return read_workload(parse_document(text, str(path)), problems)
     found = problems or Problems()
     workload = read_table(text, str(path), found, progress)
     if problems is None:
         found.raise_if_any()
     return workload
-
-
-def is_table(path: Path, text: str) -> bool:
-    """The name tells a workload's form. A pipe has no ending, so its text does."""
-    return path.suffix.lower() in TABLE_SUFFIXES if path.suffix else not _TRANSACTIONS_KEY.search(text)
 
 
 def save_workload(workload: Workload, path: Path, origin: Path | None = None) -> None:
@@ -81,22 +77,22 @@ def workload_bytes(
     `losses` gets a sentence for each thing that cannot be kept. Without it, a loss in place raises InputError.
     """
     lost: list[str] = []
-    text = decode_text(original, str(origin)) if origin and original else ""
-    as_table = is_table(path, text) if path == origin and text else path.suffix.lower() in TABLE_SUFFIXES
+    source = _Origin.of(origin, original) if origin and original else None
+    as_table = source.is_table if source and path == origin else path.suffix.lower() in TABLE_SUFFIXES
     if as_table:
         check_cells(workload.entries, str(path))
-    content = _edited(workload, path, origin, original, lost) if origin and text else None
-    if content is None:
-        content = _new_text(workload, path, as_table).encode(errors="replace")
-        if origin and text and (has_remarks(text) if is_table(origin, text) else has_comments(text)):
-            lost.append(f"{path.name} is written without the comments and notes of {origin.name}.")
-        if origin and as_table and workload.description:
-            lost.append(f"{path.name} is written without the workload's description, which a table cannot hold.")
+    if source and not source.has_form_of(path):
+        lost += [
+            f"{path.name} is written without the {each} of {source.path.name}." for each in source.extras(as_table)
+        ]
+        content = None
+    elif (content := source and source.edited(workload, path, lost)) is None and original:
+        lost.append(f"{path.name} is written without its layout and comments, since the edits do not fit into them.")
     if losses is not None:
         losses += lost
     elif lost and path == origin:
         raise InputError(Problem(str(path), 0, "", f"was not saved: {' '.join(lost)} Save it under another name"))
-    return content
+    return content or _new_text(workload, path, as_table).encode(errors="replace")
 
 
 def workload_json(workload: Workload) -> str:
@@ -118,45 +114,76 @@ def _new_text(workload: Workload, path: Path, as_table: bool) -> str:
     return dump_json(whole, indent=2) + "\n" if _is_json(path) else dump_yaml(whole)
 
 
-def _edited(workload: Workload, path: Path, origin: Path, original: bytes, lost: list[str]) -> bytes | None:
-    """Write the edits into `original`. None if `path` has another form, or if the result would not read back."""
-    text = decode_text(original, str(origin))
+@dataclass(frozen=True)
+class _Origin:
+    """A workload's own file, as it was before the edits."""
 
-    def reads_back(edited: str) -> bool:
+    path: Path
+    content: bytes
+    text: str
+    workload: Workload
+
+    @classmethod
+    def of(cls, path: Path, content: bytes) -> "_Origin | None":
+        """None if it is no workload, which must not stand in the way of saving one."""
         with suppress(InputError):
-            return are_alike(load_workload(origin, content=edited).entries, workload.entries)
+            text = decode_text(content, str(path))
+            return cls(path, content, text, load_workload(path, content=text))
+        return None
+
+    @property
+    def is_table(self) -> bool:
+        return _is_table(self.path, self.text)
+
+    def has_form_of(self, path: Path) -> bool:
+        suffix = path.suffix.lower()
+        if suffix == self.path.suffix.lower():
+            return True
+        if not self.is_table:
+            return suffix not in TABLE_SUFFIXES and _is_json(path) == _is_json(self.path)
+        return suffix in (".txt", ".tsv" if open_table(self.text, "").delimiter == "\t" else ".csv")
+
+    def extras(self, as_table: bool) -> list[str]:
+        """Name what it has that a file of another form will lack."""
+        if self.is_table:
+            return ["comments and notes"] * has_remarks(self.text)
+        has = {
+            "comments": has_comments(self.text),
+            "name": self.workload.name != self.path.stem,
+            "description": as_table and bool(self.workload.description),
+        }
+        return [extra for extra, is_there in has.items() if is_there]
+
+    def edited(self, new: Workload, path: Path, lost: list[str]) -> bytes | None:
+        """Write the edits into the content. None if the result would not read back as `new`."""
+        old = self.workload
+        if self.is_table:
+            if not self._reads_as(edited := edited_table(self.text, old.entries, new.entries), new):
+                return None
+            content = in_encoding_of(edited, self.content)
+        else:
+            text = with_plain_line_ends(self.text)
+            new = replace(new, topology=old.topology, gpus=old.gpus) if path == self.path else new
+            if not self._reads_as(edited := edited_document(text, old, new, expands_aliases=False), new):
+                if not self._reads_as(edited := edited_document(text, old, new, expands_aliases=True), new):
+                    return None
+                lost.append(f"{path.name} is written without anchors and aliases: each entry is spelt out in full.")
+            content = encode_like(edited, self.content)
+        if content.startswith(codecs.BOM_UTF8) and not self.content.startswith(codecs.BOM_UTF8):
+            lost.append(f"{path.name} is written as UTF-8, since Windows-1252 lacks a character of the edits.")
+        return content
+
+    def _reads_as(self, text: str, workload: Workload) -> bool:
+        with suppress(InputError):
+            read = load_workload(self.path, content=text)
+            has_header = self.is_table or header_of(read) == header_of(workload)
+            return has_header and are_alike(read.entries, workload.entries)
         return False
 
-    try:
-        if not _has_same_form(path, origin, text):
-            return None
-        old = load_workload(origin, content=text)
-    except InputError:
-        return None
-    if is_table(origin, text):
-        content = in_encoding_of(edited := edited_table(text, old.entries, workload.entries), original)
-        if not reads_back(edited):
-            return None
-    else:
-        text = with_plain_line_ends(text)
-        workload = replace(workload, topology=old.topology, gpus=old.gpus) if path == origin else workload
-        if not reads_back(edited := edited_document(text, old, workload, expands_aliases=False)):
-            if not reads_back(edited := edited_document(text, old, workload, expands_aliases=True)):
-                return None
-            lost.append(f"{path.name} is written without anchors and aliases: each entry is spelt out in full.")
-        content = encode_like(edited, original)
-    if content.startswith(mark := "\ufeff".encode()) and not original.startswith(mark):
-        lost.append(f"{path.name} is written as UTF-8, since Windows-1252 lacks a character of the edits.")
-    return content
 
-
-def _has_same_form(path: Path, origin: Path, text: str) -> bool:
-    if path.suffix.lower() == origin.suffix.lower():
-        return True
-    if not is_table(origin, text):
-        return path.suffix.lower() not in TABLE_SUFFIXES and _is_json(path) == _is_json(origin)
-    has_tabs = open_table(text, str(origin)).delimiter == "\t"
-    return path.suffix.lower() in (".txt", ".tsv" if has_tabs else ".csv")
+def _is_table(path: Path, text: str) -> bool:
+    """The name tells a workload's form. A pipe has no ending, so its text does."""
+    return path.suffix.lower() in TABLE_SUFFIXES if path.suffix else not _TRANSACTIONS_KEY.search(text)
 
 
 def _is_json(path: Path) -> bool:

@@ -52,8 +52,26 @@ def test_a_size_may_have_its_thousands_marked(columns):
     assert columns("m;latency\n1.500;1\n1 024;1\n").whole("m").tolist() == [1500, 1024]
 
 
+@pytest.mark.parametrize(
+    ("delimiter", "other", "cell", "value"),
+    [
+        (";", "0.25", "1.500", 1.5),
+        (";", "0,25", "1.500", 1500),
+        ("\t", "0,25", "1,500", 1.5),
+        (",", "0.25", "1,500", 1500),
+    ],
+)
+def test_another_fraction_in_the_column_settles_a_number(columns, delimiter, other, cell, value):
+    measured = f'm|latency\n1|"{cell}"\n2|{other}\n'.replace("|", delimiter)
+    assert columns(measured).times("latency").tolist() == [value, 0.25]
+    work = f'src|dst|nbytes|at_ns\na|b|1|"{cell}"\na|b|1|{other}\n'.replace("|", delimiter)
+    assert [entry.spec.at_ns for entry in load_workload("w.csv", content=work).entries] == [value, 0.25]
+
+
 def test_mixed_decimal_marks_are_refused(columns):
     assert_problems(problems(columns("m;latency\n1;1,500\n2;0.25\n").times, "latency"), "m.csv:2: … beside '0.25'")
+    both = columns("m;latency\n1;1.500\n2;0.25\n3;0,75\n")
+    assert_problems(problems(both.times, "latency"), "m.csv:2: … beside '0,75'")
 
 
 @pytest.mark.parametrize(
@@ -74,7 +92,7 @@ def test_titles_and_comments_are_passed_over(columns):
 
 
 @pytest.mark.parametrize(
-    ("row", "message"), [(",,ms", "holds units"), ("Total,,5", "row of totals"), ('1,2,"3', "never closes")]
+    ("row", "message"), [(",,ms", "holds units"), ("Total,4,5", "row of totals"), ('1,2,"3', "never closes")]
 )
 def test_a_row_that_is_no_measurement_is_named(columns, row, message):
     assert_problems(problems(columns, f"m,n,latency\n1,2,3\n{row}\n"), f"m.csv:3: … {message}")

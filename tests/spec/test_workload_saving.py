@@ -127,7 +127,9 @@ def test_what_cannot_be_kept_is_named():
     shared = "transactions:\n- &a {id: a, src: p, dst: m, nbytes: 1}  # one\n- {<<: *a, id: b}\n"
     for name, original, edit, as_name, loss in [
         ("w.csv", TABLE, added, "w.yaml", "without the comments and notes of w.csv"),
-        ("w.yaml", BLOCKS, added, "w.csv", "without the comments and notes of w.yaml"),
+        ("w.yaml", BLOCKS, added, "w.csv", "without the comments of w.yaml"),
+        ("w.json", '{"name": "mine", "transactions": []}', added, "w.yaml", "without the name of w.json"),
+        ("w.csv", "src;dst;nbytes;at_ns\np;m;1;0.5\np;m;1;1.125", lambda work: work.removing([0]), None, "its layout"),
         ("w.csv", TABLE.encode("cp1252"), lambda work: added(work, "p→m"), None, "written as UTF-8"),
         ("w.yaml", shared, lambda work: changed(work, 0, nbytes=2), None, "without anchors"),
     ]:
