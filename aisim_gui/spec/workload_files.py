@@ -12,22 +12,17 @@ from aisim_gui.spec.bulk import collection_paused
 from aisim_gui.spec.bundled import locate
 from aisim_gui.spec.documents import dump_json, dump_yaml, parse_document, read_bytes
 from aisim_gui.spec.entries import Entry
-from aisim_gui.spec.entry_data import all_data, are_alike, data_of, plain_values
+from aisim_gui.spec.entry_data import all_data, are_alike, data_of
 from aisim_gui.spec.errors import InputError, Problem, Problems
 from aisim_gui.spec.text import decode_text, encode_like, in_encoding_of, with_plain_line_ends
 from aisim_gui.spec.text_table import TABLE_SUFFIXES
 from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload import Workload, read_workload
 from aisim_gui.spec.workload_csv import has_remarks, open_table, read_table
-from aisim_gui.spec.workload_csv_writing import check_cells, edited_table, new_table, text_cell
+from aisim_gui.spec.workload_csv_writing import check_cells, edited_table, new_table
 from aisim_gui.spec.workload_yaml_writing import edited_document, header_of
 from aisim_gui.spec.writing import write_bytes
 from aisim_gui.spec.yaml_spans import has_comments
-
-__all__ = [
-    "entry_data", "load_workload", "plain_values",
-    "save_workload", "text_cell", "workload_bytes", "workload_json",
-]  # fmt: skip
 
 _TRANSACTIONS_KEY = re.compile(r"""(?m)(?:^[ \t]*|[{,]\s*)["']?transactions["']?\s*:""")
 

@@ -6,7 +6,7 @@ from typing import Any
 from aisim_gui.spec.documents import JSON_START, dump_json, dump_yaml
 from aisim_gui.spec.entry_data import EntryEdit, data_of, edits_between
 from aisim_gui.spec.workload import Workload
-from aisim_gui.spec.yaml_spans import Span, indent_at, items_of, rebuilt, spans_of, with_comments_of
+from aisim_gui.spec.yaml_spans import Span, indent_at, items_of, line_end, rebuilt, spans_of, with_comments_of
 
 _LIST = "transactions"
 
@@ -72,6 +72,7 @@ class _Document:
             items = ",".join(f"{new_line}  {self._value(row)}" for row in rows)
             written = f"{self._text[start : self._key.end]}: [{items}{new_line}]"
         else:
+            end = line_end(self._text, end)
             written = f"{_LIST}:" + "".join(f"{new_line}  - {self._value(row)}" for row in rows)
         return end, with_comments_of(self._text, start, end, written)
 
@@ -80,10 +81,8 @@ class _Document:
         if not changes or not entry.members:  # an alias has no keys of its own
             return self._text[item.start : item.end]
         ranges = [(key.start, value.end) for key, value in entry.pairs().values()]
-        start, end, written = rebuilt(self._text, ranges, self._members(entry, changes), entry.is_flow)
-        if end > item.end:  # the remark on the last line belongs to the list's member, and must not be written twice
-            written, end = "".join(written.rsplit(self._text[item.end : end], 1)), item.end
-        return self._spliced(item.start, item.end, (start, end, written))
+        splice = rebuilt(self._text, ranges, self._members(entry, changes), entry.is_flow)
+        return self._spliced(item.start, item.end, splice)
 
     def _members(self, mapping: Span, changes: Mapping[str, Any], above: str = "") -> list[tuple[int | None, str]]:
         """Each key with its value, after its old position. New keys go above the key `above`, or else last."""

@@ -59,12 +59,13 @@ def spans_of(text: str, opened: Container[int]) -> Span:
 
 
 def items_of(text: str, sequence: Span, after: int) -> list[Span]:
-    """The mappings in a list that starts past `after`. Each item of a block list is widened to hold its dash."""
+    """The mappings in a list that starts past `after`. A block is widened to hold its dash and its last remark."""
     items = []
     for item in sequence.members:
         dash = None if sequence.is_flow else _DASH.search(text, after, item.start + 1)
         if item.scalar is None:
-            items.append(Span(dash.end() - 1 if dash else item.start, item.end, is_flow=item.is_flow))
+            end = item.end if item.is_flow else line_end(text, item.end)
+            items.append(Span(dash.end() - 1 if dash else item.start, end, is_flow=item.is_flow))
         after = item.end
     return items
 
@@ -95,12 +96,12 @@ def rebuilt(
     ends, remarks = [], []
     leads = [""]
     for (_, end), following in zip(old, [*(start for start, _ in old[1:]), None], strict=True):
-        gap = text[end : following or _line_end(text, end)]
+        gap = text[end : following or line_end(text, end)]
         gap = _FIRST_COMMA.sub(r"\1", gap) if is_flow else gap
         found = _REMARK.match(gap) if "\n" in gap or following is None else None
         remarks.append(found[0] if found else "")
         leads.append(gap.removeprefix(remarks[-1]))
-        ends.append(_line_end(text, end) if found else end)
+        ends.append(line_end(text, end) if found else end)
     new_line = "\n" + indent_at(text, old[-1][0])
     starts_line = text[text.rfind("\n", 0, old[-1][0]) + 1 : old[-1][0]].isspace()
     usual_lead = new_line if starts_line or not is_flow else " "
@@ -119,9 +120,9 @@ def rebuilt(
         comma = "," * (is_flow and position < len(new) - 1)
         pieces += new_line if in_comment and not lead.startswith("\n") else "", lead, member, comma, remark
         in_comment = "#" in remark
-    must_end_line = in_comment and ends[-1] != _line_end(text, old[-1][1])
+    must_end_line = in_comment and ends[-1] != line_end(text, old[-1][1])
     return old[0][0], ends[-1], "".join(pieces).lstrip() + new_line * must_end_line
 
 
-def _line_end(text: str, position: int) -> int:
+def line_end(text: str, position: int) -> int:
     return len(text) if (end := text.find("\n", position)) < 0 else end

@@ -31,7 +31,7 @@ transactions:
     src: p
     # the far one
     dst: m
-    nbytes: 8 kB
+    nbytes: 8 kB  # a guess
   - {id: out, src: q, dst: m, nbytes: 8 kB, after: [in]}  # second
 # the end
 """
@@ -96,7 +96,7 @@ def test_a_new_number_follows_the_decimal_mark_and_quotes_of_the_others():
     [
         (lambda work: work, {}),
         (added, {"# the end": "  - {id: new, type: dma, src: p, dst: m, nbytes: 64}\n# the end"}),
-        (lambda work: changed(work, 0, dst="n", at_ns=5), {"dst: m\n": "dst: n\n", "kB\n": "kB\n    at_ns: 5\n"}),
+        (lambda work: changed(work, 0, dst="n", at_ns=5), {"dst: m\n": "dst: n\n", "guess\n": "guess\n    at_ns: 5\n"}),
         (lambda work: changed(work, 0, id="x"), {"id: in": "id: x", "[in]": "[x]"}),
         (lambda work: changed(work, 1, after=None), {", after: [in]": ""}),
         (lambda work: work.removing([1]), {BLOCKS.splitlines(keepends=True)[-2]: ""}),
@@ -107,6 +107,13 @@ def test_only_the_edited_keys_of_yaml_change(edit, replaced):
     for old, new in replaced.items():
         expected = expected.replace(old, new)
     assert saved("w.yaml", BLOCKS, edit) == expected
+
+
+@pytest.mark.parametrize("empty", ["", " []", " null"])
+def test_the_first_entry_goes_into_an_empty_list(empty):
+    assert saved("w.yaml", f"transactions:{empty}  # soon\nname: x\n", added) == (
+        "# soon\ntransactions:\n  - {id: new, type: dma, src: p, dst: m, nbytes: 64}\nname: x\n"
+    )
 
 
 def test_a_copy_elsewhere_keeps_the_layout_and_names_its_own_chip():
