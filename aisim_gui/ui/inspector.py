@@ -1,5 +1,6 @@
 """The inspector: what is selected, each value with its unit and origin."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from html import escape
@@ -16,6 +17,7 @@ from aisim_gui.ui.theme import Theme
 from aisim_gui.ui.widgets import once_settled
 
 _LONG_VALUE = 16
+_BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:[nµm]?s|[MGT]B/s)\b)")
 
 
 class Inspector(QTextBrowser):
@@ -69,7 +71,7 @@ class Inspector(QTextBrowser):
         return (
             self._link(word.text, partial(self._select, word.place, word.text))
             if isinstance(word, Mention)
-            else escape(word)
+            else _BEFORE_UNIT.sub("&nbsp;", escape(word))
         )
 
     def _page(self, about: Description) -> str:

@@ -49,7 +49,7 @@ class HotSpotsPanel(ResultPanel):
         result, phases = self.result, self.theme.phases
         for plot in (self.ranking, self.load, self.queue):
             plot.set_theme(self.theme)
-        self.ranking_header.set_text("Time cost", "summed over transfers")
+        self.ranking_header.set_text("Time cost", "share of all")
         self.ranking_header.legend.set_entries(
             [("waiting caused", phases[Phase.WAITING]), ("drain as narrowest link", phases[Phase.DRAIN])]
         )

@@ -7,9 +7,9 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.segments import Phase
 from aisim_gui.analysis.sentences import format_share
 from aisim_gui.spec.columns import Flags
-from aisim_gui.spec.units import counted, format_time
+from aisim_gui.spec.units import counted, format_time, significant
 from aisim_gui.study.selection import Selection
-from aisim_gui.ui.plots.axes import TimeAxis
+from aisim_gui.ui.plots.axes import Axis
 from aisim_gui.ui.plots.frame import Frame
 from aisim_gui.ui.plots.rows import RowLabel, RowPlot
 from aisim_gui.ui.theme import Theme, blended
@@ -19,20 +19,24 @@ _FIGURES_PX = 150
 
 
 class RankingPlot(RowPlot):
-    """Each row is the waiting that a place caused and then, after a gap, the drain time that it set."""
+    """Each row is the waiting that a place caused and then, after a gap, the drain time that it set.
+
+    The axis is in percent of all such time, since sums over transfers can be many times the run's length.
+    """
 
     result: Result
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
-        super().__init__(theme, TimeAxis(), label_share=0.38)
+        super().__init__(theme, Axis("bottom", lambda percent, _: f"{significant(percent)}%"), label_share=0.38)
         self.lit: Flags = np.zeros(0, dtype=np.bool_)
         self._selection = selection
-        self._longest_ns = 1.0
+        self._longest_ns = self._percent_ns = 1.0
 
     def set_result(self, result: Result) -> None:
         self.result, spots = result, result.hot_spots
         self.lit = np.ones(len(spots.place), dtype=np.bool_)
         self._longest_ns = float(spots.waiting_ns[0] + spots.drain_ns[0])
+        self._percent_ns = float(spots.waiting_ns.sum() + spots.drain_ns.sum()) / 100
         self.set_message("")
         self.set_rows(len(spots.place))
         self._leave_room_for_figures()
@@ -43,7 +47,7 @@ class RankingPlot(RowPlot):
 
     def _leave_room_for_figures(self) -> None:
         figures_share = self.theme.type_px(_FIGURES_PX) / max(self.view.width(), 1)
-        self.set_ranges(x=(0, self._longest_ns / max(1 - figures_share, 0.3)))
+        self.set_ranges(x=(0, self._longest_ns / self._percent_ns / max(1 - figures_share, 0.3)))
 
     def label_of(self, row: int) -> RowLabel:
         return RowLabel(self.result.fabric.label(int(self.result.hot_spots.place[row])), faint=not self.lit[row])
@@ -53,7 +57,7 @@ class RankingPlot(RowPlot):
         top, bottom = frame.y.pixels(rows + 0.2), frame.y.pixels(rows + 0.8)
         ends, figures = np.zeros(len(rows)), list[list[tuple[str, str]]]([] for _ in rows)
         for phase, times_ns in ((Phase.WAITING, spots.waiting_ns[rows]), (Phase.DRAIN, spots.drain_ns[rows])):
-            widths = np.maximum(frame.x.pixels(times_ns), 1)
+            widths = np.maximum(frame.x.pixels(times_ns / self._percent_ns), 1)
             for bright in (False, True):
                 each = (times_ns > 0) & (self.lit[rows] == bright)
                 colour = blended(theme.phases[phase], theme.panel, 1.0 if bright else 0.3)
