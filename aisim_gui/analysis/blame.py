@@ -99,7 +99,10 @@ class _Use:
 
     def __init__(self, result: Result, place: int, cause: Cause, start_ns: Floats, end_ns: Floats) -> None:
         leg, from_ns, to_ns = _holders(result, place, cause)
-        kept = to_ns > from_ns
+        # Only those in the spans matter, and those beside them, who set their pace.
+        inside = (from_ns < end_ns.max()) & (to_ns > start_ns.min())
+        first_ns, last_ns = from_ns.min(where=inside, initial=np.inf), to_ns.max(where=inside, initial=0.0)
+        kept = (to_ns > from_ns) & (from_ns < last_ns) & (to_ns > first_ns)
         self.leg, from_ns, to_ns = leg[kept], from_ns[kept], to_ns[kept]
         self.amount: Floats = to_ns - from_ns
         is_slowed = np.zeros(len(self.leg), dtype=np.bool_)
