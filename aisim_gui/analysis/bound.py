@@ -134,7 +134,8 @@ class PlaceClasses:
         start, end = divmod(int(self.of[place]), len(self._kinds))
         first, last = (_KIND_NAMES.get(self._kinds[kind], self._kinds[kind]) for kind in (start - 1, end))
         if resource == Resource.COMPUTE:
-            return str(resource)
+            # A GPU's kernel is one span of time, which its memory may have set as much as its arithmetic.
+            return "GPU kernels" if self._kinds[end] == "gpu" else str(resource)
         if start:
             return f"{first} → {last} links" if count > 1 else "one link"
         return last if resource == Resource.BANDWIDTH and self._kinds[end] in MEMORY_KINDS else f"{last} {resource}"

@@ -17,4 +17,4 @@ steps:
     say: "Each likely fix has now been tried, by running the workload again. The best is this: {advice}"
   - do: [keep-run, apply-advice]
     panel: compare
-    say: "Applied: {comparison}. On the chip, blue waits less than before and orange more. Ctrl+Z takes it back."
+    say: "Applied: {comparison}. On the chip, blue carries traffic that got faster, and orange slower. Ctrl+Z takes it back."
