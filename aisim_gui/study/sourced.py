@@ -167,8 +167,10 @@ def files_behind(chip: "Chip", workload: Workload) -> list[Path]:
     request = source.request if isinstance(source, StepSource) else None
     files, systems = [*chip.options.calibrations], [chip.path] * (chip.system is not None)
     if request:
+        from aisim_gui.spec.quant_config import quant_file_beside
+
         config = request.model / "config.json" if request.model.is_dir() else request.model
-        files += (config, config.with_name("hf_quant_config.json"), *request.measurements)
+        files += (config, quant_file_beside(config), *request.measurements)
         systems.append(request.system)
     for path in {path for path in systems if not path.is_relative_to(DATA_ROOT / "systems")}:
         from aisim_gui.operators import packing

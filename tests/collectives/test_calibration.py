@@ -198,3 +198,15 @@ def test_a_broadcast_borrows_a_gather_without_its_own_copy():
     ]
     assert [row.usable_bw_gbs for row in nearest_figures(gathers, "broadcast", 5)] == [pytest.approx(100)]
     assert [row.usable_bw_gbs for row in nearest_figures(gathers[1:], "broadcast", 5)] == [80]
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "direct", "tree", "halving_doubling", "hierarchical"])
+def test_a_group_on_two_nodes_starts_as_one_node_does_and_then_crosses(graphs, algorithm):
+    """One node's all-reduce starts in 6 × 3 µs, and a route has a head time of 2 µs."""
+    chip = graphs.servers(4, 4)
+    figures = {"type": "all_reduce", "ranks": 4, "steps": 6, "step_latency_ns": 3000, "route_latency_ns": 2000}
+    chip["links"] = [link | {"latency_ns": 1000} for link in chip["links"]]
+    chip["collectives"] = [figures | {"usable_bw_gbs": 100, "route_bw_gbs": 100}]
+    request = {"id": "x", "type": "all_reduce", "nbytes": 0, "algorithm": algorithm}
+    assert run(chip, [request | {"algorithm": "auto", "ranks": "s0.g*"}])["x"]["total_ns"] == pytest.approx(18_000)
+    assert run(chip, [request])["x"]["total_ns"] == pytest.approx(20_000)

@@ -26,11 +26,12 @@ _MOST_RANKS_ALL_JOINED, _MOST_RANKS_ALL_EXCHANGING = 128, 384
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """`passed_over` are the algorithms that `auto` left out for their size."""
+    """`passed_over` are the algorithms that `auto` left out for their size. Steps last `least_start_up_ns` in all."""
 
     routed: Routed
     figures: CollectiveFigures | None
     passed_over: tuple[Algorithm, ...] = ()
+    least_start_up_ns: float = 0.0
 
     @property
     def usable_share(self) -> float:
@@ -47,7 +48,7 @@ class Choice:
         return self.routed.turns * float(self.heads_ns(self.routed.heads_ns).sum())
 
     @cached_property
-    def _stretch(self) -> float:
+    def _stretch_to_measured_steps(self) -> float:
         """A measured step latency includes a share of the start-up, which fewer steps would not escape."""
         figures, heads_ns = self.figures, self.routed.heads_ns
         if figures is None or figures.algorithm == self.routed.algorithm:
@@ -55,6 +56,14 @@ class Choice:
         full_ns = figures.route_latency_ns
         steps = float(np.minimum(heads_ns / full_ns, 1.0).sum()) if full_ns else len(heads_ns)
         return max(figures.steps / steps, 1.0) if steps else 1.0
+
+    @cached_property
+    def _stretch(self) -> float:
+        if not (self.figures and self.least_start_up_ns):
+            return self._stretch_to_measured_steps
+        bare_ns, plain_ns = (float(step_heads_ns(self.figures, self.routed.heads_ns, each).sum()) for each in (0, 1))
+        needed = (self.least_start_up_ns - bare_ns) / (plain_ns - bare_ns) if plain_ns > bare_ns else 1.0
+        return max(self._stretch_to_measured_steps, needed)
 
 
 class Chooser:
@@ -86,7 +95,17 @@ class Chooser:
     def _choices(self, routed: Routed, passed_over: tuple[Algorithm, ...]) -> list[Choice]:
         """One for each row of figures. Like a library with several protocols, a collective takes the quickest."""
         rows = figures_for(self._known, self._collective, self._count, routed.algorithm)
-        return [Choice(routed, figures, passed_over) for figures in rows] or [Choice(routed, None, passed_over)]
+        least_ns = self._least_start_up_ns(routed)
+        return [Choice(routed, each, passed_over, least_ns) for each in rows] or [Choice(routed, None, passed_over)]
+
+    def _least_start_up_ns(self, routed: Routed) -> float:
+        """A group that reaches over a slower tier starts as the largest measured one does, and then crosses it."""
+        measured = nearest_figures(self._known, self._collective, self._count)
+        if not measured or self._count <= max(row.ranks for row in self._known if row.type == measured[0].type):
+            return 0.0
+        if routed.connections.route_narrowest_gbs.min() >= measured[0].route_bw_gbs:
+            return 0.0
+        return min(row.steps * row.step_latency_ns for row in measured) + float(routed.heads_ns.max())
 
     def _planned(self, algorithm: Algorithm) -> Routed:
         if algorithm not in self._routed:
