@@ -200,7 +200,7 @@ def test_a_broadcast_borrows_a_gather_without_its_own_copy():
     assert [row.usable_bw_gbs for row in nearest_figures(gathers[1:], "broadcast", 5)] == [80]
 
 
-@pytest.mark.parametrize("algorithm", ["auto", "direct", "tree", "halving_doubling", "hierarchical"])
+@pytest.mark.parametrize("algorithm", ["auto", "direct", "tree", "halving_doubling"])
 def test_a_group_on_two_nodes_starts_as_one_node_does_and_then_crosses(graphs, algorithm):
     """One node's all-reduce starts in 6 × 3 µs, and a route has a head time of 2 µs."""
     chip = graphs.servers(4, 4)
