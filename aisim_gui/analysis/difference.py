@@ -170,5 +170,7 @@ def _some(names: list[str], noun: str) -> str:
 
 
 def _change(key: str, old: object, new: object, bare_unit: str | None = None) -> str:
+    if bare_unit is None and isinstance(old, str) and isinstance(new, str):  # names, which may look like numbers
+        return f"{key} {old} → {new}"
     unit = unit_of(key) if bare_unit is None else bare_unit
     return f"{key} {figure_text(old, unit)} → {figure_text(new, unit)}"

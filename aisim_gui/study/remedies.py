@@ -150,7 +150,8 @@ class Remedies:
         back = None if self._fabric.is_node(place) else self._fabric.opposite(place)
         wanted = {classes[place], classes[place if back is None else back]}
         single = (own[0] for own in self._places_by_entry.values() if len(own) == 1)
-        return tuple(each for each in single if classes[each] in wanted and self._value(each, key) == value)
+        peers = tuple(each for each in single if classes[each] in wanted and self._value(each, key) == value)
+        return peers if len(peers) > 1 else (place,)
 
     def _of_parameter(self, place: int, key: str) -> Step | None:
         # A system's links name the figure that they come from, as a topology's name their parameter.
@@ -174,7 +175,7 @@ class Remedies:
         yield from (self._change(at, key) for at, value in zip(alike, values, strict=True) if value and value != usual)
 
     def _of_all(self, alike: list[int] | tuple[int, ...], key: str, changes: Iterable[str]) -> Step:
-        target = f"all {len(alike):,} like " * (len(alike) > 1) + self._fabric.label(alike[0])
+        target = {1: "", 2: "the two like "}.get(len(alike), f"all {len(alike):,} like ") + self._fabric.label(alike[0])
         return Step(_verb(key), f"the {_NAMES.get(key, key)} of", target, tuple(changes))
 
 
