@@ -17,9 +17,10 @@ def panel(qtbot):
 
 def test_waiting_and_drain_are_ranked_together_and_drawn_apart(panel):
     assert labels(panel.ranking) == ["noc → hbm", "dma0", "hbm", "dma0 → noc"]
-    assert colours(panel.ranking, (150, 0.5), (180, 0.5), (650, 0.5), (220, 1.5)) == [WAITING, DRAIN, DRAIN, WAITING]
+    # Of 915 ns in all, the link has 160 of waiting (17%) and 500 of drain (up to 72%), and the channel 230 (25%).
+    assert colours(panel.ranking, (16, 0.5), (20, 0.5), (71, 0.5), (24, 1.5)) == [WAITING, DRAIN, DRAIN, WAITING]
     assert "39% of all waiting<br>2 transfers lost 80 ns on average<br>Set 500 ns of drain" in tip(
-        panel.ranking, 100, 0.5
+        panel.ranking, 10, 0.5
     )
 
 

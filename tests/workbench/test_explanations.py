@@ -12,6 +12,8 @@ from aisim_gui.analysis.blame import blame_of
 from aisim_gui.analysis.bound import Resource, bound_of
 from aisim_gui.analysis.result import Result
 from aisim_gui.cli.entry import main
+from aisim_gui.spec.bundled import bundled
+from aisim_gui.spec.step_settings import GraphSettings, StepRequest
 from aisim_gui.study.reach import Payloads, load_curve
 from aisim_gui.study.tinting import Tinting
 
@@ -186,6 +188,15 @@ links: [{src: a, dst: x}, {src: b, dst: y, bw_gbs: 20}]
 def test_advice_says_why_nothing_helps(paths, work, cause):
     (only,) = Study(*paths(MESH, work)).advise()
     assert (only.changes, only.verdict) == ((), f"Its time is fixed by the workload's {cause}: 100% of the 5 µs.")
+
+
+def test_advice_on_a_decode_step_doubles_the_memory_bandwidth_that_prices_its_kernels():
+    """On one GPU at the speed of light, every kernel of a small decode step only waits for memory."""
+    study, files = Study("h100_sxm"), {"system": bundled("system")["h100_sxm"], "model": bundled("model")["Qwen3-0.6B"]}
+    request = StepRequest(**files, batch=1, isl=64, tp=1, mode="sol")
+    study._session.open_step(request, GraphSettings(phase="decode"), on_open_chip=True, background=False)
+    assert study.why().startswith("Bound by GPU kernels")
+    assert [(each.changes, each.gain) for each in study.advise()] == [(("gpu:mem_bw=6.7 TB/s",), approx(0.5))]
 
 
 def test_a_link_is_coloured_by_what_happened_to_its_traffic_also_if_it_is_new(paths):
