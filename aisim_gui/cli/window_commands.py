@@ -106,7 +106,7 @@ def _window(arguments: argparse.Namespace) -> int:
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     has_display = sys.platform != "linux" or any(map(os.environ.get, displays))
     # The worker loads, and reads the files, while this process loads Qt.
-    with closing(ProcessRunner()) as runner:
+    with closing(ProcessRunner(readies_spare=True)) as runner:
         with collection_paused(for_good=True):
             from aisim_gui.study.session import Session
 

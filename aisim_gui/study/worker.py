@@ -26,6 +26,7 @@ _LOOK_EVERY_S = 0.02
 _GRACE_S = 0.1
 # But one that has only just begun is likely to end before another worker could start.
 _SHORT_JOB_S = 0.4
+_LONG_JOB_S = 1.5
 # Killing a worker also loses what it keeps. It gets as long again as a new one would take to read that.
 _READING_BYTES_PER_S = 1e7
 _SPARE_KEPT_S = 120.0
@@ -117,9 +118,13 @@ class _Worker:
 
 
 class ProcessRunner:
-    """Starts a worker at once, so that it loads while the window does. Each worker has a thread here that tends it."""
+    """Starts a worker at once, so that it loads while the window does. Each worker has a thread here that tends it.
 
-    def __init__(self) -> None:
+    With `readies_spare`, a long job starts the spare before any other job waits, so that an edit is taken at once.
+    """
+
+    def __init__(self, readies_spare: bool = False) -> None:
+        self._readies_spare = readies_spare
         self._changed = threading.Condition()
         self._waiting: deque[Job[Any]] = deque()
         self._workers: dict[_Worker, threading.Thread] = {}
@@ -212,7 +217,8 @@ class ProcessRunner:
             board.stop = job.stopped_at_s is not None
             patience_s = worker.line.kept_bytes / _READING_BYTES_PER_S
             with self._changed:
-                if self._taker() is None and self._waiting and now_s > began_s + _SHORT_JOB_S:
+                is_holding_up = self._taker() is None and self._waiting and now_s > began_s + _SHORT_JOB_S
+                if is_holding_up or (self._readies_spare and now_s > began_s + _LONG_JOB_S):
                     self._have_workers(2)
             deadline_s = max((job.stopped_at_s or now_s) + _GRACE_S + patience_s, began_s + _SHORT_JOB_S)
             if self._closed or now_s > deadline_s:

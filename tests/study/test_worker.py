@@ -53,6 +53,12 @@ def test_a_short_job_does_not_wait_for_a_long_one(runner):
     assert not long.done()
 
 
+def test_a_long_job_readies_the_spare_if_asked_to():
+    with closing(ProcessRunner(readies_spare=True)) as runner:
+        runner.submit(time.sleep, 1000)
+        until(lambda: any(worker.idle for worker in list(runner._workers)) and len(runner._workers) == 2)
+
+
 def test_large_arrays_cross_whole_both_ways(runner):
     assert np.array_equal(runner.submit(np.negative, np.arange(3_000_000)).result(60), -np.arange(3_000_000))
 
