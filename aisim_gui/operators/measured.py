@@ -187,7 +187,7 @@ class Measurements:
         for file, grid in grids:
             if points := left if grid is grids[-1][1] else [point for point in left if _holds(grid, point)]:
                 spans = (
-                    f"{axis} {min(values)}" + (f"–{max(values)}" if len(set(values)) > 1 else "")
+                    f"{axis} {min(values):,}" + (f"–{max(values):,}" if len(set(values)) > 1 else "")
                     for axis, values in zip(LAYOUTS[operator.op][0].axes, zip(*points, strict=True), strict=True)
                 )
                 notes.append(f"{file.backend} {file.version}, {counted(len(points), 'row')} at {', '.join(spans)}")

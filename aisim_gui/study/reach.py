@@ -8,7 +8,7 @@ from aisim_gui.analysis.bound import Resource, utilisations
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Cause, Trace
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.spec.columns import Floats, Ints
+from aisim_gui.spec.columns import Flags, Floats, Ints
 from aisim_gui.spec.requests import as_record
 from aisim_gui.spec.workload import read_workload
 from aisim_gui.study.chip import Chip
@@ -34,6 +34,7 @@ class Payloads:
     nbytes: Ints
     carried_bytes: Floats | None = None
     achieved_gbs: float = 0.0
+    is_read: Flags | None = None  # which the target asked for, holding one of its own channels
 
     @classmethod
     def of(cls, trace: Trace) -> "Payloads":
@@ -44,7 +45,7 @@ class Payloads:
         # A place's last row has no load, so it does not matter that the next row is another place's.
         by_place = np.bincount(loads.place[:-1], loads.load_gbs[:-1] * np.diff(loads.time_ns)).astype(np.float64)
         rate_gbs = float(nbytes.sum(dtype=np.float64)) / (trace.makespan_ns or 1)
-        return cls(routes.places[first], routes.places[end - 1], nbytes, by_place, rate_gbs)
+        return cls(routes.places[first], routes.places[end - 1], nbytes, by_place, rate_gbs, legs.continues[carried])
 
 
 @dataclass(frozen=True)
@@ -120,9 +121,10 @@ def load_curve(chip: Chip, payloads: Payloads, of_run: bool) -> LoadCurve | None
     source, target, nbytes = mix.source[rows], mix.target[rows], mix.nbytes[rows]
     if not (kept := ~np.isnan(zero_load(chip, source, target)[0]) & (source != target)).any():
         return None
+    is_read = np.zeros(len(rows), dtype=np.bool_) if mix.is_read is None else mix.is_read[rows]
     transfers = [
-        {"src": names[src], "dst": names[dst], "nbytes": size}
-        for src, dst, size in np.column_stack([source, target, nbytes])[kept].tolist()
+        {"type": "dma_read" if reads else "dma", "src": names[src], "dst": names[dst], "nbytes": size}
+        for src, dst, size, reads in np.column_stack([source, target, nbytes, is_read])[kept].tolist()
     ]
     total_bytes, gaps = float(nbytes[kept].sum()), random.exponential(size=len(transfers))
 

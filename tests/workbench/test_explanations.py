@@ -157,6 +157,14 @@ def test_a_chip_saturates_at_the_sum_of_its_memories(paths):
     assert load_curve(study._session.chip, Payloads.of(study._result.trace), True).saturation_gbs == approx(200)
 
 
+def test_a_readers_channels_limit_the_load_that_it_can_offer(paths):
+    """One read at a time: 1,000 bytes for each 90 ns of overhead and 10 ns of drain."""
+    chip = "nodes: {a: {kind: pe_dma, channels: 1}, m: {kind: hbm, overhead_ns: 90}}\n"
+    chip += "links: [{src: a, dst: m, bw_gbs: 100}]"
+    study = Study(*paths(chip, dma("x", "m", "a", 1000) | {"type": "dma_read"}))
+    assert load_curve(study._session.chip, Payloads.of(study._result.trace), True).saturation_gbs == approx(10)
+
+
 def test_advice_relieves_equal_memories_together_and_lists_nothing_else(paths):
     (only,) = Study(*paths(STACKS, STREAM)).advise()
     assert (only.changes, only.makespan_ns) == (("~hbm0:bw_gbs=100",), approx(4010))
