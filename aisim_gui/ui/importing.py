@@ -1,4 +1,4 @@
-"""Other tools' files in the window: notes on what was left out, what had to be assumed, and correcting that."""
+"""The bar above the chip: notes on the open files, what an import had to assume, and correcting that."""
 
 import os
 from collections.abc import Sequence
@@ -19,8 +19,12 @@ from PySide6.QtWidgets import (
 from aisim_gui.formats.importers import Imported
 from aisim_gui.spec.errors import Problem, printable
 from aisim_gui.spec.units import counted
+from aisim_gui.study.chip import Chip
+from aisim_gui.study.notes import chip_notes, workload_notes
 from aisim_gui.study.session import Session
 from aisim_gui.ui.widgets import ElidedLabel, text_button, text_label
+
+_MOST_LINES = 4
 
 
 class AssumptionsDialog(QDialog):
@@ -83,9 +87,10 @@ class ImportNotice(QFrame):
         column.setSpacing(0)
         column.addLayout(row)
         column.addWidget(self.notes)
-        session.chip_changed.connect(self._refresh)
+        self._chip_notes: list[str] = []
+        session.chip_changed.connect(self._take_chip)
         session.workload_changed.connect(self._refresh)
-        self._refresh()
+        self._take_chip()
 
     @property
     def imported(self) -> Imported | None:
@@ -101,26 +106,33 @@ class ImportNotice(QFrame):
             self._session.chip_changed.disconnect(dialog.accept)
             dialog.deleteLater()
 
+    def _take_chip(self) -> None:
+        self._chip_notes = _notes_on(self._session.chip) if self._session.chip else []
+        self._refresh()
+
     def _refresh(self) -> None:
         if imported := self.imported:
             listed = ", ".join(f"{assumption.name} = {assumption.value}" for assumption in imported.assumptions)
             self.message.setText(
                 f"{imported.format_name}, with {counted(len(imported.assumptions), 'assumption')}: {listed}"
             )
-        self.notes.setText("\n".join(notes := self._notes()))
+        draft = self._session.draft
+        notes = self._chip_notes + _shortened(workload_notes(draft.workload), draft.path)
+        if len(notes) > _MOST_LINES:
+            notes[_MOST_LINES - 1 :] = [f"and {len(notes) - _MOST_LINES + 1} more notes, which `aisim check` lists"]
+        self.notes.setText("\n".join(notes))
         for widget in (self.message, self._review):
             widget.setVisible(imported is not None)
         self.notes.setVisible(bool(notes))
         self.setVisible(bool(imported or notes))
 
-    def _notes(self) -> list[str]:
-        chip, draft = self._session.chip, self._session.draft
-        notes: list[str] = []
-        if chip and chip.found.imported:
-            notes += [f"{chip.path.name}: {note}" for note in chip.found.imported.notes]
-        if draft.capture:
-            notes += [f"{Path(draft.capture.file).name}: {note}" for note in draft.capture.notes]
-        notes += [
-            note.removeprefix(f"{draft.path.parent}{os.sep}" if draft.path else "") for note in draft.workload.notes
-        ]
-        return list(map(printable, notes))
+
+def _notes_on(chip: Chip) -> list[str]:
+    if imported := chip.found.imported:  # its assumptions have a row of their own
+        return [printable(f"{chip.path.name}: {note}") for note in imported.notes]
+    return _shortened(chip_notes(chip.found, chip.options), chip.path)
+
+
+def _shortened(notes: list[str], path: Path | None) -> list[str]:
+    """Drop the folder from the file's name at the start of each note."""
+    return [printable(note.removeprefix(f"{path.parent}{os.sep}" if path else "")) for note in notes]

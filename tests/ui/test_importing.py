@@ -3,6 +3,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from aisim_gui import load_topology
+from aisim_gui.spec.bundled import bundled
 
 MATRIX = "\tGPU0\tGPU1\tCPU Affinity\nGPU0\t X \tNV2\t0-7\nGPU1\tNV2\t X \t0-7\n"
 
@@ -56,8 +57,14 @@ def test_pasted_text_opens_is_corrected_and_saves_as_ours(open_window, tmp_path)
             "trace.json: num_bytes is 8160 in 1 event",
         ),
         (["mesh"], "work.csv", "id,type,src,dst,nbytes\n#a,dma,x,y,64\n", "work.csv:2: "),
+        (
+            [],
+            "mine.yaml",
+            bundled("system")["h100_sxm"].read_text(encoding="utf-8").replace("p2p_latency", "p2p_latncy"),
+            "mine.yaml:",
+        ),
     ],
-    ids=["import", "trace", "table"],
+    ids=["import", "trace", "table", "system"],
 )
 def test_a_files_notes_show_for_as_long_as_it_is_open(open_window, tmp_path, chips, name, text, note):
     (path := tmp_path / name).write_text(text, encoding="utf-8")
