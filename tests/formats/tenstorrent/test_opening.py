@@ -77,19 +77,22 @@ def test_a_saved_trace_runs_the_same_and_is_not_overwritten(trace, closed_loop, 
     assert ends_ns(opened("wormhole", saved)) == ends_ns(session)
 
 
+def give_up_edits(window):
+    """Close without a question, which nobody would answer if the test has failed."""
+    window.files.disposable = window.session.revision
+
+
 def test_the_window_switches_mode_and_asks_where_to_save(qtbot, trace, monkeypatch):
     session = opened(trace)
-    qtbot.addWidget(window := MainWindow(session, DARK))
+    qtbot.addWidget(window := MainWindow(session, DARK), before_close_func=give_up_edits)
     command = window.commands["closed-loop"]
     command.trigger()
     assert (command.isChecked(), makespan_ns(session)) == (True, 877)
-    session.add({"type": "barrier"})
-    with monkeypatch.context() as patched:
-        patched.setattr(window.files, "may_discard", lambda: False)
-        command.trigger()
-    assert (command.isChecked(), makespan_ns(session)) == (True, 877)
+    session.add({"id": "mine", "type": "barrier"})
+    command.trigger()
+    assert (command.isChecked(), makespan_ns(session)) == (False, 1417)
+    assert "mine" in ends_ns(session)
     offered = []
     monkeypatch.setattr(window.files, "_ask_and_save", lambda _title, path, *_: offered.append(path.name))
     window.commands["save"].trigger()
     assert offered == ["capture_workload.yaml"]
-    window.files.disposable = session.revision
