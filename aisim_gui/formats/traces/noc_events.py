@@ -1,6 +1,7 @@
 """Reading the Tenstorrent profiler's NoC trace into what each processor issued, apart from when its waits ended."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cache
@@ -96,6 +97,12 @@ def _meaning(event_type: str) -> tuple[Action, str]:
     return "other", ""
 
 
+@cache
+def _processor_name(written: str) -> str:
+    """Another spelling would make another processor, whose barriers wait for other transfers."""
+    return unicodedata.normalize("NFKC", written).strip().strip(".").lower()
+
+
 class _Reader:
     def __init__(self, source: Source) -> None:
         self.recording = Recording()
@@ -118,7 +125,7 @@ class _Reader:
         action, direction = _meaning(event_type)
         if not isinstance(name := item.get("proc"), str):
             raise self._source.error(line, "needs the name of a processor, such as NCRISC", "proc")
-        processor = Processor((self._whole(item, "sx", line), self._whole(item, "sy", line)), name.strip().lower())
+        processor = Processor((self._whole(item, "sx", line), self._whole(item, "sy", line)), _processor_name(name))
         if action == "barrier_end":
             if item.get("timestamp") is not None:
                 stamp = self._whole(item, "timestamp", line, _LARGEST_STAMP)

@@ -165,6 +165,10 @@ def test_recorded_times_read_no_completion_stamp(replay, text, change):
     assert replay(events).times == replay(text).times
 
 
+def test_a_processor_is_the_same_in_another_spelling(replay, text):
+    assert replay(text.replace("NCRISC", " ncrisc.", 1)).specs == replay(text).specs
+
+
 def test_numbers_may_be_text(replay, text):
     events = [{key: str(value) for key, value in each.items()} for each in json.loads(text)]
     assert replay(events).specs == replay(text).specs
