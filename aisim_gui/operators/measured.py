@@ -187,13 +187,18 @@ class Measurements:
         for file, grid in grids:
             if points := left if grid is grids[-1][1] else [point for point in left if _holds(grid, point)]:
                 spans = (
-                    f"{axis} {min(values):,}" + (f"–{max(values):,}" if len(set(values)) > 1 else "")
+                    f"{axis} " + "–".join(map(_size_text, sorted({min(values), max(values)})))
                     for axis, values in zip(LAYOUTS[operator.op][0].axes, zip(*points, strict=True), strict=True)
                 )
                 notes.append(f"{file.backend} {file.version}, {counted(len(points), 'row')} at {', '.join(spans)}")
                 left = [point for point in left if point not in points]
         beats_light = not operator.communicates and reading.latency_ms < sol_ms_of(self.system, operator)
         return (*notes, *[_RAISED] * reading.raised, *[_BELOW] * beats_light)
+
+
+def _size_text(size: int) -> str:
+    """Commas part the axes too, so only a long number gets them."""
+    return f"{size:,}" if size >= 10**6 else str(size)
 
 
 def _holds(grid: Grid, point: Point) -> bool:

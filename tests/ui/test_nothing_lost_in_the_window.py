@@ -1,9 +1,11 @@
 """Whatever the user made is in a file that opens, in the recovery copy, or was given up by an explicit answer."""
 
+import os
 import random
 from concurrent.futures import Future
 
 import pytest
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
@@ -60,10 +62,11 @@ def made_in_file(path, chip):
     return made_in(session)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("AISIM_PROPERTY_SEEDS", 3))))
 def test_no_run_of_actions_loses_work(open_window, monkeypatch, tmp_path, own, seed):
     chance, user = random.Random(seed), open_window(*own)
     window, session, keeper = user.window, user.session, Keeper(user.window)
+    window.files.findChild(QTimer).stop()  # so that other programs' changes are noticed only when the test says
     (plain := tmp_path / ".plain.yaml").write_text(CHIP)
     dialogs = Dialogs(
         monkeypatch,
@@ -102,6 +105,7 @@ def test_no_run_of_actions_loses_work(open_window, monkeypatch, tmp_path, own, s
         lambda _: window.files.save(): 4,
         lambda _: chance.choice([window.files.save_study, window.files.save_workload, window.files.save_topology])(): 2,
         save_elsewhere: 2,
+        lambda _: window.files._follow_disk(): 1,
     } | dict.fromkeys(replacing, 1)
     theirs = []
     for number in range(1, 36):

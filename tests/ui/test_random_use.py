@@ -18,6 +18,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from aisim_gui.ui.importing import AssumptionsDialog
+
 ACTIONS, SEED = int(os.environ.get("AISIM_RANDOM_ACTIONS", 2000)), int(os.environ.get("AISIM_RANDOM_SEED", 0))
 FILES = [
     "five_node",
@@ -48,6 +50,7 @@ def test_random_actions_raise_nothing(open_window, qtbot, monkeypatch, tmp_path)
     user, chance = open_window("five_node"), random.Random(SEED)
     window, session, left = user.window, user.session, Qt.MouseButton.LeftButton
     monkeypatch.setattr(QMessageBox, "exec", lambda _: QMessageBox.StandardButton.Discard)
+    monkeypatch.setattr(AssumptionsDialog, "exec", lambda _: False)  # a paste may open another tool's file
     monkeypatch.setattr(QFileDialog, "exec", lambda _: True)
     monkeypatch.setattr(QFileDialog, "selectedFiles", lambda dialog: [str(tmp_path / f"out.{dialog.defaultSuffix()}")])
     monkeypatch.setattr(

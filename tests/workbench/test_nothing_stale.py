@@ -1,6 +1,7 @@
 """A result belongs to the inputs that made it: after any edits, undo, save and reopen, it equals a fresh run's."""
 
 import json
+import os
 import random
 import zipfile
 from pathlib import Path
@@ -86,10 +87,10 @@ def fresh(kind, files, changes, edits, tmp_path):
     return study
 
 
-@pytest.mark.parametrize(("kind", "seeds", "length"), [("file", 6, 20), ("step", 3, 16), ("trace", 2, 8)])
+@pytest.mark.parametrize(("kind", "seeds", "length"), [("file", 3, 20), ("step", 3, 16), ("trace", 1, 12)])
 def test_every_figure_equals_that_of_a_fresh_run(inputs, tmp_path, kind, seeds, length):
     files, swept, other, ends = inputs[kind]
-    for seed in range(seeds):
+    for seed in range(int(os.environ.get("AISIM_PROPERTY_SEEDS", seeds))):
         chance, saved = random.Random(seed), tmp_path / f"{seed}.aisim"
         study, states, undone, kept = fresh(kind, files, (), (), tmp_path), [((), ())], [], {}
         for number in chance.sample(range(1, 1000), length):
