@@ -89,6 +89,11 @@ class Disk:
             or (loaded.study and self.runs_unsaved)
         )
 
+    def has_saved_over(self, loaded: Loaded) -> bool:
+        """Whether a save has replaced one of these files since it was read."""
+        stamps = loaded.stamps.items()
+        return any(stamp != stamp_of(path) == self._stamps.get(path) for path, stamp in stamps)
+
     def note_results_saved(self) -> None:
         """The kept runs and the sweep are in a study, or the user has let them go."""
         self._saved_runs, self._saved_sweep = list(self._session.kept.runs), self.sweep_state()

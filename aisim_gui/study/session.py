@@ -117,7 +117,9 @@ class Session:
         """
         current = OpenChip.of(chip) if (chip := self._next_chip or self.chip) else None
         arguments = files, options or Options(), current, self.closed_loop, self.disk.room_for(files)
-        self._read(self.runner.submit(read_files, *arguments), self._take_files)
+        self._read(
+            self.runner.submit(read_files, *arguments), partial(self._take_files, partial(self.open, files, options))
+        )
 
     def reload(
         self, gpus: int | None = None, assume: Corrections | None = None, refused: Refused | None = None
@@ -151,7 +153,8 @@ class Session:
         job = self.runner.submit(
             read_step, request, settings, chip, others, self.closed_loop, shared=[chip] if chip else ()
         )
-        self._read(job, self._take_step if chip else self._take_files)
+        again = partial(self.open_step, request, settings, on_open_chip, background)
+        self._read(job, self._take_step if chip else partial(self._take_files, again))
 
     def set_closed_loop(self, closed_loop: bool) -> None:
         """Choose how captures are replayed. One that is open is replayed again, with its edits."""
@@ -272,10 +275,14 @@ class Session:
         self._run.stop()
         self._read(self.runner.submit(read_again, self.design, None, True, self.closed_loop), self._take)
 
-    def _take_files(self, loaded: Loaded) -> None:
+    def _take_files(self, open_again: Callable[[], None], loaded: Loaded) -> None:
         is_other_chip = loaded.chip is not None and not loaded.revised
-        if self.disk.would_lose_work(loaded) and not self.may_discard():
-            return
+        if self.disk.would_lose_work(loaded):
+            if not self.may_discard():
+                return
+            if self.disk.has_saved_over(loaded):
+                open_again()
+                return
         if is_other_chip:
             self.history = History()
             self.sweeps.clear()

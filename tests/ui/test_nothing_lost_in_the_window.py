@@ -137,6 +137,16 @@ def test_kept_runs_are_asked_about_and_a_study_is_offered(open_window, monkeypat
     assert len(Study(tmp_path / "hbm_v1.2.aisim")._session.kept.runs) == 2
 
 
+def test_saving_before_opening_the_same_file_opens_what_was_saved(open_window, monkeypatch, own):
+    user = open_window(*own)
+    Dialogs(monkeypatch, lambda _: Button.Save, lambda _: None)
+    user.window.files.findChild(QTimer).stop()
+    for action in (lambda: user.session.set("a->m:latency_ns=7"), lambda: user.session.open(own)):
+        action()
+        user.settle()
+    assert made_in(user.session) == {"latency 7"} and not user.session.disk.unsaved
+
+
 def test_the_recovery_copy_does_not_wait_for_the_worker(open_window, monkeypatch, qtbot, own):
     user = open_window(*own)
     keeper, session, endless = Keeper(user.window), user.session, Future()
