@@ -216,6 +216,12 @@ def _mention(result: Result, place: int) -> Mention:
     return Mention(result.fabric.label(int(place)), int(place))
 
 
+def _as_busy(result: Result, place: int) -> tuple[int, ...]:
+    """The critical path passes through only one of several compute units that run in step."""
+    load = utilisations(result)[Resource.COMPUTE]
+    return tuple(np.flatnonzero(np.isclose(load, load[place], rtol=1 - _AS_BUSY, atol=0)).tolist())
+
+
 def _leading_part(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bound:
     parts: dict[tuple[Resource, str], dict[int, float]] = defaultdict(dict)
     for resource, time_ns in path.time_ns.items():
@@ -235,6 +241,8 @@ def _leading_part(result: Result, path: CriticalPath, classes: PlaceClasses) -> 
         detail = (f"wires and overheads are {share:.0%} of the critical path",)
     elif resource == Resource.START_TIMES:
         detail = (f"the critical path is idle for {share:.0%} of the run",)
+    elif resource == Resource.COMPUTE and len(places) == 1 and len(alike := _as_busy(result, places[0])) > 1:
+        places, detail = alike, (f"{share:.0%} of the critical path, on {len(alike):,} alike",)
     elif len(places) == 1:
         name, detail = classes.name(places[0], resource, 1), (_mention(result, places[0]), " is ", *detail)
     return Bound(resource, places, share, resource in _QUEUES and share >= BUSY, (f"Bound by {name}: ", *detail))

@@ -94,6 +94,8 @@ class Pricer:
         sol = light.sol or SolParts(0.0, 0.0)
         cost = self._from_tables(operator) if operator.op in LAYOUTS else None
         cost = cost or self._unmeasured(operator, sol, written)
+        if isinstance(operator, GroupOperator) and is_across_tiers(self.system, operator):
+            cost = replace(cost, notes=(*cost.notes, "its SOL takes every byte over the slowest tier"))
         return replace(cost, sol=sol, band=cost.band or (self._nearest.usual_band if self._is_forecast else None))
 
     def price_all(self, entries: Iterable[OperatorEntry]) -> Breakdown:

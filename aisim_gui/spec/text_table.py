@@ -130,7 +130,10 @@ def notes_on_skipped_rows(table: TextTable, lines: Sequence[int]) -> tuple[str, 
     notes = []
     for skipped, cause in (
         ([line for line in lines if line < table.header_line], "as a title; a row belongs below the headings"),
-        ([line for line in lines if line > table.header_line], "as a comment; to use a row, remove the # or write '#"),
+        (
+            [line for line in lines if line > table.header_line],
+            "as a comment; to use a row, remove the #, or put an apostrophe before it",
+        ),
     ):
         if skipped:
             named = ", ".join(map(str, skipped[:_LINES_NAMED])) + ", …" * (len(skipped) > _LINES_NAMED)

@@ -73,7 +73,9 @@ class Disk:
 
     @property
     def sweep_unsaved(self) -> bool:
-        return self.sweep_state() not in (None, self._saved_sweep)
+        as_saved = self._session.sweeps.as_saved_for(self._session.revision)[0]
+        is_only_run_again = as_saved is not None and as_saved.done == as_saved.size
+        return not is_only_run_again and self.sweep_state() not in (None, self._saved_sweep)
 
     @property
     def unsaved(self) -> bool:

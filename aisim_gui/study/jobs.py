@@ -10,10 +10,11 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.summary import headline
 from aisim_gui.analysis.why import Sentence, totals_in, why_span
 from aisim_gui.spec.bulk import collection_paused
+from aisim_gui.spec.units import format_time
 from aisim_gui.spec.workload import Workload
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.serving import advance, afterwards, begin, makes_little_garbage
-from aisim_gui.study.sourced import fits
+from aisim_gui.study.sourced import fits, step_of
 
 if TYPE_CHECKING:
     from aisim_gui.engine.simulation import Progress, Simulation
@@ -85,4 +86,9 @@ def run_workload(chip: Chip, workload: Workload) -> Finished:
         _head_start.quick_run = chip, workload
     whole_ns = 0.0, result.makespan_ns
     line = headline(fabric, trace, saturation_line(result))
+    if (step := step_of(workload)) and step.layers_run < step.layers:
+        whole_step_ns = step.times(trace.transactions, result.position_of).total_ms * 1e6
+        line = (
+            f"{step.layers_run} of {step.layers} layers, so the whole step takes {format_time(whole_step_ns)} · {line}"
+        )
     return Finished(result, line, why_span(result, whole_ns, totals_in(result, whole_ns)))

@@ -191,11 +191,13 @@ class _Reader:
                 raise
             self.read_chip(study.last_good.found(), study.last_good.options)
         workload, chip, question = present.workload, self.loaded.chip, study.views.question
-        if chip and question and isinstance(workload, SourcedWorkload) and workload.step and not workload.follows_chip:
-            from aisim_gui.study.study_migrations import with_step_source
+        if chip and question:
+            from aisim_gui.study.study_migrations import with_step_source, without_the_chips_edits
 
-            workload = with_step_source(workload, question, chip)
-            self.loaded.study = replace(study, present=replace(present, workload=workload))
+            if isinstance(workload, SourcedWorkload) and workload.step and not workload.follows_chip:
+                workload = with_step_source(workload, question, chip)
+            views = replace(study.views, question=without_the_chips_edits(question, chip))
+            self.loaded.study = replace(study, present=replace(present, workload=workload), views=views)
         self.loaded.draft = Draft(workload, in_study=workload)
         if (file := self.loaded.draft.file) and file.capture:
             self.loaded.closed_loop = file.closed_loop

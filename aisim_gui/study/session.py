@@ -27,7 +27,7 @@ from aisim_gui.study.opening import Loaded, OpenChip, Opened, fit_to_chip, read_
 from aisim_gui.study.options import Options
 from aisim_gui.study.selection import Selection
 from aisim_gui.study.sourced import fits, with_closed_loop
-from aisim_gui.study.step_opening import read_step
+from aisim_gui.study.step_opening import is_system_of, read_step
 from aisim_gui.study.sweep_store import SweepStore
 from aisim_gui.study.worker import Job, Runner
 
@@ -148,11 +148,12 @@ class Session:
 
     def open_step(self, request: StepRequest, settings: GraphSettings, on_open_chip: bool, background: bool) -> None:
         """Make a model step the workload. With `background`, the present one stays beside it, less any earlier step."""
-        chip, draft = self.chip if on_open_chip else None, self.draft
+        chip, draft = self.chip, self.draft
+        if chip and not on_open_chip and not is_system_of(chip, request):
+            chip = None
         others = None if not background else draft.step.background if draft.step else draft.workload
-        job = self.runner.submit(
-            read_step, request, settings, chip, others, self.closed_loop, shared=[chip] if chip else ()
-        )
+        arguments = request, settings, chip, not on_open_chip, others, self.closed_loop
+        job = self.runner.submit(read_step, *arguments, shared=[chip] if chip else ())
         again = partial(self.open_step, request, settings, on_open_chip, background)
         self._read(job, self._take_step if chip else partial(self._take_files, again))
 

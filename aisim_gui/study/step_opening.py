@@ -1,6 +1,8 @@
 """Opening a model step as the window's workload, on the open chip or on the step's own system."""
 
-from aisim_gui.spec.bundled import locate
+from dataclasses import replace
+
+from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
 from aisim_gui.spec.workload import Workload
 from aisim_gui.spec.writing import is_same_file
@@ -12,22 +14,35 @@ from aisim_gui.study.serving import begin
 from aisim_gui.study.sourced import SourcedWorkload, StepSource, fitted
 
 
+def is_system_of(chip: Chip, request: StepRequest) -> bool:
+    return chip.system is not None and is_same_file(
+        chip.path, bundled("system").get(str(request.system), request.system)
+    )
+
+
 def read_step(
-    request: StepRequest, settings: GraphSettings, chip: Chip | None, background: Workload | None, closed_loop: bool
+    request: StepRequest,
+    settings: GraphSettings,
+    chip: Chip | None,
+    resizes: bool,
+    background: Workload | None,
+    closed_loop: bool,
 ) -> Loaded:
     """With no `chip`, the request's system is opened at the step's size. Raises InputError.
 
-    Where the chip is the request's system, the request's changed figures become the chip's.
+    Where the chip is the request's system, it takes the request's changed figures and, with `resizes`, its size.
     """
     from aisim_gui.study.figure_choices import system_edits
 
     loaded, is_own_system = Loaded(closed_loop), True
     if chip is None:
         loaded = read_system_as_chip(request.system, Options(request.gpus, request.overrides), closed_loop)
-    elif is_own_system := chip.system is not None and is_same_file(chip.path, locate(request.system, "system")):
-        made = system_edits(chip)
-        if further := [change for change in request.overrides if change not in made]:
-            loaded = read_edited(chip.design, further, closed_loop)
+    elif is_own_system := is_system_of(chip, request):
+        design, made = chip.design, system_edits(chip)
+        if resizes and len(chip.fabric.nodes_of_kind["gpu"]) != request.gpus:
+            design = replace(design, options=replace(design.options, gpus=request.gpus))
+        if (further := [change for change in request.overrides if change not in made]) or design != chip.design:
+            loaded = read_edited(design, further, closed_loop)
     chip = loaded.chip or chip
     assert chip
     begin("Pricing the step")

@@ -57,9 +57,12 @@ class StepRun:
 
     @property
     def remark(self) -> str:
-        return f"{self.layers_run} of {self.layers} layers run, and the times are scaled" * (
-            self.layers_run < self.layers
-        )
+        remarks = []
+        if self.layers_run < self.layers:
+            remarks.append(f"{self.layers_run} of {self.layers} layers run, and the times are scaled")
+        if any(each.bound == "link" and each.sol_ms > each.table_ms for each in self.operators):
+            remarks.append("SOL takes every byte of a collective over the slowest tier, and a real one need not")
+        return "; ".join(remarks)
 
     def times(self, table: Transactions, row_of: Mapping[str, int]) -> StepTimes:
         """A run lasts from its first start to its last end, waits included. Those that were left out take the mean."""

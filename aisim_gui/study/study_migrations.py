@@ -7,10 +7,12 @@ import yaml
 
 from aisim_gui.spec.errors import InputError
 from aisim_gui.spec.step_settings import GraphSettings
+from aisim_gui.spec.system import with_figures
 from aisim_gui.spec.text import decode_text, encode_like
 from aisim_gui.spec.workload import Workload
 from aisim_gui.spec.workload_files import entry_data
 from aisim_gui.study.chip import Chip
+from aisim_gui.study.open_system import OpenSystem
 from aisim_gui.study.operator_study import Question
 from aisim_gui.study.sourced import Edit, SourcedWorkload, StepSource, fitted
 from aisim_gui.study.step_run import StepRun
@@ -27,6 +29,18 @@ def with_blanks_as_null(content: bytes, file: str) -> bytes:
                 lines[mark.line : mark.line + 1] = [f"{line[: mark.column].rstrip()} null{line[mark.column :]}"]
             return encode_like("".join(lines), content)
     return content
+
+
+def without_the_chips_edits(question: Question, chip: Chip) -> Question:
+    """The question held a copy of the open system's edits, which would outlast them. It now follows the chip."""
+    if question.system != chip.path or (own := OpenSystem.of(chip)) is None:
+        return question
+    with suppress(InputError):
+        system = own.read()
+        changed = ((each, with_figures(system, [each])) for each in question.overrides)
+        further = tuple(each for each, other in changed if (other.gpu, other.node) != (system.gpu, system.node))
+        return replace(question, overrides=further)
+    return question
 
 
 def with_step_source(stored: SourcedWorkload, question: Question, chip: Chip) -> Workload:

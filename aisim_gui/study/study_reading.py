@@ -60,8 +60,8 @@ def read_study(path: Path, room: Path, content: bytes | None = None) -> Contents
         """A capture gets its entries when it is fitted to a chip."""
         file = member(name)
         content = file.read_bytes()  # the study's own limit covers it
-        capture = read_capture(content, str(file))
-        plain = Workload(file.stem) if capture else load_workload(file, content=content)
+        capture = read_capture(content, file.name)
+        plain = Workload(file.stem) if capture else load_workload(file.name, content=content)
         return SourcedWorkload.of(plain, source=FileSource(file, content, capture, closed_loop))
 
     steps: list[tuple[object, SourcedWorkload]] = []

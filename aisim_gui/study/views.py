@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from aisim_gui.study.operator_study import Question
+from aisim_gui.study.operator_study import Question, Stage
 
 Colouring = Literal["load", "latency", "difference"]
 
@@ -24,3 +24,4 @@ class Views:
     bookmarks_ns: tuple[float, ...] = ()
     pins: tuple[str, ...] = ()
     question: Question | None = None
+    stage: Stage | None = None

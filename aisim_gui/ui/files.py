@@ -45,7 +45,7 @@ class Files(QObject):
         super().__init__(window)
         self._window, self._session, self._disk = window, window.session, window.session.disk
         self._folder = Path.cwd()
-        self._changes_seen: dict[Path, Stamp] = {}
+        self._changes_seen: tuple[dict[Path, Stamp], bool] = {}, False
         self._exporting = self._session.new_errand()
         self.disposable: Revision | None = None
         self._session.may_discard = lambda: self.may_discard()
@@ -195,6 +195,8 @@ class Files(QObject):
         except InputError as error:
             self._session.report(error.problems)
             return False
+        if self._session.result_is_current:  # so any problem was with an earlier attempt
+            self._session.report(())
         self._window.show_state()
         return True
 
@@ -255,8 +257,9 @@ class Files(QObject):
     def _follow_disk(self) -> None:
         if self._session.reading:
             return
+        # A workload that could not be reloaded while it had edits can be once they are undone.
         changes, seen = self._disk.changed(), self._changes_seen
-        self._changes_seen = changes
-        if changes and changes != seen:
+        self._changes_seen = changes, self._session.draft.unsaved
+        if changes and self._changes_seen != seen:
             self._window.flush_typing()
             self._session.reload()

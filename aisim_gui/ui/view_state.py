@@ -20,6 +20,7 @@ def views_of(window: "MainWindow") -> Views:
         bookmarks_ns=selection.bookmarks_ns,
         pins=selection.pins,
         question=window.operators.study.question,
+        stage=window.operators.controls.stage,
         **(selection.by_name(chip) if chip else {}),
     )
 
@@ -29,6 +30,9 @@ def show_views(window: "MainWindow", views: Views) -> None:
     selection, chip = window.session.selection, window.session.chip
     if views.question:
         window.operators.ask(**{field.name: getattr(views.question, field.name) for field in fields(views.question)})
+    step = window.session.draft.step
+    is_decode = views.stage == "decode" if views.stage else step is not None and step.title.endswith("decode")
+    (window.operators.controls.decode if is_decode else window.operators.controls.prefill).setChecked(True)
     if views.panel in window.panels:
         window.show_panel(views.panel)
     window.text.setVisible(views.shows_text)

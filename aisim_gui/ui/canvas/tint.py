@@ -41,7 +41,7 @@ def paint_tint(painter: QPainter, scene: Scene, sight: Sight, tint: Tint, theme:
             painter.restore()
         boxes_px = camera.to_pixels(scene.boxes[scene.blocks_in_view(camera, blocks[block_steps == step])])
         fill = colour.toRgb()
-        fill.setAlphaF(0.55)
+        fill.setAlphaF(0.25)  # so that a name shows through
         BoxStyle(colour, 1.6, fill).draw(painter, np.clip(boxes_px, -4000, 8000))
 
 

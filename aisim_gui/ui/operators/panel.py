@@ -9,9 +9,11 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
 
+from aisim_gui.spec.errors import InputError
 from aisim_gui.study.figures import Bars, Figure
 from aisim_gui.study.open_system import OpenSystem
 from aisim_gui.study.operator_study import Answer, OperatorStudy, Subject, Submit
+from aisim_gui.study.sourced import StepSource
 from aisim_gui.ui.operators.chart import Chart
 from aisim_gui.ui.operators.columns import Columns
 from aisim_gui.ui.operators.controls import Controls
@@ -30,6 +32,7 @@ _ROOMY_FROM_PX = 1600, 300
 _PATIENCE_MS = 200
 FILE_CHECK_MS = 500
 _LEAST_BODY_PX = 84
+_OTHER_STEP = "The step on the graph has other settings than those above. Run it again to see these."
 
 
 class OperatorsPanel(QWidget):
@@ -48,6 +51,7 @@ class OperatorsPanel(QWidget):
         self.more, self.views = MoreControls(), ViewStrip()
         self._stack, self._figure_view = QStackedWidget(), cast("FigureView | None", None)
         self._has_chip, self._run = False, cast("Figure", "")
+        self._source: StepSource | None = None
         self.placeholder = text_label(role="muted")
         self._body, self._card = QWidget(), QScrollArea(widgetResizable=True)
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
@@ -78,9 +82,9 @@ class OperatorsPanel(QWidget):
             self._stack.addWidget(self._figure_view)
         return self._figure_view
 
-    def show_run(self, has_chip: bool, run: Figure) -> None:
-        """What the "On the graph" view shows."""
-        self._has_chip, self._run = has_chip, run
+    def show_run(self, has_chip: bool, run: Figure, source: StepSource | None = None) -> None:
+        """What the "On the graph" view shows, and the step that it is of."""
+        self._has_chip, self._run, self._source = has_chip, run, source
         if self.study.question.view == "graph":
             self._draw()
 
@@ -198,12 +202,21 @@ class OperatorsPanel(QWidget):
         self.views.name_targets(f"{question.tp * question.pp * question.dp:,} × {question.system.stem}", self._has_chip)
         self._stack.setCurrentWidget(self.chart if question.view == "operators" else self.figure_view)
         if question.view == "graph":
-            self.figure_view.show_figure(self._run, self.theme)
+            is_other = isinstance(self._run, Bars) and self._source and not self._asks_for(self._source)
+            self.figure_view.show_figure(_OTHER_STEP if is_other else self._run, self.theme)
         elif question.view != "operators":
             chosen = str(self.views.operator.value) if self.views.operator.count() else ""
             instead = "Mend the problem above to see this." if self.study.problems else "Pricing…"
             self.figure_view.show_figure(figures.get(chosen, instead) if self.study.is_current else instead, self.theme)
             self.mark_bar(None)
+
+    def _asks_for(self, source: StepSource) -> bool:
+        """Whether the controls still describe that step. The chip's own edits are no part of them."""
+        with suppress(InputError):
+            request = self.study.question.request(overrides=source.request.overrides)
+            asked = request.model_copy(update={"system": source.request.system}) if source.on_own_system else request
+            return asked == source.request and self.controls.stage == source.settings.phase
+        return False
 
     def _lay_out(self) -> None:
         card = self._card

@@ -21,6 +21,7 @@ from aisim_gui.ui.theme import Theme
 from aisim_gui.ui.widgets import ElidedLabel, text_label
 
 _WIDEST_GAP_PX = 16
+_ENTRIES_IN_A_LINE = 2
 
 
 class Summary(QWidget):
@@ -29,7 +30,7 @@ class Summary(QWidget):
         self.title, self.total, self.source = ElidedLabel(), text_label(), Legend()
         self.subject, self.setting, self.bounds, self.energy = (ElidedLabel("muted") for _ in range(4))
         self.band = ElidedLabel()
-        self.share_plot, self.legend = SharePlot(columns, theme), Legend()
+        self.share_plot, self.legend, self.more_legend = SharePlot(columns, theme), Legend(), Legend()
         headline = QHBoxLayout()
         headline.setSpacing(6)
         headline.addWidget(self.total)
@@ -43,7 +44,7 @@ class Summary(QWidget):
         column.addWidget(self.band)
         column.addWidget(self.subject)
         column.addWidget(self.setting)
-        for group in ((self.share_plot, self.legend), (self.bounds, self.energy)):
+        for group in ((self.share_plot, self.legend, self.more_legend), (self.bounds, self.energy)):
             column.addSpacerItem(QSpacerItem(0, _WIDEST_GAP_PX, vData=QSizePolicy.Policy.Maximum))
             for widget in group:
                 column.addWidget(widget)
@@ -56,7 +57,9 @@ class Summary(QWidget):
         self.total.setFont(ui_font(round((44 if roomy else 28) * scale), bold=True))
         self.share_plot.setFixedHeight(26 if roomy else 14)
         self.legend.setFixedHeight(26 if roomy else 20)
-        for widget in (self.source, self.band, self.subject, self.setting, self.legend, self.bounds, self.energy):
+        self.more_legend.setFixedHeight(20 if roomy else 15)
+        legends = self.source, self.legend, self.more_legend
+        for widget in (*legends, self.band, self.subject, self.setting, self.bounds, self.energy):
             widget.setFont(ui_font(round((13 if roomy else 11) * scale)))
 
     def show_sheet(self, answer: Answer, sheet: Sheet, theme: Theme, out_of_date: bool) -> None:
@@ -70,9 +73,10 @@ class Summary(QWidget):
         self.band.setEnabled(not out_of_date)
         self.subject.setText(answer.subject)
         self.setting.setText(answer.setting)
-        self.legend.set_entries(
-            [(f"{name} {format_share(share)}", theme.sources[name]) for name, share in shares.items()]
-        )
+        entries = [(f"{name} {format_share(share)}", theme.sources[name]) for name, share in shares.items()]
+        self.legend.set_entries(entries[:_ENTRIES_IN_A_LINE])
+        self.more_legend.set_entries(entries[_ENTRIES_IN_A_LINE:])
+        self.more_legend.setVisible(len(entries) > _ENTRIES_IN_A_LINE)
         bounds = format_shares(sheet.share_by_bound().items())
         self.bounds.setText(f"Bound by {bounds}" if bounds else "")
         self.energy.setText(f"Energy {total_energy(sheet)}")
@@ -91,5 +95,6 @@ class Summary(QWidget):
         self.band.setToolTip(wrapped_tip("Where a measurement would fall", "The sum of the operators' own bands."))
         meanings = (f"{name}: {SOURCE_MEANINGS[name]}" for name in sheet.share_by_source)
         self.legend.setToolTip(wrapped_tip("Share of the time, by source", *meanings))
+        self.more_legend.setToolTip(self.legend.toolTip())
         self.bounds.setToolTip(wrapped_tip("Share of the time, by what bounds each operator", self.bounds.text()))
         self.energy.setToolTip(wrapped_tip("Energy on one GPU", WHERE_ENERGY_IS_KNOWN))

@@ -16,6 +16,10 @@ from aisim_gui.ui.theme import Theme, blended, ramp_colour
 _STEPS = 64
 
 
+# Values that differ by less than this share do not get the whole range of colours.
+_LEAST_SPAN = 0.05
+
+
 @dataclass(frozen=True)
 class Heat:
     """A cell that is not finite has no colour. `tip` is given a row and a column."""
@@ -29,7 +33,8 @@ class Heat:
     @property
     def span(self) -> tuple[float, float]:
         finite = self.values[np.isfinite(self.values)]
-        return (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+        low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+        return low, max(high, low * (1 + _LEAST_SPAN)) if high > low else high
 
     def legend(self, theme: Theme) -> list[tuple[str, str]]:
         low, high = self.span

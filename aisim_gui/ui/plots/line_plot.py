@@ -37,9 +37,12 @@ class LinePlot(Plot):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.set_message(" ")
 
-    def show_lines(self, lines: Sequence[Line], across: Span, tip: Callable[[int, int], str]) -> None:
+    def show_lines(
+        self, lines: Sequence[Line], across: Span, tip: Callable[[int, int], str], fits_guides: bool = False
+    ) -> None:
         self.lines, self._tip = lines, tip
-        longest_ns = max((float(np.nan_to_num(line.time_ns).max()) for line in lines if not line.guide), default=0)
+        in_view = (line for line in lines if fits_guides or not line.guide)
+        longest_ns = max((float(np.nan_to_num(line.time_ns).max()) for line in in_view), default=0)
         self.set_ranges(across, (0, 1.1 * longest_ns or 1))
         self.set_message("")
 

@@ -15,7 +15,7 @@ from aisim_gui.ui.plots.rows import RowLabel, RowPlot
 from aisim_gui.ui.theme import Theme, blended
 from aisim_gui.ui.widgets import tooltip
 
-_FIGURES_PX = 150
+_FIGURES_PX = 100
 
 
 class RankingPlot(RowPlot):
@@ -65,9 +65,7 @@ class RankingPlot(RowPlot):
                 # Text needs more contrast than a bar does.
                 ink = blended(blended(theme.phases[phase], theme.text, 0.7), theme.panel, 1.0 if bright else 0.45)
                 for position in np.flatnonzero(each).tolist():
-                    is_waiting = phase == Phase.WAITING
-                    text = spots.waiting_text(rows[position]) if is_waiting else format_time(times_ns[position])
-                    figures[position].append((text, ink.name()))
+                    figures[position].append((format_share(times_ns[position] / self._percent_ns / 100), ink.name()))
             ends += (widths + 2) * (times_ns > 0)
         for left, middle, texts in zip(ends + 2, (top + bottom) / 2, figures, strict=True):
             for position, (figure, shade) in enumerate(texts):

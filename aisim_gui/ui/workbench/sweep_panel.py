@@ -38,6 +38,7 @@ class SweepPanel(QWidget):
         self._session, self._errand, self._metric = session, session.new_errand(), "makespan_ns"
         self._followed: Sweep | None = None
         self._axes_shown: tuple[Axis, ...] = ()
+        self._is_opening = False
         self._suggestions: dict[str, str] = {}
         self.figures, self.values = [QComboBox(editable=True) for _ in range(2)], [QLineEdit() for _ in range(2)]
         self.button, self.progress = QPushButton("Sweep"), QProgressBar(textVisible=False)
@@ -65,6 +66,7 @@ class SweepPanel(QWidget):
             event.connect(self._follow_inputs)
         for event in (session.workload_changed, session.design_changed, session.selection.changed):
             event.connect(self._draw_soon)
+        session.design_changed.connect(self._follow_design)
 
     @property
     def busy(self) -> bool:
@@ -176,9 +178,15 @@ class SweepPanel(QWidget):
 
     def _open(self, first: int, second: int) -> None:
         if sweep := self._session.sweep:
-            self.curves.ringed, self.heat.chosen_cell = (second, first), (second, first)
+            self.curves.ringed, self.heat.chosen_cell, self._is_opening = (second, first), (second, first), True
             self.curves.redraw()
             self._session.set(*sweep.changes_at(self._position(sweep, first, second)), on=sweep.revision)
+
+    def _follow_design(self) -> None:
+        """A point stays ringed until the chip changes again."""
+        if not self._is_opening:
+            self.curves.ringed = self.heat.chosen_cell = None
+        self._is_opening = False
 
     def _tip(self, sweep: Sweep, second: int, first: int) -> str:
         position = self._position(sweep, first, second)
@@ -269,7 +277,7 @@ class SweepPanel(QWidget):
                 lines += [Line(np.arange(len(own), dtype=float), own, grey, guide=True) for own in saved_ns]
                 legend.append(("as saved by another version", grey.name()))
         self._names.set_names(columns := [value_text(first.figure, value) for value in first.values])
-        self.curves.show_lines(lines, (-0.4, len(first.values) - 0.6), partial(self._tip, sweep))
+        self.curves.show_lines(lines, (-0.4, len(first.values) - 0.6), partial(self._tip, sweep), fits_guides=True)
         across, *down = (axis.figure.removeprefix(f"{PARAMETERS}:") for axis in sweep.axes)
         self.headers[0].set_text("", f"against {across}")
         self.headers[0].legend.set_entries(legend)
