@@ -103,7 +103,32 @@ class CriticalPath:
         work, computes = result.timing.work(self.legs), result.trace.legs.computes[self.legs]
         time_ns[Resource.BANDWIDTH] += np.bincount(work.place, work.length_ns * ~computes, places)
         time_ns[Resource.COMPUTE] += np.bincount(work.place, work.length_ns * computes, places)
+        self._pass_on_channel_waits(time_ns)
         return time_ns
+
+    def _pass_on_channel_waits(self, time_ns: dict[Resource, Floats]) -> None:
+        """While a channel's holders share a full link, more channels would gain nothing. The link caused that wait."""
+        trace, queued_ns = self._result.trace, time_ns[Resource.CHANNELS]
+        legs, delays, routes = trace.legs, trace.delays, trace.routes
+        if not (queued_ns.any() and (is_shared := delays.cause == Cause.SHARING).any()):
+            return
+        # A read's answer ends at the node whose channel it holds.
+        ends = np.where(legs.continues, routes.offsets[legs.route + 1] - 1, routes.offsets[legs.route])
+        holder, count = routes.places[ends], len(ends)
+        shared_ns = np.bincount(delays.leg, delays.wait_ns * is_shared, count)
+        in_queue_ns = np.bincount(delays.leg, delays.wait_ns * (delays.cause == Cause.CHANNEL), count)
+        held_ns, limited_ns, lost_ns = (
+            np.bincount(holder, each_ns * ~legs.computes, len(queued_ns))
+            for each_ns in (
+                legs.end_ns - legs.start_ns - in_queue_ns,
+                (shared_ns > 0) * legs.work_ns + shared_ns,
+                shared_ns,
+            )
+        )
+        passed_ns = queued_ns * np.divide(limited_ns, held_ns, out=np.zeros(len(held_ns)), where=lost_ns > 0).clip(0, 1)
+        weight = np.divide(passed_ns, lost_ns, out=np.zeros(len(held_ns)), where=lost_ns > 0)[holder[delays.leg]]
+        time_ns[Resource.BANDWIDTH] += np.bincount(delays.place, delays.wait_ns * is_shared * weight, len(queued_ns))
+        queued_ns -= passed_ns
 
     def uses(self, resource: Resource) -> Flags:
         """For each place, whether the path needed that resource of it."""

@@ -96,7 +96,7 @@ def read_inputs(
 ) -> "tuple[Design, Topology, Workload]":
     from aisim_gui.study.loading import identify_workload
     from aisim_gui.study.notes import workload_notes
-    from aisim_gui.study.sourced import FileSource, SourcedWorkload
+    from aisim_gui.study.sourced import FileSource, SourcedWorkload, fits, fitted
 
     design, topology = read_chip(arguments, notes, line)
     line.begin(f"Reading {Path(arguments.workload).name}")
@@ -105,6 +105,10 @@ def read_inputs(
         raise InputError(Problem(str(found.path), 0, "--closed-loop", "replays a NoC trace, and this is not one"))
     source = FileSource(found.path, found.content, found.capture, arguments.closed_loop)
     plain = found.workload(topology, arguments.closed_loop, line.advance)
-    workload = SourcedWorkload.of(plain, source=source, made_for=design)
+    workload: Workload = SourcedWorkload.of_file(plain, source, design)
+    if not fits(workload, design):
+        from aisim_gui.study.chip import Chip
+
+        workload = fitted(workload, Chip(topology, design.found(), design.options))
     notes += workload_notes(workload)
     return design, topology, workload

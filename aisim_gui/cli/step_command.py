@@ -50,6 +50,7 @@ def _step(arguments: argparse.Namespace) -> int:
     from aisim_gui.study.loading import identify_workload
     from aisim_gui.study.notes import workload_notes
     from aisim_gui.study.running import prepare
+    from aisim_gui.study.saved_step import step_header
     from aisim_gui.study.step_ranks import has_gpus
     from aisim_gui.study.step_workload import step_workload
 
@@ -68,7 +69,11 @@ def _step(arguments: argparse.Namespace) -> int:
     if arguments.output:
         inputs = arguments.topology, arguments.model, arguments.system, arguments.background
         refuse_to_replace(arguments.output, *inputs, *request.measurements)
-        save_workload(replace(workload, gpus=len(fabric.nodes_of_kind.get("gpu", ())) or None), arguments.output)
+        workload = replace(workload, gpus=len(fabric.nodes_of_kind.get("gpu", ())) or None)
+        if has_gpus(fabric) and not arguments.system:
+            header = step_header(request, settings, workload, arguments.output)
+            workload = replace(workload, topology=header["system"], step_header=header)
+        save_workload(workload, arguments.output)
     times = step.times(table, {name: row for row, name in enumerate(table.id)})
     (_print_json if arguments.json else _print_table)(fabric.topology.name, step, times)
     return 0

@@ -28,9 +28,9 @@ if TYPE_CHECKING:
 # Told the fraction done, often. It may raise, to stop the run; the run can then go on later.
 Progress = Callable[[float], None]
 
-# Times are doubles. Up to this one they are good to half a picosecond. A transaction that starts before it and ends
-# far later is so long that the rounding does not show in its latency.
-LATEST_START_NS = 3600e9
+# Times are doubles, so they get coarser as a run goes on. For an hour they are good to half a picosecond.
+_ALWAYS_EXACT_NS, LATEST_START_NS = 3600e9, 1e15
+_MOST_ROUNDING = 1e-4  # of a transaction's formula
 MAX_STEPS = 20_000_000  # each takes some hundreds of bytes until the run is over
 _WORK_BETWEEN_REPORTS = 256
 _ARRIVALS_AT_ONCE = 256
@@ -56,7 +56,6 @@ class Simulation:
         self._recorder = Recorder(router, self._program, self._machine)
         self._planner = planner
         self._demands: list[Demand] = []
-        self._starts_checked = 0
 
     def __len__(self) -> int:
         return len(self._program.transactions)
@@ -91,29 +90,28 @@ class Simulation:
             if not self._machine.advance(1):
                 name = self._recorder.ids[transaction]
                 raise RuntimeError(f"{name} cannot finish, after an earlier error in a component")
-        self._check_starts()
-        return self._recorder.outcome(transaction)
+        outcome = self._recorder.outcome(transaction)
+        self._check_precision(np.array([outcome.start_ns]), np.array([outcome.formula_ns]), transaction)
+        return outcome
 
     def run(self, progress: Progress | None = None) -> Trace:
         while self._machine.advance(_WORK_BETWEEN_REPORTS):
-            self._check_starts()
             if progress:
                 progress(self._machine.progression.ended / len(self._program.tasks))
-        self._check_starts()
-        return self._recorder.trace()
+        trace = self._recorder.trace()
+        self._check_precision(trace.transactions.start_ns, trace.transactions.formula_ns)
+        return trace
 
-    def _check_starts(self) -> None:
-        """Once the clock is past the latest start, refuse any transaction that was not under way by then."""
-        if self._starts_checked == len(self) or self._machine.clock.environment.now <= ticks(LATEST_START_NS):
-            return
-        firsts = self._program.tasks.rows[self._program.transactions.rows["first_task"]]
-        late = np.flatnonzero((firsts["awaited"] > 0) | (firsts["start_ns"] > LATEST_START_NS))
-        row = int(late[0]) if len(late) else len(self)
-        for demand in self._demands:
-            if row < len(demand):
-                raise _too_late(demand, row, "after", None)
-            row -= len(demand)
-        self._starts_checked = len(self)
+    def _check_precision(self, start_ns: Floats, formula_ns: Floats, first: int = 0) -> None:
+        """Refuse a transaction that is too short for the clock's precision at its start."""
+        is_blurred = (formula_ns > 0) & (np.spacing(start_ns) > _MOST_ROUNDING * formula_ns)
+        if len(late := np.flatnonzero(is_blurred & (start_ns > _ALWAYS_EXACT_NS))):
+            row = first + int(late[0])
+            for demand in self._demands:
+                if row < len(demand):
+                    key = "after" if demand.at_ns[row] < start_ns[late[0]] else "at_ns"
+                    raise _too_late(demand, row, key, float(start_ns[late[0]]))
+                row -= len(demand)
 
     def _planned(
         self, demand: Demand, rows: list[int], progress: Progress | None
@@ -172,10 +170,11 @@ class Simulation:
             self._machine.start(tasks[first : first + _ARRIVALS_AT_ONCE].tolist())
 
 
-def _too_late(demand: Demand, row: int, key: str, start_ns: float | None) -> InputError:
+def _too_late(demand: Demand, row: int, key: str, start_ns: float) -> InputError:
     written = demand.request(row)[1]
-    when = f"at {format_time(start_ns)}" if start_ns else "later, when what it waits for has ended"
-    remedy = "count times from the start of the run" if start_ns else "check the sizes and bandwidths before it"
-    limit = "a transaction must start within an hour, so that its times keep their precision"
+    remedy = "check the sizes and bandwidths before it" if key == "after" else "count times from the start of the run"
     key = "gap_ns" if key == "at_ns" and "gap_ns" in written else key
-    return written.error(key, f"{limit}, and {quoted(demand.id[row])} would start {when}; {remedy}")
+    cause = (
+        f"{quoted(demand.id[row])} would start at {format_time(start_ns)}, too late for the clock to time it exactly"
+    )
+    return written.error(key, f"{cause}; {remedy}")

@@ -28,6 +28,7 @@ class WorkloadHeader(Spec):
     description: str | None = None
     topology: Name | None = None
     gpus: Count | None = None
+    step: dict[str, Any] | None = None
     transactions: Any
 
 

@@ -132,7 +132,7 @@ def notes_on_skipped_rows(table: TextTable, lines: Sequence[int]) -> tuple[str, 
         ([line for line in lines if line < table.header_line], "as a title; a row belongs below the headings"),
         (
             [line for line in lines if line > table.header_line],
-            "as a comment; to use a row, remove the #, or put an apostrophe before it",
+            "as a comment; to use a row, remove its #",
         ),
     ):
         if skipped:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from aisim_gui.spec.entries import Entries, Entry, read_entry
 from aisim_gui.spec.entry_reader import BATCH_ROWS, EntryReader, check_order
@@ -32,7 +32,7 @@ class Transaction:
 class Workload:
     """Transactions in order. `topology` and `gpus` give the chip that they were written for, as a hint.
 
-    `notes` tell the user of rows in the file that were passed over.
+    `notes` tell the user of rows in the file that were passed over. `step_header` is the request behind a model step.
     An edit gives a new workload, in which the other entries keep their ids, or raises InputError.
     """
 
@@ -42,6 +42,7 @@ class Workload:
     topology: str = ""
     gpus: int | None = None
     notes: tuple[str, ...] = ()
+    step_header: dict[str, Any] | None = None
 
     def with_entries(self, entries: Iterable[Entry]) -> "Workload":
         return replace(self, entries=entries if isinstance(entries, Entries) else Entries(entries))
@@ -115,6 +116,7 @@ class Workload:
 
 def read_workload(document: Record, problems: Problems | None = None) -> Workload:
     """Given `problems`, mistakes go there, and the entries that have them are left out."""
+    from aisim_gui.spec.entry_data import plain_values
     from aisim_gui.spec.requests import WorkloadHeader
     from aisim_gui.spec.validation import records_in, validate_header
 
@@ -124,9 +126,8 @@ def read_workload(document: Record, problems: Problems | None = None) -> Workloa
         entries = _entries_in(records_in(document, "transactions"), found)
     if problems is None:
         found.raise_if_any()
-    return Workload(
-        header.name or Path(document.file).stem, entries, header.description or "", header.topology or "", header.gpus
-    )
+    name, step = header.name or Path(document.file).stem, plain_values(header.step)
+    return Workload(name, entries, header.description or "", header.topology or "", header.gpus, step_header=step)
 
 
 def _entries_in(records: Sequence[Record], problems: Problems) -> Entries:

@@ -76,6 +76,8 @@ def workload_bytes(
     as_table = source.is_table if source and path == origin else path.suffix.lower() in TABLE_SUFFIXES
     if as_table:
         check_cells(workload.entries, str(path))
+        if workload.step_header:
+            lost.append(f"{path.name} has the step's times as they are now, and will not follow the system's figures.")
     if source and not source.has_form_of(path):
         lost += [
             f"{path.name} is written without the {each} of {source.path.name}." for each in source.extras(as_table)

@@ -13,7 +13,8 @@ _LIST = "transactions"
 
 def header_of(workload: Workload) -> dict[str, Any]:
     """The keys above the transactions, with None for those that are not given."""
-    return {"description": workload.description or None, "topology": workload.topology or None, "gpus": workload.gpus}
+    named = {"description": workload.description or None, "topology": workload.topology or None}
+    return named | {"gpus": workload.gpus, "step": workload.step_header}
 
 
 def edited_document(text: str, old: Workload, new: Workload, expands_aliases: bool) -> str:

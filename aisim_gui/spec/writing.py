@@ -26,6 +26,14 @@ def real_path(path: str | Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def name_from(file: Path, target: Path) -> str:
+    """The path by which `file` should refer to `target`."""
+    try:
+        return Path(os.path.relpath(real_path(target), real_path(file).parent)).as_posix()
+    except ValueError:  # on another drive
+        return str(real_path(target))
+
+
 def is_same_file(first: str | Path, second: str | Path) -> bool:
     with suppress(OSError):
         return Path(first).samefile(second)

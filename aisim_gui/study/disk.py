@@ -1,14 +1,13 @@
 """A session's files: what is saved, what another program has changed, and saving."""
 
 import json
-import os
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.calibration import calibration_beside
@@ -16,13 +15,13 @@ from aisim_gui.spec.documents import MAX_FILE_BYTES, dump_yaml, parse_document, 
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload_files import workload_bytes
-from aisim_gui.spec.writing import digest_of, is_same_file, real_path, refuse_to_replace, write_bytes
+from aisim_gui.spec.writing import digest_of, is_same_file, name_from, real_path, refuse_to_replace, write_bytes
 from aisim_gui.study.design import Design
 from aisim_gui.study.history import AS_OPENED, KeptRun, Revision
 from aisim_gui.study.loading import CHIP_KINDS, is_study
 from aisim_gui.study.merging import merged
 from aisim_gui.study.opening import Loaded
-from aisim_gui.study.sourced import FileSource, files_behind
+from aisim_gui.study.sourced import FileSource, SourcedWorkload, StepSource, files_behind
 from aisim_gui.study.stamps import Stamp, stamp_of
 
 if TYPE_CHECKING:
@@ -177,11 +176,12 @@ class Disk:
         file = draft.file if draft.file and not draft.capture else None
         origin, original = (path if is_own_file else file.path, file.content) if file else (None, b"")
         losses: list[str] | None = [] if agree_to else None
-        content = workload_bytes(replace(draft.workload, topology=name, gpus=gpus), path, origin, original, losses)
+        workload = replace(draft.workload, topology=name, gpus=gpus, step_header=self._step_header(path))
+        content = workload_bytes(workload, path, origin, original, losses)
         if agree_to and losses:
             agree_to(losses)
         self._write(path, content, draft.path)
-        session.draft = replace(draft, path=path, on_disk=draft.workload, saved_as=FileSource(path, content))
+        session.draft = replace(draft, path=path, on_disk=draft.workload, own_file=FileSource(path, content))
         session.workload_changed.announce()
 
     @property
@@ -267,6 +267,21 @@ class Disk:
             self._watched = (chip, workload), files_behind(chip, workload)
         return self._watched[1]
 
+    def _step_header(self, path: Path) -> dict[str, Any] | None:
+        """What a workload file needs for its kernels to follow the system's figures, if it is such a step."""
+        chip, workload = self._session.chip, self._session.draft.workload
+        source = workload.source if isinstance(workload, SourcedWorkload) else None
+        if not (chip and chip.system and isinstance(source, StepSource) and source.on_own_system):
+            return None
+        from aisim_gui.study.figure_choices import system_edits
+        from aisim_gui.study.saved_step import step_header
+
+        request = source.request.model_copy(update={"system": chip.path, "overrides": system_edits(chip)})
+        if any(map(self._is_temporary, (chip.path, request.model, *request.measurements))):
+            cause = "would lose the model or the tables inside this study; save a study instead"
+            raise InputError(Problem(str(path), 0, "", cause))
+        return step_header(request, source.settings, workload, path)
+
     def _record_measured_figures(self, design: Design) -> None:
         """Tables that take their figures from this file must not take the edited ones."""
         from aisim_gui.spec.system import read_system, record_of_figures
@@ -287,7 +302,7 @@ class Disk:
         tables = read_system(parse_document(design.content, str(design.path))).data_dir
         if self._is_temporary(tables) and tables.is_dir():
             raise InputError(Problem(str(path), 0, "", "would lose the tables inside this study; save a study instead"))
-        self._write(path, with_data_dir(design.content, design.path, _name_from(path, tables)))
+        self._write(path, with_data_dir(design.content, design.path, name_from(path, tables)))
         own, copy = calibration_beside(design.path), calibration_beside(path)
         if own.is_file() and not copy.exists():
             with suppress(OSError):  # which writing then reports
@@ -328,12 +343,5 @@ class Disk:
             return design.path.stem, design.options.gpus
         else:
             return "", None
-        name = _name_from(workload_path, path)
+        name = name_from(workload_path, path)
         return f"./{name}" if name in shipped else name, gpus
-
-
-def _name_from(file: Path, target: Path) -> str:
-    try:
-        return Path(os.path.relpath(real_path(target), real_path(file).parent)).as_posix()
-    except ValueError:  # on another drive
-        return str(real_path(target))

@@ -11,19 +11,19 @@ from aisim_gui.study.step_run import StepRun
 
 @dataclass(frozen=True)
 class Draft:
-    """`on_disk` and `in_study` are the workload as it was last saved. `saved_as` is the file that was written."""
+    """`on_disk` and `in_study` are the workload as it was last saved. `own_file` is as it was last read or written."""
 
     workload: Workload
     path: Path | None = None
     on_disk: Workload | None = None
     in_study: Workload | None = None
-    saved_as: FileSource | None = field(default=None, repr=False)
+    own_file: FileSource | None = field(default=None, repr=False)
 
     @property
     def file(self) -> FileSource | None:
         """The file whose comments and layout a save keeps."""
         source = self.workload.source if isinstance(self.workload, SourcedWorkload) else None
-        return self.saved_as or (source if isinstance(source, FileSource) else None)
+        return self.own_file or (source if isinstance(source, FileSource) else None)
 
     @property
     def capture(self) -> Capture | None:

@@ -174,8 +174,10 @@ class _Reader:
         begin(f"Reading the transactions of {found.path.name}")
         plain = found.workload(topology, self.loaded.closed_loop, advance)
         source = FileSource(found.path, found.content, found.capture, self.loaded.closed_loop)
-        share(workload := SourcedWorkload.of(plain, source=source, made_for=made_for))
-        self.loaded.draft = Draft(workload, found.path, workload)
+        share(workload := SourcedWorkload.of_file(plain, source, made_for))
+        self.loaded.draft = Draft(
+            workload, found.path, workload, own_file=None if workload.source is source else source
+        )
         return self.loaded.draft
 
     def read_study(self, found: Found, room: Path) -> Loaded:

@@ -94,6 +94,15 @@ class SourcedWorkload(Workload):
             plain = edit.applied_to(plain)
         return cls(**{each.name: getattr(plain, each.name) for each in fields(Workload)}, edits=tuple(edits), **own)
 
+    @classmethod
+    def of_file(cls, plain: Workload, source: FileSource, made_for: Design | None = None) -> "SourcedWorkload":
+        """For a workload that has just been read. A saved model step becomes a step again. Raises InputError."""
+        if plain.step_header is None:
+            return cls.of(plain, source=source, made_for=made_for)
+        from aisim_gui.study.saved_step import with_saved_step
+
+        return with_saved_step(plain, source.path)
+
     @property
     def follows_chip(self) -> bool:
         return isinstance(self.source, StepSource) or self.source.capture is not None

@@ -10,11 +10,11 @@ from aisim_gui.spec.step_settings import GraphSettings
 from aisim_gui.spec.system import with_figures
 from aisim_gui.spec.text import decode_text, encode_like
 from aisim_gui.spec.workload import Workload
-from aisim_gui.spec.workload_files import entry_data
 from aisim_gui.study.chip import Chip
 from aisim_gui.study.open_system import OpenSystem
 from aisim_gui.study.operator_study import Question
-from aisim_gui.study.sourced import Edit, SourcedWorkload, StepSource, fitted
+from aisim_gui.study.saved_step import edits_between
+from aisim_gui.study.sourced import SourcedWorkload, StepSource, fitted
 from aisim_gui.study.step_run import StepRun
 
 
@@ -60,7 +60,7 @@ def with_step_source(stored: SourcedWorkload, question: Question, chip: Chip) ->
         assert isinstance(fresh, SourcedWorkload) and fresh.step
         if _shape(fresh.step) != _shape(stored.step):
             return stored
-        return fitted(replace(fresh, edits=tuple(_edits(fresh, stored)), made_for=None), chip)
+        return fitted(replace(fresh, edits=edits_between(fresh, stored, lambda _: True), made_for=None), chip)
     except InputError:
         return stored
 
@@ -71,19 +71,3 @@ def _shape(step: StepRun) -> object:
         (each.name, each.count, each.runs, f"{each.sol_ms:.6g}" if each.name.endswith(("gemm", "attention")) else "")
         for each in step.operators
     ]
-
-
-def _edits(fresh: Workload, stored: Workload) -> list[Edit]:
-    kept = {entry.id: entry_data(entry) for entry in stored.entries}
-    removal = Edit("remove", tuple(name for name in fresh.entries.ids() if name not in kept))
-    made = {entry.id: entry_data(entry) for entry in removal.applied_to(fresh).entries}
-    # An added entry may wait for a later one, so its `after` is set once they are all there.
-    added = {
-        name: {key: keys[key] for key in keys if key != "after"} for name, keys in kept.items() if name not in made
-    }
-    edits = [removal] * bool(removal.ids) + [Edit("add", keys=keys) for keys in added.values()]
-    for name, keys in kept.items():
-        before = made.get(name) or added[name]
-        if changed := {key: keys[key] for key in keys if key != "compute_ns" and keys[key] != before.get(key)}:
-            edits.append(Edit("change", (name,), changed))
-    return edits

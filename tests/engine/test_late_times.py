@@ -24,22 +24,27 @@ def test_a_transfer_may_take_far_longer_than_an_hour():
     assert [each["total_ns"] for each in results.values()] == approx([2e17, 2e17])
 
 
+def test_a_transaction_may_start_late_if_it_is_long_enough():
+    entries = [dma("w", "a", "b", 10**14), dma("x", "a", "b", 10**6, after=["w"]), dma("y", "a", "a", 0, at_ns=7200e9)]
+    assert run(CHIP, entries)["x"]["total_ns"] == approx(10**6 + 20.3, abs=0.1)
+
+
 @pytest.mark.parametrize(
     ("entries", "message"),
     [
         ([dma("x", "a", "b", 1, at_ns=3e17)], "at_ns: … 'x' would start at 300,000,000 s"),
-        ([dma("w", "a", "b", 1), dma("x", "a", "b", 1, after=["w"], delay_ns=1e15)], "delay_ns: … 'x'"),
-        ([dma("g", "a", "b", 1, generate="burst", count=5, gap_ns=1e12)], "gap_ns: … 'g.4'"),
+        ([dma("w", "a", "b", 1), dma("x", "a", "b", 1, after=["w"], delay_ns=2e15)], "delay_ns: … 'x'"),
+        ([dma("g", "a", "b", 1, generate="burst", count=5, gap_ns=1e14)], "gap_ns: … 'g.1'"),
         ([dma("w", "a", "b", 10**17), dma("x", "a", "b", 1, after=["w"])], "after: … 'x'"),
-        ([dma("w", "a", "b", 1, at_ns=3e12), dma("x", "a", "b", 1, after=["w"], delay_ns=3e12)], "after: … 'x'"),
+        ([dma("w", "a", "b", 1, at_ns=1e13), dma("x", "a", "b", 1, after=["w"], delay_ns=1e13)], "after: … 'x'"),
     ],
 )
-def test_a_later_start_is_refused(entries, message):
-    assert_problems(problems(run, CHIP, entries), f"within an hour … {message}")
+def test_a_start_too_late_for_its_length_is_refused(entries, message):
+    assert_problems(problems(run, CHIP, entries), f"too late for the clock … {message}")
 
 
-def test_the_engine_refuses_a_request_once_waiting_has_passed_the_hour():
+def test_the_engine_refuses_a_request_once_waiting_has_gone_too_far():
     engine = GraphEngine(topology(CHIP))
     engine.wait(engine.submit(dma("w", "a", "b", 10**17)))
-    with pytest.raises(InputError, match="within an hour"):
+    with pytest.raises(InputError, match="too late for the clock"):
         engine.submit(dma("x", "a", "b", 1))

@@ -157,6 +157,13 @@ def test_a_chip_saturates_at_the_sum_of_its_memories(paths):
     assert load_curve(study._session.chip, Payloads.of(study._result.trace), True).saturation_gbs == approx(200)
 
 
+def test_a_queue_for_channels_is_charged_to_the_link_that_its_holders_share(paths):
+    """Two at a time share the link, so more channels would gain nothing. It is busy for 800 ns of 1,200."""
+    chip = "nodes: {a: {kind: pe_dma, channels: 2}, m: {kind: hbm}}\nlinks: [{src: a, dst: m, bw_gbs: 100}]"
+    study = Study(*paths(chip, *(dma(f"t{number}", "a", "m", 10_000) | {"at_ns": 400} for number in range(8))))
+    assert str(bound_of(study._result)) == "Bound by one link: a → m is 67% of the critical path"
+
+
 def test_a_readers_channels_limit_the_load_that_it_can_offer(paths):
     """One read at a time: 1,000 bytes for each 90 ns of overhead and 10 ns of drain."""
     chip = "nodes: {a: {kind: pe_dma, channels: 1}, m: {kind: hbm, overhead_ns: 90}}\n"

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import zipfile
 from pathlib import Path
 
@@ -230,3 +231,30 @@ def test_a_step_stored_as_its_transactions_alone_follows_the_chip_and_keeps_its_
     assert list(after) == list(before) and "embedding" not in after and after["extra"]["nbytes"] == 4096
     assert after["logits_gemm"]["total_ns"] == approx(before["logits_gemm"]["total_ns"] / 2)
     assert after["logits_gemm"]["start_ns"] == 5e6
+
+
+def test_a_step_that_is_saved_as_a_workload_follows_the_figures_and_keeps_edits(inputs, tmp_path, capsys):
+    def kernels_ns(*changes):
+        capsys.readouterr()
+        assert main(["run", system, str(saved), "--json", *(f"--set={each}" for each in changes)]) == 0
+        rows = {row["id"]: row["total_ns"] for row in json.loads(capsys.readouterr().out)["transactions"]}
+        return rows["logits_gemm"], rows["embedding"]
+
+    system, saved, logits_bytes = (
+        str(tmp_path / "gpu.yaml"),
+        tmp_path / "step.yaml",
+        2 * (2 * 500 + 2 * 512 + 500 * 512),
+    )
+    flags = "--batch", "2", "--isl", "64", "--tp", "2", "--mode", "sol", "--phase", "decode", "-o", str(saved)
+    assert main(["step", system, str(tmp_path / "model.json"), *flags]) == 0
+    saved.write_text("# mine\n" + re.sub(r"compute_ns: .*", "compute_ns: 77", saved.read_text(), count=1))
+    assert (kernels_ns(), kernels_ns("gpu:mem_bw=4e12")) == tuple(
+        approx((logits_bytes / gbs, 77)) for gbs in (2000, 4000)
+    )
+    study = Study(saved)
+    study.set("gpu:mem_bw=1e12")
+    study._session.disk.save_workload(saved)
+    assert kernels_ns() == approx((logits_bytes / 2000, 77)) and saved.read_text().startswith("# mine\n")
+    (tmp_path / "model.json").unlink()
+    with pytest.raises(InputError, match="remove `step`"):
+        Study(saved)

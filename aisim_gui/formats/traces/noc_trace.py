@@ -171,14 +171,11 @@ class _Replay:
         if (end_stamp := self._end_stamp(position)) is not None:
             return end_stamp
         barrier, following = self._events[position : position + 2]
-        end: float = following.stamp - RESUME_CYCLES
-        if barrier.action == "wait":
-            # By the kind of chip, and not by its figures: those may have been changed since the recording.
-            rate, arrived = _WORMHOLE_RATE if self._made.columns <= _WORMHOLE_COLUMNS else _BLACKHOLE_RATE, 0.0
-            for each in awaited:
-                arrived = max(arrived, each.event.stamp + _FAR_READ_CYCLES) + each.event.nbytes / rate
-            end = min(end, arrived)
-        return max(end, barrier.stamp)
+        # By the kind of chip, and not by its figures: those may have been changed since the recording.
+        rate, arrived = _WORMHOLE_RATE if self._made.columns <= _WORMHOLE_COLUMNS else _BLACKHOLE_RATE, 0.0
+        for each in awaited:
+            arrived = max(arrived, each.event.stamp + _FAR_READ_CYCLES) + each.event.nbytes / rate
+        return max(min(following.stamp - RESUME_CYCLES, arrived), barrier.stamp)
 
     def _timing(self, event: Event) -> dict[str, Any]:
         time_ns = self._made.ns(event.stamp - self._origin)

@@ -101,18 +101,19 @@ def test_a_barrier_ends_no_sooner_than_its_shifted_start(replay):
     def round_at(stamp):
         return [event("READ", stamp, (1, 1)), event("READ_BARRIER_START", stamp + 500)]
 
-    run = replay([*round_at(0), *round_at(5000), *round_at(9000)], closed_loop=True)
+    run = replay([*round_at(0), *round_at(594), *round_at(1188)], closed_loop=True)
     assert [run.times[f"x1y1.ncrisc.read{number}"][0] for number in range(3)] == [0, 594, 1188]
     assert run.makespan_ns == 1188 + 170
 
 
 def test_closed_loop_keeps_the_time_around_an_empty_barrier(replay):
-    waits = [event("READ_BARRIER_START", 10), event("WRITE_BARRIER_START", 2000), event("WRITE_BARRIER_END", 2080)]
+    waits = [event("READ_BARRIER_START", 10), event("READ_BARRIER_END", 1906)]
+    waits += [event("WRITE_BARRIER_START", 2000), event("WRITE_BARRIER_END", 2080)]
     run = replay([event("READ", 0, (1, 1)), *waits, event("READ", 3000, (1, 1))], closed_loop=True)
     assert run.times["x1y1.ncrisc.read1"][0] == 170 + 94 + 1000
 
 
-@pytest.mark.parametrize("kind", ["READ_BARRIER_WITH_TRID", "FULL_BARRIER"])
+@pytest.mark.parametrize("kind", ["READ_BARRIER_START", "READ_BARRIER_WITH_TRID", "FULL_BARRIER"])
 @pytest.mark.parametrize(("next_stamp", "compute"), [(40, 30), (400, 94), (9000, 9000 - 400 - 100)])
 def test_a_barrier_that_has_no_end_stamp(replay, kind, next_stamp, compute):
     run = replay([event("READ", 0, (1, 1)), event(kind, 10), event("READ", next_stamp, (1, 1))], closed_loop=True)
