@@ -1,6 +1,5 @@
 """Opening, reloading, saving and exporting for the window, with the questions that keep work from being lost."""
 
-import html
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -169,7 +168,7 @@ class Files(QObject):
         question.setWindowTitle(title)
         question.setTextFormat(Qt.TextFormat.PlainText)
         question.setText(text)
-        question.setInformativeText(detail and f"<p>{html.escape(detail)}</p>")
+        question.setInformativeText(detail)
         for answer, label in (answers | {_Cancel: ""}).items():
             button = question.addButton(answer)
             button.setText(label or button.text())

@@ -71,3 +71,8 @@ def test_a_study_whose_chip_is_refused_today_opens_to_be_mended():
     assert "did you mean" in session.problems[0].cause and session.result is None
     session.set_text(session.design.text.replace("3350", "3350 GB/s"))
     assert session.result.makespan_ns == approx(1000 / 100)
+
+
+def test_a_stored_question_keeps_its_own_figures_and_not_a_copy_of_the_chips():
+    session = Study(STORED / "edited_system.aisim")._session
+    assert "6.7 TB/s" in session.design.text and session.views.question.overrides == ("gpu:power=500",)

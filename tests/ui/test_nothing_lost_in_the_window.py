@@ -196,3 +196,31 @@ def test_the_sweep_panel_runs_again_when_the_workload_changes(open_window, own):
     user.qtbot.waitUntil(lambda: not panel.curves.message and panel.curves.lines[0].time_ns[0] == pytest.approx(200))
     user.command("undo")
     assert panel.curves.lines[0].time_ns[0] == pytest.approx(100)
+
+
+def test_a_workload_follows_its_file_again_once_its_edits_are_undone(open_window, own):
+    user = open_window(*own)
+    user.session.add({"id": "mine", "src": "a", "dst": "m", "nbytes": 64})
+    own[1].write_text(WORK + "theirs;a;m;64;\n")
+    user.settle()
+    user.window.files._follow_disk()
+    user.settle()
+    assert made_in(user.session) == {"mine"}
+    user.command("undo")
+    user.qtbot.waitUntil(lambda: made_in(user.session) == {"theirs"})
+
+
+def test_a_step_on_the_open_system_keeps_its_edits_and_is_shown_only_for_its_own_settings(open_window):
+    user = open_window("h100_sxm", "Qwen3-0.6B")
+    panel, session = user.window.operators, user.session
+    session.set("node0.gpu0->node0.switch:bw_gbs=100")
+    panel.ask(tp=2, mode="sol")
+    user.settle()
+    user.command("step-on-graph")
+    assert len(session.chip.fabric.nodes_of_kind["gpu"]) == 2 and session.design.options.overrides
+    assert panel.figure_view.bars.isVisible() and not panel.figure_view.bars.message
+    panel.ask(batch=64)
+    user.settle()
+    assert "other settings" in panel.figure_view.bars.message
+    user.command("undo")
+    assert len(session.chip.fabric.nodes_of_kind["gpu"]) == 8 and session.draft.step is None
