@@ -31,6 +31,7 @@ def _calibrate(arguments: argparse.Namespace) -> int:
     from dataclasses import replace
     from statistics import fmean
 
+    from aisim_gui.engine.collectives.fitting import LARGE_BYTES, calibrate
     from aisim_gui.spec.calibration import CalibrationOptions
     from aisim_gui.spec.documents import dump_yaml
     from aisim_gui.spec.requests import as_record
@@ -38,7 +39,7 @@ def _calibrate(arguments: argparse.Namespace) -> int:
     from aisim_gui.spec.units import format_bandwidth, format_time
     from aisim_gui.spec.validation import validate
     from aisim_gui.spec.writing import refuse_to_replace, write_text
-    from aisim_gui.study.calibrating import LARGE_BYTES, calibrate, relative_errors
+    from aisim_gui.study.collective_curves import relative_errors
     from aisim_gui.study.loading import identify
     from aisim_gui.study.notes import chip_notes
     from aisim_gui.study.options import Options

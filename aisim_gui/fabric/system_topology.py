@@ -1,7 +1,7 @@
 """A system file as a topology: racks of nodes, each with a host, GPUs, a switch and a NIC for every GPU."""
 
 from aisim_gui.fabric.system_drawing import drawn
-from aisim_gui.spec.calibration import load_calibration
+from aisim_gui.spec.calibration import CollectiveFigures, load_calibration
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.system import MAX_GPUS, System
@@ -16,14 +16,18 @@ _LEAST_SWITCHED_BYTES_PER_S = 200e9
 _LINK_FIGURES = ("intra_node_bw", "inter_node_bw", "inter_rack_bw", "pcie_bw", "p2p_latency")
 
 
-def system_topology(system: System, gpus: int | None = None) -> Topology:
-    """`gpus` sizes it; the default is one rack, else one node."""
+def system_topology(
+    system: System, gpus: int | None = None, collectives: tuple[CollectiveFigures, ...] | None = None
+) -> Topology:
+    """`gpus` sizes it; the default is one rack, else one node. `collectives` replace its calibration file's."""
     per_node, per_rack = system.node.num_gpus_per_node, system.node.num_gpus_per_rack
     count = (per_rack or per_node) if gpus is None else gpus
     if not 1 <= count <= MAX_GPUS:
         key = "--gpus" if gpus is not None else "num_gpus_per_rack" if per_rack else "num_gpus_per_node"
         raise InputError(Problem(system.written.file, 0, key, f"must be from 1 to {MAX_GPUS:,}, found {count:,}"))
-    builder = _Builder(system)
+    if collectives is None:
+        collectives = load_calibration(path) if (path := system.calibration_file) else ()
+    builder = _Builder(system, any(figures.algorithm == "in_switch" for figures in collectives))
     rack_size = per_rack or count
     spine = builder.add("spine", "switch") if count > rack_size else None
     for rack, first in enumerate(range(0, count, rack_size)):
@@ -32,13 +36,12 @@ def system_topology(system: System, gpus: int | None = None) -> Topology:
         for node, first_in_rack in enumerate(range(0, in_rack, per_node)):
             builder.add_server(f"{prefix}node{node}", min(per_node, in_rack - first_in_rack), switch, spine)
     nodes = drawn(builder.nodes, per_node)
-    calibration = system.calibration_file
     return Topology(
         system.name,
         nodes,
         builder.links,
         description=f"{counted(count, 'GPU')} of {system.name}",
-        collectives=load_calibration(calibration) if calibration else (),
+        collectives=collectives,
         parameters=tuple(
             (key, _link_figure(key, value)) for key in _LINK_FIGURES if (value := getattr(system.node, key))
         ),
@@ -51,7 +54,9 @@ def _link_figure(key: str, si_value: float) -> str:
 
 
 class _Builder:
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: System, was_seen_to_reduce: bool) -> None:
+        """A node's switch that `was_seen_to_reduce` in measurements does so whatever its links' rate."""
+        self._was_seen_to_reduce = was_seen_to_reduce
         self.nodes: dict[str, Node] = {}
         self.links: list[Link] = []
         self._system = system
@@ -66,10 +71,10 @@ class _Builder:
         self.nodes[node_id] = Node(node_id, spec, None, written)
         return node_id
 
-    def add_switch(self, node_id: str, bytes_per_s: float) -> str:
+    def add_switch(self, node_id: str, bytes_per_s: float, reduces: bool = False) -> str:
         self.add(node_id, "switch")
         is_recent = (self._system.gpu.sm_version or 0) >= _FIRST_SM_WITH_REDUCING_SWITCH
-        if is_recent and bytes_per_s >= _LEAST_SWITCHED_BYTES_PER_S:
+        if reduces or (is_recent and bytes_per_s >= _LEAST_SWITCHED_BYTES_PER_S):
             self.nodes[node_id] = self.nodes[node_id]._replace(spec=NodeSpec(kind="switch", reduces=True))
         return node_id
 
@@ -78,7 +83,7 @@ class _Builder:
         rack_key = self._system.bandwidth_key((node.num_gpus_per_rack or 0) + node.num_gpus_per_node + 1)
         nic_key = max("inter_node_bw", rack_key if spine else "inter_node_bw", key=lambda key: getattr(node, key))
         host = self.add(f"{name}.host", "cpu")
-        switch = self.add_switch(f"{name}.switch", node.intra_node_bw)
+        switch = self.add_switch(f"{name}.switch", node.intra_node_bw, self._was_seen_to_reduce)
         for index in range(gpus):
             gpu = self.add(f"{name}.gpu{index}", "gpu")
             self._join(gpu, switch, "intra_node_bw", half_p2p=True)

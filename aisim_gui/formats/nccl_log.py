@@ -5,10 +5,9 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
-from typing import NamedTuple
 
 from aisim_gui.formats.importers.source import Source
-from aisim_gui.spec.collectives import COLLECTIVE_TYPES, CollectiveType, bus_factor
+from aisim_gui.spec.collectives import COLLECTIVE_TYPES, CollectiveType, Timing, bus_factor
 from aisim_gui.spec.errors import quoted
 from aisim_gui.spec.units import BYTES, Quantity, in_unit
 
@@ -34,11 +33,6 @@ _RANK = re.compile(r"\bRank\s+(\d{1,9})\s+(?:Group\s+(\d{1,9})\s+)?Pid\b")
 _NAMES = r"all[_ -]?reduce|all[_ -]?gather|reduce[_ -]?scatter|all[_ -]?(?:to|2)[_ -]?all|broadcast|bcast"
 _PROGRAM = re.compile(rf"(?<![a-z])({_NAMES}|reduce|gather|scatter|sendrecv|hypercube|alltoallv)_perf")
 _BY_LETTERS: dict[str, CollectiveType] = {name.replace("_", ""): name for name in COLLECTIVE_TYPES}
-
-
-class Timing(NamedTuple):
-    nbytes: int
-    time_ns: float
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,7 +31,7 @@ class TableFile:
 def table_files(system: System, backend: str | None = None, version: str | None = None) -> dict[str, list[TableFile]]:
     """Table name -> files, for one backend and version or the system's defaults. Later files only fill gaps."""
     try:
-        return _backend_tables(system, backend, version) | _collectives_table(system)
+        return _backend_tables(system, backend, version) | collectives_table(system)
     except OSError as error:
         raise system.written.error("data_dir", f"cannot be read: {error.strerror}") from None
 
@@ -124,7 +124,7 @@ def _donors(paths: Iterable[Path]) -> dict[str, list[str]]:
     return donors
 
 
-def _collectives_table(system: System) -> dict[str, list[TableFile]]:
+def collectives_table(system: System) -> dict[str, list[TableFile]]:
     named = {"nccl": system.misc.nccl_version, "oneccl": system.misc.oneccl_version}
     for library in _COLLECTIVE_LIBRARIES:
         files = [file for file in _files(system.data_dir, "comm", library) if file.backend == library]

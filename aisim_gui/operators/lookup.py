@@ -8,7 +8,7 @@ from aisim_gui.operators.evidence import Point
 from aisim_gui.operators.formulas import speed_of_light
 from aisim_gui.operators.grid import Grid, Reading
 from aisim_gui.operators.layouts import LAYOUTS
-from aisim_gui.spec.operators import ContextAttention, ContextMla, ContextMlaBlock, GroupOperator, Operator
+from aisim_gui.spec.operators import ContextAttention, ContextMla, ContextMlaBlock, GroupOperator, MoeExchange, Operator
 from aisim_gui.spec.system import System
 
 _PREFILLS = (ContextAttention, ContextMla, ContextMlaBlock)
@@ -37,6 +37,13 @@ class Lookup:
         operator = self.operator
         return self.grid.smallest_row(operator.gpus) if isinstance(operator, GroupOperator) else self.grid.fastest_row
 
+    @cached_property
+    def _idle_ms(self) -> float:
+        grid, row = self.grid, self._idlest_row
+        work_ms = self.sol_ms(tuple(grid.axes[:, row].tolist()))
+        is_least = work_ms <= _LITTLE_WORK_MS or 1 in grid.axes[:, row]
+        return float(grid.latency_ms[row]) - work_ms / BEST_EFFICIENCY if is_least else 0.0
+
     def reading(self) -> Reading:
         operator = self.operator
         if not (isinstance(operator, _PREFILLS) and operator.prefix):
@@ -49,11 +56,7 @@ class Lookup:
 
     def start_up_ms(self, latency_ms: float) -> float:
         """The part of a reading that no work causes. It is 0 unless some row has little work, or one token."""
-        grid, row = self.grid, self._idlest_row
-        work_ms = self.sol_ms(tuple(grid.axes[:, row].tolist()))
-        is_least = work_ms <= _LITTLE_WORK_MS or 1 in grid.axes[:, row]
-        idle_ms = float(grid.latency_ms[row]) - work_ms / BEST_EFFICIENCY if is_least else 0.0
-        return max(0.0, min(idle_ms, latency_ms - sol_ms_of(self.system, self.operator)))
+        return max(0.0, min(self._idle_ms, latency_ms - sol_ms_of(self.system, self.operator)))
 
     def rescaled_ms(self, latency_ms: float, sol_ms: float, growth: float) -> float:
         """A latency after its work has grown or shrunk. The start-up part of it does neither."""
@@ -84,6 +87,10 @@ class Lookup:
         growth = self.sol_ms(point) / edge_sol_ms
         if point[axis] < edge[axis]:
             return self.rescaled_ms(edge_ms, edge_sol_ms, growth)
+        if isinstance(self.operator, MoeExchange):
+            # Its rows may all be start-up, which more tokens do not multiply.
+            start_up_ms = max(0.0, min(self._idle_ms, edge_ms - edge_sol_ms / BEST_EFFICIENCY))
+            return start_up_ms + (edge_ms - start_up_ms) * growth
         return edge_ms * growth
 
 

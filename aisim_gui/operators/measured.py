@@ -52,6 +52,9 @@ class Measurements:
     def has_file_for(self, op: str) -> bool:
         return any(layout.table == name for name, _ in self._files for layout in LAYOUTS[op])
 
+    def nccl_slices(self) -> Table:
+        return self._table("nccl")
+
     def largest_group(self, operator: GroupOperator) -> int:
         """The most GPUs that this collective was measured on, or that any was whose rows it may borrow."""
         table = self._table(operator.op) or self._table("nccl")

@@ -1,39 +1,34 @@
 """What a collective takes on a system's own graph. The engine's planner answers, so a price agrees with a run."""
 
 import math
-from dataclasses import replace
 
 from aisim_gui.engine.collectives.algorithms import Algorithms
 from aisim_gui.engine.collectives.choosing import Choice, Chooser
+from aisim_gui.engine.collectives.fitting import alone_ns
 from aisim_gui.engine.collectives.rings import RingLayouts
 from aisim_gui.engine.collectives.team import Team, accelerators
-from aisim_gui.engine.simulation import Simulation
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import Router
 from aisim_gui.fabric.system_topology import system_topology
+from aisim_gui.operators.calibration import NS_PER_MS
 from aisim_gui.operators.cost import Cost
-from aisim_gui.spec.calibration import CollectiveFigures, load_calibration
+from aisim_gui.spec.calibration import CollectiveFigures
 from aisim_gui.spec.collectives import CollectiveType, bus_factor
-from aisim_gui.spec.demand import demand_of
 from aisim_gui.spec.operators import GroupOperator
-from aisim_gui.spec.requests import as_record
 from aisim_gui.spec.system import System
 from aisim_gui.spec.units import counted
-from aisim_gui.spec.workload import read_workload
 
-NS_PER_MS = 1e6
 # Planning takes seconds past this, and a larger group sends hardly more from each GPU.
 _MOST_GPUS_PLANNED = 2048
 _MOST_TRANSFERS_RUN = 20_000
 
 
 class Network:
-    """Plans collectives among a system's first GPUs, with the calibration of `calibrated_as`, by default its own."""
+    """Plans collectives among a system's first GPUs."""
 
-    def __init__(self, system: System, calibrated_as: System | None = None) -> None:
+    def __init__(self, system: System, calibration: tuple[CollectiveFigures, ...]) -> None:
         self._system = system
-        path = (calibrated_as or system).calibration_file
-        self.calibration = load_calibration(path) if path else ()
+        self.calibration = calibration
         self._layouts: dict[int, RingLayouts] = {}
         self._choosers: dict[tuple[CollectiveType, int], Chooser] = {}
 
@@ -43,7 +38,7 @@ class Network:
         choice = self._choice(operator.collective, gpus, nbytes)
         start_up_ns, time_ns = choice.estimate_ns(0), choice.estimate_ns(nbytes)
         if self._is_ragged(gpus) and choice.routed.transfer_count <= _MOST_TRANSFERS_RUN:
-            time_ns = self._simulated_ns(operator.collective, gpus, nbytes)
+            time_ns = alone_ns(self._layouts[gpus].team.router, {"type": operator.collective, "nbytes": nbytes})
         growth = bus_factor(operator.collective, operator.gpus) / bus_factor(operator.collective, gpus)
         figures = choice.figures
         links = f"with the figures measured on {counted(figures.ranks, 'GPU')}" if figures else "at their stated rates"
@@ -63,21 +58,20 @@ class Network:
         routed = self._choice(operator.collective, operator.gpus, nbytes).routed
         start_up_ns, share = divided(cost, nbytes * routed.byte_ns)
         longest_ns, route_bw_gbs = float(routed.heads_ns.max()), self._system.node.intra_node_bw / 1e9
-        full_steps = float(routed.heads_ns.sum()) / longest_ns if longest_ns else len(routed.heads_ns)
         return CollectiveFigures(
             type=operator.collective,
             ranks=operator.gpus,
             algorithm=routed.algorithm,
             steps=len(routed.heads_ns),
             usable_bw_gbs=route_bw_gbs * share,
-            step_latency_ns=start_up_ns / full_steps,
+            step_latency_ns=start_up_ns / len(routed.heads_ns),
             route_bw_gbs=route_bw_gbs,
             route_latency_ns=longest_ns,
         )
 
     def _choice(self, collective: CollectiveType, gpus: int, nbytes: int) -> Choice:
         if gpus not in self._layouts:
-            fabric = Fabric(replace(system_topology(self._system, gpus), collectives=self.calibration))
+            fabric = Fabric(system_topology(self._system, gpus, self.calibration))
             self._layouts[gpus] = RingLayouts(Team(Router(fabric), accelerators(fabric)))
         if (collective, gpus) not in self._choosers:
             self._choosers[collective, gpus] = Chooser(Algorithms(self._layouts[gpus], collective), self.calibration)
@@ -87,13 +81,6 @@ class Network:
         """In a node or rack that is partly filled, ranks fall out of step, which the planner's estimate ignores."""
         node = self._system.node
         return any(gpus > block and gpus % block for block in (node.num_gpus_per_node, node.num_gpus_per_rack or 1))
-
-    def _simulated_ns(self, collective: CollectiveType, gpus: int, nbytes: int) -> float:
-        router = self._layouts[gpus].team.router
-        workload = read_workload(as_record({"transactions": [{"type": collective, "nbytes": nbytes}]}, ""))
-        simulation = Simulation(router, with_loads=False)
-        simulation.add(demand_of(workload, router.fabric.topology.nodes))
-        return float(simulation.run().transactions.total_ns[0])
 
 
 def divided(cost: Cost, least_drain_ns: float) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """Pricing operators on a system in one of the four modes."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -10,15 +11,25 @@ from aisim_gui.operators.breakdown import Breakdown, PricedOperator
 from aisim_gui.operators.catalog import table_files
 from aisim_gui.operators.cost import CommFallback, Cost, SolParts, total
 from aisim_gui.operators.evidence import Band, Row
-from aisim_gui.operators.formulas import ONE_TIER_RULE, at_stated_rate, is_across_tiers, rule_of_thumb, speed_of_light
+from aisim_gui.operators.formulas import (
+    MS_PER_S,
+    ONE_TIER_RULE,
+    at_stated_rate,
+    is_across_tiers,
+    rule_of_thumb,
+    speed_of_light,
+)
 from aisim_gui.operators.layouts import LAYOUTS
 from aisim_gui.operators.measured import Measurements
 from aisim_gui.operators.nearest import NearestSystems
 from aisim_gui.operators.own_rows import notes_on
 from aisim_gui.operators.scaling import across_nodes, grown_ms, scaled
+from aisim_gui.spec.calibration import CollectiveFigures, overlaid
+from aisim_gui.spec.collectives import SMALL_BYTES
 from aisim_gui.spec.errors import InputError, Problem, Problems, quoted, suggestion
 from aisim_gui.spec.operators import (
     ContextMlaBlock,
+    CustomAllReduce,
     GenerationMlaBlock,
     GroupOperator,
     MlaBlock,
@@ -65,6 +76,7 @@ class Pricer:
         self._own = Measurements(as_filed, {}, own) if is_apart else None
         self._tables = Measurements(origin, files, () if is_apart else own)
         self._nearest = NearestSystems(system, learns_from)
+        self._networks: dict[object, Network] = {}
         self._is_forecast = not all(map(self._tables.has_file_for, _MAIN_KERNELS))
 
     @classmethod
@@ -80,8 +92,12 @@ class Pricer:
 
     @cached_property
     def network(self) -> "Network":
-        """The system's graph, which prices the collectives that no table covers."""
-        return self._network_of(self.system)
+        """The system's graph, as `aisim run` has it."""
+        # The engine is slow to import, and most prices need none.
+        from aisim_gui.operators.calibration import calibration_of
+        from aisim_gui.operators.network import Network
+
+        return Network(self.system, calibration_of(self.system))
 
     def price(self, operator: Operator, written: Record | None = None) -> Cost:
         """One run. Raises InputError for missing FLOPS, a damaged table, or in silicon mode a missing slice."""
@@ -160,17 +176,31 @@ class Pricer:
         if not isinstance(operator, GroupOperator):
             return True
         if not is_across_tiers(origin, operator):
-            return not is_across_tiers(self.system, operator)
+            return self.system.bandwidth_key(operator.gpus) in ("intra_node_bw", origin.bandwidth_key(operator.gpus))
         has_same_nodes = origin.nodes_for(operator.gpus) == self.system.nodes_for(operator.gpus)
         return has_same_nodes and operator.gpus <= tables.largest_group(operator)
 
     def _on_these_links(self, cost: Cost, origin: System, operator: GroupOperator) -> Cost:
-        """A measured collective changes with the links by as much as a run of it does."""
-        if all(value == self.system.rates[key] for key, value in origin.rates.items() if hasattr(origin.node, key)):
+        """A measured collective, carried over to this system's links."""
+        system, gpus = self.system, operator.gpus
+        if all(value == system.rates[key] for key, value in origin.rates.items() if hasattr(origin.node, key)):
             return cost
-        before = self._measured_network if origin is self._tables.system else self._network_of(origin)
-        ratio = self.network.cost(operator).latency_ms / before.cost(operator).latency_ms
-        return cost if ratio == 1 else scaled(cost, cost.latency_ms * ratio, origin, self.system)
+        measured_sol_ms, sol_ms = (speed_of_light(each, operator).latency_ms for each in (origin, system))
+        if isinstance(operator, CustomAllReduce) and origin.nodes_for(gpus) == system.nodes_for(gpus) == 1:
+            # Its GPUs read each other's memory all at once, so it waits for a link only once.
+            delay_ms = max(0.0, system.node.p2p_latency - origin.node.p2p_latency) * MS_PER_S
+            latency_ms = grown_ms(cost, sol_ms / measured_sol_ms) + delay_ms
+            cost = replace(cost, start_up_ms=cost.start_up_ms + delay_ms)
+        else:
+            # It loses the time that a run of it does, or gains the same share.
+            before_ms, now_ms = (self._network_of(each).cost(operator).latency_ms for each in (origin, system))
+            latency_ms = cost.latency_ms + (now_ms - before_ms) * (
+                1 if now_ms > before_ms else cost.latency_ms / before_ms
+            )
+        if cost.latency_ms >= measured_sol_ms:
+            # Across tiers, not every byte need take the slower one.
+            latency_ms = max(latency_ms, min(sol_ms, operator.moved_bytes() / system.node.intra_node_bw * MS_PER_S))
+        return cost if math.isclose(latency_ms, cost.latency_ms) else scaled(cost, latency_ms, origin, system)
 
     def _larger_exchange(
         self, tables: Measurements, exchange: MoeDispatch | MoeCombine, may_borrow: bool
@@ -210,18 +240,37 @@ class Pricer:
         """Links without measurements run at their stated rate. The band reaches to what measured links achieve."""
         if not isinstance(operator, GroupOperator):
             return at_stated_rate(self.system, sol)
-        cost = self.network.cost(operator)
+        cost = self._no_sooner_than_measured(self._network_of(self.system).cost(operator), operator)
         is_known_elsewhere = self._is_forecast and not is_across_tiers(self.system, operator)
         if is_known_elsewhere and (learnt := self._nearest.estimate(operator, sol)) and learnt.band:
             ratio = learnt.latency_ms / cost.latency_ms
             return replace(cost, band=Band(min(1, ratio * learnt.band.low), max(1, ratio * learnt.band.high)))
         return cost
 
+    def _no_sooner_than_measured(self, cost: Cost, operator: GroupOperator) -> Cost:
+        """A run follows a fit, which may lie under the rows. A small message is no quicker for having more GPUs."""
+        gpus = max(tables.largest_group(operator) for tables in (self._tables, self._own) if tables)
+        if not 1 < gpus < operator.gpus:
+            return cost
+        elements = math.ceil(operator.elements * min(1, SMALL_BYTES / operator.buffer_bytes))
+        least = self._from_tables(operator.model_copy(update={"gpus": gpus, "elements": elements}))
+        if least is None or least.latency_ms <= cost.latency_ms:
+            return cost
+        return replace(cost, latency_ms=least.latency_ms, notes=(*cost.notes, f"raised to the time of {gpus} GPUs"))
+
     @cached_property
-    def _measured_network(self) -> "Network":
-        return self._network_of(self._tables.system)
+    def _calibration(self) -> tuple[CollectiveFigures, ...]:
+        """The system's, under a fit to any NCCL rows of the user's own."""
+        from aisim_gui.operators.calibration import fitted_to
+
+        own = Measurements(self.system.unedited or self.system, {}, self._own_files)
+        return overlaid(self.network.calibration, fitted_to(own, may_borrow=not self.network.calibration))
 
     def _network_of(self, system: System) -> "Network":
-        from aisim_gui.operators.network import Network  # the engine is slow to import, and most prices need none
+        from aisim_gui.operators.network import Network
 
-        return Network(system, calibrated_as=self.system)
+        if system is self.system and self._calibration == self.network.calibration:
+            return self.network
+        if (key := tuple(system.rates.values())) not in self._networks:
+            self._networks[key] = Network(system, self._calibration)
+        return self._networks[key]

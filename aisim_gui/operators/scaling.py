@@ -42,7 +42,7 @@ def across_nodes(cost: Cost, measured: MoeExchange, measured_on: System, asked: 
     latency_ms = hop_ms + max([within_ms, *(cost.start_up_ms + each_ms for each_ms in outer_ms)])
     return replace(
         cost * (latency_ms / cost.latency_ms),
-        source="empirical" if cost.source == "empirical" else "estimated",
+        source="estimated",
         basis="extrapolated",
         notes=(f"from EP {measured.moe_ep} on one node, and the stated rates between nodes", *cost.notes),
         band=None,

@@ -16,7 +16,7 @@ class CollectiveFigures(Spec):
     """What one collective achieves among so many ranks, run as `algorithm` in `steps` steps.
 
     The `route_` figures are the datasheet's for the routes that were measured. They let the measured ones follow a
-    link that is changed later.
+    link that is changed later. `borrowed` says that the times were worked out from those of another collective.
     """
 
     type: CollectiveType
@@ -27,6 +27,7 @@ class CollectiveFigures(Spec):
     step_latency_ns: Nanoseconds
     route_bw_gbs: GigabytesPerSecond
     route_latency_ns: Nanoseconds = 0.0
+    borrowed: bool = False
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:

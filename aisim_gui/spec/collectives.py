@@ -1,6 +1,6 @@
 """The names of the collectives and of their algorithms, and the bus bandwidth that nccl-tests reports."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, NamedTuple, get_args
 
 from pydantic import BeforeValidator
 
@@ -13,6 +13,14 @@ AlgorithmOrAuto = Annotated[
 
 COLLECTIVE_TYPES: tuple[CollectiveType, ...] = get_args(CollectiveType)
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
+
+# Up to this size a collective's time is mostly its start-up.
+SMALL_BYTES = 4 * 2**20
+
+
+class Timing(NamedTuple):
+    nbytes: int
+    time_ns: float
 
 
 def algorithms_for(collective: CollectiveType) -> tuple[Algorithm, ...]:

@@ -18,7 +18,7 @@ from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.operators import Tier
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.system_figures import doubt_about, is_impossible
-from aisim_gui.spec.table_origin import MEASURED_ON, origin_files, tables_folder
+from aisim_gui.spec.table_origin import MEASURED_ON, folder_meant, has_collectives_table, origin_files, tables_folder
 from aisim_gui.spec.text import decode_text, encode_like
 from aisim_gui.spec.units import Bytes, Count, Quantity, Whole
 from aisim_gui.spec.validation import Format, Name, Spec, record_in, validate
@@ -76,7 +76,27 @@ class _SystemFile(_Section):
 
 
 _SECTIONS: dict[str, type[_Section]] = {"gpu": GpuSection, "node": NodeSection, "misc": MiscSection}
+# A missing rate of arithmetic means that the GPU has none, and a missing rack that the cluster has none.
+_INHERITED = (
+    ("gpu", "mem_bw_empirical_scaling_factor"),
+    ("gpu", "mem_empirical_constant_latency"),
+    ("gpu", "mem_capacity"),
+    ("gpu", "sm_version"),
+    ("node", "pcie_bw"),
+    ("node", "p2p_latency"),
+)
 _LEAST_LIKENESS = 0.75
+_OTHER_WORDS = {
+    "bandwidth": "bw",
+    "memory": "mem",
+    "hbm": "mem",
+    "vram": "mem",
+    "size": "capacity",
+    "tdp": "power",
+    "delay": "latency",
+    "nvlink": "intra_node",
+    "nic": "inter_node",
+}
 _OVERRIDE = re.compile(r"\s*(\w+)\s*[:.]\s*(\w+)\s*=(.*)", re.DOTALL)
 
 
@@ -112,7 +132,9 @@ class System:
             for key, value in _numbers(getattr(self, name))
             if (cause := doubt_about(key, value))
         )
-        return list(dict.fromkeys(map(str, (*self._stray_keys(), *figures, *self._rival_origins()))))
+        return list(
+            dict.fromkeys(map(str, (*self._stray_keys(), *figures, *self._mistyped_folder(), *self._rival_origins())))
+        )
 
     @property
     def measured_on(self) -> "System":
@@ -134,12 +156,27 @@ class System:
             places += [calibration_beside(self.data_dir.parent.with_name(original.name)), calibration_beside(original)]
         return next((path for path in places if path.is_file()), None)
 
+    @property
+    def needs_fit(self) -> bool:
+        """Whether it has a table of collectives but no calibration."""
+        return self.calibration_file is None and has_collectives_table(self.data_dir)
+
+    @property
+    def inherited(self) -> tuple[str, ...]:
+        """The figures that it has from its tables' system, as overrides."""
+        return tuple(
+            f"{name}:{key}={getattr(section, key)!r}"
+            for name, key in _INHERITED
+            if key in (section := getattr(self, name)).model_fields_set
+            and record_in(self.written, name).get(key) is None
+        )
+
     @cached_property
     def _origins(self) -> list["System"]:
         origins = []
         for path in origin_files(self.data_dir):
             try:
-                origins.append(replace(read_system(read_document(path)), data_dir=self.data_dir))
+                origins.append(replace(_as_written(read_document(path)), data_dir=self.data_dir))
             except InputError:
                 if path.name == MEASURED_ON:
                     raise
@@ -150,7 +187,7 @@ class System:
             key: name
             for name, model in _SECTIONS.items()
             for key in model.model_fields
-            if key not in getattr(self, name).model_fields_set
+            if record_in(self.written, name).get(key) is None
         }
         absent |= {name: "" for name in _SECTIONS if name not in self.written}
         strays = [("", key) for key in self.written if key not in _SystemFile.model_fields]
@@ -158,10 +195,15 @@ class System:
         for name, key in strays:
             # Rates that differ in their digits, such as fp16 and fp8, are other figures.
             alike = [each for each in absent if "flops" not in each or _digits(each) == _digits(key)]
-            for meant in difflib.get_close_matches(key.lower(), alike, n=1, cutoff=_LEAST_LIKENESS):
+            in_our_words = "_".join(_OTHER_WORDS.get(word, word) for word in re.split(r"[\W_]+", key.lower()))
+            for meant in difflib.get_close_matches(in_our_words, alike, n=1, cutoff=_LEAST_LIKENESS):
                 place = "" if absent[meant] == name else f" under {absent[meant]}" if absent[meant] else " at the top"
                 written = record_in(self.written, name) if name else self.written
                 yield written.error(key, f"is not used; did you mean {meant!r}{place}?")
+
+    def _mistyped_folder(self) -> Iterator[InputError]:
+        if meant := folder_meant(self.path, str(self.written["data_dir"])):
+            yield self.written.error("data_dir", f"does not exist, so no tables are used; did you mean {meant!r}?")
 
     def _rival_origins(self) -> Iterator[InputError]:
         if rival := next((each for each in self._origins if each.rates != self.measured_on.rates), None):
@@ -210,11 +252,25 @@ def load_system(path_or_name: str | Path) -> System:
 
 def read_system(document: Record, any_scale: bool = False) -> System:
     """Raises InputError. Without `any_scale`, it does so too for a figure that no real system could have."""
+    return _with_omitted_figures(_as_written(document, any_scale))
+
+
+def _as_written(document: Record, any_scale: bool = False) -> System:
     parsed = validate(_SystemFile, _without_blanks(document))
     if not any_scale:
         _refuse_impossible(*((getattr(parsed, name), record_in(document, name)) for name in _SECTIONS))
     path = Path(document.file).absolute()
     return System(path, tables_folder(path, parsed.data_dir), parsed.gpu, parsed.node, parsed.misc, document)
+
+
+def _with_omitted_figures(system: System) -> System:
+    """A key that a file omits claims nothing, so it has the figure that the tables were measured at."""
+    omitted = [(name, key) for name, key in _INHERITED if key not in getattr(system, name).model_fields_set]
+    changes: dict[str, Any] = {}
+    for name, key in omitted if omitted and system._origins else ():
+        if (value := getattr(getattr(system.measured_on, name), key)) != _SECTIONS[name].model_fields[key].default:
+            changes[name] = changes.get(name, getattr(system, name)).model_copy(update={key: value})
+    return replace(system, **changes) if changes else system
 
 
 def figures_file(system: System) -> bytes:
@@ -230,7 +286,8 @@ def figures_file(system: System) -> bytes:
 def record_of_figures(saved: System, edited: System) -> tuple[Path, bytes] | None:
     """The file to write before `edited` replaces `saved` on disk, where only `saved` knows its tables' figures."""
     is_origin = bool(saved._origins) and saved.measured_on.path.resolve() == saved.path.resolve()
-    return (saved.data_dir / MEASURED_ON, figures_file(saved)) if is_origin and saved.rates != edited.rates else None
+    would_be_lost = saved.rates != edited.rates or bool(edited.inherited)
+    return (saved.data_dir / MEASURED_ON, figures_file(saved)) if is_origin and would_be_lost else None
 
 
 def with_data_dir(content: bytes, path: Path, data_dir: str) -> bytes:
@@ -268,7 +325,7 @@ def with_figures(system: System, overrides: Iterable[str]) -> System:
         _refuse_impossible((section, Record({key: value}, source)))
         document = system.written.holding((system.written | {name: written}).items())
         changes: dict[str, Any] = {name: section, "written": document, "unedited": system.unedited or system}
-        system = replace(system, **changes)
+        system = _with_omitted_figures(replace(system, **changes))
     return system
 
 

@@ -14,6 +14,7 @@ _TIMES: Units = (("ps", 1e-12), ("ns", 1e-9), ("µs", 1e-6), ("ms", 1e-3), ("s",
 _POWERS: Units = (("mW", 1e-3), ("W", 1.0), ("kW", 1e3))
 # A bare number below this is quoted as it was typed, and a larger one gets a prefix.
 _LONGEST_BARE = 1e6
+_SM_VERSIONS = 30, 299
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,9 @@ def is_impossible(key: str, value: float) -> bool:
 
 def doubt_about(key: str, value: float) -> str | None:
     """Say which unit was probably meant, if the figure is far from that of any real system."""
+    if key == "sm_version" and not _SM_VERSIONS[0] <= value <= _SM_VERSIONS[1]:
+        meant = f"; did you mean {_digits(value * 10)}?" if _SM_VERSIONS[0] <= value * 10 <= _SM_VERSIONS[1] else ""
+        return f"{_digits(value)} is no GPU's: compute capability 8.9 is written 89{meant}" if value else None
     if key not in _RANGES or not _is_outside(value, (scale := _RANGES[key]).usual):
         return None
     base = next(unit for unit in scale.units if unit[1] == 1)

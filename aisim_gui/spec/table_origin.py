@@ -1,5 +1,7 @@
 """Finding a system's tables, and the file that holds the figures which they were measured at."""
 
+import difflib
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +13,7 @@ from aisim_gui.spec.text import decode_text
 
 MEASURED_ON = "measured_on.yaml"
 _LARGEST_SYSTEM_BYTES = 2**16
+_LEAST_LIKENESS = 0.75
 
 
 def tables_folder(system_path: Path, data_dir: str) -> Path:
@@ -20,6 +23,35 @@ def tables_folder(system_path: Path, data_dir: str) -> Path:
         if Path(data_dir).parts == ("data", name) and not own.exists() and (original := bundled("system").get(name)):
             return original.parent / data_dir
     return own
+
+
+def folder_meant(system_path: Path, data_dir: str) -> str | None:
+    """For a `data_dir` that does not exist, a similar one that does."""
+    with suppress(OSError, ValueError):
+        if tables_folder(system_path, data_dir).exists():
+            return None
+        typed = Path(data_dir)
+        above = next((folder for folder in typed.parents if (system_path.parent / folder).is_dir()), Path())
+        missing, *below = typed.relative_to(above).parts
+        beside = (above.joinpath(each.name, *below) for each in (system_path.parent / above).iterdir())
+        # name as typed -> what it might have been -> the `data_dir` that results
+        options = (
+            (missing, {path.parts[len(above.parts)]: path for path in beside if (system_path.parent / path).is_dir()}),
+            (typed.name, {name: Path("data", name) for name in bundled("system")}),
+        )
+        for name, folders in options:
+            # b300_sxm.yaml with data/b300_sxm is another product than b200_sxm.
+            is_own = name == system_path.stem
+            alike = [each for each in folders if not is_own or re.findall(r"\d+", each) == re.findall(r"\d+", name)]
+            for meant in difflib.get_close_matches(name.lower(), sorted(alike), n=1, cutoff=_LEAST_LIKENESS):
+                return folders[meant].as_posix()
+    return None
+
+
+def has_collectives_table(data_dir: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return any(any(data_dir.glob(f"{family}*/*/*ccl_perf.*")) for family in ("comm/", ""))
+    return False
 
 
 def origin_files(data_dir: Path) -> list[Path]:

@@ -7,22 +7,19 @@ from typing import get_args
 
 import numpy as np
 
-from aisim_gui.engine.collectives.team import accelerators
+from aisim_gui.engine.collectives.team import first_accelerators
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import Router
-from aisim_gui.formats.nccl_log import Timing
 from aisim_gui.operators import Pricer
 from aisim_gui.operators.catalog import COLLECTIVES_TABLE, find_tables
 from aisim_gui.operators.layouts import TABLES
 from aisim_gui.operators.tables import load_table
-from aisim_gui.spec.collectives import CollectiveType, bus_factor
-from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.collectives import CollectiveType, Timing, bus_factor
 from aisim_gui.spec.operators import Collective, Nccl
 from aisim_gui.spec.quant import CommQuant
 from aisim_gui.spec.requests import as_record
 from aisim_gui.spec.system import System, load_system
 from aisim_gui.spec.topology import Topology
-from aisim_gui.spec.units import counted
 from aisim_gui.spec.workload import read_workload
 from aisim_gui.study.running import simulate
 
@@ -81,12 +78,12 @@ def bus_bandwidth_gbs(collective: CollectiveType, rank_count: int, nbytes: float
     return nbytes * bus_factor(collective, rank_count) / time_ns if time_ns else 0.0
 
 
-def first_accelerators(fabric: Fabric, rank_count: int) -> list[int]:
-    nodes = accelerators(fabric)
-    if not 1 <= rank_count <= len(nodes):
-        cause = f"asks for {rank_count:,}, and this has {counted(len(nodes), 'accelerator')}"
-        raise InputError(Problem(fabric.topology.name, 0, "ranks", cause))
-    return nodes[:rank_count]
+def relative_errors(
+    topology: Topology, collective: CollectiveType, rank_count: int, rows: Sequence[Timing]
+) -> list[float]:
+    """For each row, simulated ÷ measured − 1, with `algorithm: auto`."""
+    simulated_ns = curves(topology, None, collective, rank_count, "auto", [row.nbytes for row in rows]).simulated_ns
+    return [time_ns / row.time_ns - 1 for time_ns, row in zip(simulated_ns, rows, strict=True)]
 
 
 def table_sweeps(system: System, dtype: CommQuant = "half") -> Sweeps:

@@ -15,8 +15,8 @@ from typing import Any, Literal
 from aisim_gui.engine.collectives.team import accelerators
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import Router
-from aisim_gui.formats.nccl_log import NcclLog, Timing
-from aisim_gui.spec.collectives import CollectiveType, algorithms_for
+from aisim_gui.formats.nccl_log import NcclLog
+from aisim_gui.spec.collectives import CollectiveType, Timing, algorithms_for
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.requests import as_record
 from aisim_gui.spec.system import System
@@ -215,7 +215,8 @@ def _next_slice(order: _Order, topology: Topology | None) -> _Slice | None:
 
 def _sweep(router: Router, system: System | None, order: _Order) -> Iterator[list[Point]]:
     # Imported here, so that the window's own process need not load the tables' reader or the engine.
-    from aisim_gui.study.collective_curves import bus_bandwidth_gbs, first_accelerators, table_sweeps
+    from aisim_gui.engine.collectives.team import first_accelerators
+    from aisim_gui.study.collective_curves import bus_bandwidth_gbs, table_sweeps
     from aisim_gui.study.running import prepare
 
     question, fabric = order.question, router.fabric

@@ -7,8 +7,9 @@ from itertools import pairwise
 from typing import Any
 
 from aisim_gui.operators import Cost, PricedOperator, Pricer
+from aisim_gui.operators.calibration import NS_PER_MS
 from aisim_gui.operators.formulas import exchange_blocks, exchange_tiers_ms
-from aisim_gui.operators.network import NS_PER_MS, divided
+from aisim_gui.operators.network import divided
 from aisim_gui.spec.calibration import CollectiveFigures
 from aisim_gui.spec.operators import P2P, GroupOperator, MoeExchange
 from aisim_gui.spec.topology import Topology

@@ -8,14 +8,14 @@ from typing import Any
 
 from layout import figure, label_axes, markdown_table
 
-from aisim_gui.formats.nccl_log import NcclLog, Timing, read_nccl_log
+from aisim_gui.engine.collectives.fitting import LARGE_BYTES, calibrate
+from aisim_gui.formats.nccl_log import NcclLog, read_nccl_log
 from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.collectives import CollectiveType
+from aisim_gui.spec.collectives import CollectiveType, Timing
 from aisim_gui.spec.system import load_system
 from aisim_gui.spec.topology import Topology
 from aisim_gui.spec.units import format_bytes
-from aisim_gui.study.calibrating import LARGE_BYTES, calibrate, relative_errors
-from aisim_gui.study.collective_curves import bus_bandwidth_gbs, table_sweeps
+from aisim_gui.study.collective_curves import bus_bandwidth_gbs, relative_errors, table_sweeps
 from aisim_gui.study.loading import load_topology
 
 IMAGE = "collectives.png"

@@ -78,3 +78,25 @@ def test_commands_print_the_doubts_of_file_and_flags(toy, capsys, command):
 def test_a_systems_figures_are_shown_with_units():
     figures = dict(load_topology("h100_sxm").gpu_figures)
     assert [figures[key] for key in ("mem_capacity", "mem_bw", "sm_version")] == ["80 GiB", "3.35 TB/s", "90"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "meant"),
+    [
+        ("p2p_latency: 10e-6", "pcie_bandwidth: 64e9", "'pcie_bw'"),
+        ("sm_version: 90", "mem_size: 80 GiB", "'mem_capacity'"),
+        ("sm_version: 90", "sm_version: 9", "90"),
+        ("data_dir: data", "data_dir: data/h100_sxn", "'data/h100_sxm'"),
+        ("data_dir: data", "data_dir: tabels/mine", "'tables/mine'"),
+        ("data_dir: data", "data_dir: tables/mien", "'tables/mine'"),
+    ],
+)
+def test_another_word_or_a_near_miss_is_doubted(toy, tmp_path, old, new, meant):
+    (tmp_path / "tables" / "mine").mkdir(parents=True)
+    (doubt,) = toy({old: new}).doubts
+    assert doubt.endswith(f"did you mean {meant}?")
+
+
+def test_a_new_products_folder_need_not_exist(toy, tmp_path):
+    path = toy({"data_dir: data": "data_dir: data/h300_sxm"}).path.rename(tmp_path / "h300_sxm.yaml")
+    assert not load_system(path).doubts

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-
-import numpy as np
 
 from aisim_gui.engine.collectives.algorithms import Algorithms
 from aisim_gui.engine.collectives.figures import figures_for, nearest_figures, step_heads_ns
 from aisim_gui.engine.collectives.plan import TooLargeError, UnsuitedError
+from aisim_gui.engine.collectives.rings import RingLayouts
 from aisim_gui.engine.collectives.routed import Routed
+from aisim_gui.engine.collectives.team import Team
 from aisim_gui.fabric.routing import NoRouteError
 from aisim_gui.spec.calibration import CollectiveFigures
-from aisim_gui.spec.collectives import Algorithm, algorithms_for
+from aisim_gui.spec.collectives import SMALL_BYTES, Algorithm, algorithms_for
 from aisim_gui.spec.columns import Floats
 
 # Estimates that are this close are a tie, which goes to the plan that is quickest to simulate.
@@ -38,32 +38,29 @@ class Choice:
         return self.figures.usable_bw_gbs / self.figures.route_bw_gbs if self.figures else 1.0
 
     def heads_ns(self, route_heads_ns: Floats) -> Floats:
-        return step_heads_ns(self.figures, route_heads_ns, self._stretch) if self.figures else route_heads_ns
+        return self._own_heads_ns(route_heads_ns) + self._lengthening_ns / len(self.routed.heads_ns)
 
     def estimate_ns(self, nbytes: int) -> float:
-        return self._latency_ns + nbytes * self.routed.byte_ns / self.usable_share
+        return self.routed.turns * (self._own_start_up_ns + self._lengthening_ns) + self.drain_ns(nbytes)
 
-    @cached_property
-    def _latency_ns(self) -> float:
-        return self.routed.turns * float(self.heads_ns(self.routed.heads_ns).sum())
+    def drain_ns(self, nbytes: int) -> float:
+        return nbytes * self.routed.byte_ns / self.usable_share
 
-    @cached_property
-    def _stretch_to_measured_steps(self) -> float:
+    def _own_heads_ns(self, route_heads_ns: Floats) -> Floats:
         """A measured step latency includes a share of the start-up, which fewer steps would not escape."""
-        figures, heads_ns = self.figures, self.routed.heads_ns
-        if figures is None or figures.algorithm == self.routed.algorithm:
-            return 1.0
-        full_ns = figures.route_latency_ns
-        steps = float(np.minimum(heads_ns / full_ns, 1.0).sum()) if full_ns else len(heads_ns)
-        return max(figures.steps / steps, 1.0) if steps else 1.0
+        if (figures := self.figures) is None:
+            return route_heads_ns
+        is_measured = figures.algorithm == self.routed.algorithm
+        stretch = 1.0 if is_measured else max(figures.steps / len(self.routed.heads_ns), 1.0)
+        return step_heads_ns(figures, route_heads_ns, stretch)
 
     @cached_property
-    def _stretch(self) -> float:
-        if not (self.figures and self.least_start_up_ns):
-            return self._stretch_to_measured_steps
-        bare_ns, plain_ns = (float(step_heads_ns(self.figures, self.routed.heads_ns, each).sum()) for each in (0, 1))
-        needed = (self.least_start_up_ns - bare_ns) / (plain_ns - bare_ns) if plain_ns > bare_ns else 1.0
-        return max(self._stretch_to_measured_steps, needed)
+    def _own_start_up_ns(self) -> float:
+        return float(self._own_heads_ns(self.routed.heads_ns).sum())
+
+    @property
+    def _lengthening_ns(self) -> float:
+        return max(self.least_start_up_ns - self._own_start_up_ns, 0.0)
 
 
 class Chooser:
@@ -73,12 +70,16 @@ class Chooser:
         self._algorithms = algorithms
         self._collective, self._count = algorithms.collective, len(algorithms.team.nodes)
         self._known = known
+        self._measured = nearest_figures(known, self._collective, self._count)
+        types = {row.type for row in self._measured}
+        self._most_measured = max((row.ranks for row in known if row.type in types), default=0)
         self._routed: dict[Algorithm, Routed] = {}
 
     def named(self, algorithm: Algorithm, nbytes: int) -> Choice:
         """Raises UnsuitedError, or NoRouteError."""
-        first, *others = choices = self._choices(self._planned(algorithm), ())
-        return min(choices, key=lambda choice: choice.estimate_ns(nbytes)) if others else first
+        choices = self._choices(self._planned(algorithm), ())
+        quickest = min(choices, key=lambda choice: choice.estimate_ns(nbytes)) if len(choices) > 1 else choices[0]
+        return self._lengthened(quickest, nbytes)
 
     def fastest(self, nbytes: int) -> Choice:
         """Raises the same."""
@@ -86,11 +87,19 @@ class Chooser:
             choice: choice.estimate_ns(nbytes) * (_MARK_UP if choice.routed.transfer_count > _MANY_TRANSFERS else 1)
             for choice in self._candidates
         }
+        # A tree may end before its estimate. So where all must wait for the measured group's time, another is taken.
+        small_bytes, measured_ns = self._least_time(nbytes)
+        estimates_ns = {
+            choice: estimate_ns
+            for choice, estimate_ns in estimates_ns.items()
+            if nbytes == small_bytes and choice.routed.algorithm != "tree" and estimate_ns <= measured_ns
+        } or estimates_ns
         least_ns = min(estimates_ns.values())
-        return min(
+        quickest = min(
             (choice for choice, estimate_ns in estimates_ns.items() if estimate_ns <= least_ns * _TIE),
             key=lambda choice: (choice.routed.transfer_count, estimates_ns[choice]),
         )
+        return self._lengthened(quickest, nbytes)
 
     def _choices(self, routed: Routed, passed_over: tuple[Algorithm, ...]) -> list[Choice]:
         """One for each row of figures. Like a library with several protocols, a collective takes the quickest."""
@@ -99,13 +108,36 @@ class Chooser:
         return [Choice(routed, each, passed_over, least_ns) for each in rows] or [Choice(routed, None, passed_over)]
 
     def _least_start_up_ns(self, routed: Routed) -> float:
-        """A group that reaches over a slower tier starts as the largest measured one does, and then crosses it."""
-        measured = nearest_figures(self._known, self._collective, self._count)
-        if not measured or self._count <= max(row.ranks for row in self._known if row.type == measured[0].type):
+        """What was not measured starts no sooner than what was. Over a slower tier, it then has to cross that."""
+        measured = self._measured
+        if not measured or (self._count <= self._most_measured and routed.algorithm == measured[0].algorithm):
             return 0.0
-        if routed.connections.route_narrowest_gbs.min() >= measured[0].route_bw_gbs:
-            return 0.0
-        return min(row.steps * row.step_latency_ns for row in measured) + float(routed.heads_ns.max())
+        is_narrower = routed.connections.route_narrowest_gbs.min() < measured[0].route_bw_gbs
+        crossing_ns = float(routed.heads_ns.max()) if is_narrower and len(routed.team.groups) > 1 else 0.0
+        if self._count <= self._most_measured and measured[0].algorithm != "in_switch":
+            crossing_ns = 0.0  # the measured algorithm can run here too, and pays for no crossing
+        return min(row.steps * row.step_latency_ns for row in measured) + crossing_ns
+
+    def _least_time(self, nbytes: int) -> tuple[int, float]:
+        """A small size, and what it takes the first ranks of a group that is larger than any measured one. Else 0."""
+        small_bytes = min(nbytes, SMALL_BYTES)
+        if 1 < self._most_measured < self._count:
+            with suppress(UnsuitedError, NoRouteError):  # those ranks need the others to relay
+                return small_bytes, self._of_measured_group.fastest(small_bytes).estimate_ns(small_bytes)
+        return small_bytes, 0.0
+
+    def _lengthened(self, choice: Choice, nbytes: int) -> Choice:
+        """More ranks do not make a small message quicker."""
+        small_bytes, least_ns = self._least_time(nbytes)
+        if not least_ns or choice.estimate_ns(small_bytes) >= least_ns:
+            return choice
+        return replace(choice, least_start_up_ns=(least_ns - choice.drain_ns(small_bytes)) / choice.routed.turns)
+
+    @cached_property
+    def _of_measured_group(self) -> "Chooser":
+        team = self._algorithms.team
+        layouts = RingLayouts(Team(team.router, team.nodes[: self._most_measured]))
+        return Chooser(Algorithms(layouts, self._collective), self._known)
 
     def _planned(self, algorithm: Algorithm) -> Routed:
         if algorithm not in self._routed:
@@ -114,10 +146,12 @@ class Chooser:
 
     @cached_property
     def _candidates(self) -> list[Choice]:
-        measured = nearest_figures(self._known, self._collective, self._count)
+        measured = self._measured
         as_measured = list(dict.fromkeys(figures.algorithm for figures in measured))
         # The figures hold whatever the library chose, so where they cover the group there is nothing left to choose.
-        if measured and self._count <= max(row.ranks for row in self._known if row.type == measured[0].type):
+        # But the switch that joins several groups need not be the kind that was measured.
+        has_other_switch = "in_switch" in as_measured and len(self._algorithms.team.groups) > 1
+        if self._count <= self._most_measured and not has_other_switch:
             with suppress(UnsuitedError):
                 return self._among(as_measured, ())
         # Nothing that was measured between ranks says how fast a switch reduces.

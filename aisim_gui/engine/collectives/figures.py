@@ -35,12 +35,11 @@ def figures_for(
 
 
 def step_heads_ns(figures: CollectiveFigures, route_heads_ns: Floats, stretch: float) -> Floats:
-    """A route that is slower than the measured one adds the difference, and a quicker one scales the step down."""
-    step_ns = figures.step_latency_ns * stretch
-    heads_ns = step_ns + route_heads_ns - figures.route_latency_ns
-    quicker = route_heads_ns < figures.route_latency_ns
-    heads_ns[quicker] = step_ns * route_heads_ns[quicker] / figures.route_latency_ns
-    return heads_ns
+    """A route that is slower than the measured one adds the difference.
+
+    A quicker one takes nothing off: a measured step is mostly software, and often shorter than the stated head time.
+    """
+    return figures.step_latency_ns * stretch + np.maximum(route_heads_ns - figures.route_latency_ns, 0.0)
 
 
 def _without_own_copy(gather: CollectiveFigures, known: Sequence[CollectiveFigures]) -> CollectiveFigures:

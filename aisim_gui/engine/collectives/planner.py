@@ -100,8 +100,10 @@ def _details(choice: Choice, request: Collective) -> dict[str, str]:
     details: dict[str, str] = {"algorithm": routed.algorithm, "calibration": "datasheet"}
     if figures:
         own = (figures.type, figures.ranks) == (request.type, len(routed.team.nodes))
+        origin = "measured" if own else f"borrowed from {figures.type}"
+        origin = "borrowed from another collective" if figures.borrowed else origin
         details["calibration"] = (
-            f"{'measured' if own else f'borrowed from {figures.type}'} on {counted(figures.ranks, 'rank')}: "
+            f"{origin} on {counted(figures.ranks, 'rank')}: "
             f"{format_bandwidth(figures.usable_bw_gbs)} usable, {format_time(figures.step_latency_ns)} a step"
         )
         if not math.isclose(widest_gbs := float(routed.connections.route_narrowest_gbs.max()), figures.route_bw_gbs):

@@ -12,6 +12,8 @@ from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.route_table import Routes
 from aisim_gui.fabric.routing import NoRouteError, Route, Router
 from aisim_gui.spec.columns import Ints
+from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.units import counted
 
 
 def accelerators(fabric: Fabric) -> list[int]:
@@ -22,6 +24,14 @@ def accelerators(fabric: Fabric) -> list[int]:
     for node in fabric.nodes_of_kind.get("pe_dma", ()):
         firsts.setdefault(fabric.names[node].rpartition(".")[0] or fabric.names[node], node)
     return list(firsts.values())
+
+
+def first_accelerators(fabric: Fabric, rank_count: int) -> list[int]:
+    nodes = accelerators(fabric)
+    if not 1 <= rank_count <= len(nodes):
+        cause = f"asks for {rank_count:,}, and this has {counted(len(nodes), 'accelerator')}"
+        raise InputError(Problem(fabric.topology.name, 0, "ranks", cause))
+    return nodes[:rank_count]
 
 
 class Team:

@@ -1,11 +1,13 @@
 """Fitting usable bandwidths and step latencies to the measured times of a collective."""
 
+import glob
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,15 +15,17 @@ from aisim_gui.engine.collectives.algorithms import Algorithms
 from aisim_gui.engine.collectives.choosing import Chooser
 from aisim_gui.engine.collectives.plan import UnsuitedError
 from aisim_gui.engine.collectives.rings import RingLayouts
-from aisim_gui.engine.collectives.team import Team
+from aisim_gui.engine.collectives.team import Team, first_accelerators
+from aisim_gui.engine.simulation import Simulation
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import NoRouteError, Router
-from aisim_gui.formats.nccl_log import Timing
 from aisim_gui.spec.calibration import CollectiveFigures
-from aisim_gui.spec.collectives import Algorithm, CollectiveType
+from aisim_gui.spec.collectives import Algorithm, CollectiveType, Timing
+from aisim_gui.spec.demand import demand_of
 from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.requests import as_record
 from aisim_gui.spec.topology import Topology
-from aisim_gui.study.collective_curves import curves, first_accelerators
+from aisim_gui.spec.workload import read_workload
 
 # From this size up, bandwidth decides the time.
 LARGE_BYTES = 64 * 2**20
@@ -74,12 +78,12 @@ def calibrate(
     return fit
 
 
-def relative_errors(
-    topology: Topology, collective: CollectiveType, rank_count: int, rows: Sequence[Timing]
-) -> list[float]:
-    """For each row, simulated ÷ measured − 1, with `algorithm: auto`."""
-    simulated_ns = curves(topology, None, collective, rank_count, "auto", [row.nbytes for row in rows]).simulated_ns
-    return [time_ns / row.time_ns - 1 for time_ns, row in zip(simulated_ns, rows, strict=True)]
+def alone_ns(router: Router, request: dict[str, Any]) -> float:
+    """Simulate one transaction on an idle graph."""
+    workload = read_workload(as_record({"transactions": [request]}, router.fabric.topology.name))
+    simulation = Simulation(router, with_loads=False)
+    simulation.add(demand_of(workload, router.fabric.topology.nodes))
+    return float(simulation.run().transactions.total_ns[0])
 
 
 def _fit(topology: Topology, collective: CollectiveType, count: int, algorithm: Algorithm, rows: list[Timing]) -> Fit:
@@ -102,8 +106,10 @@ def _fit(topology: Topology, collective: CollectiveType, count: int, algorithm: 
     )
 
     def probe_ns(step_latency_ns: float, nbytes: int) -> float:
-        probed = replace(topology, collectives=(ideal.model_copy(update={"step_latency_ns": step_latency_ns}),))
-        return curves(probed, None, collective, count, algorithm, [nbytes]).simulated_ns[0]
+        figures = ideal.model_dump() | {"step_latency_ns": step_latency_ns}
+        ranks = [glob.escape(fabric.names[node]) for node in team.nodes]
+        request = {"type": collective, "ranks": ranks, "algorithm": algorithm, "nbytes": nbytes, "figures": figures}
+        return alone_ns(team.router, request)
 
     # Two runs give what the schedule makes of each figure on this graph.
     steps, least_byte_ns = probe_ns(_PROBE_NS, 0) / _PROBE_NS, probe_ns(0.0, _PROBE_BYTES) / _PROBE_BYTES
@@ -125,12 +131,16 @@ def _lines(rows: list[Timing], least_byte_ns: float) -> list[_Line]:
     sizes = sorted({row.nbytes for row in rows})
     large_from = min(LARGE_BYTES, sizes[-3:][0])
     top = _line([row for row in rows if row.nbytes >= large_from], least_byte_ns)
+    if sizes[0] < large_from:
+        # The lowest line counts, so one that starts too soon would hide the start-up of the small sizes.
+        top = top._replace(start_ns=max(top.start_ns, rows[0].time_ns - top.byte_ns * sizes[0]))
     nbytes, time_ns = np.array(rows, dtype=float).T
 
     def error(lines: list[_Line]) -> float:
         fitted_ns = np.min([line.start_ns + line.byte_ns * nbytes for line in lines], axis=0)
         return float(np.abs(fitted_ns / time_ns - 1).mean())
 
+    @cache
     def lower(start: int, end: int) -> _Line:
         """A line for smaller sizes, kept steep enough that it never undercuts the large ones."""
         line = _line([row for row in rows if start <= row.nbytes <= end], top.byte_ns)

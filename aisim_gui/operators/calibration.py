@@ -1,0 +1,76 @@
+"""The figures of a system's collectives: those of its calibration file, else a fit to its NCCL table."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import get_args
+
+from aisim_gui.engine.collectives.fitting import calibrate
+from aisim_gui.fabric.system_topology import system_topology
+from aisim_gui.operators.catalog import collectives_table
+from aisim_gui.operators.measured import Measurements
+from aisim_gui.spec.calibration import CollectiveFigures, load_calibration
+from aisim_gui.spec.collectives import Timing
+from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.operators import Collective, Nccl
+from aisim_gui.spec.system import System
+
+NS_PER_MS = 1e6
+# Fitting a larger group takes seconds. It takes the figures of the nearest size.
+_MOST_GPUS_FITTED = 256
+_FITS_KEPT = 256
+
+_fits: dict[object, tuple[CollectiveFigures, ...]] = {}
+
+
+def calibration_of(system: System) -> tuple[CollectiveFigures, ...]:
+    """Empty for a system with neither. Raises InputError for a damaged file."""
+    if path := system.calibration_file:
+        return load_calibration(path)
+    return fitted_to(Measurements(system.measured_on, collectives_table(system)), may_borrow=True)
+
+
+def fitted_to(tables: Measurements, may_borrow: bool) -> tuple[CollectiveFigures, ...]:
+    """Fit the NCCL rows, on the system that they were measured on.
+
+    With `may_borrow`, a type that has no rows is fitted to the prices that it borrows from one that has.
+    """
+    return tuple(
+        figures.model_copy(update={"borrowed": True}) if is_borrowed else figures
+        for collective, gpus, rows, is_borrowed in _sweeps(tables)
+        if may_borrow or not is_borrowed
+        for figures in _fit(tables.system, collective, gpus, rows)
+    )
+
+
+def _sweeps(tables: Measurements) -> Iterator[tuple[Collective, int, tuple[Timing, ...], bool]]:
+    slices = tables.nccl_slices()
+    for collective in get_args(Collective) if slices else ():
+        own = slices.get((collective, "half"))
+        grid = own or next(iter(slices.values()))
+        groups: dict[int, dict[int, float]] = {}
+        for (gpus, elements), latency_ms in zip(grid.axes.T.tolist(), grid.latency_ms.tolist(), strict=True):
+            if 1 < gpus <= _MOST_GPUS_FITTED and elements:
+                groups.setdefault(gpus, {})[elements] = latency_ms
+        for gpus, times_ms in groups.items():
+            # A line takes two points.
+            sizes = [*times_ms, *(2 * elements for elements in times_ms if len(times_ms) == 1)]
+            rows = []
+            for elements in sizes:
+                operator = Nccl(collective=collective, gpus=gpus, elements=elements)
+                if own and elements in times_ms:
+                    rows.append(Timing(round(operator.buffer_bytes), times_ms[elements] * NS_PER_MS))
+                elif cost := tables.own_slice(operator) or tables.similar_slice(operator):
+                    rows.append(Timing(round(operator.buffer_bytes), cost.latency_ms * NS_PER_MS))
+            yield collective, gpus, tuple(rows), own is None
+
+
+def _fit(system: System, collective: Collective, gpus: int, rows: tuple[Timing, ...]) -> tuple[CollectiveFigures, ...]:
+    key = collective, gpus, rows, system.gpu.sm_version, *system.rates.values()
+    if key not in _fits:
+        if len(_fits) >= _FITS_KEPT:
+            _fits.clear()
+        figures: tuple[CollectiveFigures, ...] = ()
+        with suppress(InputError):  # a group that cannot be fitted takes the figures of the nearest that can
+            figures = calibrate(system_topology(system, gpus, ()), collective, gpus, rows, system.name).figures
+        _fits[key] = figures
+    return _fits[key]
