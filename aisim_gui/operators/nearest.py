@@ -1,10 +1,9 @@
-"""Estimating an operator on a system without its table, from the efficiency that the nearest measured systems reach."""
+"""Estimating an operator on a system without its table, from the efficiency that measured systems reach."""
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import islice
 
 from aisim_gui.operators.catalog import table_files
 from aisim_gui.operators.cost import Cost, SolParts
@@ -17,7 +16,10 @@ from aisim_gui.spec.errors import InputError
 from aisim_gui.spec.operators import GroupOperator, MlaBlock, Operator
 from aisim_gui.spec.system import GpuSection, System, load_system
 
-_MOST_TEACHERS = 3
+# A teacher whose sm_version is this far off has a quarter of the weight of one of the same generation.
+_SM_VERSIONS_APART = 2
+# For a file that gives none: halfway between Hopper and Blackwell.
+_USUAL_SM_VERSION = 95
 # A small kernel cannot fill a GPU. Up to this many times the least start-up, its time over SOL follows no peak rate.
 _FIXED_START_UPS = 3.0
 # The band's half-width in natural logarithms: the least, and what each unit of distance adds.
@@ -48,7 +50,8 @@ class NearestSystems:
         own = self._system.gpu
         if not (unset := [key for key in _RULE_KEYS if key not in own.model_fields_set]) or not self._names:
             return own
-        return own.model_copy(update={key: getattr(self._ranked[0][1].system.gpu, key) for key in unset})
+        likest = max(map(_teacher, self._names), key=self._weight).system.gpu
+        return own.model_copy(update={key: getattr(likest, key) for key in unset})
 
     @cached_property
     def usual_band(self) -> Band:
@@ -56,14 +59,13 @@ class NearestSystems:
         return Band(math.exp(-self._spread(self._ranked)), math.exp(self._spread(self._ranked)))
 
     def estimate(self, operator: Operator, sol: SolParts) -> Cost | None:
-        """A weighted geometric mean of what the nearest systems' times come to with this system's figures."""
+        """A weighted geometric mean of what the measured systems' times come to with this system's figures."""
         able = [(distance, teacher) for distance, teacher in self._ranked if _can_teach(teacher.system, operator)]
-        if not (lessons := list(islice(self._lessons(able, operator, sol), _MOST_TEACHERS))):
+        if not (lessons := list(self._lessons(able, operator, sol))):
             return None
-        # A weight falls to zero where the next system would take its place, so a sweep of a figure has no jumps.
-        reach = next((distance for distance, _ in able if distance > lessons[-1][0]), math.inf)
-        weights = [(1 / max(distance, 1e-9) - 1 / reach) ** 2 for distance, _, _ in lessons]
-        shares = [(weight / sum(weights), *lesson[1:]) for weight, lesson in zip(weights, lessons, strict=True)]
+        whole = sum(self._weight(teacher) for teacher, _ in lessons)
+        shares = [(self._weight(teacher) / whole, teacher, cost) for teacher, cost in lessons]
+        shares.sort(key=lambda each: (-each[0], each[1].name))
         mean = sum(share * math.log(cost.latency_ms) for share, _, cost in shares)
         variance = sum(share * (math.log(cost.latency_ms) - mean) ** 2 for share, _, cost in shares)
         spread = math.hypot(self._spread(able), 1.645 * math.sqrt(variance))
@@ -85,14 +87,19 @@ class NearestSystems:
         apart = ((_distance(self._system.gpu, teacher.system.measured_on.gpu), teacher) for teacher in teachers)
         return sorted(apart, key=lambda pair: pair[0])
 
+    def _weight(self, teacher: _Teacher) -> float:
+        """By generation alone. Were it to follow a rate, raising that could bring in a less efficient teacher."""
+        own, theirs = (each.gpu.sm_version or _USUAL_SM_VERSION for each in (self._system, teacher.system))
+        return 1 / (_SM_VERSIONS_APART + abs(own - theirs)) ** 2
+
     def _lessons(
         self, teachers: list[tuple[float, _Teacher]], operator: Operator, sol: SolParts
-    ) -> Iterator[tuple[float, _Teacher, Cost]]:
-        for distance, teacher in teachers:
+    ) -> Iterator[tuple[_Teacher, Cost]]:
+        for _, teacher in teachers:
             tables = teacher.tables
             cost = tables.own_slice(operator) or tables.stand_in(operator)
             if cost := cost or (None if isinstance(operator, MlaBlock) else tables.similar_slice(operator)):
-                yield distance, teacher, self._carried_over(cost, operator, tables.system, sol)
+                yield teacher, self._carried_over(cost, operator, tables.system, sol)
 
     def _carried_over(self, cost: Cost, operator: Operator, theirs: System, sol: SolParts) -> Cost:
         their_sol_ms, mem_ms, slowness = speed_of_light(theirs, operator).latency_ms, sol.mem_ms, 1.0

@@ -1,6 +1,6 @@
 """The error of the estimate for a system without tables.
 
-    python tests/benchmarks/left_out.py [--others FOLDER]
+    python tests/benchmarks/left_out.py [--others FOLDER] [--no-sm-version]
 
 Each bundled system is left out in turn. It keeps its peak figures and `p2p_latency`, and loses its tables, its
 calibration and its rules of thumb. Its steps are then estimated from the other systems, and compared with the steps
@@ -9,6 +9,7 @@ that its own tables give. FOLDER is aiconfigurator's `systems`, whose other meas
 
 import argparse
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from pathlib import Path
 from statistics import fmean
@@ -47,15 +48,17 @@ class Errors:
         return f"{fmean(map(abs, self.steps)):.1%} ({max(self.steps, key=abs):+.0%})"
 
 
-def bare(system: System) -> System:
+def bare(system: System, unknown: tuple[str, ...] = ()) -> System:
     """What a datasheet gives."""
-    gpu = {key: value for key, value in system.gpu if value and "empirical" not in key}
+    gpu = {key: value for key, value in system.gpu if value and "empirical" not in key and key not in unknown}
     node = {key: value for key, value in system.node if value}
     return read_system(as_record({"data_dir": "no tables", "gpu": gpu, "node": node}, "left out"))
 
 
-def compare(system: System, teachers: list[str], models, batches=BATCHES, lengths=LENGTHS) -> dict[str, Errors]:
-    measured, estimated = Pricer(system), Pricer(bare(system), learns_from=teachers)
+def compare(
+    system: System, teachers: list[str], models, batches=BATCHES, lengths=LENGTHS, unknown=()
+) -> dict[str, Errors]:
+    measured, estimated = Pricer(system), Pricer(bare(system, unknown), learns_from=teachers)
     errors = {"decode": Errors(), "prefill": Errors()}
     for (name, tp), batch, isl in product(models, batches, lengths):
         model, settings = load_model(name), StepSettings(batch=batch, isl=isl, tp=tp)
@@ -65,8 +68,8 @@ def compare(system: System, teachers: list[str], models, batches=BATCHES, length
     return errors
 
 
-def _row(label: str, system: System, teachers: list[str]) -> str:
-    every = [each for models in (DENSE, MOE) for each in compare(system, teachers, models).values()]
+def _row(label: str, system: System, teachers: list[str], unknown: tuple[str, ...]) -> str:
+    every = [each for models in (DENSE, MOE) for each in compare(system, teachers, models, unknown=unknown).values()]
     held = (fmean(flag for each in every for flag in getattr(each, key)) for key in ("steps_held", "kernels_held"))
     return f"| {label} | {' | '.join(map(str, every))} | {' / '.join(f'{share:.0%}' for share in held)} |"
 
@@ -74,16 +77,19 @@ def _row(label: str, system: System, teachers: list[str]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--others", type=Path, metavar="FOLDER")
-    folder, names = parser.parse_args().others, list(bundled("system"))
+    parser.add_argument("--no-sm-version", action="store_true", help="leave that out of the datasheet too")
+    arguments = parser.parse_args()
+    folder, names = arguments.others, list(bundled("system"))
+    row = partial(_row, unknown=("sm_version",) if arguments.no_sm_version else ())
     print("| left out | dense decode | dense prefill | MoE decode | MoE prefill | band holds: steps / kernels |")
     print("|---" * 6 + "|")
     for name in names:
-        print(_row(name, load_system(name), [other for other in names if other != name]))
+        print(row(name, load_system(name), [other for other in names if other != name]))
     for name, sibling in SIBLINGS.items():
         teachers = [other for other in names if other not in (name, sibling)]
-        print(_row(f"{name}, and {sibling} too", load_system(name), teachers))
+        print(row(f"{name}, and {sibling} too", load_system(name), teachers))
     for name in OTHERS if folder else ():
-        print(_row(f"{name} (not bundled)", load_system(folder / f"{name}.yaml"), names))
+        print(row(f"{name} (not bundled)", load_system(folder / f"{name}.yaml"), names))
 
 
 if __name__ == "__main__":

@@ -60,10 +60,12 @@ def test_a_files_own_share_of_the_bandwidth_counts(peaks):
     assert Pricer(halved).price(WIDE).latency_ms == approx(2 * Pricer(usual).price(WIDE).latency_ms, rel=0.05)
 
 
-def test_more_bandwidth_is_always_faster(peaks):
-    systems = (with_figures(peaks, [f"gpu:mem_bw={1e12 * 1.1**step}"]) for step in range(28))
-    times_ms = [Pricer(system).price(WIDE).latency_ms for system in systems]
-    assert times_ms == sorted(times_ms, reverse=True)
+@pytest.mark.parametrize(("key", "least"), [("mem_bw", 1e12), ("bfloat16_tc_flops", 2e14)])
+def test_a_faster_figure_is_never_slower(peaks, key, least):
+    pricers = [Pricer(with_figures(peaks, [f"gpu:{key}={least * 1.5**step}"])) for step in range(9)]
+    for operator in (WIDE, Gemm(m=16384, n=8192, k=8192), Gemm(m=1, n=128, k=128)):
+        times_ms = [pricer.price(operator).latency_ms for pricer in pricers]
+        assert times_ms == sorted(times_ms, reverse=True)
 
 
 @pytest.mark.parametrize(
