@@ -11,6 +11,7 @@ from aisim_gui.formats.importers import Imported, import_topology
 from aisim_gui.formats.nccl_log import NcclLog, read_nccl_log
 from aisim_gui.formats.traces import DEFAULT_CHIP, Capture, read_capture
 from aisim_gui.spec.bundled import Shelf, bundled, locate
+from aisim_gui.spec.calibration import CollectiveFigures
 from aisim_gui.spec.documents import JSON_START, parse_document, read_bytes, read_text
 from aisim_gui.spec.errors import InputError, Problem, Problems, suggestion
 from aisim_gui.spec.overrides import Change, with_overrides
@@ -55,7 +56,13 @@ class Found:
     log: NcclLog | None = None
     content: bytes = field(default=b"", repr=False)  # of a chip's file, or of a pipe, which can be read only once
 
-    def topology(self, gpus: int | None = None, overrides: Sequence[str] = ()) -> Topology:
+    def topology(
+        self,
+        gpus: int | None = None,
+        overrides: Sequence[str] = (),
+        collectives: tuple[CollectiveFigures, ...] | None = None,
+    ) -> Topology:
+        """`collectives` take the place of a system's own figures, which may have to be fitted to its table."""
         if self.kind not in CHIP_KINDS:
             line = self.document.line if self.document else 0
             raise InputError(
@@ -72,7 +79,12 @@ class Found:
         from aisim_gui.spec.system import is_figure_of_system, read_system, with_figures
 
         figures = [text for text in overrides if is_figure_of_system(Change.parse(text).target)]
-        topology = system_topology(with_figures(read_system(self.document), figures), gpus)
+        system = with_figures(read_system(self.document), figures)
+        if collectives is None and system.needs_fit:
+            from aisim_gui.operators.calibration import calibration_of
+
+            collectives = calibration_of(system)
+        topology = system_topology(system, gpus, collectives)
         return with_overrides(topology, [text for text in overrides if text not in figures])
 
     def workload(

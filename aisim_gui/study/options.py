@@ -29,7 +29,7 @@ class Options:
     reloads: int = 0
 
     def topology_of(self, found: Found) -> Topology:
-        topology = found.topology(self.gpus, self.overrides)
+        topology = found.topology(self.gpus, self.overrides, () if self.datasheet else None)
         if self.datasheet:
             topology = replace(topology, collectives=())
         for path in self.calibrations:

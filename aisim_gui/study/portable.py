@@ -16,7 +16,9 @@ _NAME = Path("sweep.aisim")
 def subject_bytes(subject: Subject) -> bytes:
     """A model step is priced again at each point, so its model and tables travel too, in a study."""
     if step_of(subject.workload) is None:
-        return pickle.dumps(subject)
+        # A system's file may omit figures that it has from its tables, which stay behind.
+        system = Options().system_of(subject.found)
+        return pickle.dumps(replace(subject, overrides=(*(system.inherited if system else ()), *subject.overrides)))
     from aisim_gui.study.study_writing import Contents, study_bytes
 
     design = Design(subject.found.path, subject.found.content, Options(subject.gpus, subject.overrides))

@@ -32,7 +32,8 @@ class Subject:
         return cls(found, options.gpus, options.overrides, options.topology_of(found).collectives, workload)
 
     def topology(self, changes: Sequence[str]) -> Topology:
-        return replace(self.found.topology(self.gpus, (*self.overrides, *changes)), collectives=self.collectives)
+        topology = self.found.topology(self.gpus, (*self.overrides, *changes), self.collectives)
+        return replace(topology, collectives=self.collectives)
 
     def inputs(self, changes: Sequence[str]) -> "tuple[Fabric, Workload]":
         """The changed chip, and the workload as it is on that chip. Raises InputError."""
