@@ -4,7 +4,7 @@ A state is a node together with the dimension that a route has reached there, so
 cannot turn back to an earlier dimension. Otherwise a state is just a node. An arc is a hop from one state to another.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,7 +21,7 @@ class Adjacency:
     """The arcs at each state, for a search in one direction. `far` gives the state that each arc takes it to.
 
     Those of state s are arcs[offsets[2s]:offsets[2s + 2]], and up to offsets[2s + 1] they lead to nodes that forward.
-    `root` gives each node the number of its search: nodes that hang on one state by one arc share that state's.
+    `root` gives each node the number of its search: nodes that hang on one state by one hop share that state's.
     """
 
     offsets: Indices
@@ -50,10 +50,10 @@ class Arcs:
             rows, tail_level = self._from_each_level(rows, hops.start[rows], hops.end[rows], level[rows])
         start, end, place = hops.start[rows], hops.end[rows], rows + hops.first
         head_level = np.maximum(level[rows], 0) * self._forwards[end]
+        self._has_dimension: Flags = level[rows] >= 0
+        between_forwarders = self._forwards[start] & self._forwards[end]
         # A link with no dimension starts the order again, so a route could turn round over one just for that.
-        self.can_double_back = self.levels > 1 and bool(
-            ((level[rows] < 0) & self._forwards[start] & self._forwards[end]).any()
-        )
+        self.can_double_back = self.levels > 1 and bool((between_forwarders & ~self._has_dimension).any())
         self.place: Indices = place.astype(np.int32)
         self.tail: Indices = (start * self.levels + tail_level).astype(np.int32)
         self.head: Indices = (end * self.levels + head_level).astype(np.int32)
@@ -67,7 +67,18 @@ class Arcs:
 
     @cached_property
     def entering(self) -> Adjacency:
-        return self._adjacency(self.head, self.tail, np.ones(len(self.head), dtype=np.bool_))
+        adjacency = self._adjacency(self.head, self.tail, np.ones(len(self.head), dtype=np.bool_))
+        if self.levels == 1:
+            return adjacency
+        # A hop with no dimension is an arc from every level, so the nodes behind one router can still share a search.
+        opening = np.flatnonzero(self._forwards[self.tail // self.levels])
+        nodes, last_place = self.head[opening] // self.levels, np.zeros(self.node_count, dtype=np.int32)
+        last_place[nodes] = self.place[opening]
+        others = (self.place[opening] != last_place[nodes]) | self._has_dimension[opening]
+        shares = np.bincount(nodes, others, self.node_count)[nodes] == 0
+        root = np.arange(self.node_count, dtype=np.int32) + self.node_count * self.levels
+        root[nodes[shares]] = self.tail[opening[shares]] // self.levels * self.levels
+        return replace(adjacency, root=root)
 
     def _from_each_level(self, rows: Ints, start: Ints, end: Ints, level: Ints) -> tuple[Ints, Ints]:
         """Each hop once for every level that a route can have reached at its start and still take it."""

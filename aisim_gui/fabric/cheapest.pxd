@@ -22,7 +22,7 @@ cdef class Cheapest:
     cdef bint find(self, int src, int dst, bint backward) except -1
     @cython.locals(key=int, search=Search, oldest=int)
     cdef Search _search_from(self, Direction direction, int node, bint backward)
-    @cython.locals(only_arc=int, lead_ticks=double, last_ticks=double, unsettled=int, state=int)
+    @cython.locals(only_arc=int, lead_ticks=double, last_ticks=double, unsettled=int, state=int, position=int, arc=int)
     cdef void _join(self, Search search, Direction outward, Direction inward, int origin, int goal) noexcept
     @cython.locals(first_state=int, last_ticks=double, state=int, position=int, arc=int, far=int)
     cdef double _meet(self, Search search, Direction inward, int origin, int goal, double lead_ticks) noexcept

@@ -78,7 +78,10 @@ class Cheapest:
         only_arc, lead_ticks = outward.only_arc(origin), 0.0
         if only_arc >= 0:
             lead_ticks = outward.ticks[only_arc]
-            search.first_tie[outward.far[only_arc]], search.next_tie[only_arc] = only_arc, -1
+            for state in range(origin * outward.levels, origin * outward.levels + outward.levels_at_end):
+                for position in range(outward.offsets[2 * state], outward.offsets[2 * state + 1]):
+                    arc = outward.arcs[position]
+                    search.first_tie[outward.far[arc]], search.next_tie[arc] = arc, -1
         last_ticks = self._meet(search, inward, origin, goal, lead_ticks)
         unsettled = self._unsettled
         while self._unsettled > 0:

@@ -28,7 +28,7 @@ class Direction:
         self.root: Any = adjacency.root.data
 
     def only_arc(self, node: int) -> int:
-        """The arc by which a node hangs on the root of a shared search, or -1 if it has a search of its own."""
+        """An arc of the hop by which a node hangs on a shared search, or -1 if it has a search of its own."""
         if self.root[node] >= self.state_count:
             return -1
         state = node * self.levels
