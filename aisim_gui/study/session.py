@@ -37,6 +37,9 @@ if TYPE_CHECKING:
     from aisim_gui.study.sweep import Sweep
     from aisim_gui.study.views import Views
 
+# Both workers may be busy with long jobs, and the window must not freeze until they end.
+_CHANGE_PATIENCE_S = 3.0
+
 
 class Session:
     """Reading and running are the worker's jobs, and show here once they end. What goes wrong is in `problems`.
@@ -91,6 +94,10 @@ class Session:
     @property
     def reading(self) -> bool:
         return self._reading.job is not None
+
+    @property
+    def has_pending_change(self) -> bool:
+        return self.reading and bool(self._to_write)
 
     @property
     def revision(self) -> Revision | None:
@@ -184,9 +191,9 @@ class Session:
         self._read(job, partial(self._take_edited, base, to_write, gesture), refused, to_write)
 
     def finish_changes(self) -> None:
-        """Wait for a change that is still being written into the chip, so that a save has it."""
+        """Wait a little for a change that is still being written into the chip, so that a save has it."""
         if self._to_write and (job := self._reading.job):
-            wait([job])
+            wait([job], _CHANGE_PATIENCE_S)
             self._reading.collect()
 
     def set_text(self, text: str) -> None:

@@ -142,6 +142,9 @@ class Files(QObject):
     def may_discard(self) -> bool:
         """True once the work is saved, or the user has let it go."""
         self._window.flush_typing()
+        if self._session.has_pending_change:
+            self._session.report([Problem("", 0, "", "A change is still being made. Wait for it, or cancel it.")])
+            return False
         if not self.has_unsaved_work:
             return True
         disk = self._disk

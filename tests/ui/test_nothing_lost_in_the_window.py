@@ -2,7 +2,6 @@
 
 import os
 import random
-from concurrent.futures import Future
 
 import pytest
 from PySide6.QtCore import QTimer
@@ -13,7 +12,7 @@ from aisim_gui import Study
 from aisim_gui.study.history import AS_OPENED
 from aisim_gui.study.session import Session
 from aisim_gui.study.sweep import Axis, Point, Sweep
-from aisim_gui.study.worker import InlineRunner
+from aisim_gui.study.worker import InlineRunner, Job
 from aisim_gui.ui.safety import Keeper
 
 CHIP = "nodes:\n  a: {kind: pe_dma}\n  m: {kind: hbm}\nlinks:\n  - {src: a, dst: m, bw_gbs: 100}\n\n\n"
@@ -149,13 +148,22 @@ def test_saving_before_opening_the_same_file_opens_what_was_saved(open_window, m
 
 def test_the_recovery_copy_does_not_wait_for_the_worker(open_window, monkeypatch, qtbot, own):
     user = open_window(*own)
-    keeper, session, endless = Keeper(user.window), user.session, Future()
-    endless.stop, endless.doing, endless.fraction = (lambda: None), "Running", 0.5
+    keeper, session, endless = Keeper(user.window), user.session, Job(print, (), ())
     monkeypatch.setattr(session.runner, "submit", lambda *_, **__: endless)
     session.add({"id": "late", "src": "a", "dst": "m", "nbytes": 64})
     qtbot.waitUntil(keeper.recovery.path.exists, timeout=30_000)
     assert session.running and made_in_file(keeper.recovery.path, None) == {"late"}
     keeper.finish(was_closed=True)
+
+
+def test_a_change_that_waits_for_a_worker_is_not_dropped_by_closing(open_window, monkeypatch, own):
+    user, endless = open_window(*own), Job(print, (), ())
+    monkeypatch.setattr("aisim_gui.study.session._CHANGE_PATIENCE_S", 0.01)
+    monkeypatch.setattr(user.session.runner, "submit", lambda *_, **__: endless)
+    user.session.set("m:slots=2")
+    assert not user.window.close() and "still being made" in user.session.problems[0].cause
+    user.command("cancel")
+    assert user.window.close()
 
 
 def test_work_that_is_not_restored_after_all_stays_on_offer(open_window, monkeypatch, own):
