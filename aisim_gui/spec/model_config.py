@@ -12,6 +12,7 @@ from aisim_gui.spec.bundled import bundled, locate
 from aisim_gui.spec.documents import read_document
 from aisim_gui.spec.errors import InputError, quoted
 from aisim_gui.spec.operators.latent import KV_RANK, PLAIN_DIM, ROTATED_DIM
+from aisim_gui.spec.quant_config import config_file
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.units import Quantity
 from aisim_gui.spec.validation import Spec, validate
@@ -150,7 +151,7 @@ def load_model(path_or_name: str | Path) -> ModelConfig:
         if (named := _bundled_by_hub_name().get(str(path_or_name).lower())) is None:
             raise
         path = named
-    return read_model_config(read_document(path / "config.json" if path.is_dir() else path))
+    return read_model_config(read_document(config_file(path)))
 
 
 def read_model_config(document: Record) -> ModelConfig:

@@ -168,6 +168,11 @@ def read_quant_config(model_config: Record) -> QuantConfig:
     return QuantConfig(config, [*rules, *by_regex], others)
 
 
+def config_file(model: Path) -> Path:
+    """A model is given as its config, or as the folder that holds it."""
+    return model / "config.json" if model.is_dir() else model
+
+
 def quant_file_beside(config: Path) -> Path:
     """Where Model Optimizer's file would be: `NAME_config.json` goes with `NAME_hf_quant_config.json`."""
     return config.parent / f"{config.name.removesuffix('config.json')}hf_quant_config.json"

@@ -16,6 +16,7 @@ from aisim_gui.spec.compute import ComputeType, UncheckedFlops, peak_flops
 from aisim_gui.spec.documents import dump_yaml, parse_document, read_document
 from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.operators import Tier
+from aisim_gui.spec.overrides import Change
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.system_figures import doubt_about, is_impossible
 from aisim_gui.spec.table_origin import MEASURED_ON, folder_meant, has_collectives_table, origin_files, tables_folder
@@ -305,6 +306,11 @@ def with_data_dir(content: bytes, path: Path, data_dir: str) -> bytes:
 def is_figure_of_system(target: str) -> bool:
     """Whether a change is of the system's file, and not of the nodes and links that it expands to."""
     return target in _SECTIONS
+
+
+def figures_among(changes: Iterable[str]) -> tuple[str, ...]:
+    """Those that are of the system's file, as `with_figures` takes them."""
+    return tuple(text for text in changes if is_figure_of_system(Change.parse(text).target))
 
 
 def with_figures(system: System, overrides: Iterable[str]) -> System:

@@ -20,7 +20,7 @@ from aisim_gui.study.chip import Chip
 from aisim_gui.study.jobs import demand_for, run_workload
 from aisim_gui.study.remedies import Remedies, Remedy
 from aisim_gui.study.serving import advance, begin
-from aisim_gui.study.sourced import SourcedWorkload, StepSource
+from aisim_gui.study.sourced import step_source_of
 from aisim_gui.study.variation import Subject
 
 _MOST_TRIED, _MOST_ADDED = 10, 3
@@ -76,8 +76,7 @@ def advise(chip: Chip, workload: Workload) -> list[Advice]:
 
 def _is_priced_by_chip(workload: Workload) -> bool:
     """Whether it is a model step whose kernels' times follow the figures of the open system."""
-    source = workload.source if isinstance(workload, SourcedWorkload) else None
-    return isinstance(source, StepSource) and source.on_own_system
+    return (source := step_source_of(workload)) is not None and source.on_own_system
 
 
 def _remedies(remedies: Remedies, bottlenecks: list[Bottleneck]) -> Iterator[Remedy]:

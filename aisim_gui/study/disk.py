@@ -21,7 +21,7 @@ from aisim_gui.study.history import AS_OPENED, KeptRun, Revision
 from aisim_gui.study.loading import CHIP_KINDS, is_study
 from aisim_gui.study.merging import merged
 from aisim_gui.study.opening import Loaded
-from aisim_gui.study.sourced import FileSource, SourcedWorkload, StepSource, files_behind
+from aisim_gui.study.sourced import FileSource, files_behind, step_source_of
 from aisim_gui.study.stamps import Stamp, stamp_of
 
 if TYPE_CHECKING:
@@ -270,8 +270,7 @@ class Disk:
     def _step_header(self, path: Path) -> dict[str, Any] | None:
         """What a workload file needs for its kernels to follow the system's figures, if it is such a step."""
         chip, workload = self._session.chip, self._session.draft.workload
-        source = workload.source if isinstance(workload, SourcedWorkload) else None
-        if not (chip and chip.system and isinstance(source, StepSource) and source.on_own_system):
+        if not (chip and chip.system and (source := step_source_of(workload)) and source.on_own_system):
             return None
         from aisim_gui.study.figure_choices import system_edits
         from aisim_gui.study.saved_step import step_header

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from aisim_gui.formats.traces import Capture
 from aisim_gui.spec.workload import Workload
-from aisim_gui.study.sourced import FileSource, SourcedWorkload, identity_of, step_of
+from aisim_gui.study.sourced import FileSource, file_source_of, identity_of, step_of
 from aisim_gui.study.step_run import StepRun
 
 
@@ -22,8 +22,7 @@ class Draft:
     @property
     def file(self) -> FileSource | None:
         """The file whose comments and layout a save keeps."""
-        source = self.workload.source if isinstance(self.workload, SourcedWorkload) else None
-        return self.own_file or (source if isinstance(source, FileSource) else None)
+        return self.own_file or file_source_of(self.workload)
 
     @property
     def capture(self) -> Capture | None:

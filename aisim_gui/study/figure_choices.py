@@ -10,9 +10,9 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
 from aisim_gui.spec.errors import InputError
 from aisim_gui.spec.figure_text import exact_text, figure_text, parameter_units, reads_well, rescaled, unit_of
-from aisim_gui.spec.overrides import ALIKE, PARAMETERS, Change
+from aisim_gui.spec.overrides import ALIKE, PARAMETERS
 from aisim_gui.spec.record import Record, entry_of
-from aisim_gui.spec.system import is_figure_of_system, load_system, read_system
+from aisim_gui.spec.system import figures_among, load_system, read_system
 from aisim_gui.spec.topology import Link, Node, Routing
 from aisim_gui.spec.units import split_quantity
 from aisim_gui.study.chip import Chip
@@ -147,4 +147,4 @@ def system_edits(chip: Chip) -> tuple[str, ...]:
         for key, value in getattr(now, section)
         if key in type(getattr(now, section)).model_fields and str(value) != str(getattr(getattr(saved, section), key))
     )
-    return *in_text, *(each for each in chip.options.overrides if is_figure_of_system(Change.parse(each).target))
+    return *in_text, *figures_among(chip.options.overrides)

@@ -14,7 +14,7 @@ from aisim_gui.spec.bundled import Shelf, bundled, locate
 from aisim_gui.spec.calibration import CollectiveFigures
 from aisim_gui.spec.documents import JSON_START, parse_document, read_bytes, read_text
 from aisim_gui.spec.errors import InputError, Problem, Problems, suggestion
-from aisim_gui.spec.overrides import Change, with_overrides
+from aisim_gui.spec.overrides import with_overrides
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.text import decode_text
 from aisim_gui.spec.text_table import TABLE_SUFFIXES
@@ -76,9 +76,9 @@ class Found:
         if self.kind == "topology":
             return read_topology(self.document, overrides)
         from aisim_gui.fabric.system_topology import system_topology
-        from aisim_gui.spec.system import is_figure_of_system, read_system, with_figures
+        from aisim_gui.spec.system import figures_among, read_system, with_figures
 
-        figures = [text for text in overrides if is_figure_of_system(Change.parse(text).target)]
+        figures = figures_among(overrides)
         system = with_figures(read_system(self.document), figures)
         if collectives is None and system.needs_fit:
             from aisim_gui.operators.calibration import calibration_of

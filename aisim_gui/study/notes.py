@@ -5,7 +5,7 @@ from pathlib import Path
 from aisim_gui.spec.workload import Workload
 from aisim_gui.study.loading import Found
 from aisim_gui.study.options import Options
-from aisim_gui.study.sourced import FileSource, SourcedWorkload
+from aisim_gui.study.sourced import file_source_of
 
 
 def chip_notes(found: Found, options: Options) -> list[str]:
@@ -17,6 +17,5 @@ def chip_notes(found: Found, options: Options) -> list[str]:
 
 def workload_notes(workload: Workload) -> list[str]:
     """The rows or events of its file that were passed over."""
-    source = workload.source if isinstance(workload, SourcedWorkload) else None
-    capture = source.capture if isinstance(source, FileSource) else None
+    capture = source.capture if (source := file_source_of(workload)) else None
     return [f"{Path(capture.file).name}: {note}" for note in capture.notes] if capture else list(workload.notes)

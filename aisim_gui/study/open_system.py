@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from aisim_gui.spec.errors import InputError
-from aisim_gui.spec.overrides import Change
 from aisim_gui.spec.record import Record
-from aisim_gui.spec.system import System, is_figure_of_system, load_system, read_system, with_figures
+from aisim_gui.spec.system import System, figures_among, load_system, read_system, with_figures
 from aisim_gui.study.chip import Chip
 
 
@@ -24,8 +23,7 @@ class OpenSystem:
     def of(cls, chip: Chip | None) -> Self | None:
         if chip is None or chip.system is None:
             return None
-        figures = (text for text in chip.options.overrides if is_figure_of_system(Change.parse(text).target))
-        return cls(chip.path.absolute(), chip.system, tuple(figures))
+        return cls(chip.path.absolute(), chip.system, figures_among(chip.options.overrides))
 
     def read(self) -> System:
         """Unsaved edits count as changes of the saved file, as overrides do. Raises InputError."""

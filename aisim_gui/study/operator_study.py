@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from aisim_gui.spec.bundled import bundled
 from aisim_gui.spec.errors import InputError, Problem
 from aisim_gui.spec.quant import GemmQuant, KvQuant, MoeQuant
-from aisim_gui.spec.quant_config import quant_file_beside
+from aisim_gui.spec.quant_config import config_file, quant_file_beside
 from aisim_gui.spec.record import Record
 from aisim_gui.spec.step_settings import Mode, PricingSettings, StepRequest
 from aisim_gui.spec.system import load_system, with_figures
@@ -66,8 +66,7 @@ class Question:
     @property
     def files(self) -> list[Path]:
         """Those that it names, with the one that may lie beside a model's config."""
-        path = self.subject.path
-        config = path / "config.json" if path.is_dir() else path
+        config = config_file(self.subject.path)
         return [self.system, config, quant_file_beside(config), *self.measurements]
 
     def request(self, **changes: Any) -> StepRequest:

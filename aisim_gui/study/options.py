@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aisim_gui.spec.calibration import load_calibration, overlaid
-from aisim_gui.spec.overrides import Change
 from aisim_gui.spec.topology import Topology
 from aisim_gui.study.loading import Corrections, Found
 
@@ -40,7 +39,6 @@ class Options:
         """The system with its changed figures, if the file is one."""
         if found.kind != "system" or found.document is None:
             return None
-        from aisim_gui.spec.system import is_figure_of_system, read_system, with_figures
+        from aisim_gui.spec.system import figures_among, read_system, with_figures
 
-        figures = [text for text in self.overrides if is_figure_of_system(Change.parse(text).target)]
-        return with_figures(read_system(found.document), figures)
+        return with_figures(read_system(found.document), figures_among(self.overrides))

@@ -133,6 +133,16 @@ def identity_of(workload: Workload | None) -> object:
     return (workload.opening, workload.edits) if isinstance(workload, SourcedWorkload) else workload
 
 
+def file_source_of(workload: Workload) -> FileSource | None:
+    source = workload.source if isinstance(workload, SourcedWorkload) else None
+    return source if isinstance(source, FileSource) else None
+
+
+def step_source_of(workload: Workload) -> StepSource | None:
+    source = workload.source if isinstance(workload, SourcedWorkload) else None
+    return source if isinstance(source, StepSource) else None
+
+
 def step_of(workload: Workload) -> "StepRun | None":
     return workload.step if isinstance(workload, SourcedWorkload) else None
 
@@ -172,13 +182,12 @@ def with_closed_loop(workload: Workload, closed_loop: bool) -> Workload:
 
 def files_behind(chip: "Chip", workload: Workload) -> list[Path]:
     """List the user's files that a run reads, besides the chip's own and the workload's."""
-    source = workload.source if isinstance(workload, SourcedWorkload) else None
-    request = source.request if isinstance(source, StepSource) else None
+    request = source.request if (source := step_source_of(workload)) else None
     files, systems = [*chip.options.calibrations], [chip.path] * (chip.system is not None)
     if request:
-        from aisim_gui.spec.quant_config import quant_file_beside
+        from aisim_gui.spec.quant_config import config_file, quant_file_beside
 
-        config = request.model / "config.json" if request.model.is_dir() else request.model
+        config = config_file(request.model)
         files += (config, quant_file_beside(config), *request.measurements)
         systems.append(request.system)
     for path in {path for path in systems if not path.is_relative_to(DATA_ROOT / "systems")}:

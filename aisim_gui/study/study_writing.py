@@ -12,7 +12,7 @@ from aisim_gui.operators.packing import TABLES_FOLDER, packed_system
 from aisim_gui.spec.bundled import bundled, locate
 from aisim_gui.spec.documents import dump_yaml, parse_document, read_bytes
 from aisim_gui.spec.errors import InputError, Problem
-from aisim_gui.spec.quant_config import quant_file_beside
+from aisim_gui.spec.quant_config import config_file, quant_file_beside
 from aisim_gui.spec.system import read_system, with_data_dir
 from aisim_gui.spec.topology import with_format
 from aisim_gui.spec.workload import Workload
@@ -167,7 +167,7 @@ class _Packer:
         return StoredStepSource(request=request, settings=source.settings, on_own_system=source.on_own_system)
 
     def _model(self, path: Path) -> Path:
-        path = path / "config.json" if path.is_dir() else path
+        path = config_file(path)
         member, quantisation = self._file(path), quant_file_beside(path)
         if not self._is_bundled(path) and quantisation.is_file():
             self._store_beside(path, {quantisation.name: read_bytes(quantisation)})

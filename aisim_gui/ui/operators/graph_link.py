@@ -6,7 +6,7 @@ from aisim_gui.study.figure_choices import system_edits
 from aisim_gui.study.figures import Bar, Bars, Figure, Ink, Part
 from aisim_gui.study.open_system import OpenSystem
 from aisim_gui.study.session import Session
-from aisim_gui.study.sourced import StepSource, follows_chip
+from aisim_gui.study.sourced import follows_chip, step_source_of
 from aisim_gui.ui.operators.panel import OperatorsPanel
 from aisim_gui.ui.operators.wording import format_ms
 
@@ -53,8 +53,7 @@ class GraphLink:
         self._panel.mark_bar(operator[0] if operator else None)
 
     def _show(self) -> None:
-        source = getattr(self._session.draft.workload, "source", None)
-        step_source = source if isinstance(source, StepSource) else None
+        step_source = step_source_of(self._session.draft.workload)
         self._panel.show_run(self._session.chip is not None, self._figure(), step_source)
 
     def _figure(self) -> Figure:
