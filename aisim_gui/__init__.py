@@ -21,26 +21,26 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from aisim_gui.design.loading import load_topology
     from aisim_gui.engine.components import Component, ComputeUnit
+    from aisim_gui.experiments.advice.trials import Advice
+    from aisim_gui.experiments.graph_engine import Completion, GraphEngine, Handle
     from aisim_gui.fabric.addresses import PhysicalAddress
-    from aisim_gui.spec.errors import InputError
-    from aisim_gui.study.advice import Advice
+    from aisim_gui.spec.core.errors import InputError
     from aisim_gui.study.api import Study
-    from aisim_gui.study.graph_engine import Completion, GraphEngine, Handle
-    from aisim_gui.study.loading import load_topology
 
 # Imported on first use, so that a command pays only for what it needs.
 _HOMES = {
-    "Advice": "study.advice",
-    "Completion": "study.graph_engine",
+    "Advice": "experiments.advice.trials",
+    "Completion": "experiments.graph_engine",
     "Component": "engine.components",
     "ComputeUnit": "engine.components",
-    "GraphEngine": "study.graph_engine",
-    "Handle": "study.graph_engine",
-    "InputError": "spec.errors",
+    "GraphEngine": "experiments.graph_engine",
+    "Handle": "experiments.graph_engine",
+    "InputError": "spec.core.errors",
     "PhysicalAddress": "fabric.addresses",
     "Study": "study.api",
-    "load_topology": "study.loading",
+    "load_topology": "design.loading",
 }
 
 

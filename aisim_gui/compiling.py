@@ -15,7 +15,7 @@ SWITCH = "AISIM_KERNEL"
 
 
 def kernel_sources() -> list[Path]:
-    return sorted(types.with_suffix(".py") for types in PACKAGE.glob("*/*.pxd"))
+    return sorted(types.with_suffix(".py") for types in PACKAGE.rglob("*.pxd"))
 
 
 @cache
@@ -41,4 +41,6 @@ def kernel_note() -> str:
 
 def compiled_first(package_path: list[str]) -> list[str]:
     """A package's `__path__`, with its compiled modules ahead of their sources."""
-    return package_path if why_plain() else [str(build_folder() / Path(package_path[0]).name), *package_path]
+    if why_plain():
+        return package_path
+    return [str(build_folder() / Path(package_path[0]).relative_to(PACKAGE)), *package_path]

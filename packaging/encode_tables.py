@@ -14,8 +14,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from aisim_gui.operators.catalog import find_tables
-from aisim_gui.spec.bundled import bundled
+from aisim_gui.operators.tables.catalog import find_tables
+from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.system import figures_file, load_system
 from aisim_gui.spec.table_origin import MEASURED_ON
 

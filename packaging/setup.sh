@@ -34,7 +34,8 @@ install_system_packages() {
 # The argument is the extras to install with the project: "" or "[dev]".
 install_project() {
   local stamp="$root/.venv/installed$1" wanted
-  local kernel_types=("$root"/aisim_gui/*/*.pxd)
+  shopt -s globstar
+  local kernel_types=("$root"/aisim_gui/**/*.pxd)
   wanted=$(cat "$root"/{pyproject.toml,packaging/constraints.txt} "${kernel_types[@]}" "${kernel_types[@]/%.pxd/.py}" | cksum)
   if [[ ! -f $stamp || $(<"$stamp") != "$wanted" ]]; then
     echo "Installing aisim and its Python packages into .venv" >&2

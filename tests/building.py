@@ -4,14 +4,14 @@ import textwrap
 
 import pytest
 
+from aisim_gui.experiments.simulation import simulate, transaction_results
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.fabric.routing import Router
-from aisim_gui.spec.documents import parse_document
-from aisim_gui.spec.errors import InputError
-from aisim_gui.spec.requests import as_record
-from aisim_gui.spec.topology_file import read_topology
-from aisim_gui.spec.workload import read_workload
-from aisim_gui.study.running import simulate, transaction_results
+from aisim_gui.fabric.routing.router import Router
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.files.documents import parse_document
+from aisim_gui.spec.topology.reader import read_topology
+from aisim_gui.spec.workload.requests import as_record
+from aisim_gui.spec.workload.workload import read_workload
 
 
 def document(source, file):

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from aisim_gui.operators import Pricer
-from aisim_gui.operators.catalog import find_tables
+from aisim_gui.operators.tables.catalog import find_tables
 from aisim_gui.spec.operators import ContextAttention, Gemm, GenerationAttention, Nccl
 from aisim_gui.spec.system import System, load_system
 

@@ -25,7 +25,7 @@ def installed_aisim(tmp_path_factory):
         command = [sys.executable, *arguments]
         return subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True, text=True).stdout
 
-    assert run("-c", "from aisim_gui.spec.bundled import DATA_ROOT; print(DATA_ROOT)").startswith(str(folder))
+    assert run("-c", "from aisim_gui.spec.files.bundled import DATA_ROOT; print(DATA_ROOT)").startswith(str(folder))
     return lambda *arguments: run("-m", "aisim_gui", *arguments)
 
 

@@ -8,21 +8,21 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aisim_gui.analysis.barriers import barrier_flags, issuers, spans_ns, stand_ins
-from aisim_gui.analysis.caching import fill_cached_properties
-from aisim_gui.analysis.grouping import Window, members
-from aisim_gui.analysis.hot_spots import HotSpots, hot_spots_of
-from aisim_gui.analysis.measured import Measurements, measurements_of
-from aisim_gui.analysis.names import Names
-from aisim_gui.analysis.nesting import Nesting, Shelf, critical_paths
-from aisim_gui.analysis.occupancy import Carried, Course, under_way
-from aisim_gui.analysis.segments import Segments, Timing
-from aisim_gui.analysis.slowdown import Spread
-from aisim_gui.analysis.summary import slowdowns
-from aisim_gui.analysis.traffic import Traffic
+from aisim_gui.analysis.indexes.caching import fill_cached_properties
+from aisim_gui.analysis.indexes.grouping import Window, members
+from aisim_gui.analysis.indexes.names import Names
+from aisim_gui.analysis.indexes.nesting import Nesting, Shelf, critical_paths
+from aisim_gui.analysis.indexes.occupancy import Carried, StepSeries, under_way
+from aisim_gui.analysis.indexes.segments import Segments, Timing
+from aisim_gui.analysis.indexes.traffic import Traffic
+from aisim_gui.analysis.metrics.barriers import barrier_flags, issuers, spans_ns, stand_ins
+from aisim_gui.analysis.metrics.hot_spots import HotSpots, hot_spots_of
+from aisim_gui.analysis.metrics.measured import Measurements, measurements_of
+from aisim_gui.analysis.metrics.slowdown import Spread
+from aisim_gui.analysis.metrics.summary import slowdowns
 from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.spec.columns import Flags, Floats, Ints
+from aisim_gui.spec.core.columns import Flags, Floats, Ints
 
 Answer = TypeVar("Answer")
 
@@ -191,10 +191,10 @@ class Result:
         window_ns = window_ns or (0.0, self.makespan_ns)
         return self.remembered("utilisation", window_ns, lambda: self.carried.utilisation(window_ns))
 
-    def courses_at(self, place: int) -> tuple[Course, Course, Course]:
+    def courses_at(self, place: int) -> tuple[StepSeries, StepSeries, StepSeries]:
         """Over time: the GB/s that a place carried, the payloads draining through it, and those queued at it."""
 
-        def answer() -> tuple[Course, Course, Course]:
+        def answer() -> tuple[StepSeries, StepSeries, StepSeries]:
             draining, queued = under_way(*self.traffic.draining_at(place)), under_way(*self.traffic.queued_at(place))
             for course in (courses := (self.carried.load_of(place), draining, queued)):
                 fill_cached_properties(course)

@@ -9,21 +9,12 @@ from collections.abc import Collection, Sequence
 
 from aisim_gui import __version__
 from aisim_gui.cli.stopping import BAD_INPUT, run_stoppably
-from aisim_gui.study.out_of_memory import is_out_of_memory
+from aisim_gui.workers.out_of_memory import is_out_of_memory
 
 
 def make_parser() -> argparse.ArgumentParser:
     # Here and not above, so that Ctrl+C while they load is handled, and a worker process does not load them.
-    from aisim_gui.cli import (
-        calibrate_command,
-        kernel_commands,
-        operator_commands,
-        step_command,
-        tool_commands,
-        topology_commands,
-        window_commands,
-        workbench_commands,
-    )
+    from aisim_gui.cli.commands import calibrate, experiments, kernels, operators, step, tools, topology, window
     from aisim_gui.compiling import kernel_note
 
     parser = argparse.ArgumentParser(
@@ -34,16 +25,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"aisim {__version__}, {kernel_note()}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="aisim", required=True)
-    for module in (
-        window_commands,
-        topology_commands,
-        workbench_commands,
-        operator_commands,
-        step_command,
-        kernel_commands,
-        calibrate_command,
-        tool_commands,
-    ):
+    for module in (window, topology, experiments, operators, step, kernels, calibrate, tools):
         module.add_commands(commands)
     parser.set_defaults(parser=parser, commands=commands)
     return parser
@@ -54,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(words: list[str]) -> int:
-    from aisim_gui.spec.errors import InputError
+    from aisim_gui.spec.core.errors import InputError
 
     parser = make_parser()
     commands = parser.get_default("commands")
@@ -96,8 +78,8 @@ def spare_unused_libraries() -> None:
 
 
 def _misspelt_command(word: str, commands: Collection[str]) -> str | None:
-    from aisim_gui.spec.bundled import locate
-    from aisim_gui.spec.errors import InputError
+    from aisim_gui.spec.core.errors import InputError
+    from aisim_gui.spec.files.bundled import locate
 
     try:
         locate(word, "topology", "system", "workload", "model", "tour")

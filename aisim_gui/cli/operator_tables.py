@@ -5,8 +5,8 @@ from typing import Any
 
 from aisim_gui.cli.output import print_table
 from aisim_gui.operators import Breakdown, Cost, Memory, ModelStep, PricedOperator, Pricer
+from aisim_gui.spec.core.units import counted, format_bytes, format_time, significant
 from aisim_gui.spec.step_settings import PricingSettings, StepRequest
-from aisim_gui.spec.units import counted, format_bytes, format_time, significant
 
 _NS_PER_MS = 1e6
 _MEMORY_NAMES = {"kv_cache": "KV cache"}

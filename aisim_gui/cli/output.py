@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from aisim_gui.spec.errors import printable
+from aisim_gui.spec.core.errors import printable
 
 
 def print_json(result: dict[str, object]) -> None:

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aisim_gui.cli.progress import ProgressLine
-from aisim_gui.spec.errors import InputError, Problem, printable
+from aisim_gui.spec.core.errors import InputError, Problem, printable
 
 if TYPE_CHECKING:
-    from aisim_gui.spec.topology import Topology
-    from aisim_gui.spec.workload import Workload
-    from aisim_gui.study.design import Design
-    from aisim_gui.study.options import Options
+    from aisim_gui.design.design import Design
+    from aisim_gui.design.options import Options
+    from aisim_gui.spec.topology.topology import Topology
+    from aisim_gui.spec.workload.workload import Workload
 
 
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,7 +62,7 @@ def add_calibration_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def options_of(arguments: argparse.Namespace) -> "Options":
-    from aisim_gui.study.options import Options
+    from aisim_gui.design.options import Options
 
     calibrations = (arguments.calibration,) if arguments.calibration else ()
     return Options(arguments.gpus, tuple(arguments.set), dict(arguments.assume), calibrations, arguments.datasheet)
@@ -80,9 +80,9 @@ def noting() -> Iterator[list[str]]:
 
 
 def read_chip(arguments: argparse.Namespace, notes: list[str], line: ProgressLine) -> "tuple[Design, Topology]":
-    from aisim_gui.study.design import Design
-    from aisim_gui.study.loading import identify
-    from aisim_gui.study.notes import chip_notes
+    from aisim_gui.design.design import Design
+    from aisim_gui.design.loading import identify
+    from aisim_gui.design.notes import chip_notes
 
     line.begin(f"Reading {Path(arguments.topology).name}")
     found, options = identify(arguments.topology, assume=dict(arguments.assume), chip=True), options_of(arguments)
@@ -94,9 +94,9 @@ def read_chip(arguments: argparse.Namespace, notes: list[str], line: ProgressLin
 def read_inputs(
     arguments: argparse.Namespace, notes: list[str], line: ProgressLine
 ) -> "tuple[Design, Topology, Workload]":
-    from aisim_gui.study.loading import identify_workload
-    from aisim_gui.study.notes import workload_notes
-    from aisim_gui.study.sourced import FileSource, SourcedWorkload, fits, fitted
+    from aisim_gui.design.loading import identify_workload
+    from aisim_gui.design.notes import workload_notes
+    from aisim_gui.design.workload_source import FileSource, SourcedWorkload, fits, fitted
 
     design, topology = read_chip(arguments, notes, line)
     line.begin(f"Reading {Path(arguments.workload).name}")
@@ -107,7 +107,7 @@ def read_inputs(
     plain = found.workload(topology, arguments.closed_loop, line.advance)
     workload: Workload = SourcedWorkload.of_file(plain, source, design)
     if not fits(workload, design):
-        from aisim_gui.study.chip import Chip
+        from aisim_gui.design.chip import Chip
 
         workload = fitted(workload, Chip(topology, design.found(), design.options))
     notes += workload_notes(workload)

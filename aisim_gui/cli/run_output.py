@@ -7,12 +7,12 @@ from itertools import islice
 
 from aisim_gui.cli.output import print_table
 from aisim_gui.engine.trace import Trace
+from aisim_gui.experiments.simulation import transaction_results
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.spec.columns import rows_of
-from aisim_gui.spec.errors import printable
-from aisim_gui.spec.units import format_bytes, format_time
-from aisim_gui.spec.workload_csv_writing import text_cell
-from aisim_gui.study.running import transaction_results
+from aisim_gui.spec.core.columns import rows_of
+from aisim_gui.spec.core.errors import printable
+from aisim_gui.spec.core.units import format_bytes, format_time
+from aisim_gui.spec.workload.csv_writer import text_cell
 
 _ROWS_AT_ONCE = 2048
 _ROWS_IN_VIEW = 20
@@ -38,9 +38,9 @@ def print_as_json(fabric: Fabric, trace: Trace) -> None:
 
 def print_as_table(fabric: Fabric, trace: Trace, critical_chain: tuple[int, ...] = ()) -> None:
     """A saturated run's bound comes first, and again in the last line if the table would scroll it away."""
-    from aisim_gui.analysis.bound import saturation_line
+    from aisim_gui.analysis.explanations.bound import saturation_line
+    from aisim_gui.analysis.metrics.summary import headline, longest_waits, slowdowns
     from aisim_gui.analysis.result import Result
-    from aisim_gui.analysis.summary import headline, longest_waits, slowdowns
 
     table, rows = trace.transactions, []
     if bound := saturation_line(Result(fabric, trace, critical_chain)):

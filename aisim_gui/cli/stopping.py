@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from types import FrameType
 
-from aisim_gui.study.out_of_memory import OUT_OF_MEMORY, is_out_of_memory
+from aisim_gui.workers.out_of_memory import OUT_OF_MEMORY, is_out_of_memory
 
 BAD_INPUT = 2
 INTERRUPTED = 128 + signal.SIGINT

@@ -1,6 +1,6 @@
 cimport cython
 
-from aisim_gui.fabric.heap cimport Heap, Ranked
+from aisim_gui.fabric.routing.heap cimport Heap, Ranked
 
 cdef double _TICKS_PER_NS, _NO_FRACTIONS
 

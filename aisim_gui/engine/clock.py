@@ -11,7 +11,7 @@ from typing import Any
 import simpy
 
 from aisim_gui.fabric.graph import TICKS_PER_NS
-from aisim_gui.fabric.heap import Heap, Ranked
+from aisim_gui.fabric.routing.heap import Heap, Ranked
 
 _TICKS_PER_NS = float(TICKS_PER_NS)
 _NO_FRACTIONS = 2.0**52  # floats from here up are whole

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import get_args
 
 from aisim_gui.spec.compute import ComputeType, peak_flops
-from aisim_gui.spec.errors import quoted, suggestion
-from aisim_gui.spec.topology import Kind, Node
+from aisim_gui.spec.core.errors import quoted, suggestion
+from aisim_gui.spec.topology.topology import Kind, Node
 
 
 class Component:

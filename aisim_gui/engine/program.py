@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from aisim_gui.fabric.route_table import Routes
-from aisim_gui.spec.columns import Ints
+from aisim_gui.fabric.routing.route_table import Routes
+from aisim_gui.spec.core.columns import Ints
 
 # Each column's first value, whose type is the column's.
 ACTION = {

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from aisim_gui.engine.machine import Machine
+from aisim_gui.engine.flow.engine import FlowEngine
 from aisim_gui.engine.program import Program
 from aisim_gui.engine.trace import Barriers, Delays, Legs, Loads, Trace, Transactions, Waits
-from aisim_gui.fabric.route_table import Routes
-from aisim_gui.fabric.routing import Router
-from aisim_gui.spec.columns import Floats, Ints
-from aisim_gui.spec.demand import Demand
+from aisim_gui.fabric.routing.route_table import Routes
+from aisim_gui.fabric.routing.router import Router
+from aisim_gui.spec.core.columns import Floats, Ints
+from aisim_gui.spec.workload.demand import Demand
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class Outcome:
 
 
 class Recorder:
-    def __init__(self, router: Router, program: Program, machine: Machine) -> None:
+    def __init__(self, router: Router, program: Program, machine: FlowEngine) -> None:
         self.ids: list[str] = []
         self._router, self._program, self._machine = router, program, machine
         self._types: list[str] = []

@@ -9,21 +9,21 @@ import numpy as np
 import simpy
 
 from aisim_gui.engine.components import Component, components_of
-from aisim_gui.engine.machine import Machine
-from aisim_gui.engine.plain_transfers import PlainTransfers
+from aisim_gui.engine.flow.engine import FlowEngine
+from aisim_gui.engine.planning.plain_transfers import PlainTransfers
 from aisim_gui.engine.program import Program
 from aisim_gui.engine.recorder import Outcome, Recorder
 from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import ticks
-from aisim_gui.fabric.routing import Router
-from aisim_gui.spec.columns import Floats, Ints
-from aisim_gui.spec.demand import Demand
-from aisim_gui.spec.errors import InputError, Problems, quoted
-from aisim_gui.spec.units import format_time
+from aisim_gui.fabric.routing.router import Router
+from aisim_gui.spec.core.columns import Floats, Ints
+from aisim_gui.spec.core.errors import InputError, Problems, quoted
+from aisim_gui.spec.core.units import format_time
+from aisim_gui.spec.workload.demand import Demand
 
 if TYPE_CHECKING:
-    from aisim_gui.engine.assembling import Assembler
-    from aisim_gui.engine.planning import Planner
+    from aisim_gui.engine.planning.planner import Planner
+    from aisim_gui.engine.planning.program_builder import Assembler
 
 # Told the fraction done, often. It may raise, to stop the run; the run can then go on later.
 Progress = Callable[[float], None]
@@ -52,7 +52,7 @@ class Simulation:
         self._router = router
         self._components = components_of(router.fabric.nodes, component_overrides or {})
         self._program = Program()
-        self._machine = Machine(router.fabric, self._components, self._program, with_loads)
+        self._machine = FlowEngine(router.fabric, self._components, self._program, with_loads)
         self._recorder = Recorder(router, self._program, self._machine)
         self._planner = planner
         self._demands: list[Demand] = []
@@ -120,8 +120,8 @@ class Simulation:
         if not rows:
             return None, {}
         # Imported here, since a workload of plain transfers needs none of it.
-        from aisim_gui.engine.assembling import Assembler
-        from aisim_gui.engine.planning import Planner
+        from aisim_gui.engine.planning.planner import Planner
+        from aisim_gui.engine.planning.program_builder import Assembler
 
         self._planner = self._planner or Planner(self._router, self._components)
         assembler, first = Assembler(self._router.fabric, self._program), len(self)

@@ -9,8 +9,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from aisim_gui.fabric.route_table import Routes
-from aisim_gui.spec.columns import Flags, Floats, Ints
+from aisim_gui.fabric.routing.route_table import Routes
+from aisim_gui.spec.core.columns import Flags, Floats, Ints
 
 
 class Cause(IntEnum):

@@ -4,8 +4,8 @@ import operator
 from dataclasses import dataclass
 from typing import Self
 
-from aisim_gui.spec.topology import MEMORY_KINDS, Topology, natural_key
-from aisim_gui.spec.units import format_bytes
+from aisim_gui.spec.core.units import format_bytes
+from aisim_gui.spec.topology.topology import MEMORY_KINDS, Topology, natural_key
 
 _INDEX_BITS = 8
 _OFFSET_BITS = 40

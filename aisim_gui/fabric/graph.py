@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aisim_gui.fabric.addresses import AddressMap
-from aisim_gui.spec.columns import Ints
-from aisim_gui.spec.topology import Link, Node, Topology
+from aisim_gui.spec.core.columns import Ints
+from aisim_gui.spec.topology.topology import Link, Node, Topology
 
 TICKS_PER_NS = 1_000_000
 

@@ -6,7 +6,7 @@ from above and below.
 
 import math
 
-from aisim_gui.spec.topology import Node, NodeSpec, Point
+from aisim_gui.spec.topology.topology import Node, NodeSpec, Point
 
 _COLUMN = 12.0  # one GPU
 _SERVER_HEIGHT = 31.0

@@ -1,14 +1,14 @@
 """A system file as a topology: racks of nodes, each with a host, GPUs, a switch and a NIC for every GPU."""
 
 from aisim_gui.fabric.system_drawing import drawn
-from aisim_gui.spec.calibration import CollectiveFigures, load_calibration
-from aisim_gui.spec.errors import InputError, Problem
-from aisim_gui.spec.record import Record
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.units import counted
+from aisim_gui.spec.core.validation import record_in
 from aisim_gui.spec.system import MAX_GPUS, System
-from aisim_gui.spec.system_figures import with_unit
-from aisim_gui.spec.topology import Kind, Link, LinkSpec, Node, NodeSpec, Topology
-from aisim_gui.spec.units import counted
-from aisim_gui.spec.validation import record_in
+from aisim_gui.spec.system_ranges import with_unit
+from aisim_gui.spec.topology.calibration import CollectiveFigures, load_calibration
+from aisim_gui.spec.topology.topology import Kind, Link, LinkSpec, Node, NodeSpec, Topology
 
 # A system file does not say whether its switches reduce. NVSwitch has since Hopper, and no PCIe link is this fast.
 _FIRST_SM_WITH_REDUCING_SWITCH = 90

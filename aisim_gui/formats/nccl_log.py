@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
 
-from aisim_gui.formats.importers.source import Source
-from aisim_gui.spec.collectives import COLLECTIVE_TYPES, CollectiveType, Timing, bus_factor
-from aisim_gui.spec.errors import quoted
-from aisim_gui.spec.units import BYTES, Quantity, in_unit
+from aisim_gui.formats.source import Source
+from aisim_gui.spec.core.errors import quoted
+from aisim_gui.spec.core.units import BYTES, Quantity, in_unit
+from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, CollectiveType, Timing, bus_factor
 
 _NS_PER_US = 1e3
 _NUMBER = Quantity()

@@ -14,7 +14,7 @@ from aisim_gui.kernels import cpu, gpu
 from aisim_gui.kernels.formats import DTYPE_OF, rounded
 from aisim_gui.kernels.gpu_device import SHADERS
 from aisim_gui.kernels.references import Array
-from aisim_gui.spec.errors import InputError, Problem, suggestion
+from aisim_gui.spec.core.errors import InputError, Problem, suggestion
 from aisim_gui.spec.mapping import Reduction
 
 # Of the inputs, and of the arithmetic and the result.

@@ -15,7 +15,7 @@ from aisim_gui.kernels.formats import unit_roundoff
 from aisim_gui.kernels.gpu_device import gpu_device, has_gpu_device
 from aisim_gui.kernels.ledger import CaseError, ClaimRecord, Evidence
 from aisim_gui.kernels.references import Array, reference
-from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.core.errors import InputError, Problem
 
 # In units of roundoff, for float32 arithmetic and for narrower inputs. docs/kernel-lab.md derives them.
 _CEILINGS = {"matmul": (2**13, 2**7), "rms_norm": (2**6, 2**3), "softmax": (2**6, 2**2), "rope": (2**4, 2**2)}

@@ -11,8 +11,8 @@ from aisim_gui.kernels import cpu
 from aisim_gui.kernels.bindings import FLOAT32, REDUCTIONS, bind
 from aisim_gui.kernels.cases import inputs_for
 from aisim_gui.kernels.gpu_device import GpuFailedError, gpu_device, has_gpu_device
-from aisim_gui.spec.errors import InputError, Problem
-from aisim_gui.spec.units import format_time
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.core.units import format_time
 
 LOOKUP_BUDGET_NS = 10_000
 CPU_REDUCTION_BUDGET_NS = 500_000

@@ -4,7 +4,7 @@ import numpy as np
 
 from aisim_gui.kernels.gpu_device import gpu_device
 from aisim_gui.kernels.references import Array
-from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.core.errors import InputError, Problem
 
 # Mesa's software adapter silently ends a loop after 65,535 turns.
 MAX_K = 32_768

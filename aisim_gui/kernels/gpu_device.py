@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from aisim_gui.kernels.references import Array
-from aisim_gui.spec.errors import InputError, Problem
+from aisim_gui.spec.core.errors import InputError, Problem
 
 SHADERS = Path(__file__).with_name("shaders")
 _HARDWARE = ("DiscreteGPU", "IntegratedGPU")

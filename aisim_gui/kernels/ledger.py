@@ -13,9 +13,9 @@ from platformdirs import user_data_path
 from pydantic import BaseModel, ConfigDict
 
 from aisim_gui.kernels.bindings import BINDINGS
-from aisim_gui.spec.documents import read_bytes
-from aisim_gui.spec.errors import InputError, Problem
-from aisim_gui.spec.locking import acquire_lock
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.files.documents import read_bytes
+from aisim_gui.spec.files.locking import acquire_lock
 
 PROTOCOL_VERSION = 1
 _PATIENCE_S = 30

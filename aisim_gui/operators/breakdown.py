@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from aisim_gui.operators.cost import BASES, SOURCES, Basis, Cost, Source, total
 from aisim_gui.operators.formulas import ONE_TIER_RULE
 from aisim_gui.spec.operators import Operator
-from aisim_gui.spec.parallelism import Placement, Split
+from aisim_gui.spec.parallelism import OperatorRole, Split
 
 Bound = Literal["math", "memory", "link", "latency"]
 # A kernel that lasts only a few start-ups, at under this share of its peak rate, is too small to fill the GPU.
@@ -23,7 +23,7 @@ class PricedOperator:
     operator: Operator
     count: int
     cost: Cost
-    placement: Placement | None = None
+    placement: OperatorRole | None = None
 
     @property
     def bound(self) -> Bound | None:
@@ -62,7 +62,7 @@ class PricedOperator:
         } | (_placement_json(self.placement, split) if self.placement and split else {})
 
 
-def _placement_json(placement: Placement, split: Split) -> dict[str, object]:
+def _placement_json(placement: OperatorRole, split: Split) -> dict[str, object]:
     group, stages = placement.group, placement.stages
     ranks = {"name": group, "ranks": split.groups(group, stages[0])[0]} if group else None
     return {"layers": placement.layers, "stages": stages, "group": ranks}

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import get_args
 
-from aisim_gui.engine.collectives.fitting import calibrate
+from aisim_gui.engine.collective_fit import calibrate
 from aisim_gui.fabric.system_topology import system_topology
-from aisim_gui.operators.catalog import collectives_table
-from aisim_gui.operators.measured import Measurements
-from aisim_gui.spec.calibration import CollectiveFigures, load_calibration
-from aisim_gui.spec.collectives import Timing
-from aisim_gui.spec.errors import InputError
+from aisim_gui.operators.tables.catalog import collectives_table
+from aisim_gui.operators.tables.measured import Measurements
+from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.operators import Collective, Nccl
 from aisim_gui.spec.system import System
+from aisim_gui.spec.topology.calibration import CollectiveFigures, load_calibration
+from aisim_gui.spec.topology.collectives import Timing
 
 NS_PER_MS = 1e6
 # Fitting a larger group takes seconds. It takes the figures of the nearest size.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeVar, get_args
 
 from aisim_gui.operators.evidence import Band, Row, band_of_sum
-from aisim_gui.spec.units import counted
+from aisim_gui.spec.core.units import counted
 
 Source = Literal["silicon", "empirical", "sol", "estimated", "mixed"]
 SOURCES: tuple[Source, ...] = get_args(Source)

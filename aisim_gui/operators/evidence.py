@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from aisim_gui.spec.units import format_time, significant
+from aisim_gui.spec.core.units import format_time, significant
 
 Point = tuple[int, ...]
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from aisim_gui.operators.catalog import table_files
 from aisim_gui.operators.cost import Cost, SolParts
 from aisim_gui.operators.evidence import Band
 from aisim_gui.operators.formulas import is_across_tiers, speed_of_light
-from aisim_gui.operators.lookup import BEST_EFFICIENCY
-from aisim_gui.operators.measured import Measurements
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.errors import InputError
+from aisim_gui.operators.tables.catalog import table_files
+from aisim_gui.operators.tables.lookup import BEST_EFFICIENCY
+from aisim_gui.operators.tables.measured import Measurements
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.operators import GroupOperator, MlaBlock, Operator
 from aisim_gui.spec.system import GpuSection, System, load_system
 

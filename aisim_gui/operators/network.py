@@ -2,21 +2,21 @@
 
 import math
 
-from aisim_gui.engine.collectives.algorithms import Algorithms
-from aisim_gui.engine.collectives.choosing import Choice, Chooser
-from aisim_gui.engine.collectives.fitting import alone_ns
-from aisim_gui.engine.collectives.rings import RingLayouts
-from aisim_gui.engine.collectives.team import Team, accelerators
+from aisim_gui.engine.collective_fit import alone_ns
+from aisim_gui.engine.planning.collectives.algorithm_choice import Choice, Chooser
+from aisim_gui.engine.planning.collectives.algorithms import Algorithms
+from aisim_gui.engine.planning.collectives.rings import RingLayouts
+from aisim_gui.engine.planning.collectives.team import Team, accelerators
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.fabric.routing import Router
+from aisim_gui.fabric.routing.router import Router
 from aisim_gui.fabric.system_topology import system_topology
 from aisim_gui.operators.calibration import NS_PER_MS
 from aisim_gui.operators.cost import Cost
-from aisim_gui.spec.calibration import CollectiveFigures
-from aisim_gui.spec.collectives import CollectiveType, bus_factor
+from aisim_gui.spec.core.units import counted
 from aisim_gui.spec.operators import GroupOperator
 from aisim_gui.spec.system import System
-from aisim_gui.spec.units import counted
+from aisim_gui.spec.topology.calibration import CollectiveFigures
+from aisim_gui.spec.topology.collectives import CollectiveType, bus_factor
 
 # Planning takes seconds past this, and a larger group sends hardly more from each GPU.
 _MOST_GPUS_PLANNED = 2048

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from aisim_gui.operators.breakdown import Breakdown, PricedOperator
-from aisim_gui.operators.catalog import table_files
 from aisim_gui.operators.cost import CommFallback, Cost, SolParts, total
 from aisim_gui.operators.evidence import Band, Row
 from aisim_gui.operators.formulas import (
@@ -19,14 +18,14 @@ from aisim_gui.operators.formulas import (
     rule_of_thumb,
     speed_of_light,
 )
-from aisim_gui.operators.layouts import LAYOUTS
-from aisim_gui.operators.measured import Measurements
 from aisim_gui.operators.nearest import NearestSystems
-from aisim_gui.operators.own_rows import notes_on
 from aisim_gui.operators.scaling import across_nodes, grown_ms, scaled
-from aisim_gui.spec.calibration import CollectiveFigures, overlaid
-from aisim_gui.spec.collectives import SMALL_BYTES
-from aisim_gui.spec.errors import InputError, Problem, Problems, quoted, suggestion
+from aisim_gui.operators.tables.catalog import table_files
+from aisim_gui.operators.tables.layouts import LAYOUTS
+from aisim_gui.operators.tables.measured import Measurements
+from aisim_gui.operators.tables.user_rows import notes_on
+from aisim_gui.spec.core.errors import InputError, Problem, Problems, quoted, suggestion
+from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.operators import (
     ContextMlaBlock,
     CustomAllReduce,
@@ -38,9 +37,10 @@ from aisim_gui.spec.operators import (
     Operator,
     OperatorEntry,
 )
-from aisim_gui.spec.record import Record
 from aisim_gui.spec.step_settings import MODES, Mode, PricingSettings
 from aisim_gui.spec.system import System, load_system, with_figures
+from aisim_gui.spec.topology.calibration import CollectiveFigures, overlaid
+from aisim_gui.spec.topology.collectives import SMALL_BYTES
 
 if TYPE_CHECKING:
     from aisim_gui.operators.network import Network

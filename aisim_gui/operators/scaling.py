@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from aisim_gui.operators.cost import Cost
 from aisim_gui.operators.formulas import MS_PER_S, exchange_tiers_ms
+from aisim_gui.spec.core.units import significant
 from aisim_gui.spec.operators import MoeExchange
 from aisim_gui.spec.system import System
-from aisim_gui.spec.system_figures import with_unit
-from aisim_gui.spec.units import significant
+from aisim_gui.spec.system_ranges import with_unit
 
 
 def grown_ms(cost: Cost, growth: float) -> float:

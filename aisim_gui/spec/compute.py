@@ -5,8 +5,8 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator
 
-from aisim_gui.spec.record import Record
-from aisim_gui.spec.units import in_unit
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.units import in_unit
 
 ComputeType = Literal["bfloat16", "int8", "fp8", "fp4", "float32"]
 COMPUTE_TYPES: tuple[ComputeType, ...] = get_args(ComputeType)

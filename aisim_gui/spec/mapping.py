@@ -11,9 +11,9 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import BeforeValidator, model_validator
 
 from aisim_gui.spec.compute import ComputeType
-from aisim_gui.spec.record import Record
-from aisim_gui.spec.units import Count, Quantity
-from aisim_gui.spec.validation import Name, Spec, record_in, validate
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.units import Count, Quantity
+from aisim_gui.spec.core.validation import Name, Spec, record_in, validate
 
 NumberFormat = Literal["fp32", "fp16", "bf16", "fp8"]
 Reduction = Literal["sum", "mean", "max", "min"]

@@ -8,14 +8,14 @@ from typing import Annotated, Literal
 
 from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field
 
-from aisim_gui.spec.bundled import bundled, locate
-from aisim_gui.spec.documents import read_document
-from aisim_gui.spec.errors import InputError, quoted
+from aisim_gui.spec.core.errors import InputError, quoted
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.units import Quantity
+from aisim_gui.spec.core.validation import Spec, validate
+from aisim_gui.spec.files.bundled import bundled, locate
+from aisim_gui.spec.files.documents import read_document
 from aisim_gui.spec.operators.latent import KV_RANK, PLAIN_DIM, ROTATED_DIM
 from aisim_gui.spec.quant_config import config_file
-from aisim_gui.spec.record import Record
-from aisim_gui.spec.units import Quantity
-from aisim_gui.spec.validation import Spec, validate
 
 MAX_LAYERS = 10_000
 

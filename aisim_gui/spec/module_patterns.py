@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from itertools import combinations
 
-from aisim_gui.spec.errors import quoted
+from aisim_gui.spec.core.errors import quoted
 
 # transformers takes regular expressions without a prefix. No glob or module name has these marks.
 _BARE_REGEX = re.compile(r"^\.\*|[\\^$|(+]")

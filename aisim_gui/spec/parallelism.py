@@ -50,7 +50,7 @@ class Run:
 
 
 @dataclass(frozen=True, slots=True)
-class Placement:
+class OperatorRole:
     """`group` is None for a kernel. One that is `beside_experts` does not depend on the routed experts' operators."""
 
     runs: tuple[Run, ...]

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from pydantic import AliasChoices, ConfigDict, Field
 
-from aisim_gui.spec.documents import read_document
-from aisim_gui.spec.errors import InputError, quoted
+from aisim_gui.spec.core.errors import InputError, quoted
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.validation import Spec, record_in, validate
+from aisim_gui.spec.files.documents import read_document
 from aisim_gui.spec.module_patterns import ModulePatterns
 from aisim_gui.spec.quant import KvQuant
-from aisim_gui.spec.record import Record
-from aisim_gui.spec.validation import Spec, record_in, validate
 
 _EXCLUSION_KEYS = ("ignore", "exclude_modules", "modules_to_not_convert", "ignored_layers")
 _EVERY_LINEAR = "Linear"

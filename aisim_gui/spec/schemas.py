@@ -5,15 +5,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from aisim_gui.spec.generators import Generator
-from aisim_gui.spec.link_patterns import LinkEntry
 from aisim_gui.spec.mapping import Kernel
 from aisim_gui.spec.operators import OPERATORS
-from aisim_gui.spec.requests import REQUEST_TYPES, CustomOperator, WorkloadHeader
-from aisim_gui.spec.topology import HeadRule, Physics
-from aisim_gui.spec.topology_file import TopologyHeader
-from aisim_gui.spec.topology_plan import InstanceEntry, NodeEntry
+from aisim_gui.spec.topology.hierarchy import InstanceEntry, NodeEntry
+from aisim_gui.spec.topology.link_patterns import LinkEntry
+from aisim_gui.spec.topology.reader import TopologyHeader
+from aisim_gui.spec.topology.topology import HeadRule, Physics
 from aisim_gui.spec.tour import Tour
+from aisim_gui.spec.workload.generators import Generator
+from aisim_gui.spec.workload.requests import REQUEST_TYPES, CustomOperator, WorkloadHeader
 
 Schema = dict[str, Any]
 

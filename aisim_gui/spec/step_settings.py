@@ -5,9 +5,9 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import BeforeValidator, ValidationInfo, field_validator
 
+from aisim_gui.spec.core.units import Quantity
+from aisim_gui.spec.core.validation import Spec
 from aisim_gui.spec.quant import GEMM_QUANTS, MOE_QUANTS, FmhaQuant, GemmQuant, KvQuant, MoeQuant
-from aisim_gui.spec.units import Quantity
-from aisim_gui.spec.validation import Spec
 
 Mode = Literal["sol", "empirical", "silicon", "hybrid"]
 MODES: tuple[Mode, ...] = get_args(Mode)

@@ -10,19 +10,19 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from aisim_gui.spec.bundled import bundled, locate
-from aisim_gui.spec.calibration import calibration_beside
 from aisim_gui.spec.compute import ComputeType, UncheckedFlops, peak_flops
-from aisim_gui.spec.documents import dump_yaml, parse_document, read_document
-from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.units import Bytes, Count, Quantity, Whole
+from aisim_gui.spec.core.validation import Format, Name, Spec, record_in, validate
+from aisim_gui.spec.files.bundled import bundled, locate
+from aisim_gui.spec.files.documents import dump_yaml, parse_document, read_document
+from aisim_gui.spec.files.text import decode_text, encode_like
 from aisim_gui.spec.operators import Tier
-from aisim_gui.spec.overrides import Change
-from aisim_gui.spec.record import Record
-from aisim_gui.spec.system_figures import doubt_about, is_impossible
+from aisim_gui.spec.system_ranges import doubt_about, is_impossible
 from aisim_gui.spec.table_origin import MEASURED_ON, folder_meant, has_collectives_table, origin_files, tables_folder
-from aisim_gui.spec.text import decode_text, encode_like
-from aisim_gui.spec.units import Bytes, Count, Quantity, Whole
-from aisim_gui.spec.validation import Format, Name, Spec, record_in, validate
+from aisim_gui.spec.topology.calibration import calibration_beside
+from aisim_gui.spec.topology.overrides import Change
 
 MAX_GPUS = 131_072
 
@@ -293,8 +293,8 @@ def record_of_figures(saved: System, edited: System) -> tuple[Path, bytes] | Non
 
 def with_data_dir(content: bytes, path: Path, data_dir: str) -> bytes:
     """The content of the system file at `path`, with its tables somewhere else."""
-    from aisim_gui.spec.entry_data import plain_values
-    from aisim_gui.spec.yaml_edits import NotInPlaceError, YamlText
+    from aisim_gui.spec.files.yaml_edits import NotInPlaceError, YamlText
+    from aisim_gui.spec.workload.entry_data import plain_values
 
     try:
         text = decode_text(content, str(path)).replace("\r\n", "\n")

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.documents import parse_document, read_bytes
-from aisim_gui.spec.errors import InputError
-from aisim_gui.spec.text import decode_text
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.spec.files.documents import parse_document, read_bytes
+from aisim_gui.spec.files.text import decode_text
 
 MEASURED_ON = "measured_on.yaml"
 _LARGEST_SYSTEM_BYTES = 2**16

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from aisim_gui.spec.documents import read_document
-from aisim_gui.spec.validation import FORMAT, Format, Name, Spec, validate
+from aisim_gui.spec.core.validation import FORMAT, Format, Name, Spec, validate
+from aisim_gui.spec.files.documents import read_document
 
 Panel = Literal[
     "timeline", "formula", "hot-spots", "advice", "compare", "sweep", "fabric",
@@ -19,7 +19,7 @@ TourCommand = Literal[
 ]  # fmt: skip
 
 
-class Step(Spec):
+class TourStep(Spec):
     """Its keys act in this order, and then it says its text."""
 
     only_if: Literal["measured", "unmeasured"] | None = None
@@ -36,7 +36,7 @@ class Tour(Spec):
     format: Format = FORMAT
     name: Name
     description: str = ""
-    steps: Annotated[tuple[Step, ...], Field(min_length=1, max_length=1000)]
+    steps: Annotated[tuple[TourStep, ...], Field(min_length=1, max_length=1000)]
 
 
 def load_tour(path: Path) -> Tour:

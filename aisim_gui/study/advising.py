@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from aisim_gui.spec.errors import Problem
-from aisim_gui.study.events import Event
+from aisim_gui.events import Event
+from aisim_gui.spec.core.errors import Problem
 from aisim_gui.study.history import Revision
 from aisim_gui.study.session import Session
 
 if TYPE_CHECKING:
-    from aisim_gui.study.advice import Advice
+    from aisim_gui.experiments.advice.trials import Advice
 
 
 class Adviser:
@@ -26,7 +26,7 @@ class Adviser:
         return session.advice[1] if session.advice and session.advice[0] == session.revision else None
 
     def ask(self) -> None:
-        from aisim_gui.study.advice import advise
+        from aisim_gui.experiments.advice.trials import advise
 
         session, ran = self._session, self._session.ran
         if session.chip and ran and session.result_is_current and self.advice is None and self.errand.job is None:

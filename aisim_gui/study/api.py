@@ -5,20 +5,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from aisim_gui.analysis.explanations.why import plain, totals_in, why_span, why_transaction
 from aisim_gui.analysis.result import Result
-from aisim_gui.analysis.why import plain, totals_in, why_span, why_transaction
-from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
-from aisim_gui.study.advice import Advice, advise
+from aisim_gui.design.notes import chip_notes, workload_notes
+from aisim_gui.design.options import Options
+from aisim_gui.experiments.advice.trials import Advice, advise
+from aisim_gui.experiments.simulation import transaction_results
+from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, subject_for
+from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.study.comparing import Comparison
 from aisim_gui.study.exports import export
 from aisim_gui.study.findings import findings_of
-from aisim_gui.study.notes import chip_notes, workload_notes
-from aisim_gui.study.options import Options
-from aisim_gui.study.pools import pool_for
-from aisim_gui.study.running import transaction_results
+from aisim_gui.study.pools.choice import pool_for
 from aisim_gui.study.session import Session
-from aisim_gui.study.sweep import Axis, Sweep, subject_for
-from aisim_gui.study.worker import InlineRunner
+from aisim_gui.workers.runner import InlineRunner
 
 
 class Study:
@@ -126,8 +126,8 @@ class Study:
 
         A file that another program has changed since this study read or saved it is refused.
         """
-        from aisim_gui.study.loading import is_study
-        from aisim_gui.study.views import Views
+        from aisim_gui.design.loading import is_study
+        from aisim_gui.study.storage.views import Views
 
         if is_study(path):
             self._session.disk.save_study(Path(path), self._session.views or Views())

@@ -6,28 +6,28 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from aisim_gui.engine.planning import Planner
+from aisim_gui.design.loading import CHIP_KINDS, Corrections, FileKind, InputFile, identify, load_topology
+from aisim_gui.engine.planning.planner import Planner
+from aisim_gui.experiments.simulation import prepare
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.fabric.routing import Router
+from aisim_gui.fabric.routing.router import Router
 from aisim_gui.formats.traces import DEFAULT_CHIP
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.calibration import load_calibration
-from aisim_gui.spec.documents import read_text
-from aisim_gui.spec.errors import InputError, Problem, Problems, printable
-from aisim_gui.spec.generators import Generator, Traffic
+from aisim_gui.spec.core.errors import InputError, Problem, Problems, printable
+from aisim_gui.spec.core.units import counted
+from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.spec.files.documents import read_text
+from aisim_gui.spec.files.text_table import TABLE_SUFFIXES
 from aisim_gui.spec.model_config import read_model_config
 from aisim_gui.spec.operators import read_operator_list
 from aisim_gui.spec.system import read_system
-from aisim_gui.spec.text_table import TABLE_SUFFIXES
-from aisim_gui.spec.topology import Topology
+from aisim_gui.spec.topology.calibration import load_calibration
+from aisim_gui.spec.topology.topology import Topology
 from aisim_gui.spec.tour import load_tour
-from aisim_gui.spec.units import counted
-from aisim_gui.spec.workload import read_workload
-from aisim_gui.spec.workload_csv import has_header
-from aisim_gui.spec.workload_files import load_workload
-from aisim_gui.study.loading import CHIP_KINDS, Corrections, FileKind, Found, identify, load_topology
-from aisim_gui.study.running import prepare
-from aisim_gui.study.study_reading import read_study
+from aisim_gui.spec.workload.csv_reader import has_header
+from aisim_gui.spec.workload.files import load_workload
+from aisim_gui.spec.workload.generators import Generator, Traffic
+from aisim_gui.spec.workload.workload import read_workload
+from aisim_gui.study.storage.reader import read_study
 
 
 @dataclass
@@ -36,7 +36,7 @@ class _File:
 
     name: str
     problems: Problems = field(default_factory=Problems)
-    found: Found | None = None
+    found: InputFile | None = None
     topology: Topology | None = None
     summary: str = ""
     remarks: list[str] = field(default_factory=list)
@@ -118,16 +118,16 @@ def _is_measurements(path: Path) -> bool:
         return path.suffix.lower() == ".parquet"
     if has_header(text := read_text(path)):
         return False
-    from aisim_gui.operators.csv_columns import has_measurement_header  # pyarrow is slow to import
+    from aisim_gui.operators.tables.csv_columns import has_measurement_header  # pyarrow is slow to import
 
     return has_measurement_header(text)
 
 
 def _read_measurements(file: _File, path: Path) -> None:
-    from aisim_gui.operators.columns import columns_of
-    from aisim_gui.operators.layouts import TABLES
-    from aisim_gui.operators.own_rows import table_of
-    from aisim_gui.operators.tables import load_table
+    from aisim_gui.operators.tables.columns import columns_of
+    from aisim_gui.operators.tables.layouts import TABLES
+    from aisim_gui.operators.tables.slices import load_table
+    from aisim_gui.operators.tables.user_rows import table_of
 
     load_table(TABLES[table := table_of(path)], path)
     columns = columns_of(path)
@@ -135,14 +135,14 @@ def _read_measurements(file: _File, path: Path) -> None:
     file.remarks += columns.notes
 
 
-def _named_topology(workload: Found, gpus: int | None) -> Topology | None:
+def _named_topology(workload: InputFile, gpus: int | None) -> Topology | None:
     name = str(workload.document.get("topology")) if workload.document else DEFAULT_CHIP if workload.capture else ""
     if name in (systems := bundled("system")):
         return load_topology(systems[name], gpus)
     return load_topology(topologies[name]) if name in (topologies := bundled("topology")) else None
 
 
-def _check_workload(file: _File, found: Found, topology: Topology | None) -> None:
+def _check_workload(file: _File, found: InputFile, topology: Topology | None) -> None:
     if topology is None:
         file.remarks += found.workload().notes
         file.summary = "a workload, whose nodes and routes were not checked against a topology"
@@ -161,7 +161,7 @@ def _check_workload(file: _File, found: Found, topology: Topology | None) -> Non
             _check_entries_alone(file, found, router)
 
 
-def _check_entries_alone(file: _File, found: Found, router: Router) -> None:
+def _check_entries_alone(file: _File, found: InputFile, router: Router) -> None:
     """A mistake in one entry stops the reading before any meets the topology, so here each meets it alone."""
     planner = Planner(router)
     problems = Problems()

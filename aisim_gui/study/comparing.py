@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from aisim_gui.analysis.difference import Difference, difference
+from aisim_gui.analysis.explanations.difference import Difference, difference
 from aisim_gui.analysis.result import Result
-from aisim_gui.spec.errors import Problem
-from aisim_gui.spec.units import format_time
-from aisim_gui.study.chip import Chip
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.workload_source import fitted
+from aisim_gui.experiments.run import run_workload
+from aisim_gui.llm.step_run import StepRun
+from aisim_gui.spec.core.errors import Problem
+from aisim_gui.spec.core.units import format_time
 from aisim_gui.study.history import KeptRun, Revision
-from aisim_gui.study.jobs import run_workload
-from aisim_gui.study.sourced import fitted
-from aisim_gui.study.step_run import StepRun
 
 if TYPE_CHECKING:
     from aisim_gui.study.session import Session

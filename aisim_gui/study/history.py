@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from aisim_gui.analysis.result import Result
-from aisim_gui.spec.workload import Workload
-from aisim_gui.study.design import Design
-from aisim_gui.study.draft import Draft
-from aisim_gui.study.events import Event
-from aisim_gui.study.sourced import identity_of, step_of
-from aisim_gui.study.step_run import StepRun
+from aisim_gui.design.design import Design
+from aisim_gui.design.workload_source import identity_of, step_of
+from aisim_gui.events import Event
+from aisim_gui.llm.step_run import StepRun
+from aisim_gui.spec.workload.workload import Workload
+from aisim_gui.study.open_workload import OpenWorkload
 
 _UNDO_STEPS = 200
 AS_OPENED = "as opened"
@@ -38,7 +38,7 @@ class HistoryEntry:
     """`draft` is there if going to this revision also goes to another workload's file."""
 
     revision: Revision
-    draft: Draft | None = None
+    draft: OpenWorkload | None = None
 
 
 class History:
@@ -47,7 +47,7 @@ class History:
         self.later: list[HistoryEntry] = []
         self._gesture: object = None
 
-    def leave(self, revision: Revision, gesture: object = None, draft: Draft | None = None) -> None:
+    def leave(self, revision: Revision, gesture: object = None, draft: OpenWorkload | None = None) -> None:
         """Of the revisions that one gesture passes through, only the first is kept."""
         if gesture is None or gesture is not self._gesture or self.later:
             self.earlier = [*self.earlier, HistoryEntry(revision, draft)][-_UNDO_STEPS:]

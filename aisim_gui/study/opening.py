@@ -5,26 +5,26 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.design import Design
+from aisim_gui.design.library import DEFAULT_TOPOLOGY, workloads_for
+from aisim_gui.design.loading import CHIP_KINDS, FileKind, InputFile, identify, system_for_log
+from aisim_gui.design.options import Options
+from aisim_gui.design.workload_source import FileSource, SourcedWorkload, fitted
+from aisim_gui.experiments.run import expect_run_on
 from aisim_gui.formats.traces import DEFAULT_CHIP, read_capture
-from aisim_gui.spec.bundled import bundled, locate
-from aisim_gui.spec.documents import read_bytes
-from aisim_gui.spec.errors import InputError, Problem
-from aisim_gui.spec.topology import Topology
-from aisim_gui.spec.workload import Workload
-from aisim_gui.spec.writing import digest_of, real_path
-from aisim_gui.study.chip import Chip
-from aisim_gui.study.design import Design
-from aisim_gui.study.draft import Draft
-from aisim_gui.study.jobs import expect_run_on
-from aisim_gui.study.library import DEFAULT_TOPOLOGY, workloads_for
-from aisim_gui.study.loading import CHIP_KINDS, FileKind, Found, identify, system_for_log
-from aisim_gui.study.options import Options
-from aisim_gui.study.serving import advance, begin, kept, makes_little_garbage, share
-from aisim_gui.study.sourced import FileSource, SourcedWorkload, fitted
-from aisim_gui.study.stamps import Stamp, stamp_of
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.files.bundled import bundled, locate
+from aisim_gui.spec.files.documents import read_bytes
+from aisim_gui.spec.files.stamps import Stamp, stamp_of
+from aisim_gui.spec.files.writing import digest_of, real_path
+from aisim_gui.spec.topology.topology import Topology
+from aisim_gui.spec.workload.workload import Workload
+from aisim_gui.study.open_workload import OpenWorkload
+from aisim_gui.workers.worker_process import advance, begin, kept, makes_little_garbage, share
 
 if TYPE_CHECKING:
-    from aisim_gui.study.study_writing import Contents
+    from aisim_gui.study.storage.writer import Contents
 
 Opened = list[tuple[FileKind, Path]]
 
@@ -53,7 +53,7 @@ class Loaded:
 
     closed_loop: bool
     chip: Chip | None = None
-    draft: Draft | None = None
+    draft: OpenWorkload | None = None
     revised: bool = False
     opened: Opened = field(default_factory=list)
     stamps: dict[Path, Stamp] = field(default_factory=dict)
@@ -110,7 +110,7 @@ def read_files(
 
 @makes_little_garbage
 def read_edited(design: Design, changes: Sequence[str], closed_loop: bool) -> Loaded:
-    from aisim_gui.study.editing import edited
+    from aisim_gui.design.editing import edited
 
     return read_again(edited(design, changes, kept(Chip)), None, True, closed_loop)
 
@@ -127,7 +127,7 @@ def read_again(design: Design, workload_path: Path | None, revised: bool, closed
     elif workload_path:
         content = reader.read(workload_path)
         capture = read_capture(content, str(workload_path))
-        reader.read_draft(Found("workload", workload_path, capture=capture, content=content), chip.topology, design)
+        reader.read_draft(InputFile("workload", workload_path, capture=capture, content=content), chip.topology, design)
     return reader.loaded
 
 
@@ -154,12 +154,12 @@ class _Reader:
         self.loaded.digests[real_path(path)] = digest_of(content)
         return content
 
-    def identify(self, file: str | Path, options: Options) -> Found:
+    def identify(self, file: str | Path, options: Options) -> InputFile:
         path = locate(file, "topology", "system", "workload", "model", "tour")
         content = self.read(path)
         return replace(identify(path, assume=options.assume, content=content), content=content)
 
-    def read_chip(self, found: Found, options: Options) -> Chip:
+    def read_chip(self, found: InputFile, options: Options) -> Chip:
         begin(f"Building {found.path.name}")
         topology = options.topology_of(found)
         # Only a system's text is shown, and a flat topology's may be the largest thing in the window.
@@ -170,18 +170,18 @@ class _Reader:
         self.loaded.chip = chip
         return chip
 
-    def read_draft(self, found: Found, topology: Topology | None, made_for: Design | None = None) -> Draft:
+    def read_draft(self, found: InputFile, topology: Topology | None, made_for: Design | None = None) -> OpenWorkload:
         begin(f"Reading the transactions of {found.path.name}")
         plain = found.workload(topology, self.loaded.closed_loop, advance)
         source = FileSource(found.path, found.content, found.capture, self.loaded.closed_loop)
         share(workload := SourcedWorkload.of_file(plain, source, made_for))
-        self.loaded.draft = Draft(
+        self.loaded.draft = OpenWorkload(
             workload, found.path, workload, own_file=None if workload.source is source else source
         )
         return self.loaded.draft
 
-    def read_study(self, found: Found, room: Path) -> Loaded:
-        from aisim_gui.study.study_reading import read_study
+    def read_study(self, found: InputFile, room: Path) -> Loaded:
+        from aisim_gui.study.storage.reader import read_study
 
         study = self.loaded.study = read_study(found.path, room, found.content)
         present = study.present
@@ -194,13 +194,13 @@ class _Reader:
             self.read_chip(study.last_good.found(), study.last_good.options)
         workload, chip, question = present.workload, self.loaded.chip, study.views.question
         if chip and question:
-            from aisim_gui.study.study_migrations import with_step_source, without_the_chips_edits
+            from aisim_gui.study.storage.migrations import with_step_source, without_the_chips_edits
 
             if isinstance(workload, SourcedWorkload) and workload.step and not workload.follows_chip:
                 workload = with_step_source(workload, question, chip)
             views = replace(study.views, question=without_the_chips_edits(question, chip))
             self.loaded.study = replace(study, present=replace(present, workload=workload), views=views)
-        self.loaded.draft = Draft(workload, in_study=workload)
+        self.loaded.draft = OpenWorkload(workload, in_study=workload)
         if (file := self.loaded.draft.file) and file.capture:
             self.loaded.closed_loop = file.closed_loop
         self.loaded.opened = [("study", found.path)]
@@ -210,12 +210,12 @@ class _Reader:
         examples = workloads_for(chip.path, is_system=chip.system is not None)
         # A system's example passes data between GPUs, so it needs two.
         if not examples or len(chip.fabric.nodes_of_kind.get("gpu", ())) == 1:
-            self.loaded.draft = Draft(Workload())
+            self.loaded.draft = OpenWorkload(Workload())
         else:
             path = examples[0].path
-            self.read_draft(Found("workload", path, content=self.read(path)), None)
+            self.read_draft(InputFile("workload", path, content=self.read(path)), None)
 
-    def chip_named_by(self, draft: Draft, current: OpenChip | None, options: Options) -> Found | None:
+    def chip_named_by(self, draft: OpenWorkload, current: OpenChip | None, options: Options) -> InputFile | None:
         """The chip that a workload was written for, unless it is open already or the open one suits it too."""
         if not (name := draft.workload.topology) or draft.path is None:
             return None

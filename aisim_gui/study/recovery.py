@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 from platformdirs import user_state_path
 
-from aisim_gui.spec.errors import InputError
-from aisim_gui.spec.locking import acquire_lock
-from aisim_gui.spec.writing import write_bytes
-from aisim_gui.study.loading import STUDY_SUFFIX
+from aisim_gui.design.loading import STUDY_SUFFIX
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.files.locking import acquire_lock
+from aisim_gui.spec.files.writing import write_bytes
 from aisim_gui.study.session import Session
-from aisim_gui.study.views import Views
+from aisim_gui.study.storage.views import Views
 
 if TYPE_CHECKING:
-    from aisim_gui.study.study_writing import Contents
+    from aisim_gui.study.storage.writer import Contents
 
 
 class Recovery:
@@ -96,7 +96,7 @@ class Recovery:
         return True
 
     def _write(self, contents: "Contents | None") -> None:
-        from aisim_gui.study.study_writing import study_bytes
+        from aisim_gui.study.storage.writer import study_bytes
 
         if contents is None:
             self.path.unlink(missing_ok=True)

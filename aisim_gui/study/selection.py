@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from aisim_gui.study.events import Event
+from aisim_gui.events import Event
 
 if TYPE_CHECKING:
-    from aisim_gui.study.chip import Chip
+    from aisim_gui.design.chip import Chip
 
 Several = tuple[str, tuple[str, ...]]
 Span = tuple[float, float]

@@ -7,35 +7,35 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from aisim_gui.analysis.explanations.why import Sentence
 from aisim_gui.analysis.result import Result
-from aisim_gui.analysis.why import Sentence
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.errors import InputError, Problem
-from aisim_gui.spec.requests import as_record
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.design import Design
+from aisim_gui.design.loading import Corrections
+from aisim_gui.design.options import Options
+from aisim_gui.design.workload_source import fits, with_closed_loop
+from aisim_gui.events import Event
+from aisim_gui.experiments.run import Finished, run_workload
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
-from aisim_gui.spec.workload import Workload
-from aisim_gui.study.chip import Chip
-from aisim_gui.study.design import Design
-from aisim_gui.study.disk import Disk
-from aisim_gui.study.draft import Draft
-from aisim_gui.study.errand import Errand, Refused
-from aisim_gui.study.events import Event
+from aisim_gui.spec.workload.requests import as_record
+from aisim_gui.spec.workload.workload import Workload
+from aisim_gui.study.file_store import FileStore
 from aisim_gui.study.history import AS_OPENED, History, HistoryEntry, KeptRun, KeptRuns, Revision
-from aisim_gui.study.jobs import Finished, run_workload
-from aisim_gui.study.loading import Corrections
+from aisim_gui.study.open_workload import OpenWorkload
 from aisim_gui.study.opening import Loaded, OpenChip, Opened, fit_to_chip, read_again, read_edited, read_files
-from aisim_gui.study.options import Options
 from aisim_gui.study.selection import Selection
-from aisim_gui.study.sourced import fits, with_closed_loop
 from aisim_gui.study.step_opening import is_system_of, read_step
 from aisim_gui.study.sweep_store import SweepStore
-from aisim_gui.study.worker import Job, Runner
+from aisim_gui.workers.latest_job import LatestJob, Refused
+from aisim_gui.workers.runner import Job, Runner
 
 if TYPE_CHECKING:
-    from aisim_gui.study.advice import Advice
-    from aisim_gui.study.study_writing import Contents
-    from aisim_gui.study.sweep import Sweep
-    from aisim_gui.study.views import Views
+    from aisim_gui.experiments.advice.trials import Advice
+    from aisim_gui.experiments.sweeps.sweep import Sweep
+    from aisim_gui.study.storage.views import Views
+    from aisim_gui.study.storage.writer import Contents
 
 # Both workers may be busy with long jobs, and the window must not freeze until they end.
 _CHANGE_PATIENCE_S = 3.0
@@ -51,10 +51,10 @@ class Session:
     def __init__(self, runner: Runner, closed_loop: bool = False) -> None:
         self.runner = runner
         self.closed_loop = closed_loop
-        self.selection, self.history, self.kept, self.disk = Selection(), History(), KeptRuns(), Disk(self)
+        self.selection, self.history, self.kept, self.disk = Selection(), History(), KeptRuns(), FileStore(self)
         self.design: Design | None = None
         self.chip: Chip | None = None
-        self.draft = Draft(Workload())
+        self.draft = OpenWorkload(Workload())
         self.result: Result | None = None
         self.ran: Revision | None = None  # what gave the result
         self.sweeps = SweepStore()
@@ -70,7 +70,7 @@ class Session:
         self.on_job_ended: Callable[[], object] = lambda: None
         # Asked before files that have been read take the place of unsaved work.
         self.may_discard: Callable[[], bool] = lambda: True
-        self._errands: list[Errand] = []
+        self._errands: list[LatestJob] = []
         self._reading, self._run = self.new_errand(), self.new_errand()
         self._next_chip: Chip | None = None  # revised, and shown once the workload has run on it
         self._to_select: str | None = None
@@ -112,9 +112,9 @@ class Session:
     def result_is_current(self) -> bool:
         return self.result is not None and self.ran == self.revision
 
-    def new_errand(self) -> Errand:
+    def new_errand(self) -> LatestJob:
         """One that `collect` sees to."""
-        self._errands.append(Errand(lambda: self.on_job_ended()))
+        self._errands.append(LatestJob(lambda: self.on_job_ended()))
         return self._errands[-1]
 
     def open(self, files: Sequence[str | Path], options: Options | None = None) -> None:
@@ -309,7 +309,7 @@ class Session:
         self.files_opened.announce()
 
     def _take_results(self, study: "Contents") -> None:
-        from aisim_gui.study.fingerprint import build_fingerprint
+        from aisim_gui.workers.fingerprint import build_fingerprint
 
         sweep, present = study.sweep, study.present
         self.sweeps.axes, self.kept.runs = study.sweep_axes, study.runs
@@ -431,7 +431,7 @@ class Session:
         self.chip, self.result, self._next_chip = chip, None, None
         self.chip_changed.announce()
 
-    def _set_draft(self, draft: Draft) -> None:
+    def _set_draft(self, draft: OpenWorkload) -> None:
         self.draft = draft
         self.run()
         self.workload_changed.announce()

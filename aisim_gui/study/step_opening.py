@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from aisim_gui.spec.bundled import bundled
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.options import Options
+from aisim_gui.design.workload_source import SourcedWorkload, StepSource, fitted
+from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.spec.files.writing import is_same_file
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
-from aisim_gui.spec.workload import Workload
-from aisim_gui.spec.writing import is_same_file
-from aisim_gui.study.chip import Chip
-from aisim_gui.study.draft import Draft
+from aisim_gui.spec.workload.workload import Workload
+from aisim_gui.study.open_workload import OpenWorkload
 from aisim_gui.study.opening import Loaded, read_edited, read_system_as_chip
-from aisim_gui.study.options import Options
-from aisim_gui.study.serving import begin
-from aisim_gui.study.sourced import SourcedWorkload, StepSource, fitted
+from aisim_gui.workers.worker_process import begin
 
 
 def is_system_of(chip: Chip, request: StepRequest) -> bool:
@@ -32,7 +32,7 @@ def read_step(
 
     Where the chip is the request's system, it takes the request's changed figures and, with `resizes`, its size.
     """
-    from aisim_gui.study.figure_choices import system_edits
+    from aisim_gui.design.editable_parameters import system_edits
 
     loaded, is_own_system = Loaded(closed_loop), True
     if chip is None:
@@ -47,5 +47,5 @@ def read_step(
     assert chip
     begin("Pricing the step")
     workload = fitted(SourcedWorkload(source=StepSource(request, settings, background, is_own_system)), chip)
-    loaded.draft = Draft(workload, on_disk=workload)
+    loaded.draft = OpenWorkload(workload, on_disk=workload)
     return loaded

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from aisim_gui.spec.overrides import ADD
-from aisim_gui.study.events import Event
+from aisim_gui.events import Event
+from aisim_gui.spec.topology.overrides import ADD
 from aisim_gui.study.history import Revision
 
 if TYPE_CHECKING:
-    from aisim_gui.study.sweep import Axis, Sweep
+    from aisim_gui.experiments.sweeps.sweep import Axis, Sweep
 
 _MOST_KEPT = 8  # so that Undo brings a recent sweep back without running it again
 

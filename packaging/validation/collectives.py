@@ -8,15 +8,15 @@ from typing import Any
 
 from layout import figure, label_axes, markdown_table
 
-from aisim_gui.engine.collectives.fitting import LARGE_BYTES, calibrate
+from aisim_gui.design.loading import load_topology
+from aisim_gui.engine.collective_fit import LARGE_BYTES, calibrate
+from aisim_gui.experiments.collective_curves import bus_bandwidth_gbs, relative_errors, table_sweeps
 from aisim_gui.formats.nccl_log import NcclLog, read_nccl_log
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.collectives import CollectiveType, Timing
+from aisim_gui.spec.core.units import format_bytes
+from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.system import load_system
-from aisim_gui.spec.topology import Topology
-from aisim_gui.spec.units import format_bytes
-from aisim_gui.study.collective_curves import bus_bandwidth_gbs, relative_errors, table_sweeps
-from aisim_gui.study.loading import load_topology
+from aisim_gui.spec.topology.collectives import CollectiveType, Timing
+from aisim_gui.spec.topology.topology import Topology
 
 IMAGE = "collectives.png"
 TARGET = 0.06

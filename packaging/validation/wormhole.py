@@ -15,17 +15,17 @@ import numpy as np
 import pyqtgraph as pg
 from layout import figure, label_axes, markdown_table
 
+from aisim_gui.design.loading import identify_workload
 from aisim_gui.engine.trace import Trace
+from aisim_gui.experiments.simulation import simulate
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.fabric.routing import Router
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.documents import read_document
-from aisim_gui.spec.requests import DmaRead
-from aisim_gui.spec.topology import Topology
-from aisim_gui.spec.topology_file import read_topology
-from aisim_gui.spec.workload import Workload
-from aisim_gui.study.loading import identify_workload
-from aisim_gui.study.running import simulate
+from aisim_gui.fabric.routing.router import Router
+from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.spec.files.documents import read_document
+from aisim_gui.spec.topology.reader import read_topology
+from aisim_gui.spec.topology.topology import Topology
+from aisim_gui.spec.workload.requests import DmaRead
+from aisim_gui.spec.workload.workload import Workload
 
 IMAGE = "wormhole.png"
 RECORDED_TARGET, CLOSED_TARGET, BARRIER_TARGET = 2.4, 4.0, 10.0

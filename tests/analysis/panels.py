@@ -5,8 +5,8 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 from aisim_gui.study.selection import Selection
-from aisim_gui.ui.styling import apply_theme
-from aisim_gui.ui.theme import DARK
+from aisim_gui.ui.widgets.styling import apply_theme
+from aisim_gui.ui.widgets.theme import DARK
 
 LEFT = Qt.MouseButton.LeftButton
 

@@ -3,7 +3,7 @@
 from building import dma, traced
 
 from aisim_gui.analysis.result import Result
-from aisim_gui.study.loading import load_topology
+from aisim_gui.design.loading import load_topology
 
 
 def on_five_nodes(transactions):

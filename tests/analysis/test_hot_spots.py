@@ -3,7 +3,7 @@ import pytest
 from analysis.runs import on_five_nodes, tour
 from building import dma, traced
 
-from aisim_gui.analysis.occupancy import Course
+from aisim_gui.analysis.indexes.occupancy import StepSeries
 from aisim_gui.analysis.result import Result
 
 
@@ -82,6 +82,6 @@ def test_legs_through_a_place():
 
 def test_a_short_burst_keeps_its_peak_but_adds_little_to_the_mean():
     times_ns, values, edges_ns = np.array([12.0, 13, 25, 35]), np.array([8.0, 0, 2, 0]), np.arange(0.0, 51, 10)
-    assert Course(times_ns, values).peaks_between(edges_ns).tolist() == [0, 8, 2, 2, 0]
-    assert Course(times_ns, values).means_between(edges_ns) == pytest.approx([0, 0.8, 1, 1, 0])
-    assert [Course(times_ns, values).at(time_ns) for time_ns in (0, 12, 30, 99)] == [0, 8, 2, 0]
+    assert StepSeries(times_ns, values).peaks_between(edges_ns).tolist() == [0, 8, 2, 2, 0]
+    assert StepSeries(times_ns, values).means_between(edges_ns) == pytest.approx([0, 0.8, 1, 1, 0])
+    assert [StepSeries(times_ns, values).at(time_ns) for time_ns in (0, 12, 30, 99)] == [0, 8, 2, 0]

@@ -3,12 +3,12 @@ from analysis.runs import instant, launch, on_five_nodes, tour
 from building import dma
 from pytest import approx
 
-from aisim_gui.analysis.lanes import LaneKind
-from aisim_gui.analysis.picture import Picture, View
-from aisim_gui.analysis.resource_lanes import ResourceLanes
-from aisim_gui.analysis.segments import Phase
-from aisim_gui.analysis.shares import FULL, INK_BITS
-from aisim_gui.analysis.transaction_lanes import TransactionLanes
+from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.analysis.timeline.lane_image import Picture, View
+from aisim_gui.analysis.timeline.lanes import LaneKind
+from aisim_gui.analysis.timeline.resource_lanes import ResourceLanes
+from aisim_gui.analysis.timeline.time_bins import FULL, INK_BITS
+from aisim_gui.analysis.timeline.transaction_lanes import TransactionLanes
 
 
 def names(result, lanes):
@@ -112,7 +112,7 @@ def test_lanes_that_are_laid_over_one_another_lose_no_bar():
 
 
 def test_a_busy_lane_is_served_at_once_from_its_overview(monkeypatch):
-    monkeypatch.setattr("aisim_gui.analysis.picture._MANY_BARS", 10)
+    monkeypatch.setattr("aisim_gui.analysis.timeline.lane_image._MANY_BARS", 10)
     result = on_five_nodes([dma(f"t{index}", "dma0", "hbm", 10_000, at_ns=200 * index) for index in range(50)])
     picture = Picture(ResourceLanes(result), 10_000, np.arange(5))
     finished(picture, View(range(1), (0, 10_000), columns=100))

@@ -5,8 +5,8 @@ from analysis.measured_runs import two_cores, wait
 from analysis.runs import on_five_nodes, tour
 from building import dma
 
-from aisim_gui.analysis.measured import core_lanes, error_bins, format_error, furthest_off, mean_absolute
-from aisim_gui.analysis.summary import headline
+from aisim_gui.analysis.metrics.measured import core_lanes, error_bins, format_error, furthest_off, mean_absolute
+from aisim_gui.analysis.metrics.summary import headline
 
 
 def names(result, rows):

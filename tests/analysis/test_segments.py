@@ -1,7 +1,7 @@
 import pytest
 from analysis.runs import instant, launch, tour
 
-from aisim_gui.analysis.segments import NO_CAUSE, Phase
+from aisim_gui.analysis.indexes.segments import NO_CAUSE, Phase
 from aisim_gui.engine.trace import Cause
 
 

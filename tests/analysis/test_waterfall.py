@@ -3,9 +3,9 @@ import pytest
 from analysis.runs import long_route, on_five_nodes, tour
 from building import dma, traced
 
+from aisim_gui.analysis.explanations.waterfall import Stage, folded, steps_of
+from aisim_gui.analysis.metrics.slowdown import distribution_of, spans_decades
 from aisim_gui.analysis.result import Result
-from aisim_gui.analysis.slowdown import distribution_of, spans_decades
-from aisim_gui.analysis.waterfall import Stage, folded, steps_of
 
 
 def test_a_hop_is_a_link_and_the_node_after_it():

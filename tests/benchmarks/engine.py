@@ -29,10 +29,10 @@ AGREEMENT = 1e-6
 OURS_ALONE = """
 import sys, time
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.fabric.routing import Router
-from aisim_gui.spec.workload_files import load_workload
-from aisim_gui.study.loading import load_topology
-from aisim_gui.study.running import prepare
+from aisim_gui.fabric.routing.router import Router
+from aisim_gui.spec.workload.files import load_workload
+from aisim_gui.design.loading import load_topology
+from aisim_gui.experiments.simulation import prepare
 simulation = prepare(Router(Fabric(load_topology(sys.argv[1]))), load_workload(sys.argv[2]), with_loads=False)
 began = time.perf_counter()
 simulation.run()

@@ -15,11 +15,11 @@ from pathlib import Path
 from statistics import fmean
 
 from aisim_gui.operators import Breakdown, Pricer, price_model
-from aisim_gui.spec.bundled import bundled
+from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.model_config import load_model
-from aisim_gui.spec.requests import as_record
 from aisim_gui.spec.step_settings import StepSettings
 from aisim_gui.spec.system import System, load_system, read_system
+from aisim_gui.spec.workload.requests import as_record
 
 DENSE = (("Llama-3.1-8B", 1), ("Qwen3-32B", 2), ("Llama-3.1-70B", 4), ("Llama-3.1-70B", 8))
 MOE = (("Qwen3-30B-A3B", 1), ("Mixtral-8x7B", 4))

@@ -44,7 +44,7 @@ def painted_ms(action, *arguments):
 class Bench:
     def __init__(self, runner, folder):
         from aisim_gui.study.session import Session
-        from aisim_gui.ui.application import open_window
+        from aisim_gui.ui.shell.application import open_window
 
         self.folder, self.session = folder, Session(runner)
         self.session.may_discard = lambda: True
@@ -56,7 +56,7 @@ class Bench:
         """Until all that the action sets off has ended."""
         from PySide6.QtWidgets import QApplication
 
-        from aisim_gui.ui.widgets import is_sharpening
+        from aisim_gui.ui.widgets.basic import is_sharpening
 
         longest_ms, quiet_at = painted_ms(action, *arguments), time.perf_counter() + 0.15
         while (began := time.perf_counter()) < quiet_at:
@@ -73,7 +73,7 @@ class Bench:
         return self.folder / name
 
     def open(self, name, *files, **options):
-        from aisim_gui.study.options import Options
+        from aisim_gui.design.options import Options
 
         began = time.perf_counter()
         stall_ms = self.stall_ms(self.session.open, files, Options(**options))
@@ -227,7 +227,7 @@ class Bench:
 
 
 def main():
-    from aisim_gui.study.worker import ProcessRunner
+    from aisim_gui.workers.runner import ProcessRunner
 
     cases = ["tiles", "grid", "million", "ring", "peer"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

@@ -47,7 +47,7 @@ def wait_until_painted(window, is_ready):
 
 def aisim():
     from aisim_gui.cli.entry import spare_unused_libraries
-    from aisim_gui.study.worker import ProcessRunner
+    from aisim_gui.workers.runner import ProcessRunner
 
     spare_unused_libraries()
     runner = ProcessRunner()
@@ -59,7 +59,7 @@ def aisim():
     from PySide6.QtCore import Qt
     from PySide6.QtTest import QTest
 
-    from aisim_gui.ui.application import open_window
+    from aisim_gui.ui.shell.application import open_window
 
     gc.freeze()
     gc.enable()

@@ -12,16 +12,16 @@ import pytest
 import yaml
 
 from aisim_gui.cli import main
+from aisim_gui.design.design import Design
+from aisim_gui.design.editing import edited
+from aisim_gui.design.loading import load_topology
+from aisim_gui.experiments.simulation import simulate, transaction_results
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.fabric.routing import Router
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.errors import InputError
-from aisim_gui.spec.workload_files import load_workload
+from aisim_gui.fabric.routing.router import Router
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.spec.workload.files import load_workload
 from aisim_gui.study.checking import check_files
-from aisim_gui.study.design import Design
-from aisim_gui.study.editing import edited
-from aisim_gui.study.loading import load_topology
-from aisim_gui.study.running import simulate, transaction_results
 
 CASES = int(os.environ.get("AISIM_FUZZ_CASES", 150))
 CHIP = """\

@@ -8,10 +8,10 @@ from typing import get_args
 import pytest
 
 from aisim_gui.cli import main
-from aisim_gui.spec.generators import Generator, Pattern
-from aisim_gui.spec.link_patterns import LinkEntry
-from aisim_gui.spec.requests import REQUEST_TYPES
-from aisim_gui.spec.topology import Kind, NodeSpec
+from aisim_gui.spec.topology.link_patterns import LinkEntry
+from aisim_gui.spec.topology.topology import Kind, NodeSpec
+from aisim_gui.spec.workload.generators import Generator, Pattern
+from aisim_gui.spec.workload.requests import REQUEST_TYPES
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 PAGES = (

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from aisim_gui.cli import main
-from aisim_gui.ui import application
+from aisim_gui.ui.shell import application
 
 BAD_CHIP = "nodes:\n  a: {kind: ruter}\nlinks: []\n"
 
@@ -34,7 +34,7 @@ def test_a_file_that_fails_to_open_shows_its_problems_in_the_window(tmp_path, qt
         return 0
 
     monkeypatch.setattr(application, "run_window", run_window)
-    monkeypatch.setattr("aisim_gui.cli.window_commands._WAIT_FOR_FILES_S", 60)
+    monkeypatch.setattr("aisim_gui.cli.commands.window._WAIT_FOR_FILES_S", 60)
     monkeypatch.setattr("gc.freeze", lambda: None)
     (tmp_path / "chip.yaml").write_text(BAD_CHIP)
     assert main(["window", str(tmp_path / "chip.yaml")]) == 2

@@ -5,8 +5,8 @@ import sys
 import pytest
 from PySide6.QtGui import QColor, QImage
 
-from aisim_gui.analysis.segments import Phase
-from aisim_gui.ui.theme import DARK, LIGHT
+from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.ui.widgets.theme import DARK, LIGHT
 
 
 def aisim(*arguments):

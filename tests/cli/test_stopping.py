@@ -13,7 +13,7 @@ from unittest.mock import Mock
 import pytest
 
 from aisim_gui.cli import main
-from aisim_gui.study.worker import ProcessRunner, WorkerLostError
+from aisim_gui.workers.runner import ProcessRunner, WorkerLostError
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs process groups and memory limits")
 
@@ -70,7 +70,7 @@ def test_ctrl_c_that_a_library_turns_into_its_own_error(monkeypatch, capsys, req
     ],
 )
 def test_a_command_that_runs_out_of_memory(error, monkeypatch, capsys):
-    monkeypatch.setattr("aisim_gui.study.running.prepare", Mock(side_effect=error))
+    monkeypatch.setattr("aisim_gui.experiments.simulation.prepare", Mock(side_effect=error))
     assert main(["step", "h100_sxm", "Qwen3-0.6B", "--batch", "1", "--isl", "8", "--mode", "sol"]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("aisim: ran out of memory")

@@ -8,7 +8,7 @@ from building import assert_problems
 from pytest import approx
 
 from aisim_gui.cli import main
-from aisim_gui.spec.bundled import bundled
+from aisim_gui.spec.files.bundled import bundled
 
 # five_node_tour. To the HBM a head costs 7 + 23, and 10 kB drain in 100. shared_b reaches the slot 20 after shared_a,
 # so each drains 2 kB alone and 8 kB at half rate. `small` (3 + 5 + 5) waits out the 230 of `large`.

@@ -9,17 +9,17 @@ from building import assert_problems, dma, problems, run, topology
 from pytest import approx
 
 from aisim_gui.cli import main
-from aisim_gui.engine.collectives.figures import nearest_figures
-from aisim_gui.engine.collectives.fitting import LARGE_BYTES, calibrate
+from aisim_gui.design.loading import load_topology
+from aisim_gui.engine.collective_fit import LARGE_BYTES, calibrate
+from aisim_gui.engine.planning.collectives.link_parameters import nearest_figures
+from aisim_gui.experiments.collective_curves import bus_bandwidth_gbs, curves, relative_errors, table_sweeps
 from aisim_gui.formats.nccl_log import read_nccl_log
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.calibration import CollectiveFigures, calibration_beside, load_calibration
-from aisim_gui.spec.collectives import Timing
-from aisim_gui.spec.overrides import with_overrides
+from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.system import load_system
+from aisim_gui.spec.topology.calibration import CollectiveFigures, calibration_beside, load_calibration
+from aisim_gui.spec.topology.collectives import Timing
+from aisim_gui.spec.topology.overrides import with_overrides
 from aisim_gui.study.checking import check_files
-from aisim_gui.study.collective_curves import bus_bandwidth_gbs, curves, relative_errors, table_sweeps
-from aisim_gui.study.loading import load_topology
 
 SWEEP = Path(__file__).parent / "files" / "sweep.txt"
 SIZE = 2_400_000

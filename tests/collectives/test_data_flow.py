@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from building import topology
 
-from aisim_gui.engine.collectives.algorithms import Algorithms
-from aisim_gui.engine.collectives.rings import RingLayouts
-from aisim_gui.engine.collectives.team import Team, accelerators
+from aisim_gui.design.loading import load_topology
+from aisim_gui.engine.planning.collectives.algorithms import Algorithms
+from aisim_gui.engine.planning.collectives.rings import RingLayouts
+from aisim_gui.engine.planning.collectives.team import Team, accelerators
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.fabric.routing import Router
-from aisim_gui.spec.collectives import COLLECTIVE_TYPES, algorithms_for
-from aisim_gui.study.loading import load_topology
+from aisim_gui.fabric.routing.router import Router
+from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, algorithms_for
 
 Transfer = namedtuple("Transfer", "src dst parts adds after")
 CASES = [(collective, algorithm) for collective in COLLECTIVE_TYPES for algorithm in algorithms_for(collective)]

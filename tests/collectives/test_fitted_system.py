@@ -5,12 +5,12 @@ import shutil
 import pytest
 from pytest import approx
 
-from aisim_gui.spec.requests import as_record
-from aisim_gui.spec.workload import read_workload
-from aisim_gui.study.design import Design
-from aisim_gui.study.options import Options
-from aisim_gui.study.portable import read_subject, subject_bytes
-from aisim_gui.study.variation import Subject, run_varied
+from aisim_gui.design.design import Design
+from aisim_gui.design.options import Options
+from aisim_gui.experiments.sweeps.sweep_point import SweepInput, run_varied
+from aisim_gui.spec.workload.requests import as_record
+from aisim_gui.spec.workload.workload import read_workload
+from aisim_gui.study.pools.portable import read_subject, subject_bytes
 
 SYSTEM = (
     "data_dir: tables\ngpu: {mem_bw: 1e12}\nnode: {num_gpus_per_node: 4, intra_node_bw: 1e11, inter_node_bw: 1e10%s}"
@@ -29,7 +29,7 @@ def test_here_and_on_a_machine_without_the_files(tmp_path, transaction, datashee
     (folder / "nccl_perf.csv").write_text("op_name,nccl_dtype,num_gpus,message_size,latency\n" + rows)
     (tmp_path / "tables/measured_on.yaml").write_text(SYSTEM % ", p2p_latency: 2e-6")
     design = Design(tmp_path / "mine.yaml", (SYSTEM % "").encode(), Options(datasheet=datasheet))
-    subject = Subject.of(design, read_workload(as_record({"transactions": [transaction]}, "work")))
+    subject = SweepInput.of(design, read_workload(as_record({"transactions": [transaction]}, "work")))
     assert run_varied(subject, ())[0] == approx(time_ns)
     packed = subject_bytes(subject)
     shutil.rmtree(tmp_path / "tables")

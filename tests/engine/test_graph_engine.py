@@ -10,7 +10,7 @@ from pytest import approx
 from random_cases import contended_case
 
 from aisim_gui import Completion, Component, ComputeUnit, GraphEngine, InputError, PhysicalAddress, load_topology
-from aisim_gui.spec.bundled import DATA_ROOT
+from aisim_gui.spec.files.bundled import DATA_ROOT
 
 WRITE = {"type": "dma", "src": "dma0", "dst": "hbm", "nbytes": 10_000}
 

@@ -8,7 +8,7 @@ from building import assert_problems, dma, problems, run, topology
 
 from aisim_gui import Study
 from aisim_gui.cli import main
-from aisim_gui.spec.overrides import with_overrides
+from aisim_gui.spec.topology.overrides import with_overrides
 
 NAMES = [f"r{number}" for number in range(16)]
 

@@ -14,21 +14,21 @@ from pytest import approx
 from random_cases import contended_case
 
 from aisim_gui.analysis.result import Result
-from aisim_gui.engine import sharing
+from aisim_gui.engine.flow import sharing
 
 ANSWERS = """
 import json
 from building import run
 from random_cases import contended_case
-from aisim_gui.engine import machine
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.workload_files import load_workload
-from aisim_gui.study.loading import load_topology
+from aisim_gui.engine.flow import engine
+from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.spec.workload.files import load_workload
+from aisim_gui.design.loading import load_topology
 results = [run(*contended_case(seed)) for seed in range(40)]
 for name in ("chiplet_tour", "wormhole_tour", "rail_optimised_tour", "torus_3d_tour", "system_collectives"):
     path = bundled("workload")[name]
     results.append(run(load_topology(load_workload(path).topology or "h100_sxm"), path.read_text()))
-print(json.dumps([machine.__file__.endswith(".py"), results]))
+print(json.dumps([engine.__file__.endswith(".py"), results]))
 """
 
 

@@ -4,8 +4,8 @@ import pytest
 from building import assert_problems, dma, problems, run, topology
 from pytest import approx
 
-from aisim_gui.spec.errors import InputError
-from aisim_gui.study.graph_engine import GraphEngine
+from aisim_gui.experiments.graph_engine import GraphEngine
+from aisim_gui.spec.core.errors import InputError
 
 CHIP = {
     "nodes": {"a": {"kind": "pe_dma"}, "b": {"kind": "hbm", "overhead_ns": 20.3, "slots": 1}},

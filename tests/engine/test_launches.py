@@ -8,7 +8,7 @@ import pytest
 from building import assert_problems, dma, problems, run, topology
 from pytest import approx
 
-from aisim_gui.spec.overrides import with_overrides
+from aisim_gui.spec.topology.overrides import with_overrides
 
 CHIP = """
     templates:

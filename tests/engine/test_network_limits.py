@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from building import assert_problems, dma, problems, run, topology, traced
 
+from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
-from aisim_gui.analysis.segments import Phase
 
 PACKETS = """
 system: {packet_bytes: 100}

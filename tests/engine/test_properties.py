@@ -13,11 +13,11 @@ from pytest import approx
 from random_cases import contended_case
 
 from aisim_gui import load_topology
+from aisim_gui.experiments.simulation import simulate
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.fabric.routing import Router
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.workload_files import load_workload
-from aisim_gui.study.running import simulate
+from aisim_gui.fabric.routing.router import Router
+from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.spec.workload.files import load_workload
 
 
 def with_reads(transactions):

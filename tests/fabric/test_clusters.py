@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from building import dma, run
 
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.loading import identify, load_topology
+from aisim_gui.experiments.simulation import simulate
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.fabric.routing import Router
-from aisim_gui.spec.workload_files import load_workload
-from aisim_gui.study.chip import Chip
-from aisim_gui.study.loading import identify, load_topology
-from aisim_gui.study.running import simulate
+from aisim_gui.fabric.routing.router import Router
+from aisim_gui.spec.workload.files import load_workload
 from aisim_gui.ui.canvas.scene import Scene
 
 MIB = 2**20

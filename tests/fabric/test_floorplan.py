@@ -5,11 +5,11 @@ import random
 import pytest
 
 from aisim_gui import load_topology
-from aisim_gui.fabric.floorplan import Floorplan
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.documents import parse_document
-from aisim_gui.spec.topology_file import read_topology
+from aisim_gui.fabric.layout.floorplan import Floorplan
+from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.spec.files.documents import parse_document
+from aisim_gui.spec.topology.reader import read_topology
 
 
 def plan_of(text):

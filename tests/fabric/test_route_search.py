@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from building import topology
 
-from aisim_gui.fabric import cheapest
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.fabric.routing import Router
+from aisim_gui.fabric.routing import shortest_paths
+from aisim_gui.fabric.routing.router import Router
 
 
 def random_fabric(chance, routing):
@@ -139,7 +139,7 @@ def test_payloads_spread_over_all_the_cheapest_routes(routing):
 
 
 def test_a_search_that_takes_an_older_ones_memory_starts_clean(monkeypatch):
-    monkeypatch.setattr(cheapest, "KEPT_SEARCH_BYTES", 0)
+    monkeypatch.setattr(shortest_paths, "KEPT_SEARCH_BYTES", 0)
     for seed in range(30):
         check_routes(seed, "dimension_order")
 
@@ -164,13 +164,13 @@ def check_least_times(graph, router, pairs):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_routes_on_an_uneven_mesh_take_the_time_that_networkx_finds(monkeypatch, seed):
-    monkeypatch.setattr(cheapest, "KEPT_SEARCH_BYTES", 0)
+    monkeypatch.setattr(shortest_paths, "KEPT_SEARCH_BYTES", 0)
     graph, fabric, pairs = uneven_mesh(random.Random(seed))
     check_least_times(graph, Router(fabric), pairs)
 
 
 def test_many_searches_report_progress_and_can_be_stopped_without_harm(monkeypatch):
-    monkeypatch.setattr("aisim_gui.fabric.routing._NODES_BETWEEN_REPORTS", 1000)
+    monkeypatch.setattr("aisim_gui.fabric.routing.router._NODES_BETWEEN_REPORTS", 1000)
     graph, fabric, pairs = uneven_mesh(random.Random(1))
     router, fractions = Router(fabric), []
 

@@ -2,7 +2,7 @@ import pytest
 from building import topology
 
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.fabric.routing import NoRouteError, Router
+from aisim_gui.fabric.routing.router import NoRouteError, Router
 
 
 def route(links, **figures):

@@ -14,7 +14,7 @@ from aisim_gui.kernels.cases import SHAPES, input_range, inputs_for, rope_tables
 from aisim_gui.kernels.claims import Check, errors_of, verify
 from aisim_gui.kernels.ledger import append_records, ledger_path, read_ledger
 from aisim_gui.kernels.references import reference
-from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.core.errors import InputError
 
 SOFTMAX = bind("softmax", FLOAT32, "cpu")
 

@@ -10,7 +10,7 @@ from aisim_gui.cli import main
 from aisim_gui.kernels import dispatch
 from aisim_gui.kernels.dispatch import Dispatcher, DispatchReport, Overhead
 from aisim_gui.kernels.gpu_device import Device, gpu_device
-from aisim_gui.study.inspection import describe_place
+from aisim_gui.viewmodel.inspector.descriptions import describe_place
 
 REDUCTIONS = ("sum", "mean", "max", "min")
 

@@ -11,8 +11,8 @@ from aisim_gui.cli import main
 from aisim_gui.kernels import gpu_device as devices
 from aisim_gui.kernels.dispatch import Dispatcher, measure_dispatch
 from aisim_gui.kernels.ledger import read_ledger
-from aisim_gui.spec.locking import acquire_lock
-from aisim_gui.study.worker import InlineRunner
+from aisim_gui.spec.files.locking import acquire_lock
+from aisim_gui.workers.runner import InlineRunner
 
 wgpu = pytest.importorskip("wgpu")
 

@@ -6,11 +6,11 @@ from building import problems, run
 from pytest import approx
 
 from aisim_gui.cli import main
+from aisim_gui.experiments.trade_offs import Executed, TradeOff, with_best_marked
 from aisim_gui.kernels.cases import inputs_for
 from aisim_gui.kernels.execution import execute
 from aisim_gui.kernels.references import reference
 from aisim_gui.spec.mapping import SHAPE_KEYS, Kernel, Mapped, Mapping
-from aisim_gui.study.trade_offs import Executed, TradeOff, with_best_marked
 
 # Each PE moves a byte, and does a 16-bit FLOP, in a ns.
 CHIP = """

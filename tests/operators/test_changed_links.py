@@ -5,13 +5,13 @@ from itertools import pairwise
 import pytest
 from pytest import approx
 
+from aisim_gui.design.loading import identify
+from aisim_gui.experiments.collective_curves import curves
 from aisim_gui.operators import Pricer
 from aisim_gui.operators.calibration import calibration_of
-from aisim_gui.spec.bundled import bundled
+from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.operators import CustomAllReduce, MoeDispatch, Nccl
 from aisim_gui.spec.system import load_system, with_figures
-from aisim_gui.study.collective_curves import curves
-from aisim_gui.study.loading import identify
 
 SIZES = (2**14, 2**17, 2**28)
 DEEPSEEK = {"hidden": 7168, "experts": 256, "topk": 8}

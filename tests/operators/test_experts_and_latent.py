@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from aisim_gui.operators import CommFallback, Pricer, price_model
-from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.model_config import load_model
 from aisim_gui.spec.operators import ContextMla, Gemm, GenerationMla, MlaBmm, Moe, MoeCombine, MoeDispatch
 from aisim_gui.spec.step_settings import StepSettings

@@ -2,7 +2,7 @@ import pytest
 from pytest import approx
 
 from aisim_gui.operators import Pricer
-from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.operators import (
     P2P,
     ContextAttention,

@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from aisim_gui.operators import Pricer
-from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.operators import ContextAttention, CustomAllReduce, Gemm, GenerationAttention, Nccl, OperatorEntry
 
 GEMM = ("gemm/trtllm/1.0/gemm", "gemm_dtype m n k latency")

@@ -4,8 +4,8 @@ import pytest
 from pytest import approx
 
 from aisim_gui.operators import Pricer, plan_step, price_model, step_operators
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.model_config import load_model
 from aisim_gui.spec.operators import P2P, CustomAllReduce, Gemm, GenerationAttention
 from aisim_gui.spec.step_settings import StepSettings

@@ -6,13 +6,13 @@ import pytest
 from pytest import approx
 
 from aisim_gui.cli import main
+from aisim_gui.design.loading import load_topology
+from aisim_gui.experiments.collective_curves import curves
 from aisim_gui.operators import Pricer, price_model
 from aisim_gui.spec.model_config import load_model
 from aisim_gui.spec.operators import MoeCombine, MoeDispatch, Nccl
 from aisim_gui.spec.step_settings import StepSettings
 from aisim_gui.spec.system import load_system, with_figures
-from aisim_gui.study.collective_curves import curves
-from aisim_gui.study.loading import load_topology
 
 DEEPSEEK = {"hidden": 7168, "experts": 256, "topk": 8}
 

@@ -2,8 +2,8 @@ import pickle
 
 import pytest
 
-from aisim_gui.spec.documents import parse_document
-from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.files.documents import parse_document
 from aisim_gui.spec.operators import MAX_OPERATORS, read_operator_list
 
 

@@ -7,7 +7,7 @@ from pytest import approx
 
 from aisim_gui.cli import main
 from aisim_gui.operators import Pricer, price_model
-from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.model_config import load_model
 from aisim_gui.spec.operators import CustomAllReduce, Gemm, Nccl
 from aisim_gui.spec.step_settings import StepSettings

@@ -1,6 +1,6 @@
 import pytest
 
-from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.system import load_system
 
 NO_RACK = {"  num_gpus_per_rack: 8\n": ""}

@@ -5,10 +5,10 @@ import re
 import pytest
 
 from aisim_gui.cli import main
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.errors import InputError
+from aisim_gui.design.loading import load_topology
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.system import load_system, with_figures
-from aisim_gui.study.loading import load_topology
 
 
 @pytest.mark.parametrize(

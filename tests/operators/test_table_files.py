@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from aisim_gui.operators import Pricer
-from aisim_gui.spec.bundled import DATA_ROOT
-from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.files.bundled import DATA_ROOT
 from aisim_gui.spec.operators import Gemm, Nccl
 
 GEMM_COLUMNS = "gemm_dtype m n k latency"

@@ -6,14 +6,14 @@ import shutil
 import pytest
 from pytest import approx
 
+from aisim_gui.design.loading import identify
+from aisim_gui.experiments.collective_curves import curves
 from aisim_gui.operators import Pricer
-from aisim_gui.operators.packing import packed_system
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.errors import InputError
+from aisim_gui.operators.tables.input_files import packed_system
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.operators import Gemm, Moe, Nccl
 from aisim_gui.spec.system import load_system, record_of_figures, with_data_dir, with_figures
-from aisim_gui.study.collective_curves import curves
-from aisim_gui.study.loading import identify
 
 HEADER = "gemm_dtype m n k latency"
 # 200 MB of weights, which take 200 µs at the toy system's 1 TB/s.

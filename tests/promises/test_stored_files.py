@@ -9,7 +9,7 @@ from aisim_gui import Study
 from aisim_gui.cli import main
 from aisim_gui.kernels.ledger import read_ledger
 from aisim_gui.study.session import Session
-from aisim_gui.study.worker import InlineRunner
+from aisim_gui.workers.runner import InlineRunner
 
 STORED = Path(__file__).with_name("format_1")
 

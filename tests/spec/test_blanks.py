@@ -3,8 +3,8 @@
 import pytest
 from building import assert_problems, document, problems, topology, workload
 
-from aisim_gui.spec.overrides import with_overrides
 from aisim_gui.spec.system import read_system
+from aisim_gui.spec.topology.overrides import with_overrides
 
 CHIP = """
 description:

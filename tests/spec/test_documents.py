@@ -5,11 +5,11 @@ import pickle
 import pytest
 from building import assert_problems, problems
 
-from aisim_gui.spec import documents
-from aisim_gui.spec.bundled import locate
-from aisim_gui.spec.documents import parse_document, read_document
-from aisim_gui.spec.errors import InputError, Problem, suggestion
-from aisim_gui.spec.writing import write_text
+from aisim_gui.spec.core.errors import InputError, Problem, suggestion
+from aisim_gui.spec.files import documents
+from aisim_gui.spec.files.bundled import locate
+from aisim_gui.spec.files.documents import parse_document, read_document
+from aisim_gui.spec.files.writing import write_text
 
 TEXT = "größe: 1\nlist:\n  - no\n  - 010\n"
 

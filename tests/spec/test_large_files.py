@@ -7,12 +7,12 @@ import pytest
 import yaml
 from building import assert_problems, problems
 
-from aisim_gui.spec.documents import parse_document
-from aisim_gui.spec.json_tree import plain_json
-from aisim_gui.spec.plain_entries import PlainEntries
-from aisim_gui.spec.text import decode_text
-from aisim_gui.spec.topology_file import read_topology
-from aisim_gui.spec.yaml_shapes import repetitive_yaml
+from aisim_gui.spec.files.documents import parse_document
+from aisim_gui.spec.files.json_tree import plain_json
+from aisim_gui.spec.files.text import decode_text
+from aisim_gui.spec.files.yaml_shapes import repetitive_yaml
+from aisim_gui.spec.topology.plain_entries import PlainEntries
+from aisim_gui.spec.topology.reader import read_topology
 
 TEXTS = ["a", "", "null", "é", 'q"{', "\\", '\\":}', "[", "x\ny", "true"]
 

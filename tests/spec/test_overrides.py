@@ -1,7 +1,7 @@
 import pytest
 from building import assert_problems, problems, topology
 
-from aisim_gui.spec.overrides import with_overrides
+from aisim_gui.spec.topology.overrides import with_overrides
 
 CHIP = topology("""
     nodes: {c.m: {kind: hbm, count: 2, slots: 4}, r: {kind: router}}

@@ -4,8 +4,8 @@ import pytest
 from building import assert_problems, problems
 
 from aisim_gui.cli.entry import main
-from aisim_gui.operators.columns import columns_of
-from aisim_gui.spec.workload_files import load_workload
+from aisim_gui.operators.tables.columns import columns_of
+from aisim_gui.spec.workload.files import load_workload
 
 
 @pytest.fixture

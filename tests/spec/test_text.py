@@ -9,9 +9,9 @@ import pytest
 from building import assert_problems, problems
 
 from aisim_gui.cli.entry import main
-from aisim_gui.spec.documents import parse_document
-from aisim_gui.spec.errors import Problem
-from aisim_gui.spec.text import decode_text, encode_like
+from aisim_gui.spec.core.errors import Problem
+from aisim_gui.spec.files.documents import parse_document
+from aisim_gui.spec.files.text import decode_text, encode_like
 
 ENCODERS = {
     "UTF-8": str.encode,

@@ -4,8 +4,8 @@ import pytest
 from building import assert_problems, problems, topology
 
 from aisim_gui import load_topology
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.documents import dump_yaml
+from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.spec.files.documents import dump_yaml
 
 
 def pairs(source):

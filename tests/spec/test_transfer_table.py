@@ -5,9 +5,9 @@ import itertools
 import pytest
 from building import dma, problems, workload
 
-from aisim_gui.spec.entries import read_entry
-from aisim_gui.spec.errors import InputError
-from aisim_gui.spec.requests import REQUEST_TYPES, as_record
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.workload.entries import read_entry
+from aisim_gui.spec.workload.requests import REQUEST_TYPES, as_record
 
 ENDS = {"src": "a", "dst": "b", "src_pa": "0x10", "dst_pa": "0x20", "nbytes": "8", "network": "n", "packet_bytes": "4"}
 

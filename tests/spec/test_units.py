@@ -1,6 +1,6 @@
 import pytest
 
-from aisim_gui.spec.units import Quantity, format_bandwidth, format_bytes, format_time, significant
+from aisim_gui.spec.core.units import Quantity, format_bandwidth, format_bytes, format_time, significant
 
 BYTES, GBS, NS = Quantity("B", whole=True), Quantity("GB/s", positive=True), Quantity("ns")
 

@@ -6,7 +6,7 @@ import pytest
 from building import assert_problems, problems, workload
 from pytest import approx
 
-from aisim_gui.spec.demand import demand_of
+from aisim_gui.spec.workload.demand import demand_of
 
 NODES = [f"{letter}{index}" for letter in "pm" for index in range(4)]
 

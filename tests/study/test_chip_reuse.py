@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from building import dma, workload
 
-from aisim_gui.spec.errors import InputError
-from aisim_gui.study.chip import Chip
-from aisim_gui.study.design import Design
-from aisim_gui.study.editing import edited
-from aisim_gui.study.jobs import run_workload
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.design import Design
+from aisim_gui.design.editing import edited
+from aisim_gui.experiments.run import run_workload
+from aisim_gui.spec.core.errors import InputError
 from aisim_gui.study.opening import read_again, read_edited
-from aisim_gui.study.worker import ProcessRunner
+from aisim_gui.workers.runner import ProcessRunner
 
 TEXT = """
 params: {bw: 100}

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import pytest
 
-from aisim_gui.spec.errors import InputError
-from aisim_gui.study.operator_study import OperatorStudy, Question, Subject, example, price
-from aisim_gui.study.worker import InlineRunner
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.viewmodel.operators import OperatorQuery, OperatorsModel, PricingInput, example, price
+from aisim_gui.workers.runner import InlineRunner
 
 SYSTEM = """\
 data_dir: none
@@ -29,7 +29,7 @@ operators:
 def listed(tmp_path):
     (tmp_path / "toy.yaml").write_text(SYSTEM)
     (tmp_path / "ops.yaml").write_text(OPERATORS)
-    return Question(tmp_path / "toy.yaml", Subject("operators", tmp_path / "ops.yaml"), mode="sol")
+    return OperatorQuery(tmp_path / "toy.yaml", PricingInput("operators", tmp_path / "ops.yaml"), mode="sol")
 
 
 def test_a_list_is_priced_line_by_line(listed):
@@ -64,7 +64,7 @@ def test_questions_answers_and_mistakes_can_cross_between_processes(listed):
 
 
 def test_a_mistake_keeps_the_last_answer_until_it_is_mended():
-    study = OperatorStudy(InlineRunner().submit, lambda: study.collect())
+    study = OperatorsModel(InlineRunner().submit, lambda: study.collect())
     study.change(mode="sol")
     study.start()
     good = study.answer
@@ -80,7 +80,7 @@ def test_a_mistake_keeps_the_last_answer_until_it_is_mended():
 def test_only_the_latest_question_is_answered(listed):
     running, queued, latest = jobs = [Future(), Future(), Future()]
     running.set_running_or_notify_cancel()
-    study = OperatorStudy(lambda *_: jobs.pop(0), lambda: study.collect())
+    study = OperatorsModel(lambda *_: jobs.pop(0), lambda: study.collect())
     for tp in (1, 2, 4):
         study.change(tp=tp)
         study.start()
@@ -93,7 +93,7 @@ def test_only_the_latest_question_is_answered(listed):
 
 def test_a_worker_that_dies_is_a_problem_and_not_a_crash():
     job = Future()
-    study = OperatorStudy(lambda *_: job, lambda: study.collect())
+    study = OperatorsModel(lambda *_: job, lambda: study.collect())
     study.start()
     job.set_exception(BrokenProcessPool("killed"))
     assert "killed" in study.problems[0].cause

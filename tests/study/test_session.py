@@ -7,7 +7,7 @@ import pytest
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
 from aisim_gui.study.comparing import Comparison
 from aisim_gui.study.session import Session
-from aisim_gui.study.worker import InlineRunner, ProcessRunner
+from aisim_gui.workers.runner import InlineRunner, ProcessRunner
 
 PAIR = "nodes: {a: {kind: pe_dma}, b: {kind: hbm}}\nlinks: [{src: a, dst: b, bw_gbs: 10}]\n"
 

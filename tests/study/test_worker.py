@@ -6,9 +6,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from aisim_gui.study.serving import JobStoppedError, advance, begin
 from aisim_gui.study.session import Session
-from aisim_gui.study.worker import ProcessRunner
+from aisim_gui.workers.runner import ProcessRunner
+from aisim_gui.workers.worker_process import JobStoppedError, advance, begin
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ import pytest
 from PySide6.QtCore import Qt
 
 from aisim_gui.study.session import Session
-from aisim_gui.study.worker import ProcessRunner
-from aisim_gui.ui.theme import DARK
-from aisim_gui.ui.window import MainWindow
+from aisim_gui.ui.shell.window import MainWindow
+from aisim_gui.ui.widgets.theme import DARK
+from aisim_gui.workers.runner import ProcessRunner
 
 
 @pytest.fixture(scope="session")

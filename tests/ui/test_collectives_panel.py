@@ -9,14 +9,14 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QTextDocumentFragment
 from PySide6.QtWidgets import QToolTip
 
-from aisim_gui.analysis.lanes import LaneKind
+from aisim_gui.analysis.timeline.lanes import LaneKind
 from aisim_gui.cli.entry import main
-from aisim_gui.study import collective_study
-from aisim_gui.study.chip import Chip
-from aisim_gui.study.collective_study import CollectiveStudy
-from aisim_gui.study.entry_cells import cell_text, edited_keys
-from aisim_gui.study.loading import identify, system_for_log
-from aisim_gui.study.worker import InlineRunner
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.loading import identify, system_for_log
+from aisim_gui.viewmodel import collectives
+from aisim_gui.viewmodel.collectives import CollectivesModel
+from aisim_gui.viewmodel.entry_cells import cell_text, edited_keys
+from aisim_gui.workers.runner import InlineRunner
 
 LEFT_BUTTON = Qt.MouseButton.LeftButton
 MIB = 2**20
@@ -169,7 +169,7 @@ class HeldJobs:
 
 
 def study_of(chip_file, submit):
-    found, study = identify(chip_file), CollectiveStudy(submit, lambda: None)
+    found, study = identify(chip_file), CollectivesModel(submit, lambda: None)
     study.set_chip(Chip(found.topology(), found))
     return study
 
@@ -184,7 +184,7 @@ def test_a_stale_answer_is_dropped_and_a_new_worker_is_sent_the_chip_again(chip_
     for _ in range(2):
         worker.jobs.pop()()
         study.advance()
-    monkeypatch.setattr(collective_study, "_held", None)
+    monkeypatch.setattr(collectives, "_held", None)
     while study.busy:
         worker.jobs.pop()()
         study.advance()
@@ -199,17 +199,17 @@ def test_a_sweep_that_is_broken_off_at_every_chance_gives_the_same_times(chip_fi
         study.advance()
         return len(jobs), study.points[0].times_ns["simulated"]
 
-    monkeypatch.setattr(collective_study, "_LONGEST_PLANNING_S", float("inf"))
-    monkeypatch.setattr(collective_study, "_SLICE_S", float("inf"))
+    monkeypatch.setattr(collectives, "_LONGEST_PLANNING_S", float("inf"))
+    monkeypatch.setattr(collectives, "_SLICE_S", float("inf"))
     whole_jobs, _ = sweep()
-    monkeypatch.setattr(collective_study, "_SLICE_S", -1)
+    monkeypatch.setattr(collectives, "_SLICE_S", -1)
     monkeypatch.setattr("aisim_gui.engine.simulation._WORK_BETWEEN_REPORTS", 7)
     jobs, time_ns = sweep()
     assert jobs > 10 * whole_jobs and time_ns == pytest.approx(6 * (1000 + 256 / 100))
 
 
 def test_the_window_starts_without_the_panel():
-    code = "import sys, aisim_gui.ui.window; sys.exit('aisim_gui.study.collective_study' in sys.modules)"
+    code = "import sys, aisim_gui.ui.shell.window; sys.exit('aisim_gui.viewmodel.collectives' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

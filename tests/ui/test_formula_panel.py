@@ -4,9 +4,9 @@ from analysis.runs import instant, long_route, on_five_nodes, tour
 from building import dma
 from PySide6.QtCore import Qt
 
-from aisim_gui.analysis.segments import Phase
-from aisim_gui.ui.plots.formula import FormulaPanel
-from aisim_gui.ui.theme import DARK
+from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.ui.panels.formula.panel import FormulaPanel
+from aisim_gui.ui.widgets.theme import DARK
 
 WAITING, DRAIN = DARK.phases[Phase.WAITING], DARK.phases[Phase.DRAIN]
 

@@ -3,9 +3,9 @@ from analysis.panels import click, click_label, colours, labels, opened, tip
 from analysis.runs import instant, on_five_nodes, tour
 from building import dma
 
-from aisim_gui.analysis.segments import Phase
-from aisim_gui.ui.plots.hot_spots import HotSpotsPanel
-from aisim_gui.ui.theme import DARK
+from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.ui.panels.hot_spots.panel import HotSpotsPanel
+from aisim_gui.ui.widgets.theme import DARK
 
 WAITING, DRAIN = DARK.phases[Phase.WAITING], DARK.phases[Phase.DRAIN]
 

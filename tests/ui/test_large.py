@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QModelIndex, QPoint, QPointF, Qt
 
-from aisim_gui.ui.theme import DARK
-from aisim_gui.ui.widgets import is_sharpening
+from aisim_gui.ui.widgets.basic import is_sharpening
+from aisim_gui.ui.widgets.theme import DARK
 
 GRID = """
 nodes: {n: {kind: router, grid: [120, 120]}}
@@ -64,7 +64,7 @@ def sorted_ids(user, column):
 
 @pytest.mark.parametrize("sorted_here", [0, 300], ids=["in the worker", "at once"])
 def test_a_heading_sorts_up_then_down_then_not_at_all(open_window, tmp_path, monkeypatch, sorted_here):
-    monkeypatch.setattr("aisim_gui.ui.workload_table._MOST_SORTED_HERE", sorted_here)
+    monkeypatch.setattr("aisim_gui.ui.panels.workload._MOST_SORTED_HERE", sorted_here)
     (tmp_path / "rows.csv").write_text(ROWS)
     user = open_window("five_node", tmp_path / "rows.csv")
     user.window.show_panel("workload")

@@ -6,12 +6,12 @@ from analysis.panels import LEFT, click, click_label, colours, labels, opened, t
 from analysis.runs import on_five_nodes, tour
 from building import dma
 
-from aisim_gui.study.inspection import describe
 from aisim_gui.study.session import Session
-from aisim_gui.study.worker import InlineRunner
-from aisim_gui.ui.plots.formula import FormulaPanel
-from aisim_gui.ui.plots.timeline import TimelinePanel
-from aisim_gui.ui.theme import DARK
+from aisim_gui.ui.panels.formula.panel import FormulaPanel
+from aisim_gui.ui.panels.timeline.panel import TimelinePanel
+from aisim_gui.ui.widgets.theme import DARK
+from aisim_gui.viewmodel.inspector.descriptions import describe
+from aisim_gui.workers.runner import InlineRunner
 
 
 @pytest.fixture

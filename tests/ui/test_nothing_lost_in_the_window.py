@@ -9,11 +9,11 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from aisim_gui import Study
+from aisim_gui.experiments.sweeps.sweep import Axis, Point, Sweep
 from aisim_gui.study.history import AS_OPENED
 from aisim_gui.study.session import Session
-from aisim_gui.study.sweep import Axis, Point, Sweep
-from aisim_gui.study.worker import InlineRunner, Job
-from aisim_gui.ui.safety import Keeper
+from aisim_gui.ui.shell.crash_recovery import Keeper
+from aisim_gui.workers.runner import InlineRunner, Job
 
 CHIP = "nodes:\n  a: {kind: pe_dma}\n  m: {kind: hbm}\nlinks:\n  - {src: a, dst: m, bw_gbs: 100}\n\n\n"
 WORK = "Title\nid;src;dst;nbytes;note\nfirst;a;m;1000;why\n"

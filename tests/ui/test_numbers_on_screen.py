@@ -7,12 +7,12 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QAbstractItemView, QComboBox, QLabel, QLineEdit, QTextBrowser, QWidget
 
-from aisim_gui.spec.figure_text import exact_text, figure_text
-from aisim_gui.spec.units import in_unit
+from aisim_gui.design.editable_parameters import ROUTING, keys_at, sweep_suggestions, value_at
+from aisim_gui.spec.core.units import in_unit
+from aisim_gui.spec.topology.parameter_text import exact_text, figure_text
 from aisim_gui.study.exports import export
-from aisim_gui.study.figure_choices import ROUTING, keys_at, sweep_suggestions, value_at
 from aisim_gui.study.findings import findings_of
-from aisim_gui.ui.plots.plot import Plot
+from aisim_gui.ui.charts.plot import Plot
 
 RAW = re.compile(r"(?<![\w.])\d+(?:\.\d+)?[eE][+-]?\d+(?!\w)|(?<![\w.#])\d{7,}|\d\.\d{7,}")
 CHIP = """\

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 from pytest import approx
 
-from aisim_gui.spec.bundled import bundled
+from aisim_gui.spec.files.bundled import bundled
 
 
 @pytest.fixture

@@ -12,13 +12,13 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QFontMetrics, QTextDocumentFragment, QWheelEvent
 from PySide6.QtWidgets import QToolTip
 
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.study.worker import InlineRunner
-from aisim_gui.ui.operators.latency_plot import two_lines
-from aisim_gui.ui.operators.panel import OperatorsPanel
-from aisim_gui.ui.operators.wording import format_energy, format_share
-from aisim_gui.ui.styling import apply_theme, ui_font
-from aisim_gui.ui.theme import DARK, LIGHT, blended
+from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.ui.panels.operators.latency_plot import two_lines
+from aisim_gui.ui.panels.operators.panel import OperatorsPanel
+from aisim_gui.ui.panels.operators.wording import format_energy, format_share
+from aisim_gui.ui.widgets.styling import apply_theme, ui_font
+from aisim_gui.ui.widgets.theme import DARK, LIGHT, blended
+from aisim_gui.workers.runner import InlineRunner
 
 LEFT_BUTTON = Qt.MouseButton.LeftButton
 SYSTEM = """\
@@ -95,8 +95,8 @@ def test_a_hidden_panel_loads_no_tables():
 import sys
 from pathlib import Path
 from PySide6.QtWidgets import QApplication
-from aisim_gui.ui.operators.panel import OperatorsPanel
-from aisim_gui.ui.theme import DARK, LIGHT
+from aisim_gui.ui.panels.operators.panel import OperatorsPanel
+from aisim_gui.ui.widgets.theme import DARK, LIGHT
 application, jobs = QApplication(["test", "-platform", "offscreen"]), []
 panel = OperatorsPanel(DARK, lambda *job: jobs.append(job))
 panel.show_model(Path("config.json"))

@@ -5,15 +5,15 @@ from concurrent.futures import Future
 import pytest
 from pytest import approx
 
-from aisim_gui.spec.documents import parse_document
-from aisim_gui.study.chip import Chip
-from aisim_gui.study.collective_study import CollectiveStudy
-from aisim_gui.study.loading import identify
-from aisim_gui.study.open_system import OpenSystem
-from aisim_gui.study.options import Options
-from aisim_gui.study.worker import InlineRunner
-from aisim_gui.ui.operators.panel import OperatorsPanel
-from aisim_gui.ui.theme import DARK
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.loading import identify
+from aisim_gui.design.open_system import OpenSystem
+from aisim_gui.design.options import Options
+from aisim_gui.spec.files.documents import parse_document
+from aisim_gui.ui.panels.operators.panel import OperatorsPanel
+from aisim_gui.ui.widgets.theme import DARK
+from aisim_gui.viewmodel.collectives import CollectivesModel
+from aisim_gui.workers.runner import InlineRunner
 
 SYSTEM = """\
 data_dir: data
@@ -93,7 +93,7 @@ def test_the_collectives_table_follows_the_links_and_its_file(tmp_path):
 
     write_nccl(2)
     found, options = identify(write(tmp_path / "toy.yaml", SYSTEM)), Options(overrides=("node:intra_node_bw=200e9",))
-    study = CollectiveStudy(InlineRunner().submit, lambda: None)
+    study = CollectivesModel(InlineRunner().submit, lambda: None)
     study.set_chip(Chip(options.topology_of(found), found, options))
     assert table_ms() == approx([1]) and study.points[0].is_scaled and not study.check_files()
     write_nccl(3.0)

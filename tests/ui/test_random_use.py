@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from aisim_gui.ui.importing import AssumptionsDialog
+from aisim_gui.ui.shell.import_notice import AssumptionsDialog
 
 ACTIONS, SEED = int(os.environ.get("AISIM_RANDOM_ACTIONS", 2000)), int(os.environ.get("AISIM_RANDOM_SEED", 0))
 FILES = [

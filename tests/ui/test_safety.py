@@ -14,8 +14,8 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtWidgets import QMessageBox
 
 from aisim_gui import InputError, Study
-from aisim_gui.ui.manual import Manual, show_about
-from aisim_gui.ui.safety import Faults, Keeper
+from aisim_gui.ui.shell.crash_recovery import Faults, Keeper
+from aisim_gui.ui.shell.manual import Manual, show_about
 
 # The real program, with an edit made as soon as its chip is there.
 EDITING = """

@@ -6,10 +6,10 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QHelpEvent
 from PySide6.QtWidgets import QApplication, QToolTip
 
-from aisim_gui.analysis.segments import Phase
-from aisim_gui.ui.plots.axes import log_ticks, round_ticks
-from aisim_gui.ui.plots.timeline import TimelinePanel
-from aisim_gui.ui.theme import DARK, LIGHT
+from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.ui.charts.axes import log_ticks, round_ticks
+from aisim_gui.ui.panels.timeline.panel import TimelinePanel
+from aisim_gui.ui.widgets.theme import DARK, LIGHT
 
 BAR, GHOST = 0.4, 0.76
 WAITING, DRAIN = DARK.phases[Phase.WAITING], DARK.phases[Phase.DRAIN]

@@ -5,8 +5,8 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QColor, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
-from aisim_gui.spec.workload_files import load_workload
-from aisim_gui.ui.theme import DARK, LIGHT
+from aisim_gui.spec.workload.files import load_workload
+from aisim_gui.ui.widgets.theme import DARK, LIGHT
 
 LEFT = Qt.MouseButton.LeftButton
 PAIR = """\

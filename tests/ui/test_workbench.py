@@ -9,7 +9,7 @@ from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QApplication, QFileDialog
 from pytest import approx
 
-from aisim_gui.spec.bundled import bundled
+from aisim_gui.spec.files.bundled import bundled
 
 LEFT = Qt.MouseButton.LeftButton
 TRACE = Path(__file__).parents[1] / "formats/tenstorrent/files/two_barriers.json"

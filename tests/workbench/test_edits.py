@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from aisim_gui import InputError, Study, load_topology
-from aisim_gui.study.merging import merged
+from aisim_gui.design.merging import merged
 
 
 def saved(study, tmp_path):

@@ -8,14 +8,14 @@ import yaml
 from pytest import approx
 
 from aisim_gui import Study
-from aisim_gui.analysis.blame import blame_of
-from aisim_gui.analysis.bound import Resource, bound_of
+from aisim_gui.analysis.explanations.blame import blame_of
+from aisim_gui.analysis.explanations.bound import Resource, bound_of
 from aisim_gui.analysis.result import Result
 from aisim_gui.cli.entry import main
-from aisim_gui.spec.bundled import bundled
+from aisim_gui.experiments.fabric_metrics import Payloads, load_curve
+from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
-from aisim_gui.study.reach import Payloads, load_curve
-from aisim_gui.study.tinting import Tinting
+from aisim_gui.viewmodel.colour_mode import ColourMode
 
 TILES = """\
 templates:
@@ -218,7 +218,7 @@ def test_a_link_is_coloured_by_what_happened_to_its_traffic_also_if_it_is_new(pa
     study = Study(*paths(MESH, EXCHANGE))
     study.keep("mesh")
     study._session.open(paths(CROSSBAR, EXCHANGE))
-    (tinting := Tinting(study._session, study._comparison)).choose("difference")
+    (tinting := ColourMode(study._session, study._comparison)).choose("difference")
     before_ns, after_ns = study._comparison.difference().makespans_ns
     assert tinting.tint.value_ns[study._result.fabric.place_of["xbar->tile0.router"]] == approx(after_ns - before_ns)
     assert np.nanmax(tinting.tint.share) < 0

@@ -12,12 +12,12 @@ from pytest import approx
 
 from aisim_gui import InputError, Study
 from aisim_gui.cli import main
-from aisim_gui.spec.bundled import bundled
+from aisim_gui.design.options import Options
+from aisim_gui.experiments.sweeps.sweep_point import SweepInput, run_varied
+from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
-from aisim_gui.spec.workload_files import entry_data
-from aisim_gui.study.options import Options
-from aisim_gui.study.portable import read_subject, subject_bytes
-from aisim_gui.study.variation import Subject, run_varied
+from aisim_gui.spec.workload.files import entry_data
+from aisim_gui.study.pools.portable import read_subject, subject_bytes
 
 SYSTEM = "data_dir: none\ngpu: {mem_bw: 2e12, bfloat16_tc_flops: 5e14}\n"
 SYSTEM += "node: {num_gpus_per_node: 2, intra_node_bw: 2e11, inter_node_bw: 5e10}\n"
@@ -145,7 +145,7 @@ def test_a_step_whose_kernels_wait_for_memory_takes_half_as_long_with_twice_the_
 
 def test_a_step_travels_to_a_machine_that_has_none_of_its_files(inputs, tmp_path):
     study = fresh("step", inputs["step"][0], (), (), tmp_path)
-    content = subject_bytes(Subject.of(study._session.design, study._session.draft.workload))
+    content = subject_bytes(SweepInput.of(study._session.design, study._session.draft.workload))
     study.set("gpu:mem_bw=1e12")
     for name in ("gpu.yaml", "model.json"):
         (tmp_path / name).unlink()

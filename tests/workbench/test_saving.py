@@ -11,10 +11,11 @@ from pytest import approx
 
 from aisim_gui import InputError, Study
 from aisim_gui.cli import main
-from aisim_gui.spec.writing import write_text
-from aisim_gui.study import disk, study_writing
-from aisim_gui.study.merging import merged
-from aisim_gui.study.views import Views
+from aisim_gui.design.merging import merged
+from aisim_gui.spec.files.writing import write_text
+from aisim_gui.study import file_store
+from aisim_gui.study.storage import writer
+from aisim_gui.study.storage.views import Views
 
 
 def test_two_writers_of_a_study_do_not_overwrite_each_other(study, tmp_path):
@@ -62,7 +63,7 @@ def test_no_save_replaces_an_open_file_of_another_kind(study, files, tmp_path):
 
 def test_what_would_be_too_large_to_open_is_not_saved(study, tmp_path, monkeypatch):
     study.save(path := tmp_path / "s.aisim")
-    for module, limit in ((disk, "MAX_FILE_BYTES"), (study_writing, "MAX_UNPACKED_BYTES")):
+    for module, limit in ((file_store, "MAX_FILE_BYTES"), (writer, "MAX_UNPACKED_BYTES")):
         with monkeypatch.context() as patched, pytest.raises(InputError, match="past the limit"):
             patched.setattr(module, limit, 100)
             study.save(path)
@@ -71,7 +72,7 @@ def test_what_would_be_too_large_to_open_is_not_saved(study, tmp_path, monkeypat
 
 def test_a_workload_at_the_size_limit_opens_from_its_study(files, tmp_path, monkeypatch):
     work = "id,src,dst,nbytes\n" + "".join(f"{'ж' * 100}{row},s0,m,64\n" for row in range(100))
-    monkeypatch.setattr("aisim_gui.spec.documents.MAX_FILE_BYTES", len(work.encode()))
+    monkeypatch.setattr("aisim_gui.spec.files.documents.MAX_FILE_BYTES", len(work.encode()))
     study = Study(*files(work=work))
     study.save(tmp_path / "big.aisim")
     assert Study(tmp_path / "big.aisim").transactions() == study.transactions()

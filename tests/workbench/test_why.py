@@ -3,9 +3,9 @@ import pytest
 from pytest import approx
 
 from aisim_gui import Study
-from aisim_gui.analysis.moment import moment_of, next_event_ns
-from aisim_gui.analysis.why import totals_in
-from aisim_gui.study.reach import Payloads, latency_from, load_curve, matrix
+from aisim_gui.analysis.explanations.why import totals_in
+from aisim_gui.analysis.timeline.playback import moment_of, next_event_ns
+from aisim_gui.experiments.fabric_metrics import Payloads, latency_from, load_curve, matrix
 
 
 def test_a_sentence_says_how_much_is_formula_where_it_waited_and_with_whom(study):

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from aisim_gui.spec.errors import InputError, Problem, quoted, suggestion
-from aisim_gui.spec.units import Quantity, counted, split_quantity
+from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.spec.core.units import Quantity, counted, split_quantity
 
 ValueT = TypeVar("ValueT")
 ChoiceT = TypeVar("ChoiceT", bound=str)

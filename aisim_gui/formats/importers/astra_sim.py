@@ -8,12 +8,12 @@ from typing import Any
 
 from aisim_gui.formats.importers.assumptions import Assumptions, Figure
 from aisim_gui.formats.importers.draft import Draft
-from aisim_gui.formats.importers.source import Source, has_key
-from aisim_gui.spec.documents import parse_document
-from aisim_gui.spec.errors import Problems, quoted, suggestion
-from aisim_gui.spec.record import Record
-from aisim_gui.spec.topology import LAST_DIMENSION, Point, Topology
-from aisim_gui.spec.units import Quantity, in_unit, split_quantity
+from aisim_gui.formats.source import Source, has_key
+from aisim_gui.spec.core.errors import Problems, quoted, suggestion
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.units import Quantity, in_unit, split_quantity
+from aisim_gui.spec.files.documents import parse_document
+from aisim_gui.spec.topology.topology import LAST_DIMENSION, Point, Topology
 
 NAME = "ASTRA-sim network"
 

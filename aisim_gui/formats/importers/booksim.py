@@ -9,13 +9,13 @@ from pathlib import Path, PureWindowsPath
 from aisim_gui.formats.importers.assumptions import Assumptions
 from aisim_gui.formats.importers.draft import Draft
 from aisim_gui.formats.importers.placing import graph_positions
-from aisim_gui.formats.importers.source import Source
-from aisim_gui.spec.documents import read_bytes
-from aisim_gui.spec.errors import Problems, quoted, suggestion
-from aisim_gui.spec.text import decode_text
-from aisim_gui.spec.topology import Topology
-from aisim_gui.spec.topology_plan import MAX_NODES
-from aisim_gui.spec.units import Quantity
+from aisim_gui.formats.source import Source
+from aisim_gui.spec.core.errors import Problems, quoted, suggestion
+from aisim_gui.spec.core.units import Quantity
+from aisim_gui.spec.files.documents import read_bytes
+from aisim_gui.spec.files.text import decode_text
+from aisim_gui.spec.topology.hierarchy import MAX_NODES
+from aisim_gui.spec.topology.topology import Topology
 
 NAME = "BookSim anynet"
 

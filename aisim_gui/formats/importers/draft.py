@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from aisim_gui.formats.importers.assumptions import Figure
-from aisim_gui.formats.importers.source import Source
-from aisim_gui.spec.link_patterns import MAX_LINKS
-from aisim_gui.spec.record import Record
-from aisim_gui.spec.topology import Kind, Link, LinkSpec, Node, NodeSpec, Point, Topology
-from aisim_gui.spec.topology_plan import MAX_NODES
-from aisim_gui.spec.validation import Spec, validate
+from aisim_gui.formats.source import Source
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.validation import Spec, validate
+from aisim_gui.spec.topology.hierarchy import MAX_NODES
+from aisim_gui.spec.topology.link_patterns import MAX_LINKS
+from aisim_gui.spec.topology.topology import Kind, Link, LinkSpec, Node, NodeSpec, Point, Topology
 
 SpecT = TypeVar("SpecT", bound=Spec)
 

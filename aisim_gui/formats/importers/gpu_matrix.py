@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
-from aisim_gui.formats.importers.source import Source
-from aisim_gui.spec.errors import quoted
+from aisim_gui.formats.source import Source
+from aisim_gui.spec.core.errors import quoted
 
 DeviceT = TypeVar("DeviceT")
 

@@ -13,11 +13,11 @@ from typing import Any, cast, get_args
 from aisim_gui.formats.importers.assumptions import Assumptions, Figure, assumed
 from aisim_gui.formats.importers.draft import Draft
 from aisim_gui.formats.importers.placing import graph_positions
-from aisim_gui.formats.importers.source import Source
-from aisim_gui.formats.importers.xml_tree import Element, attribute, has_root, parse_xml
-from aisim_gui.spec.errors import Problems, quoted, suggestion
-from aisim_gui.spec.topology import FORWARDING_KINDS, Kind, NodeSpec, Point, Topology
-from aisim_gui.spec.units import Quantity, split_quantity
+from aisim_gui.formats.source import Source
+from aisim_gui.formats.xml_tree import Element, attribute, has_root, parse_xml
+from aisim_gui.spec.core.errors import Problems, quoted, suggestion
+from aisim_gui.spec.core.units import Quantity, split_quantity
+from aisim_gui.spec.topology.topology import FORWARDING_KINDS, Kind, NodeSpec, Point, Topology
 
 NAME = "GraphML"
 

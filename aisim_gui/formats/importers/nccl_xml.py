@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from aisim_gui.formats.importers.assumptions import Assumptions, Figure
 from aisim_gui.formats.importers.draft import Draft
-from aisim_gui.formats.importers.server import Bond, Part, SwitchLink, add_server, assumed_xgmi_gbs
-from aisim_gui.formats.importers.source import Source
-from aisim_gui.formats.importers.xml_tree import Element, attribute, has_root, parse_xml
-from aisim_gui.spec.errors import quoted, suggestion
-from aisim_gui.spec.topology import Kind, Topology
-from aisim_gui.spec.units import Quantity
+from aisim_gui.formats.importers.server import Bond, PcieDevice, SwitchLink, add_server, assumed_xgmi_gbs
+from aisim_gui.formats.source import Source
+from aisim_gui.formats.xml_tree import Element, attribute, has_root, parse_xml
+from aisim_gui.spec.core.errors import quoted, suggestion
+from aisim_gui.spec.core.units import Quantity
+from aisim_gui.spec.topology.topology import Kind, Topology
 
 NAME = "NCCL topology"
 
@@ -38,9 +38,9 @@ _SIGNED = Quantity(whole=True, signed=True, largest=10**9)
 class _Gpu(NamedTuple):
     """A device has one <gpu> for each rank that runs on it, all with the same links. `element` is the first, if any."""
 
-    part: Part
+    part: PcieDevice
     element: Element | None
-    cpu: Part
+    cpu: PcieDevice
 
     def get(self, key: str) -> str:
         return "" if self.element is None else self.element.get(key, "").strip()
@@ -72,18 +72,20 @@ class _Reader:
         self._assume = assume
         self._system = system
         self._counts: Counter[str] = Counter()
-        self._devices: dict[str, Part] = {}  # by bus id, as are the bridges
-        self._bridges: dict[str, Part] = {}
-        self._pcilinks: list[tuple[Part, Element]] = []
-        self._nics: dict[tuple[Element, str], Part] = {}  # by the element above, and the bus id without its function
+        self._devices: dict[str, PcieDevice] = {}  # by bus id, as are the bridges
+        self._bridges: dict[str, PcieDevice] = {}
+        self._pcilinks: list[tuple[PcieDevice, Element]] = []
+        self._nics: dict[
+            tuple[Element, str], PcieDevice
+        ] = {}  # by the element above, and the bus id without its function
         unclassed = [
             _bus_id(pci.get("busid", "")) for pci in system.iter("pci") if not pci.get("class") and not len(pci)
         ]
         self.guesses_kinds = bool(unclassed)
         self._nic_bus_ids = self._assumed_nics(unclassed) if unclassed else set()
 
-    def cpus(self) -> list[Part]:
-        cpus: dict[str, Part] = {}
+    def cpus(self) -> list[PcieDevice]:
+        cpus: dict[str, PcieDevice] = {}
         elements = self._children(self._system)
         if not elements:
             raise self._source.error(self._system.line, "<system> holds no <cpu>")
@@ -92,7 +94,7 @@ class _Reader:
                 raise self._source.error(element.line, "a second host starts here; import one at a time", "host_hash")
             # A machine without NUMA reports -1.
             name = f"numa{max(attribute(self._source, element, 'numaid', _SIGNED, str(position)), 0)}"
-            cpu = cpus.setdefault(name, Part(name, "cpu", element.line, note=element.get("vendor")))
+            cpu = cpus.setdefault(name, PcieDevice(name, "cpu", element.line, note=element.get("vendor")))
             cpu.children += self._parts_in(element, cpu)
         numbers = [gpu.get("dev") for gpu in self.gpus]
         if len({number for number in numbers if re.fullmatch("[0-9]{1,6}", number)}) == len(self.gpus):
@@ -105,7 +107,7 @@ class _Reader:
             return []
         lane_gbs = self._lane_gbs()
         # The same pair may be listed from both of its ends, and a pair's lanes in several elements.
-        listed: dict[tuple[Part, Part | None], Bond] = {}
+        listed: dict[tuple[PcieDevice, PcieDevice | None], Bond] = {}
         lists_itself = False
         dropped: list[int] = []
         for part, element, cpu in self.gpus:
@@ -124,7 +126,7 @@ class _Reader:
                 bond = listed.get((part, peer), Bond(part, peer, 0, lane_gbs, link.line))
                 listed[part, peer] = replace(bond, lanes=bond.lanes + lanes)
         self._assume.note_left_out(dropped, "GPU link", "whose target is the GPU itself or is not in the file")
-        pairs: dict[frozenset[Part | None], Bond] = {}
+        pairs: dict[frozenset[PcieDevice | None], Bond] = {}
         for ends, bond in listed.items():
             if (first := pairs.setdefault(frozenset(ends), bond)).lanes != bond.lanes:
                 cause = f"is {bond.lanes} here, but {first.lanes} at the link's other end on line {first.line}"
@@ -134,7 +136,7 @@ class _Reader:
 
     def switch_links(self) -> list[SwitchLink]:
         """Each <pcilink> once, at the rate of the slower switch's uplink."""
-        links: dict[frozenset[Part], SwitchLink] = {}
+        links: dict[frozenset[PcieDevice], SwitchLink] = {}
         dropped = []
         for part, element in self._pcilinks:
             peer = self._bridges.get(attribute(self._source, element, "target", _bus_id))
@@ -167,25 +169,25 @@ class _Reader:
                 raise self._source.error(child.line, f"<{child.tag}> has no place in <{parent.tag}>")
         return parent.each(*tags)
 
-    def _parts_in(self, parent: Element, cpu: Part) -> list[Part]:
+    def _parts_in(self, parent: Element, cpu: PcieDevice) -> list[PcieDevice]:
         parts = []
         for element in self._children(parent):
             if element.tag == "pci":
                 parts += self._device(element, parent, cpu)
             elif element.tag == "nic" and parent.tag == "cpu":  # a virtual NIC, limited only by its ports
-                parts.append(Part(self._next("nic"), "nic", element.line, children=self._ports(element)))
+                parts.append(PcieDevice(self._next("nic"), "nic", element.line, children=self._ports(element)))
             elif element.tag == "nic":
                 parts += self._ports(element)
         return parts
 
-    def _device(self, pci: Element, parent: Element, cpu: Part) -> list[Part]:
+    def _device(self, pci: Element, parent: Element, cpu: PcieDevice) -> list[PcieDevice]:
         """Return the device, unless it is a further function of a NIC. All those share one PCIe link."""
         bus_id = attribute(self._source, pci, "busid", _bus_id)
         kind, card = self._kind(pci, bus_id), (parent, bus_id.partition(".")[0])
         if kind == "nic" and (nic := self._nics.get(card)):
             nic.children += self._parts_in(pci, cpu)
             return []
-        part = Part(self._next(_STEMS.get(kind, kind)), kind, pci.line, self._pcie_gbs(pci), bus_id)
+        part = PcieDevice(self._next(_STEMS.get(kind, kind)), kind, pci.line, self._pcie_gbs(pci), bus_id)
         if kind == "bridge":  # RCCL's own files repeat a bridge's id, and each element is a switch with its own uplink
             self._bridges.setdefault(bus_id, part)
             self._pcilinks += [(part, link) for link in pci.each("pcilink")]
@@ -206,7 +208,7 @@ class _Reader:
             return "nic" if bus_id in self._nic_bus_ids else "gpu"
         return next((kind for start, kind in _KINDS_BY_CLASS.items() if device_class.startswith(start)), "block")
 
-    def _ports(self, nic: Element) -> list[Part]:
+    def _ports(self, nic: Element) -> list[PcieDevice]:
         """Each port is a block of its own. One shared network would be a short cut between the server's GPUs."""
         ports = []
         for net in nic.each("net"):
@@ -216,7 +218,7 @@ class _Reader:
                 bw_gbs = Figure(mbit_per_s / 8000, f"{mbit_per_s} Mbit/s")
             else:
                 bw_gbs = self._assume.bandwidth_gbs("net_bw", "10 Gb/s", "A port has no speed; this is NCCL's guess.")
-            ports.append(Part(self._next("net"), "block", net.line, bw_gbs, net.get("name")))
+            ports.append(PcieDevice(self._next("net"), "block", net.line, bw_gbs, net.get("name")))
         return ports
 
     def _pcie_gbs(self, pci: Element) -> Figure:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from aisim_gui.formats.importers.assumptions import Assumptions
 from aisim_gui.formats.importers.draft import Draft
 from aisim_gui.formats.importers.gpu_matrix import clusters, rows_under, worded_lines
-from aisim_gui.formats.importers.server import Bond, Part, add_server, assumed_pcie_gbs
-from aisim_gui.formats.importers.source import Source
-from aisim_gui.spec.errors import Problems, quoted, suggestion
-from aisim_gui.spec.topology import Topology
+from aisim_gui.formats.importers.server import Bond, PcieDevice, add_server, assumed_pcie_gbs
+from aisim_gui.formats.source import Source
+from aisim_gui.spec.core.errors import Problems, quoted, suggestion
+from aisim_gui.spec.topology.topology import Topology
 
 NAME = "nvidia-smi topo -m"
 
@@ -54,19 +54,19 @@ def read(source: Source, assume: Assumptions) -> Topology:
         counts[stem] += 1
         return f"{stem}{counts[stem] - 1}"
 
-    def bridge(children: list[Part]) -> Part:
-        return Part(numbered("pcie"), "bridge", children[0].line, pcie_gbs, children=children)
+    def bridge(children: list[PcieDevice]) -> PcieDevice:
+        return PcieDevice(numbered("pcie"), "bridge", children[0].line, pcie_gbs, children=children)
 
     parts = {
-        row: Part(row.name.lower(), "gpu", row.line, pcie_gbs)
+        row: PcieDevice(row.name.lower(), "gpu", row.line, pcie_gbs)
         if _GPU.fullmatch(row.name)
-        else Part(numbered("nic"), "nic", row.line, pcie_gbs, legend.get(row.name, row.name))
+        else PcieDevice(numbered("nic"), "nic", row.line, pcie_gbs, legend.get(row.name, row.name))
         for row in rows
     }
     cpus = []
     for socket in _sockets(rows, assume):
         note = next((f"NUMA node {row.numa_node}" for row in socket if row.numa_node), None)
-        cpus.append(cpu := Part(numbered("numa"), "cpu", socket[0].line, note=note))
+        cpus.append(cpu := PcieDevice(numbered("numa"), "cpu", socket[0].line, note=note))
         # Host bridges are inside the CPU, so PHB and NODE paths both turn there.
         for tree in _within(socket, "PXB"):
             if len(tree) == 1:
@@ -171,7 +171,7 @@ def _are_near(rows: list[_Row], others: list[_Row]) -> bool:
     return all(row.cells[other.name] != "SYS" for row in rows for other in others)
 
 
-def _bonds(rows: list[_Row], parts: dict[_Row, Part], assume: Assumptions) -> list[Bond]:
+def _bonds(rows: list[_Row], parts: dict[_Row, PcieDevice], assume: Assumptions) -> list[Bond]:
     islands = [island for island in clusters(rows, _Row.lanes_to) if len(island) > 1]
     if not islands:
         return []

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable
 
-from aisim_gui.fabric.arranging import Piece, Role, arranged
-from aisim_gui.spec.topology import Point
+from aisim_gui.fabric.layout.auto_layout import Piece, Role, arranged
+from aisim_gui.spec.topology.topology import Point
 
 _LARGEST_CIRCLE = 24
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Protocol, cast
 
 from aisim_gui.formats.importers.assumptions import Assumption, Assumptions
-from aisim_gui.formats.importers.source import Source, has_key
-from aisim_gui.spec.topology import Topology
+from aisim_gui.formats.source import Source, has_key
+from aisim_gui.spec.topology.topology import Topology
 
 
 class Importer(Protocol):

@@ -9,11 +9,11 @@ from typing import TypeVar
 from aisim_gui.formats.importers.assumptions import Assumptions
 from aisim_gui.formats.importers.draft import Draft
 from aisim_gui.formats.importers.gpu_matrix import WordedLine, clusters, rows_under, worded_lines
-from aisim_gui.formats.importers.server import Bond, Part, add_server, assumed_pcie_gbs, assumed_xgmi_gbs
-from aisim_gui.formats.importers.source import Source
-from aisim_gui.spec.errors import quoted, suggestion
-from aisim_gui.spec.topology import Topology
-from aisim_gui.spec.units import Quantity
+from aisim_gui.formats.importers.server import Bond, PcieDevice, add_server, assumed_pcie_gbs, assumed_xgmi_gbs
+from aisim_gui.formats.source import Source
+from aisim_gui.spec.core.errors import quoted, suggestion
+from aisim_gui.spec.core.units import Quantity
+from aisim_gui.spec.topology.topology import Topology
 
 NAME = "rocm-smi --showtopo"
 
@@ -38,7 +38,9 @@ def read(source: Source, assume: Assumptions) -> Topology:
     tables = _Tables.of(source, worded_lines(lines))
     types, hops = tables.cells("link type", _link_type), tables.cells("hops", _WHOLE)
     pcie_gbs = assumed_pcie_gbs(assume)
-    gpus = {name: Part(name.lower(), "gpu", row.number, pcie_gbs) for name, row in tables.rows["link type"].items()}
+    gpus = {
+        name: PcieDevice(name.lower(), "gpu", row.number, pcie_gbs) for name, row in tables.rows["link type"].items()
+    }
 
     numa_nodes = {f"GPU{found[1]}": found[2] for found in map(_NUMA_NODE.search, lines) if found}
     if numa_nodes.keys() >= gpus.keys():
@@ -46,7 +48,7 @@ def read(source: Source, assume: Assumptions) -> Topology:
     else:
         sockets = clusters(list(gpus), lambda *pair: hops.get(pair, 0) <= _PCIE_HOPS_WITHIN_A_CPU)
     cpus = [
-        Part(f"numa{number}", "cpu", gpus[socket[0]].line, children=[gpus[name] for name in socket])
+        PcieDevice(f"numa{number}", "cpu", gpus[socket[0]].line, children=[gpus[name] for name in socket])
         for number, socket in enumerate(sockets)
     ]
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from aisim_gui.formats.importers.assumptions import Assumptions, Figure
 from aisim_gui.formats.importers.draft import Draft
-from aisim_gui.spec.topology import Kind, natural_key
-from aisim_gui.spec.units import counted
+from aisim_gui.spec.core.units import counted
+from aisim_gui.spec.topology.topology import Kind, natural_key
 
 _COLUMN_MM = 12.0
 _ROW_MM = 10.0
@@ -20,7 +20,7 @@ _OLDER_XGMI_GBS = 24
 
 
 @dataclass(eq=False)
-class Part:
+class PcieDevice:
     """A CPU, or what hangs under one. `bw_gbs` is that of the link to the part above."""
 
     name: str
@@ -28,9 +28,9 @@ class Part:
     line: int
     bw_gbs: Figure | None = None
     note: str | None = None
-    children: list["Part"] = field(default_factory=list)
+    children: list["PcieDevice"] = field(default_factory=list)
 
-    def walk(self, depth: int = 0) -> Iterator[tuple["Part", int]]:
+    def walk(self, depth: int = 0) -> Iterator[tuple["PcieDevice", int]]:
         yield self, depth
         for child in self.children:
             yield from child.walk(depth + 1)
@@ -40,8 +40,8 @@ class Part:
 class Bond:
     """NVLinks or xGMI links that act as one link. With no `peer`, they lead to the switch."""
 
-    gpu: Part
-    peer: Part | None
+    gpu: PcieDevice
+    peer: PcieDevice | None
     lanes: int
     lane_gbs: Figure
     line: int
@@ -51,8 +51,8 @@ class Bond:
 class SwitchLink:
     """A link between two PCIe switches, outside the tree."""
 
-    first: Part
-    second: Part
+    first: PcieDevice
+    second: PcieDevice
     bw_gbs: Figure
     line: int
 
@@ -76,7 +76,7 @@ def assumed_xgmi_gbs(assume: Assumptions, name: str, architecture: str | None, f
 def add_server(
     draft: Draft,
     assume: Assumptions,
-    cpus: list[Part],
+    cpus: list[PcieDevice],
     bonds: list[Bond],
     gpu_link: str | None,
     switch_links: Sequence[SwitchLink] = (),
@@ -136,11 +136,11 @@ def _latencies(assume: Assumptions, gpu_link: str | None, most_hops: int) -> tup
     return pcie_ns, link_ns
 
 
-def _draw(draft: Draft, cpus: list[Part], ids: dict[Part, str], arched: bool) -> None:
+def _draw(draft: Draft, cpus: list[PcieDevice], ids: dict[PcieDevice, str], arched: bool) -> None:
     """A column for each leaf, and bars over them. On an arch, GPUs' direct links do not hide one another."""
-    spans: dict[Part, tuple[float, float]] = {}
+    spans: dict[PcieDevice, tuple[float, float]] = {}
 
-    def spread(part: Part, left: float) -> float:
+    def spread(part: PcieDevice, left: float) -> float:
         right = left
         for child in part.children:
             right = spread(child, right)

@@ -5,13 +5,13 @@ from typing import NamedTuple
 from aisim_gui.formats.importers.assumptions import Assumptions
 from aisim_gui.formats.importers.draft import Draft
 from aisim_gui.formats.importers.placing import graph_positions
-from aisim_gui.formats.importers.source import Source, has_key
-from aisim_gui.spec.documents import parse_document
-from aisim_gui.spec.errors import Problems, quoted, suggestion
-from aisim_gui.spec.record import Record
-from aisim_gui.spec.topology import Point, Topology
-from aisim_gui.spec.units import Quantity, counted
-from aisim_gui.spec.validation import record_in
+from aisim_gui.formats.source import Source, has_key
+from aisim_gui.spec.core.errors import Problems, quoted, suggestion
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.units import Quantity, counted
+from aisim_gui.spec.core.validation import record_in
+from aisim_gui.spec.files.documents import parse_document
+from aisim_gui.spec.topology.topology import Point, Topology
 
 NAME = "Tenstorrent cluster descriptor"
 

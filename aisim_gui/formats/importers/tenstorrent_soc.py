@@ -9,15 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from aisim_gui.formats.importers.assumptions import Assumptions
-from aisim_gui.formats.importers.source import Source, has_key
-from aisim_gui.spec.bundled import bundled
-from aisim_gui.spec.documents import parse_document, read_document
-from aisim_gui.spec.errors import Problems, quoted
-from aisim_gui.spec.record import Record
-from aisim_gui.spec.topology import Topology
-from aisim_gui.spec.topology_file import read_topology
-from aisim_gui.spec.units import Quantity
-from aisim_gui.spec.validation import record_in
+from aisim_gui.formats.source import Source, has_key
+from aisim_gui.spec.core.errors import Problems, quoted
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.units import Quantity
+from aisim_gui.spec.core.validation import record_in
+from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.spec.files.documents import parse_document, read_document
+from aisim_gui.spec.topology.reader import read_topology
+from aisim_gui.spec.topology.topology import Topology
 
 NAME = "Tenstorrent SoC descriptor"
 

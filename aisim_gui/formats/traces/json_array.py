@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from aisim_gui.formats.importers.source import Source
+from aisim_gui.formats.source import Source
 
 _SPACE = re.compile(r"\s*")
 _SEPARATOR = re.compile(r"\s*,?\s*")

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from aisim_gui.formats.importers.source import Source
+from aisim_gui.formats.source import Source
 from aisim_gui.formats.traces.json_array import JsonArray
 from aisim_gui.formats.traces.tiles import MULTICAST_KEYS, NETWORKS, Tile
-from aisim_gui.spec.errors import InputError, Problems, quoted, suggestion
-from aisim_gui.spec.units import Quantity
+from aisim_gui.spec.core.errors import InputError, Problems, quoted, suggestion
+from aisim_gui.spec.core.units import Quantity
 
 # A `wait` is a barrier whose end is never stamped. `set_id` starts a batch of transfers with one transaction id.
 Action = Literal[
@@ -28,7 +28,7 @@ class Processor(NamedTuple):
     name: str
 
 
-class Event(NamedTuple):
+class NocEvent(NamedTuple):
     """`direction` is read or write, or full for both. `target` is the other end, and `corners` are a multicast's."""
 
     stamp: int
@@ -46,7 +46,7 @@ class Recording:
     """`completions` has the stamps of barriers' ends, by direction. They are kept out of `issued` and `first_stamp`."""
 
     first_stamp: int = _LARGEST_STAMP
-    issued: dict[Processor, list[Event]] = field(default_factory=lambda: defaultdict(list))
+    issued: dict[Processor, list[NocEvent]] = field(default_factory=lambda: defaultdict(list))
     completions: dict[tuple[Processor, str], list[int]] = field(default_factory=lambda: defaultdict(list))
     not_simulated: Counter[str] = field(default_factory=Counter)
     sizes: Counter[int] = field(default_factory=Counter)  # how many events give each num_bytes
@@ -137,10 +137,10 @@ class _Reader:
                 return
         recording.issued[processor].append(self._event(item, line, action, direction))
 
-    def _event(self, item: dict[str, Any], line: int, action: Action, direction: str) -> Event:
+    def _event(self, item: dict[str, Any], line: int, action: Action, direction: str) -> NocEvent:
         stamp = self._stamp(item, line)
         if action in ("other", "barrier_start", "wait", "set_id"):
-            return Event(stamp, line, action, direction)
+            return NocEvent(stamp, line, action, direction)
         # Each of a pair that shares a state may leave things to the other.
         partial = action in ("set_state", "with_state")
         network = None if partial and item.get("noc") is None else self._network(item, line)
@@ -148,11 +148,11 @@ class _Reader:
         self.recording.sizes[nbytes] += 1
         if action == "multicast":
             left, top, right, bottom = (self._whole(item, key, line) for key in MULTICAST_KEYS)
-            return Event(stamp, line, action, direction, network, None, nbytes, ((left, top), (right, bottom)))
+            return NocEvent(stamp, line, action, direction, network, None, nbytes, ((left, top), (right, bottom)))
         if partial and item.get("dx") in (None, -1, "-1"):
-            return Event(stamp, line, action, direction, network, None, nbytes)
+            return NocEvent(stamp, line, action, direction, network, None, nbytes)
         target = self._whole(item, "dx", line), self._whole(item, "dy", line)
-        return Event(stamp, line, action, direction, network, target, nbytes)
+        return NocEvent(stamp, line, action, direction, network, target, nbytes)
 
     def _stamp(self, item: dict[str, Any], line: int) -> int:
         stamp = self._whole(item, "timestamp", line, _LARGEST_STAMP)

@@ -6,12 +6,12 @@ from collections import Counter, deque
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from aisim_gui.formats.traces.noc_events import Event, Processor, Recording
+from aisim_gui.formats.traces.noc_events import NocEvent, Processor, Recording
 from aisim_gui.formats.traces.tiles import TiledWorkload, tile_name
-from aisim_gui.spec.errors import Problems
-from aisim_gui.spec.topology import Topology
-from aisim_gui.spec.units import counted
-from aisim_gui.spec.workload import Workload
+from aisim_gui.spec.core.errors import Problems
+from aisim_gui.spec.core.units import counted
+from aisim_gui.spec.topology.topology import Topology
+from aisim_gui.spec.workload.workload import Workload
 
 # From a barrier's end to the processor's next read: the same at all 432 such places in tt-npe's Wormhole traces.
 RESUME_CYCLES = 94
@@ -61,7 +61,7 @@ class _Open(NamedTuple):
     """A transfer that no barrier has waited for yet. `batch` counts the transaction ids that were set before it."""
 
     name: str
-    event: Event
+    event: NocEvent
     batch: int
 
 
@@ -76,7 +76,7 @@ class _Replay:
         self._outstanding: dict[str, deque[_Open]] = {"read": deque(), "write": deque()}
         self._batches: Counter[str] = Counter()
         self._totals = Counter((event.action, event.direction) for event in self._events)
-        self._states: dict[str, Event] = {}
+        self._states: dict[str, NocEvent] = {}
         self._counts: Counter[str] = Counter()
 
     def run(self) -> None:
@@ -95,7 +95,7 @@ class _Replay:
                 if self._closed_loop and transfers_follow:
                     self._anchor, self._origin = barrier, self._resumed_at(position, awaited)
 
-    def _with_state(self, event: Event) -> Event:
+    def _with_state(self, event: NocEvent) -> NocEvent:
         state = self._states.get(event.direction, event)
         whole = event._replace(
             target=state.target or event.target,
@@ -107,7 +107,7 @@ class _Replay:
             raise self._made.error(event.line, "type", cause)
         return whole
 
-    def _transfer(self, event: Event) -> None:
+    def _transfer(self, event: NocEvent) -> None:
         made, tile = self._made, self._processor.tile
         own = made.endpoint(tile, event.line, "sx")
         ends: dict[str, Any]
@@ -122,7 +122,7 @@ class _Replay:
         made.add(name, kind, event.line, **ends, nbytes=event.nbytes, network=event.network, **self._timing(event))
         self._outstanding[event.direction].append(_Open(name, event, self._batches[event.direction]))
 
-    def _take_awaited(self, barrier: Event) -> list[_Open]:
+    def _take_awaited(self, barrier: NocEvent) -> list[_Open]:
         """Remove the transfers that a barrier waits for from those outstanding, and return them."""
         awaited = []
         for direction, queue in self._outstanding.items():
@@ -177,7 +177,7 @@ class _Replay:
             arrived = max(arrived, each.event.stamp + _FAR_READ_CYCLES) + each.event.nbytes / rate
         return max(min(following.stamp - RESUME_CYCLES, arrived), barrier.stamp)
 
-    def _timing(self, event: Event) -> dict[str, Any]:
+    def _timing(self, event: NocEvent) -> dict[str, Any]:
         time_ns = self._made.ns(event.stamp - self._origin)
         return {"after": [self._anchor], "delay_ns": time_ns} if self._anchor else {"at_ns": time_ns}
 

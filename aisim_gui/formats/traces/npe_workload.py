@@ -7,15 +7,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, model_validator
 
-from aisim_gui.formats.importers.source import Source, has_key
+from aisim_gui.formats.source import Source, has_key
 from aisim_gui.formats.traces.tiles import MULTICAST_KEYS, NETWORKS, Tile, TiledWorkload
-from aisim_gui.spec.documents import parse_document
-from aisim_gui.spec.errors import Problems
-from aisim_gui.spec.record import Record
-from aisim_gui.spec.topology import Topology
-from aisim_gui.spec.units import Count, Number, Whole
-from aisim_gui.spec.validation import Spec, record_in, records_in, validate
-from aisim_gui.spec.workload import Workload
+from aisim_gui.spec.core.errors import Problems
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.units import Count, Number, Whole
+from aisim_gui.spec.core.validation import Spec, record_in, records_in, validate
+from aisim_gui.spec.files.documents import parse_document
+from aisim_gui.spec.topology.topology import Topology
+from aisim_gui.spec.workload.workload import Workload
 
 _LARGEST_SIZE = 10**18
 _LEAST_RATE = 0.001

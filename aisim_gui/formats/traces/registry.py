@@ -2,9 +2,9 @@
 
 from typing import Protocol
 
-from aisim_gui.formats.importers.source import Source
-from aisim_gui.spec.topology import Topology
-from aisim_gui.spec.workload import Workload
+from aisim_gui.formats.source import Source
+from aisim_gui.spec.topology.topology import Topology
+from aisim_gui.spec.workload.workload import Workload
 
 
 class Capture(Protocol):

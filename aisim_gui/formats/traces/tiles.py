@@ -7,15 +7,15 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from aisim_gui.spec.entries import Entries, Entry
-from aisim_gui.spec.entry_reader import MAX_TRANSACTIONS
-from aisim_gui.spec.errors import InputError, Problem
-from aisim_gui.spec.record import Record
-from aisim_gui.spec.topology import Topology
-from aisim_gui.spec.workload import Workload
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.topology.topology import Topology
+from aisim_gui.spec.workload.entries import Entries, Entry
+from aisim_gui.spec.workload.entry_reader import MAX_TRANSACTIONS
+from aisim_gui.spec.workload.workload import Workload
 
 if TYPE_CHECKING:
-    from aisim_gui.spec.requests import Request
+    from aisim_gui.spec.workload.requests import Request
 
 Tile = tuple[int, int]
 
@@ -36,7 +36,7 @@ def has_tiles(topology: Topology) -> bool:
 @cache
 def _blank(kind: str) -> "Request":
     """Copying one is faster than constructing each, which counts in a trace of many MB."""
-    from aisim_gui.spec.requests import REQUEST_TYPES
+    from aisim_gui.spec.workload.requests import REQUEST_TYPES
 
     keys: dict[str, Any] = {}
     return REQUEST_TYPES[kind].model_construct(**keys)

@@ -4,8 +4,8 @@ from abc import abstractmethod
 from typing import ClassVar
 
 from aisim_gui.spec.compute import ComputeType
+from aisim_gui.spec.core.validation import Spec
 from aisim_gui.spec.quant import Quant
-from aisim_gui.spec.validation import Spec
 
 ComputeWork = list[tuple[ComputeType, float]]
 

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
+from aisim_gui.spec.core.units import Count, Whole, counted, format_bytes
 from aisim_gui.spec.operators.base import ACTIVATION_BYTES, OperatorSpec
 from aisim_gui.spec.operators.dense import Activations
 from aisim_gui.spec.quant import COMM_QUANTS, CommQuant
-from aisim_gui.spec.units import Count, Whole, counted, format_bytes
 
 Collective = Literal["all_reduce", "all_gather", "reduce_scatter", "alltoall"]
 Tier = Literal["intra_node", "inter_node", "inter_rack"]

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import ValidationInfo, field_validator
 
+from aisim_gui.spec.core.units import Count, Whole
 from aisim_gui.spec.operators.base import ACTIVATION_BYTES, ComputeWork, OperatorSpec, work_in
 from aisim_gui.spec.quant import FMHA_QUANTS, GEMM_QUANTS, KV_QUANTS, FmhaQuant, GemmQuant, KvQuant
-from aisim_gui.spec.units import Count, Whole
 
 
 class Gemm(OperatorSpec):

@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
-from aisim_gui.spec.errors import Problems, quoted, suggestion
+from aisim_gui.spec.core.errors import Problems, quoted, suggestion
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.units import Whole
+from aisim_gui.spec.core.validation import FORMAT, Format, Name, Spec, records_in, validate
 from aisim_gui.spec.operators.communication import P2P, Collective, CustomAllReduce, Nccl
 from aisim_gui.spec.operators.dense import ContextAttention, Elementwise, Embedding, Gemm, GenerationAttention
 from aisim_gui.spec.operators.experts import Moe, MoeCombine, MoeDispatch
 from aisim_gui.spec.operators.latent import ContextMla, ContextMlaBlock, GenerationMla, GenerationMlaBlock, MlaBmm
-from aisim_gui.spec.parallelism import Placement
-from aisim_gui.spec.record import Record
-from aisim_gui.spec.units import Whole
-from aisim_gui.spec.validation import FORMAT, Format, Name, Spec, records_in, validate
+from aisim_gui.spec.parallelism import OperatorRole
 
 MAX_OPERATORS = 20_000
 
@@ -59,7 +59,7 @@ class OperatorEntry:
     operator: Operator
     count: int = 1
     written: Record = field(default_factory=Record, compare=False, repr=False)
-    placement: Placement | None = None
+    placement: OperatorRole | None = None
 
 
 class _Label(Spec):

@@ -7,10 +7,10 @@ from typing import Literal
 
 from pydantic import ValidationInfo, field_validator
 
-from aisim_gui.spec.errors import quoted
+from aisim_gui.spec.core.errors import quoted
+from aisim_gui.spec.core.units import Count, Whole, counted
 from aisim_gui.spec.operators.base import ACTIVATION_BYTES, ComputeWork, OperatorSpec, work_in
 from aisim_gui.spec.quant import DISPATCH_QUANTS, MOE_QUANTS, DispatchQuant, MoeQuant
-from aisim_gui.spec.units import Count, Whole, counted
 
 # DeepEP's high-throughput kernels serve prefill, and its low-latency ones decode.
 ExchangeKernel = Literal["deepep_ht", "deepep_ll"]

@@ -3,10 +3,10 @@
 from abc import abstractmethod
 from typing import Literal
 
+from aisim_gui.spec.core.units import Count, Whole
 from aisim_gui.spec.operators.base import ACTIVATION_BYTES, ComputeWork, OperatorSpec, work_in
 from aisim_gui.spec.operators.dense import Gemm
 from aisim_gui.spec.quant import FMHA_QUANTS, GEMM_QUANTS, KV_QUANTS, FmhaQuant, GemmQuant, KvQuant
-from aisim_gui.spec.units import Count, Whole
 
 KV_RANK = 512
 # A query or key head has a plain part and a rotated one. A value head is as wide as the plain part.

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from aisim_gui.analysis.difference import Difference
+from aisim_gui.analysis.explanations.difference import Difference
 from aisim_gui.analysis.result import Result
-from aisim_gui.spec.errors import InputError, Problem
-from aisim_gui.spec.writing import write_bytes
-from aisim_gui.study.advice import Advice
-from aisim_gui.study.sweep import Axis, Point
+from aisim_gui.experiments.advice.trials import Advice
+from aisim_gui.experiments.sweeps.sweep import Axis, Point
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.files.writing import write_bytes
 
 ENDINGS = (".json", ".csv", ".parquet", ".html")
 

@@ -5,12 +5,12 @@ from html import escape
 
 import numpy as np
 
+from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
-from aisim_gui.analysis.segments import Phase
-from aisim_gui.fabric.floorplan import Floorplan
-from aisim_gui.fabric.hierarchy import ROOT
-from aisim_gui.spec.topology import FAMILY_OF_KIND
-from aisim_gui.spec.units import format_time
+from aisim_gui.fabric.layout.floorplan import Floorplan
+from aisim_gui.fabric.layout.hierarchy import ROOT
+from aisim_gui.spec.core.units import format_time
+from aisim_gui.spec.topology.topology import FAMILY_OF_KIND
 
 _WIDTH, _MOST_HEIGHT, _LABELS, _LANE = 960, 620, 170, 14
 _MOST_SHAPES = 6000

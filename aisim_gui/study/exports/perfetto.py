@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from aisim_gui.analysis.result import Result
-from aisim_gui.study.running import transaction_results
+from aisim_gui.experiments.simulation import transaction_results
 
 _NS_PER_US = 1000
 _MOST_COUNTERS, _MOST_SAMPLES = 12, 5000

@@ -6,15 +6,15 @@ from html import escape
 import numpy as np
 
 from aisim_gui import __version__
-from aisim_gui.analysis.difference import Difference, Pairs, format_change
+from aisim_gui.analysis.explanations.difference import Difference, Pairs, format_change
+from aisim_gui.analysis.explanations.sentences import Mention, Sentence, format_share, verdict_and_rest
+from aisim_gui.analysis.explanations.why import totals_in, why_span, why_transaction
+from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.analysis.metrics.summary import headline
 from aisim_gui.analysis.result import Result
-from aisim_gui.analysis.segments import Phase
-from aisim_gui.analysis.sentences import Mention, Sentence, format_share, verdict_and_rest
-from aisim_gui.analysis.summary import headline
-from aisim_gui.analysis.why import totals_in, why_span, why_transaction
-from aisim_gui.spec.bundled import DATA_ROOT
-from aisim_gui.spec.figure_text import value_text
-from aisim_gui.spec.units import counted, format_bytes, format_time
+from aisim_gui.spec.core.units import counted, format_bytes, format_time
+from aisim_gui.spec.files.bundled import DATA_ROOT
+from aisim_gui.spec.topology.parameter_text import value_text
 from aisim_gui.study.exports import Findings
 from aisim_gui.study.exports.drawings import bar, chip_svg, timeline_svg
 

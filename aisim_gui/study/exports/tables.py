@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from aisim_gui.analysis.metrics.summary import longest_waits
 from aisim_gui.analysis.result import Result
-from aisim_gui.analysis.summary import longest_waits
-from aisim_gui.spec.columns import Ints, rows_of
-from aisim_gui.spec.workload_csv_writing import text_cell
+from aisim_gui.spec.core.columns import Ints, rows_of
+from aisim_gui.spec.workload.csv_writer import text_cell
 
 
 def as_csv(result: Result) -> bytes:

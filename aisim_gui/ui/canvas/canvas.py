@@ -8,15 +8,12 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QApplication, QToolTip
 
-from aisim_gui.analysis.moment import Moment, moment_of
-from aisim_gui.fabric.hierarchy import ROOT
-from aisim_gui.spec.columns import Ints
-from aisim_gui.spec.topology import FAMILY_OF_KIND
-from aisim_gui.spec.units import format_time
-from aisim_gui.study.aim import Aim
-from aisim_gui.study.inspection import describe_group, describe_place
+from aisim_gui.analysis.timeline.playback import Moment, moment_of
+from aisim_gui.fabric.layout.hierarchy import ROOT
+from aisim_gui.spec.core.columns import Ints
+from aisim_gui.spec.core.units import format_time
+from aisim_gui.spec.topology.topology import FAMILY_OF_KIND
 from aisim_gui.study.session import Session
-from aisim_gui.study.tinting import Tinting
 from aisim_gui.ui.canvas import overlays
 from aisim_gui.ui.canvas.item import FloorplanItem
 from aisim_gui.ui.canvas.lighting import Lit
@@ -25,8 +22,11 @@ from aisim_gui.ui.canvas.scene import Scene, Sight
 from aisim_gui.ui.canvas.tint import paint_failures, ramp_of
 from aisim_gui.ui.canvas.traffic import TrafficPainter
 from aisim_gui.ui.canvas.viewport import Viewport
-from aisim_gui.ui.theme import Theme
-from aisim_gui.ui.widgets import once_settled, tooltip
+from aisim_gui.ui.widgets.basic import once_settled, tooltip
+from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.viewmodel.colour_mode import ColourMode
+from aisim_gui.viewmodel.inspector.descriptions import describe_group, describe_place
+from aisim_gui.viewmodel.route_preview import RoutePreview
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Hit:
 class Canvas(Viewport):
     inject_requested = Signal()
 
-    def __init__(self, session: Session, aim: Aim, tinting: Tinting, theme: Theme) -> None:
+    def __init__(self, session: Session, aim: RoutePreview, tinting: ColourMode, theme: Theme) -> None:
         super().__init__()
         self._tinting = tinting
         self._traffic: TrafficPainter | None = None

@@ -6,15 +6,15 @@ import pyqtgraph as pg
 from PySide6.QtCore import QObject, QRectF, Signal
 from PySide6.QtGui import QImage, QPainter
 
-from aisim_gui.spec.columns import Floats
-from aisim_gui.study.tinting import Tint
+from aisim_gui.spec.core.columns import Floats
 from aisim_gui.ui.canvas.lighting import Lit
 from aisim_gui.ui.canvas.overlays import faded
 from aisim_gui.ui.canvas.overview import Overview
 from aisim_gui.ui.canvas.painting import FloorplanPainter
 from aisim_gui.ui.canvas.scene import Camera, Scene, Sight
 from aisim_gui.ui.canvas.tint import paint_tint
-from aisim_gui.ui.theme import Theme
+from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.viewmodel.colour_mode import Tint
 
 
 class FloorplanItem(pg.GraphicsObject):

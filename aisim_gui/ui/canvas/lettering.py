@@ -7,10 +7,10 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QStaticText
 
-from aisim_gui.spec.columns import Floats, Ints
+from aisim_gui.spec.core.columns import Floats, Ints
 from aisim_gui.ui.canvas.scene import Camera, Scene
-from aisim_gui.ui.styling import ui_font
-from aisim_gui.ui.theme import Theme
+from aisim_gui.ui.widgets.styling import ui_font
+from aisim_gui.ui.widgets.theme import Theme
 
 _SMALLEST_PX, _LARGEST_PX = 9, 16
 _CUT_SHORT_FROM_PX = 60

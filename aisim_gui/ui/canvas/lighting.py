@@ -5,12 +5,12 @@ from numpy.typing import ArrayLike
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QRegion
 
-from aisim_gui.spec.columns import Floats
+from aisim_gui.spec.core.columns import Floats
 from aisim_gui.ui.canvas.overlays import faded
 from aisim_gui.ui.canvas.painting import can_be_smooth
 from aisim_gui.ui.canvas.scene import Camera, Scene, Sight
 from aisim_gui.ui.canvas.shapes import BoxStyle, draw_lines, rects
-from aisim_gui.ui.theme import Theme
+from aisim_gui.ui.widgets.theme import Theme
 
 _MOST_CUT_OUTS = 200
 _MOST_BOLD_BRANCHES = 4

@@ -4,12 +4,12 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from aisim_gui.fabric.hierarchy import ROOT
+from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.ui.canvas.item import FloorplanItem
 from aisim_gui.ui.canvas.overlays import faded
 from aisim_gui.ui.canvas.scene import Camera
 from aisim_gui.ui.canvas.shapes import pen
-from aisim_gui.ui.theme import Theme
+from aisim_gui.ui.widgets.theme import Theme
 
 _LARGEST_PX = (170, 110)
 

@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor, QFontMetricsF, QLinearGradient, QPainter
 
 from aisim_gui.ui.canvas.scene import Scene, Sight
 from aisim_gui.ui.canvas.shapes import BoxStyle, pen, rects
-from aisim_gui.ui.styling import ui_font
-from aisim_gui.ui.theme import Theme, blended
+from aisim_gui.ui.widgets.styling import ui_font
+from aisim_gui.ui.widgets.theme import Theme, blended
 
 LEGEND_HEIGHT_PX = 26
 _PROMPT_HEIGHT_PX = 34

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from PySide6.QtCore import QObject, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from aisim_gui.fabric.hierarchy import ROOT
+from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.ui.canvas.painting import FloorplanPainter, blank_picture
 from aisim_gui.ui.canvas.scene import Camera, Sight
-from aisim_gui.ui.widgets import sharpening_timer
+from aisim_gui.ui.widgets.basic import sharpening_timer
 
 _MANY_SHAPES = 9000
 _PIXELS, _LONGEST_PX = 8_000_000, 16_000

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from aisim_gui.fabric.floorplan import KIND_BITS
-from aisim_gui.spec.columns import Floats, Ints
-from aisim_gui.spec.topology import FAMILY_OF_KIND
+from aisim_gui.fabric.layout.floorplan import KIND_BITS
+from aisim_gui.spec.core.columns import Floats, Ints
+from aisim_gui.spec.topology.topology import FAMILY_OF_KIND
 from aisim_gui.ui.canvas.lettering import Lettering
 from aisim_gui.ui.canvas.scene import Camera, Scene, Sight
 from aisim_gui.ui.canvas.shapes import BoxStyle, are_square, draw_lines
-from aisim_gui.ui.theme import Theme, blended
+from aisim_gui.ui.widgets.theme import Theme, blended
 
 _LOAD_STEPS = 16
 # The work of a line is its length in pixels, and some more for having ends.

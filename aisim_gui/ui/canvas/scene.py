@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aisim_gui.fabric.hierarchy import ROOT
-from aisim_gui.spec.columns import Flags, Floats, Ints, runs
-from aisim_gui.study.chip import Chip
+from aisim_gui.design.chip import Chip
+from aisim_gui.fabric.layout.hierarchy import ROOT
+from aisim_gui.spec.core.columns import Flags, Floats, Ints, runs
 
 # A group opens once its typical child would be this many pixels across its narrower side.
 _OPENS_AT_PX = 6.0

@@ -8,7 +8,7 @@ from pyqtgraph.Qt.internals import PrimitiveArray
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 
-from aisim_gui.spec.columns import Flags, Floats
+from aisim_gui.spec.core.columns import Flags, Floats
 
 _ROUNDED_FROM_PX = 9
 _OUTLINED_FROM_PX = 5

@@ -3,12 +3,12 @@
 import numpy as np
 from PySide6.QtGui import QPainter
 
-from aisim_gui.spec.columns import Floats, Ints
-from aisim_gui.study.tinting import Tint
+from aisim_gui.spec.core.columns import Floats, Ints
 from aisim_gui.ui.canvas.lighting import clip_out
 from aisim_gui.ui.canvas.scene import Scene, Sight
 from aisim_gui.ui.canvas.shapes import BoxStyle, draw_lines
-from aisim_gui.ui.theme import Theme, ramp_colour
+from aisim_gui.ui.widgets.theme import Theme, ramp_colour
+from aisim_gui.viewmodel.colour_mode import Tint
 
 _STEPS = 12
 _MOST_SHAPES = 4000

@@ -6,15 +6,15 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPolygonF
 
-from aisim_gui.analysis.moment import Moment
+from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
-from aisim_gui.analysis.segments import Phase
-from aisim_gui.spec.columns import Floats
+from aisim_gui.analysis.timeline.playback import Moment
+from aisim_gui.spec.core.columns import Floats
 from aisim_gui.ui.canvas.overlays import block_box, paint_outline
 from aisim_gui.ui.canvas.scene import Scene, Sight
 from aisim_gui.ui.canvas.shapes import pen
-from aisim_gui.ui.styling import ui_font
-from aisim_gui.ui.theme import Theme
+from aisim_gui.ui.widgets.styling import ui_font
+from aisim_gui.ui.widgets.theme import Theme
 
 # A payload shows as so many beads, which pass along its route a few times while it drains.
 _BEADS, _PASSES = 4, 2

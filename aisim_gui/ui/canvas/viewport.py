@@ -5,7 +5,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEasingCurve, QPointF, QRectF, QVariantAnimation, Signal
 from PySide6.QtGui import QResizeEvent, QWheelEvent
 
-from aisim_gui.fabric.hierarchy import ROOT
+from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.ui.canvas.overlays import LEGEND_HEIGHT_PX
 from aisim_gui.ui.canvas.scene import Camera, Scene
 

@@ -4,7 +4,7 @@ import pytest
 
 from aisim_gui import GraphEngine
 from aisim_gui.formats.importers import import_topology
-from aisim_gui.spec.errors import InputError
+from aisim_gui.spec.core.errors import InputError
 
 FILES = Path(__file__).parent / "files"
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from aisim_gui.formats.importers import import_topology
-from aisim_gui.spec.documents import dump_yaml, parse_document
-from aisim_gui.spec.errors import InputError
-from aisim_gui.spec.topology_file import read_topology
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.files.documents import dump_yaml, parse_document
+from aisim_gui.spec.topology.reader import read_topology
 
 REPOSITORY = Path(__file__).resolve().parents[3]
 FILES = sorted((Path(__file__).parent / "files").iterdir())

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from aisim_gui.design.loading import load_topology
+from aisim_gui.experiments.simulation import simulate
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.fabric.routing import Router
+from aisim_gui.fabric.routing.router import Router
 from aisim_gui.formats.traces import read_capture
-from aisim_gui.spec.errors import InputError
-from aisim_gui.study.loading import load_topology
-from aisim_gui.study.running import simulate
+from aisim_gui.spec.core.errors import InputError
 
 
 @cache

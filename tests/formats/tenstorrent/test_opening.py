@@ -6,9 +6,9 @@ import pytest
 from aisim_gui import InputError
 from aisim_gui.cli import main
 from aisim_gui.study.session import Session
-from aisim_gui.study.worker import InlineRunner
-from aisim_gui.ui.theme import DARK
-from aisim_gui.ui.window import MainWindow
+from aisim_gui.ui.shell.window import MainWindow
+from aisim_gui.ui.widgets.theme import DARK
+from aisim_gui.workers.runner import InlineRunner
 
 
 @pytest.fixture

@@ -1,0 +1,273 @@
+"""What bounds a run: the resource that is saturated, or else the largest part of the critical path."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+from aisim_gui.analysis.explanations.sentences import Mention, Sentence, listed, plain
+from aisim_gui.analysis.result import Result
+from aisim_gui.engine.trace import Cause
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.spec.core.columns import Flags, Floats, Ints
+from aisim_gui.spec.core.units import format_bandwidth
+from aisim_gui.spec.topology.topology import MEMORY_KINDS
+
+# A full resource bounds any run whose critical path uses it. A busy one must also fill most of that path.
+_FULL, BUSY, _MOST = 0.97, 0.75, 0.5
+_NEARLY_AS_BUSY, _AS_BUSY = 0.95, 0.99
+_KIND_NAMES = {"pe_dma": "DMA", "pcie_ep": "PCIe"} | {
+    kind: kind.upper() for kind in ("hbm", "sram", "gpu", "cpu", "nic")
+}
+
+
+class Resource(StrEnum):
+    BANDWIDTH = "bandwidth"
+    COMPUTE = "compute"
+    SLOTS = "slots"
+    CHANNELS = "channels"
+    LIVE_TRANSFERS = "live transfers"
+    STALLS = "stalls"
+    LATENCY = "latency"
+    START_TIMES = "start times"
+
+
+RESOURCE_OF = {
+    Cause.SHARING: Resource.BANDWIDTH,
+    Cause.COMPUTE_BUSY: Resource.COMPUTE,
+    Cause.SLOT: Resource.SLOTS,
+    Cause.CHANNEL: Resource.CHANNELS,
+    Cause.LIVE_LIMIT: Resource.LIVE_TRANSFERS,
+    Cause.STALL: Resource.STALLS,
+}
+_QUEUES = Resource.SLOTS, Resource.CHANNELS, Resource.LIVE_TRANSFERS
+
+
+@dataclass(frozen=True)
+class Bound:
+    """`str` gives it in one line, such as "Bound by HBM: all 8 at 100%, 5.28 TB/s".
+
+    `share` is the utilisation of the busiest of `places`, or else the resource's share of the critical path.
+    `resource` is None where no resource has half of that path.
+    """
+
+    resource: Resource | None
+    places: tuple[int, ...]
+    share: float
+    is_saturated: bool
+    sentence: Sentence
+
+    def __str__(self) -> str:
+        return plain(self.sentence)
+
+
+def bound_of(result: Result) -> Bound | None:
+    """Find what limits a run, or None if it took no time. The trace must have been recorded with its loads."""
+
+    def find() -> Bound | None:
+        if not result.makespan_ns:
+            return None
+        path, classes = CriticalPath(result), PlaceClasses(result.fabric)
+        return _saturation(result, path, classes) or _leading_part(result, path, classes)
+
+    return result.remembered("bound", None, find)
+
+
+def saturation_line(result: Result) -> str:
+    """The bound of a saturated run, and nothing for any other."""
+    return str(bound) if (bound := bound_of(result)) and bound.is_saturated else ""
+
+
+class CriticalPath:
+    """The legs that set the makespan, and how its time divides among resources."""
+
+    def __init__(self, result: Result) -> None:
+        self._result, table, legs = result, result.trace.transactions, result.trace.legs
+        in_chain = np.zeros(len(table), dtype=np.bool_)
+        in_chain[list(result.critical_chain) or int(table.end_ns.argmax())] = True
+        self._on_path = legs.critical & in_chain[legs.transaction]
+        self.legs: Ints = np.flatnonzero(self._on_path)
+        self.latency_ns = float(result.timing.head_ns[self.legs].sum())
+        self.idle_ns = max(result.makespan_ns - float(table.total_ns[in_chain].sum()), 0.0)
+
+    @cached_property
+    def time_ns(self) -> dict[Resource, Floats]:
+        """By place: work at the resource, and waiting for it."""
+        result, delays, places = self._result, self._result.trace.delays, len(self._result.fabric.names)
+        time_ns, rows = {}, np.flatnonzero(self._on_path[delays.leg])
+        for cause, resource in RESOURCE_OF.items():
+            own = rows[delays.cause[rows] == cause]
+            time_ns[resource] = np.bincount(delays.place[own], delays.wait_ns[own], places).astype(np.float64)
+        work, computes = result.timing.work(self.legs), result.trace.legs.computes[self.legs]
+        time_ns[Resource.BANDWIDTH] += np.bincount(work.place, work.length_ns * ~computes, places)
+        time_ns[Resource.COMPUTE] += np.bincount(work.place, work.length_ns * computes, places)
+        self._pass_on_channel_waits(time_ns)
+        return time_ns
+
+    def _pass_on_channel_waits(self, time_ns: dict[Resource, Floats]) -> None:
+        """While a channel's holders share a full link, more channels would gain nothing. The link caused that wait."""
+        trace, queued_ns = self._result.trace, time_ns[Resource.CHANNELS]
+        legs, delays, routes = trace.legs, trace.delays, trace.routes
+        if not (queued_ns.any() and (is_shared := delays.cause == Cause.SHARING).any()):
+            return
+        # A read's answer ends at the node whose channel it holds.
+        ends = np.where(legs.continues, routes.offsets[legs.route + 1] - 1, routes.offsets[legs.route])
+        holder, count = routes.places[ends], len(ends)
+        shared_ns = np.bincount(delays.leg, delays.wait_ns * is_shared, count)
+        in_queue_ns = np.bincount(delays.leg, delays.wait_ns * (delays.cause == Cause.CHANNEL), count)
+        held_ns, limited_ns, lost_ns = (
+            np.bincount(holder, each_ns * ~legs.computes, len(queued_ns))
+            for each_ns in (
+                legs.end_ns - legs.start_ns - in_queue_ns,
+                (shared_ns > 0) * legs.work_ns + shared_ns,
+                shared_ns,
+            )
+        )
+        passed_ns = queued_ns * np.divide(limited_ns, held_ns, out=np.zeros(len(held_ns)), where=lost_ns > 0).clip(0, 1)
+        weight = np.divide(passed_ns, lost_ns, out=np.zeros(len(held_ns)), where=lost_ns > 0)[holder[delays.leg]]
+        time_ns[Resource.BANDWIDTH] += np.bincount(delays.place, delays.wait_ns * is_shared * weight, len(queued_ns))
+        queued_ns -= passed_ns
+
+    def uses(self, resource: Resource) -> Flags:
+        """For each place, whether the path needed that resource of it."""
+        used: Flags = self.time_ns[resource] > 0
+        if resource != Resource.COMPUTE:
+            needs = self._result.traffic.drains if resource == Resource.BANDWIDTH else True
+            used[self._result.places_passed(self._on_path & needs)] = True
+        return used
+
+    def share_held_by(self, resource: Resource) -> float:
+        """The most that the resource can account for. A queue may hide it: those ahead hold a channel as they drain."""
+        parts = [resource] if resource == Resource.COMPUTE else {resource, *_QUEUES}
+        return float(sum(self.time_ns[part].sum() for part in parts)) / self._result.makespan_ns
+
+
+class PlaceClasses:
+    """Nodes of one kind form a class, and so do links from one kind to another. `of` gives each place's."""
+
+    def __init__(self, fabric: Fabric) -> None:
+        self._kinds = list(fabric.nodes_of_kind)
+        kind = np.zeros(len(fabric.nodes), dtype=np.int64)
+        for number, nodes in enumerate(fabric.nodes_of_kind.values()):
+            kind[nodes] = number
+        self.of: Ints = np.append(kind, (kind[fabric.hops.start] + 1) * len(self._kinds) + kind[fabric.hops.end])
+
+    def name(self, place: int, resource: Resource, count: int) -> str:
+        """Name the resource of `count` places of this one's class."""
+        start, end = divmod(int(self.of[place]), len(self._kinds))
+        first, last = (_KIND_NAMES.get(self._kinds[kind], self._kinds[kind]) for kind in (start - 1, end))
+        if resource == Resource.COMPUTE:
+            # A GPU's kernel is one span of time, which its memory may have set as much as its arithmetic.
+            return "GPU kernels" if self._kinds[end] == "gpu" else str(resource)
+        if start:
+            return f"{first} → {last} links" if count > 1 else "one link"
+        return last if resource == Resource.BANDWIDTH and self._kinds[end] in MEMORY_KINDS else f"{last} {resource}"
+
+
+def utilisations(result: Result) -> dict[Resource, Floats]:
+    """For each place, the share of the run for which its bandwidth, its compute and its slots were in use."""
+    trace, fabric, timing = result.trace, result.fabric, result.timing
+    legs, places = trace.legs, len(fabric.names)
+    first = trace.routes.places[trace.routes.offsets[legs.route]]
+    compute_ns = np.bincount(first, legs.work_ns * legs.computes, places).astype(np.float64)
+    travels, visits = np.isnan(legs.head_ns) & ~legs.computes, result.traffic.visits
+    heads = np.bincount(visits.place, np.bincount(legs.route, travels, len(trace.routes))[visits.route], places)
+    slot_ns = (heads - np.bincount(first, travels & legs.continues, places)) * timing.place_ns
+    slots = np.zeros(places)
+    slots[: len(fabric.nodes)] = [node.spec.slots or 0 for node in fabric.nodes]
+    return {
+        Resource.BANDWIDTH: result.carried.utilisation((0.0, result.makespan_ns)),
+        Resource.COMPUTE: compute_ns / np.maximum(slots, 1) / result.makespan_ns,
+        Resource.SLOTS: slot_ns * (slots > 0) / np.maximum(slots, 1) / result.makespan_ns,
+    }
+
+
+@dataclass(frozen=True)
+class _Group:
+    """The busiest places of one class."""
+
+    resource: Resource
+    places: Ints
+    least: float
+    most: float
+
+
+def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bound | None:
+    groups = []
+    for resource, load in utilisations(result).items():
+        busy = np.flatnonzero(load >= (BUSY if path.share_held_by(resource) >= _MOST else _FULL))
+        needed = busy[path.uses(resource)[busy]] if len(busy) else busy
+        for number in np.unique(classes.of[needed]):
+            most = load[needed[classes.of[needed] == number]].max()
+            own = np.flatnonzero((classes.of == number) & (load >= most * _NEARLY_AS_BUSY))
+            groups.append(_Group(resource, own, float(load[own].min()), float(load[own].max())))
+    if not groups:
+        return None
+    most = max(group.most for group in groups)
+    # Of groups that tie, nodes lead: a memory is a better name than the link that matches its rate.
+    tied = [group for group in groups if group.most >= most * _AS_BUSY]
+    lead, *others = sorted(tied, key=lambda group: (not result.fabric.is_node(group.places[0]), -round(group.most, 6)))
+    shares = "–".join(dict.fromkeys(f"{100 * min(share, 1):.0f}" for share in (lead.least, lead.most)))
+    words = [f"Bound by {classes.name(lead.places[0], lead.resource, len(lead.places))}: "]
+    sentence: Sentence = (*words, _which(result, classes, lead), f" at {shares}%")
+    if lead.resource == Resource.BANDWIDTH:
+        carried_bytes = result.trace.legs.nbytes[result.traffic.payloads_through(lead.places)].sum(dtype=np.float64)
+        sentence += (f", {format_bandwidth(carried_bytes / result.makespan_ns)}",)
+    if others:
+        names = [
+            classes.name(group.places[0], group.resource, len(group.places))
+            if len(group.places) > 1
+            else _mention(result, group.places[0])
+            for group in others
+        ]
+        sentence += (" (as busy: ", *listed(names if len(names) < 3 else [names[0], "others"]), ")")
+    alike = np.concatenate([group.places for group in (lead, *others) if group.resource == lead.resource])
+    return Bound(lead.resource, tuple(alike.tolist()), lead.most, True, sentence)
+
+
+def _which(result: Result, classes: PlaceClasses, group: _Group) -> str | Mention:
+    if (count := len(group.places)) == 1:
+        return _mention(result, group.places[0])
+    peers = classes.of == classes.of[group.places[0]]
+    total = np.count_nonzero(
+        peers & np.isfinite(result.timing.bw_gbs) if group.resource == Resource.BANDWIDTH else peers
+    )
+    return f"{count:,} of {total:,}" if count < total else "both" if count == 2 else f"all {count:,}"
+
+
+def _mention(result: Result, place: int) -> Mention:
+    return Mention(result.fabric.label(int(place)), int(place))
+
+
+def _as_busy(result: Result, place: int) -> tuple[int, ...]:
+    """The critical path passes through only one of several compute units that run in step."""
+    load = utilisations(result)[Resource.COMPUTE]
+    return tuple(np.flatnonzero(np.isclose(load, load[place], rtol=1 - _AS_BUSY, atol=0)).tolist())
+
+
+def _leading_part(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bound:
+    parts: dict[tuple[Resource, str], dict[int, float]] = defaultdict(dict)
+    for resource, time_ns in path.time_ns.items():
+        for place in np.flatnonzero(time_ns).tolist():
+            parts[resource, classes.name(place, resource, 2)][place] = time_ns[place] / result.makespan_ns
+    shares = {key: sum(by_place.values()) for key, by_place in parts.items()}
+    for resource, part_ns in ((Resource.LATENCY, path.latency_ns), (Resource.START_TIMES, path.idle_ns)):
+        shares[resource, str(resource)] = part_ns / result.makespan_ns
+    ranked = sorted(shares, key=lambda key: -shares[key])
+    (resource, name), share, by_place = ranked[0], shares[ranked[0]], parts[ranked[0]]
+    if share < _MOST:
+        largest = listed([f"{shares[key]:.0%} {key[1]}" for key in ranked[:3] if shares[key] >= 0.05] or ["diverse"])
+        return Bound(None, (), share, False, ("No single bound: the critical path is ", *largest))
+    places = tuple(sorted(by_place, key=lambda place: -by_place[place]))
+    detail: Sentence = (f"{share:.0%} of the critical path",)
+    if resource == Resource.LATENCY:
+        detail = (f"wires and overheads are {share:.0%} of the critical path",)
+    elif resource == Resource.START_TIMES:
+        detail = (f"the critical path is idle for {share:.0%} of the run",)
+    elif resource == Resource.COMPUTE and len(places) == 1 and len(alike := _as_busy(result, places[0])) > 1:
+        places, detail = alike, (f"{share:.0%} of the critical path, on {len(alike):,} alike",)
+    elif len(places) == 1:
+        name, detail = classes.name(places[0], resource, 1), (_mention(result, places[0]), " is ", *detail)
+    return Bound(resource, places, share, resource in _QUEUES and share >= BUSY, (f"Bound by {name}: ", *detail))

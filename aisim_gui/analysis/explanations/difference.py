@@ -1,0 +1,176 @@
+"""How two runs differ: in their chips, and in each transaction and place."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from aisim_gui.analysis.explanations.traffic_change import crossing_latencies_ns
+from aisim_gui.analysis.metrics.summary import waiting_by_place_ns
+from aisim_gui.analysis.result import Result
+from aisim_gui.spec.core.columns import Floats
+from aisim_gui.spec.core.units import counted, format_time
+from aisim_gui.spec.topology.parameter_text import figure_text, parameter_units, unit_of
+from aisim_gui.spec.topology.topology import LinkSpec, NodeSpec, Topology
+
+_MOST_PLACES = 5000
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """A row for each name, the most changed first. Each has a column for before and one for after, NaN if absent."""
+
+    names: list[str]
+    start_ns: Floats
+    time_ns: Floats
+
+    @classmethod
+    def of(cls, *sides: tuple[Sequence[str], Floats, Floats]) -> "Pairs":
+        row_of = {name: row for row, name in enumerate(dict.fromkeys(name for side in sides[::-1] for name in side[0]))}
+        start_ns, time_ns = np.full((2, len(row_of), 2), np.nan)
+        for column, (names, own_start_ns, own_ns) in enumerate(sides):
+            rows = [row_of[name] for name in names]
+            start_ns[rows, column], time_ns[rows, column] = own_start_ns, own_ns
+        order, every = np.argsort(-np.abs(deltas_ns(time_ns)), kind="stable"), list(row_of)
+        return cls([every[row] for row in order.tolist()], start_ns[order], time_ns[order])
+
+    @classmethod
+    def of_times(cls, *sides: dict[str, float]) -> "Pairs":
+        return cls.of(*((list(side), np.zeros(len(side)), np.array(list(side.values()))) for side in sides))
+
+    @property
+    def delta_ns(self) -> Floats:
+        return deltas_ns(self.time_ns)
+
+    def as_rows(self) -> list[dict[str, Any]]:
+        times_ns = np.where(np.isnan(self.time_ns), np.array(None), self.time_ns).tolist()
+        rows = zip(self.names, times_ns, self.delta_ns.tolist(), strict=True)
+        return [
+            {"name": name, "before_ns": old, "after_ns": new, "delta_ns": delta} for name, (old, new), delta in rows
+        ]
+
+
+def deltas_ns(time_ns: Floats) -> Floats:
+    """Late in a long run, rounding alone moves a time by more than a tick."""
+    before_ns, after_ns = np.nan_to_num(time_ns).T
+    return np.where(np.isclose(before_ns, after_ns, rtol=1e-9, atol=0), 0.0, (after_ns - before_ns).round(6))
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`places` has the waiting that each caused.
+
+    `crossing_ns` has, for each place of the later chip, the latency before and after of the traffic that crosses it.
+    `traffic` names those of them that changed most.
+    """
+
+    changes: tuple[str, ...]
+    makespans_ns: tuple[float, float]
+    transactions: Pairs
+    places: Pairs
+    crossing_ns: Floats
+    traffic: Pairs
+    operators: Pairs
+
+    @property
+    def headline(self) -> str:
+        before_ns, after_ns = self.makespans_ns
+        delta_ns = self.transactions.delta_ns[~np.isnan(self.transactions.time_ns).any(axis=1)]
+        counts = f"{np.count_nonzero(delta_ns < 0):,} faster, {np.count_nonzero(delta_ns > 0):,} slower"
+        return f"{format_time(before_ns)} → {format_time(after_ns)} ({format_change(before_ns, after_ns)}) · {counts}"
+
+
+def format_change(before: float, after: float) -> str:
+    if not before or abs(after / before - 1) < 5e-4:
+        return "no change" if before or not after else "new"
+    return f"{after / before - 1:+.1%}".replace("-", "−")
+
+
+def difference(before: Result, after: Result, operators_ns: Sequence[dict[str, float]] = ({}, {})) -> Difference:
+    tables, waiting_ns = [run.trace.transactions for run in (before, after)], []
+    for run in (before, after):
+        by_place_ns = waiting_by_place_ns(run.fabric, run.trace)
+        waiting_ns.append({run.fabric.names[at]: by_place_ns[at] for at in np.flatnonzero(by_place_ns).tolist()})
+    places = Pairs.of_times(*waiting_ns)
+    transactions = Pairs.of(*((table.id, table.start_ns, table.total_ns) for table in tables))
+    changes = (*chip_changes(before.fabric.topology, after.fabric.topology), *_workload_changes(before, after))
+    crossing_ns = crossing_latencies_ns(before, after)
+    crossed = np.flatnonzero(~np.isnan(crossing_ns[:, 0]))
+    # Of places that changed alike, the busiest are listed first.
+    order = np.lexsort((-after.utilisation()[crossed].round(3), -np.abs(deltas_ns(crossing_ns[crossed])).round(3)))
+    listed = crossed[order[:_MOST_PLACES]]
+    traffic = Pairs([after.fabric.names[at] for at in listed.tolist()], np.zeros((len(listed), 2)), crossing_ns[listed])
+    makespans_ns = before.makespan_ns, after.makespan_ns
+    return Difference(changes, makespans_ns, transactions, places, crossing_ns, traffic, Pairs.of_times(*operators_ns))
+
+
+def chip_changes(before: Topology, after: Topology) -> Iterator[str]:
+    for key in ("name", "ns_per_mm", "routing", "packet_bytes", "clock_ghz"):
+        if (old := getattr(before, key)) != (new := getattr(after, key)):
+            yield _change(key, old, new)
+    if before.gpu_figures and after.gpu_figures and before.description != after.description:
+        yield f"{before.description} → {after.description}"
+    earlier = dict((*before.parameters, *before.gpu_figures))
+    for key, value in (*after.parameters, *after.gpu_figures):
+        if earlier.get(key, value) != value:
+            yield _change(key, earlier[key], value, parameter_units(after).get(key, ""))
+    for key in ("collectives", "head_rules"):
+        if getattr(before, key) != getattr(after, key):
+            yield f"other figures for {key.replace('_', ' ')}"
+    yield from _part_changes(
+        "node", *({node.id: node.spec for node in each.nodes.values()} for each in (before, after))
+    )
+    yield from _part_changes(
+        "link", *({link.name(link.src, link.dst): link.spec for link in each.links} for each in (before, after))
+    )
+
+
+def _part_changes(noun: str, *sides: dict[str, NodeSpec] | dict[str, LinkSpec]) -> Iterator[str]:
+    (before, after), groups = sides, defaultdict[str, list[str]](list)
+    told: dict[tuple[int, int], list[str]] = {}
+    for name in dict.fromkeys((*before, *after)):
+        if name not in before or name not in after:
+            groups["added" if name in after else "removed or failed"].append(name)
+            continue
+        old, new = before[name], after[name]
+        if (id(old), id(new)) not in told:
+            figures = ((key, value, getattr(new, key)) for key, value in old if key != "size_mm")
+            told[id(old), id(new)] = [_change(key, was, now) for key, was, now in figures if was != now]
+        for what in told[id(old), id(new)]:
+            groups[what].append(name)
+    yield from (f"{_some(names, noun)}: {what}" for what, names in groups.items())
+
+
+def _workload_changes(before: Result, after: Result) -> Iterator[str]:
+    old, new = (dict(zip(run.trace.transactions.id, _what_moves(run), strict=True)) for run in (before, after))
+    for what, names in (
+        ("added", [name for name in new if name not in old]),
+        ("removed", [name for name in old if name not in new]),
+        (
+            "of another type or size, or between other ends",
+            [name for name in new if old.get(name, new[name]) != new[name]],
+        ),
+    ):
+        if names:
+            yield f"{_some(names, 'transaction')}: {what}"
+
+
+def _what_moves(run: Result) -> Iterator[tuple[str, int, str, str]]:
+    """The ends of a transaction of several transfers are those that finished last, so they say nothing."""
+    table, routes, names = run.trace.transactions, run.trace.routes, run.fabric.names
+    for kind, nbytes, route in zip(table.type, table.nbytes.tolist(), table.route.tolist(), strict=True):
+        is_plain = route >= 0 and kind in ("dma", "dma_read")
+        yield (kind, nbytes, names[routes[route][0]], names[routes[route][-1]]) if is_plain else (kind, nbytes, "", "")
+
+
+def _some(names: list[str], noun: str) -> str:
+    return names[0] if len(names) == 1 else f"{names[0]} and {counted(len(names) - 1, f'other {noun}')}"
+
+
+def _change(key: str, old: object, new: object, bare_unit: str | None = None) -> str:
+    if bare_unit is None and isinstance(old, str) and isinstance(new, str):  # names, which may look like numbers
+        return f"{key} {old} → {new}"
+    unit = unit_of(key) if bare_unit is None else bare_unit
+    return f"{key} {figure_text(old, unit)} → {figure_text(new, unit)}"

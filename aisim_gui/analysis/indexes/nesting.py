@@ -1,0 +1,92 @@
+"""The legs of a run in the orders in which the timeline shows them: by critical path, and by PE and step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aisim_gui.analysis.indexes.grouping import Spans, members, offsets_of, starts_of
+from aisim_gui.analysis.indexes.tracks import tracks_of
+from aisim_gui.engine.trace import Trace
+from aisim_gui.spec.core.columns import Floats, Ints
+
+_SAME_MOMENT_NS = 1e-5
+_MOST_TRACKS = 8
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """Item i has legs[offsets[i]:offsets[i + 1]]. `spans` are those of `legs`."""
+
+    offsets: Ints
+    legs: Ints
+    spans: Spans
+
+    def __getitem__(self, item: int) -> Ints:
+        return self.legs[self.offsets[item] : self.offsets[item + 1]]
+
+
+def critical_paths(trace: Trace) -> Shelf:
+    """An item for each transaction."""
+    legs, rows = trace.legs, np.flatnonzero(trace.legs.critical)
+    offsets = offsets_of(legs.transaction[rows], len(trace.transactions))
+    return Shelf(offsets, rows, Spans.of(legs.start_ns[rows], legs.end_ns[rows]))
+
+
+class Nesting:
+    """The PEs of every launch, or the ranks of a collective, and their steps. A read's request and payload are a step.
+
+    PEs are in order of transaction and then as in the topology, and PE p has steps first_step[p]:first_step[p + 1],
+    in order of starting. Both shelves have the same `legs`, and `track` is that of each in its PE's lane.
+    """
+
+    def __init__(self, trace: Trace) -> None:
+        legs = trace.legs
+        first, last = _steps(trace)
+        pe, self.transaction, self.label = _pes(trace, first)
+        start_ns, end_ns = legs.start_ns[first], legs.end_ns[last]
+        alphabet = np.argsort(np.argsort(trace.labels)) if len(first) else first
+        order = np.lexsort((_narrowed(alphabet[legs.role[last]]), start_ns.round(4), _narrowed(pe)))
+        first, last, pe, start_ns, end_ns = first[order], last[order], pe[order], start_ns[order], end_ns[order]
+        self.first_step = offsets_of(pe, len(self.label))
+        track = tracks_of(pe, start_ns, end_ns, _MOST_TRACKS)
+        self.tracks: Ints = np.maximum.reduceat(track, self.first_step[:-1]) + 1
+        self.start_ns: Floats = start_ns[self.first_step[:-1]]
+        self.end_ns: Floats = np.maximum.reduceat(end_ns, self.first_step[:-1])
+        step, rows = members(first, last + 1)
+        self.track = track.astype(np.uint8)[step]
+        self.steps = Shelf(starts_of(last + 1 - first), rows, Spans.of(legs.start_ns[rows], legs.end_ns[rows]))
+        self.pes = Shelf(self.steps.offsets[self.first_step], rows, self.steps.spans)
+
+    def pes_of(self, transaction: int) -> range:
+        return range(*np.searchsorted(self.transaction, [transaction, transaction + 1]).tolist())
+
+
+def _steps(trace: Trace) -> tuple[Ints, Ints]:
+    """The first and last leg of each. Legs are numbered along their chains, so a payload follows its request."""
+    legs = trace.legs
+    own = np.flatnonzero(legs.pe)
+    later = np.flatnonzero(legs.continues[own[1:]] & ~legs.computes[own[1:]]) + 1
+    leg = own[later]
+    joined = np.zeros(len(own) + 1, dtype=np.bool_)
+    joined[later] = (
+        (legs.pe[leg] == legs.pe[leg - 1])
+        & (legs.transaction[leg] == legs.transaction[leg - 1])
+        & (np.abs(legs.start_ns[leg] - legs.end_ns[leg - 1]) < _SAME_MOMENT_NS)
+    )
+    return own[~joined[:-1]], own[~joined[1:]]
+
+
+def _pes(trace: Trace, leg: Ints) -> tuple[Ints, Ints, Ints]:
+    """The PE of each of these legs, and the transaction and label of each PE."""
+    legs = trace.legs
+    key = legs.transaction[leg] * len(trace.labels) + legs.pe[leg]
+    _, first, pe = np.unique(_narrowed(key), return_index=True, return_inverse=True)
+    first = leg[first]
+    # A PE's first node stands for it.
+    order = np.lexsort((trace.routes.places[trace.routes.offsets[legs.route[first]]], legs.transaction[first]))
+    return np.argsort(order)[pe], legs.transaction[first[order]], legs.pe[first[order]]
+
+
+def _narrowed(keys: Ints) -> Ints:
+    """In the fewest bits, which numpy sorts fastest."""
+    return keys.astype(np.min_scalar_type(keys.max(initial=0)))

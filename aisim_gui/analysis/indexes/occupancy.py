@@ -1,0 +1,91 @@
+"""How busy places were over time: their load, and how many were queued or draining there."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from aisim_gui.analysis.indexes.grouping import Window, offsets_of
+from aisim_gui.engine.trace import Loads
+from aisim_gui.spec.core.columns import Floats, Ints
+
+
+@dataclass(frozen=True)
+class StepSeries:
+    """A value that holds from each time until the next. It is zero before the first, and from the last."""
+
+    times_ns: Floats
+    values: Floats
+
+    @cached_property
+    def peak(self) -> float:
+        return float(self.values.max(initial=0.0))
+
+    @cached_property
+    def areas(self) -> Floats:
+        """Its integral up to each time."""
+        return np.concatenate([[0.0], np.cumsum(self.values[:-1] * np.diff(self.times_ns))])
+
+    def at(self, time_ns: float) -> float:
+        row = np.searchsorted(self.times_ns, time_ns, side="right")
+        return float(self.values[row - 1]) if row else 0.0
+
+    def peaks_between(self, edges_ns: Floats) -> Floats:
+        """The most that it reached between each edge and the next, so that no short burst is lost."""
+        if not len(self.values):
+            return np.zeros(len(edges_ns) - 1)
+        begun = np.searchsorted(self.times_ns, edges_ns[:-1], side="right")
+        peaks: Floats = self.values[begun - 1] * (begun > 0)
+        rows = np.searchsorted(self.times_ns, edges_ns)
+        busy = np.flatnonzero(np.diff(rows))
+        peaks[busy] = np.maximum(peaks[busy], np.maximum.reduceat(self.values[: rows[-1]], rows[busy]))
+        return peaks
+
+    def means_between(self, edges_ns: Floats) -> Floats:
+        """Its mean over time between each edge and the next. It must have a time."""
+        means: Floats = np.diff(np.interp(edges_ns, self.times_ns, self.areas)) / np.diff(edges_ns)
+        return means
+
+
+def under_way(start_ns: Floats, end_ns: Floats) -> StepSeries:
+    """How many of these spans were under way. Times that agree to 1e-6 ns are one moment."""
+    ticks_per_ns = min(1e6, 2**60 / end_ns.max(initial=1.0))
+    # A start is odd and an end even, so that one plain sort of whole numbers orders both.
+    events = np.rint(np.concatenate([start_ns, end_ns]) * ticks_per_ns).astype(np.int64) << 1
+    events[: len(start_ns)] += 1
+    events.sort()
+    starts = np.cumsum(events & 1)
+    events >>= 1
+    last = np.flatnonzero(np.append(events[1:] != events[:-1], len(events) > 0))
+    return StepSeries(events[last] / ticks_per_ns, 2.0 * starts[last] - (last + 1))
+
+
+class Carried:
+    """The bytes that every place had carried by any moment."""
+
+    def __init__(self, loads: Loads, bw_gbs: Floats) -> None:
+        self._loads, self._bw_gbs = loads, bw_gbs
+        self._offsets = offsets_of(loads.place, len(bw_gbs))
+        self._loaded = np.flatnonzero(np.diff(self._offsets))
+        # Each place's last row has no load, so it does not matter that the next row belongs to another place.
+        self._before = np.concatenate([[0.0], np.cumsum(loads.load_gbs[:-1] * np.diff(loads.time_ns))])
+
+    def load_of(self, place: int) -> StepSeries:
+        rows = slice(self._offsets[place], self._offsets[place + 1])
+        return StepSeries(self._loads.time_ns[rows], self._loads.load_gbs[rows])
+
+    def utilisation(self, window_ns: Window) -> Floats:
+        shares, (begin_ns, end_ns) = np.zeros(len(self._bw_gbs)), window_ns
+        if end_ns > begin_ns and len(self._loaded):
+            (first, early_bytes), (last, late_bytes) = map(self._rows_at, window_ns)
+            carried_bytes = self._before[last] - self._before[first] + (late_bytes - early_bytes)
+            shares[self._loaded] = np.maximum(carried_bytes, 0) / (self._bw_gbs[self._loaded] * (end_ns - begin_ns))
+        return shares
+
+    def _rows_at(self, time_ns: float) -> tuple[Ints, Floats]:
+        """Each loaded place's row at a moment, by bisecting them all at once, and the bytes since that row began."""
+        times_ns, row, last = self._loads.time_ns, self._offsets[self._loaded], self._offsets[self._loaded + 1] - 1
+        for power in reversed(range(int((last - row).max()).bit_length())):
+            further = np.minimum(row + 2**power, last)
+            row = np.where(times_ns[further] <= time_ns, further, row)
+        return row, self._loads.load_gbs[row] * np.maximum(time_ns - times_ns[row], 0)

@@ -1,0 +1,157 @@
+"""Legs as coloured stretches of time: wire, overhead, drain, compute and waiting, each at its place.
+
+A large run has tens of millions of segments, so they are worked out only for the legs that are being looked at.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from enum import IntEnum
+
+import numpy as np
+
+from aisim_gui.analysis.indexes.grouping import Whole, members, offsets_of
+from aisim_gui.engine.trace import Cause, Trace
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.spec.core.columns import Flags, Floats, Ints
+
+
+class Phase(IntEnum):
+    WIRE = 0
+    OVERHEAD = 1
+    DRAIN = 2
+    COMPUTE = 3
+    WAITING = 4
+
+
+NO_CAUSE = -1
+CAUSE_TEXT = {
+    Cause.CHANNEL: "waiting for a channel",
+    Cause.SLOT: "waiting for a slot",
+    Cause.LIVE_LIMIT: "waiting for its turn to drain",
+    Cause.STALL: "stalled",
+    Cause.SHARING: "sharing bandwidth",
+    Cause.COMPUTE_BUSY: "waiting for the compute unit",
+}
+
+
+@dataclass(frozen=True)
+class Segments:
+    """A leg's segments follow one another without a gap, and none is empty.
+
+    A drain lies at its route's first narrowest place. The time that it lost to sharing is spread through it in
+    truth, and is shown after it. `cause` is a Cause for waiting, and otherwise NO_CAUSE. `position` is in the route,
+    or its length once the head has arrived.
+    """
+
+    leg: Ints
+    phase: Ints
+    place: Ints
+    cause: Ints
+    position: Ints
+    start_ns: Floats
+    length_ns: Floats
+
+    def __len__(self) -> int:
+        return len(self.leg)
+
+    def __getitem__(self, rows: Ints | Flags) -> "Segments":
+        return Segments(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Segments"]) -> "Segments":
+        return cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
+
+    def time_by_phase_ns(self, rows: slice = slice(None)) -> Floats:
+        return np.bincount(self.phase[rows], self.length_ns[rows], len(Phase)).astype(np.float64)
+
+
+class Timing:
+    """When each leg was where. It relies on a leg's delays being together, and in order of time."""
+
+    def __init__(self, fabric: Fabric, trace: Trace) -> None:
+        legs, delays, routes = self._legs, self._delays, self._routes = trace.legs, trace.delays, trace.routes
+        self.bw_gbs: Floats = np.asarray(fabric.bw_gbs, dtype=np.float64)
+        self.place_ns: Floats = np.asarray(fabric.head_ns, dtype=np.float64)
+        self.route_length, first = np.diff(routes.offsets), routes.offsets[:-1]
+        along_ns, bw_gbs = self.place_ns[routes.places], self.bw_gbs[routes.places]
+        self._along_ns = np.concatenate([[0.0], np.cumsum(along_ns)])
+        self._route_wire_ns = np.add.reduceat(along_ns * (routes.places >= len(fabric.nodes)), first)
+        self.narrowest_gbs: Floats = np.minimum.reduceat(bw_gbs, first)
+        narrow = np.flatnonzero(bw_gbs == np.repeat(self.narrowest_gbs, self.route_length))
+        self._narrowest_place = routes.places[narrow[np.searchsorted(narrow, first)]]
+
+        every, shares = np.arange(len(legs.route)), delays.cause == Cause.SHARING
+        self._first_delay = offsets_of(delays.leg, len(every))
+        self.head_ns = self._travelled_ns(every, self.route_length[legs.route])
+        self._queued_ns = np.bincount(delays.leg, delays.wait_ns * ~shares, len(every)).astype(np.float64)
+        self.work_start_ns: Floats = legs.start_ns + self._queued_ns + self.head_ns
+        # In extended precision, since the waits of all legs together can be a million times the run.
+        earlier_ns = np.cumsum(delays.wait_ns, dtype=np.longdouble) - delays.wait_ns
+        earlier_ns -= earlier_ns[self._first_delay[delays.leg]]
+        moved_ns = self._travelled_ns(delays.leg, delays.position) + legs.work_ns[delays.leg] * shares
+        self.delay_start_ns: Floats = legs.start_ns[delays.leg] + moved_ns + earlier_ns.astype(np.float64)
+
+    def segments(self, leg: Ints) -> tuple[Ints, Segments]:
+        """All the segments of these legs, in no order, and for each its leg's position in `leg`."""
+        route = self._legs.route[leg]
+        first = self._routes.offsets[route]
+        head, rows = members(first, first + self.route_length[route])
+        waits, delay = members(self._first_delay[leg], self._first_delay[leg + 1])
+        parts = self.heads(leg[head], rows - first[head]), self.work(leg), self.waits(delay)
+        segments = Segments.joined(parts)
+        kept = np.flatnonzero(segments.length_ns > 0)
+        return np.concatenate([head, np.arange(len(leg)), waits])[kept], segments[kept]
+
+    def in_order(self, leg: Ints) -> Segments:
+        """Leg by leg, and within each in order of time."""
+        owner, segments = self.segments(leg)
+        # At one position, a wait comes first. Only the time lost to sharing follows the work.
+        turn = np.where(segments.cause == Cause.SHARING, 2, segments.cause == NO_CAUSE)
+        rank = (owner * (self.route_length.max(initial=0) + 1) + segments.position) * 3 + turn
+        return segments[np.argsort(rank, kind="stable")]
+
+    def outlines(self, leg: Ints) -> tuple[Floats, Ints]:
+        """The six edges in time, and the five phases between them, of legs whose hops are too short to be seen."""
+        legs = self._legs
+        start_ns, work_start_ns = legs.start_ns[leg], self.work_start_ns[leg]
+        queued_ns = start_ns + self._queued_ns[leg]
+        wire_ns = self._route_wire_ns[legs.route[leg]] * np.isnan(legs.head_ns[leg])
+        phase = np.repeat([[Phase.WAITING], [Phase.WIRE], [Phase.OVERHEAD], [0], [Phase.WAITING]], len(leg), axis=1)
+        phase[3] = Phase.DRAIN + legs.computes[leg]
+        work_end_ns = work_start_ns + legs.work_ns[leg]
+        return np.stack([start_ns, queued_ns, queued_ns + wire_ns, work_start_ns, work_end_ns, legs.end_ns[leg]]), phase
+
+    def heads(self, leg: Ints, position: Ints) -> Segments:
+        """The time that each leg's head spent at a position of its route, which may be none."""
+        legs = self._legs
+        place, given_ns = self._routes.places[self._routes.offsets[legs.route[leg]] + position], legs.head_ns[leg]
+        own_ns = self.place_ns[place] * (position >= legs.continues[leg])
+        length_ns = np.where(np.isnan(given_ns), own_ns, given_ns * (position == 0))
+        start_ns = legs.start_ns[leg] + self._travelled_ns(leg, position)
+        rows = np.flatnonzero(self._queued_ns[leg])
+        delay, end = self._first_delay[leg[rows]], self._first_delay[leg[rows] + 1]
+        while len(rows):
+            earlier = self._delays.position[delay] <= position[rows]
+            start_ns[rows] += self._delays.wait_ns[delay] * earlier
+            more = np.flatnonzero(earlier & (delay + 1 < end))
+            rows, delay, end = rows[more], delay[more] + 1, end[more]
+        phase = Phase.OVERHEAD - (position & 1)
+        return Segments(leg, phase, place, np.full(len(leg), NO_CAUSE), position, start_ns, length_ns)
+
+    def work(self, leg: Ints) -> Segments:
+        legs, route = self._legs, self._legs.route[leg]
+        phase, cause = Phase.DRAIN + legs.computes[leg], np.full(len(leg), NO_CAUSE)
+        place, position = self._narrowest_place[route], self.route_length[route]
+        return Segments(leg, phase, place, cause, position, self.work_start_ns[leg], legs.work_ns[leg])
+
+    def waits(self, delay: Ints) -> Segments:
+        delays, phase = self._delays, np.full(len(delay), Phase.WAITING)
+        columns = delays.place, delays.cause, delays.position, self.delay_start_ns, delays.wait_ns
+        place, cause, position, start_ns, length_ns = (column[delay] for column in columns)
+        return Segments(delays.leg[delay], phase, place, cause, position, start_ns, length_ns)  # type: ignore[arg-type]
+
+    def _travelled_ns(self, leg: Whole, position: Whole) -> Floats:
+        """The zero-load time that a head takes to reach a position."""
+        first, given_ns = self._routes.offsets[self._legs.route[leg]], self._legs.head_ns[leg]
+        own_ns = self._along_ns[first + position] - self._along_ns[first + (self._legs.continues[leg] & (position > 0))]
+        return np.where(np.isnan(given_ns), own_ns, given_ns * (position > 0))

@@ -1,0 +1,51 @@
+"""What each link and queue cost."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aisim_gui.analysis.indexes.segments import Timing
+from aisim_gui.analysis.indexes.traffic import Traffic
+from aisim_gui.analysis.metrics.summary import waiting_by_place_ns
+from aisim_gui.engine.trace import Trace
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.spec.core.columns import Flags, Floats, Ints
+from aisim_gui.spec.core.units import format_time
+
+
+@dataclass(frozen=True)
+class HotSpots:
+    """Places that cost any time, the most costly first. Both times are summed over all transfers.
+
+    `waiting_ns` is the waiting that the place caused. `drain_ns` is the zero-load drain time of the transfers whose
+    narrowest place it is, in equal parts where several tie. `delayed` counts the transfers that waited there.
+    """
+
+    place: Ints
+    waiting_ns: Floats
+    drain_ns: Floats
+    delayed: Ints
+
+    def waiting_text(self, rank: int) -> str:
+        """The waiting as transfers × their mean, since the sum can be many times the run's length."""
+        count = int(self.delayed[rank])
+        return f"{count:,} × " * (count > 1) + format_time(self.waiting_ns[rank] / max(count, 1))
+
+    def waiting_share(self, ranks: int | Flags) -> float:
+        return float(np.sum(self.waiting_ns[ranks]) / (self.waiting_ns.sum() or 1))
+
+
+def hot_spots_of(fabric: Fabric, trace: Trace, timing: Timing, traffic: Traffic) -> HotSpots:
+    waiting_ns, visits, place = waiting_by_place_ns(fabric, trace), traffic.visits, traffic.visits.place
+    narrow = np.flatnonzero((timing.bw_gbs[place] == timing.narrowest_gbs[visits.route]) & ~visits.again)
+    route = visits.route[narrow]
+    route_ns = np.bincount(trace.legs.route, trace.legs.work_ns * traffic.drains, len(trace.routes))
+    drain_ns = np.bincount(place[narrow], route_ns[route] / np.bincount(route)[route], len(waiting_ns))
+    cost_ns = waiting_ns + drain_ns
+    costly = np.flatnonzero(cost_ns)
+    ranked = costly[np.argsort(-cost_ns[costly], kind="stable")]
+    # A leg may wait at one node twice: for a slot, and then for bandwidth.
+    at, leg = trace.delays.place[traffic.delays], trace.delays.leg[traffic.delays]
+    is_first = (np.diff(at, prepend=-1) != 0) | (np.diff(leg, prepend=-1) != 0)
+    delayed = np.bincount(at[is_first], minlength=len(waiting_ns))
+    return HotSpots(ranked, waiting_ns[ranked], drain_ns[ranked].astype(np.float64), delayed[ranked])

@@ -1,0 +1,117 @@
+"""How far transactions fell behind their formulas."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from aisim_gui.engine.trace import Trace
+from aisim_gui.spec.core.columns import Flags, Floats, Ints
+
+# A ratio this close to 1 is the rounding of floats.
+_ON_FORMULA = 1 + 1e-9
+_WIDE_RATIO = 30
+_BINS = 16
+_CELLS_ACROSS = 160
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """Bin b holds slowdowns above edges[b], up to edges[b + 1]. Bin 0 ends at 1: it holds those that lost nothing.
+
+    Those that were left out are in bin -1.
+    """
+
+    edges: Floats
+    bin_of: Ints
+    log: bool
+
+    def counts(self, among: Flags | None = None) -> Ints:
+        if among is None:
+            return self._counts
+        return np.bincount(self.bin_of[among] + 1, minlength=len(self.edges))[1:]
+
+    @cached_property
+    def _counts(self) -> Ints:
+        return self.counts(np.ones(len(self.bin_of), dtype=np.bool_))
+
+
+def delayed(slowdowns: Floats) -> Flags:
+    return slowdowns > _ON_FORMULA
+
+
+def distribution_of(slowdowns: Floats, bins: int, left_out: Flags | None = None) -> Distribution:
+    """`bins` of equal width above 1 or, where the worst is over tenfold, of equal ratio."""
+    worst = float(slowdowns.max(initial=1.0))
+    if log := worst > 10:
+        edges = worst ** (np.arange(-1, bins + 1) / bins)
+    else:
+        edges = 1 + (worst - 1 if worst > _ON_FORMULA else 1) * np.arange(-1, bins + 1) / bins
+    bin_of = np.clip(np.searchsorted(edges, slowdowns) - 1, 1, bins) * delayed(slowdowns)
+    if left_out is not None:
+        bin_of[left_out] = -1
+    return Distribution(edges, bin_of, log)
+
+
+def following(among: Flags, rank: Floats, current: int | None) -> int | None:
+    """Stepping through these rows from the highest rank down, and round again: the one after `current`."""
+    rows = np.flatnonzero(among)
+    ranks = rank[rows]
+    if current is not None and among[current]:
+        later = np.flatnonzero((ranks < rank[current]) | ((ranks == rank[current]) & (rows > current)))
+        rows, ranks = (rows[later], ranks[later]) if len(later) else (rows, ranks)
+    return int(rows[ranks.argmax()]) if len(rows) else None
+
+
+class Spread:
+    """Of the transactions that are not barriers."""
+
+    def __init__(self, trace: Trace, slowdowns: Floats, is_barrier: Flags) -> None:
+        table, timed = trace.transactions, slowdowns[~is_barrier]
+        self._total_ns, self._is_barrier = table.total_ns, is_barrier
+        self._lost_ns = (table.total_ns - table.formula_ns).round(6)
+        self.median, self.worst = (float(np.median(timed)), float(timed.max())) if len(timed) else (1.0, 1.0)
+        self.distribution = distribution_of(slowdowns, _BINS, is_barrier)
+        self.distribution.counts()
+        self.waited = delayed(slowdowns)
+        self.log = spans_decades(trace)
+        self.x_span_ns = self._span_of(table.formula_ns)
+        self.y_span_ns = self.x_span_ns[0], self._span_of(table.total_ns)[1]
+        x, y = self._cells_of(table.formula_ns, self.x_span_ns), self._cells_of(table.total_ns, self.y_span_ns)
+        self._cell = ((x * _CELLS_ACROSS + y) * 2 + self.waited).astype(np.int32)
+        self.sample = self.sample_of(~is_barrier)
+
+    def sample_of(self, among: Flags | None) -> Ints:
+        """Of those that would lie on top of one another in a plot of actual against formula, the first."""
+        if among is None:
+            return self.sample
+        rows, shown = np.flatnonzero(among & ~self._is_barrier)[::-1], np.full(2 * _CELLS_ACROSS**2, -1)
+        shown[self._cell[rows]] = rows
+        return shown[shown >= 0]
+
+    def most_delayed(self, among: Flags | None = None) -> int:
+        """The transaction that lost most time or, of several that lost as much, the one that took longest."""
+        rows = np.flatnonzero(~self._is_barrier if among is None else among)
+        lost_ns = self._lost_ns[rows]
+        rows = rows[lost_ns == lost_ns.max()]
+        return int(rows[self._total_ns[rows].argmax()])
+
+    def _cells_of(self, times_ns: Floats, span_ns: tuple[float, float]) -> Ints:
+        along, (low, high) = (
+            (np.log(np.maximum(times_ns, span_ns[0])), np.log(span_ns)) if self.log else (times_ns, span_ns)
+        )
+        cells: Ints = ((along - low) * (_CELLS_ACROSS / (high - low))).astype(np.int64)
+        return cells
+
+    def _span_of(self, times_ns: Floats) -> tuple[float, float]:
+        longest_ns = float(times_ns.max(initial=0.0)) or 1.0
+        if self.log:
+            return float(times_ns[times_ns > 0].min(initial=longest_ns)) / 1.6, longest_ns * 2.2
+        return 0.0, longest_ns * 1.25
+
+
+def spans_decades(trace: Trace) -> bool:
+    """Whether times differ so much that linear axes would crowd most of them into a corner."""
+    times_ns = np.concatenate([trace.transactions.formula_ns, trace.transactions.total_ns])
+    times_ns = times_ns[times_ns > 0]
+    return bool(len(times_ns) and times_ns.max() > _WIDE_RATIO * times_ns.min())

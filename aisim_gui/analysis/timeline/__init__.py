@@ -1,0 +1,1 @@
+"""A run laid out as lanes of bars, for the timeline and playback."""

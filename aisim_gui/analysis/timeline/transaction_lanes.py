@@ -1,0 +1,171 @@
+"""A lane for each transaction's critical path. Under an unfolded launch come its PEs, and under a PE its steps."""
+
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+
+import numpy as np
+
+from aisim_gui.analysis.indexes.grouping import Window
+from aisim_gui.analysis.indexes.segments import Segments
+from aisim_gui.analysis.result import Result
+from aisim_gui.analysis.timeline.lanes import PIECE, Bars, Lane, LaneKind, Lanes, Reader
+from aisim_gui.spec.core.columns import Flags, Ints
+
+# A launch that is unfolded is (its id, ""), and one of its PEs is (its id, the PE's name).
+Fold = tuple[str, str]
+_SEARCHED = 2**19  # legs at a time
+_OUTLINED = PIECE // 4
+
+
+@dataclass(frozen=True)
+class _Part:
+    """Neighbouring lanes that show neighbouring items of one shelf."""
+
+    kind: LaneKind
+    items: range
+
+
+class TransactionLanes(Lanes):
+    def __init__(self, result: Result, unfolded: Collection[Fold] = (), only: Sequence[int] | None = None) -> None:
+        self.is_partial = only is not None
+        self._result, nesting, position_of = result, result.nesting, result.position_of
+        self._shelves = result.critical_paths, nesting.pes, nesting.steps  # by LaneKind
+        self._parts: list[_Part] = []
+        shown = 0
+        for launch in sorted(position_of[name] for name, pe in unfolded if not pe and name in position_of):
+            self._parts += [_Part(LaneKind.TRANSACTION, range(shown, launch + 1)), *self._inside(launch, unfolded)]
+            shown = launch + 1
+        self._parts.append(_Part(LaneKind.TRANSACTION, range(shown, len(position_of))))
+        if only is not None:
+            self._parts = [_Part(LaneKind.TRANSACTION, range(row, row + 1)) for row in only]
+        self._first_lanes = [0, *accumulate(len(part.items) for part in self._parts)]
+
+    def _inside(self, launch: int, unfolded: Collection[Fold]) -> Iterator[_Part]:
+        trace, nesting = self._result.trace, self._result.nesting
+        names = {pe for name, pe in unfolded if pe and name == trace.transactions.id[launch]}
+        pes = nesting.pes_of(launch)
+        shown = pes.start
+        for pe in pes if names else ():
+            if trace.labels[nesting.label[pe]] in names:
+                yield _Part(LaneKind.PE, range(shown, pe + 1))
+                yield _Part(LaneKind.STEP, range(*nesting.first_step[pe : pe + 2].tolist()))
+                shown = pe + 1
+        yield _Part(LaneKind.PE, range(shown, pes.stop))
+
+    def __len__(self) -> int:
+        return self._first_lanes[-1]
+
+    def __getitem__(self, lane: int) -> Lane:
+        (kind, item), legs, nesting = self._item_of(lane), self._result.trace.legs, self._result.nesting
+        if kind == LaneKind.TRANSACTION:
+            return Lane(kind, item, item, 1)
+        if kind == LaneKind.PE:
+            return Lane(kind, int(nesting.label[item]), int(nesting.transaction[item]), int(nesting.tracks[item]))
+        last = nesting.steps[item][-1]
+        return Lane(kind, int(legs.role[last]), int(legs.transaction[last]), 1)
+
+    def legs_of(self, lane: int) -> Ints:
+        kind, item = self._item_of(lane)
+        return self._shelves[kind][item]
+
+    def lane_of(self, transaction: int) -> int | None:
+        lanes = (
+            first + transaction - part.items.start
+            for first, part in zip(self._first_lanes, self._parts, strict=False)
+            if part.kind == LaneKind.TRANSACTION and transaction in part.items
+        )
+        return next(lanes, None)
+
+    def lane_of_pe(self, label: int) -> int | None:
+        """The first that is showing."""
+        for first, kind, items in self._split(range(len(self))):
+            if kind == LaneKind.PE and (own := self._result.nesting.label[items.start : items.stop] == label).any():
+                return first + int(own.argmax())
+        return None
+
+    def transactions_in(self, lanes: range, among: Ints | None = None, most: int = 1) -> tuple[Ints, Ints]:
+        """(lane, transaction) for the lanes of whole transactions, or for an even sample of about `most` `among`."""
+        pairs = [np.zeros((2, 0), dtype=np.int64)]
+        for first, kind, items in self._split(lanes):
+            if kind == LaneKind.TRANSACTION:
+                if among is None:
+                    own = np.arange(items.start, items.stop)
+                else:
+                    start, end = np.searchsorted(among, [items.start, items.stop])
+                    own = among[start : end : (end - start) // most + 1]
+                pairs.append(np.stack([own - items.start + first, own]))
+        lane, transaction = np.concatenate(pairs, axis=1)
+        return lane, transaction
+
+    def tracks_of(self, lanes: range) -> Ints:
+        tracks = np.ones(len(lanes), dtype=np.int64)
+        for first, kind, items in self._split(lanes):
+            if kind == LaneKind.PE:
+                tracks[first - lanes.start :][: len(items)] = self._result.nesting.tracks[items.start : items.stop]
+        return tracks
+
+    def span_ns(self, lane: int) -> Window | None:
+        (kind, item), legs, nesting = self._item_of(lane), self._result.trace.legs, self._result.nesting
+        if kind == LaneKind.TRANSACTION:
+            start_ns, end_ns = self._result.spans_ns[0][item], self._result.end_ns(item)
+        elif kind == LaneKind.PE:
+            start_ns, end_ns = nesting.start_ns[item], nesting.end_ns[item]
+        else:
+            start_ns, end_ns = legs.start_ns[nesting.steps[item][0]], legs.end_ns[nesting.steps[item][-1]]
+        return (float(start_ns), float(end_ns)) if end_ns > start_ns else None
+
+    def segments_near(self, lane: int, track: int, window_ns: Window) -> Segments:
+        kind, item = self._item_of(lane)
+        shelf = self._shelves[kind]
+        rows = shelf.spans.meeting(window_ns, shelf.offsets[item], shelf.offsets[item + 1])
+        return self._result.timing.segments(shelf.legs[rows[self._tracks_at(kind, rows) == track]])[1]
+
+    def reader(self, window_ns: Window, grain_ns: float, only: Flags | None) -> Reader:
+        return partial(self._read, window_ns, grain_ns, only)
+
+    def _read(self, window_ns: Window, grain_ns: float, only: Flags | None, lanes: range) -> Iterator[Bars]:
+        for first_lane, kind, items in self._split(lanes):
+            shelf = self._shelves[kind]
+            offsets = shelf.offsets[items.start : items.stop + 1]
+            for first in range(offsets[0], offsets[-1], _SEARCHED):
+                found = shelf.spans.meeting(window_ns, first, min(first + _SEARCHED, offsets[-1]))
+                if only is not None:
+                    found = found[only[shelf.legs[found]]]
+                for start in range(0, len(found), _OUTLINED):
+                    rows = found[start : start + _OUTLINED]
+                    lane = np.searchsorted(offsets, rows, side="right") + (first_lane - 1)
+                    yield from self._bars(shelf.legs[rows], lane, self._tracks_at(kind, rows), grain_ns)
+
+    def _bars(self, leg: Ints, lane: Ints, track: Ints, grain_ns: float) -> Iterator[Bars]:
+        timing = self._result.timing
+        in_detail = timing.head_ns[leg] > grain_ns
+        if len(own := np.flatnonzero(~in_detail)):
+            edges_ns, phase = timing.outlines(leg[own])
+            yield Bars(
+                np.tile(lane[own], 5),
+                np.tile(track[own], 5),
+                phase.ravel(),
+                edges_ns[:-1].ravel(),
+                edges_ns[1:].ravel(),
+            )
+        if len(detailed := np.flatnonzero(in_detail)):
+            places = int(timing.route_length[self._result.trace.legs.route[leg[detailed]]].sum())
+            for own in np.array_split(detailed, places // PIECE + 1):
+                owner, segments = timing.segments(leg[own])
+                yield Bars.of(lane[own][owner], track[own][owner], segments)
+
+    def _tracks_at(self, kind: LaneKind, rows: Ints) -> Ints:
+        return self._result.nesting.track[rows].astype(np.int64) if kind == LaneKind.PE else np.zeros_like(rows)
+
+    def _item_of(self, lane: int) -> tuple[LaneKind, int]:
+        number = bisect_right(self._first_lanes, lane) - 1
+        return self._parts[number].kind, self._parts[number].items[lane - self._first_lanes[number]]
+
+    def _split(self, lanes: range) -> Iterator[tuple[int, LaneKind, range]]:
+        """The first lane, the kind and the items of each part of these lanes."""
+        for first, part in zip(self._first_lanes, self._parts, strict=False):
+            if items := part.items[max(lanes.start - first, 0) : max(lanes.stop - first, 0)]:
+                yield max(first, lanes.start), part.kind, items

@@ -1,0 +1,115 @@
+"""The commands that take a run further: sweep and export."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from aisim_gui.cli.output import print_json, print_table
+from aisim_gui.cli.progress import ProgressLine
+from aisim_gui.cli.run_inputs import add_run_arguments, noting, read_inputs
+from aisim_gui.spec.core.errors import InputError, Problem
+
+if TYPE_CHECKING:
+    from aisim_gui.experiments.sweeps.sweep import Point, Sweep
+
+
+def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    sweep = commands.add_parser("sweep", help="run a workload at each of several values of a figure")
+    add_run_arguments(sweep)
+    sweep.add_argument(
+        "--vary",
+        action="append",
+        required=True,
+        metavar="GLOB:key=v1,v2,…",
+        help="a figure, as for --set; if repeated, the last varies fastest",
+    )
+    where = sweep.add_mutually_exclusive_group()
+    where.add_argument(
+        "--jobs", type=int, metavar="N", help="how many processes (default: one for each core that aisim may use)"
+    )
+    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    sweep.add_argument("--resume", type=Path, metavar="FILE", help="keep finished points here, and skip those it has")
+    sweep.add_argument("--json", action="store_true", help="print one JSON object")
+    sweep.set_defaults(handler=_sweep)
+
+    export = commands.add_parser("export", help="save a run as a Perfetto trace, CSV, Parquet or an HTML report")
+    add_run_arguments(export)
+    export.add_argument("--advice", action="store_true", help="in a report, try relieving the leading bottlenecks")
+    export.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="FILE", help=".json, .csv, .parquet or .html"
+    )
+    export.add_argument("--json", action="store_true", help="print one JSON object, which names the file")
+    export.set_defaults(handler=_export)
+
+
+def _sweep(arguments: argparse.Namespace) -> int:
+    from aisim_gui.experiments.sweeps.journal import keep_journal
+    from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, subject_for
+    from aisim_gui.study.history import Revision
+    from aisim_gui.study.pools.choice import pool_for
+
+    axes = list(map(Axis.parse, arguments.vary))
+    with noting() as notes, ProgressLine() as line:
+        design, _, workload = read_inputs(arguments, notes, line)
+        sweep = Sweep(Revision(design, workload), axes)
+        subject = subject_for(sweep.revision, axes)
+        if arguments.resume:
+            keep_journal(sweep, subject, arguments.resume)
+        line.begin(f"Running {sweep.size:,} points")
+        sweep.changed.connect(lambda: line.advance(sweep.done / sweep.size))
+        points = sweep.finish(pool_for(subject, sweep.size - sweep.done, arguments.jobs, arguments.scheduler))
+    failed = [point for point in points if point.error]
+    if len(failed) == len(points):
+        raise InputError(Problem(arguments.workload, 0, "", f"no point could run: {failed[0].error}"))
+    if arguments.json:
+        print_json({"vary": list(map(str, axes)), "points": [point.as_json() for point in points]})
+    else:
+        _print_points(sweep, points)
+    for point in failed:
+        if point.error != sweep.failure:
+            print(f"{' '.join(point.set)}: {point.error}", file=sys.stderr)
+    if sweep.failure:
+        print(f"stopped after {sweep.done:,} of {sweep.size:,} points: {sweep.failure}", file=sys.stderr)
+    return int(bool(failed))
+
+
+def _print_points(sweep: "Sweep", points: "list[Point]") -> None:
+    from aisim_gui.spec.core.units import format_time
+    from aisim_gui.spec.topology.parameter_text import value_text
+
+    rows = [
+        [
+            *(
+                value_text(axis.figure, change[len(axis.figure) + 1 :])
+                for axis, change in zip(sweep.axes, point.set, strict=True)
+            ),
+            *(
+                "failed" if time_ns is None else format_time(time_ns, 4)
+                for time_ns in (point.makespan_ns, point.mean_latency_ns)
+            ),
+        ]
+        for point in points
+    ]
+    print_table([*(axis.figure for axis in sweep.axes), "makespan", "mean latency"], rows, ">" * (len(sweep.axes) + 2))
+
+
+def _export(arguments: argparse.Namespace) -> int:
+    from aisim_gui.design.chip import Chip
+    from aisim_gui.design.loading import InputFile
+    from aisim_gui.experiments.advice.trials import advise
+    from aisim_gui.experiments.run import run_workload
+    from aisim_gui.spec.files.writing import refuse_to_replace
+    from aisim_gui.study.exports import Findings, check_ending, export
+
+    check_ending(arguments.output)
+    refuse_to_replace(arguments.output, arguments.topology, arguments.workload, arguments.calibration)
+    with noting() as notes, ProgressLine() as line:
+        design, topology, workload = read_inputs(arguments, notes, line)
+        line.begin("Running")
+        chip = Chip(topology, InputFile("topology", design.path, content=design.content), design.options)
+        findings = Findings(workload.name, tuple(advise(chip, workload)) if arguments.advice else ())
+        export(arguments.output, run_workload(chip, workload).result, findings)
+    if arguments.json:
+        print_json({"output": str(arguments.output)})
+    return 0

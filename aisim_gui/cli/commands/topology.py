@@ -1,0 +1,122 @@
+"""The commands that read topologies and run workloads: check, expand, run and list."""
+
+import argparse
+
+from aisim_gui.cli.output import print_json, print_table
+from aisim_gui.cli.progress import ProgressLine
+from aisim_gui.cli.run_inputs import (
+    add_assume_argument,
+    add_calibration_arguments,
+    add_run_arguments,
+    add_topology_arguments,
+    noting,
+    read_chip,
+    read_inputs,
+)
+from aisim_gui.compiling import kernel_note, why_plain
+from aisim_gui.spec.core.gc_pause import collection_paused
+
+_CSV_COLUMNS = ("id", "nbytes", "start_ns", "total_ns", "formula_ns")
+
+
+def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    check = commands.add_parser("check", help="list the problems in files")
+    check.add_argument(
+        "files", nargs="+", metavar="FILE", help="a workload is also checked against the topology before it"
+    )
+    check.add_argument("--gpus", type=int, metavar="N", help="the size of a system that a workload is checked against")
+    check.add_argument("--json", action="store_true", help="print one JSON object")
+    add_assume_argument(check)
+    check.set_defaults(handler=_check)
+
+    expand = commands.add_parser("expand", help="print a topology or system in the flat form")
+    add_topology_arguments(expand)
+    add_calibration_arguments(expand)
+    expand.add_argument("--json", action="store_true", help="print JSON instead of YAML")
+    expand.set_defaults(handler=_expand)
+
+    run = commands.add_parser("run", help="simulate a workload on a topology")
+    add_run_arguments(run)
+    form = run.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print one JSON object, with paths and waits")
+    form.add_argument("--csv", action="store_true", help=f"print {', '.join(_CSV_COLUMNS)}")
+    run.set_defaults(handler=_run)
+
+    names = commands.add_parser("list", help="show the bundled topologies, systems, workloads and models")
+    names.add_argument("--json", action="store_true", help="print one JSON object")
+    names.set_defaults(handler=_list)
+
+
+def _check(arguments: argparse.Namespace) -> int:
+    from dataclasses import asdict
+
+    from aisim_gui.spec.core.errors import InputError
+    from aisim_gui.study.checking import check_files
+
+    with ProgressLine() as line:
+        line.begin("Checking")
+        passed, problems = check_files(arguments.files, arguments.gpus, dict(arguments.assume))
+    if arguments.json:
+        print_json({"passed": passed, "problems": [asdict(problem) for problem in problems]})
+    else:
+        for file, summary in passed.items():
+            print(f"{file}: ok, {summary}")
+    if problems:
+        raise InputError(*problems)
+    return 0
+
+
+def _expand(arguments: argparse.Namespace) -> int:
+    from aisim_gui.spec.files.documents import dump_yaml
+    from aisim_gui.spec.topology.topology import with_format
+
+    with noting() as notes, ProgressLine() as line:
+        flat = read_chip(arguments, notes, line)[1].flat_form()
+    if arguments.json:
+        print_json(flat)
+    else:
+        print(dump_yaml(with_format(flat)), end="")
+    return 0
+
+
+@collection_paused(for_good=True)
+def _run(arguments: argparse.Namespace) -> int:
+    from aisim_gui.analysis.metrics.critical_path import critical_chain
+    from aisim_gui.cli import run_output
+    from aisim_gui.engine.simulation import Simulation
+    from aisim_gui.fabric.graph import Fabric
+    from aisim_gui.fabric.routing.router import Router
+    from aisim_gui.spec.workload.demand import demand_of
+
+    with noting() as notes, ProgressLine() as line:
+        notes += [f"aisim: using the {kernel_note()}"] if why_plain() else []
+        _, topology, workload = read_inputs(arguments, notes, line)
+        fabric = Fabric(topology)
+        line.begin("Planning")
+        # Only the table says what bounds the run, which takes the loads.
+        simulation = Simulation(Router(fabric), with_loads=not (arguments.json or arguments.csv))
+        simulation.add(demand := demand_of(workload, topology.nodes), progress=line.advance)
+        line.begin("Running")
+        trace = simulation.run(line.advance)
+    if arguments.json:
+        run_output.print_as_json(fabric, trace)
+    elif arguments.csv:
+        run_output.print_as_csv(trace, _CSV_COLUMNS)
+    else:
+        run_output.print_as_table(fabric, trace, critical_chain(trace, demand.after, demand.at_ns))
+    return 0
+
+
+def _list(arguments: argparse.Namespace) -> int:
+    from aisim_gui.design.library import library
+
+    items = library()
+    if arguments.json:
+        print_json(
+            {"bundled": [{"kind": item.shelf, "name": item.name, "description": item.description} for item in items]}
+        )
+    else:
+        print_table(
+            ["kind", "name", "description"], [[item.shelf, item.name, item.description] for item in items], "<<<"
+        )
+    return 0

@@ -1,0 +1,164 @@
+"""The two commands that need Qt: the window, and a picture of it."""
+
+import argparse
+import os
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from aisim_gui.cli.output import print_json
+from aisim_gui.cli.run_inputs import (
+    add_assume_argument,
+    add_calibration_arguments,
+    add_closed_loop_argument,
+    add_topology_arguments,
+    noting,
+    options_of,
+)
+from aisim_gui.cli.stopping import BAD_INPUT
+from aisim_gui.spec.core.errors import InputError, Problem, quoted
+from aisim_gui.spec.core.gc_pause import collection_paused
+
+_PANELS = (
+    "window",
+    "canvas",
+    "timeline",
+    "formula",
+    "hot-spots",
+    "advice",
+    "compare",
+    "sweep",
+    "fabric",
+    "operators",
+    "collectives",
+    "kernel-lab",
+    "workload",
+)
+_PANEL_SPELLINGS = {"actual-vs-formula": "formula", "hotspots": "hot-spots", "chip": "canvas"}
+_THEMES = ("dark", "light")
+_SIDES_PX = range(200, 8193)
+# Files that take longer than this are read with the window up.
+_WAIT_FOR_FILES_S = 0.5
+_SCALE_VARIABLES = ("QT_SCALE_FACTOR", "QT_SCREEN_SCALE_FACTORS", "QT_FONT_DPI")
+
+
+def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    window = commands.add_parser("window", help="open the window (the default)")
+    window.add_argument(
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="a topology, system, workload, model, operator list, log, tour or study",
+    )
+    window.add_argument("--gpus", type=int, metavar="N", help="the size of a system")
+    window.add_argument("--theme", choices=_THEMES, help="default: the one last chosen")
+    add_assume_argument(window)
+    add_calibration_arguments(window)
+    add_closed_loop_argument(window)
+    window.set_defaults(handler=_window, set=[])
+
+    render = commands.add_parser("render", help="save a picture of the window or one panel; needs no display")
+    add_topology_arguments(render)
+    add_calibration_arguments(render)
+    render.add_argument("workload", nargs="?", metavar="WORKLOAD", help="default: the bundled example, if there is one")
+    add_closed_loop_argument(render)
+    render.add_argument("--panel", type=_panel_name, choices=_PANELS, default="window")
+    render.add_argument("--theme", choices=_THEMES, default="dark")
+    render.add_argument("--size", type=_size, metavar="WxH", help="in pixels, whatever the scale of the screen")
+    render.add_argument("--select", metavar="ID", help="a transaction, node, link or group to show selected")
+    render.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.png", help="or FILE.svg")
+    render.add_argument("--json", action="store_true", help="print one JSON object, which names the file")
+    render.set_defaults(handler=_render)
+
+
+def _panel_name(text: str) -> str:
+    name = re.sub(r"[\s_]+", "-", text.strip().lower())
+    return _PANEL_SPELLINGS.get(name, name)
+
+
+def _size(text: str) -> tuple[int, int]:
+    if (sides := re.fullmatch(r"(\d{1,9})[x×X](\d{1,9})", text)) and all(
+        int(side) in _SIDES_PX for side in sides.groups()
+    ):
+        return int(sides[1]), int(sides[2])
+    raise argparse.ArgumentTypeError(
+        f"expected a size such as 1600x900, with sides from {_SIDES_PX[0]} to {_SIDES_PX[-1]}"
+    )
+
+
+def _qt_application() -> ModuleType:
+    try:
+        from aisim_gui.ui.shell import application
+    except ImportError as error:
+        from aisim_gui.cli.system_libraries import advice_on
+
+        raise SystemExit(f"aisim: {advice_on(str(error))}") from None
+    return application
+
+
+def _window(arguments: argparse.Namespace) -> int:
+    from concurrent.futures import wait
+    from contextlib import closing
+
+    from aisim_gui.workers.runner import ProcessRunner
+
+    displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    has_display = sys.platform != "linux" or any(map(os.environ.get, displays))
+    # The worker loads, and reads the files, while this process loads Qt.
+    with closing(ProcessRunner(readies_spare=True)) as runner:
+        with collection_paused(for_good=True):
+            from aisim_gui.study.session import Session
+
+            session = Session(runner, arguments.closed_loop)
+            session.open(arguments.files, options_of(arguments))
+            reading = session.job
+            if has_display:
+                application = _qt_application()
+        wait([reading] if reading else [], _WAIT_FOR_FILES_S if has_display else None)
+        session.collect()
+        problems = session.problems if session.chip is None else ()
+        # A file may have been opened with a double click, and then only the window can say what is wrong with it.
+        if problems and not (has_display and arguments.files and all(map(os.path.lexists, arguments.files))):
+            raise InputError(*problems)
+        if has_display:
+            if problems:
+                print(InputError(*problems), file=sys.stderr)
+            status = int(application.run_window(session, arguments.theme))
+            return status or (BAD_INPUT if session.problems and session.chip is None else 0)
+    print("aisim: there is no display to open a window on; `aisim render` saves a picture without one", file=sys.stderr)
+    return 1
+
+
+def _render(arguments: argparse.Namespace) -> int:
+    from aisim_gui.design.notes import chip_notes, workload_notes
+    from aisim_gui.spec.files.writing import refuse_to_replace
+    from aisim_gui.study.session import Session
+    from aisim_gui.viewmodel.search import search
+    from aisim_gui.workers.runner import InlineRunner
+
+    refuse_to_replace(arguments.output, arguments.topology, arguments.workload, arguments.calibration)
+    session = Session(InlineRunner(), arguments.closed_loop)
+    session.open([file for file in (arguments.topology, arguments.workload) if file], options_of(arguments))
+    if session.problems:
+        raise InputError(*session.problems)
+    if session.chip is None or not {"topology", "system", "study"}.intersection(kind for kind, _ in session.opened):
+        raise InputError(Problem(arguments.topology, 0, "", "a topology or a system is needed"))
+    session.disk.refuse_to_replace_open_files(arguments.output)
+    if arguments.closed_loop and not session.draft.capture:
+        raise InputError(Problem("", 0, "--closed-loop", "replays a NoC trace, and none is given"))
+    if arguments.select:
+        if not (
+            select := search(session.chip, session.result, session.selection, arguments.select).get(arguments.select)
+        ):
+            raise InputError(Problem("", 0, "--select", f"nothing is called {quoted(arguments.select)}"))
+        select()
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    for name in _SCALE_VARIABLES if arguments.size else ():
+        os.environ.pop(name, None)
+    with noting() as notes:
+        notes += chip_notes(session.chip.found, session.chip.options) + workload_notes(session.draft.workload)
+        _qt_application().render(session, arguments.theme, arguments.panel, arguments.size, arguments.output)
+    if arguments.json:
+        print_json({"output": str(arguments.output)})
+    return 0

@@ -1,0 +1,1 @@
+"""Loading and editing a chip, and the workloads that run on it."""

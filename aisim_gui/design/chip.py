@@ -1,0 +1,102 @@
+"""An opened topology, with what the window derives from it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from aisim_gui.analysis.indexes.names import Names
+from aisim_gui.design.design import Design
+from aisim_gui.design.loading import InputFile
+from aisim_gui.design.options import Options
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.layout.floorplan import Floorplan
+from aisim_gui.fabric.routing.arcs import Arcs
+from aisim_gui.formats.traces import has_tiles
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.topology.topology import MEMORY_KINDS, Topology
+
+if TYPE_CHECKING:
+    from aisim_gui.engine.planning.planner import Planner
+
+_SENDING_KINDS = ("pe_dma", "gpu", "cpu")
+
+
+@dataclass(frozen=True, eq=False)
+class Chip:
+    topology: Topology
+    found: InputFile
+    options: Options = field(default_factory=Options)
+
+    def prepare(self, earlier: "Chip | None" = None) -> None:
+        """Work out now, in the worker, what the window would otherwise stop for.
+
+        An `earlier` chip that differs only in its figures has done the most of that.
+        """
+        if earlier and self.fabric.has_shape_of(earlier.fabric):
+            names = earlier.place_names.over(self.fabric.names)
+            vars(self).update(floorplan=earlier.floorplan, group_names=earlier.group_names, place_names=names)
+            self.fabric.take_indexes_of(earlier.fabric)
+        _ = self.floorplan, self.fabric.addresses, self.fabric.nodes_of_kind, self.fabric.nodes_by_id, self.has_tiles
+        _ = self.place_names, self.group_names, self.arcs.leaving, self.arcs.entering, self.fabric.packet_overhead_bytes
+
+    @property
+    def gpus(self) -> int | None:
+        """The size that a system was expanded to, or None for its default."""
+        return self.options.gpus
+
+    @property
+    def path(self) -> Path:
+        return self.found.path
+
+    @property
+    def design(self) -> Design:
+        return Design(self.path, self.found.content, self.options)
+
+    @property
+    def system(self) -> Record | None:
+        """The file, if it is a system."""
+        return self.found.document if self.found.kind == "system" else None
+
+    @cached_property
+    def has_tiles(self) -> bool:
+        return has_tiles(self.topology)
+
+    @cached_property
+    def fabric(self) -> Fabric:
+        return Fabric(self.topology)
+
+    @cached_property
+    def arcs(self) -> Arcs:
+        return Arcs(self.fabric, None)
+
+    @cached_property
+    def floorplan(self) -> Floorplan:
+        return Floorplan(self.fabric)
+
+    @cached_property
+    def place_names(self) -> Names:
+        return Names(self.fabric.names)
+
+    @cached_property
+    def group_names(self) -> Names:
+        return Names(list(self.floorplan.group_named))
+
+    @cached_property
+    def planner(self) -> "Planner":
+        # The window can start without the engine.
+        from aisim_gui.engine.planning.planner import Planner
+        from aisim_gui.fabric.routing.router import Router
+
+        return Planner(Router(self.fabric, arcs=self.arcs))
+
+    def subject_of(self, block: int) -> dict[str, Any]:
+        """What to select for a block."""
+        place = int(self.floorplan.place[block])
+        return {"group": self.floorplan.names[block]} if place < 0 else {"place": place}
+
+    def stand_in(self, block: int, as_target: bool) -> int:
+        """The node that a block means when it is pointed at: a group stands for its DMA engine, or its memory."""
+        kinds = self.floorplan.kinds_in(block)
+        preferred = (*sorted(MEMORY_KINDS), *_SENDING_KINDS) if as_target else _SENDING_KINDS
+        return int(next((kinds[kind] for kind in preferred if kind in kinds), self.floorplan.nodes_in(block))[0])

@@ -1,0 +1,38 @@
+"""A chip as the user has it now: its file's content, edited or not, and what is asked of it besides."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from aisim_gui.design.loading import InputFile, identify
+from aisim_gui.design.options import Options
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.files.text import decode_text, encode_like
+
+# Larger text would make the editor, and each edit in place, slow.
+MAX_EDITABLE_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Design:
+    path: Path
+    content: bytes = field(repr=False)
+    options: Options = field(default_factory=Options)
+
+    def found(self) -> InputFile:
+        return identify(self.path, assume=self.options.assume, chip=True, content=self.content)
+
+    @property
+    def text(self) -> str | None:
+        """With plain line ends. None if it cannot be edited here."""
+        if len(self.content) <= MAX_EDITABLE_BYTES:
+            with suppress(InputError):
+                return decode_text(self.content, str(self.path)).replace("\r\n", "\n").replace("\r", "\n")
+        return None
+
+    def with_text(self, text: str) -> "Design":
+        """The file keeps its encoding and its line ends."""
+        return self if text == self.text else replace(self, content=encode_like(text, self.content))
+
+    def with_overrides(self, *overrides: str) -> "Design":
+        return replace(self, options=replace(self.options, overrides=(*self.options.overrides, *overrides)))

@@ -1,0 +1,157 @@
+"""Which figures of a chip can be changed, how widely, and which lines of its file made what."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import get_args
+
+from aisim_gui.analysis.result import Result
+from aisim_gui.design.chip import Chip
+from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.core.record import Record, entry_of
+from aisim_gui.spec.core.units import split_quantity
+from aisim_gui.spec.system import figures_among, load_system, read_system
+from aisim_gui.spec.topology.overrides import ALIKE, PARAMETERS
+from aisim_gui.spec.topology.parameter_text import (
+    exact_text,
+    figure_text,
+    parameter_units,
+    reads_well,
+    rescaled,
+    unit_of,
+)
+from aisim_gui.spec.topology.topology import Link, Node, Routing
+
+ROUTING = "system:routing"
+_NODE_KEYS = ("bw_gbs", "overhead_ns", "slots", "channels", "live_transfers", "capacity_bytes", "transit")
+_LINK_KEYS = ("bw_gbs", "latency_ns", "distance_mm", "packet_overhead_bytes", "network", "dimension")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`figure` is TARGET:key. One that `is_whole` counts something."""
+
+    name: str
+    figure: str
+    number: float
+    unit: str
+    is_whole: bool
+
+    def written(self, number: float) -> str:
+        rounded = max(round(number), 1) if self.is_whole else float(f"{number:.3g}")
+        return exact_text(f"{rounded} {self.unit}")
+
+    def __str__(self) -> str:
+        return figure_text(f"{self.number} {self.unit}")
+
+
+def parameters_of(chip: Chip) -> list[Parameter]:
+    """Those that are plain quantities. A system's are the figures of its links."""
+    parameters, text, units = [], chip.found.content, dict[str, str]()
+    for name, value in chip.topology.parameters:
+        with suppress(ValueError, TypeError):
+            number, unit = split_quantity(value)
+            if not unit and not reads_well(number):
+                units = units or parameter_units(chip.topology)
+            number, unit = rescaled(number, unit, units.get(name, ""))
+            counts = re.search(rb"(count|grid|shape|slots|channels|transfers):[^:\n]*\$%s\b" % name.encode(), text)
+            figure = f"{PARAMETERS if chip.system is None else 'node'}:{name}"
+            parameters.append(Parameter(name, figure, float(number), unit, bool(counts) or unit == "B"))
+    return parameters
+
+
+def part_at(chip: Chip, place: int) -> Node | Link:
+    return chip.fabric.nodes[place] if chip.fabric.is_node(place) else chip.fabric.link_at(place)
+
+
+def keys_at(chip: Chip, place: int) -> tuple[str, ...]:
+    if not chip.fabric.is_node(place):
+        return _LINK_KEYS
+    return (*_NODE_KEYS, *(map(flops_key, COMPUTE_TYPES) if chip.fabric.nodes[place].spec.kind == "pe_compute" else ()))
+
+
+def value_at(chip: Chip, place: int, key: str) -> str:
+    value = getattr(part_at(chip, place).spec, key)
+    return value if isinstance(value, str) else figure_text(value, unit_of(key), digits=12)
+
+
+def scopes_at(chip: Chip, place: int, key: str) -> dict[str, str]:
+    """What to offer -> TARGET:key. It starts with the element alone."""
+    name, part, is_node = chip.fabric.names[place], part_at(chip, place), chip.fabric.is_node(place)
+    entry, every = entry_of(part.written), chip.fabric.nodes if is_node else chip.topology.links
+    scopes = {f"This {'node' if is_node else 'link'}": f"{name}:{key}"}
+    if (alike := sum(entry_of(each.written) is entry for each in every)) > 1:
+        scopes[f"All {alike:,} from line {entry.line}" if entry.line else f"All {alike:,} like it"] = (
+            f"{ALIKE}{name}:{key}"
+        )
+    named = re.fullmatch(r"\$(\w+)", str(part.written.get(key)))
+    if named and named[1] in dict(chip.topology.parameters):
+        scopes[f"The parameter {named[1]}"] = f"{PARAMETERS}:{named[1]}"
+    return scopes
+
+
+def glob_like(name: str) -> str:
+    return re.sub(r"\d+", "*", name)
+
+
+class Lines:
+    """From a line of the chip's file to the places that it made, or whose figures its parameter gives."""
+
+    def __init__(self, chip: Chip) -> None:
+        self.chip = chip
+        self._places: dict[int, list[int]] = defaultdict(list)
+        self._entries: dict[int, Record] = {}
+        for place in range(len(chip.fabric.names)):
+            written = part_at(chip, place).written
+            self._entries[id(written)] = written
+            self._places[id(written)].append(place)
+
+    def places_at(self, line: int, text: str) -> list[int]:
+        """`text` is what the line holds."""
+        key = re.match(r"\s*(\w+)\s*:", text)
+        used = re.compile(rf"\${key[1]}\b") if key and key[1] in dict(self.chip.topology.parameters) else None
+        return [
+            place
+            for number, written in self._entries.items()
+            if line in (written.line, *written.key_lines.values()) or (used and used.search(str(written)))
+            for place in self._places[number]
+        ]
+
+
+def sweep_suggestions(chip: Chip, result: Result | None, selected: int | None) -> dict[str, str]:
+    """TARGET:key -> values around its own: for the parameters, what is selected, and the leading hot spots.
+
+    The last is the routing policy.
+    """
+    factors = (0.25, 0.5, 1, 2, 4)
+    found = {
+        each.figure: [each.written(each.number * factor) for factor in factors]
+        for each in sorted(parameters_of(chip), key=lambda each: each.is_whole)  # a count may not fit the workload
+        if each.number
+    }
+    for place in (*([] if selected is None else [selected]), *(result.hot_spots.place[:3].tolist() if result else ())):
+        for key in ("bw_gbs", "slots", "channels"):
+            if value := getattr(part_at(chip, place).spec, key, None):
+                scaled = (value * factor if key == "bw_gbs" else max(round(value * factor), 1) for factor in factors)
+                found[f"{chip.fabric.names[place]}:{key}"] = [figure_text(each, unit_of(key)) for each in scaled]
+    found[ROUTING] = list(get_args(Routing))
+    return {figure: ", ".join(dict.fromkeys(values)) for figure, values in found.items()}
+
+
+def system_edits(chip: Chip) -> tuple[str, ...]:
+    """How the figures of an open system differ from those in its file."""
+    if chip.system is None:
+        return ()
+    try:
+        saved, now = load_system(chip.path), read_system(chip.system)
+    except InputError:
+        return ()
+    in_text = (
+        f"{section}:{key}={exact_text(value, unit_of(key))}"
+        for section in ("gpu", "node")
+        for key, value in getattr(now, section)
+        if key in type(getattr(now, section)).model_fields and str(value) != str(getattr(getattr(saved, section), key))
+    )
+    return *in_text, *figures_among(chip.options.overrides)

@@ -1,0 +1,55 @@
+"""The catalogue of bundled files."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import get_args
+
+from aisim_gui.spec.files.bundled import Shelf, bundled
+from aisim_gui.spec.files.documents import read_document, read_text
+
+DEFAULT_TOPOLOGY = "chiplet"
+# Written for any system: its globs fit whatever number of GPUs there is.
+_ANY_SYSTEM = "h100_sxm"
+
+
+@dataclass(frozen=True)
+class Item:
+    """`topology` is, for a workload, the bundled chip that it was written for."""
+
+    shelf: Shelf
+    name: str
+    path: Path
+    description: str
+    topology: str
+
+
+@cache
+def library(*shelves: Shelf) -> tuple[Item, ...]:
+    """All of it, unless shelves are named."""
+    return tuple(
+        _item(shelf, name, path) for shelf in shelves or get_args(Shelf) for name, path in bundled(shelf).items()
+    )
+
+
+def workloads_for(topology_path: Path, is_system: bool) -> list[Item]:
+    """The bundled workloads that suit a topology, the one to open first at the front."""
+    name = _ANY_SYSTEM if is_system else topology_path.stem
+    if not is_system and bundled("topology").get(name) != topology_path:
+        return []
+    suitable = [item for item in library("workload") if item.topology == name]
+    return sorted(suitable, key=lambda item: not item.name.endswith("_tour"))
+
+
+def tour_name(path: Path) -> str:
+    return str(read_document(path)["name"])
+
+
+def _item(shelf: Shelf, name: str, path: Path) -> Item:
+    document = read_document(path)
+    description = document.get("description") or ""
+    if shelf == "system":  # another tool's format, with no key for this
+        description = read_text(path).splitlines()[0].lstrip("# ")
+    elif shelf == "model":
+        description = f"{document['num_hidden_layers']} layers, {document['hidden_size']} wide"
+    return Item(shelf, name, path, description, document.get("topology") or "")

@@ -1,0 +1,34 @@
+"""The open chip's system as it is in memory, for the panels that price on it in the worker."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from aisim_gui.design.chip import Chip
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.system import System, figures_among, load_system, read_system, with_figures
+
+
+@dataclass(frozen=True, slots=True)
+class OpenSystem:
+    """`document` has the unsaved edits of the text, and `overrides` are the changed figures on top of it."""
+
+    path: Path
+    document: Record
+    overrides: tuple[str, ...]
+
+    @classmethod
+    def of(cls, chip: Chip | None) -> Self | None:
+        if chip is None or chip.system is None:
+            return None
+        return cls(chip.path.absolute(), chip.system, figures_among(chip.options.overrides))
+
+    def read(self) -> System:
+        """Unsaved edits count as changes of the saved file, as overrides do. Raises InputError."""
+        system = read_system(self.document)
+        with suppress(InputError):  # the saved file may be gone, or have the mistake that was just mended
+            if (saved := load_system(self.path)).written != system.written:
+                system = replace(system, unedited=saved)
+        return with_figures(system, self.overrides)

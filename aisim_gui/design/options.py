@@ -1,0 +1,44 @@
+"""What is asked of a chip beside its file."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from aisim_gui.design.loading import Corrections, InputFile
+from aisim_gui.spec.topology.calibration import load_calibration, overlaid
+from aisim_gui.spec.topology.topology import Topology
+
+if TYPE_CHECKING:
+    from aisim_gui.spec.system import System
+
+
+@dataclass(frozen=True)
+class Options:
+    """`gpus` sizes a system, and `assume` corrects an import. `datasheet` drops the chip's own measured figures.
+
+    `reloads` counts the changes on disk of the other files that a run reads, such as a calibration. It makes what was
+    derived from their earlier content out of date.
+    """
+
+    gpus: int | None = None
+    overrides: tuple[str, ...] = ()
+    assume: Corrections = field(default_factory=dict)
+    calibrations: tuple[Path, ...] = ()
+    datasheet: bool = False
+    reloads: int = 0
+
+    def topology_of(self, found: InputFile) -> Topology:
+        topology = found.topology(self.gpus, self.overrides, () if self.datasheet else None)
+        if self.datasheet:
+            topology = replace(topology, collectives=())
+        for path in self.calibrations:
+            topology = replace(topology, collectives=overlaid(topology.collectives, load_calibration(path)))
+        return topology
+
+    def system_of(self, found: InputFile) -> "System | None":
+        """The system with its changed figures, if the file is one."""
+        if found.kind != "system" or found.document is None:
+            return None
+        from aisim_gui.spec.system import figures_among, read_system, with_figures
+
+        return with_figures(read_system(found.document), figures_among(self.overrides))

@@ -1,0 +1,172 @@
+"""Fitting usable bandwidths and step latencies to the measured times of a collective."""
+
+import glob
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aisim_gui.engine.planning.collectives.algorithm_choice import Chooser
+from aisim_gui.engine.planning.collectives.algorithms import Algorithms
+from aisim_gui.engine.planning.collectives.plan import UnsuitedError
+from aisim_gui.engine.planning.collectives.rings import RingLayouts
+from aisim_gui.engine.planning.collectives.team import Team, first_accelerators
+from aisim_gui.engine.simulation import Simulation
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.routing.router import NoRouteError, Router
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.topology.calibration import CollectiveFigures
+from aisim_gui.spec.topology.collectives import Algorithm, CollectiveType, Timing
+from aisim_gui.spec.topology.topology import Topology
+from aisim_gui.spec.workload.demand import demand_of
+from aisim_gui.spec.workload.requests import as_record
+from aisim_gui.spec.workload.workload import read_workload
+
+# From this size up, bandwidth decides the time.
+LARGE_BYTES = 64 * 2**20
+_PROBE_BYTES = 2**30
+_PROBE_NS = 1000.0
+# A further row of figures must cut the error of the fit by this factor.
+_WORTHWHILE = 0.9
+_MOST_CUTS = 32
+_STILL_RISING = 0.995
+
+
+class _Line(NamedTuple):
+    start_ns: float
+    byte_ns: float
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    """`capped` says that the times were better than the topology's links allow, and the links' rate was taken."""
+
+    figures: tuple[CollectiveFigures, ...]
+    capped: bool
+
+
+def calibrate(
+    topology: Topology,
+    collective: CollectiveType,
+    rank_count: int,
+    rows: Sequence[Timing],
+    file: str,
+    algorithm: Algorithm | None = None,
+) -> Fit:
+    """Figures with which the first `rank_count` accelerators take the times in `rows`, which came from `file`."""
+    if rank_count < 2:
+        raise InputError(Problem(file, 0, "ranks", "one rank sends nothing, so there is nothing to calibrate"))
+    if len({row.nbytes for row in rows}) < 2:
+        raise InputError(Problem(file, 0, "size", "telling latency from bandwidth takes rows of two sizes or more"))
+    usual = algorithm or ("direct" if collective == "alltoall" else "ring")
+    try:
+        fit = _fit(topology, collective, rank_count, usual, sorted(rows))
+    except (UnsuitedError, NoRouteError) as error:
+        raise InputError(
+            Problem(file, 0, "algorithm", f"{usual} cannot be fitted on {topology.name}: {error}")
+        ) from None
+    if fit.capped and algorithm is None:
+        # Only a switch that reduces can beat a ring at the full rate of its links.
+        with suppress(UnsuitedError):
+            if not (in_switch := _fit(topology, collective, rank_count, "in_switch", sorted(rows))).capped:
+                return in_switch
+    return fit
+
+
+def alone_ns(router: Router, request: dict[str, Any]) -> float:
+    """Simulate one transaction on an idle graph."""
+    workload = read_workload(as_record({"transactions": [request]}, router.fabric.topology.name))
+    simulation = Simulation(router, with_loads=False)
+    simulation.add(demand_of(workload, router.fabric.topology.nodes))
+    return float(simulation.run().transactions.total_ns[0])
+
+
+def _fit(topology: Topology, collective: CollectiveType, count: int, algorithm: Algorithm, rows: list[Timing]) -> Fit:
+    fabric = Fabric(topology)
+    team = Team(Router(fabric), first_accelerators(fabric, count))
+    routed = Chooser(Algorithms(RingLayouts(team), collective), ()).named(algorithm, _PROBE_BYTES).routed
+    if (
+        route_bw_gbs := float(routed.connections.route_narrowest_gbs[routed.connections.first[routed.connection]].min())
+    ) == math.inf:
+        raise UnsuitedError("the links between its ranks have no bw_gbs")
+    ideal = CollectiveFigures(
+        type=collective,
+        ranks=count,
+        algorithm=algorithm,
+        steps=len(routed.heads_ns),
+        usable_bw_gbs=route_bw_gbs,
+        step_latency_ns=0.0,
+        route_bw_gbs=route_bw_gbs,
+        route_latency_ns=float(routed.heads_ns.max()),
+    )
+
+    def probe_ns(step_latency_ns: float, nbytes: int) -> float:
+        figures = ideal.model_dump() | {"step_latency_ns": step_latency_ns}
+        ranks = [glob.escape(fabric.names[node]) for node in team.nodes]
+        request = {"type": collective, "ranks": ranks, "algorithm": algorithm, "nbytes": nbytes, "figures": figures}
+        return alone_ns(team.router, request)
+
+    # Two runs give what the schedule makes of each figure on this graph.
+    steps, least_byte_ns = probe_ns(_PROBE_NS, 0) / _PROBE_NS, probe_ns(0.0, _PROBE_BYTES) / _PROBE_BYTES
+    lines = _lines(rows, least_byte_ns)
+    figures = (
+        ideal.model_copy(
+            update={
+                "usable_bw_gbs": min(float(f"{route_bw_gbs * least_byte_ns / line.byte_ns:.4g}"), route_bw_gbs),
+                "step_latency_ns": float(f"{line.start_ns / steps:.4g}"),
+            }
+        )
+        for line in lines
+    )
+    return Fit(tuple(figures), capped=lines[-1].byte_ns <= least_byte_ns)
+
+
+def _lines(rows: list[Timing], least_byte_ns: float) -> list[_Line]:
+    """Up to four lines whose lowest, at each size, follows the times. The last is that of the largest sizes."""
+    sizes = sorted({row.nbytes for row in rows})
+    large_from = min(LARGE_BYTES, sizes[-3:][0])
+    top = _line([row for row in rows if row.nbytes >= large_from], least_byte_ns)
+    if sizes[0] < large_from:
+        # The lowest line counts, so one that starts too soon would hide the start-up of the small sizes.
+        top = top._replace(start_ns=max(top.start_ns, rows[0].time_ns - top.byte_ns * sizes[0]))
+    nbytes, time_ns = np.array(rows, dtype=float).T
+
+    def error(lines: list[_Line]) -> float:
+        fitted_ns = np.min([line.start_ns + line.byte_ns * nbytes for line in lines], axis=0)
+        return float(np.abs(fitted_ns / time_ns - 1).mean())
+
+    @cache
+    def lower(start: int, end: int) -> _Line:
+        """A line for smaller sizes, kept steep enough that it never undercuts the large ones."""
+        line = _line([row for row in rows if start <= row.nbytes <= end], top.byte_ns)
+        return line._replace(byte_ns=max(line.byte_ns, top.byte_ns + (top.start_ns - line.start_ns) / large_from))
+
+    cuts = [size for size in sizes if size <= large_from]
+    cuts = cuts[:: 1 + len(cuts) // _MOST_CUTS]
+    best = [top]
+    for options in (
+        [[lower(0, end), top] for end in cuts],
+        [[lower(0, middle), lower(middle, end), top] for middle, end in combinations(cuts, 2)],
+    ):
+        if options and error(choice := min(options, key=error)) < error(best) * _WORTHWHILE - 1e-6:
+            best = choice
+    # Bandwidth is often still rising at the end of a sweep, where the last two sizes extrapolate best.
+    last = _line([row for row in rows if row.nbytes >= sizes[-2]], least_byte_ns)
+    is_rising = last.byte_ns < top.byte_ns * _STILL_RISING and error([*best, last]) < error(best)
+    return [*best, last] if is_rising else best
+
+
+def _line(rows: Sequence[Timing], least_byte_ns: float) -> _Line:
+    """Least squares of the relative error, with no negative start and no slope below the least."""
+    nbytes, time_ns = np.array(rows, dtype=float).T
+    per_start, per_byte = 1 / time_ns, nbytes / time_ns
+    scale = per_byte.max() / per_start.max()  # so that neither column is lost in rounding
+    start, byte_ns = np.linalg.lstsq(np.column_stack([per_start * scale, per_byte]), np.ones(len(rows)))[0]
+    byte_ns = max(byte_ns if start >= 0 else per_byte.sum() / (per_byte @ per_byte), least_byte_ns)
+    start_ns = per_start @ (1 - byte_ns * per_byte) / (per_start @ per_start)
+    return _Line(max(float(start_ns), 0.0), float(byte_ns))

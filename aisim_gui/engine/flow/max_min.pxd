@@ -1,0 +1,61 @@
+cimport cython
+
+from aisim_gui.fabric.routing.heap cimport Heap, Ranked
+
+cdef double UNLIMITED, SAME
+
+cdef class Use
+
+
+cdef class Place(Ranked):
+    cdef double bw_gbs, level_gbs, top_weight, below_gbs
+    cdef Use first_use
+    cdef long long held_in_round, raised_in_round
+    cdef bint disturbed, changed
+
+    cdef double load_gbs(self) noexcept
+
+
+cdef class Flow(Ranked):
+    cdef Use first_use, last_use
+    cdef readonly double rate_gbs
+    cdef bint changed, bottlenecks_moved
+
+
+@cython.final
+@cython.trashcan(True)
+@cython.freelist(256)
+cdef class Use:
+    cdef Flow flow
+    cdef Place place
+    cdef double weight, lost_ns
+    cdef Use next_of_flow, next_at_place, previous_at_place
+    cdef bint on_top, blamed
+
+
+@cython.final
+cdef class MaxMin:
+    cdef list changed_flows, changed_places, _disturbed
+    cdef Heap _due
+    cdef long long _round
+
+    @cython.locals(use=Use, first=Use)
+    cpdef void attach(self, Flow flow, Place place, double weight) except *
+    @cython.locals(use=Use, place=Place)
+    cpdef void detach(self, Flow flow) except *
+    @cython.locals(place=Place, water_gbs=double, due_gbs=double, full_gbs=double)
+    cpdef void fill(self) except *
+    @cython.locals(use=Use, flow=Flow, lets_go=bint, guesses=bint, level_gbs=double, top_weight=double, below_gbs=double)
+    cdef int _act(self, Place place, double full_gbs) except -1
+    @cython.locals(use=Use, place=Place, before_gbs=double)
+    cdef int _set_rate(self, Flow flow, double rate_gbs) except -1
+    cdef int _note(self, Flow flow) except -1
+    cdef int _disturb(self, Place place) except -1
+    @cython.locals(place=Place)
+    cdef int _queue_disturbed(self) except -1
+
+
+cdef void _count(Use use, double rate_gbs, double sign) noexcept
+cdef double _earliest_due_gbs(Place place) noexcept
+@cython.locals(use=Use, rising_weight=double, stopped_gbs=double, fastest_gbs=double, slowest_rising_gbs=double)
+cdef double _full_at_gbs(Place place, double level_gbs) noexcept

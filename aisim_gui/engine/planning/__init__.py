@@ -1,0 +1,1 @@
+"""Turning requests into the tasks that an engine runs."""

@@ -1,0 +1,63 @@
+"""The routes that carry a plan, in columns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.routing.route_table import Routes
+from aisim_gui.fabric.routing.router import Route, Router
+from aisim_gui.spec.core.columns import Floats, Ints, runs
+
+
+@dataclass(frozen=True, eq=False)
+class Connections:
+    """Connection c has the routes `first[c]:first[c + 1]`: one, unless the topology sprays."""
+
+    fabric: Fabric
+    routes: Routes
+    first: Ints
+
+    @cached_property
+    def widths(self) -> Ints:
+        return np.diff(self.first)
+
+    @cached_property
+    def route_heads_ns(self) -> Floats:
+        heads_ns: Floats = np.add.reduceat(
+            np.asarray(self.fabric.head_ns)[self.routes.places], self.routes.offsets[:-1]
+        )
+        return heads_ns
+
+    @cached_property
+    def route_narrowest_gbs(self) -> Floats:
+        narrowest_gbs: Floats = np.minimum.reduceat(self._bw_gbs[self.routes.places], self.routes.offsets[:-1])
+        return narrowest_gbs
+
+    def as_routes(self, router: Router) -> list[list[Route]]:
+        places = self.routes.places.tolist()
+        routes = [router.along(places[start:end]) for start, end in pairwise(self.routes.offsets.tolist())]
+        return [routes[start:end] for start, end in pairwise(self.first.tolist())]
+
+    def heads_ns(self, connections: Ints) -> Floats:
+        """The routes of one connection all have the same."""
+        return self.route_heads_ns[self.first[connections]]
+
+    def busiest_ns(self, connections: Ints, nbytes: Ints) -> float:
+        """How long the busiest place takes to carry these bytes, which are on those connections."""
+        offsets = self.routes.offsets
+        starts = offsets[self.first[connections]]
+        lengths = offsets[self.first[connections + 1]] - starts
+        shares = np.repeat(nbytes / self.widths[connections], lengths)
+        places = self.routes.places[runs(starts, lengths)]
+        # Counting over all of a large fabric's places would be most of the work of a small round.
+        if len(places) * 16 < len(self._bw_gbs):
+            used, places = np.unique(places, return_inverse=True)
+            return float((np.bincount(places, shares) / self._bw_gbs[used]).max())
+        return float((np.bincount(places, shares, len(self._bw_gbs)) / self._bw_gbs).max())
+
+    @cached_property
+    def _bw_gbs(self) -> Floats:
+        return np.asarray(self.fabric.bw_gbs)

@@ -1,0 +1,119 @@
+"""From a request for a collective to the steps that the engine carries out."""
+
+import math
+from collections import Counter
+
+from aisim_gui.engine.planning.collectives.algorithm_choice import Choice, Chooser
+from aisim_gui.engine.planning.collectives.algorithms import Algorithms
+from aisim_gui.engine.planning.collectives.plan import MAX_CHANNELS, UnsuitedError
+from aisim_gui.engine.planning.collectives.rings import RingLayouts
+from aisim_gui.engine.planning.collectives.routed_plan import Routed
+from aisim_gui.engine.planning.collectives.tasks import Scheduler
+from aisim_gui.engine.planning.collectives.team import Team, accelerators
+from aisim_gui.engine.planning.node_lookup import Naming
+from aisim_gui.engine.planning.steps import PlannedTransaction, Series
+from aisim_gui.fabric.routing.router import Router
+from aisim_gui.spec.core.errors import quoted
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.units import counted, format_bandwidth, format_time
+from aisim_gui.spec.workload.requests import Collective
+
+_JOBS_KEPT = 256
+
+
+class CollectivePlanner:
+    """A workload repeats a few collectives many times, so all that is worked out for one is kept."""
+
+    def __init__(self, router: Router, naming: Naming) -> None:
+        self._router = router
+        self._naming = naming
+        self._nodes: dict[object, tuple[int, ...]] = {}
+        self._layouts: dict[tuple[int, ...], RingLayouts] = {}
+        self._choosers: dict[object, Chooser] = {}
+        self._schedulers: dict[Routed, Scheduler] = {}
+        self._jobs: dict[object, PlannedTransaction] = {}
+
+    def plan(self, request: Collective, written: Record) -> PlannedTransaction:
+        key = request.type, request.nbytes, request.ranks, request.algorithm, request.channels, request.root
+        if (job := (key, request.calibrated, request.figures)) not in self._jobs:
+            if len(self._jobs) >= _JOBS_KEPT:
+                self._jobs.clear()
+            self._jobs[job] = self._job(request, written)
+        return self._jobs[job]
+
+    def _job(self, request: Collective, written: Record) -> PlannedTransaction:
+        if request.ranks not in self._nodes:
+            self._nodes[request.ranks] = self._ranks(request, written)
+        nodes = self._nodes[request.ranks]
+        root = nodes[0] if request.root is None else self._naming.node(request.root, "root", written)
+        if root not in nodes:
+            raise written.error("root", f"{quoted(request.root)} is not one of the ranks")
+        if (request.channels or 1) > MAX_CHANNELS:
+            raise written.error("channels", f"must be at most {MAX_CHANNELS}, found {request.channels:,}")
+        if request.figures and request.figures.type != request.type:
+            raise written.error("figures", f"are those of {request.figures.type}; give their type as {request.type}")
+        if len(nodes) == 1:
+            details = {"algorithm": "none", "calibration": "datasheet", "schedule": "one rank sends nothing"}
+            return PlannedTransaction(Series(()), request.nbytes, None, details)
+        chooser, name = self._chooser(request, nodes, nodes.index(root)), request.algorithm
+        try:
+            choice = chooser.fastest(request.nbytes) if name == "auto" else chooser.named(name, request.nbytes)
+        except UnsuitedError as error:
+            cause = f"{name} cannot run {request.type} on these {len(nodes):,} ranks: {error}"
+            raise written.error("algorithm", cause) from None
+        if (routed := choice.routed) not in self._schedulers:
+            self._schedulers[routed] = Scheduler(routed)
+        schedule = self._schedulers[routed].schedule(choice, request.nbytes)
+        return PlannedTransaction(schedule, request.nbytes, None, _details(choice, request))
+
+    def _ranks(self, request: Collective, written: Record) -> tuple[int, ...]:
+        fabric = self._router.fabric
+        everyone = accelerators(fabric)
+        if request.ranks is None:
+            if not everyone:
+                raise written.error("ranks", f"is required, since {fabric.topology.name} has no gpu or pe_dma nodes")
+            return tuple(everyone)
+        if not request.ranks:
+            raise written.error("ranks", "names no node; leave it out to mean every accelerator")
+        if repeated := [name for name, count in Counter(request.ranks).items() if count > 1]:
+            raise written.error("ranks", f"{quoted(repeated[0])} is listed twice")
+        nodes, wanted = [], set(everyone)
+        for pattern in request.ranks:
+            # `node0.*` means the node's accelerators, and not its switch and host too.
+            matched = self._naming.nodes([pattern], "ranks", written)
+            nodes += [node for node in matched if node in wanted] or matched
+        return tuple(dict.fromkeys(nodes))
+
+    def _chooser(self, request: Collective, nodes: tuple[int, ...], root: int) -> Chooser:
+        if nodes not in self._layouts:
+            self._layouts[nodes] = RingLayouts(Team(self._router, nodes))
+        key = nodes, request.type, root, request.channels, request.calibrated, request.figures
+        if key not in self._choosers:
+            known = (request.figures,) if request.figures else self._router.fabric.topology.collectives
+            known = known if request.calibrated else ()
+            self._choosers[key] = Chooser(Algorithms(self._layouts[nodes], request.type, root, request.channels), known)
+        return self._choosers[key]
+
+
+def _details(choice: Choice, request: Collective) -> dict[str, str]:
+    routed, figures = choice.routed, choice.figures
+    details: dict[str, str] = {"algorithm": routed.algorithm, "calibration": "datasheet"}
+    if figures:
+        own = (figures.type, figures.ranks) == (request.type, len(routed.team.nodes))
+        origin = "measured" if own else f"borrowed from {figures.type}"
+        origin = "borrowed from another collective" if figures.borrowed else origin
+        details["calibration"] = (
+            f"{origin} on {counted(figures.ranks, 'rank')}: "
+            f"{format_bandwidth(figures.usable_bw_gbs)} usable, {format_time(figures.step_latency_ns)} a step"
+        )
+        if not math.isclose(widest_gbs := float(routed.connections.route_narrowest_gbs.max()), figures.route_bw_gbs):
+            rates = format_bandwidth(figures.route_bw_gbs), format_bandwidth(widest_gbs)
+            details["calibration"] += f", scaled from links of {rates[0]} to {rates[1]}"
+    notes = [counted(routed.transfer_count, "transfer")]
+    if routed.plan.channels > 1:
+        notes.append(f"{routed.plan.channels} channels")
+    if request.algorithm == "auto":
+        notes.append("chosen by auto")
+    if choice.passed_over:
+        notes.append(f"which left out {', '.join(choice.passed_over)} as too large")
+    return details | {"schedule": ", ".join(notes)}

@@ -1,0 +1,165 @@
+"""Laying rings over a graph, so that together they use the links that it has."""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain, pairwise
+
+import numpy as np
+
+from aisim_gui.engine.planning.collectives.team import Team, grouped
+from aisim_gui.fabric.graph import ticks
+from aisim_gui.fabric.routing.router import NoRouteError
+from aisim_gui.spec.core.columns import Ints
+
+_MOST_RINGS = 16
+# More rings cost more transfers, so they must be this many times as fast.
+_WORTHWHILE = 1.4
+_SEARCH_WORK = 200_000
+_SEARCH_TRIES = 200
+_STEPS_PER_STOP = 8
+
+Ring = list[int]
+_Lanes = dict[int, dict[int, int]]  # node -> neighbour -> how many more rings the link can carry
+
+
+class RingLayouts:
+    """Orders of a team's ranks, with a row for each channel."""
+
+    def __init__(self, team: Team) -> None:
+        self.team = team
+        self._best: dict[int | None, Ints] = {}
+
+    def best(self, channels: int | None = None) -> Ints:
+        """The order given is kept unless another is faster. Channels beyond the rings that were found repeat them."""
+        if channels not in self._best:
+            best, best_ns, best_ticks = None, math.inf, math.inf
+            for layout in self._layouts(channels or _MOST_RINGS):
+                rings = layout[np.arange(channels) % len(layout)] if channels else layout
+                byte_ns, head_ticks = self._cost(rings)
+                margin = _WORTHWHILE if best is not None and len(rings) > len(best) else 1.0
+                if best is None or (byte_ns * margin, len(rings), head_ticks) < (best_ns, len(best), best_ticks):
+                    best, best_ns, best_ticks = rings, byte_ns, head_ticks
+                self._best[channels] = best
+        return self._best[channels]
+
+    def _layouts(self, most: int) -> Iterator[Ints]:
+        groups, wired = self.team.groups, self._wired
+        orders = (range(len(self.team.nodes)), chain.from_iterable(groups), *wired[:1])
+        for ring in dict.fromkeys(map(tuple, orders)):
+            yield from map(np.array, ([ring], [ring[::-1]], [ring, ring[::-1]]))
+        if len(groups) > 1:
+            # Each ring leaves a group by another rank. Every second group is crossed backwards, to stay on a rail.
+            channel = np.arange(min(*map(len, groups), most))[:, None]
+            yield np.hstack(
+                [
+                    np.array(group)[(channel + np.arange(len(group))) % len(group)][:, :: -1 if number % 2 else 1]
+                    for number, group in enumerate(groups)
+                ]
+            )
+        if wired:
+            yield np.array(wired)
+
+    @cached_property
+    def _wired(self) -> list[Ring]:
+        return _wired_rings(self.team)
+
+    def _cost(self, rings: Ints) -> tuple[float, float]:
+        """The ns that a byte, split over the rings, takes at the busiest place; and the head time of a lap."""
+        nodes = np.array(self.team.nodes)[rings]
+        try:
+            connections, hops = self.team.connect(nodes.ravel(), np.roll(nodes, -1, axis=1).ravel())
+        except NoRouteError:
+            return math.inf, math.inf
+        lap_ns = math.fsum(connections.heads_ns(hops).tolist()) / len(rings)
+        return connections.busiest_ns(hops, np.ones_like(hops)) / len(rings), ticks(lap_ns)
+
+
+def _wired_rings(team: Team) -> list[Ring]:
+    """Rings that share no lane, over the links between the ranks or else between the nodes that they hang from."""
+    for stops in (team.nodes, team.attachments):
+        ranks_at = {stops[ranks[0]]: ranks for ranks in grouped(stops)}
+        if len(ranks_at) > 2 and (cycles := _CycleSearch(_lanes(team, list(ranks_at))).most_cycles()):
+            return [[rank for stop in cycle for rank in ranks_at[stop]] for cycle in cycles]
+    return []
+
+
+def _lanes(team: Team, stops: list[int]) -> _Lanes:
+    """A link of twice the common rate is two lanes. One odd slow link is still a lane: it does not set the unit."""
+    inside = set(stops)
+    links = {stop: {end: bw for end, bw in team.links[stop].items() if end in inside and end != stop} for stop in stops}
+    rates = Counter(bw_gbs for ends in links.values() for bw_gbs in ends.values() if bw_gbs < math.inf)
+    unit_gbs = min((bw_gbs for bw_gbs, count in rates.items() if count > 2), default=math.inf)
+    return {
+        stop: {end: max(round(bw_gbs / unit_gbs), 1) if bw_gbs < math.inf else 1 for end, bw_gbs in ends.items()}
+        for stop, ends in links.items()
+    }
+
+
+class _CycleSearch:
+    """Looks for as many lane-disjoint Hamiltonian cycles as it can, within an allowance of work.
+
+    An early choice can doom a search long before it fails, so many short tries find more than one thorough one.
+    """
+
+    def __init__(self, lanes: _Lanes) -> None:
+        self._lanes = lanes
+        self._work_left = _SEARCH_WORK
+        self._random = random.Random(0)
+
+    def most_cycles(self) -> list[list[int]]:
+        lanes = self._lanes
+        wanted = min(_MOST_RINGS, *(sum(ends.values()) for ends in lanes.values()))
+        if all(start in lanes[end] for start, ends in lanes.items() for end in ends):
+            wanted -= wanted % 2
+        best: list[list[int]] = []
+        for attempt in range(_SEARCH_TRIES):
+            if len(best) >= wanted or self._work_left <= 0:
+                break
+            free = {stop: dict(ends) for stop, ends in lanes.items()}
+            found: list[list[int]] = []
+            while len(found) < wanted and (cycle := self._cycle(free, shuffled=attempt > 0)):
+                # Taking both directions at once keeps the rest symmetric, which is far easier to complete.
+                two_way = all(start in free[end] for start, end in _lap(cycle))
+                for taken in (cycle, cycle[::-1]) if two_way else (cycle,):
+                    found.append(taken)
+                    for start, end in _lap(taken):
+                        free[start][end] -= 1
+                        if not free[start][end]:
+                            del free[start][end]
+            best = max(best, found, key=len)
+        return best
+
+    def _cycle(self, free: _Lanes, shuffled: bool) -> list[int] | None:
+        first = next(iter(free))
+        path, unseen = [first], free.keys() - {first}
+        closers = {stop for stop in free if first in free[stop]}
+
+        def choices(stop: int) -> Iterator[int]:
+            ends = [end for end in free[stop] if end in unseen] if not closers.isdisjoint(unseen) else []
+            if shuffled:
+                self._random.shuffle(ends)
+            self._work_left -= 1 + len(ends)
+            # The stop with the fewest ways on is the likeliest to be cut off, so it goes first.
+            return iter(sorted(ends, key=lambda end: len(unseen.intersection(free[end])) + (end in closers)))
+
+        untried = [choices(first)]
+        for _ in range(_STEPS_PER_STOP * len(free)):
+            if not untried:
+                break
+            if (stop := next(untried[-1], None)) is None:
+                untried.pop()
+                unseen.add(path.pop())
+                continue
+            path.append(stop)
+            unseen.remove(stop)
+            if not unseen and stop in closers:
+                return path
+            untried.append(choices(stop))
+        return None
+
+
+def _lap(ring: list[int]) -> Iterator[tuple[int, int]]:
+    return pairwise([*ring, ring[0]])

@@ -1,0 +1,63 @@
+"""From what a request names (an id, a glob or an address) to nodes, or to an error at the line that names it."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.spec.core.errors import quoted, suggestion
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.topology.topology import matching
+from aisim_gui.spec.workload.requests import Dma, DmaRead, MemoryRead, MemoryWrite
+
+
+class Naming:
+    def __init__(self, fabric: Fabric) -> None:
+        self._fabric = fabric
+
+    @cached_property
+    def _endpoints_by_group(self) -> dict[str, list[int]]:
+        groups: dict[str, list[int]] = {}
+        for place, node in enumerate(self._fabric.nodes):
+            group = node.id
+            while not node.spec.forwards and (group := group.rpartition(".")[0]):
+                groups.setdefault(group, []).append(place)
+        return groups
+
+    def node(self, name: str, key: str, written: Record) -> int:
+        """A group stands for the one node in it that does not forward, if there is just one."""
+        nodes = self._fabric.topology.nodes
+        if name in nodes:
+            return self._fabric.place_of_node[name]
+        if len(inside := self._endpoints_by_group.get(name, [])) == 1:
+            return inside[0]
+        if example := next((node for node in nodes if node.startswith(f"{name}.")), None):
+            raise written.error(key, f"{quoted(name)} is a group; name a node in it, such as {quoted(example)}")
+        raise written.error(key, f"{self._fabric.topology.name} has no node {quoted(name)}" + suggestion(name, nodes))
+
+    def at_address(self, address: int, nbytes: int, key: str, written: Record) -> int:
+        try:
+            return self._fabric.place_of_node[self._fabric.addresses.resolve(address, nbytes)]
+        except ValueError as error:
+            raise written.error(key, str(error)) from None
+
+    def end(self, request: Dma | DmaRead | MemoryWrite | MemoryRead, key: str, written: Record) -> int:
+        if (name := getattr(request, key)) is not None:
+            return self.node(name, key, written)
+        return self.at_address(getattr(request, f"{key}_pa"), request.nbytes, f"{key}_pa", written)
+
+    def nodes(self, patterns: Iterable[str], key: str, written: Record) -> list[int]:
+        """Each node once, in the order in which the ids and globs reach it."""
+        nodes = self._fabric.topology.nodes
+        # A pattern that matches nothing is no node either, which `node` then says.
+        names = (name for pattern in patterns for name in matching(pattern, nodes) or [pattern])
+        return list(dict.fromkeys(self.node(name, key, written) for name in names))
+
+    def network(self, name: str | None, written: Record) -> str | None:
+        if name is not None and name not in self._networks:
+            cause = f"{self._fabric.topology.name} has no network {quoted(name)}" + suggestion(name, self._networks)
+            raise written.error("network", cause)
+        return name
+
+    @cached_property
+    def _networks(self) -> list[str]:
+        return sorted({link.spec.network for link in self._fabric.topology.links if link.spec.network})

@@ -1,0 +1,95 @@
+"""Turning a request into steps on a fabric. Every mistake in a request is found here, before time starts."""
+
+from aisim_gui.engine.components import Component
+from aisim_gui.engine.planning import transfers
+from aisim_gui.engine.planning.collectives.planner import CollectivePlanner
+from aisim_gui.engine.planning.kernel_launch import LaunchPlanner
+from aisim_gui.engine.planning.node_lookup import Naming
+from aisim_gui.engine.planning.steps import PlannedTransaction, Series
+from aisim_gui.fabric.routing.router import NoRouteError, Router
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.topology.topology import matching
+from aisim_gui.spec.workload.requests import (
+    Barrier,
+    Collective,
+    Dma,
+    DmaRead,
+    KernelLaunch,
+    MemoryRead,
+    MemoryWrite,
+    Multicast,
+    Request,
+)
+
+
+class Planner:
+    def __init__(self, router: Router, components: list[Component] | None = None) -> None:
+        """Without `components`, each node does what its figures say."""
+        self.router = router
+        self._naming = Naming(router.fabric)
+        self._launches = LaunchPlanner(router, self._naming, components)
+        self._collectives = CollectivePlanner(router, self._naming)
+
+    def plan(self, request: Request, written: Record, flow: str) -> PlannedTransaction:
+        """Raises InputError, at the place in `written`, for an unknown node, unmapped address or missing route.
+
+        `flow` is the transaction's id, which multipath routing hashes.
+        """
+        try:
+            return self._job(request, written, flow)
+        except NoRouteError as error:
+            key = next((key for key in ("dst", "dst_pa", "src", "src_pa", "args", "ranks") if key in written), "")
+            raise written.error(key, str(error)) from None
+
+    def _job(self, request: Request, written: Record, flow: str) -> PlannedTransaction:
+        naming = self._naming
+        router = self.router.on(naming.network(getattr(request, "network", None), written))
+        match request:
+            case Dma():
+                src, dst = naming.node(request.src, "src", written), naming.end(request, "dst", written)
+                return transfers.write(
+                    router, src, dst, request.nbytes, "payload", self._carriage(request, flow, src, dst)
+                )
+            case DmaRead():
+                src, dst = naming.end(request, "src", written), naming.node(request.dst, "dst", written)
+                return transfers.read(
+                    router, dst, src, request.nbytes, "payload", self._carriage(request, flow, src, dst)
+                )
+            case Multicast():
+                src = naming.node(request.src, "src", written)
+                # A glob that takes in the source means the others. To send to itself too, a source names itself.
+                named = naming.nodes(request.dst, "dst", written)
+                if not (
+                    targets := [
+                        node
+                        for node in named
+                        if node != src or {request.src, router.fabric.names[src]} & set(request.dst)
+                    ]
+                ):
+                    raise written.error("dst", "names no node but the source")
+                return transfers.multicast(
+                    router, src, targets, request.nbytes, self._carriage(request, flow, src, *targets)
+                )
+            case MemoryWrite():
+                return transfers.host_access(router, naming.end(request, "dst", written), request.nbytes, writes=True)
+            case MemoryRead():
+                return transfers.host_access(router, naming.end(request, "src", written), request.nbytes, writes=False)
+            case KernelLaunch():
+                return self._launches.plan(request, written, flow)
+            case Collective():
+                return self._collectives.plan(request, written)
+            case Barrier():
+                waiting = None if request.node is None else router.through([naming.node(request.node, "node", written)])
+                return PlannedTransaction(Series(()), 0, waiting)
+
+    def _carriage(self, request: Dma | DmaRead | Multicast, flow: str, src: int, *targets: int) -> transfers.Carriage:
+        """The first head rule that fits the type, the source and every target."""
+        names = self.router.fabric.names
+        fitting = (
+            rule
+            for rule in self.router.fabric.topology.head_rules
+            if rule.type == request.type
+            and matching(rule.src, [names[src]])
+            and all(matching(rule.dst, [names[dst]]) for dst in targets)
+        )
+        return transfers.Carriage(flow, request.packet_bytes, next(fitting, None))

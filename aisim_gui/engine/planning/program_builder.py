@@ -1,0 +1,183 @@
+"""Writing steps into a program, as tasks and edges."""
+
+import math
+from array import array
+from typing import Any
+
+import numpy as np
+
+from aisim_gui.engine.planning.steps import (
+    Compute,
+    OnChannel,
+    OnPe,
+    Parallel,
+    PlannedTransaction,
+    Schedule,
+    Send,
+    Series,
+    Step,
+    zero_load_ns,
+)
+from aisim_gui.engine.program import ACTION, JOIN, Program
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.routing.route_table import Routes
+from aisim_gui.spec.core.columns import runs
+
+_NONE = -1
+
+
+class _Tasks:
+    """Tasks and edges that are numbered from 0, until they are put somewhere."""
+
+    def __init__(self) -> None:
+        self.actions, self.earlier, self.later = array("i"), array("i"), array("i")
+        self.pe_spans: list[tuple[int, int]] = []
+
+    def add(self, action: int, *before: int) -> int:
+        task = len(self.actions)
+        self.actions.append(action)
+        for earlier in before:
+            if earlier != _NONE:
+                self.earlier.append(earlier)
+                self.later.append(task)
+        return task
+
+    def add_many(self, actions: Any, earlier: Any, later: Any) -> None:
+        first = len(self.actions)
+        for column, values in ((self.actions, actions), (self.earlier, earlier + first), (self.later, later + first)):
+            column.frombytes(values.astype(np.intc).tobytes())
+
+
+class Assembler:
+    """Takes jobs one by one, and changes the program only at `finish`."""
+
+    def __init__(self, fabric: Fabric, program: Program) -> None:
+        self._fabric = fabric
+        self._program = program
+        self._tasks = _Tasks()
+        self._actions: list[tuple[Any, ...]] = []
+        self._routes: dict[tuple[int, ...], int] = {}
+        self._stamped: dict[Schedule, tuple[Any, Any, Any]] = {}
+        self._jobs: list[tuple[int, int, int, int, int]] = []  # transaction, first task, last task, route, nbytes
+        self._pe_spans: dict[int, list[tuple[int, int]]] = {}
+
+    @property
+    def task_count(self) -> int:
+        return len(self._tasks.actions)
+
+    def add(self, transaction: int, job: PlannedTransaction) -> None:
+        tasks, first = self._tasks, len(self._tasks.actions)
+        last = self._chain(tasks, job.step, _NONE, 0)
+        self._jobs.append((transaction, first, last, self._route(job.path.places) if job.path else _NONE, job.nbytes))
+        if tasks.pe_spans:
+            self._pe_spans[transaction], tasks.pe_spans = tasks.pe_spans, []
+
+    def finish(self) -> None:
+        """The program must have the transactions' rows by now, and no more actions or routes than it had at first."""
+        program, tasks, offset = self._program, self._tasks, len(self._program.tasks)
+        if not self._jobs:
+            return
+        program.add_routes(Routes.of(list(self._routes)))
+        program.actions.extend(len(self._actions), **dict(zip(ACTION, zip(*self._actions, strict=True), strict=False)))
+        numbers, first, last, route, nbytes = np.array(self._jobs, dtype=np.int64).T
+        owners = np.repeat(numbers.astype(np.intc), last - first + 1)
+        program.tasks.extend(len(tasks.actions), action=tasks.actions, transaction=owners)
+        earlier, later = (np.asarray(ends) + offset for ends in (tasks.earlier, tasks.later))
+        program.edges.extend(len(earlier), earlier=earlier, later=later)
+        rows = program.transactions.rows
+        rows["first_task"][numbers], rows["last_task"][numbers] = first + offset, last + offset
+        rows["route"][numbers], rows["nbytes"][numbers] = route, nbytes
+        for number, spans in self._pe_spans.items():
+            program.pe_spans[number] = [(before + offset, end + offset) for before, end in spans]
+
+    def _chain(self, tasks: _Tasks, step: Step, before: int, pe: int, takes: int = _NONE, gives: int = _NONE) -> int:
+        """Add the step after the task `before`, if any, and give its last task, which is the last one added."""
+        match step:
+            case Send() | Compute():
+                return tasks.add(self._action(step, pe, takes, gives), before)
+            case Series() if step.steps:
+                for position, inner in enumerate(step.steps, start=1):
+                    before = self._chain(
+                        tasks, inner, before, pe, takes, gives if position == len(step.steps) else _NONE
+                    )
+                    takes = _NONE
+                return before
+            case Parallel() if len(step.steps) == 1:
+                return self._chain(tasks, step.steps[0], before, pe, takes, gives)
+            case OnChannel():
+                node = step.node if self._fabric.nodes[step.node].spec.channels else _NONE
+                return self._chain(tasks, step.step, before, pe, node, node)
+            case OnPe():
+                last = self._chain(tasks, step.step, before, self._program.label(step.pe), takes, gives)
+                if before != _NONE:
+                    tasks.pe_spans.append((before, last))
+                return last
+        if before == _NONE or takes != _NONE:
+            before = tasks.add(self._join(takes, _NONE), before)
+        if isinstance(step, Schedule):
+            ends = [self._schedule(tasks, step, before)]
+        else:
+            ends = [self._chain(tasks, inner, before, pe) for inner in step.steps]
+        return tasks.add(self._join(_NONE, gives), *(ends or [before])) if ends or gives != _NONE else before
+
+    def _schedule(self, tasks: _Tasks, schedule: Schedule, before: int) -> int:
+        if schedule not in self._stamped:
+            self._stamped[schedule] = self._stamp(schedule)
+        tasks.earlier.append(before)
+        tasks.later.append(len(tasks.actions))
+        tasks.add_many(*self._stamped[schedule])
+        return len(tasks.actions) - 1
+
+    def _stamp(self, schedule: Schedule) -> tuple[Any, Any, Any]:
+        """The actions and edges of a schedule, between two joins. Each of its steps is written once, and copied."""
+        forms, task_ends, edge_ends = _Tasks(), [0], [0]
+        for step in (*schedule.steps, Series(())):  # so that -1 is a join
+            self._chain(forms, step, _NONE, 0)
+            task_ends.append(len(forms.actions))
+            edge_ends.append(len(forms.earlier))
+        form_start, form_edge = np.array(task_ends[:-1])[schedule.step_of], np.array(edge_ends[:-1])[schedule.step_of]
+        sizes, edge_counts = np.diff(task_ends)[schedule.step_of], np.diff(edge_ends)[schedule.step_of]
+        last = np.cumsum(sizes)
+        first = last - sizes + 1
+        actions = np.concatenate([[JOIN], np.asarray(forms.actions)[runs(form_start, sizes)], [JOIN]])
+        inner, shift = runs(form_edge, edge_counts), np.repeat(first - form_start, edge_counts)
+        roots = first[np.bincount(schedule.later, minlength=len(first)) == 0]
+        leaves = np.append(last[np.bincount(schedule.earlier, minlength=len(last)) == 0], 0)
+        earlier = np.asarray(forms.earlier)[inner] + shift, last[schedule.earlier], np.zeros_like(roots), leaves
+        later = (
+            np.asarray(forms.later)[inner] + shift,
+            first[schedule.later],
+            roots,
+            np.full_like(leaves, len(actions) - 1),
+        )
+        return actions, np.concatenate(earlier, dtype=np.intc), np.concatenate(later, dtype=np.intc)
+
+    def _action(self, step: Send | Compute, pe: int, takes: int, gives: int) -> int:
+        alone_ns, label = zero_load_ns(step, self._fabric.head_ns), self._program.label
+        if isinstance(step, Compute):
+            how = self._route((step.node,)), takes, gives, False, True, label("compute"), pe, _NONE
+            return self._new_action(*how, 0, 0.0, math.inf, math.nan, step.compute_ns, alone_ns)
+        route = step.route
+        how = self._route(route.places), takes, gives, step.continues, False, label(step.role), pe, self._extras(step)
+        drained_bytes = step.drained_bytes if step.nbytes and route.narrowest_gbs < math.inf else 0.0
+        head_ns = math.nan if step.head_ns is None else step.head_ns
+        return self._new_action(*how, step.nbytes, drained_bytes, route.narrowest_gbs, head_ns, step.drain_ns, alone_ns)
+
+    def _join(self, takes: int, gives: int) -> int:
+        return JOIN if takes == gives == _NONE else self._new_action(_NONE, takes, gives, *list(ACTION.values())[3:])
+
+    def _new_action(self, *values: Any) -> int:
+        """In the order of ACTION."""
+        self._actions.append(values)
+        return len(self._program.actions) + len(self._actions) - 1
+
+    def _route(self, places: tuple[int, ...]) -> int:
+        return self._routes.setdefault(places, len(self._program.routes) + len(self._routes))
+
+    def _extras(self, send: Send) -> int:
+        if not send.branches and not send.surcharges:
+            return _NONE
+        surcharges, bw_gbs, lists = dict(send.surcharges), self._fabric.bw_gbs, self._program.weighted_places
+        places = (*send.route.places, *send.branches)
+        lists.append([(place, 1 + surcharges.get(place, 0.0)) for place in places if bw_gbs[place] < math.inf])
+        return len(lists) - 1

@@ -1,0 +1,117 @@
+"""The steps of the transactions that move one payload: writes, reads, multicasts and the host's accesses."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from aisim_gui.engine.planning.steps import OnChannel, Parallel, PlannedTransaction, Send, Series, Step, zero_load_ns
+from aisim_gui.fabric.graph import Fabric, ticks
+from aisim_gui.fabric.routing.router import Route, Router
+from aisim_gui.spec.topology.topology import HeadRule
+
+_HOST_CHAIN = ("pcie_ep", "io_cpu", "m_cpu")
+
+
+@dataclass(frozen=True, slots=True)
+class Carriage:
+    """How one transaction's payloads travel. `flow` is what multipath routing hashes."""
+
+    flow: str
+    packet_bytes: int | None = None
+    head_rule: HeadRule | None = None
+
+
+def payload(router: Router, send: Send, flow: str, packet_bytes: int | None = None) -> Step:
+    """The transfer on the route that the topology's policy gives it or, if that sprays, in equal parts on several."""
+    if router.fabric.topology.routing not in ("hashed", "sprayed"):
+        return in_packets(router.fabric, send, packet_bytes)
+    return spread(router.fabric, send, router.routes(send.route.places[0], send.route.places[-1], flow), packet_bytes)
+
+
+def spread(fabric: Fabric, send: Send, routes: list[Route], packet_bytes: int | None = None) -> Step:
+    """In equal parts, of at least a byte."""
+    routes = routes[: max(send.nbytes, 1)]
+    if len(routes) == 1:
+        return in_packets(fabric, send if send.route is routes[0] else replace(send, route=routes[0]), packet_bytes)
+    share, spare = divmod(send.nbytes, len(routes))
+    parts = []
+    for number, route in enumerate(routes):
+        nbytes = share + (number < spare)
+        wire_bytes = send.wire_bytes and send.wire_bytes * nbytes / send.nbytes
+        parts.append(in_packets(fabric, replace(send, route=route, nbytes=nbytes, wire_bytes=wire_bytes), packet_bytes))
+    return Parallel(tuple(parts))
+
+
+def write(router: Router, src: int, dst: int, nbytes: int, role: str, carriage: Carriage) -> PlannedTransaction:
+    route = router.route(src, dst)
+    send = Send(route, nbytes, role, head_ns=_ruled_head_ns(router.fabric, carriage.head_rule, route))
+    step = payload(router, send, carriage.flow, carriage.packet_bytes)
+    return PlannedTransaction(OnChannel(src, step), nbytes, step.route if isinstance(step, Send) else None)
+
+
+def read(router: Router, reader: int, memory: int, nbytes: int, role: str, carriage: Carriage) -> PlannedTransaction:
+    out, back = router.route(reader, memory), router.route(memory, reader)
+    head_ns = _ruled_head_ns(router.fabric, carriage.head_rule, out, back)
+    answer = Send(back, nbytes, role, continues=True, head_ns=None if head_ns is None else 0.0)
+    steps = Send(out, 0, "request", head_ns=head_ns), payload(router, answer, carriage.flow, carriage.packet_bytes)
+    return PlannedTransaction(OnChannel(reader, Series(steps)), nbytes, out)
+
+
+def multicast(router: Router, src: int, targets: list[int], nbytes: int, carriage: Carriage) -> PlannedTransaction:
+    """The payload crosses each place of the tree once, at one rate, behind the head that has furthest to go."""
+    fabric, routes = router.fabric, (router.route(src, target) for target in targets)
+    heads = [Send(route, 0, "branch", head_ns=_ruled_head_ns(fabric, carriage.head_rule, route)) for route in routes]
+    furthest, *others = sorted(heads, key=lambda head: -ticks(zero_load_ns(head, fabric.head_ns)))
+    tree = dict.fromkeys(place for head in others for place in head.route.places if fabric.bw_gbs[place] < math.inf)
+    whole = replace(
+        furthest,
+        route=replace(furthest.route, narrowest_gbs=min(head.route.narrowest_gbs for head in heads)),
+        nbytes=nbytes,
+        role="payload",
+        branches=tuple(place for place in tree if place not in furthest.route.places),
+    )
+    return PlannedTransaction(
+        OnChannel(src, Parallel((in_packets(fabric, whole, carriage.packet_bytes), *others))), nbytes, None
+    )
+
+
+def stops_from_host(router: Router, target: int) -> tuple[int, ...]:
+    """The nodes at which the host's commands call on their way to the target, and the target."""
+    stops = [node for kind in _HOST_CHAIN if (node := router.nearest(kind, target)) is not None]
+    return (*stops[: stops.index(target) if target in stops else None], target)
+
+
+def host_access(router: Router, memory: int, nbytes: int, writes: bool) -> PlannedTransaction:
+    out = router.through(stops_from_host(router, memory))
+    back = router.retraced(out)
+    if writes:
+        steps = (
+            in_packets(router.fabric, Send(out, nbytes, "payload"), None),
+            Send(back, 0, "completion", continues=True),
+        )
+    else:
+        steps = Send(out, 0, "command"), in_packets(router.fabric, Send(back, nbytes, "payload", continues=True), None)
+    return PlannedTransaction(OnChannel(out.places[0], Series(steps)), nbytes, out)
+
+
+def in_packets(fabric: Fabric, send: Send, packet_bytes: int | None) -> Send:
+    if not fabric.packet_overhead_bytes or not send.nbytes:
+        return send
+    largest = min(size for size in (packet_bytes, fabric.topology.packet_bytes, send.nbytes) if size)
+    packets_per_byte = -(-send.nbytes // largest) / send.nbytes
+    surcharges = {
+        place: fabric.packet_overhead_bytes[place] * packets_per_byte
+        for place in (*send.route.places, *send.branches)
+        if place in fabric.packet_overhead_bytes
+    }
+    usable_gbs = (fabric.bw_gbs[place] / (1 + surcharge) for place, surcharge in surcharges.items())
+    route = replace(send.route, narrowest_gbs=min([send.route.narrowest_gbs, *usable_gbs]))
+    return replace(send, route=route, surcharges=tuple(surcharges.items()))
+
+
+def _ruled_head_ns(fabric: Fabric, rule: HeadRule | None, *routes: Route) -> float | None:
+    """A hop is a link between two nodes that forward."""
+    if rule is None:
+        return None
+    forwarding = ([fabric.nodes[node].spec.forwards for node in route.nodes] for route in routes)
+    return rule.base_ns + rule.per_hop_ns * sum(all(ends) for nodes in forwarding for ends in pairwise(nodes))

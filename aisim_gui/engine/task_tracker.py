@@ -1,0 +1,137 @@
+"""Which tasks have ended and which may start, and each transaction's critical path. Part of the kernel."""
+
+from typing import Any
+
+from aisim_gui.engine.clock import Activity, Clock
+from aisim_gui.engine.program import Program
+from aisim_gui.engine.rows import Rows
+
+# Shorter waits are the rounding of floats, not something that happened.
+_NOISE_NS = 1e-9
+
+
+class TaskTracker:
+    """Fills in the outcome columns of a program. Tasks that may start gather in `startable`, for the caller to take."""
+
+    def __init__(self, program: Program, clock: Clock) -> None:
+        self.startable: list[int] = []
+        self.ended = 0
+        self.delays = Rows(5)  # task, position, cause, place, ns
+        self.waits = Rows(3)  # transaction, place, ns
+        self._program, self._clock = program, clock
+
+    def bind(self) -> None:
+        """Look at the program again, after it has grown."""
+        tasks, edges, transactions = self._program.tasks, self._program.edges, self._program.transactions
+        self.action, self.transaction = tasks.view("action"), tasks.view("transaction")
+        self.start_ns, self.end_ns = tasks.view("start_ns"), tasks.view("end_ns")
+        self.held_by, self._critical = tasks.view("held_by"), tasks.view("critical")
+        self._awaited, self._first_edge = tasks.view("awaited"), tasks.view("first_edge")
+        self._path_ns, self._chain_ns = tasks.view("path_ns"), tasks.view("chain_ns")
+        self._first_delay = tasks.view("first_delay")
+        self._earlier, self._later, self._next_edge = edges.view("earlier"), edges.view("later"), edges.view("next")
+        self._first_task, self._last_task = transactions.view("first_task"), transactions.view("last_task")
+        self._at_ns, self._delay_ns = transactions.view("at_ns"), transactions.view("delay_ns")
+        self._total_ns, self._first_wait = transactions.view("total_ns"), transactions.view("first_wait")
+        self._zero_load_ns = self._program.actions.view("zero_load_ns")
+
+    def link(self, first_edge: int, end_edge: int) -> None:
+        for edge in range(first_edge, end_edge):
+            earlier, later = self._earlier[edge], self._later[edge]
+            if self.end_ns[earlier] >= 0:
+                self._hold(earlier, later)
+            else:
+                self._next_edge[edge] = self._first_edge[earlier]
+                self._first_edge[earlier] = edge
+                self._awaited[later] += 1
+
+    def order_of(self, task: int) -> int:
+        """Workload order, and within a transaction that of its tasks. A gate between transactions comes first."""
+        order: int = self.transaction[task] + 1
+        return (order << 32) + task
+
+    def begin(self, task: int) -> float:
+        """Gives the time at which the task starts."""
+        transaction, held_by = self.transaction[task], self.held_by[task]
+        start_ns: float = self.end_ns[held_by] if held_by >= 0 else 0.0
+        if transaction >= 0 and self._first_task[transaction] == task:
+            start_ns = max(start_ns + self._delay_ns[transaction], self._at_ns[transaction])
+            self.held_by[task] = -1
+        elif transaction >= 0:
+            self._path_ns[task] = self._path_ns[held_by]
+        self.start_ns[task] = start_ns
+        return start_ns
+
+    def note_delays(self, activity: Activity) -> None:
+        if activity.delays is not None:
+            self._first_delay[activity.task] = self.delays.count()
+            for delay in activity.delays:
+                self.delays.put(activity.task)
+                for value in delay:
+                    self.delays.put(value)
+
+    def end(self, task: int, end_ns: float) -> None:
+        self.ended += 1
+        self.end_ns[task] = end_ns
+        zero_load_ns = self._zero_load_ns[self.action[task]]
+        self._path_ns[task] += zero_load_ns
+        self._chain_ns[task] += zero_load_ns
+        transaction = self.transaction[task]
+        if transaction >= 0 and self._last_task[transaction] == task:
+            self._close(transaction)
+        edge = self._first_edge[task]
+        while edge >= 0:
+            later = self._later[edge]
+            self._hold(task, later)
+            self._awaited[later] -= 1
+            if self._awaited[later] == 0:
+                self.startable.append(later)
+            edge = self._next_edge[edge]
+
+    def _hold(self, earlier: int, later: int) -> None:
+        """Where chains join, the one that ends last goes on. Of those that tie, the longest when idle does."""
+        rival, inside = self.held_by[later], self.transaction[earlier] == self.transaction[later]
+        if inside:
+            self._chain_ns[later] = max(self._chain_ns[later], self._chain_ns[earlier])
+        if rival < 0:
+            wins = True
+        elif not inside or self._clock.tick_of(self.end_ns[earlier]) != self._clock.tick_of(self.end_ns[rival]):
+            wins = self.end_ns[earlier] > self.end_ns[rival]
+        elif self._path_ns[earlier] != self._path_ns[rival]:
+            wins = self._path_ns[earlier] > self._path_ns[rival]
+        else:
+            wins = earlier < rival
+        if wins:
+            self.held_by[later] = earlier
+
+    def _close(self, transaction: int) -> None:
+        """Charge the waits of the critical path. What that path falls short of the formula comes off the earliest."""
+        task = self._last_task[transaction]
+        total_ns = self._chain_ns[task]
+        shortfall_ns = total_ns - self._path_ns[task]
+        delayed = []
+        while task >= 0:
+            self._critical[task] = 1
+            if self._first_delay[task] >= 0:
+                delayed.append(task)
+            task = self.held_by[task]
+        by_place: dict[int, Any] = {}
+        for task in reversed(delayed):
+            row = self._first_delay[task]
+            while row < self.delays.count() and self.delays.at(row, 0) == task:
+                excused_ns = min(self.delays.at(row, 4), max(shortfall_ns, 0.0))
+                shortfall_ns -= excused_ns
+                wait_ns = self.delays.at(row, 4) - excused_ns
+                if wait_ns > _NOISE_NS:
+                    place = int(self.delays.at(row, 3))
+                    by_place[place] = by_place.get(place, 0.0) + wait_ns
+                row += 1
+        self._first_wait[transaction] = self.waits.count()
+        waited_ns = 0.0
+        for place, wait_ns in by_place.items():
+            self.waits.put(transaction)
+            self.waits.put(place)
+            self.waits.put(wait_ns)
+            waited_ns += wait_ns
+        # The same as end − start, but that loses digits late in a long run.
+        self._total_ns[transaction] = total_ns + waited_ns

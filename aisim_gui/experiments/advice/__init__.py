@@ -1,0 +1,1 @@
+"""Finding which change to a chip helps most, by trying each one."""

@@ -1,0 +1,92 @@
+"""The figures that hold a run back, in groups that are equally loaded and so must be relieved together."""
+
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import numpy as np
+
+from aisim_gui.analysis.explanations.bound import (
+    BUSY,
+    RESOURCE_OF,
+    CriticalPath,
+    PlaceClasses,
+    Resource,
+    bound_of,
+    utilisations,
+)
+from aisim_gui.analysis.indexes.segments import Phase, Segments
+from aisim_gui.analysis.result import Result
+from aisim_gui.engine.trace import Cause
+from aisim_gui.spec.core.columns import Floats
+
+_LEADING = 3  # on the critical path, and as many over all transfers
+_LEAST_SHARE = 0.005  # of the makespan, or of all waiting
+_EQUAL = 0.005
+_MOST_TRANSACTIONS = 200
+
+
+@dataclass(frozen=True)
+class Bottleneck:
+    """One resource of some places, the first of which was found to cost time."""
+
+    resource: Resource
+    places: tuple[int, ...]
+
+
+def bottlenecks_of(result: Result) -> list[Bottleneck]:
+    """The run's bound, and then alternately the costliest on the critical path and over all transfers."""
+    loads, waiting_ns, classes = utilisations(result), _waiting_ns(result), PlaceClasses(result.fabric).of
+    on_path = CriticalPath(result).time_ns | {Resource.LATENCY: _latency_on_path_ns(result)}
+    spots, overall = result.hot_spots, dict(waiting_ns)
+    overall[Resource.BANDWIDTH] = overall[Resource.BANDWIDTH] + np.bincount(
+        spots.place, spots.drain_ns, len(result.fabric.names)
+    )
+
+    def with_equals(resource: Resource, place: int) -> Bottleneck:
+        if resource == Resource.LATENCY:  # latencies add up, so one gains without the others
+            return Bottleneck(resource, (place,))
+        load = loads.get(resource, waiting_ns[resource])
+        equals = np.isclose(load, load[place], rtol=_EQUAL, atol=0)
+        equals &= (overall[resource] > 0) | (resource == Resource.COMPUTE)
+        if not (resource in loads and load[place] >= BUSY):
+            # Unlike places with little load are equal only by chance, unless they are in series.
+            alike = np.flatnonzero(equals & (classes == classes[place]))
+            equals &= np.isin(np.arange(len(load)), result.places_passed(result.traffic.legs_through(alike)))
+        return Bottleneck(resource, tuple(dict.fromkeys((place, *np.flatnonzero(equals).tolist()))))
+
+    def leading(time_ns: dict[Resource, Floats], whole_ns: float) -> list[Bottleneck]:
+        groups: list[Bottleneck] = []
+        left = {resource: own.copy() for resource, own in time_ns.items() if own.sum() >= _LEAST_SHARE * whole_ns}
+        while left and len(groups) < _LEADING:
+            resource = max(left, key=lambda each: left[each].max())
+            if not left[resource].any():
+                break
+            groups.append(with_equals(resource, int(left[resource].argmax())))
+            left[resource][list(groups[-1].places)] = 0
+        return groups
+
+    found = []
+    if (bound := bound_of(result)) and bound.is_saturated and bound.resource:
+        found.append(with_equals(bound.resource, bound.places[0]))
+        found.append(Bottleneck(bound.resource, bound.places))
+    ranked = leading(on_path, result.makespan_ns), leading(overall, sum(own.sum() for own in overall.values()))
+    found += [each for pair in zip_longest(*ranked) for each in pair if each]
+    distinct: dict[object, Bottleneck] = {}
+    for each in found:
+        distinct.setdefault((each.resource, frozenset(each.places)), each)
+    return list(distinct.values())
+
+
+def _waiting_ns(result: Result) -> dict[Resource, Floats]:
+    delays, places = result.trace.delays, len(result.fabric.names)
+    by_cause_ns = np.bincount(delays.cause * places + delays.place, delays.wait_ns, len(Cause) * places)
+    return {resource: by_cause_ns.reshape(-1, places)[cause] * 1.0 for cause, resource in RESOURCE_OF.items()}
+
+
+def _latency_on_path_ns(result: Result) -> Floats:
+    """By place. Of a very long chain, an even sample stands for the whole."""
+    chain = result.critical_chain
+    step = len(chain) // _MOST_TRANSACTIONS + 1
+    path = Segments.joined([result.critical_segments(row) for row in chain[::step]])
+    head_ns = path.length_ns * np.isin(path.phase, (Phase.WIRE, Phase.OVERHEAD)) * step
+    return np.bincount(path.place, head_ns, len(result.fabric.names)).astype(np.float64)

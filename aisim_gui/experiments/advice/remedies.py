@@ -1,0 +1,196 @@
+"""The changes that would relieve a bottleneck, as `--set` takes them, and their names."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from itertools import chain
+
+from aisim_gui.analysis.explanations.bound import PlaceClasses, Resource
+from aisim_gui.analysis.explanations.sentences import listed, plain
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.editable_parameters import part_at
+from aisim_gui.experiments.advice.bottlenecks import Bottleneck
+from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
+from aisim_gui.spec.core.record import entry_of
+from aisim_gui.spec.core.units import counted, split_quantity
+from aisim_gui.spec.topology.overrides import ALIKE, PARAMETERS
+from aisim_gui.spec.topology.parameter_text import exact_text, figure_text, parameter_units, unit_of
+
+_MOST_SINGLY, _MOST_CHANGES = 64, 512
+_MOST_NAMED = 3
+_KEYS = {
+    Resource.BANDWIDTH: ("bw_gbs",),
+    Resource.COMPUTE: tuple(map(flops_key, COMPUTE_TYPES)),
+    Resource.SLOTS: ("slots",),
+    Resource.CHANNELS: ("channels",),
+    Resource.LIVE_TRANSFERS: ("live_transfers",),
+    Resource.LATENCY: ("overhead_ns", "latency_ns", "distance_mm"),
+}
+_NAMES = {
+    "bw_gbs": "bandwidth",
+    "overhead_ns": "overhead",
+    "latency_ns": "latency",
+    "distance_mm": "length",
+    "live_transfers": "live transfers",
+} | dict.fromkeys(_KEYS[Resource.COMPUTE], "compute rate")
+
+
+@dataclass(frozen=True)
+class RemedyStep:
+    """One phrase of a remedy's title, such as ("Double", "the bandwidth of", "hbm0"), and its changes."""
+
+    verb: str
+    figure: str
+    target: str
+    changes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """`place` is the first of those that it relieves."""
+
+    steps: tuple[RemedyStep, ...]
+    place: int
+
+    @property
+    def changes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(chain.from_iterable(step.changes for step in self.steps)))
+
+    @property
+    def title(self) -> str:
+        targets = defaultdict[tuple[str, str], dict[str, None]](dict)
+        for step in self.steps:
+            targets[step.verb, step.figure][step.target] = None
+        phrases, last_verb = list[str](), ""
+        for (verb, figure), own in targets.items():
+            names = list(own)
+            names = names if len(names) <= _MOST_NAMED else [names[0], counted(len(names) - 1, "other")]
+            lead = "" if verb == last_verb else verb.lower() if phrases else verb
+            phrases.append(" ".join(filter(None, (lead, figure, plain(listed(names))))))
+            last_verb = verb
+        return ", and ".join(phrases)
+
+    def __add__(self, other: "Remedy") -> "Remedy":
+        return Remedy(tuple(dict.fromkeys((*self.steps, *other.steps))), self.place)
+
+
+class Remedies:
+    """Each doubles a rate or a count of the chip, or halves a latency."""
+
+    def __init__(self, chip: Chip) -> None:
+        self._chip, self._fabric = chip, chip.fabric
+
+    def of_places(self, bottleneck: Bottleneck) -> Remedy | None:
+        """Change only the bottleneck's own nodes and links. Several of a system's are left to its figures."""
+        steps = (
+            RemedyStep(
+                _verb(key), f"the {_NAMES.get(key, key)} of", self._fabric.label(place), (self._change(place, key),)
+            )
+            for place, key in self._figures(bottleneck)
+        )
+        return _remedy(steps, bottleneck, 1 if self._chip.system else _MOST_SINGLY)
+
+    def of_design(self, bottleneck: Bottleneck) -> Remedy | None:
+        """Change the parameters and entries that made them, and so everything like them."""
+        by_entry = {(self._entry(place), key): place for place, key in reversed(list(self._figures(bottleneck)))}
+        steps: dict[object, RemedyStep] = {}
+        for (entry, key), place in sorted(by_entry.items(), key=lambda item: item[1]):
+            if step := self._of_parameter(place, key):
+                steps[step] = step
+            elif len(alike := self._places_by_entry[entry]) > 1:
+                steps[entry, key] = self._of_all(alike, key, self._of_entry(alike, key))
+            elif (peers := self._peers(place, key), key) not in steps:
+                steps[peers, key] = self._of_all(peers, key, (self._change(each, key) for each in peers))
+        return _remedy(steps.values(), bottleneck, _MOST_CHANGES)
+
+    def of_gpus(self, place: int) -> Iterator[Remedy]:
+        """Change the figures that price a model step's kernels: memory, compute, and both."""
+        figures, remedies = dict(self._chip.topology.gpu_figures), []
+        for name, keys in (("memory bandwidth", ("mem_bw",)), ("compute rate", _KEYS[Resource.COMPUTE])):
+            changes = tuple(f"gpu:{key}={_relieved(figures[key], key)}" for key in keys if key in figures)
+            remedies.append(Remedy((RemedyStep("Double", "the GPUs'", name, changes),), place))
+        yield from (each for each in (*remedies, remedies[0] + remedies[1]) if each.changes)
+
+    def _figures(self, bottleneck: Bottleneck) -> Iterator[tuple[int, str]]:
+        """(place, key) for each that is set. The two directions of a link share their figures."""
+        parts = {id(part_at(self._chip, place)): place for place in reversed(bottleneck.places)}
+        for place in filter(set(parts.values()).__contains__, bottleneck.places):
+            keys = [key for key in _KEYS.get(bottleneck.resource, ()) if self._value(place, key)]
+            if keys == ["latency_ns", "distance_mm"]:
+                is_long = self._value(place, "latency_ns") < self._fabric.head_ns[place] / 2
+                keys = [keys[is_long]]
+            yield from ((place, key) for key in keys)
+
+    def _value(self, place: int, key: str) -> float:
+        return getattr(part_at(self._chip, place).spec, key, None) or 0
+
+    def _change(self, place: int, key: str) -> str:
+        return f"{self._fabric.names[place]}:{key}={_relieved(self._value(place, key), key)}"
+
+    def _entry(self, place: int) -> int:
+        return id(entry_of(part_at(self._chip, place).written))
+
+    @cached_property
+    def _places_by_entry(self) -> dict[int, list[int]]:
+        """A link is listed by its first direction."""
+        places, links = defaultdict[int, list[int]](list), self._fabric.hops.link.tolist()
+        hops = (self._fabric.hops.first + row for row, link in enumerate(links) if not row or link != links[row - 1])
+        for place in chain(range(len(self._fabric.nodes)), hops):
+            places[self._entry(place)].append(place)
+        return places
+
+    @cached_property
+    def _classes(self) -> PlaceClasses:
+        return PlaceClasses(self._fabric)
+
+    def _peers(self, place: int, key: str) -> tuple[int, ...]:
+        """In a flat file each part has its own entry. Those of the same kinds with the same figure are alike."""
+        classes, value = self._classes.of, self._value(place, key)
+        back = None if self._fabric.is_node(place) else self._fabric.opposite(place)
+        wanted = {classes[place], classes[place if back is None else back]}
+        single = (own[0] for own in self._places_by_entry.values() if len(own) == 1)
+        peers = tuple(each for each in single if classes[each] in wanted and self._value(each, key) == value)
+        return peers if len(peers) > 1 else (place,)
+
+    def _of_parameter(self, place: int, key: str) -> RemedyStep | None:
+        # A system's links name the figure that they come from, as a topology's name their parameter.
+        section, source = ("node", r"node\.(\w+)(?: / 2)?") if self._chip.system else (PARAMETERS, r"\$(\w+)")
+        parameters = dict(self._chip.topology.parameters)
+        named = re.fullmatch(source, str(part_at(self._chip, place).written.get(key)))
+        if not named or "$" in str(parameters.get(named[1], "$")):
+            return None
+        value = _relieved(parameters[named[1]], key, self._parameter_units.get(named[1], ""))
+        return RemedyStep(_verb(key), "", f"{named[1]} to {figure_text(value)}", (f"{section}:{named[1]}={value}",))
+
+    @cached_property
+    def _parameter_units(self) -> dict[str, str]:
+        return parameter_units(self._chip.topology)
+
+    def _of_entry(self, alike: list[int], key: str) -> Iterator[str]:
+        """One change for them all, and one more for each whose figure was changed on its own."""
+        values = [self._value(place, key) for place in alike]
+        if usual := all(values) and Counter(values).most_common(1)[0][0]:
+            yield f"{ALIKE}{self._fabric.names[alike[0]]}:{key}={_relieved(usual, key)}"
+        yield from (self._change(at, key) for at, value in zip(alike, values, strict=True) if value and value != usual)
+
+    def _of_all(self, alike: list[int] | tuple[int, ...], key: str, changes: Iterable[str]) -> RemedyStep:
+        target = {1: "", 2: "the two like "}.get(len(alike), f"all {len(alike):,} like ") + self._fabric.label(alike[0])
+        return RemedyStep(_verb(key), f"the {_NAMES.get(key, key)} of", target, tuple(changes))
+
+
+def _remedy(steps: Iterable[RemedyStep], bottleneck: Bottleneck, most_changes: int) -> Remedy | None:
+    remedy = Remedy(tuple(steps), bottleneck.places[0])
+    return remedy if 0 < len(remedy.changes) <= most_changes else None
+
+
+def _verb(key: str) -> str:
+    return "Halve" if key in _KEYS[Resource.LATENCY] else "Double"
+
+
+def _relieved(value: object, key: str, bare_unit: str | None = None) -> str:
+    number, unit = split_quantity(value)
+    number *= 2 if _verb(key) == "Double" else Decimal("0.5")
+    return exact_text(f"{number} {unit}", unit_of(key) if bare_unit is None else bare_unit)

@@ -1,0 +1,189 @@
+"""Advice that is measured: each leading bottleneck is relieved in turn, and the workload is run again."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from aisim_gui.analysis.explanations.bound import CriticalPath, Resource, bound_of
+from aisim_gui.analysis.metrics.critical_path import critical_chain
+from aisim_gui.analysis.metrics.summary import waiting_by_place_ns
+from aisim_gui.analysis.result import Result
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.workload_source import step_source_of
+from aisim_gui.experiments.advice.bottlenecks import Bottleneck, bottlenecks_of
+from aisim_gui.experiments.advice.remedies import Remedies, Remedy
+from aisim_gui.experiments.run import demand_for, run_workload
+from aisim_gui.experiments.sweeps.sweep_point import SweepInput
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.routing.router import Router
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.core.units import format_time
+from aisim_gui.spec.workload.workload import Workload
+from aisim_gui.workers.worker_process import advance, begin
+
+_MOST_TRIED, _MOST_ADDED = 10, 3
+LEAST_GAIN, _CLEAR_GAIN = 0.005, 0.05
+# While a change to the leading bottleneck gains less than this, the next one is relieved with it.
+_GOOD_GAIN = 0.25
+_SAME_GAIN = 1e-4
+
+
+@dataclass(frozen=True)
+class Advice:
+    """What `changes` did when they were tried. A gain is a share of the time before, and negative for a loss.
+
+    `moves_to` names the place where most of the waiting that they removed turned up again, if it did.
+    """
+
+    title: str
+    changes: tuple[str, ...]
+    place: str
+    makespan_ns: float
+    gain: float
+    mean_latency_gain: float
+    moves_to: str | None
+    verdict: str
+
+
+def advise(chip: Chip, workload: Workload) -> list[Advice]:
+    """List the changes that helped, the greatest gain in makespan first, and then in mean latency.
+
+    If none did, the one item has no changes, and its verdict says why.
+    """
+    before = run_workload(chip, workload).result
+    if not before.makespan_ns:
+        return []
+    bottlenecks, remedies = bottlenecks_of(before), Remedies(chip)
+    candidates = list(_remedies(remedies, bottlenecks))
+    if _is_priced_by_chip(workload):
+        gpus = next((each.places[0] for each in bottlenecks if each.resource == Resource.COMPUTE), None)
+        candidates[:0] = () if gpus is None else remedies.of_gpus(gpus)
+    wanted = list({each.changes: each for each in candidates}.values())[:_MOST_TRIED]
+    trials = _Trials(SweepInput.of(chip.design, workload), before, len(wanted) + _MOST_ADDED)
+    begin("Trying each change")
+    if bottlenecks and (leading := remedies.of_design(bottlenecks[0]) or remedies.of_places(bottlenecks[0])):
+        trials.follow(leading, remedies)
+    for remedy in wanted:
+        trials.run(remedy)
+    if helpful := trials.helpful():
+        return helpful
+    place = before.fabric.names[bottlenecks[0].places[0]] if bottlenecks else ""
+    verdict = trials.fixed_time or f"{bound_of(before)}. No figure that was tried gains {LEAST_GAIN:.1%}."
+    return [Advice("No change to the chip helps", (), place, before.makespan_ns, 0.0, 0.0, None, verdict)]
+
+
+def _is_priced_by_chip(workload: Workload) -> bool:
+    """Whether it is a model step whose kernels' times follow the figures of the open system."""
+    return (source := step_source_of(workload)) is not None and source.on_own_system
+
+
+def _remedies(remedies: Remedies, bottlenecks: list[Bottleneck]) -> Iterator[Remedy]:
+    for each in bottlenecks:
+        yield from filter(None, (remedies.of_places(each), remedies.of_design(each)))
+
+
+class _Trials:
+    """Runs remedies, and keeps what each gained."""
+
+    def __init__(self, subject: SweepInput, before: Result, most: int) -> None:
+        self._subject, self._before, self._most = subject, before, most
+        self._tried: dict[frozenset[str], tuple[int, Advice] | None] = {}  # with how many figures each changed
+
+    def run(self, remedy: Remedy) -> tuple[Advice, Result] | None:
+        """None if it was tried already, or cannot be made."""
+        from aisim_gui.engine.simulation import Simulation
+
+        if (changes := frozenset(remedy.changes)) in self._tried:
+            return None
+        done, self._tried[changes] = len(self._tried), None
+        try:
+            fabric, workload = self._subject.inputs(remedy.changes)
+            simulation, demand = Simulation(Router(fabric)), demand_for(workload, tuple(fabric.topology.nodes))
+            simulation.add(demand)
+        except InputError:  # such as a parameter that also counts something
+            return None
+        trace = simulation.run(lambda share: advance(min((done + share) / self._most, 1)))
+        after = Result(fabric, trace, critical_chain(trace, demand.after, demand.at_ns))
+        advice = self._measured(remedy, after)
+        self._tried[changes] = _figures_changed(self._before.fabric, fabric), advice
+        return advice, after
+
+    def follow(self, remedy: Remedy, remedies: Remedies) -> None:
+        """Try a remedy. While it gains little, add one for whatever then leads, since that was nearly as narrow."""
+        for _ in range(1 + _MOST_ADDED):
+            if (trial := self.run(remedy)) is None or trial[0].gain >= _GOOD_GAIN:
+                return
+            after = trial[1]
+            if not ((bound := bound_of(after)) and bound.places and after.fabric.has_shape_of(self._before.fabric)):
+                return
+            if (further := remedies.of_design(bottlenecks_of(after)[0])) is None:
+                return
+            remedy += further
+
+    def helpful(self) -> list[Advice]:
+        """Leave out a change if a smaller one gains as much. One that only cuts latency must be the best at that."""
+        trials = sorted(filter(None, self._tried.values()), key=lambda trial: (trial[0], len(trial[1].changes)))
+        tried = [each for _, each in trials if each.gain > -LEAST_GAIN]
+        best_latency_gain = max([_CLEAR_GAIN, *(each.mean_latency_gain - _SAME_GAIN for each in tried)])
+        listed: list[Advice] = []
+        for each in tried:
+            helps = each.gain >= LEAST_GAIN or each.mean_latency_gain >= best_latency_gain
+            if helps and not any(_is_smaller_and_as_good(other, each) for other in listed):
+                listed.append(each)
+        return sorted(listed, key=lambda each: (-round(each.gain, 3), -round(each.mean_latency_gain, 4)))
+
+    @cached_property
+    def fixed_time(self) -> str:
+        """Say so if the workload itself sets most of the makespan."""
+        before, path = self._before, CriticalPath(self._before)
+        if (bound := bound_of(before)) and bound.resource not in (Resource.COMPUTE, Resource.START_TIMES, None):
+            return ""
+        fixed_ns = path.time_ns[Resource.COMPUTE].sum() if self._has_fixed_kernels() else 0.0
+        if (share := (fixed_ns + path.idle_ns) / before.makespan_ns) < 0.5:
+            return ""
+        parts = ("compute_ns", fixed_ns), ("start times", path.idle_ns)
+        causes = " and ".join(name for name, part_ns in parts if part_ns >= before.makespan_ns * LEAST_GAIN)
+        return f"Its time is fixed by the workload's {causes}: {share:.0%} of the {format_time(before.makespan_ns)}."
+
+    def _has_fixed_kernels(self) -> bool:
+        """Whether the critical path has a launch that states its own time."""
+        if _is_priced_by_chip(self._subject.workload):
+            return False
+        table, entries = self._before.trace.transactions, self._subject.workload.entries
+        launches = {int(table.entry[row]) for row in self._before.critical_chain if table.type[row] == "kernel_launch"}
+        return any(getattr(entries[entry].spec, "compute_ns", None) is not None for entry in launches)
+
+    def _measured(self, remedy: Remedy, after: Result) -> Advice:
+        before = self._before
+        old_ns, new_ns = (waiting_by_place_ns(run.fabric, run.trace) for run in (before, after))
+        gain = 1 - after.makespan_ns / before.makespan_ns
+        means_ns = [float(run.trace.transactions.total_ns.mean()) for run in (before, after)]
+        mean_gain = 1 - means_ns[1] / means_ns[0] if means_ns[0] else 0.0
+        grown_ns = new_ns - old_ns if len(new_ns) == len(old_ns) else 0 * new_ns
+        removed_ns, moves_to = -grown_ns[grown_ns < 0].sum(), None
+        if removed_ns > max(old_ns.sum() * _CLEAR_GAIN, 1e-6) and grown_ns[grown_ns > 0].sum() >= removed_ns / 2:
+            moves_to = after.fabric.label(int(grown_ns.argmax()))
+        if gain < LEAST_GAIN:
+            verdict = f"Latency falls, but the run is no shorter. {self.fixed_time or f'{bound_of(after)}.'}"
+        elif moves_to and gain < _CLEAR_GAIN and grown_ns.argmax() != old_ns.argmax():
+            verdict = f"It only moves the bottleneck to {moves_to}."
+        else:
+            line = str(bound_of(after))
+            verdict = f"Then {line[0].lower()}{line[1:]}."
+        place = before.fabric.names[remedy.place]
+        return Advice(remedy.title, remedy.changes, place, after.makespan_ns, gain, mean_gain, moves_to, verdict)
+
+
+def _is_smaller_and_as_good(smaller: Advice, larger: Advice) -> bool:
+    """A larger change of another place is a different choice, unless its gains are the same."""
+    more = larger.gain - smaller.gain, larger.mean_latency_gain - smaller.mean_latency_gain
+    return max(more if smaller.place == larger.place else map(abs, more)) < _SAME_GAIN
+
+
+def _figures_changed(before: Fabric, after: Fabric) -> int:
+    parts = ([*fabric.nodes, *fabric.topology.links] for fabric in (before, after))
+    pairs = [(old.spec, new.spec) for old, new in zip(*parts, strict=False)]
+    differs = {key: old != new for key, (old, new) in {(id(old), id(new)): (old, new) for old, new in pairs}.items()}
+    return int(np.sum([differs[id(old), id(new)] for old, new in pairs]))

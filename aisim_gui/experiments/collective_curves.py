@@ -1,0 +1,110 @@
+"""A collective's time against its size: by formula, simulated, and in a system's measured table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from aisim_gui.engine.planning.collectives.team import first_accelerators
+from aisim_gui.experiments.simulation import simulate
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.routing.router import Router
+from aisim_gui.operators import Pricer
+from aisim_gui.operators.tables.catalog import COLLECTIVES_TABLE, find_tables
+from aisim_gui.operators.tables.layouts import TABLES
+from aisim_gui.operators.tables.slices import load_table
+from aisim_gui.spec.operators import Collective, Nccl
+from aisim_gui.spec.quant import CommQuant
+from aisim_gui.spec.system import System, load_system
+from aisim_gui.spec.topology.collectives import CollectiveType, Timing, bus_factor
+from aisim_gui.spec.topology.topology import Topology
+from aisim_gui.spec.workload.requests import as_record
+from aisim_gui.spec.workload.workload import read_workload
+
+_NS_PER_MS = 1e6
+
+# (type, ranks) -> times, by size
+Sweeps = dict[tuple[CollectiveType, int], tuple[Timing, ...]]
+
+
+@dataclass(frozen=True, slots=True)
+class CollectiveCurves:
+    """Each tuple has an item for each size. `table_ns` is interpolated between rows, and None outside them."""
+
+    collective: CollectiveType
+    rank_count: int
+    sizes: tuple[int, ...]
+    formula_ns: tuple[float, ...]
+    simulated_ns: tuple[float, ...]
+    table_ns: tuple[float | None, ...]
+    algorithms: tuple[str, ...]
+    calibrations: tuple[str, ...]
+
+
+def curves(
+    topology: Topology,
+    system_path: str | Path | None,
+    collective: CollectiveType,
+    rank_count: int,
+    algorithm: str,
+    sizes: Sequence[int],
+) -> CollectiveCurves:
+    """Each size runs alone, among the first `rank_count` accelerators. Raises InputError."""
+    fabric = Fabric(topology)
+    ranks = [fabric.names[node] for node in first_accelerators(fabric, rank_count)]
+    request = {"type": collective, "ranks": ranks, "algorithm": algorithm}
+    requests = [
+        request | {"id": f"size{position}", "nbytes": nbytes, "after": [f"size{position - 1}"] if position else []}
+        for position, nbytes in enumerate(sizes)
+    ]
+    ran = simulate(Router(fabric), read_workload(as_record({"transactions": requests}, topology.name))).transactions
+    rows = table_sweeps(load_system(system_path)).get((collective, rank_count), ()) if system_path else ()
+    return CollectiveCurves(
+        collective,
+        rank_count,
+        tuple(map(int, sizes)),
+        tuple(ran.formula_ns.tolist()),
+        tuple(ran.total_ns.tolist()),
+        tuple(_between_rows_ns(rows, nbytes) for nbytes in sizes),
+        tuple(details["algorithm"] for details in ran.details.values()),
+        tuple(details["calibration"] for details in ran.details.values()),
+    )
+
+
+def bus_bandwidth_gbs(collective: CollectiveType, rank_count: int, nbytes: float, time_ns: float) -> float:
+    """The busbw of nccl-tests. A collective that takes no time has none, which is given as 0."""
+    return nbytes * bus_factor(collective, rank_count) / time_ns if time_ns else 0.0
+
+
+def relative_errors(
+    topology: Topology, collective: CollectiveType, rank_count: int, rows: Sequence[Timing]
+) -> list[float]:
+    """For each row, simulated ÷ measured − 1, with `algorithm: auto`."""
+    simulated_ns = curves(topology, None, collective, rank_count, "auto", [row.nbytes for row in rows]).simulated_ns
+    return [time_ns / row.time_ns - 1 for time_ns, row in zip(simulated_ns, rows, strict=True)]
+
+
+def table_sweeps(system: System, dtype: CommQuant = "half") -> Sweeps:
+    """The rows of the system's NCCL table for one element type, scaled if its links differ from the measured ones.
+
+    Empty if it has no table.
+    """
+    file, sweeps = find_tables(system).get(COLLECTIVES_TABLE), Sweeps()
+    table = load_table(TABLES[COLLECTIVES_TABLE], file.path) if file else {}
+    pricer = Pricer(system) if table and system.rates != system.measured_on.rates else None
+    for collective in get_args(Collective):
+        if grid := table.get((collective, dtype)):
+            for (gpus, elements), latency_ms in zip(grid.axes.T.tolist(), grid.latency_ms.tolist(), strict=True):
+                operator = Nccl(collective=collective, gpus=gpus, elements=elements, dtype=dtype)
+                time_ms = pricer.price(operator).latency_ms if pricer else latency_ms
+                row = Timing(round(operator.buffer_bytes), time_ms * _NS_PER_MS)
+                sweeps[collective, gpus] = (*sweeps.get((collective, gpus), ()), row)
+    return sweeps
+
+
+def _between_rows_ns(rows: Sequence[Timing], nbytes: int) -> float | None:
+    if not rows or not rows[0].nbytes <= nbytes <= rows[-1].nbytes:
+        return None
+    return float(np.interp(nbytes, [row.nbytes for row in rows], [row.time_ns for row in rows]))

@@ -1,0 +1,94 @@
+"""The run that the window asks of its worker."""
+
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
+
+from aisim_gui.analysis.explanations.bound import saturation_line
+from aisim_gui.analysis.explanations.why import Sentence, totals_in, why_span
+from aisim_gui.analysis.metrics.critical_path import critical_chain
+from aisim_gui.analysis.metrics.summary import headline
+from aisim_gui.analysis.result import Result
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.workload_source import fits, step_of
+from aisim_gui.spec.core.gc_pause import collection_paused
+from aisim_gui.spec.core.units import format_time
+from aisim_gui.spec.workload.workload import Workload
+from aisim_gui.workers.worker_process import advance, afterwards, begin, makes_little_garbage
+
+if TYPE_CHECKING:
+    from aisim_gui.engine.simulation import Progress, Simulation
+    from aisim_gui.spec.workload.demand import Demand
+
+# With so few legs and places, it is quicker for the window to work out only what it shows.
+_QUICKLY_ANALYSED = 8000
+
+
+@dataclass(frozen=True)
+class Finished:
+    result: Result
+    headline: str
+    why: Sentence
+
+
+@lru_cache(1)  # a change of the chip's figures leaves it as it was
+def demand_for(workload: Workload, node_ids: tuple[str, ...]) -> "Demand":
+    from aisim_gui.spec.workload.demand import demand_of
+
+    return demand_of(workload, dict.fromkeys(node_ids))
+
+
+class _HeadStart:
+    """After a change of a small chip's figures, the rerun is planned while the chip is on its way to the window."""
+
+    def __init__(self) -> None:
+        self.quick_run: tuple[Chip, Workload] | None = None  # the last run, if it was small
+        self.planned: dict[tuple[Chip, Workload], Simulation] = {}
+
+    def plan(self, chip: Chip) -> None:
+        if self.quick_run and self.quick_run[0].floorplan is chip.floorplan:
+            self.planned = {(chip, self.quick_run[1]): _planned(chip, self.quick_run[1], None)}
+
+
+_head_start = _HeadStart()
+
+
+def expect_run_on(chip: Chip) -> None:
+    afterwards(partial(_head_start.plan, chip))
+
+
+def _planned(chip: Chip, workload: Workload, progress: "Progress | None") -> "Simulation":
+    from aisim_gui.engine.simulation import Simulation  # the window starts without the engine
+
+    # The chip keeps its routes and plans from one job to the next, which is what makes an injection quick.
+    simulation = Simulation(chip.planner.router, planner=chip.planner)
+    simulation.add(demand_for(workload, tuple(chip.topology.nodes)), progress=progress)
+    return simulation
+
+
+@makes_little_garbage
+@collection_paused()
+def run_workload(chip: Chip, workload: Workload) -> Finished:
+    from aisim_gui.experiments.solo_runs import alone_times_ns
+
+    assert fits(workload, chip.design), "a workload that was made for another chip must be fitted first"
+    begin("Planning the transactions and their routes")
+    simulation, _head_start.quick_run = _head_start.planned.pop((chip, workload), None), None
+    simulation = _planned(chip, workload, advance) if simulation is None else simulation
+    begin("Running")
+    fabric, trace, demand = chip.fabric, simulation.run(advance), demand_for(workload, tuple(chip.topology.nodes))
+    begin("Analysing the run")
+    chain = critical_chain(trace, demand.after, demand.at_ns)
+    result = Result(fabric, trace, chain, alone_times_ns(chip, demand, trace, advance))
+    if len(trace.legs.route) + len(fabric.names) > _QUICKLY_ANALYSED:
+        result.prepare(advance)
+    else:
+        _head_start.quick_run = chip, workload
+    whole_ns = 0.0, result.makespan_ns
+    line = headline(fabric, trace, saturation_line(result))
+    if (step := step_of(workload)) and step.layers_run < step.layers:
+        whole_step_ns = step.times(trace.transactions, result.position_of).total_ms * 1e6
+        line = (
+            f"{step.layers_run} of {step.layers} layers, so the whole step takes {format_time(whole_step_ns)} · {line}"
+        )
+    return Finished(result, line, why_span(result, whole_ns, totals_in(result, whole_ns)))

@@ -1,0 +1,58 @@
+"""Running a workload on a topology, and the result as plain data."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from math import isnan
+from typing import Any
+
+import numpy as np
+
+from aisim_gui.engine.simulation import Progress, Simulation
+from aisim_gui.engine.trace import Trace
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.routing.router import Router
+from aisim_gui.spec.core.columns import rows_of
+from aisim_gui.spec.workload.demand import demand_of
+from aisim_gui.spec.workload.workload import Workload
+
+_PATHS_KEPT = 65_536
+
+
+def prepare(
+    router: Router, workload: Workload, progress: Progress | None = None, with_loads: bool = True
+) -> Simulation:
+    """A simulation that has not started. Raises InputError if the workload does not fit the topology."""
+    simulation = Simulation(router, with_loads=with_loads)
+    simulation.add(demand_of(workload, router.fabric.topology.nodes), progress=progress)
+    return simulation
+
+
+def simulate(router: Router, workload: Workload, progress: Progress | None = None) -> Trace:
+    return prepare(router, workload, progress).run(progress)
+
+
+def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]]:
+    """Each transaction as `aisim run --json` gives it."""
+    table, names, waits = trace.transactions, fabric.names, trace.waits
+    first_wait = np.searchsorted(waits.transaction, np.arange(len(table) + 1))
+
+    @lru_cache(maxsize=_PATHS_KEPT)
+    def path(route: int) -> list[str]:
+        return [names[node] for node in trace.routes[route][::2].tolist()]
+
+    figures = table.nbytes, table.start_ns, table.total_ns, table.formula_ns, table.pe_exec_ns, table.measured_end_ns
+    rows = rows_of(table.id, table.type, table.route, first_wait[:-1], first_wait[1:], *figures)
+    for position, (name, kind, route, first, end, nbytes, start_ns, total_ns, formula_ns, *others) in enumerate(rows):
+        waited = zip(waits.place[first:end].tolist(), waits.wait_ns[first:end].tolist(), strict=True)
+        yield {
+            "id": name,
+            "type": kind,
+            "nbytes": nbytes,
+            "start_ns": start_ns,
+            "total_ns": total_ns,
+            "formula_ns": formula_ns,
+            **{key: ns for key, ns in zip(("pe_exec_ns", "measured_end_ns"), others, strict=True) if not isnan(ns)},
+            **table.details.get(position, {}),
+            "path": path(route),
+            "waits": [{"at": names[place], "ns": wait_ns} for place, wait_ns in waited],
+        }

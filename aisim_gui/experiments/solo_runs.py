@@ -1,0 +1,53 @@
+"""Rerunning launches and collectives with the chip to themselves, which tells their own contention from others'."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from aisim_gui.design.chip import Chip
+from aisim_gui.engine.simulation import Progress, Simulation
+from aisim_gui.engine.trace import Trace
+from aisim_gui.spec.core.columns import Flags
+from aisim_gui.spec.workload.demand import Demand
+
+# These keep the rerun to a fraction of a second. Blame is estimated for the transactions that they leave out.
+_MOST_TRANSACTIONS, _MOST_LEGS = 64, 20_000
+
+
+def alone_times_ns(chip: Chip, demand: Demand, trace: Trace, progress: Progress | None = None) -> dict[int, float]:
+    """By row, the time alone of the most delayed transactions that have several payloads and ran beside another."""
+    table, legs = trace.transactions, trace.legs
+    payloads = np.bincount(legs.transaction, legs.work_ns > 0, len(table))
+    waited_ns = (table.total_ns - table.formula_ns) * (payloads > 1)
+    if not waited_ns.any():
+        return {}
+    sizes = np.bincount(legs.transaction, minlength=len(table))
+    wanted = np.flatnonzero((waited_ns > 0) & (sizes <= _MOST_LEGS) & _overlaps_another(trace))
+    wanted = wanted[np.argsort(-waited_ns[wanted], kind="stable")][:_MOST_TRANSACTIONS]
+    if not (rows := wanted[np.cumsum(sizes[wanted]) <= _MOST_LEGS].tolist()):
+        return {}
+    simulation = Simulation(chip.planner.router, with_loads=False, planner=chip.planner)
+    simulation.add(_one_after_another(demand, rows), progress=progress)
+    return dict(zip(rows, simulation.run(progress).transactions.total_ns.tolist(), strict=True))
+
+
+def _overlaps_another(trace: Trace) -> Flags:
+    table = trace.transactions
+    start_ns, end_ns, lasts = table.start_ns.round(6), table.end_ns.round(6), table.total_ns > 0
+    begun, ended = np.searchsorted(np.sort(start_ns[lasts]), end_ns), np.sort(end_ns[lasts])
+    return begun - np.searchsorted(ended, start_ns, "right") > 1
+
+
+def _one_after_another(demand: Demand, rows: list[int]) -> Demand:
+    columns = {column.name: getattr(demand, column.name) for column in fields(demand)}
+    chosen: dict[str, Any] = {name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)}
+    chosen["at_ns"] = np.zeros(len(rows))
+    return replace(
+        demand,
+        **chosen,
+        id=[demand.id[row] for row in rows],
+        type=[demand.type[row] for row in rows],
+        after={row: (row - 1,) for row in range(1, len(rows))},
+        request=lambda row: demand.request(rows[row]),
+    )

@@ -1,0 +1,1 @@
+"""Running a workload at every combination of some parameter values."""

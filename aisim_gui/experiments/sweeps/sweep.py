@@ -1,0 +1,180 @@
+"""Running a workload at every combination of some values. A sweep can be stopped, and goes on where it left off."""
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from aisim_gui.events import Event
+from aisim_gui.experiments.sweeps.sweep_point import SweepInput
+from aisim_gui.spec.core.errors import InputError, Problem, quoted
+from aisim_gui.spec.topology.overrides import Change
+from aisim_gui.study.history import Revision
+from aisim_gui.study.pools.choice import Pool, Times
+from aisim_gui.workers.out_of_memory import OUT_OF_MEMORY, is_out_of_memory
+from aisim_gui.workers.runner import PoolLostError, WorkerLostError
+
+MAX_POINTS = 100_000
+_TRIES = 2  # for a point whose worker was lost
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`figure` is TARGET:key."""
+
+    figure: str
+    values: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> "Axis":
+        """From TARGET:key=v1,v2,…"""
+        change = Change.parse(text, f"--vary {quoted(text)}")
+        if not (values := tuple(filter(None, map(str.strip, change.value.split(","))))):
+            raise change.written.error(change.key, "needs values, such as 100,200,400")
+        return cls(f"{change.target}:{change.key}", values)
+
+    def __str__(self) -> str:
+        return f"{self.figure}={','.join(self.values)}"
+
+
+@dataclass(frozen=True)
+class Point:
+    """`set` is what was changed for it. One that could not run has an `error`, and no times."""
+
+    set: tuple[str, ...]
+    makespan_ns: float | None = None
+    mean_latency_ns: float | None = None
+    error: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def subject_for(revision: Revision, axes: Sequence[Axis]) -> SweepInput:
+    """Raises InputError if an axis has no value that the chip can take, as when its glob matches nothing."""
+    subject = SweepInput.of(revision.design, revision.workload)
+    for axis in axes:
+        errors = []
+        for value in axis.values[:20]:
+            try:
+                subject.topology([f"{axis.figure}={value}"])
+                break
+            except InputError as error:
+                errors.append(error)
+        else:
+            problem = errors[0].problems[0]
+            raise InputError(Problem(f"--vary {quoted(axis)}", 0, problem.key, problem.cause))
+    return subject
+
+
+class Sweep:
+    """`points` are those that are done, by position: the last axis varies fastest.
+
+    `failure` says why the sweep stopped early, if its pool was lost. The remaining points can be resumed.
+    """
+
+    def __init__(self, revision: Revision, axes: Sequence[Axis], points: dict[int, Point] | None = None) -> None:
+        self.revision, self.axes, self.points = revision, tuple(axes), points or {}
+        self.size = math.prod(len(axis.values) for axis in axes)
+        if self.size > MAX_POINTS:
+            raise InputError(Problem("--vary", 0, "", f"makes {self.size:,} points, past the limit of {MAX_POINTS:,}"))
+        if len({axis.figure for axis in axes}) < len(axes):
+            raise InputError(Problem("--vary", 0, "", "names the same figure twice"))
+        self.failure: str | None = None
+        self.changed = Event()
+        self.on_point: Callable[[int, Point], object] = lambda position, point: None
+        self._pool: Pool | None = None
+        self._waiting: list[int] = []
+        self._flying: dict[Future[Times], int] = {}
+        self._losses: dict[int, int] = {}
+        self._wake: Callable[[], object] = lambda: None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Sweep, (self.revision, self.axes, self.points)
+
+    @property
+    def running(self) -> bool:
+        return self._pool is not None
+
+    @property
+    def done(self) -> int:
+        return len(self.points)
+
+    def changes_at(self, position: int) -> tuple[str, ...]:
+        changes = []
+        for axis in reversed(self.axes):
+            position, index = divmod(position, len(axis.values))
+            changes.append(f"{axis.figure}={axis.values[index]}")
+        return tuple(reversed(changes))
+
+    def start(self, pool: Pool, wake: Callable[[], object]) -> None:
+        """Run the points that are not done. `wake` is called, on any thread, when `collect` has something to do."""
+        self.stop()
+        self._pool, self._wake, self.failure = pool, wake, None
+        self._waiting = [position for position in reversed(range(self.size)) if position not in self.points]
+        self.collect()
+
+    def stop(self) -> None:
+        if (pool := self._pool) is not None:
+            self._pool, self._flying = None, {}
+            pool.close()
+            self.changed.announce()
+
+    def collect(self) -> None:
+        if (pool := self._pool) is None:
+            return
+        for future in [future for future in self._flying if future.done()]:
+            self._take(self._flying.pop(future), future)
+        if self.failure:
+            self.stop()
+            return
+        for _ in range(min(pool.size - len(self._flying), len(self._waiting))):
+            future = pool.submit(self.changes_at(self._waiting[-1]))
+            self._flying[future] = self._waiting.pop()
+            future.add_done_callback(lambda _: self._wake())
+        if self._flying:
+            self.changed.announce()
+        else:
+            self.stop()
+
+    def finish(self, pool: Pool) -> list[Point]:
+        """Start, and wait for the end. If the pool is lost, each point that did not run has that as its error.
+
+        Raises InputError if the pool is lost before any point has run.
+        """
+        woken = threading.Semaphore(0)
+        try:
+            self.start(pool, woken.release)
+            while self.running:
+                woken.acquire(timeout=1)
+                self.collect()
+        finally:
+            self.stop()
+        if self.failure and not self.points:
+            raise InputError(Problem("", 0, "--scheduler", self.failure))
+        return [self.points.get(at) or Point(self.changes_at(at), error=self.failure) for at in range(self.size)]
+
+    def _take(self, position: int, future: Future[Times]) -> None:
+        changes = self.changes_at(position)
+        try:
+            point = Point(changes, *future.result())
+        except InputError as error:
+            problem = error.problems[0]
+            point = Point(changes, error=": ".join(filter(None, (problem.key, problem.cause))))
+        except PoolLostError as error:
+            self.failure = str(error)
+            return
+        except WorkerLostError:
+            self._losses[position] = self._losses.get(position, 0) + 1
+            if self._losses[position] < _TRIES:
+                self._waiting.append(position)
+                return
+            point = Point(changes, error="its worker was lost twice, perhaps for lack of memory")
+        except Exception as error:  # one point must not lose the rest
+            point = Point(
+                changes, error=OUT_OF_MEMORY if is_out_of_memory(error) else f"{type(error).__name__}: {error}"
+            )
+        self.points[position] = point
+        self.on_point(position, point)

@@ -1,0 +1,59 @@
+"""A chip and a workload in a form that can be varied and run anywhere, without their files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from aisim_gui.design.design import Design
+from aisim_gui.design.loading import InputFile
+from aisim_gui.design.options import Options
+from aisim_gui.design.workload_source import fitted, follows_chip
+from aisim_gui.spec.core.gc_pause import collection_paused
+from aisim_gui.spec.topology.calibration import CollectiveFigures
+from aisim_gui.spec.topology.topology import Topology
+from aisim_gui.spec.workload.workload import Workload
+from aisim_gui.workers.worker_process import advance
+
+if TYPE_CHECKING:
+    from aisim_gui.fabric.graph import Fabric
+
+
+@dataclass(frozen=True, eq=False)
+class SweepInput:
+    found: InputFile
+    gpus: int | None
+    overrides: tuple[str, ...]
+    collectives: tuple[CollectiveFigures, ...]  # these may come from other files
+    workload: Workload
+
+    @classmethod
+    def of(cls, design: Design, workload: Workload) -> "SweepInput":
+        found, options = design.found(), design.options
+        return cls(found, options.gpus, options.overrides, options.topology_of(found).collectives, workload)
+
+    def topology(self, changes: Sequence[str]) -> Topology:
+        topology = self.found.topology(self.gpus, (*self.overrides, *changes), self.collectives)
+        return replace(topology, collectives=self.collectives)
+
+    def inputs(self, changes: Sequence[str]) -> "tuple[Fabric, Workload]":
+        """The changed chip, and the workload as it is on that chip. Raises InputError."""
+        from aisim_gui.fabric.graph import Fabric
+
+        topology = self.topology(changes)
+        if not follows_chip(self.workload):
+            return Fabric(topology), self.workload
+        from aisim_gui.design.chip import Chip
+
+        chip = Chip(topology, self.found, Options(self.gpus, (*self.overrides, *changes)))
+        return chip.fabric, fitted(self.workload, chip)
+
+
+@collection_paused()
+def run_varied(subject: SweepInput, changes: Sequence[str]) -> tuple[float, float]:
+    """The makespan and the mean latency, in ns. Raises InputError."""
+    from aisim_gui.experiments.simulation import prepare
+    from aisim_gui.fabric.routing.router import Router
+
+    fabric, workload = subject.inputs(changes)
+    trace = prepare(Router(fabric), workload, advance, with_loads=False).run(advance)
+    return trace.makespan_ns, float(trace.transactions.total_ns.sum()) / max(len(trace.transactions), 1)

@@ -1,0 +1,1 @@
+"""The floorplan: where each node, group and link is drawn."""

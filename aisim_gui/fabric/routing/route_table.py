@@ -1,0 +1,28 @@
+"""Many routes, as two columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from aisim_gui.spec.core.columns import Ints
+
+
+@dataclass(frozen=True)
+class Routes:
+    """Route r is places[offsets[r]:offsets[r + 1]]: node, link, node, ..."""
+
+    offsets: Ints
+    places: Ints
+
+    @classmethod
+    def of(cls, routes: Sequence[Sequence[int]]) -> "Routes":
+        offsets = np.cumsum([0, *map(len, routes)], dtype=np.int64)
+        return cls(offsets, np.fromiter(chain.from_iterable(routes), dtype=np.int64))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, route: int) -> Ints:
+        return self.places[self.offsets[route] : self.offsets[route + 1]] if route >= 0 else self.places[:0]

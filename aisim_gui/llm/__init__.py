@@ -1,0 +1,1 @@
+"""Steps of a language model as workloads."""

@@ -1,0 +1,126 @@
+"""A model step as launches and collectives on a topology."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.llm.step_ranks import GpuRanks, PeRanks, gpu_ranks, has_gpus, pe_ranks
+from aisim_gui.llm.step_run import StepOperator, StepRun
+from aisim_gui.llm.step_transfers import Transfers
+from aisim_gui.operators import Breakdown, PricedOperator, Pricer, price_model, run_order, total
+from aisim_gui.operators.formulas import speed_of_light
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.model_config import load_model
+from aisim_gui.spec.parallelism import OperatorRole, Run, Split
+from aisim_gui.spec.step_settings import GraphSettings, StepRequest
+from aisim_gui.spec.system import System
+from aisim_gui.spec.workload.entries import Entries, Entry, read_entry
+from aisim_gui.spec.workload.entry_reader import check_order
+from aisim_gui.spec.workload.requests import as_record
+from aisim_gui.spec.workload.workload import Workload
+
+# Unless the user says how many layers to run, they are as many as keep layers × PEs or GPUs within this.
+_PE_LAYERS, _GPU_LAYERS = 512, 2048
+
+
+def step_workload(
+    fabric: Fabric,
+    request: StepRequest,
+    settings: GraphSettings,
+    background: Workload | None = None,
+    system: System | None = None,
+) -> tuple[Workload, StepRun]:
+    """On GPUs, kernels are priced by `system`, else by the request's. On PEs, the chip's own figures price them."""
+    ranks: GpuRanks | PeRanks
+    if has_gpus(fabric):
+        ranks, pricer = gpu_ranks(fabric, request.gpus), Pricer.of(request, system)
+        most_layers = _GPU_LAYERS // request.gpus
+    else:
+        ranks, chip = pe_ranks(fabric, request.gpus)
+        pricer = Pricer(chip, "sol" if request.mode == "sol" else "hybrid")
+        most_layers = _PE_LAYERS // sum(map(len, ranks.pes))
+    model = load_model(request.model)
+    steps = [
+        price_model(pricer, model, request.model_copy(update={"batch": size})) for size in _batches(request, settings)
+    ]
+    halves = [getattr(step, settings.phase) for step in steps]
+    layers = _layers_to_run(halves[0], settings.layers or max(most_layers, 2))
+    transfers = Transfers(pricer, fabric.topology)
+    entries: list[Entry] = []
+    runs: dict[str, list[tuple[str, ...]]] = {}
+    for tag, half in zip(("a.", "b.") if settings.overlap else ("",), halves, strict=True):
+        before: tuple[str, ...] = ()
+        for priced, run in _in_order(half, layers):
+            requests, name = (
+                list(_requests(priced, run, steps[0].plan.split, ranks, transfers)),
+                priced.name.partition("_")[2],
+            )
+            stem = tag + name + (f".{run.layer}" if run.layer is not None else f".{run.stage}" * (priced.count > 1))
+            ids = tuple(stem + f".{number}" * (len(requests) > 1) for number in range(len(requests)))
+            for own_id, keys in zip(ids, requests, strict=True):
+                written = {"id": own_id, **keys} | ({"after": before} if before else {})
+                entries.append(read_entry(as_record(written, model.name), own_id))
+            runs.setdefault(priced.name, []).append(before := ids)
+    others = background.entries if background else Entries()
+    every = Entries((*entries, *others.parts), others.table)
+    check_order(every, every.ids())
+    title = f"{model.name} {settings.phase}"
+    operators = tuple(_operators(pricer, halves, runs))
+    warnings = price_model(pricer, model, request).memory_warnings
+    ran = StepRun(
+        title, pricer.system.name, operators, len(layers), model.layers, warnings + halves[0].warnings, background
+    )
+    return Workload(title, every, f"{title} of {request.batch:,} × {request.isl:,} tokens"), ran
+
+
+def _batches(request: StepRequest, settings: GraphSettings) -> list[int]:
+    if not settings.overlap:
+        return [request.batch]
+    if request.batch < 2:
+        raise InputError(Problem("", 0, "overlap", "runs two halves of the batch side by side, so it needs 2 or more"))
+    return [request.batch - request.batch // 2, request.batch // 2]
+
+
+def _placements(step: Breakdown) -> list[OperatorRole]:
+    return [priced.placement for priced in step.operators if priced.placement]
+
+
+def _layers_to_run(step: Breakdown, most: int) -> set[int]:
+    """The first ones, and the first with each operator."""
+    layers = [placement.layers for placement in _placements(step) if placement.layers]
+    return {layer for own in layers for layer in own if layer < most or layer == own[0]}
+
+
+def _in_order(step: Breakdown, layers: set[int]) -> Iterator[tuple[PricedOperator, Run]]:
+    for position, run in run_order(_placements(step)):
+        if run.layer is None or run.layer in layers:
+            yield step.operators[position], run
+
+
+def _requests(
+    priced: PricedOperator, run: Run, split: Split, ranks: GpuRanks | PeRanks, transfers: Transfers
+) -> Iterator[dict[str, Any]]:
+    """Those of one run, which go side by side."""
+    group = priced.placement and priced.placement.group
+    if not group:
+        yield from ({"type": "kernel_launch", **keys} for keys in ranks.launches(priced, split.ranks(run.stage)))
+        return
+    for members in split.groups(group, run.stage):
+        yield from transfers.requests(priced, [ranks.ends[rank] for rank in members])
+
+
+def _operators(
+    pricer: Pricer, halves: list[Breakdown], runs: dict[str, list[tuple[str, ...]]]
+) -> Iterator[StepOperator]:
+    for own in zip(*(half.operators for half in halves), strict=True):
+        first = own[0]
+        yield StepOperator(
+            first.name,
+            sum(priced.count for priced in own),
+            sum(speed_of_light(pricer.system, priced.operator).latency_ms * priced.count for priced in own),
+            sum(priced.cost.latency_ms for priced in own),
+            first.cost.source,
+            tuple(runs[first.name]),
+            (band.low, band.high) if (band := total(priced.cost for priced in own).band) else None,
+            first.bound or "",
+        )

@@ -1,0 +1,1 @@
+"""Estimating a time between or beyond the rows of a measured table."""

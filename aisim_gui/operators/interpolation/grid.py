@@ -1,0 +1,203 @@
+"""Reading a table of measurements at any point.
+
+The values that its rows have on each axis form a lattice. A point is read linearly from the corners of its cell, and
+a corner that was not measured is estimated from the rows near it.
+"""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aisim_gui.operators.cost import Basis
+from aisim_gui.operators.evidence import EXACT, Band, Point, Row
+from aisim_gui.operators.interpolation.kriging import Surface
+
+# Fewer rows cannot both fix a trend and check it.
+_FEWEST_ROWS_FOR_A_SURFACE = 16
+# Bands were checked on measurements up to this many times beyond a table's edge.
+_FARTHEST_BAND = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """`power_w` is 0.0 unless every row that was used has one. `raised` says that an estimate was faster than light.
+
+    `band` is None where the table has too few rows to say, or the point is too far outside it.
+    """
+
+    latency_ms: float
+    power_w: float
+    basis: Basis
+    rows: tuple[Row, ...]
+    raised: bool = False
+    band: Band | None = None
+
+
+class Scaling(Protocol):
+    """How one kind of operator grows along the axes of its grid."""
+
+    def sol_ms(self, point: Point) -> float: ...
+
+    def least_ms(self, point: Point) -> float:
+        """No estimate goes below this."""
+
+    def position(self, axis: int, value: int) -> float:
+        """A coordinate in which latency is close to linear."""
+
+    def beyond_ms(self, edge_ms: float, edge: Point, point: Point, axis: int) -> float:
+        """The latency at `point`, which differs from `edge` by lying outside the grid along `axis`."""
+
+    def is_size(self, axis: int) -> bool:
+        """Whether `axis` only sets the amount of work, so that the rows near its ends foretell those beyond."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """`axes[axis, row]` holds the rows' coordinates, sorted and without repeats."""
+
+    axes: NDArray[np.int64]
+    latency_ms: NDArray[np.float64]
+    power_w: NDArray[np.float64]
+    _surfaces: dict[tuple[float, ...], Surface] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def ticks(self) -> tuple[NDArray[np.int64], ...]:
+        """Each axis's measured values, in order."""
+        return tuple(ordered[np.diff(ordered, prepend=-1) > 0] for ordered in np.sort(self.axes))
+
+    @cached_property
+    def fastest_row(self) -> int:
+        return int(self.latency_ms.argmin())
+
+    def smallest_row(self, outer: int) -> int:
+        """The first row at this value of the outermost axis, or at the nearest measured one above."""
+        values = self.axes[0]
+        return int(values.searchsorted(min(outer, int(values[-1]))))
+
+    def read(self, point: Point, scaling: Scaling) -> Reading:
+        walk = _Walk(self, scaling, self._surface(scaling))
+        latency_ms = walk.read_ms(point, 0, 0, len(self.latency_ms), 1.0)
+        if walk.left_the_table:
+            latency_ms = walk.at_least_light(latency_ms, point)
+        basis: Basis = "interpolated"
+        if walk.left_the_table or (walk.met_a_hole and not self._surrounds(point)):
+            basis = "extrapolated"
+        elif len(walk.weights) == 1:
+            basis = "measured"
+        used = sorted(walk.weights)
+        weights = [walk.weights[row] for row in used]
+        rows = map(Row, map(tuple, self.axes[:, used].T.tolist()), self.latency_ms[used].tolist(), weights)
+        power_w, say = self.power_w[used], np.maximum(weights, 0)
+        mean_power_w = float(power_w @ say / say.sum()) if power_w.all() else 0.0
+        band = EXACT if basis == "measured" else self._band(point, latency_ms, walk.surface)
+        return Reading(latency_ms, mean_power_w, basis, tuple(rows), walk.raised, band)
+
+    def around(self, point: Point, axis: int) -> tuple[Row, ...]:
+        """The measured line along `axis` that passes nearest to `point`, in order."""
+        others = np.delete(self.axes, axis, axis=0)
+        octaves = np.abs(np.log2((others + 1) / (np.delete(point, axis)[:, None] + 1))).sum(axis=0)
+        line = np.flatnonzero((others == others[:, [octaves.argmin()]]).all(axis=0))
+        return tuple(Row(tuple(self.axes[:, row].tolist()), float(self.latency_ms[row]), 0.0) for row in line)
+
+    def _surface(self, scaling: Scaling) -> Surface | None:
+        # A surface works in logarithms, and an overhead may be zero.
+        if len(self.latency_ms) < _FEWEST_ROWS_FOR_A_SURFACE or self.latency_ms[self.fastest_row] == 0:
+            return None
+        # Each lookup brings a scaling of its own, and those that place the axes alike share a surface.
+        key = tuple(scaling.position(axis, 2) for axis in range(len(self.axes)))
+        if key not in self._surfaces:
+            self._surfaces[key] = Surface(self.axes, self.ticks, self.latency_ms, scaling.position)
+        return self._surfaces[key]
+
+    def _surrounds(self, point: Point) -> bool:
+        """Whether every orthant around the point holds a row, which puts it inside the rows' convex hull."""
+        orthants = np.ones((1, len(self.latency_ms)), dtype=bool)
+        for values, value in zip(self.axes, point, strict=True):
+            orthants = np.concatenate([orthants & (values <= value), orthants & (values >= value)])
+        return bool(orthants.any(axis=1).all())
+
+    def _band(self, point: Point, latency_ms: float, surface: Surface | None) -> Band | None:
+        reach = math.prod(
+            max(1, value / max(1, int(ticks[-1])), int(ticks[0]) / max(1, value))
+            for ticks, value in zip(self.ticks, point, strict=True)
+        )
+        if surface is None or reach > _FARTHEST_BAND:
+            return None
+        estimate = surface.estimate(point)
+        # The band is around the kriged estimate, and stretches to hold the answer where that came another way.
+        offset = math.log(estimate.latency_ms / latency_ms)
+        return Band(math.exp(min(0, offset - estimate.spread)), math.exp(max(0, offset + estimate.spread)))
+
+
+@dataclass
+class _Walk:
+    """One reading, axis by axis. Without a surface to fill holes, it keeps to the values that each line has."""
+
+    grid: Grid
+    scaling: Scaling
+    surface: Surface | None
+    weights: dict[int, float] = field(default_factory=dict)
+    raised: bool = False
+    met_a_hole: bool = False
+    left_the_table: bool = False
+
+    def read_ms(self, point: Point, axis: int, start: int, end: int, weight: float) -> float:
+        """Rows `start` to `end` are those that match `point` on the axes before `axis`."""
+        if axis == len(point):
+            return self._corner_ms(point, start, end, weight)
+        values, wanted = self.grid.axes[axis, start:end], point[axis]
+        ticks = self.grid.ticks[axis] if self.surface else values
+
+        def moved_to(value: int) -> Point:
+            return (*point[:axis], value, *point[axis + 1 :])
+
+        def read_at(value: int, share: float = 1.0) -> float:
+            first, last = values.searchsorted((value, value + 1)).tolist()
+            return self.read_ms(moved_to(value), axis + 1, start + first, start + last, weight * share)
+
+        nearest = min(max(wanted, int(ticks[0])), int(ticks[-1]))
+        if nearest != wanted:
+            self.left_the_table = True
+            edge, edge_ms = moved_to(nearest), read_at(nearest)
+            rule_ms = self.scaling.beyond_ms(edge_ms, edge, point, axis)
+            if not self.surface or not self.scaling.is_size(axis) or len(ticks) == 1:
+                return rule_ms
+            if wanted < nearest:
+                return max(rule_ms, edge_ms * self.surface.trend_ms(point) / self.surface.trend_ms(edge))
+            # The last two ticks may be too close together to give a slope.
+            inner = int(ticks[max(0, int(ticks.searchsorted(nearest // 2, side="right")) - 1)])
+            return min(rule_ms, self._along_slope_ms(moved_to(inner), read_at(inner, 0.0), edge, edge_ms, point))
+        index = int(ticks.searchsorted(wanted))
+        if ticks[index] == wanted:
+            return read_at(wanted)
+        below, above = int(ticks[index - 1]), int(ticks[index])
+        low, here, high = (self.scaling.position(axis, value) for value in (below, wanted, above))
+        share = (here - low) / (high - low)
+        return (1 - share) * read_at(below, 1 - share) + share * read_at(above, share)
+
+    def at_least_light(self, latency_ms: float, point: Point) -> float:
+        """For what was not measured. A row stands as it is, since a cache or a reducing switch can beat the formula."""
+        least_ms = self.scaling.least_ms(point)
+        self.raised |= latency_ms < least_ms
+        return max(latency_ms, least_ms)
+
+    def _along_slope_ms(self, inner: Point, inner_ms: float, edge: Point, edge_ms: float, point: Point) -> float:
+        """More work costs what the last of the measured work did, and no less than at the speed of light."""
+        inner_sol_ms, edge_sol_ms, sol_ms = map(self.scaling.sol_ms, (inner, edge, point))
+        slope = (edge_ms - inner_ms) / (edge_sol_ms - inner_sol_ms) if edge_sol_ms > inner_sol_ms else 1.0
+        least_slope = self.scaling.least_ms(point) / sol_ms if sol_ms else 1.0
+        return edge_ms + max(least_slope, slope) * (sol_ms - edge_sol_ms)
+
+    def _corner_ms(self, point: Point, start: int, end: int, weight: float) -> float:
+        if start == end and self.surface:
+            self.met_a_hole = True
+            estimate = self.surface.estimate(point)
+            for row, share in zip(estimate.rows.tolist(), estimate.weights.tolist(), strict=True):
+                self.weights[row] = self.weights.get(row, 0.0) + weight * share
+            return self.at_least_light(estimate.latency_ms, point)
+        self.weights[start] = self.weights.get(start, 0.0) + weight
+        return float(self.grid.latency_ms[start])

@@ -1,0 +1,297 @@
+"""The operators of one prefill step, or of the first decode step, as one GPU of each stage runs them."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Literal, TypeVar
+
+from pydantic import ValidationError
+
+from aisim_gui.operators.step.plan import StepPlan, shard
+from aisim_gui.operators.step.weight_modes import LATENT_ATTENTION
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.model_config import Experts
+from aisim_gui.spec.operators import (
+    ACTIVATION_BYTES,
+    P2P,
+    ContextAttention,
+    ContextMlaBlock,
+    CustomAllReduce,
+    Elementwise,
+    Embedding,
+    Gemm,
+    GenerationAttention,
+    GenerationMlaBlock,
+    Moe,
+    MoeCombine,
+    MoeDispatch,
+    Nccl,
+    Operator,
+    OperatorEntry,
+)
+from aisim_gui.spec.operators.latent import CACHED_DIM
+from aisim_gui.spec.parallelism import Group, OperatorRole, Run
+from aisim_gui.spec.quant import DISPATCH_QUANTS, MOE_QUANTS, DispatchQuant, GemmQuant, MoeQuant
+
+Phase = Literal["context", "generation"]
+Runs = tuple[Run, ...]
+Entries = Iterator[OperatorEntry]
+KeyT = TypeVar("KeyT", bound=Hashable)
+
+# The checkpoint's module for each GEMM of latent attention, but for the first, which fuses two.
+_LATENT_MODULES = {"q_up_gemm": "q_b_proj", "kv_up_gemm": "kv_b_proj", "proj_gemm": "o_proj"}
+
+
+def step_operators(plan: StepPlan, phase: Phase) -> list[OperatorEntry]:
+    """Each operator once, with all its runs. Within a layer they run in this order."""
+    try:
+        return [entry for entry in _Graph(plan, phase).entries() if entry.count]
+    except ValidationError:
+        cause = "the model's widths times the step's tokens are past the limit of an operator's size"
+        raise InputError(Problem(plan.model.written.file, 0, "", cause)) from None
+
+
+def run_order(placements: Sequence[OperatorRole]) -> list[tuple[int, Run]]:
+    """Every run of a step's operators, from first to last, with the operator's position among them."""
+    first_in_layers = next((index for index, placement in enumerate(placements) if placement.layers), 0)
+
+    def moment(item: tuple[int, Run]) -> tuple[int, float, int]:
+        index, run = item
+        outside = -1 if index < first_in_layers else float("inf")
+        return run.stage, outside if run.layer is None else run.layer, index
+
+    return sorted(((index, run) for index, placement in enumerate(placements) for run in placement.runs), key=moment)
+
+
+def _grouped(runs: Runs, key_of_layer: Callable[[int], KeyT]) -> dict[KeyT, Runs]:
+    groups: dict[KeyT, list[Run]] = {}
+    for run in runs:
+        assert run.layer is not None
+        groups.setdefault(key_of_layer(run.layer), []).append(run)
+    return {key: tuple(own) for key, own in groups.items()}
+
+
+def _token_format(mode: MoeQuant) -> DispatchQuant:
+    """What experts in this mode take in."""
+    compute_type = MOE_QUANTS[mode].compute_type
+    return "nvfp4" if compute_type == "fp4" else "fp8" if compute_type == "fp8" else "bfloat16"
+
+
+class _Graph:
+    def __init__(self, plan: StepPlan, phase: Phase) -> None:
+        self._plan, self._phase = plan, phase
+        self._model, self._split, self._precision = plan.model, plan.split, plan.precision
+        self._new_tokens = plan.settings.isl - plan.settings.prefix if phase == "context" else 1
+        self._tokens = plan.settings.batch * self._new_tokens
+        layers = plan.model.layers
+        self._every_layer = tuple(Run(plan.split.stage_of(layer, layers), layer) for layer in range(layers))
+
+    def entries(self) -> Entries:
+        model, split, tokens, every_layer = self._model, self._split, self._tokens, self._every_layer
+        # The residual and the branch go in; the new residual and its norm come out.
+        add_norm = Elementwise(tokens=tokens, dim_in=2 * model.hidden, dim_out=2 * model.hidden)
+        expert_layers, dense_layers = self._these_and_others(model.experts.layers if model.experts else ())
+        # Where each GPU routes its own tokens, they come back whole and need no sum.
+        routes_own_tokens = split.dp > 1 or self._plan.moe_comm == "alltoall"
+
+        yield self._entry("embedding", Embedding(tokens=tokens, hidden=model.hidden), (Run(0),))
+        if self._plan.shards_embedding:
+            yield from self._all_reduce("embedding_ar", (Run(0),))
+        yield self._entry("add_norm_1", add_norm, every_layer)
+        yield from self._latent_attention() if model.q_rank else self._attention()
+        yield from self._all_reduce("ar_1", every_layer)
+        yield self._entry("add_norm_2", add_norm, every_layer)
+        yield from self._ffn(tokens, shard(model.ffn, split.tp), dense_layers)
+        if model.experts:
+            yield from self._experts(model.experts, expert_layers, routes_own_tokens)
+        yield from self._all_reduce("ar_2", dense_layers if routes_own_tokens else every_layer)
+        # Only each sequence's last token is sampled.
+        words = shard(model.vocabulary, split.tp)
+        logits = Gemm(quant=self._plan.weights.output_head, m=self._plan.settings.batch, n=words, k=model.hidden)
+        yield self._entry("logits_gemm", logits, (Run(split.pp - 1),))
+        tiers = self._plan.hop_tiers
+        for tier in dict.fromkeys(tiers):
+            senders = tuple(Run(stage) for stage, own in enumerate(tiers) if own == tier)
+            name = "p2p" if tier == tiers[0] else f"p2p_{tier}"
+            yield self._entry(name, P2P(tokens=tokens, hidden=model.hidden, link=tier), senders, "pp")
+
+    def _attention(self) -> Entries:
+        model, tokens, every_layer = self._model, self._tokens, self._every_layer
+        heads, kv_heads = model.heads // self._split.tp, shard(model.kv_heads, self._split.tp)
+        qk_width, qkv_width = (heads + kv_heads) * model.head_dim, (heads + 2 * kv_heads) * model.head_dim
+        heads_of = {"self_attn.q_proj": heads, "self_attn.k_proj": kv_heads, "self_attn.v_proj": kv_heads}
+        widths = {module: count * model.head_dim for module, count in heads_of.items()}
+        yield from self._gemms("qkv_gemm", tokens, widths, model.hidden, every_layer)
+        if model.qk_norm:
+            yield self._entry("qk_norm", Elementwise(tokens=tokens, dim_in=qk_width, dim_out=qk_width), every_layer)
+        # The decode kernel rotates and stores its one token itself.
+        if self._phase == "context":
+            rotation = Elementwise(tokens=tokens, dim_in=qkv_width, dim_out=qkv_width)
+            yield self._entry("rope_kv_write", rotation, every_layer)
+        # A window that the context does not fill changes nothing, and few window sizes are measured.
+        windowed, whole = self._these_and_others(model.window_layers if model.window < self._plan.settings.isl else ())
+        kernel = ContextAttention if self._phase == "context" else GenerationAttention
+        shape = self._attention_shape() | {"kv_heads": kv_heads, "head_dim": model.head_dim}
+        yield self._entry("attention", kernel.model_validate(shape), whole)
+        window_name = "window_attention" if whole else "attention"
+        yield self._entry(window_name, kernel.model_validate(shape | {"window": model.window}), windowed)
+        widths, k = {"self_attn.o_proj": model.hidden}, heads * model.head_dim
+        yield from self._gemms("proj_gemm", tokens, widths, k, every_layer, follows_a_kernel=True)
+
+    def _latent_attention(self) -> Entries:
+        modes, model = self._plan.weights.gemms, self._model
+        kind = ContextMlaBlock if self._phase == "context" else GenerationMlaBlock
+        shape = self._attention_shape() | {"hidden": model.hidden, "q_rank": model.q_rank}
+        by_modes = _grouped(
+            self._every_layer, lambda layer: frozenset(modes[layer, f"self_attn.{name}"] for name in LATENT_ATTENTION)
+        )
+        blocks = [
+            (min(own), kind.model_validate(shape | {"quant": min(own)}), runs)
+            for own, runs in by_modes.items()
+            if len(own) == 1
+        ]
+        yield from self._variants("mla_block", blocks)
+        # A block is measured in one mode, so a layer that mixes modes runs kernel by kernel.
+        mixed, _ = self._these_and_others(
+            sorted(run.layer or 0 for own, runs in by_modes.items() if len(own) > 1 for run in runs)
+        )
+        by_cache_mode = _grouped(mixed, lambda layer: modes[layer, "self_attn.kv_b_proj"])
+        parts = {mode: kind.model_validate(shape | {"quant": mode}).parts() for mode in by_cache_mode}
+        for name, part in next(iter(parts.values()), {}).items():
+            if not isinstance(part, Gemm):
+                kernels = [(mode, parts[mode][name], runs) for mode, runs in by_cache_mode.items()]
+                yield from self._variants(f"mla_{name}", kernels)
+                continue
+            if name in _LATENT_MODULES:
+                widths = {f"self_attn.{_LATENT_MODULES[name]}": part.n}
+            else:
+                widths = {"self_attn.q_a_proj": part.n - CACHED_DIM, "self_attn.kv_a_proj_with_mqa": CACHED_DIM}
+            yield from self._gemms(f"mla_{name}", part.m, widths, part.k, mixed)
+
+    def _attention_shape(self) -> dict[str, object]:
+        settings, precision = self._plan.settings, self._precision
+        shape = {"batch": settings.batch, "heads": self._model.heads // self._split.tp, "kv_quant": precision.kv_cache}
+        if self._phase == "context":
+            return shape | {"seq": self._new_tokens, "prefix": settings.prefix, "fmha_quant": precision.fmha}
+        return shape | {"seq": settings.isl + 1}
+
+    def _ffn(self, tokens: int, width: int, runs: Runs, shared: bool = False) -> Entries:
+        hidden, module, prefix = self._model.hidden, "mlp.shared_experts" if shared else "mlp", "shared_" * shared
+        widths = {f"{module}.gate_proj": width, f"{module}.up_proj": width}
+        name = "shared_gate_up_gemm" if shared else "gate_ffn1_gemm"
+        yield from self._gemms(name, tokens, widths, hidden, runs, beside_experts=shared)
+        activation = Elementwise(tokens=tokens, dim_in=2 * width, dim_out=width)
+        yield self._entry(f"{prefix}act_gate", activation, runs, beside_experts=shared)
+        widths = {f"{module}.down_proj": hidden}
+        yield from self._gemms(
+            f"{prefix}ffn2_gemm", tokens, widths, width, runs, follows_a_kernel=True, beside_experts=shared
+        )
+
+    def _experts(self, experts: Experts, runs: Runs, routes_own_tokens: bool) -> Entries:
+        split, hidden = self._split, self._model.hidden
+        # The GPUs that share attention divide either the tokens or the shared experts' width among them.
+        token_ways, width_ways = (split.tp, 1) if routes_own_tokens else (1, split.tp)
+        tokens = shard(self._tokens, token_ways)
+        if experts.shared:
+            yield from self._ffn(tokens, shard(experts.shared * experts.ffn, width_ways), runs, shared=True)
+        yield self._entry("router_gemm", Gemm(m=tokens, n=experts.count, k=hidden), runs)
+        moe = Moe(
+            tokens=self._tokens * split.dp,
+            hidden=hidden,
+            inter=experts.ffn,
+            experts=experts.count,
+            topk=experts.topk,
+            moe_tp=split.moe_tp,
+            moe_ep=split.moe_ep,
+            # DeepSeek trains its router to balance the load.
+            distribution="power_law_1.01" if self._model.q_rank else "power_law_1.2",
+        )
+        by_mode = _grouped(runs, self._plan.weights.experts.__getitem__)
+        kernels = [(mode, moe.model_copy(update={"quant": mode}), own) for mode, own in by_mode.items()]
+        if not routes_own_tokens:
+            yield from self._variants("moe", kernels)
+            return
+        dispatches, combines = [], []
+        for mode, kernel, own in kernels:
+            is_exchange = self._plan.moe_comm == "alltoall"
+            there, back = self._exchange(kernel, tokens) if is_exchange else self._collectives(kernel)
+            dispatches.append((mode, there, own))
+            combines.append((mode, back, own))
+        yield from self._variants("moe_dispatch", dispatches, "moe")
+        yield from self._variants("moe", kernels)
+        yield from self._variants("moe_combine", combines, "moe")
+        if split.tp > 1:
+            gather = Nccl(collective="all_gather", gpus=split.tp, elements=self._tokens * hidden)
+            yield self._entry("moe_tp_gather", gather, runs, "tp")
+
+    def _exchange(self, moe: Moe, tokens: int) -> tuple[Operator, Operator]:
+        is_prefill = self._phase == "context"
+        shape = moe.model_dump(include={"hidden", "experts", "topk", "moe_ep"})
+        shape |= {"tokens": tokens, "kernel": "deepep_ht" if is_prefill else "deepep_ll"}
+        # TensorRT-LLM's high-throughput kernel has no fp8 form.
+        taken = _token_format(moe.quant)
+        dtype = "bfloat16" if is_prefill and taken == "fp8" else taken
+        return MoeDispatch(**shape, dtype=dtype), MoeCombine(**shape)
+
+    def _collectives(self, moe: Moe) -> tuple[Operator, Operator]:
+        gpus, elements = self._split.stage_gpus, moe.tokens * moe.hidden
+        sent = DISPATCH_QUANTS[_token_format(moe.quant) if self._plan.gathers_quantised else "bfloat16"]
+        gathered = max(1, round(elements * sent.element_bytes / ACTIVATION_BYTES))
+        return (
+            Nccl(collective="all_gather", gpus=gpus, elements=gathered),
+            Nccl(collective="reduce_scatter", gpus=gpus, elements=elements),
+        )
+
+    def _all_reduce(self, name: str, runs: Runs) -> Entries:
+        if self._split.tp > 1:
+            all_reduce = CustomAllReduce(gpus=self._split.tp, elements=self._tokens * self._model.hidden)
+            yield self._entry(name, all_reduce, runs, "tp")
+
+    def _gemms(
+        self,
+        name: str,
+        m: int,
+        widths: Mapping[str, int],
+        k: int,
+        runs: Runs,
+        follows_a_kernel: bool = False,
+        beside_experts: bool = False,
+    ) -> Entries:
+        """Fuse the modules in `widths`, which share their input, into one GEMM for each mode that they have."""
+        modes, gemms = self._plan.weights.gemms, []
+        for own_modes, own in _grouped(runs, lambda layer: tuple(modes[layer, each] for each in widths)).items():
+            fused: dict[GemmQuant, int] = {}
+            for mode, n in zip(own_modes, widths.values(), strict=True):
+                fused[mode] = fused.get(mode, 0) + n
+            for mode, n in fused.items():
+                # With scales known beforehand, attention and the activation write fp8 themselves.
+                gemm = Gemm(quant=mode, m=m, n=n, k=k, low_precision_input=follows_a_kernel and mode == "fp8_static")
+                gemms.append((mode, gemm, own))
+        return self._variants(name, gemms, beside_experts=beside_experts)
+
+    def _variants(
+        self,
+        name: str,
+        forms: Sequence[tuple[str, Operator, Runs]],
+        group: Group | None = None,
+        beside_experts: bool = False,
+    ) -> Entries:
+        """List an operator once for each form that quant modes give it. All but the commonest add the mode's name."""
+        merged: dict[Operator, tuple[str, list[Run]]] = {}
+        for mode, operator, runs in forms:
+            merged.setdefault(operator, (mode, []))[1].extend(runs)
+        names: list[str] = []
+        for operator, (mode, own) in sorted(merged.items(), key=lambda item: -len(item[1][1])):
+            suffixed = f"{name}_{mode}"
+            names.append(name if not names else f"{suffixed}_{len(names)}" if suffixed in names else suffixed)
+            in_order = tuple(sorted(own, key=lambda run: run.layer or 0))
+            yield self._entry(names[-1], operator, in_order, group, beside_experts)
+
+    def _these_and_others(self, layers: Sequence[int]) -> tuple[Runs, Runs]:
+        chosen = set(layers)
+        others = tuple(run for run in self._every_layer if run.layer not in chosen)
+        return tuple(self._every_layer[layer] for layer in layers), others
+
+    def _entry(
+        self, name: str, operator: Operator, runs: Runs, group: Group | None = None, beside_experts: bool = False
+    ) -> OperatorEntry:
+        placement = OperatorRole(runs, group, beside_experts)
+        return OperatorEntry(f"{self._phase}_{name}", operator, len(runs), placement=placement)

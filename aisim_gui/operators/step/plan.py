@@ -1,0 +1,130 @@
+"""A step's settings, checked against its model, with every choice that was left open made."""
+
+import math
+from dataclasses import dataclass
+
+from aisim_gui.operators.step.weight_modes import WeightModes, checkpoint_modes, chosen_modes, mode_for_experts
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.model_config import Experts, ModelConfig
+from aisim_gui.spec.operators import Tier
+from aisim_gui.spec.parallelism import Split
+from aisim_gui.spec.quant import FmhaQuant, GemmQuant, KvQuant, MoeQuant
+from aisim_gui.spec.quant_config import read_quant_config
+from aisim_gui.spec.step_settings import MAX_WAYS, MoeComm, StepSettings
+from aisim_gui.spec.system import System
+
+_SM_THAT_GATHERS_QUANTISED = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Precision:
+    """Where a checkpoint mixes modes, `gemm` and `moe` are its commonest quantised ones."""
+
+    gemm: GemmQuant
+    moe: MoeQuant
+    kv_cache: KvQuant
+    fmha: FmhaQuant
+
+
+@dataclass(frozen=True, slots=True)
+class StepPlan:
+    """`gathers_quantised`: tokens take the experts' format before they are gathered, not after.
+
+    `hop_tiers` has the link from each stage to the next.
+    """
+
+    model: ModelConfig
+    settings: StepSettings
+    split: Split
+    precision: Precision
+    moe_comm: MoeComm
+    gathers_quantised: bool
+    weights: WeightModes
+    hop_tiers: tuple[Tier, ...]
+
+    @property
+    def shards_embedding(self) -> bool:
+        """DeepSeek's servers keep the whole embedding on every GPU."""
+        return not self.model.q_rank
+
+
+def plan_step(model: ModelConfig, settings: StepSettings, system: System | None = None) -> StepPlan:
+    """Raises InputError for a split that the model does not allow. With no system, all GPUs are in one node."""
+    split = _split(model, settings)
+    gathers_quantised = system is not None and system.gpu.sm_version == _SM_THAT_GATHERS_QUANTISED
+    moe_comm = _moe_comm(model, settings, split, system)
+    kv_cache = settings.kv_quant
+    if settings.quant:
+        weights = chosen_modes(model, settings.quant, settings.moe_quant)
+    else:
+        checkpoint = read_quant_config(model.written)
+        weights, kv_cache = checkpoint_modes(model, checkpoint, settings.moe_quant), kv_cache or checkpoint.kv_cache()
+    precision = _precision(model, settings, weights, kv_cache)
+    hops = (split.groups("pp", stage) for stage in range(split.pp - 1))
+    hop_tiers = tuple(system.tier_of(pairs) if system else "intra_node" for pairs in hops)
+    return StepPlan(model, settings, split, precision, moe_comm, gathers_quantised, weights, hop_tiers)
+
+
+def shard(size: int, ways: int) -> int:
+    """The largest rank's part, since the step waits for it."""
+    return -(-size // ways)
+
+
+def _precision(model: ModelConfig, settings: StepSettings, weights: WeightModes, kv_cache: KvQuant | None) -> Precision:
+    gemm, is_narrow = weights.gemm_modes[0], weights.attention_is_narrow
+    moe = weights.expert_modes[0] if model.experts else settings.moe_quant or mode_for_experts(gemm)
+    kv_cache = kv_cache or ("fp8" if is_narrow else "bfloat16")
+    attends_in_fp8 = is_narrow and kv_cache == "fp8" and not model.q_rank
+    return Precision(gemm, moe, kv_cache, settings.fmha_quant or ("fp8" if attends_in_fp8 else "bfloat16"))
+
+
+def _split(model: ModelConfig, settings: StepSettings) -> Split:
+    if model.heads % settings.tp:
+        cause = f"tp {settings.tp} does not divide the model's {model.heads} attention heads"
+        raise model.written.error("num_attention_heads", cause)
+    if settings.pp > model.layers:
+        cause = f"pp {settings.pp} is more stages than the model's {model.layers} layers"
+        raise model.written.error("num_hidden_layers", cause)
+    if settings.gpus > MAX_WAYS:
+        raise _refusal(model, "dp", f"tp × pp × dp is {settings.gpus:,} GPUs, past the limit of {MAX_WAYS:,}")
+    if model.experts:
+        return Split(settings.tp, settings.pp, settings.dp, *_expert_ways(model, model.experts, settings))
+    for key, ways in (("moe_tp", settings.moe_tp), ("moe_ep", settings.moe_ep)):
+        if ways not in (None, 1):
+            raise _refusal(model, key, f"{model.name} is dense: it has no experts to split")
+    return Split(settings.tp, settings.pp, settings.dp)
+
+
+def _expert_ways(model: ModelConfig, experts: Experts, settings: StepSettings) -> tuple[int, int]:
+    gpus = settings.tp * settings.dp
+    moe_ep = settings.moe_ep or (shard(gpus, settings.moe_tp) if settings.moe_tp else math.gcd(gpus, experts.count))
+    moe_tp = settings.moe_tp or shard(gpus, moe_ep)
+    key = "moe_tp" if settings.moe_tp and not settings.moe_ep else "moe_ep"
+    if moe_tp * moe_ep != gpus:
+        cause = (
+            f"attention and experts share their GPUs, so tp × dp ({settings.tp} × {settings.dp}) "
+            f"must equal moe_tp × moe_ep ({moe_tp} × {moe_ep})"
+        )
+        raise _refusal(model, key, cause)
+    if experts.count % moe_ep:
+        raise _refusal(model, key, f"moe_ep {moe_ep} does not divide the model's {experts.count} experts")
+    if experts.ffn % moe_tp:
+        raise _refusal(model, "moe_tp", f"moe_tp {moe_tp} does not divide an expert's width of {experts.ffn}")
+    return moe_tp, moe_ep
+
+
+def _moe_comm(model: ModelConfig, settings: StepSettings, split: Split, system: System | None) -> MoeComm:
+    holds_whole_experts = split.moe_tp == 1 and split.moe_ep > 1
+    if settings.moe_comm == "alltoall" and not holds_whole_experts:
+        raise _refusal(model, "moe_comm", "alltoall needs experts that are split by moe_ep alone, with moe_tp 1")
+    if settings.moe_comm:
+        return settings.moe_comm
+    if not (holds_whole_experts and system and system.nodes_for(split.moe_ep) > 1):
+        return "collectives"
+    # With one replica every GPU has all the tokens already, so only a slower tier is worth avoiding.
+    is_slower = system.bandwidth_bytes_per_s(split.moe_ep) < system.node.intra_node_bw
+    return "alltoall" if split.dp > 1 or is_slower else "collectives"
+
+
+def _refusal(model: ModelConfig, key: str, cause: str) -> InputError:
+    return InputError(Problem(model.written.file, 0, key, cause))

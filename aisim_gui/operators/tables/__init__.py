@@ -1,0 +1,1 @@
+"""Measured tables: finding their files, reading them, and looking up an operator."""

@@ -1,0 +1,158 @@
+"""Finding a system's table files. Only its own `data_dir` is searched, and that may hold some tables or none."""
+
+import glob
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from aisim_gui.operators.tables.layouts import TABLES
+from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.spec.core.validation import record_in, records_in
+from aisim_gui.spec.files.documents import read_document
+from aisim_gui.spec.system import System
+
+BACKENDS = ("trtllm", "sglang", "vllm")
+COLLECTIVES_TABLE = "nccl"
+_COLLECTIVE_LIBRARIES = ("nccl", "oneccl")
+VERSIONS_FILE = "query_versions.yaml"
+_REUSE_FILE = "reuse.yaml"
+
+
+@dataclass(frozen=True, slots=True)
+class TableFile:
+    """`backend` is the software that was measured: an inference backend, or a collectives library."""
+
+    path: Path
+    backend: str
+    version: str
+
+
+def table_files(system: System, backend: str | None = None, version: str | None = None) -> dict[str, list[TableFile]]:
+    """Table name -> files, for one backend and version or the system's defaults. Later files only fill gaps."""
+    try:
+        return _backend_tables(system, backend, version) | collectives_table(system)
+    except OSError as error:
+        raise system.written.error("data_dir", f"cannot be read: {error.strerror}") from None
+
+
+def find_tables(system: System, backend: str | None = None, version: str | None = None) -> dict[str, TableFile]:
+    """Table name -> the file whose rows win."""
+    return {table: files[0] for table, files in table_files(system, backend, version).items()}
+
+
+def versions_file(system: System) -> Path | None:
+    """The `query_versions.yaml` beside the system file, else the one that is shipped with its tables."""
+    folders = system.path.parent, system.measured_on.path.parent, *system.data_dir.resolve().parents[1:2]
+    return next((path for folder in folders if (path := folder / VERSIONS_FILE).is_file()), None)
+
+
+def named_versions(system: System, backend: str) -> dict[str, str]:
+    """Alias -> version, for `current` and `previous`."""
+    if (path := versions_file(system)) is None:
+        return {}
+    document = read_document(path)
+    overrides = [record_in(record_in(document, "overrides"), name) for name in (system.name, system.data_dir.name)]
+    for backends in (*overrides, record_in(document, "defaults")):
+        if (named := record_in(backends, backend)).get("current"):
+            return {alias: str(named[alias]) for alias in ("current", "previous") if named.get(alias)}
+    return {}
+
+
+def reuse_files(system: System, backend: str) -> list[Path]:
+    """Each says, of the version whose folder it is in, which tables it takes from other versions."""
+    patterns = (f"{family}{glob.escape(backend)}/*/{_REUSE_FILE}" for family in ("*/", ""))
+    return sorted(path for pattern in patterns for path in system.data_dir.glob(pattern))
+
+
+def backends_and_versions(system: System) -> list[tuple[str, str]]:
+    """All that can be chosen, the newest of each backend first."""
+    tables = (layout for layout in TABLES.values() if layout.table != COLLECTIVES_TABLE)
+    pairs = {
+        (file.backend, file.version) for each in tables for file in _files(system.data_dir, each.family, each.table)
+    }
+    return sorted(sorted(pairs, key=lambda pair: _version_order(pair[1]), reverse=True), key=lambda pair: pair[0])
+
+
+def _backend_tables(system: System, backend: str | None, version: str | None) -> dict[str, list[TableFile]]:
+    files = {
+        table: _files(system.data_dir, layout.family, table)
+        for table, layout in TABLES.items()
+        if table != COLLECTIVES_TABLE
+    }
+    present = [file for found in files.values() for file in found]
+    backends = {file.backend for file in present}
+    in_order = [name for name in BACKENDS if name in backends] + sorted(backends.difference(BACKENDS))
+    _require(system, "backend", backend, in_order)
+    backend = backend or next(iter(in_order), "")
+    reuses = reuse_files(system, backend) if backend else []
+    versions = {file.version for file in present if file.backend == backend} | {path.parent.name for path in reuses}
+    aliases = _aliases(system, backend, versions)
+    _require(system, "version", version, [*sorted(versions, key=_version_order), *aliases, *aliases.values()])
+    if not versions:
+        return {}
+    version = aliases.get(version or "current", version or "")
+    donors = _donors(path for path in reuses if path.parent.name == version)
+    # A version need not measure everything again. Its gaps are filled by those that it names, and then by older ones.
+    older = sorted((each for each in versions if _version_order(each) < _version_order(version)), key=_version_order)
+    chosen = {
+        table: [
+            file
+            for each in dict.fromkeys((version, *donors.get(table, ()), *reversed(older)))
+            for file in found
+            if (file.backend, file.version) == (backend, each)
+        ]
+        for table, found in files.items()
+    }
+    return {table: found for table, found in chosen.items() if found}
+
+
+def _aliases(system: System, backend: str, versions: set[str]) -> dict[str, str]:
+    """`current` is the newest version, unless it is named. `next` is the newest of all."""
+    if not versions:
+        return {}
+    ordered, named = sorted(versions, key=_version_order), named_versions(system, backend)
+    usable = {alias: each for alias, each in named.items() if _version_order(each) >= _version_order(ordered[0])}
+    return {"current": ordered[-1], "next": ordered[-1]} | usable
+
+
+def _donors(paths: Iterable[Path]) -> dict[str, list[str]]:
+    donors: dict[str, list[str]] = {}
+    for path in paths:
+        for entry in records_in(read_document(path), "reuse"):
+            donors.setdefault(str(entry.get("table")).removesuffix("_perf"), []).append(str(entry.get("from_version")))
+    return donors
+
+
+def collectives_table(system: System) -> dict[str, list[TableFile]]:
+    named = {"nccl": system.misc.nccl_version, "oneccl": system.misc.oneccl_version}
+    for library in _COLLECTIVE_LIBRARIES:
+        files = [file for file in _files(system.data_dir, "comm", library) if file.backend == library]
+        if any(named.values()):
+            files = [file for file in files if file.version == named[library]]
+        if file := _newest(files):
+            return {COLLECTIVES_TABLE: [file]}
+    return {}
+
+
+def _files(data_dir: Path, family: str, table: str) -> list[TableFile]:
+    """Older trees have no folder for the family."""
+    patterns = [f"*/*/{table}_perf.{kind}" for kind in ("parquet", "csv")]
+    paths = (path for root in (data_dir / family, data_dir) for pattern in patterns for path in root.glob(pattern))
+    return [TableFile(path, path.parent.parent.name, path.parent.name) for path in paths]
+
+
+def _newest(files: Iterable[TableFile]) -> TableFile | None:
+    return max(files, key=lambda file: _version_order(file.version), default=None)
+
+
+def _version_order(version: str) -> list[tuple[int, int]]:
+    """1.3.0rc9 < 1.3.0rc20 < 1.3.0 < 1.3.0.post1 < 1.3.1. A folder of any other name still sorts."""
+    words = re.findall(r"\d+|[a-z]+", version.lower())
+    return [(2, int(word)) if word.isdigit() else (1 if word == "post" else -1, 0) for word in words] + [(0, 0)]
+
+
+def _require(system: System, key: str, wanted: str | None, present: list[str]) -> None:
+    if wanted is not None and wanted not in present:
+        cause = f"its data_dir has no tables for {quoted(wanted)}" + suggestion("", dict.fromkeys(present))
+        raise InputError(Problem(system.written.file, 0, key, cause))

@@ -1,0 +1,53 @@
+"""The files, besides its own, that a system's prices depend on."""
+
+from pathlib import Path
+
+from aisim_gui.operators.tables.catalog import (
+    VERSIONS_FILE,
+    backends_and_versions,
+    named_versions,
+    reuse_files,
+    table_files,
+    versions_file,
+)
+from aisim_gui.spec.files.documents import dump_yaml, read_bytes
+from aisim_gui.spec.system import System, figures_file
+from aisim_gui.spec.table_origin import MEASURED_ON
+from aisim_gui.spec.topology.calibration import calibration_beside
+
+TABLES_FOLDER = "data"
+
+
+def packed_system(system: System, backend: str | None = None, version: str | None = None) -> dict[str, bytes]:
+    """Name -> content of what to store beside a copy of the system file whose `data_dir` is `data`.
+
+    The copy then gives the same prices anywhere, for this backend and version.
+    """
+    packed = {
+        f"{TABLES_FOLDER}/{path.relative_to(system.data_dir).as_posix()}": read_bytes(path)
+        for path in _data_files(system, backend, version)
+    }
+    if packed:
+        packed[f"{TABLES_FOLDER}/{MEASURED_ON}"] = figures_file(system.measured_on)
+        # The pairs come newest first, and that one is current unless another is named.
+        newest = dict(reversed(backends_and_versions(system)))
+        defaults = {name: named_versions(system, name) or {"current": each} for name, each in newest.items()}
+        packed[VERSIONS_FILE] = dump_yaml({"defaults": defaults}).encode()
+    if calibration := system.calibration_file:
+        packed[calibration_beside(Path(system.path.name)).as_posix()] = read_bytes(calibration)
+    return packed
+
+
+def files_behind(system: System, backend: str | None = None, version: str | None = None) -> list[Path]:
+    """List the files that prices are read from, and the places where a new one would change them."""
+    data, folder = _data_files(system, backend, version), system.data_dir
+    folders = (parent for path in data for parent in path.parents if parent.is_relative_to(folder))
+    others = system.measured_on.path, system.calibration_file, versions_file(system)
+    possible = folder / MEASURED_ON, calibration_beside(system.path), system.path.with_name(VERSIONS_FILE)
+    return list(dict.fromkeys([system.path, *data, *folders, *filter(None, others), *possible, folder]))
+
+
+def _data_files(system: System, backend: str | None, version: str | None) -> list[Path]:
+    files = [file for found in table_files(system, backend, version).values() for file in found]
+    reuses = (path for name in sorted({file.backend for file in files}) for path in reuse_files(system, name))
+    return [*(file.path for file in files), *reuses]

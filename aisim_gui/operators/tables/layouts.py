@@ -1,0 +1,223 @@
+"""Which file holds an operator's measurements, and which of its columns are which of the operator's fields."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from aisim_gui.spec.core.columns import Flags, Floats, Ints
+
+if TYPE_CHECKING:
+    from aisim_gui.operators.tables.columns import Columns
+
+Words = Callable[["Columns"], tuple[list[str], Ints]]
+Sizes = Callable[["Columns"], Ints]
+
+# As a slice's kv_heads: every query head has its own. Such rows then form one series along `heads`.
+ONE_PER_HEAD = 0
+_US_PER_MS = 1000
+_USUAL_SMS = 20
+_MOST_TOKENS_FOR_MIN_LATENCY = 128
+
+
+def _every_row(columns: "Columns") -> Ints:
+    return np.arange(columns.rows)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Layout:
+    """The file is `family`/BACKEND/VERSION/`table`_perf. `words`, `sizes` and `axes` read an operator's fields.
+
+    Axes go from the outermost to the one that is interpolated first. `rows` are those to use, the preferred first.
+    A user's file is taken for this table if it has the `telling` columns.
+    """
+
+    family: str
+    table: str
+    telling: tuple[str, ...]
+    words: dict[str, Words]
+    sizes: dict[str, Sizes]
+    axes: dict[str, Sizes]
+    rows: Sizes = _every_row
+    latency_ms: Callable[["Columns"], Floats] = lambda columns: columns.times("latency")
+
+    @property
+    def slice_fields(self) -> tuple[str, ...]:
+        return (*self.words, *self.sizes)
+
+
+def _word(name: str, without: str = "") -> Words:
+    def read(columns: "Columns") -> tuple[list[str], Ints]:
+        texts, codes = columns.words(name)
+        return [text.removeprefix(without) for text in texts], codes
+
+    return read
+
+
+def _always(text: str) -> Words:
+    return lambda columns: ([text], np.zeros(columns.rows, dtype=np.int64))
+
+
+def _whole(name: str, default: int | None = None) -> Sizes:
+    return lambda columns: columns.whole(name, default=default)
+
+
+def _has(columns: "Columns", name: str, part: str) -> Flags:
+    """Whether each row's text holds this. None does, without the column."""
+    texts, codes = columns.words(name) if name in columns else _always("")(columns)
+    return np.array([part in text for text in texts], dtype=np.bool_)[codes]
+
+
+def is_eligible(columns: "Columns") -> Flags:
+    """A table may mark the rows of a kernel that a server runs only when it is asked for by name."""
+    if "default_eligible" not in columns:
+        return np.ones(columns.rows, dtype=np.bool_)
+    texts, codes = columns.words("default_eligible")
+    return np.array([text.strip().lower() not in ("false", "0", "no") for text in texts], dtype=np.bool_)[codes]
+
+
+def _kv_heads(columns: "Columns") -> Ints:
+    kv_heads = columns.whole("num_key_value_heads")
+    return np.where(kv_heads == columns.whole("num_heads"), ONE_PER_HEAD, kv_heads)
+
+
+def _window(columns: "Columns") -> Ints:
+    return columns.whole("window_size", least=0, default=0)
+
+
+def _context_length(columns: "Columns") -> Ints:
+    return columns.whole("isl") + columns.whole("step", least=0)
+
+
+def _decode_rows(columns: "Columns") -> Ints:
+    is_ours = _has(columns, "architecture", "DeepseekV3For") | ("architecture" not in columns)
+    return np.flatnonzero((columns.whole("beam_width", default=1) == 1) & is_ours)
+
+
+def _prefill_rows(columns: "Columns") -> Ints:
+    rows = _decode_rows(columns)
+    return rows.compress(columns.whole("step", least=0, default=0)[rows] == 0)
+
+
+def _captured_rows(columns: "Columns") -> Ints:
+    """Servers replay captured graphs, so eager timings count only where there are no others."""
+    captured = ~_has(columns, "kernel_source", "eager")
+    return np.flatnonzero(captured | (not captured.any()))
+
+
+def _gated_rows(columns: "Columns") -> Ints:
+    """TensorRT-LLM takes its min-latency kernel for a few tokens in nvfp4, and otherwise does not."""
+    is_quick, usable = _has(columns, "kernel_source", "min_latency"), ~_has(columns, "kernel_source", "nongated")
+    suits = _has(columns, "moe_dtype", "nvfp4") & (columns.whole("num_tokens") <= _MOST_TOKENS_FOR_MIN_LATENCY)
+    return np.append(np.flatnonzero(is_quick & suits), np.flatnonzero(usable & ~is_quick))
+
+
+def _exchange_rows(phase: str, sms: str) -> Sizes:
+    def rows(columns: "Columns") -> Ints:
+        own = np.flatnonzero(_has(columns, "phase", phase) | ("phase" not in columns))
+        off_usual = np.abs(columns.whole(sms, least=0, default=0) - _USUAL_SMS)
+        return own[np.lexsort((off_usual[own], ~_has(columns, "comm_dtype", "bfloat16")[own]))]
+
+    return rows
+
+
+def _exchange(phase: str) -> tuple[Layout, ...]:
+    """SGLang's tables have a file for each kernel, and both phases in a row. Its dispatch is in fp8."""
+
+    def layout(table: str, kernel: Words, dtype: Words, sizes: tuple[Sizes, ...], *times_us: str) -> Layout:
+        topk, moe_ep, tokens = sizes
+        shape = {"hidden": _whole("hidden_size"), "experts": _whole("num_experts"), "topk": topk, "moe_ep": moe_ep}
+        return Layout(
+            "comm",
+            table,
+            ("comm_backend", "phase") if table == "moe_a2a" else times_us,
+            {"kernel": kernel} | ({"dtype": dtype} if phase == "dispatch" else {}),
+            shape,
+            {"tokens": tokens},
+            _exchange_rows(phase, "sms" if table == "moe_a2a" else f"{phase}_sms"),
+            lambda columns: (columns.times(times_us[0]) + sum(map(columns.amounts, times_us[1:]))) / _US_PER_MS,
+        )
+
+    own = _whole("topk"), _whole("ep_size"), _whole("num_tokens")
+    wide = _whole("num_topk"), lambda columns: 8 * columns.whole("node_num"), _whole("num_token")
+    normal_us = f"{phase}_transmit_us", f"{phase}_notify_us"
+    return (
+        layout("moe_a2a", _word("comm_backend", "trtllm_"), _word("comm_dtype"), own, "latency"),
+        layout("wideep_deepep_normal", _always("deepep_ht"), _always("fp8"), wide, *normal_us),
+        layout("wideep_deepep_ll", _always("deepep_ll"), _always("fp8"), wide, f"{phase}_avg_t_us"),
+    )
+
+
+def _overhead(table: str) -> tuple[Layout]:
+    """An overhead is the difference of two timings, so it may be zero."""
+    axes = {"k": _whole("k"), "m": _whole("m")}
+    return (
+        Layout(
+            "quantize", table, (), {}, {}, axes, _every_row, lambda columns: columns.times("latency", may_be_zero=True)
+        ),
+    )
+
+
+_KV = {"kv_quant": _word("kv_cache_dtype")}
+_MLA, _GEMM = {"fmha_quant": _word("mla_dtype"), **_KV}, {"quant": _word("gemm_type")}
+_HEAD_SHAPE = {"kv_heads": _kv_heads, "head_dim": _whole("head_dim"), "window": _window}
+_BLOCK_SHAPE = {"hidden": _whole("hidden_size", 7168), "q_rank": _whole("q_lora_rank", 1536)}
+_PREFILL = {"heads": _whole("num_heads"), "seq": _whole("isl"), "batch": _whole("batch_size")}
+_DECODE = {"heads": _whole("num_heads"), "batch": _whole("batch_size"), "seq": _context_length}
+_GROUP_AND_SIZE = {"gpus": _whole("num_gpus"), "elements": _whole("message_size")}
+_MOE_SHAPE = {
+    "hidden": _whole("hidden_size"),
+    "inter": _whole("inter_size"),
+    "experts": _whole("num_experts"),
+    "topk": _whole("topk"),
+    "moe_tp": _whole("moe_tp_size"),
+    "moe_ep": _whole("moe_ep_size"),
+}
+_GEMM_AXES = {"n": _whole("n"), "k": _whole("k"), "m": _whole("m")}
+_MOE_WORDS = {"quant": _word("moe_dtype"), "distribution": _word("distribution")}
+_BMM_WORDS = {"quant": _word("bmm_dtype"), "side": _word("op_name", "mla_gen_")}
+_ATTENTION_WORDS = {"fmha_quant": _word("attn_dtype"), **_KV}
+_NCCL_WORDS = {"collective": _word("op_name"), "dtype": _word("nccl_dtype")}
+_HEADS = ("num_key_value_heads",)
+
+# By operator, with the tables of quantisation overheads. Where there are several, they have the same fields.
+LAYOUTS: dict[str, tuple[Layout, ...]] = {
+    "gemm": (Layout("gemm", "gemm", ("m", "n", "k"), {"quant": _word("gemm_dtype")}, {}, _GEMM_AXES),),
+    "context_attention": (
+        Layout("attention", "context_attention", _HEADS, _ATTENTION_WORDS, _HEAD_SHAPE, _PREFILL, _prefill_rows),
+    ),
+    "generation_attention": (
+        Layout("attention", "generation_attention", _HEADS, _KV, _HEAD_SHAPE, _DECODE, _decode_rows),
+    ),
+    "nccl": (Layout("comm", "nccl", ("nccl_dtype",), _NCCL_WORDS, {}, _GROUP_AND_SIZE),),
+    "custom_allreduce": (
+        Layout("comm", "custom_allreduce", ("message_size",), {}, {}, _GROUP_AND_SIZE, _captured_rows),
+    ),
+    "moe": (
+        Layout("moe", "moe", ("inter_size",), _MOE_WORDS, _MOE_SHAPE, {"tokens": _whole("num_tokens")}, _gated_rows),
+    ),
+    "moe_dispatch": _exchange("dispatch"),
+    "moe_combine": _exchange("combine"),
+    "context_mla_block": (
+        Layout("mla", "mla_context_module", ("gemm_type",), _MLA | _GEMM, _BLOCK_SHAPE, _PREFILL, _prefill_rows),
+    ),
+    "generation_mla_block": (
+        Layout("mla", "mla_generation_module", ("gemm_type",), _KV | _GEMM, _BLOCK_SHAPE, _DECODE, _decode_rows),
+    ),
+    "context_mla": (Layout("mla", "context_mla", ("mla_dtype",), _MLA, {}, _PREFILL, _prefill_rows),),
+    "generation_mla": (Layout("mla", "generation_mla", ("mla_dtype",), _KV, {}, _DECODE, _decode_rows),),
+    "mla_bmm": (
+        Layout(
+            "mla_bmm",
+            "mla_bmm",
+            ("bmm_dtype",),
+            _BMM_WORDS,
+            {},
+            {"heads": _whole("num_heads"), "tokens": _whole("num_tokens")},
+        ),
+    ),
+    "computescale": _overhead("computescale"),
+    "scale_matrix": _overhead("scale_matrix"),
+}
+TABLES = {layout.table: layout for layouts in LAYOUTS.values() for layout in layouts}

@@ -1,0 +1,57 @@
+"""A user's own file of measurements: which table it adds to, and that none of its rows would go unused."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from aisim_gui.operators.tables.layouts import LAYOUTS, ONE_PER_HEAD, TABLES, Layout
+from aisim_gui.operators.tables.slices import load_table
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.validation import validate
+from aisim_gui.spec.operators import OPERATORS
+
+if TYPE_CHECKING:
+    from aisim_gui.operators.tables.columns import Columns
+
+
+def table_of(path: Path) -> str:
+    """By its columns, and where two tables have the same, by its name or else its `step` column. Raises InputError."""
+    from aisim_gui.operators.tables.columns import columns_of  # pyarrow is slow to import
+
+    columns = columns_of(path)
+    fitting = [name for name, layout in TABLES.items() if layout.telling and all(map(columns.has, layout.telling))]
+    named = [name for name, layout in TABLES.items() if name in path.stem and (name in fitting or not layout.telling)]
+    if not (named or fitting):
+        cause = "its columns are those of no table; a GEMM's are gemm_dtype, m, n, k and latency (see the manual)"
+        raise columns.error("", cause)
+    table = max(named, key=len) if named else fitting[0]
+    if not named and "context" in table and columns.whole("step", least=0, default=0).any():
+        table = table.replace("context", "generation")
+    for op, layouts in LAYOUTS.items():
+        for layout in layouts:
+            if layout.table == table and op in OPERATORS:
+                _check_slices(op, layout, path, columns)
+    return table
+
+
+def notes_on(path: Path) -> tuple[str, ...]:
+    """What to tell the user about rows that were passed over."""
+    from aisim_gui.operators.tables.columns import columns_of
+
+    return columns_of(path).notes
+
+
+def _check_slices(op: str, layout: Layout, path: Path, columns: "Columns") -> None:
+    """A misspelt mode would make a slice that nothing ever asks for."""
+    for key, grid in load_table(layout, path).items():
+        fields = dict(zip((*layout.slice_fields, *layout.axes), (*key, *grid.axes[:, -1].tolist()), strict=True))
+        if fields.get("kv_heads") == ONE_PER_HEAD:
+            fields["kv_heads"] = fields["heads"]
+        try:
+            validate(OPERATORS[op], Record(fields))
+        except InputError as error:
+            field, cause, row = error.problems[0].key, error.problems[0].cause, None
+            if field in layout.words:
+                texts, codes = layout.words[field](columns)
+                row = codes.tolist().index(texts.index(str(fields[field])))
+            raise columns.error(field, cause, row) from None

@@ -1,0 +1,87 @@
+"""Columns of text that take little memory and pickle at once, where a list would hold an object for each cell."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aisim_gui.spec.core.columns import Flags, Ints
+
+END = "\0"
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Cells that mostly differ, as UTF-8 with an `END` before the first and after each."""
+
+    packed: bytes
+
+    @staticmethod
+    def pack(cells: Sequence[str]) -> bytes:
+        return (END.join(cells) + END).encode() if cells else b""
+
+    @classmethod
+    def of(cls, packs: Sequence[bytes]) -> "Texts":
+        return cls(b"".join([END.encode(), *packs]))
+
+    def __reduce__(self) -> tuple[type["Texts"], tuple[bytes]]:
+        return Texts, (self.packed,)
+
+    @cached_property
+    def _ends(self) -> Ints:
+        return np.flatnonzero(np.frombuffer(self.packed, dtype=np.uint8) == 0)
+
+    def __getitem__(self, row: int) -> str:
+        return self.packed[self._ends[row] + 1 : self._ends[row + 1]].decode()
+
+    def cells(self, rows: range) -> list[str]:
+        return self.packed[self._ends[rows.start] + 1 : self._ends[rows.stop] + 1].decode().split(END)[:-1]
+
+    def filled(self) -> Flags:
+        return np.diff(self._ends) > 1
+
+    def row_of(self, cell: str) -> int | None:
+        """The first row that holds exactly this."""
+        at = self.packed.find(f"{END}{cell}{END}".encode()) if cell.isprintable() else -1
+        return None if at < 0 else int(np.searchsorted(self._ends, at))
+
+    def rows_with(self, pattern: str) -> Iterator[int]:
+        """The row of each match."""
+        starts = [match.start() for match in re.finditer(pattern.encode(errors="replace"), self.packed)]
+        yield from (np.searchsorted(self._ends, starts) - 1).tolist()
+
+
+@dataclass(frozen=True)
+class Words:
+    """Cells that repeat: `codes` index `words`."""
+
+    words: list[str]
+    codes: NDArray[np.int32]
+
+    def __getitem__(self, row: int) -> str:
+        return self.words[int(self.codes[row])]
+
+    def cells(self, rows: range) -> list[str]:
+        return list(map(self.words.__getitem__, self.codes[rows.start : rows.stop].tolist()))
+
+    def filled(self) -> Flags:
+        return np.array(list(map(bool, self.words)))[self.codes]
+
+
+class Vocabulary:
+    """Numbers words as they come. The empty one is 0."""
+
+    def __init__(self) -> None:
+        self._codes: defaultdict[str, int] = defaultdict(count(1).__next__, {"": 0})
+
+    @property
+    def words(self) -> list[str]:
+        return list(self._codes)
+
+    def codes(self, cells: Sequence[str]) -> NDArray[np.int32]:
+        return np.fromiter(map(self._codes.__getitem__, cells), dtype=np.int32, count=len(cells))

@@ -1,0 +1,200 @@
+"""Quantities: reading `64 KiB` or `400 Gb/s` into a key's own unit, and writing numbers for people."""
+
+import math
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Annotated, Any
+
+from aisim_gui.spec.core.errors import quoted
+
+LARGEST = 10**18
+SMALLEST_RATE = Decimal("1e-9")
+MAX_NUMBER_LENGTH = 100
+
+_DECIMAL_PREFIXES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "P": 10**15}
+_BINARY_PREFIXES = {"Ki": 2**10, "ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40, "Pi": 2**50}
+_BYTES_PER_WORD = dict.fromkeys(("B", "byte", "bytes", "Byte", "Bytes"), 1.0) | dict.fromkeys(
+    ("b", "bit", "bits"), 0.125
+)
+_SIZES = {
+    prefix + word: factor * Decimal(size)
+    for prefix, factor in (_DECIMAL_PREFIXES | _BINARY_PREFIXES).items()
+    for word, size in _BYTES_PER_WORD.items()
+}
+_TIMES = {"ps": "1e-12", "ns": "1e-9", "us": "1e-6", "µs": "1e-6", "μs": "1e-6", "ms": "1e-3", "s": "1"}
+_LENGTHS = {"nm": "1e-9", "um": "1e-6", "µm": "1e-6", "μm": "1e-6", "mm": "1e-3", "cm": "1e-2", "m": "1", "km": "1e3"}
+
+# What each unit measures, and its size in SI units. Decimals keep `0.1 us` at exactly 100 ns.
+UNITS: dict[str, tuple[str, Decimal]] = {
+    # A lower-case b in a size is far more often a slip than a count of bits, so it is refused there.
+    **{unit: ("size", size) for unit, size in _SIZES.items() if not unit.endswith("b")},
+    **{unit + per: ("bandwidth", size) for unit, size in _SIZES.items() for per in ("/s", "ps", "/sec")},
+    "B/ns": ("bandwidth", Decimal(10**9)),
+    **{unit + tail: ("time", Decimal(size)) for unit, size in _TIMES.items() for tail in ("", "ec")},
+    **{unit: ("length", Decimal(size)) for unit, size in _LENGTHS.items()},
+    **{
+        prefix + word: ("compute rate", Decimal(factor))
+        for prefix, factor in _DECIMAL_PREFIXES.items()
+        for word in ("FLOPS", "FLOP/s", "FLOPs", "OPS")
+    },
+    **{
+        f"{time}/{length}": ("wire delay", Decimal(_TIMES[time]) / Decimal(_LENGTHS[length]))
+        for time in _TIMES
+        for length in _LENGTHS
+    },
+    **{f"{prefix}Hz": ("frequency", Decimal(factor)) for prefix, factor in _DECIMAL_PREFIXES.items()},
+    "W": ("power", Decimal(1)),
+    "kW": ("power", Decimal(1000)),
+}
+_EXAMPLES = {
+    "size": "B, kB, KiB, MB, MiB, GB or GiB",
+    "bandwidth": "GB/s (bytes) or Gb/s (bits), with any prefix",
+    "time": "ps, ns, us, ms or s",
+    "length": "um, mm, cm or m",
+    "compute rate": "GFLOPS, TFLOPS or PFLOPS",
+    "wire delay": "ps/mm, ns/mm or ns/m",
+    "frequency": "MHz or GHz",
+    "power": "W or kW",
+}
+_QUANTITY = re.compile(r"([+-]?(?:\d[\d_]*\.?[\d_]*|\.\d+)(?:[eE][+-]?\d{1,4})?)\s*([^\W\d_][\w/]*)?")
+# Nearly every number of a large file is one of these, which need no Decimal.
+_BARE = re.compile(r"[0-9]{1,20}(?:\.[0-9]{0,40})?(?:[eE][+-]?[0-9]{1,2})?")
+_BARE_WHOLE = re.compile(r"([0-9]{1,20})(?:\.0{0,40})?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:(?:,\d{3}){2,}|(?:,\d{3})+(?=\.)|(?:['’\s]\d{3})+)(?![\d,])")
+_NOT_FINITE = re.compile(r"[+-]?\.?(nan|inf|infinity)", re.IGNORECASE)
+
+
+def split_quantity(value: object) -> tuple[Decimal, str]:
+    """A value's number, and its unit as written (empty if it has none)."""
+    if isinstance(value, bool | dict | list):
+        raise ValueError(f"expected a number, found {quoted(value)}")
+    if value is None or not (text := str(value).strip()):
+        raise ValueError("needs a value")
+    if len(text) > MAX_NUMBER_LENGTH:
+        raise ValueError(f"expected a number of at most {MAX_NUMBER_LENGTH} characters, found {quoted(value)}")
+    if re.fullmatch(r"0[xX][0-9a-fA-F][0-9a-fA-F_]{0,40}", text):
+        return Decimal(int(text.replace("_", ""), 16)), ""
+    if grouped := _GROUPED.match(text):
+        text = re.sub(r"\D", "", grouped[0]) + text[grouped.end() :]
+    if match := _QUANTITY.fullmatch(text):
+        return Decimal(match[1].replace("_", "")), match[2] or ""
+    if _NOT_FINITE.fullmatch(text):
+        raise ValueError(f"must be a finite number, found {quoted(value)}")
+    if re.match(r"\d+,\d", text):
+        raise ValueError(f"the comma in {quoted(value)} is ambiguous; write 1024 for thousands, or 1.5 for a fraction")
+    raise ValueError(f"expected a number, found {quoted(value)}")
+
+
+def in_unit(value: object, unit: str) -> Decimal:
+    """A value in `unit`, which a bare number already is. An empty `unit` asks for a plain number."""
+    number, written = split_quantity(value)
+    if not written:
+        return number
+    if not unit:
+        raise ValueError(f"expected a plain number, found {quoted(value)}")
+    measures, size = UNITS[unit]
+    if written not in UNITS:
+        raise ValueError(f"unknown unit {quoted(written)}; a {measures} is in {_EXAMPLES[measures]}")
+    written_measures, written_size = UNITS[written]
+    if written_measures != measures:
+        raise ValueError(f"{quoted(value)} is a {written_measures}, but a {measures} is needed ({_EXAMPLES[measures]})")
+    return number * written_size / size
+
+
+@dataclass(frozen=True, slots=True)
+class Quantity:
+    """Reads a value into `unit`, and holds it to a range. As an annotation, it reads a field of a pydantic model."""
+
+    unit: str = ""
+    positive: bool = False
+    signed: bool = False
+    whole: bool = False
+    largest: float = LARGEST
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_before_validator_function(self, handler(source))
+
+    def __call__(self, value: object) -> float | int:
+        if type(value) is str and (bare := (_BARE_WHOLE if self.whole else _BARE).fullmatch(value)):
+            quick = int(bare[1]) if self.whole else float(value)
+            if (1e-9 < quick < self.largest) or (quick == 0 and not self.positive):
+                return quick
+        number = Decimal(value) if type(value) is int else in_unit(value, self.unit)
+        if number < 0 and not self.signed:
+            raise ValueError(f"must not be negative, found {quoted(value)}")
+        if self.positive and number < SMALLEST_RATE:
+            least = "more than zero" if number == 0 else f"at least {SMALLEST_RATE:g}"
+            raise ValueError(f"must be {least}, found {quoted(value)}")
+        if abs(number) > self.largest:
+            raise ValueError(f"{quoted(value)} is past the limit of {self.largest:g} {self.unit}".rstrip())
+        if not self.whole:
+            return float(number) + 0.0
+        if number != number.to_integral_value():
+            # 1.1 MiB is an ordinary thing to write, and a byte cannot be split.
+            if self.unit and split_quantity(value)[1]:
+                return math.ceil(number)
+            raise ValueError(f"must be a whole number, found {quoted(value)}")
+        return int(number)
+
+
+BYTES = Quantity("B", whole=True)
+PACKET_BYTES = Quantity("B", whole=True, positive=True)
+NANOSECONDS = Quantity("ns")
+ADDRESS = Quantity(whole=True, largest=2**64 - 1)
+
+Number = Annotated[float, Quantity(largest=1e30)]
+Whole = Annotated[int, Quantity(whole=True)]
+Count = Annotated[int, Quantity(whole=True, positive=True)]
+Bytes = Annotated[int, BYTES]
+PacketBytes = Annotated[int, PACKET_BYTES]
+Nanoseconds = Annotated[float, NANOSECONDS]
+Millimetres = Annotated[float, Quantity("mm")]
+Coordinate = Annotated[float, Quantity("mm", signed=True, largest=1e9)]
+Extent = Annotated[float, Quantity("mm", positive=True, largest=1e9)]
+GigabytesPerSecond = Annotated[float, Quantity("GB/s", positive=True)]
+FlopsPerSecond = Annotated[float, Quantity("FLOPS", largest=1e30)]
+Address = Annotated[int, ADDRESS]
+
+
+def significant(number: float, digits: int = 3) -> str:
+    """Rounded to `digits` figures (more only before the point), without an exponent or trailing zeros."""
+    if number == 0 or not math.isfinite(number):
+        return f"{abs(number) if number == 0 else number:g}"
+    decimals = min(max(digits - 1 - math.floor(math.log10(abs(number))), 0), 9)
+    text = f"{number:z,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def _scaled(number: float, units: tuple[str, ...], step: int, digits: int) -> str:
+    for unit in units[:-1]:
+        if abs(float(significant(number, digits).replace(",", ""))) < step:
+            return f"{significant(number, digits)} {unit}"
+        number /= step
+    return f"{significant(number, digits)} {units[-1]}"
+
+
+def format_time(time_ns: float, digits: int = 3) -> str:
+    return _scaled(time_ns, ("ns", "µs", "ms", "s"), 1000, digits)
+
+
+def format_bytes(nbytes: float) -> str:
+    if nbytes >= 1000 and nbytes % 1000 == 0 and nbytes % 2**20:
+        return _scaled(nbytes, ("B", "kB", "MB", "GB", "TB"), 1000, 3)
+    return _scaled(nbytes, ("B", "KiB", "MiB", "GiB", "TiB"), 1024, 3)
+
+
+def format_bandwidth(bw_gbs: float) -> str:
+    if math.isinf(bw_gbs):
+        return "no limit"
+    return _scaled(bw_gbs * 1e3, ("MB/s", "GB/s", "TB/s"), 1000, 3) if bw_gbs else "0 GB/s"
+
+
+def format_flops(flops_per_s: float) -> str:
+    return _scaled(flops_per_s / 1e6, ("MFLOPS", "GFLOPS", "TFLOPS", "PFLOPS"), 1000, 4)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Reading and writing text, YAML, JSON and CSV files, whatever they describe."""

@@ -1,0 +1,49 @@
+"""The data that ships with aisim, and finding a file by its path or its bundled name."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from aisim_gui.spec.core.errors import InputError, Problem, suggestion
+
+Shelf = Literal["topology", "system", "workload", "model", "tour"]
+
+_PACKAGE = Path(__file__).resolve().parents[2]
+# A wheel holds the data inside the package; a checkout keeps it at the top, where people browse it.
+DATA_ROOT = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
+_SHELVES: dict[Shelf, tuple[str, str]] = {
+    "topology": ("topologies", "*.yaml"),
+    "system": ("systems", "*.yaml"),
+    "workload": ("resources/workloads", "*.yaml"),
+    "model": ("resources/models", "*.json"),
+    "tour": ("resources/tours", "*.yaml"),
+}
+
+
+def bundled(*shelves: Shelf) -> dict[str, Path]:
+    """Bundled name -> file."""
+    places = (_SHELVES[shelf] for shelf in shelves)
+    return {path.stem: path for folder, pattern in places for path in sorted((DATA_ROOT / folder).glob(pattern))}
+
+
+def locate(path_or_name: str | Path, *shelves: Shelf) -> Path:
+    """The file at this path, else the bundled one of this name, else the folder at this path."""
+    path = Path(path_or_name)
+    with suppress(RuntimeError):  # a name may start with ~ without being anyone's home
+        path = path.expanduser()
+    names = bundled(*shelves)
+    try:
+        exists, is_folder = path.exists(), path.is_dir()
+    except OSError as error:
+        raise InputError(Problem(str(path_or_name), 0, "", f"cannot be read: {error.strerror}")) from None
+    if exists and not is_folder:
+        return path
+    for name, bundled_path in names.items():
+        if name.lower() == str(path_or_name).lower():
+            return bundled_path
+    if is_folder:
+        return path
+    cause = "no such file"
+    if len(path.parts) == 1:
+        cause += f", and no bundled {' or '.join(shelves)} has this name" + suggestion(path.stem, names)
+    raise InputError(Problem(str(path_or_name), 0, "", cause))

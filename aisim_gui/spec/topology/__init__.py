@@ -1,0 +1,1 @@
+"""Topology files: nodes, links, templates, parameters and overrides."""

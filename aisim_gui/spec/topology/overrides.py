@@ -1,0 +1,174 @@
+"""Changes to a topology, written `TARGET:key=value`. `--set`, `--vary` and a file's `changes` all take them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.spec.core.record import Changed, Record, entry_of
+from aisim_gui.spec.core.validation import Spec, record_in, validate
+from aisim_gui.spec.topology.plain_entries import is_node_id
+from aisim_gui.spec.topology.topology import Link, LinkSpec, Node, NodeSpec, Physics, Topology, matching, plain_data
+
+PartT = TypeVar("PartT", Node, Link)
+
+PARAMETERS, SYSTEM = "params", "system"
+# Before a name: ADD makes it, and ALIKE stands for all that its entry in the file made.
+ADD, ALIKE = "+", "~"
+_CHANGE = re.compile(r"(.+?):\s*(\w+)\s*=(.*)", re.DOTALL)
+
+
+class _Fate(Spec):
+    failed: bool = False
+    removed: bool = False
+
+
+@dataclass(frozen=True)
+class Change:
+    """`written` has its one key and value, at the place that errors name."""
+
+    target: str
+    key: str
+    value: str
+    written: Record
+
+    @classmethod
+    def parse(cls, text: str, file: str = "", line: int = 0) -> "Change":
+        source = file or f"--set {quoted(text)}"
+        if not (parts := _CHANGE.fullmatch(text)):
+            raise InputError(Problem(source, line, "", "expected GLOB:key=value, such as '*.hbm*:bw_gbs=400'"))
+        target, key, value = (part.strip() for part in parts.groups())
+        written = Record([(key, None if value.lower() in ("null", "none") else value)], source, line)
+        return cls(re.sub(r"\s*->\s*", "->", target), key, value, written)
+
+    def __str__(self) -> str:
+        return f"{self.target}:{self.key}={self.value}"
+
+
+def with_overrides(topology: Topology, overrides: Iterable[str | Change]) -> Topology:
+    """A copy with each change made in turn. A target that holds `->` matches links, and any other nodes."""
+    for each in overrides:
+        change = Change.parse(each) if isinstance(each, str) else each
+        is_link = "->" in change.target
+        if is_of_physics(change, topology):
+            topology = _with_physics_changed(topology, change)
+        elif change.target.startswith(ADD) and change.target.partition("->")[0] not in topology.nodes:
+            topology = (_with_link if is_link else _with_node)(topology, change.target[1:], change.written)
+        else:
+            topology = (_with_links_changed if is_link else _with_nodes_changed)(topology, change)
+    return topology
+
+
+def is_of_physics(change: Change, topology: Topology) -> bool:
+    """Whether it changes a key under `system`. A node may have that name too, and has other keys."""
+    return change.target == SYSTEM and (change.key in Physics.model_fields or SYSTEM not in topology.nodes)
+
+
+def origin_of(written: Record, key: str) -> str:
+    return f"{Path(written.file).name}:{line}" if (line := written.line_of(key)) else "as changed"
+
+
+def with_parameters(document: Record, changes: Iterable[Change]) -> tuple[Record, list[Change]]:
+    """A topology's file with its parameters changed, and the changes that are of something else."""
+    parameters, others = record_in(document, PARAMETERS), []
+    for change in changes:
+        if change.target != PARAMETERS or PARAMETERS in record_in(document, "nodes"):
+            others.append(change)
+        elif change.key in parameters:
+            parameters = parameters.holding((parameters | change.written).items())
+        else:
+            raise change.written.error(change.key, "is no parameter of this file" + suggestion(change.key, parameters))
+    return document.holding((document | ({PARAMETERS: parameters} if parameters else {})).items()), others
+
+
+def nodes_matching(topology: Topology, target: str) -> list[str]:
+    nodes = topology.nodes
+    if target.startswith(ALIKE) and target not in nodes and target[1:] in nodes:
+        entry = entry_of(nodes[target[1:]].written)
+        return [node.id for node in nodes.values() if entry_of(node.written) is entry]
+    return matching(target, nodes)
+
+
+def links_matching(topology: Topology, target: str) -> list[int]:
+    """Their positions. Without a #id, a name stands for all the parallel links between its ends."""
+    links, by_name = topology.links, _links_by_name(topology)
+    if target.startswith(ALIKE) and target not in by_name and target[1:] in by_name:
+        entry = entry_of(links[by_name[target[1:]]].written)
+        return [index for index, link in enumerate(links) if entry_of(link.written) is entry]
+    return sorted({by_name[name] for name in matching(target, by_name) + matching(f"{target}#*", by_name)})
+
+
+def _links_by_name(topology: Topology) -> dict[str, int]:
+    return {name: index for index, link in enumerate(topology.links) for _, _, name in link.directions()}
+
+
+def _with_physics_changed(topology: Topology, change: Change) -> Topology:
+    changed: dict[str, Any] = {change.key: getattr(validate(Physics, change.written), change.key)}
+    if change.key == "routing":
+        changed["routing_origin"] = origin_of(change.written, change.key)
+    return replace(topology, **changed)
+
+
+def _with_nodes_changed(topology: Topology, change: Change) -> Topology:
+    if not (ids := nodes_matching(topology, change.target)):
+        cause = f"no node matches {quoted(change.target)}" + suggestion(change.target, topology.nodes)
+        raise change.written.error("", cause)
+    if change.key not in _Fate.model_fields:
+        changed = _changed((topology.nodes[name] for name in ids), change.written)
+        return replace(topology, nodes=topology.nodes | {node.id: node for node in changed})
+    fate = validate(_Fate, change.written)
+    gone = set(ids if fate.failed or fate.removed else ())
+    nodes = {name: node for name, node in topology.nodes.items() if not (fate.removed and name in gone)}
+    if not nodes:
+        raise change.written.error(change.key, "a topology needs at least one node")
+    links = [link for link in topology.links if link.src not in gone and link.dst not in gone]
+    failed = (*topology.failed, *((name, name) for name in ids if fate.failed))
+    return replace(topology, nodes=nodes, links=links, failed=tuple(ends for ends in failed if nodes.keys() >= {*ends}))
+
+
+def _with_links_changed(topology: Topology, change: Change) -> Topology:
+    if change.key in ("id", "directed"):
+        raise change.written.error(change.key, "shapes the graph, so change it in the file")
+    if not (chosen := links_matching(topology, change.target)):
+        cause = f"no link matches {quoted(change.target)}" + suggestion(change.target, _links_by_name(topology))
+        raise change.written.error("", cause)
+    links = topology.links
+    if change.key not in _Fate.model_fields:
+        changed = dict(zip(chosen, _changed((links[index] for index in chosen), change.written), strict=True))
+        return replace(topology, links=[changed.get(index, link) for index, link in enumerate(links)])
+    fate = validate(_Fate, change.written)
+    gone = set(chosen if fate.failed or fate.removed else ())
+    failed = (*topology.failed, *((links[index].src, links[index].dst) for index in chosen if fate.failed))
+    return replace(topology, links=[link for index, link in enumerate(links) if index not in gone], failed=failed)
+
+
+def _with_node(topology: Topology, name: str, written: Record) -> Topology:
+    if name in topology.nodes or not is_node_id(name):
+        raise written.error(
+            "", f"{quoted(name)} is a node already" if name in topology.nodes else "that is no valid id"
+        )
+    return replace(topology, nodes=topology.nodes | {name: Node(name, validate(NodeSpec, written), None, written)})
+
+
+def _with_link(topology: Topology, name: str, written: Record) -> Topology:
+    src, _, dst = name.partition("->")
+    for end in (src, dst):
+        if end not in topology.nodes:
+            raise written.error("", f"no node is called {quoted(end)}" + suggestion(end, topology.nodes))
+    if src == dst or any({link.src, link.dst} == {src, dst} for link in topology.links):
+        raise written.error("", f"{src} and {dst} are joined already" if src != dst else "a link needs two ends")
+    return replace(topology, links=[*topology.links, Link(src, dst, validate(LinkSpec, written), written)])
+
+
+def _changed(parts: Iterable[PartT], change: Record) -> Iterator[PartT]:
+    """A few specs and entries stand behind many parts, and each is changed once."""
+    specs: dict[int, Any] = {}
+    entries: dict[int, Record] = {}
+    for part in parts:
+        if id(part.spec) not in specs:
+            specs[id(part.spec)] = validate(type(part.spec), change.holding((plain_data(part.spec) | change).items()))
+        if id(part.written) not in entries:
+            entries[id(part.written)] = Changed.of(part.written, change)
+        yield part._replace(spec=specs[id(part.spec)], written=entries[id(part.written)])

@@ -1,0 +1,215 @@
+"""A topology in its flat form: every node and link, each with the place where it was written."""
+
+import fnmatch
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BeforeValidator
+
+from aisim_gui.spec.core.gc_pause import in_batches
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.units import (
+    Bytes,
+    Coordinate,
+    Count,
+    Extent,
+    FlopsPerSecond,
+    GigabytesPerSecond,
+    Millimetres,
+    Nanoseconds,
+    PacketBytes,
+    Quantity,
+)
+from aisim_gui.spec.core.validation import FORMAT, Name, Spec
+from aisim_gui.spec.topology.calibration import CollectiveFigures
+
+Kind = Literal[
+    "router", "switch", "bridge", "nic", "pcie_ep", "io_cpu", "m_cpu",
+    "pe_cpu", "pe_dma", "pe_compute", "hbm", "sram", "gpu", "cpu", "block",
+]  # fmt: skip
+FORWARDING_KINDS = frozenset({"router", "switch", "bridge", "nic", "pcie_ep", "io_cpu", "m_cpu"})
+MEMORY_KINDS = frozenset({"hbm", "sram"})
+# What a node does, which gives it its colour.
+FAMILY_OF_KIND = {
+    **dict.fromkeys(("pe_compute", "gpu"), "compute"),
+    **dict.fromkeys(("hbm", "sram"), "memory"),
+    **dict.fromkeys(("router", "switch", "bridge"), "network"),
+    **dict.fromkeys(("pe_dma", "nic", "pcie_ep"), "DMA and I/O"),
+    **dict.fromkeys(("pe_cpu", "m_cpu", "io_cpu", "cpu", "block"), "control"),
+}
+DEFAULT_NS_PER_MM = 0.01
+LAST_DIMENSION = 15
+
+Point = tuple[float, float]
+Routing = Literal["shortest", "dimension_order", "hashed", "sprayed"]
+Dimension = Annotated[int, BeforeValidator(Quantity(whole=True, largest=LAST_DIMENSION))]
+
+
+class NodeSpec(Spec):
+    kind: Kind
+    overhead_ns: Nanoseconds = 0.0
+    channels: Count | None = None
+    slots: Count | None = None
+    live_transfers: Count | None = None
+    bw_gbs: GigabytesPerSecond | None = None
+    transit: bool | None = None
+    loopback: bool = False
+    reduces: bool = False
+    capacity_bytes: Bytes | None = None
+    bfloat16_tc_flops: FlopsPerSecond | None = None
+    int8_tc_flops: FlopsPerSecond | None = None
+    fp8_tc_flops: FlopsPerSecond | None = None
+    fp4_tc_flops: FlopsPerSecond | None = None
+    float32_tc_flops: FlopsPerSecond | None = None
+    size_mm: tuple[Extent, Extent] | None = None
+    note: str | None = None
+
+    @property
+    def forwards(self) -> bool:
+        return self.kind in FORWARDING_KINDS if self.transit is None else self.transit
+
+
+class LinkSpec(Spec):
+    id: Name | None = None
+    bw_gbs: GigabytesPerSecond | None = None
+    distance_mm: Millimetres = 0.0
+    latency_ns: Nanoseconds = 0.0
+    packet_overhead_bytes: Bytes = 0
+    directed: bool = False
+    network: Name | None = None
+    dimension: Dimension | None = None
+    note: str | None = None
+
+
+class Physics(Spec):
+    """The `system` section of a topology."""
+
+    ns_per_mm: Annotated[float, BeforeValidator(Quantity("ns/mm", largest=1e9))] = DEFAULT_NS_PER_MM
+    routing: Routing = "shortest"
+    packet_bytes: PacketBytes | None = None
+    clock_ghz: Annotated[float, BeforeValidator(Quantity("GHz", positive=True, largest=1e6))] | None = None
+
+
+class HeadRule(Spec):
+    """A head time known as a rule of thumb, which takes the place of the sum along the route."""
+
+    type: Literal["dma", "dma_read", "multicast"] = "dma"
+    src: Name = "*"
+    dst: Name = "*"
+    base_ns: Nanoseconds
+    per_hop_ns: Nanoseconds = 0.0
+
+
+Position = tuple[Coordinate, Coordinate]
+
+
+class Node(NamedTuple):
+    id: str
+    spec: NodeSpec
+    pos_mm: Point | None
+    written: Record
+
+
+class Link(NamedTuple):
+    src: str
+    dst: str
+    spec: LinkSpec
+    written: Record
+
+    def directions(self) -> list[tuple[str, str, str]]:
+        """(from, to, name) of each way that the link carries traffic."""
+        ends = [(self.src, self.dst)] if self.spec.directed else [(self.src, self.dst), (self.dst, self.src)]
+        return [(start, end, self.name(start, end)) for start, end in ends]
+
+    def name(self, start: str, end: str) -> str:
+        return f"{start}->{end}" if self.spec.id is None else f"{start}->{end}#{self.spec.id}"
+
+
+@dataclass(frozen=True, eq=False)
+class Topology:
+    """A chip or system: nodes by id, and links. `illustrative` marks figures that describe no real product.
+
+    `routing_origin` says, for the user, where the routing policy was chosen.
+    """
+
+    name: str
+    nodes: dict[str, Node]
+    links: list[Link]
+    ns_per_mm: float = DEFAULT_NS_PER_MM
+    description: str = ""
+    illustrative: bool = False
+    routing: Routing = "shortest"
+    routing_origin: str = "default"
+    collectives: tuple[CollectiveFigures, ...] = ()
+    packet_bytes: int | None = None
+    clock_ghz: float | None = None
+    head_rules: tuple[HeadRule, ...] = ()
+    failed: tuple[tuple[str, str], ...] = ()  # the ends of links that are gone, or twice a node that has lost its own
+    parameters: tuple[tuple[str, Any], ...] = ()  # the file's own, as written
+    gpu_figures: tuple[tuple[str, str], ...] = ()  # a system's, which price operators but shape no link
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"nodes": in_batches(list(self.nodes.values())), "links": in_batches(self.links)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        nodes = {node.id: node for batch in state["nodes"] for node in batch}
+        vars(self).update(state, nodes=nodes, links=list(chain.from_iterable(state["links"])))
+
+    def delay_ns(self, link: Link) -> float:
+        return link.spec.distance_mm * self.ns_per_mm + link.spec.latency_ns
+
+    def flat_form(self) -> dict[str, Any]:
+        """The plain data of a file that reads back as this topology."""
+        routing = None if self.routing == "shortest" else self.routing
+        chosen = {"routing": routing, "packet_bytes": self.packet_bytes, "clock_ghz": self.clock_ghz}
+        return {
+            "name": self.name.encode(errors="replace").decode(),  # a file's name may hold any bytes
+            **({"description": self.description} if self.description else {}),
+            **({"illustrative": True} if self.illustrative else {}),
+            "system": {"ns_per_mm": self.ns_per_mm} | {key: value for key, value in chosen.items() if value},
+            **({"head_latency": [plain_data(rule) for rule in self.head_rules]} if self.head_rules else {}),
+            **({"collectives": [plain_data(figures) for figures in self.collectives]} if self.collectives else {}),
+            "nodes": {
+                node.id: plain_data(node.spec) | ({"pos_mm": list(node.pos_mm)} if node.pos_mm else {})
+                for node in self.nodes.values()
+            },
+            "links": [{"src": link.src, "dst": link.dst, **plain_data(link.spec)} for link in self.links],
+        }
+
+
+def plain_data(spec: Spec) -> dict[str, Any]:
+    """The keys that were given, as a file would hold them."""
+    data = spec.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    return {key: _tidy(value) for key, value in data.items()}
+
+
+def _tidy(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+
+
+def with_format(data: dict[str, Any]) -> dict[str, Any]:
+    return {"format": FORMAT, **data}
+
+
+def matching(pattern: str, names: Collection[str]) -> list[str]:
+    """The name itself if there is one, else the names that fit it as a glob, in their own order."""
+    if pattern in names:
+        return [pattern]
+    if not any(wildcard in pattern for wildcard in "*?["):
+        return []
+    # Looking for its longest plain part first is several times as fast.
+    part, fits = (
+        max(re.split(r"[*?]", pattern.partition("[")[0]), key=len),
+        re.compile(fnmatch.translate(pattern)).match,
+    )
+    return [name for name in names if part in name and fits(name)]
+
+
+@lru_cache(4096)
+def natural_key(name: str) -> tuple[str | int, ...]:
+    """Sorts cube2 before cube10."""
+    return tuple(int(part) if position % 2 else part for position, part in enumerate(re.split(r"([0-9]+)", name)))

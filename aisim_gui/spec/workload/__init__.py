@@ -1,0 +1,1 @@
+"""Workload files: transactions, traffic generators, and their YAML and CSV forms."""

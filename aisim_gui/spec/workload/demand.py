@@ -1,0 +1,203 @@
+"""The transactions that a workload stands for on a topology, in columns."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from aisim_gui.spec.core.columns import Floats, Ints
+from aisim_gui.spec.core.errors import Problems
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.text_columns import Words
+from aisim_gui.spec.workload.dependencies import dependencies
+from aisim_gui.spec.workload.entries import Entries, Entry
+from aisim_gui.spec.workload.entry_reader import MAX_TRANSACTIONS
+from aisim_gui.spec.workload.transfer_table import TIMES_NS
+from aisim_gui.spec.workload.workload import Transaction, Workload
+
+if TYPE_CHECKING:
+    from aisim_gui.spec.workload.generators import GeneratedTransfers, Traffic
+    from aisim_gui.spec.workload.requests import Request
+
+_PLAIN_TYPES = ("dma", "dma_read")
+
+
+@dataclass(frozen=True)
+class Demand:
+    """In workload order. `entry` is the workload entry that made each.
+
+    A plain row is a `dma` or `dma_read` between two nodes named by their ids, with no network or packet size. The
+    columns say all there is to say of it: `src` and `dst` are positions in the topology's nodes. In other rows they
+    are -1, and `request` tells the rest.
+    """
+
+    id: list[str]
+    type: list[str]
+    entry: Ints
+    at_ns: Floats
+    delay_ns: Floats
+    measured_start_ns: Floats  # NaN where none is given
+    measured_end_ns: Floats
+    src: Ints
+    dst: Ints
+    nbytes: Ints
+    # The rows that a row waits for, if any. Rows that wait for the same ones share one tuple.
+    after: dict[int, tuple[int, ...]]
+    # Any row in full, and where it was written.
+    request: Callable[[int], tuple["Request", Record]]
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+
+def demand_of(workload: Workload, nodes: Collection[str], ordered: bool = True) -> Demand:
+    """Raises InputError. `nodes` are the topology's ids, in its order. Unless `ordered`, `after` is passed over."""
+    entries, traffic = workload.entries, _traffic_of(workload.entries, nodes)
+    sizes = np.ones(len(entries), dtype=np.int64)
+    sizes[list(traffic)] = [each.size for each in traffic.values()]
+    columns = _Columns(np.repeat(np.arange(len(entries)), sizes), {name: place for place, name in enumerate(nodes)})
+    after: dict[int, tuple[str, ...]] = {}
+    made: dict[int, tuple[int, GeneratedTransfers]] = {}
+    groups: dict[str, range] = {}
+    spans: list[tuple[int, range]] = []
+    for position, part in entries.placed_parts():
+        row = len(columns.id)
+        if isinstance(part, range):
+            columns.add_names(entries, part)
+            spans.append((row, part))
+            after |= entries.after_in(part, row)
+        elif position in traffic:
+            series = traffic[position].series(part.id)
+            made[position], groups[part.id] = (row, series), range(row, row + len(series.ids))
+            columns.add_series(series)
+            after.update(series.after(row))
+        else:
+            columns.add_request(part.id, _request_of(part))
+            if part.spec.after:
+                after[row] = part.spec.after
+    columns.fill_from_table(entries, spans)
+
+    def request(row: int) -> tuple["Request", Record]:
+        entry = entries[position := int(columns.entry[row])]
+        if position in made:
+            first, series = made[position]
+            return series.request(row - first), entry.written
+        return _request_of(entry), entry.written
+
+    def written_at(row: int) -> Record:
+        return entries.written_at(int(columns.entry[row]))
+
+    # Reading has made sure of the ids, unless generators bring more.
+    needed = ordered and (after or traffic)
+    return columns.demand(dependencies(columns.id, after, written_at, groups) if needed else {}, request)
+
+
+def demand_from(transactions: Sequence[Transaction], place_of: dict[str, int]) -> Demand:
+    columns = _Columns(np.array([transaction.entry for transaction in transactions], dtype=np.int64), place_of)
+    for transaction in transactions:
+        columns.add_request(transaction.id, transaction.request)
+    return columns.demand(
+        {row: transaction.after for row, transaction in enumerate(transactions) if transaction.after},
+        lambda row: (transactions[row].request, transactions[row].written),
+    )
+
+
+def _request_of(entry: Entry) -> "Request":
+    return cast("Request", entry.spec)
+
+
+def _traffic_of(entries: Entries, nodes: Collection[str]) -> "dict[int, Traffic]":
+    """Each generator, sized but not yet run."""
+    problems, traffic, total = Problems(), {}, 0
+    for position, part in entries.placed_parts():
+        size = len(part) if isinstance(part, range) else 1
+        if isinstance(part, Entry) and part.generates:
+            from aisim_gui.spec.workload.generators import Generator, Traffic
+
+            assert isinstance(part.spec, Generator)
+            with problems.gathered():
+                traffic[position] = Traffic(part.spec, part.written, nodes)
+                size = traffic[position].size
+        if (total := total + size) > MAX_TRANSACTIONS:
+            cause = f"this makes {total:,} transactions, past the limit of {MAX_TRANSACTIONS:,}"
+            last = position + len(part) - 1 if isinstance(part, range) else position
+            problems.add(entries.written_at(last).error("", cause), fatal=True)
+    problems.raise_if_any()
+    return traffic
+
+
+class _Columns:
+    """A demand that is being filled in, from its first row on."""
+
+    def __init__(self, entry: Ints, place_of: dict[str, int]) -> None:
+        self.entry, self._place_of = entry, place_of
+        self.id: list[str] = []
+        self._type: list[str] = []
+        self._times_ns = {key: np.full(len(entry), absent) for key, absent in TIMES_NS.items()}
+        self._src, self._dst = np.full((2, len(entry)), -1)
+        self._nbytes = np.zeros(len(entry), dtype=np.int64)
+
+    def add_request(self, name: str, request: "Request") -> None:
+        row = len(self.id)
+        self.id.append(name)
+        self._type.append(request.type)
+        for key, column in self._times_ns.items():
+            if (time_ns := getattr(request, key)) is not None:
+                column[row] = time_ns
+        if (request.type == "dma" or request.type == "dma_read") and not (request.network or request.packet_bytes):
+            self._src[row], self._dst[row] = (self._place_of.get(end or "", -1) for end in (request.src, request.dst))
+            self._nbytes[row] = request.nbytes
+
+    def add_series(self, series: "GeneratedTransfers") -> None:
+        rows, generator = slice(len(self.id), len(self.id) + len(series.ids)), series.generator
+        self.id += series.ids
+        self._type += [generator.type] * len(series.ids)
+        self._times_ns["at_ns"][rows], self._times_ns["delay_ns"][rows] = series.at_ns, generator.delay_ns
+        if generator.type in _PLAIN_TYPES and not (generator.network or generator.packet_bytes):
+            self._src[rows], self._dst[rows] = self._places(series.src), self._places(series.dst)
+            self._nbytes[rows] = series.nbytes
+
+    def add_names(self, entries: Entries, rows: range) -> None:
+        """The ids and types of rows of the table. `fill_from_table` gives them the rest."""
+        self.id += entries.table.ids.cells(rows)
+        types = entries.table.written.get("type")
+        self._type += [name or "dma" for name in types.cells(rows)] if types else ["dma"] * len(rows)
+
+    def fill_from_table(self, entries: Entries, spans: Sequence[tuple[int, range]]) -> None:
+        """Each span is a row of the demand, and the rows of the table that go there."""
+        if not spans:
+            return
+        table, sizes = entries.table, [len(rows) for _, rows in spans]
+        within = np.arange(sum(sizes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        here = within + np.repeat([row for row, _ in spans], sizes)
+        there = within + np.repeat([rows.start for _, rows in spans], sizes)
+        for key, column in self._times_ns.items():
+            if key in table.numbers:
+                column[here] = table.numbers[key][there]
+        # Only dma and dma_read have both ends, so the other types are left with a -1.
+        for key, ends in (("src", self._src), ("dst", self._dst)):
+            if isinstance(names := table.written.get(key), Words):
+                ends[here] = self._places(names)[there]
+        self._nbytes[here] = table.numbers["nbytes"][there]
+        for key in ("network", "packet_bytes"):
+            if key in table.written:
+                self._src[here[table.written[key].filled()[there]]] = -1
+
+    def demand(self, after: dict[int, tuple[int, ...]], request: Callable[[int], tuple["Request", Record]]) -> Demand:
+        other = (self._src < 0) | (self._dst < 0)
+        self._src[other], self._dst[other], self._nbytes[other] = -1, -1, 0
+        return Demand(
+            self.id,
+            self._type,
+            self.entry,
+            **self._times_ns,
+            src=self._src,
+            dst=self._dst,
+            nbytes=self._nbytes,
+            after=after,
+            request=request,
+        )
+
+    def _places(self, names: Words) -> Ints:
+        return np.array([self._place_of.get(name, -1) for name in names.words], dtype=np.int64)[names.codes]

@@ -1,0 +1,73 @@
+"""Turning the ids in `after` into positions."""
+
+import graphlib
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import chain, count
+
+from aisim_gui.spec.core.errors import Problems, quoted, suggestion
+from aisim_gui.spec.core.record import Record
+
+Names = tuple[str, ...]
+Positions = tuple[int, ...]
+
+
+def dependencies(
+    ids: Sequence[str],
+    after: Mapping[int, Names],
+    written_at: Callable[[int], Record],
+    groups: Mapping[str, range] = {},
+    unchecked_under: Collection[str] = (),
+) -> dict[int, Positions]:
+    """The positions that each key of `after` waits for. Refuses repeated ids, unknown ones and cycles.
+
+    A name in `groups` stands for several. ID.3 is taken on trust if ID is in `unchecked_under`.
+    """
+    if not after and len(set(ids)) == len(ids):
+        return {}
+    problems = Problems()
+    positions = dict(zip(ids, count(), strict=False))
+    if len(positions) < len(ids):
+        positions = {}
+        for position, name in enumerate(ids):
+            if (first := positions.setdefault(name, position)) != position:
+                where = f" on line {line}" if (line := written_at(first).line) else ""
+                problems.add(written_at(position).error("id", f"{quoted(name)} is already used{where}"))
+    # A generator's transactions share one tuple, which keeps a barrier between two large ones small.
+    resolved: dict[Names, Positions] = {}
+    # A cycle needs a wait for something later, and lies between the first such waiter and the last thing so awaited.
+    first, last = len(ids), -1
+    for position, names in after.items():
+        if names in resolved:
+            continue
+        if len(names) == 1 and (latest := positions.get(names[0], -1)) >= 0:
+            resolved[names] = (latest,)
+        else:
+            parents: list[int] = []
+            for name in names:
+                if name in positions or name in groups:
+                    parents += [positions[name]] if name in positions else groups[name]
+                elif name.rpartition(".")[0] not in unchecked_under:
+                    cause = f"no transaction has the id {quoted(name)}" + suggestion(name, chain(groups, positions))
+                    problems.add(written_at(position).error("after", cause))
+            resolved[names], latest = tuple(dict.fromkeys(parents)), max(parents, default=-1)
+        if latest >= position:
+            first, last = min(first, position), max(last, latest)
+    if ring := _cycle(
+        {position: after[position] for position in range(first, last + 1) if position in after}, resolved
+    ):
+        listed = [ids[position] for position in ring[:10]] + (["..."] if len(ring) > 10 else [])
+        cause = "these wait for each other in a cycle, so none can start: " + " → ".join([*listed, listed[0]])
+        problems.add(written_at(ring[0]).error("after", cause))
+    problems.raise_if_any()
+    return dict(zip(after, map(resolved.__getitem__, after.values()), strict=True))
+
+
+def _cycle(after: Mapping[int, Names], resolved: Mapping[Names, Positions]) -> list[int]:
+    waits_for: dict[object, Iterable[object]] = {position: [names] for position, names in after.items()}
+    for names in dict.fromkeys(after.values()):
+        waits_for[names] = [parent for parent in resolved[names] if parent in after]
+    try:
+        graphlib.TopologicalSorter(waits_for).prepare()
+    except graphlib.CycleError as error:
+        return [step for step in reversed(error.args[1][1:]) if isinstance(step, int)]
+    return []

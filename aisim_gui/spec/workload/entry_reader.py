@@ -1,0 +1,122 @@
+"""Reading a workload's entries, a batch at a time, whatever kind of file they are in."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from aisim_gui.spec.core.columns import Flags, Ints
+from aisim_gui.spec.core.errors import InputError, Problem, Problems
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.workload.dependencies import dependencies
+from aisim_gui.spec.workload.entries import Entries, Entry, read_entry
+from aisim_gui.spec.workload.transfer_table import TableBuilder, cells_of
+
+MAX_TRANSACTIONS = 2_000_000
+BATCH_ROWS = 4096
+
+
+class EntryReader:
+    """Mistakes go to `problems`, and the entries that have them are left out."""
+
+    def __init__(self, file: str, problems: Problems) -> None:
+        self.builder = TableBuilder(file)
+        self._file, self._problems = file, problems
+        # An entry with a mistake stands here as its Record, so that no `after` is blamed for it.
+        self._parts: list[range | Entry | Record] = []
+        self._ids: list[str] = []  # empty where none is written
+
+    def add_records(self, records: Sequence[Record]) -> None:
+        rows = [(record.file == self._file and cells_of(record)) or {} for record in records]
+        columns = {key: [row.get(key, "") for row in rows] for key in dict.fromkeys(chain.from_iterable(rows))}
+        layouts = [
+            self.builder.layout_number(tuple((key, record.line_of(key) - record.line) for key in row))
+            for record, row in zip(records, rows, strict=True)
+        ]
+        lines = np.array([record.line for record in records])
+        self.add_rows(columns, lines, np.array(layouts), np.array(list(map(bool, rows))), records.__getitem__)
+
+    def add_rows(
+        self,
+        columns: Mapping[str, Sequence[str]],
+        lines: Ints,
+        layouts: Ints,
+        wanted: Flags,
+        record_of: Callable[[int], Record | None],
+    ) -> None:
+        """As for `TableBuilder.add`. A row that the table does not take is read from `record_of`, if it has one."""
+        table_row, done, before = self.builder.size, 0, len(self._ids)
+        taken = self.builder.add(columns, lines, layouts, wanted)
+        ids = columns.get("id") or [""] * len(lines)
+        for row in (*np.flatnonzero(~taken).tolist(), len(lines)):
+            self._add_range(range(table_row, table_row := table_row + row - done))
+            self._ids += ids[done:row]
+            done = row + 1
+            if row < len(lines) and (written := record_of(row)) is not None:
+                self._add_record(written)
+        if len(self._ids) > MAX_TRANSACTIONS:
+            line = int(lines[min(MAX_TRANSACTIONS - before, len(lines) - 1)])
+            cause = f"there are more transactions than the limit of {MAX_TRANSACTIONS:,}"
+            self._problems.add(InputError(Problem(self._file, line, "", cause)), fatal=True)
+
+    def finish(self) -> Entries:
+        ids = self._with_default_ids()
+        parts: list[range | Entry] = []
+        table_ids: list[str] = []
+        faulty: set[int] = set()
+        position = 0
+        for part in self._parts:
+            if isinstance(part, range):
+                parts.append(part)
+                table_ids += ids[position : position + len(part)]
+            elif isinstance(part, Entry):
+                parts.append(part if part.id else replace(part, id=ids[position]))
+            else:
+                faulty.add(position)
+                parts.append(_stand_in(ids[position], part))
+            position += len(part) if isinstance(part, range) else 1
+        entries = Entries(parts, self.builder.table(table_ids))
+        with self._problems.gathered():
+            check_order(entries, ids)
+        return entries.replacing(dict.fromkeys(faulty)) if faulty else entries
+
+    def _add_range(self, rows: range) -> None:
+        if self._parts and isinstance(last := self._parts[-1], range):
+            self._parts[-1] = range(last.start, rows.stop)
+        elif rows:
+            self._parts.append(rows)
+
+    def _add_record(self, written: Record) -> None:
+        try:
+            self._parts.append(entry := read_entry(written, ""))
+            self._ids.append(entry.id)
+        except InputError as error:
+            self._problems.add(error)
+            self._parts.append(written)
+            self._ids.append(str(written.get("id") or "").strip())
+
+    def _with_default_ids(self) -> list[str]:
+        if all(self._ids):
+            return self._ids
+        taken = set(self._ids)
+
+        def default_id(position: int) -> str:
+            name = f"t{position}"
+            while name in taken:
+                name += "_"
+            return name
+
+        return [name or default_id(position) for position, name in enumerate(self._ids)]
+
+
+def check_order(entries: Entries, ids: Sequence[str]) -> None:
+    """What a generator makes depends on the topology, so here each stands as one transaction."""
+    generators = {part.id for part in entries.parts if isinstance(part, Entry) and part.generates}
+    dependencies(ids, entries.after(), entries.written_at, unchecked_under=generators)
+
+
+def _stand_in(name: str, written: Record) -> Entry:
+    from aisim_gui.spec.workload.requests import Barrier
+
+    return Entry(name, Barrier(), written)

@@ -1,0 +1,207 @@
+"""The single transfers of a workload, which make up nearly all of a large one, kept and checked a column at a time.
+
+A row is taken only if it is plainly right. Any other is left to `read_entry`, which alone says what is wrong.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aisim_gui.spec.core.columns import Flags, Ints
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.text_columns import Texts, Vocabulary, Words
+from aisim_gui.spec.core.units import ADDRESS, BYTES, NANOSECONDS, PACKET_BYTES, Quantity
+
+# A row's keys in the order in which they were written, each with its line counted from the row's first.
+Layout = tuple[tuple[str, int], ...]
+
+# Each time key, with what it is when not given.
+TIMES_NS = {"at_ns": 0.0, "delay_ns": 0.0, "measured_start_ns": np.nan, "measured_end_ns": np.nan}
+_QUANTITIES = dict.fromkeys(TIMES_NS, NANOSECONDS) | {
+    "nbytes": BYTES,
+    "packet_bytes": PACKET_BYTES,
+    "src_pa": ADDRESS,
+    "dst_pa": ADDRESS,
+}
+_WORD_KEYS = ("type", "src", "dst", "network")
+KEYS = frozenset({"id", "after", *_WORD_KEYS, *_QUANTITIES})
+_BIT = {key: 1 << bit for bit, key in enumerate(("nbytes", "src", "dst", "src_pa", "dst_pa"))}
+_WRITES = (("src", "dst"), ("src", "dst_pa"))
+# The ways in which each type may give its ends. These restate the models of `requests`, and a test holds them to it.
+_ENDS: dict[str, tuple[tuple[str, ...], ...]] = {
+    "": _WRITES,
+    "dma": _WRITES,
+    "dma_read": (("src", "dst"), ("src_pa", "dst")),
+    "memory_write": (("dst",), ("dst_pa",)),
+    "memory_read": (("src",), ("src_pa",)),
+}
+_ON_NETWORK = ("", "dma", "dma_read")
+_LONGEST_NAME = 1000
+_LONGEST_BARE_NUMBER = 18
+_DIGITS = re.compile("[0-9]*")
+_DIGITS_AND_POINTS = re.compile("[0-9.]*")
+
+
+@dataclass(frozen=True, eq=False)
+class TransferTable:
+    """`written` has the text of each key, which is empty where a row lacks it, and `numbers` the values of sizes and
+    times. Neither has a key that no row has. `ids` includes those given by default. Spaces separate ids in `after`.
+    """
+
+    file: str = ""
+    ids: Texts = field(default_factory=lambda: Texts.of([]))
+    written: dict[str, Texts | Words] = field(default_factory=dict)
+    numbers: dict[str, NDArray[Any]] = field(default_factory=dict)
+    lines: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+    layouts: tuple[Layout, ...] = ()
+    layout_of: NDArray[np.int32] = field(default_factory=lambda: np.zeros(0, dtype=np.int32))
+
+    def record(self, row: int) -> Record:
+        return self._record(row, {key: column[row] for key, column in self.written.items()})
+
+    def records(self, rows: range) -> Iterator[Record]:
+        columns = [column.cells(rows) for column in self.written.values()]
+        for row, *cells in zip(rows, *columns, strict=True):
+            yield self._record(row, dict(zip(self.written, cells, strict=True)))
+
+    def _record(self, row: int, cells: dict[str, str]) -> Record:
+        record = Record((), self.file, int(self.lines[row]))
+        for key, lines_down in self.layouts[self.layout_of[row]]:
+            if cell := cells.get(key):
+                record[key] = cell.split() if key == "after" else cell
+                if lines_down:
+                    record.key_lines[key] = record.line + lines_down
+        return record
+
+
+class TableBuilder:
+    def __init__(self, file: str) -> None:
+        self.size = 0
+        self._file = file
+        self._vocabularies = {key: Vocabulary() for key in _WORD_KEYS}
+        self._layouts: dict[Layout, int] = {}
+        # For each batch: its size, and a piece of each column that it has.
+        self._batches: list[tuple[int, dict[str, Any], dict[str, NDArray[Any]]]] = []
+
+    def layout_number(self, layout: Layout) -> int:
+        return self._layouts.setdefault(layout, len(self._layouts))
+
+    def add(self, columns: Mapping[str, Sequence[str]], lines: Ints, layouts: Ints, wanted: Flags) -> Flags:
+        """Takes those of the `wanted` rows that are plainly right, and marks them. An empty cell is a key left out."""
+        size, taken = len(lines), wanted.copy()
+        columns = {key: cells for key, cells in columns.items() if any(cells)}
+        given = {key: np.fromiter(map(bool, cells), np.bool_, size) for key, cells in columns.items() if not all(cells)}
+        given = {key: given.get(key, np.ones(size, dtype=np.bool_)) for key in columns}
+        codes: dict[str, NDArray[np.int32]] = {}
+        numbers: dict[str, NDArray[Any]] = {"line": lines, "layout": layouts}
+        for key, cells in columns.items():
+            if key in _QUANTITIES:
+                values, right = _quantities(cells, _QUANTITIES[key], given[key], TIMES_NS.get(key, 0))
+                taken &= right
+                if key in TIMES_NS or key == "nbytes":
+                    numbers[key] = values.astype(np.int64) if key == "nbytes" else values
+            elif key in _WORD_KEYS:
+                codes[key] = self._vocabularies[key].codes(cells)
+                if wrong := {word for word in set(cells) if not _is_name(word)}:
+                    taken &= [cell not in wrong for cell in cells]
+            elif key in KEYS:
+                taken &= _names(cells)
+            else:
+                taken &= ~given[key]
+        taken &= self._have_their_keys(codes.get("type", np.zeros(size, dtype=np.int32)), given)
+        kept = None if taken.all() else taken.tolist()
+        pieces = {
+            key: codes[key][taken] if key in codes else Texts.pack(list(compress(cells, kept)) if kept else cells)
+            for key, cells in columns.items()
+            if key in KEYS
+        }
+        self._batches.append((int(taken.sum()), pieces, {key: values[taken] for key, values in numbers.items()}))
+        self.size += self._batches[-1][0]
+        return taken
+
+    def table(self, ids: Sequence[str]) -> TransferTable:
+        if not self.size:
+            return TransferTable()
+        written: dict[str, Texts | Words] = {}
+        for key in dict.fromkeys(key for _, pieces, _ in self._batches for key in pieces):
+            if key in _WORD_KEYS:
+                codes = [pieces.get(key, np.zeros(size, dtype=np.int32)) for size, pieces, _ in self._batches]
+                written[key] = Words(self._vocabularies[key].words, np.concatenate(codes))
+            else:
+                written[key] = Texts.of([pieces.get(key, bytes(size)) for size, pieces, _ in self._batches])
+        numbers = {
+            key: np.concatenate([each.get(key, np.full(size, TIMES_NS.get(key, 0))) for size, _, each in self._batches])
+            for key in dict.fromkeys(key for _, _, each in self._batches for key in each)
+        }
+        lines, layout_of = numbers.pop("line"), numbers.pop("layout").astype(np.int32)
+        if (named := Texts.of([Texts.pack(ids)])) == written.get("id"):
+            written["id"] = named
+        return TransferTable(self._file, named, written, numbers, lines, tuple(self._layouts), layout_of)
+
+    def _have_their_keys(self, types: NDArray[np.int32], given: Mapping[str, Flags]) -> Flags:
+        keys = sum((given[key] * bit for key, bit in _BIT.items() if key in given), np.zeros(len(types), dtype=int))
+        on_network = given.get("network", False) | given.get("packet_bytes", False)
+        right = np.zeros(len(types), dtype=np.bool_)
+        for code, name in enumerate(self._vocabularies["type"].words):
+            for ends in _ENDS.get(name, ()):
+                fitting = (types == code) & (keys == sum(_BIT[key] for key in ("nbytes", *ends)))
+                right |= fitting if name in _ON_NETWORK else fitting & np.logical_not(on_network)
+        return right
+
+
+def cells_of(record: Record) -> dict[str, str] | None:
+    """A record as the cells of a row, or None if they would not say the same."""
+    cells = {}
+    for key, value in record.items():
+        if key == "after":
+            names = value if type(value) is list else [value]
+            if not all(type(name) is str and [name] == name.split() for name in names):
+                return None
+            cells[key] = " ".join(names)
+        elif key in KEYS and value != "" and type(value) in ((str, int, float) if key in _QUANTITIES else (str,)):
+            cells[key] = str(value)
+        else:
+            return None
+    return cells
+
+
+def _is_name(cell: str) -> bool:
+    return cell.isprintable() and cell == cell.strip() and len(cell) <= _LONGEST_NAME
+
+
+def _names(cells: Sequence[str]) -> bool | list[bool]:
+    joined = "".join(cells)
+    if " " not in joined and joined.isprintable() and max(map(len, cells)) <= _LONGEST_NAME:
+        return True
+    return list(map(_is_name, cells))
+
+
+def _quantities(cells: Sequence[str], quantity: Quantity, given: Flags, absent: float) -> tuple[NDArray[Any], Flags]:
+    """The value of each cell, and whether it is one."""
+    values = np.full(len(cells), absent, dtype=np.uint64 if quantity.whole else np.float64)
+    right = np.ones(len(cells), dtype=np.bool_)
+    cells = cells if given.all() else list(filter(None, cells))
+    is_bare = (_DIGITS if quantity.whole else _DIGITS_AND_POINTS).fullmatch("".join(cells))
+    if is_bare and not quantity.positive and max(map(len, cells)) <= _LONGEST_BARE_NUMBER:
+        try:
+            values[given] = np.fromiter(map(int if quantity.whole else float, cells), values.dtype, len(cells))
+        except ValueError:  # such as 1.2.3
+            pass
+        else:
+            return values, right
+    read = {cell: _value(cell, quantity) for cell in set(cells)}
+    values[given] = np.array([read[cell] or 0 for cell in cells], dtype=values.dtype)
+    right[given] = [read[cell] is not None for cell in cells]
+    return values, right
+
+
+def _value(cell: str, quantity: Quantity) -> float | None:
+    try:
+        return quantity(cell)
+    except ValueError:
+        return None

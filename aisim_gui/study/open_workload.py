@@ -1,0 +1,39 @@
+"""The open workload, and the file that it belongs to."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from aisim_gui.design.workload_source import FileSource, file_source_of, identity_of, step_of
+from aisim_gui.formats.traces import Capture
+from aisim_gui.llm.step_run import StepRun
+from aisim_gui.spec.workload.workload import Workload
+
+
+@dataclass(frozen=True)
+class OpenWorkload:
+    """`on_disk` and `in_study` are the workload as it was last saved. `own_file` is as it was last read or written."""
+
+    workload: Workload
+    path: Path | None = None
+    on_disk: Workload | None = None
+    in_study: Workload | None = None
+    own_file: FileSource | None = field(default=None, repr=False)
+
+    @property
+    def file(self) -> FileSource | None:
+        """The file whose comments and layout a save keeps."""
+        return self.own_file or file_source_of(self.workload)
+
+    @property
+    def capture(self) -> Capture | None:
+        """With a capture, the file is another tool's, and is never written."""
+        return self.file.capture if self.file else None
+
+    @property
+    def step(self) -> StepRun | None:
+        return step_of(self.workload)
+
+    @property
+    def unsaved(self) -> bool:
+        is_saved = identity_of(self.workload) in map(identity_of, (self.on_disk, self.in_study))
+        return not is_saved and bool(self.workload.entries or self.path or self.in_study)

@@ -1,0 +1,1 @@
+"""Where the points of a sweep run: in this process, in several, or on a Dask cluster."""

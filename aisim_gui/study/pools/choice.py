@@ -1,0 +1,63 @@
+"""Where the points of a sweep run: in this process, in several, or on a Dask cluster."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
+from typing import Protocol
+
+from aisim_gui.experiments.sweeps.sweep_point import SweepInput, run_varied
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.workers.cores import usable_cores
+from aisim_gui.workers.runner import InlineRunner, ProcessRunner, Runner
+
+Times = tuple[float, float]
+
+MAX_JOBS = 256
+
+
+class Pool(Protocol):
+    @property
+    def size(self) -> int:
+        """How many points to have under way."""
+
+    def submit(self, changes: Sequence[str]) -> Future[Times]:
+        """The future may raise WorkerLostError for this point, or PoolLostError if no more points can run."""
+
+    def close(self) -> None:
+        """What is under way is dropped."""
+
+
+def pool_for(subject: SweepInput, points: int, jobs: int | None = None, scheduler: str | None = None) -> Pool:
+    """With `jobs=1`, the points run in this process. Without `jobs`, in a worker for each core that may be used."""
+    if scheduler:
+        from aisim_gui.study.pools.dask_pool import DaskPool
+
+        return DaskPool(subject, scheduler)
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+        raise InputError(Problem("", 0, "--jobs", f"must be from 1 to {MAX_JOBS}, found {jobs}"))
+    if jobs == 1:
+        return _LocalPool(subject, [InlineRunner()])
+    with ExitStack() as if_interrupted:
+        runners: list[Runner] = []
+        for _ in range(max(min(jobs or usable_cores(), MAX_JOBS, points), 1)):
+            runners.append(ProcessRunner())
+            if_interrupted.callback(runners[-1].close)
+        if_interrupted.pop_all()
+    return _LocalPool(subject, runners)
+
+
+class _LocalPool:
+    """A runner for each job, so that a killed worker loses only its own point."""
+
+    def __init__(self, subject: SweepInput, runners: list[Runner]) -> None:
+        self._subject, self.size = subject, len(runners)
+        self._latest: dict[Runner, Future[Times] | None] = dict.fromkeys(runners)
+
+    def submit(self, changes: Sequence[str]) -> Future[Times]:
+        runner = next(runner for runner, job in self._latest.items() if job is None or job.done())
+        job = self._latest[runner] = runner.submit(run_varied, self._subject, changes, shared=[self._subject])
+        return job
+
+    def close(self) -> None:
+        for runner in self._latest:
+            runner.close()

@@ -1,0 +1,1 @@
+"""The .aisim file format."""

@@ -1,0 +1,132 @@
+"""The bar under the chip: playing the run back, and what the chip's colours mean."""
+
+from PySide6.QtCore import QElapsedTimer, QSize, Qt, QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QComboBox, QFrame, QHBoxLayout, QSlider, QToolButton
+
+from aisim_gui.analysis.timeline.playback import next_event_ns
+from aisim_gui.spec.core.units import format_time
+from aisim_gui.study.session import Session
+from aisim_gui.study.storage.views import Colouring
+from aisim_gui.ui.widgets.basic import text_label
+from aisim_gui.ui.widgets.styling import ICONS
+from aisim_gui.viewmodel.colour_mode import ColourMode
+
+_FRAME_MS = 33
+# At 1×, the time that the timeline has in view takes this long to play.
+_VIEW_MS = 10_000
+_SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4)
+_NOTCHES = 10_000
+_COLOURINGS: dict[Colouring, str] = {"load": "Load", "latency": "Latency from here", "difference": "Difference"}
+
+
+class PlaybackBar(QFrame):
+    def __init__(self, session: Session, tinting: ColourMode) -> None:
+        super().__init__()
+        self._session, self._selection, self._tinting = session, session.selection, tinting
+        self._timer, self._clock = QTimer(self, interval=_FRAME_MS), QElapsedTimer()
+        self.back, self.play_button = _button("step_back", "Step back (,)"), _button("play", "Play or pause (Space)")
+        self.on, self.stop_button = _button("step_on", "Step on (.)"), _button("stop", "End playback")
+        self.scrubber = QSlider(Qt.Orientation.Horizontal)
+        self.scrubber.setMaximum(_NOTCHES)
+        self.scrubber.setSingleStep(_NOTCHES // 500)
+        self.scrubber.setPageStep(_NOTCHES // 20)
+        self.time, self.speed, self.colouring = text_label(role="muted"), QComboBox(), QComboBox()
+        self.time.setMinimumWidth(56)
+        self.scrubber.setMinimumWidth(60)
+        self.speed.addItems([f"{speed}×" for speed in _SPEEDS])
+        self.speed.setCurrentIndex(_SPEEDS.index(1))
+        self.colouring.addItems(list(_COLOURINGS.values()))
+        for widget, name in ((self.scrubber, "Moment"), (self.speed, "Speed"), (self.colouring, "Colour the chip by")):
+            widget.setAccessibleName(name)
+            widget.setToolTip(name)
+            widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # or a click would take Space from playback
+        self.setProperty("role", "strip")
+        row = QHBoxLayout(self)
+        row.setContentsMargins(6, 2, 6, 2)
+        row.setSpacing(4)
+        for each in (
+            self.back,
+            self.play_button,
+            self.on,
+            self.stop_button,
+            self.scrubber,
+            self.time,
+            self.speed,
+            self.colouring,
+        ):
+            row.addWidget(each, each is self.scrubber)
+        self._wire()
+        self._icons = QIcon(str(ICONS / "play.svg")), QIcon(str(ICONS / "pause.svg"))
+        self._show()
+
+    @property
+    def playing(self) -> bool:
+        return self._timer.isActive()
+
+    def toggle(self) -> None:
+        if self.playing:
+            self._timer.stop()
+        elif (result := self._session.result) and result.makespan_ns:
+            if (at_ns := self._selection.playhead_ns) is None or at_ns >= result.makespan_ns:
+                self._selection.set_playhead((self._selection.window_ns or (0.0,))[0])
+            self._clock.start()
+            self._timer.start()
+        self._show()
+
+    def step(self, forward: bool) -> None:
+        self._timer.stop()
+        if result := self._session.result:
+            self._selection.set_playhead(next_event_ns(result, self._selection.playhead_ns or 0.0, forward))
+        self._show()
+
+    def stop(self) -> None:
+        self._selection.set_playhead(None)
+
+    def _wire(self) -> None:
+        self._timer.timeout.connect(self._advance)
+        self.play_button.clicked.connect(self.toggle)
+        self.stop_button.clicked.connect(self.stop)
+        self.back.clicked.connect(lambda: self.step(forward=False))
+        self.on.clicked.connect(lambda: self.step(forward=True))
+        self.scrubber.actionTriggered.connect(self._scrub)
+        self.colouring.activated.connect(lambda row: self._tinting.choose(list(_COLOURINGS)[row]))
+        self._session.result_changed.connect(self.stop)
+        for event in (self._selection.playhead_changed, self._session.result_changed, self._tinting.changed):
+            event.connect(self._show)
+
+    def _scrub(self) -> None:
+        if result := self._session.result:
+            self._selection.set_playhead(self.scrubber.sliderPosition() / _NOTCHES * result.makespan_ns)
+
+    def _advance(self) -> None:
+        if (result := self._session.result) and (at_ns := self._selection.playhead_ns) is not None:
+            begin_ns, end_ns = self._selection.window_ns or (0.0, result.makespan_ns)
+            at_ns += (end_ns - begin_ns) * _SPEEDS[self.speed.currentIndex()] * self._clock.restart() / _VIEW_MS
+            if at_ns >= result.makespan_ns:
+                self._timer.stop()
+            self._selection.set_playhead(min(at_ns, result.makespan_ns))
+
+    def _show(self) -> None:
+        at_ns, makespan_ns = (
+            self._selection.playhead_ns,
+            self._session.result.makespan_ns if self._session.result else 0,
+        )
+        if at_ns is None:
+            self._timer.stop()
+        self.play_button.setIcon(self._icons[self.playing])
+        self.time.setText(format_time(at_ns or 0, 4))
+        self.scrubber.setValue(round(min((at_ns or 0) / (makespan_ns or 1), 1) * _NOTCHES))
+        self.colouring.setCurrentText(_COLOURINGS[self._tinting.colouring])
+        self.stop_button.setEnabled(at_ns is not None)
+        for widget in (self.back, self.play_button, self.on, self.scrubber):
+            widget.setEnabled(makespan_ns > 0)
+
+
+def _button(icon: str, name: str) -> QToolButton:
+    button = QToolButton()
+    button.setIcon(QIcon(str(ICONS / f"{icon}.svg")))
+    button.setIconSize(QSize(14, 14))
+    button.setToolTip(name)
+    button.setAccessibleName(name)
+    return button

@@ -1,0 +1,1 @@
+"""Reusable plots, built on pyqtgraph."""

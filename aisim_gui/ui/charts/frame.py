@@ -1,0 +1,134 @@
+"""Drawing a plot's data in pixels, from arrays. Pixels keep edges crisp, and stay exact at any zoom."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import ArrayLike
+from pyqtgraph.Qt.internals import PrimitiveArray
+from PySide6.QtCore import QLineF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from aisim_gui.spec.core.columns import Floats
+
+Colour = str | QColor
+Span = tuple[float, float]
+# Large type may overhang the line that it is given.
+_LINE = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip
+LEFT, RIGHT = Qt.AlignmentFlag.AlignLeft | _LINE, Qt.AlignmentFlag.AlignRight | _LINE
+CENTRE = Qt.AlignmentFlag.AlignHCenter | _LINE
+# Qt's rasteriser overflows on coordinates that are far off the screen.
+_OVERHANG_PX = 20
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Values to pixels along one direction: `first` lies at pixel 0, and `last` at `length_px`."""
+
+    first: float
+    last: float
+    length_px: float
+    log: bool = False
+
+    def pixels(self, values: ArrayLike) -> Floats:
+        along = np.asarray(values, dtype=np.float64)
+        if self.log:
+            along = np.log10(np.maximum(along, 10 ** min(self.first, self.last)))
+        return (along - self.first) * (self.length_px / (self.last - self.first))
+
+    def pixel(self, value: float) -> float:
+        return float(self.pixels(value))
+
+    def value(self, pixel: float) -> float:
+        along = self.first + pixel * (self.last - self.first) / self.length_px
+        return 10**along if self.log else along
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A painter on the data area of a plot, whose top left corner is pixel (0, 0)."""
+
+    painter: QPainter
+    x: Scale
+    y: Scale
+    pixel_ratio: float
+
+    @property
+    def width(self) -> float:
+        return self.x.length_px
+
+    @property
+    def height(self) -> float:
+        return self.y.length_px
+
+    def snapped(self, pixels: ArrayLike) -> Floats:
+        return np.round(np.asarray(pixels, dtype=np.float64) * self.pixel_ratio) / self.pixel_ratio
+
+    def fill(self, left: ArrayLike, top: ArrayLike, right: ArrayLike, bottom: ArrayLike, colour: Colour) -> None:
+        """Any number of rectangles in one call. None is thinner than a pixel, so none vanishes."""
+        edges = np.column_stack(np.broadcast_arrays(*map(np.atleast_1d, (left, top, right, bottom))))
+        if not len(edges):
+            return
+        edges = self.snapped(np.clip(edges, -_OVERHANG_PX, np.tile([self.width, self.height], 2) + _OVERHANG_PX))
+        # PrimitiveArray is private to pyqtgraph, and the only way to give Qt an array with no object per rectangle.
+        rectangles = PrimitiveArray(QRectF, 4)
+        rectangles.resize(len(edges))
+        rectangles.ndarray()[:, :2] = edges[:, :2]
+        rectangles.ndarray()[:, 2:] = np.maximum(edges[:, 2:] - edges[:, :2], 1 / self.pixel_ratio)
+        self.painter.setPen(Qt.PenStyle.NoPen)
+        self.painter.setBrush(QColor(colour))
+        self.painter.drawRects(*rectangles.drawargs())
+
+    def dots(self, x: Floats, y: Floats, diameter_px: float, colour: Colour) -> None:
+        if len(x):
+            points = pg.functions.create_qpolygonf(len(x))
+            pg.functions.ndarray_from_qpolygonf(points)[:] = np.column_stack([x, y])
+            self.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self.painter.setPen(QPen(QColor(colour), diameter_px, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap))
+            self.painter.drawPoints(points)
+            self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+
+    def diamonds(self, x: Floats, y: Floats, size_px: float, colour: Colour, rim: Colour) -> None:
+        """The mark of a measurement. Its rim sets it off from whatever it lies on."""
+        inside = (x > -size_px) & (x < self.width + size_px)
+        if not inside.any():
+            return
+        # A square pen's points, in a frame turned by 45°, are diamonds in one call.
+        points = pg.functions.create_qpolygonf(int(inside.sum()))
+        pg.functions.ndarray_from_qpolygonf(points)[:] = np.column_stack([x + y, y - x])[inside] / np.sqrt(2)
+        self.painter.save()
+        self.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self.painter.rotate(45)
+        for side_px, ink in ((size_px / np.sqrt(2) + 2, rim), (size_px / np.sqrt(2), colour)):
+            self.painter.setPen(QPen(QColor(ink), side_px, Qt.PenStyle.SolidLine, Qt.PenCapStyle.SquareCap))
+            self.painter.drawPoints(points)
+        self.painter.restore()
+
+    def outline(self, left: float, top: float, right: float, bottom: float, colour: Colour) -> None:
+        self.fill(left, [top, bottom], right + 1, [top + 1, bottom + 1], colour)
+        self.fill([left, right], top, [left + 1, right + 1], bottom, colour)
+
+    def line(self, start: Span, end: Span, colour: Colour, dashed: bool = False) -> None:
+        line = QLineF(*start, *end)
+        self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, line.dx() != 0 and line.dy() != 0)
+        self.painter.setPen(QPen(QColor(colour), 1, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine))
+        self.painter.drawLine(line)
+        self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+
+    def text_width(self, text: str) -> int:
+        return self.painter.fontMetrics().horizontalAdvance(text)
+
+    def text(self, left: float, middle: float, text: str, colour: Colour, behind: Colour | None = None) -> None:
+        """One line of plain text, moved as little as keeps it between the sides of the frame."""
+        width = self.text_width(text) + 4
+        area = QRectF(max(min(left, self.width - width), 0), middle - 7, width, 14)
+        if behind is not None:
+            self.painter.fillRect(area, QColor(behind))
+        self.painter.setPen(QColor(colour))
+        self.painter.drawText(area, CENTRE, text)
+
+
+def translucent(colour: Colour, opacity: float) -> QColor:
+    faded = QColor(colour)
+    faded.setAlphaF(opacity)
+    return faded

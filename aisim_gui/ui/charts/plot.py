@@ -1,0 +1,242 @@
+"""The themed plot that every chart derives from: two axes, one batched item, and a message for when it is empty."""
+
+import math
+import sys
+from collections.abc import Callable
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QRegion, QWheelEvent
+from PySide6.QtWidgets import QApplication, QGraphicsGridLayout, QSizePolicy, QToolTip
+
+from aisim_gui.ui.charts.axes import Axis
+from aisim_gui.ui.charts.frame import CENTRE, Frame, Scale, Span
+from aisim_gui.ui.widgets.styling import ui_font
+from aisim_gui.ui.widgets.theme import Theme
+
+
+class _Batch(pg.GraphicsWidget):
+    """All of a plot's data as one item. It covers the view box, and so paints in pixels."""
+
+    def __init__(self, view: pg.ViewBox, draw: Callable[[QPainter], None]) -> None:
+        super().__init__(view)
+        self._draw = draw
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        try:
+            self._draw(painter)
+        except Exception as error:
+            # PySide 6.12 on Python 3.11 crashes on some exceptions that leave an override, and so hides them.
+            sys.excepthook(type(error), error, error.__traceback__)
+
+
+class Plot(pg.GraphicsView):
+    """A subclass overrides `draw`, and any of `tip_at`, `click`, `double_click` and `drag`.
+
+    Points are in the pixels of the data area, so one over the left axis has a negative x.
+    """
+
+    def __init__(self, theme: Theme, bottom: Axis, left: Axis) -> None:
+        view = pg.ViewBox(enableMenu=False, enableMouse=False, defaultPadding=0)
+        super().__init__()
+        # Not a PlotItem, which builds a menu and two more axes, and would add a tenth of a second to start-up.
+        self._contents = pg.GraphicsWidget()
+        self.grid = QGraphicsGridLayout(self._contents)
+        self.grid.setSpacing(0)
+        for item, row, column in ((left, 0, 0), (view, 0, 1), (bottom, 1, 1)):
+            self.grid.addItem(item, row, column)
+        self.grid.setRowStretchFactor(0, 100)
+        self.grid.setColumnStretchFactor(1, 100)
+        view.setZValue(-100)
+        left.linkToView(view)
+        bottom.linkToView(view)
+        self.setCentralItem(self._contents)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.view, self.bottom, self.left = view, bottom, left
+        self.message = ""
+        self._stop = -1
+        self.exposed = QRegion()  # what is being painted
+        self._pressed_at: QPointF | None = None
+        # While a drag goes on: where it began, where it is, and the keys that were held.
+        self.dragged_from: QPointF | None = None
+        self.dragged_to, self.drag_keys = QPointF(), Qt.KeyboardModifier.NoModifier
+        self._batch = _Batch(view, self._draw_batch)
+        view.disableAutoRange()
+        view.sigResized.connect(self.fit_to_view)
+        self.grid.setContentsMargins(0, 7, 4, 0)
+        # Only `redraw` repaints. The scene would ask for a second time, after each change of range.
+        self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
+        self.setMinimumSize(80, 20)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        # A drop belongs to the window, which opens the file.
+        self.setAcceptDrops(False)
+        self.set_theme(theme)
+
+    def draw(self, frame: Frame) -> None:
+        raise NotImplementedError
+
+    def tip_at(self, point: QPointF) -> str:
+        """Markup from `tooltip`, or nothing."""
+        return ""
+
+    def click(self, point: QPointF) -> None:
+        pass
+
+    def double_click(self, point: QPointF) -> None:
+        self.click(point)
+
+    def drag(self, moved: QPointF) -> None:
+        pass
+
+    def stops(self) -> list[tuple[float, float]]:
+        """The values that the arrow keys step through, and Enter clicks, in a plot that takes the focus."""
+        return []
+
+    def drop(self) -> None:
+        """A drag has ended."""
+
+    def hover(self, point: QPointF | None) -> None:
+        pass
+
+    def set_theme(self, theme: Theme) -> None:
+        self.theme = theme
+        self._font = self.bottom.tick_font = self.left.tick_font = ui_font(theme.type_px(11))
+        self.left.set_type_scale(theme.type_scale)
+        self.bottom.colour = self.left.colour = QColor(theme.muted)
+        self.setBackground(theme.panel)
+        self.redraw()
+
+    def set_message(self, message: str) -> None:
+        """Show this plain text in place of the plot or, if it is empty, the plot again."""
+        self.message = message
+        # Not setVisible: an axis that is resized while hidden takes no room afterwards.
+        self._contents.setOpacity(0 if message else 1)
+        self.redraw()
+
+    def set_ranges(self, x: Span | None = None, y: Span | None = None) -> None:
+        """In the data's own units, on a logarithmic axis too."""
+        for axis, span, set_range in ((self.bottom, x, self.view.setXRange), (self.left, y, self.view.setYRange)):
+            if span is not None:
+                set_range(*(map(math.log10, span) if axis.log else span), padding=0)
+        spared_px = int(self.view.scenePos().x()) if y is None else 0
+        self.viewport().update(self.viewport().rect().adjusted(spared_px, 0, 0, 0))
+
+    def redraw(self) -> None:
+        self.viewport().update()
+
+    def fit_to_view(self) -> None:
+        """Called whenever the data area changes size."""
+        self._batch.setGeometry(self.view.rect())
+        self.redraw()
+
+    @property
+    def x_scale(self) -> Scale:
+        return self.bottom.to_pixels()
+
+    @property
+    def y_scale(self) -> Scale:
+        return self.left.to_pixels()
+
+    def position_of(self, x: float, y: float) -> QPoint:
+        """Where a pair of values lies in the viewport."""
+        corner: QPointF = self.view.scenePos()
+        return (corner + QPointF(self.x_scale.pixel(x), self.y_scale.pixel(y))).toPoint()
+
+    def draw_grid(self, frame: Frame, upright: bool = True, level: bool = True) -> None:
+        if upright:
+            x = np.minimum(frame.x.pixels(self.bottom.ticks()), frame.width - 1)
+            frame.fill(x, 0, x + 1, frame.height, self.theme.grid)
+        if level:
+            y = frame.y.pixels(self.left.ticks())
+            frame.fill(0, y, frame.width, y + 1, self.theme.grid)
+        frame.fill(0, frame.height - 1, frame.width, frame.height, self.theme.border)
+
+    def sizeHint(self) -> QSize:
+        return QSize(240, 140)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.exposed = event.region()
+        super().paintEvent(event)
+        if self.hasFocus():
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(QColor(self.theme.accent))
+                painter.drawRect(self.viewport().rect().adjusted(0, 0, -1, -1))
+                if 0 <= self._stop < len(stops := self.stops()):
+                    painter.drawEllipse(self.position_of(*stops[self._stop]), 9, 9)
+        if self.message:
+            with QPainter(self.viewport()) as painter:
+                painter.setFont(ui_font(self.theme.type_px(12)))
+                painter.setPen(QColor(self.theme.muted))
+                area = QRectF(self.viewport().rect()).adjusted(16, 0, -16, -12)
+                painter.drawText(area, CENTRE | Qt.TextFlag.TextWordWrap, self.message)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        stops, way = self.stops(), (event.key() == Qt.Key.Key_Right) - (event.key() == Qt.Key.Key_Left)
+        if stops and (way or event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)):
+            self._stop = min(max(self._stop + way, 0), len(stops) - 1)
+            point = QPointF(self.x_scale.pixel(stops[self._stop][0]), self.y_scale.pixel(stops[self._stop][1]))
+            QToolTip.showText(self.mapToGlobal(self.position_of(*stops[self._stop])), self.tip_at(point), self)
+            self.redraw()
+            if not way:
+                self.click(point)
+        else:
+            event.ignore()
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self.redraw()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.redraw()
+
+    # The scene never sees the mouse: it has one item, and pyqtgraph's own gestures are not wanted.
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and not self.message:
+            self._pressed_at, self.dragged_from, self.drag_keys = self.point_of(event), None, event.modifiers()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        point = self.point_of(event)
+        if self._pressed_at is not None:
+            moved = point - self._pressed_at
+            if self.dragged_from is not None or moved.manhattanLength() >= QApplication.startDragDistance():
+                self.dragged_from = self._pressed_at if self.dragged_from is None else self.dragged_from
+                self._pressed_at = self.dragged_to = point
+                QToolTip.hideText()
+                self.drag(moved)
+        elif not self.message:
+            tip = self.tip_at(point)
+            self.hover(point)
+            self.viewport().setCursor(Qt.CursorShape.PointingHandCursor if tip else Qt.CursorShape.ArrowCursor)
+            QToolTip.showText(event.globalPosition().toPoint(), tip, self)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            was_pressed, self._pressed_at = self._pressed_at is not None, None
+            if self.dragged_from is not None:
+                self.dragged_from = None
+                self.drop()
+            elif was_pressed:
+                self.click(self.point_of(event))
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and not self.message:
+            self.double_click(self.point_of(event))
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        # When the pointer rests, the scene would replace the tooltip with its items' own, which is none.
+        return event.type() == QEvent.Type.ToolTip or bool(super().viewportEvent(event))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.hover(None)
+
+    def point_of(self, event: QMouseEvent | QWheelEvent) -> QPointF:
+        corner: QPointF = self.view.scenePos()
+        return event.position() - corner
+
+    def _draw_batch(self, painter: QPainter) -> None:
+        painter.setFont(self._font)
+        self.draw(Frame(painter, self.x_scale, self.y_scale, self.devicePixelRatioF()))

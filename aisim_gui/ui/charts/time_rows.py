@@ -1,0 +1,167 @@
+"""Rows along the time of a run, which zoom and pan, and in which an area can be selected."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QWheelEvent
+
+from aisim_gui.analysis.result import Result
+from aisim_gui.spec.core.columns import Flags
+from aisim_gui.spec.core.units import format_time
+from aisim_gui.study.selection import Selection
+from aisim_gui.ui.charts.axes import TimeAxis
+from aisim_gui.ui.charts.frame import Frame, Span, translucent
+from aisim_gui.ui.charts.rows import INDENT_PX, RowPlot
+from aisim_gui.ui.widgets.theme import Theme
+
+_ZOOM_PER_NOTCH = 1.3
+_NARROWEST_NS = 0.01
+# Past so many transactions, an area stands for its span of time alone.
+_MOST_SELECTED = 20_000
+
+
+class TimeRows(RowPlot):
+    """The time in view is `selection.window_ns`: gestures write it, and the plot follows it."""
+
+    result: Result
+
+    def __init__(self, selection: Selection, theme: Theme, row_px: float = 20) -> None:
+        super().__init__(theme, TimeAxis(), row_px, label_share=0.19)
+        self.bottom.tick_px = 80
+        self._selection = selection
+        self._clicked_row: int | None = None
+        self.run_ns = 1.0
+        self._area: tuple[Span, range | None] | None = None  # being dragged, or last selected here
+        self._pointer_px: float | None = None
+        for event in (selection.changed, selection.marks_changed, selection.playhead_changed):
+            event.connect(self.redraw)
+
+    def span_of(self, row: int) -> Span | None:
+        raise NotImplementedError
+
+    def transactions_in(self, rows: range) -> Flags | None:
+        """None stands for all of them."""
+        return None
+
+    @property
+    def window_ns(self) -> Span:
+        return self._selection.window_ns or (0.0, self.run_ns)
+
+    @property
+    def pointer_ns(self) -> float | None:
+        return None if self._pointer_px is None else self.x_scale.value(self._pointer_px)
+
+    def follow_window(self) -> None:
+        self.set_ranges(x=self.window_ns)
+
+    def show_time(self, begin_ns: float, length_ns: float) -> None:
+        """As nearly as the run allows."""
+        length_ns = max(length_ns, self._narrowest_ns)
+        begin_ns = max(min(begin_ns, self.run_ns - length_ns), 0.0)
+        whole = length_ns >= self.run_ns * (1 - 1e-9)
+        self._selection.set_window(None if whole else (begin_ns, begin_ns + length_ns))
+
+    def zoom(self, factor: float, about_ns: float) -> None:
+        begin_ns, end_ns = self.window_ns
+        factor = min(factor, (end_ns - begin_ns) / self._narrowest_ns)
+        self.show_time(about_ns - (about_ns - begin_ns) / factor, (end_ns - begin_ns) / factor)
+
+    @property
+    def _narrowest_ns(self) -> float:
+        return max(_NARROWEST_NS, self.run_ns * 1e-9)
+
+    @property
+    def label_inset_px(self) -> int:
+        return INDENT_PX
+
+    def draw(self, frame: Frame) -> None:
+        super().draw(frame)
+        if self.message:
+            return
+        theme, selection = self.theme, self._selection
+        if span_ns := self._area[0] if self.dragged_from is not None and self._area else selection.span_ns:
+            rows = self._area[1] if self._area and self._area[0] == span_ns else None
+            (left, right), (top, bottom) = (
+                frame.x.pixels(span_ns),
+                frame.y.pixels([rows.start, rows.stop]) if rows else (0, frame.height),
+            )
+            frame.fill(left, top, right, bottom, translucent(theme.accent, 0.16))
+            frame.fill([left, right], 0, [left + 1, right + 1], frame.height, theme.accent)
+            length = format_time(span_ns[1] - span_ns[0], 4)
+            if self.bottom.isVisible():
+                middle = (max(left, 0) + min(right, frame.width)) / 2
+                frame.text(middle - frame.text_width(length) / 2, 8, length, theme.on_accent, theme.accent)
+        for number, at_px in enumerate(frame.x.pixels(selection.bookmarks_ns).tolist(), start=1):
+            if 0 <= at_px <= frame.width:
+                frame.line((round(at_px), 0), (round(at_px), frame.height), theme.measured, dashed=True)
+                if self.bottom.isVisible():
+                    frame.text(at_px, frame.height - 8, str(number), theme.panel, theme.measured)
+        if selection.playhead_ns is not None:
+            at_px = frame.x.pixel(selection.playhead_ns)
+            frame.fill(at_px - 1, 0, at_px + 1, frame.height, theme.route)
+
+    def hover(self, point: QPointF | None) -> None:
+        super().hover(point)
+        self._pointer_px = point.x() if point is not None and point.x() >= 0 else None
+
+    def clicks_axis(self, point: QPointF) -> bool:
+        """A click there moves the playhead."""
+        if is_on_axis := point.y() > self.y_scale.length_px and point.x() >= 0:
+            self._selection.set_playhead(self._time_at(point))
+        return is_on_axis
+
+    def double_click(self, point: QPointF) -> None:
+        # The first of the two clicks may have moved the lanes.
+        row = self._clicked_row
+        if row is None or self.is_on_triangle(point, row):
+            self.click(point)
+        elif span_ns := self.span_of(row):
+            length_ns = span_ns[1] - span_ns[0]
+            self.show_time(span_ns[0] - 0.05 * length_ns, 1.1 * length_ns)
+
+    def drag(self, moved: QPointF) -> None:
+        """It selects an area or, along the axis, a span of time. With Shift, or from the labels, it pans."""
+        start, end = self.dragged_from, self.dragged_to
+        if start is None or start.x() < 0 or self.drag_keys & Qt.KeyboardModifier.ShiftModifier:
+            self._area = None
+            super().drag(moved)
+            self._pan(moved.x())
+            return
+        (begin_ns, end_ns), rows = sorted(map(self._time_at, (start, end))), None
+        if start.y() <= self.y_scale.length_px:
+            first, last = sorted(
+                int(self.y_scale.value(min(max(each.y(), 0), self.y_scale.length_px))) for each in (start, end)
+            )
+            rows = range(min(first, self.row_count), min(last + 1, self.row_count))
+        self._area = (begin_ns, end_ns), rows
+        self.redraw()
+
+    def drop(self) -> None:
+        if self._area and (span_ns := self._area[0])[1] > span_ns[0]:
+            table, own = self.result.trace.transactions, self._area[1] and self.transactions_in(self._area[1])
+            inside = (table.start_ns < span_ns[1]) & (table.end_ns > span_ns[0])
+            rows = np.flatnonzero(inside & own) if isinstance(own, np.ndarray) else None
+            is_few = rows is not None and len(rows) <= _MOST_SELECTED
+            several = (
+                ("Selected area", tuple(table.id[row] for row in rows.tolist()))
+                if rows is not None and is_few
+                else None
+            )
+            self._selection.select(several=several, span_ns=span_ns)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        point, turn, keys = self.point_of(event), event.angleDelta(), event.modifiers()
+        if self.message:
+            return
+        if keys & Qt.KeyboardModifier.ControlModifier or point.y() > self.y_scale.length_px:
+            self.zoom(_ZOOM_PER_NOTCH ** (turn.y() / 120), self.x_scale.value(max(point.x(), 0)))
+        elif keys & Qt.KeyboardModifier.ShiftModifier or abs(turn.x()) > abs(turn.y()):
+            self._pan(turn.x() or turn.y())
+        else:
+            super().wheelEvent(event)
+
+    def _time_at(self, point: QPointF) -> float:
+        return min(max(self.x_scale.value(point.x()), 0.0), self.run_ns)
+
+    def _pan(self, moved_px: float) -> None:
+        begin_ns, end_ns = self.window_ns
+        self.show_time(self.x_scale.value(-moved_px), end_ns - begin_ns)

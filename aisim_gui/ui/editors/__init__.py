@@ -1,0 +1,1 @@
+"""The parts beside the canvas that inspect and edit the chip and its workload."""

@@ -1,0 +1,174 @@
+"""Small forms that change the chip: a figure, a new node, a new link. A mistake shows in the form."""
+
+from collections.abc import Callable, Sequence
+from typing import get_args
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
+
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.editable_parameters import ROUTING, glob_like, keys_at, scopes_at, value_at
+from aisim_gui.spec.core.errors import Problem
+from aisim_gui.spec.topology.overrides import ADD, PARAMETERS
+from aisim_gui.spec.topology.parameter_text import unit_of
+from aisim_gui.spec.topology.topology import Kind, Routing
+from aisim_gui.study.session import Session
+from aisim_gui.ui.widgets.basic import text_label
+from aisim_gui.viewmodel.route_preview import RoutePreview
+
+_GLOB = "All that match a glob"
+_POLICIES: dict[Routing, str] = {
+    "shortest": "The route with the least latency.",
+    "dimension_order": "Along one dimension of a grid, and then the next.",
+    "hashed": "Each transaction picks one of the shortest routes.",
+    "sprayed": "Each payload is split over all the shortest routes.",
+}
+
+
+class ChangeForm(QDialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        session: Session,
+        title: str,
+        fields: dict[str, QWidget],
+        changes: Callable[[], list[str]],
+    ) -> None:
+        super().__init__(parent)
+        self._session, self._changes, self.fields = session, changes, fields
+        self._is_waiting = False
+        self.problem = text_label(role="error", wrap=True)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(380)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        buttons.addButton("Apply", QDialogButtonBox.ButtonRole.AcceptRole).setProperty("role", "primary")
+        buttons.accepted.connect(self._apply)
+        buttons.rejected.connect(self.reject)
+        self.rows = QFormLayout(self)
+        self.rows.addRow(text_label(title, "title", wrap=True))
+        for label, field in fields.items():
+            self.rows.addRow(label, field)
+        self.rows.addRow(self.problem)
+        self.rows.addRow(buttons)
+        self.problem.hide()
+        session.design_changed.connect(self._close_if_applied)
+        self.finished.connect(self._let_go)
+        self.open()
+
+    def _apply(self) -> None:
+        self._is_waiting = True
+        self._session.set(*self._changes(), refused=self._refuse)
+
+    def _refuse(self, problems: Sequence[Problem]) -> None:
+        if self._is_waiting:
+            self._is_waiting = False
+            self.problem.setText(": ".join(filter(None, (problems[0].key, problems[0].cause))))
+            self.problem.show()
+
+    def _close_if_applied(self) -> None:
+        if self._is_waiting:
+            self.accept()
+
+    def _let_go(self) -> None:
+        self._is_waiting = False
+        self._session.design_changed.disconnect(self._close_if_applied)
+
+
+class ChipChanges:
+    """The commands that change whatever is selected. `form` is the one last shown."""
+
+    def __init__(self, parent: QWidget, session: Session, aim: RoutePreview) -> None:
+        self._parent, self._session, self._aim = parent, session, aim
+        self.form: ChangeForm | None = None
+
+    def edit_figure(self, key: str | None = None) -> None:
+        if (chip := self._session.chip) and key == ROUTING:
+            self.form = _choose_routing(self._parent, self._session, chip)
+        elif chip and (place := self._session.selection.place) is not None:
+            self.form = _edit_figure(self._parent, self._session, chip, place, key)
+
+    def add_link(self) -> None:
+        if chip := self._session.chip:
+            self.form = _add_link(self._parent, self._session, chip, self._aim)
+
+    def add_node(self) -> None:
+        if chip := self._session.chip:
+            self.form = _add_node(self._parent, self._session, chip)
+
+    def set_flag(self, key: str) -> None:
+        if (chip := self._session.chip) and (place := self._session.selection.place) is not None:
+            self._session.set(f"{chip.fabric.names[place]}:{key}=true")
+
+
+def _edit_figure(parent: QWidget, session: Session, chip: Chip, place: int, key: str | None = None) -> ChangeForm:
+    figure, value, scope, glob = QComboBox(), QLineEdit(), QComboBox(), QLineEdit(glob_like(chip.fabric.names[place]))
+    figure.addItems(keys_at(chip, place))
+    figure.setCurrentText(key or "")
+    value.setToolTip("A bare number is in the key's unit. none removes a limit.")
+
+    def changes() -> list[str]:
+        target, text = scope.currentData() or f"{glob.text()}:{figure.currentText()}", value.text().strip()
+        unit = f" {unit_of(figure.currentText())}".rstrip()
+        return [f"{target}={text}{unit if target.startswith(PARAMETERS) and text[-1:].isdigit() else ''}"]
+
+    def show_figure() -> None:
+        value.setText(value_at(chip, place, figure.currentText()))
+        value.selectAll()
+        scope.clear()
+        for label, target in (scopes_at(chip, place, figure.currentText()) | {_GLOB: ""}).items():
+            scope.addItem(label, target)
+
+    fields: dict[str, QWidget] = {"Figure": figure, "Value": value, "For": scope, "Glob": glob}
+    form = ChangeForm(parent, session, chip.fabric.label(place), fields, changes)
+    scope.currentTextChanged.connect(lambda text: form.rows.setRowVisible(glob, text == _GLOB))
+    figure.currentIndexChanged.connect(show_figure)
+    show_figure()
+    value.setFocus()
+    return form
+
+
+def _choose_routing(parent: QWidget, session: Session, chip: Chip) -> ChangeForm:
+    policy, meaning = QComboBox(), text_label(_POLICIES[chip.topology.routing], "muted", wrap=True)
+    policy.addItems(list(_POLICIES))
+    policy.setCurrentText(chip.topology.routing)
+    policy.currentTextChanged.connect(lambda name: meaning.setText(_POLICIES[name]))
+    fields: dict[str, QWidget] = {"Policy": policy, "": meaning}
+    return ChangeForm(parent, session, "Routing", fields, lambda: [f"{ROUTING}={policy.currentText()}"])
+
+
+def _add_link(parent: QWidget, session: Session, chip: Chip, aim: RoutePreview) -> ChangeForm:
+    ends = (session.selection.place if aim.source is None else aim.source), aim.target
+    src, dst = (
+        QLineEdit(chip.fabric.names[end] if end is not None and chip.fabric.is_node(end) else "") for end in ends
+    )
+    bandwidth, latency = QLineEdit("64 GB/s"), QLineEdit("0 ns")
+
+    def changes() -> list[str]:
+        name = f"{src.text().strip()}->{dst.text().strip()}"
+        return [
+            f"{ADD}{name}:bw_gbs={bandwidth.text()}",
+            *[f"{name}:latency_ns={latency.text()}"] * latency.isModified(),
+        ]
+
+    return ChangeForm(
+        parent, session, "Add a link", {"From": src, "To": dst, "Bandwidth": bandwidth, "Latency": latency}, changes
+    )
+
+
+def _add_node(parent: QWidget, session: Session, chip: Chip) -> ChangeForm:
+    place = session.selection.place
+    near = chip.fabric.names[place] if place is not None and chip.fabric.is_node(place) else ""
+    name, kind = QLineEdit("".join(near.rpartition(".")[:2]) + "new"), QComboBox()
+    neighbour, bandwidth = QLineEdit(near, placeholderText="nothing"), QLineEdit("64 GB/s")
+    kind.addItems(get_args(Kind))
+
+    def changes() -> list[str]:
+        new, other = name.text().strip(), neighbour.text().strip()
+        return [
+            f"{ADD}{new}:kind={kind.currentText()}",
+            *[f"{ADD}{new}->{other}:bw_gbs={bandwidth.text()}"] * bool(other),
+        ]
+
+    fields: dict[str, QWidget] = {"Id": name, "Kind": kind, "Linked to": neighbour, "Link's bandwidth": bandwidth}
+    return ChangeForm(parent, session, "Add a node", fields, changes)

@@ -1,0 +1,236 @@
+"""The form that injects any type of transaction, alone or as a pattern. Clicks on the canvas fill it in."""
+
+import glob
+from typing import Any
+
+from PySide6.QtCore import QSignalBlocker, QStringListModel, Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QCompleter,
+    QGridLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.study.session import Session
+from aisim_gui.ui.widgets.basic import text_label, tooltip
+from aisim_gui.viewmodel.inject_fields import FIELDS, PATTERNS, TYPES, entry_keys, field_names, names_in, variants_of
+from aisim_gui.viewmodel.route_preview import RoutePreview, preview_of
+
+_WIDE_FIELDS = ("src", "dst", "pe", "operator", "hot", "ranks", "root")
+_MOST_OFFERED = 200
+_TAGS = {"dma_read": ("reader", "from"), "memory_write": ("to", "to"), "memory_read": ("from", "from")}
+
+
+class InjectForm(QWidget):
+    injected = Signal()
+
+    def __init__(self, session: Session, aim: RoutePreview) -> None:
+        super().__init__()
+        self._session, self._aim = session, aim
+        self.type = _choice(TYPES, "Type of transaction")
+        self.pattern = _choice(PATTERNS, "Pattern or algorithm")
+        self.fields = {name: QLineEdit(field.default) for name, field in FIELDS.items()}
+        self._labels = {name: text_label(field.label, "muted") for name, field in FIELDS.items()}
+        self.verdict = text_label(wrap=True)
+        self.button = QPushButton("Inject")
+        self.button.setProperty("role", "primary")
+        self._node_names = QStringListModel(self)
+        self._lay_out()
+        for name, edit in self.fields.items():
+            edit.setPlaceholderText(FIELDS[name].hint)
+            edit.setToolTip(tooltip(FIELDS[name].label, FIELDS[name].help))
+            edit.setAccessibleName(FIELDS[name].label)
+            edit.textEdited.connect(self._show_preview)
+            if name in ("src", "dst", "hot", "root"):
+                edit.textEdited.connect(self._offer_names)
+                completer = QCompleter(self._node_names, edit)
+                completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
+                completer.activated.connect(self._show_preview, Qt.ConnectionType.QueuedConnection)
+                edit.setCompleter(completer)
+        self.type.currentIndexChanged.connect(self._show_variants)
+        self.pattern.currentIndexChanged.connect(self._show_fields)
+        self.button.clicked.connect(self.inject)
+        aim.ends_changed.connect(self._follow_aim)
+        self._floorplan: bytes | None = None  # whose nodes the fields name
+        session.selection.changed.connect(self._follow_selection)
+        session.chip_changed.connect(self._follow_chip)
+        self._follow_chip()
+        self._show_fields()
+
+    def inject(self) -> None:
+        if self._session.chip is None or (keys := self._show_preview()) is None:
+            return
+        try:
+            self._session.add(keys)
+        except InputError as error:
+            self._say(_in_form_terms(error), "error")
+        else:
+            self.injected.emit()
+
+    def reset(self) -> None:
+        self.type.setCurrentIndex(0)
+        self.pattern.setCurrentIndex(0)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Fields and drop-downs both pass Enter on to here."""
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.inject()
+        else:
+            super().keyPressEvent(event)
+
+    def _lay_out(self) -> None:
+        top, bottom, self._grid = QHBoxLayout(), QHBoxLayout(), QGridLayout()
+        top.addWidget(text_label("INJECT", "heading"))
+        top.addSpacing(2)
+        top.addWidget(self.type, 1)
+        top.addWidget(self.pattern, 1)
+        bottom.addWidget(self.verdict, 1)
+        bottom.addWidget(self.button, 0, Qt.AlignmentFlag.AlignBottom)
+        self._grid.setSpacing(5)
+        for column in (1, 3):
+            self._grid.setColumnStretch(column, 1)
+        # Two lines are always kept free, so that the form does not jump as the pointer moves.
+        self.verdict.setMinimumHeight(2 * self.verdict.fontMetrics().lineSpacing() + 2)
+        column_layout = QVBoxLayout(self)
+        column_layout.setContentsMargins(10, 8, 10, 8)
+        column_layout.setSpacing(6)
+        for part in (top, self._grid, bottom):
+            column_layout.addLayout(part)
+
+    def _shown_fields(self) -> tuple[str, ...]:
+        return field_names(self.type.currentData(), self.pattern.currentData())
+
+    def _show_variants(self) -> None:
+        variants, chosen = variants_of(self.type.currentData()), self.pattern.currentData()
+        with QSignalBlocker(self.pattern):
+            self.pattern.clear()
+            for value, title in variants.items():
+                self.pattern.addItem(title, value)
+            self.pattern.setCurrentIndex(max(self.pattern.findData(chosen), 0))
+        self.pattern.setEnabled(len(variants) > 1)
+        self._show_fields()
+
+    def _show_fields(self) -> None:
+        shown = self._shown_fields()
+        for name in FIELDS:
+            for widget in (self._labels[name], self.fields[name]):
+                self._grid.removeWidget(widget)
+                widget.hide()
+        cell = 0
+        previous: QWidget = self.pattern
+        for name in shown:
+            wide = name in _WIDE_FIELDS
+            cell += cell % 2 if wide else 0
+            row, column = cell // 2, cell % 2 * 2
+            self._grid.addWidget(self._labels[name], row, column)
+            self._grid.addWidget(self.fields[name], row, column + 1, 1, 3 if wide else 1)
+            self._labels[name].show()
+            self.fields[name].show()
+            self.fields[name].home(False)
+            QWidget.setTabOrder(previous, previous := self.fields[name])
+            cell += 2 if wide else 1
+        self._aim.tags = _TAGS.get(self.type.currentData(), ("from", "to"))
+        if self._aim.source is not None:
+            self._follow_aim()
+        self._follow_selection()
+        self._show_preview()
+
+    def _offer_names(self, text: str) -> None:
+        chip, words = self._session.chip, text.lower().split()
+        names = chip.place_names.holding(words, _MOST_OFFERED) if chip and words else []
+        self._node_names.setStringList([name for name in names if "->" not in name])
+
+    def _follow_chip(self) -> None:
+        chip = self._session.chip
+        before, self._floorplan = self._floorplan, chip.floorplan.identity if chip else None
+        if before != self._floorplan:
+            for name in ("src", "dst", "pe", "hot", "ranks", "root"):
+                self.fields[name].clear()
+        self._show_preview()
+        self._aim.show(None)  # a collective needs no ends, and would light the chip unasked
+
+    def _follow_aim(self) -> None:
+        if (chip := self._session.chip) is None:
+            return
+        aim, shown = self._aim, self._shown_fields()
+        if "ranks" in shown:  # a collective has no ends; its ranks come from the selection
+            aim.set_ends()
+            return
+        source, target = ("" if end is None else chip.fabric.names[end] for end in (aim.source, aim.target))
+        if "src" in shown and "dst" in shown:
+            # The first click picks who acts, and a read is made by its destination.
+            first, second = ("dst", "src") if self.type.currentData() == "dma_read" else ("src", "dst")
+            self.fields[first].setText(source)
+            self.fields[second].setText(target)
+        else:  # the host is the other end, so one pick is enough
+            for name in {"src", "dst"}.intersection(shown):
+                self.fields[name].setText(target or source)
+        self._show_preview()
+
+    def _follow_selection(self) -> None:
+        if self._session.selection.transaction is not None:
+            self._aim.show(None)  # the selected transaction's route takes over the canvas
+            return
+        if (chip := self._session.chip) is None or (name := self._shown_fields()[0]) not in ("pe", "ranks"):
+            return
+        selection, field = self._session.selection, self.fields[name]
+        if self.isHidden() or not (selection.group or selection.place is not None):
+            return
+        if selection.group:
+            field.setText(f"{glob.escape(selection.group)}.*")
+        elif selection.place is not None and chip.fabric.is_node(selection.place):
+            node = chip.fabric.nodes[selection.place]
+            if name == "pe":
+                field.setText(node.id)
+            elif node.spec.kind in ("gpu", "pe_dma"):
+                earlier = [rank for rank in names_in(field.text()) if rank in chip.topology.nodes]
+                field.setText(", ".join(dict.fromkeys([*earlier, node.id])))
+        self._show_preview()
+
+    def _show_preview(self) -> dict[str, Any] | None:
+        """Say what the form would inject, or what is wrong with it. Gives the entry's keys if it can run."""
+        texts = {name: self.fields[name].text() for name in self._shown_fields()}
+        keys, preview = None, None
+        if self._session.chip is None or not all(texts[name].strip() for name in texts.keys() & {"src", "dst", "pe"}):
+            picking = "Click a PE or a group" if "pe" in texts else "Click a source, point at a target"
+            self._say(
+                f"{picking if len(texts.keys() & {'src', 'dst'}) != 1 else 'Click a memory'}, and press Enter.", "muted"
+            )
+        else:
+            try:
+                entry = entry_keys(self.type.currentData(), self.pattern.currentData(), texts)
+                preview, keys = preview_of(self._session.chip, entry), entry
+                self._say(preview.headline, "")
+            except InputError as error:
+                self._say(_in_form_terms(error), "error")
+        self.button.setEnabled(keys is not None)
+        self._aim.show(preview)
+        return keys
+
+    def _say(self, text: str, role: str) -> None:
+        self.verdict.setText(text)
+        if self.verdict.property("role") != role:
+            self.verdict.setProperty("role", role)
+            self.style().polish(self.verdict)
+
+
+def _choice(options: dict[str, str], name: str) -> QComboBox:
+    box = QComboBox()
+    box.setAccessibleName(name)
+    box.setMaxVisibleItems(len(options))
+    for value, title in options.items():
+        box.addItem(title, value)
+    return box
+
+
+def _in_form_terms(error: InputError) -> str:
+    problem = error.problems[0]
+    key = problem.key.rpartition(".")[2].removesuffix("_pa")
+    label = FIELDS[key].label if key in FIELDS else key
+    return f"{label}: {problem.cause}" if label else problem.cause

@@ -1,0 +1,123 @@
+"""The inspector: what is selected, each value with its unit and origin."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from html import escape
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QTextBrowser
+
+from aisim_gui.analysis.explanations.sentences import Mention, verdict_and_rest
+from aisim_gui.study.session import Session
+from aisim_gui.ui.widgets.basic import once_settled
+from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.viewmodel.inspector.descriptions import describe
+from aisim_gui.viewmodel.inspector.facts import Description, Fact
+
+_LONG_VALUE = 16
+_BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:[nµm]?s|[MGT]B/s)\b)")
+
+
+class Inspector(QTextBrowser):
+    place_chosen = Signal()
+    figure_chosen, command_chosen = Signal(str), Signal(str)
+
+    def __init__(self, session: Session, theme: Theme) -> None:
+        super().__init__()
+        self._session, self._theme = session, theme
+        self._links: list[Callable[[], object]] = []  # a link is a position here, so no name is ever read as a URL
+        self.setOpenLinks(False)
+        self.setAccessibleName("Inspector")
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        # Or each page is laid out twice, with the bar and without. One that has nothing to scroll is not drawn.
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.document().setDocumentMargin(10)
+        self.document().setDefaultStyleSheet(_style_sheet(theme))
+        self.anchorClicked.connect(lambda link: self._links[int(link.fragment())]())
+        # A run and its selection arrive together, and one page does for both.
+        self._refresh_soon = QTimer(self, singleShot=True, interval=0)
+        self._refresh_soon.timeout.connect(self._refresh)
+        for event in (session.selection.changed, session.result_changed):
+            event.connect(self._refresh_soon.start)
+        session.selection.window_changed.connect(once_settled(self, self._refresh))
+
+    def set_theme(self, theme: Theme) -> None:
+        self._theme = theme
+        self.document().setDefaultStyleSheet(_style_sheet(theme))
+        self._refresh()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        session = self._session
+        if session.chip is None:
+            self.setPlainText("Open a topology to see its figures here.")
+        else:
+            self.setHtml(self._page(describe(session.chip, session.result, session.selection, session.why)))
+
+    def _select(self, place: int | None, transaction: str | None) -> None:
+        self._session.selection.select(place=place, transaction=None if place is not None else transaction)
+        self.place_chosen.emit()
+
+    def _link(self, text: str, act: Callable[[], object]) -> str:
+        self._links.append(act)
+        return f"<a href='#{len(self._links) - 1}'>{escape(text)}</a>"
+
+    def _word(self, word: str | Mention) -> str:
+        return (
+            self._link(word.text, partial(self._select, word.place, word.text))
+            if isinstance(word, Mention)
+            else _BEFORE_UNIT.sub("&nbsp;", escape(word))
+        )
+
+    def _page(self, about: Description) -> str:
+        self._links = []
+        page = f"<div class='title'>{escape(about.title)}</div><div class='subtitle'>{escape(about.subtitle)}</div>"
+        for style, words in zip(("verdict", "why"), verdict_and_rest(about.why), strict=True):
+            page += f"<div class='{style}'>{''.join(map(self._word, words))}</div>" if words else ""
+        if commands := [
+            self._link(title, partial(self.command_chosen.emit, name)) for name, title in about.commands.items()
+        ]:
+            page += f"<div class='commands'>{' · '.join(commands)}</div>"
+        for heading, facts in about.sections.items():
+            if facts:
+                with_origins = any(fact.origin for fact in facts)
+                rows = "".join(self._row(fact, with_origins) for fact in facts)
+                page += f"<div class='heading'>{escape(heading.upper())}</div>" if heading else ""
+                page += f"<table width='100%' cellspacing='0' cellpadding='1'>{rows}</table>"
+        return page
+
+    def _row(self, fact: Fact, with_origins: bool) -> str:
+        label = escape(fact.label)
+        value = self._link(fact.value, partial(self.figure_chosen.emit, fact.key)) if fact.key else escape(fact.value)
+        if fact.place is not None or fact.transaction is not None:
+            label = self._link(fact.label, partial(self._select, fact.place, fact.transaction))
+        if fact.phase is not None:
+            label = f"<span style='color:{self._theme.phases[fact.phase]}'>■</span>&nbsp;{label}"
+        is_long = len(fact.value) > _LONG_VALUE
+        span = 2 if with_origins and is_long and not fact.origin else 1
+        style = "long" if is_long else "value"
+        row = f"<td>{label}</td><td class='{style}' align='right' colspan='{span}'>{value}</td>"
+        if with_origins and span == 1:
+            row += f"<td class='origin' align='right' valign='middle'>{escape(fact.origin)}</td>"
+        return f"<tr>{row}</tr>"
+
+
+def _style_sheet(theme: Theme) -> str:
+    return f"""
+    .title {{ font-size: {theme.type_px(14)}px; font-weight: 600; }}
+    .subtitle {{ color: {theme.muted}; margin-bottom: 6px; }}
+    .heading {{ color: {theme.muted}; font-size: {theme.type_px(10)}px; font-weight: 600; }}
+    .verdict {{ font-weight: 600; margin-bottom: 4px; }}
+    .why {{ margin-bottom: 6px; }}
+    .commands {{ color: {theme.muted}; font-weight: 600; margin-bottom: 8px; }}
+    table {{ margin-bottom: 8px; }}
+    .value {{ font-weight: 600; white-space: pre; }}
+    .long {{ font-weight: 600; }}
+    .origin {{ color: {theme.muted}; font-size: {theme.type_px(10)}px; padding-left: 6px; }}
+    a {{ color: {theme.accent}; text-decoration: none; }}
+    """

@@ -1,0 +1,204 @@
+"""The chip's file as text, beside the chip. An edit of either shows in both."""
+
+import re
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontDatabase,
+    QKeyEvent,
+    QKeySequence,
+    QShowEvent,
+    QSyntaxHighlighter,
+    QTextCharFormat,
+    QTextCursor,
+    QTextDocument,
+    QTextFormat,
+)
+from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QVBoxLayout, QWidget
+
+from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.design.editable_parameters import Lines, part_at
+from aisim_gui.spec.core.record import entry_of
+from aisim_gui.study.session import Session
+from aisim_gui.ui.charts.header import Header
+from aisim_gui.ui.widgets.basic import text_label
+from aisim_gui.ui.widgets.theme import Theme, blended
+
+_PAUSE_MS = 400
+_TOKENS = re.compile(
+    r"""(?P<text>"(?:[^"\\]|\\.)*")|(?P<comment>(?<!\S)#.*)|(?P<key>[\w.]+(?=:(?:\s|$)))|(?P<parameter>\$\w+)"""
+    r"""|(?P<number>(?<![\w.*])-?\d[\d._]*(?:e-?\d+)?(?: ?[a-zA-Zµ][\w/]*)?)"""
+)
+
+
+class _Highlighter(QSyntaxHighlighter):
+    def __init__(self, document: QTextDocument) -> None:
+        super().__init__(document)
+        self.colours: dict[str | None, str] = {}
+
+    def highlightBlock(self, text: str) -> None:
+        for token in _TOKENS.finditer(text[:2000]):
+            self.setFormat(token.start(), len(token[0]), QColor(self.colours.get(token.lastgroup, "")))
+
+
+class _Editor(QPlainTextEdit):
+    """Undo and redo are the window's, which cover the chip and the workload too."""
+
+    history_key = Signal(bool)  # whether forward
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo):
+            self.history_key.emit(event.matches(QKeySequence.StandardKey.Redo))
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not self.isReadOnly():
+            line = self.textCursor().block().text()[: self.textCursor().positionInBlock()]
+            self.insertPlainText("\n" + " " * (len(line) - len(line.lstrip())))
+        else:
+            super().keyPressEvent(event)
+
+
+class TextPane(QWidget):
+    places_pointed_at = Signal(list)
+
+    def __init__(self, session: Session, theme: Theme) -> None:
+        super().__init__()
+        self._session, self._theme = session, theme
+        self._lines: Lines | None = None
+        self._following = False
+        self._known = ""  # the text as it last came from the session, or went to it
+        self.header, self.editor, self.problem = Header(), _Editor(), text_label(role="error", wrap=True)
+        font = QFont(
+            [
+                "JetBrains Mono",
+                "Cascadia Mono",
+                "Menlo",
+                "DejaVu Sans Mono",
+                QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family(),
+            ]
+        )
+        font.setPixelSize(12)
+        self.editor.setFont(font)
+        self.editor.setAccessibleName("Topology text")
+        self.editor.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.editor.setUndoRedoEnabled(False)
+        self.editor.setTabChangesFocus(True)
+        self.editor.setProperty("role", "page")
+        self.problem.setContentsMargins(8, 4, 8, 4)
+        self._highlighter = _Highlighter(self.editor.document())
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 2, 0, 0)
+        column.setSpacing(0)
+        for widget in (self.header, self.editor, self.problem):
+            column.addWidget(widget, widget is self.editor)
+        self._pause.timeout.connect(self._send)
+        self.editor.textChanged.connect(self._note_typing)
+        self.editor.cursorPositionChanged.connect(self._point)
+        self.editor.history_key.connect(self._step)
+        session.design_changed.connect(self._show_text)
+        session.status_changed.connect(self._mark_lines)
+        session.selection.changed.connect(self._follow_selection)
+        self.set_theme(theme)
+
+    def set_theme(self, theme: Theme) -> None:
+        self._theme, phases = theme, theme.phases
+        colours = phases[Phase.COMPUTE], theme.muted, theme.accent, phases[Phase.OVERHEAD], phases[Phase.WAITING]
+        self._highlighter.colours = dict(zip(("text", "comment", "key", "parameter", "number"), colours, strict=True))
+        self._highlighter.rehighlight()
+        self._mark_lines()
+
+    def flush(self) -> None:
+        """Hand over what was typed, without waiting for a pause."""
+        if self._pause.isActive():
+            self._send()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._show_text()
+        self._follow_selection()
+
+    def _text(self) -> str:
+        # toPlainText would turn a no-break space into a plain one.
+        return self.editor.document().toRawText().replace("\u2029", "\n")
+
+    def _note_typing(self) -> None:
+        if not self._following and self._text() != self._known:
+            self._pause.start()
+
+    def _send(self) -> None:
+        self._pause.stop()
+        if self._text() != self._known:
+            self._known = self._text()
+            self._session.set_text(self._known)
+
+    def _step(self, forward: bool) -> None:
+        self.flush()
+        (self._session.redo if forward else self._session.undo)()
+
+    def _show_text(self) -> None:
+        if (design := self._session.design) is None or not self.isVisible():
+            return
+        text, editor = design.text, self.editor
+        editor.setReadOnly(text is None)
+        editor.setPlaceholderText(
+            "This file is too large to edit here, or is not UTF-8. Its figures can still be changed in the inspector."
+        )
+        if (text or "") != self._known:
+            self._pause.stop()
+            self._following, position, scrolled = (
+                True,
+                editor.textCursor().position(),
+                editor.verticalScrollBar().value(),
+            )
+            editor.setPlainText(text or "")
+            self._known = self._text()
+            (cursor := editor.textCursor()).setPosition(min(position, editor.document().characterCount() - 1))
+            editor.setTextCursor(cursor)
+            editor.verticalScrollBar().setValue(scrolled)
+            self._following = False
+        self._mark_lines()
+
+    def _follow_selection(self) -> None:
+        chip, place = self._session.chip, self._session.selection.place
+        if self.isVisible() and chip and place is not None and not self.editor.hasFocus():
+            block = self.editor.document().findBlockByNumber(entry_of(part_at(chip, place).written).line - 1)
+            if block.isValid():
+                self._following = True
+                self.editor.setTextCursor(QTextCursor(block))
+                self.editor.centerCursor()
+                self._following = False
+                self._mark_lines()
+
+    def _point(self) -> None:
+        self._mark_lines()
+        session, block = self._session, self.editor.textCursor().block()
+        if self._following or self._pause.isActive() or not session.chip or session.chip.design != session.design:
+            return
+        if self._lines is None or self._lines.chip is not session.chip:
+            self._lines = Lines(session.chip)
+        places = self._lines.places_at(block.blockNumber() + 1, block.text())
+        session.selection.select(place=places[0] if places else None)
+        self.places_pointed_at.emit(places)
+
+    def _mark_lines(self) -> None:
+        if (design := self._session.design) is None or not self.isVisible():
+            return
+        theme, here = self._theme, self.editor.textCursor().blockNumber() + 1
+        own = [problem for problem in self._session.problems if problem.file == str(design.path) and problem.line]
+        marks = [self._mark(here, theme.accent), *(self._mark(problem.line, theme.error) for problem in own)]
+        self.editor.setExtraSelections(marks)
+        nearest = min(own, key=lambda problem: abs(problem.line - here), default=None)
+        self.problem.setText(
+            ": ".join(filter(None, (f"Line {nearest.line}", nearest.key, nearest.cause))) if nearest else ""
+        )
+        self.problem.setVisible(nearest is not None)
+        beside = f" · and {', '.join(design.options.overrides)}" if design.options.overrides else ""
+        self.header.set_text(design.path.name + " (edited)" * self._session.disk.design_unsaved, f"line {here}{beside}")
+
+    def _mark(self, line: int, colour: str) -> QTextEdit.ExtraSelection:
+        mark, look, document = QTextEdit.ExtraSelection(), QTextCharFormat(), self.editor.document()
+        look.setBackground(blended(colour, self._theme.panel, 0.25 if colour == self._theme.error else 0.12))
+        look.setProperty(QTextFormat.Property.FullWidthSelection, True)
+        mark.cursor, mark.format = QTextCursor(document.findBlockByNumber(min(line, document.blockCount()) - 1)), look
+        return mark

@@ -1,0 +1,118 @@
+"""The What if tab: a slider for each named parameter, and the ways to reshape the chip."""
+
+from collections.abc import Iterable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QShowEvent
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QPushButton, QScrollArea, QSlider, QVBoxLayout, QWidget
+
+from aisim_gui.design.editable_parameters import Parameter, parameters_of
+from aisim_gui.study.session import Session
+from aisim_gui.ui.widgets.basic import ElidedLabel, once_settled, text_label
+
+# A slider reaches so many doublings each way, from the value that it was last centred on.
+_OCTAVES, _NOTCHES_PER_OCTAVE = 3, 8
+_MOST_SLIDERS = 60
+
+
+class ParameterSlider(QWidget):
+    def __init__(self, session: Session, parameter: Parameter) -> None:
+        super().__init__()
+        self._session, self._centre, self._shown = session, parameter, parameter
+        self._gesture: object = None
+        reach = _OCTAVES * _NOTCHES_PER_OCTAVE
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setRange(-reach, reach)
+        self.slider.setPageStep(_NOTCHES_PER_OCTAVE)
+        self.field, name = QLineEdit(), ElidedLabel()
+        name.setText(parameter.name)
+        self.field.setFixedWidth(84)
+        self.field.setAlignment(Qt.AlignmentFlag.AlignRight)
+        for widget in (self.slider, self.field):
+            widget.setAccessibleName(parameter.name)
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 2)
+        grid.setSpacing(2)
+        grid.addWidget(name, 0, 0)
+        grid.addWidget(self.field, 0, 1)
+        grid.addWidget(self.slider, 1, 0, 1, 2)
+        self._send_soon = once_settled(self, self._send)
+        self.slider.sliderPressed.connect(lambda: setattr(self, "_gesture", object()))
+        self.slider.actionTriggered.connect(self._slide)
+        self.field.returnPressed.connect(self._type)
+        self.show_value(parameter)
+
+    def show_value(self, parameter: Parameter) -> None:
+        self._shown = parameter
+        self.slider.setEnabled(parameter.number > 0)
+        if not self.slider.isSliderDown():
+            self.field.setText(str(parameter))
+            here, notches = self.slider.value(), range(self.slider.minimum(), self.slider.maximum() + 1)
+            nearest_first = sorted(notches, key=lambda notch: abs(notch - here))
+            if (notch := next((at for at in nearest_first if self._written(at) == str(parameter)), None)) is None:
+                self._centre, notch = parameter, 0
+            self.slider.setValue(notch)
+
+    def _written(self, notch: int) -> str:
+        return (
+            self._centre.written(self._centre.number * 2 ** (notch / _NOTCHES_PER_OCTAVE))
+            if notch
+            else str(self._centre)
+        )
+
+    def _slide(self) -> None:
+        self._gesture = self._gesture if self.slider.isSliderDown() else None
+        self.field.setText(self._written(self.slider.sliderPosition()))
+        self._send_soon()
+
+    def _type(self) -> None:
+        self._gesture = None
+        self._send()
+
+    def _send(self) -> None:
+        text = self.field.text().strip()
+        # A bare number means what the field showed, and not the unit of whichever key uses it.
+        text = f"{text} {self._shown.unit}".strip() if text[-1:].isdigit() else text
+        if text != str(self._shown) or self._session.reading:
+            self._session.set(f"{self._shown.figure}={text}", gesture=self._gesture)
+
+
+class WhatIf(QScrollArea):
+    def __init__(self, session: Session) -> None:
+        super().__init__(widgetResizable=True)
+        self._session = session
+        self.sliders: dict[str, ParameterSlider] = {}
+        self._none = text_label(
+            "A topology's params show here as sliders. Any other figure changes in the inspector.", "muted", True
+        )
+        self.setWidget(page := QWidget())
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._column, self._rows = QVBoxLayout(page), QVBoxLayout()
+        self._column.setContentsMargins(10, 8, 10, 8)
+        self._column.addLayout(self._rows)
+        self._column.addWidget(self._none)
+        self._column.addStretch(1)
+        session.chip_changed.connect(self._show)
+
+    def add_buttons(self, actions: Iterable[QAction]) -> None:
+        for action in actions:
+            self._column.addWidget(button := QPushButton(action.text()))
+            button.clicked.connect(action.trigger)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._show()
+
+    def _show(self) -> None:
+        if (chip := self._session.chip) is None or not self.isVisible():
+            return
+        parameters = {each.figure: each for each in parameters_of(chip)[:_MOST_SLIDERS]}
+        for figure in self.sliders.keys() - parameters.keys():
+            (gone := self.sliders.pop(figure)).hide()
+            gone.deleteLater()
+        for figure, parameter in parameters.items():
+            if figure not in self.sliders:
+                self.sliders[figure] = ParameterSlider(self._session, parameter)
+                self._rows.addWidget(self.sliders[figure])
+            self.sliders[figure].show_value(parameter)
+        self._none.setVisible(not parameters)

@@ -1,0 +1,1 @@
+"""The tabs under the chip: one module or folder for each."""

@@ -1,0 +1,146 @@
+"""The Advice panel: changes that were tried, ranked by what they really gained."""
+
+from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QPainter, QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from aisim_gui.analysis.explanations.difference import format_change
+from aisim_gui.experiments.advice.trials import LEAST_GAIN, Advice
+from aisim_gui.spec.core.units import format_time
+from aisim_gui.spec.topology.parameter_text import change_text
+from aisim_gui.study.advising import Adviser
+from aisim_gui.study.session import Session
+from aisim_gui.ui.charts.axes import Axis
+from aisim_gui.ui.charts.frame import CENTRE, LEFT, Frame
+from aisim_gui.ui.charts.header import Header, headed, side_by_side, small_button
+from aisim_gui.ui.charts.rows import RowLabel, RowPlot
+from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.theme import Theme, blended
+
+_BUTTON_PX = 56
+_BARS_SHARE = 0.18
+_CHANGES_IN_TIP = 8
+
+
+class AdvicePlot(RowPlot):
+    applied, pointed_at = Signal(int), Signal(int)
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__(theme, Axis("bottom", lambda *_: ""), row_px=26, label_share=0.36, most_label_px=640)
+        self.advice: list[Advice] = []
+        self.bottom.setHeight(0)
+        self.bottom.hide()
+
+    def show_advice(self, advice: list[Advice]) -> None:
+        self.advice, self.chosen_row = advice, None
+        self.set_message("")
+        self.set_rows(len(advice))
+
+    def label_of(self, row: int) -> RowLabel:
+        return RowLabel(self.advice[row].title, strong=row == 0 and self.advice[0].gain >= LEAST_GAIN)
+
+    def draw_grid(self, frame: Frame, upright: bool = True, level: bool = True) -> None:
+        """The bars are too short for one."""
+
+    def draw_rows(self, frame: Frame) -> None:
+        theme, painter, bars_px = self.theme, frame.painter, frame.width * _BARS_SHARE
+        largest = max((max(each.gain, each.mean_latency_gain) for each in self.advice), default=0) or 1
+        for row in self.rows_in_view():
+            each, middle = self.advice[row], frame.y.pixel(row + 0.5)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(blended(theme.accent, theme.panel, 1 if row == 0 else 0.22))
+            painter.drawRoundedRect(button := QRectF(2, middle - 10, _BUTTON_PX - 4, 20), 5, 5)
+            painter.setPen(QColor(theme.on_accent if row == 0 else theme.text))
+            painter.drawText(button, CENTRE, "Apply")
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+            for column, (gain, colour) in enumerate(
+                ((each.gain, theme.change_ramp[0]), (each.mean_latency_gain, theme.simulated))
+            ):
+                left = _BUTTON_PX + 12 + column * bars_px
+                right = left + max(gain, 0) / largest * (bars_px - 70)
+                frame.fill(left, middle - 6, right, middle + 6, colour)
+                frame.text(
+                    right + 4, middle, format_change(1, 1 - gain), theme.text if gain >= LEAST_GAIN else theme.muted
+                )
+            room = QRectF(_BUTTON_PX + 12 + 2 * bars_px, middle - 9, frame.width - _BUTTON_PX - 12 - 2 * bars_px, 18)
+            painter.setPen(QColor(theme.muted))
+            painter.drawText(
+                room,
+                LEFT,
+                painter.fontMetrics().elidedText(each.verdict, Qt.TextElideMode.ElideRight, int(room.width())),
+            )
+
+    def tip_at(self, point: QPointF) -> str:
+        if (row := self.row_at(point)) is None:
+            return ""
+        each = self.advice[row]
+        changes, more = map(change_text, each.changes[:_CHANGES_IN_TIP]), len(each.changes) - _CHANGES_IN_TIP
+        rest = f"and {more:,} more" if more > 0 else ""
+        return tooltip(each.title, f"Makespan {format_time(each.makespan_ns, 4)}", each.verdict, *changes, rest)
+
+    def click(self, point: QPointF) -> None:
+        if (row := self.row_at(point)) is not None:
+            self.chosen_row = row
+            self.redraw()
+            (self.applied if 0 <= point.x() <= _BUTTON_PX else self.pointed_at).emit(row)
+
+    def double_click(self, point: QPointF) -> None:
+        """The first click has acted, and the rows may have changed since."""
+
+    def activate(self, row: int) -> None:
+        self.applied.emit(row)
+
+
+class AdvicePanel(QWidget):
+    def __init__(self, session: Session, adviser: Adviser, theme: Theme) -> None:
+        super().__init__()
+        self._session, self._adviser = session, adviser
+        self.plot, self.button = AdvicePlot(theme), small_button("", "", self._stop_or_ask)
+        self.header = Header(after=[self.button])
+        self._progress = QTimer(self, interval=150)
+        side_by_side(self, (headed(self.header, self.plot), 1))
+        self._progress.timeout.connect(self._draw)
+        self.plot.applied.connect(adviser.apply)
+        self.plot.pointed_at.connect(self._select)
+        adviser.changed.connect(self._draw)
+        session.result_changed.connect(self._ask)
+
+    def set_theme(self, theme: Theme) -> None:
+        self.plot.set_theme(theme)
+        self._draw()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._ask()
+
+    def _ask(self) -> None:
+        if self.isVisible():
+            self._adviser.ask()
+        self._draw()
+
+    def _stop_or_ask(self) -> None:
+        (self._adviser.stop if self._adviser.errand.job else self._adviser.ask)()
+
+    def _select(self, row: int) -> None:
+        if chip := self._session.chip:
+            self._session.selection.select(place=chip.place_names.get(self.plot.advice[row].place))
+
+    def _draw(self) -> None:
+        advice, job, theme = self._adviser.advice, self._adviser.errand.job, self.plot.theme
+        (self._progress.start if job else self._progress.stop)()
+        self.button.setText("Cancel" if job else "Try the changes")
+        self.button.setVisible(advice is None)
+        self.header.set_text("What to change", "Each row was tried, by running the workload again")
+        helps = any(each.changes for each in advice or ())
+        self.header.legend.set_entries([("makespan", theme.change_ramp[0]), ("mean latency", theme.simulated)] * helps)
+        if advice and helps:
+            self.plot.show_advice(advice)
+        elif advice:
+            self.plot.set_message(f"{advice[0].title}.\n{advice[0].verdict}")
+        elif job:
+            self.plot.set_message(f"Relieving each bottleneck, and running again… {job.fraction:.0%}")
+        elif advice is None:
+            self.plot.set_message("Once the workload has run, its leading bottlenecks can be relieved one by one.")
+        else:
+            self.plot.set_message("This run takes no time, so there is nothing to gain. Inject some traffic.")

@@ -1,0 +1,73 @@
+"""The row of controls that puts a question, and the line that sums up its answer."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QToolButton, QWidget
+
+from aisim_gui.spec.topology.collectives import ALGORITHMS, COLLECTIVE_TYPES, algorithms_for
+from aisim_gui.ui.panels.collectives.wording import spoken
+from aisim_gui.ui.panels.operators.controls import Choice, Size
+from aisim_gui.ui.panels.operators.wording import wrapped_tip
+from aisim_gui.ui.widgets.basic import ElidedLabel, text_label
+from aisim_gui.viewmodel.collectives import CollectivesModel
+from aisim_gui.viewmodel.inject_fields import COLLECTIVE_TITLES
+
+_WIDEST_LOG_NAME_PX = 200
+
+
+class Controls(QWidget):
+    changed = Signal(str, object)  # a field of the question, and its new value
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.collective = Choice("The collective", 90, 170)
+        self.ranks = Size("How many of the chip's accelerators take part, from the first", 2, 72)
+        self.algorithm = Choice("The algorithm; auto chooses one for each size", 80, 180)
+        self.verdict = ElidedLabel()
+        self.open_log, self.close_log = QToolButton(), QToolButton()
+        self.open_log.setText("Open log…")
+        self.open_log.setToolTip("Compare with the output of an nccl-tests program. A dropped file opens too.")
+        self.verdict.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        for collective in COLLECTIVE_TYPES:
+            self.collective.offer(collective, COLLECTIVE_TITLES[collective])
+        for algorithm in ("auto", *ALGORITHMS):
+            self.algorithm.offer(algorithm, spoken(algorithm))
+        self._lay_out()
+        self.collective.activated.connect(lambda _: self.changed.emit("collective", self.collective.value))
+        self.algorithm.activated.connect(lambda _: self.changed.emit("algorithm", self.algorithm.value))
+        self.ranks.valueChanged.connect(lambda ranks: self.changed.emit("ranks", ranks))
+
+    def show_question(self, study: CollectivesModel) -> None:
+        question = study.question
+        self.collective.show_value(question.collective)
+        self.algorithm.show_value(question.algorithm)
+        for row, algorithm in enumerate(ALGORITHMS, start=1):
+            item = self.algorithm.model().item(row)  # type: ignore[attr-defined]  # a combo box's model is a standard one
+            item.setEnabled(algorithm in algorithms_for(question.collective))
+        with QSignalBlocker(self.ranks):
+            self.ranks.setRange(
+                min(question.ranks, 2), max(study.accelerator_count, study.log.ranks if study.log else 2)
+            )
+            self.ranks.setValue(question.ranks)
+        self.close_log.setVisible(study.log is not None)
+        if study.log is not None:
+            name = self.fontMetrics().elidedText(
+                Path(study.log.file).name, Qt.TextElideMode.ElideMiddle, _WIDEST_LOG_NAME_PX
+            )
+            self.close_log.setText(name.replace("&", "&&") + "  ×")
+            self.close_log.setToolTip(wrapped_tip("Close this log", study.log.file))
+
+    def _lay_out(self) -> None:
+        row = QHBoxLayout(self)
+        row.setContentsMargins(12, 6, 10, 0)
+        row.setSpacing(5)
+        row.addWidget(self.collective)
+        for text, control in (("Ranks", self.ranks), ("Algorithm", self.algorithm)):
+            row.addSpacing(6)
+            row.addWidget(text_label(text, "muted"))
+            row.addWidget(control)
+        row.addSpacing(12)
+        row.addWidget(self.verdict, 1)
+        row.addWidget(self.close_log)
+        row.addWidget(self.open_log)

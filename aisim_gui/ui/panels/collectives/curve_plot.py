@@ -1,0 +1,169 @@
+"""One measure of a collective against its size: the models as lines, and the measurements as marks."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
+
+from aisim_gui.spec.core.columns import Floats
+from aisim_gui.spec.core.units import format_bytes
+from aisim_gui.ui.charts.axes import Axis
+from aisim_gui.ui.charts.frame import Frame, translucent
+from aisim_gui.ui.charts.plot import Plot
+from aisim_gui.ui.panels.collectives.wording import point_tip, spoken
+from aisim_gui.ui.widgets.theme import Theme, blended
+from aisim_gui.viewmodel.collectives import CollectivePoint, Series
+
+_BAND_PX = 16
+_MARGIN_PX = 8
+_HALF_STEP = math.sqrt(2)
+
+
+def series_colours(theme: Theme) -> dict[Series, str]:
+    """Each has the colour that it has in the other panels."""
+    table = theme.sources["silicon"]
+    return {"formula": theme.ghost, "simulated": theme.simulated, "table": table, "log": theme.measured}
+
+
+class _SizeAxis(Axis):
+    def __init__(self) -> None:
+        super().__init__("bottom", lambda nbytes, _: format_bytes(nbytes))
+        self.log = True
+
+    def ticks(self) -> list[float]:
+        """Powers of two, at a stride that lands on 1 KiB, 1 MiB and 1 GiB."""
+        low, high = (math.log2(10**end) for end in self.range)
+        most = max(self.size().width() / self.tick_px, 2)
+        stride = next((stride for stride in (1, 2, 5, 10) if (high - low) / stride <= most), 20)
+        return [2.0**power for power in range(math.ceil(low / stride) * stride, math.floor(high) + 1, stride)]
+
+
+class CurvePlot(Plot):
+    """If `banded`, a band along the top names the algorithm at each size."""
+
+    size_pointed_at = Signal(object)  # bytes, or None
+
+    def __init__(
+        self,
+        theme: Theme,
+        left: Axis,
+        values_of: Callable[[CollectivePoint], dict[Series, float]],
+        banded: bool = False,
+    ) -> None:
+        super().__init__(theme, _SizeAxis(), left)
+        self.left.log, self.left.tick_px = True, 22
+        self.points: Sequence[CollectivePoint] = ()
+        self.marked_bytes: int | None = None
+        self._values_of = values_of
+        self._band_px = _BAND_PX if banded else 0
+        self.grid.setContentsMargins(0, 2, 4, 0)
+
+    def set_points(self, points: Sequence[CollectivePoint], sizes_bytes: Sequence[int]) -> None:
+        """`sizes_bytes` includes those still to come, so that the axis holds still while they arrive."""
+        self.points = points
+        self.set_ranges(x=(min(sizes_bytes) / _HALF_STEP, max(sizes_bytes) * _HALF_STEP))
+        self.set_message("")
+        self._fit_values()
+
+    def set_logarithmic(self, log: bool) -> None:
+        self.left.log = log
+        self._fit_values()
+
+    def mark(self, nbytes: int | None) -> None:
+        self.marked_bytes = nbytes
+        self.redraw()
+
+    def fit_to_view(self) -> None:
+        super().fit_to_view()
+        self._fit_values()
+
+    def curve(self, series: Series) -> tuple[Floats, Floats]:
+        """The sizes at which a series has a value that can be drawn, and those values."""
+        pairs = [(point.nbytes, self._values_of(point).get(series, 0.0)) for point in self.points]
+        drawn = np.array([pair for pair in pairs if 0 < pair[1] < math.inf], dtype=np.float64).reshape(-1, 2)
+        return drawn[:, 0], drawn[:, 1]
+
+    def stretches(self) -> list[tuple[str, int, int]]:
+        """(algorithm, first size, last size) for each run of sizes that share one."""
+        simulated = (point for point in self.points if point.algorithm)
+        runs = [(name, list(run)) for name, run in itertools.groupby(simulated, key=lambda point: point.algorithm)]
+        return [(name, run[0].nbytes, run[-1].nbytes) for name, run in runs]
+
+    def draw(self, frame: Frame) -> None:
+        self.draw_grid(frame)
+        self._draw_stretches(frame)
+        if self.marked_bytes is not None:
+            at_px = frame.x.pixel(self.marked_bytes)
+            frame.fill(at_px - 5, self._band_px, at_px + 5, frame.height - 1, translucent(self.theme.accent, 0.16))
+        for series, colour in series_colours(self.theme).items():
+            sizes_bytes, values = self.curve(series)
+            x, y = frame.x.pixels(sizes_bytes), frame.y.pixels(values)
+            if series == "formula":
+                # Each algorithm has its own. It is wide, so that it shows around a simulation that equals it.
+                for _, first_bytes, last_bytes in self.stretches():
+                    own = (first_bytes <= sizes_bytes) & (sizes_bytes <= last_bytes)
+                    _draw_line(frame, x[own], y[own], translucent(colour, 0.6), 5)
+            elif series == "simulated":
+                _draw_line(frame, x, y, QColor(colour), 1.8)
+            elif series == "table":
+                frame.dots(x, y, 10, colour)
+                frame.dots(x, y, 7, self.theme.panel)
+            else:
+                frame.diamonds(x, y, 6, colour, self.theme.panel)
+
+    def tip_at(self, point: QPointF) -> str:
+        nearest = self._nearest(point)
+        return point_tip(nearest) if nearest else ""
+
+    def hover(self, point: QPointF | None) -> None:
+        nearest = None if point is None else self._nearest(point)
+        self.size_pointed_at.emit(nearest and nearest.nbytes)
+
+    def _nearest(self, point: QPointF) -> CollectivePoint | None:
+        if not self.points or point.x() < 0:
+            return None
+        return min(self.points, key=lambda each: abs(self.x_scale.pixel(each.nbytes) - point.x()))
+
+    def _fit_values(self) -> None:
+        """The same few pixels stay free around the data at any height."""
+        values = np.concatenate([self.curve(series)[1] for series in series_colours(self.theme)])
+        low, high = (float(values.min()), float(values.max())) if len(values) else (1.0, 1.0)
+        above_px = _MARGIN_PX + self._band_px
+        room_px = max(self.view.height() - above_px - _MARGIN_PX, above_px)
+        if self.left.log:
+            per_px = max(high / low, 2) ** (1 / room_px)
+            self.set_ranges(y=(low / per_px**_MARGIN_PX, max(high, 2 * low) * per_px**above_px))
+        else:
+            self.set_ranges(y=(0, high * (1 + above_px / room_px)))
+
+    def _draw_stretches(self, frame: Frame) -> None:
+        theme, stretches = self.theme, self.stretches()
+        changes = [frame.x.pixel(math.sqrt(a[2] * b[1])) for a, b in itertools.pairwise(stretches)]
+        for x in changes:
+            frame.line((round(x), self._band_px), (round(x), frame.height), theme.idle_link, dashed=True)
+        if not (self._band_px and stretches):
+            return
+        ends = frame.x.pixels([stretches[0][1] / _HALF_STEP, stretches[-1][2] * _HALF_STEP])
+        frame.fill(0, 0, frame.width, self._band_px, theme.panel)
+        for (name, _, _), (left, right) in zip(
+            stretches, itertools.pairwise([ends[0], *changes, ends[1]]), strict=True
+        ):
+            frame.fill(left + 1, 0, right - 1, self._band_px - 1, blended(theme.accent, theme.panel, 0.16))
+            text = frame.painter.fontMetrics().elidedText(
+                spoken(name), Qt.TextElideMode.ElideRight, int(right - left) - 4
+            )
+            frame.text((left + right - frame.text_width(text)) / 2 - 2, self._band_px / 2 - 1, text, theme.text)
+
+
+def _draw_line(frame: Frame, x: Floats, y: Floats, colour: QColor, width_px: float) -> None:
+    if len(x) == 1:
+        frame.dots(x, y, width_px + 3, colour)
+        return
+    painter = frame.painter
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(QPen(colour, width_px, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin))
+    painter.drawPolyline(QPolygonF([QPointF(*corner) for corner in zip(x.tolist(), y.tolist(), strict=True)]))
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)

@@ -1,0 +1,184 @@
+"""The Compare panel: what was changed since a kept run, and what came of it."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QListWidget, QPushButton, QVBoxLayout, QWidget
+
+from aisim_gui.analysis.explanations.difference import Difference, Pairs, format_change
+from aisim_gui.spec.core.units import format_time
+from aisim_gui.study.comparing import Comparison
+from aisim_gui.study.session import Session
+from aisim_gui.ui.charts.axes import TimeAxis
+from aisim_gui.ui.charts.frame import Frame
+from aisim_gui.ui.charts.header import Header, headed, side_by_side, small_button
+from aisim_gui.ui.charts.rows import RowLabel, RowPlot
+from aisim_gui.ui.widgets.basic import text_label, tooltip
+from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.viewmodel.colour_mode import ColourMode
+
+_VIEWS = {
+    "transactions": ("Transactions", "Each one before and after, on one axis of time"),
+    "traffic": ("Links and nodes", "The mean latency of the transactions that now cross each"),
+    "operators": ("Operators", "The simulated time of each operator of a model step"),
+}
+_NOTHING = {
+    "transactions": "Neither run has a transaction.",
+    "traffic": "The two runs have no transaction in common.",
+    "operators": "Neither run is a model step. The Operators panel runs one on the graph.",
+}
+
+
+class PairsPlot(RowPlot):
+    chosen = Signal(int)
+    pairs: Pairs
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__(theme, TimeAxis(), label_share=0.3)
+        self.bottom.tick_px = 80
+
+    def show_pairs(self, pairs: Pairs) -> None:
+        self.pairs, self._delta_ns, self.chosen_row = pairs, pairs.delta_ns, None
+        self.set_message("")
+        self.set_rows(len(pairs.names))
+        self.set_ranges(x=(0, float(np.nanmax(pairs.start_ns + pairs.time_ns)) * 1.02 or 1))
+
+    def label_of(self, row: int) -> RowLabel:
+        delta_ns = float(self._delta_ns[row])
+        note = ("+" if delta_ns > 0 else "−") + format_time(abs(delta_ns)) if delta_ns else "same"
+        is_new, is_gone = np.isnan(self.pairs.time_ns[row]).tolist()
+        note = f"new, {note}" if is_new else f"gone, {note}" if is_gone else note
+        return RowLabel(self.pairs.names[row].replace("->", " → "), note, faint=not delta_ns)
+
+    def draw_rows(self, frame: Frame) -> None:
+        if self.message:
+            return
+        rows, theme = np.array(self.rows_in_view(), dtype=np.int64), self.theme
+        sign = np.sign(self._delta_ns[rows])
+        inks = ((0, rows, theme.ghost), *((1, rows[sign == way], colour) for way, colour in _after_inks(theme).items()))
+        for side, own, colour in inks:
+            own = own[~np.isnan(self.pairs.time_ns[own, side])]
+            start_ns, top = self.pairs.start_ns[own, side], own + 0.14 + 0.36 * side
+            left, right = frame.x.pixels(start_ns), frame.x.pixels(start_ns + self.pairs.time_ns[own, side])
+            frame.fill(left, frame.y.pixels(top), right, frame.y.pixels(top + 0.36) - 1, colour)
+
+    def tip_at(self, point: QPointF) -> str:
+        if (row := self.row_at(point)) is None:
+            return ""
+        times_ns = self.pairs.time_ns[row].tolist()
+        before, after = ("none" if np.isnan(time_ns) else format_time(time_ns, 4) for time_ns in times_ns)
+        return tooltip(
+            self.label_of(row).text, f"Before: {before}", f"After: {after}", format_change(*np.nan_to_num(times_ns))
+        )
+
+    def click(self, point: QPointF) -> None:
+        if (row := self.row_at(point)) is not None:
+            self.chosen_row = row
+            self.redraw()
+            self.chosen.emit(row)
+
+
+def _after_inks(theme: Theme) -> dict[int, str]:
+    return {-1: theme.change_ramp[0], 0: theme.simulated, 1: theme.change_ramp[-1]}
+
+
+class ComparePanel(QWidget):
+    """While it shows, so does the difference on the chip."""
+
+    def __init__(self, session: Session, comparison: Comparison, tinting: ColourMode, theme: Theme) -> None:
+        super().__init__()
+        self._session, self._comparison, self._tinting = session, comparison, tinting
+        self._view = "transactions"
+        self._shown: Difference | None = None
+        self.plot, self.baselines, self.changes = PairsPlot(theme), QComboBox(), QListWidget()
+        self.views = {view: small_button(*texts, partial(self._choose, view), True) for view, texts in _VIEWS.items()}
+        self.header, self.verdict = Header(list(self.views.values())), text_label(role="title", wrap=True)
+        self.keep, self.forget = QPushButton("Keep this run"), QPushButton("Forget")
+        self.keep.setToolTip("Compare with the present run from now on (Ctrl+B)")
+        self.forget.setToolTip("Drop the run that is chosen")
+        self.baselines.setAccessibleName("The run to compare with")
+        self.changes.setWordWrap(True)
+        self.changes.setAccessibleName("What was changed")
+        self.changes.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.changes.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self._lay_out()
+        self.keep.clicked.connect(lambda: session.keep_run())
+        self.forget.clicked.connect(session.kept.forget_baseline)
+        self.baselines.activated.connect(lambda row: session.kept.choose(session.kept.runs[row]))
+        self.plot.chosen.connect(self._select)
+        for event in (session.result_changed, session.kept.changed):
+            event.connect(self._draw)
+
+    def set_theme(self, theme: Theme) -> None:
+        self.plot.set_theme(theme)
+        self._draw()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._tinting.choose("difference")
+        self._draw()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if self._tinting.colouring == "difference" and self.window().isVisible():
+            self._tinting.choose("load")
+
+    def _lay_out(self) -> None:
+        card = QWidget()
+        card.setFixedWidth(380)
+        column, row = QVBoxLayout(card), QHBoxLayout()
+        column.setContentsMargins(4, 3, 0, 4)
+        for widget in (text_label("Against", "muted"), self.baselines, self.keep, self.forget):
+            row.addWidget(widget, widget is self.baselines)
+        self.baselines.setMinimumWidth(80)
+        column.addLayout(row)
+        for each in (self.verdict, text_label("WHAT WAS CHANGED", "heading"), self.changes):
+            column.addWidget(each, each is self.changes)
+        self.changes.setMinimumHeight(20)
+        side_by_side(self, (card, 0), (headed(self.header, self.plot), 1))
+
+    def _choose(self, view: str) -> None:
+        self._view = view
+        self._draw()
+
+    def _select(self, row: int) -> None:
+        name, selection, ran = self.plot.pairs.names[row], self._session.selection, self._session.ran
+        if self._view == "transactions":
+            selection.select(transaction=name)
+        elif self._view == "traffic" and (chip := self._session.chip):
+            selection.select(place=chip.place_names.get(name))
+        elif ran and ran.step:
+            ids = next((each.ids for each in ran.step.operators if each.name.partition("_")[2] == name), None)
+            selection.select(several=(name, ids) if ids else None)
+
+    def _draw(self) -> None:
+        if not self.isVisible():
+            return
+        kept, found, theme = self._session.kept, self._comparison.difference(), self.plot.theme
+        if found and found.operators.names and not (self._shown and self._shown.operators.names):
+            self._view = "operators"
+        self._shown = found
+        for view, button in self.views.items():
+            button.setChecked(view == self._view)
+        self.baselines.clear()
+        self.baselines.addItems([run.name for run in kept.runs])
+        self.baselines.setCurrentIndex(kept.runs.index(kept.baseline) if kept.baseline else -1)
+        self.forget.setEnabled(kept.baseline is not None)
+        self.changes.clear()
+        self.verdict.setText(found.headline if found else "")
+        self.header.set_text("", _VIEWS[self._view][1])
+        inks = zip(("before", "faster", "same", "slower"), (theme.ghost, *_after_inks(theme).values()), strict=True)
+        self.header.legend.set_entries(list(inks))
+        if found is None:
+            self.plot.set_message(
+                "Running it again…" if kept.baseline else "Keep a run, change something, and see the difference here."
+            )
+            return
+        is_same = kept.baseline is not None and kept.baseline.revision == self._session.ran
+        hint = "Nothing yet. Apply some advice, move a slider under What if, or click a figure in the inspector."
+        self.changes.addItems(found.changes[:200] or [hint if is_same else "No figure, size or end differs."])
+        if (pairs := getattr(found, self._view)).names:
+            self.plot.show_pairs(pairs)
+        else:
+            self.plot.set_message(_NOTHING[self._view])

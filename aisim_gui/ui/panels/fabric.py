@@ -1,0 +1,146 @@
+"""The Fabric panel: every source against every target, and latency against offered load."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.experiments.fabric_metrics import MAX_SIDE, LoadCurve, Matrix, Payloads, load_curve, matrix
+from aisim_gui.spec.core.units import format_bandwidth, format_bytes, format_time
+from aisim_gui.study.session import Session
+from aisim_gui.ui.charts.axes import Axis
+from aisim_gui.ui.charts.header import Header, headed, side_by_side, small_button
+from aisim_gui.ui.charts.heat_plot import Heat, HeatPlot
+from aisim_gui.ui.charts.line_plot import Line, LinePlot
+from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.viewmodel.route_preview import RoutePreview
+
+_FIGURES: dict[str, tuple[str, str, Callable[[float], str]]] = {
+    "latency_ns": ("Latency", "Of an empty transfer on an idle chip", format_time),
+    "bw_gbs": (
+        "Bandwidth",
+        "The narrowest on the route",
+        lambda gbs: format_bandwidth(gbs) if gbs < math.inf else "no limit",
+    ),
+    "traffic_bytes": ("Traffic", "What this run sent", format_bytes),
+}
+
+
+class FabricPanel(QWidget):
+    def __init__(self, session: Session, aim: RoutePreview, theme: Theme) -> None:
+        super().__init__()
+        self._session, self._aim, self._figure = session, aim, "latency_ns"
+        self._errands, self._is_stale = (session.new_errand(), session.new_errand()), True
+        self.matrix: Matrix | None = None
+        self.curve: LoadCurve | None = None
+        self.heat, self.load = HeatPlot(theme), LinePlot(theme, Axis("bottom", lambda gbs, _: format_bandwidth(gbs)))
+        self.load.bottom.tick_px, self.load.bottom.caption = 90, "offered"
+        self.figures = {
+            key: small_button(text, tip, partial(self._choose, key), True) for key, (text, tip, _) in _FIGURES.items()
+        }
+        self.whole = small_button(
+            "Whole chip", "From every sender to every memory, and not only this run's ends", self._outdate, True
+        )
+        self.headers = Header(list(self.figures.values()), [self.whole]), Header()
+        side_by_side(self, (headed(self.headers[0], self.heat), 3), (headed(self.headers[1], self.load), 2))
+        self.heat.chosen.connect(self._aim_at)
+        session.result_changed.connect(self._outdate)
+
+    @property
+    def busy(self) -> bool:
+        return any(errand.job for errand in self._errands)
+
+    def set_theme(self, theme: Theme) -> None:
+        self.heat.set_theme(theme)
+        self.load.set_theme(theme)
+        self._draw()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._ask()
+
+    def _outdate(self) -> None:
+        self._is_stale, self.matrix, self.curve, self.heat.chosen_cell = True, None, None, None
+        for errand in self._errands:
+            errand.stop()
+        self._ask()
+
+    def _ask(self) -> None:
+        session, chip = self._session, self._session.chip
+        if self.isVisible() and self._is_stale and chip and session.result:
+            self._is_stale, of_run = False, not self.whole.isChecked()
+            payloads, submit = Payloads.of(session.result.trace), partial(session.runner.submit, shared=[chip])
+            self._errands[0].follow(
+                submit(matrix, chip, payloads, of_run), partial(self._take, "matrix"), session.report
+            )
+            self._errands[1].follow(
+                submit(load_curve, chip, payloads, of_run), partial(self._take, "curve"), session.report
+            )
+        self._draw()
+
+    def _take(self, name: str, answer: object) -> None:
+        setattr(self, name, answer)
+        self._draw()
+
+    def _choose(self, figure: str) -> None:
+        self._figure = figure
+        self._draw()
+
+    def _aim_at(self, row: int, column: int) -> None:
+        if self.matrix:
+            self._aim.set_ends(int(self.matrix.sources[row]), int(self.matrix.targets[column]), pinned=True)
+
+    def _draw(self) -> None:
+        for key, button in self.figures.items():
+            button.setChecked(key == self._figure)
+        if self.matrix and self._session.chip:
+            names = self._session.chip.fabric.names
+            self._draw_matrix(
+                self.matrix,
+                *([names[node] for node in own.tolist()] for own in (self.matrix.sources, self.matrix.targets)),
+            )
+        else:
+            self.heat.set_message("Finding the routes…" if self.busy else "This needs a chip that has run.")
+        self.headers[1].set_text("Latency under load")
+        if self.curve:
+            self._draw_curve(self.curve)
+        else:
+            self.load.set_message(
+                "Raising the load…" if self.busy else "Nothing limits the traffic between these nodes."
+            )
+
+    def _draw_matrix(self, found: Matrix, sources: list[str], targets: list[str]) -> None:
+        def tip(row: int, column: int) -> str:
+            values = ((text, write, getattr(found, key)[row, column]) for key, (text, _, write) in _FIGURES.items())
+            lines = (f"{text}: {'no route' if math.isnan(value) else write(value)}" for text, write, value in values)
+            return tooltip(f"{sources[row]} → {targets[column]}", *lines, "Click to light the route")
+
+        values = getattr(found, self._figure)
+        values = np.where(values > 0, values, np.nan) if self._figure == "traffic_bytes" else values
+        self.heat.show_heat(heat := Heat(values, sources, targets, _FIGURES[self._figure][2], tip))
+        self.headers[0].set_text("", "rows send to columns" + f"; a sample of {MAX_SIDE}" * found.is_sample)
+        self.headers[0].legend.set_entries(heat.legend(self.heat.theme))
+
+    def _draw_curve(self, curve: LoadCurve) -> None:
+        def tip(_: int, point: int) -> str:
+            mean, tail = (format_time(times_ns[point]) for times_ns in (curve.mean_ns, curve.p99_ns))
+            return tooltip(
+                f"{format_bandwidth(curve.offered_gbs[point])} offered", f"Mean {mean}", f"99th percentile {tail}"
+            )
+
+        theme, reach_gbs = self.load.theme, curve.offered_gbs[-1] * 1.12
+        inks = {"mean": theme.simulated, "99%": theme.phases[Phase.WAITING], "formula": theme.ghost}
+        lines = (
+            Line(curve.offered_gbs, curve.mean_ns, inks["mean"]),
+            Line(curve.offered_gbs, curve.p99_ns, inks["99%"]),
+            Line(np.array([0, reach_gbs]), np.full(2, curve.formula_ns), theme.ghost, guide=True),
+            Line(np.full(2, curve.saturation_gbs), np.array([0, 2 * curve.p99_ns.max()]), theme.muted, guide=True),
+        )
+        self.load.show_lines(lines, (0, reach_gbs), tip)
+        self.headers[1].set_text("Latency under load", f"saturates at {format_bandwidth(curve.saturation_gbs)}")
+        self.headers[1].legend.set_entries(list(inks.items()))

@@ -1,0 +1,1 @@
+"""The Actual vs formula panel."""

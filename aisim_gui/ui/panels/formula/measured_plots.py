@@ -1,0 +1,182 @@
+"""Simulated and formula times against measured ones: as points about the diagonal, and counted by error."""
+
+import numpy as np
+from PySide6.QtCore import QPointF
+
+from aisim_gui.analysis.metrics.measured import ErrorBins, MeasuredComparison, Measurements, error_bins, format_error
+from aisim_gui.analysis.result import Result
+from aisim_gui.spec.core.columns import Flags, Floats
+from aisim_gui.spec.core.units import counted, significant
+from aisim_gui.study.selection import Selection
+from aisim_gui.ui.charts.axes import Axis, TimeAxis
+from aisim_gui.ui.charts.frame import Frame, translucent
+from aisim_gui.ui.charts.plot import Plot
+from aisim_gui.ui.panels.focus import Focus, chosen_end_and_core, lit_ends
+from aisim_gui.ui.panels.measured_wording import core_tip
+from aisim_gui.ui.panels.wording import transaction_tip
+from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.theme import Theme, blended
+
+_REACH_PX = 9
+_MANY_POINTS = 100
+
+
+class _ComparisonPlot(Plot):
+    """Of the rows of `compared`, which are a run's cores or its measured ends."""
+
+    result: Result
+    measured: Measurements
+    compared: MeasuredComparison
+
+    def __init__(self, selection: Selection, theme: Theme, bottom: Axis, left: Axis) -> None:
+        super().__init__(theme, bottom, left)
+        self.chosen: int | None = None
+        self.lit: Flags = np.zeros(0, dtype=np.bool_)
+        self._selection = selection
+        self._per_core = False
+
+    def compare(self, result: Result, measured: Measurements, per_core: bool) -> None:
+        self.result, self.measured, self._per_core = result, measured, per_core
+        self.compared = measured.cores if per_core else measured.ends
+        self.set_focus(Focus())
+        self.set_message("")
+
+    def set_focus(self, focus: Focus) -> None:
+        lit = lit_ends(self.result, self.measured, focus)
+        end, core = chosen_end_and_core(self.result, self.measured, focus)
+        self.lit, self.chosen = (self.measured.cores_with(lit), core) if self._per_core else (lit, end)
+        self.redraw()
+
+    def _select(self, row: int | None) -> None:
+        if row is None:
+            self._selection.select()
+        elif self._per_core and self.compared.core[row] >= 0:
+            self._selection.select(place=int(self.compared.core[row]))
+        else:
+            self._selection.select(transaction=self.result.trace.transactions.id[self.compared.transaction[row]])
+
+
+class MeasuredScatter(_ComparisonPlot):
+    def __init__(self, selection: Selection, theme: Theme) -> None:
+        super().__init__(selection, theme, TimeAxis(), TimeAxis("left"))
+        self.bottom.caption, self.left.caption = "measured", "model"
+
+    def compare(self, result: Result, measured: Measurements, per_core: bool) -> None:
+        super().compare(result, measured, per_core)
+        compared = self.compared
+        measured_ns = np.maximum(compared.measured_ns, 0)
+        low_ns, wide_ns = min(measured_ns.min(), compared.formula_ns.min()), measured_ns.max() or 1.0
+        high_ns = max(wide_ns, compared.simulated_ns.max())
+        # Cores end close together, and axes from zero would crowd them into a corner.
+        low_ns = 0.0 if low_ns < high_ns / 2 else low_ns - 0.1 * (high_ns - low_ns) - 0.01 * high_ns
+        room_ns = 0.2 * (high_ns - low_ns)
+        self.set_ranges((low_ns, wide_ns + room_ns), (low_ns, high_ns + room_ns))
+
+    def draw(self, frame: Frame) -> None:
+        theme, (x, simulated, formula) = self.theme, self._points()
+        self.draw_grid(frame)
+        top = frame.y.pixel(frame.x.last)
+        frame.line((0, frame.height), (frame.width, top), theme.measured)
+        diameter_px = 7 if len(x) < _MANY_POINTS else 5
+        for each, opacity in ((~self.lit, 0.15), (self.lit, 0.85)):
+            for y, colour in ((formula, theme.ghost), (simulated, theme.simulated)):
+                frame.dots(x[each], y[each], diameter_px, translucent(colour, opacity))
+        tip_x, tip_y = frame.width - 8, top + (frame.height - top) * 8 / frame.width
+        frame.diamonds(np.array([tip_x]), np.array([tip_y]), 9, theme.measured, theme.panel)
+        frame.text(tip_x - frame.text_width("hardware") - 24, max(tip_y - 4, 7), "hardware", theme.measured)
+        if self.chosen is not None:
+            at = [self.chosen]
+            hardware = frame.y.pixels(np.maximum(self.compared.measured_ns[at], 0))
+            heights = np.concatenate([hardware, simulated[at], formula[at]])
+            frame.line((x[self.chosen], heights.min()), (x[self.chosen], heights.max()), theme.accent)
+            for y, own_colour in ((formula, theme.ghost), (simulated, theme.simulated)):
+                for diameter_px, colour in ((15, theme.accent), (11, theme.panel), (7, own_colour)):
+                    frame.dots(x[at], y[at], diameter_px, colour)
+            frame.diamonds(x[at], hardware, 11, theme.measured, theme.panel)
+
+    def tip_at(self, point: QPointF) -> str:
+        if (row := self._nearest(point)) is None:
+            return ""
+        if self._per_core:
+            return core_tip(self.result, self.measured, row)
+        return transaction_tip(self.result, int(self.compared.transaction[row]))
+
+    def click(self, point: QPointF) -> None:
+        self._select(self._nearest(point))
+
+    def _points(self) -> tuple[Floats, Floats, Floats]:
+        compared, y = self.compared, self.y_scale
+        x = self.x_scale.pixels(np.maximum(compared.measured_ns, 0))
+        return x, y.pixels(compared.simulated_ns), y.pixels(compared.formula_ns)
+
+    def _nearest(self, point: QPointF) -> int | None:
+        x, simulated, formula = self._points()
+        distance_px = np.hypot(x - point.x(), np.minimum(np.abs(simulated - point.y()), np.abs(formula - point.y())))
+        return int(distance_px.argmin()) if distance_px.min() <= _REACH_PX else None
+
+
+def _percent(share: float, digits: int = 3) -> str:
+    return f"{'+' if share > 0 else '−'}{significant(abs(share) * 100, digits)}%"
+
+
+class ErrorPlot(_ComparisonPlot):
+    """The simulation's errors, in front of the formula's."""
+
+    bins: ErrorBins
+
+    def __init__(self, selection: Selection, theme: Theme) -> None:
+        super().__init__(selection, theme, Axis("bottom", _percent), Axis("left", least_step=1, width_px=44))
+        self.bottom.tick_px, self.left.caption = 40, "count"
+
+    def compare(self, result: Result, measured: Measurements, per_core: bool) -> None:
+        super().compare(result, measured, per_core)
+        bins = self.bins = error_bins(self.compared)
+        most = max(bins.counts(bins.simulated).max(), bins.counts(bins.formula).max(), 1)
+        self.set_ranges((bins.edges[0], bins.edges[-1]), (0, most * 1.25))
+
+    def draw(self, frame: Frame) -> None:
+        theme, bins, edges = self.theme, self.bins, frame.x.pixels(self.bins.edges)
+        self.draw_grid(frame, upright=False)
+        # The simulation's bars are the narrower, so that the formula's show behind them.
+        for bin_of, colour, inset in ((bins.formula, theme.ghost, 0.0), (bins.simulated, theme.simulated, 0.16)):
+            inset_px = round(inset * (edges[1] - edges[0]))
+            for among, strength in ((bin_of, 0.25), (bin_of[self.lit], 1.0 if inset else 0.7)):
+                counts = bins.counts(among)
+                own = np.flatnonzero(counts)
+                top = np.minimum(frame.y.pixels(counts[own]), frame.height - 3)
+                shade = blended(colour, theme.panel, strength)
+                frame.fill(edges[own] + inset_px, top, edges[own + 1] - 1 - inset_px, frame.height - 1, shade)
+        zero = round(frame.x.pixel(0))
+        frame.fill(zero - 1, 6, zero, frame.height, theme.measured)
+        frame.diamonds(np.array([zero - 0.5]), np.array([6.0]), 9, theme.measured, theme.panel)
+        frame.text(2, 7, "too fast", theme.muted)
+        frame.text(frame.width, 7, "too slow", theme.muted)
+        if self.chosen is not None and (own_bin := bins.simulated[self.chosen]) >= 0:
+            middle, text = (edges[own_bin] + edges[own_bin + 1] - 1) / 2, format_error(self.compared.error[self.chosen])
+            frame.fill(middle - 1, 28, middle + 1, frame.height, theme.accent)
+            frame.text(middle - frame.text_width(text) / 2 - 2, 21, text, theme.accent, theme.panel)
+
+    def tip_at(self, point: QPointF) -> str:
+        own, bins = self._bin_at(point), self.bins
+        simulated, formula = (int((bin_of == own).sum()) for bin_of in (bins.simulated, bins.formula))
+        if own is None or not simulated + formula:
+            return ""
+        low, high = map(_percent, bins.edges[own : own + 2])
+        span = f"below {high}" if own == 0 else f"{low} or more" if own == len(bins.edges) - 2 else f"{low} to {high}"
+        noun = "core" if self._per_core else self.measured.noun
+        return tooltip(
+            f"Error {span}",
+            f"simulated: {counted(simulated, noun)}",
+            f"formula: {counted(formula, noun)}",
+            "Click to step through the simulated ones" if simulated else "",
+        )
+
+    def click(self, point: QPointF) -> None:
+        rows = np.flatnonzero(self.bins.simulated == self._bin_at(point))
+        members = rows[np.argsort(-np.abs(self.compared.error[rows]), kind="stable")].tolist()
+        following = members.index(self.chosen) + 1 if self.chosen in members else 0
+        self._select(members[following % len(members)] if members else None)
+
+    def _bin_at(self, point: QPointF) -> int | None:
+        own = int(np.searchsorted(self.bins.edges, self.x_scale.value(point.x()))) - 1
+        return own if 0 <= own < len(self.bins.edges) - 1 else None

@@ -1,0 +1,67 @@
+"""The measured view of the Actual vs formula panel: its strip of buttons and figures, and its two plots."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from aisim_gui.analysis.metrics.measured import format_error, mean_absolute, median_absolute
+from aisim_gui.analysis.result import Result
+from aisim_gui.spec.core.units import counted
+from aisim_gui.study.selection import Selection
+from aisim_gui.ui.charts.header import Header, headed, small_button
+from aisim_gui.ui.panels.focus import Focus
+from aisim_gui.ui.panels.formula.measured_plots import ErrorPlot, MeasuredScatter
+from aisim_gui.ui.panels.measured_wording import mean_error, three_entries, three_times
+from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.theme import Theme
+
+
+class MeasuredView:
+    """The panel lays out `strip` and `columns`. `changed` is called when the user picks another view."""
+
+    def __init__(self, selection: Selection, theme: Theme, changed: Callable[[], None]) -> None:
+        self.per_end = small_button("Per barrier", "A point for each measured end", changed, True)
+        self.per_core = small_button("Per core", "A point for each core, from first start to last end", changed, True)
+        self.unmeasured = small_button("Transactions", "Each transaction against its formula", changed, True)
+        self.per_end.setChecked(True)
+        buttons = self.per_end, self.per_core, self.unmeasured
+        for button in buttons:
+            button.setAutoExclusive(True)
+        gap = QWidget()
+        gap.setFixedWidth(8)
+        self.strip = Header((*buttons, gap))
+        self.strip.legend.setToolTip(tooltip("The whole run", "From time 0 to the last of the ends that were measured"))
+        self.scatter, self.errors = MeasuredScatter(selection, theme), ErrorPlot(selection, theme)
+        self.scatter_header, self.errors_header = Header(), Header()
+        self.columns = headed(self.scatter_header, self.scatter), headed(self.errors_header, self.errors)
+        self.showing = False
+
+    def set_result(self, result: Result | None, theme: Theme) -> None:
+        measured = result.measured if result else None
+        self.showing = measured is not None and not self.unmeasured.isChecked()
+        self.strip.setVisible(measured is not None)
+        for column in self.columns:
+            column.setVisible(self.showing)
+        if result is None or measured is None:
+            self.per_end.setChecked(True)
+            return
+        per_core = self.per_core.isChecked()
+        compared, noun = (measured.cores, "core") if per_core else (measured.ends, measured.noun)
+        self.per_end.setText(f"Per {measured.noun}")
+        median = format_error(median_absolute(compared.error), signed=False)
+        remark = f"median {median} · formula's mean {format_error(mean_absolute(compared.formula_error), signed=False)}"
+        if left_out := int(np.isnan(compared.error).sum()):
+            remark += f" · leaves out {left_out:,} that ended on hardware before beginning here"
+        self.strip.set_text(mean_error(compared, noun), remark)
+        first, *others = three_times(measured.run, 0)
+        self.strip.legend.set_entries(three_entries(theme, [f"whole run {first}", *others]), theme.measured)
+        self.scatter_header.set_text("Against hardware", counted(len(compared), noun))
+        self.errors_header.set_text("Error", "as a share of the measured time")
+        for plot in (self.scatter, self.errors):
+            plot.set_theme(theme)
+            plot.compare(result, measured, per_core)
+
+    def set_focus(self, focus: Focus) -> None:
+        for plot in (self.scatter, self.errors):
+            plot.set_focus(focus)

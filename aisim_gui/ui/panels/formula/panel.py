@@ -1,0 +1,127 @@
+"""The Actual vs formula panel: which transactions were slower than their formula, and where one lost its time."""
+
+import numpy as np
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from aisim_gui.analysis.metrics.measured import furthest_off
+from aisim_gui.analysis.metrics.slowdown import delayed
+from aisim_gui.analysis.result import Result
+from aisim_gui.study.selection import Selection
+from aisim_gui.ui.charts.header import Header, headed, phase_entries, side_by_side, small_button
+from aisim_gui.ui.panels.focus import Focus, focus_of
+from aisim_gui.ui.panels.formula.measured_view import MeasuredView
+from aisim_gui.ui.panels.formula.scatter import ScatterPlot, SlowdownPlot, delay_entries
+from aisim_gui.ui.panels.formula.waterfall_plot import WaterfallPlot
+from aisim_gui.ui.panels.measured_wording import name_beside
+from aisim_gui.ui.panels.result_panel import ResultPanel
+from aisim_gui.ui.panels.wording import NOTHING_RUN, format_slowdown
+from aisim_gui.ui.widgets.theme import Theme
+
+
+class FormulaPanel(ResultPanel):
+    def __init__(self, selection: Selection, theme: Theme) -> None:
+        super().__init__(selection, theme)
+        self.scatter = ScatterPlot(selection, theme)
+        self.slowdown = SlowdownPlot(selection, theme)
+        self.waterfall = WaterfallPlot(selection, theme)
+        self.every_hop = small_button("Every hop", "Give the short hops a row each too", self._refold, True)
+        self.scatter_header, self.slowdown_header = Header(), Header()
+        self.waterfall_header = Header(after=(self.every_hop,))
+        self._in_waterfall: str | None = None
+        self.measured = MeasuredView(selection, theme, self._change_view)
+        self._columns = headed(self.scatter_header, self.scatter), headed(self.slowdown_header, self.slowdown)
+        plots = QWidget()
+        side_by_side(
+            plots,
+            *zip(self.measured.columns, (38, 32), strict=True),
+            *zip(self._columns, (26, 21), strict=True),
+            (headed(self.waterfall_header, self.waterfall), 53),
+        )
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.measured.strip)
+        layout.addWidget(plots, 1)
+        self.measured.set_result(None, theme)
+        self._show_nothing()
+
+    def draw_result(self) -> None:
+        result = self.result
+        for plot in (self.scatter, self.slowdown, self.waterfall):
+            plot.set_theme(self.theme)
+        self._in_waterfall = None
+        self.measured.set_result(result, self.theme)
+        for column in self._columns:
+            column.setVisible(not self.measured.showing)
+        if result is None or result.is_barrier.all():
+            self._show_nothing()
+            return
+        self.scatter.set_result(result)
+        self.slowdown.set_result(result)
+        self.scatter_header.set_text("Latency", "log scales" if self.scatter.bottom.log else "")
+        self.scatter_header.legend.set_entries(delay_entries(self.theme))
+        median, worst = map(format_slowdown, (result.spread.median, result.spread.worst))
+        self.slowdown_header.set_text("Slowdown", f"median {median} · worst {worst}")
+        self.every_hop.setEnabled(True)
+
+    def draw_selection(self) -> None:
+        result = self.result
+        if result is None:
+            return
+        focus = focus_of(result, self.selection)
+        if self.measured.showing:
+            self.measured.set_focus(focus)
+        if result.is_barrier.all():
+            return
+        for plot in (self.scatter, self.slowdown):
+            plot.focus = focus if focus.transaction is None else Focus(transaction=result.stand_in(focus.transaction))
+            plot.redraw()
+        transaction, why = self._to_explain(result, focus)
+        self._in_waterfall = result.trace.transactions.id[transaction]
+        self.waterfall.set_transaction(result, transaction)
+        self.waterfall_header.set_text(self._in_waterfall, why)
+        phases = np.flatnonzero(self.waterfall.phase_ns).tolist()
+        self.waterfall_header.legend.set_entries(phase_entries(self.theme, phases))
+
+    def _to_explain(self, result: Result, focus: Focus) -> tuple[int, str]:
+        """The transaction for the waterfall, and why it is that one."""
+        if focus.transaction is not None:
+            holder = result.stand_in(focus.transaction)
+            return holder, _held_up(result, holder, focus.transaction) or "hop by hop"
+        if result.measured and self.measured.showing and focus.through is None:
+            end = int(result.measured.ends.transaction[furthest_off(result.measured.ends)])
+            if not result.is_barrier[holder := result.stand_in(end)]:
+                return holder, ", ".join(filter(None, (_held_up(result, holder, end), "the furthest from hardware")))
+        among = focus.through if focus.through is not None and focus.through.any() else None
+        # A click on one of its hops selects that place, and must not take the waterfall away.
+        shown = result.position_of.get(self._in_waterfall or "")
+        if among is not None and shown is not None and among[shown]:
+            return shown, "hop by hop"
+        worst = result.spread.most_delayed(among)
+        why = "lost most time" if delayed(result.slowdowns[worst]) else "took longest"
+        if among is not None:
+            return worst, f"{why} of those through {focus.name}"
+        return worst, f"{why}; click a point for another" if len(result.slowdowns) > 1 else "hop by hop"
+
+    def _show_nothing(self) -> None:
+        for header, title, plot, message in (
+            (self.scatter_header, "Latency", self.scatter, "Each transaction will be a point here."),
+            (self.slowdown_header, "Slowdown", self.slowdown, "This will count them by actual over formula."),
+            (self.waterfall_header, "Hop by hop", self.waterfall, f"Nothing has run yet.\n{NOTHING_RUN}"),
+        ):
+            header.set_text(title)
+            header.legend.set_entries([])
+            plot.set_message(message)
+        self.every_hop.setEnabled(False)
+
+    def _change_view(self) -> None:
+        self.draw_result()
+        self.draw_selection()
+
+    def _refold(self) -> None:
+        self.waterfall.show_every_hop(self.every_hop.isChecked())
+
+
+def _held_up(result: Result, holder: int, barrier: int) -> str:
+    names = result.trace.transactions.id
+    return f"held up {name_beside(names[barrier], names[holder])}" if holder != barrier else ""

@@ -1,0 +1,92 @@
+"""Links and queues, ranked by the time that they cost."""
+
+import numpy as np
+from PySide6.QtCore import QPointF
+
+from aisim_gui.analysis.explanations.sentences import format_share
+from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.analysis.result import Result
+from aisim_gui.spec.core.columns import Flags
+from aisim_gui.spec.core.units import counted, format_time, significant
+from aisim_gui.study.selection import Selection
+from aisim_gui.ui.charts.axes import Axis
+from aisim_gui.ui.charts.frame import Frame
+from aisim_gui.ui.charts.rows import RowLabel, RowPlot
+from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.theme import Theme, blended
+
+_FIGURES_PX = 100
+
+
+class RankingPlot(RowPlot):
+    """Each row is the waiting that a place caused and then, after a gap, the drain time that it set.
+
+    The axis is in percent of all such time, since sums over transfers can be many times the run's length.
+    """
+
+    result: Result
+
+    def __init__(self, selection: Selection, theme: Theme) -> None:
+        super().__init__(theme, Axis("bottom", lambda percent, _: f"{significant(percent)}%"), label_share=0.38)
+        self.lit: Flags = np.zeros(0, dtype=np.bool_)
+        self._selection = selection
+        self._longest_ns = self._percent_ns = 1.0
+
+    def set_result(self, result: Result) -> None:
+        self.result, spots = result, result.hot_spots
+        self.lit = np.ones(len(spots.place), dtype=np.bool_)
+        self._longest_ns = float(spots.waiting_ns[0] + spots.drain_ns[0])
+        self._percent_ns = float(spots.waiting_ns.sum() + spots.drain_ns.sum()) / 100
+        self.set_message("")
+        self.set_rows(len(spots.place))
+        self._leave_room_for_figures()
+
+    def fit_to_view(self) -> None:
+        super().fit_to_view()
+        self._leave_room_for_figures()
+
+    def _leave_room_for_figures(self) -> None:
+        figures_share = self.theme.type_px(_FIGURES_PX) / max(self.view.width(), 1)
+        self.set_ranges(x=(0, self._longest_ns / self._percent_ns / max(1 - figures_share, 0.3)))
+
+    def label_of(self, row: int) -> RowLabel:
+        return RowLabel(self.result.fabric.label(int(self.result.hot_spots.place[row])), faint=not self.lit[row])
+
+    def draw_rows(self, frame: Frame) -> None:
+        spots, theme, rows = self.result.hot_spots, self.theme, np.array(self.rows_in_view(), dtype=np.int64)
+        top, bottom = frame.y.pixels(rows + 0.2), frame.y.pixels(rows + 0.8)
+        ends, figures = np.zeros(len(rows)), list[list[tuple[str, str]]]([] for _ in rows)
+        for phase, times_ns in ((Phase.WAITING, spots.waiting_ns[rows]), (Phase.DRAIN, spots.drain_ns[rows])):
+            widths = np.maximum(frame.x.pixels(times_ns / self._percent_ns), 1)
+            for bright in (False, True):
+                each = (times_ns > 0) & (self.lit[rows] == bright)
+                colour = blended(theme.phases[phase], theme.panel, 1.0 if bright else 0.3)
+                frame.fill(ends[each], top[each], (ends + widths)[each], bottom[each], colour)
+                # Text needs more contrast than a bar does.
+                ink = blended(blended(theme.phases[phase], theme.text, 0.7), theme.panel, 1.0 if bright else 0.45)
+                for position in np.flatnonzero(each).tolist():
+                    figures[position].append((format_share(times_ns[position] / self._percent_ns / 100), ink.name()))
+            ends += (widths + 2) * (times_ns > 0)
+        for left, middle, texts in zip(ends + 2, (top + bottom) / 2, figures, strict=True):
+            for position, (figure, shade) in enumerate(texts):
+                text = f"+ {figure}" if position else figure
+                frame.text(left, middle, text, shade)
+                left += frame.text_width(text) + 3
+
+    def tip_at(self, point: QPointF) -> str:
+        if (row := self.row_at(point)) is None:
+            return ""
+        spots = self.result.hot_spots
+        waiting_ns, drain_ns, count = spots.waiting_ns[row], spots.drain_ns[row], int(spots.delayed[row])
+        return tooltip(
+            f"{row + 1}. {self.label_of(row).text}",
+            f"Caused {format_share(spots.waiting_share(row))} of all waiting" if waiting_ns else "Caused no waiting",
+            f"{counted(count, 'transfer')} lost {format_time(waiting_ns / count)}{' on average' * (count > 1)}"
+            if count
+            else "",
+            f"Set {format_time(drain_ns)} of drain, as the narrowest place on a route" if drain_ns else "",
+        )
+
+    def click(self, point: QPointF) -> None:
+        row = self.row_at(point)
+        self._selection.select(place=None if row is None else int(self.result.hot_spots.place[row]))

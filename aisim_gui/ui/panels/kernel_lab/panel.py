@@ -1,0 +1,143 @@
+"""The Kernel lab panel: trade-offs of a launch, the accuracy ledger, and the cost of dispatch."""
+
+from functools import partial
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QStackedWidget, QWidget
+
+from aisim_gui.kernels.dispatch import DispatchReport, measure_dispatch
+from aisim_gui.kernels.ledger import ledger_path
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.core.units import format_time
+from aisim_gui.study.session import Session
+from aisim_gui.ui.charts.header import Header, headed, small_button
+from aisim_gui.ui.panels.kernel_lab.ledger_view import LedgerView
+from aisim_gui.ui.panels.kernel_lab.limit_plot import LimitPlot, Reading
+from aisim_gui.ui.panels.kernel_lab.trade_off_view import TradeOffView
+from aisim_gui.ui.widgets.basic import ElidedLabel, column, text_button
+from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.viewmodel.kernel_lab import launch_overhead_changes, verify_all
+
+_VIEWS = (
+    ("Trade-offs", "Simulated latency against measured error, for each mapping of a launch"),
+    ("Ledger", "What each kernel was measured to be off by"),
+    ("Dispatch", "What it costs this machine to dispatch a kernel"),
+)
+
+
+class KernelLabPanel(QWidget):
+    def __init__(self, session: Session, theme: Theme) -> None:
+        super().__init__()
+        self._session, self._errand, self._theme = session, session.new_errand(), theme
+        self.report: DispatchReport | None = None
+        self.trade_offs, self.ledger = TradeOffView(session, theme), LedgerView(theme)
+        self.overheads, self._header = LimitPlot(theme, format_time, "Budget"), Header()
+        self.views = [small_button(*texts, partial(self._choose, number), True) for number, texts in enumerate(_VIEWS)]
+        self.verify, self.measure, self.apply = (
+            QPushButton("Verify"),
+            QPushButton("Measure"),
+            QPushButton("Use as the chip's launch overhead"),
+        )
+        self.backend, self.status, self.cancel = QComboBox(), ElidedLabel("muted"), text_button("Cancel", self._cancel)
+        self.backend.addItems(["auto", "cpu", "wgpu"])
+        self.backend.setAccessibleName("Backend")
+        self._controls = (self.trade_offs.controls,), (self.verify,), (self.backend, self.measure, self.apply)
+        self._stack, self._clock = QStackedWidget(), QTimer(self, interval=200)
+        self._lay_out()
+        self._clock.timeout.connect(self._show_state)
+        self.verify.clicked.connect(self._verify)
+        self.measure.clicked.connect(self._measure)
+        self.apply.clicked.connect(self._apply)
+        self.set_theme(theme)
+
+    def set_theme(self, theme: Theme) -> None:
+        self._theme = theme
+        self.trade_offs.set_theme(theme)
+        self.overheads.set_theme(theme)
+        self._choose(self._stack.currentIndex())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._clock.start()
+        self._choose(self._stack.currentIndex())
+
+    def _lay_out(self) -> None:
+        strip = QWidget()
+        row = QHBoxLayout(strip)
+        row.setContentsMargins(12, 4, 8, 0)
+        row.setSpacing(4)
+        for widget in (*self.views, *(each for own in self._controls for each in own), self.status, self.cancel):
+            row.addWidget(widget, widget is self.status)
+        self.status.setContentsMargins(8, 0, 0, 0)
+        for page in (self.trade_offs, self.ledger, headed(self._header, self.overheads)):
+            self._stack.addWidget(page)
+        whole = QHBoxLayout(self)
+        whole.setContentsMargins(0, 0, 0, 0)
+        whole.addWidget(column((strip, 0), (self._stack, 1)))
+
+    def _choose(self, view: int) -> None:
+        self._stack.setCurrentIndex(view)
+        for number, (button, controls) in enumerate(zip(self.views, self._controls, strict=True)):
+            button.setChecked(number == view)
+            for control in controls:
+                control.setVisible(number == view)
+        if view == 0:
+            self.trade_offs.ask()
+        elif view == 1:
+            self.ledger.show_ledger(self._theme)
+        else:
+            self._show_report(self.report)
+        self._show_state()
+
+    def _verify(self) -> None:
+        job = self._session.runner.submit(verify_all, ledger_path())
+        self._errand.follow(job, lambda _: self.ledger.show_ledger(self._theme), self._session.report)
+        self._show_state()
+
+    def _measure(self) -> None:
+        job = self._session.runner.submit(measure_dispatch, self.backend.currentText())
+        self._errand.follow(job, self._show_report, lambda problems: self.overheads.set_message(str(problems[0])))
+        self._show_state()
+
+    def _apply(self) -> None:
+        if self.report and (chip := self._session.chip):
+            try:
+                self._session.set(*(changes := launch_overhead_changes(chip.topology, self.report)))
+                self._session.selection.select(place=chip.fabric.place_of_node[changes[0][1:].rpartition(":")[0]])
+            except InputError as error:
+                self._session.report(error.problems)
+
+    def _cancel(self) -> None:
+        self._errand.stop()
+        if self.trade_offs.errand.job:
+            self.trade_offs.cancel()
+        self.ledger.show_ledger(self._theme)
+        self._show_state()
+
+    def _show_report(self, report: DispatchReport | None) -> None:
+        self.report, ramp = report, self._theme.change_ramp
+        self.apply.setEnabled(report is not None)
+        if report is None:
+            self.overheads.set_message(
+                "Measure times a table lookup and four reductions on this machine, against their budgets."
+            )
+            return
+        kind = "a real GPU" if report.used_real_gpu else "not a real GPU"
+        self._header.set_text(
+            report.device_label, f"{kind}; medians of {report.calls} calls on {report.elements:,} elements"
+        )
+        self._header.legend.set_entries([("overhead", ramp[0]), ("budget", ramp[-1])])
+        self.overheads.show_readings(
+            [Reading(each.label, each.measured_ns, each.budget_ns) for each in report.overheads]
+        )
+
+    def _show_state(self) -> None:
+        job = self._errand.job or self.trade_offs.errand.job
+        idle = self.ledger.summary if self._stack.currentWidget() is self.ledger else ""
+        self.status.setText(f"{job.doing}… {job.fraction:.0%}" if job else idle)
+        self.cancel.setVisible(job is not None)
+        for button in (self.verify, self.measure):
+            button.setEnabled(self._errand.job is None)
+        if not self.isVisible():
+            self._clock.stop()

@@ -1,0 +1,96 @@
+"""Simulated latency against measured error, with a point for each mapping."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Signal
+
+from aisim_gui.experiments.trade_offs import TradeOff
+from aisim_gui.spec.core.units import counted, format_time
+from aisim_gui.spec.mapping import FORMAT_BYTES
+from aisim_gui.ui.charts.axes import Axis, TimeAxis
+from aisim_gui.ui.charts.frame import Frame, translucent
+from aisim_gui.ui.charts.plot import Plot
+from aisim_gui.ui.panels.kernel_lab.limit_plot import format_error
+from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.theme import Theme
+
+_REACH_PX = 10
+
+
+def colours_of(theme: Theme) -> dict[str, str]:
+    """By the input's format."""
+    return dict(zip(FORMAT_BYTES, theme.series_ramp, strict=True))
+
+
+class TradeOffPlot(Plot):
+    chosen = Signal(object)
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__(theme, TimeAxis(), Axis("left", format_error))
+        self.left.log, self.bottom.tick_px, self.bottom.caption = True, 90, "simulated latency"
+        self.points: Sequence[TradeOff] = ()
+        self.ringed: TradeOff | None = None
+
+    def show_points(self, points: Sequence[TradeOff]) -> None:
+        """Those that overflowed have no place."""
+        self.points = [each for each in points if each.executed.max_relative is not None]
+        errors = np.array([each.executed.max_relative or 0.0 for each in self.points])
+        self._errors = np.maximum(errors, errors[errors > 0].min(initial=1e-6) / 2)
+        self._times_ns = np.array([each.latency_ns for each in self.points])
+        low_ns, high_ns = self._times_ns.min(), self._times_ns.max()
+        room_ns = (high_ns - low_ns or high_ns or 1) * 0.06
+        self.set_ranges(
+            (max(low_ns - 2 * room_ns, 0), high_ns + 2 * room_ns), (self._errors.min() / 20, self._errors.max() * 4)
+        )
+        self.set_message("")
+
+    def draw(self, frame: Frame) -> None:
+        if self.message:
+            return
+        self.draw_grid(frame)
+        theme, x, y = self.theme, frame.x.pixels(self._times_ns), frame.y.pixels(self._errors)
+        best = np.array([each.is_best for each in self.points])
+        for start, end in pairwise(zip(x[best].tolist(), y[best].tolist(), strict=True)):
+            frame.line(start, (end[0], start[1]), theme.muted, dashed=True)
+            frame.line((end[0], start[1]), end, theme.muted, dashed=True)
+        is_ringed = np.array([each is self.ringed for each in self.points])
+        for size_px, ink, own in ((20, theme.accent, is_ringed), (16, theme.panel, is_ringed), (13, theme.text, best)):
+            frame.dots(x[own], y[own], size_px, ink)
+        for name, colour in colours_of(theme).items():
+            own = np.array([each.executed.mapping.input == name for each in self.points])
+            frame.dots(x[own & ~best], y[own & ~best], 7, translucent(colour, 0.6))
+            frame.dots(x[own & best], y[own & best], 10, colour)
+        taken: list[QRectF] = []
+        for at in np.flatnonzero(best).tolist():
+            title = self.points[at].executed.title
+            # Below and to the left of the best there are no points.
+            width = frame.text_width(title) + 6
+            area = QRectF(max(x[at] - width - 4, 0), min(y[at] + 8, frame.height - 15), width, 14)
+            if not any(map(area.intersects, taken)):
+                taken.append(area)
+                frame.text(area.left(), area.center().y(), title, theme.text, translucent(theme.panel, 0.75))
+
+    def tip_at(self, point: QPointF) -> str:
+        if (near := self._nearest(point)) is None:
+            return ""
+        executed = near.executed
+        relative, absolute = (format_error(each or 0) for each in (executed.max_relative, executed.max_absolute))
+        errors = f"Error {relative} relative, {absolute} absolute"
+        return tooltip(
+            executed.title,
+            f"{format_time(near.latency_ns, 4)} on {counted(executed.pes, 'PE')}",
+            errors,
+            "Click to run it on the chip",
+        )
+
+    def click(self, point: QPointF) -> None:
+        if near := self._nearest(point):
+            self.chosen.emit(near)
+
+    def _nearest(self, point: QPointF) -> TradeOff | None:
+        away_px = np.hypot(
+            self.x_scale.pixels(self._times_ns) - point.x(), self.y_scale.pixels(self._errors) - point.y()
+        )
+        return self.points[int(away_px.argmin())] if away_px.min() <= _REACH_PX else None

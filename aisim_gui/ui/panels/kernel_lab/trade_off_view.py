@@ -1,0 +1,167 @@
+"""Choosing a launch, and seeing what each of its mappings costs in time and in error."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtWidgets import (
+    QComboBox,
+    QHBoxLayout,
+    QHeaderView,
+    QLineEdit,
+    QPushButton,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
+
+from aisim_gui.design.chip import Chip
+from aisim_gui.experiments.trade_offs import TradeOff, TradeOffs, trade_offs
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.core.units import format_time
+from aisim_gui.spec.mapping import SHAPE_KEYS, launch_keys
+from aisim_gui.study.session import Session
+from aisim_gui.ui.charts.header import Header, headed, side_by_side
+from aisim_gui.ui.panels.kernel_lab.limit_plot import format_error
+from aisim_gui.ui.panels.kernel_lab.trade_off_plot import TradeOffPlot, colours_of
+from aisim_gui.ui.widgets.basic import text_label
+from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.viewmodel.kernel_lab import LAB_ID, run_on_chip, selected_launch
+
+_USUAL_SHAPES = {"matmul": "32 × 128 × 2048", "rms_norm": "64 × 4096", "softmax": "64 × 2048", "rope": "16 × 64 × 128"}
+_USUAL_ELEMENTS = "16384"
+
+
+class TradeOffView(QWidget):
+    """`controls` go in the panel's own strip."""
+
+    def __init__(self, session: Session, theme: Theme) -> None:
+        super().__init__()
+        self._session, self.errand = session, session.new_errand()
+        self._name, self._memory = LAB_ID, dict[str, str]()
+        self._asked: tuple[Chip, dict[str, Any]] | None = None
+        self.found: TradeOffs | None = None
+        self.operator, self.shape, self.pes = QComboBox(), QLineEdit(_USUAL_SHAPES["matmul"]), QLineEdit()
+        self.selected, self.controls = QPushButton("Take the selected launch"), QWidget()
+        self.plot, self.header, self.best = TradeOffPlot(theme), Header(), QTreeWidget()
+        self.operator.addItems(list(SHAPE_KEYS))
+        self._shape_name = text_label("m × n × k", "muted")
+        self.best.setHeaderLabels(["Best trade-offs", "Latency", "Rel. error"])
+        self.best.setRootIsDecorated(False)
+        self.best.setFixedWidth(340)
+        self.best.header().setStretchLastSection(False)
+        self.best.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self._lay_out()
+        self.operator.textActivated.connect(self._choose_operator)
+        for field in (self.shape, self.pes):
+            field.editingFinished.connect(self.ask)
+        self.selected.clicked.connect(self._take_selected)
+        self.plot.chosen.connect(self._run)
+        for signal in (self.best.itemClicked, self.best.itemActivated):
+            signal.connect(
+                lambda item: self._run(
+                    [each for each in self.plot.points if each.is_best][self.best.indexOfTopLevelItem(item)]
+                )
+            )
+        session.chip_changed.connect(self.ask)
+        session.selection.changed.connect(self._offer_selected)
+
+    def set_theme(self, theme: Theme) -> None:
+        self.plot.set_theme(theme)
+        self.header.legend.set_entries([(f"{name} in", colour) for name, colour in colours_of(theme).items()])
+
+    def ask(self) -> None:
+        if (chip := self._session.chip) is None or not self.isVisible():
+            return
+        self._offer_selected()
+        if not self.pes.isModified() and self._name == LAB_ID:
+            self.pes.setText(_usual_pes(chip))
+        operator, sides = self.operator.currentText(), re.split(r"\s*[×x*,]\s*|\s+", self.shape.text().strip())
+        self._shape_name.setText(" × ".join(SHAPE_KEYS[operator]))
+        shape = dict(zip(SHAPE_KEYS[operator], sides, strict=True)) if len(sides) == len(SHAPE_KEYS[operator]) else {}
+        keys = {
+            "operator": {"op": operator, **shape},
+            "mapping": {"pes": self.pes.text().split() or "*", **self._memory},
+        }
+        if self._asked != (chip, keys):
+            self._asked, self.found = (chip, keys), None
+            self.best.clear()
+            self.header.set_text("")
+            self.plot.set_message("Executing and simulating each mapping…")
+            self.errand.follow(
+                self._session.runner.submit(trade_offs, chip, keys, shared=[chip]), self._show, self._refuse
+            )
+
+    def cancel(self) -> None:
+        self.errand.stop()
+        self._asked = None
+        self.plot.set_message("Stopped. Press Enter in the shape to try again.")
+
+    def _lay_out(self) -> None:
+        row = QHBoxLayout(self.controls)
+        row.setContentsMargins(8, 0, 0, 0)
+        for field, name, width_px in (
+            (self.operator, "Operator", 100),
+            (self.shape, "Shape", 130),
+            (self.pes, "PEs", 170),
+        ):
+            field.setAccessibleName(name)
+            field.setFixedWidth(width_px)
+        for each in (self.operator, self._shape_name, self.shape, text_label("on", "muted"), self.pes, self.selected):
+            row.addWidget(each)
+        for column in (1, 2):
+            self.best.setColumnWidth(column, 68)
+        side_by_side(self, (headed(self.header, self.plot), 1), (self.best, 0))
+
+    def _choose_operator(self, operator: str) -> None:
+        self._name = LAB_ID
+        self.shape.setText(_USUAL_SHAPES.get(operator, _USUAL_ELEMENTS))
+        self.ask()
+
+    def _offer_selected(self) -> None:
+        if self.isVisible():
+            self.selected.setEnabled(selected_launch(self._session) is not None)
+
+    def _take_selected(self) -> None:
+        if launch := selected_launch(self._session):
+            self._name, (operator, mapping) = launch[0], launch[1].values()
+            self._memory = {"memory": mapping["memory"]} if "memory" in mapping else {}
+            self.operator.setCurrentText(operator["op"])
+            self.shape.setText(" × ".join(str(operator[key]) for key in SHAPE_KEYS[operator["op"]]))
+            self.pes.setText(mapping["pes"] if isinstance(mapping["pes"], str) else " ".join(mapping["pes"]))
+            self.ask()
+
+    def _refuse(self, problems: Sequence[Problem]) -> None:
+        self.plot.set_message(": ".join(filter(None, (problems[0].key, problems[0].cause))))
+
+    def _show(self, found: TradeOffs) -> None:
+        self.found, overflows = found, sum(each.executed.fault is not None for each in found.points)
+        notes = f"; {overflows} overflowed" * bool(
+            overflows
+        ) + f"; the chip has no rate for {', '.join(found.left_out)}" * bool(found.left_out)
+        self.header.set_text("Measured error", f"{len(found.points)} mappings, as input → accumulator{notes}")
+        if overflows == len(found.points):
+            self.plot.set_message("Every mapping overflowed.")
+            return
+        self.plot.show_points(found.points)
+        for each in found.points:
+            if each.is_best:
+                QTreeWidgetItem(
+                    self.best,
+                    [each.executed.title, format_time(each.latency_ns), format_error(each.executed.max_relative or 0)],
+                )
+
+    def _run(self, point: TradeOff) -> None:
+        if self.found:
+            self.plot.ringed = point
+            self.plot.redraw()
+            try:
+                run_on_chip(self._session, self._name, launch_keys(self.found.kernel, point.executed.mapping))
+            except InputError as error:
+                self._session.report(error.problems)
+
+
+def _usual_pes(chip: Chip) -> str:
+    """Those beside the first."""
+    first = next((chip.fabric.names[node] for node in chip.fabric.nodes_of_kind.get("pe_compute", ())), "")
+    return re.sub(r"\d+$", "*", first.rpartition(".")[0]) or "*"

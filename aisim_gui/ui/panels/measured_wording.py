@@ -1,0 +1,57 @@
+"""What the panels say about measured ends."""
+
+import math
+
+from aisim_gui.analysis.metrics.measured import MeasuredComparison, Measurements, format_error, mean_absolute
+from aisim_gui.analysis.result import Result
+from aisim_gui.spec.core.units import counted, format_time
+from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.theme import Theme
+
+
+def core_name(result: Result, node: int) -> str:
+    return result.fabric.names[node] if node >= 0 else "no core"
+
+
+def name_beside(name: str, other: str) -> str:
+    """Without the leading groups that it shares with a name that is shown next to it."""
+    parts, others = name.split("."), other.split(".")
+    while len(parts) > 1 and others and parts[0] == others[0]:
+        del parts[0], others[0]
+    return ".".join(parts)
+
+
+def three_times(compared: MeasuredComparison, row: int) -> list[str]:
+    """Measured, simulated and formula."""
+    if math.isnan(compared.error[row]):
+        return [
+            f"measured to end at {format_time(compared.measured_end_ns[row], 4)}, before it began here",
+            f"simulated {format_time(compared.simulated_ns[row], 4)}",
+            f"formula {format_time(compared.formula_ns[row], 4)}",
+        ]
+    return [
+        f"measured {format_time(compared.measured_ns[row], 4)}",
+        f"simulated {format_time(compared.simulated_ns[row], 4)} ({format_error(compared.error[row])})",
+        f"formula {format_time(compared.formula_ns[row], 4)} ({format_error(compared.formula_error[row])})",
+    ]
+
+
+def three_entries(theme: Theme, texts: list[str] | None = None) -> list[tuple[str, str]]:
+    colours = theme.measured, theme.simulated, theme.ghost
+    return list(zip(texts or ("measured", "simulated", "formula"), colours, strict=True))
+
+
+def mean_error(compared: MeasuredComparison, noun: str) -> str:
+    return f"Mean absolute error {format_error(mean_absolute(compared.error), signed=False)} per {noun}"
+
+
+def core_tip(result: Result, measured: Measurements, row: int, *more: str) -> str:
+    cores, own = measured.cores, slice(*measured.offsets[row : row + 2])
+    error = format_error(mean_absolute(measured.ends.error[own]), signed=False)
+    return tooltip(
+        core_name(result, cores.core[row]),
+        f"From its first start, at {format_time(cores.began_ns[row], 4)}, to its last end:",
+        *three_times(cores, row),
+        f"{counted(own.stop - own.start, measured.noun)}, off by {error} on average",
+        *more,
+    )

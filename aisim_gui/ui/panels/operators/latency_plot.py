@@ -1,0 +1,90 @@
+"""Each operator's time as a bar in the colour of its source, over its name."""
+
+import re
+from collections.abc import Callable
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QFontMetrics, QPainter
+
+from aisim_gui.ui.charts.axes import Axis, TimeAxis, round_ticks
+from aisim_gui.ui.charts.frame import CENTRE, Frame
+from aisim_gui.ui.panels.operators.columns import ColumnPlot, Columns
+from aisim_gui.ui.panels.operators.wording import NS_PER_MS, format_ms
+from aisim_gui.ui.widgets.styling import ui_font
+from aisim_gui.ui.widgets.theme import Theme
+
+_NAME_LINE_PX = 13
+_FIGURE_PX = 17
+_WIDEST_BAR_PX = 64
+_NARROW_COLUMN_PX = 70
+
+
+class _NameAxis(Axis):
+    def __init__(self, draw: Callable[[QPainter], None]) -> None:
+        super().__init__("bottom")
+        self._draw = draw
+        self.setHeight(2 * _NAME_LINE_PX + 5)
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        painter.setClipRect(self.rect())
+        self._draw(painter)
+
+
+class _ShortTimeAxis(TimeAxis):
+    def ticks(self) -> list[float]:
+        """Even with room for only two, one is above zero."""
+        ticks = super().ticks()
+        if len(ticks) > 1 or self.size().height() < 2 * _FIGURE_PX:
+            return ticks
+        return [0.0, round_ticks(0, self.range[1], 5)[-1]]
+
+
+class LatencyPlot(ColumnPlot):
+    """The scale is that of the whole list, so that it holds still while the list scrolls."""
+
+    def __init__(self, columns: Columns, theme: Theme) -> None:
+        super().__init__(columns, theme, _NameAxis(self._draw_names), _ShortTimeAxis("left"))
+        self._name_font, self._narrow_name_font = ui_font(11), ui_font(10)
+        self.grid.setContentsMargins(0, 4, 0, 0)
+
+    def fit_to_view(self) -> None:
+        self.columns.set_room(self.view.width())
+        super().fit_to_view()
+
+    def follow_columns(self) -> None:
+        slowest = self.columns.slowest
+        longest_ns = slowest.cost.latency_ms * NS_PER_MS if slowest and slowest.share else 1.0
+        self.set_ranges(y=(0, longest_ns / max(1 - _FIGURE_PX / max(self.view.height(), 1), 0.3)))
+        super().follow_columns()
+
+    def draw(self, frame: Frame) -> None:
+        self.draw_grid(frame, upright=False)
+        self.draw_bands(frame.painter, frame.height)
+        half_px = min(self.columns.column_px * 0.62, _WIDEST_BAR_PX) / 2
+        for _, line, middle in self.in_view():
+            top = min(frame.y.pixel(line.cost.latency_ms * NS_PER_MS), frame.height - 2)
+            if line.cost.latency_ms:
+                colour = self.ink(self.theme.sources[line.cost.source])
+                frame.fill(middle - half_px, top, middle + half_px, frame.height, colour)
+            self.write(frame, middle, top - 8, format_ms(line.cost.latency_ms), self.theme.text)
+
+    def _draw_names(self, painter: QPainter) -> None:
+        self.draw_bands(painter, self.bottom.size().height())
+        painter.setPen(self.ink(self.theme.text))
+        width_px = self.columns.column_px
+        painter.setFont(self._name_font if width_px >= _NARROW_COLUMN_PX else self._narrow_name_font)
+        for _, line, middle in self.in_view():
+            for row, text in enumerate(two_lines(line.name, painter.fontMetrics(), int(width_px) - 5)):
+                area = QRectF(middle - width_px / 2, 3 + row * _NAME_LINE_PX, width_px, _NAME_LINE_PX)
+                painter.drawText(area, CENTRE | Qt.TextFlag.TextDontClip, text)
+
+
+def two_lines(name: str, metrics: QFontMetrics, width_px: int) -> list[str]:
+    """The name on one line if it fits. Otherwise it breaks at the last separator that does, or else anywhere."""
+    name = " ".join(name.split())
+    if metrics.horizontalAdvance(name) <= width_px:
+        return [name]
+    fitting = next(end for end in range(len(name) + 1) if metrics.horizontalAdvance(name[:end]) > width_px) - 1
+    breaks = [match.start() for match in re.finditer(r"[ _./-]", name[: fitting + 1]) if match.start()]
+    first, rest = (name[: breaks[-1]], name[breaks[-1] + 1 :]) if breaks else (name[:fitting], name[fitting:])
+    return [first, metrics.elidedText(rest, Qt.TextElideMode.ElideRight, width_px)]

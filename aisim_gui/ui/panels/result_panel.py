@@ -1,0 +1,47 @@
+"""What the panels under the canvas have in common."""
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from aisim_gui.analysis.result import Result
+from aisim_gui.study.selection import Selection
+from aisim_gui.ui.widgets.theme import Theme
+
+
+class ResultPanel(QWidget):
+    """A view of a run. Only a panel that is showing does any work: a hidden one catches up when it is shown."""
+
+    def __init__(self, selection: Selection, theme: Theme) -> None:
+        super().__init__()
+        self.selection = selection
+        self.theme = theme
+        self.result: Result | None = None
+        self._stale = True
+        selection.changed.connect(self._follow_selection)
+
+    def set_result(self, result: Result | None) -> None:
+        self.result, self._stale = result, True
+        self._follow_selection()
+
+    def set_theme(self, theme: Theme) -> None:
+        self.theme, self._stale = theme, True
+        self._follow_selection()
+
+    def draw_result(self) -> None:
+        """Draw `result` in `theme`. With no result, or an empty one, say what to do next."""
+        raise NotImplementedError
+
+    def draw_selection(self) -> None:
+        """Show `selection`. Also called after each draw_result."""
+        raise NotImplementedError
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._follow_selection()
+
+    def _follow_selection(self) -> None:
+        if self.isVisible():
+            if self._stale:
+                self._stale = False
+                self.draw_result()
+            self.draw_selection()

@@ -1,0 +1,287 @@
+"""The Sweep panel: the run at each of some values of one or two figures."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from PySide6.QtGui import QColor, QShowEvent
+from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QProgressBar, QPushButton, QWidget
+
+from aisim_gui.design.editable_parameters import sweep_suggestions
+from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, subject_for
+from aisim_gui.experiments.sweeps.sweep_point import SweepInput
+from aisim_gui.spec.core.columns import Floats
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.core.units import format_time
+from aisim_gui.spec.topology.overrides import PARAMETERS
+from aisim_gui.spec.topology.parameter_text import change_text, value_text
+from aisim_gui.study.history import Revision
+from aisim_gui.study.pools.choice import pool_for
+from aisim_gui.study.session import Session
+from aisim_gui.ui.charts.axes import NamedAxis
+from aisim_gui.ui.charts.header import Header, headed, side_by_side, small_button
+from aisim_gui.ui.charts.heat_plot import Heat, HeatPlot
+from aisim_gui.ui.charts.line_plot import Line, LinePlot
+from aisim_gui.ui.widgets.basic import once_settled, text_label, tooltip
+from aisim_gui.ui.widgets.theme import Theme, ramp_colour
+
+_METRICS = {"makespan_ns": "Makespan", "mean_latency_ns": "Mean latency"}
+_MOST_CURVES = 12
+_MOST_WORKERS = 16
+_INVITATION = "Choose a figure and its values, and press Sweep. Then click a point to open its run."
+_OUT_OF_DATE = "The sweep has not run on the present chip and workload yet."
+
+
+class SweepPanel(QWidget):
+    def __init__(self, session: Session, theme: Theme) -> None:
+        super().__init__()
+        self._session, self._errand, self._metric = session, session.new_errand(), "makespan_ns"
+        self._followed: Sweep | None = None
+        self._axes_shown: tuple[Axis, ...] = ()
+        self._is_opening = False
+        self._suggestions: dict[str, str] = {}
+        self.figures, self.values = [QComboBox(editable=True) for _ in range(2)], [QLineEdit() for _ in range(2)]
+        self.button, self.progress = QPushButton("Sweep"), QProgressBar(textVisible=False)
+        self.status = text_label(role="muted", wrap=True)
+        self._names = NamedAxis("bottom")
+        self.curves, self.heat = LinePlot(theme, self._names), HeatPlot(theme)
+        self.metrics = {
+            key: small_button(text, "What to plot", partial(self._plot, key), True) for key, text in _METRICS.items()
+        }
+        self.headers = Header(list(self.metrics.values())), Header()
+        self._heat_column = headed(self.headers[1], self.heat)
+        self._draw_soon = once_settled(self, self._draw, at_most_every=True)
+        self._lay_out()
+        self.button.clicked.connect(self._start_or_stop)
+        for figure, values in zip(self.figures, self.values, strict=True):
+            figure.textActivated.connect(
+                lambda text, values=values: values.setText(self._suggestions.get(text, values.text()))
+            )
+            figure.editTextChanged.connect(self._show_state)
+            values.textChanged.connect(self._show_state)
+            values.returnPressed.connect(self._start_or_stop)
+        self.curves.chosen.connect(lambda line, point: self._open(point, line))
+        self.heat.chosen.connect(lambda row, column: self._open(column, row))
+        for event in (session.result_changed, session.files_opened):
+            event.connect(self._follow_inputs)
+        for event in (session.workload_changed, session.design_changed, session.selection.changed):
+            event.connect(self._draw_soon)
+        session.design_changed.connect(self._follow_design)
+
+    @property
+    def busy(self) -> bool:
+        return self._errand.job is not None or bool(self._session.sweep and self._session.sweep.running)
+
+    def set_theme(self, theme: Theme) -> None:
+        self.curves.set_theme(theme)
+        self.heat.set_theme(theme)
+        self._draw()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._follow_inputs()
+
+    def _lay_out(self) -> None:
+        card = QWidget()
+        card.setFixedWidth(330)
+        grid = QGridLayout(card)
+        grid.setContentsMargins(4, 3, 0, 0)
+        grid.setVerticalSpacing(4)
+        for number, (label, hint) in enumerate((("Vary", "GLOB:key"), ("And", "nothing else"))):
+            figure, values = self.figures[number], self.values[number]
+            figure.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+            figure.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            figure.setAccessibleName(f"Figure {number + 1}")
+            values.setAccessibleName(f"Values {number + 1}")
+            values.setPlaceholderText("values, with commas")
+            if field := figure.lineEdit():
+                field.setPlaceholderText(hint)
+            grid.addWidget(text_label(label, "muted"), 2 * number, 0)
+            grid.addWidget(figure, 2 * number, 1, 1, 2)
+            grid.addWidget(values, 2 * number + 1, 1, 1, 2)
+        self.button.setProperty("role", "primary")
+        grid.addWidget(self.progress, 4, 1)
+        grid.addWidget(self.button, 4, 2)
+        grid.addWidget(self.status, 5, 0, 1, 3)
+        grid.setColumnStretch(1, 1)
+        grid.setRowStretch(6, 1)
+        side_by_side(self, (card, 0), (headed(self.headers[0], self.curves), 1), (self._heat_column, 1))
+
+    def _axes(self) -> tuple[Axis, ...]:
+        """Raises InputError."""
+        asked = zip(self.figures, self.values, strict=True)
+        return tuple(
+            Axis.parse(f"{figure.currentText()}={values.text()}")
+            for figure, values in asked
+            if figure.currentText().strip()
+        )
+
+    def _unfinished(self) -> Sweep | None:
+        """The session's sweep, if it is the one that the form asks for and has points to go."""
+        try:
+            return (
+                sweep
+                if (sweep := self._session.sweep) and sweep.done < sweep.size and sweep.axes == self._axes()
+                else None
+            )
+        except InputError:
+            return None
+
+    def _start_or_stop(self) -> None:
+        if self.busy:
+            self._errand.stop()
+            self._session.sweeps.stop()
+            self._show_state()
+            return
+        try:
+            if not (axes := self._axes()):
+                raise InputError(Problem("", 0, "", "choose a figure to vary"))
+            self._ask(axes)
+        except InputError as error:
+            self._refuse(error.problems)
+
+    def _follow_inputs(self) -> None:
+        """A sweep whose inputs have changed runs again, once they have run themselves."""
+        session = self._session
+        self._draw()
+        if self.isVisible() and session.sweeps.axes and session.sweep is None and session.result_is_current:
+            self._ask(session.sweeps.axes)
+
+    def _ask(self, axes: tuple[Axis, ...]) -> None:
+        """Raises InputError."""
+        session = self._session
+        if revision := session.revision:
+            sweep = session.sweeps.of(revision, axes) or Sweep(revision, axes)
+            job = session.runner.submit(subject_for, sweep.revision, axes)
+            self._errand.follow(job, partial(self._start, revision, sweep), self._refuse)
+            if self._errand.job:
+                self._show_state()
+
+    def _start(self, asked_on: Revision, sweep: Sweep, subject: SweepInput) -> None:
+        session = self._session
+        if asked_on == session.revision:
+            session.sweeps.keep(sweep)
+            pool = pool_for(subject, min(sweep.size - sweep.done, _MOST_WORKERS))
+            sweep.start(pool, lambda: session.on_job_ended())
+        self._draw()
+
+    def _refuse(self, problems: Sequence[Problem]) -> None:
+        self._show_state()
+        self.status.setText(": ".join(filter(None, (problems[0].key, problems[0].cause))))
+
+    def _plot(self, metric: str) -> None:
+        self._metric = metric
+        self._draw()
+
+    def _position(self, sweep: Sweep, first: int, second: int) -> int:
+        return first * (sweep.size // len(sweep.axes[0].values)) + second
+
+    def _open(self, first: int, second: int) -> None:
+        if sweep := self._session.sweep:
+            self.curves.ringed, self.heat.chosen_cell, self._is_opening = (second, first), (second, first), True
+            self.curves.redraw()
+            self._session.set(*sweep.changes_at(self._position(sweep, first, second)), on=sweep.revision)
+
+    def _follow_design(self) -> None:
+        """A point stays ringed until the chip changes again."""
+        if not self._is_opening:
+            self.curves.ringed = self.heat.chosen_cell = None
+        self._is_opening = False
+
+    def _tip(self, sweep: Sweep, second: int, first: int) -> str:
+        position = self._position(sweep, first, second)
+        point = sweep.points.get(position)
+        time_ns = getattr(point, self._metric, None)
+        title = format_time(time_ns, 4) if time_ns is not None else "Failed" if point else "Not run yet"
+        return tooltip(
+            title, *map(change_text, sweep.changes_at(position)), (point and point.error) or "Click to open this run"
+        )
+
+    def _show_state(self) -> None:
+        sweep = self._session.sweep
+        self.button.setText("Cancel" if self.busy else "Resume" if self._unfinished() else "Sweep")
+        self.progress.setRange(0, sweep.size if sweep else 1)
+        self.progress.setValue(sweep.done if sweep else 0)
+        failed = [point.error for point in sweep.points.values() if point.error] if sweep else []
+        failures = f"; {len(failed):,} failed: {failed[0]}" if failed else ""
+        failures += f"; stopped: {sweep.failure}" if sweep and sweep.failure else ""
+        self.status.setText(f"{sweep.done:,} of {sweep.size:,} points{failures}" if sweep else "")
+
+    def _offer_figures(self) -> None:
+        session = self._session
+        offered = sweep_suggestions(session.chip, session.result, session.selection.place) if session.chip else {}
+        if offered != self._suggestions:
+            was_offered, self._suggestions = self._suggestions, offered
+            for number, (figure, values) in enumerate(zip(self.figures, self.values, strict=True)):
+                text = figure.currentText()
+                if number == 0 and not session.sweeps.axes and values.text() == was_offered.get(text, "") and offered:
+                    text = text if text in offered else next(iter(offered))
+                    values.setText(offered[text])
+                    values.setCursorPosition(0)
+                figure.clear()
+                figure.addItems(list(offered))
+                figure.setEditText(text)
+
+    def _follow(self, sweep: Sweep) -> None:
+        self._followed, self.curves.ringed, self.heat.chosen_cell = sweep, None, None
+        sweep.changed.connect(self._draw_soon)
+
+    def _fill_form(self, axes: tuple[Axis, ...]) -> None:
+        self._axes_shown = axes
+        for figure, values, axis in zip(self.figures, self.values, (*axes, Axis("", ())), strict=False):
+            figure.setEditText(axis.figure)
+            values.setText(", ".join(axis.values))
+            values.setCursorPosition(0)
+
+    def _times_ns(self, sweep: Sweep) -> Floats:
+        """A row for each curve. A point with no time is NaN."""
+        in_order_ns = np.full(sweep.size, np.nan)
+        for position, point in sweep.points.items():
+            in_order_ns[position] = np.nan if point.error else getattr(point, self._metric)
+        return in_order_ns.reshape(len(sweep.axes[0].values), -1).T
+
+    def _draw(self) -> None:
+        if not self.isVisible():
+            return
+        sweep, theme = self._session.sweep, self.curves.theme
+        self._offer_figures()
+        if sweep and sweep is not self._followed:
+            self._follow(sweep)
+        if (axes := self._session.sweeps.axes) and axes != self._axes_shown:
+            self._fill_form(axes)
+        self._show_state()
+        for key, button in self.metrics.items():
+            button.setChecked(key == self._metric)
+        self._heat_column.setVisible(sweep is not None and len(sweep.axes) > 1)
+        if sweep is None:
+            self.headers[0].set_text("", "")
+            self.headers[0].legend.set_entries([])
+            self.curves.set_message(_OUT_OF_DATE if axes else _INVITATION)
+            return
+        first, times_ns = sweep.axes[0], self._times_ns(sweep)
+        rows = [
+            ", ".join(change_text(change).rpartition("=")[2] for change in sweep.changes_at(row)[1:])
+            for row in range(len(times_ns))
+        ]
+        colours = [
+            ramp_colour(theme.series_ramp, row / max(min(len(rows), _MOST_CURVES) - 1, 1)) for row in range(len(rows))
+        ]
+        lines = [
+            Line(np.arange(len(own), dtype=float), own, colour)
+            for own, colour in zip(times_ns[:_MOST_CURVES], colours, strict=False)
+        ]
+        legend = [(row, colour.name()) for row, colour in zip(rows[:_MOST_CURVES], colours, strict=False) if row]
+        if as_saved := self._session.sweeps.as_saved_for(self._session.revision)[0]:
+            saved_ns, grey = self._times_ns(as_saved)[:_MOST_CURVES], QColor(theme.muted)
+            if not np.allclose(saved_ns, times_ns[:_MOST_CURVES], rtol=1e-6, equal_nan=True):
+                lines += [Line(np.arange(len(own), dtype=float), own, grey, guide=True) for own in saved_ns]
+                legend.append(("as saved by another version", grey.name()))
+        self._names.set_names(columns := [value_text(first.figure, value) for value in first.values])
+        self.curves.show_lines(lines, (-0.4, len(first.values) - 0.6), partial(self._tip, sweep), fits_guides=True)
+        across, *down = (axis.figure.removeprefix(f"{PARAMETERS}:") for axis in sweep.axes)
+        self.headers[0].set_text("", f"against {across}")
+        self.headers[0].legend.set_entries(legend)
+        if len(sweep.axes) > 1:
+            self.heat.show_heat(heat := Heat(times_ns, rows, columns, format_time, partial(self._tip, sweep)))
+            self.headers[1].set_text("", f"rows: {down[0]} · columns: {across}")
+            self.headers[1].legend.set_entries(heat.legend(theme))

@@ -1,0 +1,203 @@
+"""The Timeline panel: when everything happened, and what it was waiting for."""
+
+import numpy as np
+from PySide6.QtWidgets import QStackedWidget
+
+from aisim_gui.analysis.result import Result
+from aisim_gui.analysis.timeline.resource_lanes import ResourceLanes
+from aisim_gui.analysis.timeline.transaction_lanes import Fold, TransactionLanes
+from aisim_gui.spec.core.units import counted
+from aisim_gui.study.selection import Selection
+from aisim_gui.ui.charts.header import Header, headed, phase_entries, side_by_side, small_button
+from aisim_gui.ui.charts.time_rows import TimeRows
+from aisim_gui.ui.panels.focus import Focus, focus_of
+from aisim_gui.ui.panels.measured_wording import mean_error, three_entries
+from aisim_gui.ui.panels.result_panel import ResultPanel
+from aisim_gui.ui.panels.timeline.core_plot import CorePlot
+from aisim_gui.ui.panels.timeline.lane_plot import LanePlot
+from aisim_gui.ui.panels.timeline.pinned import PinnedLanes
+from aisim_gui.ui.panels.wording import NOTHING_RUN
+from aisim_gui.ui.widgets.basic import column
+from aisim_gui.ui.widgets.theme import Theme
+
+_GESTURES = "W and S zoom · A and D pan · drag to measure and select"
+
+
+class TimelinePanel(ResultPanel):
+    def __init__(self, selection: Selection, theme: Theme) -> None:
+        super().__init__(selection, theme)
+        self._unfolded: set[Fold] = set()
+        self._user_chose_height = False
+        self.plot = LanePlot(selection, theme)
+        self.cores = CorePlot(selection, theme)
+        self._plots = QStackedWidget()
+        self._plots.addWidget(self.plot)
+        self._plots.addWidget(self.cores)
+        self.by_core = small_button(
+            "Measured", "A lane for each core: measured, simulated and formula", self._change_lanes, True
+        )
+        self.by_core.hide()
+        self.by_transaction = small_button("Transactions", "A lane for each transaction", self._change_lanes, True)
+        self.by_resource = small_button(
+            "Resources", "A lane for each link and node, the most costly first", self._change_lanes, True
+        )
+        self.all_lanes = small_button("All lanes", "Make the lanes thin enough to see them all", self._squeeze, True)
+        self.critical = small_button("Critical path", "Light what the end of the run waited for (C)", lambda: None)
+        self.pinned = PinnedLanes(selection)
+        self.zoom_out = small_button("−", "Zoom out (Ctrl+scroll)", lambda: self.zoom(0.5))
+        self.zoom_in = small_button("+", "Zoom in (Ctrl+scroll)", lambda: self.zoom(2))
+        self.fit = small_button("Fit", "Show the whole run", lambda: selection.set_window(None))
+        self.by_transaction.setChecked(True)
+        views = self.by_core, self.by_transaction, self.by_resource
+        for button in views:
+            button.setAutoExclusive(True)
+        self.header = Header(views, (self.critical, self.all_lanes, self.zoom_out, self.zoom_in, self.fit))
+        side_by_side(self, (headed(self.header, column((self.pinned, 0), (self._plots, 1))), 1))
+        self.plot.fold_toggled.connect(self._toggle_fold)
+        selection.window_changed.connect(self._follow_window)
+        selection.marks_changed.connect(self._show_pins)
+        selection.playhead_changed.connect(self._follow_playhead)
+        self.draw_result()
+
+    def set_result(self, result: Result | None) -> None:
+        # Even while hidden: a stretch of the last run would go on colouring the chip.
+        if result is not self.result:
+            self.selection.set_window(None)
+            self.plot.scroll_bar.setValue(0)
+            self._unfolded = {fold for fold in self._unfolded if result and fold[0] in result.position_of}
+            self.cores.scroll_bar.setValue(0)
+            self._offer_measured(result is not None and result.measured is not None)
+        super().set_result(result)
+        if result:  # the keys move in time even while the panel is hidden
+            self.plot.run_ns = self.cores.run_ns = result.extent_ns
+
+    def _offer_measured(self, offered: bool) -> None:
+        """It is chosen when it appears, but a view that the user then picks outlasts a rerun."""
+        if offered and self.by_core.isHidden():
+            self.by_core.setChecked(True)
+        elif not offered and self.by_core.isChecked():
+            self.by_transaction.setChecked(True)
+        self.by_core.setVisible(offered)
+
+    @property
+    def shown(self) -> TimeRows:
+        return self.cores if self.by_core.isChecked() else self.plot
+
+    def draw_result(self) -> None:
+        result, by_resource = self.result, self.by_resource.isChecked()
+        self._plots.setCurrentWidget(self.shown)
+        self.plot.picture.clear()
+        self._show_pins()
+        self.shown.set_theme(self.theme)
+        if result and result.measured and self.by_core.isChecked():
+            self.header.legend.set_entries(three_entries(self.theme), self.theme.measured)
+            self.cores.set_measurements(result, result.measured)
+            self._follow_window()
+            return
+        ghost = [] if by_resource else [("formula", self.theme.ghost)]
+        if result and not by_resource:
+            ghost += [("barrier", self.theme.simulated)] * bool(len(result.trace.barriers.transaction))
+            ghost += [("measured", self.theme.measured)] * bool(result.measured)
+        self.header.legend.set_entries(phase_entries(self.theme) + ghost, self.theme.measured)
+        if result is None or not len(result.trace.transactions):
+            self.plot.set_message(f"Nothing has run yet.\n{NOTHING_RUN}")
+        elif len(lanes := ResourceLanes(result) if by_resource else TransactionLanes(result, self._unfolded)):
+            self.plot.set_lanes(result, lanes, self._unfolded)
+        else:
+            self.plot.set_message(f"This run spent no time at any link or node.\n{NOTHING_RUN}")
+        self._follow_window()
+
+    def draw_selection(self) -> None:
+        self._show_focus(reveal=True)
+
+    def _show_pins(self) -> None:
+        self.pinned.show_pins(self.result, self.theme)
+
+    def _follow_playhead(self) -> None:
+        (begin_ns, end_ns), at_ns = self.shown.window_ns, self.selection.playhead_ns
+        if at_ns is not None and self.selection.window_ns and not begin_ns <= at_ns <= end_ns:
+            self.shown.show_time(at_ns - 0.05 * (end_ns - begin_ns), end_ns - begin_ns)
+
+    def _show_focus(self, reveal: bool) -> None:
+        if self.result:
+            self.pinned.set_focus(focus_of(self.result, self.selection))
+        if self.result and self.by_core.isChecked():
+            self._show_focus_in_cores(focus_of(self.result, self.selection))
+            return
+        if self.result is None or self.plot.message:
+            self.header.set_text("")
+            return
+        focus, plot = focus_of(self.result, self.selection), self.plot
+        plot.set_focus(focus)
+        if focus.through is None:
+            self.header.set_text("", _GESTURES)
+        else:
+            passing = f"{np.count_nonzero(focus.through):,} of {counted(len(focus.through), 'transaction')}"
+            self.header.set_text(
+                "", f"{focus.name}: {passing}" if self.selection.several else f"{passing} through {focus.name}"
+            )
+        if not reveal or self.selection.span_ns:
+            return
+        if not self._user_chose_height:
+            self.all_lanes.setChecked(plot.chosen_row is None and self._first_page_is_bare())
+        plot.squeeze(self.all_lanes.isChecked())
+        plot.reveal_focus()
+        if focus.transaction is not None:
+            self._pan_to(self.result, focus.transaction)
+
+    def _show_focus_in_cores(self, focus: Focus) -> None:
+        plot, measured = self.cores, self.cores.measured
+        plot.set_focus(focus)
+        self.header.set_text(
+            "", f"{mean_error(measured.ends, measured.noun)} · beside a lane: simulated time and error"
+        )
+        if not self._user_chose_height:
+            self.all_lanes.setChecked(False)
+        plot.squeeze(self.all_lanes.isChecked())
+        if plot.chosen_row is not None:
+            plot.scroll_to(plot.chosen_row)
+        if focus.transaction is not None:
+            self._pan_to(plot.result, focus.transaction)
+
+    def _first_page_is_bare(self) -> bool:
+        """Whether the lanes that fit would show so little of the run that all of them, thin, make a better start."""
+        result = self.plot.result
+        if self.by_resource.isChecked() or self._unfolded:
+            return False
+        return bool(result.end_ns(slice(self.plot.rows_per_page)).max(initial=0) < result.makespan_ns / 5)
+
+    def _pan_to(self, result: Result, transaction: int) -> None:
+        begin_ns, end_ns = self.shown.window_ns
+        start_ns = float(result.spans_ns[0][transaction])
+        if start_ns > end_ns or result.end_ns(transaction) < begin_ns:
+            self.shown.show_time(start_ns - 0.1 * (end_ns - begin_ns), end_ns - begin_ns)
+
+    def _follow_window(self) -> None:
+        self.shown.follow_window()
+        self.pinned.follow_window()
+        zoomed, drawn = self.selection.window_ns is not None, not self.shown.message
+        for button, enabled in ((self.fit, zoomed), (self.zoom_out, zoomed), (self.zoom_in, drawn)):
+            button.setEnabled(enabled)
+
+    def zoom(self, factor: float) -> None:
+        """About the pointer, or else the selected lane if it is in view: the middle of the view may well be empty."""
+        plot = self.shown
+        begin_ns, end_ns = plot.window_ns
+        span_ns = None if plot.chosen_row is None else plot.span_of(plot.chosen_row)
+        if span_ns is None or not begin_ns <= sum(span_ns) / 2 <= end_ns:
+            span_ns = begin_ns, end_ns
+        plot.zoom(factor, sum(span_ns) / 2 if plot.pointer_ns is None else plot.pointer_ns)
+
+    def _change_lanes(self) -> None:
+        self.plot.scroll_bar.setValue(0)
+        self.draw_result()
+        self.draw_selection()
+
+    def _squeeze(self) -> None:
+        self._user_chose_height = True
+        self.draw_selection()
+
+    def _toggle_fold(self, launch: str, pe: str) -> None:
+        self._unfolded ^= {(launch, pe)}
+        self.draw_result()
+        self._show_focus(reveal=False)

@@ -1,0 +1,106 @@
+"""What the panels say about a result."""
+
+from aisim_gui.analysis.indexes.segments import CAUSE_TEXT, Phase, Segments
+from aisim_gui.analysis.metrics.slowdown import delayed
+from aisim_gui.analysis.result import Result
+from aisim_gui.engine.trace import Cause
+from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_time, significant
+from aisim_gui.ui.panels.measured_wording import three_times
+from aisim_gui.ui.widgets.basic import tooltip
+
+NOTHING_RUN = "Pick a source on the chip, point at a target and press Enter, or choose a workload."
+
+
+def format_slowdown(slowdown: float, digits: int = 3) -> str:
+    return f"{significant(slowdown, digits)}×"
+
+
+def against_formula(result: Result, transaction: int) -> str:
+    table = result.trace.transactions
+    actual, formula = format_time(table.total_ns[transaction]), format_time(table.formula_ns[transaction])
+    if not delayed(result.slowdowns[transaction]):
+        return f"{actual}, exactly its formula"
+    return f"{actual}, {format_slowdown(result.slowdowns[transaction])} its formula of {formula}"
+
+
+def transaction_tip(result: Result, transaction: int, *more: str) -> str:
+    trace, fabric, table = result.trace, result.fabric, result.trace.transactions
+    if result.is_barrier[transaction]:
+        return _barrier_tip(result, transaction, *more)
+    route = trace.routes[table.route[transaction]]
+    arrow = "→" if table.type[transaction] == "dma" else "↔"
+    waits = sorted(trace.waits_of(transaction), key=lambda wait: -wait[1])
+    return tooltip(
+        table.id[transaction],
+        f"{table.type[transaction]} of {format_bytes(table.nbytes[transaction])}, "
+        f"from {format_time(table.start_ns[transaction], 4)}",
+        f"{fabric.names[route[0]]} {arrow} {fabric.names[route[-1]]}" if len(route) else "",
+        f"Took {against_formula(result, transaction)}",
+        *_measured_lines(result, transaction),
+        *(f"Lost {format_time(wait_ns)} at {fabric.label(place)}" for place, wait_ns in waits[:3]),
+        f"and more at {counted(len(waits) - 3, 'other place')}" if len(waits) > 3 else "",
+        *more,
+    )
+
+
+def _barrier_tip(result: Result, barrier: int, *more: str) -> str:
+    table, node, holder = result.trace.transactions, result.issuers[barrier], result.stand_in(barrier)
+    began_ns, formula_end_ns = (times_ns[barrier] for times_ns in result.spans_ns)
+    unmeasured = (
+        f"simulated {format_time(result.end_ns(barrier) - began_ns, 4)}",
+        f"formula {format_time(formula_end_ns - began_ns, 4)}",
+    )
+    return tooltip(
+        table.id[barrier],
+        f"barrier{f' at {result.fabric.names[node]}' if node >= 0 else ''}, from {format_time(began_ns, 4)}",
+        *(_measured_lines(result, barrier) or unmeasured),
+        f"Held up by {table.id[holder]}" if holder != barrier else "",
+        *more,
+    )
+
+
+def _measured_lines(result: Result, transaction: int) -> list[str]:
+    if result.measured is None or (row := result.measured.row_of(transaction)) is None:
+        return []
+    return three_times(result.measured.ends, row)
+
+
+def segment_tip(result: Result, segments: Segments, row: int, *more: str) -> str:
+    """What a segment is, where, why, and whose."""
+    trace, leg, place = result.trace, segments.leg[row], int(segments.place[row])
+    phase, transaction = Phase(segments.phase[row]), int(trace.legs.transaction[leg])
+    what = CAUSE_TEXT[Cause(segments.cause[row])] if phase is Phase.WAITING else phase.name.lower()
+    whose = trace.transactions.id[transaction], trace.labels[trace.legs.pe[leg]], trace.labels[trace.legs.role[leg]]
+    return tooltip(
+        f"{what.capitalize()} · {format_time(segments.length_ns[row])}",
+        f"at {result.fabric.label(place)}, from {format_time(segments.start_ns[row], 4)}",
+        _reason(result, segments, row),
+        " · ".join(part for part in whose if part),
+        f"In all {against_formula(result, transaction)}",
+        *more,
+    )
+
+
+def _reason(result: Result, segments: Segments, row: int) -> str:
+    fabric, place = result.fabric, int(segments.place[row])
+    bandwidth = format_bandwidth(fabric.bw_gbs[place])
+    if segments.phase[row] == Phase.DRAIN:
+        return f"{format_bytes(result.trace.legs.nbytes[segments.leg[row]])} through {bandwidth}"
+    match segments.cause[row]:
+        case Cause.CHANNEL:
+            return _all_taken(fabric.nodes[place].spec.channels or 1, "channel")
+        case Cause.SLOT:
+            return _all_taken(fabric.nodes[place].spec.slots or 1, "slot")
+        case Cause.SHARING:
+            return f"Others used part of its {bandwidth}, which slowed the whole drain"
+        case Cause.COMPUTE_BUSY:
+            return "It was running another kernel"
+        case Cause.LIVE_LIMIT:
+            return f"{fabric.nodes[place].spec.live_transfers} of its payloads were already draining that way"
+        case Cause.STALL:
+            return "The component held it up"
+    return ""
+
+
+def _all_taken(count: int, noun: str) -> str:
+    return f"Its one {noun} was taken" if count == 1 else f"All {count} of its {noun}s were taken"

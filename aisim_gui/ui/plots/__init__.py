@@ -1,1 +1,0 @@
-"""The result panels, and the pyqtgraph pieces that they share."""

@@ -1,0 +1,138 @@
+"""The bar above the chip: notes on the open files, what an import had to assume, and correcting that."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.notes import chip_notes, workload_notes
+from aisim_gui.formats.importers import Imported
+from aisim_gui.spec.core.errors import Problem, printable
+from aisim_gui.spec.core.units import counted
+from aisim_gui.study.session import Session
+from aisim_gui.ui.widgets.basic import ElidedLabel, text_button, text_label
+
+_MOST_LINES = 4
+
+
+class AssumptionsDialog(QDialog):
+    def __init__(self, parent: QWidget, session: Session, imported: Imported) -> None:
+        super().__init__(parent)
+        self._session, self._assumptions = session, imported.assumptions
+        self.setWindowTitle("Assumptions")
+        self.fields = {assumption.name: QLineEdit(assumption.value) for assumption in imported.assumptions}
+        self.problem = text_label(role="error", wrap=True)
+        grid = QGridLayout(sheet := QWidget())
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setColumnStretch(2, 1)
+        grid.setHorizontalSpacing(12)
+        for row, assumption in enumerate(imported.assumptions):
+            self.fields[assumption.name].setFixedWidth(130)
+            self.fields[assumption.name].setAccessibleName(assumption.name)
+            grid.addWidget(text_label(assumption.name), row, 0)
+            grid.addWidget(self.fields[assumption.name], row, 1)
+            grid.addWidget(text_label(assumption.reason, "muted", wrap=True), row, 2)
+        grid.setRowStretch(len(imported.assumptions), 1)
+        scroll = QScrollArea(widgetResizable=True)
+        scroll.setWidget(sheet)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
+        buttons.accepted.connect(self._apply)
+        buttons.rejected.connect(self.reject)
+        column = QVBoxLayout(self)
+        column.addWidget(text_label(f"What this {imported.format_name} file leaves unsaid", "title"))
+        for widget in (scroll, self.problem, buttons):
+            column.addWidget(widget)
+        self.resize(760, min(130 + 44 * len(imported.assumptions), 600))
+
+    def _apply(self) -> None:
+        corrections = {
+            assumption.name: text
+            for assumption in self._assumptions
+            if (text := self.fields[assumption.name].text().strip())
+            and (assumption.corrected or text != assumption.value)
+        }
+        self._session.reload(assume=corrections, refused=self._show_problem)
+
+    def _show_problem(self, problems: Sequence[Problem]) -> None:
+        self.problem.setText(": ".join(filter(None, (problems[0].key, problems[0].cause))))
+
+
+class ImportNotice(QFrame):
+    """Shows above the chip for as long as it rests on assumptions, or an open file has notes."""
+
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent)
+        self._session = session
+        self.setProperty("role", "notice")
+        self.message, self.notes = ElidedLabel(), text_label(wrap=True)
+        self._review = text_button("Review and correct…", self.review)
+        row = QHBoxLayout()
+        row.addWidget(self.message, 1)
+        row.addWidget(self._review)
+        self.notes.setContentsMargins(0, 4, 0, 4)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(12, 2, 6, 2)
+        column.setSpacing(0)
+        column.addLayout(row)
+        column.addWidget(self.notes)
+        self._chip_notes: list[str] = []
+        session.chip_changed.connect(self._take_chip)
+        session.workload_changed.connect(self._refresh)
+        self._take_chip()
+
+    @property
+    def imported(self) -> Imported | None:
+        found = self._session.chip.found if self._session.chip else None
+        return found.imported if found and found.imported and found.imported.assumptions else None
+
+    def review(self) -> None:
+        if self.imported:
+            dialog = AssumptionsDialog(self.window(), self._session, self.imported)
+            self._session.chip_changed.connect(dialog.accept)
+            if not dialog.exec() and self._session.reading:
+                self._session.cancel()
+            self._session.chip_changed.disconnect(dialog.accept)
+            dialog.deleteLater()
+
+    def _take_chip(self) -> None:
+        self._chip_notes = _notes_on(self._session.chip) if self._session.chip else []
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if imported := self.imported:
+            listed = ", ".join(f"{assumption.name} = {assumption.value}" for assumption in imported.assumptions)
+            self.message.setText(
+                f"{imported.format_name}, with {counted(len(imported.assumptions), 'assumption')}: {listed}"
+            )
+        draft = self._session.draft
+        notes = self._chip_notes + _shortened(workload_notes(draft.workload), draft.path)
+        if len(notes) > _MOST_LINES:
+            notes[_MOST_LINES - 1 :] = [f"and {len(notes) - _MOST_LINES + 1} more notes, which `aisim check` lists"]
+        self.notes.setText("\n".join(notes))
+        for widget in (self.message, self._review):
+            widget.setVisible(imported is not None)
+        self.notes.setVisible(bool(notes))
+        self.setVisible(bool(imported or notes))
+
+
+def _notes_on(chip: Chip) -> list[str]:
+    if imported := chip.found.imported:  # its assumptions have a row of their own
+        return [printable(f"{chip.path.name}: {note}") for note in imported.notes]
+    return _shortened(chip_notes(chip.found, chip.options), chip.path)
+
+
+def _shortened(notes: list[str], path: Path | None) -> list[str]:
+    """Drop the folder from the file's name at the start of each note."""
+    return [printable(note.removeprefix(f"{path.parent}{os.sep}" if path else "")) for note in notes]

@@ -1,0 +1,182 @@
+"""The bar along the top: what is open, Run, the breadcrumb and search."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QStringListModel, Qt, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import (
+    QComboBox,
+    QCompleter,
+    QHBoxLayout,
+    QLineEdit,
+    QPushButton,
+    QSizePolicy,
+    QSpinBox,
+    QToolBar,
+    QToolButton,
+    QToolTip,
+    QWidget,
+)
+
+from aisim_gui.design.library import workloads_for
+from aisim_gui.fabric.layout.hierarchy import ROOT
+from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.spec.system import MAX_GPUS
+from aisim_gui.study.session import Session
+from aisim_gui.ui.canvas.canvas import Canvas
+from aisim_gui.ui.widgets.basic import text_button, text_label, tooltip
+from aisim_gui.ui.widgets.styling import ui_font
+from aisim_gui.viewmodel.search import search
+
+
+class Breadcrumb(QWidget):
+    def __init__(self, canvas: Canvas) -> None:
+        super().__init__()
+        self._canvas = canvas
+        self.crumbs: list[QToolButton] = []
+        self._shown: object = None
+        self._row = QHBoxLayout(self)
+        self._row.setContentsMargins(10, 0, 0, 0)
+        self._row.setSpacing(0)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.setMinimumWidth(60)
+        canvas.focus_changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        plan, before = self._canvas.plan, self._shown
+        self._shown = plan and (plan.floorplan.identity, plan.chip.topology.name, self._canvas.focus)
+        if plan is None or self._shown == before:
+            return
+        while item := self._row.takeAt(0):
+            if widget := item.widget():
+                widget.hide()
+                widget.deleteLater()
+        self.crumbs = []
+        for block in plan.chip.floorplan.ancestry(self._canvas.focus):
+            if block != ROOT:
+                self._row.addWidget(text_label("›", "muted"))
+            name = plan.floorplan.short_name(block) or plan.chip.topology.name
+            shown = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 140)
+            crumb = text_button(shown, partial(self._canvas.drill_to, block))
+            crumb.setFont(ui_font(bold=block == self._canvas.focus))
+            self._row.addWidget(crumb)
+            self.crumbs.append(crumb)
+        self._row.addStretch(1)
+
+
+class SearchBox(QLineEdit):
+    found = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._names = QStringListModel(self)
+        self.setPlaceholderText("Search nodes, links, transactions")
+        self.setAccessibleName("Search")
+        self.setFixedWidth(240)
+        completer = QCompleter(self._names, self)
+        completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
+        completer.setMaxVisibleItems(12)
+        completer.activated.connect(self._go)
+        self.setCompleter(completer)
+        self.textEdited.connect(self._suggest)
+        self.returnPressed.connect(lambda: self._go(self.text()))
+
+    def _matches(self, text: str) -> dict[str, Callable[[], None]]:
+        session = self._session
+        return search(session.chip, session.result, session.selection, text) if session.chip else {}
+
+    def _suggest(self, text: str) -> None:
+        self._names.setStringList(list(self._matches(text)))
+
+    def _go(self, text: str) -> None:
+        if select := next(iter(self._matches(text).values()), None):
+            select()
+            self.found.emit()
+        elif text.strip():
+            QToolTip.showText(self.mapToGlobal(self.rect().bottomLeft()), tooltip("Nothing matches", text), self)
+
+
+class Toolbar(QToolBar):
+    file_chosen = Signal(Path)
+    gpus_chosen = Signal(int)
+
+    def __init__(self, session: Session, canvas: Canvas) -> None:
+        super().__init__("Toolbar")
+        self._session = session
+        self._own_chips: list[Path] = []
+        self._shown: object = None
+        self.setMovable(False)
+        self.toggleViewAction().setVisible(False)
+        self.topologies, self.workloads = self._file_box("Topology"), self._file_box("Workload")
+        self.gpus = QSpinBox(minimum=1, maximum=MAX_GPUS, suffix=" GPUs")
+        self.gpus.setKeyboardTracking(False)
+        self.gpus.setAccessibleName("GPUs")
+        self.gpus.valueChanged.connect(self.gpus_chosen)
+        self.run_button = QPushButton("Run")
+        self.run_button.setProperty("role", "primary")
+        self.run_button.setFixedWidth(74)
+        self.breadcrumb, self.search = Breadcrumb(canvas), SearchBox(session)
+        self.addWidget(text_label("Topology", "muted"))
+        self.addWidget(self.topologies)
+        self._gpus_action = self.addWidget(self.gpus)
+        for widget in (
+            text_label("  Workload", "muted"),
+            self.workloads,
+            self.run_button,
+            self.breadcrumb,
+        ):
+            self.addWidget(widget)
+        self._search_action = self.addWidget(self.search)
+        for event in (session.workload_changed, session.status_changed):
+            event.connect(self._refresh)
+        self._refresh()
+
+    def add_toggle(self, action: QAction) -> None:
+        self.insertAction(self._search_action, action)
+
+    def _refresh(self) -> None:
+        chip, draft, is_edited = self._session.chip, self._session.draft, self._session.disk.design_unsaved
+        is_in_study = self._session.disk.study_path is not None
+        # What was chosen stays in its box while it is read, and gives way to what is open if it is refused.
+        which_chip = chip and (chip.path, chip.floorplan.identity)
+        state = which_chip, draft.path, draft.workload.name, draft.unsaved, is_edited, is_in_study
+        shown = None if self._session.reading else state
+        before, self._shown = self._shown, shown
+        if shown in (None, before):
+            return
+        shipped = list(bundled("topology", "system").values())
+        if chip and chip.path not in (*self._own_chips, *shipped):
+            self._own_chips.insert(0, chip.path)
+        is_system = chip is not None and chip.system is not None
+        mark = " (edited)" if is_edited else " (study)" * is_in_study
+        _offer(self.topologies, [*self._own_chips, *shipped], chip.path if chip else None, "none", mark)
+        examples = [item.path for item in workloads_for(chip.path, is_system)] if chip else []
+        _offer(self.workloads, examples, draft.path, draft.workload.name, " (edited)" * draft.unsaved)
+        self._gpus_action.setVisible(is_system)
+        if chip and is_system:
+            self.gpus.blockSignals(True)
+            self.gpus.setValue(len(chip.fabric.nodes_of_kind["gpu"]))
+            self.gpus.blockSignals(False)
+
+    def _file_box(self, name: str) -> QComboBox:
+        box = QComboBox(maxVisibleItems=24)
+        box.setAccessibleName(name)
+        box.setFixedWidth(146 if name == "Topology" else 180)
+        box.activated.connect(lambda row: self._choose(box.itemData(row)))
+        return box
+
+    def _choose(self, path: str) -> None:
+        if path:
+            self.file_chosen.emit(Path(path))
+
+
+def _offer(box: QComboBox, paths: list[Path], current: Path | None, nameless: str, mark: str) -> None:
+    box.clear()
+    for path in paths if current in paths else [current, *paths]:
+        box.addItem((path.stem if path else nameless) + (mark if path == current else ""), str(path or ""))
+        if path == current:
+            box.setCurrentIndex(box.count() - 1)

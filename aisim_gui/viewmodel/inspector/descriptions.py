@@ -1,0 +1,207 @@
+"""What the inspector says about whatever is selected: each value with its unit, and where it came from."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aisim_gui.analysis.explanations.sentences import format_share
+from aisim_gui.analysis.explanations.why import Sentence, totals_in, why_span
+from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.analysis.result import Result
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.editable_parameters import ROUTING
+from aisim_gui.fabric.layout.hierarchy import ROOT
+from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
+from aisim_gui.spec.core.columns import Ints
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_flops, format_time, significant
+from aisim_gui.spec.core.validation import Spec, record_in
+from aisim_gui.spec.topology.parameter_text import figure_text, unit_of
+from aisim_gui.study.selection import Selection
+from aisim_gui.viewmodel.inspector.facts import Description, Fact, against_hardware, precise_time
+from aisim_gui.viewmodel.inspector.transaction_facts import describe_barrier, describe_several, describe_transaction
+
+# In a larger run, the time in view is explained only when it is selected, since that takes a moment.
+_QUICKLY_EXPLAINED_LEGS = 100_000
+_LONG_KEY = 20
+
+
+# key -> (label, how to write it, what it means when it is absent; None leaves it out)
+_Figures = dict[str, tuple[str, Callable[[Any], str], str | None]]
+_NODE_FIGURES: _Figures = {
+    "overhead_ns": ("Overhead", precise_time, ""),
+    "bw_gbs": ("Bandwidth", format_bandwidth, "no limit"),
+    "slots": ("Slots", lambda slots: f"{slots} at a time", None),
+    "live_transfers": ("Live transfers", lambda count: f"{count} each way out", None),
+    "channels": ("Channels", str, None),
+    "capacity_bytes": ("Capacity", format_bytes, None),
+    **{flops_key(name): (f"Peak {name}", format_flops, None) for name in COMPUTE_TYPES},
+    "transit": ("Forwards", lambda forwards: "yes" if forwards else "no", None),
+}
+_LINK_FIGURES: _Figures = {
+    "bw_gbs": ("Bandwidth", format_bandwidth, "no limit"),
+    "distance_mm": ("Distance", lambda length_mm: f"{significant(length_mm, 4)} mm", ""),
+    "latency_ns": ("Latency", precise_time, ""),
+    "packet_overhead_bytes": ("Packet overhead", lambda nbytes: format_bytes(nbytes) if nbytes else "", None),
+    "network": ("Network", str, None),
+    "dimension": ("Dimension", str, None),
+}
+
+
+def describe(chip: Chip, result: Result | None, selection: Selection, why: Sentence = ()) -> Description:
+    """`why` is the sentence on the whole run."""
+    if result and selection.transaction in result.position_of:
+        row = result.position_of[selection.transaction]
+        return (describe_barrier if result.is_barrier[row] else describe_transaction)(result, row)
+    if result and (selection.several or selection.span_ns):
+        return describe_several(result, selection.several, selection.span_ns)
+    if selection.place is not None:
+        return describe_place(chip, result, selection.place, selection.window_ns)
+    if selection.group:
+        return describe_group(chip, result, chip.floorplan.group_named[selection.group])
+    if result and selection.window_ns and len(result.trace.legs.route) <= _QUICKLY_EXPLAINED_LEGS:
+        why = why_span(result, selection.window_ns, totals_in(result, selection.window_ns))
+    has_run = result is not None and len(result.trace.transactions) > 0
+    commands = {"advise": "What should I change?", "critical-path": "Critical path"}
+    return replace(_chip(chip, result), why=why, commands=commands) if has_run else _chip(chip, result)
+
+
+def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tuple[float, float] | None) -> Description:
+    fabric = chip.fabric
+    if fabric.is_node(place):
+        node = fabric.nodes[place]
+        kind, note = str(node.spec.kind), node.spec.note
+        figures = list(_figures(node.spec, node.written, _NODE_FIGURES))
+        if address := chip.fabric.addresses.base_of(node.id):
+            figures.append(Fact("Address", str(address)))
+    else:
+        link = fabric.link_at(place)
+        kind, note = "one-way link" if link.spec.directed else "link, one of its two directions", link.spec.note
+        figures = list(_figures(link.spec, link.written, _LINK_FIGURES))
+        per_mm = f"distance × {significant(chip.topology.ns_per_mm)} ns/mm + latency"
+        figures.append(Fact("Wire time", precise_time(fabric.head_ns[place]), per_mm, phase=Phase.WIRE))
+    sections = {"Illustrative figures" if chip.topology.illustrative else "Figures": figures}
+    if result and result.measured and len(cores := np.flatnonzero(result.measured.cores.core == place)):
+        sections = {"Against hardware": against_hardware(result.measured.cores, int(cores[0])), **sections}
+    if result:
+        sections["In this run"] = _activity(result, np.array([place]))
+        if math.isfinite(fabric.bw_gbs[place]):
+            over = "of the time in view" if window_ns else "of the whole run"
+            sections["In this run"].append(Fact("Load", f"{result.utilisation(window_ns)[place]:.0%}", over))
+    if not fabric.is_node(place) and (back := fabric.opposite(place)) is not None:
+        sections["Other direction"] = [Fact(fabric.label(back), "", place=back)]
+    commands = {"edit-figure": "Edit", "fail": "Fail", "remove-part": "Remove"}
+    commands |= {"add-link": "Link", "latency-from-here": "Latency from here"} if fabric.is_node(place) else {}
+    return Description(fabric.label(place), f"{kind}: {note}" if note else kind, sections, commands=commands)
+
+
+def describe_group(chip: Chip, result: Result | None, block: int) -> Description:
+    places = chip.floorplan.nodes_in(block)
+    sections = {"Holds": _census(chip, block)}
+    if result:
+        sections = {
+            "In this run": _activity(result, chip.fabric.with_links(places, np.logical_and)),
+            **sections,
+        }
+    return Description(chip.floorplan.names[block], f"group of {counted(len(places), 'node')}", sections)
+
+
+def origin_of(written: Record, key: str) -> str:
+    if key not in written:
+        return "default"
+    line, text = written.line_of(key), str(written[key])
+    place = f"{Path(written.file).name}:{line}" if line else "edited"
+    return f"{text}, {place}" if "$" in text or text.startswith(("node.", "assumed:")) else place
+
+
+def _figures(spec: Spec, written: Record, table: _Figures) -> Iterator[Fact]:
+    for key, (label, write, absent) in table.items():
+        if (value := getattr(spec, key)) is not None and (text := write(value)):
+            yield Fact(label, text, origin_of(written, key), key=key)
+        elif absent:
+            yield Fact(label, absent, "default", key=key)
+
+
+def _census(chip: Chip, block: int) -> list[Fact]:
+    kinds = sorted(chip.floorplan.kinds_in(block).items(), key=lambda item: (-len(item[1]), item[1][0]))
+    return [Fact(kind, f"{len(nodes):,}") for kind, nodes in kinds]
+
+
+def _activity(result: Result, places: Ints) -> list[Fact]:
+    spots = result.hot_spots
+    here = np.isin(spots.place, places)
+    facts = [Fact("Transactions", f"{np.count_nonzero(result.passing(places)[1]):,}")]
+    rank = int(here.argmax()) if len(places) == 1 and here.any() else None
+    if share := spots.waiting_share(here):
+        each = "" if rank is None else spots.waiting_text(rank)
+        facts.append(Fact("Waiting caused", f"{format_share(share)} of all", each, phase=Phase.WAITING))
+    if rank is not None and (drain_ns := spots.drain_ns[rank]):
+        facts.append(Fact("Drain", format_time(drain_ns), "as the narrowest place", phase=Phase.DRAIN))
+    return facts
+
+
+def _chip(chip: Chip, result: Result | None) -> Description:
+    topology, sections = chip.topology, {}
+    if result:
+        if result.measured:
+            sections["Against hardware"] = against_hardware(result.measured.run, 0)[:3]
+        spots = result.hot_spots
+        sections["Most waiting"] = [
+            Fact(
+                result.fabric.label(int(spots.place[rank])),
+                format_share(spots.waiting_share(rank)),
+                spots.waiting_text(rank),
+                place=int(spots.place[rank]),
+            )
+            for rank in np.argsort(-spots.waiting_ns, kind="stable")[:3]
+            if spots.waiting_ns[rank]
+        ]
+    sections["Network"] = [Fact("Routing", topology.routing, topology.routing_origin, key=ROUTING)]
+    if chip.system is not None:
+        sections |= {
+            f"System: {name}": list(_system_facts(record_in(chip.system, name))) for name in ("gpu", "node", "misc")
+        }
+        others = chip.system.holding(item for item in chip.system.items() if item[0] not in ("gpu", "node", "misc"))
+        sections["System"] = list(_system_facts(others))
+    sections["Holds"] = [*_census(chip, ROOT), Fact("links", f"{len(topology.links):,}")]
+    caveat = "Its figures are illustrative." if topology.illustrative else ""
+    return Description(
+        topology.name,
+        " ".join(filter(None, (topology.description.rstrip(".") + "." if topology.description else "", caveat))),
+        sections,
+    )
+
+
+_SI_ENDINGS: dict[str, Callable[[float], str]] = {
+    "_bw": lambda bytes_per_s: format_bandwidth(bytes_per_s / 1e9),
+    "_latency": lambda seconds: format_time(seconds * 1e9),
+    "_flops": format_flops,
+    "_capacity": format_bytes,
+    "_mem": format_bytes,
+    "power": lambda watts: f"{significant(watts)} W",
+}
+
+
+def _other_value(key: str, value: object) -> str:
+    """A version such as 2.20 is no number to be tidied."""
+    return str(value) if "version" in key or value is None else figure_text(value, unit_of(key))
+
+
+def _system_facts(section: Record, within: str = "") -> Iterator[Fact]:
+    """Every key of the file, those that we do not use too. The ending of a key's name tells its SI unit."""
+    for key, value in section.items():
+        if isinstance(value, Record):
+            yield from _system_facts(value, within or key)
+            continue
+        write = next((write for ending, write in _SI_ENDINGS.items() if (within or key).endswith(ending)), None)
+        try:
+            text = write(float(value)) if write else _other_value(key, value)
+        except (TypeError, ValueError, OverflowError):
+            text = _other_value(key, value)
+        # A long key may break after an underscore, and not in the middle of a word.
+        label = key.replace("_", "_\N{ZERO WIDTH SPACE}") if len(key) > _LONG_KEY else key
+        yield Fact(f"{within} {label}".strip(), text, f"line {section.line_of(key)}")

@@ -1,0 +1,120 @@
+"""Aiming a transaction before it is injected: its ends as they are picked, and what it would cost alone."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from aisim_gui.design.chip import Chip
+from aisim_gui.events import Event
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.core.units import counted, format_bandwidth, format_time
+from aisim_gui.spec.topology.topology import matching
+from aisim_gui.spec.workload.entries import read_entry
+from aisim_gui.spec.workload.generators import Generator, Traffic
+from aisim_gui.spec.workload.requests import Collective, as_record, read_request
+
+# A preview is made at every keystroke, and a collective's plan grows with the square of its ranks.
+_MOST_RANKS_PLANNED = 16
+
+
+@dataclass(frozen=True)
+class Preview:
+    """`places` are the nodes and links that it would pass. `parts` explains `headline`."""
+
+    headline: str
+    parts: str
+    places: tuple[int, ...]
+
+
+class RoutePreview:
+    """The first click picks the source. The target follows the pointer until a second click pins it."""
+
+    def __init__(self) -> None:
+        self.ends_changed, self.preview_changed = Event(), Event()
+        self.source: int | None = None
+        self.target: int | None = None
+        self.pinned = False
+        self.tags = ("from", "to")  # what the two picks are called, for the type of transaction
+        self.preview: Preview | None = None
+
+    @property
+    def seeking(self) -> bool:
+        return self.source is not None and not self.pinned
+
+    def pick(self, place: int) -> None:
+        if self.seeking and place != self.source:
+            self.set_ends(self.source, place, pinned=True)
+        else:
+            self.set_ends(place, None)
+
+    def point_at(self, place: int | None) -> None:
+        if self.seeking:
+            self.set_ends(self.source, None if place == self.source else place)
+
+    def set_ends(self, source: int | None = None, target: int | None = None, pinned: bool = False) -> None:
+        if (source, target, pinned) != (self.source, self.target, self.pinned):
+            self.source, self.target, self.pinned = source, target, pinned
+            self.ends_changed.announce()
+
+    def show(self, preview: Preview | None) -> None:
+        if preview != self.preview:
+            self.preview = preview
+            self.preview_changed.announce()
+
+
+def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
+    """What an entry with these keys would do on an idle chip. Raises InputError if it could not run."""
+    from aisim_gui.engine.planning.steps import OnPe, Send, steps_in, zero_load_ns
+
+    entry, count = read_entry(as_record(keys, ""), "new"), 1
+    request, written = entry.spec, entry.written
+    if isinstance(request, Generator):
+        traffic = Traffic(request, written, chip.topology.nodes)
+        count, written = traffic.size, as_record(traffic.series(entry.id, most=1).keys(0), "")
+        request = read_request(written)
+    if isinstance(request, Collective) and len(ranks := _rough_ranks(chip, request)) > _MOST_RANKS_PLANNED:
+        return Preview(counted(len(ranks), "rank"), "so many are planned when injected", ranks)
+    job = chip.planner.plan(request, written, entry.id)
+    steps = list(steps_in(job.step))
+    sends, pes = (
+        [step for step in steps if isinstance(step, Send)],
+        {step.pe for step in steps if isinstance(step, OnPe)},
+    )
+    formula_ns = zero_load_ns(job.step, chip.fabric.head_ns)
+    headline = f"Formula {format_time(formula_ns, 4)}"
+    if isinstance(entry.spec, Generator):
+        headline = f"{counted(count, 'transaction')}; the first takes {format_time(formula_ns, 4)} alone"
+    if isinstance(request, Collective) and job.details:
+        ends = {end for send in sends for end in (send.route.places[0], send.route.places[-1])}
+        rank_count = len(ends) - (job.details["algorithm"] == "in_switch") or 1
+        parts = f"{counted(rank_count, 'rank')}, {job.details['algorithm']}"
+    elif job.path is None or len(sends) > 2:
+        workers = counted(len(pes), "PE") if pes else ""
+        parts = ", ".join(filter(None, (workers, counted(len(sends), "transfer"), *(job.details or {}).values())))
+    else:
+        payload = max(sends, key=lambda send: send.nbytes)
+        wire_ns = sum(send.route.wire_ns for send in sends if send.head_ns is None)
+        overhead_ns = round(formula_ns - wire_ns - payload.drain_ns, 6)
+        parts = (
+            f"{format_time(wire_ns)} wire + {format_time(overhead_ns)} overhead + {format_time(payload.drain_ns)} drain"
+        )
+        parts += f" at {format_bandwidth(payload.route.narrowest_gbs)}" if payload.drain_ns else ""
+    return Preview(headline, parts, tuple(dict.fromkeys(place for send in sends for place in send.route.places)))
+
+
+def warm_up(chip: Chip) -> None:
+    """Load what the first preview would otherwise wait for."""
+    node = chip.fabric.names[0]
+    with suppress(InputError):
+        preview_of(chip, {"src": node, "dst": node, "nbytes": 0})
+
+
+def _rough_ranks(chip: Chip, request: Collective) -> tuple[int, ...]:
+    """The nodes that would take part. Names that match nothing are left for the planner to refuse."""
+    from aisim_gui.engine.planning.collectives.team import accelerators
+
+    everyone, place_of = accelerators(chip.fabric), chip.fabric.place_of_node
+    if request.ranks is None:
+        return tuple(everyone)
+    named = {place_of[name] for pattern in request.ranks for name in matching(pattern, chip.topology.nodes)}
+    return tuple(sorted(named.intersection(everyone) or named))

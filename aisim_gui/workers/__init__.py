@@ -1,0 +1,1 @@
+"""Worker processes, with progress and cancelling. They know nothing about chips."""

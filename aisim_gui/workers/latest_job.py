@@ -1,0 +1,52 @@
+"""Asking the worker for something, where only the latest answer matters."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.workers.runner import Job, WorkerLostError
+
+ResultT = TypeVar("ResultT")
+Refused = Callable[[Sequence[Problem]], object]
+
+_LOST = "The worker process was stopped, perhaps for lack of memory. A new one has taken its place, so try again."
+
+
+class LatestJob:
+    """`on_job_ended` may be called on any thread. Its owner then calls `collect` on its own."""
+
+    def __init__(self, on_job_ended: Callable[[], object]) -> None:
+        self._on_job_ended = on_job_ended
+        self.job: Job[Any] | None = None
+        self._take: Callable[[Any], object]
+        self._refused: Refused
+
+    def follow(self, job: Job[ResultT], take: Callable[[ResultT], object], refused: Refused) -> None:
+        """The job before it is stopped. One that has ended already is collected at once."""
+        self.stop()
+        self.job, self._take, self._refused = job, take, refused
+        if job.done():
+            self.collect()
+        else:
+            job.add_done_callback(lambda _: self._on_job_ended())
+
+    def stop(self) -> None:
+        if self.job is not None:
+            self.job.stop()
+        self.job = None
+
+    def collect(self) -> None:
+        if (job := self.job) is None or not job.done():
+            return
+        self.job = None
+        try:
+            answer = job.result()
+        except InputError as error:
+            self._refused(error.problems)
+        except (WorkerLostError, MemoryError):
+            self._refused([Problem("", 0, "", _LOST)])
+        except Exception as error:
+            self._refused([Problem("", 0, "A fault in aisim", f"{type(error).__name__}: {error}")])
+            raise
+        else:
+            self._take(answer)
