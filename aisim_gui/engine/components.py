@@ -1,11 +1,11 @@
 """The behaviour of nodes, by kind. A user's class can take the place of any of them."""
 
 from collections.abc import Mapping
-from typing import get_args
 
 from aisim_gui.spec.compute import ComputeType, peak_flops
 from aisim_gui.spec.core.errors import quoted, suggestion
-from aisim_gui.spec.topology.topology import Kind, Node
+from aisim_gui.spec.topology.kinds import NODE_KINDS
+from aisim_gui.spec.topology.topology import Node
 
 
 class Component:
@@ -30,7 +30,9 @@ class ComputeUnit(Component):
         return flops / peak_flops(self.node.spec, self.node.written, compute_type, self.node.id) * 1e9
 
 
-REGISTRY: Mapping[str, type[Component]] = dict.fromkeys(get_args(Kind), Component) | {"pe_compute": ComputeUnit}
+REGISTRY: Mapping[str, type[Component]] = {
+    name: ComputeUnit if kind.computes else Component for name, kind in NODE_KINDS.items()
+}
 
 
 def components_of(nodes: list[Node], overrides: Mapping[str, type[Component]]) -> list[Component]:

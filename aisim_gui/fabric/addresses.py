@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from aisim_gui.spec.core.units import format_bytes
-from aisim_gui.spec.topology.topology import MEMORY_KINDS, Topology, natural_key
+from aisim_gui.spec.topology.kinds import MEMORY_KINDS
+from aisim_gui.spec.topology.topology import Topology, natural_key
 
 _INDEX_BITS = 8
 _OFFSET_BITS = 40
@@ -64,7 +65,7 @@ class AddressMap:
         at = PhysicalAddress.decode(address)
         unmapped = f"address {at} (package {at.package}, cube {at.cube}, memory {at.memory}) is unmapped: "
         if not self._memories:
-            raise ValueError(unmapped + "the topology has no hbm or sram node")
+            raise ValueError(unmapped + f"the topology has no {' or '.join(MEMORY_KINDS)} node")
         if at.package >= len(self._memories):
             raise ValueError(unmapped + f"the last package is {len(self._memories) - 1}")
         if at.cube >= len(cubes := self._memories[at.package]):

@@ -8,7 +8,8 @@ from aisim_gui.spec.core.validation import record_in
 from aisim_gui.spec.system import MAX_GPUS, System
 from aisim_gui.spec.system_ranges import with_unit
 from aisim_gui.spec.topology.calibration import CollectiveFigures, load_calibration
-from aisim_gui.spec.topology.topology import Kind, Link, LinkSpec, Node, NodeSpec, Topology
+from aisim_gui.spec.topology.kinds import Kind
+from aisim_gui.spec.topology.topology import Link, LinkSpec, Node, NodeSpec, Topology
 
 # A system file does not say whether its switches reduce. NVSwitch has since Hopper, and no PCIe link is this fast.
 _FIRST_SM_WITH_REDUCING_SWITCH = 90

@@ -17,7 +17,8 @@ from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import LARGEST
 from aisim_gui.spec.core.validation import record_in, records_in, validate
 from aisim_gui.spec.mapping import COMPUTE_TYPE_OF, FORMAT_BYTES, Mapped, Mapping, Tree, kernel_of
-from aisim_gui.spec.topology.topology import MEMORY_KINDS, matching
+from aisim_gui.spec.topology.kinds import MEMORY_KINDS, PE_KINDS
+from aisim_gui.spec.topology.topology import matching
 from aisim_gui.spec.workload.requests import KernelLaunch, Shard, launch_operator
 
 
@@ -40,7 +41,7 @@ class LaunchPlanner:
     def _pes(self) -> dict[str, dict[str, int]]:
         """A PE is a group with a pe_dma in it, or a pe_dma that is in no group: its name -> kind -> node."""
         groups: dict[str, dict[str, int]] = {}
-        for kind in ("pe_dma", "pe_cpu", "pe_compute"):
+        for kind in PE_KINDS:
             for node in self._fabric.nodes_of_kind.get(kind, ()):
                 name = self._fabric.nodes[node].id
                 groups.setdefault(name.rpartition(".")[0], {}).setdefault(kind, node)

@@ -7,9 +7,8 @@ from itertools import pairwise
 from aisim_gui.engine.planning.steps import OnChannel, Parallel, PlannedTransaction, Send, Series, Step, zero_load_ns
 from aisim_gui.fabric.graph import Fabric, ticks
 from aisim_gui.fabric.routing.router import Route, Router
+from aisim_gui.spec.topology.kinds import HOST_RELAY_KINDS
 from aisim_gui.spec.topology.topology import HeadRule
-
-_HOST_CHAIN = ("pcie_ep", "io_cpu", "m_cpu")
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +76,7 @@ def multicast(router: Router, src: int, targets: list[int], nbytes: int, carriag
 
 def stops_from_host(router: Router, target: int) -> tuple[int, ...]:
     """The nodes at which the host's commands call on their way to the target, and the target."""
-    stops = [node for kind in _HOST_CHAIN if (node := router.nearest(kind, target)) is not None]
+    stops = [node for kind in HOST_RELAY_KINDS if (node := router.nearest(kind, target)) is not None]
     return (*stops[: stops.index(target) if target in stops else None], target)
 
 

@@ -4,7 +4,6 @@ It is columns throughout, so it can be made in one process and drawn in another.
 """
 
 from os import urandom
-from typing import get_args
 
 import numpy as np
 
@@ -13,9 +12,9 @@ from aisim_gui.fabric.layout.hierarchy import Hierarchy
 from aisim_gui.fabric.layout.link_geometry import wired
 from aisim_gui.fabric.layout.placement import placed
 from aisim_gui.spec.core.columns import Ints
-from aisim_gui.spec.topology.topology import Kind
+from aisim_gui.spec.topology.kinds import NODE_KINDS
 
-KIND_BITS: dict[str, int] = {kind: 1 << bit for bit, kind in enumerate(get_args(Kind))}
+KIND_BITS: dict[str, int] = {kind: 1 << bit for bit, kind in enumerate(NODE_KINDS)}
 
 
 class Floorplan(Hierarchy):

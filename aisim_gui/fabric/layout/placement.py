@@ -13,7 +13,8 @@ import numpy as np
 from aisim_gui.fabric.layout.auto_layout import Piece, Role, arranged
 from aisim_gui.fabric.layout.hierarchy import ROOT, Hierarchy
 from aisim_gui.spec.core.columns import Flags, Floats, Ints, runs
-from aisim_gui.spec.topology.topology import MEMORY_KINDS, Node, NodeSpec
+from aisim_gui.spec.topology.kinds import MEMORY_KINDS
+from aisim_gui.spec.topology.topology import Node, NodeSpec
 
 _NODE_ASPECT = 1.9
 _NODE_BESIDE_GROUPS = 0.22

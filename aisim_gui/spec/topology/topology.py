@@ -1,4 +1,4 @@
-"""A topology in its flat form: every node and link, each with the place where it was written."""
+"""A topology in its flat form: every node and link, each with the file and line that defined it."""
 
 import fnmatch
 import re
@@ -26,21 +26,11 @@ from aisim_gui.spec.core.units import (
 )
 from aisim_gui.spec.core.validation import FORMAT, Name, Spec
 from aisim_gui.spec.topology.calibration import CollectiveFigures
+from aisim_gui.spec.topology.kinds import FAMILY_OF_KIND as FAMILY_OF_KIND
+from aisim_gui.spec.topology.kinds import FORWARDING_KINDS as FORWARDING_KINDS
+from aisim_gui.spec.topology.kinds import MEMORY_KINDS as MEMORY_KINDS
+from aisim_gui.spec.topology.kinds import Kind as Kind
 
-Kind = Literal[
-    "router", "switch", "bridge", "nic", "pcie_ep", "io_cpu", "m_cpu",
-    "pe_cpu", "pe_dma", "pe_compute", "hbm", "sram", "gpu", "cpu", "block",
-]  # fmt: skip
-FORWARDING_KINDS = frozenset({"router", "switch", "bridge", "nic", "pcie_ep", "io_cpu", "m_cpu"})
-MEMORY_KINDS = frozenset({"hbm", "sram"})
-# What a node does, which gives it its colour.
-FAMILY_OF_KIND = {
-    **dict.fromkeys(("pe_compute", "gpu"), "compute"),
-    **dict.fromkeys(("hbm", "sram"), "memory"),
-    **dict.fromkeys(("router", "switch", "bridge"), "network"),
-    **dict.fromkeys(("pe_dma", "nic", "pcie_ep"), "DMA and I/O"),
-    **dict.fromkeys(("pe_cpu", "m_cpu", "io_cpu", "cpu", "block"), "control"),
-}
 DEFAULT_NS_PER_MM = 0.01
 LAST_DIMENSION = 15
 
@@ -95,7 +85,7 @@ class Physics(Spec):
 
 
 class HeadRule(Spec):
-    """A head time known as a rule of thumb, which takes the place of the sum along the route."""
+    """A formula for the head latency of matching transfers. It replaces the sum of the delays along their routes."""
 
     type: Literal["dma", "dma_read", "multicast"] = "dma"
     src: Name = "*"
@@ -121,7 +111,7 @@ class Link(NamedTuple):
     written: Record
 
     def directions(self) -> list[tuple[str, str, str]]:
-        """(from, to, name) of each way that the link carries traffic."""
+        """Return (from, to, name) for each direction in which the link carries traffic."""
         ends = [(self.src, self.dst)] if self.spec.directed else [(self.src, self.dst), (self.dst, self.src)]
         return [(start, end, self.name(start, end)) for start, end in ends]
 
@@ -131,9 +121,10 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Topology:
-    """A chip or system: nodes by id, and links. `illustrative` marks figures that describe no real product.
+    """A chip or system: its nodes by id, and its links.
 
-    `routing_origin` says, for the user, where the routing policy was chosen.
+    `illustrative` means that its parameters describe no real product. `routing_origin` tells the user where the
+    routing policy was chosen.
     """
 
     name: str
@@ -148,9 +139,9 @@ class Topology:
     packet_bytes: int | None = None
     clock_ghz: float | None = None
     head_rules: tuple[HeadRule, ...] = ()
-    failed: tuple[tuple[str, str], ...] = ()  # the ends of links that are gone, or twice a node that has lost its own
-    parameters: tuple[tuple[str, Any], ...] = ()  # the file's own, as written
-    gpu_figures: tuple[tuple[str, str], ...] = ()  # a system's, which price operators but shape no link
+    failed: tuple[tuple[str, str], ...] = ()  # the two ends of each failed link; a failed node is listed as both ends
+    parameters: tuple[tuple[str, Any], ...] = ()  # the parameters that the file declares, as written
+    gpu_figures: tuple[tuple[str, str], ...] = ()  # a system's GPU parameters, which affect operator costs only
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"nodes": in_batches(list(self.nodes.values())), "links": in_batches(self.links)}
@@ -163,7 +154,7 @@ class Topology:
         return link.spec.distance_mm * self.ns_per_mm + link.spec.latency_ns
 
     def flat_form(self) -> dict[str, Any]:
-        """The plain data of a file that reads back as this topology."""
+        """Return the topology as plain data. A file with this data reads back as the same topology."""
         routing = None if self.routing == "shortest" else self.routing
         chosen = {"routing": routing, "packet_bytes": self.packet_bytes, "clock_ghz": self.clock_ghz}
         return {
@@ -182,12 +173,12 @@ class Topology:
 
 
 def plain_data(spec: Spec) -> dict[str, Any]:
-    """The keys that were given, as a file would hold them."""
+    """Return the keys that were set explicitly, as plain data for a file."""
     data = spec.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-    return {key: _tidy(value) for key, value in data.items()}
+    return {key: _int_if_whole(value) for key, value in data.items()}
 
 
-def _tidy(value: Any) -> Any:
+def _int_if_whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
 
 
@@ -196,12 +187,12 @@ def with_format(data: dict[str, Any]) -> dict[str, Any]:
 
 
 def matching(pattern: str, names: Collection[str]) -> list[str]:
-    """The name itself if there is one, else the names that fit it as a glob, in their own order."""
+    """Return the name that equals the pattern or, failing that, the names that match it as a glob, in order."""
     if pattern in names:
         return [pattern]
     if not any(wildcard in pattern for wildcard in "*?["):
         return []
-    # Looking for its longest plain part first is several times as fast.
+    # Testing for the pattern's longest literal part first is several times as fast as the regex alone.
     part, fits = (
         max(re.split(r"[*?]", pattern.partition("[")[0]), key=len),
         re.compile(fnmatch.translate(pattern)).match,
@@ -211,5 +202,5 @@ def matching(pattern: str, names: Collection[str]) -> list[str]:
 
 @lru_cache(4096)
 def natural_key(name: str) -> tuple[str | int, ...]:
-    """Sorts cube2 before cube10."""
+    """Return a sort key that puts cube2 before cube10."""
     return tuple(int(part) if position % 2 else part for position, part in enumerate(re.split(r"([0-9]+)", name)))

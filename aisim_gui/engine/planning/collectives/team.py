@@ -14,12 +14,13 @@ from aisim_gui.fabric.routing.router import NoRouteError, Route, Router
 from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.units import counted
+from aisim_gui.spec.topology.kinds import ACCELERATOR_KINDS
 
 
 def accelerators(fabric: Fabric) -> list[int]:
     """The `gpu` nodes, else the first `pe_dma` of each PE."""
-    if gpus := fabric.nodes_of_kind.get("gpu"):
-        return gpus
+    if whole := sorted(node for kind in ACCELERATOR_KINDS for node in fabric.nodes_of_kind.get(kind, ())):
+        return whole
     firsts: dict[str, int] = {}
     for node in fabric.nodes_of_kind.get("pe_dma", ()):
         firsts.setdefault(fabric.names[node].rpartition(".")[0] or fabric.names[node], node)
