@@ -1,6 +1,6 @@
 """aisim: topology and latency for AI-chip architects.
 
-The names in `__all__` are the public API, and keep working in later releases. Everything else may change.
+The public API is what docs/python-api.md shows, and it keeps working in later releases. Everything else may change.
 """
 
 import importlib
@@ -12,12 +12,19 @@ __all__ = [
     "Completion",
     "Component",
     "ComputeUnit",
+    "Cost",
+    "Gemm",
     "GraphEngine",
     "Handle",
     "InputError",
     "PhysicalAddress",
+    "Pricer",
+    "StepSettings",
     "Study",
+    "load_model",
+    "load_system",
     "load_topology",
+    "price_model",
 ]
 
 if TYPE_CHECKING:
@@ -26,25 +33,37 @@ if TYPE_CHECKING:
     from aisim_gui.experiments.advice.trials import Advice
     from aisim_gui.experiments.graph_engine import Completion, GraphEngine, Handle
     from aisim_gui.fabric.addresses import PhysicalAddress
+    from aisim_gui.operators import Cost, Pricer, price_model
     from aisim_gui.spec.core.errors import InputError
+    from aisim_gui.spec.model_config import load_model
+    from aisim_gui.spec.operators import Gemm
+    from aisim_gui.spec.step_settings import StepSettings
+    from aisim_gui.spec.system import load_system
     from aisim_gui.study.api import Study
 
-# Imported on first use, so that a command pays only for what it needs.
-_HOMES = {
+# Each name is imported on first use, so that a command loads only the modules that it needs.
+_MODULE_BY_NAME = {
     "Advice": "experiments.advice.trials",
     "Completion": "experiments.graph_engine",
     "Component": "engine.components",
     "ComputeUnit": "engine.components",
+    "Cost": "operators",
+    "Gemm": "spec.operators",
     "GraphEngine": "experiments.graph_engine",
     "Handle": "experiments.graph_engine",
     "InputError": "spec.core.errors",
     "PhysicalAddress": "fabric.addresses",
+    "Pricer": "operators",
+    "StepSettings": "spec.step_settings",
     "Study": "study.api",
+    "load_model": "spec.model_config",
+    "load_system": "spec.system",
     "load_topology": "design.loading",
+    "price_model": "operators",
 }
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in _MODULE_BY_NAME:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_MODULE_BY_NAME[name]}"), name)
