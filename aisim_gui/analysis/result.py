@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike
 from aisim_gui.analysis.indexes.caching import fill_cached_properties
 from aisim_gui.analysis.indexes.grouping import Window, members
 from aisim_gui.analysis.indexes.names import Names
-from aisim_gui.analysis.indexes.nesting import Nesting, Shelf, critical_paths
-from aisim_gui.analysis.indexes.occupancy import Carried, StepSeries, under_way
-from aisim_gui.analysis.indexes.segments import Segments, Timing
-from aisim_gui.analysis.indexes.traffic import Traffic
+from aisim_gui.analysis.indexes.nesting import LegGroups, Nesting, critical_paths
+from aisim_gui.analysis.indexes.occupancy import LoadHistory, StepSeries, under_way
+from aisim_gui.analysis.indexes.segments import LegTimes, Segments
+from aisim_gui.analysis.indexes.traffic import PlaceIndex
 from aisim_gui.analysis.metrics.barriers import barrier_flags, issuers, spans_ns, stand_ins
 from aisim_gui.analysis.metrics.hot_spots import HotSpots, hot_spots_of
 from aisim_gui.analysis.metrics.measured import Measurements, measurements_of
-from aisim_gui.analysis.metrics.slowdown import Spread
+from aisim_gui.analysis.metrics.slowdown import SlowdownStats
 from aisim_gui.analysis.metrics.summary import slowdowns
 from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
@@ -46,15 +46,15 @@ class Result:
             self.courses_at(place)
 
     @cached_property
-    def timing(self) -> Timing:
-        return Timing(self.fabric, self.trace)
+    def timing(self) -> LegTimes:
+        return LegTimes(self.fabric, self.trace)
 
     @cached_property
-    def traffic(self) -> Traffic:
-        return Traffic(self.trace, self.timing)
+    def traffic(self) -> PlaceIndex:
+        return PlaceIndex(self.trace, self.timing)
 
     @cached_property
-    def critical_paths(self) -> Shelf:
+    def critical_paths(self) -> LegGroups:
         return critical_paths(self.trace)
 
     @cached_property
@@ -62,8 +62,8 @@ class Result:
         return Nesting(self.trace)
 
     @cached_property
-    def carried(self) -> Carried:
-        return Carried(self.trace.loads, self.timing.bw_gbs)
+    def carried(self) -> LoadHistory:
+        return LoadHistory(self.trace.loads, self.timing.bw_gbs)
 
     @cached_property
     def hot_spots(self) -> HotSpots:
@@ -81,8 +81,8 @@ class Result:
         return slowdowns(self.trace)
 
     @cached_property
-    def spread(self) -> Spread:
-        return Spread(self.trace, self.slowdowns, self.is_barrier)
+    def spread(self) -> SlowdownStats:
+        return SlowdownStats(self.trace, self.slowdowns, self.is_barrier)
 
     @cached_property
     def position_of(self) -> Names:

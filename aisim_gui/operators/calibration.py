@@ -7,7 +7,7 @@ from typing import get_args
 from aisim_gui.engine.collective_fit import calibrate
 from aisim_gui.fabric.system_topology import system_topology
 from aisim_gui.operators.tables.catalog import collectives_table
-from aisim_gui.operators.tables.measured import Measurements
+from aisim_gui.operators.tables.measured import MeasuredTables
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.operators import Collective, Nccl
 from aisim_gui.spec.system import System
@@ -26,10 +26,10 @@ def calibration_of(system: System) -> tuple[CollectiveFigures, ...]:
     """Empty for a system with neither. Raises InputError for a damaged file."""
     if path := system.calibration_file:
         return load_calibration(path)
-    return fitted_to(Measurements(system.measured_on, collectives_table(system)), may_borrow=True)
+    return fitted_to(MeasuredTables(system.measured_on, collectives_table(system)), may_borrow=True)
 
 
-def fitted_to(tables: Measurements, may_borrow: bool) -> tuple[CollectiveFigures, ...]:
+def fitted_to(tables: MeasuredTables, may_borrow: bool) -> tuple[CollectiveFigures, ...]:
     """Fit the NCCL rows, on the system that they were measured on.
 
     With `may_borrow`, a type that has no rows is fitted to the prices that it borrows from one that has.
@@ -42,7 +42,7 @@ def fitted_to(tables: Measurements, may_borrow: bool) -> tuple[CollectiveFigures
     )
 
 
-def _sweeps(tables: Measurements) -> Iterator[tuple[Collective, int, tuple[Timing, ...], bool]]:
+def _sweeps(tables: MeasuredTables) -> Iterator[tuple[Collective, int, tuple[Timing, ...], bool]]:
     slices = tables.nccl_slices()
     for collective in get_args(Collective) if slices else ():
         own = slices.get((collective, "half"))

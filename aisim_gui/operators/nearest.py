@@ -8,9 +8,9 @@ from functools import cache, cached_property
 from aisim_gui.operators.cost import Cost, SolParts
 from aisim_gui.operators.evidence import Band
 from aisim_gui.operators.formulas import is_across_tiers, speed_of_light
-from aisim_gui.operators.tables.catalog import table_files
+from aisim_gui.operators.tables.catalog import find_table_files
 from aisim_gui.operators.tables.lookup import BEST_EFFICIENCY
-from aisim_gui.operators.tables.measured import Measurements
+from aisim_gui.operators.tables.measured import MeasuredTables
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.operators import GroupOperator, MlaBlock, Operator
@@ -33,8 +33,8 @@ class _Teacher:
     system: System
 
     @cached_property
-    def tables(self) -> Measurements:
-        return Measurements(self.system.measured_on, table_files(self.system))
+    def tables(self) -> MeasuredTables:
+        return MeasuredTables(self.system.measured_on, find_table_files(self.system))
 
 
 class NearestSystems:

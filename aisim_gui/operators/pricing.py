@@ -20,9 +20,9 @@ from aisim_gui.operators.formulas import (
 )
 from aisim_gui.operators.nearest import NearestSystems
 from aisim_gui.operators.scaling import across_nodes, grown_ms, scaled
-from aisim_gui.operators.tables.catalog import table_files
+from aisim_gui.operators.tables.catalog import find_table_files
 from aisim_gui.operators.tables.layouts import LAYOUTS
-from aisim_gui.operators.tables.measured import Measurements
+from aisim_gui.operators.tables.measured import MeasuredTables
 from aisim_gui.operators.tables.user_rows import notes_on
 from aisim_gui.spec.core.errors import InputError, Problem, Problems, quoted, suggestion
 from aisim_gui.spec.core.record import Record
@@ -68,13 +68,13 @@ class Pricer:
             raise InputError(Problem("", 0, "mode", f"unknown mode {quoted(mode)}" + suggestion(mode, MODES)))
         self.system = system
         self.mode = mode
-        files, own = table_files(system, backend, version), tuple(measurements)
+        files, own = find_table_files(system, backend, version), tuple(measurements)
         self._own_files = own
         as_filed, origin = system.unedited or system, system.measured_on
         # Rows that were measured at different figures cannot share a grid.
         is_apart = bool(own) and as_filed.rates != origin.rates
-        self._own = Measurements(as_filed, {}, own) if is_apart else None
-        self._tables = Measurements(origin, files, () if is_apart else own)
+        self._own = MeasuredTables(as_filed, {}, own) if is_apart else None
+        self._tables = MeasuredTables(origin, files, () if is_apart else own)
         self._nearest = NearestSystems(system, learns_from)
         self._networks: dict[object, Network] = {}
         self._is_forecast = not all(map(self._tables.has_file_for, _MAIN_KERNELS))
@@ -145,7 +145,7 @@ class Pricer:
         )
         return self._read(first, operator) or self._read(second, operator)
 
-    def _read(self, tables: Measurements, operator: Operator) -> Cost | None:
+    def _read(self, tables: MeasuredTables, operator: Operator) -> Cost | None:
         """The cost from these tables, carried over to this system's figures."""
         try:
             measured_sol = speed_of_light(tables.system, operator)
@@ -168,7 +168,7 @@ class Pricer:
             return cost
         return scaled(cost, grown_ms(cost, sol.latency_ms / measured_sol.latency_ms), tables.system, self.system)
 
-    def _has_same_tiers(self, tables: Measurements, operator: Operator) -> bool:
+    def _has_same_tiers(self, tables: MeasuredTables, operator: Operator) -> bool:
         """A measurement says nothing of links that it did not cross."""
         origin = tables.system
         if isinstance(operator, MoeDispatch | MoeCombine):
@@ -203,7 +203,7 @@ class Pricer:
         return cost if math.isclose(latency_ms, cost.latency_ms) else scaled(cost, latency_ms, origin, system)
 
     def _larger_exchange(
-        self, tables: Measurements, exchange: MoeDispatch | MoeCombine, may_borrow: bool
+        self, tables: MeasuredTables, exchange: MoeDispatch | MoeCombine, may_borrow: bool
     ) -> Cost | None:
         nodes = self.system.nodes_for(exchange.moe_ep)
         if max(nodes, tables.system.nodes_for(exchange.moe_ep)) == 1:
@@ -263,7 +263,7 @@ class Pricer:
         """The system's, under a fit to any NCCL rows of the user's own."""
         from aisim_gui.operators.calibration import fitted_to
 
-        own = Measurements(self.system.unedited or self.system, {}, self._own_files)
+        own = MeasuredTables(self.system.unedited or self.system, {}, self._own_files)
         return overlaid(self.network.calibration, fitted_to(own, may_borrow=not self.network.calibration))
 
     def _network_of(self, system: System) -> "Network":

@@ -124,9 +124,9 @@ def _is_measurements(path: Path) -> bool:
 
 
 def _read_measurements(file: _File, path: Path) -> None:
-    from aisim_gui.operators.tables.columns import columns_of
     from aisim_gui.operators.tables.layouts import TABLES
     from aisim_gui.operators.tables.slices import load_table
+    from aisim_gui.operators.tables.table_files import columns_of
     from aisim_gui.operators.tables.user_rows import table_of
 
     load_table(TABLES[table := table_of(path)], path)

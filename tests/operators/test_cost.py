@@ -1,6 +1,7 @@
 import pytest
 
-from aisim_gui.operators import CommFallback, Cost, SolParts, total
+from aisim_gui.operators import Cost, total
+from aisim_gui.operators.cost import CommFallback, SolParts
 
 MEASURED = Cost(3.0, 600.0, "silicon", SolParts(2.0, 1.0), basis="measured")
 GUESSED = Cost(1.0, 0.0, "empirical")

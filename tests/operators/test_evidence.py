@@ -3,7 +3,8 @@
 import pytest
 from pytest import approx
 
-from aisim_gui.operators import Band, Cost, Pricer, Row
+from aisim_gui.operators import Cost, Pricer, Row
+from aisim_gui.operators.evidence import Band
 from aisim_gui.spec.operators import Gemm, OperatorEntry
 
 

@@ -3,7 +3,8 @@
 import pytest
 from pytest import approx
 
-from aisim_gui.operators import CommFallback, Pricer, price_model
+from aisim_gui.operators import Pricer, price_model
+from aisim_gui.operators.cost import CommFallback
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.model_config import load_model
 from aisim_gui.spec.operators import ContextMla, Gemm, GenerationMla, MlaBmm, Moe, MoeCombine, MoeDispatch

@@ -3,7 +3,9 @@ import json
 import pytest
 from pytest import approx
 
-from aisim_gui.operators import Pricer, plan_step, price_model, step_operators
+from aisim_gui.operators import Pricer, price_model
+from aisim_gui.operators.step.graph import step_operators
+from aisim_gui.operators.step.plan import plan_step
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.model_config import load_model

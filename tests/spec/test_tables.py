@@ -4,7 +4,7 @@ import pytest
 from building import assert_problems, problems
 
 from aisim_gui.cli.entry import main
-from aisim_gui.operators.tables.columns import columns_of
+from aisim_gui.operators.tables.table_files import columns_of
 from aisim_gui.spec.workload.files import load_workload
 
 

@@ -14,7 +14,7 @@ _MOST_TRACKS = 8
 
 
 @dataclass(frozen=True)
-class Shelf:
+class LegGroups:
     """Item i has legs[offsets[i]:offsets[i + 1]]. `spans` are those of `legs`."""
 
     offsets: Ints
@@ -25,11 +25,11 @@ class Shelf:
         return self.legs[self.offsets[item] : self.offsets[item + 1]]
 
 
-def critical_paths(trace: Trace) -> Shelf:
+def critical_paths(trace: Trace) -> LegGroups:
     """An item for each transaction."""
     legs, rows = trace.legs, np.flatnonzero(trace.legs.critical)
     offsets = offsets_of(legs.transaction[rows], len(trace.transactions))
-    return Shelf(offsets, rows, Spans.of(legs.start_ns[rows], legs.end_ns[rows]))
+    return LegGroups(offsets, rows, Spans.of(legs.start_ns[rows], legs.end_ns[rows]))
 
 
 class Nesting:
@@ -54,8 +54,8 @@ class Nesting:
         self.end_ns: Floats = np.maximum.reduceat(end_ns, self.first_step[:-1])
         step, rows = members(first, last + 1)
         self.track = track.astype(np.uint8)[step]
-        self.steps = Shelf(starts_of(last + 1 - first), rows, Spans.of(legs.start_ns[rows], legs.end_ns[rows]))
-        self.pes = Shelf(self.steps.offsets[self.first_step], rows, self.steps.spans)
+        self.steps = LegGroups(starts_of(last + 1 - first), rows, Spans.of(legs.start_ns[rows], legs.end_ns[rows]))
+        self.pes = LegGroups(self.steps.offsets[self.first_step], rows, self.steps.spans)
 
     def pes_of(self, transaction: int) -> range:
         return range(*np.searchsorted(self.transaction, [transaction, transaction + 1]).tolist())

@@ -60,7 +60,7 @@ def under_way(start_ns: Floats, end_ns: Floats) -> StepSeries:
     return StepSeries(events[last] / ticks_per_ns, 2.0 * starts[last] - (last + 1))
 
 
-class Carried:
+class LoadHistory:
     """The bytes that every place had carried by any moment."""
 
     def __init__(self, loads: Loads, bw_gbs: Floats) -> None:

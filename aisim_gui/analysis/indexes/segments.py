@@ -65,7 +65,7 @@ class Segments:
         return np.bincount(self.phase[rows], self.length_ns[rows], len(Phase)).astype(np.float64)
 
 
-class Timing:
+class LegTimes:
     """When each leg was where. It relies on a leg's delays being together, and in order of time."""
 
     def __init__(self, fabric: Fabric, trace: Trace) -> None:

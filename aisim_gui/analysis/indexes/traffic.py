@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aisim_gui.analysis.indexes.grouping import Spans, Whole, grouped, members
-from aisim_gui.analysis.indexes.segments import Timing
+from aisim_gui.analysis.indexes.segments import LegTimes
 from aisim_gui.engine.trace import Cause, Trace
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
@@ -40,10 +40,10 @@ class Visits:
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 
 
-class Traffic:
+class PlaceIndex:
     """`legs` are in order of route, and `delays` in order of place. Each has its `spans` in that same order."""
 
-    def __init__(self, trace: Trace, timing: Timing) -> None:
+    def __init__(self, trace: Trace, timing: LegTimes) -> None:
         self._trace, self._timing = trace, timing
         legs, places = trace.legs, len(timing.bw_gbs)
         self.legs, self.route_offsets = grouped(legs.route, len(trace.routes))

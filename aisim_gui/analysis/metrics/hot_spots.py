@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aisim_gui.analysis.indexes.segments import Timing
-from aisim_gui.analysis.indexes.traffic import Traffic
+from aisim_gui.analysis.indexes.segments import LegTimes
+from aisim_gui.analysis.indexes.traffic import PlaceIndex
 from aisim_gui.analysis.metrics.summary import waiting_by_place_ns
 from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
@@ -35,7 +35,7 @@ class HotSpots:
         return float(np.sum(self.waiting_ns[ranks]) / (self.waiting_ns.sum() or 1))
 
 
-def hot_spots_of(fabric: Fabric, trace: Trace, timing: Timing, traffic: Traffic) -> HotSpots:
+def hot_spots_of(fabric: Fabric, trace: Trace, timing: LegTimes, traffic: PlaceIndex) -> HotSpots:
     waiting_ns, visits, place = waiting_by_place_ns(fabric, trace), traffic.visits, traffic.visits.place
     narrow = np.flatnonzero((timing.bw_gbs[place] == timing.narrowest_gbs[visits.route]) & ~visits.again)
     route = visits.route[narrow]

@@ -63,7 +63,7 @@ def following(among: Flags, rank: Floats, current: int | None) -> int | None:
     return int(rows[ranks.argmax()]) if len(rows) else None
 
 
-class Spread:
+class SlowdownStats:
     """Of the transactions that are not barriers."""
 
     def __init__(self, trace: Trace, slowdowns: Floats, is_barrier: Flags) -> None:

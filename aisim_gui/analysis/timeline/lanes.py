@@ -34,7 +34,7 @@ class Lane(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Bars:
+class LaneBars:
     """Stretches of time to be painted, each in one ink, on a track of a lane."""
 
     lane: Ints
@@ -44,12 +44,12 @@ class Bars:
     end_ns: Floats
 
     @classmethod
-    def of(cls, lane: Ints, track: Ints, segments: Segments) -> "Bars":
+    def of(cls, lane: Ints, track: Ints, segments: Segments) -> "LaneBars":
         return cls(lane, track, segments.phase, segments.start_ns, segments.start_ns + segments.length_ns)
 
 
 # Gives the bars of some lanes a piece at a time. A piece may be empty, and may hold bars beside the window.
-Reader = Callable[[range], Iterator[Bars]]
+Reader = Callable[[range], Iterator[LaneBars]]
 
 
 class Lanes(ABC):

@@ -12,7 +12,7 @@ from aisim_gui.analysis.indexes.grouping import Window, members_in_pieces
 from aisim_gui.analysis.indexes.segments import Segments
 from aisim_gui.analysis.indexes.traffic import Visits
 from aisim_gui.analysis.result import Result
-from aisim_gui.analysis.timeline.lanes import PIECE, Bars, Lane, LaneKind, Lanes, Reader
+from aisim_gui.analysis.timeline.lanes import PIECE, Lane, LaneBars, LaneKind, Lanes, Reader
 from aisim_gui.spec.core.columns import Flags, Ints
 
 _FEW_ROUTES = 2000
@@ -47,11 +47,11 @@ class ResourceLanes(Lanes):
         search = _Search(self._result, window_ns, only)
         visits = search.visits()
 
-        def read(lanes: range) -> Iterator[Bars]:
+        def read(lanes: range) -> Iterator[LaneBars]:
             places = self.places[lanes.start : lanes.stop]
             for track, found in enumerate((search.work(places, visits), search.waits(places))):
                 for owner, segments in found:
-                    yield Bars.of(owner + lanes.start, np.full(len(owner), track), segments)
+                    yield LaneBars.of(owner + lanes.start, np.full(len(owner), track), segments)
 
         return read
 

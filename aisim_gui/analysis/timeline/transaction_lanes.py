@@ -11,7 +11,7 @@ import numpy as np
 from aisim_gui.analysis.indexes.grouping import Window
 from aisim_gui.analysis.indexes.segments import Segments
 from aisim_gui.analysis.result import Result
-from aisim_gui.analysis.timeline.lanes import PIECE, Bars, Lane, LaneKind, Lanes, Reader
+from aisim_gui.analysis.timeline.lanes import PIECE, Lane, LaneBars, LaneKind, Lanes, Reader
 from aisim_gui.spec.core.columns import Flags, Ints
 
 # A launch that is unfolded is (its id, ""), and one of its PEs is (its id, the PE's name).
@@ -126,7 +126,7 @@ class TransactionLanes(Lanes):
     def reader(self, window_ns: Window, grain_ns: float, only: Flags | None) -> Reader:
         return partial(self._read, window_ns, grain_ns, only)
 
-    def _read(self, window_ns: Window, grain_ns: float, only: Flags | None, lanes: range) -> Iterator[Bars]:
+    def _read(self, window_ns: Window, grain_ns: float, only: Flags | None, lanes: range) -> Iterator[LaneBars]:
         for first_lane, kind, items in self._split(lanes):
             shelf = self._shelves[kind]
             offsets = shelf.offsets[items.start : items.stop + 1]
@@ -139,12 +139,12 @@ class TransactionLanes(Lanes):
                     lane = np.searchsorted(offsets, rows, side="right") + (first_lane - 1)
                     yield from self._bars(shelf.legs[rows], lane, self._tracks_at(kind, rows), grain_ns)
 
-    def _bars(self, leg: Ints, lane: Ints, track: Ints, grain_ns: float) -> Iterator[Bars]:
+    def _bars(self, leg: Ints, lane: Ints, track: Ints, grain_ns: float) -> Iterator[LaneBars]:
         timing = self._result.timing
         in_detail = timing.head_ns[leg] > grain_ns
         if len(own := np.flatnonzero(~in_detail)):
             edges_ns, phase = timing.outlines(leg[own])
-            yield Bars(
+            yield LaneBars(
                 np.tile(lane[own], 5),
                 np.tile(track[own], 5),
                 phase.ravel(),
@@ -155,7 +155,7 @@ class TransactionLanes(Lanes):
             places = int(timing.route_length[self._result.trace.legs.route[leg[detailed]]].sum())
             for own in np.array_split(detailed, places // PIECE + 1):
                 owner, segments = timing.segments(leg[own])
-                yield Bars.of(lane[own][owner], track[own][owner], segments)
+                yield LaneBars.of(lane[own][owner], track[own][owner], segments)
 
     def _tracks_at(self, kind: LaneKind, rows: Ints) -> Ints:
         return self._result.nesting.track[rows].astype(np.int64) if kind == LaneKind.PE else np.zeros_like(rows)

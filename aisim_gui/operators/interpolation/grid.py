@@ -23,7 +23,7 @@ _FARTHEST_BAND = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class LookupResult:
     """`power_w` is 0.0 unless every row that was used has one. `raised` says that an estimate was faster than light.
 
     `band` is None where the table has too few rows to say, or the point is too far outside it.
@@ -78,7 +78,7 @@ class Grid:
         values = self.axes[0]
         return int(values.searchsorted(min(outer, int(values[-1]))))
 
-    def read(self, point: Point, scaling: Scaling) -> Reading:
+    def read(self, point: Point, scaling: Scaling) -> LookupResult:
         walk = _Walk(self, scaling, self._surface(scaling))
         latency_ms = walk.read_ms(point, 0, 0, len(self.latency_ms), 1.0)
         if walk.left_the_table:
@@ -94,7 +94,7 @@ class Grid:
         power_w, say = self.power_w[used], np.maximum(weights, 0)
         mean_power_w = float(power_w @ say / say.sum()) if power_w.all() else 0.0
         band = EXACT if basis == "measured" else self._band(point, latency_ms, walk.surface)
-        return Reading(latency_ms, mean_power_w, basis, tuple(rows), walk.raised, band)
+        return LookupResult(latency_ms, mean_power_w, basis, tuple(rows), walk.raised, band)
 
     def around(self, point: Point, axis: int) -> tuple[Row, ...]:
         """The measured line along `axis` that passes nearest to `point`, in order."""

@@ -31,7 +31,7 @@ from aisim_gui.spec.operators.latent import CACHED_DIM
 from aisim_gui.spec.parallelism import Group, OperatorRole, Run
 from aisim_gui.spec.quant import DISPATCH_QUANTS, MOE_QUANTS, DispatchQuant, GemmQuant, MoeQuant
 
-Phase = Literal["context", "generation"]
+StepPhase = Literal["context", "generation"]
 Runs = tuple[Run, ...]
 Entries = Iterator[OperatorEntry]
 KeyT = TypeVar("KeyT", bound=Hashable)
@@ -40,7 +40,7 @@ KeyT = TypeVar("KeyT", bound=Hashable)
 _LATENT_MODULES = {"q_up_gemm": "q_b_proj", "kv_up_gemm": "kv_b_proj", "proj_gemm": "o_proj"}
 
 
-def step_operators(plan: StepPlan, phase: Phase) -> list[OperatorEntry]:
+def step_operators(plan: StepPlan, phase: StepPhase) -> list[OperatorEntry]:
     """Each operator once, with all its runs. Within a layer they run in this order."""
     try:
         return [entry for entry in _Graph(plan, phase).entries() if entry.count]
@@ -76,7 +76,7 @@ def _token_format(mode: MoeQuant) -> DispatchQuant:
 
 
 class _Graph:
-    def __init__(self, plan: StepPlan, phase: Phase) -> None:
+    def __init__(self, plan: StepPlan, phase: StepPhase) -> None:
         self._plan, self._phase = plan, phase
         self._model, self._split, self._precision = plan.model, plan.split, plan.precision
         self._new_tokens = plan.settings.isl - plan.settings.prefix if phase == "context" else 1

@@ -8,8 +8,8 @@ from aisim_gui.operators.step.graph import step_operators
 from aisim_gui.operators.step.memory import Memory, memory_per_gpu
 from aisim_gui.operators.step.plan import StepPlan, plan_step
 from aisim_gui.spec.core.units import format_bytes
-from aisim_gui.spec.model_config import ModelConfig, load_model
-from aisim_gui.spec.step_settings import StepRequest, StepSettings
+from aisim_gui.spec.model_config import ModelConfig
+from aisim_gui.spec.step_settings import StepSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +42,6 @@ class ModelStep:
             "prefill": self.prefill.as_json(plan.split),
             "decode": self.decode.as_json(plan.split),
         }
-
-
-def price_step(request: StepRequest) -> ModelStep:
-    """Reads the request's files. Raises InputError."""
-    return price_model(Pricer.of(request), load_model(request.model), request)
 
 
 def price_model(pricer: Pricer, model: ModelConfig, settings: StepSettings) -> ModelStep:

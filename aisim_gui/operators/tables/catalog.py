@@ -28,7 +28,9 @@ class TableFile:
     version: str
 
 
-def table_files(system: System, backend: str | None = None, version: str | None = None) -> dict[str, list[TableFile]]:
+def find_table_files(
+    system: System, backend: str | None = None, version: str | None = None
+) -> dict[str, list[TableFile]]:
     """Table name -> files, for one backend and version or the system's defaults. Later files only fill gaps."""
     try:
         return _backend_tables(system, backend, version) | collectives_table(system)
@@ -38,7 +40,7 @@ def table_files(system: System, backend: str | None = None, version: str | None 
 
 def find_tables(system: System, backend: str | None = None, version: str | None = None) -> dict[str, TableFile]:
     """Table name -> the file whose rows win."""
-    return {table: files[0] for table, files in table_files(system, backend, version).items()}
+    return {table: files[0] for table, files in find_table_files(system, backend, version).items()}
 
 
 def versions_file(system: System) -> Path | None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from aisim_gui.operators.tables.columns import MAX_ROWS, Columns
+from aisim_gui.operators.tables.columns import MAX_ROWS, TableColumns
 from aisim_gui.spec.core.columns import Floats, Ints
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.units import in_unit
@@ -32,7 +32,7 @@ def has_measurement_header(text: str) -> bool:
     return find_header(first_lines(text), _is_known, least=2) is not None
 
 
-class CsvColumns(Columns):
+class CsvColumns(TableColumns):
     """A title, empty rows and comments are passed over. A heading may give the unit of its column's bare numbers."""
 
     def __init__(self, path: Path) -> None:

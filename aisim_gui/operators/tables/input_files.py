@@ -5,9 +5,9 @@ from pathlib import Path
 from aisim_gui.operators.tables.catalog import (
     VERSIONS_FILE,
     backends_and_versions,
+    find_table_files,
     named_versions,
     reuse_files,
-    table_files,
     versions_file,
 )
 from aisim_gui.spec.files.documents import dump_yaml, read_bytes
@@ -48,6 +48,6 @@ def files_behind(system: System, backend: str | None = None, version: str | None
 
 
 def _data_files(system: System, backend: str | None, version: str | None) -> list[Path]:
-    files = [file for found in table_files(system, backend, version).values() for file in found]
+    files = [file for found in find_table_files(system, backend, version).values() for file in found]
     reuses = (path for name in sorted({file.backend for file in files}) for path in reuse_files(system, name))
     return [*(file.path for file in files), *reuses]

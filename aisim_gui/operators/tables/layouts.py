@@ -2,17 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from aisim_gui.operators.tables.columns import TableColumns
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 
-if TYPE_CHECKING:
-    from aisim_gui.operators.tables.columns import Columns
-
-Words = Callable[["Columns"], tuple[list[str], Ints]]
-Sizes = Callable[["Columns"], Ints]
+Words = Callable[[TableColumns], tuple[list[str], Ints]]
+Sizes = Callable[[TableColumns], Ints]
 
 # As a slice's kv_heads: every query head has its own. Such rows then form one series along `heads`.
 ONE_PER_HEAD = 0
@@ -21,7 +18,7 @@ _USUAL_SMS = 20
 _MOST_TOKENS_FOR_MIN_LATENCY = 128
 
 
-def _every_row(columns: "Columns") -> Ints:
+def _every_row(columns: TableColumns) -> Ints:
     return np.arange(columns.rows)
 
 
@@ -40,7 +37,7 @@ class Layout:
     sizes: dict[str, Sizes]
     axes: dict[str, Sizes]
     rows: Sizes = _every_row
-    latency_ms: Callable[["Columns"], Floats] = lambda columns: columns.times("latency")
+    latency_ms: Callable[[TableColumns], Floats] = lambda columns: columns.times("latency")
 
     @property
     def slice_fields(self) -> tuple[str, ...]:
@@ -48,7 +45,7 @@ class Layout:
 
 
 def _word(name: str, without: str = "") -> Words:
-    def read(columns: "Columns") -> tuple[list[str], Ints]:
+    def read(columns: TableColumns) -> tuple[list[str], Ints]:
         texts, codes = columns.words(name)
         return [text.removeprefix(without) for text in texts], codes
 
@@ -63,13 +60,13 @@ def _whole(name: str, default: int | None = None) -> Sizes:
     return lambda columns: columns.whole(name, default=default)
 
 
-def _has(columns: "Columns", name: str, part: str) -> Flags:
+def _has(columns: TableColumns, name: str, part: str) -> Flags:
     """Whether each row's text holds this. None does, without the column."""
     texts, codes = columns.words(name) if name in columns else _always("")(columns)
     return np.array([part in text for text in texts], dtype=np.bool_)[codes]
 
 
-def is_eligible(columns: "Columns") -> Flags:
+def is_eligible(columns: TableColumns) -> Flags:
     """A table may mark the rows of a kernel that a server runs only when it is asked for by name."""
     if "default_eligible" not in columns:
         return np.ones(columns.rows, dtype=np.bool_)
@@ -77,36 +74,36 @@ def is_eligible(columns: "Columns") -> Flags:
     return np.array([text.strip().lower() not in ("false", "0", "no") for text in texts], dtype=np.bool_)[codes]
 
 
-def _kv_heads(columns: "Columns") -> Ints:
+def _kv_heads(columns: TableColumns) -> Ints:
     kv_heads = columns.whole("num_key_value_heads")
     return np.where(kv_heads == columns.whole("num_heads"), ONE_PER_HEAD, kv_heads)
 
 
-def _window(columns: "Columns") -> Ints:
+def _window(columns: TableColumns) -> Ints:
     return columns.whole("window_size", least=0, default=0)
 
 
-def _context_length(columns: "Columns") -> Ints:
+def _context_length(columns: TableColumns) -> Ints:
     return columns.whole("isl") + columns.whole("step", least=0)
 
 
-def _decode_rows(columns: "Columns") -> Ints:
+def _decode_rows(columns: TableColumns) -> Ints:
     is_ours = _has(columns, "architecture", "DeepseekV3For") | ("architecture" not in columns)
     return np.flatnonzero((columns.whole("beam_width", default=1) == 1) & is_ours)
 
 
-def _prefill_rows(columns: "Columns") -> Ints:
+def _prefill_rows(columns: TableColumns) -> Ints:
     rows = _decode_rows(columns)
     return rows.compress(columns.whole("step", least=0, default=0)[rows] == 0)
 
 
-def _captured_rows(columns: "Columns") -> Ints:
+def _captured_rows(columns: TableColumns) -> Ints:
     """Servers replay captured graphs, so eager timings count only where there are no others."""
     captured = ~_has(columns, "kernel_source", "eager")
     return np.flatnonzero(captured | (not captured.any()))
 
 
-def _gated_rows(columns: "Columns") -> Ints:
+def _gated_rows(columns: TableColumns) -> Ints:
     """TensorRT-LLM takes its min-latency kernel for a few tokens in nvfp4, and otherwise does not."""
     is_quick, usable = _has(columns, "kernel_source", "min_latency"), ~_has(columns, "kernel_source", "nongated")
     suits = _has(columns, "moe_dtype", "nvfp4") & (columns.whole("num_tokens") <= _MOST_TOKENS_FOR_MIN_LATENCY)
@@ -114,7 +111,7 @@ def _gated_rows(columns: "Columns") -> Ints:
 
 
 def _exchange_rows(phase: str, sms: str) -> Sizes:
-    def rows(columns: "Columns") -> Ints:
+    def rows(columns: TableColumns) -> Ints:
         own = np.flatnonzero(_has(columns, "phase", phase) | ("phase" not in columns))
         off_usual = np.abs(columns.whole(sms, least=0, default=0) - _USUAL_SMS)
         return own[np.lexsort((off_usual[own], ~_has(columns, "comm_dtype", "bfloat16")[own]))]

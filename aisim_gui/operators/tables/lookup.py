@@ -6,7 +6,7 @@ from functools import cached_property
 
 from aisim_gui.operators.evidence import Point
 from aisim_gui.operators.formulas import speed_of_light
-from aisim_gui.operators.interpolation.grid import Grid, Reading
+from aisim_gui.operators.interpolation.grid import Grid, LookupResult
 from aisim_gui.operators.tables.layouts import LAYOUTS
 from aisim_gui.spec.operators import ContextAttention, ContextMla, ContextMlaBlock, GroupOperator, MoeExchange, Operator
 from aisim_gui.spec.system import System
@@ -44,7 +44,7 @@ class Lookup:
         is_least = work_ms <= _LITTLE_WORK_MS or 1 in grid.axes[:, row]
         return float(grid.latency_ms[row]) - work_ms / BEST_EFFICIENCY if is_least else 0.0
 
-    def reading(self) -> Reading:
+    def reading(self) -> LookupResult:
         operator = self.operator
         if not (isinstance(operator, _PREFILLS) and operator.prefix):
             return self.grid.read(tuple(getattr(operator, axis) for axis in self._axes), self)

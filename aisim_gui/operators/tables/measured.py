@@ -12,7 +12,7 @@ import numpy as np
 from aisim_gui.operators.cost import Cost, weakest
 from aisim_gui.operators.evidence import Point, Row
 from aisim_gui.operators.formulas import compute_level, speed_of_light
-from aisim_gui.operators.interpolation.grid import Grid, Reading
+from aisim_gui.operators.interpolation.grid import Grid, LookupResult
 from aisim_gui.operators.tables.catalog import TableFile
 from aisim_gui.operators.tables.layouts import LAYOUTS, ONE_PER_HEAD
 from aisim_gui.operators.tables.lookup import Lookup, OverheadScaling, has_one_kv_head_per_head, sol_ms_of
@@ -37,7 +37,7 @@ _RAISED = "raised to the speed of light"
 _BELOW = "faster than the speed of light, as when operands are in a cache"
 
 
-class Measurements:
+class MeasuredTables:
     """Tables that were measured on `system`, under the rows of the user's `own` files. Each is read when needed."""
 
     def __init__(self, system: System, files: dict[str, list[TableFile]], own: Iterable[Path] = ()) -> None:
@@ -183,7 +183,7 @@ class Measurements:
         nodes_for = self.system.nodes_for
         return donor.kernel == operator.kernel and nodes_for(donor.moe_ep) == nodes_for(operator.moe_ep)
 
-    def _notes(self, operator: Operator, reading: Reading) -> tuple[str, ...]:
+    def _notes(self, operator: Operator, reading: LookupResult) -> tuple[str, ...]:
         """Whose rows were used, and which."""
         key, left, notes = _slice_key(operator), [row.point for row in reading.rows], []
         grids = [(file, table[key]) for file, table in self._sources_of(operator.op) if key in table]

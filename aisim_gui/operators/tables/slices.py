@@ -8,6 +8,7 @@ import numpy as np
 
 from aisim_gui.operators.interpolation.grid import Grid
 from aisim_gui.operators.tables.layouts import Layout, is_eligible
+from aisim_gui.operators.tables.table_files import columns_of
 from aisim_gui.spec.core.columns import Flags, Ints
 from aisim_gui.spec.core.errors import InputError, Problem
 
@@ -34,8 +35,6 @@ def merged(first: Grid, second: Grid) -> Grid:
 
 @lru_cache(maxsize=64)
 def _load(layout: Layout, path: Path, _file_state: tuple[int, int]) -> Table:
-    from aisim_gui.operators.tables.columns import columns_of  # pyarrow is slow to import
-
     columns = columns_of(path)
     words = [read(columns) for read in layout.words.values()]
     numbers = [read(columns) for read in (*layout.sizes.values(), *layout.axes.values())]

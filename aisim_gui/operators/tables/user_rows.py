@@ -1,23 +1,19 @@
 """A user's own file of measurements: which table it adds to, and that none of its rows would go unused."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from aisim_gui.operators.tables.columns import TableColumns
 from aisim_gui.operators.tables.layouts import LAYOUTS, ONE_PER_HEAD, TABLES, Layout
 from aisim_gui.operators.tables.slices import load_table
+from aisim_gui.operators.tables.table_files import columns_of
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.validation import validate
 from aisim_gui.spec.operators import OPERATORS
 
-if TYPE_CHECKING:
-    from aisim_gui.operators.tables.columns import Columns
-
 
 def table_of(path: Path) -> str:
     """By its columns, and where two tables have the same, by its name or else its `step` column. Raises InputError."""
-    from aisim_gui.operators.tables.columns import columns_of  # pyarrow is slow to import
-
     columns = columns_of(path)
     fitting = [name for name, layout in TABLES.items() if layout.telling and all(map(columns.has, layout.telling))]
     named = [name for name, layout in TABLES.items() if name in path.stem and (name in fitting or not layout.telling)]
@@ -36,12 +32,10 @@ def table_of(path: Path) -> str:
 
 def notes_on(path: Path) -> tuple[str, ...]:
     """What to tell the user about rows that were passed over."""
-    from aisim_gui.operators.tables.columns import columns_of
-
     return columns_of(path).notes
 
 
-def _check_slices(op: str, layout: Layout, path: Path, columns: "Columns") -> None:
+def _check_slices(op: str, layout: Layout, path: Path, columns: TableColumns) -> None:
     """A misspelt mode would make a slice that nothing ever asks for."""
     for key, grid in load_table(layout, path).items():
         fields = dict(zip((*layout.slice_fields, *layout.axes), (*key, *grid.axes[:, -1].tolist()), strict=True))
