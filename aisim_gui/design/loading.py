@@ -1,51 +1,56 @@
-"""Opening what a user names: a path or a bundled name, of whatever kind of file it turns out to be."""
+"""Opens a path or a bundled name as an `InputFile`, with the reader that `formats.readers` chooses."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
 
-from aisim_gui.formats.importers import Imported, import_topology
-from aisim_gui.formats.nccl_log import NcclLog, read_nccl_log
-from aisim_gui.formats.traces import DEFAULT_CHIP, Capture, read_capture
-from aisim_gui.spec.core.errors import InputError, Problem, Problems, suggestion
+from aisim_gui.formats.importers import Imported
+from aisim_gui.formats.nccl_log import NcclLog
+from aisim_gui.formats.raw_file import RawFile
+from aisim_gui.formats.readers import (
+    CHIP_KINDS,
+    STUDY_SUFFIX,
+    FileKind,
+    Reader,
+    find_reader,
+    find_traffic_reader,
+    is_study,
+)
+from aisim_gui.formats.traces import Capture
+from aisim_gui.spec.core.errors import InputError, Problem, Problems
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.files.bundled import Shelf, bundled, locate
-from aisim_gui.spec.files.documents import JSON_START, parse_document, read_bytes, read_text
-from aisim_gui.spec.files.text import decode_text
-from aisim_gui.spec.files.text_table import TABLE_SUFFIXES
+from aisim_gui.spec.files.documents import read_text
 from aisim_gui.spec.topology.calibration import CollectiveFigures
 from aisim_gui.spec.topology.overrides import with_overrides
 from aisim_gui.spec.topology.reader import read_topology
 from aisim_gui.spec.topology.topology import Topology
-from aisim_gui.spec.workload.csv_reader import has_header
 from aisim_gui.spec.workload.files import load_workload
 from aisim_gui.spec.workload.workload import Workload, read_workload
 
-FileKind = Literal["topology", "system", "workload", "operators", "model", "log", "calibration", "study", "tour"]
-Corrections = Mapping[str, str]
+__all__ = [
+    "CHIP_KINDS",
+    "STUDY_SUFFIX",
+    "Corrections",
+    "FileKind",
+    "InputFile",
+    "identify",
+    "identify_workload",
+    "is_study",
+    "load_topology",
+    "system_for_log",
+]
 
-STUDY_SUFFIX = ".aisim"
-CHIP_KINDS = ("topology", "system")
-_TELLING_KEYS: dict[FileKind, tuple[str, ...]] = {
-    "workload": ("transactions",),
-    "topology": ("nodes", "links", "templates"),
-    "operators": ("operators",),
-    "system": ("data_dir", "gpu"),
-    "model": ("architectures", "model_type", "hidden_size"),
-    "calibration": ("collectives",),
-    "tour": ("steps",),
-}
-_TELLING_KEY = re.compile(rf"\b({'|'.join(chain(*_TELLING_KEYS.values()))})\s*:")
+Corrections = Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class InputFile:
-    """A file whose kind is known. Our own YAML has a `document`.
+    """A file that has been identified and parsed. At most one of the four parsed forms is set.
 
-    Another tool's topology is `imported`, and its traffic is a `capture`. `log` is from nccl-tests.
+    `document` is our own YAML or JSON, and `imported` is another tool's topology. `log` is the output of nccl-tests.
+    `capture` is recorded traffic, which runs on the bundled `default_chip` unless the user gives a chip.
     """
 
     kind: FileKind
@@ -54,7 +59,8 @@ class InputFile:
     imported: Imported | None = None
     capture: Capture | None = None
     log: NcclLog | None = None
-    content: bytes = field(default=b"", repr=False)  # of a chip's file, or of a pipe, which can be read only once
+    content: bytes = field(default=b"", repr=False)  # held for a chip, and for a workload that is not on disk
+    default_chip: str = ""
 
     def topology(
         self,
@@ -62,14 +68,19 @@ class InputFile:
         overrides: Sequence[str] = (),
         collectives: tuple[CollectiveFigures, ...] | None = None,
     ) -> Topology:
-        """`collectives` take the place of a system's own figures, which may have to be fitted to its table."""
+        """Build the topology, with `overrides` applied. Raises InputError unless the file describes a chip.
+
+        `collectives` replaces a system's own collective parameters, which avoids fitting them to its NCCL table.
+        """
         if self.kind not in CHIP_KINDS:
             line = self.document.line if self.document else 0
             raise InputError(
                 Problem(str(self.path), line, "", f"this is a {self.kind} file, where a topology or a system is needed")
             )
         if gpus is not None and self.kind != "system":
-            raise InputError(Problem(str(self.path), 0, "--gpus", "sizes a system, and this is a topology"))
+            raise InputError(
+                Problem(str(self.path), 0, "--gpus", "sizes a system, and this is a topology; leave out --gpus")
+            )
         if self.imported:
             return with_overrides(self.imported.topology, overrides)
         assert self.document is not None
@@ -93,16 +104,16 @@ class InputFile:
         closed_loop: bool = False,
         progress: Callable[[float], None] | None = None,
     ) -> Workload:
-        """A capture needs `topology`, for its cycles and coordinates. `progress` is as for `load_workload`."""
+        """Build the workload. A capture is mapped onto `topology`, or else onto its default chip.
+
+        `progress` is called with the fraction of a table that has been read.
+        """
         if self.capture:
-            return self.capture.workload(topology or load_topology(bundled("topology")[DEFAULT_CHIP]), closed_loop)
+            topology = topology or load_topology(bundled("topology", "system")[self.default_chip])
+            return self.capture.workload(topology, closed_loop)
         if self.document is not None:
             return read_workload(self.document)
         return load_workload(self.path, progress=progress, content=self.content or None)
-
-
-def is_study(path: str | Path) -> bool:
-    return Path(path).suffix.lower() == STUDY_SUFFIX
 
 
 def identify(
@@ -112,53 +123,51 @@ def identify(
     chip: bool = False,
     content: bytes | None = None,
 ) -> InputFile:
-    """What a file is. `problems` is as for `read_document`, and `assume` corrects what an importer assumes.
+    """Find a file's format and parse it. Raises InputError.
 
-    With `chip`, a topology is expected, so a file that shows no sign of any kind is read as one. `content` takes
-    the place of what is on disk.
+    `problems` collects repeated keys, as in `read_document`. `assume` corrects an importer's assumptions. With `chip`,
+    a file that no reader recognises is read as our own topology. `content` replaces the file on disk.
     """
     shelves: tuple[Shelf, ...] = ("topology", "system") if chip else ("topology", "system", "workload", "model", "tour")
     path = locate(path_or_name, *shelves) if content is None else Path(path_or_name)
-    if is_study(path):
-        return InputFile("study", path)
-    content = read_bytes(path) if content is None else content
-    text = decode_text(content, str(path))
-    if capture := read_capture(text, str(path)):
-        return InputFile("workload", path, capture=capture)
-    if imported := import_topology(text, str(path), assume or {}):
-        return InputFile("topology", path, imported=imported, content=content)
-    if log := read_nccl_log(text, path):
-        return InputFile("log", path, log=log)
-    if path.suffix.lower() in TABLE_SUFFIXES and not (chip and path.suffix.lower() == ".txt"):
-        return InputFile("workload", path, content=b"" if path.is_file() else content)
-    if not (path.suffix or chip or JSON_START.match(text) or _TELLING_KEY.search(text)) and has_header(text):
-        return InputFile("workload", path, content=content)  # a table in a pipe
-    document = parse_document(text, str(path), problems)
-    kind = next((kind for kind, keys in _TELLING_KEYS.items() if any(key in document for key in keys)), None)
-    kind = "system" if document.keys() >= set(_TELLING_KEYS["system"]) else kind
-    if assume and kind in CHIP_KINDS:
-        raise InputError(Problem(str(path), 0, "--assume", "corrects an import, and nothing in this file is assumed"))
-    if kind or chip:
-        return InputFile(kind or "topology", path, document, content=content if kind in (None, *CHIP_KINDS) else b"")
-    telling = [key for keys in _TELLING_KEYS.values() for key in keys]
-    for key in document:
-        if "did you mean" in (hint := suggestion(key, telling)) and key != "name":
-            raise document.error(key, "unknown key" + hint)
-    cause = "has none of nodes (a topology), transactions (a workload), gpu (a system) or operators"
-    raise InputError(Problem(str(path), document.line, "", cause))
+    file = RawFile(path, content, assume, problems, expects_chip=chip)
+    return _read(file, find_reader(file))
 
 
-def identify_workload(path_or_name: str | Path) -> InputFile:
-    """A file that is given as a workload: ours, or another tool's capture."""
-    path = locate(path_or_name, "workload")
-    content = read_bytes(path)
-    return InputFile(
-        "workload", path, capture=read_capture(content, str(path)), content=b"" if path.is_file() else content
-    )
+def identify_workload(path_or_name: str | Path, content: bytes | None = None) -> InputFile:
+    """Open a file that the user gave as a workload. Recorded traffic is parsed now, and our own formats later.
+
+    `content` replaces the file on disk.
+    """
+    file = RawFile(locate(path_or_name, "workload") if content is None else Path(path_or_name), content)
+    if reader := find_traffic_reader(file):
+        return _read(file, reader)
+    return InputFile("workload", file.path, content=_content_to_hold(file, "workload"))
+
+
+def _read(file: RawFile, reader: Reader) -> InputFile:
+    parsed = reader.read(file)
+    found = InputFile(reader.kind, file.path, content=_content_to_hold(file, reader.kind))
+    match parsed:
+        case None:
+            return found
+        case Record():
+            return replace(found, document=parsed)
+        case Imported():
+            return replace(found, imported=parsed)
+        case NcclLog():
+            return replace(found, log=parsed)
+        case _:
+            return replace(found, capture=parsed, default_chip=reader.default_chip)
+
+
+def _content_to_hold(file: RawFile, kind: FileKind) -> bytes:
+    # A chip is edited in memory. A workload may be large, so it is held only if it cannot be read again.
+    return file.content if kind in CHIP_KINDS or (kind == "workload" and not file.is_on_disk) else b""
 
 
 def system_for_log(path: Path) -> Path:
-    """The bundled system whose GPU an nccl-tests log names, in its list of devices or its file's name; else an H100."""
+    """Return the bundled system whose GPU an nccl-tests log names, in its text or file name. The default is an H100."""
     systems, text = bundled("system"), read_text(path) + " " + path.name
     models = {name.partition("_")[0]: system for name, system in systems.items()}
     named = re.search(rf"(?<![a-z0-9])({'|'.join(models)})(?![0-9])", text, re.IGNORECASE)
@@ -168,6 +177,6 @@ def system_for_log(path: Path) -> Path:
 def load_topology(path_or_name: str | Path, gpus: int | None = None, assume: Corrections | None = None) -> Topology:
     """Read a topology, ours or another tool's, or expand a system.
 
-    `gpus` sizes a system (by default one rack, else one node). `assume` corrects what an importer assumes.
+    `gpus` sizes a system (by default one rack, else one node). `assume` corrects an importer's assumptions.
     """
     return identify(path_or_name, assume=assume, chip=True).topology(gpus)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
 
+from aisim_gui.formats.raw_file import RawFile
 from aisim_gui.formats.source import Source
 from aisim_gui.spec.core.errors import quoted
 from aisim_gui.spec.core.units import BYTES, Quantity, in_unit
@@ -45,12 +46,23 @@ class NcclLog:
     rows: tuple[Timing, ...]
 
 
+def recognises(file: RawFile) -> bool:
+    return _is_a_log(file.source)
+
+
+def read(file: RawFile) -> NcclLog:
+    return _parse(file.source, None, None)
+
+
 def read_nccl_log(
     content: bytes | str, file: str | PurePath, collective: CollectiveType | None = None, ranks: int | None = None
 ) -> NcclLog | None:
     """None if this is no such log. `collective` and `ranks` say what an excerpt may not. Raises InputError."""
-    if not (source := Source.of(content, str(file))) or not _is_a_log(source):
-        return None
+    source = Source.of(content, str(file))
+    return _parse(source, collective, ranks) if source and _is_a_log(source) else None
+
+
+def _parse(source: Source, collective: CollectiveType | None, ranks: int | None) -> NcclLog:
     lines = source.lines()
     rows = _rows(source, lines)
     # A row that stops after busbw may have lost its last digits, so a whole one tells more.

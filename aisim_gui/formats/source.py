@@ -11,7 +11,7 @@ from aisim_gui.spec.files.text import decode_text
 _TERMINAL_CODE = re.compile(r"(?:\x1b|\^\[|␛)\[[0-9;?]{0,20}[A-Za-z]|\[[0-9;]{1,20}m")
 _LINE_END = re.compile(r"\r{0,2}\n|\r")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
-_HEAD_LENGTH = 256 * 2**10
+HEAD_LENGTH = 256 * 2**10
 
 
 @lru_cache(2)  # every format's reader asks
@@ -34,7 +34,7 @@ class Source:
 
     def head(self) -> str:
         """The start of the text, for telling its format: no terminal codes, and a space for whatever is not ASCII."""
-        return _simplified(self.text[:_HEAD_LENGTH])
+        return _simplified(self.text[:HEAD_LENGTH])
 
     def lines(self) -> list[str]:
         """The text, without terminal codes."""

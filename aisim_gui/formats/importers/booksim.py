@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from aisim_gui.formats.importers.assumptions import Assumptions
 from aisim_gui.formats.importers.draft import Draft
-from aisim_gui.formats.importers.placing import graph_positions
+from aisim_gui.formats.importers.positions import graph_positions
 from aisim_gui.formats.source import Source
 from aisim_gui.spec.core.errors import Problems, quoted, suggestion
 from aisim_gui.spec.core.units import Quantity

@@ -12,7 +12,7 @@ from typing import Any, cast, get_args
 
 from aisim_gui.formats.importers.assumptions import Assumptions, Figure, assumed
 from aisim_gui.formats.importers.draft import Draft
-from aisim_gui.formats.importers.placing import graph_positions
+from aisim_gui.formats.importers.positions import graph_positions
 from aisim_gui.formats.source import Source
 from aisim_gui.formats.xml_tree import Element, attribute, has_root, parse_xml
 from aisim_gui.spec.core.errors import Problems, quoted, suggestion

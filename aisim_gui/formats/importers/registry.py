@@ -1,8 +1,9 @@
-"""Telling which tool wrote a file, and handing it to that format's importer."""
+"""The list of topology importers, and the functions that choose and call one."""
 
 import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol, cast
 
 from aisim_gui.formats.importers.assumptions import Assumption, Assumptions
@@ -11,7 +12,7 @@ from aisim_gui.spec.topology.topology import Topology
 
 
 class Importer(Protocol):
-    """What a format's module holds."""
+    """The names that an importer's module defines."""
 
     NAME: str
 
@@ -20,15 +21,15 @@ class Importer(Protocol):
     def read(self, source: Source, assume: Assumptions) -> Topology: ...
 
 
-# Modules beside this one. They are imported only for a file that is not ours.
+# Modules in this package, in the order in which they are tried. None is imported for one of our own chips or workloads.
 IMPORTERS = (
     "graphml",
-    "nccl_xml",
+    "gpu_servers.nccl_xml",
     "astra_sim",
     "tenstorrent_soc",
     "tenstorrent_cluster",
-    "nvidia_smi",
-    "rocm_smi",
+    "gpu_servers.nvidia_smi",
+    "gpu_servers.rocm_smi",
     "booksim",
 )
 
@@ -37,7 +38,7 @@ _OUR_KEYS = ("nodes", "links", "templates", "transactions", "operators", "data_d
 
 @dataclass(frozen=True, slots=True)
 class Imported:
-    """`notes` say what the file holds and the topology does not."""
+    """A topology read from another tool's file. `notes` list the parts of the file that the topology leaves out."""
 
     topology: Topology
     format_name: str
@@ -46,26 +47,42 @@ class Imported:
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        """What a command prints beside its result: the notes, and the assumptions that stand uncorrected."""
+        """The lines that a command prints beside its result: the notes, and the uncorrected assumptions."""
         listed = ", ".join(f"{guess.name}={guess.value}" for guess in self.assumptions if not guess.corrected)
         return (*self.notes, f"assuming {listed} (correct with --assume)") if listed else self.notes
 
 
 def import_topology(content: bytes | str, file: str, corrections: Mapping[str, str] = {}) -> Imported | None:
-    """Another tool's topology, or None if the start of `content` is that of no such file.
+    """Read another tool's topology. Return None if no importer recognises the start of `content`.
 
-    `file` is named in messages, and a file that this one refers to is looked for beside it. `corrections` gives
-    assumptions other values. Raises InputError for a bad file of a known format, and for a bad correction.
+    `file` is the name used in messages. Any file that the content refers to is looked for in the same folder.
+    `corrections` replaces assumed values, by name. Raises InputError for a bad file of a known format, and for a bad
+    correction.
     """
-    if not (source := Source.of(content, file)):
-        return None
-    head = source.head()
-    # One of our own files may quote another tool's, in a comment or a description.
-    if not head.lstrip().startswith("<") and has_key(head, *_OUR_KEYS):
-        return None
-    for name in IMPORTERS:
-        importer = cast("Importer", importlib.import_module(f"{__package__}.{name}"))
-        if importer.recognises(head):
-            assume = Assumptions(file, corrections)
-            return Imported(importer.read(source, assume), importer.NAME, assume.listed(), tuple(assume.notes))
+    if source := Source.of(content, file):
+        head = source.head()
+        for module in IMPORTERS:
+            if recognises(module, head):
+                return read(module, source, corrections)
     return None
+
+
+def recognises(module: str, head: str) -> bool:
+    """Ask one of `IMPORTERS` whether a file that starts with `head` is in its format."""
+    return not _is_ours(head) and _load(module).recognises(head)
+
+
+def read(module: str, source: Source, corrections: Mapping[str, str]) -> Imported:
+    """Read a file with one of `IMPORTERS`."""
+    importer, assume = _load(module), Assumptions(source.file, corrections)
+    return Imported(importer.read(source, assume), importer.NAME, assume.listed(), tuple(assume.notes))
+
+
+@lru_cache(1)  # asked once for each importer
+def _is_ours(head: str) -> bool:
+    # One of our own files may quote another tool's format in a comment or a description.
+    return not head.lstrip().startswith("<") and has_key(head, *_OUR_KEYS)
+
+
+def _load(module: str) -> Importer:
+    return cast("Importer", importlib.import_module(f"{__package__}.{module}"))

@@ -1,6 +1,5 @@
 """Reading the Tenstorrent profiler's NoC trace into what each processor issued, apart from when its waits ended."""
 
-import re
 import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -18,7 +17,6 @@ Action = Literal[
     "transfer", "multicast", "set_state", "with_state", "set_id", "barrier_start", "barrier_end", "wait", "other"
 ]
 
-_ARRAY_OF_OBJECTS = re.compile(r"\[\s*(?:\{|\]?\s*$)")
 _LARGEST_STAMP = 2**64
 _LARGEST_SIZE = 10**18
 
@@ -53,11 +51,7 @@ class Recording:
     cut_at_line: int = 0
 
 
-def recognises(head: str) -> bool:
-    return bool(_ARRAY_OF_OBJECTS.match(head))
-
-
-def read(source: Source) -> Recording:
+def read_recording(source: Source) -> Recording:
     reader, array, problems = _Reader(source), JsonArray(source), Problems()
     with problems.gathered():
         for position, (line, item) in enumerate(array):

@@ -6,7 +6,8 @@ from collections import Counter, deque
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from aisim_gui.formats.traces.noc_events import NocEvent, Processor, Recording
+from aisim_gui.formats.raw_file import RawFile
+from aisim_gui.formats.traces.noc_events import NocEvent, Processor, Recording, read_recording
 from aisim_gui.formats.traces.tiles import TiledWorkload, tile_name
 from aisim_gui.spec.core.errors import Problems
 from aisim_gui.spec.core.units import counted
@@ -55,6 +56,10 @@ class NocTrace:
         problems.raise_if_any()
         mode = "in closed loop" if closed_loop else "at its recorded issue times"
         return made.workload(f"A {self.format_name}, {mode}", self.notes)
+
+
+def read(file: RawFile) -> NocTrace:
+    return NocTrace(file.source.file, read_recording(file.source))
 
 
 class _Open(NamedTuple):

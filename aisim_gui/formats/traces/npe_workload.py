@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, model_validator
 
-from aisim_gui.formats.source import Source, has_key
+from aisim_gui.formats.raw_file import RawFile
 from aisim_gui.formats.traces.tiles import MULTICAST_KEYS, NETWORKS, Tile, TiledWorkload
 from aisim_gui.spec.core.errors import Problems
 from aisim_gui.spec.core.record import Record
@@ -98,11 +98,8 @@ class NpeWorkload:
         return made.workload(f"A {self.format_name}", self.notes)
 
 
-def recognises(head: str) -> bool:
-    return head.startswith("{") and has_key(head, "phases") and not has_key(head, "nodes", "transactions", "operators")
-
-
-def read(source: Source) -> NpeWorkload:
+def read(file: RawFile) -> NpeWorkload:
+    source = file.source
     document, problems = parse_document(source.text, source.file), Problems()
     phases = [_transfers(phase, problems) for phase in records_in(document, "phases")]
     with problems.gathered():

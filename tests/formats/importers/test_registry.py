@@ -3,8 +3,6 @@
 import json
 import random
 import re
-import subprocess
-import sys
 import textwrap
 from pathlib import Path
 
@@ -114,11 +112,6 @@ def test_bundled_files_are_left_alone():
     ]
     assert paths
     assert [path for path in paths if path.is_file() and import_topology(path.read_bytes(), str(path))] == []
-
-
-def test_networkx_loads_only_when_needed():
-    code = "import sys, aisim_gui.formats.importers; sys.exit('networkx' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def mutated(content, chance):

@@ -4,11 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from aisim_gui.design.loading import load_topology
+from aisim_gui.design.loading import identify_workload, load_topology
 from aisim_gui.experiments.simulation import simulate
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
-from aisim_gui.formats.traces import read_capture
 from aisim_gui.spec.core.errors import InputError
 
 
@@ -22,7 +21,7 @@ class Replay:
 
     def __init__(self, content, chip="wormhole", closed_loop=False):
         text = content if isinstance(content, str) else "[\n" + ",\n".join(map(json.dumps, content)) + "\n]"
-        self.capture = read_capture(text.encode(), "t.json")
+        self.capture = identify_workload("t.json", text.encode()).capture
         self.workload = self.capture.workload(_router(chip).fabric.topology, closed_loop)
         self.specs = {entry.id: entry.spec for entry in self.workload.entries}
         trace = simulate(_router(chip), self.workload)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from aisim_gui.formats.traces import read_capture
+from aisim_gui.design.loading import identify_workload
 
 
 def event(kind, stamp=0, to=(-1, -1), nbytes=2810, noc=0, at=(1, 1), **keys):
@@ -144,7 +144,7 @@ def test_the_largest_size_that_the_profiler_can_write_is_noted(replay, sizes, no
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
 def test_windows_encodings(replay, text, encoding):
-    capture = read_capture(text.replace("BRISC-KERNEL", "größe").encode(encoding), "t.json")
+    capture = identify_workload("t.json", text.replace("BRISC-KERNEL", "größe").encode(encoding)).capture
     assert capture.recording == replay(text).capture.recording
 
 
@@ -241,4 +241,4 @@ def test_what_is_no_trace_or_no_chip_for_one(refusal, text):
     assert "holds no read or write" in refusal("[]")
     assert "no NoC trace" in refusal('[{"name": "gemm", "ph": "X"}]')
     assert "needs a chip with tiles named like x1y2" in refusal(text, "mesh")
-    assert read_capture(b"[me@box ~]$ nvidia-smi topo -m\n", "pasted") is None
+    assert identify_workload("pasted", b"[me@box ~]$ nvidia-smi topo -m\n").capture is None

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from aisim_gui.formats.traces import read_capture
+from aisim_gui.design.loading import identify_workload
 
 
 @pytest.fixture
@@ -57,4 +57,4 @@ def test_mistakes(refusal, text, old, new, message):
 
 
 def test_our_own_json_may_mention_phases():
-    assert read_capture(b'{"params": {"phases": 2}, "nodes": {}}', "chip.json") is None
+    assert identify_workload("chip.json", b'{"params": {"phases": 2}, "nodes": {}}').capture is None

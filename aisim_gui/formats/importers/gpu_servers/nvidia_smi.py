@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from aisim_gui.formats.importers.assumptions import Assumptions
 from aisim_gui.formats.importers.draft import Draft
-from aisim_gui.formats.importers.gpu_matrix import clusters, rows_under, worded_lines
-from aisim_gui.formats.importers.server import Bond, PcieDevice, add_server, assumed_pcie_gbs
+from aisim_gui.formats.importers.gpu_servers.matrix import clusters, rows_under, worded_lines
+from aisim_gui.formats.importers.gpu_servers.server import Bond, PcieDevice, add_server, assumed_pcie_gbs
 from aisim_gui.formats.source import Source
 from aisim_gui.spec.core.errors import Problems, quoted, suggestion
 from aisim_gui.spec.topology.topology import Topology

@@ -8,8 +8,14 @@ from typing import TypeVar
 
 from aisim_gui.formats.importers.assumptions import Assumptions
 from aisim_gui.formats.importers.draft import Draft
-from aisim_gui.formats.importers.gpu_matrix import WordedLine, clusters, rows_under, worded_lines
-from aisim_gui.formats.importers.server import Bond, PcieDevice, add_server, assumed_pcie_gbs, assumed_xgmi_gbs
+from aisim_gui.formats.importers.gpu_servers.matrix import WordedLine, clusters, rows_under, worded_lines
+from aisim_gui.formats.importers.gpu_servers.server import (
+    Bond,
+    PcieDevice,
+    add_server,
+    assumed_pcie_gbs,
+    assumed_xgmi_gbs,
+)
 from aisim_gui.formats.source import Source
 from aisim_gui.spec.core.errors import quoted, suggestion
 from aisim_gui.spec.core.units import Quantity

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from aisim_gui.formats.importers.assumptions import Assumptions, Figure
 from aisim_gui.formats.importers.draft import Draft
-from aisim_gui.formats.importers.server import Bond, PcieDevice, SwitchLink, add_server, assumed_xgmi_gbs
+from aisim_gui.formats.importers.gpu_servers.server import Bond, PcieDevice, SwitchLink, add_server, assumed_xgmi_gbs
 from aisim_gui.formats.source import Source
 from aisim_gui.formats.xml_tree import Element, attribute, has_root, parse_xml
 from aisim_gui.spec.core.errors import quoted, suggestion
