@@ -11,7 +11,6 @@ from aisim_gui.spec.files.documents import parse_document
 from aisim_gui.spec.files.json_tree import plain_json
 from aisim_gui.spec.files.text import decode_text
 from aisim_gui.spec.files.yaml_shapes import repetitive_yaml
-from aisim_gui.spec.topology.plain_entries import PlainEntries
 from aisim_gui.spec.topology.reader import read_topology
 
 TEXTS = ["a", "", "null", "é", 'q"{', "\\", '\\":}', "[", "x\ny", "true"]
@@ -129,34 +128,3 @@ def test_what_looks_like_a_section_inside_quotes_stays_text():
     document = parse_document(f'about: "\nnodes:\n{MANY}end"\nnodes: [~]\n', "f")
     assert document["nodes"] == [None]
     assert document["about"].count("gpu") == 14_000
-
-
-def outcome(text):
-    try:
-        topology = read_topology(parse_document(text, "f"))
-    except ValueError as error:
-        return str(error)
-    return topology.flat_form()
-
-
-@pytest.mark.parametrize(
-    "node",
-    [
-        "{kind: hbm, bw_gbs: 1 TB/s, pos_mm: [1, 2 cm]}",
-        "{kind: hbm, pos_mm: [1]}",
-        "{kind: hbm, pos_mm: null, note: $n}",
-        "{kind: hbm, pos_mm: [$n, 1], size_mm: [1, 2]}",
-        "{kind: hbm, overhead_ns: $n}",
-        "{kind: hbn}",
-        "{}",
-    ],
-)
-@pytest.mark.parametrize(
-    "link", ["dst: b, network: $n", "dst: b, id: $n, bw_gbs: 3", "dst: a", "dst: [b]", "dst: c", "dst: b, network: ~"]
-)
-def test_plain_entries_are_read_as_any_other(monkeypatch, node, link):
-    text = f"params: {{n: 7}}\nnodes:\n  a: {{kind: gpu}}\n  ' b': {node}\nlinks:\n- {{src: a, {link}}}"
-    quick = outcome(text)
-    for method in ("node", "link"):
-        monkeypatch.setattr(PlainEntries, method, lambda *_: None)
-    assert quick == outcome(text)

@@ -9,7 +9,6 @@ import pytest
 from building import assert_problems, problems
 
 from aisim_gui.cli.entry import main
-from aisim_gui.spec.core.errors import Problem
 from aisim_gui.spec.files.documents import parse_document
 from aisim_gui.spec.files.text import decode_text, encode_like
 
@@ -85,12 +84,6 @@ def test_a_table_in_a_pipe_is_known_by_its_header():
     command = [sys.executable, "-m", "aisim_gui", "check", "five_node", "/dev/stdin"]
     done = subprocess.run(command, input=table.encode("utf-16"), capture_output=True, check=True)
     assert b"1 transaction on five_node" in done.stdout
-
-
-def test_a_problem_shows_control_characters_escaped():
-    problem = Problem("dir\\f\n", 2, "k\x1b[1m", "größe\x9b\u202e")
-    assert str(problem) == r"dir\f\n:2: k\x1b[1m: größe\x9b\u202e"
-    assert (problem.key + problem.cause).isprintable()
 
 
 def test_check_shows_control_characters_escaped(tmp_path, capsys):

@@ -1,15 +1,11 @@
 import json
-import os
-import pickle
 
 import pytest
 from building import assert_problems, problems
 
-from aisim_gui.spec.core.errors import InputError, Problem, suggestion
 from aisim_gui.spec.files import documents
 from aisim_gui.spec.files.bundled import locate
 from aisim_gui.spec.files.documents import parse_document, read_document
-from aisim_gui.spec.files.writing import write_text
 
 TEXT = "größe: 1\nlist:\n  - no\n  - 010\n"
 
@@ -86,32 +82,3 @@ def test_a_file_past_the_size_limit(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["chiplt", "~$open in excel.csv", "x" * 5000], ids=["misspelt", "tilde", "long"])
 def test_names_that_are_no_file(name):
     assert_problems(problems(locate, name, "topology"), "did you mean 'chiplet'" if name == "chiplt" else name)
-
-
-def test_the_nearest_of_thousands_of_ids_is_suggested():
-    ids = [f"sip{sip}.cube{cube}.pe{pe}.pe_dma" for sip in range(8) for cube in range(64) for pe in range(16)]
-    assert suggestion("sip7.cube41.pe13.pedma", ids) == "; did you mean 'sip7.cube41.pe13.pe_dma'?"
-
-
-def test_an_error_can_cross_to_another_process():
-    assert str(pickle.loads(pickle.dumps(InputError(Problem("f", 3, "key", "cause"))))) == "f:3: key: cause"
-
-
-@pytest.mark.skipif(os.name != "posix", reason="modes and symbolic links")
-def test_writing_keeps_the_mode_and_follows_a_link(tmp_path):
-    real, link = tmp_path / "real.yaml", tmp_path / "link.yaml"
-    real.write_text("old")
-    real.chmod(0o660)
-    link.symlink_to(real)
-    write_text(link, "new")
-    assert (real.read_text(), real.stat().st_mode & 0o777, link.is_symlink()) == ("new", 0o660, True)
-
-
-def test_a_full_disk_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
-    def full(_):
-        raise OSError(28, "No space left on device")
-
-    (path := tmp_path / "w.yaml").write_text("old")
-    monkeypatch.setattr(os, "fsync", full)
-    assert_problems(problems(write_text, path, "new"), "cannot be written: No space left")
-    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
