@@ -1,6 +1,5 @@
 """The system file of NVIDIA's aiconfigurator, read unchanged. Its figures are in SI units."""
 
-import difflib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +18,7 @@ from aisim_gui.spec.files.bundled import bundled, locate
 from aisim_gui.spec.files.documents import dump_yaml, parse_document, read_document
 from aisim_gui.spec.files.text import decode_text, encode_like
 from aisim_gui.spec.operators import Tier
+from aisim_gui.spec.system_keys import stray_keys
 from aisim_gui.spec.system_ranges import doubt_about, is_impossible
 from aisim_gui.spec.table_origin import MEASURED_ON, folder_meant, has_collectives_table, origin_files, tables_folder
 from aisim_gui.spec.topology.calibration import calibration_beside
@@ -77,6 +77,7 @@ class _SystemFile(_Section):
 
 
 _SECTIONS: dict[str, type[_Section]] = {"gpu": GpuSection, "node": NodeSection, "misc": MiscSection}
+_KNOWN_KEYS = {name: tuple(model.model_fields) for name, model in ({"": _SystemFile} | _SECTIONS).items()}
 # A missing rate of arithmetic means that the GPU has none, and a missing rack that the cluster has none.
 _INHERITED = (
     ("gpu", "mem_bw_empirical_scaling_factor"),
@@ -86,18 +87,6 @@ _INHERITED = (
     ("node", "pcie_bw"),
     ("node", "p2p_latency"),
 )
-_LEAST_LIKENESS = 0.75
-_OTHER_WORDS = {
-    "bandwidth": "bw",
-    "memory": "mem",
-    "hbm": "mem",
-    "vram": "mem",
-    "size": "capacity",
-    "tdp": "power",
-    "delay": "latency",
-    "nvlink": "intra_node",
-    "nic": "inter_node",
-}
 _OVERRIDE = re.compile(r"\s*(\w+)\s*[:.]\s*(\w+)\s*=(.*)", re.DOTALL)
 
 
@@ -133,9 +122,8 @@ class System:
             for key, value in _numbers(getattr(self, name))
             if (cause := doubt_about(key, value))
         )
-        return list(
-            dict.fromkeys(map(str, (*self._stray_keys(), *figures, *self._mistyped_folder(), *self._rival_origins())))
-        )
+        strays = stray_keys(self.written, _KNOWN_KEYS)
+        return list(dict.fromkeys(map(str, (*strays, *figures, *self._mistyped_folder(), *self._rival_origins()))))
 
     @property
     def measured_on(self) -> "System":
@@ -182,25 +170,6 @@ class System:
                 if path.name == MEASURED_ON:
                     raise
         return origins
-
-    def _stray_keys(self) -> Iterator[InputError]:
-        absent = {
-            key: name
-            for name, model in _SECTIONS.items()
-            for key in model.model_fields
-            if record_in(self.written, name).get(key) is None
-        }
-        absent |= {name: "" for name in _SECTIONS if name not in self.written}
-        strays = [("", key) for key in self.written if key not in _SystemFile.model_fields]
-        strays += [(name, key) for name in _SECTIONS for key in getattr(self, name).model_extra]
-        for name, key in strays:
-            # Rates that differ in their digits, such as fp16 and fp8, are other figures.
-            alike = [each for each in absent if "flops" not in each or _digits(each) == _digits(key)]
-            in_our_words = "_".join(_OTHER_WORDS.get(word, word) for word in re.split(r"[\W_]+", key.lower()))
-            for meant in difflib.get_close_matches(in_our_words, alike, n=1, cutoff=_LEAST_LIKENESS):
-                place = "" if absent[meant] == name else f" under {absent[meant]}" if absent[meant] else " at the top"
-                written = record_in(self.written, name) if name else self.written
-                yield written.error(key, f"is not used; did you mean {meant!r}{place}?")
 
     def _mistyped_folder(self) -> Iterator[InputError]:
         if meant := folder_meant(self.path, str(self.written["data_dir"])):
@@ -351,10 +320,6 @@ def _refuse_impossible(*sections: tuple[_Section, Record]) -> None:
     ]
     if problems:
         raise InputError(*problems)
-
-
-def _digits(key: str) -> list[str]:
-    return re.findall(r"\d+", key)
 
 
 def _without_blanks(record: Record) -> Record:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated, Any
@@ -44,9 +45,20 @@ UNITS: dict[str, tuple[str, Decimal]] = {
         for length in _LENGTHS
     },
     **{f"{prefix}Hz": ("frequency", Decimal(factor)) for prefix, factor in _DECIMAL_PREFIXES.items()},
+    "mW": ("power", Decimal("0.001")),
     "W": ("power", Decimal(1)),
     "kW": ("power", Decimal(1000)),
 }
+# The units in which a quantity is written for people, from the smallest up.
+SCALES = {
+    "bandwidth": ("B/s", "kB/s", "MB/s", "GB/s", "TB/s", "PB/s"),
+    "time": ("ps", "ns", "µs", "ms", "s"),
+    "size": ("B", "kB", "MB", "GB", "TB", "PB"),
+    "compute rate": ("FLOPS", "kFLOPS", "MFLOPS", "GFLOPS", "TFLOPS", "PFLOPS"),
+    "length": ("nm", "µm", "mm", "m"),
+    "frequency": ("Hz", "kHz", "MHz", "GHz"),
+}
+BINARY_SIZES = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
 _EXAMPLES = {
     "size": "B, kB, KiB, MB, MiB, GB or GiB",
     "bandwidth": "GB/s (bytes) or Gb/s (bits), with any prefix",
@@ -166,6 +178,11 @@ def significant(number: float, digits: int = 3) -> str:
     decimals = min(max(digits - 1 - math.floor(math.log10(abs(number))), 0), 9)
     text = f"{number:z,.{decimals}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def fitting_unit(amount: Decimal | float, scale: Sequence[str]) -> str:
+    """Choose the largest unit of `scale` in which `amount`, given in SI units, is at least 1, or else the smallest."""
+    return next((unit for unit in reversed(scale) if UNITS[unit][1] <= amount), scale[0])
 
 
 def _scaled(number: float, units: tuple[str, ...], step: int, digits: int) -> str:

@@ -5,7 +5,7 @@ from decimal import Decimal
 from itertools import chain
 from typing import Any
 
-from aisim_gui.spec.core.units import UNITS, split_quantity
+from aisim_gui.spec.core.units import BINARY_SIZES, SCALES, UNITS, fitting_unit, split_quantity
 from aisim_gui.spec.topology.topology import Topology
 
 # The unit of a bare number, by the ending of its key. Those of a system file are SI.
@@ -23,15 +23,6 @@ _UNIT_OF_ENDING = {
     "_mem": "B",
     "power": "W",
 }
-_SCALES = {
-    "bandwidth": ("B/s", "kB/s", "MB/s", "GB/s", "TB/s", "PB/s"),
-    "time": ("ps", "ns", "µs", "ms", "s"),
-    "size": ("B", "kB", "MB", "GB", "TB", "PB"),
-    "compute rate": ("FLOPS", "kFLOPS", "MFLOPS", "GFLOPS", "TFLOPS", "PFLOPS"),
-    "length": ("nm", "µm", "mm", "m"),
-    "frequency": ("Hz", "kHz", "MHz", "GHz"),
-}
-_BINARY_SIZES = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
 _SMALLEST, _LARGEST = Decimal("0.001"), 10_000
 
 
@@ -59,12 +50,11 @@ def reads_well(number: Decimal) -> bool:
 def rescaled(number: Decimal, unit: str, bare_unit: str = "") -> tuple[Decimal, str]:
     """Move a very large or small number to a unit that suits it. `bare_unit` applies if `unit` is empty."""
     measures, size = UNITS.get(unit or bare_unit, ("", Decimal(1)))
-    if reads_well(number) or measures not in _SCALES:
+    if reads_well(number) or measures not in SCALES:
         return number, unit
     amount = number * size
     is_binary = measures == "size" and not amount % 1024 and (amount % 1000 or not amount % 2**20)
-    scale = _BINARY_SIZES if is_binary else _SCALES[measures]
-    unit = next((each for each in reversed(scale) if UNITS[each][1] <= abs(amount)), scale[0])
+    unit = fitting_unit(abs(amount), BINARY_SIZES if is_binary else SCALES[measures])
     return amount / UNITS[unit][1], unit
 
 
