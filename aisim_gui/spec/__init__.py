@@ -1,1 +1,1 @@
-"""Typed files: what users write, with units, and errors that name the file and line."""
+"""The input files: their schemas, their readers and writers, and errors that name the file and line."""

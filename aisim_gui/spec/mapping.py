@@ -1,6 +1,6 @@
-"""Kernels that can really be executed, and how one is mapped onto PEs.
+"""Executable compute kernels, and how a kernel's work is divided among processing elements (PEs).
 
-The engine's transfers and the executor's arithmetic both follow from the one `Mapped`.
+The engine's transfers and the executor's arithmetic are both derived from the same `Mapped` object.
 """
 
 import math
@@ -18,7 +18,8 @@ from aisim_gui.spec.core.validation import Name, Spec, record_in, validate
 NumberFormat = Literal["fp32", "fp16", "bf16", "fp8"]
 Reduction = Literal["sum", "mean", "max", "min"]
 KernelName = Literal["matmul", "rms_norm", "softmax", "rope", Reduction]
-# A part of k, by its number; or two trees, whose results are combined on the first one's first PE.
+# A reduction tree. A leaf is the index of a part of k. The two results of a pair are combined on the first PE of the
+# pair's first subtree.
 Tree: TypeAlias = "int | tuple[Tree, Tree]"
 
 MAX_SPLIT = 64
@@ -35,11 +36,13 @@ SHAPE_KEYS: dict[str, tuple[str, ...]] = {
     "rope": ("outer", "seq", "head_dim"),
     **dict.fromkeys(("sum", "mean", "max", "min"), ("elements",)),
 }
-_MOST_ELEMENTS = 10**17  # so that every transfer is within the limit on sizes
+_MAX_ELEMENTS = 10**17  # keeps every transfer within the limit on sizes
 _FLOPS_PER_ELEMENT = {"rms_norm": 3, "softmax": 5, "rope": 3}
 
 
 class Kernel(Spec):
+    """An operation and its shape. SHAPE_KEYS lists the keys that each operation takes."""
+
     op: KernelName
     m: Count | None = None
     n: Count | None = None
@@ -52,13 +55,13 @@ class Kernel(Spec):
     elements: Count | None = None
 
     @model_validator(mode="after")
-    def _has_its_shape(self) -> Self:
+    def _check_shape(self) -> Self:
         if {key for key, value in self if value} != {"op", *SHAPE_KEYS[self.op]}:
-            raise ValueError(f"the shape of {self.op} is given by {', '.join(SHAPE_KEYS[self.op])}")
+            raise ValueError(f"the shape of {self.op} is given by {', '.join(SHAPE_KEYS[self.op])}; give exactly these")
         if (self.head_dim or 0) % 2:
             raise ValueError("head_dim must be even, since its two halves are rotated together")
-        if math.prod(self.shape) > _MOST_ELEMENTS:
-            raise ValueError(f"{' × '.join(SHAPE_KEYS[self.op])} is past the limit of {_MOST_ELEMENTS:g}")
+        if math.prod(self.shape) > _MAX_ELEMENTS:
+            raise ValueError(f"{' × '.join(SHAPE_KEYS[self.op])} is past the limit of {_MAX_ELEMENTS:g}")
         return self
 
     @property
@@ -67,17 +70,17 @@ class Kernel(Spec):
 
     @property
     def width(self) -> int:
-        """What is dealt out with no need to combine afterwards: a matmul's columns, or whole rows."""
+        """The size of the dimension that splits into independent results: a matmul's columns, or else the rows."""
         return self.n or self.rows or self.outer or 1
 
     @property
     def depth(self) -> int:
-        """What `split_k` divides."""
+        """The size of the reduced dimension, which `split_k` divides."""
         return self.k or self.elements or 1
 
 
 class Mapping(Spec):
-    """A reduction is split over all its PEs, unless `split_k` says fewer."""
+    """The PEs and number formats for a kernel. A reduction is split over all the PEs, unless `split_k` is set."""
 
     pes: Annotated[tuple[Name, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
     split_k: Annotated[int, BeforeValidator(Quantity(whole=True, positive=True, largest=MAX_SPLIT))] | None = None
@@ -89,7 +92,11 @@ class Mapping(Spec):
 
 @dataclass(frozen=True)
 class Mapped:
-    """PE number `group × len(parts) + part` has `groups[group]` of the width, and `parts[part]` of the depth."""
+    """A kernel divided among PEs.
+
+    PE number `group × len(parts) + part` computes the range `groups[group]` of the kernel's width, and the range
+    `parts[part]` of its depth.
+    """
 
     kernel: Kernel
     mapping: Mapping
@@ -98,26 +105,30 @@ class Mapped:
 
     @classmethod
     def of(cls, kernel: Kernel, mapping: Mapping, pes: int) -> "Mapped":
-        """PEs that are left over stay idle. Raises ValueError."""
+        """Divide a kernel among `pes` PEs. Any PEs left over stay idle. Raises ValueError for a bad `split_k`."""
         split = mapping.split_k or (min(pes, kernel.depth, MAX_SPLIT) if kernel.elements else 1)
         if split > 1 and not (kernel.k or kernel.elements):
-            raise ValueError(f"{kernel.op} keeps each row on one PE, so it must be 1")
+            raise ValueError(f"{kernel.op} keeps each row on one PE, so split_k must be 1")
         if split > min(pes, kernel.depth):
-            raise ValueError(
-                f"is more than the {pes} PEs" if split > pes else f"is more than the {kernel.depth} to split"
-            )
-        return cls(kernel, mapping, _dealt(kernel.width, min(pes // split, kernel.width)), _dealt(kernel.depth, split))
+            limit = f"{pes} PEs" if split > pes else f"{kernel.depth} elements to split"
+            raise ValueError(f"is more than the {limit}; use at most {min(pes, kernel.depth)}")
+        return cls(
+            kernel,
+            mapping,
+            _split_evenly(kernel.width, min(pes // split, kernel.width)),
+            _split_evenly(kernel.depth, split),
+        )
 
     @property
     def tree(self) -> Tree:
-        def over(parts: range) -> Tree:
+        def subtree(parts: range) -> Tree:
             cut = len(parts) - 1 if self.mapping.order == "linear" else (len(parts) + 1) // 2
-            return parts[0] if len(parts) == 1 else (over(parts[:cut]), over(parts[cut:]))
+            return parts[0] if len(parts) == 1 else (subtree(parts[:cut]), subtree(parts[cut:]))
 
-        return over(range(len(self.parts)))
+        return subtree(range(len(self.parts)))
 
     def reads(self, group: range, part: range) -> dict[str, int]:
-        """Tensor -> bytes. A rotation's tables are float32, whatever its input."""
+        """Return the bytes that one PE reads from each tensor. RoPE's cos and sin tables are always float32."""
         kernel, size = self.kernel, FORMAT_BYTES[self.mapping.input]
         if kernel.m:
             return {"a": kernel.m * len(part) * size, "b": len(part) * len(group) * size}
@@ -130,7 +141,7 @@ class Mapped:
         return _FLOPS_PER_ELEMENT.get(self.kernel.op, 1) * self._elements_in(group, part)
 
     def results(self, group: range) -> int:
-        """How many values a group gives. They travel, and are stored, in the accumulator's format."""
+        """Count the values that a group produces. They are sent and stored in the accumulator's format."""
         return len(group) * (self.kernel.m or math.prod(self.kernel.shape[1:]))
 
     def _elements_in(self, group: range, part: range) -> int:
@@ -138,16 +149,17 @@ class Mapped:
 
 
 def kernel_of(launch: Record) -> Kernel:
-    """The operator of a launch that has a mapping. Raises InputError."""
+    """Read the operator of a launch that has a mapping. Raises InputError."""
     if launch.get("operator") is None:
         raise launch.error("operator", "is required with a mapping, such as {op: matmul, m: 32, n: 256, k: 4096}")
     return validate(Kernel, record_in(launch, "operator"))
 
 
 def launch_keys(kernel: Kernel, mapping: Mapping) -> dict[str, Any]:
+    """Return the keys of the workload entry that launches a kernel with this mapping."""
     written = (each.model_dump(mode="json", exclude_none=True) for each in (kernel, mapping))
     return {"type": "kernel_launch", **dict(zip(("operator", "mapping"), written, strict=True))}
 
 
-def _dealt(size: int, ways: int) -> tuple[range, ...]:
+def _split_evenly(size: int, ways: int) -> tuple[range, ...]:
     return tuple(range(*ends) for ends in pairwise(size * way // ways for way in range(ways + 1)))

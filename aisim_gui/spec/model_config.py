@@ -1,4 +1,4 @@
-"""A transformer's shape, from its Hugging Face config.json."""
+"""Reading a transformer's shape from its Hugging Face config.json."""
 
 import difflib
 import re
@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field
+from pydantic import AliasChoices, BeforeValidator, Field
 
 from aisim_gui.spec.core.errors import InputError, quoted
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import Quantity
-from aisim_gui.spec.core.validation import Spec, validate
+from aisim_gui.spec.core.validation import LenientSpec, validate
 from aisim_gui.spec.files.bundled import bundled, locate
 from aisim_gui.spec.files.documents import read_document
 from aisim_gui.spec.operators.latent import KV_RANK, PLAIN_DIM, ROTATED_DIM
@@ -25,8 +25,8 @@ WidthOrZero = Annotated[int, BeforeValidator(Quantity(whole=True, largest=1e7))]
 _QWEN_WINDOW = {"sliding_window": 4096, "max_window_layers": 28}
 _QWEN = {"vocab_size": 151936, "intermediate_size": 22016, "num_key_value_heads": 32, **_QWEN_WINDOW}
 _MISTRAL = {"vocab_size": 32000, "intermediate_size": 14336, "num_key_value_heads": 8}
-# What a key that is left out stands for, from the configuration classes of transformers (the same in 4.57 and 5.27).
-# By model_type, without its underscores, as that is also how `architectures` spells them.
+# The default of each omitted key, from the configuration classes of transformers (the same in 4.57 and 5.27). The table
+# is keyed by model_type without underscores, which is also how `architectures` spells the family.
 _DEFAULTS: dict[str, dict[str, int]] = {
     "llama": {"vocab_size": 32000, "intermediate_size": 11008},
     "mistral": {**_MISTRAL, "sliding_window": 4096},
@@ -58,11 +58,11 @@ _DEFAULTS: dict[str, dict[str, int]] = {
     },
 }
 FAMILIES = tuple(_DEFAULTS)
-_WITH_EXPERTS = ("mixtral", "qwen3moe", "deepseekv3")
-_SAME_AS = {"kimik2": "deepseekv3"}
+_MOE_FAMILIES = ("mixtral", "qwen3moe", "deepseekv3")
+_FAMILY_ALIASES = {"kimik2": "deepseekv3"}
 _SUPPORTED = "aisim prices Llama, Mistral, Qwen2, Qwen3, Mixtral, Qwen3-MoE and DeepSeek-V3 models"
 _EXPERT_KEYS = ("num_local_experts", "num_experts", "n_routed_experts")
-# How alike a key must be to one that is left out, to count as its misspelling.
+# An unknown key counts as a misspelling of an omitted key if the two are at least this similar.
 _MISSPELLING_RATIO = 0.9
 _LATENT_SIZES = {
     "kv_lora_rank": KV_RANK,
@@ -72,11 +72,7 @@ _LATENT_SIZES = {
 }
 
 
-class _Keys(Spec):
-    model_config = ConfigDict(extra="ignore")
-
-
-class _ConfigFile(_Keys):
+class _ConfigFile(LenientSpec):
     hidden_size: Width
     intermediate_size: Width
     num_hidden_layers: Annotated[int, BeforeValidator(Quantity(whole=True, positive=True, largest=MAX_LAYERS))]
@@ -91,7 +87,7 @@ class _ConfigFile(_Keys):
     layer_types: list[Literal["full_attention", "sliding_attention"]] | None = None
 
 
-class _ExpertKeys(_Keys):
+class _ExpertKeys(LenientSpec):
     num_experts: Width = Field(validation_alias=AliasChoices(*_EXPERT_KEYS))
     num_experts_per_tok: Width
     moe_intermediate_size: Width | None = None
@@ -102,7 +98,7 @@ class _ExpertKeys(_Keys):
     mlp_only_layers: list[WidthOrZero] | None = None
 
 
-class _LatentKeys(_Keys):
+class _LatentKeys(LenientSpec):
     q_lora_rank: Width | None
     kv_lora_rank: Width
     qk_nope_head_dim: Width
@@ -112,7 +108,10 @@ class _LatentKeys(_Keys):
 
 @dataclass(frozen=True, slots=True)
 class Experts:
-    """`count` routed experts of width `ffn` in each of `layers`, beside `shared` ones that every token passes."""
+    """A model's experts. Each of `layers` has `count` routed experts of width `ffn`.
+
+    Each token visits `topk` routed experts, and all the `shared` experts.
+    """
 
     count: int
     topk: int
@@ -124,7 +123,10 @@ class Experts:
 
 @dataclass(frozen=True, slots=True)
 class ModelConfig:
-    """Attention in `window_layers` sees only the last `window` tokens. `q_rank` is set for latent attention (MLA)."""
+    """A transformer's shape.
+
+    Attention in `window_layers` sees only the last `window` tokens. `q_rank` is set only for latent attention (MLA).
+    """
 
     name: str
     layers: int
@@ -144,7 +146,7 @@ class ModelConfig:
 
 
 def load_model(path_or_name: str | Path) -> ModelConfig:
-    """Read a config.json, the one in a folder, or the bundled model of this name."""
+    """Read a model, given its config.json, the folder that holds that file, or a bundled model's name."""
     try:
         path = locate(path_or_name, "model")
     except InputError:
@@ -155,7 +157,7 @@ def load_model(path_or_name: str | Path) -> ModelConfig:
 
 
 def read_model_config(document: Record) -> ModelConfig:
-    """Raises InputError for a config that is incomplete, or of a kind of model that is not supported."""
+    """Build a model's shape from its config. Raises InputError if the config is incomplete or not supported."""
     family = _family(document)
     defaults = _defaults_for(document, family)
     written, document = document, document.holding((document | defaults).items())
@@ -170,7 +172,7 @@ def read_model_config(document: Record) -> ModelConfig:
     q_rank = _q_rank(document) if family == "deepseekv3" else None
     head_dim = PLAIN_DIM if q_rank else config.head_dim or _DEFAULTS[family].get("head_dim")
     if head_dim is None and config.hidden_size % heads:
-        raise document.error("head_dim", f"is required, as {heads} heads do not divide hidden_size")
+        raise document.error("head_dim", f"is required, because hidden_size is not a multiple of the {heads} heads")
     window_layers = _window_layers(document, config, family)
     return ModelConfig(
         name=_name(Path(document.file)),
@@ -192,13 +194,13 @@ def read_model_config(document: Record) -> ModelConfig:
 
 
 def _defaults_for(document: Record, family: str) -> dict[str, str]:
-    """Give the defaults of the keys that are left out. A misspelt key is refused, as a default would hide it."""
+    """Return the defaults of the omitted keys. Reject a misspelt key, because a default would hide the mistake."""
     given = {*document, *(_EXPERT_KEYS if document.keys() & _EXPERT_KEYS else ())}
     defaults = {key: str(value) for key, value in _DEFAULTS[family].items() if key not in given}
     known = {*_ConfigFile.model_fields, *_ExpertKeys.model_fields, *_LatentKeys.model_fields, *_EXPERT_KEYS}
-    left_out = sorted((defaults.keys() | _ConfigFile.model_fields.keys()) - given)
+    omitted = sorted((defaults.keys() | _ConfigFile.model_fields.keys()) - given)
     for key in sorted(document.keys() - known):
-        if meant := difflib.get_close_matches(key.strip().lower(), left_out, n=1, cutoff=_MISSPELLING_RATIO):
+        if meant := difflib.get_close_matches(key.strip().lower(), omitted, n=1, cutoff=_MISSPELLING_RATIO):
             raise document.error(key, f"unknown key; did you mean {meant[0]!r}?")
     return defaults
 
@@ -210,16 +212,18 @@ def _family(document: Record) -> str:
     for key, name in (("architectures", architecture), ("model_type", document.get("model_type"))):
         if name:
             family = re.sub(r"_|(forcausallm|model)$", "", str(name).strip().lower())
-            family = _SAME_AS.get(family, family)
+            family = _FAMILY_ALIASES.get(family, family)
             if family not in FAMILIES:
                 raise document.error(key, f"{quoted(name)} is not supported; {_SUPPORTED}")
     if family is None:
-        raise document.error("architectures", "is required, or model_type; is this a Hugging Face config.json?")
+        raise document.error(
+            "architectures", "is required, unless model_type is given; is this a Hugging Face config.json?"
+        )
     return family
 
 
 def _experts(document: Record, config: _ConfigFile, family: str) -> Experts | None:
-    if family not in _WITH_EXPERTS:
+    if family not in _MOE_FAMILIES:
         for key in _EXPERT_KEYS:
             if document.get(key) not in (None, "0", "1"):
                 raise document.error(key, f"a {family} model has no experts; {_SUPPORTED}")
@@ -246,7 +250,7 @@ def _q_rank(document: Record) -> int:
     keys = validate(_LatentKeys, document)
     for key, size in _LATENT_SIZES.items():
         if getattr(keys, key) != size:
-            raise document.error(key, f"latent attention is priced only with {size} here, found {getattr(keys, key)}")
+            raise document.error(key, f"must be {size} for aisim to price latent attention, found {getattr(keys, key)}")
     if keys.q_lora_rank is None:
         raise document.error("q_lora_rank", "latent attention with uncompressed queries is not priced; give a rank")
     return keys.q_lora_rank
@@ -256,12 +260,14 @@ def _window_layers(document: Record, config: _ConfigFile, family: str) -> tuple[
     layers, is_qwen = config.num_hidden_layers, family.startswith("qwen")
     if not config.sliding_window or not (config.use_sliding_window if is_qwen else family in ("mistral", "mixtral")):
         return ()
-    if family in _WITH_EXPERTS:  # their classes read neither layer_types nor max_window_layers
+    if family in _MOE_FAMILIES:  # transformers ignores layer_types and max_window_layers for these families
         return tuple(range(layers))
     if config.layer_types is None:
         return tuple(range((config.max_window_layers or 0) if is_qwen else 0, layers))
     if len(config.layer_types) != layers:
-        raise document.error("layer_types", f"has {len(config.layer_types)} entries for {layers} layers")
+        raise document.error(
+            "layer_types", f"has {len(config.layer_types)} entries for {layers} layers; give one per layer"
+        )
     return tuple(layer for layer, kind in enumerate(config.layer_types) if kind == "sliding_attention")
 
 
@@ -270,7 +276,10 @@ def _name(path: Path) -> str:
 
 
 def _bundled_by_hub_name() -> dict[str, Path]:
-    """By the name in its config, and by that owner's with our own name, as repositories get renamed."""
+    """Map Hugging Face repository names to the bundled models.
+
+    Repositories get renamed, so a model has two names: the name in its config, and OWNER/ plus its bundled name.
+    """
     named = {}
     for name, path in bundled("model").items():
         hub_name = str(read_document(path).get("_name_or_path")).lower()

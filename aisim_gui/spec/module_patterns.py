@@ -7,17 +7,18 @@ from itertools import combinations
 
 from aisim_gui.spec.core.errors import quoted
 
-# transformers takes regular expressions without a prefix. No glob or module name has these marks.
+# transformers accepts regular expressions without a prefix. No glob or module name contains these characters.
 _BARE_REGEX = re.compile(r"^\.\*|[\\^$|(+]")
-_ENDS_A_PART = r"(?:(?<=\.)|(?=\.|$))"
+_PART_BOUNDARY = r"(?:(?<=\.)|(?=\.|$))"
 _NUMBERED_EXPERT = re.compile(r"experts\W*[\d\[?]")
 
 
 class ModulePatterns:
-    """Each pattern is a regular expression after `re:`, a glob, or whole dotted parts of a name.
+    """A set of patterns for module names.
 
-    So `model.layers.1` matches all of layer 1 and none of layer 10, and `gate` does not match `gate_proj`.
-    Raises ValueError for a faulty regular expression.
+    A pattern is a regular expression after `re:`, a glob, or whole dot-separated parts of a name. So `model.layers.1`
+    matches all of layer 1 and none of layer 10, and `gate` does not match `gate_proj`. Raises ValueError for an invalid
+    regular expression.
     """
 
     def __init__(self, patterns: Iterable[str]) -> None:
@@ -29,9 +30,9 @@ class ModulePatterns:
             self.tells_experts_apart |= bool(_NUMBERED_EXPERT.search(pattern))
             name = pattern.removesuffix(".weight").strip(". ")
             if pattern.startswith("re:"):
-                self._regexes.append(_compiled(pattern.removeprefix("re:"), pattern))
+                self._regexes.append(_compile_regex(pattern.removeprefix("re:"), pattern))
             elif _BARE_REGEX.search(pattern):
-                self._regexes.append(_compiled(f"(?:{pattern}){_ENDS_A_PART}", pattern))
+                self._regexes.append(_compile_regex(f"(?:{pattern}){_PART_BOUNDARY}", pattern))
             elif set(name) & set("*?["):
                 self._globs.append(re.compile(fnmatch.translate(f"*.{name}.*")))
             else:
@@ -47,7 +48,7 @@ class ModulePatterns:
         )
 
 
-def _compiled(regex: str, pattern: str) -> re.Pattern[str]:
+def _compile_regex(regex: str, pattern: str) -> re.Pattern[str]:
     try:
         return re.compile(regex)
     except (re.error, OverflowError, RecursionError) as error:

@@ -1,15 +1,18 @@
-"""How a model is spread over GPUs, and where in that each operator of a step runs."""
+"""How a model is split over GPUs, and where each operator of a step runs."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-# tp: the GPUs that share attention. moe: all the GPUs of a stage. pp: a GPU and its like in the next stage.
+# tp: the GPUs that share attention. moe: all the GPUs of a stage. pp: a GPU and its peer in the next stage.
 Group = Literal["tp", "moe", "pp"]
 
 
 @dataclass(frozen=True, slots=True)
 class Split:
-    """Rank (stage × dp + replica) × tp + shard is one GPU. Experts are spread over all the tp × dp of a stage."""
+    """The degrees of tensor, pipeline, data and expert parallelism.
+
+    A GPU's rank is (stage × dp + replica) × tp + shard. Experts are spread over all the tp × dp GPUs of a stage.
+    """
 
     tp: int = 1
     pp: int = 1
@@ -26,14 +29,14 @@ class Split:
         return self.stage_gpus * self.pp
 
     def stage_of(self, layer: int, layers: int) -> int:
-        """Stages hold runs of layers whose lengths differ by at most one."""
+        """Return a layer's pipeline stage. Stages hold consecutive layers, and differ by at most one layer in size."""
         return layer * self.pp // layers
 
     def ranks(self, stage: int) -> range:
         return range(stage * self.stage_gpus, (stage + 1) * self.stage_gpus)
 
     def groups(self, group: Group, stage: int) -> list[tuple[int, ...]]:
-        """The sets of ranks that communicate side by side. Those of `pp` are (sender, receiver)."""
+        """List the groups of ranks that communicate concurrently. A `pp` group is (sender, receiver)."""
         ranks = self.ranks(stage)
         if group == "pp":
             return [(rank, rank + self.stage_gpus) for rank in ranks]
@@ -43,7 +46,7 @@ class Split:
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """One run of an operator, on every GPU of a stage. `layer` is None before and after the layers."""
+    """One execution of an operator on every GPU of a stage. `layer` is None before and after the layers."""
 
     stage: int
     layer: int | None = None
@@ -51,7 +54,11 @@ class Run:
 
 @dataclass(frozen=True, slots=True)
 class OperatorRole:
-    """`group` is None for a kernel. One that is `beside_experts` does not depend on the routed experts' operators."""
+    """Where an operator runs in a model step.
+
+    `group` names the GPUs that communicate, and is None for a compute kernel. An operator with `beside_experts` does
+    not depend on the routed experts' operators, so it can run alongside them.
+    """
 
     runs: tuple[Run, ...]
     group: Group | None = None

@@ -1,4 +1,4 @@
-"""Quant modes: how wide an element is, and which of a chip's peak rates computes on it."""
+"""Quantisation modes. A mode gives the size of an element, and which of a chip's peak rates applies to it."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -8,7 +8,7 @@ from aisim_gui.spec.compute import ComputeType
 
 @dataclass(frozen=True, slots=True)
 class Quant:
-    """`compute_type` is None for a mode that is only stored or sent."""
+    """A quantisation mode. `compute_type` is None for a mode that is only stored or sent."""
 
     element_bytes: float
     compute_type: ComputeType | None = None

@@ -1,14 +1,14 @@
-"""Reading a checkpoint's quantization config: which of its modules are stored in which quant mode."""
+"""Reading a checkpoint's quantisation config, which gives the quantisation mode of each module."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import AliasChoices, ConfigDict, Field
+from pydantic import AliasChoices, Field
 
 from aisim_gui.spec.core.errors import InputError, quoted
 from aisim_gui.spec.core.record import Record
-from aisim_gui.spec.core.validation import Spec, record_in, validate
+from aisim_gui.spec.core.validation import LenientSpec, record_in, validate
 from aisim_gui.spec.files.documents import read_document
 from aisim_gui.spec.module_patterns import ModulePatterns
 from aisim_gui.spec.quant import KvQuant
@@ -16,7 +16,7 @@ from aisim_gui.spec.quant import KvQuant
 _EXCLUSION_KEYS = ("ignore", "exclude_modules", "modules_to_not_convert", "ignored_layers")
 _EVERY_LINEAR = "Linear"
 
-# By `quant_algo`, which NVIDIA's Model Optimizer writes. It calibrates the scales of FP8 ahead of time.
+# Modes by `quant_algo`, which NVIDIA's Model Optimizer writes. That tool calibrates FP8 scales ahead of time.
 _ALGORITHMS = {
     "fp8": "fp8_static",
     "fp8_per_channel_per_token": "fp8",
@@ -31,13 +31,13 @@ _ALGORITHMS = {
     "w4a8_mxfp4_fp8": "w4a8_mxfp4_mxfp8",
     "w4a16_mxfp4": "w4a16_mxfp4",
 }
-# By `quant_method`, for the methods that have only one mode.
+# Modes by `quant_method`, for the methods that have only one mode.
 _METHODS = {"fbgemm_fp8": "fp8", "nvfp4": "nvfp4", "mxfp4": "w4a16_mxfp4"}
-# compressed-tensors, by the formats of the weights and of the activations.
+# Modes of compressed-tensors, by (format of the weights, format of the activations).
 _FORMATS = {
     ("bfloat16", "bfloat16"): "bfloat16",
     ("fp8", "fp8"): "fp8",
-    ("fp8", "bfloat16"): "int8_wo",  # also a byte for each weight, widened before a bfloat16 product
+    ("fp8", "bfloat16"): "int8_wo",  # one byte per weight, converted to bfloat16 for the product
     ("int8", "int8"): "sq",
     ("int8", "bfloat16"): "int8_wo",
     ("int4", "bfloat16"): "int4_wo",
@@ -48,7 +48,7 @@ _FORMATS = {
     ("mxfp4", "fp8"): "w4a8_mxfp4_mxfp8",
     ("mxfp4", "mxfp8"): "w4a8_mxfp4_mxfp8",
 }
-# compressed-tensors also takes a preset's name for a group, with a list of targets.
+# In compressed-tensors, a group may also be a preset's name with a list of targets.
 _PRESETS = {
     "unquantized": "bfloat16",
     "fp8": "fp8_static",
@@ -67,12 +67,8 @@ _PRESETS = {
 _MX_GROUP_SIZE = 32
 
 
-class _Keys(Spec):
-    model_config = ConfigDict(extra="ignore")
-
-
-class _Format(_Keys):
-    """How compressed-tensors stores one tensor. The defaults are that library's."""
+class _Format(LenientSpec):
+    """The format of one tensor in compressed-tensors, with that library's defaults."""
 
     num_bits: int = 8
     type: str = "int"
@@ -91,12 +87,12 @@ class _Format(_Keys):
         return f"{'mx' * (self.group_size == _MX_GROUP_SIZE)}fp{self.num_bits}"
 
 
-class _Group(_Keys):
+class _Group(LenientSpec):
     weights: _Format | None = None
     input_activations: _Format | None = None
 
 
-class _Method(_Keys):
+class _Method(LenientSpec):
     quant_method: str | None = None
     quant_algo: str | None = None
     bits: int | None = Field(None, validation_alias=AliasChoices("bits", "w_bit"))
@@ -106,7 +102,7 @@ class _Method(_Keys):
 
 @dataclass(frozen=True, eq=False)
 class _Scheme:
-    """`mode` is None if aisim has no quant mode for the scheme that `description` names."""
+    """A quantisation scheme in a config. `mode` is None if aisim has no mode for the scheme."""
 
     mode: str | None
     description: str
@@ -116,7 +112,10 @@ class _Scheme:
 
 @dataclass(frozen=True)
 class QuantConfig:
-    """A module takes the first of `rules` that matches it, else `others`. A scheme of None is not quantised."""
+    """The quantisation scheme of each module of a checkpoint.
+
+    A module gets the scheme of the first rule that matches it, or else `others`. None means not quantised.
+    """
 
     place: Record
     rules: Sequence[tuple[ModulePatterns, _Scheme | None]] = ()
@@ -127,7 +126,11 @@ class QuantConfig:
         return any(patterns.tells_experts_apart for patterns, _ in self.rules)
 
     def mode_of(self, names: Sequence[str], known: Collection[str], flag: str, only_if_named: bool = False) -> str:
-        """Find the mode of the module with these names. Raises InputError, naming `flag`, if it is not `known`."""
+        """Return the mode of the module that has these names.
+
+        With `only_if_named`, a module that no rule matches is not quantised. Raises InputError if the mode is not in
+        `known`. The message suggests `flag` as the remedy.
+        """
         matching = (scheme for patterns, scheme in self.rules if any(map(patterns.match, names)))
         if (scheme := next(matching, None if only_if_named else self.others)) is None:
             return "bfloat16"
@@ -137,7 +140,7 @@ class QuantConfig:
         return scheme.mode
 
     def kv_cache(self) -> KvQuant | None:
-        """The cache's mode, if the checkpoint states one. Raises InputError."""
+        """Return the KV cache's mode, if the checkpoint states one. Raises InputError if it cannot be priced."""
         for key in ("kv_cache_quant_algo", "kv_cache_scheme"):
             if written := self.place.get(key):
                 name = validate(_Format, written).name if isinstance(written, Record) else str(written).lower()
@@ -149,8 +152,8 @@ class QuantConfig:
 
 
 def read_quant_config(model_config: Record) -> QuantConfig:
-    """Raises InputError for a config that is faulty, or that has a feature that cannot be priced."""
-    parent, key = _place(model_config)
+    """Read a model's quantisation config. Raises InputError if it is invalid or has a feature with no price."""
+    parent, key = _find_config(model_config)
     if not (config := record_in(parent, key)):
         return QuantConfig(config)
     _refuse_unpriced_features(config)
@@ -161,7 +164,7 @@ def read_quant_config(model_config: Record) -> QuantConfig:
     for targets, scheme in _targeted_schemes(config, parent, key):
         if _EVERY_LINEAR in targets:
             others = scheme
-        # As in compressed-tensors, a name outranks a regular expression, and that outranks a class.
+        # As in compressed-tensors, a name takes precedence over a regular expression, and both over a class.
         regexes = [target for target in targets if target.startswith("re:")]
         rules.append((_patterns(scheme.place, scheme.key, set(targets) - {*regexes, _EVERY_LINEAR}), scheme))
         by_regex.append((_patterns(scheme.place, scheme.key, regexes), scheme))
@@ -169,17 +172,20 @@ def read_quant_config(model_config: Record) -> QuantConfig:
 
 
 def config_file(model: Path) -> Path:
-    """A model is given as its config, or as the folder that holds it."""
+    """Return the path of a model's config, given that file or the folder that holds it."""
     return model / "config.json" if model.is_dir() else model
 
 
 def quant_file_beside(config: Path) -> Path:
-    """Where Model Optimizer's file would be: `NAME_config.json` goes with `NAME_hf_quant_config.json`."""
+    """Return the path that Model Optimizer's file would have: `NAME_hf_quant_config.json` for `NAME_config.json`."""
     return config.parent / f"{config.name.removesuffix('config.json')}hf_quant_config.json"
 
 
-def _place(model_config: Record) -> tuple[Record, str]:
-    """Older compressed-tensors checkpoints use another key, and Model Optimizer's may use a second file."""
+def _find_config(model_config: Record) -> tuple[Record, str]:
+    """Find the record and key that hold the quantisation config.
+
+    Older compressed-tensors checkpoints use another key, and Model Optimizer's checkpoints may use a second file.
+    """
     for key in ("quantization_config", "compression_config"):
         if model_config.get(key):
             return model_config, key
@@ -212,7 +218,7 @@ def _targeted_schemes(config: Record, parent: Record, key: str) -> Iterator[tupl
             by_algorithm.setdefault(str(record_in(layers, name).get("quant_algo")), []).append(name)
         for algorithm, names in by_algorithm.items():
             yield names, _Scheme(_ALGORITHMS.get(algorithm.lower()), quoted(algorithm), config, "quantized_layers")
-        if method.quant_method == "fp8":  # the checkpoint that it was made from, whose other modules are as they were
+        if method.quant_method == "fp8":  # made from an fp8 checkpoint, so the unlisted modules are still fp8
             yield [_EVERY_LINEAR], _Scheme(_fp8_mode(config, method), "fp8", parent, key)
     elif (groups := record_in(config, "config_groups")) and str(method.quant_algo).lower() not in _ALGORITHMS:
         for name, group in groups.items():
@@ -261,7 +267,7 @@ def _group_mode(written: Record) -> tuple[str | None, str]:
 
 
 def _names(record: Record, key: str) -> list[str]:
-    """GPTQ nests its lists, and one name may stand without a list."""
+    """Read a list of module names. GPTQ nests its lists, and a single name needs no list."""
     written = record.get(key) or []
     items = written if isinstance(written, list) else [written]
     names = [name for item in items for name in (item if isinstance(item, list) else [item])]

@@ -1,4 +1,4 @@
-"""JSON Schemas of our files, for editors. They know keys and kinds; `aisim check` also knows units and names."""
+"""JSON Schemas of aisim's files, for editors. They check keys and types; `aisim check` also checks units and ids."""
 
 from collections.abc import Callable
 from typing import Any
@@ -31,30 +31,37 @@ def _topology() -> Schema:
         "links": _list_of({"$ref": "#/definitions/link"}),
     }
     templates = {"type": "object", "additionalProperties": {"properties": body, "additionalProperties": False}}
-    node = {"if": {"required": ["template"]}, "then": _of(InstanceEntry), "else": _of(NodeEntry)}
-    parts: Schema = {"system": _of(Physics), "templates": templates, "head_latency": _list_of(_of(HeadRule))}
-    return _of(TopologyHeader, **body, **parts) | {"definitions": {"node": node, "link": _of(LinkEntry)}}
+    node = {"if": {"required": ["template"]}, "then": _model_schema(InstanceEntry), "else": _model_schema(NodeEntry)}
+    parts: Schema = {
+        "system": _model_schema(Physics),
+        "templates": templates,
+        "head_latency": _list_of(_model_schema(HeadRule)),
+    }
+    return _model_schema(TopologyHeader, **body, **parts) | {
+        "definitions": {"node": node, "link": _model_schema(LinkEntry)}
+    }
 
 
 def _workload() -> Schema:
-    operator = {"anyOf": [_of(each) for each in (*OPERATORS.values(), Kernel, CustomOperator)]}
+    operator = {"anyOf": [_model_schema(each) for each in (*OPERATORS.values(), Kernel, CustomOperator)]}
     by_type = [
         {
             "if": {"properties": {"type": {"const": name}}, "required": ["type"] * (name != "dma")},
-            "then": _of(request, **({"operator": operator} if name == "kernel_launch" else {})),
+            "then": _model_schema(request, **({"operator": operator} if name == "kernel_launch" else {})),
         }
         for name, request in REQUEST_TYPES.items()
     ]
     plain = {"properties": {"type": {"enum": list(REQUEST_TYPES)}}, "allOf": by_type}
-    return _of(
-        WorkloadHeader, transactions=_list_of({"if": {"required": ["generate"]}, "then": _of(Generator), "else": plain})
+    return _model_schema(
+        WorkloadHeader,
+        transactions=_list_of({"if": {"required": ["generate"]}, "then": _model_schema(Generator), "else": plain}),
     )
 
 
 def _operators() -> Schema:
     scalar = {"type": _SCALAR}
     entries = [
-        {"if": {"properties": {"op": {"const": name}}}, "then": _of(operator, name=scalar, count=scalar)}
+        {"if": {"properties": {"op": {"const": name}}}, "then": _model_schema(operator, name=scalar, count=scalar)}
         for name, operator in OPERATORS.items()
     ]
     entry = {"required": ["op"], "properties": {"op": {"enum": list(OPERATORS)}}, "allOf": entries}
@@ -66,7 +73,7 @@ SCHEMAS: dict[str, Callable[[], Schema]] = {
     "topology": _topology,
     "workload": _workload,
     "operators": _operators,
-    "tour": lambda: _of(Tour),
+    "tour": lambda: _model_schema(Tour),
 }
 
 
@@ -74,23 +81,26 @@ def _list_of(item: Schema) -> Schema:
     return {"type": ["array", "null"], "items": item}
 
 
-def _of(model: type[BaseModel], **properties: Schema) -> Schema:
+def _model_schema(model: type[BaseModel], **properties: Schema) -> Schema:
     whole = model.model_json_schema()
-    schema = _as_written(whole, whole.get("$defs", {}))
+    schema = _loosen(whole, whole.get("$defs", {}))
     return schema | {"properties": schema["properties"] | properties}
 
 
-def _as_written(schema: Schema, definitions: Schema) -> Schema:
-    """A file may have text with a unit for a number, a number for a name, and one name for a list of them."""
+def _loosen(schema: Schema, definitions: Schema) -> Schema:
+    """Loosen a model's schema to accept what a file may contain.
+
+    A file may have text with a unit for a number, a number for a name, and a single name for a list of names.
+    """
     if "$ref" in schema:
-        return _as_written(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+        return _loosen(definitions[schema["$ref"].rpartition("/")[2]], definitions)
     if options := [each for each in schema.get("anyOf", ()) if each != {"type": "null"}]:
-        return _as_written(options[0], definitions) if len(options) == 1 else {}
+        return _loosen(options[0], definitions) if len(options) == 1 else {}
     if "properties" in schema:
-        inner = {key: _as_written(each, definitions) for key, each in schema["properties"].items()}
+        inner = {key: _loosen(each, definitions) for key, each in schema["properties"].items()}
         return {"properties": inner, "required": schema.get("required", []), "additionalProperties": False}
     if values := [schema["const"]] if "const" in schema else schema.get("enum"):
         return {"anyOf": [{"enum": values}, {"type": "string", "pattern": r"^\$"}]}
     if schema.get("type") == "array":
-        return {"type": ["array", *_SCALAR], "items": _as_written(schema.get("items", {}), definitions)}
+        return {"type": ["array", *_SCALAR], "items": _loosen(schema.get("items", {}), definitions)}
     return {"type": _SCALAR} if schema.get("type") in (*_SCALAR, "integer") else {}

@@ -1,4 +1,4 @@
-"""Everything that a user chooses when pricing operators or a model step."""
+"""The settings for pricing operators or a model step."""
 
 from pathlib import Path
 from typing import Annotated, Literal, get_args
@@ -13,7 +13,7 @@ Mode = Literal["sol", "empirical", "silicon", "hybrid"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 MoeComm = Literal["collectives", "alltoall"]
 
-# With a model's widths at their limit, this keeps a step's sizes within what an operator accepts.
+# Even with a model's widths at their limit, this keeps a step's sizes within what an operator accepts.
 MAX_STEP_TOKENS = 10**10
 MAX_WAYS = 10**5
 
@@ -22,7 +22,7 @@ Length = Annotated[int, BeforeValidator(Quantity(whole=True, positive=True, larg
 
 
 class PricingSettings(Spec):
-    """Which figures and tables price an operator. `overrides` are like `gpu:mem_bw=4.8e12`."""
+    """The system and the tables that price an operator. An override looks like `gpu:mem_bw=4.8e12`."""
 
     system: Path
     mode: Mode = "hybrid"
@@ -33,9 +33,11 @@ class PricingSettings(Spec):
 
 
 class StepSettings(Spec):
-    """`batch` sequences on each of `dp` replicas, of `isl` input tokens of which `prefix` are cached.
+    """The batch, parallelism and quantisation of a model step.
 
-    `osl`, the output length, only sizes the KV cache. What is None follows from the model and the other settings.
+    Each of the `dp` replicas has `batch` sequences. A sequence has `isl` input tokens, of which `prefix` are cached.
+    `osl` is the output length, which only sizes the KV cache. A setting that is None is derived from the model and the
+    other settings.
     """
 
     batch: Length
@@ -55,23 +57,23 @@ class StepSettings(Spec):
 
     @field_validator("isl", "dp")
     @classmethod
-    def _within_the_token_limit(cls, value: int, info: ValidationInfo) -> int:
+    def _check_token_limit(cls, value: int, info: ValidationInfo) -> int:
         if value * info.data.get("batch", 1) * info.data.get("isl", 1) > MAX_STEP_TOKENS:
             raise ValueError(f"batch × isl × dp is past the limit of {MAX_STEP_TOKENS:,} tokens")
         return value
 
     @field_validator("prefix")
     @classmethod
-    def _leaves_a_new_token(cls, prefix: int, info: ValidationInfo) -> int:
+    def _check_prefix(cls, prefix: int, info: ValidationInfo) -> int:
         if prefix >= info.data.get("isl", prefix + 1):
             raise ValueError(f"is part of the input, so it must be less than isl ({info.data['isl']}), found {prefix}")
         return prefix
 
     @field_validator("quant", mode="before")
     @classmethod
-    def _not_for_experts_only(cls, quant: object) -> object:
+    def _reject_expert_only_mode(cls, quant: object) -> object:
         if str(quant) in MOE_QUANTS.keys() - GEMM_QUANTS.keys():
-            raise ValueError(f"{quant} is a mode of experts only; give it as moe_quant (--moe-quant)")
+            raise ValueError(f"{quant} is a mode for experts only; give it as moe_quant (--moe-quant)")
         return quant
 
     @property
@@ -80,13 +82,16 @@ class StepSettings(Spec):
 
 
 class StepRequest(StepSettings, PricingSettings):
-    """A whole question. `system` and `model` are paths or bundled names."""
+    """Everything needed to price a model step. `system` and `model` are paths or bundled names."""
 
     model: Path
 
 
 class GraphSettings(Spec):
-    """How a step runs on a topology. Without `layers`, as many run as are quick to simulate."""
+    """The settings for simulating a step on a topology.
+
+    Without `layers`, the run includes as many layers as are quick to simulate.
+    """
 
     phase: Literal["prefill", "decode"] = "prefill"
     overlap: bool = False

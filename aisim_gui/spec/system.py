@@ -1,4 +1,4 @@
-"""The system file of NVIDIA's aiconfigurator, read unchanged. Its figures are in SI units."""
+"""Reading and overriding a GPU system, in the file format of NVIDIA's aiconfigurator. Values are in SI units."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,7 +33,7 @@ Fraction = Annotated[float, BeforeValidator(Quantity(positive=True, largest=1))]
 
 
 class _Section(Spec):
-    """Another tool owns this format, so keys that we do not use are kept."""
+    """A section of a system file. Unknown keys are accepted, because the format belongs to another tool."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -78,7 +78,8 @@ class _SystemFile(_Section):
 
 _SECTIONS: dict[str, type[_Section]] = {"gpu": GpuSection, "node": NodeSection, "misc": MiscSection}
 _KNOWN_KEYS = {name: tuple(model.model_fields) for name, model in ({"": _SystemFile} | _SECTIONS).items()}
-# A missing rate of arithmetic means that the GPU has none, and a missing rack that the cluster has none.
+# The parameters that a file inherits from the measured system if it omits them. Compute rates and racks are not
+# inherited: omitting them means that the system has none.
 _INHERITED = (
     ("gpu", "mem_bw_empirical_scaling_factor"),
     ("gpu", "mem_empirical_constant_latency"),
@@ -92,9 +93,10 @@ _OVERRIDE = re.compile(r"\s*(\w+)\s*[:.]\s*(\w+)\s*=(.*)", re.DOTALL)
 
 @dataclass(frozen=True)
 class System:
-    """A GPU system. `written` is its whole file, the keys that we do not use included.
+    """A GPU system.
 
-    `unedited` is the file's own system, where this one has overrides.
+    `written` is the whole file, including keys that aisim does not use. `data_dir` is the folder of measured tables. If
+    this system has overrides, `unedited` is the system without them.
     """
 
     path: Path
@@ -115,15 +117,17 @@ class System:
 
     @property
     def doubts(self) -> list[str]:
-        """Warnings: keys that look misspelt or misplaced, figures that look off by a unit, tables of unknown origin."""
-        figures = (
+        """Warnings about misspelt or misplaced keys, values in the wrong unit, and tables of unclear origin."""
+        unlikely = (
             record_in(self.written, name).error(key, cause)
             for name in _SECTIONS
             for key, value in _numbers(getattr(self, name))
             if (cause := doubt_about(key, value))
         )
         strays = stray_keys(self.written, _KNOWN_KEYS)
-        return list(dict.fromkeys(map(str, (*strays, *figures, *self._mistyped_folder(), *self._rival_origins()))))
+        return list(
+            dict.fromkeys(map(str, (*strays, *unlikely, *self._mistyped_folder(), *self._conflicting_origins())))
+        )
 
     @property
     def measured_on(self) -> "System":
@@ -132,27 +136,30 @@ class System:
 
     @property
     def rates(self) -> dict[str, float | None]:
-        """The figures that a measurement depends on."""
+        """The parameters that a measured time depends on."""
         gpu = {key: getattr(self.gpu, key) for key in GpuSection.model_fields if key.endswith(("_bw", "_flops"))}
         return gpu | {key: getattr(self.node, key) for key in NodeSection.model_fields if key != "pcie_bw"}
 
     @property
     def calibration_file(self) -> Path | None:
-        """The figures for its collectives: its own, else those that belong with its tables."""
-        places = [calibration_beside(self.path), *(calibration_beside(each.path) for each in self._origins[:1])]
+        """The calibration of the collectives: this system's own file, or else the file that belongs to its tables."""
+        candidates = [calibration_beside(self.path), *(calibration_beside(each.path) for each in self._origins[:1])]
         if self._origins and (original := bundled("system").get(self.data_dir.name)):
-            # aiconfigurator's own folder holds the rows that the bundled figures were fitted to.
-            places += [calibration_beside(self.data_dir.parent.with_name(original.name)), calibration_beside(original)]
-        return next((path for path in places if path.is_file()), None)
+            # The bundled calibration was fitted to the same rows that aiconfigurator's own folder holds.
+            candidates += [
+                calibration_beside(self.data_dir.parent.with_name(original.name)),
+                calibration_beside(original),
+            ]
+        return next((path for path in candidates if path.is_file()), None)
 
     @property
     def needs_fit(self) -> bool:
-        """Whether it has a table of collectives but no calibration."""
+        """Whether the system has a table of measured collectives but no calibration."""
         return self.calibration_file is None and has_collectives_table(self.data_dir)
 
     @property
     def inherited(self) -> tuple[str, ...]:
-        """The figures that it has from its tables' system, as overrides."""
+        """The parameters that this system inherits from the measured system, written as overrides."""
         return tuple(
             f"{name}:{key}={getattr(section, key)!r}"
             for name, key in _INHERITED
@@ -162,10 +169,11 @@ class System:
 
     @cached_property
     def _origins(self) -> list["System"]:
+        """The systems that the tables may have been measured on, the most likely first."""
         origins = []
         for path in origin_files(self.data_dir):
             try:
-                origins.append(replace(_as_written(read_document(path)), data_dir=self.data_dir))
+                origins.append(replace(_parse_system(read_document(path)), data_dir=self.data_dir))
             except InputError:
                 if path.name == MEASURED_ON:
                     raise
@@ -175,43 +183,43 @@ class System:
         if meant := folder_meant(self.path, str(self.written["data_dir"])):
             yield self.written.error("data_dir", f"does not exist, so no tables are used; did you mean {meant!r}?")
 
-    def _rival_origins(self) -> Iterator[InputError]:
-        if rival := next((each for each in self._origins if each.rates != self.measured_on.rates), None):
+    def _conflicting_origins(self) -> Iterator[InputError]:
+        if other := next((each for each in self._origins if each.rates != self.measured_on.rates), None):
             taken = self.measured_on.path.name
-            yield self.written.error(
-                "data_dir",
-                f"{taken} and {rival.path.name} use these tables with different figures, and {taken} is taken as the "
-                f"system that was measured; to settle it, copy the right file to {self.data_dir / MEASURED_ON}",
+            cause = (
+                f"{taken} and {other.path.name} use these tables with different parameters, and {taken} is taken as "
+                f"the system that was measured; to settle this, copy the right file to {self.data_dir / MEASURED_ON}"
             )
+            yield self.written.error("data_dir", cause)
 
     def peak_flops(self, compute_type: ComputeType) -> float:
-        """FLOP/s of one GPU. Raises InputError, naming the key, where the file has no usable figure."""
+        """Return the FLOP/s of one GPU. Raises InputError, naming the key, if the file has no usable rate."""
         return peak_flops(self.gpu, record_in(self.written, "gpu"), compute_type, f"the gpu of {self.name}")
 
     def nodes_for(self, gpus: int) -> int:
         return -(-gpus // self.node.num_gpus_per_node)
 
     def bandwidth_key(self, gpus: int) -> str:
-        """The key under `node` whose bandwidth holds for a group of this many GPUs."""
+        """Return the key under `node` whose bandwidth applies to a group of this many GPUs."""
         if gpus <= self.node.num_gpus_per_node:
             return "intra_node_bw"
         past_rack = self.node.num_gpus_per_rack is not None and gpus > self.node.num_gpus_per_rack
         return "inter_rack_bw" if past_rack and self.node.inter_rack_bw is not None else "inter_node_bw"
 
     def bandwidth_bytes_per_s(self, gpus: int) -> float:
-        """Per GPU and direction, in a group of this many GPUs."""
+        """Return the bandwidth per GPU and per direction, in a group of this many GPUs."""
         return float(getattr(self.node, self.bandwidth_key(gpus)))
 
     def tier_of(self, pairs: Iterable[Sequence[int]]) -> Tier:
-        """The outermost tier that any of these pairs of GPUs crosses. GPUs are numbered node by node."""
+        """Return the outermost tier that any of these pairs of GPUs crosses. GPUs are numbered node by node."""
         per_node, per_rack = self.node.num_gpus_per_node, self.node.num_gpus_per_rack or MAX_GPUS
-        places = [[(gpu // per_rack, gpu % per_rack // per_node) for gpu in pair] for pair in pairs]
-        if any(src[0] != dst[0] for src, dst in places):
+        locations = [[(gpu // per_rack, gpu % per_rack // per_node) for gpu in pair] for pair in pairs]
+        if any(src[0] != dst[0] for src, dst in locations):
             return "inter_rack"
-        return "inter_node" if any(src != dst for src, dst in places) else "intra_node"
+        return "inter_node" if any(src != dst for src, dst in locations) else "intra_node"
 
     def tier_bytes_per_s(self, tier: Tier) -> float:
-        """Without a figure of their own, racks are joined as nodes are."""
+        """Return a tier's bandwidth. Without `inter_rack_bw`, racks use the inter-node bandwidth."""
         return float(getattr(self.node, f"{tier}_bw") or self.node.inter_node_bw)
 
 
@@ -221,20 +229,23 @@ def load_system(path_or_name: str | Path) -> System:
 
 
 def read_system(document: Record, any_scale: bool = False) -> System:
-    """Raises InputError. Without `any_scale`, it does so too for a figure that no real system could have."""
-    return _with_omitted_figures(_as_written(document, any_scale))
+    """Build a system from its parsed file. Raises InputError.
+
+    A value that no real system could have is an error too, unless `any_scale` is set.
+    """
+    return _with_inherited(_parse_system(document, any_scale))
 
 
-def _as_written(document: Record, any_scale: bool = False) -> System:
-    parsed = validate(_SystemFile, _without_blanks(document))
+def _parse_system(document: Record, any_scale: bool = False) -> System:
+    parsed = validate(_SystemFile, _without_nulls(document))
     if not any_scale:
         _refuse_impossible(*((getattr(parsed, name), record_in(document, name)) for name in _SECTIONS))
     path = Path(document.file).absolute()
     return System(path, tables_folder(path, parsed.data_dir), parsed.gpu, parsed.node, parsed.misc, document)
 
 
-def _with_omitted_figures(system: System) -> System:
-    """A key that a file omits claims nothing, so it has the figure that the tables were measured at."""
+def _with_inherited(system: System) -> System:
+    """Fill in each omitted parameter of _INHERITED with the value that the tables were measured at."""
     omitted = [(name, key) for name, key in _INHERITED if key not in getattr(system, name).model_fields_set]
     changes: dict[str, Any] = {}
     for name, key in omitted if omitted and system._origins else ():
@@ -244,7 +255,7 @@ def _with_omitted_figures(system: System) -> System:
 
 
 def figures_file(system: System) -> bytes:
-    """The content of a `measured_on.yaml` that says that a folder's tables were measured on this system."""
+    """Return the content of a `measured_on.yaml`, which records that a folder's tables were measured on `system`."""
     sections = {
         name: getattr(system, name).model_dump(include=set(_SECTIONS[name].model_fields), exclude_none=True)
         for name in ("gpu", "node")
@@ -254,14 +265,17 @@ def figures_file(system: System) -> bytes:
 
 
 def record_of_figures(saved: System, edited: System) -> tuple[Path, bytes] | None:
-    """The file to write before `edited` replaces `saved` on disk, where only `saved` knows its tables' figures."""
+    """Return the path and content of the `measured_on.yaml` to write before `edited` replaces `saved` on disk.
+
+    Return None unless the save would destroy the only record of the values that the tables were measured at.
+    """
     is_origin = bool(saved._origins) and saved.measured_on.path.resolve() == saved.path.resolve()
     would_be_lost = saved.rates != edited.rates or bool(edited.inherited)
     return (saved.data_dir / MEASURED_ON, figures_file(saved)) if is_origin and would_be_lost else None
 
 
 def with_data_dir(content: bytes, path: Path, data_dir: str) -> bytes:
-    """The content of the system file at `path`, with its tables somewhere else."""
+    """Return the content of the system file at `path`, with its `data_dir` changed."""
     from aisim_gui.spec.files.yaml_edits import NotInPlaceError, YamlText
     from aisim_gui.spec.workload.entry_data import plain_values
 
@@ -273,17 +287,17 @@ def with_data_dir(content: bytes, path: Path, data_dir: str) -> bytes:
 
 
 def is_figure_of_system(target: str) -> bool:
-    """Whether a change is of the system's file, and not of the nodes and links that it expands to."""
+    """Tell whether a change's target is a section of the system file, and not an expanded node or link."""
     return target in _SECTIONS
 
 
 def figures_among(changes: Iterable[str]) -> tuple[str, ...]:
-    """Those that are of the system's file, as `with_figures` takes them."""
+    """Select the changes that apply to the system file. `with_figures` accepts the result."""
     return tuple(text for text in changes if is_figure_of_system(Change.parse(text).target))
 
 
 def with_figures(system: System, overrides: Iterable[str]) -> System:
-    """A copy with each override, such as `gpu:mem_bw=4.8e12`, applied in turn."""
+    """Return a copy of a system with each override, such as `gpu:mem_bw=4.8e12`, applied in order."""
     for text in overrides:
         source = f"--set {quoted(text)}"
         if not (parts := _OVERRIDE.fullmatch(text)):
@@ -292,15 +306,15 @@ def with_figures(system: System, overrides: Iterable[str]) -> System:
         if name not in _SECTIONS:
             raise InputError(Problem(source, 0, name, "unknown section" + suggestion(name, _SECTIONS)))
         if key not in (known := _SECTIONS[name].model_fields):
-            raise InputError(Problem(source, 0, key, "is no figure that aisim uses" + suggestion(key, known)))
+            raise InputError(Problem(source, 0, key, "is not a parameter that aisim uses" + suggestion(key, known)))
         before = record_in(system.written, name)
         written = before.holding((before | {key: None if value.lower() in ("null", "none") else value}).items())
         written.key_lines[key] = 0
-        section = validate(_SECTIONS[name], _without_blanks(Record(written.items(), source)))
+        section = validate(_SECTIONS[name], _without_nulls(Record(written.items(), source)))
         _refuse_impossible((section, Record({key: value}, source)))
         document = system.written.holding((system.written | {name: written}).items())
         changes: dict[str, Any] = {name: section, "written": document, "unedited": system.unedited or system}
-        system = _with_omitted_figures(replace(system, **changes))
+        system = _with_inherited(replace(system, **changes))
     return system
 
 
@@ -322,10 +336,10 @@ def _refuse_impossible(*sections: tuple[_Section, Record]) -> None:
         raise InputError(*problems)
 
 
-def _without_blanks(record: Record) -> Record:
-    """A key that is null counts as absent, as it does for the format's owner."""
+def _without_nulls(record: Record) -> Record:
+    """Drop the keys whose value is null. aiconfigurator treats them as absent too."""
     return record.holding(
-        (key, _without_blanks(value) if isinstance(value, Record) else value)
+        (key, _without_nulls(value) if isinstance(value, Record) else value)
         for key, value in record.items()
         if value is not None
     )

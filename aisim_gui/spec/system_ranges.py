@@ -1,4 +1,4 @@
-"""The range that each figure of a system file has in real hardware, and its unit."""
+"""The range and unit of each system parameter in real hardware, used to catch values in the wrong unit."""
 
 import math
 from dataclasses import dataclass
@@ -7,16 +7,16 @@ from aisim_gui.spec.core.units import BINARY_SIZES, SCALES, UNITS, fitting_unit,
 
 _RATES, _FLOPS, _TIMES = SCALES["bandwidth"], SCALES["compute rate"], SCALES["time"]
 _POWERS = ("mW", "W", "kW")
-# A bare number below this is quoted as it was typed, and a larger one gets a prefix.
-_LONGEST_BARE = 1e6
+# A message quotes a number below this limit as it was typed, and gives a larger number a prefix.
+_MAX_UNPREFIXED = 1e6
 _SM_VERSIONS = 30, 299
 
 
 @dataclass(frozen=True, slots=True)
 class _Range:
-    """A figure outside `usual` is doubted, and one outside `possible` is refused. All are in SI units.
+    """A parameter's range, in SI units. A value outside `usual` gets a warning, and outside `possible` an error.
 
-    An ideal part, such as a link with no delay, is a fair experiment. So nothing is refused for being too fast.
+    An ideal part, such as a link with no delay, is a valid experiment. So no value is rejected for being too fast.
     """
 
     units: tuple[str, ...]
@@ -45,32 +45,34 @@ def is_impossible(key: str, value: float) -> bool:
 
 
 def doubt_about(key: str, value: float) -> str | None:
-    """Say which unit was probably meant, if the figure is far from that of any real system."""
+    """Return a warning if a value is far from that of any real system. It names the unit that was probably meant."""
     if key == "sm_version" and not _SM_VERSIONS[0] <= value <= _SM_VERSIONS[1]:
-        meant = f"; did you mean {_digits(value * 10)}?" if _SM_VERSIONS[0] <= value * 10 <= _SM_VERSIONS[1] else ""
-        return f"{_digits(value)} is no GPU's: compute capability 8.9 is written 89{meant}" if value else None
+        meant = (
+            f"; did you mean {_format_number(value * 10)}?" if _SM_VERSIONS[0] <= value * 10 <= _SM_VERSIONS[1] else ""
+        )
+        return f"{_format_number(value)} matches no GPU; write compute capability 8.9 as 89{meant}" if value else None
     if key not in _RANGES or not _is_outside(value, (scale := _RANGES[key]).usual):
         return None
     base = next(unit for unit in scale.units if _size(unit) == 1)
-    unit = base if 1e-3 <= value < _LONGEST_BARE else _unit_for(value, scale.units)
+    unit = base if 1e-3 <= value < _MAX_UNPREFIXED else _unit_for(value, scale.units)
     number = value / _size(unit)
     meant = min(scale.units, key=lambda other: abs(math.log(number * _size(other) / scale.typical)))
-    digits = _digits(number)
+    digits = _format_number(number)
     if meant == unit:
-        return f"{digits} {unit} is far from any real system's; a bare number is in {base}"
+        return f"{digits} {unit} is far from any real system; check the unit (a bare number is in {base})"
     return f"{digits} {unit}: did you mean {meant}? A bare number is in {base}; write '{digits} {meant}'"
 
 
 def with_unit(key: str, value: float) -> str:
-    """A figure as people write it, such as `3.35 TB/s`. A system file reads it back."""
+    """Format a value with its unit, such as `3.35 TB/s`. The result is valid in a system file."""
     if key not in _RANGES or not 0 < value < math.inf:
-        return _digits(value)
+        return _format_number(value)
     unit = _unit_for(value, _RANGES[key].units)
-    return f"{_digits(value / _size(unit))} {unit}"
+    return f"{_format_number(value / _size(unit))} {unit}"
 
 
 def _is_outside(value: float, limits: tuple[float, float]) -> bool:
-    """Zero means none, and a rate that is not finite is refused where it is used."""
+    """Check a value against limits. Zero passes as "none", and a non-finite rate is rejected where it is used."""
     return 0 < value < math.inf and not limits[0] <= value <= limits[1]
 
 
@@ -82,5 +84,5 @@ def _size(unit: str) -> float:
     return float(UNITS[unit][1])
 
 
-def _digits(number: float) -> str:
+def _format_number(number: float) -> str:
     return significant(number, 6).replace(",", "")

@@ -1,4 +1,4 @@
-"""A guided tour, as its file has it."""
+"""The file format of a guided tour."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,7 +12,7 @@ Panel = Literal[
     "timeline", "formula", "hot-spots", "advice", "compare", "sweep", "fabric",
     "operators", "collectives", "kernel-lab", "workload",
 ]  # fmt: skip
-# Commands of the window that neither write a file nor lose work.
+# The window's commands that a tour may run. None of them writes a file or loses work.
 TourCommand = Literal[
     "advise", "apply-advice", "keep-run", "critical-path", "latency-from-here", "play",
     "whole", "drill-in", "deselect", "undo", "clear", "step-on-graph", "zoom-to-selection",
@@ -20,7 +20,7 @@ TourCommand = Literal[
 
 
 class TourStep(Spec):
-    """Its keys act in this order, and then it says its text."""
+    """One step of a tour. Its actions run in the order of these fields, and then the text in `say` is shown."""
 
     only_if: Literal["measured", "unmeasured"] | None = None
     open: tuple[Name, ...] = ()

@@ -1,4 +1,4 @@
-"""A blank figure is a slip, and `none` is a choice."""
+"""A blank parameter is reported as a mistake, while `none` deliberately leaves the parameter unset."""
 
 import pytest
 from building import assert_problems, document, problems, topology, workload
@@ -78,7 +78,7 @@ def test_labels_and_lists_of_a_workload_may_be_blank():
     assert (entry.id, entry.spec.after) == ("t0", ())
 
 
-def test_a_blank_figure_of_a_system_is_refused():
+def test_a_blank_parameter_of_a_system_is_refused():
     node = "node: {num_gpus_per_node: 8, intra_node_bw: 4e11, inter_node_bw: 5e10, p2p_latency: }"
     written = document(f"data_dir: d\ngpu: {{mem_bw: 3e12, unused: }}\n{node}\nmisc:", "s.yaml")
     assert_problems(problems(read_system, written), "s.yaml:3: node.p2p_latency: needs a value")

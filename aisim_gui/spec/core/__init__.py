@@ -1,1 +1,1 @@
-"""What every input shares: errors with a file and line, records, units and array types."""
+"""The basics that all inputs share: errors with a file and line, records, units and array types."""

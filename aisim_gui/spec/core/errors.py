@@ -1,4 +1,4 @@
-"""Problems with a user's input, each tied to the place where it was written."""
+"""Errors in a user's input, each with the file, line and key where it was written."""
 
 import difflib
 import heapq
@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 MAX_PROBLEMS = 50
 _MAX_SUGGESTION_CANDIDATES = 10_000
-_SHORTLIST = 50
+_SHORTLIST_SIZE = 50
 
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """One mistake. `line` counts from 1, and is 0 where the input has no lines (a flag, a form)."""
+    """One mistake in an input. `line` counts from 1, and is 0 for an input without lines (a flag, a form)."""
 
     file: str
     line: int
@@ -22,17 +22,17 @@ class Problem:
     cause: str
 
     def __post_init__(self) -> None:
-        # Both may hold a user's text, and forms show them without the place.
+        # The key and the cause may contain a user's text, and forms show them without calling `__str__`.
         object.__setattr__(self, "key", printable(self.key))
         object.__setattr__(self, "cause", printable(self.cause))
 
     def __str__(self) -> str:
-        place = f"{self.file}:{self.line}" if self.file and self.line else self.file
-        return ": ".join(part for part in (printable(place), self.key, self.cause) if part)
+        location = f"{self.file}:{self.line}" if self.file and self.line else self.file
+        return ": ".join(part for part in (printable(location), self.key, self.cause) if part)
 
 
 class InputError(ValueError):
-    """Input that cannot be used. `problems` lists everything that was found wrong with it."""
+    """The error raised for input that cannot be used. `problems` lists every mistake that was found."""
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
@@ -43,15 +43,18 @@ class InputError(ValueError):
 
 
 class Problems:
-    """Gathers the problems of many entries, so that a user can mend them in one pass."""
+    """A collector of the mistakes in many entries, so that a user can fix them all in one pass."""
 
     def __init__(self) -> None:
-        # An ordered set: a mistake in a template is met once for each instance.
+        # An ordered set, because a mistake in a template is found again in each instance.
         self._found: dict[Problem, None] = {}
         self._stopped = False
 
     def add(self, error: InputError, *, fatal: bool = False) -> None:
-        """A fatal error, like one too many, is raised with the others through every enclosing `gathered`."""
+        """Record an error's problems, and raise all the problems if it is fatal or MAX_PROBLEMS is reached.
+
+        The raised error passes through every enclosing `gathered` block.
+        """
         self._found |= dict.fromkeys(error.problems[:MAX_PROBLEMS])
         self._stopped |= fatal or len(self._found) >= MAX_PROBLEMS
         if self._stopped:
@@ -59,6 +62,7 @@ class Problems:
 
     @contextmanager
     def gathered(self) -> Iterator[None]:
+        """Record an InputError that the block raises, and continue after the block."""
         try:
             yield
         except InputError as error:
@@ -70,12 +74,12 @@ class Problems:
 
 
 def printable(text: str) -> str:
-    """Escape control characters, so that a name from a file cannot break a line or steer the terminal."""
+    """Escape control characters, so that a name from a file cannot break a line or control the terminal."""
     return text if text.isprintable() else "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 def quoted(value: object) -> str:
-    """A user's value for a message, cut short if it is long."""
+    """Quote a user's value for a message, and shorten it if it is long."""
     if isinstance(value, dict | list):
         return "a mapping" if isinstance(value, dict) else "a list"
     text = str(value)
@@ -83,12 +87,18 @@ def quoted(value: object) -> str:
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:
-    """The tail of a message about an unknown word: the nearest known one, else all of them if they are few."""
+    """Return the remedy for an unknown word, to append to a message.
+
+    The remedy names the most similar known word, or else lists the known words if there are at most 24.
+    """
     names, wanted = list(itertools.islice(known, _MAX_SUGGESTION_CANDIDATES)), str(word).lower()[:200]
     by_lower_case = {name.lower(): name for name in names}
-    # difflib is slow on thousands of ids that look alike, so it sees only those with the most letter pairs in common.
+    # difflib is slow on thousands of similar ids, so it gets only the ids that share the most letter pairs with the
+    # word.
     pairs = set(itertools.pairwise(wanted))
-    shortlist = heapq.nsmallest(_SHORTLIST, by_lower_case, key=lambda name: len(pairs ^ set(itertools.pairwise(name))))
+    shortlist = heapq.nsmallest(
+        _SHORTLIST_SIZE, by_lower_case, key=lambda name: len(pairs ^ set(itertools.pairwise(name)))
+    )
     if nearest := difflib.get_close_matches(wanted, shortlist, n=1):
         return f"; did you mean {by_lower_case[nearest[0]]!r}?"
     return f"; choose from {', '.join(names)}" if 0 < len(names) <= 24 else ""

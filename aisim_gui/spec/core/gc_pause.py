@@ -1,4 +1,4 @@
-"""Making and moving many objects that are all kept."""
+"""Pausing the garbage collector and pickling in batches, for code that creates many long-lived objects."""
 
 import gc
 from collections.abc import Iterator, Sequence
@@ -10,9 +10,9 @@ _BATCH_ROWS = 4096
 
 @contextmanager
 def collection_paused(for_good: bool = False) -> Iterator[None]:
-    """Python would otherwise search them for garbage again and again, which takes longer than making them.
+    """Disable the garbage collector, whose repeated scans of many new objects take longer than creating them.
 
-    `for_good` is for what lasts as long as the process: it is not searched afterwards either, nor on exit.
+    Pass `for_good` for objects that live as long as the process. They are then never scanned, not even on exit.
     """
     was_on = gc.isenabled()
     gc.disable()
@@ -26,9 +26,9 @@ def collection_paused(for_good: bool = False) -> Iterator[None]:
 
 
 def in_batches(rows: Sequence[tuple[Any, ...]]) -> list[object]:
-    """Named tuples of one kind, to be pickled. Each batch comes back as a list of them.
+    """Wrap named tuples of one type in batches for pickling. Each batch unpickles as a list of the tuples.
 
-    They travel as columns, which is several times as fast. Between batches, a thread that unpickles can rest.
+    A batch is serialised as columns, which is several times as fast. The unpickling thread can pause between batches.
     """
     return [_Batch(rows[first : first + _BATCH_ROWS]) for first in range(0, len(rows), _BATCH_ROWS)]
 

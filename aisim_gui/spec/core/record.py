@@ -1,4 +1,4 @@
-"""What a user wrote, with its place in the file."""
+"""Dictionaries and lists that store the file and line where a user wrote them."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -9,7 +9,7 @@ MAX_NESTING = 64
 
 
 class Record(dict[str, Any]):
-    """A mapping that knows where it, and each of its keys, was written."""
+    """A mapping from an input file, with the line of the mapping and the line of each key."""
 
     __slots__ = ("file", "key_lines", "line")
 
@@ -17,7 +17,7 @@ class Record(dict[str, Any]):
         dict.__init__(self, items)
         self.file = file
         self.line = line
-        self.key_lines: dict[str, int] = {}  # may leave out those on the first line
+        self.key_lines: dict[str, int] = {}  # may omit the keys on the mapping's first line
 
     def line_of(self, key: str) -> int:
         return self.key_lines.get(key, self.line)
@@ -26,14 +26,14 @@ class Record(dict[str, Any]):
         return InputError(Problem(self.file, self.line_of(key), key, cause))
 
     def holding(self, items: Iterable[tuple[str, Any]]) -> "Record":
-        """Other items, at this record's place in the file."""
+        """Return a record with these items, and with this record's file and lines."""
         record = Record(items, self.file, self.line)
         record.key_lines = self.key_lines.copy()
         return record
 
 
 class LinedList(list[Any]):
-    """A list at the top of a file, which knows the line of each item."""
+    """A list directly under a top-level key of a file, with the line of each item."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -41,7 +41,7 @@ class LinedList(list[Any]):
 
 
 class Changed(Record):
-    """An `entry`, some of whose keys were `overridden` from elsewhere."""
+    """A record after overrides. `entry` is the original record, and `overridden` names the changed keys."""
 
     __slots__ = ("entry", "overridden")
     entry: Record
@@ -57,4 +57,5 @@ class Changed(Record):
 
 
 def entry_of(written: Record) -> Record:
+    """Return the record as its file has it, before any overrides."""
     return written.entry if isinstance(written, Changed) else written

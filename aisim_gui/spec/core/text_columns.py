@@ -1,4 +1,4 @@
-"""Columns of text that take little memory and pickle at once, where a list would hold an object for each cell."""
+"""Compact columns of text. They need no object per cell, so they use little memory and pickle quickly."""
 
 import re
 from collections import defaultdict
@@ -17,7 +17,7 @@ END = "\0"
 
 @dataclass(frozen=True)
 class Texts:
-    """Cells that mostly differ, as UTF-8 with an `END` before the first and after each."""
+    """A column of mostly distinct cells, stored as UTF-8 with an `END` before the first cell and after each cell."""
 
     packed: bytes
 
@@ -43,22 +43,23 @@ class Texts:
         return self.packed[self._ends[rows.start] + 1 : self._ends[rows.stop] + 1].decode().split(END)[:-1]
 
     def filled(self) -> Flags:
+        """Return which cells are not empty."""
         return np.diff(self._ends) > 1
 
     def row_of(self, cell: str) -> int | None:
-        """The first row that holds exactly this."""
+        """Find the first row that equals `cell`."""
         at = self.packed.find(f"{END}{cell}{END}".encode()) if cell.isprintable() else -1
         return None if at < 0 else int(np.searchsorted(self._ends, at))
 
     def rows_with(self, pattern: str) -> Iterator[int]:
-        """The row of each match."""
+        """Yield the row of each match of a regular expression."""
         starts = [match.start() for match in re.finditer(pattern.encode(errors="replace"), self.packed)]
         yield from (np.searchsorted(self._ends, starts) - 1).tolist()
 
 
 @dataclass(frozen=True)
 class Words:
-    """Cells that repeat: `codes` index `words`."""
+    """A dictionary-encoded column, for cells that repeat. `codes` are indices into `words`."""
 
     words: list[str]
     codes: NDArray[np.int32]
@@ -74,7 +75,7 @@ class Words:
 
 
 class Vocabulary:
-    """Numbers words as they come. The empty one is 0."""
+    """An encoder that numbers words in order of first appearance. The empty word has code 0."""
 
     def __init__(self) -> None:
         self._codes: defaultdict[str, int] = defaultdict(count(1).__next__, {"": 0})

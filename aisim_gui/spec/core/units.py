@@ -1,4 +1,4 @@
-"""Quantities: reading `64 KiB` or `400 Gb/s` into a key's own unit, and writing numbers for people."""
+"""Parsing quantities such as `64 KiB` or `400 Gb/s` into a key's unit, and formatting numbers for display."""
 
 import math
 import re
@@ -26,9 +26,9 @@ _SIZES = {
 _TIMES = {"ps": "1e-12", "ns": "1e-9", "us": "1e-6", "µs": "1e-6", "μs": "1e-6", "ms": "1e-3", "s": "1"}
 _LENGTHS = {"nm": "1e-9", "um": "1e-6", "µm": "1e-6", "μm": "1e-6", "mm": "1e-3", "cm": "1e-2", "m": "1", "km": "1e3"}
 
-# What each unit measures, and its size in SI units. Decimals keep `0.1 us` at exactly 100 ns.
+# Unit -> (what it measures, its size in SI units). Decimal arithmetic makes `0.1 us` exactly 100 ns.
 UNITS: dict[str, tuple[str, Decimal]] = {
-    # A lower-case b in a size is far more often a slip than a count of bits, so it is refused there.
+    # A lower-case b in a size is far more often a typo than a count of bits, so sizes do not accept it.
     **{unit: ("size", size) for unit, size in _SIZES.items() if not unit.endswith("b")},
     **{unit + per: ("bandwidth", size) for unit, size in _SIZES.items() for per in ("/s", "ps", "/sec")},
     "B/ns": ("bandwidth", Decimal(10**9)),
@@ -59,7 +59,7 @@ SCALES = {
     "frequency": ("Hz", "kHz", "MHz", "GHz"),
 }
 BINARY_SIZES = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
-_EXAMPLES = {
+_UNIT_HINTS = {
     "size": "B, kB, KiB, MB, MiB, GB or GiB",
     "bandwidth": "GB/s (bytes) or Gb/s (bits), with any prefix",
     "time": "ps, ns, us, ms or s",
@@ -70,7 +70,7 @@ _EXAMPLES = {
     "power": "W or kW",
 }
 _QUANTITY = re.compile(r"([+-]?(?:\d[\d_]*\.?[\d_]*|\.\d+)(?:[eE][+-]?\d{1,4})?)\s*([^\W\d_][\w/]*)?")
-# Nearly every number of a large file is one of these, which need no Decimal.
+# Fast path: nearly every number in a large file matches one of these patterns, and needs no Decimal.
 _BARE = re.compile(r"[0-9]{1,20}(?:\.[0-9]{0,40})?(?:[eE][+-]?[0-9]{1,2})?")
 _BARE_WHOLE = re.compile(r"([0-9]{1,20})(?:\.0{0,40})?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:(?:,\d{3}){2,}|(?:,\d{3})+(?=\.)|(?:['’\s]\d{3})+)(?![\d,])")
@@ -78,7 +78,7 @@ _NOT_FINITE = re.compile(r"[+-]?\.?(nan|inf|infinity)", re.IGNORECASE)
 
 
 def split_quantity(value: object) -> tuple[Decimal, str]:
-    """A value's number, and its unit as written (empty if it has none)."""
+    """Split a value into its number and its unit as written, which may be empty. Raises ValueError."""
     if isinstance(value, bool | dict | list):
         raise ValueError(f"expected a number, found {quoted(value)}")
     if value is None or not (text := str(value).strip()):
@@ -99,24 +99,26 @@ def split_quantity(value: object) -> tuple[Decimal, str]:
 
 
 def in_unit(value: object, unit: str) -> Decimal:
-    """A value in `unit`, which a bare number already is. An empty `unit` asks for a plain number."""
+    """Convert a value to `unit`. A bare number is already in `unit`, and an empty `unit` requires a bare number."""
     number, written = split_quantity(value)
     if not written:
         return number
     if not unit:
-        raise ValueError(f"expected a plain number, found {quoted(value)}")
+        raise ValueError(f"expected a plain number, found {quoted(value)}; remove the unit")
     measures, size = UNITS[unit]
     if written not in UNITS:
-        raise ValueError(f"unknown unit {quoted(written)}; a {measures} is in {_EXAMPLES[measures]}")
+        raise ValueError(f"unknown unit {quoted(written)}; write a {measures} in {_UNIT_HINTS[measures]}")
     written_measures, written_size = UNITS[written]
     if written_measures != measures:
-        raise ValueError(f"{quoted(value)} is a {written_measures}, but a {measures} is needed ({_EXAMPLES[measures]})")
+        raise ValueError(
+            f"{quoted(value)} is a {written_measures}, but a {measures} is needed ({_UNIT_HINTS[measures]})"
+        )
     return number * written_size / size
 
 
 @dataclass(frozen=True, slots=True)
 class Quantity:
-    """Reads a value into `unit`, and holds it to a range. As an annotation, it reads a field of a pydantic model."""
+    """A parser that converts a value to `unit` and checks its range. It also works as a pydantic annotation."""
 
     unit: str = ""
     positive: bool = False
@@ -131,21 +133,21 @@ class Quantity:
 
     def __call__(self, value: object) -> float | int:
         if type(value) is str and (bare := (_BARE_WHOLE if self.whole else _BARE).fullmatch(value)):
-            quick = int(bare[1]) if self.whole else float(value)
-            if (1e-9 < quick < self.largest) or (quick == 0 and not self.positive):
-                return quick
+            parsed = int(bare[1]) if self.whole else float(value)
+            if (1e-9 < parsed < self.largest) or (parsed == 0 and not self.positive):
+                return parsed
         number = Decimal(value) if type(value) is int else in_unit(value, self.unit)
         if number < 0 and not self.signed:
             raise ValueError(f"must not be negative, found {quoted(value)}")
         if self.positive and number < SMALLEST_RATE:
-            least = "more than zero" if number == 0 else f"at least {SMALLEST_RATE:g}"
-            raise ValueError(f"must be {least}, found {quoted(value)}")
+            minimum = "more than zero" if number == 0 else f"at least {SMALLEST_RATE:g}"
+            raise ValueError(f"must be {minimum}, found {quoted(value)}")
         if abs(number) > self.largest:
             raise ValueError(f"{quoted(value)} is past the limit of {self.largest:g} {self.unit}".rstrip())
         if not self.whole:
             return float(number) + 0.0
         if number != number.to_integral_value():
-            # 1.1 MiB is an ordinary thing to write, and a byte cannot be split.
+            # Sizes such as 1.1 MiB are common, so round up to a whole byte.
             if self.unit and split_quantity(value)[1]:
                 return math.ceil(number)
             raise ValueError(f"must be a whole number, found {quoted(value)}")
@@ -172,7 +174,10 @@ Address = Annotated[int, ADDRESS]
 
 
 def significant(number: float, digits: int = 3) -> str:
-    """Rounded to `digits` figures (more only before the point), without an exponent or trailing zeros."""
+    """Format a number to `digits` significant digits, without an exponent or trailing zeros.
+
+    Digits before the decimal point are never dropped.
+    """
     if number == 0 or not math.isfinite(number):
         return f"{abs(number) if number == 0 else number:g}"
     decimals = min(max(digits - 1 - math.floor(math.log10(abs(number))), 0), 9)
@@ -185,7 +190,7 @@ def fitting_unit(amount: Decimal | float, scale: Sequence[str]) -> str:
     return next((unit for unit in reversed(scale) if UNITS[unit][1] <= amount), scale[0])
 
 
-def _scaled(number: float, units: tuple[str, ...], step: int, digits: int) -> str:
+def _format_scaled(number: float, units: tuple[str, ...], step: int, digits: int) -> str:
     for unit in units[:-1]:
         if abs(float(significant(number, digits).replace(",", ""))) < step:
             return f"{significant(number, digits)} {unit}"
@@ -194,24 +199,25 @@ def _scaled(number: float, units: tuple[str, ...], step: int, digits: int) -> st
 
 
 def format_time(time_ns: float, digits: int = 3) -> str:
-    return _scaled(time_ns, ("ns", "µs", "ms", "s"), 1000, digits)
+    return _format_scaled(time_ns, ("ns", "µs", "ms", "s"), 1000, digits)
 
 
 def format_bytes(nbytes: float) -> str:
     if nbytes >= 1000 and nbytes % 1000 == 0 and nbytes % 2**20:
-        return _scaled(nbytes, ("B", "kB", "MB", "GB", "TB"), 1000, 3)
-    return _scaled(nbytes, ("B", "KiB", "MiB", "GiB", "TiB"), 1024, 3)
+        return _format_scaled(nbytes, ("B", "kB", "MB", "GB", "TB"), 1000, 3)
+    return _format_scaled(nbytes, ("B", "KiB", "MiB", "GiB", "TiB"), 1024, 3)
 
 
 def format_bandwidth(bw_gbs: float) -> str:
     if math.isinf(bw_gbs):
         return "no limit"
-    return _scaled(bw_gbs * 1e3, ("MB/s", "GB/s", "TB/s"), 1000, 3) if bw_gbs else "0 GB/s"
+    return _format_scaled(bw_gbs * 1e3, ("MB/s", "GB/s", "TB/s"), 1000, 3) if bw_gbs else "0 GB/s"
 
 
 def format_flops(flops_per_s: float) -> str:
-    return _scaled(flops_per_s / 1e6, ("MFLOPS", "GFLOPS", "TFLOPS", "PFLOPS"), 1000, 4)
+    return _format_scaled(flops_per_s / 1e6, ("MFLOPS", "GFLOPS", "TFLOPS", "PFLOPS"), 1000, 4)
 
 
 def counted(count: int, noun: str) -> str:
+    """Format a count with its noun, such as `1 link` or `2,048 links`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

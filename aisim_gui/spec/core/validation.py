@@ -1,4 +1,4 @@
-"""Checking a record against a pydantic model, and saying what is wrong in the user's terms."""
+"""Validating a record with a pydantic model, and rewording pydantic's errors for the user."""
 
 import difflib
 import re
@@ -16,44 +16,55 @@ from aisim_gui.spec.core.units import Quantity
 FORMAT = 1
 _NONES = ("none", "None", "NONE")
 _BLANK_OR_NONE = ("", *_NONES)
-# Labels, and lists that may be empty. Free text and whole sections may be blank too.
+# The labels and lists that may be blank. Free text and whole sections may be blank too.
 _MAY_BE_BLANK = frozenset({"id", "name", "topology", "after", "args", "changes", "collectives", "misc"})
-_LIMITS = frozenset({"bw_gbs", "channels", "slots", "live_transfers", "capacity_bytes"})
+_LIMIT_KEYS = frozenset({"bw_gbs", "channels", "slots", "live_transfers", "capacity_bytes"})
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
 class Spec(BaseModel):
-    """Base of what users write: frozen, with unknown keys refused."""
+    """The base of the models for user input. A model is frozen, and rejects unknown keys."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
     @classmethod
     def _read_blanks_and_nones(cls, written: Any) -> Any:
-        """`none` leaves out a figure that is optional, such as a limit. A blank figure is left to be refused."""
+        """Drop blank labels, and read `none` as unset for an optional parameter such as a limit.
+
+        A blank parameter stays, so that validation rejects it.
+        """
         if not isinstance(written, dict) or not any(map(_BLANK_OR_NONE.__contains__, written.values())):
             return written
         given = {key: value for key, value in written.items() if value != "" or key not in _MAY_BE_BLANK}
-        return given | {key: None for key in _optional_figures(cls) if written.get(key) in _NONES}
+        return given | {key: None for key in _optional_parameters(cls) if written.get(key) in _NONES}
+
+
+class LenientSpec(Spec):
+    """A model for part of another tool's file, which ignores the keys that aisim does not use."""
+
+    model_config = ConfigDict(extra="ignore")
 
 
 @cache
-def _optional_figures(model: type[BaseModel]) -> list[str]:
-    def is_figure(annotation: Any) -> bool:
-        return annotation in (int, float, bool) or any(map(is_figure, get_args(annotation)))
+def _optional_parameters(model: type[BaseModel]) -> list[str]:
+    def is_parameter(annotation: Any) -> bool:
+        return annotation in (int, float, bool) or any(map(is_parameter, get_args(annotation)))
 
-    return [key for key, field in model.model_fields.items() if field.default is None and is_figure(field.annotation)]
+    return [
+        key for key, field in model.model_fields.items() if field.default is None and is_parameter(field.annotation)
+    ]
 
 
-def _known_format(value: object) -> int:
+def _check_format(value: object) -> int:
     version = int(Quantity(whole=True, positive=True)(value))
     if version > FORMAT:
         raise ValueError(f"format {version} is newer than this aisim, which reads format {FORMAT}; upgrade aisim")
     return version
 
 
-Format = Annotated[int, BeforeValidator(_known_format)]
+Format = Annotated[int, BeforeValidator(_check_format)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 
 _EXPECTED = {
@@ -71,17 +82,20 @@ _EXPECTED = {
 
 
 def validate(model: type[ModelT], record: Record) -> ModelT:
-    """The record as a `model`. Raises InputError with every problem, each on its own line of the file."""
+    """Build a `model` from a record. Raises InputError with every problem, each at its own line of the file."""
     try:
         return model.model_validate(record)
     except ValidationError as error:
-        problems = [_problem(model, record, details) for details in error.errors(include_url=False)[:MAX_PROBLEMS]]
-    # Whatever else is wrong with a file of a newer format follows from that.
+        problems = [_to_problem(model, record, details) for details in error.errors(include_url=False)[:MAX_PROBLEMS]]
+    # In a file of a newer format, the other problems are only consequences of the format.
     raise InputError(*([problem for problem in problems if problem.key == "format"] or problems))
 
 
 def validate_header(model: type[ModelT], document: Record, problems: Problems) -> ModelT:
-    """The top of a file. Its mistakes go to `problems` and give the defaults, so that the rest is still read."""
+    """Validate a file's top-level keys.
+
+    On a mistake, add it to `problems` and return the defaults, so that the rest of the file is still checked.
+    """
     try:
         return validate(model, document)
     except InputError as error:
@@ -90,7 +104,7 @@ def validate_header(model: type[ModelT], document: Record, problems: Problems) -
 
 
 def records_in(parent: Record, key: str) -> list[Record]:
-    """The list of mappings under `key`, which may be absent."""
+    """Return the list of mappings under `key`, or an empty list if the key is absent."""
     entries = parent.get(key)
     if entries in (None, ""):
         return []
@@ -103,7 +117,7 @@ def records_in(parent: Record, key: str) -> list[Record]:
 
 
 def record_in(parent: Record, key: str) -> Record:
-    """The mapping under `key`, which may be absent."""
+    """Return the mapping under `key`, or an empty mapping if the key is absent."""
     value = parent.get(key)
     if value in (None, ""):
         return Record((), parent.file, parent.line_of(key))
@@ -112,30 +126,30 @@ def record_in(parent: Record, key: str) -> Record:
     return value
 
 
-def _problem(model: type[BaseModel], record: Record, details: ErrorDetails) -> Problem:
+def _to_problem(model: type[BaseModel], record: Record, details: ErrorDetails) -> Problem:
     value: Any = record
     line, key = record.line, ""
     for position, step in enumerate(details["loc"]):
         if isinstance(value, dict) and isinstance(step, str):
             if step not in value and position < len(details["loc"]) - 1:
-                continue  # the tag of a union, not a key
+                continue  # this step is the tag of a union, not a key
             line = value.line_of(step) if isinstance(value, Record) and step in value else line
             key, value = f"{key}.{step}" if key else step, value.get(step)
         elif isinstance(value, list) and isinstance(step, int) and step < len(value):
             key, value = f"{key}[{step}]", value[step]
             line = value.line if isinstance(value, Record) else line
-    return Problem(record.file, line, key, _cause(model, details))
+    return Problem(record.file, line, key, _explain(model, details))
 
 
-def _cause(model: type[BaseModel], details: ErrorDetails) -> str:
+def _explain(model: type[BaseModel], details: ErrorDetails) -> str:
     kind, found = details["type"], details["input"]
     if kind == "missing":
         if not isinstance(wanted := details["loc"][-1], str):
             return "has too few values"
-        # Where unknown keys are let through, nothing else points at a misspelt one.
+        # A model that allows unknown keys reports a misspelt key nowhere else.
         others = set(found) - set(_keys(model, True)) if model.model_config.get("extra") == "allow" else ()
-        alike = difflib.get_close_matches(wanted, others, n=1, cutoff=0.8)
-        return "is required" + "".join(f"; is {quoted(each)} meant for it?" for each in alike)
+        similar = difflib.get_close_matches(wanted, others, n=1, cutoff=0.8)
+        return "is required" + "".join(f"; is {quoted(each)} meant for it?" for each in similar)
     if kind == "extra_forbidden":
         key = str(details["loc"][-1])
         if found in (None, "") and key[:1].isdigit():
@@ -144,8 +158,8 @@ def _cause(model: type[BaseModel], details: ErrorDetails) -> str:
             return "unknown key; put a space after the colon"
         return "unknown key" + suggestion(key, _keys(model, nested=len(details["loc"]) > 1))
     if isinstance(found, str) and not found.strip():
-        is_limit = "bw_gbs" in model.model_fields and not _LIMITS.isdisjoint(details["loc"])
-        return "needs a value" + "; write a figure, or none for no limit" * is_limit
+        is_limit = "bw_gbs" in model.model_fields and not _LIMIT_KEYS.isdisjoint(details["loc"])
+        return "needs a value" + "; write a number, or none for no limit" * is_limit
     if kind == "value_error":
         return str(details["ctx"]["error"])
     if found is None:
@@ -158,7 +172,7 @@ def _cause(model: type[BaseModel], details: ErrorDetails) -> str:
 
 
 def _keys(annotation: Any, nested: bool) -> Iterator[str]:
-    """The keys of a model, or with `nested` those of the models inside it."""
+    """Yield a model's keys or, with `nested`, the keys of the models inside it."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         for name, field in annotation.model_fields.items():
             if nested:

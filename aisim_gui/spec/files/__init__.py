@@ -1,1 +1,1 @@
-"""Reading and writing text, YAML, JSON and CSV files, whatever they describe."""
+"""Reading and writing text, YAML, JSON and CSV files, independent of their subject."""

@@ -1,4 +1,4 @@
-"""The data that ships with aisim, and finding a file by its path or its bundled name."""
+"""Finding an input by its path, or by the name of a file that ships with aisim."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -9,9 +9,9 @@ from aisim_gui.spec.core.errors import InputError, Problem, suggestion
 Shelf = Literal["topology", "system", "workload", "model", "tour"]
 
 _PACKAGE = Path(__file__).resolve().parents[2]
-# A wheel holds the data inside the package; a checkout keeps it at the top, where people browse it.
+# A wheel has the data inside the package. A checkout has the data at its root, where people can browse it.
 DATA_ROOT = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
-_SHELVES: dict[Shelf, tuple[str, str]] = {
+_FOLDER_AND_GLOB: dict[Shelf, tuple[str, str]] = {
     "topology": ("topologies", "*.yaml"),
     "system": ("systems", "*.yaml"),
     "workload": ("resources/workloads", "*.yaml"),
@@ -21,15 +21,15 @@ _SHELVES: dict[Shelf, tuple[str, str]] = {
 
 
 def bundled(*shelves: Shelf) -> dict[str, Path]:
-    """Bundled name -> file."""
-    places = (_SHELVES[shelf] for shelf in shelves)
-    return {path.stem: path for folder, pattern in places for path in sorted((DATA_ROOT / folder).glob(pattern))}
+    """Map the name of each bundled file of these kinds to its path."""
+    locations = (_FOLDER_AND_GLOB[shelf] for shelf in shelves)
+    return {path.stem: path for folder, pattern in locations for path in sorted((DATA_ROOT / folder).glob(pattern))}
 
 
 def locate(path_or_name: str | Path, *shelves: Shelf) -> Path:
-    """The file at this path, else the bundled one of this name, else the folder at this path."""
+    """Find an input. Try a file at this path, then a bundled file of this name, then a folder at this path."""
     path = Path(path_or_name)
-    with suppress(RuntimeError):  # a name may start with ~ without being anyone's home
+    with suppress(RuntimeError):  # a name may start with ~ without naming a user's home
         path = path.expanduser()
     names = bundled(*shelves)
     try:

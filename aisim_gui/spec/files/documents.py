@@ -1,7 +1,7 @@
-"""YAML and JSON as plain data that remembers its lines.
+"""Reading YAML and JSON into records with line numbers, and writing both formats.
 
-Scalars stay text (`null` is None), because only a key's type says what they are: a node may be called `no` or `010`,
-and `5e1` is a number.
+Scalars stay text, except that `null` is None. Only a key's type can say how to read a scalar: a node may be called `no`
+or `010`, and `5e1` is a number.
 """
 
 import json
@@ -18,16 +18,16 @@ from aisim_gui.spec.files.text import decode_text, with_plain_line_ends
 from aisim_gui.spec.files.yaml_tree import TreeBuilder
 
 MAX_FILE_BYTES = 256 * 2**20
-_LARGE_CHARACTERS = 2**18
+_FAST_PATH_MIN_CHARACTERS = 2**18
 JSON_START = re.compile(r'\s*\{\s*"')
 _BACKSLASH_OR_SURROGATES = re.compile(r"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
-_NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")  # for the YAML parser
+_NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")  # the YAML parser needs these escaped
 
 
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            is_too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES  # a pipe shows it only when it is read
+            is_too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES  # a pipe's size is known only after reading
             content = b"" if is_too_large else file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(Problem(str(path), 0, "", f"cannot be read: {error.strerror}")) from None
@@ -41,16 +41,19 @@ def read_text(path: Path) -> str:
 
 
 def read_document(path: Path, problems: Problems | None = None) -> Record:
-    """The mapping at the top of a YAML or JSON file. Given `problems`, repeated keys go there and are passed over."""
+    """Read the top-level mapping of a YAML or JSON file. Raises InputError.
+
+    With `problems`, a repeated key is added there and skipped, instead of being raised.
+    """
     return parse_document(read_bytes(path), str(path), problems)
 
 
 @collection_paused()
 def parse_document(content: bytes | str, file: str, problems: Problems | None = None) -> Record:
     text = content if isinstance(content, str) else decode_text(content, file)
-    if len(text) > _LARGE_CHARACTERS and (tree := _by_short_cut(text, file)):
+    if len(text) > _FAST_PATH_MIN_CHARACTERS and (tree := _parse_fast(text, file)):
         return tree
-    text = _with_whole_characters(text)
+    text = _join_surrogate_pairs(text)
     repeats = Problems()
     try:
         documents = TreeBuilder(iter(yaml.CSafeLoader(text).get_event, None), file, problems or repeats).documents()
@@ -64,14 +67,14 @@ def parse_document(content: bytes | str, file: str, problems: Problems | None = 
         raise InputError(Problem(file, 1, "", "the file is empty"))
     line, document = documents[0]
     if len(documents) > 1:
-        raise InputError(Problem(file, documents[1][0], "", "a second document starts here; a file holds one"))
+        raise InputError(Problem(file, documents[1][0], "", "a second document starts here; keep one per file"))
     if not isinstance(document, Record):
         raise InputError(Problem(file, line, "", f"expected keys and values at the top, found {quoted(document)}"))
     return document
 
 
 def dump_yaml(data: object, one_line: bool = False) -> str:
-    """YAML with one line for each innermost mapping or list, as people write our files."""
+    """Serialise as YAML, with each innermost mapping or list on one line, as people write aisim's files."""
     return yaml.dump(
         data,
         Dumper=yaml.CSafeDumper,
@@ -83,22 +86,22 @@ def dump_yaml(data: object, one_line: bool = False) -> str:
 
 
 def dump_json(data: object, indent: int | None = None) -> str:
-    """JSON that `parse_document` reads back. Other letters than ASCII's stay as they are."""
+    """Serialise as JSON that `parse_document` can read. Non-ASCII letters are not escaped."""
     text = json.dumps(data, indent=indent, ensure_ascii=False)
-    text = text if text.isascii() else text.encode(errors="replace").decode()  # a file's name may hold any bytes
+    text = text if text.isascii() else text.encode(errors="replace").decode()  # a file name may contain any bytes
     return _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-def _by_short_cut(text: str, file: str) -> Record | None:
-    # These take longer to load than a small file takes to read.
+def _parse_fast(text: str, file: str) -> Record | None:
+    # Importing these modules takes longer than reading a small file.
     from aisim_gui.spec.files.json_tree import plain_json
     from aisim_gui.spec.files.yaml_shapes import repetitive_yaml
 
     return (plain_json if JSON_START.match(text) else repetitive_yaml)(text, file)
 
 
-def _with_whole_characters(text: str) -> str:
-    """JSON escapes a character past U+FFFF, such as an emoji, in two halves. YAML wants it in one."""
+def _join_surrogate_pairs(text: str) -> str:
+    """Rewrite JSON's surrogate pairs, as used for emoji, into the single escapes that YAML requires."""
     if not JSON_START.match(text):
         return text
     return _BACKSLASH_OR_SURROGATES.sub(
@@ -116,11 +119,11 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Proble
     if re.search(r"(?m)^ *\t", nearby) and not JSON_START.match(text):
         cause += "; indent with spaces, not tabs"
     elif re.search(r"(?m)^\s*(//|```)", nearby):
-        cause += "; a comment starts with #, and // or ``` has no place here"
+        cause += "; a comment starts with #, so replace any // and remove any ``` line"
     elif "\N{NO-BREAK SPACE}" in nearby:
-        cause += "; a no-break space, as copied from a web page, stands here or just above"
+        cause += "; this line or one just above has a no-break space, as from a web page; use an ordinary space"
     elif "mapping values are not allowed" in cause:
-        cause += "; check the indentation, and put text that holds ': ' in quotes"
+        cause += "; check the indentation, and put text that contains ': ' in quotes"
     elif "alias" in cause:
         cause += '; put a pattern that starts with * in quotes, as in "*.hbm"'
     return Problem(file, line, "", cause)

@@ -1,4 +1,4 @@
-"""Records from a large JSON file, several times as fast as from the YAML parser."""
+"""A fast path that reads a large JSON file into records, several times as fast as the YAML parser."""
 
 import json
 import re
@@ -13,16 +13,22 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def plain_json(text: str, file: str) -> Record | None:
-    """None for a mistake, or for what YAML reads differently. That parser then reads it, or says what is wrong."""
+    """Parse JSON into records.
+
+    Return None if the text has a mistake, or if YAML would read it differently. The caller then uses the YAML parser,
+    which reports any mistake.
+    """
     if '"<<"' in text or _SURROGATE.search(text) or (lines := _lines_of_mappings(text.encode())) is None:
         return None
-    has_flags = "true" in text or "false" in text
+    has_booleans = "true" in text or "false" in text
 
     def record_of(items: dict[str, Any]) -> Record:
         marks = next(lines)
         if len(marks) != len(items) + 1:
             raise ValueError("a key is repeated")
-        record = Record({key: _as_text(value) for key, value in items.items()} if has_flags else items, file, marks[0])
+        record = Record(
+            {key: _booleans_as_text(value) for key, value in items.items()} if has_booleans else items, file, marks[0]
+        )
         if marks[-1] != marks[0]:
             record.key_lines = dict(zip(items, marks[1:], strict=True))
         return record
@@ -34,21 +40,21 @@ def plain_json(text: str, file: str) -> Record | None:
     return tree
 
 
-def _as_text(value: Any) -> Any:
+def _booleans_as_text(value: Any) -> Any:
     if isinstance(value, list):
-        return list(map(_as_text, value))
+        return list(map(_booleans_as_text, value))
     return "true" if value is True else "false" if value is False else value
 
 
 def _lines_of_mappings(content: bytes) -> Iterator[list[int]] | None:
-    """For each mapping, in the order in which they end, the line of its brace and then of each of its colons."""
+    """Return the lines of each mapping's opening brace and colons, in the order in which the mappings close."""
     unescaped = content.replace(b"\\\\", b"").replace(b'\\"', b"").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     marks = np.frombuffer(unescaped.translate(None, bytes(set(range(256)) - set(b'"{}[]:\n'))), dtype=np.uint8)
     is_quote = marks == ord('"')
     marks = marks[~is_quote & ~np.logical_xor.accumulate(is_quote)]
     opens, closes = np.isin(marks, list(b"{[")), np.isin(marks, list(b"}]"))
     depths, lines = np.cumsum(opens) - np.cumsum(closes) + closes, 1 + np.cumsum(marks == ord("\n"))
-    # Sorted by depth, the marks of each mapping stand together.
+    # After a stable sort by depth, each mapping's braces and colons are adjacent.
     order = np.flatnonzero(np.isin(marks, list(b"{:}")))
     order = order[np.argsort(depths[order], kind="stable")]
     starts, ends = np.flatnonzero(opens[order]), np.flatnonzero(closes[order])

@@ -1,4 +1,4 @@
-"""Turning a user's file into text, and edited text back into that file's encoding."""
+"""Decoding a user's file, and encoding edited text in the same way as that file."""
 
 import codecs
 import math
@@ -16,32 +16,35 @@ _PACKED = "is a packed file; unpack an archive, save a spreadsheet as CSV, or en
 
 
 def decode_text(content: bytes, file: str) -> str:
-    """Decode UTF-8, UTF-16 or Windows-1252, and drop any byte-order mark. Line ends stay. Raises InputError."""
-    if (match := _match(content)) is None or "\0" in (text := str(match)):
+    """Decode UTF-8, UTF-16 or Windows-1252, and drop any byte-order mark. Raises InputError.
+
+    Line ends are not changed.
+    """
+    if (match := _detect_encoding(content)) is None or "\0" in (text := str(match)):
         raise InputError(Problem(file, 0, "", _PACKED if content.startswith(_ZIP_AND_GZIP) else _NOT_TEXT))
     return text
 
 
 def encode_like(text: str, original: bytes) -> bytes:
-    """Encode text with the encoding, byte-order mark and line ends of `original`. `text` has plain line ends."""
-    match = _match(original)
+    """Encode text with the encoding, byte-order mark and line ends of `original`. `text` must have LF line ends."""
+    match = _detect_encoding(original)
     return in_encoding_of(text.replace("\n", line_end_of(str(match) if match else "")), original)
 
 
 def in_encoding_of(text: str, original: bytes) -> bytes:
-    """Encode text with the encoding and mark of `original`, or as UTF-8 if that encoding lacks a character."""
-    match = _match(original)
+    """Encode text with the encoding and byte-order mark of `original`, or as UTF-8 if a character does not fit."""
+    match = _detect_encoding(original)
     encoding = match.encoding if match else "utf_8"
     if encoding == "utf_16":
         encoding = "utf_16_be" if original.startswith(codecs.BOM_UTF16_BE) else "utf_16_le"
     try:
         return ("\ufeff" * bool(match and match.bom) + text).encode(encoding)
-    except UnicodeEncodeError:  # Excel and Notepad recognise UTF-8 by its mark
+    except UnicodeEncodeError:  # Excel and Notepad recognise UTF-8 by its byte-order mark
         return text.encode("utf_8_sig", errors="replace")
 
 
 def line_end_of(text: str) -> str:
-    """The end of the first line. A spreadsheet may use another inside a cell."""
+    """Return the line end of the first line. A spreadsheet may use a different line end inside a cell."""
     return found[0] if (found := _LINE_END.search(text)) else "\n"
 
 
@@ -49,8 +52,8 @@ def with_plain_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _match(content: bytes) -> CharsetMatch | None:
-    # With no sample to judge, the first encoding that fits wins. Judging would read some UTF-8 as Windows-1252.
+def _detect_encoding(content: bytes) -> CharsetMatch | None:
+    # With no sample to score, the first encoding that fits wins. Scoring would read some UTF-8 as Windows-1252.
     return from_bytes(
         content, steps=1, chunk_size=0, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()

@@ -1,4 +1,4 @@
-"""Rows of cells from a table, as people and spreadsheets save one. Workloads and measurements are both read so."""
+"""Reading the rows of a CSV-like table, as people and spreadsheets save it. Workloads and measurements use this."""
 
 import csv
 import io
@@ -13,15 +13,15 @@ from aisim_gui.spec.core.errors import InputError, Problem, quoted
 from aisim_gui.spec.core.units import UNITS, counted
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
+# A spreadsheet evaluates a cell that starts with one of these characters, unless an apostrophe comes first.
 FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
-# A row that starts like this is a comment, or has been commented out. An id such as #1 is neither, nor is a
-# spreadsheet's error value.
+# The start of a comment, or of a row that is commented out. An id such as #1 and a spreadsheet's error value such as
+# #N/A do not match.
 COMMENT_START = re.compile(r"'*#(?!\d|N/A|[A-Z/0]+[!?])")
 _DELIMITERS = ",;\t|"
-_HEADER_WITHIN_LINES = 100
-_LONGEST_HEADING = 50
-_LINES_NAMED = 5
+_MAX_HEADER_LINE = 100
+_MAX_HEADING_LENGTH = 50
+_MAX_LINES_LISTED = 5
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _UNIT_IN_HEADING = re.compile(r"[\s\"#]*(\w[\w ]*?)[\s_]*(?:[(\[](?:in )?(\w+)[)\]]|(?: in |[ _/] ?)(\w+))[\s\"]*")
 _SUMMARY_LABEL = re.compile(
@@ -31,7 +31,11 @@ _TIME_WORDS = {f"{word}second": f"{word[:1]}s" for word in ("pico", "nano", "mil
 
 
 class TextTable:
-    """The header is the first line that has two headings which `is_known`. Lines above it are a title."""
+    """A table that is read in batches of rows.
+
+    The header is the first line with two headings that pass `is_known`, or else the first line with one. The lines
+    above the header are the title. `no_header` is the message for a table without a header.
+    """
 
     def __init__(self, text: str, file: str, is_known: Callable[[str], bool], no_header: str) -> None:
         self.file = file
@@ -41,32 +45,34 @@ class TextTable:
         self._title_lines, self.delimiter = header
         self.header_line = self._title_lines + 1
         self.title = [line.strip().split(self.delimiter) for line in top[: self._title_lines]]
-        # A StringIO would hold four bytes for each character.
+        # A StringIO would use four bytes per character.
         content = text.encode()
         self._source, self._size = io.BytesIO(content), len(content)
         self._stream = io.TextIOWrapper(self._source, encoding="utf-8", newline="")
-        # The added empty line is a row of its own, unless an open quote has swallowed it with the rest of the file.
+        # The added empty line becomes the last row, unless an unclosed quote has consumed the rest of the file.
         lines = chain(islice(self._stream, self._title_lines, None), ["\n"])
         self._reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=False)
-        self.headings = self._rows(1)[0][0]
+        self.headings = self._read_rows(1)[0][0]
 
     @property
     def fraction_read(self) -> float:
         return self._source.tell() / self._size
 
     def batches(self, size: int) -> Iterator[tuple[list[list[str]], Ints]]:
-        """Yield the rows under the header, and the line on which each starts. The last row is an empty one."""
+        """Yield the rows below the header, and the line on which each row starts. The last row is always empty."""
         last_row, last_start = self.headings, self.header_line
-        while (batch := self._rows(size))[0]:
+        while (batch := self._read_rows(size))[0]:
             yield batch
             last_row, last_start = batch[0][-1], int(batch[1][-1])
         if last_row:
-            raise InputError(Problem(self.file, last_start, "", 'a quote (") opens in this row and never closes'))
+            raise InputError(
+                Problem(self.file, last_start, "", 'a quote (") opens in this row and never closes; close or remove it')
+            )
 
-    def _rows(self, most: int) -> tuple[list[list[str]], Ints]:
+    def _read_rows(self, limit: int) -> tuple[list[list[str]], Ints]:
         reader, rows, ends = self._reader, [], [self._reader.line_num]
         try:
-            for cells in islice(reader, most):
+            for cells in islice(reader, limit):
                 rows.append(cells)
                 ends.append(reader.line_num)
         except csv.Error as error:
@@ -76,18 +82,19 @@ class TextTable:
 
 
 def lines_of(text: str) -> list[str]:
-    """Split text into the lines that a table's line numbers count, with their ends."""
+    """Split text into lines, with their line ends, in the way that a table's line numbers count them."""
     return _LINE.findall(text)
 
 
 def first_lines(text: str) -> list[str]:
-    return [line[0] for line in islice(_LINE.finditer(text), _HEADER_WITHIN_LINES)]
+    return [line[0] for line in islice(_LINE.finditer(text), _MAX_HEADER_LINE)]
 
 
 def find_header(lines: Sequence[str], is_known: Callable[[str], bool], least: int) -> tuple[int, str] | None:
-    """Find the first line with `least` known headings, and its delimiter.
+    """Return the index and delimiter of the first line that has at least `least` known headings.
 
-    A comment counts only if no other line fits: numpy writes its header as one, but so do people list the columns.
+    A comment counts only if no other line fits. NumPy writes its header as a comment, but people also list the columns
+    in a comment above the real header.
     """
     for index, line in sorted(enumerate(lines), key=lambda each: each[1].lstrip().startswith("#")):
         for delimiter in filter(line.__contains__, _DELIMITERS):
@@ -102,7 +109,7 @@ def plain_heading(heading: str) -> str:
 
 def stem_and_unit(heading: str) -> tuple[str, str]:
     """Split a heading such as `at (us)` or `nbytes [KiB]`. The unit is empty if the heading gives none."""
-    parts = _UNIT_IN_HEADING.fullmatch(heading) if len(heading) < _LONGEST_HEADING else None
+    parts = _UNIT_IN_HEADING.fullmatch(heading) if len(heading) < _MAX_HEADING_LENGTH else None
     if parts and (unit := _unit_named(parts[2] or parts[3])):
         return plain_heading(parts[1]), unit
     return plain_heading(heading), ""
@@ -116,31 +123,34 @@ def is_comment(cells: Sequence[str]) -> bool:
     return cells[0].startswith("#") and bool(COMMENT_START.match(cells[0]))
 
 
-def why_no_row(figures: Sequence[str], words: Sequence[str], example: str) -> str | None:
-    """Spreadsheets often have a row of units under the headings, and one of totals at the foot."""
-    if figures and all(map(_is_a_unit, figures)):
+def why_no_row(numbers: Sequence[str], words: Sequence[str], example: str) -> str | None:
+    """Return an error message if a row holds units or totals, as spreadsheets often add, and is not data.
+
+    `numbers` are the cells in the row's numeric columns, and `words` are its other cells.
+    """
+    if numbers and all(map(_is_a_unit, numbers)):
         return f"this row holds units; remove it, and give any unit in the heading or the cell, as in {example}"
-    if figures and len(words) == 1 and _SUMMARY_LABEL.fullmatch(words[0]):
+    if numbers and len(words) == 1 and _SUMMARY_LABEL.fullmatch(words[0]):
         return f"{quoted(words[0])} marks a row of totals; remove it, or start it with #"
     return None
 
 
 def notes_on_skipped_rows(table: TextTable, lines: Sequence[int]) -> tuple[str, ...]:
-    """Say which complete rows were passed over, since a user may expect them to count."""
+    """Describe the complete rows that were skipped, because a user may expect them to be read."""
     notes = []
     for skipped, cause in (
-        ([line for line in lines if line < table.header_line], "as a title; a row belongs below the headings"),
+        ([line for line in lines if line < table.header_line], "as a title; to use a row, move it below the headings"),
         (
             [line for line in lines if line > table.header_line],
             "as a comment; to use a row, remove its #",
         ),
     ):
         if skipped:
-            named = ", ".join(map(str, skipped[:_LINES_NAMED])) + ", …" * (len(skipped) > _LINES_NAMED)
+            named = ", ".join(map(str, skipped[:_MAX_LINES_LISTED])) + ", …" * (len(skipped) > _MAX_LINES_LISTED)
             rows = (
                 f"{counted(len(skipped), 'complete row')} (lines {named}) are" if skipped[1:] else "a complete row is"
             )
-            notes.append(str(Problem(table.file, skipped[0], "", f"{rows} passed over {cause}")))
+            notes.append(str(Problem(table.file, skipped[0], "", f"{rows} skipped {cause}")))
     return tuple(notes)
 
 
@@ -150,6 +160,9 @@ def _is_a_unit(cell: str) -> bool:
 
 
 def _unit_named(word: str) -> str:
-    """A time may be spelt out, or in capitals. Case matters in other units: Mb is not MB."""
+    """Return the unit that a word names, if any.
+
+    A time unit may be spelt out or in capitals. Case matters in other units: Mb is not MB.
+    """
     time = _TIME_WORDS.get(word.lower().removesuffix("s"), word.lower())
     return word if word in UNITS else time if time in UNITS and measure_of(time) == "time" else ""

@@ -1,4 +1,4 @@
-"""The one way in which aisim writes a user's file."""
+"""Atomic file writing, which aisim uses for every user's file, and helpers for paths."""
 
 import errno
 import os
@@ -12,22 +12,22 @@ from aisim_gui.spec.core.errors import InputError, Problem
 
 
 class ChangedOnDiskError(InputError):
-    """Writing would replace what another program has saved."""
+    """The error raised when a write would replace changes that another program has saved."""
 
 
 def digest_of(content: bytes) -> bytes:
-    import hashlib  # slow to load, and most commands write nothing
+    import hashlib  # slow to import, and most commands write nothing
 
     return hashlib.sha256(content).digest()
 
 
 def real_path(path: str | Path) -> Path:
-    """Follow symbolic links. Unlike `Path.resolve`, this accepts a loop of them, which writing then reports."""
+    """Resolve symbolic links. Unlike `Path.resolve`, accept a loop of links, so that the write reports it."""
     return Path(os.path.realpath(path))
 
 
 def name_from(file: Path, target: Path) -> str:
-    """The path by which `file` should refer to `target`."""
+    """Return the path by which `file` should refer to `target`. It is relative where possible."""
     try:
         return Path(os.path.relpath(real_path(target), real_path(file).parent)).as_posix()
     except ValueError:  # on another drive
@@ -41,6 +41,7 @@ def is_same_file(first: str | Path, second: str | Path) -> bool:
 
 
 def refuse_to_replace(output: Path, *inputs: str | Path | None) -> None:
+    """Raise InputError if `output` is the same file as one of the inputs."""
     if any(each and is_same_file(each, output) for each in inputs):
         raise InputError(Problem(str(output), 0, "", "is an input, and would be replaced; choose another name"))
 
@@ -50,13 +51,14 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_bytes(path: Path, content: bytes, known_digest: bytes | None = None) -> None:
-    """Replace a file in one step, so that a failure leaves the earlier one whole. Its owners and permissions stay.
+    """Replace a file atomically, so that a failure leaves the old file intact. Ownership and permissions stay.
 
-    `known_digest` is that of the file as the caller last saw it. If it differs now, ChangedOnDiskError is raised.
+    `known_digest` is the digest of the content that the caller last saw. Raises ChangedOnDiskError if the file now has
+    other content, and InputError if it cannot be written.
     """
     try:
-        before = _status(path)
-        if before and not stat.S_ISREG(before.st_mode):  # a pipe or a device must stay what it is
+        before = _stat_if_exists(path)
+        if before and not stat.S_ISREG(before.st_mode):  # a pipe or a device must not be replaced by a file
             path.write_bytes(content)
             return
         target = real_path(path)
@@ -69,7 +71,7 @@ def write_bytes(path: Path, content: bytes, known_digest: bytes | None = None) -
                 file.flush()
                 os.fsync(file.fileno())
             if before:
-                _copy_access(target, before, draft)
+                _copy_permissions(target, before, draft)
                 if known_digest and digest_of(target.read_bytes()) != known_digest:
                     cause = "was changed by another program since it was opened; save under another name"
                     raise ChangedOnDiskError(Problem(str(path), 0, "", cause))
@@ -78,16 +80,16 @@ def write_bytes(path: Path, content: bytes, known_digest: bytes | None = None) -
         raise InputError(Problem(str(path), 0, "", f"cannot be written: {error.strerror}")) from None
 
 
-def _status(path: Path) -> os.stat_result | None:
+def _stat_if_exists(path: Path) -> os.stat_result | None:
     try:
         return path.stat()
     except FileNotFoundError:
         return None
 
 
-def _copy_access(target: Path, before: os.stat_result, draft: Path) -> None:
+def _copy_permissions(target: Path, before: os.stat_result, draft: Path) -> None:
     if hasattr(os, "chown"):
-        # Only root may give a file away, but any member of a group may give a file to that group.
+        # Only root may change a file's owner, but any member of a group may assign a file to that group.
         for owner in (-1, before.st_uid):
             with suppress(OSError):
                 os.chown(draft, owner, before.st_gid)

@@ -1,6 +1,8 @@
-"""Records from a large YAML file, most of whose entries differ from others only in their digits.
+"""A fast path that reads a large YAML file into records, if most entries differ only in their digits.
 
-PyYAML makes three objects for each word. So it parses one entry of each shape, and the rest are cut at the same places.
+An entry's shape is its text with every digit replaced by 0. PyYAML creates three objects per word, so this module
+parses each shape once, and slices the values out of all its entries at the same offsets. That halves the time to run a
+flat topology of 100,000 nodes (see tests/benchmarks/scale.py).
 """
 
 import re
@@ -15,7 +17,7 @@ from aisim_gui.spec.core.errors import Problems
 from aisim_gui.spec.core.record import LinedList, Record
 from aisim_gui.spec.files.yaml_tree import TreeBuilder
 
-_LEAST_ENTRIES_PER_SHAPE = 8  # with fewer, parsing each shape apart gains nothing
+_MIN_ENTRIES_PER_SHAPE = 8  # with fewer, parsing each shape separately is no faster
 _AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _OTHER_LINE_ENDS = "\r\x85\u2028\u2029"
 _SECTION = re.compile(
@@ -25,29 +27,34 @@ _SECTION = re.compile(
 
 
 class _NeedsParserError(ValueError):
-    """The short cut might read this differently."""
+    """The error raised where the fast path might read the text differently from the full parser."""
 
 
 def repetitive_yaml(text: str, file: str) -> Record | None:
-    """None for a mistake, or if no section repeats itself. The parser then reads it all, or says what is wrong."""
+    """Parse YAML into records.
+
+    Return None if the text has a mistake, or if no section is repetitive. The caller then uses the full parser, which
+    reports any mistake.
+    """
     sections: dict[str, tuple[int, object]] = {}
     line, counted_to = 1, 0
 
-    def set_aside(section: re.Match[str]) -> str:
+    def extract_section(section: re.Match[str]) -> str:
         nonlocal line, counted_to
         line, counted_to = line + text.count("\n", counted_to, section.start()), section.start()
         try:
             sections[section["key"]] = line, _entries_of(section, file, line + section["head"].count("\n"))
         except (yaml.YAMLError, ValueError):
             return section[0]
-        # The parser gives this back as it stands only if the section was at the top, and not inside text or braces.
+        # Leave a placeholder. It parses as [None] only if the section is at the top level, and not in a string or
+        # braces.
         return section["head"] + "-" + "\n" * section["entries"].count("\n")
 
     try:
         text = text.replace("\r\n", "\n") + "\n" * (not text.endswith("\n"))
         if any(end in text for end in _OTHER_LINE_ENDS):
             return None
-        rest = _SECTION.sub(set_aside, text)
+        rest = _SECTION.sub(extract_section, text)
         if not sections:
             return None
         document = _tree(iter(yaml.CSafeLoader(rest).get_event, None), file)
@@ -80,14 +87,14 @@ def _entries_of(section: re.Match[str], file: str, first_line: int) -> LinedList
     rows_of_shape = defaultdict(list)
     for row, shape in enumerate(between.split(body.encode().translate(_AS_ZEROS).decode())):
         rows_of_shape[shape].append(row)
-    if len(rows_of_shape) * _LEAST_ENTRIES_PER_SHAPE > len(texts):
+    if len(rows_of_shape) * _MIN_ENTRIES_PER_SHAPE > len(texts):
         raise _NeedsParserError
 
     keys, values = [""] * len(texts), LinedList()
     values += repeat(None, len(texts))
     for shape, rows in rows_of_shape.items():
-        alike = _Alike(shape, [texts[row] for row in rows], [lines[row] for row in rows], file)
-        for row, key, value in zip(rows, *alike.keys_and_values(is_list), strict=True):
+        group = _ShapeGroup(shape, [texts[row] for row in rows], [lines[row] for row in rows], file)
+        for row, key, value in zip(rows, *group.keys_and_values(is_list), strict=True):
             keys[row], values[row] = key, value
     if is_list:
         values.lines = lines
@@ -99,12 +106,12 @@ def _entries_of(section: re.Match[str], file: str, first_line: int) -> LinedList
     return record
 
 
-class _Alike:
-    """Entries of one shape. Each value of the shape stands for a column, which has that value of every entry."""
+class _ShapeGroup:
+    """All the entries of one shape. Each value in the shape becomes a column, with that value from every entry."""
 
     def __init__(self, shape: str, texts: list[str], lines: list[int], file: str) -> None:
         self._texts, self._lines, self._file = texts, lines, file
-        self._cuts: dict[str, slice] = {}
+        self._slices: dict[str, slice] = {}
         self._model = _tree(self._events(shape), file)
 
     def keys_and_values(self, is_list: bool) -> tuple[list[Any], list[Any]]:
@@ -115,7 +122,10 @@ class _Alike:
         return self._column(key), self._column(value)
 
     def _events(self, shape: str) -> Iterator[Any]:
-        """Those of the shape under a key, as it stands in its file. A word with digits gives way to its cut's name."""
+        """Yield the parser's events for the shape, nested under a key as in its file.
+
+        A word with digits is replaced by a name under which `_slices` stores the word's offsets.
+        """
         head = "key:\n"
         event: Any
         for event in iter(yaml.CSafeLoader(f"{head}{shape}\n").get_event, None):
@@ -128,7 +138,7 @@ class _Alike:
                     raise _NeedsParserError
                 if "0" in event.value:
                     event.value = f"\0{cut.start}"
-                    self._cuts[event.value] = cut
+                    self._slices[event.value] = cut
             yield event
 
     def _column(self, model: Any) -> list[Any]:
@@ -136,7 +146,7 @@ class _Alike:
             return self._records(model)
         if isinstance(model, list):
             return list(map(list, self._rows(model)))
-        if cut := self._cuts.get(model):
+        if cut := self._slices.get(model):
             return [text[cut] for text in self._texts]
         return [model] * len(self._texts)
 
@@ -144,7 +154,7 @@ class _Alike:
         return zip(*map(self._column, models), strict=True) if models else repeat((), len(self._texts))
 
     def _records(self, model: Record) -> list[Record]:
-        # The shape stands on line 2 of what was parsed.
+        # The shape starts on line 2 of the parsed text.
         first_lines = [line + model.line - 2 for line in self._lines]
         items = map(zip, self._rows(model), self._rows(model.values()))
         records = list(map(Record, items, repeat(self._file), first_lines))

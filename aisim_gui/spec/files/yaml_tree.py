@@ -1,4 +1,4 @@
-"""Records from the YAML parser's events, so that limits apply before any work is done."""
+"""Building records from the YAML parser's events. Working on events lets the limits stop a huge file early."""
 
 from collections.abc import Iterator
 from sys import intern
@@ -17,25 +17,28 @@ _MERGE_KEY = "<<"
 
 
 class TreeBuilder:
-    """The loops take a scalar without an anchor by themselves, since a large file has millions."""
+    """A builder of records and lists from parser events.
+
+    The loops in `_list` and `_mapping` handle scalars without anchors inline, because a large file has millions.
+    """
 
     def __init__(self, events: Iterator[Any], file: str, problems: Problems) -> None:
         self._events = events
         self._file = file
         self._problems = problems
-        self._anchors: dict[str, tuple[object, int, int]] = {}  # the value, its size and its levels
-        self._measured: dict[int, tuple[object, int, int]] = {}
+        self._anchors: dict[str, tuple[object, int, int]] = {}  # name -> (value, size, nesting depth)
+        self._size_cache: dict[int, tuple[object, int, int]] = {}
         self._aliased_values = 0
 
     def documents(self) -> list[tuple[int, object]]:
-        """With the line on which each starts."""
+        """Return the first line and the value of each document that is not empty."""
         found = ((event.start_mark.line + 1, self._value(event, 0)) for event in self._events if type(event) in _STARTS)
         return [(line, value) for line, value in found if value is not None]
 
     def _value(self, event: Any, depth: int, is_key: bool = False) -> Any:
         kind, line = type(event), event.start_mark.line + 1
         if kind is AliasEvent:
-            return self._aliased(event.anchor, depth, line)
+            return self._resolve_alias(event.anchor, depth, line)
         if kind is ScalarEvent:
             value = None if event.value in _NULLS and not event.style and not is_key else event.value
         elif depth >= MAX_NESTING:
@@ -76,16 +79,16 @@ class TreeBuilder:
                 continue
             if line != first_line:
                 key_lines[key] = line
-            # A blank value stays empty text, since `null` is a choice and a blank figure is a slip.
+            # A blank value stays an empty string: `null` is deliberate, but a blank parameter is a mistake.
             is_simple = type(event) is ScalarEvent and not event.anchor and event.value not in _NULL_WORDS
             record[key] = event.value if is_simple else self._value(event, depth)
         if _MERGE_KEY in record:
-            _merge(record)
+            _apply_merge_key(record)
         return record
 
-    def _aliased(self, anchor: str, depth: int, line: int) -> object:
+    def _resolve_alias(self, anchor: str, depth: int, line: int) -> object:
         if anchor not in self._anchors:
-            raise self._error(line, f"no anchor &{anchor} stands before this; if it is a pattern, put it in quotes")
+            raise self._error(line, f"no anchor &{anchor} is defined above; if this is a glob, put it in quotes")
         value, size, levels = self._anchors[anchor]
         if depth + levels > MAX_NESTING:
             raise self._too_deep(line)
@@ -97,11 +100,11 @@ class TreeBuilder:
     def _size_and_levels(self, value: object) -> tuple[int, int]:
         if not isinstance(value, dict | list):
             return 1, 0
-        if id(value) not in self._measured:
+        if id(value) not in self._size_cache:
             inner = list(map(self._size_and_levels, [*value, *value.values()] if isinstance(value, dict) else value))
             size, levels = sum(size for size, _ in inner), max((levels for _, levels in inner), default=0)
-            self._measured[id(value)] = value, size + 1, levels + 1  # held, so that its id stays its own
-        return self._measured[id(value)][1:]
+            self._size_cache[id(value)] = value, size + 1, levels + 1  # the reference prevents reuse of the id
+        return self._size_cache[id(value)][1:]
 
     def _too_deep(self, line: int) -> InputError:
         return self._error(line, f"nested deeper than the limit of {MAX_NESTING} levels")
@@ -110,7 +113,7 @@ class TreeBuilder:
         return InputError(Problem(self._file, line, key, cause))
 
 
-def _merge(record: Record) -> None:
+def _apply_merge_key(record: Record) -> None:
     merged = record.pop(_MERGE_KEY)
     for base in merged if isinstance(merged, list) else [merged]:
         if not isinstance(base, Record):

@@ -1,4 +1,4 @@
-"""Operators as users write them, and the work that each one is: FLOPs and bytes, on one device."""
+"""The operators that users can price, and the FLOPs and bytes that each operator needs on one device."""
 
 from aisim_gui.spec.operators.base import ACTIVATION_BYTES, ComputeWork
 from aisim_gui.spec.operators.communication import P2P, Collective, CustomAllReduce, GroupOperator, Nccl, Tier

@@ -1,4 +1,4 @@
-"""What every operator can say about its work on one device."""
+"""The interface through which every operator reports its work on one device."""
 
 from abc import abstractmethod
 from typing import ClassVar
@@ -16,20 +16,20 @@ class OperatorSpec(Spec):
     communicates: ClassVar[bool] = False
 
     def compute_work(self) -> ComputeWork:
-        """FLOPs by compute type. Empty for an operator that only moves bytes."""
+        """Return the FLOPs for each compute type. The list is empty for an operator that only moves bytes."""
         return []
 
     @abstractmethod
     def moved_bytes(self) -> float:
-        """The least that one device must move: through its memory, or for communication over its link."""
+        """Return the minimum bytes that one device moves through its memory or, if it communicates, over its link."""
 
     def weight_bytes(self) -> float:
-        """The parameters that one device holds for it."""
+        """Return the size of the weights that one device stores for this operator."""
         return 0.0
 
     @abstractmethod
     def describe(self) -> str:
-        """One line for people."""
+        """Summarise the operator in one line for display."""
 
 
 def work_in(quant: Quant, flops: float) -> ComputeWork:

@@ -12,7 +12,7 @@ Tier = Literal["intra_node", "inter_node", "inter_rack"]
 
 
 class P2P(Activations):
-    """Activations handed from one pipeline stage to the next, over a `link` of this tier."""
+    """A transfer of activations from one pipeline stage to the next. `link` is the network tier that it crosses."""
 
     communicates = True
 
@@ -23,8 +23,8 @@ class P2P(Activations):
         return f"{super().describe()}, {self.link.replace('_', '-')}"
 
 
-def _share_sent(gpus: int) -> float:
-    """Of a buffer spread over the group, the part that is on the other GPUs."""
+def _remote_fraction(gpus: int) -> float:
+    """Return the fraction of a buffer that is on the other GPUs, when the buffer is spread evenly over the group."""
     return (gpus - 1) / gpus
 
 
@@ -46,7 +46,7 @@ class CustomAllReduce(OperatorSpec):
         return ACTIVATION_BYTES * self.elements
 
     def moved_bytes(self) -> float:
-        return 2 * self.buffer_bytes * _share_sent(self.gpus)
+        return 2 * self.buffer_bytes * _remote_fraction(self.gpus)
 
     def describe(self) -> str:
         return f"custom_allreduce {format_bytes(self.buffer_bytes)} on {counted(self.gpus, 'GPU')}"
@@ -69,7 +69,7 @@ class Nccl(OperatorSpec):
 
     def moved_bytes(self) -> float:
         passes = 2 if self.collective == "all_reduce" else 1
-        return passes * self.buffer_bytes * _share_sent(self.gpus)
+        return passes * self.buffer_bytes * _remote_fraction(self.gpus)
 
     def describe(self) -> str:
         return f"nccl {self.collective} {format_bytes(self.buffer_bytes)} on {counted(self.gpus, 'GPU')}"

@@ -10,7 +10,10 @@ from aisim_gui.spec.quant import FMHA_QUANTS, GEMM_QUANTS, KV_QUANTS, FmhaQuant,
 
 
 class Gemm(OperatorSpec):
-    """`m` tokens of width `k` become width `n`. `low_precision_input`: the kernel before has quantised them."""
+    """A matrix product that maps `m` tokens of width `k` to width `n`.
+
+    `low_precision_input` means that the previous kernel has already quantised the input.
+    """
 
     op: Literal["gemm"] = "gemm"
     quant: GemmQuant = "bfloat16"
@@ -44,23 +47,23 @@ class _Attention(OperatorSpec):
 
     @field_validator("kv_heads")
     @classmethod
-    def _no_more_than_heads(cls, kv_heads: int, info: ValidationInfo) -> int:
+    def _check_kv_heads(cls, kv_heads: int, info: ValidationInfo) -> int:
         if kv_heads > info.data.get("heads", kv_heads):
             raise ValueError(f"must not be more than heads ({info.data['heads']}), found {kv_heads}")
         return kv_heads
 
-    def _bytes(self, queries: int, keys: int) -> float:
-        """Queries in and results out, and the keys and values that they attend to."""
+    def _attention_bytes(self, queries: int, keys: int) -> float:
+        """Count the bytes of the queries, the results, and the keys and values that the queries attend to."""
         cached = self.kv_heads * keys * KV_QUANTS[self.kv_quant].element_bytes
         return 2.0 * self.batch * self.head_dim * (self.heads * queries * ACTIVATION_BYTES + cached)
 
-    def _shape(self) -> str:
+    def _describe_shape(self) -> str:
         window = f", window {self.window}" if self.window else ""
         return f"{self.batch}×{self.seq}, {self.heads}/{self.kv_heads} heads of {self.head_dim}{window}"
 
 
 class ContextAttention(_Attention):
-    """The causal prefill kernel: `seq` new tokens after `prefix` cached ones."""
+    """The causal prefill kernel, for `seq` new tokens that follow `prefix` cached tokens."""
 
     op: Literal["context_attention"] = "context_attention"
     prefix: Whole = 0
@@ -72,15 +75,15 @@ class ContextAttention(_Attention):
         return work_in(FMHA_QUANTS[self.fmha_quant], 4 * self.batch * self.heads * self.head_dim * pairs)
 
     def moved_bytes(self) -> float:
-        return self._bytes(self.seq, self.prefix + self.seq)
+        return self._attention_bytes(self.seq, self.prefix + self.seq)
 
     def describe(self) -> str:
         prefix = f", prefix {self.prefix}" if self.prefix else ""
-        return f"context_attention {self._shape()}{prefix}, {self.fmha_quant}, KV {self.kv_quant}"
+        return f"context_attention {self._describe_shape()}{prefix}, {self.fmha_quant}, KV {self.kv_quant}"
 
 
 class GenerationAttention(_Attention):
-    """The decode kernel: one new token, the last of a context of `seq`."""
+    """The decode kernel, for one new token that is the last of a context of `seq` tokens."""
 
     op: Literal["generation_attention"] = "generation_attention"
 
@@ -89,18 +92,18 @@ class GenerationAttention(_Attention):
         return min(self.seq - 1, self.window or self.seq)
 
     def compute_work(self) -> ComputeWork:
-        """In bfloat16 whatever the cache holds: computing on an fp8 cache directly is up to the device."""
+        """Count the FLOPs as bfloat16 for any cache format. Only some devices compute directly on an fp8 cache."""
         return [("bfloat16", 4.0 * self.batch * self.heads * self.head_dim * self.attended_tokens)]
 
     def moved_bytes(self) -> float:
-        return self._bytes(1, self.attended_tokens)
+        return self._attention_bytes(1, self.attended_tokens)
 
     def describe(self) -> str:
-        return f"generation_attention {self._shape()}, KV {self.kv_quant}"
+        return f"generation_attention {self._describe_shape()}, KV {self.kv_quant}"
 
 
 class Elementwise(OperatorSpec):
-    """Reads `dim_in` and writes `dim_out` 16-bit values for each token."""
+    """A kernel that reads `dim_in` and writes `dim_out` 16-bit values per token."""
 
     op: Literal["elementwise"] = "elementwise"
     tokens: Whole
@@ -115,7 +118,7 @@ class Elementwise(OperatorSpec):
 
 
 class Activations(OperatorSpec):
-    """Moves `hidden` 16-bit values for each token, once."""
+    """The base of the operators that move `hidden` 16-bit values per token, once."""
 
     op: str
     tokens: Whole

@@ -1,4 +1,4 @@
-"""Operator files, and the entries that they and model steps are made of."""
+"""Reading operator files, and the entry type that operator files and model steps share."""
 
 from dataclasses import dataclass, field
 from typing import Any, get_args
@@ -37,7 +37,7 @@ OPERATORS: dict[str, type[Operator]] = {kind.model_fields["op"].default: kind fo
 
 
 def read_operator(record: Record) -> Operator:
-    """The operator that the record's `op` names. Raises InputError."""
+    """Build the operator that the record's `op` names. Raises InputError."""
     op = record.get("op")
     if op is None:
         raise record.error("op", f"is required; choose from {', '.join(OPERATORS)}")
@@ -50,9 +50,9 @@ def read_operator(record: Record) -> Operator:
 
 @dataclass(frozen=True, slots=True)
 class OperatorEntry:
-    """An operator that runs `count` times. `written` is where to point when it cannot be priced.
+    """An operator that runs `count` times.
 
-    Only the operators of a model step have a `placement`.
+    `written` gives the file and line for an error in pricing. Only the operators of a model step have a `placement`.
     """
 
     name: str
@@ -75,7 +75,7 @@ class _OperatorFile(Spec):
 
 
 def read_operator_list(document: Record) -> list[OperatorEntry]:
-    """The entries of an operator file. Raises InputError with the problems of all of them."""
+    """Read the entries of an operator file. Raises InputError with the problems of all the entries."""
     validate(_OperatorFile, document)
     records = records_in(document, "operators")
     if not records:
@@ -85,12 +85,12 @@ def read_operator_list(document: Record) -> list[OperatorEntry]:
     entries, problems = [], Problems()
     for record in records:
         with problems.gathered():
-            entries.append(_entry(record))
+            entries.append(_read_entry(record))
     problems.raise_if_any()
     return entries
 
 
-def _entry(record: Record) -> OperatorEntry:
+def _read_entry(record: Record) -> OperatorEntry:
     label = validate(_Label, record.holding(item for item in record.items() if item[0] in _Label.model_fields))
     operator = read_operator(record.holding(item for item in record.items() if item[0] not in _Label.model_fields))
     return OperatorEntry(label.name or operator.describe(), operator, label.count, record)

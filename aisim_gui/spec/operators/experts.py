@@ -1,4 +1,4 @@
-"""A mixture of experts: the experts' own work, and sending tokens to them and back."""
+"""Mixture-of-experts operators: the experts' computation, and the exchange of tokens between GPUs."""
 
 import math
 import re
@@ -12,14 +12,14 @@ from aisim_gui.spec.core.units import Count, Whole, counted
 from aisim_gui.spec.operators.base import ACTIVATION_BYTES, ComputeWork, OperatorSpec, work_in
 from aisim_gui.spec.quant import DISPATCH_QUANTS, MOE_QUANTS, DispatchQuant, MoeQuant
 
-# DeepEP's high-throughput kernels serve prefill, and its low-latency ones decode.
+# DeepEP has high-throughput kernels for prefill, and low-latency kernels for decode.
 ExchangeKernel = Literal["deepep_ht", "deepep_ll"]
 
 _DISTRIBUTION = re.compile(r"balanced|uniform|power_law_\d+(\.\d+)?(_eplb)?")
-# Gate, up and down.
-_MATRICES = 3
-# Past this exponent all loads are the least one, and powers overflow.
-_STEEPEST_LAW = 50.0
+# An expert has three weight matrices: gate, up and down.
+_EXPERT_MATRICES = 3
+# Above this exponent, every load equals the minimum load, and the powers overflow.
+_MAX_EXPONENT = 50.0
 
 
 class _Routed(OperatorSpec):
@@ -31,14 +31,14 @@ class _Routed(OperatorSpec):
 
     @field_validator("topk", "moe_ep")
     @classmethod
-    def _no_more_than_experts(cls, value: int, info: ValidationInfo) -> int:
+    def _check_within_experts(cls, value: int, info: ValidationInfo) -> int:
         if value > info.data.get("experts", value):
             raise ValueError(f"must not be more than experts ({info.data['experts']}), found {value}")
         return value
 
 
 class Moe(_Routed):
-    """One GPU's part of the gated experts. `tokens`, `inter` and `experts` are those of the whole group."""
+    """One GPU's share of the gated experts. `tokens`, `inter` and `experts` are totals for the whole group."""
 
     op: Literal["moe"] = "moe"
     inter: Count
@@ -48,36 +48,36 @@ class Moe(_Routed):
 
     @field_validator("distribution")
     @classmethod
-    def _known_distribution(cls, name: str) -> str:
+    def _check_distribution(cls, name: str) -> str:
         if not _DISTRIBUTION.fullmatch(name):
             raise ValueError(f"unknown value {quoted(name)}; tables have balanced, power_law_1.01 and power_law_1.2")
         return name
 
     @property
     def _routed_tokens(self) -> float:
-        """Those that reach this GPU. However few there are in all, the step waits for a GPU that got one."""
+        """The tokens routed to this GPU. The minimum is 1, because the step waits for a GPU that gets a token."""
         return max(1.0, self.tokens * self.topk / self.moe_ep) if self.tokens else 0.0
 
     @property
     def _expert_elements(self) -> float:
-        return _MATRICES * self.hidden * self.inter / self.moe_tp
+        return _EXPERT_MATRICES * self.hidden * self.inter / self.moe_tp
 
     @property
     def visited_experts(self) -> float:
-        """How many of this GPU's experts get a token, and so have their weights read."""
+        """The number of this GPU's experts that get a token. Only their weights are read."""
         if not self.tokens:
             return 0.0
-        most = min(self.experts // self.moe_ep, math.floor(self._routed_tokens))
+        limit = min(self.experts // self.moe_ep, math.floor(self._routed_tokens))
         share = _visited_share(self.distribution, self.tokens, self.topk, self.experts)
-        # A token's experts are all different.
-        return min(most, max(share * self.experts / self.moe_ep, self.topk / self.moe_ep, 1))
+        # One token visits `topk` different experts.
+        return min(limit, max(share * self.experts / self.moe_ep, self.topk / self.moe_ep, 1))
 
     def compute_work(self) -> ComputeWork:
         return work_in(MOE_QUANTS[self.quant], 2 * self._routed_tokens * self._expert_elements)
 
     def moved_bytes(self) -> float:
         routed = math.floor(self._routed_tokens)
-        activations = routed * (2 * self.hidden + _MATRICES * self.inter / self.moe_tp)
+        activations = routed * (2 * self.hidden + _EXPERT_MATRICES * self.inter / self.moe_tp)
         weights = self._expert_elements * self.visited_experts
         return MOE_QUANTS[self.quant].element_bytes * (activations + weights)
 
@@ -90,25 +90,28 @@ class Moe(_Routed):
 
 
 def _visited_share(distribution: str, tokens: int, topk: int, experts: int) -> float:
-    """The expected share of the experts that get any token."""
+    """Return the expected fraction of the experts that get at least one token."""
     if distribution == "balanced":
         return 1.0
     if distribution == "uniform":
         return 1 - (1 - topk / experts) ** tokens
-    # Loads follow a bounded power law, and are scaled to the tokens' visits. One that rounds to 0 gets no token.
-    exponent = min(float(distribution.split("_")[2]), _STEEPEST_LAW)
-    least, most = (1.0, max(0.8 * tokens, 2.0)) if tokens * topk > experts else (0.01, 2.0)
+    # The experts' loads follow a bounded power law, scaled so that they sum to tokens × topk. An expert whose load
+    # rounds to 0 gets no token.
+    exponent = min(float(distribution.split("_")[2]), _MAX_EXPONENT)
+    min_load, max_load = (1.0, max(0.8 * tokens, 2.0)) if tokens * topk > experts else (0.01, 2.0)
 
     def integral(power: float, start: float) -> float:
-        return math.log(most / start) if power == -1 else (most ** (power + 1) - start ** (power + 1)) / (power + 1)
+        if power == -1:
+            return math.log(max_load / start)
+        return float(max_load ** (power + 1) - start ** (power + 1)) / (power + 1)
 
-    mean_load = integral(1 - exponent, least) / integral(-exponent, least)
+    mean_load = integral(1 - exponent, min_load) / integral(-exponent, min_load)
     half_a_token = 0.5 * mean_load * experts / (tokens * topk)
-    return integral(-exponent, min(max(half_a_token, least), most)) / integral(-exponent, least)
+    return integral(-exponent, min(max(half_a_token, min_load), max_load)) / integral(-exponent, min_load)
 
 
 class MoeExchange(_Routed):
-    """An all-to-all among `moe_ep` GPUs that have `tokens` each, whose experts are chosen evenly."""
+    """An all-to-all among `moe_ep` GPUs. Each GPU has `tokens` tokens, which choose their experts uniformly."""
 
     communicates = True
 
@@ -121,12 +124,12 @@ class MoeExchange(_Routed):
     def element_bytes(self) -> float: ...
 
     def bytes_leaving(self, gpus: int) -> float:
-        """What one GPU sends beyond its own block of this many, such as its node."""
+        """Return the bytes that one GPU sends outside its own block of `gpus` GPUs, such as its node."""
         own_share = min(1.0, gpus / self.moe_ep)
         if self.kernel == "deepep_ll":
             copies = self.topk * (1 - own_share)
         else:
-            # A token goes once to each block that holds any of its experts.
+            # A token is sent once to each block that holds any of its experts.
             copies = (1 / own_share - 1) * (1 - (1 - own_share) ** self.topk)
         return copies * self.tokens * self.hidden * self.element_bytes
 

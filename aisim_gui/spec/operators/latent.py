@@ -9,7 +9,7 @@ from aisim_gui.spec.operators.dense import Gemm
 from aisim_gui.spec.quant import FMHA_QUANTS, GEMM_QUANTS, KV_QUANTS, FmhaQuant, GemmQuant, KvQuant
 
 KV_RANK = 512
-# A query or key head has a plain part and a rotated one. A value head is as wide as the plain part.
+# A query or key head has a plain part and a rotary (RoPE) part. A value head is as wide as the plain part.
 PLAIN_DIM = 128
 ROTATED_DIM = 64
 CACHED_DIM = KV_RANK + ROTATED_DIM
@@ -50,7 +50,7 @@ class ContextMla(_Prefill):
 
 
 class GenerationMla(_Latent):
-    """The decode kernel, in which all heads attend to the one compressed cache."""
+    """The decode kernel, in which all heads attend to one shared, compressed KV cache."""
 
     op: Literal["generation_mla"] = "generation_mla"
 
@@ -63,7 +63,10 @@ class GenerationMla(_Latent):
 
 
 class MlaBmm(OperatorSpec):
-    """In decode, each head's query goes into the cache's space (`pre`), and its result comes out of it (`post`)."""
+    """A batched matrix product in decode.
+
+    `pre` projects each head's query into the latent space of the cache, and `post` projects its result back.
+    """
 
     op: Literal["mla_bmm"] = "mla_bmm"
     tokens: Whole
@@ -89,7 +92,7 @@ Part = Gemm | ContextMla | GenerationMla | MlaBmm
 
 
 class MlaBlock(_Latent):
-    """A layer's whole attention with its projections, which backends fuse and measure as one."""
+    """A layer's whole attention, including its projections. Backends fuse these kernels and measure them together."""
 
     quant: GemmQuant = "bfloat16"
     hidden: Count = 7168
@@ -97,7 +100,7 @@ class MlaBlock(_Latent):
 
     @abstractmethod
     def parts(self) -> dict[str, Part]:
-        """The kernels by name, in the order that they run."""
+        """Return the kernels by name, in the order in which they run."""
 
     def compute_work(self) -> ComputeWork:
         return [work for part in self.parts().values() for work in part.compute_work()]
@@ -111,7 +114,7 @@ class MlaBlock(_Latent):
     def describe(self) -> str:
         return f"{super().describe()}, GEMM {self.quant}"
 
-    def _projected(self, tokens: int, core: dict[str, Part]) -> dict[str, Part]:
+    def _with_projections(self, tokens: int, core: dict[str, Part]) -> dict[str, Part]:
         return {
             "down_gemm": self._gemm(tokens, self.q_rank + CACHED_DIM, self.hidden),
             "q_up_gemm": self._gemm(tokens, self.heads * (PLAIN_DIM + ROTATED_DIM), self.q_rank),
@@ -120,7 +123,7 @@ class MlaBlock(_Latent):
         }
 
     def _gemm(self, m: int, n: int, k: int) -> Gemm:
-        # Unchecked: a product of two sizes may pass the limit on what users write.
+        # Skip validation, because a product of two sizes may exceed the limit on values that users write.
         return Gemm.model_construct(quant=self.quant, m=m, n=n, k=k)
 
 
@@ -133,7 +136,7 @@ class ContextMlaBlock(MlaBlock, _Prefill):
             "kv_up_gemm": self._gemm(self.batch * (self.prefix + self.seq), 2 * self.heads * PLAIN_DIM, KV_RANK),
             "attention": ContextMla.model_construct(**self.model_dump(include=set(ContextMla.model_fields) - {"op"})),
         }
-        return self._projected(self.batch * self.seq, core)
+        return self._with_projections(self.batch * self.seq, core)
 
 
 class GenerationMlaBlock(MlaBlock):
@@ -146,4 +149,4 @@ class GenerationMlaBlock(MlaBlock):
             "attention": GenerationMla(batch=self.batch, seq=self.seq, heads=self.heads, kv_quant=self.kv_quant),
             "bmm_post": MlaBmm(tokens=self.batch, heads=self.heads, quant=quant, side="post"),
         }
-        return self._projected(self.batch, core)
+        return self._with_projections(self.batch, core)

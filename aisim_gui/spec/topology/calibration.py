@@ -1,4 +1,4 @@
-"""Measured figures for collectives, which take the place of a topology's datasheet figures."""
+"""Calibrations: measured parameters of collectives, which replace a topology's datasheet values."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,10 +13,10 @@ from aisim_gui.spec.topology.collectives import Algorithm, CollectiveType, algor
 
 
 class CollectiveFigures(Spec):
-    """What one collective achieves among so many ranks, run as `algorithm` in `steps` steps.
+    """The measured performance of one collective among `ranks` ranks, run as `algorithm` in `steps` steps.
 
-    The `route_` figures are the datasheet's for the routes that were measured. They let the measured ones follow a
-    link that is changed later. `borrowed` says that the times were worked out from those of another collective.
+    The `route_` fields are the datasheet values of the measured routes. With them, aisim can adjust the measured values
+    when a link is changed. `borrowed` means that the times were derived from another collective's times.
     """
 
     type: CollectiveType
@@ -30,16 +30,17 @@ class CollectiveFigures(Spec):
     borrowed: bool = False
 
     @model_validator(mode="after")
-    def _is_possible(self) -> Self:
+    def _check_consistent(self) -> Self:
         if self.usable_bw_gbs > self.route_bw_gbs:
-            raise ValueError("usable_bw_gbs cannot be above route_bw_gbs, the datasheet's figure")
+            raise ValueError("usable_bw_gbs cannot be above route_bw_gbs, which is the datasheet's bandwidth")
         if self.algorithm not in algorithms_for(self.type):
-            raise ValueError(f"the algorithm {self.algorithm} cannot carry out {self.type}")
+            choices = ", ".join(algorithms_for(self.type))
+            raise ValueError(f"the algorithm {self.algorithm} cannot carry out {self.type}; choose from {choices}")
         return self
 
 
 class CalibrationOptions(Spec):
-    """What a user may say about the measurements that are to be fitted."""
+    """The facts that a user may add about the measurements to be fitted."""
 
     collective: CollectiveType | None = None
     ranks: Count | None = None
@@ -57,12 +58,12 @@ def load_calibration(path: Path) -> tuple[CollectiveFigures, ...]:
 
 
 def calibration_beside(system_path: Path) -> Path:
-    """Where a system's own figures are kept."""
+    """Return the path of a system's own calibration file, which may not exist."""
     return system_path.parent / "calibration" / f"{system_path.stem}.yaml"
 
 
 def overlaid(older: Iterable[CollectiveFigures], newer: Iterable[CollectiveFigures]) -> tuple[CollectiveFigures, ...]:
-    """`newer`, and those of `older` whose type and rank count it lacks."""
+    """Merge two calibrations. A row of `newer` replaces the rows of `older` with the same type and rank count."""
     added = tuple(newer)
-    covered = {(figures.type, figures.ranks) for figures in added}
-    return (*(figures for figures in older if (figures.type, figures.ranks) not in covered), *added)
+    covered = {(row.type, row.ranks) for row in added}
+    return (*(row for row in older if (row.type, row.ranks) not in covered), *added)

@@ -14,7 +14,7 @@ AlgorithmOrAuto = Annotated[
 COLLECTIVE_TYPES: tuple[CollectiveType, ...] = get_args(CollectiveType)
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
 
-# Up to this size a collective's time is mostly its start-up.
+# Up to this size, a collective's time is mostly start-up latency.
 SMALL_BYTES = 4 * 2**20
 
 
@@ -24,13 +24,13 @@ class Timing(NamedTuple):
 
 
 def algorithms_for(collective: CollectiveType) -> tuple[Algorithm, ...]:
-    """Those that can carry out this type. A graph may rule out more."""
+    """List the algorithms that can implement a collective. A particular topology may rule out some of them."""
     unsuited = {"all_reduce": (), "broadcast": (), "alltoall": ("tree", "in_switch")}.get(collective, ("tree",))
     return tuple(algorithm for algorithm in ALGORITHMS if algorithm not in unsuited)
 
 
 def bus_factor(collective: CollectiveType, rank_count: int) -> float:
-    """What the busiest rank of a ring sends, as a multiple of the collective's size."""
+    """Return the bytes that the busiest rank of a ring sends, as a multiple of the collective's size."""
     if collective == "broadcast":
         return 1.0
     return (2 if collective == "all_reduce" else 1) * (rank_count - 1) / rank_count

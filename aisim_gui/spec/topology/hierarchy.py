@@ -1,6 +1,6 @@
-"""Planning the `nodes` of a topology file: every entry checked and sized, and no node made yet.
+"""Planning a topology file's `nodes`: checking and counting every entry before any node is created.
 
-So a count of 10^12 is refused at once, and a template that is used a thousand times is read once.
+So a count of 10^12 is rejected at once, and a template that is used a thousand times is read only once.
 """
 
 import math
@@ -15,7 +15,7 @@ from aisim_gui.spec.core.units import Count, Whole
 from aisim_gui.spec.core.validation import Name, Spec, record_in, validate, validate_header
 from aisim_gui.spec.topology.link_patterns import Shape
 from aisim_gui.spec.topology.parameters import Parameters, declared, mentions, substituted
-from aisim_gui.spec.topology.plain_entries import PlainEntries, is_node_id
+from aisim_gui.spec.topology.plain_entries import ID_RULE, PlainEntries, is_node_id
 from aisim_gui.spec.topology.topology import Node, NodeSpec, Point, Position
 
 MAX_NODES = 1_000_000
@@ -31,6 +31,8 @@ class Template(Spec):
 
 
 class Arrangement(Spec):
+    """The keys that repeat an entry in a row or a grid, and position its instances."""
+
     count: Whole | None = None
     grid: Annotated[list[Count], Field(min_length=1, max_length=3)] | None = None
     pos_mm: Position | None = None
@@ -54,7 +56,7 @@ class Arrangement(Spec):
         (left, top), (across, down), at = self.pos_mm or (0.0, 0.0), self.pitch_mm or (1.0, 1.0), self.indices(index)
         if self.grid is None:
             return left + index * across, top + index * down
-        # The layers of a 3D grid lie side by side, a column apart.
+        # The layers of a 3D grid are placed side by side, with an empty column between them.
         return left + (at["x"] + at["z"] * (self.grid[0] + 1)) * across, top + at["y"] * down
 
 
@@ -69,7 +71,7 @@ class InstanceEntry(Arrangement):
 
 @dataclass
 class PlannedNodes:
-    """An entry under `nodes`. `contents` has one item for each instance, or one that they all share."""
+    """An entry under `nodes`. `contents` has one item per instance, or a single item if all instances are equal."""
 
     name: str
     written: Record
@@ -79,14 +81,17 @@ class PlannedNodes:
 
 @dataclass(eq=False)
 class Plan:
-    """The file, or a template with one set of parameters. `faulty` names the entries that could not be read."""
+    """The planned nodes of the file, or of a template with one set of parameters.
+
+    `faulty` names the entries that could not be read.
+    """
 
     written: Record
     parameters: Parameters
     parts: list[PlannedNodes | Node] = field(default_factory=list)
     faulty: list[str] = field(default_factory=list)
     node_count: int = 0
-    depth: int = 0  # of the templates inside it
+    depth: int = 0  # how deeply templates nest inside this plan
 
 
 class TopologyPlanner:
@@ -99,7 +104,7 @@ class TopologyPlanner:
         self._plain = PlainEntries()
 
     def plan(self, written: Record, parameters: Parameters, within: tuple[str, ...] = ()) -> Plan:
-        """`within` names the templates that enclose this one."""
+        """Plan the nodes of the file or of a template. `within` names the enclosing templates."""
         plan, entries = Plan(written, parameters), record_in(written, "nodes")
         for key, entry in entries.items():
             if plan.node_count < MAX_NODES and (node := self._plain.node(key, entry)):
@@ -107,31 +112,31 @@ class TopologyPlanner:
                 plan.node_count += 1
                 continue
             try:
-                plan.parts.append(self._part(plan, entries, key, within))
+                plan.parts.append(self._plan_entry(plan, entries, key, within))
             except InputError as error:
                 self._problems.add(error)
                 plan.faulty.append(key.strip())
         return plan
 
-    def _part(self, plan: Plan, entries: Record, key: str, within: tuple[str, ...]) -> PlannedNodes:
+    def _plan_entry(self, plan: Plan, entries: Record, key: str, within: tuple[str, ...]) -> PlannedNodes:
         name, written = key.strip(), record_in(entries, key)
         if not is_node_id(name):
-            raise entries.error(key, "an id has text between its dots, no '->', and at most 1,000 characters")
+            raise entries.error(key, ID_RULE)
         indices = _FIRST_INDICES if "count" in written or "grid" in written else {}
         scope = {**plan.parameters, **indices}
-        entry = _entry(written, scope)
+        entry = _read_entry(written, scope)
         part = PlannedNodes(name, written, entry, [])
-        varies = _varies(written, indices)
+        varies = _instances_differ(written, indices)
         if varies:
             self._count_distinct(entry.instances, written)
         for index in range(entry.instances if varies else 1):
             if index:
                 scope = {**plan.parameters, **entry.indices(index)}
-                entry = _entry(written, scope)
-            content = self._template(entry, written, scope, within) if isinstance(entry, InstanceEntry) else None
+                entry = _read_entry(written, scope)
+            content = self._plan_template(entry, written, scope, within) if isinstance(entry, InstanceEntry) else None
             part.contents.append(content or _spec_of(entry))
             plan.depth = max(plan.depth, content.depth + 1 if content else 0)
-            # Taking the instances still to come to be as large as this one refuses before they are planned.
+            # Assume that the remaining instances are as large as this one, to reject a huge entry before planning it.
             size = max(content.node_count if content else 1, 1)
             if (total := plan.node_count + size * (entry.instances - index)) > MAX_NODES:
                 cause = f"this makes {total:,} nodes, past the limit of {MAX_NODES:,}"
@@ -145,7 +150,7 @@ class TopologyPlanner:
             cause = f"past the limit of {MAX_DISTINCT_INSTANCES:,} instances that differ in their parameters"
             self._problems.add(written.error("", cause), fatal=True)
 
-    def _template(self, entry: InstanceEntry, written: Record, scope: Parameters, within: tuple[str, ...]) -> Plan:
+    def _plan_template(self, entry: InstanceEntry, written: Record, scope: Parameters, within: tuple[str, ...]) -> Plan:
         name = entry.template
         if name not in self._templates:
             raise written.error("template", f"no template is called {quoted(name)}" + suggestion(name, self._templates))
@@ -170,18 +175,18 @@ class TopologyPlanner:
         return plan
 
 
-def _entry(written: Record, scope: Parameters) -> Arrangement:
+def _read_entry(written: Record, scope: Parameters) -> Arrangement:
     entry = validate(InstanceEntry if "template" in written else NodeEntry, substituted(written, scope))
     if entry.count is not None and entry.grid is not None:
         raise written.error("grid", "give either count or grid, not both")
     return entry
 
 
-def _varies(written: Record, indices: Parameters) -> bool:
-    """Whether the instances of an entry differ by more than their position."""
+def _instances_differ(written: Record, indices: Parameters) -> bool:
+    """Tell whether the instances of an entry differ in more than their position."""
     for key in Arrangement.model_fields:
         if mentions(written.get(key), indices):
-            raise written.error(key, "cannot use $i, $x, $y or $z; pitch_mm spaces the instances")
+            raise written.error(key, "cannot use $i, $x, $y or $z; give a fixed value (pitch_mm spaces the instances)")
     return mentions(written, indices)
 
 

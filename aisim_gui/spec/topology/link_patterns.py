@@ -1,4 +1,4 @@
-"""One link entry of a topology file, and the pairs of nodes that it joins."""
+"""The link entries of a topology file, and their expansion into pairs of nodes."""
 
 import itertools
 import math
@@ -40,29 +40,34 @@ class LinkEntry(LinkSpec):
 def joined_pairs(
     entry: LinkEntry, written: Record, nodes: Collection[str], grids: Mapping[str, Shape]
 ) -> list[tuple[str, str, int]]:
-    """(from, to, the axis that it runs along in a lattice).
+    """Expand a link entry into (source, destination, axis) triples. The axis is 0 outside a mesh or torus.
 
-    `grids` gives, for each instance that a grid made, the shape of that grid.
+    `grids` maps each instance that a `grid:` created to the shape of that grid.
     """
     between_two = entry.connect in (None, "pairs", "all")
     for key in ("among", "shape", "axis", "backward") if between_two else ("src", "dst"):
         if getattr(entry, key) is not None:
-            needs = "`connect:` chain, ring, mesh, torus or full" if between_two else "no `connect:`, or pairs or all"
-            raise written.error(key, f"belongs to a link with {needs}")
+            if between_two:
+                raise written.error(
+                    key, "applies only with `connect:` chain, ring, mesh, torus or full; set one of these"
+                )
+            raise written.error(key, f"does not apply with `connect: {entry.connect}`; list the nodes under `among`")
     if between_two:
-        sources, targets = _named(entry, ("src", "dst"), written, nodes)
-        return [(src, dst, 0) for src, dst in _between(sources, targets, entry, written)]
-    (members,) = _named(entry, ("among",), written, nodes)
+        sources, targets = _matched_nodes(entry, ("src", "dst"), written, nodes)
+        return [(src, dst, 0) for src, dst in _pair_up(sources, targets, entry, written)]
+    (members,) = _matched_nodes(entry, ("among",), written, nodes)
     if entry.connect == "full":
         if (count := len(members) * (len(members) - 1) // (1 if entry.directed else 2)) > MAX_LINKS:
             raise too_many_links(count, written)
         pairs = (itertools.permutations if entry.directed else itertools.combinations)(members, 2)
         return [(src, dst, 0) for src, dst in pairs]
-    shape = (len(members),) if entry.connect in ("chain", "ring") else _shape(members, entry, written, grids)
+    shape = (len(members),) if entry.connect in ("chain", "ring") else _grid_shape(members, entry, written, grids)
     steps = _lattice(shape, wraps=entry.connect in ("ring", "torus"), directed=entry.directed)
     only_axis = None if entry.axis is None else "xyz".index(entry.axis)
     if only_axis is not None and only_axis >= len(shape):
-        raise written.error("axis", f"this {entry.connect} has no {entry.axis} axis")
+        raise written.error(
+            "axis", f"this {entry.connect} has no {entry.axis} axis; use {' or '.join('xyz'[: len(shape)])}"
+        )
     return [
         (members[end], members[start], axis) if entry.backward else (members[start], members[end], axis)
         for start, end, axis in steps
@@ -70,9 +75,14 @@ def joined_pairs(
     ]
 
 
-def least_links(entry: LinkEntry, least_of: Callable[[str], Shape]) -> int:
-    """So many it will make, or more. `least_of` gives the shape of what a pattern is sure to match."""
-    shapes = [max(map(least_of, patterns or [""]), key=math.prod) for patterns in (entry.src, entry.dst, entry.among)]
+def min_link_count(entry: LinkEntry, min_shape_of: Callable[[str], Shape]) -> int:
+    """Return a lower bound on the number of links that an entry creates.
+
+    `min_shape_of` returns the shape of the nodes that a pattern is certain to match.
+    """
+    shapes = [
+        max(map(min_shape_of, patterns or [""]), key=math.prod) for patterns in (entry.src, entry.dst, entry.among)
+    ]
     sources, targets, members = map(math.prod, shapes)
     if entry.connect in (None, "pairs", "all"):
         return sources * targets if entry.connect == "all" else max(sources, targets)
@@ -91,8 +101,8 @@ def no_such_node(pattern: str, key: str, written: Record, nodes: Collection[str]
     return written.error(key, f"no node is called {quoted(pattern)}" + suggestion(pattern, nodes))
 
 
-def _named(entry: LinkEntry, keys: tuple[str, ...], written: Record, nodes: Collection[str]) -> list[list[str]]:
-    """The nodes under each key."""
+def _matched_nodes(entry: LinkEntry, keys: tuple[str, ...], written: Record, nodes: Collection[str]) -> list[list[str]]:
+    """List the nodes that match each key's patterns. Raises InputError if a key is missing or matches nothing."""
     problems, named = Problems(), []
     for key in keys:
         if not (patterns := getattr(entry, key) or []):
@@ -107,11 +117,11 @@ def _named(entry: LinkEntry, keys: tuple[str, ...], written: Record, nodes: Coll
     return named
 
 
-def _between(sources: list[str], targets: list[str], entry: LinkEntry, written: Record) -> list[tuple[str, str]]:
+def _pair_up(sources: list[str], targets: list[str], entry: LinkEntry, written: Record) -> list[tuple[str, str]]:
     sizes = f"src matches {len(sources)} nodes and dst {len(targets)}"
     if entry.connect == "pairs":
         if len(sources) != len(targets):
-            raise written.error("connect", f"pairs needs as many of each, but {sizes}")
+            raise written.error("connect", f"pairs needs equally many sources and destinations, but {sizes}")
         pairs = list(zip(sources, targets, strict=True))
     elif entry.connect is None and len(sources) > 1 and len(targets) > 1:
         raise written.error("dst", f"{sizes}; add `connect: pairs` (in order) or `connect: all` (each to each)")
@@ -121,16 +131,18 @@ def _between(sources: list[str], targets: list[str], entry: LinkEntry, written: 
         pairs = list(itertools.product(sources, targets))
     for source, target in pairs:
         if source == target:
-            raise written.error("dst", f"joins {quoted(source)} to itself")
+            raise written.error("dst", f"joins {quoted(source)} to itself; a link needs two different nodes")
     return pairs
 
 
-def _shape(members: list[str], entry: LinkEntry, written: Record, grids: Mapping[str, Shape]) -> Shape:
+def _grid_shape(members: list[str], entry: LinkEntry, written: Record, grids: Mapping[str, Shape]) -> Shape:
     segments = members[0].split(".")
     enclosing = (".".join(segments[:length]) for length in range(1, len(segments) + 1))
     shape = tuple(entry.shape) if entry.shape else next((grids[name] for name in enclosing if name in grids), None)
     if shape is None:
-        raise written.error("among", "these nodes come from no `grid:` here, so add `shape: [columns, rows]`")
+        raise written.error(
+            "among", "these nodes were not created by a `grid:` at this level, so add `shape: [columns, rows]`"
+        )
     if math.prod(shape) != len(members):
         sides = "×".join(map(str, shape))
         raise written.error(
@@ -140,12 +152,12 @@ def _shape(members: list[str], entry: LinkEntry, written: Record, grids: Mapping
 
 
 def _lattice(shape: Shape, wraps: bool, directed: bool) -> Iterator[tuple[int, int, int]]:
-    """Each member to the next along every axis; the first axis runs fastest."""
+    """Yield (member, next member, axis) for every member and axis. The first axis varies fastest."""
     strides = [math.prod(shape[:axis]) for axis in range(len(shape))]
     for index in range(math.prod(shape)):
         for axis, (side, stride) in enumerate(zip(shape, strides, strict=True)):
             if index // stride % side < side - 1:
                 yield index, index + stride, axis
-            # Across two members, the wrap would be the same two-way link again.
+            # On a side of two members, the wrap-around link would duplicate the two-way link.
             elif wraps and side > (1 if directed else 2):
                 yield index, index - (side - 1) * stride, axis

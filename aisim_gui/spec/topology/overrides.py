@@ -1,4 +1,4 @@
-"""Changes to a topology, written `TARGET:key=value`. `--set`, `--vary` and a file's `changes` all take them."""
+"""Changes to a topology, written `TARGET:key=value`, as used by `--set`, `--vary` and a file's `changes`."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,25 +9,28 @@ from typing import Any, TypeVar
 from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.core.record import Changed, Record, entry_of
 from aisim_gui.spec.core.validation import Spec, record_in, validate
-from aisim_gui.spec.topology.plain_entries import is_node_id
+from aisim_gui.spec.topology.plain_entries import ID_RULE, is_node_id
 from aisim_gui.spec.topology.topology import Link, LinkSpec, Node, NodeSpec, Physics, Topology, matching, plain_data
 
 PartT = TypeVar("PartT", Node, Link)
 
 PARAMETERS, SYSTEM = "params", "system"
-# Before a name: ADD makes it, and ALIKE stands for all that its entry in the file made.
+# Prefixes of a target. ADD creates the node or link. ALIKE selects everything that came from the same entry in the file
+# as the named node or link.
 ADD, ALIKE = "+", "~"
 _CHANGE = re.compile(r"(.+?):\s*(\w+)\s*=(.*)", re.DOTALL)
 
 
-class _Fate(Spec):
+class _Removal(Spec):
+    """The keys that take a node or link out of service, instead of changing a parameter."""
+
     failed: bool = False
     removed: bool = False
 
 
 @dataclass(frozen=True)
 class Change:
-    """`written` has its one key and value, at the place that errors name."""
+    """One parsed change. `written` holds its key and value, with the file and line for errors."""
 
     target: str
     key: str
@@ -48,7 +51,7 @@ class Change:
 
 
 def with_overrides(topology: Topology, overrides: Iterable[str | Change]) -> Topology:
-    """A copy with each change made in turn. A target that holds `->` matches links, and any other nodes."""
+    """Return a copy with each change applied in order. A target with `->` matches links, and any other nodes."""
     for each in overrides:
         change = Change.parse(each) if isinstance(each, str) else each
         is_link = "->" in change.target
@@ -62,16 +65,17 @@ def with_overrides(topology: Topology, overrides: Iterable[str | Change]) -> Top
 
 
 def is_of_physics(change: Change, topology: Topology) -> bool:
-    """Whether it changes a key under `system`. A node may have that name too, and has other keys."""
+    """Tell whether a change sets a key of the `system` section. A node called `system` has different keys."""
     return change.target == SYSTEM and (change.key in Physics.model_fields or SYSTEM not in topology.nodes)
 
 
 def origin_of(written: Record, key: str) -> str:
+    """Describe where a key was set, for display."""
     return f"{Path(written.file).name}:{line}" if (line := written.line_of(key)) else "as changed"
 
 
 def with_parameters(document: Record, changes: Iterable[Change]) -> tuple[Record, list[Change]]:
-    """A topology's file with its parameters changed, and the changes that are of something else."""
+    """Apply the changes of `params` to a topology's file. Return the changed file and the remaining changes."""
     parameters, others = record_in(document, PARAMETERS), []
     for change in changes:
         if change.target != PARAMETERS or PARAMETERS in record_in(document, "nodes"):
@@ -79,7 +83,9 @@ def with_parameters(document: Record, changes: Iterable[Change]) -> tuple[Record
         elif change.key in parameters:
             parameters = parameters.holding((parameters | change.written).items())
         else:
-            raise change.written.error(change.key, "is no parameter of this file" + suggestion(change.key, parameters))
+            raise change.written.error(
+                change.key, "this file declares no parameter with this name" + suggestion(change.key, parameters)
+            )
     return document.holding((document | ({PARAMETERS: parameters} if parameters else {})).items()), others
 
 
@@ -92,7 +98,7 @@ def nodes_matching(topology: Topology, target: str) -> list[str]:
 
 
 def links_matching(topology: Topology, target: str) -> list[int]:
-    """Their positions. Without a #id, a name stands for all the parallel links between its ends."""
+    """Return the indices of the matching links. A name without a #id matches all the parallel links."""
     links, by_name = topology.links, _links_by_name(topology)
     if target.startswith(ALIKE) and target not in by_name and target[1:] in by_name:
         entry = entry_of(links[by_name[target[1:]]].written)
@@ -115,40 +121,40 @@ def _with_nodes_changed(topology: Topology, change: Change) -> Topology:
     if not (ids := nodes_matching(topology, change.target)):
         cause = f"no node matches {quoted(change.target)}" + suggestion(change.target, topology.nodes)
         raise change.written.error("", cause)
-    if change.key not in _Fate.model_fields:
-        changed = _changed((topology.nodes[name] for name in ids), change.written)
+    if change.key not in _Removal.model_fields:
+        changed = _apply_change((topology.nodes[name] for name in ids), change.written)
         return replace(topology, nodes=topology.nodes | {node.id: node for node in changed})
-    fate = validate(_Fate, change.written)
-    gone = set(ids if fate.failed or fate.removed else ())
-    nodes = {name: node for name, node in topology.nodes.items() if not (fate.removed and name in gone)}
+    removal = validate(_Removal, change.written)
+    gone = set(ids if removal.failed or removal.removed else ())
+    nodes = {name: node for name, node in topology.nodes.items() if not (removal.removed and name in gone)}
     if not nodes:
         raise change.written.error(change.key, "a topology needs at least one node")
     links = [link for link in topology.links if link.src not in gone and link.dst not in gone]
-    failed = (*topology.failed, *((name, name) for name in ids if fate.failed))
+    failed = (*topology.failed, *((name, name) for name in ids if removal.failed))
     return replace(topology, nodes=nodes, links=links, failed=tuple(ends for ends in failed if nodes.keys() >= {*ends}))
 
 
 def _with_links_changed(topology: Topology, change: Change) -> Topology:
     if change.key in ("id", "directed"):
-        raise change.written.error(change.key, "shapes the graph, so change it in the file")
+        raise change.written.error(change.key, "defines the structure of the graph, so change it in the file")
     if not (chosen := links_matching(topology, change.target)):
         cause = f"no link matches {quoted(change.target)}" + suggestion(change.target, _links_by_name(topology))
         raise change.written.error("", cause)
     links = topology.links
-    if change.key not in _Fate.model_fields:
-        changed = dict(zip(chosen, _changed((links[index] for index in chosen), change.written), strict=True))
+    if change.key not in _Removal.model_fields:
+        changed = dict(zip(chosen, _apply_change((links[index] for index in chosen), change.written), strict=True))
         return replace(topology, links=[changed.get(index, link) for index, link in enumerate(links)])
-    fate = validate(_Fate, change.written)
-    gone = set(chosen if fate.failed or fate.removed else ())
-    failed = (*topology.failed, *((links[index].src, links[index].dst) for index in chosen if fate.failed))
+    removal = validate(_Removal, change.written)
+    gone = set(chosen if removal.failed or removal.removed else ())
+    failed = (*topology.failed, *((links[index].src, links[index].dst) for index in chosen if removal.failed))
     return replace(topology, links=[link for index, link in enumerate(links) if index not in gone], failed=failed)
 
 
 def _with_node(topology: Topology, name: str, written: Record) -> Topology:
-    if name in topology.nodes or not is_node_id(name):
-        raise written.error(
-            "", f"{quoted(name)} is a node already" if name in topology.nodes else "that is no valid id"
-        )
+    if name in topology.nodes:
+        raise written.error("", f"{quoted(name)} is a node already; choose another id")
+    if not is_node_id(name):
+        raise written.error("", ID_RULE)
     return replace(topology, nodes=topology.nodes | {name: Node(name, validate(NodeSpec, written), None, written)})
 
 
@@ -157,13 +163,15 @@ def _with_link(topology: Topology, name: str, written: Record) -> Topology:
     for end in (src, dst):
         if end not in topology.nodes:
             raise written.error("", f"no node is called {quoted(end)}" + suggestion(end, topology.nodes))
-    if src == dst or any({link.src, link.dst} == {src, dst} for link in topology.links):
-        raise written.error("", f"{src} and {dst} are joined already" if src != dst else "a link needs two ends")
+    if src == dst:
+        raise written.error("", "a link needs two different nodes")
+    if any({link.src, link.dst} == {src, dst} for link in topology.links):
+        raise written.error("", f"{src} and {dst} are joined already; change that link instead")
     return replace(topology, links=[*topology.links, Link(src, dst, validate(LinkSpec, written), written)])
 
 
-def _changed(parts: Iterable[PartT], change: Record) -> Iterator[PartT]:
-    """A few specs and entries stand behind many parts, and each is changed once."""
+def _apply_change(parts: Iterable[PartT], change: Record) -> Iterator[PartT]:
+    """Apply a change to nodes or links. Many of them share a spec and an entry, which are each changed only once."""
     specs: dict[int, Any] = {}
     entries: dict[int, Record] = {}
     for part in parts:

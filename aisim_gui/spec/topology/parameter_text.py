@@ -1,4 +1,4 @@
-"""Writing a chip's figures for people: 80 GiB, and never 8.58993e+10."""
+"""Formatting a chip's parameters for display, as 80 GiB and not as 8.58993e+10."""
 
 from collections import defaultdict
 from decimal import Decimal
@@ -8,8 +8,8 @@ from typing import Any
 from aisim_gui.spec.core.units import BINARY_SIZES, SCALES, UNITS, fitting_unit, split_quantity
 from aisim_gui.spec.topology.topology import Topology
 
-# The unit of a bare number, by the ending of its key. Those of a system file are SI.
-_UNIT_OF_ENDING = {
+# The unit of a bare number, by the suffix of its key. The keys of a system file use SI units.
+_UNIT_BY_SUFFIX = {
     "ns_per_mm": "ns/mm",
     "_gbs": "GB/s",
     "_ns": "ns",
@@ -23,16 +23,16 @@ _UNIT_OF_ENDING = {
     "_mem": "B",
     "power": "W",
 }
-_SMALLEST, _LARGEST = Decimal("0.001"), 10_000
+_MIN_READABLE, _MAX_READABLE = Decimal("0.001"), 10_000
 
 
 def unit_of(key: str) -> str:
-    """The unit of a bare number under this key, or nothing for a count or a name."""
-    return next((unit for ending, unit in _UNIT_OF_ENDING.items() if key.endswith(ending)), "")
+    """Return the unit of a bare number under this key, or an empty string for a count or a name."""
+    return next((unit for suffix, unit in _UNIT_BY_SUFFIX.items() if key.endswith(suffix)), "")
 
 
 def parameter_units(topology: Topology) -> dict[str, str]:
-    """For each parameter, the unit of the keys that it gives, if they agree on one."""
+    """Infer the unit of each of the file's `params` from the keys that use it, if those keys agree."""
     units = defaultdict[str, set[str]](set)
     if topology.parameters:
         every = chain((node.written for node in topology.nodes.values()), (link.written for link in topology.links))
@@ -44,11 +44,12 @@ def parameter_units(topology: Topology) -> dict[str, str]:
 
 
 def reads_well(number: Decimal) -> bool:
-    return not number or _SMALLEST <= abs(number) < _LARGEST
+    """Tell whether a number is easy to read without rescaling: zero, or from 0.001 up to 10,000."""
+    return not number or _MIN_READABLE <= abs(number) < _MAX_READABLE
 
 
 def rescaled(number: Decimal, unit: str, bare_unit: str = "") -> tuple[Decimal, str]:
-    """Move a very large or small number to a unit that suits it. `bare_unit` applies if `unit` is empty."""
+    """Convert a very large or small number to a more readable unit. `bare_unit` applies if `unit` is empty."""
     measures, size = UNITS.get(unit or bare_unit, ("", Decimal(1)))
     if reads_well(number) or measures not in SCALES:
         return number, unit
@@ -58,14 +59,14 @@ def rescaled(number: Decimal, unit: str, bare_unit: str = "") -> tuple[Decimal, 
     return amount / UNITS[unit][1], unit
 
 
-def _written(number: Decimal, unit: str, digits: int) -> str:
+def _format(number: Decimal, unit: str, digits: int) -> str:
     return f"{Decimal(f'{number:.{digits}g}').normalize():f} {unit}".strip()
 
 
 def figure_text(value: object, bare_unit: str = "", digits: int = 6) -> str:
-    """Write a value so that it reads well, and reads back as the same to `digits` figures.
+    """Format a value readably. The text parses back to the same value, to `digits` significant digits.
 
-    A bare number that already reads well stays bare. What is no quantity is given as it is.
+    A bare number that is already readable stays bare. A value that is not a quantity is returned unchanged.
     """
     if value is None or isinstance(value, bool):
         return str(value).lower()
@@ -73,27 +74,27 @@ def figure_text(value: object, bare_unit: str = "", digits: int = 6) -> str:
         number, unit = rescaled(*split_quantity(value), bare_unit)
     except (ValueError, ArithmeticError):
         return str(value)
-    return _written(number, unit, max(digits, number.adjusted() + 1))
+    return _format(number, unit, max(digits, number.adjusted() + 1))
 
 
 def exact_text(value: object, bare_unit: str = "") -> str:
-    """As `figure_text`, for a value that goes back into a file or a change."""
+    """Format a value like `figure_text`, but to 15 digits, for writing back into a file or a change."""
     return figure_text(value, bare_unit, 15)
 
 
 def change_text(change: str) -> str:
-    """TARGET:key=value, with its value written for people."""
-    figure, _, value = change.rpartition("=")
-    return f"{figure}={value_text(figure, value)}"
+    """Reformat the value of a `TARGET:key=value` change for display."""
+    parameter, _, value = change.rpartition("=")
+    return f"{parameter}={value_text(parameter, value)}"
 
 
-def value_text(figure: str, value: str) -> str:
-    """A value of TARGET:key. A parameter's name does not tell its unit."""
-    return figure_text(value, "" if figure.startswith("params:") else unit_of(figure))
+def value_text(parameter: str, value: str) -> str:
+    """Format a value of `TARGET:key`. A name under `params` implies no unit, unlike other keys."""
+    return figure_text(value, "" if parameter.startswith("params:") else unit_of(parameter))
 
 
 def with_figure_texts(data: Any, key: str = "") -> Any:
-    """A copy of a workload entry's keys, in which the quantities that would not read well are scaled."""
+    """Return a copy of a workload entry's data, with very large or small quantities in more readable units."""
     if isinstance(data, dict):
         return {own: with_figure_texts(value, str(own)) for own, value in data.items()}
     if isinstance(data, list):

@@ -1,4 +1,4 @@
-"""Named parameters of a topology: `$name`, and arithmetic on them that keeps their units."""
+"""A topology's named parameters: `$name` references, and arithmetic with units on them."""
 
 import ast
 import operator
@@ -16,7 +16,7 @@ Parameters = Mapping[str, Any]
 MAX_EXPRESSION_LENGTH = 200
 _REFERENCE = re.compile(r"\$([^\W\d]\w*)")
 _TRAILING_UNIT = re.compile(r"(.*[\w)])\s+([^\W\d_][\w/]*)")
-# Names and free text are never expressions, so a dollar sign in one stays as it is.
+# Names and free text are never expressions, so a dollar sign in these keys is literal.
 _TEXT_KEYS = frozenset({"src", "dst", "among", "id", "note"})
 _OPERATIONS: dict[type[ast.operator], Callable[[Decimal, Decimal], Decimal]] = {
     ast.Add: operator.add,
@@ -29,23 +29,27 @@ _OPERATIONS: dict[type[ast.operator], Callable[[Decimal, Decimal], Decimal]] = {
 
 
 def substituted(record: Record, parameters: Parameters) -> Record:
-    """The record with its expressions worked out. Mappings inside it are left for their own readers."""
+    """Return the record with its expressions evaluated. Nested mappings are left for their own readers."""
     return record.holding(
         (key, value if key in _TEXT_KEYS else _value_of(record, key, parameters)) for key, value in record.items()
     )
 
 
 def declared(record: Record, outer: Parameters, given: Parameters) -> Parameters:
-    """The outer parameters and those of `record`, where each may use the ones above it. `given` replaces defaults."""
+    """Evaluate the parameters that `record` declares, and return them together with the `outer` parameters.
+
+    A parameter may use the parameters declared before it. A value in `given` replaces the declared default.
+    """
     parameters = dict(outer)
     for name in record:
         if not _REFERENCE.fullmatch(f"${name}"):
-            raise record.error(name, "a parameter's name is letters, digits and _, and does not start with a digit")
+            raise record.error(name, "is not a valid name; use letters, digits and _, and do not start with a digit")
         parameters[name] = given[name] if name in given else _value_of(record, name, parameters)
     return parameters
 
 
 def mentions(value: object, names: Mapping[str, Any]) -> bool:
+    """Tell whether a value, or any value nested in it, refers to one of these parameters."""
     if isinstance(value, dict | list):
         return any(mentions(inner, names) for inner in (value.values() if isinstance(value, dict) else value))
     return isinstance(value, str) and "$" in value and any(name in names for name in _REFERENCE.findall(value))
@@ -53,15 +57,15 @@ def mentions(value: object, names: Mapping[str, Any]) -> bool:
 
 def _value_of(record: Record, key: str, parameters: Parameters) -> Any:
     try:
-        return _evaluated(record[key], parameters)
+        return _evaluate(record[key], parameters)
     except ValueError as error:
         raise record.error(key, str(error)) from None
 
 
-def _evaluated(value: Any, parameters: Parameters) -> Any:
+def _evaluate(value: Any, parameters: Parameters) -> Any:
     if isinstance(value, list):
-        items = [_evaluated(inner, parameters) for inner in value]
-        # No key takes one, and parameters that each held the last twice would double without end.
+        items = [_evaluate(inner, parameters) for inner in value]
+        # No key accepts nested lists. Also, a chain of parameters such as `b: [$a, $a]` would grow exponentially.
         if any(isinstance(item, list) for item in items):
             raise ValueError("a list cannot hold another list")
         return items
@@ -73,36 +77,42 @@ def _evaluated(value: Any, parameters: Parameters) -> Any:
     if whole := _REFERENCE.fullmatch(value.strip()):
         return parameters[whole[1]]
     if len(value) > MAX_EXPRESSION_LENGTH:
-        raise ValueError(f"an expression is limited to {MAX_EXPRESSION_LENGTH} characters")
+        raise ValueError(
+            f"an expression is limited to {MAX_EXPRESSION_LENGTH} characters; move part of it into a parameter"
+        )
     with_unit = _TRAILING_UNIT.fullmatch(value)
     text, written_unit = with_unit.groups() if with_unit else (value, "")
     try:
         # The prefix keeps a parameter called `in` or `lambda` from being read as a keyword.
-        number, unit = _arithmetic(ast.parse(_REFERENCE.sub(r"p_\1", text).strip(), mode="eval").body, parameters)
+        number, unit = _evaluate_term(ast.parse(_REFERENCE.sub(r"p_\1", text).strip(), mode="eval").body, parameters)
     except (SyntaxError, KeyError):
         raise ValueError(f"cannot work out {quoted(value)}; use $names, numbers, + - * / // % and brackets") from None
     except ArithmeticError:
         raise ValueError(f"{quoted(value)} divides by zero, or is too large") from None
     if unit and written_unit:
-        raise ValueError(f"{quoted(value)} is already in {unit}, so it cannot also be in {written_unit}")
+        raise ValueError(
+            f"{quoted(value)} is already in {unit}, so it cannot also be in {written_unit}; remove the unit"
+        )
     return f"{number} {unit or written_unit}".strip()
 
 
-def _arithmetic(term: ast.expr, parameters: Parameters) -> tuple[Decimal, str]:
+def _evaluate_term(term: ast.expr, parameters: Parameters) -> tuple[Decimal, str]:
     match term:
         case ast.Constant(value=int() | float() as number):
             return split_quantity(number)
         case ast.Name(id=name) if name.startswith("p_"):
             return split_quantity(parameters[name.removeprefix("p_")])
         case ast.UnaryOp(op=ast.USub(), operand=operand):
-            magnitude, unit = _arithmetic(operand, parameters)
+            magnitude, unit = _evaluate_term(operand, parameters)
             return -magnitude, unit
         case ast.BinOp(left=left, op=operation, right=right):
-            return _combined(_arithmetic(left, parameters), operation, _arithmetic(right, parameters))
+            return _apply_operation(_evaluate_term(left, parameters), operation, _evaluate_term(right, parameters))
     raise SyntaxError
 
 
-def _combined(left: tuple[Decimal, str], operation: ast.operator, right: tuple[Decimal, str]) -> tuple[Decimal, str]:
+def _apply_operation(
+    left: tuple[Decimal, str], operation: ast.operator, right: tuple[Decimal, str]
+) -> tuple[Decimal, str]:
     (a, a_unit), (b, b_unit) = left, right
     apply = _OPERATIONS[type(operation)]
     multiplies, divides = isinstance(operation, ast.Mult), isinstance(operation, ast.Div | ast.FloorDiv)

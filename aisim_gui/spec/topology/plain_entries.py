@@ -1,6 +1,6 @@
-"""A short cut for the entries that make up a large flat file: one node, or one link between two named nodes.
+"""A fast path for the entries of a large flat file: a single node, or a single link between two named nodes.
 
-Whatever needs working out or has a mistake gives None, and is left to the full reader.
+An entry that needs expanding or has a mistake returns None, and the caller then uses the full reader.
 """
 
 from collections.abc import Container
@@ -15,7 +15,8 @@ from aisim_gui.spec.topology.topology import Link, LinkSpec, Node, NodeSpec
 
 SpecT = TypeVar("SpecT", NodeSpec, LinkSpec)
 
-_KEPT = 4096
+ID_RULE = "the id is not valid; use at most 1,000 characters, with no '->', and with text on both sides of each dot"
+_CACHE_SIZE = 4096
 
 
 def is_node_id(name: str) -> bool:
@@ -24,30 +25,30 @@ def is_node_id(name: str) -> bool:
 
 class PlainEntries:
     def __init__(self) -> None:
-        # Most entries repeat the figures of others, and then share their spec.
-        self._spec = lru_cache(_KEPT)(_spec)
-        self._coordinate = lru_cache(_KEPT)(TypeAdapter(Coordinate).validate_python)
+        # Most entries have the same parameters as other entries, and can share one validated spec.
+        self._spec = lru_cache(_CACHE_SIZE)(_spec)
+        self._coordinate = lru_cache(_CACHE_SIZE)(TypeAdapter(Coordinate).validate_python)
 
     def node(self, key: str, written: Any) -> Node | None:
         if not isinstance(written, Record) or not is_node_id(name := key.strip()):
             return None
-        figures, position = written.copy(), None
+        values, position = written.copy(), None
         try:
-            if isinstance(given := figures.get("pos_mm"), list):
+            if isinstance(given := values.get("pos_mm"), list):
                 x, y = given
                 position = self._coordinate(x), self._coordinate(y)
-                del figures["pos_mm"]
-            return Node(name, self._spec(NodeSpec, *figures.items()), position, written)
+                del values["pos_mm"]
+            return Node(name, self._spec(NodeSpec, *values.items()), position, written)
         except (TypeError, ValueError):
             return None
 
     def link(self, written: Record, nodes: Container[str]) -> Link | None:
-        figures = written.copy()
+        values = written.copy()
         try:
-            src, dst = figures.pop("src"), figures.pop("dst")
-            if src == dst or src not in nodes or dst not in nodes or "$" in figures.get("network", ""):
+            src, dst = values.pop("src"), values.pop("dst")
+            if src == dst or src not in nodes or dst not in nodes or "$" in values.get("network", ""):
                 return None
-            return Link(src, dst, self._spec(LinkSpec, *figures.items()), written)
+            return Link(src, dst, self._spec(LinkSpec, *values.items()), written)
         except (KeyError, TypeError, ValueError):
             return None
 

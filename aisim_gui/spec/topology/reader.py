@@ -1,6 +1,6 @@
-"""Reading a topology file, flat or hierarchical, by building what its plan describes.
+"""Reading a flat or hierarchical topology file: plan its nodes, then build the nodes and links.
 
-Every node and link keeps the entry that it came from, so errors point at what the user wrote.
+Every node and link refers to the entry that it came from, so errors point at the line that the user wrote.
 """
 
 import re
@@ -24,7 +24,7 @@ from aisim_gui.spec.topology.link_patterns import (
     LinkEntry,
     Shape,
     joined_pairs,
-    least_links,
+    min_link_count,
     no_such_node,
     too_many_links,
 )
@@ -45,7 +45,7 @@ from aisim_gui.spec.topology.topology import (
     matching,
 )
 
-_SIZED_FIRST_FROM_NODES = 50_000
+_EARLY_LINK_CHECK_MIN_NODES = 50_000
 _END_KEYS = LinkEntry.model_fields.keys() - LinkSpec.model_fields.keys()
 
 
@@ -63,15 +63,15 @@ class TopologyHeader(Template):
 
 @dataclass
 class _Body:
-    """The nodes and links of a plan, with ids and positions relative to it."""
+    """The nodes and links built from a plan. Ids and positions are relative to the plan's instance."""
 
-    faulty: list[str]  # how the ids begin that entries with a mistake would have made
+    faulty: list[str]  # id prefixes of the nodes that invalid entries would have created
     nodes: dict[str, Node] = field(default_factory=dict)
     links: list[Link] = field(default_factory=list)
     grids: dict[str, Shape] = field(default_factory=dict)
 
-    def may_lack(self, pattern: str) -> bool:
-        """Whether a pattern may be meant for nodes that a mistake elsewhere has kept from being made."""
+    def may_match_faulty(self, pattern: str) -> bool:
+        """Tell whether a pattern may refer to nodes that are missing only because their entry has a mistake."""
         if not self.faulty or pattern in self.nodes:
             return False
         start = re.split(r"[*?\[]", pattern)[0]
@@ -84,7 +84,7 @@ class _Body:
 
 @collection_paused()
 def read_topology(document: Record, overrides: Iterable[str] = ()) -> Topology:
-    """`overrides` follow the file's own changes."""
+    """Build a topology from its parsed file. `overrides` apply after the file's `changes`. Raises InputError."""
     problems = Problems()
     header = validate_header(TopologyHeader, document, problems)
     physics = Physics()
@@ -131,7 +131,7 @@ def read_topology(document: Record, overrides: Iterable[str] = ()) -> Topology:
 
 
 def _routing(physics: Physics, written: Record, has_grid: bool) -> tuple[Routing, str]:
-    """The policy in force, and its origin."""
+    """Return the routing policy, and a description of where it was chosen."""
     if "routing" in physics.model_fields_set:
         return physics.routing, origin_of(written, "routing")
     return ("dimension_order", "default for a mesh or torus") if has_grid else (physics.routing, "default")
@@ -147,7 +147,7 @@ class _Builder:
     def body(self, plan: Plan) -> _Body:
         if plan not in self._bodies:
             body = self._bodies[plan] = _Body(list(plan.faulty))
-            if plan.node_count > _SIZED_FIRST_FROM_NODES:
+            if plan.node_count > _EARLY_LINK_CHECK_MIN_NODES:
                 self._check_links_ahead(plan)
             for part in plan.parts:
                 if isinstance(part, Node):
@@ -164,13 +164,11 @@ class _Builder:
         return self._bodies[plan]
 
     def _check_links_ahead(self, plan: Plan) -> None:
-        """Making so many nodes takes seconds, and would be wasted if their links are past the limit."""
-        parts, count = (
-            {part.name: part for part in plan.parts if isinstance(part, PlannedNodes) and len(part.contents) == 1},
-            0,
-        )
+        """Check the limit on links before creating the nodes, which takes seconds for a large plan."""
+        parts = {part.name: part for part in plan.parts if isinstance(part, PlannedNodes) and len(part.contents) == 1}
+        count = 0
 
-        def least_of(pattern: str) -> Shape:
+        def min_shape_of(pattern: str) -> Shape:
             name, star, rest = pattern.partition("*")
             if not star or (part := parts.get(name)) is None:
                 return (0,)
@@ -189,8 +187,8 @@ class _Builder:
             )
             self._check_link_count(count, part.written)
         for written in records_in(plan.written, "links") if parts else ():
-            with suppress(InputError):  # which is reported when the links are made
-                count += least_links(validate(LinkEntry, substituted(written, plan.parameters)), least_of)
+            with suppress(InputError):  # the error is reported when the links are built
+                count += min_link_count(validate(LinkEntry, substituted(written, plan.parameters)), min_shape_of)
             self._check_link_count(count, written)
 
     def _add_instance(self, body: _Body, part: PlannedNodes, index: int) -> None:
@@ -202,11 +200,11 @@ class _Builder:
             nodes = [Node(name, content, origin, part.written)]
         else:
             inner = self.body(content)
-            copies_to_come = placement.instances - index if len(part.contents) == 1 else 1
-            self._check_link_count(len(body.links) + len(inner.links) * copies_to_come, part.written)
+            remaining_copies = placement.instances - index if len(part.contents) == 1 else 1
+            self._check_link_count(len(body.links) + len(inner.links) * remaining_copies, part.written)
             ids = {inner_id: f"{name}.{inner_id}" for inner_id in inner.nodes}
             nodes = [
-                Node(ids[inner_id], spec, _moved(pos_mm, origin), written)
+                Node(ids[inner_id], spec, _translate(pos_mm, origin), written)
                 for inner_id, spec, pos_mm, written in inner.nodes.values()
             ]
             body.links += [Link(ids[src], ids[dst], spec, written) for src, dst, spec, written in inner.links]
@@ -216,7 +214,7 @@ class _Builder:
     def _add_nodes(self, body: _Body, nodes: list[Node], written: Record) -> None:
         for node in nodes:
             if (earlier := body.nodes.setdefault(node.id, node)) is not node:
-                cause = f"makes node {quoted(node.id)}, which line {earlier.written.line} has already made"
+                cause = f"makes node {quoted(node.id)}, which line {earlier.written.line} has already made; rename one"
                 self._problems.add(written.error("", cause))
                 return
 
@@ -226,16 +224,16 @@ class _Builder:
             entry = validate(LinkEntry, substituted(written, parameters))
             spec = entry.spec()
         except InputError as error:
-            # Its ends may be wrong too. A missing end is not blamed, since it may be the misspelt key.
+            # Check the link's ends too. Do not report a missing end, because the misspelt key may be that end.
             if "among" not in written and not written.keys() >= {"src", "dst"}:
                 raise
             self._problems.add(error)
             ends = written.holding(item for item in written.items() if item[0] in _END_KEYS)
             entry = validate(LinkEntry, substituted(ends, parameters))
-        if any(map(body.may_lack, entry.patterns)):
+        if any(map(body.may_match_faulty, entry.patterns)):
             for key in ("src", "dst", "among"):
                 for pattern in getattr(entry, key) or ():
-                    if not body.may_lack(pattern) and not matching(pattern, body.nodes):
+                    if not body.may_match_faulty(pattern) and not matching(pattern, body.nodes):
                         self._problems.add(no_such_node(pattern, key, written, body.nodes))
             return
         pairs = joined_pairs(entry, written, body.nodes, body.grids)
@@ -254,13 +252,13 @@ class _Builder:
             self._problems.add(too_many_links(count, written), fatal=True)
 
 
-def _moved(point: Point | None, origin: Point | None) -> Point | None:
+def _translate(point: Point | None, origin: Point | None) -> Point | None:
     if point is None or origin is None:
         return point or origin
     return _rounded(point[0] + origin[0]), _rounded(point[1] + origin[1])
 
 
-@lru_cache(4096)  # rounding is slow, and nodes stand in rows and columns
+@lru_cache(4096)  # rounding is slow, and nodes in rows and columns share coordinates
 def _rounded(coordinate_mm: float) -> float:
     return round(coordinate_mm, 9) + 0.0  # never -0.0, which the cache cannot tell from 0.0
 
@@ -269,16 +267,18 @@ def _check_parallel_links(links: list[Link], problems: Problems) -> None:
     pairs = [(link.src, link.dst) if link.src < link.dst else (link.dst, link.src) for link in links]
     counts = Counter(pairs)
     by_ends: dict[tuple[str, str], dict[str | None, Link]] = {}
-    blamed: set[int] = set()
+    reported: set[int] = set()
     for link in (link for link, pair in zip(links, pairs, strict=True) if counts[pair] > 1):
         for start, end, _ in link.directions():
             parallel = by_ends.setdefault((start, end), {})
             clash = parallel.get(link.spec.id) or parallel.get(None)
             if link.spec.id is None:
                 clash = next(iter(parallel.values()), None)
-            if clash and id(link.written) not in blamed:
-                blamed.add(id(link.written))
+            if clash and id(link.written) not in reported:
+                reported.add(id(link.written))
                 both_ways = "" if clash.spec.directed else " (a link is two-way unless `directed: true`)"
                 cause = f"line {clash.written.line} already joins {start} to {end}{both_ways}"
-                problems.add(link.written.error("id", f"{cause}; parallel links each need an id of their own"))
+                problems.add(
+                    link.written.error("id", f"{cause}; parallel links each need an id, so give them different ids")
+                )
             parallel[link.spec.id] = link

@@ -1,4 +1,4 @@
-"""Reading a workload from a table, as people and spreadsheets save one."""
+"""Reading a workload from a CSV-like table, as people and spreadsheets save it."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -29,15 +29,15 @@ from aisim_gui.spec.workload.entry_reader import BATCH_ROWS, EntryReader
 from aisim_gui.spec.workload.workload import Workload
 
 USUAL_COLUMNS = ("id", "type", "src", "dst", "nbytes", "at_ns", "after")
-_COLUMNS = (*USUAL_COLUMNS, "src_pa", "dst_pa")
+_IDENTIFYING_COLUMNS = (*USUAL_COLUMNS, "src_pa", "dst_pa")
 ALL_COLUMNS = (
-    *_COLUMNS,
+    *_IDENTIFYING_COLUMNS,
     *("delay_ns", "measured_start_ns", "measured_end_ns", "network", "packet_bytes"),
     *("generate", "count", "gap_ns", "arrivals", "seed", "hot", "hot_share", "shift", "max_bytes", "factor"),
     *("node", "ranks", "algorithm", "channels", "root", "calibrated"),
 )
-# Passed over. Any other unknown column may be a misspelt one, whose figures must not be dropped unseen.
-_REMARK_COLUMN = re.compile(r"(note|comment|remark|description)s?")
+# These columns are ignored. Any other unknown column is an error, because it may be a misspelt column of data.
+_NOTE_COLUMN = re.compile(r"(note|comment|remark|description)s?")
 NUMERIC_COLUMNS = frozenset(
     {
         "nbytes",
@@ -64,22 +64,25 @@ def open_table(text: str, file: str) -> TextTable:
 
 
 def has_header(text: str) -> bool:
-    """Whether a line near the top names two of a workload's columns."""
+    """Tell whether a line near the top names at least two workload columns."""
     return find_header(first_lines(text), _is_known, least=2) is not None
 
 
 def has_remarks(text: str) -> bool:
-    """Whether a table has a title, a comment or a column of notes."""
+    """Tell whether a table has a title, a comment or a column of notes."""
     table = open_table(text, "")
-    has_notes = any(_REMARK_COLUMN.fullmatch(_column_name(heading)) for heading in table.headings)
+    has_notes = any(_NOTE_COLUMN.fullmatch(_column_name(heading)) for heading in table.headings)
     rows = (cells for rows, _ in table.batches(BATCH_ROWS) for cells in rows if cells)
     return has_notes or any(map(any, table.title)) or ("#" in text and any(map(is_comment, rows)))
 
 
 def read_table(text: str, file: str, problems: Problems, progress: Callable[[float], None] | None = None) -> Workload:
-    """Mistakes in rows go to `problems`, and those rows are left out. `progress` is told the fraction read."""
+    """Read a workload from a table. A row with a mistake is reported to `problems` and left out.
+
+    `progress` is called with the fraction of the text that has been read.
+    """
     source = open_table(text, file)
-    table = _Table(source, problems)
+    table = _RowReader(source, problems)
     for rows, lines in source.batches(BATCH_ROWS):
         table.add(rows, lines)
         if progress:
@@ -89,8 +92,8 @@ def read_table(text: str, file: str, problems: Problems, progress: Callable[[flo
     return Workload(Path(file).stem, table.reader.finish(), notes=notes_on_skipped_rows(source, table.skipped_lines))
 
 
-class _Table:
-    """The rows under a header. They are tidied a column at a time, and one by one only if they are unusual."""
+class _RowReader:
+    """A reader for the rows below a header. It normalises whole columns, and handles only unusual rows singly."""
 
     def __init__(self, source: TextTable, problems: Problems) -> None:
         self._header, self._delimiter = list(map(_column_name, source.headings)), source.delimiter
@@ -98,7 +101,8 @@ class _Table:
         self._units = dict(map(key_and_unit, source.headings))
         self.marks = DecimalMarks(source.delimiter)
         self.skipped_lines = [line for line, cells in enumerate(source.title, start=1) if self._is_complete(cells)]
-        # R writes NA in an empty cell, and pandas 1.0 for the id 1. Both are taken so, unless an id may be meant.
+        # R writes NA for an empty cell, and pandas writes 1.0 for the id 1. Both are undone, unless such an id may
+        # exist.
         self._has_id_na, self._has_dotted_ids = False, "generate" in self._header
         _check_header(self._header, Record((), source.file, source.header_line))
         self.reader = EntryReader(source.file, problems)
@@ -126,24 +130,24 @@ class _Table:
             if key in NUMERIC_COLUMNS:
                 self.marks.note(cells, key, key in _COUNTING_COLUMNS, lines, usual)
             if key in ALL_COLUMNS:
-                columns[key] = self._tidied(cells, key, usual)
+                columns[key] = self._normalise_column(cells, key, usual)
             elif not key and any(cells):
                 usual &= [not cell or _is_row_number(cell, position) for cell in map(str.strip, cells)]
         layouts = np.full(len(rows), self._layout)
         self.reader.add_rows(columns, lines, layouts, usual, lambda row: self._record(rows[row], int(lines[row])))
 
-    def _tidied(self, cells: Sequence[str], key: str, usual: Flags) -> Sequence[str]:
-        """Clears `usual` where a cell is ambiguous."""
-        if not self._needs_tidying("".join(cells) if key not in NUMERIC_COLUMNS else "|".join(cells), key):
+    def _normalise_column(self, cells: Sequence[str], key: str, usual: Flags) -> Sequence[str]:
+        """Normalise the cells of a column, and clear `usual` for each row whose cell is ambiguous."""
+        if not self._needs_normalising("".join(cells) if key not in NUMERIC_COLUMNS else "|".join(cells), key):
             return cells
-        tidy: dict[str, str] = {}
+        normalised: dict[str, str] = {}
         for cell in set(cells):
             with suppress(ValueError):
-                tidy[cell] = self._cell(cell.strip(), key)
-        usual &= [cell in tidy for cell in cells]
-        return [tidy.get(cell, "") for cell in cells]
+                normalised[cell] = self._normalise_cell(cell.strip(), key)
+        usual &= [cell in normalised for cell in cells]
+        return [normalised.get(cell, "") for cell in cells]
 
-    def _needs_tidying(self, joined: str, key: str) -> bool:
+    def _needs_normalising(self, joined: str, key: str) -> bool:
         if any(mark in joined for mark in " ',;") or not joined.isprintable() or self._units[key] or "NA" in joined:
             return True
         if key == "after" and not self._has_dotted_ids and ".0" in joined:
@@ -152,8 +156,8 @@ class _Table:
             return self._delimiter == ";" or key in _COUNTING_COLUMNS or bool(_TWO_POINTS.search(joined))
         return key == "type" and joined != joined.lower()
 
-    def _cell(self, cell: str, key: str) -> str:
-        """Raises ValueError if it is ambiguous."""
+    def _normalise_cell(self, cell: str, key: str) -> str:
+        """Normalise one cell. Raises ValueError if the cell is ambiguous."""
         if cell.startswith("'") and (FORMULA_START.match(cell) or COMMENT_START.match(cell)):
             cell = cell[1:]
         if cell == "NA" and (key in NUMERIC_COLUMNS or (key == "after" and not self._has_id_na)):
@@ -166,12 +170,12 @@ class _Table:
         return cell.lower() if key == "type" else cell
 
     def _is_complete(self, cells: list[str]) -> bool:
-        """Whether a row of the title, or a comment, has a size under `nbytes` or is a barrier."""
+        """Tell whether a title row or a comment looks like a transaction: it has a size, or is a barrier."""
         given = {key: cell.strip('#" ').lower() for key, cell in zip(self._header, cells, strict=False)}
         return len(given) > 1 and (given.get("nbytes", "")[:1].isdigit() or given.get("type") == "barrier")
 
     def _record(self, cells: list[str], line: int) -> Record | None:
-        """None for a row that is no entry."""
+        """Convert one row to a record. Return None if the row is not an entry."""
         if not _holds_an_entry(cells, self._header):
             self.skipped_lines += [line] if self._is_complete(cells) else []
             return None
@@ -184,20 +188,23 @@ class _Table:
                 continue
             if not key:
                 self._problems.add(
-                    record.error("", f"{quoted(cell)} is in column {position + 1}, which has no heading")
+                    record.error(
+                        "",
+                        f"{quoted(cell)} is in column {position + 1}, which has no heading; add one or remove the cell",
+                    )
                 )
                 continue
             try:
-                if tidy := self._cell(cell, key):
-                    record[key] = tidy.split() if key in ("after", "ranks") else tidy
+                if normalised := self._normalise_cell(cell, key):
+                    record[key] = normalised.split() if key in ("after", "ranks") else normalised
             except ValueError as error:
                 self._problems.add(record.error(key, str(error)))
-                record[key] = "1"  # so that the cell is not blamed a second time, as missing
+                record[key] = "1"  # so that the cell is not also reported as missing
         return record
 
 
 def key_and_unit(heading: str) -> tuple[str, str]:
-    """A heading may give the unit of its bare numbers, as `at (us)` and `nbytes [KiB]` do."""
+    """Return a heading's key, and the unit that it gives to bare numbers, as in `at (us)` or `nbytes [KiB]`."""
     if (plain := plain_heading(heading)) not in ALL_COLUMNS:
         stem, unit = stem_and_unit(heading)
         if measure_of(unit) == "time" and (key := f"{stem}_ns") in NUMERIC_COLUMNS:
@@ -212,40 +219,40 @@ def _column_name(heading: str) -> str:
 
 
 def _is_known(heading: str) -> bool:
-    return _column_name(heading) in _COLUMNS
+    return _column_name(heading) in _IDENTIFYING_COLUMNS
 
 
 def _is_row_number(cell: str, position: int) -> bool:
-    """As pandas and R write, in a first column with no heading."""
+    """Tell whether a cell without a heading is a row number, as pandas and R write in the first column."""
     return position == 0 and cell.isdigit()
 
 
 def _why_no_transaction(cells: list[str], header: list[str]) -> str | None:
     given = {key: cell.strip() for key, cell in zip(header, cells, strict=False) if re.search(r"\w", cell)}
-    figures = [cell for key, cell in given.items() if key in NUMERIC_COLUMNS]
+    numbers = [cell for key, cell in given.items() if key in NUMERIC_COLUMNS]
     words = [cell for key, cell in given.items() if key not in NUMERIC_COLUMNS and not (cell.isdigit() and not key)]
-    if cause := why_no_row(figures, words, "4 KiB"):
+    if cause := why_no_row(numbers, words, "4 KiB"):
         return cause
-    if figures and not words and not given.keys() & {"id", "src", "dst"}:
-        return "this row has only figures, like a row of totals; remove it, or give it a src and a dst"
+    if numbers and not words and not given.keys() & {"id", "src", "dst"}:
+        return "this row has only numbers, like a row of totals; remove it, or give it a src and a dst"
     return None
 
 
 def _holds_an_entry(cells: list[str], header: list[str]) -> bool:
-    # Joined files repeat the header, without any columns that a save has added to the first one since.
+    # Concatenated files repeat the header. A repeat may lack columns that a later save added to the first header.
     if not any(map(str.strip, cells)) or (cells[1:] and list(map(_column_name, cells)) == header[: len(cells)]):
         return False
-    return not is_comment(cells) or bool(_REMARK_COLUMN.fullmatch(header[0]) and any(map(str.strip, cells[1:])))
+    return not is_comment(cells) or bool(_NOTE_COLUMN.fullmatch(header[0]) and any(map(str.strip, cells[1:])))
 
 
-def _check_header(header: list[str], place: Record) -> None:
+def _check_header(header: list[str], location: Record) -> None:
     problems = Problems()
     for position, name in enumerate(header):
-        if not name or _REMARK_COLUMN.fullmatch(name):
+        if not name or _NOTE_COLUMN.fullmatch(name):
             continue
         if name not in ALL_COLUMNS:
             hint = suggestion(name, ALL_COLUMNS)
-            problems.add(place.error(name, f"unknown column (free text goes in one called note){hint}"))
+            problems.add(location.error(name, f"unknown column (put free text in a column called note){hint}"))
         elif name in header[:position]:
-            problems.add(place.error(name, "repeated column"))
+            problems.add(location.error(name, "repeated column; remove or rename one"))
     problems.raise_if_any()

@@ -1,4 +1,4 @@
-"""Writing a workload as a table: a new one, or the user's own with only the edited cells changed."""
+"""Writing a workload as a table: either a new table, or the user's table with only the edited cells changed."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,18 +18,18 @@ from aisim_gui.spec.workload.entries import Entries
 from aisim_gui.spec.workload.entry_data import all_data, edits_between
 from aisim_gui.spec.workload.entry_reader import BATCH_ROWS
 
-_MOST_DECIMALS = 6
+_MAX_DECIMALS = 6
 
 
 def text_cell(text: str) -> str:
-    """Text for a CSV cell that a spreadsheet will show, and not run."""
+    """Escape text for a CSV cell, so that a spreadsheet shows the text and does not evaluate it as a formula."""
     return f"'{text}" if FORMULA_START.match(text) else text
 
 
 def check_cells(entries: Entries, file: str) -> None:
     """Raise InputError for an entry that a table cannot hold."""
     for part in entries.parts:
-        if isinstance(part, range):  # these rows are cells already
+        if isinstance(part, range):  # rows of the transfer table always fit
             continue
         for key, value in part.written.items():
             is_ids, names = key in ("after", "ranks"), value if isinstance(value, list) else [value]
@@ -43,12 +43,12 @@ def new_table(entries: Entries, delimiter: str) -> str:
     rows = list(all_data(entries))
     used = set(USUAL_COLUMNS).union(*rows)
     columns = [key for key in ALL_COLUMNS if key in used]
-    lines = (delimiter.join(_quoted(_text(row.get(key)), delimiter) for key in columns) for row in rows)
+    lines = (delimiter.join(_quoted(_format_cell(row.get(key)), delimiter) for key in columns) for row in rows)
     return "\n".join((delimiter.join(columns), *lines, ""))
 
 
 def edited_table(text: str, old: Entries, new: Entries) -> str:
-    """Rewrite the table that `old` was read from. A key that it has no column for gets one at the right."""
+    """Write the edits into the table that `old` was read from. A key without a column gets a new last column."""
     table, edits = _OldTable(text), edits_between(old, new)
     given = {
         key
@@ -58,14 +58,18 @@ def edited_table(text: str, old: Entries, new: Entries) -> str:
     }
     pieces = [table.top(added=[key for key in ALL_COLUMNS if key in given and key not in table.keys])]
     starts = [written.line - 1 for written in old.written()]
-    # Comments and empty rows stay, also where the row below them is removed.
+    # Comments and empty rows stay, even if the row below them is removed.
     tops, done = [table.end_of[table.header], *map(table.end_of.__getitem__, starts)], 0
-    kept = {edit.was for edit in edits}
+    kept = {edit.old_position for edit in edits}
     for edit in edits:
-        while done < len(starts) and (done not in kept if edit.was is None else done <= edit.was):
+        while done < len(starts) and (done not in kept if edit.old_position is None else done <= edit.old_position):
             pieces += table.lines[tops[done] : starts[done]]
             done += 1
-        row = "" if edit.was is None else "".join(table.lines[starts[edit.was] : tops[edit.was + 1]])
+        row = (
+            ""
+            if edit.old_position is None
+            else "".join(table.lines[starts[edit.old_position] : tops[edit.old_position + 1]])
+        )
         pieces.append(table.row(row, edit.changes) if edit.changes else row)
     for top, start in zip(tops[done:], [*starts[done:], None], strict=True):
         pieces += table.lines[top:start]
@@ -73,7 +77,10 @@ def edited_table(text: str, old: Entries, new: Entries) -> str:
 
 
 class _OldTable:
-    """The lines of a table, and its habits. `end_of` maps the first line of each row to that of the next, from 0."""
+    """The lines of an existing table, and its formatting conventions.
+
+    `end_of` maps the first line of each row to the first line of the next row. Lines count from 0 here.
+    """
 
     def __init__(self, text: str) -> None:
         source = open_table(text, "")
@@ -93,44 +100,48 @@ class _OldTable:
         self.end_of = dict(pairwise(starts))
         delimiter = re.escape(source.delimiter)
         self._cell = re.compile(rf'( *(?:"(?:[^"]|"")*+")?[^{delimiter}]*){delimiter}')
-        headings = self._cells(self.lines[self.header].rstrip("\r\n"))
+        headings = self._split_cells(self.lines[self.header].rstrip("\r\n"))
         self._quotes_all = all(heading.lstrip().startswith('"') for heading in headings)
         self._padding = " " * all(heading.startswith(" ") for heading in headings[1:])
 
     def top(self, added: Sequence[str]) -> str:
-        """Add these columns, and give the title and the header."""
+        """Add these columns, and return the text of the title and the header."""
         self.keys += added
         top = "".join(self.lines[: self.end_of[self.header]])
         bare = top.rstrip("\r\n")
         return bare + "".join(self._delimiter + self._padding + self._quoted(key) for key in added) + top[len(bare) :]
 
     def row(self, row: str, changes: Mapping[str, Any]) -> str:
-        """Change these cells of a row. Its other cells keep their text."""
+        """Return a row with these cells changed. The other cells keep their exact text."""
         bare = row.rstrip("\r\n")
-        cells = self._cells(bare)
+        cells = self._split_cells(bare)
         cells += [""] * (len(self.keys) - len(cells))
         for key, value in changes.items():
             if key in self.keys:
                 column = self.keys.index(key)
-                text = self._number(key, value) if key in NUMERIC_COLUMNS and value is not None else _text(value)
+                text = (
+                    self._format_number(key, value)
+                    if key in NUMERIC_COLUMNS and value is not None
+                    else _format_cell(value)
+                )
                 cells[column] = self._padding * bool(column) + self._quoted(text)
         return self._delimiter.join(cells) + (row[len(bare) :] or self.line_end)
 
-    def _cells(self, row: str) -> list[str]:
+    def _split_cells(self, row: str) -> list[str]:
         return self._cell.findall(row + self._delimiter)
 
     def _quoted(self, cell: str) -> str:
         return _quoted(cell, self._delimiter, always=self._quotes_all)
 
-    def _number(self, key: str, value: object) -> str:
-        """A number is in its heading's unit, unless that takes many decimals."""
+    def _format_number(self, key: str, value: object) -> str:
+        """Format a number in its heading's unit, unless that needs too many decimals or a fraction of a byte."""
         is_share = str(value).endswith("%")
         number, unit = split_quantity(str(value).removesuffix("%"))
         if heading_unit := self._units.get(key):
             unit = unit or ("ns" if measure_of(heading_unit) == "time" else "B")
             converted = number * UNITS[unit][1] / UNITS[heading_unit][1]
             is_whole_bytes = measure_of(unit) != "size" or number * UNITS[unit][1] % 1 == 0
-            if is_whole_bytes and len(_digits(converted).partition(".")[2]) <= _MOST_DECIMALS:
+            if is_whole_bytes and len(_digits(converted).partition(".")[2]) <= _MAX_DECIMALS:
                 number, unit = converted, ""
         return self._marks.as_cell(_digits(number)) + ("%" if is_share else f" {unit}".rstrip())
 
@@ -139,7 +150,7 @@ def _digits(number: Decimal) -> str:
     return f"{number.normalize():f}"
 
 
-def _text(value: Any) -> str:
+def _format_cell(value: Any) -> str:
     names: Iterable[Any] = () if value is None else value if isinstance(value, list) else [value]
     cell = text_cell(" ".join(str(name).strip() for name in names))
     return f"'{cell}" if COMMENT_START.match(cell) else cell

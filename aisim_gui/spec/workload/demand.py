@@ -1,4 +1,4 @@
-"""The transactions that a workload stands for on a topology, in columns."""
+"""Expanding a workload on a topology into its transactions, stored as columns."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from aisim_gui.spec.core.columns import Floats, Ints
+from aisim_gui.spec.core.columns import Floats, Ints, runs
 from aisim_gui.spec.core.errors import Problems
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.text_columns import Words
@@ -25,11 +25,11 @@ _PLAIN_TYPES = ("dma", "dma_read")
 
 @dataclass(frozen=True)
 class Demand:
-    """In workload order. `entry` is the workload entry that made each.
+    """A workload's transactions as columns, in workload order. `entry` is the index of the entry behind each row.
 
-    A plain row is a `dma` or `dma_read` between two nodes named by their ids, with no network or packet size. The
-    columns say all there is to say of it: `src` and `dst` are positions in the topology's nodes. In other rows they
-    are -1, and `request` tells the rest.
+    A plain row is a `dma` or `dma_read` between two node ids, with no network or packet size. The columns describe a
+    plain row completely, and its `src` and `dst` are indices into the topology's nodes. In any other row, `src` and
+    `dst` are -1, and `request` returns the details.
     """
 
     id: list[str]
@@ -42,9 +42,9 @@ class Demand:
     src: Ints
     dst: Ints
     nbytes: Ints
-    # The rows that a row waits for, if any. Rows that wait for the same ones share one tuple.
+    # Row -> the rows that it waits for. Rows with the same dependencies share one tuple.
     after: dict[int, tuple[int, ...]]
-    # Any row in full, and where it was written.
+    # Returns a row's full request, and the record where it was written.
     request: Callable[[int], tuple["Request", Record]]
 
     def __len__(self) -> int:
@@ -52,11 +52,16 @@ class Demand:
 
 
 def demand_of(workload: Workload, nodes: Collection[str], ordered: bool = True) -> Demand:
-    """Raises InputError. `nodes` are the topology's ids, in its order. Unless `ordered`, `after` is passed over."""
+    """Expand a workload into transactions. Raises InputError.
+
+    `nodes` are the topology's node ids, in order. If `ordered` is false, `after` is ignored.
+    """
     entries, traffic = workload.entries, _traffic_of(workload.entries, nodes)
     sizes = np.ones(len(entries), dtype=np.int64)
     sizes[list(traffic)] = [each.size for each in traffic.values()]
-    columns = _Columns(np.repeat(np.arange(len(entries)), sizes), {name: place for place, name in enumerate(nodes)})
+    columns = _DemandBuilder(
+        np.repeat(np.arange(len(entries)), sizes), {name: index for index, name in enumerate(nodes)}
+    )
     after: dict[int, tuple[str, ...]] = {}
     made: dict[int, tuple[int, GeneratedTransfers]] = {}
     groups: dict[str, range] = {}
@@ -88,13 +93,13 @@ def demand_of(workload: Workload, nodes: Collection[str], ordered: bool = True) 
     def written_at(row: int) -> Record:
         return entries.written_at(int(columns.entry[row]))
 
-    # Reading has made sure of the ids, unless generators bring more.
+    # The reader has already checked the ids, except for the ids that generators add.
     needed = ordered and (after or traffic)
     return columns.demand(dependencies(columns.id, after, written_at, groups) if needed else {}, request)
 
 
 def demand_from(transactions: Sequence[Transaction], place_of: dict[str, int]) -> Demand:
-    columns = _Columns(np.array([transaction.entry for transaction in transactions], dtype=np.int64), place_of)
+    columns = _DemandBuilder(np.array([transaction.entry for transaction in transactions], dtype=np.int64), place_of)
     for transaction in transactions:
         columns.add_request(transaction.id, transaction.request)
     return columns.demand(
@@ -108,7 +113,7 @@ def _request_of(entry: Entry) -> "Request":
 
 
 def _traffic_of(entries: Entries, nodes: Collection[str]) -> "dict[int, Traffic]":
-    """Each generator, sized but not yet run."""
+    """Bind each generator to the nodes, and check the total number of transactions before generating any."""
     problems, traffic, total = Problems(), {}, 0
     for position, part in entries.placed_parts():
         size = len(part) if isinstance(part, range) else 1
@@ -127,11 +132,11 @@ def _traffic_of(entries: Entries, nodes: Collection[str]) -> "dict[int, Traffic]
     return traffic
 
 
-class _Columns:
-    """A demand that is being filled in, from its first row on."""
+class _DemandBuilder:
+    """A builder for a Demand. Rows are appended in order."""
 
-    def __init__(self, entry: Ints, place_of: dict[str, int]) -> None:
-        self.entry, self._place_of = entry, place_of
+    def __init__(self, entry: Ints, node_index: dict[str, int]) -> None:
+        self.entry, self._node_index = entry, node_index
         self.id: list[str] = []
         self._type: list[str] = []
         self._times_ns = {key: np.full(len(entry), absent) for key, absent in TIMES_NS.items()}
@@ -146,7 +151,7 @@ class _Columns:
             if (time_ns := getattr(request, key)) is not None:
                 column[row] = time_ns
         if (request.type == "dma" or request.type == "dma_read") and not (request.network or request.packet_bytes):
-            self._src[row], self._dst[row] = (self._place_of.get(end or "", -1) for end in (request.src, request.dst))
+            self._src[row], self._dst[row] = (self._node_index.get(end or "", -1) for end in (request.src, request.dst))
             self._nbytes[row] = request.nbytes
 
     def add_series(self, series: "GeneratedTransfers") -> None:
@@ -155,34 +160,33 @@ class _Columns:
         self._type += [generator.type] * len(series.ids)
         self._times_ns["at_ns"][rows], self._times_ns["delay_ns"][rows] = series.at_ns, generator.delay_ns
         if generator.type in _PLAIN_TYPES and not (generator.network or generator.packet_bytes):
-            self._src[rows], self._dst[rows] = self._places(series.src), self._places(series.dst)
+            self._src[rows], self._dst[rows] = self._node_indices(series.src), self._node_indices(series.dst)
             self._nbytes[rows] = series.nbytes
 
     def add_names(self, entries: Entries, rows: range) -> None:
-        """The ids and types of rows of the table. `fill_from_table` gives them the rest."""
+        """Append the ids and types of rows of the transfer table. `fill_from_table` fills their other columns."""
         self.id += entries.table.ids.cells(rows)
         types = entries.table.written.get("type")
         self._type += [name or "dma" for name in types.cells(rows)] if types else ["dma"] * len(rows)
 
     def fill_from_table(self, entries: Entries, spans: Sequence[tuple[int, range]]) -> None:
-        """Each span is a row of the demand, and the rows of the table that go there."""
+        """Copy the remaining columns from the transfer table. A span is (first row of the demand, table rows)."""
         if not spans:
             return
-        table, sizes = entries.table, [len(rows) for _, rows in spans]
-        within = np.arange(sum(sizes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        here = within + np.repeat([row for row, _ in spans], sizes)
-        there = within + np.repeat([rows.start for _, rows in spans], sizes)
+        table, sizes = entries.table, np.array([len(rows) for _, rows in spans])
+        demand_rows = runs(np.array([row for row, _ in spans]), sizes)
+        table_rows = runs(np.array([rows.start for _, rows in spans]), sizes)
         for key, column in self._times_ns.items():
             if key in table.numbers:
-                column[here] = table.numbers[key][there]
-        # Only dma and dma_read have both ends, so the other types are left with a -1.
+                column[demand_rows] = table.numbers[key][table_rows]
+        # Only dma and dma_read have both ends, so the other types keep a -1.
         for key, ends in (("src", self._src), ("dst", self._dst)):
             if isinstance(names := table.written.get(key), Words):
-                ends[here] = self._places(names)[there]
-        self._nbytes[here] = table.numbers["nbytes"][there]
+                ends[demand_rows] = self._node_indices(names)[table_rows]
+        self._nbytes[demand_rows] = table.numbers["nbytes"][table_rows]
         for key in ("network", "packet_bytes"):
             if key in table.written:
-                self._src[here[table.written[key].filled()[there]]] = -1
+                self._src[demand_rows[table.written[key].filled()[table_rows]]] = -1
 
     def demand(self, after: dict[int, tuple[int, ...]], request: Callable[[int], tuple["Request", Record]]) -> Demand:
         other = (self._src < 0) | (self._dst < 0)
@@ -199,5 +203,5 @@ class _Columns:
             request=request,
         )
 
-    def _places(self, names: Words) -> Ints:
-        return np.array([self._place_of.get(name, -1) for name in names.words], dtype=np.int64)[names.codes]
+    def _node_indices(self, names: Words) -> Ints:
+        return np.array([self._node_index.get(name, -1) for name in names.words], dtype=np.int64)[names.codes]

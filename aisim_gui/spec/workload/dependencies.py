@@ -1,4 +1,4 @@
-"""Turning the ids in `after` into positions."""
+"""Resolving the ids in `after` to positions in the workload, and finding cycles."""
 
 import graphlib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -18,9 +18,10 @@ def dependencies(
     groups: Mapping[str, range] = {},
     unchecked_under: Collection[str] = (),
 ) -> dict[int, Positions]:
-    """The positions that each key of `after` waits for. Refuses repeated ids, unknown ones and cycles.
+    """Map each position in `after` to the positions that it waits for.
 
-    A name in `groups` stands for several. ID.3 is taken on trust if ID is in `unchecked_under`.
+    Raises InputError for repeated ids, unknown ids and cycles. A name in `groups` stands for a range of positions. A
+    name such as ID.3 is accepted without a check if ID is in `unchecked_under`.
     """
     if not after and len(set(ids)) == len(ids):
         return {}
@@ -31,10 +32,13 @@ def dependencies(
         for position, name in enumerate(ids):
             if (first := positions.setdefault(name, position)) != position:
                 where = f" on line {line}" if (line := written_at(first).line) else ""
-                problems.add(written_at(position).error("id", f"{quoted(name)} is already used{where}"))
-    # A generator's transactions share one tuple, which keeps a barrier between two large ones small.
+                problems.add(
+                    written_at(position).error("id", f"{quoted(name)} is already used{where}; choose another id")
+                )
+    # A generator's transactions share one tuple. This saves memory when one large generator waits for another.
     resolved: dict[Names, Positions] = {}
-    # A cycle needs a wait for something later, and lies between the first such waiter and the last thing so awaited.
+    # Every cycle has a forward reference. So a cycle must lie between the first transaction that makes a forward
+    # reference and the last transaction that is the target of one.
     first, last = len(ids), -1
     for position, names in after.items():
         if names in resolved:
@@ -52,17 +56,18 @@ def dependencies(
             resolved[names], latest = tuple(dict.fromkeys(parents)), max(parents, default=-1)
         if latest >= position:
             first, last = min(first, position), max(last, latest)
-    if ring := _cycle(
+    if cycle := _find_cycle(
         {position: after[position] for position in range(first, last + 1) if position in after}, resolved
     ):
-        listed = [ids[position] for position in ring[:10]] + (["..."] if len(ring) > 10 else [])
-        cause = "these wait for each other in a cycle, so none can start: " + " → ".join([*listed, listed[0]])
-        problems.add(written_at(ring[0]).error("after", cause))
+        listed = [ids[position] for position in cycle[:10]] + (["..."] if len(cycle) > 10 else [])
+        path = " → ".join([*listed, listed[0]])
+        cause = f"these transactions wait for each other in a cycle, so none can start: {path}; remove one of the waits"
+        problems.add(written_at(cycle[0]).error("after", cause))
     problems.raise_if_any()
     return dict(zip(after, map(resolved.__getitem__, after.values()), strict=True))
 
 
-def _cycle(after: Mapping[int, Names], resolved: Mapping[Names, Positions]) -> list[int]:
+def _find_cycle(after: Mapping[int, Names], resolved: Mapping[Names, Positions]) -> list[int]:
     waits_for: dict[object, Iterable[object]] = {position: [names] for position, names in after.items()}
     for names in dict.fromkeys(after.values()):
         waits_for[names] = [parent for parent in resolved[names] if parent in after]

@@ -1,4 +1,4 @@
-"""The entries of a workload: an immutable list, most of which may lie in one table."""
+"""The entries of a workload, as an immutable list. Simple transfers are stored together in one table."""
 
 import re
 from bisect import bisect_right
@@ -15,15 +15,15 @@ if TYPE_CHECKING:
     from aisim_gui.spec.workload.generators import Generator
     from aisim_gui.spec.workload.requests import Request
 
-_ROWS_AT_ONCE = 4096
-_MOST_IDS_SEARCHED = 20
+_BATCH_ROWS = 4096
+_MAX_IDS_SEARCHED = 20
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One item of the `transactions` list: a transaction, or a generator of many.
+    """One item of the `transactions` list: a transaction, or a generator of many transactions.
 
-    `former_ids`, the latest first, let a save find the lines of an entry that has been renamed.
+    `former_ids` lists a renamed entry's earlier ids, the latest first, so that a save can find its lines in the file.
     """
 
     id: str
@@ -37,7 +37,7 @@ class Entry:
 
 
 def read_entry(written: Record, default_id: str) -> Entry:
-    # Imported here, since a table of transfers needs none of the models.
+    # Imported lazily, because a workload of simple transfers needs no pydantic model.
     from aisim_gui.spec.core import validation
     from aisim_gui.spec.workload import generators, requests
 
@@ -49,9 +49,10 @@ def read_entry(written: Record, default_id: str) -> Entry:
 
 
 class Entries(Sequence[Entry]):
-    """Each of `parts` is an entry, or rows of `table`, which become entries only when they are asked for.
+    """An immutable list of entries.
 
-    An edit makes new parts and shares the table, so its cost and that of undoing it do not grow with the table.
+    Each of `parts` is an Entry, or a range of rows in `table`. A row becomes an Entry only when it is accessed. An edit
+    creates new parts and shares the table, so editing and undoing take the same time for any size of table.
     """
 
     def __init__(self, parts: Iterable[Entry | range] = (), table: TransferTable | None = None) -> None:
@@ -71,19 +72,19 @@ class Entries(Sequence[Entry]):
     def __getitem__(self, position: int | slice) -> Entry | list[Entry]:
         if isinstance(position, slice):
             return [self[each] for each in range(len(self))[position]]
-        found = self._at(position)
+        found = self._locate(position)
         return found if isinstance(found, Entry) else read_entry(self.table.record(found), self.table.ids[found])
 
     def placed_parts(self) -> Iterator[tuple[int, Entry | range]]:
-        """Each part, after the position at which it starts."""
+        """Return (position of the part's first entry, part) for each part."""
         return zip(self._starts, self.parts, strict=False)
 
     def id_at(self, position: int) -> str:
-        found = self._at(position)
+        found = self._locate(position)
         return found.id if isinstance(found, Entry) else self.table.ids[found]
 
     def written_at(self, position: int) -> Record:
-        found = self._at(position)
+        found = self._locate(position)
         return found.written if isinstance(found, Entry) else self.table.record(found)
 
     def ids(self) -> list[str]:
@@ -97,11 +98,11 @@ class Entries(Sequence[Entry]):
             if isinstance(part, Entry):
                 yield part.written
             else:
-                for first in range(0, len(part), _ROWS_AT_ONCE):
-                    yield from self.table.records(part[first : first + _ROWS_AT_ONCE])
+                for first in range(0, len(part), _BATCH_ROWS):
+                    yield from self.table.records(part[first : first + _BATCH_ROWS])
 
     def after(self) -> dict[int, tuple[str, ...]]:
-        """The ids that each position waits for, if any."""
+        """Map the position of each entry that has an `after` to the ids that it waits for."""
         after: dict[int, tuple[str, ...]] = {}
         for start, part in self.placed_parts():
             if isinstance(part, range):
@@ -111,7 +112,7 @@ class Entries(Sequence[Entry]):
         return after
 
     def after_in(self, rows: range, start: int) -> dict[int, tuple[str, ...]]:
-        """The same for rows of the table, numbered from `start`."""
+        """Return the same mapping as `after` for rows of the table, whose positions count from `start`."""
         cells = self.table.written["after"].cells(rows) if "after" in self.table.written else []
         return dict(zip(compress(count(start), cells), map(tuple, map(str.split, filter(None, cells))), strict=True))
 
@@ -126,9 +127,9 @@ class Entries(Sequence[Entry]):
         return None
 
     def waiting_for(self, ids: Collection[str]) -> list[int]:
-        """The positions whose `after` names one of these, or something under one as in ID.3."""
+        """List the positions whose `after` names one of these ids, or a generated transaction such as ID.3."""
         column = self.table.written.get("after")
-        if len(ids) > _MOST_IDS_SEARCHED or not isinstance(column, Texts):
+        if len(ids) > _MAX_IDS_SEARCHED or not isinstance(column, Texts):
             after = self.after()
         else:
             rows = sorted({row for name in ids for row in column.rows_with(re.escape(name) + r"(?![^. \0])")})
@@ -145,23 +146,23 @@ class Entries(Sequence[Entry]):
             if any(name in ids or name.rpartition(".")[0] in ids for name in names)
         ]
 
-    def replacing(self, news: Mapping[int, Entry | None]) -> "Entries":
-        """With the entries at these positions replaced, or left out for None. Nothing is checked."""
-        positions = sorted(news)
+    def replacing(self, replacements: Mapping[int, Entry | None]) -> "Entries":
+        """Return a copy with the entries at these positions replaced, or removed for None. Nothing is validated."""
+        positions = sorted(replacements)
         parts: list[Entry | range | None] = []
         for start, part in self.placed_parts():
             if isinstance(part, Entry):
-                parts.append(news.get(start, part))
+                parts.append(replacements.get(start, part))
                 continue
             done, last = 0, start + len(part) - 1
             for position in positions[bisect_right(positions, start - 1) : bisect_right(positions, last)]:
-                parts += part[done : position - start], news[position]
+                parts += part[done : position - start], replacements[position]
                 done = position - start + 1
             parts.append(part[done:])
         return Entries(filter(None, parts), self.table)
 
-    def _at(self, position: int) -> Entry | int:
-        """An entry, or a row of the table."""
+    def _locate(self, position: int) -> Entry | int:
+        """Return the Entry at a position, or the index of its row in the table."""
         position = range(len(self))[position]
         index = bisect_right(self._starts, position) - 1
         part = self.parts[index]

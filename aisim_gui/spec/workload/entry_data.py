@@ -1,4 +1,4 @@
-"""A workload's entries as plain data, and how they differ from the entries of the file that they came from."""
+"""Converting a workload's entries to plain data, and comparing them with the entries of their file."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -14,17 +14,17 @@ _BARE_NUMBER = re.compile(r"(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 
 @dataclass(frozen=True, slots=True)
 class EntryEdit:
-    """How to write one entry. `was` is its position in the old file, or None for a new entry.
+    """The edit that saves one entry. `old_position` is its position in the old file, or None for a new entry.
 
     `changes` holds the keys to write, with None for a key to remove.
     """
 
-    was: int | None
+    old_position: int | None
     changes: Mapping[str, Any]
 
 
 def data_of(name: str, written: Mapping[str, Any]) -> dict[str, Any]:
-    """An entry as its author wrote it, units and all, with its id and type."""
+    """Return an entry's keys as its author wrote them, with their units. The id and the type are always included."""
     given = {key: value for key, value in written.items() if value not in (None, "")}
     data: dict[str, Any] = plain_values({"id": name, "type": "dma"} | given | {"id": name})
     return data
@@ -35,6 +35,7 @@ def all_data(entries: Entries) -> Iterator[dict[str, Any]]:
 
 
 def plain_values(value: Any) -> Any:
+    """Convert records to plain dictionaries without None values, and bare numeric text to numbers."""
     if isinstance(value, dict):
         return {key: plain_values(inner) for key, inner in value.items() if inner is not None}
     if isinstance(value, list):
@@ -46,43 +47,46 @@ def plain_values(value: Any) -> Any:
 
 
 def edits_between(old: Entries, new: Entries) -> list[EntryEdit]:
-    """List the least that must be written to turn the file of `old` into `new`, with one edit for each new entry."""
+    """List the smallest edits that turn the file of `old` into `new`. Each entry of `new` gets one edit."""
     old_ids, old_written, ids = old.ids(), list(old.written()), new.ids()
     edits = []
-    for position, (name, was, written) in enumerate(zip(ids, _old_positions(old, new), new.written(), strict=True)):
-        if was is None:
+    for position, (name, old_position, written) in enumerate(
+        zip(ids, _old_positions(old, new), new.written(), strict=True)
+    ):
+        if old_position is None:
             edits.append(EntryEdit(None, data_of(name, written)))
             continue
-        changes = _changes(old_written[was], written)
-        # An entry without an id is named after its position, so it needs one once it has moved.
-        keeps_name = name == old_ids[was] if old_written[was].get("id") else name == f"t{position}"
-        edits.append(EntryEdit(was, changes if keeps_name else {"id": plain_values(name)} | changes))
+        changes = _changes(old_written[old_position], written)
+        # An entry without an id is named after its position, so it needs an explicit id once it moves.
+        keeps_name = name == old_ids[old_position] if old_written[old_position].get("id") else name == f"t{position}"
+        edits.append(EntryEdit(old_position, changes if keeps_name else {"id": plain_values(name)} | changes))
     return edits
 
 
 def are_alike(first: Entries, second: Entries) -> bool:
+    """Tell whether two lists of entries have the same ids and the same meaning."""
     return first.ids() == second.ids() and not any(map(_changes, first.written(), second.written()))
 
 
 def _old_positions(old: Entries, new: Entries) -> list[int | None]:
-    """Match entries by id, or by a former id unless the file has been saved since the renaming."""
-    free = {name: position for position, name in enumerate(old.ids())}
+    """Find each new entry's position in `old`: by a former id if its renaming is unsaved, and otherwise by id."""
+    unmatched = {name: position for position, name in enumerate(old.ids())}
     renamed = {position: part for position, part in new.placed_parts() if isinstance(part, Entry) and part.former_ids}
     ids = new.ids()
     never_renamed = set(ids) - {entry.id for entry in renamed.values()}
     found: dict[int, int] = {}
     for position, entry in renamed.items():
-        former = [name for name in entry.former_ids if name in free]
-        if entry.id in free:  # its own row, or that of an entry which had the id before
-            is_saved = not _changes(old.written_at(free[entry.id]), entry.written)
+        former = [name for name in entry.former_ids if name in unmatched]
+        if entry.id in unmatched:  # either this entry's own row, or the row of an entry that had the id before
+            is_saved = not _changes(old.written_at(unmatched[entry.id]), entry.written)
             former = [] if is_saved else [name for name in former if name not in never_renamed]
         if former:
-            found[position] = free.pop(former[0])
-    return [found[position] if position in found else free.get(name) for position, name in enumerate(ids)]
+            found[position] = unmatched.pop(former[0])
+    return [found[position] if position in found else unmatched.get(name) for position, name in enumerate(ids)]
 
 
 def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
-    """The keys other than the id whose meaning differs. `10 kB` and 10000 mean the same."""
+    """Return the keys, other than the id, whose values differ in meaning. `10 kB` equals 10000."""
     if old == new:
         return {}
     before, after = data_of("", old), data_of("", new)

@@ -1,4 +1,4 @@
-"""Reading a workload's entries, a batch at a time, whatever kind of file they are in."""
+"""Reading a workload's entries in batches, from any file format."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -18,14 +18,14 @@ BATCH_ROWS = 4096
 
 
 class EntryReader:
-    """Mistakes go to `problems`, and the entries that have them are left out."""
+    """A builder of Entries from records or columns. An invalid entry is reported to `problems` and left out."""
 
     def __init__(self, file: str, problems: Problems) -> None:
         self.builder = TableBuilder(file)
         self._file, self._problems = file, problems
-        # An entry with a mistake stands here as its Record, so that no `after` is blamed for it.
+        # An invalid entry stays here as its Record, so that an `after` which names it is not reported too.
         self._parts: list[range | Entry | Record] = []
-        self._ids: list[str] = []  # empty where none is written
+        self._ids: list[str] = []  # empty for an entry without an id
 
     def add_records(self, records: Sequence[Record]) -> None:
         rows = [(record.file == self._file and cells_of(record)) or {} for record in records]
@@ -45,7 +45,10 @@ class EntryReader:
         wanted: Flags,
         record_of: Callable[[int], Record | None],
     ) -> None:
-        """As for `TableBuilder.add`. A row that the table does not take is read from `record_of`, if it has one."""
+        """Add rows, with the arguments of `TableBuilder.add`.
+
+        A row that the table rejects is read from the record that `record_of` returns, or is skipped if that is None.
+        """
         table_row, done, before = self.builder.size, 0, len(self._ids)
         taken = self.builder.add(columns, lines, layouts, wanted)
         ids = columns.get("id") or [""] * len(lines)
@@ -74,7 +77,7 @@ class EntryReader:
                 parts.append(part if part.id else replace(part, id=ids[position]))
             else:
                 faulty.add(position)
-                parts.append(_stand_in(ids[position], part))
+                parts.append(_placeholder(ids[position], part))
             position += len(part) if isinstance(part, range) else 1
         entries = Entries(parts, self.builder.table(table_ids))
         with self._problems.gathered():
@@ -111,12 +114,15 @@ class EntryReader:
 
 
 def check_order(entries: Entries, ids: Sequence[str]) -> None:
-    """What a generator makes depends on the topology, so here each stands as one transaction."""
+    """Check the ids and `after` lists. Raises InputError.
+
+    A generator counts as one transaction here, because its output depends on the topology.
+    """
     generators = {part.id for part in entries.parts if isinstance(part, Entry) and part.generates}
     dependencies(ids, entries.after(), entries.written_at, unchecked_under=generators)
 
 
-def _stand_in(name: str, written: Record) -> Entry:
+def _placeholder(name: str, written: Record) -> Entry:
     from aisim_gui.spec.workload.requests import Barrier
 
     return Entry(name, Barrier(), written)

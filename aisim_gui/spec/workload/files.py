@@ -1,4 +1,4 @@
-"""Workloads on disk: YAML (or JSON) and CSV, in and out."""
+"""Loading and saving workloads as YAML, JSON or CSV."""
 
 import codecs
 import re
@@ -33,10 +33,10 @@ def load_workload(
     progress: Callable[[float], None] | None = None,
     content: bytes | str | None = None,
 ) -> Workload:
-    """Read a workload in YAML, JSON or CSV, or the bundled one of this name.
+    """Read a workload in YAML, JSON or CSV, or the bundled workload of this name.
 
-    `problems` is as for `read_workload`. `progress` is told the fraction of a table that has been read.
-    `content` takes the place of what is on disk.
+    With `problems`, invalid entries are reported there and left out, instead of raising InputError. `progress` is
+    called with the fraction of a table that has been read. If `content` is given, it is used instead of the file.
     """
     path = locate(path_or_name, "workload") if content is None else Path(path_or_name)
     content = read_bytes(path) if content is None else content
@@ -51,7 +51,7 @@ def load_workload(
 
 
 def save_workload(workload: Workload, path: Path, origin: Path | None = None) -> None:
-    """Write what `workload_bytes` gives, with `origin` as it is on disk now."""
+    """Save a workload to `path`, preserving the current layout of its file `origin`. See `workload_bytes`."""
     original = read_bytes(origin) if origin and origin.is_file() else b""
     write_bytes(path, workload_bytes(workload, path, origin, original))
 
@@ -64,12 +64,14 @@ def workload_bytes(
     original: bytes = b"",
     losses: list[str] | None = None,
 ) -> bytes:
-    """Give the content of a file: a table or JSON if `path` ends that way, and otherwise YAML.
+    """Serialise a workload as a table or JSON if `path` has such a suffix, and otherwise as YAML.
 
-    `original` is the content of `origin`, the workload's own file. If the form is the same, only the edits are written
-    into it, and in place it keeps its own `topology` and `gpus`.
+    `origin` is the file that the workload came from, and `original` is that file's content. If the format stays the
+    same, only the edits are written into that content. If `path` is `origin`, the file also keeps its own `topology`
+    and `gpus`.
 
-    `losses` gets a sentence for each thing that cannot be kept. Without it, a loss in place raises InputError.
+    `losses` receives a sentence for each thing that cannot be preserved. Without `losses`, a loss raises InputError if
+    `path` is `origin`.
     """
     lost: list[str] = []
     source = _Origin.of(origin, original) if origin and original else None
@@ -77,14 +79,16 @@ def workload_bytes(
     if as_table:
         check_cells(workload.entries, str(path))
         if workload.step_header:
-            lost.append(f"{path.name} has the step's times as they are now, and will not follow the system's figures.")
-    if source and not source.has_form_of(path):
+            lost.append(f"{path.name} stores the step's current times, which will not follow changes to the system.")
+    if source and not source.has_format_of(path):
         lost += [
             f"{path.name} is written without the {each} of {source.path.name}." for each in source.extras(as_table)
         ]
         content = None
     elif (content := source and source.edited(workload, path, lost)) is None and original:
-        lost.append(f"{path.name} is written without its layout and comments, since the edits do not fit into them.")
+        lost.append(
+            f"{path.name} is written without its layout and comments, which could not be kept with these edits."
+        )
     if losses is not None:
         losses += lost
     elif lost and path == origin:
@@ -93,13 +97,13 @@ def workload_bytes(
 
 
 def workload_json(workload: Workload) -> str:
-    """With a line for each entry, so that a problem in one can be placed."""
+    """Serialise a workload as JSON with one entry per line, so that an error's line identifies the entry."""
     header = dump_json(with_format({"name": workload.name, "description": workload.description})).removesuffix("}")
     return header + ', "transactions": [\n' + ",\n".join(map(dump_json, all_data(workload.entries))) + "]}\n"
 
 
 def entry_data(entry: Entry) -> dict[str, Any]:
-    """An entry as its author wrote it, units and all."""
+    """Return an entry's keys as its author wrote them, with their units."""
     return data_of(entry.id, entry.written)
 
 
@@ -113,7 +117,7 @@ def _new_text(workload: Workload, path: Path, as_table: bool) -> str:
 
 @dataclass(frozen=True)
 class _Origin:
-    """A workload's own file, as it was before the edits."""
+    """The file that a workload came from, as it was before the edits."""
 
     path: Path
     content: bytes
@@ -122,7 +126,7 @@ class _Origin:
 
     @classmethod
     def of(cls, path: Path, content: bytes) -> "_Origin | None":
-        """None if it is no workload, which must not stand in the way of saving one."""
+        """Parse the file. Return None if it is not a valid workload, because that must not prevent a save."""
         with suppress(InputError):
             text = decode_text(content, str(path))
             return cls(path, content, text, load_workload(path, content=text))
@@ -132,7 +136,7 @@ class _Origin:
     def is_table(self) -> bool:
         return _is_table(self.path, self.text)
 
-    def has_form_of(self, path: Path) -> bool:
+    def has_format_of(self, path: Path) -> bool:
         suffix = path.suffix.lower()
         if suffix == self.path.suffix.lower():
             return True
@@ -141,7 +145,7 @@ class _Origin:
         return suffix in (".txt", ".tsv" if open_table(self.text, "").delimiter == "\t" else ".csv")
 
     def extras(self, as_table: bool) -> list[str]:
-        """Name what it has that a file of another form will lack."""
+        """List the parts of this file that a file of another format would lose."""
         if self.is_table:
             return ["comments and notes"] * has_remarks(self.text)
         has = {
@@ -152,25 +156,25 @@ class _Origin:
         return [extra for extra, is_there in has.items() if is_there]
 
     def edited(self, new: Workload, path: Path, lost: list[str]) -> bytes | None:
-        """Write the edits into the content. None if the result would not read back as `new`."""
+        """Write the edits into the file's content. Return None if the result would not read back as `new`."""
         old = self.workload
         if self.is_table:
-            if not self._reads_as(edited := edited_table(self.text, old.entries, new.entries), new):
+            if not self._reads_back_as(edited := edited_table(self.text, old.entries, new.entries), new):
                 return None
             content = in_encoding_of(edited, self.content)
         else:
             text = with_plain_line_ends(self.text)
             new = replace(new, topology=old.topology, gpus=old.gpus) if path == self.path else new
-            if not self._reads_as(edited := edited_document(text, old, new, expands_aliases=False), new):
-                if not self._reads_as(edited := edited_document(text, old, new, expands_aliases=True), new):
+            if not self._reads_back_as(edited := edited_document(text, old, new, expands_aliases=False), new):
+                if not self._reads_back_as(edited := edited_document(text, old, new, expands_aliases=True), new):
                     return None
                 lost.append(f"{path.name} is written without anchors and aliases: each entry is spelt out in full.")
             content = encode_like(edited, self.content)
         if content.startswith(codecs.BOM_UTF8) and not self.content.startswith(codecs.BOM_UTF8):
-            lost.append(f"{path.name} is written as UTF-8, since Windows-1252 lacks a character of the edits.")
+            lost.append(f"{path.name} is written as UTF-8, since the edits use a character that Windows-1252 lacks.")
         return content
 
-    def _reads_as(self, text: str, workload: Workload) -> bool:
+    def _reads_back_as(self, text: str, workload: Workload) -> bool:
         with suppress(InputError):
             read = load_workload(self.path, content=text)
             has_header = self.is_table or header_of(read) == header_of(workload)
@@ -179,7 +183,7 @@ class _Origin:
 
 
 def _is_table(path: Path, text: str) -> bool:
-    """The name tells a workload's form. A pipe has no ending, so its text does."""
+    """Tell whether a workload is a table, from its suffix. Without a suffix, as for a pipe, look at the text."""
     return path.suffix.lower() in TABLE_SUFFIXES if path.suffix else not _TRANSACTIONS_KEY.search(text)
 
 

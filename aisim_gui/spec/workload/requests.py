@@ -1,4 +1,4 @@
-"""The transactions that a user can ask for, as written in a workload."""
+"""The types of transaction that a workload can contain, and the keys of each type."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -33,6 +33,8 @@ class WorkloadHeader(Spec):
 
 
 class Scheduled(Spec):
+    """The keys that every entry has: its id, when it may start, and its measured times."""
+
     id: Name | None = None
     at_ns: Nanoseconds = 0.0
     after: Ids = ()
@@ -41,7 +43,7 @@ class Scheduled(Spec):
     measured_end_ns: Nanoseconds | None = None
 
 
-def _one_of(request: Spec, key: str) -> None:
+def _require_node_or_address(request: Spec, key: str) -> None:
     given = [name for name in (key, f"{key}_pa") if getattr(request, name) is not None]
     if len(given) != 1:
         raise ValueError(
@@ -55,8 +57,8 @@ class _ToTarget(Scheduled):
     nbytes: Bytes
 
     @model_validator(mode="after")
-    def _has_a_target(self) -> Self:
-        _one_of(self, "dst")
+    def _check_target(self) -> Self:
+        _require_node_or_address(self, "dst")
         return self
 
 
@@ -66,8 +68,8 @@ class _FromSource(Scheduled):
     nbytes: Bytes
 
     @model_validator(mode="after")
-    def _has_a_source(self) -> Self:
-        _one_of(self, "src")
+    def _check_source(self) -> Self:
+        _require_node_or_address(self, "src")
         return self
 
 
@@ -84,14 +86,14 @@ class Dma(_ToTarget, OnNetwork):
 
 
 class DmaRead(_FromSource, OnNetwork):
-    """`dst` asks `src` for a payload."""
+    """A read: `dst` sends a request to `src`, which returns the payload."""
 
     type: Literal["dma_read"] = "dma_read"
     dst: Name
 
 
 class Multicast(OnNetwork):
-    """One payload from `src` to every node that `dst` names or matches."""
+    """A transfer of one payload from `src` to every node that `dst` names or matches."""
 
     type: Literal["multicast"] = "multicast"
     src: Name
@@ -100,26 +102,26 @@ class Multicast(OnNetwork):
 
 
 class Barrier(Scheduled):
-    """Takes no time: it ends when all of `after` have, and so gives their end a name. `node` is who waits."""
+    """A named point that takes no time, and ends when everything in `after` has ended. `node` is the waiting node."""
 
     type: Literal["barrier"] = "barrier"
     node: Name | None = None
 
 
 class MemoryWrite(_ToTarget):
-    """The host writes to a memory."""
+    """A write from the host to a memory."""
 
     type: Literal["memory_write"] = "memory_write"
 
 
 class MemoryRead(_FromSource):
-    """The host reads from a memory."""
+    """A read by the host from a memory."""
 
     type: Literal["memory_read"] = "memory_read"
 
 
 class Shard(Spec):
-    """The piece of a tensor that a PE works on. A glob as `pe` gives one such piece to each PE that it matches."""
+    """The piece of a tensor that one PE works on. If `pe` is a glob, each matching PE gets such a piece."""
 
     pe: Name
     nbytes: Bytes
@@ -127,14 +129,14 @@ class Shard(Spec):
     pa: Address | None = None
 
     @model_validator(mode="after")
-    def _has_one_home(self) -> Self:
+    def _check_location(self) -> Self:
         if self.memory is not None and self.pa is not None:
             raise ValueError("give memory or pa, not both")
         return self
 
 
 class Argument(Spec):
-    """A scalar (`value`) or a tensor (`shards`)."""
+    """A kernel's argument: a scalar (`value`) or a tensor (`shards`)."""
 
     name: str | None = None
     value: str | None = None
@@ -154,7 +156,7 @@ class Argument(Spec):
 
 
 class CustomOperator(Spec):
-    """A kernel known only by how much it computes."""
+    """A kernel that is described only by its FLOPs."""
 
     flops: Number
     compute_type: ComputeType = "bfloat16"
@@ -164,10 +166,13 @@ class CustomOperator(Spec):
 
 
 class KernelLaunch(Scheduled):
-    """A kernel, run on every PE that holds a shard of its tensors. Without an operator it only moves data.
+    """A launch of a compute kernel, in one of three forms.
 
-    Or else one of a known length, `compute_ns`, on each of the nodes `ranks`. Or one whose shards follow from a
-    `mapping`, which can also be executed.
+    With `args`, the kernel runs on every PE that holds a shard of its tensors. Without an operator, it only moves data.
+
+    With `ranks` and `compute_ns`, the kernel runs for that time on each of those nodes.
+
+    With `mapping`, the shards are derived from the mapping, and the kernel can also be executed for real.
     """
 
     type: Literal["kernel_launch"] = "kernel_launch"
@@ -178,19 +183,20 @@ class KernelLaunch(Scheduled):
     mapping: KernelMapping | None = None
 
     @model_validator(mode="after")
-    def _of_one_kind(self) -> Self:
+    def _check_form(self) -> Self:
         is_timed = self.ranks is not None or self.compute_ns is not None
         if self.mapping and (is_timed or self.args):
-            raise ValueError("a mapping gives the launch its shards, so it takes no args, ranks or compute_ns")
+            raise ValueError("a launch with a mapping takes no args, ranks or compute_ns; remove them, or the mapping")
         if is_timed and (not self.ranks or self.compute_ns is None or self.args or self.operator):
-            raise ValueError("a launch has either ranks and compute_ns, or args and perhaps an operator")
+            raise ValueError("give a launch either ranks and compute_ns, or args and an optional operator")
         return self
 
 
 class Collective(Scheduled):
-    """Among `ranks`, by default every accelerator. `calibrated: false` asks for the datasheet's figures.
+    """A collective among `ranks`, which defaults to every accelerator.
 
-    `figures` are its own measured ones, which take the place of the topology's.
+    `calibrated: false` selects the datasheet values. `figures` is a calibration for this collective alone, which
+    replaces the topology's calibration.
     """
 
     type: CollectiveType
@@ -203,9 +209,9 @@ class Collective(Scheduled):
     figures: CollectiveFigures | None = None
 
     @model_validator(mode="after")
-    def _only_a_broadcast_has_a_root(self) -> Self:
+    def _check_root(self) -> Self:
         if self.root is not None and self.type != "broadcast":
-            raise ValueError(f"root is for a broadcast; {self.type} has none")
+            raise ValueError(f"root is for a broadcast; remove it from this {self.type}")
         return self
 
 
@@ -237,7 +243,7 @@ def read_request(written: Record) -> Request:
 
 
 def launch_operator(written: Record) -> Operator | CustomOperator | None:
-    """The operator of the launch that `written` holds, if it names one."""
+    """Read the operator of a kernel launch, if it has one. Raises InputError."""
     if written.get("operator") is None:
         return None
     operator = record_in(written, "operator")
@@ -247,7 +253,7 @@ def launch_operator(written: Record) -> Operator | CustomOperator | None:
 
 
 def as_record(data: Mapping[str, Any], source: str) -> Record:
-    """Data that came from a program or a form, as if a file had held it. `source` names it in errors."""
+    """Convert data from a program or a form into a record. `source` takes the place of a file name in errors."""
 
     def converted(value: Any) -> Any:
         if hasattr(value, "tolist"):  # numpy's numbers and arrays

@@ -1,6 +1,6 @@
-"""The single transfers of a workload, which make up nearly all of a large one, kept and checked a column at a time.
+"""Columnar storage and validation for simple transfers, which make up nearly all of a large workload.
 
-A row is taken only if it is plainly right. Any other is left to `read_entry`, which alone says what is wrong.
+The table accepts only rows that are certainly valid. Every other row goes to `read_entry`, which reports the errors.
 """
 
 import re
@@ -17,10 +17,10 @@ from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.text_columns import Texts, Vocabulary, Words
 from aisim_gui.spec.core.units import ADDRESS, BYTES, NANOSECONDS, PACKET_BYTES, Quantity
 
-# A row's keys in the order in which they were written, each with its line counted from the row's first.
+# A row's keys in their written order, each with its line offset from the row's first line.
 Layout = tuple[tuple[str, int], ...]
 
-# Each time key, with what it is when not given.
+# Each time key, with its default.
 TIMES_NS = {"at_ns": 0.0, "delay_ns": 0.0, "measured_start_ns": np.nan, "measured_end_ns": np.nan}
 _QUANTITIES = dict.fromkeys(TIMES_NS, NANOSECONDS) | {
     "nbytes": BYTES,
@@ -32,7 +32,8 @@ _WORD_KEYS = ("type", "src", "dst", "network")
 KEYS = frozenset({"id", "after", *_WORD_KEYS, *_QUANTITIES})
 _BIT = {key: 1 << bit for bit, key in enumerate(("nbytes", "src", "dst", "src_pa", "dst_pa"))}
 _WRITES = (("src", "dst"), ("src", "dst_pa"))
-# The ways in which each type may give its ends. These restate the models of `requests`, and a test holds them to it.
+# The sets of keys with which each type may give its ends. They repeat the rules of the models in `requests`, and a test
+# checks that the two agree.
 _ENDS: dict[str, tuple[tuple[str, ...], ...]] = {
     "": _WRITES,
     "dma": _WRITES,
@@ -41,16 +42,18 @@ _ENDS: dict[str, tuple[tuple[str, ...], ...]] = {
     "memory_read": (("src",), ("src_pa",)),
 }
 _ON_NETWORK = ("", "dma", "dma_read")
-_LONGEST_NAME = 1000
-_LONGEST_BARE_NUMBER = 18
+_MAX_NAME_LENGTH = 1000
+_MAX_BARE_NUMBER_LENGTH = 18
 _DIGITS = re.compile("[0-9]*")
 _DIGITS_AND_POINTS = re.compile("[0-9.]*")
 
 
 @dataclass(frozen=True, eq=False)
 class TransferTable:
-    """`written` has the text of each key, which is empty where a row lacks it, and `numbers` the values of sizes and
-    times. Neither has a key that no row has. `ids` includes those given by default. Spaces separate ids in `after`.
+    """Simple transfers, stored as columns.
+
+    `written` has the text of each key, which is empty where a row lacks the key. `numbers` has the parsed sizes and
+    times. Both omit a key that no row has. `ids` includes the default ids. Spaces separate the ids in `after`.
     """
 
     file: str = ""
@@ -71,11 +74,11 @@ class TransferTable:
 
     def _record(self, row: int, cells: dict[str, str]) -> Record:
         record = Record((), self.file, int(self.lines[row]))
-        for key, lines_down in self.layouts[self.layout_of[row]]:
+        for key, line_offset in self.layouts[self.layout_of[row]]:
             if cell := cells.get(key):
                 record[key] = cell.split() if key == "after" else cell
-                if lines_down:
-                    record.key_lines[key] = record.line + lines_down
+                if line_offset:
+                    record.key_lines[key] = record.line + line_offset
         return record
 
 
@@ -85,14 +88,17 @@ class TableBuilder:
         self._file = file
         self._vocabularies = {key: Vocabulary() for key in _WORD_KEYS}
         self._layouts: dict[Layout, int] = {}
-        # For each batch: its size, and a piece of each column that it has.
+        # For each batch: its number of rows, its pieces of the text columns, and its pieces of the numeric columns.
         self._batches: list[tuple[int, dict[str, Any], dict[str, NDArray[Any]]]] = []
 
     def layout_number(self, layout: Layout) -> int:
         return self._layouts.setdefault(layout, len(self._layouts))
 
     def add(self, columns: Mapping[str, Sequence[str]], lines: Ints, layouts: Ints, wanted: Flags) -> Flags:
-        """Takes those of the `wanted` rows that are plainly right, and marks them. An empty cell is a key left out."""
+        """Add the `wanted` rows that are certainly valid, and return which rows were added.
+
+        An empty cell is an omitted key. `layouts` has each row's number from `layout_number`.
+        """
         size, taken = len(lines), wanted.copy()
         columns = {key: cells for key, cells in columns.items() if any(cells)}
         given = {key: np.fromiter(map(bool, cells), np.bool_, size) for key, cells in columns.items() if not all(cells)}
@@ -101,8 +107,8 @@ class TableBuilder:
         numbers: dict[str, NDArray[Any]] = {"line": lines, "layout": layouts}
         for key, cells in columns.items():
             if key in _QUANTITIES:
-                values, right = _quantities(cells, _QUANTITIES[key], given[key], TIMES_NS.get(key, 0))
-                taken &= right
+                values, valid = _parse_quantities(cells, _QUANTITIES[key], given[key], TIMES_NS.get(key, 0))
+                taken &= valid
                 if key in TIMES_NS or key == "nbytes":
                     numbers[key] = values.astype(np.int64) if key == "nbytes" else values
             elif key in _WORD_KEYS:
@@ -110,10 +116,10 @@ class TableBuilder:
                 if wrong := {word for word in set(cells) if not _is_name(word)}:
                     taken &= [cell not in wrong for cell in cells]
             elif key in KEYS:
-                taken &= _names(cells)
+                taken &= _valid_names(cells)
             else:
                 taken &= ~given[key]
-        taken &= self._have_their_keys(codes.get("type", np.zeros(size, dtype=np.int32)), given)
+        taken &= self._have_valid_keys(codes.get("type", np.zeros(size, dtype=np.int32)), given)
         kept = None if taken.all() else taken.tolist()
         pieces = {
             key: codes[key][taken] if key in codes else Texts.pack(list(compress(cells, kept)) if kept else cells)
@@ -143,19 +149,19 @@ class TableBuilder:
             written["id"] = named
         return TransferTable(self._file, named, written, numbers, lines, tuple(self._layouts), layout_of)
 
-    def _have_their_keys(self, types: NDArray[np.int32], given: Mapping[str, Flags]) -> Flags:
+    def _have_valid_keys(self, types: NDArray[np.int32], given: Mapping[str, Flags]) -> Flags:
         keys = sum((given[key] * bit for key, bit in _BIT.items() if key in given), np.zeros(len(types), dtype=int))
         on_network = given.get("network", False) | given.get("packet_bytes", False)
-        right = np.zeros(len(types), dtype=np.bool_)
+        valid = np.zeros(len(types), dtype=np.bool_)
         for code, name in enumerate(self._vocabularies["type"].words):
             for ends in _ENDS.get(name, ()):
                 fitting = (types == code) & (keys == sum(_BIT[key] for key in ("nbytes", *ends)))
-                right |= fitting if name in _ON_NETWORK else fitting & np.logical_not(on_network)
-        return right
+                valid |= fitting if name in _ON_NETWORK else fitting & np.logical_not(on_network)
+        return valid
 
 
 def cells_of(record: Record) -> dict[str, str] | None:
-    """A record as the cells of a row, or None if they would not say the same."""
+    """Convert a record to the cells of a row. Return None if cells cannot represent the record exactly."""
     cells = {}
     for key, value in record.items():
         if key == "after":
@@ -171,36 +177,38 @@ def cells_of(record: Record) -> dict[str, str] | None:
 
 
 def _is_name(cell: str) -> bool:
-    return cell.isprintable() and cell == cell.strip() and len(cell) <= _LONGEST_NAME
+    return cell.isprintable() and cell == cell.strip() and len(cell) <= _MAX_NAME_LENGTH
 
 
-def _names(cells: Sequence[str]) -> bool | list[bool]:
+def _valid_names(cells: Sequence[str]) -> bool | list[bool]:
     joined = "".join(cells)
-    if " " not in joined and joined.isprintable() and max(map(len, cells)) <= _LONGEST_NAME:
+    if " " not in joined and joined.isprintable() and max(map(len, cells)) <= _MAX_NAME_LENGTH:
         return True
     return list(map(_is_name, cells))
 
 
-def _quantities(cells: Sequence[str], quantity: Quantity, given: Flags, absent: float) -> tuple[NDArray[Any], Flags]:
-    """The value of each cell, and whether it is one."""
+def _parse_quantities(
+    cells: Sequence[str], quantity: Quantity, given: Flags, absent: float
+) -> tuple[NDArray[Any], Flags]:
+    """Parse a column of quantities. Return the values, and which cells are valid."""
     values = np.full(len(cells), absent, dtype=np.uint64 if quantity.whole else np.float64)
-    right = np.ones(len(cells), dtype=np.bool_)
+    valid = np.ones(len(cells), dtype=np.bool_)
     cells = cells if given.all() else list(filter(None, cells))
     is_bare = (_DIGITS if quantity.whole else _DIGITS_AND_POINTS).fullmatch("".join(cells))
-    if is_bare and not quantity.positive and max(map(len, cells)) <= _LONGEST_BARE_NUMBER:
+    if is_bare and not quantity.positive and max(map(len, cells)) <= _MAX_BARE_NUMBER_LENGTH:
         try:
             values[given] = np.fromiter(map(int if quantity.whole else float, cells), values.dtype, len(cells))
         except ValueError:  # such as 1.2.3
             pass
         else:
-            return values, right
-    read = {cell: _value(cell, quantity) for cell in set(cells)}
+            return values, valid
+    read = {cell: _parse_or_none(cell, quantity) for cell in set(cells)}
     values[given] = np.array([read[cell] or 0 for cell in cells], dtype=values.dtype)
-    right[given] = [read[cell] is not None for cell in cells]
-    return values, right
+    valid[given] = [read[cell] is not None for cell in cells]
+    return values, valid
 
 
-def _value(cell: str, quantity: Quantity) -> float | None:
+def _parse_or_none(cell: str, quantity: Quantity) -> float | None:
     try:
         return quantity(cell)
     except ValueError:

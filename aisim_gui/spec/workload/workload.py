@@ -1,4 +1,4 @@
-"""A workload: the entries that a user wrote, and edits to them."""
+"""The Workload class, its edits, and reading a workload from a parsed YAML or JSON file."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,12 +14,12 @@ from aisim_gui.spec.workload.entry_reader import BATCH_ROWS, EntryReader, check_
 if TYPE_CHECKING:
     from aisim_gui.spec.workload.requests import Request
 
-_IDS_TRIED_SINGLY = 8
+_MAX_ID_LOOKUPS = 8
 
 
 @dataclass(frozen=True, slots=True)
 class Transaction:
-    """`after` holds positions in the workload, and `entry` the position of the entry that made this."""
+    """One transaction. `after` holds positions in the workload, and `entry` is the position of its own entry."""
 
     id: str
     request: "Request"
@@ -30,10 +30,12 @@ class Transaction:
 
 @dataclass(frozen=True, eq=False)
 class Workload:
-    """Transactions in order. `topology` and `gpus` give the chip that they were written for, as a hint.
+    """An immutable, ordered list of entries.
 
-    `notes` tell the user of rows in the file that were passed over. `step_header` is the request behind a model step.
-    An edit gives a new workload, in which the other entries keep their ids, or raises InputError.
+    `topology` and `gpus` are hints that name the chip which the workload was written for. `notes` tell the user about
+    skipped rows of the file. For a model step, `step_header` is the request that produced the workload.
+
+    An edit returns a new workload or raises InputError. It never changes the ids of the other entries.
     """
 
     name: str = "untitled"
@@ -48,10 +50,10 @@ class Workload:
         return replace(self, entries=entries if isinstance(entries, Entries) else Entries(entries))
 
     def unused_id(self, stem: str, nodes: Collection[str]) -> str:
-        """An id that no entry has, and that could not be mistaken for a node."""
+        """Return `stem` plus a number, such that no entry or node has that id."""
         taken = {part.id for part in self.entries.parts if isinstance(part, Entry)}
         names = (name for number in count(1) if (name := f"{stem}{number}") not in taken and name not in nodes)
-        for _ in range(_IDS_TRIED_SINGLY):
+        for _ in range(_MAX_ID_LOOKUPS):
             if self.entries.position_of(name := next(names)) is None:
                 return name
         taken.update(self.entries.ids())
@@ -61,61 +63,66 @@ class Workload:
         entry = read_entry(written, "")
         entry = entry if entry.id else replace(entry, id=self.unused_id("t", ()))
         entries = Entries((*self.entries.parts, entry), self.entries.table)
-        if self._clashes(entry.id) or not self._knows(entry.spec.after) or self.entries.waiting_for({entry.id}):
+        if self._has_id(entry.id) or not self._has_all_ids(entry.spec.after) or self.entries.waiting_for({entry.id}):
             check_order(entries, entries.ids())
         return self.with_entries(entries)
 
     def changing(self, position: int, written: Record) -> "Workload":
-        """If the entry is renamed, those that wait for it still do."""
+        """Replace the entry at a position. If its id changes, update the `after` lists that name it."""
         position, old = range(len(self.entries))[position], self.entries[position]
         new = read_entry(written, old.id)
         renamed = new.id != old.id
         new = replace(new, former_ids=(old.id, *old.former_ids) if renamed else old.former_ids)
-        entries = self.entries.replacing((self._following({old.id: new.id}) if renamed else {}) | {position: new})
-        # The whole is checked again only if the change could have broken it.
-        further = set(new.spec.after) - set(old.spec.after)
+        entries = self.entries.replacing(
+            (self._updated_dependents({old.id: new.id}) if renamed else {}) | {position: new}
+        )
+        # Check all the dependencies again only if the change could have broken them.
+        added_waits = set(new.spec.after) - set(old.spec.after)
         if (
-            (renamed and self._clashes(new.id))
-            or not self._knows(further, but=old.id)
-            or ((further or old.generates or new.generates) and entries.waiting_for({new.id}))
+            (renamed and self._has_id(new.id))
+            or not self._has_all_ids(added_waits, excluding=old.id)
+            or ((added_waits or old.generates or new.generates) and entries.waiting_for({new.id}))
         ):
             check_order(entries, entries.ids())
         return self.with_entries(entries)
 
     def removing(self, positions: Iterable[int]) -> "Workload":
-        """Those that waited for one no longer do."""
+        """Remove the entries at these positions, and remove their ids from the other entries' `after` lists."""
         gone = dict.fromkeys(range(len(self.entries))[position] for position in positions)
-        following = self._following(dict.fromkeys(map(self.entries.id_at, gone)), skipped=gone)
-        return self.with_entries(self.entries.replacing({**following, **gone}))
+        dependents = self._updated_dependents(dict.fromkeys(map(self.entries.id_at, gone)), skipped=gone)
+        return self.with_entries(self.entries.replacing({**dependents, **gone}))
 
-    def _clashes(self, name: str) -> bool:
+    def _has_id(self, name: str) -> bool:
         return self.entries.position_of(name) is not None
 
-    def _knows(self, names: Collection[str], but: str = "") -> bool:
-        """Whether these are few, and each is plainly the id of an entry."""
-        return len(names) <= _IDS_TRIED_SINGLY and but not in names and all(map(self._clashes, names))
+    def _has_all_ids(self, names: Collection[str], excluding: str = "") -> bool:
+        """Check quickly that each name is an entry's id, other than `excluding`. Return False if there are too many."""
+        return len(names) <= _MAX_ID_LOOKUPS and excluding not in names and all(map(self._has_id, names))
 
-    def _following(self, renamed: Mapping[str, str | None], skipped: Collection[int] = ()) -> dict[int, Entry]:
-        """The entries that wait for those that are renamed, or for None going, as they then have to be."""
+    def _updated_dependents(self, renamed: Mapping[str, str | None], skipped: Collection[int] = ()) -> dict[int, Entry]:
+        """Update the `after` of each entry that waits for a renamed entry. A new name of None removes the wait."""
 
-        def now_called(name: str) -> str | None:
+        def new_name(name: str) -> str | None:
             owner = name.rpartition(".")[0]  # ID.3 belongs to the generator ID, unless it is an entry's own id
-            if name in renamed or owner not in renamed or self._clashes(name):
+            if name in renamed or owner not in renamed or self._has_id(name):
                 return renamed.get(name, name)
             return (new := renamed[owner]) and new + name.removeprefix(owner)
 
-        following = {}
+        dependents = {}
         for position in self.entries.waiting_for(renamed):
             if position not in skipped:
                 entry = self.entries[position]
-                after = list(filter(None, map(now_called, entry.spec.after))) or None
+                after = list(filter(None, map(new_name, entry.spec.after))) or None
                 written = entry.written.holding((entry.written | {"after": after}).items())
-                following[position] = replace(read_entry(written, entry.id), former_ids=entry.former_ids)
-        return following
+                dependents[position] = replace(read_entry(written, entry.id), former_ids=entry.former_ids)
+        return dependents
 
 
 def read_workload(document: Record, problems: Problems | None = None) -> Workload:
-    """Given `problems`, mistakes go there, and the entries that have them are left out."""
+    """Build a workload from its parsed file.
+
+    With `problems`, invalid entries are reported there and left out, instead of raising InputError.
+    """
     from aisim_gui.spec.core.validation import records_in, validate_header
     from aisim_gui.spec.workload.entry_data import plain_values
     from aisim_gui.spec.workload.requests import WorkloadHeader

@@ -1,4 +1,4 @@
-"""The short cuts for large files give what the full readers do."""
+"""The fast paths for large files give the same records as the YAML parser."""
 
 import json
 import random
@@ -65,17 +65,17 @@ def random_entry(chance, depth=0):
     return values if depth and chance.random() < 0.5 else dict(zip(keys, values, strict=False))
 
 
-def repeating(chance, slip=None):
-    """Two sections, each with many copies of two entries. A slip is made in every copy of one of them."""
+def repeating(chance, typo=None):
+    """Build two sections, each with many copies of two entries. A typo goes into every copy of one entry."""
     text = "# a chip\nname: n\nabout: |\n  links:\n  - a\n"
     for section, indent in (("nodes", "  "), ("links", chance.choice(["", "  "]))):
-        style = {"default_flow_style": chance.choice([None, False]), "allow_unicode": True}
+        style = {"default_flow_style": chance.choice([None, False]), "allow_unicode": True, "Dumper": yaml.CSafeDumper}
         entries = [random_entry(chance) for _ in range(2)]
         shapes = [yaml.dump({"n%": each} if section == "nodes" else [each], **style) for each in entries]
         shapes = ["".join(indent + line for line in shape.splitlines(keepends=True)) for shape in shapes]
-        if slip is not None and chance.random() < 0.6:
+        if typo is not None and chance.random() < 0.6:
             at = chance.randrange(len(shapes[0]))
-            shapes[0] = shapes[0][:at] + slip + shapes[0][at + chance.randrange(2) :]
+            shapes[0] = shapes[0][:at] + typo + shapes[0][at + chance.randrange(2) :]
         text += f"{section}: # why\n\n"
         for number in range(10, 50):
             copy = shapes[number % 2].replace("%", str(number))
@@ -94,12 +94,12 @@ def test_repeating_yaml_has_the_values_and_lines_that_the_parser_finds(newline, 
         assert tree["links"].lines[:40] == full["links"].lines[:40]
 
 
-SLIPS = [*" \n\r\t#:,-?'\"[]{}|>&*!\\@", "\x85", "\ufeff", "", "\n- ", "\n  ", " # c", ": ", "<<: ", "&a ", "\n---\n"]
+TYPOS = [*" \n\r\t#:,-?'\"[]{}|>&*!\\@", "\x85", "\ufeff", "", "\n- ", "\n  ", " # c", ": ", "<<: ", "&a ", "\n---\n"]
 
 
-@pytest.mark.parametrize("slip", SLIPS)
-def test_repeating_yaml_with_a_slip_is_read_as_the_parser_reads_it_or_left_to_it(slip):
-    contents = [repeating(random.Random(f"{slip}{seed}"), slip).encode() for seed in range(20)]
+@pytest.mark.parametrize("typo", TYPOS)
+def test_repeating_yaml_with_a_typo_is_read_as_the_parser_reads_it_or_left_to_it(typo):
+    contents = [repeating(random.Random(f"{typo}{seed}"), typo).encode() for seed in range(20)]
     quick = {content: tree for content in contents if (tree := repetitive_yaml(decode_text(content, "f"), "f"))}
     assert quick
     for content, tree in quick.items():

@@ -1,4 +1,4 @@
-"""Workloads and measurements are tables of one kind: the same numbers, headings, titles and comments."""
+"""Workloads and measurements follow the same rules for numbers, headings, titles and comments."""
 
 import pytest
 from building import assert_problems, problems
@@ -86,7 +86,7 @@ def test_the_table_of_exchanges_is_in_microseconds(columns):
         assert columns(f"comm_backend,num_tokens,{heading}\nx,1,{cell}\n").times("latency").tolist() == [250]
 
 
-def test_titles_and_comments_are_passed_over(columns):
+def test_titles_and_comments_are_skipped(columns):
     table = columns("GEMM latency, H100\n# columns: m, n, latency\nm,n,latency,Power (kW)\n\n# warm\n1,2,3,0.5\n,,,\n")
     assert (table.whole("n").tolist(), table.amounts("power").tolist(), table.notes) == ([2], [500], ())
 
@@ -104,7 +104,7 @@ def test_only_an_overhead_may_be_zero(columns):
     assert_problems(problems(table.times, "latency"), "above zero")
 
 
-def test_a_complete_row_that_is_passed_over_is_mentioned():
+def test_a_complete_row_that_is_skipped_is_mentioned():
     text = "z,p,m,1\nid,src,dst,nbytes\n#a,p,m,1\n# slow, but why, and when, then\n#2,p,m,1\n# b,p,m,4 KiB\n'#c,p,m,1\n"
     work = load_workload("w.csv", content=text)
     assert work.entries.ids() == ["#2", "#c"]

@@ -1,4 +1,4 @@
-"""Text as Excel, Notepad and PowerShell save it, and text that must not steer a terminal."""
+"""Text as Excel, Notepad and PowerShell save it, and text that must not control a terminal."""
 
 import codecs
 import json

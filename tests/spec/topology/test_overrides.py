@@ -15,8 +15,8 @@ CHIP = topology("""
 
 def test_nodes_change_in_turn_and_the_original_does_not():
     changed = with_overrides(CHIP, ["*.m*:overhead_ns=1 us", "c.m1: overhead_ns = 5", "c.m0:slots=none"])
-    figures = [(node.spec.overhead_ns, node.spec.slots) for node in changed.nodes.values()]
-    assert figures == [(1000, None), (5, 4), (0, None)]
+    values = [(node.spec.overhead_ns, node.spec.slots) for node in changed.nodes.values()]
+    assert values == [(1000, None), (5, 4), (0, None)]
     assert (CHIP.nodes["c.m0"].spec.slots, CHIP.nodes["c.m0"].written.line_of("slots")) == (4, 1)
 
 

@@ -1,4 +1,4 @@
-"""Workloads as spreadsheets save them, and as we do."""
+"""Reading workloads as spreadsheets save them, and saving workloads as new files."""
 
 import json
 

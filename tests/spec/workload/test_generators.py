@@ -1,4 +1,4 @@
-"""Workload entries, and the transactions that generators make of them."""
+"""Workload entries, and the transactions that generators expand into."""
 
 from collections import Counter, namedtuple
 
@@ -93,7 +93,7 @@ def test_after_names_a_whole_generator_or_one_of_its_transactions():
         ("hot_spot", {"src": "p0", "hot": "p0"}, "the only node that could send"),
         ("hot_spot", {"hot_share": 60}, "past the limit of 1"),
         ("neighbour", {"dst": "p*", "shift": 4}, "makes no traffic"),
-        ("neighbour", {"dst": "m0"}, "as many of each"),
+        ("neighbour", {"dst": "m0"}, "equally many sources and destinations"),
         ("transpose", {"src": "p[012]", "dst": "m[012]"}, "square"),
         ("size_sweep", {"max_bytes": 4}, "up to max_bytes"),
         ("burst", {"after": ["g.3"]}, "cycle"),

@@ -1,4 +1,4 @@
-"""The table takes a row only if the full reader would, and reads it the same."""
+"""The table accepts a row only if the full reader does, and reads the same values."""
 
 import itertools
 
