@@ -1,4 +1,4 @@
-"""A finished run, with each analysis of it made once: when it is first asked for, or ahead by `prepare`."""
+"""`Result`: a finished run with its analyses. Each is computed once, on first use or in advance by `prepare`."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 
-Answer = TypeVar("Answer")
+ValueT = TypeVar("ValueT")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +32,13 @@ class Result:
     fabric: Fabric
     trace: Trace
     critical_chain: tuple[int, ...] = ()
-    # By row, what some transactions took when they were rerun with the chip to themselves.
+    # The time that some transactions took when rerun alone on the chip, by row.
     alone_ns: dict[int, float] = field(default_factory=dict)
-    # The latest question of each kind, with its answer. Every panel asks the same ones when the selection changes.
+    # The last (key, value) of each kind of query. All panels make the same queries when the selection changes.
     _latest: dict[str, tuple[Hashable, Any]] = field(default_factory=dict, init=False, repr=False)
 
     def prepare(self, progress: Callable[[float], None]) -> None:
-        """Make every analysis now, away from the window's thread. They are kept, and pickled, with the result."""
+        """Compute every analysis now, off the window's thread. The analyses are cached and pickled with the result."""
         fill_cached_properties(self, progress)
         if self.measured:
             fill_cached_properties(self.measured)
@@ -71,7 +71,7 @@ class Result:
 
     @cached_property
     def places_used(self) -> Ints:
-        """The hot spots in their order, and then the others."""
+        """Every place that the run used: the hot spots in their order, and then the others."""
         others = self.traffic.places_used()
         others[self.hot_spots.place] = False
         return np.concatenate([self.hot_spots.place, np.flatnonzero(others)])
@@ -86,7 +86,7 @@ class Result:
 
     @cached_property
     def position_of(self) -> Names:
-        """A transaction's id -> its row."""
+        """A mapping from a transaction's id to its row."""
         return Names(self.trace.transactions.id)
 
     @cached_property
@@ -99,7 +99,7 @@ class Result:
 
     @cached_property
     def extent_ns(self) -> float:
-        """The time that a timeline must hold: the run, and any measured end with room for its mark."""
+        """The time that a timeline must show: the run, and any measured end with room for its marker."""
         measured_ns = float(self.measured.run.measured_end_ns[0]) if self.measured else 0.0
         return max(self.makespan_ns, measured_ns * 1.01) or 1.0
 
@@ -109,7 +109,7 @@ class Result:
 
     @cached_property
     def marked(self) -> Ints:
-        """The transactions that are barriers, or were measured."""
+        """The transactions that are barriers or have a measured end."""
         return np.flatnonzero(self.is_barrier | ~np.isnan(self.trace.transactions.measured_end_ns))
 
     @cached_property
@@ -125,42 +125,42 @@ class Result:
         return stand_ins(self.trace, self.is_barrier)
 
     def stand_in(self, transaction: int) -> int:
-        """For a barrier, which has no hops of its own, the transfer that held it up. Otherwise the transaction."""
+        """Return the transfer that held up a barrier, which has no hops of its own. Other rows return themselves."""
         return int(self.stand_ins[transaction])
 
     def end_ns(self, transactions: Any) -> Any:
-        """Of one transaction or several, without working out those of all."""
+        """Return the end of one transaction or of several, without computing the ends of all."""
         return self.trace.transactions.start_ns[transactions] + self.trace.transactions.total_ns[transactions]
 
     def legs_of(self, transaction: int) -> slice:
         return slice(*np.searchsorted(self.trace.legs.transaction, [transaction, transaction + 1]).tolist())
 
     def critical_segments(self, transaction: int) -> Segments:
-        """A transaction's critical path, in order of time. Its lengths sum to total_ns."""
+        """Return a transaction's critical path, in order of time. The lengths sum to its total_ns."""
 
-        def answer() -> Segments:
+        def compute() -> Segments:
             legs = self.critical_paths[transaction]
             return self.timing.in_order(legs[np.argsort(self.trace.legs.start_ns[legs], kind="stable")])
 
-        return self.remembered("segments", transaction, answer)
+        return self.remembered("segments", transaction, compute)
 
     def places_of(self, transaction: int) -> Ints:
-        """Every place that a transaction passed or, for a barrier, that its stand-in did."""
+        """Return every place that a transaction passed. For a barrier, use the transfer that held it up."""
 
         return self.remembered(
             "places", transaction, lambda: self.places_passed(self.legs_of(self.stand_in(transaction)))
         )
 
     def among(self, ids: tuple[str, ...]) -> tuple[Ints, Flags, Flags]:
-        """The places that these transactions passed, and for each leg and each transaction whether it is theirs."""
+        """Return the places that these transactions passed, a mask of their legs, and a mask of their rows."""
 
-        def answer() -> tuple[Ints, Flags, Flags]:
+        def compute() -> tuple[Ints, Flags, Flags]:
             own = np.zeros(len(self.trace.transactions), dtype=np.bool_)
             own[[self.position_of[name] for name in ids if name in self.position_of]] = True
             legs = own[self.trace.legs.transaction]
             return self.places_passed(legs), legs, own
 
-        return self.remembered("among", ids, answer)
+        return self.remembered("among", ids, compute)
 
     def places_passed(self, legs: slice | Flags) -> Ints:
         routes = self.trace.routes
@@ -171,39 +171,40 @@ class Result:
         return np.flatnonzero(passed)
 
     def places_around(self, group: str) -> Ints:
-        """A group's nodes, and the links with an end in it."""
+        """Return a group's nodes, and the links that have an end in the group."""
         return self.remembered(
             "around", group, lambda: self.fabric.with_links(self.fabric.nodes_in(group), np.logical_or)
         )
 
     def passing(self, places: ArrayLike) -> tuple[Flags, Flags]:
-        """For each leg, and for each transaction, whether it passed one of these places."""
+        """Return masks of the legs and of the transactions that passed one of these places."""
 
-        def answer() -> tuple[Flags, Flags]:
+        def compute() -> tuple[Flags, Flags]:
             legs, through = self.traffic.legs_through(places), np.zeros(len(self.trace.transactions), dtype=np.bool_)
             through[self.trace.legs.transaction[np.flatnonzero(legs)]] = True
             return legs, through
 
-        return self.remembered("passing", np.asarray(places, dtype=np.int64).tobytes(), answer)
+        return self.remembered("passing", np.asarray(places, dtype=np.int64).tobytes(), compute)
 
     def utilisation(self, window_ns: Window | None = None) -> Floats:
-        """For each place, the share of its bandwidth that was used over a window of time, or the whole run."""
+        """Return the share of each place's bandwidth that was used in a window of time, or over the whole run."""
         window_ns = window_ns or (0.0, self.makespan_ns)
         return self.remembered("utilisation", window_ns, lambda: self.carried.utilisation(window_ns))
 
     def courses_at(self, place: int) -> tuple[StepSeries, StepSeries, StepSeries]:
-        """Over time: the GB/s that a place carried, the payloads draining through it, and those queued at it."""
+        """Return three series for a place: its load in GB/s, the payloads draining through it, and its queue length."""
 
-        def answer() -> tuple[StepSeries, StepSeries, StepSeries]:
+        def compute() -> tuple[StepSeries, StepSeries, StepSeries]:
             draining, queued = under_way(*self.traffic.draining_at(place)), under_way(*self.traffic.queued_at(place))
-            for course in (courses := (self.carried.load_of(place), draining, queued)):
-                fill_cached_properties(course)
-            return courses
+            for series in (all_series := (self.carried.load_of(place), draining, queued)):
+                fill_cached_properties(series)
+            return all_series
 
-        return self.remembered("courses", place, answer)
+        return self.remembered("courses", place, compute)
 
-    def remembered(self, kind: str, question: Hashable, answer: Callable[[], Answer]) -> Answer:
-        if kind not in self._latest or self._latest[kind][0] != question:
-            self._latest[kind] = question, answer()
-        found: Answer = self._latest[kind][1]
+    def remembered(self, kind: str, key: Hashable, compute: Callable[[], ValueT]) -> ValueT:
+        """Return the cached value if `key` matches the last query of this `kind`, and otherwise call `compute`."""
+        if kind not in self._latest or self._latest[kind][0] != key:
+            self._latest[kind] = key, compute()
+        found: ValueT = self._latest[kind][1]
         return found

@@ -1,1 +1,1 @@
-"""Kernels that really compute, their dispatch, and the ledger of their accuracy."""
+"""Compute kernels that really run, on the CPU or a GPU, with their dispatch and the ledger of their accuracy."""

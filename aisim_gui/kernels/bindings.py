@@ -17,7 +17,7 @@ from aisim_gui.kernels.references import Array
 from aisim_gui.spec.core.errors import InputError, Problem, suggestion
 from aisim_gui.spec.mapping import Reduction
 
-# Of the inputs, and of the arithmetic and the result.
+# (dtype of the inputs, dtype of the arithmetic and the result)
 Dtypes = tuple[str, str]
 
 BACKENDS = ("cpu", "wgpu")
@@ -28,7 +28,7 @@ _ARRAY_OPERATORS = ("matmul", "rms_norm", "softmax", "rope")
 
 @dataclass(frozen=True)
 class Binding:
-    """`source` names its function and any shaders."""
+    """One kernel: the function, and any shaders, that run an operator on a backend."""
 
     operator: str
     dtypes: Dtypes
@@ -46,7 +46,7 @@ class Binding:
 
     @cached_property
     def revision_hash(self) -> str:
-        """Of its function's module, with the helpers there, and of its shaders."""
+        """A hash of the function's whole module and of its shaders. A change makes ledger records stale."""
         module = inspect.getmodule(self.function)
         texts = (
             inspect.getsource(module or self.function),
@@ -55,7 +55,7 @@ class Binding:
         return hashlib.sha256("\0".join((self.function.__name__, *self.dtypes, *texts)).encode()).hexdigest()[:16]
 
     def __call__(self, *inputs: Array) -> Any:
-        """Takes float32. A rotation's tables stay so, whatever the dtype of its input."""
+        """Run the kernel on float32 inputs, rounded to its input dtype. RoPE's cos and sin tables are not rounded."""
         if self.dtypes != FLOAT32:
             narrowed = 1 if self.operator == "rope" else len(inputs)
             inputs = (
@@ -79,7 +79,7 @@ def _of_backend(backend: str, module: ModuleType) -> Iterator[Binding]:
     for operator in (*_ARRAY_OPERATORS, *REDUCTIONS):
         name, stem = (f"reduce_{operator}", "reduce") if operator in REDUCTIONS else (operator, operator)
         shaders = tuple(sorted(path.name for path in SHADERS.glob(f"{stem}*.wgsl"))) if backend == "wgpu" else ()
-        # Only numpy has the narrow formats.
+        # Only the CPU backend supports the narrow formats.
         for dtype in DTYPE_OF.values() if backend == "cpu" and operator in _ARRAY_OPERATORS else FLOAT32[:1]:
             yield Binding(operator, (dtype, "float32"), backend, getattr(module, name), shaders)
 

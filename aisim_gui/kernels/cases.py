@@ -1,4 +1,4 @@
-"""The shapes on which a claim is checked, and their inputs."""
+"""The test shapes on which a kernel's accuracy is checked, and their inputs."""
 
 from zlib import crc32
 
@@ -23,9 +23,9 @@ SHAPES: dict[str, tuple[Shape, ...]] = {
 
 
 def input_range(operator: str) -> tuple[int, int]:
-    """The high end is left out."""
-    reach = {"rms_norm": 2, "softmax": 4}.get(operator, 1)
-    return -reach, reach
+    """Return the range of an operator's random inputs. The high end is excluded."""
+    limit = {"rms_norm": 2, "softmax": 4}.get(operator, 1)
+    return -limit, limit
 
 
 def case_name(shape: Shape) -> str:
@@ -33,11 +33,14 @@ def case_name(shape: Shape) -> str:
 
 
 def inputs_for(operator: str, shape: Shape) -> tuple[Array, ...]:
-    """Uniform float32, seeded by the case. numpy keeps a bit generator's raw stream the same in every release."""
+    """Generate uniform float32 inputs, seeded by the operator and shape.
+
+    They come from the bit generator's raw stream, which numpy keeps the same in every release.
+    """
     bits, (low, high) = np.random.PCG64(crc32(f"{operator} {case_name(shape)}".encode())), input_range(operator)
 
     def uniform(*sides: int) -> Array:
-        steps = (bits.random_raw(sides) >> 40).astype(np.float32)  # 24 bits, so that each is exact
+        steps = (bits.random_raw(sides) >> 40).astype(np.float32)  # 24 bits, which float32 holds exactly
         return np.asarray(steps * np.float32((high - low) / 2**24) + np.float32(low))
 
     if operator == "matmul":

@@ -1,4 +1,4 @@
-"""Checking a kernel against its two ceilings on error, and writing down what was found."""
+"""Verifying a kernel's two claims, its limits on absolute and relative error, and recording the results."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,14 +17,14 @@ from aisim_gui.kernels.ledger import CaseError, ClaimRecord, Evidence
 from aisim_gui.kernels.references import Array, reference
 from aisim_gui.spec.core.errors import InputError, Problem
 
-# In units of roundoff, for float32 arithmetic and for narrower inputs. docs/kernel-lab.md derives them.
-_CEILINGS = {"matmul": (2**13, 2**7), "rms_norm": (2**6, 2**3), "softmax": (2**6, 2**2), "rope": (2**4, 2**2)}
+# Default error limits in units of roundoff: (for float32 inputs, for narrower inputs). docs/kernel-lab.md derives them.
+_ERROR_LIMITS = {"matmul": (2**13, 2**7), "rms_norm": (2**6, 2**3), "softmax": (2**6, 2**2), "rope": (2**4, 2**2)}
 _METRICS = {"max_absolute": "|out - ref|", "max_relative": "|out - ref| / max(|ref|, 1)"}
 
 
 @dataclass(frozen=True)
 class Check:
-    """Without `against`, the reference is float64."""
+    """A kernel with its error limits. It is compared with the kernel `against`, or else with the float64 reference."""
 
     kernel: Binding
     max_absolute: float
@@ -33,14 +33,14 @@ class Check:
 
 
 def errors_of(output: object, expected: Array) -> tuple[float, float] | str:
-    """The worst absolute and relative error, or why there is none."""
+    """Return the worst absolute and relative error, or a message saying why they cannot be computed."""
     values = np.asarray(output, dtype=np.float64)
     if values.shape != expected.shape:
-        return f"its shape is {values.shape}, and not {expected.shape}"
+        return f"the output has shape {values.shape} instead of {expected.shape}"
     if not (np.isfinite(values).all() and np.isfinite(expected).all()):
-        return "it holds NaN or infinity"
-    apart = np.abs(values - expected)
-    return float(apart.max()), float((apart / np.maximum(np.abs(expected), 1)).max())
+        return "the output or its reference has NaN or infinity"
+    errors_abs = np.abs(values - expected)
+    return float(errors_abs.max()), float((errors_abs / np.maximum(np.abs(expected), 1)).max())
 
 
 def checks_for(
@@ -50,14 +50,19 @@ def checks_for(
     max_absolute: float | None = None,
     max_relative: float | None = None,
 ) -> Iterator[Check]:
-    """By default every operator, on each backend that is here and has the dtype. Raises InputError."""
+    """Yield the checks to run: by default, every operator on each available backend that supports the dtype.
+
+    Raises InputError for an operator that has no kernel or no claim.
+    """
     for backend in backends or (BACKENDS if dtype == FLOAT32[0] and has_gpu_device() else BACKENDS[:1]):
         for operator in operators or SHAPES:
             kernel = bind(operator, (dtype, "float32"), backend)
             if operator not in SHAPES:
-                raise InputError(Problem("", 0, operator, f"has no claim; choose from {', '.join(SHAPES)}"))
-            usual = _CEILINGS[operator][kernel.dtypes != FLOAT32] * unit_roundoff(dtype)
-            absolute, relative = (usual if given is None else given for given in (max_absolute, max_relative))
+                raise InputError(
+                    Problem("", 0, operator, f"has no accuracy claim to verify; choose from {', '.join(SHAPES)}")
+                )
+            default_limit = _ERROR_LIMITS[operator][kernel.dtypes != FLOAT32] * unit_roundoff(dtype)
+            absolute, relative = (default_limit if given is None else given for given in (max_absolute, max_relative))
             yield Check(kernel, absolute, relative)
             if (operator, backend) == ("rope", "wgpu"):
                 yield Check(kernel, absolute, relative, against=bind(operator, kernel.dtypes, "cpu"))
@@ -66,7 +71,7 @@ def checks_for(
 def verify(
     check: Check, progress: Callable[[float], None] = lambda _: None, shapes: Sequence[Shape] = ()
 ) -> list[ClaimRecord]:
-    """A record for each ceiling."""
+    """Run a check on every shape, and return one record for each of its two limits."""
     kernel, cases = check.kernel, []
     adapter = gpu_device().label if kernel.backend == "wgpu" else cpu.device_label()
     expected_of: Callable[..., Array] = check.against or partial(reference, kernel.operator)

@@ -1,4 +1,4 @@
-"""Reductions on either backend through one interface, and what dispatching them costs."""
+"""One interface for reductions on either backend, and measurements of its dispatch overhead."""
 
 import statistics
 import time
@@ -16,12 +16,16 @@ from aisim_gui.spec.core.units import format_time
 
 LOOKUP_BUDGET_NS = 10_000
 CPU_REDUCTION_BUDGET_NS = 500_000
-MOST_BUDGETED_ELEMENTS = 1024
+MAX_BUDGETED_ELEMENTS = 1024
 
 
 @dataclass(frozen=True)
 class Reduced:
-    """`encoder_latency_ns` is the whole call on the CPU, and on wgpu the encoding and submitting of its passes."""
+    """The result of a reduction.
+
+    `encoder_latency_ns` is the time of the whole call on the CPU. On wgpu it is the time to encode and submit the
+    passes.
+    """
 
     value: float
     encoder_latency_ns: int
@@ -29,7 +33,10 @@ class Reduced:
 
 
 class Dispatcher:
-    """`auto` takes wgpu where it has a hardware adapter, and falls back to the CPU without one or once it fails."""
+    """A runner of reductions on one backend.
+
+    `auto` uses wgpu if it has a hardware adapter. It falls back to the CPU if there is none, or once the GPU fails.
+    """
 
     def __init__(self, backend: str = "auto") -> None:
         self._may_fall_back = backend == "auto"
@@ -46,7 +53,7 @@ class Dispatcher:
         began_ns, device = time.perf_counter_ns(), self._device
         kernel, values = bind(operator, FLOAT32, self.backend), np.asarray(data, dtype=np.float32)
         if operator not in REDUCTIONS:
-            raise InputError(Problem("", 0, operator, f"is no reduction; choose from {', '.join(REDUCTIONS)}"))
+            raise InputError(Problem("", 0, operator, f"is not a reduction; choose from {', '.join(REDUCTIONS)}"))
         if not values.size and operator in ("max", "min"):
             raise InputError(Problem("", 0, operator, "needs at least one element"))
         if device is None or not values.size:
@@ -64,7 +71,7 @@ class Dispatcher:
 
 @dataclass(frozen=True)
 class Overhead:
-    """One that equals its budget is within it. wgpu has none, since its cost is the driver's."""
+    """A measured overhead and its budget, which it may equal. wgpu has no budget, since the driver sets its cost."""
 
     label: str
     measured_ns: float
@@ -81,7 +88,7 @@ class Overhead:
 
 @dataclass(frozen=True)
 class DispatchReport:
-    """Each overhead is the median of `calls`."""
+    """The dispatch overheads of one backend. Each is the median over `calls` calls."""
 
     backend: str
     device_label: str
@@ -100,10 +107,10 @@ class DispatchReport:
         return statistics.median(overhead.measured_ns for _, overhead in self.reductions.values())
 
 
-def measure_dispatch(backend: str = "auto", elements: int = MOST_BUDGETED_ELEMENTS, calls: int = 201) -> DispatchReport:
+def measure_dispatch(backend: str = "auto", elements: int = MAX_BUDGETED_ELEMENTS, calls: int = 201) -> DispatchReport:
     dispatcher = Dispatcher(backend)
     first_backend, report = dispatcher.backend, _measure(dispatcher, elements, calls)
-    # After a fallback, the report would mix the times of two backends.
+    # Measure again after a fallback, or the report would mix the times of two backends.
     return report if dispatcher.backend == first_backend else _measure(dispatcher, elements, calls)
 
 
@@ -113,7 +120,7 @@ def _measure(dispatcher: Dispatcher, elements: int, calls: int) -> DispatchRepor
         began_ns = time.perf_counter_ns()
         bind("sum", FLOAT32, dispatcher.backend)
         lookups_ns.append(time.perf_counter_ns() - began_ns)
-    has_budget, reductions = dispatcher.backend == "cpu" and elements <= MOST_BUDGETED_ELEMENTS, {}
+    has_budget, reductions = dispatcher.backend == "cpu" and elements <= MAX_BUDGETED_ELEMENTS, {}
     for operator in REDUCTIONS:
         results = [dispatcher.reduce(operator, data) for _ in range(calls)]
         median_ns = statistics.median(each.encoder_latency_ns for each in results)

@@ -11,7 +11,7 @@ _LARGEST_FP8 = float(ml_dtypes.finfo(ml_dtypes.float8_e4m3fn).max)
 
 
 def rounded(values: Array, dtype: str) -> Array:
-    """To the nearest, as float64. fp8 has no infinity, and saturates as hardware does."""
+    """Round to the nearest value of `dtype`, as float64. fp8 has no infinity, so it saturates as in hardware."""
     if dtype == DTYPE_OF["fp8"]:
         values = np.clip(values, -_LARGEST_FP8, _LARGEST_FP8)
     with np.errstate(over="ignore"):

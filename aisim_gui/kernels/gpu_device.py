@@ -1,4 +1,4 @@
-"""A wgpu device, and running one WGSL compute pass on it."""
+"""Opening a wgpu device, and running one WGSL compute pass on it."""
 
 import textwrap
 import time
@@ -14,21 +14,24 @@ from aisim_gui.kernels.references import Array
 from aisim_gui.spec.core.errors import InputError, Problem
 
 SHADERS = Path(__file__).with_name("shaders")
-_HARDWARE = ("DiscreteGPU", "IntegratedGPU")
-_MOST_GROUPS = 65_535
-_LONGEST_SUMMARY = 240
+_HARDWARE_ADAPTER_TYPES = ("DiscreteGPU", "IntegratedGPU")
+_MAX_WORKGROUPS = 65_535
+_MAX_SUMMARY_CHARS = 240
 
 
 class GpuFailedError(InputError):
-    """wgpu, its driver or the GPU failed, as when it runs out of memory or is lost."""
+    """A failure of wgpu, its driver or the GPU, such as running out of memory or losing the device."""
 
 
 class Device:
-    """`encoded_ns` adds up the time spent encoding and submitting, without uploads, compiling or waiting."""
+    """A wgpu device.
+
+    `encoded_ns` totals the time spent encoding and submitting, but not uploading, compiling or waiting.
+    """
 
     def __init__(self, adapter: Any) -> None:
         info = adapter.info
-        self.is_hardware: bool = info["adapter_type"] in _HARDWARE
+        self.is_hardware: bool = info["adapter_type"] in _HARDWARE_ADAPTER_TYPES
         self.label = f"{info['device']}, {info['backend_type']}" + ("" if self.is_hardware else ", software")
         self.encoded_ns = 0
         self._device = adapter.request_device_sync()
@@ -37,13 +40,16 @@ class Device:
     def run(
         self, shader: str, sizes: Sequence[int], inputs: Sequence[Array], results: int, groups: Sequence[int]
     ) -> Array:
-        """The shader binds its `sizes` at 0, its results at 1, and then its inputs. Raises InputError."""
+        """Run a shader, and return its `results` floats. Raises InputError.
+
+        The shader binds `sizes` at 0, its results at 1, and its inputs from 2 on.
+        """
         limit = self._device.limits["max-storage-buffer-binding-size"]
-        if max(4 * results, *(each.nbytes for each in inputs)) > limit or max(groups) > _MOST_GROUPS:
-            raise InputError(Problem("", 0, shader, f"this shape is past the limits of {self.label}"))
+        if max(4 * results, *(each.nbytes for each in inputs)) > limit or max(groups) > _MAX_WORKGROUPS:
+            raise InputError(Problem("", 0, shader, f"this shape is too large for {self.label}; try a smaller shape"))
         try:
-            with ExitStack() as buffers_held:
-                return self._run(shader, sizes, inputs, results, groups, buffers_held)
+            with ExitStack() as cleanup:
+                return self._run(shader, sizes, inputs, results, groups, cleanup)
         except Exception as error:  # wgpu's errors share no base: GPUError, GPUPipelineError, RuntimeError, ValueError
             cause = f"{shader} failed on {self.label} ({_summary(error)}); try a smaller shape, or --backend cpu"
             raise GpuFailedError(Problem("", 0, "wgpu", cause)) from None
@@ -55,7 +61,7 @@ class Device:
         inputs: Sequence[Array],
         results: int,
         groups: Sequence[int],
-        buffers_held: ExitStack,
+        cleanup: ExitStack,
     ) -> Array:
         device = self._device
         if shader not in self._pipelines:
@@ -64,15 +70,15 @@ class Device:
                 layout="auto", compute={"module": module, "entry_point": "main"}
             )
 
-        def held(buffer: Any) -> Any:
-            buffers_held.callback(buffer.destroy)
+        def destroyed_later(buffer: Any) -> Any:
+            cleanup.callback(buffer.destroy)
             return buffer
 
         upload = device.create_buffer_with_data
         buffers = [
-            held(upload(data=np.array([*sizes, 0, 0, 0][:4], dtype=np.uint32), usage="UNIFORM")),
-            held(device.create_buffer(size=4 * results, usage="STORAGE|COPY_SRC")),
-            *(held(upload(data=np.ascontiguousarray(each, np.float32), usage="STORAGE")) for each in inputs),
+            destroyed_later(upload(data=np.array([*sizes, 0, 0, 0][:4], dtype=np.uint32), usage="UNIFORM")),
+            destroyed_later(device.create_buffer(size=4 * results, usage="STORAGE|COPY_SRC")),
+            *(destroyed_later(upload(data=np.ascontiguousarray(each, np.float32), usage="STORAGE")) for each in inputs),
         ]
         self._submit(self._pipelines[shader], buffers, groups)
         return np.frombuffer(device.queue.read_buffer(buffers[1]), dtype=np.float32)
@@ -92,7 +98,7 @@ class Device:
 
 
 def gpu_device() -> Device:
-    """Raises InputError, with what to install, if there is none."""
+    """Return the shared device. If there is none, raise an InputError that says what to install."""
     if isinstance(found := _device_or_reason(), str):
         raise InputError(Problem("", 0, "wgpu", found))
     return found
@@ -123,5 +129,5 @@ def _device_or_reason() -> Device | str:
 
 
 def _summary(error: Exception) -> str:
-    """wgpu's messages run over many lines."""
-    return textwrap.shorten(f"{type(error).__name__}: {error}", _LONGEST_SUMMARY, placeholder="…")
+    """Shorten an error to one line, since wgpu's messages span many."""
+    return textwrap.shorten(f"{type(error).__name__}: {error}", _MAX_SUMMARY_CHARS, placeholder="…")

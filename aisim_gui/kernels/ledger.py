@@ -1,4 +1,4 @@
-"""The accuracy ledger: a file of JSON records, one to a line, which is only ever added to."""
+"""The accuracy ledger: an append-only file with one JSON record per line."""
 
 import json
 import os
@@ -18,7 +18,7 @@ from aisim_gui.spec.files.documents import read_bytes
 from aisim_gui.spec.files.locking import acquire_lock
 
 PROTOCOL_VERSION = 1
-_PATIENCE_S = 30
+_LOCK_TIMEOUT_S = 30
 
 
 class _Entry(BaseModel):
@@ -26,7 +26,7 @@ class _Entry(BaseModel):
 
 
 class CaseError(_Entry):
-    """With a `fault`, such as a NaN, there is no error to give."""
+    """The error on one test shape. If there is a `fault`, such as a NaN in the output, `abs` and `rel` are None."""
 
     case: str
     abs: float | None
@@ -59,14 +59,14 @@ class ClaimRecord(_Entry):
 
     @property
     def is_stale(self) -> bool:
-        """Whether the kernel has changed, or gone, since."""
+        """Whether the kernel has been changed or removed since this record was written."""
         kernel = BINDINGS.get((self.evidence.op, self.dtypes, self.backend))
         return kernel is None or kernel.revision_hash != self.kernel_revision_hash
 
 
 @dataclass(frozen=True)
 class Ledger:
-    """`damaged` are the numbers of lines that hold no record, as when a writer was killed."""
+    """A ledger's records. `damaged` has the numbers of the unreadable lines, such as a killed writer leaves."""
 
     path: Path
     records: list[ClaimRecord]
@@ -79,16 +79,16 @@ def ledger_path() -> Path:
 
 def append_records(path: Path, records: Sequence[ClaimRecord]) -> None:
     lines = "".join(f"{record.model_dump_json()}\n" for record in records).encode()
-    if path.suffix != ".jsonl" and path.is_file() and (held := read_bytes(path)) and b'{"kernel_ref"' not in held:
+    if path.suffix != ".jsonl" and path.is_file() and (content := read_bytes(path)) and b'{"kernel_ref"' not in content:
         raise InputError(Problem(str(path), 0, "", "holds something other than a ledger; choose another name"))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as held_open:
-            held_open.callback(acquire_lock(Path(f"{path}.lock"), _PATIENCE_S).release)
-            file = held_open.enter_context(path.open("a+b"))
+        with ExitStack() as cleanup:
+            cleanup.callback(acquire_lock(Path(f"{path}.lock"), _LOCK_TIMEOUT_S).release)
+            file = cleanup.enter_context(path.open("a+b"))
             file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
-            is_torn = file.read(1) not in (b"", b"\n")
-            file.write(b"\n" * is_torn + lines)
+            lacks_line_end = file.read(1) not in (b"", b"\n")
+            file.write(b"\n" * lacks_line_end + lines)
             file.flush()
             os.fsync(file.fileno())
     except OSError as error:
@@ -97,7 +97,7 @@ def append_records(path: Path, records: Sequence[ClaimRecord]) -> None:
 
 
 def read_ledger(path: Path) -> Ledger:
-    """The oldest first. Raises InputError for a record of a newer protocol."""
+    """Read a ledger, oldest record first. Raises InputError for a record from a newer protocol."""
     ledger = Ledger(path, [], [])
     for number, line in enumerate(read_bytes(path).splitlines() if path.exists() else (), start=1):
         try:

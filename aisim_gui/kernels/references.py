@@ -1,4 +1,4 @@
-"""What each operator should give, in float64."""
+"""The float64 reference result of each operator."""
 
 from collections.abc import Callable
 from typing import Any
@@ -21,7 +21,7 @@ def _softmax(x: Array) -> Array:
 
 
 def _rope(x: Array, cos: Array, sin: Array) -> Array:
-    # Element j and its partner in the other half are one complex number, which is turned.
+    # Treat element j and its partner in the other half as one complex number, and rotate it.
     half = x.shape[-1] // 2
     turned = (x[..., :half] + 1j * x[..., half:]) * (cos[:, :half] + 1j * sin[:, :half])
     return np.concatenate([turned.real, turned.imag], axis=-1)

@@ -1,4 +1,4 @@
-"""Priced operators, and what a list of them adds up to."""
+"""Priced operators, and the totals and shares of a list of them."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -6,18 +6,19 @@ from functools import cached_property
 from typing import Literal, get_args
 
 from aisim_gui.operators.cost import BASES, SOURCES, Basis, Cost, Source, total
-from aisim_gui.operators.formulas import ONE_TIER_RULE
+from aisim_gui.operators.formulas import SLOWEST_TIER_WARNING
 from aisim_gui.spec.operators import Operator
 from aisim_gui.spec.parallelism import OperatorRole, Split
 
 Bound = Literal["math", "memory", "link", "latency"]
-# A kernel that lasts only a few start-ups, at under this share of its peak rate, is too small to fill the GPU.
-_IDLE_SHARE, _SHORT_START_UPS = 0.25, 10
+# A kernel is too small to fill the GPU if it runs below this share of its peak rate and lasts fewer than this many
+# start-up times.
+_SMALL_KERNEL_EFFICIENCY, _SMALL_KERNEL_START_UPS = 0.25, 10
 
 
 @dataclass(frozen=True, slots=True)
 class PricedOperator:
-    """`cost` covers all `count` runs. Only the operators of a model step have a `placement`."""
+    """An operator with the cost of all its `count` runs. Only the operators of a model step have a `placement`."""
 
     name: str
     operator: Operator
@@ -27,12 +28,15 @@ class PricedOperator:
 
     @property
     def bound(self) -> Bound | None:
-        """Latency, or else the longer side of its speed of light. None if it has no work."""
+        """The limit on this operator: latency, or else the longer part of its speed of light.
+
+        None if it has no work.
+        """
         cost = self.cost
         if cost.sol is None or cost.is_neutral:
             return None
         work_ms = min(max(cost.sol.math_ms, cost.sol.mem_ms), cost.latency_ms - cost.start_up_ms)
-        is_too_small = work_ms / _IDLE_SHARE < cost.latency_ms < _SHORT_START_UPS * cost.start_up_ms
+        is_too_small = work_ms / _SMALL_KERNEL_EFFICIENCY < cost.latency_ms < _SMALL_KERNEL_START_UPS * cost.start_up_ms
         if cost.start_up_ms > work_ms or is_too_small:
             return "latency"
         return "math" if cost.sol.math_ms > cost.sol.mem_ms else "link" if self.operator.communicates else "memory"
@@ -80,16 +84,16 @@ class Breakdown:
 
     @property
     def energy_is_complete(self) -> bool:
-        """If not, the total's energy leaves out operators whose power is unknown."""
+        """Whether every operator's power is known. If not, the total energy leaves some operators out."""
         return all(priced.cost.energy_wms > 0 or priced.cost.is_neutral for priced in self.operators)
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        is_one_tier = any(ONE_TIER_RULE in priced.cost.notes for priced in self.operators)
-        return *(fallback.describe() for fallback in self.total.fallbacks), *[ONE_TIER_RULE] * is_one_tier
+        is_one_tier = any(SLOWEST_TIER_WARNING in priced.cost.notes for priced in self.operators)
+        return *(fallback.describe() for fallback in self.total.fallbacks), *[SLOWEST_TIER_WARNING] * is_one_tier
 
     def share_by_source(self) -> dict[Source, float]:
-        """Fractions of the total latency, for the sources that have any."""
+        """Return each source's fraction of the total latency, leaving out sources with none."""
         shares = {source: self._share(p for p in self.operators if p.cost.source == source) for source in SOURCES}
         return {source: share for source, share in shares.items() if share}
 
@@ -98,7 +102,7 @@ class Breakdown:
         return {basis: share for basis, share in shares.items() if share}
 
     def share_by_bound(self) -> dict[Bound, float]:
-        """The largest first."""
+        """Return each bound's fraction of the total latency, largest first."""
         shares = {bound: self._share(p for p in self.operators if p.bound == bound) for bound in get_args(Bound)}
         return {bound: shares[bound] for bound in sorted(shares, key=lambda bound: -shares[bound]) if shares[bound]}
 

@@ -1,4 +1,4 @@
-"""The figures of a system's collectives: those of its calibration file, else a fit to its NCCL table."""
+"""The collective parameters of a system, read from its calibration file or fitted to its NCCL table."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,44 +15,48 @@ from aisim_gui.spec.topology.calibration import CollectiveFigures, load_calibrat
 from aisim_gui.spec.topology.collectives import Timing
 
 NS_PER_MS = 1e6
-# Fitting a larger group takes seconds. It takes the figures of the nearest size.
-_MOST_GPUS_FITTED = 256
-_FITS_KEPT = 256
+# Fitting a larger group takes seconds, so such a group uses the parameters of the nearest fitted size.
+_MAX_GPUS_FITTED = 256
+_MAX_CACHED_FITS = 256
 
 _fits: dict[object, tuple[CollectiveFigures, ...]] = {}
 
 
 def calibration_of(system: System) -> tuple[CollectiveFigures, ...]:
-    """Empty for a system with neither. Raises InputError for a damaged file."""
+    """Load the system's calibration file, or else fit its NCCL table.
+
+    The result is empty if the system has neither. Raises InputError for a damaged file.
+    """
     if path := system.calibration_file:
         return load_calibration(path)
     return fitted_to(MeasuredTables(system.measured_on, collectives_table(system)), may_borrow=True)
 
 
 def fitted_to(tables: MeasuredTables, may_borrow: bool) -> tuple[CollectiveFigures, ...]:
-    """Fit the NCCL rows, on the system that they were measured on.
+    """Fit collective parameters to the NCCL rows, on the system where the rows were measured.
 
-    With `may_borrow`, a type that has no rows is fitted to the prices that it borrows from one that has.
+    With `may_borrow`, a collective type without rows is fitted to times estimated from a type that has rows.
     """
     return tuple(
         figures.model_copy(update={"borrowed": True}) if is_borrowed else figures
-        for collective, gpus, rows, is_borrowed in _sweeps(tables)
+        for collective, gpus, rows, is_borrowed in _size_sweeps(tables)
         if may_borrow or not is_borrowed
         for figures in _fit(tables.system, collective, gpus, rows)
     )
 
 
-def _sweeps(tables: MeasuredTables) -> Iterator[tuple[Collective, int, tuple[Timing, ...], bool]]:
+def _size_sweeps(tables: MeasuredTables) -> Iterator[tuple[Collective, int, tuple[Timing, ...], bool]]:
+    """Yield (collective, GPUs, time at each message size, whether those times are borrowed) for each group size."""
     slices = tables.nccl_slices()
     for collective in get_args(Collective) if slices else ():
         own = slices.get((collective, "half"))
         grid = own or next(iter(slices.values()))
         groups: dict[int, dict[int, float]] = {}
         for (gpus, elements), latency_ms in zip(grid.axes.T.tolist(), grid.latency_ms.tolist(), strict=True):
-            if 1 < gpus <= _MOST_GPUS_FITTED and elements:
+            if 1 < gpus <= _MAX_GPUS_FITTED and elements:
                 groups.setdefault(gpus, {})[elements] = latency_ms
         for gpus, times_ms in groups.items():
-            # A line takes two points.
+            # Fitting a line needs two sizes, so a lone size gets a second at twice the elements.
             sizes = [*times_ms, *(2 * elements for elements in times_ms if len(times_ms) == 1)]
             rows = []
             for elements in sizes:
@@ -67,10 +71,10 @@ def _sweeps(tables: MeasuredTables) -> Iterator[tuple[Collective, int, tuple[Tim
 def _fit(system: System, collective: Collective, gpus: int, rows: tuple[Timing, ...]) -> tuple[CollectiveFigures, ...]:
     key = collective, gpus, rows, system.gpu.sm_version, *system.rates.values()
     if key not in _fits:
-        if len(_fits) >= _FITS_KEPT:
+        if len(_fits) >= _MAX_CACHED_FITS:
             _fits.clear()
         figures: tuple[CollectiveFigures, ...] = ()
-        with suppress(InputError):  # a group that cannot be fitted takes the figures of the nearest that can
+        with suppress(InputError):  # if the fit fails, the nearest fitted group size is used instead
             figures = calibrate(system_topology(system, gpus, ()), collective, gpus, rows, system.name).figures
         _fits[key] = figures
     return _fits[key]

@@ -1,4 +1,4 @@
-"""The one result type, and its algebra."""
+"""`Cost`, the result of every pricing call, and the arithmetic on costs."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from aisim_gui.spec.core.units import counted
 
 Source = Literal["silicon", "empirical", "sol", "estimated", "mixed"]
 SOURCES: tuple[Source, ...] = get_args(Source)
-# From the nearest to a measurement to the farthest.
+# Ordered from the most reliable to the least.
 Basis = Literal["measured", "interpolated", "extrapolated", "scaled", "learnt", "formula"]
 BASES: tuple[Basis, ...] = get_args(Basis)
 
@@ -17,12 +17,13 @@ _T = TypeVar("_T")
 
 
 def weakest(*bases: Basis) -> Basis:
+    """Return the least reliable of these bases."""
     return max(bases, key=BASES.index)
 
 
 @dataclass(frozen=True, slots=True)
 class SolParts:
-    """Speed of light: the time for the arithmetic alone, and for moving the bytes alone."""
+    """The two parts of the speed of light (SOL): the time to compute, and the time to move the bytes, at peak rates."""
 
     math_ms: float
     mem_ms: float
@@ -39,7 +40,7 @@ class SolParts:
 
 @dataclass(frozen=True, slots=True)
 class CommFallback:
-    """MoE communication that was priced from a measurement of a smaller group."""
+    """A record that a MoE exchange was priced from the measurement of a smaller group."""
 
     phase: str
     backend: str
@@ -51,16 +52,17 @@ class CommFallback:
     def describe(self) -> str:
         asked = f"EP {self.requested_ep} on {counted(self.requested_nodes, 'node')}"
         measured = f"EP {self.measured_ep} on {counted(self.measured_nodes, 'node')}"
-        what = f"{self.phase} MoE communication ({self.backend})"
-        return f"{what} has no rows for {asked}; it is worked out from {measured}"
+        subject = f"{self.phase} MoE communication ({self.backend})"
+        return f"{subject} was not measured for {asked}, so its time is estimated from {measured}"
 
 
 @dataclass(frozen=True, slots=True)
 class Cost:
-    """A time with its origin. `energy_wms` is 0.0 where no power was measured; `notes` explain `basis`.
+    """A latency and an energy, with the evidence for them.
 
-    `rows` are those of one lookup, with points along the table's `axes`. `band` is None where the error is unknown.
-    `start_up_ms` is the part of the latency that even the least work would take.
+    `energy_wms` is 0.0 where no power was measured. `notes` explain `basis`. `band` is the error range, or None if that
+    is unknown. `rows` are the measurements that a single lookup used, and `axes` names their coordinates. `start_up_ms`
+    is the fixed part of the latency, which even the smallest operator would take.
     """
 
     latency_ms: float
@@ -84,12 +86,12 @@ class Cost:
 
     @property
     def basis_in_full(self) -> str:
-        """Such as `measured: trtllm 1.3.0rc20, 1 row at n 4096, k 4096, m 64`."""
+        """The basis with its notes, such as `measured: trtllm 1.3.0rc20, 1 row at n 4096, k 4096, m 64`."""
         return f"{self.basis}: {'; '.join(self.notes)}" if self.notes else self.basis
 
     @property
     def is_neutral(self) -> bool:
-        """Whether it costs nothing, and so has no say in the source, parts or basis of a sum."""
+        """Whether the cost is zero. A zero cost does not affect the source, SOL parts or basis of a sum."""
         return self.latency_ms == 0 and self.energy_wms == 0
 
     def __mul__(self, factor: float) -> "Cost":
@@ -103,11 +105,11 @@ class Cost:
         return _weighted_sum(self, 1, other, 1)
 
     def __sub__(self, other: "Cost") -> "Cost":
-        """May be negative; see `clamped`."""
+        """Subtract a cost. The result may be negative; `clamped` raises it to zero."""
         return _weighted_sum(self, 1, other, -1)
 
     def blend(self, other: "Cost", weight: float) -> "Cost":
-        """weight × self + (1 − weight) × other."""
+        """Return weight × self + (1 − weight) × other."""
         return _weighted_sum(self, weight, other, 1 - weight)
 
     def clamped(self) -> "Cost":
@@ -133,7 +135,7 @@ def _weighted_sum(first: Cost, first_weight: float, second: Cost, second_weight:
         left.sol + right.sol if left.sol and right.sol else None,
         fallbacks,
         weakest(left.basis, right.basis),
-        # A note describes one lookup, so only those that hold for both sides are true of the sum.
+        # A note describes one lookup, so the sum keeps only the notes that both terms have.
         tuple(note for note in left.notes if note in right.notes),
         band_of_sum((left.latency_ms, left.band), (right.latency_ms, right.band)),
         start_up_ms=left.start_up_ms + right.start_up_ms,

@@ -1,4 +1,4 @@
-"""What a collective takes on a system's own graph. The engine's planner answers, so a price agrees with a run."""
+"""Collective times on a system's graph. They come from the engine's planner, so a price agrees with a simulation."""
 
 import math
 
@@ -18,13 +18,13 @@ from aisim_gui.spec.system import System
 from aisim_gui.spec.topology.calibration import CollectiveFigures
 from aisim_gui.spec.topology.collectives import CollectiveType, bus_factor
 
-# Planning takes seconds past this, and a larger group sends hardly more from each GPU.
-_MOST_GPUS_PLANNED = 2048
-_MOST_TRANSFERS_RUN = 20_000
+# Planning a larger group takes seconds, and each of its GPUs sends hardly any more bytes.
+_MAX_GPUS_PLANNED = 2048
+_MAX_TRANSFERS_SIMULATED = 20_000
 
 
 class Network:
-    """Plans collectives among a system's first GPUs."""
+    """A system's graph, on which a collective of N GPUs is planned among the first N."""
 
     def __init__(self, system: System, calibration: tuple[CollectiveFigures, ...]) -> None:
         self._system = system
@@ -33,26 +33,29 @@ class Network:
         self._choosers: dict[tuple[CollectiveType, int], Chooser] = {}
 
     def cost(self, operator: GroupOperator) -> Cost:
-        """The time on an idle graph, with `algorithm: auto`."""
-        gpus, nbytes = min(operator.gpus, _MOST_GPUS_PLANNED), math.ceil(operator.buffer_bytes)
+        """Price a collective on the idle graph, with `algorithm: auto`."""
+        gpus, nbytes = min(operator.gpus, _MAX_GPUS_PLANNED), math.ceil(operator.buffer_bytes)
         choice = self._choice(operator.collective, gpus, nbytes)
         start_up_ns, time_ns = choice.estimate_ns(0), choice.estimate_ns(nbytes)
-        if self._is_ragged(gpus) and choice.routed.transfer_count <= _MOST_TRANSFERS_RUN:
+        if self._has_partial_block(gpus) and choice.routed.transfer_count <= _MAX_TRANSFERS_SIMULATED:
             time_ns = alone_ns(self._layouts[gpus].team.router, {"type": operator.collective, "nbytes": nbytes})
         growth = bus_factor(operator.collective, operator.gpus) / bus_factor(operator.collective, gpus)
         figures = choice.figures
-        links = f"with the figures measured on {counted(figures.ranks, 'GPU')}" if figures else "at their stated rates"
+        links = f"calibrated on {counted(figures.ranks, 'GPU')}" if figures else "at the stated link bandwidths"
         return Cost(
             (start_up_ns + (time_ns - start_up_ns) * growth) / NS_PER_MS,
             source="estimated" if figures else "empirical",
             basis="extrapolated" if figures else "formula",
-            notes=(f"{choice.routed.algorithm} over the links of {counted(gpus, 'GPU')}, {links}",),
+            notes=(f"{choice.routed.algorithm} algorithm on {counted(gpus, 'GPU')}, {links}",),
             start_up_ms=start_up_ns / NS_PER_MS,
         )
 
     def figures_to_take(self, operator: GroupOperator, cost: Cost) -> CollectiveFigures | None:
-        """The figures with which a run takes `cost`. None if it does so with the system's calibration."""
-        if math.isclose(self.cost(operator).latency_ms, cost.latency_ms) or operator.gpus > _MOST_GPUS_PLANNED:
+        """Find the collective parameters that make a simulation of `operator` take `cost`.
+
+        Returns None if the system's calibration already gives that time, or if the group is too large to plan.
+        """
+        if math.isclose(self.cost(operator).latency_ms, cost.latency_ms) or operator.gpus > _MAX_GPUS_PLANNED:
             return None
         nbytes = math.ceil(operator.buffer_bytes)
         routed = self._choice(operator.collective, operator.gpus, nbytes).routed
@@ -77,14 +80,14 @@ class Network:
             self._choosers[collective, gpus] = Chooser(Algorithms(self._layouts[gpus], collective), self.calibration)
         return self._choosers[collective, gpus].fastest(nbytes)
 
-    def _is_ragged(self, gpus: int) -> bool:
-        """In a node or rack that is partly filled, ranks fall out of step, which the planner's estimate ignores."""
+    def _has_partial_block(self, gpus: int) -> bool:
+        """Check for a partly filled node or rack. Its ranks fall out of step, which the planner's estimate ignores."""
         node = self._system.node
         return any(gpus > block and gpus % block for block in (node.num_gpus_per_node, node.num_gpus_per_rack or 1))
 
 
 def divided(cost: Cost, least_drain_ns: float) -> tuple[float, float]:
-    """Divide a time into a start-up, in ns, and the share of the links' rate at which the bytes then move."""
+    """Split a cost into a start-up time in ns, and the share of the links' bandwidth at which the bytes then move."""
     time_ns = cost.latency_ms * NS_PER_MS
     start_up_ns = max(0.0, min(cost.start_up_ms * NS_PER_MS, time_ns - least_drain_ns))
     return start_up_ns, min(1.0, least_drain_ns / max(time_ns - start_up_ns, least_drain_ns))

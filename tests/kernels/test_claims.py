@@ -82,9 +82,9 @@ def test_the_three_routes_of_matmul():
     [
         (lambda x: SOFTMAX(x) * 1.001, None),
         (lambda x: SOFTMAX(x.T).T, None),
-        (lambda x: SOFTMAX(x)[:1], "its shape is (1, 22), and not (2, 22)"),
-        (lambda x: SOFTMAX(x) * np.nan, "it holds NaN or infinity"),
-        (lambda x: SOFTMAX(x) + np.inf, "it holds NaN or infinity"),
+        (lambda x: SOFTMAX(x)[:1], "the output has shape (1, 22) instead of (2, 22)"),
+        (lambda x: SOFTMAX(x) * np.nan, "the output or its reference has NaN or infinity"),
+        (lambda x: SOFTMAX(x) + np.inf, "the output or its reference has NaN or infinity"),
     ],
 )
 def test_a_broken_kernel_fails(broken, fault):

@@ -1,4 +1,4 @@
-"""Who was in the way: a wait is divided among those who used the resource meanwhile, by how much each took."""
+"""Blame for waiting: each wait is divided among the transactions that used the resource meanwhile, by their use."""
 
 from dataclasses import dataclass
 
@@ -8,15 +8,19 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Cause
 from aisim_gui.spec.core.columns import Floats, Ints
 
-# The places that cost most are examined, and stand for the rest.
-_PLACES_EXAMINED = 16
-# Smaller shares are the rounding of floats.
+# Only this many of the costliest places are examined. Their result is scaled up to cover the rest.
+_MAX_PLACES_EXAMINED = 16
+# Smaller shares are floating-point noise.
 _NOISE = 1e-9
 
 
 @dataclass(frozen=True)
 class Blame:
-    """A transaction's waiting. `others_ns` is by transaction, and `unowned_ns` is nobody's, such as a stall."""
+    """One transaction's waiting, divided by who caused it.
+
+    `own_ns` was caused by its own transfers, `others_ns[row]` by another transaction, and `unowned_ns` by no
+    transaction, as in a stall.
+    """
 
     own_ns: float
     others_ns: Floats
@@ -24,23 +28,24 @@ class Blame:
 
 
 def blame_of(result: Result, row: int) -> Blame:
-    """Divide a transaction's time beyond its formula between itself and the others.
+    """Divide a transaction's time above its formula between the transaction itself and the others.
 
-    Its own part is what it would lose with the chip to itself. Where that was not measured by a rerun, it is the
-    greater of its share of what it waited for, and the time that its own bytes need at their busiest place.
+    Its own part is the time that it would lose even if it ran alone. If no rerun measured that time, it is estimated as
+    the larger of two values: the transaction's own share of the resources that it waited for, and the time above its
+    formula that its bytes need at their busiest place.
     """
-    return result.remembered("blame", row, lambda: _divided(result, row))
+    return result.remembered("blame", row, lambda: _compute_blame(result, row))
 
 
-def _divided(result: Result, row: int) -> Blame:
+def _compute_blame(result: Result, row: int) -> Blame:
     table, delays = result.trace.transactions, result.trace.delays
     waits = sorted(result.trace.waits_of(row), key=lambda wait: -wait[1])
     critical, taken_ns = critical_delays(result, row), np.zeros(len(table))
-    for place, wait_ns in waits[:_PLACES_EXAMINED]:
+    for place, wait_ns in waits[:_MAX_PLACES_EXAMINED]:
         rows = critical[delays.place[critical] == place]
-        # Part of a wait may be excused, where the critical path is not the longest chain.
+        # A transaction may be charged only part of its delays, if its critical path is not its longest zero-load chain.
         taken_ns += blame_at(result, place, rows) * (wait_ns / delays.wait_ns[rows].sum())
-    waited_ns, examined_ns = (sum(wait_ns for _, wait_ns in part) for part in (waits, waits[:_PLACES_EXAMINED]))
+    waited_ns, examined_ns = (sum(wait_ns for _, wait_ns in part) for part in (waits, waits[:_MAX_PLACES_EXAMINED]))
     taken_ns *= waited_ns / (examined_ns or 1)
     if row in result.alone_ns:
         own_ns = result.alone_ns[row] - table.formula_ns[row]
@@ -57,14 +62,14 @@ def _divided(result: Result, row: int) -> Blame:
 
 
 def critical_delays(result: Result, row: int) -> Ints:
-    """The rows of the trace's delays that lie on a transaction's critical path."""
+    """Return the rows of `trace.delays` that lie on a transaction's critical path."""
     delays, own = result.trace.delays, result.legs_of(row)
     rows = np.arange(*np.searchsorted(delays.leg, [own.start, own.stop]).tolist())
     return rows[result.trace.legs.critical[delays.leg[rows]]]
 
 
 def delay_spans_ns(result: Result, rows: Ints) -> tuple[Floats, Floats]:
-    """When these delays were suffered: in a queue, or all through a drain."""
+    """Return when each of these delays began and ended. A delay from sharing spans its leg's whole drain."""
     delays, timing = result.trace.delays, result.timing
     leg, shares, queued_ns = delays.leg[rows], delays.cause[rows] == Cause.SHARING, timing.delay_start_ns[rows]
     end_ns = np.where(shares, result.trace.legs.end_ns[leg], queued_ns + delays.wait_ns[rows])
@@ -72,34 +77,37 @@ def delay_spans_ns(result: Result, rows: Ints) -> tuple[Floats, Floats]:
 
 
 def blame_at(result: Result, place: int, rows: Ints) -> Floats:
-    """For each transaction, its part of these delays. They are at one place, and in the order of the trace."""
+    """Return each transaction's blame for the delays in `rows`, which must be at one place and in trace order."""
     delays, blame_ns = result.trace.delays, np.zeros(len(result.trace.transactions))
     for cause in np.unique(delays.cause[rows]).tolist():
         own = rows[delays.cause[rows] == cause]
-        use = _Use(result, place, Cause(cause), *delay_spans_ns(result, own))
-        # A payload is not in its own way, but the other payloads of its transaction are.
+        use = _ResourceUse(result, place, Cause(cause), *delay_spans_ns(result, own))
+        # A payload does not delay itself, but the other payloads of its transaction do.
         itself = np.flatnonzero(np.isin(use.leg, delays.leg[own])) if cause == Cause.SHARING else own[:0]
-        its_wait = np.searchsorted(delays.leg[own], use.leg[itself])
+        own_delay = np.searchsorted(delays.leg[own], use.leg[itself])
         used = use.in_each_span()
-        rivals = used - np.bincount(its_wait, use.amount[itself], len(own))
-        cost_ns = np.divide(delays.wait_ns[own], rivals, out=np.zeros(len(own)), where=rivals > _NOISE * used)
+        used_by_others = used - np.bincount(own_delay, use.amount[itself], len(own))
+        cost_ns = np.divide(
+            delays.wait_ns[own], used_by_others, out=np.zeros(len(own)), where=used_by_others > _NOISE * used
+        )
         by_leg_ns = use.priced(cost_ns)
-        by_leg_ns[itself] -= use.amount[itself] * cost_ns[its_wait]
+        by_leg_ns[itself] -= use.amount[itself] * cost_ns[own_delay]
         by_leg_ns *= by_leg_ns > 1e-6 * delays.wait_ns[own].sum() / max(len(by_leg_ns), 1)
         blame_ns += np.bincount(result.trace.legs.transaction[use.leg], by_leg_ns, len(blame_ns))
     return blame_ns
 
 
-class _Use:
-    """The legs that used a resource, and how much of their `amount` fell in some spans of time.
+class _ResourceUse:
+    """The legs that used one resource, and how much each used during given spans of time.
 
-    The trace has no rate for each payload. One that was slowed at this place moved at the fair share, which falls as
-    others join. Any other is taken to have moved evenly.
+    A leg's `amount` is its bytes for bandwidth, and otherwise the time for which it held the resource. The trace has no
+    rate per payload. A payload that was slowed at this place is assumed to have moved at the fair share, which falls as
+    others join. Any other payload is assumed to have moved at a constant rate.
     """
 
     def __init__(self, result: Result, place: int, cause: Cause, start_ns: Floats, end_ns: Floats) -> None:
         leg, from_ns, to_ns = _holders(result, place, cause)
-        # Only those in the spans matter, and those beside them, who set their pace.
+        # Keep the legs that overlap the spans, and the legs that overlap those, since they affect the fair share.
         inside = (from_ns < end_ns.max()) & (to_ns > start_ns.min())
         first_ns, last_ns = from_ns.min(where=inside, initial=np.inf), to_ns.max(where=inside, initial=0.0)
         kept = (to_ns > from_ns) & (from_ns < last_ns) & (to_ns > first_ns)
@@ -113,36 +121,41 @@ class _Use:
         edges_ns, at = np.unique(np.concatenate([from_ns, to_ns, start_ns, end_ns]), return_inverse=True)
         self._from, self._to, self._start, self._end = np.split(at, np.cumsum([len(to_ns), len(to_ns), len(end_ns)]))
         self._steps = max(len(edges_ns) - 1, 0)
-        step_ns, present = np.diff(edges_ns), self._level(self._from, self._to, np.ones(len(self.leg)))
-        # Each of the two paces has a weight for every step of time, and each leg an amount for every unit of weight.
-        self._paces = [
-            (weight, self.amount * follows / np.maximum(self._over(self._from, self._to, weight), 1e-30))
+        step_ns, present = np.diff(edges_ns), self._sum_per_step(self._from, self._to, np.ones(len(self.leg)))
+        # For each rate model (constant, fair share): a weight per time step, and each leg's amount per unit of weight.
+        self._rate_models = [
+            (weight, self.amount * follows / np.maximum(self._sum_over_steps(self._from, self._to, weight), 1e-30))
             for weight, follows in ((step_ns, ~is_slowed), (step_ns / np.maximum(present, 1), is_slowed))
         ]
 
     def in_each_span(self) -> Floats:
-        by_step = np.sum([weight * self._level(self._from, self._to, rate) for weight, rate in self._paces], axis=0)
-        return self._over(self._start, self._end, by_step)
+        """Return the total amount used during each span."""
+        by_step = np.sum(
+            [weight * self._sum_per_step(self._from, self._to, rate) for weight, rate in self._rate_models], axis=0
+        )
+        return self._sum_over_steps(self._start, self._end, by_step)
 
     def priced(self, price: Floats) -> Floats:
-        """For each leg, the sum over the spans of its amount there, times that span's price."""
-        by_step = self._level(self._start, self._end, price)
-        costs = [rate * self._over(self._from, self._to, weight * by_step) for weight, rate in self._paces]
+        """Return, for each leg, the sum over the spans of its amount in the span times the span's `price`."""
+        by_step = self._sum_per_step(self._start, self._end, price)
+        costs = [
+            rate * self._sum_over_steps(self._from, self._to, weight * by_step) for weight, rate in self._rate_models
+        ]
         return np.asarray(np.sum(costs, axis=0), dtype=np.float64)
 
-    def _level(self, first: Ints, end: Ints, values: Floats) -> Floats:
-        """For each step, the sum of the values whose range holds it."""
+    def _sum_per_step(self, first: Ints, end: Ints, values: Floats) -> Floats:
+        """Return, for each time step, the sum of the values whose range of steps includes it."""
         changes = np.bincount(first, values, self._steps + 1) - np.bincount(end, values, self._steps + 1)
         return np.cumsum(changes[:-1], dtype=np.float64)
 
     @staticmethod
-    def _over(first: Ints, end: Ints, by_step: Floats) -> Floats:
+    def _sum_over_steps(first: Ints, end: Ints, by_step: Floats) -> Floats:
         before: Floats = np.append(0.0, np.cumsum(by_step))
         return before[end] - before[first]
 
 
 def _holders(result: Result, place: int, cause: Cause) -> tuple[Ints, Floats, Floats]:
-    """The legs that used the resource that `cause` waits for, and from when to when."""
+    """Return the legs that used the resource for which `cause` waits, with the start and end of each use."""
     legs, timing, traffic, routes = result.trace.legs, result.timing, result.traffic, result.trace.routes
     if cause == Cause.SHARING:
         leg = traffic.payloads_through([place])
@@ -152,7 +165,7 @@ def _holders(result: Result, place: int, cause: Cause) -> tuple[Ints, Floats, Fl
         heads = timing.heads(leg, position)
         return leg, heads.start_ns, heads.start_ns + heads.length_ns
     if cause == Cause.CHANNEL:
-        # A read holds the channel of its target, also while its payload comes back.
+        # A read holds its target's channel, including while its payload returns.
         last = routes.offsets[legs.route[leg] + 1] - routes.offsets[legs.route[leg]] - 1
         leg = leg[position == last * legs.continues[leg]]
         delays, rows = result.trace.delays, traffic.delays_at(place)
@@ -165,7 +178,7 @@ def _holders(result: Result, place: int, cause: Cause) -> tuple[Ints, Floats, Fl
 
 
 def _least_drain_ns(result: Result, row: int) -> float:
-    """The time that a transaction's own bytes need at the place that they load most."""
+    """Return the time that a transaction's own bytes need at the place where they need longest."""
     legs = result.trace.legs
     own_bytes = result.traffic.by_place(legs.nbytes * (legs.transaction == row))
     return float((own_bytes / result.timing.bw_gbs).max(initial=0.0))

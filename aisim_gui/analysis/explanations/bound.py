@@ -1,4 +1,4 @@
-"""What bounds a run: the resource that is saturated, or else the largest part of the critical path."""
+"""Finding what bounds a run: a saturated resource, or else the largest part of the critical path."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -15,8 +15,9 @@ from aisim_gui.spec.core.columns import Flags, Floats, Ints
 from aisim_gui.spec.core.units import format_bandwidth
 from aisim_gui.spec.topology.topology import MEMORY_KINDS
 
-# A full resource bounds any run whose critical path uses it. A busy one must also fill most of that path.
-_FULL, BUSY, _MOST = 0.97, 0.75, 0.5
+# A resource at _FULL utilisation bounds any run whose critical path uses it. A resource at BUSY utilisation must also
+# account for _DOMINANT_SHARE of that path.
+_FULL, BUSY, _DOMINANT_SHARE = 0.97, 0.75, 0.5
 _NEARLY_AS_BUSY, _AS_BUSY = 0.95, 0.99
 _KIND_NAMES = {"pe_dma": "DMA", "pcie_ep": "PCIe"} | {
     kind: kind.upper() for kind in ("hbm", "sram", "gpu", "cpu", "nic")
@@ -47,10 +48,10 @@ _QUEUES = Resource.SLOTS, Resource.CHANNELS, Resource.LIVE_TRANSFERS
 
 @dataclass(frozen=True)
 class Bound:
-    """`str` gives it in one line, such as "Bound by HBM: all 8 at 100%, 5.28 TB/s".
+    """The resource that limits a run. `str` gives one line, such as "Bound by HBM: all 8 at 100%, 5.28 TB/s".
 
-    `share` is the utilisation of the busiest of `places`, or else the resource's share of the critical path.
-    `resource` is None where no resource has half of that path.
+    `share` is the utilisation of the busiest of `places` or, if no resource is that busy, the resource's share of the
+    critical path. `resource` is None if no resource accounts for half of the path.
     """
 
     resource: Resource | None
@@ -76,7 +77,7 @@ def bound_of(result: Result) -> Bound | None:
 
 
 def saturation_line(result: Result) -> str:
-    """The bound of a saturated run, and nothing for any other."""
+    """Describe the bound of a saturated run. Return an empty string for any other run."""
     return str(bound) if (bound := bound_of(result)) and bound.is_saturated else ""
 
 
@@ -94,7 +95,7 @@ class CriticalPath:
 
     @cached_property
     def time_ns(self) -> dict[Resource, Floats]:
-        """By place: work at the resource, and waiting for it."""
+        """The path's time at each place, by resource. It includes both using the resource and waiting for it."""
         result, delays, places = self._result, self._result.trace.delays, len(self._result.fabric.names)
         time_ns, rows = {}, np.flatnonzero(self._on_path[delays.leg])
         for cause, resource in RESOURCE_OF.items():
@@ -103,16 +104,19 @@ class CriticalPath:
         work, computes = result.timing.work(self.legs), result.trace.legs.computes[self.legs]
         time_ns[Resource.BANDWIDTH] += np.bincount(work.place, work.length_ns * ~computes, places)
         time_ns[Resource.COMPUTE] += np.bincount(work.place, work.length_ns * computes, places)
-        self._pass_on_channel_waits(time_ns)
+        self._reassign_channel_waits(time_ns)
         return time_ns
 
-    def _pass_on_channel_waits(self, time_ns: dict[Resource, Floats]) -> None:
-        """While a channel's holders share a full link, more channels would gain nothing. The link caused that wait."""
+    def _reassign_channel_waits(self, time_ns: dict[Resource, Floats]) -> None:
+        """Charge waits for a channel to the full links that slowed the channel's holders.
+
+        More channels would not shorten such a wait, so the link is its real cause.
+        """
         trace, queued_ns = self._result.trace, time_ns[Resource.CHANNELS]
         legs, delays, routes = trace.legs, trace.delays, trace.routes
         if not (queued_ns.any() and (is_shared := delays.cause == Cause.SHARING).any()):
             return
-        # A read's answer ends at the node whose channel it holds.
+        # A read's response ends at the node whose channel it holds.
         ends = np.where(legs.continues, routes.offsets[legs.route + 1] - 1, routes.offsets[legs.route])
         holder, count = routes.places[ends], len(ends)
         shared_ns = np.bincount(delays.leg, delays.wait_ns * is_shared, count)
@@ -131,7 +135,7 @@ class CriticalPath:
         queued_ns -= passed_ns
 
     def uses(self, resource: Resource) -> Flags:
-        """For each place, whether the path needed that resource of it."""
+        """Flag the places at which the path needed this resource."""
         used: Flags = self.time_ns[resource] > 0
         if resource != Resource.COMPUTE:
             needs = self._result.traffic.drains if resource == Resource.BANDWIDTH else True
@@ -139,13 +143,16 @@ class CriticalPath:
         return used
 
     def share_held_by(self, resource: Resource) -> float:
-        """The most that the resource can account for. A queue may hide it: those ahead hold a channel as they drain."""
+        """Return the largest share of the run that the resource could account for.
+
+        Except for compute, this includes time in queues: the transfers ahead may hold a channel while they drain.
+        """
         parts = [resource] if resource == Resource.COMPUTE else {resource, *_QUEUES}
         return float(sum(self.time_ns[part].sum() for part in parts)) / self._result.makespan_ns
 
 
 class PlaceClasses:
-    """Nodes of one kind form a class, and so do links from one kind to another. `of` gives each place's."""
+    """Places grouped into classes: nodes by kind, and links by the kinds at their ends. `of[place]` is the class."""
 
     def __init__(self, fabric: Fabric) -> None:
         self._kinds = list(fabric.nodes_of_kind)
@@ -155,11 +162,11 @@ class PlaceClasses:
         self.of: Ints = np.append(kind, (kind[fabric.hops.start] + 1) * len(self._kinds) + kind[fabric.hops.end])
 
     def name(self, place: int, resource: Resource, count: int) -> str:
-        """Name the resource of `count` places of this one's class."""
+        """Name a resource of `count` places in the class of `place`, such as "HBM" or "router → router links"."""
         start, end = divmod(int(self.of[place]), len(self._kinds))
         first, last = (_KIND_NAMES.get(self._kinds[kind], self._kinds[kind]) for kind in (start - 1, end))
         if resource == Resource.COMPUTE:
-            # A GPU's kernel is one span of time, which its memory may have set as much as its arithmetic.
+            # A GPU kernel is one span of time, which may be limited by memory as well as by compute.
             return "GPU kernels" if self._kinds[end] == "gpu" else str(resource)
         if start:
             return f"{first} → {last} links" if count > 1 else "one link"
@@ -167,7 +174,7 @@ class PlaceClasses:
 
 
 def utilisations(result: Result) -> dict[Resource, Floats]:
-    """For each place, the share of the run for which its bandwidth, its compute and its slots were in use."""
+    """Return each place's utilisation over the whole run, for bandwidth, compute and slots."""
     trace, fabric, timing = result.trace, result.fabric, result.timing
     legs, places = trace.legs, len(fabric.names)
     first = trace.routes.places[trace.routes.offsets[legs.route]]
@@ -185,33 +192,33 @@ def utilisations(result: Result) -> dict[Resource, Floats]:
 
 
 @dataclass(frozen=True)
-class _Group:
-    """The busiest places of one class."""
+class _BusyGroup:
+    """The busiest places of one class, with their lowest and highest utilisation."""
 
     resource: Resource
     places: Ints
-    least: float
-    most: float
+    lowest: float
+    peak: float
 
 
 def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bound | None:
     groups = []
     for resource, load in utilisations(result).items():
-        busy = np.flatnonzero(load >= (BUSY if path.share_held_by(resource) >= _MOST else _FULL))
+        busy = np.flatnonzero(load >= (BUSY if path.share_held_by(resource) >= _DOMINANT_SHARE else _FULL))
         needed = busy[path.uses(resource)[busy]] if len(busy) else busy
         for number in np.unique(classes.of[needed]):
-            most = load[needed[classes.of[needed] == number]].max()
-            own = np.flatnonzero((classes.of == number) & (load >= most * _NEARLY_AS_BUSY))
-            groups.append(_Group(resource, own, float(load[own].min()), float(load[own].max())))
+            peak = load[needed[classes.of[needed] == number]].max()
+            own = np.flatnonzero((classes.of == number) & (load >= peak * _NEARLY_AS_BUSY))
+            groups.append(_BusyGroup(resource, own, float(load[own].min()), float(load[own].max())))
     if not groups:
         return None
-    most = max(group.most for group in groups)
-    # Of groups that tie, nodes lead: a memory is a better name than the link that matches its rate.
-    tied = [group for group in groups if group.most >= most * _AS_BUSY]
-    lead, *others = sorted(tied, key=lambda group: (not result.fabric.is_node(group.places[0]), -round(group.most, 6)))
-    shares = "–".join(dict.fromkeys(f"{100 * min(share, 1):.0f}" for share in (lead.least, lead.most)))
+    peak = max(group.peak for group in groups)
+    # In a tie, name nodes first: a memory is a more useful answer than the link that matches its bandwidth.
+    tied = [group for group in groups if group.peak >= peak * _AS_BUSY]
+    lead, *others = sorted(tied, key=lambda group: (not result.fabric.is_node(group.places[0]), -round(group.peak, 6)))
+    shares = "–".join(dict.fromkeys(f"{100 * min(share, 1):.0f}" for share in (lead.lowest, lead.peak)))
     words = [f"Bound by {classes.name(lead.places[0], lead.resource, len(lead.places))}: "]
-    sentence: Sentence = (*words, _which(result, classes, lead), f" at {shares}%")
+    sentence: Sentence = (*words, _describe_members(result, classes, lead), f" at {shares}%")
     if lead.resource == Resource.BANDWIDTH:
         carried_bytes = result.trace.legs.nbytes[result.traffic.payloads_through(lead.places)].sum(dtype=np.float64)
         sentence += (f", {format_bandwidth(carried_bytes / result.makespan_ns)}",)
@@ -222,12 +229,12 @@ def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bo
             else _mention(result, group.places[0])
             for group in others
         ]
-        sentence += (" (as busy: ", *listed(names if len(names) < 3 else [names[0], "others"]), ")")
-    alike = np.concatenate([group.places for group in (lead, *others) if group.resource == lead.resource])
-    return Bound(lead.resource, tuple(alike.tolist()), lead.most, True, sentence)
+        sentence += (" (equally busy: ", *listed(names if len(names) < 3 else [names[0], "others"]), ")")
+    equally_busy = np.concatenate([group.places for group in (lead, *others) if group.resource == lead.resource])
+    return Bound(lead.resource, tuple(equally_busy.tolist()), lead.peak, True, sentence)
 
 
-def _which(result: Result, classes: PlaceClasses, group: _Group) -> str | Mention:
+def _describe_members(result: Result, classes: PlaceClasses, group: _BusyGroup) -> str | Mention:
     if (count := len(group.places)) == 1:
         return _mention(result, group.places[0])
     peers = classes.of == classes.of[group.places[0]]
@@ -241,8 +248,8 @@ def _mention(result: Result, place: int) -> Mention:
     return Mention(result.fabric.label(int(place)), int(place))
 
 
-def _as_busy(result: Result, place: int) -> tuple[int, ...]:
-    """The critical path passes through only one of several compute units that run in step."""
+def _equally_busy_units(result: Result, place: int) -> tuple[int, ...]:
+    """Find the compute units as busy as this one. The critical path visits only one of several that run in lockstep."""
     load = utilisations(result)[Resource.COMPUTE]
     return tuple(np.flatnonzero(np.isclose(load, load[place], rtol=1 - _AS_BUSY, atol=0)).tolist())
 
@@ -257,17 +264,25 @@ def _leading_part(result: Result, path: CriticalPath, classes: PlaceClasses) -> 
         shares[resource, str(resource)] = part_ns / result.makespan_ns
     ranked = sorted(shares, key=lambda key: -shares[key])
     (resource, name), share, by_place = ranked[0], shares[ranked[0]], parts[ranked[0]]
-    if share < _MOST:
-        largest = listed([f"{shares[key]:.0%} {key[1]}" for key in ranked[:3] if shares[key] >= 0.05] or ["diverse"])
+    if share < _DOMINANT_SHARE:
+        largest_parts = [f"{shares[key]:.0%} {key[1]}" for key in ranked[:3] if shares[key] >= 0.05]
+        largest = listed(largest_parts or ["spread over many resources"])
         return Bound(None, (), share, False, ("No single bound: the critical path is ", *largest))
     places = tuple(sorted(by_place, key=lambda place: -by_place[place]))
     detail: Sentence = (f"{share:.0%} of the critical path",)
     if resource == Resource.LATENCY:
         detail = (f"wires and overheads are {share:.0%} of the critical path",)
     elif resource == Resource.START_TIMES:
-        detail = (f"the critical path is idle for {share:.0%} of the run",)
-    elif resource == Resource.COMPUTE and len(places) == 1 and len(alike := _as_busy(result, places[0])) > 1:
-        places, detail = alike, (f"{share:.0%} of the critical path, on {len(alike):,} alike",)
+        detail = (f"{share:.0%} of the run passes before transactions on the critical path are due to start",)
+    elif (
+        resource == Resource.COMPUTE
+        and len(places) == 1
+        and len(equally_busy := _equally_busy_units(result, places[0])) > 1
+    ):
+        places, detail = (
+            equally_busy,
+            (f"{share:.0%} of the critical path, with {len(equally_busy):,} units equally busy",),
+        )
     elif len(places) == 1:
         name, detail = classes.name(places[0], resource, 1), (_mention(result, places[0]), " is ", *detail)
     return Bound(resource, places, share, resource in _QUEUES and share >= BUSY, (f"Bound by {name}: ", *detail))

@@ -1,4 +1,4 @@
-"""How two runs differ: in their chips, and in each transaction and place."""
+"""The differences between two runs: in their chips, their workloads, and each transaction and place."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,12 +15,15 @@ from aisim_gui.spec.core.units import counted, format_time
 from aisim_gui.spec.topology.parameter_text import figure_text, parameter_units, unit_of
 from aisim_gui.spec.topology.topology import LinkSpec, NodeSpec, Topology
 
-_MOST_PLACES = 5000
+_MAX_PLACES_LISTED = 5000
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """A row for each name, the most changed first. Each has a column for before and one for after, NaN if absent."""
+    """Named times before and after a change, with the largest change first.
+
+    Each array has a row per name and two columns, before and after. NaN means that the name is absent from that run.
+    """
 
     names: list[str]
     start_ns: Floats
@@ -53,17 +56,20 @@ class Pairs:
 
 
 def deltas_ns(time_ns: Floats) -> Floats:
-    """Late in a long run, rounding alone moves a time by more than a tick."""
+    """Return after minus before.
+
+    Tiny relative changes count as zero, since late in a long run they are only rounding.
+    """
     before_ns, after_ns = np.nan_to_num(time_ns).T
     return np.where(np.isclose(before_ns, after_ns, rtol=1e-9, atol=0), 0.0, (after_ns - before_ns).round(6))
 
 
 @dataclass(frozen=True)
 class Difference:
-    """`places` has the waiting that each caused.
+    """A comparison of two runs.
 
-    `crossing_ns` has, for each place of the later chip, the latency before and after of the traffic that crosses it.
-    `traffic` names those of them that changed most.
+    `places` has the waiting that each place caused. `crossing_ns` has, for each place of the later chip, the latency
+    before and after of the traffic that crosses it. `traffic` lists the places where that latency changed most.
     """
 
     changes: tuple[str, ...]
@@ -98,9 +104,9 @@ def difference(before: Result, after: Result, operators_ns: Sequence[dict[str, f
     changes = (*chip_changes(before.fabric.topology, after.fabric.topology), *_workload_changes(before, after))
     crossing_ns = crossing_latencies_ns(before, after)
     crossed = np.flatnonzero(~np.isnan(crossing_ns[:, 0]))
-    # Of places that changed alike, the busiest are listed first.
+    # Among places with equal changes, the busiest come first.
     order = np.lexsort((-after.utilisation()[crossed].round(3), -np.abs(deltas_ns(crossing_ns[crossed])).round(3)))
-    listed = crossed[order[:_MOST_PLACES]]
+    listed = crossed[order[:_MAX_PLACES_LISTED]]
     traffic = Pairs([after.fabric.names[at] for at in listed.tolist()], np.zeros((len(listed), 2)), crossing_ns[listed])
     makespans_ns = before.makespan_ns, after.makespan_ns
     return Difference(changes, makespans_ns, transactions, places, crossing_ns, traffic, Pairs.of_times(*operators_ns))
@@ -118,7 +124,7 @@ def chip_changes(before: Topology, after: Topology) -> Iterator[str]:
             yield _change(key, earlier[key], value, parameter_units(after).get(key, ""))
     for key in ("collectives", "head_rules"):
         if getattr(before, key) != getattr(after, key):
-            yield f"other figures for {key.replace('_', ' ')}"
+            yield f"changed parameters for {key.replace('_', ' ')}"
     yield from _part_changes(
         "node", *({node.id: node.spec for node in each.nodes.values()} for each in (before, after))
     )
@@ -129,43 +135,43 @@ def chip_changes(before: Topology, after: Topology) -> Iterator[str]:
 
 def _part_changes(noun: str, *sides: dict[str, NodeSpec] | dict[str, LinkSpec]) -> Iterator[str]:
     (before, after), groups = sides, defaultdict[str, list[str]](list)
-    told: dict[tuple[int, int], list[str]] = {}
+    changes_by_specs: dict[tuple[int, int], list[str]] = {}
     for name in dict.fromkeys((*before, *after)):
         if name not in before or name not in after:
             groups["added" if name in after else "removed or failed"].append(name)
             continue
         old, new = before[name], after[name]
-        if (id(old), id(new)) not in told:
-            figures = ((key, value, getattr(new, key)) for key, value in old if key != "size_mm")
-            told[id(old), id(new)] = [_change(key, was, now) for key, was, now in figures if was != now]
-        for what in told[id(old), id(new)]:
-            groups[what].append(name)
-    yield from (f"{_some(names, noun)}: {what}" for what, names in groups.items())
+        if (id(old), id(new)) not in changes_by_specs:
+            values = ((key, value, getattr(new, key)) for key, value in old if key != "size_mm")
+            changes_by_specs[id(old), id(new)] = [_change(key, was, now) for key, was, now in values if was != now]
+        for change in changes_by_specs[id(old), id(new)]:
+            groups[change].append(name)
+    yield from (f"{_first_and_count(names, noun)}: {change}" for change, names in groups.items())
 
 
 def _workload_changes(before: Result, after: Result) -> Iterator[str]:
-    old, new = (dict(zip(run.trace.transactions.id, _what_moves(run), strict=True)) for run in (before, after))
-    for what, names in (
+    old, new = (dict(zip(run.trace.transactions.id, _transfer_keys(run), strict=True)) for run in (before, after))
+    for change, names in (
         ("added", [name for name in new if name not in old]),
         ("removed", [name for name in old if name not in new]),
-        (
-            "of another type or size, or between other ends",
-            [name for name in new if old.get(name, new[name]) != new[name]],
-        ),
+        ("changed type, size or endpoints", [name for name in new if old.get(name, new[name]) != new[name]]),
     ):
         if names:
-            yield f"{_some(names, 'transaction')}: {what}"
+            yield f"{_first_and_count(names, 'transaction')}: {change}"
 
 
-def _what_moves(run: Result) -> Iterator[tuple[str, int, str, str]]:
-    """The ends of a transaction of several transfers are those that finished last, so they say nothing."""
+def _transfer_keys(run: Result) -> Iterator[tuple[str, int, str, str]]:
+    """Yield each transaction's (type, bytes, source, destination).
+
+    Only DMAs get endpoints. A transaction of several transfers records the route that finished last, which varies.
+    """
     table, routes, names = run.trace.transactions, run.trace.routes, run.fabric.names
     for kind, nbytes, route in zip(table.type, table.nbytes.tolist(), table.route.tolist(), strict=True):
         is_plain = route >= 0 and kind in ("dma", "dma_read")
         yield (kind, nbytes, names[routes[route][0]], names[routes[route][-1]]) if is_plain else (kind, nbytes, "", "")
 
 
-def _some(names: list[str], noun: str) -> str:
+def _first_and_count(names: list[str], noun: str) -> str:
     return names[0] if len(names) == 1 else f"{names[0]} and {counted(len(names) - 1, f'other {noun}')}"
 
 

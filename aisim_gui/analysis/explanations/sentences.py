@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Mention:
-    """A place, or else the transaction whose id is `text`."""
+    """A clickable name: a place or, if `place` is None, the transaction whose id is `text`."""
 
     text: str
     place: int | None = None
@@ -16,7 +16,7 @@ class Mention:
 
 
 Sentence = tuple[str | Mention, ...]
-# A word of its own. What comes before it is a verdict, which is shown in bold on its own line.
+# As an item of a sentence, this ends the verdict, which is shown in bold on its own line.
 LINE_BREAK = "\n"
 
 

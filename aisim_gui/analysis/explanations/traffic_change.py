@@ -1,4 +1,4 @@
-"""What became of the traffic that crosses each place, from one run to another."""
+"""How the latency of the traffic through each place changed between two runs."""
 
 import numpy as np
 
@@ -7,10 +7,11 @@ from aisim_gui.spec.core.columns import Floats
 
 
 def crossing_latencies_ns(before: Result, after: Result) -> Floats:
-    """For each place of the later chip, the mean latency before and after of the transactions that now cross it.
+    """Return, for each place of the later chip, the mean latency before and after of the transactions crossing it.
 
-    Each counts by the bytes that it sends through the place. Those that the earlier run lacks are left out, and a
-    place that only they cross, or none, has NaN. So a place need not exist on both chips to be compared.
+    The later run decides which transactions cross a place, so the place need not exist on the earlier chip. Each
+    transaction is weighted by the bytes that it sends through the place. Transactions that the earlier run lacks are
+    left out. A place with no transactions left has NaN.
     """
     old, new, legs = before.trace.transactions, after.trace.transactions, after.trace.legs
     if old.id == new.id:

@@ -22,10 +22,10 @@ class Stage(IntEnum):
 
 @dataclass(frozen=True)
 class WaterfallStep:
-    """`rows` of the path's segments. `start_ns` counts from the start of the transaction.
+    """One bar of a waterfall: `rows` of the critical path's segments. `start_ns` counts from the transaction's start.
 
-    A step of the head is a link and the node at its far end. One that stands for several has a `count` above 1, and
-    the last one's `place`.
+    A HEAD step covers a link and the node at its far end. A step that merges several has a `count` above 1, and the
+    `place` of the last.
     """
 
     stage: Stage
@@ -38,7 +38,10 @@ class WaterfallStep:
 
 @dataclass(frozen=True)
 class Steps:
-    """Step i has segments offsets[i]:offsets[i + 1]. They follow one another without a gap, at `edges_ns`."""
+    """The steps of a waterfall. Step i has segments offsets[i]:offsets[i + 1].
+
+    The segments follow one another without gaps, and `edges_ns` has their boundaries.
+    """
 
     segments: Segments
     edges_ns: Floats
@@ -62,7 +65,7 @@ class Steps:
         return np.diff(self.edges_ns[self.offsets])
 
     def joined(self, cuts: Ints) -> "Steps":
-        """The steps from each cut up to the next become one."""
+        """Merge the steps from each cut up to the next cut into one step."""
         first = cuts[:-1]
         alike = np.minimum.reduceat(self.stage, first) == np.maximum.reduceat(self.stage, first)
         stage, count = np.where(alike, self.stage[first], Stage.MIXED), np.diff(starts_of(self.count)[cuts])
@@ -70,7 +73,7 @@ class Steps:
 
 
 def steps_of(result: Result, transaction: int) -> Steps:
-    """Their lengths sum to total_ns."""
+    """Split a transaction's critical path into steps. Their lengths sum to its total_ns."""
     segments = result.critical_segments(transaction)
     stage = np.select(
         [result.trace.legs.computes[segments.leg], segments.phase == Phase.DRAIN, segments.cause == Cause.SHARING],
@@ -85,14 +88,14 @@ def steps_of(result: Result, transaction: int) -> Steps:
 
 
 def folded(steps: Steps, most: int) -> Steps:
-    """At most `most` steps: the longest stay as they are, and each run of others between them becomes one."""
+    """Reduce a waterfall to at most `most` steps. The longest steps stay, and the steps between them are merged."""
     if len(steps) <= most:
         return steps
-    # Links that tie as the bottleneck are charged equally, and a row for each would crowd out everything else.
+    # Links that tie as the bottleneck are charged equally. Merge them first, or they would crowd out other steps.
     shares, length_ns = steps.stage == Stage.SHARING, steps.length_ns.round(6)
     ties = shares[1:] & shares[:-1] & (length_ns[1:] == length_ns[:-1])
     steps = steps.joined(np.flatnonzero(np.concatenate([[True], ~ties, [True]])))
-    # A cut at c parts step c − 1 from step c.
+    # A cut at c separates step c − 1 from step c.
     cuts = {0, len(steps)}
     for position in np.argsort(-steps.length_ns.round(6), kind="stable")[: most * most].tolist():
         if len(wider := cuts | {position, position + 1}) - 1 <= most:

@@ -1,4 +1,4 @@
-"""Why a transaction, or a stretch of time, took as long as it did: in plain words, with names that can be clicked."""
+"""Sentences that explain why a transaction, or a span of time, took as long as it did."""
 
 from dataclasses import dataclass
 
@@ -14,10 +14,10 @@ from aisim_gui.spec.core.units import counted, format_time
 
 __all__ = ["Mention", "Sentence", "Totals", "plain", "totals_in", "why_span", "why_transaction"]
 
-_PLACES_NAMED, _OTHERS_NAMED = 2, 3
-_EQUAL = 0.98
-# What comes before the place, and before those that it was shared with.
-_WORDS = {
+_MAX_PLACES_NAMED, _MAX_TRANSACTIONS_NAMED = 2, 3
+_EQUAL_RATIO = 0.98
+# For each cause: the words before the place's name, and the word before the competing transactions.
+_CAUSE_WORDS = {
     Cause.SHARING: ("sharing", "with"),
     Cause.CHANNEL: ("waiting for a channel of", "behind"),
     Cause.SLOT: ("waiting for a slot at", "behind"),
@@ -37,43 +37,49 @@ def why_transaction(result: Result, row: int) -> Sentence:
     shares = f"{format_time(formula_ns)} is its formula ({formula_ns / total_ns:.0%})"
     words: list[str | Mention] = [name, f" took {format_time(total_ns)}: {shares}, and "]
     words.append(f"{format_time(total_ns - formula_ns)} is waiting")
-    # A transaction's own contention belongs to no one place, so then who and where are told apart.
-    words += [*_itself_and_others(result, blame), ". It lost "] if blame.own_ns else [". It lost "]
-    for rank, (place, wait_ns) in enumerate(waits[:_PLACES_NAMED]):
+    # Self-contention belongs to no single place. If there is any, say who caused the waiting, and then where.
+    words += [*_describe_blame(result, blame), ". It lost "] if blame.own_ns else [". It lost "]
+    for rank, (place, wait_ns) in enumerate(waits[:_MAX_PLACES_NAMED]):
         rows = critical[delays.place[critical] == place]
         cause = Cause(int(np.bincount(delays.cause[rows], delays.wait_ns[rows], len(Cause)).argmax()))
-        words += "; and " * bool(rank), f"{format_time(wait_ns)} ", *_at(result, place, cause)
+        words += "; and " * bool(rank), f"{format_time(wait_ns)} ", *_describe_wait(result, place, cause)
         if not blame.own_ns:
             blame_ns = blame_at(result, place, rows)
             blame_ns[row] = 0
             if blame_ns.any():
-                words += f" {_WORDS[cause][1]} ", *_named(result, blame_ns * (wait_ns / blame_ns.sum()), timed=True)
-    rest_ns = [wait_ns for _, wait_ns in waits[_PLACES_NAMED:]]
-    return *words, _rest(format_time(sum(rest_ns)), len(rest_ns))
+                words += (
+                    f" {_CAUSE_WORDS[cause][1]} ",
+                    *_name_largest(result, blame_ns * (wait_ns / blame_ns.sum()), timed=True),
+                )
+    rest_ns = [wait_ns for _, wait_ns in waits[_MAX_PLACES_NAMED:]]
+    return *words, _describe_remainder(format_time(sum(rest_ns)), len(rest_ns))
 
 
-def _itself_and_others(result: Result, blame: Blame) -> Sentence:
+def _describe_blame(result: Result, blame: Blame) -> Sentence:
     if not (others_ns := blame.others_ns.sum() + blame.unowned_ns):
-        return (", all of it for its own transfers",)
+        return (", all of it because its own transfers compete with each other",)
     own = f"{format_time(blame.own_ns)} for its own transfers"
-    others = f"{format_time(others_ns)} for ", *(_named(result, blame.others_ns, timed=True) or ["other traffic"])
+    others = (
+        f"{format_time(others_ns)} for ",
+        *(_name_largest(result, blame.others_ns, timed=True) or ["other traffic"]),
+    )
     return (f": {own}, and ", *others) if blame.own_ns >= others_ns else (": ", *others, f", and {own}")
 
 
 @dataclass(frozen=True)
 class Totals:
-    """Of the transfers in a span of time, as far as they lie in it. `waiting_ns` is by place."""
+    """Totals over the parts of transfers that lie within a span of time. `waiting_ns` is by place."""
 
     transactions: Ints
     transfers: int
     busy_ns: float
     drained_bytes: float
     waiting_ns: Floats
-    cause: Ints  # by place, the one with the most waiting
+    cause: Ints  # by place, the cause of the most waiting
 
 
 def totals_in(result: Result, span_ns: tuple[float, float], among: Flags | None = None) -> Totals:
-    """Time lost to sharing, and bytes, count as spread evenly over their drain."""
+    """Total the transfers in a span of time. Bytes, and time lost to sharing, are spread evenly over each drain."""
     trace, places = result.trace, len(result.fabric.names)
     legs, delays = trace.legs, trace.delays
     own = np.ones(len(legs.route), dtype=np.bool_) if among is None else among[legs.transaction]
@@ -95,65 +101,66 @@ def totals_in(result: Result, span_ns: tuple[float, float], among: Flags | None 
 
 
 def why_span(result: Result, span_ns: tuple[float, float], totals: Totals) -> Sentence:
-    """Waiting is given in shares, since its sum over transfers that run at once can be many times the span.
+    """Explain the waiting in a span of time. For the whole run, the first line says what bounds it.
 
-    For the whole run, the first line says what bounds it.
+    Waiting is given in shares, because its sum over concurrent transfers can be many times the span.
     """
     when, verdict = f"In the {format_time(span_ns[1] - span_ns[0])} from {format_time(span_ns[0], 4)}", Sentence()
     if span_ns[0] <= 0 and span_ns[1] >= result.makespan_ns:
         when = "Over the whole run"
-        is_of_all = len(totals.transactions) >= np.count_nonzero(result.trace.transactions.total_ns)
-        verdict = (*bound.sentence, ".", LINE_BREAK) if is_of_all and (bound := bound_of(result)) else ()
+        covers_all = len(totals.transactions) >= np.count_nonzero(result.trace.transactions.total_ns)
+        verdict = (*bound.sentence, ".", LINE_BREAK) if covers_all and (bound := bound_of(result)) else ()
     if not len(totals.transactions):
         return (f"{when}, nothing was under way.",)
     who, waiting_ns = counted(len(totals.transactions), "transaction"), totals.waiting_ns.sum()
     if not waiting_ns:
-        return *verdict, f"{when}, {who} ran as the formula has it: nothing waited."
+        return *verdict, f"{when}, {who} took exactly the formula's time: nothing waited."
     share = waiting_ns / totals.busy_ns
-    shares = f"{format_share(1 - share)} of their time on the formula and {format_share(share)} waiting"
+    shares = f"{format_share(1 - share)} of their time moving or computing and {format_share(share)} waiting"
     return (
         *verdict,
         f"{when}, the transfers of {who} spent {shares}. Of the waiting, ",
-        *_where(result, span_ns, totals),
+        *_describe_places(result, span_ns, totals),
     )
 
 
-def _where(result: Result, span_ns: tuple[float, float], totals: Totals) -> Sentence:
+def _describe_places(result: Result, span_ns: tuple[float, float], totals: Totals) -> Sentence:
     shares = totals.waiting_ns / totals.waiting_ns.sum()
     worst = np.argsort(-shares.round(9), kind="stable")[: np.count_nonzero(shares)]
-    named = worst[(shares[worst] >= shares[worst[0]] * _EQUAL) & (totals.cause[worst] == totals.cause[worst[0]])]
+    named = worst[(shares[worst] >= shares[worst[0]] * _EQUAL_RATIO) & (totals.cause[worst] == totals.cause[worst[0]])]
     words: list[str | Mention] = []
-    if len(named) > _PLACES_NAMED:
-        first = _at(result, int(named[0]), Cause(totals.cause[named[0]]))
+    if len(named) > _MAX_PLACES_NAMED:
+        first = _describe_wait(result, int(named[0]), Cause(totals.cause[named[0]]))
         words += f"{format_share(shares[named].sum())} was ", *first
-        words.append(f" and {counted(len(named) - 1, 'other place')}, in equal parts")
+        words.append(f" and {len(named) - 1:,} other links or nodes, in equal parts")
     else:
-        named = worst[:_PLACES_NAMED]
+        named = worst[:_MAX_PLACES_NAMED]
         for rank, place in enumerate(named.tolist()):
             cause = Cause(totals.cause[place])
-            users = _named(result, _in_the_way_ns(result, place, cause, span_ns))
-            words += "; " * bool(rank), f"{format_share(shares[place])} was ", *_at(result, place, cause)
+            users = _name_largest(result, _blame_in_span_ns(result, place, cause, span_ns))
+            words += "; " * bool(rank), f"{format_share(shares[place])} was ", *_describe_wait(result, place, cause)
             words += [", used by ", *users] if users else []
     rest = np.setdiff1d(worst, named)
     if shares[rest].sum() < 0.005:
         return *words, "."
-    return *words, _rest(format_share(shares[rest].sum()), len(rest))
+    return *words, _describe_remainder(format_share(shares[rest].sum()), len(rest))
 
 
-def _in_the_way_ns(result: Result, place: int, cause: Cause, span_ns: tuple[float, float]) -> Floats:
-    """For each transaction, its part of the waits at a place that reach into a span of time."""
+def _blame_in_span_ns(result: Result, place: int, cause: Cause, span_ns: tuple[float, float]) -> Floats:
+    """Return each transaction's share of the blame for the waits at a place that overlap a span of time."""
     table, rows = result.trace.transactions, result.traffic.delays_at(place)
     start_ns, end_ns = delay_spans_ns(result, rows)
     rows = rows[(result.trace.delays.cause[rows] == cause) & (start_ns < span_ns[1]) & (end_ns > span_ns[0])]
     return blame_at(result, place, rows) * ((table.start_ns < span_ns[1]) & (table.end_ns > span_ns[0]))
 
 
-def _at(result: Result, place: int, cause: Cause) -> Sentence:
-    return f"{_WORDS[cause][0]} ", Mention(result.fabric.label(place), place)
+def _describe_wait(result: Result, place: int, cause: Cause) -> Sentence:
+    return f"{_CAUSE_WORDS[cause][0]} ", Mention(result.fabric.label(place), place)
 
 
-def _rest(amount: str, places: int) -> str:
-    return f". The other {amount} was at {counted(places, 'more place')}." if places else "."
+def _describe_remainder(amount: str, places: int) -> str:
+    where = "at one other link or node" if places == 1 else f"spread over {places:,} other links or nodes"
+    return f". The remaining {amount} was {where}." if places else "."
 
 
 def _share_in(span_ns: tuple[float, float], start_ns: Floats, end_ns: Floats) -> Floats:
@@ -162,17 +169,20 @@ def _share_in(span_ns: tuple[float, float], start_ns: Floats, end_ns: Floats) ->
     return np.divide(inside_ns, end_ns - start_ns, out=at_once, where=end_ns > start_ns)
 
 
-def _named(result: Result, amounts: Floats, timed: bool = False) -> Sentence:
-    """The transactions with the largest amounts. If `timed`, those are in ns, and are given where they differ."""
+def _name_largest(result: Result, amounts: Floats, timed: bool = False) -> Sentence:
+    """List the transactions with the largest amounts.
+
+    If `timed`, the amounts are in ns and are shown when they differ.
+    """
     rows = np.flatnonzero(amounts)
     if not len(rows):
         return ()
     rows = rows[np.argsort(-(amounts[rows] / amounts.max()).round(6), kind="stable")]
-    first, rest = rows[:_OTHERS_NAMED].tolist(), rows[_OTHERS_NAMED:]
+    first, rest = rows[:_MAX_TRANSACTIONS_NAMED].tolist(), rows[_MAX_TRANSACTIONS_NAMED:]
     parts: list[tuple[str | Mention, float]] = [
         (Mention(result.trace.transactions.id[row]), amounts[row]) for row in first
     ]
     parts += [(counted(len(rest), "other"), amounts[rest].sum())] * bool(len(rest))
-    if timed and amounts[rows[-1]] < amounts[rows[0]] * _EQUAL:
+    if timed and amounts[rows[-1]] < amounts[rows[0]] * _EQUAL_RATIO:
         return listed([(name, f" ({format_time(time_ns)})") for name, time_ns in parts])
     return *listed([name for name, _ in parts]), ", in equal parts" * (timed and len(rows) > 1)

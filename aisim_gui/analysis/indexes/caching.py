@@ -1,4 +1,4 @@
-"""Doing ahead what would otherwise be done when it is first asked for."""
+"""Computing an object's cached properties in advance."""
 
 from collections.abc import Callable
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""Rows in groups, without a Python loop: sorting them, listing them, and finding those in a window of time."""
+"""Vectorised helpers for rows in groups: sorting them, listing them, and finding those in a window of time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from aisim_gui.spec.core.columns import Floats, Ints
 
 Window = tuple[float, float]
-Whole = NDArray[np.integer[Any]]  # of any width
+Whole = NDArray[np.integer[Any]]  # integers of any width
 
 
 def grouped(group: Whole, groups: int) -> tuple[Ints, Ints]:
-    """(rows, offsets): group g has rows[offsets[g]:offsets[g + 1]], in their own order."""
+    """Sort rows by group, stably. Returns (rows, offsets), where group g has rows[offsets[g]:offsets[g + 1]]."""
     if groups <= 2**16:
         rows = np.argsort(group.astype(np.uint16), kind="stable")  # numpy sorts 16 bits by radix
     else:
@@ -27,32 +27,32 @@ def offsets_of(group: Whole, groups: int) -> Ints:
 
 
 def starts_of(counts: Whole) -> Ints:
-    """0, and then the running total."""
+    """Return the running total of `counts`, starting with 0."""
     starts = np.zeros(len(counts) + 1, dtype=np.int64)
     np.cumsum(counts, out=starts[1:])
     return starts
 
 
 def members(first: Whole, end: Whole) -> tuple[Ints, Ints]:
-    """(i, row) for every row from first[i] up to end[i]."""
+    """Expand ranges into two columns: (i, row) for every row in range(first[i], end[i])."""
     counts = end - first
     owner = np.repeat(np.arange(len(counts)), counts)
     return owner, np.arange(len(owner)) + (end - np.cumsum(counts))[owner]
 
 
-def members_in_pieces(first: Whole, end: Whole, most: int) -> Iterator[tuple[Ints, Ints]]:
-    """The same, at most `most` at a time."""
+def members_in_chunks(first: Whole, end: Whole, limit: int) -> Iterator[tuple[Ints, Ints]]:
+    """Yield the result of `members` in chunks of at most `limit` rows."""
     starts = starts_of(end - first)
-    for low in range(0, starts[-1], most):
-        own = slice(np.searchsorted(starts, low, "right") - 1, np.searchsorted(starts[:-1], low + most))
+    for low in range(0, starts[-1], limit):
+        own = slice(np.searchsorted(starts, low, "right") - 1, np.searchsorted(starts[:-1], low + limit))
         shift = first[own] - starts[own]
-        owner, rows = members(np.maximum(first[own], low + shift), np.minimum(end[own], low + most + shift))
+        owner, rows = members(np.maximum(first[own], low + shift), np.minimum(end[own], low + limit + shift))
         yield owner + own.start, rows
 
 
 @dataclass(frozen=True)
 class Spans:
-    """Stretches of time in single precision, so that millions can be searched in a frame."""
+    """Spans of time, held in single precision so that millions can be searched within one frame."""
 
     start_ns: NDArray[np.float32]
     end_ns: NDArray[np.float32]
@@ -65,6 +65,6 @@ class Spans:
         return Spans(self.start_ns[rows], self.end_ns[rows])
 
     def meeting(self, window_ns: Window, first: int = 0, end: int | None = None) -> Ints:
-        """The rows that reach into a window, and perhaps some just beside it. Rounding keeps order, so none is lost."""
+        """Return the rows that overlap a window. Rounding may add rows just outside the window, but never loses one."""
         begin_ns, end_ns = np.array(window_ns, dtype=np.float32)
         return np.flatnonzero((self.start_ns[first:end] <= end_ns) & (self.end_ns[first:end] >= begin_ns)) + first

@@ -1,4 +1,4 @@
-"""Finding one of a million names, whole or by its parts. Unlike a dict, this crosses from the worker at once."""
+"""An index of up to millions of names, for exact and substring search. It unpickles much faster than a dict."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
@@ -8,11 +8,11 @@ import numpy as np
 
 from aisim_gui.analysis.indexes.grouping import starts_of
 
-_MOST_CANDIDATES = 5000
+_MAX_CANDIDATES = 5000
 
 
 class Names(Mapping[str, int]):
-    """A name -> its row."""
+    """A mapping from each name to its row."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
@@ -24,7 +24,7 @@ class Names(Mapping[str, int]):
         self._starts = starts_of(np.fromiter(map(len, lowered), np.int64, len(names)) + 1)
 
     def over(self, equal_names: Sequence[str]) -> "Names":
-        """A copy that does not keep the first names, and all that they refer to, alive."""
+        """Return a copy that uses an equal sequence of names, so that the original sequence can be freed."""
         other = copy(self)
         other._names = equal_names
         return other
@@ -44,10 +44,13 @@ class Names(Mapping[str, int]):
         return len(self._names)
 
     def holding(self, words: Sequence[str], most: int) -> list[str]:
-        """The shortest that hold all these words, in any case. Of very many that hold each, the first are tried."""
+        """Return the shortest `most` names that contain all these lower-case words, ignoring the names' case.
+
+        Only the first _MAX_CANDIDATES matches of the rarest word are considered.
+        """
         text, found = self._text, [-1]
         rarest = min(words, key=text.count) if len(words) > 1 else words[0]
-        while len(found) <= _MOST_CANDIDATES and (at := text.find(rarest, found[-1] + 1)) >= 0:
+        while len(found) <= _MAX_CANDIDATES and (at := text.find(rarest, found[-1] + 1)) >= 0:
             found.append(at)
         rows = np.unique(np.searchsorted(self._starts, found[1:], "right") - 1)
         spans = zip(rows.tolist(), self._starts[rows].tolist(), self._starts[rows + 1].tolist(), strict=True)
@@ -58,5 +61,5 @@ class Names(Mapping[str, int]):
 
 
 def _key_of(name: str) -> int:
-    """Python's own hash differs from one process to the next."""
+    """Hash a name. Python's own hash cannot be used, because it differs between processes."""
     return crc32(name.encode(errors="surrogatepass"))

@@ -1,4 +1,4 @@
-"""The legs of a run in the orders in which the timeline shows them: by critical path, and by PE and step."""
+"""A run's legs grouped for the timeline: by critical path, and by PE and step."""
 
 from dataclasses import dataclass
 
@@ -9,13 +9,13 @@ from aisim_gui.analysis.indexes.tracks import tracks_of
 from aisim_gui.engine.trace import Trace
 from aisim_gui.spec.core.columns import Floats, Ints
 
-_SAME_MOMENT_NS = 1e-5
-_MOST_TRACKS = 8
+_TIME_TOLERANCE_NS = 1e-5
+_MAX_TRACKS = 8
 
 
 @dataclass(frozen=True)
 class LegGroups:
-    """Item i has legs[offsets[i]:offsets[i + 1]]. `spans` are those of `legs`."""
+    """Legs in groups. Group i has legs[offsets[i]:offsets[i + 1]], and `spans` is parallel to `legs`."""
 
     offsets: Ints
     legs: Ints
@@ -26,17 +26,18 @@ class LegGroups:
 
 
 def critical_paths(trace: Trace) -> LegGroups:
-    """An item for each transaction."""
+    """Group the critical legs by transaction."""
     legs, rows = trace.legs, np.flatnonzero(trace.legs.critical)
     offsets = offsets_of(legs.transaction[rows], len(trace.transactions))
     return LegGroups(offsets, rows, Spans.of(legs.start_ns[rows], legs.end_ns[rows]))
 
 
 class Nesting:
-    """The PEs of every launch, or the ranks of a collective, and their steps. A read's request and payload are a step.
+    """The PEs of every launch (or the ranks of every collective), and the steps of each PE.
 
-    PEs are in order of transaction and then as in the topology, and PE p has steps first_step[p]:first_step[p + 1],
-    in order of starting. Both shelves have the same `legs`, and `track` is that of each in its PE's lane.
+    A read's request and payload form one step. PEs are ordered by transaction, and then as in the topology. PE p has
+    steps first_step[p]:first_step[p + 1], ordered by start. `steps` and `pes` group the same legs, and `track` gives
+    each leg's track in its PE's lane.
     """
 
     def __init__(self, trace: Trace) -> None:
@@ -44,11 +45,11 @@ class Nesting:
         first, last = _steps(trace)
         pe, self.transaction, self.label = _pes(trace, first)
         start_ns, end_ns = legs.start_ns[first], legs.end_ns[last]
-        alphabet = np.argsort(np.argsort(trace.labels)) if len(first) else first
-        order = np.lexsort((_narrowed(alphabet[legs.role[last]]), start_ns.round(4), _narrowed(pe)))
+        label_rank = np.argsort(np.argsort(trace.labels)) if len(first) else first
+        order = np.lexsort((_narrowed(label_rank[legs.role[last]]), start_ns.round(4), _narrowed(pe)))
         first, last, pe, start_ns, end_ns = first[order], last[order], pe[order], start_ns[order], end_ns[order]
         self.first_step = offsets_of(pe, len(self.label))
-        track = tracks_of(pe, start_ns, end_ns, _MOST_TRACKS)
+        track = tracks_of(pe, start_ns, end_ns, _MAX_TRACKS)
         self.tracks: Ints = np.maximum.reduceat(track, self.first_step[:-1]) + 1
         self.start_ns: Floats = start_ns[self.first_step[:-1]]
         self.end_ns: Floats = np.maximum.reduceat(end_ns, self.first_step[:-1])
@@ -62,7 +63,7 @@ class Nesting:
 
 
 def _steps(trace: Trace) -> tuple[Ints, Ints]:
-    """The first and last leg of each. Legs are numbered along their chains, so a payload follows its request."""
+    """Return the first and last leg of each step. Legs are numbered along chains, so a payload follows its request."""
     legs = trace.legs
     own = np.flatnonzero(legs.pe)
     later = np.flatnonzero(legs.continues[own[1:]] & ~legs.computes[own[1:]]) + 1
@@ -71,22 +72,22 @@ def _steps(trace: Trace) -> tuple[Ints, Ints]:
     joined[later] = (
         (legs.pe[leg] == legs.pe[leg - 1])
         & (legs.transaction[leg] == legs.transaction[leg - 1])
-        & (np.abs(legs.start_ns[leg] - legs.end_ns[leg - 1]) < _SAME_MOMENT_NS)
+        & (np.abs(legs.start_ns[leg] - legs.end_ns[leg - 1]) < _TIME_TOLERANCE_NS)
     )
     return own[~joined[:-1]], own[~joined[1:]]
 
 
 def _pes(trace: Trace, leg: Ints) -> tuple[Ints, Ints, Ints]:
-    """The PE of each of these legs, and the transaction and label of each PE."""
+    """Return the PE of each of these legs, and the transaction and label of each PE."""
     legs = trace.legs
     key = legs.transaction[leg] * len(trace.labels) + legs.pe[leg]
     _, first, pe = np.unique(_narrowed(key), return_index=True, return_inverse=True)
     first = leg[first]
-    # A PE's first node stands for it.
+    # Order the PEs by the node at which their first leg starts.
     order = np.lexsort((trace.routes.places[trace.routes.offsets[legs.route[first]]], legs.transaction[first]))
     return np.argsort(order)[pe], legs.transaction[first[order]], legs.pe[first[order]]
 
 
 def _narrowed(keys: Ints) -> Ints:
-    """In the fewest bits, which numpy sorts fastest."""
+    """Convert keys to the narrowest integer type, which numpy sorts fastest."""
     return keys.astype(np.min_scalar_type(keys.max(initial=0)))

@@ -1,4 +1,4 @@
-"""How busy places were over time: their load, and how many were queued or draining there."""
+"""How busy places were over time: their load, and the number of transfers queued or draining there."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,7 @@ from aisim_gui.spec.core.columns import Floats, Ints
 
 @dataclass(frozen=True)
 class StepSeries:
-    """A value that holds from each time until the next. It is zero before the first, and from the last."""
+    """A step function of time. Each value holds until the next time. It is zero before the first and after the last."""
 
     times_ns: Floats
     values: Floats
@@ -23,7 +23,7 @@ class StepSeries:
 
     @cached_property
     def areas(self) -> Floats:
-        """Its integral up to each time."""
+        """The integral up to each time."""
         return np.concatenate([[0.0], np.cumsum(self.values[:-1] * np.diff(self.times_ns))])
 
     def at(self, time_ns: float) -> float:
@@ -31,7 +31,7 @@ class StepSeries:
         return float(self.values[row - 1]) if row else 0.0
 
     def peaks_between(self, edges_ns: Floats) -> Floats:
-        """The most that it reached between each edge and the next, so that no short burst is lost."""
+        """Return the maximum between each edge and the next, so that a chart loses no short burst."""
         if not len(self.values):
             return np.zeros(len(edges_ns) - 1)
         begun = np.searchsorted(self.times_ns, edges_ns[:-1], side="right")
@@ -42,15 +42,15 @@ class StepSeries:
         return peaks
 
     def means_between(self, edges_ns: Floats) -> Floats:
-        """Its mean over time between each edge and the next. It must have a time."""
+        """Return the time-weighted mean between each edge and the next. The series must not be empty."""
         means: Floats = np.diff(np.interp(edges_ns, self.times_ns, self.areas)) / np.diff(edges_ns)
         return means
 
 
 def under_way(start_ns: Floats, end_ns: Floats) -> StepSeries:
-    """How many of these spans were under way. Times that agree to 1e-6 ns are one moment."""
+    """Count how many of these spans are active over time. Times within 1e-6 ns count as equal."""
     ticks_per_ns = min(1e6, 2**60 / end_ns.max(initial=1.0))
-    # A start is odd and an end even, so that one plain sort of whole numbers orders both.
+    # Encode starts as odd integers and ends as even ones, so that a single integer sort orders both.
     events = np.rint(np.concatenate([start_ns, end_ns]) * ticks_per_ns).astype(np.int64) << 1
     events[: len(start_ns)] += 1
     events.sort()
@@ -61,13 +61,13 @@ def under_way(start_ns: Floats, end_ns: Floats) -> StepSeries:
 
 
 class LoadHistory:
-    """The bytes that every place had carried by any moment."""
+    """The load of every place over time, indexed to give the bytes carried in any window."""
 
     def __init__(self, loads: Loads, bw_gbs: Floats) -> None:
         self._loads, self._bw_gbs = loads, bw_gbs
         self._offsets = offsets_of(loads.place, len(bw_gbs))
         self._loaded = np.flatnonzero(np.diff(self._offsets))
-        # Each place's last row has no load, so it does not matter that the next row belongs to another place.
+        # One running total serves all places, because each place's last row has zero load.
         self._before = np.concatenate([[0.0], np.cumsum(loads.load_gbs[:-1] * np.diff(loads.time_ns))])
 
     def load_of(self, place: int) -> StepSeries:
@@ -83,7 +83,7 @@ class LoadHistory:
         return shares
 
     def _rows_at(self, time_ns: float) -> tuple[Ints, Floats]:
-        """Each loaded place's row at a moment, by bisecting them all at once, and the bytes since that row began."""
+        """Return each loaded place's row at a time, and the bytes since that row began. All places bisect at once."""
         times_ns, row, last = self._loads.time_ns, self._offsets[self._loaded], self._offsets[self._loaded + 1] - 1
         for power in reversed(range(int((last - row).max()).bit_length())):
             further = np.minimum(row + 2**power, last)

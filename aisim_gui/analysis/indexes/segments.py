@@ -1,6 +1,6 @@
-"""Legs as coloured stretches of time: wire, overhead, drain, compute and waiting, each at its place.
+"""Legs split into segments of time (wire, overhead, drain, compute and waiting), each at one place.
 
-A large run has tens of millions of segments, so they are worked out only for the legs that are being looked at.
+A large run has tens of millions of segments, so they are computed only for the legs in view.
 """
 
 from collections.abc import Sequence
@@ -36,11 +36,11 @@ CAUSE_TEXT = {
 
 @dataclass(frozen=True)
 class Segments:
-    """A leg's segments follow one another without a gap, and none is empty.
+    """Segments as columns. A leg's segments follow one another without gaps, and none is empty.
 
-    A drain lies at its route's first narrowest place. The time that it lost to sharing is spread through it in
-    truth, and is shown after it. `cause` is a Cause for waiting, and otherwise NO_CAUSE. `position` is in the route,
-    or its length once the head has arrived.
+    A drain is located at the first narrowest place of its route. Time lost to sharing is really spread through the
+    drain, but is shown after it. `cause` is a `Cause` for waiting, and otherwise NO_CAUSE. `position` is an index into
+    the route, or the route's length once the head has arrived.
     """
 
     leg: Ints
@@ -66,7 +66,7 @@ class Segments:
 
 
 class LegTimes:
-    """When each leg was where. It relies on a leg's delays being together, and in order of time."""
+    """When each leg was at each place. The trace must list each leg's delays together, in order of time."""
 
     def __init__(self, fabric: Fabric, trace: Trace) -> None:
         legs, delays, routes = self._legs, self._delays, self._routes = trace.legs, trace.delays, trace.routes
@@ -85,14 +85,14 @@ class LegTimes:
         self.head_ns = self._travelled_ns(every, self.route_length[legs.route])
         self._queued_ns = np.bincount(delays.leg, delays.wait_ns * ~shares, len(every)).astype(np.float64)
         self.work_start_ns: Floats = legs.start_ns + self._queued_ns + self.head_ns
-        # In extended precision, since the waits of all legs together can be a million times the run.
+        # Use extended precision, since the waits of all legs can sum to a million times the run's length.
         earlier_ns = np.cumsum(delays.wait_ns, dtype=np.longdouble) - delays.wait_ns
         earlier_ns -= earlier_ns[self._first_delay[delays.leg]]
         moved_ns = self._travelled_ns(delays.leg, delays.position) + legs.work_ns[delays.leg] * shares
         self.delay_start_ns: Floats = legs.start_ns[delays.leg] + moved_ns + earlier_ns.astype(np.float64)
 
     def segments(self, leg: Ints) -> tuple[Ints, Segments]:
-        """All the segments of these legs, in no order, and for each its leg's position in `leg`."""
+        """Return (index into `leg`, segments) for all the segments of these legs, unordered."""
         route = self._legs.route[leg]
         first = self._routes.offsets[route]
         head, rows = members(first, first + self.route_length[route])
@@ -103,15 +103,15 @@ class LegTimes:
         return np.concatenate([head, np.arange(len(leg)), waits])[kept], segments[kept]
 
     def in_order(self, leg: Ints) -> Segments:
-        """Leg by leg, and within each in order of time."""
+        """Return the segments of these legs, leg by leg and in order of time."""
         owner, segments = self.segments(leg)
-        # At one position, a wait comes first. Only the time lost to sharing follows the work.
+        # At the same position, a wait comes before the work. Only time lost to sharing comes after it.
         turn = np.where(segments.cause == Cause.SHARING, 2, segments.cause == NO_CAUSE)
         rank = (owner * (self.route_length.max(initial=0) + 1) + segments.position) * 3 + turn
         return segments[np.argsort(rank, kind="stable")]
 
     def outlines(self, leg: Ints) -> tuple[Floats, Ints]:
-        """The six edges in time, and the five phases between them, of legs whose hops are too short to be seen."""
+        """Summarise legs whose hops are too short to see, as six edges in time and the five phases between them."""
         legs = self._legs
         start_ns, work_start_ns = legs.start_ns[leg], self.work_start_ns[leg]
         queued_ns = start_ns + self._queued_ns[leg]
@@ -122,7 +122,7 @@ class LegTimes:
         return np.stack([start_ns, queued_ns, queued_ns + wire_ns, work_start_ns, work_end_ns, legs.end_ns[leg]]), phase
 
     def heads(self, leg: Ints, position: Ints) -> Segments:
-        """The time that each leg's head spent at a position of its route, which may be none."""
+        """Return the segment that each leg's head spent at a position of its route. Its length may be zero."""
         legs = self._legs
         place, given_ns = self._routes.places[self._routes.offsets[legs.route[leg]] + position], legs.head_ns[leg]
         own_ns = self.place_ns[place] * (position >= legs.continues[leg])
@@ -151,7 +151,7 @@ class LegTimes:
         return Segments(delays.leg[delay], phase, place, cause, position, start_ns, length_ns)  # type: ignore[arg-type]
 
     def _travelled_ns(self, leg: Whole, position: Whole) -> Floats:
-        """The zero-load time that a head takes to reach a position."""
+        """Return the zero-load time that a leg's head takes to reach a position."""
         first, given_ns = self._routes.offsets[self._legs.route[leg]], self._legs.head_ns[leg]
         own_ns = self._along_ns[first + position] - self._along_ns[first + (self._legs.continues[leg] & (position > 0))]
         return np.where(np.isnan(given_ns), own_ns, given_ns * (position > 0))

@@ -1,4 +1,4 @@
-"""A run indexed by place: the routes that pass each, the legs on each route, and the waits that each caused."""
+"""A run indexed by place: the routes through each place, the legs on each route, and the waits at each place."""
 
 from dataclasses import dataclass
 
@@ -14,9 +14,9 @@ from aisim_gui.spec.core.columns import Flags, Floats, Ints
 
 @dataclass(frozen=True)
 class Visits:
-    """A row for each place of each route. Place p has offsets[p]:offsets[p + 1], in order of route.
+    """One row for each place of each route. Place p has rows offsets[p]:offsets[p + 1], ordered by route.
 
-    A route that passes a place twice uses its bandwidth once, so its second visit is marked `again`.
+    A route that passes a place twice uses its bandwidth only once, so the second visit is marked `again`.
     """
 
     offsets: Ints
@@ -41,7 +41,10 @@ class Visits:
 
 
 class PlaceIndex:
-    """`legs` are in order of route, and `delays` in order of place. Each has its `spans` in that same order."""
+    """An index from places to legs and delays.
+
+    `legs` is sorted by route and `delays` by place. `leg_spans` and `delay_spans` are in the same orders.
+    """
 
     def __init__(self, trace: Trace, timing: LegTimes) -> None:
         self._trace, self._timing = trace, timing
@@ -55,7 +58,7 @@ class PlaceIndex:
         self.drains: Flags = (legs.work_ns > 0) & ~legs.computes
 
     def legs_through(self, places: ArrayLike) -> Flags:
-        """For each leg, whether its route passes one of these places."""
+        """Flag the legs whose route passes one of these places."""
         visits, wanted = self.visits, np.zeros(len(self._timing.bw_gbs) + 2, dtype=np.bool_)
         wanted[np.asarray(places, dtype=np.int64) + 1] = True
         passes = np.zeros(len(self._trace.routes), dtype=np.bool_)
@@ -65,7 +68,7 @@ class PlaceIndex:
         return passes.take(self._trace.legs.route)
 
     def visits_to(self, places: ArrayLike) -> tuple[Ints, Ints]:
-        """(leg, position in its route) for each time that a leg passed one of these places."""
+        """Return (leg, position in its route) for each time that a leg passed one of these places."""
         visits, wanted = self.visits, np.asarray(places, dtype=np.int64)
         visit = members(visits.offsets[wanted], visits.offsets[wanted + 1])[1]
         route = visits.route[visit]
@@ -73,7 +76,7 @@ class PlaceIndex:
         return self.legs[rows], visits.position[visit[owner]].astype(np.int64)
 
     def payloads_through(self, places: ArrayLike) -> Ints:
-        """The legs whose payload drained through one of these places, in order."""
+        """Return, in order, the legs whose payload drained through one of these places."""
         legs, labels, passed = self._trace.legs, self._trace.labels, self.legs_through(places)
         if "branch" in labels:
             # A multicast's payload lies on one route. Empty legs mark the other branches of its tree.
@@ -82,7 +85,7 @@ class PlaceIndex:
         return np.flatnonzero(passed & self.drains)
 
     def by_place(self, by_leg: ArrayLike) -> Floats:
-        """For each place, the sum of a value over the legs that passed it."""
+        """Sum a per-leg value, for each place, over the legs that passed the place."""
         visits, by_route = self.visits, np.bincount(self._trace.legs.route, by_leg, len(self._trace.routes))
         sums = np.bincount(visits.place, by_route[visits.route] * ~visits.again, len(self._timing.bw_gbs))
         return sums.astype(np.float64)
@@ -91,7 +94,7 @@ class PlaceIndex:
         return self.delays[self.delay_offsets[place] : self.delay_offsets[place + 1]]
 
     def places_used(self) -> Flags:
-        """Those at which any leg spent time, or whose bandwidth it used."""
+        """Flag the places at which a leg spent time or used bandwidth."""
         legs, timing, visits, place = self._trace.legs, self._timing, self.visits, self.visits.place
         own_head = np.isnan(legs.head_ns)
         first_ns = timing.place_ns[self._trace.routes.places[self._trace.routes.offsets[legs.route]]]
@@ -106,12 +109,12 @@ class PlaceIndex:
         return used
 
     def draining_at(self, place: int) -> tuple[Floats, Floats]:
-        """When each payload that drained through a place began and ended."""
+        """Return the start and end of each drain through a place."""
         leg = self.payloads_through([place])
         return self._timing.work_start_ns[leg], self._trace.legs.end_ns[leg]
 
     def queued_at(self, place: int) -> tuple[Floats, Floats]:
-        """When each wait in a place's queues began and ended."""
+        """Return the start and end of each wait in a place's queues."""
         delays, rows = self._trace.delays, self.delays_at(place)
         rows = rows[delays.cause[rows] != Cause.SHARING]
         start_ns = self._timing.delay_start_ns[rows]

@@ -1,4 +1,4 @@
-"""What barriers waited for: over which span of time, and for which transfer longest."""
+"""What each barrier waited for: the span of time, and the transfer that ended last."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ def barrier_flags(trace: Trace) -> Flags:
 
 
 def spans_ns(trace: Trace) -> tuple[Floats, Floats]:
-    """When each transaction began, and would have ended by formula. A barrier has those of what it waited for."""
+    """Return each transaction's start, and its end by formula. A barrier gets those of the transfers that it awaits."""
     table, barriers = trace.transactions, trace.barriers
     began_ns, formula_end_ns = table.start_ns.copy(), table.start_ns + table.formula_ns
     began_ns[barriers.transaction], formula_end_ns[barriers.transaction] = barriers.began_ns, barriers.formula_end_ns
@@ -22,7 +22,7 @@ def spans_ns(trace: Trace) -> tuple[Floats, Floats]:
 
 
 def issuers(trace: Trace) -> Ints:
-    """The node at which each transaction's route starts, which for a barrier is who waits; or -1."""
+    """Return the first node of each transaction's route, or -1. For a barrier, this is the node that waits."""
     route = trace.transactions.route
     node = np.full(len(route), -1)
     node[route >= 0] = trace.routes.places[trace.routes.offsets[route[route >= 0]]]
@@ -30,7 +30,7 @@ def issuers(trace: Trace) -> Ints:
 
 
 def stand_ins(trace: Trace, is_barrier: Flags) -> Ints:
-    """For a barrier, the transfer that held it up, which may be behind other barriers. Otherwise the transaction."""
+    """Map each barrier to the transfer that held it up, through any other barriers. Other rows map to themselves."""
     own, barriers = np.arange(len(is_barrier)), trace.barriers.transaction
     holder = own.copy()
     holder[barriers] = trace.barriers.held_by

@@ -9,7 +9,10 @@ from aisim_gui.spec.core.columns import Floats
 
 
 def critical_chain(trace: Trace, after: Mapping[int, tuple[int, ...]], at_ns: Floats) -> tuple[int, ...]:
-    """The transaction that ended last, after the one whose end let it start, and so on back. In order of time."""
+    """Return the chain of transactions that set the makespan, in order of time.
+
+    The chain is traced back from the transaction that ended last, through the predecessor whose end let each one start.
+    """
     end_ns = trace.transactions.end_ns
     chain = [int(end_ns.argmax())] if len(end_ns) else []
     while chain and (parents := after.get(chain[-1])):

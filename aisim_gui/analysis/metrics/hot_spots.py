@@ -1,4 +1,4 @@
-"""What each link and queue cost."""
+"""Hot spots: the places ranked by the time that they cost."""
 
 from dataclasses import dataclass
 
@@ -15,10 +15,11 @@ from aisim_gui.spec.core.units import format_time
 
 @dataclass(frozen=True)
 class HotSpots:
-    """Places that cost any time, the most costly first. Both times are summed over all transfers.
+    """The places that cost any time, costliest first. Both times are summed over all transfers.
 
-    `waiting_ns` is the waiting that the place caused. `drain_ns` is the zero-load drain time of the transfers whose
-    narrowest place it is, in equal parts where several tie. `delayed` counts the transfers that waited there.
+    `waiting_ns` is the waiting that a place caused. `drain_ns` is the zero-load drain time of the transfers for which
+    it is the narrowest place; places that tie share that time equally. `delayed` counts the transfers that waited
+    there.
     """
 
     place: Ints
@@ -27,7 +28,7 @@ class HotSpots:
     delayed: Ints
 
     def waiting_text(self, rank: int) -> str:
-        """The waiting as transfers × their mean, since the sum can be many times the run's length."""
+        """Format the waiting as a count of transfers × their mean, since the sum can be many times the run's length."""
         count = int(self.delayed[rank])
         return f"{count:,} × " * (count > 1) + format_time(self.waiting_ns[rank] / max(count, 1))
 

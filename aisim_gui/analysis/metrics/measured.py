@@ -1,4 +1,4 @@
-"""A run beside the ends that were measured on hardware: for each of them, for each core, and as a whole."""
+"""A run compared with end times measured on hardware: per transaction, per core, and as a whole."""
 
 import math
 from collections.abc import Collection
@@ -13,16 +13,17 @@ from aisim_gui.analysis.metrics.barriers import issuers, spans_ns
 from aisim_gui.engine.trace import Trace
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 
-_MOST_TRACKS = 3
+_MAX_TRACKS = 3
 _BINS_EACH_SIDE = 10
 _BIN_WIDTHS = (0.005, 0.01, 0.02, 0.05, 0.1)
 
 
 @dataclass(frozen=True)
 class MeasuredComparison:
-    """Rows that each have three ends, and three times: from `began_ns`, or on hardware from `measured_began_ns`.
+    """Rows that each have a measured, a simulated and a formula end time.
 
-    `core` is a node, or -1. Of a row that stands for several, `transaction` is the one that ended last on hardware.
+    The measured duration counts from `measured_began_ns`, and the other two from `began_ns`. `core` is a node, or -1.
+    In a row that covers several transactions, `transaction` is the one that ended last on hardware.
     """
 
     transaction: Ints
@@ -50,7 +51,7 @@ class MeasuredComparison:
 
     @cached_property
     def error(self) -> Floats:
-        """As a share of the measured time, and positive where the simulation is slower."""
+        """The error as a share of the measured duration. It is positive where the simulation is slower."""
         return self._error_of(self.simulated_ns)
 
     @cached_property
@@ -58,7 +59,7 @@ class MeasuredComparison:
         return self._error_of(self.formula_ns)
 
     def _error_of(self, time_ns: Floats) -> Floats:
-        # Hardware that was done before the simulation began leaves no time to take a share of.
+        # The error is undefined if the hardware finished before the simulated start.
         measured_ns, undefined = self.measured_ns, np.full(len(self), np.nan)
         error: Floats = np.divide(time_ns - measured_ns, measured_ns, out=undefined, where=measured_ns > 0)
         return error
@@ -66,10 +67,14 @@ class MeasuredComparison:
 
 @dataclass(frozen=True)
 class Measurements:
-    """`ends` has a row for each measured transaction, by core and then by time; core c has offsets[c]:offsets[c + 1].
+    """The comparison of a run with hardware, at three levels.
 
-    A core runs from its first start to its last end, and the one row of `run` from time 0. `noun` is what an end is.
-    `rows` has each transaction's row of `ends`, or -1. `track` keeps apart a core's ends that overlap in time.
+    `ends` has a row for each measured transaction, sorted by core and then by time. Core c has its rows
+    offsets[c]:offsets[c + 1]. `cores` has a row per core, from its first start to its last end. `run` has one row,
+    which starts at time 0.
+
+    `noun` is the word for a row of `ends` in the interface. `rows` maps each transaction to its row of `ends`, or -1.
+    `track` separates the rows of a core that overlap in time.
     """
 
     ends: MeasuredComparison
@@ -82,18 +87,18 @@ class Measurements:
     @cached_property
     def track(self) -> Ints:
         core = np.repeat(np.arange(len(self.cores)), np.diff(self.offsets))
-        return tracks_of(core, self.ends.began_ns, self.ends.simulated_end_ns, _MOST_TRACKS)
+        return tracks_of(core, self.ends.began_ns, self.ends.simulated_end_ns, _MAX_TRACKS)
 
     @cached_property
     def tracks(self) -> Ints:
-        """How many each core has."""
+        """The number of tracks of each core."""
         return np.maximum.reduceat(self.track, self.offsets[:-1]) + 1
 
     def row_of(self, transaction: int | None) -> int | None:
         return None if transaction is None or self.rows[transaction] < 0 else int(self.rows[transaction])
 
     def core_of(self, row: int) -> int:
-        """The row of `cores` that holds a row of `ends`."""
+        """Return the row of `cores` that contains a row of `ends`."""
         return int(np.searchsorted(self.offsets, row, side="right")) - 1
 
     def cores_with(self, ends: Flags) -> Flags:
@@ -131,19 +136,19 @@ def measurements_of(trace: Trace) -> Measurements | None:
 
 
 def mean_absolute(errors: Floats) -> float:
-    """Of those that are defined; NaN if none is."""
+    """Return the mean absolute value of the errors that are defined, or NaN if none is."""
     defined = errors[~np.isnan(errors)]
     return float(np.abs(defined).mean()) if len(defined) else math.nan
 
 
 def median_absolute(errors: Floats) -> float:
-    """Unlike the mean, it is not swayed by a few very short measured times."""
+    """Return the median absolute error. Unlike the mean, it is robust to a few very short measured times."""
     defined = errors[~np.isnan(errors)]
     return float(np.median(np.abs(defined))) if len(defined) else math.nan
 
 
 def furthest_off(compared: MeasuredComparison) -> int:
-    """The row whose simulated end lies furthest, in time, from its measured one."""
+    """Return the row whose simulated end is furthest in time from its measured end."""
     return int(np.abs(compared.simulated_end_ns - compared.measured_end_ns).argmax())
 
 
@@ -156,7 +161,10 @@ def format_error(error: float, signed: bool = True) -> str:
 
 @dataclass(frozen=True)
 class ErrorBins:
-    """Bin b holds errors from edges[b] up to edges[b + 1], and the outermost also all beyond. -1 is no bin."""
+    """Each row's histogram bin, for its simulated and its formula error. -1 marks an undefined error.
+
+    Bin b holds errors from edges[b] to edges[b + 1]. The outermost bins also hold all errors beyond them.
+    """
 
     edges: Floats
     simulated: Ints
@@ -167,7 +175,7 @@ class ErrorBins:
 
 
 def error_bins(compared: MeasuredComparison) -> ErrorBins:
-    """Even about zero, with a bin centred on it, and reaching no further than about 100%."""
+    """Bin the errors symmetrically, with one bin centred on zero and a range of at most about ±100%."""
     errors = np.stack([compared.error, compared.formula_error])
     worst = np.abs(np.nan_to_num(errors)).max()
     width = next((width for width in _BIN_WIDTHS if worst <= width * _BINS_EACH_SIDE), _BIN_WIDTHS[-1])
@@ -178,9 +186,10 @@ def error_bins(compared: MeasuredComparison) -> ErrorBins:
 
 @dataclass(frozen=True)
 class CoreLanes:
-    """Lane i is of row core[i] of `cores` or, unless end[i] is -1, of that one row of `ends` under it.
+    """The lanes and bars of the timeline's Measured view.
 
-    Bar b shows row bar_end[b] of `ends` in lane bar_lane[b], on one of that lane's `tracks`.
+    Lane i shows row core[i] of `cores` if end[i] is -1, and otherwise only row end[i] of `ends`. Bar b shows row
+    bar_end[b] of `ends`, on track bar_track[b] of lane bar_lane[b]. `tracks` counts each lane's tracks.
     """
 
     core: Ints
@@ -192,7 +201,7 @@ class CoreLanes:
 
 
 def core_lanes(measured: Measurements, unfolded: Collection[int] = ()) -> CoreLanes:
-    """A lane for each core, and under those whose nodes are in `unfolded`, one for each of their ends."""
+    """Make a lane for each core. A core whose node is in `unfolded` also gets a lane for each of its measured ends."""
     first, last = measured.offsets[:-1], measured.offsets[1:]
     core, end = members(first - 1, np.where(np.isin(measured.cores.core, list(unfolded)), last, first))
     is_core = end < first[core]

@@ -1,4 +1,4 @@
-"""How far transactions fell behind their formulas."""
+"""Statistics of slowdown, which is a transaction's actual time divided by its formula."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +8,7 @@ import numpy as np
 from aisim_gui.engine.trace import Trace
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 
-# A ratio this close to 1 is the rounding of floats.
+# A ratio this close to 1 is floating-point noise.
 _ON_FORMULA = 1 + 1e-9
 _WIDE_RATIO = 30
 _BINS = 16
@@ -17,9 +17,9 @@ _CELLS_ACROSS = 160
 
 @dataclass(frozen=True)
 class Distribution:
-    """Bin b holds slowdowns above edges[b], up to edges[b + 1]. Bin 0 ends at 1: it holds those that lost nothing.
+    """A histogram of slowdowns. Bin b holds those above edges[b], up to edges[b + 1].
 
-    Those that were left out are in bin -1.
+    Bin 0 ends at 1, so it holds the transactions that lost no time. Transactions that are left out have bin -1.
     """
 
     edges: Floats
@@ -41,7 +41,7 @@ def delayed(slowdowns: Floats) -> Flags:
 
 
 def distribution_of(slowdowns: Floats, bins: int, left_out: Flags | None = None) -> Distribution:
-    """`bins` of equal width above 1 or, where the worst is over tenfold, of equal ratio."""
+    """Bin the slowdowns above 1 into `bins` bins: linear, or logarithmic if the worst slowdown is over 10."""
     worst = float(slowdowns.max(initial=1.0))
     if log := worst > 10:
         edges = worst ** (np.arange(-1, bins + 1) / bins)
@@ -54,7 +54,7 @@ def distribution_of(slowdowns: Floats, bins: int, left_out: Flags | None = None)
 
 
 def following(among: Flags, rank: Floats, current: int | None) -> int | None:
-    """Stepping through these rows from the highest rank down, and round again: the one after `current`."""
+    """Return the row after `current` among the flagged rows, going from the highest rank down and wrapping around."""
     rows = np.flatnonzero(among)
     ranks = rank[rows]
     if current is not None and among[current]:
@@ -64,7 +64,7 @@ def following(among: Flags, rank: Floats, current: int | None) -> int | None:
 
 
 class SlowdownStats:
-    """Of the transactions that are not barriers."""
+    """Slowdown statistics and scatter-chart data for the transactions that are not barriers."""
 
     def __init__(self, trace: Trace, slowdowns: Floats, is_barrier: Flags) -> None:
         table, timed = trace.transactions, slowdowns[~is_barrier]
@@ -82,7 +82,7 @@ class SlowdownStats:
         self.sample = self.sample_of(~is_barrier)
 
     def sample_of(self, among: Flags | None) -> Ints:
-        """Of those that would lie on top of one another in a plot of actual against formula, the first."""
+        """Thin out the chart of actual against formula: of the points that would overlap, keep only the first."""
         if among is None:
             return self.sample
         rows, shown = np.flatnonzero(among & ~self._is_barrier)[::-1], np.full(2 * _CELLS_ACROSS**2, -1)
@@ -90,7 +90,7 @@ class SlowdownStats:
         return shown[shown >= 0]
 
     def most_delayed(self, among: Flags | None = None) -> int:
-        """The transaction that lost most time or, of several that lost as much, the one that took longest."""
+        """Return the transaction that lost the most time. Ties go to the one that took longest."""
         rows = np.flatnonzero(~self._is_barrier if among is None else among)
         lost_ns = self._lost_ns[rows]
         rows = rows[lost_ns == lost_ns.max()]
@@ -111,7 +111,7 @@ class SlowdownStats:
 
 
 def spans_decades(trace: Trace) -> bool:
-    """Whether times differ so much that linear axes would crowd most of them into a corner."""
+    """Check whether times differ so much that linear axes would crowd most points into a corner."""
     times_ns = np.concatenate([trace.transactions.formula_ns, trace.transactions.total_ns])
     times_ns = times_ns[times_ns > 0]
     return bool(len(times_ns) and times_ns.max() > _WIDE_RATIO * times_ns.min())

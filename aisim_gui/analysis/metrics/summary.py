@@ -1,4 +1,4 @@
-"""A run in a few figures."""
+"""Summary numbers of a run, and its one-line headline."""
 
 import numpy as np
 
@@ -10,13 +10,13 @@ from aisim_gui.spec.core.units import counted, format_time
 
 
 def slowdowns(trace: Trace) -> Floats:
-    """Actual over formula, for each transaction. It is 1 where the formula is zero, which has no ratio."""
+    """Return each transaction's actual time divided by its formula, or 1 where the formula is zero."""
     table = trace.transactions
     return np.divide(table.total_ns, table.formula_ns, out=np.ones(len(table)), where=table.formula_ns > 0)
 
 
 def longest_waits(trace: Trace) -> tuple[Ints, Floats]:
-    """For each transaction, the place at which it waited longest (-1 for none), and how long."""
+    """Return, for each transaction, the place at which it waited longest (-1 for none) and the length of that wait."""
     waits, places, waits_ns = trace.waits, np.full(len(trace.transactions), -1), np.zeros(len(trace.transactions))
     np.maximum.at(waits_ns, waits.transaction, waits.wait_ns)
     longest = np.flatnonzero(waits.wait_ns == waits_ns[waits.transaction])
@@ -26,12 +26,12 @@ def longest_waits(trace: Trace) -> tuple[Ints, Floats]:
 
 
 def waiting_by_place_ns(fabric: Fabric, trace: Trace) -> Floats:
-    """The waiting that each place caused, over all transfers, on a critical path or not."""
+    """Return the waiting that each place caused, summed over all transfers, on a critical path or not."""
     return np.bincount(trace.delays.place, trace.delays.wait_ns, len(fabric.names)).astype(np.float64)
 
 
 def headline(fabric: Fabric, trace: Trace, bound: str = "") -> str:
-    """Sum up a run in one line. A `bound` comes first, and takes the place of the part on waiting."""
+    """Summarise a run in one line. If `bound` is given, it comes first and replaces the part about waiting."""
     table = trace.transactions
     parts = [counted(len(table), "transaction"), f"makespan {format_time(trace.makespan_ns)}"]
     if measured := measurements_of(trace):

@@ -1,4 +1,4 @@
-"""A run laid out in lanes. Nothing is laid out ahead, so a million lanes cost no more than those in view."""
+"""The interface of a timeline's lanes. Lanes are laid out on demand, so only the visible ones cost time."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -10,8 +10,8 @@ from aisim_gui.analysis.indexes.grouping import Window
 from aisim_gui.analysis.indexes.segments import Segments
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 
-# Small enough to stay in the processor's cache, and to be done with in a millisecond or two.
-PIECE = 2**13
+# Bars per chunk: few enough to stay in the CPU's cache and to take only a millisecond or two.
+CHUNK_BARS = 2**13
 
 
 class LaneKind(IntEnum):
@@ -22,9 +22,10 @@ class LaneKind(IntEnum):
 
 
 class Lane(NamedTuple):
-    """`subject` is what it is of: a transaction, a label of the trace (a PE's name, a step's role) or a place.
+    """One lane of the timeline.
 
-    `transaction` is -1 for a resource.
+    `subject` is a transaction, a label of the trace (a PE's name or a step's role) or a place, depending on `kind`.
+    `transaction` is -1 for a resource lane.
     """
 
     kind: LaneKind
@@ -35,7 +36,7 @@ class Lane(NamedTuple):
 
 @dataclass(frozen=True)
 class LaneBars:
-    """Stretches of time to be painted, each in one ink, on a track of a lane."""
+    """Bars to paint, as columns. Each is a span of time on one track of a lane, in one ink (a `Phase`)."""
 
     lane: Ints
     track: Ints
@@ -48,7 +49,7 @@ class LaneBars:
         return cls(lane, track, segments.phase, segments.start_ns, segments.start_ns + segments.length_ns)
 
 
-# Gives the bars of some lanes a piece at a time. A piece may be empty, and may hold bars beside the window.
+# Yields the bars of a range of lanes in chunks. A chunk may be empty, and may include bars outside the window.
 Reader = Callable[[range], Iterator[LaneBars]]
 
 
@@ -61,7 +62,10 @@ class Lanes(ABC):
 
     @abstractmethod
     def reader(self, window_ns: Window, grain_ns: float, only: Flags | None) -> Reader:
-        """Within `grain_ns`, bars may be merged and out of order. `only` has a flag for each leg."""
+        """Return a reader of the bars in a window. `only` is a mask of the legs to include.
+
+        Bars shorter than `grain_ns` may be merged or reordered.
+        """
 
     @abstractmethod
     def __getitem__(self, lane: int) -> Lane: ...
@@ -71,10 +75,10 @@ class Lanes(ABC):
 
     @abstractmethod
     def segments_near(self, lane: int, track: int, window_ns: Window) -> Segments:
-        """At least those that reach into the window."""
+        """Return a track's segments that overlap the window, and possibly some others."""
 
     def segments_at(self, lane: int, track: int, time_ns: float, reach_ns: float) -> Segments:
-        """Those on a track at a moment or, failing that, within reach of it."""
+        """Return a track's segments at a time or, if there are none, within `reach_ns` of that time."""
         near = self.segments_near(lane, track, (time_ns - reach_ns, time_ns + reach_ns))
         end_ns, lasts = near.start_ns + near.length_ns, near.length_ns > 0
         for slack_ns in (0.0, reach_ns):

@@ -1,4 +1,4 @@
-"""What was happening at one moment of a run, for playback."""
+"""The state of a run at one moment, for playback."""
 
 from dataclasses import dataclass
 
@@ -8,14 +8,15 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Cause
 from aisim_gui.spec.core.columns import Floats, Ints
 
-_MOST_FOLLOWED = 300
+_MAX_LEGS_SHOWN = 300
 
 
 @dataclass(frozen=True)
 class Moment:
-    """Of very many legs, an even sample is followed. `queued` counts them all, by place.
+    """The legs active at one moment. If there are very many, an even sample is shown.
 
-    A head is a share `head_along` of the way through its place. A payload is `drained` so far, along its route.
+    `head_along` is the fraction of `head_place` that each head has crossed. `drained` is the fraction of each payload
+    that has drained along `draining_route`. `queued` (by place) and `under_way` count all legs, not only the sample.
     """
 
     head_place: Ints
@@ -30,7 +31,7 @@ class Moment:
 def moment_of(result: Result, time_ns: float) -> Moment:
     legs, delays, timing = result.trace.legs, result.trace.delays, result.timing
     every = np.flatnonzero((legs.start_ns <= time_ns) & (time_ns < legs.end_ns))
-    leg = every[:: len(every) // _MOST_FOLLOWED + 1]
+    leg = every[:: len(every) // _MAX_LEGS_SHOWN + 1]
     working = timing.work_start_ns[leg] <= time_ns
     heads = timing.segments(leg[~working])[1]
     heads = heads[(heads.start_ns <= time_ns) & (time_ns < heads.start_ns + heads.length_ns) & (heads.cause < 0)]
@@ -49,7 +50,7 @@ def moment_of(result: Result, time_ns: float) -> Moment:
 
 
 def next_event_ns(result: Result, time_ns: float, forward: bool = True) -> float:
-    """When a leg next starts, begins to drain or ends; or last did."""
+    """Return the next time that a leg starts, begins to drain or ends. If not `forward`, return the previous time."""
     legs, sign = result.trace.legs, 1 if forward else -1
     ahead_ns = (sign * (times_ns - time_ns) for times_ns in (legs.start_ns, result.timing.work_start_ns, legs.end_ns))
     step_ns = min(float(each.min(where=each > 1e-6, initial=np.inf)) for each in ahead_ns)

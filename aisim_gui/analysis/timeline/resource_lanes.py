@@ -1,6 +1,6 @@
-"""A lane for each place that was used, the most costly first: its work on track 0, the waiting it caused on 1.
+"""Lanes for the places that a run used, costliest first. Track 0 shows work, and track 1 the waiting caused.
 
-A payload occupies every place on its route that has a bandwidth, from the start of its drain to its end.
+A payload occupies every place on its route that has a bandwidth, from the start of its drain to the end.
 """
 
 from collections.abc import Iterator
@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from aisim_gui.analysis.indexes.grouping import Window, members_in_pieces
+from aisim_gui.analysis.indexes.grouping import Window, members_in_chunks
 from aisim_gui.analysis.indexes.segments import Segments
 from aisim_gui.analysis.indexes.traffic import Visits
 from aisim_gui.analysis.result import Result
-from aisim_gui.analysis.timeline.lanes import PIECE, Lane, LaneBars, LaneKind, Lanes, Reader
+from aisim_gui.analysis.timeline.lanes import CHUNK_BARS, Lane, LaneBars, LaneKind, Lanes, Reader
 from aisim_gui.spec.core.columns import Flags, Ints
 
 _FEW_ROUTES = 2000
@@ -32,19 +32,19 @@ class ResourceLanes(Lanes):
         return np.full(len(lanes), 2)
 
     def span_ns(self, lane: int) -> Window | None:
-        """Of the legs that passed it."""
+        """Return the span of the legs that passed this lane's place."""
         legs, own = self._result.trace.legs, self._result.passing([int(self.places[lane])])[0]
         if not own.any():
             return None
         return float(legs.start_ns.min(where=own, initial=np.inf)), float(legs.end_ns.max(where=own, initial=0.0))
 
     def segments_near(self, lane: int, track: int, window_ns: Window) -> Segments:
-        search, places = _Search(self._result, window_ns, None), self.places[lane : lane + 1]
+        search, places = _SegmentSearch(self._result, window_ns, None), self.places[lane : lane + 1]
         found = search.waits(places) if track else search.work(places, self._result.traffic.visits)
         return Segments.joined([self._result.timing.waits(places[:0]), *(segments for _, segments in found)])
 
     def reader(self, window_ns: Window, grain_ns: float, only: Flags | None) -> Reader:
-        search = _Search(self._result, window_ns, only)
+        search = _SegmentSearch(self._result, window_ns, only)
         visits = search.visits()
 
         def read(lanes: range) -> Iterator[LaneBars]:
@@ -56,8 +56,11 @@ class ResourceLanes(Lanes):
         return read
 
 
-class _Search:
-    """Finds segments at places, among the legs that reach into a window. Each comes with its place's position."""
+class _SegmentSearch:
+    """A search for segments at given places, among the legs that overlap a window.
+
+    Each segment is returned with the index of its place in the `places` argument.
+    """
 
     def __init__(self, result: Result, window_ns: Window, only: Flags | None) -> None:
         self._result, self._window_ns, self._only = result, window_ns, only
@@ -69,7 +72,7 @@ class _Search:
             self._rows = rows if only is None else rows[only[traffic.legs[rows]]]
 
     def visits(self) -> Visits:
-        """Close in, few routes are in use, and indexing them afresh is quicker than going through all the others."""
+        """Return the visits to search. When zoomed in, few routes are in use, and indexing only those is faster."""
         trace, traffic = self._result.trace, self._result.traffic
         if self._rows is None or len(self._rows) > min(_FEW_ROUTES, len(trace.routes) // 8):
             return traffic.visits
@@ -80,11 +83,11 @@ class _Search:
     def work(self, places: Ints, visits: Visits) -> Iterator[tuple[Ints, Segments]]:
         legs, timing, traffic = self._result.trace.legs, self._result.timing, self._result.traffic
         limited = np.isfinite(timing.bw_gbs[places])
-        for owners, rows in members_in_pieces(visits.offsets[places], visits.offsets[places + 1], PIECE):
+        for owners, rows in members_in_chunks(visits.offsets[places], visits.offsets[places + 1], CHUNK_BARS):
             first, end = (self._route_offsets[visits.route[rows] + step] for step in (0, 1))
             if self._rows is not None:
                 first, end = np.searchsorted(self._rows, first), np.searchsorted(self._rows, end)
-            for visit, found in members_in_pieces(first, end, PIECE // 2):
+            for visit, found in members_in_chunks(first, end, CHUNK_BARS // 2):
                 leg = self._legs[found if self._rows is None else self._rows[found]]
                 owner, visit = owners[visit], rows[visit]
                 yield owner, timing.heads(leg, visits.position[visit].astype(np.int64))
@@ -98,13 +101,15 @@ class _Search:
     def waits(self, places: Ints) -> Iterator[tuple[Ints, Segments]]:
         traffic = self._result.traffic
         first, end = traffic.delay_offsets[places], traffic.delay_offsets[places + 1]
-        many = np.flatnonzero(end - first > PIECE // 16)
+        many = np.flatnonzero(end - first > CHUNK_BARS // 16)
         for owner in many.tolist():
             rows = traffic.delay_spans.meeting(self._window_ns, first[owner], end[owner])
-            for start in range(0, len(rows), PIECE):
-                yield self._waits_at(np.full(min(len(rows) - start, PIECE), owner), rows[start : start + PIECE])
+            for start in range(0, len(rows), CHUNK_BARS):
+                yield self._waits_at(
+                    np.full(min(len(rows) - start, CHUNK_BARS), owner), rows[start : start + CHUNK_BARS]
+                )
         end[many] = first[many]
-        for owners, rows in members_in_pieces(first, end, 4 * PIECE):
+        for owners, rows in members_in_chunks(first, end, 4 * CHUNK_BARS):
             own = traffic.delay_spans[rows].meeting(self._window_ns)
             yield self._waits_at(owners[own], rows[own])
 

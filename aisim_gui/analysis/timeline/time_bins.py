@@ -1,4 +1,4 @@
-"""Any number of bars as a grid of cells. Each cell has the ink that took most of its time, and how full it was."""
+"""Binning any number of bars into a grid of cells. A cell records its dominant ink (colour), and how full it is."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,20 +6,20 @@ from numpy.typing import NDArray
 from aisim_gui.analysis.indexes.grouping import Window
 from aisim_gui.spec.core.columns import Floats, Ints
 
-# A cell is fullness × 8 + ink, so the greater of two is the fuller. Only an empty one is 0.
+# A cell is fullness × 8 + ink, so the larger of two cells is the fuller. Only an empty cell is 0.
 Cells = NDArray[np.uint8]
 INKS, FULL = 5, 31
 INK_BITS = 3
-# Time is counted in whole parts of a cell, so that what begins and ends adds up to exactly nothing.
+# Time is counted in integer fractions of a cell, so that a bar's start and end cancel exactly.
 _PART_BITS = 16
 _WHOLE = 1 << _PART_BITS
 
 
 class TimeBins:
-    """Strips of `columns` cells across a window. It keeps how each ink's time changes from one cell to the next.
+    """Strips of `columns` cells across a window. Each ink's time is stored as differences between adjacent cells.
 
-    Of inks with equal time the higher is shown. With `on_top`, one that fills a cell has no more than any other
-    that does, however many of its bars overlap there.
+    Of inks with equal time in a cell, the higher is shown. With `on_top`, an ink's time is capped at a full cell, so
+    overlapping bars give it no advantage.
     """
 
     def __init__(self, strips: int, columns: int, window_ns: Window, on_top: bool) -> None:
@@ -32,7 +32,7 @@ class TimeBins:
     def add(self, strip: Ints, ink: Ints, start_ns: Floats, end_ns: Floats) -> None:
         left, right = ((times_ns - self._begin_ns) * self._parts_per_ns for times_ns in (start_ns, end_ns))
         last = self._columns * _WHOLE
-        # A stretch that is only the rounding of floats is no bar.
+        # Skip bars whose length is only floating-point noise.
         seen = np.flatnonzero((right > 0) & (left < last) & (end_ns - start_ns > end_ns * 1e-13))
         first = np.maximum(left[seen], 0).astype(np.int64)
         end = np.maximum(np.minimum(right[seen], last).astype(np.int64), first + 1)
@@ -50,7 +50,7 @@ class TimeBins:
         return np.repeat(self._cells_of(times), repeats).reshape(self._strips, -1)[:, :-2]
 
     def levels(self, count: int) -> list[Cells]:
-        """Its cells, then those of half as many columns, and so on."""
+        """Return `count` levels of detail: the cells, then cells with half as many columns, and so on."""
         times, repeats = self._runs()
         dense = np.repeat(times.astype(np.float32), repeats, axis=1).reshape(INKS, self._strips, -1)[:, :, :-2]
         levels = [np.repeat(self._cells_of(times), repeats).reshape(self._strips, -1)[:, :-2]]
@@ -60,7 +60,7 @@ class TimeBins:
         return levels
 
     def _runs(self) -> tuple[Ints, Ints]:
-        """Each ink's time in each run of equal cells, and the lengths of the runs."""
+        """Return each ink's time in each run of equal cells, and the lengths of the runs."""
         changed = self._changed.copy()
         changed[1:] |= self._changed[:-1]
         changed[0] = True
@@ -70,10 +70,10 @@ class TimeBins:
 
     @staticmethod
     def _cells_of(times: NDArray[np.int64] | NDArray[np.float32]) -> Cells:
-        most, ink = times[0].copy(), np.zeros(times.shape[1:], dtype=np.uint8)
+        longest, ink = times[0].copy(), np.zeros(times.shape[1:], dtype=np.uint8)
         for number in range(1, INKS):
-            np.maximum(ink, (times[number] >= most).view(np.uint8) * np.uint8(number), out=ink)
-            np.maximum(most, times[number], out=most)
+            np.maximum(ink, (times[number] >= longest).view(np.uint8) * np.uint8(number), out=ink)
+            np.maximum(longest, times[number], out=longest)
         fullness = np.ceil(np.minimum(times.sum(axis=0), _WHOLE).astype(np.float32) * (FULL / _WHOLE)).astype(np.uint8)
         cells: Cells = (fullness * np.uint8(1 << INK_BITS) + ink) * (fullness > 0)
         return cells

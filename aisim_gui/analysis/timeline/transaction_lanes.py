@@ -1,4 +1,4 @@
-"""A lane for each transaction's critical path. Under an unfolded launch come its PEs, and under a PE its steps."""
+"""Lanes for transactions' critical paths. An unfolded launch adds lanes for its PEs, and a PE for its steps."""
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
@@ -11,18 +11,18 @@ import numpy as np
 from aisim_gui.analysis.indexes.grouping import Window
 from aisim_gui.analysis.indexes.segments import Segments
 from aisim_gui.analysis.result import Result
-from aisim_gui.analysis.timeline.lanes import PIECE, Lane, LaneBars, LaneKind, Lanes, Reader
+from aisim_gui.analysis.timeline.lanes import CHUNK_BARS, Lane, LaneBars, LaneKind, Lanes, Reader
 from aisim_gui.spec.core.columns import Flags, Ints
 
-# A launch that is unfolded is (its id, ""), and one of its PEs is (its id, the PE's name).
+# Identifies an unfolded lane: (transaction id, "") for a launch, or (transaction id, PE name) for one of its PEs.
 Fold = tuple[str, str]
-_SEARCHED = 2**19  # legs at a time
-_OUTLINED = PIECE // 4
+_LEGS_PER_SEARCH = 2**19
+_LEGS_PER_CHUNK = CHUNK_BARS // 4
 
 
 @dataclass(frozen=True)
-class _Part:
-    """Neighbouring lanes that show neighbouring items of one shelf."""
+class _LaneRange:
+    """Adjacent lanes of one kind, which show adjacent groups of legs."""
 
     kind: LaneKind
     items: range
@@ -32,28 +32,28 @@ class TransactionLanes(Lanes):
     def __init__(self, result: Result, unfolded: Collection[Fold] = (), only: Sequence[int] | None = None) -> None:
         self.is_partial = only is not None
         self._result, nesting, position_of = result, result.nesting, result.position_of
-        self._shelves = result.critical_paths, nesting.pes, nesting.steps  # by LaneKind
-        self._parts: list[_Part] = []
+        self._leg_groups = result.critical_paths, nesting.pes, nesting.steps  # by LaneKind
+        self._parts: list[_LaneRange] = []
         shown = 0
         for launch in sorted(position_of[name] for name, pe in unfolded if not pe and name in position_of):
-            self._parts += [_Part(LaneKind.TRANSACTION, range(shown, launch + 1)), *self._inside(launch, unfolded)]
+            self._parts += [_LaneRange(LaneKind.TRANSACTION, range(shown, launch + 1)), *self._inside(launch, unfolded)]
             shown = launch + 1
-        self._parts.append(_Part(LaneKind.TRANSACTION, range(shown, len(position_of))))
+        self._parts.append(_LaneRange(LaneKind.TRANSACTION, range(shown, len(position_of))))
         if only is not None:
-            self._parts = [_Part(LaneKind.TRANSACTION, range(row, row + 1)) for row in only]
+            self._parts = [_LaneRange(LaneKind.TRANSACTION, range(row, row + 1)) for row in only]
         self._first_lanes = [0, *accumulate(len(part.items) for part in self._parts)]
 
-    def _inside(self, launch: int, unfolded: Collection[Fold]) -> Iterator[_Part]:
+    def _inside(self, launch: int, unfolded: Collection[Fold]) -> Iterator[_LaneRange]:
         trace, nesting = self._result.trace, self._result.nesting
         names = {pe for name, pe in unfolded if pe and name == trace.transactions.id[launch]}
         pes = nesting.pes_of(launch)
         shown = pes.start
         for pe in pes if names else ():
             if trace.labels[nesting.label[pe]] in names:
-                yield _Part(LaneKind.PE, range(shown, pe + 1))
-                yield _Part(LaneKind.STEP, range(*nesting.first_step[pe : pe + 2].tolist()))
+                yield _LaneRange(LaneKind.PE, range(shown, pe + 1))
+                yield _LaneRange(LaneKind.STEP, range(*nesting.first_step[pe : pe + 2].tolist()))
                 shown = pe + 1
-        yield _Part(LaneKind.PE, range(shown, pes.stop))
+        yield _LaneRange(LaneKind.PE, range(shown, pes.stop))
 
     def __len__(self) -> int:
         return self._first_lanes[-1]
@@ -69,7 +69,7 @@ class TransactionLanes(Lanes):
 
     def legs_of(self, lane: int) -> Ints:
         kind, item = self._item_of(lane)
-        return self._shelves[kind][item]
+        return self._leg_groups[kind][item]
 
     def lane_of(self, transaction: int) -> int | None:
         lanes = (
@@ -80,14 +80,17 @@ class TransactionLanes(Lanes):
         return next(lanes, None)
 
     def lane_of_pe(self, label: int) -> int | None:
-        """The first that is showing."""
+        """Return the first lane that shows a PE with this label, if any."""
         for first, kind, items in self._split(range(len(self))):
             if kind == LaneKind.PE and (own := self._result.nesting.label[items.start : items.stop] == label).any():
                 return first + int(own.argmax())
         return None
 
     def transactions_in(self, lanes: range, among: Ints | None = None, most: int = 1) -> tuple[Ints, Ints]:
-        """(lane, transaction) for the lanes of whole transactions, or for an even sample of about `most` `among`."""
+        """Return (lane, transaction) for the transaction lanes in a range.
+
+        With `among`, return only an even sample of about `most` of those transactions.
+        """
         pairs = [np.zeros((2, 0), dtype=np.int64)]
         for first, kind, items in self._split(lanes):
             if kind == LaneKind.TRANSACTION:
@@ -119,25 +122,25 @@ class TransactionLanes(Lanes):
 
     def segments_near(self, lane: int, track: int, window_ns: Window) -> Segments:
         kind, item = self._item_of(lane)
-        shelf = self._shelves[kind]
-        rows = shelf.spans.meeting(window_ns, shelf.offsets[item], shelf.offsets[item + 1])
-        return self._result.timing.segments(shelf.legs[rows[self._tracks_at(kind, rows) == track]])[1]
+        groups = self._leg_groups[kind]
+        rows = groups.spans.meeting(window_ns, groups.offsets[item], groups.offsets[item + 1])
+        return self._result.timing.segments(groups.legs[rows[self._tracks_at(kind, rows) == track]])[1]
 
     def reader(self, window_ns: Window, grain_ns: float, only: Flags | None) -> Reader:
         return partial(self._read, window_ns, grain_ns, only)
 
     def _read(self, window_ns: Window, grain_ns: float, only: Flags | None, lanes: range) -> Iterator[LaneBars]:
         for first_lane, kind, items in self._split(lanes):
-            shelf = self._shelves[kind]
-            offsets = shelf.offsets[items.start : items.stop + 1]
-            for first in range(offsets[0], offsets[-1], _SEARCHED):
-                found = shelf.spans.meeting(window_ns, first, min(first + _SEARCHED, offsets[-1]))
+            groups = self._leg_groups[kind]
+            offsets = groups.offsets[items.start : items.stop + 1]
+            for first in range(offsets[0], offsets[-1], _LEGS_PER_SEARCH):
+                found = groups.spans.meeting(window_ns, first, min(first + _LEGS_PER_SEARCH, offsets[-1]))
                 if only is not None:
-                    found = found[only[shelf.legs[found]]]
-                for start in range(0, len(found), _OUTLINED):
-                    rows = found[start : start + _OUTLINED]
+                    found = found[only[groups.legs[found]]]
+                for start in range(0, len(found), _LEGS_PER_CHUNK):
+                    rows = found[start : start + _LEGS_PER_CHUNK]
                     lane = np.searchsorted(offsets, rows, side="right") + (first_lane - 1)
-                    yield from self._bars(shelf.legs[rows], lane, self._tracks_at(kind, rows), grain_ns)
+                    yield from self._bars(groups.legs[rows], lane, self._tracks_at(kind, rows), grain_ns)
 
     def _bars(self, leg: Ints, lane: Ints, track: Ints, grain_ns: float) -> Iterator[LaneBars]:
         timing = self._result.timing
@@ -153,7 +156,7 @@ class TransactionLanes(Lanes):
             )
         if len(detailed := np.flatnonzero(in_detail)):
             places = int(timing.route_length[self._result.trace.legs.route[leg[detailed]]].sum())
-            for own in np.array_split(detailed, places // PIECE + 1):
+            for own in np.array_split(detailed, places // CHUNK_BARS + 1):
                 owner, segments = timing.segments(leg[own])
                 yield LaneBars.of(lane[own][owner], track[own][owner], segments)
 
@@ -165,7 +168,7 @@ class TransactionLanes(Lanes):
         return self._parts[number].kind, self._parts[number].items[lane - self._first_lanes[number]]
 
     def _split(self, lanes: range) -> Iterator[tuple[int, LaneKind, range]]:
-        """The first lane, the kind and the items of each part of these lanes."""
+        """Split a range of lanes into parts, and yield the first lane, the kind and the items of each."""
         for first, part in zip(self._first_lanes, self._parts, strict=False):
             if items := part.items[max(lanes.start - first, 0) : max(lanes.stop - first, 0)]:
                 yield max(first, lanes.start), part.kind, items

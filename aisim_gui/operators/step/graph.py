@@ -1,4 +1,4 @@
-"""The operators of one prefill step, or of the first decode step, as one GPU of each stage runs them."""
+"""The operators of one prefill step or of the first decode step, as one GPU of each pipeline stage runs them."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Literal, TypeVar
@@ -36,29 +36,29 @@ Runs = tuple[Run, ...]
 Entries = Iterator[OperatorEntry]
 KeyT = TypeVar("KeyT", bound=Hashable)
 
-# The checkpoint's module for each GEMM of latent attention, but for the first, which fuses two.
+# The checkpoint's module for each GEMM of latent attention. The first GEMM is missing because it fuses two modules.
 _LATENT_MODULES = {"q_up_gemm": "q_b_proj", "kv_up_gemm": "kv_b_proj", "proj_gemm": "o_proj"}
 
 
 def step_operators(plan: StepPlan, phase: StepPhase) -> list[OperatorEntry]:
-    """Each operator once, with all its runs. Within a layer they run in this order."""
+    """List each operator of a step once, with all its runs. Within a layer, operators run in the listed order."""
     try:
-        return [entry for entry in _Graph(plan, phase).entries() if entry.count]
+        return [entry for entry in _StepBuilder(plan, phase).entries() if entry.count]
     except ValidationError:
-        cause = "the model's widths times the step's tokens are past the limit of an operator's size"
+        cause = "an operator of this step is larger than aisim can price; lower the batch or the length"
         raise InputError(Problem(plan.model.written.file, 0, "", cause)) from None
 
 
 def run_order(placements: Sequence[OperatorRole]) -> list[tuple[int, Run]]:
-    """Every run of a step's operators, from first to last, with the operator's position among them."""
+    """List every run of a step's operators in execution order, as (the operator's index, the run)."""
     first_in_layers = next((index for index, placement in enumerate(placements) if placement.layers), 0)
 
-    def moment(item: tuple[int, Run]) -> tuple[int, float, int]:
+    def sort_key(item: tuple[int, Run]) -> tuple[int, float, int]:
         index, run = item
         outside = -1 if index < first_in_layers else float("inf")
         return run.stage, outside if run.layer is None else run.layer, index
 
-    return sorted(((index, run) for index, placement in enumerate(placements) for run in placement.runs), key=moment)
+    return sorted(((index, run) for index, placement in enumerate(placements) for run in placement.runs), key=sort_key)
 
 
 def _grouped(runs: Runs, key_of_layer: Callable[[int], KeyT]) -> dict[KeyT, Runs]:
@@ -70,12 +70,14 @@ def _grouped(runs: Runs, key_of_layer: Callable[[int], KeyT]) -> dict[KeyT, Runs
 
 
 def _token_format(mode: MoeQuant) -> DispatchQuant:
-    """What experts in this mode take in."""
+    """Return the number format of the tokens that experts in this quant mode take as input."""
     compute_type = MOE_QUANTS[mode].compute_type
     return "nvfp4" if compute_type == "fp4" else "fp8" if compute_type == "fp8" else "bfloat16"
 
 
-class _Graph:
+class _StepBuilder:
+    """A builder of the operator entries for one phase of a step."""
+
     def __init__(self, plan: StepPlan, phase: StepPhase) -> None:
         self._plan, self._phase = plan, phase
         self._model, self._split, self._precision = plan.model, plan.split, plan.precision
@@ -86,10 +88,10 @@ class _Graph:
 
     def entries(self) -> Entries:
         model, split, tokens, every_layer = self._model, self._split, self._tokens, self._every_layer
-        # The residual and the branch go in; the new residual and its norm come out.
+        # It reads the residual and the branch's output, and writes the new residual and its norm.
         add_norm = Elementwise(tokens=tokens, dim_in=2 * model.hidden, dim_out=2 * model.hidden)
-        expert_layers, dense_layers = self._these_and_others(model.experts.layers if model.experts else ())
-        # Where each GPU routes its own tokens, they come back whole and need no sum.
+        expert_layers, dense_layers = self._partition_layers(model.experts.layers if model.experts else ())
+        # If each GPU routes its own tokens, it gets complete results back, and the experts need no all-reduce.
         routes_own_tokens = split.dp > 1 or self._plan.moe_comm == "alltoall"
 
         yield self._entry("embedding", Embedding(tokens=tokens, hidden=model.hidden), (Run(0),))
@@ -104,8 +106,8 @@ class _Graph:
             yield from self._experts(model.experts, expert_layers, routes_own_tokens)
         yield from self._all_reduce("ar_2", dense_layers if routes_own_tokens else every_layer)
         # Only each sequence's last token is sampled.
-        words = shard(model.vocabulary, split.tp)
-        logits = Gemm(quant=self._plan.weights.output_head, m=self._plan.settings.batch, n=words, k=model.hidden)
+        vocabulary = shard(model.vocabulary, split.tp)
+        logits = Gemm(quant=self._plan.weights.output_head, m=self._plan.settings.batch, n=vocabulary, k=model.hidden)
         yield self._entry("logits_gemm", logits, (Run(split.pp - 1),))
         tiers = self._plan.hop_tiers
         for tier in dict.fromkeys(tiers):
@@ -122,12 +124,12 @@ class _Graph:
         yield from self._gemms("qkv_gemm", tokens, widths, model.hidden, every_layer)
         if model.qk_norm:
             yield self._entry("qk_norm", Elementwise(tokens=tokens, dim_in=qk_width, dim_out=qk_width), every_layer)
-        # The decode kernel rotates and stores its one token itself.
+        # In decode, the attention kernel applies RoPE and writes the KV cache itself.
         if self._phase == "context":
             rotation = Elementwise(tokens=tokens, dim_in=qkv_width, dim_out=qkv_width)
             yield self._entry("rope_kv_write", rotation, every_layer)
-        # A window that the context does not fill changes nothing, and few window sizes are measured.
-        windowed, whole = self._these_and_others(model.window_layers if model.window < self._plan.settings.isl else ())
+        # Ignore a window that the context does not fill: it changes nothing, and few window sizes are measured.
+        windowed, whole = self._partition_layers(model.window_layers if model.window < self._plan.settings.isl else ())
         kernel = ContextAttention if self._phase == "context" else GenerationAttention
         shape = self._attention_shape() | {"kv_heads": kv_heads, "head_dim": model.head_dim}
         yield self._entry("attention", kernel.model_validate(shape), whole)
@@ -149,8 +151,8 @@ class _Graph:
             if len(own) == 1
         ]
         yield from self._variants("mla_block", blocks)
-        # A block is measured in one mode, so a layer that mixes modes runs kernel by kernel.
-        mixed, _ = self._these_and_others(
+        # A block is measured in a single quant mode, so a layer that mixes modes is priced kernel by kernel.
+        mixed, _ = self._partition_layers(
             sorted(run.layer or 0 for own, runs in by_modes.items() if len(own) > 1 for run in runs)
         )
         by_cache_mode = _grouped(mixed, lambda layer: modes[layer, "self_attn.kv_b_proj"])
@@ -187,7 +189,7 @@ class _Graph:
 
     def _experts(self, experts: Experts, runs: Runs, routes_own_tokens: bool) -> Entries:
         split, hidden = self._split, self._model.hidden
-        # The GPUs that share attention divide either the tokens or the shared experts' width among them.
+        # The tensor-parallel GPUs split either the tokens or the width of the shared experts.
         token_ways, width_ways = (split.tp, 1) if routes_own_tokens else (1, split.tp)
         tokens = shard(self._tokens, token_ways)
         if experts.shared:
@@ -212,9 +214,9 @@ class _Graph:
         dispatches, combines = [], []
         for mode, kernel, own in kernels:
             is_exchange = self._plan.moe_comm == "alltoall"
-            there, back = self._exchange(kernel, tokens) if is_exchange else self._collectives(kernel)
-            dispatches.append((mode, there, own))
-            combines.append((mode, back, own))
+            dispatch, combine = self._exchange(kernel, tokens) if is_exchange else self._collectives(kernel)
+            dispatches.append((mode, dispatch, own))
+            combines.append((mode, combine, own))
         yield from self._variants("moe_dispatch", dispatches, "moe")
         yield from self._variants("moe", kernels)
         yield from self._variants("moe_combine", combines, "moe")
@@ -255,14 +257,14 @@ class _Graph:
         follows_a_kernel: bool = False,
         beside_experts: bool = False,
     ) -> Entries:
-        """Fuse the modules in `widths`, which share their input, into one GEMM for each mode that they have."""
+        """Fuse the modules in `widths`, which share their input, into one GEMM for each of their quant modes."""
         modes, gemms = self._plan.weights.gemms, []
         for own_modes, own in _grouped(runs, lambda layer: tuple(modes[layer, each] for each in widths)).items():
             fused: dict[GemmQuant, int] = {}
             for mode, n in zip(own_modes, widths.values(), strict=True):
                 fused[mode] = fused.get(mode, 0) + n
             for mode, n in fused.items():
-                # With scales known beforehand, attention and the activation write fp8 themselves.
+                # With static scales, the preceding attention or activation kernel writes fp8 directly.
                 gemm = Gemm(quant=mode, m=m, n=n, k=k, low_precision_input=follows_a_kernel and mode == "fp8_static")
                 gemms.append((mode, gemm, own))
         return self._variants(name, gemms, beside_experts=beside_experts)
@@ -274,7 +276,10 @@ class _Graph:
         group: Group | None = None,
         beside_experts: bool = False,
     ) -> Entries:
-        """List an operator once for each form that quant modes give it. All but the commonest add the mode's name."""
+        """List an operator once for each form that its quant modes give it.
+
+        The most common form gets the plain name. The others get their mode as a suffix.
+        """
         merged: dict[Operator, tuple[str, list[Run]]] = {}
         for mode, operator, runs in forms:
             merged.setdefault(operator, (mode, []))[1].extend(runs)
@@ -285,7 +290,8 @@ class _Graph:
             in_order = tuple(sorted(own, key=lambda run: run.layer or 0))
             yield self._entry(names[-1], operator, in_order, group, beside_experts)
 
-    def _these_and_others(self, layers: Sequence[int]) -> tuple[Runs, Runs]:
+    def _partition_layers(self, layers: Sequence[int]) -> tuple[Runs, Runs]:
+        """Return the runs in these layers, and the runs in all other layers."""
         chosen = set(layers)
         others = tuple(run for run in self._every_layer if run.layer not in chosen)
         return tuple(self._every_layer[layer] for layer in layers), others

@@ -1,4 +1,4 @@
-"""What a step holds in one GPU's memory."""
+"""The memory that a model step needs on one GPU."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,17 +9,18 @@ from aisim_gui.spec.operators.latent import CACHED_DIM
 from aisim_gui.spec.quant import KV_QUANTS
 from aisim_gui.spec.system import System
 
-# aiconfigurator's figures for TensorRT-LLM: a dense model's live copies of each token's activations, from this tp up.
+# Live copies of each token's activations in a dense model, by minimum tp. These are aiconfigurator's values for
+# TensorRT-LLM.
 _COPIES_FROM_TP = {1: 11.0, 2: 6.5, 4: 5.0}
 _COPIES_WITH_EXPERTS = 2
-_LEAST_ACTIVATION_BYTES = 70 * 2**20
+_MIN_ACTIVATION_BYTES = 70 * 2**20
 # DeepSeek's experts keep one 4-byte scale for each block of 128 values.
 _SCALE_BYTES_PER_VALUE = 4 / 128
 
 
 @dataclass(frozen=True, slots=True)
 class Memory:
-    """On a GPU of `stage`, the pipeline's fullest. `capacity_bytes` is None where the system does not give it."""
+    """Memory use on one GPU of `stage`, the fullest pipeline stage. `capacity_bytes` is None if the system omits it."""
 
     weights_bytes: float
     kv_cache_bytes: float
@@ -30,7 +31,7 @@ class Memory:
     stage: int
 
     def parts(self) -> dict[str, float]:
-        """Name -> bytes."""
+        """Return the bytes of each part, by name."""
         names = ("weights", "kv_cache", "activations", "communication", "other")
         return {name: getattr(self, f"{name}_bytes") for name in names}
 
@@ -68,7 +69,7 @@ def _weights_by_stage(plan: StepPlan, prefill: Iterable[OperatorEntry]) -> list[
         each_bytes = entry.operator.weight_bytes()
         for run in entry.placement.runs if entry.placement else ():
             weights[run.stage] += each_bytes
-    # A tied embedding is the output head, if they are on the same GPU.
+    # A tied embedding shares the output head's weights if both are on the same GPU.
     if not (model.tied_embedding and split.pp == 1 and plan.weights.output_head == "bfloat16"):
         rows = shard(model.vocabulary, split.tp) if plan.shards_embedding else model.vocabulary
         weights[0] += ACTIVATION_BYTES * rows * model.hidden
@@ -82,8 +83,8 @@ def _kv_cache_by_stage(plan: StepPlan) -> list[float]:
     length, windowed = settings.isl + settings.osl, set(model.window_layers)
     kv_cache = [0.0] * split.pp
     for layer in range(model.layers):
-        kept = min(length, model.window) if layer in windowed else length
-        kv_cache[split.stage_of(layer, model.layers)] += token_bytes * kept
+        cached_tokens = min(length, model.window) if layer in windowed else length
+        kv_cache[split.stage_of(layer, model.layers)] += token_bytes * cached_tokens
     return kv_cache
 
 
@@ -96,7 +97,7 @@ def _activations_bytes(plan: StepPlan) -> float:
     if model.experts and model.q_rank:
         routed_values = values * split.dp * model.experts.topk * model.experts.count / split.moe_ep
         held_bytes += routed_values * _SCALE_BYTES_PER_VALUE
-    return max(held_bytes, _LEAST_ACTIVATION_BYTES)
+    return max(held_bytes, _MIN_ACTIVATION_BYTES)
 
 
 def _communication_bytes(system: System, plan: StepPlan) -> float:

@@ -1,4 +1,4 @@
-"""A model's prefill and first decode step on a system: their costs, their memory, and what to beware of."""
+"""Pricing a model's prefill and first decode step on a system, with their memory use and warnings."""
 
 from dataclasses import asdict, dataclass
 
@@ -45,7 +45,10 @@ class ModelStep:
 
 
 def price_model(pricer: Pricer, model: ModelConfig, settings: StepSettings) -> ModelStep:
-    """Raises InputError for a split that the model does not allow, or an operator that cannot be priced."""
+    """Price a model's prefill and first decode step.
+
+    Raises InputError for a parallel split that the model does not allow, or an operator that cannot be priced.
+    """
     plan = plan_step(model, settings, pricer.system)
     prefill, decode = step_operators(plan, "context"), step_operators(plan, "generation")
     both = pricer.price_all(prefill + decode).operators
@@ -59,6 +62,5 @@ def _memory_warnings(memory: Memory) -> tuple[str, ...]:
     needed, weights, held = map(format_bytes, (memory.total_bytes, memory.weights_bytes, memory.capacity_bytes))
     weights_fit = memory.total_bytes - memory.kv_cache_bytes - memory.activations_bytes < memory.capacity_bytes
     remedy = "lower the batch or the length, or use more GPUs" if weights_fit else "raise tp or pp"
-    return (
-        f"the step does not fit: it needs {needed} on each GPU ({weights} of weights), which holds {held}; {remedy}",
-    )
+    cause = f"each GPU needs {needed} ({weights} for weights) but has {held}"
+    return (f"the step does not fit in memory: {cause}; {remedy}",)

@@ -1,4 +1,4 @@
-"""A step's settings, checked against its model, with every choice that was left open made."""
+"""The plan of a model step: its settings checked against the model, with defaults chosen for all that are unset."""
 
 import math
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _SM_THAT_GATHERS_QUANTISED = 100
 
 @dataclass(frozen=True, slots=True)
 class Precision:
-    """Where a checkpoint mixes modes, `gemm` and `moe` are its commonest quantised ones."""
+    """The quant modes of a step. If a checkpoint mixes modes, `gemm` and `moe` are its most common quantised modes."""
 
     gemm: GemmQuant
     moe: MoeQuant
@@ -28,9 +28,10 @@ class Precision:
 
 @dataclass(frozen=True, slots=True)
 class StepPlan:
-    """`gathers_quantised`: tokens take the experts' format before they are gathered, not after.
+    """All the choices needed to list a step's operators.
 
-    `hop_tiers` has the link from each stage to the next.
+    `gathers_quantised` means that tokens are converted to the experts' number format before the all-gather, not after
+    it. `hop_tiers` has the tier of the link from each pipeline stage to the next.
     """
 
     model: ModelConfig
@@ -44,12 +45,15 @@ class StepPlan:
 
     @property
     def shards_embedding(self) -> bool:
-        """DeepSeek's servers keep the whole embedding on every GPU."""
+        """Whether the embedding is split among the GPUs. DeepSeek's servers hold all of it on every GPU."""
         return not self.model.q_rank
 
 
 def plan_step(model: ModelConfig, settings: StepSettings, system: System | None = None) -> StepPlan:
-    """Raises InputError for a split that the model does not allow. With no system, all GPUs are in one node."""
+    """Plan a step. Without a `system`, all GPUs are assumed to be in one node.
+
+    Raises InputError for a parallel split that the model does not allow.
+    """
     split = _split(model, settings)
     gathers_quantised = system is not None and system.gpu.sm_version == _SM_THAT_GATHERS_QUANTISED
     moe_comm = _moe_comm(model, settings, split, system)
@@ -66,7 +70,7 @@ def plan_step(model: ModelConfig, settings: StepSettings, system: System | None 
 
 
 def shard(size: int, ways: int) -> int:
-    """The largest rank's part, since the step waits for it."""
+    """Return the size of the largest shard, since the step waits for the rank that has it."""
     return -(-size // ways)
 
 
@@ -80,22 +84,22 @@ def _precision(model: ModelConfig, settings: StepSettings, weights: WeightModes,
 
 def _split(model: ModelConfig, settings: StepSettings) -> Split:
     if model.heads % settings.tp:
-        cause = f"tp {settings.tp} does not divide the model's {model.heads} attention heads"
+        cause = f"tp {settings.tp} does not divide the model's {model.heads} attention heads; choose a tp that does"
         raise model.written.error("num_attention_heads", cause)
     if settings.pp > model.layers:
-        cause = f"pp {settings.pp} is more stages than the model's {model.layers} layers"
+        cause = f"pp {settings.pp} is more stages than the model's {model.layers} layers; lower pp"
         raise model.written.error("num_hidden_layers", cause)
     if settings.gpus > MAX_WAYS:
-        raise _refusal(model, "dp", f"tp × pp × dp is {settings.gpus:,} GPUs, past the limit of {MAX_WAYS:,}")
+        raise _setting_error(model, "dp", f"tp × pp × dp is {settings.gpus:,} GPUs, past the limit of {MAX_WAYS:,}")
     if model.experts:
-        return Split(settings.tp, settings.pp, settings.dp, *_expert_ways(model, model.experts, settings))
+        return Split(settings.tp, settings.pp, settings.dp, *_expert_split(model, model.experts, settings))
     for key, ways in (("moe_tp", settings.moe_tp), ("moe_ep", settings.moe_ep)):
         if ways not in (None, 1):
-            raise _refusal(model, key, f"{model.name} is dense: it has no experts to split")
+            raise _setting_error(model, key, f"{model.name} is dense: it has no experts to split; leave {key} out")
     return Split(settings.tp, settings.pp, settings.dp)
 
 
-def _expert_ways(model: ModelConfig, experts: Experts, settings: StepSettings) -> tuple[int, int]:
+def _expert_split(model: ModelConfig, experts: Experts, settings: StepSettings) -> tuple[int, int]:
     gpus = settings.tp * settings.dp
     moe_ep = settings.moe_ep or (shard(gpus, settings.moe_tp) if settings.moe_tp else math.gcd(gpus, experts.count))
     moe_tp = settings.moe_tp or shard(gpus, moe_ep)
@@ -105,26 +109,26 @@ def _expert_ways(model: ModelConfig, experts: Experts, settings: StepSettings) -
             f"attention and experts share their GPUs, so tp × dp ({settings.tp} × {settings.dp}) "
             f"must equal moe_tp × moe_ep ({moe_tp} × {moe_ep})"
         )
-        raise _refusal(model, key, cause)
+        raise _setting_error(model, key, cause)
     if experts.count % moe_ep:
-        raise _refusal(model, key, f"moe_ep {moe_ep} does not divide the model's {experts.count} experts")
+        raise _setting_error(model, key, f"moe_ep {moe_ep} does not divide the model's {experts.count} experts")
     if experts.ffn % moe_tp:
-        raise _refusal(model, "moe_tp", f"moe_tp {moe_tp} does not divide an expert's width of {experts.ffn}")
+        raise _setting_error(model, "moe_tp", f"moe_tp {moe_tp} does not divide an expert's width of {experts.ffn}")
     return moe_tp, moe_ep
 
 
 def _moe_comm(model: ModelConfig, settings: StepSettings, split: Split, system: System | None) -> MoeComm:
     holds_whole_experts = split.moe_tp == 1 and split.moe_ep > 1
     if settings.moe_comm == "alltoall" and not holds_whole_experts:
-        raise _refusal(model, "moe_comm", "alltoall needs experts that are split by moe_ep alone, with moe_tp 1")
+        raise _setting_error(model, "moe_comm", "alltoall needs experts that are split by moe_ep alone, with moe_tp 1")
     if settings.moe_comm:
         return settings.moe_comm
     if not (holds_whole_experts and system and system.nodes_for(split.moe_ep) > 1):
         return "collectives"
-    # With one replica every GPU has all the tokens already, so only a slower tier is worth avoiding.
+    # With one replica every GPU already has all the tokens, so an all-to-all only helps to avoid a slower tier.
     is_slower = system.bandwidth_bytes_per_s(split.moe_ep) < system.node.intra_node_bw
     return "alltoall" if split.dp > 1 or is_slower else "collectives"
 
 
-def _refusal(model: ModelConfig, key: str, cause: str) -> InputError:
+def _setting_error(model: ModelConfig, key: str, cause: str) -> InputError:
     return InputError(Problem(model.written.file, 0, key, cause))

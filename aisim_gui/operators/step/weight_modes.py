@@ -1,4 +1,4 @@
-"""The quant mode of each weight matrix of a model, from its checkpoint or from the user's choice."""
+"""The quant mode of each weight matrix of a model, read from its checkpoint or chosen by the user."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,7 @@ from aisim_gui.spec.quant_config import QuantConfig
 _ATTENTION = ("q_proj", "k_proj", "v_proj", "o_proj")
 LATENT_ATTENTION = ("q_a_proj", "kv_a_proj_with_mqa", "q_b_proj", "kv_b_proj", "o_proj")
 _FFN = ("gate_proj", "up_proj", "down_proj")
-# Servers fuse these matrices, and a config may name the fused one.
+# Inference servers fuse these matrices, and a config may use the fused name.
 _FUSED_NAMES = dict.fromkeys(_ATTENTION[:3], "qkv_proj") | dict.fromkeys(_FFN[:2], "gate_up_proj")
 _MIXTRAL_FFN = ("w1", "w3", "w2")
 _MODES_FOR_EXPERTS = {*GEMM_QUANTS, *MOE_QUANTS}
@@ -20,7 +20,10 @@ _MODES_FOR_EXPERTS = {*GEMM_QUANTS, *MOE_QUANTS}
 
 @dataclass(frozen=True, slots=True)
 class WeightModes:
-    """`gemms` is by layer and module, such as (0, "mlp.up_proj"). `experts` is by layer. Routers are bfloat16."""
+    """The quant modes of a model's weights. Routers are always bfloat16.
+
+    `gemms` is keyed by layer and module, such as (0, "mlp.up_proj"). `experts` is keyed by layer.
+    """
 
     gemms: Mapping[tuple[int, str], GemmQuant]
     experts: Mapping[int, MoeQuant]
@@ -28,25 +31,25 @@ class WeightModes:
 
     @property
     def gemm_modes(self) -> list[GemmQuant]:
-        """Those in use: the commonest quantised mode first, and bfloat16 last."""
+        """The GEMM modes in use, with the most common quantised mode first and bfloat16 last."""
         counts = Counter(self.gemms.values())
         return sorted(counts, key=lambda mode: (mode == "bfloat16", -counts[mode]))
 
     @property
     def expert_modes(self) -> list[MoeQuant]:
-        """In the order of `gemm_modes`."""
+        """The expert modes in use, ordered as in `gemm_modes`."""
         counts = Counter(self.experts.values())
         return sorted(counts, key=lambda mode: (mode == "bfloat16", -counts[mode]))
 
     @property
     def attention_is_narrow(self) -> bool:
-        """Whether any projection of attention computes in fp8 or fp4."""
+        """Whether any attention projection computes in fp8 or fp4."""
         modes = {mode for (_, module), mode in self.gemms.items() if module.startswith("self_attn.")}
         return any(GEMM_QUANTS[mode].compute_type in ("fp8", "fp4") for mode in modes)
 
 
 def mode_for_experts(mode: str) -> MoeQuant:
-    """The GEMM modes that experts lack are all kinds of fp8."""
+    """Map a GEMM mode to an expert mode. The GEMM modes that experts lack are all variants of fp8."""
     return mode if mode in MOE_QUANTS else "fp8"
 
 
@@ -56,7 +59,7 @@ def chosen_modes(model: ModelConfig, quant: GemmQuant, moe_quant: MoeQuant | Non
 
 
 def checkpoint_modes(model: ModelConfig, config: QuantConfig, moe_quant: MoeQuant | None) -> WeightModes:
-    """Raises InputError for a module whose scheme cannot be priced."""
+    """Read each matrix's mode from the checkpoint. Raises InputError for a scheme that cannot be priced."""
     gemms = {
         (layer, module): cast(GemmQuant, config.mode_of(_names(layer, module), GEMM_QUANTS, "--quant"))
         for layer, module in _gemm_modules(model)
@@ -65,7 +68,7 @@ def checkpoint_modes(model: ModelConfig, config: QuantConfig, moe_quant: MoeQuan
     if model.experts:
         for layer in model.experts.layers:
             experts[layer] = moe_quant or _experts_mode(model.experts, config, layer)
-    # Quantisers leave the output head alone unless it is asked for by name.
+    # Quantisers skip the output head unless the config names it.
     head = config.mode_of(["lm_head"], GEMM_QUANTS, "--quant", only_if_named=True)
     return WeightModes(gemms, experts, cast(GemmQuant, head))
 
@@ -80,7 +83,7 @@ def _gemm_modules(model: ModelConfig) -> Iterator[tuple[int, str]]:
 
 
 def _names(layer: int, module: str) -> list[str]:
-    """The module's name in the checkpoint, then any that it has once fused."""
+    """Return the module's name in the checkpoint, followed by its fused name if it has one."""
     parent, _, matrix = module.rpartition(".")
     return [f"model.layers.{layer}.{parent}.{name}" for name in (matrix, _FUSED_NAMES.get(matrix)) if name]
 

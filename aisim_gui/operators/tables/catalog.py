@@ -1,4 +1,4 @@
-"""Finding a system's table files. Only its own `data_dir` is searched, and that may hold some tables or none."""
+"""Finding a system's table files. Only the system's `data_dir` is searched, and any table may be missing from it."""
 
 import glob
 import re
@@ -21,7 +21,7 @@ _REUSE_FILE = "reuse.yaml"
 
 @dataclass(frozen=True, slots=True)
 class TableFile:
-    """`backend` is the software that was measured: an inference backend, or a collectives library."""
+    """The file of one table. `backend` is the software measured: an inference backend or a collectives library."""
 
     path: Path
     backend: str
@@ -31,7 +31,10 @@ class TableFile:
 def find_table_files(
     system: System, backend: str | None = None, version: str | None = None
 ) -> dict[str, list[TableFile]]:
-    """Table name -> files, for one backend and version or the system's defaults. Later files only fill gaps."""
+    """List the files of each table, for one backend and version or for the system's defaults.
+
+    A table's first file has priority. Later files only supply the rows that it lacks.
+    """
     try:
         return _backend_tables(system, backend, version) | collectives_table(system)
     except OSError as error:
@@ -39,18 +42,18 @@ def find_table_files(
 
 
 def find_tables(system: System, backend: str | None = None, version: str | None = None) -> dict[str, TableFile]:
-    """Table name -> the file whose rows win."""
+    """Return the highest-priority file of each table, by table name."""
     return {table: files[0] for table, files in find_table_files(system, backend, version).items()}
 
 
 def versions_file(system: System) -> Path | None:
-    """The `query_versions.yaml` beside the system file, else the one that is shipped with its tables."""
+    """Find the `query_versions.yaml` beside the system file, or else the one shipped with its tables."""
     folders = system.path.parent, system.measured_on.path.parent, *system.data_dir.resolve().parents[1:2]
     return next((path for folder in folders if (path := folder / VERSIONS_FILE).is_file()), None)
 
 
 def named_versions(system: System, backend: str) -> dict[str, str]:
-    """Alias -> version, for `current` and `previous`."""
+    """Return the versions that the aliases `current` and `previous` stand for."""
     if (path := versions_file(system)) is None:
         return {}
     document = read_document(path)
@@ -62,13 +65,13 @@ def named_versions(system: System, backend: str) -> dict[str, str]:
 
 
 def reuse_files(system: System, backend: str) -> list[Path]:
-    """Each says, of the version whose folder it is in, which tables it takes from other versions."""
+    """Find a backend's `reuse.yaml` files. Each lists the tables that its version takes from other versions."""
     patterns = (f"{family}{glob.escape(backend)}/*/{_REUSE_FILE}" for family in ("*/", ""))
     return sorted(path for pattern in patterns for path in system.data_dir.glob(pattern))
 
 
 def backends_and_versions(system: System) -> list[tuple[str, str]]:
-    """All that can be chosen, the newest of each backend first."""
+    """List every (backend, version) that has tables, with each backend's newest version first."""
     tables = (layout for layout in TABLES.values() if layout.table != COLLECTIVES_TABLE)
     pairs = {
         (file.backend, file.version) for each in tables for file in _files(system.data_dir, each.family, each.table)
@@ -94,13 +97,13 @@ def _backend_tables(system: System, backend: str | None, version: str | None) ->
     if not versions:
         return {}
     version = aliases.get(version or "current", version or "")
-    donors = _donors(path for path in reuses if path.parent.name == version)
-    # A version need not measure everything again. Its gaps are filled by those that it names, and then by older ones.
+    reused = _reused_versions(path for path in reuses if path.parent.name == version)
+    # A version may lack rows. They come from the versions that its reuse.yaml names, and then from older versions.
     older = sorted((each for each in versions if _version_order(each) < _version_order(version)), key=_version_order)
     chosen = {
         table: [
             file
-            for each in dict.fromkeys((version, *donors.get(table, ()), *reversed(older)))
+            for each in dict.fromkeys((version, *reused.get(table, ()), *reversed(older)))
             for file in found
             if (file.backend, file.version) == (backend, each)
         ]
@@ -110,7 +113,10 @@ def _backend_tables(system: System, backend: str | None, version: str | None) ->
 
 
 def _aliases(system: System, backend: str, versions: set[str]) -> dict[str, str]:
-    """`current` is the newest version, unless it is named. `next` is the newest of all."""
+    """Resolve the version aliases.
+
+    `next` is the newest version, and so is `current` unless the versions file sets it.
+    """
     if not versions:
         return {}
     ordered, named = sorted(versions, key=_version_order), named_versions(system, backend)
@@ -118,12 +124,12 @@ def _aliases(system: System, backend: str, versions: set[str]) -> dict[str, str]
     return {"current": ordered[-1], "next": ordered[-1]} | usable
 
 
-def _donors(paths: Iterable[Path]) -> dict[str, list[str]]:
-    donors: dict[str, list[str]] = {}
+def _reused_versions(paths: Iterable[Path]) -> dict[str, list[str]]:
+    reused: dict[str, list[str]] = {}
     for path in paths:
         for entry in records_in(read_document(path), "reuse"):
-            donors.setdefault(str(entry.get("table")).removesuffix("_perf"), []).append(str(entry.get("from_version")))
-    return donors
+            reused.setdefault(str(entry.get("table")).removesuffix("_perf"), []).append(str(entry.get("from_version")))
+    return reused
 
 
 def collectives_table(system: System) -> dict[str, list[TableFile]]:
@@ -138,7 +144,7 @@ def collectives_table(system: System) -> dict[str, list[TableFile]]:
 
 
 def _files(data_dir: Path, family: str, table: str) -> list[TableFile]:
-    """Older trees have no folder for the family."""
+    """Find one table's files for all backends and versions. Older data trees have no folder for the family."""
     patterns = [f"*/*/{table}_perf.{kind}" for kind in ("parquet", "csv")]
     paths = (path for root in (data_dir / family, data_dir) for pattern in patterns for path in root.glob(pattern))
     return [TableFile(path, path.parent.parent.name, path.parent.name) for path in paths]
@@ -149,7 +155,7 @@ def _newest(files: Iterable[TableFile]) -> TableFile | None:
 
 
 def _version_order(version: str) -> list[tuple[int, int]]:
-    """1.3.0rc9 < 1.3.0rc20 < 1.3.0 < 1.3.0.post1 < 1.3.1. A folder of any other name still sorts."""
+    """Return a sort key such that 1.3.0rc9 < 1.3.0rc20 < 1.3.0 < 1.3.0.post1 < 1.3.1. Any other name sorts too."""
     words = re.findall(r"\d+|[a-z]+", version.lower())
     return [(2, int(word)) if word.isdigit() else (1 if word == "post" else -1, 0) for word in words] + [(0, 0)]
 

@@ -1,4 +1,4 @@
-"""A table's columns as checked arrays. This is the one module that imports pyarrow."""
+"""The interface of a table reader: columns as validated arrays."""
 
 from abc import ABC, abstractmethod
 
@@ -8,51 +8,49 @@ from numpy.typing import NDArray
 from aisim_gui.spec.core.errors import InputError, quoted
 
 MAX_ROWS = 2_000_000
-_LARGEST = 1e15
-_SHORTEST_MS = 1e-9
+_MAX_VALUE = 1e15
+_MIN_TIME_MS = 1e-9
 
 
 class TableColumns(ABC):
-    """Each method raises InputError, naming the column and the row, for a value that cannot be used."""
+    """The columns of one table file. A method raises InputError, naming the column and row, for an unusable value."""
 
     rows: int
-    notes: tuple[str, ...] = ()  # on rows that were passed over
+    notes: tuple[str, ...] = ()  # warnings about skipped rows
     _names: list[str]
 
     @abstractmethod
     def words(self, name: str) -> tuple[list[str], NDArray[np.int64]]:
-        """The distinct values of a text column, and each row's index into them."""
+        """Return the distinct values of a text column, and each row's index into them."""
 
     @abstractmethod
     def error(self, key: str, cause: str, row: int | None = None) -> InputError: ...
 
     @abstractmethod
     def _floats(self, name: str, whole: bool) -> NDArray[np.float64]:
-        """NaN for an empty cell."""
+        """Read a column as floats, with NaN for an empty cell."""
 
-    def has(self, name: str) -> bool:
+    def __contains__(self, name: str) -> bool:
         return name in self._names
 
-    __contains__ = has
-
     def whole(self, name: str, least: int = 1, default: int | None = None) -> NDArray[np.int64]:
-        """`default` stands for a missing column, and for its empty cells."""
+        """Read a column of integers. `default` replaces a missing column and empty cells."""
         values = self._numbers(name, default, whole=True)
-        valid = (values >= least) & (values <= _LARGEST) & (values == np.floor(values))
-        self._check(name, values, valid, f"a whole number from {least} to {_LARGEST:g}")
+        valid = (values >= least) & (values <= _MAX_VALUE) & (values == np.floor(values))
+        self._check(name, values, valid, f"a whole number from {least} to {_MAX_VALUE:g}")
         return values.astype(np.int64)
 
     def times(self, name: str, may_be_zero: bool = False) -> NDArray[np.float64]:
-        """An overhead `may_be_zero`."""
-        values, least = self._numbers(name, None), 0 if may_be_zero else _SHORTEST_MS
+        """Read a column of times. They must be positive, unless `may_be_zero` is set, as for overheads."""
+        values, least = self._numbers(name, None), 0 if may_be_zero else _MIN_TIME_MS
         expected = "a finite time, not negative" if may_be_zero else "a finite time above zero"
-        self._check(name, values, (values >= least) & (values <= _LARGEST), expected)
+        self._check(name, values, (values >= least) & (values <= _MAX_VALUE), expected)
         return values
 
     def amounts(self, name: str) -> NDArray[np.float64]:
-        """Zero where none was measured."""
+        """Read an optional column of non-negative numbers, with zero for a missing value."""
         values = self._numbers(name, 0)
-        self._check(name, values, (values >= 0) & (values <= _LARGEST), "finite and not negative")
+        self._check(name, values, (values >= 0) & (values <= _MAX_VALUE), "finite and not negative")
         return values
 
     def _numbers(self, name: str, default: int | None, whole: bool = False) -> NDArray[np.float64]:

@@ -1,4 +1,4 @@
-"""The columns of a CSV file of measurements, as people and spreadsheets save one."""
+"""The reader for CSV files of measurements, as people and spreadsheets write them."""
 
 from pathlib import Path
 
@@ -22,9 +22,9 @@ from aisim_gui.spec.files.text_table import (
     why_no_row,
 )
 
-# Every table has one of these beside its time.
-_SIZES = ("m", "n", "k", "batch_size", "num_gpus", "num_tokens", "num_token")
-_EMPTY = ("", "na", "nan")  # as R and numpy write it
+# Every table has at least one of these size columns, so they help to recognise the header.
+_SIZE_COLUMNS = ("m", "n", "k", "batch_size", "num_gpus", "num_tokens", "num_token")
+_EMPTY_CELLS = ("", "na", "nan")  # as R and numpy write a missing value
 _BATCH_ROWS = 4096
 
 
@@ -33,7 +33,7 @@ def has_measurement_header(text: str) -> bool:
 
 
 class CsvColumns(TableColumns):
-    """A title, empty rows and comments are passed over. A heading may give the unit of its column's bare numbers."""
+    """The columns of a CSV file. Titles, empty rows and comments are skipped. A heading may give its column's unit."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -73,15 +73,18 @@ class CsvColumns(TableColumns):
         if any(cells[width:]):
             raise self.error("", f"has more cells than the header's {width}; write 0.5 and not 0,5", row)
         self._rows.append(cells + [""] * (width - len(cells)))
-        if not row or "" in self._rows[row] or cells[0] != self._rows[row - 1][0]:  # else it is like the row above
+        if not row or "" in self._rows[row] or cells[0] != self._rows[row - 1][0]:  # else it is like the last row
             given = [(name, cell) for name, cell in zip(self._names, cells, strict=False) if cell]
-            figures = [cell for name, cell in given if _is_time(name) or cell[0].isdigit()]
-            if cause := why_no_row(figures, [cell for _, cell in given if cell not in figures], "0.5 ms"):
+            numbers = [cell for name, cell in given if _is_time(name) or cell[0].isdigit()]
+            if cause := why_no_row(numbers, [cell for _, cell in given if cell not in numbers], "0.5 ms"):
                 raise self.error("", cause, row)
 
     def _is_complete(self, cells: list[str]) -> bool:
-        figures = [cell for name, cell in zip(self._names, cells, strict=False) if _is_time(name) or name in _SIZES]
-        return len(figures) > 1 and all(cell.strip('#" ')[:1].isdigit() for cell in figures)
+        """Check whether a skipped line looks like a row of data, which the user should be told about."""
+        numbers = [
+            cell for name, cell in zip(self._names, cells, strict=False) if _is_time(name) or name in _SIZE_COLUMNS
+        ]
+        return len(numbers) > 1 and all(cell.strip('#" ')[:1].isdigit() for cell in numbers)
 
     def _floats(self, name: str, whole: bool) -> Floats:
         cells, unit = self._cells(name), "" if whole else self._unit_of(name)
@@ -90,7 +93,7 @@ class CsvColumns(TableColumns):
         for cell in dict.fromkeys(cells):
             try:
                 written = self._marks.quantity(cell, name, whole, self._heading_units[name])
-                values[cell] = np.nan if cell.lower() in _EMPTY else float(in_unit(written, unit))
+                values[cell] = np.nan if cell.lower() in _EMPTY_CELLS else float(in_unit(written, unit))
             except ValueError as error:
                 raise self.error(name, str(error), cells.index(cell)) from None
         if doubt := self._marks.doubt():
@@ -103,7 +106,10 @@ class CsvColumns(TableColumns):
         return [row[column] for row in self._rows]
 
     def _unit_of(self, name: str) -> str:
-        """The unit that aiconfigurator's tables have. That of all-to-all exchanges alone has `latency` in µs."""
+        """Return a column's unit in aiconfigurator's tables.
+
+        `latency` is in ms, except in the all-to-all table (µs).
+        """
         if name.endswith("_us") or (name == "latency" and "comm_backend" in self):
             return "us"
         return {"latency": "ms", "power": "W"}.get(name, "")
@@ -124,4 +130,4 @@ def _is_time(name: str) -> bool:
 
 def _is_known(heading: str) -> bool:
     name, _ = _name_and_unit(heading)
-    return _is_time(name) or name in _SIZES
+    return _is_time(name) or name in _SIZE_COLUMNS

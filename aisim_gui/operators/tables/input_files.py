@@ -1,4 +1,4 @@
-"""The files, besides its own, that a system's prices depend on."""
+"""The files that a system's prices depend on, for packing into a study and for watching for changes."""
 
 from pathlib import Path
 
@@ -19,9 +19,9 @@ TABLES_FOLDER = "data"
 
 
 def packed_system(system: System, backend: str | None = None, version: str | None = None) -> dict[str, bytes]:
-    """Name -> content of what to store beside a copy of the system file whose `data_dir` is `data`.
+    """Return the files (name -> content) to store beside a copy of the system file whose `data_dir` is `data`.
 
-    The copy then gives the same prices anywhere, for this backend and version.
+    With these files, the copy gives the same prices anywhere, for this backend and version.
     """
     packed = {
         f"{TABLES_FOLDER}/{path.relative_to(system.data_dir).as_posix()}": read_bytes(path)
@@ -29,7 +29,7 @@ def packed_system(system: System, backend: str | None = None, version: str | Non
     }
     if packed:
         packed[f"{TABLES_FOLDER}/{MEASURED_ON}"] = figures_file(system.measured_on)
-        # The pairs come newest first, and that one is current unless another is named.
+        # Each backend's newest version is listed first. It is `current` unless the versions file names another.
         newest = dict(reversed(backends_and_versions(system)))
         defaults = {name: named_versions(system, name) or {"current": each} for name, each in newest.items()}
         packed[VERSIONS_FILE] = dump_yaml({"defaults": defaults}).encode()
@@ -39,7 +39,7 @@ def packed_system(system: System, backend: str | None = None, version: str | Non
 
 
 def files_behind(system: System, backend: str | None = None, version: str | None = None) -> list[Path]:
-    """List the files that prices are read from, and the places where a new one would change them."""
+    """List the files that prices are read from, and the paths at which a new file would change the prices."""
     data, folder = _data_files(system, backend, version), system.data_dir
     folders = (parent for path in data for parent in path.parents if parent.is_relative_to(folder))
     others = system.measured_on.path, system.calibration_file, versions_file(system)

@@ -1,4 +1,7 @@
-"""Which file holds an operator's measurements, and which of its columns are which of the operator's fields."""
+"""The table layouts: which file holds an operator's measurements, and which columns give which of its fields.
+
+To price a new operator from a table, add its layout to `LAYOUTS`.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,14 +11,14 @@ import numpy as np
 from aisim_gui.operators.tables.columns import TableColumns
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 
-Words = Callable[[TableColumns], tuple[list[str], Ints]]
-Sizes = Callable[[TableColumns], Ints]
+TextReader = Callable[[TableColumns], tuple[list[str], Ints]]
+IntReader = Callable[[TableColumns], Ints]
 
-# As a slice's kv_heads: every query head has its own. Such rows then form one series along `heads`.
+# The kv_heads of a slice in which every query head has its own KV head. Such rows form one series along `heads`.
 ONE_PER_HEAD = 0
 _US_PER_MS = 1000
-_USUAL_SMS = 20
-_MOST_TOKENS_FOR_MIN_LATENCY = 128
+_PREFERRED_SMS = 20
+_MAX_TOKENS_FOR_MIN_LATENCY = 128
 
 
 def _every_row(columns: TableColumns) -> Ints:
@@ -24,19 +27,21 @@ def _every_row(columns: TableColumns) -> Ints:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Layout:
-    """The file is `family`/BACKEND/VERSION/`table`_perf. `words`, `sizes` and `axes` read an operator's fields.
+    """How to read one operator from the file `family`/BACKEND/VERSION/`table`_perf.
 
-    Axes go from the outermost to the one that is interpolated first. `rows` are those to use, the preferred first.
-    A user's file is taken for this table if it has the `telling` columns.
+    `words`, `sizes` and `axes` map the operator's fields to functions that read them. `words` (text) and `sizes`
+    (integers) select a slice, and must match exactly. `axes` are interpolated, and are listed from the outermost to the
+    innermost. `rows` returns the usable rows, preferred rows first. A user's file is recognised as this table if it has
+    all the `key_columns`.
     """
 
     family: str
     table: str
-    telling: tuple[str, ...]
-    words: dict[str, Words]
-    sizes: dict[str, Sizes]
-    axes: dict[str, Sizes]
-    rows: Sizes = _every_row
+    key_columns: tuple[str, ...]
+    words: dict[str, TextReader]
+    sizes: dict[str, IntReader]
+    axes: dict[str, IntReader]
+    rows: IntReader = _every_row
     latency_ms: Callable[[TableColumns], Floats] = lambda columns: columns.times("latency")
 
     @property
@@ -44,7 +49,7 @@ class Layout:
         return (*self.words, *self.sizes)
 
 
-def _word(name: str, without: str = "") -> Words:
+def _word(name: str, without: str = "") -> TextReader:
     def read(columns: TableColumns) -> tuple[list[str], Ints]:
         texts, codes = columns.words(name)
         return [text.removeprefix(without) for text in texts], codes
@@ -52,22 +57,22 @@ def _word(name: str, without: str = "") -> Words:
     return read
 
 
-def _always(text: str) -> Words:
+def _always(text: str) -> TextReader:
     return lambda columns: ([text], np.zeros(columns.rows, dtype=np.int64))
 
 
-def _whole(name: str, default: int | None = None) -> Sizes:
+def _whole(name: str, default: int | None = None) -> IntReader:
     return lambda columns: columns.whole(name, default=default)
 
 
-def _has(columns: TableColumns, name: str, part: str) -> Flags:
-    """Whether each row's text holds this. None does, without the column."""
+def _contains(columns: TableColumns, name: str, part: str) -> Flags:
+    """Flag the rows whose text in column `name` contains `part`. If the column is missing, no row is flagged."""
     texts, codes = columns.words(name) if name in columns else _always("")(columns)
     return np.array([part in text for text in texts], dtype=np.bool_)[codes]
 
 
 def is_eligible(columns: TableColumns) -> Flags:
-    """A table may mark the rows of a kernel that a server runs only when it is asked for by name."""
+    """Flag the rows of kernels that a server runs by default. A table may mark other rows as not `default_eligible`."""
     if "default_eligible" not in columns:
         return np.ones(columns.rows, dtype=np.bool_)
     texts, codes = columns.words("default_eligible")
@@ -88,8 +93,8 @@ def _context_length(columns: TableColumns) -> Ints:
 
 
 def _decode_rows(columns: TableColumns) -> Ints:
-    is_ours = _has(columns, "architecture", "DeepseekV3For") | ("architecture" not in columns)
-    return np.flatnonzero((columns.whole("beam_width", default=1) == 1) & is_ours)
+    is_supported = _contains(columns, "architecture", "DeepseekV3For") | ("architecture" not in columns)
+    return np.flatnonzero((columns.whole("beam_width", default=1) == 1) & is_supported)
 
 
 def _prefill_rows(columns: TableColumns) -> Ints:
@@ -98,31 +103,39 @@ def _prefill_rows(columns: TableColumns) -> Ints:
 
 
 def _captured_rows(columns: TableColumns) -> Ints:
-    """Servers replay captured graphs, so eager timings count only where there are no others."""
-    captured = ~_has(columns, "kernel_source", "eager")
+    """Select the rows timed with captured CUDA graphs, which servers use. Eager rows count only if no others exist."""
+    captured = ~_contains(columns, "kernel_source", "eager")
     return np.flatnonzero(captured | (not captured.any()))
 
 
 def _gated_rows(columns: TableColumns) -> Ints:
-    """TensorRT-LLM takes its min-latency kernel for a few tokens in nvfp4, and otherwise does not."""
-    is_quick, usable = _has(columns, "kernel_source", "min_latency"), ~_has(columns, "kernel_source", "nongated")
-    suits = _has(columns, "moe_dtype", "nvfp4") & (columns.whole("num_tokens") <= _MOST_TOKENS_FOR_MIN_LATENCY)
-    return np.append(np.flatnonzero(is_quick & suits), np.flatnonzero(usable & ~is_quick))
+    """Select the rows of gated experts. TensorRT-LLM uses its min-latency kernel only for a few tokens in nvfp4."""
+    is_min_latency, usable = (
+        _contains(columns, "kernel_source", "min_latency"),
+        ~_contains(columns, "kernel_source", "nongated"),
+    )
+    suits = _contains(columns, "moe_dtype", "nvfp4") & (columns.whole("num_tokens") <= _MAX_TOKENS_FOR_MIN_LATENCY)
+    return np.append(np.flatnonzero(is_min_latency & suits), np.flatnonzero(usable & ~is_min_latency))
 
 
-def _exchange_rows(phase: str, sms: str) -> Sizes:
+def _exchange_rows(phase: str, sms: str) -> IntReader:
     def rows(columns: TableColumns) -> Ints:
-        own = np.flatnonzero(_has(columns, "phase", phase) | ("phase" not in columns))
-        off_usual = np.abs(columns.whole(sms, least=0, default=0) - _USUAL_SMS)
-        return own[np.lexsort((off_usual[own], ~_has(columns, "comm_dtype", "bfloat16")[own]))]
+        own = np.flatnonzero(_contains(columns, "phase", phase) | ("phase" not in columns))
+        sms_distance = np.abs(columns.whole(sms, least=0, default=0) - _PREFERRED_SMS)
+        return own[np.lexsort((sms_distance[own], ~_contains(columns, "comm_dtype", "bfloat16")[own]))]
 
     return rows
 
 
 def _exchange(phase: str) -> tuple[Layout, ...]:
-    """SGLang's tables have a file for each kernel, and both phases in a row. Its dispatch is in fp8."""
+    """Build the layouts of one phase of a MoE exchange.
 
-    def layout(table: str, kernel: Words, dtype: Words, sizes: tuple[Sizes, ...], *times_us: str) -> Layout:
+    SGLang's tables have one file per kernel, with both phases in each row. SGLang dispatches in fp8.
+    """
+
+    def layout(
+        table: str, kernel: TextReader, dtype: TextReader, sizes: tuple[IntReader, ...], *times_us: str
+    ) -> Layout:
         topk, moe_ep, tokens = sizes
         shape = {"hidden": _whole("hidden_size"), "experts": _whole("num_experts"), "topk": topk, "moe_ep": moe_ep}
         return Layout(
@@ -147,7 +160,7 @@ def _exchange(phase: str) -> tuple[Layout, ...]:
 
 
 def _overhead(table: str) -> tuple[Layout]:
-    """An overhead is the difference of two timings, so it may be zero."""
+    """Build the layout of a quantisation overhead. An overhead is the difference of two timings, so it may be zero."""
     axes = {"k": _whole("k"), "m": _whole("m")}
     return (
         Layout(
@@ -178,7 +191,7 @@ _ATTENTION_WORDS = {"fmha_quant": _word("attn_dtype"), **_KV}
 _NCCL_WORDS = {"collective": _word("op_name"), "dtype": _word("nccl_dtype")}
 _HEADS = ("num_key_value_heads",)
 
-# By operator, with the tables of quantisation overheads. Where there are several, they have the same fields.
+# Keyed by `op`, plus the two tables of quantisation overheads. An operator's layouts all read the same fields.
 LAYOUTS: dict[str, tuple[Layout, ...]] = {
     "gemm": (Layout("gemm", "gemm", ("m", "n", "k"), {"quant": _word("gemm_dtype")}, {}, _GEMM_AXES),),
     "context_attention": (

@@ -1,4 +1,4 @@
-"""Reading one operator from one grid: how its cost grows between the rows, and beyond them."""
+"""Looking up one operator in one grid, with the rules for how its latency grows between and beyond the rows."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,16 +12,16 @@ from aisim_gui.spec.operators import ContextAttention, ContextMla, ContextMlaBlo
 from aisim_gui.spec.system import System
 
 _PREFILLS = (ContextAttention, ContextMla, ContextMlaBlock)
-# Prefill attention costs between linear and quadratic time in its length, over the lengths that are measured.
+# Over the measured lengths, prefill attention takes between linear and quadratic time.
 _PREFILL_LENGTH_POWER = 1.5
-_LITTLE_WORK_MS = 0.01
+_NEGLIGIBLE_WORK_MS = 0.01
 # The share of a peak rate that the best kernels reach.
 BEST_EFFICIENCY = 0.9
 
 
 @dataclass(frozen=True)
 class Lookup:
-    """One operator on one grid. This is the grid's `Scaling`."""
+    """One operator's lookup in one grid. It implements the `Scaling` protocol for that grid."""
 
     system: System
     operator: Operator
@@ -32,36 +32,42 @@ class Lookup:
         return tuple(LAYOUTS[self.operator.op][0].axes)
 
     @cached_property
-    def _idlest_row(self) -> int:
-        """A larger group takes longer to start, whereas all sizes of a kernel start alike."""
+    def _start_up_row(self) -> int:
+        """The row that shows the start-up time.
+
+        That time depends on a collective's GPU count, but not on a kernel's size.
+        """
         operator = self.operator
         return self.grid.smallest_row(operator.gpus) if isinstance(operator, GroupOperator) else self.grid.fastest_row
 
     @cached_property
-    def _idle_ms(self) -> float:
-        grid, row = self.grid, self._idlest_row
+    def _measured_start_up_ms(self) -> float:
+        grid, row = self.grid, self._start_up_row
         work_ms = self.sol_ms(tuple(grid.axes[:, row].tolist()))
-        is_least = work_ms <= _LITTLE_WORK_MS or 1 in grid.axes[:, row]
-        return float(grid.latency_ms[row]) - work_ms / BEST_EFFICIENCY if is_least else 0.0
+        is_minimal = work_ms <= _NEGLIGIBLE_WORK_MS or 1 in grid.axes[:, row]
+        return float(grid.latency_ms[row]) - work_ms / BEST_EFFICIENCY if is_minimal else 0.0
 
     def reading(self) -> LookupResult:
         operator = self.operator
         if not (isinstance(operator, _PREFILLS) and operator.prefix):
             return self.grid.read(tuple(getattr(operator, axis) for axis in self._axes), self)
-        # Tables hold no prefixes: this is the new tokens' share of a prefill of the whole length.
+        # Tables have no rows with a prefix, so take the new tokens' share of a prefill of the whole length.
         whole = operator.model_copy(update={"seq": operator.prefix + operator.seq, "prefix": 0})
         reading, whole_ms = replace(self, operator=whole).reading(), sol_ms_of(self.system, whole)
         latency_ms = self.rescaled_ms(reading.latency_ms, whole_ms, sol_ms_of(self.system, operator) / whole_ms)
         return replace(reading, latency_ms=latency_ms, basis="extrapolated", band=None)
 
     def start_up_ms(self, latency_ms: float) -> float:
-        """The part of a reading that no work causes. It is 0 unless some row has little work, or one token."""
-        return max(0.0, min(self._idle_ms, latency_ms - sol_ms_of(self.system, self.operator)))
+        """Return the fixed part of a latency.
+
+        It is 0 unless the grid has a row with very little work or a size of 1.
+        """
+        return max(0.0, min(self._measured_start_up_ms, latency_ms - sol_ms_of(self.system, self.operator)))
 
     def rescaled_ms(self, latency_ms: float, sol_ms: float, growth: float) -> float:
-        """A latency after its work has grown or shrunk. The start-up part of it does neither."""
-        steady_ms = max(0.0, min(float(self.grid.latency_ms[self._idlest_row]), latency_ms - sol_ms))
-        return steady_ms + (latency_ms - steady_ms) * growth
+        """Return a latency after its work is multiplied by `growth`. The start-up part stays the same."""
+        fixed_ms = max(0.0, min(float(self.grid.latency_ms[self._start_up_row]), latency_ms - sol_ms))
+        return fixed_ms + (latency_ms - fixed_ms) * growth
 
     def sol_ms(self, point: Point) -> float:
         update = dict(zip(self._axes, point, strict=True))
@@ -70,7 +76,7 @@ class Lookup:
         return sol_ms_of(self.system, self.operator.model_copy(update=update))
 
     def least_ms(self, point: Point) -> float:
-        # The speed of light is a ring's. A switch that reduces halves what an all-reduce sends.
+        # The speed of light assumes a ring. A switch that reduces halves the bytes that an all-reduce sends.
         return self.sol_ms(point) / (2 if _is_all_reduce(self.operator) else 1)
 
     def is_size(self, axis: int) -> bool:
@@ -88,8 +94,8 @@ class Lookup:
         if point[axis] < edge[axis]:
             return self.rescaled_ms(edge_ms, edge_sol_ms, growth)
         if isinstance(self.operator, MoeExchange):
-            # Its rows may all be start-up, which more tokens do not multiply.
-            start_up_ms = max(0.0, min(self._idle_ms, edge_ms - edge_sol_ms / BEST_EFFICIENCY))
+            # The measured rows may be almost all start-up time, which does not grow with more tokens.
+            start_up_ms = max(0.0, min(self._measured_start_up_ms, edge_ms - edge_sol_ms / BEST_EFFICIENCY))
             return start_up_ms + (edge_ms - start_up_ms) * growth
         return edge_ms * growth
 
@@ -107,7 +113,7 @@ def has_one_kv_head_per_head(operator: Operator) -> bool:
 
 
 class OverheadScaling:
-    """For a pass over a matrix, which has no operator of its own. It costs no less below the rows."""
+    """The `Scaling` of a quantisation overhead, which has no operator. Below the rows, its latency stays constant."""
 
     def sol_ms(self, point: Point) -> float:
         return 0.0

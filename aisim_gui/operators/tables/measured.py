@@ -1,4 +1,4 @@
-"""Costs from measured tables: an operator's own slice, a stand-in for it, or the efficiency of a similar one."""
+"""Costs from measured tables: from an operator's own slice, from a related operator, or from a similar slice."""
 
 import heapq
 import math
@@ -11,7 +11,7 @@ import numpy as np
 
 from aisim_gui.operators.cost import Cost, weakest
 from aisim_gui.operators.evidence import Point, Row
-from aisim_gui.operators.formulas import compute_level, speed_of_light
+from aisim_gui.operators.formulas import speed_of_light, typical_efficiency
 from aisim_gui.operators.interpolation.grid import Grid, LookupResult
 from aisim_gui.operators.tables.catalog import TableFile
 from aisim_gui.operators.tables.layouts import LAYOUTS, ONE_PER_HEAD
@@ -31,14 +31,14 @@ from aisim_gui.spec.operators import (
 )
 from aisim_gui.spec.system import System
 
-_MOST_DONORS_WEIGHED = 200
-_MOST_GPUS_IN_A_NODE = 64
-_RAISED = "raised to the speed of light"
-_BELOW = "faster than the speed of light, as when operands are in a cache"
+_MAX_DONOR_CANDIDATES = 200
+_MAX_GPUS_PER_NODE = 64
+_RAISED_NOTE = "raised to the speed of light"
+_BELOW_SOL_NOTE = "faster than the speed of light, which can happen when the operands are in a cache"
 
 
 class MeasuredTables:
-    """Tables that were measured on `system`, under the rows of the user's `own` files. Each is read when needed."""
+    """The tables measured on `system`. Rows in the user's `own` files override them. Tables are read on first use."""
 
     def __init__(self, system: System, files: dict[str, list[TableFile]], own: Iterable[Path] = ()) -> None:
         self.system = system
@@ -56,13 +56,13 @@ class MeasuredTables:
         return self._table("nccl")
 
     def largest_group(self, operator: GroupOperator) -> int:
-        """The most GPUs that this collective was measured on, or that any was whose rows it may borrow."""
+        """Return the largest GPU count measured for this collective, or else for one whose rows it may borrow."""
         table = self._table(operator.op) or self._table("nccl")
         grids = [table[key]] if (key := _slice_key(operator)) in table else table.values()
         return max((int(grid.axes[0, -1]) for grid in grids), default=0)
 
     def own_slice(self, operator: Operator) -> Cost | None:
-        """The `silicon` cost, if the operator's own slice was measured."""
+        """Return the `silicon` cost, or None if the operator's own slice was not measured."""
         grid = self._table(operator.op).get(_slice_key(operator))
         if grid is None:
             return None
@@ -81,13 +81,16 @@ class MeasuredTables:
         )
 
     def stand_in(self, operator: Operator) -> Cost | None:
-        """An `estimated` cost, for an operator that is worked out from another's measurements."""
+        """Return an `estimated` cost derived from another operator's measurements. Only fp8_static GEMMs have one."""
         return self._static_gemm(operator) if isinstance(operator, Gemm) and operator.quant == "fp8_static" else None
 
     def on_one_node(self, exchange: MoeDispatch | MoeCombine, may_borrow: bool) -> tuple[MoeExchange, Cost, str] | None:
-        """The largest such exchange inside a node that has a price: itself, its cost, and the kernel's full name."""
-        most = min(self.system.node.num_gpus_per_node, exchange.experts, _MOST_GPUS_IN_A_NODE)
-        smaller = [exchange.model_copy(update={"moe_ep": moe_ep}) for moe_ep in range(most, 1, -1)]
+        """Find the largest version of an exchange that fits in one node and can be priced.
+
+        Returns that exchange, its cost and its kernel's full name.
+        """
+        max_ep = min(self.system.node.num_gpus_per_node, exchange.experts, _MAX_GPUS_PER_NODE)
+        smaller = [exchange.model_copy(update={"moe_ep": moe_ep}) for moe_ep in range(max_ep, 1, -1)]
         tries = [(self.own_slice, each) for each in smaller]
         tries += [(self.similar_slice, each) for each in smaller[:1] if may_borrow]
         for price, measured in tries:
@@ -102,12 +105,12 @@ class MeasuredTables:
         return {name: grid.around(point, axis) for axis, name in enumerate(axes)} if grid else {}
 
     def similar_slice(self, operator: Operator) -> Cost | None:
-        """An `empirical` cost, from the efficiency of the most similar slice if there is any."""
+        """Return an `empirical` cost from the efficiency of the most similar slice (the donor), if there is one."""
         asked = operator
         if isinstance(operator, CustomAllReduce) and self._table("nccl"):
             asked = Nccl(collective="all_reduce", gpus=operator.gpus, elements=operator.elements)
         table, own_key = self._table(asked.op), _slice_key(asked)
-        keys = heapq.nsmallest(_MOST_DONORS_WEIGHED, table, key=lambda key: _octaves_apart(key, own_key))
+        keys = heapq.nsmallest(_MAX_DONOR_CANDIDATES, table, key=lambda key: _octaves_apart(key, own_key))
         moved = ((donor, table[key]) for key in keys if (donor := self._in_slice(asked, key)))
         if not (donors := [(donor, grid) for donor, grid in moved if self._is_comparable(asked, donor)]):
             return None
@@ -115,13 +118,13 @@ class MeasuredTables:
         lookup = Lookup(self.system, donor, grid)
         reading = lookup.reading()
         donor_ms, own_ms = sol_ms_of(self.system, donor), sol_ms_of(self.system, operator)
-        growth = own_ms / donor_ms * compute_level(donor) / compute_level(asked)
+        growth = own_ms / donor_ms * typical_efficiency(donor) / typical_efficiency(asked)
         latency_ms = max(own_ms, lookup.rescaled_ms(reading.latency_ms, donor_ms, growth))
         notes = (f"efficiency borrowed from {donor.describe()}", *self._notes(donor, reading))
         start_up_ms = min(lookup.start_up_ms(reading.latency_ms), latency_ms - own_ms)
         return Cost(latency_ms, source="empirical", basis="extrapolated", notes=notes, start_up_ms=start_up_ms)
 
-    def what_is_missing(self, operator: Operator) -> str:
+    def describe_missing(self, operator: Operator) -> str:
         layout = LAYOUTS[operator.op][0]
         if not (sources := self._sources_of(operator.op)):
             return f"there is no {layout.table} table under {self.system.data_dir}"
@@ -129,7 +132,10 @@ class MeasuredTables:
         return f"{sources[-1][0].path} has no rows" + (f" with {fields}" if fields else "")
 
     def _static_gemm(self, gemm: Gemm) -> Cost | None:
-        """With its scales known beforehand, an fp8 GEMM does not compute them, nor scale an input that is fp8."""
+        """Price an fp8_static GEMM as the fp8 GEMM minus the work that static scales save.
+
+        It does not compute scales, and it does not scale an input that is already fp8.
+        """
         if (dynamic := self.own_slice(gemm.model_copy(update={"quant": "fp8"}))) is None:
             return None
         latency_ms, basis, notes = dynamic.latency_ms, dynamic.basis, list(dynamic.notes)
@@ -137,17 +143,19 @@ class MeasuredTables:
             if grid := self._table(name).get(()):
                 saved = grid.read((gemm.k, gemm.m), OverheadScaling())
                 latency_ms, basis = latency_ms - saved.latency_ms, weakest(basis, saved.basis)
-            notes.append(f"fp8 less the {name} table" if grid else f"fp8, with no {name} table to take off")
+            notes.append(
+                f"fp8 time minus the {name} overhead" if grid else f"fp8 time, with no {name} table to subtract"
+            )
         return self._estimated(gemm, replace(dynamic, basis=basis, notes=tuple(notes)), latency_ms)
 
     def _estimated(self, operator: Operator, measured: Cost, latency_ms: float) -> Cost:
         sol_ms = sol_ms_of(self.system, operator)
-        notes = tuple(dict.fromkeys((*measured.notes, *[_RAISED] * (latency_ms < sol_ms))))
+        notes = tuple(dict.fromkeys((*measured.notes, *[_RAISED_NOTE] * (latency_ms < sol_ms))))
         cost = measured * (max(latency_ms, sol_ms) / measured.latency_ms)
         return replace(cost, source="estimated", notes=notes, band=None)
 
     def _sources_of(self, op: str) -> list[tuple[TableFile, Table]]:
-        """Those that win come first."""
+        """Load an operator's table files, in order of priority."""
         if op not in self._sources:
             self._sources[op] = [
                 (file, load_table(layout, file.path))
@@ -166,7 +174,7 @@ class MeasuredTables:
         return self._tables[op]
 
     def _in_slice(self, operator: Operator, key: SliceKey) -> Operator | None:
-        """The operator moved to another slice, unless it, or the system's FLOPS, make no sense there."""
+        """Return the operator with another slice's fields, or None if that is invalid or the system lacks its FLOPS."""
         fields: dict[str, Any] = dict(operator) | dict(zip(LAYOUTS[operator.op][0].slice_fields, key, strict=True))
         if fields.get("kv_heads") == ONE_PER_HEAD:
             fields["kv_heads"] = fields["heads"]
@@ -177,34 +185,34 @@ class MeasuredTables:
             return None
 
     def _is_comparable(self, operator: Operator, donor: Operator) -> bool:
-        """An exchange's efficiency holds only for its own kernel, on the same tiers."""
+        """Check that a donor suits the operator. A MoE exchange needs the same kernel and the same number of nodes."""
         if not (isinstance(operator, MoeExchange) and isinstance(donor, MoeExchange)):
             return True
         nodes_for = self.system.nodes_for
         return donor.kernel == operator.kernel and nodes_for(donor.moe_ep) == nodes_for(operator.moe_ep)
 
     def _notes(self, operator: Operator, reading: LookupResult) -> tuple[str, ...]:
-        """Whose rows were used, and which."""
+        """Describe the rows that a lookup used, and the file that each came from."""
         key, left, notes = _slice_key(operator), [row.point for row in reading.rows], []
         grids = [(file, table[key]) for file, table in self._sources_of(operator.op) if key in table]
         for file, grid in grids:
-            if points := left if grid is grids[-1][1] else [point for point in left if _holds(grid, point)]:
+            if points := left if grid is grids[-1][1] else [point for point in left if _has_point(grid, point)]:
                 spans = (
                     f"{axis} " + "–".join(map(_size_text, sorted({min(values), max(values)})))
                     for axis, values in zip(LAYOUTS[operator.op][0].axes, zip(*points, strict=True), strict=True)
                 )
                 notes.append(f"{file.backend} {file.version}, {counted(len(points), 'row')} at {', '.join(spans)}")
                 left = [point for point in left if point not in points]
-        beats_light = not operator.communicates and reading.latency_ms < sol_ms_of(self.system, operator)
-        return (*notes, *[_RAISED] * reading.raised, *[_BELOW] * beats_light)
+        beats_sol = not operator.communicates and reading.latency_ms < sol_ms_of(self.system, operator)
+        return (*notes, *[_RAISED_NOTE] * reading.raised, *[_BELOW_SOL_NOTE] * beats_sol)
 
 
 def _size_text(size: int) -> str:
-    """Commas part the axes too, so only a long number gets them."""
+    """Format a size. Commas also separate the axes in a note, so only long numbers get thousands separators."""
     return f"{size:,}" if size >= 10**6 else str(size)
 
 
-def _holds(grid: Grid, point: Point) -> bool:
+def _has_point(grid: Grid, point: Point) -> bool:
     return bool(np.equal(grid.axes.T, point).all(axis=1).any())
 
 
@@ -214,7 +222,7 @@ def _slice_key(operator: Operator) -> SliceKey:
 
 
 def _octaves_apart(key: SliceKey, other: SliceKey) -> float:
-    """A rough first sifting of thousands of slices. Another word counts as two octaves."""
+    """Return a rough distance between slices, to shortlist donors. A different text value counts as two octaves."""
     return sum(
         abs(math.log2((own + 1) / (theirs + 1))) if isinstance(own, int) and isinstance(theirs, int) else 2.0
         for own, theirs in zip(key, other, strict=True)
@@ -223,7 +231,7 @@ def _octaves_apart(key: SliceKey, other: SliceKey) -> float:
 
 
 def _distance(operator: Operator, donor: Operator) -> tuple[int, int, float]:
-    """First the same kind of arithmetic, then the fewest differences, then the most similar amount of work."""
+    """Rank a donor: first by having the same compute types, then by fewest differing fields, then by similar work."""
     types, donor_types = ([compute_type for compute_type, _ in each.compute_work()] for each in (operator, donor))
     differences = sum(
         getattr(operator, field) != getattr(donor, field) for field in LAYOUTS[operator.op][0].slice_fields
@@ -232,7 +240,7 @@ def _distance(operator: Operator, donor: Operator) -> tuple[int, int, float]:
         [each.moved_bytes(), *(flops for _, flops in each.compute_work())] for each in (operator, donor)
     )
     octaves = sum(abs(math.log2((own + 1) / (other + 1))) for own, other in zip(work, donor_work, strict=True))
-    # A narrow format's time is mostly overhead, which scaling up to a wider one would multiply.
+    # A narrow format's time is mostly overhead, which scaling to a wider format would wrongly multiply.
     is_narrower = (
         isinstance(operator, MoeExchange)
         and isinstance(donor, MoeExchange)

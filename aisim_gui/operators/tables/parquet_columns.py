@@ -12,7 +12,7 @@ from aisim_gui.operators.tables.columns import MAX_ROWS, TableColumns
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.documents import read_bytes
 
-_TEXTS = (pa.string(), pa.large_string())
+_TEXT_TYPES = (pa.string(), pa.large_string())
 
 
 class ParquetColumns(TableColumns):
@@ -24,7 +24,7 @@ class ParquetColumns(TableColumns):
         try:
             self._file = pq.ParquetFile(pa.BufferReader(content))
             self._names = self._file.schema_arrow.names
-            texts = [field.name for field in self._file.schema_arrow if field.type in _TEXTS]
+            texts = [field.name for field in self._file.schema_arrow if field.type in _TEXT_TYPES]
             self._file = pq.ParquetFile(pa.BufferReader(content), metadata=self._file.metadata, read_dictionary=texts)
         except (pa.ArrowException, OSError, ValueError) as error:
             raise self.error("", f"is not a readable Parquet table: {_first_line(error)}") from None
@@ -49,9 +49,9 @@ class ParquetColumns(TableColumns):
         try:
             column = self._file.read([name]).column(0)
             column.validate(full=True)
-            # A cast loads pyarrow.compute, which takes longer than reading the tables.
+            # Avoid a cast where possible: it imports pyarrow.compute, which takes longer than reading the tables.
             is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-            is_text = pa.types.is_dictionary(column.type) and column.type.value_type in _TEXTS
+            is_text = pa.types.is_dictionary(column.type) and column.type.value_type in _TEXT_TYPES
             fits = is_text if arrow_type == pa.string() else is_number
             values = (column if fits else column.cast(arrow_type)).combine_chunks()
         except (pa.ArrowException, OSError, ValueError) as error:
@@ -62,7 +62,10 @@ class ParquetColumns(TableColumns):
 
 
 def _as_numpy(values: Any) -> NDArray[Any]:
-    """`to_numpy` imports pandas wherever that is installed, which would double the time to an answer."""
+    """Convert an Arrow array.
+
+    `to_numpy` is avoided because it imports pandas, if installed, and doubles the run time.
+    """
     return np.asarray(values.to_numpy(zero_copy_only=False) if values.null_count else np.from_dlpack(values))
 
 

@@ -1,4 +1,4 @@
-"""Measured tables in memory: slices that must match a query, each a ragged grid along the axes that need not."""
+"""Loading a table file into slices. Each slice is a `Grid`, keyed by the values that a query must match exactly."""
 
 from functools import lru_cache
 from itertools import pairwise
@@ -17,7 +17,7 @@ Table = dict[SliceKey, Grid]
 
 
 def load_table(layout: Layout, path: Path) -> Table:
-    """It is read once, and again if the file changes."""
+    """Load a table. The result is cached until the file changes."""
     try:
         status = path.stat()
     except OSError as error:
@@ -26,7 +26,7 @@ def load_table(layout: Layout, path: Path) -> Table:
 
 
 def merged(first: Grid, second: Grid) -> Grid:
-    """Where both have a point, the first wins."""
+    """Merge two grids. Where both have a point, the first grid's row is used."""
     axes = np.hstack([first.axes, second.axes])
     rows = _rows_in_key_order(axes, np.arange(axes.shape[1]))
     latency_ms, power_w = np.append(first.latency_ms, second.latency_ms), np.append(first.power_w, second.power_w)
@@ -51,8 +51,8 @@ def _load(layout: Layout, path: Path, _file_state: tuple[int, int]) -> Table:
 
 
 def _rows_in_key_order(keys: Ints, rows: Ints) -> Ints:
-    """The sort is stable, so of rows that repeat a key the first is kept."""
-    # In the fewest bits, which numpy sorts fastest.
+    """Sort rows by key, and keep only the first row of each key."""
+    # numpy sorts narrow integers fastest.
     ordered = rows[np.lexsort([key[rows].astype(np.min_scalar_type(key.max(initial=0))) for key in keys[::-1]])]
     return ordered[_starts_run(keys[:, ordered])]
 

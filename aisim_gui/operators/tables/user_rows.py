@@ -1,4 +1,4 @@
-"""A user's own file of measurements: which table it adds to, and that none of its rows would go unused."""
+"""Checks on a user's file of measurements: which table it belongs to, and whether its slices are valid."""
 
 from pathlib import Path
 
@@ -13,12 +13,21 @@ from aisim_gui.spec.operators import OPERATORS
 
 
 def table_of(path: Path) -> str:
-    """By its columns, and where two tables have the same, by its name or else its `step` column. Raises InputError."""
+    """Identify the table that a file belongs to, and validate its slices. Raises InputError.
+
+    The columns decide. If two tables have the same columns, the file's name decides, or else its `step` column.
+    """
     columns = columns_of(path)
-    fitting = [name for name, layout in TABLES.items() if layout.telling and all(map(columns.has, layout.telling))]
-    named = [name for name, layout in TABLES.items() if name in path.stem and (name in fitting or not layout.telling)]
+    fitting = [
+        name
+        for name, layout in TABLES.items()
+        if layout.key_columns and all(key in columns for key in layout.key_columns)
+    ]
+    named = [
+        name for name, layout in TABLES.items() if name in path.stem and (name in fitting or not layout.key_columns)
+    ]
     if not (named or fitting):
-        cause = "its columns are those of no table; a GEMM's are gemm_dtype, m, n, k and latency (see the manual)"
+        cause = "its columns match no known table; a GEMM table has gemm_dtype, m, n, k and latency (see the manual)"
         raise columns.error("", cause)
     table = max(named, key=len) if named else fitting[0]
     if not named and "context" in table and columns.whole("step", least=0, default=0).any():
@@ -31,12 +40,12 @@ def table_of(path: Path) -> str:
 
 
 def notes_on(path: Path) -> tuple[str, ...]:
-    """What to tell the user about rows that were passed over."""
+    """Return warnings about the rows of a file that were skipped."""
     return columns_of(path).notes
 
 
 def _check_slices(op: str, layout: Layout, path: Path, columns: TableColumns) -> None:
-    """A misspelt mode would make a slice that nothing ever asks for."""
+    """Check that each slice describes a valid operator. A misspelt mode would make a slice that is never used."""
     for key, grid in load_table(layout, path).items():
         fields = dict(zip((*layout.slice_fields, *layout.axes), (*key, *grid.axes[:, -1].tolist()), strict=True))
         if fields.get("kv_heads") == ONE_PER_HEAD:
