@@ -1,6 +1,6 @@
 """The run that the window asks of its worker."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
@@ -10,10 +10,11 @@ from aisim_gui.analysis.metrics.critical_path import critical_chain
 from aisim_gui.analysis.metrics.summary import headline
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
-from aisim_gui.design.workload_source import fits, step_of
+from aisim_gui.design.workload_source import fits, fitted, step_of
 from aisim_gui.spec.core.gc_pause import collection_paused
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.workload.workload import Workload
+from aisim_gui.study.history import Revision
 from aisim_gui.workers.worker_process import advance, afterwards, begin, makes_little_garbage
 
 if TYPE_CHECKING:
@@ -29,6 +30,24 @@ class Finished:
     result: Result
     headline: str
     why: Sentence
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run, with the inputs that produced it. `headline` and `why` describe the whole run."""
+
+    revision: Revision
+    chip: Chip
+    result: Result
+    headline: str
+    why: Sentence
+
+
+def run_revision(revision: Revision) -> Result:
+    """Build a design, and run a workload on it. Raises InputError."""
+    found, options = revision.design.found(), revision.design.options
+    chip = Chip(options.topology_of(found), found if found.kind == "system" else replace(found, document=None), options)
+    return run_workload(chip, fitted(revision.workload, chip)).result
 
 
 @lru_cache(1)  # a change of the chip's figures leaves it as it was

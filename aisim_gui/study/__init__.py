@@ -1,1 +1,1 @@
-"""What a user has open and does: load, edit, run, select and save."""
+"""What a user has open: the parts of a session, and the Python API that drives them."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,7 @@ from aisim_gui.experiments.advice.trials import Advice, advise
 from aisim_gui.experiments.simulation import transaction_results
 from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, subject_for
 from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
-from aisim_gui.study.comparing import Comparison
 from aisim_gui.study.exports import export
-from aisim_gui.study.findings import findings_of
 from aisim_gui.study.pools.choice import pool_for
 from aisim_gui.study.session import Session
 from aisim_gui.workers.runner import InlineRunner
@@ -29,9 +28,8 @@ class Study:
 
     def __init__(self, *files: str | Path, gpus: int | None = None) -> None:
         self._session = Session(InlineRunner())
-        self._comparison = Comparison(self._session)
         with self._checked():
-            self._session.open(files, Options(gpus))
+            self._session.files.open(files, Options(gpus))
 
     @property
     def makespan_ns(self) -> float:
@@ -39,7 +37,7 @@ class Study:
 
     def notes(self) -> list[str]:
         """What the commands print beside a result, such as a system's key that looks misspelt."""
-        chip, workload = self._session.chip, self._session.draft.workload
+        chip, workload = self._session.runs.chip, self._session.document.draft.workload
         return [*(chip_notes(chip.found, chip.options) if chip else ()), *workload_notes(workload)]
 
     def transactions(self) -> list[dict[str, Any]]:
@@ -69,41 +67,36 @@ class Study:
 
     def advise(self) -> list[Advice]:
         """Changes that were tried, the greatest gain first. Pass one's `changes` to `set`."""
-        session = self._session
-        assert session.chip
-        if session.ran:
-            session.advice = session.ran, advise(session.chip, session.ran.workload)
-        return session.advice[1] if session.advice else []
+        if (run := self._session.runs.latest) is None:
+            return []
+        advice = advise(run.chip, run.revision.workload)
+        self._session.results.keep_advice(run.revision, advice)
+        return advice
 
     def set(self, *changes: str) -> None:
         """Change the chip, as `--set` does."""
         with self._checked():
-            self._session.set(*changes)
+            self._session.document.set(*changes)
 
     def undo(self) -> None:
-        self._session.undo()
+        self._session.document.undo()
 
     def redo(self) -> None:
-        self._session.redo()
+        self._session.document.redo()
 
     def keep(self, name: str) -> None:
         """Keep the present run, and compare with it from now on."""
-        self._session.keep_run(name)
+        self._session.results.keep_run(name)
 
     def compare(self, name: str | None = None) -> dict[str, Any]:
         """The present run against the kept one of this name, or else the baseline, which stays as it is."""
-        kept = self._session.kept
+        kept = self._session.results.kept
         by_name = {run.name: run for run in kept.runs}
         if name is not None and name not in by_name:
             raise InputError(Problem("", 0, "", f"no kept run is called {quoted(name)}" + suggestion(name, by_name)))
-        baseline = kept.baseline
-        try:
-            kept.choose(baseline if name is None else by_name[name])
-            found = self._comparison.difference()
-        finally:
-            kept.choose(baseline)
+        found = self._session.results.difference(None if name is None else by_name[name])
         if found is None:
-            raise InputError(*self._session.problems or [Problem("", 0, "", "no run has been kept")])
+            raise InputError(*self._session.jobs.problems or [Problem("", 0, "", "no run has been kept")])
         return {
             "changes": list(found.changes),
             **dict(zip(("before_ns", "after_ns"), found.makespans_ns, strict=True)),
@@ -113,12 +106,12 @@ class Study:
     def sweep(self, *vary: str, jobs: int = 1, scheduler: str | None = None) -> list[dict[str, Any]]:
         """The `points` of `aisim sweep`. The same sweep again resumes it, if it was interrupted."""
         session, axes = self._session, tuple(map(Axis.parse, vary))
-        assert session.revision
+        assert session.document.revision
         if not axes:
             raise InputError(Problem("", 0, "", "a sweep needs a figure to vary, such as 'params:hbm_bw=100,200'"))
-        sweep = session.sweeps.of(session.revision, axes) or Sweep(session.revision, axes)
+        sweep = session.results.sweeps.of(session.document.revision, axes) or Sweep(session.document.revision, axes)
         pool = pool_for(subject_for(sweep.revision, axes), sweep.size - sweep.done, jobs, scheduler)
-        session.sweeps.keep(sweep)
+        session.results.sweeps.keep(sweep)
         return [point.as_json() for point in sweep.finish(pool)]
 
     def save(self, path: str | Path) -> None:
@@ -130,36 +123,34 @@ class Study:
         from aisim_gui.study.storage.views import Views
 
         if is_study(path):
-            self._session.disk.save_study(Path(path), self._session.views or Views())
+            self._session.files.save_study(Path(path), self._session.files.views or Views())
         else:
-            self._session.disk.save_topology(Path(path))
+            self._session.files.save_topology(Path(path))
 
     def export(self, path: str | Path) -> None:
         """As `aisim export`. A report also has the advice, comparison and sweep of the present inputs."""
         session = self._session
-        session.disk.refuse_to_replace_open_files(Path(path))
+        session.files.refuse_to_replace_open_files(Path(path))
         if (
             Path(path).suffix.lower() == ".html"
-            and not session.sweep
-            and session.sweeps.as_saved_for(session.revision)[0]
+            and not session.results.sweep
+            and session.results.sweeps.as_saved_for(session.document.revision)[0]
         ):
-            self.sweep(*map(str, session.sweeps.axes))
-        export(Path(path), self._result, findings_of(self._session, self._comparison))
+            self.sweep(*map(str, session.results.sweeps.axes))
+        export(Path(path), self._result, session.results.findings())
 
     @property
     def _result(self) -> Result:
-        if not (self._session.result and self._session.result_is_current):
-            raise InputError(*self._session.problems)
-        return self._session.result
+        if (run := self._session.runs.current) is None:
+            raise InputError(*self._session.jobs.problems)
+        return run.result
 
     @contextmanager
     def _checked(self) -> Iterator[None]:
-        session, before = self._session, self._session.revision
-        earlier, later = session.history.earlier, session.history.later
-        session.problems = ()
+        jobs, document = self._session.jobs, self._session.document
+        before, history = document.revision, copy(document.history)
+        jobs.clear_problems()
         yield
-        if problems := session.problems:
-            if before and session.revision != before:
-                session.undo()
-            session.history.earlier, session.history.later = earlier, later
+        if problems := jobs.problems:
+            document.roll_back(before, history)
             raise InputError(*problems)

@@ -8,7 +8,6 @@ from aisim_gui.design.chip import Chip
 from aisim_gui.events import Event
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.spec.core.units import format_time, significant
-from aisim_gui.study.comparing import Comparison
 from aisim_gui.study.session import Session
 from aisim_gui.study.storage.views import Colouring
 
@@ -32,15 +31,15 @@ class Tint:
 class ColourMode:
     """With no `tint`, the colours are those of load. The source of latency follows the node that is selected."""
 
-    def __init__(self, session: Session, comparison: Comparison) -> None:
+    def __init__(self, session: Session) -> None:
         self.changed = Event()
         self.colouring: Colouring = "load"
         self.tint: Tint | None = None
-        self._session, self._comparison, self._errand = session, comparison, session.new_errand()
+        self._session, self._errand = session, session.jobs.new_slot()
         self._source = ""
         self._asked: tuple[Chip, int] | None = None
-        session.chip_changed.connect(lambda: self._show(None))
-        for event in (session.result_changed, session.kept.changed):
+        session.runs.chip_changed.connect(lambda: self._show(None))
+        for event in (session.runs.result_changed, session.results.kept.changed):
             event.connect(self._refresh)
         session.selection.changed.connect(lambda: self._refresh() if self.colouring == "latency" else None)
 
@@ -52,7 +51,7 @@ class ColourMode:
         self.changed.announce()
 
     def _refresh(self) -> None:
-        session, chip = self._session, self._session.chip
+        session, chip = self._session, self._session.runs.chip
         if chip and self.colouring == "difference":
             self._show(self._difference(chip))
         elif chip and self.colouring == "latency":
@@ -66,17 +65,17 @@ class ColourMode:
             source = fabric.place_of_node.get(self._source, chip.stand_in(0, as_target=False))
             if self._asked != (chip, source):
                 self._asked, title = (chip, source), f"Latency from {fabric.names[source]}"
-                job = session.runner.submit(latency_from, chip, source, shared=[chip])
-                self._errand.follow(job, lambda found: self._show_latency(chip, title, found), session.report)
+                job = session.jobs.runner.submit(latency_from, chip, source, shared=[chip])
+                self._errand.follow(job, lambda found: self._show_latency(chip, title, found), session.jobs.report)
 
     def _show_latency(self, chip: Chip, title: str, latency_ns: Floats) -> None:
-        if chip is self._session.chip:
+        if chip is self._session.runs.chip:
             value_ns = np.append(latency_ns, np.full(len(chip.fabric.hops), np.nan))
             most_ns = float(np.nan_to_num(latency_ns).max())
             self._show(Tint(value_ns, value_ns / (most_ns or 1), title, "0", format_time(most_ns)))
 
     def _difference(self, chip: Chip) -> Tint | None:
-        if (found := self._comparison.difference()) is None:
+        if (found := self._session.results.difference()) is None:
             return None
         if len(found.crossing_ns) != len(chip.fabric.names):  # the chip has changed, and its run is still to come
             return None

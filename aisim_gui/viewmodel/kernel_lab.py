@@ -42,7 +42,7 @@ def launch_overhead_changes(topology: Topology, report: "DispatchReport") -> lis
 
 def selected_launch(session: Session) -> tuple[str, dict[str, Any]] | None:
     """The id of the selected launch, with its operator and mapping, if it can be executed. A GEMM is a matmul."""
-    entries, name = session.draft.workload.entries, session.selection.transaction
+    entries, name = session.document.draft.workload.entries, session.selection.transaction
     if name is None or (position := entries.position_of(name)) is None:
         return None
     keys = entry_data(entries[position])
@@ -60,10 +60,12 @@ def selected_launch(session: Session) -> tuple[str, dict[str, Any]] | None:
 
 def run_on_chip(session: Session, name: str, keys: dict[str, Any]) -> None:
     """In place of the launch with this id, whose time and dependencies stay; or as a new one. Raises InputError."""
-    entries = session.draft.workload.entries
+    entries = session.document.draft.workload.entries
     if (position := entries.position_of(name)) is None:
-        session.add({"id": name, **keys})
+        session.document.add({"id": name, **keys})
         return
     written = entry_data(entries[position])
-    session.change(position, {key: written[key] for key in ("at_ns", "delay_ns", "after") if key in written} | keys)
+    session.document.change(
+        position, {key: written[key] for key in ("at_ns", "delay_ns", "after") if key in written} | keys
+    )
     session.selection.select(transaction=name)

@@ -103,7 +103,7 @@ def _serve(pipe: Pipe, board: ProgressBoard) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C in the terminal is for the window to act on
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with collection_paused(for_good=True):
-        for module in ("study.opening", "experiments.run", "experiments.simulation"):
+        for module in ("study.document.opening", "experiments.run", "experiments.simulation"):
             importlib.import_module(f"aisim_gui.{module}")
     with suppress(EOFError, OSError):  # the owner has gone
         line.send("ready")

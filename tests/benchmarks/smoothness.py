@@ -47,10 +47,10 @@ class Bench:
         from aisim_gui.ui.shell.application import open_window
 
         self.folder, self.session = folder, Session(runner)
-        self.session.may_discard = lambda: True
+        self.session.files.ask_before_discarding(lambda: True)
         self.window = open_window(self.session, "dark")
         self.window.resize(1920, 1080)
-        self.stall_ms(self.session.open, [])
+        self.stall_ms(self.session.files.open, [])
 
     def stall_ms(self, action=lambda: None, *arguments):
         """Until all that the action sets off has ended."""
@@ -60,12 +60,12 @@ class Bench:
 
         longest_ms, quiet_at = painted_ms(action, *arguments), time.perf_counter() + 0.15
         while (began := time.perf_counter()) < quiet_at:
-            if self.session.running or self.window.table.is_sorting or is_sharpening(self.window):
+            if self.session.jobs.running or self.window.table.is_sorting or is_sharpening(self.window):
                 quiet_at = began + 0.15
             QApplication.processEvents()
             time.sleep(0.001)
             longest_ms = max(longest_ms, (time.perf_counter() - began) * 1e3)
-        assert not self.session.problems, self.session.problems
+        assert not self.session.jobs.problems, self.session.jobs.problems
         return longest_ms
 
     def written(self, name, text):
@@ -76,7 +76,7 @@ class Bench:
         from aisim_gui.design.options import Options
 
         began = time.perf_counter()
-        stall_ms = self.stall_ms(self.session.open, files, Options(**options))
+        stall_ms = self.stall_ms(self.session.files.open, files, Options(**options))
         print(f"{name}, opened and run in {time.perf_counter() - began:.1f} s")
         report("stall while it is read, run and first drawn", stall_ms)
         self.picture(name.split()[0])
@@ -123,13 +123,17 @@ class Bench:
         self.stall_ms(self.session.selection.set_window, None)
 
     def select_in_every_panel(self):
-        result, chance, stalls_ms, panels_ms = self.session.result, random.Random(1), [], []
+        result, chance, stalls_ms, panels_ms = self.session.runs.result, random.Random(1), [], []
         for panel in ("timeline", "formula", "hot-spots", "workload"):
             panels_ms.append(self.stall_ms(self.window.show_panel, panel))
             for chosen in (
                 {"transaction": chance.choice(result.trace.transactions.id)},
                 {"place": int(result.hot_spots.place[1])},
-                {"group": self.session.chip.floorplan.names[1] if self.session.chip.floorplan.child_count[1] else None},
+                {
+                    "group": self.session.runs.chip.floorplan.names[1]
+                    if self.session.runs.chip.floorplan.child_count[1]
+                    else None
+                },
             ):
                 stalls_ms.append(self.stall_ms(lambda keys: self.session.selection.select(**keys), chosen))
             self.picture(panel)
@@ -186,13 +190,13 @@ class Bench:
     def cancel(self):
         waits_ms, shown_ms = [], []
         for after_s in (1, 3, 6):
-            self.session.run()
-            job, until = self.session.job, time.perf_counter() + after_s
+            self.session.runs.start()
+            job, until = self.session.jobs.current, time.perf_counter() + after_s
             while time.perf_counter() < until:
                 painted_ms(time.sleep, 0.005)
             began = time.perf_counter()
             shown_ms.append(painted_ms(self.window.status.cancel_button.click))
-            assert not self.session.running
+            assert not self.session.jobs.running
             while not job.done():
                 painted_ms(time.sleep, 0.001)
             waits_ms.append((time.perf_counter() - began) * 1e3)

@@ -55,7 +55,7 @@ def aisim():
     from aisim_gui.study.session import Session
 
     session = Session(runner)
-    session.open([])
+    session.files.open([])
     from PySide6.QtCore import Qt
     from PySide6.QtTest import QTest
 
@@ -64,13 +64,13 @@ def aisim():
     gc.freeze()
     gc.enable()
     window = open_window(session, "dark")
-    wait_until_painted(window, lambda: session.result is not None)
+    wait_until_painted(window, lambda: session.runs.result is not None)
     shown_at, injections_s = time.time(), []
-    more = 500 - len(session.result.trace.transactions)
-    session.add(
+    more = 500 - len(session.runs.result.trace.transactions)
+    session.document.add(
         {"generate": "uniform", "src": "*.pe_dma", "dst": "*.hbm*", "nbytes": 16384, "count": more, "gap_ns": 20}
     )
-    wait_until_painted(window, lambda: not session.running)
+    wait_until_painted(window, lambda: not session.jobs.running)
     QTest.qWait(1000)
     for number in range(CHANGES):
         for name in (f"sip0.cube{number}.pe0", "sip1.cube10.hbm0"):
@@ -78,7 +78,7 @@ def aisim():
         QTest.qWait(100)
         began = time.perf_counter()
         QTest.keyClick(window.canvas, Qt.Key.Key_Return)
-        wait_until_painted(window, lambda: not session.running)
+        wait_until_painted(window, lambda: not session.jobs.running)
         injections_s.append(time.perf_counter() - began)
         assert session.selection.transaction == f"dma{number + 1}"
     window.sidebar.setCurrentWidget(window.what_if)
@@ -88,9 +88,9 @@ def aisim():
         QTest.qWait(100)
         began = time.perf_counter()
         QTest.keyClick(field, Qt.Key.Key_Return)
-        wait_until_painted(window, lambda: not session.running)
+        wait_until_painted(window, lambda: not session.jobs.running)
         changes_s.append(time.perf_counter() - began)
-        assert session.result.fabric.topology.nodes["sip0.cube0.hbm0"].spec.bw_gbs == 300 + number
+        assert session.runs.result.fabric.topology.nodes["sip0.cube0.hbm0"].spec.bw_gbs == 300 + number
     return shown_at, injections_s, changes_s
 
 

@@ -96,7 +96,7 @@ def test_an_applied_overhead_lengthens_only_launches_and_shows_its_origin(measur
         for old, new in zip(before.transactions(), after.transactions(), strict=True)
     ]
     assert longer_ns[:4] == pytest.approx([0, 7000, 0, 0])
-    chip = after._session.chip
+    chip = after._session.runs.chip
     assert (
         "measured"
         in (about := describe_place(chip, None, chip.fabric.place_of["sip1.cube3.pe2.pe_cpu"], None).subtitle)

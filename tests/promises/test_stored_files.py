@@ -27,16 +27,18 @@ def test_a_study(tmp_path):
     assert (study.makespan_ns, study.compare("as opened")["before_ns"]) == approx((320, 620))
     session = study._session
     # Another build ran its sweep, so the points stay as saved until they have run again.
-    assert session.sweep is None and session.sweeps.axes[0].values == ("0", "-1")
+    assert session.results.sweep is None and session.results.sweeps.axes[0].values == ("0", "-1")
     study.save(tmp_path / "again.aisim")
     for each in (session, Study(tmp_path / "again.aisim")._session):
-        assert [point.makespan_ns for point in each.sweeps.as_saved_for(each.revision)[0].points.values()] == [
+        assert [
+            point.makespan_ns for point in each.results.sweeps.as_saved_for(each.document.revision)[0].points.values()
+        ] == [
             300,
             None,
         ]
     study.export(tmp_path / "report.html")
-    assert [point.makespan_ns for point in session.sweep.points.values()] == [approx(300), None]
-    assert (study._session.views.panel, study._session.views.pins) == ("compare", ("a",))
+    assert [point.makespan_ns for point in session.results.sweep.points.values()] == [approx(300), None]
+    assert (study._session.files.views.panel, study._session.files.views.pins) == ("compare", ("a",))
 
 
 def test_a_ledger():
@@ -62,17 +64,17 @@ def test_each_opens_and_a_newer_one_is_refused_with_that_reason(name, tmp_path, 
 def test_a_study_whose_chip_has_blank_figures():
     study = Study(STORED / "blanks.aisim")
     assert study.makespan_ns == approx(10 + 1000 / 100)
-    assert "slots: null   # to be decided" in study._session.design.text
+    assert "slots: null   # to be decided" in study._session.document.design.text
 
 
 def test_a_study_whose_chip_is_refused_today_opens_to_be_mended():
     session = Session(InlineRunner())
-    session.open([STORED / "wrong_unit.aisim"])
-    assert "did you mean" in session.problems[0].cause and session.result is None
-    session.set_text(session.design.text.replace("3350", "3350 GB/s"))
-    assert session.result.makespan_ns == approx(1000 / 100)
+    session.files.open([STORED / "wrong_unit.aisim"])
+    assert "did you mean" in session.jobs.problems[0].cause and session.runs.result is None
+    session.document.set_text(session.document.design.text.replace("3350", "3350 GB/s"))
+    assert session.runs.result.makespan_ns == approx(1000 / 100)
 
 
 def test_a_stored_question_keeps_its_own_figures_and_not_a_copy_of_the_chips():
     session = Study(STORED / "edited_system.aisim")._session
-    assert "6.7 TB/s" in session.design.text and session.views.question.overrides == ("gpu:power=500",)
+    assert "6.7 TB/s" in session.document.design.text and session.files.views.question.overrides == ("gpu:power=500",)

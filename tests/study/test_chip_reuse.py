@@ -13,7 +13,7 @@ from aisim_gui.design.design import Design
 from aisim_gui.design.editing import edited
 from aisim_gui.experiments.run import run_workload
 from aisim_gui.spec.core.errors import InputError
-from aisim_gui.study.opening import read_again, read_edited
+from aisim_gui.study.document.opening import read_again, read_edited
 from aisim_gui.workers.runner import ProcessRunner
 
 TEXT = """

@@ -67,15 +67,15 @@ def test_a_newer_run_takes_the_place_of_a_stale_one(runner):
     session = Session(runner)
 
     def settle():
-        until(lambda: session.collect() or not session.running)
+        until(lambda: session.jobs.collect() or not session.jobs.running)
 
-    session.open(["five_node", "five_node_tour"])
+    session.files.open(["five_node", "five_node_tour"])
     settle()
-    session.add({"generate": "uniform", "src": "dma*", "dst": "hbm", "nbytes": 64, "count": 900_000})
-    stale = session.job
+    session.document.add({"generate": "uniform", "src": "dma*", "dst": "hbm", "nbytes": 64, "count": 900_000})
+    stale = session.jobs.current
     until(stale.running)
-    session.undo()
+    session.document.undo()
     settle()
     wait([stale], 60)
     assert isinstance(stale.exception(), JobStoppedError)
-    assert (len(session.result.trace.transactions), session.problems) == (5, ())
+    assert (len(session.runs.result.trace.transactions), session.jobs.problems) == (5, ())

@@ -84,7 +84,7 @@ class User:
         return self.window.inspector.toPlainText()
 
     def times(self, transaction):
-        result = self.session.result
+        result = self.session.runs.result
         row, table = result.position_of[transaction], result.trace.transactions
         return table.total_ns[row], table.formula_ns[row]
 
@@ -93,7 +93,7 @@ class User:
 def open_window(qtbot, runner):
     def opened(*files, size=(1366, 768)):
         session = Session(runner)
-        session.open(files)
+        session.files.open(files)
         window = MainWindow(session, DARK)
         qtbot.addWidget(window, before_close_func=lambda _: setattr(window.files, "may_discard", lambda: True))
         window.resize(*size)

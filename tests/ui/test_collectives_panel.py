@@ -228,7 +228,7 @@ def test_clicks_fill_in_the_ranks_and_the_timeline_unfolds_them(open_window, chi
     pick(user, form.type, "All-reduce")
     pick(user, form.pattern, "Ring")
     user.fill(nbytes="600 kB")
-    plan = user.session.chip.floorplan
+    plan = user.session.runs.chip.floorplan
     group = plan.group_named["box1"]
     title = QPoint(0, round((plan.title_height[group] - plan.rect(group)[3]) / 2 * canvas.item.sight().camera.scale))
     user.qtbot.mouseClick(user.chip, LEFT_BUTTON, pos=canvas.position_of("box1") + title)
@@ -238,7 +238,7 @@ def test_clicks_fill_in_the_ranks_and_the_timeline_unfolds_them(open_window, chi
     assert form.verdict.text() == "Formula 12 µs"  # four steps of 1 µs and 200 kB
     assert user.window.aim.preview.parts == "3 ranks, ring"
     user.press(Qt.Key.Key_Return)
-    (entry,) = user.session.draft.workload.entries
+    (entry,) = user.session.document.draft.workload.entries
     assert user.times(entry.id) == pytest.approx((12_000, 12_000))
     assert cell_text(entry, "dst", for_editing=False) == "box0.gpu0, box1.gpu0, box1.gpu1"
     assert edited_keys(entry, "dst", "box0.*, box1.gpu0")["ranks"] == ["box0.*", "box1.gpu0"]
@@ -249,7 +249,7 @@ def test_clicks_fill_in_the_ranks_and_the_timeline_unfolds_them(open_window, chi
     assert labels[1:5] == ["box0.gpu0", "box1.gpu0", "box1.gpu1", "reduce → box0.gpu0"]
     assert [plot.lanes[row].kind for row in range(plot.row_count)].count(LaneKind.STEP) == 4
     user.qtbot.mouseClick(plot.viewport(), LEFT_BUTTON, pos=plot.position_of(0, 2.5) - QPoint(30, 0))
-    assert user.session.chip.fabric.names[user.session.selection.place] == "box1.gpu0" and plot.chosen_row == 2
+    assert user.session.runs.chip.fabric.names[user.session.selection.place] == "box1.gpu0" and plot.chosen_row == 2
 
 
 def test_the_form_injects_a_multicast(open_window, chip_file):
@@ -258,6 +258,6 @@ def test_the_form_injects_a_multicast(open_window, chip_file):
     user.fill(src="box0.gpu0", dst="box0.gpu1, box1.*", nbytes="1 MB")
     user.qtbot.mouseClick(user.window.form.button, LEFT_BUTTON)
     user.settle()
-    (entry,) = user.session.draft.workload.entries
+    (entry,) = user.session.document.draft.workload.entries
     assert entry.spec.dst == ("box0.gpu1", "box1.*")
     assert user.times(entry.id)[0] == pytest.approx(1000 + 10_000)  # one payload leaves the source, not three

@@ -13,7 +13,7 @@ def focus_on(user, widget):
 
 
 def gpus(user):
-    return len(user.session.chip.fabric.nodes_of_kind["gpu"])
+    return len(user.session.runs.chip.fabric.nodes_of_kind["gpu"])
 
 
 def test_undo_reaches_past_a_field_once_its_text_is_entered(open_window):
@@ -48,7 +48,7 @@ def test_a_collectives_preview_ends_with_escape_and_stays_away(open_window):
     form.type.setCurrentIndex(form.type.findData("all_reduce"))
     assert user.window.aim.preview is not None
     user.command("deselect")
-    user.session.set("node:pcie_bw=32e9")
+    user.session.document.set("node:pcie_bw=32e9")
     user.settle()
     assert user.window.aim.preview is None
 

@@ -13,7 +13,7 @@ def test_pasted_text_opens_is_corrected_and_saves_as_ours(open_window, tmp_path)
     QApplication.clipboard().setText(MATRIX)
     user.command("paste")
     assert user.window.notice.isVisible()
-    first, second = (name for name, node in user.session.chip.topology.nodes.items() if node.spec.kind == "gpu")
+    first, second = (name for name, node in user.session.runs.chip.topology.nodes.items() if node.spec.kind == "gpu")
     lane = next(
         each.name for each in user.window.notice.imported.assumptions if "nvlink" in each.name and "B/s" in each.value
     )
@@ -36,7 +36,7 @@ def test_pasted_text_opens_is_corrected_and_saves_as_ours(open_window, tmp_path)
         user.command("inject")
     assert user.times("dma2")[1] - user.times("dma1")[1] == pytest.approx(2000 / (2 * 10))
 
-    user.session.disk.save_topology(tmp_path / "ours.yaml")
+    user.session.files.save_topology(tmp_path / "ours.yaml")
     assert 20 in [link.spec.bw_gbs for link in load_topology(tmp_path / "ours.yaml").links]
 
 
@@ -71,6 +71,6 @@ def test_a_files_notes_show_for_as_long_as_it_is_open(open_window, tmp_path, chi
     user = open_window(*chips, path)
     assert user.window.notice.notes.isVisible()
     assert user.window.notice.notes.text().startswith(note)
-    user.session.open(["five_node"])
+    user.session.files.open(["five_node"])
     user.settle()
     assert not user.window.notice.isVisible()

@@ -28,11 +28,11 @@ def test_the_ledger_and_dispatch_views(open_window):
     assert [panel.ledger.table.topLevelItem(row).text(0) for row in range(2)] == ["pass, stale", "fail"]
     assert len(panel.ledger.plot.readings) == 7
 
-    user.session.open(["chiplet"])
+    user.session.files.open(["chiplet"])
     user.click_in(panel.views[2])
     user.click_in(panel.measure)
     user.click_in(panel.apply)
     assert "overhead measured" in user.inspected()
-    assert user.session.chip.topology.nodes["sip0.cube0.pe0.pe_cpu"].spec.overhead_ns == round(
+    assert user.session.runs.chip.topology.nodes["sip0.cube0.pe0.pe_cpu"].spec.overhead_ns == round(
         panel.report.launch_overhead_ns
     )

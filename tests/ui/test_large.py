@@ -47,7 +47,7 @@ def test_any_node_of_a_large_chip_can_be_found_in_the_tree_and_clicked(on_a_grid
 
 
 def test_search_puts_the_shortest_names_first(on_a_grid):
-    names = on_a_grid.session.chip.place_names
+    names = on_a_grid.session.runs.chip.place_names
     assert names.holding(["n143"], 3) == ["n143", "n1430", "n1431"]
     assert names.holding(["n14399->", "14398"], 3) == ["n14399->n14398"]
     assert names["n0->n1"] == 14400 and "n0->n2" not in names
@@ -85,7 +85,7 @@ def test_a_sorted_table_selects_edits_and_removes_the_row_that_is_shown(open_win
     assert session.selection.transaction == "t9"
     view.model().setData(view.model().index(0, 4), "2 MB")
     user.settle()
-    assert np.array_equal(session.result.trace.transactions.nbytes, [2000, 2_000_000, 1_000_000])
+    assert np.array_equal(session.runs.result.trace.transactions.nbytes, [2000, 2_000_000, 1_000_000])
     assert (view.currentIndex().row(), view.model().index(2, 0).data()) == (2, "t9")
     user.command("remove")
-    assert session.draft.workload.entries.ids() == ["t10", "t2"]
+    assert session.document.draft.workload.entries.ids() == ["t10", "t2"]

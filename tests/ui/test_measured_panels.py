@@ -120,10 +120,10 @@ def test_an_end_with_no_error_is_said_to_be_left_out(formula):
 def test_the_inspector_gives_a_barriers_three_times(tmp_path):
     (path := tmp_path / "work.yaml").write_text(json.dumps({"transactions": TWO_CORES}))
     session = Session(InlineRunner())
-    session.open(["five_node", str(path)])
-    session.collect()
+    session.files.open(["five_node", str(path)])
+    session.jobs.collect()
     session.selection.select(transaction="second")
-    sections = describe(session.chip, session.result, session.selection).sections
+    sections = describe(session.runs.chip, session.runs.result, session.selection).sections
     assert [(fact.label, fact.value, fact.origin) for fact in sections["Against hardware"][:3]] == [
         ("Measured", "280 ns", ""),
         ("Simulated", "210 ns", "error −25%"),

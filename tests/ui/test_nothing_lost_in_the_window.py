@@ -9,8 +9,8 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from aisim_gui import Study
+from aisim_gui.experiments.kept_run import AS_OPENED
 from aisim_gui.experiments.sweeps.sweep import Axis, Point, Sweep
-from aisim_gui.study.history import AS_OPENED
 from aisim_gui.study.session import Session
 from aisim_gui.ui.shell.crash_recovery import Keeper
 from aisim_gui.workers.runner import InlineRunner, Job
@@ -48,16 +48,16 @@ def own(tmp_path):
 
 def made_in(session):
     """Each piece of work has a number of its own, by which it is found again."""
-    work = {f"latency {link.spec.latency_ns:g}" for link in session.chip.topology.links if link.spec.latency_ns}
-    work |= set(session.draft.workload.entries.ids()) - {"first"}
-    work |= {run.name for run in session.kept.runs} - {AS_OPENED}
-    return work | {str(axis) for axis in (session.sweep.axes if session.sweep else ())}
+    work = {f"latency {link.spec.latency_ns:g}" for link in session.runs.chip.topology.links if link.spec.latency_ns}
+    work |= set(session.document.draft.workload.entries.ids()) - {"first"}
+    work |= {run.name for run in session.results.kept.runs} - {AS_OPENED}
+    return work | {str(axis) for axis in (session.results.sweep.axes if session.results.sweep else ())}
 
 
 def made_in_file(path, chip):
     session = Session(InlineRunner())
-    session.open([chip, path] if path.name.startswith(("work", "Save workload")) else [path])
-    assert not session.problems, path
+    session.files.open([chip, path] if path.name.startswith(("work", "Save workload")) else [path])
+    assert not session.jobs.problems, path
     return made_in(session)
 
 
@@ -78,10 +78,10 @@ def test_no_run_of_actions_loses_work(open_window, monkeypatch, tmp_path, own, s
 
     def sweep(number):
         axes = (Axis("m:overhead_ns", (str(number),)),)
-        session.sweeps.keep(Sweep(session.revision, axes, {0: Point((), 1.0, 1.0)}))
+        session.results.sweeps.keep(Sweep(session.document.revision, axes, {0: Point((), 1.0, 1.0)}))
 
     def save_elsewhere(number):
-        if path := session.disk.study_path:
+        if path := session.files.study_path:
             other = Study(path)
             other.keep(f"theirs {number}")
             other.save(path)
@@ -91,16 +91,16 @@ def test_no_run_of_actions_loses_work(open_window, monkeypatch, tmp_path, own, s
         theirs.append((path or own[0], f"theirs {number}"))
 
     replacing = [
-        lambda _: session.open(own),
-        lambda _: session.open([own[1]]),
-        lambda _: session.open(sorted(tmp_path.glob("*.aisim"))[:1] or own),
+        lambda _: session.files.open(own),
+        lambda _: session.files.open([own[1]]),
+        lambda _: session.files.open(sorted(tmp_path.glob("*.aisim"))[:1] or own),
     ]
     actions = {
-        lambda number: session.set(f"a->m:latency_ns={number}"): 3,
-        lambda number: session.add({"id": f"t{number}", "src": "a", "dst": "m", "nbytes": 64}): 3,
-        lambda number: session.keep_run(f"run {number}"): 2,
+        lambda number: session.document.set(f"a->m:latency_ns={number}"): 3,
+        lambda number: session.document.add({"id": f"t{number}", "src": "a", "dst": "m", "nbytes": 64}): 3,
+        lambda number: session.results.keep_run(f"run {number}"): 2,
         sweep: 2,
-        lambda _: session.undo(): 1,
+        lambda _: session.document.undo(): 1,
         lambda _: window.files.save(): 4,
         lambda _: chance.choice([window.files.save_study, window.files.save_workload, window.files.save_topology])(): 2,
         save_elsewhere: 2,
@@ -130,38 +130,38 @@ def test_kept_runs_are_asked_about_and_a_study_is_offered(open_window, monkeypat
     assert user.window.isWindowModified() and not user.window.files.save() and not user.window.close()
     assert [text for text, _ in dialogs.asked] == ["Save study", "Changes to the kept runs are not saved."]
     dialogs.name = lambda _: own[0]
-    assert not user.window.files.save() and "is an input" in str(user.session.problems[0])
+    assert not user.window.files.save() and "is an input" in str(user.session.jobs.problems[0])
     dialogs.answer, dialogs.name = (lambda _: Button.Save), (lambda _: tmp_path / "hbm_v1.2")
     assert user.window.close() and own[0].read_text() == CHIP
-    assert len(Study(tmp_path / "hbm_v1.2.aisim")._session.kept.runs) == 2
+    assert len(Study(tmp_path / "hbm_v1.2.aisim")._session.results.kept.runs) == 2
 
 
 def test_saving_before_opening_the_same_file_opens_what_was_saved(open_window, monkeypatch, own):
     user = open_window(*own)
     Dialogs(monkeypatch, lambda _: Button.Save, lambda _: None)
     user.window.files.findChild(QTimer).stop()
-    for action in (lambda: user.session.set("a->m:latency_ns=7"), lambda: user.session.open(own)):
+    for action in (lambda: user.session.document.set("a->m:latency_ns=7"), lambda: user.session.files.open(own)):
         action()
         user.settle()
-    assert made_in(user.session) == {"latency 7"} and not user.session.disk.unsaved
+    assert made_in(user.session) == {"latency 7"} and not user.session.files.unsaved.anything
 
 
 def test_the_recovery_copy_does_not_wait_for_the_worker(open_window, monkeypatch, qtbot, own):
     user = open_window(*own)
     keeper, session, endless = Keeper(user.window), user.session, Job(print, (), ())
-    monkeypatch.setattr(session.runner, "submit", lambda *_, **__: endless)
-    session.add({"id": "late", "src": "a", "dst": "m", "nbytes": 64})
+    monkeypatch.setattr(session.jobs.runner, "submit", lambda *_, **__: endless)
+    session.document.add({"id": "late", "src": "a", "dst": "m", "nbytes": 64})
     qtbot.waitUntil(keeper.recovery.path.exists, timeout=30_000)
-    assert session.running and made_in_file(keeper.recovery.path, None) == {"late"}
+    assert session.jobs.running and made_in_file(keeper.recovery.path, None) == {"late"}
     keeper.finish(was_closed=True)
 
 
 def test_a_change_that_waits_for_a_worker_is_not_dropped_by_closing(open_window, monkeypatch, own):
     user, endless = open_window(*own), Job(print, (), ())
-    monkeypatch.setattr("aisim_gui.study.session._CHANGE_PATIENCE_S", 0.01)
-    monkeypatch.setattr(user.session.runner, "submit", lambda *_, **__: endless)
-    user.session.set("m:slots=2")
-    assert not user.window.close() and "still being made" in user.session.problems[0].cause
+    monkeypatch.setattr("aisim_gui.study.document.document._CHANGE_TIMEOUT_S", 0.01)
+    monkeypatch.setattr(user.session.jobs.runner, "submit", lambda *_, **__: endless)
+    user.session.document.set("m:slots=2")
+    assert not user.window.close() and "still being made" in user.session.jobs.problems[0].cause
     user.command("cancel")
     assert user.window.close()
 
@@ -171,7 +171,7 @@ def test_work_that_is_not_restored_after_all_stays_on_offer(open_window, monkeyp
     first.command("keep-run")
     Keeper(first.window).finish(was_closed=False)
     user = open_window(*own)
-    user.session.set("m:slots=2")
+    user.session.document.set("m:slots=2")
     user.settle()
     Dialogs(monkeypatch, lambda _: Button.Cancel, lambda _: None)
     keeper = Keeper(user.window)
@@ -188,7 +188,7 @@ def test_a_pasted_chip_is_not_saved_into_a_temporary_folder(open_window, monkeyp
     dialogs = Dialogs(monkeypatch, lambda _: Button.Cancel, lambda _: None)
     QGuiApplication.clipboard().setText(CHIP)
     user.command("paste")
-    user.session.set("m:slots=2")
+    user.session.document.set("m:slots=2")
     user.settle()
     assert not user.window.files.save() and dialogs.asked == [("Save study", None)]
 
@@ -199,7 +199,7 @@ def test_the_sweep_panel_runs_again_when_the_workload_changes(open_window, own):
     panel.figures[0].setEditText("a->m:bw_gbs")
     panel.values[0].setText("10")
     user.click_in(panel.button)
-    user.session.add({"src": "a", "dst": "m", "nbytes": 1000})
+    user.session.document.add({"src": "a", "dst": "m", "nbytes": 1000})
     user.settle()
     user.qtbot.waitUntil(lambda: not panel.curves.message and panel.curves.lines[0].time_ns[0] == pytest.approx(200))
     user.command("undo")
@@ -208,7 +208,7 @@ def test_the_sweep_panel_runs_again_when_the_workload_changes(open_window, own):
 
 def test_a_workload_follows_its_file_again_once_its_edits_are_undone(open_window, own):
     user = open_window(*own)
-    user.session.add({"id": "mine", "src": "a", "dst": "m", "nbytes": 64})
+    user.session.document.add({"id": "mine", "src": "a", "dst": "m", "nbytes": 64})
     own[1].write_text(WORK + "theirs;a;m;64;\n")
     user.settle()
     user.window.files._follow_disk()
@@ -221,14 +221,14 @@ def test_a_workload_follows_its_file_again_once_its_edits_are_undone(open_window
 def test_a_step_on_the_open_system_keeps_its_edits_and_is_shown_only_for_its_own_settings(open_window):
     user = open_window("h100_sxm", "Qwen3-0.6B")
     panel, session = user.window.operators, user.session
-    session.set("node0.gpu0->node0.switch:bw_gbs=100")
+    session.document.set("node0.gpu0->node0.switch:bw_gbs=100")
     panel.ask(tp=2, mode="sol")
     user.settle()
     user.command("step-on-graph")
-    assert len(session.chip.fabric.nodes_of_kind["gpu"]) == 2 and session.design.options.overrides
+    assert len(session.runs.chip.fabric.nodes_of_kind["gpu"]) == 2 and session.document.design.options.overrides
     assert panel.figure_view.bars.isVisible() and not panel.figure_view.bars.message
     panel.ask(batch=64)
     user.settle()
     assert "other settings" in panel.figure_view.bars.message
     user.command("undo")
-    assert len(session.chip.fabric.nodes_of_kind["gpu"]) == 8 and session.draft.step is None
+    assert len(session.runs.chip.fabric.nodes_of_kind["gpu"]) == 8 and session.document.draft.step is None

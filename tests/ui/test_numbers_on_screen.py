@@ -11,7 +11,6 @@ from aisim_gui.design.editable_parameters import ROUTING, keys_at, sweep_suggest
 from aisim_gui.spec.core.units import in_unit
 from aisim_gui.spec.topology.parameter_text import exact_text, figure_text
 from aisim_gui.study.exports import export
-from aisim_gui.study.findings import findings_of
 from aisim_gui.ui.charts.plot import Plot
 
 RAW = re.compile(r"(?<![\w.])\d+(?:\.\d+)?[eE][+-]?\d+(?!\w)|(?<![\w.#])\d{7,}|\d\.\d{7,}")
@@ -89,12 +88,12 @@ def walk(monkeypatch, tmp_path):
         for name in panels:
             user.open_panel(name).grab()
             look()
-        chip = session.chip
+        chip = session.runs.chip
         for place in range(0, len(chip.fabric.names), len(chip.fabric.names) // 12 + 1):
             session.selection.select(place=place)
-            seen.update((user.inspected(), *sweep_suggestions(chip, session.result, place).values()))
+            seen.update((user.inspected(), *sweep_suggestions(chip, session.runs.result, place).values()))
             seen.update(value_at(chip, place, key) for key in keys_at(chip, place))
-        export(tmp_path / "report.html", session.result, findings_of(session, window.comparison))
+        export(tmp_path / "report.html", session.runs.result, session.results.findings())
         body = (tmp_path / "report.html").read_text(encoding="utf-8").partition("<body>")[2]
         seen.update(re.findall(r">([^<]+)<", body))
         return seen
@@ -110,7 +109,7 @@ def test_a_chip_that_is_written_in_bare_numbers(open_window, walk, tmp_path):
     (tmp_path / "chip.yaml").write_text(CHIP)
     (tmp_path / "work.yaml").write_text(WORK)
     user = open_window(tmp_path / "chip.yaml", tmp_path / "work.yaml")
-    user.session.set("params:capacity=1.71798691840e11", "pe.mac:fp8_tc_flops=4e14")
+    user.session.document.set("params:capacity=1.71798691840e11", "pe.mac:fp8_tc_flops=4e14")
     user.settle()
     texts = walk(user)
     assert {"160 GiB", "163.4 TFLOPS", "capacity 80 GiB → 160 GiB"} <= texts
@@ -120,7 +119,7 @@ def test_a_chip_that_is_written_in_bare_numbers(open_window, walk, tmp_path):
 
 def test_a_system_with_an_edited_gpu(open_window, walk):
     user = open_window("h100_sxm")
-    user.session.set("gpu:mem_capacity=171798691840", "gpu:mem_bw=6.7e12", "node:p2p_latency=2e-5")
+    user.session.document.set("gpu:mem_capacity=171798691840", "gpu:mem_bw=6.7e12", "node:p2p_latency=2e-5")
     user.settle()
     texts = walk(user, ("compare", "sweep"))
     assert {"mem_capacity 80 GiB → 160 GiB", "mem_bw 3.35 TB/s → 6.7 TB/s"} <= texts
@@ -135,5 +134,5 @@ def test_the_inspector_shows_the_routing_policy_and_changes_it(open_window):
     form.fields["Policy"].setCurrentText("hashed")
     user.qtbot.keyClick(form, Qt.Key.Key_Return)
     user.settle()
-    assert user.session.chip.topology.routing == "hashed" and "hashed" in user.inspected()
-    assert "sprayed" in sweep_suggestions(user.session.chip, None, None)[ROUTING]
+    assert user.session.runs.chip.topology.routing == "hashed" and "hashed" in user.inspected()
+    assert "sprayed" in sweep_suggestions(user.session.runs.chip, None, None)[ROUTING]

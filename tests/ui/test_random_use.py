@@ -120,8 +120,8 @@ def test_random_actions_raise_nothing(open_window, qtbot, monkeypatch, tmp_path)
         lambda: chance.choice(commands).trigger(): 30,
         lambda: (button := any_of(QAbstractButton)) and button.click(): 8,
         lambda: qtbot.keyClick(any_of(QWidget), chance.choice(KEYS)): 6,
-        lambda: session.open([chance.choice(FILES)]): 2,
-        lambda: qtbot.waitUntil(lambda: not session.running, timeout=120_000): 4,
+        lambda: session.files.open([chance.choice(FILES)]): 2,
+        lambda: qtbot.waitUntil(lambda: not session.jobs.running, timeout=120_000): 4,
     }
     charts = set()
     for number in range(ACTIONS):
@@ -136,9 +136,9 @@ def test_random_actions_raise_nothing(open_window, qtbot, monkeypatch, tmp_path)
             dialog.close()
     window.tour.leave()
     window.show_panel("timeline")
-    session.open(["five_node"])
-    qtbot.waitUntil(lambda: not session.running, timeout=120_000)
-    assert (session.result.makespan_ns, charts) == (743, set(window.panels))
+    session.files.open(["five_node"])
+    qtbot.waitUntil(lambda: not session.jobs.running, timeout=120_000)
+    assert (session.runs.result.makespan_ns, charts) == (743, set(window.panels))
 
 
 def test_memory_stays_level_over_200_runs(open_window):
@@ -147,8 +147,8 @@ def test_memory_stays_level_over_200_runs(open_window):
     try:
         for runs in (20, 200):
             for _ in range(runs):
-                user.session.run()
-                while user.session.running:
+                user.session.runs.start()
+                while user.session.jobs.running:
                     user.qtbot.wait(1)
             gc.collect()
             held_bytes.append((tracemalloc.get_traced_memory()[0], len(QApplication.allWidgets())))

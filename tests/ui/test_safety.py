@@ -23,12 +23,12 @@ import sys
 from aisim_gui.cli import main
 from aisim_gui.study.session import Session
 
-take = Session._take_run
-def take_and_edit(session, *arguments):
-    take(session, *arguments)
-    if not session.history.earlier:
-        session.set("noc->hbm:bw_gbs=50")
-Session._take_run = take_and_edit
+build = Session.__init__
+def build_and_edit(session, *arguments):
+    build(session, *arguments)
+    document = session.document
+    session.runs.run_finished.connect(lambda: document.history.earlier or document.set("noc->hbm:bw_gbs=50"))
+Session.__init__ = build_and_edit
 sys.exit(main(["five_node"]))
 """
 
@@ -64,7 +64,7 @@ def test_after_a_kill_no_process_is_left_and_the_work_is_offered_back(open_windo
     qtbot.waitUntil(have_ended, timeout=30_000)
     keeper = Keeper(user.window)
     press(user, keeper.offer, "Restore")
-    assert (user.times("alone")[1], user.window.isWindowModified(), user.session.disk.study_path) == (230, True, None)
+    assert (user.times("alone")[1], user.window.isWindowModified(), user.session.files.study_path) == (230, True, None)
     keeper.keep()
     user.settle()
     keeper.finish(was_closed=True)
@@ -73,7 +73,7 @@ def test_after_a_kill_no_process_is_left_and_the_work_is_offered_back(open_windo
 
 def test_closing_asks_about_an_edited_chip(open_window, monkeypatch):
     user, asked = open_window("five_node"), []
-    user.session.set("hbm:slots=2")
+    user.session.document.set("hbm:slots=2")
     user.settle()
     monkeypatch.setattr(QMessageBox, "exec", lambda box: asked.append(box.text()) or QMessageBox.StandardButton.Cancel)
     assert (user.window.close(), asked) == (False, ["Changes to the chip are not saved."])
@@ -103,7 +103,7 @@ def test_a_fault_gives_one_dialog_and_a_log_and_the_window_goes_on(open_window, 
     assert "ZeroDivisionError" in faults.dialog.text() and faults.path.read_text().count("Traceback") == 1
     user.window.show_panel("workload")
     user.command("clear")
-    assert len(user.session.result.trace.transactions) == 0
+    assert len(user.session.runs.result.trace.transactions) == 0
 
 
 def test_the_layout_and_recent_files_are_remembered_and_can_be_reset(open_window, tmp_path):
@@ -111,7 +111,7 @@ def test_the_layout_and_recent_files_are_remembered_and_can_be_reset(open_window
     first.window.remembered.restore()
     usual = first.window.splitters[1].sizes()
     first.window.splitters[1].setSizes([300, 600, 460])
-    first.session.disk.save_study(tmp_path / "mine.aisim", first.window.views())
+    first.session.files.save_study(tmp_path / "mine.aisim", first.window.views())
     assert first.window.close()
     second = open_window("five_node")
     second.window.restoreGeometry = lambda _: True  # a small screen would shrink it

@@ -54,7 +54,7 @@ def test_open_inject_select_and_drill_in(open_window):
     assert window.isWindowModified()
 
     user.click("sip1.cube10.hbm0")
-    assert session.selection.place == session.chip.fabric.place_of["sip1.cube10.hbm0"]
+    assert session.selection.place == session.runs.chip.fabric.place_of["sip1.cube10.hbm0"]
     assert window.hierarchy.currentIndex().data() == "hbm0"
 
     user.double_click("sip1.cube10.hbm0")
@@ -88,7 +88,7 @@ def test_a_link_is_selected_in_its_busier_direction(open_window):
     user = open_window("five_node")
     canvas = user.window.canvas
     user.qtbot.mouseClick(user.chip, LEFT, pos=(canvas.position_of("noc") + canvas.position_of("hbm")) / 2)
-    assert user.session.chip.fabric.names[user.session.selection.place] == "noc->hbm"
+    assert user.session.runs.chip.fabric.names[user.session.selection.place] == "noc->hbm"
     text = user.inspected()
     # 50 kB in 743 ns, of 100 GB/s.
     assert all(part in text for part in ("100 GB/s", "five_node.yaml:18", "67%", "default"))
@@ -129,7 +129,7 @@ def test_the_form_launches_on_the_clicked_group(open_window):
     user.click("sip0.cube15.pe2")
     user.fill(operator="flops: 4e6", read="", write="0")
     user.press(Qt.Key.Key_Return, user.window.form.fields["write"])
-    result = user.session.result
+    result = user.session.runs.result
     # 10 + 4e6 / 4 TFLOPS to compute, and an empty write: 2 + 0.4 + 2 + 0.7 + 40.
     assert result.trace.transactions.pe_exec_ns[result.position_of["kernel_launch1"]] == pytest.approx(1010 + 45.1)
 
@@ -139,7 +139,7 @@ def test_a_mistake_in_the_form_is_explained_and_injects_nothing(open_window):
     user.fill(src="dma0", dst="hmb")
     user.press(Qt.Key.Key_Return, user.window.form.fields["dst"])
     assert user.window.form.verdict.text() == "To: five_node has no node 'hmb'; did you mean 'hbm'?"
-    assert not user.session.draft.unsaved
+    assert not user.session.document.draft.unsaved
 
 
 def test_the_list_is_edited_saved_and_undone(open_window, tmp_path):
@@ -153,7 +153,7 @@ def test_the_list_is_edited_saved_and_undone(open_window, tmp_path):
     editor = view.indexWidget(size_of_first)
     user.qtbot.keyClicks(editor, "5 kB")
     user.qtbot.keyClick(editor, Qt.Key.Key_Return)
-    user.qtbot.waitUntil(lambda: user.session.draft.unsaved)
+    user.qtbot.waitUntil(lambda: user.session.document.draft.unsaved)
     user.settle()
     assert user.times("alone") == pytest.approx((80, 80))
 
@@ -168,7 +168,7 @@ def test_the_list_is_edited_saved_and_undone(open_window, tmp_path):
     assert not user.window.isWindowModified()
 
     user.command("remove")
-    assert "alone" not in user.session.result.position_of
+    assert "alone" not in user.session.runs.result.position_of
     user.command("undo")
     user.command("undo")
     assert user.times("alone") == pytest.approx((130, 130))
@@ -193,7 +193,7 @@ def test_enter_injects_once_from_a_drop_down_and_hands_the_keys_to_the_chip(open
     user.click("dma1")
     user.click("sram")
     user.press(Qt.Key.Key_Return, user.window.form.type)
-    added = user.session.draft.workload.entries[5:]
+    added = user.session.document.draft.workload.entries[5:]
     assert [(entry.spec.src, entry.spec.dst) for entry in added] == [("sram", "dma1")]
     assert user.window.focusWidget() is user.window.canvas
     assert user.window.aim.preview is None
@@ -203,7 +203,7 @@ def test_zooming_out_never_loses_the_chip(open_window):
     user = open_window()
     canvas = user.window.canvas
     for _ in range(30):
-        canvas.zoom(0.7, QPointF(*user.session.chip.floorplan.rect(1)[:2]))
+        canvas.zoom(0.7, QPointF(*user.session.runs.chip.floorplan.rect(1)[:2]))
     assert all(user.chip.rect().contains(canvas.position_of(package)) for package in ("sip0", "sip1"))
 
 
@@ -215,7 +215,7 @@ def test_run_does_not_pass_off_a_broken_file_and_save_does_not_clobber_an_editor
     chip.write_text(PAIR.replace("bw_gbs", "bw_gb"))
     user.command("run")
     assert "bw_gb: unknown key" in user.window.banner.message.text()
-    user.session.remove([0])
+    user.session.document.remove([0])
     work.write_text(theirs := "id,src,dst,nbytes\nfrom the editor,a,b,5\n")
     answer_next_dialog(lambda dialog: dialog.reject())
     user.command("save")
@@ -240,7 +240,9 @@ def test_saving_the_topology_in_an_editor_runs_it_again(open_window, tmp_path):
     user.fill(src="a", dst="b", nbytes="500")
     user.command("inject")
     (tmp_path / "pair.yaml").write_text(PAIR.replace("10}", "20}"))
-    user.qtbot.waitUntil(lambda: user.session.result is not None and user.times("dma1") == (25, 25), timeout=20_000)
+    user.qtbot.waitUntil(
+        lambda: user.session.runs.result is not None and user.times("dma1") == (25, 25), timeout=20_000
+    )
 
 
 def test_closing_asks_about_unsaved_work(open_window):
@@ -270,21 +272,21 @@ def test_a_system_is_chosen_and_resized_from_the_toolbar(open_window):
     assert "inter_rack_bw" in user.inspected()
     toolbar.gpus.setValue(4)
     user.settle()
-    assert len(user.session.result.trace.transactions) == 4 + 3  # a ring step, and three gathering on the first
+    assert len(user.session.runs.result.trace.transactions) == 4 + 3  # a ring step, and three gathering on the first
 
 
 def test_a_long_run_shows_progress_and_is_cancelled(open_window):
     user = open_window("mesh")
-    earlier = user.session.result
+    earlier = user.session.runs.result
     user.window.form.pattern.setCurrentText("Uniform")
     user.fill(src="*.pe_dma", dst="*.sram", count="200000")
     user.window.form.inject()
     user.qtbot.waitUntil(user.window.status.cancel_button.isVisible)
     user.qtbot.mouseClick(user.window.status.cancel_button, LEFT)
-    assert user.session.result is earlier
+    assert user.session.runs.result is earlier
     assert "has not run to its end" in user.window.status.headline.text()
     user.command("undo")  # the worker is free again
-    assert user.session.result is not earlier
+    assert user.session.runs.result is not earlier
 
 
 def test_markup_in_a_name_stays_text(open_window, tmp_path):

@@ -28,25 +28,25 @@ def save_to(monkeypatch):
 @pytest.fixture
 def five(open_window):
     user = open_window("five_node")
-    user.select = lambda name: user.session.selection.select(place=user.session.chip.fabric.place_of[name])
+    user.select = lambda name: user.session.selection.select(place=user.session.runs.chip.fabric.place_of[name])
     return user
 
 
 def test_find_the_hot_spot_fix_it_compare_sweep_save_reopen_and_export(open_window, save_to, tmp_path):
     user = open_window()
-    session, before_ns = user.session, user.session.result.makespan_ns
+    session, before_ns = user.session, user.session.runs.result.makespan_ns
     user.follow_link("sip1.cube10.hbm0")
-    assert session.chip.fabric.names[session.selection.place] == "sip1.cube10.hbm0"
+    assert session.runs.chip.fabric.names[session.selection.place] == "sip1.cube10.hbm0"
     user.command("deselect")
     user.follow_link("What should I change?")
     plot = user.window.panels["advice"].built.plot
     best = plot.advice[0]
     user.click_in(plot.viewport(), plot.position_of(0, 0.5) + QPoint(20, 0))
-    assert session.result.makespan_ns == best.makespan_ns < before_ns
+    assert session.runs.result.makespan_ns == best.makespan_ns < before_ns
 
     compare = user.open_panel("compare")
     assert compare.changes.item(0).text() == "hbm_bw 205 GB/s → 410 GB/s"
-    assert user.window.canvas.item.tint.value_ns[session.chip.fabric.place_of["sip1.cube10.hbm0"]] < 0
+    assert user.window.canvas.item.tint.value_ns[session.runs.chip.fabric.place_of["sip1.cube10.hbm0"]] < 0
 
     sweep = user.open_panel("sweep")
     sweep.figures[0].setEditText("params:hbm_bw")
@@ -54,7 +54,7 @@ def test_find_the_hot_spot_fix_it_compare_sweep_save_reopen_and_export(open_wind
     user.click_in(sweep.button)
     user.qtbot.waitUntil(lambda: sweep.status.text().startswith("3 of 3 points; 1 failed"))
     user.click_in(sweep.curves.viewport(), sweep.curves.position_of(1, before_ns))
-    assert session.result.makespan_ns == before_ns
+    assert session.runs.result.makespan_ns == before_ns
     user.command("undo")
     session.selection.select(transaction="gemm")
     user.command("pin")
@@ -64,7 +64,7 @@ def test_find_the_hot_spot_fix_it_compare_sweep_save_reopen_and_export(open_wind
     assert not user.window.isWindowModified()
     other = open_window(tmp_path / "fix.aisim")
     selection = other.session.selection
-    assert other.session.result.makespan_ns == best.makespan_ns
+    assert other.session.runs.result.makespan_ns == best.makespan_ns
     assert (other.window.panel_name, selection.transaction, selection.pins) == ("sweep", "gemm", ("gemm",))
     assert other.open_panel("compare").verdict.text() == compare.verdict.text()
 
@@ -94,7 +94,7 @@ def test_a_failed_link_shows_and_nothing_runs_until_another_is_added(five):
     five.select("noc->hbm")
     five.command("fail")
     assert "no links join them (failed: noc – hbm)" in five.window.banner.message.text()
-    assert (five.session.chip.topology.failed, five.session.result) == ((("noc", "hbm"),), None)
+    assert (five.session.runs.chip.topology.failed, five.session.runs.result) == ((("noc", "hbm"),), None)
     five.command("add-link")
     fields = five.window.changes.form.fields
     for name, text in (("From", "noc"), ("To", "hbm"), ("Bandwidth", "10")):
@@ -110,11 +110,11 @@ def test_one_drag_of_a_slider_is_one_step_to_undo(open_window):
     row.slider.setSliderDown(True)
     for notch, bw_gbs in ((-8, 64), (8, 256)):
         row.slider.setSliderPosition(notch)
-        user.qtbot.waitUntil(lambda: f"mesh_bw: {bw_gbs} GB/s" in user.session.design.text, timeout=20_000)  # noqa: B023
+        user.qtbot.waitUntil(lambda: f"mesh_bw: {bw_gbs} GB/s" in user.session.document.design.text, timeout=20_000)  # noqa: B023
     row.slider.setSliderDown(False)
     user.settle()
     user.command("undo")
-    assert (row.field.text(), user.session.disk.unsaved) == ("128 GB/s", False)
+    assert (row.field.text(), user.session.files.unsaved.anything) == ("128 GB/s", False)
 
 
 def test_text_and_chip_follow_each_other(five):
@@ -123,11 +123,11 @@ def test_text_and_chip_follow_each_other(five):
     five.select("noc->sram")
     assert "dst: sram" in pane.editor.textCursor().block().text()
     pane.editor.moveCursor(QTextCursor.MoveOperation.Up)
-    assert five.session.chip.fabric.names[five.session.selection.place] == "noc->hbm"
+    assert five.session.runs.chip.fabric.names[five.session.selection.place] == "noc->hbm"
     for old, new in (("bw_gbs: 100", "bw_gbs: x"), ("bw_gbs: x", "bw_gbs: 25")):
         pane.editor.setTextCursor(pane.editor.document().find(old))
         five.qtbot.keyClicks(pane.editor, new)
-        five.qtbot.waitUntil(lambda: new in five.session.design.text)  # noqa: B023
+        five.qtbot.waitUntil(lambda: new in five.session.document.design.text)  # noqa: B023
         five.settle()
         assert pane.problem.isVisible() == (new == "bw_gbs: x")
     assert five.times("alone")[1] == 430
@@ -137,7 +137,7 @@ def test_text_and_chip_follow_each_other(five):
 
 
 def test_keys_move_in_time_and_a_drag_measures_it(five):
-    selection, plot, whole_ns = five.session.selection, five.window.timeline.plot, five.session.result.makespan_ns
+    selection, plot, whole_ns = five.session.selection, five.window.timeline.plot, five.session.runs.result.makespan_ns
     five.command("time-in")
     begin_ns, end_ns = selection.window_ns
     assert end_ns - begin_ns == approx(whole_ns / 1.3)
@@ -165,9 +165,9 @@ def test_playback_steps_scrubs_and_plays(five):
     five.click_in(bar.on)
     assert (selection.playhead_ns, len(five.window.canvas.moment.draining_route)) == (30, 1)
     five.qtbot.keyClick(bar.scrubber, Qt.Key.Key_End)
-    assert selection.playhead_ns == five.session.result.makespan_ns
+    assert selection.playhead_ns == five.session.runs.result.makespan_ns
     five.click_in(bar.play_button)
-    five.qtbot.waitUntil(lambda: 0 < selection.playhead_ns < five.session.result.makespan_ns)
+    five.qtbot.waitUntil(lambda: 0 < selection.playhead_ns < five.session.runs.result.makespan_ns)
     five.click_in(bar.stop_button)
     assert (bar.playing, five.window.canvas.moment) == (False, None)
 
@@ -193,7 +193,7 @@ def test_the_palette_runs_a_command_and_presenting_is_reversible(five):
 
 
 def test_names_stay_text_in_the_sentence(five):
-    five.session.add({"id": "<b>x</b>", "src": "dma1", "dst": "hbm", "nbytes": 10_000})
+    five.session.document.add({"id": "<b>x</b>", "src": "dma1", "dst": "hbm", "nbytes": 10_000})
     five.settle()
     five.session.selection.select(transaction="alone")
     five.follow_link("<b>x</b>")
@@ -210,7 +210,7 @@ def test_a_tour_plays_to_its_end_and_back(open_window, name, files):
     while tour.next.text() != "Done":
         captions.append(tour.caption.text())
         user.click_in(tour.next)
-        assert not user.session.problems
+        assert not user.session.jobs.problems
     assert len(set(captions)) == len(captions) > 1 and "{" not in "".join(captions) + tour.caption.text()
     assert ("generated pattern" in captions[0]) == (name.startswith("wormhole") and not files)
     user.click_in(tour.back)
@@ -230,19 +230,19 @@ def test_a_users_tour_opens_files_beside_it_and_reports_its_mistakes(open_window
 
 def test_a_change_of_a_figure_keeps_the_users_place_and_draws_as_a_fresh_window_does(open_window, tmp_path):
     user = open_window()
-    tree, place = user.window.hierarchy, user.session.chip.fabric.place_of["sip1.cube10.hbm0"]
+    tree, place = user.window.hierarchy, user.session.runs.chip.fabric.place_of["sip1.cube10.hbm0"]
     user.session.selection.select(place=place)
-    unfolded = tree.model().index_of(user.session.chip.floorplan.group_named["sip0.cube3"])
+    unfolded = tree.model().index_of(user.session.runs.chip.floorplan.group_named["sip0.cube3"])
     tree.expand(unfolded)
     first = user.chip.grab().toImage()
     for bw_gbs in (20, 30):
-        user.session.set(f"params:hbm_bw={bw_gbs}")
+        user.session.document.set(f"params:hbm_bw={bw_gbs}")
         user.settle()
         assert f"{bw_gbs} GB/s" in user.inspected()
     assert tree.isExpanded(unfolded)
     assert user.session.selection.place == place
 
-    (saved := tmp_path / "chiplet.yaml").write_text(user.session.design.text)
+    (saved := tmp_path / "chiplet.yaml").write_text(user.session.document.design.text)
     fresh = open_window(saved, "chiplet_tour")
     fresh.session.selection.select(place=place)
     pictures = [first, *(each.chip.grab().toImage() for each in (user, fresh))]
@@ -253,6 +253,6 @@ def test_a_change_of_a_figure_keeps_the_users_place_and_draws_as_a_fresh_window_
 def test_the_toolbar_counts_the_gpus_that_an_edit_leaves(open_window):
     user = open_window("h100_sxm")
     assert user.window.toolbar.gpus.value() == 8
-    user.session.set("node:num_gpus_per_node=4")
+    user.session.document.set("node:num_gpus_per_node=4")
     user.settle()
-    assert len(user.session.chip.fabric.nodes_of_kind["gpu"]) == user.window.toolbar.gpus.value() == 4
+    assert len(user.session.runs.chip.fabric.nodes_of_kind["gpu"]) == user.window.toolbar.gpus.value() == 4

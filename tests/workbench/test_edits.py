@@ -96,7 +96,7 @@ def test_a_mistake_under_changes_has_its_line(files):
 def test_a_systems_figures_and_its_links_both_change():
     study = Study("h100_sxm", gpus=2)
     study.set("node:intra_node_bw=100e9", "*.gpu0:overhead_ns=5")
-    chip = study._session.chip.topology
+    chip = study._session.runs.chip.topology
     assert (chip.links[0].spec.bw_gbs, chip.nodes["node0.gpu0"].spec.overhead_ns) == (100, 5)
 
 
@@ -117,11 +117,11 @@ def test_another_editors_changes_join_unsaved_ones(study, files, tmp_path):
     session, path = study._session, Path(tmp_path / "chip.yaml")
     study.set("r->m:bw_gbs=50")
     path.write_text(files.chip.replace("overhead_ns: 10", "overhead_ns: 30"))
-    session.reload()
-    assert (study.makespan_ns, session.disk.design_unsaved) == (approx(430), True)
+    session.files.reload()
+    assert (study.makespan_ns, session.files.unsaved.design) == (approx(430), True)
     path.write_text(files.chip.replace("bw_gbs: 100", "bw_gbs: 7"))
-    session.reload()
-    assert study.makespan_ns == approx(430) and "Your version stays" in session.problems[0].cause
+    session.files.reload()
+    assert study.makespan_ns == approx(430) and "Your version stays" in session.jobs.problems[0].cause
 
 
 @pytest.mark.parametrize(
@@ -156,9 +156,9 @@ transactions:
     nbytes: 2"""
     (path := tmp_path / "work.yaml").write_text(text + ending)
     session = Study(files()[0], path)._session
-    session.change(0, {"src": "s0", "dst": "m", "nbytes": 5})
-    session.remove([1])
-    session.add({"id": "c", "type": "barrier"})
-    session.disk.save_workload(path)
+    session.document.change(0, {"src": "s0", "dst": "m", "nbytes": 5})
+    session.document.remove([1])
+    session.document.add({"id": "c", "type": "barrier"})
+    session.files.save_workload(path)
     expected = text.replace("1 KiB", "5").replace("  - {id: gone, src: s0, dst: m, nbytes: 1}\n", "")
     assert path.read_text() == expected + "\n  - id: c\n    type: barrier" + ending

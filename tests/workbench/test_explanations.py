@@ -119,7 +119,7 @@ def test_a_saturated_run_says_first_what_bounds_it(paths, tmp_path, capsys):
     line, files = "Bound by HBM: all 4 at 100%, 200 GB/s", paths(STACKS, STREAM)
     study = Study(*files)
     assert study.why().splitlines()[0] == f"{line}."
-    assert study._session.headline.startswith(f"{line} · ")
+    assert study._session.runs.latest.headline.startswith(f"{line} · ")
     assert main(["run", *files]) == 0 and capsys.readouterr().out.splitlines()[0] == line
     study.export(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
@@ -154,7 +154,7 @@ def test_a_busy_link_that_the_critical_path_never_uses_is_no_bound(paths, files)
 
 def test_a_chip_saturates_at_the_sum_of_its_memories(paths):
     study = Study(*paths(STACKS, STREAM))
-    assert load_curve(study._session.chip, Payloads.of(study._result.trace), True).saturation_gbs == approx(200)
+    assert load_curve(study._session.runs.chip, Payloads.of(study._result.trace), True).saturation_gbs == approx(200)
 
 
 def test_a_queue_for_channels_is_charged_to_the_link_that_its_holders_share(paths):
@@ -169,7 +169,7 @@ def test_a_readers_channels_limit_the_load_that_it_can_offer(paths):
     chip = "nodes: {a: {kind: pe_dma, channels: 1}, m: {kind: hbm, overhead_ns: 90}}\n"
     chip += "links: [{src: a, dst: m, bw_gbs: 100}]"
     study = Study(*paths(chip, dma("x", "m", "a", 1000) | {"type": "dma_read"}))
-    assert load_curve(study._session.chip, Payloads.of(study._result.trace), True).saturation_gbs == approx(10)
+    assert load_curve(study._session.runs.chip, Payloads.of(study._result.trace), True).saturation_gbs == approx(10)
 
 
 def test_advice_relieves_equal_memories_together_and_lists_nothing_else(paths):
@@ -209,7 +209,7 @@ def test_advice_on_a_decode_step_doubles_the_memory_bandwidth_that_prices_its_ke
     """On one GPU at the speed of light, every kernel of a small decode step only waits for memory."""
     study, files = Study("h100_sxm"), {"system": bundled("system")["h100_sxm"], "model": bundled("model")["Qwen3-0.6B"]}
     request = StepRequest(**files, batch=1, isl=64, tp=1, mode="sol")
-    study._session.open_step(request, GraphSettings(phase="decode"), on_open_chip=True, background=False)
+    study._session.files.open_step(request, GraphSettings(phase="decode"), on_open_chip=True, background=False)
     assert study.why().startswith("Bound by GPU kernels")
     assert [(each.changes, each.gain) for each in study.advise()] == [(("gpu:mem_bw=6.7 TB/s",), approx(0.5))]
 
@@ -217,9 +217,9 @@ def test_advice_on_a_decode_step_doubles_the_memory_bandwidth_that_prices_its_ke
 def test_a_link_is_coloured_by_what_happened_to_its_traffic_also_if_it_is_new(paths):
     study = Study(*paths(MESH, EXCHANGE))
     study.keep("mesh")
-    study._session.open(paths(CROSSBAR, EXCHANGE))
-    (tinting := ColourMode(study._session, study._comparison)).choose("difference")
-    before_ns, after_ns = study._comparison.difference().makespans_ns
+    study._session.files.open(paths(CROSSBAR, EXCHANGE))
+    (tinting := ColourMode(study._session)).choose("difference")
+    before_ns, after_ns = study._session.results.difference().makespans_ns
     assert tinting.tint.value_ns[study._result.fabric.place_of["xbar->tile0.router"]] == approx(after_ns - before_ns)
     assert np.nanmax(tinting.tint.share) < 0
 
@@ -227,5 +227,5 @@ def test_a_link_is_coloured_by_what_happened_to_its_traffic_also_if_it_is_new(pa
 def test_only_the_route_of_traffic_that_got_slower_is_coloured_slower(paths):
     study = Study(*paths(STACKS, dma("a", "pe0", "hbm0", 1000), dma("b", "pe1", "hbm1", 1000)))
     study.set("hbm0:bw_gbs=100", "hbm1:bw_gbs=25")
-    rows = {row["name"]: row["delta_ns"] for row in study._comparison.difference().traffic.as_rows()}
+    rows = {row["name"]: row["delta_ns"] for row in study._session.results.difference().traffic.as_rows()}
     assert (rows["pe0->r"], rows["pe1->r"], rows["r"]) == approx((-10, 20, 5))

@@ -36,8 +36,8 @@ TRACE = [
 
 def run_step(study, system, model, **more):
     request = StepRequest(system=system, model=model, batch=2, isl=64, tp=2, mode="sol", **more)
-    study._session.open_step(request, GraphSettings(phase="decode"), on_open_chip=True, background=False)
-    assert not study._session.problems
+    study._session.files.open_step(request, GraphSettings(phase="decode"), on_open_chip=True, background=False)
+    assert not study._session.jobs.problems
 
 
 @pytest.fixture
@@ -64,23 +64,27 @@ def inputs(tmp_path, files):
 def edit_workload(session, edit):
     """An edit that can be made again in another session."""
     action, number, ends = edit
-    entries = session.draft.workload.entries
+    entries = session.document.draft.workload.entries
     position, first = number % len(entries), entry_data(entries[0])
     if action == "add":
         src, dst = ends or (first["src"], first["dst"])
-        session.add({"id": f"new{number}", "src": src, "dst": dst, "nbytes": 1000 * number, "after": [first["id"]]})
+        session.document.add(
+            {"id": f"new{number}", "src": src, "dst": dst, "nbytes": 1000 * number, "after": [first["id"]]}
+        )
     elif action == "change":
-        session.change(position, entry_data(entries[position]) | {"id": f"renamed{number}", "delay_ns": number})
+        session.document.change(
+            position, entry_data(entries[position]) | {"id": f"renamed{number}", "delay_ns": number}
+        )
     elif position:
-        session.remove([position])
+        session.document.remove([position])
     else:
-        session.change(position, first)
+        session.document.change(position, first)
 
 
 def fresh(kind, files, changes, edits, tmp_path):
     """The changes are made before anything is derived, as on the command line."""
     study = Study("five_node")
-    study._session.open(files, Options(overrides=tuple(changes)))
+    study._session.files.open(files, Options(overrides=tuple(changes)))
     if kind == "step":
         run_step(study, files[0], tmp_path / "model.json")
     for edit in edits:
@@ -116,14 +120,14 @@ def test_every_figure_equals_that_of_a_fresh_run(inputs, tmp_path, kind, seeds, 
                 study.keep(f"run {number}")
                 kept[f"run {number}"] = study.makespan_ns
             elif action == "reopen":
-                had_sweep = session.sweep is not None
+                had_sweep = session.results.sweep is not None
                 study.save(saved)
                 study, states, undone = Study(saved), states[-1:], []
-                assert (study._session.sweep is not None) == had_sweep
+                assert (study._session.results.sweep is not None) == had_sweep
                 assert {name: study.compare(name)["before_ns"] for name in kept} == approx(kept)
             changes, edits = states[-1]
             assert study.transactions() == fresh(kind, files, changes, edits, tmp_path).transactions(), (seed, action)
-            for point in study._session.sweep.points.values() if study._session.sweep else ():
+            for point in study._session.results.sweep.points.values() if study._session.results.sweep else ():
                 expected_ns = fresh(kind, files, (*changes, *point.set), edits, tmp_path).makespan_ns
                 assert point.makespan_ns == approx(expected_ns), (seed, action)
 
@@ -145,7 +149,7 @@ def test_a_step_whose_kernels_wait_for_memory_takes_half_as_long_with_twice_the_
 
 def test_a_step_travels_to_a_machine_that_has_none_of_its_files(inputs, tmp_path):
     study = fresh("step", inputs["step"][0], (), (), tmp_path)
-    content = subject_bytes(SweepInput.of(study._session.design, study._session.draft.workload))
+    content = subject_bytes(SweepInput.of(study._session.document.design, study._session.document.draft.workload))
     study.set("gpu:mem_bw=1e12")
     for name in ("gpu.yaml", "model.json"):
         (tmp_path / name).unlink()
@@ -155,12 +159,12 @@ def test_a_step_travels_to_a_machine_that_has_none_of_its_files(inputs, tmp_path
 def test_a_step_follows_its_model_file(inputs, tmp_path):
     study = fresh("step", inputs["step"][0], (), (), tmp_path)
     study.sweep("gpu:mem_bw=1e12")
-    assert not study._session.disk.changed()
+    assert not study._session.files.changed()
     (tmp_path / "model.json").write_text(json.dumps(MODEL | {"num_hidden_layers": 2}) + " ")
-    assert list(study._session.disk.changed()) == [tmp_path / "model.json"]
-    study._session.reload()
+    assert list(study._session.files.changed()) == [tmp_path / "model.json"]
+    study._session.files.reload()
     assert study.transactions() == fresh("step", inputs["step"][0], (), (), tmp_path).transactions()
-    assert study._session.sweep is None and not study._session.disk.changed()
+    assert study._session.results.sweep is None and not study._session.files.changed()
 
 
 def test_a_sweep_of_a_trace_replays_it_at_each_clock(inputs, capsys):
@@ -174,14 +178,18 @@ def test_a_sweep_of_a_trace_replays_it_at_each_clock(inputs, capsys):
 
 def test_undo_brings_back_the_workload_that_a_step_replaced(tmp_path):
     study = Study("h100_sxm", "system_tour")
-    before, path = study.transactions(), study._session.draft.path
+    before, path = study.transactions(), study._session.document.draft.path
     run_step(study, bundled("system")["h100_sxm"], bundled("model")["Qwen3-0.6B"], overrides=("gpu:mem_bw=4e12",))
     step = study.transactions()
-    assert step != before and dict(study._session.chip.topology.gpu_figures)["mem_bw"] == "4 TB/s"
+    assert step != before and dict(study._session.runs.chip.topology.gpu_figures)["mem_bw"] == "4 TB/s"
     study.undo()
-    assert (study.transactions(), study._session.draft.path, study._session.disk.unsaved) == (before, path, False)
+    assert (study.transactions(), study._session.document.draft.path, study._session.files.unsaved.anything) == (
+        before,
+        path,
+        False,
+    )
     study.redo()
-    assert (study.transactions(), study._session.draft.path) == (step, None)
+    assert (study.transactions(), study._session.document.draft.path) == (step, None)
 
 
 def test_a_sweep_is_neither_saved_nor_reported_once_its_inputs_change(study, tmp_path):
@@ -195,7 +203,7 @@ def test_a_sweep_is_neither_saved_nor_reported_once_its_inputs_change(study, tmp
     study.sweep("r->m:bw_gbs=50,200")
     study.set("r->m:bw_gbs=10")  # which every point replaces
     assert saved_points() == approx([410, 110])
-    study._session.remove([1])
+    study._session.document.remove([1])
     assert saved_points() is None
     study.undo()
     assert saved_points() == approx([410, 110])
@@ -253,7 +261,7 @@ def test_a_step_that_is_saved_as_a_workload_follows_the_figures_and_keeps_edits(
     )
     study = Study(saved)
     study.set("gpu:mem_bw=1e12")
-    study._session.disk.save_workload(saved)
+    study._session.files.save_workload(saved)
     assert kernels_ns() == approx((logits_bytes / 2000, 77)) and saved.read_text().startswith("# mine\n")
     (tmp_path / "model.json").unlink()
     with pytest.raises(InputError, match="remove `step`"):

@@ -13,7 +13,7 @@ from aisim_gui import InputError, Study
 from aisim_gui.cli import main
 from aisim_gui.design.merging import merged
 from aisim_gui.spec.files.writing import write_text
-from aisim_gui.study import file_store
+from aisim_gui.study.files import tracker
 from aisim_gui.study.storage import writer
 from aisim_gui.study.storage.views import Views
 
@@ -46,7 +46,7 @@ def test_a_colleagues_change_of_the_same_size_and_time_is_noticed_and_a_mere_tou
 
 def test_no_save_replaces_an_open_file_of_another_kind(study, files, tmp_path):
     chip, work = (tmp_path / name for name in ("chip.yaml", "work.csv"))
-    saves, before = study._session.disk, (chip.read_bytes(), work.read_bytes())
+    saves, before = study._session.files, (chip.read_bytes(), work.read_bytes())
     os.link(work, tmp_path / "alias.csv")
     for attempt, cause in (
         (lambda: saves.save_study(chip, Views()), "is an input"),
@@ -63,7 +63,7 @@ def test_no_save_replaces_an_open_file_of_another_kind(study, files, tmp_path):
 
 def test_what_would_be_too_large_to_open_is_not_saved(study, tmp_path, monkeypatch):
     study.save(path := tmp_path / "s.aisim")
-    for module, limit in ((file_store, "MAX_FILE_BYTES"), (writer, "MAX_UNPACKED_BYTES")):
+    for module, limit in ((tracker, "MAX_FILE_BYTES"), (writer, "MAX_UNPACKED_BYTES")):
         with monkeypatch.context() as patched, pytest.raises(InputError, match="past the limit"):
             patched.setattr(module, limit, 100)
             study.save(path)
@@ -108,26 +108,26 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
 
 def test_a_saved_workload_names_a_chip_only_if_that_file_holds_it(tmp_path):
     def named():
-        study._session.disk.save_workload(path := tmp_path / f"work{len(list(tmp_path.iterdir()))}.yaml")
+        study._session.files.save_workload(path := tmp_path / f"work{len(list(tmp_path.iterdir()))}.yaml")
         return yaml.safe_load(path.read_text()).get("topology")
 
     study = Study("mesh", "mesh_tour")
     assert named() == "mesh"
     study.set("params:link_bw=10")
     assert named() is None
-    study._session.disk.save_topology(tmp_path / "flat.yaml", flat=True)
+    study._session.files.save_topology(tmp_path / "flat.yaml", flat=True)
     assert named() == "flat.yaml"
     study.save(tmp_path / "mesh")
     assert named() == "./mesh"
-    assert Study(study._session.draft.path).makespan_ns == study.makespan_ns != Study("mesh").makespan_ns
+    assert Study(study._session.document.draft.path).makespan_ns == study.makespan_ns != Study("mesh").makespan_ns
 
 
 def test_a_tables_notes_outlast_a_study(files, tmp_path):
     work = "Layer 1\nid;src;dst;nbytes;note\n# rev B\na;s0;m;10 kB;weights\n"
     study = Study(*files(work=work))
-    study._session.add({"id": "b", "src": "s1", "dst": "m", "nbytes": 64})
+    study._session.document.add({"id": "b", "src": "s1", "dst": "m", "nbytes": 64})
     study.save(tmp_path / "s.aisim")
-    Study(tmp_path / "s.aisim")._session.disk.save_workload(tmp_path / "again.csv")
+    Study(tmp_path / "s.aisim")._session.files.save_workload(tmp_path / "again.csv")
     assert (tmp_path / "again.csv").read_text() == work + "b;s1;m;64;\n"
 
 

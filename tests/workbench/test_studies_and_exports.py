@@ -35,8 +35,8 @@ def test_a_study_holds_inputs_edits_runs_and_the_sweep(study, tmp_path):
     assert (again.makespan_ns, again.compare()["before_ns"], again.compare("as opened")["before_ns"]) == approx(
         (110, 410, 210)
     )
-    assert [point.as_json() for point in again._session.sweep.points.values()] == points
-    assert "# the narrow one" in again._session.design.text and not again._session.disk.unsaved
+    assert [point.as_json() for point in again._session.results.sweep.points.values()] == points
+    assert "# the narrow one" in again._session.document.design.text and not again._session.files.unsaved.anything
 
 
 def test_a_system_brings_its_tables(tmp_path):
@@ -50,7 +50,7 @@ def test_a_system_brings_its_tables(tmp_path):
     study = Study(tmp_path / "own/gpu.yaml", gpus=4)
     again = elsewhere(study, tmp_path)
     assert again.transactions() == study.transactions()
-    assert Pricer(load_system(again._session.design.path)).price(Gemm(m=8, n=8, k=8)).latency_ms == 0.5
+    assert Pricer(load_system(again._session.document.design.path)).price(Gemm(m=8, n=8, k=8)).latency_ms == 0.5
 
 
 def test_another_tools_file_and_its_edits_come_along(tmp_path):
@@ -58,17 +58,19 @@ def test_another_tools_file_and_its_edits_come_along(tmp_path):
     study = Study(tmp_path / "net.yml")
     study.set("*->*:latency_ns=3")
     assert (
-        elsewhere(study, tmp_path)._session.chip.topology.flat_form()["links"]
-        == study._session.chip.topology.flat_form()["links"]
+        elsewhere(study, tmp_path)._session.runs.chip.topology.flat_form()["links"]
+        == study._session.runs.chip.topology.flat_form()["links"]
     )
 
 
 def test_a_study_saved_in_the_middle_of_a_mistake_keeps_it(study, tmp_path):
-    study._session.set_text("nodes: [")
+    study._session.document.set_text("nodes: [")
     study.save(tmp_path / "all.aisim")
-    study._session.open([tmp_path / "all.aisim"])
-    assert study._session.design.text == "nodes: [" and "not valid YAML" in study._session.problems[0].cause
-    assert len(study._session.chip.topology.nodes) == 4
+    study._session.files.open([tmp_path / "all.aisim"])
+    assert (
+        study._session.document.design.text == "nodes: [" and "not valid YAML" in study._session.jobs.problems[0].cause
+    )
+    assert len(study._session.runs.chip.topology.nodes) == 4
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_a_journal_resumes_after_a_kill_and_only_for_its_own_inputs(files, tmp_p
 
 
 def sweep_of(study):
-    sweep = Sweep(study._session.revision, [Axis("r->m:bw_gbs", tuple(map(str, RATES)))])
+    sweep = Sweep(study._session.document.revision, [Axis("r->m:bw_gbs", tuple(map(str, RATES)))])
     return sweep, subject_for(sweep.revision, sweep.axes)
 
 

@@ -63,17 +63,17 @@ def test_a_fix_that_only_moves_the_bottleneck_says_so(study):
 
 
 def test_the_matrix_and_the_latency_from_a_node(study):
-    chip = study._session.chip
+    chip = study._session.runs.chip
     found = matrix(chip, Payloads.of(study._result.trace), of_run=True)
     assert [each.tolist() for each in (found.latency_ns, found.bw_gbs, found.traffic_bytes)] == [
         [[value]] * 2 for value in (10, 100, 10_000)
     ]
     study.set("r->m:failed=true", "+s0->m:latency_ns=7", "+s1->m:latency_ns=7", "+island:kind=block")
-    assert latency_from(study._session.chip, 0) == approx([0, 0, 0, 17, np.nan], nan_ok=True)
+    assert latency_from(study._session.runs.chip, 0) == approx([0, 0, 0, 17, np.nan], nan_ok=True)
 
 
 def test_latency_under_load_follows_queueing_theory(study):
-    curve = load_curve(study._session.chip, Payloads.of(study._result.trace), of_run=True)
+    curve = load_curve(study._session.runs.chip, Payloads.of(study._result.trace), of_run=True)
     assert curve.saturation_gbs == approx(100, rel=0.001)
     # Processor sharing: a drain of 100 ns takes 100 / (1 − load).
     for offered_gbs, mean_ns in zip(curve.offered_gbs[:4], curve.mean_ns, strict=False):

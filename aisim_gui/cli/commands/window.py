@@ -111,13 +111,13 @@ def _window(arguments: argparse.Namespace) -> int:
             from aisim_gui.study.session import Session
 
             session = Session(runner, arguments.closed_loop)
-            session.open(arguments.files, options_of(arguments))
-            reading = session.job
+            session.files.open(arguments.files, options_of(arguments))
+            reading = session.jobs.current
             if has_display:
                 application = _qt_application()
         wait([reading] if reading else [], _WAIT_FOR_FILES_S if has_display else None)
-        session.collect()
-        problems = session.problems if session.chip is None else ()
+        session.jobs.collect()
+        problems = session.jobs.problems if session.runs.chip is None else ()
         # A file may have been opened with a double click, and then only the window can say what is wrong with it.
         if problems and not (has_display and arguments.files and all(map(os.path.lexists, arguments.files))):
             raise InputError(*problems)
@@ -125,7 +125,7 @@ def _window(arguments: argparse.Namespace) -> int:
             if problems:
                 print(InputError(*problems), file=sys.stderr)
             status = int(application.run_window(session, arguments.theme))
-            return status or (BAD_INPUT if session.problems and session.chip is None else 0)
+            return status or (BAD_INPUT if session.jobs.problems and session.runs.chip is None else 0)
     print("aisim: there is no display to open a window on; `aisim render` saves a picture without one", file=sys.stderr)
     return 1
 
@@ -139,17 +139,21 @@ def _render(arguments: argparse.Namespace) -> int:
 
     refuse_to_replace(arguments.output, arguments.topology, arguments.workload, arguments.calibration)
     session = Session(InlineRunner(), arguments.closed_loop)
-    session.open([file for file in (arguments.topology, arguments.workload) if file], options_of(arguments))
-    if session.problems:
-        raise InputError(*session.problems)
-    if session.chip is None or not {"topology", "system", "study"}.intersection(kind for kind, _ in session.opened):
+    session.files.open([file for file in (arguments.topology, arguments.workload) if file], options_of(arguments))
+    if session.jobs.problems:
+        raise InputError(*session.jobs.problems)
+    if session.runs.chip is None or not {"topology", "system", "study"}.intersection(
+        kind for kind, _ in session.files.opened
+    ):
         raise InputError(Problem(arguments.topology, 0, "", "a topology or a system is needed"))
-    session.disk.refuse_to_replace_open_files(arguments.output)
-    if arguments.closed_loop and not session.draft.capture:
+    session.files.refuse_to_replace_open_files(arguments.output)
+    if arguments.closed_loop and not session.document.draft.capture:
         raise InputError(Problem("", 0, "--closed-loop", "replays a NoC trace, and none is given"))
     if arguments.select:
         if not (
-            select := search(session.chip, session.result, session.selection, arguments.select).get(arguments.select)
+            select := search(session.runs.chip, session.runs.result, session.selection, arguments.select).get(
+                arguments.select
+            )
         ):
             raise InputError(Problem("", 0, "--select", f"nothing is called {quoted(arguments.select)}"))
         select()
@@ -157,7 +161,9 @@ def _render(arguments: argparse.Namespace) -> int:
     for name in _SCALE_VARIABLES if arguments.size else ():
         os.environ.pop(name, None)
     with noting() as notes:
-        notes += chip_notes(session.chip.found, session.chip.options) + workload_notes(session.draft.workload)
+        notes += chip_notes(session.runs.chip.found, session.runs.chip.options) + workload_notes(
+            session.document.draft.workload
+        )
         _qt_application().render(session, arguments.theme, arguments.panel, arguments.size, arguments.output)
     if arguments.json:
         print_json({"output": str(arguments.output)})

@@ -1,6 +1,6 @@
 """`study.json`, which says what the other members of a study's zip file are. A text that names one is a `Member`."""
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from aisim_gui.design.workload_source import Edit
 from aisim_gui.experiments.sweeps.sweep import Axis, Point
@@ -93,3 +93,5 @@ class StoredStudy(_Stored):
     sweep: StoredSweep | None = None
     sweep_axes: tuple[Axis, ...] = ()
     views: Views = Views()
+    designs: dict[str, StoredDesign] = Field(default_factory=dict)
+    workloads: dict[str, StoredWorkload] = Field(default_factory=dict)

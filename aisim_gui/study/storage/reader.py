@@ -10,8 +10,10 @@ from functools import cache
 from pathlib import Path
 
 from aisim_gui.design.design import Design
+from aisim_gui.design.named_inputs import NamedInputs
 from aisim_gui.design.options import Options
 from aisim_gui.design.workload_source import FileSource, SourcedWorkload, StepSource
+from aisim_gui.experiments.kept_run import KeptRun
 from aisim_gui.experiments.sweeps.sweep import Sweep
 from aisim_gui.formats.traces import read_capture
 from aisim_gui.llm.step_run import StepRun
@@ -22,7 +24,7 @@ from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.documents import read_bytes
 from aisim_gui.spec.workload.files import load_workload
 from aisim_gui.spec.workload.workload import Workload
-from aisim_gui.study.history import KeptRun, Revision
+from aisim_gui.study.history import Revision
 from aisim_gui.study.storage.manifest import (
     BUNDLED,
     MANIFEST,
@@ -123,7 +125,11 @@ def read_study(path: Path, room: Path, content: bytes | None = None) -> Contents
     if last_good is None and is_from_first_release:  # a chip that is refused today must still open, to be mended
         last_good = Design(stand_in := bundled("topology")["five_node"], read_bytes(stand_in))
     build, axes = (study.sweep.build, study.sweep.axes) if study.sweep else ("", study.sweep_axes)
-    return Contents(revision(study.present), last_good, runs, baseline, sweep, build, axes, views)
+    named = NamedInputs(
+        {name: design(each) for name, each in study.designs.items()},
+        {name: workload(each) for name, each in study.workloads.items()},
+    )
+    return Contents(revision(study.present), last_good, runs, baseline, sweep, build, axes, views, named)
 
 
 def _unpacked(path: Path, content: bytes, room: Path) -> Path:

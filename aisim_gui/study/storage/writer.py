@@ -8,7 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from aisim_gui.design.design import MAX_EDITABLE_BYTES, Design
+from aisim_gui.design.named_inputs import NamedInputs
 from aisim_gui.design.workload_source import FileSource, SourcedWorkload, StepSource
+from aisim_gui.experiments.kept_run import KeptRun
 from aisim_gui.experiments.sweeps.sweep import Axis, Sweep
 from aisim_gui.formats.importers import import_topology
 from aisim_gui.operators.tables.input_files import TABLES_FOLDER, packed_system
@@ -20,7 +22,7 @@ from aisim_gui.spec.system import read_system, with_data_dir
 from aisim_gui.spec.topology.topology import with_format
 from aisim_gui.spec.workload.files import workload_json
 from aisim_gui.spec.workload.workload import Workload
-from aisim_gui.study.history import KeptRun, Revision
+from aisim_gui.study.history import Revision
 from aisim_gui.study.storage.manifest import (
     BUNDLED,
     MANIFEST,
@@ -52,6 +54,15 @@ class Contents:
     sweep_build: str = ""
     sweep_axes: tuple[Axis, ...] = ()
     views: Views = field(default_factory=Views)
+    named: NamedInputs = field(default_factory=NamedInputs)
+
+    @property
+    def outdated_sweep_inputs(self) -> Revision | None:
+        """The inputs of a sweep that aisim 0.1.0 saved although the design or the workload had changed since."""
+        sweep = self.sweep
+        if sweep is None or self.sweep_build or sweep.revision == self.present:
+            return None
+        return sweep.revision if sweep.revision.design.path == self.present.design.path else None
 
 
 def study_bytes(contents: Contents, path: Path) -> bytes:
@@ -72,6 +83,8 @@ def study_bytes(contents: Contents, path: Path) -> bytes:
             revision=packer.revision(sweep.revision), axes=sweep.axes, points=sweep.points, build=contents.sweep_build
         ),
         sweep_axes=contents.sweep_axes,
+        designs={_as_text(name): packer.design(each) for name, each in contents.named.designs.items()},
+        workloads={_as_text(name): packer.workload(each) for name, each in contents.named.workloads.items()},
         views=replace(contents.views, question=packer.question(contents.views.question)),
     )
     members = {MANIFEST: stored.model_dump_json(indent=1).encode()} | packer.members
@@ -104,7 +117,7 @@ class _Packer:
         self._names: dict[object, str] = {}
 
     def revision(self, revision: Revision) -> StoredRevision:
-        return StoredRevision(design=self.design(revision.design), **dict(self._workload(revision.workload)))
+        return StoredRevision(design=self.design(revision.design), **dict(self.workload(revision.workload)))
 
     def design(self, design: Design) -> StoredDesign:
         path, content, options = design.path, design.content, design.options
@@ -135,12 +148,12 @@ class _Packer:
             return None
         return replace(question, system=system, subject=subject, measurements=measurements)
 
-    def _workload(self, workload: Workload) -> StoredWorkload:
+    def workload(self, workload: Workload) -> StoredWorkload:
         if not isinstance(workload, SourcedWorkload):
             return StoredWorkload(workload=self._transactions(workload))
         source, step = workload.source, None
         if workload.step:
-            background = workload.step.background and self._workload(workload.step.background)
+            background = workload.step.background and self.workload(workload.step.background)
             kept = {key: getattr(workload.step, key) for key in StoredStep.model_fields}
             step = StoredStep(**kept | {"background": background})
         if isinstance(source, FileSource):

@@ -63,14 +63,14 @@ class Canvas(Viewport):
         self.setAccessibleName("Chip")
         self.setAcceptDrops(False)  # the window takes them
         self.setBackground(theme.canvas)
-        session.chip_changed.connect(self._show_chip)
-        session.result_changed.connect(self._show_loads)
-        session.result_changed.connect(self._show_selection)
+        session.runs.chip_changed.connect(self._show_chip)
+        session.runs.result_changed.connect(self._show_loads)
+        session.runs.result_changed.connect(self._show_selection)
         session.selection.window_changed.connect(once_settled(self, self._show_loads))
         session.selection.changed.connect(self._show_selection)
         session.selection.playhead_changed.connect(self._show_loads)
         tinting.changed.connect(self._show_loads)
-        session.result_changed.connect(lambda: setattr(self, "_traffic", None))
+        session.runs.result_changed.connect(lambda: setattr(self, "_traffic", None))
         aim.ends_changed.connect(self.item.update)
         aim.preview_changed.connect(self._light)
         self._show_chip()
@@ -189,10 +189,10 @@ class Canvas(Viewport):
             return ""
         place = hit.hop if hit.block is None else int(self.plan.floorplan.place[hit.block])
         if place is None or place < 0:
-            about = describe_group(self.plan.chip, session.result, hit.block or ROOT)
+            about = describe_group(self.plan.chip, session.runs.result, hit.block or ROOT)
             facts, hint = about.sections.get("In this run", []), "Double-click to drill in"
         else:
-            about = describe_place(self.plan.chip, session.result, place, session.selection.window_ns)
+            about = describe_place(self.plan.chip, session.runs.result, place, session.selection.window_ns)
             facts, hint = [fact for section in about.sections.values() for fact in section if fact.value], ""
             if (tint := self.item.tint) and not np.isnan(value_ns := tint.value_ns[place]):
                 way = (" faster" if value_ns < 0 else " slower") * tint.diverges
@@ -217,7 +217,7 @@ class Canvas(Viewport):
             selection.select(**self.plan.chip.subject_of(hit.block))
 
     def _show_chip(self) -> None:
-        if (chip := self._session.chip) is None:
+        if (chip := self._session.runs.chip) is None:
             return
         same_file = self.plan is not None and self.plan.chip.path == chip.path and self.plan.chip.gpus == chip.gpus
         self._hovered, self._passed = Hit(), self._passed[:0]
@@ -235,9 +235,9 @@ class Canvas(Viewport):
         self._show_loads()
 
     def _show_loads(self) -> None:
-        if self.plan is None or self.plan.chip is not self._session.chip:
+        if self.plan is None or self.plan.chip is not self._session.runs.chip:
             return
-        result, selection, tint = self._session.result, self._session.selection, self._tinting.tint
+        result, selection, tint = self._session.runs.result, self._session.selection, self._tinting.tint
         window_ns, self.moment = selection.window_ns, None
         if result and (at_ns := selection.playhead_ns) is not None:
             window_ns, self.moment, tint = (at_ns, at_ns + result.extent_ns * 1e-6), moment_of(result, at_ns), None
@@ -248,7 +248,7 @@ class Canvas(Viewport):
         self._place_minimap()
 
     def _show_selection(self) -> None:
-        result, selection = self._session.result, self._session.selection
+        result, selection = self._session.runs.result, self._session.selection
         self._passed = self._passed[:0]
         if result and selection.transaction in result.position_of:
             self._passed = result.places_of(result.position_of[selection.transaction])
@@ -260,7 +260,7 @@ class Canvas(Viewport):
 
     def _light(self) -> None:
         places = self._aim.preview.places if self._aim.preview else self._passed
-        is_current = self.plan is not None and self.plan.chip is self._session.chip
+        is_current = self.plan is not None and self.plan.chip is self._session.runs.chip
         self.item.light(Lit(self.plan, places) if self.plan and is_current and len(places) else None)
 
     def _place_minimap(self) -> None:
@@ -288,7 +288,7 @@ class Canvas(Viewport):
         if selected:
             overlays.paint_outline(painter, overlays.block_box(plan, sight, selected), theme.accent, 2.2)
         paint_failures(painter, plan, sight, theme)
-        if self.moment and (result := self._session.result):
+        if self.moment and (result := self._session.runs.result):
             self._traffic = self._traffic or TrafficPainter(plan, result)
             self._traffic.paint(painter, sight, self.moment, theme)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

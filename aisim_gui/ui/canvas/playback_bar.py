@@ -67,7 +67,7 @@ class PlaybackBar(QFrame):
     def toggle(self) -> None:
         if self.playing:
             self._timer.stop()
-        elif (result := self._session.result) and result.makespan_ns:
+        elif (result := self._session.runs.result) and result.makespan_ns:
             if (at_ns := self._selection.playhead_ns) is None or at_ns >= result.makespan_ns:
                 self._selection.set_playhead((self._selection.window_ns or (0.0,))[0])
             self._clock.start()
@@ -76,7 +76,7 @@ class PlaybackBar(QFrame):
 
     def step(self, forward: bool) -> None:
         self._timer.stop()
-        if result := self._session.result:
+        if result := self._session.runs.result:
             self._selection.set_playhead(next_event_ns(result, self._selection.playhead_ns or 0.0, forward))
         self._show()
 
@@ -91,16 +91,16 @@ class PlaybackBar(QFrame):
         self.on.clicked.connect(lambda: self.step(forward=True))
         self.scrubber.actionTriggered.connect(self._scrub)
         self.colouring.activated.connect(lambda row: self._tinting.choose(list(_COLOURINGS)[row]))
-        self._session.result_changed.connect(self.stop)
-        for event in (self._selection.playhead_changed, self._session.result_changed, self._tinting.changed):
+        self._session.runs.result_changed.connect(self.stop)
+        for event in (self._selection.playhead_changed, self._session.runs.result_changed, self._tinting.changed):
             event.connect(self._show)
 
     def _scrub(self) -> None:
-        if result := self._session.result:
+        if result := self._session.runs.result:
             self._selection.set_playhead(self.scrubber.sliderPosition() / _NOTCHES * result.makespan_ns)
 
     def _advance(self) -> None:
-        if (result := self._session.result) and (at_ns := self._selection.playhead_ns) is not None:
+        if (result := self._session.runs.result) and (at_ns := self._selection.playhead_ns) is not None:
             begin_ns, end_ns = self._selection.window_ns or (0.0, result.makespan_ns)
             at_ns += (end_ns - begin_ns) * _SPEEDS[self.speed.currentIndex()] * self._clock.restart() / _VIEW_MS
             if at_ns >= result.makespan_ns:
@@ -110,7 +110,7 @@ class PlaybackBar(QFrame):
     def _show(self) -> None:
         at_ns, makespan_ns = (
             self._selection.playhead_ns,
-            self._session.result.makespan_ns if self._session.result else 0,
+            self._session.runs.result.makespan_ns if self._session.runs.result else 0,
         )
         if at_ns is None:
             self._timer.stop()

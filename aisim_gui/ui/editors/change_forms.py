@@ -52,13 +52,13 @@ class ChangeForm(QDialog):
         self.rows.addRow(self.problem)
         self.rows.addRow(buttons)
         self.problem.hide()
-        session.design_changed.connect(self._close_if_applied)
+        session.document.design_changed.connect(self._close_if_applied)
         self.finished.connect(self._let_go)
         self.open()
 
     def _apply(self) -> None:
         self._is_waiting = True
-        self._session.set(*self._changes(), refused=self._refuse)
+        self._session.document.set(*self._changes(), refused=self._refuse)
 
     def _refuse(self, problems: Sequence[Problem]) -> None:
         if self._is_waiting:
@@ -72,7 +72,7 @@ class ChangeForm(QDialog):
 
     def _let_go(self) -> None:
         self._is_waiting = False
-        self._session.design_changed.disconnect(self._close_if_applied)
+        self._session.document.design_changed.disconnect(self._close_if_applied)
 
 
 class ChipChanges:
@@ -83,22 +83,22 @@ class ChipChanges:
         self.form: ChangeForm | None = None
 
     def edit_figure(self, key: str | None = None) -> None:
-        if (chip := self._session.chip) and key == ROUTING:
+        if (chip := self._session.runs.chip) and key == ROUTING:
             self.form = _choose_routing(self._parent, self._session, chip)
         elif chip and (place := self._session.selection.place) is not None:
             self.form = _edit_figure(self._parent, self._session, chip, place, key)
 
     def add_link(self) -> None:
-        if chip := self._session.chip:
+        if chip := self._session.runs.chip:
             self.form = _add_link(self._parent, self._session, chip, self._aim)
 
     def add_node(self) -> None:
-        if chip := self._session.chip:
+        if chip := self._session.runs.chip:
             self.form = _add_node(self._parent, self._session, chip)
 
     def set_flag(self, key: str) -> None:
-        if (chip := self._session.chip) and (place := self._session.selection.place) is not None:
-            self._session.set(f"{chip.fabric.names[place]}:{key}=true")
+        if (chip := self._session.runs.chip) and (place := self._session.selection.place) is not None:
+            self._session.document.set(f"{chip.fabric.names[place]}:{key}=true")
 
 
 def _edit_figure(parent: QWidget, session: Session, chip: Chip, place: int, key: str | None = None) -> ChangeForm:

@@ -59,15 +59,15 @@ class InjectForm(QWidget):
         aim.ends_changed.connect(self._follow_aim)
         self._floorplan: bytes | None = None  # whose nodes the fields name
         session.selection.changed.connect(self._follow_selection)
-        session.chip_changed.connect(self._follow_chip)
+        session.runs.chip_changed.connect(self._follow_chip)
         self._follow_chip()
         self._show_fields()
 
     def inject(self) -> None:
-        if self._session.chip is None or (keys := self._show_preview()) is None:
+        if self._session.runs.chip is None or (keys := self._show_preview()) is None:
             return
         try:
-            self._session.add(keys)
+            self._session.document.add(keys)
         except InputError as error:
             self._say(_in_form_terms(error), "error")
         else:
@@ -142,12 +142,12 @@ class InjectForm(QWidget):
         self._show_preview()
 
     def _offer_names(self, text: str) -> None:
-        chip, words = self._session.chip, text.lower().split()
+        chip, words = self._session.runs.chip, text.lower().split()
         names = chip.place_names.holding(words, _MOST_OFFERED) if chip and words else []
         self._node_names.setStringList([name for name in names if "->" not in name])
 
     def _follow_chip(self) -> None:
-        chip = self._session.chip
+        chip = self._session.runs.chip
         before, self._floorplan = self._floorplan, chip.floorplan.identity if chip else None
         if before != self._floorplan:
             for name in ("src", "dst", "pe", "hot", "ranks", "root"):
@@ -156,7 +156,7 @@ class InjectForm(QWidget):
         self._aim.show(None)  # a collective needs no ends, and would light the chip unasked
 
     def _follow_aim(self) -> None:
-        if (chip := self._session.chip) is None:
+        if (chip := self._session.runs.chip) is None:
             return
         aim, shown = self._aim, self._shown_fields()
         if "ranks" in shown:  # a collective has no ends; its ranks come from the selection
@@ -177,7 +177,7 @@ class InjectForm(QWidget):
         if self._session.selection.transaction is not None:
             self._aim.show(None)  # the selected transaction's route takes over the canvas
             return
-        if (chip := self._session.chip) is None or (name := self._shown_fields()[0]) not in ("pe", "ranks"):
+        if (chip := self._session.runs.chip) is None or (name := self._shown_fields()[0]) not in ("pe", "ranks"):
             return
         selection, field = self._session.selection, self.fields[name]
         if self.isHidden() or not (selection.group or selection.place is not None):
@@ -197,7 +197,9 @@ class InjectForm(QWidget):
         """Say what the form would inject, or what is wrong with it. Gives the entry's keys if it can run."""
         texts = {name: self.fields[name].text() for name in self._shown_fields()}
         keys, preview = None, None
-        if self._session.chip is None or not all(texts[name].strip() for name in texts.keys() & {"src", "dst", "pe"}):
+        if self._session.runs.chip is None or not all(
+            texts[name].strip() for name in texts.keys() & {"src", "dst", "pe"}
+        ):
             picking = "Click a PE or a group" if "pe" in texts else "Click a source, point at a target"
             self._say(
                 f"{picking if len(texts.keys() & {'src', 'dst'}) != 1 else 'Click a memory'}, and press Enter.", "muted"
@@ -205,7 +207,7 @@ class InjectForm(QWidget):
         else:
             try:
                 entry = entry_keys(self.type.currentData(), self.pattern.currentData(), texts)
-                preview, keys = preview_of(self._session.chip, entry), entry
+                preview, keys = preview_of(self._session.runs.chip, entry), entry
                 self._say(preview.headline, "")
             except InputError as error:
                 self._say(_in_form_terms(error), "error")

@@ -39,7 +39,7 @@ class Inspector(QTextBrowser):
         # A run and its selection arrive together, and one page does for both.
         self._refresh_soon = QTimer(self, singleShot=True, interval=0)
         self._refresh_soon.timeout.connect(self._refresh)
-        for event in (session.selection.changed, session.result_changed):
+        for event in (session.selection.changed, session.runs.result_changed):
             event.connect(self._refresh_soon.start)
         session.selection.window_changed.connect(once_settled(self, self._refresh))
 
@@ -54,10 +54,11 @@ class Inspector(QTextBrowser):
 
     def _refresh(self) -> None:
         session = self._session
-        if session.chip is None:
+        if session.runs.chip is None:
             self.setPlainText("Open a topology to see its figures here.")
         else:
-            self.setHtml(self._page(describe(session.chip, session.result, session.selection, session.why)))
+            why = session.runs.latest.why if session.runs.latest else ()
+            self.setHtml(self._page(describe(session.runs.chip, session.runs.result, session.selection, why)))
 
     def _select(self, place: int | None, transaction: str | None) -> None:
         self._session.selection.select(place=place, transaction=None if place is not None else transaction)

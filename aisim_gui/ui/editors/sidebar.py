@@ -107,7 +107,7 @@ class HierarchyTree(QTreeView):
         self.setUniformRowHeights(True)
         self.setIndentation(14)
         self.setAccessibleName("Hierarchy")
-        session.chip_changed.connect(self._show_chip)
+        session.runs.chip_changed.connect(self._show_chip)
         session.selection.changed.connect(self._follow_selection)
         self._show_chip()
         self._follow_selection()
@@ -115,18 +115,18 @@ class HierarchyTree(QTreeView):
     def currentChanged(self, current: Index, previous: Index) -> None:
         super().currentChanged(current, previous)
         # Qt also makes the first row current when the tree gains the focus, without selecting it.
-        if self._following or not current.isValid() or self._session.chip is None:
+        if self._following or not current.isValid() or self._session.runs.chip is None:
             return
         if previous.isValid() or self.selectionModel().isSelected(current):
             self._choose(current)
 
     def _choose(self, index: Index) -> None:
-        if self._session.chip and self._blocks and (block := self._blocks.block_at(index)) is not None:
-            self._session.selection.select(**self._session.chip.subject_of(block))
+        if self._session.runs.chip and self._blocks and (block := self._blocks.block_at(index)) is not None:
+            self._session.selection.select(**self._session.runs.chip.subject_of(block))
             self.chosen.emit()
 
     def _show_chip(self) -> None:
-        if (chip := self._session.chip) is None:
+        if (chip := self._session.runs.chip) is None:
             return
         if self._blocks and self._blocks.chip.floorplan.identity == chip.floorplan.identity:
             self._blocks.chip = chip  # and what the user has opened stays open
@@ -145,7 +145,7 @@ class HierarchyTree(QTreeView):
             self.expand(self._blocks.index_of(top[0]))
 
     def _follow_selection(self) -> None:
-        chip, selection = self._session.chip, self._session.selection
+        chip, selection = self._session.runs.chip, self._session.selection
         if chip is None or self._blocks is None:
             return
         block = chip.floorplan.group_named.get(selection.group or "", ROOT)

@@ -96,8 +96,8 @@ class TextPane(QWidget):
         self.editor.textChanged.connect(self._note_typing)
         self.editor.cursorPositionChanged.connect(self._point)
         self.editor.history_key.connect(self._step)
-        session.design_changed.connect(self._show_text)
-        session.status_changed.connect(self._mark_lines)
+        session.document.design_changed.connect(self._show_text)
+        session.jobs.changed.connect(self._mark_lines)
         session.selection.changed.connect(self._follow_selection)
         self.set_theme(theme)
 
@@ -130,14 +130,14 @@ class TextPane(QWidget):
         self._pause.stop()
         if self._text() != self._known:
             self._known = self._text()
-            self._session.set_text(self._known)
+            self._session.document.set_text(self._known)
 
     def _step(self, forward: bool) -> None:
         self.flush()
-        (self._session.redo if forward else self._session.undo)()
+        (self._session.document.redo if forward else self._session.document.undo)()
 
     def _show_text(self) -> None:
-        if (design := self._session.design) is None or not self.isVisible():
+        if (design := self._session.document.design) is None or not self.isVisible():
             return
         text, editor = design.text, self.editor
         editor.setReadOnly(text is None)
@@ -160,7 +160,7 @@ class TextPane(QWidget):
         self._mark_lines()
 
     def _follow_selection(self) -> None:
-        chip, place = self._session.chip, self._session.selection.place
+        chip, place = self._session.runs.chip, self._session.selection.place
         if self.isVisible() and chip and place is not None and not self.editor.hasFocus():
             block = self.editor.document().findBlockByNumber(entry_of(part_at(chip, place).written).line - 1)
             if block.isValid():
@@ -173,19 +173,24 @@ class TextPane(QWidget):
     def _point(self) -> None:
         self._mark_lines()
         session, block = self._session, self.editor.textCursor().block()
-        if self._following or self._pause.isActive() or not session.chip or session.chip.design != session.design:
+        if (
+            self._following
+            or self._pause.isActive()
+            or not session.runs.chip
+            or session.runs.chip.design != session.document.design
+        ):
             return
-        if self._lines is None or self._lines.chip is not session.chip:
-            self._lines = Lines(session.chip)
+        if self._lines is None or self._lines.chip is not session.runs.chip:
+            self._lines = Lines(session.runs.chip)
         places = self._lines.places_at(block.blockNumber() + 1, block.text())
         session.selection.select(place=places[0] if places else None)
         self.places_pointed_at.emit(places)
 
     def _mark_lines(self) -> None:
-        if (design := self._session.design) is None or not self.isVisible():
+        if (design := self._session.document.design) is None or not self.isVisible():
             return
         theme, here = self._theme, self.editor.textCursor().blockNumber() + 1
-        own = [problem for problem in self._session.problems if problem.file == str(design.path) and problem.line]
+        own = [problem for problem in self._session.jobs.problems if problem.file == str(design.path) and problem.line]
         marks = [self._mark(here, theme.accent), *(self._mark(problem.line, theme.error) for problem in own)]
         self.editor.setExtraSelections(marks)
         nearest = min(own, key=lambda problem: abs(problem.line - here), default=None)
@@ -194,7 +199,9 @@ class TextPane(QWidget):
         )
         self.problem.setVisible(nearest is not None)
         beside = f" · and {', '.join(design.options.overrides)}" if design.options.overrides else ""
-        self.header.set_text(design.path.name + " (edited)" * self._session.disk.design_unsaved, f"line {here}{beside}")
+        self.header.set_text(
+            design.path.name + " (edited)" * self._session.files.unsaved.design, f"line {here}{beside}"
+        )
 
     def _mark(self, line: int, colour: str) -> QTextEdit.ExtraSelection:
         mark, look, document = QTextEdit.ExtraSelection(), QTextCharFormat(), self.editor.document()

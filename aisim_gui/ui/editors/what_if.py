@@ -73,8 +73,8 @@ class ParameterSlider(QWidget):
         text = self.field.text().strip()
         # A bare number means what the field showed, and not the unit of whichever key uses it.
         text = f"{text} {self._shown.unit}".strip() if text[-1:].isdigit() else text
-        if text != str(self._shown) or self._session.reading:
-            self._session.set(f"{self._shown.figure}={text}", gesture=self._gesture)
+        if text != str(self._shown) or self._session.document.loading:
+            self._session.document.set(f"{self._shown.figure}={text}", gesture=self._gesture)
 
 
 class WhatIf(QScrollArea):
@@ -92,7 +92,7 @@ class WhatIf(QScrollArea):
         self._column.addLayout(self._rows)
         self._column.addWidget(self._none)
         self._column.addStretch(1)
-        session.chip_changed.connect(self._show)
+        session.runs.chip_changed.connect(self._show)
 
     def add_buttons(self, actions: Iterable[QAction]) -> None:
         for action in actions:
@@ -104,7 +104,7 @@ class WhatIf(QScrollArea):
         self._show()
 
     def _show(self) -> None:
-        if (chip := self._session.chip) is None or not self.isVisible():
+        if (chip := self._session.runs.chip) is None or not self.isVisible():
             return
         parameters = {each.figure: each for each in parameters_of(chip)[:_MOST_SLIDERS]}
         for figure in self.sliders.keys() - parameters.keys():

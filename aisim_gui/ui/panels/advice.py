@@ -8,7 +8,6 @@ from aisim_gui.analysis.explanations.difference import format_change
 from aisim_gui.experiments.advice.trials import LEAST_GAIN, Advice
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.topology.parameter_text import change_text
-from aisim_gui.study.advising import Adviser
 from aisim_gui.study.session import Session
 from aisim_gui.ui.charts.axes import Axis
 from aisim_gui.ui.charts.frame import CENTRE, LEFT, Frame
@@ -16,6 +15,7 @@ from aisim_gui.ui.charts.header import Header, headed, side_by_side, small_butto
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme, blended
+from aisim_gui.viewmodel.advice import Adviser
 
 _BUTTON_PX = 56
 _BARS_SHARE = 0.18
@@ -104,7 +104,7 @@ class AdvicePanel(QWidget):
         self.plot.applied.connect(adviser.apply)
         self.plot.pointed_at.connect(self._select)
         adviser.changed.connect(self._draw)
-        session.result_changed.connect(self._ask)
+        session.runs.result_changed.connect(self._ask)
 
     def set_theme(self, theme: Theme) -> None:
         self.plot.set_theme(theme)
@@ -120,14 +120,14 @@ class AdvicePanel(QWidget):
         self._draw()
 
     def _stop_or_ask(self) -> None:
-        (self._adviser.stop if self._adviser.errand.job else self._adviser.ask)()
+        (self._adviser.stop if self._adviser.slot.job else self._adviser.ask)()
 
     def _select(self, row: int) -> None:
-        if chip := self._session.chip:
+        if chip := self._session.runs.chip:
             self._session.selection.select(place=chip.place_names.get(self.plot.advice[row].place))
 
     def _draw(self) -> None:
-        advice, job, theme = self._adviser.advice, self._adviser.errand.job, self.plot.theme
+        advice, job, theme = self._adviser.advice, self._adviser.slot.job, self.plot.theme
         (self._progress.start if job else self._progress.stop)()
         self.button.setText("Cancel" if job else "Try the changes")
         self.button.setVisible(advice is None)

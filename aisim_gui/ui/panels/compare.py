@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QListWidget, QPushButton, 
 
 from aisim_gui.analysis.explanations.difference import Difference, Pairs, format_change
 from aisim_gui.spec.core.units import format_time
-from aisim_gui.study.comparing import Comparison
 from aisim_gui.study.session import Session
 from aisim_gui.ui.charts.axes import TimeAxis
 from aisim_gui.ui.charts.frame import Frame
@@ -87,9 +86,9 @@ def _after_inks(theme: Theme) -> dict[int, str]:
 class ComparePanel(QWidget):
     """While it shows, so does the difference on the chip."""
 
-    def __init__(self, session: Session, comparison: Comparison, tinting: ColourMode, theme: Theme) -> None:
+    def __init__(self, session: Session, tinting: ColourMode, theme: Theme) -> None:
         super().__init__()
-        self._session, self._comparison, self._tinting = session, comparison, tinting
+        self._session, self._tinting = session, tinting
         self._view = "transactions"
         self._shown: Difference | None = None
         self.plot, self.baselines, self.changes = PairsPlot(theme), QComboBox(), QListWidget()
@@ -104,11 +103,11 @@ class ComparePanel(QWidget):
         self.changes.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.changes.setSelectionMode(QListWidget.SelectionMode.NoSelection)
         self._lay_out()
-        self.keep.clicked.connect(lambda: session.keep_run())
-        self.forget.clicked.connect(session.kept.forget_baseline)
-        self.baselines.activated.connect(lambda row: session.kept.choose(session.kept.runs[row]))
+        self.keep.clicked.connect(lambda: session.results.keep_run())
+        self.forget.clicked.connect(session.results.kept.forget_baseline)
+        self.baselines.activated.connect(lambda row: session.results.kept.choose(session.results.kept.runs[row]))
         self.plot.chosen.connect(self._select)
-        for event in (session.result_changed, session.kept.changed):
+        for event in (session.runs.result_changed, session.results.kept.changed):
             event.connect(self._draw)
 
     def set_theme(self, theme: Theme) -> None:
@@ -143,19 +142,19 @@ class ComparePanel(QWidget):
         self._draw()
 
     def _select(self, row: int) -> None:
-        name, selection, ran = self.plot.pairs.names[row], self._session.selection, self._session.ran
+        name, selection, run = self.plot.pairs.names[row], self._session.selection, self._session.runs.latest
         if self._view == "transactions":
             selection.select(transaction=name)
-        elif self._view == "traffic" and (chip := self._session.chip):
+        elif self._view == "traffic" and (chip := self._session.runs.chip):
             selection.select(place=chip.place_names.get(name))
-        elif ran and ran.step:
-            ids = next((each.ids for each in ran.step.operators if each.name.partition("_")[2] == name), None)
+        elif run and (step := run.revision.step):
+            ids = next((each.ids for each in step.operators if each.name.partition("_")[2] == name), None)
             selection.select(several=(name, ids) if ids else None)
 
     def _draw(self) -> None:
         if not self.isVisible():
             return
-        kept, found, theme = self._session.kept, self._comparison.difference(), self.plot.theme
+        kept, found, theme = self._session.results.kept, self._session.results.difference(), self.plot.theme
         if found and found.operators.names and not (self._shown and self._shown.operators.names):
             self._view = "operators"
         self._shown = found
@@ -175,7 +174,8 @@ class ComparePanel(QWidget):
                 "Running it again…" if kept.baseline else "Keep a run, change something, and see the difference here."
             )
             return
-        is_same = kept.baseline is not None and kept.baseline.revision == self._session.ran
+        run = self._session.runs.latest
+        is_same = kept.baseline and run and kept.baseline.revision == run.revision
         hint = "Nothing yet. Apply some advice, move a slider under What if, or click a figure in the inspector."
         self.changes.addItems(found.changes[:200] or [hint if is_same else "No figure, size or end differs."])
         if (pairs := getattr(found, self._view)).names:

@@ -35,7 +35,7 @@ class FabricPanel(QWidget):
     def __init__(self, session: Session, aim: RoutePreview, theme: Theme) -> None:
         super().__init__()
         self._session, self._aim, self._figure = session, aim, "latency_ns"
-        self._errands, self._is_stale = (session.new_errand(), session.new_errand()), True
+        self._errands, self._is_stale = (session.jobs.new_slot(), session.jobs.new_slot()), True
         self.matrix: Matrix | None = None
         self.curve: LoadCurve | None = None
         self.heat, self.load = HeatPlot(theme), LinePlot(theme, Axis("bottom", lambda gbs, _: format_bandwidth(gbs)))
@@ -49,7 +49,7 @@ class FabricPanel(QWidget):
         self.headers = Header(list(self.figures.values()), [self.whole]), Header()
         side_by_side(self, (headed(self.headers[0], self.heat), 3), (headed(self.headers[1], self.load), 2))
         self.heat.chosen.connect(self._aim_at)
-        session.result_changed.connect(self._outdate)
+        session.runs.result_changed.connect(self._outdate)
 
     @property
     def busy(self) -> bool:
@@ -71,15 +71,18 @@ class FabricPanel(QWidget):
         self._ask()
 
     def _ask(self) -> None:
-        session, chip = self._session, self._session.chip
-        if self.isVisible() and self._is_stale and chip and session.result:
+        session, chip = self._session, self._session.runs.chip
+        if self.isVisible() and self._is_stale and chip and session.runs.result:
             self._is_stale, of_run = False, not self.whole.isChecked()
-            payloads, submit = Payloads.of(session.result.trace), partial(session.runner.submit, shared=[chip])
+            payloads, submit = (
+                Payloads.of(session.runs.result.trace),
+                partial(session.jobs.runner.submit, shared=[chip]),
+            )
             self._errands[0].follow(
-                submit(matrix, chip, payloads, of_run), partial(self._take, "matrix"), session.report
+                submit(matrix, chip, payloads, of_run), partial(self._take, "matrix"), session.jobs.report
             )
             self._errands[1].follow(
-                submit(load_curve, chip, payloads, of_run), partial(self._take, "curve"), session.report
+                submit(load_curve, chip, payloads, of_run), partial(self._take, "curve"), session.jobs.report
             )
         self._draw()
 
@@ -98,8 +101,8 @@ class FabricPanel(QWidget):
     def _draw(self) -> None:
         for key, button in self.figures.items():
             button.setChecked(key == self._figure)
-        if self.matrix and self._session.chip:
-            names = self._session.chip.fabric.names
+        if self.matrix and self._session.runs.chip:
+            names = self._session.runs.chip.fabric.names
             self._draw_matrix(
                 self.matrix,
                 *([names[node] for node in own.tolist()] for own in (self.matrix.sources, self.matrix.targets)),

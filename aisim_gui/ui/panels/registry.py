@@ -38,8 +38,8 @@ def panels_of(window: "MainWindow") -> dict[str, Any]:
 
     def following_results(kind: type[ResultPanel]) -> ResultPanel:
         panel = kind(session.selection, window.theme)
-        session.result_changed.connect(lambda: panel.set_result(session.result))
-        panel.set_result(session.result)
+        session.runs.result_changed.connect(lambda: panel.set_result(session.runs.result))
+        panel.set_result(session.runs.result)
         return panel
 
     def formula() -> ResultPanel:
@@ -60,7 +60,7 @@ def panels_of(window: "MainWindow") -> dict[str, Any]:
     def compare() -> "ComparePanel":
         from aisim_gui.ui.panels.compare import ComparePanel
 
-        return ComparePanel(session, window.comparison, window.tinting, window.theme)
+        return ComparePanel(session, window.tinting, window.theme)
 
     def sweep() -> "SweepPanel":
         from aisim_gui.ui.panels.sweep import SweepPanel
@@ -87,7 +87,7 @@ def panels_of(window: "MainWindow") -> dict[str, Any]:
     panels = (
         following_results(TimelinePanel),
         *map(Lazy[Any], (formula, hot_spots, advice, compare, sweep, fabric)),
-        OperatorsPanel(theme, session.runner.submit),
+        OperatorsPanel(theme, session.jobs.runner.submit),
         Lazy(collectives),
         Lazy(kernel_lab),
         WorkloadTable(session, theme),

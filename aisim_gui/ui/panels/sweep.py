@@ -35,7 +35,7 @@ _OUT_OF_DATE = "The sweep has not run on the present chip and workload yet."
 class SweepPanel(QWidget):
     def __init__(self, session: Session, theme: Theme) -> None:
         super().__init__()
-        self._session, self._errand, self._metric = session, session.new_errand(), "makespan_ns"
+        self._session, self._errand, self._metric = session, session.jobs.new_slot(), "makespan_ns"
         self._followed: Sweep | None = None
         self._axes_shown: tuple[Axis, ...] = ()
         self._is_opening = False
@@ -62,15 +62,15 @@ class SweepPanel(QWidget):
             values.returnPressed.connect(self._start_or_stop)
         self.curves.chosen.connect(lambda line, point: self._open(point, line))
         self.heat.chosen.connect(lambda row, column: self._open(column, row))
-        for event in (session.result_changed, session.files_opened):
+        for event in (session.runs.result_changed, session.files.files_opened):
             event.connect(self._follow_inputs)
-        for event in (session.workload_changed, session.design_changed, session.selection.changed):
+        for event in (session.document.workload_changed, session.document.design_changed, session.selection.changed):
             event.connect(self._draw_soon)
-        session.design_changed.connect(self._follow_design)
+        session.document.design_changed.connect(self._follow_design)
 
     @property
     def busy(self) -> bool:
-        return self._errand.job is not None or bool(self._session.sweep and self._session.sweep.running)
+        return self._errand.job is not None or bool(self._session.results.sweep and self._session.results.sweep.running)
 
     def set_theme(self, theme: Theme) -> None:
         self.curves.set_theme(theme)
@@ -121,7 +121,7 @@ class SweepPanel(QWidget):
         try:
             return (
                 sweep
-                if (sweep := self._session.sweep) and sweep.done < sweep.size and sweep.axes == self._axes()
+                if (sweep := self._session.results.sweep) and sweep.done < sweep.size and sweep.axes == self._axes()
                 else None
             )
         except InputError:
@@ -130,7 +130,7 @@ class SweepPanel(QWidget):
     def _start_or_stop(self) -> None:
         if self.busy:
             self._errand.stop()
-            self._session.sweeps.stop()
+            self._session.results.sweeps.stop()
             self._show_state()
             return
         try:
@@ -144,25 +144,25 @@ class SweepPanel(QWidget):
         """A sweep whose inputs have changed runs again, once they have run themselves."""
         session = self._session
         self._draw()
-        if self.isVisible() and session.sweeps.axes and session.sweep is None and session.result_is_current:
-            self._ask(session.sweeps.axes)
+        if self.isVisible() and session.results.sweeps.axes and session.results.sweep is None and session.runs.current:
+            self._ask(session.results.sweeps.axes)
 
     def _ask(self, axes: tuple[Axis, ...]) -> None:
         """Raises InputError."""
         session = self._session
-        if revision := session.revision:
-            sweep = session.sweeps.of(revision, axes) or Sweep(revision, axes)
-            job = session.runner.submit(subject_for, sweep.revision, axes)
+        if revision := session.document.revision:
+            sweep = session.results.sweeps.of(revision, axes) or Sweep(revision, axes)
+            job = session.jobs.runner.submit(subject_for, sweep.revision, axes)
             self._errand.follow(job, partial(self._start, revision, sweep), self._refuse)
             if self._errand.job:
                 self._show_state()
 
     def _start(self, asked_on: Revision, sweep: Sweep, subject: SweepInput) -> None:
         session = self._session
-        if asked_on == session.revision:
-            session.sweeps.keep(sweep)
+        if asked_on == session.document.revision:
+            session.results.sweeps.keep(sweep)
             pool = pool_for(subject, min(sweep.size - sweep.done, _MOST_WORKERS))
-            sweep.start(pool, lambda: session.on_job_ended())
+            sweep.start(pool, lambda: session.jobs.wake())
         self._draw()
 
     def _refuse(self, problems: Sequence[Problem]) -> None:
@@ -177,10 +177,10 @@ class SweepPanel(QWidget):
         return first * (sweep.size // len(sweep.axes[0].values)) + second
 
     def _open(self, first: int, second: int) -> None:
-        if sweep := self._session.sweep:
+        if sweep := self._session.results.sweep:
             self.curves.ringed, self.heat.chosen_cell, self._is_opening = (second, first), (second, first), True
             self.curves.redraw()
-            self._session.set(*sweep.changes_at(self._position(sweep, first, second)), on=sweep.revision)
+            self._session.document.set(*sweep.changes_at(self._position(sweep, first, second)), on=sweep.revision)
 
     def _follow_design(self) -> None:
         """A point stays ringed until the chip changes again."""
@@ -198,7 +198,7 @@ class SweepPanel(QWidget):
         )
 
     def _show_state(self) -> None:
-        sweep = self._session.sweep
+        sweep = self._session.results.sweep
         self.button.setText("Cancel" if self.busy else "Resume" if self._unfinished() else "Sweep")
         self.progress.setRange(0, sweep.size if sweep else 1)
         self.progress.setValue(sweep.done if sweep else 0)
@@ -209,12 +209,21 @@ class SweepPanel(QWidget):
 
     def _offer_figures(self) -> None:
         session = self._session
-        offered = sweep_suggestions(session.chip, session.result, session.selection.place) if session.chip else {}
+        offered = (
+            sweep_suggestions(session.runs.chip, session.runs.result, session.selection.place)
+            if session.runs.chip
+            else {}
+        )
         if offered != self._suggestions:
             was_offered, self._suggestions = self._suggestions, offered
             for number, (figure, values) in enumerate(zip(self.figures, self.values, strict=True)):
                 text = figure.currentText()
-                if number == 0 and not session.sweeps.axes and values.text() == was_offered.get(text, "") and offered:
+                if (
+                    number == 0
+                    and not session.results.sweeps.axes
+                    and values.text() == was_offered.get(text, "")
+                    and offered
+                ):
                     text = text if text in offered else next(iter(offered))
                     values.setText(offered[text])
                     values.setCursorPosition(0)
@@ -243,11 +252,11 @@ class SweepPanel(QWidget):
     def _draw(self) -> None:
         if not self.isVisible():
             return
-        sweep, theme = self._session.sweep, self.curves.theme
+        sweep, theme = self._session.results.sweep, self.curves.theme
         self._offer_figures()
         if sweep and sweep is not self._followed:
             self._follow(sweep)
-        if (axes := self._session.sweeps.axes) and axes != self._axes_shown:
+        if (axes := self._session.results.sweeps.axes) and axes != self._axes_shown:
             self._fill_form(axes)
         self._show_state()
         for key, button in self.metrics.items():
@@ -271,7 +280,7 @@ class SweepPanel(QWidget):
             for own, colour in zip(times_ns[:_MOST_CURVES], colours, strict=False)
         ]
         legend = [(row, colour.name()) for row, colour in zip(rows[:_MOST_CURVES], colours, strict=False) if row]
-        if as_saved := self._session.sweeps.as_saved_for(self._session.revision)[0]:
+        if as_saved := self._session.results.sweeps.as_saved_for(self._session.document.revision)[0]:
             saved_ns, grey = self._times_ns(as_saved)[:_MOST_CURVES], QColor(theme.muted)
             if not np.allclose(saved_ns, times_ns[:_MOST_CURVES], rtol=1e-6, equal_nan=True):
                 lines += [Line(np.arange(len(own), dtype=float), own, grey, guide=True) for own in saved_ns]

@@ -39,8 +39,8 @@ class _Entries(QAbstractTableModel):
         super().__init__()
         self.theme = theme
         self._session = session
-        self._entries = session.draft.workload.entries
-        self._sorting, self._sorted_by, self._descending = session.new_errand(), -1, False
+        self._entries = session.document.draft.workload.entries
+        self._sorting, self._sorted_by, self._descending = session.jobs.new_slot(), -1, False
         self._order: Ints | None = None  # the entry in each row, unless they stand as in the workload
         self._sorted: object = None  # what that order is of
 
@@ -55,7 +55,7 @@ class _Entries(QAbstractTableModel):
         return entry if self._order is None else int(np.argmax(self._order == entry))
 
     def refresh(self) -> None:
-        entries = self._session.draft.workload.entries
+        entries = self._session.document.draft.workload.entries
         if len(entries) == len(self._entries):  # a reset would lose the cell that the user is on
             self._entries = entries
             self.dataChanged.emit(self.index(0, 0), self.index(len(entries) - 1, len(_HEADINGS) - 1))
@@ -78,21 +78,21 @@ class _Entries(QAbstractTableModel):
 
     def _sort_again(self) -> None:
         """A large table is sorted in the worker, and keeps its order until then."""
-        session, column, workload = self._session, self._sorted_by, self._session.draft.workload
-        subject = session.result if column >= len(COLUMNS) else workload
+        session, column, workload = self._session, self._sorted_by, self._session.document.draft.workload
+        subject = session.runs.result if column >= len(COLUMNS) else workload
         if column < 0 or self._sorted is subject:
             return
-        runner = session.runner if len(self._entries) > _MOST_SORTED_HERE else InlineRunner()
+        runner = session.jobs.runner if len(self._entries) > _MOST_SORTED_HERE else InlineRunner()
         if column < len(COLUMNS):
             job = runner.submit(order_by_cell, workload, list(COLUMNS)[column], self._descending, shared=(workload,))
-        elif session.result and session.result_is_current:
-            table = session.result.trace.transactions
+        elif session.runs.result and session.runs.current:
+            table = session.runs.result.trace.transactions
             times_ns = (table.total_ns, table.formula_ns)[column - len(COLUMNS)]
             job = runner.submit(order_by_mean, table.entry, times_ns, len(self._entries), self._descending)
         else:
             return
         self._sorted = subject
-        self._sorting.follow(job, self._reorder, session.report)
+        self._sorting.follow(job, self._reorder, session.jobs.report)
 
     def _reorder(self, order: Ints | None) -> None:
         as_written = np.arange(len(self._entries))
@@ -125,7 +125,7 @@ class _Entries(QAbstractTableModel):
             return None
         entry = int(self.entries_in(index.row()))
         if is_outcome:
-            result = self._session.result if self._session.result_is_current else None
+            result = self._session.runs.result if self._session.runs.current else None
             text = outcome_texts(result, entry)[index.column() - len(COLUMNS)] if result else ""
         else:
             text = cell_text(
@@ -142,9 +142,11 @@ class _Entries(QAbstractTableModel):
             return False
         try:
             entry = int(self.entries_in(index.row()))
-            self._session.change(entry, edited_keys(self._entries[entry], list(COLUMNS)[index.column()], value))
+            self._session.document.change(
+                entry, edited_keys(self._entries[entry], list(COLUMNS)[index.column()], value)
+            )
         except InputError as error:
-            self._session.report(error.problems)
+            self._session.jobs.report(error.problems)
             return False
         return True
 
@@ -187,8 +189,8 @@ class WorkloadTable(QWidget):
         header.sortIndicatorChanged.connect(self._show_hint)
         header.sortIndicatorChanged.connect(self.view.scrollToTop)
         self._model.sorted.connect(self._refresh)
-        session.workload_changed.connect(self._refresh)
-        session.result_changed.connect(self._refresh)
+        session.document.workload_changed.connect(self._refresh)
+        session.runs.result_changed.connect(self._refresh)
         session.selection.changed.connect(self._follow_selection)
         self._refresh()
 
@@ -220,20 +222,20 @@ class WorkloadTable(QWidget):
         self._follow_selection()
 
     def _show_hint(self) -> None:
-        workload = self._session.draft.workload
+        workload = self._session.document.draft.workload
         editing = "Sorting…" if self.is_sorting else "Double-click a cell to edit it. Click a heading to sort."
         empty = "No transactions yet. Click a source on the chip, point at a target, and press Enter."
         self._hint.setText("  ·  ".join(filter(None, (workload.description, editing))) if workload.entries else empty)
 
     def _selected_entry(self) -> int | None:
-        result, name = self._session.result, self._session.selection.transaction
-        if result is None or not self._session.result_is_current or name not in result.position_of:
+        result, name = self._session.runs.result, self._session.selection.transaction
+        if result is None or not self._session.runs.current or name not in result.position_of:
             return None
         return int(result.trace.transactions.entry[result.position_of[name]])
 
     def _select_row(self, current: QModelIndex) -> None:
-        result, entry = self._session.result, self._model.entries_in(current.row()) if current.isValid() else None
-        if result and self._session.result_is_current and entry is not None and entry != self._selected_entry():
+        result, entry = self._session.runs.result, self._model.entries_in(current.row()) if current.isValid() else None
+        if result and self._session.runs.current and entry is not None and entry != self._selected_entry():
             table = result.trace.transactions
             first, end = np.searchsorted(table.entry, [entry, entry + 1])
             if first < end:

@@ -36,7 +36,9 @@ def open_window(session: Session, theme_name: str | None) -> MainWindow:
     window.show()
     gc.freeze()  # as in the worker: what start-up made need never be searched for garbage
     # Once the first picture is up, so that neither it nor the first route waits for the engine to load.
-    QTimer.singleShot(_AFTER_FIRST_PICTURE_MS, window, lambda: warm_up(session.chip) if session.chip else None)
+    QTimer.singleShot(
+        _AFTER_FIRST_PICTURE_MS, window, lambda: warm_up(session.runs.chip) if session.runs.chip else None
+    )
     return window
 
 
@@ -58,7 +60,7 @@ def run_window(session: Session, theme_name: str | None) -> int:
     waker.start(_NOTICE_SIGNALS_EVERY_MS)
     status = _application().exec()
     keeper.finish(was_closed=status == 0)
-    session.sweeps.stop()
+    session.results.sweeps.stop()
     return status
 
 

@@ -39,11 +39,11 @@ def commands_of(window: "MainWindow") -> list[Command]:
 
 def _file(window: "MainWindow") -> Iterator[Command]:
     session, files = window.session, window.files
-    has_chip, has_run = (lambda: session.chip), (lambda: session.result)
+    has_chip, has_run = (lambda: session.runs.chip), (lambda: session.runs.result)
     yield Command("open", "Open…", "Ctrl+O", files.ask_and_open)
     yield Command("paste", "Paste nvidia-smi topo -m", "Ctrl+Shift+V", files.paste)
     yield Command("assumptions", "Assumptions…", "", window.notice.review, lambda: window.notice.imported)
-    yield Command("reload", "Reload from disk", "Ctrl+Shift+R", session.reload, has_chip)
+    yield Command("reload", "Reload from disk", "Ctrl+Shift+R", session.files.reload, has_chip)
     yield Command("save", "Save", "Ctrl+S", files.save, has_chip, starts_group=True)
     yield Command("save-study", "Save study as…", "Ctrl+Shift+S", files.save_study, has_chip)
     yield Command("save-workload", "Save workload as…", "", files.save_workload, has_chip)
@@ -67,13 +67,13 @@ def _file(window: "MainWindow") -> Iterator[Command]:
 
 def _edit(window: "MainWindow") -> Iterator[Command]:
     session, table, changes = window.session, window.table, window.changes
-    has_chip, has_place = (lambda: session.chip), (lambda: session.selection.place is not None)
+    has_chip, has_place = (lambda: session.runs.chip), (lambda: session.selection.place is not None)
 
     def remove(rows: Callable[[], list[int] | range]) -> Callable[[], bool]:
-        return lambda: window.files.attempt(lambda: session.remove(rows()))
+        return lambda: window.files.attempt(lambda: session.document.remove(rows()))
 
-    yield Command("undo", "Undo", "Ctrl+Z", session.undo, lambda: session.history.earlier)
-    yield Command("redo", "Redo", "Ctrl+Shift+Z; Ctrl+Y", session.redo, lambda: session.history.later)
+    yield Command("undo", "Undo", "Ctrl+Z", session.document.undo, lambda: session.document.history.earlier)
+    yield Command("redo", "Redo", "Ctrl+Shift+Z; Ctrl+Y", session.document.redo, lambda: session.document.history.later)
     yield Command("edit-figure", "Edit a figure…", "F2", changes.edit_figure, has_place, starts_group=True)
     yield Command("add-node", "Add a node…", "", changes.add_node, has_chip)
     yield Command("add-link", "Add a link…", "", changes.add_link, has_chip)
@@ -87,33 +87,33 @@ def _edit(window: "MainWindow") -> Iterator[Command]:
         table.view.selectionModel().hasSelection,
         True,
     )
-    every_row = remove(lambda: range(len(session.draft.workload.entries)))
-    yield Command("clear", "Remove all transactions", "", every_row, lambda: session.draft.workload.entries)
+    every_row = remove(lambda: range(len(session.document.draft.workload.entries)))
+    yield Command("clear", "Remove all transactions", "", every_row, lambda: session.document.draft.workload.entries)
     yield Command("find", "Search", "Ctrl+F", window.start_search, has_chip, starts_group=True)
     yield Command("deselect", "Select nothing", "Esc", window.deselect)
 
 
 def _run(window: "MainWindow") -> Iterator[Command]:
     session = window.session
-    has_chip, has_run = (lambda: session.chip), (lambda: session.result)
+    has_chip, has_run = (lambda: session.runs.chip), (lambda: session.runs.result)
     yield Command("run", "Run", "F5; Ctrl+R", window.files.run, has_chip)
-    yield Command("cancel", "Cancel", "Shift+F5", session.cancel, lambda: session.running)
+    yield Command("cancel", "Cancel", "Shift+F5", session.jobs.cancel, lambda: session.jobs.running)
     yield Command(
         "closed-loop",
         "Replay traces in closed loop",
         "",
-        lambda: session.set_closed_loop(not session.closed_loop),
-        checked=lambda: session.closed_loop,
+        lambda: session.document.set_closed_loop(not session.document.closed_loop),
+        checked=lambda: session.document.closed_loop,
     )
     yield Command("inject", "Inject", "Ctrl+I", window.form.inject, has_chip, starts_group=True)
     yield Command("step-on-graph", "Run the model step on its system", "", partial(window.graph_link.run, False))
     yield Command("advise", "What should I change?", "", partial(window.show_panel, "advice"), has_run, True)
     yield Command("apply-advice", "Apply the best advice", "", window.adviser.apply, lambda: window.adviser.advice)
-    yield Command("keep-run", "Keep this run to compare with", "Ctrl+B", session.keep_run, has_run)
+    yield Command("keep-run", "Keep this run to compare with", "Ctrl+B", session.results.keep_run, has_run)
 
 
 def _view(window: "MainWindow") -> Iterator[Command]:
-    canvas, text, tinting, has_chip = window.canvas, window.text, window.tinting, lambda: window.session.chip
+    canvas, text, tinting, has_chip = window.canvas, window.text, window.tinting, lambda: window.session.runs.chip
 
     def shows_latency() -> bool:
         return tinting.colouring == "latency"
@@ -162,7 +162,7 @@ def _view(window: "MainWindow") -> Iterator[Command]:
 
 def _time(window: "MainWindow") -> Iterator[Command]:
     session, playback, time = window.session, window.playback, TimeCommands(window.session, window.timeline)
-    has_run, has_marks = (lambda: session.result), (lambda: session.selection.bookmarks_ns)
+    has_run, has_marks = (lambda: session.runs.result), (lambda: session.selection.bookmarks_ns)
     yield Command("play", "Play or pause", "Space", playback.toggle, has_run)
     yield Command("step-on", "Step on", ".", partial(playback.step, True), has_run)
     yield Command("step-back", "Step back", ",", partial(playback.step, False), has_run)

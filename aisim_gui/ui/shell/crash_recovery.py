@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from aisim_gui import __version__
 from aisim_gui.spec.core.errors import InputError, Problem
-from aisim_gui.study.recovery import Recovery
+from aisim_gui.study.files.recovery import Recovery
 from aisim_gui.study.storage.views import Views
 from aisim_gui.ui.shell.window import MainWindow
 
@@ -39,11 +39,11 @@ class Keeper(QObject):
         self._window = window
         self.offer: QMessageBox | None = None
         try:
-            self.recovery: Recovery | None = Recovery(window.session)
+            self.recovery: Recovery | None = Recovery(window.session.jobs, window.session.files)
         except OSError as error:
             self.recovery = None
             cause = f"cannot be written ({error.strerror}), so unsaved work will not outlast a crash"
-            window.session.report([Problem(str(error.filename), 0, "", cause)])
+            window.session.jobs.report([Problem(str(error.filename), 0, "", cause)])
             return
         self._timer = QTimer(self, interval=_KEEP_EVERY_MS)
         self._timer.timeout.connect(self.keep)
@@ -65,7 +65,7 @@ class Keeper(QObject):
             self.recovery.close(keeping=views is not None)
 
     def _unsaved_views(self) -> Views | None:
-        return self._window.views() if self._window.files.has_unsaved_work and self._window.session.chip else None
+        return self._window.views() if self._window.files.has_unsaved_work and self._window.session.runs.chip else None
 
     def _ask(self, recovery: Recovery, left: Path) -> None:
         when = datetime.fromtimestamp(left.stat().st_mtime)

@@ -42,12 +42,12 @@ class Files(QObject):
 
     def __init__(self, window: "MainWindow") -> None:
         super().__init__(window)
-        self._window, self._session, self._disk = window, window.session, window.session.disk
+        self._window, self._session, self._disk = window, window.session, window.session.files
         self._folder = Path.cwd()
         self._changes_seen: tuple[dict[Path, Stamp], bool] = {}, False
-        self._exporting = self._session.new_errand()
+        self._exporting = self._session.jobs.new_slot()
         self.disposable: Revision | None = None
-        self._session.may_discard = lambda: self.may_discard()
+        self._disk.ask_before_discarding(lambda: self.may_discard())
         poll = QTimer(self)
         poll.timeout.connect(self._follow_disk)
         poll.start(_LOOK_EVERY_MS)
@@ -55,19 +55,23 @@ class Files(QObject):
     @property
     def has_unsaved_work(self) -> bool:
         disk = self._disk
-        return disk.runs_unsaved or disk.sweep_unsaved or (disk.unsaved and self._session.revision != self.disposable)
+        return (
+            disk.unsaved.runs
+            or disk.unsaved.sweep
+            or (disk.unsaved.anything and self._session.document.revision != self.disposable)
+        )
 
     def let_go(self) -> None:
         """Ask no more about the work as it stands."""
-        self.disposable = self._session.revision
-        self._disk.note_results_saved()
+        self.disposable = self._session.document.revision
+        self._disk.unsaved.note_results_saved()
 
     def attempt(self, action: Callable[[], object]) -> bool:
         """Do it, or show why it cannot be done."""
         try:
             action()
         except InputError as error:
-            self._session.report(error.problems)
+            self._session.jobs.report(error.problems)
             return False
         return True
 
@@ -75,15 +79,15 @@ class Files(QObject):
         kinds = "All files (*);;aisim files (*.aisim *.yaml *.yml *.json *.csv *.tsv)"
         if files := QFileDialog.getOpenFileNames(self._window, "Open", str(self._folder), kinds)[0]:
             self._folder = Path(files[0]).parent
-            self._session.open(files)
+            self._session.files.open(files)
 
     def run(self) -> None:
         """Run what is on disk now, so that a broken file is never passed off as its last good version."""
         self._window.flush_typing()
-        if self._disk.changed() and not self._session.reading:
-            self._session.reload()
+        if self._disk.changed() and not self._session.document.loading:
+            self._session.files.reload()
         else:
-            self._session.run()
+            self._session.runs.start()
 
     def save(self) -> bool:
         """Save the study, if one is open. Otherwise save each edited file in place, and offer a study for the rest."""
@@ -91,18 +95,22 @@ class Files(QObject):
         session, disk = self._session, self._disk
         if disk.study_path:
             return self._save_to(disk.study_path, self._write_study, self.save_study)
-        needs_study, design, path = disk.runs_unsaved or disk.sweep_unsaved, session.design, session.draft.path
-        if disk.is_recovered:
+        needs_study, design, path = (
+            disk.unsaved.runs or disk.unsaved.sweep,
+            session.document.design,
+            session.document.draft.path,
+        )
+        if disk.unsaved.is_recovered:
             return self.save_study()
-        if disk.design_unsaved and design:
-            if not (disk.topology_is_text and disk.is_ours_to_write(design.path)):
+        if disk.unsaved.design and design:
+            if not (disk.topology_is_text and disk.tracker.is_users_file(design.path)):
                 return self.save_study()
             if not self._save_to(design.path, disk.save_topology, self.save_topology):
                 return False
-        elif not (needs_study or session.draft.unsaved or disk.is_ours_to_write(path)):
+        elif not (needs_study or session.document.draft.unsaved or disk.tracker.is_users_file(path)):
             return self.save_workload()
-        if session.draft.unsaved:
-            if path is None or not disk.is_ours_to_write(path) or session.draft.capture:
+        if session.document.draft.unsaved:
+            if path is None or not disk.tracker.is_users_file(path) or session.document.draft.capture:
                 return self.save_study() if needs_study else self.save_workload()
             if not self._save_to(path, self._write_workload, self.save_workload):
                 return False
@@ -113,10 +121,10 @@ class Files(QObject):
         return self._ask_and_save("Save study", path, "Study (*.aisim)", self._write_study)
 
     def save_workload(self) -> bool:
-        path = self._session.draft.path
-        if path is None or not self._disk.is_ours_to_write(path):
+        path = self._session.document.draft.path
+        if path is None or not self._disk.tracker.is_users_file(path):
             path = self._folder / (path.name if path else "workload.yaml")
-        elif self._session.draft.capture:
+        elif self._session.document.draft.capture:
             path = path.with_name(f"{path.stem}_workload.yaml")
         return self._ask_and_save("Save workload", path, _WORKLOADS, self._write_workload)
 
@@ -137,33 +145,33 @@ class Files(QObject):
     def paste(self) -> None:
         """Open text from the clipboard, such as the output of `nvidia-smi topo -m`, as if it were a file."""
         content = QGuiApplication.clipboard().text().encode(errors="replace")
-        self.attempt(lambda: self._session.open([self._disk.temporary_file("pasted", content)]))
+        self.attempt(lambda: self._session.files.open([self._disk.tracker.temporary_file("pasted", content)]))
 
     def may_discard(self) -> bool:
         """True once the work is saved, or the user has let it go."""
         self._window.flush_typing()
-        if self._session.has_pending_change:
-            self._session.report([Problem("", 0, "", "A change is still being made. Wait for it, or cancel it.")])
+        if self._session.document.has_pending_change:
+            self._session.jobs.report([Problem("", 0, "", "A change is still being made. Wait for it, or cancel it.")])
             return False
         if not self.has_unsaved_work:
             return True
         disk = self._disk
         parts = {
-            "the chip": disk.design_unsaved,
-            "the workload": self._session.draft.unsaved,
-            "the kept runs": disk.runs_unsaved,
-            "the sweep": disk.sweep_unsaved,
+            "the chip": disk.unsaved.design,
+            "the workload": self._session.document.draft.unsaved,
+            "the kept runs": disk.unsaved.runs,
+            "the sweep": disk.unsaved.sweep,
         }
         *others, last = [name for name, is_unsaved in parts.items() if is_unsaved] or ["the study"]
         listed = " and ".join(filter(None, (", ".join(others), last)))
-        hint = "Only a study can hold kept runs and a sweep." * (disk.runs_unsaved or disk.sweep_unsaved)
+        hint = "Only a study can hold kept runs and a sweep." * (disk.unsaved.runs or disk.unsaved.sweep)
         text = f"Changes to {listed} are not saved."
         answer = self._ask("Unsaved work", text, hint * (not disk.study_path), {_Save: "", _Discard: ""})
         return self.save() if answer == _Save else answer == _Discard
 
     @property
     def _stem(self) -> str:
-        return self._session.design.path.stem if self._session.design else "untitled"
+        return self._session.document.design.path.stem if self._session.document.design else "untitled"
 
     def _ask(self, title: str, text: str, detail: str, answers: dict[QMessageBox.StandardButton, str]) -> int:
         """The first answer is the default, and Cancel is always offered. One with no text keeps Qt's."""
@@ -190,15 +198,15 @@ class Files(QObject):
             answer = self._ask("Changed on disk", text, "Replacing it loses those changes.", answers)
             if answer != _Discard:
                 return answer == _Save and save_as()
-            self._disk.allow_replacing(path)
+            self._disk.tracker.allow_replacing(path)
             return self._save_to(path, write, save_as)
         except _CancelledError:
             return False
         except InputError as error:
-            self._session.report(error.problems)
+            self._session.jobs.report(error.problems)
             return False
-        if self._session.result_is_current:  # so any problem was with an earlier attempt
-            self._session.report(())
+        if self._session.runs.current:  # so any problem was with an earlier attempt
+            self._session.jobs.report(())
         self._window.show_state()
         return True
 
@@ -219,19 +227,18 @@ class Files(QObject):
 
     def _export(self, path: Path) -> None:
         from aisim_gui.study.exports import export
-        from aisim_gui.study.findings import findings_of
 
         session = self._session
         self._disk.refuse_to_replace_open_files(path)
         refuse_to_replace(path, *self._window.operators.study.question.measurements)
-        if not session.result_is_current:
+        if not session.runs.current:
             raise InputError(Problem(str(path), 0, "", "was not written, since the present inputs have not run yet"))
-        if session.result and session.chip:
-            arguments = path, session.result, findings_of(session, self._window.comparison)
-            job = session.runner.submit(export, *arguments, shared=[session.chip])
+        if session.runs.result and session.runs.chip:
+            arguments = path, session.runs.result, session.results.findings()
+            job = session.jobs.runner.submit(export, *arguments, shared=[session.runs.chip])
             self._window.status.showMessage(f"Writing {path.name}…")
             self._exporting.follow(
-                job, lambda _: self._window.status.showMessage(f"Saved {path}", 4000), session.report
+                job, lambda _: self._window.status.showMessage(f"Saved {path}", 4000), session.jobs.report
             )
 
     def _ask_and_save(self, title: str, path: Path, kinds: str, save: Callable[[Path], None]) -> bool:
@@ -257,11 +264,11 @@ class Files(QObject):
         return self._save_to(chosen, save, partial(self._ask_and_save, title, chosen, kinds, save))
 
     def _follow_disk(self) -> None:
-        if self._session.reading:
+        if self._session.document.loading:
             return
         # A workload that could not be reloaded while it had edits can be once they are undone.
         changes, seen = self._disk.changed(), self._changes_seen
-        self._changes_seen = changes, self._session.draft.unsaved
+        self._changes_seen = changes, self._session.document.draft.unsaved
         if changes and self._changes_seen != seen:
             self._window.flush_typing()
-            self._session.reload()
+            self._session.files.reload()

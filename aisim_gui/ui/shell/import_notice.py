@@ -63,7 +63,7 @@ class AssumptionsDialog(QDialog):
             if (text := self.fields[assumption.name].text().strip())
             and (assumption.corrected or text != assumption.value)
         }
-        self._session.reload(assume=corrections, refused=self._show_problem)
+        self._session.files.reload(assume=corrections, refused=self._show_problem)
 
     def _show_problem(self, problems: Sequence[Problem]) -> None:
         self.problem.setText(": ".join(filter(None, (problems[0].key, problems[0].cause))))
@@ -88,26 +88,26 @@ class ImportNotice(QFrame):
         column.addLayout(row)
         column.addWidget(self.notes)
         self._chip_notes: list[str] = []
-        session.chip_changed.connect(self._take_chip)
-        session.workload_changed.connect(self._refresh)
+        session.runs.chip_changed.connect(self._take_chip)
+        session.document.workload_changed.connect(self._refresh)
         self._take_chip()
 
     @property
     def imported(self) -> Imported | None:
-        found = self._session.chip.found if self._session.chip else None
+        found = self._session.runs.chip.found if self._session.runs.chip else None
         return found.imported if found and found.imported and found.imported.assumptions else None
 
     def review(self) -> None:
         if self.imported:
             dialog = AssumptionsDialog(self.window(), self._session, self.imported)
-            self._session.chip_changed.connect(dialog.accept)
-            if not dialog.exec() and self._session.reading:
-                self._session.cancel()
-            self._session.chip_changed.disconnect(dialog.accept)
+            self._session.runs.chip_changed.connect(dialog.accept)
+            if not dialog.exec() and self._session.document.loading:
+                self._session.jobs.cancel()
+            self._session.runs.chip_changed.disconnect(dialog.accept)
             dialog.deleteLater()
 
     def _take_chip(self) -> None:
-        self._chip_notes = _notes_on(self._session.chip) if self._session.chip else []
+        self._chip_notes = _notes_on(self._session.runs.chip) if self._session.runs.chip else []
         self._refresh()
 
     def _refresh(self) -> None:
@@ -116,7 +116,7 @@ class ImportNotice(QFrame):
             self.message.setText(
                 f"{imported.format_name}, with {counted(len(imported.assumptions), 'assumption')}: {listed}"
             )
-        draft = self._session.draft
+        draft = self._session.document.draft
         notes = self._chip_notes + _shortened(workload_notes(draft.workload), draft.path)
         if len(notes) > _MOST_LINES:
             notes[_MOST_LINES - 1 :] = [f"and {len(notes) - _MOST_LINES + 1} more notes, which `aisim check` lists"]

@@ -40,8 +40,8 @@ class Settings:
             if isinstance(state := stored.value(f"splitter{number}"), QByteArray):
                 splitter.restoreState(state)
         window.theme_changed.connect(lambda name: stored.setValue("theme", name))
-        window.session.files_opened.connect(self._note_opened)
-        window.session.workload_changed.connect(self._note_saved)
+        window.session.files.files_opened.connect(self._note_opened)
+        window.session.document.workload_changed.connect(self._note_saved)
         self._note_opened()
         return isinstance(geometry := stored.value("geometry"), QByteArray) and window.restoreGeometry(geometry)
 
@@ -58,23 +58,23 @@ class Settings:
             splitter.restoreState(state)
 
     def _note_opened(self) -> None:
-        for _, path in self._window.session.opened:
+        for _, path in self._window.session.files.opened:
             self._note(path)
 
     def _note_saved(self) -> None:
-        if (path := self._window.session.disk.study_path) and path != self._study:
+        if (path := self._window.session.files.study_path) and path != self._study:
             self._note(path)
         self._study = path
 
     def _note(self, path: Path) -> None:
-        disk, name = self._window.session.disk, str(path.absolute())
-        if self._settings and disk.is_ours_to_write(path) and path != disk.recovered_from:
+        disk, name = self._window.session.files, str(path.absolute())
+        if self._settings and disk.tracker.is_users_file(path) and path != disk.recovery_path:
             self._settings.setValue("recent", [name, *(each for each in self.recent if each != name)][:_RECENT])
 
     def _fill_menu(self) -> None:
         self.menu.clear()
         for name in self.recent:
-            action = self.menu.addAction(name.replace("&", "&&"), partial(self._window.session.open, [name]))
+            action = self.menu.addAction(name.replace("&", "&&"), partial(self._window.session.files.open, [name]))
             action.setEnabled(Path(name).exists())
         if self.menu.isEmpty():
             self.menu.addAction("None yet").setEnabled(False)

@@ -20,7 +20,7 @@ class StatusBar(QStatusBar):
         self.headline = ElidedLabel()
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedWidth(180)
-        self.cancel_button = text_button("Cancel", session.cancel)
+        self.cancel_button = text_button("Cancel", session.jobs.cancel)
         self.cancel_button.setStyleSheet("padding: 0 6px")
         self.kernel = text_label("Plain kernel: exact, but slower", "muted")
         self.kernel.setToolTip(tooltip("Kernel", f"This is the {kernel_note()}."))
@@ -37,29 +37,29 @@ class StatusBar(QStatusBar):
         self.kernel.setVisible(why_plain() is not None)
         self._timer = QTimer(self, interval=_PROGRESS_EVERY_MS)
         self._timer.timeout.connect(self._show_progress)
-        session.status_changed.connect(self._refresh)
+        session.jobs.changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
         session = self._session
-        if session.running:
+        if session.jobs.running:
             if not self._timer.isActive():
                 self._timer.start()
             return
         self._timer.stop()
         self.progress.hide()
         self.cancel_button.hide()
-        if session.result and session.result_is_current:
-            self.headline.setText(session.headline)
-        elif session.chip:
-            why = "Mend the problem to run this." if session.problems else "This workload has not run to its end."
-            earlier = " The panels show the run before it." if session.result else ""
+        if run := session.runs.current:
+            self.headline.setText(run.headline)
+        elif session.runs.chip:
+            why = "Mend the problem to run this." if session.jobs.problems else "This workload has not run to its end."
+            earlier = " The panels show the run before it." if session.runs.result else ""
             self.headline.setText(f"{why}{earlier}")
         else:
             self.headline.setText("Open a topology, or pick one from the library.")
 
     def _show_progress(self) -> None:
-        if (job := self._session.job) is None:
+        if (job := self._session.jobs.current) is None:
             return
         self.headline.setText(f"{job.doing}… {job.fraction:.0%}" if job.fraction else f"{job.doing}…")
         self.progress.setMaximum(_PROGRESS_STEPS if job.fraction else 0)  # with none, the bar only shows life
@@ -78,18 +78,18 @@ class ProblemBanner(QFrame):
         self.message = text_label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.message.setMinimumWidth(100)
-        dismiss = text_button("Dismiss", lambda: session.report(()))
+        dismiss = text_button("Dismiss", lambda: session.jobs.report(()))
         row = QHBoxLayout(self)
         row.setContentsMargins(12, 6, 6, 6)
         row.addWidget(self.message, 1)
         row.addWidget(dismiss, 0, Qt.AlignmentFlag.AlignTop)
-        session.status_changed.connect(self.refresh)
+        session.jobs.changed.connect(self.refresh)
         self.refresh()
 
     def refresh(self) -> None:
-        design = self._session.design
+        design = self._session.document.design
         marked = str(design.path) if design and self._text_pane.isVisible() else None
-        problems = [each for each in self._session.problems if not (each.line and each.file == marked)]
+        problems = [each for each in self._session.jobs.problems if not (each.line and each.file == marked)]
         shown = [brief(problem) for problem in problems[:_PROBLEMS_SHOWN]]
         if more := problems[_PROBLEMS_SHOWN:]:
             shown.append(f"and {len(more)} more; point here to see them")

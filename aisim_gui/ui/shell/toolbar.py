@@ -87,7 +87,7 @@ class SearchBox(QLineEdit):
 
     def _matches(self, text: str) -> dict[str, Callable[[], None]]:
         session = self._session
-        return search(session.chip, session.result, session.selection, text) if session.chip else {}
+        return search(session.runs.chip, session.runs.result, session.selection, text) if session.runs.chip else {}
 
     def _suggest(self, text: str) -> None:
         self._names.setStringList(list(self._matches(text)))
@@ -131,7 +131,7 @@ class Toolbar(QToolBar):
         ):
             self.addWidget(widget)
         self._search_action = self.addWidget(self.search)
-        for event in (session.workload_changed, session.status_changed):
+        for event in (session.document.workload_changed, session.jobs.changed):
             event.connect(self._refresh)
         self._refresh()
 
@@ -139,12 +139,16 @@ class Toolbar(QToolBar):
         self.insertAction(self._search_action, action)
 
     def _refresh(self) -> None:
-        chip, draft, is_edited = self._session.chip, self._session.draft, self._session.disk.design_unsaved
-        is_in_study = self._session.disk.study_path is not None
+        chip, draft, is_edited = (
+            self._session.runs.chip,
+            self._session.document.draft,
+            self._session.files.unsaved.design,
+        )
+        is_in_study = self._session.files.study_path is not None
         # What was chosen stays in its box while it is read, and gives way to what is open if it is refused.
         which_chip = chip and (chip.path, chip.floorplan.identity)
         state = which_chip, draft.path, draft.workload.name, draft.unsaved, is_edited, is_in_study
-        shown = None if self._session.reading else state
+        shown = None if self._session.document.loading else state
         before, self._shown = self._shown, shown
         if shown in (None, before):
             return

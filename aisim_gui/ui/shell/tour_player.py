@@ -61,7 +61,7 @@ class TourBar(QFrame):
 
     def start(self, path: Path) -> None:
         """Raises InputError."""
-        tour, result = load_tour(path), self._session.result
+        tour, result = load_tour(path), self._session.runs.result
         state = "measured" if result and result.measured else "unmeasured"
         if not (steps := [step for step in tour.steps if step.only_if in (None, state)]):
             raise InputError(Problem(str(path), 0, "only_if", f"leaves no step for a run that is {state}"))
@@ -96,7 +96,7 @@ class TourBar(QFrame):
         self.back.setEnabled(last > 0)
         self.next.setText("Done" if last + 1 == len(self._steps) else "Next")
         self._window.playback.stop()
-        self._session.report(())
+        self._session.jobs.report(())
         self._timer.start()
 
     def _actions_of(self, step: TourStep) -> Iterator[Callable[[], object]]:
@@ -107,8 +107,8 @@ class TourBar(QFrame):
                 self._open, [path if path.is_file() else name for path, name in zip(beside, step.open, strict=True)]
             )
         if step.set:
-            yield partial(session.set, *step.set)
-        yield from (partial(session.add, keys) for keys in step.inject)
+            yield partial(session.document.set, *step.set)
+        yield from (partial(session.document.add, keys) for keys in step.inject)
         if step.select:
             yield partial(self._select, step.select)
         if step.panel:
@@ -119,13 +119,16 @@ class TourBar(QFrame):
         if self._window.files.may_discard():
             self._window.files.let_go()
             self._is_disposable = True
-            self._session.open(files)
+            self._session.files.open(files)
         else:
             self.leave()
 
     def _select(self, name: str) -> None:
         session = self._session
-        if not (select := session.chip and search(session.chip, session.result, session.selection, name).get(name)):
+        if not (
+            select := session.runs.chip
+            and search(session.runs.chip, session.runs.result, session.selection, name).get(name)
+        ):
             raise InputError(Problem(str(self._path), 0, "select", f"nothing is called {quoted(name)}"))
         select()
 
@@ -136,7 +139,7 @@ class TourBar(QFrame):
         if self._is_disposable:  # what the tour itself changed is no work of the user's
             window.files.let_go()
         self._timer.stop()
-        if self._actions and not session.problems:
+        if self._actions and not session.jobs.problems:
             window.files.attempt(self._actions.popleft())
             if not self.isHidden():
                 self._timer.start()
@@ -147,13 +150,13 @@ class TourBar(QFrame):
 
     def _figure(self, name: str) -> str | None:
         session, window = self._session, self._window
-        if not (session.chip and session.result):
+        if (run := session.runs.latest) is None:
             return None
         if name == "comparison":
-            return found.headline if (found := window.comparison.difference()) else None
+            return found.headline if (found := session.results.difference()) else None
         if name == "advice" and (advice := window.adviser.advice):
             best = advice[0]
             return f"{best.title}, for {best.gain:.0%} off the makespan." if best.changes else best.verdict
         if name == "why":
-            return plain(describe(session.chip, session.result, session.selection, session.why).why or session.why)
-        return {"makespan": format_time(session.result.makespan_ns), "headline": session.headline}.get(name)
+            return plain(describe(run.chip, run.result, session.selection, run.why).why or run.why)
+        return {"makespan": format_time(run.result.makespan_ns), "headline": run.headline}.get(name)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def views_of(window: "MainWindow") -> Views:
-    selection, chip = window.session.selection, window.session.chip
+    selection, chip = window.session.selection, window.session.runs.chip
     return Views(
         window.panel_name,
         chip.floorplan.names[window.canvas.focus] if chip else "",
@@ -27,10 +27,10 @@ def views_of(window: "MainWindow") -> Views:
 
 def show_views(window: "MainWindow", views: Views) -> None:
     """Call it once the study's run is in."""
-    selection, chip = window.session.selection, window.session.chip
+    selection, chip = window.session.selection, window.session.runs.chip
     if views.question:
         window.operators.ask(**{field.name: getattr(views.question, field.name) for field in fields(views.question)})
-    step = window.session.draft.step
+    step = window.session.document.draft.step
     is_decode = views.stage == "decode" if views.stage else step is not None and step.title.endswith("decode")
     (window.operators.controls.decode if is_decode else window.operators.controls.prefill).setChecked(True)
     if views.panel in window.panels:

@@ -17,8 +17,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from aisim_gui.study.advising import Adviser
-from aisim_gui.study.comparing import Comparison
 from aisim_gui.study.session import Session
 from aisim_gui.study.storage.views import Views
 from aisim_gui.ui.canvas.canvas import Canvas
@@ -45,6 +43,7 @@ from aisim_gui.ui.widgets.lazy import Lazy
 from aisim_gui.ui.widgets.styling import ICONS, apply_theme
 from aisim_gui.ui.widgets.theme import PRESENTING_SCALE, THEMES, Theme
 from aisim_gui.ui.widgets.undo_keys import UndoPastFields
+from aisim_gui.viewmodel.advice import Adviser
 from aisim_gui.viewmodel.colour_mode import ColourMode
 from aisim_gui.viewmodel.route_preview import RoutePreview
 
@@ -71,8 +70,8 @@ class MainWindow(QMainWindow):
         super().__init__()
         collect_here_while_alive(self)
         self.session, self.theme, self.aim = session, theme, RoutePreview()
-        self.comparison, self.adviser = Comparison(session), Adviser(session)
-        self.tinting, self.changes = ColourMode(session, self.comparison), ChipChanges(self, session, self.aim)
+        self.adviser = Adviser(session.jobs, session.document, session.runs, session.results)
+        self.tinting, self.changes = ColourMode(session), ChipChanges(self, session, self.aim)
         self._views_to_show: Views | None = None
         self._lent_px = 0
         self._enabled: dict[str, bool] = {}
@@ -97,14 +96,14 @@ class MainWindow(QMainWindow):
         self._wire()
         self._show_files()
         self.show_state()
-        session.collect()
+        session.jobs.collect()
 
     @property
     def busy(self) -> bool:
         """Whether anything that was asked for is still on its way."""
         panel = self.tabs.currentWidget()
         is_drawing = self.canvas.flying or getattr(getattr(panel, "built", panel), "busy", False)
-        return bool(self.session.has_jobs or is_drawing)
+        return bool(self.session.jobs.busy or is_drawing)
 
     @property
     def presenting(self) -> bool:
@@ -134,7 +133,7 @@ class MainWindow(QMainWindow):
             self.files.attempt(lambda: self.tour.start(path))
 
     def flush_typing(self) -> None:
-        self.session.finish_changes()
+        self.session.document.finish_changes()
         if self.text.built:
             self.text.built.flush()
 
@@ -204,11 +203,14 @@ class MainWindow(QMainWindow):
         )
 
     def show_state(self) -> None:
-        chip, disk = self.session.chip, self.session.disk
-        path = disk.study_path or self.session.draft.path
-        names = [chip.topology.name if chip else "", (path.name if path else self.session.draft.workload.name) + "[*]"]
+        chip, disk = self.session.runs.chip, self.session.files
+        path = disk.study_path or self.session.document.draft.path
+        names = [
+            chip.topology.name if chip else "",
+            (path.name if path else self.session.document.draft.workload.name) + "[*]",
+        ]
         self.setWindowTitle(" · ".join(filter(None, names)) + " — aisim")
-        self.setWindowModified(disk.unsaved)
+        self.setWindowModified(disk.unsaved.anything)
         for command in self._commands:
             if (enabled := bool(command.enabled())) != self._enabled.get(command.id):  # a call to Qt costs more
                 self._enabled[command.id] = enabled
@@ -238,16 +240,16 @@ class MainWindow(QMainWindow):
         paths = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
         event.acceptProposedAction()
         # Later, so that a question about unsaved work does not hold up the program that the files came from.
-        QTimer.singleShot(0, self, lambda: self.session.open(paths))
+        QTimer.singleShot(0, self, lambda: self.session.files.open(paths))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         event.setAccepted(self.files.may_discard())
         if event.isAccepted():
-            self.session.on_job_ended = lambda: None
+            self.session.jobs.when_ready(lambda: None)
             self.remembered.store()
             self.tour.leave()
             self.playback.stop()
-            self.session.sweeps.stop()
+            self.session.results.sweeps.stop()
 
     def _build_text_pane(self) -> "TextPane":
         from aisim_gui.ui.editors.text_pane import TextPane
@@ -303,16 +305,16 @@ class MainWindow(QMainWindow):
 
     def _wire(self) -> None:
         session, selection = self.session, self.session.selection
-        self._job_ended.connect(session.collect, Qt.ConnectionType.QueuedConnection)
-        session.on_job_ended = self._job_ended.emit
-        session.result_changed.connect(self._show_views)
+        self._job_ended.connect(session.jobs.collect, Qt.ConnectionType.QueuedConnection)
+        session.jobs.when_ready(self._job_ended.emit)
+        session.runs.result_changed.connect(self._show_views)
         for event in (
-            session.workload_changed,
-            session.status_changed,
+            session.document.workload_changed,
+            session.jobs.changed,
             selection.changed,
             selection.marks_changed,
-            session.kept.changed,
-            session.sweeps.changed,
+            session.results.kept.changed,
+            session.results.sweeps.changed,
             self.adviser.changed,
             self.tinting.changed,
         ):
@@ -321,7 +323,7 @@ class MainWindow(QMainWindow):
         self.tabs.currentChanged.connect(self._make_room)
         self.splitters[-1].splitterMoved.connect(lambda: setattr(self, "_lent_px", 0))
         self.tour.shown_or_hidden.connect(self.show_state)
-        session.files_opened.connect(self._show_files)
+        session.files.files_opened.connect(self._show_files)
         self.form.injected.connect(self.canvas.setFocus)  # or Ctrl+Z would undo the typing instead
         self.toolbar.search.found.connect(self.canvas.setFocus)
         UndoPastFields(self)
@@ -332,8 +334,8 @@ class MainWindow(QMainWindow):
         for chosen in (self.hierarchy.chosen, self.toolbar.search.found, self.inspector.place_chosen):
             chosen.connect(self.canvas.reveal_selection)
         for file_chosen in (self.library.chosen, self.toolbar.file_chosen):
-            file_chosen.connect(lambda path: session.open([path]))
-        self.toolbar.gpus_chosen.connect(lambda gpus: session.reload(gpus))
+            file_chosen.connect(lambda path: session.files.open([path]))
+        self.toolbar.gpus_chosen.connect(lambda gpus: session.files.reload(gpus))
         self.toolbar.run_button.clicked.connect(self.files.run)
         self.toolbar.run_button.setToolTip(tooltip("Run again (F5)", "Every change also runs by itself."))
 
@@ -346,12 +348,12 @@ class MainWindow(QMainWindow):
             self.splitters[-1].setSizes([above_px - change_px, below_px + change_px])
 
     def _show_files(self) -> None:
-        self._views_to_show = self.session.views
-        for kind, path in self.session.opened:
+        self._views_to_show = self.session.files.views
+        for kind, path in self.session.files.opened:
             self.show_opened(kind, path)
         self._show_views()
 
     def _show_views(self) -> None:
-        if (views := self._views_to_show) and self.session.result:
+        if (views := self._views_to_show) and self.session.runs.result:
             self._views_to_show = None
             show_views(self, views)

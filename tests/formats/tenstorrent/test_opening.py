@@ -18,13 +18,13 @@ def trace(files, tmp_path):
 
 def opened(*files, closed_loop=False):
     session = Session(InlineRunner(), closed_loop)
-    session.open(files)
+    session.files.open(files)
     return session
 
 
 def ends_ns(session):
-    session.collect()
-    table = session.result.trace.transactions
+    session.jobs.collect()
+    table = session.runs.result.trace.transactions
     return dict(zip(table.id, table.end_ns.tolist(), strict=True))
 
 
@@ -52,17 +52,17 @@ def test_check_and_run_say_what_is_left_out(capsys, trace):
 
 
 def test_a_trace_brings_wormhole_unless_a_chip_with_tiles_is_open(trace, files):
-    assert opened(trace).chip.topology.name == "wormhole"
+    assert opened(trace).runs.chip.topology.name == "wormhole"
     for first, after in (("mesh", "wormhole"), ("blackhole", "blackhole")):
         session = opened(first)
-        session.open([trace])
-        assert session.chip.topology.name == after
+        session.files.open([trace])
+        assert session.runs.chip.topology.name == after
     assert makespan_ns(opened(files / "two_phases.json")) == 465
 
 
 def test_reloading_keeps_the_mode(trace):
     session = opened(trace, closed_loop=True)
-    session.reload()
+    session.files.reload()
     assert makespan_ns(session) == 877
 
 
@@ -71,15 +71,15 @@ def test_reloading_keeps_the_mode(trace):
 def test_a_saved_trace_runs_the_same_and_is_not_overwritten(trace, closed_loop, suffix):
     session, content = opened(trace, closed_loop=closed_loop), trace.read_bytes()
     with pytest.raises(InputError, match="save under another name"):
-        session.disk.save_workload(trace)
-    session.disk.save_workload(saved := trace.with_suffix(suffix))
+        session.files.save_workload(trace)
+    session.files.save_workload(saved := trace.with_suffix(suffix))
     assert trace.read_bytes() == content
     assert ends_ns(opened("wormhole", saved)) == ends_ns(session)
 
 
 def give_up_edits(window):
     """Close without a question, which nobody would answer if the test has failed."""
-    window.files.disposable = window.session.revision
+    window.files.disposable = window.session.document.revision
 
 
 def test_the_window_switches_mode_and_asks_where_to_save(qtbot, trace, monkeypatch):
@@ -88,7 +88,7 @@ def test_the_window_switches_mode_and_asks_where_to_save(qtbot, trace, monkeypat
     command = window.commands["closed-loop"]
     command.trigger()
     assert (command.isChecked(), makespan_ns(session)) == (True, 877)
-    session.add({"id": "mine", "type": "barrier"})
+    session.document.add({"id": "mine", "type": "barrier"})
     command.trigger()
     assert (command.isChecked(), makespan_ns(session)) == (False, 1417)
     assert "mine" in ends_ns(session)

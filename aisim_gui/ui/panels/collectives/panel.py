@@ -34,7 +34,7 @@ class CollectivesPanel(QWidget):
     def __init__(self, session: Session, theme: Theme) -> None:
         super().__init__()
         self._session, self.theme = session, theme
-        self.study = CollectivesModel(session.runner.submit, self._announce_job_ended)
+        self.study = CollectivesModel(session.jobs.runner.submit, self._announce_job_ended)
         self.controls = Controls()
         self.time_plot = CurvePlot(theme, TimeAxis("left"), lambda point: point.times_ns, banded=True)
         bandwidths = Axis("left", lambda bw_gbs, _: format_bandwidth(bw_gbs), width_px=68)
@@ -54,8 +54,8 @@ class CollectivesPanel(QWidget):
         for pointed_at in self._plots:
             for plot in self._plots:
                 pointed_at.size_pointed_at.connect(plot.mark)
-        session.chip_changed.connect(self._follow_chip)
-        session.status_changed.connect(self._advance)
+        session.runs.chip_changed.connect(self._follow_chip)
+        session.jobs.changed.connect(self._advance)
         self._follow_chip()
 
     def show_log(self, path: Path) -> None:
@@ -63,7 +63,7 @@ class CollectivesPanel(QWidget):
         try:
             self.study.set_log(identify(path).log)
         except InputError as error:
-            self._session.report(error.problems)
+            self._session.jobs.report(error.problems)
         else:
             self._log_stamps = stamps
             self._ask()
@@ -95,7 +95,7 @@ class CollectivesPanel(QWidget):
             self._draw()
 
     def _follow_chip(self) -> None:
-        self.study.set_chip(self._session.chip)
+        self.study.set_chip(self._session.runs.chip)
         self.controls.show_question(self.study)
         self._patience.start()  # the chip's own run comes first, and its end starts the sweep
         if self.isVisible():  # the curves were another chip's
@@ -123,7 +123,7 @@ class CollectivesPanel(QWidget):
             self._job_ended.emit()
 
     def _advance(self) -> None:
-        if self.isVisible() and self.study.busy and not self._session.running:
+        if self.isVisible() and self.study.busy and not self._session.jobs.running:
             self.study.advance()
             if not (self.study.busy and self._patience.isActive()):
                 self._draw()

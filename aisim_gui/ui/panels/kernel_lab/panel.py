@@ -29,7 +29,7 @@ _VIEWS = (
 class KernelLabPanel(QWidget):
     def __init__(self, session: Session, theme: Theme) -> None:
         super().__init__()
-        self._session, self._errand, self._theme = session, session.new_errand(), theme
+        self._session, self._errand, self._theme = session, session.jobs.new_slot(), theme
         self.report: DispatchReport | None = None
         self.trade_offs, self.ledger = TradeOffView(session, theme), LedgerView(theme)
         self.overheads, self._header = LimitPlot(theme, format_time, "Budget"), Header()
@@ -91,22 +91,22 @@ class KernelLabPanel(QWidget):
         self._show_state()
 
     def _verify(self) -> None:
-        job = self._session.runner.submit(verify_all, ledger_path())
-        self._errand.follow(job, lambda _: self.ledger.show_ledger(self._theme), self._session.report)
+        job = self._session.jobs.runner.submit(verify_all, ledger_path())
+        self._errand.follow(job, lambda _: self.ledger.show_ledger(self._theme), self._session.jobs.report)
         self._show_state()
 
     def _measure(self) -> None:
-        job = self._session.runner.submit(measure_dispatch, self.backend.currentText())
+        job = self._session.jobs.runner.submit(measure_dispatch, self.backend.currentText())
         self._errand.follow(job, self._show_report, lambda problems: self.overheads.set_message(str(problems[0])))
         self._show_state()
 
     def _apply(self) -> None:
-        if self.report and (chip := self._session.chip):
+        if self.report and (chip := self._session.runs.chip):
             try:
-                self._session.set(*(changes := launch_overhead_changes(chip.topology, self.report)))
+                self._session.document.set(*(changes := launch_overhead_changes(chip.topology, self.report)))
                 self._session.selection.select(place=chip.fabric.place_of_node[changes[0][1:].rpartition(":")[0]])
             except InputError as error:
-                self._session.report(error.problems)
+                self._session.jobs.report(error.problems)
 
     def _cancel(self) -> None:
         self._errand.stop()

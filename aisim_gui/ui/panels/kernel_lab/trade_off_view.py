@@ -37,7 +37,7 @@ class TradeOffView(QWidget):
 
     def __init__(self, session: Session, theme: Theme) -> None:
         super().__init__()
-        self._session, self.errand = session, session.new_errand()
+        self._session, self.errand = session, session.jobs.new_slot()
         self._name, self._memory = LAB_ID, dict[str, str]()
         self._asked: tuple[Chip, dict[str, Any]] | None = None
         self.found: TradeOffs | None = None
@@ -63,7 +63,7 @@ class TradeOffView(QWidget):
                     [each for each in self.plot.points if each.is_best][self.best.indexOfTopLevelItem(item)]
                 )
             )
-        session.chip_changed.connect(self.ask)
+        session.runs.chip_changed.connect(self.ask)
         session.selection.changed.connect(self._offer_selected)
 
     def set_theme(self, theme: Theme) -> None:
@@ -71,7 +71,7 @@ class TradeOffView(QWidget):
         self.header.legend.set_entries([(f"{name} in", colour) for name, colour in colours_of(theme).items()])
 
     def ask(self) -> None:
-        if (chip := self._session.chip) is None or not self.isVisible():
+        if (chip := self._session.runs.chip) is None or not self.isVisible():
             return
         self._offer_selected()
         if not self.pes.isModified() and self._name == LAB_ID:
@@ -89,7 +89,7 @@ class TradeOffView(QWidget):
             self.header.set_text("")
             self.plot.set_message("Executing and simulating each mapping…")
             self.errand.follow(
-                self._session.runner.submit(trade_offs, chip, keys, shared=[chip]), self._show, self._refuse
+                self._session.jobs.runner.submit(trade_offs, chip, keys, shared=[chip]), self._show, self._refuse
             )
 
     def cancel(self) -> None:
@@ -158,7 +158,7 @@ class TradeOffView(QWidget):
             try:
                 run_on_chip(self._session, self._name, launch_keys(self.found.kernel, point.executed.mapping))
             except InputError as error:
-                self._session.report(error.problems)
+                self._session.jobs.report(error.problems)
 
 
 def _usual_pes(chip: Chip) -> str:

@@ -22,9 +22,9 @@ class GraphLink:
         self._panel, self._session = panel, session
         panel.views.run_wanted.connect(self.run)
         panel.bar_chosen.connect(self._light)
-        for event in (session.result_changed, session.workload_changed):
+        for event in (session.runs.result_changed, session.document.workload_changed):
             event.connect(self._show)
-        session.chip_changed.connect(self._follow_system)
+        session.runs.chip_changed.connect(self._follow_system)
         session.selection.changed.connect(self._follow_selection)
         self._follow_system()
         self._show()
@@ -32,18 +32,18 @@ class GraphLink:
     def run(self, on_open_chip: bool) -> None:
         panel, views = self._panel, self._panel.views
         try:
-            chip, question = self._session.chip, panel.study.question
+            chip, question = self._session.runs.chip, panel.study.question
             edits = system_edits(chip) if chip and panel.study.open_system else ()
             request = question.request(overrides=(*edits, *question.overrides))
         except InputError as error:
-            self._session.report(error.problems)
+            self._session.jobs.report(error.problems)
             return
         settings = GraphSettings(phase=panel.controls.stage, overlap=views.overlap.isChecked())
         views.buttons["graph"].click()
-        self._session.open_step(request, settings, on_open_chip, views.background.isChecked())
+        self._session.files.open_step(request, settings, on_open_chip, views.background.isChecked())
 
     def _follow_system(self) -> None:
-        self._panel.follow(OpenSystem.of(self._session.chip))
+        self._panel.follow(OpenSystem.of(self._session.runs.chip))
 
     def _light(self, bar: Bar | None) -> None:
         self._session.selection.select(several=(bar.label, bar.ids) if bar and bar.ids else None)
@@ -53,16 +53,16 @@ class GraphLink:
         self._panel.mark_bar(operator[0] if operator else None)
 
     def _show(self) -> None:
-        step_source = step_source_of(self._session.draft.workload)
-        self._panel.show_run(self._session.chip is not None, self._figure(), step_source)
+        step_source = step_source_of(self._session.document.draft.workload)
+        self._panel.show_run(self._session.runs.chip is not None, self._figure(), step_source)
 
     def _figure(self) -> Figure:
-        session, step = self._session, self._session.draft.step
-        if step is None or session.result is None or session.chip is None:
+        session, step = self._session, self._session.document.draft.step
+        if step is None or session.runs.result is None or session.runs.chip is None:
             return _INVITATION
-        if not session.result_is_current:
+        if not session.runs.current:
             return "The step has not run to its end yet."
-        times, bars = step.times(session.result.trace.transactions, session.result.position_of), []
+        times, bars = step.times(session.runs.result.trace.transactions, session.runs.result.position_of), []
         for operator, simulated_ms in zip(step.operators, times.operators_ms, strict=True):
             if simulated_ms is not None:
                 times_ms = operator.sol_ms, operator.table_ms, simulated_ms
@@ -71,9 +71,9 @@ class GraphLink:
                     Bar(operator.name.partition("_")[2], "", parts, " · ".join(map(format_ms, times_ms)), operator.ids)
                 )
         sol, table = (format_ms(sum(getattr(each, key) for each in step.operators)) for key in ("sol_ms", "table_ms"))
-        age = "" if follows_chip(session.draft.workload) else "kernel times are as stored"
+        age = "" if follows_chip(session.document.draft.workload) else "kernel times are as stored"
         ends_ms = step.table_range_ms
         likely = f" (likely {' to '.join(map(format_ms, ends_ms))})" if ends_ms and ends_ms[0] < ends_ms[1] else ""
         remarks = f"SOL {sol} · table {table}{likely}", step.remark, age
-        title = f"{step.title} on {session.chip.topology.name}: {format_ms(times.total_ms)} simulated"
+        title = f"{step.title} on {session.runs.chip.topology.name}: {format_ms(times.total_ms)} simulated"
         return Bars(title, " · ".join(filter(None, remarks)), "ms", tuple(bars), _LEGEND, side_by_side=True)

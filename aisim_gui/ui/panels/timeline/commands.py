@@ -22,7 +22,7 @@ class TimeCommands:
             self._selection.set_window(None)
 
     def select_critical_path(self) -> None:
-        if (result := self._session.result) and result.critical_chain:
+        if (result := self._session.runs.result) and result.critical_chain:
             ids = tuple(result.trace.transactions.id[row] for row in result.critical_chain)
             self._selection.select(several=("Critical path", ids))
 
@@ -43,14 +43,14 @@ class TimeCommands:
             )
 
     def toggle_pin(self) -> None:
-        selection, chip = self._selection, self._session.chip
+        selection, chip = self._selection, self._session.runs.chip
         name = chip.fabric.names[selection.place] if chip and selection.place is not None else selection.transaction
         if name:
             others = tuple(each for each in selection.pins if each != name)
             selection.set_marks(selection.bookmarks_ns, others if name in selection.pins else (*others, name))
 
     def _selected_ns(self) -> tuple[float, float] | None:
-        selection, result = self._selection, self._session.result
+        selection, result = self._selection, self._session.runs.result
         if selection.span_ns or result is None:
             return selection.span_ns
         ids = selection.several[1] if selection.several else (selection.transaction or "",)

@@ -20,7 +20,7 @@ from aisim_gui.spec.files.stamps import Stamp, stamp_of
 from aisim_gui.spec.files.writing import digest_of, real_path
 from aisim_gui.spec.topology.topology import Topology
 from aisim_gui.spec.workload.workload import Workload
-from aisim_gui.study.open_workload import OpenWorkload
+from aisim_gui.study.document.open_workload import OpenWorkload
 from aisim_gui.workers.worker_process import advance, begin, kept, makes_little_garbage, share
 
 if TYPE_CHECKING:
@@ -59,6 +59,10 @@ class Loaded:
     stamps: dict[Path, Stamp] = field(default_factory=dict)
     digests: dict[Path, bytes] = field(default_factory=dict)
     study: "Contents | None" = None
+
+    @property
+    def is_other_chip(self) -> bool:
+        return self.chip is not None and not self.revised
 
 
 def read_files(

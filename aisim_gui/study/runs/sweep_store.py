@@ -37,6 +37,9 @@ class SweepStore:
             (kept.sweep for kept in self._kept if kept.sweep.axes == wanted and revision in kept.revisions), None
         )
 
+    def ask_for(self, axes: "tuple[Axis, ...]") -> None:
+        self.axes = axes
+
     def keep(self, sweep: "Sweep", *also_for: Revision) -> None:
         """Make it the sweep that is asked for."""
         self.stop()

@@ -12,7 +12,8 @@ from aisim_gui.design.loading import STUDY_SUFFIX
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.files.locking import acquire_lock
 from aisim_gui.spec.files.writing import write_bytes
-from aisim_gui.study.session import Session
+from aisim_gui.study.files.store import FileStore
+from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.storage.views import Views
 
 if TYPE_CHECKING:
@@ -25,9 +26,9 @@ class Recovery:
     A thread writes the copy, so that it never waits for a run. That is little work, since a study holds only sources.
     """
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, jobs: Jobs, files: FileStore) -> None:
         """Raises OSError if there is nowhere to keep it."""
-        self._session = session
+        self._jobs, self._files = jobs, files
         self._kept: object = None
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
@@ -49,19 +50,17 @@ class Recovery:
 
     def restore(self, left: Path) -> None:
         """Open it as unsaved work. It stays on offer until it has opened."""
-        self._session.disk.recovered_from = left
-        self._session.files_opened.connect(self._take_over)
-        self._session.open([left])
+        self._files.files_opened.connect(self._take_over)
+        self._files.open_recovered(left)
 
     def keep(self, views: Views | None, at_once: bool = False) -> None:
         """Bring the copy up to date. With no `views`, there is nothing unsaved. `at_once` waits for the writing."""
         if not self._has_written(wait=at_once):
             return
-        session = self._session
-        state = views and (session.revision, list(session.kept.runs), session.disk.sweep_state())
+        state = views and self._files.unsaved.state()
         if state != self._kept:
             self._kept = state
-            self._writing = self._writer.submit(self._write, session.disk.contents(views) if views else None)
+            self._writing = self._writer.submit(self._write, self._files.study_contents(views) if views else None)
             self._has_written(wait=at_once)
 
     def close(self, keeping: bool = False) -> None:
@@ -73,13 +72,12 @@ class Recovery:
 
     def _take_over(self) -> None:
         """Once a restored copy has opened, it becomes this window's."""
-        disk = self._session.disk
-        if disk.is_recovered and disk.recovered_from:
-            self._session.files_opened.disconnect(self._take_over)
+        if self._files.unsaved.is_recovered and self._files.recovery_path:
+            self._files.files_opened.disconnect(self._take_over)
             self._has_written(wait=True)
             self._kept = object()
             with suppress(OSError):  # another window has restored or discarded it since
-                disk.recovered_from.replace(self.path)
+                self._files.recovery_path.replace(self.path)
 
     def _has_written(self, wait: bool) -> bool:
         """Whether the thread is free. A write that failed is tried again, and reported the first time."""
@@ -91,7 +89,7 @@ class Recovery:
         except InputError as error:
             self._kept, failure = object(), str(error)
             if failure != self._failure:
-                self._session.report(error.problems)
+                self._jobs.report(error.problems)
         self._failure = failure
         return True
 

@@ -1,0 +1,19 @@
+"""Comparing two runs, including the operators of a model step."""
+
+from aisim_gui.analysis.explanations.difference import Difference, difference
+from aisim_gui.analysis.result import Result
+from aisim_gui.design.workload_source import step_of
+from aisim_gui.spec.workload.workload import Workload
+
+
+def compare(before: Result, before_workload: Workload, after: Result, after_workload: Workload) -> Difference:
+    operators_ns = [_operator_times_ns(before, before_workload), _operator_times_ns(after, after_workload)]
+    return difference(before, after, operators_ns)
+
+
+def _operator_times_ns(result: Result, workload: Workload) -> dict[str, float]:
+    if (step := step_of(workload)) is None:
+        return {}
+    times_ms = step.times(result.trace.transactions, result.position_of).operators_ms
+    named = zip(step.operators, times_ms, strict=True)
+    return {operator.name.partition("_")[2]: time_ms * 1e6 for operator, time_ms in named if time_ms is not None}

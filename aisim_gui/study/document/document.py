@@ -1,0 +1,263 @@
+"""The open design and workload, and every edit of them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import wait
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.design import Design
+from aisim_gui.design.named_inputs import NamedInputs
+from aisim_gui.design.workload_source import with_closed_loop
+from aisim_gui.events import Event
+from aisim_gui.spec.core.errors import Problem
+from aisim_gui.spec.workload.requests import as_record
+from aisim_gui.spec.workload.workload import Workload
+from aisim_gui.study.document.open_workload import OpenWorkload
+from aisim_gui.study.document.opening import Loaded, read_again, read_edited
+from aisim_gui.study.history import History, HistoryEntry, Revision
+from aisim_gui.study.jobs import Jobs
+from aisim_gui.workers.latest_job import Refused
+from aisim_gui.workers.runner import Job
+
+# Both workers may be busy with long jobs, and the window must not freeze until they end.
+_CHANGE_TIMEOUT_S = 3.0
+
+
+@dataclass(frozen=True)
+class ParameterEdit:
+    """The `--set` changes that turned one revision into another."""
+
+    before: Revision
+    changes: tuple[str, ...]
+    after: Revision
+
+
+class Document:
+    """Holds the design and the workload as the user has them, even while they contain a mistake.
+
+    `chip` is the last design that could be built. `named` holds the study's other designs and workloads. `opening`
+    identifies the files last opened, until they are edited. `added_id` is set if the last edit added an entry.
+    """
+
+    def __init__(self, jobs: Jobs, closed_loop: bool = False) -> None:
+        self.design: Design | None = None
+        self.chip: Chip | None = None
+        self.draft = OpenWorkload(Workload())
+        self.named = NamedInputs()
+        self.closed_loop = closed_loop
+        self.history = History()
+        self.opening: object = None
+        self.added_id: str | None = None
+        self.last_parameter_edit: ParameterEdit | None = None
+        self.design_changed, self.workload_changed, self.named_changed = Event(), Event(), Event()
+        self.chip_opened, self.workload_opened = Event(), Event()  # replaced by another, as opposed to edited
+        self.parameters_edited = Event()
+        self.needs_run = Event()
+        self._jobs, self._loading = jobs, jobs.new_slot(foreground=True)
+        self._pending_changes: list[str] = []
+
+    @property
+    def revision(self) -> Revision | None:
+        return Revision(self.design, self.draft.workload) if self.design else None
+
+    @property
+    def loading(self) -> bool:
+        """Whether a worker is reading files or building the chip."""
+        return self._loading.job is not None
+
+    @property
+    def has_pending_change(self) -> bool:
+        return self.loading and bool(self._pending_changes)
+
+    def set(
+        self, *changes: str, on: Revision | None = None, refused: Refused | None = None, gesture: object = None
+    ) -> None:
+        """Change the chip as `--set` does. If one change fails, none is made.
+
+        `on` is the revision to change, if not the present one. The changes of one `gesture`, such as the drag of a
+        slider, are undone together.
+        """
+        if (base := on or self.revision) is None:
+            return
+        parameters = {change.rpartition("=")[0] for change in changes}
+        earlier = [change for change in self._pending_changes if change.rpartition("=")[0] not in parameters]
+        combined = [*earlier, *changes] if self.loading and on is None else list(changes)
+        job = self._jobs.runner.submit(read_edited, base.design, combined, self.closed_loop)
+        self.load(job, partial(self._take_edited, base, combined, gesture), refused, combined)
+
+    def finish_changes(self) -> None:
+        """Wait briefly for a pending `set`, so that a save includes it."""
+        if self._pending_changes and (job := self._loading.job):
+            wait([job], _CHANGE_TIMEOUT_S)
+            self._loading.collect()
+
+    def set_text(self, text: str) -> None:
+        if self.design:
+            self.replace_design(self.design.with_text(text))
+            self._loading.stop()
+            self.needs_run.announce()
+
+    def replace_design(self, design: Design) -> None:
+        """Make this the design, as a step that can be undone. The caller builds it."""
+        if design != self.design:
+            self._remember()
+            self.design = design
+            self.design_changed.announce()
+
+    def build(self) -> None:
+        """Build `chip` from the design, in a worker."""
+        self.load(self._jobs.runner.submit(read_again, self.design, None, True, self.closed_loop), self._take)
+
+    def add(self, keys: dict[str, Any]) -> None:
+        """Add a workload entry. Raises InputError."""
+        workload = self.draft.workload
+        nodes = self.chip.topology.nodes if self.chip else ()
+        name = keys.get("id") or workload.unused_id(keys.get("generate") or keys.get("type", "dma"), nodes)
+        self._edit_workload(workload.adding(as_record(keys | {"id": name}, "")), added_id=name)
+
+    def change(self, position: int, keys: dict[str, Any]) -> None:
+        """Replace the keys of a workload entry. Raises InputError."""
+        workload = self.draft.workload
+        record = as_record({"id": workload.entries.id_at(position)} | keys, "")
+        self._edit_workload(workload.changing(position, record))
+
+    def remove(self, positions: Iterable[int]) -> None:
+        self._edit_workload(self.draft.workload.removing(positions))
+
+    def set_closed_loop(self, closed_loop: bool) -> None:
+        """Choose how recorded traffic is replayed. An open recording is replayed again, with its edits."""
+        self.closed_loop, draft = closed_loop, self.draft
+        workload = with_closed_loop(draft.workload, closed_loop)
+        if self.design and workload is not draft.workload:
+            self._remember(draft=draft)
+            self.opening = None
+            self._set_draft(replace(draft, workload=workload, on_disk=None if draft.unsaved else workload))
+
+    def set_named(self, named: NamedInputs) -> None:
+        self.named = named
+        self.named_changed.announce()
+
+    def undo(self) -> None:
+        self._travel(self.history.undo)
+
+    def redo(self) -> None:
+        self._travel(self.history.redo)
+
+    def roll_back(self, revision: Revision | None, history: History) -> None:
+        """Undo a failed edit, and restore the history that was copied before it."""
+        if revision and self.revision != revision:
+            self.undo()
+        self.history = history
+
+    def load(
+        self,
+        job: Job[Loaded],
+        take: Callable[[Loaded], None],
+        refused: Refused | None = None,
+        changes: Sequence[str] = (),
+    ) -> None:
+        """Follow a job that reads files or builds the chip. It replaces any such job under way."""
+
+        def take_and_announce(loaded: Loaded) -> None:
+            take(loaded)
+            self._jobs.changed.announce()
+
+        def refuse(problems: Sequence[Problem]) -> None:
+            (refused or self._jobs.report)(problems)
+            self._jobs.changed.announce()
+
+        self._pending_changes = list(changes)
+        self._loading.follow(job, take_and_announce, refuse)
+        self._jobs.changed.announce()
+
+    def take_opened(self, loaded: Loaded) -> None:
+        """Adopt files that the user opened. Another chip starts a new undo history."""
+        if loaded.is_other_chip:
+            self.history = History()
+        elif loaded.draft and self.design:
+            self.history.keep_only_designs(Revision(self.design, loaded.draft.workload))
+        elif loaded.chip:
+            self._remember()
+        self.opening = object() if (loaded.chip or loaded.draft) and loaded.study is None else None
+        if loaded.study:
+            self.set_named(loaded.study.named)
+            if revision := loaded.study.outdated_sweep_inputs:
+                self.history.push(revision)
+        self._take(loaded)
+
+    def take_step(self, loaded: Loaded) -> None:
+        """Adopt a model step as the workload. Undo brings back the workload that it replaces."""
+        self._remember(draft=self.draft)
+        self.opening = object()
+        self._take(replace(loaded, draft=loaded.draft and replace(loaded.draft, in_study=self.draft.in_study)))
+
+    def take_reloaded(self, loaded: Loaded) -> None:
+        """Adopt the open files as they were read again."""
+        if loaded.chip and self.design and loaded.chip.design.options != self.design.options:
+            self._remember()
+        if loaded.draft and loaded.chip:
+            self.history.keep_only_designs(Revision(loaded.chip.design, loaded.draft.workload))
+        self._take(loaded)
+
+    def take_fitted(self, workload: Workload) -> None:
+        """Adopt the workload as it was rebuilt for the present chip."""
+        self._set_draft(replace(self.draft, workload=workload))
+
+    def note_design_on_disk(self, design: Design) -> None:
+        """Record the design's new path or reload count. Neither is an edit, so neither can be undone."""
+        self.design = design
+
+    def note_workload_saved(self, draft: OpenWorkload) -> None:
+        self.draft = draft
+        self.workload_changed.announce()
+
+    def _remember(self, gesture: object = None, draft: OpenWorkload | None = None) -> None:
+        if revision := self.revision:
+            self.history.push(revision, gesture, draft)
+
+    def _take_edited(self, base: Revision, changes: Sequence[str], gesture: object, loaded: Loaded) -> None:
+        self._remember(gesture)
+        if loaded.chip:
+            self.last_parameter_edit = ParameterEdit(base, tuple(changes), replace(base, design=loaded.chip.design))
+            self.parameters_edited.announce()
+        self.opening = None
+        self._take(loaded)
+
+    def _take(self, loaded: Loaded) -> None:
+        self.closed_loop = loaded.closed_loop
+        if loaded.chip:
+            self.design, self.chip = loaded.study.present.design if loaded.study else loaded.chip.design, loaded.chip
+            self.design_changed.announce()
+        if loaded.is_other_chip:
+            self.chip_opened.announce()
+        if loaded.draft:
+            self.workload_opened.announce()
+        if loaded.chip or loaded.draft:
+            self.added_id = None
+            self._set_draft(loaded.draft or self.draft)
+
+    def _edit_workload(self, workload: Workload, added_id: str | None = None) -> None:
+        self._remember()
+        self.added_id, self.opening = added_id, None
+        self._set_draft(replace(self.draft, workload=workload))
+
+    def _travel(self, step: Callable[[Revision, OpenWorkload], HistoryEntry | None]) -> None:
+        if (present := self.revision) is None or (entry := step(present, self.draft)) is None:
+            return
+        self._loading.stop()
+        # Saves and reloads happened on disk, so they cannot be undone.
+        design, now = entry.revision.design, present.design
+        self.design = replace(design, path=now.path, options=replace(design.options, reloads=now.options.reloads))
+        self.design_changed.announce()
+        draft = replace(entry.draft or self.draft, workload=entry.revision.workload, in_study=self.draft.in_study)
+        if draft.file and draft.file.capture:
+            self.closed_loop = draft.file.closed_loop
+        self.added_id = None
+        self._set_draft(draft)
+
+    def _set_draft(self, draft: OpenWorkload) -> None:
+        self.draft = draft
+        self.needs_run.announce()
+        self.workload_changed.announce()

@@ -1,0 +1,1 @@
+"""Opening, watching and saving the files of a study."""

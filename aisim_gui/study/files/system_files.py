@@ -1,0 +1,66 @@
+"""The extra steps in saving a system, or a model step that is priced on one."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.design import Design
+from aisim_gui.design.workload_source import step_source_of
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.files.documents import parse_document, read_bytes
+from aisim_gui.spec.files.writing import name_from
+from aisim_gui.spec.topology.calibration import calibration_beside
+from aisim_gui.spec.workload.workload import Workload
+
+IsTemporary = Callable[[Path], bool]
+
+
+def step_header_for(
+    path: Path, chip: Chip | None, workload: Workload, is_temporary: IsTemporary
+) -> dict[str, Any] | None:
+    """Build the `step` key that lets a saved model step be priced again, if the step runs on its own system."""
+    if not (chip and chip.system and (source := step_source_of(workload)) and source.on_own_system):
+        return None
+    from aisim_gui.design.editable_parameters import system_edits
+    from aisim_gui.llm.saved_step import step_header
+
+    request = source.request.model_copy(update={"system": chip.path, "overrides": system_edits(chip)})
+    if any(map(is_temporary, (chip.path, request.model, *request.measurements))):
+        cause = "would lose the model or the tables inside this study; save a study instead"
+        raise InputError(Problem(str(path), 0, "", cause))
+    return step_header(request, source.settings, workload, path)
+
+
+def measured_parameters_record(design: Design, saved_content: bytes) -> tuple[Path, bytes] | None:
+    """Return the file that records the parameters which the system's tables were measured at, if an edit needs one.
+
+    Without it, the tables would be taken as measurements of the edited system.
+    """
+    from aisim_gui.spec.system import read_system, record_of_figures
+
+    try:
+        before, after = (
+            read_system(parse_document(each, str(design.path))) for each in (saved_content, design.content)
+        )
+    except InputError:  # a file with a mistake is saved as it stands
+        return None
+    return record_of_figures(before, after)
+
+
+def save_system_copy(
+    design: Design, path: Path, write: Callable[[Path, bytes], None], is_temporary: IsTemporary
+) -> None:
+    """Save a system under another name. Its tables and calibration are found by relative paths, so those follow it."""
+    from aisim_gui.spec.system import read_system, with_data_dir
+
+    tables = read_system(parse_document(design.content, str(design.path))).data_dir
+    if is_temporary(tables) and tables.is_dir():
+        raise InputError(Problem(str(path), 0, "", "would lose the tables inside this study; save a study instead"))
+    write(path, with_data_dir(design.content, design.path, name_from(path, tables)))
+    own, copy = calibration_beside(design.path), calibration_beside(path)
+    if own.is_file() and not copy.exists():
+        with suppress(OSError):  # the write below reports it
+            copy.parent.mkdir(exist_ok=True)
+        write(copy, read_bytes(own))

@@ -1,0 +1,1 @@
+"""Running the open design and workload, and storing the results."""

@@ -1,0 +1,36 @@
+"""The list of runs that the user keeps for comparison."""
+
+from collections.abc import Iterable
+
+from aisim_gui.events import Event
+from aisim_gui.experiments.kept_run import AS_OPENED, KeptRun
+
+
+class KeptRuns:
+    """`baseline` is the kept run that the latest run is compared with."""
+
+    def __init__(self) -> None:
+        self.changed = Event()
+        self.runs: list[KeptRun] = []
+        self.baseline: KeptRun | None = None
+
+    def keep(self, run: KeptRun) -> None:
+        """Add a run, replacing any of the same name, and make it the baseline.
+
+        The automatic "as opened" run does not displace a run of the same workload that the user kept.
+        """
+        others = [each for each in self.runs if each.name != run.name]
+        alike = [each for each in others if each.revision.workload.name == run.revision.workload.name]
+        self.replace_all([*others, run], alike[-1] if alike and run.name == AS_OPENED else run)
+
+    def replace_all(self, runs: Iterable[KeptRun], baseline: KeptRun | None) -> None:
+        self.runs = list(runs)
+        self.choose(baseline)
+
+    def choose(self, run: KeptRun | None) -> None:
+        self.baseline = run
+        self.changed.announce()
+
+    def forget_baseline(self) -> None:
+        others = [run for run in self.runs if run is not self.baseline]
+        self.replace_all(others, others[-1] if others else None)

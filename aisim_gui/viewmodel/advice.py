@@ -1,0 +1,59 @@
+"""The state of the Advice panel: asking a worker which change helps most, and applying it."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from aisim_gui.events import Event
+from aisim_gui.spec.core.errors import Problem
+from aisim_gui.study.document.document import Document
+from aisim_gui.study.history import Revision
+from aisim_gui.study.jobs import Jobs
+from aisim_gui.study.runs.controller import RunController
+from aisim_gui.study.runs.store import RunStore
+
+if TYPE_CHECKING:
+    from aisim_gui.experiments.advice.trials import Advice
+
+
+class Adviser:
+    def __init__(self, jobs: Jobs, document: Document, runs: RunController, results: RunStore) -> None:
+        self.changed = Event()
+        self.slot = jobs.new_slot()
+        self._jobs, self._document, self._runs, self._results = jobs, document, runs, results
+        self._asked: Revision | None = None
+        jobs.changed.connect(self._stop_if_stale)
+
+    @property
+    def advice(self) -> "list[Advice] | None":
+        """The advice for the present revision, once it is known."""
+        return self._results.advice_for(self._document.revision)
+
+    def ask(self) -> None:
+        from aisim_gui.experiments.advice.trials import advise
+
+        if (run := self._runs.current) and self.advice is None and self.slot.job is None:
+            self._asked, inputs = run.revision, (run.chip, run.revision.workload)
+            job = self._jobs.runner.submit(advise, *inputs, shared=inputs)
+            self.slot.follow(job, partial(self._take, run.revision), self._refuse)
+            self.changed.announce()
+
+    def stop(self) -> None:
+        self.slot.stop()
+        self.changed.announce()
+
+    def apply(self, rank: int = 0) -> None:
+        if rank < len(advice := self.advice or []) and advice[rank].changes:
+            self._document.set(*advice[rank].changes)
+
+    def _take(self, revision: Revision, advice: "list[Advice]") -> None:
+        self._results.keep_advice(revision, advice)
+        self.changed.announce()
+
+    def _refuse(self, problems: Sequence[Problem]) -> None:
+        self._jobs.report(problems)
+        self.changed.announce()
+
+    def _stop_if_stale(self) -> None:
+        if self.slot.job and (self._jobs.running or self._asked != self._document.revision):
+            self.stop()
