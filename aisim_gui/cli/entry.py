@@ -1,4 +1,4 @@
-"""Parsing the command line, and turning bad input into exit status 2."""
+"""Parses the command line, runs the command, and turns bad input into exit status 2."""
 
 import argparse
 import difflib
@@ -13,20 +13,24 @@ from aisim_gui.workers.out_of_memory import is_out_of_memory
 
 
 def make_parser() -> argparse.ArgumentParser:
-    # Here and not above, so that Ctrl+C while they load is handled, and a worker process does not load them.
+    # Import the commands here, so that Ctrl+C during the import is handled and worker processes skip it.
     from aisim_gui.cli.commands import calibrate, experiments, kernels, operators, step, tools, topology, window
     from aisim_gui.compiling import kernel_note
 
     parser = argparse.ArgumentParser(
         prog="aisim",
         usage="aisim [FILE ...]\n       aisim COMMAND ...",
-        description="Explore the topology and latency of an AI chip. With no command, opens the window on the files.",
-        epilog="A topology, system, workload or model is a path or a bundled name; `aisim list` shows the names.",
+        description="Explore the topology and latency of an AI chip. With no command, the files open in the window.",
+        epilog="Give a topology, system, workload or model as a path or a bundled name. `aisim list` shows the names, "
+        "and `aisim COMMAND --help` shows a command's options.",
     )
     parser.add_argument("--version", action="version", version=f"aisim {__version__}, {kernel_note()}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="aisim", required=True)
     for module in (window, topology, experiments, operators, step, kernels, calibrate, tools):
         module.add_commands(commands)
+    for entry in commands._choices_actions:  # a command's own --help starts with its line from the list
+        command, summary = commands.choices[entry.dest], str(entry.help)
+        command.description = command.description or f"{summary[0].upper()}{summary[1:]}."
     parser.set_defaults(parser=parser, commands=commands)
     return parser
 
@@ -42,11 +46,11 @@ def _run(words: list[str]) -> int:
     commands = parser.get_default("commands")
     if not words or words[0] not in (*commands.choices, "-h", "--help", "--version"):
         if words and (meant := _misspelt_command(words[0], commands.choices)):
-            parser.error(f"{words[0]!r} is no command or file; did you mean {meant!r}?")
+            parser.error(f"{words[0]!r} is not a command or a file; did you mean {meant!r}?")
         words.insert(0, "window")
     arguments = parser.parse_args(words)
     spare_unused_libraries()
-    # Redirected output is a file that aisim may read back, and the locale's encoding may lack × or a node's name.
+    # Write redirected output as UTF-8: aisim may read it back, and the locale's encoding may lack × or a node's name.
     if isinstance(sys.stdout, io.TextIOWrapper):
         encoding = None if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace", write_through=False)
@@ -61,16 +65,16 @@ def _run(words: list[str]) -> int:
     except OSError as error:
         if is_out_of_memory(error):
             raise
-        if not isinstance(error, BrokenPipeError):  # which only says that a reader, such as `head`, has had enough
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` closed the pipe, which is no fault
             print(f"aisim: {error}", file=sys.stderr)
-        # Python flushes once more on exit.
+        # Discard the output, or the flush at exit would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return status
 
 
 def spare_unused_libraries() -> None:
-    """BLAS threads, pydantic's plugins and pyarrow's optional cloud stores each take tens of milliseconds to start."""
+    """Turn off BLAS threads, pydantic's plugins and pyarrow's cloud stores. Each takes tens of ms to start."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     for store in ("azurefs", "gcsfs", "hdfs", "s3fs"):
@@ -78,6 +82,7 @@ def spare_unused_libraries() -> None:
 
 
 def _misspelt_command(word: str, commands: Collection[str]) -> str | None:
+    """Return the command that `word` resembles, unless it names a file or something bundled."""
     from aisim_gui.spec.core.errors import InputError
     from aisim_gui.spec.files.bundled import locate
 

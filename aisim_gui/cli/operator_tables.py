@@ -1,4 +1,4 @@
-"""Operator costs and model steps as text."""
+"""Prints operator costs and model steps as text tables."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,13 +20,13 @@ def print_operators(pricer: Pricer, settings: PricingSettings, breakdown: Breakd
 def print_step(pricer: Pricer, request: StepRequest, step: ModelStep, explain: bool) -> None:
     model, split, precision = step.plan.model, step.plan.split, step.plan.precision
     weights = step.plan.weights
-    ways, modes = f"tp {split.tp}, pp {split.pp}", f"GEMM {' and '.join(weights.gemm_modes)}"
+    parallelism, modes = f"tp {split.tp}, pp {split.pp}", f"GEMM {' and '.join(weights.gemm_modes)}"
     if model.experts:
-        ways += f", dp {split.dp}, moe-tp {split.moe_tp}, moe-ep {split.moe_ep}"
+        parallelism += f", dp {split.dp}, moe-tp {split.moe_tp}, moe-ep {split.moe_ep}"
         modes += f", experts {' and '.join(weights.expert_modes)}"
     elif split.dp > 1:
-        ways += f", {split.dp} replicas"
-    print(f"{model.name} on {counted(split.gpus, 'GPU')} of {pricer.system.name} ({ways}), {pricer.mode} mode")
+        parallelism += f", {split.dp} replicas"
+    print(f"{model.name} on {counted(split.gpus, 'GPU')} of {pricer.system.name} ({parallelism}), {pricer.mode} mode")
     print(f"{modes}, KV cache {precision.kv_cache}, prefill attention {precision.fmha}")
     _print_memory(step.memory)
     _print_remarks(request, step.warnings)
@@ -53,16 +53,16 @@ def _print_memory(memory: Memory) -> None:
 
 def _print_breakdown(title: str, breakdown: Breakdown, explain: bool) -> None:
     total = breakdown.total
-    print(f"{title}: {_time(total.latency_ms)}{_range(total)}")
+    print(f"{title}: {_time(total.latency_ms)}{_likely_range(total)}")
     times = "runs", "latency", "error", "share", "SOL math", "SOL memory"
     header = ("operator", *times, "bound by", "energy", "source", "basis")
     print_table(header, [_row(priced, total, explain) for priced in breakdown.operators], "<>>>>>><><<")
-    divisions: dict[str, Mapping[Any, float]] = {
+    shares_by: dict[str, Mapping[Any, float]] = {
         "bound": breakdown.share_by_bound(),
         "source": breakdown.share_by_source(),
         "basis": breakdown.share_by_basis(),
     }
-    for label, shares in divisions.items():
+    for label, shares in shares_by.items():
         if shares:
             print(f"By {label}: " + ", ".join(f"{name} {share:.1%}" for name, share in shares.items()))
     if total.energy_wms:
@@ -75,7 +75,7 @@ def _row(priced: PricedOperator, total: Cost, explain: bool) -> list[str]:
         priced.name,
         f"{priced.count:,}",
         _time(cost.latency_ms),
-        _band(cost),
+        _error_band(cost),
         f"{cost.latency_ms / total.latency_ms:.1%}" if total.latency_ms else "",
         *([_time(cost.sol.math_ms), _time(cost.sol.mem_ms)] if cost.sol else ["", ""]),
         priced.bound or "",
@@ -89,13 +89,13 @@ def _time(time_ms: float) -> str:
     return format_time(time_ms * _NS_PER_MS, 4) if time_ms else "0"
 
 
-def _range(cost: Cost) -> str:
+def _likely_range(cost: Cost) -> str:
     if cost.band is None or cost.band.low == cost.band.high:
         return ""
     return f" (likely {cost.band.describe_ms(cost.latency_ms)})"
 
 
-def _band(cost: Cost) -> str:
+def _error_band(cost: Cost) -> str:
     if cost.band is None:
         return ""
     return "0" if cost.band.low == cost.band.high == 1 else "…".join(cost.band.ends())

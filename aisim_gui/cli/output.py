@@ -1,4 +1,4 @@
-"""Results on standard output: a table for people, or one JSON object for scripts."""
+"""Prints results on standard output: a table for people, or one JSON object for scripts."""
 
 import json
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ def print_json(result: dict[str, object]) -> None:
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], alignment: str) -> None:
-    """`alignment` has a `<` or `>` for each column."""
+    """Print aligned columns. `alignment` has `<` (left) or `>` (right) for each column."""
     lines = [list(map(printable, row)) for row in (header, *rows)]
     widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
     for line in lines:

@@ -1,4 +1,4 @@
-"""One line of progress on a terminal. Where standard error is a file or a pipe, nothing is written."""
+"""A one-line progress display on standard error. It writes nothing unless standard error is a terminal."""
 
 import shutil
 import sys
@@ -6,41 +6,44 @@ import threading
 import time
 from typing import Self
 
-# Work that ends sooner than this shows nothing, which would only flicker.
-_FIRST_AFTER_S = 0.4
-_EVERY_S = 0.1
+# Shorter work shows no line, because the line would only flicker.
+_FIRST_DRAW_AFTER_S = 0.4
+_REDRAW_EVERY_S = 0.1
 _BAR_CELLS = 24
 
 
 class ProgressLine:
-    """A thread draws it, so that the seconds go on through a stage that cannot say how far it is."""
+    """Shows the current stage, its progress and the elapsed time.
+
+    A thread draws the line, so the clock keeps running during a stage that reports no progress.
+    """
 
     def __init__(self) -> None:
-        self._doing, self._fraction = "", 0.0
+        self._stage, self._fraction = "", 0.0
         self._ended = threading.Event()
-        self._drawer = threading.Thread(target=self._draw, daemon=True)
+        self._thread = threading.Thread(target=self._draw, daemon=True)
 
-    def begin(self, doing: str) -> None:
-        self._doing, self._fraction = "".join(filter(str.isprintable, doing)), 0.0
+    def begin(self, stage: str) -> None:
+        self._stage, self._fraction = "".join(filter(str.isprintable, stage)), 0.0
 
     def advance(self, fraction: float) -> None:
         self._fraction = fraction
 
     def __enter__(self) -> Self:
         if sys.stderr.isatty():
-            self._drawer.start()
+            self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._ended.set()
-        if self._drawer.is_alive():
-            self._drawer.join()
+        if self._thread.is_alive():
+            self._thread.join()
 
     def _draw(self) -> None:
         began_s, width = time.monotonic(), 0
-        while not self._ended.wait(_EVERY_S if width else _FIRST_AFTER_S):
+        while not self._ended.wait(_REDRAW_EVERY_S if width else _FIRST_DRAW_AFTER_S):
             bar = f" [{'#' * round(self._fraction * _BAR_CELLS):{_BAR_CELLS}}] {self._fraction:4.0%}"
-            text = f"{self._doing}{bar if self._fraction else ''}  {time.monotonic() - began_s:.0f} s"
+            text = f"{self._stage}{bar if self._fraction else ''}  {time.monotonic() - began_s:.0f} s"
             width = max(width, len(text := text[: shutil.get_terminal_size().columns - 1]))
             print(f"\r{text:{width}}", end="", file=sys.stderr, flush=True)
         if width:

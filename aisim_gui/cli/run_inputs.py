@@ -1,4 +1,4 @@
-"""The arguments that name a chip and a workload, and reading what they name."""
+"""The arguments that several commands share for a chip and a workload, and the functions that read those files."""
 
 import argparse
 import sys
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     add_topology_arguments(parser)
     add_calibration_arguments(parser)
-    parser.add_argument("workload", metavar="WORKLOAD", help="a YAML or CSV file, a NoC trace, or a bundled name")
+    parser.add_argument(
+        "workload", metavar="WORKLOAD", help="a workload in YAML or CSV, a NoC trace, or a bundled name"
+    )
     add_closed_loop_argument(parser)
 
 
@@ -31,34 +33,52 @@ def add_assume_argument(parser: argparse.ArgumentParser) -> None:
             raise argparse.ArgumentTypeError("expected NAME=VALUE; `aisim check FILE` lists the names")
         return name, value
 
-    explanation = "correct what is assumed for another tool's file; may be repeated"
+    explanation = (
+        "replace a value that aisim assumed for another tool's file (`aisim check` lists them); may be repeated"
+    )
     parser.add_argument(
         "--assume", action="append", default=[], type=correction, metavar="NAME=VALUE", help=explanation
     )
 
 
 def add_closed_loop_argument(parser: argparse.ArgumentParser) -> None:
-    explanation = "in a NoC trace, move later events by each barrier's simulated end (default: recorded times)"
+    explanation = (
+        "in a NoC trace, time each event from the previous barrier's simulated end (default: use recorded times)"
+    )
     parser.add_argument("--closed-loop", action="store_true", help=explanation)
 
 
 def add_topology_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("topology", metavar="TOPOLOGY", help="a topology or system file, or a bundled name")
-    parser.add_argument("--gpus", type=int, metavar="N", help="the size of a system (default: one rack, else one node)")
+    parser.add_argument(
+        "--gpus",
+        type=int,
+        metavar="N",
+        help="the number of GPUs, for a system (default: one rack, or one node if the system has no racks)",
+    )
     add_assume_argument(parser)
     parser.add_argument(
         "--set",
         action="append",
         default=[],
         metavar="GLOB:key=value",
-        help="change a figure of the matching nodes, or links if GLOB holds '->'; may be repeated",
+        help="set a parameter of the nodes that match GLOB, or of the links if GLOB contains '->'; may be repeated",
     )
 
 
 def add_calibration_arguments(parser: argparse.ArgumentParser) -> None:
-    figures = parser.add_mutually_exclusive_group()
-    figures.add_argument("--calibration", type=Path, metavar="FILE", help="figures that `aisim calibrate` wrote")
-    figures.add_argument("--datasheet", action="store_true", help="run collectives without any measured figures")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
+        "--calibration",
+        type=Path,
+        metavar="FILE",
+        help="time collectives with the parameters in this file, from `aisim calibrate`",
+    )
+    source.add_argument(
+        "--datasheet",
+        action="store_true",
+        help="time collectives from the links' rates and latencies alone, with no calibration",
+    )
 
 
 def options_of(arguments: argparse.Namespace) -> "Options":
@@ -70,7 +90,7 @@ def options_of(arguments: argparse.Namespace) -> "Options":
 
 @contextmanager
 def noting() -> Iterator[list[str]]:
-    """Notes are printed at the end, where they cannot run into a line of progress."""
+    """Collect notes and print them to standard error on exit, so that they do not mix with the progress line."""
     notes: list[str] = []
     try:
         yield notes
@@ -102,7 +122,9 @@ def read_inputs(
     line.begin(f"Reading {Path(arguments.workload).name}")
     found = identify_workload(arguments.workload)
     if arguments.closed_loop and not found.capture:
-        raise InputError(Problem(str(found.path), 0, "--closed-loop", "replays a NoC trace, and this is not one"))
+        raise InputError(
+            Problem(str(found.path), 0, "--closed-loop", "replays a NoC trace, and this is not one; leave it out")
+        )
     source = FileSource(found.path, found.content, found.capture, arguments.closed_loop)
     plain = found.workload(topology, arguments.closed_loop, line.advance)
     workload: Workload = SourcedWorkload.of_file(plain, source, design)

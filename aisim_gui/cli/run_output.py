@@ -1,4 +1,4 @@
-"""A run on standard output: as a table, as JSON or as CSV."""
+"""Prints the result of `aisim run` as a table, JSON or CSV."""
 
 import csv
 import json
@@ -14,8 +14,8 @@ from aisim_gui.spec.core.errors import printable
 from aisim_gui.spec.core.units import format_bytes, format_time
 from aisim_gui.spec.workload.csv_writer import text_cell
 
-_ROWS_AT_ONCE = 2048
-_ROWS_IN_VIEW = 20
+_JSON_BATCH_ROWS = 2048
+_ROWS_ON_SCREEN = 20
 
 
 def print_as_csv(trace: Trace, columns: tuple[str, ...]) -> None:
@@ -26,18 +26,21 @@ def print_as_csv(trace: Trace, columns: tuple[str, ...]) -> None:
 
 
 def print_as_json(fabric: Fabric, trace: Trace) -> None:
-    """A batch at a time, since the paths of a million transactions would not fit in memory as one text."""
+    """Print the JSON in batches, because the paths of a million transactions would not fit in one string."""
     opening = json.dumps({"format": 1, "makespan_ns": trace.makespan_ns, "transactions": []}, allow_nan=False)
     print(opening.removesuffix("]}"), end="")
     results, comma = transaction_results(fabric, trace), ""
-    while batch := list(islice(results, _ROWS_AT_ONCE)):
+    while batch := list(islice(results, _JSON_BATCH_ROWS)):
         print(comma, json.dumps(batch, allow_nan=False)[1:-1], sep="", end="")
         comma = ", "
     print("]}")
 
 
 def print_as_table(fabric: Fabric, trace: Trace, critical_chain: tuple[int, ...] = ()) -> None:
-    """A saturated run's bound comes first, and again in the last line if the table would scroll it away."""
+    """Print a row for each transaction, and a summary.
+
+    For a saturated run, the first line names the limiting resource. After a long table, the summary repeats it.
+    """
     from aisim_gui.analysis.explanations.bound import saturation_line
     from aisim_gui.analysis.metrics.summary import headline, longest_waits, slowdowns
     from aisim_gui.analysis.result import Result
@@ -58,4 +61,4 @@ def print_as_table(fabric: Fabric, trace: Trace, critical_chain: tuple[int, ...]
         chosen = [[table.id[row], *(details.get(key, "") for key in keys)] for row, details in table.details.items()]
         print()
         print_table(["id", *keys], chosen, "<" * (len(keys) + 1))
-    print(f"\n{printable(headline(fabric, trace, bound * (len(rows) > _ROWS_IN_VIEW)))}")
+    print(f"\n{printable(headline(fabric, trace, bound * (len(rows) > _ROWS_ON_SCREEN)))}")

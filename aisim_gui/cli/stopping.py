@@ -1,4 +1,4 @@
-"""Ending a command with one line and no traceback, after Ctrl+C or when memory runs out."""
+"""Ends a command with one line and no traceback, after Ctrl+C or when memory runs out."""
 
 import _thread
 import mmap
@@ -12,13 +12,16 @@ from aisim_gui.workers.out_of_memory import OUT_OF_MEMORY, is_out_of_memory
 
 BAD_INPUT = 2
 INTERRUPTED = 128 + signal.SIGINT
-# Given back when memory runs out, so that there is room to say so and to clean up.
+# This reserve is freed when memory runs out, which leaves room to print the message and clean up.
 _RESERVE_BYTES = 16 * 2**20
 _INTERRUPT_AGAIN_S = 0.05
 
 
 def run_stoppably(command: Callable[[], int], owns_process: bool) -> int:
-    """Return the command's exit status. If it `owns_process`, the time until the process exits is quiet too."""
+    """Run the command and return its exit status.
+
+    With `owns_process`, a Ctrl+C or a lack of memory after the command returns also prints no traceback.
+    """
     was_interrupted, earlier_hook = False, sys.unraisablehook
     has_ctrl_c = (
         threading.current_thread() is threading.main_thread()
@@ -31,7 +34,7 @@ def run_stoppably(command: Callable[[], int], owns_process: bool) -> int:
         raise KeyboardInterrupt
 
     def on_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
-        """Python would print what a finaliser raises, and carry on."""
+        """Repeat a Ctrl+C that a finaliser swallowed, and hide its memory errors. Python would print both and go on."""
         if isinstance(unraisable.exc_value, KeyboardInterrupt):
             again = threading.Timer(_INTERRUPT_AGAIN_S, _thread.interrupt_main)
             again.daemon = True

@@ -1,8 +1,8 @@
-"""What to say when a library that Qt needs is missing."""
+"""Turns the error for a missing system library of Qt into advice on which package to install."""
 
 import re
 
-# Those whose Debian package is not the library's name and version run together.
+# A Debian package is usually named after its library and version, as libegl1 is. These are the exceptions.
 _PACKAGES = {"libdbus-1.so.3": "libdbus-1-3", "libglib-2.0.so.0": "libglib2.0-0", "libgthread-2.0.so.0": "libglib2.0-0"}
 
 

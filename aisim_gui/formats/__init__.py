@@ -1,1 +1,1 @@
-"""Other tools' files, in and out."""
+"""Recognising file formats, and reading other tools' files. `readers` has the table of formats."""

@@ -1,4 +1,4 @@
-"""The output of an nccl-tests program, such as all_reduce_perf."""
+"""Reads the output of an nccl-tests program, such as all_reduce_perf."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -15,30 +15,30 @@ from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, CollectiveType
 _NS_PER_US = 1e3
 _NUMBER = Quantity()
 
-# A launcher may put anything before a line. Which of redop and root are printed depends on the version.
+# A job launcher may add any prefix to a line. The redop and root columns are absent in some versions.
 _ROW_START = (
     r"(?<![\w.,+-])(?P<size>\d{1,18})\s+\d{1,18}\s+(?:u?int\d*|char|half|float\d*|double|bfloat16|fp?8\w{0,6})"
     r"(?:\s+(?P<redop>sum|prod|max|min|avg|mulsum|none))?"
 )
-# A rate loses decimals as it grows, to keep to its column. Shorter whole numbers are those of other columns.
+# A large rate is printed without decimals, to fit its column. An integer of under 5 digits belongs to another column.
 _RATE = r"\d\.\d{1,2}e\+0?\d|\d{1,9}\.\d{1,9}|\d{5,9}"
-_FIGURES = (
+_RESULT_COLUMNS = (
     rf"(?P<time>\d{{1,12}}(?:\.\d{{1,9}})?(?:e[+-]?0?\d)?)\s+(?P<algbw>{_RATE})\s+(?P<busbw>{_RATE})"
     r"(?:\s+(?P<rest>\S.*)|\s*$)"
 )
 _STARTED_ROW = re.compile(rf"{_ROW_START}(?:\s+-?\d{{1,6}}(?![\d.]))?")
-_ROW = re.compile(rf"{_ROW_START}(?:\s+(?P<root>-?\d{{1,6}}))?\s+{_FIGURES}")
-_ROW_END = re.compile(rf"(?<!\S){_FIGURES}")
+_ROW = re.compile(rf"{_ROW_START}(?:\s+(?P<root>-?\d{{1,6}}))?\s+{_RESULT_COLUMNS}")
+_ROW_END = re.compile(rf"(?<!\S){_RESULT_COLUMNS}")
 _HEADER = re.compile(r"\bsize\s+count\s+type\b.{0,80}\balgbw\s+busbw")
 _RANK = re.compile(r"\bRank\s+(\d{1,9})\s+(?:Group\s+(\d{1,9})\s+)?Pid\b")
-_NAMES = r"all[_ -]?reduce|all[_ -]?gather|reduce[_ -]?scatter|all[_ -]?(?:to|2)[_ -]?all|broadcast|bcast"
-_PROGRAM = re.compile(rf"(?<![a-z])({_NAMES}|reduce|gather|scatter|sendrecv|hypercube|alltoallv)_perf")
-_BY_LETTERS: dict[str, CollectiveType] = {name.replace("_", ""): name for name in COLLECTIVE_TYPES}
+_COLLECTIVE_NAMES = r"all[_ -]?reduce|all[_ -]?gather|reduce[_ -]?scatter|all[_ -]?(?:to|2)[_ -]?all|broadcast|bcast"
+_PROGRAM = re.compile(rf"(?<![a-z])({_COLLECTIVE_NAMES}|reduce|gather|scatter|sendrecv|hypercube|alltoallv)_perf")
+_COLLECTIVES_BY_LETTERS: dict[str, CollectiveType] = {name.replace("_", ""): name for name in COLLECTIVE_TYPES}
 
 
 @dataclass(frozen=True, slots=True)
 class NcclLog:
-    """`rows` are the out-of-place times, by size. Rows of size 0 move nothing, and are left out."""
+    """The measured times of one collective. `rows` has the out-of-place times by size, without any rows of size 0."""
 
     file: str
     collective: CollectiveType
@@ -57,7 +57,10 @@ def read(file: RawFile) -> NcclLog:
 def read_nccl_log(
     content: bytes | str, file: str | PurePath, collective: CollectiveType | None = None, ranks: int | None = None
 ) -> NcclLog | None:
-    """None if this is no such log. `collective` and `ranks` say what an excerpt may not. Raises InputError."""
+    """Read a log, or return None if the content is not an nccl-tests log. Raises InputError for a bad log.
+
+    Give `collective` and `ranks` for an excerpt that does not state them.
+    """
     source = Source.of(content, str(file))
     return _parse(source, collective, ranks) if source and _is_a_log(source) else None
 
@@ -65,15 +68,17 @@ def read_nccl_log(
 def _parse(source: Source, collective: CollectiveType | None, ranks: int | None) -> NcclLog:
     lines = source.lines()
     rows = _rows(source, lines)
-    # A row that stops after busbw may have lost its last digits, so a whole one tells more.
+    # A last row that ends at busbw may have lost digits, so infer the rank count from the complete rows.
     is_cut = not rows[-1][1]["rest"] and len(rows) > 1 and rows[-2][1]["rest"]
-    line, widest = max(rows[:-1] if is_cut else rows, key=lambda row: _NUMBER(row[1]["algbw"]))
+    line, fastest = max(rows[:-1] if is_cut else rows, key=lambda row: _NUMBER(row[1]["algbw"]))
     ranks = ranks or _listed_ranks(lines)
-    collective = collective or _collective(source, lines, line, widest, ranks)
-    fitting = _rank_counts(widest, collective)
-    if ranks is None and len(fitting) != 1:
-        raise source.error(line, "the log lists no ranks, and its rows do not tell how many; give --ranks", "ranks")
-    if (ranks := ranks or fitting[0]) not in fitting:
+    collective = collective or _collective(source, lines, line, fastest, ranks)
+    rank_counts = _rank_counts(fastest, collective)
+    if ranks is None and len(rank_counts) != 1:
+        raise source.error(
+            line, "the log lists no ranks, and its rows do not show how many there were; give --ranks", "ranks"
+        )
+    if (ranks := ranks or rank_counts[0]) not in rank_counts:
         cause = f"its ratio to algbw is not that of {collective} on {ranks} ranks; give --collective or --ranks"
         raise source.error(line, cause, "busbw")
     return NcclLog(source.file, collective, ranks, tuple(sorted(_timing(row) for _, row in rows)))
@@ -100,7 +105,7 @@ def _rows(source: Source, lines: list[str]) -> list[tuple[int, re.Match[str]]]:
     broken = ""  # the start of a row that a debug message cut in two
     for number, text in enumerate(lines, start=1):
         if _HEADER.search(text) and rows:
-            raise source.error(number, "a second run starts here; keep each in a file of its own")
+            raise source.error(number, "a second run starts here; put each run in its own file")
         if broken and not _STARTED_ROW.search(text) and (end := _ROW_END.search(text)):
             text, broken = f"{broken} {end[0]}", ""
         if row := _ROW.search(text):
@@ -126,7 +131,7 @@ def _rows(source: Source, lines: list[str]) -> list[tuple[int, re.Match[str]]]:
 
 
 def _listed_ranks(lines: list[str]) -> int | None:
-    """A run that is split into groups times each group's own collective."""
+    """Count the ranks in the log's device list. If the run is split into groups, count those of the first group."""
     groups: dict[str | None, set[int]] = {}
     for text in lines:
         if listed := _RANK.search(text):
@@ -137,9 +142,9 @@ def _listed_ranks(lines: list[str]) -> int | None:
 
 
 def _collective(source: Source, lines: list[str], line: int, row: re.Match[str], ranks: int | None) -> CollectiveType:
-    """The program, if the log names it. Else what its columns allow, and of those the one in the file's name."""
+    """Identify the collective from the program's name, or else from the columns and the file's name."""
     if programs := [found[1] for text in lines[:line] if "_perf" in text and (found := _PROGRAM.search(text))]:
-        if named := _named(programs[-1]):
+        if named := _collective_named(programs[-1]):
             return named
         raise source.error(line, f"this times {programs[-1]}; aisim runs {', '.join(COLLECTIVE_TYPES)}", "collective")
     reduces, rooted = row["redop"] not in (None, "none"), int(row["root"] or -1) >= 0
@@ -155,35 +160,38 @@ def _collective(source: Source, lines: list[str], line: int, row: re.Match[str],
     ]
     if len(possible) == 1:
         return possible[0]
-    in_name = re.search(_NAMES, PurePath(source.file).name.lower())
-    if in_name and (named := _named(in_name[0])) in possible and named:
+    in_name = re.search(_COLLECTIVE_NAMES, PurePath(source.file).name.lower())
+    if in_name and (named := _collective_named(in_name[0])) in possible and named:
         return named
     if possible == ["all_gather", "alltoall"]:
-        # Old versions head an empty redop column for alltoall alone. New ones cannot check it in place.
+        # Old versions print a redop heading over an empty column only for alltoall.
+        # New versions print N/A for the in-place check of alltoall.
         checks = (row["rest"] or "").split()[:5:4]
         if row["redop"] is None and (header := next(filter(None, map(_HEADER.search, lines)), None)):
             return "alltoall" if "redop" in header[0] else "all_gather"
         if len(checks) == 2 and checks[0] != "N/A":
             return "alltoall" if checks[1] == "N/A" else "all_gather"
     doubt = f"may time {' or '.join(possible)}" if possible else "fits none of the collectives that aisim runs"
-    raise source.error(line, f"this log {doubt}; put its type in the file's name, or give --collective", "collective")
+    raise source.error(
+        line, f"this log {doubt}; put the collective in the file's name, or give --collective", "collective"
+    )
 
 
-def _named(text: str) -> CollectiveType | None:
-    return _BY_LETTERS.get(re.sub("[_ -]", "", text).replace("2", "to").replace("bcast", "broadcast"))
+def _collective_named(text: str) -> CollectiveType | None:
+    return _COLLECTIVES_BY_LETTERS.get(re.sub("[_ -]", "", text).replace("2", "to").replace("bcast", "broadcast"))
 
 
 def _bounds(printed: str, may_be_cut: bool = False) -> tuple[float, float]:
-    """The least and the most that a number was before it was rounded, and perhaps lost digits at the line's end."""
+    """Return the range of values that would print as this number. With `may_be_cut`, it may have lost digits."""
     number = in_unit(printed, "")
     last_digit = 10.0 ** int(number.as_tuple().exponent)
     return float(number) - last_digit / 2, float(number) + last_digit * (1 if may_be_cut else 0.5)
 
 
 def _rank_counts(row: re.Match[str], collective: CollectiveType) -> range:
-    """Those for which the row's busbw follows from its algbw, as far as their digits tell."""
-    (least_algbw, most_algbw), (least_busbw, most_busbw) = _bounds(row["algbw"]), _bounds(row["busbw"], not row["rest"])
+    """Return the rank counts that explain the row's ratio of busbw to algbw, within the printed precision."""
+    (min_algbw, max_algbw), (min_busbw, max_busbw) = _bounds(row["algbw"]), _bounds(row["busbw"], not row["rest"])
     counts = range(1, 2**24)
-    low, high = least_busbw / most_algbw, most_busbw / max(least_algbw, 1e-12)
+    low, high = min_busbw / max_algbw, max_busbw / max(min_algbw, 1e-12)
     factor = partial(bus_factor, collective)
     return counts[bisect_left(counts, low, key=factor) : bisect_right(counts, high, key=factor)]

@@ -1,4 +1,4 @@
-"""XML as elements that remember their lines. Entities are never expanded: a file that could declare any is refused."""
+"""An XML parser that records each element's line. It refuses a DOCTYPE, so entities are never expanded."""
 
 import re
 from collections.abc import Callable
@@ -16,18 +16,21 @@ class Element(ElementTree.Element):
     line = 0
 
     def each(self, *tags: str) -> list["Element"]:
-        """The children with one of these tags."""
+        """Return the children that have any of these tags."""
         return [cast(Element, child) for child in self if child.tag in tags]
 
 
 def has_root(head: str, tag: str) -> bool:
-    """Whether this is XML with such an element. Text above it counts too, so that `parse_xml` can point at that."""
+    """Test whether the head is XML that contains `tag`.
+
+    XML with stray text above it also passes, so that `parse_xml` can report that text.
+    """
     start = "" if head.lstrip().startswith("<") else r"^[ \t]*"
     return bool(re.search(rf"(?m){start}<(?:!DOCTYPE |\w+:)?{tag}[\s>/]", head))
 
 
 def parse_xml(source: Source, root_tag: str) -> Element:
-    # A paste often starts with blank space, which XML allows only where no declaration follows.
+    # Pasted text often starts with whitespace, which XML does not allow before a declaration.
     text = source.text.lstrip()
     skipped_lines = source.text.count("\n", 0, len(source.text) - len(text))
     parser, builder = expat.ParserCreate(namespace_separator="}"), ElementTree.TreeBuilder(element_factory=Element)
@@ -53,7 +56,7 @@ def parse_xml(source: Source, root_tag: str) -> Element:
         builder.end(qualified(tag))
 
     def refuse_doctype(*_: object) -> None:
-        raise source.error(line(), "a DOCTYPE can declare entities, which are never expanded; remove it")
+        raise source.error(line(), "a DOCTYPE can declare entities, which aisim never expands; remove the DOCTYPE")
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = builder.data, refuse_doctype
@@ -70,7 +73,7 @@ def parse_xml(source: Source, root_tag: str) -> Element:
 
 
 def attribute(source: Source, element: Element, key: str, read: Callable[[str], ValueT], default: str = "") -> ValueT:
-    """An attribute as `read` gives it. Without a default, it is required."""
+    """Parse an attribute with `read`. The attribute is required unless it has a default."""
     if not (text := element.get(key, "").strip() or default):
         raise source.error(element.line, "is required", key)
     try:

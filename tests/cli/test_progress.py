@@ -22,7 +22,7 @@ def test_a_terminal_gets_a_line_that_is_wiped_at_the_end(monkeypatch):
 
 
 def test_a_pipe_gets_nothing(monkeypatch, capsys):
-    monkeypatch.setattr("aisim_gui.cli.progress._FIRST_AFTER_S", 0)
+    monkeypatch.setattr("aisim_gui.cli.progress._FIRST_DRAW_AFTER_S", 0)
     with ProgressLine() as line:
         line.begin("Running")
         time.sleep(0.05)

@@ -1,4 +1,4 @@
-"""`aisim calibrate`: the figures of collectives, from a system's NCCL table or from nccl-tests logs."""
+"""`aisim calibrate`: fits the parameters of collectives to a system's NCCL table, or to nccl-tests logs."""
 
 import argparse
 import sys
@@ -15,13 +15,27 @@ if TYPE_CHECKING:
 
 
 def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = commands.add_parser("calibrate", help="fit the figures of collectives to measured times")
+    parser = commands.add_parser("calibrate", help="fit the bandwidth and latency of collectives to measured times")
     parser.add_argument("topology", metavar="TOPOLOGY", help="the system or topology that was measured")
-    parser.add_argument("logs", nargs="*", metavar="LOG", help="nccl-tests output (default: the system's NCCL table)")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write the figures here, for --calibration")
-    parser.add_argument("--collective", metavar="TYPE", help="what the logs time, if they do not tell")
-    parser.add_argument("--ranks", type=int, metavar="N", help="how many ranks they ran on, if they do not tell")
-    parser.add_argument("--algorithm", metavar="NAME", help="the algorithm to fit (default: ring; direct for alltoall)")
+    parser.add_argument(
+        "logs", nargs="*", metavar="LOG", help="a file of nccl-tests output (default: the system's NCCL table)"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="save the fitted parameters in this file, for use with --calibration",
+    )
+    parser.add_argument(
+        "--collective",
+        metavar="TYPE",
+        help="the collective that the logs measured, such as all_reduce, if they do not say",
+    )
+    parser.add_argument("--ranks", type=int, metavar="N", help="the number of ranks in the logs, if they do not say")
+    parser.add_argument(
+        "--algorithm", metavar="NAME", help="the algorithm to fit (default: ring, or direct for alltoall)"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_assume_argument(parser)
     parser.set_defaults(handler=_calibrate)
@@ -49,8 +63,8 @@ def _calibrate(arguments: argparse.Namespace) -> int:
     found = identify(arguments.topology, assume=dict(arguments.assume), chip=True)
     with noting() as notes:
         notes += chip_notes(found, Options())
-    sweeps = _logs(arguments.logs, options) if arguments.logs else _table(found, options)
-    figures, rows = [], []
+    sweeps = _read_logs(arguments.logs, options) if arguments.logs else _logs_from_table(found, options)
+    fitted, rows = [], []
     for sweep in sweeps:
         topology = found.topology(sweep.ranks if found.kind == "system" else None)
         fit = calibrate(topology, sweep.collective, sweep.ranks, sweep.rows, sweep.file, options.algorithm)
@@ -61,13 +75,13 @@ def _calibrate(arguments: argparse.Namespace) -> int:
             print(f"{start} stops short of 64 MiB, so its bandwidth is uncertain", file=sys.stderr)
         elif fit.capped:
             print(f"{start} is faster than the links of {topology.name} allow; their rate is used", file=sys.stderr)
-        figures += [plain_data(each) for each in fit.figures]
+        fitted += [plain_data(each) for each in fit.figures]
         bandwidths = ", ".join(format_bandwidth(each.usable_bw_gbs) for each in fit.figures)
         latencies = ", ".join(format_time(each.step_latency_ns) for each in fit.figures)
-        misses = [f"{fmean(map(abs, errors)):.1%}", f"{fmean(large):.1%}" if large else ""]
-        rows.append([sweep.collective, str(sweep.ranks), fit.figures[0].algorithm, bandwidths, latencies, *misses])
+        mean_errors = [f"{fmean(map(abs, errors)):.1%}", f"{fmean(large):.1%}" if large else ""]
+        rows.append([sweep.collective, str(sweep.ranks), fit.figures[0].algorithm, bandwidths, latencies, *mean_errors])
     sources = ", ".join(dict.fromkeys(Path(sweep.file).name for sweep in sweeps))
-    result = {"description": f"{found.path.stem}, fitted to {sources} by aisim calibrate", "collectives": figures}
+    result = {"description": f"{found.path.stem}, fitted to {sources} by aisim calibrate", "collectives": fitted}
     if arguments.output:
         refuse_to_replace(arguments.output, found.path, *(sweep.file for sweep in sweeps), *arguments.logs)
         write_text(arguments.output, dump_yaml(with_format(result)))
@@ -79,8 +93,8 @@ def _calibrate(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _logs(paths: list[str], options: "CalibrationOptions") -> list["NcclLog"]:
-    """Logs of the same type and rank count are fitted as one."""
+def _read_logs(paths: list[str], options: "CalibrationOptions") -> list["NcclLog"]:
+    """Read the logs, and merge those that have the same collective and rank count."""
     from dataclasses import replace
 
     from aisim_gui.formats.nccl_log import read_nccl_log
@@ -98,7 +112,7 @@ def _logs(paths: list[str], options: "CalibrationOptions") -> list["NcclLog"]:
     return list(logs.values())
 
 
-def _table(found: "InputFile", options: "CalibrationOptions") -> list["NcclLog"]:
+def _logs_from_table(found: "InputFile", options: "CalibrationOptions") -> list["NcclLog"]:
     from aisim_gui.experiments.collective_curves import table_sweeps
     from aisim_gui.formats.nccl_log import NcclLog
     from aisim_gui.operators.tables.catalog import COLLECTIVES_TABLE, find_tables

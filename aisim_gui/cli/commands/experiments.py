@@ -1,4 +1,4 @@
-"""The commands that take a run further: sweep and export."""
+"""`aisim sweep` and `aisim export`: running a workload at many parameter values, and saving a run."""
 
 import argparse
 import sys
@@ -15,31 +15,47 @@ if TYPE_CHECKING:
 
 
 def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    sweep = commands.add_parser("sweep", help="run a workload at each of several values of a figure")
+    sweep = commands.add_parser("sweep", help="run a workload once for each value of one or more parameters")
     add_run_arguments(sweep)
     sweep.add_argument(
         "--vary",
         action="append",
         required=True,
         metavar="GLOB:key=v1,v2,…",
-        help="a figure, as for --set; if repeated, the last varies fastest",
+        help="a parameter (as in --set) and its values; repeat to run every combination, the last varying fastest",
     )
     where = sweep.add_mutually_exclusive_group()
     where.add_argument(
-        "--jobs", type=int, metavar="N", help="how many processes (default: one for each core that aisim may use)"
+        "--jobs", type=int, metavar="N", help="the number of processes (default: one for each available core)"
     )
-    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    sweep.add_argument("--resume", type=Path, metavar="FILE", help="keep finished points here, and skip those it has")
+    where.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on the Dask cluster whose scheduler is at this address"
+    )
+    sweep.add_argument(
+        "--resume",
+        type=Path,
+        metavar="FILE",
+        help="record finished points in this file, and skip any that it already has",
+    )
     sweep.add_argument("--json", action="store_true", help="print one JSON object")
     sweep.set_defaults(handler=_sweep)
 
     export = commands.add_parser("export", help="save a run as a Perfetto trace, CSV, Parquet or an HTML report")
     add_run_arguments(export)
-    export.add_argument("--advice", action="store_true", help="in a report, try relieving the leading bottlenecks")
     export.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="FILE", help=".json, .csv, .parquet or .html"
+        "--advice",
+        action="store_true",
+        help="add advice to an HTML report, by running again with each main bottleneck relieved",
     )
-    export.add_argument("--json", action="store_true", help="print one JSON object, which names the file")
+    export.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="the file to write; its suffix chooses the format: .json (Perfetto), .csv, .parquet or .html",
+    )
+    export.add_argument("--json", action="store_true", help="print one JSON object with the path of the saved file")
     export.set_defaults(handler=_export)
 
 

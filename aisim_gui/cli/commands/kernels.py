@@ -1,4 +1,4 @@
-"""The commands that really compute: verify, ledger, dispatch and execute."""
+"""The commands for compute kernels that run on this machine's CPU or GPU: verify, ledger, dispatch and execute."""
 
 import argparse
 import math
@@ -16,37 +16,69 @@ if TYPE_CHECKING:
     from aisim_gui.kernels.ledger import ClaimRecord
 
 _DTYPES = ("float32", "float16", "bfloat16", "float8_e4m3fn")
-_MOST_ELEMENTS = 2**24
+_MAX_ELEMENTS = 2**24
 
 
 def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    verify = commands.add_parser("verify", help="check the kernels' accuracy, and add the findings to the ledger")
-    verify.add_argument("--op", action="append", default=[], metavar="NAME", help="matmul, rms_norm, softmax or rope")
+    verify = commands.add_parser(
+        "verify", help="check the numerical accuracy of the compute kernels, and record it in the ledger"
+    )
     verify.add_argument(
-        "--backend", action="append", default=[], choices=("cpu", "wgpu"), help="default: all that are here"
+        "--op",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="the operator to check: matmul, rms_norm, softmax or rope (default: all); may be repeated",
     )
-    verify.add_argument("--dtype", choices=_DTYPES, default=_DTYPES[0], help="of the inputs")
+    verify.add_argument(
+        "--backend",
+        action="append",
+        default=[],
+        choices=("cpu", "wgpu"),
+        help="where to run the kernels (default: every available backend that supports the type); may be repeated",
+    )
+    verify.add_argument(
+        "--dtype", choices=_DTYPES, default=_DTYPES[0], help=f"the data type of the inputs (default: {_DTYPES[0]})"
+    )
     for name in ("absolute", "relative"):
-        verify.add_argument(f"--max-{name}", type=_ceiling, metavar="X", help=f"the ceiling on {name} error")
-    ledger = commands.add_parser("ledger", help="show the accuracy ledger")
+        verify.add_argument(
+            f"--max-{name}", type=_error_limit, metavar="X", help=f"the largest {name} error that passes"
+        )
+    ledger = commands.add_parser("ledger", help="show the ledger of accuracy results that `aisim verify` recorded")
     for parser in (verify, ledger):
-        parser.add_argument("--ledger", type=Path, metavar="FILE", help="default: in your data folder")
+        parser.add_argument(
+            "--ledger", type=Path, metavar="FILE", help="the ledger file (default: the one in your user data folder)"
+        )
 
-    dispatch = commands.add_parser("dispatch", help="measure what dispatching a reduction costs")
-    dispatch.add_argument(
-        "--backend", choices=("auto", "cpu", "wgpu"), default="auto", help="auto: a real GPU, else the CPU"
+    dispatch = commands.add_parser(
+        "dispatch", help="measure the overhead of launching a reduction kernel on this machine"
     )
-    dispatch.add_argument("--elements", type=int, default=1024, metavar="N", help="default: 1,024")
-    dispatch.add_argument("--apply", nargs=2, metavar=("TOPOLOGY", "FILE"), help="save it with this launch overhead")
+    dispatch.add_argument(
+        "--backend",
+        choices=("auto", "cpu", "wgpu"),
+        default="auto",
+        help="where to run the kernel; auto (default) uses a hardware GPU if there is one, else the CPU",
+    )
+    dispatch.add_argument(
+        "--elements", type=int, default=1024, metavar="N", help="the number of elements to reduce (default: 1,024)"
+    )
+    dispatch.add_argument(
+        "--apply",
+        nargs=2,
+        metavar=("TOPOLOGY", "FILE"),
+        help="save a copy of TOPOLOGY as FILE, with the measured launch overhead",
+    )
 
-    execute = commands.add_parser("execute", help="compute each mapped launch, and give its error beside its time")
+    execute = commands.add_parser(
+        "execute", help="compute each launch that has a mapping, and print its numerical error and simulated time"
+    )
     add_run_arguments(execute)
     for parser, handler in ((verify, _verify), (ledger, _ledger), (dispatch, _dispatch), (execute, _execute)):
         parser.add_argument("--json", action="store_true", help="print one JSON object")
         parser.set_defaults(handler=handler)
 
 
-def _ceiling(text: str) -> float:
+def _error_limit(text: str) -> float:
     try:
         if 0 <= (value := float(text)) < math.inf:
             return value
@@ -83,7 +115,7 @@ def _ledger(arguments: argparse.Namespace) -> int:
         raise InputError(Problem(str(arguments.ledger), 0, "", "no such file"))
     ledger = read_ledger(arguments.ledger or ledger_path())
     for line in ledger.damaged[:20]:
-        print(f"{ledger.path}:{line}: holds no whole record, and is passed over", file=sys.stderr)
+        print(f"{ledger.path}:{line}: skipped this line, which is not a complete record", file=sys.stderr)
     if arguments.json:
         print_json(
             {
@@ -100,7 +132,7 @@ def _print_records(records: "list[ClaimRecord]") -> None:
     rows = [
         [
             *(each.kernel_ref, each.dtypes[0], each.evidence.reference.partition("@")[0], each.claim),
-            *(_error(each.evidence.measured_worst), _error(each.evidence.bound)),
+            *(_format_error(each.evidence.measured_worst), _format_error(each.evidence.bound)),
             *(each.result + " (stale)" * each.is_stale, each.verified_at),
         ]
         for each in records
@@ -108,7 +140,7 @@ def _print_records(records: "list[ClaimRecord]") -> None:
     print_table(["kernel", "input", "reference", "claim", "worst", "bound", "result", "verified"], rows, "<<<<>><<")
 
 
-def _error(value: float | None) -> str:
+def _format_error(value: float | None) -> str:
     return "not finite" if value is None else f"{value:.2e}"
 
 
@@ -116,8 +148,8 @@ def _dispatch(arguments: argparse.Namespace) -> int:
     from aisim_gui.kernels.dispatch import measure_dispatch
     from aisim_gui.spec.core.units import format_time
 
-    if not 1 <= arguments.elements <= _MOST_ELEMENTS:
-        raise InputError(Problem("", 0, "--elements", f"must be from 1 to {_MOST_ELEMENTS:,}"))
+    if not 1 <= arguments.elements <= _MAX_ELEMENTS:
+        raise InputError(Problem("", 0, "--elements", f"must be from 1 to {_MAX_ELEMENTS:,}"))
     report = measure_dispatch(arguments.backend, arguments.elements, calls=201 if arguments.elements <= 2**16 else 11)
     if arguments.apply:
         _apply(report, *arguments.apply)
@@ -168,7 +200,14 @@ def _execute(arguments: argparse.Namespace) -> int:
         _, topology, workload = read_inputs(arguments, notes, line)
         entries = [each for each in workload.entries.parts if isinstance(each, Entry) and each.written.get("mapping")]
         if not entries:
-            raise InputError(Problem(arguments.workload, 0, "", "has no launch with a mapping, so nothing to execute"))
+            raise InputError(
+                Problem(
+                    arguments.workload,
+                    0,
+                    "",
+                    "has no launch with a mapping, so nothing to execute; add a mapping to a kernel_launch",
+                )
+            )
         table = prepare(router := Router(Fabric(topology)), workload, with_loads=False).run(line.advance).transactions
         total_ns, launches = dict(zip(table.id, table.total_ns.tolist(), strict=True)), {}
         for entry in entries:
@@ -188,8 +227,8 @@ def _execute(arguments: argparse.Namespace) -> int:
                 each.title,
                 str(each.pes),
                 format_time(total_ns[name], 4),
-                _error(each.max_absolute),
-                _error(each.max_relative),
+                _format_error(each.max_absolute),
+                _format_error(each.max_relative),
             ]
             for name, each in launches.items()
         ]

@@ -1,4 +1,4 @@
-"""`aisim ops` and `aisim model`: what operators cost on a system, and where each figure came from."""
+"""`aisim ops` and `aisim model`: the cost of operators on a system, and the source of each estimate."""
 
 import argparse
 from typing import TYPE_CHECKING
@@ -14,29 +14,41 @@ if TYPE_CHECKING:
     from aisim_gui.spec.step_settings import PricingSettings, StepRequest
 
 _STEP_FLAGS = {
-    "batch": ("B", "sequences in the step, on each replica"),
-    "isl": ("N", "input tokens in each sequence"),
-    "prefix": ("N", "how many of those are cached already (default 0)"),
-    "osl": ("N", "output tokens that the KV cache has room for (default 2)"),
-    "tp": ("N", "tensor-parallel GPUs (default 1)"),
-    "pp": ("N", "pipeline stages (default 1)"),
-    "dp": ("N", "replicas of attention, which share the experts if there are any (default 1)"),
-    "moe_tp": ("N", "ways that each expert is split; moe-tp × moe-ep must equal tp × dp"),
-    "moe_ep": ("N", "ways that the experts are dealt out (default: as many as possible)"),
-    "moe_comm": ("HOW", "collectives or alltoall (default: alltoall where moe-ep spans nodes)"),
-    "quant": ("MODE", "GEMM quant mode, such as bfloat16, fp8 or nvfp4 (default: the config's)"),
-    "moe_quant": ("MODE", "the experts' mode, such as fp8_block or w4afp8 (default: that of the GEMMs)"),
-    "kv_quant": ("MODE", "KV cache: bfloat16, int8 or fp8 (default: fp8 with fp8 or fp4 GEMMs, else bfloat16)"),
-    "fmha_quant": ("MODE", "prefill attention: bfloat16 or fp8 (default: fp8 with such GEMMs and an fp8 cache)"),
+    "batch": ("B", "the number of sequences in the step, on each replica"),
+    "isl": ("N", "the number of input tokens in each sequence"),
+    "prefix": ("N", "the number of input tokens that are already in the KV cache (default: 0)"),
+    "osl": ("N", "the number of output tokens to reserve in the KV cache (default: 2)"),
+    "tp": ("N", "the number of tensor-parallel GPUs (default: 1)"),
+    "pp": ("N", "the number of pipeline stages (default: 1)"),
+    "dp": ("N", "the number of data-parallel replicas; in an MoE model they share the experts (default: 1)"),
+    "moe_tp": ("N", "the number of GPUs that each expert is split over; moe-tp × moe-ep must equal tp × dp"),
+    "moe_ep": (
+        "N",
+        "the number of expert-parallel groups that the experts are divided among (default: as many as possible)",
+    ),
+    "moe_comm": (
+        "HOW",
+        "how tokens reach the experts: collectives or alltoall (default: alltoall if moe-ep spans nodes)",
+    ),
+    "quant": ("MODE", "the quantisation of GEMMs, such as bfloat16, fp8 or nvfp4 (default: from the model's config)"),
+    "moe_quant": ("MODE", "the quantisation of experts, such as fp8_block or w4afp8 (default: the same as for GEMMs)"),
+    "kv_quant": (
+        "MODE",
+        "the KV cache's type: bfloat16, int8 or fp8 (default: fp8 if GEMMs are fp8 or fp4, else bfloat16)",
+    ),
+    "fmha_quant": (
+        "MODE",
+        "the type for prefill attention: bfloat16 or fp8 (default: fp8 with fp8 or fp4 GEMMs and an fp8 KV cache)",
+    ),
 }
 
 
 def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    ops = _add_command(commands, "ops", "price a list of operators on a system")
-    ops.add_argument("file", metavar="FILE", help="an operator file")
+    ops = _add_command(commands, "ops", "estimate the latency and energy of a list of operators on a system")
+    ops.add_argument("file", metavar="FILE", help="a YAML or JSON file with a list of operators")
     ops.set_defaults(handler=_ops)
 
-    model = _add_command(commands, "model", "price a model's prefill and first decode step on a system")
+    model = _add_command(commands, "model", "estimate a model's prefill and first decode step on a system")
     add_step_arguments(model)
     model.set_defaults(handler=_model)
 
@@ -53,46 +65,52 @@ def _step_request(arguments: argparse.Namespace) -> "StepRequest":
     from aisim_gui.spec.core.validation import validate
     from aisim_gui.spec.step_settings import StepRequest
 
-    return validate(StepRequest, given(arguments, StepRequest, "aisim model"))
+    return validate(StepRequest, flags_as_record(arguments, StepRequest, "aisim model"))
 
 
 def _add_command(
     commands: "argparse._SubParsersAction[argparse.ArgumentParser]", name: str, purpose: str
 ) -> argparse.ArgumentParser:
-    parser = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+    parser = commands.add_parser(name, help=purpose)
     parser.add_argument("system", metavar="SYSTEM", help="a system file or a bundled name")
-    parser.add_argument("--explain", action="store_true", help="show the rows or the rule behind each figure")
-    add_pricing_arguments(parser, "change a figure of the system, such as 'gpu:mem_bw=4.8e12'")
+    parser.add_argument(
+        "--explain", action="store_true", help="show the measurements or the formula behind each latency"
+    )
+    add_pricing_arguments(parser, "set a parameter of the system, such as 'gpu:mem_bw=4.8e12'")
     return parser
 
 
-def add_pricing_arguments(parser: argparse.ArgumentParser, what_set_does: str) -> None:
+def add_pricing_arguments(parser: argparse.ArgumentParser, set_help: str) -> None:
     parser.add_argument(
         "--mode",
         type=str.lower,
         choices=("sol", "empirical", "silicon", "hybrid"),
         default="hybrid",
-        help="sol: peak rates; empirical: estimates; silicon: measurements; hybrid (default): measured, else estimated",
+        help="where latencies come from: sol (speed of light) uses peak rates, empirical uses estimates, silicon uses "
+        "measurements, and hybrid (default) uses measurements where they exist and estimates elsewhere",
     )
-    parser.add_argument("--backend", help="whose tables to use, such as trtllm, sglang or vllm")
-    parser.add_argument("--backend-version", metavar="VERSION", help="which version's tables to use")
+    parser.add_argument(
+        "--backend", help="the inference framework whose measurements to use, such as trtllm, sglang or vllm"
+    )
+    parser.add_argument("--backend-version", metavar="VERSION", help="the version of that framework")
     parser.add_argument(
         "--measurements",
         metavar="FILE",
         action="append",
-        help="your own timings as CSV or Parquet, which win over the system's; may be repeated",
+        help="your own timings in CSV or Parquet, which take priority over the system's; may be repeated",
     )
     parser.add_argument(
         "--set",
         dest="overrides",
         metavar="SECTION:key=value",
         action="append",
-        help=f"{what_set_does}; may be repeated",
+        help=f"{set_help}; may be repeated",
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
-def given(arguments: argparse.Namespace, settings: "type[Spec]", command: str) -> "Record":
+def flags_as_record(arguments: argparse.Namespace, settings: "type[Spec]", command: str) -> "Record":
+    """Collect the flags that the user gave for the fields of `settings`. Errors in them will name `command`."""
     from aisim_gui.spec.core.record import Record
 
     flags = ((key, getattr(arguments, key, None)) for key in settings.model_fields)
@@ -109,7 +127,7 @@ def _ops(arguments: argparse.Namespace) -> int:
     from aisim_gui.spec.operators import read_operator_list
     from aisim_gui.spec.step_settings import PricingSettings
 
-    settings = validate(PricingSettings, given(arguments, PricingSettings, "aisim ops"))
+    settings = validate(PricingSettings, flags_as_record(arguments, PricingSettings, "aisim ops"))
     pricer = _pricer(settings)
     breakdown = pricer.price_all(read_operator_list(read_document(Path(arguments.file))))
     if arguments.json:

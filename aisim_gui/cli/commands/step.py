@@ -1,11 +1,11 @@
-"""`aisim step`: a model step run on a topology, beside its speed of light and its table's times."""
+"""`aisim step`: simulates a model step on a topology, and prints each operator's SOL, table and simulated times."""
 
 import argparse
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from aisim_gui.cli.commands.operators import add_pricing_arguments, add_step_arguments, given
+from aisim_gui.cli.commands.operators import add_pricing_arguments, add_step_arguments, flags_as_record
 from aisim_gui.cli.output import print_json, print_table
 from aisim_gui.cli.progress import ProgressLine
 from aisim_gui.cli.run_inputs import add_assume_argument, noting
@@ -17,22 +17,31 @@ if TYPE_CHECKING:
     from aisim_gui.llm.step_run import StepRun, StepTimes
     from aisim_gui.spec.step_settings import StepRequest
 
-_SYSTEM_FIGURE = re.compile(r"\s*(gpu|node|misc)\s*:")
+_SYSTEM_OVERRIDE = re.compile(r"\s*(gpu|node|misc)\s*:")
 
 
 def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    purpose = "run a model's step on a topology, as launches and collectives"
-    step = commands.add_parser("step", help=purpose, description=f"{purpose.capitalize()}.")
-    step.add_argument("topology", metavar="TOPOLOGY", help="a system, a chip with PEs, or a topology of GPUs")
+    step = commands.add_parser("step", help="simulate a model's step on a topology, as kernel launches and collectives")
+    step.add_argument(
+        "topology", metavar="TOPOLOGY", help="a system, a topology of GPUs, or a chip with processing elements (PEs)"
+    )
     add_step_arguments(step)
-    step.add_argument("--phase", help="prefill (default), or decode for the first decode step")
-    step.add_argument("--overlap", action="store_true", help="run two halves of the batch side by side")
-    step.add_argument("--background", metavar="WORKLOAD", help="other traffic to run at the same time")
-    step.add_argument("--layers", metavar="N", help="run only so many layers, and scale the times")
-    step.add_argument("--system", help="whose tables price the kernels, on a topology of GPUs")
-    step.add_argument("--gpus", type=int, metavar="N", help="the size of a system (default: as many as the step uses)")
-    step.add_argument("-o", "--output", type=Path, metavar="FILE", help="also save the workload, as YAML")
-    add_pricing_arguments(step, "change a figure of the system, or of nodes and links as for `aisim run`")
+    step.add_argument("--phase", help="the step to simulate: prefill (default), or decode for the first decode step")
+    step.add_argument(
+        "--overlap",
+        action="store_true",
+        help="run the batch as two concurrent halves, so that compute overlaps communication",
+    )
+    step.add_argument("--background", metavar="WORKLOAD", help="a workload to run at the same time as the step")
+    step.add_argument("--layers", metavar="N", help="simulate only N layers, and scale the times to the whole model")
+    step.add_argument("--system", help="for a topology of GPUs: the system whose tables give the kernel times")
+    step.add_argument(
+        "--gpus", type=int, metavar="N", help="the number of GPUs, for a system (default: as many as the step uses)"
+    )
+    step.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="also save the step as a workload file, in YAML"
+    )
+    add_pricing_arguments(step, "set a parameter of the system, or of nodes and links as in `aisim run`")
     add_assume_argument(step)
     step.set_defaults(handler=_step)
 
@@ -54,7 +63,7 @@ def _step(arguments: argparse.Namespace) -> int:
     from aisim_gui.spec.step_settings import GraphSettings
     from aisim_gui.spec.workload.files import save_workload
 
-    settings = validate(GraphSettings, given(arguments, GraphSettings, "aisim step"))
+    settings = validate(GraphSettings, flags_as_record(arguments, GraphSettings, "aisim step"))
     with noting() as notes, ProgressLine() as line:
         line.begin("Pricing")
         fabric, request = _fabric_and_request(arguments, notes)
@@ -90,19 +99,21 @@ def _fabric_and_request(arguments: argparse.Namespace, notes: list[str]) -> "tup
 
     found, overrides = identify(arguments.topology, assume=dict(arguments.assume), chip=True), arguments.overrides or []
     notes += chip_notes(found, Options(overrides=tuple(overrides)))
-    is_priced = found.kind == "system" or arguments.system
-    of_system = [text for text in overrides if is_priced and _SYSTEM_FIGURE.match(text)]
-    written = given(arguments, StepRequest, "aisim step")
-    written |= {"system": arguments.system or found.path, "overrides": of_system}
+    has_system = found.kind == "system" or arguments.system
+    system_overrides = [text for text in overrides if has_system and _SYSTEM_OVERRIDE.match(text)]
+    written = flags_as_record(arguments, StepRequest, "aisim step")
+    written |= {"system": arguments.system or found.path, "overrides": system_overrides}
     request = validate(StepRequest, written)
     if found.kind == "system":
         fabric = Fabric(found.topology(arguments.gpus or request.gpus, overrides))
     else:
-        fabric = Fabric(found.topology(arguments.gpus, [text for text in overrides if text not in of_system]))
-    if has_gpus(fabric) and not is_priced:
+        fabric = Fabric(found.topology(arguments.gpus, [text for text in overrides if text not in system_overrides]))
+    if has_gpus(fabric) and not has_system:
         raise InputError(Problem(str(found.path), 0, "--system", "is required, to say what kind of GPUs these are"))
     if not has_gpus(fabric) and (arguments.system or request.measurements or request.backend):
-        cause = "has no gpu nodes, so its own figures price the step; leave out --system, --backend and --measurements"
+        cause = (
+            "has no gpu nodes, so its own parameters price the step; leave out --system, --backend and --measurements"
+        )
         raise InputError(Problem(str(found.path), 0, "", cause))
     return fabric, request
 

@@ -20,16 +20,21 @@ _CSV_COLUMNS = ("id", "nbytes", "start_ns", "total_ns", "formula_ns")
 
 
 def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    check = commands.add_parser("check", help="list the problems in files")
+    check = commands.add_parser("check", help="check files and list their problems, without running them")
     check.add_argument(
-        "files", nargs="+", metavar="FILE", help="a workload is also checked against the topology before it"
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="any file that aisim opens; a workload is also checked against the topology listed before it",
     )
-    check.add_argument("--gpus", type=int, metavar="N", help="the size of a system that a workload is checked against")
+    check.add_argument(
+        "--gpus", type=int, metavar="N", help="the number of GPUs, when a workload is checked against a system"
+    )
     check.add_argument("--json", action="store_true", help="print one JSON object")
     add_assume_argument(check)
     check.set_defaults(handler=_check)
 
-    expand = commands.add_parser("expand", help="print a topology or system in the flat form")
+    expand = commands.add_parser("expand", help="print a topology or system as a flat list of nodes and links")
     add_topology_arguments(expand)
     add_calibration_arguments(expand)
     expand.add_argument("--json", action="store_true", help="print JSON instead of YAML")
@@ -38,8 +43,10 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     run = commands.add_parser("run", help="simulate a workload on a topology")
     add_run_arguments(run)
     form = run.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true", help="print one JSON object, with paths and waits")
-    form.add_argument("--csv", action="store_true", help=f"print {', '.join(_CSV_COLUMNS)}")
+    form.add_argument(
+        "--json", action="store_true", help="print one JSON object, with each transaction's path and waits"
+    )
+    form.add_argument("--csv", action="store_true", help=f"print CSV with the columns {', '.join(_CSV_COLUMNS)}")
     run.set_defaults(handler=_run)
 
     names = commands.add_parser("list", help="show the bundled topologies, systems, workloads and models")
@@ -93,7 +100,7 @@ def _run(arguments: argparse.Namespace) -> int:
         _, topology, workload = read_inputs(arguments, notes, line)
         fabric = Fabric(topology)
         line.begin("Planning")
-        # Only the table says what bounds the run, which takes the loads.
+        # Loads are needed only to name the limiting resource, and only the table prints that.
         simulation = Simulation(Router(fabric), with_loads=not (arguments.json or arguments.csv))
         simulation.add(demand := demand_of(workload, topology.nodes), progress=line.advance)
         line.begin("Running")

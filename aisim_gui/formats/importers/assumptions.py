@@ -1,4 +1,4 @@
-"""What a file leaves unsaid: the value that an importer takes for it, unless the user gives another."""
+"""The values that an importer assumes where a file gives none, and the user's corrections of them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ ChoiceT = TypeVar("ChoiceT", bound=str)
 
 @dataclass(frozen=True, slots=True)
 class Assumption:
-    """`value` is text with its unit, as a correction would give it."""
+    """One assumed value, as the user sees it. `value` is text with its unit, as `--assume` accepts it."""
 
     name: str
     value: str
@@ -22,16 +22,16 @@ class Assumption:
 
 
 @dataclass(frozen=True, slots=True)
-class Figure:
-    """A number in its key's unit, and where it came from: the file's own words, or `assumed: NAME`."""
+class SourcedValue:
+    """A number in its key's unit, with its origin. The origin is the text in the file, or `assumed: NAME`."""
 
     value: float
     origin: str
-    line: int = 0  # 0 for the line of the node or link that has it
+    line: int = 0  # 0 means the line of the node or link
 
-    def times(self, factor: float) -> "Figure":
-        # Twelve digits keep 18 × 20.6 at 370.8.
-        return Figure(float(f"{self.value * factor:.12g}"), self.origin, self.line)
+    def times(self, factor: float) -> "SourcedValue":
+        # Rounding to twelve digits makes 18 × 20.6 exactly 370.8.
+        return SourcedValue(float(f"{self.value * factor:.12g}"), self.origin, self.line)
 
 
 def assumed(name: str) -> str:
@@ -39,9 +39,10 @@ def assumed(name: str) -> str:
 
 
 class Assumptions:
-    """Hands out assumed values, and keeps the list of them, and of the notes on what is left out.
+    """Gives an importer each assumed value, or the user's correction of it, and records the values given.
 
-    What an importer asks for should follow from the file alone, so that one correction never voids another.
+    The names that an importer asks for should depend only on the file. Otherwise one correction could remove an
+    assumption that another correction names. `notes` tells the user which parts of the file were left out.
     """
 
     def __init__(self, file: str, corrections: Mapping[str, str]) -> None:
@@ -50,17 +51,17 @@ class Assumptions:
         self._corrections = {name.strip(): str(value).strip() for name, value in corrections.items()}
         self._made: dict[str, Assumption] = {}
 
-    def bandwidth_gbs(self, name: str, default: str, reason: str) -> Figure:
-        return self.figure(name, default, reason, Quantity("GB/s", positive=True))
+    def bandwidth_gbs(self, name: str, default: str, reason: str) -> SourcedValue:
+        return self.quantity(name, default, reason, Quantity("GB/s", positive=True))
 
-    def time_ns(self, name: str, default: str, reason: str) -> Figure:
-        return self.figure(name, default, reason, Quantity("ns"))
+    def time_ns(self, name: str, default: str, reason: str) -> SourcedValue:
+        return self.quantity(name, default, reason, Quantity("ns"))
 
-    def figure(self, name: str, default: str, reason: str, quantity: Quantity) -> Figure:
+    def quantity(self, name: str, default: str, reason: str, quantity: Quantity) -> SourcedValue:
         def with_unit(text: str) -> tuple[float, str]:
             return quantity(text), text if split_quantity(text)[1] else f"{text} {quantity.unit}".rstrip()
 
-        return Figure(self.value(name, default, reason, with_unit), assumed(name))
+        return SourcedValue(self.value(name, default, reason, with_unit), assumed(name))
 
     def choice(self, name: str, default: ChoiceT, reason: str, options: Sequence[ChoiceT]) -> ChoiceT:
         def chosen(text: str) -> tuple[ChoiceT, str]:
@@ -72,7 +73,7 @@ class Assumptions:
         return self.value(name, default, reason, chosen)
 
     def value(self, name: str, default: str, reason: str, read: Callable[[str], tuple[ValueT, str]]) -> ValueT:
-        """`read` gives a text's value and how to show it, or raises ValueError with the cause."""
+        """Assume a value of any type. `read` turns text into (value, text to show), or raises ValueError."""
         try:
             value, shown = read(self._corrections.get(name, default))
         except ValueError as error:
@@ -81,7 +82,7 @@ class Assumptions:
         return value
 
     def note_left_out(self, lines: Sequence[int], noun: str, why: str) -> None:
-        """Add one note for all the things of a kind, if there are any. `lines` has the line of each."""
+        """Add one note that counts the skipped items of a kind, if there are any. `lines` has each item's line."""
         if lines:
             place = f"line {lines[0]}" if len(lines) == 1 else f"the first on line {lines[0]}"
             self.notes.append(f"left out {counted(len(lines), noun)} {why} ({place})")
@@ -90,7 +91,7 @@ class Assumptions:
         return InputError(Problem(self._file, 0, f"assumption {name}", cause))
 
     def listed(self) -> tuple[Assumption, ...]:
-        """All that were made. Raises InputError for corrections of any other."""
+        """Return the assumptions made. Raises InputError if a correction names an assumption that was not made."""
         problems = [
             problem
             for name in self._corrections

@@ -1,4 +1,4 @@
-"""ASTRA-sim's analytical network: a ring, switch or clique in each dimension, the first varying fastest."""
+"""Imports ASTRA-sim's network YAML. Each dimension is a ring, switch or clique, and the first varies fastest."""
 
 import itertools
 import math
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from aisim_gui.formats.importers.assumptions import Assumptions, Figure
+from aisim_gui.formats.importers.assumptions import Assumptions, SourcedValue
 from aisim_gui.formats.importers.draft import Draft
 from aisim_gui.formats.source import Source, has_key
 from aisim_gui.spec.core.errors import Problems, quoted, suggestion
@@ -18,9 +18,9 @@ from aisim_gui.spec.topology.topology import LAST_DIMENSION, Point, Topology
 NAME = "ASTRA-sim network"
 
 _SHAPES = ("Ring", "Switch", "FullyConnected")
-_MAX_DIMENSIONS = 20  # with two NPUs in each, more would pass the limit on nodes
+_MAX_DIMENSIONS = 20  # even with only two NPUs in each, more would exceed the limit on nodes
 _NPU_MM = (10.0, 6.0)
-_GAP = 1.45
+_PITCH_FACTOR = 1.45
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +28,8 @@ class _Dimension:
     shape: str
     size: int
     stride: int  # between the numbers of neighbouring NPUs
-    bw_gbs: Figure
-    latency_ns: Figure
+    bw_gbs: SourcedValue
+    latency_ns: SourcedValue
 
     @property
     def span(self) -> int:
@@ -58,19 +58,19 @@ def read(source: Source, assume: Assumptions) -> Topology:
         links=sum(npus // one.size * one.links_per_set for one in dimensions),
         key="npus_count",
     )
-    drawing = _Drawing(dimensions)
+    layout = _Layout(dimensions)
     forwards = len(dimensions) > 1 or any(dimension.shape == "Ring" for dimension in dimensions)
-    names = [f"{_group(dimensions, npu, 0)}npu{npu}" for npu in range(npus)]
+    names = [f"{_group_prefix(dimensions, npu, 0)}npu{npu}" for npu in range(npus)]
     for npu, name in enumerate(names):
-        draft.node(name, "gpu", line, drawing.centre_mm(npu, 0), transit=forwards or None, size_mm=_NPU_MM)
+        draft.node(name, "gpu", line, layout.centre_mm(npu, 0), transit=forwards or None, size_mm=_NPU_MM)
     line = document.line_of("topology")
     for level, dimension in enumerate(dimensions):
         pairs: list[tuple[str, str]] = []
         for first, offset in itertools.product(range(0, npus, dimension.span), range(dimension.stride)):
             members = names[first + offset : first + dimension.span : dimension.stride]
             if dimension.shape == "Switch":
-                switch = f"{_group(dimensions, first, level)}switch{offset if level else ''}"
-                pos_mm, size_mm = drawing.switch_mm(first, level, offset)
+                switch = f"{_group_prefix(dimensions, first, level)}switch{offset if level else ''}"
+                pos_mm, size_mm = layout.switch_mm(first, level, offset)
                 draft.node(switch, "switch", line, pos_mm, size_mm=size_mm)
                 pairs += [(member, switch) for member in members]
             elif dimension.shape == "Ring" and dimension.size > 2:
@@ -108,8 +108,8 @@ def _dimensions(document: Record, unit: str) -> list[_Dimension]:
     problems.raise_if_any()
     dimensions: list[_Dimension] = []
     for shape, size, bw_gbs, latency_ns in zip(*columns.values(), strict=True):
-        bandwidth = Figure(bw_gbs, f"{bw_gbs:g} GB/s", document.line_of("bandwidth"))
-        latency = Figure(latency_ns, f"{latency_ns:g} ns", document.line_of("latency"))
+        bandwidth = SourcedValue(bw_gbs, f"{bw_gbs:g} GB/s", document.line_of("bandwidth"))
+        latency = SourcedValue(latency_ns, f"{latency_ns:g} ns", document.line_of("latency"))
         dimensions.append(_Dimension(shape, size, dimensions[-1].span if dimensions else 1, bandwidth, latency))
     return dimensions
 
@@ -134,13 +134,13 @@ def _shape(value: object) -> str:
     raise ValueError(f"unknown value {quoted(value)}" + suggestion(value, _SHAPES))
 
 
-def _group(dimensions: list[_Dimension], npu: int, level: int) -> str:
-    """How ids start in the group that holds the NPU and spans the dimensions up to `level`."""
+def _group_prefix(dimensions: list[_Dimension], npu: int, level: int) -> str:
+    """Return the id prefix of the group that holds the NPU and spans the dimensions up to `level`."""
     return "".join(f"group{npu // outer.stride % outer.size}." for outer in reversed(dimensions[level + 1 :]))
 
 
-class _Drawing:
-    """Each dimension lays out copies of the one inside it. The millimetres play no part in timing."""
+class _Layout:
+    """Positions of the NPUs and switches, which do not affect timing. A dimension repeats the previous one's layout."""
 
     def __init__(self, dimensions: list[_Dimension]) -> None:
         self._dimensions = dimensions
@@ -148,7 +148,7 @@ class _Drawing:
         self._bars_mm: list[Point] = []  # the room for each dimension's switches
         width, height = _NPU_MM
         for dimension in dimensions:
-            across, down, count = width * _GAP, height * _GAP, dimension.size
+            across, down, count = width * _PITCH_FACTOR, height * _PITCH_FACTOR, dimension.size
             bar_height = max(_NPU_MM[1], height * 0.15)
             if dimension.shape == "FullyConnected" and count > 2:
                 across = max(across, down * 1.6)  # screens are wide
@@ -170,7 +170,7 @@ class _Drawing:
             self._bars_mm.append((width, bar_height))
 
     def centre_mm(self, npu: int, level: int) -> Point:
-        """Of the NPU at level 0, and of ever larger groups around it above that."""
+        """Return the centre of the NPU at level 0. At a higher level, return the centre of the group around it."""
         steps = [
             offsets[npu // dimension.stride % dimension.size]
             for dimension, offsets in zip(self._dimensions[level:], self._offsets_mm[level:], strict=True)
@@ -178,7 +178,7 @@ class _Drawing:
         return sum(x for x, _ in steps), sum(y for _, y in steps)
 
     def switch_mm(self, npu: int, level: int, index: int) -> tuple[Point, Point]:
-        """Centre and size of one of the switches of a group."""
+        """Return the centre and size of one of a group's switches."""
         (x, y), (width, height) = self.centre_mm(npu, level + 1), self._bars_mm[level]
         pitch = width / self._dimensions[level].stride
         return (x - width / 2 + (index + 0.5) * pitch, y), (round(pitch * (0.85 if level else 1), 3), round(height, 3))

@@ -1,4 +1,4 @@
-"""BookSim's anynet: a list of each router's nodes and neighbours, or a configuration that names such a list."""
+"""Imports BookSim's anynet: a list of each router's nodes and neighbours, or a configuration that names such a list."""
 
 import os
 import re
@@ -38,7 +38,7 @@ class _Channel:
 @dataclass
 class _Network:
     router_lines: dict[int, int] = field(default_factory=dict)
-    nodes: dict[int, tuple[int, _Channel]] = field(default_factory=dict)  # with its router
+    nodes: dict[int, tuple[int, _Channel]] = field(default_factory=dict)  # node -> its router, and the channel to it
     channels: dict[tuple[int, int], _Channel] = field(default_factory=dict)  # in the direction that was written
 
 
@@ -48,15 +48,15 @@ def recognises(head: str) -> bool:
 
 def read(source: Source, assume: Assumptions) -> Topology:
     if _CONFIG_LINE.search(source.head()):
-        source = _named_network(source)
-    network, draft = _network(source), Draft(source)
+        source = _network_file_of(source)
+    network, draft = _parse_network(source), Draft(source)
     reason = "BookSim counts cycles, and the file has no clock."
-    cycle_ns = assume.figure("cycle_time", "1 ns", reason, Quantity("ns", positive=True))
-    reason = "Every link carries one flit in a cycle, and the file does not say how large a flit is."
-    flit_bytes = assume.figure("flit_size", "16 B", reason, Quantity("B", whole=True, positive=True))
+    cycle_ns = assume.quantity("cycle_time", "1 ns", reason, Quantity("ns", positive=True))
+    reason = "Every link carries one flit per cycle, and the file does not give the size of a flit."
+    flit_bytes = assume.quantity("flit_size", "16 B", reason, Quantity("B", whole=True, positive=True))
     reason = "The network file gives only the links' latencies, not the cycles that a head spends in each router."
-    overhead_ns = assume.figure("router_cycles", "0", reason, _CYCLES).times(cycle_ns.value)
-    reason = "The file does not say what a node is, and as a gpu it can be a rank of a collective."
+    overhead_ns = assume.quantity("router_cycles", "0", reason, _CYCLES).times(cycle_ns.value)
+    reason = "The file does not give the kind of its nodes. A gpu node can be a rank of a collective."
     kind = assume.choice("node_kind", "gpu", reason, ("gpu", "cpu", "pe_dma", "block"))
     bw_gbs = flit_bytes.times(1 / cycle_ns.value)
 
@@ -92,7 +92,7 @@ def read(source: Source, assume: Assumptions) -> Topology:
     return draft.topology(NAME)
 
 
-def _named_network(config: Source) -> Source:
+def _network_file_of(config: Source) -> Source:
     settings = {
         key.lower(): (value.strip().strip("\"'"), number)
         for number, line in enumerate(config.lines(), start=1)
@@ -106,15 +106,17 @@ def _named_network(config: Source) -> Source:
     name, line = settings.get("network_file", ("", line))
     if not name:
         raise config.error(line, "is required, and names the list of routers", "network_file")
-    # BookSim resolves the name from wherever it is run, which the file cannot say.
+    # BookSim resolves the name from its working directory, which is unknown here. Try the configuration's folder.
     folder = Path(config.file).parent
     for path in (folder / name, folder / PureWindowsPath(name).name):
         if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long
             return Source(decode_text(read_bytes(path), str(path)), str(path))
-    raise config.error(line, f"there is no file {quoted(name)} beside this one", "network_file")
+    raise config.error(
+        line, f"there is no file {quoted(name)} beside this one; copy the network file into this folder", "network_file"
+    )
 
 
-def _network(source: Source) -> _Network:
+def _parse_network(source: Source) -> _Network:
     network, problems = _Network(), Problems()
     for number, line in enumerate(source.lines(), start=1):
         if words := _COMMENT.sub("", line).split():
@@ -154,7 +156,7 @@ def _add_line(network: _Network, source: Source, line: int, words: list[str]) ->
 
 
 def _items(source: Source, line: int, words: list[str]) -> Iterator[tuple[str, int, int | None]]:
-    """`router` or `node`, its number, and the latency if one follows."""
+    """Yield each item on a line: the word `router` or `node`, its number, and its latency in cycles or None."""
     pending = words[::-1]
     while pending:
         if (word := pending.pop()).lower() not in _WORDS:

@@ -1,10 +1,10 @@
-"""A topology that an importer is putting together, with the origin of every figure."""
+"""The builder with which an importer makes a topology."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from aisim_gui.formats.importers.assumptions import Figure
+from aisim_gui.formats.importers.assumptions import SourcedValue
 from aisim_gui.formats.source import Source
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.validation import Spec, validate
@@ -16,7 +16,10 @@ SpecT = TypeVar("SpecT", bound=Spec)
 
 
 class Draft:
-    """The keys of a node or link are those of a topology file. One whose value is None is left out."""
+    """A topology under construction. It checks values and size limits, and records the origin of each value.
+
+    Nodes and links take the keys of a topology file. A key whose value is None is left out.
+    """
 
     def __init__(self, source: Source) -> None:
         self.nodes: dict[str, Node] = {}
@@ -25,7 +28,7 @@ class Draft:
         self._specs: dict[tuple[object, ...], Any] = {}
 
     def make_room(self, line: int, *, nodes: int = 0, links: int = 0, key: str = "") -> None:
-        """Refuse this many more, before they are made, if they would pass a limit."""
+        """Raise InputError if adding this many nodes or links would exceed a limit. Call it before making them."""
         for noun, count, limit in (
             ("nodes", len(self.nodes) + nodes, MAX_NODES),
             ("links", len(self.links) + links, MAX_LINKS),
@@ -35,7 +38,7 @@ class Draft:
 
     def node(self, name: str, kind: Kind | str, line: int, pos_mm: Point | None = None, **keys: object) -> str:
         self.make_room(line, nodes=1)
-        spec, written = self._described(NodeSpec, line, {"kind": kind, **keys})
+        spec, written = self._validated(NodeSpec, line, {"kind": kind, **keys})
         self.nodes[name] = Node(name, spec, _rounded(pos_mm), written)
         return name
 
@@ -43,9 +46,9 @@ class Draft:
         self.join([(src, dst)], line, **keys)
 
     def join(self, pairs: list[tuple[str, str]], line: int, **keys: object) -> None:
-        """Links that are alike."""
+        """Add a link with the same keys between each pair of nodes."""
         self.make_room(line, links=len(pairs))
-        spec, written = self._described(LinkSpec, line, keys)
+        spec, written = self._validated(LinkSpec, line, keys)
         self.links += [Link(src, dst, spec, written) for src, dst in pairs]
 
     def place(self, name: str, pos_mm: Point, size_mm: Point) -> None:
@@ -54,25 +57,25 @@ class Draft:
         self.nodes[name] = node._replace(spec=spec, pos_mm=_rounded(pos_mm))
 
     def topology(self, description: str) -> Topology:
-        """Its routes are in dimension order if the importer gave any link a dimension."""
+        """Return the finished topology. It uses dimension-order routing if any link has a dimension."""
         name = Path(self._source.file).stem.strip() or "imported"
         topology = Topology(name, self.nodes, self.links, description=description)
         if any(link.spec.dimension is not None for link in self.links):
             return replace(topology, routing="dimension_order", routing_origin="default for this file format")
         return topology
 
-    def _described(self, model: type[SpecT], line: int, keys: dict[str, object]) -> tuple[SpecT, Record]:
+    def _validated(self, model: type[SpecT], line: int, keys: dict[str, object]) -> tuple[SpecT, Record]:
         values, written = Record((), self._source.file, line), Record((), self._source.file, line)
         for key, value in keys.items():
-            if isinstance(value, Figure):
+            if isinstance(value, SourcedValue):
                 values[key], written[key] = value.value, value.origin
                 values.key_lines[key] = written.key_lines[key] = value.line or line
             elif value is not None:
                 values[key] = written[key] = value
-        # Checked as our own files are, so that what is saved reads back.
-        if (alike := (model, *values.items())) not in self._specs:
-            self._specs[alike] = validate(model, values)
-        return self._specs[alike], written
+        # Validate as for our own files, so that a saved copy opens again.
+        if (cache_key := (model, *values.items())) not in self._specs:
+            self._specs[cache_key] = validate(model, values)
+        return self._specs[cache_key], written
 
 
 def _rounded(point: Point | None) -> Point | None:

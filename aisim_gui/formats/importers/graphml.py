@@ -1,7 +1,7 @@
-"""GraphML, as networkx, yEd and Gephi write it. Attributes that are named like our keys are taken as those.
+"""Imports GraphML from networkx, yEd and Gephi. An attribute with the name of a topology key sets that key.
 
-networkx decodes the attributes. The elements are walked here, because its graphs forget lines, merge repeated
-nodes, and make a node of every misspelt end of an edge.
+networkx decodes the attributes, but this module walks the elements. A networkx graph would lose line numbers, merge
+repeated nodes, and create a node for every misspelt end of an edge.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, cast, get_args
 
-from aisim_gui.formats.importers.assumptions import Assumptions, Figure, assumed
+from aisim_gui.formats.importers.assumptions import Assumptions, SourcedValue, assumed
 from aisim_gui.formats.importers.draft import Draft
 from aisim_gui.formats.importers.positions import graph_positions
 from aisim_gui.formats.source import Source
@@ -32,7 +32,7 @@ _KINDS_BY_WORD = {
 _KIND_NAMES = ("kind", "type", "role")
 _NODE_KEYS = [key for key in NodeSpec.model_fields if key not in ("kind", "size_mm", "transit")]
 _COORDINATE = Quantity(signed=True, largest=1e9)
-_NOT_IN_IDS = re.compile(r"->|^<<$|[$\x00-\x1f]|^\.|\.$|\.(?=\s*\.)")
+_FORBIDDEN_IN_IDS = re.compile(r"->|^<<$|[$\x00-\x1f]|^\.|\.$|\.(?=\s*\.)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +45,12 @@ class _Item:
 
 
 @dataclass(frozen=True, slots=True)
-class _Measure:
-    """A link's key, the other names that it goes by, and what to assume where an edge has none of them."""
+class _LinkParameter:
+    """How to read a link's bandwidth or latency from an edge.
+
+    `aliases` are other attribute names for `key`. `fallback` is the name and default of the assumption for an edge
+    that has no value.
+    """
 
     key: str
     word: str
@@ -56,7 +60,7 @@ class _Measure:
     fallback: tuple[str, str]
 
 
-_BANDWIDTH = _Measure(
+_BANDWIDTH = _LinkParameter(
     "bw_gbs",
     "bandwidth",
     ("bandwidth", "bw", "capacity"),
@@ -64,7 +68,7 @@ _BANDWIDTH = _Measure(
     ("GB/s", "GiB/s", "MB/s", "B/s", "Gb/s", "Mb/s", "b/s"),
     ("link_bw", "100 GB/s"),
 )
-_LATENCY = _Measure(
+_LATENCY = _LinkParameter(
     "latency_ns",
     "latency",
     ("latency", "delay"),
@@ -106,9 +110,9 @@ def _items(source: Source, draft: Draft) -> tuple[list[_Item], list[_Item]]:
         raise source.error(graphs[0].line, "a topology needs at least one node")
     _refuse_edges_to_groups(source, root)
     for declared in root.each(_NAMESPACE + "key"):
-        declared.set("attr.type", "string")  # our own readers of numbers know units, and say what is wrong
+        declared.set("attr.type", "string")  # our number parser accepts units, and gives clearer errors
         for default in declared.each(_NAMESPACE + "default"):
-            if not (default.text or "").strip():  # yEd writes an empty one for no default
+            if not (default.text or "").strip():  # yEd writes an empty <default> to mean none
                 declared.remove(default)
     reader: Any = graphml.GraphMLReader()
     items: dict[str, list[_Item]] = {"node": [], "edge": []}
@@ -131,7 +135,7 @@ def _items(source: Source, draft: Draft) -> tuple[list[_Item], list[_Item]]:
 
 
 def _members(source: Source, graph: Element) -> Iterator[tuple[Element, bool]]:
-    """Nodes and edges, and whether each is directed. A node that holds a graph is only a frame around it."""
+    """Yield each node and edge, and whether it is directed. A node that holds a graph yields only its contents."""
     for element in graph.each(*(_NAMESPACE + tag for tag in ("node", "edge", "hyperedge"))):
         if element.tag.endswith("hyperedge"):
             raise source.error(element.line, "a link has two ends; draw a hyperedge as a switch")
@@ -171,7 +175,7 @@ def _without_loops(assume: Assumptions, nodes: list[_Item], edges: list[_Item]) 
 
 
 def _junctions(edges: list[_Item]) -> set[str]:
-    """The nodes with several neighbours. Others have nothing to forward, and are drawn as leaves."""
+    """Find the nodes with several neighbours. The other nodes have nothing to forward, and are drawn as leaves."""
     pairs = {frozenset(_ends(edge.element)) for edge in edges}
     return {node for node, count in Counter(node for pair in pairs for node in pair).items() if count > 1}
 
@@ -179,7 +183,7 @@ def _junctions(edges: list[_Item]) -> set[str]:
 def _add_nodes(
     source: Source, assume: Assumptions, draft: Draft, nodes: list[_Item], junctions: set[str]
 ) -> dict[str, str]:
-    """The id in the file -> ours."""
+    """Add the nodes to the draft. Return a map from the file's ids to the topology's."""
     ids = [attribute(source, node.element, "id", str) for node in nodes]
     # Drawing tools number their nodes, and keep the user's names as labels.
     labels = [node.data.get("label", "") for node in nodes]
@@ -188,7 +192,7 @@ def _add_nodes(
     names: dict[str, str] = {}
     for node, node_id, label in zip(nodes, ids, labels, strict=True):
         with problems.gathered():
-            name, line = _NOT_IN_IDS.sub("_", label if by_label else node_id), node.element.line
+            name, line = _FORBIDDEN_IN_IDS.sub("_", label if by_label else node_id), node.element.line
             if len(name) > 1000:
                 raise source.error(line, "has more than 1,000 characters", "id")
             if first := draft.nodes.get(names.get(node_id, name)):
@@ -196,10 +200,10 @@ def _add_nodes(
             kind, origin = _kind(source, assume, node)
             transit = node.data.get("transit")
             if transit is None and node_id in junctions and (origin or kind not in FORWARDING_KINDS):
-                reason = "A graph does not say whether GPUs, CPUs and the like pass on others' traffic."
+                reason = "A graph does not say whether GPUs, CPUs and other endpoints forward traffic."
                 transit = "true" if assume.choice("all_forward", "yes", reason, ("yes", "no")) == "yes" else None
-            figures = {key: node.data.get(key) for key in _NODE_KEYS}
-            names[node_id] = draft.node(name, kind, line, _position(source, node), transit=transit, **figures)
+            values = {key: node.data.get(key) for key in _NODE_KEYS}
+            names[node_id] = draft.node(name, kind, line, _position(source, node), transit=transit, **values)
             if origin:
                 draft.nodes[name].written["kind"] = origin
             if transit and "transit" not in node.data:
@@ -209,7 +213,7 @@ def _add_nodes(
 
 
 def _kind(source: Source, assume: Assumptions, node: _Item) -> tuple[str, str]:
-    """The kind, and its origin if that is an assumption."""
+    """Return the node's kind and its origin. The origin is empty unless the kind is assumed."""
     key = next((key for key in _KIND_NAMES if key in node.data), None)
     if key is None:
         return assume.choice("node_kind", "gpu", "A node has no kind, type or role.", _KINDS), assumed("node_kind")
@@ -218,7 +222,8 @@ def _kind(source: Source, assume: Assumptions, node: _Item) -> tuple[str, str]:
     if key == "kind":
         raise source.error(node.element.line, f"unknown value {quoted(word)}" + suggestion(word, _KINDS), key)
     name = "kind_of_" + re.sub(r"\W+", "_", word)
-    return assume.choice(name, "block", f"The {key} {quoted(word)} is none of our kinds.", _KINDS), assumed(name)
+    reason = f"The {key} {quoted(word)} is not one of aisim's node kinds."
+    return assume.choice(name, "block", reason, _KINDS), assumed(name)
 
 
 def _position(source: Source, node: _Item) -> Point | None:
@@ -231,7 +236,7 @@ def _position(source: Source, node: _Item) -> Point | None:
 
 
 def _place_peers(draft: Draft) -> None:
-    """The floorplan arranges nodes by their groups and kinds, which says nothing about a plain graph of peers."""
+    """Lay out a flat graph whose nodes are all of one kind. The automatic floorplan needs groups or kinds to go by."""
     nodes = list(draft.nodes.values())
     if all(node.pos_mm is None and "." not in node.id and node.spec.kind == nodes[0].spec.kind for node in nodes):
         index = {node.id: position for position, node in enumerate(nodes)}
@@ -240,33 +245,35 @@ def _place_peers(draft: Draft) -> None:
             draft.place(node.id, (x, y), (10.0, 6.0))
 
 
-def _figures(source: Source, assume: Assumptions, edges: list[_Item], measure: _Measure) -> list[Figure]:
-    """Each edge's bandwidth or latency."""
+def _edge_values(
+    source: Source, assume: Assumptions, edges: list[_Item], parameter: _LinkParameter
+) -> list[SourcedValue]:
+    """Read each edge's bandwidth or latency."""
     present = dict.fromkeys(name for edge in edges for name in edge.data)
-    key, unit = measure.key, measure.quantity.unit
+    key, unit = parameter.key, parameter.quantity.unit
     is_guessed = key not in present and bool(present.keys() - {_BANDWIDTH.key, _LATENCY.key, "distance_mm", "note"})
     if is_guessed:
-        likely = next((alias for alias in measure.aliases if alias in present), "none")
-        reason = f"No edge has {key}, so the {measure.word} is read from this attribute."
-        key = assume.choice(f"{measure.word}_attribute", likely, reason, [*present, "none"])
-        reason = f"A {measure.word} that is a bare number is in this unit."
-        unit = assume.choice(f"{measure.word}_unit", unit, reason, measure.units)
+        likely = next((alias for alias in parameter.aliases if alias in present), "none")
+        reason = f"No edge has {key}, so the {parameter.word} is read from this attribute."
+        key = assume.choice(f"{parameter.word}_attribute", likely, reason, [*present, "none"])
+        reason = f"A {parameter.word} that is a bare number is in this unit."
+        unit = assume.choice(f"{parameter.word}_unit", unit, reason, parameter.units)
     fallback = None
     if is_guessed or any(key not in edge.data for edge in edges):
-        reason = f"This round figure stands in wherever an edge has no {measure.word}."
-        fallback = assume.figure(*measure.fallback, reason, measure.quantity)
-    problems, figures = Problems(), []
+        reason = f"This round number is used for any edge that has no {parameter.word}."
+        fallback = assume.quantity(*parameter.fallback, reason, parameter.quantity)
+    problems, values = Problems(), []
     for edge in edges:
         if fallback and key not in edge.data:
-            figures.append(fallback)
+            values.append(fallback)
             continue
         try:
             text = edge.data[key] if split_quantity(edge.data[key])[1] else f"{edge.data[key]} {unit}"
-            figures.append(Figure(measure.quantity(text), text))
+            values.append(SourcedValue(parameter.quantity(text), text))
         except ValueError as error:
             problems.add(source.error(edge.element.line, str(error), key))
     problems.raise_if_any()
-    return figures
+    return values
 
 
 def _add_links(source: Source, assume: Assumptions, draft: Draft, edges: list[_Item], names: dict[str, str]) -> None:
@@ -276,9 +283,10 @@ def _add_links(source: Source, assume: Assumptions, draft: Draft, edges: list[_I
         return names[text]
 
     problems = Problems()
-    # pair of nodes -> what its edges must share to be lanes of one link -> those edges
-    pairs: dict[frozenset[str], dict[tuple[object, ...], list[tuple[str, str, _Item, Figure, Figure]]]] = {}
-    bandwidths, latencies = (_figures(source, assume, edges, measure) for measure in (_BANDWIDTH, _LATENCY))
+    # Parallel edges with the same direction, latency and length are bonded into one link.
+    # pair of nodes -> (direction, latency, length) -> edges
+    pairs: dict[frozenset[str], dict[tuple[object, ...], list[tuple[str, str, _Item, SourcedValue, SourcedValue]]]] = {}
+    bandwidths, latencies = (_edge_values(source, assume, edges, parameter) for parameter in (_BANDWIDTH, _LATENCY))
     for edge, bw_gbs, latency_ns in zip(edges, bandwidths, latencies, strict=True):
         with problems.gathered():
             src, dst = (attribute(source, edge.element, key, end) for key in ("source", "target"))
@@ -290,7 +298,7 @@ def _add_links(source: Source, assume: Assumptions, draft: Draft, edges: list[_I
     arrows = {lanes[0][:2] for bundles in pairs.values() for lanes in bundles.values() if lanes[0][2].directed}
     one_way = True
     if arrows and not any((dst, src) in arrows for src, dst in arrows):
-        reason = "Edges are directed and none has an opposite; as two_way, each carries traffic back as well."
+        reason = "The edges are directed, and none has an opposite. With two_way, each also carries traffic back."
         one_way = assume.choice("directed_edges", "one_way", reason, ("one_way", "two_way")) == "one_way"
     for bundles in pairs.values():
         starts = {alike[0] for alike in bundles}
@@ -303,7 +311,7 @@ def _add_links(source: Source, assume: Assumptions, draft: Draft, edges: list[_I
                     dst,
                     edge.element.line,
                     id=str(number) if len(bundles) > 1 and not is_one_each_way else None,
-                    bw_gbs=Figure(sum(lane[3].value for lane in lanes), bw_gbs.origin),
+                    bw_gbs=SourcedValue(sum(lane[3].value for lane in lanes), bw_gbs.origin),
                     latency_ns=latency_ns,
                     distance_mm=edge.data.get("distance_mm"),
                     directed=(edge.directed and one_way) or None,

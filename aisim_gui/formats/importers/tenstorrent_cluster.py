@@ -1,4 +1,4 @@
-"""Tenstorrent's cluster descriptor: chips, the Ethernet channels between them, and those that the host reaches."""
+"""Imports Tenstorrent's cluster descriptor: the chips, their Ethernet channels, and their links to the host."""
 
 from typing import NamedTuple
 
@@ -44,19 +44,20 @@ def read(source: Source, assume: Assumptions) -> Topology:
         raise document.error(_CONNECTIONS, "is required; a single chip has []")
     archs, chips = record_in(document, "arch"), record_in(document, "chips")
     # Blackhole boards have no coordinates, so `chips` may be empty.
-    lines = {_whole(part, key, key): part.line_of(key) for part in (archs, chips) for key in part}
+    lines = {_integer(part, key, key): part.line_of(key) for part in (archs, chips) for key in part}
     if not lines:
         raise document.error("chips", "lists no chips, and nor does arch")
     draft.make_room(document.line_of("chips"), nodes=len(lines), key="chips")
-    arch_of = {_whole(archs, key, key): arch for key, arch in archs.items() if isinstance(arch, str)}
+    arch_of = {_integer(archs, key, key): arch for key, arch in archs.items() if isinstance(arch, str)}
     is_blackhole = {arch.strip().lower() for arch in arch_of.values()} == {"blackhole"}
     hardware = _BLACKHOLE if is_blackhole else _WORMHOLE
-    places = {_whole(chips, key, key): _coordinates(chips, key) for key in chips}
+    coordinates = {_integer(chips, key, key): _coordinates(chips, key) for key in chips}
     channel_lines = _channels(document, lines)
-    several_shelves = len({place[2:] for place in places.values()}) > 1
+    several_shelves = len({at[2:] for at in coordinates.values()}) > 1
     names = {}
-    for chip, pos_mm in _positions(sorted(lines), places, list(channel_lines)).items():
-        shelf = f"rack{places[chip][2]}.shelf{places[chip][3]}." if several_shelves and chip in places else ""
+    for chip, pos_mm in _positions(sorted(lines), coordinates, list(channel_lines)).items():
+        at = coordinates.get(chip)
+        shelf = f"rack{at[2]}.shelf{at[3]}." if several_shelves and at else ""
         names[chip] = draft.node(
             f"{shelf}chip{chip}", "gpu", lines[chip], pos_mm, transit=True, size_mm=_CHIP_MM, note=arch_of.get(chip)
         )
@@ -67,7 +68,7 @@ def read(source: Source, assume: Assumptions) -> Topology:
         latency_ns = assume.time_ns("ethernet_latency", "600 ns", reason)
         for (first, second), written in channel_lines.items():
             bw_gbs, note = channel_gbs.times(len(written)), counted(len(written), "Ethernet channel")
-            keys = {"note": note, "dimension": _dimension(places.get(first), places.get(second))}
+            keys = {"note": note, "dimension": _dimension(coordinates.get(first), coordinates.get(second))}
             draft.link(names[first], names[second], written[0], bw_gbs=bw_gbs, latency_ns=latency_ns, **keys)
     if isinstance(remote := document.get(_REMOTE_CONNECTIONS), list):
         lines_left_out = [document.line_of(_REMOTE_CONNECTIONS)] * len(remote)
@@ -76,7 +77,7 @@ def read(source: Source, assume: Assumptions) -> Topology:
     return draft.topology(NAME)
 
 
-def _whole(record: Record, key: str, value: object, quantity: Quantity = _WHOLE) -> int:
+def _integer(record: Record, key: str, value: object, quantity: Quantity = _WHOLE) -> int:
     try:
         return int(quantity(value))
     except ValueError as error:
@@ -84,7 +85,7 @@ def _whole(record: Record, key: str, value: object, quantity: Quantity = _WHOLE)
 
 
 def _known_chip(record: Record, key: str, value: object, chips: dict[int, int] | dict[int, str]) -> int:
-    if (chip := _whole(record, key, value)) not in chips:
+    if (chip := _integer(record, key, value)) not in chips:
         raise record.error(key, f"chip {chip} is not under arch or chips" + suggestion(chip, map(str, chips)))
     return chip
 
@@ -92,11 +93,11 @@ def _known_chip(record: Record, key: str, value: object, chips: dict[int, int] |
 def _coordinates(chips: Record, key: str) -> tuple[int, ...]:
     if not isinstance(values := chips[key], list) or len(values) != 4:
         raise chips.error(key, "expected four numbers: [x, y, rack, shelf]")
-    return tuple(_whole(chips, key, value, _COORDINATE) for value in values)
+    return tuple(_integer(chips, key, value, _COORDINATE) for value in values)
 
 
 def _dimension(first: tuple[int, ...] | None, second: tuple[int, ...] | None) -> int | None:
-    """Tenstorrent's fabric routes along y, and then along x. A link between shelves keeps to no order."""
+    """Return a link's routing dimension. Tenstorrent routes along y and then x. A link between shelves has none."""
     if not first or not second:
         return None
     axes = [axis for axis in range(len(first)) if first[axis] != second[axis]]
@@ -104,7 +105,7 @@ def _dimension(first: tuple[int, ...] | None, second: tuple[int, ...] | None) ->
 
 
 def _channels(document: Record, chips: dict[int, int]) -> dict[tuple[int, int], list[int]]:
-    """For each pair of chips, the line of every connection between them."""
+    """Map each pair of connected chips to the lines of the connections between them."""
     entries = document[_CONNECTIONS] or []
     if not isinstance(entries, list):
         raise document.error(_CONNECTIONS, f"expected a list, found {quoted(entries)}")
@@ -118,7 +119,8 @@ def _channels(document: Record, chips: dict[int, int]) -> dict[tuple[int, int], 
             if len(ends) != 2:
                 raise document.error(_CONNECTIONS, f"entry {position} must be a pair of {{chip, chan}}")
             near, far = sorted(
-                (_known_chip(end, "chip", end.get("chip"), chips), _whole(end, "chan", end.get("chan"))) for end in ends
+                (_known_chip(end, "chip", end.get("chip"), chips), _integer(end, "chan", end.get("chan")))
+                for end in ends
             )
             if near[0] == far[0]:
                 raise ends[0].error("chip", f"joins chip {near[0]} to itself")
@@ -134,33 +136,36 @@ def _channels(document: Record, chips: dict[int, int]) -> dict[tuple[int, int], 
     return pairs
 
 
-def _positions(chips: list[int], places: dict[int, tuple[int, ...]], pairs: list[tuple[int, int]]) -> dict[int, Point]:
-    """By the chips' coordinates, with shelves side by side. Failing those, by their links."""
-    if len(set(places.values())) < len(chips):
+def _positions(
+    chips: list[int], coordinates: dict[int, tuple[int, ...]], pairs: list[tuple[int, int]]
+) -> dict[int, Point]:
+    """Place the chips by their coordinates, with shelves side by side. Without distinct coordinates, use the links."""
+    if len(set(coordinates.values())) < len(chips):
         index = {chip: position for position, chip in enumerate(chips)}
         centres = graph_positions(len(chips), [(index[first], index[second]) for first, second in pairs], _CHIP_MM)
         return dict(zip(chips, centres, strict=True))
-    shelves = {shelf: index for index, shelf in enumerate(sorted({place[2:] for place in places.values()}))}
-    columns = max(place[0] for place in places.values()) + 1.5
+    shelves = {shelf: index for index, shelf in enumerate(sorted({at[2:] for at in coordinates.values()}))}
+    columns = max(at[0] for at in coordinates.values()) + 1.5
     return {
-        chip: ((place[0] + columns * shelves[place[2:]]) * _PITCH_MM[0], place[1] * _PITCH_MM[1])
-        for chip, place in sorted(places.items())
+        chip: ((at[0] + columns * shelves[at[2:]]) * _PITCH_MM[0], at[1] * _PITCH_MM[1])
+        for chip, at in sorted(coordinates.items())
     }
 
 
 def _add_host(draft: Draft, assume: Assumptions, document: Record, names: dict[int, str], hardware: _Hardware) -> None:
     key = "chips_with_mmio"
     entries = document.get(key) or []
-    # An entry is a chip, or maps one to its PCIe device.
+    # An entry is either a chip, or a mapping from a chip to its PCIe device.
     listed = entries if isinstance(entries, list) else [entries]
     values = [value for entry in listed for value in (entry if isinstance(entry, Record) else [entry])]
     if not (chips := dict.fromkeys(_known_chip(document, key, value, names) for value in values)):
         return
     reason = f"The file gives no rate to the host; this is each way on 16 lanes of PCIe {hardware.pcie_generation}."
     bw_gbs = assume.bandwidth_gbs("pcie_bw", hardware.pcie_bw, reason)
-    latency_ns = assume.time_ns("pcie_latency", "250 ns", "The file gives no latency to the host; a round figure.")
+    reason = "The file gives no latency to the host; this is a round number."
+    latency_ns = assume.time_ns("pcie_latency", "250 ns", reason)
     xs, ys = zip(*(node.pos_mm for node in draft.nodes.values() if node.pos_mm), strict=True)
-    # Off the chips' rows and columns, so that none of its links looks like one between chips.
+    # Place the host off the chips' rows and columns, so that its links do not look like links between chips.
     line, pos_mm = document.line_of(key), (min(xs) - 1.2 * _PITCH_MM[0], min(ys) - 0.8 * _PITCH_MM[1])
     draft.node("host", "cpu", line, pos_mm, size_mm=_CHIP_MM)
     draft.join([("host", names[chip]) for chip in chips], line, bw_gbs=bw_gbs, latency_ns=latency_ns)

@@ -1,6 +1,7 @@
-"""Tenstorrent's SoC descriptor: what each tile of a grid holds.
+"""Imports Tenstorrent's SoC descriptor, which gives the type of each tile in a grid.
 
-It has no links or figures. Those are the bundled chip's of the same architecture, whose tiles this one's replace.
+The file has no links, rates or latencies. So the importer starts from the bundled chip of the same architecture, and
+replaces that chip's tiles with the file's.
 """
 
 import re
@@ -74,39 +75,39 @@ def read(source: Source, assume: Assumptions) -> Topology:
         chip = _chip_of(document)
     with problems.gathered():
         grid = record_in(document, "grid")
-        columns, rows = (int(_figure(grid, key, _SIDE)) for key in ("x_size", "y_size"))
+        columns, rows = (int(_required_number(grid, key, _SIDE)) for key in ("x_size", "y_size"))
         if min(columns, rows) < 2:
             raise document.error("grid", "a torus needs at least two columns and two rows")
-        lists = _lists_by_tile(document, columns, rows)
+        keys_by_tile = _keys_by_tile(document, columns, rows)
     problems.raise_if_any()
 
     model = read_document(bundled("topology")[chip])
     parameters = record_in(model, "params")
     given: dict[str, float] = {"columns": columns, "rows": rows}
     if document.get("dram_bank_size"):
-        given["dram_bank_size"] = _figure(document, "dram_bank_size", _SIZE)
+        given["dram_bank_size"] = _required_number(document, "dram_bank_size", _SIZE)
     for name, (quantity, meaning) in _ASSUMED.items():
         if name in parameters and name not in given:
-            reason = f"{meaning}. The file does not say; this is the bundled {chip}'s."
-            given[name] = assume.figure(name, parameters[name], reason, quantity).value
+            reason = f"{meaning}. The file gives no value, so this one comes from the bundled {chip}."
+            given[name] = assume.quantity(name, parameters[name], reason, quantity).value
     parameters.update(given)
     model["nodes"] = document.holding(
-        (f"x{x}y{y}", _tile(document, lists.get((x, y)), x, y)) for y in range(rows) for x in range(columns)
+        (f"x{x}y{y}", _tile(document, keys_by_tile.get((x, y)), x, y)) for y in range(rows) for x in range(columns)
     )
     name = Path(source.file).stem.strip() or "imported"
-    return replace(read_topology(model), name=name, description=f"{NAME}, with the networks and figures of {chip}")
+    return replace(read_topology(model), name=name, description=f"{NAME}, with the networks and parameters of {chip}")
 
 
 def _chip_of(document: Record) -> str:
     if not (arch := document.get("arch_name")):
-        raise document.error("arch_name", f"is required, and chooses the figures: {', '.join(_CHIPS)}")
+        raise document.error("arch_name", f"is required, and chooses the parameters: {', '.join(_CHIPS)}")
     if (chip := _CHIPS.get(str(arch).strip().upper())) is None:
         cause = f"the file gives no networks or rates, and none are known for {quoted(arch)}"
-        raise document.error("arch_name", f"{cause}; they are for {', '.join(_CHIPS)}")
+        raise document.error("arch_name", f"{cause}; the known architectures are {', '.join(_CHIPS)}")
     return chip
 
 
-def _figure(record: Record, key: str, quantity: Quantity) -> float:
+def _required_number(record: Record, key: str, quantity: Quantity) -> float:
     if not record.get(key):
         raise record.error(key, "is required")
     try:
@@ -115,25 +116,25 @@ def _figure(record: Record, key: str, quantity: Quantity) -> float:
         raise record.error(key, str(error)) from None
 
 
-def _lists_by_tile(document: Record, columns: int, rows: int) -> dict[tuple[int, int], str]:
-    """For each tile that is named, the key that it is under."""
+def _keys_by_tile(document: Record, columns: int, rows: int) -> dict[tuple[int, int], str]:
+    """Map each listed tile to the key of its list, such as `dram`."""
     if "functional_workers" not in document:
         raise document.error("functional_workers", "is required")
     problems = Problems()
-    lists: dict[tuple[int, int], str] = {}
+    keys_by_tile: dict[tuple[int, int], str] = {}
     for key in _TEMPLATES:
         outside = []
         with problems.gathered():
             for x, y in _tiles_under(document, key):
                 if x >= columns or y >= rows:
                     outside.append(f"{x}-{y}")
-                elif (earlier := lists.setdefault((x, y), key)) != key:
+                elif (earlier := keys_by_tile.setdefault((x, y), key)) != key:
                     raise document.error(key, f"tile {x}-{y} is also under {earlier}")
             if outside:
                 others = f", as do {len(outside) - 1} more" if len(outside) > 1 else ""
                 raise document.error(key, f"tile {outside[0]} lies outside the {columns}×{rows} grid{others}")
     problems.raise_if_any()
-    return lists
+    return keys_by_tile
 
 
 def _tiles_under(document: Record, key: str) -> Iterator[tuple[int, int]]:

@@ -1,4 +1,4 @@
-"""The items of a large JSON array, each with its line, also where the file stops short."""
+"""An incremental parser for a large JSON array. It accepts a truncated file."""
 
 import json
 import re
@@ -12,7 +12,7 @@ _CLOSING = re.compile(r"[\]}]")
 
 
 class JsonArray:
-    """Once it has been iterated, `cut_at_line` is where the file ended too early, or 0."""
+    """Yields (line, item) pairs. After iteration, `cut_at_line` is the line where the file was truncated, or 0."""
 
     def __init__(self, source: Source) -> None:
         self.cut_at_line = 0
@@ -23,7 +23,7 @@ class JsonArray:
         text, decode = self._text, json.JSONDecoder().raw_decode
         start, _ = self._after(_SPACE, 0)
         if not text.startswith("[", start):
-            raise self._source.error(self._line_at(start), "not valid JSON: remove what stands before the first '['")
+            raise self._source.error(self._line_at(start), "not valid JSON: remove the text before the first '['")
         start, _ = self._after(_SPACE, start + 1)
         line, counted_to = 1, 0
         while not text.startswith("]", start):
@@ -31,7 +31,7 @@ class JsonArray:
             try:
                 item, end = decode(text, start)
             except json.JSONDecodeError as error:
-                # Anything that closes further on shows a mistake, and not an early end.
+                # A closing bracket after the error means bad syntax, not a truncated file.
                 if _CLOSING.search(text, error.pos):
                     raise self._source.error(error.lineno, f"not valid JSON: {error.msg}") from None
                 self.cut_at_line = line
@@ -43,7 +43,7 @@ class JsonArray:
             if "," not in separator and text[start : start + 1] not in ("]", ""):
                 raise self._source.error(self._line_at(start), "not valid JSON: expected ',' or ']'")
         if (rest := self._after(_SPACE, start + 1)[0]) < len(text):
-            raise self._source.error(self._line_at(rest), "more text follows the array; a file holds one")
+            raise self._source.error(self._line_at(rest), "more text follows the array; put only one array in a file")
 
     def _after(self, pattern: re.Pattern[str], start: int) -> tuple[int, str]:
         match = pattern.match(self._text, start)

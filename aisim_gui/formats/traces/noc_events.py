@@ -1,4 +1,4 @@
-"""Reading the Tenstorrent profiler's NoC trace into what each processor issued, apart from when its waits ended."""
+"""Parses the Tenstorrent profiler's NoC trace into each processor's events. A stamp is a timestamp, in cycles."""
 
 import unicodedata
 from collections import Counter, defaultdict
@@ -12,13 +12,13 @@ from aisim_gui.formats.traces.tiles import MULTICAST_KEYS, NETWORKS, Tile
 from aisim_gui.spec.core.errors import InputError, Problems, quoted, suggestion
 from aisim_gui.spec.core.units import Quantity
 
-# A `wait` is a barrier whose end is never stamped. `set_id` starts a batch of transfers with one transaction id.
+# A `wait` is a barrier whose end the profiler never records. `set_id` starts a batch with one transaction id.
 Action = Literal[
     "transfer", "multicast", "set_state", "with_state", "set_id", "barrier_start", "barrier_end", "wait", "other"
 ]
 
-_LARGEST_STAMP = 2**64
-_LARGEST_SIZE = 10**18
+_MAX_STAMP = 2**64
+_MAX_INTEGER = 10**18
 
 
 class Processor(NamedTuple):
@@ -27,7 +27,10 @@ class Processor(NamedTuple):
 
 
 class NocEvent(NamedTuple):
-    """`direction` is read or write, or full for both. `target` is the other end, and `corners` are a multicast's."""
+    """An event that a processor issued.
+
+    `direction` is read, write, or full for both. `target` is the remote tile. `corners` bound a multicast's rectangle.
+    """
 
     stamp: int
     line: int
@@ -41,9 +44,13 @@ class NocEvent(NamedTuple):
 
 @dataclass
 class Recording:
-    """`completions` has the stamps of barriers' ends, by direction. They are kept out of `issued` and `first_stamp`."""
+    """The events of a trace, by processor.
 
-    first_stamp: int = _LARGEST_STAMP
+    `completions` has the stamps at which barriers ended, by direction. These are measured results, not inputs, so they
+    do not count towards `issued` or `first_stamp`.
+    """
+
+    first_stamp: int = _MAX_STAMP
     issued: dict[Processor, list[NocEvent]] = field(default_factory=lambda: defaultdict(list))
     completions: dict[tuple[Processor, str], list[int]] = field(default_factory=lambda: defaultdict(list))
     not_simulated: Counter[str] = field(default_factory=Counter)
@@ -52,17 +59,19 @@ class Recording:
 
 
 def read_recording(source: Source) -> Recording:
-    reader, array, problems = _Reader(source), JsonArray(source), Problems()
+    parser, array, problems = _EventParser(source), JsonArray(source), Problems()
     with problems.gathered():
         for position, (line, item) in enumerate(array):
             if not position and isinstance(item, dict) and not item.keys() & {"proc", "sx", "timestamp"}:
-                raise source.error(line, "is a JSON array, but no NoC trace: its events have proc, sx and timestamp")
+                raise source.error(
+                    line, "is a JSON array but not a NoC trace, whose events have proc, sx and timestamp"
+                )
             try:
-                reader.take(item, line)
+                parser.add_event(item, line)
             except InputError as error:
                 problems.add(error)
     problems.raise_if_any()
-    recording = reader.recording
+    recording = parser.recording
     recording.cut_at_line = array.cut_at_line
     for events in recording.issued.values():
         events.sort(key=lambda event: event.stamp)
@@ -72,7 +81,7 @@ def read_recording(source: Source) -> Recording:
 
 
 @cache
-def _meaning(event_type: str) -> tuple[Action, str]:
+def _classify(event_type: str) -> tuple[Action, str]:
     direction, _, rest = event_type.lower().partition("_")
     if (direction, rest) == ("full", "barrier"):
         return "wait", direction
@@ -93,19 +102,19 @@ def _meaning(event_type: str) -> tuple[Action, str]:
 
 @cache
 def _processor_name(written: str) -> str:
-    """Another spelling would make another processor, whose barriers wait for other transfers."""
+    """Normalise a name. Otherwise two spellings would be two processors, and barriers would miss their transfers."""
     return unicodedata.normalize("NFKC", written).strip().strip(".").lower()
 
 
-class _Reader:
+class _EventParser:
     def __init__(self, source: Source) -> None:
         self.recording = Recording()
         self._source = source
         self._device: object = None
 
-    def take(self, item: object, line: int) -> None:
+    def add_event(self, item: object, line: int) -> None:
         if not isinstance(item, dict):
-            raise self._source.error(line, f"an event is keys and values, found {quoted(item)}")
+            raise self._source.error(line, f"expected an event with keys and values, found {quoted(item)}")
         recording, event_type = self.recording, item.get("type")
         self._check_device(item, line)
         if event_type is None:
@@ -116,13 +125,13 @@ class _Reader:
             return
         if not isinstance(event_type, str):
             raise self._source.error(line, f"expected text, found {quoted(event_type)}", "type")
-        action, direction = _meaning(event_type)
+        action, direction = _classify(event_type)
         if not isinstance(name := item.get("proc"), str):
             raise self._source.error(line, "needs the name of a processor, such as NCRISC", "proc")
-        processor = Processor((self._whole(item, "sx", line), self._whole(item, "sy", line)), _processor_name(name))
+        processor = Processor((self._integer(item, "sx", line), self._integer(item, "sy", line)), _processor_name(name))
         if action == "barrier_end":
             if item.get("timestamp") is not None:
-                stamp = self._whole(item, "timestamp", line, _LARGEST_STAMP)
+                stamp = self._integer(item, "timestamp", line, _MAX_STAMP)
                 recording.completions[processor, direction].append(stamp)
             return
         if action == "other":
@@ -135,21 +144,21 @@ class _Reader:
         stamp = self._stamp(item, line)
         if action in ("other", "barrier_start", "wait", "set_id"):
             return NocEvent(stamp, line, action, direction)
-        # Each of a pair that shares a state may leave things to the other.
+        # A SET_STATE event and its WITH_STATE events may each omit fields that the other gives.
         partial = action in ("set_state", "with_state")
         network = None if partial and item.get("noc") is None else self._network(item, line)
-        nbytes = 0 if partial and item.get("num_bytes") is None else self._whole(item, "num_bytes", line)
+        nbytes = 0 if partial and item.get("num_bytes") is None else self._integer(item, "num_bytes", line)
         self.recording.sizes[nbytes] += 1
         if action == "multicast":
-            left, top, right, bottom = (self._whole(item, key, line) for key in MULTICAST_KEYS)
+            left, top, right, bottom = (self._integer(item, key, line) for key in MULTICAST_KEYS)
             return NocEvent(stamp, line, action, direction, network, None, nbytes, ((left, top), (right, bottom)))
         if partial and item.get("dx") in (None, -1, "-1"):
             return NocEvent(stamp, line, action, direction, network, None, nbytes)
-        target = self._whole(item, "dx", line), self._whole(item, "dy", line)
+        target = self._integer(item, "dx", line), self._integer(item, "dy", line)
         return NocEvent(stamp, line, action, direction, network, target, nbytes)
 
     def _stamp(self, item: dict[str, Any], line: int) -> int:
-        stamp = self._whole(item, "timestamp", line, _LARGEST_STAMP)
+        stamp = self._integer(item, "timestamp", line, _MAX_STAMP)
         self.recording.first_stamp = min(self.recording.first_stamp, stamp)
         return stamp
 
@@ -160,13 +169,13 @@ class _Reader:
             raise self._source.error(line, f"unknown value {quoted(written)}" + suggestion(written, NETWORKS), "noc")
         return network
 
-    def _whole(self, item: dict[str, Any], key: str, line: int, largest: int = _LARGEST_SIZE) -> int:
+    def _integer(self, item: dict[str, Any], key: str, line: int, largest: int = _MAX_INTEGER) -> int:
         if isinstance(value := item.get(key), str):
             try:
                 return int(Quantity(whole=True, largest=largest)(value))
             except ValueError as error:
                 raise self._source.error(line, str(error), key) from None
-        # A table library that has passed over the events writes 4096.0.
+        # A trace that was saved through a data frame may have 4096.0 for 4096.
         if (type(value) is int or (type(value) is float and value.is_integer())) and 0 <= value <= largest:
             return int(value)
         if value is None:
@@ -178,5 +187,5 @@ class _Reader:
         if self._device is None:
             self._device = device
         elif device is not None and device != self._device:
-            cause = f"devices {quoted(self._device)} and {quoted(device)} both issue events; give each its own file"
+            cause = f"devices {quoted(self._device)} and {quoted(device)} both issue events; use one file per device"
             raise self._source.error(line, cause, "src_device_id")

@@ -1,4 +1,4 @@
-"""The workload JSON of tt-npe, Tenstorrent's NoC estimator: phases of transfers, in cycles and coordinates."""
+"""Reads the workload JSON of tt-npe, Tenstorrent's NoC estimator: phases of transfers, in cycles and coordinates."""
 
 import itertools
 import math
@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, model_validator
 
 from aisim_gui.formats.raw_file import RawFile
-from aisim_gui.formats.traces.tiles import MULTICAST_KEYS, NETWORKS, Tile, TiledWorkload
+from aisim_gui.formats.traces.tiles import MULTICAST_KEYS, NETWORKS, Tile, TileWorkloadBuilder
 from aisim_gui.spec.core.errors import Problems
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import Count, Number, Whole
@@ -17,21 +17,23 @@ from aisim_gui.spec.files.documents import parse_document
 from aisim_gui.spec.topology.topology import Topology
 from aisim_gui.spec.workload.workload import Workload
 
-_LARGEST_SIZE = 10**18
-_LEAST_RATE = 0.001
+_MAX_TRANSFER_BYTES = 10**18
+_MIN_BYTES_PER_CYCLE = 0.001
 _MAX_PACED_PARTS = 16
 _Coordinate = Annotated[Whole | None, BeforeValidator(lambda value: None if value in ("-1", "-1.0") else value)]
 
 
-class _Theirs(Spec):
+class _NpeSpec(Spec):
+    """A part of tt-npe's file. Keys that aisim does not use are ignored."""
+
     model_config = ConfigDict(extra="ignore")
 
 
-class _Golden(_Theirs):
+class _GoldenResult(_NpeSpec):
     cycles: Number | None = None
 
 
-class _Transfer(_Theirs):
+class _Transfer(_NpeSpec):
     packet_size: Count
     num_packets: Count
     src_x: Whole
@@ -60,16 +62,18 @@ class _Transfer(_Theirs):
     def _can_be_sent(self) -> Self:
         if self.target is None and self.corners is None:
             raise ValueError(f"give dst_x and dst_y, or all of {', '.join(MULTICAST_KEYS)}")
-        if self.packet_size * self.num_packets > _LARGEST_SIZE:
-            raise ValueError(f"packet_size × num_packets is past the limit of {_LARGEST_SIZE:.0e} bytes")
-        if 0 < (self.injection_rate or 0) < _LEAST_RATE:
-            raise ValueError(f"injection_rate must be at least {_LEAST_RATE} B per cycle, or 0 for the tile's own")
+        if self.packet_size * self.num_packets > _MAX_TRANSFER_BYTES:
+            raise ValueError(f"packet_size × num_packets is past the limit of {_MAX_TRANSFER_BYTES:.0e} bytes")
+        if 0 < (self.injection_rate or 0) < _MIN_BYTES_PER_CYCLE:
+            raise ValueError(
+                f"injection_rate must be at least {_MIN_BYTES_PER_CYCLE} B per cycle, or 0 for the tile's own rate"
+            )
         return self
 
 
 @dataclass(frozen=True, eq=False)
 class NpeWorkload:
-    """Each of `phases` holds its transfers, with their lines."""
+    """A parsed tt-npe workload. Each phase is a list of (transfer, line) pairs."""
 
     file: str
     phases: list[list[tuple[_Transfer, int]]]
@@ -83,19 +87,21 @@ class NpeWorkload:
         return (f"the {count:,} phases run one after another, whereas tt-npe starts all phases at once",)
 
     def workload(self, topology: Topology, closed_loop: bool = False) -> Workload:
-        """A phase always starts at the simulated end of the one before, so `closed_loop` changes nothing."""
-        made, problems, previous = TiledWorkload(self.file, topology), Problems(), None
+        """Make the workload. `closed_loop` has no effect, as a phase always waits for the previous one to end."""
+        builder, problems, previous = TileWorkloadBuilder(self.file, topology), Problems(), None
         last = max(number for number, phase in enumerate(self.phases) if phase)
         for number, phase in enumerate(self.phases):
             names = []
             for position, (transfer, line) in enumerate(phase):
                 with problems.gathered():
-                    names += _add(made, f"phase{number}.transfer{position}", transfer, line, previous)
-            measured_ns = made.ns(self.measured_cycles) if number == last and self.measured_cycles else None
+                    names += _add_transfer(builder, f"phase{number}.transfer{position}", transfer, line, previous)
+            measured_ns = builder.ns(self.measured_cycles) if number == last and self.measured_cycles else None
             if names and (number < last or measured_ns):
-                previous = made.add(f"phase{number}", "barrier", phase[0][1], after=names, measured_end_ns=measured_ns)
+                previous = builder.add(
+                    f"phase{number}", "barrier", phase[0][1], after=names, measured_end_ns=measured_ns
+                )
         problems.raise_if_any()
-        return made.workload(f"A {self.format_name}", self.notes)
+        return builder.workload(f"A {self.format_name}", self.notes)
 
 
 def read(file: RawFile) -> NpeWorkload:
@@ -103,7 +109,7 @@ def read(file: RawFile) -> NpeWorkload:
     document, problems = parse_document(source.text, source.file), Problems()
     phases = [_transfers(phase, problems) for phase in records_in(document, "phases")]
     with problems.gathered():
-        golden = validate(_Golden, record_in(document, "golden_result"))
+        golden = validate(_GoldenResult, record_in(document, "golden_result"))
     problems.raise_if_any()
     if not any(phases):
         raise document.error("phases", "holds no transfers")
@@ -127,31 +133,33 @@ def _transfers(phase: Record, problems: Problems) -> list[tuple[_Transfer, int]]
     return transfers
 
 
-def _add(made: TiledWorkload, name: str, transfer: _Transfer, line: int, previous_phase: str | None) -> list[str]:
+def _add_transfer(
+    builder: TileWorkloadBuilder, name: str, transfer: _Transfer, line: int, previous_phase: str | None
+) -> list[str]:
     """Add the transactions that stand for a transfer, and return their ids."""
     sender, network = (transfer.src_x, transfer.src_y), NETWORKS[transfer.noc_type]
     dst: str | list[str]
     if transfer.target:
-        kind, dst = "dma", made.endpoint(transfer.target, line, "dst_x")
+        kind, dst = "dma", builder.endpoint(transfer.target, line, "dst_x")
     else:
         assert transfer.corners is not None
-        kind, dst = "multicast", made.workers_between(transfer.corners, sender, line)
-    src, names = made.endpoint(sender, line, "src_x"), []
-    parts = _parts(transfer, made.send_rate(sender, network))
+        kind, dst = "multicast", builder.workers_between(transfer.corners, sender, line)
+    src, names = builder.endpoint(sender, line, "src_x"), []
+    parts = _paced_parts(transfer, builder.send_rate(sender, network))
     for number, (nbytes, cycles) in enumerate(parts):
-        offset_ns = made.ns(transfer.phase_cycle_offset + cycles)
+        offset_ns = builder.ns(transfer.phase_cycle_offset + cycles)
         timing = {"after": [previous_phase], "delay_ns": offset_ns} if previous_phase else {"at_ns": offset_ns}
         keys = {"src": src, "dst": dst, "nbytes": nbytes, "packet_bytes": transfer.packet_size, "network": network}
-        names.append(made.add(name if len(parts) == 1 else f"{name}.part{number}", kind, line, **keys, **timing))
+        names.append(builder.add(name if len(parts) == 1 else f"{name}.part{number}", kind, line, **keys, **timing))
     return names
 
 
-def _parts(transfer: _Transfer, send_rate: float) -> list[tuple[int, float]]:
-    """Split a transfer whose injection rate is below the tile's into sizes and start cycles that keep to that rate."""
+def _paced_parts(transfer: _Transfer, send_rate: float) -> list[tuple[int, float]]:
+    """Return a transfer's parts as (bytes, start cycle). It is split only to pace it below the tile's own rate."""
     packets, rate = transfer.num_packets, transfer.injection_rate
     if not rate or rate >= send_rate or math.isclose(rate, send_rate):
         return [(packets * transfer.packet_size, 0.0)]
     count = min(packets, _MAX_PACED_PARTS)
     sent = [packets * number // count * transfer.packet_size for number in range(count + 1)]
-    # Each part starts so late that, at the tile's own rate, its last byte leaves on time.
+    # Each part is sent at the tile's own rate. It is delayed so that its last byte leaves when the paced one would.
     return [(after - before, after / rate - (after - before) / send_rate) for before, after in itertools.pairwise(sent)]

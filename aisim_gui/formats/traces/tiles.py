@@ -1,4 +1,4 @@
-"""A workload that is being put together for a chip whose tiles are called xXyY, from cycles and coordinates."""
+"""Builds a workload from cycles and tile coordinates, for a chip whose tiles have names such as x1y2."""
 
 import math
 import re
@@ -34,15 +34,17 @@ def has_tiles(topology: Topology) -> bool:
 
 
 @cache
-def _blank(kind: str) -> "Request":
-    """Copying one is faster than constructing each, which counts in a trace of many MB."""
+def _empty_request(kind: str) -> "Request":
+    """Return an empty request to copy. Copying is faster than constructing, which matters in a large trace."""
     from aisim_gui.spec.workload.requests import REQUEST_TYPES
 
     keys: dict[str, Any] = {}
     return REQUEST_TYPES[kind].model_construct(**keys)
 
 
-class TiledWorkload:
+class TileWorkloadBuilder:
+    """Collects transactions, and maps a capture's coordinates to the chip's nodes and its cycles to ns."""
+
     def __init__(self, file: str, topology: Topology) -> None:
         self._file, self._chip, self._links = file, topology.name, topology.links
         self._entries: list[Entry] = []
@@ -67,16 +69,17 @@ class TiledWorkload:
         return cycles / self._clock_ghz
 
     def endpoint(self, tile: Tile, line: int, key: str) -> str:
+        """Return the tile's name. Raises InputError unless the tile can send and receive."""
         if tile in self._endpoint_kinds:
             return tile_name(tile)
         if tile in self._tiles:
             raise self.error(line, key, f"tile {tile_name(tile)} of {self._chip} only routes; is this the right chip?")
         last = tile_name(max(self._tiles))
-        cause = f"{self._chip} has no tile {tile_name(tile)} (its last is {last}); name the chip that this was made on"
+        cause = f"{self._chip} has no tile {tile_name(tile)} (its last is {last}); give the chip that the file is for"
         raise self.error(line, key, cause)
 
     def send_rate(self, tile: Tile, network: str) -> float:
-        """The bytes per cycle that a tile's endpoint can send on a network."""
+        """Return the bytes per cycle that a tile's endpoint can send on a network."""
         rates = self._send_gbs
         return rates.get((tile, network), rates.get((tile, None), math.inf)) / self._clock_ghz
 
@@ -90,7 +93,7 @@ class TiledWorkload:
         }
 
     def workers_between(self, corners: tuple[Tile, Tile], sender: Tile, line: int) -> list[str]:
-        """Who receives a multicast. NOC_1 gives the far corner first, so either order will do."""
+        """List the workers that receive a multicast. Corners come in either order, as NOC_1 lists the far one first."""
         (left, right), (top, bottom) = (sorted(axis) for axis in zip(*corners, strict=True))
         for corner, key in zip(corners, MULTICAST_KEYS[::2], strict=True):
             if corner not in self._tiles:
@@ -101,7 +104,7 @@ class TiledWorkload:
         return [tile_name(tile) for tile in inside if tile != sender or len(inside) == 1]
 
     def add(self, name: str, kind: str, line: int, **keys: Any) -> str:
-        """The keys are those of a workload file, already checked. One whose value is None is left out."""
+        """Add a transaction and return its id. `keys` are workload keys, already checked. None values are dropped."""
         if len(self._entries) == MAX_TRANSACTIONS:
             cause = f"this makes more transactions than the limit of {MAX_TRANSACTIONS:,}"
             raise self.error(line, "", cause)
@@ -109,7 +112,7 @@ class TiledWorkload:
         fields: dict[str, Any] = {
             key: tuple(value) if isinstance(value, list) else value for key, value in given.items()
         }
-        request = _blank(kind).model_copy(update=fields)
+        request = _empty_request(kind).model_copy(update=fields)
         self._entries.append(Entry(name, request, Record(given.items(), self._file, line)))
         return name
 

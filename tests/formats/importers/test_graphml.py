@@ -46,7 +46,7 @@ def test_parallel_edges_that_differ_in_latency_stay_apart(opened):
     assert chip.time_ns(8, "a>b") == 5 + 8
 
 
-def test_labels_positions_figures_and_foreign_types(opened):
+def test_labels_positions_parameters_and_foreign_types(opened):
     graph = nx.Graph([("n0", "n1")])
     graph.add_node("n0", label="rack.$a->b", x=1.0, y=2.0, type="NPU", overhead_ns=3)
     graph.add_node("n1", label="rack.store", type="Flash disk")

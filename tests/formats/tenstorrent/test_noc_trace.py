@@ -216,7 +216,7 @@ def test_other_events_are_counted_and_not_simulated(replay):
         (event("WRITE_MULTICAST", **rectangle(5, 0, 5, 3)), "mcast_start_x: wormhole has no worker from x5y0 to x5y3"),
         (event("WRITE_MULTICAST", **rectangle(1, 1, 16, 3)), "mcast_end_x: wormhole has no tile x16y3"),
         ({"timestamp": 3}, "type: is required"),
-        (7, "an event is keys and values"),
+        (7, "expected an event with keys and values"),
     ],
 )
 def test_a_bad_event_is_named_by_its_line(refusal, second, message):
@@ -239,6 +239,6 @@ def test_bad_json(refusal, text, old, new, message):
 
 def test_what_is_no_trace_or_no_chip_for_one(refusal, text):
     assert "holds no read or write" in refusal("[]")
-    assert "no NoC trace" in refusal('[{"name": "gemm", "ph": "X"}]')
+    assert "not a NoC trace" in refusal('[{"name": "gemm", "ph": "X"}]')
     assert "needs a chip with tiles named like x1y2" in refusal(text, "mesh")
     assert identify_workload("pasted", b"[me@box ~]$ nvidia-smi topo -m\n").capture is None

@@ -1,4 +1,4 @@
-"""What the matrices of nvidia-smi and rocm-smi have in common: rows of words, and devices that fall into groups."""
+"""Parsing shared by nvidia-smi and rocm-smi, which both print a matrix with a row and a column for each device."""
 
 import itertools
 import re
@@ -11,32 +11,32 @@ from aisim_gui.spec.core.errors import quoted
 
 DeviceT = TypeVar("DeviceT")
 
-# Blank space, and what a table, a quotation or a comment puts around pasted text.
+# Whitespace, and the marks that a Markdown table, a quotation or a comment adds to pasted text.
 _BETWEEN_CELLS = re.compile(r"[\s|>#`\u200b\ufeff]+")
 _MAX_DEVICES = 1024
 
 
-class WordedLine(NamedTuple):
+class SplitLine(NamedTuple):
     number: int
     words: list[str]
 
 
-def worded_lines(lines: Sequence[str]) -> list[WordedLine]:
-    """Split lines into words. One with no letter or digit is blank, or a rule under the headings, and is dropped."""
+def split_lines(lines: Sequence[str]) -> list[SplitLine]:
+    """Split lines into words. Drop any line without a letter or digit, such as a rule under the headings."""
     return [
-        WordedLine(number, [word for word in _BETWEEN_CELLS.split(line) if word])
+        SplitLine(number, [word for word in _BETWEEN_CELLS.split(line) if word])
         for number, line in enumerate(lines, start=1)
         if re.search(r"\w", line)
     ]
 
 
-def rows_under(source: Source, header_line: int, names: list[str], below: list[WordedLine]) -> list[WordedLine]:
-    """Return each device's row without its name. It has a cell for every device, and perhaps more words."""
+def rows_under(source: Source, header_line: int, names: list[str], below: list[SplitLine]) -> list[SplitLine]:
+    """Return each device's row, without the name. A row has a cell for every device, and may have more words."""
     if len(names) > _MAX_DEVICES:
         raise source.error(header_line, f"{len(names):,} devices are past the limit of {_MAX_DEVICES:,}")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise source.error(header_line, f"{quoted(repeated[0])} heads two columns")
-    rows: list[WordedLine] = []
+    rows: list[SplitLine] = []
     for position, name in enumerate(names):
         if position >= len(below):
             cause = f"the text ends before the row of {quoted(name)}; copy the whole output"
@@ -48,12 +48,12 @@ def rows_under(source: Source, header_line: int, names: list[str], below: list[W
         if len(cells) < len(names):
             cause = f"has {len(cells)} of {len(names)} cells; the line may be cut short or wrapped"
             raise source.error(line, cause, name)
-        rows.append(WordedLine(line, cells))
+        rows.append(SplitLine(line, cells))
     return rows
 
 
 def clusters(devices: Sequence[DeviceT], joined: Callable[[DeviceT, DeviceT], object]) -> list[list[DeviceT]]:
-    """Group the devices that reach each other, in the order given."""
+    """Group the devices into connected components under `joined`, keeping their order."""
     import networkx as nx
 
     graph: nx.Graph[int] = nx.empty_graph(len(devices))

@@ -1,11 +1,11 @@
-"""NCCL's and RCCL's topology XML, whose nesting is the PCIe tree. Usable rates are those that they plan with."""
+"""Imports NCCL's and RCCL's topology XML, whose nesting is the PCIe tree. Links get the rates that NCCL plans with."""
 
 import re
 from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
-from aisim_gui.formats.importers.assumptions import Assumptions, Figure
+from aisim_gui.formats.importers.assumptions import Assumptions, SourcedValue
 from aisim_gui.formats.importers.draft import Draft
 from aisim_gui.formats.importers.gpu_servers.server import Bond, PcieDevice, SwitchLink, add_server, assumed_xgmi_gbs
 from aisim_gui.formats.source import Source
@@ -36,7 +36,7 @@ _SIGNED = Quantity(whole=True, signed=True, largest=10**9)
 
 
 class _Gpu(NamedTuple):
-    """A device has one <gpu> for each rank that runs on it, all with the same links. `element` is the first, if any."""
+    """A GPU and its first <gpu> element, if any. The file repeats that element, with equal links, for each rank."""
 
     part: PcieDevice
     element: Element | None
@@ -75,9 +75,8 @@ class _Reader:
         self._devices: dict[str, PcieDevice] = {}  # by bus id, as are the bridges
         self._bridges: dict[str, PcieDevice] = {}
         self._pcilinks: list[tuple[PcieDevice, Element]] = []
-        self._nics: dict[
-            tuple[Element, str], PcieDevice
-        ] = {}  # by the element above, and the bus id without its function
+        # by the parent element, and the bus id without its function number
+        self._nics: dict[tuple[Element, str], PcieDevice] = {}
         unclassed = [
             _bus_id(pci.get("busid", "")) for pci in system.iter("pci") if not pci.get("class") and not len(pci)
         ]
@@ -122,7 +121,7 @@ class _Reader:
                         dropped.append(link.line)
                         continue
                     if peer.kind != "gpu":
-                        raise self._source.error(link.line, f"the device on line {peer.line} is no GPU", "target")
+                        raise self._source.error(link.line, f"the device on line {peer.line} is not a GPU", "target")
                 bond = listed.get((part, peer), Bond(part, peer, 0, lane_gbs, link.line))
                 listed[part, peer] = replace(bond, lanes=bond.lanes + lanes)
         self._assume.note_left_out(dropped, "GPU link", "whose target is the GPU itself or is not in the file")
@@ -135,7 +134,7 @@ class _Reader:
         return bonds + self._chip_to_chip_bonds()
 
     def switch_links(self) -> list[SwitchLink]:
-        """Each <pcilink> once, at the rate of the slower switch's uplink."""
+        """List each <pcilink> once, at the rate of the slower switch's uplink."""
         links: dict[frozenset[PcieDevice], SwitchLink] = {}
         dropped = []
         for part, element in self._pcilinks:
@@ -143,30 +142,30 @@ class _Reader:
             if peer is None or peer is part:
                 dropped.append(element.line)
             else:
-                bw_gbs = min(filter(None, (part.bw_gbs, peer.bw_gbs)), key=lambda figure: figure.value)
+                bw_gbs = min(filter(None, (part.bw_gbs, peer.bw_gbs)), key=lambda rate: rate.value)
                 links.setdefault(frozenset((part, peer)), SwitchLink(part, peer, bw_gbs, element.line))
-        self._assume.note_left_out(dropped, "pcilink", "whose target is no other switch in the file")
+        self._assume.note_left_out(dropped, "pcilink", "whose target is not another switch in the file")
         return list(links.values())
 
     def _chip_to_chip_bonds(self) -> list[Bond]:
-        """A superchip's GPU has links of its own to its CPU, with their rate in MB/s."""
+        """List the <c2c> links that join a superchip's GPU to its CPU. The file gives their rate in MB/s."""
         bonds = []
         for gpu in self.gpus:
             for link in gpu.each("c2c")[:1]:
                 lanes, mb_per_s = (attribute(self._source, link, key, _POSITIVE) for key in ("count", "bw"))
                 bonds.append(
-                    Bond(gpu.part, gpu.cpu, int(lanes), Figure(mb_per_s / 1000, f"{mb_per_s} MB/s"), link.line)
+                    Bond(gpu.part, gpu.cpu, int(lanes), SourcedValue(mb_per_s / 1000, f"{mb_per_s} MB/s"), link.line)
                 )
         return bonds
 
     def _children(self, parent: Element) -> list[Element]:
-        """Those that we know. NCCL adds tags from release to release, so only a near miss is taken for a mistake."""
+        """Return the children with known tags. New NCCL releases add tags, so only a near miss is a misspelling."""
         tags = _CHILD_TAGS[parent.tag]
         for child in parent.each(*{child.tag for child in parent} - set(tags)):
             if "did you mean" in (hint := suggestion(child.tag, tags)) and child.tag != "pcilink":
                 raise self._source.error(child.line, f"unknown element {quoted(child.tag)} in <{parent.tag}>{hint}")
             if child.tag in _CHILD_TAGS:
-                raise self._source.error(child.line, f"<{child.tag}> has no place in <{parent.tag}>")
+                raise self._source.error(child.line, f"<{child.tag}> is not allowed in <{parent.tag}>")
         return parent.each(*tags)
 
     def _parts_in(self, parent: Element, cpu: PcieDevice) -> list[PcieDevice]:
@@ -181,7 +180,7 @@ class _Reader:
         return parts
 
     def _device(self, pci: Element, parent: Element, cpu: PcieDevice) -> list[PcieDevice]:
-        """Return the device, unless it is a further function of a NIC. All those share one PCIe link."""
+        """Return the device in a list. A NIC's later PCI functions share its link, and give an empty list."""
         bus_id = attribute(self._source, pci, "busid", _bus_id)
         kind, card = self._kind(pci, bus_id), (parent, bus_id.partition(".")[0])
         if kind == "nic" and (nic := self._nics.get(card)):
@@ -209,29 +208,29 @@ class _Reader:
         return next((kind for start, kind in _KINDS_BY_CLASS.items() if device_class.startswith(start)), "block")
 
     def _ports(self, nic: Element) -> list[PcieDevice]:
-        """Each port is a block of its own. One shared network would be a short cut between the server's GPUs."""
+        """Make a block for each port. One shared network node would be a short cut between the server's GPUs."""
         ports = []
         for net in nic.each("net"):
             if not attribute(self._source, net, "net", _WHOLE, "1"):
                 continue  # it carries no data of its own, as when it is fused into another port
             if (mbit_per_s := attribute(self._source, net, "speed", _SIGNED, "0")) > 0:
-                bw_gbs = Figure(mbit_per_s / 8000, f"{mbit_per_s} Mbit/s")
+                bw_gbs = SourcedValue(mbit_per_s / 8000, f"{mbit_per_s} Mbit/s")
             else:
                 bw_gbs = self._assume.bandwidth_gbs("net_bw", "10 Gb/s", "A port has no speed; this is NCCL's guess.")
             ports.append(PcieDevice(self._next("net"), "block", net.line, bw_gbs, net.get("name")))
         return ports
 
-    def _pcie_gbs(self, pci: Element) -> Figure:
+    def _pcie_gbs(self, pci: Element) -> SourcedValue:
         lanes = attribute(self._source, pci, "link_width", _WHOLE, "0") or 16
         if known := attribute(self._source, pci, "link_speed", _generation, "Unknown"):
-            reason = f"The file gives signalling rates; NCCL counts on this much from 16 lanes of PCIe {known[0]}."
+            reason = f"The file gives signalling rates; NCCL expects this rate from 16 lanes of PCIe {known[0]}."
             x16_gbs = self._assume.bandwidth_gbs(f"pcie{known[0]}_x16_bw", f"{known[1]} GB/s", reason)
         else:
-            reason = "A device has no link_speed, for which NCCL takes 16 lanes to be those of PCIe 3."
+            reason = "A device has no link_speed, so NCCL takes it to be PCIe 3. This is the rate of 16 lanes."
             x16_gbs = self._assume.bandwidth_gbs("pcie_bw", "12 GB/s", reason)
         return x16_gbs.times(lanes / 16)
 
-    def _lane_gbs(self) -> Figure:
+    def _lane_gbs(self) -> SourcedValue:
         if amd := [gpu for gpu in self.gpus if gpu.get("gcn") or gpu.each("xgmi")]:
             gcn = amd[0].get("gcn").lower().partition(":")[0]
             # Older files give only a number.
@@ -240,15 +239,15 @@ class _Reader:
         elements = (gpu.element for gpu in self.gpus if gpu.element is not None and gpu.get("sm"))
         sm = next((attribute(self._source, element, "sm", _WHOLE) for element in elements), 0)
         if known := [one for one in _NVLINK_GBS_BY_SM if one <= sm]:
-            reason = f"The file gives no rate; NCCL counts on this much each way from one NVLink of sm {known[-1]}."
+            reason = f"The file gives no rate; NCCL expects this rate each way from one NVLink of sm {known[-1]}."
             return self._assume.bandwidth_gbs("nvlink_bw", f"{_NVLINK_GBS_BY_SM[known[-1]]} GB/s", reason)
-        reason = "The file names no NVIDIA model; NCCL counts on this much each way from one link of an A100."
+        reason = "The file names no NVIDIA model; NCCL expects this rate each way from one link of an A100."
         return self._assume.bandwidth_gbs("nvlink_bw", "20 GB/s", reason)
 
-    def _assumed_bonds(self, lane_gbs: Figure, lists_itself: bool) -> list[Bond]:
+    def _assumed_bonds(self, lane_gbs: SourcedValue, lists_itself: bool) -> list[Bond]:
         found = "The file's NVLinks lead from a GPU to itself" if lists_itself else "The file lists no NVLinks"
         reason = f"{found}; any number given here joins each GPU to one switch (12 on an HGX A100, 18 on an H100)."
-        lanes = int(self._assume.figure("nvlinks_per_gpu", "0", reason, _WHOLE).value)
+        lanes = int(self._assume.quantity("nvlinks_per_gpu", "0", reason, _WHOLE).value)
         return [Bond(part, None, lanes, lane_gbs, part.line) for part, _, _ in self.gpus if lanes]
 
     def _assumed_nics(self, unclassed: list[str]) -> set[str]:

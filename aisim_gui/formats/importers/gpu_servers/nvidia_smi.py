@@ -1,4 +1,4 @@
-"""The matrix that `nvidia-smi topo -m` prints. Its cells describe paths, from which the links are worked out."""
+"""Imports the matrix that `nvidia-smi topo -m` prints. Its cells describe paths, from which links are inferred."""
 
 import itertools
 import re
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from aisim_gui.formats.importers.assumptions import Assumptions
 from aisim_gui.formats.importers.draft import Draft
-from aisim_gui.formats.importers.gpu_servers.matrix import clusters, rows_under, worded_lines
+from aisim_gui.formats.importers.gpu_servers.matrix import clusters, rows_under, split_lines
 from aisim_gui.formats.importers.gpu_servers.server import Bond, PcieDevice, add_server, assumed_pcie_gbs
 from aisim_gui.formats.source import Source
 from aisim_gui.spec.core.errors import Problems, quoted, suggestion
@@ -19,15 +19,15 @@ _PCIE_CELLS = ("PIX", "PXB", "PHB", "NODE", "SYS")
 _NVLINK = re.compile(r"NV([1-9][0-9]{0,2})")
 _GPU = re.compile(r"GPU[0-9]{1,6}")
 _HEADINGS_AFTER_DEVICES = ("CPU", "NUMA", "GPU")
-_TELLING = re.compile(
+_SIGNATURE = re.compile(
     r"(?mi)^[ \t|>#`]*GPU0[ \t|]++(?:X[ \t|]+(?:NV\d|PIX|PXB|PHB|NODE|SYS|SOC|OK|[CGT]?NS)|[\w \t|]*CPU Affinity)"
 )
-_MOST_NVLINKS_OF_A_GPU = 18
+_MAX_NVLINKS_PER_GPU = 18
 
 
 @dataclass(frozen=True, eq=False)
 class _Row:
-    """`cores` and `numa_node` are empty where the matrix gives none, as for every NIC."""
+    """One device's row. `cores` and `numa_node` are empty if the matrix gives none, as it does for every NIC."""
 
     name: str
     line: int
@@ -40,7 +40,7 @@ class _Row:
 
 
 def recognises(head: str) -> bool:
-    return bool(_TELLING.search(head))
+    return bool(_SIGNATURE.search(head))
 
 
 def read(source: Source, assume: Assumptions) -> Topology:
@@ -67,7 +67,7 @@ def read(source: Source, assume: Assumptions) -> Topology:
     for socket in _sockets(rows, assume):
         note = next((f"NUMA node {row.numa_node}" for row in socket if row.numa_node), None)
         cpus.append(cpu := PcieDevice(numbered("numa"), "cpu", socket[0].line, note=note))
-        # Host bridges are inside the CPU, so PHB and NODE paths both turn there.
+        # Host bridges are inside the CPU, so PHB and NODE paths both go through the CPU node.
         for tree in _within(socket, "PXB"):
             if len(tree) == 1:
                 cpu.children.append(parts[tree[0]])
@@ -80,14 +80,14 @@ def read(source: Source, assume: Assumptions) -> Topology:
 
 
 def _matrix(source: Source, lines: list[str]) -> list[_Row]:
-    worded = worded_lines(lines)
-    headers = [position for position, (_, words) in enumerate(worded) if _is_header(words)]
+    split = split_lines(lines)
+    headers = [position for position, (_, words) in enumerate(split) if _is_header(words)]
     if not headers:
-        line = next((number for number, words in worded if words[:1] == ["GPU0"]), 1)
+        line = next((number for number, words in split if words[:1] == ["GPU0"]), 1)
         raise source.error(line, "the line of headings (GPU0, GPU1 …) is missing; copy the whole output")
     if len(headers) > 1:
-        raise source.error(worded[headers[1]][0], "a second matrix starts here; import one at a time")
-    (header_line, headings), below = worded[headers[0]], worded[headers[0] + 1 :]
+        raise source.error(split[headers[1]][0], "a second matrix starts here; import one at a time")
+    (header_line, headings), below = split[headers[0]], split[headers[0] + 1 :]
     names = list(itertools.takewhile(lambda word: word not in _HEADINGS_AFTER_DEVICES, headings))
     has_numa = ("NUMA", "Affinity") in itertools.pairwise(headings)
     rows = [
@@ -128,37 +128,38 @@ def _row(source: Source, line: int, name: str, words: list[str], names: list[str
 
 
 def _within(rows: list[_Row], farthest: str) -> list[list[_Row]]:
+    """Group the devices that are joined by PCIe paths no longer than `farthest`, such as PXB."""
     near = _PCIE_CELLS[: _PCIE_CELLS.index(farthest) + 1]
     return clusters(rows, lambda first, second: first.cells[second.name] in near)
 
 
 def _affinities(rows: list[_Row]) -> dict[_Row, str]:
-    """Name each GPU's CPU, where the columns after the matrix tell it."""
+    """Map each GPU to a label for its CPU, from the affinity columns. A GPU whose CPU is unknown is left out."""
     gpus = [row for row in rows if _GPU.fullmatch(row.name)]
     if all(gpu.numa_node for gpu in gpus):
         return {gpu: gpu.numa_node for gpu in gpus}
     cores = {gpu: gpu.cores for gpu in gpus if gpu.cores}
-    # A virtual machine may list all its cores for every GPU. The cells then know more, unless they are all alike too.
+    # A virtual machine may list all its cores for every GPU. Trust the path cells then, unless they are all equal too.
     paths = {cell for gpu in gpus for cell in gpu.cells.values() if cell in _PCIE_CELLS}
     return {} if len(set(cores.values())) == 1 and len(paths) > 1 else cores
 
 
 def _sockets(rows: list[_Row], assume: Assumptions) -> list[list[_Row]]:
     """Group the devices by CPU. Affinity counts first, since some machines show SYS within one NUMA node."""
-    homes = _affinities(rows)
-    # Devices with none, such as NICs, join the nearest that has one. A tree of bridges always stays whole.
+    cpu_of = _affinities(rows)
+    # A device with no affinity, such as a NIC, joins the nearest device that has one. A bridge tree is never split.
     for farthest in ("PXB", "PHB", "NODE"):
         for cluster in _within(rows, farthest):
-            if home := next((homes[row] for row in cluster if row in homes), None):
-                homes |= {row: home for row in cluster if farthest == "PXB" or row not in homes}
-    sockets = clusters([row for row in rows if row in homes], lambda first, second: homes[first] == homes[second])
-    others = [row for row in rows if row not in homes]
+            if cpu := next((cpu_of[row] for row in cluster if row in cpu_of), None):
+                cpu_of |= {row: cpu for row in cluster if farthest == "PXB" or row not in cpu_of}
+    sockets = clusters([row for row in rows if row in cpu_of], lambda first, second: cpu_of[first] == cpu_of[second])
+    others = [row for row in rows if row not in cpu_of]
     if others and any(not _are_near(socket, socket) for socket in sockets):
         names = ", ".join(row.name for row in others)
         assume.notes.append(f"the matrix does not show the CPU of {names}, so the first CPU is used")
         sockets[0] += others
     else:
-        # An NV cell hides the PCIe path, so such GPUs share a CPU unless a SYS cell parts them.
+        # An NV cell hides the PCIe path, so such GPUs share a CPU unless a SYS cell separates them.
         for cluster in _within(others, "NODE"):
             if socket := next((socket for socket in sockets if _are_near(socket, cluster)), None):
                 socket += cluster
@@ -183,9 +184,9 @@ def _bonds(rows: list[_Row], parts: dict[_Row, PcieDevice], assume: Assumptions)
         needed = lanes * (len(gpus) - 1)
         reason = (
             f"NV{lanes} between all GPUs is either {lanes} links from each into a switch, or {needed} direct ones, "
-            f"and a GPU has at most {_MOST_NVLINKS_OF_A_GPU}."
+            f"and a GPU has at most {_MAX_NVLINKS_PER_GPU}."
         )
-        default = "switch" if needed > _MOST_NVLINKS_OF_A_GPU else "direct"
+        default = "switch" if needed > _MAX_NVLINKS_PER_GPU else "direct"
         if assume.choice("nvlink_wiring", default, reason, ("switch", "direct")) == "switch":
             return [Bond(parts[gpu], None, lanes, lane_gbs, gpu.line) for gpu in gpus]
     return [

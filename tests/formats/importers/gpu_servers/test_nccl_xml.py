@@ -90,7 +90,7 @@ def test_a_pcilink_joins_its_switches_once(opened):
     chip = opened(switches(("a", '<pcilink target="B"/>'), ("b", '<pcilink target="a"/><pcilink target="c"/>')))
     assert chip.path("gpu0>gpu1") == "gpu0 pcie0 pcie1 gpu1"
     assert [link.spec.bw_gbs for link in chip.links("pcie0", "pcie1")] == [48]
-    assert chip.notes == ("left out 1 pcilink whose target is no other switch in the file (line 3)",)
+    assert chip.notes == ("left out 1 pcilink whose target is not another switch in the file (line 3)",)
 
 
 def test_bridges_with_one_bus_id_stay_apart(opened):
