@@ -1,7 +1,7 @@
-"""Choosing between the compiled kernel and its plain source.
+"""Chooses between the compiled modules and their plain Python sources.
 
-A module with a `.pxd` file beside it is plain Python that Cython can also compile; the `.pxd` only adds C types.
-The build hook loads this file too, so it imports nothing of ours.
+A module with a `.pxd` file beside it is plain Python that Cython can also compile; the `.pxd` only adds C types. The
+build hook also loads this file, so it must not import from aisim_gui.
 """
 
 import os
@@ -11,36 +11,43 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
-SWITCH = "AISIM_KERNEL"
+_ENVIRONMENT_VARIABLE = "AISIM_KERNEL"
 
 
-def kernel_sources() -> list[Path]:
+def compiled_sources() -> list[Path]:
     return sorted(types.with_suffix(".py") for types in PACKAGE.rglob("*.pxd"))
 
 
 @cache
 def build_folder() -> Path:
-    """Named after the sources and the interpreter, so that a build that is out of date is never loaded."""
-    files = [file for source in kernel_sources() for file in (source, source.with_suffix(".pxd"))]
+    """Return the compiled modules' folder.
+
+    Its name is a checksum of the sources and the interpreter, so a stale build is never loaded.
+    """
+    files = [file for source in compiled_sources() for file in (source, source.with_suffix(".pxd"))]
     checksum = zlib.crc32(b"".join([EXTENSION_SUFFIXES[0].encode(), *(file.read_bytes() for file in files)]))
     return PACKAGE / "compiled" / f"{checksum:08x}"
 
 
 @cache
 def why_plain() -> str | None:
-    """None if the compiled kernel is in use."""
-    if os.environ.get(SWITCH) == "plain":
-        return f"{SWITCH} asks for it"
+    """Return the reason why the plain Python sources are in use, or None if the compiled modules are."""
+    if os.environ.get(_ENVIRONMENT_VARIABLE) == "plain":
+        return f"{_ENVIRONMENT_VARIABLE} asks for it"
     return None if build_folder().is_dir() else "no compiled one was built; install again with a C compiler"
 
 
 def kernel_note() -> str:
+    """Return a phrase that tells the user whether the compiled modules are in use."""
     cause = why_plain()
     return f"plain Python kernel, which is exact but slower ({cause})" if cause else "compiled kernel"
 
 
 def compiled_first(package_path: list[str]) -> list[str]:
-    """A package's `__path__`, with its compiled modules ahead of their sources."""
+    """Return a package's `__path__` with its compiled modules ahead of their sources.
+
+    Every package that has a `.pxd` file must call this in its `__init__.py`.
+    """
     if why_plain():
         return package_path
     return [str(build_folder() / Path(package_path[0]).relative_to(PACKAGE)), *package_path]

@@ -1,4 +1,4 @@
-"""Compiles the kernel. Hatch calls this on every install; run it by hand after changing a kernel module."""
+"""Compiles the modules that have a .pxd file. Hatch runs this on every install; run it after editing one of them."""
 
 import runpy
 import shutil
@@ -22,17 +22,17 @@ DIRECTIVES = {
     "cdivision": True,
     "auto_pickle": False,
 }
-# Fused multiply-adds round differently from Python, and both kernels must give the same answers.
+# Fused multiply-adds round differently from Python, and compiled and plain modules must give the same results.
 FLAGS = ["/fp:strict"] if sys.platform == "win32" else ["-O2", "-g0", "-ffp-contract=off"]
 
 
-def compile_kernel(folder: Path) -> None:
+def compile_modules(folder: Path) -> None:
     from Cython.Build import cythonize
     from setuptools import Distribution, Extension
 
     extensions = [
         Extension(".".join(source.relative_to(ROOT).with_suffix("").parts), [str(source)], extra_compile_args=FLAGS)
-        for source in COMPILING["kernel_sources"]()
+        for source in COMPILING["compiled_sources"]()
     ]
     with tempfile.TemporaryDirectory() as scratch:
         modules = cythonize(
@@ -46,10 +46,10 @@ def compile_kernel(folder: Path) -> None:
         shutil.copytree(f"{scratch}/built/aisim_gui", folder)
 
 
-class KernelHook(BuildHookInterface):
+class CompileHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         folder = COMPILING["build_folder"]()
-        # In a process of its own, since a missing compiler fails in many ways.
+        # Compile in a subprocess, because a missing compiler fails in many different ways.
         if subprocess.run([sys.executable, __file__], check=False).returncode:
             self.app.display_warning("The kernel could not be compiled, so aisim will use its plain Python form.")
         elif version != "editable":
@@ -58,4 +58,4 @@ class KernelHook(BuildHookInterface):
 
 
 if __name__ == "__main__" and not COMPILING["build_folder"]().is_dir():
-    compile_kernel(COMPILING["build_folder"]())
+    compile_modules(COMPILING["build_folder"]())

@@ -2,32 +2,38 @@ cimport cython
 
 from aisim_gui.fabric.routing.heap cimport Heap, Ranked
 
-cdef double _TICKS_PER_NS, _NO_FRACTIONS
+cdef double _TICKS_PER_NS, _FIRST_WHOLE_FLOAT
+
+cdef class Queue
 
 
 @cython.final
 cdef class Activity(Ranked):
-    cdef Py_ssize_t task, position
-    cdef int stage
-    cdef double now_ns
-    cdef object held
+    cdef readonly Py_ssize_t task
+    cdef readonly int action, stage
+    cdef public Py_ssize_t position
+    cdef public double now_ns
+    cdef public object held
     cdef list delays
 
-    cdef void wait(self, int cause, Py_ssize_t place, double wait_ns) except *
+    cpdef void wait(self, int cause, Py_ssize_t place, double wait_ns) except *
+    @cython.locals(queue=Queue)
+    cpdef void release(self) except *
 
 
 @cython.final
 cdef class Clock:
     cdef readonly object environment
     cdef Heap ready
-    cdef double tick
-    cdef object _on_tick, _wake
-    cdef dict _waking
+    cdef readonly double tick
+    cdef public object on_tick
+    cdef object _wake
+    cdef dict _due_at_tick
 
-    cdef double tick_of(self, double time_ns) noexcept
-    cdef void resume(self, Activity activity, int stage) except *
+    cpdef double tick_of(self, double time_ns) noexcept
+    cpdef void resume(self, Activity activity, int stage) except *
     @cython.locals(now=object, when=object, activities=list)
-    cdef list ask_for(self, double tick)
+    cdef list schedule(self, double tick)
 
 
 @cython.final
@@ -38,6 +44,6 @@ cdef class Queue:
     cdef long long _free
     cdef object _waiting
 
-    cdef bint take(self, Activity activity, int stage) except -1
+    cpdef bint acquire(self, Activity activity, int stage) except -1
     @cython.locals(activity=Activity)
     cdef void release(self, double now_ns) except *

@@ -1,4 +1,4 @@
-"""Reading how a run went out of its program: one transaction at a time, or all as a trace."""
+"""Reads a run's results out of its program, for one transaction or as a whole trace."""
 
 import math
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from aisim_gui.engine.flow.engine import FlowEngine
 from aisim_gui.engine.program import Program
+from aisim_gui.engine.task_tracker import TaskTracker
 from aisim_gui.engine.trace import Barriers, Delays, Legs, Loads, Trace, Transactions, Waits
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.fabric.routing.router import Router
@@ -17,7 +17,7 @@ from aisim_gui.spec.workload.demand import Demand
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """How one transaction went. `path` holds places, and `waits` (place, ns)."""
+    """The result of one transaction. `path` lists places, and `waits` lists (place, ns)."""
 
     nbytes: int
     start_ns: float
@@ -31,11 +31,13 @@ class Outcome:
 
 
 class Recorder:
-    def __init__(self, router: Router, program: Program, machine: FlowEngine) -> None:
+    """The builder of outcomes and traces. It reads only the program and the tracker, so it suits every engine."""
+
+    def __init__(self, router: Router, program: Program, tracker: TaskTracker) -> None:
         self.ids: list[str] = []
-        self._router, self._program, self._machine = router, program, machine
+        self._router, self._program, self._tracker = router, program, tracker
         self._types: list[str] = []
-        self._passed_on: list[tuple[Ints, Floats, Floats]] = []
+        self._copied_columns: list[tuple[Ints, Floats, Floats]] = []
         self._details: dict[int, dict[str, str]] = {}
         self._barriers: dict[int, tuple[int, ...]] = {}
 
@@ -44,12 +46,12 @@ class Recorder:
         self._barriers |= {first + row: after for row, after in demand.after.items() if demand.type[row] == "barrier"}
         self.ids += demand.id
         self._types += demand.type
-        self._passed_on.append((demand.entry, demand.measured_start_ns, demand.measured_end_ns))
+        self._copied_columns.append((demand.entry, demand.measured_start_ns, demand.measured_end_ns))
         self._details |= details
 
     def outcome(self, transaction: int) -> Outcome:
         row, tasks = self._program.transactions.rows[transaction], self._program.tasks.rows
-        owners, places, waits_ns = self._machine.progression.waits.columns()
+        owners, places, waits_ns = self._tracker.waits.columns()
         end = first = int(row["first_wait"])
         while end < len(owners) and owners[end] == transaction:
             end += 1
@@ -65,21 +67,21 @@ class Recorder:
             details=self._details.get(transaction, {}),
         )
 
-    def trace(self) -> Trace:
+    def trace(self, loads: Loads) -> Trace:
         program = self._program
         transactions = self._transactions()
         is_leg = program.actions.rows["route"][program.tasks.rows["action"]] >= 0
-        # Workload order. Within a transaction, tasks are numbered along its chains.
+        # Sort into workload order. Within a transaction, each task already comes after its predecessors.
         tasks = np.flatnonzero(is_leg)
         tasks = tasks[np.argsort(program.tasks.rows["transaction"][tasks], kind="stable")]
         offsets = np.append(program.routes.rows["start"], len(program.places)).astype(np.int64)
         return Trace(
             transactions,
-            Waits(*_sorted_by_first(self._machine.progression.waits.columns())),
+            Waits(*_sorted_by_first(self._tracker.waits.columns())),
             self._legs(tasks),
             self._delays(tasks),
             Routes(offsets, program.places.rows["place"].astype(np.int64)),
-            self._loads(),
+            loads,
             list(program.labels),
             self._barrier_table(transactions),
         )
@@ -93,7 +95,7 @@ class Recorder:
         if "kernel_launch" in self._types:
             launches = [row for row, kind in enumerate(self._types) if kind == "kernel_launch"]
             pe_exec_ns[launches] = [self._pe_exec_ns(row) for row in launches]
-        entry, measured_start_ns, measured_end_ns = map(np.concatenate, zip(*self._passed_on, strict=True))
+        entry, measured_start_ns, measured_end_ns = map(np.concatenate, zip(*self._copied_columns, strict=True))
         return Transactions(
             *(self.ids, self._types, self._details, entry, rows["nbytes"].copy()),
             *(tasks["start_ns"][rows["first_task"]], rows["total_ns"].copy(), tasks["chain_ns"][rows["last_task"]]),
@@ -121,16 +123,8 @@ class Recorder:
     def _delays(self, leg_tasks: Ints) -> Delays:
         leg_of = np.zeros(len(self._program.tasks), dtype=np.int64)
         leg_of[leg_tasks] = np.arange(len(leg_tasks))
-        task, *others = self._machine.progression.delays.columns()
+        task, *others = self._tracker.delays.columns()
         return Delays(*_sorted_by_first([leg_of[task.astype(np.int64)], *others]))
-
-    def _loads(self) -> Loads:
-        place, time_ns, load_gbs = self._machine.sharing.final_loads()
-        place = place.astype(np.min_scalar_type(len(self._router.fabric.bw_gbs)))  # numpy sorts 16 bits far faster
-        order = np.argsort(place, kind="stable")
-        return Loads(
-            place[order].astype(np.int64), time_ns[order], load_gbs[order], self._machine.sharing.averaged_from_ns
-        )
 
     def _barrier_table(self, table: Transactions) -> Barriers:
         rows, program = [], self._program
@@ -149,7 +143,7 @@ class Recorder:
         return max((float(end_ns[last] - end_ns[before]) for before, last in spans), default=0.0)
 
     def _critical_route(self, transaction: int) -> list[int]:
-        """For a launch, the way in to the PE that held it up. Otherwise the route of the transfer that ended last."""
+        """Return the route of the transfer that ended last or, for a launch, the route to the PE that did."""
         program, stops = self._program, []
         tasks, actions = program.tasks.rows, program.actions.rows
         task, is_launch = program.transactions.rows["last_task"][transaction], transaction in program.pe_spans
@@ -164,7 +158,7 @@ class Recorder:
 
 
 def _sorted_by_first(columns: Any) -> list[Any]:
-    """The last column stays floats, and the others become whole numbers."""
+    """Sort the rows by the first column. Convert every column but the last to integers."""
     *whole, last = columns
     order = np.argsort(whole[0], kind="stable")
     return [*(column[order].astype(np.int64) for column in whole), last[order]]

@@ -1,4 +1,4 @@
-"""Rows of numbers that grow while a run goes on. Part of the kernel."""
+"""A growing table of numbers, for results that are written during a run. Compiled module."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Rows:
-    """Filled value by value. Whole numbers are kept as floats too, which hold them exactly."""
+    """A table that is filled one value at a time, row by row. Integers are stored as floats, which is exact."""
 
     def __init__(self, width: int) -> None:
         self.width = width

@@ -24,9 +24,9 @@ cdef class TaskTracker:
     @cython.locals(start_ns=double)
     cdef double begin(self, int task) noexcept
     @cython.locals(delay=tuple)
-    cdef void note_delays(self, Activity activity) except *
+    cdef void record_delays(self, Activity activity) except *
     cdef void end(self, int task, double end_ns) except *
     @cython.locals(inside=bint, wins=bint)
-    cdef void _hold(self, int earlier, int later) noexcept
+    cdef void _update_predecessor(self, int earlier, int later) noexcept
     @cython.locals(task=int, row=Py_ssize_t, place=object, wait_ns=double, waited_ns=double, by_place=dict)
-    cdef void _close(self, int transaction) except *
+    cdef void _close_transaction(self, int transaction) except *

@@ -1,4 +1,4 @@
-"""Which tasks have ended and which may start, and each transaction's critical path. Part of the kernel."""
+"""Dependencies between tasks, and each transaction's critical path. Compiled module."""
 
 from typing import Any
 
@@ -6,12 +6,15 @@ from aisim_gui.engine.clock import Activity, Clock
 from aisim_gui.engine.program import Program
 from aisim_gui.engine.rows import Rows
 
-# Shorter waits are the rounding of floats, not something that happened.
+# A shorter wait is a floating-point rounding error.
 _NOISE_NS = 1e-9
 
 
 class TaskTracker:
-    """Fills in the outcome columns of a program. Tasks that may start gather in `startable`, for the caller to take."""
+    """The record of which tasks have started and ended, kept in the program's result columns.
+
+    Tasks whose dependencies have all ended collect in `startable`, and the scheduler removes them.
+    """
 
     def __init__(self, program: Program, clock: Clock) -> None:
         self.startable: list[int] = []
@@ -21,7 +24,7 @@ class TaskTracker:
         self._program, self._clock = program, clock
 
     def bind(self) -> None:
-        """Look at the program again, after it has grown."""
+        """Refresh the views of the program's tables, which have just grown."""
         tasks, edges, transactions = self._program.tasks, self._program.edges, self._program.transactions
         self.action, self.transaction = tasks.view("action"), tasks.view("transaction")
         self.start_ns, self.end_ns = tasks.view("start_ns"), tasks.view("end_ns")
@@ -36,22 +39,23 @@ class TaskTracker:
         self._zero_load_ns = self._program.actions.view("zero_load_ns")
 
     def link(self, first_edge: int, end_edge: int) -> None:
+        """Register new edges. An edge from a task that has already ended blocks nothing."""
         for edge in range(first_edge, end_edge):
             earlier, later = self._earlier[edge], self._later[edge]
             if self.end_ns[earlier] >= 0:
-                self._hold(earlier, later)
+                self._update_predecessor(earlier, later)
             else:
                 self._next_edge[edge] = self._first_edge[earlier]
                 self._first_edge[earlier] = edge
                 self._awaited[later] += 1
 
     def order_of(self, task: int) -> int:
-        """Workload order, and within a transaction that of its tasks. A gate between transactions comes first."""
+        """Return a key that sorts by transaction, then by task. Gates between transactions sort first."""
         order: int = self.transaction[task] + 1
         return (order << 32) + task
 
     def begin(self, task: int) -> float:
-        """Gives the time at which the task starts."""
+        """Record and return the task's start time."""
         transaction, held_by = self.transaction[task], self.held_by[task]
         start_ns: float = self.end_ns[held_by] if held_by >= 0 else 0.0
         if transaction >= 0 and self._first_task[transaction] == task:
@@ -62,7 +66,7 @@ class TaskTracker:
         self.start_ns[task] = start_ns
         return start_ns
 
-    def note_delays(self, activity: Activity) -> None:
+    def record_delays(self, activity: Activity) -> None:
         if activity.delays is not None:
             self._first_delay[activity.task] = self.delays.count()
             for delay in activity.delays:
@@ -78,34 +82,41 @@ class TaskTracker:
         self._chain_ns[task] += zero_load_ns
         transaction = self.transaction[task]
         if transaction >= 0 and self._last_task[transaction] == task:
-            self._close(transaction)
+            self._close_transaction(transaction)
         edge = self._first_edge[task]
         while edge >= 0:
             later = self._later[edge]
-            self._hold(task, later)
+            self._update_predecessor(task, later)
             self._awaited[later] -= 1
             if self._awaited[later] == 0:
                 self.startable.append(later)
             edge = self._next_edge[edge]
 
-    def _hold(self, earlier: int, later: int) -> None:
-        """Where chains join, the one that ends last goes on. Of those that tie, the longest when idle does."""
-        rival, inside = self.held_by[later], self.transaction[earlier] == self.transaction[later]
+    def _update_predecessor(self, earlier: int, later: int) -> None:
+        """Make `earlier` the critical predecessor of `later` if it ended last.
+
+        Within a transaction, a tie goes to the path with the longest zero-load time, and then to the first task.
+        """
+        current, inside = self.held_by[later], self.transaction[earlier] == self.transaction[later]
         if inside:
             self._chain_ns[later] = max(self._chain_ns[later], self._chain_ns[earlier])
-        if rival < 0:
+        if current < 0:
             wins = True
-        elif not inside or self._clock.tick_of(self.end_ns[earlier]) != self._clock.tick_of(self.end_ns[rival]):
-            wins = self.end_ns[earlier] > self.end_ns[rival]
-        elif self._path_ns[earlier] != self._path_ns[rival]:
-            wins = self._path_ns[earlier] > self._path_ns[rival]
+        elif not inside or self._clock.tick_of(self.end_ns[earlier]) != self._clock.tick_of(self.end_ns[current]):
+            wins = self.end_ns[earlier] > self.end_ns[current]
+        elif self._path_ns[earlier] != self._path_ns[current]:
+            wins = self._path_ns[earlier] > self._path_ns[current]
         else:
-            wins = earlier < rival
+            wins = earlier < current
         if wins:
             self.held_by[later] = earlier
 
-    def _close(self, transaction: int) -> None:
-        """Charge the waits of the critical path. What that path falls short of the formula comes off the earliest."""
+    def _close_transaction(self, transaction: int) -> None:
+        """Sum the waits on a transaction's critical path, by place.
+
+        The critical path's zero-load time may be shorter than the formula, which follows the longest path. The
+        difference is deducted from the earliest waits, so that the waits sum to the actual time minus the formula.
+        """
         task = self._last_task[transaction]
         total_ns = self._chain_ns[task]
         shortfall_ns = total_ns - self._path_ns[task]
@@ -133,5 +144,5 @@ class TaskTracker:
             self.waits.put(place)
             self.waits.put(wait_ns)
             waited_ns += wait_ns
-        # The same as end − start, but that loses digits late in a long run.
+        # This equals end − start, but that subtraction loses digits late in a long run.
         self._total_ns[transaction] = total_ns + waited_ns

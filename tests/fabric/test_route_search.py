@@ -11,7 +11,7 @@ from building import topology
 
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing import shortest_paths
-from aisim_gui.fabric.routing.router import Router
+from aisim_gui.fabric.routing.router import NoRouteError, Router
 
 
 def random_fabric(chance, routing):
@@ -110,8 +110,7 @@ def check_routes(seed, routing):
 def check_spread(seed, routing):
     fabric = random_fabric(random.Random(seed), routing)
     pairs, router = list(itertools.product(range(len(fabric.nodes)), repeat=2)), Router(fabric)
-    table, firsts, counts = router.spread_table(*np.array(pairs).T, ["flow"] * len(pairs))
-    for (src, dst), first, count in zip(pairs, firsts, counts, strict=True):
+    for src, dst in pairs:
         routes = cheapest_routes(fabric, src, dst, None)
         routes.sort(key=lambda route: [(fabric.names[b], fabric.names[a]) for a, b in itertools.pairwise(route)][1::2])
         if routes and src == dst:
@@ -119,11 +118,13 @@ def check_spread(seed, routing):
         elif routes and routing == "hashed":
             digest = hashlib.sha256(f"flow {fabric.names[src]} {fabric.names[dst]}".encode()).digest()
             routes = [routes[int.from_bytes(digest) % len(routes)]]
-        found = [tuple(table[first + part].tolist()) for part in range(count)]
+        if not routes:
+            with pytest.raises(NoRouteError):
+                router.routes(src, dst, "flow")
+            continue
+        found = [route.places for route in router.routes(src, dst, "flow")]
         assert found == [route for route in routes if route in found or len(routes) <= 16], seed
-        assert count == min(len(routes), 16), seed
-        if routes:
-            assert [route.places for route in router.routes(src, dst, "flow")] == found, seed
+        assert len(found) == min(len(routes), 16), seed
 
 
 @pytest.mark.parametrize("routing", ["shortest", "dimension_order"])
@@ -139,7 +140,7 @@ def test_payloads_spread_over_all_the_cheapest_routes(routing):
 
 
 def test_a_search_that_takes_an_older_ones_memory_starts_clean(monkeypatch):
-    monkeypatch.setattr(shortest_paths, "KEPT_SEARCH_BYTES", 0)
+    monkeypatch.setattr(shortest_paths, "SEARCH_CACHE_BYTES", 0)
     for seed in range(30):
         check_routes(seed, "dimension_order")
 
@@ -164,7 +165,7 @@ def check_least_times(graph, router, pairs):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_routes_on_an_uneven_mesh_take_the_time_that_networkx_finds(monkeypatch, seed):
-    monkeypatch.setattr(shortest_paths, "KEPT_SEARCH_BYTES", 0)
+    monkeypatch.setattr(shortest_paths, "SEARCH_CACHE_BYTES", 0)
     graph, fabric, pairs = uneven_mesh(random.Random(seed))
     check_least_times(graph, Router(fabric), pairs)
 

@@ -2,7 +2,7 @@ cimport cython
 
 from aisim_gui.fabric.routing.heap cimport Heap, Ranked
 
-cdef double UNLIMITED, SAME
+cdef double UNLIMITED, _TOLERANCE
 
 cdef class Use
 
@@ -36,7 +36,7 @@ cdef class Use:
 @cython.final
 cdef class MaxMin:
     cdef list changed_flows, changed_places, _disturbed
-    cdef Heap _due
+    cdef Heap _pending
     cdef long long _round
 
     @cython.locals(use=Use, first=Use)
@@ -45,17 +45,17 @@ cdef class MaxMin:
     cpdef void detach(self, Flow flow) except *
     @cython.locals(place=Place, water_gbs=double, due_gbs=double, full_gbs=double)
     cpdef void fill(self) except *
-    @cython.locals(use=Use, flow=Flow, lets_go=bint, guesses=bint, level_gbs=double, top_weight=double, below_gbs=double)
-    cdef int _act(self, Place place, double full_gbs) except -1
+    @cython.locals(use=Use, flow=Flow, releases=bint, guesses=bint, level_gbs=double, top_weight=double, below_gbs=double)
+    cdef int _update_level(self, Place place, double full_gbs) except -1
     @cython.locals(use=Use, place=Place, before_gbs=double)
     cdef int _set_rate(self, Flow flow, double rate_gbs) except -1
-    cdef int _note(self, Flow flow) except -1
+    cdef int _mark_changed(self, Flow flow) except -1
     cdef int _disturb(self, Place place) except -1
     @cython.locals(place=Place)
     cdef int _queue_disturbed(self) except -1
 
 
-cdef void _count(Use use, double rate_gbs, double sign) noexcept
+cdef void _add_to_totals(Use use, double rate_gbs, double sign) noexcept
 cdef double _earliest_due_gbs(Place place) noexcept
 @cython.locals(use=Use, rising_weight=double, stopped_gbs=double, fastest_gbs=double, slowest_rising_gbs=double)
 cdef double _full_at_gbs(Place place, double level_gbs) noexcept

@@ -1,11 +1,13 @@
-"""Max-min fair rates, kept up to date as flows come and go. Part of the kernel; it knows nothing of time.
+"""Max-min fair rates, updated incrementally as flows start and end. Compiled module.
 
-In progressive filling all rates rise together like water, and a place that fills holds its flows at that level. Here
-each place remembers its level, and after a change the water rises again only at the places that were disturbed:
-- A place that now fills sooner holds its flows lower.
-- A place that no longer fills at its level raises its flows to where it would, unless others hold them first. If they
-  do, it lets its flows go, until some place holds them.
-Either disturbs the other places of those flows, at that level or above. Nothing else is looked at.
+The method is progressive filling: all rates rise together like a water level, and a place that becomes full holds its
+flows at that level. Each place remembers its level. After a change, only the disturbed places are filled again:
+
+- A place that now fills sooner holds its flows at a lower level.
+- A place that is no longer full raises its flows to the level that would fill it. If other places hold some of those
+  flows first, it releases its flows until some place holds them.
+
+Both cases disturb the other places that those flows use, at that level or above. No other place is examined.
 """
 
 from typing import Any
@@ -13,20 +15,23 @@ from typing import Any
 from aisim_gui.fabric.routing.heap import Heap, Ranked
 
 UNLIMITED = float("inf")
-# Rates that agree to this fraction are the same rate; the rest is rounding.
-SAME = 1e-9
+# Rates whose relative difference is below this are equal; the difference is a rounding error.
+_TOLERANCE = 1e-9
 
 
 class Place(Ranked):
-    """Something with a bandwidth. In the heap, its key is no more than the level at which it next has to act."""
+    """A node or one direction of a link, with a bandwidth.
+
+    Its heap key is a lower bound on the level at which it must next be updated.
+    """
 
     def __init__(self, number: int, bw_gbs: float) -> None:
         self.slot, self.order = -1, number
         self.bw_gbs = bw_gbs
         self.first_use: Use | None = None
         self.level_gbs = UNLIMITED
-        self.top_weight = 0.0  # of the flows at its level, and of those that nothing holds yet
-        self.below_gbs = 0.0  # taken by the others
+        self.top_weight = 0.0  # the total weight of the flows at its level, and of the flows not held yet
+        self.below_gbs = 0.0  # the bandwidth that the slower flows use
         self.held_in_round = self.raised_in_round = -1
         self.disturbed = self.changed = False
 
@@ -44,9 +49,10 @@ class Flow(Ranked):
 
 
 class Use:
-    """A flow at a place, where each of its bytes takes `weight` bytes. `on_top` makes the place a bottleneck.
+    """One flow's use of one place, where each byte of the flow costs `weight` bytes.
 
-    The uses of a flow, and of a place, are chained, since lists would be resized at every coming and going.
+    `on_top` means that the place is a bottleneck of the flow. The uses of a flow, and those of a place, form linked
+    lists, because Python lists would be resized whenever a flow starts or ends.
     """
 
     flow: Flow
@@ -56,22 +62,22 @@ class Use:
     next_of_flow: "Use | None"
     next_at_place: "Use | None"
     previous_at_place: "Use | None"
-    # These two are for whoever accounts for lost time.
+    # `Drain` uses these two to attribute lost time.
     blamed: bool
     lost_ns: float
 
 
 class MaxMin:
-    """`attach` and `detach` as flows come and go, and then `fill` once for all the changes of a moment.
+    """The solver. Call `attach` and `detach` as flows start and end, and then `fill` once for all those changes.
 
-    What a filling has changed gathers in `changed_flows` and `changed_places`, for the caller to take.
+    `fill` adds the flows and places that changed to `changed_flows` and `changed_places`. The caller clears both.
     """
 
     def __init__(self) -> None:
         self.changed_flows: list[Any] = []
         self.changed_places: list[Any] = []
         self._disturbed: list[Place] = []
-        self._due = Heap()
+        self._pending = Heap()
         self._round = 0
 
     def attach(self, flow: Flow, place: Place, weight: float) -> None:
@@ -102,7 +108,7 @@ class MaxMin:
                 use.previous_at_place.next_at_place = use.next_at_place
             if use.next_at_place is not None:
                 use.next_at_place.previous_at_place = use.previous_at_place
-            _count(use, flow.rate_gbs, -1.0)
+            _add_to_totals(use, flow.rate_gbs, -1.0)
             if place.first_use is None:
                 place.level_gbs, place.top_weight, place.below_gbs = UNLIMITED, 0.0, 0.0
             self._disturb(place)
@@ -112,42 +118,42 @@ class MaxMin:
         self._round += 1
         water_gbs = 0.0
         self._queue_disturbed()
-        while self._due.items:
-            place: Place = self._due.pop()
+        while self._pending.items:
+            place: Place = self._pending.pop()
             water_gbs = max(water_gbs, place.key)
             due_gbs = _earliest_due_gbs(place)
             if due_gbs == UNLIMITED:
                 continue
-            if due_gbs <= self._due.least_key():
+            if due_gbs <= self._pending.least_key():
                 full_gbs = _full_at_gbs(place, water_gbs)
                 due_gbs = min(full_gbs, place.level_gbs)
-                if due_gbs <= self._due.least_key() * (1 + SAME):
-                    self._act(place, full_gbs)
+                if due_gbs <= self._pending.least_key() * (1 + _TOLERANCE):
+                    self._update_level(place, full_gbs)
                     continue
             if due_gbs < UNLIMITED:
-                self._due.put(place, due_gbs)
+                self._pending.put(place, due_gbs)
 
-    def _act(self, place: Place, full_gbs: float) -> None:
-        # A place lets go at most once in a round, so rounding cannot make two of them take turns for ever.
-        lets_go = full_gbs > place.level_gbs * (1 + SAME) and place.held_in_round != self._round
-        if lets_go:
+    def _update_level(self, place: Place, full_gbs: float) -> None:
+        # A place releases its flows at most once per round, so rounding cannot make two places alternate for ever.
+        releases = full_gbs > place.level_gbs * (1 + _TOLERANCE) and place.held_in_round != self._round
+        if releases:
             guesses = place.top_weight > 0.5 and place.raised_in_round != self._round
             place.level_gbs = (place.bw_gbs - place.below_gbs) / place.top_weight if guesses else UNLIMITED
             place.raised_in_round = self._round
             self._disturb(place)
         else:
-            if full_gbs < place.level_gbs * (1 - SAME):
+            if full_gbs < place.level_gbs * (1 - _TOLERANCE):
                 place.level_gbs = full_gbs
             place.held_in_round = self._round
         level_gbs, use = place.level_gbs, place.first_use
         top_weight = below_gbs = 0.0
         while use is not None:
             flow = use.flow
-            if (lets_go and use.on_top) or flow.rate_gbs > level_gbs * (1 + SAME):
+            if (releases and use.on_top) or flow.rate_gbs > level_gbs * (1 + _TOLERANCE):
                 self._set_rate(flow, level_gbs)
-            elif not use.on_top and flow.rate_gbs >= level_gbs * (1 - SAME):
+            elif not use.on_top and flow.rate_gbs >= level_gbs * (1 - _TOLERANCE):
                 use.on_top = flow.bottlenecks_moved = True
-                self._note(flow)
+                self._mark_changed(flow)
             if use.on_top:
                 top_weight += use.weight
             else:
@@ -158,22 +164,22 @@ class MaxMin:
 
     def _set_rate(self, flow: Flow, rate_gbs: float) -> None:
         before_gbs, flow.rate_gbs = flow.rate_gbs, rate_gbs
-        self._note(flow)
+        self._mark_changed(flow)
         use = flow.first_use
         while use is not None:
             place = use.place
-            _count(use, before_gbs, -1.0)
-            if use.on_top != (rate_gbs >= place.level_gbs * (1 - SAME)):
+            _add_to_totals(use, before_gbs, -1.0)
+            if use.on_top != (rate_gbs >= place.level_gbs * (1 - _TOLERANCE)):
                 use.on_top, flow.bottlenecks_moved = not use.on_top, True
-            _count(use, rate_gbs, 1.0)
-            # A lower rate only puts off the filling of a place, so one that is already due can stay where it is.
+            _add_to_totals(use, rate_gbs, 1.0)
+            # A lower rate only delays the filling of a place, so a place that is already queued keeps its key.
             if not place.disturbed and (
                 rate_gbs > before_gbs or (place.slot < 0 and place.held_in_round != self._round)
             ):
                 self._disturb(place)
             use = use.next_of_flow
 
-    def _note(self, flow: Flow) -> None:
+    def _mark_changed(self, flow: Flow) -> None:
         if not flow.changed:
             flow.changed = True
             self.changed_flows.append(flow)
@@ -191,11 +197,11 @@ class MaxMin:
                 self.changed_places.append(place)
             due_gbs = _earliest_due_gbs(place)
             if due_gbs < (place.key if place.slot >= 0 else UNLIMITED):
-                self._due.put(place, due_gbs)
+                self._pending.put(place, due_gbs)
         self._disturbed.clear()
 
 
-def _count(use: Use, rate_gbs: float, sign: float) -> None:
+def _add_to_totals(use: Use, rate_gbs: float, sign: float) -> None:
     if use.on_top:
         use.place.top_weight += sign * use.weight
     else:
@@ -203,20 +209,20 @@ def _count(use: Use, rate_gbs: float, sign: float) -> None:
 
 
 def _earliest_due_gbs(place: Place) -> float:
-    """No more than the level at which the place fills, or its present level. It needs no look at the flows."""
+    """Return a lower bound on the level at which the place fills, capped at its current level, in constant time."""
     if place.top_weight > 0.5:  # each flow weighs at least 1
         return min((place.bw_gbs - place.below_gbs) / place.top_weight, place.level_gbs)
-    return 0.0 if place.below_gbs >= place.bw_gbs * (1 - SAME) else place.level_gbs
+    return 0.0 if place.below_gbs >= place.bw_gbs * (1 - _TOLERANCE) else place.level_gbs
 
 
 def _full_at_gbs(place: Place, level_gbs: float) -> float:
-    """The level at which the place fills, found from a lower one, if each flow stops rising at its present rate."""
+    """Return the level at which the place fills if no flow exceeds its current rate. `level_gbs` is a lower bound."""
     while True:
         rising_weight = stopped_gbs = fastest_gbs = 0.0
         slowest_rising_gbs, use = UNLIMITED, place.first_use
         while use is not None:
             rate_gbs = use.flow.rate_gbs
-            if rate_gbs >= level_gbs * (1 - SAME):
+            if rate_gbs >= level_gbs * (1 - _TOLERANCE):
                 rising_weight += use.weight
                 slowest_rising_gbs = min(slowest_rising_gbs, rate_gbs)
             else:
@@ -224,7 +230,7 @@ def _full_at_gbs(place: Place, level_gbs: float) -> float:
                 fastest_gbs = max(fastest_gbs, rate_gbs)
             use = use.next_at_place
         if rising_weight == 0:
-            return fastest_gbs if stopped_gbs >= place.bw_gbs * (1 - SAME) else UNLIMITED
-        level_gbs = max((place.bw_gbs - stopped_gbs) / rising_weight, level_gbs * (1 - SAME))
-        if slowest_rising_gbs >= level_gbs * (1 - SAME):
+            return fastest_gbs if stopped_gbs >= place.bw_gbs * (1 - _TOLERANCE) else UNLIMITED
+        level_gbs = max((place.bw_gbs - stopped_gbs) / rising_weight, level_gbs * (1 - _TOLERANCE))
+        if slowest_rising_gbs >= level_gbs * (1 - _TOLERANCE):
             return level_gbs

@@ -4,7 +4,7 @@ from aisim_gui.engine.flow.max_min cimport MaxMin, Flow, Place, Use
 from aisim_gui.engine.rows cimport Rows
 from aisim_gui.fabric.routing.heap cimport Heap
 
-cdef double _NEVER, _SAME, _LEAST_MEANS_PER_PLACE
+cdef double _NEVER, _TOLERANCE, _MIN_MEANS_PER_PLACE
 
 
 @cython.final
@@ -21,31 +21,31 @@ cdef class Drain(Flow):
 
 
 @cython.final
-cdef class _Metered(Place):
+cdef class _MeteredPlace(Place):
     cdef double metered_gbs, metered_ns, span_bytes, span_ns
 
 
 @cython.final
 cdef class Sharing:
-    cdef long long work, _exact_rows
+    cdef long long _exact_rows
     cdef readonly double averaged_from_ns
     cdef bint _with_loads
     cdef object _bw_gbs
     cdef list _places, _used
-    cdef MaxMin _filling
+    cdef MaxMin _max_min
     cdef Heap _endings
     cdef Rows _loads
     cdef double _first_ns
 
-    @cython.locals(place=_Metered)
+    @cython.locals(place=_MeteredPlace)
     cdef void add(self, Drain drain, Py_ssize_t number, double weight) except *
     cdef double next_end_ns(self) noexcept
     @cython.locals(drain=Drain)
-    cdef Drain next_ended(self)
-    @cython.locals(drain=Drain, place=_Metered, span_ns=double)
-    cdef void share(self, double now_ns) except *
-    @cython.locals(place=_Metered)
+    cdef Drain pop_ended(self)
+    @cython.locals(drain=Drain, place=_MeteredPlace, span_ns=double, changed_count=Py_ssize_t)
+    cdef Py_ssize_t share(self, double now_ns) except -1
+    @cython.locals(place=_MeteredPlace)
     cpdef final_loads(self)
-    cdef void _meter(self, _Metered place, double now_ns, double span_ns) except *
-    cdef void _close_span(self, _Metered place, double end_ns) except *
-    cdef void _write(self, _Metered place, double time_ns, double load_gbs) except *
+    cdef void _meter(self, _MeteredPlace place, double now_ns, double span_ns) except *
+    cdef void _close_span(self, _MeteredPlace place, double end_ns) except *
+    cdef void _write(self, _MeteredPlace place, double time_ns, double load_gbs) except *

@@ -48,7 +48,7 @@ class _Tasks:
             column.frombytes(values.astype(np.intc).tobytes())
 
 
-class Assembler:
+class ProgramBuilder:
     """Takes jobs one by one, and changes the program only at `finish`."""
 
     def __init__(self, fabric: Fabric, program: Program) -> None:

@@ -1,7 +1,8 @@
-"""The graph that routes are searched on, as columns.
+"""The graph that the route search runs on, stored as columns.
 
-A state is a node together with the dimension that a route has reached there, so under dimension-order routing a route
-cannot turn back to an earlier dimension. Otherwise a state is just a node. An arc is a hop from one state to another.
+Its vertices are called states. Under dimension-order routing, a state is a node plus the level (the rank of the
+dimension) that a route has reached there, so a route cannot return to an earlier dimension. Under other policies, a
+state is just a node. An arc is a hop from one state to another.
 """
 
 from dataclasses import dataclass, replace
@@ -18,10 +19,10 @@ Indices = NDArray[np.int32]
 
 @dataclass(frozen=True)
 class Adjacency:
-    """The arcs at each state, for a search in one direction. `far` gives the state that each arc takes it to.
+    """The arcs at each state, for a search in one direction. `far` is the state that each arc leads to.
 
-    Those of state s are arcs[offsets[2s]:offsets[2s + 2]], and up to offsets[2s + 1] they lead to nodes that forward.
-    `root` gives each node the number of its search: nodes that hang on one state by one hop share that state's.
+    The arcs of state s are arcs[offsets[2s]:offsets[2s + 2]]. The arcs before offsets[2s + 1] lead to forwarding nodes.
+    `root` identifies each node's search: nodes that are attached to one state by a single hop share a search.
     """
 
     offsets: Indices
@@ -31,9 +32,9 @@ class Adjacency:
 
 
 class Arcs:
-    """Numbered in the order that breaks ties. With `any_order`, a route may take the dimensions in any order.
+    """All the arcs, numbered in tie-breaking order. With `any_order`, a route may take the dimensions in any order.
 
-    State s is at node s // levels. `ticks` are floats, which add exactly for the first nine seconds of a route.
+    State s is at node s // levels. `ticks` are floats, which add exactly for routes of up to nine seconds.
     """
 
     def __init__(self, fabric: Fabric, network: str | None, any_order: bool = False) -> None:
@@ -52,7 +53,7 @@ class Arcs:
         head_level = np.maximum(level[rows], 0) * self._forwards[end]
         self._has_dimension: Flags = level[rows] >= 0
         between_forwarders = self._forwards[start] & self._forwards[end]
-        # A link with no dimension starts the order again, so a route could turn round over one just for that.
+        # A link with no dimension restarts the order, so a route might go out and back over such a link to reset it.
         self.can_double_back = self.levels > 1 and bool((between_forwarders & ~self._has_dimension).any())
         self.place: Indices = place.astype(np.int32)
         self.tail: Indices = (start * self.levels + tail_level).astype(np.int32)
@@ -81,7 +82,7 @@ class Arcs:
         return replace(adjacency, root=root)
 
     def _from_each_level(self, rows: Ints, start: Ints, end: Ints, level: Ints) -> tuple[Ints, Ints]:
-        """Each hop once for every level that a route can have reached at its start and still take it."""
+        """Repeat each hop for every level from which a route may take it. Return the hops and those levels."""
         is_reached = np.zeros((self.node_count, self.levels), dtype=np.bool_)
         is_reached[end, np.maximum(level, 0)] = self._forwards[end]
         is_reached[:, 0] = True
@@ -90,7 +91,7 @@ class Arcs:
         return rows[positions], tail_level
 
     def _adjacency(self, near: Indices, far: Indices, can_open: Flags) -> Adjacency:
-        """`can_open` marks the arcs that a search from their near node starts with."""
+        """Group the arcs by their `near` state. `can_open` marks the arcs that a search may start with."""
         states, leads_on = self.node_count * self.levels, self._forwards[far // self.levels]
         keys = 2 * near + ~leads_on
         offsets = np.append(0, np.cumsum(np.bincount(keys, minlength=2 * states)))
@@ -102,14 +103,14 @@ class Arcs:
 
 
 def hops_on(fabric: Fabric, network: str | None) -> Ints:
-    """The rows of the hops whose links name the network, or name none. None is all of them."""
+    """Return the rows of the hops whose links name this network or name none. `network=None` selects every hop."""
     if network is None:
         return np.arange(len(fabric.hops))
     return np.flatnonzero(fabric.of_each_hop([link.spec.network in (None, network) for link in fabric.topology.links]))
 
 
 def _levels(fabric: Fabric) -> Ints:
-    """For each hop, the position of its dimension among those in use, or -1 if it keeps to no order."""
+    """Return each hop's level, which is the rank of its dimension among those in use, or -1 if it has none."""
     dimensions = [link.spec.dimension for link in fabric.topology.links]
     in_use = sorted({dimension for dimension in dimensions if dimension is not None})
     level_of = {None: -1} | {dimension: level for level, dimension in enumerate(in_use)}
@@ -117,9 +118,9 @@ def _levels(fabric: Fabric) -> Ints:
 
 
 def _by_dimension(fabric: Fabric, rows: Ints, level: Ints) -> Ints:
-    """Order hops by dimension and then as written, so that no name decides a route.
+    """Sort hops by dimension and then in file order, so that names never decide a route.
 
-    Every second link of a ring comes first, so that neighbours send their half-way traffic opposite ways round.
+    Every second link of a ring sorts first, so that neighbours send their half-way traffic in opposite directions.
     """
     paired: set[tuple[str, int]] = set()
     comes_later = []
@@ -132,7 +133,7 @@ def _by_dimension(fabric: Fabric, rows: Ints, level: Ints) -> Ints:
 
 
 def _by_name(fabric: Fabric, rows: Ints) -> Ints:
-    """Order hops by the id of the node that each leads to, and then by the link's."""
+    """Sort hops by the id of the node that each leads to, and then by the link's id."""
     link_ids = [link.spec.id or "" for link in fabric.topology.links]
     by_id = sorted(range(len(link_ids)), key=link_ids.__getitem__)  # equal ids keep their order
     node_rank, link_rank = np.argsort(fabric.nodes_by_id), np.argsort(by_id)

@@ -19,7 +19,7 @@ cdef class Heap:
     @cython.locals(first=Ranked, last=Ranked)
     cpdef object pop(self)
     @cython.locals(items=list, other=Ranked, above=Py_ssize_t, below=Py_ssize_t)
-    cdef void _settle(self, Ranked item, Py_ssize_t slot) noexcept
+    cdef void _sift(self, Ranked item, Py_ssize_t slot) noexcept
 
 
 cdef bint _precedes(Ranked first, Ranked second) noexcept

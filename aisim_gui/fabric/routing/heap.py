@@ -1,10 +1,10 @@
-"""A priority queue whose items know their place in it, so that they can be moved. Part of the kernel."""
+"""An indexed binary heap, in which an item's key can be changed. Compiled module."""
 
 from typing import Any
 
 
 class Ranked:
-    """Ordered by `key`, then `order`. It stands in at most one heap at a time, at `slot`, which is otherwise -1."""
+    """A heap item, ordered by `key` and then `order`. `slot` is its index in its one heap, or -1 if it is in none."""
 
     key: float
     order: int
@@ -16,12 +16,12 @@ class Heap:
         self.items: list[Any] = []
 
     def put(self, item: Ranked, key: float) -> None:
-        """Add an item, or move one that is here already."""
+        """Add an item, or change the key of an item that is already in the heap."""
         item.key = key
         if item.slot < 0:
             item.slot = len(self.items)
             self.items.append(item)
-        self._settle(item, item.slot)
+        self._sift(item, item.slot)
 
     def least_key(self) -> float:
         if not self.items:
@@ -33,11 +33,11 @@ class Heap:
         first: Ranked = self.items[0]
         last: Ranked = self.items.pop()
         if last is not first:
-            self._settle(last, 0)
+            self._sift(last, 0)
         first.slot = -1
         return first
 
-    def _settle(self, item: Ranked, slot: int) -> None:
+    def _sift(self, item: Ranked, slot: int) -> None:
         items = self.items
         while slot > 0:
             above = (slot - 1) >> 1

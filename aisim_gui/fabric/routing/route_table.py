@@ -1,4 +1,4 @@
-"""Many routes, as two columns."""
+"""A table of routes, stored as two columns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from aisim_gui.spec.core.columns import Ints
 
 @dataclass(frozen=True)
 class Routes:
-    """Route r is places[offsets[r]:offsets[r + 1]]: node, link, node, ..."""
+    """A list of routes. Route r is places[offsets[r]:offsets[r + 1]], which alternates node, link, node, ..."""
 
     offsets: Ints
     places: Ints

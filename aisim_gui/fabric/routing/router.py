@@ -1,4 +1,4 @@
-"""Routes: which of the cheapest ones a transfer takes, under the topology's policy."""
+"""The router, which chooses each transfer's route under the topology's routing policy."""
 
 import itertools
 import math
@@ -10,13 +10,13 @@ import numpy as np
 
 from aisim_gui.fabric.graph import Fabric, ticks
 from aisim_gui.fabric.routing.arcs import Arcs
-from aisim_gui.fabric.routing.path_selection import Picker
+from aisim_gui.fabric.routing.path_selection import PathSelector
 from aisim_gui.fabric.routing.route_table import Routes
-from aisim_gui.fabric.routing.unreachable import Wiring
+from aisim_gui.fabric.routing.unreachable import UnreachableExplainer
 from aisim_gui.spec.core.columns import Flags, Ints
 
 MAX_SPRAYED_ROUTES = 16
-_NODES_BETWEEN_REPORTS = 1_000_000  # each pair may cost a search of them all
+_NODES_BETWEEN_REPORTS = 1_000_000  # pairs × nodes, because each pair may need a search of every node
 
 
 class NoRouteError(ValueError):
@@ -25,7 +25,7 @@ class NoRouteError(ValueError):
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    """`places` runs node, link, node, ... from the source to the target."""
+    """One route. `places` alternates node, link, node, ... from the source to the target."""
 
     places: tuple[int, ...]
     wire_ns: float
@@ -41,7 +41,10 @@ class Route:
 
 
 class Router:
-    """Routes on one network of a fabric: the links that name it, and those that name none. None is all the links."""
+    """The routes on one network of a fabric.
+
+    A network has the links that name it and the links that name no network. `network=None` uses every link.
+    """
 
     def __init__(self, fabric: Fabric, network: str | None = None, arcs: Arcs | None = None) -> None:
         self.fabric = fabric
@@ -49,7 +52,7 @@ class Router:
         self._network = network
         self._on_network: dict[str, Router] = {}
         self._routes: dict[tuple[int, int], Route | None] = {}
-        self._wiring = Wiring(fabric, network)
+        self._explainer = UnreachableExplainer(fabric, network)
 
     def on(self, network: str | None) -> "Router":
         if network is None:
@@ -59,17 +62,17 @@ class Router:
         return self._on_network[network]
 
     def route(self, src: int, dst: int) -> Route:
-        """The widest of the cheapest routes. `Arcs` breaks any tie that is left."""
+        """Return the widest of the cheapest routes. The order of `Arcs` breaks any remaining tie."""
         if (route := self.route_or_none(src, dst)) is None:
-            raise NoRouteError(self._wiring.why_unreachable(src, dst))
+            raise NoRouteError(self._explainer.why_unreachable(src, dst))
         return route
 
     def route_or_none(self, src: int, dst: int) -> Route | None:
-        """As `route`, without the work of explaining a failure."""
+        """Return the same as `route`, or None if there is no route. This skips the work of explaining why."""
         if (src, dst) not in self._routes:
             self._check_nodes(min(src, dst), max(src, dst))
-            stays = src == dst and not self.fabric.nodes[src].spec.loopback
-            places = (src,) if stays else self._picker.route(src, dst)
+            is_local = src == dst and not self.fabric.nodes[src].spec.loopback
+            places = (src,) if is_local else self._selector.route(src, dst)
             if self._arcs.levels > 1 and (not places or len(set(places[:-1])) < len(places) - 1):
                 places = self._detours.route(src, dst)
             self._routes[src, dst] = self.along(places) if places else None
@@ -78,30 +81,33 @@ class Router:
     def route_table(
         self, sources: Ints, targets: Ints, progress: Callable[[float], None] | None = None
     ) -> tuple[Routes, Ints]:
-        """As `route`, for many pairs: the distinct routes, and each pair's number among them, or -1 if it has none."""
+        """Route many pairs as `route` does.
+
+        Return the distinct routes, and for each pair the number of its route, or -1 if it has none.
+        """
         if not len(sources):
             return Routes.of([]), np.zeros(0, dtype=np.int64)
         self._check_nodes(min(sources.min(), targets.min()), max(sources.max(), targets.max()))
         pairs, pair_of = np.unique(sources.astype(np.int64) * len(self.fabric.nodes) + targets, return_inverse=True)
         sources, targets = np.divmod(pairs, len(self.fabric.nodes))
-        order, backward = self._search_by_search(sources, targets)
+        order, backward = self._order_by_search(sources, targets)
         sources, targets, lengths = sources[order], targets[order], np.empty(len(pairs), dtype=np.int64)
-        stays = sources == targets
-        stays[stays] = [not self.fabric.nodes[node].spec.loopback for node in sources[stays].tolist()]
+        is_local = sources == targets
+        is_local[is_local] = [not self.fabric.nodes[node].spec.loopback for node in sources[is_local].tolist()]
         backward, batch = backward[order], _NODES_BETWEEN_REPORTS // len(self.fabric.nodes) + 1
         try:
             for part in (slice(first, first + batch) for first in range(0, len(pairs), batch)):
-                self._picker.write_widest(
+                self._selector.write_widest(
                     sources[part].data,
                     targets[part].data,
                     _bytes(backward[part]),
-                    _bytes(stays[part]),
+                    _bytes(is_local[part]),
                     lengths[part].data,
                 )
                 if progress and part.stop < len(pairs):
                     progress(part.stop / len(pairs))
-        finally:  # or routes that were not wanted after all would go to the next caller
-            places = self._picker.take()
+        finally:  # otherwise a cancelled call would leave its routes for the next caller
+            places = self._selector.take()
         if self._arcs.levels > 1:
             places = self._with_detours(sources, targets, backward, lengths, places)
         numbers = np.empty(len(pairs), dtype=np.int64)
@@ -109,35 +115,21 @@ class Router:
         return Routes(np.append(0, np.cumsum(lengths[lengths > 0])), places), numbers[pair_of]
 
     def routes(self, src: int, dst: int, flow: str) -> list[Route]:
-        """The route of a payload or, if the topology sprays, the routes that share it. `flow` is what is hashed."""
+        """Return a payload's route or, with sprayed routing, the routes that share it. Multipath hashes `flow`."""
         if self.fabric.topology.routing not in ("hashed", "sprayed") or src == dst:
             return [self.route(src, dst)]
         self._check_nodes(min(src, dst), max(src, dst))
         if not (count := self._write_spread(src, dst, flow)):
-            raise NoRouteError(self._wiring.why_unreachable(src, dst))
-        return [self.along(places) for places in self._picker.take().reshape(count, -1).tolist()]
-
-    def spread_table(self, sources: Ints, targets: Ints, flows: Sequence[str]) -> tuple[Routes, Ints, Ints]:
-        """As `routes`, for many payloads: their routes, and each one's first number and count (0 with no route)."""
-        table, firsts = self.route_table(sources, targets)
-        counts = (firsts >= 0).astype(np.int64)
-        if self.fabric.topology.routing not in ("hashed", "sprayed") or not len(sources):
-            return table, firsts, counts
-        rows = self._search_by_search(sources, targets)[0]
-        rows = rows[(firsts[rows] >= 0) & (sources[rows] != targets[rows])]
-        payloads = zip(sources[rows].tolist(), targets[rows].tolist(), rows.tolist(), strict=True)
-        counts[rows] = [self._write_spread(src, dst, flows[row]) for src, dst, row in payloads]
-        ends = table.offsets[-1] + np.cumsum(np.repeat(np.diff(table.offsets)[firsts[rows]], counts[rows]))
-        firsts[rows] = len(table) + np.cumsum(counts[rows]) - counts[rows]
-        return Routes(np.append(table.offsets, ends), np.append(table.places, self._picker.take())), firsts, counts
+            raise NoRouteError(self._explainer.why_unreachable(src, dst))
+        return [self.along(places) for places in self._selector.take().reshape(count, -1).tolist()]
 
     def through(self, stops: Sequence[int]) -> Route:
-        """One route that calls at each stop in turn."""
+        """Return one route that visits each stop in turn."""
         legs = (self.route(start, end).places[1:] for start, end in itertools.pairwise(stops) if start != end)
         return self.along([stops[0], *itertools.chain.from_iterable(legs)])
 
     def retraced(self, route: Route) -> Route:
-        """The same way back. A one-way link is passed by the best route between its ends."""
+        """Return the route in reverse. A one-way link is replaced by the best route back between its ends."""
         places = [route.places[-1]]
         for place in route.places[-2::-2]:
             hop, back = self.fabric.hops[place], self.fabric.opposite(place)
@@ -145,14 +137,14 @@ class Router:
         return self.along(places)
 
     def nearest(self, kind: str, target: int) -> int | None:
-        """Of a kind, the node that shares most of its id with the target; ties go to the least head time to it."""
+        """Return the node of this kind whose id shares most with the target's. Ties go to the least head time."""
         candidates = self.fabric.closest_in_hierarchy(kind, self.fabric.names[target])
         if len(candidates) <= 1:
             return candidates[0] if candidates else None
         return min(candidates, key=lambda node: (self.head_ticks(node, target), self.fabric.names[node]))
 
     def head_ticks(self, src: int, dst: int) -> float:
-        """Infinite where there is no route."""
+        """Return the route's head time in ticks, or infinity if there is no route."""
         route = self.route_or_none(src, dst)
         return ticks(route.formula_ns(0)) if route else math.inf
 
@@ -161,42 +153,45 @@ class Router:
         return self._given_arcs or Arcs(self.fabric, self._network)
 
     @cached_property
-    def _picker(self) -> Picker:
-        return Picker(self._arcs)
+    def _selector(self) -> PathSelector:
+        return PathSelector(self._arcs)
 
     @cached_property
-    def _detours(self) -> Picker:
-        """For pairs that dimension order cannot join without passing a node twice, as beside a failed link."""
-        return Picker(Arcs(self.fabric, self._network, any_order=True))
+    def _detours(self) -> PathSelector:
+        """Return a selector that ignores dimension order.
+
+        It serves the pairs that dimension order cannot join without passing a node twice, as beside a failed link.
+        """
+        return PathSelector(Arcs(self.fabric, self._network, any_order=True))
 
     def _with_detours(self, sources: Ints, targets: Ints, backward: Flags, lengths: Ints, places: Ints) -> Ints:
-        """Replace the routes of such pairs in `places`, and update their `lengths`."""
-        is_lost = lengths == 0
-        if not (is_lost.any() or self._arcs.can_double_back):
+        """Return `places` with a detour for each pair that needs one, and update `lengths`."""
+        needs_detour = lengths == 0
+        if not (needs_detour.any() or self._arcs.can_double_back):
             return places
         pair, nodes = np.repeat(np.arange(len(lengths)), lengths), len(self.fabric.nodes)
         # A loopback ends where it began, so a route's last node is left out.
         visits = np.sort((pair * nodes + places)[:-1][(places[:-1] < nodes) & (pair[:-1] == pair[1:])])
-        is_lost[visits[1:][visits[1:] == visits[:-1]] // nodes] = True
-        if not len(lost := np.flatnonzero(is_lost)):
+        needs_detour[visits[1:][visits[1:] == visits[:-1]] // nodes] = True
+        if not len(lost := np.flatnonzero(needs_detour)):
             return places
-        found, stays = np.empty(len(lost), dtype=np.int64), np.zeros(len(lost), dtype=np.bool_)
+        found, is_local = np.empty(len(lost), dtype=np.int64), np.zeros(len(lost), dtype=np.bool_)
         self._detours.write_widest(
-            sources[lost].data, targets[lost].data, _bytes(backward[lost]), _bytes(stays), found.data
+            sources[lost].data, targets[lost].data, _bytes(backward[lost]), _bytes(is_local), found.data
         )
-        lengths[lost], kept = found, ~is_lost[pair]
+        lengths[lost], kept = found, ~needs_detour[pair]
         in_order = np.argsort(np.append(pair[kept], np.repeat(lost, found)), kind="stable")
         return np.append(places[kept], self._detours.take())[in_order]
 
     def _check_nodes(self, lowest: int, highest: int) -> None:
-        """The compiled kernel trusts its indices."""
+        """Raise IndexError unless both places are nodes, because the compiled modules do not check bounds."""
         if lowest < 0 or highest >= len(self.fabric.nodes):
             raise IndexError(f"a route joins two nodes, and place {lowest if lowest < 0 else highest} is not one")
 
-    def _search_by_search(self, sources: Ints, targets: Ints) -> tuple[Ints, Flags]:
-        """An order in which the pairs that share a search are together, and which are best searched from the target."""
+    def _order_by_search(self, sources: Ints, targets: Ints) -> tuple[Ints, Flags]:
+        """Return an order that groups the pairs that share a search, and which pairs to search backward."""
         onward, backward = self._arcs.leaving.root[sources], self._arcs.entering.root[targets]
-        # Only a clear gain turns a pair round, since even traffic would otherwise need the searches of both ends.
+        # Search backward only for a clear gain. Otherwise uniform traffic would need the searches of both ends.
         turned = np.bincount(backward)[backward] > 2 * np.bincount(onward)[onward]
         return np.argsort(np.where(turned, ~backward, onward), kind="stable"), turned
 
@@ -205,10 +200,11 @@ class Router:
 
         key = f"{flow} {self.fabric.nodes[src].id} {self.fabric.nodes[dst].id}"
         seed = int.from_bytes(hashlib.sha256(key.encode(errors="replace")).digest())
-        most = MAX_SPRAYED_ROUTES if self.fabric.topology.routing == "sprayed" else 1
-        return self._picker.write_spread(src, dst, seed, most)
+        max_routes = MAX_SPRAYED_ROUTES if self.fabric.topology.routing == "sprayed" else 1
+        return self._selector.write_spread(src, dst, seed, max_routes)
 
     def along(self, places: Sequence[int]) -> Route:
+        """Return the route over these places, with its times and bandwidth."""
         head_ns = list(map(self.fabric.head_ns.__getitem__, places))
         narrowest_gbs = min(map(self.fabric.bw_gbs.__getitem__, places))
         return Route(tuple(places), math.fsum(head_ns[1::2]), math.fsum(head_ns[::2]), narrowest_gbs)

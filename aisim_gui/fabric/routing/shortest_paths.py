@@ -1,4 +1,4 @@
-"""All the cheapest routes between two nodes, from searches that are kept for the next pair. Part of the kernel."""
+"""Finds all the cheapest routes between two nodes, and caches the searches for later pairs. Compiled module."""
 
 from typing import Any
 
@@ -7,12 +7,12 @@ import numpy as np
 from aisim_gui.fabric.routing.arcs import Arcs
 from aisim_gui.fabric.routing.dijkstra import Direction, Search
 
-KEPT_SEARCH_BYTES = 64 * 2**20
+SEARCH_CACHE_BYTES = 64 * 2**20
 _NEVER = float("inf")
 
 
 class ShortestPaths:
-    """After `find`, the first `arc_count` of `arcs` are the steps of all such routes, the later ones first."""
+    """A route finder. After `find`, `arcs[:arc_count]` holds the arcs of all the cheapest routes, last hop first."""
 
     def __init__(self, arcs: Arcs) -> None:
         self._onward = Direction(arcs, arcs.leaving, 1)
@@ -21,22 +21,25 @@ class ShortestPaths:
         self.arcs: Any = np.empty(len(arcs.place), dtype=np.int32).data
         self.arc_count = 0
         self.hop_count = 0
-        # A backward search is known by its root plus `_root_count`.
+        # The cache key of a backward search is its root plus `_root_count`.
         self._root_count = roots
         self._searches: list[Search | None] = [None] * (2 * roots)
         self._misses: Any = np.zeros(2 * roots, dtype=np.int64).data
-        self._kept: list[int] = [-1] * max(KEPT_SEARCH_BYTES // (28 * states + 4 * len(arcs.place) + 2000), 2)
+        self._cached_keys: list[int] = [-1] * max(SEARCH_CACHE_BYTES // (28 * states + 4 * len(arcs.place) + 2000), 2)
         self._oldest = 0
-        # A state is marked when it holds the present stamp, so nothing has to be cleared.
+        # A state is marked if it holds the current stamp, so the marks never need clearing.
         self._marks: Any = np.zeros(states, dtype=np.int64).data
         self._stamp = 0
-        self._least_ticks = _NEVER
-        # Of the states that are marked as next to the goal but not settled: how many, and the cost of the last hop.
+        self._best_ticks = _NEVER
+        # For the marked states, which are next to the goal but not settled: their count, and each one's last-hop cost.
         self._unsettled = 0
         self._last_ticks: Any = np.empty(states).data
 
-    def suits_backward(self, src: int, dst: int) -> bool:
-        """Whether to search from the target: its search is at hand, or has been missed more often than the source's."""
+    def prefers_backward(self, src: int, dst: int) -> bool:
+        """Return whether to search from the target.
+
+        A cached search is preferred. If neither end has one, the end with more cache misses is searched.
+        """
         onward, backward = self._onward.root[src], self._backward.root[dst] + self._root_count
         if self._searches[onward] is not None or self._searches[backward] is not None:
             return self._searches[onward] is None
@@ -45,11 +48,11 @@ class ShortestPaths:
         return self._misses[backward] > self._misses[onward]  # type: ignore[no-any-return]
 
     def find(self, src: int, dst: int, backward: bool) -> bool:
-        """False if there is no route. Which end is searched from changes only the time that this takes."""
+        """Find the cheapest routes, or return False if there is none. `backward` affects only the speed."""
         outward, inward = (self._backward, self._onward) if backward else (self._onward, self._backward)
         origin, goal = (dst, src) if backward else (src, dst)
         search = self._search_from(outward, origin, backward)
-        self._join(search, outward, inward, origin, goal)
+        self._search_to_goal(search, outward, inward, origin, goal)
         if self.arc_count == 0:
             return False
         self._gather(search, inward)
@@ -63,18 +66,18 @@ class ShortestPaths:
         key = direction.root[node] + (self._root_count if backward else 0)
         search: Search | None = self._searches[key]
         if search is None:
-            oldest = self._kept[self._oldest]
+            oldest = self._cached_keys[self._oldest]
             if oldest >= 0:
                 search, self._searches[oldest] = self._searches[oldest], None
             if search is None:
                 search = Search(direction.state_count, len(self.arcs))
-            self._searches[key], self._kept[self._oldest] = search, key
-            self._oldest = (self._oldest + 1) % len(self._kept)
+            self._searches[key], self._cached_keys[self._oldest] = search, key
+            self._oldest = (self._oldest + 1) % len(self._cached_keys)
             search.start(direction, node)
         return search
 
-    def _join(self, search: Search, outward: Direction, inward: Direction, origin: int, goal: int) -> None:
-        """Search until the arcs are known by which the cheapest routes meet the goal, and list them."""
+    def _search_to_goal(self, search: Search, outward: Direction, inward: Direction, origin: int, goal: int) -> None:
+        """Search until the last arc of every cheapest route is known, and list those arcs."""
         only_arc, lead_ticks = outward.only_arc(origin), 0.0
         if only_arc >= 0:
             lead_ticks = outward.ticks[only_arc]
@@ -82,22 +85,25 @@ class ShortestPaths:
                 for position in range(outward.offsets[2 * state], outward.offsets[2 * state + 1]):
                     arc = outward.arcs[position]
                     search.first_tie[outward.far[arc]], search.next_tie[arc] = arc, -1
-        last_ticks = self._meet(search, inward, origin, goal, lead_ticks)
+        last_ticks = self._scan_goal_arcs(search, inward, origin, goal, lead_ticks)
         unsettled = self._unsettled
         while self._unsettled > 0:
-            state = search.settle_next(self._least_ticks - last_ticks, self.hop_count - 1)
+            state = search.settle_next(self._best_ticks - last_ticks, self.hop_count - 1)
             if state < 0:
                 break
             if self._marks[state] == self._stamp:
                 self._unsettled -= 1
                 self._improve(search.ticks[state] + self._last_ticks[state], search.hops[state] + 1)
         if self._unsettled < unsettled:
-            self._meet(search, inward, origin, goal, lead_ticks)
+            self._scan_goal_arcs(search, inward, origin, goal, lead_ticks)
 
-    def _meet(self, search: Search, inward: Direction, origin: int, goal: int, lead_ticks: float) -> float:
-        """List the goal's best arcs so far, mark the states that may offer more, and give those arcs' least cost."""
+    def _scan_goal_arcs(self, search: Search, inward: Direction, origin: int, goal: int, lead_ticks: float) -> float:
+        """List the best arcs into the goal so far, and mark the unsettled states that could match or beat them.
+
+        Return the lowest cost of an arc from a marked state to the goal.
+        """
         self._stamp += 1
-        self._least_ticks, self.hop_count, self.arc_count, self._unsettled = _NEVER, 0, 0, 0
+        self._best_ticks, self.hop_count, self.arc_count, self._unsettled = _NEVER, 0, 0, 0
         first_state, last_ticks = goal * inward.levels, _NEVER
         for state in range(first_state, first_state + inward.levels_at_end):
             for position in range(inward.offsets[2 * state], inward.offsets[2 * state + 2]):
@@ -117,17 +123,17 @@ class ShortestPaths:
         return last_ticks
 
     def _improve(self, ticks: float, hops: int) -> None:
-        if ticks < self._least_ticks or (ticks == self._least_ticks and hops < self.hop_count):
-            self._least_ticks, self.hop_count, self.arc_count = ticks, hops, 0
+        if ticks < self._best_ticks or (ticks == self._best_ticks and hops < self.hop_count):
+            self._best_ticks, self.hop_count, self.arc_count = ticks, hops, 0
 
     def _offer(self, arc: int, ticks: float, hops: int) -> None:
         self._improve(ticks, hops)
-        if ticks == self._least_ticks and hops == self.hop_count:
+        if ticks == self._best_ticks and hops == self.hop_count:
             self.arcs[self.arc_count] = arc
             self.arc_count += 1
 
     def _gather(self, search: Search, inward: Direction) -> None:
-        """Follow the ties from the goal's arcs to the origin, a hop at a time."""
+        """Follow the tied arcs from the goal back to the origin, one hop at a time."""
         self._stamp += 1
         begin = 0
         for _ in range(self.hop_count - 1):

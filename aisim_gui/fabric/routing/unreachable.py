@@ -1,4 +1,4 @@
-"""Saying why two nodes have no route."""
+"""Explains why there is no route between two nodes."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     import networkx as nx
 
 
-class Wiring:
-    """The links of one network, with no rule about who forwards. networkx loads only once a route has failed."""
+class UnreachableExplainer:
+    """A view of one network's links that ignores which nodes forward. It loads networkx on first use."""
 
     def __init__(self, fabric: Fabric, network: str | None) -> None:
         self._fabric, self._network = fabric, network

@@ -1,0 +1,200 @@
+"""The event loop, and the part of the timing model that all engines share. Compiled module."""
+
+from typing import Any
+
+import numpy as np
+
+from aisim_gui.engine.clock import Activity, Clock, Queue
+from aisim_gui.engine.components import Component
+from aisim_gui.engine.interface import Engine
+from aisim_gui.engine.program import Program
+from aisim_gui.engine.task_tracker import TaskTracker
+from aisim_gui.engine.trace import Cause
+from aisim_gui.fabric.graph import Fabric
+
+_NEVER = float("inf")
+# The stages that the scheduler handles. Stages from 0 up belong to the engine.
+_ACQUIRE_CHANNEL, _DISPATCH, _ACQUIRE_SLOT, _SERVE, _LEAVE_NODE, _FINISH = -1, -2, -3, -4, -5, -6
+
+
+class Scheduler:
+    """Starts tasks once their dependencies have ended, and hands the transfers to `engine`, which the owner sets.
+
+    It runs joins, computations and the queues for channels and slots itself.
+    """
+
+    engine: Engine
+
+    def __init__(
+        self, fabric: Fabric, components: list[Component], program: Program, clock: Clock, tracker: TaskTracker
+    ) -> None:
+        self.fabric, self.components, self.program = fabric, components, program
+        self.clock, self._tracker = clock, tracker
+        clock.on_tick = self.on_tick
+        self._queues: dict[int, Queue] = {}
+        self._engine_steps = 0
+        self._overhead_ns: Any = np.array(fabric.head_ns[: len(fabric.nodes)], dtype=np.float64).data
+        stalls = [type(component).stall_ns is not Component.stall_ns for component in components]
+        has_slots = [component.node.spec.slots is not None for component in components]
+        self._stalls: Any = np.array(stalls, dtype=np.intc).data
+        # For each node, whether a transfer's head can be delayed there. Only these nodes need `visit_node`.
+        self.can_delay: Any = np.logical_or(stalls, has_slots).astype(np.intc).data
+
+    def bind(self) -> None:
+        """Refresh the views of the program's tables, which have just grown."""
+        actions, program = self.program.actions, self.program
+        self._route, self._takes, self._gives = actions.view("route"), actions.view("takes"), actions.view("gives")
+        self._continues, self._computes = actions.view("continues"), actions.view("computes")
+        self._work_ns = actions.view("work_ns")
+        self._route_start, self._places = program.routes.view("start"), program.places.view("place")
+        self._tracker.bind()
+        self.engine.bind()
+
+    def start(self, tasks: list[int]) -> None:
+        """Start tasks that wait for no other task."""
+        self._tracker.startable.extend(tasks)
+        self._start_startable()
+
+    def advance(self, work: int) -> bool:
+        """Run for about `work` events, ended tasks and engine steps. Return False if nothing is left to do."""
+        peek, step = self.clock.environment.peek, self.clock.environment.step
+        work += self._engine_steps + self._tracker.ended
+        while self._engine_steps + self._tracker.ended < work:
+            # The engine's event is scheduled only once it is next: it often moves, and simpy cannot cancel an event.
+            engine_tick, next_tick = self.clock.tick_of(self.engine.next_event_ns()), float(peek())
+            if engine_tick < next_tick:
+                self.clock.schedule(engine_tick)
+            elif next_tick == _NEVER:
+                return False
+            step()
+            work -= 1
+        return True
+
+    def on_tick(self) -> None:
+        """Resume the activities that are due, in workload order, between the engine's begin_tick and end_tick."""
+        self.engine.begin_tick()
+        while self.clock.ready.items:
+            self._resume(self.clock.ready.pop())
+        self._engine_steps += self.engine.end_tick()
+
+    def visit_node(self, activity: Activity) -> None:
+        """Take a transfer's head through the node at its position: wait for a slot, stall, and pay the overhead.
+
+        The transfer then returns to `Engine.send`, at the next position.
+        """
+        self.clock.resume(activity, _ACQUIRE_SLOT)
+
+    def finish(self, activity: Activity) -> None:
+        """End the activity's task at `activity.now_ns`, and start the tasks that waited only for it."""
+        if self._route[activity.action] >= 0:
+            self._tracker.record_delays(activity)
+        self._end(activity.task, activity.now_ns)
+        self._start_startable()
+
+    def _start_startable(self) -> None:
+        tracker = self._tracker
+        while tracker.startable:
+            task = tracker.startable.pop()
+            action, start_ns, held_by = tracker.action[task], tracker.begin(task), tracker.held_by[task]
+            if self._route[action] < 0 and self._takes[action] < 0 and self.clock.tick_of(start_ns) <= self.clock.tick:
+                self._end(task, start_ns)  # a join ends at once, so that its successors keep their turn in this tick
+                continue
+            activity = Activity.__new__(Activity)
+            activity.slot, activity.order = -1, tracker.order_of(task)
+            activity.task, activity.action, activity.position, activity.now_ns = task, action, 0, start_ns
+            activity.held = activity.delays = None
+            if held_by >= 0 and self._route[tracker.action[held_by]] < 0:
+                self._inherit_channel_wait(activity, held_by)
+            if self._takes[action] >= 0:
+                self.clock.resume(activity, _ACQUIRE_CHANNEL)
+            else:
+                self._dispatch(activity)
+
+    def _inherit_channel_wait(self, activity: Activity, join: int) -> None:
+        """Charge a join's wait for a channel to one of the parallel transfers that share the channel."""
+        tracker = self._tracker
+        node = self._takes[tracker.action[join]]
+        if node >= 0 and tracker.end_ns[join] > tracker.start_ns[join]:
+            activity.wait(Cause.CHANNEL, node, tracker.end_ns[join] - tracker.start_ns[join])
+            tracker.start_ns[activity.task] = tracker.start_ns[join]
+
+    def _resume(self, activity: Activity) -> None:
+        stage = activity.stage
+        if stage >= 0:
+            self.engine.resume(activity)
+        elif stage == _ACQUIRE_CHANNEL:
+            if self._channels(self._takes[activity.action]).acquire(activity, _DISPATCH):
+                self._dispatch(activity)
+        elif stage == _DISPATCH:
+            self._dispatch(activity)
+        elif stage == _ACQUIRE_SLOT:
+            self._acquire_slot(activity)
+        elif stage == _SERVE:
+            self._serve(activity)
+        elif stage == _LEAVE_NODE:
+            self._leave_node(activity)
+        else:
+            self.finish(activity)
+
+    def _dispatch(self, activity: Activity) -> None:
+        """Begin a computation, a join or a transfer that has any channel that it needs."""
+        if self._computes[activity.action]:
+            self.clock.resume(activity, _ACQUIRE_SLOT)
+        elif self._route[activity.action] < 0:
+            self.clock.resume(activity, _FINISH)
+        else:
+            activity.position = self._continues[activity.action]
+            self.engine.send(activity)
+
+    def _acquire_slot(self, activity: Activity) -> None:
+        node, computes = self._node_of(activity), self._computes[activity.action]
+        key = -1 - node if computes else 2 * node
+        queue = self._queues.get(key)
+        if queue is None:
+            # Without `slots`, a compute unit runs one kernel at a time, and any other node is fully pipelined.
+            servers = self.components[node].node.spec.slots or computes
+            if servers:
+                cause = Cause.COMPUTE_BUSY if computes else Cause.SLOT
+                queue = self._queues[key] = Queue(self.clock, cause, node, servers)
+        activity.held = queue
+        if queue is None or queue.acquire(activity, _SERVE):
+            self._serve(activity)
+
+    def _serve(self, activity: Activity) -> None:
+        node, action = self._node_of(activity), activity.action
+        if self._stalls[node]:
+            component = self.components[node]
+            stall_ns = float(component.stall_ns(activity.now_ns, int(self.program.actions.rows["nbytes"][action])))
+            if not 0 <= stall_ns < _NEVER:
+                name = type(component).__name__
+                raise ValueError(f"{name}.stall_ns gave {stall_ns}; it must be finite, and not negative")
+            if stall_ns:
+                activity.wait(Cause.STALL, node, stall_ns)
+                activity.now_ns += stall_ns
+        activity.now_ns += self._overhead_ns[node] + (self._work_ns[action] if self._computes[action] else 0.0)
+        self.clock.resume(activity, _LEAVE_NODE)
+
+    def _leave_node(self, activity: Activity) -> None:
+        activity.release()
+        activity.position += 1
+        if self._computes[activity.action]:
+            self.clock.resume(activity, _FINISH)
+        else:
+            self.engine.send(activity)
+
+    def _node_of(self, activity: Activity) -> int:
+        node: int = self._places[self._route_start[self._route[activity.action]] + activity.position]
+        return node
+
+    def _end(self, task: int, end_ns: float) -> None:
+        node = self._gives[self._tracker.action[task]]
+        if node >= 0:
+            self._channels(node).release(end_ns)
+        self._tracker.end(task, end_ns)
+
+    def _channels(self, node: int) -> Queue:
+        queue = self._queues.get(2 * node + 1)
+        if queue is None:
+            servers = self.components[node].node.spec.channels or 0
+            queue = self._queues[2 * node + 1] = Queue(self.clock, Cause.CHANNEL, node, servers)
+        return queue
