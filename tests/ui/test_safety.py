@@ -47,7 +47,8 @@ def test_after_a_kill_no_process_is_left_and_the_work_is_offered_back(open_windo
     try:
         qtbot.waitUntil(lambda: bool(recovery_files()), timeout=90_000)
         user = open_window()
-        assert Keeper(user.window).offer is None  # its own window still has it
+        assert (early := Keeper(user.window)).offer is None  # its own window still has it
+        early.finish(was_closed=True)
         tasks = Path(f"/proc/{app.pid}/task").glob("*/children")
         children = [Path(f"/proc/{pid}/stat") for task in tasks for pid in task.read_text().split()]
     finally:
