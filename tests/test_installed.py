@@ -21,7 +21,8 @@ def installed_aisim(tmp_path_factory):
     zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
 
     def run(*arguments):
-        environment = os.environ | {"PYTHONPATH": str(folder / "site")}
+        # Cache bytecode, as an installer does. Otherwise each command would compile every module again.
+        environment = os.environ | {"PYTHONPATH": str(folder / "site"), "PYTHONDONTWRITEBYTECODE": ""}
         command = [sys.executable, *arguments]
         return subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True, text=True).stdout
 
@@ -39,11 +40,16 @@ def test_the_wheel_has_the_compiled_kernel(installed_aisim):
 
 def test_without_a_compiler_it_installs_and_says_that_it_is_plain(tmp_path):
     source = tmp_path / "source"
-    shutil.copytree(
-        ROOT, source, ignore=shutil.ignore_patterns(".*", "compiled", "build", "dist", "tests", "__pycache__")
+    unused = ".*", "compiled", "build", "dist", "tests", "__pycache__", "*.parquet", "*.png"
+    # Cython takes seconds to translate our modules before the compiler is missed, so one tiny module stands for them.
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(*unused, "*.pxd"))
+    (source / "aisim_gui/tiny.py").write_text("count = 0\n")
+    (source / "aisim_gui/tiny.pxd").write_text("cdef int count\n")
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
+    built = subprocess.run(
+        build, cwd=source, check=True, capture_output=True, text=True, env=os.environ | {"CC": "no-such-compiler"}
     )
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source]
-    subprocess.run(build, check=True, capture_output=True, env=os.environ | {"CC": "no-such-compiler"})
+    assert "no-such-compiler" in built.stderr
     zipfile.ZipFile(next(tmp_path.glob("*none-any.whl"))).extractall(tmp_path / "site")
     command = [sys.executable, "-m", "aisim_gui", "run", "five_node", "five_node_tour", "--json"]
     ran = subprocess.run(command, cwd=tmp_path / "site", check=True, capture_output=True, text=True)

@@ -6,12 +6,14 @@ import io
 import os
 import sys
 from collections.abc import Collection, Sequence
+from functools import cache
 
 from aisim_gui import __version__
 from aisim_gui.cli.stopping import BAD_INPUT, run_stoppably
 from aisim_gui.workers.out_of_memory import is_out_of_memory
 
 
+@cache  # for a script or a test that calls `main` many times
 def make_parser() -> argparse.ArgumentParser:
     # Import the commands here, so that Ctrl+C during the import is handled and worker processes skip it.
     from aisim_gui.cli.commands import calibrate, experiments, kernels, operators, step, tools, topology, window

@@ -107,16 +107,18 @@ transactions:
     operator: {op: matmul, m: 2, n: 4, k: 40}
     mapping: {pes: [pe*], split_k: 2, order: linear, input: fp16, accumulator: fp8, memory: hbm}
 """
+# The sol mode reads no tables, and finding them would take most of each case's time.
+SYSTEM_WITHOUT_TABLES = re.sub("(?m)^data_dir:.*", "data_dir: none", SAMPLES["gpus.yaml"][0])
 OTHERS = {
     "tour.yaml": ((STORED / "tour.yaml").read_text(), "check {}"),
-    "operators.yaml": ((STORED / "operators.yaml").read_text(), "ops h100_sxm {} --mode sol"),
+    "operators.yaml": ((STORED / "operators.yaml").read_text(), "ops system.yaml {} --mode sol"),
     "calibration.yaml": ((STORED / "calibration.yaml").read_text(), "expand five_node --calibration {}"),
     "changes.yaml": (
         (STORED / "topology.yaml").read_text() + '  - "+x:kind=sram"\n  - "~s0.dma:failed=true"\n',
         "expand {}",
     ),
     "ledger.jsonl": ((STORED / "ledger.jsonl").read_text(), "ledger --ledger {}"),
-    "config.json": (bundled("model")["Qwen3-30B-A3B"].read_text(), "model h100_sxm {} --batch 1 --isl 8 --mode sol"),
+    "config.json": (bundled("model")["Qwen3-30B-A3B"].read_text(), "model system.yaml {} --batch 1 --isl 8 --mode sol"),
     "mine.csv": (
         "gemm_dtype,m,n,k,latency\nfp8,64,4096,4096,0.5\nfp8,8,8,8,0.1\n",
         f"ops h100_sxm {STORED}/operators.yaml --mode sol --measurements {{}}",
@@ -130,6 +132,7 @@ OTHERS = {
 def test_other_damaged_files(sample, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "chip.yaml").write_text(CHIP)
+    (tmp_path / "system.yaml").write_text(SYSTEM_WITHOUT_TABLES)
     (text, command), chance, statuses = OTHERS[sample], random.Random(sample), []
     for case in range(CASES):
         content = damaged(text, chance) if case else text

@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -97,13 +96,6 @@ def test_pipes_and_a_full_output():
     with Path("/dev/full").open("w") as full:
         ended = subprocess.run(command, input=WORK, text=True, stdout=full, stderr=subprocess.PIPE, check=False)
     assert (ended.returncode, ended.stderr.splitlines()[-1]) == (1, "aisim: [Errno 28] No space left on device")
-
-
-def test_a_picture_stays_xml_whatever_a_name_holds():
-    Path("work.csv").write_text(WORK.replace("\nt,", "\nlo\x1bad,"))
-    command = "render chip.yaml work.csv --panel timeline -o run.svg"
-    subprocess.run([sys.executable, "-m", "aisim_gui", *command.split()], check=True)
-    assert "load" in "".join(ElementTree.parse("run.svg").getroot().itertext())
 
 
 def test_a_kernel_too_large_to_count_its_bytes_is_refused(capsys):

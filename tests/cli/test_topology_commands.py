@@ -8,6 +8,7 @@ from building import assert_problems
 from pytest import approx
 
 from aisim_gui.cli import main
+from aisim_gui.cli.entry import make_parser
 from aisim_gui.spec.files.bundled import bundled
 
 # five_node_tour. To the HBM a head costs 7 + 23, and 10 kB drain in 100. shared_b reaches the slot 20 after shared_a,
@@ -116,6 +117,14 @@ def test_check_as_json(aisim):
 )
 def test_bad_input_exits_2(aisim, words, message):
     assert message in aisim(*words, status=2)
+
+
+def test_every_command_s_help_starts_with_its_purpose(capsys):
+    for command in make_parser().get_default("commands").choices:
+        with pytest.raises(SystemExit, match="0"):
+            main([command, "--help"])
+        purpose = capsys.readouterr().out.split("\n\n")[1]
+        assert purpose[0].isupper() and purpose.endswith("."), command
 
 
 def test_a_misspelt_command_does_not_open_the_window(capsys):
