@@ -17,6 +17,7 @@ COLLECTIVES_TABLE = "nccl"
 _COLLECTIVE_LIBRARIES = ("nccl", "oneccl")
 VERSIONS_FILE = "query_versions.yaml"
 _REUSE_FILE = "reuse.yaml"
+_BACKEND_TABLE_FAMILIES = {table: layout.family for table, layout in TABLES.items() if table != COLLECTIVES_TABLE}
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,19 +73,13 @@ def reuse_files(system: System, backend: str) -> list[Path]:
 
 def backends_and_versions(system: System) -> list[tuple[str, str]]:
     """List every (backend, version) that has tables, with each backend's newest version first."""
-    tables = (layout for layout in TABLES.values() if layout.table != COLLECTIVES_TABLE)
-    pairs = {
-        (file.backend, file.version) for each in tables for file in _files(system.data_dir, each.family, each.table)
-    }
+    files = _files(system.data_dir, _BACKEND_TABLE_FAMILIES)
+    pairs = {(file.backend, file.version) for found in files.values() for file in found}
     return sorted(sorted(pairs, key=lambda pair: _version_order(pair[1]), reverse=True), key=lambda pair: pair[0])
 
 
 def _backend_tables(system: System, backend: str | None, version: str | None) -> dict[str, list[TableFile]]:
-    files = {
-        table: _files(system.data_dir, layout.family, table)
-        for table, layout in TABLES.items()
-        if table != COLLECTIVES_TABLE
-    }
+    files = _files(system.data_dir, _BACKEND_TABLE_FAMILIES)
     present = [file for found in files.values() for file in found]
     backends = {file.backend for file in present}
     in_order = [name for name in BACKENDS if name in backends] + sorted(backends.difference(BACKENDS))
@@ -134,8 +129,8 @@ def _reused_versions(paths: Iterable[Path]) -> dict[str, list[str]]:
 
 def collectives_table(system: System) -> dict[str, list[TableFile]]:
     named = {"nccl": system.misc.nccl_version, "oneccl": system.misc.oneccl_version}
-    for library in _COLLECTIVE_LIBRARIES:
-        files = [file for file in _files(system.data_dir, "comm", library) if file.backend == library]
+    for library, found in _files(system.data_dir, dict.fromkeys(_COLLECTIVE_LIBRARIES, "comm")).items():
+        files = [file for file in found if file.backend == library]
         if any(named.values()):
             files = [file for file in files if file.version == named[library]]
         if file := _newest(files):
@@ -143,11 +138,19 @@ def collectives_table(system: System) -> dict[str, list[TableFile]]:
     return {}
 
 
-def _files(data_dir: Path, family: str, table: str) -> list[TableFile]:
-    """Find one table's files for all backends and versions. Older data trees have no folder for the family."""
-    patterns = [f"*/*/{table}_perf.{kind}" for kind in ("parquet", "csv")]
-    paths = (path for root in (data_dir / family, data_dir) for pattern in patterns for path in root.glob(pattern))
-    return [TableFile(path, path.parent.parent.name, path.parent.name) for path in paths]
+def _files(data_dir: Path, family_of: dict[str, str]) -> dict[str, list[TableFile]]:
+    """Find the files of these tables, for all backends and versions. Older data trees have no family folders."""
+    listings = {folder: list((data_dir / folder).glob("*/*/*_perf.*")) for folder in {*family_of.values(), ""}}
+    return {
+        table: [
+            TableFile(path, path.parent.parent.name, path.parent.name)
+            for folder in (family, "")
+            for name in (f"{table}_perf.parquet", f"{table}_perf.csv")
+            for path in listings[folder]
+            if path.name == name and path.exists()
+        ]
+        for table, family in family_of.items()
+    }
 
 
 def _newest(files: Iterable[TableFile]) -> TableFile | None:
