@@ -1,6 +1,7 @@
 """Taking measurements out of a bundled table, and pricing them from what is left."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -56,11 +57,7 @@ class Trial:
 
 def hold_out(system_name, table, split, seed, folder, most_asked):
     """Splits that work along one axis take the axes in turn as the seed grows."""
-    system, random = load_system(system_name), np.random.default_rng(seed)
-    source = find_tables(system)[table].path
-    rows = pq.read_table(source, filters=FILTERS[table])
-    if "window_size" in rows.column_names:
-        rows = rows.filter(pa.array(rows["window_size"].to_numpy() == 0))
+    (system, source, rows), random = _bundled_table(system_name, table), np.random.default_rng(seed)
     held = _held(rows, table, split, AXES[table][seed % len(AXES[table])], random)
     path = folder / source.relative_to(system.data_dir)
     path.parent.mkdir(parents=True)
@@ -68,6 +65,16 @@ def hold_out(system_name, table, split, seed, folder, most_asked):
     asked = rows.take(random.permutation(np.flatnonzero(held))[:most_asked]).to_pylist()
     operators = [_operator(table, row) for row in asked]
     return Trial(replace(system, data_dir=folder), path, operators, np.array([row["latency"] for row in asked]))
+
+
+@cache
+def _bundled_table(system_name, table):
+    system = load_system(system_name)
+    source = find_tables(system)[table].path
+    rows = pq.read_table(source, filters=FILTERS[table])
+    if "window_size" in rows.column_names:
+        rows = rows.filter(pa.array(rows["window_size"].to_numpy() == 0))
+    return system, source, rows
 
 
 def _held(rows, table, split, axis, random):

@@ -38,14 +38,16 @@ def test_the_two_metrics():
 
 @pytest.mark.parametrize("operator", SHAPES)
 def test_inputs_fill_their_range_and_follow_from_their_case(operator):
-    (low, high), shape = input_range(operator), SHAPES[operator][3]
+    (low, high), shape = input_range(operator), SHAPES[operator][4]
     x = inputs_for(operator, shape)[0]
     assert x.dtype == np.float32 and low <= x.min() < 0.99 * low and 0.99 * high < x.max() < high
     assert np.array_equal(x, inputs_for(operator, shape)[0])
     assert x.flat[0] != inputs_for(operator, SHAPES[operator][0])[0].flat[0]
 
 
-def test_both_backends_pass_every_claim(capsys):
+def test_both_backends_pass_every_claim(capsys, monkeypatch):
+    # A software GPU takes seconds over the widest products. Their error depends on k and their shader on m, not on n.
+    monkeypatch.setitem(SHAPES, "matmul", tuple((m, n if m < 16 else 64, k) for m, n, k in SHAPES["matmul"]))
     assert main(["verify", "--json"]) == 0
     found = json.loads(capsys.readouterr().out)["records"]
     assert [each["kernel_ref"] for each in found[::2]] == [

@@ -1,5 +1,6 @@
 """What a measured system's collectives take on other links, in larger groups, and with figures left out."""
 
+from functools import cache
 from itertools import pairwise
 
 import pytest
@@ -20,6 +21,7 @@ NCCL = "op_name nccl_dtype num_gpus message_size latency"
 ROWS = [("all_reduce", "half", 4, 4**power, 0.03 + 2 * 4**power / 1e7) for power in range(4, 15)]
 
 
+@cache
 def times_us(name, gpus, *changes, sizes=SIZES):
     """An all-reduce at each size: run, priced as NCCL's, and priced as the backend's own."""
     pricer = Pricer(with_figures(load_system(name), changes))

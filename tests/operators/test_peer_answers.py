@@ -1,6 +1,7 @@
 """Agreement with aiconfigurator-core 0.12.0, where its recorded answers lie beside the repository."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -16,13 +17,18 @@ ANSWERS = Path(__file__).resolve().parents[3] / "shared/samples/peer-answers"
 pytestmark = pytest.mark.skipif(not ANSWERS.is_dir(), reason="aiconfigurator's recorded answers are not here")
 
 
+@cache
+def pricer_for(system, mode):
+    return Pricer(load_system(system), mode)
+
+
 def priced_answers(mode):
     answers = json.loads((ANSWERS / "oracle_ops.json").read_text())
     answers = [answer for answer in answers if answer["mode"] == mode and answer["op"] in OPERATORS]
     assert len(answers) > 20
     for answer in answers:
-        system = load_system(answer["system"])
-        yield answer, system, Pricer(system, mode).price(OPERATORS[answer["op"]](**answer["params"]))
+        pricer = pricer_for(answer["system"], mode)
+        yield answer, pricer.system, pricer.price(OPERATORS[answer["op"]](**answer["params"]))
 
 
 def test_speed_of_light_is_the_same():
@@ -56,7 +62,7 @@ def test_dense_steps_are_within_three_percent(mode):
     for answer in dense:
         sizes = {"batch": answer["batch"], "isl": answer["input_len"], "tp": answer["tp"], "pp": answer["pp"]}
         settings = StepSettings(quant=answer["quant"]["gemm"], **sizes)
-        step = price_model(Pricer(load_system(answer["system"]), mode), load_model(answer["model"]), settings)
+        step = price_model(pricer_for(answer["system"], mode), load_model(answer["model"]), settings)
         assert step.prefill.total.latency_ms == approx(answer[mode]["prefill_ms"], rel=0.03)
         assert step.decode.total.latency_ms == approx(answer[mode]["decode_step_ms"], rel=0.03)
 
@@ -75,7 +81,7 @@ def test_steps_with_experts_are_near():
             )
         )
         settings = StepSettings(isl=answer["input_len"], dp=answer["attention_dp"], **sizes, **quants)
-        step = price_model(Pricer(load_system(answer["system"]), "silicon"), load_model(answer["model"]), settings)
+        step = price_model(pricer_for(answer["system"], "silicon"), load_model(answer["model"]), settings)
         # The peer hides DeepSeek's shared expert behind the others in decode.
         decode_margin = 0.15 if "DeepSeek" in answer["model"] else 0.05
         assert step.prefill.total.latency_ms == approx(answer["silicon"]["prefill_ms"], rel=0.05)

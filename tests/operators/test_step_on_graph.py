@@ -4,6 +4,7 @@ import pytest
 from pytest import approx
 
 from aisim_gui.cli import main
+from aisim_gui.spec.files.bundled import bundled
 
 QUESTION = ["Qwen3-0.6B", "--batch", "4", "--isl", "512", "--tp", "2"]
 
@@ -15,6 +16,14 @@ def answer(capsys):
         return json.loads(capsys.readouterr().out)
 
     return ask
+
+
+@pytest.fixture
+def small_chiplet(tmp_path):
+    """The bundled chiplet with one PE in each of its 32 cubes, in place of eight."""
+    text = bundled("topology")["chiplet"].read_text(encoding="utf-8")
+    (tmp_path / "small.yaml").write_text(text.replace("grid: [4, 2]", "grid: [1, 1]"), encoding="utf-8")
+    return tmp_path / "small.yaml"
 
 
 def by_name(step):
@@ -57,17 +66,17 @@ def test_overlap_hides_communication(answer):
     assert computing_ms * 0.95 < overlapped["simulated_ms"] < 0.9 * plain["simulated_ms"]
 
 
-def test_a_custom_chip_is_priced_from_its_own_figures(answer):
-    flags = ["step", "chiplet", "Qwen3-0.6B", "--batch", "8", "--isl", "4096", "--layers", "1"]
+def test_a_custom_chip_is_priced_from_its_own_parameters(answer, small_chiplet):
+    flags = ["step", small_chiplet, "Qwen3-0.6B", "--batch", "8", "--isl", "4096", "--layers", "1"]
     usual, slow = (by_name(answer(*flags, "--set", f"*.pe_compute:bfloat16_tc_flops={rate}")) for rate in (2e11, 1e11))
-    # 28 layers of 2mnk, on 256 PEs.
-    assert usual["qkv_gemm"]["sol_ms"] == approx(28 * 2 * 32768 * 4096 * 1024 / (256 * 2e11) * 1e3)
+    # 28 layers of 2mnk, on 32 PEs.
+    assert usual["qkv_gemm"]["sol_ms"] == approx(28 * 2 * 32768 * 4096 * 1024 / (32 * 2e11) * 1e3)
     assert slow["qkv_gemm"]["simulated_ms"] == approx(2 * usual["qkv_gemm"]["simulated_ms"], rel=0.1)
     assert all(each["source"] == "empirical" and each["simulated_ms"] >= each["sol_ms"] for each in usual.values())
 
 
-def test_collectives_on_a_custom_chip_are_no_faster_than_light(answer):
-    all_reduce = by_name(answer("step", "chiplet", *QUESTION[:-1], "8", "--layers", "1"))["ar_1"]
+def test_collectives_on_a_custom_chip_are_no_faster_than_light(answer, small_chiplet):
+    all_reduce = by_name(answer("step", small_chiplet, *QUESTION[:-1], "8", "--layers", "1"))["ar_1"]
     assert 0 < all_reduce["sol_ms"] < all_reduce["simulated_ms"]
 
 

@@ -116,11 +116,12 @@ def test_damage_anywhere_is_an_input_error_or_goes_unnoticed(toy, write_gemm):
     for version in range(1, 60):
         damaged, at = bytearray(whole), rng.randrange(len(whole) - 4)
         damaged[at : at + 4] = rng.randbytes(4)
-        write_gemm(f"trtllm/{version}", 1.0).write_bytes(damaged)
+        (path := write_gemm(f"trtllm/{version}", 1.0)).write_bytes(damaged)
         try:
             Pricer(system).price(GEMM)
         except InputError:
             refused += 1
+        path.unlink()  # or the next version would read it too, to fill its gaps
     assert refused > 10
 
 

@@ -77,10 +77,11 @@ def test_a_system_without_tables_gets_a_whole_breakdown(toy):
 
 @pytest.mark.parametrize("system", bundled("system"))
 def test_every_bundled_model_is_mostly_measured_on(system):
-    for model in bundled("model"):
-        if system == "a100_sxm" and load_model(model).experts:  # few shapes of experts were measured on it
+    pricer = Pricer(load_system(system))
+    for model in map(load_model, bundled("model")):
+        if system == "a100_sxm" and model.experts:  # few shapes of experts were measured on it
             continue
-        step = price_model(Pricer(load_system(system)), load_model(model), StepSettings(batch=4, isl=1000, tp=2))
+        step = price_model(pricer, model, StepSettings(batch=4, isl=1000, tp=2))
         assert step.prefill.share_by_source()["silicon"] > 0.5
         assert step.decode.share_by_source()["silicon"] > 0.5
 
