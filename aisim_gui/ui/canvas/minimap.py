@@ -32,11 +32,8 @@ class Minimap(QWidget):
         scale = min(_LARGEST_PX[0] / width, _LARGEST_PX[1] / height)
         self.setFixedSize(max(round(width * scale), 30), max(round(height * scale), 30))
         shift_x, shift_y = self.width() / 2 - (left + width / 2) * scale, self.height() / 2 - (top + height / 2) * scale
-        self._camera, self._theme, self._picture = (
-            Camera(scale, shift_x, shift_y, self.width(), self.height()),
-            theme,
-            None,
-        )
+        self._camera = Camera(scale, shift_x, shift_y, self.width(), self.height())
+        self._theme, self._picture = theme, None
         self.update()
 
     def frame(self, in_view: QRectF) -> None:

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QImage, QPainter
 
 from aisim_gui.fabric.layout.floorplan import KIND_BITS
 from aisim_gui.spec.core.columns import Floats, Ints
-from aisim_gui.spec.topology.topology import FAMILY_OF_KIND
+from aisim_gui.spec.topology.kinds import FAMILY_OF_KIND
 from aisim_gui.ui.canvas.lettering import Lettering
 from aisim_gui.ui.canvas.scene import Camera, Scene, Sight
 from aisim_gui.ui.canvas.shapes import BoxStyle, are_square, draw_lines
@@ -37,14 +37,7 @@ class FloorplanPainter:
         self.scene, self.theme = scene, theme
         self._lettering = Lettering(scene, theme)
         self._load_colours = [theme.load_colour(step / _LOAD_STEPS) for step in range(_LOAD_STEPS + 1)]
-        # A closed group takes the colour of the compute in it, or of all that is not network, or else the network's.
-        families, kinds = list(theme.families), scene.floorplan.kinds
-        bits = [sum(KIND_BITS[kind] for kind, own in FAMILY_OF_KIND.items() if own == family) for family in families]
-        self._family = np.full(len(kinds), network := families.index("network"))
-        for family, own_bits in enumerate(bits):
-            if family != network:
-                self._family[(kinds & own_bits > 0) & (kinds & ~(own_bits | bits[network]) == 0)] = family
-        self._family[kinds & bits[families.index("compute")] > 0] = families.index("compute")
+        self._family = _families_of(scene.floorplan.kinds, list(theme.families))
         self._last_sight: Sight | None = None
         self._layers: tuple[QImage, QImage] | None = None  # of that sight: what lies under the links, and over them
         self.set_loads(np.zeros(len(scene.chip.fabric.names)))
@@ -145,6 +138,22 @@ def blank_picture(camera: Camera, pixel_ratio: float, theme: Theme) -> QImage:
     picture.setDevicePixelRatio(pixel_ratio)
     picture.fill(QColor(theme.canvas))
     return picture
+
+
+def _families_of(kinds: Ints, families: list[str]) -> Ints:
+    """Return the index of the family that colours each block, given the bits of the node kinds in the block.
+
+    A group that contains any compute is compute. Otherwise, a group whose nodes are of one family apart from its
+    network takes that family. Every other group is network.
+    """
+    bits = [sum(KIND_BITS[kind] for kind, own in FAMILY_OF_KIND.items() if own == family) for family in families]
+    compute, network = families.index("compute"), families.index("network")
+    family_of = np.full(len(kinds), network)
+    for family, own_bits in enumerate(bits):
+        if family != network:
+            family_of[(kinds & own_bits > 0) & (kinds & ~(own_bits | bits[network]) == 0)] = family
+    family_of[kinds & bits[compute] > 0] = compute
+    return family_of
 
 
 def _steps(loads: Floats) -> np.ndarray:

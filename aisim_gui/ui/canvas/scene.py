@@ -90,10 +90,8 @@ class Scene:
         self._has_room_at = _IDLE_LINKS_AT_PX * px_to_scale[owner]
         if np.count_nonzero(owner == ROOT) <= _MOST_LINKS_ALWAYS_SHOWN:
             self._has_room_at[owner == ROOT] = 0
-        self._blocks, self._strokes = (
-            _Extents(self.boxes, self._shown_at),
-            _Extents(self.strokes, self._opens_at[owner]),
-        )
+        self._blocks = _Extents(self.boxes, self._shown_at)
+        self._strokes = _Extents(self.strokes, self._opens_at[owner])
 
     def sight(self, camera: Camera) -> Sight:
         shown = self._blocks.meeting(camera.scale, *camera.area)

@@ -43,8 +43,7 @@ class TrafficPainter:
             if points:
                 pixels = sight.camera.to_pixels(np.tile(np.vstack(points), 2))[:, :2].tolist()
                 for ink, width_px in ((theme.canvas, size_px + 3), (colour, size_px)):
-                    (round_pen := pen(ink, width_px)).setCapStyle(Qt.PenCapStyle.RoundCap)
-                    painter.setPen(round_pen)
+                    painter.setPen(pen(ink, width_px))
                     painter.drawPoints(QPolygonF([QPointF(*point) for point in pixels]))
         self._paint_queues(painter, sight, moment, theme)
 

@@ -7,9 +7,10 @@ import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from pyqtgraph.Qt.internals import PrimitiveArray
 from PySide6.QtCore import QLineF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from aisim_gui.spec.core.columns import Floats
+from aisim_gui.ui.widgets.theme import Theme
 
 Colour = str | QColor
 Span = tuple[float, float]
@@ -81,12 +82,15 @@ class Frame:
 
     def dots(self, x: Floats, y: Floats, diameter_px: float, colour: Colour) -> None:
         if len(x):
-            points = pg.functions.create_qpolygonf(len(x))
-            pg.functions.ndarray_from_qpolygonf(points)[:] = np.column_stack([x, y])
             self.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self.painter.setPen(QPen(QColor(colour), diameter_px, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap))
-            self.painter.drawPoints(points)
+            self.painter.drawPoints(_polygon(np.column_stack([x, y])))
             self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+
+    def ringed_dots(self, x: Floats, y: Floats, colour: Colour, theme: Theme) -> None:
+        """Draw dots with the accent ring that marks a selected point."""
+        for diameter_px, ink in ((15, theme.accent), (11, theme.panel), (7, colour)):
+            self.dots(x, y, diameter_px, ink)
 
     def diamonds(self, x: Floats, y: Floats, size_px: float, colour: Colour, rim: Colour) -> None:
         """The mark of a measurement. Its rim sets it off from whatever it lies on."""
@@ -94,8 +98,7 @@ class Frame:
         if not inside.any():
             return
         # A square pen's points, in a frame turned by 45°, are diamonds in one call.
-        points = pg.functions.create_qpolygonf(int(inside.sum()))
-        pg.functions.ndarray_from_qpolygonf(points)[:] = np.column_stack([x + y, y - x])[inside] / np.sqrt(2)
+        points = _polygon(np.column_stack([x + y, y - x])[inside] / np.sqrt(2))
         self.painter.save()
         self.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         self.painter.rotate(45)
@@ -126,6 +129,12 @@ class Frame:
             self.painter.fillRect(area, QColor(behind))
         self.painter.setPen(QColor(colour))
         self.painter.drawText(area, CENTRE, text)
+
+
+def _polygon(points: Floats) -> QPolygonF:
+    polygon: QPolygonF = pg.functions.create_qpolygonf(len(points))
+    pg.functions.ndarray_from_qpolygonf(polygon)[:] = points
+    return polygon
 
 
 def translucent(colour: Colour, opacity: float) -> QColor:

@@ -66,18 +66,13 @@ def phase_entries(theme: Theme, phases: Iterable[int] = Phase) -> list[tuple[str
     return [(Phase(phase).name.lower(), theme.phases[Phase(phase)]) for phase in phases]
 
 
-class _Title(ElidedLabel):
-    def __init__(self) -> None:
-        super().__init__()
-        self.setFont(ui_font(12, bold=True))
-
-
 class Header(QWidget):
     """As room runs out the remark gives way first, and then the title and the legend."""
 
     def __init__(self, before: Sequence[QWidget] = (), after: Sequence[QWidget] = ()) -> None:
         super().__init__()
-        self.title, self.remark, self.legend = _Title(), ElidedLabel("muted"), Legend()
+        self.title, self.remark, self.legend = ElidedLabel(), ElidedLabel("muted"), Legend()
+        self.title.setFont(ui_font(12, bold=True))
         self.remark.setFont(ui_font(11))
         self.remark.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.setFixedHeight(_HEIGHT_PX)

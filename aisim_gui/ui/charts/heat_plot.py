@@ -14,8 +14,6 @@ from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.widgets.theme import Theme, blended, ramp_colour
 
 _STEPS = 64
-
-
 # Values that differ by less than this share do not get the whole range of colours.
 _LEAST_SPAN = 0.05
 
@@ -70,9 +68,8 @@ class HeatPlot(Plot):
         (rows, columns), finite = heat.values.shape, np.isfinite(heat.values)
         colours = [ramp_colour(theme.load_ramp, step / _STEPS) for step in range(_STEPS + 1)]
         colours.append(blended(theme.grid, theme.panel, 0.7))
-        steps = np.where(finite, (np.where(finite, heat.values, low) - low) / (high - low or 1) * _STEPS, -1).astype(
-            int
-        )
+        shares = (np.where(finite, heat.values, low) - low) / (high - low or 1)
+        steps = np.where(finite, shares * _STEPS, -1).astype(int)
         pixels = np.ascontiguousarray(np.array([colour.rgb() for colour in colours], dtype=np.uint32)[steps])
         image = QImage(pixels.data, columns, rows, 4 * columns, QImage.Format.Format_RGB32)
         frame.painter.drawImage(
@@ -94,9 +91,9 @@ class HeatPlot(Plot):
                 )
 
     def stops(self) -> list[tuple[float, float]]:
-        return (
-            [] if self.message else [(column, row) for row, column in np.argwhere(~np.isnan(self.heat.values)).tolist()]
-        )
+        if self.message:
+            return []
+        return [(column, row) for row, column in np.argwhere(~np.isnan(self.heat.values)).tolist()]
 
     def tip_at(self, point: QPointF) -> str:
         return self.heat.tip(*cell) if (cell := self._cell_at(point)) else ""

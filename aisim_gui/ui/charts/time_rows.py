@@ -5,11 +5,11 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 
 from aisim_gui.analysis.result import Result
-from aisim_gui.spec.core.columns import Flags
+from aisim_gui.spec.core.columns import Flags, Floats
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import TimeAxis
-from aisim_gui.ui.charts.frame import Frame, Span, translucent
+from aisim_gui.ui.charts.frame import Colour, Frame, Span, translucent
 from aisim_gui.ui.charts.rows import INDENT_PX, RowPlot
 from aisim_gui.ui.widgets.theme import Theme
 
@@ -36,6 +36,9 @@ class TimeRows(RowPlot):
             event.connect(self.redraw)
 
     def span_of(self, row: int) -> Span | None:
+        raise NotImplementedError
+
+    def click_row(self, point: QPointF, row: int) -> None:
         raise NotImplementedError
 
     def transactions_in(self, rows: range) -> Flags | None:
@@ -80,10 +83,8 @@ class TimeRows(RowPlot):
         theme, selection = self.theme, self._selection
         if span_ns := self._area[0] if self.dragged_from is not None and self._area else selection.span_ns:
             rows = self._area[1] if self._area and self._area[0] == span_ns else None
-            (left, right), (top, bottom) = (
-                frame.x.pixels(span_ns),
-                frame.y.pixels([rows.start, rows.stop]) if rows else (0, frame.height),
-            )
+            left, right = frame.x.pixels(span_ns)
+            top, bottom = frame.y.pixels([rows.start, rows.stop]) if rows else (0, frame.height)
             frame.fill(left, top, right, bottom, translucent(theme.accent, 0.16))
             frame.fill([left, right], 0, [left + 1, right + 1], frame.height, theme.accent)
             length = format_time(span_ns[1] - span_ns[0], 4)
@@ -99,15 +100,27 @@ class TimeRows(RowPlot):
             at_px = frame.x.pixel(selection.playhead_ns)
             frame.fill(at_px - 1, 0, at_px + 1, frame.height, theme.route)
 
+    def draw_measured_ends(
+        self, frame: Frame, measured_px: Floats, simulated_px: Floats, y_px: Floats, size_px: float, colour: Colour
+    ) -> None:
+        """Draw a diamond at each measured end, with a whisker to the simulated end. The whisker shows the error."""
+        frame.fill(np.minimum(measured_px, simulated_px), y_px - 1, np.maximum(measured_px, simulated_px), y_px, colour)
+        frame.diamonds(measured_px, y_px - 0.5, size_px, colour, self.theme.panel)
+
     def hover(self, point: QPointF | None) -> None:
         super().hover(point)
         self._pointer_px = point.x() if point is not None and point.x() >= 0 else None
 
-    def clicks_axis(self, point: QPointF) -> bool:
-        """A click there moves the playhead."""
-        if is_on_axis := point.y() > self.y_scale.length_px and point.x() >= 0:
+    def click(self, point: QPointF) -> None:
+        """Move the playhead for a click on the time axis, and clear the selection for a click below the last row."""
+        if point.y() > self.y_scale.length_px and point.x() >= 0:
             self._selection.set_playhead(self._time_at(point))
-        return is_on_axis
+            return
+        row = self._clicked_row = self.row_at(point)
+        if row is None:
+            self._selection.select()
+        else:
+            self.click_row(point, row)
 
     def double_click(self, point: QPointF) -> None:
         # The first of the two clicks may have moved the lanes.
@@ -137,15 +150,11 @@ class TimeRows(RowPlot):
 
     def drop(self) -> None:
         if self._area and (span_ns := self._area[0])[1] > span_ns[0]:
-            table, own = self.result.trace.transactions, self._area[1] and self.transactions_in(self._area[1])
-            inside = (table.start_ns < span_ns[1]) & (table.end_ns > span_ns[0])
-            rows = np.flatnonzero(inside & own) if isinstance(own, np.ndarray) else None
-            is_few = rows is not None and len(rows) <= _MOST_SELECTED
-            several = (
-                ("Selected area", tuple(table.id[row] for row in rows.tolist()))
-                if rows is not None and is_few
-                else None
-            )
+            table, several = self.result.trace.transactions, None
+            if (lanes := self._area[1]) and (in_lanes := self.transactions_in(lanes)) is not None:
+                rows = np.flatnonzero(in_lanes & (table.start_ns < span_ns[1]) & (table.end_ns > span_ns[0]))
+                if len(rows) <= _MOST_SELECTED:
+                    several = "Selected area", tuple(table.id[row] for row in rows.tolist())
             self._selection.select(several=several, span_ns=span_ns)
 
     def wheelEvent(self, event: QWheelEvent) -> None:

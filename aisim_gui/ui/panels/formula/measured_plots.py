@@ -4,12 +4,14 @@ import numpy as np
 from PySide6.QtCore import QPointF
 
 from aisim_gui.analysis.metrics.measured import ErrorBins, MeasuredComparison, Measurements, error_bins, format_error
+from aisim_gui.analysis.metrics.slowdown import following
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.columns import Flags, Floats
 from aisim_gui.spec.core.units import counted, significant
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import Axis, TimeAxis
 from aisim_gui.ui.charts.frame import Frame, translucent
+from aisim_gui.ui.charts.histogram import bin_at, count_axis, draw_bars, draw_marker
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.panels.focus import Focus, chosen_end_and_core, lit_ends
 from aisim_gui.ui.panels.measured_wording import core_tip
@@ -89,9 +91,8 @@ class MeasuredScatter(_ComparisonPlot):
             hardware = frame.y.pixels(np.maximum(self.compared.measured_ns[at], 0))
             heights = np.concatenate([hardware, simulated[at], formula[at]])
             frame.line((x[self.chosen], heights.min()), (x[self.chosen], heights.max()), theme.accent)
-            for y, own_colour in ((formula, theme.ghost), (simulated, theme.simulated)):
-                for diameter_px, colour in ((15, theme.accent), (11, theme.panel), (7, own_colour)):
-                    frame.dots(x[at], y[at], diameter_px, colour)
+            frame.ringed_dots(x[at], formula[at], theme.ghost, theme)
+            frame.ringed_dots(x[at], simulated[at], theme.simulated, theme)
             frame.diamonds(x[at], hardware, 11, theme.measured, theme.panel)
 
     def tip_at(self, point: QPointF) -> str:
@@ -125,8 +126,8 @@ class ErrorPlot(_ComparisonPlot):
     bins: ErrorBins
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
-        super().__init__(selection, theme, Axis("bottom", _percent), Axis("left", least_step=1, width_px=44))
-        self.bottom.tick_px, self.left.caption = 40, "count"
+        super().__init__(selection, theme, Axis("bottom", _percent), count_axis())
+        self.bottom.tick_px = 40
 
     def compare(self, result: Result, measured: Measurements, per_core: bool) -> None:
         super().compare(result, measured, per_core)
@@ -141,20 +142,15 @@ class ErrorPlot(_ComparisonPlot):
         for bin_of, colour, inset in ((bins.formula, theme.ghost, 0.0), (bins.simulated, theme.simulated, 0.16)):
             inset_px = round(inset * (edges[1] - edges[0]))
             for among, strength in ((bin_of, 0.25), (bin_of[self.lit], 1.0 if inset else 0.7)):
-                counts = bins.counts(among)
-                own = np.flatnonzero(counts)
-                top = np.minimum(frame.y.pixels(counts[own]), frame.height - 3)
-                shade = blended(colour, theme.panel, strength)
-                frame.fill(edges[own] + inset_px, top, edges[own + 1] - 1 - inset_px, frame.height - 1, shade)
+                draw_bars(frame, edges, bins.counts(among), blended(colour, theme.panel, strength), inset_px)
         zero = round(frame.x.pixel(0))
         frame.fill(zero - 1, 6, zero, frame.height, theme.measured)
         frame.diamonds(np.array([zero - 0.5]), np.array([6.0]), 9, theme.measured, theme.panel)
         frame.text(2, 7, "too fast", theme.muted)
         frame.text(frame.width, 7, "too slow", theme.muted)
         if self.chosen is not None and (own_bin := bins.simulated[self.chosen]) >= 0:
-            middle, text = (edges[own_bin] + edges[own_bin + 1] - 1) / 2, format_error(self.compared.error[self.chosen])
-            frame.fill(middle - 1, 28, middle + 1, frame.height, theme.accent)
-            frame.text(middle - frame.text_width(text) / 2 - 2, 21, text, theme.accent, theme.panel)
+            text = format_error(self.compared.error[self.chosen])
+            draw_marker(frame, edges, own_bin, text, theme, text_px=21, line_px=28)
 
     def tip_at(self, point: QPointF) -> str:
         own, bins = self._bin_at(point), self.bins
@@ -172,11 +168,7 @@ class ErrorPlot(_ComparisonPlot):
         )
 
     def click(self, point: QPointF) -> None:
-        rows = np.flatnonzero(self.bins.simulated == self._bin_at(point))
-        members = rows[np.argsort(-np.abs(self.compared.error[rows]), kind="stable")].tolist()
-        following = members.index(self.chosen) + 1 if self.chosen in members else 0
-        self._select(members[following % len(members)] if members else None)
+        self._select(following(self.bins.simulated == self._bin_at(point), np.abs(self.compared.error), self.chosen))
 
     def _bin_at(self, point: QPointF) -> int | None:
-        own = int(np.searchsorted(self.bins.edges, self.x_scale.value(point.x()))) - 1
-        return own if 0 <= own < len(self.bins.edges) - 1 else None
+        return bin_at(self.bins.edges, self.x_scale.value(point.x()))

@@ -11,6 +11,7 @@ from aisim_gui.spec.core.units import counted
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import Axis, TimeAxis
 from aisim_gui.ui.charts.frame import Frame, translucent
+from aisim_gui.ui.charts.histogram import bin_at, count_axis, draw_bars, draw_marker
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.panels.focus import Focus
 from aisim_gui.ui.panels.wording import format_slowdown, transaction_tip
@@ -54,9 +55,7 @@ class ScatterPlot(Plot):
             x, y = self._points(np.array([chosen]))
             on_formula = frame.y.pixel(self.result.trace.transactions.formula_ns[chosen])
             frame.line((x[0], y[0]), (x[0], on_formula), self.theme.accent)
-            own_colour = delay_entries(self.theme)[int(spread.waited[chosen])][1]
-            for diameter_px, colour in ((15, self.theme.accent), (11, self.theme.panel), (7, own_colour)):
-                frame.dots(x, y, diameter_px, colour)
+            frame.ringed_dots(x, y, delay_entries(self.theme)[int(spread.waited[chosen])][1], self.theme)
 
     def _lit_sample(self) -> Ints:
         if self._lit is None or self._lit[0] is not self.focus.through:
@@ -101,8 +100,8 @@ class SlowdownPlot(Plot):
     distribution: Distribution
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
-        super().__init__(theme, Axis("bottom", format_slowdown), Axis("left", least_step=1, width_px=44))
-        self.bottom.tick_px, self.left.caption = 30, "count"
+        super().__init__(theme, Axis("bottom", format_slowdown), count_axis())
+        self.bottom.tick_px = 30
         self.focus = Focus()
         self._selection = selection
 
@@ -120,17 +119,11 @@ class SlowdownPlot(Plot):
         waited = np.arange(len(edges) - 1) > 0
         for among, strength in ((None, 0.25), (self.focus.through, 1.0)):
             counts = self.distribution.counts(among)
-            top = np.minimum(frame.y.pixels(counts), frame.height - 3)
             for kind, (_, colour) in zip((~waited, waited), delay_entries(self.theme), strict=True):
-                bins = np.flatnonzero(kind & (counts > 0))
-                shade = blended(colour, self.theme.panel, strength)
-                frame.fill(edges[bins], top[bins], edges[bins + 1] - 1, frame.height - 1, shade)
+                draw_bars(frame, edges, counts * kind, blended(colour, self.theme.panel, strength))
         if (chosen := self.focus.transaction) is not None and not self.result.is_barrier[chosen]:
-            own = self.distribution.bin_of[chosen]
-            middle = (edges[own] + edges[own + 1] - 1) / 2
             text = format_slowdown(self.result.slowdowns[chosen])
-            frame.fill(middle - 1, 15, middle + 1, frame.height, self.theme.accent)
-            frame.text(middle - frame.text_width(text) / 2 - 2, 7, text, self.theme.accent, self.theme.panel)
+            draw_marker(frame, edges, self.distribution.bin_of[chosen], text, self.theme, text_px=7, line_px=15)
 
     def tip_at(self, point: QPointF) -> str:
         if (own := self._bar_at(point)) is None:
@@ -145,8 +138,5 @@ class SlowdownPlot(Plot):
         self._selection.select(transaction=None if row is None else self.result.trace.transactions.id[row])
 
     def _bar_at(self, point: QPointF) -> int | None:
-        own, counts = (
-            int(np.searchsorted(self.distribution.edges, self.x_scale.value(point.x()))) - 1,
-            self.distribution.counts(),
-        )
-        return own if 0 <= own < len(counts) and counts[own] else None
+        index = bin_at(self.distribution.edges, self.x_scale.value(point.x()))
+        return index if index is not None and self.distribution.counts()[index] else None

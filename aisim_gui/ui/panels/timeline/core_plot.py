@@ -81,10 +81,7 @@ class CorePlot(TimeRows):
             )
             frame.fill(began[each], top[each], simulated[each], split[each], bar)
             frame.fill(began[each], split[each], formula[each], bottom[each], ghost)
-            # The whisker ties each mark to its own bar, and its length is the error.
-            left, right = np.minimum(measured, simulated)[each], np.maximum(measured, simulated)[each]
-            frame.fill(left, middle[each] - 1, right, middle[each], mark)
-            frame.diamonds(measured[each], middle[each] - 0.5, size_px, mark, theme.panel)
+            self.draw_measured_ends(frame, measured[each], simulated[each], middle[each], size_px, mark)
         for at in np.flatnonzero(end == self._chosen_end):
             frame.outline(began[at] - 1, top[at] - 1, simulated[at], bottom[at], theme.text)
             frame.diamonds(measured[[at]], middle[[at]] - 0.5, size_px + 3, theme.measured, theme.text)
@@ -97,13 +94,8 @@ class CorePlot(TimeRows):
         hint = "" if self.label_of(row).unfolded else f"The triangle unfolds its {self.measured.noun}s"
         return core_tip(self.result, self.measured, int(self.lanes.core[row]), hint)
 
-    def click(self, point: QPointF) -> None:
-        if self.clicks_axis(point):
-            return
-        row = self._clicked_row = self.row_at(point)
-        if row is None:
-            self._selection.select()
-        elif self.is_on_triangle(point, row):
+    def click_row(self, point: QPointF, row: int) -> None:
+        if self.is_on_triangle(point, row):
             self._unfolded ^= {self.label_of(row).text}
             self._lay_out_lanes()
         elif (end := self._end_at(point, row)) is not None:

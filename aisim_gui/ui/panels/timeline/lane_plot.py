@@ -180,9 +180,7 @@ class LanePlot(TimeRows):
             each = shown & result.is_barrier[transaction]
             frame.fill(began[each], top[each], end[each], bottom[each], blended(theme.simulated, theme.panel, strength))
             each, mark = shown & ~np.isnan(measured), blended(theme.measured, theme.panel, strength)
-            left, right = np.minimum(measured, end)[each], np.maximum(measured, end)[each]
-            frame.fill(left, middle[each] - 1, right, middle[each], mark)
-            frame.diamonds(measured[each], middle[each] - 0.5, size_px, mark, theme.panel)
+            self.draw_measured_ends(frame, measured[each], end[each], middle[each], size_px, mark)
 
     def _draw_ghosts(self, frame: Frame, lane: Ints, transaction: Ints) -> None:
         left, right = (frame.x.pixels(times_ns[transaction]) for times_ns in self.result.spans_ns)
@@ -209,13 +207,7 @@ class LanePlot(TimeRows):
             return transaction_tip(self.result, lane.subject, hint)
         return tooltip(label.text, f"Took {label.note}", hint)
 
-    def click(self, point: QPointF) -> None:
-        if self.clicks_axis(point):
-            return
-        row = self._clicked_row = self.row_at(point)
-        if row is None:
-            self._selection.select()
-            return
+    def click_row(self, point: QPointF, row: int) -> None:
         lane, trace = self.lanes[row], self.result.trace
         if self.is_on_triangle(point, row):
             self.fold_toggled.emit(*self._fold_of(lane) or ())

@@ -38,10 +38,9 @@ class PinnedLanes(QWidget):
             self._column.addWidget(plot)
         rows = [result.position_of[name] for name in pins if name in result.position_of]
         places = [result.fabric.place_of.get(name, -1) for name in pins if name not in result.position_of]
-        kinds: list[TransactionLanes | ResourceLanes] = []
-        kinds += (
+        kinds: tuple[TransactionLanes | ResourceLanes, ...] = (
             TransactionLanes(result, only=rows),
-            ResourceLanes(result, np.array([at for at in places if at >= 0], np.int64)),
+            ResourceLanes(result, np.array([place for place in places if place >= 0], np.int64)),
         )
         for plot, lanes in zip(self.plots, kinds, strict=True):
             plot.setVisible(len(lanes) > 0)

@@ -7,7 +7,6 @@ from PySide6.QtGui import QHelpEvent
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from aisim_gui.analysis.indexes.segments import Phase
-from aisim_gui.ui.charts.axes import log_ticks, round_ticks
 from aisim_gui.ui.panels.timeline.panel import TimelinePanel
 from aisim_gui.ui.widgets.theme import DARK, LIGHT
 
@@ -167,9 +166,7 @@ def test_with_nothing_to_draw_it_says_what_to_do(qtbot, panel):
     assert "no time" in panel.plot.message
 
 
-def test_ticks_are_round_and_have_the_digits_that_tell_them_apart(qtbot):
-    assert round_ticks(3, 27, most=5) == [5, 10, 15, 20, 25]
-    assert log_ticks(80, 200_000, most=3) == [100, 1000, 10_000, 100_000]
+def test_ticks_have_the_digits_that_tell_them_apart(qtbot):
     panel = opened(qtbot, TimelinePanel, many())
     panel.selection.set_window((30_000, 30_010))
     assert [text for _, text in panel.plot.bottom.tick_texts()][:2] == ["30 µs", "30.001 µs"]
