@@ -89,14 +89,14 @@ class InputFile:
         from aisim_gui.fabric.system_topology import system_topology
         from aisim_gui.spec.system import figures_among, read_system, with_figures
 
-        figures = figures_among(overrides)
-        system = with_figures(read_system(self.document), figures)
+        system_overrides = figures_among(overrides)
+        system = with_figures(read_system(self.document), system_overrides)
         if collectives is None and system.needs_fit:
             from aisim_gui.operators.calibration import calibration_of
 
             collectives = calibration_of(system)
         topology = system_topology(system, gpus, collectives)
-        return with_overrides(topology, [text for text in overrides if text not in figures])
+        return with_overrides(topology, [text for text in overrides if text not in system_overrides])
 
     def workload(
         self,

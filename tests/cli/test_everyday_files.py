@@ -1,4 +1,4 @@
-"""Files as people save them give the clean file's result, and those past a limit a refusal, through the command."""
+"""Files as people save them give the same result as a clean file. Bad or oversized files are refused."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Damaged files either run or are refused with a message. AISIM_FUZZ_CASES asks for a longer run."""
+"""Damaged files either run or are refused with a message. Set AISIM_FUZZ_CASES above 150 for a longer run."""
 
 import json
 import os

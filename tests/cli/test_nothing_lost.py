@@ -1,4 +1,4 @@
-"""An output never replaces an input, a copy means what its original did, and a slip in a file is pointed out."""
+"""An output never replaces an input, a saved copy runs like its original, and typos in a file are reported."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""What the desktop and Perfetto need of aisim."""
+"""aisim works with the Linux desktop and with Perfetto."""
 
 import configparser
 import json

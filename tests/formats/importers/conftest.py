@@ -10,7 +10,7 @@ FILES = Path(__file__).parent / "files"
 
 
 class Opened:
-    """An imported file, whose nodes go by the last part of their ids."""
+    """An imported file. Its methods name a node by the last part of its id."""
 
     def __init__(self, imported):
         self.format_name, self.topology, self.notes = imported.format_name, imported.topology, imported.notes
@@ -18,7 +18,7 @@ class Opened:
         self.ids = {name.rpartition(".")[2]: name for name in self.topology.nodes}
 
     def times_ns(self, nbytes, *pairs):
-        """Of transfers that start together. A pair is written `a>b`."""
+        """Return the latencies of transfers that start together. A pair is written `a>b`."""
         return [trace["total_ns"] for trace in self._traces(nbytes, pairs)]
 
     def time_ns(self, nbytes, pair):
@@ -60,7 +60,7 @@ def opened():
 
 @pytest.fixture
 def refusal(opened):
-    """The message with which `opened` refuses the same arguments, without the folder."""
+    """Returns the error message that `opened` raises for the same arguments, without the file's folder."""
 
     def message(*arguments, **corrections):
         with pytest.raises(InputError) as caught:

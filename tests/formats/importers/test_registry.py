@@ -1,4 +1,4 @@
-"""What holds for every format."""
+"""Properties that every topology importer must have."""
 
 import json
 import random
