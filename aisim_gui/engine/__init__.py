@@ -1,4 +1,4 @@
-"""The simulation: components, transactions and bandwidth sharing, written to a trace."""
+"""The simulation. It plans requests as tasks, runs the tasks on an engine, and records a trace."""
 
 from aisim_gui.compiling import compiled_first
 

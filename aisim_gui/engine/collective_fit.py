@@ -1,4 +1,4 @@
-"""Fitting usable bandwidths and step latencies to the measured times of a collective."""
+"""Fits usable bandwidths and step latencies to the measured times of a collective."""
 
 import glob
 import math
@@ -31,10 +31,10 @@ from aisim_gui.spec.workload.workload import read_workload
 LARGE_BYTES = 64 * 2**20
 _PROBE_BYTES = 2**30
 _PROBE_NS = 1000.0
-# A further row of figures must cut the error of the fit by this factor.
-_WORTHWHILE = 0.9
-_MOST_CUTS = 32
-_STILL_RISING = 0.995
+# An extra calibration row is used only if it brings the error below this fraction of the error without it.
+_REQUIRED_ERROR_RATIO = 0.9
+_MAX_BREAKPOINTS = 32
+_RISING_SLOPE_RATIO = 0.995
 
 
 class _Line(NamedTuple):
@@ -44,7 +44,7 @@ class _Line(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Fit:
-    """`capped` says that the times were better than the topology's links allow, and the links' rate was taken."""
+    """The fitted calibration rows. `capped` means that the times beat the links, so the links' rate was used."""
 
     figures: tuple[CollectiveFigures, ...]
     capped: bool
@@ -58,17 +58,22 @@ def calibrate(
     file: str,
     algorithm: Algorithm | None = None,
 ) -> Fit:
-    """Figures with which the first `rank_count` accelerators take the times in `rows`, which came from `file`."""
+    """Fit calibration rows so that the first `rank_count` accelerators take the times in `rows`.
+
+    `file` is the source of `rows`, and is named in errors.
+    """
     if rank_count < 2:
-        raise InputError(Problem(file, 0, "ranks", "one rank sends nothing, so there is nothing to calibrate"))
+        cause = "one rank sends nothing, so there is nothing to calibrate; measure two ranks or more"
+        raise InputError(Problem(file, 0, "ranks", cause))
     if len({row.nbytes for row in rows}) < 2:
-        raise InputError(Problem(file, 0, "size", "telling latency from bandwidth takes rows of two sizes or more"))
-    usual = algorithm or ("direct" if collective == "alltoall" else "ring")
+        cause = "one size cannot separate latency from bandwidth; give rows of two sizes or more"
+        raise InputError(Problem(file, 0, "size", cause))
+    first_choice = algorithm or ("direct" if collective == "alltoall" else "ring")
     try:
-        fit = _fit(topology, collective, rank_count, usual, sorted(rows))
+        fit = _fit(topology, collective, rank_count, first_choice, sorted(rows))
     except (UnsuitedError, NoRouteError) as error:
         raise InputError(
-            Problem(file, 0, "algorithm", f"{usual} cannot be fitted on {topology.name}: {error}")
+            Problem(file, 0, "algorithm", f"{first_choice} cannot be fitted on {topology.name}: {error}")
         ) from None
     if fit.capped and algorithm is None:
         # Only a switch that reduces can beat a ring at the full rate of its links.
@@ -79,7 +84,7 @@ def calibrate(
 
 
 def alone_ns(router: Router, request: dict[str, Any]) -> float:
-    """Simulate one transaction on an idle graph."""
+    """Return the simulated time of one transaction on an idle fabric."""
     workload = read_workload(as_record({"transactions": [request]}, router.fabric.topology.name))
     simulation = Simulation(router, with_loads=False)
     simulation.add(demand_of(workload, router.fabric.topology.nodes))
@@ -93,7 +98,7 @@ def _fit(topology: Topology, collective: CollectiveType, count: int, algorithm: 
     if (
         route_bw_gbs := float(routed.connections.route_narrowest_gbs[routed.connections.first[routed.connection]].min())
     ) == math.inf:
-        raise UnsuitedError("the links between its ranks have no bw_gbs")
+        raise UnsuitedError("the links between the ranks have no bandwidth; give them a bw_gbs")
     ideal = CollectiveFigures(
         type=collective,
         ranks=count,
@@ -111,28 +116,28 @@ def _fit(topology: Topology, collective: CollectiveType, count: int, algorithm: 
         request = {"type": collective, "ranks": ranks, "algorithm": algorithm, "nbytes": nbytes, "figures": figures}
         return alone_ns(team.router, request)
 
-    # Two runs give what the schedule makes of each figure on this graph.
-    steps, least_byte_ns = probe_ns(_PROBE_NS, 0) / _PROBE_NS, probe_ns(0.0, _PROBE_BYTES) / _PROBE_BYTES
-    lines = _lines(rows, least_byte_ns)
+    # Two probe runs measure how the schedule's time depends on the step latency and on the size.
+    steps, min_byte_ns = probe_ns(_PROBE_NS, 0) / _PROBE_NS, probe_ns(0.0, _PROBE_BYTES) / _PROBE_BYTES
+    lines = _fit_lines(rows, min_byte_ns)
     figures = (
         ideal.model_copy(
             update={
-                "usable_bw_gbs": min(float(f"{route_bw_gbs * least_byte_ns / line.byte_ns:.4g}"), route_bw_gbs),
+                "usable_bw_gbs": min(float(f"{route_bw_gbs * min_byte_ns / line.byte_ns:.4g}"), route_bw_gbs),
                 "step_latency_ns": float(f"{line.start_ns / steps:.4g}"),
             }
         )
         for line in lines
     )
-    return Fit(tuple(figures), capped=lines[-1].byte_ns <= least_byte_ns)
+    return Fit(tuple(figures), capped=lines[-1].byte_ns <= min_byte_ns)
 
 
-def _lines(rows: list[Timing], least_byte_ns: float) -> list[_Line]:
-    """Up to four lines whose lowest, at each size, follows the times. The last is that of the largest sizes."""
+def _fit_lines(rows: list[Timing], min_byte_ns: float) -> list[_Line]:
+    """Fit up to four lines whose minimum at each size follows the times. The last line covers the largest sizes."""
     sizes = sorted({row.nbytes for row in rows})
     large_from = min(LARGE_BYTES, sizes[-3:][0])
-    top = _line([row for row in rows if row.nbytes >= large_from], least_byte_ns)
+    top = _fit_line([row for row in rows if row.nbytes >= large_from], min_byte_ns)
     if sizes[0] < large_from:
-        # The lowest line counts, so one that starts too soon would hide the start-up of the small sizes.
+        # The lowest line wins, so too low an intercept here would hide the start-up time of the small sizes.
         top = top._replace(start_ns=max(top.start_ns, rows[0].time_ns - top.byte_ns * sizes[0]))
     nbytes, time_ns = np.array(rows, dtype=float).T
 
@@ -142,31 +147,31 @@ def _lines(rows: list[Timing], least_byte_ns: float) -> list[_Line]:
 
     @cache
     def lower(start: int, end: int) -> _Line:
-        """A line for smaller sizes, kept steep enough that it never undercuts the large ones."""
-        line = _line([row for row in rows if start <= row.nbytes <= end], top.byte_ns)
+        """Fit a line to smaller sizes, steep enough that it is never the lowest line at the large sizes."""
+        line = _fit_line([row for row in rows if start <= row.nbytes <= end], top.byte_ns)
         return line._replace(byte_ns=max(line.byte_ns, top.byte_ns + (top.start_ns - line.start_ns) / large_from))
 
-    cuts = [size for size in sizes if size <= large_from]
-    cuts = cuts[:: 1 + len(cuts) // _MOST_CUTS]
+    breakpoints = [size for size in sizes if size <= large_from]
+    breakpoints = breakpoints[:: 1 + len(breakpoints) // _MAX_BREAKPOINTS]
     best = [top]
     for options in (
-        [[lower(0, end), top] for end in cuts],
-        [[lower(0, middle), lower(middle, end), top] for middle, end in combinations(cuts, 2)],
+        [[lower(0, end), top] for end in breakpoints],
+        [[lower(0, middle), lower(middle, end), top] for middle, end in combinations(breakpoints, 2)],
     ):
-        if options and error(choice := min(options, key=error)) < error(best) * _WORTHWHILE - 1e-6:
+        if options and error(choice := min(options, key=error)) < error(best) * _REQUIRED_ERROR_RATIO - 1e-6:
             best = choice
     # Bandwidth is often still rising at the end of a sweep, where the last two sizes extrapolate best.
-    last = _line([row for row in rows if row.nbytes >= sizes[-2]], least_byte_ns)
-    is_rising = last.byte_ns < top.byte_ns * _STILL_RISING and error([*best, last]) < error(best)
+    last = _fit_line([row for row in rows if row.nbytes >= sizes[-2]], min_byte_ns)
+    is_rising = last.byte_ns < top.byte_ns * _RISING_SLOPE_RATIO and error([*best, last]) < error(best)
     return [*best, last] if is_rising else best
 
 
-def _line(rows: Sequence[Timing], least_byte_ns: float) -> _Line:
-    """Least squares of the relative error, with no negative start and no slope below the least."""
+def _fit_line(rows: Sequence[Timing], min_byte_ns: float) -> _Line:
+    """Fit a line by least squares of the relative error, with an intercept ≥ 0 and a slope ≥ `min_byte_ns`."""
     nbytes, time_ns = np.array(rows, dtype=float).T
     per_start, per_byte = 1 / time_ns, nbytes / time_ns
     scale = per_byte.max() / per_start.max()  # so that neither column is lost in rounding
     start, byte_ns = np.linalg.lstsq(np.column_stack([per_start * scale, per_byte]), np.ones(len(rows)))[0]
-    byte_ns = max(byte_ns if start >= 0 else per_byte.sum() / (per_byte @ per_byte), least_byte_ns)
+    byte_ns = max(byte_ns if start >= 0 else per_byte.sum() / (per_byte @ per_byte), min_byte_ns)
     start_ns = per_start @ (1 - byte_ns * per_byte) / (per_start @ per_start)
     return _Line(max(float(start_ns), 0.0), float(byte_ns))

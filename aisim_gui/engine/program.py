@@ -1,4 +1,4 @@
-"""Everything that a run has to do, in columns: tasks, what each waits for, and room for how each went."""
+"""The program of a run, stored as columns: its tasks, their dependencies, and room for their results."""
 
 import math
 from typing import Any
@@ -8,36 +8,36 @@ import numpy as np
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.spec.core.columns import Ints
 
-# Each column's first value, whose type is the column's.
+# Each table is declared as column name -> default value. The default also sets the column's type.
 ACTION = {
-    # A transfer or a computation. With no route it is a join, which takes no time.
+    # An action is a transfer or a computation. With no route it is a join, which takes no time.
     "route": np.intc(-1),
-    "takes": np.intc(-1),  # the node whose channel it waits for first
-    "gives": np.intc(-1),  # the node whose channel it hands back at its end
-    "continues": np.intc(0),
+    "takes": np.intc(-1),  # the node whose channel the task acquires before it starts
+    "gives": np.intc(-1),  # the node whose channel the task releases when it ends
+    "continues": np.intc(0),  # whether the overhead of the route's first node has already been paid
     "computes": np.intc(0),
     "role": np.intc(0),
     "pe": np.intc(0),
-    "extras": np.intc(-1),  # in `weighted_places`, if it drains through more than its route, or with surcharges
+    "extras": np.intc(-1),  # an index into `weighted_places`, for a multicast's branches or for packet overhead
     "nbytes": np.int64(0),
-    "drained_bytes": 0.0,
+    "drained_bytes": 0.0,  # the bytes that use bandwidth, which is 0 on a route with no bandwidth limit
     "narrowest_gbs": math.inf,
-    "head_ns": math.nan,
-    "work_ns": 0.0,
-    "zero_load_ns": 0.0,
+    "head_ns": math.nan,  # a head time that replaces the route's own, or NaN
+    "work_ns": 0.0,  # the zero-load drain time, or the compute time
+    "zero_load_ns": 0.0,  # the time that the whole action takes with no contention
 }
 _TASK = {
     "action": np.intc(0),
-    "transaction": np.intc(-1),  # none, for a gate between transactions
-    "awaited": np.intc(0),
+    "transaction": np.intc(-1),  # -1 for a gate, which is a join between transactions
+    "awaited": np.intc(0),  # how many predecessors have not ended
     "first_edge": np.intc(-1),
-    "held_by": np.intc(-1),
+    "held_by": np.intc(-1),  # the predecessor on the critical path
     "first_delay": np.intc(-1),
     "critical": np.intc(0),
     "start_ns": 0.0,
     "end_ns": -1.0,
-    "path_ns": 0.0,  # the zero-load time of the chain that held it up, itself included
-    "chain_ns": 0.0,  # and of the longest chain to it
+    "path_ns": 0.0,  # the zero-load time of the critical path, up to and including this task
+    "chain_ns": 0.0,  # the same for the path with the longest zero-load time
 }
 _EDGE = {"earlier": np.intc(0), "later": np.intc(0), "next": np.intc(-1)}
 _TRANSACTION = {
@@ -54,7 +54,7 @@ JOIN = 0
 
 
 class Table:
-    """Rows that can be added to cheaply, a few or a million at a time."""
+    """A table that grows cheaply, by a few rows or by a million at a time."""
 
     def __init__(self, columns: dict[str, Any]) -> None:
         layout = np.dtype([(name, np.asarray(value).dtype) for name, value in columns.items()], align=True)
@@ -66,7 +66,7 @@ class Table:
         return len(self.rows)
 
     def extend(self, count: int, **columns: Any) -> Ints:
-        """Gives the numbers of the new rows."""
+        """Append rows, and return their numbers. Columns that are not given take their defaults."""
         first = len(self.rows)
         if first + count > len(self._store):
             self._store = np.empty(max(first + count + 64, first * 3 // 2), dtype=self._store.dtype)
@@ -79,14 +79,15 @@ class Table:
         return np.arange(first, first + count)
 
     def view(self, column: str) -> Any:
-        """For reading and writing single values quickly. It holds until the table grows."""
+        """Return a view of a column for fast access to single values. It is valid until the table grows."""
         return memoryview(self._store[column])
 
 
 class Program:
-    """A task carries out an action, which many may share. An edge makes a later task wait for an earlier one.
+    """The task graph that a run executes.
 
-    A transaction's tasks all follow its first, and all lead to its last.
+    A task performs an action, and many tasks may share one action. An edge makes a later task wait for an earlier task.
+    Every task of a transaction follows its first task and leads to its last.
     """
 
     def __init__(self) -> None:
@@ -98,7 +99,7 @@ class Program:
         self.places = Table({"place": np.intc(0)})
         self.weighted_places: list[list[tuple[int, float]]] = []
         self.labels = {"": 0}
-        # For a launch: the tasks after which each PE begins, and with which it ends.
+        # For each launch, a pair for each PE: the task before the PE's work, and the PE's last task.
         self.pe_spans: dict[int, list[tuple[int, int]]] = {}
         self.actions.extend(1)  # JOIN
 

@@ -108,7 +108,9 @@ class Simulation:
         while np.isnan(self._program.transactions.rows["total_ns"][transaction]):
             if not self._scheduler.advance(1):
                 name = self._recorder.ids[transaction]
-                raise RuntimeError(f"{name} cannot finish, after an earlier error in a component")
+                raise RuntimeError(
+                    f"{name} cannot finish because of an earlier error in a component; create a new engine"
+                )
         outcome = self._recorder.outcome(transaction)
         self._check_precision(np.array([outcome.start_ns]), np.array([outcome.formula_ns]), transaction)
         return outcome
@@ -158,6 +160,7 @@ class Simulation:
                     faulty_entries.remove(entry)
             if builder.task_count > MAX_STEPS:
                 cause = f"this brings the run past {MAX_STEPS:,} transfers and other steps, which is the limit"
+                cause += "; make the workload smaller"
                 problems.add(demand.request(row)[1].error("", cause), fatal=True)
         problems.raise_if_any()
         return builder, details

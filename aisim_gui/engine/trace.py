@@ -1,6 +1,7 @@
-"""The record of a run, as columns. Every panel, table and analysis reads this one record.
+"""The trace, which is the record of a run as columns. Every engine writes it, and every panel and analysis reads it.
 
-A place is a node, or one direction of a link, numbered as in `Fabric`.
+A place is a node or one direction of a link, numbered as in `Fabric`. A leg is one transfer or computation of a
+transaction.
 """
 
 import math
@@ -26,11 +27,14 @@ class Cause(IntEnum):
 
 @dataclass(frozen=True)
 class Transactions:
-    """In workload order. `entry` is the workload entry that made each; `route` is outbound, or -1 for none."""
+    """A row for each transaction, in workload order.
+
+    `entry` is the workload entry that produced the transaction. `route` is its outbound route, or -1 if it has none.
+    """
 
     id: list[str]
     type: list[str]
-    details: dict[int, dict[str, str]]  # what was chosen for a transaction, such as its algorithm
+    details: dict[int, dict[str, str]]  # the planner's choices for a transaction, such as its algorithm
     entry: Ints
     nbytes: Ints
     start_ns: Floats
@@ -38,7 +42,7 @@ class Transactions:
     formula_ns: Floats
     pe_exec_ns: Floats  # NaN except for launches
     route: Ints
-    # NaN except where the workload gives them. They play no part in the run.
+    # Measured times from the workload, or NaN. They do not affect the run.
     measured_start_ns: Floats
     measured_end_ns: Floats
 
@@ -52,7 +56,7 @@ class Transactions:
 
 @dataclass(frozen=True)
 class Waits:
-    """What each transaction waited for, sorted by transaction. Its rows sum to total_ns − formula_ns."""
+    """Where each transaction waited, sorted by transaction. A transaction's rows sum to total_ns − formula_ns."""
 
     transaction: Ints
     place: Ints
@@ -61,11 +65,11 @@ class Waits:
 
 @dataclass(frozen=True)
 class Legs:
-    """The transfers and computations that the transactions were made of.
+    """A row for each leg, which is one transfer or computation of a transaction.
 
-    `role` and `pe` index `Trace.labels`, where 0 is the empty label. `work_ns` is the zero-load drain time, or with
-    `computes` the compute time. A leg that `continues` does not pay its first node. `critical` legs follow one
-    another without a gap, from their transaction's start to its end.
+    `role` and `pe` index `Trace.labels`, where 0 is the empty label. `work_ns` is the zero-load drain time or, if
+    `computes` is set, the compute time. A leg that `continues` does not pay its first node's overhead. The `critical`
+    legs of a transaction follow one another without a gap, from its start to its end.
     """
 
     transaction: Ints
@@ -76,7 +80,7 @@ class Legs:
     start_ns: Floats
     end_ns: Floats
     work_ns: Floats
-    head_ns: Floats  # NaN unless it was given, in place of the route's own
+    head_ns: Floats  # a head time that replaces the route's own, or NaN
     continues: Flags
     computes: Flags
     critical: Flags
@@ -84,7 +88,11 @@ class Legs:
 
 @dataclass(frozen=True)
 class Delays:
-    """Every wait of every leg. It came before the place at `position` in the route, or else at its end."""
+    """A row for each wait of each leg.
+
+    The wait came just before the place at index `position` of the route. A position past the last place means the end
+    of the route.
+    """
 
     leg: Ints
     position: Ints
@@ -95,9 +103,10 @@ class Delays:
 
 @dataclass(frozen=True)
 class Loads:
-    """From `time_ns` until its next row, `place` carried `load_gbs`. Sorted by place, then time.
+    """The load on each place over time, sorted by place and then time.
 
-    In a very long run, rows from `averaged_from_ns` on may be means over short spans. Bytes carried are still exact.
+    `place` carried `load_gbs` from `time_ns` until its next row. In a very long run, the rows from `averaged_from_ns`
+    on may be means over short spans. The bytes carried are still exact.
     """
 
     place: Ints
@@ -108,10 +117,10 @@ class Loads:
 
 @dataclass(frozen=True)
 class Barriers:
-    """A row for each barrier that waits for something. Its simulated and measured ends are in `Transactions`.
+    """A row for each barrier that has dependencies. Its simulated and measured end times are in `Transactions`.
 
-    `node` is who waits, or -1. `began_ns` is the first start among what it waits for, and `formula_end_ns` the last
-    of their ends, had each taken only its formula. `held_by` is the transfer among them that ended last.
+    `node` is the node that waits, or -1. `began_ns` is the earliest start among the dependencies. `formula_end_ns` is
+    their latest end if each had taken only its formula. `held_by` is the transfer among them that ended last.
     """
 
     transaction: Ints
@@ -137,6 +146,6 @@ class Trace:
         return float(self.transactions.end_ns.max(initial=0.0))
 
     def waits_of(self, transaction: int) -> list[tuple[int, float]]:
-        """(place, ns), in the order in which they were first met."""
+        """Return a transaction's waits as (place, ns), in the order in which it first waited at each place."""
         rows = slice(*np.searchsorted(self.waits.transaction, [transaction, transaction + 1]))
         return list(zip(self.waits.place[rows].tolist(), self.waits.wait_ns[rows].tolist(), strict=True))

@@ -1,1 +1,1 @@
-"""The topology as a graph: routes, addresses and the floorplan."""
+"""The fabric, which is a topology as an indexed graph, with its routes, addresses and floorplan."""

@@ -14,7 +14,10 @@ _OFFSET_BITS = 40
 
 @dataclass(frozen=True, slots=True)
 class PhysicalAddress:
-    """64 bits, from the top: package (8), cube (8), memory (8) and offset (40). In hex, 0xPP_CC_MM_OOOOOOOOOO."""
+    """A 64-bit address.
+
+    Its fields, from the top, are package (8 bits), cube (8), memory (8) and offset (40): 0xPP_CC_MM_OOOOOOOOOO in hex.
+    """
 
     package: int
     cube: int
@@ -42,9 +45,10 @@ class PhysicalAddress:
 
 
 class AddressMap:
-    """Numbers the memories of a topology, each level in natural order of names, from 0.
+    """The map from addresses to a topology's memories.
 
-    A memory's cube is the group that it is in, and its package the outermost group around that cube.
+    A memory's cube is the group that contains it, and its package is the outermost group around that cube. Packages,
+    cubes and memories are each numbered from 0, in the natural order of their names.
     """
 
     def __init__(self, topology: Topology) -> None:
@@ -61,7 +65,7 @@ class AddressMap:
         ]
 
     def resolve(self, address: int, nbytes: int = 0) -> str:
-        """The id of the memory that holds these bytes. Raises ValueError if none does."""
+        """Return the id of the memory that holds these bytes. Raise ValueError if no memory does."""
         at = PhysicalAddress.decode(address)
         unmapped = f"address {at} (package {at.package}, cube {at.cube}, memory {at.memory}) is unmapped: "
         if not self._memories:
@@ -80,7 +84,7 @@ class AddressMap:
         return node.id
 
     def base_of(self, node_id: str) -> PhysicalAddress | None:
-        """The first address of a memory, or None if it has none."""
+        """Return the first address of a memory, or None if the node has no address."""
         for package, cubes in enumerate(self._memories[: 1 << _INDEX_BITS]):
             for cube, memories in enumerate(cubes[: 1 << _INDEX_BITS]):
                 if node_id in memories[: 1 << _INDEX_BITS]:

@@ -1,4 +1,7 @@
-"""A topology indexed for simulation: every node, and every direction of every link, is a numbered place."""
+"""The fabric: a topology indexed for simulation.
+
+A place is a node or one direction of a link. Every place has a number. One direction of a link is also called a hop.
+"""
 
 import itertools
 import math
@@ -19,13 +22,13 @@ TICKS_PER_NS = 1_000_000
 
 
 def ticks(time_ns: float) -> int:
-    """Times that round to the same tick are a tie."""
+    """Round a time to clock ticks. Times that round to the same tick count as equal."""
     return round(time_ns * TICKS_PER_NS)
 
 
 @dataclass(frozen=True, slots=True)
 class Hop:
-    """One direction of a link. `link` is its position in the topology's list."""
+    """One direction of a link. `link` is the link's index in the topology."""
 
     start: int
     end: int
@@ -33,7 +36,7 @@ class Hop:
 
 
 class Hops(Mapping[int, Hop]):
-    """Hops by place. The columns `start`, `end` and `link` have a row for each, from the place `first` on."""
+    """The hops, keyed by place. The columns `start`, `end` and `link` have a row for each place from `first` on."""
 
     def __init__(self, first: int, start: Ints, end: Ints, link: Ints) -> None:
         self.first, self.start, self.end, self.link = first, start, end, link
@@ -51,7 +54,7 @@ class Hops(Mapping[int, Hop]):
 
 
 class PlaceNames(Sequence[str]):
-    """A link's name is made when it is asked for, since few of them ever are."""
+    """The names of the places. A link's name is built on demand, because few are ever needed."""
 
     def __init__(self, topology: Topology, hops: Hops) -> None:
         self._ids, self._hops, self._topology = list(topology.nodes), hops, topology
@@ -70,7 +73,7 @@ class PlaceNames(Sequence[str]):
 
 
 class Fabric:
-    """Places are numbered nodes first, in the file's order, and then hops."""
+    """A topology with numbered places. The nodes come first, in file order, and then the hops."""
 
     def __init__(self, topology: Topology) -> None:
         self.topology = topology
@@ -82,22 +85,26 @@ class Fabric:
         self.head_ns += self.of_each_hop([topology.delay_ns(link) for link in topology.links]).tolist()
         self.bw_gbs: list[float] = [node.spec.bw_gbs or math.inf for node in self.nodes]
         self.bw_gbs += self.of_each_hop([link.spec.bw_gbs or math.inf for link in topology.links]).tolist()
-        self._members: dict[str, dict[str, list[int]]] = {}  # by kind, and then by group
+        self._members_by_kind: dict[str, dict[str, list[int]]] = {}  # kind -> group -> nodes
 
     def __getstate__(self) -> dict[str, Any]:
-        """The nodes travel with the topology, and only planning needs the members."""
-        return vars(self) | {"nodes": None, "_members": {}}
+        """Leave out the nodes, which are pickled with the topology, and the cache that only planning needs."""
+        return vars(self) | {"nodes": None, "_members_by_kind": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, nodes=list(state["topology"].nodes.values()))
 
     def has_shape_of(self, other: "Fabric") -> bool:
-        """Whether its places have the same numbers and names, and would be drawn alike."""
+        """Return whether both fabrics number and name their places alike, and would be drawn alike."""
         return len(self.names) == len(other.names) and self._shape() == other._shape()
 
     def take_indexes_of(self, alike: "Fabric") -> None:
-        """Of one with the same shape."""
-        self.nodes_of_kind, self.nodes_by_id, self._members = alike.nodes_of_kind, alike.nodes_by_id, alike._members
+        """Reuse the cached indexes of a fabric that has the same shape."""
+        self.nodes_of_kind, self.nodes_by_id, self._members_by_kind = (
+            alike.nodes_of_kind,
+            alike.nodes_by_id,
+            alike._members_by_kind,
+        )
 
     def _shape(self) -> object:
         specs = {id(node.spec): node.spec for node in self.nodes}
@@ -121,7 +128,7 @@ class Fabric:
 
     @cached_property
     def packet_overhead_bytes(self) -> dict[int, int]:
-        """By place, for the hops that a packet's overhead slows."""
+        """Return the overhead per packet, by place, for the hops that have an overhead and a bandwidth."""
         overheads = self.of_each_hop(
             [link.spec.packet_overhead_bytes if link.spec.bw_gbs else 0 for link in self.topology.links]
         )
@@ -135,20 +142,20 @@ class Fabric:
         return self.topology.links[self.hops[place].link]
 
     def opposite(self, place: int) -> int | None:
-        """The other direction of the same link, if it has one."""
+        """Return the other direction of the same link, or None if the link is one-way."""
         links, row = self.hops.link, place - self.hops.first
         if self.topology.links[links.item(row)].spec.directed:
             return None
         return place - 1 if row and links[row - 1] == links[row] else place + 1
 
     def nodes_in(self, group: str) -> Ints:
-        """Those whose ids start with the group's name and a dot, and any that has the name itself."""
+        """Return the nodes whose ids start with the group's name and a dot, and any node that has the name itself."""
         order, name_of = self.nodes_by_id, self.names.__getitem__
         first, end = (bisect_left(order, group + after, key=name_of) for after in "./")
         return np.append(order[first:end], [self.place_of_node[group]] if group in self.place_of_node else order[:0])
 
     def with_links(self, nodes: Ints, ends: np.ufunc) -> Ints:
-        """The nodes, and the hops with either or both of their `ends` among them: logical_or, or logical_and."""
+        """Return the nodes, plus the hops that have either end (logical_or) or both ends (logical_and) among them."""
         inside = np.zeros(len(self.nodes), dtype=np.bool_)
         inside[nodes] = True
         return np.flatnonzero(np.append(inside, ends(inside[self.hops.start], inside[self.hops.end])))
@@ -158,12 +165,12 @@ class Fabric:
         return np.array(sorted(range(len(self.nodes)), key=list(self.topology.nodes).__getitem__), dtype=np.int64)
 
     def label(self, place: int) -> str:
-        """A place's name for people. A link's far end leaves out what it shares with the near one."""
+        """Return a place's display name. A link's far end omits the prefix that it shares with the near end."""
         if self.is_node(place):
             return self.names[place]
         hop, link_id = self.hops[place], self.link_at(place).spec.id
         start, end = self.names[hop.start], self.names[hop.end]
-        far = ".".join(end.split(".")[min(shared_segments(start, end), end.count(".")) :])
+        far = ".".join(end.split(".")[min(_shared_segments(start, end), end.count(".")) :])
         return f"{start} → {far}" + (f" #{link_id}" if link_id is not None else "")
 
     @cached_property
@@ -174,18 +181,18 @@ class Fabric:
         return kinds
 
     def closest_in_hierarchy(self, kind: str, name: str) -> list[int]:
-        """The nodes of a kind that share the most leading dotted segments with `name`."""
-        if kind not in self._members:
-            self._members[kind] = {}
+        """Return the nodes of a kind whose ids share the most leading dotted segments with `name`."""
+        if kind not in self._members_by_kind:
+            self._members_by_kind[kind] = {}
             for place in self.nodes_of_kind.get(kind, ()):
                 for group in _groups_around(self.nodes[place].id):
-                    self._members[kind].setdefault(group, []).append(place)
-        members = self._members[kind]
+                    self._members_by_kind[kind].setdefault(group, []).append(place)
+        members = self._members_by_kind[kind]
         return next((members[group] for group in _groups_around(name) if group in members), [])
 
 
 def _groups_around(name: str) -> Iterator[str]:
-    """The name itself, and then outwards to the whole, which is nameless."""
+    """Yield the name and then each enclosing group, ending with "" for the whole topology."""
     while name:
         yield name
         name = name.rpartition(".")[0]
@@ -201,6 +208,6 @@ def _hops_of(links: list[Link], place_of_node: dict[str, int]) -> Hops:
     return Hops(len(place_of_node), ends[is_carried], ends[:, ::-1][is_carried], np.nonzero(is_carried)[0].copy())
 
 
-def shared_segments(first: str, second: str) -> int:
+def _shared_segments(first: str, second: str) -> int:
     pairs = list(zip(first.split("."), second.split("."), strict=False))
     return next((position for position, (a, b) in enumerate(pairs) if a != b), len(pairs))

@@ -1,6 +1,6 @@
-"""Where the parts of an expanded system are drawn. The millimetres are a diagram's, and play no part in timing.
+"""Positions the nodes of a system's topology for drawing. These millimetres do not affect timing.
 
-Switches and hosts are bars, so that each GPU's links run straight across to them. A rack's servers face its switch
+Switches and hosts are drawn as bars, so that each GPU's links run straight to them. A rack's servers face its switch
 from above and below.
 """
 
@@ -16,8 +16,8 @@ _RACK_ASPECT = 2.6
 _Box = tuple[Point, Point]  # centre and size
 
 
-def drawn(nodes: dict[str, Node], gpus_per_server: int) -> dict[str, Node]:
-    """The nodes with positions and sizes. Their ids are [rack.]server.part, [rack.]switch and spine."""
+def with_positions(nodes: dict[str, Node], gpus_per_server: int) -> dict[str, Node]:
+    """Return the nodes with positions and sizes. Their ids must be [rack.]server.part, [rack.]switch or spine."""
     servers_by_rack: dict[str, list[str]] = {}
     gpus: dict[str, int] = {}
     for node in nodes.values():
@@ -27,10 +27,10 @@ def drawn(nodes: dict[str, Node], gpus_per_server: int) -> dict[str, Node]:
                 servers_by_rack.setdefault(server[: server.rfind(".") + 1], []).append(server)
             gpus[server] = gpus.get(server, 0) + 1
     has_nics = any(node.spec.kind == "nic" for node in nodes.values())
-    most = max(map(len, servers_by_rack.values()))
+    max_servers = max(map(len, servers_by_rack.values()))
     across, down = min(gpus_per_server, max(gpus.values())) * _COLUMN + _SERVER_GAP[0], _SERVER_HEIGHT + _SERVER_GAP[1]
-    rows_a_side = max(int(math.sqrt(most * across / down / _RACK_ASPECT) / 2), 1)
-    columns = math.ceil(most / (2 * rows_a_side))
+    rows_a_side = max(int(math.sqrt(max_servers * across / down / _RACK_ASPECT) / 2), 1)
+    columns = math.ceil(max_servers / (2 * rows_a_side))
     rack_width, bar = columns * across - _SERVER_GAP[0], min(4 + columns, 14.0)
     rack_pitch = rack_width * 1.15, (2 * rows_a_side * down + bar) * 1.4
     rack_columns = max(round(math.sqrt(len(servers_by_rack) * _RACK_ASPECT * rack_pitch[1] / rack_pitch[0])), 1)
@@ -43,7 +43,7 @@ def drawn(nodes: dict[str, Node], gpus_per_server: int) -> dict[str, Node]:
         for position, server in enumerate(servers):
             rows_out = position // columns - rows_a_side + 0.5
             centre_y = middle + rows_out * down + math.copysign(bar / 2 + 2, rows_out)
-            boxes |= _server(
+            boxes |= _server_boxes(
                 server, gpus[server], (left + position % columns * across, centre_y), rows_out > 0, has_nics
             )
     spine_width = (rack_columns - 1) * rack_pitch[0] + rack_width
@@ -60,7 +60,7 @@ def drawn(nodes: dict[str, Node], gpus_per_server: int) -> dict[str, Node]:
     return placed
 
 
-def _server(name: str, gpus: int, left_middle: Point, mirrored: bool, has_nics: bool) -> dict[str, _Box]:
+def _server_boxes(name: str, gpus: int, left_middle: Point, mirrored: bool, has_nics: bool) -> dict[str, _Box]:
     (left, middle), way = left_middle, -1 if mirrored else 1
     width = gpus * _COLUMN
     boxes: dict[str, _Box] = {

@@ -11,7 +11,7 @@ from pytest import approx
 from aisim_gui.cli import main
 from aisim_gui.design.loading import load_topology
 from aisim_gui.engine.collective_fit import LARGE_BYTES, calibrate
-from aisim_gui.engine.planning.collectives.link_parameters import nearest_figures
+from aisim_gui.engine.planning.collectives.link_parameters import nearest_calibrations
 from aisim_gui.experiments.collective_curves import bus_bandwidth_gbs, curves, relative_errors, table_sweeps
 from aisim_gui.formats.nccl_log import read_nccl_log
 from aisim_gui.spec.files.bundled import bundled
@@ -197,8 +197,8 @@ def test_a_broadcast_borrows_a_gather_without_its_own_copy():
         CollectiveFigures(type="all_gather", ranks=ranks, usable_bw_gbs=usable_gbs, step_latency_ns=1, route_bw_gbs=300)
         for ranks, usable_gbs in ((2, 50), (5, 80))
     ]
-    assert [row.usable_bw_gbs for row in nearest_figures(gathers, "broadcast", 5)] == [pytest.approx(100)]
-    assert [row.usable_bw_gbs for row in nearest_figures(gathers[1:], "broadcast", 5)] == [80]
+    assert [row.usable_bw_gbs for row in nearest_calibrations(gathers, "broadcast", 5)] == [pytest.approx(100)]
+    assert [row.usable_bw_gbs for row in nearest_calibrations(gathers[1:], "broadcast", 5)] == [80]
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "direct", "tree", "halving_doubling"])

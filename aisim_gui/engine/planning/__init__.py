@@ -1,1 +1,1 @@
-"""Turning requests into the tasks that an engine runs."""
+"""Planning, which turns requests into the tasks that a simulation runs."""

@@ -1,4 +1,4 @@
-"""The steps of a kernel launch: commands fan out, each PE reads, computes and writes, and reports come back."""
+"""Plans a kernel launch: commands fan out, each PE reads, computes and writes, and reports come back."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from itertools import takewhile
 from aisim_gui.engine.components import Component, ComputeUnit
 from aisim_gui.engine.planning.node_lookup import Naming
 from aisim_gui.engine.planning.steps import Compute, OnPe, Parallel, PlannedTransaction, Send, Series, Step
-from aisim_gui.engine.planning.transfers import Carriage, read, stops_from_host, write
+from aisim_gui.engine.planning.transfers import TransferOptions, read, stops_from_host, write
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.compute import ComputeType
 from aisim_gui.spec.core.errors import quoted, suggestion
@@ -39,7 +39,7 @@ class LaunchPlanner:
 
     @cached_property
     def _pes(self) -> dict[str, dict[str, int]]:
-        """A PE is a group with a pe_dma in it, or a pe_dma that is in no group: its name -> kind -> node."""
+        """Return PE name -> kind -> node. A PE is a group that has a pe_dma, or a pe_dma that is in no group."""
         groups: dict[str, dict[str, int]] = {}
         for kind in PE_KINDS:
             for node in self._fabric.nodes_of_kind.get(kind, ()):
@@ -93,7 +93,11 @@ class LaunchPlanner:
             raise written.error("split_k", str(error)) from None
 
     def _plan_mapped(self, launch: Record, flow: str) -> PlannedTransaction:
-        """PEs that share a part of the result are commanded together, from the last stop that they have in common."""
+        """Plan a launch that has a `mapping`.
+
+        The PEs that share one part of the result form a team. A team's command travels as one message to the last stop
+        that its PEs have in common.
+        """
         (mapped, pes), chains, first_bytes = self.mapped(launch), list[tuple[tuple[int, ...], Step]](), dict[int, int]()
         for number, group in enumerate(mapped.groups):
             team = pes[number * len(mapped.parts) :][: len(mapped.parts)]
@@ -116,34 +120,38 @@ class LaunchPlanner:
     def _team_step(
         self, mapped: Mapped, group: range, team: list[str], commands: list[Send], launch: Record, flow: str
     ) -> Step:
-        mapping, router, carriage = mapped.mapping, self._router, Carriage(flow)
+        mapping, router, options = mapped.mapping, self._router, TransferOptions(flow)
         dmas, kind = [self._pes[pe]["pe_dma"] for pe in team], COMPUTE_TYPE_OF[mapping.input]
         shard = Shard.model_construct(pe="", nbytes=0, memory=mapping.memory)
-        homes = [self._home(shard, pe, dma, record_in(launch, "mapping")) for pe, dma in zip(team, dmas, strict=True)]
+        homes = [
+            self._memory_of(shard, pe, dma, record_in(launch, "mapping")) for pe, dma in zip(team, dmas, strict=True)
+        ]
         result_bytes = mapped.results(group) * FORMAT_BYTES[mapping.accumulator]
 
-        def reach(tree: Tree) -> tuple[int, Step]:
-            """Who has the result, and how it came there."""
+        def reduce(tree: Tree) -> tuple[int, Step]:
+            """Return the index of the PE that gets this subtree's result, and the step that produces the result."""
             if isinstance(tree, int):
                 tensors = mapped.reads(group, mapped.parts[tree]).items()
                 reads = (
-                    read(router, dmas[tree], homes[tree], size, f"read {name}", carriage).step for name, size in tensors
+                    read(router, dmas[tree], homes[tree], size, f"read {name}", options).step for name, size in tensors
                 )
                 compute = self._compute(team[tree], [(kind, mapped.flops(group, mapped.parts[tree]))], launch)
                 return tree, Series(
                     (*commands[tree : tree + 1], OnPe(team[tree], Series((Parallel(tuple(reads)), compute))))
                 )
-            (taker, first), (giver, second) = map(reach, tree)
-            send = OnPe(team[giver], write(router, dmas[giver], dmas[taker], result_bytes, "partial", carriage).step)
-            combine = OnPe(team[taker], self._compute(team[taker], [(kind, mapped.results(group))], launch))
-            return taker, Series((Parallel((first, Series((second, send)))), combine))
+            (receiver, first), (sender, second) = map(reduce, tree)
+            send = OnPe(
+                team[sender], write(router, dmas[sender], dmas[receiver], result_bytes, "partial", options).step
+            )
+            combine = OnPe(team[receiver], self._compute(team[receiver], [(kind, mapped.results(group))], launch))
+            return receiver, Series((Parallel((first, Series((second, send)))), combine))
 
-        store = write(router, dmas[0], homes[0], result_bytes, "write out", carriage).step
-        return OnPe(team[0], Series((reach(mapped.tree)[1], store)))
+        store = write(router, dmas[0], homes[0], result_bytes, "write out", options).step
+        return OnPe(team[0], Series((reduce(mapped.tree)[1], store)))
 
     def _compute(self, pe: str, work: Sequence[tuple[ComputeType, float]], written: Record) -> Compute:
         if (place := self._pes[pe].get("pe_compute")) is None:
-            raise written.error("operator", f"{pe} has no pe_compute node to run it on")
+            raise written.error("operator", f"{pe} has no pe_compute node to run the operator on; add one")
         unit = self._components[place] if self._components else ComputeUnit(self._fabric.nodes[place])
         assert isinstance(unit, ComputeUnit)
         compute_ns = math.fsum(unit.compute_ns(kind, flops) for kind, flops in work)
@@ -153,7 +161,7 @@ class LaunchPlanner:
         return Compute(place, compute_ns)
 
     def _fan_out(self, at: int | None, chains: list[tuple[tuple[int, ...], Step]]) -> Step:
-        """One message to each next stop, and one report back from it once all below it have reported."""
+        """Send one command to each next stop. Each stop reports back once everything below it has reported."""
         branches = [step for stops, step in chains if not stops]
         onward: dict[int, list[tuple[tuple[int, ...], Step]]] = {}
         for stops, step in chains:
@@ -178,16 +186,16 @@ class LaunchPlanner:
             for shard, shard_written in zip(argument.shards, records_in(argument_written, "shards"), strict=True):
                 for pe in self._matching_pes(shard.pe, shard_written):
                     dma = self._dma_of(pe, shard.pe)
-                    memory = self._home(shard, pe, dma, shard_written)
+                    memory = self._memory_of(shard, pe, dma, shard_written)
                     pe_work = work.setdefault(pe, _PeWork(first_shard_bytes=shard.nbytes))
                     pe_work.nbytes += shard.nbytes
                     if argument.access != "write":
                         pe_work.reads.append(
-                            read(self._router, dma, memory, shard.nbytes, f"read {name}", Carriage(flow)).step
+                            read(self._router, dma, memory, shard.nbytes, f"read {name}", TransferOptions(flow)).step
                         )
                     if argument.access != "read":
                         pe_work.writes.append(
-                            write(self._router, dma, memory, shard.nbytes, f"write {name}", Carriage(flow)).step
+                            write(self._router, dma, memory, shard.nbytes, f"write {name}", TransferOptions(flow)).step
                         )
         return work
 
@@ -204,11 +212,11 @@ class LaunchPlanner:
         return pes
 
     def _dma_of(self, pe: str, named: str) -> int:
-        """A PE's first pe_dma, unless the shard names another."""
+        """Return the pe_dma that the shard names, or else the PE's first."""
         node = self._fabric.topology.nodes.get(named)
         return self._fabric.place_of_node[named] if node and node.spec.kind == "pe_dma" else self._pes[pe]["pe_dma"]
 
-    def _home(self, shard: Shard, pe: str, dma: int, written: Record) -> int:
+    def _memory_of(self, shard: Shard, pe: str, dma: int, written: Record) -> int:
         if shard.pa is not None:
             return self._naming.at_address(shard.pa, shard.nbytes, "pa", written)
         if shard.memory is not None and (
@@ -221,7 +229,7 @@ class LaunchPlanner:
                 "memory", f"{self._fabric.topology.name} has no {kind}; name the node that holds this shard"
             )
         head_ticks = {node: self._router.head_ticks(dma, node) for node in candidates}
-        least = min(head_ticks.values())
-        nearest = [node for node in candidates if head_ticks[node] == least]
-        # PEs take equally near memories in turn, as a real allocator would interleave them.
+        min_ticks = min(head_ticks.values())
+        nearest = [node for node in candidates if head_ticks[node] == min_ticks]
+        # PEs use equally near homes in turn, as a real allocator would interleave them.
         return nearest[self._pe_numbers[pe] % len(nearest)]

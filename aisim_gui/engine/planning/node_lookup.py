@@ -1,4 +1,4 @@
-"""From what a request names (an id, a glob or an address) to nodes, or to an error at the line that names it."""
+"""Resolves the ids, globs and addresses in a request to nodes. A bad name is reported at its line."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -24,7 +24,7 @@ class Naming:
         return groups
 
     def node(self, name: str, key: str, written: Record) -> int:
-        """A group stands for the one node in it that does not forward, if there is just one."""
+        """Return the node with this id. A group's name also works if the group has exactly one non-forwarding node."""
         nodes = self._fabric.topology.nodes
         if name in nodes:
             return self._fabric.place_of_node[name]
@@ -46,9 +46,9 @@ class Naming:
         return self.at_address(getattr(request, f"{key}_pa"), request.nbytes, f"{key}_pa", written)
 
     def nodes(self, patterns: Iterable[str], key: str, written: Record) -> list[int]:
-        """Each node once, in the order in which the ids and globs reach it."""
+        """Return the nodes that the ids and globs match, each once, in order of first match."""
         nodes = self._fabric.topology.nodes
-        # A pattern that matches nothing is no node either, which `node` then says.
+        # A pattern that matches nothing goes to `node`, which resolves it as a group or reports it.
         names = (name for pattern in patterns for name in matching(pattern, nodes) or [pattern])
         return list(dict.fromkeys(self.node(name, key, written) for name in names))
 

@@ -1,4 +1,4 @@
-"""Writes and reads between named nodes, planned a column at a time. They make up nearly all of a large workload."""
+"""Plans writes and reads between named nodes in bulk, with numpy. They make up nearly all of a large workload."""
 
 from collections.abc import Callable
 
@@ -11,14 +11,17 @@ from aisim_gui.spec.workload.demand import Demand
 
 
 class PlainTransfers:
-    """The rows of a demand that need no planning one by one: `taken` marks them. They get the steps of `transfers`."""
+    """The rows of a demand that can be planned in bulk, which `taken` marks.
+
+    These rows get the same steps as `transfers.write` and `transfers.read` would give them.
+    """
 
     def __init__(self, router: Router, demand: Demand, progress: Callable[[float], None] | None) -> None:
         self._fabric, topology = router.fabric, router.fabric.topology
-        by_the_book = not (
+        is_plain_topology = not (
             topology.head_rules or topology.routing in ("hashed", "sprayed") or router.fabric.packet_overhead_bytes
         )
-        self.taken: Flags = (demand.src >= 0) & by_the_book
+        self.taken: Flags = (demand.src >= 0) & is_plain_topology
         rows = np.flatnonzero(self.taken)
         reads = np.array([kind == "dma_read" for kind in demand.type], dtype=np.bool_)[rows]
         src, dst = demand.src[rows], demand.dst[rows]
@@ -26,7 +29,7 @@ class PlainTransfers:
         payload = numbers[: len(rows)]
         outbound = payload.copy()
         outbound[reads] = numbers[len(rows) :]
-        # The planner says why a route is missing.
+        # A row with no route is left for the planner, which reports the reason.
         self.taken[rows] = routed = (payload >= 0) & (outbound >= 0)
         self._rows, self._reads, self._nbytes = rows[routed], reads[routed], demand.nbytes[rows[routed]]
         self._payload, self._outbound = payload[routed], outbound[routed]
@@ -64,11 +67,11 @@ class PlainTransfers:
             work_ns=drain_ns,
             zero_load_ns=head_ns[self._payload] - reads * place_ns[origin[self._payload]] + drain_ns,
         )
-        asking = program.tasks.extend(len(requests), action=requests, transaction=transactions[reads])
+        request_tasks = program.tasks.extend(len(requests), action=requests, transaction=transactions[reads])
         last: Ints = program.tasks.extend(len(payloads), action=payloads, transaction=transactions)
-        program.edges.extend(len(asking), earlier=asking, later=last[reads])
+        program.edges.extend(len(request_tasks), earlier=request_tasks, later=last[reads])
         first = last.copy()
-        first[reads] = asking
+        first[reads] = request_tasks
         rows = program.transactions.rows
         rows["first_task"][transactions], rows["last_task"][transactions] = first, last
         rows["route"][transactions], rows["nbytes"][transactions] = number[self._outbound], self._nbytes

@@ -1,4 +1,4 @@
-"""Turning a request into steps on a fabric. Every mistake in a request is found here, before time starts."""
+"""Turns a request into steps on a fabric. Every mistake in a request is found here, before the run starts."""
 
 from aisim_gui.engine.components import Component
 from aisim_gui.engine.planning import transfers
@@ -24,40 +24,40 @@ from aisim_gui.spec.workload.requests import (
 
 class Planner:
     def __init__(self, router: Router, components: list[Component] | None = None) -> None:
-        """Without `components`, each node does what its figures say."""
+        """Create a planner. Without `components`, every node behaves as its parameters say."""
         self.router = router
         self._naming = Naming(router.fabric)
         self._launches = LaunchPlanner(router, self._naming, components)
         self._collectives = CollectivePlanner(router, self._naming)
 
     def plan(self, request: Request, written: Record, flow: str) -> PlannedTransaction:
-        """Raises InputError, at the place in `written`, for an unknown node, unmapped address or missing route.
+        """Return the request's steps. `flow` is the transaction's id, which multipath routing hashes.
 
-        `flow` is the transaction's id, which multipath routing hashes.
+        An unknown node, an unmapped address or a missing route raises InputError at its line in `written`.
         """
         try:
-            return self._job(request, written, flow)
+            return self._plan(request, written, flow)
         except NoRouteError as error:
             key = next((key for key in ("dst", "dst_pa", "src", "src_pa", "args", "ranks") if key in written), "")
             raise written.error(key, str(error)) from None
 
-    def _job(self, request: Request, written: Record, flow: str) -> PlannedTransaction:
+    def _plan(self, request: Request, written: Record, flow: str) -> PlannedTransaction:
         naming = self._naming
         router = self.router.on(naming.network(getattr(request, "network", None), written))
         match request:
             case Dma():
                 src, dst = naming.node(request.src, "src", written), naming.end(request, "dst", written)
                 return transfers.write(
-                    router, src, dst, request.nbytes, "payload", self._carriage(request, flow, src, dst)
+                    router, src, dst, request.nbytes, "payload", self._options(request, flow, src, dst)
                 )
             case DmaRead():
                 src, dst = naming.end(request, "src", written), naming.node(request.dst, "dst", written)
                 return transfers.read(
-                    router, dst, src, request.nbytes, "payload", self._carriage(request, flow, src, dst)
+                    router, dst, src, request.nbytes, "payload", self._options(request, flow, src, dst)
                 )
             case Multicast():
                 src = naming.node(request.src, "src", written)
-                # A glob that takes in the source means the others. To send to itself too, a source names itself.
+                # A glob that matches the source excludes it. To send to itself too, the source must be named exactly.
                 named = naming.nodes(request.dst, "dst", written)
                 if not (
                     targets := [
@@ -66,9 +66,9 @@ class Planner:
                         if node != src or {request.src, router.fabric.names[src]} & set(request.dst)
                     ]
                 ):
-                    raise written.error("dst", "names no node but the source")
+                    raise written.error("dst", "names no node but the source; add another target")
                 return transfers.multicast(
-                    router, src, targets, request.nbytes, self._carriage(request, flow, src, *targets)
+                    router, src, targets, request.nbytes, self._options(request, flow, src, *targets)
                 )
             case MemoryWrite():
                 return transfers.host_access(router, naming.end(request, "dst", written), request.nbytes, writes=True)
@@ -82,8 +82,10 @@ class Planner:
                 waiting = None if request.node is None else router.through([naming.node(request.node, "node", written)])
                 return PlannedTransaction(Series(()), 0, waiting)
 
-    def _carriage(self, request: Dma | DmaRead | Multicast, flow: str, src: int, *targets: int) -> transfers.Carriage:
-        """The first head rule that fits the type, the source and every target."""
+    def _options(
+        self, request: Dma | DmaRead | Multicast, flow: str, src: int, *targets: int
+    ) -> transfers.TransferOptions:
+        """Return the transfer's options, with the first head rule that matches its type, source and every target."""
         names = self.router.fabric.names
         fitting = (
             rule
@@ -92,4 +94,4 @@ class Planner:
             and matching(rule.src, [names[src]])
             and all(matching(rule.dst, [names[dst]]) for dst in targets)
         )
-        return transfers.Carriage(flow, request.packet_bytes, next(fitting, None))
+        return transfers.TransferOptions(flow, request.packet_bytes, next(fitting, None))

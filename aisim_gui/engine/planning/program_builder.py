@@ -1,4 +1,4 @@
-"""Writing steps into a program, as tasks and edges."""
+"""Writes planned steps into a program, as tasks and edges."""
 
 import math
 from array import array
@@ -27,7 +27,7 @@ _NONE = -1
 
 
 class _Tasks:
-    """Tasks and edges that are numbered from 0, until they are put somewhere."""
+    """A buffer of tasks and edges. They are numbered from 0 until they are copied into the program."""
 
     def __init__(self) -> None:
         self.actions, self.earlier, self.later = array("i"), array("i"), array("i")
@@ -49,7 +49,7 @@ class _Tasks:
 
 
 class ProgramBuilder:
-    """Takes jobs one by one, and changes the program only at `finish`."""
+    """A collector of planned transactions. It adds their tasks to the program only in `finish`."""
 
     def __init__(self, fabric: Fabric, program: Program) -> None:
         self._fabric = fabric
@@ -57,29 +57,35 @@ class ProgramBuilder:
         self._tasks = _Tasks()
         self._actions: list[tuple[Any, ...]] = []
         self._routes: dict[tuple[int, ...], int] = {}
-        self._stamped: dict[Schedule, tuple[Any, Any, Any]] = {}
-        self._jobs: list[tuple[int, int, int, int, int]] = []  # transaction, first task, last task, route, nbytes
+        self._expanded: dict[Schedule, tuple[Any, Any, Any]] = {}
+        self._transactions: list[tuple[int, int, int, int, int]] = []  # transaction, first and last task, route, nbytes
         self._pe_spans: dict[int, list[tuple[int, int]]] = {}
 
     @property
     def task_count(self) -> int:
         return len(self._tasks.actions)
 
-    def add(self, transaction: int, job: PlannedTransaction) -> None:
+    def add(self, transaction: int, planned: PlannedTransaction) -> None:
         tasks, first = self._tasks, len(self._tasks.actions)
-        last = self._chain(tasks, job.step, _NONE, 0)
-        self._jobs.append((transaction, first, last, self._route(job.path.places) if job.path else _NONE, job.nbytes))
+        last = self._add_step(tasks, planned.step, _NONE, 0)
+        self._transactions.append(
+            (transaction, first, last, self._route(planned.path.places) if planned.path else _NONE, planned.nbytes)
+        )
         if tasks.pe_spans:
             self._pe_spans[transaction], tasks.pe_spans = tasks.pe_spans, []
 
     def finish(self) -> None:
-        """The program must have the transactions' rows by now, and no more actions or routes than it had at first."""
+        """Add the collected tasks to the program.
+
+        The program must already have the transactions' rows, and must not have gained actions or routes since this
+        builder was created.
+        """
         program, tasks, offset = self._program, self._tasks, len(self._program.tasks)
-        if not self._jobs:
+        if not self._transactions:
             return
         program.add_routes(Routes.of(list(self._routes)))
         program.actions.extend(len(self._actions), **dict(zip(ACTION, zip(*self._actions, strict=True), strict=False)))
-        numbers, first, last, route, nbytes = np.array(self._jobs, dtype=np.int64).T
+        numbers, first, last, route, nbytes = np.array(self._transactions, dtype=np.int64).T
         owners = np.repeat(numbers.astype(np.intc), last - first + 1)
         program.tasks.extend(len(tasks.actions), action=tasks.actions, transaction=owners)
         earlier, later = (np.asarray(ends) + offset for ends in (tasks.earlier, tasks.later))
@@ -90,25 +96,25 @@ class ProgramBuilder:
         for number, spans in self._pe_spans.items():
             program.pe_spans[number] = [(before + offset, end + offset) for before, end in spans]
 
-    def _chain(self, tasks: _Tasks, step: Step, before: int, pe: int, takes: int = _NONE, gives: int = _NONE) -> int:
-        """Add the step after the task `before`, if any, and give its last task, which is the last one added."""
+    def _add_step(self, tasks: _Tasks, step: Step, before: int, pe: int, takes: int = _NONE, gives: int = _NONE) -> int:
+        """Add the step's tasks after the task `before`, if any. Return the last task, which is also the last added."""
         match step:
             case Send() | Compute():
                 return tasks.add(self._action(step, pe, takes, gives), before)
             case Series() if step.steps:
                 for position, inner in enumerate(step.steps, start=1):
-                    before = self._chain(
+                    before = self._add_step(
                         tasks, inner, before, pe, takes, gives if position == len(step.steps) else _NONE
                     )
                     takes = _NONE
                 return before
             case Parallel() if len(step.steps) == 1:
-                return self._chain(tasks, step.steps[0], before, pe, takes, gives)
+                return self._add_step(tasks, step.steps[0], before, pe, takes, gives)
             case OnChannel():
                 node = step.node if self._fabric.nodes[step.node].spec.channels else _NONE
-                return self._chain(tasks, step.step, before, pe, node, node)
+                return self._add_step(tasks, step.step, before, pe, node, node)
             case OnPe():
-                last = self._chain(tasks, step.step, before, self._program.label(step.pe), takes, gives)
+                last = self._add_step(tasks, step.step, before, self._program.label(step.pe), takes, gives)
                 if before != _NONE:
                     tasks.pe_spans.append((before, last))
                 return last
@@ -117,35 +123,38 @@ class ProgramBuilder:
         if isinstance(step, Schedule):
             ends = [self._schedule(tasks, step, before)]
         else:
-            ends = [self._chain(tasks, inner, before, pe) for inner in step.steps]
+            ends = [self._add_step(tasks, inner, before, pe) for inner in step.steps]
         return tasks.add(self._join(_NONE, gives), *(ends or [before])) if ends or gives != _NONE else before
 
     def _schedule(self, tasks: _Tasks, schedule: Schedule, before: int) -> int:
-        if schedule not in self._stamped:
-            self._stamped[schedule] = self._stamp(schedule)
+        if schedule not in self._expanded:
+            self._expanded[schedule] = self._expand(schedule)
         tasks.earlier.append(before)
         tasks.later.append(len(tasks.actions))
-        tasks.add_many(*self._stamped[schedule])
+        tasks.add_many(*self._expanded[schedule])
         return len(tasks.actions) - 1
 
-    def _stamp(self, schedule: Schedule) -> tuple[Any, Any, Any]:
-        """The actions and edges of a schedule, between two joins. Each of its steps is written once, and copied."""
-        forms, task_ends, edge_ends = _Tasks(), [0], [0]
-        for step in (*schedule.steps, Series(())):  # so that -1 is a join
-            self._chain(forms, step, _NONE, 0)
-            task_ends.append(len(forms.actions))
-            edge_ends.append(len(forms.earlier))
-        form_start, form_edge = np.array(task_ends[:-1])[schedule.step_of], np.array(edge_ends[:-1])[schedule.step_of]
+    def _expand(self, schedule: Schedule) -> tuple[Any, Any, Any]:
+        """Return a schedule's actions and edges, between two joins. Each distinct step is built once and copied."""
+        templates, task_ends, edge_ends = _Tasks(), [0], [0]
+        for step in (*schedule.steps, Series(())):  # the extra empty step makes index -1 a join
+            self._add_step(templates, step, _NONE, 0)
+            task_ends.append(len(templates.actions))
+            edge_ends.append(len(templates.earlier))
+        template_start, template_edge = (
+            np.array(task_ends[:-1])[schedule.step_of],
+            np.array(edge_ends[:-1])[schedule.step_of],
+        )
         sizes, edge_counts = np.diff(task_ends)[schedule.step_of], np.diff(edge_ends)[schedule.step_of]
         last = np.cumsum(sizes)
         first = last - sizes + 1
-        actions = np.concatenate([[JOIN], np.asarray(forms.actions)[runs(form_start, sizes)], [JOIN]])
-        inner, shift = runs(form_edge, edge_counts), np.repeat(first - form_start, edge_counts)
+        actions = np.concatenate([[JOIN], np.asarray(templates.actions)[runs(template_start, sizes)], [JOIN]])
+        inner, shift = runs(template_edge, edge_counts), np.repeat(first - template_start, edge_counts)
         roots = first[np.bincount(schedule.later, minlength=len(first)) == 0]
         leaves = np.append(last[np.bincount(schedule.earlier, minlength=len(last)) == 0], 0)
-        earlier = np.asarray(forms.earlier)[inner] + shift, last[schedule.earlier], np.zeros_like(roots), leaves
+        earlier = np.asarray(templates.earlier)[inner] + shift, last[schedule.earlier], np.zeros_like(roots), leaves
         later = (
-            np.asarray(forms.later)[inner] + shift,
+            np.asarray(templates.later)[inner] + shift,
             first[schedule.later],
             roots,
             np.full_like(leaves, len(actions) - 1),
@@ -155,19 +164,30 @@ class ProgramBuilder:
     def _action(self, step: Send | Compute, pe: int, takes: int, gives: int) -> int:
         alone_ns, label = zero_load_ns(step, self._fabric.head_ns), self._program.label
         if isinstance(step, Compute):
-            how = self._route((step.node,)), takes, gives, False, True, label("compute"), pe, _NONE
-            return self._new_action(*how, 0, 0.0, math.inf, math.nan, step.compute_ns, alone_ns)
+            shared = self._route((step.node,)), takes, gives, False, True, label("compute"), pe, _NONE
+            return self._new_action(*shared, 0, 0.0, math.inf, math.nan, step.compute_ns, alone_ns)
         route = step.route
-        how = self._route(route.places), takes, gives, step.continues, False, label(step.role), pe, self._extras(step)
+        shared = (
+            self._route(route.places),
+            takes,
+            gives,
+            step.continues,
+            False,
+            label(step.role),
+            pe,
+            self._extras(step),
+        )
         drained_bytes = step.drained_bytes if step.nbytes and route.narrowest_gbs < math.inf else 0.0
         head_ns = math.nan if step.head_ns is None else step.head_ns
-        return self._new_action(*how, step.nbytes, drained_bytes, route.narrowest_gbs, head_ns, step.drain_ns, alone_ns)
+        return self._new_action(
+            *shared, step.nbytes, drained_bytes, route.narrowest_gbs, head_ns, step.drain_ns, alone_ns
+        )
 
     def _join(self, takes: int, gives: int) -> int:
         return JOIN if takes == gives == _NONE else self._new_action(_NONE, takes, gives, *list(ACTION.values())[3:])
 
     def _new_action(self, *values: Any) -> int:
-        """In the order of ACTION."""
+        """Add an action, given its values in the order of ACTION, and return its number."""
         self._actions.append(values)
         return len(self._program.actions) + len(self._actions) - 1
 

@@ -1,4 +1,4 @@
-"""What a transaction is made of: transfers and computing, in series and in parallel."""
+"""The steps that make up a transaction: transfers and computations, in series and in parallel."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,11 +11,13 @@ from aisim_gui.spec.core.columns import Ints
 
 @dataclass(frozen=True, slots=True)
 class Send:
-    """One transfer. With `continues`, it leaves a node whose overhead has just been paid, and does not pay again.
+    """One transfer.
 
-    `head_ns` takes the place of the route's head time, and of its slots. `wire_bytes` is what drains, where that is
-    more than the payload. `branches` are further places that carry the payload at the same rate. `surcharges` is
-    the packet overhead for each byte of payload, by place; the route's `narrowest_gbs` allows for it.
+    - `continues`: the first node's overhead has just been paid, and is not paid again.
+    - `head_ns`: replaces the route's head time, and skips the slots on the route.
+    - `wire_bytes`: the number of bytes that drain, if that is more than the payload.
+    - `branches`: more places that carry the payload at the same rate.
+    - `surcharges`: the packet overhead per byte of payload, by place. The route's `narrowest_gbs` includes it.
     """
 
     route: Route
@@ -54,9 +56,10 @@ class Parallel:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Schedule:
-    """Many tasks, of few kinds. Task t carries out `steps[step_of[t]]`, or with -1 only waits for others.
+    """A graph of many tasks that share a few distinct steps.
 
-    Task `later[i]` starts once task `earlier[i]` has ended, which comes before it in the list.
+    Task t performs `steps[step_of[t]]`, or is a join if `step_of[t]` is -1. Task `later[i]` starts after task
+    `earlier[i]` has ended. An earlier task always has the lower number.
     """
 
     steps: tuple["Step", ...]
@@ -67,7 +70,7 @@ class Schedule:
 
 @dataclass(frozen=True, slots=True)
 class OnChannel:
-    """Holds a channel of `node`, if it has any, for the whole of `step`."""
+    """A step that holds one of the channels of `node` from start to end, if the node has a channel limit."""
 
     node: int
     step: "Step"
@@ -75,7 +78,7 @@ class OnChannel:
 
 @dataclass(frozen=True, slots=True)
 class OnPe:
-    """The part of a launch that one PE carries out, or of a collective that one rank does."""
+    """The part of a launch that one PE performs, or the part of a collective that one rank performs."""
 
     pe: str
     step: "Step"
@@ -86,9 +89,9 @@ Step = Send | Compute | Series | Parallel | Schedule | OnChannel | OnPe
 
 @dataclass(frozen=True, slots=True)
 class PlannedTransaction:
-    """A transaction ready to run. `details` says what was chosen for it.
+    """A transaction that is ready to run. `details` lists the planner's choices for it.
 
-    `path` is its outbound route. None leaves that to the run: it is then that of the transfer that ends last.
+    `path` is its outbound route. If it is None, the trace uses the route of the transfer that ends last.
     """
 
     step: Step
@@ -98,7 +101,7 @@ class PlannedTransaction:
 
 
 def zero_load_ns(step: Step, head_ns: list[float]) -> float:
-    """The longest chain of steps, each taking the time that it would alone."""
+    """Return the step's time with no contention, which is that of its longest chain of transfers and computations."""
     match step:
         case Send():
             if step.head_ns is not None:
@@ -122,7 +125,7 @@ def zero_load_ns(step: Step, head_ns: list[float]) -> float:
 
 
 def steps_in(step: Step) -> Iterator[Step]:
-    """The step and every step inside it."""
+    """Yield the step and every step inside it."""
     yield step
     if not isinstance(step, Send | Compute):
         for inner in (step.step,) if isinstance(step, OnChannel | OnPe) else step.steps:

@@ -1,4 +1,4 @@
-"""The steps of the transactions that move one payload: writes, reads, multicasts and the host's accesses."""
+"""Plans the transactions that move one payload: writes, reads, multicasts and host accesses."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,8 +12,8 @@ from aisim_gui.spec.topology.topology import HeadRule
 
 
 @dataclass(frozen=True, slots=True)
-class Carriage:
-    """How one transaction's payloads travel. `flow` is what multipath routing hashes."""
+class TransferOptions:
+    """The options for one transaction's payloads. `flow` is the key that multipath routing hashes."""
 
     flow: str
     packet_bytes: int | None = None
@@ -21,45 +21,53 @@ class Carriage:
 
 
 def payload(router: Router, send: Send, flow: str, packet_bytes: int | None = None) -> Step:
-    """The transfer on the route that the topology's policy gives it or, if that sprays, in equal parts on several."""
+    """Put the transfer on the route that the routing policy chooses. Sprayed routing splits it over several."""
     if router.fabric.topology.routing not in ("hashed", "sprayed"):
-        return in_packets(router.fabric, send, packet_bytes)
+        return with_packet_overhead(router.fabric, send, packet_bytes)
     return spread(router.fabric, send, router.routes(send.route.places[0], send.route.places[-1], flow), packet_bytes)
 
 
 def spread(fabric: Fabric, send: Send, routes: list[Route], packet_bytes: int | None = None) -> Step:
-    """In equal parts, of at least a byte."""
+    """Split the transfer equally over the routes, with at least one byte on each route that is used."""
     routes = routes[: max(send.nbytes, 1)]
     if len(routes) == 1:
-        return in_packets(fabric, send if send.route is routes[0] else replace(send, route=routes[0]), packet_bytes)
+        return with_packet_overhead(
+            fabric, send if send.route is routes[0] else replace(send, route=routes[0]), packet_bytes
+        )
     share, spare = divmod(send.nbytes, len(routes))
     parts = []
     for number, route in enumerate(routes):
         nbytes = share + (number < spare)
         wire_bytes = send.wire_bytes and send.wire_bytes * nbytes / send.nbytes
-        parts.append(in_packets(fabric, replace(send, route=route, nbytes=nbytes, wire_bytes=wire_bytes), packet_bytes))
+        parts.append(
+            with_packet_overhead(fabric, replace(send, route=route, nbytes=nbytes, wire_bytes=wire_bytes), packet_bytes)
+        )
     return Parallel(tuple(parts))
 
 
-def write(router: Router, src: int, dst: int, nbytes: int, role: str, carriage: Carriage) -> PlannedTransaction:
+def write(router: Router, src: int, dst: int, nbytes: int, role: str, options: TransferOptions) -> PlannedTransaction:
     route = router.route(src, dst)
-    send = Send(route, nbytes, role, head_ns=_ruled_head_ns(router.fabric, carriage.head_rule, route))
-    step = payload(router, send, carriage.flow, carriage.packet_bytes)
+    send = Send(route, nbytes, role, head_ns=_rule_head_ns(router.fabric, options.head_rule, route))
+    step = payload(router, send, options.flow, options.packet_bytes)
     return PlannedTransaction(OnChannel(src, step), nbytes, step.route if isinstance(step, Send) else None)
 
 
-def read(router: Router, reader: int, memory: int, nbytes: int, role: str, carriage: Carriage) -> PlannedTransaction:
+def read(
+    router: Router, reader: int, memory: int, nbytes: int, role: str, options: TransferOptions
+) -> PlannedTransaction:
     out, back = router.route(reader, memory), router.route(memory, reader)
-    head_ns = _ruled_head_ns(router.fabric, carriage.head_rule, out, back)
+    head_ns = _rule_head_ns(router.fabric, options.head_rule, out, back)
     answer = Send(back, nbytes, role, continues=True, head_ns=None if head_ns is None else 0.0)
-    steps = Send(out, 0, "request", head_ns=head_ns), payload(router, answer, carriage.flow, carriage.packet_bytes)
+    steps = Send(out, 0, "request", head_ns=head_ns), payload(router, answer, options.flow, options.packet_bytes)
     return PlannedTransaction(OnChannel(reader, Series(steps)), nbytes, out)
 
 
-def multicast(router: Router, src: int, targets: list[int], nbytes: int, carriage: Carriage) -> PlannedTransaction:
-    """The payload crosses each place of the tree once, at one rate, behind the head that has furthest to go."""
+def multicast(
+    router: Router, src: int, targets: list[int], nbytes: int, options: TransferOptions
+) -> PlannedTransaction:
+    """Plan a multicast. The payload passes each place of the tree once, at one rate, behind the slowest head."""
     fabric, routes = router.fabric, (router.route(src, target) for target in targets)
-    heads = [Send(route, 0, "branch", head_ns=_ruled_head_ns(fabric, carriage.head_rule, route)) for route in routes]
+    heads = [Send(route, 0, "branch", head_ns=_rule_head_ns(fabric, options.head_rule, route)) for route in routes]
     furthest, *others = sorted(heads, key=lambda head: -ticks(zero_load_ns(head, fabric.head_ns)))
     tree = dict.fromkeys(place for head in others for place in head.route.places if fabric.bw_gbs[place] < math.inf)
     whole = replace(
@@ -70,12 +78,12 @@ def multicast(router: Router, src: int, targets: list[int], nbytes: int, carriag
         branches=tuple(place for place in tree if place not in furthest.route.places),
     )
     return PlannedTransaction(
-        OnChannel(src, Parallel((in_packets(fabric, whole, carriage.packet_bytes), *others))), nbytes, None
+        OnChannel(src, Parallel((with_packet_overhead(fabric, whole, options.packet_bytes), *others))), nbytes, None
     )
 
 
 def stops_from_host(router: Router, target: int) -> tuple[int, ...]:
-    """The nodes at which the host's commands call on their way to the target, and the target."""
+    """Return the nodes at which a host command stops on its way to the target, ending with the target."""
     stops = [node for kind in HOST_RELAY_KINDS if (node := router.nearest(kind, target)) is not None]
     return (*stops[: stops.index(target) if target in stops else None], target)
 
@@ -85,15 +93,19 @@ def host_access(router: Router, memory: int, nbytes: int, writes: bool) -> Plann
     back = router.retraced(out)
     if writes:
         steps = (
-            in_packets(router.fabric, Send(out, nbytes, "payload"), None),
+            with_packet_overhead(router.fabric, Send(out, nbytes, "payload"), None),
             Send(back, 0, "completion", continues=True),
         )
     else:
-        steps = Send(out, 0, "command"), in_packets(router.fabric, Send(back, nbytes, "payload", continues=True), None)
+        steps = (
+            Send(out, 0, "command"),
+            with_packet_overhead(router.fabric, Send(back, nbytes, "payload", continues=True), None),
+        )
     return PlannedTransaction(OnChannel(out.places[0], Series(steps)), nbytes, out)
 
 
-def in_packets(fabric: Fabric, send: Send, packet_bytes: int | None) -> Send:
+def with_packet_overhead(fabric: Fabric, send: Send, packet_bytes: int | None) -> Send:
+    """Return the transfer with the packet overhead of its links added."""
     if not fabric.packet_overhead_bytes or not send.nbytes:
         return send
     largest = min(size for size in (packet_bytes, fabric.topology.packet_bytes, send.nbytes) if size)
@@ -108,8 +120,8 @@ def in_packets(fabric: Fabric, send: Send, packet_bytes: int | None) -> Send:
     return replace(send, route=route, surcharges=tuple(surcharges.items()))
 
 
-def _ruled_head_ns(fabric: Fabric, rule: HeadRule | None, *routes: Route) -> float | None:
-    """A hop is a link between two nodes that forward."""
+def _rule_head_ns(fabric: Fabric, rule: HeadRule | None, *routes: Route) -> float | None:
+    """Return the head time that a rule gives, if there is a rule. Only links between forwarding nodes are hops."""
     if rule is None:
         return None
     forwarding = ([fabric.nodes[node].spec.forwards for node in route.nodes] for route in routes)

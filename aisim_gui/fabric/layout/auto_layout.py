@@ -1,4 +1,4 @@
-"""Placing sibling blocks that have no positions: as the lattice that their links form, or else in tiers."""
+"""Places sibling blocks that have no positions, as a lattice if their links form one, and otherwise in tiers."""
 
 import math
 from collections.abc import Sequence
@@ -9,14 +9,14 @@ from aisim_gui.spec.topology.topology import Point
 
 _GAP = 0.45
 _WIDE_ASPECT = 2.2
-_LONGEST_UNWRAPPED_ROW = 8
-_LONGEST_ROW_OF_A_TREE = 64
-_LARGEST_CIRCLE = 32
+_MAX_ROW_LENGTH = 8
+_MAX_TREE_ROW_LENGTH = 64
+_MAX_CIRCLE_PIECES = 32
 _CORNERS = ((-1, -1), (-1, 1), (1, -1), (1, 1))
 
 
 class Role(IntEnum):
-    """Traffic reads from top to bottom, in this order."""
+    """A block's role in traffic. Tiers are drawn from top to bottom in this order."""
 
     SENDER = 0
     FORWARDER = 1
@@ -34,7 +34,7 @@ Neighbours = list[set[int]]
 
 
 def arranged(pieces: Sequence[Piece], neighbours: Neighbours) -> list[Point]:
-    """The centre of each piece, such that none overlap."""
+    """Return a centre for each piece, so that no pieces overlap."""
     for hub, piece in enumerate(pieces):
         if piece.linked_outside and _is_small_star(hub, neighbours):
             return _tile(pieces, hub)
@@ -47,7 +47,7 @@ def _is_small_star(hub: int, neighbours: Neighbours) -> bool:
 
 
 def _tile(pieces: Sequence[Piece], hub: int) -> list[Point]:
-    """A hub with the others at its corners, which leaves its row and column free for the links to other tiles."""
+    """Place the other pieces at the hub's corners, which keeps its row and column free for links to other tiles."""
     across, down = _pitch(pieces)
     others = sorted((index for index in range(len(pieces)) if index != hub), key=lambda index: pieces[index].role)
     centres = {index: (x * across, y * down * 0.75) for index, (x, y) in zip(others, _CORNERS, strict=False)}
@@ -55,7 +55,7 @@ def _tile(pieces: Sequence[Piece], hub: int) -> list[Point]:
 
 
 def _lattice_of_tiles(pieces: Sequence[Piece], neighbours: Neighbours) -> list[Point] | None:
-    """A mesh or ring of routers, each with what hangs off it, written without groups."""
+    """Lay out a mesh or ring of routers with their attached nodes, where the file does not group them as tiles."""
     clusters = _hubs_with_their_leaves(neighbours)
     if sum(len(cluster) > 1 for cluster in clusters) < 2:
         return None
@@ -63,14 +63,14 @@ def _lattice_of_tiles(pieces: Sequence[Piece], neighbours: Neighbours) -> list[P
     for cluster in clusters:
         members = [pieces[member] for member in cluster]
         small = len(cluster) <= len(_CORNERS) + 1
-        inner.append(_tile(members, 0) if small else _tiers(members, _among(cluster, neighbours)))
+        inner.append(_tile(members, 0) if small else _tiers(members, _subgraph(cluster, neighbours)))
         boxes.append(bounds([member.size for member in members], inner[-1]))
-    # Tiles are placed by their hubs, which then line up whatever hangs off each.
+    # Tiles are positioned by their hubs, so the hubs line up whatever is attached to each.
     hubs = [at[0] for at in inner]
     reach = [(x - box[0], y - box[1], box[2] - x, box[3] - y) for (x, y), box in zip(hubs, boxes, strict=True)]
     left, top, right, bottom = (max(side) for side in zip(*reach, strict=True))
     tiles = [Piece((left + right, top + bottom), Role.FORWARDER)] * len(clusters)
-    if (places := _lattice(tiles, _among([cluster[0] for cluster in clusters], neighbours))) is None:
+    if (places := _lattice(tiles, _subgraph([cluster[0] for cluster in clusters], neighbours))) is None:
         return None
     centres: list[Point] = [(0.0, 0.0)] * len(pieces)
     for cluster, at, (hub_x, hub_y), (x, y) in zip(clusters, inner, hubs, places, strict=True):
@@ -80,13 +80,13 @@ def _lattice_of_tiles(pieces: Sequence[Piece], neighbours: Neighbours) -> list[P
 
 
 def bounds(sizes: Sequence[Point], centres: Sequence[Point]) -> tuple[float, float, float, float]:
-    """Left, top, right and bottom of the boxes together."""
+    """Return the left, top, right and bottom of the box around all the boxes."""
     boxes = [(x - w / 2, y - h / 2, x + w / 2, y + h / 2) for (w, h), (x, y) in zip(sizes, centres, strict=True)]
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)
 
 
-def _among(members: list[int], neighbours: Neighbours) -> Neighbours:
+def _subgraph(members: list[int], neighbours: Neighbours) -> Neighbours:
     number = {member: position for position, member in enumerate(members)}
     return [{number[other] for other in neighbours[member] if other in number} for member in members]
 
@@ -118,14 +118,14 @@ def _pitch(pieces: Sequence[Piece]) -> Point:
 
 
 def _lattice(pieces: Sequence[Piece], neighbours: Neighbours) -> list[Point] | None:
-    """A line, ring, mesh, torus or clique, recognised by how far apart in the list linked pieces are."""
+    """Lay out a line, ring, mesh, torus or clique, recognised from the index differences of linked pieces."""
     count, strides, (across, down) = len(pieces), _strides(neighbours), _pitch(pieces)
     if strides == {1}:
         return [(0.0, step * down) if across > _WIDE_ASPECT * down else (step * across, 0.0) for step in range(count)]
     if count > 3 and strides == {1, count - 1}:
         half = math.ceil(count / 2)
         return [(step * across, 0.0) if step < half else ((count - 1 - step) * across, down) for step in range(count)]
-    if 2 < count <= _LARGEST_CIRCLE and all(len(near) == count - 1 for near in neighbours):
+    if 2 < count <= _MAX_CIRCLE_PIECES and all(len(near) == count - 1 for near in neighbours):
         radius = math.hypot(across, down) / (2 * math.sin(math.pi / count))
         angles = (2 * math.pi * step / count for step in range(count))
         return [(radius * math.sin(angle), -radius * math.cos(angle)) for angle in angles]
@@ -142,7 +142,7 @@ def _lattice(pieces: Sequence[Piece], neighbours: Neighbours) -> list[Point] | N
 
 
 def _tier_members(pieces: Sequence[Piece], neighbours: Neighbours) -> list[list[int]]:
-    """Senders, then forwarders by their distance from a sender, then memories."""
+    """Return the tiers: senders, then forwarders by their distance from a sender, then memories."""
     by_role = [[index for index, piece in enumerate(pieces) if piece.role == role] for role in Role]
     tiers, unplaced = [by_role[Role.SENDER]], set(by_role[Role.FORWARDER])
     while unplaced:
@@ -159,12 +159,12 @@ def _tiers(pieces: Sequence[Piece], neighbours: Neighbours) -> list[Point]:
     # Wrapping a tier of a tree with several branches would tangle them.
     branches = any(len(tier) > 1 for tier in tiers[1:])
     for tier in tiers:
-        # Under the pieces that it is linked to, which spares crossings.
+        # Put each piece under the pieces that it is linked to, which avoids crossings.
         above = {piece: [centres[other][0] for other in neighbours[piece] if other in centres] for piece in tier}
         tier.sort(key=lambda piece: round(sum(above[piece]) / max(len(above[piece]), 1), 6))
         across, down = _pitch([pieces[piece] for piece in tier])
         columns = len(tier)
-        if columns > (_LONGEST_ROW_OF_A_TREE if branches else _LONGEST_UNWRAPPED_ROW) or across > _WIDE_ASPECT * down:
+        if columns > (_MAX_TREE_ROW_LENGTH if branches else _MAX_ROW_LENGTH) or across > _WIDE_ASPECT * down:
             rows = max(round(math.sqrt(len(tier) * across / down / _WIDE_ASPECT)), 1)
             columns = math.ceil(len(tier) / rows)
         widest = max(widest, across * columns)

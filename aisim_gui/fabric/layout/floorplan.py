@@ -1,6 +1,6 @@
-"""The floorplan: a rectangle for every node and group, and the lines of every link.
+"""The floorplan, which has a rectangle for every node and group, and lines for every link.
 
-It is columns throughout, so it can be made in one process and drawn in another.
+It is stored as columns, so that one process can build it and cheaply send it to another to draw.
 """
 
 from os import urandom
@@ -9,8 +9,8 @@ import numpy as np
 
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.layout.hierarchy import Hierarchy
-from aisim_gui.fabric.layout.link_geometry import wired
-from aisim_gui.fabric.layout.placement import placed
+from aisim_gui.fabric.layout.link_geometry import draw_links
+from aisim_gui.fabric.layout.placement import place_blocks
 from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.topology.kinds import NODE_KINDS
 
@@ -18,28 +18,31 @@ KIND_BITS: dict[str, int] = {kind: 1 << bit for bit, kind in enumerate(NODE_KIND
 
 
 class Floorplan(Hierarchy):
-    """`boxes`, `title_height` and `child_side` are as in Placement. `kinds` has the KIND_BITS of a block's nodes."""
+    """A hierarchy with its geometry.
+
+    `boxes`, `title_height` and `child_side` are as in `Placement`. `kinds` has the KIND_BITS of each block's nodes.
+    """
 
     def __init__(self, fabric: Fabric) -> None:
         nodes, hops = fabric.nodes, fabric.hops
         super().__init__([node.id for node in nodes])
-        self.identity = urandom(16)  # which a copy in another process shares
+        self.identity = urandom(16)  # a copy in another process has the same identity
         self.name_length: Ints = np.array([len(name) - name.rfind(".") - 1 for name in self.names])
         self.kinds = self.gathered(np.bitwise_or, np.array([KIND_BITS[node.spec.kind] for node in nodes], np.int64))
         first_hops = np.flatnonzero(np.diff(hops.link, prepend=-1))
         blocks = self.block_of_node[np.sort(np.column_stack([hops.start, hops.end])[first_hops], axis=1)]
         siblings = self.siblings(blocks)
-        placement = placed(self, nodes, blocks, siblings)
+        placement = place_blocks(self, nodes, blocks, siblings)
         self.boxes, self.title_height, self.child_side = placement.boxes, placement.title_height, placement.child_side
-        self.wires = wired(self, placement, blocks, siblings)
+        self.wires = draw_links(self, placement, blocks, siblings)
 
     def rect(self, block: int) -> tuple[float, float, float, float]:
-        """Left, top, width and height."""
+        """Return the block's left, top, width and height."""
         left, top, right, bottom = self.boxes[block].tolist()
         return left, top, right - left, bottom - top
 
     def kinds_in(self, block: int) -> dict[str, Ints]:
-        """The nodes of each kind that it has."""
+        """Return the block's nodes, by kind."""
         nodes = self.nodes_in(block)
         kinds = self.kinds[self.block_of_node[nodes]]
         return {kind: nodes[kinds == bit] for kind, bit in KIND_BITS.items() if self.kinds[block] & bit}

@@ -1,4 +1,4 @@
-"""The tree that the dots in the ids make, as columns. A block is a node or a group."""
+"""The tree of groups that the dots in the node ids define, stored as columns. A block is a node or a group."""
 
 from typing import TypeVar
 
@@ -12,9 +12,10 @@ Values = TypeVar("Values", Ints, Floats)
 
 
 class Hierarchy:
-    """Blocks are numbered parents first, and block ROOT is the whole topology. A group's `place` is -1.
+    """The tree of blocks. Parents are numbered before their children, and block ROOT is the whole topology.
 
-    `nodes_in_order` lists the nodes so that each block's are together: `node_count` of them, from `first_node`.
+    A group's `place` is -1. In `nodes_in_order`, each block's nodes are consecutive: `node_count` nodes, starting at
+    `first_node`.
     """
 
     def __init__(self, node_ids: list[str]) -> None:
@@ -47,7 +48,7 @@ class Hierarchy:
         self.child_count: Ints = np.bincount(self.parent[1:], minlength=count)
         self._first_child: Ints = np.cumsum(self.child_count) - self.child_count
         self._by_parent: Ints = np.argsort(self.parent[1:], kind="stable") + 1
-        self.row: Ints = np.zeros(count, dtype=np.int64)  # among its siblings
+        self.row: Ints = np.zeros(count, dtype=np.int64)  # each block's index among its siblings
         self.row[self._by_parent] = np.arange(count - 1) - self._first_child[self.parent[self._by_parent]]
         self.levels = [np.flatnonzero(self.depth == depth) for depth in range(1, int(self.depth.max()) + 1)]
         self.node_count: Ints = self.gathered(np.add, np.ones(len(nodes), dtype=np.int64))
@@ -68,7 +69,7 @@ class Hierarchy:
         return self._by_parent[runs(self._first_child[groups], self.child_count[groups])]
 
     def ancestry(self, block: int) -> list[int]:
-        """From ROOT down to the block."""
+        """Return the blocks from ROOT down to this block."""
         chain = [int(block)]
         while chain[-1] != ROOT:
             chain.append(int(self.parent[chain[-1]]))
@@ -83,13 +84,13 @@ class Hierarchy:
         return inside
 
     def group_around(self, blocks: Ints) -> int:
-        """The innermost group that holds all these blocks."""
+        """Return the innermost group that contains all these blocks."""
         if not len(blocks):
             return ROOT
         return next(group for group in self.ancestry(blocks[0])[::-1] if self.holds(group, blocks).all())
 
     def gathered(self, combine: np.ufunc, of_nodes: Values) -> Values:
-        """For each block, the values of the nodes in it, combined. Zero must change nothing."""
+        """Combine the values of the nodes in each block. Zero must be the identity of `combine`."""
         values = np.zeros(len(self.parent), dtype=of_nodes.dtype)
         values[self.block_of_node] = of_nodes
         for level in reversed(self.levels):
@@ -97,7 +98,7 @@ class Hierarchy:
         return values
 
     def siblings(self, pairs: Ints) -> Ints:
-        """For each pair of blocks, the two siblings that it joins: those blocks, or the groups around them."""
+        """Return, for each pair of blocks, the two children of one group that are those blocks or contain them."""
         first, second = pairs.T.copy()
         apart = np.arange(len(pairs))
         while len(apart := apart[self.parent[first[apart]] != self.parent[second[apart]]]):

@@ -1,7 +1,7 @@
-"""Sizing and placing blocks. Groups that are alike share a design, which is worked out once.
+"""Sizes and places the blocks. Identical groups share one layout, called a design, which is computed once.
 
-Positions say where siblings lie relative to each other. Blocks never overlap: siblings are spread apart if they
-would, and those with no position (or the same one) are arranged by their links.
+Positions say where siblings lie relative to each other. Blocks never overlap: siblings that would overlap are spread
+apart. Siblings that have no position, or share one, are arranged by their links.
 """
 
 import math
@@ -21,12 +21,12 @@ _NODE_BESIDE_GROUPS = 0.22
 _MARGIN = 0.035
 _TITLE = 0.11
 _LARGEST_TITLE_SHARE = 0.3
-_ALL_PAIRS_UP_TO = 1500
-# Positions that would leave less than this share of the picture covered are of no use for drawing.
-_SPARSEST = 1 / 2000
+_MAX_ALL_PAIRS_SIBLINGS = 1500
+# Positions are ignored if the blocks would then cover less than this fraction of the picture.
+_MIN_COVERED_FRACTION = 1 / 2000
 
-# All that a group's layout depends on, for each of its children. `wanted_mm` is NaN where there is no position.
-_PART = np.dtype(
+# The properties of a child that its group's layout depends on. `wanted_mm` is NaN if it has no position.
+_CHILD = np.dtype(
     [
         ("size", float, 2),
         ("wanted_mm", float, 2),
@@ -40,9 +40,10 @@ _PART = np.dtype(
 
 @dataclass(frozen=True)
 class Placement:
-    """A row for each block. `boxes` are left, top, right and bottom; a group's title lies in its top `title_height`.
+    """The geometry of the blocks, with a row for each.
 
-    Groups of one `design` are the same inside. `child_side` is the narrower side of a group's typical child.
+    `boxes` has left, top, right and bottom. A group's title takes the top `title_height` of its box. Groups with the
+    same `design` are identical inside. `child_side` is the shorter side of a group's median child.
     """
 
     boxes: Floats
@@ -52,8 +53,11 @@ class Placement:
 
 
 @dataclass(frozen=True)
-class _Design:
-    """`offsets` lead from the group's centre to its children's. `wanted_mm` is where the group asks to lie."""
+class _GroupLayout:
+    """The layout of one group.
+
+    `offsets` go from the group's centre to its children's centres. `wanted_mm` is the group's preferred position.
+    """
 
     sizes: Floats
     offsets: Floats
@@ -63,10 +67,13 @@ class _Design:
     child_side: float
 
 
-def placed(tree: Hierarchy, nodes: Sequence[Node], ends: Ints, siblings: Ints) -> Placement:
-    """Sizes groups from the inside out, and then places them from the outside in. A link has a row of each pair."""
+def place_blocks(tree: Hierarchy, nodes: Sequence[Node], ends: Ints, siblings: Ints) -> Placement:
+    """Size the groups from the inside out, and then place them from the outside in.
+
+    For each link, `ends` has its two blocks, and `siblings` has the two children of one group that contain them.
+    """
     count = len(tree.parent)
-    parts = np.zeros(count, _PART)
+    parts = np.zeros(count, _CHILD)
     parts[tree.block_of_node] = _node_parts(nodes)
     parts["linked_outside"][ends[ends != siblings]] = True
     owners = tree.parent[siblings[:, 0]]
@@ -82,14 +89,14 @@ def placed(tree: Hierarchy, nodes: Sequence[Node], ends: Ints, siblings: Ints) -
         relative_mm = (inside["wanted_mm"] - origins_mm.repeat(counts, axis=0)).round(6)
         inside["wanted_mm"] = np.where(np.isnan(relative_mm), np.nan, relative_mm)  # NaNs may differ in their bytes
         number_of: dict[tuple[bytes, bytes], int] = {}
-        designs, numbers = list[_Design](), []
+        designs, numbers = list[_GroupLayout](), []
         for start, size, link, links in np.column_stack(
             [starts, counts, first_link[groups], link_count[groups]]
         ).tolist():
             own, own_pairs = inside[start : start + size], pairs[link : link + links]
             numbers.append(number_of.setdefault((own.tobytes(), own_pairs.tobytes()), len(designs)))
             if numbers[-1] == len(designs):
-                designs.append(_design(own, own_pairs, is_root=groups[0] == ROOT))
+                designs.append(_lay_out_group(own, own_pairs, is_root=groups[0] == ROOT))
         lengths = np.array([len(design.sizes) for design in designs])
         rows = runs((np.cumsum(lengths) - lengths)[numbers], counts)
         parts["size"][children] = np.vstack([design.sizes for design in designs])[rows]
@@ -111,7 +118,7 @@ def placed(tree: Hierarchy, nodes: Sequence[Node], ends: Ints, siblings: Ints) -
 def _node_parts(nodes: Sequence[Node]) -> np.ndarray:
     specs: dict[int, NodeSpec] = {id(node.spec): node.spec for node in nodes}
     row_of = {key: row for row, key in enumerate(specs)}
-    parts = np.zeros(len(specs), _PART)
+    parts = np.zeros(len(specs), _CHILD)
     parts["size"] = [spec.size_mm or (0, 0) for spec in specs.values()]
     parts["to_scale"] = [spec.size_mm is not None for spec in specs.values()]
     parts["role"] = [
@@ -125,7 +132,7 @@ def _node_parts(nodes: Sequence[Node]) -> np.ndarray:
     return parts
 
 
-def _design(parts: np.ndarray, pairs: Ints, is_root: bool) -> _Design:
+def _lay_out_group(parts: np.ndarray, pairs: Ints, is_root: bool) -> _GroupLayout:
     sizes, to_scale = _enlarged_among_groups(parts), bool(parts["to_scale"].any())
     centres, middle_mm = _positioned(parts["wanted_mm"], sizes, to_scale)
     if (loose := np.isnan(centres[:, 0])).any():
@@ -140,10 +147,10 @@ def _design(parts: np.ndarray, pairs: Ints, is_root: bool) -> _Design:
             _LARGEST_TITLE_SHARE * (height + margin),
         )
     centre = (low + high - (0, title_height)) / 2
-    # Out of scale, a group lies where the middle of its contents was asked to.
+    # A group that is not drawn to scale goes at the middle of its children's given positions.
     wanted_mm = centre if to_scale else middle_mm
     size = high - low + (2 * margin, 2 * margin + title_height)
-    return _Design(sizes, centres - centre, size, wanted_mm, title_height, narrow_sides[len(sizes) // 2])
+    return _GroupLayout(sizes, centres - centre, size, wanted_mm, title_height, narrow_sides[len(sizes) // 2])
 
 
 def _bounds(sizes: Floats, centres: Floats) -> tuple[Floats, Floats]:
@@ -151,7 +158,7 @@ def _bounds(sizes: Floats, centres: Floats) -> tuple[Floats, Floats]:
 
 
 def _enlarged_among_groups(parts: np.ndarray) -> Floats:
-    """A switch between racks would be a speck at the size of the nodes inside them."""
+    """Return the sizes, with nodes enlarged beside groups. Otherwise a switch between racks would be a speck."""
     sizes: Floats = parts["size"].copy()
     if (is_group := parts["design"] > 0).any():
         height = _NODE_BESIDE_GROUPS * np.median(sizes[is_group].min(axis=1))
@@ -160,21 +167,24 @@ def _enlarged_among_groups(parts: np.ndarray) -> Floats:
 
 
 def _positioned(wanted_mm: Floats, sizes: Floats, to_scale: bool) -> tuple[Floats, Floats]:
-    """Centres of the children that have a position of their own, NaN for the rest, and the middle of all positions."""
-    centres, asking = np.full_like(wanted_mm, np.nan), np.flatnonzero(~np.isnan(wanted_mm[:, 0]))
-    if not len(asking):
+    """Return the centres of the children that have a unique position (NaN for the rest), and the positions' middle."""
+    centres, has_position = np.full_like(wanted_mm, np.nan), np.flatnonzero(~np.isnan(wanted_mm[:, 0]))
+    if not len(has_position):
         return centres, centres[0].copy()
-    points = wanted_mm[asking]
+    points = wanted_mm[has_position]
     middle = (points.min(axis=0) + points.max(axis=0)) / 2
-    _, first, sharers = np.unique(points[:, 0] + 1j * points[:, 1], return_index=True, return_counts=True)
-    alone = asking[first[sharers == 1]]
+    _, first, counts_at_point = np.unique(points[:, 0] + 1j * points[:, 1], return_index=True, return_counts=True)
+    alone = has_position[first[counts_at_point == 1]]
     if len(sizes) == 1:
         centres = wanted_mm.copy()
     elif len(alone) > 1:  # one position says nothing about where the others lie
         touching = _spread_to_touch(wanted_mm[alone], sizes[alone], 0.0 if to_scale else min(0.3 + 4 / len(alone), 1.2))
         spread = (1.0 if touching <= 1 + 1e-9 else touching * 1.05) if to_scale else touching
         points = middle + (wanted_mm[alone] - middle) * spread
-        if sizes[alone].prod(axis=1).sum() > _SPARSEST * np.ptp(points, axis=0).max() ** 2 / len(alone) ** 0.5:
+        if (
+            sizes[alone].prod(axis=1).sum()
+            > _MIN_COVERED_FRACTION * np.ptp(points, axis=0).max() ** 2 / len(alone) ** 0.5
+        ):
             centres[alone] = points
     return centres, middle
 
@@ -198,10 +208,10 @@ def _arranged_below(parts: np.ndarray, sizes: Floats, pairs: Ints, centres: Floa
 
 
 def _spread_to_touch(points: Floats, sizes: Floats, gap: float) -> float:
-    """The factor on the distances between boxes at which the closest two are `gap` of the smaller one apart."""
-    if len(points) <= _ALL_PAIRS_UP_TO:
+    """Return the factor on all distances that leaves the closest two boxes `gap` times the smaller box apart."""
+    if len(points) <= _MAX_ALL_PAIRS_SIBLINGS:
         first, second = np.triu_indices(len(points), 1)
-    else:  # so many siblings are a grid, whose closest pairs are next to each other in a row or a column
+    else:  # this many siblings are taken to be a grid, whose closest pairs are adjacent in a row or a column
         orders = np.lexsort(points.T), np.lexsort(points.T[::-1])
         first, second = (
             np.concatenate([order[:-1] for order in orders]),

@@ -26,13 +26,13 @@ class UnreachableExplainer:
         import networkx as nx
 
         if src == dst:
-            return "it is a loopback, and no node that forwards leads back to it"
+            return "it has `loopback: true`, but no route through a forwarding node leads back to it"
         if not nx.has_path(self._graph, src, dst):
             one_way = nx.has_path(self._graph.to_undirected(as_view=True), src, dst)
             return "the links between them are directed the other way" if one_way else "no links join them"
         on_the_way = (self._fabric.nodes[place] for place in nx.shortest_path(self._graph, src, dst)[1:-1])
         node = next(node for node in on_the_way if not node.spec.forwards)
-        return f"the way leads through {node.id} ({node.spec.kind}), which forwards only with `transit: true`"
+        return f"the route would pass through {node.id} ({node.spec.kind}), which forwards only with `transit: true`"
 
     @cached_property
     def _graph(self) -> "nx.DiGraph[int]":

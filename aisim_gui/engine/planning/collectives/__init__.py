@@ -1,1 +1,1 @@
-"""Collectives as schedules of real transfers, on any graph."""
+"""Plans collectives as schedules of individual transfers, on any topology."""

@@ -1,4 +1,4 @@
-"""Each algorithm, for each type of collective, as a plan."""
+"""Builds the plan of each algorithm for each type of collective."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from aisim_gui.engine.planning.collectives import patterns
-from aisim_gui.engine.planning.collectives.patterns import Scatter, Seating, backwards, down_tree, whole
+from aisim_gui.engine.planning.collectives.patterns import GroupedRanks, Scatter, backwards, down_tree, whole
 from aisim_gui.engine.planning.collectives.plan import MAX_TRANSFERS, Plan, Round, TooLargeError, UnsuitedError
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
 from aisim_gui.engine.planning.collectives.team import Team
@@ -15,9 +15,9 @@ from aisim_gui.spec.topology.collectives import Algorithm, CollectiveType, algor
 
 
 class Algorithms:
-    """Plans one type of collective for a team of two ranks or more.
+    """The plan builder for one type of collective and a team of two ranks or more.
 
-    `root` is the rank that broadcasts. Without `channels`, each algorithm takes as many as it has a use for.
+    `root` is the rank that broadcasts. Without `channels`, each algorithm chooses its own number of channels.
     """
 
     def __init__(
@@ -30,7 +30,7 @@ class Algorithms:
         self._passes = 2 if collective == "all_reduce" else 1
 
     def plan(self, algorithm: Algorithm) -> Plan:
-        """Raises UnsuitedError."""
+        """Return the algorithm's plan. Raises UnsuitedError if the algorithm cannot run on these ranks."""
         if algorithm not in (suited := algorithms_for(self.collective)):
             raise UnsuitedError(f"the algorithms for that type are {', '.join(suited)}")
         planners: dict[Algorithm, Callable[[], Plan]] = {
@@ -42,16 +42,19 @@ class Algorithms:
             "in_switch": self._in_switch,
         }
         plan = planners[algorithm]()
-        self._refuse_past_limit(plan.transfer_count // plan.channels, plan.channels)
+        self._check_transfer_limit(plan.transfer_count // plan.channels, plan.channels)
         return plan
 
-    def _blank(self, least_per_channel: int = 0, channels: int = 1, streams: bool = False) -> Plan:
-        """Refuses now what is sure to be refused once it is built. A stream does not cut its slice into parts."""
+    def _empty_plan(self, min_per_channel: int = 0, channels: int = 1, streams: bool = False) -> Plan:
+        """Return an empty plan, after checking early that `min_per_channel` transfers fit the limit.
+
+        A plan that streams does not split its slice into parts.
+        """
         channels = self._channels or channels
-        self._refuse_past_limit(least_per_channel, channels)
+        self._check_transfer_limit(min_per_channel, channels)
         return Plan(self._count, 1 if streams else self._count, channels, streams)
 
-    def _refuse_past_limit(self, per_channel: int, channels: int) -> None:
+    def _check_transfer_limit(self, per_channel: int, channels: int) -> None:
         per_channel *= self.team.spray_width
         if per_channel * channels > MAX_TRANSFERS:
             fitting = MAX_TRANSFERS // per_channel
@@ -61,20 +64,20 @@ class Algorithms:
     def _ring(self) -> Plan:
         count, streams = self._count, self.collective == "broadcast"
         per_channel = (count - 1) * (1 if streams else count * self._passes)
-        plan = self._blank(per_channel)
+        plan = self._empty_plan(per_channel)
         if self.collective == "alltoall":
             plan.run(patterns.shifted_exchange(count))
             return plan
         rings = self._layouts.best(self._channels)
-        plan = self._blank(per_channel, len(rings), streams)
+        plan = self._empty_plan(per_channel, len(rings), streams)
         if streams:
             plan.run(down_tree(np.array([np.roll(ring, -np.argmax(ring == self._root)) for ring in rings]), 1))
             return plan
         return self._scatter_and_gather(plan, lambda reverse: patterns.ring_scatter(rings[:, :: -1 if reverse else 1]))
 
     def _tree(self) -> Plan:
-        """Two binary trees take the channels in turn. The inner ranks of one are the leaves of the other."""
-        plan, ranks = self._blank(channels=2, streams=True), np.arange(self._count)
+        """Plan two binary trees, which use alternate channels. The inner ranks of one are the leaves of the other."""
+        plan, ranks = self._empty_plan(channels=2, streams=True), np.arange(self._count)
         if self.collective == "broadcast":
             ranks = np.delete(ranks, self._root)
         orders = np.array([ranks[:: -1 if channel % 2 else 1] for channel in range(plan.channels)])
@@ -87,7 +90,7 @@ class Algorithms:
 
     def _halving_doubling(self) -> Plan:
         count = self._count
-        plan = self._blank(count * (count - 1).bit_length() * self._passes)
+        plan = self._empty_plan(count * (count - 1).bit_length() * self._passes)
         if self.collective == "alltoall":
             plan.run(patterns.doubling_exchange(count))
             return plan
@@ -99,10 +102,10 @@ class Algorithms:
     def _direct(self) -> Plan:
         count = self._count
         if self.collective == "broadcast":
-            plan, others = self._blank(), (self._root + np.arange(1, count)) % count
+            plan, others = self._empty_plan(), (self._root + np.arange(1, count)) % count
             plan.run([whole(np.full_like(others, self._root), others, count)])
             return plan
-        plan = self._blank(count * (count - 1) * self._passes)
+        plan = self._empty_plan(count * (count - 1) * self._passes)
         if self.collective == "alltoall":
             plan.run(patterns.direct_exchange(count))
             return plan
@@ -111,21 +114,23 @@ class Algorithms:
     def _hierarchical(self) -> Plan:
         groups, count = self.team.groups, self._count
         if len(groups) == 1:
-            raise UnsuitedError("they do not fall into several groups, by their ids or by the switches that they share")
+            raise UnsuitedError(
+                "the ranks do not form several groups, by id or by shared switch; use another algorithm"
+            )
         if self.collective == "broadcast":
             groups = sorted(groups, key=lambda group: self._root not in group)
-            plan = self._blank(count - 1, len(groups[0]), streams=True)
-            plan.run(patterns.along_rails(Seating(groups), groups[0].index(self._root), plan.channels))
+            plan = self._empty_plan(count - 1, len(groups[0]), streams=True)
+            plan.run(patterns.along_rails(GroupedRanks(groups), groups[0].index(self._root), plan.channels))
             return plan
         if self.collective == "alltoall":
             if len(set(map(len, groups))) > 1 or list(chain.from_iterable(groups)) != list(range(count)):
-                raise UnsuitedError("its groups must be of one size, and the ranks listed group by group")
-            plan = self._blank(count * (len(groups) + len(groups[0]) - 2))
+                raise UnsuitedError("the groups must all be the same size, and the ranks must be listed group by group")
+            plan = self._empty_plan(count * (len(groups) + len(groups[0]) - 2))
             plan.run(patterns.two_level_exchange(len(groups), len(groups[0])))
             return plan
         inside = sum(len(group) * (len(group) - 1) for group in groups)
-        plan = self._blank((inside + count * (len(groups) - 1).bit_length()) * self._passes)
-        return self._scatter_and_gather(plan, partial(patterns.two_level_scatter, Seating(groups)))
+        plan = self._empty_plan((inside + count * (len(groups) - 1).bit_length()) * self._passes)
+        return self._scatter_and_gather(plan, partial(patterns.two_level_scatter, GroupedRanks(groups)))
 
     def _in_switch(self) -> Plan:
         if (switch := self.team.reducing_switch) is None:

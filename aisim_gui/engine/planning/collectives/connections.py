@@ -1,4 +1,4 @@
-"""The routes that carry a plan, in columns."""
+"""The routes that a plan's transfers use, stored as columns."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ from aisim_gui.spec.core.columns import Floats, Ints, runs
 
 @dataclass(frozen=True, eq=False)
 class Connections:
-    """Connection c has the routes `first[c]:first[c + 1]`: one, unless the topology sprays."""
+    """The connections between ranks. Connection c has the routes `first[c]:first[c + 1]`, one unless sprayed."""
 
     fabric: Fabric
     routes: Routes
@@ -42,17 +42,17 @@ class Connections:
         return [routes[start:end] for start, end in pairwise(self.first.tolist())]
 
     def heads_ns(self, connections: Ints) -> Floats:
-        """The routes of one connection all have the same."""
+        """Return each connection's head time, which is the same on all of its routes."""
         return self.route_heads_ns[self.first[connections]]
 
     def busiest_ns(self, connections: Ints, nbytes: Ints) -> float:
-        """How long the busiest place takes to carry these bytes, which are on those connections."""
+        """Return the time that the busiest place takes when each connection carries its `nbytes`."""
         offsets = self.routes.offsets
         starts = offsets[self.first[connections]]
         lengths = offsets[self.first[connections + 1]] - starts
         shares = np.repeat(nbytes / self.widths[connections], lengths)
         places = self.routes.places[runs(starts, lengths)]
-        # Counting over all of a large fabric's places would be most of the work of a small round.
+        # For a small round on a large fabric, counting over every place would be most of the work.
         if len(places) * 16 < len(self._bw_gbs):
             used, places = np.unique(places, return_inverse=True)
             return float((np.bincount(places, shares) / self._bw_gbs[used]).max())

@@ -1,4 +1,4 @@
-"""Which measured figures a collective takes, and what they make of a route."""
+"""Selects the calibration rows for a collective, and applies them to its routes."""
 
 import math
 from collections.abc import Sequence
@@ -10,42 +10,47 @@ from aisim_gui.spec.topology.calibration import CollectiveFigures
 from aisim_gui.spec.topology.collectives import Algorithm, CollectiveType
 
 
-def nearest_figures(
+def nearest_calibrations(
     known: Sequence[CollectiveFigures], collective: CollectiveType, rank_count: int
 ) -> list[CollectiveFigures]:
-    """Those of the measured group size that is nearest by ratio. A broadcast with none borrows all_gather's."""
-    own = [figures for figures in known if figures.type == collective]
+    """Return the rows of the measured group size that is nearest by ratio.
+
+    A broadcast that has no rows borrows those of all_gather.
+    """
+    own = [row for row in known if row.type == collective]
     if not own:
-        gathers = nearest_figures(known, "all_gather", rank_count) if collective == "broadcast" else []
-        return [_without_own_copy(figures, known) for figures in gathers]
-    ranks = min((figures.ranks for figures in own), key=lambda ranks: (abs(math.log(ranks / rank_count)), -ranks))
-    return [figures for figures in own if figures.ranks == ranks]
+        gathers = nearest_calibrations(known, "all_gather", rank_count) if collective == "broadcast" else []
+        return [_without_own_copy(row, known) for row in gathers]
+    ranks = min((row.ranks for row in own), key=lambda ranks: (abs(math.log(ranks / rank_count)), -ranks))
+    return [row for row in own if row.ranks == ranks]
 
 
-def figures_for(
+def calibrations_for(
     known: Sequence[CollectiveFigures], collective: CollectiveType, rank_count: int, algorithm: Algorithm
 ) -> list[CollectiveFigures]:
-    """An algorithm that was not measured takes a ring's figures, whose steps are plain sends between two ranks."""
-    own = nearest_figures(known, collective, rank_count)
-    gathers = nearest_figures(known, "all_gather", rank_count) if own else []
+    """Return the rows for an algorithm. An unmeasured algorithm uses a ring's, whose steps are plain sends."""
+    own = nearest_calibrations(known, collective, rank_count)
+    gathers = nearest_calibrations(known, "all_gather", rank_count) if own else []
     for rows, wanted in ((own, algorithm), (own, "ring"), (gathers, "ring")):
-        if matching := [figures for figures in rows if figures.algorithm == wanted]:
+        if matching := [row for row in rows if row.algorithm == wanted]:
             return matching
     return own
 
 
-def step_heads_ns(figures: CollectiveFigures, route_heads_ns: Floats, stretch: float) -> Floats:
-    """A route that is slower than the measured one adds the difference.
+def step_heads_ns(row: CollectiveFigures, route_heads_ns: Floats, stretch: float) -> Floats:
+    """Return each route's head time: the measured step latency, plus any excess over the measured route's latency.
 
-    A quicker one takes nothing off: a measured step is mostly software, and often shorter than the stated head time.
+    A faster route subtracts nothing, because a measured step is mostly software and is often shorter than the
+    datasheet's head time.
     """
-    return figures.step_latency_ns * stretch + np.maximum(route_heads_ns - figures.route_latency_ns, 0.0)
+    return row.step_latency_ns * stretch + np.maximum(route_heads_ns - row.route_latency_ns, 0.0)
 
 
 def _without_own_copy(gather: CollectiveFigures, known: Sequence[CollectiveFigures]) -> CollectiveFigures:
-    """A ring all-gather fills n shares of its output, and only n − 1 keep the link busy. A stream has no such pause.
+    """Convert an all-gather's row for a broadcast, by removing the time of the local copy.
 
-    So a byte on the link seems to take link_ns + copy_ns ÷ (n − 1), and two measured group sizes tell the two apart.
+    A ring all-gather fills n shares of its output, but only n − 1 of them use the link. A streamed broadcast has no
+    such pause. So a measured byte takes link_ns + copy_ns ÷ (n − 1), and two measured group sizes separate the terms.
     """
     byte_ns: dict[int, float] = {}
     for row in known:

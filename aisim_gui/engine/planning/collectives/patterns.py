@@ -1,6 +1,6 @@
-"""Who sends which parts to whom, round by round.
+"""Communication patterns, which say who sends which parts to whom in each round.
 
-A scatter leaves each rank with the sum of its own part. Run backwards, it is a gather.
+A scatter leaves each rank with the sum of its own part. A scatter that is run backwards is a gather.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,12 +10,15 @@ import numpy as np
 from aisim_gui.engine.planning.collectives.plan import Round
 from aisim_gui.spec.core.columns import Ints
 
-# Told whether it will be run backwards, so that a ring can still go the way that its links do.
+# The argument says whether the scatter will be run backwards, so that a ring can still follow its links.
 Scatter = Callable[[bool], Iterable[Round]]
 
 
-class Seating:
-    """Ranks in groups. Those with the same seat form a rail; in a smaller group, a rank serves several rails."""
+class GroupedRanks:
+    """Ranks in groups. A rank's seat is its index in its group.
+
+    The ranks with the same seat form a rail. In a smaller group, one rank serves several rails.
+    """
 
     def __init__(self, groups: Sequence[Sequence[int]]) -> None:
         self.sizes = np.array([len(group) for group in groups])
@@ -28,7 +31,7 @@ class Seating:
 
 
 def ring_scatter(rings: Ints) -> list[Round]:
-    """`rings` has the order of the ranks on each channel."""
+    """Return a scatter around rings. `rings` has the order of the ranks for each channel."""
     laps = rings.shape[1] - 1
     return [
         Round(rings, np.roll(rings, -1, axis=1), 1, lambda channel, seat, lap: [rings[channel, seat - lap - 1]], laps)
@@ -41,9 +44,10 @@ def direct_scatter(count: int) -> list[Round]:
 
 
 def halving_scatter(count: int) -> list[Round]:
-    """Among a power of two, pairs swap halves, the nearest first since theirs are the largest.
+    """Return a scatter by recursive halving.
 
-    Other counts send round a circle at halving distances, which takes as few rounds and bytes (Träff's scheme).
+    If the count is a power of two, pairs swap halves. The nearest pairs go first, because their halves are the largest.
+    Other counts send around a circle at halving distances (Träff's scheme), which needs no more rounds or bytes.
     """
     ranks = np.arange(count)
 
@@ -61,25 +65,25 @@ def halving_scatter(count: int) -> list[Round]:
     return list(map(swaps if count.bit_count() == 1 else shifts, _doublings(count)))
 
 
-def two_level_scatter(seating: Seating, reverse: bool) -> Iterator[Round]:
-    """A ring in each group, then halving along each rail."""
-    sizes, way = seating.sizes, -1 if reverse else 1
+def two_level_scatter(grouping: GroupedRanks, reverse: bool) -> Iterator[Round]:
+    """Yield a scatter that runs a ring inside each group, and then recursive halving along each rail."""
+    sizes, way = grouping.sizes, -1 if reverse else 1
     group_count = len(sizes)
-    # Whether a group has a rank of its own in a seat, and so a part that belongs to that rail.
-    owns = np.arange(seating.seat_count)[:, None] < sizes
+    # Whether each group has its own rank in each seat, and therefore a part that belongs to that rail.
+    owns = np.arange(grouping.seat_count)[:, None] < sizes
     groups, seats = np.nonzero(owns.T)
-    part_counts = np.empty(len(groups), dtype=np.int64)  # of the rails that each rank serves
+    part_counts = np.empty(len(groups), dtype=np.int64)  # the parts on all the rails that each rank serves
     for size in set(sizes.tolist()):
         served = np.bincount(seats % size)
-        part_counts[seating.rank(groups, seats)[sizes[groups] == size]] = served[seats[sizes[groups] == size]]
+        part_counts[grouping.rank(groups, seats)[sizes[groups] == size]] = served[seats[sizes[groups] == size]]
 
     def inside(lap: int) -> Round:
         group, seat = groups[sizes[groups] > lap], seats[sizes[groups] > lap]
 
         def parts(_: int, move: int, __: int) -> Iterable[int]:
-            return list(seating.rank(groups, seats)[(seats - seat[move] + way * lap) % sizes[group[move]] == 0])
+            return list(grouping.rank(groups, seats)[(seats - seat[move] + way * lap) % sizes[group[move]] == 0])
 
-        src, dst, holder = (seating.rank(group, seat + way * step) for step in (0, 1, -lap))
+        src, dst, holder = (grouping.rank(group, seat + way * step) for step in (0, 1, -lap))
         return Round(src, dst, part_counts[holder], parts)
 
     def across(among_groups: Round) -> Round:
@@ -88,15 +92,17 @@ def two_level_scatter(seating: Seating, reverse: bool) -> Iterator[Round]:
 
         def parts(_: int, move: int, __: int) -> Ints:
             owners = carried(group[move])
-            return seating.rank(owners[owns[rail[move], owners]], rail[move])
+            return grouping.rank(owners[owns[rail[move], owners]], rail[move])
 
         counts = np.full(owns.shape, among_groups.size)
         if not owns.all():
             counts = np.column_stack([owns[:, carried(group)].sum(axis=1) for group in range(group_count)])
         rail, group = np.nonzero(counts)
-        return Round(seating.rank(group, rail), seating.rank(among_groups.dst[group], rail), counts[rail, group], parts)
+        return Round(
+            grouping.rank(group, rail), grouping.rank(among_groups.dst[group], rail), counts[rail, group], parts
+        )
 
-    yield from map(inside, range(1, seating.seat_count))
+    yield from map(inside, range(1, grouping.seat_count))
     yield from map(across, halving_scatter(group_count))
 
 
@@ -111,7 +117,7 @@ def backwards(rounds: Iterable[Round]) -> list[Round]:
 
 
 def shifted_exchange(count: int) -> list[Round]:
-    """All-to-all in which each rank sends to the next, then to the one after, and so on."""
+    """Return an all-to-all in which each rank sends to the next rank, then to the one after, and so on."""
     return [_shift(count, distance, [distance]) for distance in range(1, count)]
 
 
@@ -121,12 +127,12 @@ def direct_exchange(count: int) -> list[Round]:
 
 
 def doubling_exchange(count: int) -> list[Round]:
-    """Bruck's all-to-all: a part travels one hop for each bit of its distance."""
+    """Return Bruck's all-to-all, in which a part travels one hop for each set bit of its distance."""
     return [_shift(count, bit, np.flatnonzero(np.arange(count) & bit).tolist()) for bit in _doublings(count)]
 
 
 def two_level_exchange(group_count: int, size: int) -> list[Round]:
-    """All-to-all that first moves each part to its target's rail. The groups are runs of `size` ranks."""
+    """Return an all-to-all that first moves each part to its target's rail. Each group is `size` consecutive ranks."""
     count = group_count * size
     src, dst = ((np.arange(0, count, size)[:, None] + seats).ravel() for seats in _all_pairs(size))
     far_src, far_dst = ((groups[:, None] * size + np.arange(size)).ravel() for groups in _all_pairs(group_count))
@@ -142,30 +148,30 @@ def two_level_exchange(group_count: int, size: int) -> list[Round]:
 
 
 def whole(src: Ints, dst: Ints, part_count: int = 1) -> Round:
-    """Each move carries all of its channel's slice."""
+    """Return a round in which each move carries its channel's whole slice."""
     return Round(src, dst, part_count, lambda *_: range(part_count))
 
 
 def down_tree(orders: Ints, fan_out: int) -> Iterator[Round]:
-    """From each channel's first rank to the rest, level by level. With a fan-out of 1 the tree is a chain."""
+    """Yield rounds from each channel's first rank to the others, level by level. A fan-out of 1 gives a chain."""
     start, count = 1, orders.shape[1]
     while start < count:
         seats = np.arange(start, min(start := start * fan_out + 1, count))
         yield whole(orders[:, (seats - 1) // fan_out], orders[:, seats])
 
 
-def along_rails(seating: Seating, root_seat: int, channels: int) -> Iterator[Round]:
-    """A chain round the first group, a chain along each channel's rail, and from there one round every other group."""
-    sizes, channel = seating.sizes, np.arange(channels)[:, None]
-    yield from down_tree(seating.rank(0, root_seat + np.arange(sizes[0]))[None, :], 1)
-    yield from down_tree(seating.rank(np.arange(len(sizes)), channel), 1)
-    for lap in range(1, seating.seat_count):
+def along_rails(grouping: GroupedRanks, root_seat: int, channels: int) -> Iterator[Round]:
+    """Yield a broadcast in three chains: through the first group, along each rail, and through each other group."""
+    sizes, channel = grouping.sizes, np.arange(channels)[:, None]
+    yield from down_tree(grouping.rank(0, root_seat + np.arange(sizes[0]))[None, :], 1)
+    yield from down_tree(grouping.rank(np.arange(len(sizes)), channel), 1)
+    for lap in range(1, grouping.seat_count):
         groups = 1 + np.flatnonzero(sizes[1:] > lap)
-        yield whole(seating.rank(groups, channel + lap - 1), seating.rank(groups, channel + lap))
+        yield whole(grouping.rank(groups, channel + lap - 1), grouping.rank(groups, channel + lap))
 
 
 def _all_pairs(count: int) -> tuple[Ints, Ints]:
-    """Each rank to the next, then each to the one after, so that ranks that must take turns spread their sends."""
+    """Return all ordered pairs of ranks, by distance, so that queued sends go to different targets at each turn."""
     ranks = np.arange(count)
     return np.tile(ranks, count - 1), ((ranks + ranks[1:, None]) % count).ravel()
 

@@ -1,4 +1,4 @@
-"""A collective as rounds of transfers of parts of a buffer, before any route, size or time is put to them."""
+"""A collective's plan: rounds of moves of parts of a buffer, with no routes, sizes or times yet."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -23,11 +23,11 @@ class TooLargeError(UnsuitedError):
 
 @dataclass(frozen=True, eq=False)
 class Round:
-    """Move m goes from rank `src[m]` to rank `dst[m]` with `size[m]` parts, on every channel and in each of `laps`.
+    """One round of moves. Move m sends `size[m]` parts from rank `src[m]` to rank `dst[m]`.
 
-    Where channels differ, `src` and `dst` have a row for each. With `adds`, the target sums the parts into its own.
-    `parts(channel, move, lap)` says which parts they are, modulo their count. Timing has no need of that; it is what
-    shows a plan to be right.
+    Each move happens on every channel, and the round is repeated `laps` times. If the channels differ, `src` and `dst`
+    have a row for each. With `adds`, the target adds the parts to its own. `parts(channel, move, lap)` returns the
+    parts' numbers, modulo the part count. Timing does not need those numbers; tests use them to verify the plan.
     """
 
     src: Ints
@@ -39,7 +39,7 @@ class Round:
 
 
 class Moves(NamedTuple):
-    """The moves of one lap of each round. Those of round r are `first[r]:first[r + 1]`, channel by channel."""
+    """The moves of one lap of every round. Round r has the moves `first[r]:first[r + 1]`, channel by channel."""
 
     first: Ints
     channel: Ints
@@ -50,9 +50,10 @@ class Moves(NamedTuple):
 
 
 class Transfers(NamedTuple):
-    """Each carries out a move. It waits for all the transfers that open the gate which it `passes`, if that is not -1.
+    """The transfers of a plan, each of which performs one move. Gates express their dependencies.
 
-    A transfer opens a gate at its target and, unless the plan streams, one at its source: a column of `opens` each.
+    A transfer waits for every transfer that `opens` the gate that it `passes`; -1 means no gate. `opens` has a column
+    for the gate at the target and, unless the plan streams, a column for the gate at the source.
     """
 
     move: Ints
@@ -62,12 +63,13 @@ class Transfers(NamedTuple):
 
 @dataclass(eq=False)
 class Plan:
-    """Each channel works by itself on an equal slice of the buffer, which has `part_count` parts.
+    """The rounds of a collective. Each channel works alone on an equal slice of the buffer, of `part_count` parts.
 
-    A switch that takes part is numbered after the ranks. Rank r's share of a scattered slice is part r. In an
-    all-to-all, part d of each rank is what it has for the rank d further on. A rank goes on once its own sends and
-    receives have ended, and waits for no other rank. With `streams` it passes data on as that arrives, so a transfer
-    waits only for the heads of those that feed it.
+    A switch that takes part is numbered after the ranks. After a scatter, rank r holds part r. In an all-to-all, part d
+    of a rank is its data for the rank d places further on.
+
+    A rank continues once its own sends and receives have ended, and waits for no other rank. With `streams`, a rank
+    forwards data as it arrives, so a transfer waits only for the heads of the transfers that feed it.
     """
 
     rank_count: int
@@ -95,9 +97,12 @@ class Plan:
         return Moves(first, channel, src, dst, size, np.repeat([each.adds for each in self.rounds], np.diff(first)))
 
     def transfers(self) -> Transfers:
-        """Lap by lap. A gate gathers what a rank takes part in between two of its sends on one channel."""
+        """Return the transfers, lap by lap.
+
+        A gate collects a rank's transfers between two of its sends on a channel.
+        """
         moves, count, sides = self.moves, self.transfer_count, 1 if self.streams else 2
-        made = Transfers(np.empty(count, np.int64), np.empty(count, np.int64), np.empty((count, sides), np.int64))
+        result = Transfers(np.empty(count, np.int64), np.empty(count, np.int64), np.empty((count, sides), np.int64))
         seats = np.column_stack([moves.dst, moves.src]) + (moves.channel * (self.rank_count + 1))[:, None]
         gate = np.full(self.channels * (self.rank_count + 1), -1)
         passed, done, gate_count = np.ones(len(gate), dtype=np.bool_), 0, 0
@@ -106,10 +111,10 @@ class Plan:
             involved = np.unique(openers)
             for _ in range(each.laps):
                 rows = slice(done, done := done + end - start)
-                made.move[rows], made.passes[rows] = np.arange(start, end), gate[senders]
-                # A send has waited for all that came before it, and so stands for that.
+                result.move[rows], result.passes[rows] = np.arange(start, end), gate[senders]
+                # A send waits for everything before it, so a new gate that waits for the send covers all of that too.
                 passed[senders] = True
-                anew = involved[passed[involved]]
-                gate[anew], passed[anew] = np.arange(gate_count, gate_count := gate_count + len(anew)), False
-                made.opens[rows] = gate[openers]
-        return made
+                renewed = involved[passed[involved]]
+                gate[renewed], passed[renewed] = np.arange(gate_count, gate_count := gate_count + len(renewed)), False
+                result.opens[rows] = gate[openers]
+        return result

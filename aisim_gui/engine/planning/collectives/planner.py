@@ -1,4 +1,4 @@
-"""From a request for a collective to the steps that the engine carries out."""
+"""Turns a request for a collective into steps."""
 
 import math
 from collections import Counter
@@ -7,8 +7,8 @@ from aisim_gui.engine.planning.collectives.algorithm_choice import Choice, Choos
 from aisim_gui.engine.planning.collectives.algorithms import Algorithms
 from aisim_gui.engine.planning.collectives.plan import MAX_CHANNELS, UnsuitedError
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
-from aisim_gui.engine.planning.collectives.routed_plan import Routed
-from aisim_gui.engine.planning.collectives.tasks import Scheduler
+from aisim_gui.engine.planning.collectives.routed_plan import RoutedPlan
+from aisim_gui.engine.planning.collectives.tasks import ScheduleBuilder
 from aisim_gui.engine.planning.collectives.team import Team, accelerators
 from aisim_gui.engine.planning.node_lookup import Naming
 from aisim_gui.engine.planning.steps import PlannedTransaction, Series
@@ -18,11 +18,11 @@ from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import counted, format_bandwidth, format_time
 from aisim_gui.spec.workload.requests import Collective
 
-_JOBS_KEPT = 256
+_MAX_CACHED_PLANS = 256
 
 
 class CollectivePlanner:
-    """A workload repeats a few collectives many times, so all that is worked out for one is kept."""
+    """The planner of collectives. It caches every stage, because a workload repeats a few collectives many times."""
 
     def __init__(self, router: Router, naming: Naming) -> None:
         self._router = router
@@ -30,18 +30,18 @@ class CollectivePlanner:
         self._nodes: dict[object, tuple[int, ...]] = {}
         self._layouts: dict[tuple[int, ...], RingLayouts] = {}
         self._choosers: dict[object, Chooser] = {}
-        self._schedulers: dict[Routed, Scheduler] = {}
-        self._jobs: dict[object, PlannedTransaction] = {}
+        self._builders: dict[RoutedPlan, ScheduleBuilder] = {}
+        self._plans: dict[object, PlannedTransaction] = {}
 
     def plan(self, request: Collective, written: Record) -> PlannedTransaction:
         key = request.type, request.nbytes, request.ranks, request.algorithm, request.channels, request.root
-        if (job := (key, request.calibrated, request.figures)) not in self._jobs:
-            if len(self._jobs) >= _JOBS_KEPT:
-                self._jobs.clear()
-            self._jobs[job] = self._job(request, written)
-        return self._jobs[job]
+        if (cache_key := (key, request.calibrated, request.figures)) not in self._plans:
+            if len(self._plans) >= _MAX_CACHED_PLANS:
+                self._plans.clear()
+            self._plans[cache_key] = self._plan(request, written)
+        return self._plans[cache_key]
 
-    def _job(self, request: Collective, written: Record) -> PlannedTransaction:
+    def _plan(self, request: Collective, written: Record) -> PlannedTransaction:
         if request.ranks not in self._nodes:
             self._nodes[request.ranks] = self._ranks(request, written)
         nodes = self._nodes[request.ranks]
@@ -51,7 +51,7 @@ class CollectivePlanner:
         if (request.channels or 1) > MAX_CHANNELS:
             raise written.error("channels", f"must be at most {MAX_CHANNELS}, found {request.channels:,}")
         if request.figures and request.figures.type != request.type:
-            raise written.error("figures", f"are those of {request.figures.type}; give their type as {request.type}")
+            raise written.error("figures", f"are for {request.figures.type}; set their type to {request.type}")
         if len(nodes) == 1:
             details = {"algorithm": "none", "calibration": "datasheet", "schedule": "one rank sends nothing"}
             return PlannedTransaction(Series(()), request.nbytes, None, details)
@@ -61,9 +61,9 @@ class CollectivePlanner:
         except UnsuitedError as error:
             cause = f"{name} cannot run {request.type} on these {len(nodes):,} ranks: {error}"
             raise written.error("algorithm", cause) from None
-        if (routed := choice.routed) not in self._schedulers:
-            self._schedulers[routed] = Scheduler(routed)
-        schedule = self._schedulers[routed].schedule(choice, request.nbytes)
+        if (routed := choice.routed) not in self._builders:
+            self._builders[routed] = ScheduleBuilder(routed)
+        schedule = self._builders[routed].schedule(choice, request.nbytes)
         return PlannedTransaction(schedule, request.nbytes, None, _details(choice, request))
 
     def _ranks(self, request: Collective, written: Record) -> tuple[int, ...]:
@@ -79,7 +79,7 @@ class CollectivePlanner:
             raise written.error("ranks", f"{quoted(repeated[0])} is listed twice")
         nodes, wanted = [], set(everyone)
         for pattern in request.ranks:
-            # `node0.*` means the node's accelerators, and not its switch and host too.
+            # `node0.*` means the node's accelerators, without its switch and host.
             matched = self._naming.nodes([pattern], "ranks", written)
             nodes += [node for node in matched if node in wanted] or matched
         return tuple(dict.fromkeys(nodes))

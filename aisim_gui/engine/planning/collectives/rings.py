@@ -1,4 +1,4 @@
-"""Laying rings over a graph, so that together they use the links that it has."""
+"""Lays out rings over a fabric, so that together they use its links well."""
 
 import math
 import random
@@ -14,9 +14,9 @@ from aisim_gui.fabric.graph import ticks
 from aisim_gui.fabric.routing.router import NoRouteError
 from aisim_gui.spec.core.columns import Ints
 
-_MOST_RINGS = 16
-# More rings cost more transfers, so they must be this many times as fast.
-_WORTHWHILE = 1.4
+_MAX_RINGS = 16
+# More rings mean more transfers to simulate, so a layout with more rings must be this many times as fast.
+_REQUIRED_SPEEDUP = 1.4
 _SEARCH_WORK = 200_000
 _SEARCH_TRIES = 200
 _STEPS_PER_STOP = 8
@@ -26,48 +26,48 @@ _Lanes = dict[int, dict[int, int]]  # node -> neighbour -> how many more rings t
 
 
 class RingLayouts:
-    """Orders of a team's ranks, with a row for each channel."""
+    """The ring layouts of a team. A layout has a row for each channel, with the ranks in ring order."""
 
     def __init__(self, team: Team) -> None:
         self.team = team
         self._best: dict[int | None, Ints] = {}
 
     def best(self, channels: int | None = None) -> Ints:
-        """The order given is kept unless another is faster. Channels beyond the rings that were found repeat them."""
+        """Return the fastest layout, preferring the given rank order. Extra channels repeat the rings."""
         if channels not in self._best:
             best, best_ns, best_ticks = None, math.inf, math.inf
-            for layout in self._layouts(channels or _MOST_RINGS):
+            for layout in self._layouts(channels or _MAX_RINGS):
                 rings = layout[np.arange(channels) % len(layout)] if channels else layout
                 byte_ns, head_ticks = self._cost(rings)
-                margin = _WORTHWHILE if best is not None and len(rings) > len(best) else 1.0
+                margin = _REQUIRED_SPEEDUP if best is not None and len(rings) > len(best) else 1.0
                 if best is None or (byte_ns * margin, len(rings), head_ticks) < (best_ns, len(best), best_ticks):
                     best, best_ns, best_ticks = rings, byte_ns, head_ticks
                 self._best[channels] = best
         return self._best[channels]
 
-    def _layouts(self, most: int) -> Iterator[Ints]:
-        groups, wired = self.team.groups, self._wired
-        orders = (range(len(self.team.nodes)), chain.from_iterable(groups), *wired[:1])
+    def _layouts(self, max_rings: int) -> Iterator[Ints]:
+        groups, direct_rings = self.team.groups, self._direct_rings
+        orders = (range(len(self.team.nodes)), chain.from_iterable(groups), *direct_rings[:1])
         for ring in dict.fromkeys(map(tuple, orders)):
             yield from map(np.array, ([ring], [ring[::-1]], [ring, ring[::-1]]))
         if len(groups) > 1:
-            # Each ring leaves a group by another rank. Every second group is crossed backwards, to stay on a rail.
-            channel = np.arange(min(*map(len, groups), most))[:, None]
+            # Each ring leaves a group through a different rank. Every second group is reversed, to stay on a rail.
+            channel = np.arange(min(*map(len, groups), max_rings))[:, None]
             yield np.hstack(
                 [
                     np.array(group)[(channel + np.arange(len(group))) % len(group)][:, :: -1 if number % 2 else 1]
                     for number, group in enumerate(groups)
                 ]
             )
-        if wired:
-            yield np.array(wired)
+        if direct_rings:
+            yield np.array(direct_rings)
 
     @cached_property
-    def _wired(self) -> list[Ring]:
-        return _wired_rings(self.team)
+    def _direct_rings(self) -> list[Ring]:
+        return _find_direct_rings(self.team)
 
     def _cost(self, rings: Ints) -> tuple[float, float]:
-        """The ns that a byte, split over the rings, takes at the busiest place; and the head time of a lap."""
+        """Return the ns per byte at the busiest place, with the byte split over the rings, and one lap's head ticks."""
         nodes = np.array(self.team.nodes)[rings]
         try:
             connections, hops = self.team.connect(nodes.ravel(), np.roll(nodes, -1, axis=1).ravel())
@@ -77,17 +77,21 @@ class RingLayouts:
         return connections.busiest_ns(hops, np.ones_like(hops)) / len(rings), ticks(lap_ns)
 
 
-def _wired_rings(team: Team) -> list[Ring]:
-    """Rings that share no lane, over the links between the ranks or else between the nodes that they hang from."""
+def _find_direct_rings(team: Team) -> list[Ring]:
+    """Find rings that share no lane, over the links between the ranks or else between their attachment nodes."""
     for stops in (team.nodes, team.attachments):
         ranks_at = {stops[ranks[0]]: ranks for ranks in grouped(stops)}
-        if len(ranks_at) > 2 and (cycles := _CycleSearch(_lanes(team, list(ranks_at))).most_cycles()):
+        if len(ranks_at) > 2 and (cycles := _CycleSearch(_lanes(team, list(ranks_at))).find_cycles()):
             return [[rank for stop in cycle for rank in ranks_at[stop]] for cycle in cycles]
     return []
 
 
 def _lanes(team: Team, stops: list[int]) -> _Lanes:
-    """A link of twice the common rate is two lanes. One odd slow link is still a lane: it does not set the unit."""
+    """Count each link's lanes, where a lane carries one ring.
+
+    A link with twice the common bandwidth has two lanes. A single slower link still has one lane, and does not set the
+    unit.
+    """
     inside = set(stops)
     links = {stop: {end: bw for end, bw in team.links[stop].items() if end in inside and end != stop} for stop in stops}
     rates = Counter(bw_gbs for ends in links.values() for bw_gbs in ends.values() if bw_gbs < math.inf)
@@ -99,9 +103,9 @@ def _lanes(team: Team, stops: list[int]) -> _Lanes:
 
 
 class _CycleSearch:
-    """Looks for as many lane-disjoint Hamiltonian cycles as it can, within an allowance of work.
+    """A search for as many lane-disjoint Hamiltonian cycles as a fixed budget of work allows.
 
-    An early choice can doom a search long before it fails, so many short tries find more than one thorough one.
+    A bad early choice can doom a search long before it fails, so many short tries find more than one thorough try.
     """
 
     def __init__(self, lanes: _Lanes) -> None:
@@ -109,9 +113,9 @@ class _CycleSearch:
         self._work_left = _SEARCH_WORK
         self._random = random.Random(0)
 
-    def most_cycles(self) -> list[list[int]]:
+    def find_cycles(self) -> list[list[int]]:
         lanes = self._lanes
-        wanted = min(_MOST_RINGS, *(sum(ends.values()) for ends in lanes.values()))
+        wanted = min(_MAX_RINGS, *(sum(ends.values()) for ends in lanes.values()))
         if all(start in lanes[end] for start, ends in lanes.items() for end in ends):
             wanted -= wanted % 2
         best: list[list[int]] = []
@@ -122,10 +126,10 @@ class _CycleSearch:
             found: list[list[int]] = []
             while len(found) < wanted and (cycle := self._cycle(free, shuffled=attempt > 0)):
                 # Taking both directions at once keeps the rest symmetric, which is far easier to complete.
-                two_way = all(start in free[end] for start, end in _lap(cycle))
+                two_way = all(start in free[end] for start, end in _edges(cycle))
                 for taken in (cycle, cycle[::-1]) if two_way else (cycle,):
                     found.append(taken)
-                    for start, end in _lap(taken):
+                    for start, end in _edges(taken):
                         free[start][end] -= 1
                         if not free[start][end]:
                             del free[start][end]
@@ -142,7 +146,7 @@ class _CycleSearch:
             if shuffled:
                 self._random.shuffle(ends)
             self._work_left -= 1 + len(ends)
-            # The stop with the fewest ways on is the likeliest to be cut off, so it goes first.
+            # The stop with the fewest onward links is the likeliest to be cut off, so it is tried first.
             return iter(sorted(ends, key=lambda end: len(unseen.intersection(free[end])) + (end in closers)))
 
         untried = [choices(first)]
@@ -161,5 +165,5 @@ class _CycleSearch:
         return None
 
 
-def _lap(ring: list[int]) -> Iterator[tuple[int, int]]:
+def _edges(ring: list[int]) -> Iterator[tuple[int, int]]:
     return pairwise([*ring, ring[0]])

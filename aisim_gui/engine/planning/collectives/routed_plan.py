@@ -1,4 +1,4 @@
-"""A plan on its graph, and what an estimate of its time needs to know. Further laps of a round cost no work."""
+"""A plan with its routes, and the quantities that estimate its time. A round is examined once, whatever its laps."""
 
 from functools import cached_property
 from itertools import pairwise
@@ -11,8 +11,8 @@ from aisim_gui.spec.core.columns import Floats
 from aisim_gui.spec.topology.collectives import Algorithm
 
 
-class Routed:
-    """`connection` is each move's. Raises NoRouteError."""
+class RoutedPlan:
+    """A plan on a fabric. `connection` is each move's connection number. Creating one may raise NoRouteError."""
 
     def __init__(self, algorithm: Algorithm, plan: Plan, team: Team) -> None:
         self.algorithm, self.plan, self.team = algorithm, plan, team
@@ -26,13 +26,13 @@ class Routed:
 
     @cached_property
     def heads_ns(self) -> Floats:
-        """For each step, the longest head time."""
+        """Return the longest head time in each step."""
         longest_ns = np.maximum.reduceat(self.connections.heads_ns(self.connection), self.plan.moves.first[:-1])
         return np.repeat(longest_ns, self._laps)
 
     @cached_property
     def turns(self) -> int:
-        """How many times over a step pays its head, as a rank's sends queue for its channels."""
+        """Return how many times a step pays its head time, because a rank's sends queue for its channels."""
         limits = np.array([self.team.fabric.nodes[node].spec.channels or 0 for node in self._nodes.tolist()])
         if not limits.any():
             return 1
@@ -41,7 +41,7 @@ class Routed:
 
     @cached_property
     def byte_ns(self) -> float:
-        """The drain time for each byte of the collective, were every step to last as long as its busiest place."""
+        """Return the drain time per byte of the collective, if each step lasts as long as its busiest place needs."""
         plan, busiest_ns = self.plan, self.connections.busiest_ns
         if plan.streams:
             parts_ns = busiest_ns(self.connection, plan.moves.size * np.repeat(self._laps, np.diff(plan.moves.first)))

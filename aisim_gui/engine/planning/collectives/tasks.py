@@ -1,4 +1,4 @@
-"""A routed plan as the engine's tasks. They are the same at any size: only the sends that they carry out differ."""
+"""Turns a routed plan into a schedule of tasks. The task graph is the same at every size; only the sends differ."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from aisim_gui.engine.planning.collectives.algorithm_choice import Choice
 from aisim_gui.engine.planning.collectives.plan import Transfers
-from aisim_gui.engine.planning.collectives.routed_plan import Routed
+from aisim_gui.engine.planning.collectives.routed_plan import RoutedPlan
 from aisim_gui.engine.planning.steps import OnChannel, OnPe, Schedule, Send, Step
 from aisim_gui.engine.planning.transfers import spread
 from aisim_gui.spec.core.columns import Flags, Ints, rows_of, runs
@@ -14,27 +14,27 @@ from aisim_gui.spec.core.columns import Flags, Ints, rows_of, runs
 _ROLES = ("payload", "reduce", "first byte", "last byte")
 _FIRST_BYTE, _LAST_BYTE = 2, 3
 
-# Gates, and for each a task that opens it or passes it.
+# Two parallel columns: a gate, and a task that opens it or waits at it.
 _AtGates = tuple[Ints, Ints]
 
 
-class Scheduler:
-    def __init__(self, routed: Routed) -> None:
+class ScheduleBuilder:
+    def __init__(self, routed: RoutedPlan) -> None:
         self._routed, moves = routed, routed.plan.moves
         transfers = routed.plan.transfers()
-        # A step is a role on a connection, with so many parts. One number stands for the three until they are sorted.
+        # A step is identified by its connection, part count and role, packed into one integer for sorting.
         self._shape = len(routed.connections.widths), int(moves.size.max()) + 1, len(_ROLES)
         kinds = [np.ravel_multi_index((routed.connection, moves.size, moves.adds), self._shape)]
         if routed.plan.streams:
             kinds += [routed.connection * self._shape[1] * len(_ROLES) + role for role in (_FIRST_BYTE, _LAST_BYTE)]
-            present, opening, passing = _streamed(transfers)
+            present, opening, passing = _streamed_tasks(transfers)
         else:
             numbers = np.arange(len(transfers.move))
             present = np.ones(len(numbers), dtype=np.bool_)
             opening, passing = (transfers.opens.ravel(), numbers.repeat(2)), (transfers.passes, numbers)
         self._steps, step_of_move = np.unique(np.column_stack(kinds).ravel(), return_inverse=True)
         step_of = step_of_move.reshape(-1, len(kinds))[transfers.move].ravel()
-        self._step_of, self._earlier, self._later = _joined(step_of, present, opening, passing)
+        self._step_of, self._earlier, self._later = _with_joins(step_of, present, opening, passing)
         self._routes = routed.connections.as_routes(routed.team.router)
 
     def schedule(self, choice: Choice, nbytes: int) -> Schedule:
@@ -42,24 +42,25 @@ class Scheduler:
         connections, sizes, roles = np.unravel_index(self._steps, self._shape)
         shares_bytes = float(nbytes) * sizes / (plan.part_count * plan.channels)
         heads_ns = choice.heads_ns(self._routed.connections.heads_ns(connections))
-        steps, usable_share = [], choice.usable_share
+        steps, usable_fraction = [], choice.usable_fraction
         for connection, role, share_bytes, head_ns in rows_of(connections, roles, shares_bytes, heads_ns):
             routes = self._routes[connection]
             if role >= _FIRST_BYTE:
                 step: Step = Send(routes[0], 0, _ROLES[role], head_ns=head_ns)
             else:
-                given_ns, wire_bytes = head_ns if choice.figures else None, share_bytes / usable_share
+                given_ns, wire_bytes = head_ns if choice.figures else None, share_bytes / usable_fraction
                 send = Send(routes[0], math.ceil(share_bytes), _ROLES[role], head_ns=given_ns, wire_bytes=wire_bytes)
                 step = OnChannel(routes[0].places[0], spread(fabric, send, routes))
             steps.append(OnPe(fabric.nodes[routes[0].places[0]].id, step))
         return Schedule(tuple(steps), self._step_of, self._earlier, self._later)
 
 
-def _streamed(transfers: Transfers) -> tuple[Flags, _AtGates, _AtGates]:
-    """Three tasks for each transfer, of which some are present: its payload, its first byte and its last.
+def _streamed_tasks(transfers: Transfers) -> tuple[Flags, _AtGates, _AtGates]:
+    """Split each streamed transfer into up to three tasks: its payload, its first byte and its last byte.
 
-    A hop starts once the first bytes that feed it have come. However fast it is, it cannot pass on a last byte that
-    has not come. So each gate becomes two: an even one for first bytes, and an odd one for last.
+    A hop starts once the first bytes that feed it have arrived. However fast the hop is, it cannot forward a last byte
+    that has not arrived. So each gate becomes two: an even gate for first bytes, and an odd gate for last bytes. Return
+    which tasks are present, the gates that they open, and the gates that they wait at.
     """
     opens, passes = transfers.opens[:, 0], transfers.passes
     payload, first, last = np.arange(3 * len(opens)).reshape(-1, 3).T
@@ -76,14 +77,14 @@ def _streamed(transfers: Transfers) -> tuple[Flags, _AtGates, _AtGates]:
     )
 
 
-def _joined(step_of: Ints, present: Flags, opening: _AtGates, passing: _AtGates) -> tuple[Ints, Ints, Ints]:
-    """The tasks that are present, and the edges between them. Where many wait for the same many, a join is put in."""
+def _with_joins(step_of: Ints, present: Flags, opening: _AtGates, passing: _AtGates) -> tuple[Ints, Ints, Ints]:
+    """Return the steps of the present tasks, and their edges. A gate becomes a join where that saves edges."""
     (in_gate, in_task), (out_gate, out_task) = opening, (column[passing[0] >= 0] for column in passing)
     gate_count = int(in_gate.max()) + 1
     ins, outs = np.bincount(in_gate, minlength=gate_count), np.bincount(out_gate, minlength=gate_count)
     has_join = ins * outs > ins + outs
     into_join, from_join = has_join[in_gate], has_join[out_gate]
-    # A join stands just before the first task that waits for it.
+    # A join is numbered just before the first task that waits for it.
     before = np.full(gate_count, len(step_of))
     np.minimum.at(before, out_gate[from_join], out_task[from_join])
     taken = present.astype(np.int64)

@@ -1,4 +1,4 @@
-"""The ranks of a collective on their graph: the routes between them, their groups, and a switch that can reduce."""
+"""The ranks of a collective on their fabric: the routes between them, their groups, and a reducing switch."""
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -18,7 +18,7 @@ from aisim_gui.spec.topology.kinds import ACCELERATOR_KINDS
 
 
 def accelerators(fabric: Fabric) -> list[int]:
-    """The `gpu` nodes, else the first `pe_dma` of each PE."""
+    """Return the accelerator nodes, such as GPUs. If there are none, return the first `pe_dma` of each PE."""
     if whole := sorted(node for kind in ACCELERATOR_KINDS for node in fabric.nodes_of_kind.get(kind, ())):
         return whole
     firsts: dict[str, int] = {}
@@ -36,7 +36,7 @@ def first_accelerators(fabric: Fabric, rank_count: int) -> list[int]:
 
 
 class Team:
-    """`nodes[rank]` is a rank's node."""
+    """The ranks of one collective. `nodes[rank]` is a rank's node."""
 
     def __init__(self, router: Router, nodes: Sequence[int]) -> None:
         self.router = router
@@ -47,16 +47,17 @@ class Team:
         self._relayed: dict[tuple[int, int], Route | None] = {}
 
     def connect(self, sources: Ints, targets: Ints, channels: Ints | None = None) -> tuple[Connections, Ints]:
-        """The distinct connections among these pairs of nodes, and each pair's. Raises NoRouteError.
+        """Return the distinct connections for these pairs of nodes, and each pair's connection number.
 
-        With `channels`, multipath routing applies: a pair has a connection on each channel, which is what it hashes.
+        If `channels` is given, multipath routing applies: it hashes the channel, so a pair has one connection for each
+        channel. A pair with no route raises NoRouteError.
         """
         routes, numbers = self._plain_routes(sources, targets)
         if channels is None or self.fabric.topology.routing not in ("hashed", "sprayed"):
             return Connections(self.fabric, routes, np.arange(len(routes) + 1)), numbers
         _, examples, connections = np.unique(channels * len(routes) + numbers, return_index=True, return_inverse=True)
         spread = [
-            # Multipath routing would lose the ranks that relay it.
+            # A relayed route is kept as it is, because multipath routing would skip the ranks that relay it.
             [relayed]
             if (relayed := self._relayed.get((src, dst)))
             else self.router.routes(src, dst, f"channel {channel}")
@@ -67,7 +68,7 @@ class Team:
 
     @cached_property
     def spray_width(self) -> int:
-        """How many transfers one becomes between the ranks that are likely to be furthest apart."""
+        """Return how many routes a transfer is sprayed over, between the first and last ranks (likely the furthest)."""
         if self.fabric.topology.routing == "sprayed":
             with suppress(NoRouteError):
                 return len(self.router.routes(self.nodes[0], self.nodes[-1], ""))
@@ -75,7 +76,7 @@ class Team:
 
     @cached_property
     def links(self) -> dict[int, dict[int, float]]:
-        """node -> neighbour -> the bandwidth of the widest link to it."""
+        """Return node -> neighbour -> the bandwidth of the widest link to that neighbour."""
         links: dict[int, dict[int, float]] = {node: {} for node in range(len(self.fabric.nodes))}
         for place, hop in self.fabric.hops.items():
             links[hop.start][hop.end] = max(links[hop.start].get(hop.end, 0.0), self.fabric.bw_gbs[place])
@@ -83,7 +84,7 @@ class Team:
 
     @cached_property
     def attachments(self) -> list[int]:
-        """For each rank, the forwarding node that it hangs from: the best connected one. Else its own node."""
+        """Return, for each rank, its forwarding neighbour with the most neighbours, or its own node if it has none."""
         links, nodes = self.links, self.fabric.nodes
         return [
             max((end for end in links[node] if nodes[end].spec.forwards), key=lambda end: len(links[end]), default=node)
@@ -92,7 +93,11 @@ class Team:
 
     @cached_property
     def groups(self) -> list[list[int]]:
-        """Ranks that are close: in the innermost level of their ids that holds several, else on one switch."""
+        """Return groups of nearby ranks.
+
+        They follow the innermost level of the ids that puts several ranks together, or else the switches that ranks
+        share.
+        """
         paths = [self.fabric.names[node].split(".") for node in self.nodes]
         levels = ([tuple(path[:depth]) for path in paths] for depth in range(max(map(len, paths)) - 1, 0, -1))
         options: list[Sequence[Hashable]] = [*levels, self.attachments]
@@ -103,7 +108,7 @@ class Team:
 
     @cached_property
     def reducing_switch(self) -> int | None:
-        """Of the switches that reduce and that every rank reaches both ways, the nearest to the first rank."""
+        """Return the reducing switch nearest to the first rank, among those that every rank reaches both ways."""
         switches = [at for at, node in enumerate(self.fabric.nodes) if node.spec.reduces and at not in self._members]
         if not switches:
             return None
@@ -117,15 +122,15 @@ class Team:
         return None
 
     def _plain_routes(self, sources: Ints, targets: Ints) -> tuple[Routes, Ints]:
-        """Other ranks relay a transfer where the graph has no route, or only a narrower one."""
+        """Return one route for each pair. Other ranks relay a transfer if it has no route, or only a narrower one."""
         routes, numbers = self.router.route_table(sources, targets)
-        doubtful = np.flatnonzero((numbers < 0) | self._ranks_are_linked)
-        if not len(doubtful):
+        may_relay = np.flatnonzero((numbers < 0) | self._ranks_are_linked)
+        if not len(may_relay):
             return routes, numbers
         relayed: dict[tuple[int, ...], int] = {}
         numbers = numbers.copy()
         for row, src, dst, number in np.column_stack([np.arange(len(numbers)), sources, targets, numbers])[
-            doubtful
+            may_relay
         ].tolist():
             if (src, dst) not in self._relayed:
                 self._relayed[src, dst] = self._better_relayed(src, dst, routes[number].tolist())
@@ -141,19 +146,19 @@ class Team:
         if src not in self._relay_paths:
             self._relay_paths[src] = self._relay_search(src)
         stops = [node for node in self._relay_paths[src].get(dst, ())[1:-1] if node in self._members]
-        # With no stops this is the router's own route, or its account of why there is none.
+        # With no stops, this returns the router's own route or raises its explanation of why there is none.
         relayed = self.router.through([src, *stops, dst])
         own_gbs = min((self.fabric.bw_gbs[place] for place in own_places), default=0.0)
         return relayed if relayed.narrowest_gbs > own_gbs else None
 
     @cached_property
     def _ranks_are_linked(self) -> bool:
-        """Whether some ranks have links of their own between them, and leave the forwarding to software."""
+        """Return whether a non-forwarding rank is linked directly to another rank, so that software may relay."""
         return any(not self._members.isdisjoint(self.links[node]) for node in self._members - self._forwarders)
 
     @cached_property
     def _relay_search(self) -> Callable[[int], dict[int, list[int]]]:
-        """Gives the paths from a node, by the time that a byte takes, so that a wide detour beats a narrow link."""
+        """Return a function that finds the paths from a node. Narrow links cost more, so a wide detour can win."""
         import networkx as nx  # slow to load, and most graphs need no relays
 
         usable = {*self._members, *self._forwarders}
@@ -174,7 +179,7 @@ class Team:
 
 
 def grouped(keys: Iterable[Hashable]) -> list[list[int]]:
-    """The positions that have the same key, in order of appearance."""
+    """Group the positions that have the same key, in order of first appearance."""
     groups: dict[Hashable, list[int]] = {}
     for position, key in enumerate(keys):
         groups.setdefault(key, []).append(position)
