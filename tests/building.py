@@ -1,4 +1,4 @@
-"""Topologies and workloads from plain data or text, and their results, for the tests of the core."""
+"""Test helpers that build topologies and workloads from plain data or text, and run them."""
 
 import textwrap
 
@@ -15,7 +15,7 @@ from aisim_gui.spec.workload.workload import read_workload
 
 
 def document(source, file):
-    """`source` is the text of a file, whose first line is the one after the opening quotes, or its plain data."""
+    """Parse plain data, or a file's text. Line 1 of the text is the line after its opening quotes."""
     if isinstance(source, str):
         return parse_document(textwrap.dedent(source).removeprefix("\n").encode(), file)
     return as_record(source, file)
@@ -35,7 +35,7 @@ def traced(chip, transactions):
 
 
 def run(chip, transactions):
-    """id -> the transaction's result, with `waits` as a dict by place."""
+    """Return id -> the transaction's result, with `waits` as a dict by place."""
     results = transaction_results(*traced(chip, transactions))
     return {row["id"]: row | {"waits": {wait["at"]: wait["ns"] for wait in row["waits"]}} for row in results}
 
@@ -45,14 +45,14 @@ def dma(name, src, dst, nbytes, **more):
 
 
 def problems(action, *arguments):
-    """The messages of the InputError that the call must raise."""
+    """Return the messages of the InputError that the call must raise."""
     with pytest.raises(InputError) as caught:
         action(*arguments)
     return [str(problem) for problem in caught.value.problems]
 
 
 def assert_problems(found, *expected):
-    """Exactly these problems, in order, each given as the pieces of its message separated by ' … '."""
+    """Assert exactly these problems, in order. Each is given as pieces of its message, separated by ' … '."""
     assert len(found) == len(expected), found
     for message, pieces in zip(found, expected, strict=True):
         assert all(piece in message for piece in pieces.split(" … ")), (message, pieces)

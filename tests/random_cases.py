@@ -1,4 +1,4 @@
-"""Seeded contended cases. Their figures are round, so that times and routes often tie."""
+"""Seeded random topologies and contended workloads. Their values are round, so that times and routes often tie."""
 
 import itertools
 import random

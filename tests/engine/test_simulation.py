@@ -1,10 +1,17 @@
-"""Late in a run, times are right or the workload is refused."""
+"""Runs are repeatable. Late in a run, times are either right or the workload is refused."""
 
+import pickle
+
+import numpy as np
 import pytest
-from building import assert_problems, dma, problems, run, topology
+from building import assert_problems, dma, problems, run, topology, workload
 from pytest import approx
+from random_cases import contended_case
 
 from aisim_gui.experiments.graph_engine import GraphEngine
+from aisim_gui.experiments.simulation import simulate
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.errors import InputError
 
 CHIP = {
@@ -12,6 +19,19 @@ CHIP = {
     "links": [{"src": "a", "dst": "b", "bw_gbs": 1}],
 }
 HOUR_NS = 3600e9
+
+
+def test_a_rerun_is_identical_even_after_its_input_has_been_pickled():
+    chip, transactions = contended_case(7)
+    for row in transactions[::3]:
+        row["type"] = "dma_read"
+    inputs = topology(chip), workload(transactions)
+    router = Router(Fabric(inputs[0]))
+    chip_copy, work_copy = pickle.loads(pickle.dumps(inputs))
+    traces = simulate(router, inputs[1]), simulate(router, inputs[1]), simulate(Router(Fabric(chip_copy)), work_copy)
+    for trace in traces[1:]:
+        for table in ("waits", "legs", "delays", "loads"):
+            np.testing.assert_equal(vars(getattr(trace, table)), vars(getattr(traces[0], table)))
 
 
 def test_heads_queue_at_the_end_of_the_hour_as_at_its_start():

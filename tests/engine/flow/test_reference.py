@@ -8,7 +8,7 @@ import pytest
 from building import run
 from random_cases import contended_case
 
-REFERENCE = Path(__file__).resolve().parents[3] / "shared" / "reference" / "model.py"
+REFERENCE = Path(__file__).resolve().parents[4] / "shared" / "reference" / "model.py"
 pytestmark = pytest.mark.skipif(not REFERENCE.exists(), reason="the reference model is not alongside this checkout")
 
 

@@ -21,7 +21,8 @@ from aisim_gui.spec.topology.collectives import Timing
 from aisim_gui.spec.topology.overrides import with_overrides
 from aisim_gui.study.checking import check_files
 
-SWEEP = Path(__file__).parent / "files" / "sweep.txt"
+REAL_LOGS = Path(__file__).resolve().parents[5] / "shared" / "samples" / "nccl-tests"
+SWEEP = Path(__file__).parents[3] / "collectives" / "files" / "sweep.txt"
 SIZE = 2_400_000
 FIGURES = {
     "type": "all_gather",
@@ -158,8 +159,9 @@ def test_bundled_figures_are_the_commands_and_predict_rows_that_it_never_read(na
 
 # The target is 6% for all three. Broadcast, which borrows its figures, misses it; this keeps it from getting worse.
 @pytest.mark.parametrize(("name", "bound"), [("allreduce", 0.06), ("alltoall", 0.06), ("broadcast", 0.07)])
-def test_real_logs_are_predicted(real_logs, name, bound):
-    log = read_nccl_log((real_logs / f"a100_8gpu_{name}.txt").read_bytes(), name)
+@pytest.mark.skipif(not REAL_LOGS.is_dir(), reason="the measured logs are not here")
+def test_real_logs_are_predicted(name, bound):
+    log = read_nccl_log((REAL_LOGS / f"a100_8gpu_{name}.txt").read_bytes(), name)
     large = [row for row in log.rows if row.nbytes >= LARGE_BYTES]
     assert fmean(map(abs, relative_errors(load_topology("a100_sxm"), log.collective, 8, large))) < bound
 

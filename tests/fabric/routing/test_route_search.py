@@ -1,4 +1,4 @@
-"""The router against a list of every route, on random graphs whose round figures make ties common."""
+"""The router against a list of every route, on random graphs whose round values make ties common."""
 
 import hashlib
 import itertools

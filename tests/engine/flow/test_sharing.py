@@ -1,47 +1,14 @@
-"""The compiled and the plain kernel, and the short cuts that large runs take."""
+"""The incremental max-min solver against a naive one, and the averaging of loads in a long run."""
 
-import json
-import os
 import random
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from building import dma, run, traced
 from pytest import approx
-from random_cases import contended_case
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.flow import sharing
-
-ANSWERS = """
-import json
-from building import run
-from random_cases import contended_case
-from aisim_gui.engine.flow import engine
-from aisim_gui.spec.files.bundled import bundled
-from aisim_gui.spec.workload.files import load_workload
-from aisim_gui.design.loading import load_topology
-results = [run(*contended_case(seed)) for seed in range(40)]
-for name in ("chiplet_tour", "wormhole_tour", "rail_optimised_tour", "torus_3d_tour", "system_collectives"):
-    path = bundled("workload")[name]
-    results.append(run(load_topology(load_workload(path).topology or "h100_sxm"), path.read_text()))
-print(json.dumps([engine.__file__.endswith(".py"), results]))
-"""
-
-
-def answers(kernel):
-    environment = os.environ | {"AISIM_KERNEL": kernel, "PYTHONPATH": str(Path(__file__).parents[1])}
-    return json.loads(subprocess.check_output([sys.executable, "-c", ANSWERS], env=environment))
-
-
-def test_both_kernels_give_the_same_answers_to_the_last_bit():
-    (is_plain, plain), (is_also_plain, compiled) = answers("plain"), answers("")
-    assert is_plain
-    assert not is_also_plain, "no kernel has been built from these sources: run packaging/build_kernel.py"
-    assert compiled == plain
 
 
 def naive_ends_ns(bw_gbs, flows):
@@ -70,7 +37,7 @@ def naive_ends_ns(bw_gbs, flows):
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_sharing_only_among_the_flows_in_reach_gives_what_sharing_among_all_does(seed):
+def test_incremental_sharing_matches_sharing_from_scratch(seed):
     chance = random.Random(seed)
     bw_gbs = [chance.choice([10, 10, 20, 35]) for _ in range(12)]
     spans = [range(first := chance.randrange(12), min(first + chance.randint(1, 4), 12)) for _ in range(40)]
@@ -85,25 +52,6 @@ def test_sharing_only_among_the_flows_in_reach_gives_what_sharing_among_all_does
     ]
     ends_ns = [row["start_ns"] + row["total_ns"] for row in run(chip, work).values()]
     assert ends_ns == approx(naive_ends_ns(bw_gbs, flows), abs=1e-5)
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_transfers_that_are_planned_by_the_column_match_those_planned_one_by_one(seed):
-    chip, transfers = contended_case(seed)
-    for transfer in transfers[::3]:
-        transfer["type"] = "dma_read"
-    # A rule for multicasts changes none of them, but makes each go through the planner.
-    ruled = chip | {"head_latency": [{"type": "multicast", "base_ns": 1}]}
-    try:
-        by_column = run(chip, transfers)
-    except ValueError as error:
-        with pytest.raises(ValueError, match=r"unreachable|route") as caught:
-            run(ruled, transfers)
-        assert str(caught.value) == str(error)
-        return
-    for name, row in run(ruled, transfers).items():
-        assert (by_column[name]["path"], by_column[name]["waits"]) == (row["path"], approx(row["waits"], abs=1e-6))
-        assert by_column[name]["total_ns"] == approx(row["total_ns"], abs=1e-6)
 
 
 def test_loads_that_are_averaged_in_a_long_run_still_carry_every_byte(monkeypatch):

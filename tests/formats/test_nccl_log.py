@@ -1,4 +1,4 @@
-"""files/sweep.txt is made up: an all-reduce on 4 ranks that takes 30 µs plus its size at 50 GB/s."""
+"""sweep.txt is made up: an all-reduce on 4 ranks that takes 30 µs plus its size at 50 GB/s."""
 
 from pathlib import Path
 
@@ -7,7 +7,8 @@ from building import assert_problems, problems
 
 from aisim_gui.formats.nccl_log import read_nccl_log
 
-SWEEP = (Path(__file__).parent / "files" / "sweep.txt").read_text()
+REAL_LOGS = Path(__file__).resolve().parents[3] / "shared" / "samples" / "nccl-tests"
+SWEEP = (Path(__file__).parents[1] / "collectives" / "files" / "sweep.txt").read_text()
 ROWS = ((4000, 30_080), (400_000, 38_000), (40_000_000, 830_000), (4_000_000_000, 80_030_000))
 
 
@@ -114,6 +115,7 @@ def test_what_the_user_says_must_fit_the_rows():
         ("h100_2node_16gpu_all_reduce_excerpt", "all_reduce", 16),
     ],
 )
-def test_real_logs_are_known_without_their_names(real_logs, name, collective, ranks):
-    log = read_nccl_log((real_logs / f"{name}.txt").read_bytes(), "log")
+@pytest.mark.skipif(not REAL_LOGS.is_dir(), reason="the measured logs are not here")
+def test_real_logs_are_known_without_their_names(name, collective, ranks):
+    log = read_nccl_log((REAL_LOGS / f"{name}.txt").read_bytes(), "log")
     assert (log.collective, log.ranks) == (collective, ranks)

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 
@@ -41,11 +39,3 @@ class Graphs:
 @pytest.fixture
 def graphs():
     return Graphs()
-
-
-@pytest.fixture
-def real_logs():
-    folder = Path(__file__).resolve().parents[3] / "shared" / "samples" / "nccl-tests"
-    if not folder.is_dir():
-        pytest.skip("the measured logs are not here")
-    return folder
