@@ -1,4 +1,4 @@
-"""The one graphics item that is the whole chip."""
+"""The single graphics item that draws the whole chip."""
 
 from collections.abc import Callable
 
@@ -7,10 +7,10 @@ from PySide6.QtCore import QObject, QRectF, Signal
 from PySide6.QtGui import QImage, QPainter
 
 from aisim_gui.spec.core.columns import Floats
+from aisim_gui.ui.canvas.floorplan_painter import FloorplanPainter
 from aisim_gui.ui.canvas.lighting import Lit
 from aisim_gui.ui.canvas.overlays import faded
 from aisim_gui.ui.canvas.overview import Overview
-from aisim_gui.ui.canvas.painting import FloorplanPainter
 from aisim_gui.ui.canvas.scene import Camera, Scene, Sight
 from aisim_gui.ui.canvas.tint import paint_tint
 from aisim_gui.ui.widgets.theme import Theme
@@ -18,7 +18,7 @@ from aisim_gui.viewmodel.colour_mode import Tint
 
 
 class FloorplanItem(pg.GraphicsObject):
-    """Keeps the floorplan as a picture while the view stands still, so that hovering repaints only the overlays."""
+    """The chip's graphics item. It caches the floorplan as an image, so that hovering repaints only the overlays."""
 
     picture_changed = Signal()
     painter: FloorplanPainter
@@ -28,13 +28,13 @@ class FloorplanItem(pg.GraphicsObject):
     ) -> None:
         super().__init__()
         self.plan: Scene | None = None
-        self.tint: Tint | None = None  # shown from the next `set_loads`
+        self.tint: Tint | None = None  # a change takes effect at the next `set_loads`
         self._camera = camera
         self._paint_overlays = paint_overlays
         self._overview = Overview(owner, self._repaint)
         self._sight: Sight | None = None
         self._lit: Lit | None = None
-        self._pictures: list[QImage] = []  # the floorplan, and then that with what is lit
+        self._pictures: list[QImage] = []  # the floorplan, and then a copy with the highlighted route
 
     def set_plan(self, plan: Scene, theme: Theme) -> None:
         self.plan, self.painter, self._sight = plan, FloorplanPainter(plan, theme), None
@@ -42,7 +42,7 @@ class FloorplanItem(pg.GraphicsObject):
 
     def set_loads(self, place_loads: Floats) -> None:
         self.painter.set_loads(place_loads)
-        self._overview.outdate()
+        self._overview.invalidate()
         self._repaint()
 
     def light(self, lit: Lit | None) -> None:
@@ -57,7 +57,7 @@ class FloorplanItem(pg.GraphicsObject):
         return self._sight
 
     def picture(self, sight: Sight, pixel_ratio: float) -> QImage:
-        if self._overview.serves(sight):
+        if self._overview.should_replace(sight):
             return self._overview.picture(sight.camera, pixel_ratio)
         return self.painter.picture(sight, pixel_ratio)
 

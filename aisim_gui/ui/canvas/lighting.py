@@ -1,4 +1,4 @@
-"""Lighting up the nodes and links that a transaction passes."""
+"""Highlighting the nodes and links that a transaction passes."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,20 +6,20 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QRegion
 
 from aisim_gui.spec.core.columns import Floats
+from aisim_gui.ui.canvas.floorplan_painter import can_be_smooth
 from aisim_gui.ui.canvas.overlays import faded
-from aisim_gui.ui.canvas.painting import can_be_smooth
 from aisim_gui.ui.canvas.scene import Camera, Scene, Sight
 from aisim_gui.ui.canvas.shapes import BoxStyle, draw_lines, rects
 from aisim_gui.ui.widgets.theme import Theme
 
-_MOST_CUT_OUTS = 200
-_MOST_BOLD_BRANCHES = 4
-_MOST_SHAPES = 4000  # in one frame; beyond that, an even sample
+_MAX_CLIPPED_BOXES = 200
+_MAX_BOLD_BRANCHES = 4
+_MAX_SHAPES = 4000  # in one frame; if there are more, an even sample is drawn
 
 
 def clip_out(painter: QPainter, camera: Camera, boxes_px: Floats) -> None:
-    """Unless they are too many, and so too small to have names."""
-    if 0 < len(boxes_px) <= _MOST_CUT_OUTS:
+    """Stop the painter from drawing inside these boxes. Many boxes are too small for names, and are not clipped."""
+    if 0 < len(boxes_px) <= _MAX_CLIPPED_BOXES:
         view = QRectF(0, 0, camera.width_px, camera.height_px)
         outside = QRegion(view.toRect())
         for box in rects(boxes_px):
@@ -28,21 +28,23 @@ def clip_out(painter: QPainter, camera: Camera, boxes_px: Floats) -> None:
 
 
 class Lit:
+    """The blocks and strokes that highlight a set of places, such as a route."""
+
     def __init__(self, scene: Scene, places: ArrayLike) -> None:
         plan, hops, lit = scene.floorplan, scene.chip.fabric.hops, np.asarray(places, dtype=np.int64)
         rows = lit[lit >= hops.first] - hops.first
         self._scene, self._blocks = scene, plan.block_of_node[lit[lit < hops.first]]
         self._strokes = np.flatnonzero(np.bincount(plan.wires.strokes_of(hops.link[rows])))
-        # A launch lights a whole fan of links, which bold lines would turn into a blot.
-        self._is_one_route = np.bincount(hops.start[rows]).max(initial=0) <= _MOST_BOLD_BRANCHES
+        # A launch highlights a whole fan of links, and bold lines would merge into a blot.
+        self._is_one_route = np.bincount(hops.start[rows]).max(initial=0) <= _MAX_BOLD_BRANCHES
 
     def paint(self, painter: QPainter, sight: Sight, theme: Theme) -> None:
-        """The lines stop at the blocks, so that their names stay readable."""
+        """Draw the highlight. The lines stop at the edges of blocks, so that the blocks' names stay readable."""
         scene, camera, is_bold = self._scene, sight.camera, self._is_one_route
         blocks = np.flatnonzero(np.bincount(scene.shown_blocks(camera, scene.blocks_in_view(camera, self._blocks))))
         strokes = scene.strokes_in_view(camera, self._strokes)
-        boxes_px = camera.to_pixels(scene.boxes[blocks[:: len(blocks) // _MOST_SHAPES + 1]])
-        ends_px = camera.to_pixels(scene.strokes[strokes[:: len(strokes) // _MOST_SHAPES + 1]])
+        boxes_px = camera.to_pixels(scene.boxes[blocks[:: len(blocks) // _MAX_SHAPES + 1]])
+        ends_px = camera.to_pixels(scene.strokes[strokes[:: len(strokes) // _MAX_SHAPES + 1]])
         smooth = can_be_smooth(camera, ends_px)
         painter.save()
         clip_out(painter, camera, boxes_px)

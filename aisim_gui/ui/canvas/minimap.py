@@ -1,4 +1,4 @@
-"""The whole chip in a corner, with the part in view framed."""
+"""The minimap: a small picture of the whole chip, with a frame around the part that is in view."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
@@ -11,7 +11,7 @@ from aisim_gui.ui.canvas.scene import Camera
 from aisim_gui.ui.canvas.shapes import pen
 from aisim_gui.ui.widgets.theme import Theme
 
-_LARGEST_PX = (170, 110)
+_MAX_SIZE_PX = (170, 110)
 
 
 class Minimap(QWidget):
@@ -29,7 +29,7 @@ class Minimap(QWidget):
     def refresh(self, theme: Theme) -> None:
         assert self._item.plan is not None
         left, top, width, height = self._item.plan.floorplan.rect(ROOT)
-        scale = min(_LARGEST_PX[0] / width, _LARGEST_PX[1] / height)
+        scale = min(_MAX_SIZE_PX[0] / width, _MAX_SIZE_PX[1] / height)
         self.setFixedSize(max(round(width * scale), 30), max(round(height * scale), 30))
         shift_x, shift_y = self.width() / 2 - (left + width / 2) * scale, self.height() / 2 - (top + height / 2) * scale
         self._camera = Camera(scale, shift_x, shift_y, self.width(), self.height())
@@ -37,6 +37,7 @@ class Minimap(QWidget):
         self.update()
 
     def frame(self, in_view: QRectF) -> None:
+        """Move the frame to this area, in floorplan units."""
         self._in_view = in_view
         self.update()
 

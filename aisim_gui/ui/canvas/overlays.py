@@ -1,4 +1,4 @@
-"""What is painted over the floorplan: outlines, the formula's prompt and the legend."""
+"""The overlays on the floorplan: outlines, tags, the route preview's prompt, and the legend."""
 
 from collections.abc import Sequence
 
@@ -22,6 +22,7 @@ def faded(colour: str, opacity: float) -> QColor:
 
 
 def block_box(scene: Scene, sight: Sight, block: int) -> QRectF:
+    """Return a block's rectangle in pixels, or the rectangle of the closed group that hides the block."""
     return rects(sight.camera.to_pixels(scene.boxes[scene.shown_blocks(sight.camera, np.array([block]))]))[0]
 
 
@@ -30,7 +31,7 @@ def paint_outline(painter: QPainter, box: QRectF, colour: str | QColor, width_px
 
 
 def paint_tag(painter: QPainter, box: QRectF, text: str, theme: Theme) -> None:
-    """A small label on top of a block."""
+    """Draw a small label above a block."""
     painter.setFont(font := ui_font(10, bold=True))
     width_px = QFontMetricsF(font).horizontalAdvance(text) + 12
     tag = QRectF(box.center().x() - width_px / 2, box.top() - 20, width_px, 15)
@@ -42,7 +43,7 @@ def paint_tag(painter: QPainter, box: QRectF, text: str, theme: Theme) -> None:
 
 
 def paint_prompt(painter: QPainter, view: QRectF, theme: Theme, title: str, detail: str, hint: str) -> None:
-    """Takes the legend's place while a transaction is aimed, so that it hides nothing of the chip."""
+    """Draw the prompt of a route preview. It replaces the legend, so that it covers none of the chip."""
     strip = QRectF(0, view.bottom() - _PROMPT_HEIGHT_PX, view.width(), _PROMPT_HEIGHT_PX)
     painter.fillRect(strip, blended(theme.accent, theme.canvas, 0.22))
     room = strip.adjusted(12, 0, -12, 0)
@@ -69,18 +70,18 @@ def paint_legend(
     colours: Sequence[str],
     families: Sequence[str],
 ) -> None:
-    """`scale` is a title, and the words at the two ends of the `colours`."""
+    """Draw the legend. `scale` is a title and the labels of the two ends of the `colours` ramp."""
     strip = QRectF(0, view.bottom() - LEGEND_HEIGHT_PX, view.width(), LEGEND_HEIGHT_PX)
     painter.fillRect(strip, faded(theme.canvas, 0.9))
     painter.setFont(font := ui_font(theme.type_px(11)))
     metrics, x, middle = QFontMetricsF(font), 12.0, strip.center().y()
 
-    def write(text: str, gap_px: float) -> float:
+    def draw_text(text: str, gap_px: float) -> float:
         painter.setPen(QColor(theme.muted))
         painter.drawText(QPointF(x, middle + metrics.capHeight() / 2), text)
         return metrics.horizontalAdvance(text) + gap_px
 
-    x += write(f"{scale[0]}  {scale[1]}", 6)
+    x += draw_text(f"{scale[0]}  {scale[1]}", 6)
     ramp = QLinearGradient(x, 0, x + 80, 0)
     for stop, colour in enumerate(colours):
         ramp.setColorAt(stop / (len(colours) - 1), QColor(colour))
@@ -88,7 +89,7 @@ def paint_legend(
     painter.setBrush(ramp)
     painter.drawRoundedRect(QRectF(x, middle - 3, 80, 6), 3, 3)
     x += 86
-    x += write(scale[2], 22)
+    x += draw_text(scale[2], 22)
     for family in families:
         if x + 14 + metrics.horizontalAdvance(family) > view.width() - 8:
             break
@@ -96,4 +97,4 @@ def paint_legend(
         painter.setBrush(faded(theme.families[family], 0.4))
         painter.drawRoundedRect(QRectF(x, middle - 4.5, 9, 9), 2, 2)
         x += 14
-        x += write(family, 12)
+        x += draw_text(family, 12)

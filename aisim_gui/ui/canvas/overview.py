@@ -1,4 +1,4 @@
-"""A picture of a whole large chip, at several sizes. It stands in for more shapes than a frame has time to draw."""
+"""A cached picture of a whole large chip, shown when the view has too many shapes to draw in one frame."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -7,19 +7,22 @@ from PySide6.QtCore import QObject, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from aisim_gui.fabric.layout.hierarchy import ROOT
-from aisim_gui.ui.canvas.painting import FloorplanPainter, blank_picture
+from aisim_gui.ui.canvas.floorplan_painter import FloorplanPainter, blank_picture
 from aisim_gui.ui.canvas.scene import Camera, Sight
 from aisim_gui.ui.widgets.basic import sharpening_timer
 
-_MANY_SHAPES = 9000
-_PIXELS, _LONGEST_PX = 8_000_000, 16_000
-_MOST_ENLARGED = 1.6
-_LEVELS = 5  # each half the size of the last
+_MAX_DIRECT_SHAPES = 9000
+_MAX_PIXELS, _MAX_SIDE_PX = 8_000_000, 16_000
+_MAX_ENLARGEMENT = 1.6
+_LEVELS = 5  # each level is half the size of the one before
 _TILE_PX = 384
 
 
 class Overview(QObject):
-    """It is painted tile by tile between frames, once it is needed, and asks for `redraw` as it goes."""
+    """The picture of the whole chip, at several sizes (a mipmap).
+
+    Once the picture is needed, it is painted tile by tile between frames. `redraw` is called after each row of tiles.
+    """
 
     def __init__(self, parent: QObject, redraw: Callable[[], None]) -> None:
         super().__init__(parent)
@@ -30,52 +33,55 @@ class Overview(QObject):
     def set_painter(self, painter: FloorplanPainter) -> None:
         self._painter, self._levels = painter, list[QImage]()
         left, top, width, height = painter.scene.floorplan.rect(ROOT)
-        scale = min(math.sqrt(_PIXELS / (width * height)), _LONGEST_PX / max(width, height))
+        scale = min(math.sqrt(_MAX_PIXELS / (width * height)), _MAX_SIDE_PX / max(width, height))
         sides_px = (math.ceil(side * scale / 2**_LEVELS) * 2**_LEVELS for side in (width, height))
         self._camera = Camera(scale, -left * scale, -top * scale, *sides_px)
-        self.outdate()
+        self.invalidate()
 
-    def outdate(self) -> None:
-        """The old picture stays up until the new one covers it."""
+    def invalidate(self) -> None:
+        """Mark the picture as out of date. The old picture is still shown until new tiles cover it."""
         self._timer.stop()
         self._tiles = self._painted_tiles()
 
-    def serves(self, sight: Sight) -> bool:
+    def should_replace(self, sight: Sight) -> bool:
+        """Return whether the view has too many shapes to draw, and is zoomed out enough to use this picture."""
         shapes = len(sight.solid) + len(sight.open_groups) + len(sight.strokes) / 2
-        return shapes > _MANY_SHAPES and sight.camera.scale < _MOST_ENLARGED * self._camera.scale
+        return shapes > _MAX_DIRECT_SHAPES and sight.camera.scale < _MAX_ENLARGEMENT * self._camera.scale
 
     def picture(self, camera: Camera, pixel_ratio: float) -> QImage:
         self._timer.start()
-        picture, own = blank_picture(camera, pixel_ratio, self._painter.theme), self._camera
+        picture, whole = blank_picture(camera, pixel_ratio, self._painter.theme), self._camera
         if self._levels:
-            factor = camera.scale / own.scale
+            factor = camera.scale / whole.scale
             level = min(max(math.floor(-math.log2(factor * pixel_ratio)), 0), len(self._levels) - 1)
-            corner = camera.shift_x - own.shift_x * factor, camera.shift_y - own.shift_y * factor
+            corner = camera.shift_x - whole.shift_x * factor, camera.shift_y - whole.shift_y * factor
             with QPainter(picture) as painter:
                 painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-                painter.drawImage(QRectF(*corner, own.width_px * factor, own.height_px * factor), self._levels[level])
+                painter.drawImage(
+                    QRectF(*corner, whole.width_px * factor, whole.height_px * factor), self._levels[level]
+                )
                 self._painter.paint_busiest(painter, camera)
         return picture
 
     def _paint_next(self) -> None:
-        if (is_due := next(self._tiles, None)) is None:
+        if (ends_row := next(self._tiles, None)) is None:
             self._timer.stop()
-        elif is_due:
+        elif ends_row:
             self._redraw()
 
     def _painted_tiles(self) -> Iterator[bool]:
-        """After each, whether it ends a row."""
-        own, scene = self._camera, self._painter.scene
+        """Paint one tile for each step of the iterator, and yield whether that tile ends a row."""
+        whole, scene = self._camera, self._painter.scene
         for level in range(len(self._levels), _LEVELS):
-            self._levels.append(QImage(own.width_px >> level, own.height_px >> level, QImage.Format.Format_RGB32))
+            self._levels.append(QImage(whole.width_px >> level, whole.height_px >> level, QImage.Format.Format_RGB32))
             self._levels[-1].fill(QColor(self._painter.theme.canvas))
             yield False
-        for top in range(0, own.height_px, _TILE_PX):
-            for left in range(0, own.width_px, _TILE_PX):
-                camera = Camera(own.scale, own.shift_x - left, own.shift_y - top, _TILE_PX, _TILE_PX)
+        for top in range(0, whole.height_px, _TILE_PX):
+            for left in range(0, whole.width_px, _TILE_PX):
+                camera = Camera(whole.scale, whole.shift_x - left, whole.shift_y - top, _TILE_PX, _TILE_PX)
                 tile = self._painter.picture(scene.sight(camera), 1)
                 for level, image in enumerate(self._levels):
                     tile = tile.scaledToWidth(_TILE_PX >> level, Qt.TransformationMode.SmoothTransformation)
                     with QPainter(image) as painter:
                         painter.drawImage(left >> level, top >> level, tile)
-                yield left + _TILE_PX >= own.width_px
+                yield left + _TILE_PX >= whole.width_px

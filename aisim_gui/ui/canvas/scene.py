@@ -1,4 +1,4 @@
-"""What of a floorplan is in view at a zoom, and what lies under the pointer."""
+"""Level of detail and hit testing: which parts of a floorplan a camera shows, and which is under the pointer."""
 
 from dataclasses import dataclass
 
@@ -9,18 +9,18 @@ from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.core.columns import Flags, Floats, Ints, runs
 
 # A group opens once its typical child would be this many pixels across its narrower side.
-_OPENS_AT_PX = 6.0
-# Links inside a group wait for more room, or they would bury its blocks.
-_IDLE_LINKS_AT_PX = 19.0
-_MOST_LINKS_ALWAYS_SHOWN = 4000
-_LINK_REACH_PX = 5.0
-# A group of so few is more easily pointed at, and read, as one block, so it opens later.
+_MIN_CHILD_PX = 6.0
+# Idle links inside a group appear only once its children are this large, because they would bury smaller blocks.
+_MIN_CHILD_FOR_IDLE_LINKS_PX = 19.0
+_MAX_LINKS_ALWAYS_SHOWN = 4000
+_HIT_RADIUS_PX = 5.0
+# A group with at most this many children opens later, because it is easier to read and click as one block.
 _FEW_CHILDREN = 4
 
 
 @dataclass(frozen=True)
 class Camera:
-    """pixel = plan × scale + shift"""
+    """The mapping from floorplan units to the view's pixels: pixel = position × scale + shift."""
 
     scale: float
     shift_x: float
@@ -29,7 +29,7 @@ class Camera:
     height_px: int
 
     def to_pixels(self, boxes: Floats) -> Floats:
-        """For rows of x0, y0, x1, y1."""
+        """Convert rows of (x0, y0, x1, y1) to pixels."""
         pixels: Floats = boxes * self.scale + np.array([self.shift_x, self.shift_y] * 2)
         return pixels
 
@@ -38,32 +38,36 @@ class Camera:
 
     @property
     def area(self) -> tuple[float, float, float, float]:
-        """With room for the width of a line that lies just outside."""
+        """The left, top, right and bottom of the view, with a margin for the width of a line just outside it."""
         return *self.to_plan(-3, -3), *self.to_plan(self.width_px + 3, self.height_px + 3)
 
 
-class _Extents:
-    """The bounds of shapes, and the scale from which each is shown, in columns that are quick to search."""
+class _BoundsIndex:
+    """The bounding boxes of shapes, and the scale from which each is shown, stored as columns for fast search."""
 
     def __init__(self, corners: Floats, from_scale: Floats) -> None:
         first, second = corners[:, :2].T, corners[:, 2:].T
         self._low, self._high = np.minimum(first, second, order="C"), np.maximum(first, second, order="C")
         self._from_scale = from_scale
 
-    def meeting(self, scale: float, left: float, top: float, right: float, bottom: float) -> Ints:
+    def overlapping(self, scale: float, left: float, top: float, right: float, bottom: float) -> Ints:
+        """Return the shapes that overlap a rectangle and are shown at this scale."""
         low, high = self._low, self._high
         inside = (low[0] <= right) & (low[1] <= bottom) & (high[0] >= left) & (high[1] >= top)
         return np.flatnonzero(inside & (self._from_scale <= scale))
 
     def among(self, rows: Ints, left: float, top: float, right: float, bottom: float) -> Ints:
-        """At any scale."""
+        """Return the given rows that overlap a rectangle, whatever the scale."""
         low, high = self._low.take(rows, axis=1), self._high.take(rows, axis=1)
         return rows.compress((low[0] <= right) & (low[1] <= bottom) & (high[0] >= left) & (high[1] >= top))
 
 
 @dataclass(frozen=True)
 class Sight:
-    """What a camera shows. `solid` blocks are nodes and closed groups. `strokes` are rows of Scene.strokes."""
+    """The shapes that a camera shows.
+
+    `solid` holds the blocks that are nodes or closed groups. `strokes` holds rows of `Scene.strokes`.
+    """
 
     camera: Camera
     open_groups: Ints
@@ -72,6 +76,12 @@ class Sight:
 
 
 class Scene:
+    """A chip's floorplan, indexed for drawing and hit testing.
+
+    A block is the box of a node or a group. A group is closed, and drawn as one block, until the user zooms in far
+    enough to see its children. A stroke is a straight piece of wire, which several links may share.
+    """
+
     def __init__(self, chip: Chip) -> None:
         self.chip = chip
         plan = self.floorplan = chip.floorplan
@@ -80,23 +90,23 @@ class Scene:
         self.smallest_side = float(sides.min())
         with np.errstate(divide="ignore"):
             px_to_scale = 1 / plan.child_side
-        self._opens_at = np.where(plan.child_count <= _FEW_CHILDREN, 1.5, 1) * _OPENS_AT_PX * px_to_scale
+        self._opens_at = np.where(plan.child_count <= _FEW_CHILDREN, 1.5, 1) * _MIN_CHILD_PX * px_to_scale
         self._opens_at[ROOT] = 0
         for level in plan.levels:
             self._opens_at[level] = np.maximum(self._opens_at[level], self._opens_at[plan.parent[level]])
         self._shown_at = self._opens_at[plan.parent]
         self._shown_at[ROOT] = np.inf
         owner = plan.wires.owner
-        self._has_room_at = _IDLE_LINKS_AT_PX * px_to_scale[owner]
-        if np.count_nonzero(owner == ROOT) <= _MOST_LINKS_ALWAYS_SHOWN:
-            self._has_room_at[owner == ROOT] = 0
-        self._blocks = _Extents(self.boxes, self._shown_at)
-        self._strokes = _Extents(self.strokes, self._opens_at[owner])
+        self._idle_shown_at = _MIN_CHILD_FOR_IDLE_LINKS_PX * px_to_scale[owner]
+        if np.count_nonzero(owner == ROOT) <= _MAX_LINKS_ALWAYS_SHOWN:
+            self._idle_shown_at[owner == ROOT] = 0
+        self._blocks = _BoundsIndex(self.boxes, self._shown_at)
+        self._strokes = _BoundsIndex(self.strokes, self._opens_at[owner])
 
     def sight(self, camera: Camera) -> Sight:
-        shown = self._blocks.meeting(camera.scale, *camera.area)
+        shown = self._blocks.overlapping(camera.scale, *camera.area)
         is_open = self.is_open(camera, shown)
-        return Sight(camera, shown[is_open], shown[~is_open], self._strokes.meeting(camera.scale, *camera.area))
+        return Sight(camera, shown[is_open], shown[~is_open], self._strokes.overlapping(camera.scale, *camera.area))
 
     def blocks_in_view(self, camera: Camera, blocks: Ints) -> Ints:
         return self._blocks.among(blocks, *camera.area)
@@ -107,37 +117,38 @@ class Scene:
     def is_open(self, camera: Camera, blocks: Ints | int) -> Flags:
         return np.less_equal(self._opens_at[blocks], camera.scale)
 
-    def has_room(self, camera: Camera, strokes: Ints) -> Flags:
-        """Whether each is drawn even when idle."""
-        return self._has_room_at[strokes] <= camera.scale
+    def shows_when_idle(self, camera: Camera, strokes: Ints) -> Flags:
+        """Return a mask of the strokes that have room to be drawn even when they carry no load."""
+        return self._idle_shown_at[strokes] <= camera.scale
 
     def shown_blocks(self, camera: Camera, blocks: Ints) -> Ints:
-        """Each block itself, or the closed group that hides it."""
+        """Replace each hidden block by the closed group that hides it."""
         while (hidden := self._shown_at[blocks] > camera.scale).any():
             blocks = np.where(hidden, self.floorplan.parent[blocks], blocks)
         return blocks
 
     def block_at(self, camera: Camera, x_px: float, y_px: float) -> int | None:
-        """The innermost block in view under a point."""
-        hits = self._blocks.meeting(camera.scale, *camera.to_plan(x_px, y_px) * 2)
+        """Return the innermost visible block under a point."""
+        hits = self._blocks.overlapping(camera.scale, *camera.to_plan(x_px, y_px) * 2)
         return int(hits[self.floorplan.depth[hits].argmax()]) if len(hits) else None
 
     def groups_at(self, x: float, y: float) -> Ints:
-        """At any scale, from the outermost in."""
-        hits = self._blocks.meeting(np.inf, x, y, x, y)
+        """Return the groups that contain a point of the floorplan, open or not, from the outermost in."""
+        hits = self._blocks.overlapping(np.inf, x, y, x, y)
         return hits[self.floorplan.place[hits] < 0]
 
     def stroke_at(self, camera: Camera, x_px: float, y_px: float, stroke_loads: Floats) -> int | None:
-        around = (camera.to_plan(x_px + reach, y_px + reach) for reach in (-_LINK_REACH_PX, _LINK_REACH_PX))
-        near = self._strokes.meeting(camera.scale, *next(around), *next(around))
-        if not len(drawn := near[self.has_room(camera, near) | (stroke_loads[near] > 0)]):
+        """Return the nearest visible stroke, if one is within a few pixels of a point."""
+        around = (camera.to_plan(x_px + offset, y_px + offset) for offset in (-_HIT_RADIUS_PX, _HIT_RADIUS_PX))
+        near = self._strokes.overlapping(camera.scale, *next(around), *next(around))
+        if not len(drawn := near[self.shows_when_idle(camera, near) | (stroke_loads[near] > 0)]):
             return None
         ends = camera.to_pixels(self.strokes[drawn])
         along, to_point = ends[:, 2:] - ends[:, :2], np.array([x_px, y_px]) - ends[:, :2]
         fraction = np.clip((along * to_point).sum(axis=1) / np.maximum((along**2).sum(axis=1), 1e-9), 0, 1)
         distance_px = np.hypot(*(to_point - along * fraction[:, None]).T)
         nearest = distance_px.argmin()
-        return int(drawn[nearest]) if distance_px[nearest] <= _LINK_REACH_PX else None
+        return int(drawn[nearest]) if distance_px[nearest] <= _HIT_RADIUS_PX else None
 
     def hops_along(self, stroke: int) -> Ints:
         wires, hops = self.floorplan.wires, self.chip.fabric.hops
@@ -146,7 +157,7 @@ class Scene:
         return hops.first + runs(first, np.searchsorted(hops.link, links, "right") - first)
 
     def stroke_loads(self, place_loads: Floats) -> Floats:
-        """A stroke is drawn once, at the load of the busiest direction of the links that share it."""
+        """Return each stroke's load, which is that of the busiest direction of the links that share the stroke."""
         wires, hops = self.floorplan.wires, self.chip.fabric.hops
         link_loads, loads = np.zeros(len(self.chip.topology.links)), np.zeros(len(self.strokes))
         np.maximum.at(link_loads, hops.link, place_loads[hops.first :])

@@ -1,4 +1,7 @@
-"""Boxes and lines from arrays of x0, y0, x1, y1 in pixels. A few are drawn smoothly, and thousands on whole pixels."""
+"""Fast drawing of boxes and lines, from arrays of (x0, y0, x1, y1) in pixels.
+
+A few shapes are antialiased. Thousands of shapes are drawn on whole pixels, which is faster.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +13,9 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 
 from aisim_gui.spec.core.columns import Flags, Floats
 
-_ROUNDED_FROM_PX = 9
-_OUTLINED_FROM_PX = 5
-_LEAST_STAMPED, _LARGEST_STAMP_PX = 6, 160
+_MIN_ROUNDED_PX = 9
+_MIN_OUTLINED_PX = 5
+_MIN_BOXES_TO_STAMP, _MAX_STAMP_PX = 6, 160
 _SMOOTH = QPainter.RenderHint.Antialiasing
 
 
@@ -32,18 +35,18 @@ class BoxStyle:
 
     def draw(self, painter: QPainter, boxes_px: Floats) -> None:
         sides_px = boxes_px[:, 2:] - boxes_px[:, :2]
-        is_speck = np.minimum(*sides_px.T) < _OUTLINED_FROM_PX
-        _fill(painter, boxes_px[is_speck], self._speck_colour())
-        boxes_px, ratio = boxes_px[~is_speck], painter.device().devicePixelRatioF()
+        is_tiny = np.minimum(*sides_px.T) < _MIN_OUTLINED_PX
+        _fill(painter, boxes_px[is_tiny], self._tiny_box_colour())
+        boxes_px, ratio = boxes_px[~is_tiny], painter.device().devicePixelRatioF()
         # Boxes of one size are stamped from one picture, which is ten times as fast as drawing each.
-        sides = np.rint(sides_px[~is_speck] * ratio)
+        sides = np.rint(sides_px[~is_tiny] * ratio)
         sizes, size_of, counts = np.unique(sides[:, 0] + 1j * sides[:, 1], return_inverse=True, return_counts=True)
-        is_stamped = (counts >= _LEAST_STAMPED) & (np.maximum(sizes.real, sizes.imag) <= _LARGEST_STAMP_PX * ratio)
+        is_stamped = (counts >= _MIN_BOXES_TO_STAMP) & (np.maximum(sizes.real, sizes.imag) <= _MAX_STAMP_PX * ratio)
         for size in np.flatnonzero(is_stamped).tolist():
             self._stamp(painter, boxes_px[size_of == size], sizes[size].real / ratio, sizes[size].imag / ratio, ratio)
         self._draw_each(painter, rects(boxes_px[~is_stamped[size_of]]))
 
-    def _speck_colour(self) -> QColor:
+    def _tiny_box_colour(self) -> QColor:
         pairs = zip(self.edge.getRgb(), (self.fill or self.edge).getRgb(), strict=True)  # type: ignore[call-overload]
         return QColor(*((2 * edge + fill) // 3 for edge, fill in pairs))
 
@@ -53,7 +56,7 @@ class BoxStyle:
         painter.setBrush(self.fill or Qt.BrushStyle.NoBrush)
         for box in boxes:
             side = min(box.width(), box.height())
-            radius = min(side * 0.12, 7.0) if side >= _ROUNDED_FROM_PX else 0.0
+            radius = min(side * 0.12, 7.0) if side >= _MIN_ROUNDED_PX else 0.0
             painter.drawRoundedRect(box, radius, radius)
 
     def _stamp(self, painter: QPainter, boxes_px: Floats, width: float, height: float, ratio: float) -> None:
@@ -72,22 +75,22 @@ class BoxStyle:
         painter.drawPixmapFragments(*batch.drawargs(), stamp)  # type: ignore[call-arg]
 
 
-def are_square(ends_px: Floats) -> Flags:
-    """Whether each line is level or upright, and so is quick to draw."""
+def are_axis_aligned(ends_px: Floats) -> Flags:
+    """Return a mask of the lines that are horizontal or vertical, which are quick to draw."""
     across, down = np.abs(ends_px[:, 2:] - ends_px[:, :2]).T
-    is_square: Flags = (across < 0.01) | (down < 0.01)
-    return is_square
+    is_aligned: Flags = (across < 0.01) | (down < 0.01)
+    return is_aligned
 
 
 def draw_lines(painter: QPainter, ends_px: Floats, colour: str | QColor, width_px: float, smooth: bool) -> None:
-    """Unless `smooth`, a slanting one is a hairline."""
-    is_square = are_square(ends_px)
-    if is_square.any():
-        first, second = ends_px[is_square, :2], ends_px[is_square, 2:]
+    """Draw lines. Unless `smooth` is set, slanted lines are hairlines without antialiasing."""
+    is_aligned = are_axis_aligned(ends_px)
+    if is_aligned.any():
+        first, second = ends_px[is_aligned, :2], ends_px[is_aligned, 2:]
         low, high = np.minimum(first, second) - width_px / 2, np.maximum(first, second) + width_px / 2
         _fill(painter, np.hstack([low, high]), QColor(colour))
     # Qt draws a line of one pixel many times as fast as one that is a little wider.
-    ends_px, width_px = ends_px[~is_square], (width_px if width_px >= 1.4 else 1.0) * smooth
+    ends_px, width_px = ends_px[~is_aligned], (width_px if width_px >= 1.4 else 1.0) * smooth
     if len(ends_px):
         painter.setRenderHint(_SMOOTH, smooth)
         painter.setPen(pen(colour, width_px))
@@ -109,7 +112,10 @@ def _fill(painter: QPainter, boxes_px: Floats, colour: QColor) -> None:
 
 
 def _batch(kind: type, rows: Floats) -> Any:
-    """It owns the memory that its `drawargs` point to, so it must be kept until they have been drawn."""
+    """Copy rows into an array of Qt primitives.
+
+    The array owns the memory that its `drawargs` point to, so hold a reference to it until the drawing call returns.
+    """
     batch = PrimitiveArray(kind, rows.shape[1])
     batch.resize(len(rows))
     batch.ndarray()[:] = rows

@@ -1,4 +1,4 @@
-"""Colouring nodes and links by a figure other than load, and marking those that have failed."""
+"""Colouring nodes and links by latency or by difference instead of load, and marking failed nodes and links."""
 
 import numpy as np
 from PySide6.QtGui import QPainter
@@ -10,8 +10,8 @@ from aisim_gui.ui.canvas.shapes import BoxStyle, draw_lines
 from aisim_gui.ui.widgets.theme import Theme, ramp_colour
 from aisim_gui.viewmodel.colour_mode import Tint
 
-_STEPS = 12
-_MOST_SHAPES = 4000
+_COLOUR_STEPS = 12
+_MAX_SHAPES = 4000
 
 
 def ramp_of(tint: Tint, theme: Theme) -> tuple[str, ...]:
@@ -19,17 +19,18 @@ def ramp_of(tint: Tint, theme: Theme) -> tuple[str, ...]:
 
 
 def paint_tint(painter: QPainter, scene: Scene, sight: Sight, tint: Tint, theme: Theme) -> None:
-    """A closed group, or a line that links share, takes the most extreme of its values."""
+    """Colour the nodes and links. A closed group, or a stroke that links share, shows its most extreme value."""
     plan, hops, camera = scene.floorplan, scene.chip.fabric.hops, sight.camera
     places = np.flatnonzero(~np.isnan(tint.share))
-    places = places[np.argsort(np.abs(tint.share[places]), kind="stable")][-_MOST_SHAPES - 96 :]
-    steps = np.sign(tint.share[places]) * np.ceil(np.abs(tint.share[places]) * _STEPS)
+    places = places[np.argsort(np.abs(tint.share[places]), kind="stable")][-_MAX_SHAPES - 96 :]
+    steps = np.sign(tint.share[places]) * np.ceil(np.abs(tint.share[places]) * _COLOUR_STEPS)
     is_node = places < hops.first
     blocks, block_steps = _last_of_each(scene.shown_blocks(camera, plan.block_of_node[places[is_node]]), steps[is_node])
     links, link_steps = _last_of_each(hops.link[places[~is_node] - hops.first], steps[~is_node])
     for step in sorted(set(steps.tolist()), key=abs):
         colour = ramp_colour(
-            ramp_of(tint, theme), 0.5 + 0.2 * np.sign(step) + 0.3 * step / _STEPS if tint.diverges else step / _STEPS
+            ramp_of(tint, theme),
+            0.5 + 0.2 * np.sign(step) + 0.3 * step / _COLOUR_STEPS if tint.diverges else step / _COLOUR_STEPS,
         )
         ends_px = camera.to_pixels(
             scene.strokes[scene.strokes_in_view(camera, plan.wires.strokes_of(links[link_steps == step]))]
@@ -37,7 +38,7 @@ def paint_tint(painter: QPainter, scene: Scene, sight: Sight, tint: Tint, theme:
         if len(ends_px):
             painter.save()
             clip_out(painter, camera, camera.to_pixels(scene.boxes[sight.solid]))
-            draw_lines(painter, ends_px, colour, 1.5 + 3.5 * abs(step) / _STEPS, smooth=len(ends_px) < 200)
+            draw_lines(painter, ends_px, colour, 1.5 + 3.5 * abs(step) / _COLOUR_STEPS, smooth=len(ends_px) < 200)
             painter.restore()
         boxes_px = camera.to_pixels(scene.boxes[scene.blocks_in_view(camera, blocks[block_steps == step])])
         fill = colour.toRgb()
@@ -46,9 +47,9 @@ def paint_tint(painter: QPainter, scene: Scene, sight: Sight, tint: Tint, theme:
 
 
 def paint_failures(painter: QPainter, scene: Scene, sight: Sight, theme: Theme) -> None:
-    """A cross on a node, or between a link's ends."""
+    """Draw a cross on each failed node, and midway between the ends of each failed link."""
     fabric, plan = scene.chip.fabric, scene.floorplan
-    ends = [[fabric.place_of_node[name] for name in pair] for pair in scene.chip.topology.failed[:_MOST_SHAPES]]
+    ends = [[fabric.place_of_node[name] for name in pair] for pair in scene.chip.topology.failed[:_MAX_SHAPES]]
     if ends:
         boxes_px = sight.camera.to_pixels(scene.boxes[plan.block_of_node[np.ravel(ends)]])
         centres_px = ((boxes_px[:, :2] + boxes_px[:, 2:]) / 2).reshape(-1, 4)
@@ -64,5 +65,6 @@ def paint_failures(painter: QPainter, scene: Scene, sight: Sight, theme: Theme) 
 
 
 def _last_of_each(keys: Ints, values: Floats) -> tuple[Ints, Floats]:
+    """Return the distinct keys, and the last value of each key."""
     distinct, last = np.unique(keys[::-1], return_index=True)
     return distinct, values[::-1][last]

@@ -1,4 +1,4 @@
-"""Playback on the chip: heads and payloads on their way, and the queues behind them."""
+"""The playback animation on the chip: heads and payloads in flight, and the queues at nodes."""
 
 from functools import lru_cache
 
@@ -16,9 +16,9 @@ from aisim_gui.ui.canvas.shapes import pen
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
 
-# A payload shows as so many beads, which pass along its route a few times while it drains.
-_BEADS, _PASSES = 4, 2
-_MOST_QUEUES, _LONGEST_QUEUE = 60, 12
+# A payload is drawn as several dots, which travel its route a few times while it drains.
+_DOTS_PER_PAYLOAD, _PASSES_PER_DRAIN = 4, 2
+_MAX_QUEUES, _MAX_QUEUE_CELLS = 60, 12
 
 
 class TrafficPainter:
@@ -30,16 +30,19 @@ class TrafficPainter:
         scene, plan = self._scene, self._scene.floorplan
         for node in np.unique(moment.computing).tolist():
             paint_outline(painter, block_box(scene, sight, plan.block_of_node[node]), theme.phases[Phase.COMPUTE], 2)
-        beads = [
-            _along(self._line_of_route(route), (np.arange(_BEADS) / _BEADS + drained * _PASSES) % 1)
+        payloads = [
+            _points_along(
+                self._line_of_route(route),
+                (np.arange(_DOTS_PER_PAYLOAD) / _DOTS_PER_PAYLOAD + drained * _PASSES_PER_DRAIN) % 1,
+            )
             for route, drained in zip(moment.draining_route.tolist(), moment.drained.tolist(), strict=True)
         ]
         heads = [
-            _along(self._line_of_place(place), np.array([along]))
+            _points_along(self._line_of_place(place), np.array([along]))
             for place, along in zip(moment.head_place.tolist(), moment.head_along.tolist(), strict=True)
         ]
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for points, colour, size_px in ((beads, theme.phases[Phase.DRAIN], 6), (heads, theme.route, 8)):
+        for points, colour, size_px in ((payloads, theme.phases[Phase.DRAIN], 6), (heads, theme.route, 8)):
             if points:
                 pixels = sight.camera.to_pixels(np.tile(np.vstack(points), 2))[:, :2].tolist()
                 for ink, width_px in ((theme.canvas, size_px + 3), (colour, size_px)):
@@ -53,10 +56,11 @@ class TrafficPainter:
             scene.shown_blocks(sight.camera, scene.floorplan.block_of_node[nodes]), moment.queued[nodes]
         )
         painter.setFont(ui_font(10, bold=True))
-        for block in np.argsort(-counts)[: min(np.count_nonzero(counts), _MOST_QUEUES)].tolist():
+        for block in np.argsort(-counts)[: min(np.count_nonzero(counts), _MAX_QUEUES)].tolist():
             box, count = block_box(scene, sight, block), int(counts[block])
             cells = [
-                QRectF(box.center().x() - 6, box.top() - 5 - 4 * at, 12, 3) for at in range(min(count, _LONGEST_QUEUE))
+                QRectF(box.center().x() - 6, box.top() - 5 - 4 * at, 12, 3)
+                for at in range(min(count, _MAX_QUEUE_CELLS))
             ]
             badge = QRectF(box.center().x() - 12, cells[-1].top() - 14, 24, 13)
             painter.fillRect(cells[0].united(cells[-1]).adjusted(-1, -1, 1, 1), QColor(theme.canvas))
@@ -69,7 +73,7 @@ class TrafficPainter:
         return np.vstack([self._line_of_place(place) for place in self._result.trace.routes[route].tolist()])
 
     def _place_line(self, place: int) -> Floats:
-        """A node's centre, or the corners of a link from its start to its end."""
+        """Return a node's centre, or the corners of a link from its start to its end."""
         scene, fabric = self._scene, self._scene.chip.fabric
         if fabric.is_node(place):
             return np.array([scene.boxes[scene.floorplan.block_of_node[place]].reshape(2, 2).mean(axis=0)])
@@ -82,6 +86,7 @@ class TrafficPainter:
         return np.array(corners)
 
 
-def _along(line: Floats, shares: Floats) -> Floats:
+def _points_along(line: Floats, shares: Floats) -> Floats:
+    """Return the points at these shares of a polyline's length."""
     lengths = np.append(0, np.cumsum(np.hypot(*np.diff(line, axis=0).T)))
     return np.column_stack([np.interp(shares * lengths[-1], lengths, column) for column in line.T])

@@ -9,16 +9,20 @@ from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.ui.canvas.overlays import LEGEND_HEIGHT_PX
 from aisim_gui.ui.canvas.scene import Camera, Scene
 
-_FLIGHT_MS = 260
+_ANIMATION_MS = 260
 _ZOOM_PER_NOTCH = 1.3
 _WHEEL_NOTCH = 120  # in Qt's eighths of a degree
 _MARGIN_PX = 16
 # After a pan or zoom, the breadcrumb names the innermost central group that spans this much of the view.
-_FILLS_VIEW = 0.8
+_MIN_FOCUS_SHARE = 0.8
 
 
 class Viewport(pg.GraphicsView):
-    """`focus` is the group that was drilled into. It stays fitted, through resizes, until the user moves away."""
+    """A view of the floorplan that pans, zooms and drills into groups.
+
+    `focus` is the group that was drilled into. The view fits that group again after each resize, until the user pans or
+    zooms.
+    """
 
     focus_changed = Signal()
 
@@ -30,15 +34,15 @@ class Viewport(pg.GraphicsView):
         self.box.disableAutoRange()
         self.setCentralItem(self.box)
         self._fitted: QRectF | None = None
-        self._flight = QVariantAnimation(self)
-        self._flight.setDuration(_FLIGHT_MS)
-        self._flight.setEasingCurve(QEasingCurve.Type.OutCubic)
-        self._flight.valueChanged.connect(self._look_at)
+        self._animation = QVariantAnimation(self)
+        self._animation.setDuration(_ANIMATION_MS)
+        self._animation.setEasingCurve(QEasingCurve.Type.OutCubic)
+        self._animation.valueChanged.connect(self._look_at)
         self.box.sigRangeChangedManually.connect(self._moved_by_user)
 
     @property
     def flying(self) -> bool:
-        return self._flight.state() == QVariantAnimation.State.Running
+        return self._animation.state() == QVariantAnimation.State.Running
 
     def camera(self) -> Camera:
         seen, size = self.box.viewRect(), self.viewport().size()
@@ -58,11 +62,11 @@ class Viewport(pg.GraphicsView):
     def drill_to(self, block: int, fly: bool = True) -> None:
         assert self.plan is not None
         self._fitted = QRectF(*self.plan.floorplan.rect(block))
-        self._flight.stop()
+        self._animation.stop()
         if fly and self.isVisible():
-            self._flight.setStartValue(self.box.viewRect())
-            self._flight.setEndValue(self._view_around(self._fitted))
-            self._flight.start()
+            self._animation.setStartValue(self.box.viewRect())
+            self._animation.setEndValue(self._view_around(self._fitted))
+            self._animation.start()
         else:
             self._look_at(self._view_around(self._fitted))
         self.focus = block
@@ -73,7 +77,7 @@ class Viewport(pg.GraphicsView):
             self.drill_to(int(self.plan.floorplan.parent[self.focus]))
 
     def zoom(self, factor: float, about: QPointF | None = None) -> None:
-        """No further out than twice the chip's size, and no further in than its smallest block."""
+        """Zoom by `factor`. The view's width stays between 4 of the smallest blocks and twice the whole chip."""
         if self.plan is None:
             return
         width = self.box.viewRect().width()
@@ -95,14 +99,14 @@ class Viewport(pg.GraphicsView):
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
         if self.plan is not None and self._fitted is not None:
-            self._flight.stop()
+            self._animation.stop()
             self._look_at(self._view_around(self._fitted))
 
     def _view_around(self, area: QRectF) -> QRectF:
         width_px, height_px = max(self.viewport().width(), 100), max(self.viewport().height(), 100)
         room_x, room_y = width_px - 2 * _MARGIN_PX, height_px - 2 * _MARGIN_PX - LEGEND_HEIGHT_PX
         assert self.plan is not None
-        # A tiny chip is not blown up until its blocks look like buttons.
+        # Limit the scale, so that the blocks of a tiny chip do not look like buttons.
         scale = min(room_x / area.width(), room_y / area.height(), 90 / self.plan.smallest_side)
         view = QRectF(0, 0, width_px / scale, height_px / scale)
         view.moveCenter(area.center() + QPointF(0, LEGEND_HEIGHT_PX / 2 / scale))
@@ -114,15 +118,15 @@ class Viewport(pg.GraphicsView):
     def _moved_by_user(self) -> None:
         if self.plan is None:
             return
-        self._flight.stop()
+        self._animation.stop()
         self._fitted, seen = None, self.box.viewRect()
-        # The middle of the view stays over the chip, so that it cannot be lost.
+        # The middle of the view stays over the chip, so that the user cannot lose the chip.
         middle = np.clip(seen.center().toTuple(), self.plan.boxes[ROOT, :2], self.plan.boxes[ROOT, 2:])
         seen.moveCenter(QPointF(*middle))
         self._look_at(seen)
         around = self.plan.groups_at(*middle)
         left, top, right, bottom = self.plan.boxes[around].T
-        fills = np.maximum((right - left) / seen.width(), (bottom - top) / seen.height()) >= _FILLS_VIEW
+        fills = np.maximum((right - left) / seen.width(), (bottom - top) / seen.height()) >= _MIN_FOCUS_SHARE
         if (focus := int(around[fills].max(initial=ROOT))) != self.focus:
             self.focus = focus
             self.focus_changed.emit()

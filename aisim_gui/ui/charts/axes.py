@@ -1,4 +1,4 @@
-"""Axes whose every tick carries its unit, in plain text."""
+"""Plot axes. Each tick label is plain text and includes its unit."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,39 +12,47 @@ from aisim_gui.ui.charts.frame import CENTRE, RIGHT, Scale
 from aisim_gui.ui.widgets.styling import ui_font
 
 AXIS_HEIGHT_PX = 20
-_LONGEST_NAME_PX = 150
+_MAX_NAME_PX = 150
 
 
-def round_ticks(low: float, high: float, most: int, least_step: float = 0.0) -> list[float]:
-    """The multiples of the smallest step of 1, 2 or 5 that cuts the range into at most `most` parts."""
-    rough = max((high - low) / most, least_step)
-    decade = 10.0 ** math.floor(math.log10(rough))
-    step = next(factor * decade for factor in (1, 2, 5, 10) if factor * decade >= rough * (1 - 1e-9))
+def round_ticks(low: float, high: float, max_parts: int, min_step: float = 0.0) -> list[float]:
+    """Return ticks that cut the range into at most `max_parts` parts. Their step is 1, 2 or 5 times a power of ten."""
+    rough_step = max((high - low) / max_parts, min_step)
+    decade = 10.0 ** math.floor(math.log10(rough_step))
+    step = next(factor * decade for factor in (1, 2, 5, 10) if factor * decade >= rough_step * (1 - 1e-9))
     return [count * step for count in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)]
 
 
-def log_ticks(low: float, high: float, most: int) -> list[float]:
+def log_ticks(low: float, high: float, max_parts: int) -> list[float]:
+    """Return at most `max_parts` + 1 ticks for a logarithmic axis: 1, 2 and 5 in each decade, or fewer."""
     decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     for factors in ((1, 2, 5), (1, 3), (1,)):
         ticks = [tick for decade in decades for factor in factors if low <= (tick := factor * 10.0**decade) <= high]
-        if len(ticks) <= most + 1:
+        if len(ticks) <= max_parts + 1:
             break
-    return ticks[:: math.ceil(len(ticks) / (most + 1))] if len(ticks) > 1 else round_ticks(low, high, most)
+    return ticks[:: math.ceil(len(ticks) / (max_parts + 1))] if len(ticks) > 1 else round_ticks(low, high, max_parts)
 
 
 class Axis(pg.AxisItem):
-    """On the `left` or the `bottom`. `write` turns a value, and the digits that tell it from the next, into text."""
+    """A plot's "left" or "bottom" axis.
+
+    `format_tick` takes a value and the number of significant digits needed to tell it from the next tick.
+    """
 
     def __init__(
-        self, side: str, write: Callable[[float, int], str] = significant, least_step: float = 0.0, width_px: int = 52
+        self,
+        side: str,
+        format_tick: Callable[[float, int], str] = significant,
+        min_step: float = 0.0,
+        width_px: int = 52,
     ) -> None:
         super().__init__(side)
         self.colour = QColor()
         self.log, self._type_scale = False, 1.0
-        self.caption = ""  # a word at the high end, in place of any tick there
+        self.caption = ""  # a word at the high end, which replaces any tick label there
         self.tick_px = 28 if side == "left" else 54
-        self._write, self._width_px = write, width_px
-        self._least_step = least_step
+        self._format_tick, self._width_px = format_tick, width_px
+        self._min_step = min_step
         self.tick_font = ui_font(11)
         self.enableAutoSIPrefix(False)
         if side == "left":
@@ -53,7 +61,7 @@ class Axis(pg.AxisItem):
             self.setHeight(AXIS_HEIGHT_PX)
 
     def set_type_scale(self, scale: float) -> None:
-        """A width that has been set since is left alone."""
+        """Scale a left axis's width with the font size, unless other code has set a different width."""
         if self.orientation == "left" and self.fixedWidth == round(self._width_px * self._type_scale):
             self.setWidth(round(self._width_px * scale))
         self._type_scale = scale
@@ -66,20 +74,22 @@ class Axis(pg.AxisItem):
 
     def ticks(self) -> list[float]:
         low, high = sorted(self.range)
-        most = max(int(self.to_pixels().length_px / self.tick_px), 2)
-        return log_ticks(10**low, 10**high, most) if self.log else round_ticks(low, high, most, self._least_step)
+        max_parts = max(int(self.to_pixels().length_px / self.tick_px), 2)
+        return (
+            log_ticks(10**low, 10**high, max_parts) if self.log else round_ticks(low, high, max_parts, self._min_step)
+        )
 
     def tick_texts(self) -> list[tuple[float, str]]:
         ticks, digits = self.ticks(), 3
         if len(ticks) > 1 and not self.log:
             digits = max(digits, math.ceil(math.log10(max(map(abs, ticks)) / (ticks[1] - ticks[0]))) + 1)
-        return [(tick, self._write(tick, digits) if tick else "0") for tick in ticks]
+        return [(tick, self._format_tick(tick, digits) if tick else "0") for tick in ticks]
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        # AxisItem drops a label that would overhang its end, which is where zero is. This one moves it in.
+        # AxisItem drops a label that would overhang the axis, as "0" does. Here such a label is moved inwards.
         painter.setFont(self.tick_font)
         painter.setPen(self.colour)
-        scale, size, taken = self.to_pixels(), self.size(), QRectF()
+        scale, size, last_label = self.to_pixels(), self.size(), QRectF()
         labels = [(scale.pixel(tick), text) for tick, text in self.tick_texts()]
         if self.caption:
             labels.append((0 if self.orientation == "left" else size.width(), self.caption))
@@ -89,20 +99,20 @@ class Axis(pg.AxisItem):
             else:
                 width = painter.fontMetrics().horizontalAdvance(text) + 2
                 area = QRectF(max(min(at_px - width / 2, size.width() - width), 0), 3, width, 14)
-            if not area.intersects(taken):
+            if not area.intersects(last_label):
                 painter.drawText(area, RIGHT if self.orientation == "left" else CENTRE, text)
-                taken = area.adjusted(-6, 0, 6, 0)
+                last_label = area.adjusted(-6, 0, 6, 0)
 
 
 class TimeAxis(Axis):
-    """Values in ns, read as ns, µs, ms or s."""
+    """An axis whose values are in ns, and are shown in ns, µs, ms or s."""
 
     def __init__(self, side: str = "bottom") -> None:
         super().__init__(side, format_time)
 
 
 class NamedAxis(Axis):
-    """A name at each whole number, or at as many as fit."""
+    """An axis with a name at each whole number. It skips names when they do not all fit."""
 
     def __init__(self, side: str) -> None:
         super().__init__(side)
@@ -110,7 +120,7 @@ class NamedAxis(Axis):
 
     def set_names(self, names: Sequence[str]) -> None:
         metrics = QFontMetrics(self.tick_font)
-        self._names = [metrics.elidedText(name, Qt.TextElideMode.ElideLeft, _LONGEST_NAME_PX) for name in names]
+        self._names = [metrics.elidedText(name, Qt.TextElideMode.ElideLeft, _MAX_NAME_PX) for name in names]
         widest_px = max(map(metrics.horizontalAdvance, self._names), default=0) + 12
         self.tick_px = metrics.height() if self.orientation == "left" else widest_px
         if self.orientation == "left":

@@ -1,4 +1,7 @@
-"""Drawing a plot's data in pixels, from arrays. Pixels keep edges crisp, and stay exact at any zoom."""
+"""The primitives that plots draw with: rectangles, dots, lines and text, mostly from arrays.
+
+They work in pixels, not in the data's units, so that edges stay crisp and positions stay exact at any zoom.
+"""
 
 from dataclasses import dataclass
 
@@ -14,17 +17,20 @@ from aisim_gui.ui.widgets.theme import Theme
 
 Colour = str | QColor
 Span = tuple[float, float]
-# Large type may overhang the line that it is given.
-_LINE = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip
-LEFT, RIGHT = Qt.AlignmentFlag.AlignLeft | _LINE, Qt.AlignmentFlag.AlignRight | _LINE
-CENTRE = Qt.AlignmentFlag.AlignHCenter | _LINE
+# A large font may overhang the rectangle that it is given.
+_ONE_LINE = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip
+LEFT, RIGHT = Qt.AlignmentFlag.AlignLeft | _ONE_LINE, Qt.AlignmentFlag.AlignRight | _ONE_LINE
+CENTRE = Qt.AlignmentFlag.AlignHCenter | _ONE_LINE
 # Qt's rasteriser overflows on coordinates that are far off the screen.
 _OVERHANG_PX = 20
 
 
 @dataclass(frozen=True)
 class Scale:
-    """Values to pixels along one direction: `first` lies at pixel 0, and `last` at `length_px`."""
+    """A mapping from values to pixels along one axis.
+
+    `first` lies at pixel 0 and `last` at `length_px`. On a `log` scale, both are base-10 logarithms.
+    """
 
     first: float
     last: float
@@ -47,7 +53,7 @@ class Scale:
 
 @dataclass(frozen=True)
 class Frame:
-    """A painter on the data area of a plot, whose top left corner is pixel (0, 0)."""
+    """A painter for the data area of a plot, with the area's two scales. The top left corner is pixel (0, 0)."""
 
     painter: QPainter
     x: Scale
@@ -63,10 +69,11 @@ class Frame:
         return self.y.length_px
 
     def snapped(self, pixels: ArrayLike) -> Floats:
+        """Round positions to whole device pixels."""
         return np.round(np.asarray(pixels, dtype=np.float64) * self.pixel_ratio) / self.pixel_ratio
 
     def fill(self, left: ArrayLike, top: ArrayLike, right: ArrayLike, bottom: ArrayLike, colour: Colour) -> None:
-        """Any number of rectangles in one call. None is thinner than a pixel, so none vanishes."""
+        """Fill any number of rectangles in one call. Each is at least one pixel thick, so that none vanishes."""
         edges = np.column_stack(np.broadcast_arrays(*map(np.atleast_1d, (left, top, right, bottom))))
         if not len(edges):
             return
@@ -93,11 +100,11 @@ class Frame:
             self.dots(x, y, diameter_px, ink)
 
     def diamonds(self, x: Floats, y: Floats, size_px: float, colour: Colour, rim: Colour) -> None:
-        """The mark of a measurement. Its rim sets it off from whatever it lies on."""
+        """Draw diamonds, which mark measurements. The rim sets each diamond off from its background."""
         inside = (x > -size_px) & (x < self.width + size_px)
         if not inside.any():
             return
-        # A square pen's points, in a frame turned by 45°, are diamonds in one call.
+        # Points drawn with a square pen and rotated by 45° are diamonds, and need only one Qt call.
         points = _polygon(np.column_stack([x + y, y - x])[inside] / np.sqrt(2))
         self.painter.save()
         self.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -122,7 +129,7 @@ class Frame:
         return self.painter.fontMetrics().horizontalAdvance(text)
 
     def text(self, left: float, middle: float, text: str, colour: Colour, behind: Colour | None = None) -> None:
-        """One line of plain text, moved as little as keeps it between the sides of the frame."""
+        """Draw one line of plain text, shifted sideways if it would overhang the frame. `behind` is a background."""
         width = self.text_width(text) + 4
         area = QRectF(max(min(left, self.width - width), 0), middle - 7, width, 14)
         if behind is not None:

@@ -13,23 +13,23 @@ from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
 
 _SWATCH_PX = 9
-_AROUND_TEXT_PX = _SWATCH_PX + 14
+_ENTRY_PADDING_PX = _SWATCH_PX + 14
 _HEIGHT_PX = 24
 
 
 class Legend(QWidget):
-    """Colours and what they mean, on one line. Short of room, it leaves out whole entries from the end."""
+    """A one-line legend. When it is short of room, it drops whole entries from the end."""
 
     def __init__(self) -> None:
         super().__init__()
         self.entries: list[tuple[str, str]] = []
-        self._diamond = ""
+        self._diamond_colour = ""
         self.setFont(ui_font(11))
         self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
 
     def set_entries(self, entries: Sequence[tuple[str, str]], diamond: str = "") -> None:
-        """(plain text, colour). The swatch of the colour `diamond` has that shape."""
-        self._diamond = diamond
+        """Show these (plain text, colour) pairs. An entry whose colour is `diamond` gets a diamond as its swatch."""
+        self._diamond_colour = diamond
         if list(entries) != self.entries:
             self.entries = list(entries)
             self.updateGeometry()
@@ -49,7 +49,7 @@ class Legend(QWidget):
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(QColor(colour))
                 swatch = QRectF(left + 6, top, _SWATCH_PX, _SWATCH_PX)
-                if colour == self._diamond:
+                if colour == self._diamond_colour:
                     corners = (-5, 0), (0, -5), (5, 0), (0, 5)
                     painter.drawPolygon([swatch.center() + QPointF(*corner) for corner in corners])
                 else:
@@ -59,7 +59,7 @@ class Legend(QWidget):
                 left += width
 
     def _width_of(self, text: str) -> int:
-        return self.fontMetrics().horizontalAdvance(text) + _AROUND_TEXT_PX
+        return self.fontMetrics().horizontalAdvance(text) + _ENTRY_PADDING_PX
 
 
 def phase_entries(theme: Theme, phases: Iterable[int] = Phase) -> list[tuple[str, str]]:
@@ -67,7 +67,7 @@ def phase_entries(theme: Theme, phases: Iterable[int] = Phase) -> list[tuple[str
 
 
 class Header(QWidget):
-    """As room runs out the remark gives way first, and then the title and the legend."""
+    """The strip above a plot. As room runs out, the remark shrinks first, and then the title and the legend."""
 
     def __init__(self, before: Sequence[QWidget] = (), after: Sequence[QWidget] = ()) -> None:
         super().__init__()
@@ -94,7 +94,7 @@ class Header(QWidget):
 
 
 def headed(header: Header, plot: QWidget) -> QWidget:
-    """A plot under its header. Its width is the layout's to choose, so a change of text never moves it."""
+    """Put a plot under its header. The layout alone sets the width, so new text never resizes the plot."""
     column = QWidget()
     column.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
     column.setMinimumWidth(80)
@@ -107,7 +107,7 @@ def headed(header: Header, plot: QWidget) -> QWidget:
 
 
 def side_by_side(panel: QWidget, *columns: tuple[QWidget, int]) -> None:
-    """Fill a panel with (column, its share of the width)."""
+    """Lay out `panel` as a row of columns. Each column is a widget and its share of the width."""
     layout = QHBoxLayout(panel)
     layout.setContentsMargins(6, 3, 6, 0)
     layout.setSpacing(14)
@@ -121,7 +121,7 @@ def small_button(text: str, tip: str, action: Callable[[], None], checkable: boo
     button.setToolTip(tip)
     button.setFont(ui_font(11))
     button.setCheckable(checkable)
-    # An outline tells it from the legend beside it. A translucent grey suits both themes.
+    # The outline tells the button from the legend beside it. A translucent grey suits both themes.
     button.setStyleSheet("QToolButton { border: 1px solid rgba(128, 140, 160, 80); padding: 0 5px; }")
     button.setFixedHeight(_HEIGHT_PX - 4)
     button.setCursor(Qt.CursorShape.PointingHandCursor)

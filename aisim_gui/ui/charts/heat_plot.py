@@ -1,4 +1,4 @@
-"""A table of values as coloured cells."""
+"""A heat map: a table of values, drawn as coloured cells."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,14 +13,17 @@ from aisim_gui.ui.charts.frame import Frame
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.widgets.theme import Theme, blended, ramp_colour
 
-_STEPS = 64
-# Values that differ by less than this share do not get the whole range of colours.
-_LEAST_SPAN = 0.05
+_COLOUR_STEPS = 64
+# The colours span at least this share of the lowest value, so that tiny differences do not look large.
+_MIN_RELATIVE_SPAN = 0.05
 
 
 @dataclass(frozen=True)
 class Heat:
-    """A cell that is not finite has no colour. `tip` is given a row and a column."""
+    """The data of a heat map. A cell whose value is not finite has no colour.
+
+    `write` formats a value. `tip` takes a row and a column, and returns that cell's tooltip.
+    """
 
     values: Floats
     rows: Sequence[str]
@@ -30,9 +33,10 @@ class Heat:
 
     @property
     def span(self) -> tuple[float, float]:
+        """The values at the two ends of the colour scale."""
         finite = self.values[np.isfinite(self.values)]
         low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
-        return low, max(high, low * (1 + _LEAST_SPAN)) if high > low else high
+        return low, max(high, low * (1 + _MIN_RELATIVE_SPAN)) if high > low else high
 
     def legend(self, theme: Theme) -> list[tuple[str, str]]:
         low, high = self.span
@@ -43,21 +47,21 @@ class Heat:
 
 
 class HeatPlot(Plot):
-    chosen = Signal(int, int)
+    chosen = Signal(int, int)  # the row and column of the clicked cell
     heat: Heat
 
     def __init__(self, theme: Theme) -> None:
-        self._across, self._down = NamedAxis("bottom"), NamedAxis("left")
+        self._column_axis, self._row_axis = NamedAxis("bottom"), NamedAxis("left")
         self.chosen_cell: tuple[int, int] | None = None
-        super().__init__(theme, self._across, self._down)
+        super().__init__(theme, self._column_axis, self._row_axis)
         self.view.invertY()
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.set_message(" ")
 
     def show_heat(self, heat: Heat) -> None:
         self.heat = heat
-        self._across.set_names(heat.columns)
-        self._down.set_names(heat.rows)
+        self._column_axis.set_names(heat.columns)
+        self._row_axis.set_names(heat.rows)
         self.set_ranges((-0.5, len(heat.columns) - 0.5), (-0.5, len(heat.rows) - 0.5))
         self.set_message("")
 
@@ -66,10 +70,10 @@ class HeatPlot(Plot):
             return
         heat, theme, (low, high) = self.heat, self.theme, self.heat.span
         (rows, columns), finite = heat.values.shape, np.isfinite(heat.values)
-        colours = [ramp_colour(theme.load_ramp, step / _STEPS) for step in range(_STEPS + 1)]
+        colours = [ramp_colour(theme.load_ramp, step / _COLOUR_STEPS) for step in range(_COLOUR_STEPS + 1)]
         colours.append(blended(theme.grid, theme.panel, 0.7))
         shares = (np.where(finite, heat.values, low) - low) / (high - low or 1)
-        steps = np.where(finite, shares * _STEPS, -1).astype(int)
+        steps = np.where(finite, shares * _COLOUR_STEPS, -1).astype(int)
         pixels = np.ascontiguousarray(np.array([colour.rgb() for colour in colours], dtype=np.uint32)[steps])
         image = QImage(pixels.data, columns, rows, 4 * columns, QImage.Format.Format_RGB32)
         frame.painter.drawImage(

@@ -9,7 +9,7 @@ from aisim_gui.ui.widgets.theme import Theme
 
 
 def count_axis() -> Axis:
-    axis = Axis("left", least_step=1, width_px=44)
+    axis = Axis("left", min_step=1, width_px=44)
     axis.caption = "count"
     return axis
 

@@ -1,4 +1,4 @@
-"""Times against something else, as lines of points that can be clicked."""
+"""A line chart with time on the vertical axis, whose points can be clicked."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,12 +13,12 @@ from aisim_gui.ui.charts.frame import Colour, Frame, Span
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.widgets.theme import Theme
 
-_REACH_PX = 14
+_HIT_RADIUS_PX = 14
 
 
 @dataclass(frozen=True)
 class Line:
-    """A point with no time is left out. A `guide` is dashed, and has no points."""
+    """One line of a chart. Points whose time is NaN are left out. A `guide` is a dashed line without dots."""
 
     x: Floats
     time_ns: Floats
@@ -27,11 +27,11 @@ class Line:
 
 
 class LinePlot(Plot):
-    chosen = Signal(int, int)  # a line, and its point
+    chosen = Signal(int, int)  # the indexes of the clicked line and point
 
     def __init__(self, theme: Theme, bottom: Axis) -> None:
         self.lines: Sequence[Line] = ()
-        self.ringed: tuple[int, int] | None = None
+        self.ringed: tuple[int, int] | None = None  # the indexes of the selected line and point
         self._tip: Callable[[int, int], str] = lambda line, point: ""
         super().__init__(theme, bottom, TimeAxis("left"))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -40,6 +40,10 @@ class LinePlot(Plot):
     def show_lines(
         self, lines: Sequence[Line], across: Span, tip: Callable[[int, int], str], fits_guides: bool = False
     ) -> None:
+        """Show the lines over the x range `across`. `tip` takes the indexes of a line and a point.
+
+        The time axis ignores the guides, unless `fits_guides` is set.
+        """
         self.lines, self._tip = lines, tip
         in_view = (line for line in lines if fits_guides or not line.guide)
         longest_ns = max((float(np.nan_to_num(line.time_ns).max()) for line in in_view), default=0)
@@ -75,8 +79,12 @@ class LinePlot(Plot):
     def _nearest(self, point: QPointF) -> tuple[int, int] | None:
         near = []
         for number, line in enumerate(self.lines):
-            away_px = np.hypot(self.x_scale.pixels(line.x) - point.x(), self.y_scale.pixels(line.time_ns) - point.y())
+            distance_px = np.hypot(
+                self.x_scale.pixels(line.x) - point.x(), self.y_scale.pixels(line.time_ns) - point.y()
+            )
             near += [
-                (away_px[at], number, at) for at in np.flatnonzero(away_px <= _REACH_PX).tolist() if not line.guide
+                (distance_px[at], number, at)
+                for at in np.flatnonzero(distance_px <= _HIT_RADIUS_PX).tolist()
+                if not line.guide
             ]
         return min(near)[1:] if near else None

@@ -1,4 +1,4 @@
-"""The themed plot that every chart derives from: two axes, one batched item, and a message for when it is empty."""
+"""The base class of every plot: two axes, a data area, and a message to show when there is no data."""
 
 import math
 import sys
@@ -16,8 +16,8 @@ from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
 
 
-class _Batch(pg.GraphicsWidget):
-    """All of a plot's data as one item. It covers the view box, and so paints in pixels."""
+class _DataItem(pg.GraphicsWidget):
+    """The one graphics item that draws all of a plot's data. It covers the view box, and so paints in pixels."""
 
     def __init__(self, view: pg.ViewBox, draw: Callable[[QPainter], None]) -> None:
         super().__init__(view)
@@ -27,20 +27,20 @@ class _Batch(pg.GraphicsWidget):
         try:
             self._draw(painter)
         except Exception as error:
-            # PySide 6.12 on Python 3.11 crashes on some exceptions that leave an override, and so hides them.
+            # PySide 6.12 on Python 3.11 crashes on some exceptions that escape an override, which hides the error.
             sys.excepthook(type(error), error, error.__traceback__)
 
 
 class Plot(pg.GraphicsView):
-    """A subclass overrides `draw`, and any of `tip_at`, `click`, `double_click` and `drag`.
+    """A themed plot. A subclass overrides `draw`, and any of `tip_at`, `click`, `double_click` and `drag`.
 
-    Points are in the pixels of the data area, so one over the left axis has a negative x.
+    Points are in pixels from the top left of the data area, so a point over the left axis has a negative x.
     """
 
     def __init__(self, theme: Theme, bottom: Axis, left: Axis) -> None:
         view = pg.ViewBox(enableMenu=False, enableMouse=False, defaultPadding=0)
         super().__init__()
-        # Not a PlotItem, which builds a menu and two more axes, and would add a tenth of a second to start-up.
+        # A PlotItem would build a menu and two more axes, and add a tenth of a second to start-up.
         self._contents = pg.GraphicsWidget()
         self.grid = QGraphicsGridLayout(self._contents)
         self.grid.setSpacing(0)
@@ -55,21 +55,21 @@ class Plot(pg.GraphicsView):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.view, self.bottom, self.left = view, bottom, left
         self.message = ""
-        self._stop = -1
-        self.exposed = QRegion()  # what is being painted
+        self._stop_index = -1
+        self.exposed = QRegion()  # the region that is being repainted
         self._pressed_at: QPointF | None = None
-        # While a drag goes on: where it began, where it is, and the keys that were held.
+        # The current drag: its start, its latest position, and the modifier keys held at its start.
         self.dragged_from: QPointF | None = None
         self.dragged_to, self.drag_keys = QPointF(), Qt.KeyboardModifier.NoModifier
-        self._batch = _Batch(view, self._draw_batch)
+        self._data_item = _DataItem(view, self._draw_data)
         view.disableAutoRange()
         view.sigResized.connect(self.fit_to_view)
         self.grid.setContentsMargins(0, 7, 4, 0)
-        # Only `redraw` repaints. The scene would ask for a second time, after each change of range.
+        # The plot requests its own repaints. Otherwise the scene would repaint again after each change of range.
         self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
         self.setMinimumSize(80, 20)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        # A drop belongs to the window, which opens the file.
+        # The window handles dropped files, and opens them.
         self.setAcceptDrops(False)
         self.set_theme(theme)
 
@@ -77,7 +77,7 @@ class Plot(pg.GraphicsView):
         raise NotImplementedError
 
     def tip_at(self, point: QPointF) -> str:
-        """Markup from `tooltip`, or nothing."""
+        """Return the tooltip for a point, as markup from `tooltip`, or "" for no tooltip."""
         return ""
 
     def click(self, point: QPointF) -> None:
@@ -90,11 +90,11 @@ class Plot(pg.GraphicsView):
         pass
 
     def stops(self) -> list[tuple[float, float]]:
-        """The values that the arrow keys step through, and Enter clicks, in a plot that takes the focus."""
+        """Return the (x, y) values that Left and Right step through when the plot has focus. Enter clicks there."""
         return []
 
     def drop(self) -> None:
-        """A drag has ended."""
+        """Handle the end of a drag."""
 
     def hover(self, point: QPointF | None) -> None:
         pass
@@ -108,26 +108,26 @@ class Plot(pg.GraphicsView):
         self.redraw()
 
     def set_message(self, message: str) -> None:
-        """Show this plain text in place of the plot or, if it is empty, the plot again."""
+        """Show a plain-text message instead of the plot. An empty message shows the plot again."""
         self.message = message
-        # Not setVisible: an axis that is resized while hidden takes no room afterwards.
+        # setVisible would not work here: an axis that is resized while hidden takes no room afterwards.
         self._contents.setOpacity(0 if message else 1)
         self.redraw()
 
     def set_ranges(self, x: Span | None = None, y: Span | None = None) -> None:
-        """In the data's own units, on a logarithmic axis too."""
+        """Set the ranges of the axes. They are in the data's own units, even on a logarithmic axis."""
         for axis, span, set_range in ((self.bottom, x, self.view.setXRange), (self.left, y, self.view.setYRange)):
             if span is not None:
                 set_range(*(map(math.log10, span) if axis.log else span), padding=0)
-        spared_px = int(self.view.scenePos().x()) if y is None else 0
-        self.viewport().update(self.viewport().rect().adjusted(spared_px, 0, 0, 0))
+        unchanged_px = int(self.view.scenePos().x()) if y is None else 0
+        self.viewport().update(self.viewport().rect().adjusted(unchanged_px, 0, 0, 0))
 
     def redraw(self) -> None:
         self.viewport().update()
 
     def fit_to_view(self) -> None:
-        """Called whenever the data area changes size."""
-        self._batch.setGeometry(self.view.rect())
+        """Lay out the plot again. This is called whenever the data area changes size."""
+        self._data_item.setGeometry(self.view.rect())
         self.redraw()
 
     @property
@@ -139,7 +139,7 @@ class Plot(pg.GraphicsView):
         return self.left.to_pixels()
 
     def position_of(self, x: float, y: float) -> QPoint:
-        """Where a pair of values lies in the viewport."""
+        """Return the position in the viewport of a pair of values."""
         corner: QPointF = self.view.scenePos()
         return (corner + QPointF(self.x_scale.pixel(x), self.y_scale.pixel(y))).toPoint()
 
@@ -162,8 +162,8 @@ class Plot(pg.GraphicsView):
             with QPainter(self.viewport()) as painter:
                 painter.setPen(QColor(self.theme.accent))
                 painter.drawRect(self.viewport().rect().adjusted(0, 0, -1, -1))
-                if 0 <= self._stop < len(stops := self.stops()):
-                    painter.drawEllipse(self.position_of(*stops[self._stop]), 9, 9)
+                if 0 <= self._stop_index < len(stops := self.stops()):
+                    painter.drawEllipse(self.position_of(*stops[self._stop_index]), 9, 9)
         if self.message:
             with QPainter(self.viewport()) as painter:
                 painter.setFont(ui_font(self.theme.type_px(12)))
@@ -172,13 +172,15 @@ class Plot(pg.GraphicsView):
                 painter.drawText(area, CENTRE | Qt.TextFlag.TextWordWrap, self.message)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        stops, way = self.stops(), (event.key() == Qt.Key.Key_Right) - (event.key() == Qt.Key.Key_Left)
-        if stops and (way or event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)):
-            self._stop = min(max(self._stop + way, 0), len(stops) - 1)
-            point = QPointF(self.x_scale.pixel(stops[self._stop][0]), self.y_scale.pixel(stops[self._stop][1]))
-            QToolTip.showText(self.mapToGlobal(self.position_of(*stops[self._stop])), self.tip_at(point), self)
+        stops, direction = self.stops(), (event.key() == Qt.Key.Key_Right) - (event.key() == Qt.Key.Key_Left)
+        if stops and (direction or event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)):
+            self._stop_index = min(max(self._stop_index + direction, 0), len(stops) - 1)
+            point = QPointF(
+                self.x_scale.pixel(stops[self._stop_index][0]), self.y_scale.pixel(stops[self._stop_index][1])
+            )
+            QToolTip.showText(self.mapToGlobal(self.position_of(*stops[self._stop_index])), self.tip_at(point), self)
             self.redraw()
-            if not way:
+            if not direction:
                 self.click(point)
         else:
             event.ignore()
@@ -224,7 +226,7 @@ class Plot(pg.GraphicsView):
             self.double_click(self.point_of(event))
 
     def viewportEvent(self, event: QEvent) -> bool:
-        # When the pointer rests, the scene would replace the tooltip with its items' own, which is none.
+        # When the pointer rests, the scene would replace our tooltip with the empty tooltip of its items.
         return event.type() == QEvent.Type.ToolTip or bool(super().viewportEvent(event))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -237,6 +239,6 @@ class Plot(pg.GraphicsView):
         corner: QPointF = self.view.scenePos()
         return event.position() - corner
 
-    def _draw_batch(self, painter: QPainter) -> None:
+    def _draw_data(self, painter: QPainter) -> None:
         painter.setFont(self._font)
         self.draw(Frame(painter, self.x_scale, self.y_scale, self.devicePixelRatioF()))

@@ -1,4 +1,4 @@
-"""A plot of labelled rows that scrolls. It asks only for the rows in view, so there may be any number."""
+"""A scrolling plot of labelled rows. It asks only for the rows in view, so it handles any number of rows."""
 
 import math
 from collections.abc import Callable
@@ -15,14 +15,17 @@ from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme, blended
 
 INDENT_PX = 14
-LEAST_LABELLED_PX = 12
-_TALLEST_ROW_PX = 32
+MIN_LABELLED_ROW_PX = 12
+_MAX_ROW_PX = 32
 _SCROLL_BAR_PX = 10
 
 
 @dataclass(frozen=True)
 class RowLabel:
-    """Plain text. `note` stands at the right. `unfolded` is None for a row with no disclosure triangle."""
+    """A row's label, in plain text. `note` is shown at the right.
+
+    `unfolded` is the state of the row's disclosure triangle, or None if the row has no triangle.
+    """
 
     text: str
     note: str = ""
@@ -33,7 +36,7 @@ class RowLabel:
 
 
 class LabelAxis(Axis):
-    """The gutter to the left of the rows."""
+    """The gutter to the left of the rows, which holds their labels."""
 
     def __init__(self) -> None:
         super().__init__("left")
@@ -46,7 +49,10 @@ class LabelAxis(Axis):
 
 
 class RowPlot(Plot):
-    """Row r lies between y = r and y = r + 1, from the top. A subclass overrides `label_of` and `draw_rows`."""
+    """A plot of labelled rows. A subclass overrides `label_of` and `draw_rows`.
+
+    Row r lies between y = r and y = r + 1, and row 0 is at the top.
+    """
 
     def __init__(
         self, theme: Theme, bottom: Axis, row_px: float = 20, label_share: float = 0.36, most_label_px: int = 330
@@ -58,7 +64,7 @@ class RowPlot(Plot):
         self.scroll_bar = QScrollBar(Qt.Orientation.Vertical, self)
         self._row_px = row_px
         self._squeezed = False
-        self._label_share, self._most_label_px = label_share, most_label_px
+        self._label_share, self._max_label_px = label_share, most_label_px
         self._hovered_row: int | None = None
         labels.draw = self._draw_labels
         self.view.invertY()
@@ -72,17 +78,17 @@ class RowPlot(Plot):
         super().set_theme(theme)
 
     def activate(self, row: int) -> None:
-        """What Enter does: as a click on the row's triangle, if it has one."""
+        """Handle Enter on a row, by clicking the row's triangle, or the start of its label if it has none."""
         self.click(
             QPointF(self.label_of(row).depth * INDENT_PX + 4 - self.left.size().width(), self.y_scale.pixel(row + 0.5))
         )
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Up and Down act as a click on the next row's label."""
+        """Treat Up and Down as a click on the label of the row above or below."""
         row = self._hovered_row if self._hovered_row is not None else self.chosen_row
-        way = (event.key() == Qt.Key.Key_Down) - (event.key() == Qt.Key.Key_Up)
-        if way and self.row_count:
-            row = 0 if row is None else min(max(row + way, 0), self.row_count - 1)
+        direction = (event.key() == Qt.Key.Key_Down) - (event.key() == Qt.Key.Key_Up)
+        if direction and self.row_count:
+            row = 0 if row is None else min(max(row + direction, 0), self.row_count - 1)
             self.scroll_to(row)
             self.hover(point := QPointF(-2, self.y_scale.pixel(row + 0.5)))
             self.click(point)
@@ -99,15 +105,15 @@ class RowPlot(Plot):
 
     @property
     def row_px(self) -> float:
-        """A few rows grow to use the height."""
+        """The height of a row. When there are few rows, they grow to fill the plot."""
         fitting_px = self.y_scale.length_px / max(self.row_count, 1)
         if self._squeezed and fitting_px < self._row_px:
             return fitting_px
-        return min(max(math.floor(fitting_px), self._row_px), _TALLEST_ROW_PX)
+        return min(max(math.floor(fitting_px), self._row_px), _MAX_ROW_PX)
 
     @property
     def rows_per_page(self) -> int:
-        """How many rows fit when they are not squeezed."""
+        """The number of rows that fit when they are not squeezed."""
         return int(self.y_scale.length_px // self._row_px)
 
     def set_rows(self, count: int) -> None:
@@ -115,7 +121,7 @@ class RowPlot(Plot):
         self._lay_out_rows()
 
     def squeeze(self, squeezed: bool) -> None:
-        """Make the rows as thin as it takes to show them all."""
+        """Turn squeezing on or off. Squeezed rows become thin enough for all of them to be in view."""
         self._squeezed = squeezed
         self._lay_out_rows()
 
@@ -133,7 +139,7 @@ class RowPlot(Plot):
         return row if 0 <= point.y() < self.y_scale.length_px and 0 <= row < self.row_count else None
 
     def scroll_to(self, row: int) -> None:
-        """A row that is wholly in view stays where it is."""
+        """Scroll a row into view, unless it is wholly in view already."""
         scale = self.y_scale
         if row < scale.first or row + 1 > scale.last:
             self.scroll_bar.setValue(round((row - (scale.last - scale.first) // 3) * self.row_px))
@@ -141,11 +147,11 @@ class RowPlot(Plot):
     def is_on_triangle(self, point: QPointF, row: int) -> bool:
         label = self.label_of(row)
         from_left_px = point.x() + self.left.size().width() - label.depth * INDENT_PX
-        return label.unfolded is not None and self.row_px >= LEAST_LABELLED_PX and from_left_px < INDENT_PX + 8
+        return label.unfolded is not None and self.row_px >= MIN_LABELLED_ROW_PX and from_left_px < INDENT_PX + 8
 
     def draw(self, frame: Frame) -> None:
         self.draw_grid(frame, level=False)
-        self._draw_bands(frame.painter, frame.width)
+        self._draw_highlights(frame.painter, frame.width)
         self.draw_rows(frame)
 
     def hover(self, point: QPointF | None) -> None:
@@ -165,13 +171,13 @@ class RowPlot(Plot):
 
     def fit_to_view(self) -> None:
         super().fit_to_view()
-        label_px = min(round(self.viewport().width() * self._label_share), self._most_label_px)
+        label_px = min(round(self.viewport().width() * self._label_share), self._max_label_px)
         if label_px != self.left.fixedWidth:
             self.left.setWidth(label_px)
         self.scroll_bar.setGeometry(self.width() - _SCROLL_BAR_PX, 2, _SCROLL_BAR_PX, int(self.view.height()))
-        was_at_foot = 0 < self.scroll_bar.value() == self.scroll_bar.maximum()
+        was_at_bottom = 0 < self.scroll_bar.value() == self.scroll_bar.maximum()
         self._lay_out_rows()
-        if was_at_foot:
+        if was_at_bottom:
             self.scroll_bar.setValue(self.scroll_bar.maximum())
 
     def _lay_out_rows(self) -> None:
@@ -186,7 +192,7 @@ class RowPlot(Plot):
         top_px = self.scroll_bar.value()
         self.set_ranges(y=(top_px / self.row_px, (top_px + max(self.view.height(), 1)) / self.row_px))
 
-    def _draw_bands(self, painter: QPainter, width: float) -> None:
+    def _draw_highlights(self, painter: QPainter, width: float) -> None:
         for row, colour in (
             (self._hovered_row, translucent(self.theme.text, 0.06)),
             (self.chosen_row, translucent(self.theme.accent, 0.2)),
@@ -195,10 +201,10 @@ class RowPlot(Plot):
                 painter.fillRect(QRectF(0, round(self.y_scale.pixel(row)), width, max(self.row_px, 2)), colour)
 
     def _draw_labels(self, painter: QPainter, width: float) -> None:
-        self._draw_bands(painter, width)
+        self._draw_highlights(painter, width)
         rows, scale = self.rows_in_view(), self.y_scale
-        # Where rows are too thin for a label each, a few are labelled as landmarks.
-        stride = 1 if self.row_px >= LEAST_LABELLED_PX else math.ceil(20 / self.row_px)
+        # When rows are too thin to have a label each, only every nth row is labelled.
+        stride = 1 if self.row_px >= MIN_LABELLED_ROW_PX else math.ceil(20 / self.row_px)
         for row in rows[stride // 2 :: stride]:
             middle = scale.pixel(row + 0.5)
             beside_chosen = self.chosen_row is not None and abs(row - self.chosen_row) < stride * 0.7
@@ -214,7 +220,7 @@ class RowPlot(Plot):
         label, theme = self.label_of(row), self.theme
         faint = blended(theme.muted, theme.panel, 0.7)
         area.setLeft(area.left() + label.depth * INDENT_PX)
-        if label.unfolded is not None and self.row_px >= LEAST_LABELLED_PX:
+        if label.unfolded is not None and self.row_px >= MIN_LABELLED_ROW_PX:
             corners = ((-4, -2), (4, -2), (0, 3)) if label.unfolded else ((-2, -4), (-2, 4), (3, 0))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)
@@ -232,5 +238,5 @@ class RowPlot(Plot):
 
     @property
     def label_inset_px(self) -> int:
-        """The room before a label, which a plot with disclosure triangles widens."""
+        """The space before a label. A plot with disclosure triangles needs more."""
         return 2

@@ -1,4 +1,4 @@
-"""Values that change in steps over a run, such as a link's load or the depth of a queue."""
+"""A plot of values that change in steps during a run, such as a link's load or the depth of a queue."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,31 +14,31 @@ from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme
 
-_MEAN_PX = 4
+_MEAN_BIN_PX = 4
 
 
 @dataclass(frozen=True)
 class StepLine:
     name: str
     colour: str
-    course: StepSeries
+    steps: StepSeries
 
 
 class OverTimePlot(Plot):
-    """`marked` is a stretch of time to point out, with its name."""
+    """A plot of step series against time. `marked` is the name and the span of an interval to highlight."""
 
     clicked = Signal()
 
-    def __init__(self, theme: Theme, left: Axis, write: Callable[[float], str]) -> None:
+    def __init__(self, theme: Theme, left: Axis, format_value: Callable[[float], str]) -> None:
         super().__init__(theme, TimeAxis(), left)
         self.series: Sequence[StepLine] = ()
         self.capacity: float | None = None
         self.marked: tuple[str, Span] | None = None
-        self._write = write
+        self._format_value = format_value
 
     def set_series(self, series: Sequence[StepLine], capacity: float | None = None) -> None:
         self.series, self.capacity = series, capacity
-        self.set_ranges(y=(0, max(capacity or 1, *(each.course.peak for each in series)) * 1.16))
+        self.set_ranges(y=(0, max(capacity or 1, *(each.steps.peak for each in series)) * 1.16))
         self.set_message("")
 
     def draw(self, frame: Frame) -> None:
@@ -50,18 +50,20 @@ class OverTimePlot(Plot):
             y = round(frame.y.pixel(self.capacity))
             frame.line((0, y), (frame.width, y), self.theme.text, dashed=True)
             far_side = frame.width if marked_px < frame.width / 2 else 0
-            frame.text(far_side, y - 9, f"capacity {self._write(self.capacity)}", self.theme.muted, self.theme.panel)
+            frame.text(
+                far_side, y - 9, f"capacity {self._format_value(self.capacity)}", self.theme.muted, self.theme.panel
+            )
 
     def _draw_series(self, frame: Frame, series: StepLine) -> None:
-        first, last = np.searchsorted(series.course.times_ns, [frame.x.first, frame.x.last])
+        first, last = np.searchsorted(series.steps.times_ns, [frame.x.first, frame.x.last])
         # With more changes than pixels, peaks alone would make a link that is mostly idle look full.
         dense = last - first > frame.width
-        columns = max(int(frame.width / _MEAN_PX if dense else frame.width * frame.pixel_ratio), 1)
+        columns = max(int(frame.width / _MEAN_BIN_PX if dense else frame.width * frame.pixel_ratio), 1)
         edges_ns = np.linspace(frame.x.first, frame.x.last, columns + 1)
-        edges, values = frame.x.pixels(edges_ns), series.course.peaks_between(edges_ns)
+        edges, values = frame.x.pixels(edges_ns), series.steps.peaks_between(edges_ns)
         if dense:
             frame.fill(edges[:-1], frame.y.pixels(values), edges[1:], frame.height, translucent(series.colour, 0.13))
-            values = series.course.means_between(edges_ns)
+            values = series.steps.means_between(edges_ns)
             if not self.marked and series is self.series[0]:
                 frame.text(2, 7, "mean, with peaks behind", self.theme.muted)
         changes = np.flatnonzero(np.diff(values, prepend=-1))
@@ -73,7 +75,7 @@ class OverTimePlot(Plot):
         frame.fill(left[1:], rises[0], left[1:] + 1, rises[1], series.colour)
 
     def _draw_mark(self, frame: Frame, name: str, span_ns: Span) -> float:
-        """Gives the pixel at its middle."""
+        """Highlight an interval and return the x of its middle in pixels, or 0 if it is out of view."""
         left, right = np.clip(frame.x.pixels(span_ns), -1, frame.width + 1).tolist()
         if right < 0 or left > frame.width:
             return 0.0
@@ -86,11 +88,11 @@ class OverTimePlot(Plot):
         if not 0 <= point.x() <= self.x_scale.length_px:
             return ""
         time_ns = self.x_scale.value(point.x())
-        values = ((each.name, each.course.at(time_ns)) for each in self.series)
+        values = ((each.name, each.steps.at(time_ns)) for each in self.series)
         return tooltip(
             f"At {format_time(time_ns, 4)}",
             *(
-                f"{name}: {self._write(value)}"
+                f"{name}: {self._format_value(value)}"
                 + (f", {value / self.capacity:.0%} of capacity" if self.capacity else "")
                 for name, value in values
             ),

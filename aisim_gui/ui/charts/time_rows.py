@@ -1,4 +1,4 @@
-"""Rows along the time of a run, which zoom and pan, and in which an area can be selected."""
+"""The base class of the timeline's plots: rows along a time axis, with zoom, pan and area selection."""
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
@@ -14,13 +14,16 @@ from aisim_gui.ui.charts.rows import INDENT_PX, RowPlot
 from aisim_gui.ui.widgets.theme import Theme
 
 _ZOOM_PER_NOTCH = 1.3
-_NARROWEST_NS = 0.01
-# Past so many transactions, an area stands for its span of time alone.
-_MOST_SELECTED = 20_000
+_MIN_WINDOW_NS = 0.01
+# An area with more transactions than this selects only its span of time.
+_MAX_SELECTED_TRANSACTIONS = 20_000
 
 
 class TimeRows(RowPlot):
-    """The time in view is `selection.window_ns`: gestures write it, and the plot follows it."""
+    """A plot of rows against time. A subclass also overrides `span_of` and `click_row`.
+
+    The time in view is `selection.window_ns`. Gestures set that window, and the plot follows it.
+    """
 
     result: Result
 
@@ -30,7 +33,8 @@ class TimeRows(RowPlot):
         self._selection = selection
         self._clicked_row: int | None = None
         self.run_ns = 1.0
-        self._area: tuple[Span, range | None] | None = None  # being dragged, or last selected here
+        # The time span and rows of the area that is being dragged, or that was last selected in this plot.
+        self._area: tuple[Span, range | None] | None = None
         self._pointer_px: float | None = None
         for event in (selection.changed, selection.marks_changed, selection.playhead_changed):
             event.connect(self.redraw)
@@ -42,7 +46,7 @@ class TimeRows(RowPlot):
         raise NotImplementedError
 
     def transactions_in(self, rows: range) -> Flags | None:
-        """None stands for all of them."""
+        """Return a mask of the transactions in these rows, or None if an area should select only a span of time."""
         return None
 
     @property
@@ -57,20 +61,20 @@ class TimeRows(RowPlot):
         self.set_ranges(x=self.window_ns)
 
     def show_time(self, begin_ns: float, length_ns: float) -> None:
-        """As nearly as the run allows."""
-        length_ns = max(length_ns, self._narrowest_ns)
+        """Show this interval, moved or shortened as needed to fit inside the run."""
+        length_ns = max(length_ns, self._min_window_ns)
         begin_ns = max(min(begin_ns, self.run_ns - length_ns), 0.0)
         whole = length_ns >= self.run_ns * (1 - 1e-9)
         self._selection.set_window(None if whole else (begin_ns, begin_ns + length_ns))
 
     def zoom(self, factor: float, about_ns: float) -> None:
         begin_ns, end_ns = self.window_ns
-        factor = min(factor, (end_ns - begin_ns) / self._narrowest_ns)
+        factor = min(factor, (end_ns - begin_ns) / self._min_window_ns)
         self.show_time(about_ns - (about_ns - begin_ns) / factor, (end_ns - begin_ns) / factor)
 
     @property
-    def _narrowest_ns(self) -> float:
-        return max(_NARROWEST_NS, self.run_ns * 1e-9)
+    def _min_window_ns(self) -> float:
+        return max(_MIN_WINDOW_NS, self.run_ns * 1e-9)
 
     @property
     def label_inset_px(self) -> int:
@@ -123,7 +127,7 @@ class TimeRows(RowPlot):
             self.click_row(point, row)
 
     def double_click(self, point: QPointF) -> None:
-        # The first of the two clicks may have moved the lanes.
+        # Use the row of the first click, because that click may have scrolled the lanes.
         row = self._clicked_row
         if row is None or self.is_on_triangle(point, row):
             self.click(point)
@@ -132,7 +136,7 @@ class TimeRows(RowPlot):
             self.show_time(span_ns[0] - 0.05 * length_ns, 1.1 * length_ns)
 
     def drag(self, moved: QPointF) -> None:
-        """It selects an area or, along the axis, a span of time. With Shift, or from the labels, it pans."""
+        """Select an area, or a span of time if the drag began on the axis. With Shift, or from the labels, pan."""
         start, end = self.dragged_from, self.dragged_to
         if start is None or start.x() < 0 or self.drag_keys & Qt.KeyboardModifier.ShiftModifier:
             self._area = None
@@ -153,7 +157,7 @@ class TimeRows(RowPlot):
             table, several = self.result.trace.transactions, None
             if (lanes := self._area[1]) and (in_lanes := self.transactions_in(lanes)) is not None:
                 rows = np.flatnonzero(in_lanes & (table.start_ns < span_ns[1]) & (table.end_ns > span_ns[0]))
-                if len(rows) <= _MOST_SELECTED:
+                if len(rows) <= _MAX_SELECTED_TRANSACTIONS:
                     several = "Selected area", tuple(table.id[row] for row in rows.tolist())
             self._selection.select(several=several, span_ns=span_ns)
 

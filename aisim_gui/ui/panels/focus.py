@@ -1,4 +1,4 @@
-"""What the selection means for a result: the transactions and places that a panel brings forward."""
+"""The transactions and places of a result that a panel highlights for the current selection."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,12 @@ from aisim_gui.study.selection import Selection
 
 @dataclass(frozen=True)
 class Focus:
-    """A `transaction` and its `places`, or else `places` and the `legs` and transactions `through` them."""
+    """The selection, as rows of one result. A place is a node or one direction of a link.
+
+    If one transaction is selected, `transaction` is its row and `places` are the places that it passed. For any other
+    selection, `legs` and `through` are masks of the highlighted legs and transactions: the selected ones, or the ones
+    that passed the selected `places`.
+    """
 
     name: str = ""
     transaction: int | None = None
@@ -22,7 +27,7 @@ class Focus:
 
 
 def focus_of(result: Result, selection: Selection) -> Focus:
-    """A selection that this result does not have is no selection."""
+    """Look up the selection in a result. The focus is empty if the result does not have the selected item."""
     fabric = result.fabric
     if selection.transaction in result.position_of:
         transaction = result.position_of[selection.transaction]
@@ -39,7 +44,11 @@ def focus_of(result: Result, selection: Selection) -> Focus:
 
 
 def lit_ends(result: Result, measured: Measurements, focus: Focus) -> Flags:
-    """The measured ends to bring forward: those of the selected cores, or else those held up by way of the places."""
+    """Return a mask of the measured ends to highlight.
+
+    If cores are selected, their ends are highlighted. For other places, an end is highlighted if its transfer, or the
+    transfer that held it up, passed through them.
+    """
     ends = measured.ends
     if focus.through is None or focus.places is None:
         return np.ones(len(ends), dtype=np.bool_)
@@ -49,7 +58,11 @@ def lit_ends(result: Result, measured: Measurements, focus: Focus) -> Flags:
 
 
 def chosen_end_and_core(result: Result, measured: Measurements, focus: Focus) -> tuple[int | None, int | None]:
-    """The selected rows of `ends` and of `cores`. A transfer stands for its core, and a group for its first."""
+    """Return the selected rows of `measured.ends` and `measured.cores`.
+
+    A transfer without a measured end selects the core that issued it, and the first barrier that it held up. A group
+    selects its first core.
+    """
     if (end := measured.row_of(focus.transaction)) is not None:
         return end, measured.core_of(end)
     if focus.transaction is None:

@@ -1,4 +1,4 @@
-"""What the panels say about measured ends."""
+"""Tooltips and phrases that compare a run with times measured on hardware."""
 
 import math
 
@@ -14,15 +14,15 @@ def core_name(result: Result, node: int) -> str:
 
 
 def name_beside(name: str, other: str) -> str:
-    """Without the leading groups that it shares with a name that is shown next to it."""
+    """Shorten `name` for display next to `other`, by dropping the leading groups that the two share."""
     parts, others = name.split("."), other.split(".")
     while len(parts) > 1 and others and parts[0] == others[0]:
         del parts[0], others[0]
     return ".".join(parts)
 
 
-def three_times(compared: MeasuredComparison, row: int) -> list[str]:
-    """Measured, simulated and formula."""
+def comparison_lines(compared: MeasuredComparison, row: int) -> list[str]:
+    """Format the measured, simulated and formula times of a row, one on each line."""
     if math.isnan(compared.error[row]):
         return [
             f"measured to end at {format_time(compared.measured_end_ns[row], 4)}, before it began here",
@@ -37,6 +37,7 @@ def three_times(compared: MeasuredComparison, row: int) -> list[str]:
 
 
 def three_entries(theme: Theme, texts: list[str] | None = None) -> list[tuple[str, str]]:
+    """Return the legend entries for measured, simulated and formula times. `texts` replaces their labels."""
     colours = theme.measured, theme.simulated, theme.ghost
     return list(zip(texts or ("measured", "simulated", "formula"), colours, strict=True))
 
@@ -51,7 +52,7 @@ def core_tip(result: Result, measured: Measurements, row: int, *more: str) -> st
     return tooltip(
         core_name(result, cores.core[row]),
         f"From its first start, at {format_time(cores.began_ns[row], 4)}, to its last end:",
-        *three_times(cores, row),
+        *comparison_lines(cores, row),
         f"{counted(own.stop - own.start, measured.noun)}, off by {error} on average",
         *more,
     )

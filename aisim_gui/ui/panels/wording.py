@@ -1,11 +1,11 @@
-"""What the panels say about a result."""
+"""Tooltips and phrases that describe a result's transactions and segments."""
 
 from aisim_gui.analysis.indexes.segments import CAUSE_TEXT, Phase, Segments
 from aisim_gui.analysis.metrics.slowdown import delayed
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Cause
 from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_time, significant
-from aisim_gui.ui.panels.measured_wording import three_times
+from aisim_gui.ui.panels.measured_wording import comparison_lines
 from aisim_gui.ui.widgets.basic import tooltip
 
 NOTHING_RUN = "Pick a source on the chip, point at a target and press Enter, or choose a workload."
@@ -16,6 +16,7 @@ def format_slowdown(slowdown: float, digits: int = 3) -> str:
 
 
 def against_formula(result: Result, transaction: int) -> str:
+    """Format a transaction's actual time, compared with its formula time."""
     table = result.trace.transactions
     actual, formula = format_time(table.total_ns[transaction]), format_time(table.formula_ns[transaction])
     if not delayed(result.slowdowns[transaction]):
@@ -44,7 +45,7 @@ def transaction_tip(result: Result, transaction: int, *more: str) -> str:
 
 
 def _barrier_tip(result: Result, barrier: int, *more: str) -> str:
-    table, node, holder = result.trace.transactions, result.issuers[barrier], result.stand_in(barrier)
+    table, node, blocker = result.trace.transactions, result.issuers[barrier], result.stand_in(barrier)
     began_ns, formula_end_ns = (times_ns[barrier] for times_ns in result.spans_ns)
     unmeasured = (
         f"simulated {format_time(result.end_ns(barrier) - began_ns, 4)}",
@@ -54,7 +55,7 @@ def _barrier_tip(result: Result, barrier: int, *more: str) -> str:
         table.id[barrier],
         f"barrier{f' at {result.fabric.names[node]}' if node >= 0 else ''}, from {format_time(began_ns, 4)}",
         *(_measured_lines(result, barrier) or unmeasured),
-        f"Held up by {table.id[holder]}" if holder != barrier else "",
+        f"Held up by {table.id[blocker]}" if blocker != barrier else "",
         *more,
     )
 
@@ -62,20 +63,20 @@ def _barrier_tip(result: Result, barrier: int, *more: str) -> str:
 def _measured_lines(result: Result, transaction: int) -> list[str]:
     if result.measured is None or (row := result.measured.row_of(transaction)) is None:
         return []
-    return three_times(result.measured.ends, row)
+    return comparison_lines(result.measured.ends, row)
 
 
 def segment_tip(result: Result, segments: Segments, row: int, *more: str) -> str:
-    """What a segment is, where, why, and whose."""
+    """Build a segment's tooltip: its phase, its place, the reason for its length, and its transaction."""
     trace, leg, place = result.trace, segments.leg[row], int(segments.place[row])
     phase, transaction = Phase(segments.phase[row]), int(trace.legs.transaction[leg])
-    what = CAUSE_TEXT[Cause(segments.cause[row])] if phase is Phase.WAITING else phase.name.lower()
-    whose = trace.transactions.id[transaction], trace.labels[trace.legs.pe[leg]], trace.labels[trace.legs.role[leg]]
+    activity = CAUSE_TEXT[Cause(segments.cause[row])] if phase is Phase.WAITING else phase.name.lower()
+    owner = trace.transactions.id[transaction], trace.labels[trace.legs.pe[leg]], trace.labels[trace.legs.role[leg]]
     return tooltip(
-        f"{what.capitalize()} · {format_time(segments.length_ns[row])}",
+        f"{activity.capitalize()} · {format_time(segments.length_ns[row])}",
         f"at {result.fabric.label(place)}, from {format_time(segments.start_ns[row], 4)}",
         _reason(result, segments, row),
-        " · ".join(part for part in whose if part),
+        " · ".join(part for part in owner if part),
         f"In all {against_formula(result, transaction)}",
         *more,
     )
@@ -88,9 +89,9 @@ def _reason(result: Result, segments: Segments, row: int) -> str:
         return f"{format_bytes(result.trace.legs.nbytes[segments.leg[row]])} through {bandwidth}"
     match segments.cause[row]:
         case Cause.CHANNEL:
-            return _all_taken(fabric.nodes[place].spec.channels or 1, "channel")
+            return _all_busy(fabric.nodes[place].spec.channels or 1, "channel")
         case Cause.SLOT:
-            return _all_taken(fabric.nodes[place].spec.slots or 1, "slot")
+            return _all_busy(fabric.nodes[place].spec.slots or 1, "slot")
         case Cause.SHARING:
             return f"Others used part of its {bandwidth}, which slowed the whole drain"
         case Cause.COMPUTE_BUSY:
@@ -102,5 +103,5 @@ def _reason(result: Result, segments: Segments, row: int) -> str:
     return ""
 
 
-def _all_taken(count: int, noun: str) -> str:
+def _all_busy(count: int, noun: str) -> str:
     return f"Its one {noun} was taken" if count == 1 else f"All {count} of its {noun}s were taken"

@@ -15,7 +15,7 @@ _SHARPENING = "sharpening"
 
 
 def text_label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
-    """A label that never reads its text as markup, so a user's names stay as they were written."""
+    """Create a label that never reads its text as markup, so that a user's names appear as written."""
     label = QLabel()
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setText(text)
@@ -32,18 +32,18 @@ def text_button(text: str, act: Callable[[], object]) -> QToolButton:
 
 
 def brief(problem: Problem) -> str:
-    """A problem without its file's folder."""
+    """Format a problem with only the name of its file, not the whole path."""
     return str(replace(problem, file=Path(problem.file).name))
 
 
 def tooltip(title: str, *lines: str) -> str:
-    """Markup for a tooltip, from plain text."""
+    """Build a tooltip's markup from plain text: a bold title, and then each line that is not empty."""
     body = "".join(f"<br>{html.escape(line)}" for line in lines if line)
     return f"<p style='white-space:pre'><b>{html.escape(title)}</b>{body}</p>"
 
 
 class ElidedLabel(QLabel):
-    """One line of plain text that gives way, with an ellipsis, when there is no room."""
+    """One line of plain text that is cut short with an ellipsis when it does not fit."""
 
     def __init__(self, role: str = "") -> None:
         super().__init__()
@@ -62,14 +62,17 @@ class ElidedLabel(QLabel):
 
 
 def once_settled(owner: QObject, action: Callable[[], object], at_most_every: bool = False) -> Callable[[], None]:
-    """A call that carries out the action when a gesture pauses or, `at_most_every` so often, while it goes on."""
+    """Return a function that debounces `action`: the action runs 60 ms after the last call.
+
+    With `at_most_every`, the action is throttled instead: it runs every 60 ms while calls continue.
+    """
     timer = QTimer(owner, singleShot=True, interval=60)
     timer.timeout.connect(action)
     return lambda: None if at_most_every and timer.isActive() else timer.start()
 
 
 def sharpening_timer(owner: QObject, work: Callable[[], None]) -> QTimer:
-    """Runs between frames, while a picture is unfinished."""
+    """Create a timer that calls `work` between frames, to refine an unfinished picture. `is_sharpening` finds it."""
     timer = QTimer(owner)
     timer.setObjectName(_SHARPENING)
     timer.timeout.connect(work)
@@ -77,24 +80,26 @@ def sharpening_timer(owner: QObject, work: Callable[[], None]) -> QTimer:
 
 
 def is_sharpening(owner: QObject) -> bool:
+    """Return whether any picture inside `owner` is still being refined."""
     return any(timer.isActive() for timer in owner.findChildren(QTimer, _SHARPENING))
 
 
 def column(*parts: tuple[QWidget, int]) -> QWidget:
-    whole = QWidget(autoFillBackground=True)
-    layout = QVBoxLayout(whole)
+    """Stack widgets without gaps. Each part is a widget and its stretch factor."""
+    container = QWidget(autoFillBackground=True)
+    layout = QVBoxLayout(container)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(0)
     for widget, stretch in parts:
         layout.addWidget(widget, stretch)
-    return whole
+    return container
 
 
 def splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int, int]) -> QSplitter:
-    """Each part is a widget, its first size in pixels, and its share of any more room."""
-    whole = QSplitter(orientation, handleWidth=1)
+    """Create a splitter. Each part is a widget, its initial size in pixels, and its stretch factor."""
+    container = QSplitter(orientation, handleWidth=1)
     for position, (widget, _, stretch) in enumerate(parts):
-        whole.addWidget(widget)
-        whole.setStretchFactor(position, stretch)
-    whole.setSizes([size_px for _, size_px, _ in parts])
-    return whole
+        container.addWidget(widget)
+        container.setStretchFactor(position, stretch)
+    container.setSizes([size_px for _, size_px, _ in parts])
+    return container

@@ -9,13 +9,14 @@ from PySide6.QtWidgets import QWidget
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.writing import write_bytes
 
-# Qt writes these as they stand in a name, and no XML may hold them.
-_NOT_XML = bytes(code for code in range(32) if code not in b"\t\n\r")
+# XML forbids these control characters, but Qt copies them from a name into an SVG unchanged.
+_ILLEGAL_XML_BYTES = bytes(code for code in range(32) if code not in b"\t\n\r")
 
 
 def save_picture(widget: QWidget, path: Path, size_px: QSize | None = None) -> None:
-    """In an SVG, text and plots are shapes. The chip and a timeline's bars are images, as they are on the screen.
+    """Save a widget as a PNG or an SVG file, as the suffix of `path` says.
 
+    In an SVG, text and plots are shapes, but the chip and the timeline's bars are bitmaps, as they are on screen.
     Without `size_px`, a PNG has as many pixels as the widget has on its screen.
     """
     content = QBuffer()
@@ -39,4 +40,4 @@ def save_picture(widget: QWidget, path: Path, size_px: QSize | None = None) -> N
     else:
         raise InputError(Problem(str(path), 0, "", "cannot be written; end the name in .png or .svg"))
     picture = bytes(content.data().data())
-    write_bytes(path, picture.translate(None, _NOT_XML) if path.suffix.lower() == ".svg" else picture)
+    write_bytes(path, picture.translate(None, _ILLEGAL_XML_BYTES) if path.suffix.lower() == ".svg" else picture)

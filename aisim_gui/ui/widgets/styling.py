@@ -1,6 +1,7 @@
-"""Putting a theme on Qt's own widgets.
+"""Fonts, and the palette and style sheet that apply a theme to Qt's own widgets.
 
-A label's `role` property picks its look: `heading`, `title`, `muted` or `error`. A button's may be `primary`.
+A widget's `role` property picks its look. A label's role may be `heading`, `title`, `caption`, `muted` or `error`, and
+a button's may be `primary`. The style sheet lists the roles of other widgets.
 """
 
 from PySide6.QtGui import QColor, QFont, QPalette
@@ -16,7 +17,7 @@ ICONS = DATA_ROOT / "resources" / "icons"
 def ui_font(pixels: int = 12, bold: bool = False) -> QFont:
     font = QFont(_FONTS)
     font.setPixelSize(pixels)
-    font.setFeature(QFont.Tag("calt"), 0)  # or Inter turns the x of an address into ×, and -> into an arrow
+    font.setFeature(QFont.Tag("calt"), 0)  # otherwise Inter turns the x of an address into ×, and -> into an arrow
     font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
     return font
 

@@ -1,7 +1,7 @@
-"""The light and dark themes: every colour that the window uses, and what it means.
+"""The light and dark themes: every colour that the window uses, and its meaning.
 
-Phases and sources take their hues from Okabe and Ito's palette for colour-blind viewers. Load runs from blue to
-orange and changes in lightness too, so it reads without colour.
+Phases and sources take their hues from Okabe and Ito's palette for colour-blind viewers. Load runs from blue to orange
+and also changes in lightness, so it can be read without colour.
 """
 
 from dataclasses import dataclass
@@ -25,20 +25,20 @@ class Theme:
     muted: str
     accent: str  # selection, everywhere
     on_accent: str
-    route: str  # a lit route, unlike any load
+    route: str  # a highlighted route; it differs from every load colour
     error: str
-    ghost: str  # the formula, beside an actual time
-    measured: str  # what hardware did, always as a diamond
-    simulated: str  # a simulated span that has no one phase, such as a barrier's
-    groups: tuple[str, ...]  # by depth
+    ghost: str  # a formula time, drawn beside the actual time
+    measured: str  # a time measured on hardware, always drawn as a diamond
+    simulated: str  # a simulated span that has no single phase, such as a barrier's
+    groups: tuple[str, ...]  # the backgrounds of groups, by nesting depth
     idle_link: str
     load_ramp: tuple[str, ...]
     change_ramp: tuple[str, ...]  # from better, through no change, to worse
     series_ramp: tuple[str, ...]
     phases: dict[Phase, str]
-    sources: dict[str, str]
-    families: dict[str, str]
-    type_scale: float = 1.0
+    sources: dict[str, str]  # by the source of an operator's cost
+    families: dict[str, str]  # by the `family` of a node's kind, in spec/topology/kinds.py
+    type_scale: float = 1.0  # multiplies font sizes
 
     def load_colour(self, share: float) -> QColor:
         return ramp_colour(self.load_ramp, share)
@@ -144,12 +144,13 @@ THEMES = {theme.name: theme for theme in (DARK, LIGHT)}
 
 
 def ramp_colour(ramp: tuple[str, ...], share: float) -> QColor:
+    """Interpolate a colour along a ramp. `share` is 0 at the ramp's first colour and 1 at its last."""
     stops, positions = np.array([QColor(stop).getRgb() for stop in ramp]), np.linspace(0, 1, len(ramp))
     return QColor(*(round(np.interp(share, positions, stops[:, channel])) for channel in range(3)))
 
 
 def blended(colour: str | QColor, over: str | QColor, strength: float) -> QColor:
-    """An opaque colour, `strength` of the way from `over` to `colour`."""
+    """Return an opaque mix of two colours. `strength` is 0 for `over` alone and 1 for `colour` alone."""
     top, under = QColor(colour), QColor(over)
     pairs = (top.red(), under.red()), (top.green(), under.green()), (top.blue(), under.blue())
     return QColor(*(round(a * strength + b * (1 - strength)) for a, b in pairs))

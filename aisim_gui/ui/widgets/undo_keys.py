@@ -1,14 +1,17 @@
-"""Undo and redo from inside a field."""
+"""The event filter that lets Undo and Redo reach the window while a text field has focus."""
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QComboBox, QLineEdit, QWidget
 
-_HISTORY_KEYS = QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo
+_UNDO_AND_REDO_KEYS = QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo
 
 
 class UndoPastFields(QObject):
-    """A field takes these keys for its own typing. Once that has been entered, they are the window's again."""
+    """An event filter that passes Undo and Redo from a field to the window.
+
+    A field needs these keys only while it holds typing that the user has not confirmed with Enter.
+    """
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
@@ -24,7 +27,7 @@ class UndoPastFields(QObject):
             return False
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             field.setModified(False)
-        return not field.isModified() and any(map(event.matches, _HISTORY_KEYS))
+        return not field.isModified() and any(map(event.matches, _UNDO_AND_REDO_KEYS))
 
     def _watch(self, _old: QWidget | None, new: QWidget | None) -> None:
         if isinstance(new, QLineEdit | QAbstractSpinBox | QComboBox) and new.window() is self._window:

@@ -1,4 +1,4 @@
-"""Simulated and formula times against measured ones: as points about the diagonal, and counted by error."""
+"""Two plots of simulated and formula times against measured times: a scatter plot and a histogram of errors."""
 
 import numpy as np
 from PySide6.QtCore import QPointF
@@ -19,12 +19,12 @@ from aisim_gui.ui.panels.wording import transaction_tip
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme, blended
 
-_REACH_PX = 9
+_HIT_RADIUS_PX = 9
 _MANY_POINTS = 100
 
 
 class _ComparisonPlot(Plot):
-    """Of the rows of `compared`, which are a run's cores or its measured ends."""
+    """The base class of both plots. It shows the rows of `compared`, which are a run's cores or its measured ends."""
 
     result: Result
     measured: Measurements
@@ -67,12 +67,12 @@ class MeasuredScatter(_ComparisonPlot):
         super().compare(result, measured, per_core)
         compared = self.compared
         measured_ns = np.maximum(compared.measured_ns, 0)
-        low_ns, wide_ns = min(measured_ns.min(), compared.formula_ns.min()), measured_ns.max() or 1.0
-        high_ns = max(wide_ns, compared.simulated_ns.max())
+        low_ns, max_measured_ns = min(measured_ns.min(), compared.formula_ns.min()), measured_ns.max() or 1.0
+        high_ns = max(max_measured_ns, compared.simulated_ns.max())
         # Cores end close together, and axes from zero would crowd them into a corner.
         low_ns = 0.0 if low_ns < high_ns / 2 else low_ns - 0.1 * (high_ns - low_ns) - 0.01 * high_ns
-        room_ns = 0.2 * (high_ns - low_ns)
-        self.set_ranges((low_ns, wide_ns + room_ns), (low_ns, high_ns + room_ns))
+        margin_ns = 0.2 * (high_ns - low_ns)
+        self.set_ranges((low_ns, max_measured_ns + margin_ns), (low_ns, high_ns + margin_ns))
 
     def draw(self, frame: Frame) -> None:
         theme, (x, simulated, formula) = self.theme, self._points()
@@ -113,27 +113,27 @@ class MeasuredScatter(_ComparisonPlot):
     def _nearest(self, point: QPointF) -> int | None:
         x, simulated, formula = self._points()
         distance_px = np.hypot(x - point.x(), np.minimum(np.abs(simulated - point.y()), np.abs(formula - point.y())))
-        return int(distance_px.argmin()) if distance_px.min() <= _REACH_PX else None
+        return int(distance_px.argmin()) if distance_px.min() <= _HIT_RADIUS_PX else None
 
 
-def _percent(share: float, digits: int = 3) -> str:
+def _format_percent(share: float, digits: int = 3) -> str:
     return f"{'+' if share > 0 else '−'}{significant(abs(share) * 100, digits)}%"
 
 
 class ErrorPlot(_ComparisonPlot):
-    """The simulation's errors, in front of the formula's."""
+    """A histogram of the simulation's errors, drawn in front of the formula's errors."""
 
     bins: ErrorBins
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
-        super().__init__(selection, theme, Axis("bottom", _percent), count_axis())
+        super().__init__(selection, theme, Axis("bottom", _format_percent), count_axis())
         self.bottom.tick_px = 40
 
     def compare(self, result: Result, measured: Measurements, per_core: bool) -> None:
         super().compare(result, measured, per_core)
         bins = self.bins = error_bins(self.compared)
-        most = max(bins.counts(bins.simulated).max(), bins.counts(bins.formula).max(), 1)
-        self.set_ranges((bins.edges[0], bins.edges[-1]), (0, most * 1.25))
+        max_count = max(bins.counts(bins.simulated).max(), bins.counts(bins.formula).max(), 1)
+        self.set_ranges((bins.edges[0], bins.edges[-1]), (0, max_count * 1.25))
 
     def draw(self, frame: Frame) -> None:
         theme, bins, edges = self.theme, self.bins, frame.x.pixels(self.bins.edges)
@@ -148,17 +148,19 @@ class ErrorPlot(_ComparisonPlot):
         frame.diamonds(np.array([zero - 0.5]), np.array([6.0]), 9, theme.measured, theme.panel)
         frame.text(2, 7, "too fast", theme.muted)
         frame.text(frame.width, 7, "too slow", theme.muted)
-        if self.chosen is not None and (own_bin := bins.simulated[self.chosen]) >= 0:
+        if self.chosen is not None and (chosen_bin := bins.simulated[self.chosen]) >= 0:
             text = format_error(self.compared.error[self.chosen])
-            draw_marker(frame, edges, own_bin, text, theme, text_px=21, line_px=28)
+            draw_marker(frame, edges, chosen_bin, text, theme, text_px=21, line_px=28)
 
     def tip_at(self, point: QPointF) -> str:
-        own, bins = self._bin_at(point), self.bins
-        simulated, formula = (int((bin_of == own).sum()) for bin_of in (bins.simulated, bins.formula))
-        if own is None or not simulated + formula:
+        index, bins = self._bin_at(point), self.bins
+        simulated, formula = (int((bin_of == index).sum()) for bin_of in (bins.simulated, bins.formula))
+        if index is None or not simulated + formula:
             return ""
-        low, high = map(_percent, bins.edges[own : own + 2])
-        span = f"below {high}" if own == 0 else f"{low} or more" if own == len(bins.edges) - 2 else f"{low} to {high}"
+        low, high = map(_format_percent, bins.edges[index : index + 2])
+        span = (
+            f"below {high}" if index == 0 else f"{low} or more" if index == len(bins.edges) - 2 else f"{low} to {high}"
+        )
         noun = "core" if self._per_core else self.measured.noun
         return tooltip(
             f"Error {span}",

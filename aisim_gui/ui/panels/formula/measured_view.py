@@ -1,4 +1,4 @@
-"""The measured view of the Actual vs formula panel: its strip of buttons and figures, and its two plots."""
+"""The measured view of the Actual vs formula panel: a strip of buttons and error statistics, and two plots."""
 
 from collections.abc import Callable
 
@@ -12,13 +12,16 @@ from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.header import Header, headed, small_button
 from aisim_gui.ui.panels.focus import Focus
 from aisim_gui.ui.panels.formula.measured_plots import ErrorPlot, MeasuredScatter
-from aisim_gui.ui.panels.measured_wording import mean_error, three_entries, three_times
+from aisim_gui.ui.panels.measured_wording import comparison_lines, mean_error, three_entries
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme
 
 
 class MeasuredView:
-    """The panel lays out `strip` and `columns`. `changed` is called when the user picks another view."""
+    """The widgets that compare a run with hardware.
+
+    The panel lays out `strip` and `columns`. `changed` is called when the user picks another view.
+    """
 
     def __init__(self, selection: Selection, theme: Theme, changed: Callable[[], None]) -> None:
         self.per_end = small_button("Per barrier", "A point for each measured end", changed, True)
@@ -54,7 +57,7 @@ class MeasuredView:
         if left_out := int(np.isnan(compared.error).sum()):
             remark += f" · leaves out {left_out:,} that ended on hardware before beginning here"
         self.strip.set_text(mean_error(compared, noun), remark)
-        first, *others = three_times(measured.run, 0)
+        first, *others = comparison_lines(measured.run, 0)
         self.strip.legend.set_entries(three_entries(theme, [f"whole run {first}", *others]), theme.measured)
         self.scatter_header.set_text("Against hardware", counted(len(compared), noun))
         self.errors_header.set_text("Error", "as a share of the measured time")

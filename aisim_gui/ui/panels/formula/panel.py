@@ -1,4 +1,4 @@
-"""The Actual vs formula panel: which transactions were slower than their formula, and where one lost its time."""
+"""The Actual vs formula panel: which transactions were slower than their formula, and where each lost its time."""
 
 import numpy as np
 from PySide6.QtWidgets import QVBoxLayout, QWidget
@@ -24,7 +24,7 @@ class FormulaPanel(ResultPanel):
         self.scatter = ScatterPlot(selection, theme)
         self.slowdown = SlowdownPlot(selection, theme)
         self.waterfall = WaterfallPlot(selection, theme)
-        self.every_hop = small_button("Every hop", "Give the short hops a row each too", self._refold, True)
+        self.every_hop = small_button("Every hop", "Give the short hops a row each too", self._toggle_every_hop, True)
         self.scatter_header, self.slowdown_header = Header(), Header()
         self.waterfall_header = Header(after=(self.every_hop,))
         self._in_waterfall: str | None = None
@@ -76,32 +76,32 @@ class FormulaPanel(ResultPanel):
         for plot in (self.scatter, self.slowdown):
             plot.focus = focus if focus.transaction is None else Focus(transaction=result.stand_in(focus.transaction))
             plot.redraw()
-        transaction, why = self._to_explain(result, focus)
+        transaction, remark = self._choose_transaction(result, focus)
         self._in_waterfall = result.trace.transactions.id[transaction]
         self.waterfall.set_transaction(result, transaction)
-        self.waterfall_header.set_text(self._in_waterfall, why)
+        self.waterfall_header.set_text(self._in_waterfall, remark)
         phases = np.flatnonzero(self.waterfall.phase_ns).tolist()
         self.waterfall_header.legend.set_entries(phase_entries(self.theme, phases))
 
-    def _to_explain(self, result: Result, focus: Focus) -> tuple[int, str]:
-        """The transaction for the waterfall, and why it is that one."""
+    def _choose_transaction(self, result: Result, focus: Focus) -> tuple[int, str]:
+        """Return the transaction to show in the waterfall, and a remark that says why it was chosen."""
         if focus.transaction is not None:
-            holder = result.stand_in(focus.transaction)
-            return holder, _held_up(result, holder, focus.transaction) or "hop by hop"
+            blocker = result.stand_in(focus.transaction)
+            return blocker, _held_up(result, blocker, focus.transaction) or "hop by hop"
         if result.measured and self.measured.showing and focus.through is None:
             end = int(result.measured.ends.transaction[furthest_off(result.measured.ends)])
-            if not result.is_barrier[holder := result.stand_in(end)]:
-                return holder, ", ".join(filter(None, (_held_up(result, holder, end), "the furthest from hardware")))
+            if not result.is_barrier[blocker := result.stand_in(end)]:
+                return blocker, ", ".join(filter(None, (_held_up(result, blocker, end), "the furthest from hardware")))
         among = focus.through if focus.through is not None and focus.through.any() else None
-        # A click on one of its hops selects that place, and must not take the waterfall away.
+        # Clicking a hop in the waterfall selects that place, and the waterfall must stay on its transaction.
         shown = result.position_of.get(self._in_waterfall or "")
         if among is not None and shown is not None and among[shown]:
             return shown, "hop by hop"
         worst = result.spread.most_delayed(among)
-        why = "lost most time" if delayed(result.slowdowns[worst]) else "took longest"
+        remark = "lost most time" if delayed(result.slowdowns[worst]) else "took longest"
         if among is not None:
-            return worst, f"{why} of those through {focus.name}"
-        return worst, f"{why}; click a point for another" if len(result.slowdowns) > 1 else "hop by hop"
+            return worst, f"{remark} of those through {focus.name}"
+        return worst, f"{remark}; click a point for another" if len(result.slowdowns) > 1 else "hop by hop"
 
     def _show_nothing(self) -> None:
         for header, title, plot, message in (
@@ -118,10 +118,10 @@ class FormulaPanel(ResultPanel):
         self.draw_result()
         self.draw_selection()
 
-    def _refold(self) -> None:
+    def _toggle_every_hop(self) -> None:
         self.waterfall.show_every_hop(self.every_hop.isChecked())
 
 
-def _held_up(result: Result, holder: int, barrier: int) -> str:
+def _held_up(result: Result, blocker: int, barrier: int) -> str:
     names = result.trace.transactions.id
-    return f"held up {name_beside(names[barrier], names[holder])}" if holder != barrier else ""
+    return f"held up {name_beside(names[barrier], names[blocker])}" if blocker != barrier else ""

@@ -1,4 +1,4 @@
-"""Every transaction against its formula: as a point above the diagonal, and counted by slowdown."""
+"""Two plots of every transaction against its formula time: a scatter plot and a histogram of slowdowns."""
 
 import numpy as np
 from PySide6.QtCore import QPointF
@@ -18,13 +18,13 @@ from aisim_gui.ui.panels.wording import format_slowdown, transaction_tip
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme, blended
 
-_REACH_PX = 9
+_HIT_RADIUS_PX = 9
 _MANY_POINTS = 300
-_MOST_ROUND_POINTS = 1500
+_MAX_ROUND_POINTS = 1500
 
 
 def delay_entries(theme: Theme) -> list[tuple[str, str]]:
-    """The colours of transactions that took their formula, and of those that did not."""
+    """Return the legend entries for transactions that took their formula time, and for those that waited."""
     return [("on formula", theme.ghost), ("waited", theme.phases[Phase.WAITING])]
 
 
@@ -66,7 +66,7 @@ class ScatterPlot(Plot):
         waited, diameter_px = self.result.spread.waited, 7 if len(self.result.slowdowns) < _MANY_POINTS else 4
         for kind, (_, colour) in zip((~waited[rows], waited[rows]), delay_entries(self.theme), strict=True):
             x, y = self._points(rows[kind])
-            if len(rows) > _MOST_ROUND_POINTS:
+            if len(rows) > _MAX_ROUND_POINTS:
                 frame.fill(x - 1.5, y - 1.5, x + 1.5, y + 1.5, blended(colour, self.theme.panel, opacity))
             else:
                 frame.dots(x, y, diameter_px, translucent(colour, opacity))
@@ -92,7 +92,7 @@ class ScatterPlot(Plot):
         rows = np.append(self._lit_sample(), self.result.spread.sample)
         x, y = self._points(rows)
         distance_px = np.hypot(x - point.x(), y - point.y())
-        return int(rows[distance_px.argmin()]) if distance_px.min() <= _REACH_PX else None
+        return int(rows[distance_px.argmin()]) if distance_px.min() <= _HIT_RADIUS_PX else None
 
 
 class SlowdownPlot(Plot):
@@ -126,11 +126,13 @@ class SlowdownPlot(Plot):
             draw_marker(frame, edges, self.distribution.bin_of[chosen], text, self.theme, text_px=7, line_px=15)
 
     def tip_at(self, point: QPointF) -> str:
-        if (own := self._bar_at(point)) is None:
+        if (index := self._bar_at(point)) is None:
             return ""
         edges, counts = self.distribution.edges, self.distribution.counts()
-        span = f"{format_slowdown(edges[own])} to {format_slowdown(edges[own + 1])} formula" if own else "On formula"
-        share = f"{counted(counts[own], 'transaction')} ({counts[own] / counts.sum():.0%})"
+        span = (
+            f"{format_slowdown(edges[index])} to {format_slowdown(edges[index + 1])} formula" if index else "On formula"
+        )
+        share = f"{counted(counts[index], 'transaction')} ({counts[index] / counts.sum():.0%})"
         return tooltip(span, share, "Click to step through them")
 
     def click(self, point: QPointF) -> None:

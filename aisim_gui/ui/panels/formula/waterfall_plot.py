@@ -1,4 +1,4 @@
-"""One transaction as a staircase of its hops, which adds up to its actual time beside its formula."""
+"""The waterfall chart: one transaction's time hop by hop, with its actual and formula totals below."""
 
 import numpy as np
 from PySide6.QtCore import QPointF
@@ -17,12 +17,15 @@ from aisim_gui.ui.panels.wording import against_formula, format_slowdown, segmen
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme
 
-_MOST_STEPS = 12  # as many as a room can take in, however tall the panel
-_STAGE_WORDS = {Stage.DRAIN: "drain at ", Stage.SHARING: "sharing ", Stage.COMPUTE: "compute at "}
+_MAX_STEPS = 12  # even in a tall panel, more rows are hard for an audience to read
+_STAGE_PREFIXES = {Stage.DRAIN: "drain at ", Stage.SHARING: "sharing ", Stage.COMPUTE: "compute at "}
 
 
 class WaterfallPlot(RowPlot):
-    """A row for each of `steps`, then the actual time and the formula. Short hops fold together to fit the height."""
+    """A row for each of `steps`, and then rows for the actual and formula times.
+
+    Short hops are folded into shared rows, so that the chart fits its height.
+    """
 
     result: Result
     steps: Steps
@@ -58,8 +61,8 @@ class WaterfallPlot(RowPlot):
             self._fold()
 
     def _fold(self) -> None:
-        most = min(max(self.rows_per_page - 2, 3), _MOST_STEPS)
-        self.steps = folded(self._every_step, most) if self._folds else self._every_step
+        max_steps = min(max(self.rows_per_page - 2, 3), _MAX_STEPS)
+        self.steps = folded(self._every_step, max_steps) if self._folds else self._every_step
         self.set_rows(len(self.steps) + 2)
         at_place = np.flatnonzero(self.steps.segments.place == self._selection.place)
         rows = np.searchsorted(self.steps.offsets, at_place, "right") - 1
@@ -83,9 +86,9 @@ class WaterfallPlot(RowPlot):
         return RowLabel(text, format_time(step.length_ns))
 
     def _name_of(self, step: WaterfallStep) -> str:
-        name = _STAGE_WORDS.get(step.stage or Stage.HEAD, "") + self.result.fabric.label(step.place)
-        held_up = step.stage is not Stage.SHARING and self.steps.segments.time_by_phase_ns(step.rows)[Phase.WAITING]
-        return f"{name}, with a wait" if held_up else name
+        name = _STAGE_PREFIXES.get(step.stage or Stage.HEAD, "") + self.result.fabric.label(step.place)
+        waited = step.stage is not Stage.SHARING and self.steps.segments.time_by_phase_ns(step.rows)[Phase.WAITING]
+        return f"{name}, with a wait" if waited else name
 
     def draw_rows(self, frame: Frame) -> None:
         if self.message:
@@ -107,7 +110,7 @@ class WaterfallPlot(RowPlot):
         for phase in Phase:
             if self.phase_ns[phase]:
                 each = np.flatnonzero(steps.segments.phase[rows] == phase)
-                # Of those that start in one pixel, the last reaches furthest.
+                # Of the segments that start in the same pixel, draw only the last, which reaches furthest.
                 each = each[np.diff(np.floor(left[each]) + step[each] * frame.width, append=-1) != 0]
                 frame.fill(left[each], top[each], right[each], top[each] + bar_px, theme.phases[phase])
                 frame.fill(summed[phase], tops[count], summed[phase + 1], tops[count] + bar_px, theme.phases[phase])
@@ -121,12 +124,14 @@ class WaterfallPlot(RowPlot):
             return ""
         if row >= len(self.steps):
             name = self.result.trace.transactions.id[self.transaction]
-            return tooltip(name, f"Took {against_formula(self.result, self.transaction)}", *_parts(self.phase_ns))
+            return tooltip(name, f"Took {against_formula(self.result, self.transaction)}", *_phase_lines(self.phase_ns))
         if (segment := self._segment_at(point, self.steps[row])) is not None:
             return segment_tip(self.result, self.steps.segments, segment)
         step, label = self.steps[row], self.label_of(row)
         hint = f"“Every hop” shows all {counted(step.count, 'step')}" if step.count > 1 else ""
-        return tooltip(f"{label.text} · {label.note}", *_parts(self.steps.segments.time_by_phase_ns(step.rows)), hint)
+        return tooltip(
+            f"{label.text} · {label.note}", *_phase_lines(self.steps.segments.time_by_phase_ns(step.rows)), hint
+        )
 
     def click(self, point: QPointF) -> None:
         if (row := self.row_at(point)) is None:
@@ -144,5 +149,5 @@ class WaterfallPlot(RowPlot):
         return segment if step.rows.start <= segment < step.rows.stop else None
 
 
-def _parts(phase_ns: Floats) -> list[str]:
+def _phase_lines(phase_ns: Floats) -> list[str]:
     return [f"{phase.name.lower()} {format_time(phase_ns[phase])}" for phase in Phase if phase_ns[phase]]

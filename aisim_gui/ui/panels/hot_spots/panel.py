@@ -1,4 +1,4 @@
-"""The Hot spots panel: the links and queues that cost most time, and how busy one of them was."""
+"""The Hot spots panel: the links and queues that cost the most time, and the load and queue depth of one of them."""
 
 import math
 
@@ -19,9 +19,10 @@ from aisim_gui.ui.widgets.theme import Theme
 
 
 class HotSpotsPanel(ResultPanel):
-    """`place` is the one whose load and queue are drawn, over the time that the timeline has in view.
+    """A ranking of places, beside plots of one place's load and queue over the time that the timeline shows.
 
-    It is the selected place, or where the selected transaction lost most time, or else the top hot spot.
+    `place` is the plotted place. It is the selected place, or else the place where the selected transaction lost the
+    most time, or else the top hot spot.
     """
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
@@ -31,7 +32,7 @@ class HotSpotsPanel(ResultPanel):
         self.load = OverTimePlot(
             theme, Axis("left", lambda gbs, _: format_bandwidth(gbs), width_px=62), format_bandwidth
         )
-        self.queue = OverTimePlot(theme, Axis("left", least_step=1, width_px=40), significant)
+        self.queue = OverTimePlot(theme, Axis("left", min_step=1, width_px=40), significant)
         self.ranking_header, self.load_header, self.queue_header = Header(), Header(), Header()
         side_by_side(
             self,
@@ -103,12 +104,12 @@ class HotSpotsPanel(ResultPanel):
             StepLine("draining", phases[Phase.DRAIN], draining),
             StepLine("queued", phases[Phase.WAITING], queued),
         )
-        series = [each for each in both if each.course.peak]
+        series = [each for each in both if each.steps.peak]
         self.queue_header.legend.set_entries([(each.name, each.colour) for each in series])
         if series:
-            # Where nothing queues, as at any link, what matters is how many share it.
+            # Where nothing queues, as on every link, the useful number is how many transfers share the place.
             title = "Queue depth" if series[-1].name == "queued" else "Transfers at once"
-            self.queue_header.set_text(title, f"at most {significant(series[-1].course.peak)}")
+            self.queue_header.set_text(title, f"at most {significant(series[-1].steps.peak)}")
             self.queue.set_series(series)
         else:
             self.queue_header.set_text("Queue depth")

@@ -15,13 +15,14 @@ from aisim_gui.ui.charts.rows import RowLabel, RowPlot
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme, blended
 
-_FIGURES_PX = 100
+_BAR_LABELS_PX = 100
 
 
 class RankingPlot(RowPlot):
-    """Each row is the waiting that a place caused and then, after a gap, the drain time that it set.
+    """A bar chart of hot spots. Each row shows the waiting that a place caused, and then the drain time that it set.
 
-    The axis is in percent of all such time, since sums over transfers can be many times the run's length.
+    A place sets the drain time of the transfers for which it is the narrowest place on the route. The axis is in
+    percent of all waiting and drain time, because sums over transfers can be many times the run's length.
     """
 
     result: Result
@@ -30,24 +31,24 @@ class RankingPlot(RowPlot):
         super().__init__(theme, Axis("bottom", lambda percent, _: f"{significant(percent)}%"), label_share=0.38)
         self.lit: Flags = np.zeros(0, dtype=np.bool_)
         self._selection = selection
-        self._longest_ns = self._percent_ns = 1.0
+        self._longest_ns = self._one_percent_ns = 1.0
 
     def set_result(self, result: Result) -> None:
         self.result, spots = result, result.hot_spots
         self.lit = np.ones(len(spots.place), dtype=np.bool_)
         self._longest_ns = float(spots.waiting_ns[0] + spots.drain_ns[0])
-        self._percent_ns = float(spots.waiting_ns.sum() + spots.drain_ns.sum()) / 100
+        self._one_percent_ns = float(spots.waiting_ns.sum() + spots.drain_ns.sum()) / 100
         self.set_message("")
         self.set_rows(len(spots.place))
-        self._leave_room_for_figures()
+        self._leave_room_for_labels()
 
     def fit_to_view(self) -> None:
         super().fit_to_view()
-        self._leave_room_for_figures()
+        self._leave_room_for_labels()
 
-    def _leave_room_for_figures(self) -> None:
-        figures_share = self.theme.type_px(_FIGURES_PX) / max(self.view.width(), 1)
-        self.set_ranges(x=(0, self._longest_ns / self._percent_ns / max(1 - figures_share, 0.3)))
+    def _leave_room_for_labels(self) -> None:
+        labels_share = self.theme.type_px(_BAR_LABELS_PX) / max(self.view.width(), 1)
+        self.set_ranges(x=(0, self._longest_ns / self._one_percent_ns / max(1 - labels_share, 0.3)))
 
     def label_of(self, row: int) -> RowLabel:
         return RowLabel(self.result.fabric.label(int(self.result.hot_spots.place[row])), faint=not self.lit[row])
@@ -55,9 +56,9 @@ class RankingPlot(RowPlot):
     def draw_rows(self, frame: Frame) -> None:
         spots, theme, rows = self.result.hot_spots, self.theme, np.array(self.rows_in_view(), dtype=np.int64)
         top, bottom = frame.y.pixels(rows + 0.2), frame.y.pixels(rows + 0.8)
-        ends, figures = np.zeros(len(rows)), list[list[tuple[str, str]]]([] for _ in rows)
+        ends, bar_labels = np.zeros(len(rows)), list[list[tuple[str, str]]]([] for _ in rows)
         for phase, times_ns in ((Phase.WAITING, spots.waiting_ns[rows]), (Phase.DRAIN, spots.drain_ns[rows])):
-            widths = np.maximum(frame.x.pixels(times_ns / self._percent_ns), 1)
+            widths = np.maximum(frame.x.pixels(times_ns / self._one_percent_ns), 1)
             for bright in (False, True):
                 each = (times_ns > 0) & (self.lit[rows] == bright)
                 colour = blended(theme.phases[phase], theme.panel, 1.0 if bright else 0.3)
@@ -65,11 +66,13 @@ class RankingPlot(RowPlot):
                 # Text needs more contrast than a bar does.
                 ink = blended(blended(theme.phases[phase], theme.text, 0.7), theme.panel, 1.0 if bright else 0.45)
                 for position in np.flatnonzero(each).tolist():
-                    figures[position].append((format_share(times_ns[position] / self._percent_ns / 100), ink.name()))
+                    bar_labels[position].append(
+                        (format_share(times_ns[position] / self._one_percent_ns / 100), ink.name())
+                    )
             ends += (widths + 2) * (times_ns > 0)
-        for left, middle, texts in zip(ends + 2, (top + bottom) / 2, figures, strict=True):
-            for position, (figure, shade) in enumerate(texts):
-                text = f"+ {figure}" if position else figure
+        for left, middle, texts in zip(ends + 2, (top + bottom) / 2, bar_labels, strict=True):
+            for position, (share, shade) in enumerate(texts):
+                text = f"+ {share}" if position else share
                 frame.text(left, middle, text, shade)
                 left += frame.text_width(text) + 3
 

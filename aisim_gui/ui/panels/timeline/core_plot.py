@@ -1,4 +1,4 @@
-"""The timeline's measured view: a lane for each core, with its barriers as measured, simulated and by formula."""
+"""The timeline's measured view: a lane for each core, with its barriers' measured, simulated and formula times."""
 
 import numpy as np
 from PySide6.QtCore import QPointF
@@ -9,16 +9,16 @@ from aisim_gui.spec.core.columns import Flags, Floats, Ints
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.frame import Frame, Span, translucent
-from aisim_gui.ui.charts.rows import LEAST_LABELLED_PX, RowLabel
+from aisim_gui.ui.charts.rows import MIN_LABELLED_ROW_PX, RowLabel
 from aisim_gui.ui.charts.time_rows import TimeRows
 from aisim_gui.ui.panels.focus import Focus, chosen_end_and_core, lit_ends
 from aisim_gui.ui.panels.measured_wording import core_name, core_tip, name_beside
 from aisim_gui.ui.panels.wording import transaction_tip
 from aisim_gui.ui.widgets.theme import Theme, blended
 
-_MARGIN = 1 / 6  # of a lane's height, above and below its tracks
-_SIMULATED = 0.68  # of a track's height; the formula has the rest
-_REACH_PX = 5
+_MARGIN_SHARE = 1 / 6  # of a lane's height, above and below its tracks
+_SIMULATED_SHARE = 0.68  # of a track's height; the formula has the rest
+_HIT_RADIUS_PX = 5
 
 
 class CorePlot(TimeRows):
@@ -47,12 +47,12 @@ class CorePlot(TimeRows):
         self._choose_row()
 
     def span_of(self, row: int) -> Span:
-        compared, at = self._subject_of(row)
+        compared, at = self._comparison_of(row)
         times_ns = compared.began_ns[at], compared.simulated_end_ns[at], compared.measured_end_ns[at]
         return float(min(times_ns)), float(max(times_ns))
 
     def label_of(self, row: int) -> RowLabel:
-        compared, at = self._subject_of(row)
+        compared, at = self._comparison_of(row)
         note = f"{format_time(compared.simulated_ns[at])} · {format_error(compared.error[at])}"
         name = core_name(self.result, compared.core[at])
         if self.lanes.end[row] >= 0:
@@ -63,7 +63,7 @@ class CorePlot(TimeRows):
 
     def draw_rows(self, frame: Frame) -> None:
         rows, lanes, ends, theme = self.rows_in_view(), self.lanes, self.measured.ends, self.theme
-        # Stripes tell a lane of two tracks from two lanes.
+        # Alternate cores are striped, so that a lane with two tracks does not look like two lanes.
         striped = np.flatnonzero(lanes.core[rows.start : rows.stop] % 2) + rows.start
         frame.fill(0, frame.y.pixels(striped), frame.width, frame.y.pixels(striped + 1), translucent(theme.text, 0.045))
         bars = np.arange(*np.searchsorted(lanes.bar_lane, [rows.start, rows.stop]))
@@ -72,7 +72,7 @@ class CorePlot(TimeRows):
             frame.x.pixels(times_ns[end])
             for times_ns in (ends.began_ns, ends.measured_end_ns, ends.simulated_end_ns, ends.formula_end_ns)
         )
-        split = frame.snapped(top + _SIMULATED * (bottom - top))
+        split = frame.snapped(top + _SIMULATED_SHARE * (bottom - top))
         middle = frame.snapped((top + split) / 2)
         size_px = min(max(self.row_px * 0.4, 5), 11)
         for each, strength in ((~self._lit[end], 0.25), (self._lit[end], 1.0)):
@@ -118,18 +118,22 @@ class CorePlot(TimeRows):
         self.chosen_row = int(rows[0]) if len(rows) else None
         self.redraw()
 
-    def _subject_of(self, row: int) -> tuple[MeasuredComparison, int]:
+    def _comparison_of(self, row: int) -> tuple[MeasuredComparison, int]:
+        """Return the table that a lane shows, which is the ends or the cores, and the lane's row in that table."""
         end = int(self.lanes.end[row])
         return (self.measured.ends, end) if end >= 0 else (self.measured.cores, int(self.lanes.core[row]))
 
     def _heights(self, bars: Ints) -> tuple[Floats, Floats]:
         lane = self.lanes.bar_lane[bars]
-        pitch = (1 - 2 * _MARGIN) / self.lanes.tracks[lane]
-        top = lane + _MARGIN + self.lanes.bar_track[bars] * pitch
-        return self.y_scale.pixels(top), self.y_scale.pixels(top + pitch) - (self.row_px >= LEAST_LABELLED_PX)
+        pitch = (1 - 2 * _MARGIN_SHARE) / self.lanes.tracks[lane]
+        top = lane + _MARGIN_SHARE + self.lanes.bar_track[bars] * pitch
+        return self.y_scale.pixels(top), self.y_scale.pixels(top + pitch) - (self.row_px >= MIN_LABELLED_ROW_PX)
 
     def _end_at(self, point: QPointF, row: int) -> int | None:
-        """The row of `ends` whose bar, whisker or mark is at a point. A lane of only one is that one throughout."""
+        """Return the row of `measured.ends` whose bar, whisker or diamond is at a point.
+
+        In the lane of a single end, every point gives that end.
+        """
         lanes, ends = self.lanes, self.measured.ends
         if lanes.end[row] >= 0:
             return int(lanes.end[row])
@@ -141,7 +145,7 @@ class CorePlot(TimeRows):
             self.x_scale.pixels(times_ns[end]) - point.x()
             for times_ns in (ends.began_ns, ends.measured_end_ns, ends.simulated_end_ns)
         )
-        on_mark, on_bar = np.abs(measured) <= _REACH_PX, (began <= 0) & (simulated >= 0)
-        near = (np.minimum(began, measured) <= _REACH_PX) & (np.maximum(simulated, measured) >= -_REACH_PX)
+        on_mark, on_bar = np.abs(measured) <= _HIT_RADIUS_PX, (began <= 0) & (simulated >= 0)
+        near = (np.minimum(began, measured) <= _HIT_RADIUS_PX) & (np.maximum(simulated, measured) >= -_HIT_RADIUS_PX)
         best = np.lexsort((~on_bar, ~on_mark, np.abs((top + bottom) / 2 - point.y()), ~near))[0]
         return int(end[best]) if near[best] else None

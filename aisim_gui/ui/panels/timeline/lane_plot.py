@@ -20,7 +20,7 @@ from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.frame import Frame, Span
-from aisim_gui.ui.charts.rows import LEAST_LABELLED_PX, RowLabel
+from aisim_gui.ui.charts.rows import MIN_LABELLED_ROW_PX, RowLabel
 from aisim_gui.ui.charts.time_rows import TimeRows
 from aisim_gui.ui.panels.focus import Focus
 from aisim_gui.ui.panels.timeline.lane_picture import LanePicture
@@ -29,10 +29,10 @@ from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme, blended
 
 # (top, bottom) as shares of a lane's height.
-_BAR, _GHOST, _TRACKS = (0.15, 0.7), (0.7, 0.85), (0.15, 0.85)
-_THINNEST_PX = 2
-_MOST_MARKS = 2000  # in one frame; beyond that, an even sample
-_REACH_PX = 3
+_BAR, _FORMULA_BAR, _TRACKS = (0.15, 0.7), (0.7, 0.85), (0.15, 0.85)
+_MIN_LANE_PX = 2
+_MAX_MARKS = 2000  # in one frame; if there are more, an even sample is drawn
+_HIT_RADIUS_PX = 3
 
 
 class LanePlot(TimeRows):
@@ -55,7 +55,7 @@ class LanePlot(TimeRows):
         self.follow_window()
 
     def set_focus(self, focus: Focus) -> None:
-        """Fade what it leaves out, and choose the lane that is itself selected."""
+        """Fade the bars that are outside the focus, and highlight the lane of the selected item."""
         lanes, trace, legs = self.lanes, self.result.trace, focus.legs
         self._focus, self.chosen_row = focus, None
         if isinstance(lanes, ResourceLanes):
@@ -126,7 +126,7 @@ class LanePlot(TimeRows):
         )
 
     def _peer_of(self, row: int) -> str:
-        """A rank's steps all have the same few names, so each says where it sends."""
+        """Return the destination of a collective's step, as a suffix. A rank's steps all share a few names."""
         lanes, trace = self.lanes, self.result.trace
         if isinstance(lanes, ResourceLanes) or trace.transactions.type[lanes[row].transaction] not in COLLECTIVE_TYPES:
             return ""
@@ -140,28 +140,28 @@ class LanePlot(TimeRows):
         view = View(merged, self.window_ns, max(int(frame.width * frame.pixel_ratio), 1), stride, stride > 1)
         self.picture.draw(frame, view, self.theme, partial(self._strip_heights, frame))
         if isinstance(lanes, TransactionLanes):
-            if self.row_px >= LEAST_LABELLED_PX:
-                self._draw_ghosts(frame, *lanes.transactions_in(rows))
+            if self.row_px >= MIN_LABELLED_ROW_PX:
+                self._draw_formula_bars(frame, *lanes.transactions_in(rows))
             if len(self.result.marked):
-                self._draw_barriers_and_marks(frame, *lanes.transactions_in(rows, self.result.marked, _MOST_MARKS))
+                self._draw_barriers_and_marks(frame, *lanes.transactions_in(rows, self.result.marked, _MAX_MARKS))
 
     @property
     def _stride(self) -> int:
-        """Lanes that are too thin to see are laid over one another, this many at a time."""
-        return math.ceil(_THINNEST_PX / self.row_px)
+        """The number of lanes that are drawn over one another, because each is too thin to see."""
+        return math.ceil(_MIN_LANE_PX / self.row_px)
 
-    def _strip_heights(self, frame: Frame, sheet: LaneImage) -> tuple[Floats, Floats]:
-        row, strip = members(sheet.offsets[:-1], sheet.offsets[1:])
-        lane = (row + sheet.view.rows.start) * sheet.view.stride
-        return self._heights(frame, lane, strip - sheet.offsets[row], np.diff(sheet.offsets)[row])
+    def _strip_heights(self, frame: Frame, lane_image: LaneImage) -> tuple[Floats, Floats]:
+        row, strip = members(lane_image.offsets[:-1], lane_image.offsets[1:])
+        lane = (row + lane_image.view.rows.start) * lane_image.view.stride
+        return self._heights(frame, lane, strip - lane_image.offsets[row], np.diff(lane_image.offsets)[row])
 
     def _heights(self, frame: Frame, lane: Ints, track: Ints | int, tracks: Ints | int) -> tuple[Floats, Floats]:
-        if self.row_px < LEAST_LABELLED_PX:
+        if self.row_px < MIN_LABELLED_ROW_PX:
             lane = lane // self._stride * self._stride
             first, last, gap_px = 0.0, np.full(len(lane), float(self._stride)), float(self.row_px >= 4)
         else:
-            whole = [self.lanes[each].kind == LaneKind.TRANSACTION for each in lane.tolist()]
-            first, last, gap_px = _BAR[0], np.where(whole, _BAR[1], _TRACKS[1]), 1
+            is_transaction = [self.lanes[each].kind == LaneKind.TRANSACTION for each in lane.tolist()]
+            first, last, gap_px = _BAR[0], np.where(is_transaction, _BAR[1], _TRACKS[1]), 1
         pitch = (last - first) / tracks
         top, bottom = (frame.snapped(frame.y.pixels(lane + first + edge * pitch)) for edge in (track, track + 1))
         return top, bottom - gap_px
@@ -182,9 +182,9 @@ class LanePlot(TimeRows):
             each, mark = shown & ~np.isnan(measured), blended(theme.measured, theme.panel, strength)
             self.draw_measured_ends(frame, measured[each], end[each], middle[each], size_px, mark)
 
-    def _draw_ghosts(self, frame: Frame, lane: Ints, transaction: Ints) -> None:
+    def _draw_formula_bars(self, frame: Frame, lane: Ints, transaction: Ints) -> None:
         left, right = (frame.x.pixels(times_ns[transaction]) for times_ns in self.result.spans_ns)
-        top, bottom = (frame.y.pixels(lane + share) for share in _GHOST)
+        top, bottom = (frame.y.pixels(lane + share) for share in _FORMULA_BAR)
         lit = self._lit_among(transaction)
         for each, strength in ((lit, 1.0), (~lit, 0.25)):
             colour = blended(self.theme.ghost, self.theme.panel, strength)
@@ -233,8 +233,8 @@ class LanePlot(TimeRows):
 
     def _bars_at(self, point: QPointF, row: int) -> Segments | None:
         lane, down = self.lanes[row], self.y_scale.value(point.y()) - row
-        if point.x() < 0 or (lane.kind == LaneKind.TRANSACTION and down > _GHOST[0]):
+        if point.x() < 0 or (lane.kind == LaneKind.TRANSACTION and down > _FORMULA_BAR[0]):
             return None
         time_ns = self.x_scale.value(point.x())
         track = min(max(int((down - _TRACKS[0]) / (_TRACKS[1] - _TRACKS[0]) * lane.tracks), 0), lane.tracks - 1)
-        return self.lanes.segments_at(row, track, time_ns, self.x_scale.value(point.x() + _REACH_PX) - time_ns)
+        return self.lanes.segments_at(row, track, time_ns, self.x_scale.value(point.x() + _HIT_RADIUS_PX) - time_ns)

@@ -1,4 +1,4 @@
-"""Lanes that stay above the timeline however it scrolls."""
+"""Pinned lanes, which stay above the timeline while it scrolls."""
 
 import numpy as np
 from PySide6.QtWidgets import QVBoxLayout, QWidget
@@ -11,11 +11,11 @@ from aisim_gui.ui.panels.focus import Focus
 from aisim_gui.ui.panels.timeline.lane_plot import LanePlot
 from aisim_gui.ui.widgets.theme import Theme
 
-_LANE_PX, _MOST_IN_VIEW = 20, 4
+_LANE_PX, _MAX_VISIBLE_LANES = 20, 4
 
 
 class PinnedLanes(QWidget):
-    """Transactions first, and then links and nodes."""
+    """Two small plots: one of pinned transactions, and below it one of pinned links and nodes."""
 
     def __init__(self, selection: Selection) -> None:
         super().__init__()
@@ -44,7 +44,7 @@ class PinnedLanes(QWidget):
         )
         for plot, lanes in zip(self.plots, kinds, strict=True):
             plot.setVisible(len(lanes) > 0)
-            plot.setFixedHeight(min(len(lanes), _MOST_IN_VIEW) * _LANE_PX + 3)
+            plot.setFixedHeight(min(len(lanes), _MAX_VISIBLE_LANES) * _LANE_PX + 3)
             plot.picture.clear()
             plot.set_theme(theme)
             plot.setBackground(theme.raised)

@@ -1,4 +1,4 @@
-"""The names on blocks and the titles of groups: as large as fits, or else left out."""
+"""The names of blocks and the titles of groups. Each is drawn as large as fits, or left out if it cannot fit."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -12,73 +12,76 @@ from aisim_gui.ui.canvas.scene import Camera, Scene
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
 
-_SMALLEST_PX, _LARGEST_PX = 9, 16
-_CUT_SHORT_FROM_PX = 60
-# So that siblings which differ only in their numbers come out alike.
-_AS_ZEROS = str.maketrans("123456789", "0" * 9)
-_TEXTS_KEPT = 20_000
+_MIN_FONT_PX, _MAX_FONT_PX = 9, 16
+_MIN_ELIDED_WIDTH_PX = 60
+# Digits are measured as zeros, so that names such as pe1 and pe8 get the same font size.
+_DIGITS_TO_ZEROS = str.maketrans("123456789", "0" * 9)
+_MAX_CACHED_TEXTS = 20_000
 
 
-class Lettering:
+class LabelPainter:
     def __init__(self, scene: Scene, theme: Theme) -> None:
         self._plan, self._theme = scene.floorplan, theme
-        sizes = range(_SMALLEST_PX, _LARGEST_PX + 1)
+        sizes = range(_MIN_FONT_PX, _MAX_FONT_PX + 1)
         self._fonts = {(size, bold): ui_font(size, bold) for size in sizes for bold in (False, True)}
         self._metrics = {key: QFontMetricsF(font) for key, font in self._fonts.items()}
-        self._width = lru_cache(_TEXTS_KEPT)(self._measure)
-        self._laid_out = lru_cache(_TEXTS_KEPT)(self._lay_out)
+        self._width = lru_cache(_MAX_CACHED_TEXTS)(self._measure)
+        self._laid_out = lru_cache(_MAX_CACHED_TEXTS)(self._lay_out)
 
     def paint_names(self, painter: QPainter, blocks: Ints, boxes_px: Floats) -> None:
         sides_px, centres = boxes_px[:, 2:] - boxes_px[:, :2], (boxes_px[:, :2] + boxes_px[:, 2:]) / 2
-        is_upright = sides_px[:, 1] > 1.8 * sides_px[:, 0]
-        widths, heights = np.where(is_upright, sides_px.T[::-1], sides_px.T)
-        roomy = (np.minimum(widths, heights) >= _SMALLEST_PX + 2) & self._might_fit(blocks, widths)
+        is_vertical = sides_px[:, 1] > 1.8 * sides_px[:, 0]
+        widths, heights = np.where(is_vertical, sides_px.T[::-1], sides_px.T)
+        roomy = (np.minimum(widths, heights) >= _MIN_FONT_PX + 2) & self._might_fit(blocks, widths)
         sizes = np.minimum(heights * 0.42, widths * 0.24)
         painter.setPen(QColor(self._theme.text))
-        for upright in (False, True):
-            rows = roomy & (is_upright == upright)
-            points = centres[rows, ::-1] * (-1, 1) if upright else centres[rows]
+        for vertical in (False, True):
+            rows = roomy & (is_vertical == vertical)
+            points = centres[rows, ::-1] * (-1, 1) if vertical else centres[rows]
             painter.save()
-            painter.rotate(-90 * upright)
+            painter.rotate(-90 * vertical)
             for size, text, (x, y) in self._fitted(painter, blocks[rows], widths[rows], sizes[rows], points, False):
                 laid_out, half_width, half_height = self._laid_out(text, size, False)
                 painter.drawStaticText(QPointF(x - half_width, y - half_height), laid_out)
             painter.restore()
 
     def paint_titles(self, painter: QPainter, camera: Camera, groups: Ints, boxes_px: Floats) -> None:
-        """Each has its group's colour behind it, which hides the links that would run through it."""
+        """Draw each group's title on the group's colour, which hides any links that run behind the title."""
         bands_px, widths = self._plan.title_height[groups] * camera.scale, boxes_px[:, 2] - boxes_px[:, 0]
         sizes, insets = np.minimum(bands_px * 0.62, 15), np.minimum(widths * 0.04, 9)
-        heights = np.minimum(np.maximum(bands_px * 1.3, _SMALLEST_PX + 2), 2.2 * np.maximum(sizes, _SMALLEST_PX))
+        heights = np.minimum(np.maximum(bands_px * 1.3, _MIN_FONT_PX + 2), 2.2 * np.maximum(sizes, _MIN_FONT_PX))
         shades = (self._plan.depth[groups] - 1) % len(self._theme.groups)
         points = np.column_stack([boxes_px[:, 0] + insets, boxes_px[:, 1] + heights / 2, shades])
-        rows, behind = bands_px >= 7, list(map(QColor, self._theme.groups))
+        rows, backgrounds = bands_px >= 7, list(map(QColor, self._theme.groups))
         painter.setPen(QColor(self._theme.muted))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         fitted = self._fitted(painter, groups[rows], (widths - insets)[rows], sizes[rows], points[rows], True)
         for size, text, (x, y, shade) in fitted:
             laid_out, half_width, half_height = self._laid_out(text, size, True)
-            painter.fillRect(QRectF(x - 1, y - 0.42 * size, 2 * half_width + 3, 0.9 * size), behind[int(shade)])
+            painter.fillRect(QRectF(x - 1, y - 0.42 * size, 2 * half_width + 3, 0.9 * size), backgrounds[int(shade)])
             painter.drawStaticText(QPointF(x, y - half_height), laid_out)
 
     def _might_fit(self, blocks: Ints, widths: Floats) -> np.ndarray:
-        """Spares measuring thousands of names that have no chance."""
-        least_px = np.maximum(self._plan.name_length[blocks] * _SMALLEST_PX * 0.45 + 3, 20)
-        return np.asarray(widths >= np.minimum(least_px, _CUT_SHORT_FROM_PX))
+        """Estimate from their lengths which names could fit, to avoid measuring thousands that cannot."""
+        min_width_px = np.maximum(self._plan.name_length[blocks] * _MIN_FONT_PX * 0.45 + 3, 20)
+        return np.asarray(widths >= np.minimum(min_width_px, _MIN_ELIDED_WIDTH_PX))
 
     def _fitted(
         self, painter: QPainter, blocks: Ints, widths: Floats, sizes: Floats, points: Floats, bold: bool
     ) -> Iterator[tuple[int, str, list[float]]]:
-        """Each name that fits, or is cut short in a large box. Its font is set on the painter."""
-        current, sizes = 0, np.clip(sizes, _SMALLEST_PX, _LARGEST_PX).astype(np.int64)
+        """Yield the font size, text and point of each name that fits, after setting its font on the painter.
+
+        A name that is too long is elided if its box is wide, and is otherwise skipped.
+        """
+        current, sizes = 0, np.clip(sizes, _MIN_FONT_PX, _MAX_FONT_PX).astype(np.int64)
         for block, width, size, point in zip(*(each.tolist() for each in (blocks, widths, sizes, points)), strict=True):
             text = self._plan.short_name(block)
-            while size >= _SMALLEST_PX and self._width(text.translate(_AS_ZEROS), size, bold) > width - 3:
+            while size >= _MIN_FONT_PX and self._width(text.translate(_DIGITS_TO_ZEROS), size, bold) > width - 3:
                 size -= 1
-            if size < _SMALLEST_PX:
-                if width < _CUT_SHORT_FROM_PX:
+            if size < _MIN_FONT_PX:
+                if width < _MIN_ELIDED_WIDTH_PX:
                     continue
-                size = _SMALLEST_PX
+                size = _MIN_FONT_PX
                 text = self._metrics[size, bold].elidedText(text, Qt.TextElideMode.ElideMiddle, width - 6)
             if size != current:
                 painter.setFont(self._fonts[current := size, bold])
