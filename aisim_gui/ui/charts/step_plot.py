@@ -65,7 +65,7 @@ class OverTimePlot(Plot):
             frame.fill(edges[:-1], frame.y.pixels(values), edges[1:], frame.height, translucent(series.colour, 0.13))
             values = series.steps.means_between(edges_ns)
             if not self.marked and series is self.series[0]:
-                frame.text(2, 7, "mean, with peaks behind", self.theme.muted)
+                frame.text(2, 7, "line: mean · pale area: peak", self.theme.muted)
         changes = np.flatnonzero(np.diff(values, prepend=-1))
         left, right = edges[changes], edges[np.append(changes[1:], columns)]
         top, busy = frame.y.pixels(values[changes]), values[changes] > 0

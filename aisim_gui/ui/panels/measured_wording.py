@@ -25,7 +25,7 @@ def comparison_lines(compared: MeasuredComparison, row: int) -> list[str]:
     """Format the measured, simulated and formula times of a row, one on each line."""
     if math.isnan(compared.error[row]):
         return [
-            f"measured to end at {format_time(compared.measured_end_ns[row], 4)}, before it began here",
+            f"measured end at {format_time(compared.measured_end_ns[row], 4)}, before the simulated start",
             f"simulated {format_time(compared.simulated_ns[row], 4)}",
             f"formula {format_time(compared.formula_ns[row], 4)}",
         ]
@@ -51,8 +51,8 @@ def core_tip(result: Result, measured: Measurements, row: int, *more: str) -> st
     error = format_error(mean_absolute(measured.ends.error[own]), signed=False)
     return tooltip(
         core_name(result, cores.core[row]),
-        f"From its first start, at {format_time(cores.began_ns[row], 4)}, to its last end:",
+        f"Time from the core’s first start, at {format_time(cores.began_ns[row], 4)}, to its last end:",
         *comparison_lines(cores, row),
-        f"{counted(own.stop - own.start, measured.noun)}, off by {error} on average",
+        f"{counted(own.stop - own.start, measured.noun)}, with a mean absolute error of {error}",
         *more,
     )

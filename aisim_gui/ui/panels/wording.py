@@ -8,7 +8,7 @@ from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, f
 from aisim_gui.ui.panels.measured_wording import comparison_lines
 from aisim_gui.ui.widgets.basic import tooltip
 
-NOTHING_RUN = "Pick a source on the chip, point at a target and press Enter, or choose a workload."
+NOTHING_RUN = "Pick a source on the chip, point at a target and press Enter. Or choose a workload."
 
 
 def format_slowdown(slowdown: float, digits: int = 3) -> str:
@@ -20,8 +20,8 @@ def against_formula(result: Result, transaction: int) -> str:
     table = result.trace.transactions
     actual, formula = format_time(table.total_ns[transaction]), format_time(table.formula_ns[transaction])
     if not delayed(result.slowdowns[transaction]):
-        return f"{actual}, exactly its formula"
-    return f"{actual}, {format_slowdown(result.slowdowns[transaction])} its formula of {formula}"
+        return f"{actual}, exactly its formula time"
+    return f"{actual}, {format_slowdown(result.slowdowns[transaction])} its formula time of {formula}"
 
 
 def transaction_tip(result: Result, transaction: int, *more: str) -> str:
@@ -34,12 +34,12 @@ def transaction_tip(result: Result, transaction: int, *more: str) -> str:
     return tooltip(
         table.id[transaction],
         f"{table.type[transaction]} of {format_bytes(table.nbytes[transaction])}, "
-        f"from {format_time(table.start_ns[transaction], 4)}",
+        f"starting at {format_time(table.start_ns[transaction], 4)}",
         f"{fabric.names[route[0]]} {arrow} {fabric.names[route[-1]]}" if len(route) else "",
         f"Took {against_formula(result, transaction)}",
         *_measured_lines(result, transaction),
         *(f"Lost {format_time(wait_ns)} at {fabric.label(place)}" for place, wait_ns in waits[:3]),
-        f"and more at {counted(len(waits) - 3, 'other place')}" if len(waits) > 3 else "",
+        f"Lost less time at {counted(len(waits) - 3, 'other place')}" if len(waits) > 3 else "",
         *more,
     )
 
@@ -53,7 +53,7 @@ def _barrier_tip(result: Result, barrier: int, *more: str) -> str:
     )
     return tooltip(
         table.id[barrier],
-        f"barrier{f' at {result.fabric.names[node]}' if node >= 0 else ''}, from {format_time(began_ns, 4)}",
+        f"barrier{f' at {result.fabric.names[node]}' if node >= 0 else ''}, starting at {format_time(began_ns, 4)}",
         *(_measured_lines(result, barrier) or unmeasured),
         f"Held up by {table.id[blocker]}" if blocker != barrier else "",
         *more,
@@ -74,10 +74,10 @@ def segment_tip(result: Result, segments: Segments, row: int, *more: str) -> str
     owner = trace.transactions.id[transaction], trace.labels[trace.legs.pe[leg]], trace.labels[trace.legs.role[leg]]
     return tooltip(
         f"{activity.capitalize()} · {format_time(segments.length_ns[row])}",
-        f"at {result.fabric.label(place)}, from {format_time(segments.start_ns[row], 4)}",
+        f"at {result.fabric.label(place)}, starting at {format_time(segments.start_ns[row], 4)}",
         _reason(result, segments, row),
         " · ".join(part for part in owner if part),
-        f"In all {against_formula(result, transaction)}",
+        f"The whole transaction took {against_formula(result, transaction)}",
         *more,
     )
 
@@ -93,15 +93,16 @@ def _reason(result: Result, segments: Segments, row: int) -> str:
         case Cause.SLOT:
             return _all_busy(fabric.nodes[place].spec.slots or 1, "slot")
         case Cause.SHARING:
-            return f"Others used part of its {bandwidth}, which slowed the whole drain"
+            return f"Other transfers used part of the {bandwidth} here, which slowed the whole drain"
         case Cause.COMPUTE_BUSY:
-            return "It was running another kernel"
+            return "The compute unit was running another kernel"
         case Cause.LIVE_LIMIT:
-            return f"{fabric.nodes[place].spec.live_transfers} of its payloads were already draining that way"
+            limit = counted(fabric.nodes[place].spec.live_transfers or 1, "payload")
+            return f"The node was at its limit of {limit} draining at once on this output (live_transfers)"
         case Cause.STALL:
-            return "The component held it up"
+            return "The node’s component stalled the transfer"
     return ""
 
 
 def _all_busy(count: int, noun: str) -> str:
-    return f"Its one {noun} was taken" if count == 1 else f"All {count} of its {noun}s were taken"
+    return f"The node’s only {noun} was busy" if count == 1 else f"All {count} of the node’s {noun}s were busy"

@@ -18,7 +18,7 @@ def panel(qtbot):
 
 def test_with_no_selection_the_waterfall_is_of_the_one_that_lost_most_and_says_so(panel):
     assert panel.waterfall_header.title.text() == "small"
-    assert panel.waterfall_header.remark.text().startswith("lost most time")
+    assert panel.waterfall_header.remark.text().startswith("lost the most time")
     assert panel.selection.transaction is None
 
 
@@ -55,7 +55,7 @@ def test_a_click_on_a_hop_selects_its_place_and_keeps_the_waterfall(qtbot, panel
 def test_selecting_a_place_shows_the_worst_transaction_through_it(panel):
     panel.selection.select(place=panel.result.fabric.place_of["hbm"])
     assert panel.waterfall_header.title.text() == "shared_b"
-    assert panel.waterfall_header.remark.text() == "lost most time of those through hbm"
+    assert panel.waterfall_header.remark.text() == "lost the most time among those through hbm"
 
 
 def test_clicks_on_a_bar_of_the_distribution_step_through_its_transactions(qtbot, panel):

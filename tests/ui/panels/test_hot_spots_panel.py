@@ -19,14 +19,14 @@ def test_waiting_and_drain_are_ranked_together_and_drawn_apart(panel):
     assert labels(panel.ranking) == ["noc → hbm", "dma0", "hbm", "dma0 → noc"]
     # Of 915 ns in all, the link has 160 of waiting (17%) and 500 of drain (up to 72%), and the channel 230 (25%).
     assert colours(panel.ranking, (16, 0.5), (20, 0.5), (71, 0.5), (24, 1.5)) == [WAITING, DRAIN, DRAIN, WAITING]
-    assert "39% of all waiting<br>2 transfers lost 80 ns on average<br>Set 500 ns of drain" in tip(
+    assert "39% of all waiting<br>2 transfers lost 80 ns on average<br>Bottleneck for 500 ns of drain" in tip(
         panel.ranking, 10, 0.5
     )
 
 
 def test_with_no_selection_the_load_is_of_the_top_one(qtbot, panel):
     assert (panel.load_header.title.text(), panel.load.capacity) == ("Load on noc → hbm", 100)
-    assert panel.load_header.remark.text() == "67% over the run"
+    assert panel.load_header.remark.text() == "67% used over the run"
     busy, idle = colours(panel.load, (80, 50), (170, 50))
     assert (busy != DARK.panel, idle) == (True, DARK.panel)
     assert "Load: 100 GB/s, 100% of capacity" in tip(panel.load, 80, 50)
@@ -65,7 +65,7 @@ def test_a_transaction_shows_the_place_where_it_lost_most_even_if_another_ranks_
 def test_load_follows_the_time_in_view(panel):
     panel.selection.set_window((100, 250))
     assert (panel.load.x_scale.first, panel.queue.x_scale.last) == (100, 250)
-    assert panel.load_header.remark.text() == "33% in the timeline’s view"
+    assert panel.load_header.remark.text() == "33% used in the timeline’s view"
 
 
 def test_a_link_with_more_bursts_than_pixels_is_drawn_at_its_mean(qtbot):

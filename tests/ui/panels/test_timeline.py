@@ -48,7 +48,7 @@ def test_a_click_selects_its_transaction(qtbot, panel):
 def test_a_tooltip_says_what_where_and_why(qtbot, panel):
     qtbot.mouseMove(panel.plot.viewport(), panel.plot.position_of(600, 4 + BAR))
     qtbot.waitUntil(lambda: "Waiting for a channel · 230 ns" in QToolTip.text())
-    assert "at dma0, from 500 ns<br>Its one channel was taken" in QToolTip.text()
+    assert "at dma0, starting at 500 ns<br>The node’s only channel was busy" in QToolTip.text()
     assert "Sharing bandwidth · 80 ns</b><br>at noc → hbm" in tip(panel.plot, 400, 2 + BAR)
     # Qt asks for a tooltip once the pointer has rested. One that is dismissed takes 300 ms to go.
     viewport, at = panel.plot.viewport(), panel.plot.position_of(600, 4 + BAR)

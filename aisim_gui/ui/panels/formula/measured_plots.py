@@ -166,7 +166,7 @@ class ErrorPlot(_ComparisonPlot):
             f"Error {span}",
             f"simulated: {counted(simulated, noun)}",
             f"formula: {counted(formula, noun)}",
-            "Click to step through the simulated ones" if simulated else "",
+            f"Click to select each of the simulated {noun}s in turn" if simulated else "",
         )
 
     def click(self, point: QPointF) -> None:

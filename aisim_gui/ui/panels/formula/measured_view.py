@@ -24,9 +24,9 @@ class MeasuredView:
     """
 
     def __init__(self, selection: Selection, theme: Theme, changed: Callable[[], None]) -> None:
-        self.per_end = small_button("Per barrier", "A point for each measured end", changed, True)
-        self.per_core = small_button("Per core", "A point for each core, from first start to last end", changed, True)
-        self.unmeasured = small_button("Transactions", "Each transaction against its formula", changed, True)
+        self.per_end = small_button("Per barrier", "Plot a point for each measured end time", changed, True)
+        self.per_core = small_button("Per core", "Plot each core’s time from first start to last end", changed, True)
+        self.unmeasured = small_button("Transactions", "Plot each transaction against its formula", changed, True)
         self.per_end.setChecked(True)
         buttons = self.per_end, self.per_core, self.unmeasured
         for button in buttons:
@@ -34,7 +34,7 @@ class MeasuredView:
         gap = QWidget()
         gap.setFixedWidth(8)
         self.strip = Header((*buttons, gap))
-        self.strip.legend.setToolTip(tooltip("The whole run", "From time 0 to the last of the ends that were measured"))
+        self.strip.legend.setToolTip(tooltip("The whole run", "From time 0 to the last measured end"))
         self.scatter, self.errors = MeasuredScatter(selection, theme), ErrorPlot(selection, theme)
         self.scatter_header, self.errors_header = Header(), Header()
         self.columns = headed(self.scatter_header, self.scatter), headed(self.errors_header, self.errors)
@@ -55,7 +55,7 @@ class MeasuredView:
         median = format_error(median_absolute(compared.error), signed=False)
         remark = f"median {median} · formula's mean {format_error(mean_absolute(compared.formula_error), signed=False)}"
         if left_out := int(np.isnan(compared.error).sum()):
-            remark += f" · leaves out {left_out:,} that ended on hardware before beginning here"
+            remark += f" · leaves out {left_out:,} measured to end before their simulated start"
         self.strip.set_text(mean_error(compared, noun), remark)
         first, *others = comparison_lines(measured.run, 0)
         self.strip.legend.set_entries(three_entries(theme, [f"whole run {first}", *others]), theme.measured)

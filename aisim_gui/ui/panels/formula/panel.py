@@ -24,7 +24,7 @@ class FormulaPanel(ResultPanel):
         self.scatter = ScatterPlot(selection, theme)
         self.slowdown = SlowdownPlot(selection, theme)
         self.waterfall = WaterfallPlot(selection, theme)
-        self.every_hop = small_button("Every hop", "Give the short hops a row each too", self._toggle_every_hop, True)
+        self.every_hop = small_button("Every hop", "Show each short hop in its own row", self._toggle_every_hop, True)
         self.scatter_header, self.slowdown_header = Header(), Header()
         self.waterfall_header = Header(after=(self.every_hop,))
         self._in_waterfall: str | None = None
@@ -91,22 +91,28 @@ class FormulaPanel(ResultPanel):
         if result.measured and self.measured.showing and focus.through is None:
             end = int(result.measured.ends.transaction[furthest_off(result.measured.ends)])
             if not result.is_barrier[blocker := result.stand_in(end)]:
-                return blocker, ", ".join(filter(None, (_held_up(result, blocker, end), "the furthest from hardware")))
+                held_up = _held_up(result, blocker, end)
+                return blocker, f"{held_up} (largest error)" if held_up else "largest error against hardware"
         among = focus.through if focus.through is not None and focus.through.any() else None
         # Clicking a hop in the waterfall selects that place, and the waterfall must stay on its transaction.
         shown = result.position_of.get(self._in_waterfall or "")
         if among is not None and shown is not None and among[shown]:
             return shown, "hop by hop"
         worst = result.spread.most_delayed(among)
-        remark = "lost most time" if delayed(result.slowdowns[worst]) else "took longest"
+        remark = "lost the most time" if delayed(result.slowdowns[worst]) else "took the longest"
         if among is not None:
-            return worst, f"{remark} of those through {focus.name}"
-        return worst, f"{remark}; click a point for another" if len(result.slowdowns) > 1 else "hop by hop"
+            return worst, f"{remark} among those through {focus.name}"
+        return worst, f"{remark}; click a point to see another" if len(result.slowdowns) > 1 else "hop by hop"
 
     def _show_nothing(self) -> None:
         for header, title, plot, message in (
-            (self.scatter_header, "Latency", self.scatter, "Each transaction will be a point here."),
-            (self.slowdown_header, "Slowdown", self.slowdown, "This will count them by actual over formula."),
+            (self.scatter_header, "Latency", self.scatter, "After a run, each transaction is a point here."),
+            (
+                self.slowdown_header,
+                "Slowdown",
+                self.slowdown,
+                "After a run, this counts transactions by slowdown (actual ÷ formula time).",
+            ),
             (self.waterfall_header, "Hop by hop", self.waterfall, f"Nothing has run yet.\n{NOTHING_RUN}"),
         ):
             header.set_text(title)

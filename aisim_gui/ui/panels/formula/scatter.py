@@ -24,8 +24,8 @@ _MAX_ROUND_POINTS = 1500
 
 
 def delay_entries(theme: Theme) -> list[tuple[str, str]]:
-    """Return the legend entries for transactions that took their formula time, and for those that waited."""
-    return [("on formula", theme.ghost), ("waited", theme.phases[Phase.WAITING])]
+    """Return the legend entries for transactions that took their formula time, and for those that were delayed."""
+    return [("not delayed", theme.ghost), ("delayed", theme.phases[Phase.WAITING])]
 
 
 class ScatterPlot(Plot):
@@ -130,10 +130,12 @@ class SlowdownPlot(Plot):
             return ""
         edges, counts = self.distribution.edges, self.distribution.counts()
         span = (
-            f"{format_slowdown(edges[index])} to {format_slowdown(edges[index + 1])} formula" if index else "On formula"
+            f"{format_slowdown(edges[index])} to {format_slowdown(edges[index + 1])} the formula time"
+            if index
+            else "Not delayed"
         )
         share = f"{counted(counts[index], 'transaction')} ({counts[index] / counts.sum():.0%})"
-        return tooltip(span, share, "Click to step through them")
+        return tooltip(span, share, "Click to select each transaction in turn")
 
     def click(self, point: QPointF) -> None:
         row = following(self.distribution.bin_of == self._bar_at(point), self.result.slowdowns, self.focus.transaction)

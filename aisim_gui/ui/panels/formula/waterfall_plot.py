@@ -45,7 +45,9 @@ class WaterfallPlot(RowPlot):
             self.set_message("No transfer held this barrier up, so there are no hops to show.")
             return
         if not self._every_step:
-            self.set_message("This took no time, so it has no hops.\nInject a transfer, or give a launch a tensor.")
+            self.set_message(
+                "This transaction took no time, so it has no hops.\nInject a transfer, or give a launch a tensor."
+            )
             return
         self.set_ranges(x=(0, self.phase_ns.sum() * 1.02))
         self.set_message("")
@@ -128,7 +130,7 @@ class WaterfallPlot(RowPlot):
         if (segment := self._segment_at(point, self.steps[row])) is not None:
             return segment_tip(self.result, self.steps.segments, segment)
         step, label = self.steps[row], self.label_of(row)
-        hint = f"“Every hop” shows all {counted(step.count, 'step')}" if step.count > 1 else ""
+        hint = f"Click “Every hop” to show all {counted(step.count, 'step')}" if step.count > 1 else ""
         return tooltip(
             f"{label.text} · {label.note}", *_phase_lines(self.steps.segments.time_by_phase_ns(step.rows)), hint
         )

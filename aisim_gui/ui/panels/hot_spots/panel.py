@@ -50,16 +50,18 @@ class HotSpotsPanel(ResultPanel):
         result, phases = self.result, self.theme.phases
         for plot in (self.ranking, self.load, self.queue):
             plot.set_theme(self.theme)
-        self.ranking_header.set_text("Time cost", "share of all")
+        self.ranking_header.set_text("Time cost", "% of all waiting and drain")
         self.ranking_header.legend.set_entries(
-            [("waiting caused", phases[Phase.WAITING]), ("drain as narrowest link", phases[Phase.DRAIN])]
+            [("waiting caused", phases[Phase.WAITING]), ("drain as bottleneck", phases[Phase.DRAIN])]
         )
         if result is None or not len(result.trace.transactions):
             self.ranking.set_message(f"Nothing has run yet.\n{NOTHING_RUN}")
         elif len(result.hot_spots.place):
             self.ranking.set_result(result)
         else:
-            self.ranking.set_message("Nothing waited, and no payload met a bandwidth limit.\nInject a larger transfer.")
+            self.ranking.set_message(
+                "Nothing waited, and no payload was limited by bandwidth.\nInject a larger transfer."
+            )
 
     def draw_selection(self) -> None:
         result, self.place = self.result, None
@@ -93,7 +95,9 @@ class HotSpotsPanel(ResultPanel):
     def _show_load(self, result: Result, place: int) -> None:
         bw_gbs = result.fabric.bw_gbs[place]
         if math.isinf(bw_gbs):
-            self.load.set_message("This has no bandwidth limit, so it has no load to show.\nSelect a link to see one.")
+            self.load.set_message(
+                "There is no bandwidth limit here, so there is no load.\nSelect a link to see its load."
+            )
         else:
             load = StepLine("Load", self.theme.phases[Phase.DRAIN], result.courses_at(place)[0])
             self.load.set_series([load], bw_gbs)
@@ -113,7 +117,7 @@ class HotSpotsPanel(ResultPanel):
             self.queue.set_series(series)
         else:
             self.queue_header.set_text("Queue depth")
-            self.queue.set_message("Nothing queued or drained here.\nClick a hot spot to see one that was busy.")
+            self.queue.set_message("Nothing queued or drained here.\nClick a row of the ranking to see a busy place.")
 
     def _show_no_place(self) -> None:
         self.load_header.set_text("Load")
@@ -129,7 +133,7 @@ class HotSpotsPanel(ResultPanel):
         for plot in (self.load, self.queue):
             plot.set_ranges(x=window_ns or (0.0, result.makespan_ns or 1.0))
         share = result.utilisation(window_ns)[self.place]
-        remark = f"{share:.0%} " + ("in the timeline’s view" if window_ns else "over the run")
+        remark = f"{share:.0%} used " + ("in the timeline’s view" if window_ns else "over the run")
         if (averaged_ns := result.trace.loads.averaged_from_ns) < math.inf:
             remark += f" · smoothed from {format_time(averaged_ns)}, to save memory"
         self.load_header.set_text(f"Load on {result.fabric.label(self.place)}", "" if self.load.message else remark)

@@ -87,7 +87,7 @@ class RankingPlot(RowPlot):
             f"{counted(count, 'transfer')} lost {format_time(waiting_ns / count)}{' on average' * (count > 1)}"
             if count
             else "",
-            f"Set {format_time(drain_ns)} of drain, as the narrowest place on a route" if drain_ns else "",
+            f"Bottleneck for {format_time(drain_ns)} of drain time, summed over transfers" if drain_ns else "",
         )
 
     def click(self, point: QPointF) -> None:

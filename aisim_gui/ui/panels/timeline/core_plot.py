@@ -31,7 +31,7 @@ class CorePlot(TimeRows):
         self._lit: Flags = np.zeros(0, dtype=np.bool_)
         self._chosen_end: int | None = None
         self._chosen_core: int | None = None
-        self.set_message("This run has no measured ends.")
+        self.set_message("This run has no end times measured on hardware.")
 
     def set_measurements(self, result: Result, measured: Measurements) -> None:
         self.result, self.measured, self.run_ns = result, measured, result.extent_ns
@@ -91,7 +91,7 @@ class CorePlot(TimeRows):
             return ""
         if (end := self._end_at(point, row)) is not None:
             return transaction_tip(self.result, int(self.measured.ends.transaction[end]))
-        hint = "" if self.label_of(row).unfolded else f"The triangle unfolds its {self.measured.noun}s"
+        hint = "" if self.label_of(row).unfolded else f"Click the triangle to show its {self.measured.noun}s"
         return core_tip(self.result, self.measured, int(self.lanes.core[row]), hint)
 
     def click_row(self, point: QPointF, row: int) -> None:

@@ -196,13 +196,13 @@ class LanePlot(TimeRows):
         lane, label = self.lanes[row], self.label_of(row)
         if bars := self._bars_at(point, row):
             others = len(np.unique(bars.leg)) - 1 if lane.kind == LaneKind.RESOURCE else 0
-            more = f"{others:,} more here at once" if others else ""
+            more = f"{others:,} more here at the same time" if others else ""
             return segment_tip(self.result, bars, int(bars.length_ns.argmin()), more)
         if lane.kind == LaneKind.RESOURCE:
-            return tooltip(label.text, "Above: what it carried and served", "Below: the waiting that it caused")
+            return tooltip(label.text, "Upper bars: the work done here", "Lower bars: the waiting caused here")
         is_collective = self.result.trace.transactions.type[lane.transaction] in COLLECTIVE_TYPES
         inside = "its steps" if lane.kind != LaneKind.TRANSACTION else "its ranks" if is_collective else "its PEs"
-        hint = f"The triangle unfolds {inside}" if label.unfolded is False else ""
+        hint = f"Click the triangle to show {inside}" if label.unfolded is False else ""
         if lane.kind == LaneKind.TRANSACTION:
             return transaction_tip(self.result, lane.subject, hint)
         return tooltip(label.text, f"Took {label.note}", hint)
