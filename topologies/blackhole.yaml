@@ -5,38 +5,38 @@ description: Tenstorrent Blackhole, 140 workers and 24 DRAM tiles on two one-way
 # Times are in cycles, and rates in bytes per cycle. Nothing here has been checked against a measurement. Sources:
 #   tt-npe    the Blackhole model of Tenstorrent's NoC estimator
 #   tt-umd    Tenstorrent's SoC descriptor, which also gives the tiles
-#   wormhole  borrowed from that chip, for want of a figure
+#   wormhole  borrowed from wormhole.yaml, because no value is published
 params:
   columns: 17                # tt-umd
   rows: 12
-  dram_bank_size: 4 GiB      # tt-umd: one bank, which three DRAM tiles lead to
+  dram_bank_size: 4 GiB      # tt-umd: one bank, shared by three DRAM tiles
   clock_ghz: 1.35            # tt-npe
 
-  # A read passes 3 endpoints and 4 ports, which makes the 65 cycles that tt-npe gives a read of the own tile.
+  # A read passes 3 endpoints and 4 ports, which gives tt-npe's 65 cycles for a read within one tile.
   endpoint_cycles: 11        # in a tile's endpoint
   port_cycles: 8             # between an endpoint and a router
   # From one router to the next. Derived: reads of 12, 17 and 29 hops take 174, 220 and 329; tt-npe has 177, 217, 329.
   hop_cycles: 9.1
-  dram_cycles: 127           # wormhole: what DRAM adds to a read
-  write_cycles: 40           # tt-npe: a write's head, before its hops
+  dram_cycles: 127           # wormhole: DRAM's extra time for a read
+  write_cycles: 40           # tt-npe: a write's fixed latency, before its hops
   write_hop_cycles: 11       # tt-npe
 
   link_rate: 60.9            # tt-npe: the usable rate, so packets pay no further overhead
 
-  worker_send: 60.9          # tt-npe: these four hold for each tile and network
+  worker_send: 60.9          # tt-npe: these four limits apply to each tile and network
   worker_receive: 60.9
   dram_send: 40
   dram_receive: 40
-  ethernet_send: 60.9        # a worker's, for want of a figure
+  ethernet_send: 60.9        # not published, so a worker's rate is used
   ethernet_receive: 60.9
 
-  # Payloads that drain at once, for each source, network and first direction.
+  # How many payloads drain at once, for each source, network and first direction.
   live_transfers: 2          # wormhole
   dram_live_transfers: 4     # wormhole
 
 system: {routing: dimension_order, clock_ghz: $clock_ghz}
 
-# A read's head is the sum of its route. A write's follows this rule instead.
+# A read's latency is the sum along its route. A write's latency follows this rule instead.
 head_latency:
   - &write
     type: dma
@@ -46,7 +46,7 @@ head_latency:
     per_hop_ns: $write_hop_cycles / $clock_ghz
   - {<<: *write, type: multicast}
 
-# A tile has a router on each network, and at most one endpoint, for which the tile's name stands.
+# A tile has a router on each network, and at most one endpoint. The tile's name stands for that endpoint.
 templates:
   router_only:
     nodes: &routers
@@ -98,7 +98,7 @@ templates:
       - {<<: *port0, src: noc0, dst: eth, bw_gbs: $ethernet_receive * $clock_ghz}
       - {<<: *port1, src: eth, dst: noc1, bw_gbs: $ethernet_send * $clock_ghz}
       - {<<: *port1, src: noc1, dst: eth, bw_gbs: $ethernet_receive * $clock_ghz}
-  # No limits are published for the last two, so they have a worker's.
+  # No limits are published for the last two kinds of tile, so they use a worker's.
   pcie:
     nodes:
       <<: *routers
@@ -131,7 +131,7 @@ links:
   - {<<: *torus, among: "*.noc1", network: noc1, backward: true, axis: y, dimension: 0}
   - {<<: *torus, among: "*.noc1", network: noc1, backward: true, axis: x, dimension: 1}
 
-# Row by row, which is the order that the tori join them in. Names are NOC_0 coordinates; positions are not to scale.
+# Tiles are listed row by row, the order in which the tori join them. Names are NOC_0 coordinates. Not to scale.
 nodes:
   x0y0: {template: dram, pos_mm: [0, 0]}
   x1y0: {template: router_only, pos_mm: [2, 0]}

@@ -1,12 +1,12 @@
 format: 1
 name: chiplet
 description: Two packages, each a 4×4 mesh of cubes with eight PEs, HBM and SRAM
-illustrative: true  # plausible figures, of no real product
+illustrative: true  # plausible values, not those of a real product
 
 params:
   mesh_bw: 128 GB/s  # cube to cube
   ucie_bw: 64 GB/s   # package to package
-  hbm_bw: 205 GB/s   # one slice
+  hbm_bw: 205 GB/s   # each HBM slice
   pe_bw: 256 GB/s
   pe_flops: 4 TFLOPS
 

@@ -3,7 +3,7 @@
 format: 1
 name: dgx1
 description: Eight V100s in a hybrid cube mesh of single and double NVLinks, under two PCIe trees
-illustrative: true  # the latencies, and the rate between the sockets
+illustrative: true  # applies only to the latencies and the rate between the sockets
 
 params:
   nvlink_bw: 20 GB/s  # one NVLink; a bonded pair is one link of twice this

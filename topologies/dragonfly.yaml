@@ -1,7 +1,7 @@
 format: 1
 name: dragonfly
 description: Four groups of three routers and six GPUs, with one global link between every two groups
-illustrative: true  # plausible figures, of no real product
+illustrative: true  # plausible values, not those of a real product
 
 params:
   port_bw: 400 Gb/s    # a GPU to its router

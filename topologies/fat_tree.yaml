@@ -1,14 +1,14 @@
 format: 1
 name: fat_tree
 description: Sixteen GPUs in a three-level fat tree of four-port switches, with hashed routes
-illustrative: true  # plausible figures, of no real product
+illustrative: true  # plausible values, not those of a real product
 
 params:
   port_bw: 400 Gb/s    # a GPU to its leaf
   uplink_bw: 400 Gb/s  # lower it to oversubscribe the tree
   switch_ns: 300
 
-# Each flow keeps to one of the equal routes, so two may collide. `sprayed` splits it over them all.
+# Each flow takes one of the equal-cost routes, so two flows may collide. `sprayed` would split each over all routes.
 system: {ns_per_mm: 5 ns/m, routing: hashed}
 
 templates:

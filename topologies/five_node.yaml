@@ -1,7 +1,7 @@
 format: 1
 name: five_node
 description: Two DMA engines, a router and two memories, small enough to check by hand
-illustrative: true  # round figures, for teaching
+illustrative: true  # round numbers, for teaching
 
 system: {ns_per_mm: 0.5}
 

@@ -1,7 +1,7 @@
 format: 1
 name: mesh
 description: A 6×6 mesh of tiles, each with a router, a DMA engine and an SRAM
-illustrative: true  # plausible figures, of no real product
+illustrative: true  # plausible values, not those of a real product
 
 params:
   side: 6

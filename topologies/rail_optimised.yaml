@@ -1,7 +1,7 @@
 format: 1
 name: rail_optimised
-description: Four servers of four GPUs, with a rail switch for each GPU's place and sprayed routes between rails
-illustrative: true  # plausible figures, of no real product
+description: Four servers of four GPUs, with a rail switch for each GPU position and sprayed routes between rails
+illustrative: true  # plausible values, not those of a real product
 
 params:
   servers: 4

@@ -1,7 +1,7 @@
 format: 1
 name: torus
 description: The 6×6 mesh with its edges joined, which halves the longest route
-illustrative: true  # plausible figures, of no real product
+illustrative: true  # plausible values, not those of a real product
 
 params:
   side: 6

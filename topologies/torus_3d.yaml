@@ -1,7 +1,7 @@
 format: 1
 name: torus_3d
 description: A 3×4×3 torus of GPUs that forward for each other, in dimension order
-illustrative: true  # plausible figures, of no real product
+illustrative: true  # plausible values, not those of a real product
 
 params:
   size_x: 3  # within a tray, drawn along its diagonal

@@ -10,24 +10,24 @@ description: Tenstorrent Wormhole, 80 workers and 18 DRAM tiles on two one-way 1
 params:
   columns: 10                # tt-umd
   rows: 12
-  dram_bank_size: 2 GiB      # tt-umd: one bank, which three DRAM tiles lead to
+  dram_bank_size: 2 GiB      # tt-umd: one bank, shared by three DRAM tiles
   clock_ghz: 1               # manual
 
-  # A read passes 3 endpoints and 4 ports, which makes the 70 cycles that tt-npe gives a read of the own tile.
+  # A read passes 3 endpoints and 4 ports, which gives tt-npe's 70 cycles for a read within one tile.
   endpoint_cycles: 10        # in a tile's endpoint
   port_cycles: 10            # between an endpoint and a router
   hop_cycles: 9              # manual: from one router to the next
-  dram_cycles: 127           # traces: what DRAM adds. The fastest read, over 22 hops, is 503 − 20 − 70 − 198 − 88
-  write_cycles: 40           # tt-npe: a write's head, before its hops
+  dram_cycles: 127           # traces: DRAM's extra time. The fastest read, over 22 hops, gives 503 − 20 − 70 − 198 − 88
+  write_cycles: 40           # tt-npe: a write's fixed latency, before its hops
   write_hop_cycles: 10       # tt-npe
 
   link_rate: 32              # manual: one flit in a cycle
   packet_size: 8 KiB         # manual: at most 256 data flits
-  # Derived, so that a 4096 B packet gets tt-npe's 30 B per cycle. It stands for arbitration that is lost, far more than
-  # for the header flit. That it is paid per packet was chosen after seeing the errors on the traces.
+  # Derived, so that a 4096 B packet gets tt-npe's 30 B per cycle. It mostly represents lost arbitration, rather than
+  # the header flit. Charging it per packet was chosen after seeing the errors on the traces.
   packet_overhead: 272 B
 
-  worker_send: 28.1          # tt-npe: these six hold for each tile and network
+  worker_send: 28.1          # tt-npe: these six limits apply to each tile and network
   worker_receive: 28.1
   dram_send: 23.2
   dram_receive: 24
@@ -35,13 +35,13 @@ params:
   ethernet_receive: 24
   worker_memory: 60          # FITTED to the traces, from none, 56, 60 and 64: a worker's memory, over both networks
 
-  # Payloads that drain at once, for each source, network and first direction.
+  # How many payloads drain at once, for each source, network and first direction.
   live_transfers: 2          # tt-npe
   dram_live_transfers: 4     # FITTED to the traces, from none, 2, 3, 4 and 6
 
 system: {routing: dimension_order, clock_ghz: $clock_ghz, packet_bytes: $packet_size}
 
-# A read's head is the sum of its route. A write's follows this rule instead.
+# A read's latency is the sum along its route. A write's latency follows this rule instead.
 head_latency:
   - &write
     type: dma
@@ -51,7 +51,7 @@ head_latency:
     per_hop_ns: $write_hop_cycles / $clock_ghz
   - {<<: *write, type: multicast}
 
-# A tile has a router on each network, and at most one endpoint, for which the tile's name stands.
+# A tile has a router on each network, and at most one endpoint. The tile's name stands for that endpoint.
 templates:
   router_only:
     nodes: &routers
@@ -104,7 +104,7 @@ templates:
       - {<<: *port0, src: noc0, dst: eth, bw_gbs: $ethernet_receive * $clock_ghz}
       - {<<: *port1, src: eth, dst: noc1, bw_gbs: $ethernet_send * $clock_ghz}
       - {<<: *port1, src: noc1, dst: eth, bw_gbs: $ethernet_receive * $clock_ghz}
-  # No limits are published for the last two, so they have a worker's.
+  # No limits are published for the last two kinds of tile, so they use a worker's.
   pcie:
     nodes:
       <<: *routers
@@ -138,7 +138,7 @@ links:
   - {<<: *torus, among: "*.noc1", network: noc1, backward: true, axis: y, dimension: 0}
   - {<<: *torus, among: "*.noc1", network: noc1, backward: true, axis: x, dimension: 1}
 
-# Row by row, which is the order that the tori join them in. Names are NOC_0 coordinates; positions are not to scale.
+# Tiles are listed row by row, the order in which the tori join them. Names are NOC_0 coordinates. Not to scale.
 nodes:
   x0y0: {template: dram, pos_mm: [0, 0]}
   x1y0: {template: ethernet, pos_mm: [2, 0]}

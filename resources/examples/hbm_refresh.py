@@ -1,20 +1,20 @@
-"""Replace a component: an HBM that stops for refresh. Run it with `python hbm_refresh.py`."""
+"""An example of a custom component: an HBM that stops for refresh. Run it with `python hbm_refresh.py`."""
 
 from aisim_gui import Component, GraphEngine, load_topology
 
-REFRESH_INTERVAL_NS = 3900.0  # illustrative figures
+REFRESH_INTERVAL_NS = 3900.0  # illustrative values
 REFRESH_NS = 260.0
 
 
 class RefreshingHbm(Component):
-    """Serves nobody for the first REFRESH_NS of every interval."""
+    """An HBM that stalls every access during the first REFRESH_NS of each interval."""
 
     def stall_ns(self, now_ns: float, nbytes: int) -> float:
         return max(REFRESH_NS - now_ns % REFRESH_INTERVAL_NS, 0.0)
 
 
 def write_times_ns(starts_ns: list[float], hbm: type[Component]) -> list[float]:
-    """How long a 10 kB write takes from each start."""
+    """Time a 10 kB write that begins at each of `starts_ns`."""
     engine = GraphEngine(load_topology("five_node"), component_overrides={"hbm": hbm})
     handles = [
         engine.submit({"type": "dma", "src": "dma0", "dst": "hbm", "nbytes": "10 kB", "at_ns": start_ns})

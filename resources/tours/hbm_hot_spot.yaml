@@ -1,6 +1,6 @@
 format: 1
 name: An HBM hot spot, found and fixed
-description: From a slow run to a measured fix
+description: Find why a run is slow, and test a fix
 steps:
   - open: [chiplet]
     panel: timeline
@@ -9,12 +9,12 @@ steps:
     say: "{why}"
   - select: sip1.cube10.hbm0
     do: [drill-in]
-    say: One HBM slice is asked for more than it can give. Its load stays at the limit while payloads pile up.
+    say: This HBM slice is saturated. Its load stays at the limit, so transfers to it pile up.
   - do: [whole, critical-path]
     panel: timeline
-    say: "The run ends when its critical path does, and that waits here too. {why}"
+    say: "The critical path sets the length of the run, and it waits at this slice too. {why}"
   - do: [deselect, advise]
-    say: "Each likely fix has now been tried, by running the workload again. The best is this: {advice}"
+    say: "aisim has rerun the workload with each likely fix. The best one is: {advice}"
   - do: [keep-run, apply-advice]
     panel: compare
-    say: "Applied: {comparison}. On the chip, blue carries traffic that got faster, and orange slower. Ctrl+Z takes it back."
+    say: "The fix is applied: {comparison}. Traffic got faster on the blue links, and slower on the orange ones. Ctrl+Z undoes it."

@@ -1,8 +1,8 @@
 format: 1
-description: A neighbour each way round, a row of workers reading one DRAM tile, and a multicast of the result
+description: A write to a neighbour on each network, a row of workers reading one DRAM tile, and a multicast of the result
 topology: blackhole
 transactions:
-  # The tori are one-way: the tile to the right is 1 hop away on noc0, and 16 on noc1.
+  # Each torus is one-way, so the tile to the right is 1 hop away on noc0, and 16 on noc1.
   - {id: short_way, src: x1y2, dst: x2y2, nbytes: 8 KiB, network: noc0}
   - {id: long_way, src: x1y2, dst: x2y2, nbytes: 8 KiB, network: noc1, after: [short_way]}
 

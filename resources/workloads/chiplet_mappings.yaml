@@ -1,5 +1,5 @@
 format: 1
-description: One matmul mapped three ways, which `aisim execute` computes to find the error of each
+description: One matmul mapped three ways. `aisim execute` measures the error of each
 topology: chiplet
 transactions:
   - id: by_columns

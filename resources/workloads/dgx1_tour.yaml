@@ -1,5 +1,5 @@
 format: 1
-description: The same copy over two NVLinks, one and none, and then an all-to-all that the PCIe trees hold up
+description: The same copy over two NVLinks, one and none, and then an all-to-all limited by PCIe
 topology: dgx1
 transactions:
   - {id: two_nvlinks, src: gpu0, dst: gpu3, nbytes: 16 MiB}

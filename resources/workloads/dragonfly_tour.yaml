@@ -1,5 +1,5 @@
 format: 1
-description: The same bytes to all three other groups, and then to only one, which jams a single global link
+description: Each group writes to all three others, and then sends as much to only one, which jams a global link
 topology: dragonfly
 transactions:
   - {id: next, generate: neighbour, shift: 6, src: group*.gpu*, dst: group*.gpu*, nbytes: 2 MiB}

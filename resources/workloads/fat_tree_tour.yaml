@@ -1,5 +1,5 @@
 format: 1
-description: Every GPU writes across the core. Hashed flows collide, and the same bytes as eight flows spread out
+description: Every GPU writes across the core. Single hashed flows collide, but eight smaller flows spread out
 topology: fat_tree
 transactions:
   - {id: one_flow, generate: neighbour, shift: 8, src: pod*.gpu*, dst: pod*.gpu*, nbytes: 8 MiB}

@@ -1,8 +1,8 @@
 format: 1
-description: A neighbour each way round, four workers reading one DRAM tile, and a multicast of the result
+description: A write to a neighbour on each network, four workers reading one DRAM tile, and a multicast of the result
 topology: wormhole
 transactions:
-  # The tori are one-way: the tile to the right is 1 hop away on noc0, and 9 on noc1.
+  # Each torus is one-way, so the tile to the right is 1 hop away on noc0, and 9 on noc1.
   - {id: short_way, src: x1y1, dst: x2y1, nbytes: 4 KiB, network: noc0}
   - {id: long_way, src: x1y1, dst: x2y1, nbytes: 4 KiB, network: noc1, after: [short_way]}
 
