@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Remakes the manual's pictures with the aisim on the PATH.
+# Regenerates the manual's screenshots, using the aisim on the PATH.
 set -euo pipefail
 cd "$(dirname "$0")/../docs/images"
 aisim render chiplet chiplet_tour --size 1600x960 -o window.png

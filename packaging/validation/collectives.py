@@ -1,4 +1,4 @@
-"""The collectives part of the validation page: the bundled calibration against logs and rows that it never read."""
+"""The collectives part of the validation page: the bundled calibration against unseen logs and table rows."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from layout import figure, label_axes, markdown_table
+from layout import chart, label_axes, markdown_table
 
 from aisim_gui.design.loading import load_topology
 from aisim_gui.engine.collective_fit import LARGE_BYTES, calibrate
@@ -37,7 +37,7 @@ LARGE, MIDDLE, SMALL = BANDS
 
 @dataclass(frozen=True)
 class Comparison:
-    """`errors` has simulated ÷ measured − 1 for each of `rows`."""
+    """One collective's measured `rows`, and the error (simulated ÷ measured − 1) of each."""
 
     system: str
     collective: CollectiveType
@@ -53,11 +53,11 @@ class Comparison:
 
 
 def section(samples: Path, images: Path) -> str:
-    """Markdown. `samples` holds nccl-tests/, and the plot is written into `images`."""
+    """Return the section's Markdown, and write its chart into `images`. `samples` must hold nccl-tests/."""
     logs = [(system, _log(samples / "nccl-tests" / name)) for name, system in LOGS.items()]
     calibrated = [_against_log(system, log, load_topology(system, log.ranks)) for system, log in logs]
     datasheet = [_against_log(system, log, _datasheet(system, log.ranks)) for system, log in logs]
-    with figure(images / IMAGE, (1200, 700)) as view:
+    with chart(images / IMAGE, (1200, 700)) as view:
         _plot(view, calibrated, datasheet)
     parts = _logs(calibrated, datasheet), _tables(), _METHOD, _weaknesses(calibrated)
     return "\n\n".join(("## Collectives", *parts)) + "\n"
@@ -65,7 +65,7 @@ def section(samples: Path, images: Path) -> str:
 
 def _log(path: Path) -> NcclLog:
     if (log := read_nccl_log(path.read_bytes(), path)) is None:
-        raise ValueError(f"{path} is no nccl-tests log")
+        raise ValueError(f"{path} is not an nccl-tests log")
     return log
 
 
@@ -122,9 +122,10 @@ def _logs(calibrated: list[Comparison], datasheet: list[Comparison]) -> str:
     return f"""\
 ### Against nccl-tests logs
 
-Mean absolute error in time, with `algorithm: auto`, and in brackets the worst row. Plus means that aisim is slower.
+Each cell is the mean absolute error in time (and the worst row's error), with `algorithm: auto`. A plus sign means that
+aisim predicts a longer time.
 
-{markdown_table(("log", LARGE, "target", MIDDLE, SMALL, f"datasheet figures, {LARGE}"), *rows)}
+{markdown_table(("log", LARGE, "target", MIDDLE, SMALL, f"uncalibrated, {LARGE}"), *rows)}
 
 ![Bus bandwidth against size for each log: measured, calibrated and by the datasheet](images/{IMAGE})
 
@@ -154,12 +155,12 @@ def _tables() -> str:
     return f"""\
 ### Against held-out table rows
 
-No log covers the other cases, so these are rows of NVIDIA's tables that the fit did not read. A case is one collective
-on one system and group size. The tables have no broadcast, so that is untested on 2 and 4 GPUs and beyond the A100.
+No log covers the other cases, so this test predicts rows of NVIDIA's tables that the fit did not read. A case is one
+collective on one system and group size. The tables have no broadcast, so broadcast is tested only on eight A100s.
 
 {markdown_table(("held out", LARGE, "target", "worst case", MIDDLE, SMALL), *summary)}
 
-Each case from 64 MiB, with rows left out in turn / on the int8 rows:
+This table gives each case's error from 64 MiB, with rows left out in turn / on the int8 rows:
 
 {markdown_table(("system", "collective", "2 GPUs", "4 GPUs", "8 GPUs"), *cases)}"""
 
@@ -167,13 +168,12 @@ Each case from 64 MiB, with rows left out in turn / on the int8 rows:
 _METHOD = """\
 ### Method
 
-- The figures are those that [`aisim calibrate`](collectives.md#calibration) fits to the half-precision rows of each
-  system's NCCL table, 512 B to 512 MiB. Every time above comes from a run of the engine.
-- No figure is fitted to a log. Two choices were made after the logs had been compared, and both lowered the error on
-  the broadcast log, which is therefore no blind test. One is to follow the last two rows of a table where its bandwidth
-  is still rising, which also extrapolates better within the tables. The other is that a broadcast leaves out the time
-  in which an all-gather copies its own share.
-- Held-out rows come from the same machine and software as the fitted ones, so they test the shape of the fit. Only the
+- The calibration is what [`aisim calibrate`](collectives.md#fitting) fits to the half-precision rows of each system's
+  NCCL table, from 512 B to 512 MiB. Every time above comes from a simulation.
+- Nothing is fitted to a log. But two choices were made after seeing the logs, and both lowered the broadcast error, so
+  that log is not a blind test. First, the fit follows a table's last two rows if bandwidth is still rising, which also
+  extrapolates better within the tables. Second, a broadcast omits the time that an all-gather spends on its own share.
+- Held-out rows come from the same machine and software as the fitted rows, so they test only the shape of the fit. The
   logs test how well it carries over to another machine."""
 
 
@@ -194,16 +194,16 @@ def _weaknesses(logs: list[Comparison]) -> str:
     return f"""\
 ### Where the model is weak
 
-- **Broadcast** has no table, and borrows the figures of `all_gather`. {largest(broadcast)}
-- **Small sizes** depend on the machine and its software more than on the GPU. The A100 log takes
-  {smallest.time_ns / 1e3:.0f} µs for its smallest all-to-all, and the table's figures give
-  {smallest.time_ns * (1 + alltoall.errors[0]) / 1e3:.0f} µs. Calibrate on a log of your own if these matter.
-- **The element type** is not modelled. The int8 rows show it: they fit where a collective only copies, and less well
-  where it sums.
-- **Several nodes** have no table either. Their NICs are illustrative, and are given the usable share of NVLink. aisim
-  does not combine reduction in a switch with a tree between nodes, as NCCL can. {largest(two_nodes)}
-- **Algorithms that you name**, other group sizes and contention rest on the timing model alone. Nothing here
-  measures them."""
+- **Broadcast** has no table, and borrows the calibration of `all_gather`.
+  {largest(broadcast)}
+- **Small sizes** depend more on the machine and its software than on the GPU. The A100 log's smallest all-to-all takes
+  {smallest.time_ns / 1e3:.0f} µs, and aisim predicts {smallest.time_ns * (1 + alltoall.errors[0]) / 1e3:.0f} µs. \
+If small sizes matter, calibrate on your own log.
+- **The element type** is not modelled. The int8 rows fit well when a collective only copies, and worse when it sums.
+- **Several nodes** have no table either. Their NICs are illustrative, and get the same usable fraction as NVLink.
+  Unlike NCCL, aisim cannot combine in-switch reduction with a tree between nodes.
+  {largest(two_nodes)}
+- **Algorithms that you choose**, other group sizes and contention are not validated."""
 
 
 def _plot(view: Any, calibrated: list[Comparison], datasheet: list[Comparison]) -> None:

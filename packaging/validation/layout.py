@@ -1,4 +1,4 @@
-"""What the sections of the validation page share: Markdown tables, and plots on white saved as PNG."""
+"""Markdown tables and PNG charts for the validation page."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -8,14 +8,14 @@ from typing import Any
 
 
 def markdown_table(*rows: Sequence[object]) -> str:
-    """The first row is the heading."""
+    """Format rows as a table whose heading is the first row."""
     lines = ["| " + " | ".join(map(str, row)) + " |" for row in rows]
     return "\n".join((lines[0], "|" + "---|" * len(rows[0]), *lines[1:]))
 
 
 @contextmanager
-def figure(path: Path, size: tuple[int, int]) -> Iterator[Any]:
-    """A pyqtgraph layout to add plots to. It is saved when the block ends."""
+def chart(path: Path, size: tuple[int, int]) -> Iterator[Any]:
+    """Yield a pyqtgraph layout to add plots to, and save it when the block ends."""
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     import pyqtgraph as pg
 

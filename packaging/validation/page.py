@@ -1,8 +1,8 @@
-"""Regenerates docs/validation.md and its plots, by running aisim against measurements of real hardware.
+"""Regenerates docs/validation.md and its charts, by running aisim against measurements of real hardware.
 
     python packaging/validation/page.py SAMPLES
 
-SAMPLES holds the measurements, which are other people's and not in this repository: the page says where each is from.
+SAMPLES holds other people's measurements, which are not in this repository. The page gives their sources.
 """
 
 import argparse
@@ -10,17 +10,17 @@ import os
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-NEEDED = ("tt-noc-trace", "nccl-tests")
+SAMPLE_FOLDERS = ("tt-noc-trace", "nccl-tests")
 INTRODUCTION = """\
 # Validation
 
-How far aisim's times are from real hardware's. One command computes every figure and plot on this page:
+This page compares aisim's times with real hardware. One command computes its tables and charts:
 
 ```sh
 python packaging/validation/page.py SAMPLES
 ```
 
-`SAMPLES` is a folder with the measurements named below, in `tt-noc-trace/` and `nccl-tests/`.
+`SAMPLES` is a folder that holds the measurements named below, in `tt-noc-trace/` and `nccl-tests/`.
 """
 
 
@@ -28,7 +28,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("samples", type=Path, metavar="SAMPLES")
     samples = parser.parse_args().samples
-    if missing := [name for name in NEEDED if not (samples / name).is_dir()]:
+    if missing := [name for name in SAMPLE_FOLDERS if not (samples / name).is_dir()]:
         parser.error(f"{samples} has no folder called {' or '.join(missing)}")
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     import collectives

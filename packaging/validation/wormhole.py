@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
-from layout import figure, label_axes, markdown_table
+from layout import chart, label_axes, markdown_table
 
 from aisim_gui.design.loading import identify_workload
 from aisim_gui.engine.trace import Trace
@@ -59,12 +59,12 @@ class Sample:
         return FAMILIES[not self.core_to_core]
 
     def error(self, cycles: float) -> float:
-        """In percent, with its sign."""
+        """Return the signed error of a prediction, in percent."""
         return 100 * (cycles / self.measured_cycles - 1)
 
 
 def section(samples: Path, images: Path) -> str:
-    """Markdown. `samples` holds tt-noc-trace/, and the plot is written into `images`."""
+    """Return the section's Markdown, and write its chart into `images`. `samples` must hold tt-noc-trace/."""
     traces = _samples(samples / "tt-noc-trace")
     _plot(traces, images / IMAGE)
     parts = _headline(traces), _by_family(traces), _cross_validation(traces), _METHOD, _weaknesses(traces)
@@ -72,7 +72,7 @@ def section(samples: Path, images: Path) -> str:
 
 
 def _samples(folder: Path) -> list[Sample]:
-    chip, samples = _chip(_shipped()), []
+    chip, samples = _chip(_bundled_constants()), []
     dram = {name.partition(".")[0] for name, node in chip.nodes.items() if node.spec.kind == "hbm"}
     with (folder / "expected.csv").open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
@@ -80,19 +80,19 @@ def _samples(folder: Path) -> list[Sample]:
             recorded, closed = found.workload(chip), found.workload(chip, closed_loop=True)
             reads = [entry.spec for entry in recorded.entries if isinstance(entry.spec, DmaRead)]
             from_dram = {read.src in dram for read in reads}
-            # `_run` counts on this.
+            # `_run` assumes that each trace is one of these two kinds.
             if from_dram != {False} and (
                 len(from_dram) != 1
                 or len({(read.dst, read.network) for read in reads}) != len({read.dst for read in reads})
             ):
-                raise ValueError(f"{found.path} neither reads only cores, nor only DRAM on one network for each core")
+                raise ValueError(f"{found.path} must read only from cores, or only from DRAM on one network per core")
             cycles = float(row["measured_cycles"]), float(row["tt_npe_cycles"])
             samples.append(Sample(row["trace"], *cycles, recorded, closed, from_dram == {False}))
     return samples
 
 
 @cache
-def _shipped() -> Constants:
+def _bundled_constants() -> Constants:
     parameters = read_document(bundled("topology")["wormhole"])["params"]
     return Constants(*(int(parameters[name]) for name in Constants._fields))
 
@@ -115,8 +115,11 @@ def _simulated(workload: Workload, constants: Constants) -> Trace:
 
 
 def _run(sample: Sample, closed_loop: bool, constants: Constants | None = None) -> Trace:
-    """Each constant bears on one family only: a core that reads on one network never reaches its memory's limit."""
-    chosen, shipped = constants or _shipped(), _shipped()
+    """Simulate a sample, varying only the constant that affects its family, so that more runs are cached.
+
+    A core that reads DRAM on one network never reaches its memory's limit.
+    """
+    chosen, shipped = constants or _bundled_constants(), _bundled_constants()
     if sample.core_to_core:
         chosen = chosen._replace(dram_live_transfers=shipped.dram_live_transfers)
     else:
@@ -125,7 +128,7 @@ def _run(sample: Sample, closed_loop: bool, constants: Constants | None = None) 
 
 
 def _cycles(sample: Sample, closed_loop: bool, constants: Constants | None = None) -> float:
-    return _run(sample, closed_loop, constants).makespan_ns * (_chip(_shipped()).clock_ghz or math.nan)
+    return _run(sample, closed_loop, constants).makespan_ns * (_chip(_bundled_constants()).clock_ghz or math.nan)
 
 
 def _recorded_error(sample: Sample, constants: Constants | None = None) -> float:
@@ -141,7 +144,7 @@ def _peer_error(sample: Sample) -> float:
 
 
 def _barrier_errors(sample: Sample) -> list[float]:
-    """From first read to end: simulated in closed loop, and measured from the read's recorded time."""
+    """Return each barrier's error in percent: its closed-loop time from first read to end, against the recorded one."""
 
     def spans_ns(trace: Trace, ends_ns: Sequence[float]) -> dict[str, float]:
         rows = zip(trace.barriers.transaction.tolist(), trace.barriers.node, trace.barriers.began_ns, strict=True)
@@ -179,9 +182,9 @@ def _headline(samples: list[Sample]) -> str:
         row(f"One barrier, all {len(pooled):,} pooled", pooled, BARRIER_TARGET),
     )
     return f"""\
-The [`wormhole` chip](tenstorrent.md) against {len(samples)} traces that Tenstorrent measured on silicon and published
-with its own estimator, tt-npe (tenstorrent/tt-npe, commit 1021603183, Apache-2.0). **The model was chosen on these same
-traces**, so expect larger errors on others.
+This test replays {len(samples)} traces on the [`wormhole` chip](tenstorrent.md). Tenstorrent measured them on silicon,
+and published them with its own estimator, tt-npe (tenstorrent/tt-npe, commit 1021603183, Apache-2.0).
+**The model was chosen on these same traces**, so expect larger errors on others.
 
 {table}
 
@@ -198,7 +201,7 @@ def _by_family(samples: list[Sample]) -> str:
 
 
 def _held_out(samples: list[Sample], group_of: Callable[[Sample], object]) -> dict[Sample, Constants]:
-    """For each sample, the constants that do best at recorded times on all the samples outside its group."""
+    """Choose, for each sample, the constants with the least error at recorded times outside the sample's group."""
     grid = list(itertools.starmap(Constants, itertools.product(WORKER_MEMORY_CHOICES, DRAM_LIVE_CHOICES)))
     errors = np.array([[_recorded_error(sample, constants) for sample in samples] for constants in grid])
     chosen = {}
@@ -237,30 +240,28 @@ def _cross_validation(samples: list[Sample]) -> str:
 ### Cross-validation
 
 Two constants are fitted: a worker's memory limit (none, 56, 60 or 64 B per cycle), and a DRAM tile's live transfers
-(none, 2, 3, 4 or 6). The chip has {_shipped()}. Each fold chooses both again, by the error at recorded times on
-the other traces, and is scored on those that it held out.
+(none, 2, 3, 4 or 6). The bundled chip uses {_bundled_constants()}. Each fold refits both on the other traces, at
+recorded times, and is scored on its held-out traces.
 
 {table}
 
-**These figures are optimistic too.** They repeat the choice of two constants, and not the choice of the model's form,
-for which about 780 variants were tried on these same traces. In that search, which this page does not repeat, choosing
-automatically from the widest grid of core-to-core models cross-validated at 4.1% to 4.8% on that family, which is worse
-than tt-npe. No trace was kept back, so nothing here shows that the model beats tt-npe on unseen ones."""
+**These errors are optimistic too.** The folds refit the two constants, but not the model's form, which was picked from
+about 780 variants on the same traces. In that search, which this page does not repeat, an automatic choice from the
+widest grid of core-to-core models cross-validated at 4.1% to 4.8% on that family, worse than tt-npe. No trace was held
+back, so nothing here shows that aisim beats tt-npe on unseen traces."""
 
 
 _METHOD = """\
 ### Method
 
-- Each trace is opened and simulated as `aisim run wormhole TRACE.json` does it, with and without `--closed-loop`. The
-  prediction is the end of the last transfer. Closed loop reads a barrier's END stamp only for the compute time from
-  there to the processor's next event, which is 94 cycles throughout these traces.
-- Measured cycles are the last stamp, less the first, less 20, as tt-npe counts them. Its own figures are from its
-  32-cycle step, at recorded issue times, and its constants may have been tuned on these traces too.
-- A barrier's error is |simulated / measured − 1| of the time from its first read to its end, in closed loop. Barriers
-  with no read to wait for are skipped.
-- Besides the two fitted constants, one was read off these traces: the cycles that DRAM adds, from the fastest read.
-  The overhead of a packet is derived from a published rate, but charging it by the packet was chosen after seeing
-  the errors."""
+- Each trace runs as in `aisim run wormhole TRACE.json`, with and without `--closed-loop`. Closed loop uses a barrier's
+  END timestamp only for the compute time until the next event, which is 94 cycles throughout these traces.
+- Measured cycles are the last timestamp minus the first, minus 20, as tt-npe counts them. tt-npe's results use its
+  32-cycle step and recorded issue times. Its constants may also have been tuned on these traces.
+- A barrier's error is |simulated / measured − 1| for the time from its first read to its end, in closed loop. Barriers
+  without a read are skipped.
+- A third constant, the cycles that DRAM adds, comes from the fastest read in these traces. The packet overhead is
+  derived from a published rate, but charging it per packet was chosen after seeing the errors."""
 
 
 def _weaknesses(samples: list[Sample]) -> str:
@@ -274,20 +275,20 @@ def _weaknesses(samples: list[Sample]) -> str:
     return f"""\
 ### Where the model is weak
 
-- **Single barriers.** The model shares links fairly between transfers, and has no router arbitration or buffers. It
-  tells when a whole exchange ends much better than which core ends first. In `{hardest.name}`, the mean
-  barrier is {_barrier_error(hardest):.0f}% off.
-- **Recorded times flatter.** A read that follows a barrier was issued after a measured stall, which the replay
-  inherits. Closed loop is the fair test of a design that has not been built. Its worst traces are
+- **Single barriers.** The model shares links fairly, without router arbitration or buffers. It predicts when a whole
+  exchange ends much better than which core ends first. In `{hardest.name}`, the mean barrier is
+  {_barrier_error(hardest):.0f}% off.
+- **Recorded times hide error**, because a read after a barrier inherits the measured stall. Closed loop is the fair
+  test for a design that has not been built. Its worst traces are
   {worst(True)}.
-- **Some traces.** At recorded times tt-npe is closer on {behind} of the {len(samples)}. The worst are
+- **Some traces.** At recorded times, tt-npe is closer on {behind} of the {len(samples)}. aisim's worst are
   {worst(False)}.
 - **Not validated at all:** writes, multicast, Ethernet and PCIe tiles, packets other than 4096 B between cores and
   2048 B from DRAM, and Blackhole."""
 
 
 def _plot(samples: list[Sample], path: Path) -> None:
-    with figure(path, (1200, 520)) as view:
+    with chart(path, (1200, 520)) as view:
         _draw(samples, view.addPlot(), view.addPlot())
 
 

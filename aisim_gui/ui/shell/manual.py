@@ -1,14 +1,16 @@
-"""The manual and the About box, which need no network."""
+"""The manual's viewer and the About box. Both read bundled files, and need no network."""
 
 import re
+from pathlib import Path
 
 from PySide6.QtCore import Qt, QUrl, qVersion
-from PySide6.QtGui import QColor, QDesktopServices, QImageReader, QTextBlock, QTextCursor, QTextTable
+from PySide6.QtGui import QColor, QDesktopServices, QImageReader, QTextBlock, QTextCursor, QTextFormat, QTextTable
 from PySide6.QtWidgets import (
     QDialog,
     QHBoxLayout,
     QLineEdit,
     QListWidget,
+    QListWidgetItem,
     QPlainTextEdit,
     QTextBrowser,
     QVBoxLayout,
@@ -22,58 +24,76 @@ from aisim_gui.ui.widgets.basic import column, text_label
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
 
-_DOCS = DATA_ROOT / "docs"
-_PICTURE_PX = 760
+_IMAGE_WIDTH_PX = 760
+# In the README's tables of pages, this matches a heading row or a page's row.
+_CONTENTS_ROW = re.compile(r"(?m)^\| (?:([\w ]+) \| \|$|\[(.+?)\]\((docs/.+?)\))")
+
+
+def anchor_of(heading: str) -> str:
+    """Return the link fragment that GitHub gives a heading."""
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
 
 class Manual(QDialog):
+    """A viewer for the Markdown pages that the README lists."""
+
     def __init__(self, parent: QWidget, theme: Theme) -> None:
         super().__init__(parent)
         self._theme = theme
-        # The README's table has the pages in their order.
-        listed = re.findall(r"(?m)^\| \[(.+?)\]\(docs/(.+?)\)", (DATA_ROOT / "README.md").read_text(encoding="utf-8"))
-        self._files: list[str] = [file for _, file in listed]
-        self.pages, self.page, self.search = (
-            QListWidget(),
-            QTextBrowser(),
-            QLineEdit(placeholderText="Search the manual"),
-        )
-        self.pages.addItems([title for title, _ in listed])
-        self.pages.setSpacing(3)
+        self.pages = QListWidget()
+        self.page = QTextBrowser()
+        self.search = QLineEdit(placeholderText="Search the manual")
+        self._path_by_row: dict[int, Path] = {}
+        self._list_pages()
+        self.pages.setSpacing(1)
         self.page.setOpenLinks(False)
-        self.page.setSearchPaths([str(_DOCS)])
         self.page.setFont(ui_font(13))
         self.page.document().setDocumentMargin(18)
         side = column((self.search, 0), (self.pages, 1))
-        side.setFixedWidth(180)
+        side.setFixedWidth(230)
         row = QHBoxLayout(self)
         row.addWidget(side)
         row.addWidget(self.page, 1)
         self.pages.currentRowChanged.connect(self._show_page)
         self.page.anchorClicked.connect(self.follow)
         self.search.returnPressed.connect(self._find)
-        self.pages.setCurrentRow(0)
+        self.pages.setCurrentRow(min(self._path_by_row))
         self.setWindowTitle("aisim manual")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(1040, 700)
+        self.resize(1090, 700)
         self.show()
 
     def follow(self, link: QUrl) -> None:
-        if link.path() in self._files:
-            self.pages.setCurrentRow(self._files.index(link.path()))
-        elif link.path():
-            QDesktopServices.openUrl(link if link.scheme() else QUrl.fromLocalFile(str(_DOCS / link.path())))
-        # Qt gives a heading no anchor.
+        """Follow a link from the current page. Anything but a page of the manual opens in another program."""
+        here = self._path_by_row[self.pages.currentRow()]
+        target = (here.parent / link.path()).resolve() if link.path() else here
+        row = next((row for row, path in self._path_by_row.items() if path == target), None)
+        if link.scheme() or row is None:
+            QDesktopServices.openUrl(link if link.scheme() else QUrl.fromLocalFile(str(target)))
+            return
+        self.pages.setCurrentRow(row)
+        # Qt gives headings no anchors, so search for the heading.
         for block in self._blocks():
-            if block.blockFormat().headingLevel() and block.text().lower().replace(" ", "-") == link.fragment():
+            if block.blockFormat().headingLevel() and anchor_of(block.text()) == link.fragment():
+                # Coming from the end scrolls the heading to the top of the view.
                 self.page.moveCursor(QTextCursor.MoveOperation.End)
                 self.page.setTextCursor(QTextCursor(block))
 
+    def _list_pages(self) -> None:
+        for heading, title, file in _CONTENTS_ROW.findall((DATA_ROOT / "README.md").read_text(encoding="utf-8")):
+            item = QListWidgetItem(heading.upper() or title, self.pages)
+            if heading:
+                item.setFlags(Qt.ItemFlag.NoItemFlags)
+                item.setForeground(QColor(self._theme.muted))
+                item.setFont(ui_font(10))
+            else:
+                self._path_by_row[self.pages.row(item)] = (DATA_ROOT / file).resolve()
+
     def _find(self) -> None:
-        """On this page, or else on the next that has it."""
+        """Select the next match on this page, or else on the next page that has one."""
         words, here = self.search.text(), self.pages.currentRow()
         if words and not self.page.find(words):
-            for row in (*range(here + 1, len(self._files)), *range(here + 1)):
+            for row in sorted(self._path_by_row, key=lambda row: row <= here):
                 if words.lower() in self._text_of(row).lower():
                     self.pages.setCurrentRow(row)
                     self.page.moveCursor(QTextCursor.MoveOperation.Start)
@@ -81,32 +101,38 @@ class Manual(QDialog):
                     return
 
     def _text_of(self, row: int) -> str:
-        return (_DOCS / self._files[row]).read_text(encoding="utf-8")
+        return self._path_by_row[row].read_text(encoding="utf-8")
 
     def _blocks(self) -> list[QTextBlock]:
         return [self.page.document().findBlockByNumber(at) for at in range(self.page.document().blockCount())]
 
     def _show_page(self, row: int) -> None:
         document, text = self.page.document(), self._text_of(row)
+        # Otherwise Qt lays the page out again after each change of format.
+        document.setLayoutEnabled(False)
         self.page.setMarkdown(text)
         for name in re.findall(r"!\[.*?\]\((.+?)\)", text):
-            picture, ratio = QImageReader(str(_DOCS / name)).read(), self.devicePixelRatioF()
-            picture = picture.scaledToWidth(round(_PICTURE_PX * ratio), Qt.TransformationMode.SmoothTransformation)
-            picture.setDevicePixelRatio(ratio)
-            document.addResource(document.ResourceType.ImageResource.value, QUrl(name), picture)
+            image, ratio = QImageReader(str(self._path_by_row[row].parent / name)).read(), self.devicePixelRatioF()
+            image = image.scaledToWidth(round(_IMAGE_WIDTH_PX * ratio), Qt.TransformationMode.SmoothTransformation)
+            image.setDevicePixelRatio(ratio)
+            document.addResource(document.ResourceType.ImageResource.value, QUrl(name), image)
         for block in self._blocks():
             look, cursor = block.blockFormat(), QTextCursor(block)
             if not (cursor.currentTable() or look.nonBreakableLines()):
                 look.setTopMargin(20 if look.headingLevel() > 1 else 8)
                 look.setBottomMargin(8)
+            # Shade commands and files, but not the output that follows them.
+            if look.nonBreakableLines() and look.stringProperty(QTextFormat.Property.BlockCodeLanguage) != "text":
+                look.setBackground(QColor(self._theme.raised))
             look.setNonBreakableLines(False)
             cursor.setBlockFormat(look)
         for table in (frame for frame in document.rootFrame().childFrames() if isinstance(frame, QTextTable)):
             grid = table.format()
             grid.setCellPadding(5)
+            grid.setTopMargin(8)
             grid.setBorderBrush(QColor(self._theme.border))
             table.setFormat(grid)
-        document.markContentsDirty(0, document.characterCount())
+        document.setLayoutEnabled(True)
 
 
 def show_about(parent: QWidget) -> QDialog:
