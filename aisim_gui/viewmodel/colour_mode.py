@@ -8,7 +8,10 @@ from aisim_gui.design.chip import Chip
 from aisim_gui.events import Event
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.spec.core.units import format_time, significant
-from aisim_gui.study.session import Session
+from aisim_gui.study.jobs import Jobs
+from aisim_gui.study.runs.controller import RunController
+from aisim_gui.study.runs.store import RunStore
+from aisim_gui.study.selection import Selection
 from aisim_gui.study.storage.views import Colouring
 
 # Of a latency. A smaller change has no colour, and the scale is never so narrow that a trifle gets the full one.
@@ -31,33 +34,34 @@ class Tint:
 class ColourMode:
     """With no `tint`, the colours are those of load. The source of latency follows the node that is selected."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, jobs: Jobs, runs: RunController, results: RunStore, selection: Selection) -> None:
         self.changed = Event()
         self.colouring: Colouring = "load"
         self.tint: Tint | None = None
-        self._session, self._errand = session, session.jobs.new_slot()
+        self._jobs, self._runs, self._results, self._selection = jobs, runs, results, selection
+        self._slot = jobs.new_slot()
         self._source = ""
         self._asked: tuple[Chip, int] | None = None
-        session.runs.chip_changed.connect(lambda: self._show(None))
-        for event in (session.runs.result_changed, session.results.kept.changed):
+        self._runs.chip_changed.connect(lambda: self._show(None))
+        for event in (self._runs.result_changed, self._results.kept.changed):
             event.connect(self._refresh)
-        session.selection.changed.connect(lambda: self._refresh() if self.colouring == "latency" else None)
+        self._selection.changed.connect(lambda: self._refresh() if self.colouring == "latency" else None)
 
     def choose(self, colouring: Colouring) -> None:
         self.colouring, self._asked = colouring, None
-        self._errand.stop()
+        self._slot.stop()
         self._show(None)
         self._refresh()
         self.changed.announce()
 
     def _refresh(self) -> None:
-        session, chip = self._session, self._session.runs.chip
+        chip = self._runs.chip
         if chip and self.colouring == "difference":
             self._show(self._difference(chip))
         elif chip and self.colouring == "latency":
             from aisim_gui.experiments.fabric_metrics import latency_from
 
-            selection, fabric = session.selection, chip.fabric
+            selection, fabric = self._selection, chip.fabric
             if selection.place is not None and fabric.is_node(selection.place):
                 self._source = fabric.names[selection.place]
             elif selection.group:
@@ -65,17 +69,17 @@ class ColourMode:
             source = fabric.place_of_node.get(self._source, chip.stand_in(0, as_target=False))
             if self._asked != (chip, source):
                 self._asked, title = (chip, source), f"Latency from {fabric.names[source]}"
-                job = session.jobs.runner.submit(latency_from, chip, source, shared=[chip])
-                self._errand.follow(job, lambda found: self._show_latency(chip, title, found), session.jobs.report)
+                job = self._jobs.runner.submit(latency_from, chip, source, shared=[chip])
+                self._slot.follow(job, lambda found: self._show_latency(chip, title, found), self._jobs.report)
 
     def _show_latency(self, chip: Chip, title: str, latency_ns: Floats) -> None:
-        if chip is self._session.runs.chip:
+        if chip is self._runs.chip:
             value_ns = np.append(latency_ns, np.full(len(chip.fabric.hops), np.nan))
             most_ns = float(np.nan_to_num(latency_ns).max())
             self._show(Tint(value_ns, value_ns / (most_ns or 1), title, "0", format_time(most_ns)))
 
     def _difference(self, chip: Chip) -> Tint | None:
-        if (found := self._session.results.difference()) is None:
+        if (found := self._results.difference()) is None:
             return None
         if len(found.crossing_ns) != len(chip.fabric.names):  # the chip has changed, and its run is still to come
             return None

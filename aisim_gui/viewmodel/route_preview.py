@@ -1,4 +1,4 @@
-"""Aiming a transaction before it is injected: its ends as they are picked, and what it would cost alone."""
+"""Previewing a transaction before it is injected: the ends that are picked, its route and its zero-load time."""
 
 from contextlib import suppress
 from dataclasses import dataclass

@@ -60,7 +60,11 @@ class Bench:
 
         longest_ms, quiet_at = painted_ms(action, *arguments), time.perf_counter() + 0.15
         while (began := time.perf_counter()) < quiet_at:
-            if self.session.jobs.running or self.window.table.is_sorting or is_sharpening(self.window):
+            if (
+                self.session.jobs.running
+                or self.window.tabs.panel("workload").model.is_sorting
+                or is_sharpening(self.window)
+            ):
                 quiet_at = began + 0.15
             QApplication.processEvents()
             time.sleep(0.001)
@@ -110,7 +114,7 @@ class Bench:
             print([round(each) for each in frames_ms], [round(each) for each in hovers_ms])
 
     def sweep_timeline(self, name):
-        plot = self.window.timeline.plot
+        plot = self.window.tabs.panel("timeline").plot
 
         def zoom():
             plot.zoom(1.6, plot.result.makespan_ns / 2)
@@ -125,7 +129,7 @@ class Bench:
     def select_in_every_panel(self):
         result, chance, stalls_ms, panels_ms = self.session.runs.result, random.Random(1), [], []
         for panel in ("timeline", "formula", "hot-spots", "workload"):
-            panels_ms.append(self.stall_ms(self.window.show_panel, panel))
+            panels_ms.append(self.stall_ms(self.window.tabs.show_panel, panel))
             for chosen in (
                 {"transaction": chance.choice(result.trace.transactions.id)},
                 {"place": int(result.hot_spots.place[1])},
@@ -141,8 +145,8 @@ class Bench:
         report("stall on changing the panel, which may be built then", max(panels_ms))
         if "-v" in sys.argv:
             print([round(each) for each in stalls_ms])
-        self.stall_ms(self.window.deselect)
-        self.stall_ms(self.window.show_panel, "timeline")
+        self.stall_ms(self.window.canvas.deselect)
+        self.stall_ms(self.window.tabs.show_panel, "timeline")
 
     def chip(self, name, text, src, dst):
         from PySide6.QtCore import QPointF
@@ -171,20 +175,20 @@ class Bench:
         chip, window = own_mesh(16, 1), self.window
         self.open("million transfers", *write_case(self.folder / "million", chip, own_traffic(chip, 10**6, 60, 1)))
         self.sweep_timeline("transaction lanes")
-        report("stall on changing to resources", self.stall_ms(window.timeline.by_resource.click))
+        report("stall on changing to resources", self.stall_ms(window.tabs.panel("timeline").by_resource.click))
         self.picture("resources")
         self.sweep_timeline("resource lanes")
-        self.stall_ms(window.timeline.by_transaction.click)
+        self.stall_ms(window.tabs.panel("timeline").by_transaction.click)
         self.select_in_every_panel()
-        self.stall_ms(window.show_panel, "workload")
-        view = window.table.view
+        self.stall_ms(window.tabs.show_panel, "workload")
+        view = window.tabs.panel("workload").view
         stalls_ms = [self.stall_ms(view.sortByColumn, column, Qt.SortOrder.DescendingOrder) for column in (0, 2, 4, 8)]
         report("stall on sorting the table", max(stalls_ms))
         self.picture("sorted")
         report("stall on selecting every row", self.stall_ms(view.selectAll))
         self.stall_ms(view.sortByColumn, -1, Qt.SortOrder.AscendingOrder)
         report("stall on searching", self.stall_ms(window.toolbar.search.textEdited.emit, "t9999"))
-        self.stall_ms(window.show_panel, "timeline")
+        self.stall_ms(window.tabs.show_panel, "timeline")
         self.cancel()
 
     def cancel(self):
@@ -207,11 +211,11 @@ class Bench:
         ring = {"id": "ring", "type": "all_reduce", "nbytes": 1 << 30, "algorithm": "ring"}
         work = self.written("ring.json", json.dumps({"transactions": [ring]}))
         self.open("ring of a million transfers on 256 GPUs", "h100_sxm", work, gpus=256)
-        toggle = self.window.timeline.plot.fold_toggled.emit
+        toggle = self.window.tabs.panel("timeline").plot.fold_toggled.emit
         report("stall on unfolding its ranks", self.stall_ms(toggle, "ring", ""))
         self.picture("ranks")
         self.sweep_timeline("rank lanes")
-        rank = self.window.timeline.plot.label_of(1).text
+        rank = self.window.tabs.panel("timeline").plot.label_of(1).text
         report("stall on unfolding a rank's steps", self.stall_ms(toggle, "ring", rank))
         self.select_in_every_panel()
 

@@ -9,9 +9,9 @@ import pytest
 import yaml
 
 from aisim_gui.cli import main
-from aisim_gui.cli.system_libraries import advice_on
 from aisim_gui.spec.files.bundled import DATA_ROOT, bundled
 from aisim_gui.spec.schemas import SCHEMAS, schema_of
+from aisim_gui.ui.system_libraries import advice_on
 
 
 @pytest.mark.parametrize("kind", SCHEMAS)

@@ -1,15 +1,17 @@
-"""The pricing job, and the study that keeps only the answer to the latest question."""
+"""The pricing job, and the model that keeps only the answer to the latest question."""
 
 import pickle
-from concurrent.futures import Future
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
+from aisim_gui.experiments.operator_pricing import price
+from aisim_gui.experiments.operator_query import OperatorQuery, PricingInput
 from aisim_gui.spec.core.errors import InputError
-from aisim_gui.viewmodel.operators import OperatorQuery, OperatorsModel, PricingInput, example, price
-from aisim_gui.workers.runner import InlineRunner
+from aisim_gui.study.jobs import Jobs
+from aisim_gui.viewmodel.operators import OperatorsModel, example_query
+from aisim_gui.workers.runner import InlineRunner, Job, WorkerLostError
 
 SYSTEM = """\
 data_dir: none
@@ -45,7 +47,7 @@ def test_a_list_is_priced_line_by_line(listed):
 
 
 def test_a_model_has_two_stages_whose_operators_share_names():
-    answer = price(replace(example(), mode="sol", batch=2, isl=100, tp=4, pp=2, quant="fp8"))
+    answer = price(replace(example_query(), mode="sol", batch=2, isl=100, tp=4, pp=2, quant="fp8"))
     prefill, decode = ({line.name: line for line in answer.sheets[stage].lines} for stage in ("prefill", "decode"))
     assert answer.setting == "8 × h100_sxm, fp8, sol mode"
     # A quarter of 64 + 2 × 8 heads of 128.
@@ -64,37 +66,40 @@ def test_questions_answers_and_mistakes_can_cross_between_processes(listed):
 
 
 def test_a_mistake_keeps_the_last_answer_until_it_is_mended():
-    study = OperatorsModel(InlineRunner().submit, lambda: study.collect())
-    study.change(mode="sol")
-    study.start()
-    good = study.answer
-    study.change(batch=2**16, isl=2**23)
-    study.start()
-    assert study.answer is good
-    assert [problem.key for problem in study.problems] == ["isl"]
-    study.change(batch=1, isl=1)
-    study.start()
-    assert (study.problems, study.answer.sheets["prefill"].title) == ((), "Prefill of 1 × 1 token")
+    model = OperatorsModel(Jobs(InlineRunner()))
+    model.change(mode="sol")
+    model.start()
+    good = model.answer
+    model.change(batch=2**16, isl=2**23)
+    model.start()
+    assert model.answer is good
+    assert [problem.key for problem in model.problems] == ["isl"]
+    model.change(batch=1, isl=1)
+    model.start()
+    assert (model.problems, model.answer.sheets["prefill"].title) == ((), "Prefill of 1 × 1 token")
 
 
 def test_only_the_latest_question_is_answered(listed):
-    running, queued, latest = jobs = [Future(), Future(), Future()]
+    running, queued, latest = waiting = [Job(price, (), ()) for _ in range(3)]
     running.set_running_or_notify_cancel()
-    study = OperatorsModel(lambda *_: jobs.pop(0), lambda: study.collect())
+    model = OperatorsModel(jobs := Jobs(SimpleNamespace(submit=lambda *_: waiting.pop(0))))
     for tp in (1, 2, 4):
-        study.change(tp=tp)
-        study.start()
+        model.change(tp=tp)
+        model.start()
     running.set_result(price(listed))
+    jobs.collect()
     assert queued.cancelled()
-    assert study.busy and study.answer is None and not study.problems
+    assert model.busy and model.answer is None and not model.problems
     latest.set_result(answer := price(listed))
-    assert study.answer is answer and not study.busy
+    jobs.collect()
+    assert model.answer is answer and not model.busy
 
 
 def test_a_worker_that_dies_is_a_problem_and_not_a_crash():
-    job = Future()
-    study = OperatorsModel(lambda *_: job, lambda: study.collect())
-    study.start()
-    job.set_exception(BrokenProcessPool("killed"))
-    assert "killed" in study.problems[0].cause
-    assert not study.busy
+    job = Job(price, (), ())
+    model = OperatorsModel(jobs := Jobs(SimpleNamespace(submit=lambda *_: job)))
+    model.start()
+    job.set_exception(WorkerLostError())
+    jobs.collect()
+    assert "worker process was stopped" in model.problems[0].cause
+    assert not model.busy

@@ -2,9 +2,13 @@ import pytest
 from PySide6.QtCore import Qt
 
 from aisim_gui.study.session import Session
+from aisim_gui.ui.panels.operators.panel import OperatorsPanel
+from aisim_gui.ui.shell.crash_recovery import Autosave
 from aisim_gui.ui.shell.window import MainWindow
+from aisim_gui.ui.widgets.styling import apply_theme
 from aisim_gui.ui.widgets.theme import DARK
-from aisim_gui.workers.runner import ProcessRunner
+from aisim_gui.viewmodel.operators import GraphStep, OperatorsModel
+from aisim_gui.workers.runner import InlineRunner, ProcessRunner
 
 
 @pytest.fixture(scope="session")
@@ -67,12 +71,18 @@ class User:
         self.qtbot.mouseClick(inspector.viewport(), Qt.MouseButton.LeftButton, pos=inspector.cursorRect().center())
         self.settle()
 
+    def panel(self, name):
+        return self.window.tabs.panel(name)
+
     def open_panel(self, name):
-        tabs, panel = self.window.tabs, self.window.panels[name]
-        spot = tabs.tabBar().tabRect(tabs.indexOf(panel)).center()
+        tabs = self.window.tabs
+        spot = tabs.tabBar().tabRect(tabs.indexOf(tabs.pages[name])).center()
         self.qtbot.mouseClick(tabs.tabBar(), Qt.MouseButton.LeftButton, pos=spot)
         self.settle()
-        return getattr(panel, "built", panel)
+        return tabs.built[name]
+
+    def autosave(self):
+        return Autosave(self.window, self.session.jobs, self.session.files, self.window.files.unsaved_views)
 
     def click_in(self, widget, position=None):
         self.qtbot.wait(1)
@@ -104,3 +114,18 @@ def open_window(qtbot, runner):
         return user
 
     return opened
+
+
+@pytest.fixture
+def make_operators_panel(qapp, qtbot):
+    """Builds the Operators panel alone, and not yet shown. By default its jobs run at once."""
+    apply_theme(qapp, DARK)
+
+    def make(runner=None):
+        session = Session(runner or InlineRunner())
+        step = GraphStep(session.jobs, session.document, session.runs, session.files)
+        qtbot.addWidget(panel := OperatorsPanel(OperatorsModel(session.jobs), step, session.selection, DARK))
+        panel.resize(1366, 230)
+        return panel
+
+    return make

@@ -1,9 +1,5 @@
 """Collectives in a real window: the panel, the inject form and the timeline, on four GPUs with round figures."""
 
-import subprocess
-import sys
-from concurrent.futures import Future
-
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QTextDocumentFragment
@@ -11,12 +7,11 @@ from PySide6.QtWidgets import QToolTip
 
 from aisim_gui.analysis.timeline.lanes import LaneKind
 from aisim_gui.cli.entry import main
-from aisim_gui.design.chip import Chip
-from aisim_gui.design.loading import identify, system_for_log
-from aisim_gui.viewmodel import collectives
+from aisim_gui.design.loading import system_for_log
+from aisim_gui.study.session import Session
 from aisim_gui.viewmodel.collectives import CollectivesModel
-from aisim_gui.viewmodel.entry_cells import cell_text, edited_keys
-from aisim_gui.workers.runner import InlineRunner
+from aisim_gui.viewmodel.workload.entry_cells import cell_text, edited_keys
+from aisim_gui.workers.runner import InlineRunner, Job
 
 LEFT_BUTTON = Qt.MouseButton.LeftButton
 MIB = 2**20
@@ -56,14 +51,14 @@ def log_file(tmp_path):
 
 
 def settled(user):
-    panel = user.window.collectives.panel
-    user.qtbot.waitUntil(lambda: panel.isVisible() and not panel.study.busy, timeout=60_000)
+    panel = user.panel("collectives")
+    user.qtbot.waitUntil(lambda: panel.isVisible() and not panel.model.busy, timeout=60_000)
     return panel
 
 
 def open_tab(user):
     tabs = user.window.tabs
-    spot = tabs.tabBar().tabRect(tabs.indexOf(user.window.collectives)).center()
+    spot = tabs.tabBar().tabRect(tabs.indexOf(user.window.tabs.pages["collectives"])).center()
     user.qtbot.mouseClick(tabs.tabBar(), LEFT_BUTTON, pos=spot)
     return settled(user)
 
@@ -152,65 +147,60 @@ def test_a_system_brings_its_table_and_calibration_and_the_panel_follows_the_chi
     drop(user, chip_file)
     user.settle()
     user.qtbot.wait(50)
-    assert not panel.study.points  # nothing is simulated while it is hidden
+    assert not panel.model.points  # nothing is simulated while it is hidden
     assert not drawn(open_tab(user).time_plot, "table") and panel.controls.ranks.value() == 4
 
 
 class HeldJobs:
-    """A worker that does its jobs, which cannot be cancelled, only when told to."""
+    """A worker that has begun every job, and ends each one only when told to."""
 
     def __init__(self):
-        self.jobs = []
+        self.held = []
 
-    def submit(self, function, *arguments):
-        (future := Future()).set_running_or_notify_cancel()
-        self.jobs.append(lambda: future.set_result(function(*arguments)))
-        return future
+    def submit(self, function, *arguments, shared=()):
+        (job := Job(function, arguments, shared)).set_running_or_notify_cancel()
+        self.held.append(job)
+        return job
 
-
-def study_of(chip_file, submit):
-    found, study = identify(chip_file), CollectivesModel(submit, lambda: None)
-    study.set_chip(Chip(found.topology(), found))
-    return study
+    def end_oldest(self):
+        job = self.held.pop(0)
+        job.set_result(job.call[0](*job.call[1]))
 
 
-def test_a_stale_answer_is_dropped_and_a_new_worker_is_sent_the_chip_again(chip_file, monkeypatch):
-    study = study_of(chip_file, (worker := HeldJobs()).submit)
-    study.advance()
-    study.change(collective="all_gather", ranks=2)
-    worker.jobs.pop()()
-    study.advance()
-    assert not study.points
-    for _ in range(2):
-        worker.jobs.pop()()
-        study.advance()
-    monkeypatch.setattr(collectives, "_held", None)
-    while study.busy:
-        worker.jobs.pop()()
-        study.advance()
-    assert study.points[0].times_ns["simulated"] == pytest.approx(1000 + 512 / 100)
+@pytest.fixture
+def held_sweep(chip_file):
+    session = Session(InlineRunner())
+    session.files.open([chip_file])
+    session.jobs.when_ready(session.jobs.collect)
+    session.jobs.runner = worker = HeldJobs()
+    (model := CollectivesModel(session.jobs, session.runs)).set_active(True)
+    return session, worker, model
 
 
-def test_a_sweep_that_is_broken_off_at_every_chance_gives_the_same_times(chip_file, monkeypatch):
-    def sweep():
-        jobs = []
-        study = study_of(chip_file, lambda *job: jobs.append(job) or InlineRunner().submit(*job))
-        study.change(algorithm="ring")
-        study.advance()
-        return len(jobs), study.points[0].times_ns["simulated"]
-
-    monkeypatch.setattr(collectives, "_LONGEST_PLANNING_S", float("inf"))
-    monkeypatch.setattr(collectives, "_SLICE_S", float("inf"))
-    whole_jobs, _ = sweep()
-    monkeypatch.setattr(collectives, "_SLICE_S", -1)
-    monkeypatch.setattr("aisim_gui.engine.simulation._WORK_BETWEEN_REPORTS", 7)
-    jobs, time_ns = sweep()
-    assert jobs > 10 * whole_jobs and time_ns == pytest.approx(6 * (1000 + 256 / 100))
+def test_a_stale_answer_is_dropped(held_sweep):
+    _, worker, model = held_sweep
+    model.change(collective="all_gather", ranks=2)
+    worker.end_oldest()
+    assert not model.points
+    while model.busy:
+        worker.end_oldest()
+    assert model.points[0].times_ns["simulated"] == pytest.approx(1000 + 512 / 100)
 
 
-def test_the_window_starts_without_the_panel():
-    code = "import sys, aisim_gui.ui.shell.window; sys.exit('aisim_gui.viewmodel.collectives' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+def test_a_sweep_stops_for_a_run_and_then_goes_on_from_where_it_was(held_sweep):
+    session, worker, model = held_sweep
+    model.change(algorithm="ring")
+    for _ in range(3):  # the outdated job, the list of sizes, and the largest size
+        worker.end_oldest()
+    assert [point.nbytes for point in model.points if point.algorithm] == [2**32]
+    largest = model.points[-1]
+    session.runs.start()
+    batch, _run = worker.held
+    assert batch.stopped_at_s is not None
+    while model.busy:
+        worker.end_oldest()
+    assert model.points[-1] is largest
+    assert model.points[0].times_ns["simulated"] == pytest.approx(6 * (1000 + 256 / 100))
 
 
 def test_the_commands_take_a_log(log_file, tmp_path, capsys, qapp):
@@ -224,7 +214,7 @@ def test_the_commands_take_a_log(log_file, tmp_path, capsys, qapp):
 
 def test_clicks_fill_in_the_ranks_and_the_timeline_unfolds_them(open_window, chip_file):
     user = open_window(chip_file)
-    form, canvas, plot = user.window.form, user.window.canvas, user.window.timeline.plot
+    form, canvas, plot = user.window.form, user.window.canvas, user.panel("timeline").plot
     pick(user, form.type, "All-reduce")
     pick(user, form.pattern, "Ring")
     user.fill(nbytes="600 kB")
@@ -236,7 +226,7 @@ def test_clicks_fill_in_the_ranks_and_the_timeline_unfolds_them(open_window, chi
     for name in ("box0.gpu0", "box1.gpu0", "box1.gpu1"):
         user.click(name)
     assert form.verdict.text() == "Formula 12 µs"  # four steps of 1 µs and 200 kB
-    assert user.window.aim.preview.parts == "3 ranks, ring"
+    assert user.window.route_preview.preview.parts == "3 ranks, ring"
     user.press(Qt.Key.Key_Return)
     (entry,) = user.session.document.draft.workload.entries
     assert user.times(entry.id) == pytest.approx((12_000, 12_000))

@@ -46,11 +46,11 @@ def test_a_collectives_preview_ends_with_escape_and_stays_away(open_window):
     user = open_window("h100_sxm")
     form = user.window.form
     form.type.setCurrentIndex(form.type.findData("all_reduce"))
-    assert user.window.aim.preview is not None
+    assert user.window.route_preview.preview is not None
     user.command("deselect")
     user.session.document.set("node:pcie_bw=32e9")
     user.settle()
-    assert user.window.aim.preview is None
+    assert user.window.route_preview.preview is None
 
 
 def test_a_tour_starts_from_the_prefill_that_it_speaks_of(open_window):
@@ -58,7 +58,7 @@ def test_a_tour_starts_from_the_prefill_that_it_speaks_of(open_window):
     user.open_panel("operators").controls.decode.click()
     user.command("tour-llama_on_two_systems")
     user.qtbot.waitUntil(lambda: not user.window.tour.busy, timeout=30_000)
-    assert user.window.operators.summary.title.text().startswith("Prefill")
+    assert user.panel("operators").summary.title.text().startswith("Prefill")
 
 
 def test_a_panel_gives_back_the_height_that_it_borrowed(open_window):

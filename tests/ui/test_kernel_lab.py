@@ -7,7 +7,7 @@ from aisim_gui.kernels.ledger import append_records, ledger_path
 def test_a_click_on_a_trade_off_runs_that_mapping(open_window):
     user = open_window()
     view = user.open_panel("kernel-lab").trade_offs
-    point = [each for each in view.found.points if each.is_best][-1]
+    point = [each for each in view.model.found.points if each.is_best][-1]
     assert point.executed.mapping.input == "fp32"
     user.click_in(view.plot.viewport(), view.plot.position_of(point.latency_ns, point.executed.max_relative))
     assert user.session.selection.transaction == "lab"
@@ -15,7 +15,7 @@ def test_a_click_on_a_trade_off_runs_that_mapping(open_window):
 
     user.session.selection.select(transaction="gemm")
     user.click_in(view.selected)
-    assert (view.shape.text(), view.found.kernel.shape) == ("128 × 512 × 512", (128, 512, 512))
+    assert (view.shape.text(), view.model.found.kernel.shape) == ("128 × 512 × 512", (128, 512, 512))
 
 
 def test_the_ledger_and_dispatch_views(open_window):
@@ -34,5 +34,5 @@ def test_the_ledger_and_dispatch_views(open_window):
     user.click_in(panel.apply)
     assert "overhead measured" in user.inspected()
     assert user.session.runs.chip.topology.nodes["sip0.cube0.pe0.pe_cpu"].spec.overhead_ns == round(
-        panel.report.launch_overhead_ns
+        panel.model.report.launch_overhead_ns
     )

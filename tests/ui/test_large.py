@@ -54,20 +54,20 @@ def test_search_puts_the_shortest_names_first(on_a_grid):
 
 
 def sorted_ids(user, column):
-    table = user.window.table
+    table = user.panel("workload")
     header, model = table.view.horizontalHeader(), table.view.model()
     at = QPoint(header.sectionViewportPosition(column) + 20, 8)
     user.qtbot.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=at)
-    user.qtbot.waitUntil(lambda: not table.is_sorting, timeout=60_000)
+    user.qtbot.waitUntil(lambda: not table.model.is_sorting, timeout=60_000)
     return [model.index(row, 0).data() for row in range(model.rowCount())]
 
 
 @pytest.mark.parametrize("sorted_here", [0, 300], ids=["in the worker", "at once"])
 def test_a_heading_sorts_up_then_down_then_not_at_all(open_window, tmp_path, monkeypatch, sorted_here):
-    monkeypatch.setattr("aisim_gui.ui.panels.workload._MOST_SORTED_HERE", sorted_here)
+    monkeypatch.setattr("aisim_gui.viewmodel.workload.table._MAX_SORTED_INLINE", sorted_here)
     (tmp_path / "rows.csv").write_text(ROWS)
     user = open_window("five_node", tmp_path / "rows.csv")
-    user.window.show_panel("workload")
+    user.window.tabs.show_panel("workload")
     by_size = [["t9", "t10", "t2"], ["t2", "t10", "t9"], ["t10", "t9", "t2"]]
     assert [sorted_ids(user, 4) for _ in range(3)] == by_size
     assert sorted_ids(user, 0) == ["t2", "t9", "t10"]
@@ -78,8 +78,8 @@ def test_a_heading_sorts_up_then_down_then_not_at_all(open_window, tmp_path, mon
 def test_a_sorted_table_selects_edits_and_removes_the_row_that_is_shown(open_window, tmp_path):
     (tmp_path / "rows.csv").write_text(ROWS)
     user = open_window("five_node", tmp_path / "rows.csv")
-    user.window.show_panel("workload")
-    view, session = user.window.table.view, user.session
+    user.window.tabs.show_panel("workload")
+    view, session = user.panel("workload").view, user.session
     sorted_ids(user, 4)
     view.selectRow(0)
     assert session.selection.transaction == "t9"

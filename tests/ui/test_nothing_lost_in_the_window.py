@@ -12,7 +12,6 @@ from aisim_gui import Study
 from aisim_gui.experiments.kept_run import AS_OPENED
 from aisim_gui.experiments.sweeps.sweep import Axis, Point, Sweep
 from aisim_gui.study.session import Session
-from aisim_gui.ui.shell.crash_recovery import Keeper
 from aisim_gui.workers.runner import InlineRunner, Job
 
 CHIP = "nodes:\n  a: {kind: pe_dma}\n  m: {kind: hbm}\nlinks:\n  - {src: a, dst: m, bw_gbs: 100}\n\n\n"
@@ -64,7 +63,7 @@ def made_in_file(path, chip):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("AISIM_PROPERTY_SEEDS", 3))))
 def test_no_run_of_actions_loses_work(open_window, monkeypatch, tmp_path, own, seed):
     chance, user = random.Random(seed), open_window(*own)
-    window, session, keeper = user.window, user.session, Keeper(user.window)
+    window, session, autosave = user.window, user.session, user.autosave()
     window.files.findChild(QTimer).stop()  # so that other programs' changes are noticed only when the test says
     (plain := tmp_path / ".plain.yaml").write_text(CHIP)
     dialogs = Dialogs(
@@ -104,23 +103,23 @@ def test_no_run_of_actions_loses_work(open_window, monkeypatch, tmp_path, own, s
         lambda _: window.files.save(): 4,
         lambda _: chance.choice([window.files.save_study, window.files.save_workload, window.files.save_topology])(): 2,
         save_elsewhere: 2,
-        lambda _: window.files._follow_disk(): 1,
+        lambda _: window.files._reload_if_changed(): 1,
     } | dict.fromkeys(replacing, 1)
     theirs = []
     for number in range(1, 36):
         before, dialogs.asked = made_in(session), []
         (action := chance.choices(list(actions), list(actions.values()))[0])(number)
         user.settle()
-        keeper.recovery.keep(keeper._unsaved_views(), at_once=True)
+        autosave.recovery.keep(window.files.unsaved_views(), at_once=True)
         was_given_up = any(answer == Button.Discard for _, answer in dialogs.asked)
-        in_recovery = made_in_file(keeper.recovery.path, plain) if keeper.recovery.path.exists() else set()
+        in_recovery = made_in_file(autosave.recovery.path, plain) if autosave.recovery.path.exists() else set()
         wanted = made_in(session) | (before if action in replacing and not was_given_up else set())
         if missing := wanted - in_recovery:
             assert missing <= in_files(), (number, dialogs.asked)
         theirs = [] if was_given_up else theirs
         for path, work in theirs[-1:]:
             assert work in (made_in_file(path, plain) if path.suffix == ".aisim" else path.read_text())
-    keeper.finish(was_closed=True)
+    autosave.finish(was_closed=True)
 
 
 def test_kept_runs_are_asked_about_and_a_study_is_offered(open_window, monkeypatch, tmp_path, own):
@@ -148,12 +147,12 @@ def test_saving_before_opening_the_same_file_opens_what_was_saved(open_window, m
 
 def test_the_recovery_copy_does_not_wait_for_the_worker(open_window, monkeypatch, qtbot, own):
     user = open_window(*own)
-    keeper, session, endless = Keeper(user.window), user.session, Job(print, (), ())
+    autosave, session, endless = user.autosave(), user.session, Job(print, (), ())
     monkeypatch.setattr(session.jobs.runner, "submit", lambda *_, **__: endless)
     session.document.add({"id": "late", "src": "a", "dst": "m", "nbytes": 64})
-    qtbot.waitUntil(keeper.recovery.path.exists, timeout=30_000)
-    assert session.jobs.running and made_in_file(keeper.recovery.path, None) == {"late"}
-    keeper.finish(was_closed=True)
+    qtbot.waitUntil(autosave.recovery.path.exists, timeout=30_000)
+    assert session.jobs.running and made_in_file(autosave.recovery.path, None) == {"late"}
+    autosave.finish(was_closed=True)
 
 
 def test_a_change_that_waits_for_a_worker_is_not_dropped_by_closing(open_window, monkeypatch, own):
@@ -169,17 +168,17 @@ def test_a_change_that_waits_for_a_worker_is_not_dropped_by_closing(open_window,
 def test_work_that_is_not_restored_after_all_stays_on_offer(open_window, monkeypatch, own):
     first = open_window(*own)
     first.command("keep-run")
-    Keeper(first.window).finish(was_closed=False)
+    first.autosave().finish(was_closed=False)
     user = open_window(*own)
     user.session.document.set("m:slots=2")
     user.settle()
     Dialogs(monkeypatch, lambda _: Button.Cancel, lambda _: None)
-    keeper = Keeper(user.window)
-    keeper.offer.close()
-    keeper.recovery.restore(left := keeper.recovery.left_behind()[0])
+    autosave = user.autosave()
+    autosave.offer.close()
+    autosave.recovery.restore(left := autosave.recovery.left_behind()[0])
     user.settle()
-    keeper.recovery.keep(user.window.views(), at_once=True)
-    keeper.finish(was_closed=True)
+    autosave.recovery.keep(user.window.view_state.save(), at_once=True)
+    autosave.finish(was_closed=True)
     assert made_in_file(left, None) == {"chip, run 1"}
 
 
@@ -211,7 +210,7 @@ def test_a_workload_follows_its_file_again_once_its_edits_are_undone(open_window
     user.session.document.add({"id": "mine", "src": "a", "dst": "m", "nbytes": 64})
     own[1].write_text(WORK + "theirs;a;m;64;\n")
     user.settle()
-    user.window.files._follow_disk()
+    user.window.files._reload_if_changed()
     user.settle()
     assert made_in(user.session) == {"mine"}
     user.command("undo")
@@ -220,7 +219,7 @@ def test_a_workload_follows_its_file_again_once_its_edits_are_undone(open_window
 
 def test_a_step_on_the_open_system_keeps_its_edits_and_is_shown_only_for_its_own_settings(open_window):
     user = open_window("h100_sxm", "Qwen3-0.6B")
-    panel, session = user.window.operators, user.session
+    panel, session = user.panel("operators"), user.session
     session.document.set("node0.gpu0->node0.switch:bw_gbs=100")
     panel.ask(tp=2, mode="sol")
     user.settle()

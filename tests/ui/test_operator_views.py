@@ -10,16 +10,16 @@ from aisim_gui.spec.files.bundled import bundled
 @pytest.fixture
 def user(open_window):
     user = open_window()
-    user.window.show_panel("operators")
-    user.window.operators.show_model(bundled("model")["Qwen3-0.6B"])
+    user.window.tabs.show_panel("operators")
+    user.panel("operators").open_file("model", bundled("model")["Qwen3-0.6B"])
     return user
 
 
 def choose(user, view):
-    panel = user.window.operators
-    user.qtbot.waitUntil(lambda: not panel.busy, timeout=60_000)
+    panel = user.panel("operators")
+    user.qtbot.waitUntil(lambda: not panel.model.busy, timeout=60_000)
     user.qtbot.mouseClick(panel.views.buttons[view], Qt.MouseButton.LeftButton)
-    user.qtbot.waitUntil(lambda: not panel.busy, timeout=60_000)
+    user.qtbot.waitUntil(lambda: not panel.model.busy, timeout=60_000)
     return panel.figure_view
 
 
@@ -34,7 +34,7 @@ def test_each_view_shows_its_figure(user):
 
 def test_clicking_an_operator_lights_its_transactions(user):
     plot = choose(user, "graph").bars
-    user.qtbot.mouseClick(user.window.operators.views.on_system, Qt.MouseButton.LeftButton)
+    user.qtbot.mouseClick(user.panel("operators").views.on_system, Qt.MouseButton.LeftButton)
     user.settle()
     bar = next(bar for bar in plot.figure.bars if bar.label == "qkv_gemm")
     sol, table, simulated = (part.value for part in bar.parts)

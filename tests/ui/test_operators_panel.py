@@ -1,9 +1,6 @@
 """The Operators panel, through real clicks and keys, on a system with round figures."""
 
-import subprocess
-import sys
 import threading
-from concurrent.futures import Future
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,13 +9,13 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QFontMetrics, QTextDocumentFragment, QWheelEvent
 from PySide6.QtWidgets import QToolTip
 
+from aisim_gui.experiments.operator_pricing import price
 from aisim_gui.spec.files.bundled import bundled
-from aisim_gui.ui.panels.operators.latency_plot import two_lines
-from aisim_gui.ui.panels.operators.panel import OperatorsPanel
+from aisim_gui.ui.panels.operators.breakdown.latency_plot import two_lines
 from aisim_gui.ui.panels.operators.wording import format_energy, format_share
-from aisim_gui.ui.widgets.styling import apply_theme, ui_font
+from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import DARK, LIGHT, blended
-from aisim_gui.workers.runner import InlineRunner
+from aisim_gui.workers.runner import Job
 
 LEFT_BUTTON = Qt.MouseButton.LeftButton
 SYSTEM = """\
@@ -37,28 +34,15 @@ GEMM_ROW = {"gemm_dtype": "bfloat16", "m": 1000, "n": 1000, "k": 1000, "latency"
 
 
 @pytest.fixture
-def make_panel(qapp, qtbot):
-    apply_theme(qapp, DARK)
-
-    def make(submit=None):
-        panel = OperatorsPanel(DARK, submit or InlineRunner().submit)
-        qtbot.addWidget(panel)
-        panel.resize(1366, 230)
-        return panel
-
-    return make
-
-
-@pytest.fixture
-def toy(make_panel, qtbot, tmp_path):
+def toy(make_operators_panel, qtbot, tmp_path):
     (tmp_path / "toy.yaml").write_text(SYSTEM)
     (tmp_path / "ops.yaml").write_text(OPERATORS)
     table = tmp_path / "data/gemm/trtllm/1.0/gemm_perf.parquet"
     table.parent.mkdir(parents=True)
     pq.write_table(pa.Table.from_pylist([GEMM_ROW]), table)
-    panel = make_panel()
-    panel.show_system(tmp_path / "toy.yaml")
-    panel.show_operators(tmp_path / "ops.yaml")
+    panel = make_operators_panel()
+    panel.open_file("system", tmp_path / "toy.yaml")
+    panel.open_file("operators", tmp_path / "ops.yaml")
     return shown(qtbot, panel)
 
 
@@ -90,28 +74,12 @@ def enter(qtbot, field, text):
     qtbot.keyClick(field, Qt.Key.Key_Return)
 
 
-def test_a_hidden_panel_loads_no_tables():
-    script = """
-import sys
-from pathlib import Path
-from PySide6.QtWidgets import QApplication
-from aisim_gui.ui.panels.operators.panel import OperatorsPanel
-from aisim_gui.ui.widgets.theme import DARK, LIGHT
-application, jobs = QApplication(["test", "-platform", "offscreen"]), []
-panel = OperatorsPanel(DARK, lambda *job: jobs.append(job))
-panel.show_model(Path("config.json"))
-panel.set_theme(LIGHT)
-print(jobs, sorted({"pyarrow", "aisim_gui.operators"} & set(sys.modules)))
-"""
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[] []\n"
-
-
-def test_it_opens_on_a_finished_example_that_the_controls_reprice(make_panel, qtbot):
-    panel = shown(qtbot, make_panel())
+def test_it_opens_on_a_finished_example_that_the_controls_reprice(make_operators_panel, qtbot):
+    panel = shown(qtbot, make_operators_panel())
     controls, summary = panel.controls, panel.summary
     assert (summary.subject.text(), summary.setting.text()) == ("Llama-3.1-70B", "8 × h100_sxm, bfloat16, hybrid mode")
     assert summary.energy.text() == "Energy unknown"
-    assert not panel.busy and not panel.notice.isVisible()
+    assert not panel.model.busy and not panel.notice.isVisible()
 
     click(qtbot, panel.chart.latency_plot, 3.5, 0)
     pick(qtbot, controls.mode, "sol")
@@ -191,7 +159,7 @@ def test_a_tooltip_explains_an_operator_and_keeps_its_name_as_text(toy, qtbot):
 
 def test_a_mistake_shows_its_place_over_the_last_good_view(toy, qtbot, tmp_path):
     (tmp_path / "ops.yaml").write_text(OPERATORS.replace("count: 3", "count: 3, quant: fp8"))
-    toy.show_operators(tmp_path / "ops.yaml")
+    toy.open_file("operators", tmp_path / "ops.yaml")
     assert toy.notice.isVisible() and toy.notice.lead.text() == "Out of date"
     assert toy.notice.message.text().startswith("toy.yaml:2: fp8_tc_flops: ")
     assert toy.summary.total.text() == "200 µs"
@@ -208,7 +176,7 @@ def test_a_model_brings_back_its_controls_with_its_mistakes_and_warnings(toy, qt
     assert not toy.controls.tp.isEnabled()
     pick(qtbot, toy.controls.mode, "sol")
     pick(qtbot, toy.controls.system, "a100_sxm")
-    toy.show_model(bundled("model")["Llama-3.1-70B"])
+    toy.open_file("model", bundled("model")["Llama-3.1-70B"])
     enter(qtbot, toy.controls.tp, "3")
     assert "num_attention_heads: tp 3 does not divide" in toy.notice.message.text()
     enter(qtbot, toy.controls.tp, "1")
@@ -217,9 +185,9 @@ def test_a_model_brings_back_its_controls_with_its_mistakes_and_warnings(toy, qt
     assert smallest.width() < 1100 and smallest.height() < 150
 
 
-def test_a_mistake_with_no_earlier_view_says_what_to_do(make_panel, qtbot, tmp_path):
-    panel = make_panel()
-    panel.show_operators(tmp_path / "missing.yaml")
+def test_a_mistake_with_no_earlier_view_says_what_to_do(make_operators_panel, qtbot, tmp_path):
+    panel = make_operators_panel()
+    panel.open_file("operators", tmp_path / "missing.yaml")
     shown(qtbot, panel)
     assert panel.notice.lead.text() == "Not priced" and "missing.yaml" in panel.notice.message.text()
     assert panel.placeholder.isVisible() and "open another file" in panel.placeholder.text()
@@ -228,7 +196,7 @@ def test_a_mistake_with_no_earlier_view_says_what_to_do(make_panel, qtbot, tmp_p
 def test_a_long_list_scrolls_and_sorts(toy, qapp, qtbot, tmp_path):
     entries = "".join(f"  - {{op: embedding, tokens: {n}, hidden: 500, name: op{n}}}\n" for n in range(1, 301))
     (tmp_path / "long.yaml").write_text(f"operators:\n{entries}")
-    toy.show_operators(tmp_path / "long.yaml")
+    toy.open_file("operators", tmp_path / "long.yaml")
     toy.grab()
     bars, meters = toy.chart.latency_plot, toy.chart.bound_plot
     at, notch = QPointF(200, 20), QPoint(0, -120)
@@ -244,20 +212,17 @@ def test_a_long_list_scrolls_and_sorts(toy, qapp, qtbot, tmp_path):
     assert [line.name for _, line, _ in bars.in_view()][:2] == ["op300", "op299"]
 
 
-def test_an_answer_from_another_thread_is_drawn_on_the_gui_thread(make_panel, qtbot):
-    jobs = []
-
-    def submit(function, question):
-        jobs.append((Future(), function(question)))
-        return jobs[-1][0]
-
-    panel = shown(qtbot, make_panel(submit))
-    assert panel.busy and panel.placeholder.text() == "Pricing…"
-    worker = threading.Thread(target=Future.set_result, args=jobs[0])
+def test_an_answer_from_another_thread_is_drawn_on_the_gui_thread(open_window, qtbot, monkeypatch):
+    user, job = open_window("five_node"), Job(print, (), ())
+    monkeypatch.setattr(user.session.jobs.runner, "submit", lambda *_: job)
+    user.window.tabs.show_panel("operators")
+    panel = user.panel("operators")
+    assert user.window.busy and panel.placeholder.text() == "Pricing…"
+    worker = threading.Thread(target=job.set_result, args=[price(panel.model.query)])
     worker.start()
     worker.join()
     assert panel.summary.subject.text() == ""
-    qtbot.waitUntil(lambda: not panel.busy)
+    user.settle()
     assert panel.summary.subject.text() == "Llama-3.1-70B"
 
 

@@ -1,19 +1,14 @@
 """The Operators and Collectives panels price again when a file, or the open chip, changes."""
 
-from concurrent.futures import Future
-
 import pytest
 from pytest import approx
 
-from aisim_gui.design.chip import Chip
-from aisim_gui.design.loading import identify
 from aisim_gui.design.open_system import OpenSystem
 from aisim_gui.design.options import Options
 from aisim_gui.spec.files.documents import parse_document
-from aisim_gui.ui.panels.operators.panel import OperatorsPanel
-from aisim_gui.ui.widgets.theme import DARK
+from aisim_gui.study.session import Session
 from aisim_gui.viewmodel.collectives import CollectivesModel
-from aisim_gui.workers.runner import InlineRunner
+from aisim_gui.workers.runner import InlineRunner, Job
 
 SYSTEM = """\
 data_dir: data
@@ -34,12 +29,11 @@ def write_gemm(path, latency_ms):
 
 
 @pytest.fixture
-def panel(qtbot, tmp_path):
+def panel(make_operators_panel, tmp_path):
     write_gemm(tmp_path / "data/trtllm/1/gemm_perf.csv", 0.04)
-    panel = OperatorsPanel(DARK, InlineRunner().submit)
-    qtbot.addWidget(panel)
-    panel.show_system(write(tmp_path / "toy.yaml", SYSTEM))
-    panel.show_operators(write(tmp_path / "ops.yaml", GEMM))
+    panel = make_operators_panel()
+    panel.open_file("system", write(tmp_path / "toy.yaml", SYSTEM))
+    panel.open_file("operators", write(tmp_path / "ops.yaml", GEMM))
     panel.show()
     assert panel.summary.total.text() == "40 µs"
     return panel
@@ -67,17 +61,18 @@ def test_files_that_change_on_disk_are_priced_again(panel, qtbot, tmp_path):
 
 def test_unsaved_edits_count_whenever_that_system_is_asked_about(panel, tmp_path):
     path, edited = tmp_path / "toy.yaml", SYSTEM.replace("100e12", "200e12, mem_capacty: 8e10")
-    panel.show_system(write(tmp_path / "other/toy.yaml", SYSTEM.replace(": data", ": ../data")))
+    panel.open_file("system", write(tmp_path / "other/toy.yaml", SYSTEM.replace(": data", ": ../data")))
     panel.follow(OpenSystem(path, parse_document(edited, str(path)), ()))
     assert panel.summary.total.text() == "40 µs"
-    panel.show_system(path)
+    panel.open_file("system", path)
     assert panel.summary.total.text() == "20 µs" and "did you mean 'mem_capacity'" in panel.notice.message.text()
     panel.follow(None)
     assert panel.summary.total.text() == "40 µs"
 
 
-def test_figures_fade_while_a_changed_chip_is_priced(panel, tmp_path):
-    panel.study._submit, path = lambda *_: Future(), tmp_path / "toy.yaml"
+def test_figures_fade_while_a_changed_chip_is_priced(panel, tmp_path, monkeypatch):
+    monkeypatch.setattr(InlineRunner, "submit", lambda *_: Job(print, (), ()))
+    path = tmp_path / "toy.yaml"
     panel.follow(OpenSystem(path, parse_document(SYSTEM, str(path)), ("gpu:mem_bw=2e12",)))
     assert panel.columns.out_of_date and not panel.summary.total.isEnabled()
 
@@ -88,13 +83,12 @@ def test_the_collectives_table_follows_the_links_and_its_file(tmp_path):
         write(tmp_path / "data/nccl/2/nccl_perf.csv", text)
 
     def table_ms():
-        study.advance()
-        return [point.times_ns["table"] / 1e6 for point in study.points]
+        return [point.times_ns["table"] / 1e6 for point in model.points]
 
     write_nccl(2)
-    found, options = identify(write(tmp_path / "toy.yaml", SYSTEM)), Options(overrides=("node:intra_node_bw=200e9",))
-    study = CollectivesModel(InlineRunner().submit, lambda: None)
-    study.set_chip(Chip(options.topology_of(found), found, options))
-    assert table_ms() == approx([1]) and study.points[0].is_scaled and not study.check_files()
+    session = Session(InlineRunner())
+    session.files.open([write(tmp_path / "toy.yaml", SYSTEM)], Options(overrides=("node:intra_node_bw=200e9",)))
+    (model := CollectivesModel(session.jobs, session.runs)).set_active(True)
+    assert table_ms() == approx([1]) and model.points[0].is_scaled and not model.check_files()
     write_nccl(3.0)
-    assert study.check_files() and table_ms() == approx([1.5])
+    assert model.check_files() and table_ms() == approx([1.5])

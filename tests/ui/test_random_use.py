@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from aisim_gui.ui.shell.import_notice import AssumptionsDialog
+from aisim_gui.ui.shell.bars.import_notice import AssumptionsDialog
 
 ACTIONS, SEED = int(os.environ.get("AISIM_RANDOM_ACTIONS", 2000)), int(os.environ.get("AISIM_RANDOM_SEED", 0))
 FILES = [
@@ -129,16 +129,16 @@ def test_random_actions_raise_nothing(open_window, qtbot, monkeypatch, tmp_path)
         if number in (ACTIONS // 2, ACTIONS - 100):
             window.commands[SLOW[number > ACTIONS // 2]].trigger()
         QApplication.processEvents()
-        charts.add(window.panel_name)
+        charts.add(window.tabs.current.id)
         if popup := QApplication.activePopupWidget():
             popup.close()
         for dialog in window.findChildren(QDialog) if chance.random() < 0.3 else ():
             dialog.close()
     window.tour.leave()
-    window.show_panel("timeline")
+    window.tabs.show_panel("timeline")
     session.files.open(["five_node"])
     qtbot.waitUntil(lambda: not session.jobs.running, timeout=120_000)
-    assert (session.runs.result.makespan_ns, charts) == (743, set(window.panels))
+    assert (session.runs.result.makespan_ns, charts) == (743, set(window.tabs.pages))
 
 
 def test_memory_stays_level_over_200_runs(open_window):

@@ -14,7 +14,7 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtWidgets import QMessageBox
 
 from aisim_gui import InputError, Study
-from aisim_gui.ui.shell.crash_recovery import Faults, Keeper
+from aisim_gui.ui.shell.crash_recovery import ErrorReporter
 from aisim_gui.ui.shell.manual import Manual, show_about
 
 # The real program, with an edit made as soon as its chip is there.
@@ -47,7 +47,8 @@ def test_after_a_kill_no_process_is_left_and_the_work_is_offered_back(open_windo
     try:
         qtbot.waitUntil(lambda: bool(recovery_files()), timeout=90_000)
         user = open_window()
-        assert (early := Keeper(user.window)).offer is None  # its own window still has it
+        early = user.autosave()
+        assert early.offer is None  # its own window still has it
         early.finish(was_closed=True)
         tasks = Path(f"/proc/{app.pid}/task").glob("*/children")
         children = [Path(f"/proc/{pid}/stat") for task in tasks for pid in task.read_text().split()]
@@ -63,12 +64,12 @@ def test_after_a_kill_no_process_is_left_and_the_work_is_offered_back(open_windo
             return False
 
     qtbot.waitUntil(have_ended, timeout=30_000)
-    keeper = Keeper(user.window)
-    press(user, keeper.offer, "Restore")
+    autosave = user.autosave()
+    press(user, autosave.offer, "Restore")
     assert (user.times("alone")[1], user.window.isWindowModified(), user.session.files.study_path) == (230, True, None)
-    keeper.keep()
+    autosave.save()
     user.settle()
-    keeper.finish(was_closed=True)
+    autosave.finish(was_closed=True)
     assert not recovery_files()
 
 
@@ -96,37 +97,37 @@ def test_a_full_disk_or_read_only_folder_leaves_the_earlier_file_whole(tmp_path,
 
 def test_a_fault_gives_one_dialog_and_a_log_and_the_window_goes_on(open_window, monkeypatch):
     user = open_window("five_node")
-    monkeypatch.setattr(sys, "excepthook", faults := Faults(user.window))
-    monkeypatch.setattr(user.window.timeline.plot, "draw", lambda _: 1 / 0)
+    monkeypatch.setattr(sys, "excepthook", faults := ErrorReporter(user.window))
+    monkeypatch.setattr(user.panel("timeline").plot, "draw", lambda _: 1 / 0)
     for _ in range(3):
-        user.window.timeline.plot.viewport().repaint()
+        user.panel("timeline").plot.viewport().repaint()
     user.qtbot.waitUntil(lambda: faults.dialog is not None)
     assert "ZeroDivisionError" in faults.dialog.text() and faults.path.read_text().count("Traceback") == 1
-    user.window.show_panel("workload")
+    user.window.tabs.show_panel("workload")
     user.command("clear")
     assert len(user.session.runs.result.trace.transactions) == 0
 
 
 def test_the_layout_and_recent_files_are_remembered_and_can_be_reset(open_window, tmp_path):
     first = open_window("five_node")
-    first.window.remembered.restore()
-    usual = first.window.splitters[1].sizes()
-    first.window.splitters[1].setSizes([300, 600, 460])
-    first.session.files.save_study(tmp_path / "mine.aisim", first.window.views())
+    first.window.settings.restore()
+    usual = first.window.window_layout.splitters[1].sizes()
+    first.window.window_layout.splitters[1].setSizes([300, 600, 460])
+    first.session.files.save_study(tmp_path / "mine.aisim", first.window.view_state.save())
     assert first.window.close()
     second = open_window("five_node")
     second.window.restoreGeometry = lambda _: True  # a small screen would shrink it
-    assert second.window.remembered.restore()
-    assert second.window.splitters[1].sizes()[0] > 280 and second.window.remembered.recent[0] == str(
+    assert second.window.settings.restore()
+    assert second.window.window_layout.splitters[1].sizes()[0] > 280 and second.window.settings.recent[0] == str(
         tmp_path / "mine.aisim"
     )
     second.command("reset-layout")
-    assert second.window.splitters[1].sizes() == pytest.approx(usual, abs=12)
+    assert second.window.window_layout.splitters[1].sizes() == pytest.approx(usual, abs=12)
 
 
 def test_the_manual_follows_links_and_searches(open_window):
     user = open_window("five_node")
-    manual = Manual(user.window, user.window.theme)
+    manual = Manual(user.window, user.window.appearance.theme)
     manual.follow(QUrl("workbench.md#sweeps"))
     assert manual.page.textCursor().block().text() == "Sweeps"
     user.qtbot.keyClicks(manual.search, "llvmpipe\r")
@@ -143,7 +144,7 @@ def test_the_keyboard_reaches_each_part_and_a_plots_rows(open_window):
     for part in (window.sidebar, window.canvas, window.inspector, window.form, window.tabs):
         assert any(part is each or part.isAncestorOf(each) for each in reached)
     for _ in range(2):
-        user.press(Qt.Key.Key_Down, window.timeline.plot)
+        user.press(Qt.Key.Key_Down, window.tabs.panel("timeline").plot)
     assert user.session.selection.transaction == "shared_a"
 
 

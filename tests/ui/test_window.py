@@ -44,8 +44,8 @@ def test_open_inject_select_and_drill_in(open_window):
     user.click("sip0.cube12.pe0")
     user.point_at("sip0.cube13.hbm0")
     # Wire: (4 + 16 + 7) mm × 0.1 + 4 = 6.7. Overhead: 2 + 2 + 2 + 40 = 46. Drain: 65,536 / 128 = 512.
-    assert window.aim.preview.headline == "Formula 564.7 ns"
-    assert window.aim.preview.parts == "6.7 ns wire + 46 ns overhead + 512 ns drain at 128 GB/s"
+    assert window.route_preview.preview.headline == "Formula 564.7 ns"
+    assert window.route_preview.preview.parts == "6.7 ns wire + 46 ns overhead + 512 ns drain at 128 GB/s"
 
     user.press(Qt.Key.Key_Return)
     assert user.times("dma1") == pytest.approx((564.7, 564.7))
@@ -80,7 +80,7 @@ def test_a_second_click_pins_the_target(open_window):
     user.point_at("hbm")
     assert [user.window.form.fields[end].text() for end in ("src", "dst")] == ["dma1", "sram"]
     user.command("deselect")
-    assert user.window.aim.preview is None
+    assert user.window.route_preview.preview is None
     assert not user.window.form.button.isEnabled()
 
 
@@ -145,7 +145,7 @@ def test_a_mistake_in_the_form_is_explained_and_injects_nothing(open_window):
 def test_the_list_is_edited_saved_and_undone(open_window, tmp_path):
     user = open_window("five_node")
     user.command("show-workload")
-    view = user.window.table.view
+    view = user.panel("workload").view
     size_of_first = view.model().index(0, 4)
     user.qtbot.mouseClick(view.viewport(), LEFT, pos=view.visualRect(size_of_first).center())
     assert user.session.selection.transaction == "alone"
@@ -176,7 +176,7 @@ def test_the_list_is_edited_saved_and_undone(open_window, tmp_path):
 
 def test_an_edit_that_cannot_run_stays_to_be_mended(open_window):
     user = open_window("five_node")
-    model = user.window.table.view.model()
+    model = user.panel("workload").view.model()
     model.setData(model.index(0, 3), "srma")
     user.settle()
     assert "no node 'srma'" in user.window.banner.message.text()
@@ -196,7 +196,7 @@ def test_enter_injects_once_from_a_drop_down_and_hands_the_keys_to_the_chip(open
     added = user.session.document.draft.workload.entries[5:]
     assert [(entry.spec.src, entry.spec.dst) for entry in added] == [("sram", "dma1")]
     assert user.window.focusWidget() is user.window.canvas
-    assert user.window.aim.preview is None
+    assert user.window.route_preview.preview is None
 
 
 def test_zooming_out_never_loses_the_chip(open_window):
@@ -301,7 +301,7 @@ def test_markup_in_a_name_stays_text(open_window, tmp_path):
 def test_every_panel_fits_a_small_screen_in_both_themes(open_window):
     user = open_window()
     for theme in (DARK, LIGHT):
-        for name in user.window.panels:
+        for name in user.window.tabs.pages:
             user.command(f"show-{name}")
             QApplication.processEvents()
             assert user.window.size().toTuple() == (1366, 768)

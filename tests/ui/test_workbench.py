@@ -39,7 +39,7 @@ def test_find_the_hot_spot_fix_it_compare_sweep_save_reopen_and_export(open_wind
     assert session.runs.chip.fabric.names[session.selection.place] == "sip1.cube10.hbm0"
     user.command("deselect")
     user.follow_link("What should I change?")
-    plot = user.window.panels["advice"].built.plot
+    plot = user.panel("advice").plot
     best = plot.advice[0]
     user.click_in(plot.viewport(), plot.position_of(0, 0.5) + QPoint(20, 0))
     assert session.runs.result.makespan_ns == best.makespan_ns < before_ns
@@ -65,7 +65,7 @@ def test_find_the_hot_spot_fix_it_compare_sweep_save_reopen_and_export(open_wind
     other = open_window(tmp_path / "fix.aisim")
     selection = other.session.selection
     assert other.session.runs.result.makespan_ns == best.makespan_ns
-    assert (other.window.panel_name, selection.transaction, selection.pins) == ("sweep", "gemm", ("gemm",))
+    assert (other.window.tabs.current.id, selection.transaction, selection.pins) == ("sweep", "gemm", ("gemm",))
     assert other.open_panel("compare").verdict.text() == compare.verdict.text()
 
     report = save_to(tmp_path / "fix.html")
@@ -137,7 +137,11 @@ def test_text_and_chip_follow_each_other(five):
 
 
 def test_keys_move_in_time_and_a_drag_measures_it(five):
-    selection, plot, whole_ns = five.session.selection, five.window.timeline.plot, five.session.runs.result.makespan_ns
+    selection, plot, whole_ns = (
+        five.session.selection,
+        five.panel("timeline").plot,
+        five.session.runs.result.makespan_ns,
+    )
     five.command("time-in")
     begin_ns, end_ns = selection.window_ns
     assert end_ns - begin_ns == approx(whole_ns / 1.3)
@@ -153,7 +157,7 @@ def test_keys_move_in_time_and_a_drag_measures_it(five):
     assert "44% waiting" in five.inspected()
     five.follow_link("shared_b")
     five.command("pin")
-    assert five.window.timeline.pinned.plots[0].label_of(0).text == "shared_b"
+    assert five.panel("timeline").pinned.plots[0].label_of(0).text == "shared_b"
     plot.hover(None)
     five.command("bookmark")
     five.command("next-bookmark")
@@ -175,7 +179,7 @@ def test_playback_steps_scrubs_and_plays(five):
 def test_the_matrix_aims_and_latency_colours_the_chip(five):
     panel = five.open_panel("fabric")
     five.click_in(panel.heat.viewport(), panel.heat.position_of(0, 1))
-    assert five.window.aim.preview.headline.startswith("Formula") and five.window.aim.source == 1
+    assert five.window.route_preview.preview.headline.startswith("Formula") and five.window.route_preview.source == 1
     five.select("dma0")
     five.command("latency-from-here")
     assert five.window.canvas.item.tint.value_ns[:5].tolist() == [2, 9, 5, 30, 8]

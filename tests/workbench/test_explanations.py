@@ -218,7 +218,8 @@ def test_a_link_is_coloured_by_what_happened_to_its_traffic_also_if_it_is_new(pa
     study = Study(*paths(MESH, EXCHANGE))
     study.keep("mesh")
     study._session.files.open(paths(CROSSBAR, EXCHANGE))
-    (tinting := ColourMode(study._session)).choose("difference")
+    session = study._session
+    (tinting := ColourMode(session.jobs, session.runs, session.results, session.selection)).choose("difference")
     before_ns, after_ns = study._session.results.difference().makespans_ns
     assert tinting.tint.value_ns[study._result.fabric.place_of["xbar->tile0.router"]] == approx(after_ns - before_ns)
     assert np.nanmax(tinting.tint.share) < 0

@@ -19,22 +19,9 @@ from aisim_gui.cli.run_inputs import (
 from aisim_gui.cli.stopping import BAD_INPUT
 from aisim_gui.spec.core.errors import InputError, Problem, quoted
 from aisim_gui.spec.core.gc_pause import collection_paused
+from aisim_gui.ui.panels.registry import PANELS
 
-_PANELS = (
-    "window",
-    "canvas",
-    "timeline",
-    "formula",
-    "hot-spots",
-    "advice",
-    "compare",
-    "sweep",
-    "fabric",
-    "operators",
-    "collectives",
-    "kernel-lab",
-    "workload",
-)
+_PANELS = "window", "canvas", *(panel.id for panel in PANELS)
 _PANEL_SPELLINGS = {"actual-vs-formula": "formula", "hotspots": "hot-spots", "chip": "canvas"}
 _THEMES = ("dark", "light")
 _SIDES_PX = range(200, 8193)
@@ -91,7 +78,7 @@ def _qt_application() -> ModuleType:
     try:
         from aisim_gui.ui.shell import application
     except ImportError as error:
-        from aisim_gui.cli.system_libraries import advice_on
+        from aisim_gui.ui.system_libraries import advice_on
 
         raise SystemExit(f"aisim: {advice_on(str(error))}") from None
     return application

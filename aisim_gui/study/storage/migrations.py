@@ -8,6 +8,7 @@ import yaml
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.open_system import OpenSystem
 from aisim_gui.design.workload_source import SourcedWorkload, StepSource, fitted
+from aisim_gui.experiments.operator_query import OperatorQuery
 from aisim_gui.llm.saved_step import edits_between
 from aisim_gui.llm.step_run import StepRun
 from aisim_gui.spec.core.errors import InputError
@@ -15,7 +16,6 @@ from aisim_gui.spec.files.text import decode_text, encode_like
 from aisim_gui.spec.step_settings import GraphSettings
 from aisim_gui.spec.system import with_figures
 from aisim_gui.spec.workload.workload import Workload
-from aisim_gui.viewmodel.operators import OperatorQuery
 
 
 def with_blanks_as_null(content: bytes, file: str) -> bytes:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from aisim_gui.viewmodel.operators import OperatorQuery, Stage
+from aisim_gui.experiments.operator_query import OperatorQuery, Stage
 
 Colouring = Literal["load", "latency", "difference"]
 

@@ -11,6 +11,7 @@ from aisim_gui.design.design import MAX_EDITABLE_BYTES, Design
 from aisim_gui.design.named_inputs import NamedInputs
 from aisim_gui.design.workload_source import FileSource, SourcedWorkload, StepSource
 from aisim_gui.experiments.kept_run import KeptRun
+from aisim_gui.experiments.operator_query import OperatorQuery
 from aisim_gui.experiments.sweeps.sweep import Axis, Sweep
 from aisim_gui.formats.importers import import_topology
 from aisim_gui.operators.tables.input_files import TABLES_FOLDER, packed_system
@@ -38,7 +39,6 @@ from aisim_gui.study.storage.manifest import (
     StoredWorkload,
 )
 from aisim_gui.study.storage.views import Views
-from aisim_gui.viewmodel.operators import OperatorQuery
 from aisim_gui.workers.fingerprint import build_fingerprint
 
 

@@ -1,7 +1,9 @@
-"""The canvas: the session's chip, with pointing, selecting and aiming."""
+"""The canvas: the open chip, with hovering, selecting and picking the ends of a route."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
@@ -13,7 +15,9 @@ from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.topology.topology import FAMILY_OF_KIND
-from aisim_gui.study.session import Session
+from aisim_gui.study.runs.controller import RunController
+from aisim_gui.study.selection import Selection
+from aisim_gui.study.storage.views import Views
 from aisim_gui.ui.canvas import overlays
 from aisim_gui.ui.canvas.item import FloorplanItem
 from aisim_gui.ui.canvas.lighting import Lit
@@ -23,10 +27,13 @@ from aisim_gui.ui.canvas.tint import paint_failures, ramp_of
 from aisim_gui.ui.canvas.traffic import TrafficPainter
 from aisim_gui.ui.canvas.viewport import Viewport
 from aisim_gui.ui.widgets.basic import once_settled, tooltip
+from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.colour_mode import ColourMode
 from aisim_gui.viewmodel.inspector.descriptions import describe_group, describe_place
 from aisim_gui.viewmodel.route_preview import RoutePreview
+
+_ZOOM_STEP = 1.4
 
 
 @dataclass(frozen=True)
@@ -41,12 +48,19 @@ class Hit:
 class Canvas(Viewport):
     inject_requested = Signal()
 
-    def __init__(self, session: Session, aim: RoutePreview, tinting: ColourMode, theme: Theme) -> None:
+    def __init__(
+        self,
+        runs: RunController,
+        selection: Selection,
+        route_preview: RoutePreview,
+        colour_mode: ColourMode,
+        theme: Theme,
+    ) -> None:
         super().__init__()
-        self._tinting = tinting
+        self._colour_mode = colour_mode
         self._traffic: TrafficPainter | None = None
         self.moment: Moment | None = None
-        self._session, self._aim, self._theme = session, aim, theme
+        self._runs, self._selection, self._route_preview, self._theme = runs, selection, route_preview, theme
         self._hovered = Hit()
         self._pressed_at: QPointF | None = None
         self._passed: Ints = np.zeros(0, dtype=np.int64)  # by the selected transaction
@@ -63,16 +77,16 @@ class Canvas(Viewport):
         self.setAccessibleName("Chip")
         self.setAcceptDrops(False)  # the window takes them
         self.setBackground(theme.canvas)
-        session.runs.chip_changed.connect(self._show_chip)
-        session.runs.result_changed.connect(self._show_loads)
-        session.runs.result_changed.connect(self._show_selection)
-        session.selection.window_changed.connect(once_settled(self, self._show_loads))
-        session.selection.changed.connect(self._show_selection)
-        session.selection.playhead_changed.connect(self._show_loads)
-        tinting.changed.connect(self._show_loads)
-        session.runs.result_changed.connect(lambda: setattr(self, "_traffic", None))
-        aim.ends_changed.connect(self.item.update)
-        aim.preview_changed.connect(self._light)
+        self._runs.chip_changed.connect(self._show_chip)
+        self._runs.result_changed.connect(self._show_loads)
+        self._runs.result_changed.connect(self._show_selection)
+        self._selection.window_changed.connect(once_settled(self, self._show_loads))
+        self._selection.changed.connect(self._show_selection)
+        self._selection.playhead_changed.connect(self._show_loads)
+        colour_mode.changed.connect(self._show_loads)
+        self._runs.result_changed.connect(lambda: setattr(self, "_traffic", None))
+        route_preview.ends_changed.connect(self.item.update)
+        route_preview.preview_changed.connect(self._light)
         self._show_chip()
         self._show_selection()
 
@@ -83,11 +97,37 @@ class Canvas(Viewport):
             self.item.set_plan(self.plan, theme)
             self._show_loads()
 
+    def commands(self) -> Iterator[Command]:
+        def has_chip() -> bool:
+            return self._runs.chip is not None
+
+        yield Command("whole", "Whole chip", "Ctrl+0", lambda: self.drill_to(ROOT), has_chip)
+        yield Command("drill-in", "Drill in to the selection", "Ctrl+Down", self.reveal_selection, has_chip)
+        yield Command("drill-out", "Drill out", "Backspace; Ctrl+Up", self.drill_out, has_chip)
+        yield Command("zoom-in", "Zoom in", "Ctrl++; Ctrl+=", partial(self.zoom, _ZOOM_STEP), has_chip)
+        yield Command("zoom-out", "Zoom out", "Ctrl+-", partial(self.zoom, 1 / _ZOOM_STEP), has_chip)
+        yield Command("deselect", "Select nothing", "Esc", self.deselect)
+
+    def save_view(self) -> dict[str, Any]:
+        return {"focus": chip.floorplan.names[self.focus]} if (chip := self._runs.chip) else {}
+
+    def restore_view(self, views: Views) -> None:
+        if chip := self._runs.chip:
+            self.drill_to(chip.floorplan.group_named.get(views.focus, ROOT), fly=False)
+
+    def deselect(self) -> None:
+        """Drop the route preview and the selection, end playback, and take the keyboard focus."""
+        self._route_preview.set_ends()
+        self._route_preview.show(None)
+        self._selection.set_playhead(None)
+        self._selection.select()
+        self.setFocus()
+
     def reveal_selection(self) -> None:
         """Drill to where the selected thing can be seen."""
         if self.plan is None:
             return
-        chip, selection = self.plan.chip, self._session.selection
+        chip, selection = self.plan.chip, self._selection
         if selection.group is not None:
             self.drill_to(chip.floorplan.group_named[selection.group])
             return
@@ -140,14 +180,14 @@ class Canvas(Viewport):
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if self.plan is None or event.button() != Qt.MouseButton.LeftButton:
             return
-        self._aim.set_ends()
+        self._route_preview.set_ends()
         block = self.plan.block_at(self.camera(), event.position().x(), event.position().y())
         plan = self.plan.chip.floorplan
         here = plan.ancestry(self.focus)
         deeper = [inner for inner in plan.ancestry(block or ROOT) if inner not in here and plan.child_count[inner]]
         if deeper:
             self.drill_to(deeper[0])
-            self._session.selection.select(group=plan.names[deeper[0]])
+            self._selection.select(group=plan.names[deeper[0]])
         elif block is None or (block in here and block != self.focus):
             self.drill_out()
 
@@ -160,7 +200,9 @@ class Canvas(Viewport):
         self.viewport().setCursor(
             Qt.CursorShape.PointingHandCursor if hit.solid or hit.hop else Qt.CursorShape.ArrowCursor
         )
-        self._aim.point_at(self.plan.chip.stand_in(hit.block, as_target=True) if hit.solid and hit.block else None)
+        self._route_preview.point_at(
+            self.plan.chip.stand_in(hit.block, as_target=True) if hit.solid and hit.block else None
+        )
         self.item.update()
 
     def leaveEvent(self, event: QEvent) -> None:
@@ -184,15 +226,15 @@ class Canvas(Viewport):
         return bool(super().viewportEvent(event))
 
     def tooltip_at(self, point: QPointF) -> str:
-        hit, session = self.hit_at(point), self._session
-        if self.plan is None or hit == Hit() or (self._aim.seeking and not self.item.tint):
+        hit = self.hit_at(point)
+        if self.plan is None or hit == Hit() or (self._route_preview.seeking and not self.item.tint):
             return ""
         place = hit.hop if hit.block is None else int(self.plan.floorplan.place[hit.block])
         if place is None or place < 0:
-            about = describe_group(self.plan.chip, session.runs.result, hit.block or ROOT)
+            about = describe_group(self.plan.chip, self._runs.result, hit.block or ROOT)
             facts, hint = about.sections.get("In this run", []), "Double-click to drill in"
         else:
-            about = describe_place(self.plan.chip, session.runs.result, place, session.selection.window_ns)
+            about = describe_place(self.plan.chip, self._runs.result, place, self._selection.window_ns)
             facts, hint = [fact for section in about.sections.values() for fact in section if fact.value], ""
             if (tint := self.item.tint) and not np.isnan(value_ns := tint.value_ns[place]):
                 way = (" faster" if value_ns < 0 else " slower") * tint.diverges
@@ -206,25 +248,25 @@ class Canvas(Viewport):
     def _click(self, hit: Hit) -> None:
         if self.plan is None:
             return
-        selection = self._session.selection
-        if hit.solid and hit.block and self._tinting.colouring != "latency":
-            self._aim.pick(self.plan.chip.stand_in(hit.block, as_target=self._aim.seeking))
+        selection = self._selection
+        if hit.solid and hit.block and self._colour_mode.colouring != "latency":
+            self._route_preview.pick(self.plan.chip.stand_in(hit.block, as_target=self._route_preview.seeking))
         else:
-            self._aim.set_ends()
+            self._route_preview.set_ends()
         if hit.block is None:
             selection.select(place=hit.hop)
         else:
             selection.select(**self.plan.chip.subject_of(hit.block))
 
     def _show_chip(self) -> None:
-        if (chip := self._session.runs.chip) is None:
+        if (chip := self._runs.chip) is None:
             return
         same_file = self.plan is not None and self.plan.chip.path == chip.path and self.plan.chip.gpus == chip.gpus
         self._hovered, self._passed = Hit(), self._passed[:0]
-        self._aim.show(None)
+        self._route_preview.show(None)
         self.item.light(None)
         self.item.tint = None
-        self._aim.set_ends()
+        self._route_preview.set_ends()
         present = {FAMILY_OF_KIND[kind] for kind in chip.fabric.nodes_of_kind}
         self._families = [family for family in self._theme.families if family in present]
         if (plan := self.plan) and plan.floorplan.identity == chip.floorplan.identity:
@@ -235,9 +277,9 @@ class Canvas(Viewport):
         self._show_loads()
 
     def _show_loads(self) -> None:
-        if self.plan is None or self.plan.chip is not self._session.runs.chip:
+        if self.plan is None or self.plan.chip is not self._runs.chip:
             return
-        result, selection, tint = self._session.runs.result, self._session.selection, self._tinting.tint
+        result, selection, tint = self._runs.result, self._selection, self._colour_mode.tint
         window_ns, self.moment = selection.window_ns, None
         if result and (at_ns := selection.playhead_ns) is not None:
             window_ns, self.moment, tint = (at_ns, at_ns + result.extent_ns * 1e-6), moment_of(result, at_ns), None
@@ -248,19 +290,19 @@ class Canvas(Viewport):
         self._place_minimap()
 
     def _show_selection(self) -> None:
-        result, selection = self._session.runs.result, self._session.selection
+        result, selection = self._runs.result, self._selection
         self._passed = self._passed[:0]
         if result and selection.transaction in result.position_of:
             self._passed = result.places_of(result.position_of[selection.transaction])
-            self._aim.set_ends()
+            self._route_preview.set_ends()
         elif result and selection.several:
             self._passed = result.among(selection.several[1])[0]
-            self._aim.set_ends()
+            self._route_preview.set_ends()
         self._light()
 
     def _light(self) -> None:
-        places = self._aim.preview.places if self._aim.preview else self._passed
-        is_current = self.plan is not None and self.plan.chip is self._session.runs.chip
+        places = self._route_preview.preview.places if self._route_preview.preview else self._passed
+        is_current = self.plan is not None and self.plan.chip is self._runs.chip
         self.item.light(Lit(self.plan, places) if self.plan and is_current and len(places) else None)
 
     def _place_minimap(self) -> None:
@@ -273,7 +315,7 @@ class Canvas(Viewport):
 
     def _paint_overlays(self, painter: QPainter, sight: Sight) -> None:
         assert self.plan is not None
-        plan, theme, aim, selection = self.plan, self._theme, self._aim, self._session.selection
+        plan, theme, route, selection = self.plan, self._theme, self._route_preview, self._selection
         view = QRectF(0, 0, sight.camera.width_px, sight.camera.height_px)
         for hop in (self._hovered.hop, selection.place):
             if hop is not None and not plan.chip.fabric.is_node(hop):
@@ -288,20 +330,20 @@ class Canvas(Viewport):
         if selected:
             overlays.paint_outline(painter, overlays.block_box(plan, sight, selected), theme.accent, 2.2)
         paint_failures(painter, plan, sight, theme)
-        if self.moment and (result := self._session.runs.result):
+        if self.moment and (result := self._runs.result):
             self._traffic = self._traffic or TrafficPainter(plan, result)
             self._traffic.paint(painter, sight, self.moment, theme)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for tag, node in zip(aim.tags, (aim.source, aim.target), strict=True):
+        for tag, node in zip(route.tags, (route.source, route.target), strict=True):
             if node is not None:
                 overlays.paint_tag(
                     painter, overlays.block_box(plan, sight, int(plan.floorplan.block_of_node[node])), tag, theme
                 )
-        if aim.preview:
-            overlays.paint_prompt(painter, view, theme, aim.preview.headline, aim.preview.parts, "Enter injects")
+        if route.preview:
+            overlays.paint_prompt(painter, view, theme, route.preview.headline, route.preview.parts, "Enter injects")
         elif tint := self.item.tint:
             overlays.paint_legend(painter, view, theme, (tint.title, tint.low, tint.high), ramp_of(tint, theme), ())
-        elif aim.seeking and not self.moment:
+        elif route.seeking and not self.moment:
             overlays.paint_prompt(painter, view, theme, "Point at a target", "", "Esc cancels")
         else:
             title = (

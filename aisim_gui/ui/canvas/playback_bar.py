@@ -1,14 +1,20 @@
 """The bar under the chip: playing the run back, and what the chip's colours mean."""
 
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
 from PySide6.QtCore import QElapsedTimer, QSize, Qt, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QComboBox, QFrame, QHBoxLayout, QSlider, QToolButton
 
 from aisim_gui.analysis.timeline.playback import next_event_ns
 from aisim_gui.spec.core.units import format_time
-from aisim_gui.study.session import Session
-from aisim_gui.study.storage.views import Colouring
+from aisim_gui.study.runs.controller import RunController
+from aisim_gui.study.selection import Selection
+from aisim_gui.study.storage.views import Colouring, Views
 from aisim_gui.ui.widgets.basic import text_label
+from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.styling import ICONS
 from aisim_gui.viewmodel.colour_mode import ColourMode
 
@@ -21,9 +27,9 @@ _COLOURINGS: dict[Colouring, str] = {"load": "Load", "latency": "Latency from he
 
 
 class PlaybackBar(QFrame):
-    def __init__(self, session: Session, tinting: ColourMode) -> None:
+    def __init__(self, runs: RunController, selection: Selection, colour_mode: ColourMode) -> None:
         super().__init__()
-        self._session, self._selection, self._tinting = session, session.selection, tinting
+        self._runs, self._selection, self._colour_mode = runs, selection, colour_mode
         self._timer, self._clock = QTimer(self, interval=_FRAME_MS), QElapsedTimer()
         self.back, self.play_button = _button("step_back", "Step back (,)"), _button("play", "Play or pause (Space)")
         self.on, self.stop_button = _button("step_on", "Step on (.)"), _button("stop", "End playback")
@@ -64,10 +70,35 @@ class PlaybackBar(QFrame):
     def playing(self) -> bool:
         return self._timer.isActive()
 
+    def commands(self) -> Iterator[Command]:
+        def has_run() -> bool:
+            return self._runs.result is not None
+
+        def shows_latency() -> bool:
+            return self._colour_mode.colouring == "latency"
+
+        yield Command("play", "Play or pause", "Space", self.toggle, has_run)
+        yield Command("step-on", "Step on", ".", partial(self.step, True), has_run)
+        yield Command("step-back", "Step back", ",", partial(self.step, False), has_run)
+        yield Command(
+            "latency-from-here",
+            "Latency from here",
+            "L",
+            lambda: self._colour_mode.choose("load" if shows_latency() else "latency"),
+            lambda: self._runs.chip,
+            shows_latency,
+        )
+
+    def save_view(self) -> dict[str, Any]:
+        return {"colouring": self._colour_mode.colouring}
+
+    def restore_view(self, views: Views) -> None:
+        self._colour_mode.choose(views.colouring)
+
     def toggle(self) -> None:
         if self.playing:
             self._timer.stop()
-        elif (result := self._session.runs.result) and result.makespan_ns:
+        elif (result := self._runs.result) and result.makespan_ns:
             if (at_ns := self._selection.playhead_ns) is None or at_ns >= result.makespan_ns:
                 self._selection.set_playhead((self._selection.window_ns or (0.0,))[0])
             self._clock.start()
@@ -76,7 +107,7 @@ class PlaybackBar(QFrame):
 
     def step(self, forward: bool) -> None:
         self._timer.stop()
-        if result := self._session.runs.result:
+        if result := self._runs.result:
             self._selection.set_playhead(next_event_ns(result, self._selection.playhead_ns or 0.0, forward))
         self._show()
 
@@ -90,17 +121,17 @@ class PlaybackBar(QFrame):
         self.back.clicked.connect(lambda: self.step(forward=False))
         self.on.clicked.connect(lambda: self.step(forward=True))
         self.scrubber.actionTriggered.connect(self._scrub)
-        self.colouring.activated.connect(lambda row: self._tinting.choose(list(_COLOURINGS)[row]))
-        self._session.runs.result_changed.connect(self.stop)
-        for event in (self._selection.playhead_changed, self._session.runs.result_changed, self._tinting.changed):
+        self.colouring.activated.connect(lambda row: self._colour_mode.choose(list(_COLOURINGS)[row]))
+        self._runs.result_changed.connect(self.stop)
+        for event in (self._selection.playhead_changed, self._runs.result_changed, self._colour_mode.changed):
             event.connect(self._show)
 
     def _scrub(self) -> None:
-        if result := self._session.runs.result:
+        if result := self._runs.result:
             self._selection.set_playhead(self.scrubber.sliderPosition() / _NOTCHES * result.makespan_ns)
 
     def _advance(self) -> None:
-        if (result := self._session.runs.result) and (at_ns := self._selection.playhead_ns) is not None:
+        if (result := self._runs.result) and (at_ns := self._selection.playhead_ns) is not None:
             begin_ns, end_ns = self._selection.window_ns or (0.0, result.makespan_ns)
             at_ns += (end_ns - begin_ns) * _SPEEDS[self.speed.currentIndex()] * self._clock.restart() / _VIEW_MS
             if at_ns >= result.makespan_ns:
@@ -110,14 +141,14 @@ class PlaybackBar(QFrame):
     def _show(self) -> None:
         at_ns, makespan_ns = (
             self._selection.playhead_ns,
-            self._session.runs.result.makespan_ns if self._session.runs.result else 0,
+            self._runs.result.makespan_ns if self._runs.result else 0,
         )
         if at_ns is None:
             self._timer.stop()
         self.play_button.setIcon(self._icons[self.playing])
         self.time.setText(format_time(at_ns or 0, 4))
         self.scrubber.setValue(round(min((at_ns or 0) / (makespan_ns or 1), 1) * _NOTCHES))
-        self.colouring.setCurrentText(_COLOURINGS[self._tinting.colouring])
+        self.colouring.setCurrentText(_COLOURINGS[self._colour_mode.colouring])
         self.stop_button.setEnabled(at_ns is not None)
         for widget in (self.back, self.play_button, self.on, self.scrubber):
             widget.setEnabled(makespan_ns > 0)

@@ -1,7 +1,7 @@
 """Small forms that change the chip: a figure, a new node, a new link. A mistake shows in the form."""
 
-from collections.abc import Callable, Sequence
-from typing import get_args
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
@@ -9,11 +9,15 @@ from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout,
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.editable_parameters import ROUTING, glob_like, keys_at, scopes_at, value_at
 from aisim_gui.spec.core.errors import Problem
+from aisim_gui.spec.topology.kinds import NODE_KINDS
 from aisim_gui.spec.topology.overrides import ADD, PARAMETERS
 from aisim_gui.spec.topology.parameter_text import unit_of
-from aisim_gui.spec.topology.topology import Kind, Routing
-from aisim_gui.study.session import Session
+from aisim_gui.spec.topology.topology import Routing
+from aisim_gui.study.document.document import Document
+from aisim_gui.study.runs.controller import RunController
+from aisim_gui.study.selection import Selection
 from aisim_gui.ui.widgets.basic import text_label
+from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.viewmodel.route_preview import RoutePreview
 
 _GLOB = "All that match a glob"
@@ -29,13 +33,13 @@ class ChangeForm(QDialog):
     def __init__(
         self,
         parent: QWidget,
-        session: Session,
+        document: Document,
         title: str,
         fields: dict[str, QWidget],
         changes: Callable[[], list[str]],
     ) -> None:
         super().__init__(parent)
-        self._session, self._changes, self.fields = session, changes, fields
+        self._document, self._changes, self.fields = document, changes, fields
         self._is_waiting = False
         self.problem = text_label(role="error", wrap=True)
         self.setWindowTitle(title)
@@ -52,13 +56,13 @@ class ChangeForm(QDialog):
         self.rows.addRow(self.problem)
         self.rows.addRow(buttons)
         self.problem.hide()
-        session.document.design_changed.connect(self._close_if_applied)
-        self.finished.connect(self._let_go)
+        self._document.design_changed.connect(self._close_if_applied)
+        self.finished.connect(self._disconnect)
         self.open()
 
     def _apply(self) -> None:
         self._is_waiting = True
-        self._session.document.set(*self._changes(), refused=self._refuse)
+        self._document.set(*self._changes(), refused=self._refuse)
 
     def _refuse(self, problems: Sequence[Problem]) -> None:
         if self._is_waiting:
@@ -70,38 +74,56 @@ class ChangeForm(QDialog):
         if self._is_waiting:
             self.accept()
 
-    def _let_go(self) -> None:
+    def _disconnect(self) -> None:
         self._is_waiting = False
-        self._session.document.design_changed.disconnect(self._close_if_applied)
+        self._document.design_changed.disconnect(self._close_if_applied)
 
 
 class ChipChanges:
     """The commands that change whatever is selected. `form` is the one last shown."""
 
-    def __init__(self, parent: QWidget, session: Session, aim: RoutePreview) -> None:
-        self._parent, self._session, self._aim = parent, session, aim
+    def __init__(
+        self,
+        parent: QWidget,
+        document: Document,
+        runs: RunController,
+        selection: Selection,
+        route_preview: RoutePreview,
+    ) -> None:
+        self._parent, self._document, self._runs = parent, document, runs
+        self._selection, self._route_preview = selection, route_preview
         self.form: ChangeForm | None = None
 
+    def commands(self) -> Iterator[Command]:
+        has_chip, has_place = (lambda: self._runs.chip), (lambda: self._selection.place is not None)
+        yield Command("edit-figure", "Edit a figure…", "F2", self.edit_figure, has_place)
+        yield Command("add-node", "Add a node…", "", self.add_node, has_chip)
+        yield Command("add-link", "Add a link…", "", self.add_link, has_chip)
+        yield Command("fail", "Fail the link or node", "", partial(self.set_flag, "failed"), has_place)
+        yield Command("remove-part", "Remove the link or node", "", partial(self.set_flag, "removed"), has_place)
+
     def edit_figure(self, key: str | None = None) -> None:
-        if (chip := self._session.runs.chip) and key == ROUTING:
-            self.form = _choose_routing(self._parent, self._session, chip)
-        elif chip and (place := self._session.selection.place) is not None:
-            self.form = _edit_figure(self._parent, self._session, chip, place, key)
+        if (chip := self._runs.chip) and key == ROUTING:
+            self.form = _choose_routing(self._parent, self._document, chip)
+        elif chip and (place := self._selection.place) is not None:
+            self.form = _edit_figure(self._parent, self._document, chip, place, key)
 
     def add_link(self) -> None:
-        if chip := self._session.runs.chip:
-            self.form = _add_link(self._parent, self._session, chip, self._aim)
+        if chip := self._runs.chip:
+            source, target = self._route_preview.source, self._route_preview.target
+            ends = self._selection.place if source is None else source, target
+            self.form = _add_link(self._parent, self._document, chip, ends)
 
     def add_node(self) -> None:
-        if chip := self._session.runs.chip:
-            self.form = _add_node(self._parent, self._session, chip)
+        if chip := self._runs.chip:
+            self.form = _add_node(self._parent, self._document, chip, self._selection.place)
 
     def set_flag(self, key: str) -> None:
-        if (chip := self._session.runs.chip) and (place := self._session.selection.place) is not None:
-            self._session.document.set(f"{chip.fabric.names[place]}:{key}=true")
+        if (chip := self._runs.chip) and (place := self._selection.place) is not None:
+            self._document.set(f"{chip.fabric.names[place]}:{key}=true")
 
 
-def _edit_figure(parent: QWidget, session: Session, chip: Chip, place: int, key: str | None = None) -> ChangeForm:
+def _edit_figure(parent: QWidget, document: Document, chip: Chip, place: int, key: str | None = None) -> ChangeForm:
     figure, value, scope, glob = QComboBox(), QLineEdit(), QComboBox(), QLineEdit(glob_like(chip.fabric.names[place]))
     figure.addItems(keys_at(chip, place))
     figure.setCurrentText(key or "")
@@ -120,7 +142,7 @@ def _edit_figure(parent: QWidget, session: Session, chip: Chip, place: int, key:
             scope.addItem(label, target)
 
     fields: dict[str, QWidget] = {"Figure": figure, "Value": value, "For": scope, "Glob": glob}
-    form = ChangeForm(parent, session, chip.fabric.label(place), fields, changes)
+    form = ChangeForm(parent, document, chip.fabric.label(place), fields, changes)
     scope.currentTextChanged.connect(lambda text: form.rows.setRowVisible(glob, text == _GLOB))
     figure.currentIndexChanged.connect(show_figure)
     show_figure()
@@ -128,17 +150,16 @@ def _edit_figure(parent: QWidget, session: Session, chip: Chip, place: int, key:
     return form
 
 
-def _choose_routing(parent: QWidget, session: Session, chip: Chip) -> ChangeForm:
+def _choose_routing(parent: QWidget, document: Document, chip: Chip) -> ChangeForm:
     policy, meaning = QComboBox(), text_label(_POLICIES[chip.topology.routing], "muted", wrap=True)
     policy.addItems(list(_POLICIES))
     policy.setCurrentText(chip.topology.routing)
     policy.currentTextChanged.connect(lambda name: meaning.setText(_POLICIES[name]))
     fields: dict[str, QWidget] = {"Policy": policy, "": meaning}
-    return ChangeForm(parent, session, "Routing", fields, lambda: [f"{ROUTING}={policy.currentText()}"])
+    return ChangeForm(parent, document, "Routing", fields, lambda: [f"{ROUTING}={policy.currentText()}"])
 
 
-def _add_link(parent: QWidget, session: Session, chip: Chip, aim: RoutePreview) -> ChangeForm:
-    ends = (session.selection.place if aim.source is None else aim.source), aim.target
+def _add_link(parent: QWidget, document: Document, chip: Chip, ends: tuple[int | None, int | None]) -> ChangeForm:
     src, dst = (
         QLineEdit(chip.fabric.names[end] if end is not None and chip.fabric.is_node(end) else "") for end in ends
     )
@@ -152,16 +173,15 @@ def _add_link(parent: QWidget, session: Session, chip: Chip, aim: RoutePreview) 
         ]
 
     return ChangeForm(
-        parent, session, "Add a link", {"From": src, "To": dst, "Bandwidth": bandwidth, "Latency": latency}, changes
+        parent, document, "Add a link", {"From": src, "To": dst, "Bandwidth": bandwidth, "Latency": latency}, changes
     )
 
 
-def _add_node(parent: QWidget, session: Session, chip: Chip) -> ChangeForm:
-    place = session.selection.place
+def _add_node(parent: QWidget, document: Document, chip: Chip, place: int | None) -> ChangeForm:
     near = chip.fabric.names[place] if place is not None and chip.fabric.is_node(place) else ""
     name, kind = QLineEdit("".join(near.rpartition(".")[:2]) + "new"), QComboBox()
     neighbour, bandwidth = QLineEdit(near, placeholderText="nothing"), QLineEdit("64 GB/s")
-    kind.addItems(get_args(Kind))
+    kind.addItems(list(NODE_KINDS))
 
     def changes() -> list[str]:
         new, other = name.text().strip(), neighbour.text().strip()
@@ -171,4 +191,4 @@ def _add_node(parent: QWidget, session: Session, chip: Chip) -> ChangeForm:
         ]
 
     fields: dict[str, QWidget] = {"Id": name, "Kind": kind, "Linked to": neighbour, "Link's bandwidth": bandwidth}
-    return ChangeForm(parent, session, "Add a node", fields, changes)
+    return ChangeForm(parent, document, "Add a node", fields, changes)

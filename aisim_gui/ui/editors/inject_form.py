@@ -1,6 +1,7 @@
 """The form that injects any type of transaction, alone or as a pattern. Clicks on the canvas fill it in."""
 
 import glob
+from collections.abc import Iterator
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, QStringListModel, Qt, Signal
@@ -17,22 +18,38 @@ from PySide6.QtWidgets import (
 )
 
 from aisim_gui.spec.core.errors import InputError
-from aisim_gui.study.session import Session
+from aisim_gui.spec.topology.kinds import NODE_KINDS
+from aisim_gui.study.document.document import Document
+from aisim_gui.study.runs.controller import RunController
+from aisim_gui.study.selection import Selection
 from aisim_gui.ui.widgets.basic import text_label, tooltip
-from aisim_gui.viewmodel.inject_fields import FIELDS, PATTERNS, TYPES, entry_keys, field_names, names_in, variants_of
+from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.viewmodel.route_preview import RoutePreview, preview_of
+from aisim_gui.viewmodel.workload.inject_fields import (
+    FIELDS,
+    PATTERNS,
+    TYPES,
+    entry_keys,
+    field_names,
+    names_in,
+    variants_of,
+)
 
 _WIDE_FIELDS = ("src", "dst", "pe", "operator", "hot", "ranks", "root")
 _MOST_OFFERED = 200
+# The nodes that a click adds to a collective: whole accelerators, and the senders of PEs.
+_RANK_KINDS = {name for name, kind in NODE_KINDS.items() if kind.is_accelerator or (kind.sends and kind.is_pe_part)}
 _TAGS = {"dma_read": ("reader", "from"), "memory_write": ("to", "to"), "memory_read": ("from", "from")}
 
 
 class InjectForm(QWidget):
     injected = Signal()
 
-    def __init__(self, session: Session, aim: RoutePreview) -> None:
+    def __init__(
+        self, document: Document, runs: RunController, selection: Selection, route_preview: RoutePreview
+    ) -> None:
         super().__init__()
-        self._session, self._aim = session, aim
+        self._document, self._runs, self._selection, self._route_preview = document, runs, selection, route_preview
         self.type = _choice(TYPES, "Type of transaction")
         self.pattern = _choice(PATTERNS, "Pattern or algorithm")
         self.fields = {name: QLineEdit(field.default) for name, field in FIELDS.items()}
@@ -56,18 +73,21 @@ class InjectForm(QWidget):
         self.type.currentIndexChanged.connect(self._show_variants)
         self.pattern.currentIndexChanged.connect(self._show_fields)
         self.button.clicked.connect(self.inject)
-        aim.ends_changed.connect(self._follow_aim)
+        route_preview.ends_changed.connect(self._follow_picks)
         self._floorplan: bytes | None = None  # whose nodes the fields name
-        session.selection.changed.connect(self._follow_selection)
-        session.runs.chip_changed.connect(self._follow_chip)
+        self._selection.changed.connect(self._follow_selection)
+        self._runs.chip_changed.connect(self._follow_chip)
         self._follow_chip()
         self._show_fields()
 
+    def commands(self) -> Iterator[Command]:
+        yield Command("inject", "Inject", "Ctrl+I", self.inject, lambda: self._runs.chip)
+
     def inject(self) -> None:
-        if self._session.runs.chip is None or (keys := self._show_preview()) is None:
+        if self._runs.chip is None or (keys := self._show_preview()) is None:
             return
         try:
-            self._session.document.add(keys)
+            self._document.add(keys)
         except InputError as error:
             self._say(_in_form_terms(error), "error")
         else:
@@ -135,34 +155,36 @@ class InjectForm(QWidget):
             self.fields[name].home(False)
             QWidget.setTabOrder(previous, previous := self.fields[name])
             cell += 2 if wide else 1
-        self._aim.tags = _TAGS.get(self.type.currentData(), ("from", "to"))
-        if self._aim.source is not None:
-            self._follow_aim()
+        self._route_preview.tags = _TAGS.get(self.type.currentData(), ("from", "to"))
+        if self._route_preview.source is not None:
+            self._follow_picks()
         self._follow_selection()
         self._show_preview()
 
     def _offer_names(self, text: str) -> None:
-        chip, words = self._session.runs.chip, text.lower().split()
+        chip, words = self._runs.chip, text.lower().split()
         names = chip.place_names.holding(words, _MOST_OFFERED) if chip and words else []
         self._node_names.setStringList([name for name in names if "->" not in name])
 
     def _follow_chip(self) -> None:
-        chip = self._session.runs.chip
+        chip = self._runs.chip
         before, self._floorplan = self._floorplan, chip.floorplan.identity if chip else None
         if before != self._floorplan:
             for name in ("src", "dst", "pe", "hot", "ranks", "root"):
                 self.fields[name].clear()
         self._show_preview()
-        self._aim.show(None)  # a collective needs no ends, and would light the chip unasked
+        self._route_preview.show(None)  # a collective needs no ends, and would light the chip unasked
 
-    def _follow_aim(self) -> None:
-        if (chip := self._session.runs.chip) is None:
+    def _follow_picks(self) -> None:
+        if (chip := self._runs.chip) is None:
             return
-        aim, shown = self._aim, self._shown_fields()
+        route_preview, shown = self._route_preview, self._shown_fields()
         if "ranks" in shown:  # a collective has no ends; its ranks come from the selection
-            aim.set_ends()
+            route_preview.set_ends()
             return
-        source, target = ("" if end is None else chip.fabric.names[end] for end in (aim.source, aim.target))
+        source, target = (
+            "" if end is None else chip.fabric.names[end] for end in (route_preview.source, route_preview.target)
+        )
         if "src" in shown and "dst" in shown:
             # The first click picks who acts, and a read is made by its destination.
             first, second = ("dst", "src") if self.type.currentData() == "dma_read" else ("src", "dst")
@@ -174,12 +196,12 @@ class InjectForm(QWidget):
         self._show_preview()
 
     def _follow_selection(self) -> None:
-        if self._session.selection.transaction is not None:
-            self._aim.show(None)  # the selected transaction's route takes over the canvas
+        if self._selection.transaction is not None:
+            self._route_preview.show(None)  # the selected transaction's route takes over the canvas
             return
-        if (chip := self._session.runs.chip) is None or (name := self._shown_fields()[0]) not in ("pe", "ranks"):
+        if (chip := self._runs.chip) is None or (name := self._shown_fields()[0]) not in ("pe", "ranks"):
             return
-        selection, field = self._session.selection, self.fields[name]
+        selection, field = self._selection, self.fields[name]
         if self.isHidden() or not (selection.group or selection.place is not None):
             return
         if selection.group:
@@ -188,7 +210,7 @@ class InjectForm(QWidget):
             node = chip.fabric.nodes[selection.place]
             if name == "pe":
                 field.setText(node.id)
-            elif node.spec.kind in ("gpu", "pe_dma"):
+            elif node.spec.kind in _RANK_KINDS:
                 earlier = [rank for rank in names_in(field.text()) if rank in chip.topology.nodes]
                 field.setText(", ".join(dict.fromkeys([*earlier, node.id])))
         self._show_preview()
@@ -197,9 +219,7 @@ class InjectForm(QWidget):
         """Say what the form would inject, or what is wrong with it. Gives the entry's keys if it can run."""
         texts = {name: self.fields[name].text() for name in self._shown_fields()}
         keys, preview = None, None
-        if self._session.runs.chip is None or not all(
-            texts[name].strip() for name in texts.keys() & {"src", "dst", "pe"}
-        ):
+        if self._runs.chip is None or not all(texts[name].strip() for name in texts.keys() & {"src", "dst", "pe"}):
             picking = "Click a PE or a group" if "pe" in texts else "Click a source, point at a target"
             self._say(
                 f"{picking if len(texts.keys() & {'src', 'dst'}) != 1 else 'Click a memory'}, and press Enter.", "muted"
@@ -207,12 +227,12 @@ class InjectForm(QWidget):
         else:
             try:
                 entry = entry_keys(self.type.currentData(), self.pattern.currentData(), texts)
-                preview, keys = preview_of(self._session.runs.chip, entry), entry
+                preview, keys = preview_of(self._runs.chip, entry), entry
                 self._say(preview.headline, "")
             except InputError as error:
                 self._say(_in_form_terms(error), "error")
         self.button.setEnabled(keys is not None)
-        self._aim.show(preview)
+        self._route_preview.show(preview)
         return keys
 
     def _say(self, text: str, role: str) -> None:

@@ -10,7 +10,8 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QTextBrowser
 
 from aisim_gui.analysis.explanations.sentences import Mention, verdict_and_rest
-from aisim_gui.study.session import Session
+from aisim_gui.study.runs.controller import RunController
+from aisim_gui.study.selection import Selection
 from aisim_gui.ui.widgets.basic import once_settled
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.inspector.descriptions import describe
@@ -24,9 +25,9 @@ class Inspector(QTextBrowser):
     place_chosen = Signal()
     figure_chosen, command_chosen = Signal(str), Signal(str)
 
-    def __init__(self, session: Session, theme: Theme) -> None:
+    def __init__(self, runs: RunController, selection: Selection, theme: Theme) -> None:
         super().__init__()
-        self._session, self._theme = session, theme
+        self._runs, self._selection, self._theme = runs, selection, theme
         self._links: list[Callable[[], object]] = []  # a link is a position here, so no name is ever read as a URL
         self.setOpenLinks(False)
         self.setAccessibleName("Inspector")
@@ -39,9 +40,9 @@ class Inspector(QTextBrowser):
         # A run and its selection arrive together, and one page does for both.
         self._refresh_soon = QTimer(self, singleShot=True, interval=0)
         self._refresh_soon.timeout.connect(self._refresh)
-        for event in (session.selection.changed, session.runs.result_changed):
+        for event in (self._selection.changed, self._runs.result_changed):
             event.connect(self._refresh_soon.start)
-        session.selection.window_changed.connect(once_settled(self, self._refresh))
+        self._selection.window_changed.connect(once_settled(self, self._refresh))
 
     def set_theme(self, theme: Theme) -> None:
         self._theme = theme
@@ -53,15 +54,14 @@ class Inspector(QTextBrowser):
         self._refresh()
 
     def _refresh(self) -> None:
-        session = self._session
-        if session.runs.chip is None:
+        if self._runs.chip is None:
             self.setPlainText("Open a topology to see its figures here.")
         else:
-            why = session.runs.latest.why if session.runs.latest else ()
-            self.setHtml(self._page(describe(session.runs.chip, session.runs.result, session.selection, why)))
+            why = self._runs.latest.why if self._runs.latest else ()
+            self.setHtml(self._page(describe(self._runs.chip, self._runs.result, self._selection, why)))
 
     def _select(self, place: int | None, transaction: str | None) -> None:
-        self._session.selection.select(place=place, transaction=None if place is not None else transaction)
+        self._selection.select(place=place, transaction=None if place is not None else transaction)
         self.place_chosen.emit()
 
     def _link(self, text: str, act: Callable[[], object]) -> str:

@@ -11,7 +11,8 @@ from aisim_gui.design.chip import Chip
 from aisim_gui.design.library import library
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.core.columns import Ints
-from aisim_gui.study.session import Session
+from aisim_gui.study.runs.controller import RunController
+from aisim_gui.study.selection import Selection
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.styling import ui_font
 
@@ -98,35 +99,35 @@ class _Blocks(QAbstractItemModel):
 class HierarchyTree(QTreeView):
     chosen = Signal()
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, runs: RunController, selection: Selection) -> None:
         super().__init__()
-        self._session = session
+        self._runs, self._selection = runs, selection
         self._blocks: _Blocks | None = None
         self._following = False
         self.setHeaderHidden(True)
         self.setUniformRowHeights(True)
         self.setIndentation(14)
         self.setAccessibleName("Hierarchy")
-        session.runs.chip_changed.connect(self._show_chip)
-        session.selection.changed.connect(self._follow_selection)
+        self._runs.chip_changed.connect(self._show_chip)
+        self._selection.changed.connect(self._follow_selection)
         self._show_chip()
         self._follow_selection()
 
     def currentChanged(self, current: Index, previous: Index) -> None:
         super().currentChanged(current, previous)
         # Qt also makes the first row current when the tree gains the focus, without selecting it.
-        if self._following or not current.isValid() or self._session.runs.chip is None:
+        if self._following or not current.isValid() or self._runs.chip is None:
             return
         if previous.isValid() or self.selectionModel().isSelected(current):
             self._choose(current)
 
     def _choose(self, index: Index) -> None:
-        if self._session.runs.chip and self._blocks and (block := self._blocks.block_at(index)) is not None:
-            self._session.selection.select(**self._session.runs.chip.subject_of(block))
+        if self._runs.chip and self._blocks and (block := self._blocks.block_at(index)) is not None:
+            self._selection.select(**self._runs.chip.subject_of(block))
             self.chosen.emit()
 
     def _show_chip(self) -> None:
-        if (chip := self._session.runs.chip) is None:
+        if (chip := self._runs.chip) is None:
             return
         if self._blocks and self._blocks.chip.floorplan.identity == chip.floorplan.identity:
             self._blocks.chip = chip  # and what the user has opened stays open
@@ -145,7 +146,7 @@ class HierarchyTree(QTreeView):
             self.expand(self._blocks.index_of(top[0]))
 
     def _follow_selection(self) -> None:
-        chip, selection = self._session.runs.chip, self._session.selection
+        chip, selection = self._runs.chip, self._selection
         if chip is None or self._blocks is None:
             return
         block = chip.floorplan.group_named.get(selection.group or "", ROOT)

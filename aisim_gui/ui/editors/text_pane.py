@@ -21,7 +21,11 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QVBoxLayout, QWidget
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.design.editable_parameters import Lines, part_at
 from aisim_gui.spec.core.record import entry_of
-from aisim_gui.study.session import Session
+from aisim_gui.study.document.document import Document
+from aisim_gui.study.files.store import FileStore
+from aisim_gui.study.jobs import Jobs
+from aisim_gui.study.runs.controller import RunController
+from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.header import Header
 from aisim_gui.ui.widgets.basic import text_label
 from aisim_gui.ui.widgets.theme import Theme, blended
@@ -61,12 +65,15 @@ class _Editor(QPlainTextEdit):
 class TextPane(QWidget):
     places_pointed_at = Signal(list)
 
-    def __init__(self, session: Session, theme: Theme) -> None:
+    def __init__(
+        self, jobs: Jobs, document: Document, runs: RunController, files: FileStore, selection: Selection, theme: Theme
+    ) -> None:
         super().__init__()
-        self._session, self._theme = session, theme
+        self._jobs, self._document, self._runs, self._files = jobs, document, runs, files
+        self._selection, self._theme = selection, theme
         self._lines: Lines | None = None
         self._following = False
-        self._known = ""  # the text as it last came from the session, or went to it
+        self._known = ""  # the text as it last came from the document, or went to it
         self.header, self.editor, self.problem = Header(), _Editor(), text_label(role="error", wrap=True)
         font = QFont(
             [
@@ -96,9 +103,9 @@ class TextPane(QWidget):
         self.editor.textChanged.connect(self._note_typing)
         self.editor.cursorPositionChanged.connect(self._point)
         self.editor.history_key.connect(self._step)
-        session.document.design_changed.connect(self._show_text)
-        session.jobs.changed.connect(self._mark_lines)
-        session.selection.changed.connect(self._follow_selection)
+        self._document.design_changed.connect(self._show_text)
+        self._jobs.changed.connect(self._mark_lines)
+        self._selection.changed.connect(self._follow_selection)
         self.set_theme(theme)
 
     def set_theme(self, theme: Theme) -> None:
@@ -130,14 +137,14 @@ class TextPane(QWidget):
         self._pause.stop()
         if self._text() != self._known:
             self._known = self._text()
-            self._session.document.set_text(self._known)
+            self._document.set_text(self._known)
 
     def _step(self, forward: bool) -> None:
         self.flush()
-        (self._session.document.redo if forward else self._session.document.undo)()
+        (self._document.redo if forward else self._document.undo)()
 
     def _show_text(self) -> None:
-        if (design := self._session.document.design) is None or not self.isVisible():
+        if (design := self._document.design) is None or not self.isVisible():
             return
         text, editor = design.text, self.editor
         editor.setReadOnly(text is None)
@@ -160,7 +167,7 @@ class TextPane(QWidget):
         self._mark_lines()
 
     def _follow_selection(self) -> None:
-        chip, place = self._session.runs.chip, self._session.selection.place
+        chip, place = self._runs.chip, self._selection.place
         if self.isVisible() and chip and place is not None and not self.editor.hasFocus():
             block = self.editor.document().findBlockByNumber(entry_of(part_at(chip, place).written).line - 1)
             if block.isValid():
@@ -172,25 +179,25 @@ class TextPane(QWidget):
 
     def _point(self) -> None:
         self._mark_lines()
-        session, block = self._session, self.editor.textCursor().block()
+        block = self.editor.textCursor().block()
         if (
             self._following
             or self._pause.isActive()
-            or not session.runs.chip
-            or session.runs.chip.design != session.document.design
+            or not self._runs.chip
+            or self._runs.chip.design != self._document.design
         ):
             return
-        if self._lines is None or self._lines.chip is not session.runs.chip:
-            self._lines = Lines(session.runs.chip)
+        if self._lines is None or self._lines.chip is not self._runs.chip:
+            self._lines = Lines(self._runs.chip)
         places = self._lines.places_at(block.blockNumber() + 1, block.text())
-        session.selection.select(place=places[0] if places else None)
+        self._selection.select(place=places[0] if places else None)
         self.places_pointed_at.emit(places)
 
     def _mark_lines(self) -> None:
-        if (design := self._session.document.design) is None or not self.isVisible():
+        if (design := self._document.design) is None or not self.isVisible():
             return
         theme, here = self._theme, self.editor.textCursor().blockNumber() + 1
-        own = [problem for problem in self._session.jobs.problems if problem.file == str(design.path) and problem.line]
+        own = [problem for problem in self._jobs.problems if problem.file == str(design.path) and problem.line]
         marks = [self._mark(here, theme.accent), *(self._mark(problem.line, theme.error) for problem in own)]
         self.editor.setExtraSelections(marks)
         nearest = min(own, key=lambda problem: abs(problem.line - here), default=None)
@@ -199,9 +206,7 @@ class TextPane(QWidget):
         )
         self.problem.setVisible(nearest is not None)
         beside = f" · and {', '.join(design.options.overrides)}" if design.options.overrides else ""
-        self.header.set_text(
-            design.path.name + " (edited)" * self._session.files.unsaved.design, f"line {here}{beside}"
-        )
+        self.header.set_text(design.path.name + " (edited)" * self._files.unsaved.design, f"line {here}{beside}")
 
     def _mark(self, line: int, colour: str) -> QTextEdit.ExtraSelection:
         mark, look, document = QTextEdit.ExtraSelection(), QTextCharFormat(), self.editor.document()

@@ -1,13 +1,14 @@
 """The What if tab: a slider for each named parameter, and the ways to reshape the chip."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QPushButton, QScrollArea, QSlider, QVBoxLayout, QWidget
 
 from aisim_gui.design.editable_parameters import Parameter, parameters_of
-from aisim_gui.study.session import Session
+from aisim_gui.study.document.document import Document
+from aisim_gui.study.runs.controller import RunController
 from aisim_gui.ui.widgets.basic import ElidedLabel, once_settled, text_label
 
 # A slider reaches so many doublings each way, from the value that it was last centred on.
@@ -16,9 +17,9 @@ _MOST_SLIDERS = 60
 
 
 class ParameterSlider(QWidget):
-    def __init__(self, session: Session, parameter: Parameter) -> None:
+    def __init__(self, document: Document, parameter: Parameter) -> None:
         super().__init__()
-        self._session, self._centre, self._shown = session, parameter, parameter
+        self._document, self._centre, self._shown = document, parameter, parameter
         self._gesture: object = None
         reach = _OCTAVES * _NOTCHES_PER_OCTAVE
         self.slider = QSlider(Qt.Orientation.Horizontal)
@@ -73,14 +74,14 @@ class ParameterSlider(QWidget):
         text = self.field.text().strip()
         # A bare number means what the field showed, and not the unit of whichever key uses it.
         text = f"{text} {self._shown.unit}".strip() if text[-1:].isdigit() else text
-        if text != str(self._shown) or self._session.document.loading:
-            self._session.document.set(f"{self._shown.figure}={text}", gesture=self._gesture)
+        if text != str(self._shown) or self._document.loading:
+            self._document.set(f"{self._shown.figure}={text}", gesture=self._gesture)
 
 
 class WhatIf(QScrollArea):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, document: Document, runs: RunController) -> None:
         super().__init__(widgetResizable=True)
-        self._session = session
+        self._document, self._runs = document, runs
         self.sliders: dict[str, ParameterSlider] = {}
         self._none = text_label(
             "A topology's params show here as sliders. Any other figure changes in the inspector.", "muted", True
@@ -92,10 +93,10 @@ class WhatIf(QScrollArea):
         self._column.addLayout(self._rows)
         self._column.addWidget(self._none)
         self._column.addStretch(1)
-        session.runs.chip_changed.connect(self._show)
+        self._runs.chip_changed.connect(self._show)
 
-    def add_buttons(self, actions: Iterable[QAction]) -> None:
-        for action in actions:
+    def connect_actions(self, actions: Mapping[str, QAction]) -> None:
+        for action in (actions["add-node"], actions["add-link"]):
             self._column.addWidget(button := QPushButton(action.text()))
             button.clicked.connect(action.trigger)
 
@@ -104,7 +105,7 @@ class WhatIf(QScrollArea):
         self._show()
 
     def _show(self) -> None:
-        if (chip := self._session.runs.chip) is None or not self.isVisible():
+        if (chip := self._runs.chip) is None or not self.isVisible():
             return
         parameters = {each.figure: each for each in parameters_of(chip)[:_MOST_SLIDERS]}
         for figure in self.sliders.keys() - parameters.keys():
@@ -112,7 +113,7 @@ class WhatIf(QScrollArea):
             gone.deleteLater()
         for figure, parameter in parameters.items():
             if figure not in self.sliders:
-                self.sliders[figure] = ParameterSlider(self._session, parameter)
+                self.sliders[figure] = ParameterSlider(self._document, parameter)
                 self._rows.addWidget(self.sliders[figure])
             self.sliders[figure].show_value(parameter)
         self._none.setVisible(not parameters)

@@ -2,18 +2,19 @@
 
 from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QShowEvent
-from PySide6.QtWidgets import QWidget
 
 from aisim_gui.analysis.explanations.difference import format_change
 from aisim_gui.experiments.advice.trials import LEAST_GAIN, Advice
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.topology.parameter_text import change_text
-from aisim_gui.study.session import Session
+from aisim_gui.study.runs.controller import RunController
+from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import Axis
 from aisim_gui.ui.charts.frame import CENTRE, LEFT, Frame
 from aisim_gui.ui.charts.header import Header, headed, side_by_side, small_button
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
 from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.panel import Panel
 from aisim_gui.ui.widgets.theme import Theme, blended
 from aisim_gui.viewmodel.advice import Adviser
 
@@ -92,10 +93,10 @@ class AdvicePlot(RowPlot):
         self.applied.emit(row)
 
 
-class AdvicePanel(QWidget):
-    def __init__(self, session: Session, adviser: Adviser, theme: Theme) -> None:
+class AdvicePanel(Panel):
+    def __init__(self, adviser: Adviser, runs: RunController, selection: Selection, theme: Theme) -> None:
         super().__init__()
-        self._session, self._adviser = session, adviser
+        self._adviser, self._runs, self._selection = adviser, runs, selection
         self.plot, self.button = AdvicePlot(theme), small_button("", "", self._stop_or_ask)
         self.header = Header(after=[self.button])
         self._progress = QTimer(self, interval=150)
@@ -104,7 +105,7 @@ class AdvicePanel(QWidget):
         self.plot.applied.connect(adviser.apply)
         self.plot.pointed_at.connect(self._select)
         adviser.changed.connect(self._draw)
-        session.runs.result_changed.connect(self._ask)
+        self._runs.result_changed.connect(self._ask)
 
     def set_theme(self, theme: Theme) -> None:
         self.plot.set_theme(theme)
@@ -123,8 +124,8 @@ class AdvicePanel(QWidget):
         (self._adviser.stop if self._adviser.slot.job else self._adviser.ask)()
 
     def _select(self, row: int) -> None:
-        if chip := self._session.runs.chip:
-            self._session.selection.select(place=chip.place_names.get(self.plot.advice[row].place))
+        if chip := self._runs.chip:
+            self._selection.select(place=chip.place_names.get(self.plot.advice[row].place))
 
     def _draw(self) -> None:
         advice, job, theme = self._adviser.advice, self._adviser.slot.job, self.plot.theme

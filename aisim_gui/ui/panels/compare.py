@@ -9,12 +9,15 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QListWidget, QPushButton, 
 
 from aisim_gui.analysis.explanations.difference import Difference, Pairs, format_change
 from aisim_gui.spec.core.units import format_time
-from aisim_gui.study.session import Session
+from aisim_gui.study.runs.controller import RunController
+from aisim_gui.study.runs.store import RunStore
+from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import TimeAxis
 from aisim_gui.ui.charts.frame import Frame
 from aisim_gui.ui.charts.header import Header, headed, side_by_side, small_button
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
 from aisim_gui.ui.widgets.basic import text_label, tooltip
+from aisim_gui.ui.widgets.panel import Panel
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.colour_mode import ColourMode
 
@@ -83,12 +86,14 @@ def _after_inks(theme: Theme) -> dict[int, str]:
     return {-1: theme.change_ramp[0], 0: theme.simulated, 1: theme.change_ramp[-1]}
 
 
-class ComparePanel(QWidget):
+class ComparePanel(Panel):
     """While it shows, so does the difference on the chip."""
 
-    def __init__(self, session: Session, tinting: ColourMode, theme: Theme) -> None:
+    def __init__(
+        self, runs: RunController, results: RunStore, selection: Selection, colour_mode: ColourMode, theme: Theme
+    ) -> None:
         super().__init__()
-        self._session, self._tinting = session, tinting
+        self._runs, self._results, self._selection, self._colour_mode = runs, results, selection, colour_mode
         self._view = "transactions"
         self._shown: Difference | None = None
         self.plot, self.baselines, self.changes = PairsPlot(theme), QComboBox(), QListWidget()
@@ -103,11 +108,11 @@ class ComparePanel(QWidget):
         self.changes.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.changes.setSelectionMode(QListWidget.SelectionMode.NoSelection)
         self._lay_out()
-        self.keep.clicked.connect(lambda: session.results.keep_run())
-        self.forget.clicked.connect(session.results.kept.forget_baseline)
-        self.baselines.activated.connect(lambda row: session.results.kept.choose(session.results.kept.runs[row]))
+        self.keep.clicked.connect(lambda: self._results.keep_run())
+        self.forget.clicked.connect(self._results.kept.forget_baseline)
+        self.baselines.activated.connect(lambda row: self._results.kept.choose(self._results.kept.runs[row]))
         self.plot.chosen.connect(self._select)
-        for event in (session.runs.result_changed, session.results.kept.changed):
+        for event in (self._runs.result_changed, self._results.kept.changed):
             event.connect(self._draw)
 
     def set_theme(self, theme: Theme) -> None:
@@ -116,12 +121,12 @@ class ComparePanel(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
-        self._tinting.choose("difference")
+        self._colour_mode.choose("difference")
         self._draw()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        if self._tinting.colouring == "difference" and self.window().isVisible():
-            self._tinting.choose("load")
+        if self._colour_mode.colouring == "difference" and self.window().isVisible():
+            self._colour_mode.choose("load")
 
     def _lay_out(self) -> None:
         card = QWidget()
@@ -142,10 +147,10 @@ class ComparePanel(QWidget):
         self._draw()
 
     def _select(self, row: int) -> None:
-        name, selection, run = self.plot.pairs.names[row], self._session.selection, self._session.runs.latest
+        name, selection, run = self.plot.pairs.names[row], self._selection, self._runs.latest
         if self._view == "transactions":
             selection.select(transaction=name)
-        elif self._view == "traffic" and (chip := self._session.runs.chip):
+        elif self._view == "traffic" and (chip := self._runs.chip):
             selection.select(place=chip.place_names.get(name))
         elif run and (step := run.revision.step):
             ids = next((each.ids for each in step.operators if each.name.partition("_")[2] == name), None)
@@ -154,7 +159,7 @@ class ComparePanel(QWidget):
     def _draw(self) -> None:
         if not self.isVisible():
             return
-        kept, found, theme = self._session.results.kept, self._session.results.difference(), self.plot.theme
+        kept, found, theme = self._results.kept, self._results.difference(), self.plot.theme
         if found and found.operators.names and not (self._shown and self._shown.operators.names):
             self._view = "operators"
         self._shown = found
@@ -174,7 +179,7 @@ class ComparePanel(QWidget):
                 "Running it again…" if kept.baseline else "Keep a run, change something, and see the difference here."
             )
             return
-        run = self._session.runs.latest
+        run = self._runs.latest
         is_same = kept.baseline and run and kept.baseline.revision == run.revision
         hint = "Nothing yet. Apply some advice, move a slider under What if, or click a figure in the inspector."
         self.changes.addItems(found.changes[:200] or [hint if is_same else "No figure, size or end differs."])

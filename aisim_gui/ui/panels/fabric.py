@@ -6,18 +6,18 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
 
 from aisim_gui.analysis.indexes.segments import Phase
-from aisim_gui.experiments.fabric_metrics import MAX_SIDE, LoadCurve, Matrix, Payloads, load_curve, matrix
+from aisim_gui.experiments.fabric_metrics import MAX_SIDE, LoadCurve, Matrix
 from aisim_gui.spec.core.units import format_bandwidth, format_bytes, format_time
-from aisim_gui.study.session import Session
 from aisim_gui.ui.charts.axes import Axis
 from aisim_gui.ui.charts.header import Header, headed, side_by_side, small_button
 from aisim_gui.ui.charts.heat_plot import Heat, HeatPlot
 from aisim_gui.ui.charts.line_plot import Line, LinePlot
 from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.panel import Panel
 from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.viewmodel.fabric import FabricModel
 from aisim_gui.viewmodel.route_preview import RoutePreview
 
 _FIGURES: dict[str, tuple[str, str, Callable[[float], str]]] = {
@@ -31,29 +31,23 @@ _FIGURES: dict[str, tuple[str, str, Callable[[float], str]]] = {
 }
 
 
-class FabricPanel(QWidget):
-    def __init__(self, session: Session, aim: RoutePreview, theme: Theme) -> None:
+class FabricPanel(Panel):
+    def __init__(self, model: FabricModel, route_preview: RoutePreview, theme: Theme) -> None:
         super().__init__()
-        self._session, self._aim, self._figure = session, aim, "latency_ns"
-        self._errands, self._is_stale = (session.jobs.new_slot(), session.jobs.new_slot()), True
-        self.matrix: Matrix | None = None
-        self.curve: LoadCurve | None = None
+        self.model, self._route_preview, self._figure = model, route_preview, "latency_ns"
         self.heat, self.load = HeatPlot(theme), LinePlot(theme, Axis("bottom", lambda gbs, _: format_bandwidth(gbs)))
         self.load.bottom.tick_px, self.load.bottom.caption = 90, "offered"
         self.figures = {
             key: small_button(text, tip, partial(self._choose, key), True) for key, (text, tip, _) in _FIGURES.items()
         }
         self.whole = small_button(
-            "Whole chip", "From every sender to every memory, and not only this run's ends", self._outdate, True
+            "Whole chip", "From every sender to every memory, and not only this run's ends", self._change_scope, True
         )
         self.headers = Header(list(self.figures.values()), [self.whole]), Header()
         side_by_side(self, (headed(self.headers[0], self.heat), 3), (headed(self.headers[1], self.load), 2))
-        self.heat.chosen.connect(self._aim_at)
-        session.runs.result_changed.connect(self._outdate)
-
-    @property
-    def busy(self) -> bool:
-        return any(errand.job for errand in self._errands)
+        self.heat.chosen.connect(self._preview_route)
+        model.outdated.connect(self._start_again)
+        model.changed.connect(self._draw)
 
     def set_theme(self, theme: Theme) -> None:
         self.heat.set_theme(theme)
@@ -62,59 +56,41 @@ class FabricPanel(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
-        self._ask()
+        self._update()
 
-    def _outdate(self) -> None:
-        self._is_stale, self.matrix, self.curve, self.heat.chosen_cell = True, None, None, None
-        for errand in self._errands:
-            errand.stop()
-        self._ask()
+    def _change_scope(self) -> None:
+        self.model.cover_whole_chip(self.whole.isChecked())
 
-    def _ask(self) -> None:
-        session, chip = self._session, self._session.runs.chip
-        if self.isVisible() and self._is_stale and chip and session.runs.result:
-            self._is_stale, of_run = False, not self.whole.isChecked()
-            payloads, submit = (
-                Payloads.of(session.runs.result.trace),
-                partial(session.jobs.runner.submit, shared=[chip]),
-            )
-            self._errands[0].follow(
-                submit(matrix, chip, payloads, of_run), partial(self._take, "matrix"), session.jobs.report
-            )
-            self._errands[1].follow(
-                submit(load_curve, chip, payloads, of_run), partial(self._take, "curve"), session.jobs.report
-            )
-        self._draw()
+    def _start_again(self) -> None:
+        self.heat.chosen_cell = None
+        self._update()
 
-    def _take(self, name: str, answer: object) -> None:
-        setattr(self, name, answer)
+    def _update(self) -> None:
+        if self.isVisible():
+            self.model.update()
         self._draw()
 
     def _choose(self, figure: str) -> None:
         self._figure = figure
         self._draw()
 
-    def _aim_at(self, row: int, column: int) -> None:
-        if self.matrix:
-            self._aim.set_ends(int(self.matrix.sources[row]), int(self.matrix.targets[column]), pinned=True)
+    def _preview_route(self, row: int, column: int) -> None:
+        if matrix := self.model.matrix:
+            self._route_preview.set_ends(int(matrix.sources[row]), int(matrix.targets[column]), pinned=True)
 
     def _draw(self) -> None:
         for key, button in self.figures.items():
             button.setChecked(key == self._figure)
-        if self.matrix and self._session.runs.chip:
-            names = self._session.runs.chip.fabric.names
-            self._draw_matrix(
-                self.matrix,
-                *([names[node] for node in own.tolist()] for own in (self.matrix.sources, self.matrix.targets)),
-            )
+        if matrix := self.model.matrix:
+            self._draw_matrix(matrix, self.model.names_of(matrix.sources), self.model.names_of(matrix.targets))
         else:
-            self.heat.set_message("Finding the routes…" if self.busy else "This needs a chip that has run.")
+            self.heat.set_message("Finding the routes…" if self.model.busy else "This needs a chip that has run.")
         self.headers[1].set_text("Latency under load")
-        if self.curve:
-            self._draw_curve(self.curve)
+        if self.model.curve:
+            self._draw_curve(self.model.curve)
         else:
             self.load.set_message(
-                "Raising the load…" if self.busy else "Nothing limits the traffic between these nodes."
+                "Raising the load…" if self.model.busy else "Nothing limits the traffic between these nodes."
             )
 
     def _draw_matrix(self, found: Matrix, sources: list[str], targets: list[str]) -> None:

@@ -1,95 +1,130 @@
-"""The tabs under the chip."""
+"""The table of the tabs under the chip. To add a panel, add a row to `PANELS` with a function that builds it.
 
-from typing import TYPE_CHECKING, Any
+The command line reads this table too, so Qt and the panels are imported only inside the build functions.
+"""
 
-from aisim_gui.ui.panels.operators.panel import OperatorsPanel
-from aisim_gui.ui.panels.result_panel import ResultPanel
-from aisim_gui.ui.panels.timeline.panel import TimelinePanel
-from aisim_gui.ui.panels.workload import WorkloadTable
-from aisim_gui.ui.widgets.lazy import Lazy
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from aisim_gui.ui.panels.result_panel import ResultPanel
+    from aisim_gui.ui.widgets.context import Context
+    from aisim_gui.ui.widgets.panel import Panel
+
+
+class PanelSpec(NamedTuple):
+    """One tab. Its `id` names it in `aisim render --panel`, in tours and in saved studies."""
+
+    id: str
+    title: str
+    build: Callable[["Context"], "Panel"]
+    lazy: bool = True  # the panel is built when it is first shown
+    min_height_px: int = 0  # the tabs grow to this height while the panel is shown
+    opens: tuple[str, ...] = ()  # kinds of file that the panel receives, and is brought forward for
+    follows: tuple[str, ...] = ()  # kinds of file that the panel receives without being brought forward
+
+
+def _following_results(panel: "ResultPanel", context: "Context") -> "Panel":
+    runs = context.runs
+    runs.result_changed.connect(lambda: panel.set_result(runs.result))
+    panel.set_result(runs.result)
+    return panel
+
+
+def _timeline(context: "Context") -> "Panel":
+    from aisim_gui.ui.panels.timeline.panel import TimelinePanel
+
+    return _following_results(TimelinePanel(context.selection, context.theme), context)
+
+
+def _formula(context: "Context") -> "Panel":
+    from aisim_gui.ui.panels.formula.panel import FormulaPanel
+
+    return _following_results(FormulaPanel(context.selection, context.theme), context)
+
+
+def _hot_spots(context: "Context") -> "Panel":
+    from aisim_gui.ui.panels.hot_spots.panel import HotSpotsPanel
+
+    return _following_results(HotSpotsPanel(context.selection, context.theme), context)
+
+
+def _advice(context: "Context") -> "Panel":
     from aisim_gui.ui.panels.advice import AdvicePanel
-    from aisim_gui.ui.panels.collectives.panel import CollectivesPanel
+
+    return AdvicePanel(context.adviser, context.runs, context.selection, context.theme)
+
+
+def _compare(context: "Context") -> "Panel":
     from aisim_gui.ui.panels.compare import ComparePanel
-    from aisim_gui.ui.panels.fabric import FabricPanel
-    from aisim_gui.ui.panels.kernel_lab.panel import KernelLabPanel
+
+    return ComparePanel(context.runs, context.results, context.selection, context.colour_mode, context.theme)
+
+
+def _sweep(context: "Context") -> "Panel":
     from aisim_gui.ui.panels.sweep import SweepPanel
-    from aisim_gui.ui.shell.window import MainWindow
+    from aisim_gui.viewmodel.sweep import SweepModel
 
-PANEL_TITLES = {
-    "timeline": "Timeline",
-    "formula": "Actual vs formula",
-    "hot-spots": "Hot spots",
-    "advice": "Advice",
-    "compare": "Compare",
-    "sweep": "Sweep",
-    "fabric": "Fabric",
-    "operators": "Operators",
-    "collectives": "Collectives",
-    "kernel-lab": "Kernel lab",
-    "workload": "Workload",
-}
+    model = SweepModel(context.jobs, context.document, context.runs, context.results, context.files)
+    return SweepPanel(model, context.selection, context.theme)
 
 
-def panels_of(window: "MainWindow") -> dict[str, Any]:
-    """Each has a `set_theme`. The lazy ones import what they need when they are first shown."""
-    session, theme = window.session, window.theme
+def _fabric(context: "Context") -> "Panel":
+    from aisim_gui.ui.panels.fabric import FabricPanel
+    from aisim_gui.viewmodel.fabric import FabricModel
 
-    def following_results(kind: type[ResultPanel]) -> ResultPanel:
-        panel = kind(session.selection, window.theme)
-        session.runs.result_changed.connect(lambda: panel.set_result(session.runs.result))
-        panel.set_result(session.runs.result)
-        return panel
+    return FabricPanel(FabricModel(context.jobs, context.runs), context.route_preview, context.theme)
 
-    def formula() -> ResultPanel:
-        from aisim_gui.ui.panels.formula.panel import FormulaPanel
 
-        return following_results(FormulaPanel)
+def _operators(context: "Context") -> "Panel":
+    from aisim_gui.ui.panels.operators.panel import OperatorsPanel
+    from aisim_gui.viewmodel.operators import GraphStep, OperatorsModel
 
-    def hot_spots() -> ResultPanel:
-        from aisim_gui.ui.panels.hot_spots.panel import HotSpotsPanel
+    step = GraphStep(context.jobs, context.document, context.runs, context.files)
+    return OperatorsPanel(OperatorsModel(context.jobs), step, context.selection, context.theme)
 
-        return following_results(HotSpotsPanel)
 
-    def advice() -> "AdvicePanel":
-        from aisim_gui.ui.panels.advice import AdvicePanel
+def _collectives(context: "Context") -> "Panel":
+    from aisim_gui.ui.panels.collectives.panel import CollectivesPanel
+    from aisim_gui.viewmodel.collectives import CollectivesModel
 
-        return AdvicePanel(session, window.adviser, window.theme)
+    return CollectivesPanel(CollectivesModel(context.jobs, context.runs), context.theme)
 
-    def compare() -> "ComparePanel":
-        from aisim_gui.ui.panels.compare import ComparePanel
 
-        return ComparePanel(session, window.tinting, window.theme)
+def _kernel_lab(context: "Context") -> "Panel":
+    from aisim_gui.ui.panels.kernel_lab.panel import KernelLabPanel
+    from aisim_gui.viewmodel.kernel_checks import KernelChecks
+    from aisim_gui.viewmodel.trade_offs import TradeOffsModel
 
-    def sweep() -> "SweepPanel":
-        from aisim_gui.ui.panels.sweep import SweepPanel
+    models = context.jobs, context.document, context.runs, context.selection
+    return KernelLabPanel(KernelChecks(*models), TradeOffsModel(*models), context.theme)
 
-        return SweepPanel(session, window.theme)
 
-    def fabric() -> "FabricPanel":
-        from aisim_gui.ui.panels.fabric import FabricPanel
+def _workload(context: "Context") -> "Panel":
+    from aisim_gui.ui.panels.workload import WorkloadTable
+    from aisim_gui.viewmodel.workload.table import WorkloadModel
 
-        return FabricPanel(session, window.aim, window.theme)
+    return WorkloadTable(WorkloadModel(context.jobs, context.document, context.runs, context.selection), context.theme)
 
-    def collectives() -> "CollectivesPanel":
-        from aisim_gui.ui.panels.collectives.panel import CollectivesPanel
 
-        panel = CollectivesPanel(session, window.theme)
-        panel.controls.open_log.clicked.connect(window.files.ask_and_open)
-        return panel
-
-    def kernel_lab() -> "KernelLabPanel":
-        from aisim_gui.ui.panels.kernel_lab.panel import KernelLabPanel
-
-        return KernelLabPanel(session, window.theme)
-
-    panels = (
-        following_results(TimelinePanel),
-        *map(Lazy[Any], (formula, hot_spots, advice, compare, sweep, fabric)),
-        OperatorsPanel(theme, session.jobs.runner.submit),
-        Lazy(collectives),
-        Lazy(kernel_lab),
-        WorkloadTable(session, theme),
-    )
-    return dict(zip(PANEL_TITLES, panels, strict=True))
+PANELS = (
+    PanelSpec("timeline", "Timeline", _timeline, lazy=False),
+    PanelSpec("formula", "Actual vs formula", _formula),
+    PanelSpec("hot-spots", "Hot spots", _hot_spots),
+    PanelSpec("advice", "Advice", _advice),
+    PanelSpec("compare", "Compare", _compare),
+    PanelSpec("sweep", "Sweep", _sweep),
+    PanelSpec("fabric", "Fabric", _fabric),
+    PanelSpec(
+        "operators",
+        "Operators",
+        _operators,
+        lazy=False,
+        min_height_px=320,
+        opens=("model", "operators"),
+        follows=("system",),
+    ),
+    PanelSpec("collectives", "Collectives", _collectives, opens=("log",)),
+    PanelSpec("kernel-lab", "Kernel lab", _kernel_lab, min_height_px=300),
+    PanelSpec("workload", "Workload", _workload, lazy=False),
+)

@@ -1,14 +1,14 @@
-"""What the panels under the canvas have in common."""
+"""The base class of the panels that draw one run's result."""
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.study.selection import Selection
+from aisim_gui.ui.widgets.panel import Panel
 from aisim_gui.ui.widgets.theme import Theme
 
 
-class ResultPanel(QWidget):
+class ResultPanel(Panel):
     """A view of a run. Only a panel that is showing does any work: a hidden one catches up when it is shown."""
 
     def __init__(self, selection: Selection, theme: Theme) -> None:

@@ -1,41 +1,37 @@
 """The Sweep panel: the run at each of some values of one or two figures."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QProgressBar, QPushButton, QWidget
 
-from aisim_gui.design.editable_parameters import sweep_suggestions
-from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, subject_for
-from aisim_gui.experiments.sweeps.sweep_point import SweepInput
+from aisim_gui.experiments.sweeps.sweep import Axis, Sweep
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.topology.overrides import PARAMETERS
 from aisim_gui.spec.topology.parameter_text import change_text, value_text
-from aisim_gui.study.history import Revision
-from aisim_gui.study.pools.choice import pool_for
-from aisim_gui.study.session import Session
+from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import NamedAxis
 from aisim_gui.ui.charts.header import Header, headed, side_by_side, small_button
 from aisim_gui.ui.charts.heat_plot import Heat, HeatPlot
 from aisim_gui.ui.charts.line_plot import Line, LinePlot
 from aisim_gui.ui.widgets.basic import once_settled, text_label, tooltip
+from aisim_gui.ui.widgets.panel import Panel
 from aisim_gui.ui.widgets.theme import Theme, ramp_colour
+from aisim_gui.viewmodel.sweep import SweepModel
 
 _METRICS = {"makespan_ns": "Makespan", "mean_latency_ns": "Mean latency"}
 _MOST_CURVES = 12
-_MOST_WORKERS = 16
 _INVITATION = "Choose a figure and its values, and press Sweep. Then click a point to open its run."
 _OUT_OF_DATE = "The sweep has not run on the present chip and workload yet."
 
 
-class SweepPanel(QWidget):
-    def __init__(self, session: Session, theme: Theme) -> None:
+class SweepPanel(Panel):
+    def __init__(self, model: SweepModel, selection: Selection, theme: Theme) -> None:
         super().__init__()
-        self._session, self._errand, self._metric = session, session.jobs.new_slot(), "makespan_ns"
+        self.model, self._selection, self._metric = model, selection, "makespan_ns"
         self._followed: Sweep | None = None
         self._axes_shown: tuple[Axis, ...] = ()
         self._is_opening = False
@@ -62,15 +58,16 @@ class SweepPanel(QWidget):
             values.returnPressed.connect(self._start_or_stop)
         self.curves.chosen.connect(lambda line, point: self._open(point, line))
         self.heat.chosen.connect(lambda row, column: self._open(column, row))
-        for event in (session.runs.result_changed, session.files.files_opened):
-            event.connect(self._follow_inputs)
-        for event in (session.document.workload_changed, session.document.design_changed, session.selection.changed):
+        model.inputs_ready.connect(self._follow_inputs)
+        model.started.connect(self._draw)
+        model.refused.connect(lambda: self._show_problem(model.problem))
+        for event in (model.workload_changed, model.design_changed, selection.changed):
             event.connect(self._draw_soon)
-        session.document.design_changed.connect(self._follow_design)
+        model.design_changed.connect(self._follow_design)
 
     @property
     def busy(self) -> bool:
-        return self._errand.job is not None or bool(self._session.results.sweep and self._session.results.sweep.running)
+        return self.model.busy
 
     def set_theme(self, theme: Theme) -> None:
         self.curves.set_theme(theme)
@@ -117,11 +114,11 @@ class SweepPanel(QWidget):
         )
 
     def _unfinished(self) -> Sweep | None:
-        """The session's sweep, if it is the one that the form asks for and has points to go."""
+        """Return the model's sweep, if the form describes it and some of its points have not run."""
         try:
             return (
                 sweep
-                if (sweep := self._session.results.sweep) and sweep.done < sweep.size and sweep.axes == self._axes()
+                if (sweep := self.model.sweep) and sweep.done < sweep.size and sweep.axes == self._axes()
                 else None
             )
         except InputError:
@@ -129,45 +126,32 @@ class SweepPanel(QWidget):
 
     def _start_or_stop(self) -> None:
         if self.busy:
-            self._errand.stop()
-            self._session.results.sweeps.stop()
+            self.model.stop()
             self._show_state()
             return
         try:
             if not (axes := self._axes()):
                 raise InputError(Problem("", 0, "", "choose a figure to vary"))
-            self._ask(axes)
+            self._start(axes)
         except InputError as error:
-            self._refuse(error.problems)
+            self._show_problem(error.problems[0])
 
     def _follow_inputs(self) -> None:
         """A sweep whose inputs have changed runs again, once they have run themselves."""
-        session = self._session
         self._draw()
-        if self.isVisible() and session.results.sweeps.axes and session.results.sweep is None and session.runs.current:
-            self._ask(session.results.sweeps.axes)
+        if self.isVisible() and self.model.is_outdated:
+            self._start(self.model.axes)
 
-    def _ask(self, axes: tuple[Axis, ...]) -> None:
+    def _start(self, axes: tuple[Axis, ...]) -> None:
         """Raises InputError."""
-        session = self._session
-        if revision := session.document.revision:
-            sweep = session.results.sweeps.of(revision, axes) or Sweep(revision, axes)
-            job = session.jobs.runner.submit(subject_for, sweep.revision, axes)
-            self._errand.follow(job, partial(self._start, revision, sweep), self._refuse)
-            if self._errand.job:
-                self._show_state()
+        self.model.start(axes)
+        if self.model.is_checking:
+            self._show_state()
 
-    def _start(self, asked_on: Revision, sweep: Sweep, subject: SweepInput) -> None:
-        session = self._session
-        if asked_on == session.document.revision:
-            session.results.sweeps.keep(sweep)
-            pool = pool_for(subject, min(sweep.size - sweep.done, _MOST_WORKERS))
-            sweep.start(pool, lambda: session.jobs.wake())
-        self._draw()
-
-    def _refuse(self, problems: Sequence[Problem]) -> None:
+    def _show_problem(self, problem: Problem | None) -> None:
         self._show_state()
-        self.status.setText(": ".join(filter(None, (problems[0].key, problems[0].cause))))
+        if problem:
+            self.status.setText(": ".join(filter(None, (problem.key, problem.cause))))
 
     def _plot(self, metric: str) -> None:
         self._metric = metric
@@ -177,10 +161,10 @@ class SweepPanel(QWidget):
         return first * (sweep.size // len(sweep.axes[0].values)) + second
 
     def _open(self, first: int, second: int) -> None:
-        if sweep := self._session.results.sweep:
+        if sweep := self.model.sweep:
             self.curves.ringed, self.heat.chosen_cell, self._is_opening = (second, first), (second, first), True
             self.curves.redraw()
-            self._session.document.set(*sweep.changes_at(self._position(sweep, first, second)), on=sweep.revision)
+            self.model.open_point(sweep, self._position(sweep, first, second))
 
     def _follow_design(self) -> None:
         """A point stays ringed until the chip changes again."""
@@ -198,7 +182,7 @@ class SweepPanel(QWidget):
         )
 
     def _show_state(self) -> None:
-        sweep = self._session.results.sweep
+        sweep = self.model.sweep
         self.button.setText("Cancel" if self.busy else "Resume" if self._unfinished() else "Sweep")
         self.progress.setRange(0, sweep.size if sweep else 1)
         self.progress.setValue(sweep.done if sweep else 0)
@@ -208,22 +192,12 @@ class SweepPanel(QWidget):
         self.status.setText(f"{sweep.done:,} of {sweep.size:,} points{failures}" if sweep else "")
 
     def _offer_figures(self) -> None:
-        session = self._session
-        offered = (
-            sweep_suggestions(session.runs.chip, session.runs.result, session.selection.place)
-            if session.runs.chip
-            else {}
-        )
+        offered = self.model.suggestions(self._selection.place)
         if offered != self._suggestions:
             was_offered, self._suggestions = self._suggestions, offered
             for number, (figure, values) in enumerate(zip(self.figures, self.values, strict=True)):
                 text = figure.currentText()
-                if (
-                    number == 0
-                    and not session.results.sweeps.axes
-                    and values.text() == was_offered.get(text, "")
-                    and offered
-                ):
+                if number == 0 and not self.model.axes and values.text() == was_offered.get(text, "") and offered:
                     text = text if text in offered else next(iter(offered))
                     values.setText(offered[text])
                     values.setCursorPosition(0)
@@ -252,11 +226,11 @@ class SweepPanel(QWidget):
     def _draw(self) -> None:
         if not self.isVisible():
             return
-        sweep, theme = self._session.results.sweep, self.curves.theme
+        sweep, theme = self.model.sweep, self.curves.theme
         self._offer_figures()
         if sweep and sweep is not self._followed:
             self._follow(sweep)
-        if (axes := self._session.results.sweeps.axes) and axes != self._axes_shown:
+        if (axes := self.model.axes) and axes != self._axes_shown:
             self._fill_form(axes)
         self._show_state()
         for key, button in self.metrics.items():
@@ -280,7 +254,7 @@ class SweepPanel(QWidget):
             for own, colour in zip(times_ns[:_MOST_CURVES], colours, strict=False)
         ]
         legend = [(row, colour.name()) for row, colour in zip(rows[:_MOST_CURVES], colours, strict=False) if row]
-        if as_saved := self._session.results.sweeps.as_saved_for(self._session.document.revision)[0]:
+        if as_saved := self.model.saved_sweep:
             saved_ns, grey = self._times_ns(as_saved)[:_MOST_CURVES], QColor(theme.muted)
             if not np.allclose(saved_ns, times_ns[:_MOST_CURVES], rtol=1e-6, equal_nan=True):
                 lines += [Line(np.arange(len(own), dtype=float), own, grey, guide=True) for own in saved_ns]

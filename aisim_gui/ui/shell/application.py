@@ -11,7 +11,7 @@ from PySide6.QtCore import QLibraryInfo, QSize, Qt, QTimer, QtMsgType, qInstallM
 from PySide6.QtWidgets import QApplication, QWidget
 
 from aisim_gui.study.session import Session
-from aisim_gui.ui.shell import settings
+from aisim_gui.ui.shell.settings import stored_theme_name
 from aisim_gui.ui.shell.window import MainWindow
 from aisim_gui.ui.widgets.basic import is_sharpening
 from aisim_gui.ui.widgets.pictures import save_picture
@@ -25,8 +25,8 @@ _NOTICE_SIGNALS_EVERY_MS = 250
 
 def open_window(session: Session, theme_name: str | None) -> MainWindow:
     application = _application()
-    window = _window(session, theme_name or str(settings.settings().value("theme")))
-    if not window.remembered.restore():
+    window = _window(session, theme_name or stored_theme_name())
+    if not window.settings.restore():
         room = application.primaryScreen().availableSize()
         window.resize(_LARGEST_FIRST_SIZE.boundedTo(room))
         if window.width() == room.width() or window.height() == room.height():
@@ -45,13 +45,11 @@ def open_window(session: Session, theme_name: str | None) -> MainWindow:
 def run_window(session: Session, theme_name: str | None) -> int:
     window = open_window(session, theme_name)
     _application().processEvents()
-    from aisim_gui.ui.shell.crash_recovery import (  # after the first picture, which need not wait for them
-        Faults,
-        Keeper,
-    )
+    # Imported after the first picture, which need not wait for it.
+    from aisim_gui.ui.shell.crash_recovery import Autosave, ErrorReporter
 
-    Faults(window).install()
-    keeper = Keeper(window)
+    ErrorReporter(window).install()
+    autosave = Autosave(window, session.jobs, session.files, window.files.unsaved_views)
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda number, _: QApplication.exit(128 + number))
     # Python acts on a signal only when it runs, which it does not while Qt waits for events.
@@ -59,7 +57,7 @@ def run_window(session: Session, theme_name: str | None) -> int:
     waker.timeout.connect(lambda: None)
     waker.start(_NOTICE_SIGNALS_EVERY_MS)
     status = _application().exec()
-    keeper.finish(was_closed=status == 0)
+    autosave.finish(was_closed=status == 0)
     session.results.sweeps.stop()
     return status
 
@@ -67,7 +65,7 @@ def run_window(session: Session, theme_name: str | None) -> int:
 def render(session: Session, theme_name: str, panel: str, size: tuple[int, int] | None, path: Path) -> None:
     """Save a picture of the window, or of one panel alone."""
     application, window = _application(), _window(session, theme_name)
-    subject: QWidget = window if panel == "window" else window.canvas if panel == "canvas" else window.panels[panel]
+    subject: QWidget = window if panel == "window" else window.canvas if panel == "canvas" else window.tabs.pages[panel]
     if subject is not window:
         subject.setParent(None)
         subject.setAutoFillBackground(True)
@@ -109,7 +107,7 @@ def _explain_failed_start(kind: QtMsgType, _context: object, _text: str) -> None
         if plugin.is_file():
             ctypes.CDLL(str(plugin))
     except OSError as error:
-        from aisim_gui.cli.system_libraries import advice_on
+        from aisim_gui.ui.system_libraries import advice_on
 
         cause = advice_on(str(error))
     print(f"aisim: {cause}. `aisim render` saves a picture without a display.", file=sys.stderr, flush=True)

@@ -1,26 +1,29 @@
 """Opening, reloading, saving and exporting for the window, with the questions that keep work from being lost."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.stamps import Stamp
 from aisim_gui.spec.files.writing import ChangedOnDiskError, refuse_to_replace
+from aisim_gui.study.document.document import Document
+from aisim_gui.study.files.store import FileStore
 from aisim_gui.study.history import Revision
+from aisim_gui.study.jobs import Jobs
+from aisim_gui.study.runs.controller import RunController
+from aisim_gui.study.storage.views import Views
+from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.pictures import save_picture
-
-if TYPE_CHECKING:
-    from aisim_gui.ui.shell.window import MainWindow
+from aisim_gui.viewmodel.export import Exporter
 
 # Files are polled, because a watch on one ends when an editor replaces it.
-_LOOK_EVERY_MS = 300
+_POLL_EVERY_MS = 300
 _YAML = "YAML (*.yaml *.yml)"
 _JSON = "JSON (*.json)"
 _WORKLOADS = f"{_YAML};;CSV (*.csv *.tsv *.txt);;{_JSON}"
@@ -37,102 +40,157 @@ class _CancelledError(Exception):
     """The user has stopped a save."""
 
 
-class Files(QObject):
-    """A `disposable` revision is one that the user has let go, or that a tour made."""
+class FileActions(QObject):
+    """The commands of the File menu, with their dialogs.
 
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
-        self._window, self._session, self._disk = window, window.session, window.session.files
+    `flush_typing` hands text that is still being typed to the document. `views` returns the view state for a study.
+    `disposable` is a revision that the user has agreed to lose, or that a tour made.
+    """
+
+    saved = Signal()
+
+    def __init__(
+        self,
+        parent: QWidget,
+        jobs: Jobs,
+        document: Document,
+        runs: RunController,
+        files: FileStore,
+        exporter: Exporter,
+        flush_typing: Callable[[], object],
+        views: Callable[[], Views],
+    ) -> None:
+        super().__init__(parent)
+        self._parent, self._jobs, self._document, self._runs, self._files = parent, jobs, document, runs, files
+        self._exporter, self._flush_typing, self._views = exporter, flush_typing, views
         self._folder = Path.cwd()
         self._changes_seen: tuple[dict[Path, Stamp], bool] = {}, False
-        self._exporting = self._session.jobs.new_slot()
         self.disposable: Revision | None = None
-        self._disk.ask_before_discarding(lambda: self.may_discard())
+        files.ask_before_discarding(lambda: self.may_discard())
         poll = QTimer(self)
-        poll.timeout.connect(self._follow_disk)
-        poll.start(_LOOK_EVERY_MS)
+        poll.timeout.connect(self._reload_if_changed)
+        poll.start(_POLL_EVERY_MS)
 
     @property
     def has_unsaved_work(self) -> bool:
-        disk = self._disk
+        files = self._files
         return (
-            disk.unsaved.runs
-            or disk.unsaved.sweep
-            or (disk.unsaved.anything and self._session.document.revision != self.disposable)
+            files.unsaved.runs
+            or files.unsaved.sweep
+            or (files.unsaved.anything and self._document.revision != self.disposable)
         )
 
-    def let_go(self) -> None:
-        """Ask no more about the work as it stands."""
-        self.disposable = self._session.document.revision
-        self._disk.unsaved.note_results_saved()
+    @property
+    def title(self) -> str:
+        """The window's title. Qt shows `[*]` as a mark while there are unsaved changes."""
+        chip, draft = self._runs.chip, self._document.draft
+        path = self._files.study_path or draft.path
+        names = chip.topology.name if chip else "", (path.name if path else draft.workload.name) + "[*]"
+        return " · ".join(filter(None, names)) + " — aisim"
+
+    def commands(self) -> Iterator[Command]:
+        has_chip, has_run = (lambda: self._runs.chip), (lambda: self._runs.result)
+        yield Command("open", "Open…", "Ctrl+O", self.ask_and_open)
+        yield Command("paste", "Paste nvidia-smi topo -m", "Ctrl+Shift+V", self.paste)
+        yield Command("reload", "Reload from disk", "Ctrl+Shift+R", self._files.reload, has_chip)
+        yield Command("save", "Save", "Ctrl+S", self.save, has_chip)
+        yield Command("save-study", "Save study as…", "Ctrl+Shift+S", self.save_study, has_chip)
+        yield Command("save-workload", "Save workload as…", "", self.save_workload, has_chip)
+        yield Command("save-topology", "Save topology as…", "", self.save_topology, has_chip)
+        yield Command(
+            "save-flat", "Save topology in its flat form…", "", partial(self.save_topology, flat=True), has_chip
+        )
+        yield Command("export", "Export report, trace or table…", "Ctrl+Shift+E", self.export, has_run)
+        yield Command("run", "Run", "F5; Ctrl+R", self.run, has_chip)
+
+    def picture_command(self, subject: str, widget_and_name: Callable[[], tuple[QWidget, str]]) -> Command:
+        """Make the command that saves a picture of `subject`. The name goes into the suggested file name."""
+        title = f"Save a picture of the {subject}…"
+        return Command(f"picture-{subject}", title, "", lambda: self.export_picture(*widget_and_name()))
+
+    def unsaved_views(self) -> Views | None:
+        """Return the view state for a recovery copy, or None if there is no work to recover."""
+        return self._views() if self.has_unsaved_work and self._runs.chip else None
+
+    def open_disposable(self, paths: Sequence[Path | str]) -> bool:
+        """Open files after asking about unsaved work at once. Returns False if the user cancels."""
+        if may_open := self.may_discard():
+            self.mark_disposable()
+            self._files.open(paths)
+        return may_open
+
+    def mark_disposable(self) -> None:
+        """Stop asking about the work as it is now."""
+        self.disposable = self._document.revision
+        self._files.unsaved.note_results_saved()
 
     def attempt(self, action: Callable[[], object]) -> bool:
         """Do it, or show why it cannot be done."""
         try:
             action()
         except InputError as error:
-            self._session.jobs.report(error.problems)
+            self._jobs.report(error.problems)
             return False
         return True
 
     def ask_and_open(self) -> None:
         kinds = "All files (*);;aisim files (*.aisim *.yaml *.yml *.json *.csv *.tsv)"
-        if files := QFileDialog.getOpenFileNames(self._window, "Open", str(self._folder), kinds)[0]:
-            self._folder = Path(files[0]).parent
-            self._session.files.open(files)
+        if names := QFileDialog.getOpenFileNames(self._parent, "Open", str(self._folder), kinds)[0]:
+            self._folder = Path(names[0]).parent
+            self._files.open(names)
 
     def run(self) -> None:
         """Run what is on disk now, so that a broken file is never passed off as its last good version."""
-        self._window.flush_typing()
-        if self._disk.changed() and not self._session.document.loading:
-            self._session.files.reload()
+        self._finish_edits()
+        if self._files.changed() and not self._document.loading:
+            self._files.reload()
         else:
-            self._session.runs.start()
+            self._runs.start()
 
     def save(self) -> bool:
         """Save the study, if one is open. Otherwise save each edited file in place, and offer a study for the rest."""
-        self._window.flush_typing()
-        session, disk = self._session, self._disk
-        if disk.study_path:
-            return self._save_to(disk.study_path, self._write_study, self.save_study)
+        self._finish_edits()
+        files = self._files
+        if files.study_path:
+            return self._save_to(files.study_path, self._write_study, self.save_study)
         needs_study, design, path = (
-            disk.unsaved.runs or disk.unsaved.sweep,
-            session.document.design,
-            session.document.draft.path,
+            files.unsaved.runs or files.unsaved.sweep,
+            self._document.design,
+            self._document.draft.path,
         )
-        if disk.unsaved.is_recovered:
+        if files.unsaved.is_recovered:
             return self.save_study()
-        if disk.unsaved.design and design:
-            if not (disk.topology_is_text and disk.tracker.is_users_file(design.path)):
+        if files.unsaved.design and design:
+            if not (files.topology_is_text and files.tracker.is_users_file(design.path)):
                 return self.save_study()
-            if not self._save_to(design.path, disk.save_topology, self.save_topology):
+            if not self._save_to(design.path, files.save_topology, self.save_topology):
                 return False
-        elif not (needs_study or session.document.draft.unsaved or disk.tracker.is_users_file(path)):
+        elif not (needs_study or self._document.draft.unsaved or files.tracker.is_users_file(path)):
             return self.save_workload()
-        if session.document.draft.unsaved:
-            if path is None or not disk.tracker.is_users_file(path) or session.document.draft.capture:
+        if self._document.draft.unsaved:
+            if path is None or not files.tracker.is_users_file(path) or self._document.draft.capture:
                 return self.save_study() if needs_study else self.save_workload()
             if not self._save_to(path, self._write_workload, self.save_workload):
                 return False
         return not needs_study or self.save_study()
 
     def save_study(self) -> bool:
-        path = self._disk.study_path or self._folder / f"{self._stem}.aisim"
+        path = self._files.study_path or self._folder / f"{self._stem}.aisim"
         return self._ask_and_save("Save study", path, "Study (*.aisim)", self._write_study)
 
     def save_workload(self) -> bool:
-        path = self._session.document.draft.path
-        if path is None or not self._disk.tracker.is_users_file(path):
+        path = self._document.draft.path
+        if path is None or not self._files.tracker.is_users_file(path):
             path = self._folder / (path.name if path else "workload.yaml")
-        elif self._session.document.draft.capture:
+        elif self._document.draft.capture:
             path = path.with_name(f"{path.stem}_workload.yaml")
         return self._ask_and_save("Save workload", path, _WORKLOADS, self._write_workload)
 
     def save_topology(self, flat: bool = False) -> bool:
-        flat |= not self._disk.topology_is_text
+        flat |= not self._files.topology_is_text
         path = self._folder / f"{self._stem}{'_flat' * flat}.yaml"
         return self._ask_and_save(
-            "Save topology", path, f"{_YAML};;{_JSON}", partial(self._disk.save_topology, flat=flat)
+            "Save topology", path, f"{_YAML};;{_JSON}", partial(self._files.save_topology, flat=flat)
         )
 
     def export(self) -> bool:
@@ -145,37 +203,41 @@ class Files(QObject):
     def paste(self) -> None:
         """Open text from the clipboard, such as the output of `nvidia-smi topo -m`, as if it were a file."""
         content = QGuiApplication.clipboard().text().encode(errors="replace")
-        self.attempt(lambda: self._session.files.open([self._disk.tracker.temporary_file("pasted", content)]))
+        self.attempt(lambda: self._files.open([self._files.tracker.temporary_file("pasted", content)]))
 
     def may_discard(self) -> bool:
         """True once the work is saved, or the user has let it go."""
-        self._window.flush_typing()
-        if self._session.document.has_pending_change:
-            self._session.jobs.report([Problem("", 0, "", "A change is still being made. Wait for it, or cancel it.")])
+        self._finish_edits()
+        if self._document.has_pending_change:
+            self._jobs.report([Problem("", 0, "", "A change is still being made. Wait for it, or cancel it.")])
             return False
         if not self.has_unsaved_work:
             return True
-        disk = self._disk
+        files = self._files
         parts = {
-            "the chip": disk.unsaved.design,
-            "the workload": self._session.document.draft.unsaved,
-            "the kept runs": disk.unsaved.runs,
-            "the sweep": disk.unsaved.sweep,
+            "the chip": files.unsaved.design,
+            "the workload": self._document.draft.unsaved,
+            "the kept runs": files.unsaved.runs,
+            "the sweep": files.unsaved.sweep,
         }
         *others, last = [name for name, is_unsaved in parts.items() if is_unsaved] or ["the study"]
         listed = " and ".join(filter(None, (", ".join(others), last)))
-        hint = "Only a study can hold kept runs and a sweep." * (disk.unsaved.runs or disk.unsaved.sweep)
+        hint = "Only a study can hold kept runs and a sweep." * (files.unsaved.runs or files.unsaved.sweep)
         text = f"Changes to {listed} are not saved."
-        answer = self._ask("Unsaved work", text, hint * (not disk.study_path), {_Save: "", _Discard: ""})
+        answer = self._ask("Unsaved work", text, hint * (not files.study_path), {_Save: "", _Discard: ""})
         return self.save() if answer == _Save else answer == _Discard
 
     @property
     def _stem(self) -> str:
-        return self._session.document.design.path.stem if self._session.document.design else "untitled"
+        return self._document.design.path.stem if self._document.design else "untitled"
+
+    def _finish_edits(self) -> None:
+        self._document.finish_changes()
+        self._flush_typing()
 
     def _ask(self, title: str, text: str, detail: str, answers: dict[QMessageBox.StandardButton, str]) -> int:
         """The first answer is the default, and Cancel is always offered. One with no text keeps Qt's."""
-        question = QMessageBox(self._window)
+        question = QMessageBox(self._parent)
         question.setWindowTitle(title)
         question.setTextFormat(Qt.TextFormat.PlainText)
         question.setText(text)
@@ -198,20 +260,20 @@ class Files(QObject):
             answer = self._ask("Changed on disk", text, "Replacing it loses those changes.", answers)
             if answer != _Discard:
                 return answer == _Save and save_as()
-            self._disk.tracker.allow_replacing(path)
+            self._files.tracker.allow_replacing(path)
             return self._save_to(path, write, save_as)
         except _CancelledError:
             return False
         except InputError as error:
-            self._session.jobs.report(error.problems)
+            self._jobs.report(error.problems)
             return False
-        if self._session.runs.current:  # so any problem was with an earlier attempt
-            self._session.jobs.report(())
-        self._window.show_state()
+        if self._runs.current:  # so any problem was with an earlier attempt
+            self._jobs.report(())
+        self.saved.emit()
         return True
 
     def _write_study(self, path: Path) -> None:
-        self._disk.save_study(path, self._window.views())
+        self._files.save_study(path, self._views())
 
     def _write_workload(self, path: Path) -> None:
         def agree_to(losses: Sequence[str]) -> None:
@@ -219,31 +281,21 @@ class Files(QObject):
             if self._ask("Save workload", text, " ".join(losses), {_Save: "Save all the same"}) != _Save:
                 raise _CancelledError
 
-        self._disk.save_workload(path, agree_to)
+        self._files.save_workload(path, agree_to)
 
     def _picture(self, widget: QWidget, path: Path) -> None:
-        self._disk.refuse_to_replace_open_files(path)
+        self._files.refuse_to_replace_open_files(path)
         save_picture(widget, path)
 
     def _export(self, path: Path) -> None:
-        from aisim_gui.study.exports import export
-
-        session = self._session
-        self._disk.refuse_to_replace_open_files(path)
-        refuse_to_replace(path, *self._window.operators.study.question.measurements)
-        if not session.runs.current:
-            raise InputError(Problem(str(path), 0, "", "was not written, since the present inputs have not run yet"))
-        if session.runs.result and session.runs.chip:
-            arguments = path, session.runs.result, session.results.findings()
-            job = session.jobs.runner.submit(export, *arguments, shared=[session.runs.chip])
-            self._window.status.showMessage(f"Writing {path.name}…")
-            self._exporting.follow(
-                job, lambda _: self._window.status.showMessage(f"Saved {path}", 4000), session.jobs.report
-            )
+        self._files.refuse_to_replace_open_files(path)
+        if query := self._views().question:
+            refuse_to_replace(path, *query.measurements)
+        self._exporter.export(path)
 
     def _ask_and_save(self, title: str, path: Path, kinds: str, save: Callable[[Path], None]) -> bool:
-        self._window.flush_typing()
-        dialog = QFileDialog(self._window, title, str(path), kinds)
+        self._finish_edits()
+        dialog = QFileDialog(self._parent, title, str(path), kinds)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(path.suffix)
         dialog.filterSelected.connect(
@@ -256,19 +308,19 @@ class Files(QObject):
         self._folder = chosen.parent
         # Qt takes whatever follows a dot for the ending, as in hbm_v1.2.
         if chosen.suffix.lower() not in re.findall(r"\*(\.\w+)", kinds):
-            if not self.attempt(partial(self._disk.refuse_to_replace_open_files, chosen)):
+            if not self.attempt(partial(self._files.refuse_to_replace_open_files, chosen)):
                 return False
             chosen = chosen.with_name(f"{chosen.name}.{suffix}")
             if chosen.exists() and self._ask(title, f"{chosen.name} exists.", "", {_Save: "Replace it"}) != _Save:
                 return False
         return self._save_to(chosen, save, partial(self._ask_and_save, title, chosen, kinds, save))
 
-    def _follow_disk(self) -> None:
-        if self._session.document.loading:
+    def _reload_if_changed(self) -> None:
+        if self._document.loading:
             return
         # A workload that could not be reloaded while it had edits can be once they are undone.
-        changes, seen = self._disk.changed(), self._changes_seen
-        self._changes_seen = changes, self._session.document.draft.unsaved
+        changes, seen = self._files.changed(), self._changes_seen
+        self._changes_seen = changes, self._document.draft.unsaved
         if changes and self._changes_seen != seen:
-            self._window.flush_typing()
-            self._session.files.reload()
+            self._finish_edits()
+            self._files.reload()

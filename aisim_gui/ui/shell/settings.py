@@ -1,80 +1,83 @@
-"""What the window remembers from one start to the next: its layout, its theme and the files last used."""
+"""The settings that last from one start to the next: the window's size and layout, the theme and the recent files."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QSettings
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QSplitter, QWidget
 
-if TYPE_CHECKING:
-    from aisim_gui.ui.shell.window import MainWindow
+from aisim_gui.study.document.document import Document
+from aisim_gui.study.files.store import FileStore
 
-_RECENT = 10
+_MAX_RECENT = 10
 
 
-def settings() -> QSettings:
+def stored_theme_name() -> str:
+    return str(_storage().value("theme"))
+
+
+def _storage() -> QSettings:
     return QSettings("aisim", "aisim")
 
 
 class Settings:
-    """Nothing is read or written until `restore`, so a rendered picture neither depends on it nor changes it."""
+    """Stores the geometry of `parent`, and fills the "Open recent" menu.
 
-    def __init__(self, window: "MainWindow") -> None:
-        self._window = window
-        self.menu = QMenu("Open recent", window)
-        self._first_states = [each.saveState() for each in window.splitters]
-        self._settings: QSettings | None = None
-        self._study: Path | None = None
-        self.menu.aboutToShow.connect(self._fill_menu)
+    Nothing is read or written until `restore`, so a rendered picture neither depends on the settings nor changes them.
+    """
+
+    def __init__(self, parent: QWidget, splitters: Sequence[QSplitter], document: Document, files: FileStore) -> None:
+        self._parent, self._splitters, self._document, self._files = parent, splitters, document, files
+        self.recent_menu = QMenu("Open recent", parent)
+        self._stored: QSettings | None = None
+        self._study_path: Path | None = None
+        self.recent_menu.aboutToShow.connect(self._fill_menu)
 
     @property
     def recent(self) -> list[str]:
-        return self._settings.value("recent", [], list) if self._settings else []  # type: ignore[return-value]
+        return self._stored.value("recent", [], list) if self._stored else []  # type: ignore[return-value]
 
     def restore(self) -> bool:
-        """Whether there was a size to go back to."""
-        window, stored = self._window, settings()
-        self._settings = stored
-        for number, splitter in enumerate(window.splitters):
+        """Restore the layout, and start to record recent files. Returns whether a window size was stored."""
+        stored = self._stored = _storage()
+        for number, splitter in enumerate(self._splitters):
             if isinstance(state := stored.value(f"splitter{number}"), QByteArray):
                 splitter.restoreState(state)
-        window.theme_changed.connect(lambda name: stored.setValue("theme", name))
-        window.session.files.files_opened.connect(self._note_opened)
-        window.session.document.workload_changed.connect(self._note_saved)
+        self._files.files_opened.connect(self._note_opened)
+        self._document.workload_changed.connect(self._note_saved)
         self._note_opened()
-        return isinstance(geometry := stored.value("geometry"), QByteArray) and window.restoreGeometry(geometry)
+        return isinstance(geometry := stored.value("geometry"), QByteArray) and self._parent.restoreGeometry(geometry)
 
-    def store(self) -> None:
-        if self._settings and not self._window.presenting:
-            self._settings.setValue("geometry", self._window.saveGeometry())
-            for number, splitter in enumerate(self._window.splitters):
-                self._settings.setValue(f"splitter{number}", splitter.saveState())
-            self._settings.sync()
+    def store_theme(self, name: str) -> None:
+        if self._stored:
+            self._stored.setValue("theme", name)
 
-    def reset_layout(self) -> None:
-        self._window.text.hide()
-        for splitter, state in zip(self._window.splitters, self._first_states, strict=True):
-            splitter.restoreState(state)
+    def store_layout(self) -> None:
+        if self._stored:
+            self._stored.setValue("geometry", self._parent.saveGeometry())
+            for number, splitter in enumerate(self._splitters):
+                self._stored.setValue(f"splitter{number}", splitter.saveState())
+            self._stored.sync()
 
     def _note_opened(self) -> None:
-        for _, path in self._window.session.files.opened:
-            self._note(path)
+        for _, path in self._files.opened:
+            self._add_recent(path)
 
     def _note_saved(self) -> None:
-        if (path := self._window.session.files.study_path) and path != self._study:
-            self._note(path)
-        self._study = path
+        if (path := self._files.study_path) and path != self._study_path:
+            self._add_recent(path)
+        self._study_path = path
 
-    def _note(self, path: Path) -> None:
-        disk, name = self._window.session.files, str(path.absolute())
-        if self._settings and disk.tracker.is_users_file(path) and path != disk.recovery_path:
-            self._settings.setValue("recent", [name, *(each for each in self.recent if each != name)][:_RECENT])
+    def _add_recent(self, path: Path) -> None:
+        name = str(path.absolute())
+        if self._stored and self._files.tracker.is_users_file(path) and path != self._files.recovery_path:
+            self._stored.setValue("recent", [name, *(each for each in self.recent if each != name)][:_MAX_RECENT])
 
     def _fill_menu(self) -> None:
-        self.menu.clear()
+        self.recent_menu.clear()
         for name in self.recent:
-            action = self.menu.addAction(name.replace("&", "&&"), partial(self._window.session.files.open, [name]))
+            action = self.recent_menu.addAction(name.replace("&", "&&"), partial(self._files.open, [name]))
             action.setEnabled(Path(name).exists())
-        if self.menu.isEmpty():
-            self.menu.addAction("None yet").setEnabled(False)
+        if self.recent_menu.isEmpty():
+            self.recent_menu.addAction("None yet").setEnabled(False)

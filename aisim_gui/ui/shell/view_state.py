@@ -1,44 +1,58 @@
-"""Reading how the window is being looked at, for a study, and putting that back."""
+"""Collecting the view state that a study stores from the parts of the window, and handing it back to them."""
 
-from dataclasses import asdict, fields
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, Protocol
 
+from aisim_gui.study.runs.controller import RunController
+from aisim_gui.study.selection import Selection
 from aisim_gui.study.storage.views import Views
 
-if TYPE_CHECKING:
-    from aisim_gui.ui.shell.window import MainWindow
+
+class HasView(Protocol):
+    def save_view(self) -> dict[str, Any]:
+        """Return the fields of `Views` that this part stores."""
+
+    def restore_view(self, views: Views) -> None: ...
 
 
-def views_of(window: "MainWindow") -> Views:
-    selection, chip = window.session.selection, window.session.runs.chip
-    return Views(
-        window.panel_name,
-        chip.floorplan.names[window.canvas.focus] if chip else "",
-        window.tinting.colouring,
-        not window.text.isHidden(),
-        window_ns=selection.window_ns,
-        bookmarks_ns=selection.bookmarks_ns,
-        pins=selection.pins,
-        question=window.operators.study.question,
-        stage=window.operators.controls.stage,
-        **(selection.by_name(chip) if chip else {}),
-    )
+class ViewState:
+    """The parts are restored in the order that they are given."""
+
+    def __init__(self, runs: RunController, parts: Sequence[HasView]) -> None:
+        self._runs, self._parts = runs, parts
+        self._pending: Views | None = None
+        runs.result_changed.connect(self._restore_if_ready)
+
+    def save(self) -> Views:
+        return Views(**{key: value for part in self._parts for key, value in part.save_view().items()})
+
+    def restore(self, views: Views | None) -> None:
+        """Restore the views once the study's run has ended. None drops any views that still wait."""
+        self._pending = views
+        self._restore_if_ready()
+
+    def _restore_if_ready(self) -> None:
+        if (views := self._pending) and self._runs.result:
+            self._pending = None
+            for part in self._parts:
+                part.restore_view(views)
 
 
-def show_views(window: "MainWindow", views: Views) -> None:
-    """Call it once the study's run is in."""
-    selection, chip = window.session.selection, window.session.runs.chip
-    if views.question:
-        window.operators.ask(**{field.name: getattr(views.question, field.name) for field in fields(views.question)})
-    step = window.session.document.draft.step
-    is_decode = views.stage == "decode" if views.stage else step is not None and step.title.endswith("decode")
-    (window.operators.controls.decode if is_decode else window.operators.controls.prefill).setChecked(True)
-    if views.panel in window.panels:
-        window.show_panel(views.panel)
-    window.text.setVisible(views.shows_text)
-    if chip:
-        window.canvas.drill_to(chip.floorplan.group_named.get(views.focus, 0), fly=False)
-        selection.select_by_name(chip, {key: value for key, value in asdict(views).items() if value})
-    window.tinting.choose(views.colouring)
-    selection.set_window(views.window_ns if views.window_ns and views.window_ns[0] < views.window_ns[1] else None)
-    selection.set_marks(views.bookmarks_ns, views.pins)
+class SelectionView:
+    """Saves and restores the selection, the time window, the bookmarks and the pinned lanes."""
+
+    def __init__(self, runs: RunController, selection: Selection) -> None:
+        self._runs, self._selection = runs, selection
+
+    def save_view(self) -> dict[str, Any]:
+        selection, chip = self._selection, self._runs.chip
+        time = {"window_ns": selection.window_ns, "bookmarks_ns": selection.bookmarks_ns, "pins": selection.pins}
+        return time | (selection.by_name(chip) if chip else {})
+
+    def restore_view(self, views: Views) -> None:
+        selection, window_ns = self._selection, views.window_ns
+        if chip := self._runs.chip:
+            selection.select_by_name(chip, {key: value for key, value in asdict(views).items() if value})
+        selection.set_window(window_ns if window_ns and window_ns[0] < window_ns[1] else None)
+        selection.set_marks(views.bookmarks_ns, views.pins)

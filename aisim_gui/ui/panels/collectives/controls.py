@@ -1,4 +1,4 @@
-"""The row of controls that puts a question, and the line that sums up its answer."""
+"""The row of controls that puts a query, and the line that sums up its answer."""
 
 from pathlib import Path
 
@@ -7,17 +7,17 @@ from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QToolButton, QWidget
 
 from aisim_gui.spec.topology.collectives import ALGORITHMS, COLLECTIVE_TYPES, algorithms_for
 from aisim_gui.ui.panels.collectives.wording import spoken
-from aisim_gui.ui.panels.operators.controls import Choice, Size
-from aisim_gui.ui.panels.operators.wording import wrapped_tip
 from aisim_gui.ui.widgets.basic import ElidedLabel, text_label
+from aisim_gui.ui.widgets.fields import Choice, Size
+from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.collectives import CollectivesModel
-from aisim_gui.viewmodel.inject_fields import COLLECTIVE_TITLES
+from aisim_gui.viewmodel.workload.inject_fields import COLLECTIVE_TITLES
 
 _WIDEST_LOG_NAME_PX = 200
 
 
 class Controls(QWidget):
-    changed = Signal(str, object)  # a field of the question, and its new value
+    changed = Signal(str, object)  # a field of the query, and its new value
 
     def __init__(self) -> None:
         super().__init__()
@@ -38,25 +38,23 @@ class Controls(QWidget):
         self.algorithm.activated.connect(lambda _: self.changed.emit("algorithm", self.algorithm.value))
         self.ranks.valueChanged.connect(lambda ranks: self.changed.emit("ranks", ranks))
 
-    def show_question(self, study: CollectivesModel) -> None:
-        question = study.question
-        self.collective.show_value(question.collective)
-        self.algorithm.show_value(question.algorithm)
+    def show_query(self, model: CollectivesModel) -> None:
+        query = model.query
+        self.collective.show_value(query.collective)
+        self.algorithm.show_value(query.algorithm)
         for row, algorithm in enumerate(ALGORITHMS, start=1):
             item = self.algorithm.model().item(row)  # type: ignore[attr-defined]  # a combo box's model is a standard one
-            item.setEnabled(algorithm in algorithms_for(question.collective))
+            item.setEnabled(algorithm in algorithms_for(query.collective))
         with QSignalBlocker(self.ranks):
-            self.ranks.setRange(
-                min(question.ranks, 2), max(study.accelerator_count, study.log.ranks if study.log else 2)
-            )
-            self.ranks.setValue(question.ranks)
-        self.close_log.setVisible(study.log is not None)
-        if study.log is not None:
+            self.ranks.setRange(min(query.ranks, 2), max(model.accelerator_count, model.log.ranks if model.log else 2))
+            self.ranks.setValue(query.ranks)
+        self.close_log.setVisible(model.log is not None)
+        if model.log is not None:
             name = self.fontMetrics().elidedText(
-                Path(study.log.file).name, Qt.TextElideMode.ElideMiddle, _WIDEST_LOG_NAME_PX
+                Path(model.log.file).name, Qt.TextElideMode.ElideMiddle, _WIDEST_LOG_NAME_PX
             )
             self.close_log.setText(name.replace("&", "&&") + "  ×")
-            self.close_log.setToolTip(wrapped_tip("Close this log", study.log.file))
+            self.close_log.setToolTip(wrapped_tip("Close this log", model.log.file))
 
     def _lay_out(self) -> None:
         row = QHBoxLayout(self)

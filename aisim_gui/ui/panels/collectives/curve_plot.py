@@ -8,6 +8,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
+from aisim_gui.experiments.collective_sweep import CollectivePoint, Series
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.spec.core.units import format_bytes
 from aisim_gui.ui.charts.axes import Axis
@@ -15,7 +16,6 @@ from aisim_gui.ui.charts.frame import Frame, translucent
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.panels.collectives.wording import point_tip, spoken
 from aisim_gui.ui.widgets.theme import Theme, blended
-from aisim_gui.viewmodel.collectives import CollectivePoint, Series
 
 _BAND_PX = 16
 _MARGIN_PX = 8

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from aisim_gui.experiments.collective_sweep import LARGE_BYTES, CollectivePoint, Series, mean_error
 from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_time
-from aisim_gui.ui.panels.operators.wording import wrapped_tip
-from aisim_gui.viewmodel.collectives import LARGE_BYTES, CollectivePoint, CollectivesModel, Series, mean_error
+from aisim_gui.ui.widgets.tooltips import wrapped_tip
+from aisim_gui.viewmodel.collectives import CollectivesModel
 
 SERIES_MEANINGS: dict[Series, str] = {
     "formula": "the longest chain of transfers, if none shared a link",
@@ -48,10 +49,10 @@ def peaks(points: Sequence[CollectivePoint]) -> str:
     return "at best: " + ", ".join(said) if said else ""
 
 
-def verdicts(study: CollectivesModel) -> list[str]:
+def verdicts(model: CollectivesModel) -> list[str]:
     """The error against each set of measurements, the log's first; or else why there is none."""
-    points, log = study.points, study.log
-    if study.busy:
+    points, log = model.points, model.log
+    if model.busy:
         done = sum(bool(point.algorithm) for point in points)
         return [f"Simulating… {done} of {counted(len(points), 'size')}" if points else "Simulating…"]
     said = []
@@ -63,19 +64,19 @@ def verdicts(study: CollectivesModel) -> list[str]:
             said.append(f"Mean error against the {name}: {from_large}{overall:.1%} over all sizes")
     if any("table" in point.times_ns and point.calibration != _DATASHEET for point in points):
         said.append("Bundled figures were fitted to their system's table, so a log is the sterner test.")
-    if log and not study.shows_log:
+    if log and not model.shows_log:
         said.append(f"The log is left out: it times {spoken(log.collective)} on {counted(log.ranks, 'rank')}.")
     return said or ["Nothing measured to compare with. Drop an nccl-tests log here."]
 
 
-def obstacle(study: CollectivesModel) -> str:
+def obstacle(model: CollectivesModel) -> str:
     """Why nothing was simulated, and what to do about it. Empty if nothing is in the way."""
-    count, ranks = study.accelerator_count, study.question.ranks
-    if study.chip is None:
+    count, ranks = model.accelerator_count, model.query.ranks
+    if model.chip is None:
         return "Open a topology or a system."
-    if study.problem is None:
+    if model.problem is None:
         return ""
     if ranks > count:
-        remedy = "Raise the GPUs in the toolbar." if study.chip.system is not None else "Open a system or a cluster."
+        remedy = "Raise the GPUs in the toolbar." if model.chip.system is not None else "Open a system or a cluster."
         return f"{counted(ranks, 'rank')} are needed, and this chip has {counted(count, 'accelerator')}. {remedy}"
-    return study.problem.cause
+    return model.problem.cause

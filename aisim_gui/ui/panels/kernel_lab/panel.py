@@ -6,18 +6,16 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QStackedWidget, QWidget
 
-from aisim_gui.kernels.dispatch import DispatchReport, measure_dispatch
-from aisim_gui.kernels.ledger import ledger_path
-from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.core.units import format_time
-from aisim_gui.study.session import Session
 from aisim_gui.ui.charts.header import Header, headed, small_button
 from aisim_gui.ui.panels.kernel_lab.ledger_view import LedgerView
 from aisim_gui.ui.panels.kernel_lab.limit_plot import LimitPlot, Reading
 from aisim_gui.ui.panels.kernel_lab.trade_off_view import TradeOffView
 from aisim_gui.ui.widgets.basic import ElidedLabel, column, text_button
+from aisim_gui.ui.widgets.panel import Panel
 from aisim_gui.ui.widgets.theme import Theme
-from aisim_gui.viewmodel.kernel_lab import launch_overhead_changes, verify_all
+from aisim_gui.viewmodel.kernel_checks import KernelChecks
+from aisim_gui.viewmodel.trade_offs import TradeOffsModel
 
 _VIEWS = (
     ("Trade-offs", "Simulated latency against measured error, for each mapping of a launch"),
@@ -26,12 +24,11 @@ _VIEWS = (
 )
 
 
-class KernelLabPanel(QWidget):
-    def __init__(self, session: Session, theme: Theme) -> None:
+class KernelLabPanel(Panel):
+    def __init__(self, model: KernelChecks, trade_offs: TradeOffsModel, theme: Theme) -> None:
         super().__init__()
-        self._session, self._errand, self._theme = session, session.jobs.new_slot(), theme
-        self.report: DispatchReport | None = None
-        self.trade_offs, self.ledger = TradeOffView(session, theme), LedgerView(theme)
+        self.model, self._theme = model, theme
+        self.trade_offs, self.ledger = TradeOffView(trade_offs, theme), LedgerView(theme)
         self.overheads, self._header = LimitPlot(theme, format_time, "Budget"), Header()
         self.views = [small_button(*texts, partial(self._choose, number), True) for number, texts in enumerate(_VIEWS)]
         self.verify, self.measure, self.apply = (
@@ -48,7 +45,9 @@ class KernelLabPanel(QWidget):
         self._clock.timeout.connect(self._show_state)
         self.verify.clicked.connect(self._verify)
         self.measure.clicked.connect(self._measure)
-        self.apply.clicked.connect(self._apply)
+        self.apply.clicked.connect(model.apply_launch_overhead)
+        model.verified.connect(lambda: self.ledger.show_ledger(self._theme))
+        model.measured.connect(self._show_measurement)
         self.set_theme(theme)
 
     def set_theme(self, theme: Theme) -> None:
@@ -87,36 +86,32 @@ class KernelLabPanel(QWidget):
         elif view == 1:
             self.ledger.show_ledger(self._theme)
         else:
-            self._show_report(self.report)
+            self._show_report()
         self._show_state()
 
     def _verify(self) -> None:
-        job = self._session.jobs.runner.submit(verify_all, ledger_path())
-        self._errand.follow(job, lambda _: self.ledger.show_ledger(self._theme), self._session.jobs.report)
+        self.model.verify()
         self._show_state()
 
     def _measure(self) -> None:
-        job = self._session.jobs.runner.submit(measure_dispatch, self.backend.currentText())
-        self._errand.follow(job, self._show_report, lambda problems: self.overheads.set_message(str(problems[0])))
+        self.model.measure(self.backend.currentText())
         self._show_state()
 
-    def _apply(self) -> None:
-        if self.report and (chip := self._session.runs.chip):
-            try:
-                self._session.document.set(*(changes := launch_overhead_changes(chip.topology, self.report)))
-                self._session.selection.select(place=chip.fabric.place_of_node[changes[0][1:].rpartition(":")[0]])
-            except InputError as error:
-                self._session.jobs.report(error.problems)
+    def _show_measurement(self) -> None:
+        if self.model.problem:
+            self.overheads.set_message(str(self.model.problem))
+        else:
+            self._show_report()
 
     def _cancel(self) -> None:
-        self._errand.stop()
-        if self.trade_offs.errand.job:
+        self.model.stop()
+        if self.trade_offs.model.job:
             self.trade_offs.cancel()
         self.ledger.show_ledger(self._theme)
         self._show_state()
 
-    def _show_report(self, report: DispatchReport | None) -> None:
-        self.report, ramp = report, self._theme.change_ramp
+    def _show_report(self) -> None:
+        report, ramp = self.model.report, self._theme.change_ramp
         self.apply.setEnabled(report is not None)
         if report is None:
             self.overheads.set_message(
@@ -133,11 +128,11 @@ class KernelLabPanel(QWidget):
         )
 
     def _show_state(self) -> None:
-        job = self._errand.job or self.trade_offs.errand.job
+        job = self.model.job or self.trade_offs.model.job
         idle = self.ledger.summary if self._stack.currentWidget() is self.ledger else ""
         self.status.setText(f"{job.doing}… {job.fraction:.0%}" if job else idle)
         self.cancel.setVisible(job is not None)
         for button in (self.verify, self.measure):
-            button.setEnabled(self._errand.job is None)
+            button.setEnabled(self.model.job is None)
         if not self.isVisible():
             self._clock.stop()

@@ -1,8 +1,6 @@
 """Choosing a launch, and seeing what each of its mappings costs in time and in error."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
 
 from PySide6.QtWidgets import (
     QComboBox,
@@ -15,18 +13,15 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from aisim_gui.design.chip import Chip
-from aisim_gui.experiments.trade_offs import TradeOff, TradeOffs, trade_offs
-from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.experiments.trade_offs import TradeOff, TradeOffs
 from aisim_gui.spec.core.units import format_time
-from aisim_gui.spec.mapping import SHAPE_KEYS, launch_keys
-from aisim_gui.study.session import Session
+from aisim_gui.spec.mapping import SHAPE_KEYS
 from aisim_gui.ui.charts.header import Header, headed, side_by_side
 from aisim_gui.ui.panels.kernel_lab.limit_plot import format_error
 from aisim_gui.ui.panels.kernel_lab.trade_off_plot import TradeOffPlot, colours_of
 from aisim_gui.ui.widgets.basic import text_label
 from aisim_gui.ui.widgets.theme import Theme
-from aisim_gui.viewmodel.kernel_lab import LAB_ID, run_on_chip, selected_launch
+from aisim_gui.viewmodel.trade_offs import LAB_ID, TradeOffsModel
 
 _USUAL_SHAPES = {"matmul": "32 × 128 × 2048", "rms_norm": "64 × 4096", "softmax": "64 × 2048", "rope": "16 × 64 × 128"}
 _USUAL_ELEMENTS = "16384"
@@ -35,12 +30,10 @@ _USUAL_ELEMENTS = "16384"
 class TradeOffView(QWidget):
     """`controls` go in the panel's own strip."""
 
-    def __init__(self, session: Session, theme: Theme) -> None:
+    def __init__(self, model: TradeOffsModel, theme: Theme) -> None:
         super().__init__()
-        self._session, self.errand = session, session.jobs.new_slot()
+        self.model = model
         self._name, self._memory = LAB_ID, dict[str, str]()
-        self._asked: tuple[Chip, dict[str, Any]] | None = None
-        self.found: TradeOffs | None = None
         self.operator, self.shape, self.pes = QComboBox(), QLineEdit(_USUAL_SHAPES["matmul"]), QLineEdit()
         self.selected, self.controls = QPushButton("Take the selected launch"), QWidget()
         self.plot, self.header, self.best = TradeOffPlot(theme), Header(), QTreeWidget()
@@ -63,19 +56,20 @@ class TradeOffView(QWidget):
                     [each for each in self.plot.points if each.is_best][self.best.indexOfTopLevelItem(item)]
                 )
             )
-        session.runs.chip_changed.connect(self.ask)
-        session.selection.changed.connect(self._offer_selected)
+        model.changed.connect(self._draw)
+        model.chip_changed.connect(self.ask)
+        model.selection_changed.connect(self._offer_selected)
 
     def set_theme(self, theme: Theme) -> None:
         self.plot.set_theme(theme)
         self.header.legend.set_entries([(f"{name} in", colour) for name, colour in colours_of(theme).items()])
 
     def ask(self) -> None:
-        if (chip := self._session.runs.chip) is None or not self.isVisible():
+        if not (self.model.has_chip and self.isVisible()):
             return
         self._offer_selected()
         if not self.pes.isModified() and self._name == LAB_ID:
-            self.pes.setText(_usual_pes(chip))
+            self.pes.setText(self.model.default_pes())
         operator, sides = self.operator.currentText(), re.split(r"\s*[×x*,]\s*|\s+", self.shape.text().strip())
         self._shape_name.setText(" × ".join(SHAPE_KEYS[operator]))
         shape = dict(zip(SHAPE_KEYS[operator], sides, strict=True)) if len(sides) == len(SHAPE_KEYS[operator]) else {}
@@ -83,18 +77,10 @@ class TradeOffView(QWidget):
             "operator": {"op": operator, **shape},
             "mapping": {"pes": self.pes.text().split() or "*", **self._memory},
         }
-        if self._asked != (chip, keys):
-            self._asked, self.found = (chip, keys), None
-            self.best.clear()
-            self.header.set_text("")
-            self.plot.set_message("Executing and simulating each mapping…")
-            self.errand.follow(
-                self._session.jobs.runner.submit(trade_offs, chip, keys, shared=[chip]), self._show, self._refuse
-            )
+        self.model.ask(keys)
 
     def cancel(self) -> None:
-        self.errand.stop()
-        self._asked = None
+        self.model.stop()
         self.plot.set_message("Stopped. Press Enter in the shape to try again.")
 
     def _lay_out(self) -> None:
@@ -120,10 +106,10 @@ class TradeOffView(QWidget):
 
     def _offer_selected(self) -> None:
         if self.isVisible():
-            self.selected.setEnabled(selected_launch(self._session) is not None)
+            self.selected.setEnabled(self.model.selected_launch() is not None)
 
     def _take_selected(self) -> None:
-        if launch := selected_launch(self._session):
+        if launch := self.model.selected_launch():
             self._name, (operator, mapping) = launch[0], launch[1].values()
             self._memory = {"memory": mapping["memory"]} if "memory" in mapping else {}
             self.operator.setCurrentText(operator["op"])
@@ -131,11 +117,18 @@ class TradeOffView(QWidget):
             self.pes.setText(mapping["pes"] if isinstance(mapping["pes"], str) else " ".join(mapping["pes"]))
             self.ask()
 
-    def _refuse(self, problems: Sequence[Problem]) -> None:
-        self.plot.set_message(": ".join(filter(None, (problems[0].key, problems[0].cause))))
+    def _draw(self) -> None:
+        if self.model.found:
+            self._show(self.model.found)
+        elif problem := self.model.problem:
+            self.plot.set_message(": ".join(filter(None, (problem.key, problem.cause))))
+        else:
+            self.best.clear()
+            self.header.set_text("")
+            self.plot.set_message("Executing and simulating each mapping…")
 
     def _show(self, found: TradeOffs) -> None:
-        self.found, overflows = found, sum(each.executed.fault is not None for each in found.points)
+        overflows = sum(each.executed.fault is not None for each in found.points)
         notes = f"; {overflows} overflowed" * bool(
             overflows
         ) + f"; the chip has no rate for {', '.join(found.left_out)}" * bool(found.left_out)
@@ -152,16 +145,7 @@ class TradeOffView(QWidget):
                 )
 
     def _run(self, point: TradeOff) -> None:
-        if self.found:
+        if self.model.found:
             self.plot.ringed = point
             self.plot.redraw()
-            try:
-                run_on_chip(self._session, self._name, launch_keys(self.found.kernel, point.executed.mapping))
-            except InputError as error:
-                self._session.jobs.report(error.problems)
-
-
-def _usual_pes(chip: Chip) -> str:
-    """Those beside the first."""
-    first = next((chip.fabric.names[node] for node in chip.fabric.nodes_of_kind.get("pe_compute", ())), "")
-    return re.sub(r"\d+$", "*", first.rpartition(".")[0]) or "*"
+            self.model.run_on_chip(self._name, point)

@@ -14,8 +14,9 @@ from aisim_gui.ui.charts.axes import Axis, round_ticks
 from aisim_gui.ui.charts.frame import Frame
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
-from aisim_gui.ui.panels.operators.wording import format_ms, wrapped_tip
 from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.ui.widgets.tooltips import wrapped_tip
+from aisim_gui.viewmodel.operators import format_ms
 
 _WRITERS: dict[Unit, Callable[[float], str]] = {
     "ms": format_ms,

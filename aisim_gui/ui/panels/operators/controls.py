@@ -1,15 +1,25 @@
-"""The row of controls that puts a question."""
+"""The two rows of controls that set the operator query."""
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QButtonGroup, QComboBox, QHBoxLayout, QSizePolicy, QSpinBox, QToolButton, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QFileDialog,
+    QHBoxLayout,
+    QLineEdit,
+    QSizePolicy,
+    QSpinBox,
+    QToolButton,
+    QWidget,
+)
 
+from aisim_gui.experiments.operator_query import OperatorQuery, PricingInput, Stage
 from aisim_gui.spec.files.bundled import bundled
-from aisim_gui.spec.quant import GEMM_QUANTS
-from aisim_gui.ui.panels.operators.wording import wrapped_tip
-from aisim_gui.ui.widgets.basic import ElidedLabel, text_label
-from aisim_gui.viewmodel.operators import OperatorQuery, PricingInput, Stage
+from aisim_gui.spec.quant import GEMM_QUANTS, KV_QUANTS, MOE_QUANTS
+from aisim_gui.ui.widgets.basic import ElidedLabel, text_button, text_label
+from aisim_gui.ui.widgets.fields import Choice, Size
+from aisim_gui.ui.widgets.tooltips import wrapped_tip
 
 _MODES = {
     "hybrid": "Measurements where there are any, else estimates",
@@ -17,79 +27,10 @@ _MODES = {
     "empirical": "Estimates",
     "sol": "The speed of light: peak rates only",
 }
-_AROUND_TEXT_PX = 40
-
-
-class Choice(QComboBox):
-    """Its values stay in Python, since Qt cannot compare them."""
-
-    def __init__(self, tip: str, least_px: int, most_px: int) -> None:
-        super().__init__()
-        self._values: list[object] = []
-        self.setToolTip(tip)
-        self.setAccessibleName(tip)
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.setMaxVisibleItems(16)
-        self.setMinimumWidth(least_px)
-        self.setMaximumWidth(most_px)
-
-    @property
-    def value(self) -> object:
-        return self._values[self.currentIndex()]
-
-    def offer(self, value: object, text: str, tip: str = "") -> None:
-        if value not in self._values:
-            self._values.append(value)
-            self.addItem(self._shortened(text))
-            self.setItemData(self.count() - 1, wrapped_tip(text, tip) if tip else "", Qt.ItemDataRole.ToolTipRole)
-
-    def offer_file(self, value: object, path: Path) -> None:
-        """A namesake of an earlier file is told apart by its folder."""
-        name = path.name if path.is_dir() else path.parent.name if path.stem == "config" else path.stem
-        name = name.removesuffix("_config")
-        is_taken = self.findText(self._shortened(name)) >= 0
-        self.offer(value, f"{name} ({path.parent.name})" if is_taken else name, str(path))
-
-    def withdraw_all(self) -> None:
-        self._values.clear()
-        self.clear()
-
-    def show_value(self, value: object) -> None:
-        self.setCurrentIndex(self._values.index(value))
-
-    def _shortened(self, text: str) -> str:
-        """A combo box cuts long text off with no sign of it."""
-        return self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, self.maximumWidth() - _AROUND_TEXT_PX)
-
-
-class Size(QSpinBox):
-    """Any number can be typed. If `doubling`, the arrows and the wheel go through the powers of two."""
-
-    def __init__(self, tip: str, largest: int, width_px: int, doubling: bool = True) -> None:
-        super().__init__()
-        self._doubling = doubling
-        self.setToolTip(tip)
-        self.setAccessibleName(tip)
-        self.setRange(1, largest)
-        self.setKeyboardTracking(False)
-        self.setMinimumWidth(52)
-        self.setMaximumWidth(width_px)
-
-    def stepBy(self, steps: int) -> None:
-        if not self._doubling:
-            super().stepBy(steps)
-            return
-        self.interpretText()
-        power = self.value().bit_length() - 1 if steps > 0 else (self.value() - 1).bit_length()
-        self.setValue(
-            min(2 ** (power + steps), self.maximum())
-            if power + steps >= 0 and (self.value() or steps > 0)
-            else self.minimum()
-        )
 
 
 class Controls(QWidget):
-    changed = Signal(str, object)  # a field of the question, and its new value
+    changed = Signal(str, object)  # a field of the query, and its new value
     stage_changed = Signal()
 
     def __init__(self) -> None:
@@ -119,17 +60,17 @@ class Controls(QWidget):
     def stage(self) -> Stage:
         return "prefill" if self.prefill.isChecked() else "decode"
 
-    def show_question(self, question: OperatorQuery) -> None:
+    def show_query(self, query: OperatorQuery) -> None:
         self.blockSignals(True)
-        self.system.offer_file(question.system, question.system)
-        self.subject.offer_file(question.subject, question.subject.path)
+        self.system.offer_file(query.system, query.system)
+        self.subject.offer_file(query.subject, query.subject.path)
         for field, choice in self._choices.items():
-            choice.show_value(getattr(question, field))
+            choice.show_value(getattr(query, field))
         for field, size in self._sizes.items():
-            if size.value() != getattr(question, field):  # setting it would wipe out what is being typed
-                size.setValue(getattr(question, field))
+            if size.value() != getattr(query, field):  # setting it would wipe out what is being typed
+                size.setValue(getattr(query, field))
         for widget in self._for_models:
-            widget.setEnabled(question.subject.kind == "model")
+            widget.setEnabled(query.subject.kind == "model")
         self.blockSignals(False)
 
     def _fill(self) -> None:
@@ -174,6 +115,96 @@ class Controls(QWidget):
             choice.activated.connect(lambda _, field=field, choice=choice: self.changed.emit(field, choice.value))
         for field, size in self._sizes.items():
             size.valueChanged.connect(lambda value, field=field: self.changed.emit(field, value))
+
+
+class MoreControls(QWidget):
+    """The second row, for the settings that most queries leave alone."""
+
+    changed = Signal(str, object)  # a field of the query, and its new value
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.dp = Size("Replicas of attention, which share the experts", 2**9, 56)
+        self.moe_tp, self.moe_ep = (
+            Size("Ways that each expert is split", 2**9, 62),
+            Size("Ways that the experts are dealt out", 2**9, 62),
+        )
+        self.prefix = Size("Input tokens that are cached already", 2**23, 80)
+        for size, nothing in ((self.moe_tp, "auto"), (self.moe_ep, "auto"), (self.prefix, "none")):
+            size.setMinimum(0)
+            size.setSpecialValueText(nothing)
+        self.moe_quant, self.kv_quant = (
+            Choice("The experts' quant mode", 60, 110),
+            Choice("The KV cache's quant mode", 60, 100),
+        )
+        self.tables = Choice("Whose measurements, and of which version", 70, 190)
+        for choice, modes in ((self.moe_quant, MOE_QUANTS), (self.kv_quant, KV_QUANTS)):
+            choice.offer(None, "auto")
+            for mode in modes:
+                choice.offer(mode, mode)
+        self.figures = QLineEdit(placeholderText="gpu:mem_bw=4.8 TB/s")
+        self.figures.setAccessibleName("Changed figures")
+        self.figures.setToolTip(wrapped_tip("Change the system's figures", "Separate several with semicolons."))
+        self.own = text_button("", self._choose_own)
+        self._own: tuple[Path, ...] = ()
+        self._sizes: dict[str, QSpinBox] = {
+            "dp": self.dp,
+            "moe_tp": self.moe_tp,
+            "moe_ep": self.moe_ep,
+            "prefix": self.prefix,
+        }
+        self._choices = {"moe_quant": self.moe_quant, "kv_quant": self.kv_quant, "tables": self.tables}
+        self._lay_out()
+        self._wire()
+
+    def show_query(self, query: OperatorQuery, versions: tuple[tuple[str, str], ...]) -> None:
+        self.blockSignals(True)
+        self.tables.withdraw_all()
+        self.tables.offer(None, "default")
+        for pair in (*versions, *filter(None, [query.tables])):
+            self.tables.offer(pair, " ".join(pair))
+        for field, choice in self._choices.items():
+            choice.show_value(getattr(query, field))
+        for field, size in self._sizes.items():
+            if size.value() != (value := getattr(query, field) or 0):
+                size.setValue(value)
+        for widget in (*self._sizes.values(), self.moe_quant, self.kv_quant):
+            widget.setEnabled(query.subject.kind == "model")
+        if not self.figures.hasFocus():
+            self.figures.setText("; ".join(query.overrides))
+        self._own = query.measurements
+        self.own.setText("Drop my measurements" if self._own else "Add my measurements…")
+        self.own.setToolTip(wrapped_tip("Timings of your own, as CSV or Parquet", *map(str, self._own)))
+        self.blockSignals(False)
+
+    def _choose_own(self) -> None:
+        names = (
+            []
+            if self._own
+            else QFileDialog.getOpenFileNames(self, "Add measurements", "", "Tables (*.csv *.tsv *.parquet)")[0]
+        )
+        if names or self._own:
+            self.changed.emit("measurements", tuple(map(Path, names)))
+
+    def _lay_out(self) -> None:
+        row = QHBoxLayout(self)
+        row.setContentsMargins(6, 2, 10, 2)
+        row.setSpacing(5)
+        labels = "DP", "MoE TP", "MoE EP", "Prefix", "Experts", "KV", "Tables", "Set"
+        for text, field in zip(labels, (*self._sizes.values(), *self._choices.values(), self.figures), strict=True):
+            row.addSpacing(6)
+            row.addWidget(text_label(text, "muted"))
+            row.addWidget(field)
+        row.addWidget(self.own)
+
+    def _wire(self) -> None:
+        for field, choice in self._choices.items():
+            choice.activated.connect(lambda _, field=field, choice=choice: self.changed.emit(field, choice.value))
+        for field, size in self._sizes.items():
+            size.valueChanged.connect(lambda value, field=field: self.changed.emit(field, value or None))
+        self.figures.editingFinished.connect(
+            lambda: self.changed.emit("overrides", tuple(filter(str.strip, self.figures.text().split(";"))))
+        )
 
 
 def _stage_button(text: str, tip: str) -> QToolButton:

@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
-from aisim_gui.ui.panels.operators.wording import wrapped_tip
 from aisim_gui.ui.widgets.basic import ElidedLabel, brief, text_label
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme, blended
+from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.operators import OperatorsModel
 
 _MOST_IN_TIP = 12
@@ -24,13 +24,13 @@ class Notice(QFrame):
         row.addWidget(self.more)
         self.hide()
 
-    def show_state(self, study: OperatorsModel, theme: Theme) -> None:
-        if study.problems:
-            lead, whole = "Out of date" if study.answer else "Not priced", list(map(str, study.problems))
-            first = brief(study.problems[0])
+    def show_state(self, model: OperatorsModel, theme: Theme) -> None:
+        if model.problems:
+            lead, whole = "Out of date" if model.answer else "Not priced", list(map(str, model.problems))
+            first = brief(model.problems[0])
             ink, behind, words = theme.error, blended(theme.error, theme.panel, 0.12).name(), theme.text
         else:
-            lead, whole = "Warning", list(study.answer.warnings if study.answer else ())
+            lead, whole = "Warning", list(model.answer.warnings if model.answer else ())
             first = whole[0] if whole else ""
             ink, behind, words = theme.muted, theme.panel, theme.muted
         self.setVisible(bool(whole))

@@ -2,23 +2,23 @@
 
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QSpacerItem, QVBoxLayout, QWidget
 
+from aisim_gui.experiments.operator_pricing import Answer, Sheet
 from aisim_gui.ui.charts.header import Legend
-from aisim_gui.ui.panels.operators.columns import Columns
-from aisim_gui.ui.panels.operators.share_plot import SharePlot
+from aisim_gui.ui.panels.operators.breakdown.columns import Columns
+from aisim_gui.ui.panels.operators.breakdown.share_plot import SharePlot
 from aisim_gui.ui.panels.operators.wording import (
     SOURCE_MEANINGS,
     WHERE_ENERGY_IS_KNOWN,
-    format_ms,
     format_share,
     format_shares,
     likely_range,
     total_energy,
-    wrapped_tip,
 )
 from aisim_gui.ui.widgets.basic import ElidedLabel, text_label
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
-from aisim_gui.viewmodel.operators import Answer, Sheet
+from aisim_gui.ui.widgets.tooltips import wrapped_tip
+from aisim_gui.viewmodel.operators import format_ms
 
 _WIDEST_GAP_PX = 16
 _ENTRIES_IN_A_LINE = 2

@@ -1,17 +1,16 @@
 """What the panel says about an operator and a sheet, as plain text."""
 
-import textwrap
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from aisim_gui.spec.core.units import counted, format_time, significant
-from aisim_gui.ui.widgets.basic import tooltip
-from aisim_gui.viewmodel.operators import OperatorRow, Sheet
+from aisim_gui.experiments.operator_pricing import OperatorRow, Sheet
+from aisim_gui.spec.core.units import counted, significant
+from aisim_gui.ui.widgets.tooltips import wrapped_tip
+from aisim_gui.viewmodel.operators import format_ms
 
 if TYPE_CHECKING:
     from aisim_gui.operators import Cost
 
-NS_PER_MS = 1e6
 SOURCE_MEANINGS = {
     "silicon": "from measurements of this GPU",
     "empirical": "an estimate, from similar kernels or systems, or a rule of thumb",
@@ -20,11 +19,6 @@ SOURCE_MEANINGS = {
     "mixed": "a sum of unlike sources",
 }
 WHERE_ENERGY_IS_KNOWN = "Known only where a measured table gives the power."
-_TIP_WIDTH_CHARACTERS = 90
-
-
-def format_ms(time_ms: float, digits: int = 3) -> str:
-    return format_time(time_ms * NS_PER_MS, digits)
 
 
 def format_share(share: float) -> str:
@@ -76,12 +70,6 @@ def line_tip(line: OperatorRow) -> str:
         f"Basis: {_basis(line)}",
         _band(line),
     )
-
-
-def wrapped_tip(title: str, *lines: str) -> str:
-    """A tooltip does not wrap by itself, and names, notes and paths can be wider than a screen."""
-    parts = [part for text in (title, *lines) for part in textwrap.wrap(text, _TIP_WIDTH_CHARACTERS)]
-    return tooltip(*parts) if parts else ""
 
 
 def likely_range(cost: "Cost") -> str:

@@ -1,5 +1,7 @@
 """The Timeline panel: when everything happened, and what it was waiting for."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from PySide6.QtWidgets import QStackedWidget
 
@@ -13,11 +15,13 @@ from aisim_gui.ui.charts.time_rows import TimeRows
 from aisim_gui.ui.panels.focus import Focus, focus_of
 from aisim_gui.ui.panels.measured_wording import mean_error, three_entries
 from aisim_gui.ui.panels.result_panel import ResultPanel
+from aisim_gui.ui.panels.timeline.commands import TimeCommands
 from aisim_gui.ui.panels.timeline.core_plot import CorePlot
 from aisim_gui.ui.panels.timeline.lane_plot import LanePlot
 from aisim_gui.ui.panels.timeline.pinned import PinnedLanes
 from aisim_gui.ui.panels.wording import NOTHING_RUN
 from aisim_gui.ui.widgets.basic import column
+from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.theme import Theme
 
 _GESTURES = "W and S zoom · A and D pan · drag to measure and select"
@@ -28,6 +32,7 @@ class TimelinePanel(ResultPanel):
         super().__init__(selection, theme)
         self._unfolded: set[Fold] = set()
         self._user_chose_height = False
+        self._time = TimeCommands(selection, lambda: self.shown, lambda: self.result)
         self.plot = LanePlot(selection, theme)
         self.cores = CorePlot(selection, theme)
         self._plots = QStackedWidget()
@@ -42,10 +47,12 @@ class TimelinePanel(ResultPanel):
             "Resources", "A lane for each link and node, the most costly first", self._change_lanes, True
         )
         self.all_lanes = small_button("All lanes", "Make the lanes thin enough to see them all", self._squeeze, True)
-        self.critical = small_button("Critical path", "Light what the end of the run waited for (C)", lambda: None)
+        self.critical = small_button(
+            "Critical path", "Light what the end of the run waited for (C)", self._time.select_critical_path
+        )
         self.pinned = PinnedLanes(selection)
-        self.zoom_out = small_button("−", "Zoom out (Ctrl+scroll)", lambda: self.zoom(0.5))
-        self.zoom_in = small_button("+", "Zoom in (Ctrl+scroll)", lambda: self.zoom(2))
+        self.zoom_out = small_button("−", "Zoom out (Ctrl+scroll)", lambda: self._time.zoom(0.5))
+        self.zoom_in = small_button("+", "Zoom in (Ctrl+scroll)", lambda: self._time.zoom(2))
         self.fit = small_button("Fit", "Show the whole run", lambda: selection.set_window(None))
         self.by_transaction.setChecked(True)
         views = self.by_core, self.by_transaction, self.by_resource
@@ -58,6 +65,9 @@ class TimelinePanel(ResultPanel):
         selection.marks_changed.connect(self._show_pins)
         selection.playhead_changed.connect(self._follow_playhead)
         self.draw_result()
+
+    def commands(self) -> Iterator[Command]:
+        return self._time.commands()
 
     def set_result(self, result: Result | None) -> None:
         # Even while hidden: a stretch of the last run would go on colouring the chip.
@@ -178,15 +188,6 @@ class TimelinePanel(ResultPanel):
         zoomed, drawn = self.selection.window_ns is not None, not self.shown.message
         for button, enabled in ((self.fit, zoomed), (self.zoom_out, zoomed), (self.zoom_in, drawn)):
             button.setEnabled(enabled)
-
-    def zoom(self, factor: float) -> None:
-        """About the pointer, or else the selected lane if it is in view: the middle of the view may well be empty."""
-        plot = self.shown
-        begin_ns, end_ns = plot.window_ns
-        span_ns = None if plot.chosen_row is None else plot.span_of(plot.chosen_row)
-        if span_ns is None or not begin_ns <= sum(span_ns) / 2 <= end_ns:
-            span_ns = begin_ns, end_ns
-        plot.zoom(factor, sum(span_ns) / 2 if plot.pointer_ns is None else plot.pointer_ns)
 
     def _change_lanes(self) -> None:
         self.plot.scroll_bar.setValue(0)

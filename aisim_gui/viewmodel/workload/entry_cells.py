@@ -12,7 +12,7 @@ from aisim_gui.spec.topology.parameter_text import with_figure_texts
 from aisim_gui.spec.workload.entries import Entry
 from aisim_gui.spec.workload.files import entry_data
 from aisim_gui.spec.workload.requests import Barrier, Collective, KernelLaunch
-from aisim_gui.viewmodel.inject_fields import keys_in, names_in
+from aisim_gui.viewmodel.workload.inject_fields import keys_in, names_in
 
 OTHER = "other"
 COLUMNS = {

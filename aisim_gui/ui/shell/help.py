@@ -1,6 +1,6 @@
-"""Finding a command by typing, and the sheet of shortcuts. Both read the window's own actions."""
+"""The Help menu: the command palette, the sheet of shortcuts, the manual and the About box."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from html import escape
 
 from PySide6.QtCore import QEvent, QObject, Qt
@@ -17,6 +17,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from aisim_gui.ui.shell.menus import Menus
+from aisim_gui.ui.widgets.commands import Command
+from aisim_gui.ui.widgets.theme import Theme
+
 _GESTURES = {
     "Pick a source, then a target": "Click on the chip",
     "Inject what is picked": "Enter",
@@ -26,6 +30,23 @@ _GESTURES = {
     "Zoom the timeline": "Ctrl+scroll",
     "Move the playhead": "Click the time axis",
 }
+
+
+def help_commands(parent: QWidget, menus: Menus, theme: Callable[[], Theme]) -> Iterator[Command]:
+    def show_manual() -> None:
+        from aisim_gui.ui.shell.manual import Manual
+
+        Manual(parent, theme())
+
+    def show_about() -> None:
+        from aisim_gui.ui.shell import manual
+
+        manual.show_about(parent)
+
+    yield Command("palette", "Find a command…", "Ctrl+K; Ctrl+Shift+P", lambda: Palette(parent, menus.actions.values()))
+    yield Command("manual", "Manual", "F1", show_manual)
+    yield Command("shortcuts", "Shortcuts", "?", lambda: show_shortcuts(parent, menus.actions_by_menu))
+    yield Command("about", "About aisim", "", show_about)
 
 
 def keys_of(action: QAction) -> str:

@@ -3,14 +3,16 @@
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
+from aisim_gui.experiments.operator_pricing import OperatorRow
 from aisim_gui.ui.charts.axes import Axis
 from aisim_gui.ui.charts.frame import RIGHT, Frame
 from aisim_gui.ui.charts.rows import LabelAxis
-from aisim_gui.ui.panels.operators.columns import ColumnPlot, Columns
-from aisim_gui.ui.panels.operators.wording import WHERE_ENERGY_IS_KNOWN, format_energy, format_ms, wrapped_tip
+from aisim_gui.ui.panels.operators.breakdown.columns import ColumnPlot, Columns
+from aisim_gui.ui.panels.operators.wording import WHERE_ENERGY_IS_KNOWN, format_energy
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme, blended
-from aisim_gui.viewmodel.operators import OperatorRow
+from aisim_gui.ui.widgets.tooltips import wrapped_tip
+from aisim_gui.viewmodel.operators import format_ms
 
 _ROWS = {
     "math": ("The time for its arithmetic alone, at the peak rate.", "A full meter is the operator's whole time."),

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF
 
 from aisim_gui.ui.charts.axes import Axis
 from aisim_gui.ui.charts.frame import Frame
-from aisim_gui.ui.panels.operators.columns import Columns, OperatorPlot
+from aisim_gui.ui.panels.operators.breakdown.columns import Columns, OperatorPlot
 from aisim_gui.ui.widgets.theme import Theme, blended
 
 _LEAST_PARTED_PX = 4

@@ -7,12 +7,12 @@ from PySide6.QtCore import QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QWheelEvent
 from PySide6.QtWidgets import QScrollBar
 
+from aisim_gui.experiments.operator_pricing import OperatorRow
 from aisim_gui.ui.charts.axes import Axis
 from aisim_gui.ui.charts.frame import CENTRE, Colour, Frame, translucent
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.panels.operators.wording import line_tip
 from aisim_gui.ui.widgets.theme import Theme, blended
-from aisim_gui.viewmodel.operators import OperatorRow
 
 GUTTER_PX = 60
 _NARROWEST_PX, _WIDEST_PX = 62, 220

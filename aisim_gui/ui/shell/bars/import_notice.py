@@ -1,7 +1,7 @@
 """The bar above the chip: notes on the open files, what an import had to assume, and correcting that."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from PySide6.QtWidgets import (
@@ -21,16 +21,20 @@ from aisim_gui.design.notes import chip_notes, workload_notes
 from aisim_gui.formats.importers import Imported
 from aisim_gui.spec.core.errors import Problem, printable
 from aisim_gui.spec.core.units import counted
-from aisim_gui.study.session import Session
+from aisim_gui.study.document.document import Document
+from aisim_gui.study.files.store import FileStore
+from aisim_gui.study.jobs import Jobs
+from aisim_gui.study.runs.controller import RunController
 from aisim_gui.ui.widgets.basic import ElidedLabel, text_button, text_label
+from aisim_gui.ui.widgets.commands import Command
 
 _MOST_LINES = 4
 
 
 class AssumptionsDialog(QDialog):
-    def __init__(self, parent: QWidget, session: Session, imported: Imported) -> None:
+    def __init__(self, parent: QWidget, files: FileStore, imported: Imported) -> None:
         super().__init__(parent)
-        self._session, self._assumptions = session, imported.assumptions
+        self._files, self._assumptions = files, imported.assumptions
         self.setWindowTitle("Assumptions")
         self.fields = {assumption.name: QLineEdit(assumption.value) for assumption in imported.assumptions}
         self.problem = text_label(role="error", wrap=True)
@@ -63,7 +67,7 @@ class AssumptionsDialog(QDialog):
             if (text := self.fields[assumption.name].text().strip())
             and (assumption.corrected or text != assumption.value)
         }
-        self._session.files.reload(assume=corrections, refused=self._show_problem)
+        self._files.reload(assume=corrections, refused=self._show_problem)
 
     def _show_problem(self, problems: Sequence[Problem]) -> None:
         self.problem.setText(": ".join(filter(None, (problems[0].key, problems[0].cause))))
@@ -72,9 +76,9 @@ class AssumptionsDialog(QDialog):
 class ImportNotice(QFrame):
     """Shows above the chip for as long as it rests on assumptions, or an open file has notes."""
 
-    def __init__(self, parent: QWidget, session: Session) -> None:
+    def __init__(self, parent: QWidget, jobs: Jobs, document: Document, runs: RunController, files: FileStore) -> None:
         super().__init__(parent)
-        self._session = session
+        self._jobs, self._document, self._runs, self._files = jobs, document, runs, files
         self.setProperty("role", "notice")
         self.message, self.notes = ElidedLabel(), text_label(wrap=True)
         self._review = text_button("Review and correct…", self.review)
@@ -88,26 +92,29 @@ class ImportNotice(QFrame):
         column.addLayout(row)
         column.addWidget(self.notes)
         self._chip_notes: list[str] = []
-        session.runs.chip_changed.connect(self._take_chip)
-        session.document.workload_changed.connect(self._refresh)
+        self._runs.chip_changed.connect(self._take_chip)
+        self._document.workload_changed.connect(self._refresh)
         self._take_chip()
 
     @property
     def imported(self) -> Imported | None:
-        found = self._session.runs.chip.found if self._session.runs.chip else None
+        found = self._runs.chip.found if self._runs.chip else None
         return found.imported if found and found.imported and found.imported.assumptions else None
+
+    def commands(self) -> Iterator[Command]:
+        yield Command("assumptions", "Assumptions…", "", self.review, lambda: self.imported)
 
     def review(self) -> None:
         if self.imported:
-            dialog = AssumptionsDialog(self.window(), self._session, self.imported)
-            self._session.runs.chip_changed.connect(dialog.accept)
-            if not dialog.exec() and self._session.document.loading:
-                self._session.jobs.cancel()
-            self._session.runs.chip_changed.disconnect(dialog.accept)
+            dialog = AssumptionsDialog(self.window(), self._files, self.imported)
+            self._runs.chip_changed.connect(dialog.accept)
+            if not dialog.exec() and self._document.loading:
+                self._jobs.cancel()
+            self._runs.chip_changed.disconnect(dialog.accept)
             dialog.deleteLater()
 
     def _take_chip(self) -> None:
-        self._chip_notes = _notes_on(self._session.runs.chip) if self._session.runs.chip else []
+        self._chip_notes = _notes_on(self._runs.chip) if self._runs.chip else []
         self._refresh()
 
     def _refresh(self) -> None:
@@ -116,7 +123,7 @@ class ImportNotice(QFrame):
             self.message.setText(
                 f"{imported.format_name}, with {counted(len(imported.assumptions), 'assumption')}: {listed}"
             )
-        draft = self._session.document.draft
+        draft = self._document.draft
         notes = self._chip_notes + _shortened(workload_notes(draft.workload), draft.path)
         if len(notes) > _MOST_LINES:
             notes[_MOST_LINES - 1 :] = [f"and {len(notes) - _MOST_LINES + 1} more notes, which `aisim check` lists"]

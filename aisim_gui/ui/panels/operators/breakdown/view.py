@@ -3,13 +3,13 @@
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
+from aisim_gui.experiments.operator_pricing import Sheet
 from aisim_gui.ui.charts.header import Header, small_button
-from aisim_gui.ui.panels.operators.bound_plot import BoundPlot
-from aisim_gui.ui.panels.operators.columns import GUTTER_PX, Columns
-from aisim_gui.ui.panels.operators.latency_plot import LatencyPlot
+from aisim_gui.ui.panels.operators.breakdown.bound_plot import BoundPlot
+from aisim_gui.ui.panels.operators.breakdown.columns import GUTTER_PX, Columns
+from aisim_gui.ui.panels.operators.breakdown.latency_plot import LatencyPlot
 from aisim_gui.ui.panels.operators.wording import format_share, line_tip, remark_on
 from aisim_gui.ui.widgets.theme import Theme
-from aisim_gui.viewmodel.operators import Sheet
 
 # In a short panel the bars come first.
 _LEAST_WITH_HEADER_PX, _LEAST_WITH_BOUNDS_PX, _ROOMY_PX = 115, 150, 260

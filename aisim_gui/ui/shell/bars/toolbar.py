@@ -1,6 +1,6 @@
 """The bar along the top: what is open, Run, the breadcrumb and search."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -24,9 +24,14 @@ from aisim_gui.design.library import workloads_for
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.system import MAX_GPUS
-from aisim_gui.study.session import Session
+from aisim_gui.study.document.document import Document
+from aisim_gui.study.files.store import FileStore
+from aisim_gui.study.jobs import Jobs
+from aisim_gui.study.runs.controller import RunController
+from aisim_gui.study.selection import Selection
 from aisim_gui.ui.canvas.canvas import Canvas
 from aisim_gui.ui.widgets.basic import text_button, text_label, tooltip
+from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.viewmodel.search import search
 
@@ -70,9 +75,9 @@ class Breadcrumb(QWidget):
 class SearchBox(QLineEdit):
     found = Signal()
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, runs: RunController, selection: Selection) -> None:
         super().__init__()
-        self._session = session
+        self._runs, self._selection = runs, selection
         self._names = QStringListModel(self)
         self.setPlaceholderText("Search nodes, links, transactions")
         self.setAccessibleName("Search")
@@ -86,8 +91,7 @@ class SearchBox(QLineEdit):
         self.returnPressed.connect(lambda: self._go(self.text()))
 
     def _matches(self, text: str) -> dict[str, Callable[[], None]]:
-        session = self._session
-        return search(session.runs.chip, session.runs.result, session.selection, text) if session.runs.chip else {}
+        return search(self._runs.chip, self._runs.result, self._selection, text) if self._runs.chip else {}
 
     def _suggest(self, text: str) -> None:
         self._names.setStringList(list(self._matches(text)))
@@ -101,12 +105,17 @@ class SearchBox(QLineEdit):
 
 
 class Toolbar(QToolBar):
-    file_chosen = Signal(Path)
-    gpus_chosen = Signal(int)
-
-    def __init__(self, session: Session, canvas: Canvas) -> None:
+    def __init__(
+        self,
+        jobs: Jobs,
+        document: Document,
+        runs: RunController,
+        files: FileStore,
+        selection: Selection,
+        canvas: Canvas,
+    ) -> None:
         super().__init__("Toolbar")
-        self._session = session
+        self._document, self._runs, self._files = document, runs, files
         self._own_chips: list[Path] = []
         self._shown: object = None
         self.setMovable(False)
@@ -115,11 +124,12 @@ class Toolbar(QToolBar):
         self.gpus = QSpinBox(minimum=1, maximum=MAX_GPUS, suffix=" GPUs")
         self.gpus.setKeyboardTracking(False)
         self.gpus.setAccessibleName("GPUs")
-        self.gpus.valueChanged.connect(self.gpus_chosen)
+        self.gpus.valueChanged.connect(lambda gpus: files.reload(gpus))
         self.run_button = QPushButton("Run")
         self.run_button.setProperty("role", "primary")
         self.run_button.setFixedWidth(74)
-        self.breadcrumb, self.search = Breadcrumb(canvas), SearchBox(session)
+        self.run_button.setToolTip(tooltip("Run again (F5)", "Every change also runs by itself."))
+        self.breadcrumb, self.search = Breadcrumb(canvas), SearchBox(runs, selection)
         self.addWidget(text_label("Topology", "muted"))
         self.addWidget(self.topologies)
         self._gpus_action = self.addWidget(self.gpus)
@@ -131,24 +141,32 @@ class Toolbar(QToolBar):
         ):
             self.addWidget(widget)
         self._search_action = self.addWidget(self.search)
-        for event in (session.document.workload_changed, session.jobs.changed):
+        for event in (self._document.workload_changed, jobs.changed):
             event.connect(self._refresh)
         self._refresh()
 
-    def add_toggle(self, action: QAction) -> None:
-        self.insertAction(self._search_action, action)
+    def commands(self) -> Iterator[Command]:
+        yield Command("find", "Search", "Ctrl+F", self._start_search, lambda: self._runs.chip)
+
+    def connect_actions(self, actions: Mapping[str, QAction]) -> None:
+        self.run_button.clicked.connect(actions["run"].trigger)
+        self.insertAction(self._search_action, actions["text"])
+
+    def _start_search(self) -> None:
+        self.search.setFocus()
+        self.search.selectAll()
 
     def _refresh(self) -> None:
         chip, draft, is_edited = (
-            self._session.runs.chip,
-            self._session.document.draft,
-            self._session.files.unsaved.design,
+            self._runs.chip,
+            self._document.draft,
+            self._files.unsaved.design,
         )
-        is_in_study = self._session.files.study_path is not None
+        is_in_study = self._files.study_path is not None
         # What was chosen stays in its box while it is read, and gives way to what is open if it is refused.
         which_chip = chip and (chip.path, chip.floorplan.identity)
         state = which_chip, draft.path, draft.workload.name, draft.unsaved, is_edited, is_in_study
-        shown = None if self._session.document.loading else state
+        shown = None if self._document.loading else state
         before, self._shown = self._shown, shown
         if shown in (None, before):
             return
@@ -175,7 +193,7 @@ class Toolbar(QToolBar):
 
     def _choose(self, path: str) -> None:
         if path:
-            self.file_chosen.emit(Path(path))
+            self._files.open([Path(path)])
 
 
 def _offer(box: QComboBox, paths: list[Path], current: Path | None, nameless: str, mark: str) -> None:

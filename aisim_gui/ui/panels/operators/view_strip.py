@@ -5,10 +5,10 @@ from functools import partial
 
 from PySide6.QtCore import Signal
 
+from aisim_gui.experiments.operator_query import View
 from aisim_gui.ui.charts.header import Header, small_button
-from aisim_gui.ui.panels.operators.controls import Choice
+from aisim_gui.ui.widgets.fields import Choice
 from aisim_gui.ui.widgets.styling import ui_font
-from aisim_gui.viewmodel.operators import View
 
 _VIEWS: dict[View, tuple[str, str]] = {
     "operators": ("Operators", "Time by operator and source"),

@@ -6,7 +6,7 @@ from aisim_gui.spec.core.columns import Floats, Ints
 from aisim_gui.spec.topology.topology import natural_key
 from aisim_gui.spec.workload.entries import Entries, Entry
 from aisim_gui.spec.workload.workload import Workload
-from aisim_gui.viewmodel.entry_cells import COLUMNS, OTHER, cell_text
+from aisim_gui.viewmodel.workload.entry_cells import COLUMNS, OTHER, cell_text
 
 _QUANTITIES = ("nbytes", "at_ns")
 

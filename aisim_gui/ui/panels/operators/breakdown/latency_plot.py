@@ -8,10 +8,10 @@ from PySide6.QtGui import QFontMetrics, QPainter
 
 from aisim_gui.ui.charts.axes import Axis, TimeAxis, round_ticks
 from aisim_gui.ui.charts.frame import CENTRE, Frame
-from aisim_gui.ui.panels.operators.columns import ColumnPlot, Columns
-from aisim_gui.ui.panels.operators.wording import NS_PER_MS, format_ms
+from aisim_gui.ui.panels.operators.breakdown.columns import ColumnPlot, Columns
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.viewmodel.operators import NS_PER_MS, format_ms
 
 _NAME_LINE_PX = 13
 _FIGURE_PX = 17

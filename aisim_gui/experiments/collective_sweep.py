@@ -1,0 +1,124 @@
+"""Timing one collective over a range of sizes, beside the measured times of the same collective."""
+
+import itertools
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.open_system import OpenSystem
+from aisim_gui.spec.files.stamps import Stamp, stamp_of
+from aisim_gui.spec.topology.collectives import CollectiveType, Timing
+from aisim_gui.spec.workload.requests import as_record
+from aisim_gui.spec.workload.workload import read_workload
+from aisim_gui.workers.worker_process import advance
+
+Series = Literal["formula", "simulated", "table", "log"]
+
+LARGE_BYTES = 64 * 2**20
+_DEFAULT_SIZES_BYTES = tuple(2**power for power in range(10, 33))
+_MAX_MEASURED_ROWS = 40
+# The sizes of a batch share one choice among the algorithms, which is most of the planning.
+_BATCH_SIZE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class CollectiveQuery:
+    """A collective among the chip's first `ranks` accelerators."""
+
+    collective: CollectiveType = "all_reduce"
+    ranks: int = 8
+    algorithm: str = "auto"
+
+
+@dataclass(frozen=True, slots=True)
+class CollectivePoint:
+    """What is known at one size. `algorithm` and `calibration` are empty until it has been simulated.
+
+    `is_scaled` says that the table's time was measured on other links.
+    """
+
+    nbytes: int
+    times_ns: dict[Series, float] = field(default_factory=dict)
+    bus_gbs: dict[Series, float] = field(default_factory=dict)
+    algorithm: str = ""
+    calibration: str = ""
+    is_scaled: bool = False
+
+    def error(self, against: Series) -> float | None:
+        """Of the simulated time, as a fraction of the other."""
+        times_ns = self.times_ns
+        return times_ns["simulated"] / times_ns[against] - 1 if self.algorithm and times_ns.get(against) else None
+
+
+def mean_error(points: Sequence[CollectivePoint], against: Series, from_bytes: int = 0) -> float | None:
+    errors = (point.error(against) for point in points if point.nbytes >= from_bytes)
+    sizes = [abs(error) for error in errors if error is not None]
+    return statistics.fmean(sizes) if sizes else None
+
+
+def measured_points(
+    query: CollectiveQuery, open_system: OpenSystem | None, logged: Sequence[Timing]
+) -> tuple[list[CollectivePoint], dict[Path, Stamp]]:
+    """List the points to simulate, with their times from the system's table and from the log.
+
+    Also returns the stamps of the files that were read. Raises InputError.
+    """
+    # Imported here, so that the window's own process does not load the tables' reader.
+    from aisim_gui.experiments.collective_curves import table_sweeps
+    from aisim_gui.operators.tables.input_files import files_behind
+
+    system = open_system.read() if open_system else None
+    stamps = {path: stamp_of(path) for path in files_behind(system)} if system else {}
+    tables = table_sweeps(system) if system else {}
+    is_scaled = system is not None and tables != table_sweeps(replace(system.measured_on, misc=system.misc))
+    measured: dict[Series, Sequence[Timing]] = {"table": tables.get((query.collective, query.ranks), ()), "log": logged}
+    points: dict[int, CollectivePoint] = {}
+    for series, rows in measured.items():
+        for nbytes, time_ns in rows[:: len(rows) // _MAX_MEASURED_ROWS + 1]:
+            point = points.get(nbytes, CollectivePoint(nbytes, is_scaled=is_scaled))
+            points[nbytes] = _with_times(point, query, {series: time_ns})
+    return [points[nbytes] for nbytes in sorted(points)] or list(map(CollectivePoint, _DEFAULT_SIZES_BYTES)), stamps
+
+
+def next_batch(points: Sequence[CollectivePoint]) -> list[CollectivePoint]:
+    """Choose the next points to simulate. The order is coarse to fine, so that a slow sweep shows its shape early."""
+    ordered = itertools.chain(points[-1:], *(points[::stride] for stride in (8, 4, 2, 1)))
+    pending = {point.nbytes: point for point in ordered if not point.algorithm}
+    is_first = len(pending) == len(points)
+    return list(pending.values())[: 1 if is_first else _BATCH_SIZE]
+
+
+def simulate_points(chip: Chip, query: CollectiveQuery, points: Sequence[CollectivePoint]) -> list[CollectivePoint]:
+    """Add the simulated and formula times to each point. Raises InputError."""
+    # Imported here, so that the window's own process does not load the engine.
+    from aisim_gui.engine.planning.collectives.team import first_accelerators
+    from aisim_gui.experiments.simulation import simulate
+
+    ranks = [chip.fabric.names[node] for node in first_accelerators(chip.fabric, query.ranks)]
+    request = {"type": query.collective, "ranks": ranks, "algorithm": query.algorithm}
+    requests = [
+        request | {"id": f"s{row}", "nbytes": point.nbytes, "after": [f"s{row - 1}"] if row else []}
+        for row, point in enumerate(points)
+    ]
+    ran = simulate(chip.planner.router, read_workload(as_record({"transactions": requests}, "")), advance).transactions
+    return [
+        _with_times(
+            replace(point, algorithm=ran.details[row]["algorithm"], calibration=ran.details[row]["calibration"]),
+            query,
+            {"formula": float(ran.formula_ns[row]), "simulated": float(ran.total_ns[row])},
+        )
+        for row, point in enumerate(points)
+    ]
+
+
+def _with_times(point: CollectivePoint, query: CollectiveQuery, times_ns: dict[Series, float]) -> CollectivePoint:
+    from aisim_gui.experiments.collective_curves import bus_bandwidth_gbs
+
+    bus_gbs = {
+        series: bus_bandwidth_gbs(query.collective, query.ranks, point.nbytes, time_ns)
+        for series, time_ns in times_ns.items()
+    }
+    return replace(point, times_ns=point.times_ns | times_ns, bus_gbs=point.bus_gbs | bus_gbs)

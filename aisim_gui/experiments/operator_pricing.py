@@ -1,0 +1,178 @@
+"""The job that prices an operator query, and the tables and charts that it returns."""
+
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from aisim_gui.design.open_system import OpenSystem
+from aisim_gui.experiments.chart_data import Figure
+from aisim_gui.experiments.operator_query import NEEDS_A_MODEL, OperatorQuery, Stage, View
+from aisim_gui.spec.core.units import counted
+from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.spec.files.stamps import Stamp, stamp_of
+from aisim_gui.spec.step_settings import Mode, PricingSettings
+from aisim_gui.spec.system import load_system, with_figures
+
+if TYPE_CHECKING:
+    from aisim_gui.experiments.operator_charts import Asking
+    from aisim_gui.operators import Basis, Bound, Breakdown, Cost, Memory, ModelStep, PricedOperator, Pricer, Source
+
+_STAGES: tuple[Stage, ...] = ("prefill", "decode")
+
+
+@dataclass(frozen=True, slots=True)
+class OperatorRow:
+    """One operator. `cost`, `math_ms` and `mem_ms` cover all its runs; `share` is of the sheet's total."""
+
+    position: int
+    name: str
+    what: str
+    count: int
+    cost: "Cost"
+    each_ms: float
+    share: float
+    math_ms: float
+    mem_ms: float
+    moves_over: Literal["memory", "link"]
+    bound: "Bound | None"
+
+    def share_of_time(self, part_ms: float) -> float:
+        return part_ms / self.cost.latency_ms if part_ms else 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """Operators in the order that they run, and what they add up to."""
+
+    title: str
+    lines: tuple[OperatorRow, ...]
+    total: "Cost"
+    share_by_source: "dict[Source, float]"
+    share_by_basis: "dict[Basis, float]"
+    energy_is_complete: bool
+
+    def share_by_bound(self) -> "dict[Bound, float]":
+        """Fractions of the total latency, the largest first."""
+        shares: dict[Bound, float] = {}
+        for line in self.lines:
+            if line.bound:
+                shares[line.bound] = shares.get(line.bound, 0.0) + line.share
+        return dict(sorted(shares.items(), key=lambda item: -item[1]))
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A list of operators has no stages, so its one sheet stands for both.
+
+    `figures` are those of `view`, by operator if it shows one at a time. `versions` are the tables to choose among.
+    `stamps` are of the files that were read.
+    """
+
+    subject: str
+    setting: str
+    sheets: dict[Stage, Sheet]
+    warnings: tuple[str, ...] = ()
+    view: View = "operators"
+    figures: dict[Stage, dict[str, Figure]] = field(default_factory=dict)
+    versions: tuple[tuple[str, str], ...] = ()
+    stamps: dict[Path, Stamp] = field(default_factory=dict, compare=False)
+
+
+def price(query: OperatorQuery, open_system: OpenSystem | None = None) -> Answer:
+    """Reads the files afresh, but takes `open_system` in place of its own file. Raises InputError."""
+    # Imported here, so that the window starts without them.
+    from aisim_gui.operators import Pricer, price_model
+    from aisim_gui.operators.tables.catalog import backends_and_versions
+    from aisim_gui.operators.tables.input_files import files_behind
+    from aisim_gui.spec.files.documents import read_document
+    from aisim_gui.spec.model_config import load_model
+    from aisim_gui.spec.operators import read_operator_list
+
+    @lru_cache
+    def pricer_of(settings: PricingSettings) -> Pricer:
+        is_open = open_system is not None and settings.system.absolute() == open_system.path
+        system = open_system.read() if open_system and is_open else load_system(settings.system)
+        return Pricer.of(settings, with_figures(system, settings.overrides))
+
+    path, pricer = query.subject.path, pricer_of(query.pricing())
+    stamps = {file: stamp_of(file) for file in files_behind(pricer.system, *query.tables or ())}
+    setting = f"{'edited ' * bool(pricer.system.unedited)}{pricer.system.name}"
+    if query.subject.kind == "operators":
+        entries = read_operator_list(read_document(path))
+        breakdown = pricer.price_all(entries)
+        sheet = _sheet(counted(len(entries), "operator"), breakdown)
+        answer = Answer(path.stem, f"{setting}, {query.mode} mode", dict.fromkeys(_STAGES, sheet), breakdown.warnings)
+
+        def ask(stage: Stage, **changes: Any) -> "tuple[Breakdown, Memory | None]":
+            return pricer_of(query.pricing(**changes)).price_all(entries) if changes else breakdown, None
+    else:
+        model = load_model(path)
+
+        @lru_cache
+        def step_of(**changes: Any) -> "ModelStep":
+            return price_model(pricer_of(query.pricing(**changes)), model, query.request(**changes))
+
+        def ask(stage: Stage, **changes: Any) -> "tuple[Breakdown, Memory | None]":
+            return getattr(step_of(**changes), stage), step_of(**changes).memory
+
+        answer = _model_answer(step_of(), setting, query.mode)
+    figures = {stage: _figures(query, pricer, partial(ask, stage)) for stage in _STAGES}
+    warnings = tuple(dict.fromkeys((*pricer.doubts, *answer.warnings)))
+    versions = tuple(backends_and_versions(pricer.system))
+    return replace(answer, warnings=warnings, view=query.view, figures=figures, versions=versions, stamps=stamps)
+
+
+def _model_answer(step: "ModelStep", system: str, mode: Mode) -> Answer:
+    settings = step.plan.settings
+    tokens = f"{settings.batch:,} × {counted(settings.isl, 'token')}"
+    sheets: dict[Stage, Sheet] = {
+        "prefill": _sheet(f"Prefill of {tokens}", step.prefill, "context_"),
+        "decode": _sheet(f"Decode step after {tokens}", step.decode, "generation_"),
+    }
+    setting = f"{settings.gpus:,} × {system}, {' and '.join(step.plan.weights.gemm_modes)}, {mode} mode"
+    return Answer(step.plan.model.name, setting, sheets, step.warnings)
+
+
+def _figures(query: OperatorQuery, pricer: "Pricer", ask: "Asking") -> dict[str, Figure]:
+    from aisim_gui.experiments import operator_charts as figures
+
+    breakdown, held = ask()
+    match query.view:
+        case "operators" | "graph":
+            return {}
+        case "measured":
+            return figures.measured_around(pricer, breakdown)
+        case "roofline":
+            return {"": figures.roofline(pricer, breakdown)}
+        case "systems":
+            return {"": figures.systems(ask, bundled("system").values(), query.system)}
+    if held is None:
+        return {"": NEEDS_A_MODEL}
+    if query.view == "scaling":
+        return {"": figures.scaling(ask, query.request())}
+    return {"": figures.memory(held) if query.view == "memory" else figures.by_layer(breakdown)}
+
+
+def _sheet(title: str, breakdown: "Breakdown", prefix: str = "") -> Sheet:
+    total_ms = breakdown.total.latency_ms
+    lines = tuple(_line(position, priced, total_ms, prefix) for position, priced in enumerate(breakdown.operators))
+    shares = breakdown.share_by_source(), breakdown.share_by_basis()
+    return Sheet(title, lines, breakdown.total, *shares, breakdown.energy_is_complete)
+
+
+def _line(position: int, priced: "PricedOperator", total_ms: float, prefix: str) -> OperatorRow:
+    cost = priced.cost
+    return OperatorRow(
+        position=position,
+        name=priced.name.removeprefix(prefix),
+        what=priced.operator.describe(),
+        count=priced.count,
+        cost=cost,
+        each_ms=cost.latency_ms / priced.count if priced.count else 0.0,
+        share=cost.latency_ms / total_ms if total_ms else 0.0,
+        math_ms=cost.sol.math_ms if cost.sol else 0.0,
+        mem_ms=cost.sol.mem_ms if cost.sol else 0.0,
+        moves_over="link" if priced.operator.communicates else "memory",
+        bound=priced.bound,
+    )

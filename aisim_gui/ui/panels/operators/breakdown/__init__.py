@@ -1,0 +1,1 @@
+"""The plots that break the total time down by operator."""

@@ -1,0 +1,1 @@
+"""The bars along the top and the bottom of the window."""

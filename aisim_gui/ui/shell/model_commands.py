@@ -1,0 +1,32 @@
+"""The commands that act on a model directly, and so belong to no widget."""
+
+from collections.abc import Callable, Iterator
+
+from aisim_gui.study.document.document import Document
+from aisim_gui.study.jobs import Jobs
+from aisim_gui.study.runs.controller import RunController
+from aisim_gui.study.runs.store import RunStore
+from aisim_gui.ui.widgets.commands import Command
+from aisim_gui.viewmodel.advice import Adviser
+
+
+def document_commands(document: Document) -> Iterator[Command]:
+    yield Command("undo", "Undo", "Ctrl+Z", document.undo, lambda: document.history.earlier)
+    yield Command("redo", "Redo", "Ctrl+Shift+Z; Ctrl+Y", document.redo, lambda: document.history.later)
+    yield Command(
+        "closed-loop",
+        "Replay traces in closed loop",
+        "",
+        lambda: document.set_closed_loop(not document.closed_loop),
+        checked=lambda: document.closed_loop,
+    )
+
+
+def run_commands(jobs: Jobs, runs: RunController, results: RunStore) -> Iterator[Command]:
+    yield Command("cancel", "Cancel", "Shift+F5", jobs.cancel, lambda: jobs.running)
+    yield Command("keep-run", "Keep this run to compare with", "Ctrl+B", results.keep_run, lambda: runs.result)
+
+
+def advice_commands(adviser: Adviser, runs: RunController, show_panel: Callable[[str], object]) -> Iterator[Command]:
+    yield Command("advise", "What should I change?", "", lambda: show_panel("advice"), lambda: runs.result)
+    yield Command("apply-advice", "Apply the best advice", "", adviser.apply, lambda: adviser.advice)

@@ -1,0 +1,98 @@
+"""The tabs under the chip. They build the panels of the registry, and pass the shell's requests on to each."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from aisim_gui.study.storage.views import Views
+from aisim_gui.ui.panels.registry import PanelSpec
+from aisim_gui.ui.widgets.commands import Command
+from aisim_gui.ui.widgets.context import Context
+from aisim_gui.ui.widgets.lazy import Lazy
+from aisim_gui.ui.widgets.panel import Panel
+from aisim_gui.ui.widgets.theme import Theme
+
+_TABS_WITH_SHORTCUTS = 9
+
+
+class PanelTabs(QTabWidget):
+    """`pages` has each tab's widget by panel id. `built` has the panels that exist so far."""
+
+    commands_changed = Signal()
+
+    def __init__(self, specs: Sequence[PanelSpec], context: Context) -> None:
+        super().__init__()
+        self.built: dict[str, Panel] = {}
+        self.pages: dict[str, QWidget] = {}
+        self._specs, self._context = specs, context
+        self._actions: Mapping[str, QAction] | None = None
+        for spec in specs:
+            self.pages[spec.id] = Lazy(partial(self._build, spec)) if spec.lazy else self._build(spec)
+            self.addTab(self.pages[spec.id], spec.title)
+
+    @property
+    def current(self) -> PanelSpec:
+        return self._specs[self.currentIndex()]
+
+    @property
+    def busy(self) -> bool:
+        return (panel := self.built.get(self.current.id)) is not None and panel.busy
+
+    def panel(self, panel_id: str) -> Panel:
+        """Return a panel, and build it first if it is lazy."""
+        return page.widget if isinstance(page := self.pages[panel_id], Lazy) else self.built[panel_id]
+
+    def show_panel(self, panel_id: str) -> None:
+        self.setCurrentWidget(self.pages[panel_id])
+
+    def open_file(self, kind: str, path: Path) -> None:
+        """Hand a file to each panel that takes files of its kind."""
+        for spec in self._specs:
+            if kind in (*spec.opens, *spec.follows):
+                self.panel(spec.id).open_file(kind, path)
+            if kind in spec.opens:
+                self.show_panel(spec.id)
+
+    def commands(self) -> Iterator[Command]:
+        for number, spec in enumerate(self._specs, start=1):
+            shortcut = f"Ctrl+{number}" if number <= _TABS_WITH_SHORTCUTS else ""
+            yield Command(f"show-{spec.id}", spec.title, shortcut, partial(self.show_panel, spec.id))
+        for panel in self.built.values():
+            yield from panel.commands()
+
+    def connect_actions(self, actions: Mapping[str, QAction]) -> None:
+        self._actions = actions
+        for panel in self.built.values():
+            panel.connect_actions(actions)
+
+    def set_theme(self, theme: Theme) -> None:
+        self._context = replace(self._context, theme=theme)
+        for panel in self.built.values():
+            panel.set_theme(theme)
+
+    def save_view(self) -> dict[str, Any]:
+        fields = {key: value for panel in self.built.values() for key, value in panel.save_view().items()}
+        return fields | {"panel": self.current.id}
+
+    def restore_view(self, views: Views) -> None:
+        for panel in self.built.values():
+            panel.restore_view(views)
+        if views.panel in self.pages:
+            self.show_panel(views.panel)
+
+    def reset_view(self) -> None:
+        for panel in self.built.values():
+            panel.reset_view()
+
+    def _build(self, spec: PanelSpec) -> Panel:
+        panel = self.built[spec.id] = spec.build(self._context)
+        panel.commands_changed.connect(self.commands_changed)
+        if self._actions is not None:
+            panel.connect_actions(self._actions)
+        return panel

@@ -1,0 +1,52 @@
+"""The base class of the tabs under the chip."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QWidget
+
+from aisim_gui.study.storage.views import Views
+from aisim_gui.ui.widgets.commands import Command
+from aisim_gui.ui.widgets.theme import Theme
+
+# How often a visible panel checks whether its input files have changed.
+FILE_CHECK_MS = 500
+
+
+class Panel(QWidget):
+    """Everything that the shell asks of a panel. Only `set_theme` must be overridden.
+
+    A panel with `commands` or a saved view needs `lazy=False` in the registry, since the shell asks only built panels.
+    """
+
+    commands_changed = Signal()  # the panel's own state has enabled, disabled or checked a command
+
+    @property
+    def busy(self) -> bool:
+        """Whether the panel waits for work other than a job in one of the session's slots. Tours wait for it too."""
+        return False
+
+    def set_theme(self, theme: Theme) -> None:
+        raise NotImplementedError
+
+    def commands(self) -> Iterable[Command]:
+        return ()
+
+    def connect_actions(self, actions: Mapping[str, QAction]) -> None:
+        """Connect the panel's buttons to the window's commands, which are keyed by id."""
+
+    def open_file(self, kind: str, path: Path) -> None:
+        """Show a file of a kind that the panel's `PanelSpec` lists."""
+
+    def save_view(self) -> dict[str, Any]:
+        """Return the fields of `Views` that the panel stores in a study."""
+        return {}
+
+    def restore_view(self, views: Views) -> None:
+        """Return to the state that `save_view` stored."""
+
+    def reset_view(self) -> None:
+        """Return to the state that a tour expects at its start."""

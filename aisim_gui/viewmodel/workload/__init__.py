@@ -1,0 +1,1 @@
+"""The state behind the workload table and the inject form."""
