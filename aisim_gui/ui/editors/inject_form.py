@@ -60,6 +60,8 @@ class InjectForm(QWidget):
         self._node_names = QStringListModel(self)
         self._lay_out()
         for name, edit in self.fields.items():
+            for widget in (self._labels[name], edit):  # the grid adopts only the fields that are shown
+                widget.setParent(self)
             edit.setPlaceholderText(FIELDS[name].hint)
             edit.setToolTip(tooltip(FIELDS[name].label, FIELDS[name].help))
             edit.setAccessibleName(FIELDS[name].label)

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QSplitter, QVBoxLayout, QWidget
 
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.storage.views import Views
 from aisim_gui.ui.shell.panel_tabs import PanelTabs
-from aisim_gui.ui.widgets.basic import column, splitter
+from aisim_gui.ui.widgets.basic import column
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.lazy import Lazy
 from aisim_gui.ui.widgets.theme import Theme
@@ -21,12 +21,13 @@ _INSPECTOR_PX = 316
 
 
 class WindowLayout(QObject):
-    """Builds the central `widget`. `focus_order` lists the parts in the order that F6 visits them."""
+    """Fills `container`, an empty `column`. `focus_order` lists the parts in the order that F6 visits them."""
 
     text_toggled = Signal()
 
     def __init__(
         self,
+        container: QWidget,
         runs: RunController,
         *,
         banners: Sequence[QWidget],
@@ -38,20 +39,31 @@ class WindowLayout(QObject):
         form: QWidget,
         tabs: PanelTabs,
     ) -> None:
-        super().__init__()
+        super().__init__(container)
         self._runs, self._text, self._canvas, self._inspector, self._tabs = runs, text, canvas, inspector, tabs
         self._lent_px = 0  # the height that the present panel has taken from the parts above it
         self.focus_order = sidebar, text, canvas, inspector, form, tabs
         rule = QFrame(frameShape=QFrame.Shape.HLine)
         rule.setProperty("role", "rule")
-        chip, right = column((canvas, 1), (playback, 0)), column((inspector, 1), (rule, 0), (form, 0))
-        middle = splitter(Qt.Orientation.Horizontal, (text, 420, 1), (chip, 440, 1))
-        across = splitter(Qt.Orientation.Horizontal, (sidebar, 208, 0), (middle, 842, 1), (right, _INSPECTOR_PX, 0))
-        self._down = splitter(Qt.Orientation.Vertical, (across, 630, 3), (tabs, 370, 2))
+        middle, across = (QSplitter(Qt.Orientation.Horizontal, handleWidth=1) for _ in range(2))
+        self._down = QSplitter(Qt.Orientation.Vertical, handleWidth=1)
         self.splitters = middle, across, self._down
+        chip, right = column(), column()
+        # The containers are filled from the outside in, because Qt restyles a whole subtree each time that it moves.
+        _stack(container, *((banner, 0) for banner in banners), (self._down, 1))
+        self._down.addWidget(across)
+        across.addWidget(sidebar)
+        across.addWidget(middle)
+        middle.addWidget(text)
+        middle.addWidget(chip)
+        _stack(chip, (canvas, 1), (playback, 0))
+        across.addWidget(right)
+        _stack(right, (inspector, 1), (rule, 0), (form, 0))
+        self._down.addWidget(tabs)
+        _divide(middle, sizes_px=(420, 440), stretches=(1, 1))
+        _divide(across, sizes_px=(208, 842, _INSPECTOR_PX), stretches=(0, 1, 0))
+        _divide(self._down, sizes_px=(630, 370), stretches=(3, 2))
         text.hide()
-        self.widget = column(*((banner, 0) for banner in banners), (self._down, 1))
-        self.setParent(self.widget)
         self._initial_states = [each.saveState() for each in self.splitters]
         tabs.currentChanged.connect(self._fit_panel)
         self._down.splitterMoved.connect(self._keep_height)
@@ -87,9 +99,23 @@ class WindowLayout(QObject):
         """Give the panel its minimum height, and give back the height that the previous panel took."""
         above_px, below_px = self._down.sizes()
         own_px = below_px - self._lent_px
-        self._lent_px = max(self._tabs.current.min_height_px - own_px, 0) if self.widget.isVisible() else 0
+        self._lent_px = max(self._tabs.current.min_height_px - own_px, 0) if self._down.isVisible() else 0
         if change_px := own_px + self._lent_px - below_px:
             self._down.setSizes([above_px - change_px, below_px + change_px])
 
     def _keep_height(self) -> None:
         self._lent_px = 0
+
+
+def _stack(container: QWidget, *parts: tuple[QWidget, int]) -> None:
+    """Add widgets to a `column`, each with its stretch factor."""
+    layout = container.layout()
+    assert isinstance(layout, QVBoxLayout)
+    for widget, stretch in parts:
+        layout.addWidget(widget, stretch)
+
+
+def _divide(splitter: QSplitter, sizes_px: Sequence[int], stretches: Sequence[int]) -> None:
+    for position, stretch in enumerate(stretches):
+        splitter.setStretchFactor(position, stretch)
+    splitter.setSizes(sizes_px)

@@ -1,6 +1,6 @@
 """The tabs under the chip. They build the panels of the registry, and pass the shell's requests on to each."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -26,15 +26,13 @@ class PanelTabs(QTabWidget):
 
     commands_changed = Signal()
 
-    def __init__(self, specs: Sequence[PanelSpec], context: Context) -> None:
+    def __init__(self, context: Context) -> None:
         super().__init__()
         self.built: dict[str, Panel] = {}
         self.pages: dict[str, QWidget] = {}
-        self._specs, self._context = specs, context
+        self._context = context
+        self._specs: list[PanelSpec] = []
         self._actions: Mapping[str, QAction] | None = None
-        for spec in specs:
-            self.pages[spec.id] = Lazy(partial(self._build, spec)) if spec.lazy else self._build(spec)
-            self.addTab(self.pages[spec.id], spec.title)
 
     @property
     def current(self) -> PanelSpec:
@@ -43,6 +41,11 @@ class PanelTabs(QTabWidget):
     @property
     def busy(self) -> bool:
         return (panel := self.built.get(self.current.id)) is not None and panel.busy
+
+    def add_panel(self, spec: PanelSpec) -> None:
+        self._specs.append(spec)
+        self.pages[spec.id] = Lazy(partial(self._build, spec)) if spec.lazy else self._build(spec)
+        self.addTab(self.pages[spec.id], spec.title)
 
     def panel(self, panel_id: str) -> Panel:
         """Return a panel, and build it first if it is lazy."""

@@ -31,6 +31,7 @@ from aisim_gui.ui.shell.panel_tabs import PanelTabs
 from aisim_gui.ui.shell.settings import Settings
 from aisim_gui.ui.shell.tour_player import TourBar
 from aisim_gui.ui.shell.view_state import SelectionView, ViewState
+from aisim_gui.ui.widgets.basic import column
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.context import Context
 from aisim_gui.ui.widgets.lazy import Lazy
@@ -127,9 +128,7 @@ class MainWindow(QMainWindow):
         self.form = InjectForm(document, runs, selection, self.route_preview)
         self.text = Lazy(self._build_text_pane)
         session_parts = session.jobs, document, runs, session.results, session.files, selection
-        self.tabs = PanelTabs(
-            PANELS, Context(*session_parts, self.route_preview, self.colour_mode, self.adviser, theme)
-        )
+        self.tabs = PanelTabs(Context(*session_parts, self.route_preview, self.colour_mode, self.adviser, theme))
 
     def _build_text_pane(self) -> "TextPane":
         from aisim_gui.ui.editors.text_pane import TextPane
@@ -164,7 +163,9 @@ class MainWindow(QMainWindow):
 
     def _lay_out(self) -> None:
         session = self.session
+        self.setCentralWidget(container := column())
         self.window_layout = WindowLayout(
+            container,
             session.runs,
             banners=(self.banner, self.notice, self.tour),
             sidebar=self.sidebar,
@@ -175,12 +176,13 @@ class MainWindow(QMainWindow):
             form=self.form,
             tabs=self.tabs,
         )
+        for spec in PANELS:  # only now, because moving full tabs into the window would restyle every panel
+            self.tabs.add_panel(spec)
         self.settings = Settings(self, self.window_layout.splitters, session.document, session.files)
         selection_view = SelectionView(session.runs, session.selection)
         self.view_state = ViewState(
             session.runs, (self.tabs, self.window_layout, self.canvas, selection_view, self.playback)
         )
-        self.setCentralWidget(self.window_layout.widget)
         self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
         self.setWindowIcon(QIcon(str(ICONS / "aisim.svg")))
