@@ -1,5 +1,7 @@
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication
 
 from aisim_gui.study.session import Session
 from aisim_gui.ui.panels.operators.panel import OperatorsPanel
@@ -27,6 +29,24 @@ class User:
 
     def settle(self):
         self.qtbot.waitUntil(lambda: not self.window.busy and not self.window.tour.busy, timeout=60_000)
+
+    def select(self, name):
+        self.session.selection.select(place=self.session.runs.chip.fabric.place_of[name])
+
+    def crumbs(self):
+        return [crumb.text() for crumb in self.window.toolbar.breadcrumb.crumbs]
+
+    def answer_next_dialog(self, act):
+        QTimer.singleShot(0, lambda: act(QApplication.activeModalWidget()))
+
+    def drop(self, *paths):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+        how = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+        QApplication.sendEvent(self.window, QDragEnterEvent(QPointF(600, 300), *how))
+        QApplication.sendEvent(self.window, QDropEvent(QPointF(600, 300), *how))
+        QApplication.processEvents()
+        self.settle()
 
     def point_at(self, name):
         # pyqtgraph and Qt both drop a move to where the pointer already is.
@@ -100,7 +120,11 @@ class User:
 
 
 @pytest.fixture
-def open_window(qtbot, runner):
+def open_window(qtbot, runner, monkeypatch):
+    # The canvas still flies, and a tour still polls, but nobody needs to watch.
+    monkeypatch.setattr("aisim_gui.ui.canvas.viewport._ANIMATION_MS", 20)
+    monkeypatch.setattr("aisim_gui.ui.shell.tour_player._LOOK_EVERY_MS", 5)
+
     def opened(*files, size=(1366, 768)):
         session = Session(runner)
         session.files.open(files)
@@ -117,6 +141,11 @@ def open_window(qtbot, runner):
 
 
 @pytest.fixture
+def five(open_window):
+    return open_window("five_node")
+
+
+@pytest.fixture
 def make_operators_panel(qapp, qtbot):
     """Builds the Operators panel alone, and not yet shown. By default its jobs run at once."""
     apply_theme(qapp, DARK)
@@ -129,3 +158,9 @@ def make_operators_panel(qapp, qtbot):
         return panel
 
     return make
+
+
+@pytest.fixture
+def small_matmul(monkeypatch):
+    """The Kernel lab executes every mapping of its matmul when it is shown, which takes seconds at the usual size."""
+    monkeypatch.setattr("aisim_gui.ui.panels.kernel_lab.trade_off_view._USUAL_SHAPES", {"matmul": "8 × 16 × 64"})

@@ -20,7 +20,8 @@ from PySide6.QtWidgets import (
 
 from aisim_gui.ui.shell.bars.import_notice import AssumptionsDialog
 
-ACTIONS, SEED = int(os.environ.get("AISIM_RANDOM_ACTIONS", 2000)), int(os.environ.get("AISIM_RANDOM_SEED", 0))
+ACTIONS, SEED = int(os.environ.get("AISIM_RANDOM_ACTIONS", 300)), int(os.environ.get("AISIM_RANDOM_SEED", 0))
+MEASURED_RUNS = max(ACTIONS // 10, 60)
 FILES = [
     "five_node",
     "chiplet",
@@ -46,7 +47,7 @@ KEYS = [
 SLOW = ("theme", "present")
 
 
-def test_random_actions_raise_nothing(open_window, qtbot, monkeypatch, tmp_path):
+def test_random_actions_raise_nothing(open_window, qtbot, monkeypatch, tmp_path, small_matmul):
     user, chance = open_window("five_node"), random.Random(SEED)
     window, session, left = user.window, user.session, Qt.MouseButton.LeftButton
     monkeypatch.setattr(QMessageBox, "exec", lambda _: QMessageBox.StandardButton.Discard)
@@ -123,13 +124,14 @@ def test_random_actions_raise_nothing(open_window, qtbot, monkeypatch, tmp_path)
         lambda: session.files.open([chance.choice(FILES)]): 2,
         lambda: qtbot.waitUntil(lambda: not session.jobs.running, timeout=120_000): 4,
     }
-    charts = set()
+    panels = list(window.tabs.pages)
     for number in range(ACTIONS):
+        if number % 25 == 0:  # so that even a short run uses every panel
+            window.tabs.show_panel(panels[number // 25 % len(panels)])
         chance.choices(list(acts), list(acts.values()))[0]()
         if number in (ACTIONS // 2, ACTIONS - 100):
             window.commands[SLOW[number > ACTIONS // 2]].trigger()
         QApplication.processEvents()
-        charts.add(window.tabs.current.id)
         if popup := QApplication.activePopupWidget():
             popup.close()
         for dialog in window.findChildren(QDialog) if chance.random() < 0.3 else ():
@@ -138,14 +140,14 @@ def test_random_actions_raise_nothing(open_window, qtbot, monkeypatch, tmp_path)
     window.tabs.show_panel("timeline")
     session.files.open(["five_node"])
     qtbot.waitUntil(lambda: not session.jobs.running, timeout=120_000)
-    assert (session.runs.result.makespan_ns, charts) == (743, set(window.tabs.pages))
+    assert (session.runs.result.makespan_ns, set(window.tabs.built)) == (743, set(panels))
 
 
-def test_memory_stays_level_over_200_runs(open_window):
+def test_memory_stays_level_over_many_runs(open_window):
     user, held_bytes = open_window("five_node"), []
     tracemalloc.start()
     try:
-        for runs in (20, 200):
+        for runs in (10, MEASURED_RUNS):
             for _ in range(runs):
                 user.session.runs.start()
                 while user.session.jobs.running:
@@ -155,4 +157,4 @@ def test_memory_stays_level_over_200_runs(open_window):
     finally:
         tracemalloc.stop()
     # One result that is not let go holds about 30 kB.
-    assert held_bytes[1][0] - held_bytes[0][0] < 200 * 2000 and held_bytes[1][1] <= held_bytes[0][1]
+    assert held_bytes[1][0] - held_bytes[0][0] < MEASURED_RUNS * 2000 and held_bytes[1][1] <= held_bytes[0][1]

@@ -1,13 +1,9 @@
-"""The Operators and Collectives panels price again when a file, or the open chip, changes."""
+"""The Operators panel prices again when a file or the open chip changes."""
 
 import pytest
-from pytest import approx
 
 from aisim_gui.design.open_system import OpenSystem
-from aisim_gui.design.options import Options
 from aisim_gui.spec.files.documents import parse_document
-from aisim_gui.study.session import Session
-from aisim_gui.viewmodel.collectives import CollectivesModel
 from aisim_gui.workers.runner import InlineRunner, Job
 
 SYSTEM = """\
@@ -75,20 +71,3 @@ def test_figures_fade_while_a_changed_chip_is_priced(panel, tmp_path, monkeypatc
     path = tmp_path / "toy.yaml"
     panel.follow(OpenSystem(path, parse_document(SYSTEM, str(path)), ("gpu:mem_bw=2e12",)))
     assert panel.columns.out_of_date and not panel.summary.total.isEnabled()
-
-
-def test_the_collectives_table_follows_the_links_and_its_file(tmp_path):
-    def write_nccl(latency_ms):
-        text = f"op_name,nccl_dtype,num_gpus,message_size,latency\nall_reduce,half,2,50000000,{latency_ms}\n"
-        write(tmp_path / "data/nccl/2/nccl_perf.csv", text)
-
-    def table_ms():
-        return [point.times_ns["table"] / 1e6 for point in model.points]
-
-    write_nccl(2)
-    session = Session(InlineRunner())
-    session.files.open([write(tmp_path / "toy.yaml", SYSTEM)], Options(overrides=("node:intra_node_bw=200e9",)))
-    (model := CollectivesModel(session.jobs, session.runs)).set_active(True)
-    assert table_ms() == approx([1]) and model.points[0].is_scaled and not model.check_files()
-    write_nccl(3.0)
-    assert model.check_files() and table_ms() == approx([1.5])

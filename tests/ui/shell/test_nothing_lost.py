@@ -2,6 +2,7 @@
 
 import os
 import random
+from functools import cache
 
 import pytest
 from PySide6.QtCore import QTimer
@@ -54,6 +55,11 @@ def made_in(session):
 
 
 def made_in_file(path, chip):
+    return made_in_version(path, path.read_bytes(), chip)
+
+
+@cache
+def made_in_version(path, _content, chip):
     session = Session(InlineRunner())
     session.files.open([chip, path] if path.name.startswith(("work", "Save workload")) else [path])
     assert not session.jobs.problems, path

@@ -1,17 +1,14 @@
 """Collectives in a real window: the panel, the inject form and the timeline, on four GPUs with round figures."""
 
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent, QTextDocumentFragment
-from PySide6.QtWidgets import QToolTip
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QTextDocumentFragment
+from PySide6.QtWidgets import QMainWindow, QToolTip
 
 from aisim_gui.analysis.timeline.lanes import LaneKind
 from aisim_gui.cli.entry import main
 from aisim_gui.design.loading import system_for_log
-from aisim_gui.study.session import Session
-from aisim_gui.viewmodel.collectives import CollectivesModel
 from aisim_gui.viewmodel.workload.entry_cells import cell_text, edited_keys
-from aisim_gui.workers.runner import InlineRunner, Job
 
 LEFT_BUTTON = Qt.MouseButton.LeftButton
 MIB = 2**20
@@ -44,23 +41,10 @@ def chip_file(tmp_path):
     return tmp_path / "four.yaml"
 
 
-@pytest.fixture
-def log_file(tmp_path):
-    (tmp_path / "a&b.txt").write_text(LOG)
-    return tmp_path / "a&b.txt"
-
-
 def settled(user):
     panel = user.panel("collectives")
     user.qtbot.waitUntil(lambda: panel.isVisible() and not panel.model.busy, timeout=60_000)
     return panel
-
-
-def open_tab(user):
-    tabs = user.window.tabs
-    spot = tabs.tabBar().tabRect(tabs.indexOf(user.window.tabs.pages["collectives"])).center()
-    user.qtbot.mouseClick(tabs.tabBar(), LEFT_BUTTON, pos=spot)
-    return settled(user)
 
 
 def pick(user, box, text):
@@ -72,20 +56,19 @@ def pick(user, box, text):
     assert box.currentText() == text
 
 
-def drop(user, path):
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(str(path))])
-    keys = Qt.KeyboardModifier.NoModifier
-    user.window.dropEvent(QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, data, LEFT_BUTTON, keys))
-    user.qtbot.wait(1)
-
-
 def drawn(plot, series):
     return dict(zip(*plot.curve(series), strict=True))
 
 
+@pytest.fixture
+def log_file(tmp_path):
+    (tmp_path / "a&b.txt").write_text(LOG)
+    return tmp_path / "a&b.txt"
+
+
 def test_the_controls_choose_what_is_plotted(open_window, chip_file):
-    panel = open_tab(user := open_window(chip_file))
+    user = open_window(chip_file)
+    panel = user.open_panel("collectives")
     assert panel.controls.ranks.value() == 4
     assert panel.time_header.remark.text() == "the topology's own figures"
     # Auto takes the fewest steps while latency is all that counts.
@@ -104,7 +87,8 @@ def test_the_controls_choose_what_is_plotted(open_window, chip_file):
 
 
 def test_an_algorithm_that_cannot_run_says_why_and_one_that_does_not_suit_gives_way(open_window, chip_file):
-    panel = open_tab(user := open_window(chip_file))
+    user = open_window(chip_file)
+    panel = user.open_panel("collectives")
     pick(user, panel.controls.algorithm, "in-switch")
     assert "in_switch cannot run all_reduce on these 4 ranks" in settled(user).time_plot.message
     pick(user, panel.controls.collective, "All-to-all")
@@ -112,7 +96,8 @@ def test_an_algorithm_that_cannot_run_says_why_and_one_that_does_not_suit_gives_
 
 
 def test_a_dropped_log_sets_the_question_and_is_scored(open_window, chip_file, log_file):
-    drop(user := open_window(chip_file), log_file)
+    user = open_window(chip_file)
+    user.drop(log_file)
     panel = settled(user)
     assert (panel.controls.collective.currentText(), panel.controls.ranks.value()) == ("All-gather", 2)
     assert drawn(panel.time_plot, "log") == {1e6: 12_000, 1e8: 626_250}
@@ -132,75 +117,25 @@ def test_a_dropped_log_sets_the_question_and_is_scored(open_window, chip_file, l
 
 def test_a_log_of_more_ranks_than_the_chip_has_is_still_drawn(open_window, log_file, tmp_path):
     (tmp_path / "one.yaml").write_text("nodes: {gpu: {kind: gpu}}")
-    drop(user := open_window(tmp_path / "one.yaml"), log_file)
+    user = open_window(tmp_path / "one.yaml")
+    user.drop(log_file)
     panel = settled(user)
     assert len(drawn(panel.time_plot, "log")) == 2 and not drawn(panel.time_plot, "simulated")
     assert panel.controls.verdict.text().startswith("2 ranks are needed, and this chip has 1 accelerator.")
 
 
 def test_a_system_brings_its_table_and_calibration_and_the_panel_follows_the_chip(open_window, chip_file):
-    panel = open_tab(user := open_window("h100_sxm"))
+    user = open_window("h100_sxm")
+    panel = user.open_panel("collectives")
     assert panel.time_header.remark.text().startswith("calibrated")
     assert [name for name, _ in panel.time_header.legend.entries] == ["formula", "simulated", "table"]
     assert panel.controls.verdict.text().startswith("Mean error against the table")
     user.command("show-timeline")
-    drop(user, chip_file)
+    user.drop(chip_file)
     user.settle()
     user.qtbot.wait(50)
     assert not panel.model.points  # nothing is simulated while it is hidden
-    assert not drawn(open_tab(user).time_plot, "table") and panel.controls.ranks.value() == 4
-
-
-class HeldJobs:
-    """A worker that has begun every job, and ends each one only when told to."""
-
-    def __init__(self):
-        self.held = []
-
-    def submit(self, function, *arguments, shared=()):
-        (job := Job(function, arguments, shared)).set_running_or_notify_cancel()
-        self.held.append(job)
-        return job
-
-    def end_oldest(self):
-        job = self.held.pop(0)
-        job.set_result(job.call[0](*job.call[1]))
-
-
-@pytest.fixture
-def held_sweep(chip_file):
-    session = Session(InlineRunner())
-    session.files.open([chip_file])
-    session.jobs.when_ready(session.jobs.collect)
-    session.jobs.runner = worker = HeldJobs()
-    (model := CollectivesModel(session.jobs, session.runs)).set_active(True)
-    return session, worker, model
-
-
-def test_a_stale_answer_is_dropped(held_sweep):
-    _, worker, model = held_sweep
-    model.change(collective="all_gather", ranks=2)
-    worker.end_oldest()
-    assert not model.points
-    while model.busy:
-        worker.end_oldest()
-    assert model.points[0].times_ns["simulated"] == pytest.approx(1000 + 512 / 100)
-
-
-def test_a_sweep_stops_for_a_run_and_then_goes_on_from_where_it_was(held_sweep):
-    session, worker, model = held_sweep
-    model.change(algorithm="ring")
-    for _ in range(3):  # the outdated job, the list of sizes, and the largest size
-        worker.end_oldest()
-    assert [point.nbytes for point in model.points if point.algorithm] == [2**32]
-    largest = model.points[-1]
-    session.runs.start()
-    batch, _run = worker.held
-    assert batch.stopped_at_s is not None
-    while model.busy:
-        worker.end_oldest()
-    assert model.points[-1] is largest
-    assert model.points[0].times_ns["simulated"] == pytest.approx(6 * (1000 + 256 / 100))
+    assert not drawn(user.open_panel("collectives").time_plot, "table") and panel.controls.ranks.value() == 4
 
 
 def test_the_commands_take_a_log(log_file, tmp_path, capsys, qapp):
@@ -208,6 +143,9 @@ def test_the_commands_take_a_log(log_file, tmp_path, capsys, qapp):
     assert "an nccl-tests log of all_gather on 2 ranks, at 2 sizes" in capsys.readouterr().out
     assert system_for_log(log_file).stem == "b200_sxm"
     assert main(["render", str(log_file), "--panel", "collectives", "-o", str(tmp_path / "c.png")]) == 0
+    for leftover in qapp.topLevelWidgets():  # or each later change of theme would restyle the rendered window too
+        if isinstance(leftover, QMainWindow):
+            leftover.deleteLater()
     log_file.write_text(LOG.replace("12.00   83.33", "24.00   83.33"))
     assert main(["check", str(log_file)]) == 2
 

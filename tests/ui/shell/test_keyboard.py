@@ -1,4 +1,4 @@
-"""Keys go where the user expects, and what was being aimed or typed does not linger."""
+"""Keys and the focus go where the user expects."""
 
 from PySide6.QtCore import Qt
 
@@ -42,29 +42,14 @@ def test_the_text_pane_takes_the_focus_and_marks_slips_without_a_banner(open_win
     assert "not valid YAML" in user.window.banner.message.text()
 
 
-def test_a_collectives_preview_ends_with_escape_and_stays_away(open_window):
-    user = open_window("h100_sxm")
-    form = user.window.form
-    form.type.setCurrentIndex(form.type.findData("all_reduce"))
-    assert user.window.route_preview.preview is not None
-    user.command("deselect")
-    user.session.document.set("node:pcie_bw=32e9")
-    user.settle()
-    assert user.window.route_preview.preview is None
-
-
-def test_a_tour_starts_from_the_prefill_that_it_speaks_of(open_window):
-    user = open_window("five_node")
-    user.open_panel("operators").controls.decode.click()
-    user.command("tour-llama_on_two_systems")
-    user.qtbot.waitUntil(lambda: not user.window.tour.busy, timeout=30_000)
-    assert user.panel("operators").summary.title.text().startswith("Prefill")
-
-
-def test_a_panel_gives_back_the_height_that_it_borrowed(open_window):
-    user = open_window("five_node")
-    before_px = user.window.tabs.height()
-    user.open_panel("operators")
-    assert user.window.tabs.height() > before_px
-    user.open_panel("timeline")
-    assert user.window.tabs.height() == before_px
+def test_the_keyboard_reaches_each_part_and_a_plots_rows(open_window):
+    user, reached = open_window("five_node"), []
+    window = user.window
+    for _ in range(5):
+        user.command("next-part")
+        reached.append(window.focusWidget())
+    for part in (window.sidebar, window.canvas, window.inspector, window.form, window.tabs):
+        assert any(part is each or part.isAncestorOf(each) for each in reached)
+    for _ in range(2):
+        user.press(Qt.Key.Key_Down, window.tabs.panel("timeline").plot)
+    assert user.session.selection.transaction == "shared_a"

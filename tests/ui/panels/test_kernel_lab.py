@@ -4,7 +4,7 @@ from aisim_gui.kernels.claims import checks_for, verify
 from aisim_gui.kernels.ledger import append_records, ledger_path
 
 
-def test_a_click_on_a_trade_off_runs_that_mapping(open_window):
+def test_a_click_on_a_trade_off_runs_that_mapping(open_window, small_matmul):
     user = open_window()
     view = user.open_panel("kernel-lab").trade_offs
     point = [each for each in view.model.found.points if each.is_best][-1]
@@ -13,9 +13,12 @@ def test_a_click_on_a_trade_off_runs_that_mapping(open_window):
     assert user.session.selection.transaction == "lab"
     assert user.times("lab")[0] == approx(view.plot.ringed.latency_ns, rel=0.05)
 
-    user.session.selection.select(transaction="gemm")
+    shards = [{"pe": "sip0.cube0.pe0", "nbytes": 64}]
+    gemm = {"op": "gemm", "m": 4, "n": 8, "k": 16}
+    user.session.document.add({"id": "mine", "type": "kernel_launch", "operator": gemm, "args": [{"shards": shards}]})
+    user.settle()
     user.click_in(view.selected)
-    assert (view.shape.text(), view.model.found.kernel.shape) == ("128 × 512 × 512", (128, 512, 512))
+    assert (view.shape.text(), view.model.found.kernel.shape) == ("4 × 8 × 16", (4, 8, 16))
 
 
 def test_the_ledger_and_dispatch_views(open_window):

@@ -1,0 +1,87 @@
+"""The window as a whole: its layout, themes, settings and help."""
+
+import threading
+import weakref
+
+import pytest
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QApplication
+
+from aisim_gui.ui.shell.manual import Manual, show_about
+from aisim_gui.ui.widgets.theme import DARK, LIGHT
+
+
+def test_every_panel_fits_a_small_screen_in_both_themes(open_window, small_matmul):
+    user = open_window()
+    for theme in (DARK, LIGHT):
+        for name in user.window.tabs.pages:
+            user.command(f"show-{name}")
+            QApplication.processEvents()
+            assert user.window.size().toTuple() == (1366, 768)
+        assert user.chip.grab().toImage().pixelColor(2, 2) == QColor(theme.canvas)
+        user.command("theme")
+
+
+def test_the_palette_runs_a_command_and_presenting_is_reversible(five):
+    five.command("palette")
+    palette = QApplication.activePopupWidget()
+    five.qtbot.keyClicks(palette.field, "mode present")
+    five.qtbot.keyClick(palette.field, Qt.Key.Key_Return)
+    window = five.window
+    assert not window.sidebar.isVisible() and window.status.headline.fontInfo().pixelSize() > 14
+    five.command("present")
+    assert window.sidebar.isVisible() and window.status.headline.fontInfo().pixelSize() == 12
+
+
+def test_a_panel_gives_back_the_height_that_it_borrowed(open_window):
+    user = open_window("five_node")
+    before_px = user.window.tabs.height()
+    user.open_panel("operators")
+    assert user.window.tabs.height() > before_px
+    user.open_panel("timeline")
+    assert user.window.tabs.height() == before_px
+
+
+def test_the_layout_and_recent_files_are_remembered_and_can_be_reset(open_window, tmp_path):
+    first = open_window("five_node")
+    first.window.settings.restore()
+    usual = first.window.window_layout.splitters[1].sizes()
+    first.window.window_layout.splitters[1].setSizes([300, 600, 460])
+    first.session.files.save_study(tmp_path / "mine.aisim", first.window.view_state.save())
+    assert first.window.close()
+    second = open_window("five_node")
+    second.window.restoreGeometry = lambda _: True  # a small screen would shrink it
+    assert second.window.settings.restore()
+    assert second.window.window_layout.splitters[1].sizes()[0] > 280 and second.window.settings.recent[0] == str(
+        tmp_path / "mine.aisim"
+    )
+    second.command("reset-layout")
+    assert second.window.window_layout.splitters[1].sizes() == pytest.approx(usual, abs=12)
+
+
+def test_the_manual_follows_links_and_searches(open_window):
+    user = open_window("five_node")
+    manual = Manual(user.window, user.window.appearance.theme)
+    manual.follow(QUrl("workbench.md#sweeps"))
+    assert manual.page.textCursor().block().text() == "Sweeps"
+    user.qtbot.keyClicks(manual.search, "llvmpipe\r")
+    assert (manual.pages.currentItem().text(), manual.page.textCursor().selectedText()) == ("Kernel lab", "llvmpipe")
+    assert any("Apache License" in getattr(child, "toPlainText", str)() for child in show_about(user.window).children())
+
+
+def test_garbage_is_collected_on_the_windows_thread_and_no_other(open_window, qtbot):
+    open_window("five_node")
+    freed_on = []
+
+    def litter():
+        for _ in range(5000):
+            cycle = threading.Event()
+            cycle.itself = cycle
+            weakref.finalize(cycle, lambda: freed_on.append(threading.current_thread()))
+
+    thread = threading.Thread(target=litter)
+    thread.start()
+    thread.join()
+    qtbot.waitUntil(lambda: len(freed_on) >= 4999)
+    assert set(freed_on) == {threading.main_thread()}
