@@ -1,4 +1,4 @@
-"""Announcing a change, without Qt."""
+"""Change notification, without Qt."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ class Event:
         self._listeners.remove(listener)
 
     def announce(self) -> None:
-        """A fault in one listener is raised only after the others have heard, so that they stay in step."""
+        """Call every listener. If one raises, the rest are still called before the exception is raised again."""
         faults = []
         for listener in tuple(self._listeners):
             try:

@@ -116,7 +116,8 @@ def read_inputs(
 ) -> "tuple[Design, Topology, Workload]":
     from aisim_gui.design.loading import identify_workload
     from aisim_gui.design.notes import workload_notes
-    from aisim_gui.design.workload_source import FileSource, SourcedWorkload, fits, fitted
+    from aisim_gui.design.workload_source import FileSource, fits, fitted
+    from aisim_gui.llm.file_workload import workload_of_file
 
     design, topology = read_chip(arguments, notes, line)
     line.begin(f"Reading {Path(arguments.workload).name}")
@@ -127,7 +128,7 @@ def read_inputs(
         )
     source = FileSource(found.path, found.content, found.capture, arguments.closed_loop)
     plain = found.workload(topology, arguments.closed_loop, line.advance)
-    workload: Workload = SourcedWorkload.of_file(plain, source, design)
+    workload: Workload = workload_of_file(plain, source, design)
     if not fits(workload, design):
         from aisim_gui.design.chip import Chip
 

@@ -1,4 +1,4 @@
-"""An opened topology, with what the window derives from it."""
+"""A built design: its topology, with the graph, floorplan and planner that are derived from it."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,12 +14,11 @@ from aisim_gui.fabric.layout.floorplan import Floorplan
 from aisim_gui.fabric.routing.arcs import Arcs
 from aisim_gui.formats.traces import has_tiles
 from aisim_gui.spec.core.record import Record
-from aisim_gui.spec.topology.topology import MEMORY_KINDS, Topology
+from aisim_gui.spec.topology.kinds import MEMORY_KINDS, SENDING_KINDS
+from aisim_gui.spec.topology.topology import Topology
 
 if TYPE_CHECKING:
     from aisim_gui.engine.planning.planner import Planner
-
-_SENDING_KINDS = ("pe_dma", "gpu", "cpu")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +28,9 @@ class Chip:
     options: Options = field(default_factory=Options)
 
     def prepare(self, earlier: "Chip | None" = None) -> None:
-        """Work out now, in the worker, what the window would otherwise stop for.
+        """Compute the derived data now, in the worker, so that the window does not stall on it.
 
-        An `earlier` chip that differs only in its figures has done the most of that.
+        If the `earlier` chip differs only in parameter values, its floorplan and indexes are reused.
         """
         if earlier and self.fabric.has_shape_of(earlier.fabric):
             names = earlier.place_names.over(self.fabric.names)
@@ -55,7 +54,7 @@ class Chip:
 
     @property
     def system(self) -> Record | None:
-        """The file, if it is a system."""
+        """The parsed file, if the chip is a system."""
         return self.found.document if self.found.kind == "system" else None
 
     @cached_property
@@ -91,12 +90,12 @@ class Chip:
         return Planner(Router(self.fabric, arcs=self.arcs))
 
     def subject_of(self, block: int) -> dict[str, Any]:
-        """What to select for a block."""
+        """Return the arguments of `Selection.select` for a block of the floorplan."""
         place = int(self.floorplan.place[block])
         return {"group": self.floorplan.names[block]} if place < 0 else {"place": place}
 
     def stand_in(self, block: int, as_target: bool) -> int:
-        """The node that a block means when it is pointed at: a group stands for its DMA engine, or its memory."""
+        """Return the node that stands for a block: a group's DMA engine as a source, or its memory as a target."""
         kinds = self.floorplan.kinds_in(block)
-        preferred = (*sorted(MEMORY_KINDS), *_SENDING_KINDS) if as_target else _SENDING_KINDS
+        preferred = (*sorted(MEMORY_KINDS), *SENDING_KINDS) if as_target else SENDING_KINDS
         return int(next((kinds[kind] for kind in preferred if kind in kinds), self.floorplan.nodes_in(block))[0])

@@ -1,4 +1,4 @@
-"""A chip as the user has it now: its file's content, edited or not, and what is asked of it besides."""
+"""A design: the text of a chip's file as the user has edited it, and the options that apply to it."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -24,14 +24,14 @@ class Design:
 
     @property
     def text(self) -> str | None:
-        """With plain line ends. None if it cannot be edited here."""
+        """The content as text with \\n line ends, or None if it is too large or is not text."""
         if len(self.content) <= MAX_EDITABLE_BYTES:
             with suppress(InputError):
                 return decode_text(self.content, str(self.path)).replace("\r\n", "\n").replace("\r", "\n")
         return None
 
     def with_text(self, text: str) -> "Design":
-        """The file keeps its encoding and its line ends."""
+        """Replace the text, keeping the file's encoding and line ends."""
         return self if text == self.text else replace(self, content=encode_like(text, self.content))
 
     def with_overrides(self, *overrides: str) -> "Design":

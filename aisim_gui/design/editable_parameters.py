@@ -1,4 +1,4 @@
-"""Which figures of a chip can be changed, how widely, and which lines of its file made what."""
+"""The parameters of a chip that can be edited, the scope of each edit, and the lines of the file that set them."""
 
 import re
 from collections import defaultdict
@@ -31,7 +31,7 @@ _LINK_KEYS = ("bw_gbs", "latency_ns", "distance_mm", "packet_overhead_bytes", "n
 
 @dataclass(frozen=True)
 class Parameter:
-    """`figure` is TARGET:key. One that `is_whole` counts something."""
+    """A named parameter of the chip. `target` is its TARGET:key, and `is_whole` marks a count."""
 
     name: str
     figure: str
@@ -48,7 +48,7 @@ class Parameter:
 
 
 def parameters_of(chip: Chip) -> list[Parameter]:
-    """Those that are plain quantities. A system's are the figures of its links."""
+    """List the named parameters that are plain quantities. For a system, these are its link parameters."""
     parameters, text, units = [], chip.found.content, dict[str, str]()
     for name, value in chip.topology.parameters:
         with suppress(ValueError, TypeError):
@@ -78,7 +78,7 @@ def value_at(chip: Chip, place: int, key: str) -> str:
 
 
 def scopes_at(chip: Chip, place: int, key: str) -> dict[str, str]:
-    """What to offer -> TARGET:key. It starts with the element alone."""
+    """Map a label to a TARGET:key for each scope of an edit, starting with this node or link alone."""
     name, part, is_node = chip.fabric.names[place], part_at(chip, place), chip.fabric.is_node(place)
     entry, every = entry_of(part.written), chip.fabric.nodes if is_node else chip.topology.links
     scopes = {f"This {'node' if is_node else 'link'}": f"{name}:{key}"}
@@ -97,7 +97,7 @@ def glob_like(name: str) -> str:
 
 
 class Lines:
-    """From a line of the chip's file to the places that it made, or whose figures its parameter gives."""
+    """Maps a line of the chip's file to the places that the line made, or that use the parameter defined there."""
 
     def __init__(self, chip: Chip) -> None:
         self.chip = chip
@@ -109,7 +109,7 @@ class Lines:
             self._places[id(written)].append(place)
 
     def places_at(self, line: int, text: str) -> list[int]:
-        """`text` is what the line holds."""
+        """List the places for a line, given its number and its `text`."""
         key = re.match(r"\s*(\w+)\s*:", text)
         used = re.compile(rf"\${key[1]}\b") if key and key[1] in dict(self.chip.topology.parameters) else None
         return [
@@ -121,9 +121,9 @@ class Lines:
 
 
 def sweep_suggestions(chip: Chip, result: Result | None, selected: int | None) -> dict[str, str]:
-    """TARGET:key -> values around its own: for the parameters, what is selected, and the leading hot spots.
+    """Map each TARGET:key that is worth sweeping to values around its present one.
 
-    The last is the routing policy.
+    The named parameters come first, then the selection, the leading hot spots and the routing policy.
     """
     factors = (0.25, 0.5, 1, 2, 4)
     found = {
@@ -141,7 +141,7 @@ def sweep_suggestions(chip: Chip, result: Result | None, selected: int | None) -
 
 
 def system_edits(chip: Chip) -> tuple[str, ...]:
-    """How the figures of an open system differ from those in its file."""
+    """List the `--set` changes by which an open system differs from its saved file."""
     if chip.system is None:
         return ()
     try:

@@ -1,4 +1,4 @@
-"""Writing a change into a design, where a person would have written it."""
+"""Writing a `--set` change into a design's text, where a person would have typed it."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -24,22 +24,22 @@ _CHANGES = "changes"
 
 
 def edited(design: Design, changes: Iterable[str], built: Chip | None = None) -> Design:
-    """A parameter, or a figure of all that an entry made, changes on its own line. Others go under `changes`.
+    """Apply `--set` changes to a design. Raises InputError.
 
-    Where the file cannot say it, as another tool's cannot, it is kept beside the file. Raises InputError,
-    though a parameter's value is judged only when the result is built. A chip that was `built` from the design
-    spares building that again.
+    A change to a named parameter, or to everything that one entry made, is written on that line. Other changes go under
+    `changes`. If the text cannot be edited, as with an imported file, the change is held in the design's options. A
+    named parameter's value is checked only when the design is built. Pass `built` to save building the design again.
     """
     for change in map(Change.parse, changes):
         found, overrides = design.found(), design.options.overrides
         topology = built.topology if built and built.design == design else design.options.topology_of(found)
-        # It is tried first, or it would stay, as a mistake in the file.
+        # Try the change first, so that a bad one is never written into the text.
         if found.kind == "system":
             found.topology(design.options.gpus, (*overrides, str(change)))
         else:
             with_overrides(topology, with_parameters(found.document, [change])[1] if found.document else [change])
         try:
-            # What is beside the file comes after it, and would undo a change in it.
+            # Overrides apply after the text, so they would undo a change in the text.
             if found.document is None or design.text is None or overrides:
                 raise NotInPlaceError
             text = YamlText(design.text)
@@ -55,19 +55,19 @@ def edited(design: Design, changes: Iterable[str], built: Chip | None = None) ->
 
 
 def _in_topology(text: YamlText, document: Record, topology: Topology, change: Change) -> str:
-    same, is_figure = f"{change.target}:{change.key}=", change.key not in ("failed", "removed")
-    is_figure &= not change.target.startswith(ADD)
+    same, sets_value = f"{change.target}:{change.key}=", change.key not in ("failed", "removed")
+    sets_value &= not change.target.startswith(ADD)
     with suppress(NotInPlaceError):
         if is_of_physics(change, topology) or (change.target == PARAMETERS and PARAMETERS not in topology.nodes):
             if not any(each.target == change.target for each in map(Change.parse, document.get(_CHANGES) or ())):
                 return text.with_value((change.target, change.key), _value(change))
-        elif is_figure:
+        elif sets_value:
             return text.with_value_in_entry(_whole_entry(topology, change).line, change.key, _value(change))
-    return text.with_item(_CHANGES, str(change), same if is_figure else None)
+    return text.with_item(_CHANGES, str(change), same if sets_value else None)
 
 
 def _whole_entry(topology: Topology, change: Change) -> Record:
-    """The one entry that made what the change matches, and nothing else."""
+    """Return the entry that made exactly the parts which the change matches. Raises NotInPlaceError otherwise."""
     every: Iterable[Node | Link]
     chosen: list[Node | Link]
     if "->" in change.target:

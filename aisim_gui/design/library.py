@@ -9,13 +9,13 @@ from aisim_gui.spec.files.bundled import Shelf, bundled
 from aisim_gui.spec.files.documents import read_document, read_text
 
 DEFAULT_TOPOLOGY = "chiplet"
-# Written for any system: its globs fit whatever number of GPUs there is.
+# The workloads of this system suit every system, because their globs match any number of GPUs.
 _ANY_SYSTEM = "h100_sxm"
 
 
 @dataclass(frozen=True)
 class Item:
-    """`topology` is, for a workload, the bundled chip that it was written for."""
+    """A bundled file. For a workload, `topology` names the bundled chip that it was written for."""
 
     shelf: Shelf
     name: str
@@ -26,14 +26,14 @@ class Item:
 
 @cache
 def library(*shelves: Shelf) -> tuple[Item, ...]:
-    """All of it, unless shelves are named."""
+    """List the bundled files of these kinds, or of every kind if none is given."""
     return tuple(
         _item(shelf, name, path) for shelf in shelves or get_args(Shelf) for name, path in bundled(shelf).items()
     )
 
 
 def workloads_for(topology_path: Path, is_system: bool) -> list[Item]:
-    """The bundled workloads that suit a topology, the one to open first at the front."""
+    """List the bundled workloads that suit a topology, starting with the one to open by default."""
     name = _ANY_SYSTEM if is_system else topology_path.stem
     if not is_system and bundled("topology").get(name) != topology_path:
         return []
@@ -48,7 +48,7 @@ def tour_name(path: Path) -> str:
 def _item(shelf: Shelf, name: str, path: Path) -> Item:
     document = read_document(path)
     description = document.get("description") or ""
-    if shelf == "system":  # another tool's format, with no key for this
+    if shelf == "system":  # aiconfigurator's format has no description key
         description = read_text(path).splitlines()[0].lstrip("# ")
     elif shelf == "model":
         description = f"{document['num_hidden_layers']} layers, {document['hidden_size']} wide"

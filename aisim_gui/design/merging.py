@@ -1,4 +1,4 @@
-"""Joining a user's unsaved edits with what another program wrote to the same file."""
+"""A three-way merge of the user's unsaved edits with another program's changes to the same file."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,14 +6,14 @@ from difflib import SequenceMatcher
 
 from aisim_gui.spec.files.text import decode_text, encode_like
 
-# difflib can be quadratic, so longer stretches are first cut at a line that both versions have once.
-_MOST_LINES_AT_ONCE = 200
+# difflib can be quadratic, so longer ranges are first split at a line that occurs once in both versions.
+_MAX_DIFF_LINES = 200
 
 Hunk = tuple[int, int, tuple[str, ...]]
 
 
 def merged(base: bytes, ours: bytes, theirs: bytes, file: str) -> bytes | None:
-    """Both sets of changes to `base`, or None if they touch the same lines. Raises InputError if one is not text."""
+    """Apply both sets of changes to `base`, or return None if they conflict. Raises InputError for a non-text file."""
     if ours in (base, theirs):
         return theirs
     if theirs == base:
@@ -33,10 +33,10 @@ def merged(base: bytes, ours: bytes, theirs: bytes, file: str) -> bytes | None:
 
 
 def _hunks(old: list[str], new: list[str], first: int = 0) -> Iterator[Hunk]:
-    """Each stretch of `old`, numbered from `first`, that `new` replaces, with the lines that replace it."""
+    """Yield each range of `old` that differs in `new`, with its replacement lines. Lines are numbered from `first`."""
     if old == new:
         return
-    if len(old) > _MOST_LINES_AT_ONCE:
+    if len(old) > _MAX_DIFF_LINES:
         in_old, in_new = Counter(old), Counter(new)
         if shared := [at for at, line in enumerate(old) if in_old[line] == in_new[line] == 1]:
             cut = shared[len(shared) // 2]

@@ -1,4 +1,4 @@
-"""What a user should know about files that opened without an error."""
+"""Warnings about files that opened without an error."""
 
 from pathlib import Path
 
@@ -9,13 +9,13 @@ from aisim_gui.spec.workload.workload import Workload
 
 
 def chip_notes(found: InputFile, options: Options) -> list[str]:
-    """A system's keys that look misspelt, or what an import left out and assumed."""
+    """List a system's keys that look misspelt, or what an importer left out or assumed."""
     if system := options.system_of(found):
         return list(system.doubts)
     return [f"{found.path.name}: {remark}" for remark in found.imported.remarks] if found.imported else []
 
 
 def workload_notes(workload: Workload) -> list[str]:
-    """The rows or events of its file that were passed over."""
+    """List the rows or events of the workload's file that were skipped."""
     capture = source.capture if (source := file_source_of(workload)) else None
     return [f"{Path(capture.file).name}: {note}" for note in capture.notes] if capture else list(workload.notes)

@@ -1,4 +1,4 @@
-"""The open chip's system as it is in memory, for the panels that price on it in the worker."""
+"""The open system with its unsaved edits, in a form that a pricing job can take."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from aisim_gui.spec.system import System, figures_among, load_system, read_syste
 
 @dataclass(frozen=True, slots=True)
 class OpenSystem:
-    """`document` has the unsaved edits of the text, and `overrides` are the changed figures on top of it."""
+    """`document` includes unsaved edits of the text, and `overrides` are the `--set` changes on top of it."""
 
     path: Path
     document: Record
@@ -26,7 +26,7 @@ class OpenSystem:
         return cls(chip.path.absolute(), chip.system, figures_among(chip.options.overrides))
 
     def read(self) -> System:
-        """Unsaved edits count as changes of the saved file, as overrides do. Raises InputError."""
+        """Read the system, treating unsaved edits as changes to the saved file. Raises InputError."""
         system = read_system(self.document)
         with suppress(InputError):  # the saved file may be gone, or have the mistake that was just mended
             if (saved := load_system(self.path)).written != system.written:

@@ -1,4 +1,4 @@
-"""What is asked of a chip beside its file."""
+"""The options that change how a chip's file is read."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,10 +14,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Options:
-    """`gpus` sizes a system, and `assume` corrects an import. `datasheet` drops the chip's own measured figures.
+    """The options that accompany a chip's file, as the command line's flags give them.
 
-    `reloads` counts the changes on disk of the other files that a run reads, such as a calibration. It makes what was
-    derived from their earlier content out of date.
+    `gpus` sizes a system. `assume` corrects an importer's assumptions. `datasheet` ignores the chip's own measured
+    collective parameters. `reloads` counts changes on disk to the other files that a run reads, such as a calibration,
+    so that results from their earlier content go out of date.
     """
 
     gpus: int | None = None
@@ -36,7 +37,7 @@ class Options:
         return topology
 
     def system_of(self, found: InputFile) -> "System | None":
-        """The system with its changed figures, if the file is one."""
+        """Return the system with its overrides applied, or None if the file is not a system."""
         if found.kind != "system" or found.document is None:
             return None
         from aisim_gui.spec.system import figures_among, read_system, with_figures

@@ -1,4 +1,4 @@
-"""What a chart shows, with no word of how it is drawn. An `ink` is a name in the theme, or a number."""
+"""The data of a chart, independent of how it is drawn. An `ink` is the name or the number of a theme colour."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -16,7 +16,7 @@ class BarPart:
 
 @dataclass(frozen=True, slots=True)
 class Bar:
-    """`ids` are the transactions that a click on it lights."""
+    """One bar. Clicking it highlights the transactions in `ids`."""
 
     label: str
     note: str
@@ -27,7 +27,9 @@ class Bar:
 
 @dataclass(frozen=True, slots=True)
 class Bars:
-    """A bar's parts lie end to end, unless they are `side_by_side`. `limit` is a line across them all."""
+    """A bar chart. Each bar's parts are stacked, unless `side_by_side` is set. `limit` is drawn as a line across all
+    bars.
+    """
 
     title: str
     remark: str
@@ -54,7 +56,7 @@ class Curve:
 
 @dataclass(frozen=True, slots=True)
 class Curves:
-    """On logarithmic axes."""
+    """A line chart on logarithmic axes."""
 
     title: str
     remark: str
@@ -63,5 +65,5 @@ class Curves:
     series: tuple[Curve, ...]
 
 
-# Text says why there is nothing to show.
+# A string explains why there is no chart.
 Figure = Bars | tuple[Curves, ...] | str

@@ -31,7 +31,7 @@ Sweeps = dict[tuple[CollectiveType, int], tuple[Timing, ...]]
 
 @dataclass(frozen=True, slots=True)
 class CollectiveCurves:
-    """Each tuple has an item for each size. `table_ns` is interpolated between rows, and None outside them."""
+    """Times for each of `sizes`. `table_ns` is interpolated between the table's rows, and None outside their range."""
 
     collective: CollectiveType
     rank_count: int
@@ -51,7 +51,7 @@ def curves(
     algorithm: str,
     sizes: Sequence[int],
 ) -> CollectiveCurves:
-    """Each size runs alone, among the first `rank_count` accelerators. Raises InputError."""
+    """Time a collective at each size, alone on the first `rank_count` accelerators. Raises InputError."""
     fabric = Fabric(topology)
     ranks = [fabric.names[node] for node in first_accelerators(fabric, rank_count)]
     request = {"type": collective, "ranks": ranks, "algorithm": algorithm}
@@ -74,22 +74,22 @@ def curves(
 
 
 def bus_bandwidth_gbs(collective: CollectiveType, rank_count: int, nbytes: float, time_ns: float) -> float:
-    """The busbw of nccl-tests. A collective that takes no time has none, which is given as 0."""
+    """Return the `busbw` of nccl-tests, or 0 for a collective that takes no time."""
     return nbytes * bus_factor(collective, rank_count) / time_ns if time_ns else 0.0
 
 
 def relative_errors(
     topology: Topology, collective: CollectiveType, rank_count: int, rows: Sequence[Timing]
 ) -> list[float]:
-    """For each row, simulated ÷ measured − 1, with `algorithm: auto`."""
+    """Return simulated ÷ measured − 1 for each row, using `algorithm: auto`."""
     simulated_ns = curves(topology, None, collective, rank_count, "auto", [row.nbytes for row in rows]).simulated_ns
     return [time_ns / row.time_ns - 1 for time_ns, row in zip(simulated_ns, rows, strict=True)]
 
 
 def table_sweeps(system: System, dtype: CommQuant = "half") -> Sweeps:
-    """The rows of the system's NCCL table for one element type, scaled if its links differ from the measured ones.
+    """Read the system's NCCL table for one element type, if it has one.
 
-    Empty if it has no table.
+    The times are scaled if the system's links differ from those that were measured.
     """
     file, sweeps = find_tables(system).get(COLLECTIVES_TABLE), Sweeps()
     table = load_table(TABLES[COLLECTIVES_TABLE], file.path) if file else {}

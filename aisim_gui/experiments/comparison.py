@@ -2,7 +2,7 @@
 
 from aisim_gui.analysis.explanations.difference import Difference, difference
 from aisim_gui.analysis.result import Result
-from aisim_gui.design.workload_source import step_of
+from aisim_gui.llm.step_source import step_of
 from aisim_gui.spec.workload.workload import Workload
 
 

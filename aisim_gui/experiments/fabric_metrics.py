@@ -1,4 +1,4 @@
-"""What a chip can do, whatever the workload: latency and bandwidth between its nodes, and latency under load."""
+"""Measuring a chip: latency and bandwidth between its nodes, and latency under load."""
 
 from dataclasses import dataclass
 
@@ -10,23 +10,24 @@ from aisim_gui.design.chip import Chip
 from aisim_gui.engine.trace import Cause, Trace
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
+from aisim_gui.spec.topology.kinds import ACCELERATOR_KINDS, MEMORY_KINDS
 from aisim_gui.spec.workload.requests import as_record
 from aisim_gui.spec.workload.workload import read_workload
 from aisim_gui.workers.worker_process import advance, begin
 
 MAX_SIDE = 256
-_MOST_TARGETS = 4096
+_MAX_TARGETS = 4096
 _TRANSFERS = 2000
-_SHARES = (0.05, 0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0, 1.1)
-_USUAL_BYTES = 4096
-_FULL = 0.95
+_LOAD_FRACTIONS = (0.05, 0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0, 1.1)
+_DEFAULT_BYTES = 4096
+_SATURATED = 0.95
 
 
 @dataclass(frozen=True)
 class Payloads:
-    """Transfers that carry something between two nodes.
+    """A set of non-empty transfers, as columns.
 
-    Where they are known, `carried_bytes` is what they put through each place, and `achieved_gbs` the run's own rate.
+    If known, `carried_bytes` is their total through each place, and `achieved_gbs` is the rate that their run reached.
     """
 
     source: Ints
@@ -34,7 +35,7 @@ class Payloads:
     nbytes: Ints
     carried_bytes: Floats | None = None
     achieved_gbs: float = 0.0
-    is_read: Flags | None = None  # which the target asked for, holding one of its own channels
+    is_read: Flags | None = None  # a read holds a channel of the target
 
     @classmethod
     def of(cls, trace: Trace) -> "Payloads":
@@ -62,7 +63,9 @@ class Matrix:
 
 @dataclass(frozen=True)
 class LoadCurve:
-    """`saturation_gbs` is the most that the chip can go on carrying of this mix of transfers."""
+    """Latency against offered load. `saturation_gbs` is the highest rate that the chip can sustain for this traffic
+    mix.
+    """
 
     offered_gbs: Floats
     mean_ns: Floats
@@ -72,7 +75,7 @@ class LoadCurve:
 
 
 def zero_load(chip: Chip, sources: Ints, targets: Ints) -> tuple[Floats, Floats]:
-    """The head time and the narrowest bandwidth of each pair's route."""
+    """Return the head time and the narrowest bandwidth of each pair's route."""
     routes, numbers = chip.planner.router.route_table(sources, targets)
     if not len(routes):
         return np.full(len(sources), np.nan), np.full(len(sources), np.nan)
@@ -82,21 +85,23 @@ def zero_load(chip: Chip, sources: Ints, targets: Ints) -> tuple[Floats, Floats]
 
 
 def latency_from(chip: Chip, source: int) -> Floats:
-    """For each node. Of a very large chip it is an even sample, and NaN for the others."""
+    """Return the zero-load latency to each node. On a very large chip only an even sample is timed, and the rest are
+    NaN.
+    """
     latency_ns = np.full(len(chip.fabric.nodes), np.nan)
-    targets = _evenly(np.arange(len(latency_ns)), _MOST_TARGETS)
+    targets = _even_sample(np.arange(len(latency_ns)), _MAX_TARGETS)
     latency_ns[targets] = zero_load(chip, np.full(len(targets), source), targets)[0]
     return latency_ns
 
 
 def matrix(chip: Chip, payloads: Payloads, of_run: bool) -> Matrix:
-    """Between the ends that the run used, or else from every sender to every memory."""
+    """Tabulate the run's own sources and targets if `of_run`, and otherwise every sender against every memory."""
     ends = (
         [np.unique(payloads.source), np.unique(payloads.target)]
         if of_run and len(payloads.source)
-        else _usual_ends(chip.fabric)
+        else _default_ends(chip.fabric)
     )
-    sources, targets = (_evenly(own, MAX_SIDE) for own in ends)
+    sources, targets = (_even_sample(own, MAX_SIDE) for own in ends)
     shape = len(sources), len(targets)
     latency_ns, bw_gbs = zero_load(chip, np.repeat(sources, len(targets)), np.tile(targets, len(sources)))
     traffic_bytes, shown = np.zeros(shape), np.isin(payloads.source, sources) & np.isin(payloads.target, targets)
@@ -107,9 +112,10 @@ def matrix(chip: Chip, payloads: Payloads, of_run: bool) -> Matrix:
 
 
 def load_curve(chip: Chip, payloads: Payloads, of_run: bool) -> LoadCurve | None:
-    """Transfers drawn from the run's own, or else between any sender and memory, arrive at random (Poisson).
+    """Measure latency as transfers arrive at random (Poisson) at rising rates.
 
-    None if no two such nodes are joined, or if nothing limits the traffic between them.
+    With `of_run` the transfers are drawn from the run, and otherwise from all pairs of a sender and a memory. Returns
+    None if no pair is connected, or if nothing limits the traffic.
     """
     from aisim_gui.experiments.simulation import prepare
 
@@ -139,18 +145,18 @@ def load_curve(chip: Chip, payloads: Payloads, of_run: bool) -> LoadCurve | None
     if np.allclose(burst.transactions.total_ns, burst.transactions.formula_ns):
         return None
     saturation_gbs, latencies_ns = _saturation_gbs(Result(chip.fabric, burst), mix), []
-    for done, share in enumerate(_SHARES):
-        advance(done / len(_SHARES))
+    for done, share in enumerate(_LOAD_FRACTIONS):
+        advance(done / len(_LOAD_FRACTIONS))
         latencies_ns.append(run_over(total_bytes / (saturation_gbs * share)).transactions.total_ns)
     mean_ns, p99_ns = np.mean(latencies_ns, axis=1), np.percentile(latencies_ns, 99, axis=1)
     formula_ns = float(burst.transactions.formula_ns.mean())
-    return LoadCurve(np.array(_SHARES) * saturation_gbs, mean_ns, p99_ns, formula_ns, saturation_gbs)
+    return LoadCurve(np.array(_LOAD_FRACTIONS) * saturation_gbs, mean_ns, p99_ns, formula_ns, saturation_gbs)
 
 
 def _saturation_gbs(burst: Result, mix: Payloads) -> float:
-    """The steady rate at which the mix fills its busiest link or node, unless slots or channels run out first.
+    """Find the steady rate at which the mix fills its busiest link or node, or runs out of slots or channels.
 
-    A burst's own rate is lower: it pays a latency at the start, and its sample loads some places more than others.
+    A burst's own rate is lower, because it pays a latency at the start and its sample is uneven.
     """
     loads, total_bytes = utilisations(burst), float(burst.trace.transactions.nbytes.sum(dtype=np.float64))
     burst_gbs, delays = total_bytes / burst.makespan_ns, burst.trace.delays
@@ -163,14 +169,14 @@ def _saturation_gbs(burst: Result, mix: Payloads) -> float:
         limits_gbs[: bool(by_bandwidth)] = [mix.nbytes.sum(dtype=np.float64) / busy_ns]
     is_queued = np.isin(delays.cause, (Cause.CHANNEL, Cause.LIVE_LIMIT)).any()
     moving = 1 - burst.timing.head_ns.max() / burst.makespan_ns
-    if not limits_gbs or (is_queued and max(by_bandwidth, by_slots) < _FULL * moving):
+    if not limits_gbs or (is_queued and max(by_bandwidth, by_slots) < _SATURATED * moving):
         limits_gbs.append(burst_gbs)
     return max(float(min(limits_gbs)), mix.achieved_gbs)
 
 
 def _between_all(chip: Chip, random: np.random.Generator) -> Payloads:
-    """From every sender to every memory. Of very many pairs, it is a sample."""
-    sources, targets = _usual_ends(chip.fabric)
+    """Make transfers from every sender to every memory, or a sample if there are very many pairs."""
+    sources, targets = _default_ends(chip.fabric)
     if (pairs := len(sources) * len(targets)) > MAX_SIDE**2:
         source, target = (np.resize(random.permutation(own), MAX_SIDE**2) for own in (sources, targets))
         random.shuffle(target)
@@ -182,18 +188,18 @@ def _between_all(chip: Chip, random: np.random.Generator) -> Payloads:
     carried_bytes = None
     if chip.topology.routing in ("shortest", "dimension_order") and not chip.fabric.packet_overhead_bytes:
         uses = np.repeat(np.bincount(numbers[kept], minlength=len(routes)), np.diff(routes.offsets))
-        carried_bytes = np.bincount(routes.places, uses * _USUAL_BYTES, len(chip.fabric.names)).astype(np.float64)
-    return Payloads(source[kept], target[kept], np.full(np.count_nonzero(kept), _USUAL_BYTES), carried_bytes)
+        carried_bytes = np.bincount(routes.places, uses * _DEFAULT_BYTES, len(chip.fabric.names)).astype(np.float64)
+    return Payloads(source[kept], target[kept], np.full(np.count_nonzero(kept), _DEFAULT_BYTES), carried_bytes)
 
 
-def _usual_ends(fabric: Fabric) -> list[Ints]:
+def _default_ends(fabric: Fabric) -> list[Ints]:
     def first_of(*choices: tuple[str, ...]) -> Ints:
         found = ([node for kind in kinds for node in fabric.nodes_of_kind.get(kind, ())] for kinds in choices)
         return np.sort(next(filter(None, found), list(range(len(fabric.nodes)))))
 
-    senders = ("gpu",), ("pe_dma",), ("cpu", "block", "nic")
-    return [first_of(*senders), first_of(("hbm", "sram"), *senders)]
+    senders = ACCELERATOR_KINDS, ("pe_dma",), ("cpu", "block", "nic")
+    return [first_of(*senders), first_of(MEMORY_KINDS, *senders)]
 
 
-def _evenly(items: Ints, most: int) -> Ints:
-    return items if len(items) <= most else items[np.linspace(0, len(items) - 1, most).round().astype(np.int64)]
+def _even_sample(items: Ints, limit: int) -> Ints:
+    return items if len(items) <= limit else items[np.linspace(0, len(items) - 1, limit).round().astype(np.int64)]

@@ -18,7 +18,7 @@ from aisim_gui.spec.workload.workload import Transaction
 
 @dataclass(frozen=True)
 class Handle:
-    """Stands for a submitted request. Its `id` may be named in the `after` of later ones."""
+    """Identifies a submitted request. Later requests may name its `id` in their `after`."""
 
     id: str
     _engine: "GraphEngine" = field(repr=False)
@@ -32,9 +32,9 @@ class Completion:
 
 
 class RequestTrace(TypedDict):
-    """`path` and `waits` are as in `aisim run --json`. Only a launch has `pe_exec_ns`.
+    """The timing of one request. `path` and `waits` are as in `aisim run --json`.
 
-    Only a collective has `algorithm`, `calibration` and `schedule`.
+    Only a launch has `pe_exec_ns`. Only a collective has `algorithm`, `calibration` and `schedule`.
     """
 
     total_ns: float
@@ -64,7 +64,7 @@ class GraphEngine:
 
     @property
     def now_ns(self) -> float:
-        """The simulated time that waiting has reached."""
+        """The simulated time that `wait` has advanced to."""
         return self._now_ns
 
     def submit(self, request: Mapping[str, Any]) -> Handle:
@@ -99,7 +99,7 @@ class GraphEngine:
         self._finished(handle)
 
     def get_completion(self, handle: Handle) -> tuple[Completion, RequestTrace]:
-        """How the request went. Waits for it, if it is not done yet."""
+        """Return the request's completion and its timing, waiting for it if necessary."""
         outcome, names = self._finished(handle), self._fabric.names
         trace = RequestTrace(
             total_ns=outcome.total_ns,
@@ -117,7 +117,7 @@ class GraphEngine:
 
     def _finished(self, handle: Handle) -> Outcome:
         if not isinstance(handle, Handle) or handle._engine is not self:
-            raise ValueError("this is not a handle that this engine's submit gave")
+            raise ValueError("this is not a handle from this engine's submit")
         outcome = self._simulation.run_until_done(self._orders[handle.id])
         self._now_ns = max(self._now_ns, outcome.end_ns)
         return outcome

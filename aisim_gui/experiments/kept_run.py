@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from aisim_gui.analysis.result import Result
-from aisim_gui.study.history import Revision
+from aisim_gui.design.revision import Revision
 
 AS_OPENED = "as opened"
 

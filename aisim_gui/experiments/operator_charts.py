@@ -1,4 +1,4 @@
-"""The Operators panel's other views of a step or a list of operators."""
+"""The charts of a priced step or operator list: layers, roofline, measurements, memory, scaling and systems."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -11,7 +11,7 @@ from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.core.units import format_bytes, format_time
 from aisim_gui.spec.step_settings import StepRequest
 
-# Prices the question with some of its fields changed. Raises InputError.
+# Prices the query with some of its fields changed. Raises InputError.
 Asking = Callable[..., tuple[Breakdown, Memory | None]]
 
 _MEMORY_NAMES = {"kv_cache": "KV cache"}
@@ -67,12 +67,12 @@ def roofline(pricer: Pricer, breakdown: Breakdown) -> Figure:
 
 
 def measured_around(pricer: Pricer, breakdown: Breakdown) -> dict[str, Figure]:
-    """For each operator that has a table, the slowest first."""
-    figures: dict[str, Figure] = {}
+    """Chart the measurements around each operator that has a table, the slowest operator first."""
+    charts: dict[str, Figure] = {}
     for priced in sorted(breakdown.operators, key=lambda priced: -priced.cost.latency_ms):
         if priced.count and priced.cost.latency_ms and (lines := pricer.measured_around(priced.operator)):
-            figures.setdefault(_short(priced), tuple(_along_axes(priced, lines)))
-    return figures or {"": "None of these operators has measurements of its own on this system."}
+            charts.setdefault(_short(priced), tuple(_along_axes(priced, lines)))
+    return charts or {"": "None of these operators has measurements of its own on this system."}
 
 
 def _along_axes(priced: PricedOperator, lines: dict[str, tuple[Row, ...]]) -> Iterator[Curves]:
@@ -106,7 +106,7 @@ def memory(held: Memory) -> Figure:
 
 
 def scaling(ask: Asking, request: StepRequest) -> Figure:
-    """Settings that the model does not allow are left out."""
+    """Chart latency against batch, input length and TP, leaving out values that the model does not allow."""
 
     def curves(field: str, name: str, values: list[int]) -> Curves:
         dots, too_large, own = {}, [], getattr(request, field)
@@ -129,7 +129,7 @@ def scaling(ask: Asking, request: StepRequest) -> Figure:
 
 
 def systems(ask: Asking, paths: Iterable[Path], own: Path) -> Figure:
-    """Edits, versions and the user's measurements belong to the chosen system, so the others go without."""
+    """Chart the total on each system. Edits, table versions and user measurements apply only to the chosen one."""
     bars = []
     for path in dict.fromkeys([own, *paths]):
         plain = {"system": path, "overrides": (), "measurements": (), "backend": None, "backend_version": None}

@@ -1,4 +1,4 @@
-"""The run that the window asks of its worker."""
+"""Running a workload on a chip, and analysing the result for the window."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -10,23 +10,26 @@ from aisim_gui.analysis.metrics.critical_path import critical_chain
 from aisim_gui.analysis.metrics.summary import headline
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
-from aisim_gui.design.workload_source import fits, fitted, step_of
+from aisim_gui.design.revision import Revision
+from aisim_gui.design.workload_source import fits, fitted
+from aisim_gui.llm.step_source import step_of
 from aisim_gui.spec.core.gc_pause import collection_paused
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.workload.workload import Workload
-from aisim_gui.study.history import Revision
 from aisim_gui.workers.worker_process import advance, afterwards, begin, makes_little_garbage
 
 if TYPE_CHECKING:
     from aisim_gui.engine.simulation import Progress, Simulation
     from aisim_gui.spec.workload.demand import Demand
 
-# With so few legs and places, it is quicker for the window to work out only what it shows.
-_QUICKLY_ANALYSED = 8000
+# With fewer legs and places than this, it is quicker for the window to compute only what it shows.
+_SMALL_RUN_SIZE = 8000
 
 
 @dataclass(frozen=True)
 class Finished:
+    """What a worker sends back from a run."""
+
     result: Result
     headline: str
     why: Sentence
@@ -50,7 +53,7 @@ def run_revision(revision: Revision) -> Result:
     return run_workload(chip, fitted(revision.workload, chip)).result
 
 
-@lru_cache(1)  # a change of the chip's figures leaves it as it was
+@lru_cache(1)  # a parameter edit does not change the demand
 def demand_for(workload: Workload, node_ids: tuple[str, ...]) -> "Demand":
     from aisim_gui.spec.workload.demand import demand_of
 
@@ -58,7 +61,7 @@ def demand_for(workload: Workload, node_ids: tuple[str, ...]) -> "Demand":
 
 
 class _HeadStart:
-    """After a change of a small chip's figures, the rerun is planned while the chip is on its way to the window."""
+    """Plans the rerun of a small chip after a parameter edit, while the chip is being sent to the window."""
 
     def __init__(self) -> None:
         self.quick_run: tuple[Chip, Workload] | None = None  # the last run, if it was small
@@ -79,7 +82,7 @@ def expect_run_on(chip: Chip) -> None:
 def _planned(chip: Chip, workload: Workload, progress: "Progress | None") -> "Simulation":
     from aisim_gui.engine.simulation import Simulation  # the window starts without the engine
 
-    # The chip keeps its routes and plans from one job to the next, which is what makes an injection quick.
+    # The chip caches its routes and plans between jobs, which makes an injection quick.
     simulation = Simulation(chip.planner.router, planner=chip.planner)
     simulation.add(demand_for(workload, tuple(chip.topology.nodes)), progress=progress)
     return simulation
@@ -88,6 +91,7 @@ def _planned(chip: Chip, workload: Workload, progress: "Progress | None") -> "Si
 @makes_little_garbage
 @collection_paused()
 def run_workload(chip: Chip, workload: Workload) -> Finished:
+    """Simulate and analyse a workload, which must already be fitted to the chip. Raises InputError."""
     from aisim_gui.experiments.solo_runs import alone_times_ns
 
     assert fits(workload, chip.design), "a workload that was made for another chip must be fitted first"
@@ -99,7 +103,7 @@ def run_workload(chip: Chip, workload: Workload) -> Finished:
     begin("Analysing the run")
     chain = critical_chain(trace, demand.after, demand.at_ns)
     result = Result(fabric, trace, chain, alone_times_ns(chip, demand, trace, advance))
-    if len(trace.legs.route) + len(fabric.names) > _QUICKLY_ANALYSED:
+    if len(trace.legs.route) + len(fabric.names) > _SMALL_RUN_SIZE:
         result.prepare(advance)
     else:
         _head_start.quick_run = chip, workload

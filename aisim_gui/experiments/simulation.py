@@ -1,4 +1,4 @@
-"""Running a workload on a topology, and the result as plain data."""
+"""Simulating a workload on a topology, and listing the transactions as plain data."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -15,13 +15,13 @@ from aisim_gui.spec.core.columns import rows_of
 from aisim_gui.spec.workload.demand import demand_of
 from aisim_gui.spec.workload.workload import Workload
 
-_PATHS_KEPT = 65_536
+_MAX_CACHED_PATHS = 65_536
 
 
 def prepare(
     router: Router, workload: Workload, progress: Progress | None = None, with_loads: bool = True
 ) -> Simulation:
-    """A simulation that has not started. Raises InputError if the workload does not fit the topology."""
+    """Plan a simulation without starting it. Raises InputError if the workload does not fit the topology."""
     simulation = Simulation(router, with_loads=with_loads)
     simulation.add(demand_of(workload, router.fabric.topology.nodes), progress=progress)
     return simulation
@@ -32,11 +32,11 @@ def simulate(router: Router, workload: Workload, progress: Progress | None = Non
 
 
 def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]]:
-    """Each transaction as `aisim run --json` gives it."""
+    """Yield each transaction as `aisim run --json` prints it."""
     table, names, waits = trace.transactions, fabric.names, trace.waits
     first_wait = np.searchsorted(waits.transaction, np.arange(len(table) + 1))
 
-    @lru_cache(maxsize=_PATHS_KEPT)
+    @lru_cache(maxsize=_MAX_CACHED_PATHS)
     def path(route: int) -> list[str]:
         return [names[node] for node in trace.routes[route][::2].tolist()]
 

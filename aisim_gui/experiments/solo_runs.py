@@ -1,4 +1,4 @@
-"""Rerunning launches and collectives with the chip to themselves, which tells their own contention from others'."""
+"""Running launches and collectives again on an idle chip, to tell self-contention from interference by others."""
 
 from dataclasses import fields, replace
 from typing import Any
@@ -11,21 +11,21 @@ from aisim_gui.engine.trace import Trace
 from aisim_gui.spec.core.columns import Flags
 from aisim_gui.spec.workload.demand import Demand
 
-# These keep the rerun to a fraction of a second. Blame is estimated for the transactions that they leave out.
-_MOST_TRANSACTIONS, _MOST_LEGS = 64, 20_000
+# These limits keep the rerun under a second. Blame is estimated for the transactions beyond them.
+_MAX_TRANSACTIONS, _MAX_LEGS = 64, 20_000
 
 
 def alone_times_ns(chip: Chip, demand: Demand, trace: Trace, progress: Progress | None = None) -> dict[int, float]:
-    """By row, the time alone of the most delayed transactions that have several payloads and ran beside another."""
+    """Time the most delayed multi-transfer transactions alone, if they overlapped another. The keys are rows."""
     table, legs = trace.transactions, trace.legs
     payloads = np.bincount(legs.transaction, legs.work_ns > 0, len(table))
     waited_ns = (table.total_ns - table.formula_ns) * (payloads > 1)
     if not waited_ns.any():
         return {}
     sizes = np.bincount(legs.transaction, minlength=len(table))
-    wanted = np.flatnonzero((waited_ns > 0) & (sizes <= _MOST_LEGS) & _overlaps_another(trace))
-    wanted = wanted[np.argsort(-waited_ns[wanted], kind="stable")][:_MOST_TRANSACTIONS]
-    if not (rows := wanted[np.cumsum(sizes[wanted]) <= _MOST_LEGS].tolist()):
+    wanted = np.flatnonzero((waited_ns > 0) & (sizes <= _MAX_LEGS) & _overlaps_another(trace))
+    wanted = wanted[np.argsort(-waited_ns[wanted], kind="stable")][:_MAX_TRANSACTIONS]
+    if not (rows := wanted[np.cumsum(sizes[wanted]) <= _MAX_LEGS].tolist()):
         return {}
     simulation = Simulation(chip.planner.router, with_loads=False, planner=chip.planner)
     simulation.add(_one_after_another(demand, rows), progress=progress)

@@ -1,4 +1,4 @@
-"""What a launch's mapping costs in simulated time, and in measured error."""
+"""Trading a launch's simulated time against its measured numerical error, over its possible mappings."""
 
 import itertools
 import math
@@ -24,14 +24,14 @@ from aisim_gui.spec.workload.workload import read_workload
 from aisim_gui.workers.worker_process import advance, begin
 
 MAX_PRODUCTS, MAX_ELEMENTS, MAX_SUMMED = 2**33, 2**26, 2**20
-# A worst error moves this much by chance, so a smaller gain is no reason to take longer.
+# The worst error varies by about 10% by chance, so a slower mapping must gain more than that.
 _WORTH_MORE_TIME = 0.9
 _FORMATS: tuple[NumberFormat, ...] = get_args(NumberFormat)
 
 
 @dataclass(frozen=True)
 class Executed:
-    """With a `fault`, such as an overflow, it has no errors."""
+    """The numerical errors of one mapping. They are None if it has a `fault`, such as an overflow."""
 
     mapping: Mapping
     pes: int
@@ -48,7 +48,7 @@ class Executed:
 
 @dataclass(frozen=True)
 class TradeOff:
-    """`latency_ns` is of the launch alone on the chip. None is both faster and more exact than one that `is_best`."""
+    """A mapping with its latency alone on the chip. `is_best` marks the Pareto front of latency and error."""
 
     executed: Executed
     latency_ns: float
@@ -86,12 +86,12 @@ class Bench:
 
 
 def mapped_on(router: Router, launch: Record) -> Mapped:
-    """Raises InputError."""
+    """Map a launch onto the chip's PEs. Raises InputError."""
     return LaunchPlanner(router, Naming(router.fabric), None).mapped(launch)[0]
 
 
 def trade_offs(chip: Chip, keys: dict[str, Any]) -> TradeOffs:
-    """Of every format, split and order of the launch with these keys. Raises InputError."""
+    """Try every number format, split and summation order for the launch with these keys. Raises InputError."""
     launch, router = as_record(keys, ""), chip.planner.router
     kernel, given = kernel_of(launch), validate(Mapping, record_in(launch, "mapping"))
     bench, points, left_out = Bench(kernel, launch), [], dict[str, Problem]()
@@ -114,7 +114,7 @@ def trade_offs(chip: Chip, keys: dict[str, Any]) -> TradeOffs:
 
 
 def with_best_marked(points: Sequence[TradeOff]) -> list[TradeOff]:
-    """The fastest first."""
+    """Sort the points by latency, and mark those on the Pareto front."""
 
     def error(point: TradeOff) -> float:
         return math.inf if point.executed.max_relative is None else point.executed.max_relative
@@ -128,10 +128,10 @@ def with_best_marked(points: Sequence[TradeOff]) -> list[TradeOff]:
 
 def _mappings(given: Mapping, kernel: Kernel, router: Router, launch: Record) -> Iterator[Mapping]:
     pes = len(LaunchPlanner(router, Naming(router.fabric), None).pes_of(given, launch))
-    most = min(pes, MAX_SPLIT, max(kernel.depth // BLOCK, 1))
-    splits = sorted({2**power for power in range(most.bit_length())} | {given.split_k or 1})
+    limit = min(pes, MAX_SPLIT, max(kernel.depth // BLOCK, 1))
+    splits = sorted({2**power for power in range(limit.bit_length())} | {given.split_k or 1})
     for number_format, accumulator, split in itertools.product(_FORMATS, _FORMATS, splits):
-        for order in ("tree", "linear") if split > 3 else ("tree",):  # the two are one, up to three parts
+        for order in ("tree", "linear") if split > 3 else ("tree",):  # the orders agree for up to three parts
             yield given.model_copy(
                 update={"input": number_format, "accumulator": accumulator, "split_k": split, "order": order}
             )

@@ -1,4 +1,4 @@
-"""A model step in a workload file. Its `step` says what was asked, so that it is priced again when it is opened."""
+"""Saving a model step in a workload file. The file's `step` key records the request, so that it can be priced again."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -8,7 +8,8 @@ from typing import Any
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.loading import identify
 from aisim_gui.design.options import Options
-from aisim_gui.design.workload_source import Edit, SourcedWorkload, StepSource, fitted
+from aisim_gui.design.workload_source import Edit, SourcedWorkload
+from aisim_gui.llm.step_source import StepSource
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.validation import validate
 from aisim_gui.spec.files.bundled import Shelf, bundled, locate
@@ -24,7 +25,7 @@ _PRICED_KEYS = ("compute_ns", "figures")
 
 
 def step_header(request: StepRequest, settings: GraphSettings, workload: Workload, path: Path) -> dict[str, Any]:
-    """The `step` of a file at `path`. Its `prices` tell the values that aisim gave from those that a user did."""
+    """Build the `step` key for a file at `path`. Its `prices` list aisim's values, to tell them from a user's edits."""
     edits = workload.edits if isinstance(workload, SourcedWorkload) else ()
     own = {price for edit in edits for price in _prices_in(edit.keys)}
     prices = dict.fromkeys(price for entry in workload.entries for price in _prices_in(entry_data(entry)))
@@ -54,11 +55,10 @@ def with_saved_step(written: Workload, path: Path) -> SourcedWorkload:
         request = request.model_copy(update=files)
         found, options = identify(request.system, chip=True), Options(written.gpus or request.gpus, request.overrides)
         chip = Chip(options.topology_of(found), found, options)
-        fresh = fitted(SourcedWorkload(source=StepSource(request, settings, None, on_own_system=True)), chip)
+        fresh = StepSource(request, settings, None, on_own_system=True).build(chip)
     except InputError as error:
-        remedy = "cannot be priced again; mend it, or remove `step` to keep the times as they are written"
+        remedy = "cannot be priced again; fix it, or remove `step` to keep the times as they are written"
         raise InputError(*error.problems, Problem(str(path), 0, "step", remedy)) from None
-    assert isinstance(fresh, SourcedWorkload)
     edits = edits_between(fresh, written, lambda keys: all(price in prices for price in _prices_in(keys)))
     return replace(
         fresh, entries=written.entries, topology=written.topology, gpus=written.gpus, edits=edits, made_for=None
@@ -68,7 +68,7 @@ def with_saved_step(written: Workload, path: Path) -> SourcedWorkload:
 def edits_between(
     fresh: Workload, written: Workload, is_as_priced: Callable[[dict[str, Any]], bool]
 ) -> tuple[Edit, ...]:
-    """The edits that turn a step as it is priced now into one as it was written. A price that aisim gave is no edit."""
+    """Find the edits that turn the freshly priced step into the written one, ignoring prices that aisim gave."""
     kept = {entry.id: entry_data(entry) for entry in written.entries}
     removal = Edit("remove", tuple(name for name in fresh.entries.ids() if name not in kept))
     made = {entry.id: entry_data(entry) for entry in removal.applied_to(fresh).entries}

@@ -1,4 +1,4 @@
-"""Who carries out a model step on a topology: its GPUs, or equal shares of its PEs."""
+"""The ranks that run a model step on a topology: its GPUs, or equal shares of its PEs."""
 
 import glob
 import math
@@ -19,7 +19,7 @@ NS_PER_MS = 1e6
 
 @dataclass(frozen=True)
 class GpuRanks:
-    """A GPU is busy for as long as its table says. `ends` are the nodes between which the ranks communicate."""
+    """One GPU for each rank, busy for each operator's priced time. `ends` are the nodes that communicate."""
 
     ends: list[str]
 
@@ -30,7 +30,9 @@ class GpuRanks:
 
 @dataclass(frozen=True)
 class PeRanks:
-    """Each PE reads an equal part of its rank's bytes from its nearest `memory`, and computes as much."""
+    """A group of PEs for each rank. Each PE reads an equal share of the bytes from its nearest `memory`, and computes
+    an equal share.
+    """
 
     ends: list[str]
     pes: list[list[str]]
@@ -56,7 +58,7 @@ def gpu_ranks(fabric: Fabric, count: int) -> GpuRanks:
 
 
 def pe_ranks(fabric: Fabric, count: int) -> tuple[PeRanks, System]:
-    """With a system of one rank's figures, and no tables. PEs that do not divide evenly are left idle."""
+    """Divide the PEs among `count` ranks, and describe one rank as a system without tables. Leftover PEs stay idle."""
     dmas, units = (_by_group(fabric, kind) for kind in ("pe_dma", "pe_compute"))
     pes = [pe for pe in dmas if pe in units]
     _require(fabric, count, len(pes), "PE", " with both a pe_dma and a pe_compute")
@@ -82,12 +84,12 @@ def pe_ranks(fabric: Fabric, count: int) -> tuple[PeRanks, System]:
     route = router.route_or_none(dmas[shares[0][0]], dmas[shares[-1][0]])
     if route is None:
         raise _refusal(fabric, f"has no route from {shares[0][0]} to {shares[-1][0]}")
-    # What leaves one rank bounds a collective. A single route does not, since ranks may take several.
+    # A rank's total outgoing bandwidth limits a collective, since the rank may use several routes.
     link_bw = min(_leaving_gbs(fabric, dmas[shares[0][0]]), bw_gbs) * 1e9
     node = {"num_gpus_per_node": count, "intra_node_bw": link_bw, "inter_node_bw": link_bw}
-    figures = {"data_dir": "\N{EMPTY SET}", "gpu": gpu, "node": node | {"p2p_latency": route.formula_ns(0) / 1e9}}
+    keys = {"data_dir": "\N{EMPTY SET}", "gpu": gpu, "node": node | {"p2p_latency": route.formula_ns(0) / 1e9}}
     ends = [fabric.names[dmas[own[0]]] for own in shares]
-    return PeRanks(ends, shares, kind), read_system(as_record(figures, fabric.nodes[0].written.file), any_scale=True)
+    return PeRanks(ends, shares, kind), read_system(as_record(keys, fabric.nodes[0].written.file), any_scale=True)
 
 
 def _by_group(fabric: Fabric, kind: str) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Which transactions are which operator of a model step, and how long the run made each take."""
+"""Which transactions belong to which operator of a model step, and how long each operator took in a run."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ _NS_PER_MS = 1e6
 
 @dataclass(frozen=True)
 class StepOperator:
-    """The times cover all `count` runs. `runs` has the ids of those that are simulated."""
+    """One operator of a step. Its times cover all `count` runs, and `runs` has the ids for each simulated run."""
 
     name: str
     count: int
@@ -29,7 +29,9 @@ class StepOperator:
 
 @dataclass(frozen=True)
 class StepTimes:
-    """An operator whose transactions have all been removed has no time. With overlap, `total_ms` is below the sum."""
+    """The simulated times. An operator whose transactions were all removed has None. Overlap makes `total_ms` less than
+    the sum.
+    """
 
     operators_ms: tuple[float | None, ...]
     total_ms: float
@@ -37,7 +39,7 @@ class StepTimes:
 
 @dataclass(frozen=True)
 class StepRun:
-    """`priced_on` names whose figures gave SOL and the table's times."""
+    """A model step as it was turned into a workload. `priced_on` names the system that gave the SOL and table times."""
 
     title: str
     priced_on: str
@@ -49,7 +51,7 @@ class StepRun:
 
     @property
     def table_range_ms(self) -> tuple[float, float] | None:
-        """Where a measurement of the whole step would fall. None unless every operator has a band."""
+        """The likely range of a measurement of the whole step, if every operator has an error band."""
         ends = [(each.table_ms * each.band[0], each.table_ms * each.band[1]) for each in self.operators if each.band]
         if len(ends) < len(self.operators):
             return None
@@ -65,7 +67,11 @@ class StepRun:
         return "; ".join(remarks)
 
     def times(self, table: Transactions, row_of: Mapping[str, int]) -> StepTimes:
-        """A run lasts from its first start to its last end, waits included. Those that were left out take the mean."""
+        """Time each operator in a trace.
+
+        A run lasts from its first start to its last end, including waits. Runs that were not simulated take the mean
+        time.
+        """
         scaled_ms: list[float | None] = []
         start_ns, total_ns, ran_ns, every = table.start_ns, table.total_ns, 0.0, []
 

@@ -1,4 +1,4 @@
-"""A step's communication as transactions. On idle links each takes its price, as a kernel does."""
+"""Turning a step's communication into transactions. On idle links, each takes exactly its priced time."""
 
 import glob
 import math
@@ -16,9 +16,10 @@ from aisim_gui.spec.topology.topology import Topology
 
 
 class Transfers:
-    """Where the topology is the pricer's system, a collective carries the figures of the kernel that was priced.
+    """Makes the requests for a step's communication operators.
 
-    Any other topology, or another calibration, has the last word on its own links.
+    If the topology is the pricer's own system, each collective carries the parameters that reproduce its price. On any
+    other topology, or with another calibration, the topology's links decide.
     """
 
     def __init__(self, pricer: Pricer, topology: Topology) -> None:
@@ -28,7 +29,7 @@ class Transfers:
         self._figures: dict[GroupOperator, CollectiveFigures | None] = {}
 
     def requests(self, priced: PricedOperator, names: list[str]) -> Iterator[dict[str, Any]]:
-        """Those of one run among these nodes, which go side by side."""
+        """Yield the concurrent requests for one run of an operator among these nodes."""
         operator, cost = priced.operator, priced.cost * (1 / priced.count)
         if isinstance(operator, P2P):
             yield {"type": "dma", "src": names[0], "dst": names[1], "nbytes": math.ceil(operator.moved_bytes())}
@@ -40,7 +41,7 @@ class Transfers:
             yield _collective(operator.collective, names, operator.buffer_bytes, self._figures.get(operator))
 
     def _exchange(self, exchange: MoeExchange, cost: Cost, names: list[str]) -> Iterator[dict[str, Any]]:
-        """As DeepEP does it: a token crosses to another node, or rack, along its rail, and is dealt out there."""
+        """Route tokens as DeepEP does: along a rail to another node or rack, and then within it."""
         system = self._pricer.system
         start_up_ns, share = divided(cost, max(exchange_tiers_ms(system, exchange)) * NS_PER_MS)
         for block, whole in pairwise((*exchange_blocks(system), len(names))):

@@ -1,4 +1,4 @@
-"""A model step as launches and collectives on a topology."""
+"""Turning a model step into kernel launches and collectives on a topology."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -19,8 +19,8 @@ from aisim_gui.spec.workload.entry_reader import check_order
 from aisim_gui.spec.workload.requests import as_record
 from aisim_gui.spec.workload.workload import Workload
 
-# Unless the user says how many layers to run, they are as many as keep layers × PEs or GPUs within this.
-_PE_LAYERS, _GPU_LAYERS = 512, 2048
+# By default, only so many layers run that layers × PEs, or layers × GPUs, stays within these limits.
+_MAX_PE_LAYERS, _MAX_GPU_LAYERS = 512, 2048
 
 
 def step_workload(
@@ -30,21 +30,24 @@ def step_workload(
     background: Workload | None = None,
     system: System | None = None,
 ) -> tuple[Workload, StepRun]:
-    """On GPUs, kernels are priced by `system`, else by the request's. On PEs, the chip's own figures price them."""
+    """Build the workload of a step, and the record of which transactions belong to which operator.
+
+    On GPUs, `system` prices the kernels, or the request's system if it is None. On PEs, the chip's own parameters do.
+    """
     ranks: GpuRanks | PeRanks
     if has_gpus(fabric):
         ranks, pricer = gpu_ranks(fabric, request.gpus), Pricer.of(request, system)
-        most_layers = _GPU_LAYERS // request.gpus
+        max_layers = _MAX_GPU_LAYERS // request.gpus
     else:
         ranks, chip = pe_ranks(fabric, request.gpus)
         pricer = Pricer(chip, "sol" if request.mode == "sol" else "hybrid")
-        most_layers = _PE_LAYERS // sum(map(len, ranks.pes))
+        max_layers = _MAX_PE_LAYERS // sum(map(len, ranks.pes))
     model = load_model(request.model)
     steps = [
         price_model(pricer, model, request.model_copy(update={"batch": size})) for size in _batches(request, settings)
     ]
     halves = [getattr(step, settings.phase) for step in steps]
-    layers = _layers_to_run(halves[0], settings.layers or max(most_layers, 2))
+    layers = _layers_to_run(halves[0], settings.layers or max(max_layers, 2))
     transfers = Transfers(pricer, fabric.topology)
     entries: list[Entry] = []
     runs: dict[str, list[tuple[str, ...]]] = {}
@@ -85,10 +88,10 @@ def _placements(step: Breakdown) -> list[OperatorRole]:
     return [priced.placement for priced in step.operators if priced.placement]
 
 
-def _layers_to_run(step: Breakdown, most: int) -> set[int]:
-    """The first ones, and the first with each operator."""
+def _layers_to_run(step: Breakdown, limit: int) -> set[int]:
+    """Choose the first `limit` layers, and the first layer in which each operator occurs."""
     layers = [placement.layers for placement in _placements(step) if placement.layers]
-    return {layer for own in layers for layer in own if layer < most or layer == own[0]}
+    return {layer for own in layers for layer in own if layer < limit or layer == own[0]}
 
 
 def _in_order(step: Breakdown, layers: set[int]) -> Iterator[tuple[PricedOperator, Run]]:
@@ -100,7 +103,7 @@ def _in_order(step: Breakdown, layers: set[int]) -> Iterator[tuple[PricedOperato
 def _requests(
     priced: PricedOperator, run: Run, split: Split, ranks: GpuRanks | PeRanks, transfers: Transfers
 ) -> Iterator[dict[str, Any]]:
-    """Those of one run, which go side by side."""
+    """Yield the concurrent requests for one run of an operator."""
     group = priced.placement and priced.placement.group
     if not group:
         yield from ({"type": "kernel_launch", **keys} for keys in ranks.launches(priced, split.ranks(run.stage)))

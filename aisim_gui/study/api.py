@@ -1,4 +1,4 @@
-"""The workbench from Python: open, ask why, change, compare, sweep, save and export."""
+"""The `Study` class: open, explain, change, compare, sweep, save and export from Python."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,28 +33,30 @@ class Study:
 
     @property
     def makespan_ns(self) -> float:
+        """The time at which the last transaction ends."""
         return self._result.makespan_ns
 
     def notes(self) -> list[str]:
-        """What the commands print beside a result, such as a system's key that looks misspelt."""
+        """List the warnings that the commands print beside a result, such as a key that looks misspelt."""
         chip, workload = self._session.runs.chip, self._session.document.draft.workload
         return [*(chip_notes(chip.found, chip.options) if chip else ()), *workload_notes(workload)]
 
     def transactions(self) -> list[dict[str, Any]]:
-        """As in `aisim run --json`."""
+        """List the transactions, as `aisim run --json` prints them."""
         return list(transaction_results(self._result.fabric, self._result.trace))
 
     def hot_spots(self) -> list[dict[str, Any]]:
-        """Each with `at`, `waiting_ns` and `drain_ns`, the most costly first."""
+        """List the links and queues that cost most time first, each with `at`, `waiting_ns` and `drain_ns`."""
         spots, names = self._result.hot_spots, self._result.fabric.names
         rows = zip(spots.place.tolist(), spots.waiting_ns.tolist(), spots.drain_ns.tolist(), strict=True)
         return [{"at": names[place], "waiting_ns": wait_ns, "drain_ns": drain_ns} for place, wait_ns, drain_ns in rows]
 
     def critical_path(self) -> list[str]:
+        """List the ids of the transactions that set the makespan, in order."""
         return [self._result.trace.transactions.id[row] for row in self._result.critical_chain]
 
     def why(self, about: str | tuple[float, float] | None = None) -> str:
-        """A sentence on a transaction, on the time between two moments in ns, or on the whole run."""
+        """Explain a transaction (by id), the span between two times in ns, or the whole run."""
         result = self._result
         if not isinstance(about, str):
             span_ns = (min(about), max(about)) if about else (0.0, result.makespan_ns)
@@ -66,7 +68,7 @@ class Study:
         return plain(why_transaction(result, result.position_of[about]))
 
     def advise(self) -> list[Advice]:
-        """Changes that were tried, the greatest gain first. Pass one's `changes` to `set`."""
+        """Try changes to the chip, and list them with the greatest gain first. Pass an item's `changes` to `set`."""
         if (run := self._session.runs.latest) is None:
             return []
         advice = advise(run.chip, run.revision.workload)
@@ -89,7 +91,7 @@ class Study:
         self._session.results.keep_run(name)
 
     def compare(self, name: str | None = None) -> dict[str, Any]:
-        """The present run against the kept one of this name, or else the baseline, which stays as it is."""
+        """Compare the present run with the kept run of this name, or with the baseline."""
         kept = self._session.results.kept
         by_name = {run.name: run for run in kept.runs}
         if name is not None and name not in by_name:
@@ -104,20 +106,20 @@ class Study:
         }
 
     def sweep(self, *vary: str, jobs: int = 1, scheduler: str | None = None) -> list[dict[str, Any]]:
-        """The `points` of `aisim sweep`. The same sweep again resumes it, if it was interrupted."""
+        """Run a sweep, and return the `points` of `aisim sweep`. Repeating an interrupted sweep resumes it."""
         session, axes = self._session, tuple(map(Axis.parse, vary))
         assert session.document.revision
         if not axes:
-            raise InputError(Problem("", 0, "", "a sweep needs a figure to vary, such as 'params:hbm_bw=100,200'"))
+            raise InputError(Problem("", 0, "", "a sweep needs a parameter to vary, such as 'params:hbm_bw=100,200'"))
         sweep = session.results.sweeps.of(session.document.revision, axes) or Sweep(session.document.revision, axes)
         pool = pool_for(subject_for(sweep.revision, axes), sweep.size - sweep.done, jobs, scheduler)
         session.results.sweeps.keep(sweep)
         return [point.as_json() for point in sweep.finish(pool)]
 
     def save(self, path: str | Path) -> None:
-        """The whole study, if the name ends in .aisim. Otherwise the topology alone.
+        """Save the whole study if the name ends in .aisim, and otherwise only the topology.
 
-        A file that another program has changed since this study read or saved it is refused.
+        Refuses to replace a file that another program has changed since this study read or saved it.
         """
         from aisim_gui.design.loading import is_study
         from aisim_gui.study.storage.views import Views
@@ -128,7 +130,7 @@ class Study:
             self._session.files.save_topology(Path(path))
 
     def export(self, path: str | Path) -> None:
-        """As `aisim export`. A report also has the advice, comparison and sweep of the present inputs."""
+        """Export the run, as `aisim export` does. A report includes any advice, comparison and sweep."""
         session = self._session
         session.files.refuse_to_replace_open_files(Path(path))
         if (

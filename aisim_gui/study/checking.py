@@ -32,7 +32,7 @@ from aisim_gui.study.storage.reader import read_study
 
 @dataclass
 class _File:
-    """What is known of one file so far."""
+    """What has been found out about one file."""
 
     name: str
     problems: Problems = field(default_factory=Problems)
@@ -49,10 +49,10 @@ class _File:
 def check_files(
     files: Sequence[str], gpus: int | None = None, assume: Corrections | None = None
 ) -> tuple[dict[str, str], list[Problem]]:
-    """A summary of each good file, and the problems of the others.
+    """Return a summary of each good file, and the problems of the others.
 
-    A workload is also checked against the topology before it (or the first one after it), or else the bundled one
-    that it names.
+    A workload is also checked against a topology: the nearest one before it in the list, or else the first after it, or
+    else the bundled one that it names.
     """
     checked = [_File(name) for name in files]
     for file in checked:
@@ -118,7 +118,7 @@ def _is_measurements(path: Path) -> bool:
         return path.suffix.lower() == ".parquet"
     if has_header(text := read_text(path)):
         return False
-    from aisim_gui.operators.tables.csv_columns import has_measurement_header  # pyarrow is slow to import
+    from aisim_gui.operators.tables.csv_columns import has_measurement_header
 
     return has_measurement_header(text)
 
@@ -162,7 +162,7 @@ def _check_workload(file: _File, found: InputFile, topology: Topology | None) ->
 
 
 def _check_entries_alone(file: _File, found: InputFile, router: Router) -> None:
-    """A mistake in one entry stops the reading before any meets the topology, so here each meets it alone."""
+    """Check each readable entry against the topology, since one bad entry stops the whole workload from loading."""
     planner = Planner(router)
     problems = Problems()
     if found.document:

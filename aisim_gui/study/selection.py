@@ -1,4 +1,4 @@
-"""What is selected, and how time is looked at. Every panel reads and writes this one model."""
+"""The selection and the view of time, shared by all panels."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +12,12 @@ Span = tuple[float, float]
 
 
 class Selection:
-    """One thing at a time: a transaction (by id), a place (a node or link, by number), a group (by name), or
-    `several` transactions (what to call them, and their ids). Those may have a `span_ns` of time with them.
+    """What is selected, and which part of the run is in view.
 
-    `window_ns` is the time in view, and `playhead_ns` the moment that playback is at. `pins` name lanes.
+    One thing is selected at a time: a `transaction` (by id), a `place` (a node or link, by number), a `group` (by
+    name), or `several` transactions (a title and their ids), which may come with a `span_ns`.
+
+    `window_ns` is the visible time range, `playhead_ns` is the playback position, and `pins` names the pinned lanes.
     """
 
     def __init__(self) -> None:
@@ -44,14 +46,14 @@ class Selection:
         several: Several | None = None,
         span_ns: Span | None = None,
     ) -> None:
-        """With no argument, selects nothing."""
+        """Replace the selection. With no argument, clear it."""
         wanted = transaction, place, group, several, span_ns
         if wanted != (self.transaction, self.place, self.group, self.several, self.span_ns):
             self.transaction, self.place, self.group, self.several, self.span_ns = wanted
             self.changed.announce()
 
     def by_name(self, chip: "Chip") -> dict[str, Any]:
-        """In a form that outlasts a change of the chip, which may number its places anew."""
+        """Describe the selection by names, which stay valid when an edit renumbers the chip's places."""
         place = None if self.place is None else chip.fabric.names[self.place]
         named = {"transaction": self.transaction, "place": place, "group": self.group, "several": self.several}
         return {kind: name for kind, name in named.items() if name}
@@ -66,13 +68,13 @@ class Selection:
         )
 
     def set_window(self, window_ns: Span | None) -> None:
-        """None is the whole run."""
+        """Set the visible time range. None shows the whole run."""
         if window_ns != self.window_ns:
             self.window_ns = window_ns
             self.window_changed.announce()
 
     def set_playhead(self, time_ns: float | None) -> None:
-        """None ends playback."""
+        """Move the playback position. None ends playback."""
         if time_ns != self.playhead_ns:
             self.playhead_ns = time_ns
             self.playhead_changed.announce()

@@ -10,14 +10,14 @@ _OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def usable_cores() -> int:
-    """Take the least of the CPU affinity (taskset), a Slurm allocation and a container's CPU quota."""
+    """Return the smallest of the CPU affinity (taskset), a Slurm allocation and a container's CPU quota."""
     affinity = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     slurm = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE", "")
     return max(min([affinity, int(slurm) if slurm.isdecimal() else affinity, *_quotas()]), 1)
 
 
 def _quotas() -> Iterator[int]:
-    """Those of this process's cgroups and their parents, in version 2 and in version 1."""
+    """Yield the CPU quotas of this process's cgroups and their parents, for cgroup versions 1 and 2."""
     with suppress(OSError, ValueError):
         for line in _OWN_CGROUPS.read_text(encoding="utf-8").splitlines():
             _, controllers, name = line.split(":", 2)

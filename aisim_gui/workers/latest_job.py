@@ -1,4 +1,4 @@
-"""Asking the worker for something, where only the latest answer matters."""
+"""A slot for a background job, in which a newer job replaces the older one."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -9,11 +9,16 @@ from aisim_gui.workers.runner import Job, WorkerLostError
 ResultT = TypeVar("ResultT")
 Refused = Callable[[Sequence[Problem]], object]
 
-_LOST = "The worker process was stopped, perhaps for lack of memory. A new one has taken its place, so try again."
+_WORKER_LOST = (
+    "The worker process was stopped, perhaps for lack of memory. A new one has taken its place, so try again."
+)
 
 
 class LatestJob:
-    """`on_job_ended` may be called on any thread. Its owner then calls `collect` on its own."""
+    """Holds at most one job.
+
+    `on_job_ended` may be called on any thread. The owner should then call `collect` on its own thread.
+    """
 
     def __init__(self, on_job_ended: Callable[[], object]) -> None:
         self._on_job_ended = on_job_ended
@@ -22,7 +27,7 @@ class LatestJob:
         self._refused: Refused
 
     def follow(self, job: Job[ResultT], take: Callable[[ResultT], object], refused: Refused) -> None:
-        """The job before it is stopped. One that has ended already is collected at once."""
+        """Stop the previous job, and pass this job's result to `take`, or its problems to `refused`."""
         self.stop()
         self.job, self._take, self._refused = job, take, refused
         if job.done():
@@ -36,6 +41,7 @@ class LatestJob:
         self.job = None
 
     def collect(self) -> None:
+        """Deliver the job's result, if it has ended."""
         if (job := self.job) is None or not job.done():
             return
         self.job = None
@@ -44,7 +50,7 @@ class LatestJob:
         except InputError as error:
             self._refused(error.problems)
         except (WorkerLostError, MemoryError):
-            self._refused([Problem("", 0, "", _LOST)])
+            self._refused([Problem("", 0, "", _WORKER_LOST)])
         except Exception as error:
             self._refused([Problem("", 0, "A fault in aisim", f"{type(error).__name__}: {error}")])
             raise

@@ -10,12 +10,12 @@ _SIGNS: dict[type[BaseException], tuple[str, ...]] = {
     RuntimeError: ("can't start new thread", "can't allocate"),
     SystemError: ("without exception set", "without setting an exception"),
 }
-_MOST_CAUSES = 16
+_MAX_CAUSES = 16
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:
-    """Look at the error and at those that led to it, unless it has replaced them with a message of its own."""
-    for _ in range(_MOST_CAUSES):
+    """Check the error and its causes, stopping at an error that was raised `from None`."""
+    for _ in range(_MAX_CAUSES):
         if error is None:
             break
         if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM):

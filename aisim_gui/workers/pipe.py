@@ -1,7 +1,7 @@
-"""Passing objects of any size between two processes, from a thread that never holds up the window.
+"""Sending objects of any size between two processes, without freezing the window.
 
-Python's lock is held for the whole of a C call, and a pickle is one. So a pickle is written and read through methods
-of ours, where its thread can rest, and arrays pass beside it, without the lock. Nothing touches the disk.
+Pickling is one C call, and holds Python's global lock throughout. So pickles are written and read through Python
+methods, in which the thread can yield. Large arrays are sent separately, without the lock. Nothing is written to disk.
 """
 
 import gc
@@ -13,19 +13,19 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
-# Told the fraction that has crossed, often. It may raise, after which the line is of no more use.
+# Called often with the fraction transferred. It may raise, which leaves the pipe unusable.
 Watch = Callable[[float], None]
-# A pickle, and then the large arrays that it leaves out.
+# A pickle, followed by its out-of-band arrays.
 Parcel = Sequence[memoryview]
 
 _PIECE_BYTES = 2**18
 _LARGE_BYTES = 2**21
-# Painting gives the lock up many times a frame, and waits to get it back each time that this thread is at work.
+# Painting releases the lock many times a frame, and must wait for it whenever this thread is working.
 _WORK_S, _REST_S = 0.008, 0.006
-# For each byte, reading a pickle is about so many times the work of taking it from the pipe.
+# Unpickling a byte costs about this many times as much as receiving it.
 _READING_COST = 10
 
-# What arrived as `shared`, as it arrived. A new worker gets that, which spares the window pickling it.
+# The pickles of shared objects, as received. Sending these to a new worker saves the window from pickling them.
 _parcels: WeakKeyDictionary[Any, Parcel] = WeakKeyDictionary()
 
 
@@ -36,7 +36,9 @@ class Pipe(Protocol):
 
 
 class Pace:
-    """Call it often from a thread that shares the window's process. It sleeps when the window is due a turn."""
+    """Call this often from a background thread of the window's process. It sleeps at intervals, so the window can
+    paint.
+    """
 
     def __init__(self) -> None:
         self._rested_at_s = time.monotonic()
@@ -48,30 +50,30 @@ class Pace:
 
 
 class PipeEnd:
-    """One end of a pipe. Both ends keep the last `shared` object of each type, and from then on only name it."""
+    """One end of a pipe. Both ends cache the last `shared` object of each type, and later only refer to it."""
 
     def __init__(self, pipe: Pipe, beside_window: bool) -> None:
         self._pipe, self._beside_window = pipe, beside_window
-        self._kept: dict[type, object] = {}
+        self._cache: dict[type, object] = {}
 
-    def kept(self, kind: type) -> Any:
-        return self._kept.get(kind)
+    def cached(self, kind: type) -> Any:
+        return self._cache.get(kind)
 
-    def keeps(self, item: object) -> bool:
-        return self.kept(type(item)) is item
+    def has_cached(self, item: object) -> bool:
+        return self.cached(type(item)) is item
 
     @property
-    def kept_bytes(self) -> int:
-        """The size of the pickles that a new line would have to read, to keep as much."""
-        return sum(len(_parcels[item][0]) for item in list(self._kept.values()) if item in _parcels)
+    def cached_bytes(self) -> int:
+        """The number of pickled bytes that a new worker would need to refill this cache."""
+        return sum(len(_parcels[item][0]) for item in list(self._cache.values()) if item in _parcels)
 
     def send(self, message: object, shared: Iterable[object] = (), watch: Watch = lambda _: None) -> None:
-        """What cannot be pickled raises before anything is sent."""
-        news = {type(item): item for item in shared if not self.keeps(item)}
+        """Send a message. If it cannot be pickled, this raises before anything is sent."""
+        news = {type(item): item for item in shared if not self.has_cached(item)}
         pause = self._pausing(lambda _: watch(0.0))
         parcels = [_parcels.get(item) or self._packed(item, (), pause) for item in news.values()]
-        parcels.append(self._packed(message, (self._kept | news).values(), pause))
-        self._kept |= news
+        parcels.append(self._packed(message, (self._cache | news).values(), pause))
+        self._cache |= news
         self._pipe.send_bytes(pickle.dumps([[len(part) for part in parcel] for parcel in parcels]))
         for part in (part for parcel in parcels for part in parcel):
             for start in range(0, len(part), _PIECE_BYTES):
@@ -90,13 +92,13 @@ class PipeEnd:
         *shared, message = [[self._part(size, advance) for size in parts] for parts in sizes]
         for parcel in shared:
             item = self._unpacked(parcel, advance)
-            self._kept[type(item)] = item
+            self._cache[type(item)] = item
             if self._beside_window:
                 _parcels[item] = parcel
         return self._unpacked(message, advance)
 
     def _pausing(self, report: Callable[[int], object]) -> Callable[[int], None]:
-        """What to call with the size of each piece of a pickle that is written or read."""
+        """Make the callback that reports, and yields after, each piece of a pickle."""
         pace = Pace()
 
         def pause(piece_bytes: int) -> None:
@@ -114,8 +116,8 @@ class PipeEnd:
             advance(piece_bytes)
         return part
 
-    def _packed(self, item: object, kept: Collection[object], pause: Callable[[int], None]) -> Parcel:
-        sink, names = _Sink(pause), _names_for(kept)
+    def _packed(self, item: object, cached: Collection[object], pause: Callable[[int], None]) -> Parcel:
+        sink, names = _Sink(pause), _references_to(cached)
         if names or self._beside_window:
             _Pickler(sink, names).dump(item)
         else:
@@ -125,9 +127,9 @@ class PipeEnd:
     def _unpacked(self, parcel: Parcel, advance: Callable[[int], None]) -> Any:
         source = _Source(parcel[0], self._pausing(lambda piece_bytes: advance(_READING_COST * piece_bytes)))
         if is_large := len(parcel[0]) > _LARGE_BYTES:
-            gc.disable()  # a collection would search all that is being made, in one call
+            gc.disable()  # a collection would scan every new object in one long call
         try:
-            return _Unpickler(source, parcel[1:], self._kept).load()
+            return _Unpickler(source, parcel[1:], self._cache).load()
         finally:
             if is_large:
                 if self._beside_window:
@@ -165,17 +167,17 @@ def _is_ours(item: object) -> bool:
     return type(item).__module__.startswith("aisim_gui")
 
 
-def _kept_one(kind: type) -> object:
-    """Only its name is pickled. The other end puts its own look-up in its place."""
-    raise pickle.UnpicklingError(f"a {kind.__name__} was named away from its line")
+def _cached_object(kind: type) -> object:
+    """Stand in for a cache look-up. Only this function's name is pickled, and the receiver substitutes its cache."""
+    raise pickle.UnpicklingError(f"a {kind.__name__} was referred to outside its pipe")
 
 
-def _names_for(kept: Collection[object]) -> dict[int, Any]:
-    """id -> how the other end finds a kept object, or one of its attributes, such as a chip's fabric."""
+def _references_to(cached: Collection[object]) -> dict[int, Any]:
+    """Map the id of each cached object, and of its attributes (such as a chip's fabric), to a reference to it."""
     names: dict[int, Any] = {}
-    for item in kept:
+    for item in cached:
         names |= {id(part): (getattr, (item, name)) for name, part in vars(item).copy().items() if _is_ours(part)}
-    return names | {id(item): (_kept_one, (type(item),)) for item in kept}
+    return names | {id(item): (_cached_object, (type(item),)) for item in cached}
 
 
 class _Pickler(pickle.Pickler):
@@ -188,15 +190,15 @@ class _Pickler(pickle.Pickler):
             return self._names[id(item)]
         if not _is_ours(item) or not hasattr(item, "__dict__"):
             return NotImplemented
-        # The window may fill a cached property in while this thread is going through them.
+        # Copy the attributes, since the window may fill in a cached property while this thread pickles them.
         return tuple(part.copy() if type(part) is dict else part for part in item.__reduce_ex__(5))
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, source: _Source, arrays: Parcel, kept: dict[type, object]) -> None:
+    def __init__(self, source: _Source, arrays: Parcel, cached: dict[type, object]) -> None:
         super().__init__(source, buffers=arrays)
-        self._kept = kept
+        self._cache = cached
 
     def find_class(self, module: str, name: str) -> Any:
-        is_look_up = (module, name) == (__name__, _kept_one.__name__)
-        return self._kept.__getitem__ if is_look_up else super().find_class(module, name)
+        is_look_up = (module, name) == (__name__, _cached_object.__name__)
+        return self._cache.__getitem__ if is_look_up else super().find_class(module, name)

@@ -1,6 +1,6 @@
-"""Working away from the window, in spawned processes. A thread would freeze it, through the GIL.
+"""Running jobs in spawned worker processes. A thread would hold Python's global lock, and freeze the window.
 
-There is one worker while jobs are short. A job that has to wait behind a long one brings a spare.
+One worker serves while jobs are short. A spare is started when a job has to wait behind a long one.
 """
 
 import multiprocessing
@@ -21,27 +21,27 @@ from aisim_gui.workers.worker_process import JobStoppedError, ProgressBoard, ser
 
 ResultT = TypeVar("ResultT")
 
-_LOOK_EVERY_S = 0.02
-# A job that is told to stop has so long to do it, and then its worker is killed.
+_POLL_INTERVAL_S = 0.02
+# A job that is told to stop gets this long before its worker is killed.
 _GRACE_S = 0.1
-# But one that has only just begun is likely to end before another worker could start.
+# A job younger than this is not killed, since it will probably end before another worker could start.
 _SHORT_JOB_S = 0.4
 _LONG_JOB_S = 1.5
-# Killing a worker also loses what it keeps. It gets as long again as a new one would take to read that.
+# Killing a worker loses its cache, so the grace period grows by the time needed to refill that cache.
 _READING_BYTES_PER_S = 1e7
-_SPARE_KEPT_S = 120.0
+_SPARE_IDLE_S = 120.0
 
 
 class WorkerLostError(Exception):
-    """Its process ended in the middle of a job, as when the system runs out of memory."""
+    """The worker process ended during a job, for example because the system ran out of memory."""
 
 
 class PoolLostError(Exception):
-    """No more jobs can run, as when a cluster's scheduler has died. Its text gives the cause and the remedy."""
+    """No more jobs can run, for example because a cluster's scheduler died. The message gives the remedy."""
 
 
 class Job(Future[ResultT]):
-    """`doing` and `fraction` say how it stands. A fraction of 0 is not known."""
+    """A future with progress. `doing` names the present stage, and `fraction` is 0 if progress is unknown."""
 
     def __init__(self, function: Callable[..., ResultT], arguments: tuple[Any, ...], shared: Sequence[object]) -> None:
         super().__init__()
@@ -50,20 +50,23 @@ class Job(Future[ResultT]):
         self.stopped_at_s: float | None = None
 
     def stop(self) -> None:
-        """Unlike `cancel`, this also ends a job that has begun, whatever it is in the middle of."""
+        """Stop the job. Unlike `cancel`, this also ends a job that has started."""
         if not self.cancel() and self.stopped_at_s is None:
             self.stopped_at_s = time.monotonic()
 
 
 class Runner(Protocol):
     def submit(self, function: Callable[..., ResultT], *arguments: Any, shared: Sequence[object] = ()) -> Job[ResultT]:
-        """A worker keeps the last `shared` argument of each type, which therefore must never change."""
+        """Start a job.
+
+        A worker caches the last `shared` argument of each type, so those arguments must be immutable.
+        """
 
     def close(self) -> None: ...
 
 
 class InlineRunner:
-    """Does the work at once, in this process: for a picture, where there is no window to keep alive."""
+    """Runs each job at once in this process, for callers that have no window to keep responsive."""
 
     def submit(self, function: Callable[..., ResultT], *arguments: Any, shared: Sequence[object] = ()) -> Job[ResultT]:
         job = Job(function, arguments, shared)
@@ -74,12 +77,12 @@ class InlineRunner:
         return job
 
     def close(self) -> None:
-        """Nothing is held."""
+        """Do nothing, since there is no worker."""
 
 
 @contextmanager
 def _ctrl_c_deferred() -> Iterator[None]:
-    """Hold Ctrl+C back while a worker is started, which would otherwise print a traceback as it loads.
+    """Defer Ctrl+C while a worker starts. Otherwise the worker would print a traceback as it loads.
 
     The worker inherits the blocked signal, and ignores it once it has loaded. This process acts on it afterwards.
     """
@@ -105,12 +108,12 @@ class _Worker:
         self.process = context.Process(target=serve, args=(far_end, self.board), daemon=True)
         self.process.start()
         far_end.close()
-        self.line = PipeEnd(self.pipe, beside_window=True)
+        self.end = PipeEnd(self.pipe, beside_window=True)
         self.started = self.idle = False
         self.job: Job[Any] | None = None
 
-    def keeps(self, job: Job[Any]) -> int:
-        return sum(map(self.line.keeps, job.shared))
+    def cached_inputs(self, job: Job[Any]) -> int:
+        return sum(map(self.end.has_cached, job.shared))
 
     @property
     def stopping(self) -> bool:
@@ -118,9 +121,10 @@ class _Worker:
 
 
 class ProcessRunner:
-    """Starts a worker at once, so that it loads while the window does. Each worker has a thread here that tends it.
+    """Runs jobs in worker processes, each managed by a thread of this process.
 
-    With `readies_spare`, a long job starts the spare before any other job waits, so that an edit is taken at once.
+    The first worker starts at once, so that it loads while the window does. With `readies_spare`, a long job starts the
+    spare straight away, so that the next edit does not wait for it.
     """
 
     def __init__(self, readies_spare: bool = False) -> None:
@@ -130,7 +134,7 @@ class ProcessRunner:
         self._workers: dict[_Worker, threading.Thread] = {}
         self._closed = False
         try:
-            self._have_workers(1)
+            self._ensure_workers(1)
         except BaseException:
             self.close()
             raise
@@ -139,7 +143,7 @@ class ProcessRunner:
         job = Job(function, arguments, shared)
         with self._changed:
             self._waiting.append(job)
-            self._have_workers(1)
+            self._ensure_workers(1)
             self._changed.notify_all()
         return job
 
@@ -153,19 +157,19 @@ class ProcessRunner:
         while self._waiting:
             self._waiting.pop().cancel()
 
-    def _have_workers(self, count: int) -> None:
+    def _ensure_workers(self, count: int) -> None:
         with self._changed:
             if len(self._workers) < count and not self._closed:
                 with _ctrl_c_deferred():
                     worker = _Worker()
-                    thread = threading.Thread(target=self._tend, args=(worker,), daemon=True)
+                    thread = threading.Thread(target=self._manage, args=(worker,), daemon=True)
                     thread.start()
                     self._workers[worker] = thread
 
-    def _tend(self, worker: _Worker) -> None:
+    def _manage(self, worker: _Worker) -> None:
         with suppress(EOFError, OSError, MemoryError):
-            worker.started = bool(worker.line.receive())
-        while worker.started and self._carry_out(worker, self._next_job(worker)):
+            worker.started = bool(worker.end.receive())
+        while worker.started and self._run_job(worker, self._next_job(worker)):
             pass
         worker.process.kill()
         worker.process.join()
@@ -174,27 +178,29 @@ class ProcessRunner:
             del self._workers[worker]
             self._changed.notify_all()
             if worker.started:
-                with suppress(OSError, RuntimeError, MemoryError):  # no room for one now; the next job tries again
-                    self._have_workers(1)
-            while self._waiting and not self._workers:  # trying again by itself might never end
+                with suppress(
+                    OSError, RuntimeError, MemoryError
+                ):  # no memory for a new worker now; the next job tries again
+                    self._ensure_workers(1)
+            while self._waiting and not self._workers:  # fail the waiting jobs, since retrying might never end
                 if (job := self._waiting.popleft()).set_running_or_notify_cancel():
                     job.set_exception(WorkerLostError())
 
-    def _taker(self) -> _Worker | None:
-        """Who gets the next job: whoever keeps the most of what it needs, even if that means waiting for it to stop."""
+    def _next_worker(self) -> _Worker | None:
+        """Choose the worker that has cached most of the next job's inputs, even if it is still stopping a job."""
         while self._waiting and self._waiting[0].cancelled():
             self._waiting.popleft()
         free = [each for each in self._workers if each.idle or each.stopping] if self._waiting else []
-        return max(free, key=lambda each: (each.keeps(self._waiting[0]), each.idle), default=None)
+        return max(free, key=lambda each: (each.cached_inputs(self._waiting[0]), each.idle), default=None)
 
     def _next_job(self, worker: _Worker) -> Job[Any] | None:
-        """None once the worker should go."""
+        """Wait for this worker's next job. Return None when the worker should exit."""
         with self._changed:
             worker.idle, worker.job = True, None
             try:
                 while True:
-                    if not self._changed.wait_for(lambda: self._closed or self._taker() is worker, _SPARE_KEPT_S):
-                        if worker is not max(self._workers, key=lambda each: each.line.kept_bytes):
+                    if not self._changed.wait_for(lambda: self._closed or self._next_worker() is worker, _SPARE_IDLE_S):
+                        if worker is not max(self._workers, key=lambda each: each.end.cached_bytes):
                             return None
                     elif self._closed or not worker.process.is_alive():
                         return None
@@ -205,8 +211,8 @@ class ProcessRunner:
                 worker.idle = False
                 self._changed.notify_all()
 
-    def _carry_out(self, worker: _Worker, job: Job[Any] | None) -> bool:
-        """Whether the worker is fit for another."""
+    def _run_job(self, worker: _Worker, job: Job[Any] | None) -> bool:
+        """Run a job on the worker, and return whether the worker can take another."""
         if job is None:
             return False
         board, began_s = worker.board, time.monotonic()
@@ -215,27 +221,27 @@ class ProcessRunner:
         def watch(fraction: float) -> None:
             job.fraction, now_s = fraction, time.monotonic()
             board.stop = job.stopped_at_s is not None
-            patience_s = worker.line.kept_bytes / _READING_BYTES_PER_S
+            refill_s = worker.end.cached_bytes / _READING_BYTES_PER_S
             with self._changed:
-                is_holding_up = self._taker() is None and self._waiting and now_s > began_s + _SHORT_JOB_S
+                is_holding_up = self._next_worker() is None and self._waiting and now_s > began_s + _SHORT_JOB_S
                 if is_holding_up or (self._readies_spare and now_s > began_s + _LONG_JOB_S):
-                    self._have_workers(2)
-            deadline_s = max((job.stopped_at_s or now_s) + _GRACE_S + patience_s, began_s + _SHORT_JOB_S)
+                    self._ensure_workers(2)
+            deadline_s = max((job.stopped_at_s or now_s) + _GRACE_S + refill_s, began_s + _SHORT_JOB_S)
             if self._closed or now_s > deadline_s:
                 raise JobStoppedError
 
         try:
-            worker.line.send(job.call, job.shared, watch)
-            while not worker.pipe.poll(_LOOK_EVERY_S):
+            worker.end.send(job.call, job.shared, watch)
+            while not worker.pipe.poll(_POLL_INTERVAL_S):
                 job.doing = board.doing.decode(errors="ignore") or job.doing
                 watch(board.fraction)
             job.doing = "Bringing it to the window"
-            answer, error = worker.line.receive(watch)
+            answer, error = worker.end.receive(watch)
         except Exception as fault:
             worker.job = None
             job.set_exception(WorkerLostError() if isinstance(fault, EOFError | OSError) else fault)
             return False
-        worker.idle = True  # already, or a job that follows from this one would go to the spare
+        worker.idle = True  # before the result, or a follow-up job would go to the spare
         if error is None:
             job.set_result(answer)
         else:

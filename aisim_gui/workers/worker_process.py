@@ -1,6 +1,6 @@
-"""The worker's side: doing one job after another, and what a job may say while it runs.
+"""The worker's side: the loop that runs jobs, and the functions with which a job reports progress.
 
-Outside a worker, what a job says has no effect and nothing is kept, so the same job also runs in any process.
+Outside a worker these functions do nothing, so the same job can run in any process.
 """
 
 import gc
@@ -23,7 +23,7 @@ from aisim_gui.workers.pipe import Pipe, PipeEnd
 ItemT = TypeVar("ItemT")
 JobT = TypeVar("JobT", bound=Callable[..., object])
 
-_LONGEST_DOING_BYTES = 240
+_MAX_STAGE_NAME_BYTES = 240
 
 
 class JobStoppedError(Exception):
@@ -31,33 +31,33 @@ class JobStoppedError(Exception):
 
 
 class ProgressBoard(Structure):
-    """Memory that a worker and its owner both see. A `fraction` of 0 means that it is not known."""
+    """Memory shared between a worker and its owner. A `fraction` of 0 means that progress is unknown."""
 
-    _fields_ = (("stop", c_bool), ("fraction", c_double), ("doing", c_char * _LONGEST_DOING_BYTES))
+    _fields_ = (("stop", c_bool), ("fraction", c_double), ("doing", c_char * _MAX_STAGE_NAME_BYTES))
 
 
 _board: ProgressBoard | None = None
-_line: PipeEnd | None = None
+_pipe_end: PipeEnd | None = None
 _to_share: list[object] = []
 _afterwards: list[Callable[[], object]] = []
 _tidy_jobs: set[object] = set()
 
 
 def makes_little_garbage(job: JobT) -> JobT:
-    """Marks a job whose garbage can wait until its answer is on the way."""
+    """Mark a job during which garbage collection is paused, until its result has been sent."""
     _tidy_jobs.add(job)
     return job
 
 
 def begin(doing: str) -> None:
-    """Name the stage that starts now. Raises if the job is no longer wanted."""
+    """Name the stage that starts now. Raises JobStoppedError if the job was cancelled."""
     advance(0.0)
     if _board is not None:
-        _board.doing = doing.encode(errors="replace")[:_LONGEST_DOING_BYTES]
+        _board.doing = doing.encode(errors="replace")[:_MAX_STAGE_NAME_BYTES]
 
 
 def advance(fraction: float) -> None:
-    """Say how far the stage is. Raises if the job is no longer wanted."""
+    """Report the progress of the stage. Raises JobStoppedError if the job was cancelled."""
     if _board is not None:
         if _board.stop:
             raise JobStoppedError
@@ -65,65 +65,65 @@ def advance(fraction: float) -> None:
 
 
 def share(item: object) -> None:
-    """Keep a part of the job's answer here too, so that later jobs need not bring it back."""
+    """Cache a part of the job's result in this worker, so that later jobs need not send it back."""
     if _board is not None:
         _to_share.append(item)
 
 
 def afterwards(work: Callable[[], object]) -> None:
-    """Have this done while the job's answer is being taken in. It cannot be stopped, so it must be brief."""
+    """Do this work while the owner receives the job's result. It cannot be cancelled, so it must be brief."""
     if _board is not None:
         _afterwards.append(work)
 
 
-def kept(kind: type[ItemT]) -> ItemT | None:
-    """The last of this type that was shared, by either side."""
-    return _line.kept(kind) if _line else None
+def cached(kind: type[ItemT]) -> ItemT | None:
+    """Return the last object of this type that either side shared."""
+    return _pipe_end.cached(kind) if _pipe_end else None
 
 
 def serve(pipe: Pipe, board: ProgressBoard) -> None:
-    """Do jobs until the owner goes. Out of memory, exit without a word: the owner reports it, and starts another."""
+    """Run jobs until the owner exits. If memory runs out, exit silently: the owner reports it and restarts."""
     sys.unraisablehook = lambda lost: None if is_out_of_memory(lost.exc_value) else sys.__unraisablehook__(lost)
-    is_full = True  # also if there is no room left to tell
+    lacks_memory = True  # stays true if there is too little memory even to examine the error
     try:
         _serve(pipe, board)
-        is_full = False
+        lacks_memory = False
     except Exception as error:
-        if not (is_full := is_out_of_memory(error)):
+        if not (lacks_memory := is_out_of_memory(error)):
             raise
     finally:
-        if is_full:
+        if lacks_memory:
             os._exit(1)
 
 
 def _serve(pipe: Pipe, board: ProgressBoard) -> None:
-    global _board, _line
+    global _board, _pipe_end
     _board = board
-    _line = line = PipeEnd(pipe, beside_window=False)
+    _pipe_end = end = PipeEnd(pipe, beside_window=False)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C in the terminal is for the window to act on
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with collection_paused(for_good=True):
         for module in ("study.document.opening", "experiments.run", "experiments.simulation"):
             importlib.import_module(f"aisim_gui.{module}")
     with suppress(EOFError, OSError):  # the owner has gone
-        line.send("ready")
+        end.send("ready")
         while True:
-            _answer(line, *line.receive())
+            _answer(end, *end.receive())
 
 
-def _answer(line: PipeEnd, function: Any, arguments: tuple[Any, ...]) -> None:
+def _answer(end: PipeEnd, function: Any, arguments: tuple[Any, ...]) -> None:
     (gc.disable if function in _tidy_jobs else gc.enable)()
     try:
         answer = function(*arguments)
         advance(0.0)
-        line.send((answer, None), _to_share)
+        end.send((answer, None), _to_share)
     except JobStoppedError as error:
-        line.send((None, error))
+        end.send((None, error))
     except Exception as error:
         if is_out_of_memory(error):
             raise
         error.add_note(f"In the worker:\n{traceback.format_exc()}")
-        line.send((None, error))
+        end.send((None, error))
     _to_share.clear()
     if not _afterwards:  # or else another job is about to come, and garbage waits for that too
         gc.enable()

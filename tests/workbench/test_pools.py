@@ -61,7 +61,7 @@ def test_the_fingerprint_follows_sources_and_systems_but_not_line_ends(tmp_path,
 def cluster(monkeypatch):
     """Its worker is a thread of this process, so it sees what a test patches."""
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(dask_pool, "_LOOK_EVERY_S", 0.02)
+    monkeypatch.setattr(dask_pool, "_POLL_INTERVAL_S", 0.02)
     settings = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **settings) as started:
         yield started

@@ -60,9 +60,9 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
 def _sweep(arguments: argparse.Namespace) -> int:
+    from aisim_gui.design.revision import Revision
     from aisim_gui.experiments.sweeps.journal import keep_journal
     from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, subject_for
-    from aisim_gui.study.history import Revision
     from aisim_gui.study.pools.choice import pool_for
 
     axes = list(map(Axis.parse, arguments.vary))

@@ -1,4 +1,4 @@
-"""The figures that hold a run back, in groups that are equally loaded and so must be relieved together."""
+"""Finding a run's bottlenecks, as groups of equally loaded places that must be relieved together."""
 
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -22,19 +22,19 @@ from aisim_gui.spec.core.columns import Floats
 _LEADING = 3  # on the critical path, and as many over all transfers
 _LEAST_SHARE = 0.005  # of the makespan, or of all waiting
 _EQUAL = 0.005
-_MOST_TRANSACTIONS = 200
+_MAX_TRANSACTIONS = 200
 
 
 @dataclass(frozen=True)
 class Bottleneck:
-    """One resource of some places, the first of which was found to cost time."""
+    """One resource, such as bandwidth, at a group of places. The first place is the one found to cost time."""
 
     resource: Resource
     places: tuple[int, ...]
 
 
 def bottlenecks_of(result: Result) -> list[Bottleneck]:
-    """The run's bound, and then alternately the costliest on the critical path and over all transfers."""
+    """List the run's bound first. Then alternate the costliest on the critical path with the costliest overall."""
     loads, waiting_ns, classes = utilisations(result), _waiting_ns(result), PlaceClasses(result.fabric).of
     on_path = CriticalPath(result).time_ns | {Resource.LATENCY: _latency_on_path_ns(result)}
     spots, overall = result.hot_spots, dict(waiting_ns)
@@ -49,7 +49,7 @@ def bottlenecks_of(result: Result) -> list[Bottleneck]:
         equals = np.isclose(load, load[place], rtol=_EQUAL, atol=0)
         equals &= (overall[resource] > 0) | (resource == Resource.COMPUTE)
         if not (resource in loads and load[place] >= BUSY):
-            # Unlike places with little load are equal only by chance, unless they are in series.
+            # Lightly loaded places of different kinds have equal loads only by chance, unless they are in series.
             alike = np.flatnonzero(equals & (classes == classes[place]))
             equals &= np.isin(np.arange(len(load)), result.places_passed(result.traffic.legs_through(alike)))
         return Bottleneck(resource, tuple(dict.fromkeys((place, *np.flatnonzero(equals).tolist()))))
@@ -84,9 +84,9 @@ def _waiting_ns(result: Result) -> dict[Resource, Floats]:
 
 
 def _latency_on_path_ns(result: Result) -> Floats:
-    """By place. Of a very long chain, an even sample stands for the whole."""
+    """Sum the head time on the critical path by place. A very long path is sampled evenly."""
     chain = result.critical_chain
-    step = len(chain) // _MOST_TRANSACTIONS + 1
+    step = len(chain) // _MAX_TRANSACTIONS + 1
     path = Segments.joined([result.critical_segments(row) for row in chain[::step]])
     head_ns = path.length_ns * np.isin(path.phase, (Phase.WIRE, Phase.OVERHEAD)) * step
     return np.bincount(path.place, head_ns, len(result.fabric.names)).astype(np.float64)

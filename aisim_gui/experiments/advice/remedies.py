@@ -1,4 +1,4 @@
-"""The changes that would relieve a bottleneck, as `--set` takes them, and their names."""
+"""The `--set` changes that would relieve a bottleneck, with a title for each."""
 
 import re
 from collections import Counter, defaultdict
@@ -19,8 +19,8 @@ from aisim_gui.spec.core.units import counted, split_quantity
 from aisim_gui.spec.topology.overrides import ALIKE, PARAMETERS
 from aisim_gui.spec.topology.parameter_text import exact_text, figure_text, parameter_units, unit_of
 
-_MOST_SINGLY, _MOST_CHANGES = 64, 512
-_MOST_NAMED = 3
+_MAX_SINGLE_CHANGES, _MAX_CHANGES = 64, 512
+_MAX_NAMED = 3
 _KEYS = {
     Resource.BANDWIDTH: ("bw_gbs",),
     Resource.COMPUTE: tuple(map(flops_key, COMPUTE_TYPES)),
@@ -43,14 +43,14 @@ class RemedyStep:
     """One phrase of a remedy's title, such as ("Double", "the bandwidth of", "hbm0"), and its changes."""
 
     verb: str
-    figure: str
+    quantity: str
     target: str
     changes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Remedy:
-    """`place` is the first of those that it relieves."""
+    """A set of changes. `place` is the first place that it relieves."""
 
     steps: tuple[RemedyStep, ...]
     place: int
@@ -63,13 +63,13 @@ class Remedy:
     def title(self) -> str:
         targets = defaultdict[tuple[str, str], dict[str, None]](dict)
         for step in self.steps:
-            targets[step.verb, step.figure][step.target] = None
+            targets[step.verb, step.quantity][step.target] = None
         phrases, last_verb = list[str](), ""
-        for (verb, figure), own in targets.items():
+        for (verb, quantity), own in targets.items():
             names = list(own)
-            names = names if len(names) <= _MOST_NAMED else [names[0], counted(len(names) - 1, "other")]
+            names = names if len(names) <= _MAX_NAMED else [names[0], counted(len(names) - 1, "other")]
             lead = "" if verb == last_verb else verb.lower() if phrases else verb
-            phrases.append(" ".join(filter(None, (lead, figure, plain(listed(names))))))
+            phrases.append(" ".join(filter(None, (lead, quantity, plain(listed(names))))))
             last_verb = verb
         return ", and ".join(phrases)
 
@@ -78,24 +78,24 @@ class Remedy:
 
 
 class Remedies:
-    """Each doubles a rate or a count of the chip, or halves a latency."""
+    """Makes remedies for one chip. Each doubles a rate or a count, or halves a latency."""
 
     def __init__(self, chip: Chip) -> None:
         self._chip, self._fabric = chip, chip.fabric
 
     def of_places(self, bottleneck: Bottleneck) -> Remedy | None:
-        """Change only the bottleneck's own nodes and links. Several of a system's are left to its figures."""
+        """Change only the bottleneck's own nodes and links. On a system, this is offered only for a single place."""
         steps = (
             RemedyStep(
                 _verb(key), f"the {_NAMES.get(key, key)} of", self._fabric.label(place), (self._change(place, key),)
             )
-            for place, key in self._figures(bottleneck)
+            for place, key in self._parameters(bottleneck)
         )
-        return _remedy(steps, bottleneck, 1 if self._chip.system else _MOST_SINGLY)
+        return _remedy(steps, bottleneck, 1 if self._chip.system else _MAX_SINGLE_CHANGES)
 
     def of_design(self, bottleneck: Bottleneck) -> Remedy | None:
-        """Change the parameters and entries that made them, and so everything like them."""
-        by_entry = {(self._entry(place), key): place for place, key in reversed(list(self._figures(bottleneck)))}
+        """Change the named parameters or file entries behind the bottleneck, and so every similar node or link."""
+        by_entry = {(self._entry(place), key): place for place, key in reversed(list(self._parameters(bottleneck)))}
         steps: dict[object, RemedyStep] = {}
         for (entry, key), place in sorted(by_entry.items(), key=lambda item: item[1]):
             if step := self._of_parameter(place, key):
@@ -104,18 +104,18 @@ class Remedies:
                 steps[entry, key] = self._of_all(alike, key, self._of_entry(alike, key))
             elif (peers := self._peers(place, key), key) not in steps:
                 steps[peers, key] = self._of_all(peers, key, (self._change(each, key) for each in peers))
-        return _remedy(steps.values(), bottleneck, _MOST_CHANGES)
+        return _remedy(steps.values(), bottleneck, _MAX_CHANGES)
 
     def of_gpus(self, place: int) -> Iterator[Remedy]:
-        """Change the figures that price a model step's kernels: memory, compute, and both."""
-        figures, remedies = dict(self._chip.topology.gpu_figures), []
+        """Change the GPU parameters that price a model step's kernels: memory bandwidth, compute rate, and both."""
+        values, remedies = dict(self._chip.topology.gpu_figures), []
         for name, keys in (("memory bandwidth", ("mem_bw",)), ("compute rate", _KEYS[Resource.COMPUTE])):
-            changes = tuple(f"gpu:{key}={_relieved(figures[key], key)}" for key in keys if key in figures)
+            changes = tuple(f"gpu:{key}={_relieved(values[key], key)}" for key in keys if key in values)
             remedies.append(Remedy((RemedyStep("Double", "the GPUs'", name, changes),), place))
         yield from (each for each in (*remedies, remedies[0] + remedies[1]) if each.changes)
 
-    def _figures(self, bottleneck: Bottleneck) -> Iterator[tuple[int, str]]:
-        """(place, key) for each that is set. The two directions of a link share their figures."""
+    def _parameters(self, bottleneck: Bottleneck) -> Iterator[tuple[int, str]]:
+        """Yield (place, key) for each parameter that is set. The two directions of a link count once."""
         parts = {id(part_at(self._chip, place)): place for place in reversed(bottleneck.places)}
         for place in filter(set(parts.values()).__contains__, bottleneck.places):
             keys = [key for key in _KEYS.get(bottleneck.resource, ()) if self._value(place, key)]
@@ -135,7 +135,7 @@ class Remedies:
 
     @cached_property
     def _places_by_entry(self) -> dict[int, list[int]]:
-        """A link is listed by its first direction."""
+        """The places that each entry of the file made. A link is listed by its first direction."""
         places, links = defaultdict[int, list[int]](list), self._fabric.hops.link.tolist()
         hops = (self._fabric.hops.first + row for row, link in enumerate(links) if not row or link != links[row - 1])
         for place in chain(range(len(self._fabric.nodes)), hops):
@@ -147,7 +147,7 @@ class Remedies:
         return PlaceClasses(self._fabric)
 
     def _peers(self, place: int, key: str) -> tuple[int, ...]:
-        """In a flat file each part has its own entry. Those of the same kinds with the same figure are alike."""
+        """Find the similar places in a flat file, where each has its own entry: same kinds, same value."""
         classes, value = self._classes.of, self._value(place, key)
         back = None if self._fabric.is_node(place) else self._fabric.opposite(place)
         wanted = {classes[place], classes[place if back is None else back]}
@@ -156,7 +156,7 @@ class Remedies:
         return peers if len(peers) > 1 else (place,)
 
     def _of_parameter(self, place: int, key: str) -> RemedyStep | None:
-        # A system's links name the figure that they come from, as a topology's name their parameter.
+        # A system's links name the key that sets them, as a topology's links name their parameter.
         section, source = ("node", r"node\.(\w+)(?: / 2)?") if self._chip.system else (PARAMETERS, r"\$(\w+)")
         parameters = dict(self._chip.topology.parameters)
         named = re.fullmatch(source, str(part_at(self._chip, place).written.get(key)))
@@ -170,7 +170,7 @@ class Remedies:
         return parameter_units(self._chip.topology)
 
     def _of_entry(self, alike: list[int], key: str) -> Iterator[str]:
-        """One change for them all, and one more for each whose figure was changed on its own."""
+        """Yield one change for all of an entry's places, and another for each place whose value was overridden."""
         values = [self._value(place, key) for place in alike]
         if usual := all(values) and Counter(values).most_common(1)[0][0]:
             yield f"{ALIKE}{self._fabric.names[alike[0]]}:{key}={_relieved(usual, key)}"
@@ -181,9 +181,9 @@ class Remedies:
         return RemedyStep(_verb(key), f"the {_NAMES.get(key, key)} of", target, tuple(changes))
 
 
-def _remedy(steps: Iterable[RemedyStep], bottleneck: Bottleneck, most_changes: int) -> Remedy | None:
+def _remedy(steps: Iterable[RemedyStep], bottleneck: Bottleneck, max_changes: int) -> Remedy | None:
     remedy = Remedy(tuple(steps), bottleneck.places[0])
-    return remedy if 0 < len(remedy.changes) <= most_changes else None
+    return remedy if 0 < len(remedy.changes) <= max_changes else None
 
 
 def _verb(key: str) -> str:

@@ -1,4 +1,4 @@
-"""Advice that is measured: each leading bottleneck is relieved in turn, and the workload is run again."""
+"""Finding advice by experiment: relieve each leading bottleneck in turn, and run the workload again."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,19 +11,19 @@ from aisim_gui.analysis.metrics.critical_path import critical_chain
 from aisim_gui.analysis.metrics.summary import waiting_by_place_ns
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
-from aisim_gui.design.workload_source import step_source_of
 from aisim_gui.experiments.advice.bottlenecks import Bottleneck, bottlenecks_of
 from aisim_gui.experiments.advice.remedies import Remedies, Remedy
 from aisim_gui.experiments.run import demand_for, run_workload
 from aisim_gui.experiments.sweeps.sweep_point import SweepInput
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
+from aisim_gui.llm.step_source import step_source_of
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.workload.workload import Workload
 from aisim_gui.workers.worker_process import advance, begin
 
-_MOST_TRIED, _MOST_ADDED = 10, 3
+_MAX_TRIED, _MAX_ADDED = 10, 3
 LEAST_GAIN, _CLEAR_GAIN = 0.005, 0.05
 # While a change to the leading bottleneck gains less than this, the next one is relieved with it.
 _GOOD_GAIN = 0.25
@@ -32,9 +32,10 @@ _SAME_GAIN = 1e-4
 
 @dataclass(frozen=True)
 class Advice:
-    """What `changes` did when they were tried. A gain is a share of the time before, and negative for a loss.
+    """A change to the chip, and its measured effect. A gain is a fraction of the earlier time, and is negative for a
+    loss.
 
-    `moves_to` names the place where most of the waiting that they removed turned up again, if it did.
+    `moves_to` names the place to which most of the removed waiting moved, if it did.
     """
 
     title: str
@@ -48,9 +49,9 @@ class Advice:
 
 
 def advise(chip: Chip, workload: Workload) -> list[Advice]:
-    """List the changes that helped, the greatest gain in makespan first, and then in mean latency.
+    """List the changes that helped, ordered by gain in makespan and then in mean latency.
 
-    If none did, the one item has no changes, and its verdict says why.
+    If none helped, the list has one item with no changes, whose verdict says why.
     """
     before = run_workload(chip, workload).result
     if not before.makespan_ns:
@@ -60,8 +61,8 @@ def advise(chip: Chip, workload: Workload) -> list[Advice]:
     if _is_priced_by_chip(workload):
         gpus = next((each.places[0] for each in bottlenecks if each.resource == Resource.COMPUTE), None)
         candidates[:0] = () if gpus is None else remedies.of_gpus(gpus)
-    wanted = list({each.changes: each for each in candidates}.values())[:_MOST_TRIED]
-    trials = _Trials(SweepInput.of(chip.design, workload), before, len(wanted) + _MOST_ADDED)
+    wanted = list({each.changes: each for each in candidates}.values())[:_MAX_TRIED]
+    trials = _Trials(SweepInput.of(chip.design, workload), before, len(wanted) + _MAX_ADDED)
     begin("Trying each change")
     if bottlenecks and (leading := remedies.of_design(bottlenecks[0]) or remedies.of_places(bottlenecks[0])):
         trials.follow(leading, remedies)
@@ -70,12 +71,12 @@ def advise(chip: Chip, workload: Workload) -> list[Advice]:
     if helpful := trials.helpful():
         return helpful
     place = before.fabric.names[bottlenecks[0].places[0]] if bottlenecks else ""
-    verdict = trials.fixed_time or f"{bound_of(before)}. No figure that was tried gains {LEAST_GAIN:.1%}."
+    verdict = trials.fixed_time or f"{bound_of(before)}. No change that was tried gains {LEAST_GAIN:.1%}."
     return [Advice("No change to the chip helps", (), place, before.makespan_ns, 0.0, 0.0, None, verdict)]
 
 
 def _is_priced_by_chip(workload: Workload) -> bool:
-    """Whether it is a model step whose kernels' times follow the figures of the open system."""
+    """Whether the workload is a model step whose kernel times depend on the open system's parameters."""
     return (source := step_source_of(workload)) is not None and source.on_own_system
 
 
@@ -85,14 +86,14 @@ def _remedies(remedies: Remedies, bottlenecks: list[Bottleneck]) -> Iterator[Rem
 
 
 class _Trials:
-    """Runs remedies, and keeps what each gained."""
+    """Runs remedies, and records the gain of each."""
 
-    def __init__(self, subject: SweepInput, before: Result, most: int) -> None:
-        self._subject, self._before, self._most = subject, before, most
-        self._tried: dict[frozenset[str], tuple[int, Advice] | None] = {}  # with how many figures each changed
+    def __init__(self, subject: SweepInput, before: Result, max_trials: int) -> None:
+        self._subject, self._before, self._max_trials = subject, before, max_trials
+        self._tried: dict[frozenset[str], tuple[int, Advice] | None] = {}  # with the number of parts changed
 
     def run(self, remedy: Remedy) -> tuple[Advice, Result] | None:
-        """None if it was tried already, or cannot be made."""
+        """Run the workload with a remedy. Return None if it was tried already, or cannot be applied."""
         from aisim_gui.engine.simulation import Simulation
 
         if (changes := frozenset(remedy.changes)) in self._tried:
@@ -104,15 +105,15 @@ class _Trials:
             simulation.add(demand)
         except InputError:  # such as a parameter that also counts something
             return None
-        trace = simulation.run(lambda share: advance(min((done + share) / self._most, 1)))
+        trace = simulation.run(lambda share: advance(min((done + share) / self._max_trials, 1)))
         after = Result(fabric, trace, critical_chain(trace, demand.after, demand.at_ns))
         advice = self._measured(remedy, after)
-        self._tried[changes] = _figures_changed(self._before.fabric, fabric), advice
+        self._tried[changes] = _parts_changed(self._before.fabric, fabric), advice
         return advice, after
 
     def follow(self, remedy: Remedy, remedies: Remedies) -> None:
-        """Try a remedy. While it gains little, add one for whatever then leads, since that was nearly as narrow."""
-        for _ in range(1 + _MOST_ADDED):
+        """Try a remedy. While it gains little, add a remedy for the next bottleneck, which must be nearly as tight."""
+        for _ in range(1 + _MAX_ADDED):
             if (trial := self.run(remedy)) is None or trial[0].gain >= _GOOD_GAIN:
                 return
             after = trial[1]
@@ -123,7 +124,11 @@ class _Trials:
             remedy += further
 
     def helpful(self) -> list[Advice]:
-        """Leave out a change if a smaller one gains as much. One that only cuts latency must be the best at that."""
+        """List the trials worth showing.
+
+        A change is left out if a smaller one gains as much. Of the changes that only cut latency, only the best is
+        shown.
+        """
         trials = sorted(filter(None, self._tried.values()), key=lambda trial: (trial[0], len(trial[1].changes)))
         tried = [each for _, each in trials if each.gain > -LEAST_GAIN]
         best_latency_gain = max([_CLEAR_GAIN, *(each.mean_latency_gain - _SAME_GAIN for each in tried)])
@@ -136,7 +141,7 @@ class _Trials:
 
     @cached_property
     def fixed_time(self) -> str:
-        """Say so if the workload itself sets most of the makespan."""
+        """A sentence saying that the workload itself fixes most of the makespan, or "" if it does not."""
         before, path = self._before, CriticalPath(self._before)
         if (bound := bound_of(before)) and bound.resource not in (Resource.COMPUTE, Resource.START_TIMES, None):
             return ""
@@ -177,12 +182,12 @@ class _Trials:
 
 
 def _is_smaller_and_as_good(smaller: Advice, larger: Advice) -> bool:
-    """A larger change of another place is a different choice, unless its gains are the same."""
+    """Whether `larger` adds nothing. A change at another place is a real alternative, unless its gains are equal."""
     more = larger.gain - smaller.gain, larger.mean_latency_gain - smaller.mean_latency_gain
     return max(more if smaller.place == larger.place else map(abs, more)) < _SAME_GAIN
 
 
-def _figures_changed(before: Fabric, after: Fabric) -> int:
+def _parts_changed(before: Fabric, after: Fabric) -> int:
     parts = ([*fabric.nodes, *fabric.topology.links] for fabric in (before, after))
     pairs = [(old.spec, new.spec) for old, new in zip(*parts, strict=False)]
     differs = {key: old != new for key, (old, new) in {(id(old), id(new)): (old, new) for old, new in pairs}.items()}

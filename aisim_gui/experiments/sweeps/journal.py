@@ -1,4 +1,4 @@
-"""A file of a sweep's finished points, one line each, from which a stopped or killed sweep resumes."""
+"""The journal of a sweep: one line for each finished point, from which a stopped or killed sweep resumes."""
 
 import hashlib
 import json
@@ -15,14 +15,14 @@ from aisim_gui.workers.fingerprint import build_fingerprint
 
 
 def keep_journal(sweep: Sweep, subject: SweepInput, path: Path) -> None:
-    """Take over the points that the file has, and add each new one. Those that failed are tried again."""
+    """Load the journal's points into the sweep, and append each new point to it. Failed points are tried again."""
     inputs = repr((build_fingerprint(), subject.found.content, subject.gpus, subject.overrides, subject.collectives))
     assumed = repr(sorted(sweep.revision.design.options.assume.items()))
     digest = hashlib.sha256((inputs + assumed + workload_json(subject.workload)).encode()).hexdigest()
     header = json.dumps({"format": 1, "sweep_of": digest})
     first, *lines = (read_bytes(path).decode(errors="replace") if path.exists() else "").splitlines() or [header]
     if first != header:
-        cause = "is no journal of this chip and workload, with this aisim; name another file, or remove it"
+        cause = "is not a journal of this chip and workload from this build of aisim; name another file, or remove it"
         raise InputError(Problem(str(path), 1, "", cause))
     known = {}
     for line in lines:

@@ -1,18 +1,17 @@
-"""Running a workload at every combination of some values. A sweep can be stopped, and goes on where it left off."""
+"""Running a workload at every combination of some parameter values. A stopped sweep can be resumed."""
 
 import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Protocol
 
+from aisim_gui.design.revision import Revision
 from aisim_gui.events import Event
 from aisim_gui.experiments.sweeps.sweep_point import SweepInput
 from aisim_gui.spec.core.errors import InputError, Problem, quoted
 from aisim_gui.spec.topology.overrides import Change
-from aisim_gui.study.history import Revision
-from aisim_gui.study.pools.choice import Pool, Times
 from aisim_gui.workers.out_of_memory import OUT_OF_MEMORY, is_out_of_memory
 from aisim_gui.workers.runner import PoolLostError, WorkerLostError
 
@@ -20,16 +19,34 @@ MAX_POINTS = 100_000
 _TRIES = 2  # for a point whose worker was lost
 
 
+# A point's makespan and mean latency, in ns.
+Times = tuple[float, float]
+
+
+class Pool(Protocol):
+    """Where the points of a sweep run."""
+
+    @property
+    def size(self) -> int:
+        """The number of points to run at once."""
+
+    def submit(self, changes: Sequence[str]) -> Future[Times]:
+        """Start a point. The future may raise WorkerLostError, or PoolLostError if no more points can run."""
+
+    def close(self) -> None:
+        """Drop the points that are running."""
+
+
 @dataclass(frozen=True)
 class Axis:
-    """`figure` is TARGET:key."""
+    """A swept parameter, as TARGET:key, and its values."""
 
     figure: str
     values: tuple[str, ...]
 
     @classmethod
     def parse(cls, text: str) -> "Axis":
-        """From TARGET:key=v1,v2,…"""
+        """Parse TARGET:key=v1,v2,…"""
         change = Change.parse(text, f"--vary {quoted(text)}")
         if not (values := tuple(filter(None, map(str.strip, change.value.split(","))))):
             raise change.written.error(change.key, "needs values, such as 100,200,400")
@@ -41,7 +58,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Point:
-    """`set` is what was changed for it. One that could not run has an `error`, and no times."""
+    """One run of a sweep. `set` lists its changes. A point that could not run has an `error`, and no times."""
 
     set: tuple[str, ...]
     makespan_ns: float | None = None
@@ -53,7 +70,9 @@ class Point:
 
 
 def subject_for(revision: Revision, axes: Sequence[Axis]) -> SweepInput:
-    """Raises InputError if an axis has no value that the chip can take, as when its glob matches nothing."""
+    """Prepare a sweep's inputs. Raises InputError if the chip accepts no value of an axis, as when a glob matches
+    nothing.
+    """
     subject = SweepInput.of(revision.design, revision.workload)
     for axis in axes:
         errors = []
@@ -70,7 +89,7 @@ def subject_for(revision: Revision, axes: Sequence[Axis]) -> SweepInput:
 
 
 class Sweep:
-    """`points` are those that are done, by position: the last axis varies fastest.
+    """A sweep and its progress. `points` holds the finished ones by position, with the last axis varying fastest.
 
     `failure` says why the sweep stopped early, if its pool was lost. The remaining points can be resumed.
     """
@@ -81,13 +100,13 @@ class Sweep:
         if self.size > MAX_POINTS:
             raise InputError(Problem("--vary", 0, "", f"makes {self.size:,} points, past the limit of {MAX_POINTS:,}"))
         if len({axis.figure for axis in axes}) < len(axes):
-            raise InputError(Problem("--vary", 0, "", "names the same figure twice"))
+            raise InputError(Problem("--vary", 0, "", "names the same parameter twice"))
         self.failure: str | None = None
         self.changed = Event()
         self.on_point: Callable[[int, Point], object] = lambda position, point: None
         self._pool: Pool | None = None
         self._waiting: list[int] = []
-        self._flying: dict[Future[Times], int] = {}
+        self._in_flight: dict[Future[Times], int] = {}
         self._losses: dict[int, int] = {}
         self._wake: Callable[[], object] = lambda: None
 
@@ -118,23 +137,23 @@ class Sweep:
 
     def stop(self) -> None:
         if (pool := self._pool) is not None:
-            self._pool, self._flying = None, {}
+            self._pool, self._in_flight = None, {}
             pool.close()
             self.changed.announce()
 
     def collect(self) -> None:
         if (pool := self._pool) is None:
             return
-        for future in [future for future in self._flying if future.done()]:
-            self._take(self._flying.pop(future), future)
+        for future in [future for future in self._in_flight if future.done()]:
+            self._take(self._in_flight.pop(future), future)
         if self.failure:
             self.stop()
             return
-        for _ in range(min(pool.size - len(self._flying), len(self._waiting))):
+        for _ in range(min(pool.size - len(self._in_flight), len(self._waiting))):
             future = pool.submit(self.changes_at(self._waiting[-1]))
-            self._flying[future] = self._waiting.pop()
+            self._in_flight[future] = self._waiting.pop()
             future.add_done_callback(lambda _: self._wake())
-        if self._flying:
+        if self._in_flight:
             self.changed.announce()
         else:
             self.stop()

@@ -1,4 +1,4 @@
-"""A chip and a workload in a form that can be varied and run anywhere, without their files."""
+"""Running one point of a sweep, in any process and without the user's files."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class SweepInput:
+    """The chip and the workload that a sweep varies."""
+
     found: InputFile
     gpus: int | None
     overrides: tuple[str, ...]
@@ -36,7 +38,7 @@ class SweepInput:
         return replace(topology, collectives=self.collectives)
 
     def inputs(self, changes: Sequence[str]) -> "tuple[Fabric, Workload]":
-        """The changed chip, and the workload as it is on that chip. Raises InputError."""
+        """Build the changed chip, and fit the workload to it. Raises InputError."""
         from aisim_gui.fabric.graph import Fabric
 
         topology = self.topology(changes)
@@ -50,7 +52,7 @@ class SweepInput:
 
 @collection_paused()
 def run_varied(subject: SweepInput, changes: Sequence[str]) -> tuple[float, float]:
-    """The makespan and the mean latency, in ns. Raises InputError."""
+    """Run with these changes, and return the makespan and the mean latency in ns. Raises InputError."""
     from aisim_gui.experiments.simulation import prepare
     from aisim_gui.fabric.routing.router import Router
 

@@ -6,7 +6,7 @@ Stamp = tuple[int, int] | None
 
 
 def stamp_of(path: Path) -> Stamp:
-    """None while the file is missing."""
+    """Return the file's modification time and size, or None if it is missing."""
     try:
         status = path.stat()
     except OSError:

@@ -9,14 +9,15 @@ from typing import Any
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.design import Design
 from aisim_gui.design.named_inputs import NamedInputs
+from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import with_closed_loop
 from aisim_gui.events import Event
 from aisim_gui.spec.core.errors import Problem
 from aisim_gui.spec.workload.requests import as_record
 from aisim_gui.spec.workload.workload import Workload
+from aisim_gui.study.document.history import History, HistoryEntry
 from aisim_gui.study.document.open_workload import OpenWorkload
 from aisim_gui.study.document.opening import Loaded, read_again, read_edited
-from aisim_gui.study.history import History, HistoryEntry, Revision
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.workers.latest_job import Refused
 from aisim_gui.workers.runner import Job

@@ -3,15 +3,20 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from aisim_gui.design.workload_source import FileSource, file_source_of, identity_of, step_of
+from aisim_gui.design.workload_source import FileSource, file_source_of, identity_of
 from aisim_gui.formats.traces import Capture
 from aisim_gui.llm.step_run import StepRun
+from aisim_gui.llm.step_source import step_of
 from aisim_gui.spec.workload.workload import Workload
 
 
 @dataclass(frozen=True)
 class OpenWorkload:
-    """`on_disk` and `in_study` are the workload as it was last saved. `own_file` is as it was last read or written."""
+    """The workload as edited, and its saved state.
+
+    `on_disk` and `in_study` are the workload as last saved to its file and to a study. `own_file` is that file as last
+    read or written, if it is not the workload's source.
+    """
 
     workload: Workload
     path: Path | None = None
@@ -26,7 +31,7 @@ class OpenWorkload:
 
     @property
     def capture(self) -> Capture | None:
-        """With a capture, the file is another tool's, and is never written."""
+        """The recorded traffic, if the file is another tool's. Such a file is never overwritten."""
         return self.file.capture if self.file else None
 
     @property

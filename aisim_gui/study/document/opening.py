@@ -1,4 +1,4 @@
-"""Reading what the window opens, and working out what comes with it. It changes nothing, so a worker can do it."""
+"""The jobs that read files and build chips. They change no state, so a worker can run them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,9 +10,11 @@ from aisim_gui.design.design import Design
 from aisim_gui.design.library import DEFAULT_TOPOLOGY, workloads_for
 from aisim_gui.design.loading import CHIP_KINDS, FileKind, InputFile, identify, system_for_log
 from aisim_gui.design.options import Options
-from aisim_gui.design.workload_source import FileSource, SourcedWorkload, fitted
+from aisim_gui.design.workload_source import FileSource, fitted
 from aisim_gui.experiments.run import expect_run_on
 from aisim_gui.formats.traces import DEFAULT_CHIP, read_capture
+from aisim_gui.llm.file_workload import workload_of_file
+from aisim_gui.llm.step_source import SourcedStep
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.bundled import bundled, locate
 from aisim_gui.spec.files.documents import read_bytes
@@ -21,17 +23,17 @@ from aisim_gui.spec.files.writing import digest_of, real_path
 from aisim_gui.spec.topology.topology import Topology
 from aisim_gui.spec.workload.workload import Workload
 from aisim_gui.study.document.open_workload import OpenWorkload
-from aisim_gui.workers.worker_process import advance, begin, kept, makes_little_garbage, share
+from aisim_gui.workers.worker_process import advance, begin, cached, makes_little_garbage, share
 
 if TYPE_CHECKING:
-    from aisim_gui.study.storage.writer import Contents
+    from aisim_gui.study.storage.contents import Contents
 
 Opened = list[tuple[FileKind, Path]]
 
 
 @dataclass(frozen=True)
 class OpenChip:
-    """As much of the open chip as reading needs. `tiled` is its topology, if a capture can be replayed on it."""
+    """What reading needs to know about the open chip. `tiled` is its topology, if it can replay a NoC trace."""
 
     design: Design
     is_system: bool
@@ -46,9 +48,10 @@ class OpenChip:
 
 @dataclass
 class Loaded:
-    """A `chip` or `draft` of None stays as it is. `stamps` are from before each file was read, `digests` of what was.
+    """The result of reading. A `chip` or `draft` of None means that the open one stays.
 
-    A chip that is `revised` is the open one with other figures, which can wait until the workload has run on it.
+    `revised` marks a chip that is an edit of the open one. `stamps` were taken before each file was read, and `digests`
+    are of the bytes that were read.
     """
 
     closed_loop: bool
@@ -66,19 +69,19 @@ class Loaded:
 
 
 def read_files(
-    files: Sequence[str | Path], options: Options, current: OpenChip | None, closed_loop: bool, room: Path | None
+    files: Sequence[str | Path], options: Options, current: OpenChip | None, closed_loop: bool, folder: Path | None
 ) -> Loaded:
-    """Files of any kind, together. With no chip open and none among them, one comes along. Raises InputError.
+    """Read files of any kind together. Raises InputError.
 
-    A study is unpacked in `room`.
+    If no chip is open and none is among the files, a suitable one is read too. A study is unpacked under `folder`.
     """
     reader = _Reader(closed_loop)
     found = [reader.identify(file, options) for file in files]
     last = {each.kind: each for each in found}
-    if room and "study" in last:
+    if folder and "study" in last:
         if len(found) > 1:
             raise InputError(Problem(str(last["study"].path), 0, "", "is a whole study, so open it alone"))
-        return reader.read_study(last["study"], room)
+        return reader.read_study(last["study"], folder)
     calibrations = tuple(each.path for each in found if each.kind == "calibration")
     options = replace(options, calibrations=(*options.calibrations, *calibrations))
     design = next((each for each in reversed(found) if each.kind in CHIP_KINDS), None)
@@ -114,14 +117,15 @@ def read_files(
 
 @makes_little_garbage
 def read_edited(design: Design, changes: Sequence[str], closed_loop: bool) -> Loaded:
+    """Apply `--set` changes to a design, and build it."""
     from aisim_gui.design.editing import edited
 
-    return read_again(edited(design, changes, kept(Chip)), None, True, closed_loop)
+    return read_again(edited(design, changes, cached(Chip)), None, True, closed_loop)
 
 
 @makes_little_garbage
 def read_again(design: Design, workload_path: Path | None, revised: bool, closed_loop: bool) -> Loaded:
-    """The open chip as it now is, and the workload's file if that is given."""
+    """Build the open design again, and read the workload's file if `workload_path` is given."""
     reader = _Reader(closed_loop)
     reader.loaded.revised = revised
     chip = reader.read_chip(design.found(), design.options)
@@ -166,10 +170,10 @@ class _Reader:
     def read_chip(self, found: InputFile, options: Options) -> Chip:
         begin(f"Building {found.path.name}")
         topology = options.topology_of(found)
-        # Only a system's text is shown, and a flat topology's may be the largest thing in the window.
+        # Only a system's parsed file is needed later, and a flat topology's can be very large.
         chip = Chip(topology, found if found.kind == "system" else replace(found, document=None), options)
         begin(f"Laying out {len(topology.nodes):,} nodes")
-        chip.prepare(kept(Chip))
+        chip.prepare(cached(Chip))
         share(chip)
         self.loaded.chip = chip
         return chip
@@ -178,21 +182,21 @@ class _Reader:
         begin(f"Reading the transactions of {found.path.name}")
         plain = found.workload(topology, self.loaded.closed_loop, advance)
         source = FileSource(found.path, found.content, found.capture, self.loaded.closed_loop)
-        share(workload := SourcedWorkload.of_file(plain, source, made_for))
+        share(workload := workload_of_file(plain, source, made_for))
         self.loaded.draft = OpenWorkload(
             workload, found.path, workload, own_file=None if workload.source is source else source
         )
         return self.loaded.draft
 
-    def read_study(self, found: InputFile, room: Path) -> Loaded:
+    def read_study(self, found: InputFile, folder: Path) -> Loaded:
         from aisim_gui.study.storage.reader import read_study
 
-        study = self.loaded.study = read_study(found.path, room, found.content)
+        study = self.loaded.study = read_study(found.path, folder, found.content)
         present = study.present
         self.loaded.stamps[present.design.path] = stamp_of(present.design.path)
         try:
             self.read_chip(present.design.found(), present.design.options)
-        except InputError:  # it was saved in the middle of an edit, which follows once the rest is up
+        except InputError:  # it was saved with a mistake, so show the last good chip
             if study.last_good is None:
                 raise
             self.read_chip(study.last_good.found(), study.last_good.options)
@@ -200,7 +204,7 @@ class _Reader:
         if chip and question:
             from aisim_gui.study.storage.migrations import with_step_source, without_the_chips_edits
 
-            if isinstance(workload, SourcedWorkload) and workload.step and not workload.follows_chip:
+            if isinstance(workload, SourcedStep) and not workload.follows_chip:
                 workload = with_step_source(workload, question, chip)
             views = replace(study.views, question=without_the_chips_edits(question, chip))
             self.loaded.study = replace(study, present=replace(present, workload=workload), views=views)
@@ -220,7 +224,7 @@ class _Reader:
             self.read_draft(InputFile("workload", path, content=self.read(path)), None)
 
     def chip_named_by(self, draft: OpenWorkload, current: OpenChip | None, options: Options) -> InputFile | None:
-        """The chip that a workload was written for, unless it is open already or the open one suits it too."""
+        """Find the chip that a workload was written for, unless the open chip is that one or suits it too."""
         if not (name := draft.workload.topology) or draft.path is None:
             return None
         path = bundled("topology", "system").get(name, draft.path.parent / name)

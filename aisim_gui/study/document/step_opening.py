@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.options import Options
-from aisim_gui.design.workload_source import SourcedWorkload, StepSource, fitted
+from aisim_gui.llm.step_source import StepSource
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.writing import is_same_file
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
@@ -28,9 +28,10 @@ def read_step(
     background: Workload | None,
     closed_loop: bool,
 ) -> Loaded:
-    """With no `chip`, the request's system is opened at the step's size. Raises InputError.
+    """Price a model step as a workload for `chip`. Raises InputError.
 
-    Where the chip is the request's system, it takes the request's changed figures and, with `resizes`, its size.
+    With no `chip`, the request's system is opened at the step's size. If the chip is the request's system, it takes the
+    request's overrides and, with `resizes`, its size.
     """
     from aisim_gui.design.editable_parameters import system_edits
 
@@ -46,6 +47,6 @@ def read_step(
     chip = loaded.chip or chip
     assert chip
     begin("Pricing the step")
-    workload = fitted(SourcedWorkload(source=StepSource(request, settings, background, is_own_system)), chip)
+    workload = StepSource(request, settings, background, is_own_system).build(chip)
     loaded.draft = OpenWorkload(workload, on_disk=workload)
     return loaded

@@ -1,28 +1,15 @@
-"""A run in a form that other tools, and other people, can open."""
+"""Exporting a run as a report, a trace or a table."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
-from aisim_gui.analysis.explanations.difference import Difference
 from aisim_gui.analysis.result import Result
-from aisim_gui.experiments.advice.trials import Advice
-from aisim_gui.experiments.sweeps.sweep import Axis, Point
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.writing import write_bytes
+from aisim_gui.study.exports.findings import Findings
+
+__all__ = ["Findings", "check_ending", "export"]
 
 ENDINGS = (".json", ".csv", ".parquet", ".html")
-
-
-@dataclass(frozen=True)
-class Findings:
-    """What a report tells beside the run itself."""
-
-    workload: str = ""
-    advice: tuple[Advice, ...] = ()
-    baseline: str = ""
-    difference: Difference | None = None
-    axes: tuple[Axis, ...] = ()
-    points: tuple[Point, ...] = ()
 
 
 def check_ending(path: Path) -> None:
@@ -31,7 +18,7 @@ def check_ending(path: Path) -> None:
 
 
 def export(path: Path, result: Result, findings: Findings) -> None:
-    """By the file's ending. Raises InputError."""
+    """Export a run in the format that the file's ending names. Raises InputError."""
     from aisim_gui.study.exports import perfetto, report, tables
 
     check_ending(path)

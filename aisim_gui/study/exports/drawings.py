@@ -10,10 +10,10 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.fabric.layout.floorplan import Floorplan
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.core.units import format_time
-from aisim_gui.spec.topology.topology import FAMILY_OF_KIND
+from aisim_gui.spec.topology.kinds import FAMILY_OF_KIND
 
-_WIDTH, _MOST_HEIGHT, _LABELS, _LANE = 960, 620, 170, 14
-_MOST_SHAPES = 6000
+_WIDTH, _MAX_HEIGHT, _LABELS, _LANE = 960, 620, 170, 14
+_MAX_SHAPES = 6000
 _LOAD_STEPS = 5
 
 
@@ -22,16 +22,18 @@ def bar(value: float, largest: float, colour: str = "drain") -> str:
 
 
 def chip_svg(result: Result) -> str:
-    """As many levels as fit the limit on shapes, and the busiest links."""
+    """Draw the floorplan, with as many levels of the hierarchy and as many of the busiest links as the shape limit
+    allows.
+    """
     fabric, loads = result.fabric, result.utilisation()
     plan = Floorplan(fabric)
     left, top, width, height = plan.rect(ROOT)
-    scale = min(_WIDTH / width, _MOST_HEIGHT / height)
+    scale = min(_WIDTH / width, _MAX_HEIGHT / height)
     boxes, strokes = ((each - [left, top] * 2) * scale for each in (plan.boxes, plan.wires.strokes))
-    deepest = max(int(np.searchsorted(np.cumsum(np.bincount(plan.depth)), _MOST_SHAPES)) - 1, 1)
+    deepest = max(int(np.searchsorted(np.cumsum(np.bincount(plan.depth)), _MAX_SHAPES)) - 1, 1)
     shown = np.flatnonzero((plan.depth > 0) & (plan.depth <= deepest))
     groups, nodes, names = list[str](), list[str](), list[str]()
-    for block in shown[:: len(shown) // _MOST_SHAPES + 1].tolist():
+    for block in shown[:: len(shown) // _MAX_SHAPES + 1].tolist():
         (x0, y0, x1, y1), place, name = boxes[block], int(plan.place[block]), plan.short_name(block)
         style = FAMILY_OF_KIND[fabric.nodes[place].spec.kind].split()[0].lower() if place >= 0 else "group"
         size = f"x='{x0:.1f}' y='{y0:.1f}' width='{x1 - x0:.1f}' height='{y1 - y0:.1f}' rx='2'"
@@ -47,7 +49,7 @@ def chip_svg(result: Result) -> str:
     steps = np.ceil(np.minimum(stroke_loads, 1) * _LOAD_STEPS - 1e-9).astype(int)
     lines = [
         "<path class='load{}' d='M{:.1f} {:.1f}L{:.1f} {:.1f}'/>".format(steps[row], *strokes[row])
-        for row in np.argsort(stroke_loads, kind="stable")[-_MOST_SHAPES:].tolist()
+        for row in np.argsort(stroke_loads, kind="stable")[-_MAX_SHAPES:].tolist()
     ]
     return _svg(
         width * scale, height * scale, (*groups, *lines, *nodes, *names), "The chip, with links coloured by load"

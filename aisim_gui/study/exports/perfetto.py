@@ -11,7 +11,7 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.experiments.simulation import transaction_results
 
 _NS_PER_US = 1000
-_MOST_COUNTERS, _MOST_SAMPLES = 12, 5000
+_MAX_COUNTERS, _MAX_SAMPLES = 12, 5000
 
 
 def as_trace(result: Result) -> bytes:
@@ -33,7 +33,7 @@ def _transactions(result: Result) -> Iterator[dict[str, Any]]:
 
 
 def _tracks(result: Result) -> list[int]:
-    """Events on one track may not overlap. Perfetto rounds to whole ns, so they are kept that far apart."""
+    """Assign tracks so that events do not overlap. Perfetto rounds to whole ns, so they are kept 1 ns apart."""
     table = result.trace.transactions
     start_ns, end_ns, tracks = table.start_ns.tolist(), table.end_ns.tolist(), [0] * len(table)
     busy: list[tuple[float, int]] = []
@@ -47,14 +47,14 @@ def _tracks(result: Result) -> list[int]:
 
 
 def _loads(result: Result) -> Iterator[dict[str, Any]]:
-    """Counters for the leading hot spots."""
+    """Yield load and queue counters for the leading hot spots."""
     yield {"ph": "M", "name": "process_name", "pid": 2, "args": {"name": "hot spots"}}
-    for place in result.hot_spots.place[:_MOST_COUNTERS].tolist():
+    for place in result.hot_spots.place[:_MAX_COUNTERS].tolist():
         load, _, queued = result.courses_at(place)
         for unit, course in (("GB/s", load), ("queued", queued)):
             times_ns, values = course.times_ns, course.values
-            if len(times_ns) > _MOST_SAMPLES:
-                times_ns = np.linspace(times_ns[0], times_ns[-1], _MOST_SAMPLES)
+            if len(times_ns) > _MAX_SAMPLES:
+                times_ns = np.linspace(times_ns[0], times_ns[-1], _MAX_SAMPLES)
                 values = np.append(course.means_between(times_ns), 0)
             for time_ns, value in zip(times_ns.tolist(), values.tolist(), strict=True):
                 name = result.fabric.names[place]

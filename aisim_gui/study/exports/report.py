@@ -1,4 +1,4 @@
-"""One HTML page that tells the story of a run. It has no scripts, and loads nothing."""
+"""The HTML report of a run: one page, with no scripts and no external files."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
@@ -15,21 +15,21 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.units import counted, format_bytes, format_time
 from aisim_gui.spec.files.bundled import DATA_ROOT
 from aisim_gui.spec.topology.parameter_text import value_text
-from aisim_gui.study.exports import Findings
 from aisim_gui.study.exports.drawings import bar, chip_svg, timeline_svg
+from aisim_gui.study.exports.findings import Findings
 
 _LISTED, _LANES, _ROWS = 10, 60, 500
 
 
 class _Markup(str):
-    """Is not escaped again."""
+    """HTML that must not be escaped again."""
 
 
 def as_html(result: Result, findings: Findings) -> str:
     topology = result.fabric.topology
     title = escape(" on ".join(filter(None, (findings.workload, topology.name))))
     style = (DATA_ROOT / "resources" / "report.css").read_text(encoding="utf-8")
-    about = " ".join(filter(None, (topology.description, "(illustrative figures)" * topology.illustrative)))
+    about = " ".join(filter(None, (topology.description, "(illustrative values)" * topology.illustrative)))
     whole_ns = 0.0, result.makespan_ns
     verdict, why = verdict_and_rest(why_span(result, whole_ns, totals_in(result, whole_ns)))
     return f"""<!doctype html>

@@ -33,7 +33,7 @@ def as_parquet(result: Result) -> bytes:
 
 
 def columns_of(result: Result) -> dict[str, Any]:
-    """Lists of text, and arrays of numbers. `from` and `to` are the ends of the path."""
+    """Build the columns: lists of text, and arrays of numbers. `from` and `to` are the ends of the path."""
     table, routes = result.trace.transactions, result.trace.routes
     first, last = (
         np.append(routes.places[at], -1)[table.route] for at in (routes.offsets[:-1], routes.offsets[1:] - 1)

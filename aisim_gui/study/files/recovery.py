@@ -1,4 +1,4 @@
-"""Keeping unsaved work on disk, so that it can be offered back after the app is killed."""
+"""Saving a recovery copy of unsaved work, so that it can be restored after a crash."""
 
 import uuid
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,17 +17,18 @@ from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.storage.views import Views
 
 if TYPE_CHECKING:
-    from aisim_gui.study.storage.writer import Contents
+    from aisim_gui.study.storage.contents import Contents
 
 
 class Recovery:
-    """Each window has a study of its own there, and holds its lock. The system frees that when a process ends.
+    """One window's recovery copy, which is a study file.
 
-    A thread writes the copy, so that it never waits for a run. That is little work, since a study holds only sources.
+    The window holds a lock on it, which the system releases when the process ends. A thread writes the copy, so that it
+    never waits behind a run. That is cheap, since a study holds only sources.
     """
 
     def __init__(self, jobs: Jobs, files: FileStore) -> None:
-        """Raises OSError if there is nowhere to keep it."""
+        """Create the lock. Raises OSError if the state folder cannot be written."""
         self._jobs, self._files = jobs, files
         self._kept: object = None
         self._writer = ThreadPoolExecutor(1)
@@ -39,7 +40,7 @@ class Recovery:
         self._lock = acquire_lock(self.path.with_suffix(".lock"), 0)
 
     def left_behind(self) -> list[Path]:
-        """By windows that are gone, the latest first."""
+        """List the copies of windows that have ended, the newest first."""
         found = {}
         for name in {each.with_suffix(STUDY_SUFFIX) for each in self.path.parent.glob("[!.]*")} - {self.path}:
             with suppress(OSError):  # its window still holds it, or it had nothing to keep
@@ -49,12 +50,12 @@ class Recovery:
         return sorted(found, key=lambda name: -found[name])
 
     def restore(self, left: Path) -> None:
-        """Open it as unsaved work. It stays on offer until it has opened."""
+        """Open a copy as unsaved work. The file stays until it has opened."""
         self._files.files_opened.connect(self._take_over)
         self._files.open_recovered(left)
 
     def keep(self, views: Views | None, at_once: bool = False) -> None:
-        """Bring the copy up to date. With no `views`, there is nothing unsaved. `at_once` waits for the writing."""
+        """Update the copy. `views` is None if nothing is unsaved, and `at_once` waits for the write."""
         if not self._has_written(wait=at_once):
             return
         state = views and self._files.unsaved.state()
@@ -71,7 +72,7 @@ class Recovery:
         self.path.with_suffix(".lock").unlink(missing_ok=True)
 
     def _take_over(self) -> None:
-        """Once a restored copy has opened, it becomes this window's."""
+        """Make a restored copy this window's own, once it has opened."""
         if self._files.unsaved.is_recovered and self._files.recovery_path:
             self._files.files_opened.disconnect(self._take_over)
             self._has_written(wait=True)
@@ -80,7 +81,7 @@ class Recovery:
                 self._files.recovery_path.replace(self.path)
 
     def _has_written(self, wait: bool) -> bool:
-        """Whether the thread is free. A write that failed is tried again, and reported the first time."""
+        """Whether the last write has ended. A failed write is reported once, and tried again."""
         if (writing := self._writing) is None or not (wait or writing.done()):
             return writing is None
         self._writing, failure = None, ""

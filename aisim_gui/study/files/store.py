@@ -11,7 +11,7 @@ from aisim_gui.design.design import Design
 from aisim_gui.design.loading import CHIP_KINDS, Corrections, is_study
 from aisim_gui.design.merging import merged
 from aisim_gui.design.options import Options
-from aisim_gui.design.workload_source import FileSource, files_behind
+from aisim_gui.design.workload_source import FileSource
 from aisim_gui.events import Event
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.bundled import bundled
@@ -24,7 +24,12 @@ from aisim_gui.spec.workload.files import workload_bytes
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.document.opening import Loaded, OpenChip, Opened, read_again, read_files
 from aisim_gui.study.document.step_opening import is_system_of, read_step
-from aisim_gui.study.files.system_files import measured_parameters_record, save_system_copy, step_header_for
+from aisim_gui.study.files.system_files import (
+    files_behind,
+    measured_parameters_record,
+    save_system_copy,
+    step_header_for,
+)
 from aisim_gui.study.files.tracker import FileTracker
 from aisim_gui.study.files.unsaved import Unsaved
 from aisim_gui.study.jobs import Jobs
@@ -33,8 +38,8 @@ from aisim_gui.study.runs.store import RunStore
 from aisim_gui.workers.latest_job import Refused
 
 if TYPE_CHECKING:
+    from aisim_gui.study.storage.contents import Contents
     from aisim_gui.study.storage.views import Views
-    from aisim_gui.study.storage.writer import Contents
 
 _MERGE_CONFLICT = (
     "was changed by another program on lines that you have edited too. Your version stays; save it under another name"
@@ -197,7 +202,7 @@ class FileStore:
     def study_contents(self, views: "Views") -> "Contents":
         """Take a snapshot of everything that a study stores. Another thread may then write it."""
         from aisim_gui.experiments.sweeps.sweep import Sweep
-        from aisim_gui.study.storage.writer import Contents
+        from aisim_gui.study.storage.contents import Contents
         from aisim_gui.workers.fingerprint import build_fingerprint
 
         results, present, chip = self._results, self._document.revision, self._runs.chip

@@ -1,4 +1,4 @@
-"""The extra steps in saving a system, or a model step that is priced on one."""
+"""The files that belong to a system or a model step: listing them, and saving them along with it."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,14 +7,35 @@ from typing import Any
 
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.design import Design
-from aisim_gui.design.workload_source import step_source_of
+from aisim_gui.llm.step_source import step_source_of
 from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.files.bundled import DATA_ROOT
 from aisim_gui.spec.files.documents import parse_document, read_bytes
-from aisim_gui.spec.files.writing import name_from
+from aisim_gui.spec.files.writing import is_same_file, name_from
 from aisim_gui.spec.topology.calibration import calibration_beside
 from aisim_gui.spec.workload.workload import Workload
 
 IsTemporary = Callable[[Path], bool]
+
+
+def files_behind(chip: Chip, workload: Workload) -> list[Path]:
+    """List the user's files that a run reads, besides the chip's own and the workload's."""
+    request = source.request if (source := step_source_of(workload)) else None
+    files, systems = [*chip.options.calibrations], [chip.path] * (chip.system is not None)
+    if request:
+        from aisim_gui.spec.quant_config import config_file, quant_file_beside
+
+        config = config_file(request.model)
+        files += (config, quant_file_beside(config), *request.measurements)
+        systems.append(request.system)
+    for path in {path for path in systems if not path.is_relative_to(DATA_ROOT / "systems")}:
+        from aisim_gui.operators.tables import input_files
+        from aisim_gui.spec.system import load_system
+
+        with suppress(InputError):  # the run reports it
+            tables = (request.backend, request.backend_version) if request else ()
+            files += input_files.files_behind(load_system(path), *tables)
+    return [file for file in files if not (file.is_dir() or is_same_file(file, chip.path))]
 
 
 def step_header_for(

@@ -3,32 +3,18 @@
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
-from typing import Protocol
 
+from aisim_gui.experiments.sweeps.sweep import Pool, Times
 from aisim_gui.experiments.sweeps.sweep_point import SweepInput, run_varied
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.workers.cores import usable_cores
 from aisim_gui.workers.runner import InlineRunner, ProcessRunner, Runner
 
-Times = tuple[float, float]
-
 MAX_JOBS = 256
 
 
-class Pool(Protocol):
-    @property
-    def size(self) -> int:
-        """How many points to have under way."""
-
-    def submit(self, changes: Sequence[str]) -> Future[Times]:
-        """The future may raise WorkerLostError for this point, or PoolLostError if no more points can run."""
-
-    def close(self) -> None:
-        """What is under way is dropped."""
-
-
 def pool_for(subject: SweepInput, points: int, jobs: int | None = None, scheduler: str | None = None) -> Pool:
-    """With `jobs=1`, the points run in this process. Without `jobs`, in a worker for each core that may be used."""
+    """Choose a pool: a Dask cluster, this process (`jobs=1`), or worker processes (by default one for each core)."""
     if scheduler:
         from aisim_gui.study.pools.dask_pool import DaskPool
 
@@ -47,7 +33,7 @@ def pool_for(subject: SweepInput, points: int, jobs: int | None = None, schedule
 
 
 class _LocalPool:
-    """A runner for each job, so that a killed worker loses only its own point."""
+    """Gives each job its own runner, so that a killed worker loses only its own point."""
 
     def __init__(self, subject: SweepInput, runners: list[Runner]) -> None:
         self._subject, self.size = subject, len(runners)

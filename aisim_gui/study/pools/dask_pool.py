@@ -8,30 +8,31 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import lru_cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from aisim_gui.experiments.sweeps.sweep_point import SweepInput, run_varied
+from aisim_gui.experiments.sweeps.sweep_point import SweepInput
 from aisim_gui.spec.core.errors import InputError, Problem
-from aisim_gui.study.pools.portable import read_subject, subject_bytes
+from aisim_gui.study.pools.portable import subject_bytes
 from aisim_gui.workers.fingerprint import build_fingerprint
 from aisim_gui.workers.runner import PoolLostError, WorkerLostError
 
 _CONNECT_S = 10.0
-# For a scheduler to answer, and for a cluster without workers to get one.
-_PATIENCE_S = 20.0
-_LOOK_EVERY_S = 0.5
+# How long a scheduler may take to answer, and a cluster may stay without workers.
+_TIMEOUT_S = 20.0
+_POLL_INTERVAL_S = 0.5
 _CLOSE_S = 2.0
 _RESTART = "start it again, and repeat the sweep"
 
 
 class DaskPool:
-    """Dask's client waits for ever by default. So it runs on an event loop of ours, where every wait has a limit."""
+    """A pool on a Dask cluster.
+
+    Dask's client and its executor wait for ever on a lost cluster. So the client runs on our own event loop, where
+    every wait has a timeout.
+    """
 
     def __init__(self, subject: SweepInput, address: str) -> None:
-        """Raises InputError if the scheduler cannot be reached, or a worker has another build of aisim or none."""
+        """Connect. Raises InputError if the scheduler cannot be reached, or a worker lacks this build of aisim."""
         try:
             import dask.config
             import dask.utils
@@ -42,7 +43,7 @@ class DaskPool:
         self._address, self._build, self._task = address, build_fingerprint(), _task_for_workers()
         # A cluster that queues for its workers, as under Slurm, needs longer. Dask has a setting for that.
         no_workers = dask.config.get("distributed.scheduler.no-workers-timeout", None)
-        self._no_workers_s = float(dask.utils.parse_timedelta(no_workers or _PATIENCE_S))
+        self._no_workers_s = float(dask.utils.parse_timedelta(no_workers or _TIMEOUT_S))
         self._client: Any = None
         self._subject: Any = None
         self._loop = asyncio.new_event_loop()
@@ -76,14 +77,14 @@ class DaskPool:
         self._loop.close()
 
     async def _connect(self, subject: bytes) -> int:
-        """Return the number of threads that the cluster has."""
+        """Connect, check the workers' builds, and return the cluster's number of threads."""
         try:
             self._client = client = self._distributed.Client(
                 self._address, timeout=_CONNECT_S, set_as_default=False, asynchronous=True
             )
-            async with asyncio.timeout(_CONNECT_S + _LOOK_EVERY_S):
+            async with asyncio.timeout(_CONNECT_S + _POLL_INTERVAL_S):
                 await client
-            async with asyncio.timeout(_PATIENCE_S):
+            async with asyncio.timeout(_TIMEOUT_S):
                 threads = await client.nthreads()
         except (OSError, ValueError) as error:
             cause = str(error) or "it does not answer"
@@ -102,9 +103,9 @@ class DaskPool:
     async def _watch(self) -> None:
         had_worker_s = time.monotonic()
         while time.monotonic() - had_worker_s < self._no_workers_s:
-            await asyncio.sleep(_LOOK_EVERY_S)
+            await asyncio.sleep(_POLL_INTERVAL_S)
             try:
-                if await asyncio.wait_for(self._client.nthreads(), _PATIENCE_S):
+                if await asyncio.wait_for(self._client.nthreads(), _TIMEOUT_S):
                     had_worker_s = time.monotonic()
             except Exception:
                 self._give_up(f"the Dask scheduler at {self._address} no longer answers; {_RESTART}")
@@ -124,12 +125,12 @@ class DaskPool:
         raise PoolLostError(await self._lost)
 
     async def _run_remotely(self, changes: tuple[str, ...]) -> tuple[float, float] | None:
-        """None once the cluster has been given up."""
+        """Run a point. Return None if the cluster has been given up."""
         try:
             build, answer = await self._client.submit(self._task, self._build, self._subject, changes, pure=False)
         except self._distributed.KilledWorker:
             raise WorkerLostError from None
-        except Exception as error:  # not the point's own, which comes as its answer
+        except Exception as error:  # the cluster's error, since a point returns its own
             if self._client.status == "running" and not isinstance(error, OSError):
                 self._give_up(f"the Dask cluster dropped a point ({type(error).__name__}: {error}); {_RESTART}")
             else:
@@ -178,30 +179,12 @@ def _task_for_workers() -> Callable[..., tuple[str, bytes]]:
         if not subject:
             return build, b""
         try:
-            from aisim_gui.study.pools.dask_pool import run_pickled
+            from aisim_gui.study.pools.portable import run_pickled
         except ImportError as error:
             return f"an aisim that cannot be loaded ({error})", b""
         return build, run_pickled(subject, changes)
 
     return aisim_point
-
-
-@lru_cache(maxsize=1)
-def _unpacked(content: bytes) -> tuple[SweepInput, TemporaryDirectory[str]]:
-    """The subject's files last as long as their folder is held. Dask clears it away after a worker that is killed."""
-    import distributed
-
-    folder = TemporaryDirectory(prefix="aisim-", dir=distributed.get_worker().local_directory)
-    return read_subject(content, Path(folder.name)), folder
-
-
-def run_pickled(content: bytes, changes: Sequence[str]) -> bytes:
-    """Run a point on a worker. Only bytes pass through Dask, so its scheduler needs no aisim."""
-    try:
-        subject, _folder = _unpacked(content)
-        return pickle.dumps(run_varied(subject, changes))
-    except Exception as error:
-        return pickle.dumps(error)
 
 
 def _refusal(cause: str) -> InputError:

@@ -1,35 +1,57 @@
-"""A sweep's inputs as bytes, for a machine that has none of the user's files."""
+"""Packing a sweep's inputs for a Dask worker, which has none of the user's files, and running a point there."""
 
 import pickle
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from aisim_gui.design.design import Design
 from aisim_gui.design.options import Options
-from aisim_gui.design.workload_source import step_of
-from aisim_gui.experiments.sweeps.sweep_point import SweepInput
-from aisim_gui.study.history import Revision
+from aisim_gui.design.revision import Revision
+from aisim_gui.experiments.sweeps.sweep_point import SweepInput, run_varied
+from aisim_gui.llm.step_source import step_of
 
 _NAME = Path("sweep.aisim")
 
 
 def subject_bytes(subject: SweepInput) -> bytes:
-    """A model step is priced again at each point, so its model and tables travel too, in a study."""
+    """Serialise a sweep's inputs. A model step is priced again at each point, so its files are packed in a study."""
     if step_of(subject.workload) is None:
-        # A system's file may omit figures that it has from its tables, which stay behind.
+        # A system may take parameters from its tables, which are not sent, so send those as overrides.
         system = Options().system_of(subject.found)
         return pickle.dumps(replace(subject, overrides=(*(system.inherited if system else ()), *subject.overrides)))
-    from aisim_gui.study.storage.writer import Contents, study_bytes
+    from aisim_gui.study.storage.contents import Contents
+    from aisim_gui.study.storage.writer import study_bytes
 
     design = Design(subject.found.path, subject.found.content, Options(subject.gpus, subject.overrides))
     return pickle.dumps((study_bytes(Contents(Revision(design, subject.workload)), _NAME), subject.collectives))
 
 
-def read_subject(content: bytes, room: Path) -> SweepInput:
-    """Any files are unpacked in `room`. `content` must come from `subject_bytes`, since it is a pickle."""
+def read_subject(content: bytes, folder: Path) -> SweepInput:
+    """Unpack the result of `subject_bytes` under `folder`. It is a pickle, so it must come from a trusted source."""
     if isinstance(packed := pickle.loads(content), SweepInput):
         return packed
     from aisim_gui.study.storage.reader import read_study
 
-    present = read_study(_NAME, room, packed[0]).present
+    present = read_study(_NAME, folder, packed[0]).present
     return replace(SweepInput.of(present.design, present.workload), collectives=packed[1])
+
+
+@lru_cache(maxsize=1)
+def _unpacked(content: bytes) -> tuple[SweepInput, TemporaryDirectory[str]]:
+    """Unpack the inputs into a folder that lasts while it is cached. Dask removes it if the worker is killed."""
+    import distributed
+
+    folder = TemporaryDirectory(prefix="aisim-", dir=distributed.get_worker().local_directory)
+    return read_subject(content, Path(folder.name)), folder
+
+
+def run_pickled(content: bytes, changes: Sequence[str]) -> bytes:
+    """Run a point on a worker. Only bytes pass through Dask, so its scheduler needs no aisim."""
+    try:
+        subject, _folder = _unpacked(content)
+        return pickle.dumps(run_varied(subject, changes))
+    except Exception as error:
+        return pickle.dumps(error)

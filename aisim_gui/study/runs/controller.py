@@ -5,13 +5,13 @@ from functools import partial
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
+from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import fits
 from aisim_gui.events import Event
 from aisim_gui.experiments.run import Finished, Run, run_workload
 from aisim_gui.spec.core.errors import Problem
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.document.opening import fit_to_chip
-from aisim_gui.study.history import Revision
 from aisim_gui.study.jobs import Jobs
 
 

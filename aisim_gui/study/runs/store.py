@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aisim_gui.analysis.explanations.difference import Difference
+from aisim_gui.design.revision import Revision
 from aisim_gui.experiments.comparison import compare
 from aisim_gui.experiments.kept_run import AS_OPENED, KeptRun
 from aisim_gui.experiments.run import run_revision
 from aisim_gui.spec.core.errors import Problem
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.study.document.document import Document
-from aisim_gui.study.history import Revision
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.runs.kept_runs import KeptRuns
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from aisim_gui.experiments.advice.trials import Advice
     from aisim_gui.experiments.sweeps.sweep import Sweep
     from aisim_gui.study.exports import Findings
-    from aisim_gui.study.storage.writer import Contents
+    from aisim_gui.study.storage.contents import Contents
 
 
 class RunStore:

@@ -1,28 +1,33 @@
-"""`study.json`, which says what the other members of a study's zip file are. A text that names one is a `Member`."""
+"""The schema of `study.json`, which describes the other members of a study's zip file.
+
+These models are the file format. They are separate from the live classes, so that renaming a live field cannot change
+what is stored. Only add fields here, and give each a default.
+"""
+
+from pathlib import Path
+from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from aisim_gui.design.workload_source import Edit
-from aisim_gui.experiments.sweeps.sweep import Axis, Point
-from aisim_gui.llm.step_run import StepOperator
 from aisim_gui.spec.core.validation import FORMAT, Format, Spec
-from aisim_gui.spec.step_settings import GraphSettings, StepRequest
-from aisim_gui.study.storage.views import Views
+from aisim_gui.spec.quant import GemmQuant, KvQuant, MoeQuant
+from aisim_gui.spec.step_settings import GraphSettings, Mode, StepRequest
 
 MANIFEST = "study.json"
 MAX_UNPACKED_BYTES = 2**30
 MAX_MEMBERS = 10_000
-# Before the name of a bundled file, in place of a member.
+# Prefixes the name of a bundled file, which the study refers to and does not store.
 BUNDLED = "bundled:"
+# The name of a file inside the zip file.
 Member = str
 
 
 class _Stored(Spec):
-    model_config = ConfigDict(allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False, from_attributes=True)
 
 
 class StoredDesign(_Stored):
-    """`file` is where it belongs, with what lies beside it. `content` is its text as edited."""
+    """`file` is the design's file, stored with the files beside it. `content` is its text as edited."""
 
     file: Member
     content: Member
@@ -40,23 +45,40 @@ class StoredStepSource(_Stored):
     on_own_system: bool
 
 
+class StoredOperator(_Stored):
+    name: str
+    count: int
+    sol_ms: float
+    table_ms: float
+    source: str
+    runs: tuple[tuple[str, ...], ...]
+    band: tuple[float, float] | None = None
+    bound: str = ""
+
+
 class StoredStep(_Stored):
     title: str
     priced_on: str
-    operators: tuple[StepOperator, ...]
+    operators: tuple[StoredOperator, ...]
     layers_run: int
     layers: int
     warnings: tuple[str, ...] = ()
     background: "Member | StoredWorkload | None" = None
 
 
+class StoredEdit(_Stored):
+    action: Literal["add", "change", "remove"]
+    ids: tuple[str, ...] = ()
+    keys: dict[str, Any] = Field(default_factory=dict)
+
+
 class StoredWorkload(_Stored):
-    """It is the file `workload`, or the step that `step_source` asks for, and then the `edits`."""
+    """Either the file `workload` or the model step `step_source`, followed by the `edits`."""
 
     workload: Member | None = None
     step_source: StoredStepSource | None = None
     closed_loop: bool = False
-    edits: tuple[Edit, ...] = ()
+    edits: tuple[StoredEdit, ...] = ()
     step: StoredStep | None = None
 
 
@@ -65,24 +87,82 @@ class StoredRevision(StoredWorkload):
 
 
 class StoredRun(_Stored):
-    """Runs are exact and repeatable, so its inputs stand for the rest of it."""
+    """Runs are exact and repeatable, so only the inputs and the makespan are stored."""
 
     name: str
     makespan_ns: float
     revision: StoredRevision
 
 
+class StoredAxis(_Stored):
+    """`figure` is the swept parameter, as TARGET:key."""
+
+    figure: str
+    values: tuple[str, ...]
+
+
+class StoredPoint(_Stored):
+    set: tuple[str, ...]
+    makespan_ns: float | None = None
+    mean_latency_ns: float | None = None
+    error: str | None = None
+
+
 class StoredSweep(_Stored):
-    """`build` is that of the aisim which ran it."""
+    """`build` is the fingerprint of the aisim that ran the sweep."""
 
     revision: StoredRevision
-    axes: tuple[Axis, ...]
-    points: dict[int, Point]
+    axes: tuple[StoredAxis, ...]
+    points: dict[int, StoredPoint]
     build: str = ""
 
 
+class StoredPricingInput(_Stored):
+    kind: Literal["model", "operators"]
+    path: Path
+
+
+class StoredQuery(_Stored):
+    """The choices in the Operators panel. Its paths are members."""
+
+    system: Path
+    subject: StoredPricingInput
+    view: Literal["operators", "layers", "roofline", "measured", "memory", "scaling", "systems", "graph"] = "operators"
+    mode: Mode = "hybrid"
+    tables: tuple[str, str] | None = None
+    overrides: tuple[str, ...] = ()
+    measurements: tuple[Path, ...] = ()
+    batch: int = 8
+    isl: int = 2048
+    prefix: int | None = None
+    tp: int = 8
+    pp: int = 1
+    dp: int = 1
+    moe_tp: int | None = None
+    moe_ep: int | None = None
+    quant: GemmQuant | None = None
+    moe_quant: MoeQuant | None = None
+    kv_quant: KvQuant | None = None
+
+
+class StoredViews(_Stored):
+    panel: str = "timeline"
+    focus: str = ""
+    colouring: Literal["load", "latency", "difference"] = "load"
+    shows_text: bool = False
+    transaction: str | None = None
+    place: str | None = None
+    group: str | None = None
+    several: tuple[str, tuple[str, ...]] | None = None
+    window_ns: tuple[float, float] | None = None
+    bookmarks_ns: tuple[float, ...] = ()
+    pins: tuple[str, ...] = ()
+    question: StoredQuery | None = None
+    stage: Literal["prefill", "decode"] | None = None
+
+
 class StoredStudy(_Stored):
-    """`last_good` is there if the present design has a mistake. `sweep_axes` stay when a sweep is out of date."""
+    """`last_good` is present if the open design has a mistake. `sweep_axes` outlast a sweep that is out of date."""
 
     format: Format = FORMAT
     written_by: str = ""
@@ -91,7 +171,7 @@ class StoredStudy(_Stored):
     runs: tuple[StoredRun, ...] = ()
     baseline: str | None = None
     sweep: StoredSweep | None = None
-    sweep_axes: tuple[Axis, ...] = ()
-    views: Views = Views()
+    sweep_axes: tuple[StoredAxis, ...] = ()
+    views: StoredViews = StoredViews()
     designs: dict[str, StoredDesign] = Field(default_factory=dict)
     workloads: dict[str, StoredWorkload] = Field(default_factory=dict)

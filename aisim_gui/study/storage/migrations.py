@@ -1,4 +1,4 @@
-"""Opening the parts of a study that aisim 0.1.0 stored in another way."""
+"""Migrations for studies that aisim 0.1.0 stored."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -7,10 +7,11 @@ import yaml
 
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.open_system import OpenSystem
-from aisim_gui.design.workload_source import SourcedWorkload, StepSource, fitted
+from aisim_gui.design.workload_source import fitted
 from aisim_gui.experiments.operator_query import OperatorQuery
 from aisim_gui.llm.saved_step import edits_between
 from aisim_gui.llm.step_run import StepRun
+from aisim_gui.llm.step_source import SourcedStep, StepSource
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.files.text import decode_text, encode_like
 from aisim_gui.spec.step_settings import GraphSettings
@@ -19,8 +20,8 @@ from aisim_gui.spec.workload.workload import Workload
 
 
 def with_blanks_as_null(content: bytes, file: str) -> bytes:
-    """A blank figure is an error now, and meant `null` when the chip was stored."""
-    with suppress(InputError, yaml.YAMLError):  # one that was stored with a mistake stays as it is
+    """Replace blank YAML values with `null`. They meant that in 0.1.0, and are an error now."""
+    with suppress(InputError, yaml.YAMLError):  # a file with a mistake is left unchanged
         lines = (text := decode_text(content, file).replace("\r\n", "\n")).splitlines(keepends=True)
         events = (event for event in yaml.parse(text, yaml.CSafeLoader) if isinstance(event, yaml.ScalarEvent))
         if marks := [event.start_mark for event in events if not (event.value or event.style)]:
@@ -32,7 +33,7 @@ def with_blanks_as_null(content: bytes, file: str) -> bytes:
 
 
 def without_the_chips_edits(question: OperatorQuery, chip: Chip) -> OperatorQuery:
-    """The question held a copy of the open system's edits, which would outlast them. It now follows the chip."""
+    """Remove the query's copy of the open system's edits. The query now follows the chip instead."""
     if question.system != chip.path or (own := OpenSystem.of(chip)) is None:
         return question
     with suppress(InputError):
@@ -43,12 +44,11 @@ def without_the_chips_edits(question: OperatorQuery, chip: Chip) -> OperatorQuer
     return question
 
 
-def with_step_source(stored: SourcedWorkload, question: OperatorQuery, chip: Chip) -> Workload:
-    """Price a step that was stored as its transactions alone again, from the study's question. Its edits stay.
+def with_step_source(stored: SourcedStep, question: OperatorQuery, chip: Chip) -> Workload:
+    """Give a source to a step that 0.1.0 stored only as transactions, by pricing the study's query again.
 
-    The step stays as stored if the question no longer asks for it.
+    The user's edits are kept. If the query no longer describes this step, the step stays as stored.
     """
-    assert stored.step
     is_overlapped = any(name.startswith("b.") for operator in stored.step.operators for name in operator.ids)
     settings = GraphSettings(
         phase="decode" if stored.step.title.endswith("decode") else "prefill", overlap=is_overlapped
@@ -56,8 +56,7 @@ def with_step_source(stored: SourcedWorkload, question: OperatorQuery, chip: Chi
     try:
         is_own_system = chip.system is not None and question.system == chip.path
         source = StepSource(question.request(), settings, stored.step.background, is_own_system)
-        fresh = fitted(SourcedWorkload(source=source, opening=stored.opening), chip)
-        assert isinstance(fresh, SourcedWorkload) and fresh.step
+        fresh = replace(source.build(chip), opening=stored.opening)
         if _shape(fresh.step) != _shape(stored.step):
             return stored
         return fitted(replace(fresh, edits=edits_between(fresh, stored, lambda _: True), made_for=None), chip)
@@ -66,7 +65,7 @@ def with_step_source(stored: SourcedWorkload, question: OperatorQuery, chip: Chi
 
 
 def _shape(step: StepRun) -> object:
-    """A GEMM's or attention's speed of light tells one batch, length and quant mode from another."""
+    """Summarise a step. The speed of light of its GEMMs and attention identifies its batch, length and quant mode."""
     return step.title, [
         (each.name, each.count, each.runs, f"{each.sol_ms:.6g}" if each.name.endswith(("gemm", "attention")) else "")
         for each in step.operators

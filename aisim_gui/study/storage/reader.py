@@ -1,150 +1,199 @@
-"""Opening a study. It is data throughout: nothing in it is run, and it reaches no file outside itself."""
+"""Reading a study file. A study is only data: nothing in it is executed, and it cannot name a file outside itself."""
 
 import io
 import json
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
+from typing import Any
 
 from aisim_gui.design.design import Design
 from aisim_gui.design.named_inputs import NamedInputs
 from aisim_gui.design.options import Options
-from aisim_gui.design.workload_source import FileSource, SourcedWorkload, StepSource
+from aisim_gui.design.revision import Revision
+from aisim_gui.design.workload_source import Edit, FileSource, SourcedWorkload
 from aisim_gui.experiments.kept_run import KeptRun
-from aisim_gui.experiments.sweeps.sweep import Sweep
+from aisim_gui.experiments.operator_query import OperatorQuery, PricingInput
+from aisim_gui.experiments.sweeps.sweep import Axis, Point, Sweep
 from aisim_gui.formats.traces import read_capture
-from aisim_gui.llm.step_run import StepRun
+from aisim_gui.llm.step_run import StepOperator, StepRun
+from aisim_gui.llm.step_source import SourcedStep, StepSource
 from aisim_gui.spec.core.errors import InputError, Problem, quoted
 from aisim_gui.spec.core.record import Record
-from aisim_gui.spec.core.validation import validate
+from aisim_gui.spec.core.validation import Spec, validate
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.documents import read_bytes
 from aisim_gui.spec.workload.files import load_workload
 from aisim_gui.spec.workload.workload import Workload
-from aisim_gui.study.history import Revision
+from aisim_gui.study.storage.contents import Contents
 from aisim_gui.study.storage.manifest import (
     BUNDLED,
     MANIFEST,
     MAX_MEMBERS,
     MAX_UNPACKED_BYTES,
+    StoredAxis,
     StoredDesign,
+    StoredQuery,
     StoredRevision,
+    StoredStep,
     StoredStepSource,
     StoredStudy,
+    StoredSweep,
     StoredWorkload,
 )
 from aisim_gui.study.storage.migrations import with_blanks_as_null
-from aisim_gui.study.storage.writer import Contents
+from aisim_gui.study.storage.views import Views
 
 
-def read_study(path: Path, room: Path, content: bytes | None = None) -> Contents:
-    """Its files are unpacked in a new folder in `room`. `content` spares reading it again. Raises InputError."""
-    folder = _unpacked(path, read_bytes(path) if content is None else content, room)
+def read_study(path: Path, parent: Path, content: bytes | None = None) -> Contents:
+    """Read a study, unpacking its files in a new folder under `parent`. Raises InputError.
 
-    def refusal(cause: str) -> InputError:
-        return InputError(Problem(str(path), 0, "", f"is a damaged study: {cause}"))
+    Pass `content` if the file has been read already.
+    """
+    return _Unpacker(path, _unzip(path, read_bytes(path) if content is None else content, parent)).contents()
 
-    def member(name: str | Path) -> Path:
-        if (shipped := bundled("topology", "system", "model").get(str(name).removeprefix(BUNDLED))) and BUNDLED in str(
-            name
-        ):
+
+class _Unpacker:
+    """Turns the manifest into live objects. Revisions that share a source get versions of one workload."""
+
+    def __init__(self, path: Path, folder: Path) -> None:
+        self._path, self._folder = path, folder
+        self._file_workloads: dict[tuple[str, bool], SourcedWorkload] = {}
+        self._steps: list[tuple[object, SourcedStep]] = []
+        try:
+            manifest = Record(json.loads(self._member(MANIFEST).read_bytes()), str(path))
+        except (ValueError, TypeError, RecursionError) as error:
+            raise error if isinstance(error, InputError) else self._damaged(f"its {MANIFEST} cannot be read") from None
+        self._study = validate(StoredStudy, manifest)
+        self._is_from_first_release = "+" not in self._study.written_by  # later ones add their build to the version
+
+    def contents(self) -> Contents:
+        study = self._study
+        runs = [KeptRun(run.name, self._revision(run.revision), run.makespan_ns) for run in study.runs]
+        question = study.views.question and self._query(study.views.question)
+        views = Views(**_fields(study.views, question=question))
+        sweep = self._sweep(study.sweep) if study.sweep else None
+        baseline = next((run for run in runs if run.name == study.baseline), None)
+        last_good = self._design(study.last_good) if study.last_good else None
+        if last_good is None and self._is_from_first_release:  # a design that is now refused must open, to be fixed
+            last_good = Design(stand_in := bundled("topology")["five_node"], read_bytes(stand_in))
+        build, axes = (study.sweep.build, study.sweep.axes) if study.sweep else ("", study.sweep_axes)
+        named = NamedInputs(
+            {name: self._design(each) for name, each in study.designs.items()},
+            {name: self._workload(each) for name, each in study.workloads.items()},
+        )
+        present = self._revision(study.present)
+        return Contents(present, last_good, runs, baseline, sweep, build, _axes(axes), views, named)
+
+    def _damaged(self, cause: str) -> InputError:
+        return InputError(Problem(str(self._path), 0, "", f"is a damaged study: {cause}"))
+
+    def _member(self, name: str | Path) -> Path:
+        text = str(name)
+        if BUNDLED in text and (shipped := bundled("topology", "system", "model").get(text.removeprefix(BUNDLED))):
             return shipped
-        file = folder / str(name).replace("\\", "/")
-        if "\0" in str(name) or not (file.resolve().is_relative_to(folder.resolve()) and file.is_file()):
-            raise refusal(f"it has no member {quoted(name)}")
+        file = self._folder / text.replace("\\", "/")
+        if "\0" in text or not (file.resolve().is_relative_to(self._folder.resolve()) and file.is_file()):
+            raise self._damaged(f"it has no member {quoted(name)}")
         return file
 
-    @cache
-    def from_file(name: str, closed_loop: bool) -> SourcedWorkload:
-        """A capture gets its entries when it is fitted to a chip."""
-        file = member(name)
-        content = file.read_bytes()  # the study's own limit covers it
-        capture = read_capture(content, file.name)
-        plain = Workload(file.stem) if capture else load_workload(file.name, content=content)
-        return SourcedWorkload.of(plain, source=FileSource(file, content, capture, closed_loop))
+    def _revision(self, stored: StoredRevision) -> Revision:
+        return Revision(self._design(stored.design), self._workload(stored))
 
-    steps: list[tuple[object, SourcedWorkload]] = []
+    def _design(self, stored: StoredDesign) -> Design:
+        calibrations = tuple(map(self._member, stored.calibrations))
+        options = Options(stored.gpus, stored.overrides, {}, calibrations, stored.datasheet)
+        content = read_bytes(self._member(stored.content))
+        if self._is_from_first_release:
+            content = with_blanks_as_null(content, stored.content)
+        return Design(self._member(stored.file), content, options)
 
-    def from_step(stored: StoredStepSource, step: StepRun, background: object) -> SourcedWorkload:
-        """It gets its entries when it is fitted to a chip. Equal requests give versions of one workload."""
-        if known := next((workload for key, workload in steps if key == (stored, background)), None):
+    def _workload(self, stored: StoredWorkload) -> Workload:
+        """Restore a workload. One that depends on the chip gets its entries later, when it is fitted."""
+        edits = tuple(Edit(each.action, each.ids, each.keys) for each in stored.edits)
+        if stored.step and stored.step_source:
+            step = self._step(stored.step)
+            return replace(
+                self._step_workload(stored.step_source, step, stored.step.background), edits=edits, step=step
+            )
+        unedited = self._file_workload(stored.workload or "", stored.closed_loop)
+        if unedited.follows_chip:
+            return replace(unedited, edits=edits)
+        if stored.step:  # stored as its transactions alone
+            step = self._step(stored.step)
+            unedited = SourcedStep.of(unedited, source=unedited.source, opening=unedited.opening, step=step)
+        return unedited.with_edits(edits)
+
+    def _file_workload(self, name: str, closed_loop: bool) -> SourcedWorkload:
+        if (name, closed_loop) not in self._file_workloads:
+            file = self._member(name)
+            content = file.read_bytes()  # the study's own size limit covers it
+            capture = read_capture(content, file.name)
+            plain = Workload(file.stem) if capture else load_workload(file.name, content=content)
+            source = FileSource(file, content, capture, closed_loop)
+            self._file_workloads[name, closed_loop] = SourcedWorkload.of(plain, source=source)
+        return self._file_workloads[name, closed_loop]
+
+    def _step_workload(self, stored: StoredStepSource, step: StepRun, stored_background: object) -> SourcedStep:
+        if known := next((workload for key, workload in self._steps if key == (stored, stored_background)), None):
             return known
         request = stored.request
-        files = {"system": member(request.system), "model": member(request.model)}
-        request = request.model_copy(update=files | {"measurements": tuple(map(member, request.measurements))})
-        source = StepSource(request, stored.settings, step.background, stored.on_own_system)
-        steps.append(((stored, background), SourcedWorkload(step.title, source=source)))
-        return steps[-1][1]
+        files = {
+            "system": self._member(request.system),
+            "model": self._member(request.model),
+            "measurements": tuple(map(self._member, request.measurements)),
+        }
+        source = StepSource(request.model_copy(update=files), stored.settings, step.background, stored.on_own_system)
+        workload = SourcedStep(step.title, source=source, step=step)
+        self._steps.append(((stored, stored_background), workload))
+        return workload
 
-    def workload(stored: StoredWorkload) -> Workload:
-        step, others = None, stored.step and stored.step.background
-        if stored.step:
-            background = (
-                workload(StoredWorkload(workload=others) if isinstance(others, str) else others) if others else None
-            )
-            step = replace(StepRun(**dict(stored.step)), background=background)
-        if stored.step_source and step:
-            unedited = from_step(stored.step_source, step, others)
-        else:
-            unedited = from_file(stored.workload or "", stored.closed_loop)
-        if unedited.follows_chip:
-            return replace(unedited, edits=stored.edits, step=step)
-        return SourcedWorkload.of(unedited, stored.edits, source=unedited.source, opening=unedited.opening, step=step)
+    def _step(self, stored: StoredStep) -> StepRun:
+        others = StoredWorkload(workload=stored.background) if isinstance(stored.background, str) else stored.background
+        background = self._workload(others) if others and stored.background else None
+        operators = tuple(StepOperator(**dict(each)) for each in stored.operators)
+        return StepRun(**_fields(stored, operators=operators, background=background))
 
-    def design(stored: StoredDesign) -> Design:
-        options = Options(stored.gpus, stored.overrides, {}, tuple(map(member, stored.calibrations)), stored.datasheet)
-        content = read_bytes(member(stored.content))
-        if is_from_first_release:
-            content = with_blanks_as_null(content, stored.content)
-        return Design(member(stored.file), content, options)
+    def _sweep(self, stored: StoredSweep) -> Sweep:
+        points = {position: Point(**dict(point)) for position, point in stored.points.items()}
+        sweep = Sweep(self._revision(stored.revision), _axes(stored.axes), points)
+        if not (sweep.axes and sweep.size and all(0 <= position < sweep.size for position in points)):
+            raise self._damaged("its sweep's points do not fit its values")
+        return sweep
 
-    def revision(stored: StoredRevision) -> Revision:
-        return Revision(design(stored.design), workload(stored))
-
-    try:
-        manifest = Record(json.loads(member(MANIFEST).read_bytes()), str(path))
-    except (ValueError, TypeError, RecursionError) as error:
-        raise error if isinstance(error, InputError) else refusal(f"its {MANIFEST} cannot be read") from None
-    study = validate(StoredStudy, manifest)
-    is_from_first_release = "+" not in study.written_by  # later ones give their build after the version
-    runs, views = [KeptRun(run.name, revision(run.revision), run.makespan_ns) for run in study.runs], study.views
-    if question := views.question:
-        subject = replace(question.subject, path=member(question.subject.path))
-        own = tuple(map(member, question.measurements))
-        views = replace(
-            views, question=replace(question, system=member(question.system), subject=subject, measurements=own)
-        )
-    sweep = Sweep(revision(study.sweep.revision), study.sweep.axes, study.sweep.points) if study.sweep else None
-    if sweep and not (sweep.axes and sweep.size and all(0 <= position < sweep.size for position in sweep.points)):
-        raise refusal("its sweep's points do not fit its values")
-    baseline = next((run for run in runs if run.name == study.baseline), None)
-    last_good = design(study.last_good) if study.last_good else None
-    if last_good is None and is_from_first_release:  # a chip that is refused today must still open, to be mended
-        last_good = Design(stand_in := bundled("topology")["five_node"], read_bytes(stand_in))
-    build, axes = (study.sweep.build, study.sweep.axes) if study.sweep else ("", study.sweep_axes)
-    named = NamedInputs(
-        {name: design(each) for name, each in study.designs.items()},
-        {name: workload(each) for name, each in study.workloads.items()},
-    )
-    return Contents(revision(study.present), last_good, runs, baseline, sweep, build, axes, views, named)
+    def _query(self, stored: StoredQuery) -> OperatorQuery:
+        files = {
+            "system": self._member(stored.system),
+            "subject": PricingInput(stored.subject.kind, self._member(stored.subject.path)),
+            "measurements": tuple(map(self._member, stored.measurements)),
+        }
+        return OperatorQuery(**_fields(stored, **files))
 
 
-def _unpacked(path: Path, content: bytes, room: Path) -> Path:
+def _fields(stored: Spec, **replaced: object) -> dict[str, Any]:
+    return dict(stored) | replaced
+
+
+def _axes(stored: Iterable[StoredAxis]) -> tuple[Axis, ...]:
+    return tuple(Axis(each.figure, each.values) for each in stored)
+
+
+def _unzip(path: Path, content: bytes, parent: Path) -> Path:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             members = archive.infolist()
             if len(members) > MAX_MEMBERS or sum(each.file_size for each in members) > MAX_UNPACKED_BYTES:
                 cause = f"unpacks past the limit of {MAX_MEMBERS:,} files or {MAX_UNPACKED_BYTES // 2**30} GiB"
                 raise InputError(Problem(str(path), 0, "", cause))
-            # It drops any drive, root or .. from a name, and reads no more than the size that was declared.
-            archive.extractall(folder := Path(tempfile.mkdtemp(dir=room)))
+            # extractall drops any drive, root or .. from a name, and reads no more than the declared size.
+            archive.extractall(folder := Path(tempfile.mkdtemp(dir=parent)))
     except InputError:
         raise
     except OSError as error:
         raise InputError(Problem(str(path), 0, "", f"cannot be unpacked: {error.strerror}")) from None
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        raise InputError(Problem(str(path), 0, "", f"is no study, or a damaged one: {error}")) from None
+        raise InputError(Problem(str(path), 0, "", f"is not a study, or is damaged: {error}")) from None
     return folder

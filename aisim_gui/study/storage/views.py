@@ -1,4 +1,4 @@
-"""How a study was being looked at."""
+"""The state of the window that a study stores."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,7 +10,11 @@ Colouring = Literal["load", "latency", "difference"]
 
 @dataclass(frozen=True)
 class Views:
-    """`transaction`, `place`, `group` or `several` is selected, and `focus` is the group that was drilled into."""
+    """The open panel, the selection and the view.
+
+    At most one of `transaction`, `place`, `group` and `several` is set. `focus` is the group that the canvas is zoomed
+    in on.
+    """
 
     panel: str = "timeline"
     focus: str = ""

@@ -1,19 +1,21 @@
-"""Writing a study: one zip file with all that is needed to open it anywhere."""
+"""Writing a study: one zip file that holds everything needed to open it on any machine."""
 
 import io
 import zipfile
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from aisim_gui.design.design import MAX_EDITABLE_BYTES, Design
-from aisim_gui.design.named_inputs import NamedInputs
-from aisim_gui.design.workload_source import FileSource, SourcedWorkload, StepSource
-from aisim_gui.experiments.kept_run import KeptRun
+from aisim_gui.design.revision import Revision
+from aisim_gui.design.workload_source import SourcedWorkload, file_source_of
 from aisim_gui.experiments.operator_query import OperatorQuery
 from aisim_gui.experiments.sweeps.sweep import Axis, Sweep
 from aisim_gui.formats.importers import import_topology
+from aisim_gui.llm.step_run import StepRun
+from aisim_gui.llm.step_source import StepSource, step_of, step_source_of
 from aisim_gui.operators.tables.input_files import TABLES_FOLDER, packed_system
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.bundled import bundled, locate
@@ -23,51 +25,32 @@ from aisim_gui.spec.system import read_system, with_data_dir
 from aisim_gui.spec.topology.topology import with_format
 from aisim_gui.spec.workload.files import workload_json
 from aisim_gui.spec.workload.workload import Workload
-from aisim_gui.study.history import Revision
+from aisim_gui.study.storage.contents import Contents
 from aisim_gui.study.storage.manifest import (
     BUNDLED,
     MANIFEST,
     MAX_MEMBERS,
     MAX_UNPACKED_BYTES,
+    StoredAxis,
     StoredDesign,
+    StoredEdit,
+    StoredOperator,
+    StoredPoint,
     StoredRevision,
     StoredRun,
     StoredStep,
     StoredStepSource,
     StoredStudy,
     StoredSweep,
+    StoredViews,
     StoredWorkload,
 )
-from aisim_gui.study.storage.views import Views
 from aisim_gui.workers.fingerprint import build_fingerprint
 
 
-@dataclass(frozen=True)
-class Contents:
-    """`last_good` is the design that last worked, if the present one does not. `sweep_build` ran the sweep."""
-
-    present: Revision
-    last_good: Design | None = None
-    runs: list[KeptRun] = field(default_factory=list)
-    baseline: KeptRun | None = None
-    sweep: Sweep | None = None
-    sweep_build: str = ""
-    sweep_axes: tuple[Axis, ...] = ()
-    views: Views = field(default_factory=Views)
-    named: NamedInputs = field(default_factory=NamedInputs)
-
-    @property
-    def outdated_sweep_inputs(self) -> Revision | None:
-        """The inputs of a sweep that aisim 0.1.0 saved although the design or the workload had changed since."""
-        sweep = self.sweep
-        if sweep is None or self.sweep_build or sweep.revision == self.present:
-            return None
-        return sweep.revision if sweep.revision.design.path == self.present.design.path else None
-
-
 def study_bytes(contents: Contents, path: Path) -> bytes:
-    """Raises InputError, naming `path`, for a study that would be too large to open."""
-    packer, sweep = _Packer(), contents.sweep
+    """Pack a study. Raises InputError, naming `path`, if it would be too large to open."""
+    packer = _Packer()
     stored = StoredStudy(
         format=1,
         written_by=f"aisim {build_fingerprint()}",
@@ -78,14 +61,11 @@ def study_bytes(contents: Contents, path: Path) -> bytes:
             for run in contents.runs
         ),
         baseline=_as_text(contents.baseline.name) if contents.baseline else None,
-        sweep=sweep
-        and StoredSweep(
-            revision=packer.revision(sweep.revision), axes=sweep.axes, points=sweep.points, build=contents.sweep_build
-        ),
-        sweep_axes=contents.sweep_axes,
+        sweep=contents.sweep and packer.sweep(contents.sweep, contents.sweep_build),
+        sweep_axes=_axes(contents.sweep_axes),
+        views=StoredViews.model_validate(replace(contents.views, question=packer.query(contents.views.question))),
         designs={_as_text(name): packer.design(each) for name, each in contents.named.designs.items()},
         workloads={_as_text(name): packer.workload(each) for name, each in contents.named.workloads.items()},
-        views=replace(contents.views, question=packer.question(contents.views.question)),
     )
     members = {MANIFEST: stored.model_dump_json(indent=1).encode()} | packer.members
     if len(members) > MAX_MEMBERS or sum(map(len, members.values())) > MAX_UNPACKED_BYTES:
@@ -98,8 +78,12 @@ def study_bytes(contents: Contents, path: Path) -> bytes:
     return whole.getvalue()
 
 
+def _axes(axes: Iterable[Axis]) -> tuple[StoredAxis, ...]:
+    return tuple(StoredAxis(figure=axis.figure, values=axis.values) for axis in axes)
+
+
 def _as_text(name: str) -> str:
-    """A file's name may hold any bytes."""
+    """Make a name valid Unicode, since a file's name may hold any bytes."""
     return name.encode(errors="replace").decode()
 
 
@@ -110,7 +94,7 @@ def _flat_form_of_import(path: Path, content: bytes, assume: tuple[tuple[str, st
 
 
 class _Packer:
-    """What is used twice is stored once."""
+    """Turns live objects into the manifest's models, and collects the files that they need, each once."""
 
     def __init__(self) -> None:
         self.members: dict[str, bytes] = {}
@@ -119,9 +103,13 @@ class _Packer:
     def revision(self, revision: Revision) -> StoredRevision:
         return StoredRevision(design=self.design(revision.design), **dict(self.workload(revision.workload)))
 
+    def sweep(self, sweep: Sweep, build: str) -> StoredSweep:
+        points = {position: StoredPoint.model_validate(point) for position, point in sweep.points.items()}
+        return StoredSweep(revision=self.revision(sweep.revision), axes=_axes(sweep.axes), points=points, build=build)
+
     def design(self, design: Design) -> StoredDesign:
         path, content, options = design.path, design.content, design.options
-        with suppress(InputError):  # one with a mistake is stored as it stands
+        with suppress(InputError):  # a design with a mistake is stored unchanged
             # An import may be made of several files.
             if flat := _flat_form_of_import(path, content, tuple(options.assume.items())):
                 path, content = path.with_suffix(".yaml"), flat
@@ -136,8 +124,8 @@ class _Packer:
             datasheet=options.datasheet,
         )
 
-    def question(self, question: OperatorQuery | None) -> OperatorQuery | None:
-        """One whose files are gone cannot be asked again."""
+    def query(self, question: OperatorQuery | None) -> OperatorQuery | None:
+        """Store a query's files, and point it at them. Return None if they are gone."""
         if question is None:
             return None
         try:
@@ -149,20 +137,26 @@ class _Packer:
         return replace(question, system=system, subject=subject, measurements=measurements)
 
     def workload(self, workload: Workload) -> StoredWorkload:
-        if not isinstance(workload, SourcedWorkload):
-            return StoredWorkload(workload=self._transactions(workload))
-        source, step = workload.source, None
-        if workload.step:
-            background = workload.step.background and self.workload(workload.step.background)
-            kept = {key: getattr(workload.step, key) for key in StoredStep.model_fields}
-            step = StoredStep(**kept | {"background": background})
-        if isinstance(source, FileSource):
-            file = self._member((source.path, source.content), "workloads", source.path.name, source.content)
-            return StoredWorkload(workload=file, closed_loop=source.closed_loop, edits=workload.edits, step=step)
-        try:
-            return StoredWorkload(step_source=self._step_source(source), edits=workload.edits, step=step)
-        except InputError:  # its files are gone, so only its transactions can be kept
-            return StoredWorkload(workload=self._transactions(workload), step=step)
+        step = self._step(run) if (run := step_of(workload)) else None
+        edits = tuple(map(StoredEdit.model_validate, workload.edits)) if isinstance(workload, SourcedWorkload) else ()
+        if file := file_source_of(workload):
+            member = self._member((file.path, file.content), "workloads", file.path.name, file.content)
+            return StoredWorkload(workload=member, closed_loop=file.closed_loop, edits=edits, step=step)
+        if source := step_source_of(workload):
+            with suppress(InputError):  # if its files are gone, only its transactions can be stored
+                return StoredWorkload(step_source=self._step_source(source), edits=edits, step=step)
+        return StoredWorkload(workload=self._transactions(workload), step=step)
+
+    def _step(self, step: StepRun) -> StoredStep:
+        return StoredStep(
+            title=step.title,
+            priced_on=step.priced_on,
+            operators=tuple(map(StoredOperator.model_validate, step.operators)),
+            layers_run=step.layers_run,
+            layers=step.layers,
+            warnings=step.warnings,
+            background=step.background and self.workload(step.background),
+        )
 
     def _transactions(self, workload: Workload) -> str:
         return self._names.get(workload) or self._member(
@@ -191,13 +185,13 @@ class _Packer:
         return Path(self._file(path))
 
     def _system(self, path: Path, content: bytes, backend: str | None = None, version: str | None = None) -> bytes:
-        """Store the tables that it uses, and give its content with a data_dir that leads to them."""
+        """Store a system's tables, and return its content with a `data_dir` that points to them."""
         if self._is_bundled(path):
             return content
         document, files, filed = parse_document(content, str(path)), {}, content
         if "data_dir" not in document:
             return content
-        with suppress(InputError):  # one with a mistake gets its tables from the design that last worked
+        with suppress(InputError):  # a system with a mistake gets its tables from the last good design
             files = packed_system(read_system(document), backend, version)
         with suppress(InputError):  # a user's own measurements belong to the file as it was saved
             read_system(parse_document(saved := read_bytes(path), str(path)))

@@ -1,0 +1,19 @@
+"""What a report says besides the run itself."""
+
+from dataclasses import dataclass
+
+from aisim_gui.analysis.explanations.difference import Difference
+from aisim_gui.experiments.advice.trials import Advice
+from aisim_gui.experiments.sweeps.sweep import Axis, Point
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`workload` and `baseline` are names. `axes` and `points` are those of the sweep."""
+
+    workload: str = ""
+    advice: tuple[Advice, ...] = ()
+    baseline: str = ""
+    difference: Difference | None = None
+    axes: tuple[Axis, ...] = ()
+    points: tuple[Point, ...] = ()
