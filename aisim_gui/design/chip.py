@@ -12,7 +12,7 @@ from aisim_gui.design.options import Options
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.layout.floorplan import Floorplan
 from aisim_gui.fabric.routing.arcs import Arcs
-from aisim_gui.formats.traces import has_tiles
+from aisim_gui.formats.traces.tiles import has_tiles
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.topology.kinds import MEMORY_KINDS, SENDING_KINDS
 from aisim_gui.spec.topology.topology import Topology
@@ -97,5 +97,5 @@ class Chip:
     def stand_in(self, block: int, as_target: bool) -> int:
         """Return the node that stands for a block: a group's DMA engine as a source, or its memory as a target."""
         kinds = self.floorplan.kinds_in(block)
-        preferred = (*sorted(MEMORY_KINDS), *SENDING_KINDS) if as_target else SENDING_KINDS
+        preferred = (*MEMORY_KINDS, *SENDING_KINDS) if as_target else SENDING_KINDS
         return int(next((kinds[kind] for kind in preferred if kind in kinds), self.floorplan.nodes_in(block))[0])

@@ -13,6 +13,7 @@ from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.core.record import Record, entry_of
 from aisim_gui.spec.core.units import split_quantity
 from aisim_gui.spec.system import figures_among, load_system, read_system
+from aisim_gui.spec.topology.kinds import NODE_KINDS
 from aisim_gui.spec.topology.overrides import ALIKE, PARAMETERS
 from aisim_gui.spec.topology.parameter_text import (
     exact_text,
@@ -69,7 +70,8 @@ def part_at(chip: Chip, place: int) -> Node | Link:
 def keys_at(chip: Chip, place: int) -> tuple[str, ...]:
     if not chip.fabric.is_node(place):
         return _LINK_KEYS
-    return (*_NODE_KEYS, *(map(flops_key, COMPUTE_TYPES) if chip.fabric.nodes[place].spec.kind == "pe_compute" else ()))
+    computes = NODE_KINDS[chip.fabric.nodes[place].spec.kind].computes
+    return (*_NODE_KEYS, *(map(flops_key, COMPUTE_TYPES) if computes else ()))
 
 
 def value_at(chip: Chip, place: int, key: str) -> str:

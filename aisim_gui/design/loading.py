@@ -10,14 +10,12 @@ from aisim_gui.formats.nccl_log import NcclLog
 from aisim_gui.formats.raw_file import RawFile
 from aisim_gui.formats.readers import (
     CHIP_KINDS,
-    STUDY_SUFFIX,
     FileKind,
     Reader,
     find_reader,
     find_traffic_reader,
-    is_study,
 )
-from aisim_gui.formats.traces import Capture
+from aisim_gui.formats.traces.capture import Capture
 from aisim_gui.spec.core.errors import InputError, Problem, Problems
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.files.bundled import Shelf, bundled, locate
@@ -28,19 +26,6 @@ from aisim_gui.spec.topology.reader import read_topology
 from aisim_gui.spec.topology.topology import Topology
 from aisim_gui.spec.workload.files import load_workload
 from aisim_gui.spec.workload.workload import Workload, read_workload
-
-__all__ = [
-    "CHIP_KINDS",
-    "STUDY_SUFFIX",
-    "Corrections",
-    "FileKind",
-    "InputFile",
-    "identify",
-    "identify_workload",
-    "is_study",
-    "load_topology",
-    "system_for_log",
-]
 
 Corrections = Mapping[str, str]
 

@@ -146,7 +146,9 @@ def _collective(source: Source, lines: list[str], line: int, row: re.Match[str],
     if programs := [found[1] for text in lines[:line] if "_perf" in text and (found := _PROGRAM.search(text))]:
         if named := _collective_named(programs[-1]):
             return named
-        raise source.error(line, f"this times {programs[-1]}; aisim runs {', '.join(COLLECTIVE_TYPES)}", "collective")
+        raise source.error(
+            line, f"this log measures {programs[-1]}, and aisim runs only {', '.join(COLLECTIVE_TYPES)}", "collective"
+        )
     reduces, rooted = row["redop"] not in (None, "none"), int(row["root"] or -1) >= 0
     kinds: dict[tuple[bool, bool], list[CollectiveType]] = {
         (True, False): ["all_reduce", "reduce_scatter"],

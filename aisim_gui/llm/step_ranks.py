@@ -12,6 +12,7 @@ from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.units import counted
 from aisim_gui.spec.system import System, read_system
+from aisim_gui.spec.topology.kinds import MEMORY_KINDS
 from aisim_gui.spec.workload.requests import as_record
 
 NS_PER_MS = 1e6
@@ -64,7 +65,7 @@ def pe_ranks(fabric: Fabric, count: int) -> tuple[PeRanks, System]:
     _require(fabric, count, len(pes), "PE", " with both a pe_dma and a pe_compute")
     size = len(pes) // count
     shares = [pes[rank * size : (rank + 1) * size] for rank in range(count)]
-    kind = "hbm" if "hbm" in fabric.nodes_of_kind else "sram"
+    kind = next((kind for kind in MEMORY_KINDS if kind in fabric.nodes_of_kind), "")
     memories, share = fabric.nodes_of_kind.get(kind, []), size / len(pes)
     bw_gbs = sum(min(fabric.bw_gbs[memory], _leaving_gbs(fabric, memory)) for memory in memories)
     if not 0 < bw_gbs < math.inf:

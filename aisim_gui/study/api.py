@@ -121,7 +121,7 @@ class Study:
 
         Refuses to replace a file that another program has changed since this study read or saved it.
         """
-        from aisim_gui.design.loading import is_study
+        from aisim_gui.formats.readers import is_study
         from aisim_gui.study.storage.views import Views
 
         if is_study(path):

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from aisim_gui.design.loading import CHIP_KINDS, Corrections, FileKind, InputFile, identify, load_topology
+from aisim_gui.design.loading import Corrections, InputFile, identify, load_topology
 from aisim_gui.engine.planning.planner import Planner
 from aisim_gui.experiments.simulation import prepare
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
-from aisim_gui.formats.traces import DEFAULT_CHIP
+from aisim_gui.formats.readers import CHIP_KINDS, FileKind
 from aisim_gui.spec.core.errors import InputError, Problem, Problems, printable
 from aisim_gui.spec.core.units import counted
 from aisim_gui.spec.files.bundled import bundled
@@ -136,7 +136,7 @@ def _read_measurements(file: _File, path: Path) -> None:
 
 
 def _named_topology(workload: InputFile, gpus: int | None) -> Topology | None:
-    name = str(workload.document.get("topology")) if workload.document else DEFAULT_CHIP if workload.capture else ""
+    name = str(workload.document.get("topology")) if workload.document else workload.default_chip
     if name in (systems := bundled("system")):
         return load_topology(systems[name], gpus)
     return load_topology(topologies[name]) if name in (topologies := bundled("topology")) else None

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from aisim_gui.design.revision import Revision
 from aisim_gui.events import Event
 from aisim_gui.spec.core.errors import Problem
 from aisim_gui.study.document.document import Document
-from aisim_gui.study.history import Revision
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.runs.store import RunStore

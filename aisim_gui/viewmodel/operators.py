@@ -7,11 +7,12 @@ from typing import Any
 
 from aisim_gui.design.editable_parameters import system_edits
 from aisim_gui.design.open_system import OpenSystem
-from aisim_gui.design.workload_source import follows_chip, step_source_of
+from aisim_gui.design.workload_source import follows_chip
 from aisim_gui.events import Event
 from aisim_gui.experiments.chart_data import Bar, BarPart, Bars, Figure, Ink
 from aisim_gui.experiments.operator_pricing import Answer, price
 from aisim_gui.experiments.operator_query import OperatorQuery, PricingInput, Stage
+from aisim_gui.llm.step_source import step_source_of
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.files.bundled import bundled

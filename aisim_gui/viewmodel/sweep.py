@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from aisim_gui.design.editable_parameters import sweep_suggestions
+from aisim_gui.design.revision import Revision
 from aisim_gui.events import Event
 from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, subject_for
 from aisim_gui.experiments.sweeps.sweep_point import SweepInput
 from aisim_gui.spec.core.errors import Problem
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.files.store import FileStore
-from aisim_gui.study.history import Revision
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.pools.choice import pool_for
 from aisim_gui.study.runs.controller import RunController

@@ -3,7 +3,7 @@
     python tests/benchmarks/interpolation.py [--peer PYTHON] [--systems NAME ...]
 
 PYTHON is an interpreter that has aiconfigurator-core 0.12.0, which then answers from the same thinned tables. Its
-errors leave out the points that it refuses. docs/operators.md describes the splits.
+errors leave out the points that it refuses. docs/operator-accuracy.md describes the splits.
 """
 
 import argparse

@@ -39,7 +39,7 @@ def files(tmp_path, monkeypatch):
     ],
 )
 def test_a_command_leaves_its_inputs_whole(command, file, capsys):
-    Path("log.txt").write_bytes((Path(__file__).parents[1] / "collectives/files/sweep.txt").read_bytes())
+    Path("log.txt").write_bytes((Path(__file__).parents[1] / "formats/files/sweep.txt").read_bytes())
     before = Path(file).read_bytes()
     assert main(command.split()) == 2
     assert "choose another name" in capsys.readouterr().err

@@ -20,7 +20,7 @@ import aisim_gui
 from aisim_gui.cli import main
 from aisim_gui.spec.operators import OPERATORS
 from aisim_gui.spec.schemas import schema_of
-from aisim_gui.spec.topology.topology import Kind
+from aisim_gui.spec.topology.kinds import Kind
 from aisim_gui.spec.workload.generators import Pattern
 from aisim_gui.spec.workload.requests import REQUEST_TYPES
 

@@ -8,7 +8,7 @@ from building import assert_problems, problems
 from aisim_gui.formats.nccl_log import read_nccl_log
 
 REAL_LOGS = Path(__file__).resolve().parents[3] / "shared" / "samples" / "nccl-tests"
-SWEEP = (Path(__file__).parents[1] / "collectives" / "files" / "sweep.txt").read_text()
+SWEEP = (Path(__file__).parent / "files" / "sweep.txt").read_text()
 ROWS = ((4000, 30_080), (400_000, 38_000), (40_000_000, 830_000), (4_000_000_000, 80_030_000))
 
 
@@ -90,7 +90,7 @@ def test_other_files_are_not_logs(content):
         (SWEEP.replace("38.00", "38,00"), "run.log:14: time: expected"),
         (SWEEP.replace("830.0", "83.00"), "run.log:15: algbw: 48.19 GB/s is not"),
         (SWEEP[: SWEEP.index("        4000 ")], "run.log:10: size: … no complete row"),
-        ("$ ./build/sendrecv_perf -g 4\n" + SWEEP, "collective: this times sendrecv"),
+        ("$ ./build/sendrecv_perf -g 4\n" + SWEEP, "collective: this log measures sendrecv"),
         ("1000000 250000 float sum 0 100.0 10.00 10.00 0", "run.log:1: collective: … fits none"),
         ("1000000 250000 float none -1 100.0 10.00 7.50 N/A", "may time all_gather or alltoall"),
         ("1000000 250000 float none 0 100.0 10.00 10.00 0", "run.log:1: ranks: … give --ranks"),

@@ -13,15 +13,12 @@ from aisim_gui.engine.trace import Cause
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 from aisim_gui.spec.core.units import format_bandwidth
-from aisim_gui.spec.topology.topology import MEMORY_KINDS
+from aisim_gui.spec.topology.kinds import ACCELERATOR_KINDS, MEMORY_KINDS, NODE_KINDS
 
 # A resource at _FULL utilisation bounds any run whose critical path uses it. A resource at BUSY utilisation must also
 # account for _DOMINANT_SHARE of that path.
 _FULL, BUSY, _DOMINANT_SHARE = 0.97, 0.75, 0.5
 _NEARLY_AS_BUSY, _AS_BUSY = 0.95, 0.99
-_KIND_NAMES = {"pe_dma": "DMA", "pcie_ep": "PCIe"} | {
-    kind: kind.upper() for kind in ("hbm", "sram", "gpu", "cpu", "nic")
-}
 
 
 class Resource(StrEnum):
@@ -164,10 +161,10 @@ class PlaceClasses:
     def name(self, place: int, resource: Resource, count: int) -> str:
         """Name a resource of `count` places in the class of `place`, such as "HBM" or "router → router links"."""
         start, end = divmod(int(self.of[place]), len(self._kinds))
-        first, last = (_KIND_NAMES.get(self._kinds[kind], self._kinds[kind]) for kind in (start - 1, end))
+        first, last = (NODE_KINDS[self._kinds[kind]].label for kind in (start - 1, end))
         if resource == Resource.COMPUTE:
             # A GPU kernel is one span of time, which may be limited by memory as well as by compute.
-            return "GPU kernels" if self._kinds[end] == "gpu" else str(resource)
+            return "GPU kernels" if self._kinds[end] in ACCELERATOR_KINDS else str(resource)
         if start:
             return f"{first} → {last} links" if count > 1 else "one link"
         return last if resource == Resource.BANDWIDTH and self._kinds[end] in MEMORY_KINDS else f"{last} {resource}"

@@ -58,9 +58,9 @@ def why_transaction(result: Result, row: int) -> Sentence:
 def _describe_blame(result: Result, blame: Blame) -> Sentence:
     if not (others_ns := blame.others_ns.sum() + blame.unowned_ns):
         return (", all of it because its own transfers compete with each other",)
-    own = f"{format_time(blame.own_ns)} for its own transfers"
+    own = f"{format_time(blame.own_ns)} caused by its own transfers"
     others = (
-        f"{format_time(others_ns)} for ",
+        f"{format_time(others_ns)} caused by ",
         *(_name_largest(result, blame.others_ns, timed=True) or ["other traffic"]),
     )
     return (f": {own}, and ", *others) if blame.own_ns >= others_ns else (": ", *others, f", and {own}")
@@ -131,14 +131,18 @@ def _describe_places(result: Result, span_ns: tuple[float, float], totals: Total
     words: list[str | Mention] = []
     if len(named) > _MAX_PLACES_NAMED:
         first = _describe_wait(result, int(named[0]), Cause(totals.cause[named[0]]))
-        words += f"{format_share(shares[named].sum())} was ", *first
+        words += f"{format_share(shares[named].sum())} came from ", *first
         words.append(f" and {len(named) - 1:,} other links or nodes, in equal parts")
     else:
         named = worst[:_MAX_PLACES_NAMED]
         for rank, place in enumerate(named.tolist()):
             cause = Cause(totals.cause[place])
             users = _name_largest(result, _blame_in_span_ns(result, place, cause, span_ns))
-            words += "; " * bool(rank), f"{format_share(shares[place])} was ", *_describe_wait(result, place, cause)
+            words += (
+                "; " * bool(rank),
+                f"{format_share(shares[place])} came from ",
+                *_describe_wait(result, place, cause),
+            )
             words += [", used by ", *users] if users else []
     rest = np.setdiff1d(worst, named)
     if shares[rest].sum() < 0.005:

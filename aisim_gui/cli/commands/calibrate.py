@@ -105,7 +105,7 @@ def _read_logs(paths: list[str], options: "CalibrationOptions") -> list["NcclLog
     for path in paths:
         if not (log := read_nccl_log(read_bytes(Path(path)), path, options.collective, options.ranks)):
             raise InputError(
-                Problem(path, 1, "", "is no nccl-tests log: it has no table of size, time, algbw and busbw")
+                Problem(path, 1, "", "is not an nccl-tests log: it has no table of size, time, algbw and busbw")
             )
         earlier = logs.get((log.collective, log.ranks))
         logs[log.collective, log.ranks] = replace(earlier, rows=earlier.rows + log.rows) if earlier else log

@@ -9,8 +9,9 @@ from aisim_gui.formats.source import Source
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.validation import Spec, validate
 from aisim_gui.spec.topology.hierarchy import MAX_NODES
+from aisim_gui.spec.topology.kinds import Kind
 from aisim_gui.spec.topology.link_patterns import MAX_LINKS
-from aisim_gui.spec.topology.topology import Kind, Link, LinkSpec, Node, NodeSpec, Point, Topology
+from aisim_gui.spec.topology.topology import Link, LinkSpec, Node, NodeSpec, Point, Topology
 
 SpecT = TypeVar("SpecT", bound=Spec)
 

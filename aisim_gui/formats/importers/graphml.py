@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 from aisim_gui.formats.importers.assumptions import Assumptions, SourcedValue, assumed
 from aisim_gui.formats.importers.draft import Draft
@@ -17,12 +17,13 @@ from aisim_gui.formats.source import Source
 from aisim_gui.formats.xml_tree import Element, attribute, has_root, parse_xml
 from aisim_gui.spec.core.errors import Problems, quoted, suggestion
 from aisim_gui.spec.core.units import Quantity, split_quantity
-from aisim_gui.spec.topology.topology import FORWARDING_KINDS, Kind, NodeSpec, Point, Topology
+from aisim_gui.spec.topology.kinds import FORWARDING_KINDS, NODE_KINDS
+from aisim_gui.spec.topology.topology import NodeSpec, Point, Topology
 
 NAME = "GraphML"
 
 _NAMESPACE = "{http://graphml.graphdrawing.org/xmlns}"
-_KINDS: tuple[str, ...] = get_args(Kind)
+_KINDS = tuple(NODE_KINDS)
 _KINDS_BY_WORD = {
     **{kind: kind for kind in _KINDS},
     **dict.fromkeys(("accelerator", "npu", "tpu", "xpu"), "gpu"),

@@ -26,10 +26,7 @@ from aisim_gui.spec.core.units import (
 )
 from aisim_gui.spec.core.validation import FORMAT, Name, Spec
 from aisim_gui.spec.topology.calibration import CollectiveFigures
-from aisim_gui.spec.topology.kinds import FAMILY_OF_KIND as FAMILY_OF_KIND
-from aisim_gui.spec.topology.kinds import FORWARDING_KINDS as FORWARDING_KINDS
-from aisim_gui.spec.topology.kinds import MEMORY_KINDS as MEMORY_KINDS
-from aisim_gui.spec.topology.kinds import Kind as Kind
+from aisim_gui.spec.topology.kinds import FORWARDING_KINDS, Kind
 
 DEFAULT_NS_PER_MM = 0.01
 LAST_DIMENSION = 15

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from aisim_gui.design.workload_source import FileSource, file_source_of, identity_of
-from aisim_gui.formats.traces import Capture
+from aisim_gui.formats.traces.capture import Capture
 from aisim_gui.llm.step_run import StepRun
 from aisim_gui.llm.step_source import step_of
 from aisim_gui.spec.workload.workload import Workload

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.design import Design
 from aisim_gui.design.library import DEFAULT_TOPOLOGY, workloads_for
-from aisim_gui.design.loading import CHIP_KINDS, FileKind, InputFile, identify, system_for_log
+from aisim_gui.design.loading import InputFile, identify, identify_workload, system_for_log
 from aisim_gui.design.options import Options
 from aisim_gui.design.workload_source import FileSource, fitted
 from aisim_gui.experiments.run import expect_run_on
-from aisim_gui.formats.traces import DEFAULT_CHIP, read_capture
+from aisim_gui.formats.readers import CHIP_KINDS, FileKind
 from aisim_gui.llm.file_workload import workload_of_file
 from aisim_gui.llm.step_source import SourcedStep
 from aisim_gui.spec.core.errors import InputError, Problem
@@ -91,7 +91,7 @@ def read_files(
         if not design and (brought := reader.chip_named_by(draft, current, options)):
             options = replace(options, gpus=options.gpus or draft.workload.gpus)
     elif traffic and not design and not (current and current.tiled):
-        brought = reader.identify(bundled("topology")[DEFAULT_CHIP], options)
+        brought = reader.identify(bundled("topology", "system")[traffic.default_chip], options)
     elif not (current and current.has_gpus) and last.keys() - {"calibration"} == {"log"} and (log := last["log"].log):
         brought = reader.identify(system_for_log(last["log"].path), options)
         options = replace(options, gpus=options.gpus or log.ranks)
@@ -133,9 +133,7 @@ def read_again(design: Design, workload_path: Path | None, revised: bool, closed
     if design.options.gpus == 1 and workload_path in bundled("workload").values():
         reader.read_example(chip)
     elif workload_path:
-        content = reader.read(workload_path)
-        capture = read_capture(content, str(workload_path))
-        reader.read_draft(InputFile("workload", workload_path, capture=capture, content=content), chip.topology, design)
+        reader.read_draft(identify_workload(workload_path, reader.read(workload_path)), chip.topology, design)
     return reader.loaded
 
 

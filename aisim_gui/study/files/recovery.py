@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from platformdirs import user_state_path
 
-from aisim_gui.design.loading import STUDY_SUFFIX
+from aisim_gui.formats.readers import STUDY_SUFFIX
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.files.locking import acquire_lock
 from aisim_gui.spec.files.writing import write_bytes

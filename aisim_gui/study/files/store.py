@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aisim_gui.design.design import Design
-from aisim_gui.design.loading import CHIP_KINDS, Corrections, is_study
+from aisim_gui.design.loading import Corrections
 from aisim_gui.design.merging import merged
 from aisim_gui.design.options import Options
 from aisim_gui.design.workload_source import FileSource
 from aisim_gui.events import Event
+from aisim_gui.formats.readers import CHIP_KINDS, is_study
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.documents import dump_yaml, read_bytes

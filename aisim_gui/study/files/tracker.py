@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from aisim_gui.design.loading import is_study
+from aisim_gui.formats.readers import is_study
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.documents import MAX_FILE_BYTES

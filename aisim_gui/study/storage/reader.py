@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from aisim_gui.design.design import Design
+from aisim_gui.design.loading import identify_workload
 from aisim_gui.design.named_inputs import NamedInputs
 from aisim_gui.design.options import Options
 from aisim_gui.design.revision import Revision
@@ -18,7 +19,6 @@ from aisim_gui.design.workload_source import Edit, FileSource, SourcedWorkload
 from aisim_gui.experiments.kept_run import KeptRun
 from aisim_gui.experiments.operator_query import OperatorQuery, PricingInput
 from aisim_gui.experiments.sweeps.sweep import Axis, Point, Sweep
-from aisim_gui.formats.traces import read_capture
 from aisim_gui.llm.step_run import StepOperator, StepRun
 from aisim_gui.llm.step_source import SourcedStep, StepSource
 from aisim_gui.spec.core.errors import InputError, Problem, quoted
@@ -131,7 +131,7 @@ class _Unpacker:
         if (name, closed_loop) not in self._file_workloads:
             file = self._member(name)
             content = file.read_bytes()  # the study's own size limit covers it
-            capture = read_capture(content, file.name)
+            capture = identify_workload(file.name, content).capture
             plain = Workload(file.stem) if capture else load_workload(file.name, content=content)
             source = FileSource(file, content, capture, closed_loop)
             self._file_workloads[name, closed_loop] = SourcedWorkload.of(plain, source=source)

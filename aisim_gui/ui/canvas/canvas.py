@@ -14,7 +14,7 @@ from aisim_gui.analysis.timeline.playback import Moment, moment_of
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.core.units import format_time
-from aisim_gui.spec.topology.topology import FAMILY_OF_KIND
+from aisim_gui.spec.topology.kinds import FAMILY_OF_KIND
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
 from aisim_gui.study.storage.views import Views

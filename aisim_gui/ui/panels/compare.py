@@ -8,6 +8,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QListWidget, QPushButton, QVBoxLayout, QWidget
 
 from aisim_gui.analysis.explanations.difference import Difference, Pairs, format_change
+from aisim_gui.llm.step_source import step_of
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.runs.store import RunStore
@@ -152,7 +153,7 @@ class ComparePanel(Panel):
             selection.select(transaction=name)
         elif self._view == "traffic" and (chip := self._runs.chip):
             selection.select(place=chip.place_names.get(name))
-        elif run and (step := run.revision.step):
+        elif run and (step := step_of(run.revision.workload)):
             ids = next((each.ids for each in step.operators if each.name.partition("_")[2] == name), None)
             selection.select(several=(name, ids) if ids else None)
 

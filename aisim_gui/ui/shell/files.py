@@ -9,12 +9,12 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
+from aisim_gui.design.revision import Revision
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.stamps import Stamp
 from aisim_gui.spec.files.writing import ChangedOnDiskError, refuse_to_replace
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.files.store import FileStore
-from aisim_gui.study.history import Revision
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.storage.views import Views

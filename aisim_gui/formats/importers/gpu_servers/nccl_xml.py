@@ -12,7 +12,8 @@ from aisim_gui.formats.source import Source
 from aisim_gui.formats.xml_tree import Element, attribute, has_root, parse_xml
 from aisim_gui.spec.core.errors import quoted, suggestion
 from aisim_gui.spec.core.units import Quantity
-from aisim_gui.spec.topology.topology import Kind, Topology
+from aisim_gui.spec.topology.kinds import Kind
+from aisim_gui.spec.topology.topology import Topology
 
 NAME = "NCCL topology"
 

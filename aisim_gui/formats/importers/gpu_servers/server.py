@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from aisim_gui.formats.importers.assumptions import Assumptions, SourcedValue
 from aisim_gui.formats.importers.draft import Draft
 from aisim_gui.spec.core.units import counted
-from aisim_gui.spec.topology.topology import Kind, natural_key
+from aisim_gui.spec.topology.kinds import Kind
+from aisim_gui.spec.topology.topology import natural_key
 
 _COLUMN_MM = 12.0
 _ROW_MM = 10.0

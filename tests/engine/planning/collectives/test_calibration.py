@@ -22,7 +22,7 @@ from aisim_gui.spec.topology.overrides import with_overrides
 from aisim_gui.study.checking import check_files
 
 REAL_LOGS = Path(__file__).resolve().parents[5] / "shared" / "samples" / "nccl-tests"
-SWEEP = Path(__file__).parents[3] / "collectives" / "files" / "sweep.txt"
+SWEEP = Path(__file__).parents[3] / "formats" / "files" / "sweep.txt"
 SIZE = 2_400_000
 FIGURES = {
     "type": "all_gather",
@@ -134,7 +134,7 @@ def test_a_users_log_calibrates_their_system(tmp_path, monkeypatch, capsys):
     ("arguments", "message"),
     [
         (["dgx1"], "has no NCCL table"),
-        (["a100_sxm", __file__], "is no nccl-tests log"),
+        (["a100_sxm", __file__], "is not an nccl-tests log"),
         (["five_node", str(SWEEP)], "ranks: asks for 4, and this has 2 accelerators"),
         (["a100_sxm", str(SWEEP), "--algorithm", "in_switch"], "in_switch cannot be fitted"),
         (["a100_sxm", "--collective", "allreduce"], "did you mean 'all_reduce'"),

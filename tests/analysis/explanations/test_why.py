@@ -1,11 +1,9 @@
-import numpy as np
 import pytest
 from pytest import approx
 
 from aisim_gui import Study
 from aisim_gui.analysis.explanations.why import totals_in
 from aisim_gui.analysis.timeline.playback import moment_of, next_event_ns
-from aisim_gui.experiments.fabric_metrics import Payloads, latency_from, load_curve, matrix
 
 
 def test_a_sentence_says_how_much_is_formula_where_it_waited_and_with_whom(study):
@@ -36,7 +34,7 @@ def test_a_queue_names_who_was_ahead(files, change, sender, words):
 def test_a_span_counts_only_what_lies_in_it(study):
     totals = totals_in(study._result, (10, 110))
     assert (totals.busy_ns, totals.drained_bytes, totals.waiting_ns.sum()) == approx((200, 10_000, 100))
-    assert study.why((10, 110)).endswith("50% waiting. Of the waiting, 100% was sharing r → m, used by a and b.")
+    assert study.why((10, 110)).endswith("50% waiting. Of the waiting, 100% came from sharing r → m, used by a and b.")
     assert study.why((300, 400)).endswith("nothing was under way.")
 
 
@@ -47,39 +45,6 @@ def test_the_critical_path_follows_the_dependency_that_ended_last(files):
     assert Study(*files(work=f"id,src,dst,nbytes,at_ns,after\n{rows}")).critical_path() == ["timed"]
 
 
-def test_advice_is_what_a_rerun_gives(study):
-    best, *others = study.advise()
-    assert (best.changes, best.makespan_ns, best.gain) == (("r->m:bw_gbs=200",), approx(110), approx(100 / 210))
-    assert [(each.changes, each.makespan_ns) for each in others] == [(("m:overhead_ns=5",), approx(205))]
-    study.set(*best.changes)
-    assert study.makespan_ns == approx(110)
-
-
-def test_a_fix_that_only_moves_the_bottleneck_says_so(study):
-    study.set("m:bw_gbs=101")
-    moved = next(each for each in study.advise() if each.changes == ("r->m:bw_gbs=200",))
-    assert (moved.moves_to, moved.verdict) == ("m", "It only moves the bottleneck to m.")
-    assert moved.makespan_ns == approx(10 + 20_000 / 101)
-
-
-def test_the_matrix_and_the_latency_from_a_node(study):
-    chip = study._session.runs.chip
-    found = matrix(chip, Payloads.of(study._result.trace), of_run=True)
-    assert [each.tolist() for each in (found.latency_ns, found.bw_gbs, found.traffic_bytes)] == [
-        [[value]] * 2 for value in (10, 100, 10_000)
-    ]
-    study.set("r->m:failed=true", "+s0->m:latency_ns=7", "+s1->m:latency_ns=7", "+island:kind=block")
-    assert latency_from(study._session.runs.chip, 0) == approx([0, 0, 0, 17, np.nan], nan_ok=True)
-
-
-def test_latency_under_load_follows_queueing_theory(study):
-    curve = load_curve(study._session.runs.chip, Payloads.of(study._result.trace), of_run=True)
-    assert curve.saturation_gbs == approx(100, rel=0.001)
-    # Processor sharing: a drain of 100 ns takes 100 / (1 − load).
-    for offered_gbs, mean_ns in zip(curve.offered_gbs[:4], curve.mean_ns, strict=False):
-        assert mean_ns == approx(10 + 100 / (1 - offered_gbs / 100), rel=0.08)
-
-
 def test_a_moment_has_heads_queues_and_payloads(study):
     study.set("m:slots=1")
     result, memory = study._result, study._result.fabric.place_of["m"]
@@ -88,11 +53,3 @@ def test_a_moment_has_heads_queues_and_payloads(study):
     # a drains from 10 ns to 200 ns.
     assert (later.drained.tolist(), later.queued.sum()) == ([approx(5 / 190)], 0)
     assert [next_event_ns(result, 10, forward) for forward in (True, False)] == [20, 0]
-
-
-def test_advice_on_a_system_changes_the_figure_that_two_links_in_a_row_share(tmp_path):
-    """1 GB between nodes drains for 20 ms at 50 GB/s, after a head of 10 us."""
-    (work := tmp_path / "far.csv").write_text("src,dst,nbytes\nnode0.gpu0,node1.gpu0,1 GB\n")
-    best = Study("h100_sxm", work, gpus=16).advise()[0]
-    assert best.changes == ("node:inter_node_bw=100 GB/s",)
-    assert best.makespan_ns == approx(10e6 + 10e3)

@@ -1,21 +1,17 @@
-import csv
 import json
 import shutil
 import zipfile
-from html.parser import HTMLParser
-from xml.etree import ElementTree
 
-import pyarrow.parquet as pq
 import pytest
 from pytest import approx
 
 from aisim_gui import InputError, Study
 from aisim_gui.cli import main
+from aisim_gui.design.revision import Revision
+from aisim_gui.experiments.run import run_revision
 from aisim_gui.operators import Pricer
 from aisim_gui.spec.operators import Gemm
 from aisim_gui.spec.system import load_system
-
-SCRIPT = "<script>alert(1)</script>"
 
 
 def elsewhere(study, tmp_path):
@@ -103,61 +99,23 @@ def test_a_study_cut_short_is_refused(study, tmp_path):
     assert main(["check", str(path)]) == 2
 
 
-@pytest.fixture
-def exported(files, tmp_path):
-    chip = f"name: {SCRIPT}\n" + files.chip.replace("  m:", '  "<img src=x>": {kind: block}\n  m:')
-    inputs = files(chip, f"id,src,dst,nbytes,at_ns\n=1+1,s0,m,10000,1000\n{SCRIPT},s1,m,10000,1000\n")
+def test_a_study_holds_named_designs_and_workloads_and_any_pair_runs(study, tmp_path):
+    document, unsaved = study._session.document, study._session.files.unsaved
+    named = document.named.with_design("narrow", document.design).with_workload("two", document.draft.workload)
+    study.set("r->m:bw_gbs=200")
+    document.remove([1])
+    study.save(tmp_path / "all.aisim")
+    assert not unsaved.anything
+    document.set_named(named.with_design("wide", document.design).with_workload("one", document.draft.workload))
+    assert unsaved.anything
 
-    def export(ending, *more, command="export"):
-        assert main([command, *inputs, *more, "-o", str(tmp_path / f"out.{ending}")]) == 0
-        return tmp_path / f"out.{ending}"
-
-    return export
-
-
-def test_a_trace_has_one_complete_event_for_each_transaction(exported):
-    events = json.loads(exported("json").read_text())["traceEvents"]
-    complete = [(each["name"], each["ts"], each["dur"], each["tid"]) for each in events if each["ph"] == "X"]
-    assert complete == [("=1+1", 1, approx(0.21), 1), (SCRIPT, 1, approx(0.21), 2)]
-    assert [each["args"]["GB/s"] for each in events if each["ph"] == "C" and each["name"] == "r->m"] == [100, 0]
-
-
-def test_tables_keep_ids_as_text(exported):
-    with exported("csv").open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    assert [(row["id"], float(row["total_ns"]), row["longest_wait_at"]) for row in rows] == [
-        ("'=1+1", 210, "r->m"),
-        (SCRIPT, 210, "r->m"),
+    again = elsewhere(study, tmp_path)._session
+    named = again.document.named
+    makespans_ns = [
+        (design, workload, run_revision(Revision(named.designs[design], named.workloads[workload])).makespan_ns)
+        for design in named.designs
+        for workload in named.workloads
     ]
-    assert pq.read_table(exported("parquet")).select(["id", "from", "formula_ns"]).to_pydict() == {
-        "id": ["=1+1", SCRIPT],
-        "from": ["s0", "s1"],
-        "formula_ns": [110, 110],
-    }
-
-
-def test_a_report_stands_alone_and_keeps_ids_as_text(exported):
-    tags, texts, page = [], [], HTMLParser()
-    page.handle_starttag, page.handle_data = lambda tag, attributes: tags.append((tag, dict(attributes))), texts.append
-    page.feed(exported("html", "--advice").read_text(encoding="utf-8"))
-    assert not [tag for tag, attributes in tags if tag in ("script", "img", "link") or {"src", "href"} & {*attributes}]
-    assert {SCRIPT, "<img src=x>", "Double the bandwidth of r → m", "−47.6%"} <= set(texts)
-
-
-def test_a_picture_as_svg_keeps_ids_as_text(exported, qapp):
-    drawing = ElementTree.parse(exported("svg", "--panel", "timeline", command="render"))
-    assert {"=1+1", SCRIPT} <= {each.text.strip() for each in drawing.iter("{http://www.w3.org/2000/svg}text")}
-
-
-@pytest.mark.parametrize(
-    ("name", "message"), [("out.pdf", "must end in"), ("work.csv", "is an input"), ("no/out.csv", "cannot be written")]
-)
-def test_a_bad_output_exits_2(files, tmp_path, capsys, name, message):
-    assert main(["export", *files(), "-o", str(tmp_path / name)]) == 2
-    assert message in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("ending", ["json", "csv", "parquet", "html"])
-def test_an_empty_run_can_be_exported(files, tmp_path, ending):
-    Study(files()[0]).export(tmp_path / f"out.{ending}")
-    assert (tmp_path / f"out.{ending}").stat().st_size
+    # A head of 10 ns, and then 20 or 10 kB at 100 or 200 GB/s.
+    assert makespans_ns == [("narrow", "two", 210), ("narrow", "one", 110), ("wide", "two", 110), ("wide", "one", 60)]
+    assert not again.files.unsaved.anything

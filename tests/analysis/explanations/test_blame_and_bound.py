@@ -1,0 +1,103 @@
+"""Blame and bounds, against values derived by hand and against reruns."""
+
+import re
+
+import pytest
+from pytest import approx
+from small_chips import CROSSBAR, EXCHANGE, LAUNCH, MESH, STACKS, STREAM, dma, total_ns
+
+from aisim_gui import Study
+from aisim_gui.analysis.explanations.blame import blame_of
+from aisim_gui.analysis.explanations.bound import Resource, bound_of
+from aisim_gui.analysis.result import Result
+from aisim_gui.cli.entry import main
+
+
+def blame(result, name):
+    found = blame_of(result, result.position_of[name])
+    return found.own_ns, {id_: ns for id_, ns in zip(result.trace.transactions.id, found.others_ns, strict=True) if ns}
+
+
+@pytest.mark.parametrize("chip", [MESH, CROSSBAR], ids=["mesh", "crossbar"])
+@pytest.mark.parametrize("collective", [EXCHANGE, EXCHANGE | {"type": "all_reduce"}], ids=["alltoall", "all_reduce"])
+def test_another_transaction_is_blamed_for_what_taking_it_away_gains(paths, chip, collective):
+    both = Study(*paths(chip, LAUNCH, collective))
+    for one, other in ((collective, LAUNCH), (LAUNCH, collective)):
+        gain_ns = total_ns(both, one["id"]) - total_ns(Study(*paths(chip, one)), one["id"])
+        assert blame(both._result, one["id"])[1].get(other["id"], 0) == approx(gain_ns, abs=1e-3)
+
+
+def test_an_exchange_mostly_waits_for_itself_also_where_that_is_estimated(paths):
+    """Each link of the crossbar carries 800 kB of the exchange (4 µs) and 20 kB of the launch (0.1 µs)."""
+    study = Study(*paths(CROSSBAR, LAUNCH, EXCHANGE))
+    assert re.search(
+        r"is waiting: 3\.5 µs caused by its own transfers, and (100|9\d\.?\d?) ns caused by k\.", study.why("a")
+    )
+    own_ns, others = blame(Result(study._result.fabric, study._result.trace), "a")
+    assert (own_ns, others) == (approx(3500, abs=50), {"k": approx(100, abs=50)})
+
+
+def test_on_one_link_each_is_blamed_for_the_bytes_that_it_moved_meanwhile(paths, files):
+    """At 100 GB/s a kB costs 10 ns. `early` has moved 3 of its 4 kB when `big` begins."""
+    others = dma("early", "s1", "m", 4000), dma("mid", "s1", "m", 3000, at_ns=40), dma("tiny", "s1", "m", 100, at_ns=60)
+    study = Study(*paths(files.chip, dma("big", "s0", "m", 20_000, at_ns=30), *others))
+    assert blame(study._result, "big") == (0, approx({"early": 10, "mid": 30, "tiny": 1}))
+    assert study.why("big").endswith("It lost 41 ns sharing r → m with mid (30 ns), early (10 ns) and tiny (1 ns).")
+
+
+def test_a_queue_is_blamed_on_those_ahead_by_how_long_each_held_it(paths, files):
+    study = Study(
+        *paths(files.chip, *(dma(name, "s0", "m", size) for name, size in (("a", 9000), ("b", 1000), ("c", 1))))
+    )
+    study.set("s0:channels=1")
+    assert blame(study._result, "c") == (0, approx({"a": 100, "b": 20}))
+
+
+def test_a_multicast_is_blamed_on_every_branch_of_its_tree(paths):
+    cast = {"id": "cast", "type": "multicast", "src": "tile0.dma", "dst": ["tile8.dma", "tile3.dma"], "nbytes": 10_000}
+    study = Study(*paths(MESH, cast, dma("d", "tile0.dma", "tile3.dma", 10_000)))
+    assert study.why("d").endswith("sharing tile0.router → tile3.router with cast.")
+
+
+def test_a_saturated_run_says_first_what_bounds_it(paths, tmp_path, capsys):
+    line, files = "Bound by HBM: all 4 at 100%, 200 GB/s", paths(STACKS, STREAM)
+    study = Study(*files)
+    assert study.why().splitlines()[0] == f"{line}."
+    assert study._session.runs.latest.headline.startswith(f"{line} · ")
+    assert main(["run", *files]) == 0 and capsys.readouterr().out.splitlines()[0] == line
+    study.export(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert f'<p class="headline">{line}.</p>' in page
+    # Each memory causes 4 × 6 µs of waiting, in a run of 8.
+    quoted_us = re.findall(r"([\d.]+) µs", " ".join((page, study.why(), *(each.verdict for each in study.advise()))))
+    assert max(map(float, quoted_us)) == approx(8.01)
+
+
+@pytest.mark.parametrize(
+    ("changes", "work", "resource", "line"),
+    [
+        ([], [dma("a", "s0", "m", 100_000)], "bandwidth", "Bound by one link: r → m at 99%, 99 GB/s"),
+        ([], [dma("a", "s0", "m", 100)], "latency", "Bound by latency: wires and overheads are 91%"),
+        ([], [dma("a", "s0", "m", 9000, at_ns=900)], "start times", "Bound by start times"),
+        (["m:slots=1"], [dma(f"t{n}", "s0", "m", 0) for n in range(5)], "slots", "Bound by HBM slots: m at 100%"),
+        (["s0:channels=1"], [dma(f"t{n}", "s0", "m", 0) for n in range(5)], "channels", "Bound by DMA channels: s0"),
+        ([], [dma("a", "s0", "m", 1000, at_ns=10)], None, "No single bound: the critical path is 33% "),
+    ],
+)  # fmt: skip
+def test_each_kind_of_bound(paths, files, changes, work, resource, line):
+    study = Study(*paths(f"{files.chip}changes: {changes}", *work))
+    bound = bound_of(study._result)
+    assert bound.resource == resource and str(bound).startswith(line)
+
+
+def test_a_busy_link_that_the_critical_path_never_uses_is_no_bound(paths, files):
+    study = Study(*paths(files.chip, dma("bulk", "s0", "m", 100_000), dma("far", "s1", "r", 0)))
+    study.set("s1:overhead_ns=1020")
+    assert bound_of(study._result).resource == Resource.LATENCY
+
+
+def test_a_queue_for_channels_is_charged_to_the_link_that_its_holders_share(paths):
+    """Two at a time share the link, so more channels would gain nothing. It is busy for 800 ns of 1,200."""
+    chip = "nodes: {a: {kind: pe_dma, channels: 2}, m: {kind: hbm}}\nlinks: [{src: a, dst: m, bw_gbs: 100}]"
+    study = Study(*paths(chip, *(dma(f"t{number}", "a", "m", 10_000) | {"at_ns": 400} for number in range(8))))
+    assert str(bound_of(study._result)) == "Bound by one link: a → m is 67% of the critical path"
