@@ -16,7 +16,8 @@ import pyarrow.parquet as pq
 
 from aisim_gui.operators.tables.catalog import find_tables
 from aisim_gui.spec.files.bundled import bundled
-from aisim_gui.spec.system import figures_file, load_system
+from aisim_gui.spec.system import load_system
+from aisim_gui.spec.system_writing import measured_on_content
 from aisim_gui.spec.table_origin import MEASURED_ON
 
 _ATTENTION = ["kv_cache_dtype", "head_dim", "window_size", "num_key_value_heads", "num_heads", "batch_size", "isl"]
@@ -80,7 +81,7 @@ def main() -> None:
     for name, path in bundled("system").items():
         theirs, ours = load_system(folder / f"{name}.yaml"), load_system(path)
         ours.data_dir.mkdir(parents=True, exist_ok=True)
-        (ours.data_dir / MEASURED_ON).write_bytes(figures_file(theirs))
+        (ours.data_dir / MEASURED_ON).write_bytes(measured_on_content(theirs))
         for table, file in find_tables(theirs).items():
             target = ours.data_dir / file.path.relative_to(theirs.data_dir)
             encode(file.path, target, KEYS[table])

@@ -43,7 +43,7 @@ class Result:
         if self.measured:
             fill_cached_properties(self.measured)
         for place in self.hot_spots.place[:1].tolist():
-            self.courses_at(place)
+            self.series_at(place)
 
     @cached_property
     def timing(self) -> LegTimes:
@@ -142,14 +142,12 @@ class Result:
             legs = self.critical_paths[transaction]
             return self.timing.in_order(legs[np.argsort(self.trace.legs.start_ns[legs], kind="stable")])
 
-        return self.remembered("segments", transaction, compute)
+        return self.cached("segments", transaction, compute)
 
     def places_of(self, transaction: int) -> Ints:
         """Return every place that a transaction passed. For a barrier, use the transfer that held it up."""
 
-        return self.remembered(
-            "places", transaction, lambda: self.places_passed(self.legs_of(self.stand_in(transaction)))
-        )
+        return self.cached("places", transaction, lambda: self.places_passed(self.legs_of(self.stand_in(transaction))))
 
     def among(self, ids: tuple[str, ...]) -> tuple[Ints, Flags, Flags]:
         """Return the places that these transactions passed, a mask of their legs, and a mask of their rows."""
@@ -160,7 +158,7 @@ class Result:
             legs = own[self.trace.legs.transaction]
             return self.places_passed(legs), legs, own
 
-        return self.remembered("among", ids, compute)
+        return self.cached("among", ids, compute)
 
     def places_passed(self, legs: slice | Flags) -> Ints:
         routes = self.trace.routes
@@ -172,9 +170,7 @@ class Result:
 
     def places_around(self, group: str) -> Ints:
         """Return a group's nodes, and the links that have an end in the group."""
-        return self.remembered(
-            "around", group, lambda: self.fabric.with_links(self.fabric.nodes_in(group), np.logical_or)
-        )
+        return self.cached("around", group, lambda: self.fabric.with_links(self.fabric.nodes_in(group), np.logical_or))
 
     def passing(self, places: ArrayLike) -> tuple[Flags, Flags]:
         """Return masks of the legs and of the transactions that passed one of these places."""
@@ -184,14 +180,14 @@ class Result:
             through[self.trace.legs.transaction[np.flatnonzero(legs)]] = True
             return legs, through
 
-        return self.remembered("passing", np.asarray(places, dtype=np.int64).tobytes(), compute)
+        return self.cached("passing", np.asarray(places, dtype=np.int64).tobytes(), compute)
 
     def utilisation(self, window_ns: Window | None = None) -> Floats:
         """Return the share of each place's bandwidth that was used in a window of time, or over the whole run."""
         window_ns = window_ns or (0.0, self.makespan_ns)
-        return self.remembered("utilisation", window_ns, lambda: self.carried.utilisation(window_ns))
+        return self.cached("utilisation", window_ns, lambda: self.carried.utilisation(window_ns))
 
-    def courses_at(self, place: int) -> tuple[StepSeries, StepSeries, StepSeries]:
+    def series_at(self, place: int) -> tuple[StepSeries, StepSeries, StepSeries]:
         """Return three series for a place: its load in GB/s, the payloads draining through it, and its queue length."""
 
         def compute() -> tuple[StepSeries, StepSeries, StepSeries]:
@@ -200,9 +196,9 @@ class Result:
                 fill_cached_properties(series)
             return all_series
 
-        return self.remembered("courses", place, compute)
+        return self.cached("courses", place, compute)
 
-    def remembered(self, kind: str, key: Hashable, compute: Callable[[], ValueT]) -> ValueT:
+    def cached(self, kind: str, key: Hashable, compute: Callable[[], ValueT]) -> ValueT:
         """Return the cached value if `key` matches the last query of this `kind`, and otherwise call `compute`."""
         if kind not in self._latest or self._latest[kind][0] != key:
             self._latest[kind] = key, compute()

@@ -132,6 +132,6 @@ def read_inputs(
     if not fits(workload, design):
         from aisim_gui.design.chip import Chip
 
-        workload = fitted(workload, Chip(topology, design.found(), design.options))
+        workload = fitted(workload, Chip(topology, design.parse(), design.options))
     notes += workload_notes(workload)
     return design, topology, workload

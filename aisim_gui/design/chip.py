@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False)
 class Chip:
     topology: Topology
-    found: InputFile
+    input_file: InputFile
     options: Options = field(default_factory=Options)
 
     def prepare(self, earlier: "Chip | None" = None) -> None:
@@ -46,16 +46,16 @@ class Chip:
 
     @property
     def path(self) -> Path:
-        return self.found.path
+        return self.input_file.path
 
     @property
     def design(self) -> Design:
-        return Design(self.path, self.found.content, self.options)
+        return Design(self.path, self.input_file.content, self.options)
 
     @property
     def system(self) -> Record | None:
         """The parsed file, if the chip is a system."""
-        return self.found.document if self.found.kind == "system" else None
+        return self.input_file.document if self.input_file.kind == "system" else None
 
     @cached_property
     def has_tiles(self) -> bool:

@@ -19,7 +19,7 @@ class Design:
     content: bytes = field(repr=False)
     options: Options = field(default_factory=Options)
 
-    def found(self) -> InputFile:
+    def parse(self) -> InputFile:
         return identify(self.path, assume=self.options.assume, chip=True, content=self.content)
 
     @property

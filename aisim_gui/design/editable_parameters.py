@@ -12,12 +12,12 @@ from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.core.record import Record, entry_of
 from aisim_gui.spec.core.units import split_quantity
-from aisim_gui.spec.system import figures_among, load_system, read_system
+from aisim_gui.spec.system import load_system, read_system, system_overrides_in
 from aisim_gui.spec.topology.kinds import NODE_KINDS
 from aisim_gui.spec.topology.overrides import ALIKE, PARAMETERS
 from aisim_gui.spec.topology.parameter_text import (
     exact_text,
-    figure_text,
+    format_parameter,
     parameter_units,
     reads_well,
     rescaled,
@@ -35,7 +35,7 @@ class Parameter:
     """A named parameter of the chip. `target` is its TARGET:key, and `is_whole` marks a count."""
 
     name: str
-    figure: str
+    target: str
     number: float
     unit: str
     is_whole: bool
@@ -45,12 +45,12 @@ class Parameter:
         return exact_text(f"{rounded} {self.unit}")
 
     def __str__(self) -> str:
-        return figure_text(f"{self.number} {self.unit}")
+        return format_parameter(f"{self.number} {self.unit}")
 
 
 def parameters_of(chip: Chip) -> list[Parameter]:
     """List the named parameters that are plain quantities. For a system, these are its link parameters."""
-    parameters, text, units = [], chip.found.content, dict[str, str]()
+    parameters, text, units = [], chip.input_file.content, dict[str, str]()
     for name, value in chip.topology.parameters:
         with suppress(ValueError, TypeError):
             number, unit = split_quantity(value)
@@ -58,8 +58,8 @@ def parameters_of(chip: Chip) -> list[Parameter]:
                 units = units or parameter_units(chip.topology)
             number, unit = rescaled(number, unit, units.get(name, ""))
             counts = re.search(rb"(count|grid|shape|slots|channels|transfers):[^:\n]*\$%s\b" % name.encode(), text)
-            figure = f"{PARAMETERS if chip.system is None else 'node'}:{name}"
-            parameters.append(Parameter(name, figure, float(number), unit, bool(counts) or unit == "B"))
+            target = f"{PARAMETERS if chip.system is None else 'node'}:{name}"
+            parameters.append(Parameter(name, target, float(number), unit, bool(counts) or unit == "B"))
     return parameters
 
 
@@ -76,7 +76,7 @@ def keys_at(chip: Chip, place: int) -> tuple[str, ...]:
 
 def value_at(chip: Chip, place: int, key: str) -> str:
     value = getattr(part_at(chip, place).spec, key)
-    return value if isinstance(value, str) else figure_text(value, unit_of(key), digits=12)
+    return value if isinstance(value, str) else format_parameter(value, unit_of(key), digits=12)
 
 
 def scopes_at(chip: Chip, place: int, key: str) -> dict[str, str]:
@@ -98,7 +98,7 @@ def glob_like(name: str) -> str:
     return re.sub(r"\d+", "*", name)
 
 
-class Lines:
+class SourceLines:
     """Maps a line of the chip's file to the places that the line made, or that use the parameter defined there."""
 
     def __init__(self, chip: Chip) -> None:
@@ -129,7 +129,7 @@ def sweep_suggestions(chip: Chip, result: Result | None, selected: int | None) -
     """
     factors = (0.25, 0.5, 1, 2, 4)
     found = {
-        each.figure: [each.written(each.number * factor) for factor in factors]
+        each.target: [each.written(each.number * factor) for factor in factors]
         for each in sorted(parameters_of(chip), key=lambda each: each.is_whole)  # a count may not fit the workload
         if each.number
     }
@@ -137,9 +137,9 @@ def sweep_suggestions(chip: Chip, result: Result | None, selected: int | None) -
         for key in ("bw_gbs", "slots", "channels"):
             if value := getattr(part_at(chip, place).spec, key, None):
                 scaled = (value * factor if key == "bw_gbs" else max(round(value * factor), 1) for factor in factors)
-                found[f"{chip.fabric.names[place]}:{key}"] = [figure_text(each, unit_of(key)) for each in scaled]
+                found[f"{chip.fabric.names[place]}:{key}"] = [format_parameter(each, unit_of(key)) for each in scaled]
     found[ROUTING] = list(get_args(Routing))
-    return {figure: ", ".join(dict.fromkeys(values)) for figure, values in found.items()}
+    return {target: ", ".join(dict.fromkeys(values)) for target, values in found.items()}
 
 
 def system_edits(chip: Chip) -> tuple[str, ...]:
@@ -156,4 +156,4 @@ def system_edits(chip: Chip) -> tuple[str, ...]:
         for key, value in getattr(now, section)
         if key in type(getattr(now, section)).model_fields and str(value) != str(getattr(getattr(saved, section), key))
     )
-    return *in_text, *figures_among(chip.options.overrides)
+    return *in_text, *system_overrides_in(chip.options.overrides)

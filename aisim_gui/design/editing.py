@@ -7,7 +7,7 @@ from aisim_gui.design.chip import Chip
 from aisim_gui.design.design import Design
 from aisim_gui.spec.core.record import Changed, Record, entry_of
 from aisim_gui.spec.files.yaml_edits import NotInPlaceError, YamlText
-from aisim_gui.spec.system import is_figure_of_system
+from aisim_gui.spec.system import is_system_section
 from aisim_gui.spec.topology.overrides import (
     ADD,
     PARAMETERS,
@@ -31,7 +31,7 @@ def edited(design: Design, changes: Iterable[str], built: Chip | None = None) ->
     named parameter's value is checked only when the design is built. Pass `built` to save building the design again.
     """
     for change in map(Change.parse, changes):
-        found, overrides = design.found(), design.options.overrides
+        found, overrides = design.parse(), design.options.overrides
         topology = built.topology if built and built.design == design else design.options.topology_of(found)
         # Try the change first, so that a bad one is never written into the text.
         if found.kind == "system":
@@ -45,7 +45,7 @@ def edited(design: Design, changes: Iterable[str], built: Chip | None = None) ->
             text = YamlText(design.text)
             if found.kind == "topology":
                 design = design.with_text(_in_topology(text, found.document, topology, change))
-            elif is_figure_of_system(change.target):
+            elif is_system_section(change.target):
                 design = design.with_text(text.with_value((change.target, change.key), _value(change)))
             else:
                 raise NotInPlaceError

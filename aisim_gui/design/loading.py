@@ -20,7 +20,7 @@ from aisim_gui.spec.core.errors import InputError, Problem, Problems
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.files.bundled import Shelf, bundled, locate
 from aisim_gui.spec.files.documents import read_text
-from aisim_gui.spec.topology.calibration import CollectiveFigures
+from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.overrides import with_overrides
 from aisim_gui.spec.topology.reader import read_topology
 from aisim_gui.spec.topology.topology import Topology
@@ -51,7 +51,7 @@ class InputFile:
         self,
         gpus: int | None = None,
         overrides: Sequence[str] = (),
-        collectives: tuple[CollectiveFigures, ...] | None = None,
+        collectives: tuple[CollectiveCalibration, ...] | None = None,
     ) -> Topology:
         """Build the topology, with `overrides` applied. Raises InputError unless the file describes a chip.
 
@@ -72,10 +72,10 @@ class InputFile:
         if self.kind == "topology":
             return read_topology(self.document, overrides)
         from aisim_gui.fabric.system_topology import system_topology
-        from aisim_gui.spec.system import figures_among, read_system, with_figures
+        from aisim_gui.spec.system import read_system, system_overrides_in, with_system_overrides
 
-        system_overrides = figures_among(overrides)
-        system = with_figures(read_system(self.document), system_overrides)
+        system_overrides = system_overrides_in(overrides)
+        system = with_system_overrides(read_system(self.document), system_overrides)
         if collectives is None and system.needs_fit:
             from aisim_gui.operators.calibration import calibration_of
 

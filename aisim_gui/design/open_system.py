@@ -8,7 +8,7 @@ from typing import Self
 from aisim_gui.design.chip import Chip
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.core.record import Record
-from aisim_gui.spec.system import System, figures_among, load_system, read_system, with_figures
+from aisim_gui.spec.system import System, load_system, read_system, system_overrides_in, with_system_overrides
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +23,7 @@ class OpenSystem:
     def of(cls, chip: Chip | None) -> Self | None:
         if chip is None or chip.system is None:
             return None
-        return cls(chip.path.absolute(), chip.system, figures_among(chip.options.overrides))
+        return cls(chip.path.absolute(), chip.system, system_overrides_in(chip.options.overrides))
 
     def read(self) -> System:
         """Read the system, treating unsaved edits as changes to the saved file. Raises InputError."""
@@ -31,4 +31,4 @@ class OpenSystem:
         with suppress(InputError):  # the saved file may be gone, or have the mistake that was just mended
             if (saved := load_system(self.path)).written != system.written:
                 system = replace(system, unedited=saved)
-        return with_figures(system, self.overrides)
+        return with_system_overrides(system, self.overrides)

@@ -40,6 +40,6 @@ class Options:
         """Return the system with its overrides applied, or None if the file is not a system."""
         if found.kind != "system" or found.document is None:
             return None
-        from aisim_gui.spec.system import figures_among, read_system, with_figures
+        from aisim_gui.spec.system import read_system, system_overrides_in, with_system_overrides
 
-        return with_figures(read_system(found.document), figures_among(self.overrides))
+        return with_system_overrides(read_system(found.document), system_overrides_in(self.overrides))

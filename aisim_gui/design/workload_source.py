@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 from aisim_gui.design.design import Design
 from aisim_gui.formats.traces.capture import Capture
 from aisim_gui.spec.core.record import Record
-from aisim_gui.spec.workload.files import entry_data
+from aisim_gui.spec.workload.entry_data import entry_data
 from aisim_gui.spec.workload.workload import Workload
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from aisim_gui.engine.simulation import Simulation
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import NoRouteError, Router
 from aisim_gui.spec.core.errors import InputError, Problem
-from aisim_gui.spec.topology.calibration import CollectiveFigures
+from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.collectives import Algorithm, CollectiveType, Timing
 from aisim_gui.spec.topology.topology import Topology
 from aisim_gui.spec.workload.demand import demand_of
@@ -46,7 +46,7 @@ class _Line(NamedTuple):
 class Fit:
     """The fitted calibration rows. `capped` means that the times beat the links, so the links' rate was used."""
 
-    figures: tuple[CollectiveFigures, ...]
+    figures: tuple[CollectiveCalibration, ...]
     capped: bool
 
 
@@ -99,7 +99,7 @@ def _fit(topology: Topology, collective: CollectiveType, count: int, algorithm: 
         route_bw_gbs := float(routed.connections.route_narrowest_gbs[routed.connections.first[routed.connection]].min())
     ) == math.inf:
         raise UnsuitedError("the links between the ranks have no bandwidth; give them a bw_gbs")
-    ideal = CollectiveFigures(
+    ideal = CollectiveCalibration(
         type=collective,
         ranks=count,
         algorithm=algorithm,

@@ -66,4 +66,4 @@ class Curves:
 
 
 # A string explains why there is no chart.
-Figure = Bars | tuple[Curves, ...] | str
+Chart = Bars | tuple[Curves, ...] | str

@@ -1,13 +1,11 @@
 """A collective's time against its size: by formula, simulated, and in a system's measured table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import get_args
 
-import numpy as np
-
 from aisim_gui.engine.planning.collectives.team import first_accelerators
+from aisim_gui.engine.simulation import Progress
+from aisim_gui.engine.trace import Transactions
 from aisim_gui.experiments.simulation import simulate
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
@@ -17,7 +15,7 @@ from aisim_gui.operators.tables.layouts import TABLES
 from aisim_gui.operators.tables.slices import load_table
 from aisim_gui.spec.operators import Collective, Nccl
 from aisim_gui.spec.quant import CommQuant
-from aisim_gui.spec.system import System, load_system
+from aisim_gui.spec.system import System
 from aisim_gui.spec.topology.collectives import CollectiveType, Timing, bus_factor
 from aisim_gui.spec.topology.topology import Topology
 from aisim_gui.spec.workload.requests import as_record
@@ -29,48 +27,29 @@ _NS_PER_MS = 1e6
 Sweeps = dict[tuple[CollectiveType, int], tuple[Timing, ...]]
 
 
-@dataclass(frozen=True, slots=True)
-class CollectiveCurves:
-    """Times for each of `sizes`. `table_ns` is interpolated between the table's rows, and None outside their range."""
-
-    collective: CollectiveType
-    rank_count: int
-    sizes: tuple[int, ...]
-    formula_ns: tuple[float, ...]
-    simulated_ns: tuple[float, ...]
-    table_ns: tuple[float | None, ...]
-    algorithms: tuple[str, ...]
-    calibrations: tuple[str, ...]
-
-
-def curves(
-    topology: Topology,
-    system_path: str | Path | None,
+def run_sizes(
+    router: Router,
     collective: CollectiveType,
     rank_count: int,
     algorithm: str,
     sizes: Sequence[int],
-) -> CollectiveCurves:
-    """Time a collective at each size, alone on the first `rank_count` accelerators. Raises InputError."""
-    fabric = Fabric(topology)
-    ranks = [fabric.names[node] for node in first_accelerators(fabric, rank_count)]
+    progress: Progress | None = None,
+) -> Transactions:
+    """Run a collective at each size in turn, on the first `rank_count` accelerators. Raises InputError."""
+    ranks = [router.fabric.names[node] for node in first_accelerators(router.fabric, rank_count)]
     request = {"type": collective, "ranks": ranks, "algorithm": algorithm}
     requests = [
         request | {"id": f"size{position}", "nbytes": nbytes, "after": [f"size{position - 1}"] if position else []}
         for position, nbytes in enumerate(sizes)
     ]
-    ran = simulate(Router(fabric), read_workload(as_record({"transactions": requests}, topology.name))).transactions
-    rows = table_sweeps(load_system(system_path)).get((collective, rank_count), ()) if system_path else ()
-    return CollectiveCurves(
-        collective,
-        rank_count,
-        tuple(map(int, sizes)),
-        tuple(ran.formula_ns.tolist()),
-        tuple(ran.total_ns.tolist()),
-        tuple(_between_rows_ns(rows, nbytes) for nbytes in sizes),
-        tuple(details["algorithm"] for details in ran.details.values()),
-        tuple(details["calibration"] for details in ran.details.values()),
-    )
+    return simulate(router, read_workload(as_record({"transactions": requests}, "")), progress).transactions
+
+
+def simulated_times_ns(
+    topology: Topology, collective: CollectiveType, rank_count: int, sizes: Sequence[int]
+) -> list[float]:
+    """Time a collective at each size, with `algorithm: auto`. Raises InputError."""
+    return list(run_sizes(Router(Fabric(topology)), collective, rank_count, "auto", sizes).total_ns.tolist())
 
 
 def bus_bandwidth_gbs(collective: CollectiveType, rank_count: int, nbytes: float, time_ns: float) -> float:
@@ -82,7 +61,7 @@ def relative_errors(
     topology: Topology, collective: CollectiveType, rank_count: int, rows: Sequence[Timing]
 ) -> list[float]:
     """Return simulated ÷ measured − 1 for each row, using `algorithm: auto`."""
-    simulated_ns = curves(topology, None, collective, rank_count, "auto", [row.nbytes for row in rows]).simulated_ns
+    simulated_ns = simulated_times_ns(topology, collective, rank_count, [row.nbytes for row in rows])
     return [time_ns / row.time_ns - 1 for time_ns, row in zip(simulated_ns, rows, strict=True)]
 
 
@@ -102,9 +81,3 @@ def table_sweeps(system: System, dtype: CommQuant = "half") -> Sweeps:
                 row = Timing(round(operator.buffer_bytes), time_ms * _NS_PER_MS)
                 sweeps[collective, gpus] = (*sweeps.get((collective, gpus), ()), row)
     return sweeps
-
-
-def _between_rows_ns(rows: Sequence[Timing], nbytes: int) -> float | None:
-    if not rows or not rows[0].nbytes <= nbytes <= rows[-1].nbytes:
-        return None
-    return float(np.interp(nbytes, [row.nbytes for row in rows], [row.time_ns for row in rows]))

@@ -11,8 +11,6 @@ from aisim_gui.design.chip import Chip
 from aisim_gui.design.open_system import OpenSystem
 from aisim_gui.spec.files.stamps import Stamp, stamp_of
 from aisim_gui.spec.topology.collectives import CollectiveType, Timing
-from aisim_gui.spec.workload.requests import as_record
-from aisim_gui.spec.workload.workload import read_workload
 from aisim_gui.workers.worker_process import advance
 
 Series = Literal["formula", "simulated", "table", "log"]
@@ -94,16 +92,10 @@ def next_batch(points: Sequence[CollectivePoint]) -> list[CollectivePoint]:
 def simulate_points(chip: Chip, query: CollectiveQuery, points: Sequence[CollectivePoint]) -> list[CollectivePoint]:
     """Add the simulated and formula times to each point. Raises InputError."""
     # Imported here, so that the window's own process does not load the engine.
-    from aisim_gui.engine.planning.collectives.team import first_accelerators
-    from aisim_gui.experiments.simulation import simulate
+    from aisim_gui.experiments.collective_curves import run_sizes
 
-    ranks = [chip.fabric.names[node] for node in first_accelerators(chip.fabric, query.ranks)]
-    request = {"type": query.collective, "ranks": ranks, "algorithm": query.algorithm}
-    requests = [
-        request | {"id": f"s{row}", "nbytes": point.nbytes, "after": [f"s{row - 1}"] if row else []}
-        for row, point in enumerate(points)
-    ]
-    ran = simulate(chip.planner.router, read_workload(as_record({"transactions": requests}, "")), advance).transactions
+    sizes = [point.nbytes for point in points]
+    ran = run_sizes(chip.planner.router, query.collective, query.ranks, query.algorithm, sizes, advance)
     return [
         _with_times(
             replace(point, algorithm=ran.details[row]["algorithm"], calibration=ran.details[row]["calibration"]),

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
-from aisim_gui.experiments.chart_data import Bar, BarPart, Bars, Curve, Curves, Dot, Figure, Ink
+from aisim_gui.experiments.chart_data import Bar, BarPart, Bars, Chart, Curve, Curves, Dot, Ink
 from aisim_gui.operators import Breakdown, Memory, PricedOperator, Pricer, Row
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.core.units import format_bytes, format_time
@@ -23,7 +23,7 @@ _SWEEPS = {
 }
 
 
-def by_layer(breakdown: Breakdown) -> Figure:
+def by_layer(breakdown: Breakdown) -> Chart:
     inside: dict[int, list[BarPart]] = {}
     before, after = list[BarPart](), list[BarPart]()
     for priced in breakdown.operators:
@@ -42,7 +42,7 @@ def by_layer(breakdown: Breakdown) -> Figure:
     return Bars("Time by layer", "Point at a piece for its operator", "ms", tuple(bars), _sources_in(bars))
 
 
-def roofline(pricer: Pricer, breakdown: Breakdown) -> Figure:
+def roofline(pricer: Pricer, breakdown: Breakdown) -> Chart:
     dots: dict[str, list[Dot]] = {}
     peaks: dict[str, float] = {}
     for priced in breakdown.operators:
@@ -66,9 +66,9 @@ def roofline(pricer: Pricer, breakdown: Breakdown) -> Figure:
     return (Curves("Roofline", "Left of the knee, memory is the limit", "FLOPs a byte", "flops", series),)
 
 
-def measured_around(pricer: Pricer, breakdown: Breakdown) -> dict[str, Figure]:
+def measured_around(pricer: Pricer, breakdown: Breakdown) -> dict[str, Chart]:
     """Chart the measurements around each operator that has a table, the slowest operator first."""
-    charts: dict[str, Figure] = {}
+    charts: dict[str, Chart] = {}
     for priced in sorted(breakdown.operators, key=lambda priced: -priced.cost.latency_ms):
         if priced.count and priced.cost.latency_ms and (lines := pricer.measured_around(priced.operator)):
             charts.setdefault(_short(priced), tuple(_along_axes(priced, lines)))
@@ -94,7 +94,7 @@ def _along_axes(priced: PricedOperator, lines: dict[str, tuple[Row, ...]]) -> It
         )
 
 
-def memory(held: Memory) -> Figure:
+def memory(held: Memory) -> Chart:
     parts = [BarPart(_MEMORY_NAMES.get(name, name), ink, size) for ink, (name, size) in enumerate(held.parts().items())]
     bars = [Bar("in all", format_bytes(held.total_bytes), tuple(parts))]
     bars += [Bar(part.name, format_bytes(part.value), (part,)) for part in parts]
@@ -105,7 +105,7 @@ def memory(held: Memory) -> Figure:
     return Bars("Memory per GPU", remark, "bytes", tuple(bars), limit=BarPart("capacity", "error", held.capacity_bytes))
 
 
-def scaling(ask: Asking, request: StepRequest) -> Figure:
+def scaling(ask: Asking, request: StepRequest) -> Chart:
     """Chart latency against batch, input length and TP, leaving out values that the model does not allow."""
 
     def curves(field: str, name: str, values: list[int]) -> Curves:
@@ -128,7 +128,7 @@ def scaling(ask: Asking, request: StepRequest) -> Figure:
     return tuple(curves(field, *sweep) for field, sweep in _SWEEPS.items())
 
 
-def systems(ask: Asking, paths: Iterable[Path], own: Path) -> Figure:
+def systems(ask: Asking, paths: Iterable[Path], own: Path) -> Chart:
     """Chart the total on each system. Edits, table versions and user measurements apply only to the chosen one."""
     bars = []
     for path in dict.fromkeys([own, *paths]):

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from aisim_gui.design.open_system import OpenSystem
-from aisim_gui.experiments.chart_data import Figure
+from aisim_gui.experiments.chart_data import Chart
 from aisim_gui.experiments.operator_query import NEEDS_A_MODEL, OperatorQuery, Stage, View
 from aisim_gui.spec.core.units import counted
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.stamps import Stamp, stamp_of
 from aisim_gui.spec.step_settings import Mode, PricingSettings
-from aisim_gui.spec.system import load_system, with_figures
+from aisim_gui.spec.system import load_system, with_system_overrides
 
 if TYPE_CHECKING:
     from aisim_gui.experiments.operator_charts import Asking
@@ -74,7 +74,7 @@ class Answer:
     sheets: dict[Stage, Sheet]
     warnings: tuple[str, ...] = ()
     view: View = "operators"
-    figures: dict[Stage, dict[str, Figure]] = field(default_factory=dict)
+    figures: dict[Stage, dict[str, Chart]] = field(default_factory=dict)
     versions: tuple[tuple[str, str], ...] = ()
     stamps: dict[Path, Stamp] = field(default_factory=dict, compare=False)
 
@@ -93,7 +93,7 @@ def price(query: OperatorQuery, open_system: OpenSystem | None = None) -> Answer
     def pricer_of(settings: PricingSettings) -> Pricer:
         is_open = open_system is not None and settings.system.absolute() == open_system.path
         system = open_system.read() if open_system and is_open else load_system(settings.system)
-        return Pricer.of(settings, with_figures(system, settings.overrides))
+        return Pricer.of(settings, with_system_overrides(system, settings.overrides))
 
     path, pricer = query.subject.path, pricer_of(query.pricing())
     stamps = {file: stamp_of(file) for file in files_behind(pricer.system, *query.tables or ())}
@@ -134,7 +134,7 @@ def _model_answer(step: "ModelStep", system: str, mode: Mode) -> Answer:
     return Answer(step.plan.model.name, setting, sheets, step.warnings)
 
 
-def _figures(query: OperatorQuery, pricer: "Pricer", ask: "Asking") -> dict[str, Figure]:
+def _figures(query: OperatorQuery, pricer: "Pricer", ask: "Asking") -> dict[str, Chart]:
     from aisim_gui.experiments import operator_charts as figures
 
     breakdown, held = ask()

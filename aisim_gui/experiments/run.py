@@ -27,7 +27,7 @@ _SMALL_RUN_SIZE = 8000
 
 
 @dataclass(frozen=True)
-class Finished:
+class RunOutput:
     """What a worker sends back from a run."""
 
     result: Result
@@ -48,7 +48,7 @@ class Run:
 
 def run_revision(revision: Revision) -> Result:
     """Build a design, and run a workload on it. Raises InputError."""
-    found, options = revision.design.found(), revision.design.options
+    found, options = revision.design.parse(), revision.design.options
     chip = Chip(options.topology_of(found), found if found.kind == "system" else replace(found, document=None), options)
     return run_workload(chip, fitted(revision.workload, chip)).result
 
@@ -90,7 +90,7 @@ def _planned(chip: Chip, workload: Workload, progress: "Progress | None") -> "Si
 
 @makes_little_garbage
 @collection_paused()
-def run_workload(chip: Chip, workload: Workload) -> Finished:
+def run_workload(chip: Chip, workload: Workload) -> RunOutput:
     """Simulate and analyse a workload, which must already be fitted to the chip. Raises InputError."""
     from aisim_gui.experiments.solo_runs import alone_times_ns
 
@@ -114,4 +114,4 @@ def run_workload(chip: Chip, workload: Workload) -> Finished:
         line = (
             f"{step.layers_run} of {step.layers} layers, so the whole step takes {format_time(whole_step_ns)} · {line}"
         )
-    return Finished(result, line, why_span(result, whole_ns, totals_in(result, whole_ns)))
+    return RunOutput(result, line, why_span(result, whole_ns, totals_in(result, whole_ns)))

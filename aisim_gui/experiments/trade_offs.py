@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from aisim_gui.design.chip import Chip
 from aisim_gui.engine.planning.kernel_launch import LaunchPlanner
-from aisim_gui.engine.planning.node_lookup import Naming
+from aisim_gui.engine.planning.node_lookup import NodeLookup
 from aisim_gui.experiments.simulation import prepare
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.kernels.cases import inputs_for
@@ -87,7 +87,7 @@ class Bench:
 
 def mapped_on(router: Router, launch: Record) -> Mapped:
     """Map a launch onto the chip's PEs. Raises InputError."""
-    return LaunchPlanner(router, Naming(router.fabric), None).mapped(launch)[0]
+    return LaunchPlanner(router, NodeLookup(router.fabric), None).mapped(launch)[0]
 
 
 def trade_offs(chip: Chip, keys: dict[str, Any]) -> TradeOffs:
@@ -127,7 +127,7 @@ def with_best_marked(points: Sequence[TradeOff]) -> list[TradeOff]:
 
 
 def _mappings(given: Mapping, kernel: Kernel, router: Router, launch: Record) -> Iterator[Mapping]:
-    pes = len(LaunchPlanner(router, Naming(router.fabric), None).pes_of(given, launch))
+    pes = len(LaunchPlanner(router, NodeLookup(router.fabric), None).pes_of(given, launch))
     limit = min(pes, MAX_SPLIT, max(kernel.depth // BLOCK, 1))
     splits = sorted({2**power for power in range(limit.bit_length())} | {given.split_k or 1})
     for number_format, accumulator, split in itertools.product(_FORMATS, _FORMATS, splits):

@@ -7,7 +7,7 @@ from aisim_gui.spec.core.units import counted
 from aisim_gui.spec.core.validation import record_in
 from aisim_gui.spec.system import MAX_GPUS, System
 from aisim_gui.spec.system_ranges import with_unit
-from aisim_gui.spec.topology.calibration import CollectiveFigures, load_calibration
+from aisim_gui.spec.topology.calibration import CollectiveCalibration, load_calibration
 from aisim_gui.spec.topology.kinds import Kind
 from aisim_gui.spec.topology.topology import Link, LinkSpec, Node, NodeSpec, Topology
 
@@ -19,7 +19,7 @@ _LINK_PARAMETERS = ("intra_node_bw", "inter_node_bw", "inter_rack_bw", "pcie_bw"
 
 
 def system_topology(
-    system: System, gpus: int | None = None, collectives: tuple[CollectiveFigures, ...] | None = None
+    system: System, gpus: int | None = None, collectives: tuple[CollectiveCalibration, ...] | None = None
 ) -> Topology:
     """Return the system's topology with `gpus` GPUs. The default is one rack, or one server if there are no racks.
 

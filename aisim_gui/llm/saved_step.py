@@ -15,8 +15,7 @@ from aisim_gui.spec.core.validation import validate
 from aisim_gui.spec.files.bundled import Shelf, bundled, locate
 from aisim_gui.spec.files.writing import name_from
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
-from aisim_gui.spec.workload.entry_data import plain_values
-from aisim_gui.spec.workload.files import entry_data
+from aisim_gui.spec.workload.entry_data import entry_data, plain_values
 from aisim_gui.spec.workload.requests import as_record
 from aisim_gui.spec.workload.workload import Workload
 

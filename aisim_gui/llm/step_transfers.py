@@ -9,9 +9,9 @@ from typing import Any
 from aisim_gui.operators import Cost, PricedOperator, Pricer
 from aisim_gui.operators.calibration import NS_PER_MS
 from aisim_gui.operators.formulas import exchange_blocks, exchange_tiers_ms
-from aisim_gui.operators.network import divided
+from aisim_gui.operators.network import split_start_up
 from aisim_gui.spec.operators import P2P, GroupOperator, MoeExchange
-from aisim_gui.spec.topology.calibration import CollectiveFigures
+from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.topology import Topology
 
 
@@ -26,7 +26,7 @@ class Transfers:
         self._pricer = pricer
         is_system = bool(topology.gpu_figures or topology.collectives)
         self._is_as_priced = is_system and pricer.mode != "sol" and topology.collectives == pricer.network.calibration
-        self._figures: dict[GroupOperator, CollectiveFigures | None] = {}
+        self._figures: dict[GroupOperator, CollectiveCalibration | None] = {}
 
     def requests(self, priced: PricedOperator, names: list[str]) -> Iterator[dict[str, Any]]:
         """Yield the concurrent requests for one run of an operator among these nodes."""
@@ -37,13 +37,13 @@ class Transfers:
             yield from self._exchange(operator, cost, names)
         elif isinstance(operator, GroupOperator):
             if self._is_as_priced and len(names) > 1 and operator not in self._figures:
-                self._figures[operator] = self._pricer.network.figures_to_take(operator, cost)
+                self._figures[operator] = self._pricer.network.parameters_for(operator, cost)
             yield _collective(operator.collective, names, operator.buffer_bytes, self._figures.get(operator))
 
     def _exchange(self, exchange: MoeExchange, cost: Cost, names: list[str]) -> Iterator[dict[str, Any]]:
         """Route tokens as DeepEP does: along a rail to another node or rack, and then within it."""
         system = self._pricer.system
-        start_up_ns, share = divided(cost, max(exchange_tiers_ms(system, exchange)) * NS_PER_MS)
+        start_up_ns, share = split_start_up(cost, max(exchange_tiers_ms(system, exchange)) * NS_PER_MS)
         for block, whole in pairwise((*exchange_blocks(system), len(names))):
             rails = (
                 names[first + seat : first + whole : block]
@@ -52,7 +52,7 @@ class Transfers:
             )
             for members in (rail for rail in rails if len(rail) > 1):
                 bw_gbs = system.bandwidth_bytes_per_s(block + 1) / 1e9
-                figures = CollectiveFigures(
+                figures = CollectiveCalibration(
                     type="alltoall",
                     ranks=len(members),
                     algorithm="direct",
@@ -65,6 +65,6 @@ class Transfers:
                 yield _collective("alltoall", members, nbytes, figures if self._is_as_priced else None)
 
 
-def _collective(kind: str, names: list[str], nbytes: float, figures: CollectiveFigures | None) -> dict[str, Any]:
+def _collective(kind: str, names: list[str], nbytes: float, figures: CollectiveCalibration | None) -> dict[str, Any]:
     request = {"type": kind, "ranks": list(map(glob.escape, names)), "nbytes": math.ceil(nbytes)}
     return request | ({"figures": figures.model_dump()} if figures else {})

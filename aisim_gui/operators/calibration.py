@@ -11,7 +11,7 @@ from aisim_gui.operators.tables.measured import MeasuredTables
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.operators import Collective, Nccl
 from aisim_gui.spec.system import System
-from aisim_gui.spec.topology.calibration import CollectiveFigures, load_calibration
+from aisim_gui.spec.topology.calibration import CollectiveCalibration, load_calibration
 from aisim_gui.spec.topology.collectives import Timing
 
 NS_PER_MS = 1e6
@@ -19,10 +19,10 @@ NS_PER_MS = 1e6
 _MAX_GPUS_FITTED = 256
 _MAX_CACHED_FITS = 256
 
-_fits: dict[object, tuple[CollectiveFigures, ...]] = {}
+_fits: dict[object, tuple[CollectiveCalibration, ...]] = {}
 
 
-def calibration_of(system: System) -> tuple[CollectiveFigures, ...]:
+def calibration_of(system: System) -> tuple[CollectiveCalibration, ...]:
     """Load the system's calibration file, or else fit its NCCL table.
 
     The result is empty if the system has neither. Raises InputError for a damaged file.
@@ -32,7 +32,7 @@ def calibration_of(system: System) -> tuple[CollectiveFigures, ...]:
     return fitted_to(MeasuredTables(system.measured_on, collectives_table(system)), may_borrow=True)
 
 
-def fitted_to(tables: MeasuredTables, may_borrow: bool) -> tuple[CollectiveFigures, ...]:
+def fitted_to(tables: MeasuredTables, may_borrow: bool) -> tuple[CollectiveCalibration, ...]:
     """Fit collective parameters to the NCCL rows, on the system where the rows were measured.
 
     With `may_borrow`, a collective type without rows is fitted to times estimated from a type that has rows.
@@ -68,12 +68,14 @@ def _size_sweeps(tables: MeasuredTables) -> Iterator[tuple[Collective, int, tupl
             yield collective, gpus, tuple(rows), own is None
 
 
-def _fit(system: System, collective: Collective, gpus: int, rows: tuple[Timing, ...]) -> tuple[CollectiveFigures, ...]:
+def _fit(
+    system: System, collective: Collective, gpus: int, rows: tuple[Timing, ...]
+) -> tuple[CollectiveCalibration, ...]:
     key = collective, gpus, rows, system.gpu.sm_version, *system.rates.values()
     if key not in _fits:
         if len(_fits) >= _MAX_CACHED_FITS:
             _fits.clear()
-        figures: tuple[CollectiveFigures, ...] = ()
+        figures: tuple[CollectiveCalibration, ...] = ()
         with suppress(InputError):  # if the fit fails, the nearest fitted group size is used instead
             figures = calibrate(system_topology(system, gpus, ()), collective, gpus, rows, system.name).figures
         _fits[key] = figures

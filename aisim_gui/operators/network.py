@@ -15,7 +15,7 @@ from aisim_gui.operators.cost import Cost
 from aisim_gui.spec.core.units import counted
 from aisim_gui.spec.operators import GroupOperator
 from aisim_gui.spec.system import System
-from aisim_gui.spec.topology.calibration import CollectiveFigures
+from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.collectives import CollectiveType, bus_factor
 
 # Planning a larger group takes seconds, and each of its GPUs sends hardly any more bytes.
@@ -26,7 +26,7 @@ _MAX_TRANSFERS_SIMULATED = 20_000
 class Network:
     """A system's graph, on which a collective of N GPUs is planned among the first N."""
 
-    def __init__(self, system: System, calibration: tuple[CollectiveFigures, ...]) -> None:
+    def __init__(self, system: System, calibration: tuple[CollectiveCalibration, ...]) -> None:
         self._system = system
         self.calibration = calibration
         self._layouts: dict[int, RingLayouts] = {}
@@ -50,7 +50,7 @@ class Network:
             start_up_ms=start_up_ns / NS_PER_MS,
         )
 
-    def figures_to_take(self, operator: GroupOperator, cost: Cost) -> CollectiveFigures | None:
+    def parameters_for(self, operator: GroupOperator, cost: Cost) -> CollectiveCalibration | None:
         """Find the collective parameters that make a simulation of `operator` take `cost`.
 
         Returns None if the system's calibration already gives that time, or if the group is too large to plan.
@@ -59,9 +59,9 @@ class Network:
             return None
         nbytes = math.ceil(operator.buffer_bytes)
         routed = self._choice(operator.collective, operator.gpus, nbytes).routed
-        start_up_ns, share = divided(cost, nbytes * routed.byte_ns)
+        start_up_ns, share = split_start_up(cost, nbytes * routed.byte_ns)
         longest_ns, route_bw_gbs = float(routed.heads_ns.max()), self._system.node.intra_node_bw / 1e9
-        return CollectiveFigures(
+        return CollectiveCalibration(
             type=operator.collective,
             ranks=operator.gpus,
             algorithm=routed.algorithm,
@@ -86,7 +86,7 @@ class Network:
         return any(gpus > block and gpus % block for block in (node.num_gpus_per_node, node.num_gpus_per_rack or 1))
 
 
-def divided(cost: Cost, least_drain_ns: float) -> tuple[float, float]:
+def split_start_up(cost: Cost, least_drain_ns: float) -> tuple[float, float]:
     """Split a cost into a start-up time in ns, and the share of the links' bandwidth at which the bytes then move."""
     time_ns = cost.latency_ms * NS_PER_MS
     start_up_ns = max(0.0, min(cost.start_up_ms * NS_PER_MS, time_ns - least_drain_ns))

@@ -38,8 +38,8 @@ from aisim_gui.spec.operators import (
     OperatorEntry,
 )
 from aisim_gui.spec.step_settings import MODES, Mode, PricingSettings
-from aisim_gui.spec.system import System, load_system, with_figures
-from aisim_gui.spec.topology.calibration import CollectiveFigures, overlaid
+from aisim_gui.spec.system import System, load_system, with_system_overrides
+from aisim_gui.spec.topology.calibration import CollectiveCalibration, overlaid
 from aisim_gui.spec.topology.collectives import SMALL_BYTES
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class Pricer:
     @classmethod
     def of(cls, settings: PricingSettings, system: System | None = None) -> Self:
         """Create a pricer from settings. If `system` is given, it replaces the settings' system file and overrides."""
-        system = system or with_figures(load_system(settings.system), settings.overrides)
+        system = system or with_system_overrides(load_system(settings.system), settings.overrides)
         return cls(system, settings.mode, settings.backend, settings.backend_version, settings.measurements)
 
     @property
@@ -279,7 +279,7 @@ class Pricer:
         return replace(cost, latency_ms=least.latency_ms, notes=(*cost.notes, f"raised to the time on {gpus} GPUs"))
 
     @cached_property
-    def _calibration(self) -> tuple[CollectiveFigures, ...]:
+    def _calibration(self) -> tuple[CollectiveCalibration, ...]:
         """The system's calibration, overridden by a fit to any NCCL rows that the user gave."""
         from aisim_gui.operators.calibration import fitted_to
 

@@ -15,8 +15,7 @@ from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import Bytes, Count, Quantity, Whole
 from aisim_gui.spec.core.validation import Format, Name, Spec, record_in, validate
 from aisim_gui.spec.files.bundled import bundled, locate
-from aisim_gui.spec.files.documents import dump_yaml, parse_document, read_document
-from aisim_gui.spec.files.text import decode_text, encode_like
+from aisim_gui.spec.files.documents import read_document
 from aisim_gui.spec.operators import Tier
 from aisim_gui.spec.system_keys import stray_keys
 from aisim_gui.spec.system_ranges import doubt_about, is_impossible
@@ -76,8 +75,8 @@ class _SystemFile(_Section):
     misc: MiscSection = Field(default_factory=MiscSection)
 
 
-_SECTIONS: dict[str, type[_Section]] = {"gpu": GpuSection, "node": NodeSection, "misc": MiscSection}
-_KNOWN_KEYS = {name: tuple(model.model_fields) for name, model in ({"": _SystemFile} | _SECTIONS).items()}
+SECTIONS: dict[str, type[_Section]] = {"gpu": GpuSection, "node": NodeSection, "misc": MiscSection}
+_KNOWN_KEYS = {name: tuple(model.model_fields) for name, model in ({"": _SystemFile} | SECTIONS).items()}
 # The parameters that a file inherits from the measured system if it omits them. Compute rates and racks are not
 # inherited: omitting them means that the system has none.
 _INHERITED = (
@@ -113,14 +112,14 @@ class System:
 
     @property
     def unused_keys(self) -> list[str]:
-        return [f"{name}.{key}" for name in _SECTIONS for key in getattr(self, name).model_extra]
+        return [f"{name}.{key}" for name in SECTIONS for key in getattr(self, name).model_extra]
 
     @property
     def doubts(self) -> list[str]:
         """Warnings about misspelt or misplaced keys, values in the wrong unit, and tables of unclear origin."""
         unlikely = (
             record_in(self.written, name).error(key, cause)
-            for name in _SECTIONS
+            for name in SECTIONS
             for key, value in _numbers(getattr(self, name))
             if (cause := doubt_about(key, value))
         )
@@ -132,7 +131,7 @@ class System:
     @property
     def measured_on(self) -> "System":
         """The system as it was when the tables in `data_dir` were measured."""
-        return self._origins[0] if self._origins else self.unedited or self
+        return self.origins[0] if self.origins else self.unedited or self
 
     @property
     def rates(self) -> dict[str, float | None]:
@@ -143,8 +142,8 @@ class System:
     @property
     def calibration_file(self) -> Path | None:
         """The calibration of the collectives: this system's own file, or else the file that belongs to its tables."""
-        candidates = [calibration_beside(self.path), *(calibration_beside(each.path) for each in self._origins[:1])]
-        if self._origins and (original := bundled("system").get(self.data_dir.name)):
+        candidates = [calibration_beside(self.path), *(calibration_beside(each.path) for each in self.origins[:1])]
+        if self.origins and (original := bundled("system").get(self.data_dir.name)):
             # The bundled calibration was fitted to the same rows that aiconfigurator's own folder holds.
             candidates += [
                 calibration_beside(self.data_dir.parent.with_name(original.name)),
@@ -168,7 +167,7 @@ class System:
         )
 
     @cached_property
-    def _origins(self) -> list["System"]:
+    def origins(self) -> list["System"]:
         """The systems that the tables may have been measured on, the most likely first."""
         origins = []
         for path in origin_files(self.data_dir):
@@ -184,7 +183,7 @@ class System:
             yield self.written.error("data_dir", f"does not exist, so no tables are used; did you mean {meant!r}?")
 
     def _conflicting_origins(self) -> Iterator[InputError]:
-        if other := next((each for each in self._origins if each.rates != self.measured_on.rates), None):
+        if other := next((each for each in self.origins if each.rates != self.measured_on.rates), None):
             taken = self.measured_on.path.name
             cause = (
                 f"{taken} and {other.path.name} use these tables with different parameters, and {taken} is taken as "
@@ -239,7 +238,7 @@ def read_system(document: Record, any_scale: bool = False) -> System:
 def _parse_system(document: Record, any_scale: bool = False) -> System:
     parsed = validate(_SystemFile, _without_nulls(document))
     if not any_scale:
-        _refuse_impossible(*((getattr(parsed, name), record_in(document, name)) for name in _SECTIONS))
+        _refuse_impossible(*((getattr(parsed, name), record_in(document, name)) for name in SECTIONS))
     path = Path(document.file).absolute()
     return System(path, tables_folder(path, parsed.data_dir), parsed.gpu, parsed.node, parsed.misc, document)
 
@@ -248,69 +247,37 @@ def _with_inherited(system: System) -> System:
     """Fill in each omitted parameter of _INHERITED with the value that the tables were measured at."""
     omitted = [(name, key) for name, key in _INHERITED if key not in getattr(system, name).model_fields_set]
     changes: dict[str, Any] = {}
-    for name, key in omitted if omitted and system._origins else ():
-        if (value := getattr(getattr(system.measured_on, name), key)) != _SECTIONS[name].model_fields[key].default:
+    for name, key in omitted if omitted and system.origins else ():
+        if (value := getattr(getattr(system.measured_on, name), key)) != SECTIONS[name].model_fields[key].default:
             changes[name] = changes.get(name, getattr(system, name)).model_copy(update={key: value})
     return replace(system, **changes) if changes else system
 
 
-def figures_file(system: System) -> bytes:
-    """Return the content of a `measured_on.yaml`, which records that a folder's tables were measured on `system`."""
-    sections = {
-        name: getattr(system, name).model_dump(include=set(_SECTIONS[name].model_fields), exclude_none=True)
-        for name in ("gpu", "node")
-    }
-    heading = "# The system that these tables were measured on. For other figures, aisim scales their times.\n"
-    return (heading + dump_yaml({"data_dir": ".", **sections})).encode()
-
-
-def record_of_figures(saved: System, edited: System) -> tuple[Path, bytes] | None:
-    """Return the path and content of the `measured_on.yaml` to write before `edited` replaces `saved` on disk.
-
-    Return None unless the save would destroy the only record of the values that the tables were measured at.
-    """
-    is_origin = bool(saved._origins) and saved.measured_on.path.resolve() == saved.path.resolve()
-    would_be_lost = saved.rates != edited.rates or bool(edited.inherited)
-    return (saved.data_dir / MEASURED_ON, figures_file(saved)) if is_origin and would_be_lost else None
-
-
-def with_data_dir(content: bytes, path: Path, data_dir: str) -> bytes:
-    """Return the content of the system file at `path`, with its `data_dir` changed."""
-    from aisim_gui.spec.files.yaml_edits import NotInPlaceError, YamlText
-    from aisim_gui.spec.workload.entry_data import plain_values
-
-    try:
-        text = decode_text(content, str(path)).replace("\r\n", "\n")
-        return encode_like(YamlText(text).with_value(["data_dir"], data_dir), content)
-    except NotInPlaceError:
-        return dump_yaml(plain_values(parse_document(content, str(path)) | {"data_dir": data_dir})).encode()
-
-
-def is_figure_of_system(target: str) -> bool:
+def is_system_section(target: str) -> bool:
     """Tell whether a change's target is a section of the system file, and not an expanded node or link."""
-    return target in _SECTIONS
+    return target in SECTIONS
 
 
-def figures_among(changes: Iterable[str]) -> tuple[str, ...]:
-    """Select the changes that apply to the system file. `with_figures` accepts the result."""
-    return tuple(text for text in changes if is_figure_of_system(Change.parse(text).target))
+def system_overrides_in(changes: Iterable[str]) -> tuple[str, ...]:
+    """Select the changes that apply to the system file. `with_system_overrides` accepts the result."""
+    return tuple(text for text in changes if is_system_section(Change.parse(text).target))
 
 
-def with_figures(system: System, overrides: Iterable[str]) -> System:
+def with_system_overrides(system: System, overrides: Iterable[str]) -> System:
     """Return a copy of a system with each override, such as `gpu:mem_bw=4.8e12`, applied in order."""
     for text in overrides:
         source = f"--set {quoted(text)}"
         if not (parts := _OVERRIDE.fullmatch(text)):
             raise InputError(Problem(source, 0, "", "expected SECTION:key=value, such as 'gpu:mem_bw=4.8e12'"))
         name, key, value = (part.strip() for part in parts.groups())
-        if name not in _SECTIONS:
-            raise InputError(Problem(source, 0, name, "unknown section" + suggestion(name, _SECTIONS)))
-        if key not in (known := _SECTIONS[name].model_fields):
+        if name not in SECTIONS:
+            raise InputError(Problem(source, 0, name, "unknown section" + suggestion(name, SECTIONS)))
+        if key not in (known := SECTIONS[name].model_fields):
             raise InputError(Problem(source, 0, key, "is not a parameter that aisim uses" + suggestion(key, known)))
         before = record_in(system.written, name)
         written = before.holding((before | {key: None if value.lower() in ("null", "none") else value}).items())
         written.key_lines[key] = 0
-        section = validate(_SECTIONS[name], _without_nulls(Record(written.items(), source)))
+        section = validate(SECTIONS[name], _without_nulls(Record(written.items(), source)))
         _refuse_impossible((section, Record({key: value}, source)))
         document = system.written.holding((system.written | {name: written}).items())
         changes: dict[str, Any] = {name: section, "written": document, "unedited": system.unedited or system}

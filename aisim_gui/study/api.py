@@ -12,7 +12,7 @@ from aisim_gui.design.notes import chip_notes, workload_notes
 from aisim_gui.design.options import Options
 from aisim_gui.experiments.advice.trials import Advice, advise
 from aisim_gui.experiments.simulation import transaction_results
-from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, subject_for
+from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, sweep_input_for
 from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.study.exports import export
 from aisim_gui.study.pools.choice import pool_for
@@ -39,7 +39,7 @@ class Study:
     def notes(self) -> list[str]:
         """List the warnings that the commands print beside a result, such as a key that looks misspelt."""
         chip, workload = self._session.runs.chip, self._session.document.draft.workload
-        return [*(chip_notes(chip.found, chip.options) if chip else ()), *workload_notes(workload)]
+        return [*(chip_notes(chip.input_file, chip.options) if chip else ()), *workload_notes(workload)]
 
     def transactions(self) -> list[dict[str, Any]]:
         """List the transactions, as `aisim run --json` prints them."""
@@ -112,7 +112,7 @@ class Study:
         if not axes:
             raise InputError(Problem("", 0, "", "a sweep needs a parameter to vary, such as 'params:hbm_bw=100,200'"))
         sweep = session.results.sweeps.of(session.document.revision, axes) or Sweep(session.document.revision, axes)
-        pool = pool_for(subject_for(sweep.revision, axes), sweep.size - sweep.done, jobs, scheduler)
+        pool = pool_for(sweep_input_for(sweep.revision, axes), sweep.size - sweep.done, jobs, scheduler)
         session.results.sweeps.keep(sweep)
         return [point.as_json() for point in sweep.finish(pool)]
 

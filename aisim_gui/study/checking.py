@@ -36,14 +36,14 @@ class _File:
 
     name: str
     problems: Problems = field(default_factory=Problems)
-    found: InputFile | None = None
+    input_file: InputFile | None = None
     topology: Topology | None = None
     summary: str = ""
     remarks: list[str] = field(default_factory=list)
 
     @property
     def kind(self) -> FileKind | None:
-        return self.found.kind if self.found else None
+        return self.input_file.kind if self.input_file else None
 
 
 def check_files(
@@ -65,10 +65,10 @@ def check_files(
         try:
             if file.kind in CHIP_KINDS:
                 partner = file
-            elif file.found and file.kind == "workload":
+            elif file.input_file and file.kind == "workload":
                 with file.problems.gathered():
                     _check_workload(
-                        file, file.found, partner.topology if partner else _named_topology(file.found, gpus)
+                        file, file.input_file, partner.topology if partner else _named_topology(file.input_file, gpus)
                     )
             file.problems.raise_if_any()
             passed[file.name] = "\n  ".join(map(printable, (file.summary, *file.remarks)))
@@ -81,7 +81,7 @@ def _read(file: _File, gpus: int | None, assume: Corrections | None) -> None:
     if _is_measurements(path := Path(file.name)):
         _read_measurements(file, path)
         return
-    found = file.found = identify(file.name, file.problems, assume)
+    found = file.input_file = identify(file.name, file.problems, assume)
     if found.kind in CHIP_KINDS:
         chip = file.topology = found.topology(gpus if found.kind == "system" else None)
         file.summary = f"a {found.kind} of {counted(len(chip.nodes), 'node')} and {counted(len(chip.links), 'link')}"
@@ -105,7 +105,7 @@ def _read(file: _File, gpus: int | None, assume: Corrections | None) -> None:
     elif found.kind == "study":
         with TemporaryDirectory() as room:
             study = read_study(found.path, Path(room))
-            study.present.design.options.topology_of(study.present.design.found())
+            study.present.design.options.topology_of(study.present.design.parse())
         file.summary = f"a study with {counted(len(study.runs), 'kept run')}"
     elif found.kind == "calibration":
         file.summary = f"a calibration of {counted(len(load_calibration(found.path)), 'row')}"

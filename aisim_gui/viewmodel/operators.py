@@ -9,7 +9,7 @@ from aisim_gui.design.editable_parameters import system_edits
 from aisim_gui.design.open_system import OpenSystem
 from aisim_gui.design.workload_source import follows_chip
 from aisim_gui.events import Event
-from aisim_gui.experiments.chart_data import Bar, BarPart, Bars, Figure, Ink
+from aisim_gui.experiments.chart_data import Bar, BarPart, Bars, Chart, Ink
 from aisim_gui.experiments.operator_pricing import Answer, price
 from aisim_gui.experiments.operator_query import OperatorQuery, PricingInput, Stage
 from aisim_gui.llm.step_source import step_source_of
@@ -151,7 +151,7 @@ class GraphStep:
         asked = request.model_copy(update={"system": source.request.system}) if source.on_own_system else request
         return asked != source.request or stage != source.settings.phase
 
-    def chart(self) -> Figure:
+    def chart(self) -> Chart:
         """Chart the speed-of-light, table and simulated time of each operator, or say why there is no chart."""
         runs, step = self._runs, self._document.draft.step
         if step is None or runs.result is None or runs.chip is None:

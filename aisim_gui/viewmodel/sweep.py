@@ -6,7 +6,7 @@ from functools import partial
 from aisim_gui.design.editable_parameters import sweep_suggestions
 from aisim_gui.design.revision import Revision
 from aisim_gui.events import Event
-from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, subject_for
+from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, sweep_input_for
 from aisim_gui.experiments.sweeps.sweep_point import SweepInput
 from aisim_gui.spec.core.errors import Problem
 from aisim_gui.study.document.document import Document
@@ -73,7 +73,7 @@ class SweepModel:
         """Start or resume the sweep over these axes. Raises InputError."""
         if revision := self._document.revision:
             sweep = self._results.sweeps.of(revision, axes) or Sweep(revision, axes)
-            job = self._jobs.runner.submit(subject_for, sweep.revision, axes)
+            job = self._jobs.runner.submit(sweep_input_for, sweep.revision, axes)
             self._slot.follow(job, partial(self._run_points, revision, sweep), self._refuse)
 
     def stop(self) -> None:
@@ -84,10 +84,10 @@ class SweepModel:
         """Give the chip the values of one point."""
         self._document.set(*sweep.changes_at(position), on=sweep.revision)
 
-    def _run_points(self, asked_on: Revision, sweep: Sweep, subject: SweepInput) -> None:
+    def _run_points(self, asked_on: Revision, sweep: Sweep, sweep_input: SweepInput) -> None:
         if asked_on == self._document.revision:
             self._results.sweeps.keep(sweep)
-            sweep.start(pool_for(subject, min(sweep.size - sweep.done, _MAX_WORKERS)), self._jobs.wake)
+            sweep.start(pool_for(sweep_input, min(sweep.size - sweep.done, _MAX_WORKERS)), self._jobs.wake)
         self.started.announce()
 
     def _refuse(self, problems: Sequence[Problem]) -> None:

@@ -10,7 +10,7 @@ from aisim_gui.experiments.trade_offs import TradeOff, TradeOffs, trade_offs
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.mapping import launch_keys
 from aisim_gui.spec.topology.kinds import NODE_KINDS
-from aisim_gui.spec.workload.files import entry_data
+from aisim_gui.spec.workload.entry_data import entry_data
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
@@ -25,7 +25,7 @@ class TradeOffsModel:
 
     def __init__(self, jobs: Jobs, document: Document, runs: RunController, selection: Selection) -> None:
         self.changed, self.chip_changed, self.selection_changed = Event(), runs.chip_changed, selection.changed
-        self.found: TradeOffs | None = None
+        self.input_file: TradeOffs | None = None
         self.problem: Problem | None = None
         self._jobs, self._document, self._runs, self._selection = jobs, document, runs, selection
         self._slot = jobs.new_slot()
@@ -52,7 +52,7 @@ class TradeOffsModel:
     def ask(self, keys: dict[str, Any]) -> None:
         """Try each mapping of the launch with these keys, unless that was already done on this chip."""
         if (chip := self._runs.chip) and self._asked != (chip, keys):
-            self._asked, self.found, self.problem = (chip, keys), None, None
+            self._asked, self.input_file, self.problem = (chip, keys), None, None
             self.changed.announce()
             self._slot.follow(self._jobs.runner.submit(trade_offs, chip, keys, shared=[chip]), self._take, self._refuse)
 
@@ -81,9 +81,12 @@ class TradeOffsModel:
 
     def run_on_chip(self, name: str, point: TradeOff) -> None:
         """Put a mapping in the workload as launch `name`. A launch that it replaces keeps its time and dependencies."""
-        if self.found is None:
+        if self.input_file is None:
             return
-        keys, entries = launch_keys(self.found.kernel, point.executed.mapping), self._document.draft.workload.entries
+        keys, entries = (
+            launch_keys(self.input_file.kernel, point.executed.mapping),
+            self._document.draft.workload.entries,
+        )
         try:
             if (position := entries.position_of(name)) is None:
                 self._document.add({"id": name, **keys})
@@ -96,7 +99,7 @@ class TradeOffsModel:
             self._jobs.report(error.problems)
 
     def _take(self, found: TradeOffs) -> None:
-        self.found = found
+        self.input_file = found
         self.changed.announce()
 
     def _refuse(self, problems: Sequence[Problem]) -> None:

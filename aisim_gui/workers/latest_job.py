@@ -36,9 +36,9 @@ class LatestJob:
             job.add_done_callback(lambda _: self._on_job_ended())
 
     def stop(self) -> None:
-        if self.job is not None:
-            self.job.stop()
-        self.job = None
+        job, self.job = self.job, None  # first, since stopping a job may call `collect`
+        if job is not None:
+            job.stop()
 
     def collect(self) -> None:
         """Deliver the job's result, if it has ended."""

@@ -158,10 +158,10 @@ def test_an_edit_in_place_means_what_the_same_change_does():
             value = chance.choice(["5", "7 GB/s", "none", *WORDS[:30]])
             changes.append(f"{target}:{chance.choice(['bw_gbs', 'note'])}={value}")
         with suppress(InputError):
-            expected = design.found().topology(overrides=changes).flat_form()
+            expected = design.parse().topology(overrides=changes).flat_form()
             made += 1
             changed = edited(design, changes)
-            assert changed.options.topology_of(changed.found()).flat_form() == expected, changes
+            assert changed.options.topology_of(changed.parse()).flat_form() == expected, changes
             made += 1
         assert made % 2 == 0, changes
     assert made

@@ -29,7 +29,7 @@ links:
 
 
 def prepared(text, earlier=None):
-    found = Design(Path("chip.yaml"), text.encode()).found()
+    found = Design(Path("chip.yaml"), text.encode()).parse()
     chip = Chip(found.topology(), found)
     chip.prepare(earlier)
     return chip

@@ -10,7 +10,7 @@ from aisim_gui.design.options import Options
 from aisim_gui.experiments.sweeps.sweep_point import SweepInput, run_varied
 from aisim_gui.spec.workload.requests import as_record
 from aisim_gui.spec.workload.workload import read_workload
-from aisim_gui.study.pools.portable import read_subject, subject_bytes
+from aisim_gui.study.pools.portable import pack_input, unpack_input
 
 SYSTEM = (
     "data_dir: tables\ngpu: {mem_bw: 1e12}\nnode: {num_gpus_per_node: 4, intra_node_bw: 1e11, inter_node_bw: 1e10%s}"
@@ -31,6 +31,6 @@ def test_here_and_on_a_machine_without_the_files(tmp_path, transaction, datashee
     design = Design(tmp_path / "mine.yaml", (SYSTEM % "").encode(), Options(datasheet=datasheet))
     subject = SweepInput.of(design, read_workload(as_record({"transactions": [transaction]}, "work")))
     assert run_varied(subject, ())[0] == approx(time_ns)
-    packed = subject_bytes(subject)
+    packed = pack_input(subject)
     shutil.rmtree(tmp_path / "tables")
-    assert run_varied(read_subject(packed, tmp_path), ())[0] == approx(time_ns)
+    assert run_varied(unpack_input(packed, tmp_path), ())[0] == approx(time_ns)

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from aisim_gui.cli import main
-from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, subject_for
+from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, sweep_input_for
 from aisim_gui.study.pools import choice
 
 RATES = range(10, 410, 10)
@@ -54,7 +54,9 @@ def test_a_journal_resumes_after_a_kill_and_only_for_its_own_inputs(files, tmp_p
     swept(capsys, *files(), "--vary", "r->m:bw_gbs=100,200", *flags)
     journal.write_text(journal.read_text()[:-20])
     ran, run = [], choice.run_varied
-    monkeypatch.setattr(choice, "run_varied", lambda subject, changes: ran.append(changes) or run(subject, changes))
+    monkeypatch.setattr(
+        choice, "run_varied", lambda sweep_input, changes: ran.append(changes) or run(sweep_input, changes)
+    )
     assert swept(capsys, *files(), "--vary", "r->m:bw_gbs=100,200,400", *flags) == approx([210, 110, 60])
     assert ran == [("r->m:bw_gbs=200",), ("r->m:bw_gbs=400",)]
     assert main(["sweep", *files(work="src,dst,nbytes\ns0,m,1\n"), "--vary", "m:slots=1", *map(str, flags)]) == 2
@@ -62,7 +64,7 @@ def test_a_journal_resumes_after_a_kill_and_only_for_its_own_inputs(files, tmp_p
 
 def sweep_of(study):
     sweep = Sweep(study._session.document.revision, [Axis("r->m:bw_gbs", tuple(map(str, RATES)))])
-    return sweep, subject_for(sweep.revision, sweep.axes)
+    return sweep, sweep_input_for(sweep.revision, sweep.axes)
 
 
 def assert_all_right(points):
@@ -70,20 +72,20 @@ def assert_all_right(points):
 
 
 def test_a_stopped_sweep_goes_on_where_it_left_off(study):
-    sweep, subject = sweep_of(study)
-    sweep.start(choice.pool_for(subject, sweep.size, 1), threading.Event().set)
+    sweep, sweep_input = sweep_of(study)
+    sweep.start(choice.pool_for(sweep_input, sweep.size, 1), threading.Event().set)
     for _ in range(5):
         sweep.collect()
     sweep.stop()
     before = dict(sweep.points)
     assert (len(before), sweep.running) == (5, False)
-    assert_all_right(points := sweep.finish(choice.pool_for(subject, sweep.size, 1)))
+    assert_all_right(points := sweep.finish(choice.pool_for(sweep_input, sweep.size, 1)))
     assert all(points[position] is point for position, point in before.items())
 
 
 def test_a_killed_process_loses_no_point(study):
-    sweep, subject = sweep_of(study)
-    pool, killed = choice.pool_for(subject, sweep.size, 2), []
+    sweep, sweep_input = sweep_of(study)
+    pool, killed = choice.pool_for(sweep_input, sweep.size, 2), []
 
     def kill_one():
         if sweep.done >= 5 and not killed:
@@ -96,13 +98,13 @@ def test_a_killed_process_loses_no_point(study):
 
 def test_a_dask_cluster_that_loses_a_worker_midway_loses_no_point(study):
     distributed = pytest.importorskip("distributed")
-    sweep, subject = sweep_of(study)
+    sweep, sweep_input = sweep_of(study)
     with distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1"
     ) as cluster:
         victim = cluster.workers[0].pid
         sweep.on_point = lambda *_: sweep.done == 5 and os.kill(victim, signal.SIGKILL)
-        assert_all_right(sweep.finish(choice.pool_for(subject, sweep.size, scheduler=cluster.scheduler_address)))
+        assert_all_right(sweep.finish(choice.pool_for(sweep_input, sweep.size, scheduler=cluster.scheduler_address)))
         assert cluster.workers[0].pid != victim
         failed, ran = study.sweep("m:bw_gbs=0,50", scheduler=cluster.scheduler_address)
     assert "more than zero" in failed["error"] and ran["makespan_ns"] == approx(410)

@@ -7,12 +7,12 @@ import pytest
 from pytest import approx
 
 from aisim_gui.design.loading import identify
-from aisim_gui.experiments.collective_curves import curves
+from aisim_gui.experiments.collective_curves import simulated_times_ns
 from aisim_gui.operators import Pricer
 from aisim_gui.operators.calibration import calibration_of
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.operators import CustomAllReduce, MoeDispatch, Nccl
-from aisim_gui.spec.system import load_system, with_figures
+from aisim_gui.spec.system import load_system, with_system_overrides
 
 SIZES = (2**14, 2**17, 2**28)
 DEEPSEEK = {"hidden": 7168, "experts": 256, "topk": 8}
@@ -24,11 +24,11 @@ ROWS = [("all_reduce", "half", 4, 4**power, 0.03 + 2 * 4**power / 1e7) for power
 @cache
 def times_us(name, gpus, *changes, sizes=SIZES):
     """An all-reduce at each size: run, priced as NCCL's, and priced as the backend's own."""
-    pricer = Pricer(with_figures(load_system(name), changes))
-    ran = curves(identify(name).topology(gpus, changes), None, "all_reduce", gpus, "auto", sizes)
+    pricer = Pricer(with_system_overrides(load_system(name), changes))
+    simulated_ns = simulated_times_ns(identify(name).topology(gpus, changes), "all_reduce", gpus, sizes)
     operators = [Nccl(collective="all_reduce", gpus=gpus, elements=nbytes // 2) for nbytes in sizes]
     operators += [CustomAllReduce(gpus=gpus, elements=nbytes // 2) for nbytes in sizes]
-    return [ns / 1e3 for ns in ran.simulated_ns] + [pricer.price(each).latency_ms * 1e3 for each in operators]
+    return [ns / 1e3 for ns in simulated_ns] + [pricer.price(each).latency_ms * 1e3 for each in operators]
 
 
 def assert_none_falls(*series):
@@ -70,7 +70,9 @@ def test_latency_is_never_taken_off_a_measurement_and_added_once_to_a_custom_all
 
 @pytest.mark.parametrize("bytes_per_s", [1e9, 1e13])
 def test_a_scaled_price_stays_above_its_speed_of_light(bytes_per_s):
-    pricer = Pricer(with_figures(load_system("h100_sxm"), [f"node:intra_node_bw={bytes_per_s}", "node:p2p_latency=0"]))
+    pricer = Pricer(
+        with_system_overrides(load_system("h100_sxm"), [f"node:intra_node_bw={bytes_per_s}", "node:p2p_latency=0"])
+    )
     for elements in (2**13, 2**19, 2**23):
         cost = pricer.price(Nccl(collective="all_reduce", gpus=8, elements=elements))
         assert cost.latency_ms >= 3.5 * elements / bytes_per_s * 1e3 * (1 - 1e-9)
@@ -83,7 +85,7 @@ def test_a_table_without_a_calibration_is_fitted(toy, write_table):
     own, *others = calibration_of(toy())
     assert (own.type, own.step_latency_ns, own.usable_bw_gbs, own.borrowed) == ("all_reduce", 5000, 15, False)
     assert {each.type for each in others if each.borrowed} == {"all_gather", "reduce_scatter", "alltoall"}
-    assert calibration_of(with_figures(toy(), ["node:intra_node_bw=50e9"]))[0] is own
+    assert calibration_of(with_system_overrides(toy(), ["node:intra_node_bw=50e9"]))[0] is own
 
 
 @pytest.mark.parametrize("is_own_file", [False, True])

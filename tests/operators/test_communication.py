@@ -7,12 +7,12 @@ from pytest import approx
 
 from aisim_gui.cli import main
 from aisim_gui.design.loading import load_topology
-from aisim_gui.experiments.collective_curves import curves
+from aisim_gui.experiments.collective_curves import simulated_times_ns
 from aisim_gui.operators import Pricer, price_model
 from aisim_gui.spec.model_config import load_model
 from aisim_gui.spec.operators import MoeCombine, MoeDispatch, Nccl
 from aisim_gui.spec.step_settings import StepSettings
-from aisim_gui.spec.system import load_system, with_figures
+from aisim_gui.spec.system import load_system, with_system_overrides
 
 DEEPSEEK = {"hidden": 7168, "experts": 256, "topk": 8}
 
@@ -20,9 +20,9 @@ DEEPSEEK = {"hidden": 7168, "experts": 256, "topk": 8}
 @pytest.mark.parametrize(("collective", "gpus"), [("all_reduce", 16), ("all_gather", 12), ("alltoall", 16)])
 def test_a_collective_across_nodes_takes_what_a_run_does(collective, gpus):
     sizes, pricer = [2**17, 2**30], Pricer(load_system("h100_sxm"))
-    ran = curves(load_topology("h100_sxm", gpus), None, collective, gpus, "auto", sizes)
+    simulated_ns = simulated_times_ns(load_topology("h100_sxm", gpus), collective, gpus, sizes)
     costs = [pricer.price(Nccl(collective=collective, gpus=gpus, elements=nbytes // 2)) for nbytes in sizes]
-    assert [cost.latency_ms * 1e6 for cost in costs] == approx(list(ran.simulated_ns))
+    assert [cost.latency_ms * 1e6 for cost in costs] == approx(list(simulated_ns))
     assert {cost.source for cost in costs} == {"estimated"}
 
 
@@ -39,7 +39,7 @@ def test_only_sol_mode_keeps_one_tier_and_says_so(toy, tmp_path, capsys):
 
 def test_a_faster_link_does_not_shorten_a_small_message():
     small = Nccl(collective="all_reduce", gpus=8, elements=256)
-    faster = with_figures(load_system("h100_sxm"), ["node:intra_node_bw=900e9"])
+    faster = with_system_overrides(load_system("h100_sxm"), ["node:intra_node_bw=900e9"])
     assert Pricer(faster).price(small).latency_ms == approx(0.0155, rel=0.02)
 
 

@@ -10,7 +10,7 @@ from aisim_gui.operators import Pricer, price_model
 from aisim_gui.spec.model_config import load_model
 from aisim_gui.spec.operators import Elementwise, Gemm, GenerationAttention, Nccl, OperatorEntry
 from aisim_gui.spec.step_settings import StepSettings
-from aisim_gui.spec.system import load_system, with_figures
+from aisim_gui.spec.system import load_system, with_system_overrides
 
 PEAKS = """\
 data_dir: none
@@ -56,13 +56,15 @@ def test_only_the_missing_tables_are_learnt(toy, write_table):
 
 
 def test_a_files_own_share_of_the_bandwidth_counts(peaks):
-    usual, halved = (with_figures(peaks, [f"gpu:mem_bw_empirical_scaling_factor={share}"]) for share in (0.8, 0.4))
+    usual, halved = (
+        with_system_overrides(peaks, [f"gpu:mem_bw_empirical_scaling_factor={share}"]) for share in (0.8, 0.4)
+    )
     assert Pricer(halved).price(WIDE).latency_ms == approx(2 * Pricer(usual).price(WIDE).latency_ms, rel=0.05)
 
 
 @pytest.mark.parametrize(("key", "least"), [("mem_bw", 1e12), ("bfloat16_tc_flops", 2e14)])
 def test_a_faster_figure_is_never_slower(peaks, key, least):
-    pricers = [Pricer(with_figures(peaks, [f"gpu:{key}={least * 1.5**step}"])) for step in range(9)]
+    pricers = [Pricer(with_system_overrides(peaks, [f"gpu:{key}={least * 1.5**step}"])) for step in range(9)]
     for operator in (WIDE, Gemm(m=16384, n=8192, k=8192), Gemm(m=1, n=128, k=128)):
         times_ms = [pricer.price(operator).latency_ms for pricer in pricers]
         assert times_ms == sorted(times_ms, reverse=True)

@@ -8,7 +8,7 @@ from aisim_gui.cli import main
 from aisim_gui.design.loading import load_topology
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.files.bundled import bundled
-from aisim_gui.spec.system import load_system, with_figures
+from aisim_gui.spec.system import load_system, with_system_overrides
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ from aisim_gui.spec.system import load_system, with_figures
 )
 def test_an_impossible_figure_gives_no_result(toy, change, message):
     with pytest.raises(InputError, match=rf"^--set .*{re.escape(message)}"):
-        with_figures(toy(), [change])
+        with_system_overrides(toy(), [change])
 
 
 def test_an_impossible_figure_in_a_file_has_its_line(toy):
@@ -43,7 +43,7 @@ def test_an_impossible_figure_in_a_file_has_its_line(toy):
     ],
 )
 def test_an_unlikely_figure_is_doubted(toy, change, message):
-    (doubt,) = with_figures(toy(), [change]).doubts
+    (doubt,) = with_system_overrides(toy(), [change]).doubts
     assert message in doubt
 
 

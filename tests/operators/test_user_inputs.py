@@ -11,7 +11,7 @@ from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.model_config import load_model
 from aisim_gui.spec.operators import CustomAllReduce, Gemm, Nccl
 from aisim_gui.spec.step_settings import StepSettings
-from aisim_gui.spec.system import load_system, with_figures
+from aisim_gui.spec.system import load_system, with_system_overrides
 
 GEMM = Gemm(m=1000, n=1000, k=1000)
 HEADER = "gemm_dtype m n k latency"
@@ -63,7 +63,7 @@ def test_a_bad_row_is_named(toy, tmp_path, row, message):
 def test_a_changed_figure_rescales_a_row_by_the_ratio_of_sol_times(toy, write_table):
     write_table("gemm/trtllm/1/gemm", HEADER, ("bfloat16", 1000, 1000, 1000, 0.5))
     # SOL falls from 20 µs of arithmetic to 6 µs of memory.
-    cost = Pricer(with_figures(toy(), ["gpu:bfloat16_tc_flops=1e15"])).price(GEMM)
+    cost = Pricer(with_system_overrides(toy(), ["gpu:bfloat16_tc_flops=1e15"])).price(GEMM)
     assert (cost.latency_ms, cost.source) == (approx(0.5 * 6 / 20), "estimated")
 
 

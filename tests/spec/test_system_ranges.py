@@ -2,7 +2,7 @@
 
 import pytest
 
-from aisim_gui.spec.system import load_system, with_figures
+from aisim_gui.spec.system import load_system, with_system_overrides
 from aisim_gui.spec.system_ranges import doubt_about, with_unit
 
 
@@ -18,7 +18,7 @@ from aisim_gui.spec.system_ranges import doubt_about, with_unit
 )
 def test_the_suggested_value_is_accepted(section, key, typed, suggested, value):
     assert doubt_about(key, typed).endswith(f"write '{suggested}'")
-    system = with_figures(load_system("h100_sxm"), [f"{section}:{key}={suggested}"])
+    system = with_system_overrides(load_system("h100_sxm"), [f"{section}:{key}={suggested}"])
     assert getattr(getattr(system, section), key) == value
 
 

@@ -16,8 +16,8 @@ from aisim_gui.design.options import Options
 from aisim_gui.experiments.sweeps.sweep_point import SweepInput, run_varied
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
-from aisim_gui.spec.workload.files import entry_data
-from aisim_gui.study.pools.portable import read_subject, subject_bytes
+from aisim_gui.spec.workload.entry_data import entry_data
+from aisim_gui.study.pools.portable import pack_input, unpack_input
 
 SYSTEM = "data_dir: none\ngpu: {mem_bw: 2e12, bfloat16_tc_flops: 5e14}\n"
 SYSTEM += "node: {num_gpus_per_node: 2, intra_node_bw: 2e11, inter_node_bw: 5e10}\n"
@@ -149,11 +149,11 @@ def test_a_step_whose_kernels_wait_for_memory_takes_half_as_long_with_twice_the_
 
 def test_a_step_travels_to_a_machine_that_has_none_of_its_files(inputs, tmp_path):
     study = fresh("step", inputs["step"][0], (), (), tmp_path)
-    content = subject_bytes(SweepInput.of(study._session.document.design, study._session.document.draft.workload))
+    content = pack_input(SweepInput.of(study._session.document.design, study._session.document.draft.workload))
     study.set("gpu:mem_bw=1e12")
     for name in ("gpu.yaml", "model.json"):
         (tmp_path / name).unlink()
-    assert run_varied(read_subject(content, tmp_path), ["gpu:mem_bw=1e12"])[0] == approx(study.makespan_ns)
+    assert run_varied(unpack_input(content, tmp_path), ["gpu:mem_bw=1e12"])[0] == approx(study.makespan_ns)
 
 
 def test_a_step_follows_its_model_file(inputs, tmp_path):

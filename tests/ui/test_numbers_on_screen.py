@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractItemView, QComboBox, QLabel, QLineEdit, Q
 
 from aisim_gui.design.editable_parameters import ROUTING, keys_at, sweep_suggestions, value_at
 from aisim_gui.spec.core.units import in_unit
-from aisim_gui.spec.topology.parameter_text import exact_text, figure_text
+from aisim_gui.spec.topology.parameter_text import exact_text, format_parameter
 from aisim_gui.study.exports import export
 from aisim_gui.ui.charts.plot import Plot
 
@@ -46,7 +46,7 @@ PANELS = "timeline", "formula", "hot-spots", "advice", "compare", "sweep", "work
     ],
 )
 def test_a_figure_is_scaled_and_reads_back(value, unit, text):
-    assert figure_text(value, unit) == text
+    assert format_parameter(value, unit) == text
     assert in_unit(exact_text(value, unit), unit) == in_unit(value, unit)
 
 

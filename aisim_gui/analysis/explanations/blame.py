@@ -34,7 +34,7 @@ def blame_of(result: Result, row: int) -> Blame:
     the larger of two values: the transaction's own share of the resources that it waited for, and the time above its
     formula that its bytes need at their busiest place.
     """
-    return result.remembered("blame", row, lambda: _compute_blame(result, row))
+    return result.cached("blame", row, lambda: _compute_blame(result, row))
 
 
 def _compute_blame(result: Result, row: int) -> Blame:

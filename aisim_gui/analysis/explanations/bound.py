@@ -70,7 +70,7 @@ def bound_of(result: Result) -> Bound | None:
         path, classes = CriticalPath(result), PlaceClasses(result.fabric)
         return _saturation(result, path, classes) or _leading_part(result, path, classes)
 
-    return result.remembered("bound", None, find)
+    return result.cached("bound", None, find)
 
 
 def saturation_line(result: Result) -> str:

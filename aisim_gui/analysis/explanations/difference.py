@@ -12,7 +12,7 @@ from aisim_gui.analysis.metrics.summary import waiting_by_place_ns
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.spec.core.units import counted, format_time
-from aisim_gui.spec.topology.parameter_text import figure_text, parameter_units, unit_of
+from aisim_gui.spec.topology.parameter_text import format_parameter, parameter_units, unit_of
 from aisim_gui.spec.topology.topology import LinkSpec, NodeSpec, Topology
 
 _MAX_PLACES_LISTED = 5000
@@ -179,4 +179,4 @@ def _change(key: str, old: object, new: object, bare_unit: str | None = None) ->
     if bare_unit is None and isinstance(old, str) and isinstance(new, str):  # names, which may look like numbers
         return f"{key} {old} → {new}"
     unit = unit_of(key) if bare_unit is None else bare_unit
-    return f"{key} {figure_text(old, unit)} → {figure_text(new, unit)}"
+    return f"{key} {format_parameter(old, unit)} → {format_parameter(new, unit)}"

@@ -62,19 +62,19 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
 def _sweep(arguments: argparse.Namespace) -> int:
     from aisim_gui.design.revision import Revision
     from aisim_gui.experiments.sweeps.journal import keep_journal
-    from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, subject_for
+    from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, sweep_input_for
     from aisim_gui.study.pools.choice import pool_for
 
     axes = list(map(Axis.parse, arguments.vary))
     with noting() as notes, ProgressLine() as line:
         design, _, workload = read_inputs(arguments, notes, line)
         sweep = Sweep(Revision(design, workload), axes)
-        subject = subject_for(sweep.revision, axes)
+        sweep_input = sweep_input_for(sweep.revision, axes)
         if arguments.resume:
-            keep_journal(sweep, subject, arguments.resume)
+            keep_journal(sweep, sweep_input, arguments.resume)
         line.begin(f"Running {sweep.size:,} points")
         sweep.changed.connect(lambda: line.advance(sweep.done / sweep.size))
-        points = sweep.finish(pool_for(subject, sweep.size - sweep.done, arguments.jobs, arguments.scheduler))
+        points = sweep.finish(pool_for(sweep_input, sweep.size - sweep.done, arguments.jobs, arguments.scheduler))
     failed = [point for point in points if point.error]
     if len(failed) == len(points):
         raise InputError(Problem(arguments.workload, 0, "", f"no point could run: {failed[0].error}"))
@@ -97,7 +97,7 @@ def _print_points(sweep: "Sweep", points: "list[Point]") -> None:
     rows = [
         [
             *(
-                value_text(axis.figure, change[len(axis.figure) + 1 :])
+                value_text(axis.parameter, change[len(axis.parameter) + 1 :])
                 for axis, change in zip(sweep.axes, point.set, strict=True)
             ),
             *(
@@ -107,7 +107,9 @@ def _print_points(sweep: "Sweep", points: "list[Point]") -> None:
         ]
         for point in points
     ]
-    print_table([*(axis.figure for axis in sweep.axes), "makespan", "mean latency"], rows, ">" * (len(sweep.axes) + 2))
+    print_table(
+        [*(axis.parameter for axis in sweep.axes), "makespan", "mean latency"], rows, ">" * (len(sweep.axes) + 2)
+    )
 
 
 def _export(arguments: argparse.Namespace) -> int:

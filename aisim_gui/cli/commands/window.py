@@ -148,7 +148,7 @@ def _render(arguments: argparse.Namespace) -> int:
     for name in _SCALE_VARIABLES if arguments.size else ():
         os.environ.pop(name, None)
     with noting() as notes:
-        notes += chip_notes(session.runs.chip.found, session.runs.chip.options) + workload_notes(
+        notes += chip_notes(session.runs.chip.input_file, session.runs.chip.options) + workload_notes(
             session.document.draft.workload
         )
         _qt_application().render(session, arguments.theme, arguments.panel, arguments.size, arguments.output)

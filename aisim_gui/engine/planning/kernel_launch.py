@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import takewhile
 
 from aisim_gui.engine.components import Component, ComputeUnit
-from aisim_gui.engine.planning.node_lookup import Naming
+from aisim_gui.engine.planning.node_lookup import NodeLookup
 from aisim_gui.engine.planning.steps import Compute, OnPe, Parallel, PlannedTransaction, Send, Series, Step
 from aisim_gui.engine.planning.transfers import TransferOptions, read, stops_from_host, write
 from aisim_gui.fabric.routing.router import Router
@@ -31,7 +31,7 @@ class _PeWork:
 
 
 class LaunchPlanner:
-    def __init__(self, router: Router, naming: Naming, components: list[Component] | None) -> None:
+    def __init__(self, router: Router, naming: NodeLookup, components: list[Component] | None) -> None:
         self._router = router
         self._fabric = router.fabric
         self._naming = naming

@@ -10,7 +10,7 @@ from aisim_gui.spec.topology.topology import matching
 from aisim_gui.spec.workload.requests import Dma, DmaRead, MemoryRead, MemoryWrite
 
 
-class Naming:
+class NodeLookup:
     def __init__(self, fabric: Fabric) -> None:
         self._fabric = fabric
 

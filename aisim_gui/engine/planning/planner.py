@@ -4,7 +4,7 @@ from aisim_gui.engine.components import Component
 from aisim_gui.engine.planning import transfers
 from aisim_gui.engine.planning.collectives.planner import CollectivePlanner
 from aisim_gui.engine.planning.kernel_launch import LaunchPlanner
-from aisim_gui.engine.planning.node_lookup import Naming
+from aisim_gui.engine.planning.node_lookup import NodeLookup
 from aisim_gui.engine.planning.steps import PlannedTransaction, Series
 from aisim_gui.fabric.routing.router import NoRouteError, Router
 from aisim_gui.spec.core.record import Record
@@ -26,7 +26,7 @@ class Planner:
     def __init__(self, router: Router, components: list[Component] | None = None) -> None:
         """Create a planner. Without `components`, every node behaves as its parameters say."""
         self.router = router
-        self._naming = Naming(router.fabric)
+        self._naming = NodeLookup(router.fabric)
         self._launches = LaunchPlanner(router, self._naming, components)
         self._collectives = CollectivePlanner(router, self._naming)
 

@@ -17,7 +17,7 @@ from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
 from aisim_gui.spec.core.record import entry_of
 from aisim_gui.spec.core.units import counted, split_quantity
 from aisim_gui.spec.topology.overrides import ALIKE, PARAMETERS
-from aisim_gui.spec.topology.parameter_text import exact_text, figure_text, parameter_units, unit_of
+from aisim_gui.spec.topology.parameter_text import exact_text, format_parameter, parameter_units, unit_of
 
 _MAX_SINGLE_CHANGES, _MAX_CHANGES = 64, 512
 _MAX_NAMED = 3
@@ -163,7 +163,9 @@ class Remedies:
         if not named or "$" in str(parameters.get(named[1], "$")):
             return None
         value = _relieved(parameters[named[1]], key, self._parameter_units.get(named[1], ""))
-        return RemedyStep(_verb(key), "", f"{named[1]} to {figure_text(value)}", (f"{section}:{named[1]}={value}",))
+        return RemedyStep(
+            _verb(key), "", f"{named[1]} to {format_parameter(value)}", (f"{section}:{named[1]}={value}",)
+        )
 
     @cached_property
     def _parameter_units(self) -> dict[str, str]:

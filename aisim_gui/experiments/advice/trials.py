@@ -88,8 +88,8 @@ def _remedies(remedies: Remedies, bottlenecks: list[Bottleneck]) -> Iterator[Rem
 class _Trials:
     """Runs remedies, and records the gain of each."""
 
-    def __init__(self, subject: SweepInput, before: Result, max_trials: int) -> None:
-        self._subject, self._before, self._max_trials = subject, before, max_trials
+    def __init__(self, sweep_input: SweepInput, before: Result, max_trials: int) -> None:
+        self._input, self._before, self._max_trials = sweep_input, before, max_trials
         self._tried: dict[frozenset[str], tuple[int, Advice] | None] = {}  # with the number of parts changed
 
     def run(self, remedy: Remedy) -> tuple[Advice, Result] | None:
@@ -100,7 +100,7 @@ class _Trials:
             return None
         done, self._tried[changes] = len(self._tried), None
         try:
-            fabric, workload = self._subject.inputs(remedy.changes)
+            fabric, workload = self._input.inputs(remedy.changes)
             simulation, demand = Simulation(Router(fabric)), demand_for(workload, tuple(fabric.topology.nodes))
             simulation.add(demand)
         except InputError:  # such as a parameter that also counts something
@@ -154,9 +154,9 @@ class _Trials:
 
     def _has_fixed_kernels(self) -> bool:
         """Whether the critical path has a launch that states its own time."""
-        if _is_priced_by_chip(self._subject.workload):
+        if _is_priced_by_chip(self._input.workload):
             return False
-        table, entries = self._before.trace.transactions, self._subject.workload.entries
+        table, entries = self._before.trace.transactions, self._input.workload.entries
         launches = {int(table.entry[row]) for row in self._before.critical_chain if table.type[row] == "kernel_launch"}
         return any(getattr(entries[entry].spec, "compute_ns", None) is not None for entry in launches)
 

@@ -14,11 +14,19 @@ from aisim_gui.spec.workload.files import workload_json
 from aisim_gui.workers.fingerprint import build_fingerprint
 
 
-def keep_journal(sweep: Sweep, subject: SweepInput, path: Path) -> None:
+def keep_journal(sweep: Sweep, sweep_input: SweepInput, path: Path) -> None:
     """Load the journal's points into the sweep, and append each new point to it. Failed points are tried again."""
-    inputs = repr((build_fingerprint(), subject.found.content, subject.gpus, subject.overrides, subject.collectives))
+    inputs = repr(
+        (
+            build_fingerprint(),
+            sweep_input.input_file.content,
+            sweep_input.gpus,
+            sweep_input.overrides,
+            sweep_input.collectives,
+        )
+    )
     assumed = repr(sorted(sweep.revision.design.options.assume.items()))
-    digest = hashlib.sha256((inputs + assumed + workload_json(subject.workload)).encode()).hexdigest()
+    digest = hashlib.sha256((inputs + assumed + workload_json(sweep_input.workload)).encode()).hexdigest()
     header = json.dumps({"format": 1, "sweep_of": digest})
     first, *lines = (read_bytes(path).decode(errors="replace") if path.exists() else "").splitlines() or [header]
     if first != header:

@@ -41,7 +41,7 @@ class Pool(Protocol):
 class Axis:
     """A swept parameter, as TARGET:key, and its values."""
 
-    figure: str
+    parameter: str
     values: tuple[str, ...]
 
     @classmethod
@@ -53,7 +53,7 @@ class Axis:
         return cls(f"{change.target}:{change.key}", values)
 
     def __str__(self) -> str:
-        return f"{self.figure}={','.join(self.values)}"
+        return f"{self.parameter}={','.join(self.values)}"
 
 
 @dataclass(frozen=True)
@@ -69,23 +69,23 @@ class Point:
         return asdict(self)
 
 
-def subject_for(revision: Revision, axes: Sequence[Axis]) -> SweepInput:
+def sweep_input_for(revision: Revision, axes: Sequence[Axis]) -> SweepInput:
     """Prepare a sweep's inputs. Raises InputError if the chip accepts no value of an axis, as when a glob matches
     nothing.
     """
-    subject = SweepInput.of(revision.design, revision.workload)
+    sweep_input = SweepInput.of(revision.design, revision.workload)
     for axis in axes:
         errors = []
         for value in axis.values[:20]:
             try:
-                subject.topology([f"{axis.figure}={value}"])
+                sweep_input.topology([f"{axis.parameter}={value}"])
                 break
             except InputError as error:
                 errors.append(error)
         else:
             problem = errors[0].problems[0]
             raise InputError(Problem(f"--vary {quoted(axis)}", 0, problem.key, problem.cause))
-    return subject
+    return sweep_input
 
 
 class Sweep:
@@ -99,7 +99,7 @@ class Sweep:
         self.size = math.prod(len(axis.values) for axis in axes)
         if self.size > MAX_POINTS:
             raise InputError(Problem("--vary", 0, "", f"makes {self.size:,} points, past the limit of {MAX_POINTS:,}"))
-        if len({axis.figure for axis in axes}) < len(axes):
+        if len({axis.parameter for axis in axes}) < len(axes):
             raise InputError(Problem("--vary", 0, "", "names the same parameter twice"))
         self.failure: str | None = None
         self.changed = Event()
@@ -125,7 +125,7 @@ class Sweep:
         changes = []
         for axis in reversed(self.axes):
             position, index = divmod(position, len(axis.values))
-            changes.append(f"{axis.figure}={axis.values[index]}")
+            changes.append(f"{axis.parameter}={axis.values[index]}")
         return tuple(reversed(changes))
 
     def start(self, pool: Pool, wake: Callable[[], object]) -> None:

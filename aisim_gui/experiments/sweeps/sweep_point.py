@@ -9,7 +9,7 @@ from aisim_gui.design.loading import InputFile
 from aisim_gui.design.options import Options
 from aisim_gui.design.workload_source import fitted, follows_chip
 from aisim_gui.spec.core.gc_pause import collection_paused
-from aisim_gui.spec.topology.calibration import CollectiveFigures
+from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.topology import Topology
 from aisim_gui.spec.workload.workload import Workload
 from aisim_gui.workers.worker_process import advance
@@ -22,19 +22,19 @@ if TYPE_CHECKING:
 class SweepInput:
     """The chip and the workload that a sweep varies."""
 
-    found: InputFile
+    input_file: InputFile
     gpus: int | None
     overrides: tuple[str, ...]
-    collectives: tuple[CollectiveFigures, ...]  # these may come from other files
+    collectives: tuple[CollectiveCalibration, ...]  # these may come from other files
     workload: Workload
 
     @classmethod
     def of(cls, design: Design, workload: Workload) -> "SweepInput":
-        found, options = design.found(), design.options
+        found, options = design.parse(), design.options
         return cls(found, options.gpus, options.overrides, options.topology_of(found).collectives, workload)
 
     def topology(self, changes: Sequence[str]) -> Topology:
-        topology = self.found.topology(self.gpus, (*self.overrides, *changes), self.collectives)
+        topology = self.input_file.topology(self.gpus, (*self.overrides, *changes), self.collectives)
         return replace(topology, collectives=self.collectives)
 
     def inputs(self, changes: Sequence[str]) -> "tuple[Fabric, Workload]":
@@ -46,16 +46,16 @@ class SweepInput:
             return Fabric(topology), self.workload
         from aisim_gui.design.chip import Chip
 
-        chip = Chip(topology, self.found, Options(self.gpus, (*self.overrides, *changes)))
+        chip = Chip(topology, self.input_file, Options(self.gpus, (*self.overrides, *changes)))
         return chip.fabric, fitted(self.workload, chip)
 
 
 @collection_paused()
-def run_varied(subject: SweepInput, changes: Sequence[str]) -> tuple[float, float]:
+def run_varied(sweep_input: SweepInput, changes: Sequence[str]) -> tuple[float, float]:
     """Run with these changes, and return the makespan and the mean latency in ns. Raises InputError."""
     from aisim_gui.experiments.simulation import prepare
     from aisim_gui.fabric.routing.router import Router
 
-    fabric, workload = subject.inputs(changes)
+    fabric, workload = sweep_input.inputs(changes)
     trace = prepare(Router(fabric), workload, advance, with_loads=False).run(advance)
     return trace.makespan_ns, float(trace.transactions.total_ns.sum()) / max(len(trace.transactions), 1)

@@ -11,7 +11,8 @@ from aisim_gui.operators.tables.catalog import (
     versions_file,
 )
 from aisim_gui.spec.files.documents import dump_yaml, read_bytes
-from aisim_gui.spec.system import System, figures_file
+from aisim_gui.spec.system import System
+from aisim_gui.spec.system_writing import measured_on_content
 from aisim_gui.spec.table_origin import MEASURED_ON
 from aisim_gui.spec.topology.calibration import calibration_beside
 
@@ -28,7 +29,7 @@ def packed_system(system: System, backend: str | None = None, version: str | Non
         for path in _data_files(system, backend, version)
     }
     if packed:
-        packed[f"{TABLES_FOLDER}/{MEASURED_ON}"] = figures_file(system.measured_on)
+        packed[f"{TABLES_FOLDER}/{MEASURED_ON}"] = measured_on_content(system.measured_on)
         # Each backend's newest version is listed first. It is `current` unless the versions file names another.
         newest = dict(reversed(backends_and_versions(system)))
         defaults = {name: named_versions(system, name) or {"current": each} for name, each in newest.items()}

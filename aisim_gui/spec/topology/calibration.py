@@ -12,7 +12,7 @@ from aisim_gui.spec.files.documents import read_document
 from aisim_gui.spec.topology.collectives import Algorithm, CollectiveType, algorithms_for
 
 
-class CollectiveFigures(Spec):
+class CollectiveCalibration(Spec):
     """The measured performance of one collective among `ranks` ranks, run as `algorithm` in `steps` steps.
 
     The `route_` fields are the datasheet values of the measured routes. With them, aisim can adjust the measured values
@@ -50,10 +50,10 @@ class CalibrationOptions(Spec):
 class _CalibrationFile(Spec):
     format: Format = 1
     description: str | None = None
-    collectives: tuple[CollectiveFigures, ...]
+    collectives: tuple[CollectiveCalibration, ...]
 
 
-def load_calibration(path: Path) -> tuple[CollectiveFigures, ...]:
+def load_calibration(path: Path) -> tuple[CollectiveCalibration, ...]:
     return validate(_CalibrationFile, read_document(path)).collectives
 
 
@@ -62,7 +62,9 @@ def calibration_beside(system_path: Path) -> Path:
     return system_path.parent / "calibration" / f"{system_path.stem}.yaml"
 
 
-def overlaid(older: Iterable[CollectiveFigures], newer: Iterable[CollectiveFigures]) -> tuple[CollectiveFigures, ...]:
+def overlaid(
+    older: Iterable[CollectiveCalibration], newer: Iterable[CollectiveCalibration]
+) -> tuple[CollectiveCalibration, ...]:
     """Merge two calibrations. A row of `newer` replaces the rows of `older` with the same type and rank count."""
     added = tuple(newer)
     covered = {(row.type, row.ranks) for row in added}

@@ -63,7 +63,7 @@ def _format(number: Decimal, unit: str, digits: int) -> str:
     return f"{Decimal(f'{number:.{digits}g}').normalize():f} {unit}".strip()
 
 
-def figure_text(value: object, bare_unit: str = "", digits: int = 6) -> str:
+def format_parameter(value: object, bare_unit: str = "", digits: int = 6) -> str:
     """Format a value readably. The text parses back to the same value, to `digits` significant digits.
 
     A bare number that is already readable stays bare. A value that is not a quantity is returned unchanged.
@@ -78,8 +78,8 @@ def figure_text(value: object, bare_unit: str = "", digits: int = 6) -> str:
 
 
 def exact_text(value: object, bare_unit: str = "") -> str:
-    """Format a value like `figure_text`, but to 15 digits, for writing back into a file or a change."""
-    return figure_text(value, bare_unit, 15)
+    """Format a value like `format_parameter`, but to 15 digits, for writing back into a file or a change."""
+    return format_parameter(value, bare_unit, 15)
 
 
 def change_text(change: str) -> str:
@@ -90,15 +90,15 @@ def change_text(change: str) -> str:
 
 def value_text(parameter: str, value: str) -> str:
     """Format a value of `TARGET:key`. A name under `params` implies no unit, unlike other keys."""
-    return figure_text(value, "" if parameter.startswith("params:") else unit_of(parameter))
+    return format_parameter(value, "" if parameter.startswith("params:") else unit_of(parameter))
 
 
-def with_figure_texts(data: Any, key: str = "") -> Any:
+def with_readable_quantities(data: Any, key: str = "") -> Any:
     """Return a copy of a workload entry's data, with very large or small quantities in more readable units."""
     if isinstance(data, dict):
-        return {own: with_figure_texts(value, str(own)) for own, value in data.items()}
+        return {own: with_readable_quantities(value, str(own)) for own, value in data.items()}
     if isinstance(data, list):
-        return [with_figure_texts(value, key) for value in data]
-    if not (unit := unit_of(key)) or (text := figure_text(data, unit)) == str(data):
+        return [with_readable_quantities(value, key) for value in data]
+    if not (unit := unit_of(key)) or (text := format_parameter(data, unit)) == str(data):
         return data
     return text if " " in text else f"{text} {unit}" if text[-1:].isdigit() else data

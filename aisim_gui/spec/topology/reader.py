@@ -17,7 +17,7 @@ from aisim_gui.spec.core.errors import InputError, Problems, quoted, suggestion
 from aisim_gui.spec.core.gc_pause import collection_paused
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.validation import Format, Name, record_in, records_in, validate, validate_header
-from aisim_gui.spec.topology.calibration import CollectiveFigures
+from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.hierarchy import Plan, PlannedNodes, Template, TopologyPlanner
 from aisim_gui.spec.topology.link_patterns import (
     MAX_LINKS,
@@ -58,7 +58,7 @@ class TopologyHeader(Template):
     templates: Any = None
     head_latency: Any = None
     changes: list[str] | None = None
-    collectives: tuple[CollectiveFigures, ...] = ()
+    collectives: tuple[CollectiveCalibration, ...] = ()
 
 
 @dataclass

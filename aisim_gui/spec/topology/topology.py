@@ -25,7 +25,7 @@ from aisim_gui.spec.core.units import (
     Quantity,
 )
 from aisim_gui.spec.core.validation import FORMAT, Name, Spec
-from aisim_gui.spec.topology.calibration import CollectiveFigures
+from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.kinds import FORWARDING_KINDS, Kind
 
 DEFAULT_NS_PER_MM = 0.01
@@ -132,7 +132,7 @@ class Topology:
     illustrative: bool = False
     routing: Routing = "shortest"
     routing_origin: str = "default"
-    collectives: tuple[CollectiveFigures, ...] = ()
+    collectives: tuple[CollectiveCalibration, ...] = ()
     packet_bytes: int | None = None
     clock_ghz: float | None = None
     head_rules: tuple[HeadRule, ...] = ()

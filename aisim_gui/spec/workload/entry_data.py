@@ -30,6 +30,11 @@ def data_of(name: str, written: Mapping[str, Any]) -> dict[str, Any]:
     return data
 
 
+def entry_data(entry: Entry) -> dict[str, Any]:
+    """Return an entry's keys as its author wrote them, with their units."""
+    return data_of(entry.id, entry.written)
+
+
 def all_data(entries: Entries) -> Iterator[dict[str, Any]]:
     return map(data_of, entries.ids(), entries.written())
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from aisim_gui.spec.core.errors import InputError, Problem, Problems
 from aisim_gui.spec.core.gc_pause import collection_paused
@@ -19,8 +18,7 @@ from aisim_gui.spec.files.yaml_spans import has_comments
 from aisim_gui.spec.topology.topology import with_format
 from aisim_gui.spec.workload.csv_reader import has_remarks, open_table, read_table
 from aisim_gui.spec.workload.csv_writer import check_cells, edited_table, new_table
-from aisim_gui.spec.workload.entries import Entry
-from aisim_gui.spec.workload.entry_data import all_data, are_alike, data_of
+from aisim_gui.spec.workload.entry_data import all_data, are_alike
 from aisim_gui.spec.workload.workload import Workload, read_workload
 from aisim_gui.spec.workload.yaml_writer import edited_document, header_of
 
@@ -100,11 +98,6 @@ def workload_json(workload: Workload) -> str:
     """Serialise a workload as JSON with one entry per line, so that an error's line identifies the entry."""
     header = dump_json(with_format({"name": workload.name, "description": workload.description})).removesuffix("}")
     return header + ', "transactions": [\n' + ",\n".join(map(dump_json, all_data(workload.entries))) + "]}\n"
-
-
-def entry_data(entry: Entry) -> dict[str, Any]:
-    """Return an entry's keys as its author wrote them, with their units."""
-    return data_of(entry.id, entry.written)
 
 
 def _new_text(workload: Workload, path: Path, as_table: bool) -> str:

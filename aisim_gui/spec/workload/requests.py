@@ -13,7 +13,7 @@ from aisim_gui.spec.core.validation import Format, Name, Spec, record_in, valida
 from aisim_gui.spec.mapping import SHAPE_KEYS, kernel_of
 from aisim_gui.spec.mapping import Mapping as KernelMapping
 from aisim_gui.spec.operators import Operator, read_operator
-from aisim_gui.spec.topology.calibration import CollectiveFigures
+from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, AlgorithmOrAuto, CollectiveType
 
 Ids = Annotated[
@@ -206,7 +206,7 @@ class Collective(Scheduled):
     channels: Count | None = None
     root: Name | None = None
     calibrated: bool = True
-    figures: CollectiveFigures | None = None
+    figures: CollectiveCalibration | None = None
 
     @model_validator(mode="after")
     def _check_root(self) -> Self:

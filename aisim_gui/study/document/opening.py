@@ -104,7 +104,7 @@ def read_files(
             reader.read_example(chip)
     elif calibrations:
         options = current.design.options
-        reader.read_chip(current.design.found(), replace(options, calibrations=(*options.calibrations, *calibrations)))
+        reader.read_chip(current.design.parse(), replace(options, calibrations=(*options.calibrations, *calibrations)))
         reader.loaded.revised = True
     if traffic and traffic.capture:
         new = reader.loaded.chip
@@ -128,7 +128,7 @@ def read_again(design: Design, workload_path: Path | None, revised: bool, closed
     """Build the open design again, and read the workload's file if `workload_path` is given."""
     reader = _Reader(closed_loop)
     reader.loaded.revised = revised
-    chip = reader.read_chip(design.found(), design.options)
+    chip = reader.read_chip(design.parse(), design.options)
     expect_run_on(chip)
     if design.options.gpus == 1 and workload_path in bundled("workload").values():
         reader.read_example(chip)
@@ -193,11 +193,11 @@ class _Reader:
         present = study.present
         self.loaded.stamps[present.design.path] = stamp_of(present.design.path)
         try:
-            self.read_chip(present.design.found(), present.design.options)
+            self.read_chip(present.design.parse(), present.design.options)
         except InputError:  # it was saved with a mistake, so show the last good chip
             if study.last_good is None:
                 raise
-            self.read_chip(study.last_good.found(), study.last_good.options)
+            self.read_chip(study.last_good.parse(), study.last_good.options)
         workload, chip, question = present.workload, self.loaded.chip, study.views.question
         if chip and question:
             from aisim_gui.study.storage.migrations import with_step_source, without_the_chips_edits

@@ -50,7 +50,7 @@ def _loads(result: Result) -> Iterator[dict[str, Any]]:
     """Yield load and queue counters for the leading hot spots."""
     yield {"ph": "M", "name": "process_name", "pid": 2, "args": {"name": "hot spots"}}
     for place in result.hot_spots.place[:_MAX_COUNTERS].tolist():
-        load, _, queued = result.courses_at(place)
+        load, _, queued = result.series_at(place)
         for unit, course in (("GB/s", load), ("queued", queued)):
             times_ns, values = course.times_ns, course.values
             if len(times_ns) > _MAX_SAMPLES:

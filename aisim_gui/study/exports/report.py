@@ -72,11 +72,11 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
             "<h2>Sweep</h2>"
             + _table(
                 "<" * len(findings.axes) + "><",
-                (*(axis.figure for axis in findings.axes), "Makespan", ""),
+                (*(axis.parameter for axis in findings.axes), "Makespan", ""),
                 (
                     (
                         *(
-                            value_text(axis.figure, change[len(axis.figure) + 1 :])
+                            value_text(axis.parameter, change[len(axis.parameter) + 1 :])
                             for axis, change in zip(findings.axes, point.set, strict=False)
                         ),
                         _time(point.makespan_ns),

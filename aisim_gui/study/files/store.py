@@ -170,7 +170,7 @@ class FileStore:
     def topology_is_text(self) -> bool:
         """Whether the design's text describes the whole chip. If it does not, the chip is saved in the flat format."""
         design, chip = self._document.design, self._runs.chip
-        return bool(design and chip and not chip.found.imported and not design.options.overrides)
+        return bool(design and chip and not chip.input_file.imported and not design.options.overrides)
 
     def save_topology(self, path: Path, flat: bool = False) -> None:
         if (design := self._document.design) is None:
@@ -184,7 +184,7 @@ class FileStore:
             if is_own_file:
                 cause = "saving here would replace the original with aisim's flat format; save under another name"
                 raise InputError(Problem(str(path), 0, "", cause))
-            data = with_format(design.options.topology_of(design.found()).flat_form())
+            data = with_format(design.options.topology_of(design.parse()).flat_form())
             self._write(path, (json.dumps(data, indent=1) + "\n" if is_json else dump_yaml(data)).encode())
             self._copy = _Copy(design, path, is_flat=True)
         elif is_system and not is_own_file:

@@ -59,7 +59,8 @@ def measured_parameters_record(design: Design, saved_content: bytes) -> tuple[Pa
 
     Without it, the tables would be taken as measurements of the edited system.
     """
-    from aisim_gui.spec.system import read_system, record_of_figures
+    from aisim_gui.spec.system import read_system
+    from aisim_gui.spec.system_writing import measured_on_to_write
 
     try:
         before, after = (
@@ -67,14 +68,15 @@ def measured_parameters_record(design: Design, saved_content: bytes) -> tuple[Pa
         )
     except InputError:  # a file with a mistake is saved as it stands
         return None
-    return record_of_figures(before, after)
+    return measured_on_to_write(before, after)
 
 
 def save_system_copy(
     design: Design, path: Path, write: Callable[[Path, bytes], None], is_temporary: IsTemporary
 ) -> None:
     """Save a system under another name. Its tables and calibration are found by relative paths, so those follow it."""
-    from aisim_gui.spec.system import read_system, with_data_dir
+    from aisim_gui.spec.system import read_system
+    from aisim_gui.spec.system_writing import with_data_dir
 
     tables = read_system(parse_document(design.content, str(design.path))).data_dir
     if is_temporary(tables) and tables.is_dir():

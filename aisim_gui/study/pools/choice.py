@@ -13,35 +13,35 @@ from aisim_gui.workers.runner import InlineRunner, ProcessRunner, Runner
 MAX_JOBS = 256
 
 
-def pool_for(subject: SweepInput, points: int, jobs: int | None = None, scheduler: str | None = None) -> Pool:
+def pool_for(sweep_input: SweepInput, points: int, jobs: int | None = None, scheduler: str | None = None) -> Pool:
     """Choose a pool: a Dask cluster, this process (`jobs=1`), or worker processes (by default one for each core)."""
     if scheduler:
         from aisim_gui.study.pools.dask_pool import DaskPool
 
-        return DaskPool(subject, scheduler)
+        return DaskPool(sweep_input, scheduler)
     if jobs is not None and not 1 <= jobs <= MAX_JOBS:
         raise InputError(Problem("", 0, "--jobs", f"must be from 1 to {MAX_JOBS}, found {jobs}"))
     if jobs == 1:
-        return _LocalPool(subject, [InlineRunner()])
+        return _LocalPool(sweep_input, [InlineRunner()])
     with ExitStack() as if_interrupted:
         runners: list[Runner] = []
         for _ in range(max(min(jobs or usable_cores(), MAX_JOBS, points), 1)):
             runners.append(ProcessRunner())
             if_interrupted.callback(runners[-1].close)
         if_interrupted.pop_all()
-    return _LocalPool(subject, runners)
+    return _LocalPool(sweep_input, runners)
 
 
 class _LocalPool:
     """Gives each job its own runner, so that a killed worker loses only its own point."""
 
-    def __init__(self, subject: SweepInput, runners: list[Runner]) -> None:
-        self._subject, self.size = subject, len(runners)
+    def __init__(self, sweep_input: SweepInput, runners: list[Runner]) -> None:
+        self._input, self.size = sweep_input, len(runners)
         self._latest: dict[Runner, Future[Times] | None] = dict.fromkeys(runners)
 
     def submit(self, changes: Sequence[str]) -> Future[Times]:
         runner = next(runner for runner, job in self._latest.items() if job is None or job.done())
-        job = self._latest[runner] = runner.submit(run_varied, self._subject, changes, shared=[self._subject])
+        job = self._latest[runner] = runner.submit(run_varied, self._input, changes, shared=[self._input])
         return job
 
     def close(self) -> None:

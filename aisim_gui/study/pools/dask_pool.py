@@ -12,7 +12,7 @@ from typing import Any
 
 from aisim_gui.experiments.sweeps.sweep_point import SweepInput
 from aisim_gui.spec.core.errors import InputError, Problem
-from aisim_gui.study.pools.portable import subject_bytes
+from aisim_gui.study.pools.portable import pack_input
 from aisim_gui.workers.fingerprint import build_fingerprint
 from aisim_gui.workers.runner import PoolLostError, WorkerLostError
 
@@ -31,7 +31,7 @@ class DaskPool:
     every wait has a timeout.
     """
 
-    def __init__(self, subject: SweepInput, address: str) -> None:
+    def __init__(self, sweep_input: SweepInput, address: str) -> None:
         """Connect. Raises InputError if the scheduler cannot be reached, or a worker lacks this build of aisim."""
         try:
             import dask.config
@@ -45,7 +45,7 @@ class DaskPool:
         no_workers = dask.config.get("distributed.scheduler.no-workers-timeout", None)
         self._no_workers_s = float(dask.utils.parse_timedelta(no_workers or _TIMEOUT_S))
         self._client: Any = None
-        self._subject: Any = None
+        self._input: Any = None
         self._loop = asyncio.new_event_loop()
         self._lost: asyncio.Future[str] = self._loop.create_future()
         self._thread = threading.Thread(target=self._run_loop, daemon=True)
@@ -54,7 +54,7 @@ class DaskPool:
         logging.getLogger("distributed.client").addFilter(self._log_filter)
         self._thread.start()
         try:
-            threads = asyncio.run_coroutine_threadsafe(self._connect(subject_bytes(subject)), self._loop).result()
+            threads = asyncio.run_coroutine_threadsafe(self._connect(pack_input(sweep_input)), self._loop).result()
         except BaseException:
             self.close()
             raise
@@ -76,7 +76,7 @@ class DaskPool:
         self._loop.run_until_complete(self._disconnect())
         self._loop.close()
 
-    async def _connect(self, subject: bytes) -> int:
+    async def _connect(self, sweep_input: bytes) -> int:
         """Connect, check the workers' builds, and return the cluster's number of threads."""
         try:
             self._client = client = self._distributed.Client(
@@ -96,7 +96,7 @@ class DaskPool:
             if build != self._build:
                 raise _refusal(self._mismatch(f"the worker {worker}", build))
         # As a task and not scattered data, so that Dask can make it again when the worker that held it is lost.
-        self._subject = client.submit(bytes, subject, pure=False)
+        self._input = client.submit(bytes, sweep_input, pure=False)
         self._watching = asyncio.create_task(self._watch())
         return sum(threads.values())
 
@@ -127,7 +127,7 @@ class DaskPool:
     async def _run_remotely(self, changes: tuple[str, ...]) -> tuple[float, float] | None:
         """Run a point. Return None if the cluster has been given up."""
         try:
-            build, answer = await self._client.submit(self._task, self._build, self._subject, changes, pure=False)
+            build, answer = await self._client.submit(self._task, self._build, self._input, changes, pure=False)
         except self._distributed.KilledWorker:
             raise WorkerLostError from None
         except Exception as error:  # the cluster's error, since a point returns its own
@@ -164,7 +164,7 @@ class DaskPool:
 def _task_for_workers() -> Callable[..., tuple[str, bytes]]:
     """Make the function that workers run. It is nested so that Dask sends its code, as a worker may lack aisim."""
 
-    def aisim_point(wanted: str, subject: bytes = b"", changes: Sequence[str] = ()) -> tuple[str, bytes]:
+    def aisim_point(wanted: str, sweep_input: bytes = b"", changes: Sequence[str] = ()) -> tuple[str, bytes]:
         """Return the worker's build and, only if that is the wanted one, the pickled times or error."""
         try:
             from aisim_gui import __version__
@@ -176,13 +176,13 @@ def _task_for_workers() -> Callable[..., tuple[str, bytes]]:
             return f"another build of aisim {__version__}", b""
         if (build := build_fingerprint()) != wanted:
             return f"aisim {build}", b""
-        if not subject:
+        if not sweep_input:
             return build, b""
         try:
             from aisim_gui.study.pools.portable import run_pickled
         except ImportError as error:
             return f"an aisim that cannot be loaded ({error})", b""
-        return build, run_pickled(subject, changes)
+        return build, run_pickled(sweep_input, changes)
 
     return aisim_point
 

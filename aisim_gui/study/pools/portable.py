@@ -16,21 +16,25 @@ from aisim_gui.llm.step_source import step_of
 _NAME = Path("sweep.aisim")
 
 
-def subject_bytes(subject: SweepInput) -> bytes:
+def pack_input(sweep_input: SweepInput) -> bytes:
     """Serialise a sweep's inputs. A model step is priced again at each point, so its files are packed in a study."""
-    if step_of(subject.workload) is None:
+    if step_of(sweep_input.workload) is None:
         # A system may take parameters from its tables, which are not sent, so send those as overrides.
-        system = Options().system_of(subject.found)
-        return pickle.dumps(replace(subject, overrides=(*(system.inherited if system else ()), *subject.overrides)))
+        system = Options().system_of(sweep_input.input_file)
+        return pickle.dumps(
+            replace(sweep_input, overrides=(*(system.inherited if system else ()), *sweep_input.overrides))
+        )
     from aisim_gui.study.storage.contents import Contents
     from aisim_gui.study.storage.writer import study_bytes
 
-    design = Design(subject.found.path, subject.found.content, Options(subject.gpus, subject.overrides))
-    return pickle.dumps((study_bytes(Contents(Revision(design, subject.workload)), _NAME), subject.collectives))
+    design = Design(
+        sweep_input.input_file.path, sweep_input.input_file.content, Options(sweep_input.gpus, sweep_input.overrides)
+    )
+    return pickle.dumps((study_bytes(Contents(Revision(design, sweep_input.workload)), _NAME), sweep_input.collectives))
 
 
-def read_subject(content: bytes, folder: Path) -> SweepInput:
-    """Unpack the result of `subject_bytes` under `folder`. It is a pickle, so it must come from a trusted source."""
+def unpack_input(content: bytes, folder: Path) -> SweepInput:
+    """Unpack the result of `pack_input` under `folder`. It is a pickle, so it must come from a trusted source."""
     if isinstance(packed := pickle.loads(content), SweepInput):
         return packed
     from aisim_gui.study.storage.reader import read_study
@@ -45,13 +49,13 @@ def _unpacked(content: bytes) -> tuple[SweepInput, TemporaryDirectory[str]]:
     import distributed
 
     folder = TemporaryDirectory(prefix="aisim-", dir=distributed.get_worker().local_directory)
-    return read_subject(content, Path(folder.name)), folder
+    return unpack_input(content, Path(folder.name)), folder
 
 
 def run_pickled(content: bytes, changes: Sequence[str]) -> bytes:
     """Run a point on a worker. Only bytes pass through Dask, so its scheduler needs no aisim."""
     try:
-        subject, _folder = _unpacked(content)
-        return pickle.dumps(run_varied(subject, changes))
+        sweep_input, _folder = _unpacked(content)
+        return pickle.dumps(run_varied(sweep_input, changes))
     except Exception as error:
         return pickle.dumps(error)

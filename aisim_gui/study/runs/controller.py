@@ -8,7 +8,7 @@ from aisim_gui.design.chip import Chip
 from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import fits
 from aisim_gui.events import Event
-from aisim_gui.experiments.run import Finished, Run, run_workload
+from aisim_gui.experiments.run import Run, RunOutput, run_workload
 from aisim_gui.spec.core.errors import Problem
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.document.opening import fit_to_chip
@@ -64,7 +64,7 @@ class RunController:
             self._running.follow(fitting, self._document.take_fitted, self._refuse)
         self._jobs.changed.announce()
 
-    def _publish(self, revision: Revision, chip: Chip, finished: Finished) -> None:
+    def _publish(self, revision: Revision, chip: Chip, finished: RunOutput) -> None:
         if chip is not self.chip:
             self._replace_chip(chip)
         self.latest = Run(revision, chip, finished.result, finished.headline, finished.why)

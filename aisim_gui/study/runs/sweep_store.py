@@ -71,7 +71,7 @@ class SweepStore:
         for kept in self._kept:
             sweep = kept.sweep
             is_its_point = before == sweep.revision and any(point.set == changes for point in sweep.points.values())
-            is_varied = can_be_replaced and targets <= {axis.figure for axis in sweep.axes}
+            is_varied = can_be_replaced and targets <= {axis.parameter for axis in sweep.axes}
             if before in kept.revisions and (is_varied or is_its_point):
                 kept.revisions.append(after)
 

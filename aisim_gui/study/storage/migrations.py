@@ -15,7 +15,7 @@ from aisim_gui.llm.step_source import SourcedStep, StepSource
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.files.text import decode_text, encode_like
 from aisim_gui.spec.step_settings import GraphSettings
-from aisim_gui.spec.system import with_figures
+from aisim_gui.spec.system import with_system_overrides
 from aisim_gui.spec.workload.workload import Workload
 
 
@@ -38,7 +38,7 @@ def without_the_chips_edits(question: OperatorQuery, chip: Chip) -> OperatorQuer
         return question
     with suppress(InputError):
         system = own.read()
-        changed = ((each, with_figures(system, [each])) for each in question.overrides)
+        changed = ((each, with_system_overrides(system, [each])) for each in question.overrides)
         further = tuple(each for each, other in changed if (other.gpu, other.node) != (system.gpu, system.node))
         return replace(question, overrides=further)
     return question

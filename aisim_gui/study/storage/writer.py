@@ -21,7 +21,8 @@ from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.bundled import bundled, locate
 from aisim_gui.spec.files.documents import dump_yaml, parse_document, read_bytes
 from aisim_gui.spec.quant_config import config_file, quant_file_beside
-from aisim_gui.spec.system import read_system, with_data_dir
+from aisim_gui.spec.system import read_system
+from aisim_gui.spec.system_writing import with_data_dir
 from aisim_gui.spec.topology.topology import with_format
 from aisim_gui.spec.workload.files import workload_json
 from aisim_gui.spec.workload.workload import Workload
@@ -79,7 +80,7 @@ def study_bytes(contents: Contents, path: Path) -> bytes:
 
 
 def _axes(axes: Iterable[Axis]) -> tuple[StoredAxis, ...]:
-    return tuple(StoredAxis(figure=axis.figure, values=axis.values) for axis in axes)
+    return tuple(StoredAxis(figure=axis.parameter, values=axis.values) for axis in axes)
 
 
 def _as_text(name: str) -> str:

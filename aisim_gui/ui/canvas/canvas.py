@@ -19,16 +19,16 @@ from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
 from aisim_gui.study.storage.views import Views
 from aisim_gui.ui.canvas import overlays
-from aisim_gui.ui.canvas.item import FloorplanItem
-from aisim_gui.ui.canvas.lighting import Lit
+from aisim_gui.ui.canvas.floorplan_item import FloorplanItem
+from aisim_gui.ui.canvas.highlight import Highlight
 from aisim_gui.ui.canvas.minimap import Minimap
-from aisim_gui.ui.canvas.scene import Scene, Sight
-from aisim_gui.ui.canvas.tint import paint_failures, ramp_of
+from aisim_gui.ui.canvas.place_colours import paint_failures, ramp_of
+from aisim_gui.ui.canvas.scene import Scene, VisibleShapes
 from aisim_gui.ui.canvas.traffic import TrafficPainter
 from aisim_gui.ui.canvas.viewport import Viewport
-from aisim_gui.ui.widgets.basic import once_settled, tooltip
+from aisim_gui.ui.widgets.basic import debounced, tooltip
 from aisim_gui.ui.widgets.commands import Command
-from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.ui.widgets.theme import Theme, translucent
 from aisim_gui.viewmodel.colour_mode import ColourMode
 from aisim_gui.viewmodel.inspector.descriptions import describe_group, describe_place
 from aisim_gui.viewmodel.route_preview import RoutePreview
@@ -80,7 +80,7 @@ class Canvas(Viewport):
         self._runs.chip_changed.connect(self._show_chip)
         self._runs.result_changed.connect(self._show_loads)
         self._runs.result_changed.connect(self._show_selection)
-        self._selection.window_changed.connect(once_settled(self, self._show_loads))
+        self._selection.window_changed.connect(debounced(self, self._show_loads))
         self._selection.changed.connect(self._show_selection)
         self._selection.playhead_changed.connect(self._show_loads)
         colour_mode.changed.connect(self._show_loads)
@@ -150,7 +150,7 @@ class Canvas(Viewport):
             if name in plan.group_named
             else plan.block_of_node[self.plan.chip.fabric.place_of_node[name]]
         )
-        return overlays.block_box(self.plan, self.item.sight(), block).center().toPoint()
+        return overlays.block_box(self.plan, self.item.visible_shapes(), block).center().toPoint()
 
     def hit_at(self, point: QPointF) -> Hit:
         if self.plan is None:
@@ -303,7 +303,7 @@ class Canvas(Viewport):
     def _light(self) -> None:
         places = self._route_preview.preview.places if self._route_preview.preview else self._passed
         is_current = self.plan is not None and self.plan.chip is self._runs.chip
-        self.item.light(Lit(self.plan, places) if self.plan and is_current and len(places) else None)
+        self.item.light(Highlight(self.plan, places) if self.plan and is_current and len(places) else None)
 
     def _place_minimap(self) -> None:
         if self.plan is not None:
@@ -313,31 +313,31 @@ class Canvas(Viewport):
             corner = QPoint(self.width() - 10, self.height() - overlays.LEGEND_HEIGHT_PX - 6)
             self.minimap.move(corner - self.minimap.rect().bottomRight())
 
-    def _paint_overlays(self, painter: QPainter, sight: Sight) -> None:
+    def _paint_overlays(self, painter: QPainter, visible: VisibleShapes) -> None:
         assert self.plan is not None
         plan, theme, route, selection = self.plan, self._theme, self._route_preview, self._selection
-        view = QRectF(0, 0, sight.camera.width_px, sight.camera.height_px)
+        view = QRectF(0, 0, visible.camera.width_px, visible.camera.height_px)
         for hop in (self._hovered.hop, selection.place):
             if hop is not None and not plan.chip.fabric.is_node(hop):
                 ends = plan.chip.fabric.hops[hop]
-                Lit(plan, [ends.start, hop, ends.end]).paint(painter, sight, theme)
+                Highlight(plan, [ends.start, hop, ends.end]).paint(painter, visible, theme)
         if self._hovered.block:
-            box = overlays.block_box(plan, sight, self._hovered.block)
-            overlays.paint_outline(painter, box, overlays.faded(theme.text, 0.8 if self._hovered.solid else 0.25), 1.2)
+            box = overlays.block_box(plan, visible, self._hovered.block)
+            overlays.paint_outline(painter, box, translucent(theme.text, 0.8 if self._hovered.solid else 0.25), 1.2)
         selected = plan.chip.floorplan.group_named.get(selection.group or "")
         if selection.place is not None and plan.chip.fabric.is_node(selection.place):
             selected = int(plan.floorplan.block_of_node[selection.place])
         if selected:
-            overlays.paint_outline(painter, overlays.block_box(plan, sight, selected), theme.accent, 2.2)
-        paint_failures(painter, plan, sight, theme)
+            overlays.paint_outline(painter, overlays.block_box(plan, visible, selected), theme.accent, 2.2)
+        paint_failures(painter, plan, visible, theme)
         if self.moment and (result := self._runs.result):
             self._traffic = self._traffic or TrafficPainter(plan, result)
-            self._traffic.paint(painter, sight, self.moment, theme)
+            self._traffic.paint(painter, visible, self.moment, theme)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for tag, node in zip(route.tags, (route.source, route.target), strict=True):
             if node is not None:
                 overlays.paint_tag(
-                    painter, overlays.block_box(plan, sight, int(plan.floorplan.block_of_node[node])), tag, theme
+                    painter, overlays.block_box(plan, visible, int(plan.floorplan.block_of_node[node])), tag, theme
                 )
         if route.preview:
             overlays.paint_prompt(painter, view, theme, route.preview.headline, route.preview.parts, "Enter injects")

@@ -9,7 +9,7 @@ from aisim_gui.fabric.layout.floorplan import KIND_BITS
 from aisim_gui.spec.core.columns import Floats, Ints
 from aisim_gui.spec.topology.kinds import FAMILY_OF_KIND
 from aisim_gui.ui.canvas.labels import LabelPainter
-from aisim_gui.ui.canvas.scene import Camera, Scene, Sight
+from aisim_gui.ui.canvas.scene import Camera, Scene, VisibleShapes
 from aisim_gui.ui.canvas.shapes import BoxStyle, are_axis_aligned, draw_lines
 from aisim_gui.ui.widgets.theme import Theme, blended
 
@@ -39,7 +39,7 @@ class FloorplanPainter:
         self._labels = LabelPainter(scene, theme)
         self._load_colours = [theme.load_colour(step / _LOAD_STEPS) for step in range(_LOAD_STEPS + 1)]
         self._family = _families_of(scene.floorplan.kinds, list(theme.families))
-        self._last_sight: Sight | None = None
+        self._last_visible_shapes: VisibleShapes | None = None
         # The cached layers of the last view: the groups under the links, and the blocks over them.
         self._layers: tuple[QImage, QImage] | None = None
         self.set_loads(np.zeros(len(scene.chip.fabric.names)))
@@ -65,55 +65,57 @@ class FloorplanPainter:
         for step, own_px in _group_by(self._stroke_step[strokes[kept]], ends_px[kept]):
             draw_lines(painter, own_px, self._load_colours[step], 1 + step / _LOAD_STEPS, smooth=False)
 
-    def picture(self, sight: Sight, pixel_ratio: float) -> QImage:
+    def picture(self, visible: VisibleShapes, pixel_ratio: float) -> QImage:
         """Paint the view into a new image.
 
         When a view is painted a second time, only its loads have changed. The layers that do not depend on load are
         cached from then on.
         """
-        if sight is not self._last_sight or (self._layers and self._layers[0].devicePixelRatio() != pixel_ratio):
-            self._last_sight, self._layers = sight, None
+        if visible is not self._last_visible_shapes or (
+            self._layers and self._layers[0].devicePixelRatio() != pixel_ratio
+        ):
+            self._last_visible_shapes, self._layers = visible, None
         elif self._layers is None:
-            self._layers = self._background(sight, pixel_ratio), self._block_layer(sight, pixel_ratio)
-        picture = self._layers[0].copy() if self._layers else self._background(sight, pixel_ratio)
+            self._layers = self._background(visible, pixel_ratio), self._block_layer(visible, pixel_ratio)
+        picture = self._layers[0].copy() if self._layers else self._background(visible, pixel_ratio)
         with QPainter(picture) as painter:
-            self._paint_links(painter, sight)
+            self._paint_links(painter, visible)
             if self._layers:
                 painter.drawImage(0, 0, self._layers[1])
             else:
-                self._paint_blocks(painter, sight)
-            self._paint_rings(painter, sight)
+                self._paint_blocks(painter, visible)
+            self._paint_rings(painter, visible)
         return picture
 
-    def _background(self, sight: Sight, pixel_ratio: float) -> QImage:
-        theme, picture = self.theme, blank_picture(sight.camera, pixel_ratio, self.theme)
-        groups_px = self._boxes_px(sight.camera, sight.open_groups)
+    def _background(self, visible: VisibleShapes, pixel_ratio: float) -> QImage:
+        theme, picture = self.theme, blank_picture(visible.camera, pixel_ratio, self.theme)
+        groups_px = self._boxes_px(visible.camera, visible.open_groups)
         with QPainter(picture) as painter:
-            for depth, boxes_px in _group_by(self.scene.floorplan.depth[sight.open_groups], groups_px):
+            for depth, boxes_px in _group_by(self.scene.floorplan.depth[visible.open_groups], groups_px):
                 fill = QColor(theme.groups[(depth - 1) % len(theme.groups)])
                 BoxStyle(QColor(theme.border), 1, fill).draw(painter, boxes_px)
         return picture
 
-    def _block_layer(self, sight: Sight, pixel_ratio: float) -> QImage:
-        picture = blank_picture(sight.camera, pixel_ratio, self.theme)
+    def _block_layer(self, visible: VisibleShapes, pixel_ratio: float) -> QImage:
+        picture = blank_picture(visible.camera, pixel_ratio, self.theme)
         picture.reinterpretAsFormat(QImage.Format.Format_ARGB32_Premultiplied)
         picture.fill(0)
         with QPainter(picture) as painter:
-            self._paint_blocks(painter, sight)
+            self._paint_blocks(painter, visible)
         return picture
 
-    def _paint_blocks(self, painter: QPainter, sight: Sight) -> None:
-        theme, colours, camera = self.theme, list(self.theme.families.values()), sight.camera
-        solid_px = self._boxes_px(camera, sight.solid)
-        for family, boxes_px in _group_by(self._family[sight.solid], solid_px):
+    def _paint_blocks(self, painter: QPainter, visible: VisibleShapes) -> None:
+        theme, colours, camera = self.theme, list(self.theme.families.values()), visible.camera
+        solid_px = self._boxes_px(camera, visible.solid)
+        for family, boxes_px in _group_by(self._family[visible.solid], solid_px):
             fill = blended(colours[family], theme.canvas, 0.34 if theme.name == "dark" else 0.22)
             BoxStyle(blended(colours[family], theme.canvas, 0.8), 1, fill).draw(painter, boxes_px)
-        self._labels.paint_titles(painter, camera, sight.open_groups, self._boxes_px(camera, sight.open_groups))
-        self._labels.paint_names(painter, sight.solid, solid_px)
+        self._labels.paint_titles(painter, camera, visible.open_groups, self._boxes_px(camera, visible.open_groups))
+        self._labels.paint_names(painter, visible.solid, solid_px)
 
-    def _paint_rings(self, painter: QPainter, sight: Sight) -> None:
-        ringed = sight.solid[self._ring_step[sight.solid] > 0]
-        for step, boxes_px in _group_by(self._ring_step[ringed], self._boxes_px(sight.camera, ringed)):
+    def _paint_rings(self, painter: QPainter, visible: VisibleShapes) -> None:
+        ringed = visible.solid[self._ring_step[visible.solid] > 0]
+        for step, boxes_px in _group_by(self._ring_step[ringed], self._boxes_px(visible.camera, ringed)):
             BoxStyle(self._load_colours[step], 1.4 + 1.2 * step / _LOAD_STEPS).draw(painter, boxes_px)
 
     def _boxes_px(self, camera: Camera, blocks: Ints) -> Floats:
@@ -121,8 +123,8 @@ class FloorplanPainter:
         reach_px = max(camera.width_px, camera.height_px)
         return np.clip(camera.to_pixels(self.scene.boxes.take(blocks, axis=0)), -2 * reach_px, 3 * reach_px)
 
-    def _paint_links(self, painter: QPainter, sight: Sight) -> None:
-        camera, strokes = sight.camera, sight.strokes
+    def _paint_links(self, painter: QPainter, visible: VisibleShapes) -> None:
+        camera, strokes = visible.camera, visible.strokes
         kinds = 2 * self._stroke_step[strokes] + self.scene.shows_when_idle(camera, strokes)
         ends_px, kinds = camera.to_pixels(self.scene.strokes.take(strokes[kinds > 0], axis=0)), kinds[kinds > 0]
         if (costs_px := _line_costs_px(camera, ends_px)).sum() > _MAX_COST_PX:

@@ -5,11 +5,10 @@ from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from aisim_gui.fabric.layout.hierarchy import ROOT
-from aisim_gui.ui.canvas.item import FloorplanItem
-from aisim_gui.ui.canvas.overlays import faded
+from aisim_gui.ui.canvas.floorplan_item import FloorplanItem
 from aisim_gui.ui.canvas.scene import Camera
 from aisim_gui.ui.canvas.shapes import pen
-from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.ui.widgets.theme import Theme, translucent
 
 _MAX_SIZE_PX = (170, 110)
 
@@ -46,7 +45,7 @@ class Minimap(QWidget):
             return
         camera, view = self._camera, self._in_view
         if self._picture is None:
-            self._picture = self._item.picture(self._item.plan.sight(camera), self.devicePixelRatioF())
+            self._picture = self._item.picture(self._item.plan.visible_shapes(camera), self.devicePixelRatioF())
         whole = QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
         corner = view.topLeft() * camera.scale + QPointF(camera.shift_x, camera.shift_y)
         with QPainter(self) as painter:
@@ -54,7 +53,7 @@ class Minimap(QWidget):
             painter.setPen(pen(self._theme.ghost))
             painter.drawRect(whole)
             painter.setPen(pen(self._theme.accent, 1.5))
-            painter.setBrush(faded(self._theme.accent, 0.15))
+            painter.setBrush(translucent(self._theme.accent, 0.15))
             painter.drawRect(QRectF(corner, view.size() * camera.scale).intersected(whole))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -6,24 +6,18 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QLinearGradient, QPainter
 
-from aisim_gui.ui.canvas.scene import Scene, Sight
+from aisim_gui.ui.canvas.scene import Scene, VisibleShapes
 from aisim_gui.ui.canvas.shapes import BoxStyle, pen, rects
 from aisim_gui.ui.widgets.styling import ui_font
-from aisim_gui.ui.widgets.theme import Theme, blended
+from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
 LEGEND_HEIGHT_PX = 26
 _PROMPT_HEIGHT_PX = 34
 
 
-def faded(colour: str, opacity: float) -> QColor:
-    result = QColor(colour)
-    result.setAlphaF(opacity)
-    return result
-
-
-def block_box(scene: Scene, sight: Sight, block: int) -> QRectF:
+def block_box(scene: Scene, visible: VisibleShapes, block: int) -> QRectF:
     """Return a block's rectangle in pixels, or the rectangle of the closed group that hides the block."""
-    return rects(sight.camera.to_pixels(scene.boxes[scene.shown_blocks(sight.camera, np.array([block]))]))[0]
+    return rects(visible.camera.to_pixels(scene.boxes[scene.shown_blocks(visible.camera, np.array([block]))]))[0]
 
 
 def paint_outline(painter: QPainter, box: QRectF, colour: str | QColor, width_px: float) -> None:
@@ -72,7 +66,7 @@ def paint_legend(
 ) -> None:
     """Draw the legend. `scale` is a title and the labels of the two ends of the `colours` ramp."""
     strip = QRectF(0, view.bottom() - LEGEND_HEIGHT_PX, view.width(), LEGEND_HEIGHT_PX)
-    painter.fillRect(strip, faded(theme.canvas, 0.9))
+    painter.fillRect(strip, translucent(theme.canvas, 0.9))
     painter.setFont(font := ui_font(theme.type_px(11)))
     metrics, x, middle = QFontMetricsF(font), 12.0, strip.center().y()
 
@@ -94,7 +88,7 @@ def paint_legend(
         if x + 14 + metrics.horizontalAdvance(family) > view.width() - 8:
             break
         painter.setPen(pen(theme.families[family]))
-        painter.setBrush(faded(theme.families[family], 0.4))
+        painter.setBrush(translucent(theme.families[family], 0.4))
         painter.drawRoundedRect(QRectF(x, middle - 4.5, 9, 9), 2, 2)
         x += 14
         x += draw_text(family, 12)

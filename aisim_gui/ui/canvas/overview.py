@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QImage, QPainter
 
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.ui.canvas.floorplan_painter import FloorplanPainter, blank_picture
-from aisim_gui.ui.canvas.scene import Camera, Sight
+from aisim_gui.ui.canvas.scene import Camera, VisibleShapes
 from aisim_gui.ui.widgets.basic import sharpening_timer
 
 _MAX_DIRECT_SHAPES = 9000
@@ -43,10 +43,10 @@ class Overview(QObject):
         self._timer.stop()
         self._tiles = self._painted_tiles()
 
-    def should_replace(self, sight: Sight) -> bool:
+    def should_replace(self, visible: VisibleShapes) -> bool:
         """Return whether the view has too many shapes to draw, and is zoomed out enough to use this picture."""
-        shapes = len(sight.solid) + len(sight.open_groups) + len(sight.strokes) / 2
-        return shapes > _MAX_DIRECT_SHAPES and sight.camera.scale < _MAX_ENLARGEMENT * self._camera.scale
+        shapes = len(visible.solid) + len(visible.open_groups) + len(visible.strokes) / 2
+        return shapes > _MAX_DIRECT_SHAPES and visible.camera.scale < _MAX_ENLARGEMENT * self._camera.scale
 
     def picture(self, camera: Camera, pixel_ratio: float) -> QImage:
         self._timer.start()
@@ -79,7 +79,7 @@ class Overview(QObject):
         for top in range(0, whole.height_px, _TILE_PX):
             for left in range(0, whole.width_px, _TILE_PX):
                 camera = Camera(whole.scale, whole.shift_x - left, whole.shift_y - top, _TILE_PX, _TILE_PX)
-                tile = self._painter.picture(scene.sight(camera), 1)
+                tile = self._painter.picture(scene.visible_shapes(camera), 1)
                 for level, image in enumerate(self._levels):
                     tile = tile.scaledToWidth(_TILE_PX >> level, Qt.TransformationMode.SmoothTransformation)
                     with QPainter(image) as painter:

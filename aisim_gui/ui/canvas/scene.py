@@ -63,7 +63,7 @@ class _BoundsIndex:
 
 
 @dataclass(frozen=True)
-class Sight:
+class VisibleShapes:
     """The shapes that a camera shows.
 
     `solid` holds the blocks that are nodes or closed groups. `strokes` holds rows of `Scene.strokes`.
@@ -103,10 +103,12 @@ class Scene:
         self._blocks = _BoundsIndex(self.boxes, self._shown_at)
         self._strokes = _BoundsIndex(self.strokes, self._opens_at[owner])
 
-    def sight(self, camera: Camera) -> Sight:
+    def visible_shapes(self, camera: Camera) -> VisibleShapes:
         shown = self._blocks.overlapping(camera.scale, *camera.area)
         is_open = self.is_open(camera, shown)
-        return Sight(camera, shown[is_open], shown[~is_open], self._strokes.overlapping(camera.scale, *camera.area))
+        return VisibleShapes(
+            camera, shown[is_open], shown[~is_open], self._strokes.overlapping(camera.scale, *camera.area)
+        )
 
     def blocks_in_view(self, camera: Camera, blocks: Ints) -> Ints:
         return self._blocks.among(blocks, *camera.area)

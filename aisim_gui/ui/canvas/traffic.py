@@ -11,7 +11,7 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.timeline.playback import Moment
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.ui.canvas.overlays import block_box, paint_outline
-from aisim_gui.ui.canvas.scene import Scene, Sight
+from aisim_gui.ui.canvas.scene import Scene, VisibleShapes
 from aisim_gui.ui.canvas.shapes import pen
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
@@ -26,10 +26,10 @@ class TrafficPainter:
         self._scene, self._result = scene, result
         self._line_of_place, self._line_of_route = lru_cache(4096)(self._place_line), lru_cache(1024)(self._route_line)
 
-    def paint(self, painter: QPainter, sight: Sight, moment: Moment, theme: Theme) -> None:
+    def paint(self, painter: QPainter, visible: VisibleShapes, moment: Moment, theme: Theme) -> None:
         scene, plan = self._scene, self._scene.floorplan
         for node in np.unique(moment.computing).tolist():
-            paint_outline(painter, block_box(scene, sight, plan.block_of_node[node]), theme.phases[Phase.COMPUTE], 2)
+            paint_outline(painter, block_box(scene, visible, plan.block_of_node[node]), theme.phases[Phase.COMPUTE], 2)
         payloads = [
             _points_along(
                 self._line_of_route(route),
@@ -44,20 +44,20 @@ class TrafficPainter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for points, colour, size_px in ((payloads, theme.phases[Phase.DRAIN], 6), (heads, theme.route, 8)):
             if points:
-                pixels = sight.camera.to_pixels(np.tile(np.vstack(points), 2))[:, :2].tolist()
+                pixels = visible.camera.to_pixels(np.tile(np.vstack(points), 2))[:, :2].tolist()
                 for ink, width_px in ((theme.canvas, size_px + 3), (colour, size_px)):
                     painter.setPen(pen(ink, width_px))
                     painter.drawPoints(QPolygonF([QPointF(*point) for point in pixels]))
-        self._paint_queues(painter, sight, moment, theme)
+        self._paint_queues(painter, visible, moment, theme)
 
-    def _paint_queues(self, painter: QPainter, sight: Sight, moment: Moment, theme: Theme) -> None:
+    def _paint_queues(self, painter: QPainter, visible: VisibleShapes, moment: Moment, theme: Theme) -> None:
         scene, nodes = self._scene, np.flatnonzero(moment.queued[: len(self._scene.chip.fabric.nodes)])
         counts = np.bincount(
-            scene.shown_blocks(sight.camera, scene.floorplan.block_of_node[nodes]), moment.queued[nodes]
+            scene.shown_blocks(visible.camera, scene.floorplan.block_of_node[nodes]), moment.queued[nodes]
         )
         painter.setFont(ui_font(10, bold=True))
         for block in np.argsort(-counts)[: min(np.count_nonzero(counts), _MAX_QUEUES)].tolist():
-            box, count = block_box(scene, sight, block), int(counts[block])
+            box, count = block_box(scene, visible, block), int(counts[block])
             cells = [
                 QRectF(box.center().x() - 6, box.top() - 5 - 4 * at, 12, 3)
                 for at in range(min(count, _MAX_QUEUE_CELLS))

@@ -8,7 +8,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
 
 from aisim_gui.spec.core.units import format_time, significant
-from aisim_gui.ui.charts.frame import CENTRE, RIGHT, Scale
+from aisim_gui.ui.charts.primitives import CENTRE, RIGHT, Scale
 from aisim_gui.ui.widgets.styling import ui_font
 
 AXIS_HEIGHT_PX = 20

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
 from aisim_gui.analysis.indexes.segments import Phase
-from aisim_gui.ui.charts.frame import LEFT
+from aisim_gui.ui.charts.primitives import LEFT
 from aisim_gui.ui.widgets.basic import ElidedLabel, tooltip
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
@@ -93,7 +93,7 @@ class Header(QWidget):
         self.remark.setToolTip(tooltip(title, remark) if title else tooltip(remark))
 
 
-def headed(header: Header, plot: QWidget) -> QWidget:
+def with_header(header: Header, plot: QWidget) -> QWidget:
     """Put a plot under its header. The layout alone sets the width, so new text never resizes the plot."""
     column = QWidget()
     column.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)

@@ -9,8 +9,8 @@ from PySide6.QtGui import QImage, qGray
 
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.ui.charts.axes import NamedAxis
-from aisim_gui.ui.charts.frame import Frame
 from aisim_gui.ui.charts.plot import Plot
+from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.widgets.theme import Theme, blended, ramp_colour
 
 _COLOUR_STEPS = 64
@@ -19,7 +19,7 @@ _MIN_RELATIVE_SPAN = 0.05
 
 
 @dataclass(frozen=True)
-class Heat:
+class HeatMap:
     """The data of a heat map. A cell whose value is not finite has no colour.
 
     `write` formats a value. `tip` takes a row and a column, and returns that cell's tooltip.
@@ -48,7 +48,7 @@ class Heat:
 
 class HeatPlot(Plot):
     chosen = Signal(int, int)  # the row and column of the clicked cell
-    heat: Heat
+    heat: HeatMap
 
     def __init__(self, theme: Theme) -> None:
         self._column_axis, self._row_axis = NamedAxis("bottom"), NamedAxis("left")
@@ -58,7 +58,7 @@ class HeatPlot(Plot):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.set_message(" ")
 
-    def show_heat(self, heat: Heat) -> None:
+    def show_heat(self, heat: HeatMap) -> None:
         self.heat = heat
         self._column_axis.set_names(heat.columns)
         self._row_axis.set_names(heat.rows)

@@ -4,7 +4,7 @@ import numpy as np
 
 from aisim_gui.spec.core.columns import Floats, Ints
 from aisim_gui.ui.charts.axes import Axis
-from aisim_gui.ui.charts.frame import Colour, Frame
+from aisim_gui.ui.charts.primitives import Colour, Frame
 from aisim_gui.ui.widgets.theme import Theme
 
 

@@ -9,15 +9,15 @@ from PySide6.QtCore import QPointF, Qt, Signal
 
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.ui.charts.axes import Axis, TimeAxis
-from aisim_gui.ui.charts.frame import Colour, Frame, Span
 from aisim_gui.ui.charts.plot import Plot
+from aisim_gui.ui.charts.primitives import Colour, Frame, Span
 from aisim_gui.ui.widgets.theme import Theme
 
 _HIT_RADIUS_PX = 14
 
 
 @dataclass(frozen=True)
-class Line:
+class ChartLine:
     """One line of a chart. Points whose time is NaN are left out. A `guide` is a dashed line without dots."""
 
     x: Floats
@@ -30,7 +30,7 @@ class LinePlot(Plot):
     chosen = Signal(int, int)  # the indexes of the clicked line and point
 
     def __init__(self, theme: Theme, bottom: Axis) -> None:
-        self.lines: Sequence[Line] = ()
+        self.lines: Sequence[ChartLine] = ()
         self.ringed: tuple[int, int] | None = None  # the indexes of the selected line and point
         self._tip: Callable[[int, int], str] = lambda line, point: ""
         super().__init__(theme, bottom, TimeAxis("left"))
@@ -38,7 +38,7 @@ class LinePlot(Plot):
         self.set_message(" ")
 
     def show_lines(
-        self, lines: Sequence[Line], across: Span, tip: Callable[[int, int], str], fits_guides: bool = False
+        self, lines: Sequence[ChartLine], across: Span, tip: Callable[[int, int], str], fits_guides: bool = False
     ) -> None:
         """Show the lines over the x range `across`. `tip` takes the indexes of a line and a point.
 

@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter,
 from PySide6.QtWidgets import QApplication, QGraphicsGridLayout, QSizePolicy, QToolTip
 
 from aisim_gui.ui.charts.axes import Axis
-from aisim_gui.ui.charts.frame import CENTRE, Frame, Scale, Span
+from aisim_gui.ui.charts.primitives import CENTRE, Frame, Scale, Span
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
 
@@ -143,11 +143,11 @@ class Plot(pg.GraphicsView):
         corner: QPointF = self.view.scenePos()
         return (corner + QPointF(self.x_scale.pixel(x), self.y_scale.pixel(y))).toPoint()
 
-    def draw_grid(self, frame: Frame, upright: bool = True, level: bool = True) -> None:
-        if upright:
+    def draw_grid(self, frame: Frame, vertical: bool = True, horizontal: bool = True) -> None:
+        if vertical:
             x = np.minimum(frame.x.pixels(self.bottom.ticks()), frame.width - 1)
             frame.fill(x, 0, x + 1, frame.height, self.theme.grid)
-        if level:
+        if horizontal:
             y = frame.y.pixels(self.left.ticks())
             frame.fill(0, y, frame.width, y + 1, self.theme.grid)
         frame.fill(0, frame.height - 1, frame.width, frame.height, self.theme.border)

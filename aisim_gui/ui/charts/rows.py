@@ -9,10 +9,10 @@ from PySide6.QtGui import QColor, QKeyEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QScrollBar
 
 from aisim_gui.ui.charts.axes import Axis
-from aisim_gui.ui.charts.frame import LEFT, RIGHT, Frame, translucent
 from aisim_gui.ui.charts.plot import Plot
+from aisim_gui.ui.charts.primitives import LEFT, RIGHT, Frame
 from aisim_gui.ui.widgets.styling import ui_font
-from aisim_gui.ui.widgets.theme import Theme, blended
+from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
 INDENT_PX = 14
 MIN_LABELLED_ROW_PX = 12
@@ -55,7 +55,7 @@ class RowPlot(Plot):
     """
 
     def __init__(
-        self, theme: Theme, bottom: Axis, row_px: float = 20, label_share: float = 0.36, most_label_px: int = 330
+        self, theme: Theme, bottom: Axis, row_px: float = 20, label_share: float = 0.36, max_label_px: int = 330
     ) -> None:
         labels = LabelAxis()
         super().__init__(theme, bottom, labels)
@@ -64,7 +64,7 @@ class RowPlot(Plot):
         self.scroll_bar = QScrollBar(Qt.Orientation.Vertical, self)
         self._row_px = row_px
         self._squeezed = False
-        self._label_share, self._max_label_px = label_share, most_label_px
+        self._label_share, self._max_label_px = label_share, max_label_px
         self._hovered_row: int | None = None
         labels.draw = self._draw_labels
         self.view.invertY()
@@ -150,7 +150,7 @@ class RowPlot(Plot):
         return label.unfolded is not None and self.row_px >= MIN_LABELLED_ROW_PX and from_left_px < INDENT_PX + 8
 
     def draw(self, frame: Frame) -> None:
-        self.draw_grid(frame, level=False)
+        self.draw_grid(frame, horizontal=False)
         self._draw_highlights(frame.painter, frame.width)
         self.draw_rows(frame)
 

@@ -9,10 +9,10 @@ from PySide6.QtCore import QPointF, Qt, Signal
 from aisim_gui.analysis.indexes.occupancy import StepSeries
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.ui.charts.axes import Axis, TimeAxis
-from aisim_gui.ui.charts.frame import Frame, Span, translucent
 from aisim_gui.ui.charts.plot import Plot
+from aisim_gui.ui.charts.primitives import Frame, Span
 from aisim_gui.ui.widgets.basic import tooltip
-from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.ui.widgets.theme import Theme, translucent
 
 _MEAN_BIN_PX = 4
 
@@ -24,7 +24,7 @@ class StepLine:
     steps: StepSeries
 
 
-class OverTimePlot(Plot):
+class StepPlot(Plot):
     """A plot of step series against time. `marked` is the name and the span of an interval to highlight."""
 
     clicked = Signal()

@@ -9,9 +9,9 @@ from aisim_gui.spec.core.columns import Flags, Floats
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import TimeAxis
-from aisim_gui.ui.charts.frame import Colour, Frame, Span, translucent
+from aisim_gui.ui.charts.primitives import Colour, Frame, Span
 from aisim_gui.ui.charts.rows import INDENT_PX, RowPlot
-from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.ui.widgets.theme import Theme, translucent
 
 _ZOOM_PER_NOTCH = 1.3
 _MIN_WINDOW_NS = 0.01
@@ -19,7 +19,7 @@ _MIN_WINDOW_NS = 0.01
 _MAX_SELECTED_TRANSACTIONS = 20_000
 
 
-class TimeRows(RowPlot):
+class TimeRowPlot(RowPlot):
     """A plot of rows against time. A subclass also overrides `span_of` and `click_row`.
 
     The time in view is `selection.window_ns`. Gestures set that window, and the plot follows it.

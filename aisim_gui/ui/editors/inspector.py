@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QTextBrowser
 from aisim_gui.analysis.explanations.sentences import Mention, verdict_and_rest
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
-from aisim_gui.ui.widgets.basic import once_settled
+from aisim_gui.ui.widgets.basic import debounced
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.inspector.descriptions import describe
 from aisim_gui.viewmodel.inspector.facts import Description, Fact
@@ -42,7 +42,7 @@ class Inspector(QTextBrowser):
         self._refresh_soon.timeout.connect(self._refresh)
         for event in (self._selection.changed, self._runs.result_changed):
             event.connect(self._refresh_soon.start)
-        self._selection.window_changed.connect(once_settled(self, self._refresh))
+        self._selection.window_changed.connect(debounced(self, self._refresh))
 
     def set_theme(self, theme: Theme) -> None:
         self._theme = theme

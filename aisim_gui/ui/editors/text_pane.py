@@ -19,7 +19,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QVBoxLayout, QWidget
 
 from aisim_gui.analysis.indexes.segments import Phase
-from aisim_gui.design.editable_parameters import Lines, part_at
+from aisim_gui.design.editable_parameters import SourceLines, part_at
 from aisim_gui.spec.core.record import entry_of
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.files.store import FileStore
@@ -71,7 +71,7 @@ class TextPane(QWidget):
         super().__init__()
         self._jobs, self._document, self._runs, self._files = jobs, document, runs, files
         self._selection, self._theme = selection, theme
-        self._lines: Lines | None = None
+        self._lines: SourceLines | None = None
         self._following = False
         self._known = ""  # the text as it last came from the document, or went to it
         self.header, self.editor, self.problem = Header(), _Editor(), text_label(role="error", wrap=True)
@@ -188,7 +188,7 @@ class TextPane(QWidget):
         ):
             return
         if self._lines is None or self._lines.chip is not self._runs.chip:
-            self._lines = Lines(self._runs.chip)
+            self._lines = SourceLines(self._runs.chip)
         places = self._lines.places_at(block.blockNumber() + 1, block.text())
         self._selection.select(place=places[0] if places else None)
         self.places_pointed_at.emit(places)

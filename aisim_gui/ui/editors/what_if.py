@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QGridLayout, QLineEdit, QPushButton, QScrollArea, 
 from aisim_gui.design.editable_parameters import Parameter, parameters_of
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.runs.controller import RunController
-from aisim_gui.ui.widgets.basic import ElidedLabel, once_settled, text_label
+from aisim_gui.ui.widgets.basic import ElidedLabel, debounced, text_label
 
 # A slider reaches so many doublings each way, from the value that it was last centred on.
 _OCTAVES, _NOTCHES_PER_OCTAVE = 3, 8
@@ -37,7 +37,7 @@ class ParameterSlider(QWidget):
         grid.addWidget(name, 0, 0)
         grid.addWidget(self.field, 0, 1)
         grid.addWidget(self.slider, 1, 0, 1, 2)
-        self._send_soon = once_settled(self, self._send)
+        self._send_soon = debounced(self, self._send)
         self.slider.sliderPressed.connect(lambda: setattr(self, "_gesture", object()))
         self.slider.actionTriggered.connect(self._slide)
         self.field.returnPressed.connect(self._type)
@@ -75,7 +75,7 @@ class ParameterSlider(QWidget):
         # A bare number means what the field showed, and not the unit of whichever key uses it.
         text = f"{text} {self._shown.unit}".strip() if text[-1:].isdigit() else text
         if text != str(self._shown) or self._document.loading:
-            self._document.set(f"{self._shown.figure}={text}", gesture=self._gesture)
+            self._document.set(f"{self._shown.target}={text}", gesture=self._gesture)
 
 
 class WhatIf(QScrollArea):
@@ -107,7 +107,7 @@ class WhatIf(QScrollArea):
     def _show(self) -> None:
         if (chip := self._runs.chip) is None or not self.isVisible():
             return
-        parameters = {each.figure: each for each in parameters_of(chip)[:_MOST_SLIDERS]}
+        parameters = {each.target: each for each in parameters_of(chip)[:_MOST_SLIDERS]}
         for figure in self.sliders.keys() - parameters.keys():
             (gone := self.sliders.pop(figure)).hide()
             gone.deleteLater()

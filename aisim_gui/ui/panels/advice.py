@@ -10,8 +10,8 @@ from aisim_gui.spec.topology.parameter_text import change_text
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import Axis
-from aisim_gui.ui.charts.frame import CENTRE, LEFT, Frame
-from aisim_gui.ui.charts.header import Header, headed, side_by_side, small_button
+from aisim_gui.ui.charts.header import Header, side_by_side, small_button, with_header
+from aisim_gui.ui.charts.primitives import CENTRE, LEFT, Frame
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.panel import Panel
@@ -27,7 +27,7 @@ class AdvicePlot(RowPlot):
     applied, pointed_at = Signal(int), Signal(int)
 
     def __init__(self, theme: Theme) -> None:
-        super().__init__(theme, Axis("bottom", lambda *_: ""), row_px=26, label_share=0.36, most_label_px=640)
+        super().__init__(theme, Axis("bottom", lambda *_: ""), row_px=26, label_share=0.36, max_label_px=640)
         self.advice: list[Advice] = []
         self.bottom.setHeight(0)
         self.bottom.hide()
@@ -40,7 +40,7 @@ class AdvicePlot(RowPlot):
     def label_of(self, row: int) -> RowLabel:
         return RowLabel(self.advice[row].title, strong=row == 0 and self.advice[0].gain >= LEAST_GAIN)
 
-    def draw_grid(self, frame: Frame, upright: bool = True, level: bool = True) -> None:
+    def draw_grid(self, frame: Frame, vertical: bool = True, horizontal: bool = True) -> None:
         """The bars are too short for one."""
 
     def draw_rows(self, frame: Frame) -> None:
@@ -100,7 +100,7 @@ class AdvicePanel(Panel):
         self.plot, self.button = AdvicePlot(theme), small_button("", "", self._stop_or_ask)
         self.header = Header(after=[self.button])
         self._progress = QTimer(self, interval=150)
-        side_by_side(self, (headed(self.header, self.plot), 1))
+        side_by_side(self, (with_header(self.header, self.plot), 1))
         self._progress.timeout.connect(self._draw)
         self.plot.applied.connect(adviser.apply)
         self.plot.pointed_at.connect(self._select)

@@ -14,8 +14,8 @@ from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.runs.store import RunStore
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import TimeAxis
-from aisim_gui.ui.charts.frame import Frame
-from aisim_gui.ui.charts.header import Header, headed, side_by_side, small_button
+from aisim_gui.ui.charts.header import Header, side_by_side, small_button, with_header
+from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
 from aisim_gui.ui.widgets.basic import text_label, tooltip
 from aisim_gui.ui.widgets.panel import Panel
@@ -141,7 +141,7 @@ class ComparePanel(Panel):
         for each in (self.verdict, text_label("WHAT WAS CHANGED", "heading"), self.changes):
             column.addWidget(each, each is self.changes)
         self.changes.setMinimumHeight(20)
-        side_by_side(self, (card, 0), (headed(self.header, self.plot), 1))
+        side_by_side(self, (card, 0), (with_header(self.header, self.plot), 1))
 
     def _choose(self, view: str) -> None:
         self._view = view

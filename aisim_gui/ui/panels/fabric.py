@@ -11,9 +11,9 @@ from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.experiments.fabric_metrics import MAX_SIDE, LoadCurve, Matrix
 from aisim_gui.spec.core.units import format_bandwidth, format_bytes, format_time
 from aisim_gui.ui.charts.axes import Axis
-from aisim_gui.ui.charts.header import Header, headed, side_by_side, small_button
-from aisim_gui.ui.charts.heat_plot import Heat, HeatPlot
-from aisim_gui.ui.charts.line_plot import Line, LinePlot
+from aisim_gui.ui.charts.header import Header, side_by_side, small_button, with_header
+from aisim_gui.ui.charts.heat_plot import HeatMap, HeatPlot
+from aisim_gui.ui.charts.line_plot import ChartLine, LinePlot
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.panel import Panel
 from aisim_gui.ui.widgets.theme import Theme
@@ -44,7 +44,7 @@ class FabricPanel(Panel):
             "Whole chip", "From every sender to every memory, and not only this run's ends", self._change_scope, True
         )
         self.headers = Header(list(self.figures.values()), [self.whole]), Header()
-        side_by_side(self, (headed(self.headers[0], self.heat), 3), (headed(self.headers[1], self.load), 2))
+        side_by_side(self, (with_header(self.headers[0], self.heat), 3), (with_header(self.headers[1], self.load), 2))
         self.heat.chosen.connect(self._preview_route)
         model.outdated.connect(self._start_again)
         model.changed.connect(self._draw)
@@ -101,7 +101,7 @@ class FabricPanel(Panel):
 
         values = getattr(found, self._figure)
         values = np.where(values > 0, values, np.nan) if self._figure == "traffic_bytes" else values
-        self.heat.show_heat(heat := Heat(values, sources, targets, _FIGURES[self._figure][2], tip))
+        self.heat.show_heat(heat := HeatMap(values, sources, targets, _FIGURES[self._figure][2], tip))
         self.headers[0].set_text("", "rows send to columns" + f"; a sample of {MAX_SIDE}" * found.is_sample)
         self.headers[0].legend.set_entries(heat.legend(self.heat.theme))
 
@@ -115,10 +115,10 @@ class FabricPanel(Panel):
         theme, reach_gbs = self.load.theme, curve.offered_gbs[-1] * 1.12
         inks = {"mean": theme.simulated, "99%": theme.phases[Phase.WAITING], "formula": theme.ghost}
         lines = (
-            Line(curve.offered_gbs, curve.mean_ns, inks["mean"]),
-            Line(curve.offered_gbs, curve.p99_ns, inks["99%"]),
-            Line(np.array([0, reach_gbs]), np.full(2, curve.formula_ns), theme.ghost, guide=True),
-            Line(np.full(2, curve.saturation_gbs), np.array([0, 2 * curve.p99_ns.max()]), theme.muted, guide=True),
+            ChartLine(curve.offered_gbs, curve.mean_ns, inks["mean"]),
+            ChartLine(curve.offered_gbs, curve.p99_ns, inks["99%"]),
+            ChartLine(np.array([0, reach_gbs]), np.full(2, curve.formula_ns), theme.ghost, guide=True),
+            ChartLine(np.full(2, curve.saturation_gbs), np.array([0, 2 * curve.p99_ns.max()]), theme.muted, guide=True),
         )
         self.load.show_lines(lines, (0, reach_gbs), tip)
         self.headers[1].set_text("Latency under load", f"saturates at {format_bandwidth(curve.saturation_gbs)}")

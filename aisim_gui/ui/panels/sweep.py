@@ -14,10 +14,10 @@ from aisim_gui.spec.topology.overrides import PARAMETERS
 from aisim_gui.spec.topology.parameter_text import change_text, value_text
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import NamedAxis
-from aisim_gui.ui.charts.header import Header, headed, side_by_side, small_button
-from aisim_gui.ui.charts.heat_plot import Heat, HeatPlot
-from aisim_gui.ui.charts.line_plot import Line, LinePlot
-from aisim_gui.ui.widgets.basic import once_settled, text_label, tooltip
+from aisim_gui.ui.charts.header import Header, side_by_side, small_button, with_header
+from aisim_gui.ui.charts.heat_plot import HeatMap, HeatPlot
+from aisim_gui.ui.charts.line_plot import ChartLine, LinePlot
+from aisim_gui.ui.widgets.basic import debounced, text_label, tooltip
 from aisim_gui.ui.widgets.panel import Panel
 from aisim_gui.ui.widgets.theme import Theme, ramp_colour
 from aisim_gui.viewmodel.sweep import SweepModel
@@ -45,8 +45,8 @@ class SweepPanel(Panel):
             key: small_button(text, "What to plot", partial(self._plot, key), True) for key, text in _METRICS.items()
         }
         self.headers = Header(list(self.metrics.values())), Header()
-        self._heat_column = headed(self.headers[1], self.heat)
-        self._draw_soon = once_settled(self, self._draw, at_most_every=True)
+        self._heat_column = with_header(self.headers[1], self.heat)
+        self._draw_soon = debounced(self, self._draw, throttle=True)
         self._lay_out()
         self.button.clicked.connect(self._start_or_stop)
         for figure, values in zip(self.figures, self.values, strict=True):
@@ -102,7 +102,7 @@ class SweepPanel(Panel):
         grid.addWidget(self.status, 5, 0, 1, 3)
         grid.setColumnStretch(1, 1)
         grid.setRowStretch(6, 1)
-        side_by_side(self, (card, 0), (headed(self.headers[0], self.curves), 1), (self._heat_column, 1))
+        side_by_side(self, (card, 0), (with_header(self.headers[0], self.curves), 1), (self._heat_column, 1))
 
     def _axes(self) -> tuple[Axis, ...]:
         """Raises InputError."""
@@ -212,7 +212,7 @@ class SweepPanel(Panel):
     def _fill_form(self, axes: tuple[Axis, ...]) -> None:
         self._axes_shown = axes
         for figure, values, axis in zip(self.figures, self.values, (*axes, Axis("", ())), strict=False):
-            figure.setEditText(axis.figure)
+            figure.setEditText(axis.parameter)
             values.setText(", ".join(axis.values))
             values.setCursorPosition(0)
 
@@ -250,21 +250,21 @@ class SweepPanel(Panel):
             ramp_colour(theme.series_ramp, row / max(min(len(rows), _MOST_CURVES) - 1, 1)) for row in range(len(rows))
         ]
         lines = [
-            Line(np.arange(len(own), dtype=float), own, colour)
+            ChartLine(np.arange(len(own), dtype=float), own, colour)
             for own, colour in zip(times_ns[:_MOST_CURVES], colours, strict=False)
         ]
         legend = [(row, colour.name()) for row, colour in zip(rows[:_MOST_CURVES], colours, strict=False) if row]
         if as_saved := self.model.saved_sweep:
             saved_ns, grey = self._times_ns(as_saved)[:_MOST_CURVES], QColor(theme.muted)
             if not np.allclose(saved_ns, times_ns[:_MOST_CURVES], rtol=1e-6, equal_nan=True):
-                lines += [Line(np.arange(len(own), dtype=float), own, grey, guide=True) for own in saved_ns]
+                lines += [ChartLine(np.arange(len(own), dtype=float), own, grey, guide=True) for own in saved_ns]
                 legend.append(("as saved by another version", grey.name()))
-        self._names.set_names(columns := [value_text(first.figure, value) for value in first.values])
+        self._names.set_names(columns := [value_text(first.parameter, value) for value in first.values])
         self.curves.show_lines(lines, (-0.4, len(first.values) - 0.6), partial(self._tip, sweep), fits_guides=True)
-        across, *down = (axis.figure.removeprefix(f"{PARAMETERS}:") for axis in sweep.axes)
+        across, *down = (axis.parameter.removeprefix(f"{PARAMETERS}:") for axis in sweep.axes)
         self.headers[0].set_text("", f"against {across}")
         self.headers[0].legend.set_entries(legend)
         if len(sweep.axes) > 1:
-            self.heat.show_heat(heat := Heat(times_ns, rows, columns, format_time, partial(self._tip, sweep)))
+            self.heat.show_heat(heat := HeatMap(times_ns, rows, columns, format_time, partial(self._tip, sweep)))
             self.headers[1].set_text("", f"rows: {down[0]} · columns: {across}")
             self.headers[1].legend.set_entries(heat.legend(theme))

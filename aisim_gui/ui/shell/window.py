@@ -37,7 +37,7 @@ from aisim_gui.ui.widgets.context import Context
 from aisim_gui.ui.widgets.lazy import Lazy
 from aisim_gui.ui.widgets.styling import ICONS
 from aisim_gui.ui.widgets.theme import Theme
-from aisim_gui.ui.widgets.undo_keys import UndoPastFields
+from aisim_gui.ui.widgets.undo_keys import UndoKeyFilter
 from aisim_gui.viewmodel.advice import Adviser
 from aisim_gui.viewmodel.colour_mode import ColourMode
 from aisim_gui.viewmodel.export import Exporter
@@ -243,7 +243,7 @@ class MainWindow(QMainWindow):
             self.tour.starting.connect(reset)
         self.form.injected.connect(self.canvas.setFocus)  # or Ctrl+Z would undo the typing instead
         self.toolbar.search.found.connect(self.canvas.setFocus)
-        UndoPastFields(self)
+        UndoKeyFilter(self)
         self.canvas.inject_requested.connect(self.form.inject)
         self.inspector.command_chosen.connect(lambda name: self.commands[name].trigger())
         self.inspector.figure_chosen.connect(self.changes.edit_figure)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QSize, Qt, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QLabel, QSplitter, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLabel, QToolButton, QVBoxLayout, QWidget
 
 from aisim_gui.spec.core.errors import Problem
 
@@ -31,7 +31,7 @@ def text_button(text: str, act: Callable[[], object]) -> QToolButton:
     return button
 
 
-def brief(problem: Problem) -> str:
+def format_problem(problem: Problem) -> str:
     """Format a problem with only the name of its file, not the whole path."""
     return str(replace(problem, file=Path(problem.file).name))
 
@@ -61,14 +61,14 @@ class ElidedLabel(QLabel):
             painter.drawText(area, self.alignment(), text)
 
 
-def once_settled(owner: QObject, action: Callable[[], object], at_most_every: bool = False) -> Callable[[], None]:
+def debounced(owner: QObject, action: Callable[[], object], throttle: bool = False) -> Callable[[], None]:
     """Return a function that debounces `action`: the action runs 60 ms after the last call.
 
-    With `at_most_every`, the action is throttled instead: it runs every 60 ms while calls continue.
+    With `throttle`, the action is throttled instead: it runs every 60 ms while calls continue.
     """
     timer = QTimer(owner, singleShot=True, interval=60)
     timer.timeout.connect(action)
-    return lambda: None if at_most_every and timer.isActive() else timer.start()
+    return lambda: None if throttle and timer.isActive() else timer.start()
 
 
 def sharpening_timer(owner: QObject, work: Callable[[], None]) -> QTimer:
@@ -92,14 +92,4 @@ def column(*parts: tuple[QWidget, int]) -> QWidget:
     layout.setSpacing(0)
     for widget, stretch in parts:
         layout.addWidget(widget, stretch)
-    return container
-
-
-def splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int, int]) -> QSplitter:
-    """Create a splitter. Each part is a widget, its initial size in pixels, and its stretch factor."""
-    container = QSplitter(orientation, handleWidth=1)
-    for position, (widget, _, stretch) in enumerate(parts):
-        container.addWidget(widget)
-        container.setStretchFactor(position, stretch)
-    container.setSizes([size_px for _, size_px, _ in parts])
     return container

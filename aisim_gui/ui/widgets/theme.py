@@ -154,3 +154,9 @@ def blended(colour: str | QColor, over: str | QColor, strength: float) -> QColor
     top, under = QColor(colour), QColor(over)
     pairs = (top.red(), under.red()), (top.green(), under.green()), (top.blue(), under.blue())
     return QColor(*(round(a * strength + b * (1 - strength)) for a, b in pairs))
+
+
+def translucent(colour: str | QColor, opacity: float) -> QColor:
+    faded = QColor(colour)
+    faded.setAlphaF(opacity)
+    return faded

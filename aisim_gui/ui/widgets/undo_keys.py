@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QComboBox, QLineEd
 _UNDO_AND_REDO_KEYS = QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo
 
 
-class UndoPastFields(QObject):
+class UndoKeyFilter(QObject):
     """An event filter that passes Undo and Redo from a field to the window.
 
     A field needs these keys only while it holds typing that the user has not confirmed with Enter.

@@ -20,7 +20,7 @@ from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_flops, format_time, significant
 from aisim_gui.spec.core.validation import Spec, record_in
-from aisim_gui.spec.topology.parameter_text import figure_text, unit_of
+from aisim_gui.spec.topology.parameter_text import format_parameter, unit_of
 from aisim_gui.study.selection import Selection
 from aisim_gui.viewmodel.inspector.facts import Description, Fact, against_hardware, precise_time
 from aisim_gui.viewmodel.inspector.transaction_facts import describe_barrier, describe_several, describe_transaction
@@ -188,7 +188,7 @@ _SI_ENDINGS: dict[str, Callable[[float], str]] = {
 
 def _other_value(key: str, value: object) -> str:
     """A version such as 2.20 is no number to be tidied."""
-    return str(value) if "version" in key or value is None else figure_text(value, unit_of(key))
+    return str(value) if "version" in key or value is None else format_parameter(value, unit_of(key))
 
 
 def _system_facts(section: Record, within: str = "") -> Iterator[Fact]:

@@ -8,9 +8,9 @@ import yaml
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.units import format_bytes, format_time
-from aisim_gui.spec.topology.parameter_text import with_figure_texts
+from aisim_gui.spec.topology.parameter_text import with_readable_quantities
 from aisim_gui.spec.workload.entries import Entry
-from aisim_gui.spec.workload.files import entry_data
+from aisim_gui.spec.workload.entry_data import entry_data
 from aisim_gui.spec.workload.requests import Barrier, Collective, KernelLaunch
 from aisim_gui.viewmodel.workload.inject_fields import keys_in, names_in
 
@@ -33,7 +33,7 @@ def cell_text(entry: Entry, column: str, for_editing: bool) -> str:
     """To edit, a value is as it was written. To read, a quantity is scaled, with its unit."""
     data = entry_data(entry)
     if column == OTHER:
-        return _one_line(_other_keys(data) if for_editing else with_figure_texts(_other_keys(data)))[1:-1]
+        return _one_line(_other_keys(data) if for_editing else with_readable_quantities(_other_keys(data)))[1:-1]
     if not for_editing and column == "at_ns":
         return format_time(entry.spec.at_ns, 4)
     if not for_editing and column == "nbytes" and not isinstance(entry.spec, KernelLaunch | Barrier):

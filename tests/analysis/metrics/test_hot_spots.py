@@ -54,7 +54,7 @@ def test_utilisation(name, window_ns, share):
 
 def test_load_over_time():
     result = tour()
-    assert steps(result.courses_at(result.fabric.place_of["dma1->noc"])[0]) == [
+    assert steps(result.series_at(result.fabric.place_of["dma1->noc"])[0]) == [
         (250, 50),
         (410, 100),
         (430, 0),
@@ -63,15 +63,15 @@ def test_load_over_time():
 
 def test_a_queue_counts_heads_and_channels_but_not_sharing():
     result = on_five_nodes([dma(name, "dma0", "hbm", 10_000) for name in "abc"])
-    assert steps(result.courses_at(result.fabric.place_of["dma0"])[2]) == [(0, 2), (130, 1), (260, 0)]
+    assert steps(result.series_at(result.fabric.place_of["dma0"])[2]) == [(0, 2), (130, 1), (260, 0)]
     result = tour()
-    assert steps(result.courses_at(result.fabric.place_of["hbm"])[2]) == [(210, 1), (230, 0)]
-    assert steps(result.courses_at(result.fabric.place_of["noc->hbm"])[2]) == []
+    assert steps(result.series_at(result.fabric.place_of["hbm"])[2]) == [(210, 1), (230, 0)]
+    assert steps(result.series_at(result.fabric.place_of["noc->hbm"])[2]) == []
 
 
 def test_payloads_draining_through_a_link():
     result = tour()
-    counts = steps(result.courses_at(result.fabric.place_of["noc->hbm"])[1])
+    counts = steps(result.series_at(result.fabric.place_of["noc->hbm"])[1])
     assert counts == [(30, 1), (130, 0), (230, 1), (250, 2), (410, 1), (430, 0), (530, 1), (730, 0)]
 
 

@@ -7,13 +7,16 @@ import pytest
 from pytest import approx
 
 from aisim_gui.design.loading import identify
-from aisim_gui.experiments.collective_curves import curves
+from aisim_gui.experiments.collective_curves import run_sizes
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.routing.router import Router
 from aisim_gui.operators import Pricer
 from aisim_gui.operators.tables.input_files import packed_system
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.operators import Gemm, Moe, Nccl
-from aisim_gui.spec.system import load_system, record_of_figures, with_data_dir, with_figures
+from aisim_gui.spec.system import load_system, with_system_overrides
+from aisim_gui.spec.system_writing import measured_on_to_write, with_data_dir
 
 HEADER = "gemm_dtype m n k latency"
 # 200 MB of weights, which take 200 µs at the toy system's 1 TB/s.
@@ -39,7 +42,7 @@ def faster_copy(system, path):
 @pytest.mark.parametrize("place", ["beside.yaml", "elsewhere/toy.yaml"])
 def test_a_copy_scales_all_but_the_start_up_as_an_override_does(measured, tmp_path, place):
     cost = Pricer(faster_copy(measured, tmp_path / place)).price(WIDE)
-    assert cost == Pricer(with_figures(measured, FASTER)).price(WIDE)
+    assert cost == Pricer(with_system_overrides(measured, FASTER)).price(WIDE)
     assert (cost.latency_ms, cost.source, cost.basis) == (approx(0.01 + 0.3 / 2), "estimated", "scaled")
     assert "measured with mem_bw 1 TB/s" in cost.basis_in_full
 
@@ -53,13 +56,13 @@ def test_rival_files_are_pointed_out_until_the_tables_record_their_figures(measu
 
 
 def test_a_record_lets_the_only_file_be_edited_in_place(measured, toy):
-    path, content = record_of_figures(measured, with_figures(measured, FASTER))
+    path, content = measured_on_to_write(measured, with_system_overrides(measured, FASTER))
     path.write_bytes(content)
     assert Pricer(toy({"mem_bw: 1e12": "mem_bw: 2e12"})).price(WIDE).latency_ms == approx(0.16)
 
 
 def test_a_figure_that_a_kernel_does_not_depend_on_leaves_its_row_alone(measured):
-    cost = Pricer(with_figures(measured, ["node:inter_node_bw=20e9", "gpu:fp8_tc_flops=1e15"])).price(WIDE)
+    cost = Pricer(with_system_overrides(measured, ["node:inter_node_bw=20e9", "gpu:fp8_tc_flops=1e15"])).price(WIDE)
     assert (cost.latency_ms, cost.source) == (approx(0.31), "silicon")
 
 
@@ -74,13 +77,16 @@ def test_a_plain_copy_of_a_bundled_file_keeps_its_tables_and_calibration(tmp_pat
     text = bundled("system")["h100_sxm"].read_text()
     (tmp_path / "next.yaml").write_text(text.replace("3_350_", "6_700_").replace("450_000", "900_000"))
     changes = ["gpu:mem_bw=6.7e12", "node:intra_node_bw=900e9"]
-    copy, changed = Pricer(load_system(tmp_path / "next.yaml")), Pricer(with_figures(load_system("h100_sxm"), changes))
+    copy, changed = (
+        Pricer(load_system(tmp_path / "next.yaml")),
+        Pricer(with_system_overrides(load_system("h100_sxm"), changes)),
+    )
     gather = Nccl(collective="all_gather", gpus=8, elements=2**27)
     for operator in (Gemm(m=64, n=8192, k=8192), gather):
         assert copy.price(operator) == changed.price(operator) and copy.price(operator).basis == "scaled"
-    ran = curves(identify(tmp_path / "next.yaml").topology(), None, "all_gather", 8, "auto", [2**28])
-    assert ran.simulated_ns[0] / 1e6 == approx(copy.price(gather).latency_ms, rel=0.03)
-    assert "scaled from links of 450 GB/s to 900 GB/s" in ran.calibrations[0]
+    ran = run_sizes(Router(Fabric(identify(tmp_path / "next.yaml").topology())), "all_gather", 8, "auto", [2**28])
+    assert ran.total_ns[0] / 1e6 == approx(copy.price(gather).latency_ms, rel=0.03)
+    assert "scaled from links of 450 GB/s to 900 GB/s" in ran.details[0]["calibration"]
 
 
 @pytest.fixture

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from building import assert_problems, dma, problems, workload
 
-from aisim_gui.spec.workload.files import entry_data, load_workload, save_workload, workload_bytes, workload_json
+from aisim_gui.spec.workload.entry_data import entry_data
+from aisim_gui.spec.workload.files import load_workload, save_workload, workload_bytes, workload_json
 from aisim_gui.spec.workload.requests import as_record
 
 TABLE = """\

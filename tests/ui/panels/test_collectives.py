@@ -158,7 +158,9 @@ def test_clicks_fill_in_the_ranks_and_the_timeline_unfolds_them(open_window, chi
     user.fill(nbytes="600 kB")
     plan = user.session.runs.chip.floorplan
     group = plan.group_named["box1"]
-    title = QPoint(0, round((plan.title_height[group] - plan.rect(group)[3]) / 2 * canvas.item.sight().camera.scale))
+    title = QPoint(
+        0, round((plan.title_height[group] - plan.rect(group)[3]) / 2 * canvas.item.visible_shapes().camera.scale)
+    )
     user.qtbot.mouseClick(user.chip, LEFT_BUTTON, pos=canvas.position_of("box1") + title)
     assert form.fields["ranks"].text() == "box1.*"
     for name in ("box0.gpu0", "box1.gpu0", "box1.gpu1"):

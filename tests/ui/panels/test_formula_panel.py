@@ -1,8 +1,8 @@
 import pytest
-from analysis.panels import LEFT, click, click_label, colours, labels, opened, tip
 from analysis.runs import instant, long_route, on_five_nodes, tour
 from building import dma
 from PySide6.QtCore import Qt
+from ui.panel_driver import LEFT, click, click_label, colours, labels, opened, tip
 
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.ui.panels.formula.panel import FormulaPanel

@@ -1,7 +1,7 @@
 import pytest
-from analysis.panels import click, click_label, colours, labels, opened, tip
 from analysis.runs import instant, on_five_nodes, tour
 from building import dma
+from ui.panel_driver import click, click_label, colours, labels, opened, tip
 
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.ui.panels.hot_spots.panel import HotSpotsPanel

@@ -2,9 +2,9 @@ import json
 
 import pytest
 from analysis.measured_runs import TWO_CORES, two_cores, wait
-from analysis.panels import LEFT, click, click_label, colours, labels, opened, tip
 from analysis.runs import on_five_nodes, tour
 from building import dma
+from ui.panel_driver import LEFT, click, click_label, colours, labels, opened, tip
 
 from aisim_gui.study.session import Session
 from aisim_gui.ui.panels.formula.panel import FormulaPanel

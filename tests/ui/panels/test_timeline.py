@@ -1,10 +1,10 @@
 import pytest
-from analysis.panels import LEFT, click, click_label, colours, labels, opened, tip, turn_wheel
 from analysis.runs import instant, launch, on_five_nodes, tour
 from building import dma
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QHelpEvent
 from PySide6.QtWidgets import QApplication, QToolTip
+from ui.panel_driver import LEFT, click, click_label, colours, labels, opened, tip, turn_wheel
 
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.ui.panels.timeline.panel import TimelinePanel

@@ -6,7 +6,7 @@ import pytest
 
 from aisim_gui.spec.files.bundled import bundled
 
-TRACE = Path(__file__).parents[2] / "formats/tenstorrent/files/two_barriers.json"
+TRACE = Path(__file__).parents[2] / "formats/traces/files/two_barriers.json"
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from aisim_gui.engine.planning.collectives.routed_plan import RoutedPlan
 from aisim_gui.engine.planning.collectives.team import Team
 from aisim_gui.fabric.routing.router import NoRouteError
 from aisim_gui.spec.core.columns import Floats
-from aisim_gui.spec.topology.calibration import CollectiveFigures
+from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.collectives import SMALL_BYTES, Algorithm, algorithms_for
 
 # Estimates within this ratio tie, and a tie goes to the plan that is quickest to simulate.
@@ -33,7 +33,7 @@ class Choice:
     """
 
     routed: RoutedPlan
-    figures: CollectiveFigures | None
+    figures: CollectiveCalibration | None
     passed_over: tuple[Algorithm, ...] = ()
     min_start_up_ns: float = 0.0
 
@@ -74,7 +74,7 @@ class Choice:
 class Chooser:
     """The algorithm chooser for one type of collective and one team, at any size. `known` lists calibration rows."""
 
-    def __init__(self, algorithms: Algorithms, known: Sequence[CollectiveFigures]) -> None:
+    def __init__(self, algorithms: Algorithms, known: Sequence[CollectiveCalibration]) -> None:
         self._algorithms = algorithms
         self._collective, self._count = algorithms.collective, len(algorithms.team.nodes)
         self._known = known

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from aisim_gui.spec.core.columns import Floats
-from aisim_gui.spec.topology.calibration import CollectiveFigures
+from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.collectives import Algorithm, CollectiveType
 
 
 def nearest_calibrations(
-    known: Sequence[CollectiveFigures], collective: CollectiveType, rank_count: int
-) -> list[CollectiveFigures]:
+    known: Sequence[CollectiveCalibration], collective: CollectiveType, rank_count: int
+) -> list[CollectiveCalibration]:
     """Return the rows of the measured group size that is nearest by ratio.
 
     A broadcast that has no rows borrows those of all_gather.
@@ -26,8 +26,8 @@ def nearest_calibrations(
 
 
 def calibrations_for(
-    known: Sequence[CollectiveFigures], collective: CollectiveType, rank_count: int, algorithm: Algorithm
-) -> list[CollectiveFigures]:
+    known: Sequence[CollectiveCalibration], collective: CollectiveType, rank_count: int, algorithm: Algorithm
+) -> list[CollectiveCalibration]:
     """Return the rows for an algorithm. An unmeasured algorithm uses a ring's, whose steps are plain sends."""
     own = nearest_calibrations(known, collective, rank_count)
     gathers = nearest_calibrations(known, "all_gather", rank_count) if own else []
@@ -37,7 +37,7 @@ def calibrations_for(
     return own
 
 
-def step_heads_ns(row: CollectiveFigures, route_heads_ns: Floats, stretch: float) -> Floats:
+def step_heads_ns(row: CollectiveCalibration, route_heads_ns: Floats, stretch: float) -> Floats:
     """Return each route's head time: the measured step latency, plus any excess over the measured route's latency.
 
     A faster route subtracts nothing, because a measured step is mostly software and is often shorter than the
@@ -46,7 +46,7 @@ def step_heads_ns(row: CollectiveFigures, route_heads_ns: Floats, stretch: float
     return row.step_latency_ns * stretch + np.maximum(route_heads_ns - row.route_latency_ns, 0.0)
 
 
-def _without_own_copy(gather: CollectiveFigures, known: Sequence[CollectiveFigures]) -> CollectiveFigures:
+def _without_own_copy(gather: CollectiveCalibration, known: Sequence[CollectiveCalibration]) -> CollectiveCalibration:
     """Convert an all-gather's row for a broadcast, by removing the time of the local copy.
 
     A ring all-gather fills n shares of its output, but only n − 1 of them use the link. A streamed broadcast has no

@@ -10,7 +10,7 @@ from aisim_gui.engine.planning.collectives.rings import RingLayouts
 from aisim_gui.engine.planning.collectives.routed_plan import RoutedPlan
 from aisim_gui.engine.planning.collectives.tasks import ScheduleBuilder
 from aisim_gui.engine.planning.collectives.team import Team, accelerators
-from aisim_gui.engine.planning.node_lookup import Naming
+from aisim_gui.engine.planning.node_lookup import NodeLookup
 from aisim_gui.engine.planning.steps import PlannedTransaction, Series
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.errors import quoted
@@ -24,7 +24,7 @@ _MAX_CACHED_PLANS = 256
 class CollectivePlanner:
     """The planner of collectives. It caches every stage, because a workload repeats a few collectives many times."""
 
-    def __init__(self, router: Router, naming: Naming) -> None:
+    def __init__(self, router: Router, naming: NodeLookup) -> None:
         self._router = router
         self._naming = naming
         self._nodes: dict[object, tuple[int, ...]] = {}

@@ -12,10 +12,10 @@ from aisim_gui.experiments.collective_sweep import CollectivePoint, Series
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.spec.core.units import format_bytes
 from aisim_gui.ui.charts.axes import Axis
-from aisim_gui.ui.charts.frame import Frame, translucent
 from aisim_gui.ui.charts.plot import Plot
+from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.panels.collectives.wording import point_tip, spoken
-from aisim_gui.ui.widgets.theme import Theme, blended
+from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
 _BAND_PX = 16
 _MARGIN_PX = 8

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from aisim_gui.spec.core.units import format_bandwidth
 from aisim_gui.ui.charts.axes import Axis, TimeAxis
-from aisim_gui.ui.charts.header import Header, headed, side_by_side, small_button
+from aisim_gui.ui.charts.header import Header, side_by_side, small_button, with_header
 from aisim_gui.ui.panels.collectives.controls import Controls
 from aisim_gui.ui.panels.collectives.curve_plot import CurvePlot, series_colours
 from aisim_gui.ui.panels.collectives.wording import SERIES_MEANINGS, figures_used, obstacle, peaks, verdicts
@@ -115,7 +115,9 @@ class CollectivesPanel(Panel):
 
     def _lay_out(self) -> None:
         body = QWidget()
-        side_by_side(body, (headed(self.time_header, self.time_plot), 1), (headed(self.bus_header, self.bus_plot), 1))
+        side_by_side(
+            body, (with_header(self.time_header, self.time_plot), 1), (with_header(self.bus_header, self.bus_plot), 1)
+        )
         down = QVBoxLayout(self)
         down.setContentsMargins(0, 0, 0, 0)
         down.setSpacing(0)

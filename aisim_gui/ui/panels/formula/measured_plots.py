@@ -10,14 +10,14 @@ from aisim_gui.spec.core.columns import Flags, Floats
 from aisim_gui.spec.core.units import counted, significant
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import Axis, TimeAxis
-from aisim_gui.ui.charts.frame import Frame, translucent
 from aisim_gui.ui.charts.histogram import bin_at, count_axis, draw_bars, draw_marker
 from aisim_gui.ui.charts.plot import Plot
+from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.panels.focus import Focus, chosen_end_and_core, lit_ends
-from aisim_gui.ui.panels.measured_wording import core_tip
-from aisim_gui.ui.panels.wording import transaction_tip
+from aisim_gui.ui.panels.measured_text import core_tip
+from aisim_gui.ui.panels.result_text import transaction_tip
 from aisim_gui.ui.widgets.basic import tooltip
-from aisim_gui.ui.widgets.theme import Theme, blended
+from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
 _HIT_RADIUS_PX = 9
 _MANY_POINTS = 100
@@ -137,7 +137,7 @@ class ErrorPlot(_ComparisonPlot):
 
     def draw(self, frame: Frame) -> None:
         theme, bins, edges = self.theme, self.bins, frame.x.pixels(self.bins.edges)
-        self.draw_grid(frame, upright=False)
+        self.draw_grid(frame, vertical=False)
         # The simulation's bars are the narrower, so that the formula's show behind them.
         for bin_of, colour, inset in ((bins.formula, theme.ghost, 0.0), (bins.simulated, theme.simulated, 0.16)):
             inset_px = round(inset * (edges[1] - edges[0]))

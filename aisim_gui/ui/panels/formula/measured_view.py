@@ -9,10 +9,10 @@ from aisim_gui.analysis.metrics.measured import format_error, mean_absolute, med
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.units import counted
 from aisim_gui.study.selection import Selection
-from aisim_gui.ui.charts.header import Header, headed, small_button
+from aisim_gui.ui.charts.header import Header, small_button, with_header
 from aisim_gui.ui.panels.focus import Focus
 from aisim_gui.ui.panels.formula.measured_plots import ErrorPlot, MeasuredScatter
-from aisim_gui.ui.panels.measured_wording import comparison_lines, mean_error, three_entries
+from aisim_gui.ui.panels.measured_text import comparison_entries, comparison_lines, format_mean_error
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme
 
@@ -37,7 +37,7 @@ class MeasuredView:
         self.strip.legend.setToolTip(tooltip("The whole run", "From time 0 to the last measured end"))
         self.scatter, self.errors = MeasuredScatter(selection, theme), ErrorPlot(selection, theme)
         self.scatter_header, self.errors_header = Header(), Header()
-        self.columns = headed(self.scatter_header, self.scatter), headed(self.errors_header, self.errors)
+        self.columns = with_header(self.scatter_header, self.scatter), with_header(self.errors_header, self.errors)
         self.showing = False
 
     def set_result(self, result: Result | None, theme: Theme) -> None:
@@ -56,9 +56,9 @@ class MeasuredView:
         remark = f"median {median} · formula's mean {format_error(mean_absolute(compared.formula_error), signed=False)}"
         if left_out := int(np.isnan(compared.error).sum()):
             remark += f" · leaves out {left_out:,} measured to end before their simulated start"
-        self.strip.set_text(mean_error(compared, noun), remark)
+        self.strip.set_text(format_mean_error(compared, noun), remark)
         first, *others = comparison_lines(measured.run, 0)
-        self.strip.legend.set_entries(three_entries(theme, [f"whole run {first}", *others]), theme.measured)
+        self.strip.legend.set_entries(comparison_entries(theme, [f"whole run {first}", *others]), theme.measured)
         self.scatter_header.set_text("Against hardware", counted(len(compared), noun))
         self.errors_header.set_text("Error", "as a share of the measured time")
         for plot in (self.scatter, self.errors):

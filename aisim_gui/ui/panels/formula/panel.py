@@ -7,14 +7,14 @@ from aisim_gui.analysis.metrics.measured import furthest_off
 from aisim_gui.analysis.metrics.slowdown import delayed
 from aisim_gui.analysis.result import Result
 from aisim_gui.study.selection import Selection
-from aisim_gui.ui.charts.header import Header, headed, phase_entries, side_by_side, small_button
+from aisim_gui.ui.charts.header import Header, phase_entries, side_by_side, small_button, with_header
 from aisim_gui.ui.panels.focus import Focus, focus_of
 from aisim_gui.ui.panels.formula.measured_view import MeasuredView
 from aisim_gui.ui.panels.formula.scatter import ScatterPlot, SlowdownPlot, delay_entries
 from aisim_gui.ui.panels.formula.waterfall_plot import WaterfallPlot
-from aisim_gui.ui.panels.measured_wording import name_beside
+from aisim_gui.ui.panels.measured_text import name_beside
 from aisim_gui.ui.panels.result_panel import ResultPanel
-from aisim_gui.ui.panels.wording import NOTHING_RUN, format_slowdown
+from aisim_gui.ui.panels.result_text import HOW_TO_RUN, format_slowdown
 from aisim_gui.ui.widgets.theme import Theme
 
 
@@ -29,13 +29,13 @@ class FormulaPanel(ResultPanel):
         self.waterfall_header = Header(after=(self.every_hop,))
         self._in_waterfall: str | None = None
         self.measured = MeasuredView(selection, theme, self._change_view)
-        self._columns = headed(self.scatter_header, self.scatter), headed(self.slowdown_header, self.slowdown)
+        self._columns = with_header(self.scatter_header, self.scatter), with_header(self.slowdown_header, self.slowdown)
         plots = QWidget()
         side_by_side(
             plots,
             *zip(self.measured.columns, (38, 32), strict=True),
             *zip(self._columns, (26, 21), strict=True),
-            (headed(self.waterfall_header, self.waterfall), 53),
+            (with_header(self.waterfall_header, self.waterfall), 53),
         )
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -113,7 +113,7 @@ class FormulaPanel(ResultPanel):
                 self.slowdown,
                 "After a run, this counts transactions by slowdown (actual ÷ formula time).",
             ),
-            (self.waterfall_header, "Hop by hop", self.waterfall, f"Nothing has run yet.\n{NOTHING_RUN}"),
+            (self.waterfall_header, "Hop by hop", self.waterfall, f"Nothing has run yet.\n{HOW_TO_RUN}"),
         ):
             header.set_text(title)
             header.legend.set_entries([])

@@ -10,13 +10,13 @@ from aisim_gui.spec.core.columns import Flags, Floats, Ints
 from aisim_gui.spec.core.units import counted
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import Axis, TimeAxis
-from aisim_gui.ui.charts.frame import Frame, translucent
 from aisim_gui.ui.charts.histogram import bin_at, count_axis, draw_bars, draw_marker
 from aisim_gui.ui.charts.plot import Plot
+from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.panels.focus import Focus
-from aisim_gui.ui.panels.wording import format_slowdown, transaction_tip
+from aisim_gui.ui.panels.result_text import format_slowdown, transaction_tip
 from aisim_gui.ui.widgets.basic import tooltip
-from aisim_gui.ui.widgets.theme import Theme, blended
+from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
 _HIT_RADIUS_PX = 9
 _MANY_POINTS = 300
@@ -114,7 +114,7 @@ class SlowdownPlot(Plot):
         self.set_message("")
 
     def draw(self, frame: Frame) -> None:
-        self.draw_grid(frame, upright=False)
+        self.draw_grid(frame, vertical=False)
         edges = frame.x.pixels(self.distribution.edges)
         waited = np.arange(len(edges) - 1) > 0
         for among, strength in ((None, 0.25), (self.focus.through, 1.0)):

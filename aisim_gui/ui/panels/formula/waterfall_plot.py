@@ -11,9 +11,9 @@ from aisim_gui.spec.core.columns import Floats
 from aisim_gui.spec.core.units import counted, format_time
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import TimeAxis
-from aisim_gui.ui.charts.frame import Frame
+from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
-from aisim_gui.ui.panels.wording import against_formula, format_slowdown, segment_tip
+from aisim_gui.ui.panels.result_text import against_formula, format_slowdown, segment_tip
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme
 

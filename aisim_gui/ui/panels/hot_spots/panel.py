@@ -9,12 +9,12 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.units import format_bandwidth, format_time, significant
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import Axis
-from aisim_gui.ui.charts.header import Header, headed, side_by_side
-from aisim_gui.ui.charts.step_plot import OverTimePlot, StepLine
+from aisim_gui.ui.charts.header import Header, side_by_side, with_header
+from aisim_gui.ui.charts.step_plot import StepLine, StepPlot
 from aisim_gui.ui.panels.focus import focus_of
 from aisim_gui.ui.panels.hot_spots.ranking import RankingPlot
 from aisim_gui.ui.panels.result_panel import ResultPanel
-from aisim_gui.ui.panels.wording import NOTHING_RUN
+from aisim_gui.ui.panels.result_text import HOW_TO_RUN
 from aisim_gui.ui.widgets.theme import Theme
 
 
@@ -29,16 +29,14 @@ class HotSpotsPanel(ResultPanel):
         super().__init__(selection, theme)
         self.place: int | None = None
         self.ranking = RankingPlot(selection, theme)
-        self.load = OverTimePlot(
-            theme, Axis("left", lambda gbs, _: format_bandwidth(gbs), width_px=62), format_bandwidth
-        )
-        self.queue = OverTimePlot(theme, Axis("left", min_step=1, width_px=40), significant)
+        self.load = StepPlot(theme, Axis("left", lambda gbs, _: format_bandwidth(gbs), width_px=62), format_bandwidth)
+        self.queue = StepPlot(theme, Axis("left", min_step=1, width_px=40), significant)
         self.ranking_header, self.load_header, self.queue_header = Header(), Header(), Header()
         side_by_side(
             self,
-            (headed(self.ranking_header, self.ranking), 44),
-            (headed(self.load_header, self.load), 31),
-            (headed(self.queue_header, self.queue), 25),
+            (with_header(self.ranking_header, self.ranking), 44),
+            (with_header(self.load_header, self.load), 31),
+            (with_header(self.queue_header, self.queue), 25),
         )
         for plot in (self.load, self.queue):
             plot.clicked.connect(lambda: selection.select(place=self.place))
@@ -55,7 +53,7 @@ class HotSpotsPanel(ResultPanel):
             [("waiting caused", phases[Phase.WAITING]), ("drain as bottleneck", phases[Phase.DRAIN])]
         )
         if result is None or not len(result.trace.transactions):
-            self.ranking.set_message(f"Nothing has run yet.\n{NOTHING_RUN}")
+            self.ranking.set_message(f"Nothing has run yet.\n{HOW_TO_RUN}")
         elif len(result.hot_spots.place):
             self.ranking.set_result(result)
         else:
@@ -99,11 +97,11 @@ class HotSpotsPanel(ResultPanel):
                 "There is no bandwidth limit here, so there is no load.\nSelect a link to see its load."
             )
         else:
-            load = StepLine("Load", self.theme.phases[Phase.DRAIN], result.courses_at(place)[0])
+            load = StepLine("Load", self.theme.phases[Phase.DRAIN], result.series_at(place)[0])
             self.load.set_series([load], bw_gbs)
 
     def _show_queue(self, result: Result, place: int) -> None:
-        phases, (_, draining, queued) = self.theme.phases, result.courses_at(place)
+        phases, (_, draining, queued) = self.theme.phases, result.series_at(place)
         both = (
             StepLine("draining", phases[Phase.DRAIN], draining),
             StepLine("queued", phases[Phase.WAITING], queued),

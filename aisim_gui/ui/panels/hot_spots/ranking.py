@@ -10,7 +10,7 @@ from aisim_gui.spec.core.columns import Flags
 from aisim_gui.spec.core.units import counted, format_time, significant
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import Axis
-from aisim_gui.ui.charts.frame import Frame
+from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme, blended

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 from aisim_gui.kernels.ledger import ClaimRecord, ledger_path, read_ledger
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.core.units import counted
-from aisim_gui.ui.charts.header import Header, headed, side_by_side
+from aisim_gui.ui.charts.header import Header, side_by_side, with_header
 from aisim_gui.ui.panels.kernel_lab.limit_plot import LimitPlot, Reading, format_error
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme
@@ -26,7 +26,7 @@ class LedgerView(QWidget):
         self.table.setRootIsDecorated(False)
         self.table.setAccessibleName("Ledger")
         self.table.currentItemChanged.connect(self._show_cases)
-        side_by_side(self, (self.table, 5), (headed(self.header, self.plot), 4))
+        side_by_side(self, (self.table, 5), (with_header(self.header, self.plot), 4))
 
     def show_ledger(self, theme: Theme) -> None:
         """The newest first."""

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF
 
 from aisim_gui.spec.core.units import significant
 from aisim_gui.ui.charts.axes import Axis
-from aisim_gui.ui.charts.frame import Frame
+from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme

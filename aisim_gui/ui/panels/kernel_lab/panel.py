@@ -7,7 +7,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QStackedWidget, QWidget
 
 from aisim_gui.spec.core.units import format_time
-from aisim_gui.ui.charts.header import Header, headed, small_button
+from aisim_gui.ui.charts.header import Header, small_button, with_header
 from aisim_gui.ui.panels.kernel_lab.ledger_view import LedgerView
 from aisim_gui.ui.panels.kernel_lab.limit_plot import LimitPlot, Reading
 from aisim_gui.ui.panels.kernel_lab.trade_off_view import TradeOffView
@@ -69,7 +69,7 @@ class KernelLabPanel(Panel):
         for widget in (*self.views, *(each for own in self._controls for each in own), self.status, self.cancel):
             row.addWidget(widget, widget is self.status)
         self.status.setContentsMargins(8, 0, 0, 0)
-        for page in (self.trade_offs, self.ledger, headed(self._header, self.overheads)):
+        for page in (self.trade_offs, self.ledger, with_header(self._header, self.overheads)):
             self._stack.addWidget(page)
         whole = QHBoxLayout(self)
         whole.setContentsMargins(0, 0, 0, 0)

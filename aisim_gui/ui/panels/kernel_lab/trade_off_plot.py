@@ -10,11 +10,11 @@ from aisim_gui.experiments.trade_offs import TradeOff
 from aisim_gui.spec.core.units import counted, format_time
 from aisim_gui.spec.mapping import FORMAT_BYTES
 from aisim_gui.ui.charts.axes import Axis, TimeAxis
-from aisim_gui.ui.charts.frame import Frame, translucent
 from aisim_gui.ui.charts.plot import Plot
+from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.panels.kernel_lab.limit_plot import format_error
 from aisim_gui.ui.widgets.basic import tooltip
-from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.ui.widgets.theme import Theme, translucent
 
 _REACH_PX = 10
 

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 from aisim_gui.experiments.trade_offs import TradeOff, TradeOffs
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.mapping import SHAPE_KEYS
-from aisim_gui.ui.charts.header import Header, headed, side_by_side
+from aisim_gui.ui.charts.header import Header, side_by_side, with_header
 from aisim_gui.ui.panels.kernel_lab.limit_plot import format_error
 from aisim_gui.ui.panels.kernel_lab.trade_off_plot import TradeOffPlot, colours_of
 from aisim_gui.ui.widgets.basic import text_label
@@ -97,7 +97,7 @@ class TradeOffView(QWidget):
             row.addWidget(each)
         for column in (1, 2):
             self.best.setColumnWidth(column, 68)
-        side_by_side(self, (headed(self.header, self.plot), 1), (self.best, 0))
+        side_by_side(self, (with_header(self.header, self.plot), 1), (self.best, 0))
 
     def _choose_operator(self, operator: str) -> None:
         self._name = LAB_ID
@@ -118,8 +118,8 @@ class TradeOffView(QWidget):
             self.ask()
 
     def _draw(self) -> None:
-        if self.model.found:
-            self._show(self.model.found)
+        if self.model.input_file:
+            self._show(self.model.input_file)
         elif problem := self.model.problem:
             self.plot.set_message(": ".join(filter(None, (problem.key, problem.cause))))
         else:
@@ -145,7 +145,7 @@ class TradeOffView(QWidget):
                 )
 
     def _run(self, point: TradeOff) -> None:
-        if self.model.found:
+        if self.model.input_file:
             self.plot.ringed = point
             self.plot.redraw()
             self.model.run_on_chip(self._name, point)

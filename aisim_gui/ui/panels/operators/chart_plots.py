@@ -11,8 +11,8 @@ from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.experiments.chart_data import BarPart, Bars, Curves, Dot, Ink, Unit
 from aisim_gui.spec.core.units import format_bytes, format_flops, significant
 from aisim_gui.ui.charts.axes import Axis, round_ticks
-from aisim_gui.ui.charts.frame import Frame
 from aisim_gui.ui.charts.plot import Plot
+from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.ui.widgets.tooltips import wrapped_tip

@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QWidget
 
-from aisim_gui.experiments.chart_data import Bars, Figure
-from aisim_gui.ui.charts.header import Header, headed, side_by_side
+from aisim_gui.experiments.chart_data import Bars, Chart
+from aisim_gui.ui.charts.header import Header, side_by_side, with_header
 from aisim_gui.ui.panels.operators.chart_plots import BarsPlot, CurvesPlot, colour_of
 from aisim_gui.ui.widgets.theme import Theme
 
@@ -13,11 +13,11 @@ class FigureView(QWidget):
         super().__init__()
         self.bars, self.curves = BarsPlot(theme), [CurvesPlot(theme) for _ in range(3)]
         self.headers = [Header() for _ in range(4)]
-        self._columns = list(map(headed, self.headers, (self.bars, *self.curves)))
+        self._columns = list(map(with_header, self.headers, (self.bars, *self.curves)))
         side_by_side(self, *((column, 1) for column in self._columns))
         self.show_figure(" ", theme)
 
-    def show_figure(self, figure: Figure, theme: Theme) -> None:
+    def show_figure(self, figure: Chart, theme: Theme) -> None:
         for plot in (self.bars, *self.curves):
             plot.set_theme(theme)
         shown = range(1, len(figure) + 1) if isinstance(figure, tuple) else range(1)

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
-from aisim_gui.ui.widgets.basic import ElidedLabel, brief, text_label
+from aisim_gui.ui.widgets.basic import ElidedLabel, format_problem, text_label
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme, blended
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
@@ -27,7 +27,7 @@ class Notice(QFrame):
     def show_state(self, model: OperatorsModel, theme: Theme) -> None:
         if model.problems:
             lead, whole = "Out of date" if model.answer else "Not priced", list(map(str, model.problems))
-            first = brief(model.problems[0])
+            first = format_problem(model.problems[0])
             ink, behind, words = theme.error, blended(theme.error, theme.panel, 0.12).name(), theme.text
         else:
             lead, whole = "Warning", list(model.answer.warnings if model.answer else ())

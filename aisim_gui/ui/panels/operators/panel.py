@@ -17,7 +17,7 @@ from aisim_gui.experiments.operator_query import PricingInput
 from aisim_gui.spec.step_settings import GraphSettings
 from aisim_gui.study.selection import Selection
 from aisim_gui.study.storage.views import Views
-from aisim_gui.ui.charts.header import headed
+from aisim_gui.ui.charts.header import with_header
 from aisim_gui.ui.panels.operators.breakdown.columns import Columns
 from aisim_gui.ui.panels.operators.breakdown.view import Chart
 from aisim_gui.ui.panels.operators.chart_view import FigureView
@@ -233,7 +233,7 @@ class OperatorsPanel(Panel):
         across.setSpacing(12)
         across.addWidget(card)
         self._stack.addWidget(self.chart)
-        across.addWidget(headed(self.views, self._stack), 1)
+        across.addWidget(with_header(self.views, self._stack), 1)
         self.more.hide()
         self._body.setMinimumHeight(_LEAST_BODY_PX)
         self.placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)

@@ -5,7 +5,7 @@ from functools import partial
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.study.selection import Selection
-from aisim_gui.ui.charts.time_rows import TimeRows
+from aisim_gui.ui.charts.time_rows import TimeRowPlot
 from aisim_gui.ui.widgets.commands import Command
 
 _ZOOM_STEP = 1.3
@@ -15,7 +15,9 @@ _PAN_SHARE = 0.15
 class TimeCommands:
     """`plot` returns the plot that the timeline shows now, and `result` returns its run."""
 
-    def __init__(self, selection: Selection, plot: Callable[[], TimeRows], result: Callable[[], Result | None]) -> None:
+    def __init__(
+        self, selection: Selection, plot: Callable[[], TimeRowPlot], result: Callable[[], Result | None]
+    ) -> None:
         self._selection, self._plot, self._result = selection, plot, result
 
     def commands(self) -> Iterator[Command]:

@@ -8,20 +8,20 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.study.selection import Selection
-from aisim_gui.ui.charts.frame import Frame, Span, translucent
+from aisim_gui.ui.charts.primitives import Frame, Span
 from aisim_gui.ui.charts.rows import MIN_LABELLED_ROW_PX, RowLabel
-from aisim_gui.ui.charts.time_rows import TimeRows
+from aisim_gui.ui.charts.time_rows import TimeRowPlot
 from aisim_gui.ui.panels.focus import Focus, chosen_end_and_core, lit_ends
-from aisim_gui.ui.panels.measured_wording import core_name, core_tip, name_beside
-from aisim_gui.ui.panels.wording import transaction_tip
-from aisim_gui.ui.widgets.theme import Theme, blended
+from aisim_gui.ui.panels.measured_text import core_name, core_tip, name_beside
+from aisim_gui.ui.panels.result_text import transaction_tip
+from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
 _MARGIN_SHARE = 1 / 6  # of a lane's height, above and below its tracks
 _SIMULATED_SHARE = 0.68  # of a track's height; the formula has the rest
 _HIT_RADIUS_PX = 5
 
 
-class CorePlot(TimeRows):
+class CorePlot(TimeRowPlot):
     measured: Measurements
     lanes: CoreLanes
 

@@ -11,7 +11,7 @@ from aisim_gui.analysis.timeline.lane_image import LaneImage, Picture, View
 from aisim_gui.analysis.timeline.lanes import Lanes
 from aisim_gui.analysis.timeline.time_bins import FULL, INK_BITS
 from aisim_gui.spec.core.columns import Flags, Floats
-from aisim_gui.ui.charts.frame import Frame
+from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.widgets.basic import sharpening_timer
 from aisim_gui.ui.widgets.theme import Theme, blended
 

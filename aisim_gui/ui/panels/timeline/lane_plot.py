@@ -19,12 +19,12 @@ from aisim_gui.spec.core.columns import Flags, Floats, Ints
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES
 from aisim_gui.study.selection import Selection
-from aisim_gui.ui.charts.frame import Frame, Span
+from aisim_gui.ui.charts.primitives import Frame, Span
 from aisim_gui.ui.charts.rows import MIN_LABELLED_ROW_PX, RowLabel
-from aisim_gui.ui.charts.time_rows import TimeRows
+from aisim_gui.ui.charts.time_rows import TimeRowPlot
 from aisim_gui.ui.panels.focus import Focus
+from aisim_gui.ui.panels.result_text import format_slowdown, segment_tip, transaction_tip
 from aisim_gui.ui.panels.timeline.lane_picture import LanePicture
-from aisim_gui.ui.panels.wording import format_slowdown, segment_tip, transaction_tip
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme, blended
 
@@ -35,7 +35,7 @@ _MAX_MARKS = 2000  # in one frame; if there are more, an even sample is drawn
 _HIT_RADIUS_PX = 3
 
 
-class LanePlot(TimeRows):
+class LanePlot(TimeRowPlot):
     fold_toggled = Signal(str, str)
     lanes: TransactionLanes | ResourceLanes
 

@@ -10,16 +10,16 @@ from aisim_gui.analysis.timeline.resource_lanes import ResourceLanes
 from aisim_gui.analysis.timeline.transaction_lanes import Fold, TransactionLanes
 from aisim_gui.spec.core.units import counted
 from aisim_gui.study.selection import Selection
-from aisim_gui.ui.charts.header import Header, headed, phase_entries, side_by_side, small_button
-from aisim_gui.ui.charts.time_rows import TimeRows
+from aisim_gui.ui.charts.header import Header, phase_entries, side_by_side, small_button, with_header
+from aisim_gui.ui.charts.time_rows import TimeRowPlot
 from aisim_gui.ui.panels.focus import Focus, focus_of
-from aisim_gui.ui.panels.measured_wording import mean_error, three_entries
+from aisim_gui.ui.panels.measured_text import comparison_entries, format_mean_error
 from aisim_gui.ui.panels.result_panel import ResultPanel
+from aisim_gui.ui.panels.result_text import HOW_TO_RUN
 from aisim_gui.ui.panels.timeline.commands import TimeCommands
 from aisim_gui.ui.panels.timeline.core_plot import CorePlot
 from aisim_gui.ui.panels.timeline.lane_plot import LanePlot
 from aisim_gui.ui.panels.timeline.pinned import PinnedLanes
-from aisim_gui.ui.panels.wording import NOTHING_RUN
 from aisim_gui.ui.widgets.basic import column
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.theme import Theme
@@ -59,7 +59,7 @@ class TimelinePanel(ResultPanel):
         for button in views:
             button.setAutoExclusive(True)
         self.header = Header(views, (self.critical, self.all_lanes, self.zoom_out, self.zoom_in, self.fit))
-        side_by_side(self, (headed(self.header, column((self.pinned, 0), (self._plots, 1))), 1))
+        side_by_side(self, (with_header(self.header, column((self.pinned, 0), (self._plots, 1))), 1))
         self.plot.fold_toggled.connect(self._toggle_fold)
         selection.window_changed.connect(self._follow_window)
         selection.marks_changed.connect(self._show_pins)
@@ -90,7 +90,7 @@ class TimelinePanel(ResultPanel):
         self.by_core.setVisible(offered)
 
     @property
-    def shown(self) -> TimeRows:
+    def shown(self) -> TimeRowPlot:
         return self.cores if self.by_core.isChecked() else self.plot
 
     def draw_result(self) -> None:
@@ -100,7 +100,7 @@ class TimelinePanel(ResultPanel):
         self._show_pins()
         self.shown.set_theme(self.theme)
         if result and result.measured and self.by_core.isChecked():
-            self.header.legend.set_entries(three_entries(self.theme), self.theme.measured)
+            self.header.legend.set_entries(comparison_entries(self.theme), self.theme.measured)
             self.cores.set_measurements(result, result.measured)
             self._follow_window()
             return
@@ -110,11 +110,11 @@ class TimelinePanel(ResultPanel):
             ghost += [("measured", self.theme.measured)] * bool(result.measured)
         self.header.legend.set_entries(phase_entries(self.theme) + ghost, self.theme.measured)
         if result is None or not len(result.trace.transactions):
-            self.plot.set_message(f"Nothing has run yet.\n{NOTHING_RUN}")
+            self.plot.set_message(f"Nothing has run yet.\n{HOW_TO_RUN}")
         elif len(lanes := ResourceLanes(result) if by_resource else TransactionLanes(result, self._unfolded)):
             self.plot.set_lanes(result, lanes, self._unfolded)
         else:
-            self.plot.set_message(f"This run spent no time at any link or node.\n{NOTHING_RUN}")
+            self.plot.set_message(f"This run spent no time at any link or node.\n{HOW_TO_RUN}")
         self._follow_window()
 
     def draw_selection(self) -> None:
@@ -159,7 +159,7 @@ class TimelinePanel(ResultPanel):
         plot, measured = self.cores, self.cores.measured
         plot.set_focus(focus)
         self.header.set_text(
-            "", f"{mean_error(measured.ends, measured.noun)} · beside a lane: simulated time and error"
+            "", f"{format_mean_error(measured.ends, measured.noun)} · beside a lane: simulated time and error"
         )
         if not self._user_chose_height:
             self.all_lanes.setChecked(False)

@@ -98,7 +98,7 @@ class ImportNotice(QFrame):
 
     @property
     def imported(self) -> Imported | None:
-        found = self._runs.chip.found if self._runs.chip else None
+        found = self._runs.chip.input_file if self._runs.chip else None
         return found.imported if found and found.imported and found.imported.assumptions else None
 
     def commands(self) -> Iterator[Command]:
@@ -135,9 +135,9 @@ class ImportNotice(QFrame):
 
 
 def _notes_on(chip: Chip) -> list[str]:
-    if imported := chip.found.imported:  # its assumptions have a row of their own
+    if imported := chip.input_file.imported:  # its assumptions have a row of their own
         return [printable(f"{chip.path.name}: {note}") for note in imported.notes]
-    return _shortened(chip_notes(chip.found, chip.options), chip.path)
+    return _shortened(chip_notes(chip.input_file, chip.options), chip.path)
 
 
 def _shortened(notes: list[str], path: Path | None) -> list[str]:

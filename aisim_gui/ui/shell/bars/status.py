@@ -7,7 +7,7 @@ from aisim_gui.compiling import kernel_note, why_plain
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
-from aisim_gui.ui.widgets.basic import ElidedLabel, brief, text_button, text_label, tooltip
+from aisim_gui.ui.widgets.basic import ElidedLabel, format_problem, text_button, text_label, tooltip
 
 _PROBLEMS_SHOWN = 3
 _PROGRESS_STEPS = 1000
@@ -91,7 +91,7 @@ class ProblemBanner(QFrame):
         design = self._document.design
         marked = str(design.path) if design and self._text_pane.isVisible() else None
         problems = [each for each in self._jobs.problems if not (each.line and each.file == marked)]
-        shown = [brief(problem) for problem in problems[:_PROBLEMS_SHOWN]]
+        shown = [format_problem(problem) for problem in problems[:_PROBLEMS_SHOWN]]
         if more := problems[_PROBLEMS_SHOWN:]:
             shown.append(f"and {len(more)} more; point here to see them")
         self.message.setText("\n".join(shown))

@@ -1,5 +1,4 @@
 import json
-import pickle
 import shutil
 from pathlib import Path
 from statistics import fmean
@@ -12,11 +11,13 @@ from aisim_gui.cli import main
 from aisim_gui.design.loading import load_topology
 from aisim_gui.engine.collective_fit import LARGE_BYTES, calibrate
 from aisim_gui.engine.planning.collectives.link_parameters import nearest_calibrations
-from aisim_gui.experiments.collective_curves import bus_bandwidth_gbs, curves, relative_errors, table_sweeps
+from aisim_gui.experiments.collective_curves import bus_bandwidth_gbs, relative_errors, run_sizes, table_sweeps
+from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.routing.router import Router
 from aisim_gui.formats.nccl_log import read_nccl_log
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.system import load_system
-from aisim_gui.spec.topology.calibration import CollectiveFigures, calibration_beside, load_calibration
+from aisim_gui.spec.topology.calibration import CollectiveCalibration, calibration_beside, load_calibration
 from aisim_gui.spec.topology.collectives import Timing
 from aisim_gui.spec.topology.overrides import with_overrides
 from aisim_gui.study.checking import check_files
@@ -166,14 +167,16 @@ def test_real_logs_are_predicted(name, bound):
     assert fmean(map(abs, relative_errors(load_topology("a100_sxm"), log.collective, 8, large))) < bound
 
 
-def test_curves(chip):
-    drawn = pickle.loads(pickle.dumps(curves(chip, None, "alltoall", 4, "direct", [0, SIZE])))
-    assert drawn.formula_ns == approx((2000, 2000 + SIZE / 4 / 100))
-    assert drawn.simulated_ns == approx((2000, 2000 + 3 * SIZE / 4 / 100))
-    assert (drawn.table_ns, drawn.algorithms) == ((None, None), ("direct", "direct"))
+def test_each_size_runs_alone(chip):
+    ran = run_sizes(Router(Fabric(chip)), "alltoall", 4, "direct", [0, SIZE])
+    assert ran.formula_ns == approx((2000, 2000 + SIZE / 4 / 100))
+    assert ran.total_ns == approx((2000, 2000 + 3 * SIZE / 4 / 100))
+    assert [details["algorithm"] for details in ran.details.values()] == ["direct", "direct"]
+
+
+def test_a_tables_sizes_are_in_bytes():
     # The table's first row is 256 halves in 8.98 µs.
-    on_system = curves(load_topology("a100_sxm"), bundled("system")["a100_sxm"], "all_gather", 2, "auto", [8, 512])
-    assert on_system.table_ns == (None, approx(8980))
+    assert table_sweeps(load_system("a100_sxm"))["all_gather", 2][0] == (512, approx(8980))
 
 
 def test_bus_bandwidth():
@@ -196,7 +199,9 @@ def test_check_knows_a_calibration_file(tmp_path):
 def test_a_broadcast_borrows_a_gather_without_its_own_copy():
     # A byte takes 1/100 ns on the link, and as long again to copy: 1/100 + 1/100 on 2 ranks, and 1/100 + 1/400 on 5.
     gathers = [
-        CollectiveFigures(type="all_gather", ranks=ranks, usable_bw_gbs=usable_gbs, step_latency_ns=1, route_bw_gbs=300)
+        CollectiveCalibration(
+            type="all_gather", ranks=ranks, usable_bw_gbs=usable_gbs, step_latency_ns=1, route_bw_gbs=300
+        )
         for ranks, usable_gbs in ((2, 50), (5, 80))
     ]
     assert [row.usable_bw_gbs for row in nearest_calibrations(gathers, "broadcast", 5)] == [pytest.approx(100)]

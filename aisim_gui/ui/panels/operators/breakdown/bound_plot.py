@@ -5,7 +5,7 @@ from PySide6.QtGui import QPainter
 
 from aisim_gui.experiments.operator_pricing import OperatorRow
 from aisim_gui.ui.charts.axes import Axis
-from aisim_gui.ui.charts.frame import RIGHT, Frame
+from aisim_gui.ui.charts.primitives import RIGHT, Frame
 from aisim_gui.ui.charts.rows import LabelAxis
 from aisim_gui.ui.panels.operators.breakdown.columns import ColumnPlot, Columns
 from aisim_gui.ui.panels.operators.wording import WHERE_ENERGY_IS_KNOWN, format_energy

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QScrollBar
 
 from aisim_gui.experiments.operator_pricing import OperatorRow
 from aisim_gui.ui.charts.axes import Axis
-from aisim_gui.ui.charts.frame import CENTRE, Colour, Frame, translucent
 from aisim_gui.ui.charts.plot import Plot
+from aisim_gui.ui.charts.primitives import CENTRE, Colour, Frame
 from aisim_gui.ui.panels.operators.wording import line_tip
-from aisim_gui.ui.widgets.theme import Theme, blended
+from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
 GUTTER_PX = 60
 _NARROWEST_PX, _WIDEST_PX = 62, 220

@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetrics, QPainter
 
 from aisim_gui.ui.charts.axes import Axis, TimeAxis, round_ticks
-from aisim_gui.ui.charts.frame import CENTRE, Frame
+from aisim_gui.ui.charts.primitives import CENTRE, Frame
 from aisim_gui.ui.panels.operators.breakdown.columns import ColumnPlot, Columns
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
@@ -58,7 +58,7 @@ class LatencyPlot(ColumnPlot):
         super().follow_columns()
 
     def draw(self, frame: Frame) -> None:
-        self.draw_grid(frame, upright=False)
+        self.draw_grid(frame, vertical=False)
         self.draw_bands(frame.painter, frame.height)
         half_px = min(self.columns.column_px * 0.62, _WIDEST_BAR_PX) / 2
         for _, line, middle in self.in_view():

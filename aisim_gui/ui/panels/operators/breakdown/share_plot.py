@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QPointF
 
 from aisim_gui.ui.charts.axes import Axis
-from aisim_gui.ui.charts.frame import Frame
+from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.panels.operators.breakdown.columns import Columns, OperatorPlot
 from aisim_gui.ui.widgets.theme import Theme, blended
 

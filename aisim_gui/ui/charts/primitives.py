@@ -142,9 +142,3 @@ def _polygon(points: Floats) -> QPolygonF:
     polygon: QPolygonF = pg.functions.create_qpolygonf(len(points))
     pg.functions.ndarray_from_qpolygonf(polygon)[:] = points
     return polygon
-
-
-def translucent(colour: Colour, opacity: float) -> QColor:
-    faded = QColor(colour)
-    faded.setAlphaF(opacity)
-    return faded

@@ -5,10 +5,10 @@ from aisim_gui.analysis.metrics.slowdown import delayed
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Cause
 from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_time, significant
-from aisim_gui.ui.panels.measured_wording import comparison_lines
+from aisim_gui.ui.panels.measured_text import comparison_lines
 from aisim_gui.ui.widgets.basic import tooltip
 
-NOTHING_RUN = "Pick a source on the chip, point at a target and press Enter. Or choose a workload."
+HOW_TO_RUN = "Pick a source on the chip, point at a target and press Enter. Or choose a workload."
 
 
 def format_slowdown(slowdown: float, digits: int = 3) -> str:

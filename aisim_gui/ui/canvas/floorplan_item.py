@@ -8,12 +8,11 @@ from PySide6.QtGui import QImage, QPainter
 
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.ui.canvas.floorplan_painter import FloorplanPainter
-from aisim_gui.ui.canvas.lighting import Lit
-from aisim_gui.ui.canvas.overlays import faded
+from aisim_gui.ui.canvas.highlight import Highlight
 from aisim_gui.ui.canvas.overview import Overview
-from aisim_gui.ui.canvas.scene import Camera, Scene, Sight
-from aisim_gui.ui.canvas.tint import paint_tint
-from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.ui.canvas.place_colours import paint_tint
+from aisim_gui.ui.canvas.scene import Camera, Scene, VisibleShapes
+from aisim_gui.ui.widgets.theme import Theme, translucent
 from aisim_gui.viewmodel.colour_mode import Tint
 
 
@@ -24,7 +23,7 @@ class FloorplanItem(pg.GraphicsObject):
     painter: FloorplanPainter
 
     def __init__(
-        self, owner: QObject, camera: Callable[[], Camera], paint_overlays: Callable[[QPainter, Sight], None]
+        self, owner: QObject, camera: Callable[[], Camera], paint_overlays: Callable[[QPainter, VisibleShapes], None]
     ) -> None:
         super().__init__()
         self.plan: Scene | None = None
@@ -32,12 +31,12 @@ class FloorplanItem(pg.GraphicsObject):
         self._camera = camera
         self._paint_overlays = paint_overlays
         self._overview = Overview(owner, self._repaint)
-        self._sight: Sight | None = None
-        self._lit: Lit | None = None
+        self._visible_shapes: VisibleShapes | None = None
+        self._lit: Highlight | None = None
         self._pictures: list[QImage] = []  # the floorplan, and then a copy with the highlighted route
 
     def set_plan(self, plan: Scene, theme: Theme) -> None:
-        self.plan, self.painter, self._sight = plan, FloorplanPainter(plan, theme), None
+        self.plan, self.painter, self._visible_shapes = plan, FloorplanPainter(plan, theme), None
         self._overview.set_painter(self.painter)
 
     def set_loads(self, place_loads: Floats) -> None:
@@ -45,21 +44,21 @@ class FloorplanItem(pg.GraphicsObject):
         self._overview.invalidate()
         self._repaint()
 
-    def light(self, lit: Lit | None) -> None:
+    def light(self, lit: Highlight | None) -> None:
         self._lit = lit
         del self._pictures[1:]
         self.update()
 
-    def sight(self) -> Sight:
+    def visible_shapes(self) -> VisibleShapes:
         assert self.plan is not None
-        if self._sight is None or self._sight.camera != self._camera():
-            self._sight, self._pictures = self.plan.sight(self._camera()), []
-        return self._sight
+        if self._visible_shapes is None or self._visible_shapes.camera != self._camera():
+            self._visible_shapes, self._pictures = self.plan.visible_shapes(self._camera()), []
+        return self._visible_shapes
 
-    def picture(self, sight: Sight, pixel_ratio: float) -> QImage:
-        if self._overview.should_replace(sight):
-            return self._overview.picture(sight.camera, pixel_ratio)
-        return self.painter.picture(sight, pixel_ratio)
+    def picture(self, visible: VisibleShapes, pixel_ratio: float) -> QImage:
+        if self._overview.should_replace(visible):
+            return self._overview.picture(visible.camera, pixel_ratio)
+        return self.painter.picture(visible, pixel_ratio)
 
     def boundingRect(self) -> QRectF:
         return QRectF(self.viewRect() or QRectF())
@@ -71,22 +70,22 @@ class FloorplanItem(pg.GraphicsObject):
     def paint(self, painter: QPainter, *_: object) -> None:
         if self.plan is None:
             return
-        sight, pixel_ratio, theme = self.sight(), painter.device().devicePixelRatioF(), self.painter.theme
+        visible, pixel_ratio, theme = self.visible_shapes(), painter.device().devicePixelRatioF(), self.painter.theme
         if not self._pictures or self._pictures[0].devicePixelRatio() != pixel_ratio:
-            self._pictures = [self.picture(sight, pixel_ratio)]
+            self._pictures = [self.picture(visible, pixel_ratio)]
             if self.tint:
                 self._pictures = [self._pictures[0].copy()]
                 with QPainter(self._pictures[0]) as inner:
-                    inner.fillRect(self._pictures[0].rect(), faded(theme.canvas, 0.35))
-                    paint_tint(inner, self.plan, sight, self.tint, theme)
+                    inner.fillRect(self._pictures[0].rect(), translucent(theme.canvas, 0.35))
+                    paint_tint(inner, self.plan, visible, self.tint, theme)
         if self._lit and len(self._pictures) == 1:
             self._pictures.append(self._pictures[0].copy())
             with QPainter(self._pictures[1]) as inner:
-                inner.fillRect(self._pictures[1].rect(), faded(theme.canvas, 0.3))
-                self._lit.paint(inner, sight, theme)
+                inner.fillRect(self._pictures[1].rect(), translucent(theme.canvas, 0.3))
+                self._lit.paint(inner, visible, theme)
         painter.resetTransform()
         painter.drawImage(0, 0, self._pictures[-1])
-        self._paint_overlays(painter, sight)
+        self._paint_overlays(painter, visible)
 
     def _repaint(self) -> None:
         self._pictures = []

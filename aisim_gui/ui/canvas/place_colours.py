@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtGui import QPainter
 
 from aisim_gui.spec.core.columns import Floats, Ints
-from aisim_gui.ui.canvas.lighting import clip_out
-from aisim_gui.ui.canvas.scene import Scene, Sight
+from aisim_gui.ui.canvas.highlight import clip_out
+from aisim_gui.ui.canvas.scene import Scene, VisibleShapes
 from aisim_gui.ui.canvas.shapes import BoxStyle, draw_lines
 from aisim_gui.ui.widgets.theme import Theme, ramp_colour
 from aisim_gui.viewmodel.colour_mode import Tint
@@ -18,9 +18,9 @@ def ramp_of(tint: Tint, theme: Theme) -> tuple[str, ...]:
     return theme.change_ramp if tint.diverges else theme.load_ramp
 
 
-def paint_tint(painter: QPainter, scene: Scene, sight: Sight, tint: Tint, theme: Theme) -> None:
+def paint_tint(painter: QPainter, scene: Scene, visible: VisibleShapes, tint: Tint, theme: Theme) -> None:
     """Colour the nodes and links. A closed group, or a stroke that links share, shows its most extreme value."""
-    plan, hops, camera = scene.floorplan, scene.chip.fabric.hops, sight.camera
+    plan, hops, camera = scene.floorplan, scene.chip.fabric.hops, visible.camera
     places = np.flatnonzero(~np.isnan(tint.share))
     places = places[np.argsort(np.abs(tint.share[places]), kind="stable")][-_MAX_SHAPES - 96 :]
     steps = np.sign(tint.share[places]) * np.ceil(np.abs(tint.share[places]) * _COLOUR_STEPS)
@@ -37,7 +37,7 @@ def paint_tint(painter: QPainter, scene: Scene, sight: Sight, tint: Tint, theme:
         )
         if len(ends_px):
             painter.save()
-            clip_out(painter, camera, camera.to_pixels(scene.boxes[sight.solid]))
+            clip_out(painter, camera, camera.to_pixels(scene.boxes[visible.solid]))
             draw_lines(painter, ends_px, colour, 1.5 + 3.5 * abs(step) / _COLOUR_STEPS, smooth=len(ends_px) < 200)
             painter.restore()
         boxes_px = camera.to_pixels(scene.boxes[scene.blocks_in_view(camera, blocks[block_steps == step])])
@@ -46,16 +46,16 @@ def paint_tint(painter: QPainter, scene: Scene, sight: Sight, tint: Tint, theme:
         BoxStyle(colour, 1.6, fill).draw(painter, np.clip(boxes_px, -4000, 8000))
 
 
-def paint_failures(painter: QPainter, scene: Scene, sight: Sight, theme: Theme) -> None:
+def paint_failures(painter: QPainter, scene: Scene, visible: VisibleShapes, theme: Theme) -> None:
     """Draw a cross on each failed node, and midway between the ends of each failed link."""
     fabric, plan = scene.chip.fabric, scene.floorplan
     ends = [[fabric.place_of_node[name] for name in pair] for pair in scene.chip.topology.failed[:_MAX_SHAPES]]
     if ends:
-        boxes_px = sight.camera.to_pixels(scene.boxes[plan.block_of_node[np.ravel(ends)]])
+        boxes_px = visible.camera.to_pixels(scene.boxes[plan.block_of_node[np.ravel(ends)]])
         centres_px = ((boxes_px[:, :2] + boxes_px[:, 2:]) / 2).reshape(-1, 4)
         middles_px = np.tile((centres_px[:, :2] + centres_px[:, 2:]) / 2, 2)
         painter.save()
-        clip_out(painter, sight.camera, boxes_px)
+        clip_out(painter, visible.camera, boxes_px)
         draw_lines(painter, np.clip(centres_px, -4000, 8000), theme.error, 0.7, smooth=True)
         painter.restore()
         crosses_px = middles_px + np.array([-5, -5, 5, 5])

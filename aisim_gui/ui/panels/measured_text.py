@@ -36,13 +36,13 @@ def comparison_lines(compared: MeasuredComparison, row: int) -> list[str]:
     ]
 
 
-def three_entries(theme: Theme, texts: list[str] | None = None) -> list[tuple[str, str]]:
+def comparison_entries(theme: Theme, texts: list[str] | None = None) -> list[tuple[str, str]]:
     """Return the legend entries for measured, simulated and formula times. `texts` replaces their labels."""
     colours = theme.measured, theme.simulated, theme.ghost
     return list(zip(texts or ("measured", "simulated", "formula"), colours, strict=True))
 
 
-def mean_error(compared: MeasuredComparison, noun: str) -> str:
+def format_mean_error(compared: MeasuredComparison, noun: str) -> str:
     return f"Mean absolute error {format_error(mean_absolute(compared.error), signed=False)} per {noun}"
 
 

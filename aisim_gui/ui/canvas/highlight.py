@@ -7,10 +7,9 @@ from PySide6.QtGui import QColor, QPainter, QRegion
 
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.ui.canvas.floorplan_painter import can_be_smooth
-from aisim_gui.ui.canvas.overlays import faded
-from aisim_gui.ui.canvas.scene import Camera, Scene, Sight
+from aisim_gui.ui.canvas.scene import Camera, Scene, VisibleShapes
 from aisim_gui.ui.canvas.shapes import BoxStyle, draw_lines, rects
-from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.ui.widgets.theme import Theme, translucent
 
 _MAX_CLIPPED_BOXES = 200
 _MAX_BOLD_BRANCHES = 4
@@ -27,7 +26,7 @@ def clip_out(painter: QPainter, camera: Camera, boxes_px: Floats) -> None:
         painter.setClipRegion(outside, Qt.ClipOperation.IntersectClip)
 
 
-class Lit:
+class Highlight:
     """The blocks and strokes that highlight a set of places, such as a route."""
 
     def __init__(self, scene: Scene, places: ArrayLike) -> None:
@@ -38,9 +37,9 @@ class Lit:
         # A launch highlights a whole fan of links, and bold lines would merge into a blot.
         self._is_one_route = np.bincount(hops.start[rows]).max(initial=0) <= _MAX_BOLD_BRANCHES
 
-    def paint(self, painter: QPainter, sight: Sight, theme: Theme) -> None:
+    def paint(self, painter: QPainter, visible: VisibleShapes, theme: Theme) -> None:
         """Draw the highlight. The lines stop at the edges of blocks, so that the blocks' names stay readable."""
-        scene, camera, is_bold = self._scene, sight.camera, self._is_one_route
+        scene, camera, is_bold = self._scene, visible.camera, self._is_one_route
         blocks = np.flatnonzero(np.bincount(scene.shown_blocks(camera, scene.blocks_in_view(camera, self._blocks))))
         strokes = scene.strokes_in_view(camera, self._strokes)
         boxes_px = camera.to_pixels(scene.boxes[blocks[:: len(blocks) // _MAX_SHAPES + 1]])
@@ -49,7 +48,7 @@ class Lit:
         painter.save()
         clip_out(painter, camera, boxes_px)
         if is_bold and smooth:
-            draw_lines(painter, ends_px, faded(theme.canvas, 0.75), 6.5, smooth)
+            draw_lines(painter, ends_px, translucent(theme.canvas, 0.75), 6.5, smooth)
         draw_lines(painter, ends_px, theme.route, 2.6 if is_bold else 0.8, smooth)
         painter.restore()
-        BoxStyle(QColor(theme.route), 1.5 if is_bold else 1.0, faded(theme.route, 0.12)).draw(painter, boxes_px)
+        BoxStyle(QColor(theme.route), 1.5 if is_bold else 1.0, translucent(theme.route, 0.12)).draw(painter, boxes_px)
