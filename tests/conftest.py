@@ -1,7 +1,18 @@
+import itertools
+import os
+import shutil
+import tempfile
+
 import pytest
 import yaml
 
-from aisim_gui import Study
+import aisim_gui
+from aisim_gui.cli.entry import spare_unused_libraries
+from aisim_gui.spec.core.gc_pause import collection_paused
+
+# The slowest tests start first, so that no process is left to finish a long file alone.
+SLOW_FIRST = ("tests/ui/test_random_use.py", "tests/test_installed.py", "tests/cli/test_fuzz.py", "tests/ui/")
+RAM_DISK = "/dev/shm"
 
 # Two senders share one link: 10 kB each over 100 GB/s, after a head of 10 ns. Alone that is 110 ns, together 210.
 CHIP = """\
@@ -21,6 +32,32 @@ links:
 WORK = "id,src,dst,nbytes\na,s0,m,10000\nb,s1,m,10000\n"
 
 
+def pytest_configure():
+    spare_unused_libraries()  # as the command does, and before numpy starts threads that would compete with xdist
+    if "TMPDIR" not in os.environ and has_usable_ram_disk():
+        # The tests write, sync and delete thousands of small files.
+        os.environ["TMPDIR"] = tempfile.tempdir = RAM_DISK
+
+
+def has_usable_ram_disk():
+    """A container's RAM disk is often too small, or forbids loading the compiled modules of the installed wheel."""
+    return (
+        os.access(RAM_DISK, os.W_OK)
+        and not os.statvfs(RAM_DISK).f_flag & os.ST_NOEXEC
+        and shutil.disk_usage(RAM_DISK).free > 2**30
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    with collection_paused(for_good=True):  # the modules and the collected tests live until the end
+        return (yield)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(prefix) for prefix in SLOW_FIRST])
+
+
 @pytest.fixture
 def files(tmp_path):
     def write(chip=CHIP, work=WORK):
@@ -34,15 +71,19 @@ def files(tmp_path):
 
 @pytest.fixture
 def study(files):
-    return Study(*files())
+    return aisim_gui.Study(*files())
+
+
+_home_numbers = itertools.count()
 
 
 @pytest.fixture(autouse=True)
 def _own_settings(tmp_path_factory, monkeypatch):
     """A test must neither read nor change the developer's settings, ledger or unsaved work."""
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "settings"))
-    for name in ("XDG_DATA_HOME", "XDG_STATE_HOME"):
-        monkeypatch.setenv(name, str(tmp_path_factory.mktemp("data")))
+    base = tmp_path_factory.getbasetemp()
+    monkeypatch.setenv("XDG_CONFIG_HOME", f"{base}/settings")
+    for name in ("XDG_DATA_HOME", "XDG_STATE_HOME"):  # aisim creates these folders when it first writes there
+        monkeypatch.setenv(name, f"{base}/homes/{next(_home_numbers)}")
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import os
 import random
 import re
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -95,6 +96,12 @@ def fresh(kind, files, changes, edits, tmp_path):
 @pytest.mark.parametrize(("kind", "seeds", "length"), [("file", 3, 20), ("step", 3, 16), ("trace", 1, 12)])
 def test_every_figure_equals_that_of_a_fresh_run(inputs, tmp_path, kind, seeds, length):
     files, swept, other, ends = inputs[kind]
+
+    @cache
+    def fresh_results(changes, edits):
+        study = fresh(kind, files, changes, edits, tmp_path)
+        return study.transactions(), study.makespan_ns
+
     for seed in range(int(os.environ.get("AISIM_PROPERTY_SEEDS", seeds))):
         chance, saved = random.Random(seed), tmp_path / f"{seed}.aisim"
         study, states, undone, kept = fresh(kind, files, (), (), tmp_path), [((), ())], [], {}
@@ -126,9 +133,9 @@ def test_every_figure_equals_that_of_a_fresh_run(inputs, tmp_path, kind, seeds, 
                 assert (study._session.results.sweep is not None) == had_sweep
                 assert {name: study.compare(name)["before_ns"] for name in kept} == approx(kept)
             changes, edits = states[-1]
-            assert study.transactions() == fresh(kind, files, changes, edits, tmp_path).transactions(), (seed, action)
+            assert study.transactions() == fresh_results(changes, edits)[0], (seed, action)
             for point in study._session.results.sweep.points.values() if study._session.results.sweep else ():
-                expected_ns = fresh(kind, files, (*changes, *point.set), edits, tmp_path).makespan_ns
+                expected_ns = fresh_results((*changes, *point.set), edits)[1]
                 assert point.makespan_ns == approx(expected_ns), (seed, action)
 
 
