@@ -1,4 +1,4 @@
-"""Timing one collective over a range of sizes, beside the measured times of the same collective."""
+"""Timing one collective over a range of sizes, for comparison with its measured times."""
 
 import itertools
 import statistics
@@ -18,7 +18,7 @@ Series = Literal["formula", "simulated", "table", "log"]
 LARGE_BYTES = 64 * 2**20
 _DEFAULT_SIZES_BYTES = tuple(2**power for power in range(10, 33))
 _MAX_MEASURED_ROWS = 40
-# The sizes of a batch share one choice among the algorithms, which is most of the planning.
+# Choosing among the algorithms is most of the planning, and the sizes in a batch share that work.
 _BATCH_SIZE = 4
 
 
@@ -33,9 +33,10 @@ class CollectiveQuery:
 
 @dataclass(frozen=True, slots=True)
 class CollectivePoint:
-    """What is known at one size. `algorithm` and `calibration` are empty until it has been simulated.
+    """The times and bus bandwidths of a collective at one size.
 
-    `is_scaled` says that the table's time was measured on other links.
+    `algorithm` and `calibration` are empty until the size has been simulated. `is_scaled` means that the table's time
+    was measured on different links, and scaled to this system's.
     """
 
     nbytes: int
@@ -46,15 +47,15 @@ class CollectivePoint:
     is_scaled: bool = False
 
     def error(self, against: Series) -> float | None:
-        """Of the simulated time, as a fraction of the other."""
+        """Return the simulated time's relative error against another series, or None if either time is missing."""
         times_ns = self.times_ns
         return times_ns["simulated"] / times_ns[against] - 1 if self.algorithm and times_ns.get(against) else None
 
 
 def mean_error(points: Sequence[CollectivePoint], against: Series, from_bytes: int = 0) -> float | None:
     errors = (point.error(against) for point in points if point.nbytes >= from_bytes)
-    sizes = [abs(error) for error in errors if error is not None]
-    return statistics.fmean(sizes) if sizes else None
+    magnitudes = [abs(error) for error in errors if error is not None]
+    return statistics.fmean(magnitudes) if magnitudes else None
 
 
 def measured_points(
@@ -95,12 +96,14 @@ def simulate_points(chip: Chip, query: CollectiveQuery, points: Sequence[Collect
     from aisim_gui.experiments.collective_curves import run_sizes
 
     sizes = [point.nbytes for point in points]
-    ran = run_sizes(chip.planner.router, query.collective, query.ranks, query.algorithm, sizes, advance)
+    outcomes = run_sizes(chip.planner.router, query.collective, query.ranks, query.algorithm, sizes, advance)
     return [
         _with_times(
-            replace(point, algorithm=ran.details[row]["algorithm"], calibration=ran.details[row]["calibration"]),
+            replace(
+                point, algorithm=outcomes.details[row]["algorithm"], calibration=outcomes.details[row]["calibration"]
+            ),
             query,
-            {"formula": float(ran.formula_ns[row]), "simulated": float(ran.total_ns[row])},
+            {"formula": float(outcomes.formula_ns[row]), "simulated": float(outcomes.total_ns[row])},
         )
         for row, point in enumerate(points)
     ]

@@ -23,7 +23,10 @@ _STAGES: tuple[Stage, ...] = ("prefill", "decode")
 
 @dataclass(frozen=True, slots=True)
 class OperatorRow:
-    """One operator. `cost`, `math_ms` and `mem_ms` cover all its runs; `share` is of the sheet's total."""
+    """One priced operator.
+
+    `cost`, `math_ms` and `mem_ms` are totals over its `count` runs. `share` is its fraction of the sheet's time.
+    """
 
     position: int
     name: str
@@ -43,7 +46,7 @@ class OperatorRow:
 
 @dataclass(frozen=True, slots=True)
 class Sheet:
-    """Operators in the order that they run, and what they add up to."""
+    """The priced operators of one stage in execution order, and their totals."""
 
     title: str
     lines: tuple[OperatorRow, ...]
@@ -53,7 +56,7 @@ class Sheet:
     energy_is_complete: bool
 
     def share_by_bound(self) -> "dict[Bound, float]":
-        """Fractions of the total latency, the largest first."""
+        """Return the fraction of the total latency that each limit bounds, largest first."""
         shares: dict[Bound, float] = {}
         for line in self.lines:
             if line.bound:
@@ -63,10 +66,11 @@ class Sheet:
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """A list of operators has no stages, so its one sheet stands for both.
+    """The result of pricing a query: a sheet and charts for each stage.
 
-    `figures` are those of `view`, by operator if it shows one at a time. `versions` are the tables to choose among.
-    `stamps` are of the files that were read.
+    An operator list has no stages, so both stages have the same sheet. `charts` belong to `view`. They are keyed by
+    operator if the view shows one operator at a time, and otherwise by "". `versions` lists the available tables, and
+    `stamps` identifies the files that were read.
     """
 
     subject: str
@@ -74,14 +78,17 @@ class Answer:
     sheets: dict[Stage, Sheet]
     warnings: tuple[str, ...] = ()
     view: View = "operators"
-    figures: dict[Stage, dict[str, Chart]] = field(default_factory=dict)
+    charts: dict[Stage, dict[str, Chart]] = field(default_factory=dict)
     versions: tuple[tuple[str, str], ...] = ()
     stamps: dict[Path, Stamp] = field(default_factory=dict, compare=False)
 
 
 def price(query: OperatorQuery, open_system: OpenSystem | None = None) -> Answer:
-    """Reads the files afresh, but takes `open_system` in place of its own file. Raises InputError."""
-    # Imported here, so that the window starts without them.
+    """Price a query, reading its files again. Raises InputError.
+
+    If the query names the open system's file, `open_system` is used instead, so that unsaved edits count.
+    """
+    # Imported here, so that the window starts without the pricing modules.
     from aisim_gui.operators import Pricer, price_model
     from aisim_gui.operators.tables.catalog import backends_and_versions
     from aisim_gui.operators.tables.input_files import files_behind
@@ -104,7 +111,7 @@ def price(query: OperatorQuery, open_system: OpenSystem | None = None) -> Answer
         sheet = _sheet(counted(len(entries), "operator"), breakdown)
         answer = Answer(path.stem, f"{setting}, {query.mode} mode", dict.fromkeys(_STAGES, sheet), breakdown.warnings)
 
-        def ask(stage: Stage, **changes: Any) -> "tuple[Breakdown, Memory | None]":
+        def price_stage(stage: Stage, **changes: Any) -> "tuple[Breakdown, Memory | None]":
             return pricer_of(query.pricing(**changes)).price_all(entries) if changes else breakdown, None
     else:
         model = load_model(path)
@@ -113,14 +120,14 @@ def price(query: OperatorQuery, open_system: OpenSystem | None = None) -> Answer
         def step_of(**changes: Any) -> "ModelStep":
             return price_model(pricer_of(query.pricing(**changes)), model, query.request(**changes))
 
-        def ask(stage: Stage, **changes: Any) -> "tuple[Breakdown, Memory | None]":
+        def price_stage(stage: Stage, **changes: Any) -> "tuple[Breakdown, Memory | None]":
             return getattr(step_of(**changes), stage), step_of(**changes).memory
 
         answer = _model_answer(step_of(), setting, query.mode)
-    figures = {stage: _figures(query, pricer, partial(ask, stage)) for stage in _STAGES}
+    charts = {stage: _charts(query, pricer, partial(price_stage, stage)) for stage in _STAGES}
     warnings = tuple(dict.fromkeys((*pricer.doubts, *answer.warnings)))
     versions = tuple(backends_and_versions(pricer.system))
-    return replace(answer, warnings=warnings, view=query.view, figures=figures, versions=versions, stamps=stamps)
+    return replace(answer, warnings=warnings, view=query.view, charts=charts, versions=versions, stamps=stamps)
 
 
 def _model_answer(step: "ModelStep", system: str, mode: Mode) -> Answer:
@@ -134,34 +141,36 @@ def _model_answer(step: "ModelStep", system: str, mode: Mode) -> Answer:
     return Answer(step.plan.model.name, setting, sheets, step.warnings)
 
 
-def _figures(query: OperatorQuery, pricer: "Pricer", ask: "Asking") -> dict[str, Chart]:
-    from aisim_gui.experiments import operator_charts as figures
+def _charts(query: OperatorQuery, pricer: "Pricer", price_stage: "Asking") -> dict[str, Chart]:
+    from aisim_gui.experiments import operator_charts
 
-    breakdown, held = ask()
+    breakdown, memory = price_stage()
     match query.view:
         case "operators" | "graph":
             return {}
         case "measured":
-            return figures.measured_around(pricer, breakdown)
+            return operator_charts.measured_around(pricer, breakdown)
         case "roofline":
-            return {"": figures.roofline(pricer, breakdown)}
+            return {"": operator_charts.roofline(pricer, breakdown)}
         case "systems":
-            return {"": figures.systems(ask, bundled("system").values(), query.system)}
-    if held is None:
+            return {"": operator_charts.systems(price_stage, bundled("system").values(), query.system)}
+    if memory is None:
         return {"": NEEDS_A_MODEL}
     if query.view == "scaling":
-        return {"": figures.scaling(ask, query.request())}
-    return {"": figures.memory(held) if query.view == "memory" else figures.by_layer(breakdown)}
+        return {"": operator_charts.scaling(price_stage, query.request())}
+    return {"": operator_charts.memory(memory) if query.view == "memory" else operator_charts.by_layer(breakdown)}
 
 
 def _sheet(title: str, breakdown: "Breakdown", prefix: str = "") -> Sheet:
     total_ms = breakdown.total.latency_ms
-    lines = tuple(_line(position, priced, total_ms, prefix) for position, priced in enumerate(breakdown.operators))
+    lines = tuple(
+        _operator_row(position, priced, total_ms, prefix) for position, priced in enumerate(breakdown.operators)
+    )
     shares = breakdown.share_by_source(), breakdown.share_by_basis()
     return Sheet(title, lines, breakdown.total, *shares, breakdown.energy_is_complete)
 
 
-def _line(position: int, priced: "PricedOperator", total_ms: float, prefix: str) -> OperatorRow:
+def _operator_row(position: int, priced: "PricedOperator", total_ms: float, prefix: str) -> OperatorRow:
     cost = priced.cost
     return OperatorRow(
         position=position,

@@ -21,21 +21,21 @@ class Adviser:
         self.changed = Event()
         self.slot = jobs.new_slot()
         self._jobs, self._document, self._runs, self._results = jobs, document, runs, results
-        self._asked: Revision | None = None
+        self._job_revision: Revision | None = None
         jobs.changed.connect(self._stop_if_stale)
 
     @property
     def advice(self) -> "list[Advice] | None":
-        """The advice for the present revision, once it is known."""
+        """The advice for the current revision, once it is known."""
         return self._results.advice_for(self._document.revision)
 
     def ask(self) -> None:
         from aisim_gui.experiments.advice.trials import advise
 
         if (run := self._runs.current) and self.advice is None and self.slot.job is None:
-            self._asked, inputs = run.revision, (run.chip, run.revision.workload)
+            self._job_revision, inputs = run.revision, (run.chip, run.revision.workload)
             job = self._jobs.runner.submit(advise, *inputs, shared=inputs)
-            self.slot.follow(job, partial(self._take, run.revision), self._refuse)
+            self.slot.follow(job, partial(self._store_advice, run.revision), self._report)
             self.changed.announce()
 
     def stop(self) -> None:
@@ -46,14 +46,14 @@ class Adviser:
         if rank < len(advice := self.advice or []) and advice[rank].changes:
             self._document.set(*advice[rank].changes)
 
-    def _take(self, revision: Revision, advice: "list[Advice]") -> None:
+    def _store_advice(self, revision: Revision, advice: "list[Advice]") -> None:
         self._results.keep_advice(revision, advice)
         self.changed.announce()
 
-    def _refuse(self, problems: Sequence[Problem]) -> None:
+    def _report(self, problems: Sequence[Problem]) -> None:
         self._jobs.report(problems)
         self.changed.announce()
 
     def _stop_if_stale(self) -> None:
-        if self.slot.job and (self._jobs.running or self._asked != self._document.revision):
+        if self.slot.job and (self._jobs.running or self._job_revision != self._document.revision):
             self.stop()

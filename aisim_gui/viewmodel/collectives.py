@@ -29,7 +29,7 @@ _MAX_INITIAL_RANKS, _FEW_RANKS = 36, 8
 
 
 class CollectivesModel:
-    """Sweeps the query's sizes in a worker, a few in each job. The sweep pauses while the workload itself runs.
+    """Sweeps the query's sizes in a worker, a few sizes in each job. The sweep pauses while the workload itself runs.
 
     `restarted` fires when a change of the query or the log discards the points. `chip_changed` fires instead when a
     new chip does. `progressed` fires after each job. `busy` stays true while the sweep is paused.
@@ -62,7 +62,7 @@ class CollectivesModel:
         return log is not None and (log.collective, log.ranks) == (query.collective, query.ranks)
 
     def set_active(self, is_active: bool) -> None:
-        """Allow or forbid new jobs. A hidden panel simulates nothing."""
+        """Allow or forbid new jobs. The panel forbids them while it is hidden."""
         self._is_active = is_active
         self._pause_or_continue()
 
@@ -125,17 +125,17 @@ class CollectivesModel:
             submit = self._jobs.runner.submit
             if self.points:
                 job = submit(simulate_points, self.chip, self.query, next_batch(self.points), shared=[self.chip])
-                self._slot.follow(job, self._take_simulated, self._refuse)
+                self._slot.follow(job, self._store_simulated, self._store_problem)
             else:
                 logged = self.log.rows if self.log and self.shows_log else ()
                 reading = submit(measured_points, self.query, OpenSystem.of(self.chip), logged)
-                self._slot.follow(reading, self._take_measured, self._refuse)
+                self._slot.follow(reading, self._store_measured, self._store_problem)
 
-    def _take_measured(self, measured: tuple[list[CollectivePoint], dict[Path, Stamp]]) -> None:
+    def _store_measured(self, measured: tuple[list[CollectivePoint], dict[Path, Stamp]]) -> None:
         self.points, self._stamps = measured
         self._announce_and_continue()
 
-    def _take_simulated(self, simulated: list[CollectivePoint]) -> None:
+    def _store_simulated(self, simulated: list[CollectivePoint]) -> None:
         by_size = {point.nbytes: point for point in simulated}
         self.points = [by_size.get(point.nbytes, point) for point in self.points]
         self._announce_and_continue()
@@ -145,7 +145,7 @@ class CollectivesModel:
         self.progressed.announce()
         self._pause_or_continue()
 
-    def _refuse(self, problems: Sequence[Problem]) -> None:
+    def _store_problem(self, problems: Sequence[Problem]) -> None:
         self.problem, self.busy = problems[0], False
         self._stamps = {Path(each.file): stamp_of(Path(each.file)) for each in problems if each.file}
         self.progressed.announce()

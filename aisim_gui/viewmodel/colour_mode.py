@@ -1,6 +1,7 @@
-"""What the chip's colours mean: load, the latency from one node, or the difference from the baseline."""
+"""The chip's colour mode: load, latency from one node, or the difference from the baseline run."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,14 +15,18 @@ from aisim_gui.study.runs.store import RunStore
 from aisim_gui.study.selection import Selection
 from aisim_gui.study.storage.views import Colouring
 
-# Of a latency. A smaller change has no colour, and the scale is never so narrow that a trifle gets the full one.
-_LEAST_CHANGE, _LEAST_SCALE = 0.001, float(np.log(1.1))
-_LEAST_NS = 1e-6
+# These are log ratios of latency. A smaller change gets no colour, and the full colour needs a change of at least 10%.
+_MIN_CHANGE, _MIN_SCALE = 0.001, float(np.log(1.1))
+_MIN_LATENCY_NS = 1e-6
 
 
 @dataclass(frozen=True)
 class Tint:
-    """For each place, its `value_ns` (NaN for none) and `share` of the scale: 0 to 1, or -1 to 1 if it `diverges`."""
+    """A colouring of the chip's nodes and links, with the texts of its legend.
+
+    For each place, `value_ns` is the value, or NaN if there is none. `share` is its position on the colour scale: from
+    0 to 1, or from -1 to 1 if the scale `diverges`.
+    """
 
     value_ns: Floats
     share: Floats
@@ -32,7 +37,7 @@ class Tint:
 
 
 class ColourMode:
-    """With no `tint`, the colours are those of load. The source of latency follows the node that is selected."""
+    """Computes the `tint` for the chosen mode. With no tint, the chip shows load. Latency counts from the selection."""
 
     def __init__(self, jobs: Jobs, runs: RunController, results: RunStore, selection: Selection) -> None:
         self.changed = Event()
@@ -41,23 +46,23 @@ class ColourMode:
         self._jobs, self._runs, self._results, self._selection = jobs, runs, results, selection
         self._slot = jobs.new_slot()
         self._source = ""
-        self._asked: tuple[Chip, int] | None = None
-        self._runs.chip_changed.connect(lambda: self._show(None))
+        self._requested: tuple[Chip, int] | None = None
+        self._runs.chip_changed.connect(lambda: self._set_tint(None))
         for event in (self._runs.result_changed, self._results.kept.changed):
             event.connect(self._refresh)
         self._selection.changed.connect(lambda: self._refresh() if self.colouring == "latency" else None)
 
     def choose(self, colouring: Colouring) -> None:
-        self.colouring, self._asked = colouring, None
+        self.colouring, self._requested = colouring, None
         self._slot.stop()
-        self._show(None)
+        self._set_tint(None)
         self._refresh()
         self.changed.announce()
 
     def _refresh(self) -> None:
         chip = self._runs.chip
         if chip and self.colouring == "difference":
-            self._show(self._difference(chip))
+            self._set_tint(self._difference(chip))
         elif chip and self.colouring == "latency":
             from aisim_gui.experiments.fabric_metrics import latency_from
 
@@ -67,32 +72,32 @@ class ColourMode:
             elif selection.group:
                 self._source = fabric.names[chip.stand_in(chip.floorplan.group_named[selection.group], as_target=False)]
             source = fabric.place_of_node.get(self._source, chip.stand_in(0, as_target=False))
-            if self._asked != (chip, source):
-                self._asked, title = (chip, source), f"Latency from {fabric.names[source]}"
+            if self._requested != (chip, source):
+                self._requested, title = (chip, source), f"Latency from {fabric.names[source]}"
                 job = self._jobs.runner.submit(latency_from, chip, source, shared=[chip])
-                self._slot.follow(job, lambda found: self._show_latency(chip, title, found), self._jobs.report)
+                self._slot.follow(job, partial(self._show_latency, chip, title), self._jobs.report)
 
     def _show_latency(self, chip: Chip, title: str, latency_ns: Floats) -> None:
         if chip is self._runs.chip:
             value_ns = np.append(latency_ns, np.full(len(chip.fabric.hops), np.nan))
-            most_ns = float(np.nan_to_num(latency_ns).max())
-            self._show(Tint(value_ns, value_ns / (most_ns or 1), title, "0", format_time(most_ns)))
+            max_ns = float(np.nan_to_num(latency_ns).max())
+            self._set_tint(Tint(value_ns, value_ns / (max_ns or 1), title, "0", format_time(max_ns)))
 
     def _difference(self, chip: Chip) -> Tint | None:
-        if (found := self._results.difference()) is None:
+        if (difference := self._results.difference()) is None:
             return None
-        if len(found.crossing_ns) != len(chip.fabric.names):  # the chip has changed, and its run is still to come
+        if len(difference.crossing_ns) != len(chip.fabric.names):  # the chip has changed, and its run is still to come
             return None
-        before_ns, after_ns = np.maximum(found.crossing_ns, _LEAST_NS).T
+        before_ns, after_ns = np.maximum(difference.crossing_ns, _MIN_LATENCY_NS).T
         change = np.log(after_ns / before_ns)
-        change[np.abs(change) < _LEAST_CHANGE] = np.nan
-        most = max(float(np.abs(np.nan_to_num(change)).max(initial=0)), _LEAST_SCALE)
-        # A square root, or one large change would hide all the others.
-        share, ratio = np.sign(change) * np.sqrt(np.abs(change) / most), significant(np.exp(most))
+        change[np.abs(change) < _MIN_CHANGE] = np.nan
+        scale = max(float(np.abs(np.nan_to_num(change)).max(initial=0)), _MIN_SCALE)
+        # The square root keeps small changes visible beside a large one.
+        share, ratio = np.sign(change) * np.sqrt(np.abs(change) / scale), significant(np.exp(scale))
         value_ns = np.where(np.isnan(change), np.nan, after_ns - before_ns)
-        return Tint(value_ns, share, "Traffic through it", f"{ratio}× faster", f"{ratio}× slower", diverges=True)
+        return Tint(value_ns, share, "Traffic vs baseline", f"{ratio}× faster", f"{ratio}× slower", diverges=True)
 
-    def _show(self, tint: Tint | None) -> None:
+    def _set_tint(self, tint: Tint | None) -> None:
         if tint is not self.tint:
             self.tint = tint
             self.changed.announce()

@@ -10,7 +10,7 @@ from aisim_gui.study.runs.store import RunStore
 
 
 class Exporter:
-    """`path` is the file of the latest export. `finished` fires only if that file was written."""
+    """Exports a run. `path` is the latest export's file, and `finished` fires only if that file was written."""
 
     def __init__(self, jobs: Jobs, runs: RunController, results: RunStore) -> None:
         self.started, self.finished = Event(), Event()
@@ -18,11 +18,13 @@ class Exporter:
         self._jobs, self._runs, self._results, self._slot = jobs, runs, results, jobs.new_slot()
 
     def export(self, path: Path) -> None:
-        """Write a report, a trace or a table, by the path's ending. Raises InputError if the run is out of date."""
+        """Write a report, a trace or a table, by the path's suffix. Raises InputError if the run is out of date."""
         from aisim_gui.study.exports import export
 
         if (run := self._runs.current) is None:
-            raise InputError(Problem(str(path), 0, "", "was not written, since the present inputs have not run yet"))
+            raise InputError(
+                Problem(str(path), 0, "", "was not written, because the run is out of date; run again first")
+            )
         job = self._jobs.runner.submit(export, path, run.result, self._results.findings(), shared=[run.chip])
         self.path = path
         self.started.announce()

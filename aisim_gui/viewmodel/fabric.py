@@ -10,7 +10,10 @@ from aisim_gui.study.runs.controller import RunController
 
 
 class FabricModel:
-    """`outdated` fires when the matrix and the curve are discarded, and `changed` when a new one of either arrives."""
+    """Computes the matrix and the curve in a worker.
+
+    `outdated` fires when both are discarded, and `changed` when either arrives.
+    """
 
     def __init__(self, jobs: Jobs, runs: RunController) -> None:
         self.outdated, self.changed = Event(), Event()
@@ -40,8 +43,8 @@ class FabricModel:
             self._is_stale = False
             arguments = run.chip, Payloads.of(run.result.trace), not self._covers_whole_chip
             submit = partial(self._jobs.runner.submit, shared=[run.chip])
-            self._matrix_slot.follow(submit(matrix, *arguments), self._take_matrix, self._jobs.report)
-            self._curve_slot.follow(submit(load_curve, *arguments), self._take_curve, self._jobs.report)
+            self._matrix_slot.follow(submit(matrix, *arguments), self._store_matrix, self._jobs.report)
+            self._curve_slot.follow(submit(load_curve, *arguments), self._store_curve, self._jobs.report)
 
     def _discard(self) -> None:
         self._is_stale, self.matrix, self.curve = True, None, None
@@ -49,10 +52,10 @@ class FabricModel:
         self._curve_slot.stop()
         self.outdated.announce()
 
-    def _take_matrix(self, found: Matrix) -> None:
-        self.matrix = found
+    def _store_matrix(self, result: Matrix) -> None:
+        self.matrix = result
         self.changed.announce()
 
-    def _take_curve(self, curve: LoadCurve | None) -> None:
+    def _store_curve(self, curve: LoadCurve | None) -> None:
         self.curve = curve
         self.changed.announce()

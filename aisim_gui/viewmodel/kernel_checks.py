@@ -36,7 +36,7 @@ class KernelChecks:
         self._slot.follow(job, lambda _: self.verified.announce(), self._jobs.report)
 
     def measure(self, backend: str) -> None:
-        self._slot.follow(self._jobs.runner.submit(measure_dispatch, backend), self._take, self._refuse)
+        self._slot.follow(self._jobs.runner.submit(measure_dispatch, backend), self._store_report, self._store_problem)
 
     def stop(self) -> None:
         self._slot.stop()
@@ -52,10 +52,10 @@ class KernelChecks:
                 node = changes[0].removeprefix(ALIKE).rpartition(":")[0]
                 self._selection.select(place=chip.fabric.place_of_node[node])
 
-    def _take(self, report: DispatchReport) -> None:
+    def _store_report(self, report: DispatchReport) -> None:
         self.report, self.problem = report, None
         self.measured.announce()
 
-    def _refuse(self, problems: Sequence[Problem]) -> None:
+    def _store_problem(self, problems: Sequence[Problem]) -> None:
         self.problem = problems[0]
         self.measured.announce()

@@ -27,13 +27,16 @@ def verify_all(path: Path) -> None:
 
 
 def launch_overhead_changes(topology: Topology, report: "DispatchReport") -> list[str]:
-    """A launch, and nothing else, pays the overhead of each PE's pe_cpu; or, lacking those, of its pe_compute."""
+    """Return the changes that give the chip the measured launch overhead. Raises InputError.
+
+    The overhead goes on each PE's pe_cpu, or on its pe_compute if the chip has no pe_cpu. Only launches pay it there.
+    """
     for kind in ("pe_cpu", "pe_compute"):
-        firsts = {
+        first_node_by_entry = {
             id(entry_of(node.written)): node.id for node in reversed(topology.nodes.values()) if node.spec.kind == kind
         }
-        if firsts:
+        if first_node_by_entry:
             origin = f"overhead measured as the dispatch of a reduction on {report.device_label}, {date.today()}"
             values = f"overhead_ns={report.launch_overhead_ns:.0f}", f"note={origin}"
-            return [f"{ALIKE}{name}:{value}" for name in firsts.values() for value in values]
+            return [f"{ALIKE}{name}:{value}" for name in first_node_by_entry.values() for value in values]
     raise InputError(Problem("", 0, topology.name, "has no pe_cpu or pe_compute node to take a launch overhead"))

@@ -25,9 +25,9 @@ from aisim_gui.study.runs.controller import RunController
 
 NS_PER_MS = 1e6
 _LEGEND: tuple[tuple[str, Ink], ...] = ("SOL", 0), ("table", 1), ("simulated", "simulated")
-_INVITATION = (
-    "Run this step on the graph, to see each operator's speed of light, table time and simulated time side by side.\n"
-    "On a chip with PEs, the operators are sharded over them and priced from that chip's own figures."
+_NO_STEP_MESSAGE = (
+    "Simulate this step to compare each operator's speed-of-light, table and simulated times.\n"
+    "On a chip with PEs, the operators are sharded over them and priced from that chip's own parameters."
 )
 
 
@@ -84,7 +84,7 @@ class OperatorsModel:
     def change(self, **fields: Any) -> None:
         """Change fields of the query. Equal values also need pricing, since a file may have been edited."""
         if fields.get("system", self.query.system) != self.query.system:
-            fields = {"tables": None, "measurements": ()} | fields  # those belong to another GPU
+            fields = {"tables": None, "measurements": ()} | fields  # both were measured on the previous GPU
         self.query, self.needs_pricing = replace(self.query, **fields), True
         self._slot.stop()
 
@@ -92,13 +92,15 @@ class OperatorsModel:
         if self.needs_pricing:
             self.needs_pricing = False
             self._stamps = {path: stamp_of(path) for path in self.query.files}
-            self._slot.follow(self._jobs.runner.submit(price, self.query, self.open_system), self._take, self._refuse)
+            self._slot.follow(
+                self._jobs.runner.submit(price, self.query, self.open_system), self._store_answer, self._store_problems
+            )
 
-    def _take(self, answer: Answer) -> None:
+    def _store_answer(self, answer: Answer) -> None:
         self.answer, self.problems, self._stamps = answer, (), answer.stamps | self._stamps
         self.priced.announce()
 
-    def _refuse(self, problems: Sequence[Problem]) -> None:
+    def _store_problems(self, problems: Sequence[Problem]) -> None:
         self.problems = tuple(problems)
         self._stamps = {Path(each.file): stamp_of(Path(each.file)) for each in problems if each.file} | self._stamps
         self.priced.announce()
@@ -155,7 +157,7 @@ class GraphStep:
         """Chart the speed-of-light, table and simulated time of each operator, or say why there is no chart."""
         runs, step = self._runs, self._document.draft.step
         if step is None or runs.result is None or runs.chip is None:
-            return _INVITATION
+            return _NO_STEP_MESSAGE
         if not runs.current:
             return "The step has not run to its end yet."
         times, bars = step.times(runs.result.trace.transactions, runs.result.position_of), []
@@ -167,9 +169,9 @@ class GraphStep:
                     Bar(operator.name.partition("_")[2], "", parts, " · ".join(map(format_ms, times_ms)), operator.ids)
                 )
         sol, table = (format_ms(sum(getattr(each, key) for each in step.operators)) for key in ("sol_ms", "table_ms"))
-        age = "" if follows_chip(self._document.draft.workload) else "kernel times are as stored"
+        caveat = "" if follows_chip(self._document.draft.workload) else "kernel times come from the saved workload"
         ends_ms = step.table_range_ms
         likely = f" (likely {' to '.join(map(format_ms, ends_ms))})" if ends_ms and ends_ms[0] < ends_ms[1] else ""
-        remarks = f"SOL {sol} · table {table}{likely}", step.remark, age
+        remarks = f"SOL {sol} · table {table}{likely}", step.remark, caveat
         title = f"{step.title} on {runs.chip.topology.name}: {format_ms(times.total_ms)} simulated"
         return Bars(title, " · ".join(filter(None, remarks)), "ms", tuple(bars), _LEGEND, side_by_side=True)

@@ -1,4 +1,4 @@
-"""Previewing a transaction before it is injected: the ends that are picked, its route and its zero-load time."""
+"""The preview of a transaction before it is injected: its picked ends, its route and its zero-load time."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,12 +14,12 @@ from aisim_gui.spec.workload.generators import Generator, Traffic
 from aisim_gui.spec.workload.requests import Collective, as_record, read_request
 
 # A preview is made at every keystroke, and a collective's plan grows with the square of its ranks.
-_MOST_RANKS_PLANNED = 16
+_MAX_PREVIEWED_RANKS = 16
 
 
 @dataclass(frozen=True)
 class Preview:
-    """`places` are the nodes and links that it would pass. `parts` explains `headline`."""
+    """A transaction's preview. `parts` breaks down `headline`, and `places` are the nodes and links on its route."""
 
     headline: str
     parts: str
@@ -27,14 +27,17 @@ class Preview:
 
 
 class RoutePreview:
-    """The first click picks the source. The target follows the pointer until a second click pins it."""
+    """The ends picked on the canvas.
+
+    The first click picks the source. The target follows the pointer until a second click pins it.
+    """
 
     def __init__(self) -> None:
         self.ends_changed, self.preview_changed = Event(), Event()
         self.source: int | None = None
         self.target: int | None = None
         self.pinned = False
-        self.tags = ("from", "to")  # what the two picks are called, for the type of transaction
+        self.tags = ("from", "to")  # the labels of the two ends, which depend on the transaction type
         self.preview: Preview | None = None
 
     @property
@@ -63,7 +66,7 @@ class RoutePreview:
 
 
 def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
-    """What an entry with these keys would do on an idle chip. Raises InputError if it could not run."""
+    """Preview a workload entry with these keys on an idle chip. Raises InputError if the entry cannot run."""
     from aisim_gui.engine.planning.steps import OnPe, Send, steps_in, zero_load_ns
 
     entry, count = read_entry(as_record(keys, ""), "new"), 1
@@ -72,25 +75,25 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
         traffic = Traffic(request, written, chip.topology.nodes)
         count, written = traffic.size, as_record(traffic.series(entry.id, most=1).keys(0), "")
         request = read_request(written)
-    if isinstance(request, Collective) and len(ranks := _rough_ranks(chip, request)) > _MOST_RANKS_PLANNED:
-        return Preview(counted(len(ranks), "rank"), "so many are planned when injected", ranks)
-    job = chip.planner.plan(request, written, entry.id)
-    steps = list(steps_in(job.step))
+    if isinstance(request, Collective) and len(ranks := _estimate_ranks(chip, request)) > _MAX_PREVIEWED_RANKS:
+        return Preview(counted(len(ranks), "rank"), "too many to preview; inject to see the time", ranks)
+    planned = chip.planner.plan(request, written, entry.id)
+    steps = list(steps_in(planned.step))
     sends, pes = (
         [step for step in steps if isinstance(step, Send)],
         {step.pe for step in steps if isinstance(step, OnPe)},
     )
-    formula_ns = zero_load_ns(job.step, chip.fabric.head_ns)
+    formula_ns = zero_load_ns(planned.step, chip.fabric.head_ns)
     headline = f"Formula {format_time(formula_ns, 4)}"
     if isinstance(entry.spec, Generator):
         headline = f"{counted(count, 'transaction')}; the first takes {format_time(formula_ns, 4)} alone"
-    if isinstance(request, Collective) and job.details:
+    if isinstance(request, Collective) and planned.details:
         ends = {end for send in sends for end in (send.route.places[0], send.route.places[-1])}
-        rank_count = len(ends) - (job.details["algorithm"] == "in_switch") or 1
-        parts = f"{counted(rank_count, 'rank')}, {job.details['algorithm']}"
-    elif job.path is None or len(sends) > 2:
+        rank_count = len(ends) - (planned.details["algorithm"] == "in_switch") or 1
+        parts = f"{counted(rank_count, 'rank')}, {planned.details['algorithm']}"
+    elif planned.path is None or len(sends) > 2:
         workers = counted(len(pes), "PE") if pes else ""
-        parts = ", ".join(filter(None, (workers, counted(len(sends), "transfer"), *(job.details or {}).values())))
+        parts = ", ".join(filter(None, (workers, counted(len(sends), "transfer"), *(planned.details or {}).values())))
     else:
         payload = max(sends, key=lambda send: send.nbytes)
         wire_ns = sum(send.route.wire_ns for send in sends if send.head_ns is None)
@@ -103,18 +106,18 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
 
 
 def warm_up(chip: Chip) -> None:
-    """Load what the first preview would otherwise wait for."""
+    """Make a dummy preview, so that the first real one does not wait for imports."""
     node = chip.fabric.names[0]
     with suppress(InputError):
         preview_of(chip, {"src": node, "dst": node, "nbytes": 0})
 
 
-def _rough_ranks(chip: Chip, request: Collective) -> tuple[int, ...]:
-    """The nodes that would take part. Names that match nothing are left for the planner to refuse."""
+def _estimate_ranks(chip: Chip, request: Collective) -> tuple[int, ...]:
+    """Estimate which nodes take part in a collective. The planner later reports any names that match nothing."""
     from aisim_gui.engine.planning.collectives.team import accelerators
 
-    everyone, place_of = accelerators(chip.fabric), chip.fabric.place_of_node
+    all_ranks, place_of = accelerators(chip.fabric), chip.fabric.place_of_node
     if request.ranks is None:
-        return tuple(everyone)
+        return tuple(all_ranks)
     named = {place_of[name] for pattern in request.ranks for name in matching(pattern, chip.topology.nodes)}
-    return tuple(sorted(named.intersection(everyone) or named))
+    return tuple(sorted(named.intersection(all_ranks) or named))

@@ -39,12 +39,12 @@ class SweepModel:
 
     @property
     def axes(self) -> tuple[Axis, ...]:
-        """The axes last asked for."""
+        """The axes of the most recent sweep."""
         return self._results.sweeps.axes
 
     @property
     def sweep(self) -> Sweep | None:
-        """The sweep over `axes`, if it has been started on the present chip and workload."""
+        """The sweep over `axes`, if it has been started on the current chip and workload."""
         return self._results.sweep
 
     @property
@@ -74,7 +74,7 @@ class SweepModel:
         if revision := self._document.revision:
             sweep = self._results.sweeps.of(revision, axes) or Sweep(revision, axes)
             job = self._jobs.runner.submit(sweep_input_for, sweep.revision, axes)
-            self._slot.follow(job, partial(self._run_points, revision, sweep), self._refuse)
+            self._slot.follow(job, partial(self._run_points, revision, sweep), self._store_problem)
 
     def stop(self) -> None:
         self._slot.stop()
@@ -84,12 +84,12 @@ class SweepModel:
         """Give the chip the values of one point."""
         self._document.set(*sweep.changes_at(position), on=sweep.revision)
 
-    def _run_points(self, asked_on: Revision, sweep: Sweep, sweep_input: SweepInput) -> None:
-        if asked_on == self._document.revision:
+    def _run_points(self, revision: Revision, sweep: Sweep, sweep_input: SweepInput) -> None:
+        if revision == self._document.revision:
             self._results.sweeps.keep(sweep)
             sweep.start(pool_for(sweep_input, min(sweep.size - sweep.done, _MAX_WORKERS)), self._jobs.wake)
         self.started.announce()
 
-    def _refuse(self, problems: Sequence[Problem]) -> None:
+    def _store_problem(self, problems: Sequence[Problem]) -> None:
         self.problem = problems[0]
         self.refused.announce()

@@ -21,15 +21,18 @@ LAB_ID = "lab"
 
 
 class TradeOffsModel:
-    """`changed` fires when a job starts or ends. `found` and `problem` are both None in between."""
+    """Evaluates a launch's mappings in a worker.
+
+    `changed` fires when a job starts or ends. While the job runs, `trade_offs` and `problem` are both None.
+    """
 
     def __init__(self, jobs: Jobs, document: Document, runs: RunController, selection: Selection) -> None:
         self.changed, self.chip_changed, self.selection_changed = Event(), runs.chip_changed, selection.changed
-        self.input_file: TradeOffs | None = None
+        self.trade_offs: TradeOffs | None = None
         self.problem: Problem | None = None
         self._jobs, self._document, self._runs, self._selection = jobs, document, runs, selection
         self._slot = jobs.new_slot()
-        self._asked: tuple[Chip, dict[str, Any]] | None = None
+        self._requested: tuple[Chip, dict[str, Any]] | None = None
 
     @property
     def job(self) -> Job[Any] | None:
@@ -51,14 +54,16 @@ class TradeOffsModel:
 
     def ask(self, keys: dict[str, Any]) -> None:
         """Try each mapping of the launch with these keys, unless that was already done on this chip."""
-        if (chip := self._runs.chip) and self._asked != (chip, keys):
-            self._asked, self.input_file, self.problem = (chip, keys), None, None
+        if (chip := self._runs.chip) and self._requested != (chip, keys):
+            self._requested, self.trade_offs, self.problem = (chip, keys), None, None
             self.changed.announce()
-            self._slot.follow(self._jobs.runner.submit(trade_offs, chip, keys, shared=[chip]), self._take, self._refuse)
+            self._slot.follow(
+                self._jobs.runner.submit(trade_offs, chip, keys, shared=[chip]), self._store_result, self._store_problem
+            )
 
     def stop(self) -> None:
         self._slot.stop()
-        self._asked = None
+        self._requested = None
 
     def selected_launch(self) -> tuple[str, dict[str, Any]] | None:
         """Return the selected launch's id, operator and mapping, if it can be executed. A GEMM counts as a matmul."""
@@ -81,10 +86,10 @@ class TradeOffsModel:
 
     def run_on_chip(self, name: str, point: TradeOff) -> None:
         """Put a mapping in the workload as launch `name`. A launch that it replaces keeps its time and dependencies."""
-        if self.input_file is None:
+        if self.trade_offs is None:
             return
         keys, entries = (
-            launch_keys(self.input_file.kernel, point.executed.mapping),
+            launch_keys(self.trade_offs.kernel, point.executed.mapping),
             self._document.draft.workload.entries,
         )
         try:
@@ -98,10 +103,10 @@ class TradeOffsModel:
         except InputError as error:
             self._jobs.report(error.problems)
 
-    def _take(self, found: TradeOffs) -> None:
-        self.input_file = found
+    def _store_result(self, result: TradeOffs) -> None:
+        self.trade_offs = result
         self.changed.announce()
 
-    def _refuse(self, problems: Sequence[Problem]) -> None:
+    def _store_problem(self, problems: Sequence[Problem]) -> None:
         self.problem = problems[0]
         self.changed.announce()

@@ -31,7 +31,7 @@ def listed(tmp_path):
     return OperatorQuery(tmp_path / "toy.yaml", PricingInput("operators", tmp_path / "ops.yaml"), mode="sol")
 
 
-def test_a_mistake_keeps_the_last_answer_until_it_is_mended():
+def test_a_mistake_keeps_the_last_answer_until_it_is_fixed():
     model = OperatorsModel(Jobs(InlineRunner()))
     model.change(mode="sol")
     model.start()
@@ -45,7 +45,7 @@ def test_a_mistake_keeps_the_last_answer_until_it_is_mended():
     assert (model.problems, model.answer.sheets["prefill"].title) == ((), "Prefill of 1 × 1 token")
 
 
-def test_only_the_latest_question_is_answered(listed):
+def test_only_the_latest_query_is_answered(listed):
     running, queued, latest = waiting = [Job(price, (), ()) for _ in range(3)]
     running.set_running_or_notify_cancel()
     model = OperatorsModel(jobs := Jobs(SimpleNamespace(submit=lambda *_: waiting.pop(0))))

@@ -1,4 +1,4 @@
-"""The two commands that need Qt: the window, and a picture of it."""
+"""The commands that need Qt: `window` opens the window, and `render` saves a picture of it."""
 
 import argparse
 import os
@@ -22,10 +22,10 @@ from aisim_gui.spec.core.gc_pause import collection_paused
 from aisim_gui.ui.panels.registry import PANELS
 
 _PANELS = "window", "canvas", *(panel.id for panel in PANELS)
-_PANEL_SPELLINGS = {"actual-vs-formula": "formula", "hotspots": "hot-spots", "chip": "canvas"}
+_PANEL_ALIASES = {"actual-vs-formula": "formula", "hotspots": "hot-spots", "chip": "canvas"}
 _THEMES = ("dark", "light")
-_SIDES_PX = range(200, 8193)
-# Files that take longer than this are read with the window up.
+_VALID_SIDES_PX = range(200, 8193)
+# If the files take longer than this to read, the window opens without waiting for them.
 _WAIT_FOR_FILES_S = 0.5
 _SCALE_VARIABLES = ("QT_SCALE_FACTOR", "QT_SCREEN_SCALE_FACTORS", "QT_FONT_DPI")
 
@@ -36,41 +36,52 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         "files",
         nargs="*",
         metavar="FILE",
-        help="a topology, system, workload, model, operator list, log, tour or study",
+        help="files to open: a topology, system, workload, model, operator list, nccl-tests log, tour or study",
     )
-    window.add_argument("--gpus", type=int, metavar="N", help="the size of a system")
-    window.add_argument("--theme", choices=_THEMES, help="default: the one last chosen")
+    window.add_argument("--gpus", type=int, metavar="N", help="the number of GPUs, if a system is opened")
+    window.add_argument("--theme", choices=_THEMES, help="the colour theme (default: the theme last used)")
     add_assume_argument(window)
     add_calibration_arguments(window)
     add_closed_loop_argument(window)
     window.set_defaults(handler=_window, set=[])
 
-    render = commands.add_parser("render", help="save a picture of the window or one panel; needs no display")
+    render = commands.add_parser("render", help="save a picture of the window or one panel, without a display")
     add_topology_arguments(render)
     add_calibration_arguments(render)
-    render.add_argument("workload", nargs="?", metavar="WORKLOAD", help="default: the bundled example, if there is one")
+    render.add_argument(
+        "workload",
+        nargs="?",
+        metavar="WORKLOAD",
+        help="the workload to run (default: the chip's bundled example, if any)",
+    )
     add_closed_loop_argument(render)
-    render.add_argument("--panel", type=_panel_name, choices=_PANELS, default="window")
-    render.add_argument("--theme", choices=_THEMES, default="dark")
-    render.add_argument("--size", type=_size, metavar="WxH", help="in pixels, whatever the scale of the screen")
-    render.add_argument("--select", metavar="ID", help="a transaction, node, link or group to show selected")
-    render.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.png", help="or FILE.svg")
-    render.add_argument("--json", action="store_true", help="print one JSON object, which names the file")
+    render.add_argument(
+        "--panel", type=_panel_name, choices=_PANELS, default="window", help="the part to draw (default: window)"
+    )
+    render.add_argument("--theme", choices=_THEMES, default="dark", help="the colour theme (default: dark)")
+    render.add_argument(
+        "--size", type=_size, metavar="WxH", help="the picture's size in pixels, ignoring display scaling"
+    )
+    render.add_argument("--select", metavar="ID", help="select this transaction, node, link or group")
+    render.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="FILE.png", help="the PNG or SVG file to write"
+    )
+    render.add_argument("--json", action="store_true", help="print the output file's name as JSON")
     render.set_defaults(handler=_render)
 
 
 def _panel_name(text: str) -> str:
     name = re.sub(r"[\s_]+", "-", text.strip().lower())
-    return _PANEL_SPELLINGS.get(name, name)
+    return _PANEL_ALIASES.get(name, name)
 
 
 def _size(text: str) -> tuple[int, int]:
     if (sides := re.fullmatch(r"(\d{1,9})[x×X](\d{1,9})", text)) and all(
-        int(side) in _SIDES_PX for side in sides.groups()
+        int(side) in _VALID_SIDES_PX for side in sides.groups()
     ):
         return int(sides[1]), int(sides[2])
     raise argparse.ArgumentTypeError(
-        f"expected a size such as 1600x900, with sides from {_SIDES_PX[0]} to {_SIDES_PX[-1]}"
+        f"expected a size such as 1600x900, with sides from {_VALID_SIDES_PX[0]} to {_VALID_SIDES_PX[-1]}"
     )
 
 
@@ -92,7 +103,7 @@ def _window(arguments: argparse.Namespace) -> int:
 
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     has_display = sys.platform != "linux" or any(map(os.environ.get, displays))
-    # The worker loads, and reads the files, while this process loads Qt.
+    # The worker starts and reads the files while this process imports Qt.
     with closing(ProcessRunner(readies_spare=True)) as runner:
         with collection_paused(for_good=True):
             from aisim_gui.study.session import Session
@@ -105,7 +116,7 @@ def _window(arguments: argparse.Namespace) -> int:
         wait([reading] if reading else [], _WAIT_FOR_FILES_S if has_display else None)
         session.jobs.collect()
         problems = session.jobs.problems if session.runs.chip is None else ()
-        # A file may have been opened with a double click, and then only the window can say what is wrong with it.
+        # A user who double-clicked a file has no terminal, so the window must open to show the problem.
         if problems and not (has_display and arguments.files and all(map(os.path.lexists, arguments.files))):
             raise InputError(*problems)
         if has_display:
@@ -113,7 +124,7 @@ def _window(arguments: argparse.Namespace) -> int:
                 print(InputError(*problems), file=sys.stderr)
             status = int(application.run_window(session, arguments.theme))
             return status or (BAD_INPUT if session.jobs.problems and session.runs.chip is None else 0)
-    print("aisim: there is no display to open a window on; `aisim render` saves a picture without one", file=sys.stderr)
+    print("aisim: there is no display for the window; use `aisim render` to save a picture instead", file=sys.stderr)
     return 1
 
 
@@ -132,10 +143,12 @@ def _render(arguments: argparse.Namespace) -> int:
     if session.runs.chip is None or not {"topology", "system", "study"}.intersection(
         kind for kind, _ in session.files.opened
     ):
-        raise InputError(Problem(arguments.topology, 0, "", "a topology or a system is needed"))
+        raise InputError(
+            Problem(arguments.topology, 0, "", "this file is not a chip; a topology or a system is needed")
+        )
     session.files.refuse_to_replace_open_files(arguments.output)
     if arguments.closed_loop and not session.document.draft.capture:
-        raise InputError(Problem("", 0, "--closed-loop", "replays a NoC trace, and none is given"))
+        raise InputError(Problem("", 0, "--closed-loop", "needs a NoC trace to replay; give one as the workload"))
     if arguments.select:
         if not (
             select := search(session.runs.chip, session.runs.result, session.selection, arguments.select).get(

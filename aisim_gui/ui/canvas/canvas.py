@@ -1,4 +1,4 @@
-"""The canvas: the open chip, with hovering, selecting and picking the ends of a route."""
+"""The canvas widget, which draws the open chip and handles hovering, selecting and picking a route's ends."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -38,7 +38,10 @@ _ZOOM_STEP = 1.4
 
 @dataclass(frozen=True)
 class Hit:
-    """What is under the pointer: a block, or one direction of a link. A `solid` block can be an end of a transfer."""
+    """The item under the pointer: a block, or one direction of a link.
+
+    A `solid` block is a node or a closed group. Only such a block can be picked as an end of a transfer.
+    """
 
     block: int | None = None
     hop: int | None = None
@@ -63,7 +66,7 @@ class Canvas(Viewport):
         self._runs, self._selection, self._route_preview, self._theme = runs, selection, route_preview, theme
         self._hovered = Hit()
         self._pressed_at: QPointF | None = None
-        self._passed: Ints = np.zeros(0, dtype=np.int64)  # by the selected transaction
+        self._route_places: Ints = np.zeros(0, dtype=np.int64)  # the selection's route
         self._families: list[str] = []
         self.item = FloorplanItem(self, self.camera, self._paint_overlays)
         self.box.addItem(self.item, ignoreBounds=True)
@@ -75,7 +78,7 @@ class Canvas(Viewport):
         self.item.picture_changed.connect(lambda: self.minimap.refresh(self._theme))
         self.setMinimumSize(240, 160)
         self.setAccessibleName("Chip")
-        self.setAcceptDrops(False)  # the window takes them
+        self.setAcceptDrops(False)  # the main window handles dropped files
         self.setBackground(theme.canvas)
         self._runs.chip_changed.connect(self._show_chip)
         self._runs.result_changed.connect(self._show_loads)
@@ -86,7 +89,7 @@ class Canvas(Viewport):
         colour_mode.changed.connect(self._show_loads)
         self._runs.result_changed.connect(lambda: setattr(self, "_traffic", None))
         route_preview.ends_changed.connect(self.item.update)
-        route_preview.preview_changed.connect(self._light)
+        route_preview.preview_changed.connect(self._update_highlight)
         self._show_chip()
         self._show_selection()
 
@@ -101,12 +104,12 @@ class Canvas(Viewport):
         def has_chip() -> bool:
             return self._runs.chip is not None
 
-        yield Command("whole", "Whole chip", "Ctrl+0", lambda: self.drill_to(ROOT), has_chip)
+        yield Command("whole", "Show the whole chip", "Ctrl+0", lambda: self.drill_to(ROOT), has_chip)
         yield Command("drill-in", "Drill in to the selection", "Ctrl+Down", self.reveal_selection, has_chip)
         yield Command("drill-out", "Drill out", "Backspace; Ctrl+Up", self.drill_out, has_chip)
         yield Command("zoom-in", "Zoom in", "Ctrl++; Ctrl+=", partial(self.zoom, _ZOOM_STEP), has_chip)
         yield Command("zoom-out", "Zoom out", "Ctrl+-", partial(self.zoom, 1 / _ZOOM_STEP), has_chip)
-        yield Command("deselect", "Select nothing", "Esc", self.deselect)
+        yield Command("deselect", "Clear the selection", "Esc", self.deselect)
 
     def save_view(self) -> dict[str, Any]:
         return {"focus": chip.floorplan.names[self.focus]} if (chip := self._runs.chip) else {}
@@ -124,25 +127,25 @@ class Canvas(Viewport):
         self.setFocus()
 
     def reveal_selection(self) -> None:
-        """Drill to where the selected thing can be seen."""
+        """Drill to the group that contains the selection."""
         if self.plan is None:
             return
         chip, selection = self.plan.chip, self._selection
         if selection.group is not None:
             self.drill_to(chip.floorplan.group_named[selection.group])
             return
-        places, hops = self._passed if selection.place is None else np.array([selection.place]), chip.fabric.hops
+        places, hops = self._route_places if selection.place is None else np.array([selection.place]), chip.fabric.hops
         rows = places[places >= hops.first] - hops.first
         nodes = np.concatenate([places[places < hops.first], hops.start[rows], hops.end[rows]])
         self.drill_to(chip.floorplan.group_around(chip.floorplan.block_of_node[nodes]))
 
     def light_places(self, places: Sequence[int]) -> None:
-        """Until the selection changes."""
-        self._passed = np.array(places, dtype=np.int64)
-        self._light()
+        """Highlight these nodes and links until the selection changes."""
+        self._route_places = np.array(places, dtype=np.int64)
+        self._update_highlight()
 
     def position_of(self, name: str) -> QPoint:
-        """Where a node or group is in the view, in pixels."""
+        """Return the centre of a node or group in the view, in pixels."""
         assert self.plan is not None
         plan = self.plan.chip.floorplan
         block = (
@@ -214,8 +217,8 @@ class Canvas(Viewport):
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.inject_requested.emit()
         elif step := next((step for key, step in steps.items() if key == event.key()), None):
-            seen = self.box.viewRect()
-            self.centre_on(seen.center() + QPointF(*step) * seen.height() / 6)
+            visible_area = self.box.viewRect()
+            self.centre_on(visible_area.center() + QPointF(*step) * visible_area.height() / 6)
         else:
             event.ignore()
 
@@ -237,8 +240,8 @@ class Canvas(Viewport):
             about = describe_place(self.plan.chip, self._runs.result, place, self._selection.window_ns)
             facts, hint = [fact for section in about.sections.values() for fact in section if fact.value], ""
             if (tint := self.item.tint) and not np.isnan(value_ns := tint.value_ns[place]):
-                way = (" faster" if value_ns < 0 else " slower") * tint.diverges
-                hint = f"{tint.title}: {format_time(abs(value_ns))}{way}"
+                direction = (" faster" if value_ns < 0 else " slower") * tint.diverges
+                hint = f"{tint.title}: {format_time(abs(value_ns))}{direction}"
         return tooltip(about.title, about.subtitle, *(f"{fact.label}: {fact.value}" for fact in facts), hint)
 
     def _stop_hovering(self) -> None:
@@ -261,8 +264,8 @@ class Canvas(Viewport):
     def _show_chip(self) -> None:
         if (chip := self._runs.chip) is None:
             return
-        same_file = self.plan is not None and self.plan.chip.path == chip.path and self.plan.chip.gpus == chip.gpus
-        self._hovered, self._passed = Hit(), self._passed[:0]
+        is_same_file = self.plan is not None and self.plan.chip.path == chip.path and self.plan.chip.gpus == chip.gpus
+        self._hovered, self._route_places = Hit(), self._route_places[:0]
         self._route_preview.show(None)
         self.item.light(None)
         self.item.tint = None
@@ -270,10 +273,10 @@ class Canvas(Viewport):
         present = {FAMILY_OF_KIND[kind] for kind in chip.fabric.nodes_of_kind}
         self._families = [family for family in self._theme.families if family in present]
         if (plan := self.plan) and plan.floorplan.identity == chip.floorplan.identity:
-            plan.chip = chip  # only figures have changed, so all that was drawn still holds
+            plan.chip = chip  # only parameters changed, so the drawing is still valid
         else:
             self.item.set_plan(plan := Scene(chip), self._theme)
-        self.set_plan(plan, keep_view=same_file)
+        self.set_plan(plan, keep_view=is_same_file)
         self._show_loads()
 
     def _show_loads(self) -> None:
@@ -291,25 +294,25 @@ class Canvas(Viewport):
 
     def _show_selection(self) -> None:
         result, selection = self._runs.result, self._selection
-        self._passed = self._passed[:0]
+        self._route_places = self._route_places[:0]
         if result and selection.transaction in result.position_of:
-            self._passed = result.places_of(result.position_of[selection.transaction])
+            self._route_places = result.places_of(result.position_of[selection.transaction])
             self._route_preview.set_ends()
         elif result and selection.several:
-            self._passed = result.among(selection.several[1])[0]
+            self._route_places = result.among(selection.several[1])[0]
             self._route_preview.set_ends()
-        self._light()
+        self._update_highlight()
 
-    def _light(self) -> None:
-        places = self._route_preview.preview.places if self._route_preview.preview else self._passed
+    def _update_highlight(self) -> None:
+        places = self._route_preview.preview.places if self._route_preview.preview else self._route_places
         is_current = self.plan is not None and self.plan.chip is self._runs.chip
         self.item.light(Highlight(self.plan, places) if self.plan and is_current and len(places) else None)
 
     def _place_minimap(self) -> None:
         if self.plan is not None:
-            seen = self.box.viewRect()
-            self.minimap.frame(seen)
-            self.minimap.setVisible(not seen.contains(QRectF(*self.plan.floorplan.rect(ROOT))))
+            visible_area = self.box.viewRect()
+            self.minimap.frame(visible_area)
+            self.minimap.setVisible(not visible_area.contains(QRectF(*self.plan.floorplan.rect(ROOT))))
             corner = QPoint(self.width() - 10, self.height() - overlays.LEGEND_HEIGHT_PX - 6)
             self.minimap.move(corner - self.minimap.rect().bottomRight())
 
@@ -340,19 +343,23 @@ class Canvas(Viewport):
                     painter, overlays.block_box(plan, visible, int(plan.floorplan.block_of_node[node])), tag, theme
                 )
         if route.preview:
-            overlays.paint_prompt(painter, view, theme, route.preview.headline, route.preview.parts, "Enter injects")
+            overlays.paint_prompt(
+                painter, view, theme, route.preview.headline, route.preview.parts, "Press Enter to inject"
+            )
         elif tint := self.item.tint:
             overlays.paint_legend(painter, view, theme, (tint.title, tint.low, tint.high), ramp_of(tint, theme), ())
         elif route.seeking and not self.moment:
-            overlays.paint_prompt(painter, view, theme, "Point at a target", "", "Esc cancels")
+            overlays.paint_prompt(painter, view, theme, "Point at a target", "", "Press Esc to cancel")
         else:
             title = (
-                f"{self.moment.under_way:,} under way. Load now" if self.moment else f"Load{_span(selection.window_ns)}"
+                f"{self.moment.under_way:,} in flight. Current load"
+                if self.moment
+                else f"Load{_format_span(selection.window_ns)}"
             )
             overlays.paint_legend(painter, view, theme, (title, "0", "100%"), theme.load_ramp, self._families)
 
 
-def _span(window_ns: tuple[float, float] | None) -> str:
+def _format_span(window_ns: tuple[float, float] | None) -> str:
     return (
         f", {format_time(window_ns[1] - window_ns[0])} from {format_time(max(window_ns[0], 0), 4)}" if window_ns else ""
     )

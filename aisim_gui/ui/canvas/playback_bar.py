@@ -1,4 +1,4 @@
-"""The bar under the chip: playing the run back, and what the chip's colours mean."""
+"""The bar under the chip, with the playback controls and the choice of colour mode."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -19,10 +19,10 @@ from aisim_gui.ui.widgets.styling import ICONS
 from aisim_gui.viewmodel.colour_mode import ColourMode
 
 _FRAME_MS = 33
-# At 1×, the time that the timeline has in view takes this long to play.
-_VIEW_MS = 10_000
+# At 1× speed, playing the timeline's visible span takes this long.
+_PLAY_SPAN_MS = 10_000
 _SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4)
-_NOTCHES = 10_000
+_SLIDER_STEPS = 10_000
 _COLOURINGS: dict[Colouring, str] = {"load": "Load", "latency": "Latency from here", "difference": "Difference"}
 
 
@@ -31,22 +31,29 @@ class PlaybackBar(QFrame):
         super().__init__()
         self._runs, self._selection, self._colour_mode = runs, selection, colour_mode
         self._timer, self._clock = QTimer(self, interval=_FRAME_MS), QElapsedTimer()
-        self.back, self.play_button = _button("step_back", "Step back (,)"), _button("play", "Play or pause (Space)")
-        self.on, self.stop_button = _button("step_on", "Step on (.)"), _button("stop", "End playback")
+        self.back, self.play_button = (
+            _button("step_back", "Go to the previous event (,)"),
+            _button("play", "Play or pause (Space)"),
+        )
+        self.on, self.stop_button = _button("step_on", "Go to the next event (.)"), _button("stop", "Stop playback")
         self.scrubber = QSlider(Qt.Orientation.Horizontal)
-        self.scrubber.setMaximum(_NOTCHES)
-        self.scrubber.setSingleStep(_NOTCHES // 500)
-        self.scrubber.setPageStep(_NOTCHES // 20)
+        self.scrubber.setMaximum(_SLIDER_STEPS)
+        self.scrubber.setSingleStep(_SLIDER_STEPS // 500)
+        self.scrubber.setPageStep(_SLIDER_STEPS // 20)
         self.time, self.speed, self.colouring = text_label(role="muted"), QComboBox(), QComboBox()
         self.time.setMinimumWidth(56)
         self.scrubber.setMinimumWidth(60)
         self.speed.addItems([f"{speed}×" for speed in _SPEEDS])
         self.speed.setCurrentIndex(_SPEEDS.index(1))
         self.colouring.addItems(list(_COLOURINGS.values()))
-        for widget, name in ((self.scrubber, "Moment"), (self.speed, "Speed"), (self.colouring, "Colour the chip by")):
+        for widget, name in (
+            (self.scrubber, "Playback time"),
+            (self.speed, "Playback speed"),
+            (self.colouring, "Colour the chip by"),
+        ):
             widget.setAccessibleName(name)
             widget.setToolTip(name)
-            widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # or a click would take Space from playback
+            widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a clicked widget must not capture Space
         self.setProperty("role", "strip")
         row = QHBoxLayout(self)
         row.setContentsMargins(6, 2, 6, 2)
@@ -62,9 +69,9 @@ class PlaybackBar(QFrame):
             self.colouring,
         ):
             row.addWidget(each, each is self.scrubber)
-        self._wire()
+        self._connect_signals()
         self._icons = QIcon(str(ICONS / "play.svg")), QIcon(str(ICONS / "pause.svg"))
-        self._show()
+        self._refresh()
 
     @property
     def playing(self) -> bool:
@@ -78,8 +85,8 @@ class PlaybackBar(QFrame):
             return self._colour_mode.colouring == "latency"
 
         yield Command("play", "Play or pause", "Space", self.toggle, has_run)
-        yield Command("step-on", "Step on", ".", partial(self.step, True), has_run)
-        yield Command("step-back", "Step back", ",", partial(self.step, False), has_run)
+        yield Command("step-on", "Next event", ".", partial(self.step, True), has_run)
+        yield Command("step-back", "Previous event", ",", partial(self.step, False), has_run)
         yield Command(
             "latency-from-here",
             "Latency from here",
@@ -103,18 +110,18 @@ class PlaybackBar(QFrame):
                 self._selection.set_playhead((self._selection.window_ns or (0.0,))[0])
             self._clock.start()
             self._timer.start()
-        self._show()
+        self._refresh()
 
     def step(self, forward: bool) -> None:
         self._timer.stop()
         if result := self._runs.result:
             self._selection.set_playhead(next_event_ns(result, self._selection.playhead_ns or 0.0, forward))
-        self._show()
+        self._refresh()
 
     def stop(self) -> None:
         self._selection.set_playhead(None)
 
-    def _wire(self) -> None:
+    def _connect_signals(self) -> None:
         self._timer.timeout.connect(self._advance)
         self.play_button.clicked.connect(self.toggle)
         self.stop_button.clicked.connect(self.stop)
@@ -124,21 +131,21 @@ class PlaybackBar(QFrame):
         self.colouring.activated.connect(lambda row: self._colour_mode.choose(list(_COLOURINGS)[row]))
         self._runs.result_changed.connect(self.stop)
         for event in (self._selection.playhead_changed, self._runs.result_changed, self._colour_mode.changed):
-            event.connect(self._show)
+            event.connect(self._refresh)
 
     def _scrub(self) -> None:
         if result := self._runs.result:
-            self._selection.set_playhead(self.scrubber.sliderPosition() / _NOTCHES * result.makespan_ns)
+            self._selection.set_playhead(self.scrubber.sliderPosition() / _SLIDER_STEPS * result.makespan_ns)
 
     def _advance(self) -> None:
         if (result := self._runs.result) and (at_ns := self._selection.playhead_ns) is not None:
             begin_ns, end_ns = self._selection.window_ns or (0.0, result.makespan_ns)
-            at_ns += (end_ns - begin_ns) * _SPEEDS[self.speed.currentIndex()] * self._clock.restart() / _VIEW_MS
+            at_ns += (end_ns - begin_ns) * _SPEEDS[self.speed.currentIndex()] * self._clock.restart() / _PLAY_SPAN_MS
             if at_ns >= result.makespan_ns:
                 self._timer.stop()
             self._selection.set_playhead(min(at_ns, result.makespan_ns))
 
-    def _show(self) -> None:
+    def _refresh(self) -> None:
         at_ns, makespan_ns = (
             self._selection.playhead_ns,
             self._runs.result.makespan_ns if self._runs.result else 0,
@@ -147,7 +154,7 @@ class PlaybackBar(QFrame):
             self._timer.stop()
         self.play_button.setIcon(self._icons[self.playing])
         self.time.setText(format_time(at_ns or 0, 4))
-        self.scrubber.setValue(round(min((at_ns or 0) / (makespan_ns or 1), 1) * _NOTCHES))
+        self.scrubber.setValue(round(min((at_ns or 0) / (makespan_ns or 1), 1) * _SLIDER_STEPS))
         self.colouring.setCurrentText(_COLOURINGS[self._colour_mode.colouring])
         self.stop_button.setEnabled(at_ns is not None)
         for widget in (self.back, self.play_button, self.on, self.scrubber):

@@ -1,4 +1,4 @@
-"""Small forms that change the chip: a figure, a new node, a new link. A mistake shows in the form."""
+"""The dialogs that change the chip: edit a parameter, choose the routing, add a node and add a link."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -16,20 +16,22 @@ from aisim_gui.spec.topology.topology import Routing
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
-from aisim_gui.ui.widgets.basic import text_label
+from aisim_gui.ui.widgets.basic import format_cause, text_label
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.viewmodel.route_preview import RoutePreview
 
-_GLOB = "All that match a glob"
-_POLICIES: dict[Routing, str] = {
-    "shortest": "The route with the least latency.",
-    "dimension_order": "Along one dimension of a grid, and then the next.",
+_GLOB_SCOPE = "Everything that matches a glob"
+_ROUTING_HELP: dict[Routing, str] = {
+    "shortest": "Each transfer takes the route with the lowest latency.",
+    "dimension_order": "Each transfer crosses a grid one dimension at a time.",
     "hashed": "Each transaction picks one of the shortest routes.",
     "sprayed": "Each payload is split over all the shortest routes.",
 }
 
 
 class ChangeForm(QDialog):
+    """A dialog that applies `changes()` to the chip. If they are refused, it stays open and shows the problem."""
+
     def __init__(
         self,
         parent: QWidget,
@@ -62,12 +64,12 @@ class ChangeForm(QDialog):
 
     def _apply(self) -> None:
         self._is_waiting = True
-        self._document.set(*self._changes(), refused=self._refuse)
+        self._document.set(*self._changes(), refused=self._show_problem)
 
-    def _refuse(self, problems: Sequence[Problem]) -> None:
+    def _show_problem(self, problems: Sequence[Problem]) -> None:
         if self._is_waiting:
             self._is_waiting = False
-            self.problem.setText(": ".join(filter(None, (problems[0].key, problems[0].cause))))
+            self.problem.setText(format_cause(problems[0]))
             self.problem.show()
 
     def _close_if_applied(self) -> None:
@@ -80,7 +82,7 @@ class ChangeForm(QDialog):
 
 
 class ChipChanges:
-    """The commands that change whatever is selected. `form` is the one last shown."""
+    """The commands that change the selected node or link. `form` is the most recent dialog."""
 
     def __init__(
         self,
@@ -96,17 +98,17 @@ class ChipChanges:
 
     def commands(self) -> Iterator[Command]:
         has_chip, has_place = (lambda: self._runs.chip), (lambda: self._selection.place is not None)
-        yield Command("edit-figure", "Edit a figure…", "F2", self.edit_figure, has_place)
+        yield Command("edit-figure", "Edit a parameter…", "F2", self.edit_parameter, has_place)
         yield Command("add-node", "Add a node…", "", self.add_node, has_chip)
         yield Command("add-link", "Add a link…", "", self.add_link, has_chip)
-        yield Command("fail", "Fail the link or node", "", partial(self.set_flag, "failed"), has_place)
+        yield Command("fail", "Mark the link or node as failed", "", partial(self.set_flag, "failed"), has_place)
         yield Command("remove-part", "Remove the link or node", "", partial(self.set_flag, "removed"), has_place)
 
-    def edit_figure(self, key: str | None = None) -> None:
+    def edit_parameter(self, key: str | None = None) -> None:
         if (chip := self._runs.chip) and key == ROUTING:
             self.form = _choose_routing(self._parent, self._document, chip)
         elif chip and (place := self._selection.place) is not None:
-            self.form = _edit_figure(self._parent, self._document, chip, place, key)
+            self.form = _edit_parameter(self._parent, self._document, chip, place, key)
 
     def add_link(self) -> None:
         if chip := self._runs.chip:
@@ -123,38 +125,43 @@ class ChipChanges:
             self._document.set(f"{chip.fabric.names[place]}:{key}=true")
 
 
-def _edit_figure(parent: QWidget, document: Document, chip: Chip, place: int, key: str | None = None) -> ChangeForm:
-    figure, value, scope, glob = QComboBox(), QLineEdit(), QComboBox(), QLineEdit(glob_like(chip.fabric.names[place]))
-    figure.addItems(keys_at(chip, place))
-    figure.setCurrentText(key or "")
-    value.setToolTip("A bare number is in the key's unit. none removes a limit.")
+def _edit_parameter(parent: QWidget, document: Document, chip: Chip, place: int, key: str | None = None) -> ChangeForm:
+    parameter, value, scope, glob = (
+        QComboBox(),
+        QLineEdit(),
+        QComboBox(),
+        QLineEdit(glob_like(chip.fabric.names[place])),
+    )
+    parameter.addItems(keys_at(chip, place))
+    parameter.setCurrentText(key or "")
+    value.setToolTip('A number without a unit uses the unit in the parameter’s name. Type "none" to remove a limit.')
 
     def changes() -> list[str]:
-        target, text = scope.currentData() or f"{glob.text()}:{figure.currentText()}", value.text().strip()
-        unit = f" {unit_of(figure.currentText())}".rstrip()
+        target, text = scope.currentData() or f"{glob.text()}:{parameter.currentText()}", value.text().strip()
+        unit = f" {unit_of(parameter.currentText())}".rstrip()
         return [f"{target}={text}{unit if target.startswith(PARAMETERS) and text[-1:].isdigit() else ''}"]
 
-    def show_figure() -> None:
-        value.setText(value_at(chip, place, figure.currentText()))
+    def show_parameter() -> None:
+        value.setText(value_at(chip, place, parameter.currentText()))
         value.selectAll()
         scope.clear()
-        for label, target in (scopes_at(chip, place, figure.currentText()) | {_GLOB: ""}).items():
+        for label, target in (scopes_at(chip, place, parameter.currentText()) | {_GLOB_SCOPE: ""}).items():
             scope.addItem(label, target)
 
-    fields: dict[str, QWidget] = {"Figure": figure, "Value": value, "For": scope, "Glob": glob}
+    fields: dict[str, QWidget] = {"Parameter": parameter, "Value": value, "Apply to": scope, "Glob": glob}
     form = ChangeForm(parent, document, chip.fabric.label(place), fields, changes)
-    scope.currentTextChanged.connect(lambda text: form.rows.setRowVisible(glob, text == _GLOB))
-    figure.currentIndexChanged.connect(show_figure)
-    show_figure()
+    scope.currentTextChanged.connect(lambda text: form.rows.setRowVisible(glob, text == _GLOB_SCOPE))
+    parameter.currentIndexChanged.connect(show_parameter)
+    show_parameter()
     value.setFocus()
     return form
 
 
 def _choose_routing(parent: QWidget, document: Document, chip: Chip) -> ChangeForm:
-    policy, meaning = QComboBox(), text_label(_POLICIES[chip.topology.routing], "muted", wrap=True)
-    policy.addItems(list(_POLICIES))
+    policy, meaning = QComboBox(), text_label(_ROUTING_HELP[chip.topology.routing], "muted", wrap=True)
+    policy.addItems(list(_ROUTING_HELP))
     policy.setCurrentText(chip.topology.routing)
-    policy.currentTextChanged.connect(lambda name: meaning.setText(_POLICIES[name]))
+    policy.currentTextChanged.connect(lambda name: meaning.setText(_ROUTING_HELP[name]))
     fields: dict[str, QWidget] = {"Policy": policy, "": meaning}
     return ChangeForm(parent, document, "Routing", fields, lambda: [f"{ROUTING}={policy.currentText()}"])
 
@@ -180,7 +187,7 @@ def _add_link(parent: QWidget, document: Document, chip: Chip, ends: tuple[int |
 def _add_node(parent: QWidget, document: Document, chip: Chip, place: int | None) -> ChangeForm:
     near = chip.fabric.names[place] if place is not None and chip.fabric.is_node(place) else ""
     name, kind = QLineEdit("".join(near.rpartition(".")[:2]) + "new"), QComboBox()
-    neighbour, bandwidth = QLineEdit(near, placeholderText="nothing"), QLineEdit("64 GB/s")
+    neighbour, bandwidth = QLineEdit(near, placeholderText="no link"), QLineEdit("64 GB/s")
     kind.addItems(list(NODE_KINDS))
 
     def changes() -> list[str]:
@@ -190,5 +197,5 @@ def _add_node(parent: QWidget, document: Document, chip: Chip, place: int | None
             *[f"{ADD}{new}->{other}:bw_gbs={bandwidth.text()}"] * bool(other),
         ]
 
-    fields: dict[str, QWidget] = {"Id": name, "Kind": kind, "Linked to": neighbour, "Link's bandwidth": bandwidth}
+    fields: dict[str, QWidget] = {"Id": name, "Kind": kind, "Link to": neighbour, "Link bandwidth": bandwidth}
     return ChangeForm(parent, document, "Add a node", fields, changes)

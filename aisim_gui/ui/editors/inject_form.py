@@ -1,4 +1,4 @@
-"""The form that injects any type of transaction, alone or as a pattern. Clicks on the canvas fill it in."""
+"""The form that adds a transaction, or a pattern of transactions, to the workload. Clicks on the canvas fill it in."""
 
 import glob
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 )
 
 from aisim_gui.spec.core.errors import InputError
-from aisim_gui.spec.topology.kinds import NODE_KINDS
+from aisim_gui.spec.topology.kinds import ACCELERATOR_KINDS, PE_KINDS, SENDING_KINDS
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
@@ -36,10 +36,10 @@ from aisim_gui.viewmodel.workload.inject_fields import (
 )
 
 _WIDE_FIELDS = ("src", "dst", "pe", "operator", "hot", "ranks", "root")
-_MOST_OFFERED = 200
-# The nodes that a click adds to a collective: whole accelerators, and the senders of PEs.
-_RANK_KINDS = {name for name, kind in NODE_KINDS.items() if kind.is_accelerator or (kind.sends and kind.is_pe_part)}
-_TAGS = {"dma_read": ("reader", "from"), "memory_write": ("to", "to"), "memory_read": ("from", "from")}
+_MAX_COMPLETIONS = 200
+# The kinds of node that a click adds to a collective's ranks: accelerators, and the DMA engines of PEs.
+_RANK_KINDS = {*ACCELERATOR_KINDS, *(kind for kind in SENDING_KINDS if kind in PE_KINDS)}
+_END_TAGS = {"dma_read": ("reader", "from"), "memory_write": ("to", "to"), "memory_read": ("from", "from")}
 
 
 class InjectForm(QWidget):
@@ -50,8 +50,8 @@ class InjectForm(QWidget):
     ) -> None:
         super().__init__()
         self._document, self._runs, self._selection, self._route_preview = document, runs, selection, route_preview
-        self.type = _choice(TYPES, "Type of transaction")
-        self.pattern = _choice(PATTERNS, "Pattern or algorithm")
+        self.type = _combo_box(TYPES, "Type of transaction")
+        self.pattern = _combo_box(PATTERNS, "Pattern or algorithm")
         self.fields = {name: QLineEdit(field.default) for name, field in FIELDS.items()}
         self._labels = {name: text_label(field.label, "muted") for name, field in FIELDS.items()}
         self.verdict = text_label(wrap=True)
@@ -67,7 +67,7 @@ class InjectForm(QWidget):
             edit.setAccessibleName(FIELDS[name].label)
             edit.textEdited.connect(self._show_preview)
             if name in ("src", "dst", "hot", "root"):
-                edit.textEdited.connect(self._offer_names)
+                edit.textEdited.connect(self._update_completions)
                 completer = QCompleter(self._node_names, edit)
                 completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
                 completer.activated.connect(self._show_preview, Qt.ConnectionType.QueuedConnection)
@@ -76,7 +76,7 @@ class InjectForm(QWidget):
         self.pattern.currentIndexChanged.connect(self._show_fields)
         self.button.clicked.connect(self.inject)
         route_preview.ends_changed.connect(self._follow_picks)
-        self._floorplan: bytes | None = None  # whose nodes the fields name
+        self._floorplan: bytes | None = None  # identifies the floorplan that the fields refer to
         self._selection.changed.connect(self._follow_selection)
         self._runs.chip_changed.connect(self._follow_chip)
         self._follow_chip()
@@ -91,7 +91,7 @@ class InjectForm(QWidget):
         try:
             self._document.add(keys)
         except InputError as error:
-            self._say(_in_form_terms(error), "error")
+            self._set_message(_format_form_error(error), "error")
         else:
             self.injected.emit()
 
@@ -100,7 +100,7 @@ class InjectForm(QWidget):
         self.pattern.setCurrentIndex(0)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Fields and drop-downs both pass Enter on to here."""
+        """Inject on Enter, which the fields and drop-downs pass up to the form."""
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.inject()
         else:
@@ -117,7 +117,7 @@ class InjectForm(QWidget):
         self._grid.setSpacing(5)
         for column in (1, 3):
             self._grid.setColumnStretch(column, 1)
-        # Two lines are always kept free, so that the form does not jump as the pointer moves.
+        # Reserve two lines, so that the form does not jump as the pointer moves.
         self.verdict.setMinimumHeight(2 * self.verdict.fontMetrics().lineSpacing() + 2)
         column_layout = QVBoxLayout(self)
         column_layout.setContentsMargins(10, 8, 10, 8)
@@ -157,15 +157,15 @@ class InjectForm(QWidget):
             self.fields[name].home(False)
             QWidget.setTabOrder(previous, previous := self.fields[name])
             cell += 2 if wide else 1
-        self._route_preview.tags = _TAGS.get(self.type.currentData(), ("from", "to"))
+        self._route_preview.tags = _END_TAGS.get(self.type.currentData(), ("from", "to"))
         if self._route_preview.source is not None:
             self._follow_picks()
         self._follow_selection()
         self._show_preview()
 
-    def _offer_names(self, text: str) -> None:
+    def _update_completions(self, text: str) -> None:
         chip, words = self._runs.chip, text.lower().split()
-        names = chip.place_names.holding(words, _MOST_OFFERED) if chip and words else []
+        names = chip.place_names.holding(words, _MAX_COMPLETIONS) if chip and words else []
         self._node_names.setStringList([name for name in names if "->" not in name])
 
     def _follow_chip(self) -> None:
@@ -175,7 +175,7 @@ class InjectForm(QWidget):
             for name in ("src", "dst", "pe", "hot", "ranks", "root"):
                 self.fields[name].clear()
         self._show_preview()
-        self._route_preview.show(None)  # a collective needs no ends, and would light the chip unasked
+        self._route_preview.show(None)  # a collective's preview would otherwise highlight the new chip at once
 
     def _follow_picks(self) -> None:
         if (chip := self._runs.chip) is None:
@@ -188,7 +188,7 @@ class InjectForm(QWidget):
             "" if end is None else chip.fabric.names[end] for end in (route_preview.source, route_preview.target)
         )
         if "src" in shown and "dst" in shown:
-            # The first click picks who acts, and a read is made by its destination.
+            # The first click picks the initiator, which for a read is the destination.
             first, second = ("dst", "src") if self.type.currentData() == "dma_read" else ("src", "dst")
             self.fields[first].setText(source)
             self.fields[second].setText(target)
@@ -218,33 +218,33 @@ class InjectForm(QWidget):
         self._show_preview()
 
     def _show_preview(self) -> dict[str, Any] | None:
-        """Say what the form would inject, or what is wrong with it. Gives the entry's keys if it can run."""
+        """Show a preview of the transaction, or the form's problem. Returns the entry's keys if they are valid."""
         texts = {name: self.fields[name].text() for name in self._shown_fields()}
         keys, preview = None, None
         if self._runs.chip is None or not all(texts[name].strip() for name in texts.keys() & {"src", "dst", "pe"}):
             picking = "Click a PE or a group" if "pe" in texts else "Click a source, point at a target"
-            self._say(
+            self._set_message(
                 f"{picking if len(texts.keys() & {'src', 'dst'}) != 1 else 'Click a memory'}, and press Enter.", "muted"
             )
         else:
             try:
                 entry = entry_keys(self.type.currentData(), self.pattern.currentData(), texts)
                 preview, keys = preview_of(self._runs.chip, entry), entry
-                self._say(preview.headline, "")
+                self._set_message(preview.headline, "")
             except InputError as error:
-                self._say(_in_form_terms(error), "error")
+                self._set_message(_format_form_error(error), "error")
         self.button.setEnabled(keys is not None)
         self._route_preview.show(preview)
         return keys
 
-    def _say(self, text: str, role: str) -> None:
+    def _set_message(self, text: str, role: str) -> None:
         self.verdict.setText(text)
         if self.verdict.property("role") != role:
             self.verdict.setProperty("role", role)
             self.style().polish(self.verdict)
 
 
-def _choice(options: dict[str, str], name: str) -> QComboBox:
+def _combo_box(options: dict[str, str], name: str) -> QComboBox:
     box = QComboBox()
     box.setAccessibleName(name)
     box.setMaxVisibleItems(len(options))
@@ -253,7 +253,7 @@ def _choice(options: dict[str, str], name: str) -> QComboBox:
     return box
 
 
-def _in_form_terms(error: InputError) -> str:
+def _format_form_error(error: InputError) -> str:
     problem = error.problems[0]
     key = problem.key.rpartition(".")[2].removesuffix("_pa")
     label = FIELDS[key].label if key in FIELDS else key

@@ -1,4 +1,4 @@
-"""The inspector: what is selected, each value with its unit and origin."""
+"""The inspector, which lists the selection's values with their units and origins."""
 
 import re
 from collections.abc import Callable
@@ -17,27 +17,27 @@ from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.inspector.descriptions import describe
 from aisim_gui.viewmodel.inspector.facts import Description, Fact
 
-_LONG_VALUE = 16
-_BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:[nµm]?s|[MGT]B/s)\b)")
+_LONG_VALUE_CHARS = 16
+_SPACE_BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:[nµm]?s|[MGT]B/s)\b)")
 
 
 class Inspector(QTextBrowser):
     place_chosen = Signal()
-    figure_chosen, command_chosen = Signal(str), Signal(str)
+    parameter_chosen, command_chosen = Signal(str), Signal(str)
 
     def __init__(self, runs: RunController, selection: Selection, theme: Theme) -> None:
         super().__init__()
         self._runs, self._selection, self._theme = runs, selection, theme
-        self._links: list[Callable[[], object]] = []  # a link is a position here, so no name is ever read as a URL
+        self._links: list[Callable[[], object]] = []  # links are indexes, so that no name is parsed as a URL
         self.setOpenLinks(False)
         self.setAccessibleName("Inspector")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        # Or each page is laid out twice, with the bar and without. One that has nothing to scroll is not drawn.
+        # Otherwise Qt lays out each page twice, with and without the bar. A bar with nothing to scroll is invisible.
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.document().setDocumentMargin(10)
         self.document().setDefaultStyleSheet(_style_sheet(theme))
         self.anchorClicked.connect(lambda link: self._links[int(link.fragment())]())
-        # A run and its selection arrive together, and one page does for both.
+        # A run and its selection change together, so the timer merges their two refreshes.
         self._refresh_soon = QTimer(self, singleShot=True, interval=0)
         self._refresh_soon.timeout.connect(self._refresh)
         for event in (self._selection.changed, self._runs.result_changed):
@@ -55,51 +55,55 @@ class Inspector(QTextBrowser):
 
     def _refresh(self) -> None:
         if self._runs.chip is None:
-            self.setPlainText("Open a topology to see its figures here.")
+            self.setPlainText("Open a topology to see its parameters here.")
         else:
             why = self._runs.latest.why if self._runs.latest else ()
-            self.setHtml(self._page(describe(self._runs.chip, self._runs.result, self._selection, why)))
+            self.setHtml(self._page_html(describe(self._runs.chip, self._runs.result, self._selection, why)))
 
     def _select(self, place: int | None, transaction: str | None) -> None:
         self._selection.select(place=place, transaction=None if place is not None else transaction)
         self.place_chosen.emit()
 
-    def _link(self, text: str, act: Callable[[], object]) -> str:
-        self._links.append(act)
+    def _link_html(self, text: str, action: Callable[[], object]) -> str:
+        self._links.append(action)
         return f"<a href='#{len(self._links) - 1}'>{escape(text)}</a>"
 
-    def _word(self, word: str | Mention) -> str:
+    def _word_html(self, word: str | Mention) -> str:
         return (
-            self._link(word.text, partial(self._select, word.place, word.text))
+            self._link_html(word.text, partial(self._select, word.place, word.text))
             if isinstance(word, Mention)
-            else _BEFORE_UNIT.sub("&nbsp;", escape(word))
+            else _SPACE_BEFORE_UNIT.sub("&nbsp;", escape(word))
         )
 
-    def _page(self, about: Description) -> str:
+    def _page_html(self, content: Description) -> str:
         self._links = []
-        page = f"<div class='title'>{escape(about.title)}</div><div class='subtitle'>{escape(about.subtitle)}</div>"
-        for style, words in zip(("verdict", "why"), verdict_and_rest(about.why), strict=True):
-            page += f"<div class='{style}'>{''.join(map(self._word, words))}</div>" if words else ""
+        page = f"<div class='title'>{escape(content.title)}</div><div class='subtitle'>{escape(content.subtitle)}</div>"
+        for style, words in zip(("verdict", "why"), verdict_and_rest(content.why), strict=True):
+            page += f"<div class='{style}'>{''.join(map(self._word_html, words))}</div>" if words else ""
         if commands := [
-            self._link(title, partial(self.command_chosen.emit, name)) for name, title in about.commands.items()
+            self._link_html(title, partial(self.command_chosen.emit, name)) for name, title in content.commands.items()
         ]:
             page += f"<div class='commands'>{' · '.join(commands)}</div>"
-        for heading, facts in about.sections.items():
+        for heading, facts in content.sections.items():
             if facts:
                 with_origins = any(fact.origin for fact in facts)
-                rows = "".join(self._row(fact, with_origins) for fact in facts)
+                rows = "".join(self._row_html(fact, with_origins) for fact in facts)
                 page += f"<div class='heading'>{escape(heading.upper())}</div>" if heading else ""
                 page += f"<table width='100%' cellspacing='0' cellpadding='1'>{rows}</table>"
         return page
 
-    def _row(self, fact: Fact, with_origins: bool) -> str:
+    def _row_html(self, fact: Fact, with_origins: bool) -> str:
         label = escape(fact.label)
-        value = self._link(fact.value, partial(self.figure_chosen.emit, fact.key)) if fact.key else escape(fact.value)
+        value = (
+            self._link_html(fact.value, partial(self.parameter_chosen.emit, fact.key))
+            if fact.key
+            else escape(fact.value)
+        )
         if fact.place is not None or fact.transaction is not None:
-            label = self._link(fact.label, partial(self._select, fact.place, fact.transaction))
+            label = self._link_html(fact.label, partial(self._select, fact.place, fact.transaction))
         if fact.phase is not None:
             label = f"<span style='color:{self._theme.phases[fact.phase]}'>■</span>&nbsp;{label}"
-        is_long = len(fact.value) > _LONG_VALUE
+        is_long = len(fact.value) > _LONG_VALUE_CHARS
         span = 2 if with_origins and is_long and not fact.origin else 1
         style = "long" if is_long else "value"
         row = f"<td>{label}</td><td class='{style}' align='right' colspan='{span}'>{value}</td>"

@@ -1,4 +1,4 @@
-"""The left side: the chip's hierarchy, and the library of bundled files."""
+"""The sidebar's two trees: the chip's hierarchy, and the library of bundled files."""
 
 from pathlib import Path
 from typing import Any
@@ -20,8 +20,8 @@ Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 
 _NO_PARENT = QModelIndex()
-_MOST_ROWS = 400
-_SHELF_TITLES = {
+_MAX_UNBUNDLED_ROWS = 400
+_SECTION_TITLES = {
     "tour": "Guided tours",
     "topology": "Topologies",
     "system": "Systems",
@@ -30,11 +30,11 @@ _SHELF_TITLES = {
 }
 
 
-class _Blocks(QAbstractItemModel):
-    """Reads the floorplan's blocks where they are, so a large chip costs nothing until it is unfolded.
+class _BlockModel(QAbstractItemModel):
+    """A tree model that reads the floorplan's blocks on demand, so that a large chip costs nothing until expanded.
 
-    Qt visits every row of what is unfolded, so very many children come in bundles. A bundle's id is that of its first
-    block, plus the number of blocks.
+    Qt visits every row of an expanded item, so a very long list of children is split into bundles. A bundle's id is the
+    id of its first block plus the total number of blocks.
     """
 
     def __init__(self, chip: Chip, view: QTreeView) -> None:
@@ -52,8 +52,8 @@ class _Blocks(QAbstractItemModel):
         return self.createIndex(row % size if size else row, 0, int(block))
 
     def index(self, row: int, column: int, parent: Index = _NO_PARENT) -> QModelIndex:
-        ids, shift = self._children(parent.internalId())
-        return self.createIndex(row, column, int(ids[row]) + shift) if 0 <= row < len(ids) else QModelIndex()
+        ids, offset = self._children(parent.internalId())
+        return self.createIndex(row, column, int(ids[row]) + offset) if 0 <= row < len(ids) else QModelIndex()
 
     def parent(self, child: Index = _NO_PARENT) -> QModelIndex:  # type: ignore[override]  # Qt overloads the name
         is_bundle, block = divmod(child.internalId(), self._count)
@@ -71,10 +71,12 @@ class _Blocks(QAbstractItemModel):
 
     def _bundle_size(self, group: int) -> int:
         count = self._plan.child_count[group]
-        return 0 if count <= _MOST_ROWS else 100 if count <= 100 * _MOST_ROWS else 1000
+        return 0 if count <= _MAX_UNBUNDLED_ROWS else 100 if count <= 100 * _MAX_UNBUNDLED_ROWS else 1000
 
     def _children(self, number: int) -> tuple[Ints, int]:
-        """Blocks, and what to add to make ids of them."""
+        """Return an item's child blocks, and the offset that turns them into ids. A bundle is listed by its first
+        block.
+        """
         if number >= self._count:
             group, row = self._plan.parent[number - self._count], self._plan.row[number - self._count]
             return self._plan.children(group)[row : row + self._bundle_size(group)], 0
@@ -102,8 +104,8 @@ class HierarchyTree(QTreeView):
     def __init__(self, runs: RunController, selection: Selection) -> None:
         super().__init__()
         self._runs, self._selection = runs, selection
-        self._blocks: _Blocks | None = None
-        self._following = False
+        self._blocks: _BlockModel | None = None
+        self._is_syncing = False
         self.setHeaderHidden(True)
         self.setUniformRowHeights(True)
         self.setIndentation(14)
@@ -116,7 +118,7 @@ class HierarchyTree(QTreeView):
     def currentChanged(self, current: Index, previous: Index) -> None:
         super().currentChanged(current, previous)
         # Qt also makes the first row current when the tree gains the focus, without selecting it.
-        if self._following or not current.isValid() or self._runs.chip is None:
+        if self._is_syncing or not current.isValid() or self._runs.chip is None:
             return
         if previous.isValid() or self.selectionModel().isSelected(current):
             self._choose(current)
@@ -130,15 +132,15 @@ class HierarchyTree(QTreeView):
         if (chip := self._runs.chip) is None:
             return
         if self._blocks and self._blocks.chip.floorplan.identity == chip.floorplan.identity:
-            self._blocks.chip = chip  # and what the user has opened stays open
+            self._blocks.chip = chip  # reusing the model keeps the expanded rows
             return
-        earlier, self._blocks = self._blocks, _Blocks(chip, self)
+        previous, self._blocks = self._blocks, _BlockModel(chip, self)
         self.setModel(self._blocks)
         self.verticalScrollBar().setValue(0)
-        if earlier is None:
+        if previous is None:
             self.clicked.connect(self._choose)
         else:
-            earlier.deleteLater()
+            previous.deleteLater()
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.header().resizeSection(1, 58)
@@ -152,9 +154,9 @@ class HierarchyTree(QTreeView):
         block = chip.floorplan.group_named.get(selection.group or "", ROOT)
         if selection.place is not None and chip.fabric.is_node(selection.place):
             block = chip.floorplan.block_of_node[selection.place]
-        self._following = True
+        self._is_syncing = True
         self.setCurrentIndex(self._blocks.index_of(block))
-        self._following = False
+        self._is_syncing = False
 
 
 class LibraryTree(QTreeWidget):
@@ -172,7 +174,7 @@ class LibraryTree(QTreeWidget):
         super().showEvent(event)
         if self.topLevelItemCount():
             return
-        for shelf, title in _SHELF_TITLES.items():
+        for shelf, title in _SECTION_TITLES.items():
             heading = QTreeWidgetItem(self, [title])
             heading.setFont(0, ui_font(bold=True))
             heading.setFlags(Qt.ItemFlag.ItemIsEnabled)

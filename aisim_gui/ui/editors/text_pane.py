@@ -1,4 +1,4 @@
-"""The chip's file as text, beside the chip. An edit of either shows in both."""
+"""The YAML pane, which edits the chip's file as text and stays in step with the canvas."""
 
 import re
 
@@ -27,10 +27,10 @@ from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.header import Header
-from aisim_gui.ui.widgets.basic import text_label
+from aisim_gui.ui.widgets.basic import format_cause, text_label
 from aisim_gui.ui.widgets.theme import Theme, blended
 
-_PAUSE_MS = 400
+_TYPING_PAUSE_MS = 400
 _TOKENS = re.compile(
     r"""(?P<text>"(?:[^"\\]|\\.)*")|(?P<comment>(?<!\S)#.*)|(?P<key>[\w.]+(?=:(?:\s|$)))|(?P<parameter>\$\w+)"""
     r"""|(?P<number>(?<![\w.*])-?\d[\d._]*(?:e-?\d+)?(?: ?[a-zA-Zµ][\w/]*)?)"""
@@ -48,9 +48,9 @@ class _Highlighter(QSyntaxHighlighter):
 
 
 class _Editor(QPlainTextEdit):
-    """Undo and redo are the window's, which cover the chip and the workload too."""
+    """A text editor that passes undo and redo to the window, whose history also covers the chip and the workload."""
 
-    history_key = Signal(bool)  # whether forward
+    history_key = Signal(bool)  # True for redo, False for undo
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo):
@@ -72,8 +72,8 @@ class TextPane(QWidget):
         self._jobs, self._document, self._runs, self._files = jobs, document, runs, files
         self._selection, self._theme = selection, theme
         self._lines: SourceLines | None = None
-        self._following = False
-        self._known = ""  # the text as it last came from the document, or went to it
+        self._is_syncing = False
+        self._synced_text = ""  # the text last exchanged with the document
         self.header, self.editor, self.problem = Header(), _Editor(), text_label(role="error", wrap=True)
         font = QFont(
             [
@@ -93,16 +93,16 @@ class TextPane(QWidget):
         self.editor.setProperty("role", "page")
         self.problem.setContentsMargins(8, 4, 8, 4)
         self._highlighter = _Highlighter(self.editor.document())
-        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
+        self._typing_timer = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 2, 0, 0)
         column.setSpacing(0)
         for widget in (self.header, self.editor, self.problem):
             column.addWidget(widget, widget is self.editor)
-        self._pause.timeout.connect(self._send)
+        self._typing_timer.timeout.connect(self._send)
         self.editor.textChanged.connect(self._note_typing)
-        self.editor.cursorPositionChanged.connect(self._point)
-        self.editor.history_key.connect(self._step)
+        self.editor.cursorPositionChanged.connect(self._select_at_cursor)
+        self.editor.history_key.connect(self._undo_or_redo)
         self._document.design_changed.connect(self._show_text)
         self._jobs.changed.connect(self._mark_lines)
         self._selection.changed.connect(self._follow_selection)
@@ -116,8 +116,8 @@ class TextPane(QWidget):
         self._mark_lines()
 
     def flush(self) -> None:
-        """Hand over what was typed, without waiting for a pause."""
-        if self._pause.isActive():
+        """Send typed text to the document now, without waiting for a pause in typing."""
+        if self._typing_timer.isActive():
             self._send()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -130,16 +130,16 @@ class TextPane(QWidget):
         return self.editor.document().toRawText().replace("\u2029", "\n")
 
     def _note_typing(self) -> None:
-        if not self._following and self._text() != self._known:
-            self._pause.start()
+        if not self._is_syncing and self._text() != self._synced_text:
+            self._typing_timer.start()
 
     def _send(self) -> None:
-        self._pause.stop()
-        if self._text() != self._known:
-            self._known = self._text()
-            self._document.set_text(self._known)
+        self._typing_timer.stop()
+        if self._text() != self._synced_text:
+            self._synced_text = self._text()
+            self._document.set_text(self._synced_text)
 
-    def _step(self, forward: bool) -> None:
+    def _undo_or_redo(self, forward: bool) -> None:
         self.flush()
         (self._document.redo if forward else self._document.undo)()
 
@@ -149,21 +149,21 @@ class TextPane(QWidget):
         text, editor = design.text, self.editor
         editor.setReadOnly(text is None)
         editor.setPlaceholderText(
-            "This file is too large to edit here, or is not UTF-8. Its figures can still be changed in the inspector."
+            "This file is too large to edit here, or is not UTF-8. Change its parameters in the inspector instead."
         )
-        if (text or "") != self._known:
-            self._pause.stop()
-            self._following, position, scrolled = (
+        if (text or "") != self._synced_text:
+            self._typing_timer.stop()
+            self._is_syncing, position, scrolled = (
                 True,
                 editor.textCursor().position(),
                 editor.verticalScrollBar().value(),
             )
             editor.setPlainText(text or "")
-            self._known = self._text()
+            self._synced_text = self._text()
             (cursor := editor.textCursor()).setPosition(min(position, editor.document().characterCount() - 1))
             editor.setTextCursor(cursor)
             editor.verticalScrollBar().setValue(scrolled)
-            self._following = False
+            self._is_syncing = False
         self._mark_lines()
 
     def _follow_selection(self) -> None:
@@ -171,18 +171,18 @@ class TextPane(QWidget):
         if self.isVisible() and chip and place is not None and not self.editor.hasFocus():
             block = self.editor.document().findBlockByNumber(entry_of(part_at(chip, place).written).line - 1)
             if block.isValid():
-                self._following = True
+                self._is_syncing = True
                 self.editor.setTextCursor(QTextCursor(block))
                 self.editor.centerCursor()
-                self._following = False
+                self._is_syncing = False
                 self._mark_lines()
 
-    def _point(self) -> None:
+    def _select_at_cursor(self) -> None:
         self._mark_lines()
         block = self.editor.textCursor().block()
         if (
-            self._following
-            or self._pause.isActive()
+            self._is_syncing
+            or self._typing_timer.isActive()
             or not self._runs.chip
             or self._runs.chip.design != self._document.design
         ):
@@ -197,20 +197,18 @@ class TextPane(QWidget):
         if (design := self._document.design) is None or not self.isVisible():
             return
         theme, here = self._theme, self.editor.textCursor().blockNumber() + 1
-        own = [problem for problem in self._jobs.problems if problem.file == str(design.path) and problem.line]
-        marks = [self._mark(here, theme.accent), *(self._mark(problem.line, theme.error) for problem in own)]
+        problems = [problem for problem in self._jobs.problems if problem.file == str(design.path) and problem.line]
+        marks = [self._mark(here, theme.accent), *(self._mark(problem.line, theme.error) for problem in problems)]
         self.editor.setExtraSelections(marks)
-        nearest = min(own, key=lambda problem: abs(problem.line - here), default=None)
-        self.problem.setText(
-            ": ".join(filter(None, (f"Line {nearest.line}", nearest.key, nearest.cause))) if nearest else ""
-        )
+        nearest = min(problems, key=lambda problem: abs(problem.line - here), default=None)
+        self.problem.setText(f"Line {nearest.line}: {format_cause(nearest)}" if nearest else "")
         self.problem.setVisible(nearest is not None)
-        beside = f" · and {', '.join(design.options.overrides)}" if design.options.overrides else ""
-        self.header.set_text(design.path.name + " (edited)" * self._files.unsaved.design, f"line {here}{beside}")
+        overrides = f" · overrides: {', '.join(design.options.overrides)}" if design.options.overrides else ""
+        self.header.set_text(design.path.name + " (edited)" * self._files.unsaved.design, f"line {here}{overrides}")
 
     def _mark(self, line: int, colour: str) -> QTextEdit.ExtraSelection:
-        mark, look, document = QTextEdit.ExtraSelection(), QTextCharFormat(), self.editor.document()
-        look.setBackground(blended(colour, self._theme.panel, 0.25 if colour == self._theme.error else 0.12))
-        look.setProperty(QTextFormat.Property.FullWidthSelection, True)
-        mark.cursor, mark.format = QTextCursor(document.findBlockByNumber(min(line, document.blockCount()) - 1)), look
+        mark, style, document = QTextEdit.ExtraSelection(), QTextCharFormat(), self.editor.document()
+        style.setBackground(blended(colour, self._theme.panel, 0.25 if colour == self._theme.error else 0.12))
+        style.setProperty(QTextFormat.Property.FullWidthSelection, True)
+        mark.cursor, mark.format = QTextCursor(document.findBlockByNumber(min(line, document.blockCount()) - 1)), style
         return mark

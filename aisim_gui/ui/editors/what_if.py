@@ -1,4 +1,4 @@
-"""The What if tab: a slider for each named parameter, and the ways to reshape the chip."""
+"""The What if tab: a slider for each named parameter, and buttons that add nodes and links."""
 
 from collections.abc import Mapping
 
@@ -11,9 +11,9 @@ from aisim_gui.study.document.document import Document
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.ui.widgets.basic import ElidedLabel, debounced, text_label
 
-# A slider reaches so many doublings each way, from the value that it was last centred on.
+# A slider spans this many doublings on each side of the value that it was last centred on.
 _OCTAVES, _NOTCHES_PER_OCTAVE = 3, 8
-_MOST_SLIDERS = 60
+_MAX_SLIDERS = 60
 
 
 class ParameterSlider(QWidget):
@@ -21,9 +21,9 @@ class ParameterSlider(QWidget):
         super().__init__()
         self._document, self._centre, self._shown = document, parameter, parameter
         self._gesture: object = None
-        reach = _OCTAVES * _NOTCHES_PER_OCTAVE
+        max_notch = _OCTAVES * _NOTCHES_PER_OCTAVE
         self.slider = QSlider(Qt.Orientation.Horizontal)
-        self.slider.setRange(-reach, reach)
+        self.slider.setRange(-max_notch, max_notch)
         self.slider.setPageStep(_NOTCHES_PER_OCTAVE)
         self.field, name = QLineEdit(), ElidedLabel()
         name.setText(parameter.name)
@@ -40,7 +40,7 @@ class ParameterSlider(QWidget):
         self._send_soon = debounced(self, self._send)
         self.slider.sliderPressed.connect(lambda: setattr(self, "_gesture", object()))
         self.slider.actionTriggered.connect(self._slide)
-        self.field.returnPressed.connect(self._type)
+        self.field.returnPressed.connect(self._send_typed)
         self.show_value(parameter)
 
     def show_value(self, parameter: Parameter) -> None:
@@ -50,11 +50,11 @@ class ParameterSlider(QWidget):
             self.field.setText(str(parameter))
             here, notches = self.slider.value(), range(self.slider.minimum(), self.slider.maximum() + 1)
             nearest_first = sorted(notches, key=lambda notch: abs(notch - here))
-            if (notch := next((at for at in nearest_first if self._written(at) == str(parameter)), None)) is None:
+            if (notch := next((at for at in nearest_first if self._text_at(at) == str(parameter)), None)) is None:
                 self._centre, notch = parameter, 0
             self.slider.setValue(notch)
 
-    def _written(self, notch: int) -> str:
+    def _text_at(self, notch: int) -> str:
         return (
             self._centre.written(self._centre.number * 2 ** (notch / _NOTCHES_PER_OCTAVE))
             if notch
@@ -63,16 +63,16 @@ class ParameterSlider(QWidget):
 
     def _slide(self) -> None:
         self._gesture = self._gesture if self.slider.isSliderDown() else None
-        self.field.setText(self._written(self.slider.sliderPosition()))
+        self.field.setText(self._text_at(self.slider.sliderPosition()))
         self._send_soon()
 
-    def _type(self) -> None:
+    def _send_typed(self) -> None:
         self._gesture = None
         self._send()
 
     def _send(self) -> None:
         text = self.field.text().strip()
-        # A bare number means what the field showed, and not the unit of whichever key uses it.
+        # A bare number is in the displayed unit, not in the unit of the key that uses the parameter.
         text = f"{text} {self._shown.unit}".strip() if text[-1:].isdigit() else text
         if text != str(self._shown) or self._document.loading:
             self._document.set(f"{self._shown.target}={text}", gesture=self._gesture)
@@ -83,15 +83,17 @@ class WhatIf(QScrollArea):
         super().__init__(widgetResizable=True)
         self._document, self._runs = document, runs
         self.sliders: dict[str, ParameterSlider] = {}
-        self._none = text_label(
-            "A topology's params show here as sliders. Any other figure changes in the inspector.", "muted", True
+        self._empty_hint = text_label(
+            "Each entry under a topology's params gets a slider here. Edit other values in the inspector.",
+            "muted",
+            True,
         )
         self.setWidget(page := QWidget())
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._column, self._rows = QVBoxLayout(page), QVBoxLayout()
         self._column.setContentsMargins(10, 8, 10, 8)
         self._column.addLayout(self._rows)
-        self._column.addWidget(self._none)
+        self._column.addWidget(self._empty_hint)
         self._column.addStretch(1)
         self._runs.chip_changed.connect(self._show)
 
@@ -107,13 +109,13 @@ class WhatIf(QScrollArea):
     def _show(self) -> None:
         if (chip := self._runs.chip) is None or not self.isVisible():
             return
-        parameters = {each.target: each for each in parameters_of(chip)[:_MOST_SLIDERS]}
-        for figure in self.sliders.keys() - parameters.keys():
-            (gone := self.sliders.pop(figure)).hide()
-            gone.deleteLater()
-        for figure, parameter in parameters.items():
-            if figure not in self.sliders:
-                self.sliders[figure] = ParameterSlider(self._document, parameter)
-                self._rows.addWidget(self.sliders[figure])
-            self.sliders[figure].show_value(parameter)
-        self._none.setVisible(not parameters)
+        parameters = {each.target: each for each in parameters_of(chip)[:_MAX_SLIDERS]}
+        for target in self.sliders.keys() - parameters.keys():
+            (removed := self.sliders.pop(target)).hide()
+            removed.deleteLater()
+        for target, parameter in parameters.items():
+            if target not in self.sliders:
+                self.sliders[target] = ParameterSlider(self._document, parameter)
+                self._rows.addWidget(self.sliders[target])
+            self.sliders[target].show_value(parameter)
+        self._empty_hint.setVisible(not parameters)

@@ -1,4 +1,4 @@
-"""The Advice panel: changes that were tried, ranked by what they really gained."""
+"""The Advice panel, which ranks changes to the chip by their simulated gain."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QShowEvent
@@ -20,7 +20,7 @@ from aisim_gui.viewmodel.advice import Adviser
 
 _BUTTON_PX = 56
 _BARS_SHARE = 0.18
-_CHANGES_IN_TIP = 8
+_MAX_CHANGES_IN_TIP = 8
 
 
 class AdvicePlot(RowPlot):
@@ -41,7 +41,7 @@ class AdvicePlot(RowPlot):
         return RowLabel(self.advice[row].title, strong=row == 0 and self.advice[0].gain >= LEAST_GAIN)
 
     def draw_grid(self, frame: Frame, vertical: bool = True, horizontal: bool = True) -> None:
-        """The bars are too short for one."""
+        """Draw no grid, because the bars are too short to need one."""
 
     def draw_rows(self, frame: Frame) -> None:
         theme, painter, bars_px = self.theme, frame.painter, frame.width * _BARS_SHARE
@@ -64,19 +64,21 @@ class AdvicePlot(RowPlot):
                 frame.text(
                     right + 4, middle, format_change(1, 1 - gain), theme.text if gain >= LEAST_GAIN else theme.muted
                 )
-            room = QRectF(_BUTTON_PX + 12 + 2 * bars_px, middle - 9, frame.width - _BUTTON_PX - 12 - 2 * bars_px, 18)
+            text_area = QRectF(
+                _BUTTON_PX + 12 + 2 * bars_px, middle - 9, frame.width - _BUTTON_PX - 12 - 2 * bars_px, 18
+            )
             painter.setPen(QColor(theme.muted))
             painter.drawText(
-                room,
+                text_area,
                 LEFT,
-                painter.fontMetrics().elidedText(each.verdict, Qt.TextElideMode.ElideRight, int(room.width())),
+                painter.fontMetrics().elidedText(each.verdict, Qt.TextElideMode.ElideRight, int(text_area.width())),
             )
 
     def tip_at(self, point: QPointF) -> str:
         if (row := self.row_at(point)) is None:
             return ""
         each = self.advice[row]
-        changes, more = map(change_text, each.changes[:_CHANGES_IN_TIP]), len(each.changes) - _CHANGES_IN_TIP
+        changes, more = map(change_text, each.changes[:_MAX_CHANGES_IN_TIP]), len(each.changes) - _MAX_CHANGES_IN_TIP
         rest = f"and {more:,} more" if more > 0 else ""
         return tooltip(each.title, f"Makespan {format_time(each.makespan_ns, 4)}", each.verdict, *changes, rest)
 
@@ -87,7 +89,7 @@ class AdvicePlot(RowPlot):
             (self.applied if 0 <= point.x() <= _BUTTON_PX else self.pointed_at).emit(row)
 
     def double_click(self, point: QPointF) -> None:
-        """The first click has acted, and the rows may have changed since."""
+        """Ignore the second click. The first has already acted, and may have changed the rows."""
 
     def activate(self, row: int) -> None:
         self.applied.emit(row)
@@ -99,9 +101,9 @@ class AdvicePanel(Panel):
         self._adviser, self._runs, self._selection = adviser, runs, selection
         self.plot, self.button = AdvicePlot(theme), small_button("", "", self._stop_or_ask)
         self.header = Header(after=[self.button])
-        self._progress = QTimer(self, interval=150)
+        self._progress_timer = QTimer(self, interval=150)
         side_by_side(self, (with_header(self.header, self.plot), 1))
-        self._progress.timeout.connect(self._draw)
+        self._progress_timer.timeout.connect(self._draw)
         self.plot.applied.connect(adviser.apply)
         self.plot.pointed_at.connect(self._select)
         adviser.changed.connect(self._draw)
@@ -129,10 +131,10 @@ class AdvicePanel(Panel):
 
     def _draw(self) -> None:
         advice, job, theme = self._adviser.advice, self._adviser.slot.job, self.plot.theme
-        (self._progress.start if job else self._progress.stop)()
-        self.button.setText("Cancel" if job else "Try the changes")
+        (self._progress_timer.start if job else self._progress_timer.stop)()
+        self.button.setText("Cancel" if job else "Find improvements")
         self.button.setVisible(advice is None)
-        self.header.set_text("What to change", "Each row was tried, by running the workload again")
+        self.header.set_text("What to change", "Each change was tested by rerunning the workload")
         helps = any(each.changes for each in advice or ())
         self.header.legend.set_entries([("makespan", theme.change_ramp[0]), ("mean latency", theme.simulated)] * helps)
         if advice and helps:
@@ -140,8 +142,8 @@ class AdvicePanel(Panel):
         elif advice:
             self.plot.set_message(f"{advice[0].title}.\n{advice[0].verdict}")
         elif job:
-            self.plot.set_message(f"Relieving each bottleneck, and running again… {job.fraction:.0%}")
+            self.plot.set_message(f"Testing a fix for each bottleneck… {job.fraction:.0%}")
         elif advice is None:
-            self.plot.set_message("Once the workload has run, its leading bottlenecks can be relieved one by one.")
+            self.plot.set_message("Run the workload. aisim can then test a fix for each of its main bottlenecks.")
         else:
-            self.plot.set_message("This run takes no time, so there is nothing to gain. Inject some traffic.")
+            self.plot.set_message("This run takes no time, so there is nothing to improve. Inject some traffic.")

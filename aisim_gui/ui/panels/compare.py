@@ -1,4 +1,4 @@
-"""The Compare panel: what was changed since a kept run, and what came of it."""
+"""The Compare panel, which shows the changes since a kept run and their effect."""
 
 from functools import partial
 
@@ -23,14 +23,14 @@ from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.colour_mode import ColourMode
 
 _VIEWS = {
-    "transactions": ("Transactions", "Each one before and after, on one axis of time"),
-    "traffic": ("Links and nodes", "The mean latency of the transactions that now cross each"),
+    "transactions": ("Transactions", "Each transaction before and after the change"),
+    "traffic": ("Links and nodes", "Mean latency of the transactions through each link or node"),
     "operators": ("Operators", "The simulated time of each operator of a model step"),
 }
-_NOTHING = {
+_EMPTY_MESSAGES = {
     "transactions": "Neither run has a transaction.",
     "traffic": "The two runs have no transaction in common.",
-    "operators": "Neither run is a model step. The Operators panel runs one on the graph.",
+    "operators": "Neither run is a model step. To run one, open the Operators panel and choose On the graph.",
 }
 
 
@@ -51,8 +51,8 @@ class PairsPlot(RowPlot):
     def label_of(self, row: int) -> RowLabel:
         delta_ns = float(self._delta_ns[row])
         note = ("+" if delta_ns > 0 else "−") + format_time(abs(delta_ns)) if delta_ns else "same"
-        is_new, is_gone = np.isnan(self.pairs.time_ns[row]).tolist()
-        note = f"new, {note}" if is_new else f"gone, {note}" if is_gone else note
+        is_new, is_removed = np.isnan(self.pairs.time_ns[row]).tolist()
+        note = f"new, {note}" if is_new else f"removed, {note}" if is_removed else note
         return RowLabel(self.pairs.names[row].replace("->", " → "), note, faint=not delta_ns)
 
     def draw_rows(self, frame: Frame) -> None:
@@ -60,11 +60,14 @@ class PairsPlot(RowPlot):
             return
         rows, theme = np.array(self.rows_in_view(), dtype=np.int64), self.theme
         sign = np.sign(self._delta_ns[rows])
-        inks = ((0, rows, theme.ghost), *((1, rows[sign == way], colour) for way, colour in _after_inks(theme).items()))
-        for side, own, colour in inks:
-            own = own[~np.isnan(self.pairs.time_ns[own, side])]
-            start_ns, top = self.pairs.start_ns[own, side], own + 0.14 + 0.36 * side
-            left, right = frame.x.pixels(start_ns), frame.x.pixels(start_ns + self.pairs.time_ns[own, side])
+        colours = (
+            (0, rows, theme.ghost),
+            *((1, rows[sign == direction], colour) for direction, colour in _after_colours(theme).items()),
+        )
+        for side, drawn, colour in colours:
+            drawn = drawn[~np.isnan(self.pairs.time_ns[drawn, side])]
+            start_ns, top = self.pairs.start_ns[drawn, side], drawn + 0.14 + 0.36 * side
+            left, right = frame.x.pixels(start_ns), frame.x.pixels(start_ns + self.pairs.time_ns[drawn, side])
             frame.fill(left, frame.y.pixels(top), right, frame.y.pixels(top + 0.36) - 1, colour)
 
     def tip_at(self, point: QPointF) -> str:
@@ -83,12 +86,12 @@ class PairsPlot(RowPlot):
             self.chosen.emit(row)
 
 
-def _after_inks(theme: Theme) -> dict[int, str]:
+def _after_colours(theme: Theme) -> dict[int, str]:
     return {-1: theme.change_ramp[0], 0: theme.simulated, 1: theme.change_ramp[-1]}
 
 
 class ComparePanel(Panel):
-    """While it shows, so does the difference on the chip."""
+    """The comparison with the baseline run. While the panel is visible, the chip is coloured by the difference."""
 
     def __init__(
         self, runs: RunController, results: RunStore, selection: Selection, colour_mode: ColourMode, theme: Theme
@@ -101,8 +104,8 @@ class ComparePanel(Panel):
         self.views = {view: small_button(*texts, partial(self._choose, view), True) for view, texts in _VIEWS.items()}
         self.header, self.verdict = Header(list(self.views.values())), text_label(role="title", wrap=True)
         self.keep, self.forget = QPushButton("Keep this run"), QPushButton("Forget")
-        self.keep.setToolTip("Compare with the present run from now on (Ctrl+B)")
-        self.forget.setToolTip("Drop the run that is chosen")
+        self.keep.setToolTip("Make the current run the baseline for comparison (Ctrl+B)")
+        self.forget.setToolTip("Remove the chosen baseline from the list")
         self.baselines.setAccessibleName("The run to compare with")
         self.changes.setWordWrap(True)
         self.changes.setAccessibleName("What was changed")
@@ -134,7 +137,7 @@ class ComparePanel(Panel):
         card.setFixedWidth(380)
         column, row = QVBoxLayout(card), QHBoxLayout()
         column.setContentsMargins(4, 3, 0, 4)
-        for widget in (text_label("Against", "muted"), self.baselines, self.keep, self.forget):
+        for widget in (text_label("Baseline", "muted"), self.baselines, self.keep, self.forget):
             row.addWidget(widget, widget is self.baselines)
         self.baselines.setMinimumWidth(80)
         column.addLayout(row)
@@ -160,10 +163,10 @@ class ComparePanel(Panel):
     def _draw(self) -> None:
         if not self.isVisible():
             return
-        kept, found, theme = self._results.kept, self._results.difference(), self.plot.theme
-        if found and found.operators.names and not (self._shown and self._shown.operators.names):
+        kept, difference, theme = self._results.kept, self._results.difference(), self.plot.theme
+        if difference and difference.operators.names and not (self._shown and self._shown.operators.names):
             self._view = "operators"
-        self._shown = found
+        self._shown = difference
         for view, button in self.views.items():
             button.setChecked(view == self._view)
         self.baselines.clear()
@@ -171,20 +174,27 @@ class ComparePanel(Panel):
         self.baselines.setCurrentIndex(kept.runs.index(kept.baseline) if kept.baseline else -1)
         self.forget.setEnabled(kept.baseline is not None)
         self.changes.clear()
-        self.verdict.setText(found.headline if found else "")
+        self.verdict.setText(difference.headline if difference else "")
         self.header.set_text("", _VIEWS[self._view][1])
-        inks = zip(("before", "faster", "same", "slower"), (theme.ghost, *_after_inks(theme).values()), strict=True)
-        self.header.legend.set_entries(list(inks))
-        if found is None:
+        colours = zip(
+            ("before", "faster", "same", "slower"), (theme.ghost, *_after_colours(theme).values()), strict=True
+        )
+        self.header.legend.set_entries(list(colours))
+        if difference is None:
             self.plot.set_message(
-                "Running it again…" if kept.baseline else "Keep a run, change something, and see the difference here."
+                "Rerunning the baseline…"
+                if kept.baseline
+                else "Press Keep this run, and then change something to see the difference."
             )
             return
         run = self._runs.latest
         is_same = kept.baseline and run and kept.baseline.revision == run.revision
-        hint = "Nothing yet. Apply some advice, move a slider under What if, or click a figure in the inspector."
-        self.changes.addItems(found.changes[:200] or [hint if is_same else "No figure, size or end differs."])
-        if (pairs := getattr(found, self._view)).names:
+        hint = "Nothing yet. Apply some advice, move a slider under What if, or click a value in the inspector."
+        self.changes.addItems(
+            difference.changes[:200]
+            or [hint if is_same else "The parameters, sizes, sources and targets are the same."]
+        )
+        if (pairs := getattr(difference, self._view)).names:
             self.plot.show_pairs(pairs)
         else:
-            self.plot.set_message(_NOTHING[self._view])
+            self.plot.set_message(_EMPTY_MESSAGES[self._view])

@@ -9,7 +9,7 @@ from aisim_gui.ui.widgets.theme import Theme
 
 
 class ResultPanel(Panel):
-    """A view of a run. Only a panel that is showing does any work: a hidden one catches up when it is shown."""
+    """A view of a run. It draws only while visible, and catches up when it is shown."""
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
         super().__init__()
@@ -28,7 +28,7 @@ class ResultPanel(Panel):
         self._follow_selection()
 
     def draw_result(self) -> None:
-        """Draw `result` in `theme`. With no result, or an empty one, say what to do next."""
+        """Draw `result` in `theme`. If the result is missing or empty, tell the user what to do next."""
         raise NotImplementedError
 
     def draw_selection(self) -> None:

@@ -1,4 +1,4 @@
-"""The Sweep panel: the run at each of some values of one or two figures."""
+"""The Sweep panel, which runs the workload over a range of values of one or two parameters."""
 
 from functools import partial
 
@@ -17,15 +17,15 @@ from aisim_gui.ui.charts.axes import NamedAxis
 from aisim_gui.ui.charts.header import Header, side_by_side, small_button, with_header
 from aisim_gui.ui.charts.heat_plot import HeatMap, HeatPlot
 from aisim_gui.ui.charts.line_plot import ChartLine, LinePlot
-from aisim_gui.ui.widgets.basic import debounced, text_label, tooltip
+from aisim_gui.ui.widgets.basic import debounced, format_cause, text_label, tooltip
 from aisim_gui.ui.widgets.panel import Panel
 from aisim_gui.ui.widgets.theme import Theme, ramp_colour
 from aisim_gui.viewmodel.sweep import SweepModel
 
 _METRICS = {"makespan_ns": "Makespan", "mean_latency_ns": "Mean latency"}
-_MOST_CURVES = 12
-_INVITATION = "Choose a figure and its values, and press Sweep. Then click a point to open its run."
-_OUT_OF_DATE = "The sweep has not run on the present chip and workload yet."
+_MAX_CURVES = 12
+_EMPTY_MESSAGE = "Choose a parameter and its values, and press Sweep. Then click a point to open its run."
+_STALE_MESSAGE = "The sweep has not run on the current chip and workload yet."
 
 
 class SweepPanel(Panel):
@@ -42,18 +42,19 @@ class SweepPanel(Panel):
         self._names = NamedAxis("bottom")
         self.curves, self.heat = LinePlot(theme, self._names), HeatPlot(theme)
         self.metrics = {
-            key: small_button(text, "What to plot", partial(self._plot, key), True) for key, text in _METRICS.items()
+            key: small_button(text, f"Plot each run's {text.lower()}", partial(self._choose_metric, key), True)
+            for key, text in _METRICS.items()
         }
         self.headers = Header(list(self.metrics.values())), Header()
         self._heat_column = with_header(self.headers[1], self.heat)
         self._draw_soon = debounced(self, self._draw, throttle=True)
         self._lay_out()
         self.button.clicked.connect(self._start_or_stop)
-        for figure, values in zip(self.figures, self.values, strict=True):
-            figure.textActivated.connect(
+        for parameter, values in zip(self.figures, self.values, strict=True):
+            parameter.textActivated.connect(
                 lambda text, values=values: values.setText(self._suggestions.get(text, values.text()))
             )
-            figure.editTextChanged.connect(self._show_state)
+            parameter.editTextChanged.connect(self._show_state)
             values.textChanged.connect(self._show_state)
             values.returnPressed.connect(self._start_or_stop)
         self.curves.chosen.connect(lambda line, point: self._open(point, line))
@@ -84,17 +85,17 @@ class SweepPanel(Panel):
         grid = QGridLayout(card)
         grid.setContentsMargins(4, 3, 0, 0)
         grid.setVerticalSpacing(4)
-        for number, (label, hint) in enumerate((("Vary", "GLOB:key"), ("And", "nothing else"))):
-            figure, values = self.figures[number], self.values[number]
-            figure.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-            figure.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-            figure.setAccessibleName(f"Figure {number + 1}")
+        for number, (label, hint) in enumerate((("Vary", "GLOB:key"), ("And", "optional second parameter"))):
+            parameter, values = self.figures[number], self.values[number]
+            parameter.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+            parameter.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            parameter.setAccessibleName(f"Parameter {number + 1}")
             values.setAccessibleName(f"Values {number + 1}")
-            values.setPlaceholderText("values, with commas")
-            if field := figure.lineEdit():
+            values.setPlaceholderText("comma-separated values")
+            if field := parameter.lineEdit():
                 field.setPlaceholderText(hint)
             grid.addWidget(text_label(label, "muted"), 2 * number, 0)
-            grid.addWidget(figure, 2 * number, 1, 1, 2)
+            grid.addWidget(parameter, 2 * number, 1, 1, 2)
             grid.addWidget(values, 2 * number + 1, 1, 1, 2)
         self.button.setProperty("role", "primary")
         grid.addWidget(self.progress, 4, 1)
@@ -105,12 +106,12 @@ class SweepPanel(Panel):
         side_by_side(self, (card, 0), (with_header(self.headers[0], self.curves), 1), (self._heat_column, 1))
 
     def _axes(self) -> tuple[Axis, ...]:
-        """Raises InputError."""
-        asked = zip(self.figures, self.values, strict=True)
+        """Parse the form into axes. Raises InputError."""
+        rows = zip(self.figures, self.values, strict=True)
         return tuple(
-            Axis.parse(f"{figure.currentText()}={values.text()}")
-            for figure, values in asked
-            if figure.currentText().strip()
+            Axis.parse(f"{parameter.currentText()}={values.text()}")
+            for parameter, values in rows
+            if parameter.currentText().strip()
         )
 
     def _unfinished(self) -> Sweep | None:
@@ -131,19 +132,19 @@ class SweepPanel(Panel):
             return
         try:
             if not (axes := self._axes()):
-                raise InputError(Problem("", 0, "", "choose a figure to vary"))
+                raise InputError(Problem("", 0, "", "choose a parameter to vary"))
             self._start(axes)
         except InputError as error:
             self._show_problem(error.problems[0])
 
     def _follow_inputs(self) -> None:
-        """A sweep whose inputs have changed runs again, once they have run themselves."""
+        """Restart a sweep whose chip or workload has changed, once the changed workload has run."""
         self._draw()
         if self.isVisible() and self.model.is_outdated:
             self._start(self.model.axes)
 
     def _start(self, axes: tuple[Axis, ...]) -> None:
-        """Raises InputError."""
+        """Start or resume the sweep. Raises InputError."""
         self.model.start(axes)
         if self.model.is_checking:
             self._show_state()
@@ -151,9 +152,9 @@ class SweepPanel(Panel):
     def _show_problem(self, problem: Problem | None) -> None:
         self._show_state()
         if problem:
-            self.status.setText(": ".join(filter(None, (problem.key, problem.cause))))
+            self.status.setText(format_cause(problem))
 
-    def _plot(self, metric: str) -> None:
+    def _choose_metric(self, metric: str) -> None:
         self._metric = metric
         self._draw()
 
@@ -167,7 +168,7 @@ class SweepPanel(Panel):
             self.model.open_point(sweep, self._position(sweep, first, second))
 
     def _follow_design(self) -> None:
-        """A point stays ringed until the chip changes again."""
+        """Clear the marked point when the chip changes, unless opening that point made the change."""
         if not self._is_opening:
             self.curves.ringed = self.heat.chosen_cell = None
         self._is_opening = False
@@ -191,19 +192,19 @@ class SweepPanel(Panel):
         failures += f"; stopped: {sweep.failure}" if sweep and sweep.failure else ""
         self.status.setText(f"{sweep.done:,} of {sweep.size:,} points{failures}" if sweep else "")
 
-    def _offer_figures(self) -> None:
+    def _suggest_parameters(self) -> None:
         offered = self.model.suggestions(self._selection.place)
         if offered != self._suggestions:
             was_offered, self._suggestions = self._suggestions, offered
-            for number, (figure, values) in enumerate(zip(self.figures, self.values, strict=True)):
-                text = figure.currentText()
+            for number, (parameter, values) in enumerate(zip(self.figures, self.values, strict=True)):
+                text = parameter.currentText()
                 if number == 0 and not self.model.axes and values.text() == was_offered.get(text, "") and offered:
                     text = text if text in offered else next(iter(offered))
                     values.setText(offered[text])
                     values.setCursorPosition(0)
-                figure.clear()
-                figure.addItems(list(offered))
-                figure.setEditText(text)
+                parameter.clear()
+                parameter.addItems(list(offered))
+                parameter.setEditText(text)
 
     def _follow(self, sweep: Sweep) -> None:
         self._followed, self.curves.ringed, self.heat.chosen_cell = sweep, None, None
@@ -211,13 +212,13 @@ class SweepPanel(Panel):
 
     def _fill_form(self, axes: tuple[Axis, ...]) -> None:
         self._axes_shown = axes
-        for figure, values, axis in zip(self.figures, self.values, (*axes, Axis("", ())), strict=False):
-            figure.setEditText(axis.parameter)
+        for parameter, values, axis in zip(self.figures, self.values, (*axes, Axis("", ())), strict=False):
+            parameter.setEditText(axis.parameter)
             values.setText(", ".join(axis.values))
             values.setCursorPosition(0)
 
     def _times_ns(self, sweep: Sweep) -> Floats:
-        """A row for each curve. A point with no time is NaN."""
+        """Return the chosen metric with a row for each curve. A point that failed or has not run is NaN."""
         in_order_ns = np.full(sweep.size, np.nan)
         for position, point in sweep.points.items():
             in_order_ns[position] = np.nan if point.error else getattr(point, self._metric)
@@ -227,7 +228,7 @@ class SweepPanel(Panel):
         if not self.isVisible():
             return
         sweep, theme = self.model.sweep, self.curves.theme
-        self._offer_figures()
+        self._suggest_parameters()
         if sweep and sweep is not self._followed:
             self._follow(sweep)
         if (axes := self.model.axes) and axes != self._axes_shown:
@@ -239,7 +240,7 @@ class SweepPanel(Panel):
         if sweep is None:
             self.headers[0].set_text("", "")
             self.headers[0].legend.set_entries([])
-            self.curves.set_message(_OUT_OF_DATE if axes else _INVITATION)
+            self.curves.set_message(_STALE_MESSAGE if axes else _EMPTY_MESSAGE)
             return
         first, times_ns = sweep.axes[0], self._times_ns(sweep)
         rows = [
@@ -247,17 +248,20 @@ class SweepPanel(Panel):
             for row in range(len(times_ns))
         ]
         colours = [
-            ramp_colour(theme.series_ramp, row / max(min(len(rows), _MOST_CURVES) - 1, 1)) for row in range(len(rows))
+            ramp_colour(theme.series_ramp, row / max(min(len(rows), _MAX_CURVES) - 1, 1)) for row in range(len(rows))
         ]
         lines = [
-            ChartLine(np.arange(len(own), dtype=float), own, colour)
-            for own, colour in zip(times_ns[:_MOST_CURVES], colours, strict=False)
+            ChartLine(np.arange(len(curve_ns), dtype=float), curve_ns, colour)
+            for curve_ns, colour in zip(times_ns[:_MAX_CURVES], colours, strict=False)
         ]
-        legend = [(row, colour.name()) for row, colour in zip(rows[:_MOST_CURVES], colours, strict=False) if row]
+        legend = [(row, colour.name()) for row, colour in zip(rows[:_MAX_CURVES], colours, strict=False) if row]
         if as_saved := self.model.saved_sweep:
-            saved_ns, grey = self._times_ns(as_saved)[:_MOST_CURVES], QColor(theme.muted)
-            if not np.allclose(saved_ns, times_ns[:_MOST_CURVES], rtol=1e-6, equal_nan=True):
-                lines += [ChartLine(np.arange(len(own), dtype=float), own, grey, guide=True) for own in saved_ns]
+            saved_ns, grey = self._times_ns(as_saved)[:_MAX_CURVES], QColor(theme.muted)
+            if not np.allclose(saved_ns, times_ns[:_MAX_CURVES], rtol=1e-6, equal_nan=True):
+                lines += [
+                    ChartLine(np.arange(len(curve_ns), dtype=float), curve_ns, grey, guide=True)
+                    for curve_ns in saved_ns
+                ]
                 legend.append(("as saved by another version", grey.name()))
         self._names.set_names(columns := [value_text(first.parameter, value) for value in first.values])
         self.curves.show_lines(lines, (-0.4, len(first.values) - 0.6), partial(self._tip, sweep), fits_guides=True)

@@ -1,4 +1,4 @@
-"""The list of transactions, editable in place."""
+"""The Workload panel: an editable table of the workload's entries."""
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
@@ -33,12 +33,12 @@ _BUTTON_TEXTS = {  # by command id
 _WIDTHS_PX = (110, 110, 190, 190, 80, 70, 90, 0, 130, 130)
 
 
-@lru_cache(1)  # each cell of a row asks for it, and a table's row would be read anew
+@lru_cache(1)  # every cell of a row needs the entry, and a CSV row is parsed on each access
 def _entry_in(entries: Entries, position: int) -> Entry:
     return entries[position]
 
 
-class _Entries(QAbstractTableModel):
+class _EntryTableModel(QAbstractTableModel):
     """Presents a `WorkloadModel` to Qt. Its rows change only between Qt's begin and end calls."""
 
     def __init__(self, model: WorkloadModel, theme: Theme) -> None:
@@ -123,7 +123,7 @@ class _Entries(QAbstractTableModel):
 class WorkloadTable(Panel):
     def __init__(self, model: WorkloadModel, theme: Theme) -> None:
         super().__init__()
-        self.model, self._rows = model, _Entries(model, theme)
+        self.model, self._rows = model, _EntryTableModel(model, theme)
         self.view = QTableView()
         self.view.setModel(self._rows)
         self.view.setAccessibleName("Workload")
@@ -136,7 +136,7 @@ class WorkloadTable(Panel):
         header = self.view.horizontalHeader()
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setHighlightSections(False)
-        # With the table's own, the header would ask every selected row about each column, whenever it is painted.
+        # With the table's selection model, each repaint of the header would check every selected row for each column.
         header.setSelectionModel(QItemSelectionModel(self._rows, self))
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorClearable(True)

@@ -12,7 +12,7 @@ from aisim_gui.ui.widgets.theme import PRESENTING_SCALE, THEMES, Theme
 
 
 class Appearance(QObject):
-    """Styles the application. Presentation mode has large type, and only the chip, the inspector and one panel."""
+    """Styles the application. Presentation mode uses large type, and shows only the chip, inspector and panels."""
 
     theme_changed = Signal(object)  # the new Theme; its type scale changes with presentation mode
     theme_chosen = Signal(str)  # the name of the theme that the user switched to
@@ -29,7 +29,7 @@ class Appearance(QObject):
 
     def commands(self) -> Iterator[Command]:
         yield Command("present", "Presentation mode", "F11", self._toggle_presenting, checked=lambda: self.presenting)
-        yield Command("theme", "Switch light and dark", "Ctrl+T", self._switch_theme)
+        yield Command("theme", "Switch between light and dark", "Ctrl+T", self._switch_theme)
 
     def _switch_theme(self) -> None:
         other = next(theme for name, theme in THEMES.items() if name != self.theme.name)

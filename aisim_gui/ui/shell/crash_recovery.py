@@ -26,7 +26,7 @@ _SAVE_EVERY_MS = 400
 _LOG_BYTES = 2**20
 
 
-def _message(parent: QWidget, title: str, text: str) -> QMessageBox:
+def _message_box(parent: QWidget, title: str, text: str) -> QMessageBox:
     box = QMessageBox(parent)
     box.setWindowTitle(title)
     box.setTextFormat(Qt.TextFormat.PlainText)
@@ -36,7 +36,7 @@ def _message(parent: QWidget, title: str, text: str) -> QMessageBox:
 
 
 class Autosave(QObject):
-    """Writes a recovery copy of unsaved work, and offers back the copy that a killed window left.
+    """Writes a recovery copy of unsaved work, and offers to restore a copy that a crashed window left.
 
     `unsaved_views` returns the view state to store, or None if nothing is unsaved.
     """
@@ -51,21 +51,21 @@ class Autosave(QObject):
             self.recovery: Recovery | None = Recovery(jobs, files)
         except OSError as error:
             self.recovery = None
-            cause = f"cannot be written ({error.strerror}), so unsaved work will not outlast a crash"
+            cause = f"cannot be written ({error.strerror}), so unsaved work cannot be recovered after a crash"
             jobs.report([Problem(str(error.filename), 0, "", cause)])
             return
         self._timer = QTimer(self, interval=_SAVE_EVERY_MS)
         self._timer.timeout.connect(self.save)
         self._timer.start()
-        if left := self.recovery.left_behind():
-            self._ask(self.recovery, left[0])
+        if leftover := self.recovery.left_behind():
+            self._offer_restore(self.recovery, leftover[0])
 
     def save(self) -> None:
         if self.recovery:
             self.recovery.keep(self._unsaved_views())
 
     def finish(self, was_closed: bool) -> None:
-        """If the user did not close it, they were not asked about their work."""
+        """Stop saving. Unless the user closed the window, and so was asked to save, keep a copy of unsaved work."""
         if self.recovery:
             self._timer.stop()
             if views := None if was_closed else self._unsaved_views():
@@ -73,22 +73,25 @@ class Autosave(QObject):
                     self.recovery.keep(views, at_once=True)
             self.recovery.close(keeping=views is not None)
 
-    def _ask(self, recovery: Recovery, left: Path) -> None:
-        when = datetime.fromtimestamp(left.stat().st_mtime)
-        box = self.offer = _message(
-            self._parent, "Unsaved work", f"aisim ended with work unsaved, on {when:%d %B at %H:%M}."
+    def _offer_restore(self, recovery: Recovery, leftover: Path) -> None:
+        when = datetime.fromtimestamp(leftover.stat().st_mtime)
+        box = self.offer = _message_box(
+            self._parent, "Unsaved work", f"aisim closed with unsaved work on {when:%d %B at %H:%M}."
         )
         roles = QMessageBox.ButtonRole
         box.addButton("Restore it", roles.AcceptRole).clicked.connect(
-            lambda: recovery.restore(left) if left.exists() else None
+            lambda: recovery.restore(leftover) if leftover.exists() else None
         )
-        box.addButton("Discard", roles.DestructiveRole).clicked.connect(lambda: left.unlink(missing_ok=True))
+        box.addButton("Discard", roles.DestructiveRole).clicked.connect(lambda: leftover.unlink(missing_ok=True))
         box.addButton("Later", roles.RejectRole)
         box.open()
 
 
 class ErrorReporter:
-    """Takes the place of sys.excepthook. Each kind of fault gets one dialog, since one in painting would recur."""
+    """A `sys.excepthook` that logs an exception and shows a dialog.
+
+    Each exception type and location is reported only once, because an error in painting would repeat endlessly.
+    """
 
     def __init__(self, parent: QWidget) -> None:
         self._parent, self._seen = parent, set[object]()
@@ -109,18 +112,18 @@ class ErrorReporter:
                 faulthandler.enable(self.path.with_name("crashes.log").open("a"))
 
     def __call__(self, kind: type[BaseException], error: BaseException, frames: TracebackType | None) -> None:
-        where = (kind, *((frame.filename, frame.lineno) for frame in traceback.extract_tb(frames)[-1:]))
-        if where not in self._seen:
-            self._seen.add(where)
+        location = (kind, *((frame.filename, frame.lineno) for frame in traceback.extract_tb(frames)[-1:]))
+        if location not in self._seen:
+            self._seen.add(location)
             details = "".join(traceback.format_exception(kind, error, frames))
             self._log.error(details)
             QTimer.singleShot(0, self._parent, lambda: self._show(f"{kind.__name__}: {error}"[:300], details))
 
     def _show(self, summary: str, details: str) -> None:
         logged = f"\nThe details are in {self.path}." if self.path else ""
-        lead = "That did not work, through a fault in aisim. Your work is still open, and can be saved."
+        lead = "The action failed because of a bug in aisim. Your work is still open, and you can save it."
         text = f"{lead}\n\n{summary}\n{logged}"
-        self.dialog = _message(self._parent, "A fault in aisim", text)
+        self.dialog = _message_box(self._parent, "Internal error", text)
         self.dialog.setDetailedText(details)
         self.dialog.setModal(False)
         self.dialog.show()

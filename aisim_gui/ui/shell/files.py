@@ -1,4 +1,4 @@
-"""Opening, reloading, saving and exporting for the window, with the questions that keep work from being lost."""
+"""The window's file commands: open, reload, save and export, with the prompts that protect unsaved work."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +22,7 @@ from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.pictures import save_picture
 from aisim_gui.viewmodel.export import Exporter
 
-# Files are polled, because a watch on one ends when an editor replaces it.
+# Files are polled, because a file watcher stops when an editor replaces the file.
 _POLL_EVERY_MS = 300
 _YAML = "YAML (*.yaml *.yml)"
 _JSON = "JSON (*.json)"
@@ -37,7 +37,7 @@ _Save, _Discard, _Cancel = (
 
 
 class _CancelledError(Exception):
-    """The user has stopped a save."""
+    """Raised when the user cancels a save."""
 
 
 class FileActions(QObject):
@@ -91,15 +91,13 @@ class FileActions(QObject):
     def commands(self) -> Iterator[Command]:
         has_chip, has_run = (lambda: self._runs.chip), (lambda: self._runs.result)
         yield Command("open", "Open…", "Ctrl+O", self.ask_and_open)
-        yield Command("paste", "Paste nvidia-smi topo -m", "Ctrl+Shift+V", self.paste)
+        yield Command("paste", "Paste nvidia-smi topo -m output", "Ctrl+Shift+V", self.paste)
         yield Command("reload", "Reload from disk", "Ctrl+Shift+R", self._files.reload, has_chip)
         yield Command("save", "Save", "Ctrl+S", self.save, has_chip)
         yield Command("save-study", "Save study as…", "Ctrl+Shift+S", self.save_study, has_chip)
         yield Command("save-workload", "Save workload as…", "", self.save_workload, has_chip)
         yield Command("save-topology", "Save topology as…", "", self.save_topology, has_chip)
-        yield Command(
-            "save-flat", "Save topology in its flat form…", "", partial(self.save_topology, flat=True), has_chip
-        )
+        yield Command("save-flat", "Save flat topology as…", "", partial(self.save_topology, flat=True), has_chip)
         yield Command("export", "Export report, trace or table…", "Ctrl+Shift+E", self.export, has_run)
         yield Command("run", "Run", "F5; Ctrl+R", self.run, has_chip)
 
@@ -113,19 +111,19 @@ class FileActions(QObject):
         return self._views() if self.has_unsaved_work and self._runs.chip else None
 
     def open_disposable(self, paths: Sequence[Path | str]) -> bool:
-        """Open files after asking about unsaved work at once. Returns False if the user cancels."""
+        """Ask about unsaved work now, and then open the files. Returns False if the user cancels."""
         if may_open := self.may_discard():
             self.mark_disposable()
             self._files.open(paths)
         return may_open
 
     def mark_disposable(self) -> None:
-        """Stop asking about the work as it is now."""
+        """Allow the current work to be discarded without a prompt."""
         self.disposable = self._document.revision
         self._files.unsaved.note_results_saved()
 
     def attempt(self, action: Callable[[], object]) -> bool:
-        """Do it, or show why it cannot be done."""
+        """Call `action`, and report any InputError. Returns whether the action succeeded."""
         try:
             action()
         except InputError as error:
@@ -134,13 +132,13 @@ class FileActions(QObject):
         return True
 
     def ask_and_open(self) -> None:
-        kinds = "All files (*);;aisim files (*.aisim *.yaml *.yml *.json *.csv *.tsv)"
-        if names := QFileDialog.getOpenFileNames(self._parent, "Open", str(self._folder), kinds)[0]:
+        filters = "All files (*);;aisim files (*.aisim *.yaml *.yml *.json *.csv *.tsv)"
+        if names := QFileDialog.getOpenFileNames(self._parent, "Open", str(self._folder), filters)[0]:
             self._folder = Path(names[0]).parent
             self._files.open(names)
 
     def run(self) -> None:
-        """Run what is on disk now, so that a broken file is never passed off as its last good version."""
+        """Run the workload. Changed files are reloaded first, so a broken file never runs as its last good version."""
         self._finish_edits()
         if self._files.changed() and not self._document.loading:
             self._files.reload()
@@ -198,7 +196,9 @@ class FileActions(QObject):
 
     def export_picture(self, widget: QWidget, name: str) -> bool:
         path = self._folder / f"{self._stem}_{name}.png"
-        return self._ask_and_save("Save a picture", path, "PNG (*.png);;SVG (*.svg)", partial(self._picture, widget))
+        return self._ask_and_save(
+            "Save a picture", path, "PNG (*.png);;SVG (*.svg)", partial(self._write_picture, widget)
+        )
 
     def paste(self) -> None:
         """Open text from the clipboard, such as the output of `nvidia-smi topo -m`, as if it were a file."""
@@ -206,7 +206,7 @@ class FileActions(QObject):
         self.attempt(lambda: self._files.open([self._files.tracker.temporary_file("pasted", content)]))
 
     def may_discard(self) -> bool:
-        """True once the work is saved, or the user has let it go."""
+        """Ask about any unsaved work. Returns True if there is none, or if the user saves or discards it."""
         self._finish_edits()
         if self._document.has_pending_change:
             self._jobs.report([Problem("", 0, "", "A change is still being made. Wait for it, or cancel it.")])
@@ -236,7 +236,10 @@ class FileActions(QObject):
         self._flush_typing()
 
     def _ask(self, title: str, text: str, detail: str, answers: dict[QMessageBox.StandardButton, str]) -> int:
-        """The first answer is the default, and Cancel is always offered. One with no text keeps Qt's."""
+        """Show a question, and return the chosen button.
+
+        The first answer is the default, and Cancel is always added. An answer with an empty label keeps Qt's label.
+        """
         question = QMessageBox(self._parent)
         question.setWindowTitle(title)
         question.setTextFormat(Qt.TextFormat.PlainText)
@@ -251,7 +254,7 @@ class FileActions(QObject):
         return chosen
 
     def _save_to(self, path: Path, write: Callable[[Path], None], save_as: Callable[[], bool]) -> bool:
-        """What another program has saved there is replaced only if the user says so."""
+        """Call `write`, and return whether the work was saved. Ask before overwriting another program's changes."""
         try:
             write(path)
         except ChangedOnDiskError:
@@ -267,7 +270,7 @@ class FileActions(QObject):
         except InputError as error:
             self._jobs.report(error.problems)
             return False
-        if self._runs.current:  # so any problem was with an earlier attempt
+        if self._runs.current:  # the run succeeded, so any problem on show is from an earlier save
             self._jobs.report(())
         self.saved.emit()
         return True
@@ -276,14 +279,14 @@ class FileActions(QObject):
         self._files.save_study(path, self._views())
 
     def _write_workload(self, path: Path) -> None:
-        def agree_to(losses: Sequence[str]) -> None:
-            text = f"{path.name} cannot hold everything."
-            if self._ask("Save workload", text, " ".join(losses), {_Save: "Save all the same"}) != _Save:
+        def confirm_losses(losses: Sequence[str]) -> None:
+            text = f"{path.name} cannot store everything in this workload."
+            if self._ask("Save workload", text, " ".join(losses), {_Save: "Save anyway"}) != _Save:
                 raise _CancelledError
 
-        self._files.save_workload(path, agree_to)
+        self._files.save_workload(path, confirm_losses)
 
-    def _picture(self, widget: QWidget, path: Path) -> None:
+    def _write_picture(self, widget: QWidget, path: Path) -> None:
         self._files.refuse_to_replace_open_files(path)
         save_picture(widget, path)
 
@@ -293,9 +296,9 @@ class FileActions(QObject):
             refuse_to_replace(path, *query.measurements)
         self._exporter.export(path)
 
-    def _ask_and_save(self, title: str, path: Path, kinds: str, save: Callable[[Path], None]) -> bool:
+    def _ask_and_save(self, title: str, path: Path, filters: str, save: Callable[[Path], None]) -> bool:
         self._finish_edits()
-        dialog = QFileDialog(self._parent, title, str(path), kinds)
+        dialog = QFileDialog(self._parent, title, str(path), filters)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(path.suffix)
         dialog.filterSelected.connect(
@@ -306,19 +309,22 @@ class FileActions(QObject):
         if chosen is None:
             return False
         self._folder = chosen.parent
-        # Qt takes whatever follows a dot for the ending, as in hbm_v1.2.
-        if chosen.suffix.lower() not in re.findall(r"\*(\.\w+)", kinds):
+        # Qt treats any text after a dot as the suffix, so it adds none to a name such as hbm_v1.2.
+        if chosen.suffix.lower() not in re.findall(r"\*(\.\w+)", filters):
             if not self.attempt(partial(self._files.refuse_to_replace_open_files, chosen)):
                 return False
             chosen = chosen.with_name(f"{chosen.name}.{suffix}")
-            if chosen.exists() and self._ask(title, f"{chosen.name} exists.", "", {_Save: "Replace it"}) != _Save:
+            if (
+                chosen.exists()
+                and self._ask(title, f"{chosen.name} already exists.", "", {_Save: "Replace it"}) != _Save
+            ):
                 return False
-        return self._save_to(chosen, save, partial(self._ask_and_save, title, chosen, kinds, save))
+        return self._save_to(chosen, save, partial(self._ask_and_save, title, chosen, filters, save))
 
     def _reload_if_changed(self) -> None:
         if self._document.loading:
             return
-        # A workload that could not be reloaded while it had edits can be once they are undone.
+        # Unsaved edits block a workload's reload, so try again when they are undone.
         changes, seen = self._files.changed(), self._changes_seen
         self._changes_seen = changes, self._document.draft.unsaved
         if changes and self._changes_seen != seen:

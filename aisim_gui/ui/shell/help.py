@@ -23,7 +23,7 @@ from aisim_gui.ui.widgets.theme import Theme
 
 _GESTURES = {
     "Pick a source, then a target": "Click on the chip",
-    "Inject what is picked": "Enter",
+    "Inject the picked route": "Enter",
     "Drill in": "Double-click",
     "Select and measure time": "Drag on the timeline",
     "Pan the timeline": "Shift+drag",
@@ -49,7 +49,7 @@ def help_commands(parent: QWidget, menus: Menus, theme: Callable[[], Theme]) -> 
     yield Command("about", "About aisim", "", show_about)
 
 
-def keys_of(action: QAction) -> str:
+def shortcut_text(action: QAction) -> str:
     return action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
 
 
@@ -86,11 +86,11 @@ class Palette(QDialog):
     def _filter(self, text: str) -> None:
         self.list.clear()
         words = text.lower().split()
-        fitting = (
+        matches = (
             row for row, action in enumerate(self._actions) if all(word in action.text().lower() for word in words)
         )
-        for row in sorted(fitting, key=lambda row: not self._actions[row].text().lower().startswith(text.lower())):
-            item = QTreeWidgetItem(self.list, [self._actions[row].text(), keys_of(self._actions[row])])
+        for row in sorted(matches, key=lambda row: not self._actions[row].text().lower().startswith(text.lower())):
+            item = QTreeWidgetItem(self.list, [self._actions[row].text(), shortcut_text(self._actions[row])])
             item.setData(0, Qt.ItemDataRole.UserRole, row)
             item.setForeground(1, self.palette().placeholderText())
         if first := self.list.topLevelItem(0):
@@ -105,7 +105,8 @@ class Palette(QDialog):
 
 def show_shortcuts(parent: QWidget, menus: dict[str, list[QAction]]) -> QDialog:
     groups = {
-        name: {action.text(): keys_of(action) for action in own if keys_of(action)} for name, own in menus.items()
+        name: {action.text(): shortcut_text(action) for action in actions if shortcut_text(action)}
+        for name, actions in menus.items()
     }
     columns, muted = ["", "", ""], parent.palette().placeholderText().color().name()
     for name, keys in (groups | {"Mouse": _GESTURES}).items():

@@ -1,4 +1,4 @@
-"""The keyboard focus: moving it between the parts of the window, and which keys the focused widget takes."""
+"""Keyboard focus: the F6 command, and the test of whether the focused widget needs a key."""
 
 from collections.abc import Sequence
 

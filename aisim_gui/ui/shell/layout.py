@@ -21,7 +21,7 @@ _INSPECTOR_PX = 316
 
 
 class WindowLayout(QObject):
-    """Fills `container`, an empty `column`. `focus_order` lists the parts in the order that F6 visits them."""
+    """Arranges the parts in `container`, an empty `column`. F6 visits the parts in `focus_order`."""
 
     text_toggled = Signal()
 
@@ -41,7 +41,7 @@ class WindowLayout(QObject):
     ) -> None:
         super().__init__(container)
         self._runs, self._text, self._canvas, self._inspector, self._tabs = runs, text, canvas, inspector, tabs
-        self._lent_px = 0  # the height that the present panel has taken from the parts above it
+        self._borrowed_px = 0  # the height that the current panel has taken from the parts above it
         self.focus_order = sidebar, text, canvas, inspector, form, tabs
         rule = QFrame(frameShape=QFrame.Shape.HLine)
         rule.setProperty("role", "rule")
@@ -98,13 +98,13 @@ class WindowLayout(QObject):
     def _fit_panel(self) -> None:
         """Give the panel its minimum height, and give back the height that the previous panel took."""
         above_px, below_px = self._down.sizes()
-        own_px = below_px - self._lent_px
-        self._lent_px = max(self._tabs.current.min_height_px - own_px, 0) if self._down.isVisible() else 0
-        if change_px := own_px + self._lent_px - below_px:
+        base_px = below_px - self._borrowed_px
+        self._borrowed_px = max(self._tabs.current.min_height_px - base_px, 0) if self._down.isVisible() else 0
+        if change_px := base_px + self._borrowed_px - below_px:
             self._down.setSizes([above_px - change_px, below_px + change_px])
 
     def _keep_height(self) -> None:
-        self._lent_px = 0
+        self._borrowed_px = 0
 
 
 def _stack(container: QWidget, *parts: tuple[QWidget, int]) -> None:

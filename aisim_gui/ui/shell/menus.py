@@ -1,4 +1,4 @@
-"""Ordering the commands that the parts offer into menus, with their shortcuts."""
+"""The menu bar's layout, and the class that turns commands into menu actions."""
 
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
@@ -73,7 +73,7 @@ class Menus:
     def refresh(self) -> None:
         """Enable, disable and check each action as its command says."""
         for command in self._commands:
-            if (enabled := bool(command.enabled())) != self._enabled.get(command.id):  # a call to Qt costs more
+            if (enabled := bool(command.enabled())) != self._enabled.get(command.id):  # skip needless Qt calls
                 self._enabled[command.id] = enabled
                 self.actions[command.id].setEnabled(enabled)
             if command.checked:

@@ -22,7 +22,7 @@ _TABS_WITH_SHORTCUTS = 9
 
 
 class PanelTabs(QTabWidget):
-    """`pages` has each tab's widget by panel id. `built` has the panels that exist so far."""
+    """The tab widget. `pages` maps each panel id to its tab's widget, and `built` to the panel if it exists yet."""
 
     commands_changed = Signal()
 

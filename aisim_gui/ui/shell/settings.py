@@ -1,4 +1,4 @@
-"""The settings that last from one start to the next: the window's size and layout, the theme and the recent files."""
+"""The persistent settings: the window's size and layout, the theme and the recent files."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""Playing a guided tour on the real window, with its text in a bar."""
+"""The bar that plays a guided tour in the window and shows its captions."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
@@ -27,7 +27,7 @@ _LOOK_EVERY_MS = 30
 
 
 class TourBar(QFrame):
-    """Each action of a step waits until `is_busy` returns False. A step runs `commands` by their ids."""
+    """Plays a tour's steps. A step triggers `commands` by id, and each action waits until `is_busy` returns False."""
 
     starting = Signal()  # the parts of the window should return to the state that a tour expects
     shown_or_hidden = Signal()
@@ -56,15 +56,15 @@ class TourBar(QFrame):
         self.back, self.next, leave = QPushButton("Back"), QPushButton("Next"), QPushButton("Leave")
         self.next.setProperty("role", "primary")
         self.setProperty("role", "notice")
-        row, words = QHBoxLayout(self), QVBoxLayout()
+        row, texts = QHBoxLayout(self), QVBoxLayout()
         row.setContentsMargins(14, 8, 10, 8)
-        words.setSpacing(1)
-        words.addWidget(self.heading)
-        words.addWidget(self.caption, 1)
-        row.addLayout(words, 1)
+        texts.setSpacing(1)
+        texts.addWidget(self.heading)
+        texts.addWidget(self.caption, 1)
+        row.addLayout(texts, 1)
         for button in (self.back, self.next, leave):
             row.addWidget(button)
-        self._timer.timeout.connect(self._go_on)
+        self._timer.timeout.connect(self._run_next_action)
         self.back.clicked.connect(lambda: self.go(-1))
         self.next.clicked.connect(lambda: self.go(1))
         leave.clicked.connect(self.leave)
@@ -85,11 +85,13 @@ class TourBar(QFrame):
         self._files.attempt(partial(self._start, path))
 
     def _start(self, path: Path) -> None:
-        """Raises InputError."""
+        """Load the tour and play its first step. Raises InputError."""
         tour, result = load_tour(path), self._runs.result
         state = "measured" if result and result.measured else "unmeasured"
         if not (steps := [step for step in tour.steps if step.only_if in (None, state)]):
-            raise InputError(Problem(str(path), 0, "only_if", f"leaves no step for a run that is {state}"))
+            raise InputError(
+                Problem(str(path), 0, "only_if", f"leaves no step for a run that is {state}; add a step for it")
+            )
         self._path, self._name, self._steps = path, tour.name, steps
         self.starting.emit()
         self.caption.setText("")
@@ -98,7 +100,7 @@ class TourBar(QFrame):
         self._play(0, 0)
 
     def go(self, by: int) -> None:
-        """Going back plays again from the last step that opened a chip."""
+        """Move forward or back by `by` steps. Going back replays the tour from the last step that opened files."""
         if self.isHidden() or self.busy or (position := self.position + by) < 0:
             return
         if position == len(self._steps):
@@ -124,9 +126,10 @@ class TourBar(QFrame):
 
     def _actions_of(self, step: TourStep) -> Iterator[Callable[[], object]]:
         if step.open:
-            beside = [self._path.parent / name for name in step.open]
+            local_paths = [self._path.parent / name for name in step.open]
             yield partial(
-                self._open, [path if path.is_file() else name for path, name in zip(beside, step.open, strict=True)]
+                self._open,
+                [path if path.is_file() else name for path, name in zip(local_paths, step.open, strict=True)],
             )
         if step.set:
             yield partial(self._document.set, *step.set)
@@ -150,10 +153,10 @@ class TourBar(QFrame):
             raise InputError(Problem(str(self._path), 0, "select", f"nothing is called {quoted(name)}"))
         select()
 
-    def _go_on(self) -> None:
+    def _run_next_action(self) -> None:
         if self._is_busy():
             return
-        if self._is_disposable:  # what the tour itself changed is no work of the user's
+        if self._is_disposable:  # the tour's own changes do not count as unsaved work
             self._files.mark_disposable()
         self._timer.stop()
         if self._actions and not self._jobs.problems:

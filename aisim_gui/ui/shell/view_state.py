@@ -1,4 +1,4 @@
-"""Collecting the view state that a study stores from the parts of the window, and handing it back to them."""
+"""Saving and restoring the window's view state, which a study stores."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -17,7 +17,7 @@ class HasView(Protocol):
 
 
 class ViewState:
-    """The parts are restored in the order that they are given."""
+    """Collects the view state from the window's parts, and restores the parts in the order given."""
 
     def __init__(self, runs: RunController, parts: Sequence[HasView]) -> None:
         self._runs, self._parts = runs, parts
@@ -28,7 +28,7 @@ class ViewState:
         return Views(**{key: value for part in self._parts for key, value in part.save_view().items()})
 
     def restore(self, views: Views | None) -> None:
-        """Restore the views once the study's run has ended. None drops any views that still wait."""
+        """Restore the views once the study's run has ended. None cancels a pending restore."""
         self._pending = views
         self._restore_if_ready()
 

@@ -21,7 +21,7 @@ from aisim_gui.ui.shell.bars.import_notice import ImportNotice
 from aisim_gui.ui.shell.bars.status import ProblemBanner, StatusBar
 from aisim_gui.ui.shell.bars.toolbar import Toolbar
 from aisim_gui.ui.shell.files import FileActions
-from aisim_gui.ui.shell.gc_timer import collect_here_while_alive
+from aisim_gui.ui.shell.gc_timer import collect_on_gui_thread
 from aisim_gui.ui.shell.help import help_commands
 from aisim_gui.ui.shell.keyboard import focus_takes_key, next_part_command
 from aisim_gui.ui.shell.layout import WindowLayout
@@ -51,13 +51,13 @@ _SAVED_MESSAGE_MS = 4000
 
 
 class MainWindow(QMainWindow):
-    """Each part receives the models and callbacks that it uses. `commands` has the action of each command by id."""
+    """The main window. It gives each part the models and callbacks that it uses. `commands` maps ids to actions."""
 
     _job_ended = Signal()
 
     def __init__(self, session: Session, theme: Theme) -> None:
         super().__init__()
-        collect_here_while_alive(self)
+        collect_on_gui_thread(self)
         self.session, self.appearance, self.menus = session, Appearance(self, theme), Menus(self, self.menuBar())
         self.commands = self.menus.actions
         self._build_models()
@@ -90,7 +90,7 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
         event.acceptProposedAction()
-        # Later, so that a question about unsaved work does not hold up the program that the files came from.
+        # Deferred, so that a prompt about unsaved work does not block the program that the files were dragged from.
         QTimer.singleShot(0, self, lambda: self.session.files.open(paths))
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -241,12 +241,12 @@ class MainWindow(QMainWindow):
         self.window_layout.text_toggled.connect(self.banner.refresh)
         for reset in (self.form.reset, self.canvas.deselect, self.tabs.reset_view):
             self.tour.starting.connect(reset)
-        self.form.injected.connect(self.canvas.setFocus)  # or Ctrl+Z would undo the typing instead
+        self.form.injected.connect(self.canvas.setFocus)  # otherwise Ctrl+Z would undo the typing instead
         self.toolbar.search.found.connect(self.canvas.setFocus)
         UndoKeyFilter(self)
         self.canvas.inject_requested.connect(self.form.inject)
         self.inspector.command_chosen.connect(lambda name: self.commands[name].trigger())
-        self.inspector.figure_chosen.connect(self.changes.edit_figure)
+        self.inspector.parameter_chosen.connect(self.changes.edit_parameter)
         for chosen in (self.hierarchy.chosen, self.toolbar.search.found, self.inspector.place_chosen):
             chosen.connect(self.canvas.reveal_selection)
         self.library.chosen.connect(lambda path: self.session.files.open([path]))

@@ -36,6 +36,11 @@ def format_problem(problem: Problem) -> str:
     return str(replace(problem, file=Path(problem.file).name))
 
 
+def format_cause(problem: Problem) -> str:
+    """Format a problem without its file and line, for display next to the field that caused it."""
+    return str(replace(problem, file=""))
+
+
 def tooltip(title: str, *lines: str) -> str:
     """Build a tooltip's markup from plain text: a bold title, and then each line that is not empty."""
     body = "".join(f"<br>{html.escape(line)}" for line in lines if line)

@@ -1,4 +1,4 @@
-"""The record of one command. Menus, shortcuts, the palette and tours are all built from these."""
+"""The `Command` record, from which menus, shortcuts, the palette and tours are built."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -16,7 +16,7 @@ from aisim_gui.viewmodel.route_preview import RoutePreview
 
 @dataclass(frozen=True)
 class Context:
-    """The Qt-free models that several parts of the window share, and the present theme.
+    """The Qt-free models that several parts of the window share, and the current theme.
 
     Only a panel's `build` function receives a context. It passes the panel the few models that the panel uses.
     """

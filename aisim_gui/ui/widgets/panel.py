@@ -17,7 +17,7 @@ FILE_CHECK_MS = 500
 
 
 class Panel(QWidget):
-    """Everything that the shell asks of a panel. Only `set_theme` must be overridden.
+    """The interface between the shell and a panel. Only `set_theme` must be overridden.
 
     A panel with `commands` or a saved view needs `lazy=False` in the registry, since the shell asks only built panels.
     """

@@ -1,1 +1,1 @@
-"""What the inspector says about the selection."""
+"""The inspector's content, as plain data."""

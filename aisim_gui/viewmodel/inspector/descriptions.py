@@ -1,4 +1,4 @@
-"""What the inspector says about whatever is selected: each value with its unit, and where it came from."""
+"""The inspector's descriptions of a node, a link, a group and the whole chip."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -25,24 +25,24 @@ from aisim_gui.study.selection import Selection
 from aisim_gui.viewmodel.inspector.facts import Description, Fact, against_hardware, precise_time
 from aisim_gui.viewmodel.inspector.transaction_facts import describe_barrier, describe_several, describe_transaction
 
-# In a larger run, the time in view is explained only when it is selected, since that takes a moment.
-_QUICKLY_EXPLAINED_LEGS = 100_000
-_LONG_KEY = 20
+# Explaining a time span is slow in a larger run, so it is done only for a selected span, not for the visible one.
+_MAX_LEGS_TO_EXPLAIN = 100_000
+_LONG_KEY_CHARS = 20
 
 
-# key -> (label, how to write it, what it means when it is absent; None leaves it out)
-_Figures = dict[str, tuple[str, Callable[[Any], str], str | None]]
-_NODE_FIGURES: _Figures = {
+# key -> (label, formatter, text for a missing value). With no such text, a missing value has no row.
+_ParameterTable = dict[str, tuple[str, Callable[[Any], str], str | None]]
+_NODE_PARAMETERS: _ParameterTable = {
     "overhead_ns": ("Overhead", precise_time, ""),
     "bw_gbs": ("Bandwidth", format_bandwidth, "no limit"),
     "slots": ("Slots", lambda slots: f"{slots} at a time", None),
-    "live_transfers": ("Live transfers", lambda count: f"{count} each way out", None),
+    "live_transfers": ("Live transfers", lambda count: f"{count} per output", None),
     "channels": ("Channels", str, None),
     "capacity_bytes": ("Capacity", format_bytes, None),
     **{flops_key(name): (f"Peak {name}", format_flops, None) for name in COMPUTE_TYPES},
-    "transit": ("Forwards", lambda forwards: "yes" if forwards else "no", None),
+    "transit": ("Forwards traffic", lambda forwards: "yes" if forwards else "no", None),
 }
-_LINK_FIGURES: _Figures = {
+_LINK_PARAMETERS: _ParameterTable = {
     "bw_gbs": ("Bandwidth", format_bandwidth, "no limit"),
     "distance_mm": ("Distance", lambda length_mm: f"{significant(length_mm, 4)} mm", ""),
     "latency_ns": ("Latency", precise_time, ""),
@@ -53,7 +53,7 @@ _LINK_FIGURES: _Figures = {
 
 
 def describe(chip: Chip, result: Result | None, selection: Selection, why: Sentence = ()) -> Description:
-    """`why` is the sentence on the whole run."""
+    """Describe the selection, or the chip if nothing is selected. `why` is the explanation of the whole run."""
     if result and selection.transaction in result.position_of:
         row = result.position_of[selection.transaction]
         return (describe_barrier if result.is_barrier[row] else describe_transaction)(result, row)
@@ -63,11 +63,13 @@ def describe(chip: Chip, result: Result | None, selection: Selection, why: Sente
         return describe_place(chip, result, selection.place, selection.window_ns)
     if selection.group:
         return describe_group(chip, result, chip.floorplan.group_named[selection.group])
-    if result and selection.window_ns and len(result.trace.legs.route) <= _QUICKLY_EXPLAINED_LEGS:
+    if result and selection.window_ns and len(result.trace.legs.route) <= _MAX_LEGS_TO_EXPLAIN:
         why = why_span(result, selection.window_ns, totals_in(result, selection.window_ns))
     has_run = result is not None and len(result.trace.transactions) > 0
     commands = {"advise": "What should I change?", "critical-path": "Critical path"}
-    return replace(_chip(chip, result), why=why, commands=commands) if has_run else _chip(chip, result)
+    return (
+        replace(_describe_chip(chip, result), why=why, commands=commands) if has_run else _describe_chip(chip, result)
+    )
 
 
 def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tuple[float, float] | None) -> Description:
@@ -75,22 +77,22 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
     if fabric.is_node(place):
         node = fabric.nodes[place]
         kind, note = str(node.spec.kind), node.spec.note
-        figures = list(_figures(node.spec, node.written, _NODE_FIGURES))
+        parameters = list(_parameter_facts(node.spec, node.written, _NODE_PARAMETERS))
         if address := chip.fabric.addresses.base_of(node.id):
-            figures.append(Fact("Address", str(address)))
+            parameters.append(Fact("Address", str(address)))
     else:
         link = fabric.link_at(place)
-        kind, note = "one-way link" if link.spec.directed else "link, one of its two directions", link.spec.note
-        figures = list(_figures(link.spec, link.written, _LINK_FIGURES))
+        kind, note = "one-way link" if link.spec.directed else "one direction of a two-way link", link.spec.note
+        parameters = list(_parameter_facts(link.spec, link.written, _LINK_PARAMETERS))
         per_mm = f"distance × {significant(chip.topology.ns_per_mm)} ns/mm + latency"
-        figures.append(Fact("Wire time", precise_time(fabric.head_ns[place]), per_mm, phase=Phase.WIRE))
-    sections = {"Illustrative figures" if chip.topology.illustrative else "Figures": figures}
+        parameters.append(Fact("Wire time", precise_time(fabric.head_ns[place]), per_mm, phase=Phase.WIRE))
+    sections = {"Parameters (illustrative)" if chip.topology.illustrative else "Parameters": parameters}
     if result and result.measured and len(cores := np.flatnonzero(result.measured.cores.core == place)):
         sections = {"Against hardware": against_hardware(result.measured.cores, int(cores[0])), **sections}
     if result:
-        sections["In this run"] = _activity(result, np.array([place]))
+        sections["In this run"] = _activity_facts(result, np.array([place]))
         if math.isfinite(fabric.bw_gbs[place]):
-            over = "of the time in view" if window_ns else "of the whole run"
+            over = "over the visible span" if window_ns else "over the whole run"
             sections["In this run"].append(Fact("Load", f"{result.utilisation(window_ns)[place]:.0%}", over))
     if not fabric.is_node(place) and (back := fabric.opposite(place)) is not None:
         sections["Other direction"] = [Fact(fabric.label(back), "", place=back)]
@@ -101,16 +103,17 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
 
 def describe_group(chip: Chip, result: Result | None, block: int) -> Description:
     places = chip.floorplan.nodes_in(block)
-    sections = {"Holds": _census(chip, block)}
+    sections = {"Contents": _node_counts(chip, block)}
     if result:
         sections = {
-            "In this run": _activity(result, chip.fabric.with_links(places, np.logical_and)),
+            "In this run": _activity_facts(result, chip.fabric.with_links(places, np.logical_and)),
             **sections,
         }
     return Description(chip.floorplan.names[block], f"group of {counted(len(places), 'node')}", sections)
 
 
 def origin_of(written: Record, key: str) -> str:
+    """Say where a key's value came from: a file and line, a named parameter, an edit or the default."""
     if key not in written:
         return "default"
     line, text = written.line_of(key), str(written[key])
@@ -118,20 +121,20 @@ def origin_of(written: Record, key: str) -> str:
     return f"{text}, {place}" if "$" in text or text.startswith(("node.", "assumed:")) else place
 
 
-def _figures(spec: Spec, written: Record, table: _Figures) -> Iterator[Fact]:
-    for key, (label, write, absent) in table.items():
-        if (value := getattr(spec, key)) is not None and (text := write(value)):
+def _parameter_facts(spec: Spec, written: Record, table: _ParameterTable) -> Iterator[Fact]:
+    for key, (label, formatter, absent) in table.items():
+        if (value := getattr(spec, key)) is not None and (text := formatter(value)):
             yield Fact(label, text, origin_of(written, key), key=key)
         elif absent:
             yield Fact(label, absent, "default", key=key)
 
 
-def _census(chip: Chip, block: int) -> list[Fact]:
+def _node_counts(chip: Chip, block: int) -> list[Fact]:
     kinds = sorted(chip.floorplan.kinds_in(block).items(), key=lambda item: (-len(item[1]), item[1][0]))
     return [Fact(kind, f"{len(nodes):,}") for kind, nodes in kinds]
 
 
-def _activity(result: Result, places: Ints) -> list[Fact]:
+def _activity_facts(result: Result, places: Ints) -> list[Fact]:
     spots = result.hot_spots
     here = np.isin(spots.place, places)
     facts = [Fact("Transactions", f"{np.count_nonzero(result.passing(places)[1]):,}")]
@@ -140,17 +143,17 @@ def _activity(result: Result, places: Ints) -> list[Fact]:
         each = "" if rank is None else spots.waiting_text(rank)
         facts.append(Fact("Waiting caused", f"{format_share(share)} of all", each, phase=Phase.WAITING))
     if rank is not None and (drain_ns := spots.drain_ns[rank]):
-        facts.append(Fact("Drain", format_time(drain_ns), "as the narrowest place", phase=Phase.DRAIN))
+        facts.append(Fact("Drain", format_time(drain_ns), "as the bottleneck", phase=Phase.DRAIN))
     return facts
 
 
-def _chip(chip: Chip, result: Result | None) -> Description:
+def _describe_chip(chip: Chip, result: Result | None) -> Description:
     topology, sections = chip.topology, {}
     if result:
         if result.measured:
             sections["Against hardware"] = against_hardware(result.measured.run, 0)[:3]
         spots = result.hot_spots
-        sections["Most waiting"] = [
+        sections["Top causes of waiting"] = [
             Fact(
                 result.fabric.label(int(spots.place[rank])),
                 format_share(spots.waiting_share(rank)),
@@ -167,8 +170,8 @@ def _chip(chip: Chip, result: Result | None) -> Description:
         }
         others = chip.system.holding(item for item in chip.system.items() if item[0] not in ("gpu", "node", "misc"))
         sections["System"] = list(_system_facts(others))
-    sections["Holds"] = [*_census(chip, ROOT), Fact("links", f"{len(topology.links):,}")]
-    caveat = "Its figures are illustrative." if topology.illustrative else ""
+    sections["Contents"] = [*_node_counts(chip, ROOT), Fact("links", f"{len(topology.links):,}")]
+    caveat = "Its parameter values are illustrative." if topology.illustrative else ""
     return Description(
         topology.name,
         " ".join(filter(None, (topology.description.rstrip(".") + "." if topology.description else "", caveat))),
@@ -176,7 +179,7 @@ def _chip(chip: Chip, result: Result | None) -> Description:
     )
 
 
-_SI_ENDINGS: dict[str, Callable[[float], str]] = {
+_SI_FORMATTERS: dict[str, Callable[[float], str]] = {
     "_bw": lambda bytes_per_s: format_bandwidth(bytes_per_s / 1e9),
     "_latency": lambda seconds: format_time(seconds * 1e9),
     "_flops": format_flops,
@@ -186,22 +189,24 @@ _SI_ENDINGS: dict[str, Callable[[float], str]] = {
 }
 
 
-def _other_value(key: str, value: object) -> str:
-    """A version such as 2.20 is no number to be tidied."""
+def _format_other(key: str, value: object) -> str:
+    """Format a value that has no SI unit. A version such as 2.20 stays as it was written."""
     return str(value) if "version" in key or value is None else format_parameter(value, unit_of(key))
 
 
-def _system_facts(section: Record, within: str = "") -> Iterator[Fact]:
-    """Every key of the file, those that we do not use too. The ending of a key's name tells its SI unit."""
+def _system_facts(section: Record, parent_key: str = "") -> Iterator[Fact]:
+    """Yield every key of a system file's section, even those that aisim ignores. A key's suffix gives its SI unit."""
     for key, value in section.items():
         if isinstance(value, Record):
-            yield from _system_facts(value, within or key)
+            yield from _system_facts(value, parent_key or key)
             continue
-        write = next((write for ending, write in _SI_ENDINGS.items() if (within or key).endswith(ending)), None)
+        formatter = next(
+            (formatter for suffix, formatter in _SI_FORMATTERS.items() if (parent_key or key).endswith(suffix)), None
+        )
         try:
-            text = write(float(value)) if write else _other_value(key, value)
+            text = formatter(float(value)) if formatter else _format_other(key, value)
         except (TypeError, ValueError, OverflowError):
-            text = _other_value(key, value)
+            text = _format_other(key, value)
         # A long key may break after an underscore, and not in the middle of a word.
-        label = key.replace("_", "_\N{ZERO WIDTH SPACE}") if len(key) > _LONG_KEY else key
-        yield Fact(f"{within} {label}".strip(), text, f"line {section.line_of(key)}")
+        label = key.replace("_", "_\N{ZERO WIDTH SPACE}") if len(key) > _LONG_KEY_CHARS else key
+        yield Fact(f"{parent_key} {label}".strip(), text, f"line {section.line_of(key)}")

@@ -1,4 +1,4 @@
-"""What the inspector is made of."""
+"""The records that make up an inspector page."""
 
 from dataclasses import dataclass, field
 
@@ -10,7 +10,10 @@ from aisim_gui.spec.core.units import format_time
 
 @dataclass(frozen=True)
 class Fact:
-    """A click on it selects its `place` or `transaction`. `phase` gives its colour, and `key` makes it editable."""
+    """One row of the inspector.
+
+    A click on the row selects its `place` or `transaction`. `phase` gives it a colour, and `key` makes it editable.
+    """
 
     label: str
     value: str
@@ -23,7 +26,7 @@ class Fact:
 
 @dataclass(frozen=True)
 class Description:
-    """`commands` are the ids of those that suit it, each with a short title."""
+    """One page of the inspector. `commands` maps the id of each relevant command to a short title."""
 
     title: str
     subtitle: str
@@ -41,7 +44,7 @@ def against_hardware(compared: MeasuredComparison, row: int) -> list[Fact]:
     return [
         Fact("Measured", precise_time(measured_ns))
         if measured_ns > 0
-        else Fact("Measured", "ended before it began here"),
+        else Fact("Measured", "ended before its simulated start"),
         Fact("Simulated", precise_time(compared.simulated_ns[row]), f"error {format_error(compared.error[row])}"),
         Fact("Formula", precise_time(compared.formula_ns[row]), f"error {format_error(compared.formula_error[row])}"),
         Fact("Counted from", precise_time(compared.began_ns[row]), "first start"),

@@ -1,4 +1,4 @@
-"""What the inspector says about one transaction, several, or a span of time."""
+"""The inspector's descriptions of one transaction, several transactions, or a span of time."""
 
 import math
 import re
@@ -14,32 +14,32 @@ from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES
 from aisim_gui.study.selection import Several, Span
 from aisim_gui.viewmodel.inspector.facts import Description, Fact, against_hardware, precise_time
 
-_LISTED, _BLAMED = 12, 5
+_MAX_LISTED, _MAX_BLAMED = 12, 5
 
 
-def _measured(result: Result, transaction: int) -> dict[str, list[Fact]]:
+def _measured_section(result: Result, transaction: int) -> dict[str, list[Fact]]:
     if result.measured is None or (row := result.measured.row_of(transaction)) is None:
         return {}
     return {"Against hardware": against_hardware(result.measured.ends, row)}
 
 
 def describe_barrier(result: Result, row: int) -> Description:
-    table, node, holder = result.trace.transactions, int(result.issuers[row]), result.stand_in(row)
+    table, node, blocker = result.trace.transactions, int(result.issuers[row]), result.stand_in(row)
     began_ns, formula_end_ns = (times_ns[row] for times_ns in result.spans_ns)
-    sections = _measured(result, row) or {
+    sections = _measured_section(result, row) or {
         "": [
             Fact("Waited", precise_time(result.end_ns(row) - began_ns)),
             Fact("Formula", precise_time(formula_end_ns - began_ns), "on an idle chip"),
             Fact("Counted from", precise_time(began_ns), "first start"),
         ]
     }
-    if holder != row:
-        slowdown = f"{result.slowdowns[holder]:.2f}× formula"
+    if blocker != row:
+        slowdown = f"{result.slowdowns[blocker]:.2f}× formula"
         sections["Held up by"] = [
-            Fact(table.id[holder], precise_time(table.total_ns[holder]), slowdown, transaction=table.id[holder])
+            Fact(table.id[blocker], precise_time(table.total_ns[blocker]), slowdown, transaction=table.id[blocker])
         ]
     if node >= 0:
-        sections["Who waits"] = [Fact(result.fabric.names[node], "", place=node)]
+        sections["Waiting node"] = [Fact(result.fabric.names[node], "", place=node)]
     return Description(table.id[row], "barrier", sections)
 
 
@@ -54,22 +54,22 @@ def describe_transaction(result: Result, row: int) -> Description:
     if not math.isnan(table.pe_exec_ns[row]):
         times.append(Fact("Slowest PE", precise_time(table.pe_exec_ns[row])))
     for key, text in table.details.get(row, {}).items():
-        value, *remainder = re.split(r"[:,] ", text, maxsplit=1)  # which goes in small print
+        value, *remainder = re.split(r"[:,] ", text, maxsplit=1)  # the remainder goes in small print
         times.append(Fact(key.replace("_", " ").capitalize(), value, "".join(remainder)))
     by_phase_ns = result.critical_segments(row).time_by_phase_ns()
     waits = sorted(result.trace.waits_of(row), key=lambda wait: -wait[1])
-    waited = [Fact(fabric.label(place), format_time(wait_ns), place=place) for place, wait_ns in waits[:_LISTED]]
-    if rest := waits[_LISTED:]:
+    waited = [Fact(fabric.label(place), format_time(wait_ns), place=place) for place, wait_ns in waits[:_MAX_LISTED]]
+    if rest := waits[_MAX_LISTED:]:
         waited.append(Fact(counted(len(rest), "other place"), format_time(sum(wait_ns for _, wait_ns in rest))))
     route = result.trace.routes[table.route[row]][::2].tolist()
     stops = [Fact(fabric.names[node], "", place=node) for node in route]
-    if len(stops) > 4 * _LISTED:
-        stops[2 * _LISTED : -_LISTED] = [Fact(counted(len(stops) - 3 * _LISTED, "more node"), "")]
+    if len(stops) > 4 * _MAX_LISTED:
+        stops[2 * _MAX_LISTED : -_MAX_LISTED] = [Fact(counted(len(stops) - 3 * _MAX_LISTED, "more node"), "")]
     sections = {
         "": times,
-        **_measured(result, row),
-        "Who was in the way": _blamed(result, row),
-        "Why it is slower than the formula": waited,
+        **_measured_section(result, row),
+        "Delayed by": _blame_facts(result, row),
+        "Where it waited": waited,
         "Where the time went": [
             Fact(phase.name.capitalize(), precise_time(by_phase_ns[phase]), phase=phase)
             for phase in Phase
@@ -82,43 +82,45 @@ def describe_transaction(result: Result, row: int) -> Description:
         f"{table.type[row]} of {format_bytes(int(table.nbytes[row]))}",
         sections,
         why_transaction(result, row),
-        {"pin": "Pin its lane"},
+        {"pin": "Pin in the timeline"},
     )
 
 
-def _blamed(result: Result, row: int) -> list[Fact]:
+def _blame_facts(result: Result, row: int) -> list[Fact]:
     blame, ids = blame_of(result, row), result.trace.transactions.id
     others = np.flatnonzero(blame.others_ns)
     others = others[np.argsort(-blame.others_ns[others].round(6), kind="stable")]
     facts = [Fact("Its own transfers", format_time(blame.own_ns))] * bool(blame.own_ns)
-    facts += [Fact(ids[each], format_time(blame.others_ns[each]), transaction=ids[each]) for each in others[:_BLAMED]]
-    if len(rest := others[_BLAMED:]):
+    facts += [
+        Fact(ids[each], format_time(blame.others_ns[each]), transaction=ids[each]) for each in others[:_MAX_BLAMED]
+    ]
+    if len(rest := others[_MAX_BLAMED:]):
         facts.append(Fact(counted(len(rest), "other transaction"), format_time(blame.others_ns[rest].sum())))
     return facts
 
 
 def describe_several(result: Result, several: Several | None, span_ns: Span | None) -> Description:
-    """Without `several` it is of all transactions, and without a span of all the time that they take."""
-    table, own = result.trace.transactions, result.among(several[1])[2] if several else None
+    """Describe `several` transactions, or all of them, over `span_ns`, or over their whole duration."""
+    table, mask = result.trace.transactions, result.among(several[1])[2] if several else None
     name = several[0] if several else "Selected time"
-    if own is not None and not own.any():
-        return Description(name, "with no transactions in this run")
-    chosen = slice(None) if own is None else own
+    if mask is not None and not mask.any():
+        return Description(name, "no transactions in this run")
+    chosen = slice(None) if mask is None else mask
     span_ns = span_ns or (float(table.start_ns[chosen].min()), float(table.end_ns[chosen].max()))
-    totals, length_ns = totals_in(result, span_ns, own), span_ns[1] - span_ns[0]
+    totals, length_ns = totals_in(result, span_ns, mask), span_ns[1] - span_ns[0]
     rows, waiting_ns = totals.transactions, float(totals.waiting_ns.sum())
     rate = f"{format_bandwidth(totals.drained_bytes / length_ns)}" if length_ns else ""
     transfers = max(totals.transfers, 1)
     mean = f"mean of {counted(transfers, 'transfer')}" * (transfers > 1)
-    longest = rows[np.sort(np.argsort(-table.total_ns[rows], kind="stable")[:_LISTED])].tolist()
+    longest = rows[np.sort(np.argsort(-table.total_ns[rows], kind="stable")[:_MAX_LISTED])].tolist()
     sections = {
         "Totals": [
             Fact("Span", precise_time(length_ns), f"from {precise_time(span_ns[0])}"),
             Fact("Drained", format_bytes(totals.drained_bytes), rate),
-            Fact("Under way", precise_time(totals.busy_ns / transfers), mean),
+            Fact("In flight", precise_time(totals.busy_ns / transfers), mean),
             Fact("Waiting", precise_time(waiting_ns / transfers), mean, phase=Phase.WAITING),
         ],
-        "The longest" if len(rows) > _LISTED else "Transactions": [
+        "Longest transactions" if len(rows) > _MAX_LISTED else "Transactions": [
             Fact(
                 table.id[row],
                 precise_time(table.total_ns[row]),
@@ -128,6 +130,8 @@ def describe_several(result: Result, several: Several | None, span_ns: Span | No
             for row in longest
         ],
     }
-    is_one = own is not None and len(rows) == 1 and span_ns == (table.start_ns[rows[0]], result.end_ns(rows[0]))
+    is_one = mask is not None and len(rows) == 1 and span_ns == (table.start_ns[rows[0]], result.end_ns(rows[0]))
     why = why_transaction(result, int(rows[0])) if is_one else why_span(result, span_ns, totals)
-    return Description(name, counted(len(rows), "transaction"), sections, why, {"zoom-to-selection": "Zoom to it"})
+    return Description(
+        name, counted(len(rows), "transaction"), sections, why, {"zoom-to-selection": "Zoom to the selection"}
+    )

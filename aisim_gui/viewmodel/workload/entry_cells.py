@@ -1,6 +1,5 @@
-"""A workload entry as the cells of a table's row, and back."""
+"""Converting between a workload entry and the cells of its table row."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from aisim_gui.spec.topology.parameter_text import with_readable_quantities
 from aisim_gui.spec.workload.entries import Entry
 from aisim_gui.spec.workload.entry_data import entry_data
 from aisim_gui.spec.workload.requests import Barrier, Collective, KernelLaunch
-from aisim_gui.viewmodel.workload.inject_fields import keys_in, names_in
+from aisim_gui.viewmodel.workload.inject_fields import is_address, keys_in, names_in
 
 OTHER = "other"
 COLUMNS = {
@@ -25,12 +24,12 @@ COLUMNS = {
     "after": "After",
     OTHER: "Other keys",
 }
-# What a collective shows under From and To.
+# The keys that a collective shows in the From and To columns.
 _COLLECTIVE_KEYS = {"src": "root", "dst": "ranks"}
 
 
 def cell_text(entry: Entry, column: str, for_editing: bool) -> str:
-    """To edit, a value is as it was written. To read, a quantity is scaled, with its unit."""
+    """Return a cell's text: as the user wrote it if `for_editing`, and otherwise with quantities in readable units."""
     data = entry_data(entry)
     if column == OTHER:
         return _one_line(_other_keys(data) if for_editing else with_readable_quantities(_other_keys(data)))[1:-1]
@@ -49,6 +48,7 @@ def cell_text(entry: Entry, column: str, for_editing: bool) -> str:
 
 
 def edited_keys(entry: Entry, column: str, text: str) -> dict[str, Any]:
+    """Return the entry's keys after one cell is set to `text`."""
     data, text = entry_data(entry), text.strip()
     if column == OTHER:
         others = _other_keys(data)
@@ -56,7 +56,7 @@ def edited_keys(entry: Entry, column: str, text: str) -> dict[str, Any]:
     if isinstance(entry.spec, Collective):
         column = _COLLECTIVE_KEYS.get(column, column)
     data.pop(f"{column}_pa", None)
-    if column in ("src", "dst") and re.fullmatch(r"0[xX][0-9a-fA-F_]+", text):
+    if column in ("src", "dst") and is_address(text):
         data.pop(column, None)
         column = f"{column}_pa"
     is_list = column in ("after", "ranks") or (
@@ -67,13 +67,13 @@ def edited_keys(entry: Entry, column: str, text: str) -> dict[str, Any]:
 
 
 def outcome_texts(result: Result, entry: int) -> tuple[str, str]:
-    """The actual and formula times of an entry's transaction, or their means if it made several."""
+    """Format the actual and formula times of an entry's transaction, or their means if the entry has several."""
     table = result.trace.transactions
     rows = slice(*np.searchsorted(table.entry, [entry, entry + 1]))
     if not (count := rows.stop - rows.start):
         return "", ""
-    tail = " mean" if count > 1 else ""
-    return format_time(table.total_ns[rows].mean(), 4) + tail, format_time(table.formula_ns[rows].mean(), 4) + tail
+    suffix = " mean" if count > 1 else ""
+    return format_time(table.total_ns[rows].mean(), 4) + suffix, format_time(table.formula_ns[rows].mean(), 4) + suffix
 
 
 def _other_keys(data: dict[str, Any]) -> dict[str, Any]:

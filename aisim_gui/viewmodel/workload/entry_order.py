@@ -1,4 +1,4 @@
-"""The order of a workload's entries, when its table is sorted by a column."""
+"""Sorting a workload's entries by a column of its table."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ _QUANTITIES = ("nbytes", "at_ns")
 
 
 def order_by_cell(workload: Workload, column: str, descending: bool) -> Ints:
-    """Quantities go by value, and text as people count: t2 before t10. Ties keep the workload's order."""
+    """Sort quantities by value, and text in natural order (t2 before t10). Ties keep the workload's order."""
     entries = workload.entries
     if column in _QUANTITIES:
         given = entries.table.numbers.get(column, np.zeros(len(entries.table.lines)))
@@ -29,7 +29,7 @@ def order_by_cell(workload: Workload, column: str, descending: bool) -> Ints:
 
 
 def order_by_mean(entry: Ints, times_ns: Floats, count: int, descending: bool) -> Ints:
-    """By the mean time of each entry's transactions."""
+    """Sort the entries by the mean time of their transactions."""
     return _order(np.bincount(entry, times_ns, count) / np.maximum(np.bincount(entry, minlength=count), 1), descending)
 
 

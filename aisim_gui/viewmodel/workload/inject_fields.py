@@ -45,42 +45,55 @@ TYPES = {
 }
 PATTERNS = {"": "Single"} | {pattern: pattern.replace("_", " ").capitalize() for pattern in PATTERN_KEYS}
 FIELDS = {
-    "src": Field("From", "Where the payload starts. A pattern also takes a glob, such as *.pe_dma.", hint="node"),
+    "src": Field("From", "The source node. A pattern also accepts a glob, such as *.pe_dma.", hint="node"),
     "dst": Field(
-        "To", "Where it ends: a node, a memory's address (0x…), or a multicast's nodes and globs.", hint="node"
+        "To", "The target node, or a memory address (0x…). A multicast takes a list of nodes or globs.", hint="node"
     ),
     "ranks": Field(
         "Ranks",
-        "Who takes part: names or globs, with commas. Click a group, or one GPU after another.",
+        "The participants, as comma-separated names or globs. You can also click a group, or GPUs one by one.",
         hint="every accelerator",
     ),
-    "root": Field("Root", "The rank that has the data.", hint="the first rank"),
+    "root": Field("Root", "The rank that sends the data.", hint="the first rank"),
     "pe": Field("PEs", "The PEs that each hold one shard: a name, or a glob.", hint="PE or glob"),
-    "operator": Field("Operator", "As in an operator file, or flops: 1e9.", "op: gemm, m: 128, n: 512, k: 512", "none"),
-    "nbytes": Field("Size", "The payload, with or without a unit.", "64 KiB"),
-    "read": Field("Reads", "What each PE reads from memory.", "64 KiB", "nothing"),
-    "write": Field("Writes", "What each PE writes back.", "16 KiB", "nothing"),
-    "memory": Field("Memory", "Where the shards are: hbm or sram for the nearest, or a node.", hint="hbm"),
-    "at_ns": Field("At", "The earliest start.", hint="0 ns"),
-    "count": Field("Count", "Transactions, for a random pattern; otherwise how often the pattern repeats.", "8"),
+    "operator": Field(
+        "Operator",
+        "An operator's keys, as in an operator file, or just a FLOP count such as flops: 1e9.",
+        "op: gemm, m: 128, n: 512, k: 512",
+        "none",
+    ),
+    "nbytes": Field("Size", "The payload's size, in bytes or with a unit.", "64 KiB"),
+    "read": Field("Reads", "The bytes that each PE reads from memory.", "64 KiB", "nothing"),
+    "write": Field("Writes", "The bytes that each PE writes to memory.", "16 KiB", "nothing"),
+    "memory": Field(
+        "Memory", "The memory that holds the shards: a node, or hbm or sram for the nearest of that kind.", hint="hbm"
+    ),
+    "at_ns": Field("At", "The earliest start time.", hint="0 ns"),
+    "count": Field("Count", "The number of transactions in a random pattern, or of repeats of any other pattern.", "8"),
     "gap_ns": Field("Gap", "The time from one start to the next.", hint="0 ns"),
-    "hot": Field("Hot", "The node that draws more than its share.", hint="the first match"),
-    "hot_share": Field("Share", "The fraction of transactions that are sent to the hot node on purpose.", hint="0.5"),
-    "shift": Field("Shift", "How many places along each neighbour is.", hint="1"),
+    "hot": Field("Hot", "The hot spot: the node that receives extra requests.", hint="the first match"),
+    "hot_share": Field(
+        "Share", "The fraction of transactions aimed at the hot node. The rest choose a random target.", hint="0.5"
+    ),
+    "shift": Field("Shift", "The offset to each neighbour: source i sends to target i + shift.", hint="1"),
     "max_bytes": Field("Up to", "The largest size of the sweep.", "16 MiB"),
-    "factor": Field("Factor", "Each size is this many times the last.", hint="2"),
+    "factor": Field("Factor", "The ratio of each size to the previous size.", hint="2"),
 }
-_ENDS = {"memory_write": ("dst",), "memory_read": ("src",)}
+_HOST_TRANSFER_ENDS = {"memory_write": ("dst",), "memory_read": ("src",)}
 _ADDRESSABLE_END = {"dma": "dst", "dma_read": "src", "memory_write": "dst", "memory_read": "src"}
-_REPEATING = ("burst", "uniform", "hot_spot")
+_REPEATING_PATTERNS = ("burst", "uniform", "hot_spot")
 
 
 def variants_of(transaction_type: str) -> dict[str, str]:
-    """value -> title of the form's second choice: a collective's algorithms, or else the patterns that suit."""
+    """Return the second drop-down's titles by value: a collective's algorithms, or the type's traffic patterns."""
     for collective in COLLECTIVE_TYPES:
         if collective == transaction_type:
             return {name: ALGORITHM_TITLES[name] for name in ("auto", *algorithms_for(collective))}
     return PATTERNS if transaction_type in _ADDRESSABLE_END else {"": PATTERNS[""]}
+
+
+def is_address(text: str) -> bool:
+    return re.fullmatch(r"0[xX][0-9a-fA-F_]+", text) is not None
 
 
 def names_in(text: str) -> list[str]:
@@ -92,13 +105,13 @@ def field_names(transaction_type: str, pattern: str) -> tuple[str, ...]:
         return "ranks", *(("root",) if transaction_type == "broadcast" else ()), "nbytes", "at_ns"
     if transaction_type == "kernel_launch":
         return "pe", "operator", "read", "write", "memory", "at_ns"
-    own = next((keys for name, keys in PATTERN_KEYS.items() if name == pattern), ())
-    repeats = ("count", "gap_ns") if pattern in _REPEATING else ()
-    return *_ENDS.get(transaction_type, ("src", "dst")), "nbytes", "at_ns", *repeats, *own
+    pattern_keys = next((keys for name, keys in PATTERN_KEYS.items() if name == pattern), ())
+    repeats = ("count", "gap_ns") if pattern in _REPEATING_PATTERNS else ()
+    return *_HOST_TRANSFER_ENDS.get(transaction_type, ("src", "dst")), "nbytes", "at_ns", *repeats, *pattern_keys
 
 
 def entry_keys(transaction_type: str, pattern: str, texts: dict[str, str]) -> dict[str, Any]:
-    """For a collective, `pattern` is its algorithm."""
+    """Build a workload entry from the form's texts. For a collective, `pattern` is the algorithm."""
     given: dict[str, Any] = {name: text.strip() for name, text in texts.items() if text.strip()}
     if transaction_type == "kernel_launch":
         return _launch_keys(given)
@@ -107,13 +120,13 @@ def entry_keys(transaction_type: str, pattern: str, texts: dict[str, str]) -> di
         algorithm = {"algorithm": pattern} if pattern not in ("", "auto") else {}
         return {"type": transaction_type, **given, **lists, **algorithm}
     end = _ADDRESSABLE_END[transaction_type]
-    if not pattern and re.fullmatch(r"0[xX][0-9a-fA-F_]+", given.get(end, "")):
+    if not pattern and is_address(given.get(end, "")):
         given[f"{end}_pa"] = given.pop(end)
     return {"type": transaction_type, **({"generate": pattern} if pattern else {}), **given}
 
 
 def keys_in(text: str, field: str) -> dict[str, Any]:
-    """The keys of one line of YAML, such as `m: 64, n: 128`. `field` names it in an error."""
+    """Parse one line of YAML keys, such as `m: 64, n: 128`. An error names `field`."""
     try:
         return parse_document(f"{{{text}}}", "") if text.strip() else {}
     except InputError as error:
@@ -121,9 +134,9 @@ def keys_in(text: str, field: str) -> dict[str, Any]:
 
 
 def _launch_keys(given: dict[str, Any]) -> dict[str, Any]:
-    home = {"memory": given["memory"]} if "memory" in given else {}
+    memory = {"memory": given["memory"]} if "memory" in given else {}
     tensors = [
-        {"name": name, "access": access, "shards": [{"pe": given["pe"], "nbytes": given[access], **home}]}
+        {"name": name, "access": access, "shards": [{"pe": given["pe"], "nbytes": given[access], **memory}]}
         for name, access in (("input", "read"), ("output", "write"))
         if access in given
     ]

@@ -41,7 +41,7 @@ class WorkloadModel:
 
     @property
     def result(self) -> Result | None:
-        """The run of the present workload, once it has ended."""
+        """The run of the current workload, once it has ended."""
         return run.result if (run := self._runs.current) else None
 
     @property
@@ -68,7 +68,7 @@ class WorkloadModel:
                 self._selection.select(transaction=table.id[first + table.total_ns[first:end].argmax()])
 
     def edit(self, entry: int, column: int, text: str) -> bool:
-        """Change one cell, or report why it cannot be changed. Returns whether it was."""
+        """Change one cell, or report why it cannot be changed. Returns whether the cell changed."""
         try:
             self._document.change(entry, edited_keys(self.workload.entries[entry], list(COLUMNS)[column], text))
         except InputError as error:
@@ -87,7 +87,7 @@ class WorkloadModel:
         self._sort_column, self._descending, self._last_sorted = column, descending, None
         self._slot.stop()
         if column < 0:
-            self._take_order(None)
+            self._set_order(None)
         self.update_order()
 
     def update_order(self) -> None:
@@ -106,8 +106,8 @@ class WorkloadModel:
         else:
             return
         self._last_sorted = subject
-        self._slot.follow(job, self._take_order, self._jobs.report)
+        self._slot.follow(job, self._set_order, self._jobs.report)
 
-    def _take_order(self, order: Ints | None) -> None:
+    def _set_order(self, order: Ints | None) -> None:
         self.order = order
         self.sorted.announce()

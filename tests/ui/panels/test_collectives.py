@@ -1,4 +1,4 @@
-"""Collectives in a real window: the panel, the inject form and the timeline, on four GPUs with round figures."""
+"""Collectives in a real window: the panel, the inject form and the timeline, on four GPUs with round numbers."""
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
@@ -70,7 +70,7 @@ def test_the_controls_choose_what_is_plotted(open_window, chip_file):
     user = open_window(chip_file)
     panel = user.open_panel("collectives")
     assert panel.controls.ranks.value() == 4
-    assert panel.time_header.remark.text() == "the topology's own figures"
+    assert panel.time_header.remark.text() == "the topology's own parameters"
     # Auto takes the fewest steps while latency is all that counts.
     assert panel.time_plot.stretches()[0][:2] == ("direct", 1024)
     pick(user, panel.controls.algorithm, "ring")
@@ -86,7 +86,7 @@ def test_the_controls_choose_what_is_plotted(open_window, chip_file):
     assert drawn(settled(user).time_plot, "simulated")[MIB] == pytest.approx(1000 + MIB / 2 / 100)
 
 
-def test_an_algorithm_that_cannot_run_says_why_and_one_that_does_not_suit_gives_way(open_window, chip_file):
+def test_a_failing_algorithm_says_why_and_an_unsuitable_one_resets_to_auto(open_window, chip_file):
     user = open_window(chip_file)
     panel = user.open_panel("collectives")
     pick(user, panel.controls.algorithm, "in-switch")
@@ -95,7 +95,7 @@ def test_an_algorithm_that_cannot_run_says_why_and_one_that_does_not_suit_gives_
     assert panel.controls.algorithm.currentText() == "auto" and not settled(user).time_plot.message
 
 
-def test_a_dropped_log_sets_the_question_and_is_scored(open_window, chip_file, log_file):
+def test_a_dropped_log_sets_the_query_and_shows_the_error(open_window, chip_file, log_file):
     user = open_window(chip_file)
     user.drop(log_file)
     panel = settled(user)
@@ -109,10 +109,10 @@ def test_a_dropped_log_sets_the_question_and_is_scored(open_window, chip_file, l
     assert "Log: 626.2 µs, 79.8 GB/s (simulated -20.0%)" in tip and panel.time_plot.marked_bytes == 10**8
     user.qtbot.keyClick(panel.controls.ranks, Qt.Key.Key_Up)
     assert not drawn(settled(user).time_plot, "log")
-    assert panel.controls.verdict.text() == "The log is left out: it times all-gather on 2 ranks."
+    assert panel.controls.verdict.text() == "The log is not shown, because it times all-gather on 2 ranks."
     assert panel.controls.close_log.text().startswith("a&&b.txt")
     user.qtbot.mouseClick(panel.controls.close_log, LEFT_BUTTON)
-    assert settled(user).controls.verdict.text().startswith("Nothing measured")
+    assert settled(user).controls.verdict.text().startswith("No measurements")
 
 
 def test_a_log_of_more_ranks_than_the_chip_has_is_still_drawn(open_window, log_file, tmp_path):

@@ -1,7 +1,7 @@
 """The Fabric panel."""
 
 
-def test_the_matrix_aims_and_latency_colours_the_chip(five):
+def test_a_matrix_cell_previews_its_route_and_latency_colours_the_chip(five):
     panel = five.open_panel("fabric")
     five.click_in(panel.heat.viewport(), panel.heat.position_of(0, 1))
     assert five.window.route_preview.preview.headline.startswith("Formula") and five.window.route_preview.source == 1

@@ -7,7 +7,7 @@ from aisim_gui.kernels.ledger import append_records, ledger_path
 def test_a_click_on_a_trade_off_runs_that_mapping(open_window, small_matmul):
     user = open_window()
     view = user.open_panel("kernel-lab").trade_offs
-    point = [each for each in view.model.input_file.points if each.is_best][-1]
+    point = [each for each in view.model.trade_offs.points if each.is_best][-1]
     assert point.executed.mapping.input == "fp32"
     user.click_in(view.plot.viewport(), view.plot.position_of(point.latency_ns, point.executed.max_relative))
     assert user.session.selection.transaction == "lab"
@@ -18,7 +18,7 @@ def test_a_click_on_a_trade_off_runs_that_mapping(open_window, small_matmul):
     user.session.document.add({"id": "mine", "type": "kernel_launch", "operator": gemm, "args": [{"shards": shards}]})
     user.settle()
     user.click_in(view.selected)
-    assert (view.shape.text(), view.model.input_file.kernel.shape) == ("4 × 8 × 16", (4, 8, 16))
+    assert (view.shape.text(), view.model.trade_offs.kernel.shape) == ("4 × 8 × 16", (4, 8, 16))
 
 
 def test_the_ledger_and_dispatch_views(open_window):

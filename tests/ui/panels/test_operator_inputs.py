@@ -66,7 +66,7 @@ def test_unsaved_edits_count_whenever_that_system_is_asked_about(panel, tmp_path
     assert panel.summary.total.text() == "40 µs"
 
 
-def test_figures_fade_while_a_changed_chip_is_priced(panel, tmp_path, monkeypatch):
+def test_prices_fade_while_a_changed_chip_is_priced(panel, tmp_path, monkeypatch):
     monkeypatch.setattr(InlineRunner, "submit", lambda *_: Job(print, (), ()))
     path = tmp_path / "toy.yaml"
     panel.follow(OpenSystem(path, parse_document(SYSTEM, str(path)), ("gpu:mem_bw=2e12",)))

@@ -23,20 +23,20 @@ def choose(user, view):
     return panel.figure_view
 
 
-def test_each_view_shows_its_figure(user):
-    assert [bar.label for bar in choose(user, "layers").bars.figure.bars][1] == "each of layers 0–27"
-    assert len(choose(user, "memory").bars.figure.bars) == 6
-    assert {bar.label for bar in choose(user, "systems").bars.figure.bars} == set(bundled("system"))
+def test_each_view_shows_its_chart(user):
+    assert [bar.label for bar in choose(user, "layers").bars.chart.bars][1] == "each of layers 0–27"
+    assert len(choose(user, "memory").bars.chart.bars) == 6
+    assert {bar.label for bar in choose(user, "systems").bars.chart.bars} == set(bundled("system"))
     for view, title in (("roofline", "Roofline"), ("measured", "Along"), ("scaling", "Against batch")):
         header = choose(user, view).headers[1]
         assert header.isVisible() and header.title.text().startswith(title)
 
 
-def test_clicking_an_operator_lights_its_transactions(user):
+def test_clicking_an_operator_highlights_its_transactions(user):
     plot = choose(user, "graph").bars
     user.qtbot.mouseClick(user.panel("operators").views.on_system, Qt.MouseButton.LeftButton)
     user.settle()
-    bar = next(bar for bar in plot.figure.bars if bar.label == "qkv_gemm")
+    bar = next(bar for bar in plot.chart.bars if bar.label == "qkv_gemm")
     sol, table, simulated = (part.value for part in bar.parts)
     assert sol < table == approx(simulated)
     plot.chosen.emit(bar)

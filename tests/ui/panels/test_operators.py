@@ -1,4 +1,4 @@
-"""The Operators panel, through real clicks and keys, on a system with round figures."""
+"""The Operators panel, through real clicks and keys, on a system with round numbers."""
 
 import threading
 
@@ -90,7 +90,7 @@ def test_it_opens_on_a_finished_example_that_the_controls_reprice(make_operators
     qtbot.keyClick(controls.pp, Qt.Key.Key_Up)
     assert (summary.title.text(), summary.source.entries[0][0]) == ("Prefill of 16 × 100 tokens", "sol")
     assert "gemm 1600×2560×8192 fp8" in panel.chart.header.remark.text()
-    assert panel.columns.lines[-1].name == "p2p"
+    assert panel.columns.operators[-1].name == "p2p"
     qtbot.mouseClick(controls.decode, LEFT_BUTTON)
     assert "gemm 16×2560×8192 fp8" in panel.chart.header.remark.text()
 
@@ -150,7 +150,7 @@ def test_a_tooltip_explains_an_operator_and_keeps_its_name_as_text(toy, qtbot):
         "gemm 1000×1000×1000 bfloat16",
         "120 µs, 60% of the total, in 3 runs of 40 µs",
         "Bound by math. At peak rates: math 60 µs, memory 18 µs",
-        "It runs at 50% of that speed of light",
+        "Achieves 50% of the peak rate",
         "Energy: 60 mJ",
         "Source: silicon (from measurements of this GPU)",
         "Basis: measured (trtllm 1.0, 1 row at n 1000, k 1000, m 1000)",
@@ -233,6 +233,6 @@ def test_a_name_never_outgrows_its_column(qapp):
     assert all(0 < metrics.horizontalAdvance(text) <= width_px for text in two_lines("W" * 1000, metrics, width_px))
 
 
-def test_figures_take_a_sensible_scale():
+def test_values_use_readable_units():
     assert list(map(format_energy, (0, 0.25, 60, 999.9, 2.5e6))) == ["unknown", "250 µJ", "60 mJ", "1 J", "2.5 kJ"]
     assert list(map(format_share, (0, 0.001, 0.3, 0.999, 1))) == ["0%", "<1%", "30%", ">99%", "100%"]

@@ -52,7 +52,7 @@ def test_the_list_is_edited_saved_and_undone(open_window, tmp_path):
     assert user.times("alone") == pytest.approx((130, 130))
 
 
-def test_an_edit_that_cannot_run_stays_to_be_mended(open_window):
+def test_an_edit_that_cannot_run_stays_to_be_fixed(open_window):
     user = open_window("five_node")
     model = user.panel("workload").view.model()
     model.setData(model.index(0, 3), "srma")

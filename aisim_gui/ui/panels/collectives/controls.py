@@ -1,4 +1,4 @@
-"""The row of controls that puts a query, and the line that sums up its answer."""
+"""The Collectives panel's row of controls, with a one-line summary of the result."""
 
 from pathlib import Path
 
@@ -6,14 +6,14 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QToolButton, QWidget
 
 from aisim_gui.spec.topology.collectives import ALGORITHMS, COLLECTIVE_TYPES, algorithms_for
-from aisim_gui.ui.panels.collectives.wording import spoken
+from aisim_gui.ui.panels.collectives.wording import display_name
 from aisim_gui.ui.widgets.basic import ElidedLabel, text_label
 from aisim_gui.ui.widgets.fields import Choice, Size
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.collectives import CollectivesModel
 from aisim_gui.viewmodel.workload.inject_fields import COLLECTIVE_TITLES
 
-_WIDEST_LOG_NAME_PX = 200
+_MAX_LOG_NAME_PX = 200
 
 
 class Controls(QWidget):
@@ -21,18 +21,18 @@ class Controls(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.collective = Choice("The collective", 90, 170)
-        self.ranks = Size("How many of the chip's accelerators take part, from the first", 2, 72)
-        self.algorithm = Choice("The algorithm; auto chooses one for each size", 80, 180)
+        self.collective = Choice("The collective operation", 90, 170)
+        self.ranks = Size("The number of accelerators that take part, starting with the chip's first", 2, 72)
+        self.algorithm = Choice("The algorithm. With auto, aisim chooses one for each size.", 80, 180)
         self.verdict = ElidedLabel()
         self.open_log, self.close_log = QToolButton(), QToolButton()
         self.open_log.setText("Open log…")
-        self.open_log.setToolTip("Compare with the output of an nccl-tests program. A dropped file opens too.")
+        self.open_log.setToolTip("Compare with the output of an nccl-tests program. You can also drop the file here.")
         self.verdict.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         for collective in COLLECTIVE_TYPES:
             self.collective.offer(collective, COLLECTIVE_TITLES[collective])
         for algorithm in ("auto", *ALGORITHMS):
-            self.algorithm.offer(algorithm, spoken(algorithm))
+            self.algorithm.offer(algorithm, display_name(algorithm))
         self._lay_out()
         self.collective.activated.connect(lambda _: self.changed.emit("collective", self.collective.value))
         self.algorithm.activated.connect(lambda _: self.changed.emit("algorithm", self.algorithm.value))
@@ -51,7 +51,7 @@ class Controls(QWidget):
         self.close_log.setVisible(model.log is not None)
         if model.log is not None:
             name = self.fontMetrics().elidedText(
-                Path(model.log.file).name, Qt.TextElideMode.ElideMiddle, _WIDEST_LOG_NAME_PX
+                Path(model.log.file).name, Qt.TextElideMode.ElideMiddle, _MAX_LOG_NAME_PX
             )
             self.close_log.setText(name.replace("&", "&&") + "  ×")
             self.close_log.setToolTip(wrapped_tip("Close this log", model.log.file))

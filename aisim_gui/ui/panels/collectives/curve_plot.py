@@ -1,4 +1,4 @@
-"""One measure of a collective against its size: the models as lines, and the measurements as marks."""
+"""The plot of a collective's time or bandwidth against its size. Models are lines, and measurements are markers."""
 
 import itertools
 import math
@@ -14,7 +14,7 @@ from aisim_gui.spec.core.units import format_bytes
 from aisim_gui.ui.charts.axes import Axis
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.charts.primitives import Frame
-from aisim_gui.ui.panels.collectives.wording import point_tip, spoken
+from aisim_gui.ui.panels.collectives.wording import display_name, point_tip
 from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
 _BAND_PX = 16
@@ -23,7 +23,7 @@ _HALF_STEP = math.sqrt(2)
 
 
 def series_colours(theme: Theme) -> dict[Series, str]:
-    """Each has the colour that it has in the other panels."""
+    """Return the colour of each series, which matches its colour in the other panels."""
     table = theme.sources["silicon"]
     return {"formula": theme.ghost, "simulated": theme.simulated, "table": table, "log": theme.measured}
 
@@ -34,15 +34,15 @@ class _SizeAxis(Axis):
         self.log = True
 
     def ticks(self) -> list[float]:
-        """Powers of two, at a stride that lands on 1 KiB, 1 MiB and 1 GiB."""
+        """Return powers of two, at a stride that lands on 1 KiB, 1 MiB and 1 GiB."""
         low, high = (math.log2(10**end) for end in self.range)
-        most = max(self.size().width() / self.tick_px, 2)
-        stride = next((stride for stride in (1, 2, 5, 10) if (high - low) / stride <= most), 20)
+        max_ticks = max(self.size().width() / self.tick_px, 2)
+        stride = next((stride for stride in (1, 2, 5, 10) if (high - low) / stride <= max_ticks), 20)
         return [2.0**power for power in range(math.ceil(low / stride) * stride, math.floor(high) + 1, stride)]
 
 
 class CurvePlot(Plot):
-    """If `banded`, a band along the top names the algorithm at each size."""
+    """A curve for each series. If `banded`, a band along the top names the algorithm at each size."""
 
     size_pointed_at = Signal(object)  # bytes, or None
 
@@ -62,7 +62,7 @@ class CurvePlot(Plot):
         self.grid.setContentsMargins(0, 2, 4, 0)
 
     def set_points(self, points: Sequence[CollectivePoint], sizes_bytes: Sequence[int]) -> None:
-        """`sizes_bytes` includes those still to come, so that the axis holds still while they arrive."""
+        """Show the points. `sizes_bytes` includes the pending sizes, so that the axis stays fixed as they arrive."""
         self.points = points
         self.set_ranges(x=(min(sizes_bytes) / _HALF_STEP, max(sizes_bytes) * _HALF_STEP))
         self.set_message("")
@@ -81,13 +81,13 @@ class CurvePlot(Plot):
         self._fit_values()
 
     def curve(self, series: Series) -> tuple[Floats, Floats]:
-        """The sizes at which a series has a value that can be drawn, and those values."""
+        """Return the sizes at which a series has a positive, finite value, and those values."""
         pairs = [(point.nbytes, self._values_of(point).get(series, 0.0)) for point in self.points]
         drawn = np.array([pair for pair in pairs if 0 < pair[1] < math.inf], dtype=np.float64).reshape(-1, 2)
         return drawn[:, 0], drawn[:, 1]
 
     def stretches(self) -> list[tuple[str, int, int]]:
-        """(algorithm, first size, last size) for each run of sizes that share one."""
+        """Return (algorithm, first size, last size) for each run of sizes that use the same algorithm."""
         simulated = (point for point in self.points if point.algorithm)
         runs = [(name, list(run)) for name, run in itertools.groupby(simulated, key=lambda point: point.algorithm)]
         return [(name, run[0].nbytes, run[-1].nbytes) for name, run in runs]
@@ -102,10 +102,10 @@ class CurvePlot(Plot):
             sizes_bytes, values = self.curve(series)
             x, y = frame.x.pixels(sizes_bytes), frame.y.pixels(values)
             if series == "formula":
-                # Each algorithm has its own. It is wide, so that it shows around a simulation that equals it.
+                # Draw a line for each algorithm. It is wide, so that an equal simulated line does not hide it.
                 for _, first_bytes, last_bytes in self.stretches():
-                    own = (first_bytes <= sizes_bytes) & (sizes_bytes <= last_bytes)
-                    _draw_line(frame, x[own], y[own], translucent(colour, 0.6), 5)
+                    in_range = (first_bytes <= sizes_bytes) & (sizes_bytes <= last_bytes)
+                    _draw_line(frame, x[in_range], y[in_range], translucent(colour, 0.6), 5)
             elif series == "simulated":
                 _draw_line(frame, x, y, QColor(colour), 1.8)
             elif series == "table":
@@ -128,7 +128,7 @@ class CurvePlot(Plot):
         return min(self.points, key=lambda each: abs(self.x_scale.pixel(each.nbytes) - point.x()))
 
     def _fit_values(self) -> None:
-        """The same few pixels stay free around the data at any height."""
+        """Set the vertical range, leaving a fixed margin in pixels around the data."""
         values = np.concatenate([self.curve(series)[1] for series in series_colours(self.theme)])
         low, high = (float(values.min()), float(values.max())) if len(values) else (1.0, 1.0)
         above_px = _MARGIN_PX + self._band_px
@@ -153,7 +153,7 @@ class CurvePlot(Plot):
         ):
             frame.fill(left + 1, 0, right - 1, self._band_px - 1, blended(theme.accent, theme.panel, 0.16))
             text = frame.painter.fontMetrics().elidedText(
-                spoken(name), Qt.TextElideMode.ElideRight, int(right - left) - 4
+                display_name(name), Qt.TextElideMode.ElideRight, int(right - left) - 4
             )
             frame.text((left + right - frame.text_width(text)) / 2 - 2, self._band_px / 2 - 1, text, theme.text)
 

@@ -53,7 +53,8 @@ class MeasuredView:
         compared, noun = (measured.cores, "core") if per_core else (measured.ends, measured.noun)
         self.per_end.setText(f"Per {measured.noun}")
         median = format_error(median_absolute(compared.error), signed=False)
-        remark = f"median {median} · formula's mean {format_error(mean_absolute(compared.formula_error), signed=False)}"
+        formula_mean = format_error(mean_absolute(compared.formula_error), signed=False)
+        remark = f"median error {median} · the formula's mean error is {formula_mean}"
         if left_out := int(np.isnan(compared.error).sum()):
             remark += f" · leaves out {left_out:,} measured to end before their simulated start"
         self.strip.set_text(format_mean_error(compared, noun), remark)

@@ -1,4 +1,4 @@
-"""The ledger's records, and one record's error by case."""
+"""The Ledger view: a table of accuracy records, and the selected record's error in each test case."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
@@ -12,8 +12,8 @@ from aisim_gui.ui.panels.kernel_lab.limit_plot import LimitPlot, Reading, format
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme
 
-_MOST_SHOWN = 1000
-_COLUMNS = ("Result", "Kernel", "Input", "Against", "Claim", "Worst", "Ceiling", "Verified (UTC)")
+_MAX_RECORDS_SHOWN = 1000
+_COLUMNS = ("Result", "Kernel", "Input", "Reference", "Claim", "Max error", "Ceiling", "Verified (UTC)")
 
 
 class LedgerView(QWidget):
@@ -29,7 +29,7 @@ class LedgerView(QWidget):
         side_by_side(self, (self.table, 5), (with_header(self.header, self.plot), 4))
 
     def show_ledger(self, theme: Theme) -> None:
-        """The newest first."""
+        """Read the ledger, and list its records, newest first."""
         self.plot.set_theme(theme)
         self.table.clear()
         try:
@@ -38,8 +38,8 @@ class LedgerView(QWidget):
             self.records, self.summary = [], ""
             self.plot.set_message(str(error))
             return
-        self.records = ledger.records[::-1][:_MOST_SHOWN]
-        damaged = f"; {counted(len(ledger.damaged), 'damaged line')} passed over" * bool(ledger.damaged)
+        self.records = ledger.records[::-1][:_MAX_RECORDS_SHOWN]
+        damaged = f"; {counted(len(ledger.damaged), 'damaged line')} skipped" * bool(ledger.damaged)
         self.summary = f"{counted(len(ledger.records), 'record')} in {ledger.path}{damaged}"
         for record in self.records:
             evidence, is_stale = record.evidence, record.is_stale
@@ -60,7 +60,7 @@ class LedgerView(QWidget):
                     theme.muted if is_stale else theme.error if record.result == "fail" else theme.sources["silicon"]
                 ),
             )
-            changed = "The kernel has changed since." * is_stale
+            changed = "The kernel has changed since this record was made." * is_stale
             item.setData(
                 1, Qt.ItemDataRole.ToolTipRole, tooltip(record.kernel_revision_hash, changed, evidence.harness)
             )
@@ -71,9 +71,7 @@ class LedgerView(QWidget):
         if first := self.table.topLevelItem(0):
             self.table.setCurrentItem(first)
         else:
-            self.plot.set_message(
-                "The ledger is empty. Verify runs each kernel against float64, and records its errors."
-            )
+            self.plot.set_message("The ledger is empty. Press Verify to compare each kernel with a float64 reference.")
 
     def _show_cases(self, item: QTreeWidgetItem | None) -> None:
         if item is not None:

@@ -1,4 +1,4 @@
-"""Measurements beside their limits, on a logarithmic axis."""
+"""A plot of measurements beside their limits, on a logarithmic axis."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from aisim_gui.ui.widgets.theme import Theme
 
 @dataclass(frozen=True)
 class Reading:
-    """One with no `value` has failed outright, as `fault` says."""
+    """A measurement and its limit. If the measurement failed, `value` is None and `fault` says why."""
 
     label: str
     value: float | None
@@ -32,10 +32,10 @@ def format_error(error: float, _digits: int = 2) -> str:
 
 
 class LimitPlot(RowPlot):
-    def __init__(self, theme: Theme, write: Callable[[float, int], str], limit_name: str) -> None:
-        self._write, self._limit_name = write, limit_name
+    def __init__(self, theme: Theme, formatter: Callable[[float, int], str], limit_name: str) -> None:
+        self._format, self._limit_name = formatter, limit_name
         self.readings: Sequence[Reading] = ()
-        super().__init__(theme, Axis("bottom", write), row_px=14, label_share=0.3)
+        super().__init__(theme, Axis("bottom", formatter), row_px=14, label_share=0.3)
         self.bottom.log = True
         self.set_message(" ")
 
@@ -48,7 +48,7 @@ class LimitPlot(RowPlot):
 
     def label_of(self, row: int) -> RowLabel:
         each = self.readings[row]
-        return RowLabel(each.label, "none" if each.value is None else self._write(each.value, 3))
+        return RowLabel(each.label, "none" if each.value is None else self._format(each.value, 3))
 
     def draw_rows(self, frame: Frame) -> None:
         for row in self.rows_in_view():
@@ -63,5 +63,5 @@ class LimitPlot(RowPlot):
         if (row := self.row_at(point)) is None:
             return ""
         each = self.readings[row]
-        limit = f"{self._limit_name} {'none' if each.limit is None else self._write(each.limit, 3)}"
+        limit = f"{self._limit_name} {'none' if each.limit is None else self._format(each.limit, 3)}"
         return tooltip(each.label, each.fault or self.label_of(row).note, limit)

@@ -19,8 +19,8 @@ from aisim_gui.viewmodel.trade_offs import TradeOffsModel
 
 _VIEWS = (
     ("Trade-offs", "Simulated latency against measured error, for each mapping of a launch"),
-    ("Ledger", "What each kernel was measured to be off by"),
-    ("Dispatch", "What it costs this machine to dispatch a kernel"),
+    ("Ledger", "The measured numerical error of each kernel"),
+    ("Dispatch", "The time that this computer takes to dispatch a kernel"),
 )
 
 
@@ -40,9 +40,9 @@ class KernelLabPanel(Panel):
         self.backend.addItems(["auto", "cpu", "wgpu"])
         self.backend.setAccessibleName("Backend")
         self._controls = (self.trade_offs.controls,), (self.verify,), (self.backend, self.measure, self.apply)
-        self._stack, self._clock = QStackedWidget(), QTimer(self, interval=200)
+        self._stack, self._progress_timer = QStackedWidget(), QTimer(self, interval=200)
         self._lay_out()
-        self._clock.timeout.connect(self._show_state)
+        self._progress_timer.timeout.connect(self._show_state)
         self.verify.clicked.connect(self._verify)
         self.measure.clicked.connect(self._measure)
         self.apply.clicked.connect(model.apply_launch_overhead)
@@ -58,7 +58,7 @@ class KernelLabPanel(Panel):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
-        self._clock.start()
+        self._progress_timer.start()
         self._choose(self._stack.currentIndex())
 
     def _lay_out(self) -> None:
@@ -66,14 +66,14 @@ class KernelLabPanel(Panel):
         row = QHBoxLayout(strip)
         row.setContentsMargins(12, 4, 8, 0)
         row.setSpacing(4)
-        for widget in (*self.views, *(each for own in self._controls for each in own), self.status, self.cancel):
+        for widget in (*self.views, *(each for group in self._controls for each in group), self.status, self.cancel):
             row.addWidget(widget, widget is self.status)
         self.status.setContentsMargins(8, 0, 0, 0)
         for page in (self.trade_offs, self.ledger, with_header(self._header, self.overheads)):
             self._stack.addWidget(page)
-        whole = QHBoxLayout(self)
-        whole.setContentsMargins(0, 0, 0, 0)
-        whole.addWidget(column((strip, 0), (self._stack, 1)))
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(column((strip, 0), (self._stack, 1)))
 
     def _choose(self, view: int) -> None:
         self._stack.setCurrentIndex(view)
@@ -115,7 +115,7 @@ class KernelLabPanel(Panel):
         self.apply.setEnabled(report is not None)
         if report is None:
             self.overheads.set_message(
-                "Measure times a table lookup and four reductions on this machine, against their budgets."
+                "Press Measure to time a table lookup and four reductions on this computer against their budgets."
             )
             return
         kind = "a real GPU" if report.used_real_gpu else "not a real GPU"
@@ -135,4 +135,4 @@ class KernelLabPanel(Panel):
         for button in (self.verify, self.measure):
             button.setEnabled(self.model.job is None)
         if not self.isVisible():
-            self._clock.stop()
+            self._progress_timer.stop()

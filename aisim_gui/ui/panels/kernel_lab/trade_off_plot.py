@@ -1,4 +1,4 @@
-"""Simulated latency against measured error, with a point for each mapping."""
+"""A scatter plot of simulated latency against measured error, with a point for each mapping."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -16,11 +16,11 @@ from aisim_gui.ui.panels.kernel_lab.limit_plot import format_error
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.theme import Theme, translucent
 
-_REACH_PX = 10
+_HIT_RADIUS_PX = 10
 
 
-def colours_of(theme: Theme) -> dict[str, str]:
-    """By the input's format."""
+def format_colours(theme: Theme) -> dict[str, str]:
+    """Return a colour for each input format."""
     return dict(zip(FORMAT_BYTES, theme.series_ramp, strict=True))
 
 
@@ -34,15 +34,15 @@ class TradeOffPlot(Plot):
         self.ringed: TradeOff | None = None
 
     def show_points(self, points: Sequence[TradeOff]) -> None:
-        """Those that overflowed have no place."""
+        """Plot the mappings, except those that overflowed and so have no error to plot."""
         self.points = [each for each in points if each.executed.max_relative is not None]
         errors = np.array([each.executed.max_relative or 0.0 for each in self.points])
         self._errors = np.maximum(errors, errors[errors > 0].min(initial=1e-6) / 2)
         self._times_ns = np.array([each.latency_ns for each in self.points])
         low_ns, high_ns = self._times_ns.min(), self._times_ns.max()
-        room_ns = (high_ns - low_ns or high_ns or 1) * 0.06
+        margin_ns = (high_ns - low_ns or high_ns or 1) * 0.06
         self.set_ranges(
-            (max(low_ns - 2 * room_ns, 0), high_ns + 2 * room_ns), (self._errors.min() / 20, self._errors.max() * 4)
+            (max(low_ns - 2 * margin_ns, 0), high_ns + 2 * margin_ns), (self._errors.min() / 20, self._errors.max() * 4)
         )
         self.set_message("")
 
@@ -56,16 +56,20 @@ class TradeOffPlot(Plot):
             frame.line(start, (end[0], start[1]), theme.muted, dashed=True)
             frame.line((end[0], start[1]), end, theme.muted, dashed=True)
         is_ringed = np.array([each is self.ringed for each in self.points])
-        for size_px, ink, own in ((20, theme.accent, is_ringed), (16, theme.panel, is_ringed), (13, theme.text, best)):
-            frame.dots(x[own], y[own], size_px, ink)
-        for name, colour in colours_of(theme).items():
-            own = np.array([each.executed.mapping.input == name for each in self.points])
-            frame.dots(x[own & ~best], y[own & ~best], 7, translucent(colour, 0.6))
-            frame.dots(x[own & best], y[own & best], 10, colour)
+        for size_px, colour, mask in (
+            (20, theme.accent, is_ringed),
+            (16, theme.panel, is_ringed),
+            (13, theme.text, best),
+        ):
+            frame.dots(x[mask], y[mask], size_px, colour)
+        for name, colour in format_colours(theme).items():
+            mask = np.array([each.executed.mapping.input == name for each in self.points])
+            frame.dots(x[mask & ~best], y[mask & ~best], 7, translucent(colour, 0.6))
+            frame.dots(x[mask & best], y[mask & best], 10, colour)
         taken: list[QRectF] = []
         for at in np.flatnonzero(best).tolist():
             title = self.points[at].executed.title
-            # Below and to the left of the best there are no points.
+            # No points lie below and to the left of the Pareto front, so the label goes there.
             width = frame.text_width(title) + 6
             area = QRectF(max(x[at] - width - 4, 0), min(y[at] + 8, frame.height - 15), width, 14)
             if not any(map(area.intersects, taken)):
@@ -82,7 +86,7 @@ class TradeOffPlot(Plot):
             executed.title,
             f"{format_time(near.latency_ns, 4)} on {counted(executed.pes, 'PE')}",
             errors,
-            "Click to run it on the chip",
+            "Click to run this mapping on the chip",
         )
 
     def click(self, point: QPointF) -> None:
@@ -90,7 +94,7 @@ class TradeOffPlot(Plot):
             self.chosen.emit(near)
 
     def _nearest(self, point: QPointF) -> TradeOff | None:
-        away_px = np.hypot(
+        distances_px = np.hypot(
             self.x_scale.pixels(self._times_ns) - point.x(), self.y_scale.pixels(self._errors) - point.y()
         )
-        return self.points[int(away_px.argmin())] if away_px.min() <= _REACH_PX else None
+        return self.points[int(distances_px.argmin())] if distances_px.min() <= _HIT_RADIUS_PX else None

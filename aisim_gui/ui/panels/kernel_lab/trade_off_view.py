@@ -1,4 +1,4 @@
-"""Choosing a launch, and seeing what each of its mappings costs in time and in error."""
+"""The Trade-offs view, which shows the latency and the error of each mapping of a kernel launch."""
 
 import re
 
@@ -18,24 +18,29 @@ from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.mapping import SHAPE_KEYS
 from aisim_gui.ui.charts.header import Header, side_by_side, with_header
 from aisim_gui.ui.panels.kernel_lab.limit_plot import format_error
-from aisim_gui.ui.panels.kernel_lab.trade_off_plot import TradeOffPlot, colours_of
-from aisim_gui.ui.widgets.basic import text_label
+from aisim_gui.ui.panels.kernel_lab.trade_off_plot import TradeOffPlot, format_colours
+from aisim_gui.ui.widgets.basic import format_cause, text_label
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.trade_offs import LAB_ID, TradeOffsModel
 
-_USUAL_SHAPES = {"matmul": "32 × 128 × 2048", "rms_norm": "64 × 4096", "softmax": "64 × 2048", "rope": "16 × 64 × 128"}
-_USUAL_ELEMENTS = "16384"
+_USUAL_SHAPES = {
+    "matmul": "32 × 128 × 2048",
+    "rms_norm": "64 × 4096",
+    "softmax": "64 × 2048",
+    "rope": "16 × 64 × 128",
+}
+_DEFAULT_ELEMENTS = "16384"
 
 
 class TradeOffView(QWidget):
-    """`controls` go in the panel's own strip."""
+    """The plot and the list of best mappings. The panel puts `controls` in its own top row."""
 
     def __init__(self, model: TradeOffsModel, theme: Theme) -> None:
         super().__init__()
         self.model = model
         self._name, self._memory = LAB_ID, dict[str, str]()
         self.operator, self.shape, self.pes = QComboBox(), QLineEdit(_USUAL_SHAPES["matmul"]), QLineEdit()
-        self.selected, self.controls = QPushButton("Take the selected launch"), QWidget()
+        self.selected, self.controls = QPushButton("Use the selected launch"), QWidget()
         self.plot, self.header, self.best = TradeOffPlot(theme), Header(), QTreeWidget()
         self.operator.addItems(list(SHAPE_KEYS))
         self._shape_name = text_label("m × n × k", "muted")
@@ -48,7 +53,7 @@ class TradeOffView(QWidget):
         self.operator.textActivated.connect(self._choose_operator)
         for field in (self.shape, self.pes):
             field.editingFinished.connect(self.ask)
-        self.selected.clicked.connect(self._take_selected)
+        self.selected.clicked.connect(self._use_selected)
         self.plot.chosen.connect(self._run)
         for signal in (self.best.itemClicked, self.best.itemActivated):
             signal.connect(
@@ -58,16 +63,16 @@ class TradeOffView(QWidget):
             )
         model.changed.connect(self._draw)
         model.chip_changed.connect(self.ask)
-        model.selection_changed.connect(self._offer_selected)
+        model.selection_changed.connect(self._enable_use_selected)
 
     def set_theme(self, theme: Theme) -> None:
         self.plot.set_theme(theme)
-        self.header.legend.set_entries([(f"{name} in", colour) for name, colour in colours_of(theme).items()])
+        self.header.legend.set_entries([(f"{name} input", colour) for name, colour in format_colours(theme).items()])
 
     def ask(self) -> None:
         if not (self.model.has_chip and self.isVisible()):
             return
-        self._offer_selected()
+        self._enable_use_selected()
         if not self.pes.isModified() and self._name == LAB_ID:
             self.pes.setText(self.model.default_pes())
         operator, sides = self.operator.currentText(), re.split(r"\s*[×x*,]\s*|\s+", self.shape.text().strip())
@@ -81,7 +86,7 @@ class TradeOffView(QWidget):
 
     def cancel(self) -> None:
         self.model.stop()
-        self.plot.set_message("Stopped. Press Enter in the shape to try again.")
+        self.plot.set_message("Stopped. Press Enter in the shape field to try again.")
 
     def _lay_out(self) -> None:
         row = QHBoxLayout(self.controls)
@@ -101,14 +106,14 @@ class TradeOffView(QWidget):
 
     def _choose_operator(self, operator: str) -> None:
         self._name = LAB_ID
-        self.shape.setText(_USUAL_SHAPES.get(operator, _USUAL_ELEMENTS))
+        self.shape.setText(_USUAL_SHAPES.get(operator, _DEFAULT_ELEMENTS))
         self.ask()
 
-    def _offer_selected(self) -> None:
+    def _enable_use_selected(self) -> None:
         if self.isVisible():
             self.selected.setEnabled(self.model.selected_launch() is not None)
 
-    def _take_selected(self) -> None:
+    def _use_selected(self) -> None:
         if launch := self.model.selected_launch():
             self._name, (operator, mapping) = launch[0], launch[1].values()
             self._memory = {"memory": mapping["memory"]} if "memory" in mapping else {}
@@ -118,26 +123,28 @@ class TradeOffView(QWidget):
             self.ask()
 
     def _draw(self) -> None:
-        if self.model.input_file:
-            self._show(self.model.input_file)
+        if self.model.trade_offs:
+            self._show(self.model.trade_offs)
         elif problem := self.model.problem:
-            self.plot.set_message(": ".join(filter(None, (problem.key, problem.cause))))
+            self.plot.set_message(format_cause(problem))
         else:
             self.best.clear()
             self.header.set_text("")
             self.plot.set_message("Executing and simulating each mapping…")
 
-    def _show(self, found: TradeOffs) -> None:
-        overflows = sum(each.executed.fault is not None for each in found.points)
+    def _show(self, trade_offs: TradeOffs) -> None:
+        overflows = sum(each.executed.fault is not None for each in trade_offs.points)
         notes = f"; {overflows} overflowed" * bool(
             overflows
-        ) + f"; the chip has no rate for {', '.join(found.left_out)}" * bool(found.left_out)
-        self.header.set_text("Measured error", f"{len(found.points)} mappings, as input → accumulator{notes}")
-        if overflows == len(found.points):
+        ) + f"; the chip has no peak FLOP/s for {', '.join(trade_offs.left_out)}" * bool(trade_offs.left_out)
+        self.header.set_text(
+            "Measured error", f"{len(trade_offs.points)} mappings, labelled input → accumulator{notes}"
+        )
+        if overflows == len(trade_offs.points):
             self.plot.set_message("Every mapping overflowed.")
             return
-        self.plot.show_points(found.points)
-        for each in found.points:
+        self.plot.show_points(trade_offs.points)
+        for each in trade_offs.points:
             if each.is_best:
                 QTreeWidgetItem(
                     self.best,
@@ -145,7 +152,7 @@ class TradeOffView(QWidget):
                 )
 
     def _run(self, point: TradeOff) -> None:
-        if self.model.input_file:
+        if self.model.trade_offs:
             self.plot.ringed = point
             self.plot.redraw()
             self.model.run_on_chip(self._name, point)

@@ -1,1 +1,1 @@
-"""The Operators panel: what a model step or a list of operators costs, and where each figure came from."""
+"""The Operators panel: the time of a model step or a list of operators, and the source of each price."""

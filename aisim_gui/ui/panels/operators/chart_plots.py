@@ -1,4 +1,4 @@
-"""Drawing a figure: rows of bars, or curves on logarithmic axes."""
+"""The plots that draw a `Chart`: rows of bars, or curves on logarithmic axes."""
 
 import math
 from collections.abc import Callable
@@ -18,14 +18,14 @@ from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.operators import format_ms
 
-_WRITERS: dict[Unit, Callable[[float], str]] = {
+_FORMATTERS: dict[Unit, Callable[[float], str]] = {
     "ms": format_ms,
     "bytes": format_bytes,
     "flops": format_flops,
     "number": lambda value: f"{value:,.0f}" if value >= 100 else significant(value),
 }
 _REMARK_PX = 230
-_REACH_PX = 12
+_HIT_RADIUS_PX = 12
 
 
 def colour_of(ink: Ink, theme: Theme) -> str:
@@ -43,7 +43,7 @@ def colour_of(ink: Ink, theme: Theme) -> str:
 
 class _AmountAxis(Axis):
     def __init__(self, side: str) -> None:
-        super().__init__(side, lambda value, _: _WRITERS[self.unit](value), width_px=78)
+        super().__init__(side, lambda value, _: _FORMATTERS[self.unit](value), width_px=78)
         self.unit: Unit = "number"
 
     def ticks(self) -> list[float]:
@@ -55,7 +55,7 @@ class _AmountAxis(Axis):
 
 class BarsPlot(RowPlot):
     chosen = Signal(object)  # a Bar, or None
-    figure: Bars
+    chart: Bars
 
     def __init__(self, theme: Theme) -> None:
         self._axis = _AmountAxis("bottom")
@@ -63,12 +63,12 @@ class BarsPlot(RowPlot):
         super().__init__(theme, self._axis, label_share=0.2)
         self.bottom.tick_px = 80
 
-    def show_figure(self, figure: Bars) -> None:
-        self.figure, self._axis.unit = figure, figure.unit
-        ends = [end for row in range(len(figure.bars)) for _, _, end in self._spans(row)]
-        self._longest = max([*ends, figure.limit.value if figure.limit else 0]) or 1.0
+    def show_chart(self, chart: Bars) -> None:
+        self.chart, self._axis.unit = chart, chart.unit
+        ends = [end for row in range(len(chart.bars)) for _, _, end in self._spans(row)]
+        self._longest = max([*ends, chart.limit.value if chart.limit else 0]) or 1.0
         self.set_message("")
-        self.set_rows(len(figure.bars))
+        self.set_rows(len(chart.bars))
         self.fit_to_view()
 
     def fit_to_view(self) -> None:
@@ -76,60 +76,60 @@ class BarsPlot(RowPlot):
         self.set_ranges(x=(0, self._longest / max(1 - _REMARK_PX / max(self.view.width(), 1), 0.5)))
 
     def label_of(self, row: int) -> RowLabel:
-        bar = self.figure.bars[row]
+        bar = self.chart.bars[row]
         return RowLabel(bar.label, bar.note, faint=not bar.parts)
 
     def draw_rows(self, frame: Frame) -> None:
         if self.message:
             return
-        figure, theme = self.figure, self.theme
+        chart, theme = self.chart, self.theme
         for row in self.rows_in_view():
             spans, (top, bottom) = self._spans(row), frame.y.pixels([row + 0.14, row + 0.86])
-            pitch = (bottom - top) / len(spans) if figure.side_by_side and spans else 0
+            pitch = (bottom - top) / len(spans) if chart.side_by_side and spans else 0
             for number, (part, start, end) in enumerate(spans):
                 left, right = frame.x.pixels([start, end])
                 lower = top + (number + 1) * pitch - 1 if pitch else bottom
                 frame.fill(left, top + number * pitch, right - 1, lower, colour_of(part.ink, theme))
                 if not pitch and len(spans) > 1 and right - left > frame.text_width(part.name) + 10:
                     frame.text(left + 3, (top + bottom) / 2, part.name, theme.canvas)
-            if remark := figure.bars[row].remark:
+            if remark := chart.bars[row].remark:
                 frame.text(
                     frame.x.pixel(max((end for *_, end in spans), default=0)) + 5,
                     (top + bottom) / 2,
                     remark,
                     theme.muted,
                 )
-        if limit := figure.limit:
+        if limit := chart.limit:
             at, colour = round(frame.x.pixel(limit.value)), colour_of(limit.ink, theme)
             frame.line((at, 0), (at, frame.height), colour, dashed=True)
-            frame.text(at + 4, frame.height - 12, f"{limit.name} {_WRITERS[figure.unit](limit.value)}", colour)
+            frame.text(at + 4, frame.height - 12, f"{limit.name} {_FORMATTERS[chart.unit](limit.value)}", colour)
 
     def tip_at(self, point: QPointF) -> str:
         if (row := self.row_at(point)) is None:
             return ""
-        bar, value = self.figure.bars[row], self.x_scale.value(point.x())
-        under = [part for part, start, end in self._spans(row) if start <= value < end and not self.figure.side_by_side]
-        lines = (f"{part.name}: {_WRITERS[self.figure.unit](part.value)}" for part in under or bar.parts)
+        bar, value = self.chart.bars[row], self.x_scale.value(point.x())
+        under = [part for part, start, end in self._spans(row) if start <= value < end and not self.chart.side_by_side]
+        lines = (f"{part.name}: {_FORMATTERS[self.chart.unit](part.value)}" for part in under or bar.parts)
         return wrapped_tip(
             bar.label,
             *lines,
-            "" if self.figure.side_by_side else bar.remark,
-            "Click to light its transfers" * bool(bar.ids),
+            "" if self.chart.side_by_side else bar.remark,
+            "Click to highlight its transfers" * bool(bar.ids),
         )
 
     def click(self, point: QPointF) -> None:
-        self.chosen.emit(None if (row := self.row_at(point)) is None else self.figure.bars[row])
+        self.chosen.emit(None if (row := self.row_at(point)) is None else self.chart.bars[row])
 
     def _spans(self, row: int) -> list[tuple[BarPart, float, float]]:
-        parts = self.figure.bars[row].parts
-        if self.figure.side_by_side:
+        parts = self.chart.bars[row].parts
+        if self.chart.side_by_side:
             return [(part, 0.0, part.value) for part in parts]
         edges = np.cumsum([0.0, *(part.value for part in parts)]).tolist()
         return list(zip(parts, edges, edges[1:], strict=False))
 
 
 class CurvesPlot(Plot):
-    figure: Curves
+    chart: Curves
 
     def __init__(self, theme: Theme) -> None:
         self._left = _AmountAxis("left")
@@ -137,9 +137,9 @@ class CurvesPlot(Plot):
         self.bottom.log = self.left.log = True
         self.set_message(" ")
 
-    def show_figure(self, figure: Curves) -> None:
-        self.figure, self._left.unit, self.bottom.caption = figure, figure.y_unit, figure.x_name
-        xs, ys, _ = zip(*(dot for series in figure.series for dot in series.dots), strict=True)
+    def show_chart(self, chart: Curves) -> None:
+        self.chart, self._left.unit, self.bottom.caption = chart, chart.y_unit, chart.x_name
+        xs, ys, _ = zip(*(dot for series in chart.series for dot in series.dots), strict=True)
         self.set_ranges((min(xs) / 1.4, max(xs) * 1.8), (min(ys) / 1.5, max(ys) * 1.8))
         self.set_message("")
 
@@ -148,7 +148,7 @@ class CurvesPlot(Plot):
             return
         self.draw_grid(frame)
         taken: list[QRectF] = []
-        for series in self.figure.series:
+        for series in self.chart.series:
             colour = colour_of(series.ink, self.theme)
             x, y = frame.x.pixels([dot.x for dot in series.dots]), frame.y.pixels([dot.y for dot in series.dots])
             if series.style in ("line", "joined"):
@@ -164,7 +164,7 @@ class CurvesPlot(Plot):
                     self._draw_label(frame, dot.label, at_x, at_y, taken)
 
     def _draw_label(self, frame: Frame, label: str, x: float, y: float, taken: list[QRectF]) -> None:
-        """In the first free place near its dot, or not at all."""
+        """Draw a label at the first free position near its dot. Skip the label if there is none."""
         width = frame.text_width(label) + 4
         for left, down in ((8, 8), (-width - 8, 8), (8, 21), (-width - 8, 21), (8, -10), (-width - 8, -10), (8, 34)):
             area = QRectF(x + left, y + down - 6, width, 12)
@@ -181,9 +181,9 @@ class CurvesPlot(Plot):
         def distance_px(dot: Dot) -> float:
             return math.hypot(self.x_scale.pixel(dot.x) - point.x(), self.y_scale.pixel(dot.y) - point.y())
 
-        dots = ((series.name, dot) for series in self.figure.series for dot in series.dots)
+        dots = ((series.name, dot) for series in self.chart.series for dot in series.dots)
         name, dot = min(dots, key=lambda named: distance_px(named[1]))
-        if distance_px(dot) > _REACH_PX:
+        if distance_px(dot) > _HIT_RADIUS_PX:
             return ""
-        place = f"{self.figure.x_name} {_WRITERS['number'](dot.x)}"
-        return wrapped_tip(_WRITERS[self.figure.y_unit](dot.y), place, ", ".join(filter(None, (name, dot.label))))
+        x_text = f"{self.chart.x_name} {_FORMATTERS['number'](dot.x)}"
+        return wrapped_tip(_FORMATTERS[self.chart.y_unit](dot.y), x_text, ", ".join(filter(None, (name, dot.label))))

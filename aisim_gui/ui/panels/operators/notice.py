@@ -1,4 +1,4 @@
-"""The line under the controls: a mistake, or more quietly a warning."""
+"""The line under the controls that shows an error or a warning."""
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
@@ -8,7 +8,7 @@ from aisim_gui.ui.widgets.theme import Theme, blended
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.operators import OperatorsModel
 
-_MOST_IN_TIP = 12
+_MAX_LINES_IN_TIP = 12
 
 
 class Notice(QFrame):
@@ -26,18 +26,22 @@ class Notice(QFrame):
 
     def show_state(self, model: OperatorsModel, theme: Theme) -> None:
         if model.problems:
-            lead, whole = "Out of date" if model.answer else "Not priced", list(map(str, model.problems))
+            lead, messages = "Out of date" if model.answer else "Not priced", list(map(str, model.problems))
             first = format_problem(model.problems[0])
-            ink, behind, words = theme.error, blended(theme.error, theme.panel, 0.12).name(), theme.text
+            lead_colour, background, text_colour = (
+                theme.error,
+                blended(theme.error, theme.panel, 0.12).name(),
+                theme.text,
+            )
         else:
-            lead, whole = "Warning", list(model.answer.warnings if model.answer else ())
-            first = whole[0] if whole else ""
-            ink, behind, words = theme.muted, theme.panel, theme.muted
-        self.setVisible(bool(whole))
+            lead, messages = "Warning", list(model.answer.warnings if model.answer else ())
+            first = messages[0] if messages else ""
+            lead_colour, background, text_colour = theme.muted, theme.panel, theme.muted
+        self.setVisible(bool(messages))
         self.lead.setText(lead)
         self.message.setText(first)
-        self.more.setText(f"and {len(whole) - 1} more" if len(whole) > 1 else "")
-        self.setToolTip(wrapped_tip(lead, *whole[:_MOST_IN_TIP]))
-        self.setStyleSheet(f"Notice {{ background: {behind}; }}")
-        self.lead.setStyleSheet(f"QLabel {{ color: {ink}; }}")
-        self.message.setStyleSheet(f"QLabel {{ color: {words}; }}")
+        self.more.setText(f"and {len(messages) - 1} more" if len(messages) > 1 else "")
+        self.setToolTip(wrapped_tip(lead, *messages[:_MAX_LINES_IN_TIP]))
+        self.setStyleSheet(f"Notice {{ background: {background}; }}")
+        self.lead.setStyleSheet(f"QLabel {{ color: {lead_colour}; }}")
+        self.message.setStyleSheet(f"QLabel {{ color: {text_colour}; }}")

@@ -19,8 +19,8 @@ from aisim_gui.study.selection import Selection
 from aisim_gui.study.storage.views import Views
 from aisim_gui.ui.charts.header import with_header
 from aisim_gui.ui.panels.operators.breakdown.columns import Columns
-from aisim_gui.ui.panels.operators.breakdown.view import Chart
-from aisim_gui.ui.panels.operators.chart_view import FigureView
+from aisim_gui.ui.panels.operators.breakdown.view import BreakdownView
+from aisim_gui.ui.panels.operators.chart_view import ChartView
 from aisim_gui.ui.panels.operators.controls import Controls, MoreControls
 from aisim_gui.ui.panels.operators.notice import Notice
 from aisim_gui.ui.panels.operators.summary import Summary
@@ -31,30 +31,30 @@ from aisim_gui.ui.widgets.panel import FILE_CHECK_MS, Panel
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.operators import GraphStep, OperatorsModel
 
-_SUMMARY_PX, _ROOMY_SUMMARY_PX = 256, 330
-_ROOMY_FROM_PX = 1600, 300
-# An answer that comes sooner than this shows no sign of work, which would only flicker.
-_PATIENCE_MS = 200
-_LEAST_BODY_PX = 84
-_OTHER_STEP = "The step on the graph has other settings than those above. Run it again to see these."
+_SUMMARY_PX, _LARGE_SUMMARY_PX = 256, 330
+_MIN_LARGE_SIZE_PX = 1600, 300
+# "Pricing…" appears only after this delay, so that a quick job does not make the panel flicker.
+_BUSY_DELAY_MS = 200
+_MIN_BODY_PX = 84
+_STALE_STEP_MESSAGE = "The simulated step was run with other settings. Run it again to use the settings above."
 
 
 class OperatorsPanel(Panel):
-    """The panel prices only while it is visible. A hidden panel catches up when it is shown."""
+    """The panel's controls, summary and views. It prices only while visible, and catches up when it is shown."""
 
     def __init__(self, model: OperatorsModel, step: GraphStep, selection: Selection, theme: Theme) -> None:
         super().__init__()
         self.model, self._step, self._selection, self.theme = model, step, selection, theme
         self.columns = Columns(self)
         self.controls, self.notice = Controls(), Notice()
-        self.summary, self.chart = Summary(self.columns, theme), Chart(self.columns, theme)
+        self.summary, self.chart = Summary(self.columns, theme), BreakdownView(self.columns, theme)
         self.more, self.views = MoreControls(), ViewStrip()
-        self._stack, self._figure_view = QStackedWidget(), cast("FigureView | None", None)
+        self._stack, self._chart_view = QStackedWidget(), cast("ChartView | None", None)
         self._step_chart = step.chart()
         self.placeholder = text_label(role="muted")
         self._body, self._card = QWidget(), QScrollArea(widgetResizable=True)
-        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
-        self._patience.timeout.connect(self._show_activity)
+        self._busy_delay = QTimer(self, singleShot=True, interval=_BUSY_DELAY_MS)
+        self._busy_delay.timeout.connect(self._show_activity)
         self._file_check = QTimer(self, interval=FILE_CHECK_MS)
         self._file_check.timeout.connect(self._check_files)
         self._lay_out()
@@ -73,13 +73,13 @@ class OperatorsPanel(Panel):
         self.follow(step.open_system)
 
     @property
-    def figure_view(self) -> FigureView:
-        """Made when it is first needed, which spares start-up its four plots."""
-        if self._figure_view is None:
-            self._figure_view = FigureView(self.theme)
-            self._figure_view.bars.chosen.connect(self._select_bar)
-            self._stack.addWidget(self._figure_view)
-        return self._figure_view
+    def figure_view(self) -> ChartView:
+        """The chart view. It is built on first use, because its four plots would slow start-up."""
+        if self._chart_view is None:
+            self._chart_view = ChartView(self.theme)
+            self._chart_view.bars.chosen.connect(self._select_bar)
+            self._stack.addWidget(self._chart_view)
+        return self._chart_view
 
     def commands(self) -> Iterator[Command]:
         yield Command("step-on-graph", "Run the model step on its system", "", partial(self._run_step, False))
@@ -117,9 +117,9 @@ class OperatorsPanel(Panel):
             self._start()
 
     def follow(self, system: OpenSystem | None) -> None:
-        """Unsaved edits of the open system count in its prices."""
+        """Track the open system, so that its unsaved edits count in the prices."""
         if self.model.follow(system):
-            self._renew()
+            self._reprice()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -135,16 +135,16 @@ class OperatorsPanel(Panel):
         self._fit_summary()
 
     def _fit_summary(self) -> None:
-        roomy = self.width() >= _ROOMY_FROM_PX[0] and self.height() >= _ROOMY_FROM_PX[1]
-        self._card.setFixedWidth(self.theme.type_px(_ROOMY_SUMMARY_PX if roomy else _SUMMARY_PX))
-        self.summary.set_roomy(roomy, self.theme.type_scale)
+        is_large = self.width() >= _MIN_LARGE_SIZE_PX[0] and self.height() >= _MIN_LARGE_SIZE_PX[1]
+        self._card.setFixedWidth(self.theme.type_px(_LARGE_SUMMARY_PX if is_large else _SUMMARY_PX))
+        self.summary.set_large(is_large, self.theme.type_scale)
 
     def _check_files(self) -> None:
         if self.model.check_files():
-            self._renew()
+            self._reprice()
 
-    def _renew(self) -> None:
-        """The figures fade at once, since nothing in the panel shows that their inputs have changed."""
+    def _reprice(self) -> None:
+        """Price again, and fade the old prices at once, because no control shows that the inputs have changed."""
         if self.isVisible():
             self._start()
             self._draw()
@@ -158,7 +158,7 @@ class OperatorsPanel(Panel):
 
     def _start(self) -> None:
         self.model.start()
-        self._patience.start()
+        self._busy_delay.start()
         if self.model.answer is None:
             self._draw()
 
@@ -182,11 +182,11 @@ class OperatorsPanel(Panel):
         self._selection.select(several=(bar.label, bar.ids) if bar and bar.ids else None)
 
     def _mark_bar(self, label: str | None) -> None:
-        if self._figure_view:
+        if self._chart_view:
             labels = [bar.label for bar in self._step_chart.bars] if isinstance(self._step_chart, Bars) else []
             is_shown = label in labels and self.model.query.view == "graph"
-            self._figure_view.bars.chosen_row = labels.index(label or "") if is_shown else None
-            self._figure_view.bars.redraw()
+            self._chart_view.bars.chosen_row = labels.index(label or "") if is_shown else None
+            self._chart_view.bars.redraw()
 
     def _show_activity(self) -> None:
         self.controls.activity.setText("Pricing…" if self.model.busy else "")
@@ -208,17 +208,17 @@ class OperatorsPanel(Panel):
 
     def _draw_view(self, answer: Answer) -> None:
         query = self.model.query
-        figures = answer.figures[self.controls.stage] if answer.view == query.view else {}
-        self.views.show_view(query.view, figures)
+        charts = answer.charts[self.controls.stage] if answer.view == query.view else {}
+        self.views.show_view(query.view, charts)
         self.views.name_targets(f"{query.tp * query.pp * query.dp:,} × {query.system.stem}", self._step.has_chip)
         self._stack.setCurrentWidget(self.chart if query.view == "operators" else self.figure_view)
         if query.view == "graph":
-            is_other = isinstance(self._step_chart, Bars) and self._step.differs_from(query, self.controls.stage)
-            self.figure_view.show_figure(_OTHER_STEP if is_other else self._step_chart, self.theme)
+            is_stale = isinstance(self._step_chart, Bars) and self._step.differs_from(query, self.controls.stage)
+            self.figure_view.show_chart(_STALE_STEP_MESSAGE if is_stale else self._step_chart, self.theme)
         elif query.view != "operators":
             chosen = str(self.views.operator.value) if self.views.operator.count() else ""
-            instead = "Mend the problem above to see this." if self.model.problems else "Pricing…"
-            self.figure_view.show_figure(figures.get(chosen, instead) if self.model.is_current else instead, self.theme)
+            message = "Fix the problem above to see this view." if self.model.problems else "Pricing…"
+            self.figure_view.show_chart(charts.get(chosen, message) if self.model.is_current else message, self.theme)
             self._mark_bar(None)
 
     def _lay_out(self) -> None:
@@ -235,7 +235,7 @@ class OperatorsPanel(Panel):
         self._stack.addWidget(self.chart)
         across.addWidget(with_header(self.views, self._stack), 1)
         self.more.hide()
-        self._body.setMinimumHeight(_LEAST_BODY_PX)
+        self._body.setMinimumHeight(_MIN_BODY_PX)
         self.placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
         down = QVBoxLayout(self)
         down.setContentsMargins(0, 0, 0, 0)

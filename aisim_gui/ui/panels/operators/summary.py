@@ -1,4 +1,4 @@
-"""The card to the left of the plots: the total, what it is the total of, and how it divides."""
+"""The card to the left of the plots: the total time, the model and system, and the shares by source and bound."""
 
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QSpacerItem, QVBoxLayout, QWidget
 
@@ -7,8 +7,8 @@ from aisim_gui.ui.charts.header import Legend
 from aisim_gui.ui.panels.operators.breakdown.columns import Columns
 from aisim_gui.ui.panels.operators.breakdown.share_plot import SharePlot
 from aisim_gui.ui.panels.operators.wording import (
+    ENERGY_HELP,
     SOURCE_MEANINGS,
-    WHERE_ENERGY_IS_KNOWN,
     format_share,
     format_shares,
     likely_range,
@@ -20,8 +20,8 @@ from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.operators import format_ms
 
-_WIDEST_GAP_PX = 16
-_ENTRIES_IN_A_LINE = 2
+_MAX_GAP_PX = 16
+_ENTRIES_PER_LINE = 2
 
 
 class Summary(QWidget):
@@ -45,22 +45,22 @@ class Summary(QWidget):
         column.addWidget(self.subject)
         column.addWidget(self.setting)
         for group in ((self.share_plot, self.legend, self.more_legend), (self.bounds, self.energy)):
-            column.addSpacerItem(QSpacerItem(0, _WIDEST_GAP_PX, vData=QSizePolicy.Policy.Maximum))
+            column.addSpacerItem(QSpacerItem(0, _MAX_GAP_PX, vData=QSizePolicy.Policy.Maximum))
             for widget in group:
                 column.addWidget(widget)
         column.addStretch()
-        self.set_roomy(False)
+        self.set_large(False)
 
-    def set_roomy(self, roomy: bool, scale: float = 1.0) -> None:
-        """Larger type, for the back of a room."""
-        self.title.setFont(ui_font(round((14 if roomy else 12) * scale), bold=True))
-        self.total.setFont(ui_font(round((44 if roomy else 28) * scale), bold=True))
-        self.share_plot.setFixedHeight(26 if roomy else 14)
-        self.legend.setFixedHeight(26 if roomy else 20)
-        self.more_legend.setFixedHeight(20 if roomy else 15)
+    def set_large(self, is_large: bool, scale: float = 1.0) -> None:
+        """Choose between normal and large type. `scale` enlarges both in presentation mode."""
+        self.title.setFont(ui_font(round((14 if is_large else 12) * scale), bold=True))
+        self.total.setFont(ui_font(round((44 if is_large else 28) * scale), bold=True))
+        self.share_plot.setFixedHeight(26 if is_large else 14)
+        self.legend.setFixedHeight(26 if is_large else 20)
+        self.more_legend.setFixedHeight(20 if is_large else 15)
         legends = self.source, self.legend, self.more_legend
         for widget in (*legends, self.band, self.subject, self.setting, self.bounds, self.energy):
-            widget.setFont(ui_font(round((13 if roomy else 11) * scale)))
+            widget.setFont(ui_font(round((13 if is_large else 11) * scale)))
 
     def show_sheet(self, answer: Answer, sheet: Sheet, theme: Theme, out_of_date: bool) -> None:
         source, shares = sheet.total.source, sheet.share_by_source
@@ -74,27 +74,29 @@ class Summary(QWidget):
         self.subject.setText(answer.subject)
         self.setting.setText(answer.setting)
         entries = [(f"{name} {format_share(share)}", theme.sources[name]) for name, share in shares.items()]
-        self.legend.set_entries(entries[:_ENTRIES_IN_A_LINE])
-        self.more_legend.set_entries(entries[_ENTRIES_IN_A_LINE:])
-        self.more_legend.setVisible(len(entries) > _ENTRIES_IN_A_LINE)
+        self.legend.set_entries(entries[:_ENTRIES_PER_LINE])
+        self.more_legend.set_entries(entries[_ENTRIES_PER_LINE:])
+        self.more_legend.setVisible(len(entries) > _ENTRIES_PER_LINE)
         bounds = format_shares(sheet.share_by_bound().items())
         self.bounds.setText(f"Bound by {bounds}" if bounds else "")
         self.energy.setText(f"Energy {total_energy(sheet)}")
-        self._explain(answer, sheet)
+        self._set_tooltips(answer, sheet)
 
-    def _explain(self, answer: Answer, sheet: Sheet) -> None:
+    def _set_tooltips(self, answer: Answer, sheet: Sheet) -> None:
         for label in (self.title, self.subject, self.setting):
             label.setToolTip(wrapped_tip(sheet.title, answer.subject, answer.setting))
         origin = wrapped_tip(
-            f"{format_ms(sheet.total.latency_ms, 4)}, the plain sum of the operators",
+            f"{format_ms(sheet.total.latency_ms, 4)}, the sum of the operators' times",
             f"Source: {sheet.total.source} ({SOURCE_MEANINGS[sheet.total.source]})",
             f"Basis: {format_shares(sheet.share_by_basis.items()) or sheet.total.basis}",
         )
         self.total.setToolTip(origin)
         self.source.setToolTip(origin)
-        self.band.setToolTip(wrapped_tip("Where a measurement would fall", "The sum of the operators' own bands."))
+        self.band.setToolTip(
+            wrapped_tip("The likely range of a measurement", "This is the sum of the operators' ranges.")
+        )
         meanings = (f"{name}: {SOURCE_MEANINGS[name]}" for name in sheet.share_by_source)
         self.legend.setToolTip(wrapped_tip("Share of the time, by source", *meanings))
         self.more_legend.setToolTip(self.legend.toolTip())
         self.bounds.setToolTip(wrapped_tip("Share of the time, by what bounds each operator", self.bounds.text()))
-        self.energy.setToolTip(wrapped_tip("Energy on one GPU", WHERE_ENERGY_IS_KNOWN))
+        self.energy.setToolTip(wrapped_tip("Energy on one GPU", ENERGY_HELP))

@@ -1,4 +1,4 @@
-"""The strip that chooses the panel's view, and holds what each view needs."""
+"""The row of buttons that chooses the panel's view, with each view's own controls."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -13,31 +13,31 @@ from aisim_gui.ui.widgets.styling import ui_font
 _VIEWS: dict[View, tuple[str, str]] = {
     "operators": ("Operators", "Time by operator and source"),
     "layers": ("Layers", "Time by layer"),
-    "roofline": ("Roofline", "Each kernel's rate against its FLOPs for each byte"),
-    "measured": ("Measured", "The measured points around an operator"),
-    "memory": ("Memory", "What one GPU holds"),
+    "roofline": ("Roofline", "Each kernel's FLOP/s against its arithmetic intensity"),
+    "measured": ("Measured", "The measurements nearest to an operator's shape"),
+    "memory": ("Memory", "The memory used on one GPU"),
     "scaling": ("Scaling", "Latency against batch, length and TP"),
-    "systems": ("Systems", "The same question on each system"),
-    "graph": ("On the graph", "Run the step as launches and collectives"),
+    "systems": ("Systems", "The same operators priced on each system"),
+    "graph": ("On the graph", "Simulate the step on a topology, as kernel launches and collectives"),
 }
-_OVERLAP = "Two halves of the batch run side by side, so that one computes while the other communicates"
+_OVERLAP_HELP = "Split the batch in two, so that one half computes while the other communicates"
 
 
 class ViewStrip(Header):
     view_chosen = Signal(str)
-    run_wanted = Signal(bool)  # whether on the open chip
+    run_wanted = Signal(bool)  # True to run on the open chip, False to open the query's system
 
     def __init__(self) -> None:
         buttons = {view: small_button(*texts, partial(self._choose, view), True) for view, texts in _VIEWS.items()}
-        operator = Choice("Whose measurements to show", 120, 220)
-        overlap = small_button("Overlap", _OVERLAP, lambda: None, checkable=True)
+        operator = Choice("The operator whose measurements are shown", 120, 220)
+        overlap = small_button("Overlap", _OVERLAP_HELP, lambda: None, checkable=True)
         background = small_button(
-            "Background", "Keep the open workload, as other traffic", lambda: None, checkable=True
+            "Background", "Keep the open workload as background traffic", lambda: None, checkable=True
         )
         on_system = small_button("", "Open this system, and run the step on it", lambda: self.run_wanted.emit(False))
-        on_chip = small_button("", "Run the step on the chip that is open", lambda: self.run_wanted.emit(True))
-        self._for_graph = overlap, background, on_system, on_chip
-        super().__init__(list(buttons.values()), (operator, *self._for_graph))
+        on_chip = small_button("", "Run the step on the open chip", lambda: self.run_wanted.emit(True))
+        self._graph_controls = overlap, background, on_system, on_chip
+        super().__init__(list(buttons.values()), (operator, *self._graph_controls))
         self.buttons, self.operator, self.overlap, self.background = buttons, operator, overlap, background
         self.on_system, self.on_chip = on_system, on_chip
         operator.setFixedHeight(22)
@@ -47,7 +47,7 @@ class ViewStrip(Header):
         self.show_view("operators", ())
 
     def show_view(self, view: View, operators: Iterable[str]) -> None:
-        """`operators` are those to choose among, if the view is of one at a time."""
+        """Show a view's controls. `operators` fills the drop-down of a view that shows one operator at a time."""
         self.buttons[view].setChecked(True)
         chosen, names = self.operator.value if self.operator.count() else None, list(filter(None, operators))
         self.operator.withdraw_all()
@@ -56,7 +56,7 @@ class ViewStrip(Header):
         if chosen in names:
             self.operator.show_value(chosen)
         self.operator.setVisible(bool(names))
-        for widget in self._for_graph:
+        for widget in self._graph_controls:
             widget.setVisible(view == "graph")
 
     def name_targets(self, system: str, has_chip: bool) -> None:

@@ -1,4 +1,4 @@
-"""What the panel says about an operator and a sheet, as plain text."""
+"""The tooltips and phrases of the Operators panel."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -15,14 +15,14 @@ SOURCE_MEANINGS = {
     "silicon": "from measurements of this GPU",
     "empirical": "an estimate, from similar kernels or systems, or a rule of thumb",
     "sol": "the speed of light, at peak rates",
-    "estimated": "scaled, or worked out, from measurements of something else",
-    "mixed": "a sum of unlike sources",
+    "estimated": "scaled or derived from other measurements",
+    "mixed": "a sum of times from different sources",
 }
-WHERE_ENERGY_IS_KNOWN = "Known only where a measured table gives the power."
+ENERGY_HELP = "Energy is known only for operators whose measured table includes power."
 
 
 def format_share(share: float) -> str:
-    """Rounding never turns a little into none, or most into all."""
+    """Format a fraction as a percentage. Only none of the total shows as 0%, and only all of it as 100%."""
     if 0 < share < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
@@ -46,52 +46,57 @@ def total_energy(sheet: Sheet) -> str:
     return f"at least {energy}" if sheet.total.energy_wms and not sheet.energy_is_complete else energy
 
 
-def remark_on(line: OperatorRow) -> str:
+def operator_summary(operator: OperatorRow) -> str:
     parts = (
-        f"{format_ms(line.cost.latency_ms)} in {_runs(line)}",
-        line.what if line.what != line.name else "",
-        f"{line.cost.source}, {_basis(line)}",
+        f"{format_ms(operator.cost.latency_ms)} in {_format_runs(operator)}",
+        operator.what if operator.what != operator.name else "",
+        f"{operator.cost.source}, {_format_basis(operator)}",
     )
     return "  ·  ".join(filter(None, parts))
 
 
-def line_tip(line: OperatorRow) -> str:
-    cost = line.cost
-    sides = f"math {format_ms(line.math_ms)}, " * bool(line.math_ms) + f"{line.moves_over} {format_ms(line.mem_ms)}"
-    reached = line.share_of_time(max(line.math_ms, line.mem_ms))
+def operator_tip(operator: OperatorRow) -> str:
+    cost = operator.cost
+    peak_times = (
+        f"math {format_ms(operator.math_ms)}, " * bool(operator.math_ms)
+        + f"{operator.moves_over} {format_ms(operator.mem_ms)}"
+    )
+    reached = operator.share_of_time(max(operator.math_ms, operator.mem_ms))
     return wrapped_tip(
-        line.name,
-        line.what if line.what != line.name else "",
-        f"{format_ms(cost.latency_ms, 4)}, {format_share(line.share)} of the total, in {_runs(line)}",
-        f"Bound by {_bound(line)}. At peak rates: {sides}" if line.bound else "It has no work to do",
-        f"It runs at {format_share(reached)} of that speed of light" if line.bound else "",
+        operator.name,
+        operator.what if operator.what != operator.name else "",
+        f"{format_ms(cost.latency_ms, 4)}, {format_share(operator.share)} of the total, in {_format_runs(operator)}",
+        f"Bound by {_format_bound(operator)}. At peak rates: {peak_times}"
+        if operator.bound
+        else "This operator does no work",
+        f"Achieves {format_share(reached)} of the peak rate" if operator.bound else "",
         f"Energy: {format_energy(cost.energy_wms)}",
         f"Source: {cost.source} ({SOURCE_MEANINGS[cost.source]})",
-        f"Basis: {_basis(line)}",
-        _band(line),
+        f"Basis: {_format_basis(operator)}",
+        _format_band(operator),
     )
 
 
 def likely_range(cost: "Cost") -> str:
-    """Empty where the error is unknown, or nil."""
+    """Describe the likely range of a cost. Returns "" if the error is unknown or zero."""
     band = cost.band
     return f"Likely {band.describe_ms(cost.latency_ms)}" if band and band.low != band.high else ""
 
 
-def _band(line: OperatorRow) -> str:
-    if (band := line.cost.band) is None or band.low == band.high:
+def _format_band(operator: OperatorRow) -> str:
+    if (band := operator.cost.band) is None or band.low == band.high:
         return ""
-    return f"9 measurements in 10 would fall from {' to '.join(band.ends())} of this"
+    return f"Likely range (9 measurements in 10): {' to '.join(band.ends())}"
 
 
-def _bound(line: OperatorRow) -> str:
-    start_up = f", with {format_ms(line.cost.start_up_ms)} of start-up" if line.bound == "latency" else ""
-    return f"{line.bound}{start_up}"
+def _format_bound(operator: OperatorRow) -> str:
+    start_up = f", with {format_ms(operator.cost.start_up_ms)} of start-up" if operator.bound == "latency" else ""
+    return f"{operator.bound}{start_up}"
 
 
-def _runs(line: OperatorRow) -> str:
-    return counted(line.count, "run") + (f" of {format_ms(line.each_ms)}" if line.count > 1 else "")
+def _format_runs(operator: OperatorRow) -> str:
+    return counted(operator.count, "run") + (f" of {format_ms(operator.each_ms)}" if operator.count > 1 else "")
 
 
-def _basis(line: OperatorRow) -> str:
-    return line.cost.basis + (f" ({'; '.join(line.cost.notes)})" if line.cost.notes else "")
+def _format_basis(operator: OperatorRow) -> str:
+    return operator.cost.basis + (f" ({'; '.join(operator.cost.notes)})" if operator.cost.notes else "")

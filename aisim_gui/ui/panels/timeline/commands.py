@@ -1,4 +1,4 @@
-"""Getting about in time from the keyboard: zoom, pan, bookmarks, pinned lanes and the critical path."""
+"""The commands of the Time menu: zoom, pan, bookmarks, pinned lanes and the critical path."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -13,7 +13,7 @@ _PAN_SHARE = 0.15
 
 
 class TimeCommands:
-    """`plot` returns the plot that the timeline shows now, and `result` returns its run."""
+    """The timeline's commands. `plot` returns the plot that is currently shown, and `result` returns its run."""
 
     def __init__(
         self, selection: Selection, plot: Callable[[], TimeRowPlot], result: Callable[[], Result | None]
@@ -22,19 +22,22 @@ class TimeCommands:
 
     def commands(self) -> Iterator[Command]:
         has_run, has_marks = self._result, lambda: self._selection.bookmarks_ns
-        yield Command("time-in", "Zoom time in", "W", partial(self.zoom, _ZOOM_STEP), has_run)
-        yield Command("time-out", "Zoom time out", "S", partial(self.zoom, 1 / _ZOOM_STEP), has_run)
-        yield Command("earlier", "Earlier", "A", partial(self.pan, -1), has_run)
-        yield Command("later", "Later", "D", partial(self.pan, 1), has_run)
+        yield Command("time-in", "Zoom the timeline in", "W", partial(self.zoom, _ZOOM_STEP), has_run)
+        yield Command("time-out", "Zoom the timeline out", "S", partial(self.zoom, 1 / _ZOOM_STEP), has_run)
+        yield Command("earlier", "Pan to earlier times", "A", partial(self.pan, -1), has_run)
+        yield Command("later", "Pan to later times", "D", partial(self.pan, 1), has_run)
         yield Command("zoom-to-selection", "Zoom to the selection", "F", self.zoom_to_selection, has_run)
-        yield Command("critical-path", "Critical path", "C", self.select_critical_path, has_run)
+        yield Command("critical-path", "Highlight the critical path", "C", self.select_critical_path, has_run)
         yield Command("pin", "Pin or unpin the lane", "P", self.toggle_pin, has_run)
         yield Command("bookmark", "Set or clear a bookmark", "M", self.toggle_bookmark, has_run)
         yield Command("next-bookmark", "Next bookmark", "]", partial(self.go_to_bookmark, 1), has_marks)
         yield Command("last-bookmark", "Previous bookmark", "[", partial(self.go_to_bookmark, -1), has_marks)
 
     def zoom(self, factor: float) -> None:
-        """About the pointer, or else the selected lane if it is in view: the middle of the view may well be empty."""
+        """Zoom about the pointer, or else about the selected lane if it is in view.
+
+        The middle of the view is the last choice, because it may be empty.
+        """
         plot = self._plot()
         begin_ns, end_ns = plot.window_ns
         span_ns = None if plot.chosen_row is None else plot.span_of(plot.chosen_row)
@@ -42,9 +45,9 @@ class TimeCommands:
             span_ns = begin_ns, end_ns
         plot.zoom(factor, sum(span_ns) / 2 if plot.pointer_ns is None else plot.pointer_ns)
 
-    def pan(self, way: int) -> None:
+    def pan(self, direction: int) -> None:
         begin_ns, end_ns = self._plot().window_ns
-        self._plot().show_time(begin_ns + way * _PAN_SHARE * (end_ns - begin_ns), end_ns - begin_ns)
+        self._plot().show_time(begin_ns + direction * _PAN_SHARE * (end_ns - begin_ns), end_ns - begin_ns)
 
     def zoom_to_selection(self) -> None:
         if span_ns := self._selected_ns():
@@ -59,19 +62,22 @@ class TimeCommands:
             self._selection.select(several=("Critical path", ids))
 
     def toggle_bookmark(self) -> None:
-        """At the pointer, else the playhead, else the start of what is selected, else the middle of the view."""
+        """Set or clear a bookmark.
+
+        Its time is the first of these that exists: the pointer, the playhead, the selection's start, the view's middle.
+        """
         selection, (begin_ns, end_ns) = self._selection, self._plot().window_ns
         choices = self._plot().pointer_ns, selection.playhead_ns, (self._selected_ns() or [None])[0]
         at_ns = next((each for each in choices if each is not None), (begin_ns + end_ns) / 2)
         others = tuple(each for each in selection.bookmarks_ns if abs(each - at_ns) > (end_ns - begin_ns) / 200)
         selection.set_marks(others if others != selection.bookmarks_ns else (*others, at_ns), selection.pins)
 
-    def go_to_bookmark(self, way: int) -> None:
-        """The playhead goes there, and the view follows it. After the last comes the first."""
-        if marks_ns := self._selection.bookmarks_ns[::way]:
+    def go_to_bookmark(self, direction: int) -> None:
+        """Move the playhead to the next (1) or previous (-1) bookmark, wrapping around at the ends."""
+        if marks_ns := self._selection.bookmarks_ns[::direction]:
             now_ns = self._selection.playhead_ns
             self._selection.set_playhead(
-                next((each for each in marks_ns if now_ns is not None and way * (each - now_ns) > 0), marks_ns[0])
+                next((each for each in marks_ns if now_ns is not None and direction * (each - now_ns) > 0), marks_ns[0])
             )
 
     def toggle_pin(self) -> None:

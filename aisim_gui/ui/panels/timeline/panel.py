@@ -1,4 +1,4 @@
-"""The Timeline panel: when everything happened, and what it was waiting for."""
+"""The Timeline panel, which shows when each transaction ran and where it waited."""
 
 from collections.abc import Iterator
 
@@ -39,16 +39,18 @@ class TimelinePanel(ResultPanel):
         self._plots.addWidget(self.plot)
         self._plots.addWidget(self.cores)
         self.by_core = small_button(
-            "Measured", "A lane for each core: measured, simulated and formula", self._change_lanes, True
+            "Measured", "A lane for each core, with its measured, simulated and formula times", self._change_lanes, True
         )
         self.by_core.hide()
         self.by_transaction = small_button("Transactions", "A lane for each transaction", self._change_lanes, True)
         self.by_resource = small_button(
-            "Resources", "A lane for each link and node, the most costly first", self._change_lanes, True
+            "Resources", "A lane for each link and node, ordered by the time lost there", self._change_lanes, True
         )
-        self.all_lanes = small_button("All lanes", "Make the lanes thin enough to see them all", self._squeeze, True)
+        self.all_lanes = small_button(
+            "All lanes", "Make the lanes thin enough to see them all", self._toggle_all_lanes, True
+        )
         self.critical = small_button(
-            "Critical path", "Light what the end of the run waited for (C)", self._time.select_critical_path
+            "Critical path", "Highlight the chain of transactions that ends last (C)", self._time.select_critical_path
         )
         self.pinned = PinnedLanes(selection)
         self.zoom_out = small_button("−", "Zoom out (Ctrl+scroll)", lambda: self._time.zoom(0.5))
@@ -70,19 +72,22 @@ class TimelinePanel(ResultPanel):
         return self._time.commands()
 
     def set_result(self, result: Result | None) -> None:
-        # Even while hidden: a stretch of the last run would go on colouring the chip.
+        # Reset even while hidden, or the previous run's time window would still colour the chip.
         if result is not self.result:
             self.selection.set_window(None)
             self.plot.scroll_bar.setValue(0)
             self._unfolded = {fold for fold in self._unfolded if result and fold[0] in result.position_of}
             self.cores.scroll_bar.setValue(0)
-            self._offer_measured(result is not None and result.measured is not None)
+            self._show_measured_button(result is not None and result.measured is not None)
         super().set_result(result)
-        if result:  # the keys move in time even while the panel is hidden
+        if result:  # the Time menu's commands work even while the panel is hidden
             self.plot.run_ns = self.cores.run_ns = result.extent_ns
 
-    def _offer_measured(self, offered: bool) -> None:
-        """It is chosen when it appears, but a view that the user then picks outlasts a rerun."""
+    def _show_measured_button(self, offered: bool) -> None:
+        """Show or hide the Measured button.
+
+        The view is chosen when its button first appears. After that, a rerun keeps the user's choice.
+        """
         if offered and self.by_core.isHidden():
             self.by_core.setChecked(True)
         elif not offered and self.by_core.isChecked():
@@ -104,11 +109,11 @@ class TimelinePanel(ResultPanel):
             self.cores.set_measurements(result, result.measured)
             self._follow_window()
             return
-        ghost = [] if by_resource else [("formula", self.theme.ghost)]
+        extra_entries = [] if by_resource else [("formula", self.theme.ghost)]
         if result and not by_resource:
-            ghost += [("barrier", self.theme.simulated)] * bool(len(result.trace.barriers.transaction))
-            ghost += [("measured", self.theme.measured)] * bool(result.measured)
-        self.header.legend.set_entries(phase_entries(self.theme) + ghost, self.theme.measured)
+            extra_entries += [("barrier", self.theme.simulated)] * bool(len(result.trace.barriers.transaction))
+            extra_entries += [("measured", self.theme.measured)] * bool(result.measured)
+        self.header.legend.set_entries(phase_entries(self.theme) + extra_entries, self.theme.measured)
         if result is None or not len(result.trace.transactions):
             self.plot.set_message(f"Nothing has run yet.\n{HOW_TO_RUN}")
         elif len(lanes := ResourceLanes(result) if by_resource else TransactionLanes(result, self._unfolded)):
@@ -149,7 +154,7 @@ class TimelinePanel(ResultPanel):
         if not reveal or self.selection.span_ns:
             return
         if not self._user_chose_height:
-            self.all_lanes.setChecked(plot.chosen_row is None and self._first_page_is_bare())
+            self.all_lanes.setChecked(plot.chosen_row is None and self._first_page_is_sparse())
         plot.squeeze(self.all_lanes.isChecked())
         plot.reveal_focus()
         if focus.transaction is not None:
@@ -159,7 +164,7 @@ class TimelinePanel(ResultPanel):
         plot, measured = self.cores, self.cores.measured
         plot.set_focus(focus)
         self.header.set_text(
-            "", f"{format_mean_error(measured.ends, measured.noun)} · beside a lane: simulated time and error"
+            "", f"{format_mean_error(measured.ends, measured.noun)} · labels give each lane's simulated time and error"
         )
         if not self._user_chose_height:
             self.all_lanes.setChecked(False)
@@ -169,8 +174,8 @@ class TimelinePanel(ResultPanel):
         if focus.transaction is not None:
             self._pan_to(plot.result, focus.transaction)
 
-    def _first_page_is_bare(self) -> bool:
-        """Whether the lanes that fit would show so little of the run that all of them, thin, make a better start."""
+    def _first_page_is_sparse(self) -> bool:
+        """Whether the first page of lanes covers so little of the run that showing all lanes is a better start."""
         result = self.plot.result
         if self.by_resource.isChecked() or self._unfolded:
             return False
@@ -194,7 +199,7 @@ class TimelinePanel(ResultPanel):
         self.draw_result()
         self.draw_selection()
 
-    def _squeeze(self) -> None:
+    def _toggle_all_lanes(self) -> None:
         self._user_chose_height = True
         self.draw_selection()
 

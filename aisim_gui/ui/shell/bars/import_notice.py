@@ -1,4 +1,4 @@
-"""The bar above the chip: notes on the open files, what an import had to assume, and correcting that."""
+"""The bar above the chip that lists notes and import assumptions, and the dialog that corrects the assumptions."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -25,10 +25,10 @@ from aisim_gui.study.document.document import Document
 from aisim_gui.study.files.store import FileStore
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
-from aisim_gui.ui.widgets.basic import ElidedLabel, text_button, text_label
+from aisim_gui.ui.widgets.basic import ElidedLabel, format_cause, text_button, text_label
 from aisim_gui.ui.widgets.commands import Command
 
-_MOST_LINES = 4
+_MAX_LINES = 4
 
 
 class AssumptionsDialog(QDialog):
@@ -55,7 +55,7 @@ class AssumptionsDialog(QDialog):
         buttons.accepted.connect(self._apply)
         buttons.rejected.connect(self.reject)
         column = QVBoxLayout(self)
-        column.addWidget(text_label(f"What this {imported.format_name} file leaves unsaid", "title"))
+        column.addWidget(text_label(f"Values that this {imported.format_name} file does not give", "title"))
         for widget in (scroll, self.problem, buttons):
             column.addWidget(widget)
         self.resize(760, min(130 + 44 * len(imported.assumptions), 600))
@@ -70,11 +70,11 @@ class AssumptionsDialog(QDialog):
         self._files.reload(assume=corrections, refused=self._show_problem)
 
     def _show_problem(self, problems: Sequence[Problem]) -> None:
-        self.problem.setText(": ".join(filter(None, (problems[0].key, problems[0].cause))))
+        self.problem.setText(format_cause(problems[0]))
 
 
 class ImportNotice(QFrame):
-    """Shows above the chip for as long as it rests on assumptions, or an open file has notes."""
+    """A bar that is visible while the chip relies on import assumptions, or an open file has notes."""
 
     def __init__(self, parent: QWidget, jobs: Jobs, document: Document, runs: RunController, files: FileStore) -> None:
         super().__init__(parent)
@@ -92,14 +92,14 @@ class ImportNotice(QFrame):
         column.addLayout(row)
         column.addWidget(self.notes)
         self._chip_notes: list[str] = []
-        self._runs.chip_changed.connect(self._take_chip)
+        self._runs.chip_changed.connect(self._follow_chip)
         self._document.workload_changed.connect(self._refresh)
-        self._take_chip()
+        self._follow_chip()
 
     @property
     def imported(self) -> Imported | None:
-        found = self._runs.chip.input_file if self._runs.chip else None
-        return found.imported if found and found.imported and found.imported.assumptions else None
+        input_file = self._runs.chip.input_file if self._runs.chip else None
+        return input_file.imported if input_file and input_file.imported and input_file.imported.assumptions else None
 
     def commands(self) -> Iterator[Command]:
         yield Command("assumptions", "Assumptions…", "", self.review, lambda: self.imported)
@@ -113,7 +113,7 @@ class ImportNotice(QFrame):
             self._runs.chip_changed.disconnect(dialog.accept)
             dialog.deleteLater()
 
-    def _take_chip(self) -> None:
+    def _follow_chip(self) -> None:
         self._chip_notes = _notes_on(self._runs.chip) if self._runs.chip else []
         self._refresh()
 
@@ -124,9 +124,9 @@ class ImportNotice(QFrame):
                 f"{imported.format_name}, with {counted(len(imported.assumptions), 'assumption')}: {listed}"
             )
         draft = self._document.draft
-        notes = self._chip_notes + _shortened(workload_notes(draft.workload), draft.path)
-        if len(notes) > _MOST_LINES:
-            notes[_MOST_LINES - 1 :] = [f"and {len(notes) - _MOST_LINES + 1} more notes, which `aisim check` lists"]
+        notes = self._chip_notes + _without_folder(workload_notes(draft.workload), draft.path)
+        if len(notes) > _MAX_LINES:
+            notes[_MAX_LINES - 1 :] = [f"and {len(notes) - _MAX_LINES + 1} more notes; run `aisim check` to list them"]
         self.notes.setText("\n".join(notes))
         for widget in (self.message, self._review):
             widget.setVisible(imported is not None)
@@ -137,9 +137,9 @@ class ImportNotice(QFrame):
 def _notes_on(chip: Chip) -> list[str]:
     if imported := chip.input_file.imported:  # its assumptions have a row of their own
         return [printable(f"{chip.path.name}: {note}") for note in imported.notes]
-    return _shortened(chip_notes(chip.input_file, chip.options), chip.path)
+    return _without_folder(chip_notes(chip.input_file, chip.options), chip.path)
 
 
-def _shortened(notes: list[str], path: Path | None) -> list[str]:
+def _without_folder(notes: list[str], path: Path | None) -> list[str]:
     """Drop the folder from the file's name at the start of each note."""
     return [printable(note.removeprefix(f"{path.parent}{os.sep}" if path else "")) for note in notes]

@@ -1,17 +1,17 @@
-"""How things stand: the run's headline or progress along the foot, and problems in a banner."""
+"""The status bar, which shows the run's summary or progress, and the banner that shows problems."""
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QStatusBar, QWidget
 
-from aisim_gui.compiling import kernel_note, why_plain
+from aisim_gui.compiling import why_plain
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.ui.widgets.basic import ElidedLabel, format_problem, text_button, text_label, tooltip
 
-_PROBLEMS_SHOWN = 3
+_MAX_PROBLEMS_SHOWN = 3
 _PROGRESS_STEPS = 1000
-# A run that ends sooner than this shows no progress, which would only flicker.
+# Progress first appears after this interval, so that a quick run does not make the bar flicker.
 _PROGRESS_EVERY_MS = 150
 
 
@@ -24,19 +24,19 @@ class StatusBar(QStatusBar):
         self.progress.setFixedWidth(180)
         self.cancel_button = text_button("Cancel", self._jobs.cancel)
         self.cancel_button.setStyleSheet("padding: 0 6px")
-        self.kernel = text_label("Plain kernel: exact, but slower", "muted")
-        self.kernel.setToolTip(tooltip("Kernel", f"This is the {kernel_note()}."))
-        self.hint = text_label("F11 ends presenting", "muted")
+        self.not_compiled = text_label("Not compiled: same results, but slower", "muted")
+        self.not_compiled.setToolTip(tooltip("The compiled modules are not in use", why_plain() or ""))
+        self.hint = text_label("Press F11 to leave presentation mode", "muted")
         self.setSizeGripEnabled(False)
         self.setContentsMargins(8, 0, 8, 0)
         self.setMinimumHeight(27)
         self.addWidget(self.headline, 1)
         self.addPermanentWidget(self.progress)
         self.addPermanentWidget(self.cancel_button)
-        self.addPermanentWidget(self.kernel)
+        self.addPermanentWidget(self.not_compiled)
         self.addPermanentWidget(self.hint)
         self.hint.hide()
-        self.kernel.setVisible(why_plain() is not None)
+        self.not_compiled.setVisible(why_plain() is not None)
         self._timer = QTimer(self, interval=_PROGRESS_EVERY_MS)
         self._timer.timeout.connect(self._show_progress)
         self._jobs.changed.connect(self._refresh)
@@ -53,8 +53,12 @@ class StatusBar(QStatusBar):
         if run := self._runs.current:
             self.headline.setText(run.headline)
         elif self._runs.chip:
-            why = "Mend the problem to run this." if self._jobs.problems else "This workload has not run to its end."
-            earlier = " The panels show the run before it." if self._runs.result else ""
+            why = (
+                "Fix the problem to run this workload."
+                if self._jobs.problems
+                else "This workload has not run to its end."
+            )
+            earlier = " The panels show the previous run." if self._runs.result else ""
             self.headline.setText(f"{why}{earlier}")
         else:
             self.headline.setText("Open a topology, or pick one from the library.")
@@ -63,14 +67,17 @@ class StatusBar(QStatusBar):
         if (job := self._jobs.current) is None:
             return
         self.headline.setText(f"{job.doing}… {job.fraction:.0%}" if job.fraction else f"{job.doing}…")
-        self.progress.setMaximum(_PROGRESS_STEPS if job.fraction else 0)  # with none, the bar only shows life
+        self.progress.setMaximum(_PROGRESS_STEPS if job.fraction else 0)  # a maximum of 0 shows a busy indicator
         self.progress.setValue(round(job.fraction * _PROGRESS_STEPS))
         self.progress.show()
         self.cancel_button.show()
 
 
 class ProblemBanner(QFrame):
-    """It leaves out what the `text_pane` marks, or the text would jump at each slip in typing."""
+    """A banner that lists the current problems.
+
+    It omits the problems that `text_pane` marks. Otherwise each typing mistake would show the banner and move the text.
+    """
 
     def __init__(self, parent: QWidget, jobs: Jobs, document: Document, text_pane: QWidget) -> None:
         super().__init__(parent)
@@ -91,8 +98,8 @@ class ProblemBanner(QFrame):
         design = self._document.design
         marked = str(design.path) if design and self._text_pane.isVisible() else None
         problems = [each for each in self._jobs.problems if not (each.line and each.file == marked)]
-        shown = [format_problem(problem) for problem in problems[:_PROBLEMS_SHOWN]]
-        if more := problems[_PROBLEMS_SHOWN:]:
+        shown = [format_problem(problem) for problem in problems[:_MAX_PROBLEMS_SHOWN]]
+        if more := problems[_MAX_PROBLEMS_SHOWN:]:
             shown.append(f"and {len(more)} more; point here to see them")
         self.message.setText("\n".join(shown))
         self.message.setToolTip(tooltip("Problems", *map(str, problems[:30])))

@@ -1,4 +1,4 @@
-"""The bar along the top: what is open, Run, the breadcrumb and search."""
+"""The toolbar: the open topology and workload, the Run button, the breadcrumb and the search box."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -85,10 +85,10 @@ class SearchBox(QLineEdit):
         completer = QCompleter(self._names, self)
         completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
         completer.setMaxVisibleItems(12)
-        completer.activated.connect(self._go)
+        completer.activated.connect(self._select_match)
         self.setCompleter(completer)
         self.textEdited.connect(self._suggest)
-        self.returnPressed.connect(lambda: self._go(self.text()))
+        self.returnPressed.connect(lambda: self._select_match(self.text()))
 
     def _matches(self, text: str) -> dict[str, Callable[[], None]]:
         return search(self._runs.chip, self._runs.result, self._selection, text) if self._runs.chip else {}
@@ -96,7 +96,7 @@ class SearchBox(QLineEdit):
     def _suggest(self, text: str) -> None:
         self._names.setStringList(list(self._matches(text)))
 
-    def _go(self, text: str) -> None:
+    def _select_match(self, text: str) -> None:
         if select := next(iter(self._matches(text).values()), None):
             select()
             self.found.emit()
@@ -116,7 +116,7 @@ class Toolbar(QToolBar):
     ) -> None:
         super().__init__("Toolbar")
         self._document, self._runs, self._files = document, runs, files
-        self._own_chips: list[Path] = []
+        self._user_chips: list[Path] = []
         self._shown: object = None
         self.setMovable(False)
         self.toggleViewAction().setVisible(False)
@@ -128,7 +128,7 @@ class Toolbar(QToolBar):
         self.run_button = QPushButton("Run")
         self.run_button.setProperty("role", "primary")
         self.run_button.setFixedWidth(74)
-        self.run_button.setToolTip(tooltip("Run again (F5)", "Every change also runs by itself."))
+        self.run_button.setToolTip(tooltip("Run again (F5)", "aisim also reruns automatically after every change."))
         self.breadcrumb, self.search = Breadcrumb(canvas), SearchBox(runs, selection)
         self.addWidget(text_label("Topology", "muted"))
         self.addWidget(self.topologies)
@@ -163,21 +163,21 @@ class Toolbar(QToolBar):
             self._files.unsaved.design,
         )
         is_in_study = self._files.study_path is not None
-        # What was chosen stays in its box while it is read, and gives way to what is open if it is refused.
+        # A box keeps the user's choice while the file loads, and returns to the open file if loading fails.
         which_chip = chip and (chip.path, chip.floorplan.identity)
         state = which_chip, draft.path, draft.workload.name, draft.unsaved, is_edited, is_in_study
         shown = None if self._document.loading else state
         before, self._shown = self._shown, shown
         if shown in (None, before):
             return
-        shipped = list(bundled("topology", "system").values())
-        if chip and chip.path not in (*self._own_chips, *shipped):
-            self._own_chips.insert(0, chip.path)
+        bundled_chips = list(bundled("topology", "system").values())
+        if chip and chip.path not in (*self._user_chips, *bundled_chips):
+            self._user_chips.insert(0, chip.path)
         is_system = chip is not None and chip.system is not None
         mark = " (edited)" if is_edited else " (study)" * is_in_study
-        _offer(self.topologies, [*self._own_chips, *shipped], chip.path if chip else None, "none", mark)
+        _fill_file_box(self.topologies, [*self._user_chips, *bundled_chips], chip.path if chip else None, "none", mark)
         examples = [item.path for item in workloads_for(chip.path, is_system)] if chip else []
-        _offer(self.workloads, examples, draft.path, draft.workload.name, " (edited)" * draft.unsaved)
+        _fill_file_box(self.workloads, examples, draft.path, draft.workload.name, " (edited)" * draft.unsaved)
         self._gpus_action.setVisible(is_system)
         if chip and is_system:
             self.gpus.blockSignals(True)
@@ -196,9 +196,9 @@ class Toolbar(QToolBar):
             self._files.open([Path(path)])
 
 
-def _offer(box: QComboBox, paths: list[Path], current: Path | None, nameless: str, mark: str) -> None:
+def _fill_file_box(box: QComboBox, paths: list[Path], current: Path | None, untitled: str, mark: str) -> None:
     box.clear()
     for path in paths if current in paths else [current, *paths]:
-        box.addItem((path.stem if path else nameless) + (mark if path == current else ""), str(path or ""))
+        box.addItem((path.stem if path else untitled) + (mark if path == current else ""), str(path or ""))
         if path == current:
             box.setCurrentIndex(box.count() - 1)

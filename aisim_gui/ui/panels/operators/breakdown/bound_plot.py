@@ -1,4 +1,4 @@
-"""Math against memory under each bar: the two sides of the speed of light, which is longer, and the energy."""
+"""The rows under the bars: each operator's math and memory time at peak rates, its bound, and its energy."""
 
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
@@ -8,31 +8,35 @@ from aisim_gui.ui.charts.axes import Axis
 from aisim_gui.ui.charts.primitives import RIGHT, Frame
 from aisim_gui.ui.charts.rows import LabelAxis
 from aisim_gui.ui.panels.operators.breakdown.columns import ColumnPlot, Columns
-from aisim_gui.ui.panels.operators.wording import WHERE_ENERGY_IS_KNOWN, format_energy
+from aisim_gui.ui.panels.operators.wording import ENERGY_HELP, format_energy
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme, blended
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.operators import format_ms
 
+_METER_HELP = "A full bar equals the operator's total time."
 _ROWS = {
-    "math": ("The time for its arithmetic alone, at the peak rate.", "A full meter is the operator's whole time."),
+    "math": ("The time of the operator's arithmetic alone, at the peak rate.", _METER_HELP),
     "memory": (
-        "The time to move its bytes alone, at the peak bandwidth: over the link, if it communicates.",
-        "A full meter is the operator's whole time.",
+        "The time to move the operator's bytes at the peak memory bandwidth, or link bandwidth if it communicates.",
+        _METER_HELP,
     ),
     "bound by": (
-        "The longer of the two, or latency where the work is too small to outweigh its start-up.",
+        "Whichever of math and memory takes longer, or latency if the start-up time outweighs the work.",
         "More FLOPS or bandwidth does little for an operator that is bound by latency.",
     ),
-    "energy": (WHERE_ENERGY_IS_KNOWN,),
+    "energy": (ENERGY_HELP,),
 }
-# The side that bounds an operator takes the colour that the chip canvas gives that kind of part.
+# An operator's bound has the colour that the canvas uses for that kind of hardware.
 _FAMILY_OF_BOUND = {"math": "compute", "memory": "memory", "link": "network"}
-_WIDEST_METER_PX = 110
+_MAX_METER_PX = 110
 
 
 class BoundPlot(ColumnPlot):
-    """Row r lies between y = r and y = r + 1, from the top. There is a row for energy only if some is known."""
+    """A table with a column for each operator.
+
+    Row r lies between y = r and y = r + 1, counting from the top. The energy row appears only if some energy is known.
+    """
 
     def __init__(self, columns: Columns, theme: Theme) -> None:
         labels = LabelAxis()
@@ -51,13 +55,15 @@ class BoundPlot(ColumnPlot):
     def draw(self, frame: Frame) -> None:
         self.draw_bands(frame.painter, frame.height)
         theme = self.theme
-        for _, line, middle in self.in_view():
-            self._draw_meter(frame, middle, 0, line, line.math_ms, line.bound == "math")
-            self._draw_meter(frame, middle, 1, line, line.mem_ms, line.bound == line.moves_over)
-            self.write(frame, middle, frame.y.pixel(2.5), line.bound or "–", theme.text if line.bound else theme.muted)
+        for _, operator, middle in self.in_view():
+            self._draw_meter(frame, middle, 0, operator, operator.math_ms, operator.bound == "math")
+            self._draw_meter(frame, middle, 1, operator, operator.mem_ms, operator.bound == operator.moves_over)
+            self.draw_centred(
+                frame, middle, frame.y.pixel(2.5), operator.bound or "–", theme.text if operator.bound else theme.muted
+            )
             if "energy" in self.rows:
-                colour = theme.text if line.cost.energy_wms else theme.muted
-                self.write(frame, middle, frame.y.pixel(3.5), format_energy(line.cost.energy_wms), colour)
+                colour = theme.text if operator.cost.energy_wms else theme.muted
+                self.draw_centred(frame, middle, frame.y.pixel(3.5), format_energy(operator.cost.energy_wms), colour)
 
     def tip_at(self, point: QPointF) -> str:
         row = int(self.y_scale.value(point.y()))
@@ -66,16 +72,24 @@ class BoundPlot(ColumnPlot):
         return super().tip_at(point)
 
     def _draw_meter(
-        self, frame: Frame, middle: float, row: int, line: OperatorRow, time_ms: float, binds: bool
+        self, frame: Frame, middle: float, row: int, operator: OperatorRow, time_ms: float, is_bound: bool
     ) -> None:
-        theme, width_px = self.theme, min(self.columns.column_px - 6, _WIDEST_METER_PX)
+        theme, width_px = self.theme, min(self.columns.column_px - 6, _MAX_METER_PX)
         left, top, bottom = middle - width_px / 2, frame.y.pixel(row) + 1, frame.y.pixel(row + 1) - 1
-        frame.fill(left, top, left + width_px, bottom, self.ink(blended(theme.ghost, theme.panel, 0.13)))
-        if time_ms and line.bound:
-            family = theme.families[_FAMILY_OF_BOUND["math" if row == 0 else line.moves_over]]
-            colour = blended(family, theme.panel, 0.62) if binds else blended(theme.ghost, theme.panel, 0.3)
-            frame.fill(left, top, left + width_px * min(line.share_of_time(time_ms), 1), bottom, self.ink(colour))
-            self.write(frame, middle, (top + bottom) / 2, format_ms(time_ms), theme.text if binds else theme.muted)
+        frame.fill(left, top, left + width_px, bottom, self.faded_if_stale(blended(theme.ghost, theme.panel, 0.13)))
+        if time_ms and operator.bound:
+            family = theme.families[_FAMILY_OF_BOUND["math" if row == 0 else operator.moves_over]]
+            colour = blended(family, theme.panel, 0.62) if is_bound else blended(theme.ghost, theme.panel, 0.3)
+            frame.fill(
+                left,
+                top,
+                left + width_px * min(operator.share_of_time(time_ms), 1),
+                bottom,
+                self.faded_if_stale(colour),
+            )
+            self.draw_centred(
+                frame, middle, (top + bottom) / 2, format_ms(time_ms), theme.text if is_bound else theme.muted
+            )
 
     def _draw_labels(self, painter: QPainter, width: float) -> None:
         painter.setFont(self._label_font)

@@ -1,4 +1,4 @@
-"""One column for each operator: the state that the panel's plots share, and the base of those that line up."""
+"""The state that the breakdown's plots share, and their base classes. Each operator has one column."""
 
 import math
 from collections.abc import Iterator
@@ -11,58 +11,60 @@ from aisim_gui.experiments.operator_pricing import OperatorRow
 from aisim_gui.ui.charts.axes import Axis
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.charts.primitives import CENTRE, Colour, Frame
-from aisim_gui.ui.panels.operators.wording import line_tip
+from aisim_gui.ui.panels.operators.wording import operator_tip
 from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
 GUTTER_PX = 60
-_NARROWEST_PX, _WIDEST_PX = 62, 220
-# Long lists have long names, and scroll anyway.
-_SCROLLING_PX, _MOST_SQUEEZED = 110, 24
+_MIN_COLUMN_PX, _MAX_COLUMN_PX = 62, 220
+# A long list scrolls anyway and tends to have long names, so its columns are wider.
+_LONG_LIST_COLUMN_PX, _MAX_SHORT_LIST = 110, 24
 
 
 class Columns(QObject):
-    """`chosen` and `hovered` are positions in `lines`, which are in the order that they are shown."""
+    """The operators in display order, and their scroll position. `chosen` and `hovered` index `operators`."""
 
-    lines_changed = Signal()
+    operators_changed = Signal()
     changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.lines: tuple[OperatorRow, ...] = ()
+        self.operators: tuple[OperatorRow, ...] = ()
         self.slowest: OperatorRow | None = None
         self.chosen: int | None = None
         self.hovered: int | None = None
         self.out_of_date = False
         self.scroll_bar = QScrollBar(Qt.Orientation.Horizontal)
         self.scroll_bar.valueChanged.connect(self.changed)
-        self._room_px = 1.0
+        self._width_px = 1.0
 
     @property
-    def chosen_line(self) -> OperatorRow | None:
-        return None if self.chosen is None else self.lines[self.chosen]
+    def chosen_operator(self) -> OperatorRow | None:
+        return None if self.chosen is None else self.operators[self.chosen]
 
     @property
     def column_px(self) -> float:
-        count = len(self.lines) or 1
-        narrowest_px = _NARROWEST_PX if count <= _MOST_SQUEEZED else _SCROLLING_PX
-        return min(self._room_px / min(count, max(self._room_px // narrowest_px, 1)), _WIDEST_PX)
+        count = len(self.operators) or 1
+        narrowest_px = _MIN_COLUMN_PX if count <= _MAX_SHORT_LIST else _LONG_LIST_COLUMN_PX
+        return min(self._width_px / min(count, max(self._width_px // narrowest_px, 1)), _MAX_COLUMN_PX)
 
-    def set_lines(self, lines: tuple[OperatorRow, ...]) -> None:
-        """The chosen operator stays chosen, wherever it now is and whatever it now costs."""
-        rearranged = [line.name for line in lines] != [line.name for line in self.lines]
-        before, self.lines, self.chosen, self.hovered = self.chosen_line, lines, None, None
+    def set_operators(self, operators: tuple[OperatorRow, ...]) -> None:
+        """Replace the operators. The chosen operator stays chosen, even if its position or price has changed."""
+        rearranged = [operator.name for operator in operators] != [operator.name for operator in self.operators]
+        before, self.operators, self.chosen, self.hovered = self.chosen_operator, operators, None, None
         if before is not None:
-            namesakes = [column for column, line in enumerate(lines) if line.name == before.name]
-            self.chosen = min(namesakes, key=lambda column: abs(lines[column].position - before.position), default=None)
-        self.slowest = max(lines, key=lambda line: line.share, default=None)
-        self.lines_changed.emit()
+            same_name = [column for column, operator in enumerate(operators) if operator.name == before.name]
+            self.chosen = min(
+                same_name, key=lambda column: abs(operators[column].position - before.position), default=None
+            )
+        self.slowest = max(operators, key=lambda operator: operator.share, default=None)
+        self.operators_changed.emit()
         self._lay_out()
         if rearranged:
             self.scroll_bar.setValue(0)
             self._reveal_chosen()
 
-    def set_room(self, room_px: float) -> None:
-        self._room_px = max(room_px, 1.0)
+    def set_width(self, width_px: float) -> None:
+        self._width_px = max(width_px, 1.0)
         self._lay_out()
 
     def choose(self, column: int | None) -> None:
@@ -81,12 +83,12 @@ class Columns(QObject):
     def _reveal_chosen(self) -> None:
         if self.chosen is not None:
             left_px = self.chosen * self.column_px - self.scroll_bar.value()
-            self.scroll_by(min(left_px, 0) + max(left_px + self.column_px - self._room_px, 0))
+            self.scroll_by(min(left_px, 0) + max(left_px + self.column_px - self._width_px, 0))
 
     def _lay_out(self) -> None:
         bar = self.scroll_bar
-        bar.setRange(0, max(round(len(self.lines) * self.column_px - self._room_px), 0))
-        bar.setPageStep(int(self._room_px))
+        bar.setRange(0, max(round(len(self.operators) * self.column_px - self._width_px), 0))
+        bar.setPageStep(int(self._width_px))
         bar.setSingleStep(round(self.column_px))
         bar.setVisible(bar.maximum() > 0)
         self.changed.emit()
@@ -107,13 +109,13 @@ class OperatorPlot(Plot):
     def follow_columns(self) -> None:
         self.redraw()
 
-    def ink(self, colour: Colour) -> QColor:
-        """Figures that no longer answer the controls fade."""
+    def faded_if_stale(self, colour: Colour) -> QColor:
+        """Return the colour, faded if the prices no longer match the controls."""
         return blended(colour, self.theme.panel, 0.5 if self.columns.out_of_date else 1.0)
 
     def tip_at(self, point: QPointF) -> str:
         column = self.column_at(point)
-        return "" if column is None else line_tip(self.columns.lines[column])
+        return "" if column is None else operator_tip(self.columns.operators[column])
 
     def click(self, point: QPointF) -> None:
         column = self.column_at(point)
@@ -127,7 +129,7 @@ class OperatorPlot(Plot):
 
 
 class ColumnPlot(OperatorPlot):
-    """Column c lies between x = c and x = c + 1. Only those in view are drawn, so there may be any number."""
+    """A plot in which column c lies between x = c and x = c + 1. It draws only the visible columns."""
 
     def __init__(self, columns: Columns, theme: Theme, bottom: Axis, left: Axis) -> None:
         super().__init__(columns, theme, bottom, left)
@@ -143,14 +145,14 @@ class ColumnPlot(OperatorPlot):
         self.follow_columns()
 
     def in_view(self) -> Iterator[tuple[int, OperatorRow, float]]:
-        """Each column, its operator, and the pixel of its middle."""
-        scale, lines = self.x_scale, self.columns.lines
-        for column in range(max(math.floor(scale.first), 0), min(math.ceil(scale.last), len(lines))):
-            yield column, lines[column], scale.pixel(column + 0.5)
+        """Yield each visible column, its operator, and the pixel of its centre."""
+        scale, operators = self.x_scale, self.columns.operators
+        for column in range(max(math.floor(scale.first), 0), min(math.ceil(scale.last), len(operators))):
+            yield column, operators[column], scale.pixel(column + 0.5)
 
     def column_at(self, point: QPointF) -> int | None:
         column = math.floor(self.x_scale.value(point.x()))
-        return column if point.x() >= 0 and 0 <= column < len(self.columns.lines) else None
+        return column if point.x() >= 0 and 0 <= column < len(self.columns.operators) else None
 
     def draw_bands(self, painter: QPainter, height: float) -> None:
         for column, colour in (
@@ -161,10 +163,10 @@ class ColumnPlot(OperatorPlot):
                 left, right = (round(self.x_scale.pixel(edge)) for edge in (column, column + 1))
                 painter.fillRect(QRectF(left, 0, right - left, height), colour)
 
-    def write(self, frame: Frame, middle_x: float, middle_y: float, text: str, colour: Colour) -> None:
-        """Centred on its column even at the frame's edge, where `Frame.text` would push it into the next."""
-        frame.painter.setPen(self.ink(colour))
-        frame.painter.drawText(QRectF(middle_x - _WIDEST_PX / 2, middle_y - 7, _WIDEST_PX, 14), CENTRE, text)
+    def draw_centred(self, frame: Frame, middle_x: float, middle_y: float, text: str, colour: Colour) -> None:
+        """Draw text centred on a column. Near an edge, `Frame.text` would shift the text into the next column."""
+        frame.painter.setPen(self.faded_if_stale(colour))
+        frame.painter.drawText(QRectF(middle_x - _MAX_COLUMN_PX / 2, middle_y - 7, _MAX_COLUMN_PX, 14), CENTRE, text)
 
     def drag(self, moved: QPointF) -> None:
         self.columns.scroll_by(-moved.x())

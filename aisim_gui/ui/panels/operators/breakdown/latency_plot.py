@@ -1,4 +1,4 @@
-"""Each operator's time as a bar in the colour of its source, over its name."""
+"""The bar chart of each operator's time, coloured by the source of its price."""
 
 import re
 from collections.abc import Callable
@@ -14,8 +14,8 @@ from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.operators import NS_PER_MS, format_ms
 
 _NAME_LINE_PX = 13
-_FIGURE_PX = 17
-_WIDEST_BAR_PX = 64
+_VALUE_LABEL_PX = 17
+_MAX_BAR_PX = 64
 _NARROW_COLUMN_PX = 70
 
 
@@ -32,15 +32,15 @@ class _NameAxis(Axis):
 
 class _ShortTimeAxis(TimeAxis):
     def ticks(self) -> list[float]:
-        """Even with room for only two, one is above zero."""
+        """Return the ticks. Even an axis with room for only two gets a tick above zero."""
         ticks = super().ticks()
-        if len(ticks) > 1 or self.size().height() < 2 * _FIGURE_PX:
+        if len(ticks) > 1 or self.size().height() < 2 * _VALUE_LABEL_PX:
             return ticks
         return [0.0, round_ticks(0, self.range[1], 5)[-1]]
 
 
 class LatencyPlot(ColumnPlot):
-    """The scale is that of the whole list, so that it holds still while the list scrolls."""
+    """A bar for each operator. The scale covers the whole list, so that it stays fixed during scrolling."""
 
     def __init__(self, columns: Columns, theme: Theme) -> None:
         super().__init__(columns, theme, _NameAxis(self._draw_names), _ShortTimeAxis("left"))
@@ -48,39 +48,39 @@ class LatencyPlot(ColumnPlot):
         self.grid.setContentsMargins(0, 4, 0, 0)
 
     def fit_to_view(self) -> None:
-        self.columns.set_room(self.view.width())
+        self.columns.set_width(self.view.width())
         super().fit_to_view()
 
     def follow_columns(self) -> None:
         slowest = self.columns.slowest
         longest_ns = slowest.cost.latency_ms * NS_PER_MS if slowest and slowest.share else 1.0
-        self.set_ranges(y=(0, longest_ns / max(1 - _FIGURE_PX / max(self.view.height(), 1), 0.3)))
+        self.set_ranges(y=(0, longest_ns / max(1 - _VALUE_LABEL_PX / max(self.view.height(), 1), 0.3)))
         super().follow_columns()
 
     def draw(self, frame: Frame) -> None:
         self.draw_grid(frame, vertical=False)
         self.draw_bands(frame.painter, frame.height)
-        half_px = min(self.columns.column_px * 0.62, _WIDEST_BAR_PX) / 2
-        for _, line, middle in self.in_view():
-            top = min(frame.y.pixel(line.cost.latency_ms * NS_PER_MS), frame.height - 2)
-            if line.cost.latency_ms:
-                colour = self.ink(self.theme.sources[line.cost.source])
+        half_px = min(self.columns.column_px * 0.62, _MAX_BAR_PX) / 2
+        for _, operator, middle in self.in_view():
+            top = min(frame.y.pixel(operator.cost.latency_ms * NS_PER_MS), frame.height - 2)
+            if operator.cost.latency_ms:
+                colour = self.faded_if_stale(self.theme.sources[operator.cost.source])
                 frame.fill(middle - half_px, top, middle + half_px, frame.height, colour)
-            self.write(frame, middle, top - 8, format_ms(line.cost.latency_ms), self.theme.text)
+            self.draw_centred(frame, middle, top - 8, format_ms(operator.cost.latency_ms), self.theme.text)
 
     def _draw_names(self, painter: QPainter) -> None:
         self.draw_bands(painter, self.bottom.size().height())
-        painter.setPen(self.ink(self.theme.text))
+        painter.setPen(self.faded_if_stale(self.theme.text))
         width_px = self.columns.column_px
         painter.setFont(self._name_font if width_px >= _NARROW_COLUMN_PX else self._narrow_name_font)
-        for _, line, middle in self.in_view():
-            for row, text in enumerate(two_lines(line.name, painter.fontMetrics(), int(width_px) - 5)):
+        for _, operator, middle in self.in_view():
+            for row, text in enumerate(two_lines(operator.name, painter.fontMetrics(), int(width_px) - 5)):
                 area = QRectF(middle - width_px / 2, 3 + row * _NAME_LINE_PX, width_px, _NAME_LINE_PX)
                 painter.drawText(area, CENTRE | Qt.TextFlag.TextDontClip, text)
 
 
 def two_lines(name: str, metrics: QFontMetrics, width_px: int) -> list[str]:
-    """The name on one line if it fits. Otherwise it breaks at the last separator that does, or else anywhere."""
+    """Wrap a name onto at most two lines. It breaks at the last separator that fits, or else mid-word."""
     name = " ".join(name.split())
     if metrics.horizontalAdvance(name) <= width_px:
         return [name]

@@ -1,4 +1,4 @@
-"""The plots that have a column for each operator, under a line that describes the chosen one."""
+"""The breakdown view: the plots with a column for each operator, under a header that describes the chosen one."""
 
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
@@ -8,22 +8,24 @@ from aisim_gui.ui.charts.header import Header, small_button
 from aisim_gui.ui.panels.operators.breakdown.bound_plot import BoundPlot
 from aisim_gui.ui.panels.operators.breakdown.columns import GUTTER_PX, Columns
 from aisim_gui.ui.panels.operators.breakdown.latency_plot import LatencyPlot
-from aisim_gui.ui.panels.operators.wording import format_share, line_tip, remark_on
+from aisim_gui.ui.panels.operators.wording import format_share, operator_summary, operator_tip
 from aisim_gui.ui.widgets.theme import Theme
 
-# In a short panel the bars come first.
-_LEAST_WITH_HEADER_PX, _LEAST_WITH_BOUNDS_PX, _ROOMY_PX = 115, 150, 260
-_WIDEST_TITLE_PX = 360
+# A short panel drops the bound rows, and then the header, to leave room for the bars.
+_MIN_FOR_HEADER_PX, _MIN_FOR_BOUNDS_PX, _MIN_FOR_TALL_ROWS_PX = 115, 150, 260
+_MAX_TITLE_PX = 360
 
 
-class Chart(QWidget):
+class BreakdownView(QWidget):
     def __init__(self, columns: Columns, theme: Theme) -> None:
         super().__init__()
         self._columns = columns
         self._sheet: Sheet | None = None
-        self.sort_button = small_button("Slowest first", "Otherwise in the order that they run", self._sort, True)
+        self.sort_button = small_button(
+            "Slowest first", "Sort the operators by time, instead of in execution order", self._sort, True
+        )
         self.header = Header(after=[self.sort_button])
-        self.header.title.setMaximumWidth(_WIDEST_TITLE_PX)
+        self.header.title.setMaximumWidth(_MAX_TITLE_PX)
         self.latency_plot, self.bound_plot = LatencyPlot(columns, theme), BoundPlot(columns, theme)
         under_columns = QHBoxLayout()
         under_columns.setContentsMargins(GUTTER_PX, 0, 0, 0)
@@ -39,8 +41,8 @@ class Chart(QWidget):
 
     def show_sheet(self, sheet: Sheet) -> None:
         self._sheet = sheet
-        slowest_first = tuple(sorted(sheet.lines, key=lambda line: -line.share))
-        self._columns.set_lines(slowest_first if self.sort_button.isChecked() else sheet.lines)
+        slowest_first = tuple(sorted(sheet.lines, key=lambda operator: -operator.share))
+        self._columns.set_operators(slowest_first if self.sort_button.isChecked() else sheet.lines)
         self._fit_to_height()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -52,16 +54,16 @@ class Chart(QWidget):
 
     def _fit_to_height(self) -> None:
         with_energy = self._sheet is not None and self._sheet.total.energy_wms > 0
-        self.bound_plot.set_rows(with_energy, 19 if self.height() >= _ROOMY_PX else 15)
-        self.header.setVisible(self.height() >= _LEAST_WITH_HEADER_PX)
-        self.bound_plot.setVisible(self.height() >= _LEAST_WITH_BOUNDS_PX)
+        self.bound_plot.set_rows(with_energy, 19 if self.height() >= _MIN_FOR_TALL_ROWS_PX else 15)
+        self.header.setVisible(self.height() >= _MIN_FOR_HEADER_PX)
+        self.bound_plot.setVisible(self.height() >= _MIN_FOR_BOUNDS_PX)
 
     def _describe(self) -> None:
-        if line := self._columns.chosen_line:
-            self.header.set_text(line.name, remark_on(line))
-            self.header.remark.setToolTip(line_tip(line))
+        if operator := self._columns.chosen_operator:
+            self.header.set_text(operator.name, operator_summary(operator))
+            self.header.remark.setToolTip(operator_tip(operator))
         elif (slowest := self._columns.slowest) and slowest.share:
-            remark = f"{slowest.name} takes the most, {format_share(slowest.share)}. Click a bar for its origin."
+            remark = f"{slowest.name} takes {format_share(slowest.share)} of the time. Click a bar for details."
             self.header.set_text("Time by operator", remark)
         else:
             self.header.set_text("Time by operator")
