@@ -67,7 +67,7 @@ def test_the_measured_view_comes_and_goes_with_measurements_and_a_rerun_keeps_th
 def test_the_scatter_gives_the_errors_and_a_barrier_shows_who_held_it_up(qtbot, formula):
     view = formula.measured
     assert view.strip.title.text() == "Mean absolute error 21% per barrier"
-    assert view.strip.remark.text() == "median error 25% · the formula's mean error is 44%"  # of 30%, 53.6% and 48%
+    assert view.strip.remark.text() == "median error 25% · formula's mean error 44%"  # of 30%, 53.6% and 48%
     assert [text for text, _ in view.strip.legend.entries] == [
         "whole run measured 480 ns",
         "simulated 430 ns (−10%)",

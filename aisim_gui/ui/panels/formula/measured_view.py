@@ -54,7 +54,7 @@ class MeasuredView:
         self.per_end.setText(f"Per {measured.noun}")
         median = format_error(median_absolute(compared.error), signed=False)
         formula_mean = format_error(mean_absolute(compared.formula_error), signed=False)
-        remark = f"median error {median} · the formula's mean error is {formula_mean}"
+        remark = f"median error {median} · formula's mean error {formula_mean}"
         if left_out := int(np.isnan(compared.error).sum()):
             remark += f" · leaves out {left_out:,} measured to end before their simulated start"
         self.strip.set_text(format_mean_error(compared, noun), remark)
