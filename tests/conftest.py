@@ -1,7 +1,10 @@
 import itertools
+import multiprocessing
 import os
 import shutil
+import sys
 import tempfile
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -13,6 +16,8 @@ from aisim_gui.spec.core.gc_pause import collection_paused
 # The slowest tests start first, so that no process is left to finish a long file alone.
 SLOW_FIRST = ("tests/ui/test_random_use.py", "tests/test_installed.py", "tests/cli/test_fuzz.py", "tests/ui/")
 RAM_DISK = "/dev/shm"
+# A worker imports these modules before its first job.
+WORKER_MODULES = ("workers.worker_process", "study.document.opening", "experiments.run", "experiments.simulation")
 
 # Two senders share one link: 10 kB each over 100 GB/s, after a head of 10 ns. Alone that is 110 ns, together 210.
 CHIP = """\
@@ -72,6 +77,23 @@ def files(tmp_path):
 @pytest.fixture
 def study(files):
     return aisim_gui.Study(*files())
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _forked_workers(tmp_path_factory):
+    """Fork each worker from a server that has already imported what a worker needs, which saves half a second.
+
+    A forked worker has the environment variables of the server. The tests of the runner, and those that run the
+    `aisim` command in a process of its own, still spawn their workers.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("CONFIG", "DATA", "STATE"):  # the server may start before `_own_settings` has run
+            patch.setenv(f"XDG_{name}_HOME", f"{tmp_path_factory.getbasetemp()}/homes/{name.lower()}")
+        if sys.platform == "linux":
+            context = multiprocessing.get_context("forkserver")
+            context.set_forkserver_preload([f"aisim_gui.{module}" for module in WORKER_MODULES])
+            patch.setattr("aisim_gui.workers.runner.multiprocessing", SimpleNamespace(get_context=lambda _: context))
+        yield
 
 
 _home_numbers = itertools.count()

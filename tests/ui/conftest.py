@@ -1,5 +1,5 @@
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
+from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
@@ -18,6 +18,12 @@ def runner():
     worker = ProcessRunner()
     yield worker
     worker.close()
+
+
+@pytest.fixture(autouse=True)
+def _earlier_windows_deleted(qapp):
+    """Delete the windows that the last test closed. Otherwise each change of theme would restyle them too."""
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 class User:

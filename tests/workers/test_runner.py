@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import time
 from concurrent.futures import wait
@@ -11,8 +12,17 @@ from aisim_gui.workers.runner import ProcessRunner
 from aisim_gui.workers.worker_process import JobStoppedError, advance, begin
 
 
-@pytest.fixture
+@pytest.fixture(scope="module", autouse=True)
+def _spawned_workers():
+    """Start workers as the product does. The other tests fork them, to save time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("aisim_gui.workers.runner.multiprocessing", multiprocessing)
+        yield
+
+
+@pytest.fixture(scope="module")
 def runner():
+    """One runner serves the tests that leave it with no job running."""
     with closing(ProcessRunner()) as started:
         yield started
 
@@ -47,13 +57,15 @@ def test_a_job_that_never_looks_up_is_stopped_too(runner):
     assert runner.submit(os.getpid).result(60) != before
 
 
-def test_a_short_job_does_not_wait_for_a_long_one(runner):
-    long = runner.submit(time.sleep, 1000)
-    assert runner.submit(abs, -3).result(60) == 3
-    assert not long.done()
+def test_a_short_job_does_not_wait_for_a_long_one():
+    with closing(ProcessRunner()) as runner:
+        long = runner.submit(time.sleep, 1000)
+        assert runner.submit(abs, -3).result(60) == 3
+        assert not long.done()
 
 
-def test_a_long_job_readies_the_spare_if_asked_to():
+def test_a_long_job_readies_the_spare_if_asked_to(monkeypatch):
+    monkeypatch.setattr("aisim_gui.workers.runner._LONG_JOB_S", 0.1)
     with closing(ProcessRunner(readies_spare=True)) as runner:
         runner.submit(time.sleep, 1000)
         until(lambda: any(worker.idle for worker in list(runner._workers)) and len(runner._workers) == 2)

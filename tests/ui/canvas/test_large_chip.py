@@ -26,14 +26,12 @@ def colours_near(user, name):
     return {image.pixelColor(at + QPoint(0, down)).name() for down in range(-2, 3)}
 
 
-def test_from_afar_a_large_chip_still_shows_its_nodes_and_its_busy_links(on_a_grid):
+def test_a_large_chip_shows_its_nodes_and_busy_links_from_afar_and_any_node_can_be_found_and_clicked(on_a_grid):
     full = DARK.load_colour(1).name()
     assert full in colours_near(on_a_grid, "n7260")
     idle = colours_near(on_a_grid, "n1260")
     assert full not in idle and idle != {DARK.canvas}
 
-
-def test_any_node_of_a_large_chip_can_be_found_in_the_tree_and_clicked(on_a_grid):
     window, selection = on_a_grid.window, on_a_grid.session.selection
     model = window.hierarchy.model()
     assert (model.rowCount(QModelIndex()), model.index(1, 0).data()) == (144, "n100 … n199")
