@@ -148,10 +148,9 @@ def test_other_damaged_files(sample, tmp_path, monkeypatch):
 
 def test_an_edit_in_place_means_what_the_same_change_does():
     chance, made = random.Random(0), 0
+    texts = [CHIP, re.sub(r"&dma |<<: \*dma, ", "", CHIP), yaml.dump(yaml.safe_load(CHIP), sort_keys=False).rstrip()]
     for _ in range(CASES):
-        text = chance.choice(
-            [CHIP, re.sub(r"&dma |<<: \*dma, ", "", CHIP), yaml.dump(yaml.safe_load(CHIP), sort_keys=False).rstrip()]
-        )
+        text = chance.choice(texts)
         design, changes = Design(Path("chip.yaml"), text.encode()), []
         for _ in range(3):
             target = chance.choice(["pcie", "pe0.noc", "~pe1.hbm", "pe*.dma", "pcie->pe0.noc", "~pe0.noc->pe1.noc"])
