@@ -46,7 +46,7 @@ class _Line(NamedTuple):
 class Fit:
     """The fitted calibration rows. `capped` means that the times beat the links, so the links' rate was used."""
 
-    figures: tuple[CollectiveCalibration, ...]
+    calibrations: tuple[CollectiveCalibration, ...]
     capped: bool
 
 
@@ -111,15 +111,15 @@ def _fit(topology: Topology, collective: CollectiveType, count: int, algorithm: 
     )
 
     def probe_ns(step_latency_ns: float, nbytes: int) -> float:
-        figures = ideal.model_dump() | {"step_latency_ns": step_latency_ns}
+        fitted = ideal.model_dump() | {"step_latency_ns": step_latency_ns}
         ranks = [glob.escape(fabric.names[node]) for node in team.nodes]
-        request = {"type": collective, "ranks": ranks, "algorithm": algorithm, "nbytes": nbytes, "figures": figures}
+        request = {"type": collective, "ranks": ranks, "algorithm": algorithm, "nbytes": nbytes, "figures": fitted}
         return alone_ns(team.router, request)
 
     # Two probe runs measure how the schedule's time depends on the step latency and on the size.
     steps, min_byte_ns = probe_ns(_PROBE_NS, 0) / _PROBE_NS, probe_ns(0.0, _PROBE_BYTES) / _PROBE_BYTES
     lines = _fit_lines(rows, min_byte_ns)
-    figures = (
+    fitted = (
         ideal.model_copy(
             update={
                 "usable_bw_gbs": min(float(f"{route_bw_gbs * min_byte_ns / line.byte_ns:.4g}"), route_bw_gbs),
@@ -128,7 +128,7 @@ def _fit(topology: Topology, collective: CollectiveType, count: int, algorithm: 
         )
         for line in lines
     )
-    return Fit(tuple(figures), capped=lines[-1].byte_ns <= min_byte_ns)
+    return Fit(tuple(fitted), capped=lines[-1].byte_ns <= min_byte_ns)
 
 
 def _fit_lines(rows: list[Timing], min_byte_ns: float) -> list[_Line]:

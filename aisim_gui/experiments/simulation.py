@@ -40,8 +40,8 @@ def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]
     def path(route: int) -> list[str]:
         return [names[node] for node in trace.routes[route][::2].tolist()]
 
-    figures = table.nbytes, table.start_ns, table.total_ns, table.formula_ns, table.pe_exec_ns, table.measured_end_ns
-    rows = rows_of(table.id, table.type, table.route, first_wait[:-1], first_wait[1:], *figures)
+    numbers = table.nbytes, table.start_ns, table.total_ns, table.formula_ns, table.pe_exec_ns, table.measured_end_ns
+    rows = rows_of(table.id, table.type, table.route, first_wait[:-1], first_wait[1:], *numbers)
     for position, (name, kind, route, first, end, nbytes, start_ns, total_ns, formula_ns, *others) in enumerate(rows):
         waited = zip(waits.place[first:end].tolist(), waits.wait_ns[first:end].tolist(), strict=True)
         yield {

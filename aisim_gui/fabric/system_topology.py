@@ -50,7 +50,9 @@ def system_topology(
         parameters=tuple(
             (key, _with_link_unit(key, value)) for key in _LINK_PARAMETERS if (value := getattr(system.node, key))
         ),
-        gpu_figures=tuple((key, with_unit(key, value)) for key, value in system.gpu if isinstance(value, int | float)),
+        gpu_parameters=tuple(
+            (key, with_unit(key, value)) for key, value in system.gpu if isinstance(value, int | float)
+        ),
     )
 
 

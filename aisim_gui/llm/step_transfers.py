@@ -24,9 +24,9 @@ class Transfers:
 
     def __init__(self, pricer: Pricer, topology: Topology) -> None:
         self._pricer = pricer
-        is_system = bool(topology.gpu_figures or topology.collectives)
+        is_system = bool(topology.gpu_parameters or topology.collectives)
         self._is_as_priced = is_system and pricer.mode != "sol" and topology.collectives == pricer.network.calibration
-        self._figures: dict[GroupOperator, CollectiveCalibration | None] = {}
+        self._calibrations: dict[GroupOperator, CollectiveCalibration | None] = {}
 
     def requests(self, priced: PricedOperator, names: list[str]) -> Iterator[dict[str, Any]]:
         """Yield the concurrent requests for one run of an operator among these nodes."""
@@ -36,9 +36,9 @@ class Transfers:
         elif isinstance(operator, MoeExchange):
             yield from self._exchange(operator, cost, names)
         elif isinstance(operator, GroupOperator):
-            if self._is_as_priced and len(names) > 1 and operator not in self._figures:
-                self._figures[operator] = self._pricer.network.parameters_for(operator, cost)
-            yield _collective(operator.collective, names, operator.buffer_bytes, self._figures.get(operator))
+            if self._is_as_priced and len(names) > 1 and operator not in self._calibrations:
+                self._calibrations[operator] = self._pricer.network.parameters_for(operator, cost)
+            yield _collective(operator.collective, names, operator.buffer_bytes, self._calibrations.get(operator))
 
     def _exchange(self, exchange: MoeExchange, cost: Cost, names: list[str]) -> Iterator[dict[str, Any]]:
         """Route tokens as DeepEP does: along a rail to another node or rack, and then within it."""
@@ -52,7 +52,7 @@ class Transfers:
             )
             for members in (rail for rail in rails if len(rail) > 1):
                 bw_gbs = system.bandwidth_bytes_per_s(block + 1) / 1e9
-                figures = CollectiveCalibration(
+                calibration = CollectiveCalibration(
                     type="alltoall",
                     ranks=len(members),
                     algorithm="direct",
@@ -62,9 +62,11 @@ class Transfers:
                     route_latency_ns=system.node.p2p_latency * 1e9,
                 )
                 nbytes = exchange.bytes_leaving(block) * len(members) / (len(members) - 1)
-                yield _collective("alltoall", members, nbytes, figures if self._is_as_priced else None)
+                yield _collective("alltoall", members, nbytes, calibration if self._is_as_priced else None)
 
 
-def _collective(kind: str, names: list[str], nbytes: float, figures: CollectiveCalibration | None) -> dict[str, Any]:
+def _collective(
+    kind: str, names: list[str], nbytes: float, calibration: CollectiveCalibration | None
+) -> dict[str, Any]:
     request = {"type": kind, "ranks": list(map(glob.escape, names)), "nbytes": math.ceil(nbytes)}
-    return request | ({"figures": figures.model_dump()} if figures else {})
+    return request | ({"figures": calibration.model_dump()} if calibration else {})

@@ -38,10 +38,10 @@ def fitted_to(tables: MeasuredTables, may_borrow: bool) -> tuple[CollectiveCalib
     With `may_borrow`, a collective type without rows is fitted to times estimated from a type that has rows.
     """
     return tuple(
-        figures.model_copy(update={"borrowed": True}) if is_borrowed else figures
+        calibration.model_copy(update={"borrowed": True}) if is_borrowed else calibration
         for collective, gpus, rows, is_borrowed in _size_sweeps(tables)
         if may_borrow or not is_borrowed
-        for figures in _fit(tables.system, collective, gpus, rows)
+        for calibration in _fit(tables.system, collective, gpus, rows)
     )
 
 
@@ -75,8 +75,8 @@ def _fit(
     if key not in _fits:
         if len(_fits) >= _MAX_CACHED_FITS:
             _fits.clear()
-        figures: tuple[CollectiveCalibration, ...] = ()
+        calibration: tuple[CollectiveCalibration, ...] = ()
         with suppress(InputError):  # if the fit fails, the nearest fitted group size is used instead
-            figures = calibrate(system_topology(system, gpus, ()), collective, gpus, rows, system.name).figures
-        _fits[key] = figures
+            calibration = calibrate(system_topology(system, gpus, ()), collective, gpus, rows, system.name).calibrations
+        _fits[key] = calibration
     return _fits[key]

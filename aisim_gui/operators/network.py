@@ -40,12 +40,12 @@ class Network:
         if self._has_partial_block(gpus) and choice.routed.transfer_count <= _MAX_TRANSFERS_SIMULATED:
             time_ns = alone_ns(self._layouts[gpus].team.router, {"type": operator.collective, "nbytes": nbytes})
         growth = bus_factor(operator.collective, operator.gpus) / bus_factor(operator.collective, gpus)
-        figures = choice.figures
-        links = f"calibrated on {counted(figures.ranks, 'GPU')}" if figures else "at the stated link bandwidths"
+        calibration = choice.calibration
+        links = f"calibrated on {counted(calibration.ranks, 'GPU')}" if calibration else "at the stated link bandwidths"
         return Cost(
             (start_up_ns + (time_ns - start_up_ns) * growth) / NS_PER_MS,
-            source="estimated" if figures else "empirical",
-            basis="extrapolated" if figures else "formula",
+            source="estimated" if calibration else "empirical",
+            basis="extrapolated" if calibration else "formula",
             notes=(f"{choice.routed.algorithm} algorithm on {counted(gpus, 'GPU')}, {links}",),
             start_up_ms=start_up_ns / NS_PER_MS,
         )

@@ -62,7 +62,7 @@ class CollectivesModel:
         return log is not None and (log.collective, log.ranks) == (query.collective, query.ranks)
 
     def set_active(self, is_active: bool) -> None:
-        """Allow or forbid new jobs. The panel forbids them while it is hidden."""
+        """Continue or pause the sweep. The panel pauses it while it is hidden."""
         self._is_active = is_active
         self._pause_or_continue()
 
@@ -119,9 +119,9 @@ class CollectivesModel:
         self._slot.stop()
 
     def _pause_or_continue(self) -> None:
-        if self._jobs.running:
+        if self._jobs.running or not self._is_active:
             self._slot.stop()
-        elif self.chip and self.busy and self._is_active and self._slot.job is None:
+        elif self.chip and self.busy and self._slot.job is None:
             submit = self._jobs.runner.submit
             if self.points:
                 job = submit(simulate_points, self.chip, self.query, next_batch(self.points), shared=[self.chip])

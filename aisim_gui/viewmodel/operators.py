@@ -86,7 +86,7 @@ class OperatorsModel:
         if fields.get("system", self.query.system) != self.query.system:
             fields = {"tables": None, "measurements": ()} | fields  # both were measured on the previous GPU
         self.query, self.needs_pricing = replace(self.query, **fields), True
-        self._slot.stop()
+        self._slot.drop()
 
     def start(self) -> None:
         if self.needs_pricing:

@@ -40,6 +40,15 @@ class LatestJob:
         if job is not None:
             job.stop()
 
+    def drop(self) -> None:
+        """Ignore the job's result, but let it finish if it has started.
+
+        Use this for a short job that reports no progress. Stopping it would kill its worker, and lose its caches.
+        """
+        job, self.job = self.job, None
+        if job is not None:
+            job.cancel()
+
     def collect(self) -> None:
         """Deliver the job's result, if it has ended."""
         if (job := self.job) is None or not job.done():

@@ -84,7 +84,7 @@ def _left_out_in_turn(system: str) -> list[Comparison]:
         topology, errors = _datasheet(system, ranks), []
         for row in rows:
             fit = calibrate(topology, collective, ranks, [other for other in rows if other != row], system)
-            errors += relative_errors(replace(topology, collectives=fit.figures), collective, ranks, [row])
+            errors += relative_errors(replace(topology, collectives=fit.calibrations), collective, ranks, [row])
         comparisons.append(Comparison(system, collective, ranks, rows, errors))
     return comparisons
 

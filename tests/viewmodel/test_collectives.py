@@ -91,6 +91,16 @@ def test_a_sweep_stops_for_a_run_and_then_goes_on_from_where_it_was(held_sweep):
     assert model.points[0].times_ns["simulated"] == pytest.approx(6 * (1000 + 256 / 100))
 
 
+def test_hiding_the_panel_stops_the_sweep_until_it_shows_again(held_sweep):
+    session, worker, model = held_sweep
+    model.set_active(False)
+    assert worker.held[0].stopped_at_s is not None and not session.jobs.busy
+    model.set_active(True)
+    while model.busy:
+        worker.end_oldest()
+    assert all(point.algorithm for point in model.points)
+
+
 def test_the_collectives_table_follows_the_links_and_its_file(tmp_path):
     def write_nccl(latency_ms):
         text = f"op_name,nccl_dtype,num_gpus,message_size,latency\nall_reduce,half,2,50000000,{latency_ms}\n"

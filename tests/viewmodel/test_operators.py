@@ -52,6 +52,7 @@ def test_only_the_latest_query_is_answered(listed):
     for tp in (1, 2, 4):
         model.change(tp=tp)
         model.start()
+    assert running.stopped_at_s is None  # stopping it would kill the worker, with its loaded tables
     running.set_result(price(listed))
     jobs.collect()
     assert queued.cancelled()

@@ -116,10 +116,10 @@ def chip_changes(before: Topology, after: Topology) -> Iterator[str]:
     for key in ("name", "ns_per_mm", "routing", "packet_bytes", "clock_ghz"):
         if (old := getattr(before, key)) != (new := getattr(after, key)):
             yield _change(key, old, new)
-    if before.gpu_figures and after.gpu_figures and before.description != after.description:
+    if before.gpu_parameters and after.gpu_parameters and before.description != after.description:
         yield f"{before.description} → {after.description}"
-    earlier = dict((*before.parameters, *before.gpu_figures))
-    for key, value in (*after.parameters, *after.gpu_figures):
+    earlier = dict((*before.parameters, *before.gpu_parameters))
+    for key, value in (*after.parameters, *after.gpu_parameters):
         if earlier.get(key, value) != value:
             yield _change(key, earlier[key], value, parameter_units(after).get(key, ""))
     for key in ("collectives", "head_rules"):

@@ -68,18 +68,22 @@ def _calibrate(arguments: argparse.Namespace) -> int:
     for sweep in sweeps:
         topology = found.topology(sweep.ranks if found.kind == "system" else None)
         fit = calibrate(topology, sweep.collective, sweep.ranks, sweep.rows, sweep.file, options.algorithm)
-        errors = relative_errors(replace(topology, collectives=fit.figures), sweep.collective, sweep.ranks, sweep.rows)
+        errors = relative_errors(
+            replace(topology, collectives=fit.calibrations), sweep.collective, sweep.ranks, sweep.rows
+        )
         large = [abs(error) for error, row in zip(errors, sweep.rows, strict=True) if row.nbytes >= LARGE_BYTES]
         start = f"{sweep.file}: {sweep.collective} on {sweep.ranks} ranks"
         if not large:
             print(f"{start} stops short of 64 MiB, so its bandwidth is uncertain", file=sys.stderr)
         elif fit.capped:
             print(f"{start} is faster than the links of {topology.name} allow; their rate is used", file=sys.stderr)
-        fitted += [plain_data(each) for each in fit.figures]
-        bandwidths = ", ".join(format_bandwidth(each.usable_bw_gbs) for each in fit.figures)
-        latencies = ", ".join(format_time(each.step_latency_ns) for each in fit.figures)
+        fitted += [plain_data(each) for each in fit.calibrations]
+        bandwidths = ", ".join(format_bandwidth(each.usable_bw_gbs) for each in fit.calibrations)
+        latencies = ", ".join(format_time(each.step_latency_ns) for each in fit.calibrations)
         mean_errors = [f"{fmean(map(abs, errors)):.1%}", f"{fmean(large):.1%}" if large else ""]
-        rows.append([sweep.collective, str(sweep.ranks), fit.figures[0].algorithm, bandwidths, latencies, *mean_errors])
+        rows.append(
+            [sweep.collective, str(sweep.ranks), fit.calibrations[0].algorithm, bandwidths, latencies, *mean_errors]
+        )
     sources = ", ".join(dict.fromkeys(Path(sweep.file).name for sweep in sweeps))
     result = {"description": f"{found.path.stem}, fitted to {sources} by aisim calibrate", "collectives": fitted}
     if arguments.output:

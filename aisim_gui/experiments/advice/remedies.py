@@ -108,7 +108,7 @@ class Remedies:
 
     def of_gpus(self, place: int) -> Iterator[Remedy]:
         """Change the GPU parameters that price a model step's kernels: memory bandwidth, compute rate, and both."""
-        values, remedies = dict(self._chip.topology.gpu_figures), []
+        values, remedies = dict(self._chip.topology.gpu_parameters), []
         for name, keys in (("memory bandwidth", ("mem_bw",)), ("compute rate", _KEYS[Resource.COMPUTE])):
             changes = tuple(f"gpu:{key}={_relieved(values[key], key)}" for key in keys if key in values)
             remedies.append(Remedy((RemedyStep("Double", "the GPUs'", name, changes),), place))

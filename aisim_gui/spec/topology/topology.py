@@ -138,7 +138,7 @@ class Topology:
     head_rules: tuple[HeadRule, ...] = ()
     failed: tuple[tuple[str, str], ...] = ()  # the two ends of each failed link; a failed node is listed as both ends
     parameters: tuple[tuple[str, Any], ...] = ()  # the parameters that the file declares, as written
-    gpu_figures: tuple[tuple[str, str], ...] = ()  # a system's GPU parameters, which affect operator costs only
+    gpu_parameters: tuple[tuple[str, str], ...] = ()  # a system's GPU parameters, which affect operator costs only
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"nodes": in_batches(list(self.nodes.values())), "links": in_batches(self.links)}
@@ -160,7 +160,7 @@ class Topology:
             **({"illustrative": True} if self.illustrative else {}),
             "system": {"ns_per_mm": self.ns_per_mm} | {key: value for key, value in chosen.items() if value},
             **({"head_latency": [plain_data(rule) for rule in self.head_rules]} if self.head_rules else {}),
-            **({"collectives": [plain_data(figures) for figures in self.collectives]} if self.collectives else {}),
+            **({"collectives": [plain_data(each) for each in self.collectives]} if self.collectives else {}),
             "nodes": {
                 node.id: plain_data(node.spec) | ({"pos_mm": list(node.pos_mm)} if node.pos_mm else {})
                 for node in self.nodes.values()

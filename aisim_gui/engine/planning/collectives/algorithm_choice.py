@@ -33,13 +33,13 @@ class Choice:
     """
 
     routed: RoutedPlan
-    figures: CollectiveCalibration | None
+    calibration: CollectiveCalibration | None
     passed_over: tuple[Algorithm, ...] = ()
     min_start_up_ns: float = 0.0
 
     @property
     def usable_fraction(self) -> float:
-        return self.figures.usable_bw_gbs / self.figures.route_bw_gbs if self.figures else 1.0
+        return self.calibration.usable_bw_gbs / self.calibration.route_bw_gbs if self.calibration else 1.0
 
     def heads_ns(self, route_heads_ns: Floats) -> Floats:
         return self._own_heads_ns(route_heads_ns) + self._padding_ns / len(self.routed.heads_ns)
@@ -56,11 +56,11 @@ class Choice:
         A measured step latency includes a share of the start-up time. An algorithm with fewer steps still pays the
         whole start-up time, so its steps are stretched.
         """
-        if (figures := self.figures) is None:
+        if (calibration := self.calibration) is None:
             return route_heads_ns
-        is_measured = figures.algorithm == self.routed.algorithm
-        stretch = 1.0 if is_measured else max(figures.steps / len(self.routed.heads_ns), 1.0)
-        return step_heads_ns(figures, route_heads_ns, stretch)
+        is_measured = calibration.algorithm == self.routed.algorithm
+        stretch = 1.0 if is_measured else max(calibration.steps / len(self.routed.heads_ns), 1.0)
+        return step_heads_ns(calibration, route_heads_ns, stretch)
 
     @cached_property
     def _own_start_up_ns(self) -> float:
@@ -164,7 +164,7 @@ class Chooser:
     @cached_property
     def _candidates(self) -> list[Choice]:
         measured = self._measured
-        as_measured = list(dict.fromkeys(figures.algorithm for figures in measured))
+        as_measured = list(dict.fromkeys(calibration.algorithm for calibration in measured))
         # A calibration already reflects the library's choice, so a group that it covers uses the measured algorithms.
         # The exception is a switch that joins several groups, which may differ from the switch that was measured.
         has_other_switch = "in_switch" in as_measured and len(self._algorithms.team.groups) > 1

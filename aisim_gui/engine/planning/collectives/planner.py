@@ -96,18 +96,20 @@ class CollectivePlanner:
 
 
 def _details(choice: Choice, request: Collective) -> dict[str, str]:
-    routed, figures = choice.routed, choice.figures
+    routed, calibration = choice.routed, choice.calibration
     details: dict[str, str] = {"algorithm": routed.algorithm, "calibration": "datasheet"}
-    if figures:
-        own = (figures.type, figures.ranks) == (request.type, len(routed.team.nodes))
-        origin = "measured" if own else f"borrowed from {figures.type}"
-        origin = "borrowed from another collective" if figures.borrowed else origin
+    if calibration:
+        own = (calibration.type, calibration.ranks) == (request.type, len(routed.team.nodes))
+        origin = "measured" if own else f"borrowed from {calibration.type}"
+        origin = "borrowed from another collective" if calibration.borrowed else origin
         details["calibration"] = (
-            f"{origin} on {counted(figures.ranks, 'rank')}: "
-            f"{format_bandwidth(figures.usable_bw_gbs)} usable, {format_time(figures.step_latency_ns)} a step"
+            f"{origin} on {counted(calibration.ranks, 'rank')}: "
+            f"{format_bandwidth(calibration.usable_bw_gbs)} usable, {format_time(calibration.step_latency_ns)} a step"
         )
-        if not math.isclose(widest_gbs := float(routed.connections.route_narrowest_gbs.max()), figures.route_bw_gbs):
-            rates = format_bandwidth(figures.route_bw_gbs), format_bandwidth(widest_gbs)
+        if not math.isclose(
+            widest_gbs := float(routed.connections.route_narrowest_gbs.max()), calibration.route_bw_gbs
+        ):
+            rates = format_bandwidth(calibration.route_bw_gbs), format_bandwidth(widest_gbs)
             details["calibration"] += f", scaled from links of {rates[0]} to {rates[1]}"
     notes = [counted(routed.transfer_count, "transfer")]
     if routed.plan.channels > 1:

@@ -48,7 +48,7 @@ class ScheduleBuilder:
             if role >= _FIRST_BYTE:
                 step: Step = Send(routes[0], 0, _ROLES[role], head_ns=head_ns)
             else:
-                given_ns, wire_bytes = head_ns if choice.figures else None, share_bytes / usable_fraction
+                given_ns, wire_bytes = head_ns if choice.calibration else None, share_bytes / usable_fraction
                 send = Send(routes[0], math.ceil(share_bytes), _ROLES[role], head_ns=given_ns, wire_bytes=wire_bytes)
                 step = OnChannel(routes[0].places[0], spread(fabric, send, routes))
             steps.append(OnPe(fabric.nodes[routes[0].places[0]].id, step))
