@@ -30,7 +30,7 @@ class OperatorRow:
 
     position: int
     name: str
-    what: str
+    description: str
     count: int
     cost: "Cost"
     each_ms: float
@@ -49,7 +49,7 @@ class Sheet:
     """The priced operators of one stage in execution order, and their totals."""
 
     title: str
-    lines: tuple[OperatorRow, ...]
+    operators: tuple[OperatorRow, ...]
     total: "Cost"
     share_by_source: "dict[Source, float]"
     share_by_basis: "dict[Basis, float]"
@@ -58,9 +58,9 @@ class Sheet:
     def share_by_bound(self) -> "dict[Bound, float]":
         """Return the fraction of the total latency that each limit bounds, largest first."""
         shares: dict[Bound, float] = {}
-        for line in self.lines:
-            if line.bound:
-                shares[line.bound] = shares.get(line.bound, 0.0) + line.share
+        for row in self.operators:
+            if row.bound:
+                shares[row.bound] = shares.get(row.bound, 0.0) + row.share
         return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 
@@ -163,11 +163,11 @@ def _charts(query: OperatorQuery, pricer: "Pricer", price_stage: "Asking") -> di
 
 def _sheet(title: str, breakdown: "Breakdown", prefix: str = "") -> Sheet:
     total_ms = breakdown.total.latency_ms
-    lines = tuple(
+    operators = tuple(
         _operator_row(position, priced, total_ms, prefix) for position, priced in enumerate(breakdown.operators)
     )
     shares = breakdown.share_by_source(), breakdown.share_by_basis()
-    return Sheet(title, lines, breakdown.total, *shares, breakdown.energy_is_complete)
+    return Sheet(title, operators, breakdown.total, *shares, breakdown.energy_is_complete)
 
 
 def _operator_row(position: int, priced: "PricedOperator", total_ms: float, prefix: str) -> OperatorRow:
@@ -175,7 +175,7 @@ def _operator_row(position: int, priced: "PricedOperator", total_ms: float, pref
     return OperatorRow(
         position=position,
         name=priced.name.removeprefix(prefix),
-        what=priced.operator.describe(),
+        description=priced.operator.describe(),
         count=priced.count,
         cost=cost,
         each_ms=cost.latency_ms / priced.count if priced.count else 0.0,

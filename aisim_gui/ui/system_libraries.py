@@ -6,7 +6,7 @@ import re
 _PACKAGES = {"libdbus-1.so.3": "libdbus-1-3", "libglib-2.0.so.0": "libglib2.0-0", "libgthread-2.0.so.0": "libglib2.0-0"}
 
 
-def advice_on(loader_error: str) -> str:
+def install_advice(loader_error: str) -> str:
     """Explain why Qt could not be loaded, and name the package to install if a library is missing."""
     if not (missing := re.match(r"(lib[\w.+-]+?)\.so\.(\d+)", loader_error)):
         return f"Qt cannot be loaded: {loader_error}"

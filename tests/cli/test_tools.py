@@ -11,7 +11,7 @@ import yaml
 from aisim_gui.cli import main
 from aisim_gui.spec.files.bundled import DATA_ROOT, bundled
 from aisim_gui.spec.schemas import SCHEMAS, schema_of
-from aisim_gui.ui.system_libraries import advice_on
+from aisim_gui.ui.system_libraries import install_advice
 
 
 @pytest.mark.parametrize("kind", SCHEMAS)
@@ -72,4 +72,4 @@ def test_without_a_display_it_says_what_to_do(settings, message):
     ],
 )
 def test_a_missing_library_names_its_package(library, package):
-    assert advice_on(f"{library}: cannot open shared object file").endswith(f"apt install {package}`")
+    assert install_advice(f"{library}: cannot open shared object file").endswith(f"apt install {package}`")

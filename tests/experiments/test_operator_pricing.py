@@ -34,22 +34,22 @@ def listed(tmp_path):
 def test_a_list_is_priced_line_by_line(listed):
     # The GEMM: 2e9 FLOPs in 20 µs against 6 MB in 6 µs. Then 20 MB of memory in 20 µs, and 1.2 MB of link in 120 µs.
     sheet = price(listed).sheets["decode"]
-    gemm = sheet.lines[0]
+    gemm = sheet.operators[0]
     assert gemm.name == "context_square"
     assert (gemm.each_ms, gemm.math_ms, gemm.mem_ms) == pytest.approx((0.02, 0.06, 0.018))
     assert gemm.share_of_time(gemm.mem_ms) == pytest.approx(0.3)
-    assert [line.share for line in sheet.lines] == pytest.approx([0.3, 0.1, 0.6, 0])
-    assert [line.bound for line in sheet.lines] == ["math", "memory", "link", None]
+    assert [line.share for line in sheet.operators] == pytest.approx([0.3, 0.1, 0.6, 0])
+    assert [line.bound for line in sheet.operators] == ["math", "memory", "link", None]
     assert list(sheet.share_by_bound()) == ["link", "math", "memory"]
 
 
 def test_a_model_has_two_stages_whose_operators_share_names():
     answer = price(replace(example_query(), mode="sol", batch=2, isl=100, tp=4, pp=2, quant="fp8"))
-    prefill, decode = ({line.name: line for line in answer.sheets[stage].lines} for stage in ("prefill", "decode"))
+    prefill, decode = ({line.name: line for line in answer.sheets[stage].operators} for stage in ("prefill", "decode"))
     assert answer.setting == "8 × h100_sxm, fp8, sol mode"
     # A quarter of 64 + 2 × 8 heads of 128.
-    assert prefill["qkv_gemm"].what == "gemm 200×2560×8192 fp8"
-    assert decode["qkv_gemm"].what == "gemm 2×2560×8192 fp8"
+    assert prefill["qkv_gemm"].description == "gemm 200×2560×8192 fp8"
+    assert decode["qkv_gemm"].description == "gemm 2×2560×8192 fp8"
     assert (decode["qkv_gemm"].count, decode["p2p"].count) == (80, 1)
 
 

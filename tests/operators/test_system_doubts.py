@@ -76,7 +76,7 @@ def test_commands_print_the_doubts_of_file_and_flags(toy, capsys, command):
 
 
 def test_a_systems_figures_are_shown_with_units():
-    figures = dict(load_topology("h100_sxm").gpu_figures)
+    figures = dict(load_topology("h100_sxm").gpu_parameters)
     assert [figures[key] for key in ("mem_capacity", "mem_bw", "sm_version")] == ["80 GiB", "3.35 TB/s", "90"]
 
 

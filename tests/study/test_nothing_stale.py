@@ -188,7 +188,7 @@ def test_undo_brings_back_the_workload_that_a_step_replaced(tmp_path):
     before, path = study.transactions(), study._session.document.draft.path
     run_step(study, bundled("system")["h100_sxm"], bundled("model")["Qwen3-0.6B"], overrides=("gpu:mem_bw=4e12",))
     step = study.transactions()
-    assert step != before and dict(study._session.runs.chip.topology.gpu_figures)["mem_bw"] == "4 TB/s"
+    assert step != before and dict(study._session.runs.chip.topology.gpu_parameters)["mem_bw"] == "4 TB/s"
     study.undo()
     assert (study.transactions(), study._session.document.draft.path, study._session.files.unsaved.anything) == (
         before,

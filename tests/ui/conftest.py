@@ -129,7 +129,7 @@ class User:
 def open_window(qtbot, runner, monkeypatch):
     # The canvas still flies, and a tour still polls, but nobody needs to watch.
     monkeypatch.setattr("aisim_gui.ui.canvas.viewport._ANIMATION_MS", 20)
-    monkeypatch.setattr("aisim_gui.ui.shell.tour_player._LOOK_EVERY_MS", 5)
+    monkeypatch.setattr("aisim_gui.ui.shell.tour_player._POLL_MS", 5)
 
     def opened(*files, size=(1366, 768)):
         session = Session(runner)
@@ -169,4 +169,4 @@ def make_operators_panel(qapp, qtbot):
 @pytest.fixture
 def small_matmul(monkeypatch):
     """The Kernel lab executes every mapping of its matmul when it is shown, which takes seconds at the usual size."""
-    monkeypatch.setattr("aisim_gui.ui.panels.kernel_lab.trade_off_view._USUAL_SHAPES", {"matmul": "8 × 16 × 64"})
+    monkeypatch.setattr("aisim_gui.ui.panels.kernel_lab.trade_off_view._DEFAULT_SHAPES", {"matmul": "8 × 16 × 64"})

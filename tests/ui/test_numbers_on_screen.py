@@ -1,4 +1,4 @@
-"""No figure reaches the screen as 8.58993e+10 or 85899345920, however its file writes it."""
+"""No value reaches the screen as 8.58993e+10 or 85899345920, however its file writes it."""
 
 import re
 
@@ -45,7 +45,7 @@ PANELS = "timeline", "formula", "hot-spots", "advice", "compare", "sweep", "work
         (1234567, "B", "1.23457 MB"),
     ],
 )
-def test_a_figure_is_scaled_and_reads_back(value, unit, text):
+def test_a_value_is_scaled_and_reads_back(value, unit, text):
     assert format_parameter(value, unit) == text
     assert in_unit(exact_text(value, unit), unit) == in_unit(value, unit)
 

@@ -32,7 +32,7 @@ def test_find_the_hot_spot_fix_it_compare_sweep_save_reopen_and_export(open_wind
     assert user.window.canvas.item.tint.value_ns[session.runs.chip.fabric.place_of["sip1.cube10.hbm0"]] < 0
 
     sweep = user.open_panel("sweep")
-    sweep.figures[0].setEditText("params:hbm_bw")
+    sweep.parameters[0].setEditText("params:hbm_bw")
     sweep.values[0].setText("0, 205, 410")
     user.click_in(sweep.button)
     user.qtbot.waitUntil(lambda: sweep.status.text().startswith("3 of 3 points; 1 failed"))

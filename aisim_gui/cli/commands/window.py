@@ -89,9 +89,9 @@ def _qt_application() -> ModuleType:
     try:
         from aisim_gui.ui.shell import application
     except ImportError as error:
-        from aisim_gui.ui.system_libraries import advice_on
+        from aisim_gui.ui.system_libraries import install_advice
 
-        raise SystemExit(f"aisim: {advice_on(str(error))}") from None
+        raise SystemExit(f"aisim: {install_advice(str(error))}") from None
     return application
 
 

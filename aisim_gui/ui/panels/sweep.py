@@ -36,7 +36,7 @@ class SweepPanel(Panel):
         self._axes_shown: tuple[Axis, ...] = ()
         self._is_opening = False
         self._suggestions: dict[str, str] = {}
-        self.figures, self.values = [QComboBox(editable=True) for _ in range(2)], [QLineEdit() for _ in range(2)]
+        self.parameters, self.values = [QComboBox(editable=True) for _ in range(2)], [QLineEdit() for _ in range(2)]
         self.button, self.progress = QPushButton("Sweep"), QProgressBar(textVisible=False)
         self.status = text_label(role="muted", wrap=True)
         self._names = NamedAxis("bottom")
@@ -50,7 +50,7 @@ class SweepPanel(Panel):
         self._draw_soon = debounced(self, self._draw, throttle=True)
         self._lay_out()
         self.button.clicked.connect(self._start_or_stop)
-        for parameter, values in zip(self.figures, self.values, strict=True):
+        for parameter, values in zip(self.parameters, self.values, strict=True):
             parameter.textActivated.connect(
                 lambda text, values=values: values.setText(self._suggestions.get(text, values.text()))
             )
@@ -86,7 +86,7 @@ class SweepPanel(Panel):
         grid.setContentsMargins(4, 3, 0, 0)
         grid.setVerticalSpacing(4)
         for number, (label, hint) in enumerate((("Vary", "GLOB:key"), ("And", "optional second parameter"))):
-            parameter, values = self.figures[number], self.values[number]
+            parameter, values = self.parameters[number], self.values[number]
             parameter.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
             parameter.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             parameter.setAccessibleName(f"Parameter {number + 1}")
@@ -107,7 +107,7 @@ class SweepPanel(Panel):
 
     def _axes(self) -> tuple[Axis, ...]:
         """Parse the form into axes. Raises InputError."""
-        rows = zip(self.figures, self.values, strict=True)
+        rows = zip(self.parameters, self.values, strict=True)
         return tuple(
             Axis.parse(f"{parameter.currentText()}={values.text()}")
             for parameter, values in rows
@@ -196,7 +196,7 @@ class SweepPanel(Panel):
         offered = self.model.suggestions(self._selection.place)
         if offered != self._suggestions:
             was_offered, self._suggestions = self._suggestions, offered
-            for number, (parameter, values) in enumerate(zip(self.figures, self.values, strict=True)):
+            for number, (parameter, values) in enumerate(zip(self.parameters, self.values, strict=True)):
                 text = parameter.currentText()
                 if number == 0 and not self.model.axes and values.text() == was_offered.get(text, "") and offered:
                     text = text if text in offered else next(iter(offered))
@@ -212,7 +212,7 @@ class SweepPanel(Panel):
 
     def _fill_form(self, axes: tuple[Axis, ...]) -> None:
         self._axes_shown = axes
-        for parameter, values, axis in zip(self.figures, self.values, (*axes, Axis("", ())), strict=False):
+        for parameter, values, axis in zip(self.parameters, self.values, (*axes, Axis("", ())), strict=False):
             parameter.setEditText(axis.parameter)
             values.setText(", ".join(axis.values))
             values.setCursorPosition(0)

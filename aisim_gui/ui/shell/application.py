@@ -104,9 +104,9 @@ def _explain_failed_start(kind: QtMsgType, _context: object, _text: str) -> None
         if plugin.is_file():
             ctypes.CDLL(str(plugin))
     except OSError as error:
-        from aisim_gui.ui.system_libraries import advice_on
+        from aisim_gui.ui.system_libraries import install_advice
 
-        cause = advice_on(str(error))
+        cause = install_advice(str(error))
     print(f"aisim: {cause}. Use `aisim render` to save a picture without a display.", file=sys.stderr, flush=True)
     os._exit(1)
 

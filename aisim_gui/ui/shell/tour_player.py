@@ -23,7 +23,7 @@ from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.viewmodel.search import search
 from aisim_gui.viewmodel.tour_captions import TourCaptions
 
-_LOOK_EVERY_MS = 30
+_POLL_MS = 30
 
 
 class TourBar(QFrame):
@@ -51,7 +51,7 @@ class TourBar(QFrame):
         self.position = 0
         self._actions = deque[Callable[[], object]]()
         self._is_disposable = False
-        self._timer = QTimer(self, interval=_LOOK_EVERY_MS)
+        self._timer = QTimer(self, interval=_POLL_MS)
         self.heading, self.caption = text_label(role="heading"), text_label(role="caption", wrap=True)
         self.back, self.next, leave = QPushButton("Back"), QPushButton("Next"), QPushButton("Leave")
         self.next.setProperty("role", "primary")

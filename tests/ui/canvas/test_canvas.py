@@ -94,7 +94,7 @@ def test_playback_steps_scrubs_and_plays(five):
     assert (bar.playing, five.window.canvas.moment) == (False, None)
 
 
-def test_a_change_of_a_figure_keeps_the_users_place_and_draws_as_a_fresh_window_does(open_window, tmp_path):
+def test_a_change_of_a_parameter_keeps_the_users_place_and_draws_as_a_fresh_window_does(open_window, tmp_path):
     user = open_window()
     tree, place = user.window.hierarchy, user.session.runs.chip.fabric.place_of["sip1.cube10.hbm0"]
     user.session.selection.select(place=place)

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextCursor
 
 
-def test_a_figure_is_edited_in_the_inspector_and_stays_selected(five):
+def test_a_parameter_is_edited_in_the_inspector_and_stays_selected(five):
     five.select("noc->hbm")
     five.follow_link("100 GB/s")
     form = five.window.changes.form

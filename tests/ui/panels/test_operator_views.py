@@ -20,7 +20,7 @@ def choose(user, view):
     user.qtbot.waitUntil(lambda: not panel.model.busy, timeout=60_000)
     user.qtbot.mouseClick(panel.views.buttons[view], Qt.MouseButton.LeftButton)
     user.qtbot.waitUntil(lambda: not panel.model.busy, timeout=60_000)
-    return panel.figure_view
+    return panel.chart_view
 
 
 def test_each_view_shows_its_chart(user):

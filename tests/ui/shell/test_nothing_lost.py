@@ -201,7 +201,7 @@ def test_a_pasted_chip_is_not_saved_into_a_temporary_folder(open_window, monkeyp
 def test_the_sweep_panel_runs_again_when_the_workload_changes(open_window, own):
     user = open_window(*own)
     panel = user.open_panel("sweep")
-    panel.figures[0].setEditText("a->m:bw_gbs")
+    panel.parameters[0].setEditText("a->m:bw_gbs")
     panel.values[0].setText("10")
     user.click_in(panel.button)
     user.session.document.add({"src": "a", "dst": "m", "nbytes": 1000})
@@ -231,9 +231,9 @@ def test_a_step_on_the_open_system_keeps_its_edits_and_is_shown_only_for_its_own
     user.settle()
     user.command("step-on-graph")
     assert len(session.runs.chip.fabric.nodes_of_kind["gpu"]) == 2 and session.document.design.options.overrides
-    assert panel.figure_view.bars.isVisible() and not panel.figure_view.bars.message
+    assert panel.chart_view.bars.isVisible() and not panel.chart_view.bars.message
     panel.ask(batch=64)
     user.settle()
-    assert "other settings" in panel.figure_view.bars.message
+    assert "other settings" in panel.chart_view.bars.message
     user.command("undo")
     assert len(session.runs.chip.fabric.nodes_of_kind["gpu"]) == 8 and session.document.draft.step is None

@@ -23,7 +23,7 @@ from aisim_gui.ui.widgets.basic import format_cause, text_label
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.trade_offs import LAB_ID, TradeOffsModel
 
-_USUAL_SHAPES = {
+_DEFAULT_SHAPES = {
     "matmul": "32 × 128 × 2048",
     "rms_norm": "64 × 4096",
     "softmax": "64 × 2048",
@@ -39,7 +39,7 @@ class TradeOffView(QWidget):
         super().__init__()
         self.model = model
         self._name, self._memory = LAB_ID, dict[str, str]()
-        self.operator, self.shape, self.pes = QComboBox(), QLineEdit(_USUAL_SHAPES["matmul"]), QLineEdit()
+        self.operator, self.shape, self.pes = QComboBox(), QLineEdit(_DEFAULT_SHAPES["matmul"]), QLineEdit()
         self.selected, self.controls = QPushButton("Use the selected launch"), QWidget()
         self.plot, self.header, self.best = TradeOffPlot(theme), Header(), QTreeWidget()
         self.operator.addItems(list(SHAPE_KEYS))
@@ -106,7 +106,7 @@ class TradeOffView(QWidget):
 
     def _choose_operator(self, operator: str) -> None:
         self._name = LAB_ID
-        self.shape.setText(_USUAL_SHAPES.get(operator, _DEFAULT_ELEMENTS))
+        self.shape.setText(_DEFAULT_SHAPES.get(operator, _DEFAULT_ELEMENTS))
         self.ask()
 
     def _enable_use_selected(self) -> None:

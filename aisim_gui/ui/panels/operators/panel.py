@@ -73,7 +73,7 @@ class OperatorsPanel(Panel):
         self.follow(step.open_system)
 
     @property
-    def figure_view(self) -> ChartView:
+    def chart_view(self) -> ChartView:
         """The chart view. It is built on first use, because its four plots would slow start-up."""
         if self._chart_view is None:
             self._chart_view = ChartView(self.theme)
@@ -211,14 +211,14 @@ class OperatorsPanel(Panel):
         charts = answer.charts[self.controls.stage] if answer.view == query.view else {}
         self.views.show_view(query.view, charts)
         self.views.name_targets(f"{query.tp * query.pp * query.dp:,} × {query.system.stem}", self._step.has_chip)
-        self._stack.setCurrentWidget(self.chart if query.view == "operators" else self.figure_view)
+        self._stack.setCurrentWidget(self.chart if query.view == "operators" else self.chart_view)
         if query.view == "graph":
             is_stale = isinstance(self._step_chart, Bars) and self._step.differs_from(query, self.controls.stage)
-            self.figure_view.show_chart(_STALE_STEP_MESSAGE if is_stale else self._step_chart, self.theme)
+            self.chart_view.show_chart(_STALE_STEP_MESSAGE if is_stale else self._step_chart, self.theme)
         elif query.view != "operators":
             chosen = str(self.views.operator.value) if self.views.operator.count() else ""
             message = "Fix the problem above to see this view." if self.model.problems else "Pricing…"
-            self.figure_view.show_chart(charts.get(chosen, message) if self.model.is_current else message, self.theme)
+            self.chart_view.show_chart(charts.get(chosen, message) if self.model.is_current else message, self.theme)
             self._mark_bar(None)
 
     def _lay_out(self) -> None:

@@ -49,7 +49,7 @@ def total_energy(sheet: Sheet) -> str:
 def operator_summary(operator: OperatorRow) -> str:
     parts = (
         f"{format_ms(operator.cost.latency_ms)} in {_format_runs(operator)}",
-        operator.what if operator.what != operator.name else "",
+        operator.description if operator.description != operator.name else "",
         f"{operator.cost.source}, {_format_basis(operator)}",
     )
     return "  ·  ".join(filter(None, parts))
@@ -64,7 +64,7 @@ def operator_tip(operator: OperatorRow) -> str:
     reached = operator.share_of_time(max(operator.math_ms, operator.mem_ms))
     return wrapped_tip(
         operator.name,
-        operator.what if operator.what != operator.name else "",
+        operator.description if operator.description != operator.name else "",
         f"{format_ms(cost.latency_ms, 4)}, {format_share(operator.share)} of the total, in {_format_runs(operator)}",
         f"Bound by {_format_bound(operator)}. At peak rates: {peak_times}"
         if operator.bound

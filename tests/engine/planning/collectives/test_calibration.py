@@ -90,14 +90,14 @@ def test_a_fit_recovers_two_protocols_on_a_two_way_ring(graphs):
     sizes = [4**power for power in range(4, 17)]
     rows = [Timing(size, min(3000 + size * 3 / 8 / 25, 60_000 + size * 3 / 8 / 75)) for size in sizes]
     fit = calibrate(topology(graphs.ring(4)), "all_gather", 4, rows, "log")
-    assert [(each.usable_bw_gbs, each.step_latency_ns) for each in fit.figures] == [(25, 1000), (75, 20_000)]
+    assert [(each.usable_bw_gbs, each.step_latency_ns) for each in fit.calibrations] == [(25, 1000), (75, 20_000)]
 
 
 @pytest.mark.parametrize(("reduces", "algorithm", "usable_gbs"), [(True, "in_switch", 80), (False, "ring", 100)])
 def test_times_that_beat_a_ring(graphs, reduces, algorithm, usable_gbs):
     rows = [Timing(size, 5000 + size / 80) for size in (10**8, 10**9)]
     fit = calibrate(topology(graphs.switch(4, reduces)), "all_reduce", 4, rows, "log")
-    assert (fit.figures[-1].algorithm, fit.figures[-1].usable_bw_gbs, fit.capped) == (
+    assert (fit.calibrations[-1].algorithm, fit.calibrations[-1].usable_bw_gbs, fit.capped) == (
         algorithm,
         usable_gbs,
         not reduces,

@@ -41,8 +41,8 @@ class BreakdownView(QWidget):
 
     def show_sheet(self, sheet: Sheet) -> None:
         self._sheet = sheet
-        slowest_first = tuple(sorted(sheet.lines, key=lambda operator: -operator.share))
-        self._columns.set_operators(slowest_first if self.sort_button.isChecked() else sheet.lines)
+        slowest_first = tuple(sorted(sheet.operators, key=lambda operator: -operator.share))
+        self._columns.set_operators(slowest_first if self.sort_button.isChecked() else sheet.operators)
         self._fit_to_height()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
