@@ -1,7 +1,7 @@
 """Running a workload on a chip, and analysing the result for the window."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from aisim_gui.analysis.explanations.bound import saturation_line
@@ -16,10 +16,9 @@ from aisim_gui.llm.step_source import step_of
 from aisim_gui.spec.core.gc_pause import collection_paused
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.workload.workload import Workload
-from aisim_gui.workers.worker_process import advance, afterwards, begin, makes_little_garbage
+from aisim_gui.workers.worker_process import advance, begin
 
 if TYPE_CHECKING:
-    from aisim_gui.engine.simulation import Progress, Simulation
     from aisim_gui.spec.workload.demand import Demand
 
 # With fewer legs and places than this, it is quicker for the window to compute only what it shows.
@@ -60,53 +59,25 @@ def demand_for(workload: Workload, node_ids: tuple[str, ...]) -> "Demand":
     return demand_of(workload, dict.fromkeys(node_ids))
 
 
-class _HeadStart:
-    """Plans the rerun of a small chip after a parameter edit, while the chip is being sent to the window."""
-
-    def __init__(self) -> None:
-        self.quick_run: tuple[Chip, Workload] | None = None  # the last run, if it was small
-        self.planned: dict[tuple[Chip, Workload], Simulation] = {}
-
-    def plan(self, chip: Chip) -> None:
-        if self.quick_run and self.quick_run[0].floorplan is chip.floorplan:
-            self.planned = {(chip, self.quick_run[1]): _planned(chip, self.quick_run[1], None)}
-
-
-_head_start = _HeadStart()
-
-
-def expect_run_on(chip: Chip) -> None:
-    afterwards(partial(_head_start.plan, chip))
-
-
-def _planned(chip: Chip, workload: Workload, progress: "Progress | None") -> "Simulation":
-    from aisim_gui.engine.simulation import Simulation  # the window starts without the engine
-
-    # The chip caches its routes and plans between jobs, which makes an injection quick.
-    simulation = Simulation(chip.planner.router, planner=chip.planner)
-    simulation.add(demand_for(workload, tuple(chip.topology.nodes)), progress=progress)
-    return simulation
-
-
-@makes_little_garbage
 @collection_paused()
 def run_workload(chip: Chip, workload: Workload) -> RunOutput:
     """Simulate and analyse a workload, which must already be fitted to the chip. Raises InputError."""
+    from aisim_gui.engine.simulation import Simulation  # the window starts without the engine
     from aisim_gui.experiments.solo_runs import alone_times_ns
 
     assert fits(workload, chip.design), "a workload that was made for another chip must be fitted first"
     begin("Planning the transactions and their routes")
-    simulation, _head_start.quick_run = _head_start.planned.pop((chip, workload), None), None
-    simulation = _planned(chip, workload, advance) if simulation is None else simulation
+    demand = demand_for(workload, tuple(chip.topology.nodes))
+    # The chip caches its routes and plans between jobs, which makes an injection quick.
+    simulation = Simulation(chip.planner.router, planner=chip.planner)
+    simulation.add(demand, progress=advance)
     begin("Running")
-    fabric, trace, demand = chip.fabric, simulation.run(advance), demand_for(workload, tuple(chip.topology.nodes))
+    fabric, trace = chip.fabric, simulation.run(advance)
     begin("Analysing the run")
     chain = critical_chain(trace, demand.after, demand.at_ns)
     result = Result(fabric, trace, chain, alone_times_ns(chip, demand, trace, advance))
     if len(trace.legs.route) + len(fabric.names) > _SMALL_RUN_SIZE:
         result.prepare(advance)
-    else:
-        _head_start.quick_run = chip, workload
     whole_ns = 0.0, result.makespan_ns
     line = headline(fabric, trace, saturation_line(result))
     if (step := step_of(workload)) and step.layers_run < step.layers:

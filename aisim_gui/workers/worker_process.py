@@ -3,7 +3,6 @@
 Outside a worker these functions do nothing, so the same job can run in any process.
 """
 
-import gc
 import importlib
 import multiprocessing
 import os
@@ -11,7 +10,6 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable
 from contextlib import suppress
 from ctypes import Structure, c_bool, c_char, c_double
 from typing import Any, TypeVar
@@ -21,7 +19,6 @@ from aisim_gui.workers.out_of_memory import is_out_of_memory
 from aisim_gui.workers.pipe import Pipe, PipeEnd
 
 ItemT = TypeVar("ItemT")
-JobT = TypeVar("JobT", bound=Callable[..., object])
 
 _MAX_STAGE_NAME_BYTES = 240
 
@@ -39,14 +36,6 @@ class ProgressBoard(Structure):
 _board: ProgressBoard | None = None
 _pipe_end: PipeEnd | None = None
 _to_share: list[object] = []
-_afterwards: list[Callable[[], object]] = []
-_tidy_jobs: set[object] = set()
-
-
-def makes_little_garbage(job: JobT) -> JobT:
-    """Mark a job during which garbage collection is paused, until its result has been sent."""
-    _tidy_jobs.add(job)
-    return job
 
 
 def begin(doing: str) -> None:
@@ -68,12 +57,6 @@ def share(item: object) -> None:
     """Cache a part of the job's result in this worker, so that later jobs need not send it back."""
     if _board is not None:
         _to_share.append(item)
-
-
-def afterwards(work: Callable[[], object]) -> None:
-    """Do this work while the owner receives the job's result. It cannot be cancelled, so it must be brief."""
-    if _board is not None:
-        _afterwards.append(work)
 
 
 def cached(kind: type[ItemT]) -> ItemT | None:
@@ -112,7 +95,6 @@ def _serve(pipe: Pipe, board: ProgressBoard) -> None:
 
 
 def _answer(end: PipeEnd, function: Any, arguments: tuple[Any, ...]) -> None:
-    (gc.disable if function in _tidy_jobs else gc.enable)()
     try:
         answer = function(*arguments)
         advance(0.0)
@@ -125,11 +107,6 @@ def _answer(end: PipeEnd, function: Any, arguments: tuple[Any, ...]) -> None:
         error.add_note(f"In the worker:\n{traceback.format_exc()}")
         end.send((None, error))
     _to_share.clear()
-    if not _afterwards:  # or else another job is about to come, and garbage waits for that too
-        gc.enable()
-    while _afterwards:
-        with suppress(Exception):  # the job that needs it meets the same fault, and reports it
-            _afterwards.pop()()
 
 
 def _exit_with_parent() -> None:

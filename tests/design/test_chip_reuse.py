@@ -69,7 +69,7 @@ def test_one_workload_runs_on_each_chip_with_that_chips_figures_and_numbering():
     assert [run_workload(chip, traffic).result.makespan_ns for chip in (first, slower, renumbered)] == [10, 20, 40]
 
 
-def test_a_rerun_that_the_worker_planned_ahead_serves_only_its_own_chip_and_workload():
+def test_a_worker_reuses_its_caches_only_for_the_same_chip_and_workload():
     small, large = (workload({"transactions": [dma("t", "a.dma", "b.hbm", nbytes)]}) for nbytes in (1000, 3000))
     with closing(ProcessRunner()) as runner:
 

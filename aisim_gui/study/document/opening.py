@@ -11,7 +11,6 @@ from aisim_gui.design.library import DEFAULT_TOPOLOGY, workloads_for
 from aisim_gui.design.loading import InputFile, identify, identify_workload, system_for_log
 from aisim_gui.design.options import Options
 from aisim_gui.design.workload_source import FileSource, fitted
-from aisim_gui.experiments.run import expect_run_on
 from aisim_gui.formats.readers import CHIP_KINDS, FileKind
 from aisim_gui.llm.file_workload import workload_of_file
 from aisim_gui.llm.step_source import SourcedStep
@@ -23,7 +22,7 @@ from aisim_gui.spec.files.writing import digest_of, real_path
 from aisim_gui.spec.topology.topology import Topology
 from aisim_gui.spec.workload.workload import Workload
 from aisim_gui.study.document.open_workload import OpenWorkload
-from aisim_gui.workers.worker_process import advance, begin, cached, makes_little_garbage, share
+from aisim_gui.workers.worker_process import advance, begin, cached, share
 
 if TYPE_CHECKING:
     from aisim_gui.study.storage.contents import Contents
@@ -115,7 +114,6 @@ def read_files(
     return reader.loaded
 
 
-@makes_little_garbage
 def read_edited(design: Design, changes: Sequence[str], closed_loop: bool) -> Loaded:
     """Apply `--set` changes to a design, and build it."""
     from aisim_gui.design.editing import edited
@@ -123,13 +121,11 @@ def read_edited(design: Design, changes: Sequence[str], closed_loop: bool) -> Lo
     return read_again(edited(design, changes, cached(Chip)), None, True, closed_loop)
 
 
-@makes_little_garbage
 def read_again(design: Design, workload_path: Path | None, revised: bool, closed_loop: bool) -> Loaded:
     """Build the open design again, and read the workload's file if `workload_path` is given."""
     reader = _Reader(closed_loop)
     reader.loaded.revised = revised
     chip = reader.read_chip(design.parse(), design.options)
-    expect_run_on(chip)
     if design.options.gpus == 1 and workload_path in bundled("workload").values():
         reader.read_example(chip)
     elif workload_path:
