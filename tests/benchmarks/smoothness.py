@@ -60,15 +60,12 @@ class Bench:
 
         longest_ms, quiet_at = painted_ms(action, *arguments), time.perf_counter() + 0.15
         while (began := time.perf_counter()) < quiet_at:
-            if (
-                self.session.jobs.running
-                or self.window.tabs.panel("workload").model.is_sorting
-                or is_sharpening(self.window)
-            ):
-                quiet_at = began + 0.15
             QApplication.processEvents()
             time.sleep(0.001)
             longest_ms = max(longest_ms, (time.perf_counter() - began) * 1e3)
+            is_sorting = self.window.tabs.panel("workload").model.is_sorting
+            if self.session.jobs.running or is_sorting or is_sharpening(self.window):
+                quiet_at = time.perf_counter() + 0.15  # from now, or one long stall would end the wait
         assert not self.session.jobs.problems, self.session.jobs.problems
         return longest_ms
 
