@@ -270,7 +270,7 @@ def _leading_part(result: Result, path: CriticalPath, classes: PlaceClasses) -> 
     if resource == Resource.LATENCY:
         detail = (f"wires and overheads are {share:.0%} of the critical path",)
     elif resource == Resource.START_TIMES:
-        detail = (f"{share:.0%} of the run passes before transactions on the critical path are due to start",)
+        detail = (f"the critical path is idle for {share:.0%} of the run",)
     elif (
         resource == Resource.COMPUTE
         and len(places) == 1
