@@ -12,12 +12,11 @@ import yaml
 import aisim_gui
 from aisim_gui.cli.entry import spare_unused_libraries
 from aisim_gui.spec.core.gc_pause import collection_paused
+from aisim_gui.workers.worker_process import PRELOADED_MODULES
 
 # The slowest tests start first, so that no process is left to finish a long file alone.
 SLOW_FIRST = ("tests/ui/test_random_use.py", "tests/test_installed.py", "tests/cli/test_fuzz.py", "tests/ui/")
 RAM_DISK = "/dev/shm"
-# A worker imports these modules before its first job.
-WORKER_MODULES = ("workers.worker_process", "study.document.opening", "experiments.run", "experiments.simulation")
 
 # Two senders share one link: 10 kB each over 100 GB/s, after a head of 10 ns. Alone that is 110 ns, together 210.
 CHIP = """\
@@ -91,7 +90,7 @@ def _forked_workers(tmp_path_factory):
             patch.setenv(f"XDG_{name}_HOME", f"{tmp_path_factory.getbasetemp()}/homes/{name.lower()}")
         if sys.platform == "linux":
             context = multiprocessing.get_context("forkserver")
-            context.set_forkserver_preload([f"aisim_gui.{module}" for module in WORKER_MODULES])
+            context.set_forkserver_preload(list(PRELOADED_MODULES))
             patch.setattr("aisim_gui.workers.runner.multiprocessing", SimpleNamespace(get_context=lambda _: context))
         yield
 

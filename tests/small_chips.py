@@ -34,6 +34,18 @@ links:
   - {src: hbm*, dst: r}
 """
 STREAM = {"id": "s", "generate": "all_to_all", "type": "dma_read", "src": "hbm*", "dst": "pe*", "nbytes": 100_000}
+# Any two GPUs are 1 µs apart, at 100 GB/s.
+FOUR_GPUS = """\
+templates:
+  pair:
+    nodes:
+      gpu: {kind: gpu, count: 2}
+nodes:
+  box: {template: pair, count: 2}
+  switch: {kind: switch}
+links:
+  - {src: box*.gpu*, dst: switch, bw_gbs: 100, latency_ns: 500}
+"""
 
 
 def dma(name, src, dst, nbytes, **keys):

@@ -1,6 +1,6 @@
 """A built design: its topology, with the graph, floorplan and planner that are derived from it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,6 +26,13 @@ class Chip:
     topology: Topology
     input_file: InputFile
     options: Options = field(default_factory=Options)
+
+    @classmethod
+    def build(cls, input_file: InputFile, options: Options) -> "Chip":
+        """Build a chip from its parsed file. Raises InputError."""
+        topology = options.topology_of(input_file)
+        # Only a system's parsed file is needed later, and a flat topology's can be very large.
+        return cls(topology, input_file if input_file.kind == "system" else replace(input_file, document=None), options)
 
     def prepare(self, earlier: "Chip | None" = None) -> None:
         """Compute the derived data now, in the worker, so that the window does not stall on it.

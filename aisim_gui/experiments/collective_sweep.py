@@ -9,7 +9,7 @@ from typing import Literal
 
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.open_system import OpenSystem
-from aisim_gui.spec.files.stamps import Stamp, stamp_of
+from aisim_gui.spec.files.stamps import Stamp, stamps_of
 from aisim_gui.spec.topology.collectives import CollectiveType, Timing
 from aisim_gui.workers.worker_process import advance
 
@@ -70,7 +70,7 @@ def measured_points(
     from aisim_gui.operators.tables.input_files import files_behind
 
     system = open_system.read() if open_system else None
-    stamps = {path: stamp_of(path) for path in files_behind(system)} if system else {}
+    stamps = stamps_of(files_behind(system)) if system else {}
     tables = table_sweeps(system) if system else {}
     is_scaled = system is not None and tables != table_sweeps(replace(system.measured_on, misc=system.misc))
     measured: dict[Series, Sequence[Timing]] = {"table": tables.get((query.collective, query.ranks), ()), "log": logged}

@@ -10,7 +10,7 @@ from aisim_gui.experiments.chart_data import Chart
 from aisim_gui.experiments.operator_query import NEEDS_A_MODEL, OperatorQuery, Stage, View
 from aisim_gui.spec.core.units import counted
 from aisim_gui.spec.files.bundled import bundled
-from aisim_gui.spec.files.stamps import Stamp, stamp_of
+from aisim_gui.spec.files.stamps import Stamp, stamps_of
 from aisim_gui.spec.step_settings import Mode, PricingSettings
 from aisim_gui.spec.system import load_system, with_system_overrides
 
@@ -103,7 +103,7 @@ def price(query: OperatorQuery, open_system: OpenSystem | None = None) -> Answer
         return Pricer.of(settings, with_system_overrides(system, settings.overrides))
 
     path, pricer = query.subject.path, pricer_of(query.pricing())
-    stamps = {file: stamp_of(file) for file in files_behind(pricer.system, *query.tables or ())}
+    stamps = stamps_of(files_behind(pricer.system, *query.tables or ()))
     setting = f"{'edited ' * bool(pricer.system.unedited)}{pricer.system.name}"
     if query.subject.kind == "operators":
         entries = read_operator_list(read_document(path))

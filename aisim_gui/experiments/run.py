@@ -1,6 +1,6 @@
 """Running a workload on a chip, and analysing the result for the window."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -47,8 +47,7 @@ class Run:
 
 def run_revision(revision: Revision) -> Result:
     """Build a design, and run a workload on it. Raises InputError."""
-    found, options = revision.design.parse(), revision.design.options
-    chip = Chip(options.topology_of(found), found if found.kind == "system" else replace(found, document=None), options)
+    chip = Chip.build(revision.design.parse(), revision.design.options)
     return run_workload(chip, fitted(revision.workload, chip)).result
 
 

@@ -19,7 +19,7 @@ from aisim_gui.experiments.collective_sweep import (
 )
 from aisim_gui.formats.nccl_log import NcclLog
 from aisim_gui.spec.core.errors import InputError, Problem
-from aisim_gui.spec.files.stamps import Stamp, stamp_of
+from aisim_gui.spec.files.stamps import Stamp, any_changed, stamp_of, stamps_of
 from aisim_gui.spec.topology.collectives import algorithms_for
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
@@ -95,7 +95,7 @@ class CollectivesModel:
         if self._log_file and stamp_of(path := self._log_file[0]) != self._log_file[1]:
             self.close_log()
             self.open_log(path)
-        elif any(stamp_of(path) != stamp for path, stamp in self._stamps.items()):
+        elif any_changed(self._stamps):
             self.change()
         else:
             return False
@@ -147,5 +147,5 @@ class CollectivesModel:
 
     def _store_problem(self, problems: Sequence[Problem]) -> None:
         self.problem, self.busy = problems[0], False
-        self._stamps = {Path(each.file): stamp_of(Path(each.file)) for each in problems if each.file}
+        self._stamps = stamps_of(Path(each.file) for each in problems if each.file)
         self.progressed.announce()

@@ -16,7 +16,7 @@ from aisim_gui.llm.step_source import step_source_of
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.files.bundled import bundled
-from aisim_gui.spec.files.stamps import Stamp, stamp_of
+from aisim_gui.spec.files.stamps import Stamp, any_changed, stamps_of
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.files.store import FileStore
@@ -76,7 +76,7 @@ class OperatorsModel:
 
     def check_files(self) -> bool:
         """Mark the answer out of date if a file behind it has changed on disk. Returns whether one has."""
-        if self.needs_pricing or all(stamp_of(path) == stamp for path, stamp in self._stamps.items()):
+        if self.needs_pricing or not any_changed(self._stamps):
             return False
         self.change()
         return True
@@ -91,7 +91,7 @@ class OperatorsModel:
     def start(self) -> None:
         if self.needs_pricing:
             self.needs_pricing = False
-            self._stamps = {path: stamp_of(path) for path in self.query.files}
+            self._stamps = stamps_of(self.query.files)
             self._slot.follow(
                 self._jobs.runner.submit(price, self.query, self.open_system), self._store_answer, self._store_problems
             )
@@ -102,7 +102,7 @@ class OperatorsModel:
 
     def _store_problems(self, problems: Sequence[Problem]) -> None:
         self.problems = tuple(problems)
-        self._stamps = {Path(each.file): stamp_of(Path(each.file)) for each in problems if each.file} | self._stamps
+        self._stamps = stamps_of(Path(each.file) for each in problems if each.file) | self._stamps
         self.priced.announce()
 
 

@@ -20,6 +20,12 @@ from aisim_gui.workers.pipe import Pipe, PipeEnd
 
 ItemT = TypeVar("ItemT")
 
+# A worker imports these before its first job, while the window is still starting.
+PRELOADED_MODULES = (
+    "aisim_gui.study.document.opening",
+    "aisim_gui.experiments.run",
+    "aisim_gui.experiments.simulation",
+)
 _MAX_STAGE_NAME_BYTES = 240
 
 
@@ -86,8 +92,8 @@ def _serve(pipe: Pipe, board: ProgressBoard) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C in the terminal is for the window to act on
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with collection_paused(for_good=True):
-        for module in ("study.document.opening", "experiments.run", "experiments.simulation"):
-            importlib.import_module(f"aisim_gui.{module}")
+        for module in PRELOADED_MODULES:
+            importlib.import_module(module)
     with suppress(EOFError, OSError):  # the owner has gone
         end.send("ready")
         while True:

@@ -2,24 +2,13 @@
 
 import pytest
 from pytest import approx
+from small_chips import FOUR_GPUS
 
 from aisim_gui.design.options import Options
 from aisim_gui.study.session import Session
 from aisim_gui.viewmodel.collectives import CollectivesModel
 from aisim_gui.workers.runner import InlineRunner, Job
 
-# Any two GPUs are 1 µs apart, at 100 GB/s.
-CHIP = """\
-templates:
-  pair:
-    nodes:
-      gpu: {kind: gpu, count: 2}
-nodes:
-  box: {template: pair, count: 2}
-  switch: {kind: switch}
-links:
-  - {src: box*.gpu*, dst: switch, bw_gbs: 100, latency_ns: 500}
-"""
 SYSTEM = """\
 data_dir: data
 gpu: {mem_bw: 1e12, bfloat16_tc_flops: 100e12}
@@ -29,7 +18,7 @@ node: {num_gpus_per_node: 2, intra_node_bw: 100e9, inter_node_bw: 10e9}
 
 @pytest.fixture
 def chip_file(tmp_path):
-    (tmp_path / "four.yaml").write_text(CHIP)
+    (tmp_path / "four.yaml").write_text(FOUR_GPUS)
     return tmp_path / "four.yaml"
 
 

@@ -1,5 +1,6 @@
 """Noticing that another program has changed a file."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 Stamp = tuple[int, int] | None
@@ -12,3 +13,11 @@ def stamp_of(path: Path) -> Stamp:
     except OSError:
         return None
     return status.st_mtime_ns, status.st_size
+
+
+def stamps_of(paths: Iterable[Path]) -> dict[Path, Stamp]:
+    return {path: stamp_of(path) for path in paths}
+
+
+def any_changed(stamps: Mapping[Path, Stamp]) -> bool:
+    return stamps_of(stamps) != stamps

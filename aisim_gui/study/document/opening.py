@@ -163,10 +163,8 @@ class _Reader:
 
     def read_chip(self, found: InputFile, options: Options) -> Chip:
         begin(f"Building {found.path.name}")
-        topology = options.topology_of(found)
-        # Only a system's parsed file is needed later, and a flat topology's can be very large.
-        chip = Chip(topology, found if found.kind == "system" else replace(found, document=None), options)
-        begin(f"Laying out {len(topology.nodes):,} nodes")
+        chip = Chip.build(found, options)
+        begin(f"Laying out {len(chip.topology.nodes):,} nodes")
         chip.prepare(cached(Chip))
         share(chip)
         self.loaded.chip = chip

@@ -9,7 +9,7 @@ from aisim_gui.formats.readers import is_study
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.documents import MAX_FILE_BYTES
-from aisim_gui.spec.files.stamps import Stamp, stamp_of
+from aisim_gui.spec.files.stamps import Stamp, stamp_of, stamps_of
 from aisim_gui.spec.files.writing import digest_of, real_path, write_bytes
 
 
@@ -29,7 +29,7 @@ class FileTracker:
 
     def changed(self, paths: Iterable[Path]) -> dict[Path, Stamp]:
         """Return the new stamp of each file that another program has changed."""
-        stamps = {path: stamp_of(path) for path in paths}
+        stamps = stamps_of(paths)
         return {path: stamp for path, stamp in stamps.items() if stamp != self._stamps.setdefault(path, stamp)}
 
     def has_saved_over(self, stamps: Mapping[Path, Stamp]) -> bool:

@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QTextDocumentFragment
 from PySide6.QtWidgets import QMainWindow, QToolTip
+from small_chips import FOUR_GPUS
 
 from aisim_gui.analysis.timeline.lanes import LaneKind
 from aisim_gui.cli.entry import main
@@ -12,18 +13,6 @@ from aisim_gui.viewmodel.workload.entry_cells import cell_text, edited_keys
 
 LEFT_BUTTON = Qt.MouseButton.LeftButton
 MIB = 2**20
-# Any two GPUs are 1 µs apart, at 100 GB/s.
-CHIP = """\
-templates:
-  pair:
-    nodes:
-      gpu: {kind: gpu, count: 2}
-nodes:
-  box: {template: pair, count: 2}
-  switch: {kind: switch}
-links:
-  - {src: box*.gpu*, dst: switch, bw_gbs: 100, latency_ns: 500}
-"""
 # A ring all-gather of two is one step of half the size: 1 + 5 µs, and 1 + 500 µs. These are 2 and 1.25 times that.
 LOG = """\
 # ./all_gather_perf
@@ -37,7 +26,7 @@ LOG = """\
 
 @pytest.fixture
 def chip_file(tmp_path):
-    (tmp_path / "four.yaml").write_text(CHIP)
+    (tmp_path / "four.yaml").write_text(FOUR_GPUS)
     return tmp_path / "four.yaml"
 
 
