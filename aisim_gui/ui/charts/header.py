@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from PySide6.QtCore import QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QToolButton, QToolTip, QVBoxLayout, QWidget
 
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.ui.charts.primitives import LEFT
 from aisim_gui.ui.widgets.basic import ElidedLabel, tooltip
+from aisim_gui.ui.widgets.glossary import term_tip
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
 
@@ -37,6 +38,19 @@ class Legend(QWidget):
 
     def sizeHint(self) -> QSize:
         return QSize(sum(self._width_of(text) for text, _ in self.entries), 16)
+
+    def tip_at(self, x_px: float) -> str:
+        """Define the term of the entry at this position."""
+        for text, _ in self.entries:
+            if (x_px := x_px - self._width_of(text)) < 0:
+                return term_tip(text)
+        return ""
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and not self.toolTip():
+            QToolTip.showText(event.globalPos(), self.tip_at(event.x()), self)
+            return True
+        return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -89,6 +103,7 @@ class Header(QWidget):
     def set_text(self, title: str, remark: str = "") -> None:
         self.title.setText(title)
         self.title.setVisible(bool(title))
+        self.title.setToolTip(term_tip(title))
         self.remark.setText(remark)
         self.remark.setToolTip(tooltip(title, remark) if title else tooltip(remark))
 
