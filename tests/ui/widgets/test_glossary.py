@@ -1,3 +1,5 @@
+from html import unescape
+
 import pytest
 
 from aisim_gui.analysis.indexes.segments import Phase
@@ -21,8 +23,8 @@ def test_every_phase_and_price_source_is_defined():
     ],
 )
 def test_a_label_gets_the_definitions_of_its_terms(label, defined, not_defined):
-    tip = term_tip(label)
-    assert [term for term in (*defined, *not_defined) if meaning_of(term)[:18] in tip] == defined
+    tip = unescape(term_tip(label))
+    assert [term for term in (*defined, *not_defined) if meaning_of(term)[:30] in tip] == defined
 
 
 def test_names_get_no_definition_and_stay_text():
