@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,21 @@ def as_csv(result: Result) -> bytes:
         rows_of(*(list(map(text_cell, own)) if isinstance(own, list) else own for own in columns.values()))
     )
     return text.getvalue().encode(errors="backslashreplace")
+
+
+def rows_as_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    """Write any table. Numbers keep every digit, text stays text in a spreadsheet, and None and NaN are empty."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(text_cell, columns))
+    writer.writerows(map(_cell, row) for row in rows)
+    return text.getvalue().encode(errors="backslashreplace")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return text_cell(value)
+    return None if value != value else value
 
 
 def as_parquet(result: Result) -> bytes:

@@ -50,6 +50,7 @@ class Axis(pg.AxisItem):
         self.colour = QColor()
         self.log, self._type_scale = False, 1.0
         self.caption = ""  # a word at the high end, which replaces any tick label there
+        self.title = ""  # the quantity, which a figure writes along the axis. The default is the caption.
         self.tick_px = 28 if side == "left" else 54
         self._format_tick, self._width_px = format_tick, width_px
         self._min_step = min_step

@@ -2,18 +2,25 @@
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QRegion, QWheelEvent
-from PySide6.QtWidgets import QApplication, QGraphicsGridLayout, QSizePolicy, QToolTip
+from PySide6.QtWidgets import QApplication, QGraphicsGridLayout, QScrollBar, QSizePolicy, QToolTip
 
 from aisim_gui.ui.charts.axes import Axis
+from aisim_gui.ui.charts.figure_parts import heading_of, legend_of, paint_axis_titles
 from aisim_gui.ui.charts.primitives import CENTRE, Frame, Scale, Span
+from aisim_gui.ui.widgets.figure import Figure, FigureData
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
+
+_FIGURE_ZOOM = 1.45  # turns a plot's 11-pixel type into 16 points
+_FIGURE_PIXEL_RATIO = 3.0
 
 
 class _DataItem(pg.GraphicsWidget):
@@ -35,7 +42,12 @@ class Plot(pg.GraphicsView):
     """A themed plot. A subclass overrides `draw`, and any of `tip_at`, `click`, `double_click` and `drag`.
 
     Points are in pixels from the top left of the data area, so a point over the left axis has a negative x.
+
+    To export as a figure, a subclass overrides `figure_data`, and gives each numeric axis a `title`. The figure takes
+    its title and legend from the header above the plot, unless `figure_heading` or `figure_legend` is overridden.
     """
+
+    in_figure = False  # whether the plot is laid out for a figure at this moment
 
     def __init__(self, theme: Theme, bottom: Axis, left: Axis) -> None:
         view = pg.ViewBox(enableMenu=False, enableMouse=False, defaultPadding=0)
@@ -98,6 +110,28 @@ class Plot(pg.GraphicsView):
 
     def hover(self, point: QPointF | None) -> None:
         pass
+
+    def figure(self, theme: Theme) -> Figure | None:
+        if self.message:
+            return None
+        return Figure(
+            *self.figure_heading(),
+            partial(self._paint_figure, theme),
+            self.figure_data()[0],
+            lambda: self.figure_data()[1],
+            self.figure_legend(theme),
+        )
+
+    def figure_heading(self) -> tuple[str, str]:
+        """Return the figure's title and subtitle."""
+        return heading_of(self)
+
+    def figure_legend(self, theme: Theme) -> Sequence[tuple[str, str]]:
+        return legend_of(self, self.theme, theme)
+
+    def figure_data(self) -> FigureData:
+        """Return the names of the CSV's columns, with their units, and its rows. A generator of rows costs nothing."""
+        return (), ()
 
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme
@@ -241,4 +275,52 @@ class Plot(pg.GraphicsView):
 
     def _draw_data(self, painter: QPainter) -> None:
         painter.setFont(self._font)
-        self.draw(Frame(painter, self.x_scale, self.y_scale, self.devicePixelRatioF()))
+        pixel_ratio = _FIGURE_PIXEL_RATIO if self.in_figure else self.devicePixelRatioF()
+        self.draw(Frame(painter, self.x_scale, self.y_scale, pixel_ratio, self.in_figure))
+
+    def _paint_figure(self, theme: Theme, painter: QPainter, area: QRectF) -> None:
+        if self.message:  # the plot has been emptied since its figure was taken
+            return
+        area = paint_axis_titles(painter, area, self.bottom, self.left, theme)
+        painter.save()
+        painter.translate(area.topLeft())
+        painter.scale(_FIGURE_ZOOM, _FIGURE_ZOOM)
+        with self._laid_out_for_figure(theme, (area.size() / _FIGURE_ZOOM).toSize()):
+            for item in (self.view, self.left, self.bottom):
+                painter.save()
+                painter.translate(item.scenePos())
+                if item is self.view:
+                    painter.setClipRect(item.rect())
+                    self._draw_data(painter)
+                else:
+                    item.paint(painter)
+                painter.restore()
+        painter.restore()
+
+    @contextmanager
+    def _laid_out_for_figure(self, theme: Theme, size: QSize) -> Iterator[None]:
+        """Give the plot a figure's size and theme for a moment. No event runs meanwhile, so the screen is unchanged."""
+        own_theme, own_size, limits = self.theme, self.size(), (self.minimumSize(), self.maximumSize())
+        scrolled = {bar: bar.value() for bar in self.findChildren(QScrollBar)}
+        captions = self.bottom.caption, self.left.caption
+        self.hover(None)
+        try:
+            self.in_figure, self.bottom.caption, self.left.caption = True, "", ""
+            self.setFixedSize(size)
+            self._settle(theme)
+            self.exposed = QRegion(self.rect())
+            yield
+        finally:
+            self.in_figure, (self.bottom.caption, self.left.caption) = False, captions
+            self.setMinimumSize(limits[0])
+            self.setMaximumSize(limits[1])
+            self.resize(own_size)
+            self._settle(own_theme)
+            for bar, value in scrolled.items():
+                bar.setValue(value)
+
+    def _settle(self, theme: Theme) -> None:
+        self.set_theme(theme)
+        for _ in range(2):  # an axis may change its width to suit the first pass
+            self.grid.activate()
+            self.fit_to_view()

@@ -10,9 +10,10 @@ import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from pyqtgraph.Qt.internals import PrimitiveArray
 from PySide6.QtCore import QLineF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
 
 from aisim_gui.spec.core.columns import Floats
+from aisim_gui.ui.widgets.figure import MAX_SHAPES
 from aisim_gui.ui.widgets.theme import Theme
 
 Colour = str | QColor
@@ -53,12 +54,16 @@ class Scale:
 
 @dataclass(frozen=True)
 class Frame:
-    """A painter for the data area of a plot, with the area's two scales. The top left corner is pixel (0, 0)."""
+    """A painter for the data area of a plot, with the area's two scales. The top left corner is pixel (0, 0).
+
+    With `in_figure`, the plot is being exported. It must then draw shapes instead of images, and draw all at once.
+    """
 
     painter: QPainter
     x: Scale
     y: Scale
     pixel_ratio: float
+    in_figure: bool = False
 
     @property
     def width(self) -> float:
@@ -86,6 +91,18 @@ class Frame:
         self.painter.setPen(Qt.PenStyle.NoPen)
         self.painter.setBrush(QColor(colour))
         self.painter.drawRects(*rectangles.drawargs())
+
+    def image(self, pixels: np.ndarray, width: float, height: float) -> None:
+        """Stretch premultiplied ARGB pixels over this much of the frame. A figure gets rectangles, unless too many."""
+        rows, columns = pixels.shape
+        if self.in_figure and len((blocks := _blocks_of(pixels))[0]) <= MAX_SHAPES:
+            inks, edges = blocks[0], blocks[1] * np.tile([width / columns, height / rows], 2)
+            for ink in np.unique(inks).tolist():
+                left, top, right, bottom = edges[inks == ink].T
+                self.fill(left, top, right, bottom, _unpremultiplied(ink))
+            return
+        image = QImage(pixels.data, columns, rows, QImage.Format.Format_ARGB32_Premultiplied)
+        self.painter.drawImage(QRectF(0, 0, width, height), image.copy() if self.in_figure else image)
 
     def dots(self, x: Floats, y: Floats, diameter_px: float, colour: Colour) -> None:
         if len(x):
@@ -136,6 +153,23 @@ class Frame:
             self.painter.fillRect(area, QColor(behind))
         self.painter.setPen(QColor(colour))
         self.painter.drawText(area, CENTRE, text)
+
+
+def _blocks_of(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cut an image into rectangles of one colour. Return their colours and edges, without the transparent ones."""
+    tops = np.flatnonzero(np.append(True, (pixels[1:] != pixels[:-1]).any(axis=1)))
+    bands, width = pixels[tops], pixels.shape[1]
+    band, left = np.nonzero(np.column_stack([np.ones(len(bands), np.bool_), bands[:, 1:] != bands[:, :-1]]))
+    right = np.append(left[1:], 0)
+    edges = np.column_stack([left, tops[band], np.where(right, right, width), np.append(tops[1:], len(pixels))[band]])
+    inks = bands[band, left]
+    return inks[inks != 0], edges[inks != 0]
+
+
+def _unpremultiplied(ink: int) -> QColor:
+    alpha, *channels = ink.to_bytes(4, "big")
+    red, green, blue = (min(round(channel * 255 / alpha), 255) for channel in channels)
+    return QColor(red, green, blue, alpha)
 
 
 def _polygon(points: Floats) -> QPolygonF:

@@ -2,12 +2,29 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 
 from aisim_gui.ui.widgets.theme import Theme
+
+# The names of the columns, and the rows. The rows may be a generator, which runs only when a CSV is written.
+FigureData = tuple[Sequence[str], Iterable[Sequence[object]]]
+# What a figure's title must name: the open design and workload, the design alone, or neither.
+Subject = Literal["run", "design", "other"]
+# Past this many shapes, a drawing is embedded as an image, because slide programs stall on it.
+MAX_SHAPES = 30_000
+
+
+@dataclass(frozen=True)
+class ColourScale:
+    """A legend entry for a range of colours. `low` and `high` label its ends, with their units."""
+
+    title: str
+    low: str
+    high: str
+    colours: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -16,6 +33,9 @@ class Figure:
 
     `paint` draws the body into a rectangle, as shapes and text. The exporter adds the title, the subtitle and the
     `legend`, which lists labels with their colours. Each of the `columns` names its unit, as in `makespan_ns`.
+
+    The rectangle is in points on a slide, and measures about 880 × 380. Type is readable in a room from 14 points.
+    If `subject` is None, the panel that shows the figure decides it.
     """
 
     title: str
@@ -24,6 +44,8 @@ class Figure:
     columns: Sequence[str]
     rows: Callable[[], Iterable[Sequence[object]]]
     legend: Sequence[tuple[str, str]] = ()
+    scale: ColourScale | None = None
+    subject: Subject | None = None
 
 
 @runtime_checkable

@@ -13,6 +13,10 @@ from aisim_gui.spec.files.writing import write_bytes
 _ILLEGAL_XML_BYTES = bytes(code for code in range(32) if code not in b"\t\n\r")
 
 
+def without_illegal_xml(svg: bytes) -> bytes:
+    return svg.translate(None, _ILLEGAL_XML_BYTES)
+
+
 def save_picture(widget: QWidget, path: Path, size_px: QSize | None = None) -> None:
     """Save a widget as a PNG or an SVG file, as the suffix of `path` says.
 
@@ -40,4 +44,4 @@ def save_picture(widget: QWidget, path: Path, size_px: QSize | None = None) -> N
     else:
         raise InputError(Problem(str(path), 0, "", "cannot be written; end the name in .png or .svg"))
     picture = bytes(content.data().data())
-    write_bytes(path, picture.translate(None, _ILLEGAL_XML_BYTES) if path.suffix.lower() == ".svg" else picture)
+    write_bytes(path, without_illegal_xml(picture) if path.suffix.lower() == ".svg" else picture)

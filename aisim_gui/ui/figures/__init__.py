@@ -1,0 +1,1 @@
+"""Exporting a chart, a table or the chip as a slide, or its data as CSV."""
