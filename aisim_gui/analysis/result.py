@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,7 @@ from aisim_gui.analysis.indexes.occupancy import LoadHistory, StepSeries, under_
 from aisim_gui.analysis.indexes.segments import LegTimes, Segments
 from aisim_gui.analysis.indexes.traffic import PlaceIndex
 from aisim_gui.analysis.metrics.barriers import barrier_flags, issuers, spans_ns, stand_ins
+from aisim_gui.analysis.metrics.critical_path import critical_chain, formula_makespan_ns, makespan_setters
 from aisim_gui.analysis.metrics.hot_spots import HotSpots, hot_spots_of
 from aisim_gui.analysis.metrics.measured import Measurements, measurements_of
 from aisim_gui.analysis.metrics.slowdown import SlowdownStats
@@ -23,6 +24,9 @@ from aisim_gui.analysis.metrics.summary import slowdowns
 from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
+
+if TYPE_CHECKING:
+    from aisim_gui.spec.workload.demand import Demand
 
 ValueT = TypeVar("ValueT")
 
@@ -34,8 +38,17 @@ class Result:
     critical_chain: tuple[int, ...] = ()
     # The time that some transactions took when rerun alone on the chip, by row.
     alone_ns: dict[int, float] = field(default_factory=dict)
+    # The makespan if every transaction took its formula. Only `of` knows it.
+    formula_ns: float = 0.0
     # The last (key, value) of each kind of query. All panels make the same queries when the selection changes.
     _latest: dict[str, tuple[Hashable, Any]] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of(cls, fabric: Fabric, trace: Trace, demand: "Demand", alone_ns: dict[int, float] | None = None) -> "Result":
+        """Make the result of a run, with the analyses that need the workload's dependencies."""
+        chain = critical_chain(trace, demand.after, demand.at_ns)
+        formula_ns = formula_makespan_ns(trace, demand.after, demand.at_ns, demand.delay_ns)
+        return cls(fabric, trace, chain, alone_ns or {}, formula_ns)
 
     def prepare(self, progress: Callable[[float], None]) -> None:
         """Compute every analysis now, off the window's thread. The analyses are cached and pickled with the result."""
@@ -56,6 +69,17 @@ class Result:
     @cached_property
     def critical_paths(self) -> LegGroups:
         return critical_paths(self.trace)
+
+    @cached_property
+    def makespan_setters(self) -> Ints:
+        """The transactions that set the makespan: the critical chain, and then any others that end with it."""
+        return makespan_setters(self.trace, self.critical_chain)
+
+    @cached_property
+    def sets_makespan(self) -> Flags:
+        flags = np.zeros(len(self.trace.transactions), dtype=np.bool_)
+        flags[self.makespan_setters] = True
+        return flags
 
     @cached_property
     def nesting(self) -> Nesting:

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from aisim_gui.analysis.explanations.bound import saturation_line
+from aisim_gui.analysis.explanations.verdict import Verdict, WholeStep, verdict_of
 from aisim_gui.analysis.explanations.why import Sentence, totals_in, why_span
-from aisim_gui.analysis.metrics.critical_path import critical_chain
 from aisim_gui.analysis.metrics.summary import headline
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
@@ -44,6 +44,22 @@ class Run:
     headline: str
     why: Sentence
 
+    @property
+    def verdict(self) -> Verdict:
+        return run_verdict(self.result, self.revision.workload)
+
+
+def run_verdict(result: Result, workload: Workload) -> Verdict:
+    """Judge the result of a workload. The verdict is cached, and so comes from the worker with the result."""
+
+    def judge() -> Verdict:
+        if not (step := step_of(workload)) or step.layers_run == step.layers:
+            return verdict_of(result)
+        time_ns = step.times(result.trace.transactions, result.position_of).total_ms * 1e6
+        return verdict_of(result, WholeStep(step.layers_run, step.layers, time_ns))
+
+    return result.cached("verdict", None, judge)
+
 
 def run_revision(revision: Revision) -> Result:
     """Build a design, and run a workload on it. Raises InputError."""
@@ -73,15 +89,13 @@ def run_workload(chip: Chip, workload: Workload) -> RunOutput:
     begin("Running")
     fabric, trace = chip.fabric, simulation.run(advance)
     begin("Analysing the run")
-    chain = critical_chain(trace, demand.after, demand.at_ns)
-    result = Result(fabric, trace, chain, alone_times_ns(chip, demand, trace, advance))
+    result = Result.of(fabric, trace, demand, alone_times_ns(chip, demand, trace, advance))
     if len(trace.legs.route) + len(fabric.names) > _SMALL_RUN_SIZE:
         result.prepare(advance)
     whole_ns = 0.0, result.makespan_ns
     line = headline(fabric, trace, saturation_line(result))
-    if (step := step_of(workload)) and step.layers_run < step.layers:
-        whole_step_ns = step.times(trace.transactions, result.position_of).total_ms * 1e6
+    if step := run_verdict(result, workload).step:
         line = (
-            f"{step.layers_run} of {step.layers} layers, so the whole step takes {format_time(whole_step_ns)} · {line}"
+            f"{step.layers_run} of {step.layers} layers, so the whole step takes {format_time(step.time_ns)} · {line}"
         )
     return RunOutput(result, line, why_span(result, whole_ns, totals_in(result, whole_ns)))

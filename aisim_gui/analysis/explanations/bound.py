@@ -19,6 +19,7 @@ from aisim_gui.spec.topology.kinds import ACCELERATOR_KINDS, MEMORY_KINDS, NODE_
 # account for _DOMINANT_SHARE of that path.
 _FULL, BUSY, _DOMINANT_SHARE = 0.97, 0.75, 0.5
 _NEARLY_AS_BUSY, _AS_BUSY = 0.95, 0.99
+_SHORTEST_CHAIN = 3
 
 
 class Resource(StrEnum):
@@ -43,12 +44,25 @@ RESOURCE_OF = {
 _QUEUES = Resource.SLOTS, Resource.CHANNELS, Resource.LIVE_TRANSFERS
 
 
+class BoundKind(StrEnum):
+    LINK = "link"
+    MEMORY = "memory"
+    NODE = "node"  # the bandwidth of a node that is no memory
+    QUEUE = "queue"
+    COMPUTE = "compute"
+    CHAIN = "dependency chain"
+    LATENCY = "latency"
+    START_TIMES = "start times"
+
+
 @dataclass(frozen=True)
 class Bound:
     """The resource that limits a run. `str` gives one line, such as "Bound by HBM: all 8 at 100%, 5.28 TB/s".
 
     `share` is the utilisation of the busiest of `places` or, if no resource is that busy, the resource's share of the
     critical path. `resource` is None if no resource accounts for half of the path.
+
+    `short` is a few words that can follow "bound by", such as "HBM (all 8)", and `detail` is the evidence for them.
     """
 
     resource: Resource | None
@@ -56,6 +70,9 @@ class Bound:
     share: float
     is_saturated: bool
     sentence: Sentence
+    kind: BoundKind
+    short: str
+    detail: str
 
     def __str__(self) -> str:
         return plain(self.sentence)
@@ -87,6 +104,7 @@ class CriticalPath:
         in_chain[list(result.critical_chain) or int(table.end_ns.argmax())] = True
         self._on_path = legs.critical & in_chain[legs.transaction]
         self.legs: Ints = np.flatnonzero(self._on_path)
+        self.waiting_ns = float((table.total_ns - table.formula_ns)[in_chain].sum())
         self.latency_ns = float(result.timing.head_ns[self.legs].sum())
         self.idle_ns = max(result.makespan_ns - float(table.total_ns[in_chain].sum()), 0.0)
 
@@ -216,9 +234,11 @@ def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bo
     shares = "–".join(dict.fromkeys(f"{100 * min(share, 1):.0f}" for share in (lead.lowest, lead.peak)))
     words = [f"Bound by {classes.name(lead.places[0], lead.resource, len(lead.places))}: "]
     sentence: Sentence = (*words, _describe_members(result, classes, lead), f" at {shares}%")
+    detail = f"{shares}% busy"
     if lead.resource == Resource.BANDWIDTH:
         carried_bytes = result.trace.legs.nbytes[result.traffic.payloads_through(lead.places)].sum(dtype=np.float64)
-        sentence += (f", {format_bandwidth(carried_bytes / result.makespan_ns)}",)
+        rate = format_bandwidth(carried_bytes / result.makespan_ns)
+        sentence, detail = (*sentence, f", {rate}"), f"{detail}, carrying {rate}"
     if others:
         names = [
             classes.name(group.places[0], group.resource, len(group.places))
@@ -228,7 +248,29 @@ def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bo
         ]
         sentence += (" (equally busy: ", *listed(names if len(names) < 3 else [names[0], "others"]), ")")
     equally_busy = np.concatenate([group.places for group in (lead, *others) if group.resource == lead.resource])
-    return Bound(lead.resource, tuple(equally_busy.tolist()), lead.peak, True, sentence)
+    place = int(lead.places[0])
+    if len(lead.places) == 1:
+        short = _short_name(result, classes, lead.resource, place)
+    else:
+        short = f"{classes.name(place, lead.resource, 2)} ({_describe_members(result, classes, lead)})"
+    kind = _kind_of(result.fabric, lead.resource, place)
+    return Bound(lead.resource, tuple(equally_busy.tolist()), lead.peak, True, sentence, kind, short, detail)
+
+
+def _kind_of(fabric: Fabric, resource: Resource, place: int) -> BoundKind:
+    if resource in (Resource.COMPUTE, Resource.LATENCY, Resource.START_TIMES):
+        return BoundKind(resource.value)
+    if resource != Resource.BANDWIDTH:
+        return BoundKind.QUEUE
+    if not fabric.is_node(place):
+        return BoundKind.LINK
+    return BoundKind.MEMORY if fabric.nodes[place].spec.kind in MEMORY_KINDS else BoundKind.NODE
+
+
+def _short_name(result: Result, classes: PlaceClasses, resource: Resource, place: int) -> str:
+    """Name a resource at one place, such as "link a → b" or "DMA channels (dma0)"."""
+    label = result.fabric.label(place)
+    return f"{classes.name(place, resource, 1)} ({label})" if result.fabric.is_node(place) else f"link {label}"
 
 
 def _describe_members(result: Result, classes: PlaceClasses, group: _BusyGroup) -> str | Mention:
@@ -261,25 +303,37 @@ def _leading_part(result: Result, path: CriticalPath, classes: PlaceClasses) -> 
         shares[resource, str(resource)] = part_ns / result.makespan_ns
     ranked = sorted(shares, key=lambda key: -shares[key])
     (resource, name), share, by_place = ranked[0], shares[ranked[0]], parts[ranked[0]]
-    if share < _DOMINANT_SHARE:
-        largest_parts = [f"{shares[key]:.0%} {key[1]}" for key in ranked[:3] if shares[key] >= 0.05]
-        largest = listed(largest_parts or ["spread over many resources"])
-        return Bound(None, (), share, False, ("No single bound: the critical path is ", *largest))
     places = tuple(sorted(by_place, key=lambda place: -by_place[place]))
-    detail: Sentence = (f"{share:.0%} of the critical path",)
+    kind = _kind_of(result.fabric, resource, places[0] if places else -1)
+    # A long chain that waits little, and has no dominant resource, is slow because its steps come one at a time.
+    is_chain = len(result.critical_chain) >= _SHORTEST_CHAIN and (
+        resource == Resource.LATENCY
+        if share >= _DOMINANT_SHARE
+        else path.waiting_ns + path.idle_ns < _DOMINANT_SHARE * result.makespan_ns
+    )
+    if is_chain or share < _DOMINANT_SHARE:
+        largest_parts = [f"{shares[key]:.0%} {key[1]}" for key in ranked[:3] if shares[key] >= 0.05]
+        largest = plain(listed(largest_parts or ["spread over many resources"]))
+        if is_chain:
+            series = f"{len(result.critical_chain):,} transactions in series"
+            sentence = (f"Bound by a dependency chain: {series}, whose time is {largest}",)
+            leading = resource if share >= _DOMINANT_SHARE else None
+            return Bound(leading, (), share, False, sentence, BoundKind.CHAIN, "a dependency chain", series)
+        sentence = (f"No single bound: the critical path is {largest}",)
+        return Bound(None, (), share, False, sentence, kind, f"{name}, in part", f"the critical path is {largest}")
+    short, subject, detail = name, Sentence(), f"{share:.0%} of the critical path"
     if resource == Resource.LATENCY:
-        detail = (f"wires and overheads are {share:.0%} of the critical path",)
+        detail = f"wires and overheads are {detail}"
     elif resource == Resource.START_TIMES:
-        detail = (f"the critical path is idle for {share:.0%} of the run",)
+        detail = f"the critical path is idle for {share:.0%} of the run"
     elif (
         resource == Resource.COMPUTE
         and len(places) == 1
         and len(equally_busy := _equally_busy_units(result, places[0])) > 1
     ):
-        places, detail = (
-            equally_busy,
-            (f"{share:.0%} of the critical path, with {len(equally_busy):,} units equally busy",),
-        )
+        places, detail = equally_busy, f"{detail}, with {len(equally_busy):,} units equally busy"
     elif len(places) == 1:
-        name, detail = classes.name(places[0], resource, 1), (_mention(result, places[0]), " is ", *detail)
-    return Bound(resource, places, share, resource in _QUEUES and share >= BUSY, (f"Bound by {name}: ", *detail))
+        name, subject = classes.name(places[0], resource, 1), (_mention(result, places[0]), " is ")
+        short = _short_name(result, classes, resource, places[0])
+    is_saturated = resource in _QUEUES and share >= BUSY
+    return Bound(resource, places, share, is_saturated, (f"Bound by {name}: ", *subject, detail), kind, short, detail)

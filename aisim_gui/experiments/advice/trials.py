@@ -47,6 +47,10 @@ class Advice:
     moves_to: str | None
     verdict: str
 
+    @property
+    def shortens_run(self) -> bool:
+        return self.gain >= LEAST_GAIN
+
 
 def advise(chip: Chip, workload: Workload) -> list[Advice]:
     """List the changes that helped, ordered by gain in makespan and then in mean latency.
@@ -99,13 +103,17 @@ class _Trials:
         if (changes := frozenset(remedy.changes)) in self._tried:
             return None
         done, self._tried[changes] = len(self._tried), None
+
+        def report(share: float) -> None:  # each report is also a chance to stop for an edit
+            advance(min((done + share) / self._max_trials, 1))
+
         try:
             fabric, workload = self._input.inputs(remedy.changes)
             simulation, demand = Simulation(Router(fabric)), demand_for(workload, tuple(fabric.topology.nodes))
-            simulation.add(demand)
+            simulation.add(demand, progress=lambda _: report(0))
         except InputError:  # such as a parameter that also counts something
             return None
-        trace = simulation.run(lambda share: advance(min((done + share) / self._max_trials, 1)))
+        trace = simulation.run(report)
         after = Result(fabric, trace, critical_chain(trace, demand.after, demand.at_ns))
         advice = self._measured(remedy, after)
         self._tried[changes] = _parts_changed(self._before.fabric, fabric), advice
