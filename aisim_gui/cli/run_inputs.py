@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from aisim_gui.design.design import Design
     from aisim_gui.design.options import Options
     from aisim_gui.spec.topology.topology import Topology
+    from aisim_gui.spec.workload.changes import WorkloadChange
     from aisim_gui.spec.workload.workload import Workload
 
 
@@ -62,7 +63,8 @@ def add_topology_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="GLOB:key=value",
-        help="set a parameter of the nodes that match GLOB, or of the links if GLOB contains '->'; may be repeated",
+        help="set a parameter of the nodes that match GLOB, or of the links if GLOB contains '->'; "
+        "workload:ID:key=value sets a key of the workload's entries; may be repeated",
     )
 
 
@@ -86,6 +88,14 @@ def options_of(arguments: argparse.Namespace) -> "Options":
 
     calibrations = (arguments.calibration,) if arguments.calibration else ()
     return Options(arguments.gpus, tuple(arguments.set), dict(arguments.assume), calibrations, arguments.datasheet)
+
+
+def take_workload_changes(arguments: argparse.Namespace) -> "list[WorkloadChange]":
+    """Remove the `--set` changes of the workload from the arguments, and return them. The chip's changes remain."""
+    from aisim_gui.spec.workload.changes import split_changes
+
+    arguments.set, of_workload = split_changes(arguments.set)
+    return of_workload
 
 
 @contextmanager
@@ -119,6 +129,7 @@ def read_inputs(
     from aisim_gui.design.workload_source import FileSource, fits, fitted
     from aisim_gui.llm.file_workload import workload_of_file
 
+    changes = take_workload_changes(arguments)
     design, topology = read_chip(arguments, notes, line)
     line.begin(f"Reading {Path(arguments.workload).name}")
     found = identify_workload(arguments.workload)
@@ -134,4 +145,4 @@ def read_inputs(
 
         workload = fitted(workload, Chip(topology, design.parse(), design.options))
     notes += workload_notes(workload)
-    return design, topology, workload
+    return design, topology, workload.with_changes(changes)

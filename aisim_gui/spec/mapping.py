@@ -36,7 +36,7 @@ SHAPE_KEYS: dict[str, tuple[str, ...]] = {
     "rope": ("outer", "seq", "head_dim"),
     **dict.fromkeys(("sum", "mean", "max", "min"), ("elements",)),
 }
-_MAX_ELEMENTS = 10**17  # keeps every transfer within the limit on sizes
+MAX_ELEMENTS = 10**17  # keeps every transfer within the limit on sizes
 _FLOPS_PER_ELEMENT = {"rms_norm": 3, "softmax": 5, "rope": 3}
 
 
@@ -60,8 +60,8 @@ class Kernel(Spec):
             raise ValueError(f"the shape of {self.op} is given by {', '.join(SHAPE_KEYS[self.op])}; give exactly these")
         if (self.head_dim or 0) % 2:
             raise ValueError("head_dim must be even, since its two halves are rotated together")
-        if math.prod(self.shape) > _MAX_ELEMENTS:
-            raise ValueError(f"{' × '.join(SHAPE_KEYS[self.op])} is past the limit of {_MAX_ELEMENTS:g}")
+        if math.prod(self.shape) > MAX_ELEMENTS:
+            raise ValueError(f"{' × '.join(SHAPE_KEYS[self.op])} is past the limit of {MAX_ELEMENTS:g}")
         return self
 
     @property
@@ -80,7 +80,11 @@ class Kernel(Spec):
 
 
 class Mapping(Spec):
-    """The PEs and number formats for a kernel. A reduction is split over all the PEs, unless `split_k` is set."""
+    """The PEs and number formats for a kernel. A reduction is split over all the PEs, unless `split_k` is set.
+
+    `memory` holds every operand, unless `weight_memory` or `output_memory` places one elsewhere. `pe_flops` replaces
+    the PEs' own compute rate.
+    """
 
     pes: Annotated[tuple[Name, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
     split_k: Annotated[int, BeforeValidator(Quantity(whole=True, positive=True, largest=MAX_SPLIT))] | None = None
@@ -88,6 +92,9 @@ class Mapping(Spec):
     input: NumberFormat = "bf16"
     accumulator: NumberFormat = "fp32"
     memory: Name | None = None
+    weight_memory: Name | None = None
+    output_memory: Name | None = None
+    pe_flops: Annotated[float, Quantity("FLOPS", positive=True, largest=1e30)] | None = None
 
 
 @dataclass(frozen=True)
@@ -115,8 +122,8 @@ class Mapped:
         return cls(
             kernel,
             mapping,
-            _split_evenly(kernel.width, min(pes // split, kernel.width)),
-            _split_evenly(kernel.depth, split),
+            split_evenly(kernel.width, min(pes // split, kernel.width)),
+            split_evenly(kernel.depth, split),
         )
 
     @property
@@ -161,5 +168,5 @@ def launch_keys(kernel: Kernel, mapping: Mapping) -> dict[str, Any]:
     return {"type": "kernel_launch", **dict(zip(("operator", "mapping"), written, strict=True))}
 
 
-def _split_evenly(size: int, ways: int) -> tuple[range, ...]:
+def split_evenly(size: int, ways: int) -> tuple[range, ...]:
     return tuple(range(*ends) for ends in pairwise(size * way // ways for way in range(ways + 1)))

@@ -22,7 +22,8 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         action="append",
         required=True,
         metavar="GLOB:key=v1,v2,…",
-        help="a parameter (as in --set) and its values; repeat to run every combination, the last varying fastest",
+        help="a parameter of the chip or a key of the workload (as in --set), and its values; "
+        "repeat to run every combination, the last varying fastest",
     )
     where = sweep.add_mutually_exclusive_group()
     where.add_argument(

@@ -12,6 +12,7 @@ from aisim_gui.events import Event
 from aisim_gui.experiments.sweeps.sweep_point import SweepInput
 from aisim_gui.spec.core.errors import InputError, Problem, quoted
 from aisim_gui.spec.topology.overrides import Change
+from aisim_gui.spec.workload.changes import WorkloadChange
 from aisim_gui.workers.out_of_memory import OUT_OF_MEMORY, is_out_of_memory
 from aisim_gui.workers.runner import PoolLostError, WorkerLostError
 
@@ -39,7 +40,7 @@ class Pool(Protocol):
 
 @dataclass(frozen=True)
 class Axis:
-    """A swept parameter, as TARGET:key, and its values."""
+    """A swept parameter, as TARGET:key or workload:ID:key, and its values."""
 
     parameter: str
     values: tuple[str, ...]
@@ -47,10 +48,11 @@ class Axis:
     @classmethod
     def parse(cls, text: str) -> "Axis":
         """Parse TARGET:key=v1,v2,…"""
-        change = Change.parse(text, f"--vary {quoted(text)}")
+        source = f"--vary {quoted(text)}"
+        change = WorkloadChange.parse(text) or Change.parse(text, source)
         if not (values := tuple(filter(None, map(str.strip, change.value.split(","))))):
-            raise change.written.error(change.key, "needs values, such as 100,200,400")
-        return cls(f"{change.target}:{change.key}", values)
+            raise InputError(Problem(source, 0, change.key, "needs values, such as 100,200,400"))
+        return cls(str(change).removesuffix(f"={change.value}"), values)
 
     def __str__(self) -> str:
         return f"{self.parameter}={','.join(self.values)}"
@@ -70,15 +72,13 @@ class Point:
 
 
 def sweep_input_for(revision: Revision, axes: Sequence[Axis]) -> SweepInput:
-    """Prepare a sweep's inputs. Raises InputError if the chip accepts no value of an axis, as when a glob matches
-    nothing.
-    """
+    """Prepare a sweep's inputs. Raises InputError if every value of an axis is refused, as by a glob with no match."""
     sweep_input = SweepInput.of(revision.design, revision.workload)
     for axis in axes:
         errors = []
         for value in axis.values[:20]:
             try:
-                sweep_input.topology([f"{axis.parameter}={value}"])
+                sweep_input.check(f"{axis.parameter}={value}")
                 break
             except InputError as error:
                 errors.append(error)

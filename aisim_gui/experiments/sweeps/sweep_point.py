@@ -11,6 +11,7 @@ from aisim_gui.design.workload_source import fitted, follows_chip
 from aisim_gui.spec.core.gc_pause import collection_paused
 from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.topology import Topology
+from aisim_gui.spec.workload.changes import WorkloadChange, split_changes
 from aisim_gui.spec.workload.workload import Workload
 from aisim_gui.workers.worker_process import advance
 
@@ -37,17 +38,25 @@ class SweepInput:
         topology = self.input_file.topology(self.gpus, (*self.overrides, *changes), self.collectives)
         return replace(topology, collectives=self.collectives)
 
+    def check(self, change: str) -> None:
+        """Raise InputError if the chip or the workload refuses this change."""
+        if of_workload := WorkloadChange.parse(change):
+            self.workload.setting(of_workload)
+        else:
+            self.topology([change])
+
     def inputs(self, changes: Sequence[str]) -> "tuple[Fabric, Workload]":
-        """Build the changed chip, and fit the workload to it. Raises InputError."""
+        """Build the changed chip, and fit the changed workload to it. Raises InputError."""
         from aisim_gui.fabric.graph import Fabric
 
-        topology = self.topology(changes)
+        of_chip, of_workload = split_changes(changes)
+        topology = self.topology(of_chip)
         if not follows_chip(self.workload):
-            return Fabric(topology), self.workload
+            return Fabric(topology), self.workload.with_changes(of_workload)
         from aisim_gui.design.chip import Chip
 
-        chip = Chip(topology, self.input_file, Options(self.gpus, (*self.overrides, *changes)))
-        return chip.fabric, fitted(self.workload, chip)
+        chip = Chip(topology, self.input_file, Options(self.gpus, (*self.overrides, *of_chip)))
+        return chip.fabric, fitted(self.workload, chip).with_changes(of_workload)
 
 
 @collection_paused()

@@ -10,6 +10,7 @@ from aisim_gui.spec.core.errors import Problems, quoted, suggestion
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import Address, Bytes, Count, Nanoseconds, Number, PacketBytes
 from aisim_gui.spec.core.validation import Format, Name, Spec, record_in, validate
+from aisim_gui.spec.gemm_tiles import gemm_of, is_mapped_gemm
 from aisim_gui.spec.mapping import SHAPE_KEYS, kernel_of
 from aisim_gui.spec.mapping import Mapping as KernelMapping
 from aisim_gui.spec.operators import Operator, read_operator
@@ -172,7 +173,7 @@ class KernelLaunch(Scheduled):
 
     With `ranks` and `compute_ns`, the kernel runs for that time on each of those nodes.
 
-    With `mapping`, the shards are derived from the mapping, and the kernel can also be executed for real.
+    With `mapping`, the shards are derived from the operator's shape. Any such kernel but a gemm can also be executed.
     """
 
     type: Literal["kernel_launch"] = "kernel_launch"
@@ -235,7 +236,7 @@ def read_request(written: Record) -> Request:
     problems = Problems()
     if name == "kernel_launch" and isinstance(written.get("operator"), Record):
         with problems.gathered():
-            kernel_of(written) if written.get("mapping") else launch_operator(written)
+            (gemm_of if is_mapped_gemm(written) else kernel_of if written.get("mapping") else launch_operator)(written)
     with problems.gathered():
         request = validate(REQUEST_TYPES[name], written.holding((written | {"type": name}).items()))
     problems.raise_if_any()

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from aisim_gui.spec.workload.entries import Entries, Entry, read_entry
 from aisim_gui.spec.workload.entry_reader import BATCH_ROWS, EntryReader, check_order
 
 if TYPE_CHECKING:
+    from aisim_gui.spec.workload.changes import WorkloadChange
     from aisim_gui.spec.workload.requests import Request
 
 _MAX_ID_LOOKUPS = 8
@@ -62,7 +64,7 @@ class Workload:
     def adding(self, written: Record) -> "Workload":
         entry = read_entry(written, "")
         entry = entry if entry.id else replace(entry, id=self.unused_id("t", ()))
-        entries = Entries((*self.entries.parts, entry), self.entries.table)
+        entries = Entries((*self.entries.parts, _labelled(entry)), self.entries.table)
         if self._has_id(entry.id) or not self._has_all_ids(entry.spec.after) or self.entries.waiting_for({entry.id}):
             check_order(entries, entries.ids())
         return self.with_entries(entries)
@@ -74,7 +76,7 @@ class Workload:
         renamed = new.id != old.id
         new = replace(new, former_ids=(old.id, *old.former_ids) if renamed else old.former_ids)
         entries = self.entries.replacing(
-            (self._updated_dependents({old.id: new.id}) if renamed else {}) | {position: new}
+            (self._updated_dependents({old.id: new.id}) if renamed else {}) | {position: _labelled(new)}
         )
         # Check all the dependencies again only if the change could have broken them.
         added_waits = set(new.spec.after) - set(old.spec.after)
@@ -85,6 +87,19 @@ class Workload:
         ):
             check_order(entries, entries.ids())
         return self.with_entries(entries)
+
+    def setting(self, change: "WorkloadChange") -> "Workload":
+        """Set one key in each entry that the change matches."""
+        changed = change.changed_entries(self.entries)
+        entries = self.entries.replacing(
+            {at: replace(entry, former_ids=self.entries[at].former_ids) for at, entry in changed.items()}
+        )
+        if change.key in ("after", "generate"):
+            check_order(entries, entries.ids())
+        return self.with_entries(entries)
+
+    def with_changes(self, changes: "Iterable[WorkloadChange]") -> "Workload":
+        return reduce(lambda workload, change: workload.setting(change), changes, self)
 
     def removing(self, positions: Iterable[int]) -> "Workload":
         """Remove the entries at these positions, and remove their ids from the other entries' `after` lists."""
@@ -116,6 +131,13 @@ class Workload:
                 written = entry.written.holding((entry.written | {"after": after}).items())
                 dependents[position] = replace(read_entry(written, entry.id), former_ids=entry.former_ids)
         return dependents
+
+
+def _labelled(entry: Entry) -> Entry:
+    """Put the id of an entry that has no file in place of a file name, so that an error in a run names the entry."""
+    from aisim_gui.spec.workload.requests import as_record
+
+    return entry if entry.written.file else replace(entry, written=as_record(entry.written, f"entry {entry.id}"))
 
 
 def read_workload(document: Record, problems: Problems | None = None) -> Workload:
