@@ -1,0 +1,67 @@
+"""The jobs that fill a table of designs: one for each design's cost, and one for each run."""
+
+from dataclasses import dataclass
+
+from aisim_gui.analysis.explanations.bound import bound_of
+from aisim_gui.analysis.result import Result
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.design import Design
+from aisim_gui.design.workload_source import fitted
+from aisim_gui.experiments.designs.lower_bound import lower_bound
+from aisim_gui.fabric.costs.cost import Cost, cost_of
+from aisim_gui.spec.core.gc_pause import collection_paused
+from aisim_gui.spec.workload.workload import Workload
+from aisim_gui.workers.worker_process import advance
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One run in brief. `bound` says in a sentence what limits it, and `bound_by` says so in a few words.
+
+    `lower_bound_by` names the resource or chain that sets `lower_bound_ns`.
+    """
+
+    makespan_ns: float
+    p99_ns: float
+    bound: str
+    bound_by: str
+    lower_bound_ns: float
+    lower_bound_by: str
+
+    @property
+    def over_bound(self) -> float:
+        """The makespan divided by its lower bound."""
+        return max(self.makespan_ns / self.lower_bound_ns, 1.0) if self.lower_bound_ns else 1.0
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a design could not be built, or a workload could not run on it.
+
+    A failure that `may_pass`, such as a lost worker, is not the inputs' fault.
+    """
+
+    error: str
+    may_pass: bool = False
+
+
+@collection_paused()
+def measure_cost(design: Design) -> Cost:
+    """Build a design and measure its cost. Raises InputError."""
+    return cost_of(Chip.build(design.parse(), design.options).fabric)
+
+
+@collection_paused()
+def run_cell(design: Design, workload: Workload) -> Cell:
+    """Build a design and run a workload on it. Raises InputError."""
+    from aisim_gui.engine.simulation import Simulation  # the window starts without the engine
+    from aisim_gui.spec.workload.demand import demand_of
+
+    chip = Chip.build(design.parse(), design.options)
+    demand = demand_of(fitted(workload, chip), chip.topology.nodes)
+    simulation = Simulation(chip.planner.router, planner=chip.planner)
+    simulation.add(demand, progress=advance)
+    result = Result.of(chip.fabric, simulation.run(advance), demand)
+    if (bound := bound_of(result)) is None:
+        return Cell(0.0, 0.0, "Nothing takes any time", "nothing", 0.0, "nothing")
+    return Cell(result.makespan_ns, result.spread.p99_ns, str(bound), bound.short, *lower_bound(result, demand))

@@ -1,0 +1,28 @@
+"""The runners of this machine, each of which takes one job at a time."""
+
+from contextlib import ExitStack
+
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.workers.cores import usable_cores
+from aisim_gui.workers.runner import InlineRunner, ProcessRunner, Runner
+
+MAX_JOBS = 256
+
+
+def local_runners(tasks: int, jobs: int | None = None) -> list[Runner]:
+    """Start runners for some tasks: this process (`jobs=1`), or worker processes (by default one for each core)."""
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+        raise InputError(Problem("", 0, "--jobs", f"must be from 1 to {MAX_JOBS}, found {jobs}"))
+    if jobs == 1 or not tasks:
+        return [InlineRunner()]
+    return process_runners(min(jobs or usable_cores(), MAX_JOBS, tasks))
+
+
+def process_runners(count: int) -> list[Runner]:
+    with ExitStack() as if_interrupted:
+        runners: list[Runner] = []
+        for _ in range(count):
+            runners.append(ProcessRunner())
+            if_interrupted.callback(runners[-1].close)
+        if_interrupted.pop_all()
+    return runners

@@ -1,0 +1,25 @@
+"""The cells of the table of designs that the user has picked, to open or to show side by side."""
+
+from collections.abc import Iterable
+
+from aisim_gui.events import Event
+from aisim_gui.experiments.designs.table import CellName, DesignTable
+
+
+class PickedCells:
+    """The last two cells picked, the older first."""
+
+    def __init__(self) -> None:
+        self.changed = Event()
+        self.names: tuple[CellName, ...] = ()
+
+    def pick(self, name: CellName) -> None:
+        self.replace_all([*(each for each in self.names if each != name), name])
+
+    def replace_all(self, names: Iterable[CellName]) -> None:
+        self.names = tuple(names)[-2:]
+        self.changed.announce()
+
+    def within(self, table: DesignTable) -> list[CellName]:
+        """List the picked cells that the table still has."""
+        return [name for name in self.names if name[0] in table.designs and name[1] in table.workloads]
