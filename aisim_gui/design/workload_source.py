@@ -140,6 +140,11 @@ def identity_of(workload: Workload | None) -> object:
     return (workload.opening, workload.edits) if isinstance(workload, SourcedWorkload) else workload
 
 
+def as_new_opening(workload: Workload) -> Workload:
+    """Return a copy that does not count as a version of the original."""
+    return replace(workload, opening=_new_opening()) if isinstance(workload, SourcedWorkload) else replace(workload)
+
+
 def file_source_of(workload: Workload) -> FileSource | None:
     source = workload.source if isinstance(workload, SourcedWorkload) else None
     return source if isinstance(source, FileSource) else None

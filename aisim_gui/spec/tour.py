@@ -9,8 +9,10 @@ from aisim_gui.spec.core.validation import FORMAT, Format, Name, Spec, validate
 from aisim_gui.spec.files.documents import read_document
 
 Panel = Literal[
-    "timeline", "formula", "hot-spots", "advice", "compare", "sweep", "fabric",
-    "operators", "collectives", "kernel-lab", "workload",
+    "workload", "fabric",
+    "timeline", "formula", "hot-spots", "advice", "compare",
+    "sweep",
+    "operators", "collectives", "kernel-lab",
 ]  # fmt: skip
 # The window's commands that a tour may run. None of them writes a file or loses work.
 TourCommand = Literal[
@@ -24,6 +26,8 @@ class TourStep(Spec):
 
     only_if: Literal["measured", "unmeasured"] | None = None
     open: tuple[Name, ...] = ()
+    design: Name | None = None
+    workload: Name | None = None
     set: tuple[Name, ...] = ()
     inject: tuple[dict[str, Any], ...] = ()
     select: Name | None = None

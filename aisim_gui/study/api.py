@@ -8,13 +8,17 @@ from typing import Any
 
 from aisim_gui.analysis.explanations.why import plain, totals_in, why_span, why_transaction
 from aisim_gui.analysis.result import Result
+from aisim_gui.design.loading import identify
 from aisim_gui.design.notes import chip_notes, workload_notes
 from aisim_gui.design.options import Options
 from aisim_gui.experiments.advice.trials import Advice, advise
 from aisim_gui.experiments.simulation import transaction_results
 from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, sweep_input_for
+from aisim_gui.formats.readers import CHIP_KINDS, is_study
 from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.spec.files.bundled import locate
 from aisim_gui.study.exports import export
+from aisim_gui.study.named_inputs import InputKind
 from aisim_gui.study.pools.choice import pool_for
 from aisim_gui.study.session import Session
 from aisim_gui.workers.runner import InlineRunner
@@ -35,6 +39,36 @@ class Study:
     def makespan_ns(self) -> float:
         """The time at which the last transaction ends."""
         return self._result.makespan_ns
+
+    @property
+    def designs(self) -> list[str]:
+        """The names of the designs."""
+        return list(self._session.inputs.designs)
+
+    @property
+    def workloads(self) -> list[str]:
+        """The names of the workloads."""
+        return list(self._session.inputs.workloads)
+
+    def open(self, design: str | None = None, workload: str | None = None) -> None:
+        """Make another design or workload the one that the other methods read and change."""
+        self._session.inputs.open(design, workload)
+
+    def add_design(self, name: str, file: str | Path | None = None, *, text: str | None = None) -> None:
+        """Add a design and open it. It comes from a file or from YAML text, or else is a copy of the open design."""
+        self._add("design", name, file, text)
+
+    def add_workload(self, name: str, file: str | Path | None = None, *, text: str | None = None) -> None:
+        """Add a workload and open it. It comes from a file or from YAML text, or else is a copy of the open one."""
+        self._add("workload", name, file, text)
+
+    def rename(self, kind: InputKind, old: str, new: str) -> None:
+        """Rename a "design" or a "workload"."""
+        self._session.inputs.rename(kind, old, new)
+
+    def remove(self, kind: InputKind, name: str) -> None:
+        """Remove a "design" or a "workload"."""
+        self._session.inputs.remove(kind, name)
 
     def notes(self) -> list[str]:
         """List the warnings that the commands print beside a result, such as a key that looks misspelt."""
@@ -121,7 +155,6 @@ class Study:
 
         Refuses to replace a file that another program has changed since this study read or saved it.
         """
-        from aisim_gui.formats.readers import is_study
         from aisim_gui.study.storage.views import Views
 
         if is_study(path):
@@ -140,6 +173,26 @@ class Study:
         ):
             self.sweep(*map(str, session.results.sweeps.axes))
         export(Path(path), self._result, session.results.findings())
+
+    def _add(self, kind: InputKind, name: str, file: str | Path | None, text: str | None) -> None:
+        session = self._session
+        name, before = session.inputs.free_name(kind, name), session.document.listed
+        if text is not None:
+            file = session.files.tracker.temporary_file(f"{kind}.yaml", text.encode())
+        if file is None:
+            session.inputs.duplicate(kind, name=name)
+            return
+        path = locate(file, "topology", "system") if kind == "design" else locate(file, "workload")
+        if identify(path).kind not in (CHIP_KINDS if kind == "design" else ("workload",)):
+            raise InputError(Problem(str(path), 0, "", f"is not a {kind}"))
+        opened = session.files.opened
+        session.files.open([path], joins=True)
+        if session.files.opened is opened:
+            raise InputError(*session.jobs.problems)
+        if (given := session.document.listed.open_name(kind)) in before.of_kind(kind):  # the study had this file
+            session.inputs.duplicate(kind, name=name)
+        else:
+            session.inputs.rename(kind, given, name)
 
     @property
     def _result(self) -> Result:

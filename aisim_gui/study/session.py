@@ -2,6 +2,7 @@
 
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.files.store import FileStore
+from aisim_gui.study.inputs import StudyInputs
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.runs.store import RunStore
@@ -19,5 +20,6 @@ class Session:
         self.runs = RunController(self.jobs, self.document)
         self.results = RunStore(self.jobs, self.document, self.runs)
         self.files = FileStore(self.jobs, self.document, self.runs, self.results)
+        self.inputs = StudyInputs(self.document, self.files)
         self.selection = Selection()
         SelectionSync(self.selection, self.document, self.runs)

@@ -81,7 +81,7 @@ def aisim():
         wait_until_painted(window, lambda: not session.jobs.running)
         injections_s.append(time.perf_counter() - began)
         assert session.selection.transaction == f"dma{number + 1}"
-    window.sidebar.setCurrentWidget(window.what_if)
+    window.sidebar.tabs.setCurrentWidget(window.what_if)
     field, changes_s = window.what_if.sliders["params:hbm_bw"].field, []
     for number in range(CHANGES):
         field.setText(str(300 + number))

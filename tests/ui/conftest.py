@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QApplication
 
 from aisim_gui.study.session import Session
 from aisim_gui.ui.panels.operators.panel import OperatorsPanel
+from aisim_gui.ui.panels.registry import PANELS
 from aisim_gui.ui.shell.crash_recovery import Autosave
 from aisim_gui.ui.shell.window import MainWindow
 from aisim_gui.ui.widgets.styling import apply_theme
@@ -102,6 +103,7 @@ class User:
 
     def open_panel(self, name):
         tabs = self.window.tabs
+        self.click_in(self.window.toolbar.workspaces[next(each.workspace for each in PANELS if each.id == name)])
         spot = tabs.tabBar().tabRect(tabs.indexOf(tabs.pages[name])).center()
         self.qtbot.mouseClick(tabs.tabBar(), Qt.MouseButton.LeftButton, pos=spot)
         self.settle()

@@ -84,7 +84,7 @@ def walk(monkeypatch, tmp_path):
             user.qtbot.wait(1)
             seen.update(text for each in window.findChildren(QWidget) if each.isVisible() for text in texts_of(each))
 
-        window.sidebar.setCurrentIndex(1)
+        window.sidebar.tabs.setCurrentIndex(1)
         for name in panels:
             user.open_panel(name).grab()
             look()

@@ -8,7 +8,6 @@ from typing import Any
 
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.design import Design
-from aisim_gui.design.named_inputs import NamedInputs
 from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import with_closed_loop
 from aisim_gui.events import Event
@@ -16,9 +15,11 @@ from aisim_gui.spec.core.errors import Problem
 from aisim_gui.spec.workload.requests import as_record
 from aisim_gui.spec.workload.workload import Workload
 from aisim_gui.study.document.history import History, HistoryEntry
-from aisim_gui.study.document.open_workload import OpenWorkload
+from aisim_gui.study.document.joining import joined
 from aisim_gui.study.document.opening import Loaded, read_again, read_edited
 from aisim_gui.study.jobs import Jobs
+from aisim_gui.study.named_inputs import NamedInputs
+from aisim_gui.study.open_workload import OpenWorkload
 from aisim_gui.workers.latest_job import Refused
 from aisim_gui.workers.runner import Job
 
@@ -38,15 +39,14 @@ class ParameterEdit:
 class Document:
     """Holds the design and the workload as the user has them, even while they contain a mistake.
 
-    `chip` is the last design that could be built. `named` holds the study's other designs and workloads. `opening`
-    identifies the files last opened, until they are edited. `added_id` is set if the last edit added an entry.
+    `chip` is the last design that could be built. `opening` identifies the files last opened, until they are edited.
+    `added_id` is set if the last edit added an entry.
     """
 
     def __init__(self, jobs: Jobs, closed_loop: bool = False) -> None:
         self.design: Design | None = None
         self.chip: Chip | None = None
         self.draft = OpenWorkload(Workload())
-        self.named = NamedInputs()
         self.closed_loop = closed_loop
         self.history = History()
         self.opening: object = None
@@ -58,10 +58,24 @@ class Document:
         self.needs_run = Event()
         self._jobs, self._loading = jobs, jobs.new_slot(foreground=True)
         self._pending_changes: list[str] = []
+        self._named = NamedInputs()  # its copies of the open design and workload may be out of date
 
     @property
     def revision(self) -> Revision | None:
         return Revision(self.design, self.draft.workload) if self.design else None
+
+    @property
+    def named(self) -> NamedInputs:
+        """The study's named designs and workloads. It is empty while the user works on one pair of plain files."""
+        return self.listed if self._named else self._named
+
+    @property
+    def listed(self) -> NamedInputs:
+        """Like `named`, but a pair of plain files is listed too, under the names of the files."""
+        if (design := self.design) is None:
+            return self._named
+        named = self._named.with_design(self._named.design_name or design.path.stem, design)
+        return named.with_workload(named.workload_name or self.draft.workload.name, self.draft)
 
     @property
     def loading(self) -> bool:
@@ -136,9 +150,18 @@ class Document:
             self.opening = None
             self._set_draft(replace(draft, workload=workload, on_disk=None if draft.unsaved else workload))
 
-    def set_named(self, named: NamedInputs) -> None:
-        self.named = named
-        self.named_changed.announce()
+    def set_named(self, named: NamedInputs, is_edit: bool = True) -> None:
+        """Replace the named designs and workloads, and open the pair that they name. An edit can be undone."""
+        if is_edit:
+            self._remember(draft=self.draft)
+        design, draft = named.designs[named.design_name], named.workloads[named.workload_name]
+        is_same_pair = design == self.design and draft is self.draft
+        if not is_same_pair:
+            self.opening = object()
+            self._show(named, design, draft, is_other_workload=draft is not self.draft)
+        else:
+            self._named = named
+            self.named_changed.announce()
 
     def undo(self) -> None:
         self._travel(self.history.undo)
@@ -174,31 +197,44 @@ class Document:
         self._jobs.changed.announce()
 
     def take_opened(self, loaded: Loaded) -> None:
-        """Adopt files that the user opened. Another chip starts a new undo history."""
-        if loaded.is_other_chip:
+        """Adopt files that the user opened. Unless they join the named ones, another chip starts a new undo history."""
+        named = loaded.study.named if loaded.study else self.named
+        if loaded.joins:
+            if loaded.chip or loaded.draft:
+                self._remember(draft=self.draft)
+                named, loaded = joined(self.listed, loaded)
+        elif loaded.is_other_chip:
             self.history = History()
+            if not loaded.study:
+                named, loaded = joined(NamedInputs(), loaded) if loaded.has_several else (NamedInputs(), loaded)
         elif loaded.draft and self.design:
             self.history.keep_only_designs(Revision(self.design, loaded.draft.workload))
         elif loaded.chip:
             self._remember()
         self.opening = object() if (loaded.chip or loaded.draft) and loaded.study is None else None
-        if loaded.study:
-            self.set_named(loaded.study.named)
-            if revision := loaded.study.outdated_sweep_inputs:
-                self.history.push(revision)
-        self._take(loaded)
+        if loaded.study and (revision := loaded.study.outdated_sweep_inputs):
+            self.history.push(HistoryEntry(revision, named))
+        self._take(loaded, named)
 
     def take_step(self, loaded: Loaded) -> None:
-        """Adopt a model step as the workload. Undo brings back the workload that it replaces."""
+        """Adopt a model step as the workload. Undo brings back the workload that it replaces.
+
+        Among named workloads, a step replaces only a step, and is otherwise added.
+        """
         self._remember(draft=self.draft)
-        self.opening = object()
-        self._take(replace(loaded, draft=loaded.draft and replace(loaded.draft, in_study=self.draft.in_study)))
+        self.opening, named = object(), self.named
+        if named and not self.draft.step:
+            named, loaded = joined(named, replace(loaded, revised=True))
+        draft = loaded.draft and replace(loaded.draft, in_study=self.draft.in_study)
+        self._take(replace(loaded, draft=draft), named)
 
     def take_reloaded(self, loaded: Loaded) -> None:
         """Adopt the open files as they were read again."""
         if loaded.chip and self.design and loaded.chip.design.options != self.design.options:
             self._remember()
-        if loaded.draft and loaded.chip:
+        if loaded.draft and self._named:
+            self._remember(draft=self.draft)
+        elif loaded.draft and loaded.chip:
             self.history.keep_only_designs(Revision(loaded.chip.design, loaded.draft.workload))
         self._take(loaded)
 
@@ -216,7 +252,7 @@ class Document:
 
     def _remember(self, gesture: object = None, draft: OpenWorkload | None = None) -> None:
         if revision := self.revision:
-            self.history.push(revision, gesture, draft)
+            self.history.push(HistoryEntry(revision, self.named, draft), gesture)
 
     def _take_edited(self, base: Revision, changes: Sequence[str], gesture: object, loaded: Loaded) -> None:
         self._remember(gesture)
@@ -226,8 +262,10 @@ class Document:
         self.opening = None
         self._take(loaded)
 
-    def _take(self, loaded: Loaded) -> None:
-        self.closed_loop = loaded.closed_loop
+    def _take(self, loaded: Loaded, named: NamedInputs | None = None) -> None:
+        # Every field is set before the first event, so that no listener sees a design under another's name.
+        self.closed_loop, self.draft = loaded.closed_loop, loaded.draft or self.draft
+        self._named = self._named if named is None else named
         if loaded.chip:
             self.design, self.chip = loaded.study.present.design if loaded.study else loaded.chip.design, loaded.chip
             self.design_changed.announce()
@@ -237,26 +275,37 @@ class Document:
             self.workload_opened.announce()
         if loaded.chip or loaded.draft:
             self.added_id = None
-            self._set_draft(loaded.draft or self.draft)
+            self._set_draft(self.draft)
+        if named is not None:
+            self.named_changed.announce()
 
     def _edit_workload(self, workload: Workload, added_id: str | None = None) -> None:
         self._remember()
         self.added_id, self.opening = added_id, None
         self._set_draft(replace(self.draft, workload=workload))
 
-    def _travel(self, step: Callable[[Revision, OpenWorkload], HistoryEntry | None]) -> None:
-        if (present := self.revision) is None or (entry := step(present, self.draft)) is None:
+    def _travel(self, step: Callable[[HistoryEntry], HistoryEntry | None]) -> None:
+        if (present := self.revision) is None or (entry := step(HistoryEntry(present, self.named, self.draft))) is None:
             return
+        design, now, named = entry.revision.design, present.design, entry.named
+        if named.design_name == self._named.design_name:  # saves and reloads happened on disk, so they stay
+            design = replace(design, path=now.path, options=replace(design.options, reloads=now.options.reloads))
+        is_other_workload = bool(named) and named.workload_name != self._named.workload_name
+        draft = named.workloads[named.workload_name] if is_other_workload else entry.draft or self.draft
+        draft = replace(draft, workload=entry.revision.workload, in_study=self.draft.in_study)
+        self._show(named, design, draft, is_other_workload)
+
+    def _show(self, named: NamedInputs, design: Design, draft: OpenWorkload, is_other_workload: bool) -> None:
+        """Open a design and a workload that are already in memory."""
         self._loading.stop()
-        # Saves and reloads happened on disk, so they cannot be undone.
-        design, now = entry.revision.design, present.design
-        self.design = replace(design, path=now.path, options=replace(design.options, reloads=now.options.reloads))
-        self.design_changed.announce()
-        draft = replace(entry.draft or self.draft, workload=entry.revision.workload, in_study=self.draft.in_study)
+        self._named, self.design, self.draft, self.added_id = named, design, draft, None
         if draft.file and draft.file.capture:
             self.closed_loop = draft.file.closed_loop
-        self.added_id = None
+        self.design_changed.announce()
+        if is_other_workload:
+            self.workload_opened.announce()
         self._set_draft(draft)
+        self.named_changed.announce()
 
     def _set_draft(self, draft: OpenWorkload) -> None:
         self.draft = draft

@@ -21,7 +21,7 @@ from aisim_gui.spec.files.stamps import Stamp, stamp_of
 from aisim_gui.spec.files.writing import digest_of, real_path
 from aisim_gui.spec.topology.topology import Topology
 from aisim_gui.spec.workload.workload import Workload
-from aisim_gui.study.document.open_workload import OpenWorkload
+from aisim_gui.study.open_workload import OpenWorkload
 from aisim_gui.workers.worker_process import advance, begin, cached, share
 
 if TYPE_CHECKING:
@@ -50,7 +50,8 @@ class Loaded:
     """The result of reading. A `chip` or `draft` of None means that the open one stays.
 
     `revised` marks a chip that is an edit of the open one. `stamps` were taken before each file was read, and `digests`
-    are of the bytes that were read.
+    are of the bytes that were read. Files that were given before the chip and the workload are in the `earlier` fields.
+    If the files `join` the study, they are added to its named designs and workloads.
     """
 
     closed_loop: bool
@@ -61,6 +62,13 @@ class Loaded:
     stamps: dict[Path, Stamp] = field(default_factory=dict)
     digests: dict[Path, bytes] = field(default_factory=dict)
     study: "Contents | None" = None
+    earlier_designs: list[Design] = field(default_factory=list)
+    earlier_drafts: list[OpenWorkload] = field(default_factory=list)
+    joins: bool = False
+
+    @property
+    def has_several(self) -> bool:
+        return bool(self.earlier_designs or self.earlier_drafts)
 
     @property
     def is_other_chip(self) -> bool:
@@ -68,11 +76,17 @@ class Loaded:
 
 
 def read_files(
-    files: Sequence[str | Path], options: Options, current: OpenChip | None, closed_loop: bool, folder: Path | None
+    files: Sequence[str | Path],
+    options: Options,
+    current: OpenChip | None,
+    closed_loop: bool,
+    folder: Path | None,
+    joins: bool = False,
 ) -> Loaded:
     """Read files of any kind together. Raises InputError.
 
     If no chip is open and none is among the files, a suitable one is read too. A study is unpacked under `folder`.
+    A chip that joins a study brings no example workload, and a workload that joins brings no chip.
     """
     reader = _Reader(closed_loop)
     found = [reader.identify(file, options) for file in files]
@@ -83,11 +97,15 @@ def read_files(
         return reader.read_study(last["study"], folder)
     calibrations = tuple(each.path for each in found if each.kind == "calibration")
     options = replace(options, calibrations=(*options.calibrations, *calibrations))
-    design = next((each for each in reversed(found) if each.kind in CHIP_KINDS), None)
+    chips = [each for each in found if each.kind in CHIP_KINDS]
+    design = chips[-1] if chips else None
     traffic, brought = last.get("workload"), None
+    workloads = [each for each in found if each.kind == "workload"]
+    reader.loaded.joins = joins = current is not None and (joins or (len(workloads) > 1 and not design))
+    reader.loaded.earlier_designs = [Chip.build(each, options).design for each in chips[:-1]]
     if traffic and not traffic.capture:
         draft = reader.read_draft(traffic, None)
-        if not design and (brought := reader.chip_named_by(draft, current, options)):
+        if not design and not joins and (brought := reader.chip_named_by(draft, current, options)):
             options = replace(options, gpus=options.gpus or draft.workload.gpus)
     elif traffic and not design and not (current and current.tiled):
         brought = reader.identify(bundled("topology", "system")[traffic.default_chip], options)
@@ -96,21 +114,19 @@ def read_files(
         options = replace(options, gpus=options.gpus or log.ranks)
     reader.loaded.opened = [(each.kind, each.path) for each in (brought, *found) if each]
     if design or brought or not current:
-        chip = reader.read_chip(
-            design or brought or reader.identify(bundled("topology")[DEFAULT_TOPOLOGY], options), options
-        )
-        if not traffic:
+        chosen = design or brought or reader.identify(bundled("topology")[DEFAULT_TOPOLOGY], options)
+        chip = reader.read_chip(chosen, options)
+        if not traffic and not joins:
             reader.read_example(chip)
     elif calibrations:
         options = current.design.options
         reader.read_chip(current.design.parse(), replace(options, calibrations=(*options.calibrations, *calibrations)))
         reader.loaded.revised = True
-    if traffic and traffic.capture:
-        new = reader.loaded.chip
-        if new:
-            reader.read_draft(traffic, new.topology, new.design)
-        elif current:
-            reader.read_draft(traffic, current.tiled, current.design)
+    if traffic:
+        new, plain = reader.loaded.chip, None if traffic.capture else reader.loaded.draft
+        target = (new.topology, new.design) if new else (current.tiled, current.design) if current else (None, None)
+        reader.loaded.earlier_drafts = [reader.read_draft(each, *target) for each in workloads[:-1]]
+        reader.loaded.draft = plain or reader.read_draft(traffic, *target)
     return reader.loaded
 
 

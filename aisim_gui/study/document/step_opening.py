@@ -9,8 +9,8 @@ from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.writing import is_same_file
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
 from aisim_gui.spec.workload.workload import Workload
-from aisim_gui.study.document.open_workload import OpenWorkload
 from aisim_gui.study.document.opening import Loaded, read_edited, read_system_as_chip
+from aisim_gui.study.open_workload import OpenWorkload
 from aisim_gui.workers.worker_process import begin
 
 

@@ -72,7 +72,7 @@ class FileStore:
         self._may_discard: Callable[[], bool] = lambda: True
         self.recovery_path: Path | None = None
         self._side_files: set[Path] = set()  # models, logs and the like
-        self._chip_file_content = b""  # as last read or written
+        self._chip_files: dict[Path, bytes] = {}  # the content of each, as last read or written
         self._copy: _Copy | None = None
         self._watched: tuple[object, list[Path]] = None, []
 
@@ -80,16 +80,31 @@ class FileStore:
         """Set the callback that decides whether opened files may replace unsaved work."""
         self._may_discard = may_discard
 
-    def open(self, files: Sequence[str | Path], options: Options | None = None) -> None:
+    def open(self, files: Sequence[str | Path], options: Options | None = None, joins: bool | None = None) -> None:
         """Open files of any kind together. If one is bad, nothing changes.
 
-        With no chip open and none among the files, the default example opens too.
+        With no chip open and none among the files, the default example opens too. If `joins`, chips and workloads
+        are added to the study's named ones. By default they join a study that has any.
         """
         document = self._document
-        current = OpenChip.of(document.chip) if document.chip else None
+        is_leaving_study = joins is False and bool(document.named)
+        current = OpenChip.of(document.chip) if document.chip and not is_leaving_study else None
         folder = self.tracker.temporary_folder if any(map(is_study, files)) else None
-        job = self._jobs.runner.submit(read_files, files, options or Options(), current, document.closed_loop, folder)
-        document.load(job, partial(self._take_opened, partial(self.open, files, options)))
+        arguments = files, options or Options(), current, document.closed_loop, folder
+        job = self._jobs.runner.submit(read_files, *arguments, bool(document.named) if joins is None else joins)
+        document.load(job, partial(self._take_opened, partial(self.open, files, options, joins)))
+
+    def close_study(self) -> None:
+        """Leave the study, with its kept runs, for the default example."""
+
+        def take(loaded: Loaded) -> None:
+            if self._may_discard():
+                self._results.kept.replace_all((), None)
+                self._adopt(loaded)
+                self.unsaved.note_results_saved()
+
+        job = self._jobs.runner.submit(read_files, (), Options(), None, self._document.closed_loop, None)
+        self._document.load(job, take)
 
     def open_recovered(self, path: Path) -> None:
         """Open a recovery copy as unsaved work."""
@@ -105,7 +120,7 @@ class FileStore:
         arguments = request, settings, chip, not on_open_chip, others, self._document.closed_loop
         job = self._jobs.runner.submit(read_step, *arguments, shared=[chip] if chip else ())
         again = partial(self.open_step, request, settings, on_open_chip, background)
-        self._document.load(job, self._take_step if chip else partial(self._take_opened, again))
+        self._document.load(job, self._take_step if chip else partial(self._take_step_and_system, again))
 
     def reload(
         self, gpus: int | None = None, assume: Corrections | None = None, refused: Refused | None = None
@@ -140,7 +155,9 @@ class FileStore:
         return self.tracker.changed(self._inputs())
 
     def refuse_to_replace_open_files(self, path: Path, but: Path | None = None) -> None:
-        files = *self._inputs(), self.study_path, *self._side_files
+        named = self._document.named
+        listed = *(design.path for design in named.designs.values()), *(each.path for each in named.workloads.values())
+        files = *self._inputs(), *listed, self.study_path, *self._side_files
         refuse_to_replace(path, *(file for file in files if file != but))
 
     def save_workload(self, path: Path, agree_to: Callable[[Sequence[str]], None] | None = None) -> None:
@@ -191,10 +208,10 @@ class FileStore:
             save_system_copy(design, path, self._write, self.tracker.is_temporary)
             self._copy = _Copy(design, path, is_flat=False)
         else:
-            if is_system and (record := measured_parameters_record(design, self._chip_file_content)):
+            if is_system and (record := measured_parameters_record(design, self._file_content(design))):
                 self._write(*record, own=record[0])
             self._write(path, design.content, design.path)
-            self._chip_file_content = design.content
+            self._chip_files[path] = design.content
             self._document.note_design_on_disk(replace(design, path=path))
             self._results.follow_move(design.path, path)
         self.unsaved.note_design_saved(self._document.design)
@@ -234,43 +251,63 @@ class FileStore:
             if self.tracker.has_saved_over(loaded.stamps):
                 open_again()
                 return
+        self._adopt(loaded)
+
+    def _adopt(self, loaded: Loaded) -> None:
         if self._runs.current:  # so any problem was with a file that is not open
             self._jobs.clear_problems()
         study = loaded.study
         is_recovered = study is not None and loaded.opened[0][1] == self.recovery_path
+        is_new_work = loaded.is_other_chip and not loaded.joins
+        # Named files that are unchanged can be opened again, so they are not work to lose.
+        is_only_files = not (self.study_path or self.unsaved.anything)
         if loaded.chip and loaded.is_other_chip:
+            read = () if study else (*loaded.earlier_designs, loaded.chip.design)
+            self._chip_files |= {design.path: design.content for design in read}
+        if is_new_work:
             self._results.sweeps.clear()
             self.study_path, self._copy = loaded.opened[0][1] if study and not is_recovered else None, None
-            self._chip_file_content = read_bytes(study.present.design.path) if study else loaded.chip.design.content
         if study:
             self._results.restore(study)
         self._side_files |= {path for kind, path in loaded.opened if kind not in (*CHIP_KINDS, "workload", "study")}
         self.unsaved.note_opened(loaded, is_recovered)
         self.tracker.note_read(loaded.stamps, loaded.digests)
         self._document.take_opened(loaded)
+        if is_new_work or is_only_files:
+            self.unsaved.note_named_saved()
+            self._document.named_changed.announce()
         self.opened, self.views = loaded.opened, study.views if study else None
         self.files_opened.announce()
+
+    def _take_step_and_system(self, open_again: Callable[[], None], loaded: Loaded) -> None:
+        self._take_opened(open_again, replace(loaded, joins=bool(self._document.named)))
 
     def _take_step(self, loaded: Loaded) -> None:
         if not self.unsaved.is_replaced_by(loaded) or self._may_discard():
             self._document.take_step(loaded)
 
     def _take_reloaded(self, loaded: Loaded) -> None:
-        if loaded.draft and self.unsaved.workload:  # it was edited while it was being read
+        if loaded.draft and self._document.draft.unsaved:  # it was edited while it was being read
             loaded = replace(loaded, draft=None, stamps={}, digests={})
         self.tracker.note_read(loaded.stamps, loaded.digests)
         self._document.take_reloaded(loaded)
 
     def _merged_with_disk(self, design: Design) -> Design:
         """Merge the file's changes on disk with the design's own edits. Raises InputError."""
-        stamp, theirs = stamp_of(design.path), read_bytes(design.path)
-        if (content := merged(self._chip_file_content, design.content, theirs, str(design.path))) is None:
+        stamp, base, theirs = stamp_of(design.path), self._file_content(design), read_bytes(design.path)
+        if (content := merged(base, design.content, theirs, str(design.path))) is None:
             raise InputError(Problem(str(design.path), 0, "", _MERGE_CONFLICT))
-        if (saved := self.unsaved.saved_design) and saved.content == self._chip_file_content:
+        if (saved := self.unsaved.saved_design) and saved.content == base:
             self.unsaved.note_design_saved(replace(saved, content=theirs))
-        self._chip_file_content = theirs
+        self._chip_files[design.path] = theirs
         self.tracker.note_content(design.path, stamp, theirs)
         return replace(design, content=content)
+
+    def _file_content(self, design: Design) -> bytes:
+        """Return the design's file as last read or written. A study's files are read late, as nothing changes them."""
+        if design.path not in self._chip_files:
+            self._chip_files[design.path] = read_bytes(design.path)
+        return self._chip_files[design.path]
 
     def _write(self, path: Path, content: bytes, own: Path | None = None) -> None:
         """Write a file. `own` is the only open file that it may replace."""
@@ -293,7 +330,7 @@ class FileStore:
         if (design := self._document.design) is None:
             return "", None
         shipped = bundled("topology", "system")
-        is_unedited = design.content == self._chip_file_content and not design.options.overrides
+        is_unedited = design.content == self._file_content(design) and not design.options.overrides
         if self._copy and self._copy.design == design:
             path, gpus = self._copy.path, None if self._copy.is_flat else design.options.gpus
         elif self.tracker.is_users_file(design.path):

@@ -53,9 +53,11 @@ class FileTracker:
 
     def is_users_file(self, path: Path | None) -> bool:
         """Whether the file is neither bundled nor temporary, so that it can be saved in place."""
-        if path is None or path in bundled("topology", "system", "workload", "model", "tour").values():
-            return False
-        return not self.is_temporary(path)
+        return path is not None and not self.is_bundled(path) and not self.is_temporary(path)
+
+    @staticmethod
+    def is_bundled(path: Path) -> bool:
+        return path in bundled("topology", "system", "workload", "model", "tour").values()
 
     @property
     def temporary_folder(self) -> Path:

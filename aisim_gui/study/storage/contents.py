@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from aisim_gui.design.design import Design
-from aisim_gui.design.named_inputs import NamedInputs
 from aisim_gui.design.revision import Revision
 from aisim_gui.experiments.kept_run import KeptRun
 from aisim_gui.experiments.sweeps.sweep import Axis, Sweep
+from aisim_gui.study.named_inputs import NamedInputs
 from aisim_gui.study.storage.views import Views
 
 

@@ -12,6 +12,7 @@ from pydantic import ConfigDict, Field
 from aisim_gui.spec.core.validation import FORMAT, Format, Spec
 from aisim_gui.spec.quant import GemmQuant, KvQuant, MoeQuant
 from aisim_gui.spec.step_settings import GraphSettings, Mode, StepRequest
+from aisim_gui.spec.tour import TourStep
 
 MANIFEST = "study.json"
 MAX_UNPACKED_BYTES = 2**30
@@ -161,6 +162,14 @@ class StoredViews(_Stored):
     stage: Literal["prefill", "decode"] | None = None
 
 
+class StoredNote(_Stored):
+    text: str
+    design: str
+    part: str | None = None
+    workload: str | None = None
+    time_ns: float | None = None
+
+
 class StoredStudy(_Stored):
     """`last_good` is present if the open design has a mistake. `sweep_axes` outlast a sweep that is out of date."""
 
@@ -175,3 +184,7 @@ class StoredStudy(_Stored):
     views: StoredViews = StoredViews()
     designs: dict[str, StoredDesign] = Field(default_factory=dict)
     workloads: dict[str, StoredWorkload] = Field(default_factory=dict)
+    design_name: str = ""  # of `present`
+    workload_name: str = ""
+    notes: tuple[StoredNote, ...] = ()
+    tour: tuple[TourStep, ...] = ()

@@ -12,7 +12,6 @@ from typing import Any
 
 from aisim_gui.design.design import Design
 from aisim_gui.design.loading import identify_workload
-from aisim_gui.design.named_inputs import NamedInputs
 from aisim_gui.design.options import Options
 from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import Edit, FileSource, SourcedWorkload
@@ -28,6 +27,8 @@ from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.documents import read_bytes
 from aisim_gui.spec.workload.files import load_workload
 from aisim_gui.spec.workload.workload import Workload
+from aisim_gui.study.named_inputs import NamedInputs, Note
+from aisim_gui.study.open_workload import OpenWorkload
 from aisim_gui.study.storage.contents import Contents
 from aisim_gui.study.storage.manifest import (
     BUNDLED,
@@ -81,12 +82,21 @@ class _Unpacker:
         if last_good is None and self._is_from_first_release:  # a design that is now refused must open, to be fixed
             last_good = Design(stand_in := bundled("topology")["five_node"], read_bytes(stand_in))
         build, axes = (study.sweep.build, study.sweep.axes) if study.sweep else ("", study.sweep_axes)
-        named = NamedInputs(
-            {name: self._design(each) for name, each in study.designs.items()},
-            {name: self._workload(each) for name, each in study.workloads.items()},
-        )
-        present = self._revision(study.present)
+        present, named = self._revision(study.present), self._named()
+        if named:
+            present = replace(present, workload=replace(present.workload, name=named.workload_name))
         return Contents(present, last_good, runs, baseline, sweep, build, _axes(axes), views, named)
+
+    def _named(self) -> NamedInputs:
+        study = self._study
+        if not (study.designs or study.workloads):
+            return NamedInputs()
+        if study.design_name not in study.designs or study.workload_name not in study.workloads:
+            raise self._damaged("its open design or workload is not among its named ones")
+        designs = {name: self._design(each) for name, each in study.designs.items()}
+        workloads = {name: OpenWorkload(self._workload(each)).called(name) for name, each in study.workloads.items()}
+        notes = tuple(Note(**dict(each)) for each in study.notes)
+        return NamedInputs(designs, workloads, study.design_name, study.workload_name, notes, study.tour)
 
     def _damaged(self, cause: str) -> InputError:
         return InputError(Problem(str(self._path), 0, "", f"is a damaged study: {cause}"))

@@ -35,6 +35,7 @@ from aisim_gui.study.storage.manifest import (
     StoredAxis,
     StoredDesign,
     StoredEdit,
+    StoredNote,
     StoredOperator,
     StoredPoint,
     StoredRevision,
@@ -51,7 +52,7 @@ from aisim_gui.workers.fingerprint import build_fingerprint
 
 def study_bytes(contents: Contents, path: Path) -> bytes:
     """Pack a study. Raises InputError, naming `path`, if it would be too large to open."""
-    packer = _Packer()
+    packer, named = _Packer(), contents.named
     stored = StoredStudy(
         format=1,
         written_by=f"aisim {build_fingerprint()}",
@@ -65,8 +66,12 @@ def study_bytes(contents: Contents, path: Path) -> bytes:
         sweep=contents.sweep and packer.sweep(contents.sweep, contents.sweep_build),
         sweep_axes=_axes(contents.sweep_axes),
         views=StoredViews.model_validate(replace(contents.views, question=packer.query(contents.views.question))),
-        designs={_as_text(name): packer.design(each) for name, each in contents.named.designs.items()},
-        workloads={_as_text(name): packer.workload(each) for name, each in contents.named.workloads.items()},
+        designs={_as_text(name): packer.design(each) for name, each in named.designs.items()},
+        workloads={_as_text(name): packer.workload(each.workload) for name, each in named.workloads.items()},
+        design_name=_as_text(named.design_name),
+        workload_name=_as_text(named.workload_name),
+        notes=tuple(map(StoredNote.model_validate, named.notes)),
+        tour=named.tour,
     )
     members = {MANIFEST: stored.model_dump_json(indent=1).encode()} | packer.members
     if len(members) > MAX_MEMBERS or sum(map(len, members.values())) > MAX_UNPACKED_BYTES:

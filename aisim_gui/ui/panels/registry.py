@@ -1,15 +1,23 @@
-"""The table of the tabs under the chip. To add a panel, add a row to `PANELS` with a function that builds it.
+"""The workspaces and their tabs. To add a panel, add a row to `PANELS` with a function that builds it.
 
 The command line reads this table too, so Qt and the panels are imported only inside the build functions.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from aisim_gui.ui.panels.result_panel import ResultPanel
     from aisim_gui.ui.widgets.context import Context
     from aisim_gui.ui.widgets.panel import Panel
+
+Workspace = Literal["design", "analyse", "compare", "models"]
+WORKSPACES: dict[Workspace, str] = {
+    "design": "Say what the chip and its work are",
+    "analyse": "Understand one run",
+    "compare": "Choose between designs",
+    "models": "Price operators and model steps",
+}
 
 
 class PanelSpec(NamedTuple):
@@ -17,9 +25,9 @@ class PanelSpec(NamedTuple):
 
     id: str
     title: str
+    workspace: Workspace
     build: Callable[["Context"], "Panel"]
     lazy: bool = True  # the panel is built when it is first shown
-    min_height_px: int = 0  # the tabs grow to this height while the panel is shown
     opens: tuple[str, ...] = ()  # kinds of file that the panel receives, and is brought forward for
     follows: tuple[str, ...] = ()  # kinds of file that the panel receives without being brought forward
 
@@ -108,23 +116,18 @@ def _workload(context: "Context") -> "Panel":
 
 
 PANELS = (
-    PanelSpec("timeline", "Timeline", _timeline, lazy=False),
-    PanelSpec("formula", "Actual vs formula", _formula),
-    PanelSpec("hot-spots", "Hot spots", _hot_spots),
-    PanelSpec("advice", "Advice", _advice),
-    PanelSpec("compare", "Compare", _compare),
-    PanelSpec("sweep", "Sweep", _sweep),
-    PanelSpec("fabric", "Fabric", _fabric),
+    PanelSpec("workload", "Workload", "design", _workload, lazy=False),
+    PanelSpec("fabric", "Fabric", "design", _fabric),
+    PanelSpec("timeline", "Timeline", "analyse", _timeline, lazy=False),
+    PanelSpec("formula", "Actual vs formula", "analyse", _formula),
+    PanelSpec("hot-spots", "Hot spots", "analyse", _hot_spots),
+    PanelSpec("advice", "Advice", "analyse", _advice),
+    PanelSpec("compare", "Before and after", "analyse", _compare),
+    PanelSpec("sweep", "Sweep", "compare", _sweep),
     PanelSpec(
-        "operators",
-        "Operators",
-        _operators,
-        lazy=False,
-        min_height_px=320,
-        opens=("model", "operators"),
-        follows=("system",),
+        "operators", "Operators", "models", _operators, lazy=False, opens=("model", "operators"), follows=("system",)
     ),
-    PanelSpec("collectives", "Collectives", _collectives, opens=("log",)),
-    PanelSpec("kernel-lab", "Kernel lab", _kernel_lab, min_height_px=300),
-    PanelSpec("workload", "Workload", _workload, lazy=False),
+    PanelSpec("collectives", "Collectives", "models", _collectives, opens=("log",)),
+    PanelSpec("kernel-lab", "Kernel lab", "models", _kernel_lab),
 )
+FIRST_PANEL = "timeline"

@@ -76,6 +76,7 @@ class FileActions(QObject):
         files = self._files
         return (
             files.unsaved.runs
+            or files.unsaved.named
             or files.unsaved.sweep
             or (files.unsaved.anything and self._document.revision != self.disposable)
         )
@@ -86,11 +87,18 @@ class FileActions(QObject):
         chip, draft = self._runs.chip, self._document.draft
         path = self._files.study_path or draft.path
         names = chip.topology.name if chip else "", (path.name if path else draft.workload.name) + "[*]"
+        if named := self._document.named:
+            study = self._files.study_path
+            names = f"{named.design_name} · {named.workload_name}", (study.name if study else "new study") + "[*]"
         return " · ".join(filter(None, names)) + " — aisim"
 
     def commands(self) -> Iterator[Command]:
         has_chip, has_run = (lambda: self._runs.chip), (lambda: self._runs.result)
         yield Command("open", "Open…", "Ctrl+O", self.ask_and_open)
+        yield Command(
+            "add-files", "Add designs or workloads from files…", "", partial(self.ask_and_open, True), has_chip
+        )
+        yield Command("close-study", "Close study", "Ctrl+W", self._files.close_study, self._has_study)
         yield Command("paste", "Paste nvidia-smi topo -m output", "Ctrl+Shift+V", self.paste)
         yield Command("reload", "Reload from disk", "Ctrl+Shift+R", self._files.reload, has_chip)
         yield Command("save", "Save", "Ctrl+S", self.save, has_chip)
@@ -114,7 +122,7 @@ class FileActions(QObject):
         """Ask about unsaved work now, and then open the files. Returns False if the user cancels."""
         if may_open := self.may_discard():
             self.mark_disposable()
-            self._files.open(paths)
+            self._files.open(paths, joins=False)
         return may_open
 
     def mark_disposable(self) -> None:
@@ -131,11 +139,11 @@ class FileActions(QObject):
             return False
         return True
 
-    def ask_and_open(self) -> None:
+    def ask_and_open(self, joins: bool | None = None) -> None:
         filters = "All files (*);;aisim files (*.aisim *.yaml *.yml *.json *.csv *.tsv)"
         if names := QFileDialog.getOpenFileNames(self._parent, "Open", str(self._folder), filters)[0]:
             self._folder = Path(names[0]).parent
-            self._files.open(names)
+            self._files.open(names, joins=joins)
 
     def run(self) -> None:
         """Run the workload. Changed files are reloaded first, so a broken file never runs as its last good version."""
@@ -156,7 +164,7 @@ class FileActions(QObject):
             self._document.design,
             self._document.draft.path,
         )
-        if files.unsaved.is_recovered:
+        if files.unsaved.is_recovered or self._document.named:
             return self.save_study()
         if files.unsaved.design and design:
             if not (files.topology_is_text and files.tracker.is_users_file(design.path)):
@@ -216,7 +224,8 @@ class FileActions(QObject):
         files = self._files
         parts = {
             "the chip": files.unsaved.design,
-            "the workload": self._document.draft.unsaved,
+            "the workload": files.unsaved.workload,
+            "the study": files.unsaved.named,
             "the kept runs": files.unsaved.runs,
             "the sweep": files.unsaved.sweep,
         }
@@ -230,6 +239,9 @@ class FileActions(QObject):
     @property
     def _stem(self) -> str:
         return self._document.design.path.stem if self._document.design else "untitled"
+
+    def _has_study(self) -> bool:
+        return bool(self._files.study_path or self._document.named)
 
     def _finish_edits(self) -> None:
         self._document.finish_changes()

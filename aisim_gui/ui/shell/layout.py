@@ -1,15 +1,17 @@
-"""The arrangement of the parts in the window: the splitters, the YAML pane's visibility and the panels' height."""
+"""The arrangement of the parts in the window, and which of them each workspace shows."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtWidgets import QFrame, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.storage.views import Views
+from aisim_gui.ui.panels.registry import Workspace
 from aisim_gui.ui.shell.panel_tabs import PanelTabs
-from aisim_gui.ui.widgets.basic import column
+from aisim_gui.ui.shell.sidebar import Sidebar
+from aisim_gui.ui.widgets.basic import column, rule
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.lazy import Lazy
 from aisim_gui.ui.widgets.theme import Theme
@@ -17,11 +19,16 @@ from aisim_gui.ui.widgets.theme import Theme
 if TYPE_CHECKING:
     from aisim_gui.ui.editors.text_pane import TextPane
 
-_INSPECTOR_PX = 316
+_SIDEBAR_PX = 226
+_INSPECTOR_PX = 300
+_WORKSPACES_WITH_CHIP = "design", "analyse"
 
 
 class WindowLayout(QObject):
-    """Arranges the parts in `container`, an empty `column`. F6 visits the parts in `focus_order`."""
+    """Arranges the parts in `container`, an empty `column`. F6 visits the parts in `focus_order`.
+
+    All workspaces share the same widgets. A workspace only shows some of them, and hides the others.
+    """
 
     text_toggled = Signal()
 
@@ -31,7 +38,7 @@ class WindowLayout(QObject):
         runs: RunController,
         *,
         banners: Sequence[QWidget],
-        sidebar: QWidget,
+        sidebar: Sidebar,
         text: "Lazy[TextPane]",
         canvas: QWidget,
         playback: QWidget,
@@ -41,70 +48,91 @@ class WindowLayout(QObject):
     ) -> None:
         super().__init__(container)
         self._runs, self._text, self._canvas, self._inspector, self._tabs = runs, text, canvas, inspector, tabs
-        self._borrowed_px = 0  # the height that the current panel has taken from the parts above it
+        self._sidebar, self._playback = sidebar, playback
+        self._shows_text = self._is_presenting = False
+        self._chip_toggled: set[Workspace] = set()  # where the user has shown or hidden the chip
         self.focus_order = sidebar, text, canvas, inspector, form, tabs
-        rule = QFrame(frameShape=QFrame.Shape.HLine)
-        rule.setProperty("role", "rule")
-        middle, across = (QSplitter(Qt.Orientation.Horizontal, handleWidth=1) for _ in range(2))
-        self._down = QSplitter(Qt.Orientation.Vertical, handleWidth=1)
-        self.splitters = middle, across, self._down
-        chip, right = column(), column()
+        across, self._chip_row = (QSplitter(Qt.Orientation.Horizontal, handleWidth=1) for _ in range(2))
+        down = QSplitter(Qt.Orientation.Vertical, handleWidth=1)
+        self.splitters = {"sidebar": across, "chip": self._chip_row, "panels": down}
+        main, chip, right = column(), column(), column()
         # The containers are filled from the outside in, because Qt restyles a whole subtree each time that it moves.
-        _stack(container, *((banner, 0) for banner in banners), (self._down, 1))
-        self._down.addWidget(across)
+        _stack(container, *((banner, 0) for banner in banners), (across, 1))
         across.addWidget(sidebar)
-        across.addWidget(middle)
-        middle.addWidget(text)
-        middle.addWidget(chip)
+        across.addWidget(main)
+        _stack(main, (down, 1))
+        down.addWidget(self._chip_row)
+        for each in (text, chip, right):
+            self._chip_row.addWidget(each)
         _stack(chip, (canvas, 1), (playback, 0))
-        across.addWidget(right)
-        _stack(right, (inspector, 1), (rule, 0), (form, 0))
-        self._down.addWidget(tabs)
-        _divide(middle, sizes_px=(420, 440), stretches=(1, 1))
-        _divide(across, sizes_px=(208, 842, _INSPECTOR_PX), stretches=(0, 1, 0))
-        _divide(self._down, sizes_px=(630, 370), stretches=(3, 2))
+        _stack(right, (inspector, 1), (rule(), 0), (form, 0))
+        down.addWidget(tabs)
+        _divide(across, sizes_px=(_SIDEBAR_PX, 1140), stretches=(0, 1))
+        _divide(self._chip_row, sizes_px=(400, 440, _INSPECTOR_PX), stretches=(1, 1, 0))
+        _divide(down, sizes_px=(560, 440), stretches=(5, 4))
         text.hide()
-        self._initial_states = [each.saveState() for each in self.splitters]
-        tabs.currentChanged.connect(self._fit_panel)
-        self._down.splitterMoved.connect(self._keep_height)
+        self._initial_states = [each.saveState() for each in self.splitters.values()]
+        tabs.workspace_changed.connect(sidebar.set_workspace)
+        tabs.panel_changed.connect(self._arrange)
+        tabs.tabBarDoubleClicked.connect(self._toggle_chip)
 
     def commands(self) -> Iterator[Command]:
-        yield Command("text", "YAML", "Ctrl+E", self._toggle_text, lambda: self._runs.chip, self._shows_text)
+        shows_text, shows_chip = (lambda: not self._text.isHidden()), (lambda: not self._chip_row.isHidden())
+        yield Command("text", "YAML", "Ctrl+E", self._toggle_text, lambda: self._runs.chip, shows_text)
+        yield Command("chip", "Show the chip above the tabs", "Ctrl+M", self._toggle_chip, checked=shows_chip)
         yield Command("reset-layout", "Reset the layout", "", self._reset)
 
     def set_theme(self, theme: Theme) -> None:
         """Widen the inspector for the large type of presentation mode."""
         self._inspector.setMinimumWidth(theme.type_px(_INSPECTOR_PX) if theme.type_scale > 1 else 0)
 
+    def set_presenting(self, presenting: bool) -> None:
+        self._is_presenting = presenting
+        self._arrange()
+
+    def show_text(self) -> None:
+        """Show the YAML pane, which belongs to the Design workspace."""
+        self._shows_text = True
+        self._chip_toggled.discard("design")
+        self._tabs.show_workspace("design")
+        self._arrange()
+
     def save_view(self) -> dict[str, Any]:
-        return {"shows_text": self._shows_text()}
+        return {"shows_text": self._shows_text}
 
     def restore_view(self, views: Views) -> None:
-        self._text.setVisible(views.shows_text)
+        self._shows_text = views.shows_text
+        self._arrange()
 
-    def _shows_text(self) -> bool:
-        return not self._text.isHidden()
+    def _arrange(self) -> None:
+        workspace, panel = self._tabs.workspace, self._tabs.built.get(self._tabs.current.id)
+        is_usual = workspace in _WORKSPACES_WITH_CHIP or bool(panel and panel.wants_chip)
+        was_text_hidden = self._text.isHidden()
+        self._chip_row.setVisible(is_usual != (workspace in self._chip_toggled))
+        self._sidebar.setVisible(workspace != "models" and not self._is_presenting)
+        self._playback.setVisible(workspace != "design")
+        self._text.setVisible(self._shows_text and workspace == "design")
+        if self._text.isHidden() != was_text_hidden:
+            self.text_toggled.emit()
 
     def _toggle_text(self) -> None:
-        self._text.setVisible(not self._shows_text())
-        (self._text.widget.editor if self._shows_text() else self._canvas).setFocus()
-        self.text_toggled.emit()
+        if self._text.isVisible():
+            self._shows_text = False
+            self._arrange()
+            self._canvas.setFocus()
+        else:
+            self.show_text()
+            self._text.widget.editor.setFocus()
+
+    def _toggle_chip(self) -> None:
+        self._chip_toggled ^= {self._tabs.workspace}
+        self._arrange()
 
     def _reset(self) -> None:
-        self._text.hide()
-        for each, state in zip(self.splitters, self._initial_states, strict=True):
+        self._shows_text, self._chip_toggled = False, set()
+        self._arrange()
+        for each, state in zip(self.splitters.values(), self._initial_states, strict=True):
             each.restoreState(state)
-
-    def _fit_panel(self) -> None:
-        """Give the panel its minimum height, and give back the height that the previous panel took."""
-        above_px, below_px = self._down.sizes()
-        base_px = below_px - self._borrowed_px
-        self._borrowed_px = max(self._tabs.current.min_height_px - base_px, 0) if self._down.isVisible() else 0
-        if change_px := base_px + self._borrowed_px - below_px:
-            self._down.setSizes([above_px - change_px, below_px + change_px])
-
-    def _keep_height(self) -> None:
-        self._borrowed_px = 0
 
 
 def _stack(container: QWidget, *parts: tuple[QWidget, int]) -> None:
@@ -119,3 +147,4 @@ def _divide(splitter: QSplitter, sizes_px: Sequence[int], stretches: Sequence[in
     for position, stretch in enumerate(stretches):
         splitter.setStretchFactor(position, stretch)
     splitter.setSizes(sizes_px)
+    splitter.setChildrenCollapsible(False)

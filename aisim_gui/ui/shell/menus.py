@@ -11,7 +11,8 @@ from aisim_gui.ui.widgets.commands import Command
 # The command ids of each menu, in groups that separators divide. A glob matches the ids that no group names.
 MENU_LAYOUT = {
     "&File": (
-        ("open", "paste", "assumptions", "reload"),
+        ("new-*",),
+        ("open", "add-files", "paste", "assumptions", "reload", "close-study"),
         ("save", "save-study", "save-workload", "save-topology", "save-flat"),
         ("export", "picture-*"),
         ("quit",),
@@ -22,15 +23,20 @@ MENU_LAYOUT = {
         ("remove", "clear"),
         ("find", "deselect"),
     ),
+    "&Study": (
+        ("duplicate-design", "rename-design", "remove-design"),
+        ("duplicate-workload", "rename-workload", "remove-workload"),
+    ),
     "&Run": (
         ("run", "cancel", "closed-loop"),
         ("inject", "step-on-graph"),
         ("advise", "apply-advice", "keep-run"),
     ),
     "&View": (
+        ("workspace-*",),
         ("whole", "drill-in", "drill-out", "zoom-in", "zoom-out", "latency-from-here", "text"),
         ("show-*",),
-        ("present", "next-part", "reset-layout", "theme"),
+        ("chip", "present", "next-part", "reset-layout", "theme"),
     ),
     "&Time": (
         ("play", "step-on", "step-back"),

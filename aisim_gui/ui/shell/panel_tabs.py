@@ -1,4 +1,4 @@
-"""The tabs under the chip. They build the panels of the registry, and pass the shell's requests on to each."""
+"""The tabs of the workspaces. They build the panels of the registry, and pass the shell's requests on to each."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -8,23 +8,26 @@ from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QTabWidget, QWidget
+from PySide6.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
 from aisim_gui.study.storage.views import Views
-from aisim_gui.ui.panels.registry import PanelSpec
+from aisim_gui.ui.panels.registry import WORKSPACES, PanelSpec, Workspace
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.context import Context
 from aisim_gui.ui.widgets.lazy import Lazy
 from aisim_gui.ui.widgets.panel import Panel
 from aisim_gui.ui.widgets.theme import Theme
 
-_TABS_WITH_SHORTCUTS = 9
-
 
 class PanelTabs(QTabWidget):
-    """The tab widget. `pages` maps each panel id to its tab's widget, and `built` to the panel if it exists yet."""
+    """The tab widget. `pages` maps each panel id to its tab's widget, and `built` to the panel if it exists yet.
+
+    Only the tabs of one workspace are visible. Each workspace returns to the tab that it last showed.
+    """
 
     commands_changed = Signal()
+    workspace_changed = Signal(str)
+    panel_changed = Signal()  # another panel is in front, or the one in front has other needs
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -33,10 +36,16 @@ class PanelTabs(QTabWidget):
         self._context = context
         self._specs: list[PanelSpec] = []
         self._actions: Mapping[str, QAction] | None = None
+        self._last_panel: dict[Workspace, str] = {}
+        self._workspace_shown: Workspace | None = None
 
     @property
     def current(self) -> PanelSpec:
         return self._specs[self.currentIndex()]
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.current.workspace
 
     @property
     def busy(self) -> bool:
@@ -46,13 +55,24 @@ class PanelTabs(QTabWidget):
         self._specs.append(spec)
         self.pages[spec.id] = Lazy(partial(self._build, spec)) if spec.lazy else self._build(spec)
         self.addTab(self.pages[spec.id], spec.title)
+        self._last_panel.setdefault(spec.workspace, spec.id)
+
+    def start_on(self, panel_id: str) -> None:
+        """Show the first panel, once all are added."""
+        self.show_panel(panel_id)
+        self.currentChanged.connect(self._follow_tab)
+        self._follow_tab()
 
     def panel(self, panel_id: str) -> Panel:
         """Return a panel, and build it first if it is lazy."""
         return page.widget if isinstance(page := self.pages[panel_id], Lazy) else self.built[panel_id]
 
     def show_panel(self, panel_id: str) -> None:
+        self.setTabVisible(self.indexOf(self.pages[panel_id]), True)
         self.setCurrentWidget(self.pages[panel_id])
+
+    def show_workspace(self, workspace: Workspace) -> None:
+        self.show_panel(self._last_panel[workspace])
 
     def open_file(self, kind: str, path: Path) -> None:
         """Hand a file to each panel that takes files of its kind."""
@@ -63,9 +83,12 @@ class PanelTabs(QTabWidget):
                 self.show_panel(spec.id)
 
     def commands(self) -> Iterator[Command]:
-        for number, spec in enumerate(self._specs, start=1):
-            shortcut = f"Ctrl+{number}" if number <= _TABS_WITH_SHORTCUTS else ""
-            yield Command(f"show-{spec.id}", spec.title, shortcut, partial(self.show_panel, spec.id))
+        for number, name in enumerate(WORKSPACES, start=1):
+            show, is_shown = partial(self.show_workspace, name), partial(self._is_in, name)
+            yield Command(f"workspace-{name}", name.capitalize(), f"Ctrl+{number}", show, checked=is_shown)
+        for spec in self._specs:
+            title = f"{spec.workspace.capitalize()} › {spec.title}"
+            yield Command(f"show-{spec.id}", title, "", partial(self.show_panel, spec.id))
         for panel in self.built.values():
             yield from panel.commands()
 
@@ -93,9 +116,26 @@ class PanelTabs(QTabWidget):
         for panel in self.built.values():
             panel.reset_view()
 
+    def _is_in(self, workspace: Workspace) -> bool:
+        return self.workspace == workspace
+
+    def _follow_tab(self) -> None:
+        current = self.current
+        self._last_panel[current.workspace] = current.id
+        for name, page in self.pages.items():  # otherwise a hidden panel's minimum size would apply to every panel
+            policy = QSizePolicy.Policy.Preferred if name == current.id else QSizePolicy.Policy.Ignored
+            page.setSizePolicy(policy, policy)
+        if current.workspace != self._workspace_shown:
+            self._workspace_shown = current.workspace
+            for tab, spec in enumerate(self._specs):
+                self.setTabVisible(tab, spec.workspace == current.workspace)
+            self.workspace_changed.emit(current.workspace)
+        self.panel_changed.emit()
+
     def _build(self, spec: PanelSpec) -> Panel:
         panel = self.built[spec.id] = spec.build(self._context)
         panel.commands_changed.connect(self.commands_changed)
+        panel.wants_chip_changed.connect(self.panel_changed)
         if self._actions is not None:
             panel.connect_actions(self._actions)
         return panel

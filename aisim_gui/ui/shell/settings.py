@@ -1,6 +1,6 @@
 """The persistent settings: the window's size and layout, the theme and the recent files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -27,7 +27,9 @@ class Settings:
     Nothing is read or written until `restore`, so a rendered picture neither depends on the settings nor changes them.
     """
 
-    def __init__(self, parent: QWidget, splitters: Sequence[QSplitter], document: Document, files: FileStore) -> None:
+    def __init__(
+        self, parent: QWidget, splitters: Mapping[str, QSplitter], document: Document, files: FileStore
+    ) -> None:
         self._parent, self._splitters, self._document, self._files = parent, splitters, document, files
         self.recent_menu = QMenu("Open recent", parent)
         self._stored: QSettings | None = None
@@ -41,8 +43,8 @@ class Settings:
     def restore(self) -> bool:
         """Restore the layout, and start to record recent files. Returns whether a window size was stored."""
         stored = self._stored = _storage()
-        for number, splitter in enumerate(self._splitters):
-            if isinstance(state := stored.value(f"splitter{number}"), QByteArray):
+        for name, splitter in self._splitters.items():
+            if isinstance(state := stored.value(f"splitters/{name}"), QByteArray):
                 splitter.restoreState(state)
         self._files.files_opened.connect(self._note_opened)
         self._document.workload_changed.connect(self._note_saved)
@@ -56,8 +58,8 @@ class Settings:
     def store_layout(self) -> None:
         if self._stored:
             self._stored.setValue("geometry", self._parent.saveGeometry())
-            for number, splitter in enumerate(self._splitters):
-                self._stored.setValue(f"splitter{number}", splitter.saveState())
+            for name, splitter in self._splitters.items():
+                self._stored.setValue(f"splitters/{name}", splitter.saveState())
             self._stored.sync()
 
     def _note_opened(self) -> None:

@@ -14,6 +14,7 @@ from aisim_gui.spec.core.errors import InputError, Problem, quoted
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.tour import TourStep, load_tour
 from aisim_gui.study.document.document import Document
+from aisim_gui.study.inputs import StudyInputs
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
@@ -37,6 +38,7 @@ class TourBar(QFrame):
         parent: QWidget,
         jobs: Jobs,
         document: Document,
+        inputs: StudyInputs,
         runs: RunController,
         selection: Selection,
         files: FileActions,
@@ -47,6 +49,7 @@ class TourBar(QFrame):
         super().__init__(parent)
         self._jobs, self._document, self._runs, self._selection = jobs, document, runs, selection
         self._files, self._captions, self._commands, self._is_busy = files, captions, commands, is_busy
+        self._inputs = inputs
         self._path, self._name, self._steps = Path(), "", list[TourStep]()
         self.position = 0
         self._actions = deque[Callable[[], object]]()
@@ -131,6 +134,8 @@ class TourBar(QFrame):
                 self._open,
                 [path if path.is_file() else name for path, name in zip(local_paths, step.open, strict=True)],
             )
+        if step.design or step.workload:
+            yield partial(self._inputs.open, step.design, step.workload)
         if step.set:
             yield partial(self._document.set, *step.set)
         yield from (partial(self._document.add, keys) for keys in step.inject)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent
-from PySide6.QtWidgets import QMainWindow, QTabWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QWidget
 
 from aisim_gui.study.session import Session
 from aisim_gui.ui.canvas.canvas import Canvas
@@ -14,8 +14,9 @@ from aisim_gui.ui.editors.change_forms import ChipChanges
 from aisim_gui.ui.editors.inject_form import InjectForm
 from aisim_gui.ui.editors.inspector import Inspector
 from aisim_gui.ui.editors.sidebar import HierarchyTree, LibraryTree
+from aisim_gui.ui.editors.study_lists import StudyLists
 from aisim_gui.ui.editors.what_if import WhatIf
-from aisim_gui.ui.panels.registry import PANELS
+from aisim_gui.ui.panels.registry import FIRST_PANEL, PANELS
 from aisim_gui.ui.shell.appearance import Appearance
 from aisim_gui.ui.shell.bars.import_notice import ImportNotice
 from aisim_gui.ui.shell.bars.status import ProblemBanner, StatusBar
@@ -29,6 +30,7 @@ from aisim_gui.ui.shell.menus import Menus
 from aisim_gui.ui.shell.model_commands import advice_commands, document_commands, run_commands
 from aisim_gui.ui.shell.panel_tabs import PanelTabs
 from aisim_gui.ui.shell.settings import Settings
+from aisim_gui.ui.shell.sidebar import Sidebar
 from aisim_gui.ui.shell.tour_player import TourBar
 from aisim_gui.ui.shell.view_state import SelectionView, ViewState
 from aisim_gui.ui.widgets.basic import column
@@ -121,14 +123,25 @@ class MainWindow(QMainWindow):
             WhatIf(document, runs),
             LibraryTree(),
         )
-        self.sidebar = QTabWidget()
-        for widget, title in ((self.hierarchy, "Hierarchy"), (self.what_if, "What if"), (self.library, "Library")):
-            self.sidebar.addTab(widget, title)
+        self.lists = StudyLists(
+            session.inputs, lambda action: self.files.attempt(action), lambda: self.tabs.show_panel("workload")
+        )
+        self.sidebar = Sidebar(
+            [self.lists],
+            [
+                (self.hierarchy, "Hierarchy", ("design", "analyse")),
+                (self.what_if, "What if", ("design", "analyse")),
+                (self.library, "Library", ("design", "analyse", "compare")),
+            ],
+        )
         self.inspector = Inspector(runs, selection, theme)
         self.form = InjectForm(document, runs, selection, self.route_preview)
         self.text = Lazy(self._build_text_pane)
-        session_parts = session.jobs, document, runs, session.results, session.files, selection
-        self.tabs = PanelTabs(Context(*session_parts, self.route_preview, self.colour_mode, self.adviser, theme))
+        session_parts = session.jobs, document, runs, session.results, session.files, session.inputs, selection
+        models = self.route_preview, self.colour_mode, self.adviser
+        self.tabs: PanelTabs = PanelTabs(
+            Context(*session_parts, *models, lambda name: self.tabs.show_panel(name), theme)
+        )
 
     def _build_text_pane(self) -> "TextPane":
         from aisim_gui.ui.editors.text_pane import TextPane
@@ -137,6 +150,7 @@ class MainWindow(QMainWindow):
         pane = TextPane(session.jobs, session.document, session.runs, session.files, session.selection, theme)
         pane.places_pointed_at.connect(self.canvas.light_places)
         self.appearance.theme_changed.connect(pane.set_theme)
+        session.inputs.leaving.connect(pane.flush)
         return pane
 
     def _build_bars(self) -> None:
@@ -152,13 +166,22 @@ class MainWindow(QMainWindow):
             flush_typing=lambda: self.text.built.flush() if self.text.built else None,
             views=lambda: self.view_state.save(),
         )
-        self.toolbar = Toolbar(jobs, document, runs, files, session.selection, self.canvas)
+        self.toolbar = Toolbar(jobs, document, runs, files, session.inputs, session.selection, self.canvas)
         self.status = StatusBar(jobs, runs)
         self.banner = ProblemBanner(self, jobs, document, self.text)
         self.notice = ImportNotice(self, jobs, document, runs, files)
         captions = TourCaptions(runs, session.results, session.selection, self.adviser)
         self.tour = TourBar(
-            self, jobs, document, runs, session.selection, self.files, captions, self.commands, lambda: self.busy
+            self,
+            jobs,
+            document,
+            session.inputs,
+            runs,
+            session.selection,
+            self.files,
+            captions,
+            self.commands,
+            lambda: self.busy,
         )
 
     def _lay_out(self) -> None:
@@ -178,6 +201,7 @@ class MainWindow(QMainWindow):
         )
         for spec in PANELS:  # only now, because moving full tabs into the window would restyle every panel
             self.tabs.add_panel(spec)
+        self.tabs.start_on(FIRST_PANEL)
         self.settings = Settings(self, self.window_layout.splitters, session.document, session.files)
         selection_view = SelectionView(session.runs, session.selection)
         self.view_state = ViewState(
@@ -194,11 +218,11 @@ class MainWindow(QMainWindow):
     def _install_commands(self) -> None:
         self.menus.install(self._all_commands())
         self.menus.insert_submenu(self.settings.recent_menu, before="paste")
-        for part in (self.tabs, self.what_if, self.toolbar):
+        for part in (self.tabs, self.what_if, self.toolbar, self.lists):
             part.connect_actions(self.commands)
 
     def _all_commands(self) -> Iterator[Command]:
-        editors = self.changes, self.canvas, self.playback, self.form, self.tabs
+        editors = self.changes, self.canvas, self.playback, self.form, self.tabs, self.lists
         for part in (*editors, self.files, self.toolbar, self.notice, self.tour, self.window_layout, self.appearance):
             yield from part.commands()
         session = self.session
@@ -221,6 +245,7 @@ class MainWindow(QMainWindow):
         exporter.finished.connect(lambda: self.status.showMessage(f"Saved {exporter.path}", _SAVED_MESSAGE_MS))
         for event in (
             session.document.workload_changed,
+            session.document.named_changed,
             session.jobs.changed,
             session.selection.changed,
             session.selection.marks_changed,
@@ -232,7 +257,12 @@ class MainWindow(QMainWindow):
             event.connect(self._show_state)
 
     def _connect_parts(self) -> None:
-        for signal in (self.tabs.commands_changed, self.tour.shown_or_hidden, self.files.saved):
+        for signal in (
+            self.tabs.commands_changed,
+            self.tabs.panel_changed,
+            self.tour.shown_or_hidden,
+            self.files.saved,
+        ):
             signal.connect(self._show_state)
         for part in (self.canvas, self.inspector, self.tabs, self.window_layout):
             self.appearance.theme_changed.connect(part.set_theme)
@@ -252,8 +282,9 @@ class MainWindow(QMainWindow):
         self.library.chosen.connect(lambda path: self.session.files.open([path]))
 
     def _set_presenting(self, presenting: bool) -> None:
-        for widget in (self.menuBar(), self.toolbar, self.sidebar, self.form):
+        for widget in (self.menuBar(), self.toolbar, self.form):
             widget.setVisible(not presenting)
+        self.window_layout.set_presenting(presenting)
         self.status.hint.setVisible(presenting)
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
         self.route_preview.show(None)

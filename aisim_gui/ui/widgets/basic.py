@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QSize, Qt, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QLabel, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QLabel, QToolButton, QVBoxLayout, QWidget
 
 from aisim_gui.spec.core.errors import Problem
 
@@ -87,6 +87,12 @@ def sharpening_timer(owner: QObject, work: Callable[[], None]) -> QTimer:
 def is_sharpening(owner: QObject) -> bool:
     """Return whether any picture inside `owner` is still being refined."""
     return any(timer.isActive() for timer in owner.findChildren(QTimer, _SHARPENING))
+
+
+def rule() -> QFrame:
+    line = QFrame(frameShape=QFrame.Shape.HLine)
+    line.setProperty("role", "rule")
+    return line
 
 
 def column(*parts: tuple[QWidget, int]) -> QWidget:

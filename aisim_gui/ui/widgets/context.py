@@ -1,9 +1,11 @@
 """The models that panels can be built from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.files.store import FileStore
+from aisim_gui.study.inputs import StudyInputs
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.runs.store import RunStore
@@ -26,8 +28,10 @@ class Context:
     runs: RunController
     results: RunStore
     files: FileStore
+    inputs: StudyInputs
     selection: Selection
     route_preview: RoutePreview
     colour_mode: ColourMode
     adviser: Adviser
+    show_panel: Callable[[str], object]  # brings a panel and its workspace forward
     theme: Theme

@@ -1,4 +1,4 @@
-"""The base class of the tabs under the chip."""
+"""The base class of a workspace's tabs."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -23,6 +23,12 @@ class Panel(QWidget):
     """
 
     commands_changed = Signal()  # the panel's own state has enabled, disabled or checked a command
+    wants_chip_changed = Signal()
+
+    @property
+    def wants_chip(self) -> bool:
+        """Whether the chip should show above the panel, even in a workspace that has no chip."""
+        return False
 
     @property
     def busy(self) -> bool:

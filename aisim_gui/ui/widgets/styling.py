@@ -84,6 +84,7 @@ def _style_sheet(t: Theme) -> str:
     QTabWidget::pane {{ border: none; border-top: 1px solid {t.border}; }}
     QTabBar {{ qproperty-drawBase: 0; }}
     QTabBar::tab {{ padding: 7px 10px; color: {t.muted}; border-bottom: 2px solid transparent; }}
+    QTabBar[role="compact"]::tab {{ padding: 7px 6px; }}
     QTabBar::tab:hover {{ color: {t.text}; }}
     QTabBar::tab:selected {{ color: {t.text}; border-bottom-color: {t.accent}; }}
     QLineEdit, QComboBox, QAbstractSpinBox, QPushButton, QPlainTextEdit {{
@@ -103,6 +104,12 @@ def _style_sheet(t: Theme) -> str:
         background: {t.accent}; color: {t.on_accent}; border-color: {t.accent}; font-weight: 600; }}
     QPushButton:disabled {{ background: {t.raised}; color: {disabled}; border-color: {t.border}; }}
     QToolButton {{ border: none; border-radius: 5px; padding: 4px 6px; }}
+    QToolButton[role="workspace"] {{ padding: 5px 12px; font-size: 13px; font-weight: 600; color: {t.muted}; }}
+    QToolButton[role="workspace"]:checked, QToolButton[role="workspace"]:hover {{ color: {t.text}; }}
+    QToolButton[role="add"] {{ padding: 2px 4px; color: {t.accent}; }}
+    QToolButton[role="add"]::menu-indicator {{ image: none; }}
+    QListWidget[role="short"]::item {{ padding-left: 7px; }}
+    QListWidget[role="short"] QLineEdit {{ padding: 0 4px; border-radius: 0; }}
     QToolButton:focus, QTabBar::tab:focus {{ background: {blended(t.accent, t.panel, 0.38).name()}; }}
     QAbstractItemView, QScrollArea, QTextBrowser {{ border: none; outline: none;
         selection-background-color: {chosen}; selection-color: {t.text}; }}

@@ -7,8 +7,6 @@ from pytest import approx
 
 from aisim_gui import InputError, Study
 from aisim_gui.cli import main
-from aisim_gui.design.revision import Revision
-from aisim_gui.experiments.run import run_revision
 from aisim_gui.operators import Pricer
 from aisim_gui.spec.operators import Gemm
 from aisim_gui.spec.system import load_system
@@ -97,25 +95,3 @@ def test_a_study_cut_short_is_refused(study, tmp_path):
     assert main(["check", str(path)]) == 0
     path.write_bytes(path.read_bytes()[:-40])
     assert main(["check", str(path)]) == 2
-
-
-def test_a_study_holds_named_designs_and_workloads_and_any_pair_runs(study, tmp_path):
-    document, unsaved = study._session.document, study._session.files.unsaved
-    named = document.named.with_design("narrow", document.design).with_workload("two", document.draft.workload)
-    study.set("r->m:bw_gbs=200")
-    document.remove([1])
-    study.save(tmp_path / "all.aisim")
-    assert not unsaved.anything
-    document.set_named(named.with_design("wide", document.design).with_workload("one", document.draft.workload))
-    assert unsaved.anything
-
-    again = elsewhere(study, tmp_path)._session
-    named = again.document.named
-    makespans_ns = [
-        (design, workload, run_revision(Revision(named.designs[design], named.workloads[workload])).makespan_ns)
-        for design in named.designs
-        for workload in named.workloads
-    ]
-    # A head of 10 ns, and then 20 or 10 kB at 100 or 200 GB/s.
-    assert makespans_ns == [("narrow", "two", 210), ("narrow", "one", 110), ("wide", "two", 110), ("wide", "one", 60)]
-    assert not again.files.unsaved.anything

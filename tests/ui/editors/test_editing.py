@@ -33,7 +33,7 @@ def test_a_failed_link_shows_and_nothing_runs_until_another_is_added(five):
 
 def test_one_drag_of_a_slider_is_one_step_to_undo(open_window):
     user = open_window()
-    user.window.sidebar.setCurrentWidget(user.window.what_if)
+    user.window.sidebar.tabs.setCurrentWidget(user.window.what_if)
     row = user.window.what_if.sliders["params:mesh_bw"]
     row.slider.setSliderDown(True)
     for notch, bw_gbs in ((-8, 64), (8, 256)):

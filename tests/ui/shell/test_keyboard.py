@@ -30,7 +30,7 @@ def test_undo_reaches_past_a_field_once_its_text_is_entered(open_window):
 
 def test_the_text_pane_takes_the_focus_and_marks_slips_without_a_banner(open_window):
     user = open_window("five_node")
-    focus_on(user, user.window.toolbar.topologies)
+    focus_on(user, user.window.toolbar.designs)
     user.command("text")
     pane = user.window.text.built
     assert pane.editor.hasFocus()

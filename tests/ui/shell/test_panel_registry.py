@@ -48,19 +48,19 @@ class Notes(Panel):
         self.count += 1
 
 
-def test_a_new_row_gets_its_tab_menu_entries_files_height_and_theme(open_window, monkeypatch):
-    row = PanelSpec("notes", "Notes", lambda context: Notes(context.theme), False, 400, opens=("model",))
+def test_a_new_row_gets_its_tab_menu_entries_files_workspace_and_theme(open_window, monkeypatch):
+    row = PanelSpec("notes", "Notes", "models", lambda context: Notes(context.theme), False, opens=("model",))
     monkeypatch.setattr("aisim_gui.ui.shell.window.PANELS", (*PANELS, row))
     user = open_window("five_node")
     window, panel = user.window, user.panel("notes")
     view_menu, run_menu = ([each.text() for each in window.menus.actions_by_menu[name]] for name in ("&View", "&Run"))
-    assert view_menu[view_menu.index("Workload") + 1] == "Notes" and run_menu[-1] == "Count"
+    assert view_menu[view_menu.index("Models › Kernel lab") + 1] == "Models › Notes" and run_menu[-1] == "Count"
     user.command("count")
     assert (panel.count, window.commands["count"].isEnabled()) == (1, False)
 
     user.drop(model := bundled("model")["Qwen3-0.6B"])
     assert panel.files == [("model", model.stem)] and window.view_state.save().panel == "notes"
-    assert window.tabs.height() == 400 and panel.theme is DARK
+    assert window.tabs.workspace == "models" and panel.theme is DARK
     window.tabs.set_theme(LIGHT)
     assert panel.theme is LIGHT and user.panel("collectives").theme is LIGHT  # a panel that is built later, too
 
@@ -72,4 +72,4 @@ def test_a_tour_can_name_every_panel_and_only_commands_that_exist(five):
 
 def test_the_window_starts_without_the_lazy_panels_or_the_tables():
     started = subprocess.run([sys.executable, "-c", START_UP], capture_output=True, text=True, check=False)
-    assert started.stdout == "['timeline', 'operators', 'workload'] []\n", started.stderr
+    assert started.stdout == "['workload', 'timeline', 'operators'] []\n", started.stderr

@@ -34,30 +34,44 @@ def test_the_palette_runs_a_command_and_presenting_is_reversible(five):
     assert window.sidebar.isVisible() and window.status.headline.fontInfo().pixelSize() == 12
 
 
-def test_a_panel_gives_back_the_height_that_it_borrowed(open_window):
-    user = open_window("five_node")
-    before_px = user.window.tabs.height()
-    user.open_panel("operators")
-    assert user.window.tabs.height() > before_px
-    user.open_panel("timeline")
-    assert user.window.tabs.height() == before_px
+def test_each_workspace_shows_its_own_parts_and_returns_to_its_last_tab(five):
+    window, tabs = five.window, five.window.tabs
+
+    def shown():
+        titles = [tabs.tabText(tab) for tab in range(tabs.count()) if tabs.isTabVisible(tab)]
+        return titles[0], window.sidebar.isVisible(), window.canvas.isVisible(), window.playback.isVisible()
+
+    assert shown() == ("Timeline", True, True, True)
+    five.open_panel("hot-spots")
+    five.command("workspace-design")
+    assert shown() == ("Workload", True, True, False)
+    five.command("workspace-models")
+    assert shown() == ("Operators", False, False, False)
+    five.command("chip")
+    assert window.canvas.isVisible()
+    five.command("workspace-compare")
+    assert shown()[1:] == (True, False, False)
+    five.command("workspace-analyse")
+    assert tabs.current.id == "hot-spots" and window.toolbar.workspaces["analyse"].isChecked()
+    five.command("text")
+    assert tabs.workspace == "design" and window.text.isVisible()
 
 
 def test_the_layout_and_recent_files_are_remembered_and_can_be_reset(open_window, tmp_path):
     first = open_window("five_node")
     first.window.settings.restore()
-    usual = first.window.window_layout.splitters[1].sizes()
-    first.window.window_layout.splitters[1].setSizes([300, 600, 460])
+    usual = first.window.window_layout.splitters["sidebar"].sizes()
+    first.window.window_layout.splitters["sidebar"].setSizes([300, 1060])
     first.session.files.save_study(tmp_path / "mine.aisim", first.window.view_state.save())
     assert first.window.close()
     second = open_window("five_node")
     second.window.restoreGeometry = lambda _: True  # a small screen would shrink it
     assert second.window.settings.restore()
-    assert second.window.window_layout.splitters[1].sizes()[0] > 280 and second.window.settings.recent[0] == str(
-        tmp_path / "mine.aisim"
-    )
+    assert second.window.window_layout.splitters["sidebar"].sizes()[0] > 280 and second.window.settings.recent[
+        0
+    ] == str(tmp_path / "mine.aisim")
     second.command("reset-layout")
-    assert second.window.window_layout.splitters[1].sizes() == pytest.approx(usual, abs=12)
+    assert second.window.window_layout.splitters["sidebar"].sizes() == pytest.approx(usual, abs=12)
 
 
 def test_the_manual_follows_links_and_searches(open_window):

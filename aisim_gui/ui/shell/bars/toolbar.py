@@ -1,4 +1,4 @@
-"""The toolbar: the open topology and workload, the Run button, the breadcrumb and the search box."""
+"""The toolbar: the workspaces, the open design and workload, the Run button, the breadcrumb and the search box."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -26,10 +26,13 @@ from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.system import MAX_GPUS
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.files.store import FileStore
+from aisim_gui.study.inputs import StudyInputs
 from aisim_gui.study.jobs import Jobs
+from aisim_gui.study.named_inputs import InputKind
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.canvas.canvas import Canvas
+from aisim_gui.ui.panels.registry import WORKSPACES, Workspace
 from aisim_gui.ui.widgets.basic import text_button, text_label, tooltip
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.styling import ui_font
@@ -81,7 +84,7 @@ class SearchBox(QLineEdit):
         self._names = QStringListModel(self)
         self.setPlaceholderText("Search nodes, links, transactions")
         self.setAccessibleName("Search")
-        self.setFixedWidth(240)
+        self.setFixedWidth(220)
         completer = QCompleter(self._names, self)
         completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
         completer.setMaxVisibleItems(12)
@@ -111,16 +114,18 @@ class Toolbar(QToolBar):
         document: Document,
         runs: RunController,
         files: FileStore,
+        inputs: StudyInputs,
         selection: Selection,
         canvas: Canvas,
     ) -> None:
         super().__init__("Toolbar")
-        self._document, self._runs, self._files = document, runs, files
+        self._document, self._runs, self._files, self._inputs = document, runs, files, inputs
         self._user_chips: list[Path] = []
         self._shown: object = None
         self.setMovable(False)
         self.toggleViewAction().setVisible(False)
-        self.topologies, self.workloads = self._file_box("Topology"), self._file_box("Workload")
+        self.workspaces = {name: self._workspace_button(name) for name in WORKSPACES}
+        self.designs, self.workloads = self._input_box("design"), self._input_box("workload")
         self.gpus = QSpinBox(minimum=1, maximum=MAX_GPUS, suffix=" GPUs")
         self.gpus.setKeyboardTracking(False)
         self.gpus.setAccessibleName("GPUs")
@@ -130,8 +135,8 @@ class Toolbar(QToolBar):
         self.run_button.setFixedWidth(74)
         self.run_button.setToolTip(tooltip("Run again (F5)", "aisim also reruns automatically after every change."))
         self.breadcrumb, self.search = Breadcrumb(canvas), SearchBox(runs, selection)
-        self.addWidget(text_label("Topology", "muted"))
-        self.addWidget(self.topologies)
+        for widget in (*self.workspaces.values(), text_label("    Design", "muted"), self.designs):
+            self.addWidget(widget)
         self._gpus_action = self.addWidget(self.gpus)
         for widget in (
             text_label("  Workload", "muted"),
@@ -141,7 +146,7 @@ class Toolbar(QToolBar):
         ):
             self.addWidget(widget)
         self._search_action = self.addWidget(self.search)
-        for event in (self._document.workload_changed, jobs.changed):
+        for event in (inputs.changed, jobs.changed):
             event.connect(self._refresh)
         self._refresh()
 
@@ -150,6 +155,9 @@ class Toolbar(QToolBar):
 
     def connect_actions(self, actions: Mapping[str, QAction]) -> None:
         self.run_button.clicked.connect(actions["run"].trigger)
+        for name, button in self.workspaces.items():
+            button.setDefaultAction(action := actions[f"workspace-{name}"])
+            action.setToolTip(tooltip(f"{action.text()} ({action.shortcut().toString()})", WORKSPACES[name]))
         self.insertAction(self._search_action, actions["text"])
 
     def _start_search(self) -> None:
@@ -163,37 +171,67 @@ class Toolbar(QToolBar):
             self._files.unsaved.design,
         )
         is_in_study = self._files.study_path is not None
+        named = self._document.named
+        names = list(named.designs), list(named.workloads), named.design_name, named.workload_name
         # A box keeps the user's choice while the file loads, and returns to the open file if loading fails.
         which_chip = chip and (chip.path, chip.floorplan.identity)
-        state = which_chip, draft.path, draft.workload.name, draft.unsaved, is_edited, is_in_study
-        shown = None if self._document.loading else state
+        state = which_chip, draft.path, draft.workload.name, draft.unsaved, is_edited, is_in_study, names
+        shown = None if self._document.loading and not named else (state, self._document.loading)
         before, self._shown = self._shown, shown
         if shown in (None, before):
             return
         bundled_chips = list(bundled("topology", "system").values())
-        if chip and chip.path not in (*self._user_chips, *bundled_chips):
+        if (
+            chip
+            and not named
+            and self._files.tracker.is_users_file(chip.path)
+            and chip.path not in (*self._user_chips, *bundled_chips)
+        ):
             self._user_chips.insert(0, chip.path)
         is_system = chip is not None and chip.system is not None
         mark = " (edited)" if is_edited else " (study)" * is_in_study
-        _fill_file_box(self.topologies, [*self._user_chips, *bundled_chips], chip.path if chip else None, "none", mark)
         examples = [item.path for item in workloads_for(chip.path, is_system)] if chip else []
-        _fill_file_box(self.workloads, examples, draft.path, draft.workload.name, " (edited)" * draft.unsaved)
+        if named:
+            _fill_name_box(self.designs, list(named.designs), named.design_name, bundled_chips)
+            _fill_name_box(self.workloads, list(named.workloads), named.workload_name, examples)
+        else:
+            _fill_file_box(self.designs, [*self._user_chips, *bundled_chips], chip.path if chip else None, "none", mark)
+            _fill_file_box(self.workloads, examples, draft.path, draft.workload.name, " (edited)" * draft.unsaved)
         self._gpus_action.setVisible(is_system)
         if chip and is_system:
             self.gpus.blockSignals(True)
             self.gpus.setValue(len(chip.fabric.nodes_of_kind["gpu"]))
             self.gpus.blockSignals(False)
 
-    def _file_box(self, name: str) -> QComboBox:
+    def _workspace_button(self, name: Workspace) -> QToolButton:
+        button = QToolButton()
+        button.setProperty("role", "workspace")
+        button.setAccessibleName(f"The {name} workspace")
+        return button
+
+    def _input_box(self, kind: InputKind) -> QComboBox:
         box = QComboBox(maxVisibleItems=24)
-        box.setAccessibleName(name)
-        box.setFixedWidth(146 if name == "Topology" else 180)
-        box.activated.connect(lambda row: self._choose(box.itemData(row)))
+        box.setAccessibleName(kind.capitalize())
+        box.setFixedWidth(146 if kind == "design" else 170)
+        box.activated.connect(lambda row: self._choose(kind, box.itemText(row), box.itemData(row)))
         return box
 
-    def _choose(self, path: str) -> None:
+    def _choose(self, kind: InputKind, name: str, path: str | None) -> None:
         if path:
             self._files.open([Path(path)])
+        elif self._document.named:
+            self._inputs.open(**{kind: name})
+
+
+def _fill_name_box(box: QComboBox, names: list[str], current: str, examples: list[Path]) -> None:
+    box.clear()
+    box.addItems(names)
+    box.setCurrentIndex(names.index(current))
+    if examples:
+        box.insertSeparator(len(names))
+    for path in examples:
+        box.addItem(f"+ {path.stem}", str(path))
+        box.setItemData(box.count() - 1, "Add this example to the study", Qt.ItemDataRole.ToolTipRole)
 
 
 def _fill_file_box(box: QComboBox, paths: list[Path], current: Path | None, untitled: str, mark: str) -> None:

@@ -17,7 +17,7 @@ def test_search_selects_and_drills_in(open_window):
 def test_a_system_is_chosen_and_resized_from_the_toolbar(open_window):
     user = open_window("five_node")
     toolbar = user.window.toolbar
-    toolbar.topologies.activated.emit(toolbar.topologies.findText("gb200"))
+    toolbar.designs.activated.emit(toolbar.designs.findText("gb200"))
     user.settle()
     assert toolbar.gpus.value() == 72
     assert "inter_rack_bw" in user.inspected()

@@ -1,6 +1,6 @@
 """The open workload, and the file that it belongs to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from aisim_gui.design.workload_source import FileSource, file_source_of, identity_of
@@ -23,6 +23,9 @@ class OpenWorkload:
     on_disk: Workload | None = None
     in_study: Workload | None = None
     own_file: FileSource | None = field(default=None, repr=False)
+
+    def called(self, name: str) -> "OpenWorkload":
+        return self if name == self.workload.name else replace(self, workload=replace(self.workload, name=name))
 
     @property
     def file(self) -> FileSource | None:
