@@ -1,7 +1,9 @@
 """Plot axes. Each tick label is plain text and includes its unit."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
+from typing import Self
 
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
@@ -39,6 +41,9 @@ class Axis(pg.AxisItem):
     `format_tick` takes a value and the number of significant digits needed to tell it from the next tick.
     """
 
+    suffix = ""  # the unit of the values, as it ends the name of a CSV column
+    default_title = ""
+
     def __init__(
         self,
         side: str,
@@ -50,7 +55,7 @@ class Axis(pg.AxisItem):
         self.colour = QColor()
         self.log, self._type_scale = False, 1.0
         self.caption = ""  # a word at the high end, which replaces any tick label there
-        self.title = ""  # the quantity, which a figure writes along the axis. The default is the caption.
+        self.title = ""  # the quantity, which a figure writes along the axis
         self.tick_px = 28 if side == "left" else 54
         self._format_tick, self._width_px = format_tick, width_px
         self._min_step = min_step
@@ -60,6 +65,23 @@ class Axis(pg.AxisItem):
             self.setWidth(width_px)
         else:
             self.setHeight(AXIS_HEIGHT_PX)
+
+    def titled(self, title: str, suffix: str = "") -> Self:
+        self.title, self.suffix = title, suffix or self.suffix
+        return self
+
+    @property
+    def figure_title(self) -> str:
+        return self.title or self.caption[:1].upper() + self.caption[1:] or self.default_title
+
+    @property
+    def column(self) -> str:
+        """The name of the CSV column for this axis, such as `offered_load_gbs`."""
+        return "_".join(re.findall(r"[^\W_]+", f"{self.figure_title} {self.suffix}".lower()))
+
+    def value_of(self, position: float) -> object:
+        """Return what a position on the axis stands for, as a CSV gives it."""
+        return position
 
     def set_type_scale(self, scale: float) -> None:
         """Scale a left axis's width with the font size, unless other code has set a different width."""
@@ -108,6 +130,8 @@ class Axis(pg.AxisItem):
 class TimeAxis(Axis):
     """An axis whose values are in ns, and are shown in ns, µs, ms or s."""
 
+    suffix, default_title = "ns", "Time"
+
     def __init__(self, side: str = "bottom") -> None:
         super().__init__(side, format_time)
 
@@ -118,9 +142,13 @@ class NamedAxis(Axis):
     def __init__(self, side: str) -> None:
         super().__init__(side)
         self._names: list[str] = []
+        self._whole_names: Sequence[str] = ()
+
+    def value_of(self, position: float) -> object:
+        return self._whole_names[round(position)]
 
     def set_names(self, names: Sequence[str]) -> None:
-        metrics = QFontMetrics(self.tick_font)
+        self._whole_names, metrics = names, QFontMetrics(self.tick_font)
         self._names = [metrics.elidedText(name, Qt.TextElideMode.ElideLeft, _MAX_NAME_PX) for name in names]
         widest_px = max(map(metrics.horizontalAdvance, self._names), default=0) + 12
         self.tick_px = metrics.height() if self.orientation == "left" else widest_px

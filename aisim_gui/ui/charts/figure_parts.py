@@ -57,7 +57,7 @@ def recoloured(colours: Sequence[str | QColor], old: Theme, new: Theme) -> list[
 
 def paint_axis_titles(painter: QPainter, area: QRectF, bottom: Axis, left: Axis, theme: Theme) -> QRectF:
     """Write each axis's title along the edge of `area`, and return the rest of the area."""
-    across, up = (axis.title or axis.caption.capitalize() for axis in (bottom, left))
+    across, up = (axis.figure_title * axis.isVisible() for axis in (bottom, left))
     band = _AXIS_TITLE_BAND_PT
     rest = area.adjusted(band * bool(up), 0, 0, -band * bool(across))
     painter.save()

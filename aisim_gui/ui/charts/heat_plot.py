@@ -1,16 +1,17 @@
 """A heat map: a table of values, drawn as coloured cells."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QImage, qGray
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import qGray
 
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.ui.charts.axes import NamedAxis
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.charts.primitives import Frame
+from aisim_gui.ui.widgets.figure import ColourScale, Figure, FigureData
 from aisim_gui.ui.widgets.theme import Theme, blended, ramp_colour
 
 _COLOUR_STEPS = 64
@@ -22,7 +23,8 @@ _MIN_RELATIVE_SPAN = 0.05
 class HeatMap:
     """The data of a heat map. A cell whose value is not finite has no colour.
 
-    `write` formats a value. `tip` takes a row and a column, and returns that cell's tooltip.
+    `write` formats a value. `tip` takes a row and a column, and returns that cell's tooltip. `quantity` names
+    the values in a figure, and `column` names them in its CSV, with their unit.
     """
 
     values: Floats
@@ -30,6 +32,8 @@ class HeatMap:
     columns: Sequence[str]
     write: Callable[[float], str]
     tip: Callable[[int, int], str]
+    quantity: str = "Time"
+    column: str = "time_ns"
 
     @property
     def span(self) -> tuple[float, float]:
@@ -75,10 +79,7 @@ class HeatPlot(Plot):
         shares = (np.where(finite, heat.values, low) - low) / (high - low or 1)
         steps = np.where(finite, shares * _COLOUR_STEPS, -1).astype(int)
         pixels = np.ascontiguousarray(np.array([colour.rgb() for colour in colours], dtype=np.uint32)[steps])
-        image = QImage(pixels.data, columns, rows, 4 * columns, QImage.Format.Format_RGB32)
-        frame.painter.drawImage(
-            QRectF(0, 0, frame.width, frame.height), image.scaled(int(frame.width), int(frame.height))
-        )
+        frame.image(pixels, frame.width, frame.height)
         x, y = np.linspace(0, frame.width, columns + 1), np.linspace(0, frame.height, rows + 1)
         if min(x[1], y[1]) >= 6:
             frame.fill(x, 0, x + 1, frame.height, theme.panel)
@@ -93,6 +94,24 @@ class HeatPlot(Plot):
                 frame.outline(
                     x[column] + inset, y[row] + inset, x[column + 1] - 1 - inset, y[row + 1] - 1 - inset, theme.route
                 )
+
+    def figure(self, theme: Theme) -> Figure | None:
+        if (figure := super().figure(theme)) is None:
+            return None
+        heat, (low, high) = self.heat, self.heat.span
+        if high == low:
+            return replace(figure, legend=heat.legend(theme))
+        scale = ColourScale(heat.quantity, heat.write(low), heat.write(high), theme.load_ramp)
+        return replace(figure, legend=(), scale=scale)
+
+    def figure_data(self) -> FigureData:
+        heat = self.heat
+        rows = (
+            (row, column, value)
+            for row, values in zip(heat.rows, heat.values, strict=True)
+            for column, value in zip(heat.columns, values.tolist(), strict=True)
+        )
+        return (self.left.column or "row", self.bottom.column or "column", heat.column), rows
 
     def stops(self) -> list[tuple[float, float]]:
         if self.message:

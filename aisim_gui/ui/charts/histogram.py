@@ -8,10 +8,10 @@ from aisim_gui.ui.charts.primitives import Colour, Frame
 from aisim_gui.ui.widgets.theme import Theme
 
 
-def count_axis() -> Axis:
+def count_axis(noun: str = "Count") -> Axis:
     axis = Axis("left", min_step=1, width_px=44)
     axis.caption = "count"
-    return axis
+    return axis.titled(noun)
 
 
 def draw_bars(frame: Frame, edges_px: Floats, counts: Ints, colour: Colour, inset_px: int = 0) -> None:

@@ -6,11 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import QColor
 
-from aisim_gui.spec.core.columns import Floats
+from aisim_gui.spec.core.columns import Floats, rows_of
 from aisim_gui.ui.charts.axes import Axis, TimeAxis
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.charts.primitives import Colour, Frame, Span
+from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme
 
 _HIT_RADIUS_PX = 14
@@ -54,16 +56,29 @@ class LinePlot(Plot):
         if self.message:
             return
         self.draw_grid(frame)
-        for number, line in enumerate(self.lines):
+        colours = self.themed([line.colour for line in self.lines])
+        for number, (line, colour) in enumerate(zip(self.lines, colours, strict=True)):
             x, y = frame.x.pixels(line.x), np.maximum(frame.y.pixels(line.time_ns), -20)
             known = ~np.isnan(y)
             for start, end in pairwise(zip(x[known].tolist(), y[known].tolist(), strict=True)):
-                frame.line(start, end, line.colour, dashed=line.guide)
+                frame.line(
+                    start, end, colour, dashed=line.guide, width_px=1 if line.guide or not frame.in_figure else 1.6
+                )
             if self.ringed and self.ringed[0] == number and known[at := [self.ringed[1]]].all():
                 frame.dots(x[at], y[at], 16, self.theme.accent)
                 frame.dots(x[at], y[at], 12, self.theme.panel)
             if not line.guide:
-                frame.dots(x[known], y[known], 7 if len(x) < 60 else 3, line.colour)
+                frame.dots(x[known], y[known], 7 if len(x) < 60 else 3, colour)
+
+    def figure_data(self) -> FigureData:
+        names = {colour: name for name, colour in reversed(self.figure_legend(self.theme))}
+        rows = (
+            (names.get(QColor(line.colour).name(), self.left.figure_title), self.bottom.value_of(x), time_ns)
+            for line in self.lines
+            if not line.guide
+            for x, time_ns in rows_of(line.x, line.time_ns)
+        )
+        return ("series", self.bottom.column, self.left.column), rows
 
     def stops(self) -> list[tuple[float, float]]:
         points = (zip(line.x.tolist(), line.time_ns.tolist(), strict=True) for line in self.lines if not line.guide)

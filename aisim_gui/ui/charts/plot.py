@@ -13,9 +13,9 @@ from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter,
 from PySide6.QtWidgets import QApplication, QGraphicsGridLayout, QScrollBar, QSizePolicy, QToolTip
 
 from aisim_gui.ui.charts.axes import Axis
-from aisim_gui.ui.charts.figure_parts import heading_of, legend_of, paint_axis_titles
-from aisim_gui.ui.charts.primitives import CENTRE, Frame, Scale, Span
-from aisim_gui.ui.widgets.figure import Figure, FigureData
+from aisim_gui.ui.charts.figure_parts import heading_of, legend_of, paint_axis_titles, recoloured
+from aisim_gui.ui.charts.primitives import CENTRE, Colour, Frame, Scale, Span
+from aisim_gui.ui.widgets.figure import Figure, FigureData, Subject
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
 
@@ -44,9 +44,11 @@ class Plot(pg.GraphicsView):
     Points are in pixels from the top left of the data area, so a point over the left axis has a negative x.
 
     To export as a figure, a subclass overrides `figure_data`, and gives each numeric axis a `title`. The figure takes
-    its title and legend from the header above the plot, unless `figure_heading` or `figure_legend` is overridden.
+    its title, subtitle and legend from the header above the plot. `figure_title` replaces the header's title.
     """
 
+    figure_title = ""
+    figure_subject: Subject | None = None
     in_figure = False  # whether the plot is laid out for a figure at this moment
 
     def __init__(self, theme: Theme, bottom: Axis, left: Axis) -> None:
@@ -120,11 +122,13 @@ class Plot(pg.GraphicsView):
             self.figure_data()[0],
             lambda: self.figure_data()[1],
             self.figure_legend(theme),
+            subject=self.figure_subject,
         )
 
     def figure_heading(self) -> tuple[str, str]:
         """Return the figure's title and subtitle."""
-        return heading_of(self)
+        title, subtitle = heading_of(self)
+        return self.figure_title or title, subtitle
 
     def figure_legend(self, theme: Theme) -> Sequence[tuple[str, str]]:
         return legend_of(self, self.theme, theme)
@@ -297,6 +301,10 @@ class Plot(pg.GraphicsView):
                 painter.restore()
         painter.restore()
 
+    def themed(self, colours: Sequence[Colour]) -> Sequence[Colour]:
+        """Return the colours to draw with, given those that a panel chose. They differ only in a figure."""
+        return recoloured(colours, self._screen_theme, self.theme) if self.in_figure else colours
+
     @contextmanager
     def _laid_out_for_figure(self, theme: Theme, size: QSize) -> Iterator[None]:
         """Give the plot a figure's size and theme for a moment. No event runs meanwhile, so the screen is unchanged."""
@@ -304,6 +312,7 @@ class Plot(pg.GraphicsView):
         scrolled = {bar: bar.value() for bar in self.findChildren(QScrollBar)}
         captions = self.bottom.caption, self.left.caption
         self.hover(None)
+        self._screen_theme = own_theme
         try:
             self.in_figure, self.bottom.caption, self.left.caption = True, "", ""
             self.setFixedSize(size)

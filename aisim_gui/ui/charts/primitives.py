@@ -135,10 +135,10 @@ class Frame:
         self.fill(left, [top, bottom], right + 1, [top + 1, bottom + 1], colour)
         self.fill([left, right], top, [left + 1, right + 1], bottom, colour)
 
-    def line(self, start: Span, end: Span, colour: Colour, dashed: bool = False) -> None:
+    def line(self, start: Span, end: Span, colour: Colour, dashed: bool = False, width_px: float = 1) -> None:
         line = QLineF(*start, *end)
         self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, line.dx() != 0 and line.dy() != 0)
-        self.painter.setPen(QPen(QColor(colour), 1, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine))
+        self.painter.setPen(QPen(QColor(colour), width_px, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine))
         self.painter.drawLine(line)
         self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 

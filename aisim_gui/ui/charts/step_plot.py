@@ -7,11 +7,13 @@ import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
 
 from aisim_gui.analysis.indexes.occupancy import StepSeries
+from aisim_gui.spec.core.columns import rows_of
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.ui.charts.axes import Axis, TimeAxis
 from aisim_gui.ui.charts.plot import Plot
-from aisim_gui.ui.charts.primitives import Frame, Span
+from aisim_gui.ui.charts.primitives import Colour, Frame, Span
 from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme, translucent
 
 _MEAN_BIN_PX = 4
@@ -44,8 +46,8 @@ class StepPlot(Plot):
     def draw(self, frame: Frame) -> None:
         self.draw_grid(frame)
         marked_px = self._draw_mark(frame, *self.marked) if self.marked else 0.0
-        for series in self.series:
-            self._draw_series(frame, series)
+        for series, colour in zip(self.series, self.themed([each.colour for each in self.series]), strict=True):
+            self._draw_series(frame, series, colour)
         if self.capacity is not None:
             y = round(frame.y.pixel(self.capacity))
             frame.line((0, y), (frame.width, y), self.theme.text, dashed=True)
@@ -54,7 +56,7 @@ class StepPlot(Plot):
                 far_side, y - 9, f"capacity {self._format_value(self.capacity)}", self.theme.muted, self.theme.panel
             )
 
-    def _draw_series(self, frame: Frame, series: StepLine) -> None:
+    def _draw_series(self, frame: Frame, series: StepLine, colour: Colour) -> None:
         first, last = np.searchsorted(series.steps.times_ns, [frame.x.first, frame.x.last])
         # With more changes than pixels, peaks alone would make a link that is mostly idle look full.
         dense = last - first > frame.width
@@ -62,17 +64,17 @@ class StepPlot(Plot):
         edges_ns = np.linspace(frame.x.first, frame.x.last, columns + 1)
         edges, values = frame.x.pixels(edges_ns), series.steps.peaks_between(edges_ns)
         if dense:
-            frame.fill(edges[:-1], frame.y.pixels(values), edges[1:], frame.height, translucent(series.colour, 0.13))
+            frame.fill(edges[:-1], frame.y.pixels(values), edges[1:], frame.height, translucent(colour, 0.13))
             values = series.steps.means_between(edges_ns)
             if not self.marked and series is self.series[0]:
                 frame.text(2, 7, "line: mean · pale area: peak", self.theme.muted)
         changes = np.flatnonzero(np.diff(values, prepend=-1))
         left, right = edges[changes], edges[np.append(changes[1:], columns)]
         top, busy = frame.y.pixels(values[changes]), values[changes] > 0
-        frame.fill(left[busy], top[busy], right[busy], frame.height, translucent(series.colour, 0.35))
-        frame.fill(left[busy], top[busy], right[busy], top[busy] + 1.5, series.colour)
+        frame.fill(left[busy], top[busy], right[busy], frame.height, translucent(colour, 0.35))
+        frame.fill(left[busy], top[busy], right[busy], top[busy] + 1.5, colour)
         rises = np.minimum(top[:-1], top[1:]), np.maximum(top[:-1], top[1:]) + 1
-        frame.fill(left[1:], rises[0], left[1:] + 1, rises[1], series.colour)
+        frame.fill(left[1:], rises[0], left[1:] + 1, rises[1], colour)
 
     def _draw_mark(self, frame: Frame, name: str, span_ns: Span) -> float:
         """Highlight an interval and return the x of its middle in pixels, or 0 if it is out of view."""
@@ -83,6 +85,10 @@ class StepPlot(Plot):
         name = frame.painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 90)
         frame.text((left + right - frame.text_width(name)) / 2 - 2, 7, name, self.theme.accent)
         return float(left + right) / 2
+
+    def figure_data(self) -> FigureData:
+        rows = ((each.name, *step) for each in self.series for step in rows_of(each.steps.times_ns, each.steps.values))
+        return ("series", "from_ns", self.left.column), rows
 
     def tip_at(self, point: QPointF) -> str:
         if not 0 <= point.x() <= self.x_scale.length_px:

@@ -58,7 +58,7 @@ class Controls(QWidget):
 
     def _lay_out(self) -> None:
         row = QHBoxLayout(self)
-        row.setContentsMargins(12, 6, 10, 0)
+        row.setContentsMargins(12, 10, 12, 0)
         row.setSpacing(5)
         row.addWidget(self.collective)
         for text, control in (("Ranks", self.ranks), ("Algorithm", self.algorithm)):

@@ -14,7 +14,8 @@ from aisim_gui.spec.core.units import format_bytes
 from aisim_gui.ui.charts.axes import Axis
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.charts.primitives import Frame
-from aisim_gui.ui.panels.collectives.wording import display_name, point_tip
+from aisim_gui.ui.panels.collectives.wording import SERIES_MEANINGS, display_name, point_tip
+from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
 _BAND_PX = 16
@@ -28,10 +29,20 @@ def series_colours(theme: Theme) -> dict[Series, str]:
     return {"formula": theme.ghost, "simulated": theme.simulated, "table": table, "log": theme.measured}
 
 
+def points_data(points: Sequence[CollectivePoint]) -> FigureData:
+    """Return a row for each size, with the time and the bus bandwidth of each series."""
+    drawn = [series for series in SERIES_MEANINGS if any(series in point.times_ns for point in points)]
+    rows = (
+        (point.nbytes, point.algorithm, *map(point.times_ns.get, drawn), *map(point.bus_gbs.get, drawn))
+        for point in points
+    )
+    return ("nbytes", "algorithm", *(f"{series}_{unit}" for unit in ("ns", "busbw_gbs") for series in drawn)), rows
+
+
 class _SizeAxis(Axis):
     def __init__(self) -> None:
         super().__init__("bottom", lambda nbytes, _: format_bytes(nbytes))
-        self.log = True
+        self.log, self.title = True, "Size"
 
     def ticks(self) -> list[float]:
         """Return powers of two, at a stride that lands on 1 KiB, 1 MiB and 1 GiB."""
@@ -44,6 +55,7 @@ class _SizeAxis(Axis):
 class CurvePlot(Plot):
     """A curve for each series. If `banded`, a band along the top names the algorithm at each size."""
 
+    figure_subject = "design"
     size_pointed_at = Signal(object)  # bytes, or None
 
     def __init__(
@@ -54,12 +66,12 @@ class CurvePlot(Plot):
         banded: bool = False,
     ) -> None:
         super().__init__(theme, _SizeAxis(), left)
-        self.left.log, self.left.tick_px = True, 22
+        self.left.log, self.left.tick_px = True, 40
         self.points: Sequence[CollectivePoint] = ()
         self.marked_bytes: int | None = None
         self._values_of = values_of
         self._band_px = _BAND_PX if banded else 0
-        self.grid.setContentsMargins(0, 2, 4, 0)
+        self.grid.setContentsMargins(0, 4 if banded else 8, 4, 0)
 
     def set_points(self, points: Sequence[CollectivePoint], sizes_bytes: Sequence[int]) -> None:
         """Show the points. `sizes_bytes` includes the pending sizes, so that the axis stays fixed as they arrive."""
@@ -113,6 +125,12 @@ class CurvePlot(Plot):
                 frame.dots(x, y, 7, self.theme.panel)
             else:
                 frame.diamonds(x, y, 6, colour, self.theme.panel)
+
+    def figure_legend(self, theme: Theme) -> list[tuple[str, str]]:
+        return [(series, colour) for series, colour in series_colours(theme).items() if len(self.curve(series)[0])]
+
+    def figure_data(self) -> FigureData:
+        return points_data(self.points)
 
     def tip_at(self, point: QPointF) -> str:
         nearest = self._nearest(point)

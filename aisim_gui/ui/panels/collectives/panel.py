@@ -1,47 +1,59 @@
 """The Collectives panel: the time and the bus bandwidth of one collective, against its size."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QAction, QHideEvent, QShowEvent
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSizePolicy, QTreeWidgetItem, QVBoxLayout, QWidget
 
-from aisim_gui.spec.core.units import format_bandwidth
+from aisim_gui.experiments.collective_sweep import CollectivePoint
+from aisim_gui.spec.core.units import counted, format_bandwidth
 from aisim_gui.ui.charts.axes import Axis, TimeAxis
 from aisim_gui.ui.charts.header import Header, side_by_side, small_button, with_header
+from aisim_gui.ui.charts.table import TextTable
 from aisim_gui.ui.panels.collectives.controls import Controls
-from aisim_gui.ui.panels.collectives.curve_plot import CurvePlot, series_colours
+from aisim_gui.ui.panels.collectives.curve_plot import CurvePlot, points_data, series_colours
 from aisim_gui.ui.panels.collectives.wording import (
     SERIES_MEANINGS,
     calibration_text,
+    headline_cards,
     peak_text,
     problem_text,
+    size_cells,
     summary_lines,
 )
+from aisim_gui.ui.panels.readouts import Readouts
 from aisim_gui.ui.widgets.panel import FILE_CHECK_MS, Panel
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.collectives import CollectivesModel
+from aisim_gui.viewmodel.workload.inject_fields import COLLECTIVE_TITLES
 
 # The previous curves stay on screen for this long, so that a quick sweep does not make the plots flicker.
 _REDRAW_DELAY_MS = 250
+_HEADINGS, _ERROR = ("Size", "Algorithm", "Time", "Bus bandwidth", "Error"), 4
 
 
 class CollectivesPanel(Panel):
-    """The panel's controls and two plots. It simulates only while visible, and resumes when it is shown."""
+    """The controls, headline numbers, plots and table. It simulates only while visible, and resumes when shown."""
 
     def __init__(self, model: CollectivesModel, theme: Theme) -> None:
         super().__init__()
         self.model, self.theme = model, theme
         self.controls = Controls()
         self.time_plot = CurvePlot(theme, TimeAxis("left"), lambda point: point.times_ns, banded=True)
-        bandwidths = Axis("left", lambda bw_gbs, _: format_bandwidth(bw_gbs), width_px=68)
+        bandwidths = Axis("left", lambda bw_gbs, _: format_bandwidth(bw_gbs), width_px=68).titled("Bus bandwidth")
         self.bus_plot = CurvePlot(theme, bandwidths, lambda point: point.bus_gbs)
         self.linear = small_button(
             "Linear", "Use a linear scale, which separates the large sizes better", self._change_scale, True
         )
         self.time_header, self.bus_header = Header(), Header(after=[self.linear])
+        self.readouts = Readouts(theme)
+        self.sizes = TextTable("", _HEADINGS, (2, 3, 4), lambda: points_data(self.time_plot.points))
+        self.sizes.figure_subject = "design"
+        self.sizes.setAccessibleName("Sizes")
+        self.sizes.setMouseTracking(True)
         self._plots = (self.time_plot, self.bus_plot)
         self._redraw_delay = QTimer(self, singleShot=True, interval=_REDRAW_DELAY_MS)
         self._file_check = QTimer(self, interval=FILE_CHECK_MS)
@@ -51,8 +63,9 @@ class CollectivesPanel(Panel):
         self.controls.changed.connect(lambda field, value: model.change(**{field: value}))
         self.controls.close_log.clicked.connect(lambda: model.close_log())
         for pointed_at in self._plots:
-            for plot in self._plots:
-                pointed_at.size_pointed_at.connect(plot.mark)
+            pointed_at.size_pointed_at.connect(self._point_at)
+        self.sizes.itemEntered.connect(self.sizes.setCurrentItem)
+        self.sizes.currentItemChanged.connect(self._mark)
         model.chip_changed.connect(self._follow_chip)
         model.restarted.connect(self._show_query)
         model.progressed.connect(self._show_progress)
@@ -66,8 +79,8 @@ class CollectivesPanel(Panel):
 
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme
-        for plot in self._plots:
-            plot.set_theme(theme)
+        for part in (*self._plots, self.readouts):
+            part.set_theme(theme)
         self._draw()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -90,6 +103,22 @@ class CollectivesPanel(Panel):
         if self.isVisible():  # the curves belong to another chip
             self._draw()
 
+    def _point_at(self, nbytes: int | None) -> None:
+        sizes = [point.nbytes for point in self.time_plot.points]
+        self.sizes.setCurrentIndex(self.sizes.model().index(sizes.index(nbytes) if nbytes in sizes else -1, 0))
+
+    def _mark(self, item: QTreeWidgetItem | None) -> None:
+        for plot in self._plots:
+            plot.mark(plot.points[self.sizes.indexOfTopLevelItem(item)].nbytes if item else None)
+
+    def _show_sizes(self, points: Sequence[CollectivePoint]) -> None:
+        scrolled = self.sizes.verticalScrollBar().value()
+        self.sizes.clear()
+        rows = [self.sizes.add_row(size_cells(point)) for point in points]
+        self.sizes.setColumnHidden(_ERROR, not any(row.text(_ERROR) for row in rows))
+        self.sizes.verticalScrollBar().setValue(scrolled)
+        self.sizes.setVisible(bool(points))
+
     def _change_scale(self) -> None:
         self.bus_plot.set_logarithmic(not self.linear.isChecked())
 
@@ -104,6 +133,11 @@ class CollectivesPanel(Panel):
     def _draw(self) -> None:
         model, theme, problem = self.model, self.theme, problem_text(self.model)
         points = [point for point in model.points if point.times_ns]
+        self._show_sizes(points)
+        self.readouts.show_cards(headline_cards(model))
+        what = f"{COLLECTIVE_TITLES[model.query.collective]} among {counted(model.query.ranks, 'rank')}"
+        for part, shown in ((self.time_plot, "time"), (self.bus_plot, "bus bandwidth"), (self.sizes, "each size")):
+            part.figure_title = f"{what}, {shown}"
         for plot in self._plots:
             if points:
                 plot.set_points(points, [point.nbytes for point in model.points])
@@ -114,8 +148,8 @@ class CollectivesPanel(Panel):
         verdict.setText("Not simulated" if problem and not points else messages[0])
         verdict.setToolTip(wrapped_tip(*messages))
         verdict.setStyleSheet(f"QLabel {{ color: {theme.error if problem else theme.text}; }}")
-        self.time_header.set_text("Time", calibration_text(points, bool(model.chip and model.chip.system)))
-        self.bus_header.set_text("Bus bandwidth", peak_text(points))
+        self.time_header.set_text("Time by size", calibration_text(points, bool(model.chip and model.chip.system)))
+        self.bus_header.set_text("Bus bandwidth by size", peak_text(points))
         drawn = [series for series in SERIES_MEANINGS if any(series in point.times_ns for point in points)]
         legend = self.time_header.legend
         legend.set_entries([(series, series_colours(theme)[series]) for series in drawn], diamond=theme.measured)
@@ -124,10 +158,16 @@ class CollectivesPanel(Panel):
     def _lay_out(self) -> None:
         body = QWidget()
         side_by_side(
-            body, (with_header(self.time_header, self.time_plot), 1), (with_header(self.bus_header, self.bus_plot), 1)
+            body,
+            (with_header(self.time_header, self.time_plot), 10),
+            (with_header(self.bus_header, self.bus_plot), 10),
+            (self.sizes, 8),
         )
+        body.setContentsMargins(6, 0, 6, 8)
+        self.sizes.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(self.controls)
+        layout.addWidget(self.readouts)
         layout.addWidget(body, 1)

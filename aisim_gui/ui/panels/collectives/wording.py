@@ -1,11 +1,13 @@
-"""The tooltips and summary lines of the Collectives panel."""
+"""The tooltips, headline numbers and summary lines of the Collectives panel."""
 
+import math
 from collections.abc import Sequence
 
 from aisim_gui.experiments.collective_sweep import LARGE_BYTES, CollectivePoint, Series, mean_error
 from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_time
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.collectives import CollectivesModel
+from aisim_gui.viewmodel.workload.inject_fields import COLLECTIVE_TITLES
 
 SERIES_MEANINGS: dict[Series, str] = {
     "formula": "the time of the longest chain of transfers, if no transfers shared a link",
@@ -53,6 +55,40 @@ def peak_text(points: Sequence[CollectivePoint]) -> str:
         if peak_gbs and series != "formula"
     ]
     return "peak: " + ", ".join(texts) if texts else ""
+
+
+def headline_cards(model: CollectivesModel) -> list[tuple[str, str]]:
+    """Return the values and captions that sum up the simulated curve. There are none if it cannot be simulated."""
+    if model.chip is None or model.problem:
+        return []
+    query, points = model.query, [point for point in model.points if point.algorithm]
+    what = f"{COLLECTIVE_TITLES[query.collective]} on {counted(query.ranks, 'rank')}", f"of {model.chip.topology.name}"
+    captions = "time at the smallest size", "peak bus bandwidth", "first size to reach half of the peak"
+    if not points:
+        return [what, *(("…", caption) for caption in captions)]
+    peak = max(points, key=lambda point: point.bus_gbs["simulated"])
+    half = next(point for point in points if point.bus_gbs["simulated"] >= peak.bus_gbs["simulated"] / 2)
+    return [
+        what,
+        (format_time(points[0].times_ns["simulated"]), f"{captions[0]}, {format_bytes(points[0].nbytes)}"),
+        (_format_bus(peak), f"{captions[1]}, at {format_bytes(peak.nbytes)}"),
+        (format_bytes(half.nbytes), captions[2]),
+    ]
+
+
+def size_cells(point: CollectivePoint) -> list[str]:
+    """Return a size's row of the table. The error is against the log if it has this size, and else the table."""
+    if not point.algorithm:
+        return [format_bytes(point.nbytes), "", "", "", ""]
+    error = next((error for series in _MEASURED if (error := point.error(series)) is not None), None)
+    return [
+        *(format_bytes(point.nbytes), display_name(point.algorithm), format_time(point.times_ns["simulated"])),
+        *(_format_bus(point), "" if error is None else f"{error:+.1%}".replace("-", "−")),
+    ]
+
+
+def _format_bus(point: CollectivePoint) -> str:
+    return format_bandwidth(bw_gbs) if math.isfinite(bw_gbs := point.bus_gbs["simulated"]) else "no limit"
 
 
 def summary_lines(model: CollectivesModel) -> list[str]:

@@ -1,7 +1,7 @@
 """A plot of measurements beside their limits, on a logarithmic axis."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from PySide6.QtCore import QPointF
 
@@ -10,6 +10,7 @@ from aisim_gui.ui.charts.axes import Axis
 from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
 from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme
 
 
@@ -32,11 +33,15 @@ def format_error(error: float, _digits: int = 2) -> str:
 
 
 class LimitPlot(RowPlot):
+    """A bar for each reading, with a tick at its limit. The unit of both is the `suffix` of the bottom axis."""
+
+    figure_subject = "other"
+
     def __init__(self, theme: Theme, formatter: Callable[[float, int], str], limit_name: str) -> None:
         self._format, self._limit_name = formatter, limit_name
         self.readings: Sequence[Reading] = ()
         super().__init__(theme, Axis("bottom", formatter), row_px=14, label_share=0.3)
-        self.bottom.log = True
+        self.bottom.log, self.bottom.tick_px = True, 70
         self.set_message(" ")
 
     def show_readings(self, readings: Sequence[Reading]) -> None:
@@ -58,6 +63,10 @@ class LimitPlot(RowPlot):
             if each.limit is not None:
                 at = frame.x.pixel(each.limit)
                 frame.fill(at - 1, top, at + 1, bottom, theme.change_ramp[-1])
+
+    def figure_data(self) -> FigureData:
+        limit = "_".join(filter(None, (self._limit_name.lower(), self.bottom.suffix)))
+        return ("case", self.bottom.column, limit, "fault"), map(astuple, self.readings)
 
     def tip_at(self, point: QPointF) -> str:
         if (row := self.row_at(point)) is None:

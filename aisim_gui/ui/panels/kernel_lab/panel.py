@@ -11,6 +11,7 @@ from aisim_gui.ui.charts.header import Header, small_button, with_header
 from aisim_gui.ui.panels.kernel_lab.ledger_view import LedgerView
 from aisim_gui.ui.panels.kernel_lab.limit_plot import LimitPlot, Reading
 from aisim_gui.ui.panels.kernel_lab.trade_off_view import TradeOffView
+from aisim_gui.ui.panels.readouts import Readouts
 from aisim_gui.ui.widgets.basic import ElidedLabel, column, text_button
 from aisim_gui.ui.widgets.panel import Panel
 from aisim_gui.ui.widgets.theme import Theme
@@ -30,6 +31,8 @@ class KernelLabPanel(Panel):
         self.model, self._theme = model, theme
         self.trade_offs, self.ledger = TradeOffView(trade_offs, theme), LedgerView(theme)
         self.overheads, self._header = LimitPlot(theme, format_time, "Budget"), Header()
+        self.overheads.bottom.titled("Overhead", "ns")
+        self.overheads.figure_title, self._readouts = "Dispatch overhead against its budget", Readouts(theme)
         self.views = [small_button(*texts, partial(self._choose, number), True) for number, texts in enumerate(_VIEWS)]
         self.verify, self.measure, self.apply = (
             QPushButton("Verify"),
@@ -41,6 +44,8 @@ class KernelLabPanel(Panel):
         self.backend.setAccessibleName("Backend")
         self._controls = (self.trade_offs.controls,), (self.verify,), (self.backend, self.measure, self.apply)
         self._stack, self._progress_timer = QStackedWidget(), QTimer(self, interval=200)
+        for button in (self.verify, self.measure):
+            button.setProperty("role", "primary")
         self._lay_out()
         self._progress_timer.timeout.connect(self._show_state)
         self.verify.clicked.connect(self._verify)
@@ -54,6 +59,7 @@ class KernelLabPanel(Panel):
         self._theme = theme
         self.trade_offs.set_theme(theme)
         self.overheads.set_theme(theme)
+        self._readouts.set_theme(theme)
         self._choose(self._stack.currentIndex())
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -64,12 +70,13 @@ class KernelLabPanel(Panel):
     def _lay_out(self) -> None:
         strip = QWidget()
         row = QHBoxLayout(strip)
-        row.setContentsMargins(12, 4, 8, 0)
+        row.setContentsMargins(12, 10, 12, 0)
         row.setSpacing(4)
         for widget in (*self.views, *(each for group in self._controls for each in group), self.status, self.cancel):
             row.addWidget(widget, widget is self.status)
         self.status.setContentsMargins(8, 0, 0, 0)
-        for page in (self.trade_offs, self.ledger, with_header(self._header, self.overheads)):
+        (chart := with_header(self._header, self.overheads)).setContentsMargins(12, 0, 12, 8)
+        for page in (self.trade_offs, self.ledger, column((self._readouts, 0), (chart, 1))):
             self._stack.addWidget(page)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -120,11 +127,19 @@ class KernelLabPanel(Panel):
             return
         kind = "a real GPU" if report.used_real_gpu else "not a real GPU"
         self._header.set_text(
-            report.device_label, f"{kind}; medians of {report.calls} calls on {report.elements:,} elements"
+            "Dispatch overhead",
+            f"{report.device_label}; medians of {report.calls} calls on {report.elements:,} elements",
         )
         self._header.legend.set_entries([("overhead", ramp[0]), ("budget", ramp[-1])])
-        self.overheads.show_readings(
-            [Reading(each.label, each.measured_ns, each.budget_ns) for each in report.overheads]
+        readings = [Reading(each.label, each.measured_ns, each.budget_ns) for each in report.overheads]
+        self.overheads.show_readings(readings)
+        budgeted = [each for each in readings if each.limit is not None]
+        self._readouts.show_cards(
+            [
+                (report.device_label, kind),
+                (format_time(report.launch_overhead_ns), "launch overhead"),
+                (f"{sum(not each.fails for each in budgeted)} of {len(budgeted)}", "within their budgets"),
+            ]
         )
 
     def _show_state(self) -> None:

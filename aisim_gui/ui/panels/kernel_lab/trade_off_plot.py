@@ -14,6 +14,7 @@ from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.panels.kernel_lab.limit_plot import format_error
 from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme, translucent
 
 _HIT_RADIUS_PX = 10
@@ -24,11 +25,24 @@ def format_colours(theme: Theme) -> dict[str, str]:
     return dict(zip(FORMAT_BYTES, theme.series_ramp, strict=True))
 
 
+def mappings_data(points: Sequence[TradeOff]) -> FigureData:
+    rows = (
+        (each.executed.title, each.executed.pes, each.latency_ns, *_errors_of(each), each.is_best) for each in points
+    )
+    return ("mapping", "pe_count", "latency_ns", "max_relative_error", "max_absolute_error", "is_best"), rows
+
+
+def _errors_of(point: TradeOff) -> tuple[float | None, float | None]:
+    return point.executed.max_relative, point.executed.max_absolute
+
+
 class TradeOffPlot(Plot):
+    figure_subject = "design"
     chosen = Signal(object)
 
     def __init__(self, theme: Theme) -> None:
-        super().__init__(theme, TimeAxis(), Axis("left", format_error))
+        super().__init__(theme, TimeAxis(), Axis("left", format_error).titled("Largest relative error"))
+        self.left.tick_px = 44
         self.left.log, self.bottom.tick_px, self.bottom.caption = True, 90, "simulated latency"
         self.points: Sequence[TradeOff] = ()
         self.ringed: TradeOff | None = None
@@ -76,17 +90,20 @@ class TradeOffPlot(Plot):
                 taken.append(area)
                 frame.text(area.left(), area.center().y(), title, theme.text, translucent(theme.panel, 0.75))
 
+    def figure_data(self) -> FigureData:
+        return mappings_data(self.points)
+
     def tip_at(self, point: QPointF) -> str:
         if (near := self._nearest(point)) is None:
             return ""
         executed = near.executed
-        relative, absolute = (format_error(each or 0) for each in (executed.max_relative, executed.max_absolute))
+        relative, absolute = (format_error(each or 0) for each in _errors_of(near))
         errors = f"Error {relative} relative, {absolute} absolute"
         return tooltip(
             executed.title,
             f"{format_time(near.latency_ns, 4)} on {counted(executed.pes, 'PE')}",
             errors,
-            "Click to run this mapping on the chip",
+            "Click to add this mapping to the workload",
         )
 
     def click(self, point: QPointF) -> None:
