@@ -10,6 +10,13 @@ class Event:
     def connect(self, listener: Callable[[], object]) -> None:
         self._listeners.append(listener)
 
+    def connect_once(self, listener: Callable[[], object]) -> None:
+        def call_once() -> None:
+            self.disconnect(call_once)
+            listener()
+
+        self.connect(call_once)
+
     def disconnect(self, listener: Callable[[], object]) -> None:
         self._listeners.remove(listener)
 

@@ -8,6 +8,8 @@ from pydantic import Field
 from aisim_gui.spec.core.validation import FORMAT, Format, Name, Spec, validate
 from aisim_gui.spec.files.documents import read_document
 
+MAX_CAPTION_LENGTH = 2000
+MAX_TOUR_STEPS = 1000
 Panel = Literal[
     "workload", "fabric",
     "timeline", "formula", "hot-spots", "advice", "compare",
@@ -19,6 +21,14 @@ TourCommand = Literal[
     "advise", "apply-advice", "keep-run", "critical-path", "latency-from-here", "play",
     "whole", "drill-in", "deselect", "undo", "clear", "step-on-graph", "zoom-to-selection",
 ]  # fmt: skip
+
+
+class TourView(Spec):
+    """The group that the chip is zoomed to, the timeline's span, and the chip's colours."""
+
+    zoom: str = ""
+    span_ns: tuple[float, float] | None = None
+    colouring: Literal["load", "latency", "difference"] = "load"
 
 
 class TourStep(Spec):
@@ -33,14 +43,15 @@ class TourStep(Spec):
     select: Name | None = None
     panel: Panel | None = None
     do: tuple[TourCommand, ...] = ()
-    say: Annotated[str, Field(max_length=2000)]
+    view: TourView | None = None
+    say: Annotated[str, Field(max_length=MAX_CAPTION_LENGTH)]
 
 
 class Tour(Spec):
     format: Format = FORMAT
     name: Name
     description: str = ""
-    steps: Annotated[tuple[TourStep, ...], Field(min_length=1, max_length=1000)]
+    steps: Annotated[tuple[TourStep, ...], Field(min_length=1, max_length=MAX_TOUR_STEPS)]
 
 
 def load_tour(path: Path) -> Tour:

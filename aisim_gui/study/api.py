@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,16 @@ class Study:
     def remove(self, kind: InputKind, name: str) -> None:
         """Remove a "design" or a "workload"."""
         self._session.inputs.remove(kind, name)
+
+    def pin_note(self, text: str, at: str | float) -> None:
+        """Pin a note to the node, link or group that `at` names, or to a time in ns."""
+        self._session.notes.add(text, at)
+
+    def pinned_notes(self) -> list[dict[str, Any]]:
+        """List the notes, each with `text`, `design`, and either `part` or `workload` and `time_ns`."""
+        return [
+            {key: value for key, value in asdict(note).items() if value is not None} for note in self._session.notes.all
+        ]
 
     def notes(self) -> list[str]:
         """List the warnings that the commands print beside a result, such as a key that looks misspelt."""

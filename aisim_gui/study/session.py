@@ -4,6 +4,7 @@ from aisim_gui.study.document.document import Document
 from aisim_gui.study.files.store import FileStore
 from aisim_gui.study.inputs import StudyInputs
 from aisim_gui.study.jobs import Jobs
+from aisim_gui.study.notes import Notes
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.runs.store import RunStore
 from aisim_gui.study.selection import Selection
@@ -21,5 +22,6 @@ class Session:
         self.results = RunStore(self.jobs, self.document, self.runs)
         self.files = FileStore(self.jobs, self.document, self.runs, self.results)
         self.inputs = StudyInputs(self.document, self.files)
+        self.notes = Notes(self.document)
         self.selection = Selection()
         SelectionSync(self.selection, self.document, self.runs)

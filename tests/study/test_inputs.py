@@ -175,3 +175,19 @@ def test_random_edits_never_reach_another_design_or_workload(files, tmp_path, se
         assert session.runs.current.result.makespan_ns == pytest.approx(
             10 + nbytes / state["design"][inputs.design_name]
         )
+
+
+def test_notes_follow_a_rename_go_with_their_workload_and_are_stored(two_by_two, tmp_path):
+    study = two_by_two
+    study.pin_note("the  array", "r->m")
+    study.pin_note("done", 60)
+    for text, at in (("x", "nowhere"), ("x", float("nan")), (" ", "m"), ("x" * 501, "m")):
+        with pytest.raises(InputError):
+            study.pin_note(text, at)
+    study.rename("design", "wide", "fast")
+    study.save(tmp_path / "all.aisim")
+    again = Study(tmp_path / "all.aisim")
+    on_part = {"text": "the array", "design": "fast", "part": "r->m"}
+    assert again.pinned_notes() == [on_part, {"text": "done", "design": "fast", "workload": "one", "time_ns": 60}]
+    again.remove("workload", "one")
+    assert again.pinned_notes() == [on_part]

@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
 from aisim_gui.study.session import Session
 from aisim_gui.ui.panels.operators.panel import OperatorsPanel
@@ -117,6 +117,17 @@ class User:
         self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton, pos=position or widget.rect().center())
         self.settle()
 
+    def click_row(self, rows, row):
+        self.click_in(rows.viewport(), rows.visualItemRect(rows.item(row)).center())
+
+    def type_name(self, rows, name):
+        """Type over the name that a list is editing."""
+        editor = next(each for each in rows.findChildren(QLineEdit) if each.isVisible())
+        self.qtbot.keyClicks(editor, name)
+        self.qtbot.keyClick(editor, Qt.Key.Key_Return)
+        self.qtbot.wait(5)
+        self.settle()
+
     def inspected(self):
         self.qtbot.wait(1)
         return self.window.inspector.toPlainText()
@@ -131,7 +142,7 @@ class User:
 def open_window(qtbot, runner, monkeypatch):
     # The canvas still flies, and a tour still polls, but nobody needs to watch.
     monkeypatch.setattr("aisim_gui.ui.canvas.viewport._ANIMATION_MS", 20)
-    monkeypatch.setattr("aisim_gui.ui.shell.tour_player._POLL_MS", 5)
+    monkeypatch.setattr("aisim_gui.ui.shell.tours.player._POLL_MS", 5)
 
     def opened(*files, size=(1366, 768)):
         session = Session(runner)
@@ -146,6 +157,16 @@ def open_window(qtbot, runner, monkeypatch):
         return user
 
     return opened
+
+
+@pytest.fixture
+def save_to(monkeypatch):
+    def answer_dialogs_with(path):
+        monkeypatch.setattr(QFileDialog, "exec", lambda _: True)
+        monkeypatch.setattr(QFileDialog, "selectedFiles", lambda _: [str(path)])
+        return path
+
+    return answer_dialogs_with
 
 
 @pytest.fixture

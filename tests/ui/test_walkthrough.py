@@ -1,18 +1,6 @@
 """An architect's whole job in the real window, from the first run to the exported report."""
 
-import pytest
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QFileDialog
-
-
-@pytest.fixture
-def save_to(monkeypatch):
-    def answer_dialogs_with(path):
-        monkeypatch.setattr(QFileDialog, "exec", lambda _: True)
-        monkeypatch.setattr(QFileDialog, "selectedFiles", lambda _: [str(path)])
-        return path
-
-    return answer_dialogs_with
 
 
 def test_find_the_hot_spot_fix_it_compare_sweep_save_reopen_and_export(open_window, save_to, tmp_path):

@@ -106,10 +106,14 @@ def _window(arguments: argparse.Namespace) -> int:
     # The worker starts and reads the files while this process imports Qt.
     with closing(ProcessRunner(readies_spare=True)) as runner:
         with collection_paused(for_good=True):
+            from aisim_gui.design.options import Options
+            from aisim_gui.study.files.last_study import reopen_last_study
             from aisim_gui.study.session import Session
 
             session = Session(runner, arguments.closed_loop)
-            session.files.open(arguments.files, options_of(arguments))
+            options, parts = options_of(arguments), (session.jobs, session.document, session.runs, session.files)
+            if arguments.files or options != Options() or not (has_display and reopen_last_study(*parts)):
+                session.files.open(arguments.files, options)
             reading = session.jobs.current
             if has_display:
                 application = _qt_application()

@@ -67,7 +67,7 @@ class FileStore:
         self.study_path: Path | None = None
         self.opened: Opened = []
         self.views: Views | None = None
-        self.files_opened = Event()
+        self.files_opened, self.study_closed = Event(), Event()
         self._jobs, self._document, self._runs, self._results = jobs, document, runs, results
         self._may_discard: Callable[[], bool] = lambda: True
         self.recovery_path: Path | None = None
@@ -80,7 +80,13 @@ class FileStore:
         """Set the callback that decides whether opened files may replace unsaved work."""
         self._may_discard = may_discard
 
-    def open(self, files: Sequence[str | Path], options: Options | None = None, joins: bool | None = None) -> None:
+    def open(
+        self,
+        files: Sequence[str | Path],
+        options: Options | None = None,
+        joins: bool | None = None,
+        refused: Refused | None = None,
+    ) -> None:
         """Open files of any kind together. If one is bad, nothing changes.
 
         With no chip open and none among the files, the default example opens too. If `joins`, chips and workloads
@@ -92,7 +98,7 @@ class FileStore:
         folder = self.tracker.temporary_folder if any(map(is_study, files)) else None
         arguments = files, options or Options(), current, document.closed_loop, folder
         job = self._jobs.runner.submit(read_files, *arguments, bool(document.named) if joins is None else joins)
-        document.load(job, partial(self._take_opened, partial(self.open, files, options, joins)))
+        document.load(job, partial(self._take_opened, partial(self.open, files, options, joins)), refused)
 
     def close_study(self) -> None:
         """Leave the study, with its kept runs, for the default example."""
@@ -102,9 +108,13 @@ class FileStore:
                 self._results.kept.replace_all((), None)
                 self._adopt(loaded)
                 self.unsaved.note_results_saved()
+                self.study_closed.announce()
 
         job = self._jobs.runner.submit(read_files, (), Options(), None, self._document.closed_loop, None)
         self._document.load(job, take)
+
+    def use_views(self, views: "Views") -> None:
+        self.views = views
 
     def open_recovered(self, path: Path) -> None:
         """Open a recovery copy as unsaved work."""

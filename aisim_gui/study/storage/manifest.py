@@ -170,6 +170,16 @@ class StoredNote(_Stored):
     time_ns: float | None = None
 
 
+class StoredLastStudy(_Stored):
+    """How the window last left a study. This is kept among the user's own state, and its paths are real ones."""
+
+    path: Path
+    stamp: str
+    design_name: str
+    workload_name: str
+    views: StoredViews
+
+
 class StoredStudy(_Stored):
     """`last_good` is present if the open design has a mistake. `sweep_axes` outlast a sweep that is out of date."""
 

@@ -5,7 +5,7 @@ import json
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -37,12 +37,12 @@ from aisim_gui.study.storage.manifest import (
     MAX_UNPACKED_BYTES,
     StoredAxis,
     StoredDesign,
-    StoredQuery,
     StoredRevision,
     StoredStep,
     StoredStepSource,
     StoredStudy,
     StoredSweep,
+    StoredViews,
     StoredWorkload,
 )
 from aisim_gui.study.storage.migrations import with_blanks_as_null
@@ -74,8 +74,7 @@ class _Unpacker:
     def contents(self) -> Contents:
         study = self._study
         runs = [KeptRun(run.name, self._revision(run.revision), run.makespan_ns) for run in study.runs]
-        question = study.views.question and self._query(study.views.question)
-        views = Views(**_fields(study.views, question=question))
+        views = views_of(study.views, self._member)
         sweep = self._sweep(study.sweep) if study.sweep else None
         baseline = next((run for run in runs if run.name == study.baseline), None)
         last_good = self._design(study.last_good) if study.last_good else None
@@ -174,13 +173,17 @@ class _Unpacker:
             raise self._damaged("its sweep's points do not fit its values")
         return sweep
 
-    def _query(self, stored: StoredQuery) -> OperatorQuery:
-        files = {
-            "system": self._member(stored.system),
-            "subject": PricingInput(stored.subject.kind, self._member(stored.subject.path)),
-            "measurements": tuple(map(self._member, stored.measurements)),
-        }
-        return OperatorQuery(**_fields(stored, **files))
+
+def views_of(stored: StoredViews, file_of: Callable[[Path], Path]) -> Views:
+    """Restore a view. `file_of` finds each file that its query names."""
+    if (query := stored.question) is None:
+        return Views(**dict(stored))
+    files = {
+        "system": file_of(query.system),
+        "subject": PricingInput(query.subject.kind, file_of(query.subject.path)),
+        "measurements": tuple(map(file_of, query.measurements)),
+    }
+    return Views(**_fields(stored, question=OperatorQuery(**_fields(query, **files))))
 
 
 def _fields(stored: Spec, **replaced: object) -> dict[str, Any]:

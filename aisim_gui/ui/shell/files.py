@@ -12,10 +12,11 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 from aisim_gui.design.revision import Revision
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.stamps import Stamp
-from aisim_gui.spec.files.writing import ChangedOnDiskError, refuse_to_replace
+from aisim_gui.spec.files.writing import ChangedOnDiskError, refuse_to_replace, write_bytes
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.files.store import FileStore
 from aisim_gui.study.jobs import Jobs
+from aisim_gui.study.recorded_tour import RecordedTour
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.storage.views import Views
 from aisim_gui.ui.widgets.commands import Command
@@ -198,6 +199,17 @@ class FileActions(QObject):
         return self._ask_and_save(
             "Save topology", path, f"{_YAML};;{_JSON}", partial(self._files.save_topology, flat=flat)
         )
+
+    def save_tour(self, tour: RecordedTour) -> bool:
+        """Save the study's tour as a file that opens the study, which is saved first."""
+        if not self.save() or (study := self._files.study_path) is None:
+            return False
+
+        def write(path: Path) -> None:
+            self._files.refuse_to_replace_open_files(path)
+            write_bytes(path, tour.file_content(path, study))
+
+        return self._ask_and_save("Save the tour", study.with_name(f"{study.stem}_tour.yaml"), _YAML, write)
 
     def export(self) -> bool:
         return self._ask_and_save("Export the run", self._folder / f"{self._stem}.html", _EXPORTS, self._export)

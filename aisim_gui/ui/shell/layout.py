@@ -97,6 +97,13 @@ class WindowLayout(QObject):
         self._tabs.show_workspace("design")
         self._arrange()
 
+    def show_chip(self) -> None:
+        """Go to the Analyse workspace, unless the chip is in sight already."""
+        if self._chip_row.isHidden():
+            self._chip_toggled.discard("analyse")
+            self._tabs.show_workspace("analyse")
+            self._arrange()
+
     def save_view(self) -> dict[str, Any]:
         return {"shows_text": self._shows_text}
 

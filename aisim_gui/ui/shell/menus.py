@@ -26,6 +26,8 @@ MENU_LAYOUT = {
     "&Study": (
         ("duplicate-design", "rename-design", "remove-design"),
         ("duplicate-workload", "rename-workload", "remove-workload"),
+        ("note",),
+        ("record-tour", "play-tour", "save-tour"),
     ),
     "&Run": (
         ("run", "cancel", "closed-loop"),

@@ -1,6 +1,6 @@
-"""The persistent settings: the window's size and layout, the theme and the recent files."""
+"""The persistent settings: the window's size and layout, the theme, the recent files and the last study."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -8,7 +8,9 @@ from PySide6.QtCore import QByteArray, QSettings
 from PySide6.QtWidgets import QMenu, QSplitter, QWidget
 
 from aisim_gui.study.document.document import Document
+from aisim_gui.study.files.last_study import forget_study, remember_study
 from aisim_gui.study.files.store import FileStore
+from aisim_gui.study.storage.views import Views
 
 _MAX_RECENT = 10
 
@@ -28,9 +30,15 @@ class Settings:
     """
 
     def __init__(
-        self, parent: QWidget, splitters: Mapping[str, QSplitter], document: Document, files: FileStore
+        self,
+        parent: QWidget,
+        splitters: Mapping[str, QSplitter],
+        document: Document,
+        files: FileStore,
+        views: Callable[[], Views],
     ) -> None:
         self._parent, self._splitters, self._document, self._files = parent, splitters, document, files
+        self._views = views
         self.recent_menu = QMenu("Open recent", parent)
         self._stored: QSettings | None = None
         self._study_path: Path | None = None
@@ -47,6 +55,7 @@ class Settings:
             if isinstance(state := stored.value(f"splitters/{name}"), QByteArray):
                 splitter.restoreState(state)
         self._files.files_opened.connect(self._note_opened)
+        self._files.study_closed.connect(forget_study)
         self._document.workload_changed.connect(self._note_saved)
         self._note_opened()
         return isinstance(geometry := stored.value("geometry"), QByteArray) and self._parent.restoreGeometry(geometry)
@@ -62,6 +71,10 @@ class Settings:
                 self._stored.setValue(f"splitters/{name}", splitter.saveState())
             self._stored.sync()
 
+    def store_study(self) -> None:
+        if self._stored:
+            remember_study(self._files, self._document, self._views())
+
     def _note_opened(self) -> None:
         for _, path in self._files.opened:
             self._add_recent(path)
@@ -69,6 +82,7 @@ class Settings:
     def _note_saved(self) -> None:
         if (path := self._files.study_path) and path != self._study_path:
             self._add_recent(path)
+            self.store_study()  # now too, in case the window never closes in good order
         self._study_path = path
 
     def _add_recent(self, path: Path) -> None:

@@ -13,6 +13,7 @@ from aisim_gui.ui.canvas.playback_bar import PlaybackBar
 from aisim_gui.ui.editors.change_forms import ChipChanges
 from aisim_gui.ui.editors.inject_form import InjectForm
 from aisim_gui.ui.editors.inspector import Inspector
+from aisim_gui.ui.editors.note_list import NoteList
 from aisim_gui.ui.editors.sidebar import HierarchyTree, LibraryTree
 from aisim_gui.ui.editors.study_lists import StudyLists
 from aisim_gui.ui.editors.what_if import WhatIf
@@ -31,8 +32,9 @@ from aisim_gui.ui.shell.model_commands import advice_commands, document_commands
 from aisim_gui.ui.shell.panel_tabs import PanelTabs
 from aisim_gui.ui.shell.settings import Settings
 from aisim_gui.ui.shell.sidebar import Sidebar
-from aisim_gui.ui.shell.tour_player import TourBar
-from aisim_gui.ui.shell.view_state import SelectionView, ViewState
+from aisim_gui.ui.shell.tours.player import TourBar
+from aisim_gui.ui.shell.tours.recorder import TourRecorder
+from aisim_gui.ui.shell.view_state import SelectionView, ViewState, show_tour_view
 from aisim_gui.ui.widgets.basic import column
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.context import Context
@@ -101,6 +103,7 @@ class MainWindow(QMainWindow):
             self.session.jobs.when_ready(lambda: None)
             if not self.appearance.presenting:
                 self.settings.store_layout()
+            self.settings.store_study()
             self.tour.leave()
             self.playback.stop()
             self.session.results.sweeps.stop()
@@ -126,8 +129,9 @@ class MainWindow(QMainWindow):
         self.lists = StudyLists(
             session.inputs, lambda action: self.files.attempt(action), lambda: self.tabs.show_panel("workload")
         )
+        self.notes = NoteList(session.notes, session.inputs, runs, selection, lambda act: self.files.attempt(act))
         self.sidebar = Sidebar(
-            [self.lists],
+            [self.lists, self.notes],
             [
                 (self.hierarchy, "Hierarchy", ("design", "analyse")),
                 (self.what_if, "What if", ("design", "analyse")),
@@ -184,13 +188,15 @@ class MainWindow(QMainWindow):
             lambda: self.busy,
         )
 
+        self.recorder = TourRecorder(self, document, self.files, self.tour, lambda: self.view_state.save())
+
     def _lay_out(self) -> None:
         session = self.session
         self.setCentralWidget(container := column())
         self.window_layout = WindowLayout(
             container,
             session.runs,
-            banners=(self.banner, self.notice, self.tour),
+            banners=(self.banner, self.notice, self.tour, self.recorder),
             sidebar=self.sidebar,
             text=self.text,
             canvas=self.canvas,
@@ -202,10 +208,12 @@ class MainWindow(QMainWindow):
         for spec in PANELS:  # only now, because moving full tabs into the window would restyle every panel
             self.tabs.add_panel(spec)
         self.tabs.start_on(FIRST_PANEL)
-        self.settings = Settings(self, self.window_layout.splitters, session.document, session.files)
+        self.settings = Settings(
+            self, self.window_layout.splitters, session.document, session.files, lambda: self.view_state.save()
+        )
         selection_view = SelectionView(session.runs, session.selection)
-        self.view_state = ViewState(
-            session.runs, (self.tabs, self.window_layout, self.canvas, selection_view, self.playback)
+        self.view_state: ViewState = ViewState(
+            session.jobs, session.runs, (self.tabs, self.window_layout, self.canvas, selection_view, self.playback)
         )
         self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
@@ -218,11 +226,11 @@ class MainWindow(QMainWindow):
     def _install_commands(self) -> None:
         self.menus.install(self._all_commands())
         self.menus.insert_submenu(self.settings.recent_menu, before="paste")
-        for part in (self.tabs, self.what_if, self.toolbar, self.lists):
+        for part in (self.tabs, self.what_if, self.toolbar, self.lists, self.recorder):
             part.connect_actions(self.commands)
 
     def _all_commands(self) -> Iterator[Command]:
-        editors = self.changes, self.canvas, self.playback, self.form, self.tabs, self.lists
+        editors = self.changes, self.canvas, self.playback, self.form, self.tabs, self.lists, self.notes, self.recorder
         for part in (*editors, self.files, self.toolbar, self.notice, self.tour, self.window_layout, self.appearance):
             yield from part.commands()
         session = self.session
@@ -271,13 +279,24 @@ class MainWindow(QMainWindow):
         self.window_layout.text_toggled.connect(self.banner.refresh)
         for reset in (self.form.reset, self.canvas.deselect, self.tabs.reset_view):
             self.tour.starting.connect(reset)
+        self.tour.view_asked.connect(
+            lambda view: show_tour_view(view, self.canvas, self.session.selection, self.colour_mode)
+        )
+        self.notes.part_chosen.connect(self.window_layout.show_chip)
+        self.notes.time_chosen.connect(lambda: self.tabs.show_panel("timeline"))
         self.form.injected.connect(self.canvas.setFocus)  # otherwise Ctrl+Z would undo the typing instead
+        self.toolbar.search.found.connect(self.window_layout.show_chip)
         self.toolbar.search.found.connect(self.canvas.setFocus)
         UndoKeyFilter(self)
         self.canvas.inject_requested.connect(self.form.inject)
         self.inspector.command_chosen.connect(lambda name: self.commands[name].trigger())
         self.inspector.parameter_chosen.connect(self.changes.edit_parameter)
-        for chosen in (self.hierarchy.chosen, self.toolbar.search.found, self.inspector.place_chosen):
+        for chosen in (
+            self.hierarchy.chosen,
+            self.toolbar.search.found,
+            self.inspector.place_chosen,
+            self.notes.part_chosen,
+        ):
             chosen.connect(self.canvas.reveal_selection)
         self.library.chosen.connect(lambda path: self.session.files.open([path]))
 

@@ -1,7 +1,7 @@
 """The bar that plays a guided tour in the window and shows its captions."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -32,6 +32,7 @@ class TourBar(QFrame):
 
     starting = Signal()  # the parts of the window should return to the state that a tour expects
     shown_or_hidden = Signal()
+    view_asked = Signal(object)  # a TourView
 
     def __init__(
         self,
@@ -95,7 +96,11 @@ class TourBar(QFrame):
             raise InputError(
                 Problem(str(path), 0, "only_if", f"leaves no step for a run that is {state}; add a step for it")
             )
-        self._path, self._name, self._steps = path, tour.name, steps
+        self.play(tour.name, steps, path)
+
+    def play(self, name: str, steps: Sequence[TourStep], path: Path | None = None) -> None:
+        """Play these steps. The files that they open are looked for beside `path`."""
+        self._path, self._name, self._steps = path or Path(name), name, list(steps)
         self.starting.emit()
         self.caption.setText("")
         self.show()
@@ -144,6 +149,8 @@ class TourBar(QFrame):
         if step.panel:
             yield self._commands[f"show-{step.panel}"].trigger
         yield from (self._commands[name].trigger for name in step.do)
+        if step.view:
+            yield partial(self.view_asked.emit, step.view)
 
     def _open(self, files: list[Path | str]) -> None:
         if self._files.open_disposable(files):
