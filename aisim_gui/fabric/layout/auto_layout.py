@@ -1,178 +1,138 @@
-"""Places sibling blocks that have no positions, as a lattice if their links form one, and otherwise in tiers."""
+"""Places sibling blocks that have no positions, by the structure that their links form."""
 
-import math
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import replace
 
+from aisim_gui.fabric.layout.structures.clusters import cluster_links, communities, tight_clusters
+from aisim_gui.fabric.layout.structures.graph import Graph, Neighbours, Piece, Role, generations
+from aisim_gui.fabric.layout.structures.grids import grid, line
+from aisim_gui.fabric.layout.structures.hubs import CORNERS, crossbar, tile
+from aisim_gui.fabric.layout.structures.lattices import Lattice, damaged_lattice, whole_lattice
+from aisim_gui.fabric.layout.structures.levels import fat_tree_tiers, in_levels
+from aisim_gui.fabric.layout.structures.loops import clique, ring, ring_order
+from aisim_gui.fabric.layout.structures.scatter import scattered
+from aisim_gui.fabric.layout.structures.sketch import Sketch, extent, joined, renumbered, shelved
 from aisim_gui.spec.topology.topology import Point
 
-_GAP = 0.45
-_WIDE_ASPECT = 2.2
-_MAX_ROW_LENGTH = 8
-_MAX_TREE_ROW_LENGTH = 64
-_MAX_CIRCLE_PIECES = 32
-_CORNERS = ((-1, -1), (-1, 1), (1, -1), (1, 1))
+__all__ = ["Piece", "Role", "arranged", "sketched"]
 
-
-class Role(IntEnum):
-    """A block's role in traffic. Tiers are drawn from top to bottom in this order."""
-
-    SENDER = 0
-    FORWARDER = 1
-    MEMORY = 2
-
-
-@dataclass(frozen=True, slots=True)
-class Piece:
-    size: Point
-    role: Role
-    linked_outside: bool = False
-
-
-Neighbours = list[set[int]]
+_MAX_TILE_PIECES = 8
+_MAX_SCATTERED_PIECES = 400
+_MAX_SPARSE_CUT = 0.04  # the share of the links that may run between clusters that are "joined sparsely"
+_MAX_SHORT_LINK = 2.2  # in units of the space that one piece takes
 
 
 def arranged(pieces: Sequence[Piece], neighbours: Neighbours) -> list[Point]:
-    """Return a centre for each piece, so that no pieces overlap."""
-    for hub, piece in enumerate(pieces):
-        if piece.linked_outside and _is_small_star(hub, neighbours):
-            return _tile(pieces, hub)
-    return _lattice_of_tiles(pieces, neighbours) or _lattice(pieces, neighbours) or _tiers(pieces, neighbours)
+    """Return a centre for each piece of a fixed size, so that no pieces overlap."""
+    sketch = sketched(Graph(pieces, neighbours))
+    return [sketch[piece][:2] for piece in range(len(pieces))]
 
 
-def _is_small_star(hub: int, neighbours: Neighbours) -> bool:
-    spokes = len(neighbours) - 1
-    return 1 <= spokes <= len(_CORNERS) and len(neighbours[hub]) == spokes and sum(map(len, neighbours)) == 2 * spokes
+def sketched(graph: Graph) -> Sketch:
+    """Return a box for each piece, so that no pieces overlap."""
+    if len(parts := graph.components()) > 1:
+        parts.sort(key=lambda part: (len(part) == 1, min(graph.pieces[piece].role for piece in part)))
+        return shelved(_each_sketched(graph, parts))
+    if not (core := graph.core()):
+        return _tree(graph)
+    # A square is also two leaves under two spines.
+    if len(core) == 4 and (tiers := fat_tree_tiers(graph)) and sorted(len({*core} & {*at}) for at in tiers)[-2] == 2:
+        return in_levels(graph, tiers)
+    # A memory that is linked to two routers is in the core, but is no part of their structure.
+    usual = Counter(graph.pieces[piece].kind for piece in core).most_common(1)[0][0]
+    alike = [piece for piece in core if graph.pieces[piece].kind == usual]
+    if (sketch := _regular(graph, core)) or (2 < len(alike) < len(core) and (sketch := _regular(graph, alike))):
+        return sketch
+    inner = graph.part(core)
+    if lattice := damaged_lattice(inner):
+        return _grid(graph, core, lattice)
+    if tiers := fat_tree_tiers(graph):
+        return in_levels(graph, tiers)
+    return _irregular(graph, core, inner)
 
 
-def _tile(pieces: Sequence[Piece], hub: int) -> list[Point]:
-    """Place the other pieces at the hub's corners, which keeps its row and column free for links to other tiles."""
-    across, down = _pitch(pieces)
-    others = sorted((index for index in range(len(pieces)) if index != hub), key=lambda index: pieces[index].role)
-    centres = {index: (x * across, y * down * 0.75) for index, (x, y) in zip(others, _CORNERS, strict=False)}
-    return [centres.get(index, (0.0, 0.0)) for index in range(len(pieces))]
+def _each_sketched(graph: Graph, parts: list[list[int]]) -> list[Sketch]:
+    """Lay out each part alone. Identical parts share the work."""
+    known, sketches = dict[object, Sketch](), []
+    for members in parts:
+        part = graph.part(members)
+        if (key := (tuple(part.pieces), tuple(part.links()))) not in known:
+            known[key] = sketched(part)
+        sketches.append(renumbered(known[key], members))
+    return sketches
 
 
-def _lattice_of_tiles(pieces: Sequence[Piece], neighbours: Neighbours) -> list[Point] | None:
-    """Lay out a mesh or ring of routers with their attached nodes, where the file does not group them as tiles."""
-    clusters = _hubs_with_their_leaves(neighbours)
-    if sum(len(cluster) > 1 for cluster in clusters) < 2:
-        return None
-    inner, boxes = [], []
-    for cluster in clusters:
-        members = [pieces[member] for member in cluster]
-        small = len(cluster) <= len(_CORNERS) + 1
-        inner.append(_tile(members, 0) if small else _tiers(members, _subgraph(cluster, neighbours)))
-        boxes.append(bounds([member.size for member in members], inner[-1]))
-    # Tiles are positioned by their hubs, so the hubs line up whatever is attached to each.
-    hubs = [at[0] for at in inner]
-    reach = [(x - box[0], y - box[1], box[2] - x, box[3] - y) for (x, y), box in zip(hubs, boxes, strict=True)]
-    left, top, right, bottom = (max(side) for side in zip(*reach, strict=True))
-    tiles = [Piece((left + right, top + bottom), Role.FORWARDER)] * len(clusters)
-    if (places := _lattice(tiles, _subgraph([cluster[0] for cluster in clusters], neighbours))) is None:
-        return None
-    centres: list[Point] = [(0.0, 0.0)] * len(pieces)
-    for cluster, at, (hub_x, hub_y), (x, y) in zip(clusters, inner, hubs, places, strict=True):
-        for member, (inner_x, inner_y) in zip(cluster, at, strict=True):
-            centres[member] = x + inner_x - hub_x, y + inner_y - hub_y
-    return centres
+def _tree(graph: Graph) -> Sketch:
+    pieces, near = graph.pieces, graph.near
+    if len(graph) == 1:
+        return {0: (0.0, 0.0, *pieces[0].size)}
+    ports = [at for at, piece in enumerate(pieces) if piece.linked_outside]
+    if len(ports) == 1 and len(graph) <= _MAX_TILE_PIECES and len(near[ports[0]]) <= len(CORNERS):
+        forest = graph.forest(ports)
+        if pieces[ports[0]].is_switch:
+            return in_levels(graph, generations(forest, ports))
+        return tile(graph, forest, ports[0], forest[ports[0]])
+    ends = [at for at in range(len(graph)) if len(near[at]) == 1]
+    if len(ends) == 2:
+        return line(graph, [at for (at,) in graph.shells([min(ends, key=lambda end: pieces[end].role)])], sketched)
+    trunk = graph.part(inner := [at for at in range(len(graph)) if len(near[at]) > 1])
+    stops = [at for at in range(len(trunk)) if len(near[inner[at]]) > len(trunk.near[at])]
+    tips = [at for at in range(len(trunk)) if len(trunk.near[at]) == 1]
+    degrees = sorted(len(near[at]) for at in inner)
+    if len(tips) == 2 and len(stops) == len(trunk) and degrees[-1] <= 2 * degrees[-2]:
+        return line(graph, [inner[at] for (at,) in trunk.shells(tips[:1])], sketched)
+    hub = max(inner, key=lambda at: len(near[at]))
+    forest = graph.forest([hub])
+    switches = [at for at in forest[hub] if len(forest[at]) > 1 and pieces[at].kind == pieces[hub].kind]
+    is_flat = len(generations(forest, [hub])) <= 4 and all(len(near[at]) < len(near[hub]) for at in forest[hub])
+    if is_flat and not switches and (len(near[hub]) > 4 or not any(len(forest[at]) > 1 for at in forest[hub])):
+        return crossbar(graph, forest, hub)
+    root = ports[0] if len(ports) == 1 else _centre(graph)
+    return in_levels(graph, generations(graph.forest([root]), [root]))
 
 
-def bounds(sizes: Sequence[Point], centres: Sequence[Point]) -> tuple[float, float, float, float]:
-    """Return the left, top, right and bottom of the box around all the boxes."""
-    boxes = [(x - w / 2, y - h / 2, x + w / 2, y + h / 2) for (w, h), (x, y) in zip(sizes, centres, strict=True)]
-    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
-    return min(lefts), min(tops), max(rights), max(bottoms)
+def _centre(graph: Graph) -> int:
+    """Return the middle of a tree's longest path. Of two middles, the one with more links wins."""
+    start = graph.shells([0])[-1][0]
+    shells = graph.shells([start])
+    path = [shells[-1][0]]
+    for shell in shells[-2::-1]:
+        path.append(min(graph.near[path[-1]].intersection(shell)))
+    return max(path[(len(path) - 1) // 2], path[len(path) // 2], key=lambda piece: len(graph.near[piece]))
 
 
-def _subgraph(members: list[int], neighbours: Neighbours) -> Neighbours:
-    number = {member: position for position, member in enumerate(members)}
-    return [{number[other] for other in neighbours[member] if other in number} for member in members]
-
-
-def _hubs_with_their_leaves(neighbours: Neighbours) -> list[list[int]]:
-    if _is_chain(neighbours):
-        return []
-    hub_of = {
-        piece: min(near) for piece, near in enumerate(neighbours) if len(near) == 1 and len(neighbours[min(near)]) > 1
-    }
-    clusters = {piece: [piece] for piece in range(len(neighbours)) if piece not in hub_of}
-    for leaf, hub in hub_of.items():
-        clusters[hub].append(leaf)
-    return list(clusters.values())
-
-
-def _strides(neighbours: Neighbours) -> set[int]:
-    return {other - piece for piece, near in enumerate(neighbours) for other in near if other > piece}
-
-
-def _is_chain(neighbours: Neighbours) -> bool:
-    return _strides(neighbours) == {1}
-
-
-def _pitch(pieces: Sequence[Piece]) -> Point:
-    width, height = (max(piece.size[axis] for piece in pieces) for axis in (0, 1))
-    gap = _GAP * min(width, height)
-    return width + gap, height + gap
-
-
-def _lattice(pieces: Sequence[Piece], neighbours: Neighbours) -> list[Point] | None:
-    """Lay out a line, ring, mesh, torus or clique, recognised from the index differences of linked pieces."""
-    count, strides, (across, down) = len(pieces), _strides(neighbours), _pitch(pieces)
-    if strides == {1}:
-        return [(0.0, step * down) if across > _WIDE_ASPECT * down else (step * across, 0.0) for step in range(count)]
-    if count > 3 and strides == {1, count - 1}:
-        half = math.ceil(count / 2)
-        return [(step * across, 0.0) if step < half else ((count - 1 - step) * across, down) for step in range(count)]
-    if 2 < count <= _MAX_CIRCLE_PIECES and all(len(near) == count - 1 for near in neighbours):
-        radius = math.hypot(across, down) / (2 * math.sin(math.pi / count))
-        angles = (2 * math.pi * step / count for step in range(count))
-        return [(radius * math.sin(angle), -radius * math.cos(angle)) for angle in angles]
-    for columns in sorted(strides - {1}, reverse=True):
-        wraps = {1, columns, columns - 1, count - columns}
-        fits = count % columns == 0 and 1 in strides and strides <= wraps
-        if fits and all(
-            piece // columns == other // columns or piece % columns == other % columns
-            for piece, near in enumerate(neighbours)
-            for other in near
-        ):
-            return [(step % columns * across, step // columns * down) for step in range(count)]
+def _regular(graph: Graph, members: list[int]) -> Sketch | None:
+    """Draw the graph round these members, if they form a ring, a clique or a whole lattice."""
+    inner = graph.part(members)
+    if order := ring_order(inner):
+        return ring(graph, [members[stop] for stop in order])
+    if all(len(near) == len(inner) - 1 for near in inner.near):
+        return clique(graph, members)
+    if len(inner.components()) == 1 and (lattice := whole_lattice(inner)):
+        return _grid(graph, members, lattice)
     return None
 
 
-def _tier_members(pieces: Sequence[Piece], neighbours: Neighbours) -> list[list[int]]:
-    """Return the tiers: senders, then forwarders by their distance from a sender, then memories."""
-    by_role = [[index for index, piece in enumerate(pieces) if piece.role == role] for role in Role]
-    tiers, unplaced = [by_role[Role.SENDER]], set(by_role[Role.FORWARDER])
-    while unplaced:
-        reached = {other for piece in tiers[-1] for other in neighbours[piece]} & unplaced or set(unplaced)
-        tiers.append(sorted(reached))
-        unplaced -= reached
-    return [tier for tier in (*tiers, by_role[Role.MEMORY]) if tier]
+def _grid(graph: Graph, members: list[int], lattice: Lattice) -> Sketch:
+    return grid(graph, replace(lattice, members=[members[piece] for piece in lattice.members]), sketched)
 
 
-def _tiers(pieces: Sequence[Piece], neighbours: Neighbours) -> list[Point]:
-    centres: dict[int, Point] = {}
-    top = widest = 0.0
-    tiers = _tier_members(pieces, neighbours)
-    # Wrapping a tier of a tree with several branches would tangle them.
-    branches = any(len(tier) > 1 for tier in tiers[1:])
-    for tier in tiers:
-        # Put each piece under the pieces that it is linked to, which avoids crossings.
-        above = {piece: [centres[other][0] for other in neighbours[piece] if other in centres] for piece in tier}
-        tier.sort(key=lambda piece: round(sum(above[piece]) / max(len(above[piece]), 1), 6))
-        across, down = _pitch([pieces[piece] for piece in tier])
-        columns = len(tier)
-        if columns > (_MAX_TREE_ROW_LENGTH if branches else _MAX_ROW_LENGTH) or across > _WIDE_ASPECT * down:
-            rows = max(round(math.sqrt(len(tier) * across / down / _WIDE_ASPECT)), 1)
-            columns = math.ceil(len(tier) / rows)
-        widest = max(widest, across * columns)
-        across = widest / columns
-        for first in range(0, len(tier), columns):
-            row = tier[first : first + columns]
-            for column, piece in enumerate(row):
-                centres[piece] = (column - (len(row) - 1) / 2) * across, top + down / 2
-            top += down
-        top += max(_GAP * down, widest * 0.08)
-    return [centres[piece] for piece in range(len(pieces))]
+def _irregular(graph: Graph, core: list[int], inner: Graph) -> Sketch:
+    """Draw a graph as its clusters if it has any, or if it is too large and tangled to draw in one piece."""
+    if not (clusters := tight_clusters(inner)):
+        if len(graph) <= _MAX_SCATTERED_PIECES:
+            return scattered(graph)[0]
+        clusters = communities(inner)
+        if len(clusters) == 1 or cluster_links(inner, clusters).total() > _MAX_SPARSE_CUT * inner.link_count():
+            sketch, link_length = scattered(graph)
+            if link_length <= _MAX_SHORT_LINK or len(clusters) == 1:
+                return sketch
+    forest = graph.forest(core)
+    parts = [sorted(at for tier in generations(forest, [core[at] for at in own]) for at in tier) for own in clusters]
+    sketches, near = _each_sketched(graph, parts), [set[int]() for _ in parts]
+    for first, second in cluster_links(inner, clusters):
+        near[first].add(second)
+        near[second].add(first)
+    outer = sketched(Graph([Piece(extent(sketch), Role.FORWARDER) for sketch in sketches], near))
+    return joined(sketches, [outer[number] for number in range(len(parts))])

@@ -8,9 +8,9 @@ from os import urandom
 import numpy as np
 
 from aisim_gui.fabric.graph import Fabric
-from aisim_gui.fabric.layout.hierarchy import Hierarchy
+from aisim_gui.fabric.layout.hierarchy import ROOT, Hierarchy
 from aisim_gui.fabric.layout.link_geometry import draw_links
-from aisim_gui.fabric.layout.placement import place_blocks
+from aisim_gui.fabric.layout.placement import closed_boxes, place_blocks
 from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.topology.kinds import NODE_KINDS
 
@@ -21,6 +21,7 @@ class Floorplan(Hierarchy):
     """A hierarchy with its geometry.
 
     `boxes`, `title_height` and `child_side` are as in `Placement`. `kinds` has the KIND_BITS of each block's nodes.
+    A group is drawn in its row of `closed_boxes` while its children are hidden.
     """
 
     def __init__(self, fabric: Fabric) -> None:
@@ -32,9 +33,19 @@ class Floorplan(Hierarchy):
         first_hops = np.flatnonzero(np.diff(hops.link, prepend=-1))
         blocks = self.block_of_node[np.sort(np.column_stack([hops.start, hops.end])[first_hops], axis=1)]
         siblings = self.siblings(blocks)
-        placement = place_blocks(self, nodes, blocks, siblings)
+        placement = place_blocks(self, nodes, self.kinds, blocks, siblings)
         self.boxes, self.title_height, self.child_side = placement.boxes, placement.title_height, placement.child_side
-        self.wires = draw_links(self, placement, blocks, siblings)
+        self.wires = draw_links(self, placement, self.kinds, blocks, siblings)
+        self._zero, self._scale = placement.zero, placement.scale
+        self.closed_boxes = closed_boxes(self, self.boxes, blocks, siblings)
+        tips = self.wires.strokes[self.wires.stubs].reshape(-1, 2)
+        corners = np.vstack([self.boxes[ROOT].reshape(2, 2), tips])
+        self.boxes[ROOT] = *corners.min(axis=0), *corners.max(axis=0)
+
+    def position_mm(self, group: int, x: float, y: float) -> tuple[float, float]:
+        """Return the flat form's `pos_mm` at which a child of the group is drawn with its centre at this point."""
+        across, down = ((np.array([x, y]) - self._zero[group]) / self._scale[group]).tolist()
+        return across, down
 
     def rect(self, block: int) -> tuple[float, float, float, float]:
         """Return the block's left, top, width and height."""

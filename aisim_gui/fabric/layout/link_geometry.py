@@ -10,6 +10,7 @@ import numpy as np
 from aisim_gui.fabric.layout.detours import Obstacles, offset_paths
 from aisim_gui.fabric.layout.hierarchy import Hierarchy
 from aisim_gui.fabric.layout.placement import Placement
+from aisim_gui.fabric.layout.wraps import stub_strokes, wrapping_links
 from aisim_gui.spec.core.columns import Flags, Floats, Ints, runs
 
 _BAR_ASPECT = 3.5
@@ -28,20 +29,21 @@ class Wires:
     """The strokes of all the links. `strokes` has rows of x0, y0, x1, y1, each drawn inside its `owner` group.
 
     Several links may share a stroke, as a trunk. `link` and `stroke` pair each link with each of its strokes, sorted by
-    link.
+    link. `stubs` lists the strokes that point outwards from the two ends of each wrap-round link.
     """
 
     strokes: Floats
     owner: Ints
     link: Ints
     stroke: Ints
+    stubs: Ints
 
     def strokes_of(self, links: Ints) -> Ints:
         first = np.searchsorted(self.link, links)
         return self.stroke[runs(first, np.searchsorted(self.link, links, side="right") - first)]
 
 
-def draw_links(tree: Hierarchy, placement: Placement, ends: Ints, siblings: Ints) -> Wires:
+def draw_links(tree: Hierarchy, placement: Placement, kinds: Ints, ends: Ints, siblings: Ints) -> Wires:
     """Return the strokes of the links.
 
     For each link, `ends` has its two blocks, and `siblings` has the two children of one group that contain them.
@@ -55,6 +57,9 @@ def draw_links(tree: Hierarchy, placement: Placement, ends: Ints, siblings: Ints
     is_free = np.ones(len(ends), dtype=bool)
     is_free[trunk_links] = False
     covering = _covering(ends, owners, stops - starts) & ~to_a_bar
+    wraps = wrapping_links(_centres(boxes), kinds, ends, owners, is_free & ~to_a_bar, covering)
+    is_free[wraps] = False
+    stubs = stub_strokes(boxes, ends, siblings, wraps)
     aside = np.where(covering, -_clearance(first, second, stops - starts), 0.0)
     bends = _detours(tree, placement, ends, owners, np.hstack([starts, stops]), aside, np.flatnonzero(is_free))
     is_free[np.concatenate([links for links, _ in bends] or [trunk_links])] = False
@@ -64,13 +69,13 @@ def draw_links(tree: Hierarchy, placement: Placement, ends: Ints, siblings: Ints
         (bent, offset_paths(starts[bent], stops[bent], aside[bent])),
         *bends,
     ]
-    links, strokes = _concatenated([lines for path in paths for lines in _strokes_along(*path)])
+    links, strokes = _concatenated([(wraps.repeat(2), stubs), *(it for path in paths for it in _strokes_along(*path))])
     strokes += np.tile(_parallel_shifts(ends, first, second, stops - starts), 2)[links]
     _, first_use, trunk = np.unique(_as_bytes(trunks), return_index=True, return_inverse=True)
     owner = owners[np.concatenate([links, trunk_links[first_use]])]
     link, stroke = np.concatenate([links, trunk_links]), np.concatenate([np.arange(len(links)), trunk + len(links)])
     order = np.argsort(link, kind="stable")
-    return Wires(np.vstack([strokes, trunks[first_use]]), owner, link[order], stroke[order])
+    return Wires(np.vstack([strokes, trunks[first_use]]), owner, link[order], stroke[order], np.arange(len(stubs)))
 
 
 def _as_bytes(rows: Floats) -> np.ndarray:

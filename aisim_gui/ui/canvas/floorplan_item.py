@@ -39,8 +39,8 @@ class FloorplanItem(pg.GraphicsObject):
         self.plan, self.painter, self._visible_shapes = plan, FloorplanPainter(plan, theme), None
         self._overview.set_painter(self.painter)
 
-    def set_loads(self, place_loads: Floats) -> None:
-        self.painter.set_loads(place_loads)
+    def set_loads(self, place_loads: Floats, has_run: bool = False) -> None:
+        self.painter.set_loads(place_loads, has_run)
         self._overview.invalidate()
         self._repaint()
 

@@ -6,9 +6,9 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QRegion
 
 from aisim_gui.spec.core.columns import Floats
-from aisim_gui.ui.canvas.floorplan_painter import can_be_smooth
+from aisim_gui.ui.canvas.link_painter import can_be_smooth
 from aisim_gui.ui.canvas.scene import Camera, Scene, VisibleShapes
-from aisim_gui.ui.canvas.shapes import BoxStyle, draw_lines, rects
+from aisim_gui.ui.canvas.shapes import BoxStyle, arrowheads, draw_lines, rects
 from aisim_gui.ui.widgets.theme import Theme, translucent
 
 _MAX_CLIPPED_BOXES = 200
@@ -42,8 +42,10 @@ class Highlight:
         scene, camera, is_bold = self._scene, visible.camera, self._is_one_route
         blocks = np.flatnonzero(np.bincount(scene.shown_blocks(camera, scene.blocks_in_view(camera, self._blocks))))
         strokes = scene.strokes_in_view(camera, self._strokes)
-        boxes_px = camera.to_pixels(scene.boxes[blocks[:: len(blocks) // _MAX_SHAPES + 1]])
-        ends_px = camera.to_pixels(scene.strokes[strokes[:: len(strokes) // _MAX_SHAPES + 1]])
+        strokes = strokes[:: len(strokes) // _MAX_SHAPES + 1]
+        boxes_px = scene.boxes_px(camera, blocks[:: len(blocks) // _MAX_SHAPES + 1])
+        ends_px = camera.to_pixels(scene.strokes[strokes])
+        ends_px = np.vstack([ends_px, arrowheads(ends_px[scene.stubs_to_mark(camera, strokes)])])
         smooth = can_be_smooth(camera, ends_px)
         painter.save()
         clip_out(painter, camera, boxes_px)

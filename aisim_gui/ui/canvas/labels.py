@@ -1,6 +1,6 @@
 """The names of blocks and the titles of groups. Each is drawn as large as fits, or left out if it cannot fit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -8,20 +8,24 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QStaticText
 
 from aisim_gui.spec.core.columns import Floats, Ints
+from aisim_gui.ui.canvas.roles import Roles
 from aisim_gui.ui.canvas.scene import Camera, Scene
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
 
 _MIN_FONT_PX, _MAX_FONT_PX = 9, 16
 _MIN_ELIDED_WIDTH_PX = 60
+_MIN_CAPTIONED_PX = 26
+_MIN_TITLE_BAND_PX, _MIN_TITLED_PX, _MAX_RAISED_TITLES = 7, 26, 400
 # Digits are measured as zeros, so that names such as pe1 and pe8 get the same font size.
 _DIGITS_TO_ZEROS = str.maketrans("123456789", "0" * 9)
 _MAX_CACHED_TEXTS = 20_000
 
 
 class LabelPainter:
-    def __init__(self, scene: Scene, theme: Theme) -> None:
-        self._plan, self._theme = scene.floorplan, theme
+    def __init__(self, scene: Scene, theme: Theme, roles: Roles) -> None:
+        self._plan, self._theme, self._roles = scene.floorplan, theme, roles
+        self._caption = lru_cache(_MAX_CACHED_TEXTS)(roles.caption)
         sizes = range(_MIN_FONT_PX, _MAX_FONT_PX + 1)
         self._fonts = {(size, bold): ui_font(size, bold) for size in sizes for bold in (False, True)}
         self._metrics = {key: QFontMetricsF(font) for key, font in self._fonts.items()}
@@ -32,18 +36,30 @@ class LabelPainter:
         sides_px, centres = boxes_px[:, 2:] - boxes_px[:, :2], (boxes_px[:, :2] + boxes_px[:, 2:]) / 2
         is_vertical = sides_px[:, 1] > 1.8 * sides_px[:, 0]
         widths, heights = np.where(is_vertical, sides_px.T[::-1], sides_px.T)
-        roomy = (np.minimum(widths, heights) >= _MIN_FONT_PX + 2) & self._might_fit(blocks, widths)
+        roomy = (np.minimum(widths, heights) >= _MIN_FONT_PX) & self._might_fit(blocks, widths)
         sizes = np.minimum(heights * 0.42, widths * 0.24)
+        if (
+            captioned := roomy & self._roles.stands_out[blocks] & (sides_px[:, 1] >= _MIN_CAPTIONED_PX) & ~is_vertical
+        ).any():
+            sizes[captioned] = np.clip(np.minimum(sizes, heights * 0.34)[captioned], _MIN_FONT_PX, _MAX_FONT_PX)
+            lines = np.outer(sizes[captioned], (0, 0.56))
+            painter.setPen(QColor(self._theme.muted))
+            columns = blocks[captioned], widths[captioned], sizes[captioned] - 1, centres[captioned] + lines
+            self._paint_centred(painter, self._fitted(painter, *columns, False, self._caption))
+            centres[captioned] -= lines
         painter.setPen(QColor(self._theme.text))
         for vertical in (False, True):
             rows = roomy & (is_vertical == vertical)
             points = centres[rows, ::-1] * (-1, 1) if vertical else centres[rows]
             painter.save()
             painter.rotate(-90 * vertical)
-            for size, text, (x, y) in self._fitted(painter, blocks[rows], widths[rows], sizes[rows], points, False):
-                laid_out, half_width, half_height = self._laid_out(text, size, False)
-                painter.drawStaticText(QPointF(x - half_width, y - half_height), laid_out)
+            self._paint_centred(painter, self._fitted(painter, blocks[rows], widths[rows], sizes[rows], points, False))
             painter.restore()
+
+    def _paint_centred(self, painter: QPainter, fitted: Iterator[tuple[int, str, list[float]]]) -> None:
+        for size, text, (x, y) in fitted:
+            laid_out, half_width, half_height = self._laid_out(text, size, False)
+            painter.drawStaticText(QPointF(x - half_width, y - half_height), laid_out)
 
     def paint_titles(self, painter: QPainter, camera: Camera, groups: Ints, boxes_px: Floats) -> None:
         """Draw each group's title on the group's colour, which hides any links that run behind the title."""
@@ -52,7 +68,12 @@ class LabelPainter:
         heights = np.minimum(np.maximum(bands_px * 1.3, _MIN_FONT_PX + 2), 2.2 * np.maximum(sizes, _MIN_FONT_PX))
         shades = (self._plan.depth[groups] - 1) % len(self._theme.groups)
         points = np.column_stack([boxes_px[:, 0] + insets, boxes_px[:, 1] + heights / 2, shades])
-        rows, backgrounds = bands_px >= 7, list(map(QColor, self._theme.groups))
+        rows, backgrounds = bands_px >= _MIN_TITLE_BAND_PX, list(map(QColor, self._theme.groups))
+        # A title that has no room in its band is raised onto the group's top edge.
+        raised = ~rows & (boxes_px[:, 3] - boxes_px[:, 1] >= _MIN_TITLED_PX) & self._might_fit(groups, widths)
+        if np.count_nonzero(raised) <= _MAX_RAISED_TITLES:
+            points[raised, 1] = (boxes_px[:, 1] + bands_px)[raised] - 0.4 * _MIN_FONT_PX
+            rows |= raised
         painter.setPen(QColor(self._theme.muted))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         fitted = self._fitted(painter, groups[rows], (widths - insets)[rows], sizes[rows], points[rows], True)
@@ -67,7 +88,14 @@ class LabelPainter:
         return np.asarray(widths >= np.minimum(min_width_px, _MIN_ELIDED_WIDTH_PX))
 
     def _fitted(
-        self, painter: QPainter, blocks: Ints, widths: Floats, sizes: Floats, points: Floats, bold: bool
+        self,
+        painter: QPainter,
+        blocks: Ints,
+        widths: Floats,
+        sizes: Floats,
+        points: Floats,
+        bold: bool,
+        text_of: Callable[[int], str] | None = None,
     ) -> Iterator[tuple[int, str, list[float]]]:
         """Yield the font size, text and point of each name that fits, after setting its font on the painter.
 
@@ -75,7 +103,7 @@ class LabelPainter:
         """
         current, sizes = 0, np.clip(sizes, _MIN_FONT_PX, _MAX_FONT_PX).astype(np.int64)
         for block, width, size, point in zip(*(each.tolist() for each in (blocks, widths, sizes, points)), strict=True):
-            text = self._plan.short_name(block)
+            text = (text_of or self._plan.short_name)(block)
             while size >= _MIN_FONT_PX and self._width(text.translate(_DIGITS_TO_ZEROS), size, bold) > width - 3:
                 size -= 1
             if size < _MIN_FONT_PX:

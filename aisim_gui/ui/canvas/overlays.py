@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QLinearGradient, QPainter
 
+from aisim_gui.ui.canvas.roles import role_colour
 from aisim_gui.ui.canvas.scene import Scene, VisibleShapes
 from aisim_gui.ui.canvas.shapes import BoxStyle, pen, rects
 from aisim_gui.ui.widgets.styling import ui_font
@@ -17,7 +18,7 @@ _PROMPT_HEIGHT_PX = 34
 
 def block_box(scene: Scene, visible: VisibleShapes, block: int) -> QRectF:
     """Return a block's rectangle in pixels, or the rectangle of the closed group that hides the block."""
-    return rects(visible.camera.to_pixels(scene.boxes[scene.shown_blocks(visible.camera, np.array([block]))]))[0]
+    return rects(scene.boxes_px(visible.camera, scene.shown_blocks(visible.camera, np.array([block]))))[0]
 
 
 def paint_outline(painter: QPainter, box: QRectF, colour: str | QColor, width_px: float) -> None:
@@ -60,35 +61,42 @@ def paint_legend(
     painter: QPainter,
     view: QRectF,
     theme: Theme,
-    scale: tuple[str, str, str],
+    scale: tuple[str, str, str] | None,
     colours: Sequence[str],
-    families: Sequence[str],
+    roles: Sequence[str],
 ) -> None:
-    """Draw the legend. `scale` is a title and the labels of the two ends of the `colours` ramp."""
+    """Draw the legend. `scale` is a title and the labels of the two ends of the `colours` ramp, or None for no ramp."""
     strip = QRectF(0, view.bottom() - LEGEND_HEIGHT_PX, view.width(), LEGEND_HEIGHT_PX)
     painter.fillRect(strip, translucent(theme.canvas, 0.9))
-    painter.setFont(font := ui_font(theme.type_px(11)))
-    metrics, x, middle = QFontMetricsF(font), 12.0, strip.center().y()
+    # In a narrow view, the type and then the ramp shrink before any role is left out.
+    for size_px, ramp_px in ((theme.type_px(11), 80), (10, 60), (9, 40)):
+        metrics = QFontMetricsF(font := ui_font(size_px))
+        words_px = metrics.horizontalAdvance("".join((*(scale or ()), *roles)))
+        if 20 + words_px + 26 * len(roles) + (ramp_px + 40) * bool(scale) <= view.width():
+            break
+    painter.setFont(font)
+    x, middle = 12.0, strip.center().y()
 
     def draw_text(text: str, gap_px: float) -> float:
         painter.setPen(QColor(theme.muted))
         painter.drawText(QPointF(x, middle + metrics.capHeight() / 2), text)
         return metrics.horizontalAdvance(text) + gap_px
 
-    x += draw_text(f"{scale[0]}  {scale[1]}", 6)
-    ramp = QLinearGradient(x, 0, x + 80, 0)
-    for stop, colour in enumerate(colours):
-        ramp.setColorAt(stop / (len(colours) - 1), QColor(colour))
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(ramp)
-    painter.drawRoundedRect(QRectF(x, middle - 3, 80, 6), 3, 3)
-    x += 86
-    x += draw_text(scale[2], 22)
-    for family in families:
-        if x + 14 + metrics.horizontalAdvance(family) > view.width() - 8:
+    if scale:
+        x += draw_text(f"{scale[0]}  {scale[1]}", 6)
+        ramp = QLinearGradient(x, 0, x + ramp_px, 0)
+        for stop, colour in enumerate(colours):
+            ramp.setColorAt(stop / (len(colours) - 1), QColor(colour))
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(ramp)
+        painter.drawRoundedRect(QRectF(x, middle - 3, ramp_px, 6), 3, 3)
+        x += ramp_px + 6
+        x += draw_text(scale[2], 22)
+    for role in roles:
+        if x + 14 + metrics.horizontalAdvance(role) > view.width() - 8:
             break
-        painter.setPen(pen(theme.families[family]))
-        painter.setBrush(translucent(theme.families[family], 0.4))
+        painter.setPen(pen(role_colour(theme, role)))
+        painter.setBrush(translucent(role_colour(theme, role), 0.4))
         painter.drawRoundedRect(QRectF(x, middle - 4.5, 9, 9), 2, 2)
         x += 14
-        x += draw_text(family, 12)
+        x += draw_text(role, 12)

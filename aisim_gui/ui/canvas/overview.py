@@ -12,6 +12,8 @@ from aisim_gui.ui.canvas.scene import Camera, VisibleShapes
 from aisim_gui.ui.widgets.basic import sharpening_timer
 
 _MAX_DIRECT_SHAPES = 9000
+# A chip of up to this many blocks is always drawn directly, since its links would blur away in a reduced picture.
+_MAX_DIRECT_BLOCKS = 12_000
 _MAX_PIXELS, _MAX_SIDE_PX = 8_000_000, 16_000
 _MAX_ENLARGEMENT = 1.6
 _LEVELS = 5  # each level is half the size of the one before
@@ -45,6 +47,8 @@ class Overview(QObject):
 
     def should_replace(self, visible: VisibleShapes) -> bool:
         """Return whether the view has too many shapes to draw, and is zoomed out enough to use this picture."""
+        if len(self._painter.scene.boxes) <= _MAX_DIRECT_BLOCKS:
+            return False
         shapes = len(visible.solid) + len(visible.open_groups) + len(visible.strokes) / 2
         return shapes > _MAX_DIRECT_SHAPES and visible.camera.scale < _MAX_ENLARGEMENT * self._camera.scale
 
@@ -60,7 +64,7 @@ class Overview(QObject):
                 painter.drawImage(
                     QRectF(*corner, whole.width_px * factor, whole.height_px * factor), self._levels[level]
                 )
-                self._painter.paint_busiest(painter, camera)
+                self._painter.links.paint_busiest(painter, camera)
         return picture
 
     def _paint_next(self) -> None:

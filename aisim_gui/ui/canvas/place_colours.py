@@ -37,10 +37,10 @@ def paint_tint(painter: QPainter, scene: Scene, visible: VisibleShapes, tint: Ti
         )
         if len(ends_px):
             painter.save()
-            clip_out(painter, camera, camera.to_pixels(scene.boxes[visible.solid]))
+            clip_out(painter, camera, scene.boxes_px(camera, visible.solid))
             draw_lines(painter, ends_px, colour, 1.5 + 3.5 * abs(step) / _COLOUR_STEPS, smooth=len(ends_px) < 200)
             painter.restore()
-        boxes_px = camera.to_pixels(scene.boxes[scene.blocks_in_view(camera, blocks[block_steps == step])])
+        boxes_px = scene.boxes_px(camera, scene.blocks_in_view(camera, blocks[block_steps == step]))
         fill = colour.toRgb()
         fill.setAlphaF(0.25)  # so that a name shows through
         BoxStyle(colour, 1.6, fill).draw(painter, np.clip(boxes_px, -4000, 8000))

@@ -12,10 +12,16 @@ from aisim_gui.spec.core.columns import Flags, Floats, Ints, runs
 _MIN_CHILD_PX = 6.0
 # Idle links inside a group appear only once its children are this large, because they would bury smaller blocks.
 _MIN_CHILD_FOR_IDLE_LINKS_PX = 19.0
-_MAX_LINKS_ALWAYS_SHOWN = 4000
+# A large group opens at this size however small its children are, and shows its links, unless there are too many.
+_MIN_LARGE_GROUP_CHILDREN, _MIN_LARGE_GROUP_PX = 64, 200.0
+_MAX_LINKS_ALWAYS_SHOWN, _MAX_FULL_WIDTH_LINKS = 100_000, 4000
 _HIT_RADIUS_PX = 5.0
 # A group with at most this many children opens later, because it is easier to read and click as one block.
 _FEW_CHILDREN = 4
+# A tile is a group of a few nodes. It keeps its own name until one of theirs fits, or they are this many pixels across.
+_MAX_TILE_CHILDREN, _MAX_CHILD_PX = 6, 22.0
+_NAME_HEIGHT_PX, _LETTER_PX = 11.0, 6.0
+_MIN_MARKED_STUB_PX = 9.0
 
 
 @dataclass(frozen=True)
@@ -91,15 +97,32 @@ class Scene:
         with np.errstate(divide="ignore"):
             px_to_scale = 1 / plan.child_side
         self._opens_at = np.where(plan.child_count <= _FEW_CHILDREN, 1.5, 1) * _MIN_CHILD_PX * px_to_scale
-        self._opens_at[ROOT] = 0
+        is_tile = (plan.child_count == plan.node_count) & (plan.child_count <= _MAX_TILE_CHILDREN)
+        nodes = plan.block_of_node[is_tile[plan.parent[plan.block_of_node]]]
+        (width, height), tiles = sides[nodes].T, plan.parent[nodes]
+        names_fit_at = (plan.name_length[nodes] * _LETTER_PX + 3) / np.maximum(width, height)
+        names_fit_at = np.maximum(names_fit_at, _NAME_HEIGHT_PX / np.minimum(width, height))
+        named_at = np.where(is_tile, _MAX_CHILD_PX * px_to_scale, 0)
+        np.minimum.at(named_at, tiles, names_fit_at)
+        self._opens_at = np.maximum(self._opens_at, named_at)
+        is_large = plan.child_count >= _MIN_LARGE_GROUP_CHILDREN
+        large_at = _MIN_LARGE_GROUP_PX / np.sqrt(sides[is_large].prod(axis=1))
+        self._opens_at[is_large] = np.minimum(self._opens_at[is_large], large_at)
+        self._opens_at[ROOT], is_large[ROOT] = 0, True
         for level in plan.levels:
             self._opens_at[level] = np.maximum(self._opens_at[level], self._opens_at[plan.parent[level]])
         self._shown_at = self._opens_at[plan.parent]
         self._shown_at[ROOT] = np.inf
         owner = plan.wires.owner
-        self._idle_shown_at = _MIN_CHILD_FOR_IDLE_LINKS_PX * px_to_scale[owner]
-        if np.count_nonzero(owner == ROOT) <= _MAX_LINKS_ALWAYS_SHOWN:
-            self._idle_shown_at[owner == ROOT] = 0
+        self._has_room_at = _MIN_CHILD_FOR_IDLE_LINKS_PX * px_to_scale[owner]
+        self._idle_shown_at = self._has_room_at.copy()
+        if np.count_nonzero(is_large[owner]) <= _MAX_LINKS_ALWAYS_SHOWN:
+            self._idle_shown_at[is_large[owner]] = 0
+        if np.count_nonzero(owner == ROOT) <= _MAX_FULL_WIDTH_LINKS:
+            self._has_room_at[owner == ROOT] = 0
+        self._marked_at = np.full(len(owner), np.inf)
+        stubs = self.strokes[plan.wires.stubs]
+        self._marked_at[plan.wires.stubs] = _MIN_MARKED_STUB_PX / np.hypot(*(stubs[:, 2:] - stubs[:, :2]).T)
         self._blocks = _BoundsIndex(self.boxes, self._shown_at)
         self._strokes = _BoundsIndex(self.strokes, self._opens_at[owner])
 
@@ -123,6 +146,20 @@ class Scene:
         """Return a mask of the strokes that have room to be drawn even when they carry no load."""
         return self._idle_shown_at[strokes] <= camera.scale
 
+    def has_room(self, camera: Camera, strokes: Ints) -> Flags:
+        """Return a mask of the strokes that can be drawn at full width."""
+        return self._has_room_at[strokes] <= camera.scale
+
+    def stubs_to_mark(self, camera: Camera, strokes: Ints) -> Flags:
+        """Return a mask of the strokes that are stubs of wrap-round links, and are long enough for an arrowhead."""
+        return self._marked_at[strokes] <= camera.scale
+
+    def boxes_px(self, camera: Camera, blocks: Ints) -> Floats:
+        """Return the blocks' boxes as they are drawn. A closed group may be smaller than when it is open."""
+        boxes, is_open = self.floorplan.closed_boxes.take(blocks, axis=0), self.is_open(camera, blocks)
+        boxes[is_open] = self.boxes[blocks[is_open]]
+        return camera.to_pixels(boxes)
+
     def shown_blocks(self, camera: Camera, blocks: Ints) -> Ints:
         """Replace each hidden block by the closed group that hides it."""
         while (hidden := self._shown_at[blocks] > camera.scale).any():
@@ -132,6 +169,7 @@ class Scene:
     def block_at(self, camera: Camera, x_px: float, y_px: float) -> int | None:
         """Return the innermost visible block under a point."""
         hits = self._blocks.overlapping(camera.scale, *camera.to_plan(x_px, y_px) * 2)
+        hits = hits[((self.boxes_px(camera, hits) - (x_px, y_px) * 2) * (-1, -1, 1, 1) >= 0).all(axis=1)]
         return int(hits[self.floorplan.depth[hits].argmax()]) if len(hits) else None
 
     def groups_at(self, x: float, y: float) -> Ints:

@@ -3,6 +3,7 @@
 A few shapes are antialiased. Thousands of shapes are drawn on whole pixels, which is faster.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from aisim_gui.spec.core.columns import Flags, Floats
 _MIN_ROUNDED_PX = 9
 _MIN_OUTLINED_PX = 5
 _MIN_BOXES_TO_STAMP, _MAX_STAMP_PX = 6, 160
+_ARROWHEAD_PX = 5.0
 _SMOOTH = QPainter.RenderHint.Antialiasing
 
 
@@ -120,3 +122,16 @@ def _batch(kind: type, rows: Floats) -> Any:
     batch.resize(len(rows))
     batch.ndarray()[:] = rows
     return batch
+
+
+def arrowheads(ends_px: Floats) -> Floats:
+    """Return the left barbs and then the right barbs of arrowheads at the far ends of these lines."""
+    tips, starts = ends_px[:, 2:] @ (1, 1j), ends_px[:, :2] @ (1, 1j)
+    back = (starts - tips) * np.minimum(_ARROWHEAD_PX / np.maximum(np.abs(starts - tips), 1e-9), 0.4)
+    tips, barbs = np.tile(tips, 2), np.append(tips + back * np.exp(0.7j), tips + back * np.exp(-0.7j))
+    return np.column_stack([tips.real, tips.imag, barbs.real, barbs.imag])
+
+
+def group_by(values: np.ndarray, rows: Floats) -> Iterator[tuple[int, Floats]]:
+    """Yield each distinct value with the rows that have it, from the lowest value up."""
+    return ((value, rows.compress(values == value, axis=0)) for value in np.flatnonzero(np.bincount(values)).tolist())

@@ -73,13 +73,20 @@ class TrafficPainter:
         return np.vstack([self._line_of_place(place) for place in self._result.trace.routes[route].tolist()])
 
     def _place_line(self, place: int) -> Floats:
-        """Return a node's centre, or the corners of a link from its start to its end."""
+        """Return a node's centre, or the corners of a link from its start to its end.
+
+        A row of NaN marks the jump between the two stubs of a wrap-round link.
+        """
         scene, fabric = self._scene, self._scene.chip.fabric
         if fabric.is_node(place):
             return np.array([scene.boxes[scene.floorplan.block_of_node[place]].reshape(2, 2).mean(axis=0)])
         hop = fabric.hops[place]
         corners = list(self._line_of_place(hop.start))
-        strokes = list(scene.strokes[scene.floorplan.wires.strokes_of(np.array([hop.link]))].reshape(-1, 2, 2))
+        own = scene.floorplan.wires.strokes_of(np.array([hop.link]))
+        strokes = list(scene.strokes[own].reshape(-1, 2, 2))
+        if np.isin(own, scene.floorplan.wires.stubs).any():
+            leaving, arriving = sorted(strokes, key=lambda stub: float(np.linalg.norm(stub[0] - corners[0])))
+            return np.vstack([leaving, (np.nan, np.nan), arriving[::-1]])
         while strokes:
             nearest, end = divmod(int(np.linalg.norm(np.array(strokes) - corners[-1], axis=2).argmin()), 2)
             corners += list(strokes.pop(nearest)[:: -1 if end else 1])
@@ -88,5 +95,7 @@ class TrafficPainter:
 
 def _points_along(line: Floats, shares: Floats) -> Floats:
     """Return the points at these shares of a polyline's length."""
-    lengths = np.append(0, np.cumsum(np.hypot(*np.diff(line, axis=0).T)))
+    is_corner = ~np.isnan(line[:, 0])
+    lengths = np.append(0, np.cumsum(np.nan_to_num(np.hypot(*np.diff(line, axis=0).T))))[is_corner]
+    line = line[is_corner]
     return np.column_stack([np.interp(shares * lengths[-1], lengths, column) for column in line.T])

@@ -1,0 +1,1 @@
+"""Recognises structures in the graph of sibling blocks, whatever their names, and draws each in its usual way."""
