@@ -33,9 +33,11 @@ def test_open_inject_select_and_drill_in(open_window):
     user.double_click("sip1.cube10.hbm0")
     assert user.crumbs() == ["chiplet", "sip1", "cube10"]
     assert window.canvas.minimap.isVisible()
+    user.double_click("sip1.cube10.pe3")
     user.click("sip1.cube10.pe3.pe_compute")
     assert "4 TFLOPS" in user.inspected()
 
+    user.command("drill-out")
     user.command("drill-out")
     assert user.crumbs() == ["chiplet", "sip1"]
     user.qtbot.mouseClick(window.toolbar.breadcrumb.crumbs[0], LEFT)
