@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from aisim_gui.fabric.costs.cut_graph import CutGraph
+from aisim_gui.spec.core.columns import Floats
 
 # The most table entries over all steps, and at one step. They are about half a second's work, and 64 MB.
 _MAX_WORK, _MAX_ENTRIES = 150_000_000, 8_000_000
@@ -67,7 +68,8 @@ def _plan(graph: CutGraph, order: Iterable[int]) -> tuple[float, list[int]]:
 
 def _least_cut_gbs(graph: CutGraph, order: list[int]) -> float:
     # The table has an axis for each node of the frontier, and a last axis for the counts from `lowest` on.
-    table, lowest, frontier = np.zeros(1), 0, list[int]()
+    table: Floats = np.zeros(1)
+    lowest, frontier = 0, list[int]()
     for node, leaving, counts in _steps(graph, order):
         grown = np.full((2, *table.shape[:-1], len(counts)), np.inf)
         for side in (0, 1):
