@@ -1,7 +1,7 @@
 """Places sibling blocks that have no positions, by the structure that their links form."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from aisim_gui.fabric.layout.structures.clusters import cluster_links, communities, tight_clusters
@@ -20,6 +20,7 @@ __all__ = ["Piece", "Role", "arranged", "sketched"]
 _MAX_TILE_PIECES = 8
 _MAX_SCATTERED_PIECES = 400
 _MAX_SPARSE_CUT = 0.04  # the share of the links that may run between clusters that are "joined sparsely"
+_MIN_CLIQUE_DENSITY = 0.7
 _MAX_SHORT_LINK = 2.2  # in units of the space that one piece takes
 
 
@@ -33,7 +34,7 @@ def sketched(graph: Graph) -> Sketch:
     """Return a box for each piece, so that no pieces overlap."""
     if len(parts := graph.components()) > 1:
         parts.sort(key=lambda part: (len(part) == 1, min(graph.pieces[piece].role for piece in part)))
-        return shelved(_each_sketched(graph, parts))
+        return shelved(_each_sketched(graph, parts, sketched))
     if not (core := graph.core()):
         return _tree(graph)
     # A square is also two leaves under two spines.
@@ -52,13 +53,13 @@ def sketched(graph: Graph) -> Sketch:
     return _irregular(graph, core, inner)
 
 
-def _each_sketched(graph: Graph, parts: list[list[int]]) -> list[Sketch]:
+def _each_sketched(graph: Graph, parts: list[list[int]], lay_out: Callable[[Graph], Sketch]) -> list[Sketch]:
     """Lay out each part alone. Identical parts share the work."""
     known, sketches = dict[object, Sketch](), []
     for members in parts:
         part = graph.part(members)
         if (key := (tuple(part.pieces), tuple(part.links()))) not in known:
-            known[key] = sketched(part)
+            known[key] = lay_out(part)
         sketches.append(renumbered(known[key], members))
     return sketches
 
@@ -118,21 +119,31 @@ def _grid(graph: Graph, members: list[int], lattice: Lattice) -> Sketch:
     return grid(graph, replace(lattice, members=[members[piece] for piece in lattice.members]), sketched)
 
 
+def _tangle(graph: Graph) -> Sketch:
+    """Draw one cluster of a graph that has no structure, without looking for any in the cluster."""
+    has_loops = graph.link_count() >= len(graph) and len(graph.components()) == 1
+    return scattered(graph)[0] if has_loops else sketched(graph)
+
+
 def _irregular(graph: Graph, core: list[int], inner: Graph) -> Sketch:
     """Draw a graph as its clusters if it has any, or if it is too large and tangled to draw in one piece."""
+    is_tangled = False
     if not (clusters := tight_clusters(inner)):
-        if len(graph) <= _MAX_SCATTERED_PIECES:
+        if len(graph) <= _MAX_SCATTERED_PIECES or len(clusters := communities(inner)) == 1:
             return scattered(graph)[0]
-        clusters = communities(inner)
-        if len(clusters) == 1 or cluster_links(inner, clusters).total() > _MAX_SPARSE_CUT * inner.link_count():
+        is_tangled = cluster_links(inner, clusters).total() > _MAX_SPARSE_CUT * inner.link_count()
+        # Only a graph that is many hops across can lie flat with short links.
+        if is_tangled and (2 * _MAX_SHORT_LINK * len(inner.shells([0]))) ** 2 > 2 * len(inner):
             sketch, link_length = scattered(graph)
-            if link_length <= _MAX_SHORT_LINK or len(clusters) == 1:
+            if link_length <= _MAX_SHORT_LINK:
                 return sketch
     forest = graph.forest(core)
     parts = [sorted(at for tier in generations(forest, [core[at] for at in own]) for at in tier) for own in clusters]
-    sketches, near = _each_sketched(graph, parts), [set[int]() for _ in parts]
+    sketches, near = _each_sketched(graph, parts, _tangle if is_tangled else sketched), [set[int]() for _ in parts]
     for first, second in cluster_links(inner, clusters):
         near[first].add(second)
         near[second].add(first)
-    outer = sketched(Graph([Piece(extent(sketch), Role.FORWARDER) for sketch in sketches], near))
+    whole = Graph([Piece(extent(sketch), Role.FORWARDER) for sketch in sketches], near)
+    is_nearly_full = len(parts) > 2 and sum(map(len, near)) > _MIN_CLIQUE_DENSITY * len(parts) * (len(parts) - 1)
+    outer = clique(whole, list(range(len(parts)))) if is_nearly_full else sketched(whole)
     return joined(sketches, [outer[number] for number in range(len(parts))])

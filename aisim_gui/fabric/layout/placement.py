@@ -20,7 +20,7 @@ _NODE_ASPECT = 1.9
 # A node's height beside groups, as a share of theirs. It grows with their number, so that its name stays readable.
 _NODE_BESIDE_GROUPS, _MIN_BESIDE_GROUPS, _MAX_BESIDE_GROUPS = 0.14, 0.3, 0.6
 _MARGIN = 0.035
-_CLOSED_SHARE_OF_PITCH = 0.72
+_CLOSED_SHARE_OF_PITCH = (0.76, 0.68)  # across and down
 _TITLE = 0.11
 _LARGEST_TITLE_SHARE = 0.3
 
@@ -132,7 +132,7 @@ def closed_boxes(tree: Hierarchy, boxes: Floats, ends: Ints, siblings: Ints) -> 
         facing = clearances.argmax(axis=1) == axis
         for groups, nodes in zip((first, second), ends.T, strict=True):
             np.minimum.at(
-                shares[:, axis], tree.parent[groups[facing]], _CLOSED_SHARE_OF_PITCH * clearances[facing, axis]
+                shares[:, axis], tree.parent[groups[facing]], _CLOSED_SHARE_OF_PITCH[axis] * clearances[facing, axis]
             )
             np.maximum.at(ports[:, axis], groups, np.abs(centres[nodes, axis] - centres[groups, axis]))
     kept = np.clip(1.06 * ports, shares[tree.parent] * halves, halves)

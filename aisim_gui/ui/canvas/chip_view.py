@@ -6,7 +6,6 @@ from PySide6.QtGui import QPainter
 
 from aisim_gui.design.chip import Chip
 from aisim_gui.spec.core.columns import Floats
-from aisim_gui.spec.topology.kinds import FAMILY_OF_KIND
 from aisim_gui.ui.canvas import overlays
 from aisim_gui.ui.canvas.floorplan_item import FloorplanItem
 from aisim_gui.ui.canvas.scene import Scene, VisibleShapes
@@ -43,6 +42,5 @@ class ChipView(Viewport):
     def _paint_legend(self, painter: QPainter, visible: VisibleShapes) -> None:
         assert self.plan is not None
         theme, view = self._theme, QRectF(0, 0, visible.camera.width_px, visible.camera.height_px)
-        present = {FAMILY_OF_KIND[kind] for kind in self.plan.chip.fabric.nodes_of_kind}
-        families = [family for family in theme.families if family in present]
-        overlays.paint_legend(painter, view, theme, ("Load", "0", "100%"), theme.load_ramp, families)
+        scale = ("Load", "0", "100%") if self.item.painter.has_run else None
+        overlays.paint_legend(painter, view, theme, scale, theme.load_ramp, self.item.painter.legend(visible))

@@ -1,5 +1,7 @@
 """The floorplan's painter. It works in pixels, and draws all the blocks or links of one colour in a batch."""
 
+from functools import cache
+
 import numpy as np
 from PySide6.QtGui import QColor, QImage, QPainter
 
@@ -20,6 +22,8 @@ class FloorplanPainter:
         self.scene, self.theme = scene, theme
         self._roles, self.links = Roles(scene.floorplan), LinkPainter(scene, theme)
         self._labels = LabelPainter(scene, theme, self._roles)
+        tints = np.where(self._roles.stands_out, self._roles.of_block + 1, 0)
+        self._group_style, self._box_style = scene.floorplan.depth * (len(ROLES) + 1) + tints, cache(self._make_box_style)
         self._last_visible_shapes: VisibleShapes | None = None
         # The cached layers of the last view: the groups under the links, and the blocks over them.
         self._layers: tuple[QImage, QImage] | None = None
@@ -90,16 +94,21 @@ class FloorplanPainter:
         return picture
 
     def _paint_groups(self, painter: QPainter, visible: VisibleShapes) -> None:
-        theme, groups, roles = self.theme, visible.open_groups, self._roles
-        tints = np.where(roles.stands_out[groups], roles.of_block[groups] + 1, 0)
-        styles = self.scene.floorplan.depth[groups] * (len(ROLES) + 1) + tints
-        for style, boxes_px in group_by(styles, self._boxes_px(visible.camera, groups)):
-            depth, tint = divmod(style, len(ROLES) + 1)
-            edge, fill = QColor(theme.border), QColor(theme.groups[(depth - 1) % len(theme.groups)])
-            if tint:
-                colour = role_colour(theme, ROLES[tint - 1])
-                edge, fill = blended(colour, fill, 0.45), blended(colour, fill, 0.12)
-            BoxStyle(edge, 1, fill).draw(painter, boxes_px)
+        groups = visible.open_groups
+        for style, boxes_px in group_by(self._group_style[groups], self._boxes_px(visible.camera, groups)):
+            self._box_style(style).draw(painter, boxes_px)
+
+    def _make_box_style(self, style: int) -> BoxStyle:
+        """Shade an open group by its depth, and tint it if its role differs from that of a sibling."""
+        theme, (depth, tint) = self.theme, divmod(style, len(ROLES) + 1)
+        fill = QColor(theme.groups[(depth - 1) % len(theme.groups)])
+        if not tint:
+            return BoxStyle(QColor(theme.border), 1, fill)
+        colour = role_colour(theme, ROLES[tint - 1])
+        return BoxStyle(blended(colour, fill, 0.45), 1, blended(colour, fill, 0.12))
+
+    def _fill_of(self, group: int) -> QColor:
+        return self._box_style(int(self._group_style[group])).fill or QColor(self.theme.canvas)
 
     def _paint_links(self, painter: QPainter, visible: VisibleShapes) -> None:
         self.links.paint(painter, visible)
@@ -111,7 +120,8 @@ class FloorplanPainter:
             colour = role_colour(theme, ROLES[role])
             fill = blended(colour, theme.canvas, 0.34 if theme.name == "dark" else 0.22)
             BoxStyle(blended(colour, theme.canvas, 0.8), 1, fill).draw(painter, boxes_px)
-        self._labels.paint_titles(painter, camera, visible.open_groups, self._boxes_px(camera, visible.open_groups))
+        groups = visible.open_groups
+        self._labels.paint_titles(painter, camera, groups, self._boxes_px(camera, groups), self._fill_of)
         self._labels.paint_names(painter, visible.solid, solid_px)
 
     def _paint_rings(self, painter: QPainter, visible: VisibleShapes) -> None:

@@ -14,6 +14,7 @@ from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
 
 _MIN_FONT_PX, _MAX_FONT_PX = 9, 16
+_LAST_FONT_PX = 8  # for a name that would otherwise be left out
 _MIN_ELIDED_WIDTH_PX = 60
 _MIN_CAPTIONED_PX = 26
 _MIN_TITLE_BAND_PX, _MIN_TITLED_PX, _MAX_RAISED_TITLES = 7, 26, 400
@@ -26,7 +27,7 @@ class LabelPainter:
     def __init__(self, scene: Scene, theme: Theme, roles: Roles) -> None:
         self._plan, self._theme, self._roles = scene.floorplan, theme, roles
         self._caption = lru_cache(_MAX_CACHED_TEXTS)(roles.caption)
-        sizes = range(_MIN_FONT_PX, _MAX_FONT_PX + 1)
+        sizes = range(_LAST_FONT_PX, _MAX_FONT_PX + 1)
         self._fonts = {(size, bold): ui_font(size, bold) for size in sizes for bold in (False, True)}
         self._metrics = {key: QFontMetricsF(font) for key, font in self._fonts.items()}
         self._width = lru_cache(_MAX_CACHED_TEXTS)(self._measure)
@@ -61,14 +62,13 @@ class LabelPainter:
             laid_out, half_width, half_height = self._laid_out(text, size, False)
             painter.drawStaticText(QPointF(x - half_width, y - half_height), laid_out)
 
-    def paint_titles(self, painter: QPainter, camera: Camera, groups: Ints, boxes_px: Floats) -> None:
+    def paint_titles(self, painter: QPainter, camera: Camera, groups: Ints, boxes_px: Floats, fill_of: Callable[[int], QColor]) -> None:
         """Draw each group's title on the group's colour, which hides any links that run behind the title."""
         bands_px, widths = self._plan.title_height[groups] * camera.scale, boxes_px[:, 2] - boxes_px[:, 0]
         sizes, insets = np.minimum(bands_px * 0.62, 15), np.minimum(widths * 0.04, 9)
         heights = np.minimum(np.maximum(bands_px * 1.3, _MIN_FONT_PX + 2), 2.2 * np.maximum(sizes, _MIN_FONT_PX))
-        shades = (self._plan.depth[groups] - 1) % len(self._theme.groups)
-        points = np.column_stack([boxes_px[:, 0] + insets, boxes_px[:, 1] + heights / 2, shades])
-        rows, backgrounds = bands_px >= _MIN_TITLE_BAND_PX, list(map(QColor, self._theme.groups))
+        points = np.column_stack([boxes_px[:, 0] + insets, boxes_px[:, 1] + heights / 2, groups])
+        rows = bands_px >= _MIN_TITLE_BAND_PX
         # A title that has no room in its band is raised onto the group's top edge.
         raised = ~rows & (boxes_px[:, 3] - boxes_px[:, 1] >= _MIN_TITLED_PX) & self._might_fit(groups, widths)
         if np.count_nonzero(raised) <= _MAX_RAISED_TITLES:
@@ -77,14 +77,14 @@ class LabelPainter:
         painter.setPen(QColor(self._theme.muted))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         fitted = self._fitted(painter, groups[rows], (widths - insets)[rows], sizes[rows], points[rows], True)
-        for size, text, (x, y, shade) in fitted:
+        for size, text, (x, y, group) in fitted:
             laid_out, half_width, half_height = self._laid_out(text, size, True)
-            painter.fillRect(QRectF(x - 1, y - 0.42 * size, 2 * half_width + 3, 0.9 * size), backgrounds[int(shade)])
+            painter.fillRect(QRectF(x - 1, y - 0.42 * size, 2 * half_width + 3, 0.9 * size), fill_of(int(group)))
             painter.drawStaticText(QPointF(x, y - half_height), laid_out)
 
     def _might_fit(self, blocks: Ints, widths: Floats) -> np.ndarray:
         """Estimate from their lengths which names could fit, to avoid measuring thousands that cannot."""
-        min_width_px = np.maximum(self._plan.name_length[blocks] * _MIN_FONT_PX * 0.45 + 3, 20)
+        min_width_px = np.maximum(self._plan.name_length[blocks] * _LAST_FONT_PX * 0.45 + 2, 18)
         return np.asarray(widths >= np.minimum(min_width_px, _MIN_ELIDED_WIDTH_PX))
 
     def _fitted(
@@ -104,9 +104,9 @@ class LabelPainter:
         current, sizes = 0, np.clip(sizes, _MIN_FONT_PX, _MAX_FONT_PX).astype(np.int64)
         for block, width, size, point in zip(*(each.tolist() for each in (blocks, widths, sizes, points)), strict=True):
             text = (text_of or self._plan.short_name)(block)
-            while size >= _MIN_FONT_PX and self._width(text.translate(_DIGITS_TO_ZEROS), size, bold) > width - 3:
+            while size >= _LAST_FONT_PX and self._width(text.translate(_DIGITS_TO_ZEROS), size, bold) > width - 2:
                 size -= 1
-            if size < _MIN_FONT_PX:
+            if size < _LAST_FONT_PX:
                 if width < _MIN_ELIDED_WIDTH_PX:
                     continue
                 size = _MIN_FONT_PX

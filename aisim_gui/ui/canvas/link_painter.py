@@ -1,5 +1,7 @@
 """Draws the links so that the busiest is seen first, and so that thousands of long links do not hide the chip."""
 
+from functools import cached_property
+
 import numpy as np
 from PySide6.QtGui import QColor, QPainter
 
@@ -14,7 +16,7 @@ LOAD_STEPS = 16
 _LINE_OVERHEAD_PX = 60
 _MAX_SMOOTH_COST_PX, _MAX_COST_PX = 50_000, 2_500_000
 _MAX_BUSY_STROKES = 5000
-_HOT_SHARE = 0.9  # of the highest load
+_HOT_SHARE = 0.8  # of the highest load
 _MAX_GLOWING_LINKS, _MAX_GLOWING_SHARE = 24, 0.3
 _FAINTEST = 0.45  # the strength of the lightest load's colour
 # In a crowded view, the long links of about one length may cover this share of the chip.
@@ -61,6 +63,7 @@ class LinkPainter:
             blended(colour, theme.canvas, min(_FAINTEST + (1 - _FAINTEST) * step / (0.75 * peak), 1))
             for step, colour in enumerate(self.load_colours)
         ]
+        self._crowded_idle = blended(theme.idle_link, theme.canvas, 0.55 if has_run else 0.95)
         self._colours[0] = (
             blended(theme.idle_link, theme.canvas, 0.62) if has_run else blended(theme.muted, theme.idle_link, 0.4)
         )
@@ -80,7 +83,8 @@ class LinkPainter:
         for style, own_px in group_by(np.append(styles, np.tile(styles[is_stub], 2)), np.vstack([ends_px, tips_px])):
             step, is_whole, has_room = style // 4, style & 2, style & 1
             width_px = max((1.5 + 3.2 * step / LOAD_STEPS) * (1 if has_room else 0.55), 1) if step and is_whole else 1
-            colour = self._colours[step] if is_whole else blended(self._colours[step], self._theme.canvas, 0.55)
+            colour = self._colours[step] if step or has_room else self._crowded_idle
+            colour = colour if is_whole else blended(colour, self._theme.canvas, 0.55 if step else 0.75)
             draw_lines(painter, own_px, colour, width_px, smooth)
 
     def paint_busiest(self, painter: QPainter, camera: Camera) -> None:
@@ -97,6 +101,14 @@ class LinkPainter:
         if len(hot):
             glow: QColor = translucent(self.load_colours[self._step[hot].max()], 0.3)
             draw_lines(painter, camera.to_pixels(scene.strokes[hot]), glow, 10, smooth=True)
+
+    @cached_property
+    def _lots(self) -> Floats:
+        """A number from 0 to 1 for each stroke. The links from one node share theirs, so a sample keeps whole fans."""
+        plan, hops = self._scene.floorplan, self._scene.chip.fabric.hops
+        rank = np.argsort(np.lexsort(plan.boxes[plan.block_of_node, :2].T))
+        upper = np.minimum(rank[hops.start], rank[hops.end])[np.searchsorted(hops.link, self._link)]
+        return np.asarray(upper * 0.6180339887 % 1)
 
     def _sample(self, camera: Camera, strokes: Ints, ends_px: Floats) -> tuple[Flags, Flags]:
         """Choose the strokes to draw, and say which of them stand for others that are left out.
@@ -115,7 +127,7 @@ class LinkPainter:
             classes = (np.log2(lengths_px[long] / _MAX_SHORT_PX) // 1.5 + 1).astype(np.int64) * in_view
             for number in np.flatnonzero(np.bincount(classes, lengths_px[long]) > budget_px).tolist():
                 own = long[classes == number]
-                own = own[np.argsort(self._link[strokes[own]] * 0.6180339887 % 1 - self._step[strokes[own]])]
+                own = own[np.argsort(self._lots[strokes[own]] - self._step[strokes[own]], kind="stable")]
                 kept[own] = np.cumsum(lengths_px[own]) <= budget_px
                 # A stroke that is busier than any that was left out is drawn in full.
                 is_sampled[own] = self._step[strokes[own]] <= self._step[strokes[own[~kept[own]]]].max(initial=0)

@@ -104,7 +104,9 @@ class Scene:
         names_fit_at = np.maximum(names_fit_at, _NAME_HEIGHT_PX / np.minimum(width, height))
         named_at = np.where(is_tile, _MAX_CHILD_PX * px_to_scale, 0)
         np.minimum.at(named_at, tiles, names_fit_at)
-        self._opens_at = np.maximum(self._opens_at, named_at)
+        together_at = np.zeros(len(named_at))  # the tiles of one group open together
+        np.maximum.at(together_at, plan.parent[tiles], named_at[tiles])
+        self._opens_at = np.maximum(self._opens_at, is_tile * together_at[plan.parent])
         is_large = plan.child_count >= _MIN_LARGE_GROUP_CHILDREN
         large_at = _MIN_LARGE_GROUP_PX / np.sqrt(sides[is_large].prod(axis=1))
         self._opens_at[is_large] = np.minimum(self._opens_at[is_large], large_at)

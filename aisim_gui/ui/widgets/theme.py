@@ -37,7 +37,7 @@ class Theme:
     series_ramp: tuple[str, ...]
     phases: dict[Phase, str]
     sources: dict[str, str]  # by the source of an operator's cost
-    families: dict[str, str]  # by the `family` of a node's kind, in spec/topology/kinds.py
+    families: dict[str, str]  # by the `family` of a node's kind, in spec/topology/kinds.py, and for PCIe tiles
     type_scale: float = 1.0  # multiplies font sizes
 
     def load_colour(self, share: float) -> QColor:
@@ -92,6 +92,7 @@ DARK = Theme(
         "network": "#7d8ea8",
         "DMA and I/O": "#4a8fbd",
         "control": "#a8895c",
+        "PCIe": "#c06f8e",
     },
 )
 
@@ -137,6 +138,7 @@ LIGHT = Theme(
         "network": "#66788f",
         "DMA and I/O": "#3585bb",
         "control": "#b08a4a",
+        "PCIe": "#c2577f",
     },
 )
 

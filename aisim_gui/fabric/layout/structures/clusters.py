@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from aisim_gui.fabric.layout.structures.graph import Graph
 
 _MIN_CLUSTER = 3
-_MAX_PASSES = 6
+_MAX_PASSES = 4
 
 
 def tight_clusters(graph: Graph) -> list[list[int]] | None:

@@ -44,12 +44,29 @@ def grid(graph: Graph, lattice: Lattice, lay_out: Callable[[Graph], Sketch]) -> 
         # Each stack goes up a diagonal, so that every piece has a row and a column to itself.
         cells = cells[:, :2] * layers + np.column_stack([layer, layers - 1 - layer])
     else:
-        across = shape[2] if len(shape) > 3 else min(math.ceil(math.sqrt(layers * 1.6 * shape[1] / shape[0])), layers)
-        row, step = np.divmod(layer, across)
-        if len(shape) == 3:
-            step = np.where(row % 2, across - 1 - step, step)
-        cells = cells[:, :2] + np.column_stack([step, row]) * (shape[:2] + math.ceil(_LAYER_GAP * shape[1]))
+        if len(shape) > 3:
+            panels = np.column_stack(np.divmod(np.arange(layers), shape[2])[::-1])
+        else:
+            panels = _path(layers, shape, is_ring=_wraps_between_layers(graph, hubs, layer))
+        cells = cells[:, :2] + panels[layer] * (shape[:2] + math.ceil(_LAYER_GAP * shape[1]))
     return with_edges(graph, _tiled(graph, forest, {hub: forest[hub] for hub in hubs}, cells), lay_out)
+
+
+def _wraps_between_layers(graph: Graph, hubs: list[int], layer: Ints) -> bool:
+    last = {hubs[at] for at in np.flatnonzero(layer == layer.max()).tolist()}
+    return int(layer.max()) > 2 and not graph.near[hubs[layer.argmin()]].isdisjoint(last)
+
+
+def _path(layers: int, shape: Ints, is_ring: bool) -> Ints:
+    """Return a column and a row for each layer, next to those of the layer before. A ring comes back to its start."""
+    wanted = math.sqrt(layers * shape[0] / shape[1] * 1.3 / ASPECT)
+    rows = 2 * max(round(wanted / 2), 1) if is_ring else max(round(wanted), 1)
+    columns = math.ceil(layers / rows)
+    path = [(step, row) for row in range(rows) for step in range(is_ring, columns)[:: -1 if row % 2 else 1]]
+    if is_ring:  # spare cells are left out at the turns on the right, where skipping a pair keeps the path whole
+        spare = sorted(path, reverse=True)[: rows * columns - layers]
+        path = [cell for cell in path if cell not in spare] + [(0, row) for row in range(rows)[::-1]]
+    return np.array(path)
 
 
 def _cut_at_attachments(graph: Graph, forest: Forest, lattice: Lattice) -> Ints:

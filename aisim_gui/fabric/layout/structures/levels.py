@@ -17,7 +17,7 @@ _MAX_TIERS = 6
 # A longer row of leaves stands upright, so that its names still fit. A row that is longer again is folded.
 _MAX_LYING_LEAVES, _MAX_UPRIGHT_LEAVES = 20, 160
 _MAX_FAN_ROW = 8
-_MAX_SWITCH_SHARE = 1 / 16  # of a tree's width
+_MAX_SWITCH_SHARE, _MIN_SWITCH_SHARE = 1 / 16, 1 / 120  # a switch's width and height, as shares of its tree's width
 
 
 @dataclass(eq=False)
@@ -115,6 +115,8 @@ def _stacked(graph: Graph, tiers: Tiers, sizes: dict[int, Point], leaf_rows: int
             sizes = sizes | {
                 at: (width, width * sizes[at][1] / sizes[at][0]) for at in switches if sizes[at][0] < width
             }
+            least = _MIN_SWITCH_SHARE * whole.width
+            sizes = sizes | {at: (sizes[at][0], least) for at in switches if sizes[at][1] < least}
     heights = [max(sizes[piece][1] for piece in tier) for tier in tiers]
     least_gap = (whole.width / ASPECT / 1.2 - sum(heights)) / max(len(tiers) - 1, 1) if fills_canvas else 0.0
     sketch, top = Sketch(), 0.0

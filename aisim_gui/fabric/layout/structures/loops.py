@@ -79,10 +79,6 @@ def clique(graph: Graph, members: list[int]) -> Sketch:
         for member, (x, y) in zip(members, points.tolist(), strict=True)
     ]
     sizes = np.array([extent(each) for each in fans])
-    return joined(
-        fans,
-        (
-            points
-            * spreads(points, sizes, GAP * (2 if count <= 8 and graph.pieces[members[0]].is_elastic else 0.6)).max()
-        ).tolist(),
-    )
+    is_node = graph.pieces[members[0]].is_elastic
+    gap = GAP * ((2 if count <= 8 else 0.6) if is_node else (0.6 if count <= 8 else 1.3))
+    return joined(fans, (points * spreads(points, sizes, gap).max()).tolist())

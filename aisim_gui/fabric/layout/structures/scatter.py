@@ -9,15 +9,16 @@ from aisim_gui.fabric.layout.structures.hubs import tile
 from aisim_gui.fabric.layout.structures.sketch import GAP, Sketch, extent, joined, spreads
 from aisim_gui.spec.core.columns import Floats
 
-_MAX_EXACT_PIECES, _PIVOTS = 120, 12
+_MAX_EXACT_PIECES, _PIVOTS = 80, 10
 _MAX_FREE_PIECES = 24  # more than this go into the cells of a grid, which wastes less room
 _CELLS_PER_PIECE = 1.8
-_ROUNDS = 80
+_ROUNDS = 60
 
 
 def scattered(graph: Graph) -> tuple[Sketch, float]:
     """Return the sketch, and the mean length of its links, in units of the space that one piece takes."""
-    hubs = [piece for piece, near in enumerate(graph.near) if len(near) > 1]
+    kinds = [piece.kind for piece in graph.pieces]
+    hubs = [at for at, near in enumerate(graph.near) if len(near) > 1 or kinds[min(near)] == kinds[at]]
     forest, inner = graph.forest(hubs), graph.part(hubs)
     tiles = [tile(graph, forest, hub, forest[hub]) for hub in hubs]
     sizes, points = np.array(list(map(extent, tiles))), _embedded(inner)
