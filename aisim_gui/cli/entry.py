@@ -16,7 +16,17 @@ from aisim_gui.workers.out_of_memory import is_out_of_memory
 @cache  # for a script or a test that calls `main` many times
 def make_parser() -> argparse.ArgumentParser:
     # Import the commands here, so that Ctrl+C during the import is handled and worker processes skip it.
-    from aisim_gui.cli.commands import calibrate, experiments, kernels, operators, step, tools, topology, window
+    from aisim_gui.cli.commands import (
+        calibrate,
+        compare,
+        experiments,
+        kernels,
+        operators,
+        step,
+        tools,
+        topology,
+        window,
+    )
     from aisim_gui.compiling import kernel_note
 
     parser = argparse.ArgumentParser(
@@ -28,7 +38,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"aisim {__version__}, {kernel_note()}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="aisim", required=True)
-    for module in (window, topology, experiments, operators, step, kernels, calibrate, tools):
+    for module in (window, topology, compare, experiments, operators, step, kernels, calibrate, tools):
         module.add_commands(commands)
     for entry in commands._choices_actions:  # a command's own --help starts with its line from the list
         command, summary = commands.choices[entry.dest], str(entry.help)

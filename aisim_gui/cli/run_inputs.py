@@ -49,8 +49,9 @@ def add_closed_loop_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--closed-loop", action="store_true", help=explanation)
 
 
-def add_topology_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("topology", metavar="TOPOLOGY", help="a topology or system file, or a bundled name")
+def add_topology_arguments(parser: argparse.ArgumentParser, several: bool = False) -> None:
+    explanation = "a topology or system file, or a bundled name" + "; or one study, for its designs" * several
+    parser.add_argument("topology", nargs="+" if several else None, metavar="TOPOLOGY", help=explanation)
     parser.add_argument(
         "--gpus",
         type=int,

@@ -13,7 +13,7 @@ MAX_TOUR_STEPS = 1000
 Panel = Literal[
     "workload", "fabric",
     "timeline", "formula", "hot-spots", "advice", "compare",
-    "sweep",
+    "designs", "side-by-side", "sweep",
     "operators", "collectives", "kernel-lab",
 ]  # fmt: skip
 # The window's commands that a tour may run. None of them writes a file or loses work.

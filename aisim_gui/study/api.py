@@ -150,6 +150,14 @@ class Study:
             **{key: getattr(found, key).as_rows() for key in ("transactions", "places", "traffic", "operators")},
         }
 
+    def table(self, jobs: int = 1) -> list[dict[str, Any]]:
+        """Run every workload on every design, and return the `designs` of `aisim compare`.
+
+        Only the cells whose design or workload has changed run again.
+        """
+        inputs = self._session.inputs
+        return self._session.results.table.finish(inputs.designs, inputs.workloads, jobs).as_json()
+
     def sweep(self, *vary: str, jobs: int = 1, scheduler: str | None = None) -> list[dict[str, Any]]:
         """Run a sweep, and return the `points` of `aisim sweep`. Repeating an interrupted sweep resumes it."""
         session, axes = self._session, tuple(map(Axis.parse, vary))
@@ -174,7 +182,7 @@ class Study:
             self._session.files.save_topology(Path(path))
 
     def export(self, path: str | Path) -> None:
-        """Export the run, as `aisim export` does. A report includes any advice, comparison and sweep."""
+        """Export the run, as `aisim export` does. A report includes any advice, comparison, sweep and table."""
         session = self._session
         session.files.refuse_to_replace_open_files(Path(path))
         if (

@@ -1,16 +1,21 @@
 """The jobs that fill a table of designs: one for each design's cost, and one for each run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from aisim_gui.analysis.explanations.bound import bound_of
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.design import Design
+from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import fitted
 from aisim_gui.experiments.designs.lower_bound import lower_bound
+from aisim_gui.experiments.run import Run, run_workload
 from aisim_gui.fabric.costs.cost import Cost, cost_of
+from aisim_gui.spec.core.errors import Problem
 from aisim_gui.spec.core.gc_pause import collection_paused
 from aisim_gui.spec.workload.workload import Workload
+from aisim_gui.workers.out_of_memory import OUT_OF_MEMORY
 from aisim_gui.workers.worker_process import advance
 
 
@@ -18,13 +23,14 @@ from aisim_gui.workers.worker_process import advance
 class Cell:
     """One run in brief. `bound` says in a sentence what limits it, and `bound_by` says so in a few words.
 
-    `lower_bound_by` names the resource or chain that sets `lower_bound_ns`.
+    `bound_kind` is a `BoundKind`. `lower_bound_by` names the resource or chain that sets `lower_bound_ns`.
     """
 
     makespan_ns: float
     p99_ns: float
     bound: str
     bound_by: str
+    bound_kind: str
     lower_bound_ns: float
     lower_bound_by: str
 
@@ -38,11 +44,21 @@ class Cell:
 class Failure:
     """Why a design could not be built, or a workload could not run on it.
 
-    A failure that `may_pass`, such as a lost worker, is not the inputs' fault.
+    `location` is a file, line and key. A failure that `may_pass`, such as a lost worker, is not the inputs' fault.
     """
 
-    error: str
+    cause: str
+    location: str = ""
     may_pass: bool = False
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Failure":
+        location = str(replace(problem, file=Path(problem.file).name, cause=""))
+        return cls(problem.cause, location, may_pass=problem.cause == OUT_OF_MEMORY)
+
+    @property
+    def error(self) -> str:
+        return ": ".join(filter(None, (self.location, self.cause)))
 
 
 @collection_paused()
@@ -63,5 +79,15 @@ def run_cell(design: Design, workload: Workload) -> Cell:
     simulation.add(demand, progress=advance)
     result = Result.of(chip.fabric, simulation.run(advance), demand)
     if (bound := bound_of(result)) is None:
-        return Cell(0.0, 0.0, "Nothing takes any time", "nothing", 0.0, "nothing")
-    return Cell(result.makespan_ns, result.spread.p99_ns, str(bound), bound.short, *lower_bound(result, demand))
+        return Cell(0.0, 0.0, "Nothing takes any time", "nothing", "nothing", 0.0, "nothing")
+    names = str(bound), bound.short, str(bound.kind)
+    return Cell(result.makespan_ns, result.spread.p99_ns, *names, *lower_bound(result, demand))
+
+
+def run_to_show(revision: Revision) -> Run:
+    """Run a cell in full, with its chip ready to draw. Raises InputError."""
+    chip = Chip.build(revision.design.parse(), revision.design.options)
+    chip.prepare()
+    output = run_workload(chip, fitted(revision.workload, chip))
+    vars(chip).pop("planner", None)  # its cached plans are large, and of no use to the window
+    return Run(revision, chip, **vars(output))

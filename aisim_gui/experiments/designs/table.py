@@ -67,6 +67,10 @@ class DesignTable:
     def has_estimates(self) -> bool:
         return any(isinstance(cost, Cost) and cost.bisection_is_estimate for cost in self.costs.values())
 
+    @property
+    def has_passing_failures(self) -> bool:
+        return any(isinstance(each, Failure) and each.may_pass for each in (*self.cells.values(), *self.costs.values()))
+
     @cached_property
     def failures(self) -> dict[CellName, str]:
         cells = ((name, self.cells.get(name)) for name in self.cell_names())

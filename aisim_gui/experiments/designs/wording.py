@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from aisim_gui.experiments.designs.cell import Cell
-from aisim_gui.experiments.designs.table import TIE, DesignTable
+from aisim_gui.experiments.designs.table import COST_KINDS, TIE, CellName, DesignTable
 from aisim_gui.spec.core.units import counted, format_time
 
 RUN_HEADINGS = "Workload", "Design", "Makespan", "p99", "Over bound", "Bound"
@@ -18,11 +18,28 @@ def format_ratio(ratio: float) -> str:
     return f"{ratio:,.{digits}f}×"
 
 
-def time_text(table: DesignTable, design: str, workload: str | None) -> str:
+def _time_text(table: DesignTable, design: str, workload: str | None) -> str:
     """Format a design's makespan on a workload, or its overall time."""
     if (time_ns := table.times_ns(workload).get(design)) is not None:
         return format_time(time_ns)
     return "failed" if (design, workload) in table.failures else "n/a"
+
+
+def summary(table: DesignTable, mark: str) -> tuple[list[str], list[list[str]], str]:
+    """Return the headings, the rows and the key of a table of times beside costs. `mark` goes before the fastest."""
+    columns = [*table.workloads, *[None] * (len(table.workloads) > 1)]
+    best = {column: table.best(column) for column in columns}
+    rows = [
+        [
+            design,
+            *(f"{mark} " * (design in best[column]) + _time_text(table, design, column) for column in columns),
+            *(table.cost_text(design, kind) for kind in COST_KINDS),
+        ]
+        for design in table.designs
+    ]
+    headings = ["Design", *(column or "Overall" for column in columns), *(kind.title for kind in COST_KINDS.values())]
+    keys = [f"{mark} fastest"] * any(best.values()) + ["Overall is the geometric mean"] * (None in columns)
+    return headings, rows, " · ".join(keys + ["≈ the narrowest cut that a search found"] * table.has_estimates)
 
 
 def run_rows(table: DesignTable) -> Iterator[tuple[str, ...]]:
@@ -60,10 +77,25 @@ def conclusion(table: DesignTable) -> str:
     if len(winners) > 1:
         return f"{_listed(winners)} tie {'for fastest ' * bool(losers)}{scope}{speed_up}{_cheapest(table, winners)}"
     winner, wins = winners[0], sum(winners[0] in table.best(workload) for workload in workloads)
-    if len(workloads) > 1 and wins:
+    if len(workloads) > 1 and 2 * wins > len(workloads):
         share = f"{wins} of {len(workloads)}" if wins < len(workloads) else "both" if wins == 2 else f"all {wins}"
         scope, speed_up = f"on {share} workloads", speed_up and f"{speed_up} overall"
     return f"{winner} is fastest {scope}{speed_up}{_price(table, winner, losers[0])}"
+
+
+def duel(first: tuple[CellName, float], second: tuple[CellName, float]) -> str:
+    """Say which of two runs is faster. Each is a cell's name and its makespan in ns."""
+    (fast, fast_ns), (slow, slow_ns) = sorted((first, second), key=lambda run: run[1])
+    if fast[1] == slow[1]:
+        names, scope = (fast[0], slow[0]), f" on {fast[1]}"
+    elif fast[0] == slow[0]:
+        names, scope = (fast[1], slow[1]), f" on {fast[0]}"
+    else:
+        names, scope = (f"{fast[1]} on {fast[0]}", f"{slow[1]} on {slow[0]}"), ""
+    if slow_ns <= fast_ns * (1 + TIE):
+        return f"{names[0]} and {names[1]} tie{scope}, at {format_time(fast_ns)}"
+    ratio = f"{format_ratio(slow_ns / fast_ns)} " if fast_ns else ""
+    return f"{names[0]} is {ratio}faster than {names[1]}{scope}: {format_time(fast_ns)} against {format_time(slow_ns)}"
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from aisim_gui.analysis.explanations.difference import Difference
 from aisim_gui.experiments.advice.trials import Advice
+from aisim_gui.experiments.designs.table import DesignTable
 from aisim_gui.experiments.sweeps.sweep import Axis, Point
 
 
@@ -17,3 +18,4 @@ class Findings:
     difference: Difference | None = None
     axes: tuple[Axis, ...] = ()
     points: tuple[Point, ...] = ()
+    table: DesignTable | None = None

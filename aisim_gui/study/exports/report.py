@@ -12,6 +12,8 @@ from aisim_gui.analysis.explanations.why import totals_in, why_span, why_transac
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.metrics.summary import headline
 from aisim_gui.analysis.result import Result
+from aisim_gui.experiments.designs.table import DesignTable
+from aisim_gui.experiments.designs.wording import RUN_HEADINGS, conclusion, run_rows, summary
 from aisim_gui.spec.core.units import counted, format_bytes, format_time
 from aisim_gui.spec.files.bundled import DATA_ROOT
 from aisim_gui.spec.topology.parameter_text import value_text
@@ -48,6 +50,8 @@ def as_html(result: Result, findings: Findings) -> str:
 def _sections(result: Result, findings: Findings) -> Iterator[str]:
     table, spots = result.trace.transactions, result.hot_spots
     yield f"<figure>{chip_svg(result)}<figcaption>Load over the run: 0 <i class='ramp'></i> 100%</figcaption></figure>"
+    if findings.table:
+        yield from _designs(findings.table)
     if findings.difference:
         yield from _difference(findings.baseline, findings.difference)
     if findings.advice and not (only := findings.advice[0]).changes:
@@ -133,6 +137,14 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
             + _rest(len(table) - _ROWS, "more transaction")
             + "</details>"
         )
+
+
+def _designs(table: DesignTable) -> Iterator[str]:
+    headings, rows, key = summary(table, "★")
+    yield f"<h2>Designs</h2><p class='headline'>{escape(conclusion(table))}</p>"
+    yield f"<div style='overflow-x:auto'>{_table('<' + '>' * (len(headings) - 1), headings, rows)}</div>"
+    yield f"<p class='muted'>{escape(key)}</p><details><summary>What bounds each run</summary>"
+    yield _table("<<>>><", RUN_HEADINGS, run_rows(table)) + "</details>"
 
 
 def _difference(baseline: str, difference: Difference) -> Iterator[str]:

@@ -241,7 +241,7 @@ class FileStore:
         copies = {run: replace(run, result=None) for run in results.kept.runs}
         runs, baseline = list(copies.values()), results.kept.baseline and copies[results.kept.baseline]
         axes, named = results.sweeps.axes, self._document.named
-        return Contents(present, last_good, runs, baseline, sweep, build, axes, views, named)
+        return Contents(present, last_good, runs, baseline, sweep, build, axes, views, named, results.saved_table())
 
     def save_study(self, path: Path, views: "Views") -> None:
         from aisim_gui.study.storage.writer import study_bytes

@@ -2,15 +2,11 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack
 
 from aisim_gui.experiments.sweeps.sweep import Pool, Times
 from aisim_gui.experiments.sweeps.sweep_point import SweepInput, run_varied
-from aisim_gui.spec.core.errors import InputError, Problem
-from aisim_gui.workers.cores import usable_cores
-from aisim_gui.workers.runner import InlineRunner, ProcessRunner, Runner
-
-MAX_JOBS = 256
+from aisim_gui.study.pools.runners import local_runners
+from aisim_gui.workers.runner import Runner
 
 
 def pool_for(sweep_input: SweepInput, points: int, jobs: int | None = None, scheduler: str | None = None) -> Pool:
@@ -19,17 +15,7 @@ def pool_for(sweep_input: SweepInput, points: int, jobs: int | None = None, sche
         from aisim_gui.study.pools.dask_pool import DaskPool
 
         return DaskPool(sweep_input, scheduler)
-    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
-        raise InputError(Problem("", 0, "--jobs", f"must be from 1 to {MAX_JOBS}, found {jobs}"))
-    if jobs == 1:
-        return _LocalPool(sweep_input, [InlineRunner()])
-    with ExitStack() as if_interrupted:
-        runners: list[Runner] = []
-        for _ in range(max(min(jobs or usable_cores(), MAX_JOBS, points), 1)):
-            runners.append(ProcessRunner())
-            if_interrupted.callback(runners[-1].close)
-        if_interrupted.pop_all()
-    return _LocalPool(sweep_input, runners)
+    return _LocalPool(sweep_input, local_runners(points, jobs))
 
 
 class _LocalPool:

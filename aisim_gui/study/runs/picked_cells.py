@@ -1,9 +1,9 @@
 """The cells of the table of designs that the user has picked, to open or to show side by side."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from aisim_gui.events import Event
-from aisim_gui.experiments.designs.table import CellName, DesignTable
+from aisim_gui.experiments.designs.table import CellName
 
 
 class PickedCells:
@@ -20,6 +20,6 @@ class PickedCells:
         self.names = tuple(names)[-2:]
         self.changed.announce()
 
-    def within(self, table: DesignTable) -> list[CellName]:
-        """List the picked cells that the table still has."""
-        return [name for name in self.names if name[0] in table.designs and name[1] in table.workloads]
+    def among(self, designs: Collection[str], workloads: Collection[str]) -> list[CellName]:
+        """List the picked cells whose design and workload still exist."""
+        return [name for name in self.names if name[0] in designs and name[1] in workloads]

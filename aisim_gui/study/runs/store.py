@@ -1,4 +1,4 @@
-"""The results that outlast the latest run: kept runs, advice and sweeps."""
+"""The results that outlast the latest run: kept runs, advice, sweeps and the table of designs."""
 
 from dataclasses import replace
 from functools import partial
@@ -16,14 +16,18 @@ from aisim_gui.study.document.document import Document
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.runs.kept_runs import KeptRuns
+from aisim_gui.study.runs.picked_cells import PickedCells
 from aisim_gui.study.runs.sweep_store import SweepStore
+from aisim_gui.study.runs.table_store import TableStore
 
 if TYPE_CHECKING:
     from aisim_gui.analysis.result import Result
     from aisim_gui.experiments.advice.trials import Advice
+    from aisim_gui.experiments.designs.table import DesignTable
     from aisim_gui.experiments.sweeps.sweep import Sweep
     from aisim_gui.study.exports import Findings
     from aisim_gui.study.storage.contents import Contents
+    from aisim_gui.study.storage.saved_table import SavedTable
 
 
 class RunStore:
@@ -31,6 +35,7 @@ class RunStore:
 
     def __init__(self, jobs: Jobs, document: Document, runs: RunController) -> None:
         self.kept, self.sweeps = KeptRuns(), SweepStore()
+        self.table, self.picked = TableStore(), PickedCells()
         self._jobs, self._document, self._runs = jobs, document, runs
         self._advice: tuple[Revision, list[Advice]] | None = None
         self._last_opening: object = None
@@ -40,11 +45,25 @@ class RunStore:
         runs.result_changed.connect(self._keep_as_opened)
         document.parameters_edited.connect(self._follow_parameter_edit)
         jobs.collected.connect(lambda: self.sweeps.collect(document.revision))
+        jobs.collected.connect(self.table.collect)
 
     @property
     def sweep(self) -> "Sweep | None":
         """The sweep last asked for, if it has been started on the present revision."""
         return self.sweeps.of(self._document.revision)
+
+    @property
+    def design_table(self) -> "DesignTable":
+        """The study's designs against its workloads, as far as they have run."""
+        listed = self._document.listed
+        return self.table.table_of(listed.designs, {name: each.workload for name, each in listed.workloads.items()})
+
+    def saved_table(self) -> "SavedTable | None":
+        from aisim_gui.study.storage.saved_table import SavedTable
+        from aisim_gui.workers.fingerprint import build_fingerprint
+
+        table = self.design_table
+        return SavedTable(table, build_fingerprint(), self.picked.names) if table.cells or self.picked.names else None
 
     def advice_for(self, revision: Revision | None) -> "list[Advice] | None":
         return self._advice[1] if self._advice and self._advice[0] == revision else None
@@ -78,7 +97,7 @@ class RunStore:
         return self._difference[2]
 
     def findings(self) -> "Findings":
-        """Gather the advice, comparison and sweep of the latest run, for a report."""
+        """Gather the advice, comparison and sweep of the latest run, and the table of designs, for a report."""
         from aisim_gui.study.exports import Findings
 
         revision = self._runs.latest.revision if self._runs.latest else None
@@ -90,10 +109,11 @@ class RunStore:
             self.difference() if baseline and baseline.revision != revision else None,
             sweep.axes if sweep else (),
             tuple(point for _, point in sorted(sweep.points.items())) if sweep else (),
+            table if (table := self.design_table).size > 1 and table.is_complete else None,
         )
 
     def restore(self, study: "Contents") -> None:
-        """Adopt the kept runs and the sweep of a study file."""
+        """Adopt the kept runs, the sweep and the table of designs of a study file."""
         from aisim_gui.workers.fingerprint import build_fingerprint
 
         sweep, present = study.sweep, study.present
@@ -105,6 +125,8 @@ class RunStore:
         elif sweep:  # it is of other inputs, which Undo leads to
             self.sweeps.keep_as_saved(sweep, "")
         self.kept.replace_all(study.runs, study.baseline)
+        self.table.restore(study)
+        self.picked.replace_all(study.table.picked if study.table else ())
 
     def follow_move(self, old: Path, new: Path) -> None:
         """Keep every result valid after the design's file is saved under a new name."""

@@ -3,9 +3,8 @@
 import threading
 import time
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 from aisim_gui.design.design import Design
 from aisim_gui.design.workload_source import SourcedWorkload
@@ -16,8 +15,12 @@ from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.workload.workload import Workload
 from aisim_gui.study.pools.runners import local_runners, process_runners
 from aisim_gui.workers.cores import usable_cores
+from aisim_gui.workers.fingerprint import build_fingerprint
 from aisim_gui.workers.out_of_memory import OUT_OF_MEMORY, is_out_of_memory
 from aisim_gui.workers.runner import Job, Runner, WorkerLostError
+
+if TYPE_CHECKING:
+    from aisim_gui.study.storage.contents import Contents
 
 Designs = Mapping[str, Design]
 Workloads = Mapping[str, Workload]
@@ -40,7 +43,7 @@ class TableStore:
         self._waiting: dict[_Key, tuple[Design, Workload | None]] = {}  # with those under way
         self._jobs: dict[Runner, tuple[_Key, Job[Any]]] = {}
         self._losses: dict[_Key, int] = {}
-        self._asked_count = 0
+        self._asked_count, self._is_collecting = 0, False
         self._runners: list[Runner] = []
         self._borrowed: Runner | None = None
         self._more_workers_at_s: float | None = None
@@ -64,10 +67,16 @@ class TableStore:
         costs = {design: cost for (design, workload), cost in known.items() if workload is None}
         return DesignTable(tuple(designs), tuple(workloads), cells, costs)
 
-    def adopt(self, table: DesignTable, designs: Designs, workloads: Workloads) -> None:
-        """Store the results of a table that was made from these inputs."""
-        for (design, workload), key in _keys_of(designs, workloads).items():
-            if found := table.costs.get(design) if workload is None else table.cells.get((design, workload)):
+    def restore(self, study: "Contents") -> None:
+        """Adopt a study's saved results, unless another build of aisim ran them. This build may give other times."""
+        if (saved := study.table) is None or saved.build != build_fingerprint():
+            return
+        for (design, workload), key in _keys_of(*study.designs_and_workloads).items():
+            if (
+                found := saved.table.costs.get(design)
+                if workload is None
+                else saved.table.cells.get((design, workload))
+            ):
                 self._results[key] = found
 
     def start(self, designs: Designs, workloads: Workloads, runner: Runner, wake: Callable[[], object]) -> None:
@@ -118,18 +127,28 @@ class TableStore:
 
     def collect(self) -> None:
         """Store the results of the jobs that have ended, and start the next ones."""
-        if self._more_workers_at_s is not None and time.monotonic() >= self._more_workers_at_s:
-            self._more_workers_at_s = None
-            self._runners += process_runners(min(usable_cores(), _MAX_WORKERS, len(self._waiting)) - 1)
-        while True:
+        if self._is_collecting:  # a job's callback may lead back here
+            return
+        self._is_collecting = True
+        try:
+            self._add_workers()
             self._submit()
-            if not (ended := [runner for runner, (_, job) in self._jobs.items() if job.done()]):
-                break
-            for key, job in [self._jobs.pop(runner) for runner in ended]:
-                self._take(key, job)
-            self.changed.announce()
+            while ended := [runner for runner, (_, job) in self._jobs.items() if job.done()]:
+                for key, job in [self._jobs.pop(runner) for runner in ended]:
+                    self._take(key, job)
+                self.changed.announce()
+                self._submit()
+        finally:
+            self._is_collecting = False
         if self._runners and not self._waiting:
             self.stop()
+
+    def _add_workers(self) -> None:
+        if self._more_workers_at_s is not None and time.monotonic() >= self._more_workers_at_s:
+            with suppress(OSError):  # the workers that there are can finish the table
+                self._runners += process_runners(
+                    min(usable_cores(), _MAX_WORKERS, len(self._waiting)) - len(self._runners)
+                )
 
     def _ask_for(self, designs: Designs, workloads: Workloads) -> None:
         keys = _keys_of(designs, workloads)
@@ -141,8 +160,9 @@ class TableStore:
             if key not in wanted
         }
         self._asked_count = len(self._waiting)
-        for runner in [runner for runner, (key, _) in self._jobs.items() if key not in self._waiting]:
-            self._jobs.pop(runner)[1].stop()
+        unwanted = [runner for runner, (key, _) in self._jobs.items() if key not in self._waiting]
+        for _, job in [self._jobs.pop(runner) for runner in unwanted]:
+            job.stop()
 
     def _submit(self) -> None:
         under_way = {key for key, _ in self._jobs.values()}
@@ -162,15 +182,15 @@ class TableStore:
         try:
             result = job.result()
         except InputError as error:
-            problem = error.problems[0]
-            result = Failure(str(replace(problem, file=Path(problem.file).name)), problem.cause == OUT_OF_MEMORY)
+            result = Failure.of(error.problems[0])
         except WorkerLostError:
             self._losses[key] = self._losses.get(key, 0) + 1
             if self._losses[key] < _TRIES:
                 return
             result = Failure("its worker was lost twice, perhaps for lack of memory", may_pass=True)
         except Exception as error:  # one cell must not lose the rest
-            result = Failure(OUT_OF_MEMORY if is_out_of_memory(error) else f"{type(error).__name__}: {error}", True)
+            cause = OUT_OF_MEMORY if is_out_of_memory(error) else f"{type(error).__name__}: {error}"
+            result = Failure(cause, may_pass=True)
         self._results[key] = result
         del self._waiting[key]
 

@@ -6,7 +6,9 @@ from aisim_gui.design.design import Design
 from aisim_gui.design.revision import Revision
 from aisim_gui.experiments.kept_run import KeptRun
 from aisim_gui.experiments.sweeps.sweep import Axis, Sweep
+from aisim_gui.spec.workload.workload import Workload
 from aisim_gui.study.named_inputs import NamedInputs
+from aisim_gui.study.storage.saved_table import SavedTable
 from aisim_gui.study.storage.views import Views
 
 
@@ -26,6 +28,17 @@ class Contents:
     sweep_axes: tuple[Axis, ...] = ()
     views: Views = field(default_factory=Views)
     named: NamedInputs = field(default_factory=NamedInputs)
+    table: SavedTable | None = None
+
+    @property
+    def designs_and_workloads(self) -> tuple[dict[str, Design], dict[str, Workload]]:
+        """The named inputs, with the present pair among them."""
+        named, design, workload = self.named, self.present.design, self.present.workload
+        workloads = {name: draft.workload for name, draft in named.workloads.items()}
+        return (
+            {**named.designs, named.design_name or design.path.stem: design},
+            {**workloads, named.workload_name or workload.name: workload},
+        )
 
     @property
     def outdated_sweep_inputs(self) -> Revision | None:

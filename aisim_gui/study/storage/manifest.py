@@ -118,6 +118,44 @@ class StoredSweep(_Stored):
     build: str = ""
 
 
+class StoredCell(_Stored):
+    makespan_ns: float = Field(ge=0)
+    p99_ns: float = Field(ge=0)
+    bound: str
+    bound_by: str
+    bound_kind: str
+    lower_bound_ns: float = Field(ge=0)
+    lower_bound_by: str
+
+
+class StoredCost(_Stored):
+    links: int = Field(ge=0)
+    wire_mm: float = Field(ge=0)
+    ports: int = Field(ge=0)
+    bisection_gbs: float | None = Field(ge=0)
+    bisection_is_estimate: bool = False
+
+
+class StoredFailure(_Stored):
+    cause: str
+    location: str = ""
+
+
+class StoredTableRow(_Stored):
+    """A design's cost, and its runs by the names of the workloads."""
+
+    cost: StoredCost | StoredFailure | None = None
+    runs: dict[str, StoredCell | StoredFailure] = Field(default_factory=dict)
+
+
+class StoredTable(_Stored):
+    """`build` is the fingerprint of the aisim that ran the table. `picked` names a design and a workload, or two."""
+
+    build: str
+    designs: dict[str, StoredTableRow] = Field(default_factory=dict)
+    picked: tuple[tuple[str, str], ...] = ()
+
+
 class StoredPricingInput(_Stored):
     kind: Literal["model", "operators"]
     path: Path
@@ -198,3 +236,4 @@ class StoredStudy(_Stored):
     workload_name: str = ""
     notes: tuple[StoredNote, ...] = ()
     tour: tuple[TourStep, ...] = ()
+    table: StoredTable | None = None

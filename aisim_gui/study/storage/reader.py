@@ -46,6 +46,7 @@ from aisim_gui.study.storage.manifest import (
     StoredWorkload,
 )
 from aisim_gui.study.storage.migrations import with_blanks_as_null
+from aisim_gui.study.storage.saved_table import SavedTable
 from aisim_gui.study.storage.views import Views
 
 
@@ -84,7 +85,8 @@ class _Unpacker:
         present, named = self._revision(study.present), self._named()
         if named:
             present = replace(present, workload=replace(present.workload, name=named.workload_name))
-        return Contents(present, last_good, runs, baseline, sweep, build, _axes(axes), views, named)
+        table = SavedTable.of(study.table) if study.table else None
+        return Contents(present, last_good, runs, baseline, sweep, build, _axes(axes), views, named, table)
 
     def _named(self) -> NamedInputs:
         study = self._study

@@ -72,6 +72,7 @@ def study_bytes(contents: Contents, path: Path) -> bytes:
         workload_name=_as_text(named.workload_name),
         notes=tuple(map(StoredNote.model_validate, named.notes)),
         tour=named.tour,
+        table=contents.table and contents.table.stored(),
     )
     members = {MANIFEST: stored.model_dump_json(indent=1).encode()} | packer.members
     if len(members) > MAX_MEMBERS or sum(map(len, members.values())) > MAX_UNPACKED_BYTES:

@@ -1,7 +1,7 @@
 """A table of painted cells, and the painter that draws it in the window and in a figure."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
@@ -27,6 +27,7 @@ class Cell:
 
     `swatch` is the colour of a square before the text. `bar` is a length from 0 to 1, and a colour. The bar is drawn
     under the text, or in its place if there is none. `faded` suits a value that is out of date or cannot win.
+    A cell with `paint` draws itself into its area.
     """
 
     text: str = ""
@@ -36,6 +37,7 @@ class Cell:
     bar: tuple[float, str] | None = None
     best: bool = False
     faded: bool = False
+    paint: Callable[[QPainter, QRectF, Theme], None] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +116,9 @@ class GridPainter:
 
     def _paint_cell(self, painter: QPainter, area: QRectF, cell: Cell, is_tall: bool) -> None:
         theme = self._theme
+        if cell.paint:
+            cell.paint(painter, area, theme)
+            return
 
         def ink(colour: str) -> QColor:
             return blended(colour, theme.panel, 0.5 if cell.faded else 1.0)

@@ -69,6 +69,21 @@ def _compare(context: "Context") -> "Panel":
     return ComparePanel(context.runs, context.results, context.selection, context.colour_mode, context.theme)
 
 
+def _designs(context: "Context") -> "Panel":
+    from aisim_gui.ui.panels.designs.panel import DesignsPanel
+    from aisim_gui.viewmodel.designs import DesignsModel
+
+    return DesignsPanel(DesignsModel(context.jobs, context.inputs, context.results), context.show_panel, context.theme)
+
+
+def _side_by_side(context: "Context") -> "Panel":
+    from aisim_gui.ui.panels.designs.side_by_side import SideBySidePanel
+    from aisim_gui.viewmodel.side_by_side import SideBySideModel
+
+    model = SideBySideModel(context.jobs, context.inputs, context.runs, context.results)
+    return SideBySidePanel(model, context.show_panel, context.theme)
+
+
 def _sweep(context: "Context") -> "Panel":
     from aisim_gui.ui.panels.sweep import SweepPanel
     from aisim_gui.viewmodel.sweep import SweepModel
@@ -123,6 +138,8 @@ PANELS = (
     PanelSpec("hot-spots", "Hot spots", "analyse", _hot_spots),
     PanelSpec("advice", "Advice", "analyse", _advice),
     PanelSpec("compare", "Before and after", "analyse", _compare),
+    PanelSpec("designs", "Designs", "compare", _designs),
+    PanelSpec("side-by-side", "Side by side", "compare", _side_by_side),
     PanelSpec("sweep", "Sweep", "compare", _sweep),
     PanelSpec(
         "operators", "Operators", "models", _operators, lazy=False, opens=("model", "operators"), follows=("system",)

@@ -13,7 +13,7 @@ def table(**times_ns):
     """A time of "x" has failed, and one of None has not finished."""
     workloads = tuple("abc"[: len(next(iter(times_ns.values())))])
     cells = {
-        (design, workload): Failure("no") if time_ns == "x" else Cell(time_ns, 0, "", "", time_ns, "")
+        (design, workload): Failure("no") if time_ns == "x" else Cell(time_ns, 0, "", "", "", time_ns, "")
         for design, row in times_ns.items()
         for workload, time_ns in zip(workloads, row, strict=True)
         if time_ns is not None
@@ -32,7 +32,7 @@ def table(**times_ns):
         (  # the arithmetic mean would choose the torus
             {"mesh": [1, 1000], "torus": [4, 500], "xbar": [8, 500]},
             ("mesh",),
-            "mesh is fastest on 1 of 2 workloads, 1.4× faster than torus overall, for 0.62× the wire",
+            "mesh is fastest overall, 1.4× faster than torus, for 0.62× the wire",
         ),
         (
             {"mesh": [100.05], "ring": [220], "xbar": [100]},
