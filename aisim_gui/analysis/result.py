@@ -70,6 +70,10 @@ class Result:
     def critical_paths(self) -> LegGroups:
         return critical_paths(self.trace)
 
+    @property
+    def critical_ids(self) -> tuple[str, ...]:
+        return tuple(self.trace.transactions.id[row] for row in self.critical_chain)
+
     @cached_property
     def makespan_setters(self) -> Ints:
         """The transactions that set the makespan: the critical chain, and then any others that end with it."""

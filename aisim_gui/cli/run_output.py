@@ -10,7 +10,6 @@ from aisim_gui.engine.trace import Trace
 from aisim_gui.experiments.simulation import transaction_results
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import rows_of
-from aisim_gui.spec.core.errors import printable
 from aisim_gui.spec.core.units import format_bytes, format_time
 from aisim_gui.spec.workload.csv_writer import text_cell
 
@@ -25,9 +24,10 @@ def print_as_csv(trace: Trace, columns: tuple[str, ...]) -> None:
     writer.writerows(rows_of(*(ids if column == "id" else getattr(table, column) for column in columns)))
 
 
-def print_as_json(fabric: Fabric, trace: Trace) -> None:
+def print_as_json(fabric: Fabric, trace: Trace, verdict: dict[str, object]) -> None:
     """Print the JSON in batches, because the paths of a million transactions would not fit in one string."""
-    opening = json.dumps({"format": 1, "makespan_ns": trace.makespan_ns, "transactions": []}, allow_nan=False)
+    summary = {"format": 1, "makespan_ns": trace.makespan_ns, "verdict": verdict}
+    opening = json.dumps(summary | {"transactions": []}, allow_nan=False)
     print(opening.removesuffix("]}"), end="")
     results, comma = transaction_results(fabric, trace), ""
     while batch := list(islice(results, _JSON_BATCH_ROWS)):
@@ -36,18 +36,12 @@ def print_as_json(fabric: Fabric, trace: Trace) -> None:
     print("]}")
 
 
-def print_as_table(fabric: Fabric, trace: Trace, critical_chain: tuple[int, ...] = ()) -> None:
-    """Print a row for each transaction, and a summary.
-
-    For a saturated run, the first line names the limiting resource. After a long table, the summary repeats it.
-    """
-    from aisim_gui.analysis.explanations.bound import saturation_line
-    from aisim_gui.analysis.metrics.summary import headline, longest_waits, slowdowns
-    from aisim_gui.analysis.result import Result
+def print_as_table(fabric: Fabric, trace: Trace, verdict: str) -> None:
+    """Print the verdict, and a row for each transaction. After a long table, repeat the verdict."""
+    from aisim_gui.analysis.metrics.summary import longest_waits, slowdowns
 
     table, rows = trace.transactions, []
-    if bound := saturation_line(Result(fabric, trace, critical_chain)):
-        print(f"{printable(bound)}\n")
+    print(f"{verdict}\n")
     for name, kind, nbytes, slowdown, place, wait_ns, *times_ns in rows_of(
         *(table.id, table.type, table.nbytes, slowdowns(trace), *longest_waits(trace)),
         *(table.start_ns, table.total_ns, table.formula_ns),
@@ -61,4 +55,5 @@ def print_as_table(fabric: Fabric, trace: Trace, critical_chain: tuple[int, ...]
         chosen = [[table.id[row], *(details.get(key, "") for key in keys)] for row, details in table.details.items()]
         print()
         print_table(["id", *keys], chosen, "<" * (len(keys) + 1))
-    print(f"\n{printable(headline(fabric, trace, bound * (len(rows) > _ROWS_ON_SCREEN)))}")
+    if len(rows) > _ROWS_ON_SCREEN:
+        print(f"\n{verdict}")

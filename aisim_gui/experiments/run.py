@@ -4,17 +4,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from aisim_gui.analysis.explanations.bound import saturation_line
 from aisim_gui.analysis.explanations.verdict import Verdict, WholeStep, verdict_of
 from aisim_gui.analysis.explanations.why import Sentence, totals_in, why_span
-from aisim_gui.analysis.metrics.summary import headline
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import fits, fitted
 from aisim_gui.llm.step_source import step_of
 from aisim_gui.spec.core.gc_pause import collection_paused
-from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.workload.workload import Workload
 from aisim_gui.workers.worker_process import advance, begin
 
@@ -93,9 +90,6 @@ def run_workload(chip: Chip, workload: Workload) -> RunOutput:
     if len(trace.legs.route) + len(fabric.names) > _SMALL_RUN_SIZE:
         result.prepare(advance)
     whole_ns = 0.0, result.makespan_ns
-    line = headline(fabric, trace, saturation_line(result))
-    if step := run_verdict(result, workload).step:
-        line = (
-            f"{step.layers_run} of {step.layers} layers, so the whole step takes {format_time(step.time_ns)} · {line}"
-        )
-    return RunOutput(result, line, why_span(result, whole_ns, totals_in(result, whole_ns)))
+    return RunOutput(
+        result, str(run_verdict(result, workload)), why_span(result, whole_ns, totals_in(result, whole_ns))
+    )

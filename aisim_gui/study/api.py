@@ -12,6 +12,7 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.design.loading import identify
 from aisim_gui.design.notes import chip_notes, workload_notes
 from aisim_gui.design.options import Options
+from aisim_gui.experiments.advice.best_change import best_change_json
 from aisim_gui.experiments.advice.trials import Advice, advise
 from aisim_gui.experiments.simulation import transaction_results
 from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, sweep_input_for
@@ -99,6 +100,16 @@ class Study:
     def critical_path(self) -> list[str]:
         """List the ids of the transactions that set the makespan, in order."""
         return [self._result.trace.transactions.id[row] for row in self._result.critical_chain]
+
+    def verdict(self, advice: bool = True) -> dict[str, Any]:
+        """Give the run's time, bound, slowdown and best next change, as `aisim run --json --advice` prints them.
+
+        Finding the change reruns the workload up to 15 times. With `advice=False`, `best_change` is left out.
+        """
+        names, run = self._result.fabric.names, self._session.runs.current
+        assert run
+        tried = (self._session.results.advice_for(run.revision) or self.advise()) if advice else None
+        return run.verdict.as_json(names) | best_change_json(tried)
 
     def why(self, about: str | tuple[float, float] | None = None) -> str:
         """Explain a transaction (by id), the span between two times in ns, or the whole run."""

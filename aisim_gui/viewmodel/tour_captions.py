@@ -28,5 +28,5 @@ class TourCaptions:
             best = advice[0]
             return f"{best.title}, for {best.gain:.0%} off the makespan." if best.changes else best.verdict
         if name == "why":
-            return plain(describe(run.chip, run.result, self._selection, run.why).why or run.why)
+            return plain(describe(run.chip, run.result, self._selection).why or run.why)
         return {"makespan": format_time(run.result.makespan_ns), "headline": run.headline}.get(name)

@@ -143,6 +143,8 @@ def open_window(qtbot, runner, monkeypatch):
     # The canvas still flies, and a tour still polls, but nobody needs to watch.
     monkeypatch.setattr("aisim_gui.ui.canvas.viewport._ANIMATION_MS", 20)
     monkeypatch.setattr("aisim_gui.ui.shell.tours.player._POLL_MS", 5)
+    # Otherwise a slow test would also wait for advice that it does not look at.
+    monkeypatch.setattr("aisim_gui.ui.shell.bars.verdict_card._PAUSE_MS", 600_000)
 
     def opened(*files, size=(1366, 768)):
         session = Session(runner)

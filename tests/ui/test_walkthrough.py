@@ -9,7 +9,7 @@ def test_find_the_hot_spot_fix_it_compare_sweep_save_reopen_and_export(open_wind
     user.follow_link("sip1.cube10.hbm0")
     assert session.runs.chip.fabric.names[session.selection.place] == "sip1.cube10.hbm0"
     user.command("deselect")
-    user.follow_link("What should I change?")
+    user.click_in(user.window.verdict.change)
     plot = user.panel("advice").plot
     best = plot.advice[0]
     user.click_in(plot.viewport(), plot.position_of(0, 0.5) + QPoint(20, 0))

@@ -90,11 +90,6 @@ def bound_of(result: Result) -> Bound | None:
     return result.cached("bound", None, find)
 
 
-def saturation_line(result: Result) -> str:
-    """Describe the bound of a saturated run. Return an empty string for any other run."""
-    return str(bound) if (bound := bound_of(result)) and bound.is_saturated else ""
-
-
 class CriticalPath:
     """The legs that set the makespan, and how its time divides among resources."""
 
@@ -320,7 +315,16 @@ def _leading_part(result: Result, path: CriticalPath, classes: PlaceClasses) -> 
             leading = resource if share >= _DOMINANT_SHARE else None
             return Bound(leading, (), share, False, sentence, BoundKind.CHAIN, "a dependency chain", series)
         sentence = (f"No single bound: the critical path is {largest}",)
-        return Bound(None, (), share, False, sentence, kind, f"{name}, in part", f"the critical path is {largest}")
+        return Bound(
+            None,
+            (),
+            share,
+            False,
+            sentence,
+            kind,
+            f"{name}, in part",
+            f"{share:.0%} of the critical path, the largest part",
+        )
     short, subject, detail = name, Sentence(), f"{share:.0%} of the critical path"
     if resource == Resource.LATENCY:
         detail = f"wires and overheads are {detail}"

@@ -67,11 +67,10 @@ class SlowdownStats:
     """Slowdown statistics and scatter-chart data for the transactions that are not barriers."""
 
     def __init__(self, trace: Trace, slowdowns: Floats, is_barrier: Flags) -> None:
-        table, timed = trace.transactions, slowdowns[~is_barrier]
+        table = trace.transactions
         self._total_ns, self._is_barrier = table.total_ns, is_barrier
         self._lost_ns = (table.total_ns - table.formula_ns).round(6)
-        self.median, self.worst = (float(np.median(timed)), float(timed.max())) if len(timed) else (1.0, 1.0)
-        times_ns = table.total_ns[~is_barrier] if len(timed) else np.zeros(1)
+        times_ns = np.zeros(1) if is_barrier.all() else table.total_ns[~is_barrier]
         self.mean_ns, self.p99_ns = float(times_ns.mean()), float(np.percentile(times_ns, 99))
         self.distribution = distribution_of(slowdowns, _BINS, is_barrier)
         self.distribution.counts()

@@ -47,6 +47,9 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         "--json", action="store_true", help="print one JSON object, with each transaction's path and waits"
     )
     form.add_argument("--csv", action="store_true", help=f"print CSV with the columns {', '.join(_CSV_COLUMNS)}")
+    run.add_argument(
+        "--advice", action="store_true", help="find the best next change even for a long run, or for the JSON"
+    )
     run.set_defaults(handler=_run)
 
     names = commands.add_parser("list", help="show the bundled topologies, systems, workloads and models")
@@ -88,29 +91,42 @@ def _expand(arguments: argparse.Namespace) -> int:
 
 @collection_paused(for_good=True)
 def _run(arguments: argparse.Namespace) -> int:
-    from aisim_gui.analysis.metrics.critical_path import critical_chain
+    from aisim_gui.analysis.result import Result
     from aisim_gui.cli import run_output
+    from aisim_gui.cli.verdict_output import verdict_text
     from aisim_gui.engine.simulation import Simulation
+    from aisim_gui.experiments.advice.best_change import best_change_json, is_quick_to_advise
+    from aisim_gui.experiments.run import run_verdict
     from aisim_gui.fabric.graph import Fabric
     from aisim_gui.fabric.routing.router import Router
     from aisim_gui.spec.workload.demand import demand_of
 
     with noting() as notes, ProgressLine() as line:
         notes += [f"aisim: using the {kernel_note()}"] if why_plain() else []
-        _, topology, workload = read_inputs(arguments, notes, line)
+        design, topology, workload = read_inputs(arguments, notes, line)
         fabric = Fabric(topology)
         line.begin("Planning")
-        # Loads are needed only to name the limiting resource, and only the table prints that.
-        simulation = Simulation(Router(fabric), with_loads=not (arguments.json or arguments.csv))
+        # Loads are needed only to name the limiting resource, which the CSV leaves out.
+        simulation = Simulation(Router(fabric), with_loads=not arguments.csv)
         simulation.add(demand := demand_of(workload, topology.nodes), progress=line.advance)
         line.begin("Running")
         trace = simulation.run(line.advance)
-    if arguments.json:
-        run_output.print_as_json(fabric, trace)
-    elif arguments.csv:
+    if arguments.csv:
         run_output.print_as_csv(trace, _CSV_COLUMNS)
+        return 0
+    result, advice = Result.of(fabric, trace, demand), None
+    if arguments.advice or (not arguments.json and is_quick_to_advise(result)):
+        from aisim_gui.design.chip import Chip
+        from aisim_gui.experiments.advice.trials import advise
+
+        with ProgressLine() as line:
+            line.begin("Trying each change")
+            advice = advise(Chip(topology, design.parse(), design.options), workload, result)
+    verdict = run_verdict(result, workload)
+    if arguments.json:
+        run_output.print_as_json(fabric, trace, verdict.as_json(fabric.names) | best_change_json(advice))
     else:
-        run_output.print_as_table(fabric, trace, critical_chain(trace, demand.after, demand.at_ns))
+        run_output.print_as_table(fabric, trace, verdict_text(verdict, advice))
     return 0
 
 

@@ -33,8 +33,8 @@ def best_change_text(advice: "Sequence[Advice]") -> tuple[str, str]:
         return best.title, f"{format_change(1, 1 - best.gain)}, to {format_time(best.makespan_ns)}"
     title = "No tested change shortens this run"
     if advice and advice[0].changes:
-        return title, f"one cuts mean latency by {advice[0].mean_latency_gain:.0%}: {advice[0].title}"
-    return title, advice[0].verdict if advice else "it takes no time"
+        return title, f"One cuts the mean latency by {advice[0].mean_latency_gain:.0%}: {advice[0].title}."
+    return title, advice[0].verdict if advice else "It takes no time."
 
 
 def best_change_json(advice: "Sequence[Advice] | None") -> dict[str, Any]:

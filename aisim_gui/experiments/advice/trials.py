@@ -52,12 +52,13 @@ class Advice:
         return self.gain >= LEAST_GAIN
 
 
-def advise(chip: Chip, workload: Workload) -> list[Advice]:
+def advise(chip: Chip, workload: Workload, before: Result | None = None) -> list[Advice]:
     """List the changes that helped, ordered by gain in makespan and then in mean latency.
 
-    If none helped, the list has one item with no changes, whose verdict says why.
+    If none helped, the list has one item with no changes, whose verdict says why. `before` is the unchanged run, if
+    the caller has it.
     """
-    before = run_workload(chip, workload).result
+    before = before or run_workload(chip, workload).result
     if not before.makespan_ns:
         return []
     bottlenecks, remedies = bottlenecks_of(before), Remedies(chip)

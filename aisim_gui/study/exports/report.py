@@ -8,9 +8,9 @@ import numpy as np
 from aisim_gui import __version__
 from aisim_gui.analysis.explanations.difference import Difference, Pairs, format_change
 from aisim_gui.analysis.explanations.sentences import Mention, Sentence, format_share, verdict_and_rest
+from aisim_gui.analysis.explanations.verdict import verdict_of
 from aisim_gui.analysis.explanations.why import totals_in, why_span, why_transaction
 from aisim_gui.analysis.indexes.segments import Phase
-from aisim_gui.analysis.metrics.summary import headline
 from aisim_gui.analysis.result import Result
 from aisim_gui.experiments.designs.table import DesignTable
 from aisim_gui.experiments.designs.wording import RUN_HEADINGS, conclusion, run_rows, summary
@@ -40,7 +40,7 @@ def as_html(result: Result, findings: Findings) -> str:
 <title>{title}</title><style>{style}</style></head><body>
 <h1>{title}</h1><p class="muted">{escape(about)}</p>
 <p class="headline">{_sentence(verdict)}</p>
-<p>{escape(headline(result.fabric, result.trace))}</p>
+<p>{escape(str(verdict_of(result)))}</p>
 <p>{_sentence(why)}</p>
 {"".join(_sections(result, findings))}
 <footer>Simulated by aisim {__version__}. The formula is a transaction's time on an idle chip.</footer></body></html>

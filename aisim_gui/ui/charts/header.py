@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QToolButton, QToolTip, QVBoxLayout, QWidget
 
 from aisim_gui.analysis.indexes.segments import Phase
@@ -16,10 +16,11 @@ from aisim_gui.ui.widgets.theme import Theme
 _SWATCH_PX = 9
 _ENTRY_PADDING_PX = _SWATCH_PX + 14
 _HEIGHT_PX = 24
+_MIN_LEGEND_TYPE_PX = 10
 
 
 class Legend(QWidget):
-    """A one-line legend. When it is short of room, it drops whole entries from the end."""
+    """A one-line legend. When it is short of room, it uses smaller type, and then drops entries from the end."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -37,12 +38,12 @@ class Legend(QWidget):
             self.update()
 
     def sizeHint(self) -> QSize:
-        return QSize(sum(self._width_of(text) for text, _ in self.entries), 16)
+        return QSize(sum(self._widths_px(self.font())), 16)
 
     def tip_at(self, x_px: float) -> str:
         """Define the term of the entry at this position."""
-        for text, _ in self.entries:
-            if (x_px := x_px - self._width_of(text)) < 0:
+        for (text, _), width_px in zip(self.entries, self._widths_px(self._fitting_font()), strict=True):
+            if (x_px := x_px - width_px) < 0:
                 return term_tip(text)
         return ""
 
@@ -56,8 +57,8 @@ class Legend(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             left, top = 0, (self.height() - _SWATCH_PX) // 2
-            for text, colour in self.entries:
-                width = self._width_of(text)
+            painter.setFont(font := self._fitting_font())
+            for (text, colour), width in zip(self.entries, self._widths_px(font), strict=True):
                 if left + width > self.width():
                     break
                 painter.setPen(Qt.PenStyle.NoPen)
@@ -72,12 +73,32 @@ class Legend(QWidget):
                 painter.drawText(QRectF(left + _SWATCH_PX + 10, 0, width, self.height()), LEFT, text)
                 left += width
 
-    def _width_of(self, text: str) -> int:
-        return self.fontMetrics().horizontalAdvance(text) + _ENTRY_PADDING_PX
+    def _widths_px(self, font: QFont) -> list[int]:
+        return [QFontMetrics(font).horizontalAdvance(text) + _ENTRY_PADDING_PX for text, _ in self.entries]
+
+    def _fitting_font(self) -> QFont:
+        font = QFont(self.font())
+        while font.pixelSize() > _MIN_LEGEND_TYPE_PX and sum(self._widths_px(font)) > self.width():
+            font.setPixelSize(font.pixelSize() - 1)
+        return font
 
 
 def phase_entries(theme: Theme, phases: Iterable[int] = Phase) -> list[tuple[str, str]]:
     return [(Phase(phase).name.lower(), theme.phases[Phase(phase)]) for phase in phases]
+
+
+class _Remark(ElidedLabel):
+    """A remark that drops whole clauses from its end before any word is cut short."""
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text, area, metrics = self.text(), self.contentsRect(), self.fontMetrics()
+        while metrics.horizontalAdvance(text) > area.width() and (end := max(text.rfind(" · "), text.rfind("; "))) > 0:
+            text = text[:end]
+        with QPainter(self) as painter:
+            painter.setPen(self.palette().color(self.foregroundRole()))
+            painter.drawText(
+                area, self.alignment(), metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
+            )
 
 
 class Header(QWidget):
@@ -85,7 +106,7 @@ class Header(QWidget):
 
     def __init__(self, before: Sequence[QWidget] = (), after: Sequence[QWidget] = ()) -> None:
         super().__init__()
-        self.title, self.remark, self.legend = ElidedLabel(), ElidedLabel("muted"), Legend()
+        self.title, self.remark, self.legend = ElidedLabel(), _Remark("muted"), Legend()
         self.title.setFont(ui_font(12, bold=True))
         self.remark.setFont(ui_font(11))
         self.remark.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)

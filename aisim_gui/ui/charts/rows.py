@@ -17,7 +17,10 @@ from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 INDENT_PX = 14
 MIN_LABELLED_ROW_PX = 12
 _MAX_ROW_PX = 32
+# In a short plot, dense rows shrink until this many are in view, but not below the height that a label needs.
+_DENSE_ROWS, _DENSE_ROW_PX = 15, 14
 _SCROLL_BAR_PX = 10
+_FIGURE_LABEL_SHARE = 0.33
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class RowLabel:
     unfolded: bool | None = None
     strong: bool = False
     faint: bool = False
+    mark: str = ""  # the colour of a bar at the label's left edge
 
 
 class LabelAxis(Axis):
@@ -54,15 +58,17 @@ class RowPlot(Plot):
     Row r lies between y = r and y = r + 1, and row 0 is at the top.
     """
 
+    is_dense = False
+    row_count = 0
+
     def __init__(
         self, theme: Theme, bottom: Axis, row_px: float = 20, label_share: float = 0.36, max_label_px: int = 330
     ) -> None:
         labels = LabelAxis()
         super().__init__(theme, bottom, labels)
-        self.row_count = 0
         self.chosen_row: int | None = None
         self.scroll_bar = QScrollBar(Qt.Orientation.Vertical, self)
-        self._row_px = row_px
+        self._usual_row_px = row_px
         self._squeezed = False
         self._label_share, self._max_label_px = label_share, max_label_px
         self._hovered_row: int | None = None
@@ -76,6 +82,8 @@ class RowPlot(Plot):
     def set_theme(self, theme: Theme) -> None:
         self._label_fonts = ui_font(theme.type_px(11)), ui_font(theme.type_px(11), bold=True)
         super().set_theme(theme)
+        if self.row_count:  # larger type needs taller rows
+            self._lay_out_rows()
 
     def activate(self, row: int) -> None:
         """Handle Enter on a row, by clicking the row's triangle, or the start of its label if it has none."""
@@ -104,17 +112,28 @@ class RowPlot(Plot):
         raise NotImplementedError
 
     @property
+    def _row_px(self) -> float:
+        """The height of a row when there are more rows than fit."""
+        usual_px, least_px = self.theme.type_px(round(self._usual_row_px)), self.theme.type_px(_DENSE_ROW_PX)
+        if not self.is_dense:
+            return usual_px
+        height_px: float = self.view.height()
+        wanted_px = least_px if self.in_figure else max(min(height_px // _DENSE_ROWS, usual_px), least_px)
+        # A whole number of rows fills the plot, since a row that is cut off has no label.
+        return height_px / (height_px // wanted_px) if height_px >= wanted_px else wanted_px
+
+    @property
     def row_px(self) -> float:
         """The height of a row. When there are few rows, they grow to fill the plot."""
         fitting_px = self.y_scale.length_px / max(self.row_count, 1)
         if self._squeezed and fitting_px < self._row_px:
             return fitting_px
-        return min(max(math.floor(fitting_px), self._row_px), _MAX_ROW_PX)
+        return max(min(math.floor(fitting_px), _MAX_ROW_PX), self._row_px)
 
     @property
     def rows_per_page(self) -> int:
         """The number of rows that fit when they are not squeezed."""
-        return int(self.y_scale.length_px // self._row_px)
+        return int(self.y_scale.length_px / self._row_px + 1e-6)
 
     def set_rows(self, count: int) -> None:
         self.row_count = count
@@ -167,11 +186,12 @@ class RowPlot(Plot):
         self.scroll_bar.setValue(self.scroll_bar.value() - round(moved.y()))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        self.scroll_bar.setValue(self.scroll_bar.value() - round(event.angleDelta().y() / 40 * self._row_px))
+        self.scroll_bar.setValue(round((self.y_scale.first - event.angleDelta().y() / 40) * self.row_px))
 
     def fit_to_view(self) -> None:
         super().fit_to_view()
-        label_px = min(round(self.viewport().width() * self._label_share), self._max_label_px)
+        share = max(self._label_share, _FIGURE_LABEL_SHARE) if self.in_figure else self._label_share
+        label_px = min(round(self.viewport().width() * share), self._max_label_px)
         if label_px != self.left.fixedWidth:
             self.left.setWidth(label_px)
         self.scroll_bar.setGeometry(self.width() - _SCROLL_BAR_PX, 2, _SCROLL_BAR_PX, int(self.view.height()))
@@ -189,7 +209,9 @@ class RowPlot(Plot):
         self._show_scrolled_rows()
 
     def _show_scrolled_rows(self) -> None:
-        top_px = self.scroll_bar.value()
+        top_px: float = self.scroll_bar.value()
+        if self.row_px > 1 and abs((whole_px := round(top_px / self.row_px) * self.row_px) - top_px) <= 0.5:
+            top_px = whole_px  # the bar counts whole pixels, and a row's height may be a fraction
         self.set_ranges(y=(top_px / self.row_px, (top_px + max(self.view.height(), 1)) / self.row_px))
 
     def _draw_highlights(self, painter: QPainter, width: float) -> None:
@@ -197,7 +219,7 @@ class RowPlot(Plot):
             (self._hovered_row, translucent(self.theme.text, 0.06)),
             (self.chosen_row, translucent(self.theme.accent, 0.2)),
         ):
-            if row is not None and row in self.rows_in_view():
+            if row is not None and row in self.rows_in_view() and not self.in_figure:
                 painter.fillRect(QRectF(0, round(self.y_scale.pixel(row)), width, max(self.row_px, 2)), colour)
 
     def _draw_labels(self, painter: QPainter, width: float) -> None:
@@ -219,8 +241,11 @@ class RowPlot(Plot):
             return
         label, theme = self.label_of(row), self.theme
         faint = blended(theme.muted, theme.panel, 0.7)
+        if label.mark:
+            height_px = min(self.row_px, area.height()) - 2
+            painter.fillRect(QRectF(0, area.center().y() - height_px / 2, 3, height_px), QColor(label.mark))
         area.setLeft(area.left() + label.depth * INDENT_PX)
-        if label.unfolded is not None and self.row_px >= MIN_LABELLED_ROW_PX:
+        if label.unfolded is not None and self.row_px >= MIN_LABELLED_ROW_PX and not self.in_figure:
             corners = ((-4, -2), (4, -2), (0, 3)) if label.unfolded else ((-2, -4), (-2, 4), (3, 0))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)

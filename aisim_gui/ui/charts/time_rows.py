@@ -6,7 +6,7 @@ from PySide6.QtGui import QWheelEvent
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.columns import Flags, Floats
-from aisim_gui.spec.core.units import format_time
+from aisim_gui.spec.core.units import counted, format_time
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import TimeAxis
 from aisim_gui.ui.charts.primitives import Colour, Frame, Span
@@ -28,8 +28,8 @@ class TimeRowPlot(RowPlot):
     result: Result
 
     def __init__(self, selection: Selection, theme: Theme, row_px: float = 20) -> None:
-        super().__init__(theme, TimeAxis(), row_px, label_share=0.19)
-        self.bottom.tick_px = 80
+        super().__init__(theme, TimeAxis(), row_px, label_share=0.21)
+        self.bottom.tick_px, self.bottom.title = 80, "Time"
         self._selection = selection
         self._clicked_row: int | None = None
         self.run_ns = 1.0
@@ -56,6 +56,9 @@ class TimeRowPlot(RowPlot):
     @property
     def pointer_ns(self) -> float | None:
         return None if self._pointer_px is None else self.x_scale.value(self._pointer_px)
+
+    def figure_heading(self) -> tuple[str, str]:
+        return "Timeline", f"Makespan {format_time(self.result.makespan_ns)} · {counted(self.row_count, 'lane')} in all"
 
     def follow_window(self) -> None:
         self.set_ranges(x=self.window_ns)

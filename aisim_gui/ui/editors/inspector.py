@@ -5,14 +5,15 @@ from collections.abc import Callable
 from functools import partial
 from html import escape
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QTextBrowser
+from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
+from PySide6.QtGui import QHelpEvent, QShowEvent
+from PySide6.QtWidgets import QTextBrowser, QToolTip
 
 from aisim_gui.analysis.explanations.sentences import Mention, verdict_and_rest
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.widgets.basic import debounced
+from aisim_gui.ui.widgets.glossary import term_at, term_tip
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.inspector.descriptions import describe
 from aisim_gui.viewmodel.inspector.facts import Description, Fact
@@ -53,12 +54,24 @@ class Inspector(QTextBrowser):
         super().showEvent(event)
         self._refresh()
 
+    def tip_at(self, point: QPoint) -> str:
+        """Define the term under the pointer. A link is a user's name, or a value, and so is no term."""
+        cursor = self.cursorForPosition(point)
+        if self.anchorAt(point) or not self.cursorRect(cursor).adjusted(-8, 0, 8, 0).contains(point):
+            return ""
+        return term_tip(term_at(cursor.block().text(), cursor.positionInBlock()))
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent):
+            QToolTip.showText(event.globalPos(), self.tip_at(event.pos()), self)
+            return True
+        return super().viewportEvent(event)
+
     def _refresh(self) -> None:
         if self._runs.chip is None:
             self.setPlainText("Open a topology to see its parameters here.")
         else:
-            why = self._runs.latest.why if self._runs.latest else ()
-            self.setHtml(self._page_html(describe(self._runs.chip, self._runs.result, self._selection, why)))
+            self.setHtml(self._page_html(describe(self._runs.chip, self._runs.result, self._selection)))
 
     def _select(self, place: int | None, transaction: str | None) -> None:
         self._selection.select(place=place, transaction=None if place is not None else transaction)
@@ -90,7 +103,7 @@ class Inspector(QTextBrowser):
                 rows = "".join(self._row_html(fact, with_origins) for fact in facts)
                 page += f"<div class='heading'>{escape(heading.upper())}</div>" if heading else ""
                 page += f"<table width='100%' cellspacing='0' cellpadding='1'>{rows}</table>"
-        return page
+        return page + f"<div class='subtitle'>{escape(content.footnote)}</div>" * bool(content.footnote)
 
     def _row_html(self, fact: Fact, with_origins: bool) -> str:
         label = escape(fact.label)
@@ -114,7 +127,7 @@ class Inspector(QTextBrowser):
 
 def _style_sheet(theme: Theme) -> str:
     return f"""
-    .title {{ font-size: {theme.type_px(14)}px; font-weight: 600; }}
+    .title {{ font-size: {theme.type_px(14)}px; font-weight: 600; margin-bottom: 2px; }}
     .subtitle {{ color: {theme.muted}; margin-bottom: 6px; }}
     .heading {{ color: {theme.muted}; font-size: {theme.type_px(10)}px; font-weight: 600; }}
     .verdict {{ font-weight: 600; margin-bottom: 4px; }}

@@ -1,4 +1,4 @@
-"""The Compare panel, which shows the changes since a kept run and their effect."""
+"""The Before and after panel, which shows the changes since a kept run and their effect."""
 
 from functools import partial
 
@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QListWidget, QPushButton, 
 
 from aisim_gui.analysis.explanations.difference import Difference, Pairs, format_change
 from aisim_gui.llm.step_source import step_of
+from aisim_gui.spec.core.columns import rows_of
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.runs.store import RunStore
@@ -18,15 +19,18 @@ from aisim_gui.ui.charts.header import Header, side_by_side, small_button, with_
 from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
 from aisim_gui.ui.widgets.basic import text_label, tooltip
+from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.panel import Panel
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.colour_mode import ColourMode
 
+_CARD_PX = 380
 _VIEWS = {
     "transactions": ("Transactions", "Each transaction before and after the change"),
     "traffic": ("Links and nodes", "Mean latency of the transactions through each link or node"),
     "operators": ("Operators", "The simulated time of each operator of a model step"),
 }
+_REMARKS = {"transactions": "Time of each", "traffic": "Mean latency through each", "operators": "Time of each"}
 _EMPTY_MESSAGES = {
     "transactions": "Neither run has a transaction.",
     "traffic": "The two runs have no transaction in common.",
@@ -37,10 +41,11 @@ _EMPTY_MESSAGES = {
 class PairsPlot(RowPlot):
     chosen = Signal(int)
     pairs: Pairs
+    is_dense = True
 
     def __init__(self, theme: Theme) -> None:
         super().__init__(theme, TimeAxis(), label_share=0.3)
-        self.bottom.tick_px = 80
+        self.bottom.tick_px, self.bottom.title = 80, "Time"
 
     def show_pairs(self, pairs: Pairs) -> None:
         self.pairs, self._delta_ns, self.chosen_row = pairs, pairs.delta_ns, None
@@ -54,6 +59,19 @@ class PairsPlot(RowPlot):
         is_new, is_removed = np.isnan(self.pairs.time_ns[row]).tolist()
         note = f"new, {note}" if is_new else f"removed, {note}" if is_removed else note
         return RowLabel(self.pairs.names[row].replace("->", " → "), note, faint=not delta_ns)
+
+    def figure_heading(self) -> tuple[str, str]:
+        return "Before and after", self.accessibleDescription()
+
+    def figure_legend(self, theme: Theme) -> list[tuple[str, str]]:
+        colours = theme.ghost, *_after_colours(theme).values()
+        return list(zip(("before", "faster", "same", "slower"), colours, strict=True))
+
+    def figure_data(self) -> FigureData:
+        return ("name", "before_ns", "after_ns"), (
+            (name, *(None if np.isnan(time_ns) else time_ns for time_ns in times_ns))
+            for name, *times_ns in rows_of(self.pairs.names, *self.pairs.time_ns.T)
+        )
 
     def draw_rows(self, frame: Frame) -> None:
         if self.message:
@@ -121,6 +139,7 @@ class ComparePanel(Panel):
 
     def set_theme(self, theme: Theme) -> None:
         self.plot.set_theme(theme)
+        self._card.setFixedWidth(theme.type_px(_CARD_PX))
         self._draw()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -133,8 +152,8 @@ class ComparePanel(Panel):
             self._colour_mode.choose("load")
 
     def _lay_out(self) -> None:
-        card = QWidget()
-        card.setFixedWidth(380)
+        card = self._card = QWidget()
+        card.setFixedWidth(self.plot.theme.type_px(_CARD_PX))
         column, row = QVBoxLayout(card), QHBoxLayout()
         column.setContentsMargins(4, 3, 0, 4)
         for widget in (text_label("Baseline", "muted"), self.baselines, self.keep, self.forget):
@@ -175,11 +194,9 @@ class ComparePanel(Panel):
         self.forget.setEnabled(kept.baseline is not None)
         self.changes.clear()
         self.verdict.setText(difference.headline if difference else "")
-        self.header.set_text("", _VIEWS[self._view][1])
-        colours = zip(
-            ("before", "faster", "same", "slower"), (theme.ghost, *_after_colours(theme).values()), strict=True
-        )
-        self.header.legend.set_entries(list(colours))
+        self.plot.setAccessibleDescription(_VIEWS[self._view][1])
+        self.header.set_text("", _REMARKS[self._view])
+        self.header.legend.set_entries(self.plot.figure_legend(theme))
         if difference is None:
             self.plot.set_message(
                 "Rerunning the baseline…"

@@ -4,8 +4,10 @@ import math
 
 from aisim_gui.analysis.metrics.measured import MeasuredComparison, Measurements, format_error, mean_absolute
 from aisim_gui.analysis.result import Result
+from aisim_gui.spec.core.columns import rows_of
 from aisim_gui.spec.core.units import counted, format_time
 from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme
 
 
@@ -34,6 +36,15 @@ def comparison_lines(compared: MeasuredComparison, row: int) -> list[str]:
         f"simulated {format_time(compared.simulated_ns[row], 4)} ({format_error(compared.error[row])})",
         f"formula {format_time(compared.formula_ns[row], 4)} ({format_error(compared.formula_error[row])})",
     ]
+
+
+def comparison_data(result: Result, compared: MeasuredComparison) -> FigureData:
+    """Return the measured, simulated and formula times of each row, for a CSV."""
+    ids, times_ns = result.trace.transactions.id, (compared.measured_ns, compared.simulated_ns, compared.formula_ns)
+    return ("core", "id", "measured_ns", "simulated_ns", "formula_ns"), (
+        (core_name(result, core), ids[row], *each_ns)
+        for core, row, *each_ns in rows_of(compared.core, compared.transaction, *times_ns)
+    )
 
 
 def comparison_entries(theme: Theme, texts: list[str] | None = None) -> list[tuple[str, str]]:

@@ -70,6 +70,8 @@ def render(session: Session, theme_name: str, panel: str, size: tuple[int, int] 
     # Without a display, Qt warns about size hints that it has no window manager to pass to.
     qInstallMessageHandler(lambda _kind, _context, text: "propagateSizeHints" in text or print(text, file=sys.stderr))
     widget.show()
+    if window.verdict.isVisible():
+        window.adviser.volunteer()
     size_px = QSize(*size) if size else None
     for _ in range(3):  # nested layouts need several passes to settle
         application.processEvents()

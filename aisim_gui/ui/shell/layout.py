@@ -39,6 +39,7 @@ class WindowLayout(QObject):
         *,
         banners: Sequence[QWidget],
         sidebar: Sidebar,
+        verdict: QWidget,
         text: "Lazy[TextPane]",
         canvas: QWidget,
         playback: QWidget,
@@ -48,7 +49,7 @@ class WindowLayout(QObject):
     ) -> None:
         super().__init__(container)
         self._runs, self._text, self._canvas, self._inspector, self._tabs = runs, text, canvas, inspector, tabs
-        self._sidebar, self._playback = sidebar, playback
+        self._sidebar, self._verdict, self._playback = sidebar, verdict, playback
         self._shows_text = self._is_presenting = False
         self._chip_toggled: set[Workspace] = set()  # where the user has shown or hidden the chip
         self.focus_order = sidebar, text, canvas, inspector, form, tabs
@@ -60,7 +61,7 @@ class WindowLayout(QObject):
         _stack(container, *((banner, 0) for banner in banners), (across, 1))
         across.addWidget(sidebar)
         across.addWidget(main)
-        _stack(main, (down, 1))
+        _stack(main, (verdict, 0), (down, 1))
         down.addWidget(self._chip_row)
         for each in (text, chip, right):
             self._chip_row.addWidget(each)
@@ -69,7 +70,7 @@ class WindowLayout(QObject):
         down.addWidget(tabs)
         _divide(across, sizes_px=(_SIDEBAR_PX, 1140), stretches=(0, 1))
         _divide(self._chip_row, sizes_px=(400, 440, _INSPECTOR_PX), stretches=(1, 1, 0))
-        _divide(down, sizes_px=(560, 440), stretches=(5, 4))
+        _divide(down, sizes_px=(535, 465), stretches=(5, 4))
         text.hide()
         self._initial_states = [each.saveState() for each in self.splitters.values()]
         tabs.workspace_changed.connect(sidebar.set_workspace)
@@ -117,6 +118,7 @@ class WindowLayout(QObject):
         was_text_hidden = self._text.isHidden()
         self._chip_row.setVisible(is_usual != (workspace in self._chip_toggled))
         self._sidebar.setVisible(workspace != "models" and not self._is_presenting)
+        self._verdict.setVisible(workspace == "analyse")
         self._playback.setVisible(workspace != "design")
         self._text.setVisible(self._shows_text and workspace == "design")
         if self._text.isHidden() != was_text_hidden:

@@ -22,6 +22,7 @@ from aisim_gui.ui.shell.appearance import Appearance
 from aisim_gui.ui.shell.bars.import_notice import ImportNotice
 from aisim_gui.ui.shell.bars.status import ProblemBanner, StatusBar
 from aisim_gui.ui.shell.bars.toolbar import Toolbar
+from aisim_gui.ui.shell.bars.verdict_card import VerdictCard
 from aisim_gui.ui.shell.files import FileActions
 from aisim_gui.ui.shell.gc_timer import collect_on_gui_thread
 from aisim_gui.ui.shell.help import help_commands
@@ -172,6 +173,9 @@ class MainWindow(QMainWindow):
         )
         self.toolbar = Toolbar(jobs, document, runs, files, session.inputs, session.selection, self.canvas)
         self.status = StatusBar(jobs, runs)
+        self.verdict = VerdictCard(
+            jobs, runs, self.adviser, session.selection, self.tabs.show_panel, self.appearance.theme
+        )
         self.banner = ProblemBanner(self, jobs, document, self.text)
         self.notice = ImportNotice(self, jobs, document, runs, files)
         captions = TourCaptions(runs, session.results, session.selection, self.adviser)
@@ -198,6 +202,7 @@ class MainWindow(QMainWindow):
             session.runs,
             banners=(self.banner, self.notice, self.tour, self.recorder),
             sidebar=self.sidebar,
+            verdict=self.verdict,
             text=self.text,
             canvas=self.canvas,
             playback=self.playback,
@@ -272,7 +277,7 @@ class MainWindow(QMainWindow):
             self.files.saved,
         ):
             signal.connect(self._show_state)
-        for part in (self.canvas, self.inspector, self.tabs, self.window_layout):
+        for part in (self.verdict, self.canvas, self.inspector, self.tabs, self.window_layout):
             self.appearance.theme_changed.connect(part.set_theme)
         self.appearance.theme_chosen.connect(self.settings.store_theme)
         self.appearance.presenting_changed.connect(self._set_presenting)
@@ -298,6 +303,9 @@ class MainWindow(QMainWindow):
             self.notes.part_chosen,
         ):
             chosen.connect(self.canvas.reveal_selection)
+        self.verdict.places_chosen.connect(self.canvas.light_places)
+        self.verdict.places_chosen.connect(self.canvas.reveal_selection)
+        self.verdict.shown.connect(self.status.set_verdict_shown)
         self.library.chosen.connect(lambda path: self.session.files.open([path]))
 
     def _set_presenting(self, presenting: bool) -> None:

@@ -34,6 +34,11 @@ def meaning_of(term: str) -> str:
     return _entries()[term.lower()][1]
 
 
+def term_at(text: str, position: int) -> str:
+    """Return the term that covers a position in a text, or "" if there is none."""
+    return next((found[1] for found in _term_pattern().finditer(text) if found.start() <= position <= found.end()), "")
+
+
 def term_tip(label: str, *more: str) -> str:
     """Build a tooltip that defines each of our terms in a label, such as "p99" or "Actual vs formula".
 

@@ -23,6 +23,7 @@ from aisim_gui.spec.core.validation import Spec, record_in
 from aisim_gui.spec.topology.parameter_text import format_parameter, unit_of
 from aisim_gui.study.selection import Selection
 from aisim_gui.viewmodel.inspector.facts import Description, Fact, against_hardware, precise_time
+from aisim_gui.viewmodel.inspector.run_facts import run_sections
 from aisim_gui.viewmodel.inspector.transaction_facts import describe_barrier, describe_several, describe_transaction
 
 # Explaining a time span is slow in a larger run, so it is done only for a selected span, not for the visible one.
@@ -52,8 +53,8 @@ _LINK_PARAMETERS: _ParameterTable = {
 }
 
 
-def describe(chip: Chip, result: Result | None, selection: Selection, why: Sentence = ()) -> Description:
-    """Describe the selection, or the chip if nothing is selected. `why` is the explanation of the whole run."""
+def describe(chip: Chip, result: Result | None, selection: Selection) -> Description:
+    """Describe the selection, or the run and the chip if nothing is selected."""
     if result and selection.transaction in result.position_of:
         row = result.position_of[selection.transaction]
         return (describe_barrier if result.is_barrier[row] else describe_transaction)(result, row)
@@ -63,13 +64,10 @@ def describe(chip: Chip, result: Result | None, selection: Selection, why: Sente
         return describe_place(chip, result, selection.place, selection.window_ns)
     if selection.group:
         return describe_group(chip, result, chip.floorplan.group_named[selection.group])
+    why = Sentence()
     if result and selection.window_ns and len(result.trace.legs.route) <= _MAX_LEGS_TO_EXPLAIN:
         why = why_span(result, selection.window_ns, totals_in(result, selection.window_ns))
-    has_run = result is not None and len(result.trace.transactions) > 0
-    commands = {"advise": "What should I change?", "critical-path": "Critical path"}
-    return (
-        replace(_describe_chip(chip, result), why=why, commands=commands) if has_run else _describe_chip(chip, result)
-    )
+    return replace(_describe_chip(chip, result), why=why)
 
 
 def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tuple[float, float] | None) -> Description:
@@ -148,21 +146,7 @@ def _activity_facts(result: Result, places: Ints) -> list[Fact]:
 
 
 def _describe_chip(chip: Chip, result: Result | None) -> Description:
-    topology, sections = chip.topology, {}
-    if result:
-        if result.measured:
-            sections["Against hardware"] = against_hardware(result.measured.run, 0)[:3]
-        spots = result.hot_spots
-        sections["Top causes of waiting"] = [
-            Fact(
-                result.fabric.label(int(spots.place[rank])),
-                format_share(spots.waiting_share(rank)),
-                spots.waiting_text(rank),
-                place=int(spots.place[rank]),
-            )
-            for rank in np.argsort(-spots.waiting_ns, kind="stable")[:3]
-            if spots.waiting_ns[rank]
-        ]
+    topology, sections = chip.topology, run_sections(result) if result and result.makespan_ns else {}
     sections["Network"] = [Fact("Routing", topology.routing, topology.routing_origin, key=ROUTING)]
     if chip.system is not None:
         sections |= {
@@ -172,11 +156,10 @@ def _describe_chip(chip: Chip, result: Result | None) -> Description:
         sections["System"] = list(_system_facts(others))
     sections["Contents"] = [*_node_counts(chip, ROOT), Fact("links", f"{len(topology.links):,}")]
     caveat = "Its parameter values are illustrative." if topology.illustrative else ""
-    return Description(
-        topology.name,
-        " ".join(filter(None, (topology.description.rstrip(".") + "." if topology.description else "", caveat))),
-        sections,
-    )
+    about = " ".join(filter(None, (topology.description.rstrip(".") + "." if topology.description else "", caveat)))
+    if result and result.makespan_ns:  # the run comes first
+        return Description(topology.name, "illustrative values" * topology.illustrative, sections, footnote=about)
+    return Description(topology.name, about, sections)
 
 
 _SI_FORMATTERS: dict[str, Callable[[float], str]] = {

@@ -33,6 +33,7 @@ class Description:
     sections: dict[str, list[Fact]] = field(default_factory=dict)
     why: Sentence = ()
     commands: dict[str, str] = field(default_factory=dict)
+    footnote: str = ""
 
 
 def precise_time(time_ns: float) -> str:

@@ -9,11 +9,13 @@ from aisim_gui.analysis.explanations.blame import blame_of
 from aisim_gui.analysis.explanations.why import totals_in, why_span, why_transaction
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
+from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_time
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES
 from aisim_gui.study.selection import Several, Span
 from aisim_gui.viewmodel.inspector.facts import Description, Fact, against_hardware, precise_time
 
+SETS_THE_MAKESPAN = "Sets the makespan"
 _MAX_LISTED, _MAX_BLAMED = 12, 5
 
 
@@ -79,7 +81,8 @@ def describe_transaction(result: Result, row: int) -> Description:
     }
     return Description(
         table.id[row],
-        f"{table.type[row]} of {format_bytes(int(table.nbytes[row]))}",
+        f"{table.type[row]} of {format_bytes(int(table.nbytes[row]))}"
+        + " · sets the makespan" * bool(result.sets_makespan[row]),
         sections,
         why_transaction(result, row),
         {"pin": "Pin in the timeline"},
@@ -99,6 +102,17 @@ def _blame_facts(result: Result, row: int) -> list[Fact]:
     return facts
 
 
+def transaction_rows(result: Result, rows: Ints, most: int) -> list[Fact]:
+    """List the first few transactions with their times, and count the rest."""
+    ids, total_ns = result.trace.transactions.id, result.trace.transactions.total_ns
+    shown = rows if len(rows) <= most else rows[: most - 1]
+    facts = [
+        Fact(ids[row], precise_time(total_ns[row]), f"{result.slowdowns[row]:.2f}× formula", transaction=ids[row])
+        for row in shown.tolist()
+    ]
+    return facts + [Fact(f"and {len(rows) - len(shown):,} more", "")] * (len(rows) > most)
+
+
 def describe_several(result: Result, several: Several | None, span_ns: Span | None) -> Description:
     """Describe `several` transactions, or all of them, over `span_ns`, or over their whole duration."""
     table, mask = result.trace.transactions, result.among(several[1])[2] if several else None
@@ -112,7 +126,11 @@ def describe_several(result: Result, several: Several | None, span_ns: Span | No
     rate = f"{format_bandwidth(totals.drained_bytes / length_ns)}" if length_ns else ""
     transfers = max(totals.transfers, 1)
     mean = f"mean of {counted(transfers, 'transfer')}" * (transfers > 1)
-    longest = rows[np.sort(np.argsort(-table.total_ns[rows], kind="stable")[:_MAX_LISTED])].tolist()
+    in_rows = np.zeros(len(table), dtype=np.bool_)
+    in_rows[rows] = True
+    setters, others = result.makespan_setters[in_rows[result.makespan_setters]], rows[~result.sets_makespan[rows]]
+    longest = others[np.sort(np.argsort(-table.total_ns[others], kind="stable")[:_MAX_LISTED])]
+    heading = "Longest" if len(others) > _MAX_LISTED else "Other" if len(setters) else ""
     sections = {
         "Totals": [
             Fact("Span", precise_time(length_ns), f"from {precise_time(span_ns[0])}"),
@@ -120,15 +138,8 @@ def describe_several(result: Result, several: Several | None, span_ns: Span | No
             Fact("In flight", precise_time(totals.busy_ns / transfers), mean),
             Fact("Waiting", precise_time(waiting_ns / transfers), mean, phase=Phase.WAITING),
         ],
-        "Longest transactions" if len(rows) > _MAX_LISTED else "Transactions": [
-            Fact(
-                table.id[row],
-                precise_time(table.total_ns[row]),
-                f"{result.slowdowns[row]:.2f}× formula",
-                transaction=table.id[row],
-            )
-            for row in longest
-        ],
+        SETS_THE_MAKESPAN: transaction_rows(result, setters, _MAX_LISTED),
+        f"{heading} transactions".strip().capitalize(): transaction_rows(result, longest, _MAX_LISTED),
     }
     is_one = mask is not None and len(rows) == 1 and span_ns == (table.start_ns[rows[0]], result.end_ns(rows[0]))
     why = why_transaction(result, int(rows[0])) if is_one else why_span(result, span_ns, totals)

@@ -63,7 +63,7 @@ def test_a_saturated_run_says_first_what_bounds_it(paths, tmp_path, capsys):
     line, files = "Bound by HBM: all 4 at 100%, 200 GB/s", paths(STACKS, STREAM)
     study = Study(*files)
     assert study.why().splitlines()[0] == f"{line}."
-    assert study._session.runs.latest.headline.startswith(f"{line} · ")
+    assert study._session.runs.latest.verdict.bound.short == "HBM (all 4)"
     assert main(["run", *files]) == 0 and capsys.readouterr().out.splitlines()[0] == line
     study.export(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -1,10 +1,13 @@
 """Verdicts on runs that can be worked out by hand. A lone transfer of N bytes takes 10 + N / 100 ns."""
 
+import json
+
 import pytest
 from pytest import approx
 from small_chips import dma
 
 from aisim_gui import Study
+from aisim_gui.cli.entry import main
 from aisim_gui.experiments.advice.best_change import best_change_text
 
 CHIP = """
@@ -67,3 +70,21 @@ def test_the_best_change_is_named_only_if_it_shortens_the_run(paths):
     assert title == "Double the bandwidth of r → m" and effect.endswith("to 505 ns")
     title, why = best_change_text(Study(*paths(CHIP, write("x"), write("z", 0, at_ns=1e6))).advise())
     assert title == "No tested change shortens this run" and "mean latency by 42%" in why  # 120 ns becomes 70
+
+
+def test_the_table_the_json_and_python_give_the_same_verdict(paths, capsys):
+    files = paths(CHIP, write("x"), write("y"))
+    verdict = Study(*files).verdict()
+    assert (verdict["slowdown"], verdict["bound"]["at"]) == (approx(210 / 110), ["r->m"])
+    assert (verdict["best_change"]["changes"], verdict["best_change"]["makespan_ns"]) == (["r->m:bw_gbs=200"], 110)
+    for flags, expected in ((["--advice"], verdict), ([], Study(*files).verdict(advice=False))):
+        assert main(["run", *files, "--json", *flags]) == 0
+        printed = json.loads(capsys.readouterr().out)["verdict"]
+        assert printed == expected and ("best_change" in printed) == bool(flags)
+    assert main(["run", *files]) == 0
+    assert capsys.readouterr().out.splitlines()[1:5] == [
+        "Makespan 210 ns (2 transactions)",
+        "Slowdown 1.91× (110 ns formula + 100 ns waiting)",
+        "Best next change: Double the bandwidth of r → m (−47.6%, to 110 ns)",
+        "  --set 'r->m:bw_gbs=200'",
+    ]

@@ -5,8 +5,8 @@ from analysis.measured_runs import two_cores, wait
 from analysis.runs import on_five_nodes, tour
 from building import dma
 
+from aisim_gui.analysis.explanations.verdict import verdict_of
 from aisim_gui.analysis.metrics.measured import core_lanes, error_bins, format_error, furthest_off, mean_absolute
-from aisim_gui.analysis.metrics.summary import headline
 
 
 def names(result, rows):
@@ -31,13 +31,13 @@ def test_a_core_runs_from_its_first_start_and_the_whole_run_from_zero():
     assert [result.fabric.names[node] for node in cores.core] == ["dma0", "dma1"]
     assert cores.error == pytest.approx([-70 / 480, -20 / 250])
     assert [*run.measured_ns, *run.simulated_ns, *run.formula_ns] == pytest.approx([480, 430, 330])
-    assert "makespan 430 ns · measured 480 ns, error −10% · " in headline(result.fabric, result.trace)
+    assert "Makespan 430 ns (measured 480 ns, error −10%)" in str(verdict_of(result))
 
 
 def test_a_run_without_measurements_says_nothing_of_them():
     result = tour()
     assert result.measured is None
-    assert "measured" not in headline(result.fabric, result.trace)
+    assert "measured" not in str(verdict_of(result))
 
 
 def test_unmeasured_work_after_the_last_measured_end_is_no_error():

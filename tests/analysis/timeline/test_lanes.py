@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import numpy as np
+import pytest
 from analysis.runs import instant, launch, on_five_nodes, tour
 from building import dma
 from pytest import approx
@@ -122,3 +125,25 @@ def test_a_busy_lane_is_served_at_once_from_its_overview(monkeypatch):
     carried = cells[0].reshape(10, 20)
     assert (carried[:, 4:12] == FULL << INK_BITS | Phase.DRAIN).all()
     assert not carried[:, 14:19].any()
+
+
+@pytest.mark.parametrize("count", [4, 40], ids=["a few ranges", "by index"])
+def test_a_scattered_critical_path_comes_first_with_its_own_bars(count):
+    """Each odd transfer waits for the odd one before, and drains for 100 ns. The even ones are empty."""
+    work = [
+        dma(f"t{n}", "dma0", "hbm", 10_000, after=[f"t{n - 2}"] * (n > 1)) if n % 2 else dma(f"t{n}", "dma1", "sram", 0)
+        for n in range(count)
+    ]
+    order = [*range(1, count, 2), *range(0, count, 2)]
+    result = replace(on_five_nodes(work), critical_chain=tuple(order[: count // 2]))
+    lanes = TransactionLanes(result, critical_first=True)
+    assert names(result, lanes) == [f"t{n}" for n in order]
+    assert [lanes.lane_of(n) for n in order] == list(range(count))
+    assert lanes.transactions_in(range(count), np.array([0, 3]), 10)[0].tolist() == [1, count // 2]
+    drains = {
+        (lane, round(start_ns), round(end_ns))
+        for piece in lanes.reader((140, 1e9), 0, None)(range(count))
+        for lane, ink, start_ns, end_ns in zip(piece.lane, piece.ink, piece.start_ns, piece.end_ns, strict=True)
+        if ink == Phase.DRAIN and end_ns > start_ns
+    }
+    assert drains == {(lane, 130 * lane + 30, 130 * lane + 130) for lane in range(1, count // 2)}

@@ -10,7 +10,7 @@ LEFT = Qt.MouseButton.LeftButton
 def test_open_inject_select_and_drill_in(open_window):
     user = open_window()
     window, session = user.window, user.session
-    assert window.status.headline.text().startswith("Bound by HBM: sip1.cube10.hbm0 at 99%")
+    assert window.verdict.bound.words == "Bound by HBM (sip1.cube10.hbm0)"
 
     user.click("sip0.cube12.pe0")
     user.point_at("sip0.cube13.hbm0")

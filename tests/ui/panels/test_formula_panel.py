@@ -59,7 +59,6 @@ def test_selecting_a_place_shows_the_worst_transaction_through_it(panel):
 
 
 def test_clicks_on_a_bar_of_the_distribution_step_through_its_transactions(qtbot, panel):
-    assert panel.slowdown_header.remark.text() == "median 1.62× · worst 18.7×"
     assert "2 transactions (40%)" in tip(panel.slowdown, 0.92, 1)
     assert colours(panel.slowdown, (0.92, 1.5), (17, 0.5), (17, 1.5)) == [DARK.ghost, WAITING, DARK.panel]
     for name in ("alone", "large", "alone"):

@@ -94,7 +94,6 @@ def test_per_core_a_point_selects_the_core(qtbot, formula):
 def test_barriers_stay_out_of_the_usual_scatter_and_slowdowns(qtbot, formula):
     qtbot.mouseClick(formula.measured.unmeasured, LEFT)
     qtbot.waitUntil(lambda: formula.scatter.width() > 200)
-    assert formula.slowdown_header.remark.text() == "median 1.62× · worst 1.77×"
     assert formula.slowdown.distribution.counts().sum() == 3
     assert tip(formula.scatter, 0, 0) == ""
     formula.set_result(tour())

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from analysis.runs import instant, launch, on_five_nodes, tour
 from building import dma
@@ -7,16 +9,24 @@ from PySide6.QtWidgets import QApplication, QToolTip
 from ui.panel_driver import LEFT, click, click_label, colours, labels, opened, tip, turn_wheel
 
 from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.ui.figures.files import as_svg
 from aisim_gui.ui.panels.timeline.panel import TimelinePanel
-from aisim_gui.ui.widgets.theme import DARK, LIGHT
+from aisim_gui.ui.widgets.styling import apply_theme
+from aisim_gui.ui.widgets.theme import DARK, LIGHT, PRESENTING_SCALE
 
 BAR, GHOST = 0.4, 0.76
 WAITING, DRAIN = DARK.phases[Phase.WAITING], DARK.phases[Phase.DRAIN]
 
 
+def in_workload_order(qtbot, result):
+    panel = opened(qtbot, TimelinePanel, result)
+    qtbot.mouseClick(panel.critical_first, LEFT)
+    return panel
+
+
 @pytest.fixture
 def panel(qtbot):
-    return opened(qtbot, TimelinePanel, tour())
+    return in_workload_order(qtbot, tour())
 
 
 def many():
@@ -59,7 +69,7 @@ def test_a_tooltip_says_what_where_and_why(qtbot, panel):
 
 
 def test_an_id_is_never_read_as_markup(qtbot):
-    panel = opened(qtbot, TimelinePanel, on_five_nodes([dma("<i>a&b", "dma0", "hbm", 10_000)]))
+    panel = in_workload_order(qtbot, on_five_nodes([dma("<i>a&b", "dma0", "hbm", 10_000)]))
     assert labels(panel.plot) == ["<i>a&b"]
     assert all("&lt;i&gt;a&amp;b" in tip(panel.plot, 100, down) for down in (BAR, GHOST))
 
@@ -106,7 +116,7 @@ def test_a_new_run_is_shown_whole_even_if_the_timeline_is_hidden_but_a_new_theme
 
 
 def test_a_long_run_opens_with_all_lanes_and_a_selection_brings_its_lane_into_view(qtbot):
-    panel = opened(qtbot, TimelinePanel, many())
+    panel = in_workload_order(qtbot, many())
     assert panel.plot.rows_in_view() == range(200)
     panel.selection.set_window((0, 1000))
     panel.selection.select(transaction="t150")
@@ -115,7 +125,7 @@ def test_a_long_run_opens_with_all_lanes_and_a_selection_brings_its_lane_into_vi
 
 
 def test_the_wheel_scrolls_lanes(qtbot):
-    panel = opened(qtbot, TimelinePanel, many())
+    panel = in_workload_order(qtbot, many())
     qtbot.mouseClick(panel.all_lanes, LEFT)
     turn_wheel(panel.plot, panel.plot.position_of(300, 1), -2)
     assert (panel.plot.rows_in_view().start, panel.selection.window_ns) == (6, None)
@@ -130,7 +140,7 @@ def test_selecting_a_place_fades_the_transactions_that_do_not_pass_it(panel):
 
 
 def test_triangles_unfold_a_launch_and_then_a_pe(qtbot):
-    panel = opened(qtbot, TimelinePanel, launch())
+    panel = in_workload_order(qtbot, launch())
     click_label(qtbot, panel.plot, 0, from_left_px=10)
     assert labels(panel.plot) == ["kernel", "pe0", "pe1", "later"]
     # The shorter of pe0's two reads is on the upper track, and has ended by then.
@@ -167,6 +177,34 @@ def test_with_nothing_to_draw_it_says_what_to_do(qtbot, panel):
 
 
 def test_ticks_have_the_digits_that_tell_them_apart(qtbot):
-    panel = opened(qtbot, TimelinePanel, many())
+    panel = in_workload_order(qtbot, many())
     panel.selection.set_window((30_000, 30_010))
     assert [text for _, text in panel.plot.bottom.tick_texts()][:2] == ["30 µs", "30.001 µs"]
+
+
+def test_the_transaction_that_sets_the_makespan_comes_first_and_is_marked(qtbot):
+    panel = opened(qtbot, TimelinePanel, tour())
+    assert labels(panel.plot) == ["small", "alone", "shared_a", "shared_b", "large"]
+    assert [bool(panel.plot.label_of(row).mark) for row in range(5)] == [True, False, False, False, False]
+    assert colours(panel.plot, (600, BAR), (100, 1 + BAR), (600, 4 + BAR)) == [WAITING, DRAIN, DRAIN]
+    click(qtbot, panel.plot, 600, BAR)
+    assert (panel.selection.transaction, panel.plot.chosen_row) == ("small", 0)
+
+
+@pytest.mark.parametrize(("type_scale", "lanes"), [(1, 14), (PRESENTING_SCALE, 11)])
+def test_a_small_window_shows_labelled_lanes_and_the_whole_legend(qtbot, type_scale, lanes):
+    panel, theme = opened(qtbot, TimelinePanel, many()), replace(DARK, type_scale=type_scale)
+    apply_theme(QApplication.instance(), theme)
+    panel.set_theme(theme)
+    panel.resize(1140, 255)
+    QApplication.processEvents()
+    assert panel.plot.rows_per_page >= lanes and panel.plot.row_px >= theme.type_px(11) + 3
+    legend = panel.header.legend
+    assert "Makespan" in legend.tip_at(legend.width() - 40) and "Wire" in legend.tip_at(12)
+
+
+def test_a_figure_draws_the_bars_as_shapes_and_lists_every_transaction(qtbot):
+    figure = opened(qtbot, TimelinePanel, tour()).plot.figure(LIGHT)
+    drawing = as_svg(figure).decode()
+    assert "<image" not in drawing and LIGHT.phases[Phase.WAITING] in drawing and "shared_b" in drawing
+    assert list(figure.rows())[-1] == ("small", 500, 243, 13, True)

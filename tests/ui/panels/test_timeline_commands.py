@@ -18,7 +18,7 @@ def test_keys_move_in_time_and_a_drag_measures_it(five):
     five.command("earlier")
     assert selection.window_ns[0] == approx(0)
     five.command("time-out")
-    start, end = plot.position_of(250, 1.2), plot.position_of(350, 2.8)
+    start, end = plot.position_of(250, 2.2), plot.position_of(350, 3.8)
     five.qtbot.mousePress(plot.viewport(), LEFT, pos=start)
     five.qtbot.mouseMove(plot.viewport(), end)
     five.qtbot.mouseRelease(plot.viewport(), LEFT, pos=end)

@@ -14,9 +14,10 @@ from aisim_gui.ui.charts.histogram import bin_at, count_axis, draw_bars, draw_ma
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.panels.focus import Focus, chosen_end_and_core, lit_ends
-from aisim_gui.ui.panels.measured_text import core_tip
+from aisim_gui.ui.panels.measured_text import comparison_data, comparison_entries, core_tip
 from aisim_gui.ui.panels.result_text import transaction_tip
 from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
 _HIT_RADIUS_PX = 9
@@ -48,6 +49,12 @@ class _ComparisonPlot(Plot):
         end, core = chosen_end_and_core(self.result, self.measured, focus)
         self.lit, self.chosen = (self.measured.cores_with(lit), core) if self._per_core else (lit, end)
         self.redraw()
+
+    def figure_data(self) -> FigureData:
+        return comparison_data(self.result, self.compared)
+
+    def figure_legend(self, theme: Theme) -> list[tuple[str, str]]:
+        return comparison_entries(theme)[1:]
 
     def _select(self, row: int | None) -> None:
         if row is None:
@@ -127,7 +134,7 @@ class ErrorPlot(_ComparisonPlot):
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
         super().__init__(selection, theme, Axis("bottom", _format_percent), count_axis())
-        self.bottom.tick_px = 40
+        self.bottom.tick_px, self.bottom.title = 40, "Error against the measured time"
 
     def compare(self, result: Result, measured: Measurements, per_core: bool) -> None:
         super().compare(result, measured, per_core)

@@ -14,7 +14,7 @@ from aisim_gui.ui.panels.formula.scatter import ScatterPlot, SlowdownPlot, delay
 from aisim_gui.ui.panels.formula.waterfall_plot import WaterfallPlot
 from aisim_gui.ui.panels.measured_text import name_beside
 from aisim_gui.ui.panels.result_panel import ResultPanel
-from aisim_gui.ui.panels.result_text import HOW_TO_RUN, format_slowdown
+from aisim_gui.ui.panels.result_text import HOW_TO_RUN
 from aisim_gui.ui.widgets.theme import Theme
 
 
@@ -60,8 +60,7 @@ class FormulaPanel(ResultPanel):
         self.slowdown.set_result(result)
         self.scatter_header.set_text("Latency", "log scales" if self.scatter.bottom.log else "")
         self.scatter_header.legend.set_entries(delay_entries(self.theme))
-        median, worst = map(format_slowdown, (result.spread.median, result.spread.worst))
-        self.slowdown_header.set_text("Slowdown", f"median {median} · worst {worst}")
+        self.slowdown_header.set_text("Slowdown per transaction")
         self.every_hop.setEnabled(True)
 
     def draw_selection(self) -> None:
@@ -101,7 +100,8 @@ class FormulaPanel(ResultPanel):
         worst = result.spread.most_delayed(among)
         remark = "lost the most time" if delayed(result.slowdowns[worst]) else "took the longest"
         if among is not None:
-            return worst, f"{remark} among those through {focus.name}"
+            scope = "in the selection" if self.selection.several else f"among those through {focus.name}"
+            return worst, f"{remark} {scope}"
         return worst, f"{remark}; click a point to see another" if len(result.slowdowns) > 1 else "hop by hop"
 
     def _show_nothing(self) -> None:

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.metrics.slowdown import Distribution, following
 from aisim_gui.analysis.result import Result
-from aisim_gui.spec.core.columns import Flags, Floats, Ints
+from aisim_gui.spec.core.columns import Flags, Floats, Ints, rows_of
 from aisim_gui.spec.core.units import counted
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import Axis, TimeAxis
@@ -16,6 +16,8 @@ from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.panels.focus import Focus
 from aisim_gui.ui.panels.result_text import format_slowdown, transaction_tip
 from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.figure import FigureData
+from aisim_gui.ui.widgets.glossary import term_tip
 from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
 _HIT_RADIUS_PX = 9
@@ -43,6 +45,10 @@ class ScatterPlot(Plot):
         self.bottom.log = self.left.log = result.spread.log
         self.set_ranges(result.spread.x_span_ns, result.spread.y_span_ns)
         self.set_message("")
+
+    def figure_data(self) -> FigureData:
+        table = self.result.trace.transactions
+        return ("id", "formula_ns", "total_ns"), rows_of(table.id, table.formula_ns, table.total_ns)
 
     def draw(self, frame: Frame) -> None:
         self.draw_grid(frame)
@@ -77,6 +83,8 @@ class ScatterPlot(Plot):
         frame.line(start, end, self.theme.muted, dashed=True)
 
     def tip_at(self, point: QPointF) -> str:
+        if point.x() < 0 or point.y() > self.y_scale.length_px:
+            return term_tip((self.left if point.x() < 0 else self.bottom).caption)
         nearest = self._nearest(point)
         return "" if nearest is None else transaction_tip(self.result, nearest)
 
@@ -101,7 +109,7 @@ class SlowdownPlot(Plot):
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
         super().__init__(theme, Axis("bottom", format_slowdown), count_axis())
-        self.bottom.tick_px = 30
+        self.bottom.tick_px, self.bottom.title, self.left.title = 30, "Actual ÷ formula", "Transactions"
         self.focus = Focus()
         self._selection = selection
 
@@ -112,6 +120,13 @@ class SlowdownPlot(Plot):
         self.bottom.log = self.distribution.log
         self.set_ranges((edges[0], edges[-1]), (0, self.distribution.counts().max() * 1.2))
         self.set_message("")
+
+    def figure_data(self) -> FigureData:
+        edges, counts = self.distribution.edges.clip(min=1), self.distribution.counts()
+        return ("slowdown_from", "slowdown_to", "transactions"), rows_of(edges[:-1], edges[1:], counts)
+
+    def figure_legend(self, theme: Theme) -> list[tuple[str, str]]:
+        return delay_entries(theme)
 
     def draw(self, frame: Frame) -> None:
         self.draw_grid(frame, vertical=False)
@@ -126,6 +141,8 @@ class SlowdownPlot(Plot):
             draw_marker(frame, edges, self.distribution.bin_of[chosen], text, self.theme, text_px=7, line_px=15)
 
     def tip_at(self, point: QPointF) -> str:
+        if point.y() > self.y_scale.length_px:
+            return term_tip("slowdown")
         if (index := self._bar_at(point)) is None:
             return ""
         edges, counts = self.distribution.edges, self.distribution.counts()

@@ -7,7 +7,7 @@ from aisim_gui.analysis.explanations.waterfall import Stage, Steps, WaterfallSte
 from aisim_gui.analysis.indexes.grouping import members
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
-from aisim_gui.spec.core.columns import Floats
+from aisim_gui.spec.core.columns import Floats, rows_of
 from aisim_gui.spec.core.units import counted, format_time
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import TimeAxis
@@ -15,6 +15,7 @@ from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
 from aisim_gui.ui.panels.result_text import against_formula, format_slowdown, segment_tip
 from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme
 
 _MAX_STEPS = 12  # even in a tall panel, more rows are hard for an audience to read
@@ -32,6 +33,7 @@ class WaterfallPlot(RowPlot):
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
         super().__init__(theme, TimeAxis(), row_px=16, label_share=0.42)
+        self.bottom.title = "Time since its start"
         self.transaction = 0
         self.phase_ns: Floats = np.zeros(len(Phase))
         self._selection = selection
@@ -86,6 +88,19 @@ class WaterfallPlot(RowPlot):
         else:
             text = f"sharing at {step.count} places" if step.stage is Stage.SHARING else f"{step.count} shorter steps"
         return RowLabel(text, format_time(step.length_ns))
+
+    def figure_heading(self) -> tuple[str, str]:
+        name = self.result.trace.transactions.id[self.transaction]
+        return f"{name}, hop by hop", f"It took {against_formula(self.result, self.transaction)}"
+
+    def figure_data(self) -> FigureData:
+        segments, names = self._every_step.segments, self.result.fabric.names
+        return ("at", "phase", "start_ns", "length_ns"), (
+            (names[place], Phase(phase).name.lower(), *times_ns)
+            for place, phase, *times_ns in rows_of(
+                segments.place, segments.phase, segments.start_ns, segments.length_ns
+            )
+        )
 
     def _name_of(self, step: WaterfallStep) -> str:
         name = _STAGE_PREFIXES.get(step.stage or Stage.HEAD, "") + self.result.fabric.label(step.place)

@@ -6,13 +6,14 @@ from PySide6.QtCore import QPointF
 from aisim_gui.analysis.explanations.sentences import format_share
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
-from aisim_gui.spec.core.columns import Flags
+from aisim_gui.spec.core.columns import Flags, rows_of
 from aisim_gui.spec.core.units import counted, format_time, significant
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import Axis
 from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
 from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme, blended
 
 _BAR_LABELS_PX = 100
@@ -26,9 +27,11 @@ class RankingPlot(RowPlot):
     """
 
     result: Result
+    is_dense = True
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
         super().__init__(theme, Axis("bottom", lambda percent, _: f"{significant(percent)}%"), label_share=0.38)
+        self.bottom.title = "Share of all waiting and drain"
         self.lit: Flags = np.zeros(0, dtype=np.bool_)
         self._selection = selection
         self._longest_ns = self._one_percent_ns = 1.0
@@ -52,6 +55,12 @@ class RankingPlot(RowPlot):
 
     def label_of(self, row: int) -> RowLabel:
         return RowLabel(self.result.fabric.label(int(self.result.hot_spots.place[row])), faint=not self.lit[row])
+
+    def figure_data(self) -> FigureData:
+        spots, names = self.result.hot_spots, self.result.fabric.names
+        return ("at", "waiting_ns", "drain_ns"), (
+            (names[place], *times_ns) for place, *times_ns in rows_of(spots.place, spots.waiting_ns, spots.drain_ns)
+        )
 
     def draw_rows(self, frame: Frame) -> None:
         spots, theme, rows = self.result.hot_spots, self.theme, np.array(self.rows_in_view(), dtype=np.int64)

@@ -58,8 +58,7 @@ class TimeCommands:
 
     def select_critical_path(self) -> None:
         if (result := self._result()) and result.critical_chain:
-            ids = tuple(result.trace.transactions.id[row] for row in result.critical_chain)
-            self._selection.select(several=("Critical path", ids))
+            self._selection.select(several=("Critical path", result.critical_ids))
 
     def toggle_bookmark(self) -> None:
         """Set or clear a bookmark.

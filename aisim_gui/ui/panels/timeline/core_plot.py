@@ -12,8 +12,9 @@ from aisim_gui.ui.charts.primitives import Frame, Span
 from aisim_gui.ui.charts.rows import MIN_LABELLED_ROW_PX, RowLabel
 from aisim_gui.ui.charts.time_rows import TimeRowPlot
 from aisim_gui.ui.panels.focus import Focus, chosen_end_and_core, lit_ends
-from aisim_gui.ui.panels.measured_text import core_name, core_tip, name_beside
+from aisim_gui.ui.panels.measured_text import comparison_data, core_name, core_tip, name_beside
 from aisim_gui.ui.panels.result_text import transaction_tip
+from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
 _MARGIN_SHARE = 1 / 6  # of a lane's height, above and below its tracks
@@ -24,6 +25,7 @@ _HIT_RADIUS_PX = 5
 class CorePlot(TimeRowPlot):
     measured: Measurements
     lanes: CoreLanes
+    is_dense = True
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
         super().__init__(selection, theme, row_px=24)
@@ -45,6 +47,9 @@ class CorePlot(TimeRowPlot):
         self._lit = lit_ends(self.result, self.measured, focus)
         self._chosen_end, self._chosen_core = chosen_end_and_core(self.result, self.measured, focus)
         self._choose_row()
+
+    def figure_data(self) -> FigureData:
+        return comparison_data(self.result, self.measured.ends)
 
     def span_of(self, row: int) -> Span:
         compared, at = self._comparison_of(row)

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from PySide6.QtCore import QObject, QRectF
-from PySide6.QtGui import QImage
+from PySide6.QtCore import QObject
 
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.timeline.lane_image import LaneImage, Picture, View
@@ -60,6 +59,8 @@ class LanePicture(QObject):
             self._images = []
             for picture in self._pictures:
                 lane_image = picture.look(view)
+                while frame.in_figure and not picture.sharp:
+                    picture.work(_BARS_PER_IDLE_TICK)
                 if not picture.work(_BARS_PER_FRAME // len(self._pictures), ahead=False):
                     self._timer.start()
                 strength = 1.0 if picture is self._pictures[-1] else _FADED_STRENGTH
@@ -70,8 +71,7 @@ class LanePicture(QObject):
             self._drawn_inputs = inputs if self.is_sharp else None
         for pixels in self._images:
             (height, width), ratio = pixels.shape, frame.pixel_ratio
-            image = QImage(pixels.data, width, height, QImage.Format.Format_ARGB32_Premultiplied)
-            frame.painter.drawImage(QRectF(0, 0, width / ratio, height / ratio), image)
+            frame.image(pixels, width / ratio, height / ratio)
 
     def _picture(self, only: Flags | None) -> Picture:
         return Picture(self._lanes, self._run_ns, np.argsort(_PAINT_ORDER), only)

@@ -15,7 +15,7 @@ from aisim_gui.analysis.timeline.lane_image import LaneImage, View
 from aisim_gui.analysis.timeline.lanes import Lane, LaneKind
 from aisim_gui.analysis.timeline.resource_lanes import ResourceLanes
 from aisim_gui.analysis.timeline.transaction_lanes import Fold, TransactionLanes
-from aisim_gui.spec.core.columns import Flags, Floats, Ints
+from aisim_gui.spec.core.columns import Flags, Floats, Ints, rows_of
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES
 from aisim_gui.study.selection import Selection
@@ -26,10 +26,11 @@ from aisim_gui.ui.panels.focus import Focus
 from aisim_gui.ui.panels.result_text import format_slowdown, segment_tip, transaction_tip
 from aisim_gui.ui.panels.timeline.lane_picture import LanePicture
 from aisim_gui.ui.widgets.basic import tooltip
+from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme, blended
 
 # (top, bottom) as shares of a lane's height.
-_BAR, _FORMULA_BAR, _TRACKS = (0.15, 0.7), (0.7, 0.85), (0.15, 0.85)
+_BAR, _FORMULA_BAR, _TRACKS = (0.1, 0.74), (0.74, 0.88), (0.1, 0.88)
 _MIN_LANE_PX = 2
 _MAX_MARKS = 2000  # in one frame; if there are more, an even sample is drawn
 _HIT_RADIUS_PX = 3
@@ -37,6 +38,7 @@ _HIT_RADIUS_PX = 3
 
 class LanePlot(TimeRowPlot):
     fold_toggled = Signal(str, str)
+    is_dense = True
     lanes: TransactionLanes | ResourceLanes
 
     def __init__(self, selection: Selection, theme: Theme) -> None:
@@ -80,7 +82,9 @@ class LanePlot(TimeRowPlot):
             if isinstance(self.lanes, ResourceLanes):
                 self.scroll_to(int(np.isin(self.lanes.places, self._focus.places).argmax()))
             elif self._focus.through is not None and self._focus.through.any():
-                self.scroll_to(self.lanes.lane_of(int(self._focus.through.argmax())) or 0)
+                setters = self.result.makespan_setters
+                first = next(iter(setters[self._focus.through[setters]]), self._focus.through.argmax())
+                self.scroll_to(self.lanes.lane_of(int(first)) or 0)
 
     def span_of(self, row: int) -> Span | None:
         return self.lanes.span_ns(row)
@@ -98,12 +102,27 @@ class LanePlot(TimeRowPlot):
             return RowLabel(result.fabric.label(lane.subject), faint=faint)
         unfolded = fold in self._unfolded if (fold := self._fold_of(lane)) else None
         if lane.kind == LaneKind.TRANSACTION:
-            return RowLabel(
-                result.trace.transactions.id[lane.subject], self._note_of(lane.subject), 0, unfolded, faint=faint
-            )
+            name, is_critical = result.trace.transactions.id[lane.subject], bool(result.sets_makespan[lane.subject])
+            mark = self.theme.error if is_critical else ""
+            return RowLabel(name, self._note_of(lane.subject), 0, unfolded, is_critical, faint, mark)
         begin_ns, end_ns = self.lanes.span_ns(row) or (0.0, 0.0)
         name = result.trace.labels[lane.subject] + (self._peer_of(row) if lane.kind == LaneKind.STEP else "")
         return RowLabel(name, format_time(end_ns - begin_ns), int(lane.kind), unfolded, faint=faint)
+
+    def figure_data(self) -> FigureData:
+        result, lanes = self.result, self.lanes
+        if isinstance(lanes, ResourceLanes):
+            spots, shares = result.hot_spots, result.utilisation()
+            costs_ns = {place: times_ns for place, *times_ns in rows_of(spots.place, spots.waiting_ns, spots.drain_ns)}
+            return ("at", "waiting_ns", "drain_ns", "utilisation"), (
+                (result.fabric.names[place], *costs_ns.get(place, (0.0, 0.0)), share)
+                for place, share in rows_of(lanes.places, shares[lanes.places])
+            )
+        table = result.trace.transactions
+        times_ns = table.start_ns, table.total_ns, table.formula_ns
+        return ("id", "start_ns", "total_ns", "formula_ns", "sets_makespan"), rows_of(
+            table.id, *times_ns, result.sets_makespan
+        )
 
     def _note_of(self, transaction: int) -> str:
         result, table, slowdown = self.result, self.result.trace.transactions, self.result.slowdowns[transaction]
@@ -204,7 +223,7 @@ class LanePlot(TimeRowPlot):
         inside = "its steps" if lane.kind != LaneKind.TRANSACTION else "its ranks" if is_collective else "its PEs"
         hint = f"Click the triangle to show {inside}" if label.unfolded is False else ""
         if lane.kind == LaneKind.TRANSACTION:
-            return transaction_tip(self.result, lane.subject, hint)
+            return transaction_tip(self.result, lane.subject, "It sets the makespan" if label.mark else "", hint)
         return tooltip(label.text, f"Took {label.note}", hint)
 
     def click_row(self, point: QPointF, row: int) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from PySide6.QtWidgets import QStackedWidget
 
+from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.timeline.resource_lanes import ResourceLanes
 from aisim_gui.analysis.timeline.transaction_lanes import Fold, TransactionLanes
@@ -49,9 +50,13 @@ class TimelinePanel(ResultPanel):
         self.all_lanes = small_button(
             "All lanes", "Make the lanes thin enough to see them all", self._toggle_all_lanes, True
         )
-        self.critical = small_button(
-            "Critical path", "Highlight the chain of transactions that ends last (C)", self._time.select_critical_path
+        self.critical_first = small_button(
+            "Critical first",
+            "Put the transactions that set the makespan at the top. Otherwise the lanes are in workload order.",
+            self._change_lanes,
+            True,
         )
+        self.critical_first.setChecked(True)
         self.pinned = PinnedLanes(selection)
         self.zoom_out = small_button("−", "Zoom out (Ctrl+scroll)", lambda: self._time.zoom(0.5))
         self.zoom_in = small_button("+", "Zoom in (Ctrl+scroll)", lambda: self._time.zoom(2))
@@ -60,7 +65,7 @@ class TimelinePanel(ResultPanel):
         views = self.by_core, self.by_transaction, self.by_resource
         for button in views:
             button.setAutoExclusive(True)
-        self.header = Header(views, (self.critical, self.all_lanes, self.zoom_out, self.zoom_in, self.fit))
+        self.header = Header(views, (self.critical_first, self.all_lanes, self.zoom_out, self.zoom_in, self.fit))
         side_by_side(self, (with_header(self.header, column((self.pinned, 0), (self._plots, 1))), 1))
         self.plot.fold_toggled.connect(self._toggle_fold)
         selection.window_changed.connect(self._follow_window)
@@ -104,6 +109,7 @@ class TimelinePanel(ResultPanel):
         self.plot.picture.clear()
         self._show_pins()
         self.shown.set_theme(self.theme)
+        self.critical_first.setVisible(self.by_transaction.isChecked())
         if result and result.measured and self.by_core.isChecked():
             self.header.legend.set_entries(comparison_entries(self.theme), self.theme.measured)
             self.cores.set_measurements(result, result.measured)
@@ -111,16 +117,22 @@ class TimelinePanel(ResultPanel):
             return
         extra_entries = [] if by_resource else [("formula", self.theme.ghost)]
         if result and not by_resource:
+            extra_entries += [("sets the makespan", self.theme.error)] * bool(result.makespan_ns)
             extra_entries += [("barrier", self.theme.simulated)] * bool(len(result.trace.barriers.transaction))
             extra_entries += [("measured", self.theme.measured)] * bool(result.measured)
-        self.header.legend.set_entries(phase_entries(self.theme) + extra_entries, self.theme.measured)
+        computes = result is None or result.trace.legs.computes.any()
+        phases = [phase for phase in Phase if computes or phase != Phase.COMPUTE]
+        self.header.legend.set_entries(phase_entries(self.theme, phases) + extra_entries, self.theme.measured)
         if result is None or not len(result.trace.transactions):
             self.plot.set_message(f"Nothing has run yet.\n{HOW_TO_RUN}")
-        elif len(lanes := ResourceLanes(result) if by_resource else TransactionLanes(result, self._unfolded)):
+        elif len(lanes := ResourceLanes(result) if by_resource else self._transaction_lanes(result)):
             self.plot.set_lanes(result, lanes, self._unfolded)
         else:
             self.plot.set_message(f"This run spent no time at any link or node.\n{HOW_TO_RUN}")
         self._follow_window()
+
+    def _transaction_lanes(self, result: Result) -> TransactionLanes:
+        return TransactionLanes(result, self._unfolded, critical_first=self.critical_first.isChecked())
 
     def draw_selection(self) -> None:
         self._show_focus(reveal=True)
@@ -177,7 +189,7 @@ class TimelinePanel(ResultPanel):
     def _first_page_is_sparse(self) -> bool:
         """Whether the first page of lanes covers so little of the run that showing all lanes is a better start."""
         result = self.plot.result
-        if self.by_resource.isChecked() or self._unfolded:
+        if self.by_resource.isChecked() or self.critical_first.isChecked() or self._unfolded:
             return False
         return bool(result.end_ns(slice(self.plot.rows_per_page)).max(initial=0) < result.makespan_ns / 5)
 

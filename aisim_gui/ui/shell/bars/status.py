@@ -1,13 +1,17 @@
-"""The status bar, which shows the run's summary or progress, and the banner that shows problems."""
+"""The status bar, which shows a job's progress or the run's summary, and the banner that shows problems."""
 
+import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QStatusBar, QWidget
 
 from aisim_gui.compiling import why_plain
+from aisim_gui.experiments.run import Run
+from aisim_gui.spec.core.units import counted
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.ui.widgets.basic import ElidedLabel, format_problem, text_button, text_label, tooltip
+from aisim_gui.ui.widgets.glossary import term_tip
 
 _MAX_PROBLEMS_SHOWN = 3
 _PROGRESS_STEPS = 1000
@@ -19,6 +23,7 @@ class StatusBar(QStatusBar):
     def __init__(self, jobs: Jobs, runs: RunController) -> None:
         super().__init__()
         self._jobs, self._runs = jobs, runs
+        self._has_verdict_card = False
         self.headline = ElidedLabel()
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedWidth(180)
@@ -42,6 +47,11 @@ class StatusBar(QStatusBar):
         self._jobs.changed.connect(self._refresh)
         self._refresh()
 
+    def set_verdict_shown(self, is_shown: bool) -> None:
+        """While the verdict card is on screen, the bar does not repeat it."""
+        self._has_verdict_card = is_shown
+        self._refresh()
+
     def _refresh(self) -> None:
         if self._jobs.running:
             if not self._timer.isActive():
@@ -50,7 +60,11 @@ class StatusBar(QStatusBar):
         self._timer.stop()
         self.progress.hide()
         self.cancel_button.hide()
-        if run := self._runs.current:
+        run = self._runs.current
+        self.headline.setToolTip(term_tip("Makespan, bound and slowdown") if run and not self._has_verdict_card else "")
+        if self._has_verdict_card:
+            self.headline.setText(_size_of(run) if run else "")
+        elif run:
             self.headline.setText(run.headline)
         elif self._runs.chip:
             why = (
@@ -71,6 +85,12 @@ class StatusBar(QStatusBar):
         self.progress.setValue(round(job.fraction * _PROGRESS_STEPS))
         self.progress.show()
         self.cancel_button.show()
+
+
+def _size_of(run: Run) -> str:
+    topology, transfers = run.chip.topology, int(np.count_nonzero(~run.result.trace.legs.computes))
+    parts = f"{counted(len(topology.nodes), 'node')} and {counted(len(topology.links), 'link')}"
+    return f"Simulated {counted(transfers, 'transfer')} on {parts}"
 
 
 class ProblemBanner(QFrame):

@@ -35,7 +35,7 @@ def test_a_long_run_shows_progress_and_is_cancelled(open_window):
     user.qtbot.waitUntil(user.window.status.cancel_button.isVisible)
     user.qtbot.mouseClick(user.window.status.cancel_button, LEFT)
     assert user.session.runs.result is earlier
-    assert "has not run to its end" in user.window.status.headline.text()
+    assert "has not run to its end" in user.window.verdict.message.words
     user.command("undo")  # the worker is free again
     assert user.session.runs.result is not earlier
 

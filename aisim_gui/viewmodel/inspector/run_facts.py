@@ -1,0 +1,28 @@
+"""The inspector's sections on a whole run: the detail behind its verdict."""
+
+import numpy as np
+
+from aisim_gui.analysis.explanations.sentences import format_share
+from aisim_gui.analysis.result import Result
+from aisim_gui.viewmodel.inspector.facts import Fact, against_hardware, precise_time
+from aisim_gui.viewmodel.inspector.transaction_facts import SETS_THE_MAKESPAN, transaction_rows
+
+_MAX_SETTERS, _MAX_CAUSES = 3, 3
+
+
+def run_sections(result: Result) -> dict[str, list[Fact]]:
+    spots, spread = result.hot_spots, result.spread
+    return {
+        "Against hardware": against_hardware(result.measured.run, 0)[:3] if result.measured else [],
+        SETS_THE_MAKESPAN: transaction_rows(result, result.makespan_setters, _MAX_SETTERS),
+        "Top causes of waiting": [
+            Fact(
+                result.fabric.label(int(spots.place[rank])),
+                format_share(spots.waiting_share(rank)),
+                place=int(spots.place[rank]),
+            )
+            for rank in np.argsort(-spots.waiting_ns, kind="stable")[:_MAX_CAUSES]
+            if spots.waiting_ns[rank]
+        ],
+        "Transactions": [Fact("Mean latency", precise_time(spread.mean_ns)), Fact("p99", precise_time(spread.p99_ns))],
+    }
