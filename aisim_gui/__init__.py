@@ -25,6 +25,7 @@ __all__ = [
     "load_system",
     "load_topology",
     "price_model",
+    "save_figure",
 ]
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from aisim_gui.spec.step_settings import StepSettings
     from aisim_gui.spec.system import load_system
     from aisim_gui.study.api import Study
+    from aisim_gui.ui.shell.application import save_figure
 
 # Each name is imported on first use, so that a command loads only the modules that it needs.
 _MODULE_BY_NAME = {
@@ -60,6 +62,7 @@ _MODULE_BY_NAME = {
     "load_system": "spec.system",
     "load_topology": "design.loading",
     "price_model": "operators",
+    "save_figure": "ui.shell.application",
 }
 
 

@@ -5,12 +5,14 @@ import json
 import sys
 from itertools import islice
 
+from aisim_gui.analysis.metrics.link_traffic import TRAFFIC_COLUMNS, link_traffic
 from aisim_gui.cli.output import print_table
 from aisim_gui.engine.trace import Trace
 from aisim_gui.experiments.simulation import transaction_results
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import rows_of
-from aisim_gui.spec.core.units import format_bytes, format_time
+from aisim_gui.spec.core.errors import printable
+from aisim_gui.spec.core.units import format_bandwidth, format_bytes, format_time
 from aisim_gui.spec.workload.csv_writer import text_cell
 
 _JSON_BATCH_ROWS = 2048
@@ -33,7 +35,23 @@ def print_as_json(fabric: Fabric, trace: Trace, verdict: dict[str, object]) -> N
     while batch := list(islice(results, _JSON_BATCH_ROWS)):
         print(comma, json.dumps(batch, allow_nan=False)[1:-1], sep="", end="")
         comma = ", "
-    print("]}")
+    print(f'], "links": {json.dumps(link_traffic(fabric, trace), allow_nan=False)}}}')
+
+
+def print_links(fabric: Fabric, trace: Trace, as_csv: bool) -> None:
+    """Print the traffic of each link. The table lists the busiest first, and the CSV keeps the topology's order."""
+    links = link_traffic(fabric, trace)
+    if as_csv:
+        writer = csv.DictWriter(sys.stdout, TRAFFIC_COLUMNS, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(link | {"name": text_cell(link["name"])} for link in links)
+        return
+    rows = [
+        [link["name"], format_bytes(link["nbytes"])]
+        + ([format_bandwidth(link["bw_gbs"]), f"{link['utilisation']:.1%}"] if link["bw_gbs"] else ["no limit", ""])
+        for link in sorted(links, key=lambda link: (-link["utilisation"], -link["nbytes"]))
+    ]
+    print_table(["link", "traffic", "bandwidth", "utilisation"], rows, "<>>>")
 
 
 def print_as_table(fabric: Fabric, trace: Trace, verdict: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from aisim_gui.engine.program import Program
 from aisim_gui.engine.task_tracker import TaskTracker
 from aisim_gui.engine.trace import Barriers, Delays, Legs, Loads, Trace, Transactions, Waits
+from aisim_gui.engine.wire_overhead import overhead_bytes
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.columns import Floats, Ints
@@ -84,6 +85,7 @@ class Recorder:
             loads,
             list(program.labels),
             self._barrier_table(transactions),
+            overhead_bytes(program, len(self._router.fabric.names)),
         )
 
     def _transactions(self) -> Transactions:

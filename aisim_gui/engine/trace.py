@@ -140,6 +140,7 @@ class Trace:
     loads: Loads
     labels: list[str]
     barriers: Barriers
+    overhead_bytes: Floats  # by place: the bytes that used its bandwidth without being payload
 
     @property
     def makespan_ns(self) -> float:

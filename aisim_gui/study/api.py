@@ -5,9 +5,11 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from aisim_gui.analysis.explanations.why import plain, totals_in, why_span, why_transaction
+from aisim_gui.analysis.metrics.link_traffic import link_traffic
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.loading import identify
 from aisim_gui.design.notes import chip_notes, workload_notes
@@ -90,6 +92,10 @@ class Study:
     def transactions(self) -> list[dict[str, Any]]:
         """List the transactions, as `aisim run --json` prints them."""
         return list(transaction_results(self._result.fabric, self._result.trace))
+
+    def links(self) -> list[dict[str, Any]]:
+        """List each direction of a link that carried traffic, as `aisim run --json` prints them."""
+        return link_traffic(self._result.fabric, self._result.trace)
 
     def hot_spots(self) -> list[dict[str, Any]]:
         """List the links and queues that cost most time first, each with `at`, `waiting_ns` and `drain_ns`."""
@@ -192,7 +198,7 @@ class Study:
         else:
             self._session.files.save_topology(Path(path))
 
-    def export(self, path: str | Path) -> None:
+    def export(self, path: str | Path, links: bool = False) -> None:
         """Export the run, as `aisim export` does. A report includes any advice, comparison, sweep and table."""
         session = self._session
         session.files.refuse_to_replace_open_files(Path(path))
@@ -202,7 +208,23 @@ class Study:
             and session.results.sweeps.as_saved_for(session.document.revision)[0]
         ):
             self.sweep(*map(str, session.results.sweeps.axes))
-        export(Path(path), self._result, session.results.findings())
+        export(Path(path), self._result, session.results.findings(), links)
+
+    @contextmanager
+    def session_copy(self, writing: Path) -> Iterator[Session]:
+        """Open the study's present state in a new session, for `save_figure`. `writing` must not be an open file."""
+        from aisim_gui.study.storage.views import Views
+        from aisim_gui.study.storage.writer import study_bytes
+
+        files, session = self._session.files, Session(InlineRunner())
+        files.refuse_to_replace_open_files(writing)
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "copy.aisim")
+            path.write_bytes(study_bytes(files.study_contents(files.views or Views()), path))
+            session.files.open([path])
+            if session.jobs.problems:
+                raise InputError(*session.jobs.problems)
+            yield session
 
     def _add(self, kind: InputKind, name: str, file: str | Path | None, text: str | None) -> None:
         session = self._session

@@ -17,7 +17,7 @@ class Exporter:
         self.path = Path()
         self._jobs, self._runs, self._results, self._slot = jobs, runs, results, jobs.new_slot()
 
-    def export(self, path: Path) -> None:
+    def export(self, path: Path, links: bool = False) -> None:
         """Write a report, a trace or a table, by the path's suffix. Raises InputError if the run is out of date."""
         from aisim_gui.study.exports import export
 
@@ -25,7 +25,7 @@ class Exporter:
             raise InputError(
                 Problem(str(path), 0, "", "was not written, because the run is out of date; run again first")
             )
-        job = self._jobs.runner.submit(export, path, run.result, self._results.findings(), shared=[run.chip])
+        job = self._jobs.runner.submit(export, path, run.result, self._results.findings(), links, shared=[run.chip])
         self.path = path
         self.started.announce()
         self._slot.follow(job, lambda _: self.finished.announce(), self._jobs.report)

@@ -43,5 +43,5 @@ def test_find_the_hot_spot_fix_it_compare_sweep_save_reopen_and_export(open_wind
     other.command("export")
     assert all(text in report.read_text(encoding="utf-8") for text in ("hbm_bw 205 GB/s → 410 GB/s", "<h2>Sweep"))
     picture = save_to(tmp_path / "compare.png")
-    other.command("picture-panel")
+    other.command("picture-window")
     assert picture.read_bytes().startswith(b"\x89PNG")

@@ -49,6 +49,9 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         help="add advice to an HTML report, by running again with each main bottleneck relieved",
     )
     export.add_argument(
+        "--links", action="store_true", help="give a CSV or Parquet table a row for each link, with its traffic"
+    )
+    export.add_argument(
         "-o",
         "--output",
         type=Path,
@@ -121,14 +124,14 @@ def _export(arguments: argparse.Namespace) -> int:
     from aisim_gui.spec.files.writing import refuse_to_replace
     from aisim_gui.study.exports import Findings, check_ending, export
 
-    check_ending(arguments.output)
+    check_ending(arguments.output, arguments.links)
     refuse_to_replace(arguments.output, arguments.topology, arguments.workload, arguments.calibration)
     with noting() as notes, ProgressLine() as line:
         design, topology, workload = read_inputs(arguments, notes, line)
         line.begin("Running")
         chip = Chip(topology, InputFile("topology", design.path, content=design.content), design.options)
         findings = Findings(workload.name, tuple(advise(chip, workload)) if arguments.advice else ())
-        export(arguments.output, run_workload(chip, workload).result, findings)
+        export(arguments.output, run_workload(chip, workload).result, findings, arguments.links)
     if arguments.json:
         print_json({"output": str(arguments.output)})
     return 0

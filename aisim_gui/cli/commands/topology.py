@@ -44,11 +44,16 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     add_run_arguments(run)
     form = run.add_mutually_exclusive_group()
     form.add_argument(
-        "--json", action="store_true", help="print one JSON object, with each transaction's path and waits"
+        "--json",
+        action="store_true",
+        help="print one JSON object, with each transaction's path and waits, and each link's traffic",
     )
     form.add_argument("--csv", action="store_true", help=f"print CSV with the columns {', '.join(_CSV_COLUMNS)}")
     run.add_argument(
         "--advice", action="store_true", help="find the best next change even for a long run, or for the JSON"
+    )
+    run.add_argument(
+        "--links", action="store_true", help="list each link's traffic instead of the transactions, as a table or CSV"
     )
     run.set_defaults(handler=_run)
 
@@ -106,11 +111,15 @@ def _run(arguments: argparse.Namespace) -> int:
         design, topology, workload = read_inputs(arguments, notes, line)
         fabric = Fabric(topology)
         line.begin("Planning")
-        # Loads are needed only to name the limiting resource, which the CSV leaves out.
-        simulation = Simulation(Router(fabric), with_loads=not arguments.csv)
+        # Loads are needed only to name the limiting resource, which the CSV and the list of links leave out.
+        lists_links = arguments.links and not arguments.json
+        simulation = Simulation(Router(fabric), with_loads=not (arguments.csv or lists_links))
         simulation.add(demand := demand_of(workload, topology.nodes), progress=line.advance)
         line.begin("Running")
         trace = simulation.run(line.advance)
+    if lists_links:
+        run_output.print_links(fabric, trace, arguments.csv)
+        return 0
     if arguments.csv:
         run_output.print_as_csv(trace, _CSV_COLUMNS)
         return 0

@@ -1,4 +1,4 @@
-"""The commands that need Qt: `window` opens the window, and `render` saves a picture of it."""
+"""The commands that need Qt: `window` opens the window, and `render` saves a picture of it or a figure."""
 
 import argparse
 import os
@@ -19,10 +19,9 @@ from aisim_gui.cli.run_inputs import (
 from aisim_gui.cli.stopping import BAD_INPUT
 from aisim_gui.spec.core.errors import InputError, Problem, quoted
 from aisim_gui.spec.core.gc_pause import collection_paused
-from aisim_gui.ui.panels.registry import PANELS
+from aisim_gui.ui.panels.registry import PANELS, panel_named
 
 _PANELS = "window", "canvas", *(panel.id for panel in PANELS)
-_PANEL_ALIASES = {"actual-vs-formula": "formula", "hotspots": "hot-spots", "chip": "canvas"}
 _THEMES = ("dark", "light")
 _VALID_SIDES_PX = range(200, 8193)
 # If the files take longer than this to read, the window opens without waiting for them.
@@ -45,7 +44,9 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     add_closed_loop_argument(window)
     window.set_defaults(handler=_window, set=[])
 
-    render = commands.add_parser("render", help="save a picture of the window or one panel, without a display")
+    render = commands.add_parser(
+        "render", help="save a picture of the window, or a figure for a slide, without a display"
+    )
     add_topology_arguments(render)
     add_calibration_arguments(render)
     render.add_argument(
@@ -56,23 +57,36 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     )
     add_closed_loop_argument(render)
     render.add_argument(
-        "--panel", type=_panel_name, choices=_PANELS, default="window", help="the part to draw (default: window)"
+        "--panel",
+        type=panel_named,
+        choices=_PANELS,
+        default="window",
+        help="the part to draw (default: the window, or the chip for a figure)",
     )
-    render.add_argument("--theme", choices=_THEMES, default="dark", help="the colour theme (default: dark)")
+    render.add_argument(
+        "--figure",
+        action="store_true",
+        help="save the chip or one chart as a light 16:9 slide without controls, or its data as CSV",
+    )
+    render.add_argument(
+        "--chart", metavar="NAME", help="the figure's chart, by its number or part of its title (default: the first)"
+    )
+    render.add_argument("--title", metavar="TEXT", help="replace the figure's title")
+    render.add_argument("--theme", choices=_THEMES, help="a picture's colour theme (default: dark)")
     render.add_argument(
         "--size", type=_size, metavar="WxH", help="the picture's size in pixels, ignoring display scaling"
     )
     render.add_argument("--select", metavar="ID", help="select this transaction, node, link or group")
     render.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="FILE.png", help="the PNG or SVG file to write"
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="FILE.png",
+        help="the PNG or SVG file to write; a figure may also be a PDF or a CSV",
     )
     render.add_argument("--json", action="store_true", help="print the output file's name as JSON")
     render.set_defaults(handler=_render)
-
-
-def _panel_name(text: str) -> str:
-    name = re.sub(r"[\s_]+", "-", text.strip().lower())
-    return _PANEL_ALIASES.get(name, name)
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -139,6 +153,7 @@ def _render(arguments: argparse.Namespace) -> int:
     from aisim_gui.viewmodel.search import search
     from aisim_gui.workers.runner import InlineRunner
 
+    is_figure = _asks_for_figure(arguments)
     refuse_to_replace(arguments.output, arguments.topology, arguments.workload, arguments.calibration)
     session = Session(InlineRunner(), arguments.closed_loop)
     session.files.open([file for file in (arguments.topology, arguments.workload) if file], options_of(arguments))
@@ -168,7 +183,29 @@ def _render(arguments: argparse.Namespace) -> int:
         notes += chip_notes(session.runs.chip.input_file, session.runs.chip.options) + workload_notes(
             session.document.draft.workload
         )
-        _qt_application().render(session, arguments.theme, arguments.panel, arguments.size, arguments.output)
+        application, about = _qt_application(), {}
+        if is_figure:
+            panel, width_px = arguments.panel.replace("window", "canvas"), arguments.size and arguments.size[0]
+            saved = application.render_figure(
+                session, panel, arguments.chart, arguments.title, arguments.output, width_px
+            )
+            about = dict(zip(("title", "charts"), saved, strict=True))
+        else:
+            application.render(session, arguments.theme or "dark", arguments.panel, arguments.size, arguments.output)
     if arguments.json:
-        print_json({"output": str(arguments.output)})
+        print_json({"output": str(arguments.output), **about})
     return 0
+
+
+def _asks_for_figure(arguments: argparse.Namespace) -> bool:
+    """Tell whether the arguments ask for a figure. Raises InputError if some of them do not suit one."""
+    ending, size = arguments.output.suffix.lower(), arguments.size
+    if not (arguments.figure or ending in (".pdf", ".csv") or (arguments.chart, arguments.title) != (None, None)):
+        return False
+    if arguments.theme == "dark":
+        raise InputError(Problem("", 0, "--theme", "a figure is always light; leave this option out"))
+    if size and (ending != ".png" or abs(size[1] - size[0] * 9 / 16) >= 1):
+        raise InputError(
+            Problem("", 0, "--size", "a figure takes only a 16:9 size, such as 1920x1080, and only as a PNG")
+        )
+    return True

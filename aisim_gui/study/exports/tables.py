@@ -1,4 +1,4 @@
-"""A row for each transaction, as CSV or Parquet."""
+"""Tables as CSV or Parquet: a row for each transaction, a row for each link, or any rows."""
 
 import csv
 import io
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from aisim_gui.analysis.metrics.link_traffic import TRAFFIC_COLUMNS, link_traffic
 from aisim_gui.analysis.metrics.summary import longest_waits
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.columns import Ints, rows_of
@@ -38,11 +39,27 @@ def _cell(value: object) -> object:
     return None if value != value else value
 
 
+def links_as_csv(result: Result) -> bytes:
+    return rows_as_csv(TRAFFIC_COLUMNS, (list(link.values()) for link in link_traffic(result.fabric, result.trace)))
+
+
+def links_as_parquet(result: Result) -> bytes:
+    links = link_traffic(result.fabric, result.trace)
+    name, nbytes, *others = ([link[key] for link in links] for key in TRAFFIC_COLUMNS)
+    counts = np.array(nbytes, np.int64 if max(nbytes, default=0) < 2**63 else np.float64)
+    numbers = (np.ma.masked_invalid(np.array(own, np.float64)) for own in others)
+    return _parquet(dict(zip(TRAFFIC_COLUMNS, (name, counts, *numbers), strict=True)))
+
+
 def as_parquet(result: Result) -> bytes:
+    return _parquet(columns_of(result))
+
+
+def _parquet(columns: dict[str, Any]) -> bytes:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    columns, content = columns_of(result), io.BytesIO()
+    content = io.BytesIO()
     typed = {name: pa.array(own, pa.string() if isinstance(own, list) else None) for name, own in columns.items()}
     pq.write_table(pa.table(typed), content)
     return content.getvalue()

@@ -28,6 +28,7 @@ from aisim_gui.ui.canvas.traffic import TrafficPainter
 from aisim_gui.ui.canvas.viewport import Viewport
 from aisim_gui.ui.widgets.basic import debounced, tooltip
 from aisim_gui.ui.widgets.commands import Command
+from aisim_gui.ui.widgets.figure import Figure
 from aisim_gui.ui.widgets.theme import Theme, translucent
 from aisim_gui.viewmodel.colour_mode import ColourMode
 from aisim_gui.viewmodel.inspector.descriptions import describe_group, describe_place
@@ -143,6 +144,11 @@ class Canvas(Viewport):
         """Highlight these nodes and links until the selection changes."""
         self._route_places = np.array(places, dtype=np.int64)
         self._update_highlight()
+
+    def figure(self, theme: Theme) -> Figure | None:
+        from aisim_gui.ui.canvas.canvas_figure import canvas_figure
+
+        return canvas_figure(self, self.item, self._runs.result, self._selection, self.moment, theme)
 
     def position_of(self, name: str) -> QPoint:
         """Return the centre of a node or group in the view, in pixels."""

@@ -44,6 +44,10 @@ class FloorplanItem(pg.GraphicsObject):
         self._overview.invalidate()
         self._repaint()
 
+    @property
+    def lit(self) -> Highlight | None:
+        return self._lit
+
     def light(self, lit: Highlight | None) -> None:
         self._lit = lit
         del self._pictures[1:]

@@ -15,10 +15,9 @@ from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
 
 _AXIS_TITLE_PT, _AXIS_TITLE_BAND_PT = 17, 28
-# A clause of a header's remark that tells the user what to do with the mouse.
-_HINT = re.compile(
-    r"(^|; | · )[^;·]*\b((double-)?click|drag|point at|hover|scroll|zoom|pan)( [^;·]*[^;· ])?(?=;| ·|$)", re.I
-)
+_CLAUSE_BREAK = re.compile(r"(?=; | · |\. )")
+# The start of a clause that tells the user what to do with the mouse or the keys.
+_HINT = re.compile(r"\W*((double-)?click|drag|point at|hover|scroll|press|\w and \w (zoom|pan))( |$)", re.IGNORECASE)
 _RAMP_SAMPLES, _RAMP_TOLERANCE = 1024, 2
 
 
@@ -26,7 +25,8 @@ def heading_of(plot: QWidget) -> tuple[str, str]:
     """Return the title and the remark of the header above a plot, without the remark's hints."""
     if (header := _header_of(plot)) is None:
         return plot.accessibleName(), ""
-    return header.title.text() or plot.accessibleName(), _HINT.sub("", header.remark.text()).strip(";· ")
+    facts = (clause for clause in _CLAUSE_BREAK.split(header.remark.text()) if not _HINT.match(clause))
+    return header.title.text() or plot.accessibleName(), "".join(facts).lstrip(";·. ")
 
 
 def legend_of(plot: QWidget, old: Theme, new: Theme) -> list[tuple[str, str]]:

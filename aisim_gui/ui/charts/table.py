@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtCore import QRectF, Qt, QTimer
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QResizeEvent
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from aisim_gui.ui.charts.primitives import LEFT, RIGHT
 from aisim_gui.ui.widgets.figure import Figure, FigureData, Subject
@@ -32,12 +32,17 @@ class TextTable(QTreeWidget):
         self.setUniformRowHeights(True)
         self._align(self.headerItem())
         self.header().setStretchLastSection(False)
-        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self._fit_timer = QTimer(self, singleShot=True, interval=0)
+        self._fit_timer.timeout.connect(self._fit_columns)
 
     def add_row(self, cells: Sequence[str]) -> QTreeWidgetItem:
         self._align(item := QTreeWidgetItem(self, list(cells)))
+        self._fit_timer.start()
         return item
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
 
     def figure(self, theme: Theme) -> Figure | None:
         columns = [column for column in range(self.columnCount()) if not self.isColumnHidden(column)]
@@ -54,6 +59,14 @@ class TextTable(QTreeWidget):
             lambda: self._data()[1],
             subject=self.figure_subject,
         )
+
+    def _fit_columns(self) -> None:
+        """Give each column the width of its contents, and an equal share of the room that is left."""
+        shown = [column for column in range(self.columnCount()) if not self.isColumnHidden(column)]
+        widths = [max(self.sizeHintForColumn(column), self.header().sectionSizeHint(column)) for column in shown]
+        spare = max(self.viewport().width() - sum(widths), 0) // len(shown)
+        for column, width in zip(shown, widths, strict=True):
+            self.setColumnWidth(column, width + spare)
 
     def _align(self, item: QTreeWidgetItem) -> None:
         for column in self._numeric:
@@ -73,18 +86,18 @@ def paint_table(
         gap, per_block = _COLUMN_GAP * size, max(int(area.height() / (_ROW_PITCH * size)) - 1, 1)
         columns = zip(headings, *rows[: 2 * per_block], strict=True)
         widths = [max(map(metrics.horizontalAdvance, column)) + gap for column in columns]
-        blocks = 2 if len(cells) - 1 > per_block and 2 * sum(widths) + gap <= area.width() else 1
+        blocks = 2 if len(cells) - 1 > per_block and 2 * (sum(widths) + gap) <= area.width() else 1
         if sum(widths) <= area.width() and len(cells) - 1 <= blocks * per_block:
             break
     if len(cells) - 1 > blocks * per_block:
         rows = rows[: blocks * per_block - 1]
         rows.append([f"and {len(cells) - 1 - len(rows):,} more rows"])
     per_block = -(-len(rows) // blocks)
-    pitch, width = min(area.height() / (per_block + 1), _MAX_ROW_PITCH * size), (area.width() + gap) / blocks - gap
+    pitch, width = min(area.height() / (per_block + 1), _MAX_ROW_PITCH * size), area.width() / blocks - gap * (blocks - 1)
     widths = _fitted(widths, width)
     for block in range(blocks):
         for number, row in enumerate((headings, *rows[block * per_block : (block + 1) * per_block])):
-            line = QRectF(area.left() + block * (width + gap), area.top() + number * pitch, width, pitch)
+            line = QRectF(area.left() + block * (width + 2 * gap), area.top() + number * pitch, width, pitch)
             rule = QColor(theme.grid if number else theme.muted)
             painter.fillRect(QRectF(line.left(), line.bottom() - 1, width, 1), rule)
             painter.setFont(ui_font(size, bold=not number))

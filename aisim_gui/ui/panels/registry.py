@@ -148,3 +148,10 @@ PANELS = (
     PanelSpec("kernel-lab", "Kernel lab", "models", _kernel_lab),
 )
 FIRST_PANEL = "timeline"
+_ALIASES = {"actual-vs-formula": "formula", "hotspots": "hot-spots", "before-and-after": "compare", "chip": "canvas"}
+
+
+def panel_named(text: str) -> str:
+    """Return the id that a user's spelling of a panel stands for, such as "hot-spots" for "Hot spots"."""
+    name = "-".join(text.lower().replace("_", " ").split())
+    return _ALIASES.get(name, name)

@@ -1,24 +1,35 @@
-"""Starting Qt, either to open the window or to render a picture of it."""
+"""Starting Qt, either to open the window or to render a picture or a figure without it."""
 
 import ctypes
 import gc
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QLibraryInfo, QSize, Qt, QTimer, QtMsgType, qInstallMessageHandler
+from PySide6.QtCore import QEvent, QEventLoop, QLibraryInfo, QSize, Qt, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication, QWidget
 
+from aisim_gui.spec.core.errors import InputError, Problem, quoted
 from aisim_gui.study.session import Session
+from aisim_gui.ui.charts.plot import Plot
+from aisim_gui.ui.panels.registry import FIRST_PANEL, PANELS, panel_named
 from aisim_gui.ui.shell.settings import stored_theme_name
 from aisim_gui.ui.shell.window import MainWindow
 from aisim_gui.ui.widgets.basic import is_sharpening
 from aisim_gui.ui.widgets.pictures import save_picture
-from aisim_gui.ui.widgets.theme import DARK, THEMES
+from aisim_gui.ui.widgets.theme import DARK, LIGHT, THEMES
 from aisim_gui.viewmodel.route_preview import warm_up
 
+if TYPE_CHECKING:
+    from aisim_gui.study.api import Study
+
 _MAX_INITIAL_SIZE = QSize(1680, 1000)
+_FIGURE_WINDOW_SIZE = QSize(1366, 768)
 _WARM_UP_DELAY_MS = 300
 _SIGNAL_POLL_MS = 250
 
@@ -67,8 +78,7 @@ def render(session: Session, theme_name: str, panel: str, size: tuple[int, int] 
         widget.setParent(None)
         widget.setAutoFillBackground(True)
     widget.resize(*(size or {"window": (1600, 960), "canvas": (1600, 800)}.get(panel, (1600, 440))))
-    # Without a display, Qt warns about size hints that it has no window manager to pass to.
-    qInstallMessageHandler(lambda _kind, _context, text: "propagateSizeHints" in text or print(text, file=sys.stderr))
+    qInstallMessageHandler(_print_warning)
     widget.show()
     if window.verdict.isVisible():
         window.adviser.volunteer()
@@ -86,11 +96,78 @@ def render(session: Session, theme_name: str, panel: str, size: tuple[int, int] 
         widget.hide()
 
 
-def _application() -> QApplication:
+def render_figure(
+    session: Session, panel: str, chart: str | None, title: str | None, path: Path, width_px: int | None = None
+) -> tuple[str, list[str]]:
+    """Save a figure of the chip or of a panel. Return its title, and the names of all the panel's charts.
+
+    `chart` is a chart's number or part of its name. The default is the first. Raises InputError.
+    """
+    from aisim_gui.ui.figures.files import PNG_WIDTH_PX, write_figure
+    from aisim_gui.ui.figures.sources import offer_named
+
+    with _hidden_window(session, panel) as window:
+        part = window.canvas if panel == "canvas" else window.tabs.pages[panel]
+        offers = [offer for offer in window.figures.offers() if part.isAncestorOf(offer.widget)]
+        if not offers:
+            messages = (plot.message for plot in part.findChildren(Plot) if plot.isVisible())
+            why = " ".join(next(filter(str.strip, messages), "").split())
+            raise InputError(Problem("", 0, "", f"the {panel} panel has no figure to export. {why}".rstrip(". ")))
+        figure = (offers[0] if chart is None else offer_named(offers, chart)).figure
+        figure = figure if title is None else replace(figure, title=title)
+        write_figure(figure, path, width_px or PNG_WIDTH_PX)
+        return figure.title, [offer.name for offer in offers]
+
+
+def save_figure(
+    study: "Study", path: str | Path, panel: str = "chip", chart: str | int | None = None, title: str | None = None
+) -> None:
+    """Save a study's chip, or a chart of one of its panels, as `aisim render --figure` does. Raises InputError."""
+    from aisim_gui.ui.figures.files import check_ending
+
+    if (name := panel_named(panel)) not in (known := ["canvas", *(spec.id for spec in PANELS)]):
+        raise InputError(Problem("", 0, "", f"no panel is called {quoted(panel)}; choose from {', '.join(known)}"))
+    check_ending(Path(path))
+    _application("-platform", "offscreen")
+    # A window stays connected to its session, and some panels change the session, so it gets a copy.
+    with study.session_copy(writing=Path(path)) as session:
+        render_figure(session, name, None if chart is None else str(chart), title, Path(path))
+
+
+@contextmanager
+def _hidden_window(session: Session, panel: str) -> Iterator[MainWindow]:
+    """Lay out a window off the screen, and wait until the chip or the panel has finished its work."""
+    application, window = _application(), _window(session, LIGHT.name)
+    previous_handler = qInstallMessageHandler(_print_warning)
+    try:
+        window.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+        window.resize(_FIGURE_WINDOW_SIZE)
+        window.show()
+        if panel != "canvas" or not window.canvas.isVisible():
+            window.tabs.show_panel(FIRST_PANEL if panel == "canvas" else panel)
+        for _ in range(3):  # nested layouts need several passes to settle
+            application.processEvents()
+            while window.busy:
+                application.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+        yield window
+    finally:
+        window.hide()
+        window.deleteLater()
+        application.sendPostedEvents(window, QEvent.Type.DeferredDelete)
+        qInstallMessageHandler(previous_handler)
+
+
+def _print_warning(_kind: QtMsgType, _context: object, text: str) -> None:
+    # Without a display, Qt warns about size hints that it has no window manager to pass to.
+    if "propagateSizeHints" not in text:
+        print(text, file=sys.stderr)
+
+
+def _application(*options: str) -> QApplication:
     if isinstance(existing := QApplication.instance(), QApplication):
         return existing
     previous_handler = qInstallMessageHandler(_explain_failed_start)
-    application = QApplication(["aisim"])
+    application = QApplication(["aisim", *options])
     qInstallMessageHandler(previous_handler)
     application.setDesktopFileName("aisim")
     return application

@@ -19,6 +19,7 @@ from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.recorded_tour import RecordedTour
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.storage.views import Views
+from aisim_gui.ui.widgets.basic import format_problem
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.pictures import save_picture
 from aisim_gui.viewmodel.export import Exporter
@@ -28,7 +29,9 @@ _POLL_EVERY_MS = 300
 _YAML = "YAML (*.yaml *.yml)"
 _JSON = "JSON (*.json)"
 _WORKLOADS = f"{_YAML};;CSV (*.csv *.tsv *.txt);;{_JSON}"
-_EXPORTS = "HTML report (*.html);;Perfetto trace (*.json);;CSV (*.csv);;Parquet (*.parquet)"
+_TABLES = "CSV (*.csv);;Parquet (*.parquet)"
+_EXPORTS = f"HTML report (*.html);;Perfetto trace (*.json);;{_TABLES}"
+_PICTURES = "PNG (*.png);;SVG (*.svg)"
 
 _Save, _Discard, _Cancel = (
     QMessageBox.StandardButton.Save,
@@ -108,12 +111,9 @@ class FileActions(QObject):
         yield Command("save-topology", "Save topology as…", "", self.save_topology, has_chip)
         yield Command("save-flat", "Save flat topology as…", "", partial(self.save_topology, flat=True), has_chip)
         yield Command("export", "Export report, trace or table…", "Ctrl+Shift+E", self.export, has_run)
+        yield Command("export-links", "Export link traffic…", "", self.export_links, has_run)
+        yield Command("picture-window", "Save a picture of the window…", "", self.export_picture)
         yield Command("run", "Run", "F5; Ctrl+R", self.run, has_chip)
-
-    def picture_command(self, subject: str, widget_and_name: Callable[[], tuple[QWidget, str]]) -> Command:
-        """Make the command that saves a picture of `subject`. The name goes into the suggested file name."""
-        title = f"Save a picture of the {subject}…"
-        return Command(f"picture-{subject}", title, "", lambda: self.export_picture(*widget_and_name()))
 
     def unsaved_views(self) -> Views | None:
         """Return the view state for a recovery copy, or None if there is no work to recover."""
@@ -214,11 +214,21 @@ class FileActions(QObject):
     def export(self) -> bool:
         return self._ask_and_save("Export the run", self._folder / f"{self._stem}.html", _EXPORTS, self._export)
 
-    def export_picture(self, widget: QWidget, name: str) -> bool:
-        path = self._folder / f"{self._stem}_{name}.png"
-        return self._ask_and_save(
-            "Save a picture", path, "PNG (*.png);;SVG (*.svg)", partial(self._write_picture, widget)
-        )
+    def export_links(self) -> bool:
+        path = self._folder / f"{self._stem}_links.csv"
+        return self._ask_and_save("Export link traffic", path, _TABLES, partial(self._export, links=True))
+
+    def export_picture(self) -> bool:
+        write = partial(self._write_output, partial(save_picture, self._parent))
+        return self._ask_and_save("Save a picture", self._folder / f"{self._stem}_window.png", _PICTURES, write)
+
+    def export_figure(self, name: str, write: Callable[[Path], None]) -> str:
+        """Ask where to write a figure, and return why that was refused, or "". `name` is the suggested file name."""
+        path, before = self._folder / name, self._jobs.problems
+        kinds = sorted(("svg", "pdf", "png", "csv"), key=lambda kind: kind != path.suffix[1:])
+        filters = ";;".join(f"{kind.upper()} (*.{kind})" for kind in kinds)
+        saved = self._ask_and_save("Export figure", path, filters, partial(self._write_output, write))
+        return "" if saved or self._jobs.problems is before else "; ".join(map(format_problem, self._jobs.problems))
 
     def paste(self) -> None:
         """Open text from the clipboard, such as the output of `nvidia-smi topo -m`, as if it were a file."""
@@ -310,15 +320,14 @@ class FileActions(QObject):
 
         self._files.save_workload(path, confirm_losses)
 
-    def _write_picture(self, widget: QWidget, path: Path) -> None:
-        self._files.refuse_to_replace_open_files(path)
-        save_picture(widget, path)
-
-    def _export(self, path: Path) -> None:
+    def _write_output(self, write: Callable[[Path], None], path: Path) -> None:
         self._files.refuse_to_replace_open_files(path)
         if query := self._views().question:
             refuse_to_replace(path, *query.measurements)
-        self._exporter.export(path)
+        write(path)
+
+    def _export(self, path: Path, links: bool = False) -> None:
+        self._write_output(partial(self._exporter.export, links=links), path)
 
     def _ask_and_save(self, title: str, path: Path, filters: str, save: Callable[[Path], None]) -> bool:
         self._finish_edits()

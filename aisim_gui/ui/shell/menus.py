@@ -14,7 +14,7 @@ MENU_LAYOUT = {
         ("new-*",),
         ("open", "add-files", "paste", "assumptions", "reload", "close-study"),
         ("save", "save-study", "save-workload", "save-topology", "save-flat"),
-        ("export", "picture-*"),
+        ("export-figure", "export", "export-links", "picture-window"),
         ("quit",),
     ),
     "&Edit": (

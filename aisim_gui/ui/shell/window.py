@@ -17,6 +17,8 @@ from aisim_gui.ui.editors.note_list import NoteList
 from aisim_gui.ui.editors.sidebar import HierarchyTree, LibraryTree
 from aisim_gui.ui.editors.study_lists import StudyLists
 from aisim_gui.ui.editors.what_if import WhatIf
+from aisim_gui.ui.figures.commands import FigureCommands
+from aisim_gui.ui.figures.sources import Naming
 from aisim_gui.ui.panels.registry import FIRST_PANEL, PANELS
 from aisim_gui.ui.shell.appearance import Appearance
 from aisim_gui.ui.shell.bars.import_notice import ImportNotice
@@ -171,6 +173,7 @@ class MainWindow(QMainWindow):
             flush_typing=lambda: self.text.built.flush() if self.text.built else None,
             views=lambda: self.view_state.save(),
         )
+        self.figures = FigureCommands(self, self._figure_parts, self.files.export_figure)
         self.toolbar = Toolbar(jobs, document, runs, files, session.inputs, session.selection, self.canvas)
         self.status = StatusBar(jobs, runs)
         self.verdict = VerdictCard(
@@ -243,9 +246,7 @@ class MainWindow(QMainWindow):
         yield from run_commands(session.jobs, session.runs, session.results)
         yield from advice_commands(self.adviser, session.runs, self.tabs.show_panel)
         yield from help_commands(self, self.menus, lambda: self.appearance.theme)
-        yield self.files.picture_command("chip", lambda: (self.canvas, "chip"))
-        yield self.files.picture_command("panel", lambda: (self.tabs.currentWidget(), self.tabs.current.id))
-        yield self.files.picture_command("window", lambda: (self, "window"))
+        yield from self.figures.commands()
         yield next_part_command(self.window_layout.focus_order)
         yield Command("quit", "Quit", "Ctrl+Q", self.close)
 
@@ -254,6 +255,7 @@ class MainWindow(QMainWindow):
         self._job_ended.connect(session.jobs.collect, Qt.ConnectionType.QueuedConnection)
         session.jobs.when_ready(self._job_ended.emit)
         session.files.files_opened.connect(self._show_opened_files)
+        self.figures.reported.connect(lambda text: self.status.showMessage(text, _SAVED_MESSAGE_MS))
         exporter.started.connect(lambda: self.status.showMessage(f"Writing {exporter.path.name}…"))
         exporter.finished.connect(lambda: self.status.showMessage(f"Saved {exporter.path}", _SAVED_MESSAGE_MS))
         for event in (
@@ -307,6 +309,11 @@ class MainWindow(QMainWindow):
         self.verdict.places_chosen.connect(self.canvas.reveal_selection)
         self.verdict.shown.connect(self.status.set_verdict_shown)
         self.library.chosen.connect(lambda path: self.session.files.open([path]))
+
+    def _figure_parts(self) -> Iterator[tuple[QWidget, Naming]]:
+        names = self.session.inputs.design_name, self.session.inputs.workload_name
+        yield self.canvas, Naming(*names, "run")
+        yield self.tabs, Naming(*names, "run" if self.tabs.workspace in ("design", "analyse") else "other")
 
     def _set_presenting(self, presenting: bool) -> None:
         for widget in (self.menuBar(), self.toolbar, self.form):

@@ -135,9 +135,9 @@ class CollectivesPanel(Panel):
         points = [point for point in model.points if point.times_ns]
         self._show_sizes(points)
         self.readouts.show_cards(headline_cards(model))
-        what = f"{COLLECTIVE_TITLES[model.query.collective]} among {counted(model.query.ranks, 'rank')}"
-        for part, shown in ((self.time_plot, "time"), (self.bus_plot, "bus bandwidth"), (self.sizes, "each size")):
-            part.figure_title = f"{what}, {shown}"
+        what, ranks = COLLECTIVE_TITLES[model.query.collective], counted(model.query.ranks, "rank")
+        for part, shown in ((self.time_plot, "time"), (self.bus_plot, "bus bandwidth"), (self.sizes, "results")):
+            part.figure_title = f"{what} {shown} on {ranks}"
         for plot in self._plots:
             if points:
                 plot.set_points(points, [point.nbytes for point in model.points])

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QTreeWidgetItem, QWidget
 
 from aisim_gui.kernels.ledger import ClaimRecord, ledger_path, read_ledger
 from aisim_gui.spec.core.errors import InputError
@@ -25,10 +25,8 @@ class LedgerView(QWidget):
         self.records: list[ClaimRecord] = []
         self.summary = ""
         self.plot, self.header, self.readouts = LimitPlot(theme, format_error, "Ceiling"), Header(), Readouts(theme)
-        self.table = TextTable("Accuracy ledger", _COLUMNS, (5, 6), self._records_data)
+        self.table = TextTable("Accuracy ledger", _COLUMNS, (5, 6, 7), self._records_data)
         self.table.figure_subject = "other"
-        self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
-        self.table.header().setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         self.table.currentItemChanged.connect(self._show_cases)
         side_by_side(body := QWidget(), (self.table, 5), (with_header(self.header, self.plot), 3))
         body.setContentsMargins(6, 0, 6, 8)

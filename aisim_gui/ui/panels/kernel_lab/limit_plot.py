@@ -13,6 +13,8 @@ from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme
 
+_MAX_ROW_PX = 100  # there are few readings, and they have a whole window to fill
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -40,7 +42,7 @@ class LimitPlot(RowPlot):
     def __init__(self, theme: Theme, formatter: Callable[[float, int], str], limit_name: str) -> None:
         self._format, self._limit_name = formatter, limit_name
         self.readings: Sequence[Reading] = ()
-        super().__init__(theme, Axis("bottom", formatter), row_px=14, label_share=0.3)
+        super().__init__(theme, Axis("bottom", formatter), row_px=14, label_share=0.3, max_label_px=200)
         self.bottom.log, self.bottom.tick_px = True, 70
         self.set_message(" ")
 
@@ -51,6 +53,10 @@ class LimitPlot(RowPlot):
         self.set_message("")
         self.set_rows(len(readings))
 
+    @property
+    def row_px(self) -> float:
+        return max(super().row_px, min(self.y_scale.length_px // max(self.row_count, 1), _MAX_ROW_PX))
+
     def label_of(self, row: int) -> RowLabel:
         each = self.readings[row]
         return RowLabel(each.label, "none" if each.value is None else self._format(each.value, 3))
@@ -58,7 +64,7 @@ class LimitPlot(RowPlot):
     def draw_rows(self, frame: Frame) -> None:
         for row in self.rows_in_view():
             each, theme, (top, bottom) = self.readings[row], self.theme, frame.y.pixels([row, row + 1])
-            right, inset = frame.width if each.value is None else frame.x.pixel(each.value), (bottom - top) / 5
+            right, inset = frame.width if each.value is None else frame.x.pixel(each.value), (bottom - top) / 4
             frame.fill(0, top + inset, right, bottom - inset, theme.error if each.fails else theme.change_ramp[0])
             if each.limit is not None:
                 at = frame.x.pixel(each.limit)
