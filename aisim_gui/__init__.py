@@ -24,11 +24,13 @@ __all__ = [
     "load_model",
     "load_system",
     "load_topology",
+    "new_chip",
     "price_model",
     "save_figure",
 ]
 
 if TYPE_CHECKING:
+    from aisim_gui.design.families.writing import new_chip
     from aisim_gui.design.loading import load_topology
     from aisim_gui.engine.components import Component, ComputeUnit
     from aisim_gui.experiments.advice.trials import Advice
@@ -61,6 +63,7 @@ _MODULE_BY_NAME = {
     "load_model": "spec.model_config",
     "load_system": "spec.system",
     "load_topology": "design.loading",
+    "new_chip": "design.families.writing",
     "price_model": "operators",
     "save_figure": "ui.shell.application",
 }

@@ -1,6 +1,6 @@
 """The table of chip families, and the checking of a family's settings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from aisim_gui.design.families import high_radix, lattices
@@ -20,6 +20,7 @@ class Family:
     draft: Callable[[Settings], Draft]
     own: tuple[str, ...] = ()
     shape: Callable[[Settings], object] = lambda settings: None
+    most_tiles: int = 1024  # tiles that are positioned one by one are slow to build
 
     @property
     def settings(self) -> tuple[Setting, ...]:
@@ -42,16 +43,23 @@ class Family:
         if problems:
             raise InputError(*problems)
         try:
-            self.shape(settings)
+            self._check_shape(settings)
         except ShapeError as error:
             raise MisfitError(str(error), self._remedies(settings)) from None
         return settings
 
+    def _check_shape(self, settings: Settings) -> None:
+        if int(settings["tiles"]) > self.most_tiles:
+            raise ShapeError(f"this family is limited to {self.most_tiles:,} tiles")
+        self.shape(settings)
+
     def _remedies(self, settings: Settings) -> list[tuple[str, str]]:
         """List single changes that would fit: the nearest numbers of tiles, and the nearest value of an own count."""
         tiles = int(settings["tiles"])
-        searches = [("tiles", range(tiles - 1, 1, -1)), ("tiles", range(tiles + 1, MAX_TILES + 1))]
-        trials = [(name, [*values]) for name, values in searches]
+        trials: list[tuple[str, Iterable[int]]] = [
+            ("tiles", range(tiles - 1, 1, -1)),
+            ("tiles", range(tiles + 1, self.most_tiles + 1)),
+        ]
         for name in self.own:
             if (setting := SETTINGS[name]).default == AUTOMATIC and settings[name] != AUTOMATIC:
                 values = range(int(setting.least), int(setting.most) + 1)
@@ -61,7 +69,7 @@ class Family:
 
     def _fits(self, settings: Settings, name: str, value: int) -> bool:
         try:
-            self.shape({**settings, name: str(value)})
+            self._check_shape({**settings, name: str(value)})
         except ShapeError:
             return False
         return True
@@ -87,7 +95,7 @@ FAMILIES = {
     family.name: family
     for family in (
         Family("mesh", "Mesh", "Each tile links to its four neighbours. The wires are short, and the middle is busy.",
-               lattices.mesh, ("columns",), lattices.grid_shape),
+               lattices.mesh, ("columns",), lattices.grid_shape, MAX_TILES),
         Family("torus", "Torus", "A mesh whose rows and columns close into rings: twice the bisection, for more wire.",
                lattices.torus, ("columns", "wiring"), lattices.grid_shape),
         Family("ring", "Ring", "One two-way loop through every tile. It has the least wire, and the longest routes.",
@@ -97,7 +105,7 @@ FAMILIES = {
         Family("fat_tree", "Fat tree", "Leaf switches under spines. Each payload is sprayed over the spines.",
                high_radix.fat_tree, ("switch_overhead", "radix", "oversubscription"), high_radix.leaf_ports),
         Family("dragonfly", "Dragonfly", "Fully linked groups of tiles, with one global link between every two groups.",
-               high_radix.dragonfly, ("groups", "global_bw"), high_radix.groups_of),
+               high_radix.dragonfly, ("groups", "global_bw"), high_radix.groups_of, most_tiles=512),
         Family("chiplets", "Chiplets", "A mesh cut into dies. The links between dies have their own bandwidth.",
                lattices.chiplets, ("dies", "d2d_bw", "d2d_latency"), lattices.dies_of),
     )

@@ -12,7 +12,7 @@ from itertools import groupby
 
 Site = tuple[float, float]
 
-_LINE_WIDTH = 120
+_LINE_WIDTH = 112
 _NUMBERED = re.compile(r"([a-z]+\d*)(\d)(\.\w+|)")
 
 

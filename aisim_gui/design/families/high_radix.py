@@ -9,7 +9,6 @@ from aisim_gui.design.families.floorplans import Clusters, ShapeError, add_stack
 from aisim_gui.design.families.settings import Settings, count_of
 from aisim_gui.spec.core.units import counted
 
-MAX_DRAGONFLY_TILES = 1024
 _MAX_GROUP_TILES = 32
 _LINK_BW = "bw_gbs: $link_bw"
 _SWITCH = "kind: switch", "overhead_ns: $switch_overhead"
@@ -92,8 +91,6 @@ def fat_tree(settings: Settings) -> Draft:
 
 def groups_of(settings: Settings) -> Clusters:
     tiles = int(settings["tiles"])
-    if tiles > MAX_DRAGONFLY_TILES:
-        raise ShapeError(f"a dragonfly is limited to {MAX_DRAGONFLY_TILES:,} tiles")
     wanted = count_of(settings, "groups")
     choices = [wanted] if wanted else range(max(math.isqrt(tiles - 1) + 1, 2), 65)
     if not (groups := next((each for each in choices if tiles % each == 0 and each < tiles), None)):
@@ -111,12 +108,8 @@ def dragonfly(settings: Settings) -> Draft:
     description = f"A dragonfly of {len(groups)} groups of {plan.size} tiles"
     draft = Draft(description, "shortest", plan.sites(), plan.tile_keys(), "The tiles are numbered group by group.")
     draft.comment("Within a group, every tile links to every other.")
-    offsets = sorted(combinations(range(plan.size), 2), key=lambda pair: pair[1] - pair[0])
-    by_stride = defaultdict[int, list[tuple[str, str]]](list)
-    for group in groups:
-        for first, second in offsets:
-            by_stride[second - first].append((group[first], group[second]))
-    draft.wire((pair for pairs in by_stride.values() for pair in pairs), _LINK_BW)
+    strides = range(1, plan.size)  # in this order, the lists of ids rise and so share more globs
+    draft.wire((pair for by in strides for group in groups for pair in zip(group, group[by:], strict=False)), _LINK_BW)
     draft.comment("One global link joins every two groups. A group's tiles share its global links evenly.")
     ports, used, ends = math.ceil((len(groups) - 1) / plan.size), Counter[str](), []
 

@@ -1,5 +1,7 @@
 """Writing a family's topology file, and a first workload for it."""
 
+import re
+
 from aisim_gui.design.families.catalogue import Family, family_named
 from aisim_gui.design.families.draft import Draft, entry, pitches, point
 from aisim_gui.design.families.settings import Settings
@@ -8,7 +10,7 @@ from aisim_gui.spec.core.units import counted
 from aisim_gui.spec.files.documents import dump_yaml
 
 ORIGIN = "# Started with: aisim new"
-_MAX_NAME_LENGTH = 100
+_MAX_NAME_LENGTH = 80
 _MAX_STARTER_READS = 4096
 _RATES = (
     "bfloat16_tc_flops: $tile_flops",
@@ -42,10 +44,7 @@ def default_name(family: Family, settings: Settings) -> str:
 
 def chip_text(family: Family, settings: Settings, name: str | None = None) -> str:
     """Write the file for checked settings."""
-    name = default_name(family, settings) if name is None else str(name).strip()
-    if not (0 < len(name) <= _MAX_NAME_LENGTH and name.isprintable()):
-        cause = f"must be 1 to {_MAX_NAME_LENGTH} printable characters, found {quoted(name)}"
-        raise InputError(Problem("", 0, "name", cause))
+    name_line = _name_line(default_name(family, settings) if name is None else name)
     draft, stacks = family.draft(settings), int(settings["hbm_stacks"])
     flags = [
         f"{each.flag} {settings[each.name]}"
@@ -56,7 +55,7 @@ def chip_text(family: Family, settings: Settings, name: str | None = None) -> st
     lines = [
         f"{ORIGIN} {family.name} {' '.join(flags)}",
         "format: 1",
-        dump_yaml({"name": name, "": []}).partition("\n")[0],  # the list keeps the mapping in block style
+        name_line,
         f"description: {draft.description}" + f", with {counted(stacks, 'HBM stack')}" * bool(stacks),
         "",
         "params:",
@@ -75,6 +74,23 @@ def chip_text(family: Family, settings: Settings, name: str | None = None) -> st
         *draft.links,
     ]
     return "\n".join(lines) + "\n"
+
+
+def checked_name(name: str) -> str:
+    name = " ".join(str(name).split())
+    if not (0 < len(name) <= _MAX_NAME_LENGTH and name.isprintable()):
+        cause = f"must be 1 to {_MAX_NAME_LENGTH} printable characters, found {quoted(name)}"
+        raise InputError(Problem("", 0, "name", cause))
+    return name
+
+
+def renamed(text: str, name: str) -> str:
+    """Change the name in a text from `chip_text`, which is quicker than writing a large chip again."""
+    return re.sub(r"(?m)^name: .*", lambda _: _name_line(name), text, count=1)
+
+
+def _name_line(name: str) -> str:
+    return dump_yaml({"name": checked_name(name), "": []}).partition("\n")[0]  # the list keeps it in block style
 
 
 def _template(draft: Draft) -> list[str]:

@@ -1,24 +1,16 @@
 """The YAML pane, which edits the chip's file as text and stays in step with the canvas."""
 
-import re
-
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import (
-    QColor,
-    QFont,
-    QFontDatabase,
     QKeyEvent,
     QKeySequence,
     QShowEvent,
-    QSyntaxHighlighter,
     QTextCharFormat,
     QTextCursor,
-    QTextDocument,
     QTextFormat,
 )
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QVBoxLayout, QWidget
 
-from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.design.editable_parameters import SourceLines, part_at
 from aisim_gui.spec.core.record import entry_of
 from aisim_gui.study.document.document import Document
@@ -27,24 +19,14 @@ from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.header import Header
+from aisim_gui.ui.editors.completer import Completer, text_around_cursor
+from aisim_gui.ui.editors.yaml_style import YamlHighlighter, code_font
 from aisim_gui.ui.widgets.basic import format_cause, text_label
 from aisim_gui.ui.widgets.theme import Theme, blended
+from aisim_gui.viewmodel.completion.outline import next_indent
+from aisim_gui.viewmodel.completion.suggestions import Completions, completions
 
 _TYPING_PAUSE_MS = 400
-_TOKENS = re.compile(
-    r"""(?P<text>"(?:[^"\\]|\\.)*")|(?P<comment>(?<!\S)#.*)|(?P<key>[\w.]+(?=:(?:\s|$)))|(?P<parameter>\$\w+)"""
-    r"""|(?P<number>(?<![\w.*])-?\d[\d._]*(?:e-?\d+)?(?: ?[a-zA-Zµ][\w/]*)?)"""
-)
-
-
-class _Highlighter(QSyntaxHighlighter):
-    def __init__(self, document: QTextDocument) -> None:
-        super().__init__(document)
-        self.colours: dict[str | None, str] = {}
-
-    def highlightBlock(self, text: str) -> None:
-        for token in _TOKENS.finditer(text[:2000]):
-            self.setFormat(token.start(), len(token[0]), QColor(self.colours.get(token.lastgroup, "")))
 
 
 class _Editor(QPlainTextEdit):
@@ -56,8 +38,8 @@ class _Editor(QPlainTextEdit):
         if event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo):
             self.history_key.emit(event.matches(QKeySequence.StandardKey.Redo))
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not self.isReadOnly():
-            line = self.textCursor().block().text()[: self.textCursor().positionInBlock()]
-            self.insertPlainText("\n" + " " * (len(line) - len(line.lstrip())))
+            self.insertPlainText("\n" + " " * next_indent(text_around_cursor(self)[0]))
+            self.ensureCursorVisible()
         else:
             super().keyPressEvent(event)
 
@@ -75,24 +57,15 @@ class TextPane(QWidget):
         self._is_syncing = False
         self._synced_text = ""  # the text last exchanged with the document
         self.header, self.editor, self.problem = Header(), _Editor(), text_label(role="error", wrap=True)
-        font = QFont(
-            [
-                "JetBrains Mono",
-                "Cascadia Mono",
-                "Menlo",
-                "DejaVu Sans Mono",
-                QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family(),
-            ]
-        )
-        font.setPixelSize(12)
-        self.editor.setFont(font)
+        self.editor.setFont(code_font())
         self.editor.setAccessibleName("Topology text")
         self.editor.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.editor.setUndoRedoEnabled(False)
         self.editor.setTabChangesFocus(True)
         self.editor.setProperty("role", "page")
         self.problem.setContentsMargins(8, 4, 8, 4)
-        self._highlighter = _Highlighter(self.editor.document())
+        self._highlighter = YamlHighlighter(self.editor.document())
+        self.completer = Completer(self.editor, self._complete)
         self._typing_timer = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 2, 0, 0)
@@ -109,10 +82,8 @@ class TextPane(QWidget):
         self.set_theme(theme)
 
     def set_theme(self, theme: Theme) -> None:
-        self._theme, phases = theme, theme.phases
-        colours = phases[Phase.COMPUTE], theme.muted, theme.accent, phases[Phase.OVERHEAD], phases[Phase.WAITING]
-        self._highlighter.colours = dict(zip(("text", "comment", "key", "parameter", "number"), colours, strict=True))
-        self._highlighter.rehighlight()
+        self._theme = theme
+        self._highlighter.set_theme(theme)
         self._mark_lines()
 
     def flush(self) -> None:
@@ -128,6 +99,12 @@ class TextPane(QWidget):
     def _text(self) -> str:
         # toPlainText would turn a no-break space into a plain one.
         return self.editor.document().toRawText().replace("\u2029", "\n")
+
+    def _complete(self, before: str, after: str) -> Completions | None:
+        chip = self._runs.chip
+        if chip and (chip.input_file.kind != "topology" or chip.input_file.imported):
+            return None  # a system or another tool's file has other keys
+        return completions(before, after, chip.topology.nodes if chip else ())
 
     def _note_typing(self) -> None:
         if not self._is_syncing and self._text() != self._synced_text:

@@ -13,6 +13,7 @@ from aisim_gui.ui.canvas.playback_bar import PlaybackBar
 from aisim_gui.ui.editors.change_forms import ChipChanges
 from aisim_gui.ui.editors.inject_form import InjectForm
 from aisim_gui.ui.editors.inspector import Inspector
+from aisim_gui.ui.editors.new_chip.command import NewChip
 from aisim_gui.ui.editors.note_list import NoteList
 from aisim_gui.ui.editors.sidebar import HierarchyTree, LibraryTree
 from aisim_gui.ui.editors.study_lists import StudyLists
@@ -141,6 +142,9 @@ class MainWindow(QMainWindow):
                 (self.library, "Library", ("design", "analyse", "compare")),
             ],
         )
+        self.new_chip = NewChip(
+            self, session.jobs, session.inputs, lambda: self.appearance.theme, lambda: self.tabs.show_panel("workload")
+        )
         self.inspector = Inspector(runs, selection, theme)
         self.form = InjectForm(document, runs, selection, self.route_preview)
         self.text = Lazy(self._build_text_pane)
@@ -239,6 +243,7 @@ class MainWindow(QMainWindow):
 
     def _all_commands(self) -> Iterator[Command]:
         editors = self.changes, self.canvas, self.playback, self.form, self.tabs, self.lists, self.notes, self.recorder
+        yield from self.new_chip.commands()
         for part in (*editors, self.files, self.toolbar, self.notice, self.tour, self.window_layout, self.appearance):
             yield from part.commands()
         session = self.session

@@ -115,6 +115,11 @@ def _style_sheet(t: Theme) -> str:
         selection-background-color: {chosen}; selection-color: {t.text}; }}
     QTreeView::item {{ padding: 3px 2px; }}
     QAbstractItemView::item:selected {{ background: {chosen}; color: {t.text}; }}
+    QTreeView[role="popup"] {{ background: {t.raised}; border: 1px solid {t.muted}; }}
+    QListView[role="cards"] {{ background: {t.window}; padding: 6px; }}
+    QListView[role="cards"]::item {{ margin: 2px; padding: 6px; border: 1px solid transparent; border-radius: 7px; }}
+    QListView[role="cards"]::item:hover:!selected {{ background: {hovered}; }}
+    QListView[role="cards"]::item:selected {{ border-color: {t.accent}; }}
     QHeaderView::section {{ background: {t.panel}; color: {t.muted}; border: none;
         border-bottom: 1px solid {t.border}; padding: 4px 6px; }}
     QScrollBar {{ background: transparent; }}

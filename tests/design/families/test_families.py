@@ -130,7 +130,7 @@ def test_a_dragonfly_joins_every_two_groups_once_and_shares_the_links():
         ("torus", {"columns": 5}, "do not fill rows of 5; use 15 tiles or 20 tiles or 4 columns"),
         ("fat_tree", {"tiles": 64, "radix": 8}, "reach only 32 tiles; use 32 tiles or radix 12"),
         ("dragonfly", {"tiles": 13}, "use 12 tiles or 14 tiles"),
-        ("dragonfly", {"tiles": 4096}, "limited to 1,024 tiles; use 1024 tiles"),
+        ("dragonfly", {"tiles": 4096}, "limited to 512 tiles; use 512 tiles"),
         ("chiplets", {"dies": 3}, "use 15 tiles or 18 tiles or 2 dies"),
         ("mesh", {"tiles": 10**9}, "tiles: must be from 2 to 4,096"),
         ("mesh", {"tiles": 2.5}, "tiles: must be a whole number"),
@@ -138,7 +138,7 @@ def test_a_dragonfly_joins_every_two_groups_once_and_shares_the_links():
         ("mesh", {"link_bw": 0}, "link_bw: must be from 0.001"),
         ("mesh", {"radix": 8}, "radix: belongs to fat_tree"),
         ("mesh", {"tile": 8}, "did you mean 'tiles'"),
-        ("mesh", {"name": "a\nb"}, "name: must be"),
+        ("mesh", {"name": " "}, "name: must be"),
         ("tours", {}, "did you mean 'torus'"),
     ],
 )

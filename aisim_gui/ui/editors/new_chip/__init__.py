@@ -1,0 +1,1 @@
+"""File > New chip."""

@@ -1,0 +1,1 @@
+"""Completion of a topology file as it is typed."""
