@@ -94,6 +94,27 @@ def scopes_at(chip: Chip, place: int, key: str) -> dict[str, str]:
     return scopes
 
 
+def names_like(chip: Chip, place: int) -> list[str]:
+    """List the nodes or links that the same entry made. For a node with an entry of its own, list those of its kind."""
+    part, topology = part_at(chip, place), chip.topology
+    entry = entry_of(part.written)
+    if isinstance(part, Link):
+        return [link.name(link.src, link.dst) for link in topology.links if entry_of(link.written) is entry]
+    alike = [node.id for node in chip.fabric.nodes if entry_of(node.written) is entry]
+    return alike if len(alike) > 1 else [node.id for node in chip.fabric.nodes if node.spec.kind == part.spec.kind]
+
+
+def line_of_group(chip: Chip, group: str) -> int:
+    """Return the line of the entry that makes a group, or else that of the group's first node."""
+    from aisim_gui.design.edits.source import Source
+
+    is_own_text = chip.system is None and not chip.input_file.imported
+    entries = Source(text, str(chip.path)).entries if is_own_text and (text := chip.design.text) else []
+    lines = (entry.written.line for entry in entries if any(copy.name == group for copy in entry.copies))
+    first_node = int(chip.floorplan.nodes_in(chip.floorplan.group_named[group])[0])
+    return next(lines, entry_of(part_at(chip, first_node).written).line)
+
+
 def glob_like(name: str) -> str:
     return re.sub(r"\d+", "*", name)
 

@@ -11,6 +11,7 @@ from typing import Any
 from aisim_gui.analysis.explanations.why import plain, totals_in, why_span, why_transaction
 from aisim_gui.analysis.metrics.link_traffic import link_traffic
 from aisim_gui.analysis.result import Result
+from aisim_gui.design.edits.operations import AddInstance, AddLink, AddNode, Duplicate, Edit, Move, Remove, Rename
 from aisim_gui.design.loading import identify
 from aisim_gui.design.notes import chip_notes, workload_notes
 from aisim_gui.design.options import Options
@@ -142,6 +143,38 @@ class Study:
         with self._checked():
             self._session.document.set(*changes)
 
+    def add_node(self, kind: str, id: str | None = None, **keys: Any) -> str:
+        """Add a node and return its id. `keys`, such as `pos_mm`, override the parameters of its peers."""
+        return self._edit(AddNode(kind, id, keys=keys))[0]
+
+    def add_instance(self, template: str, id: str | None = None, **keys: Any) -> str:
+        """Add an instance of one of the file's templates, and return its id."""
+        return self._edit(AddInstance(template, id, keys=keys))[0]
+
+    def add_link(self, src: str, dst: str, **keys: Any) -> str:
+        """Join two nodes and return the link's name. `keys` override the parameters of its peers."""
+        return self._edit(AddLink(src, dst, keys))[0]
+
+    def move_parts(self, *names: str, by_mm: tuple[float, float]) -> None:
+        """Move nodes and groups. Their links keep their lengths."""
+        self._edit(Move(names, by_mm))
+
+    def duplicate_parts(self, *names: str, by_mm: tuple[float, float] | None = None) -> list[str]:
+        """Copy nodes and groups, with the links among them. Return the copies' ids, in file order."""
+        return list(self._edit(Duplicate(names, by_mm)))
+
+    def remove_parts(self, *names: str) -> None:
+        """Remove nodes, groups and links."""
+        self._edit(Remove(names))
+
+    def rename_part(self, old: str, new: str) -> None:
+        """Rename a node or a template instance that has an entry of its own."""
+        self._edit(Rename(old, new))
+
+    def convert(self, name: str | None = None) -> None:
+        """Add a copy of a system or an imported chip in aisim's format, whose parts can be edited, and open it."""
+        self._session.editor.convert(name)
+
     def undo(self) -> None:
         self._session.document.undo()
 
@@ -251,6 +284,14 @@ class Study:
         if (run := self._session.runs.current) is None:
             raise InputError(*self._session.jobs.problems)
         return run.result
+
+    def _edit(self, edit: Edit) -> tuple[str, ...]:
+        """Edit the chip's structure. The edit stands even if the workload no longer runs on the chip."""
+        problems: list[Problem] = []
+        self._session.editor.apply(edit, refused=problems.extend)
+        if problems:
+            raise InputError(*problems)
+        return self._session.editor.made
 
     @contextmanager
     def _checked(self) -> Iterator[None]:

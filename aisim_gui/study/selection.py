@@ -1,5 +1,6 @@
 """The selection and the view of time, shared by all panels."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from aisim_gui.events import Event
@@ -15,7 +16,8 @@ class Selection:
     """What is selected, and which part of the run is in view.
 
     One thing is selected at a time: a `transaction` (by id), a `place` (a node or link, by number), a `group` (by
-    name), or `several` transactions (a title and their ids), which may come with a `span_ns`.
+    name), or `several` transactions (a title and their ids), which may come with a `span_ns`. When several nodes,
+    links or groups are selected, `parts` has their names, and the `place` or `group` is the last of them.
 
     `window_ns` is the visible time range, `playhead_ns` is the playback position, and `pins` names the pinned lanes.
     """
@@ -32,10 +34,16 @@ class Selection:
         self.group: str | None = None
         self.several: Several | None = None
         self.span_ns: Span | None = None
+        self.parts: tuple[str, ...] = ()
         self.window_ns: Span | None = None
         self.playhead_ns: float | None = None
         self.bookmarks_ns: tuple[float, ...] = ()
         self.pins: tuple[str, ...] = ()
+
+    @property
+    def has_parts(self) -> bool:
+        """Whether any node, link or group is selected."""
+        return self.place is not None or bool(self.group)
 
     def select(
         self,
@@ -45,12 +53,27 @@ class Selection:
         group: str | None = None,
         several: Several | None = None,
         span_ns: Span | None = None,
+        parts: tuple[str, ...] = (),
     ) -> None:
         """Replace the selection. With no argument, clear it."""
-        wanted = transaction, place, group, several, span_ns
-        if wanted != (self.transaction, self.place, self.group, self.several, self.span_ns):
-            self.transaction, self.place, self.group, self.several, self.span_ns = wanted
+        wanted = transaction, place, group, several, span_ns, parts
+        if wanted != (self.transaction, self.place, self.group, self.several, self.span_ns, self.parts):
+            self.transaction, self.place, self.group, self.several, self.span_ns, self.parts = wanted
             self.changed.announce()
+
+    def select_parts(self, chip: "Chip", names: Iterable[str]) -> None:
+        """Select the nodes, links and groups of these names that the chip has."""
+        nodes, groups, places = chip.fabric.place_of_node, chip.floorplan.group_named, chip.place_names
+        known = tuple(
+            name for name in dict.fromkeys(names) if name in nodes or name in groups or places.get(name) is not None
+        )
+        place = places.get(known[-1]) if known else None
+        self.select(place=place, group=known[-1] if known and place is None else None, parts=known * (len(known) > 1))
+
+    def part_names(self, chip: "Chip") -> tuple[str, ...]:
+        """List the selected nodes, links and groups, whether one or several."""
+        name = self.group if self.place is None else chip.fabric.names[self.place]
+        return self.parts or ((name,) if name else ())
 
     def by_name(self, chip: "Chip") -> dict[str, Any]:
         """Describe the selection by names, which stay valid when an edit renumbers the chip's places."""

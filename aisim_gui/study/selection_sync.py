@@ -11,8 +11,10 @@ class SelectionSync:
     def __init__(self, selection: Selection, document: Document, runs: RunController) -> None:
         self._selection, self._document, self._runs = selection, document, runs
         self._to_restore: dict[str, Any] = {}
+        self._parts_to_restore: tuple[str, ...] = ()
         self._workload_selected_in: object = None
         runs.chip_changing.connect(self._leave_chip)
+        runs.chip_shown.connect(self._restore_parts)
         runs.run_finished.connect(self._follow_run)
         document.chip_opened.connect(self._reset)
         document.workload_opened.connect(self._drop_several)
@@ -21,13 +23,20 @@ class SelectionSync:
         """Remember the selection by name if the new chip numbers its places differently."""
         selection, old, new = self._selection, self._runs.chip, self._document.chip
         if old and new and old.floorplan.identity != new.floorplan.identity:
-            self._to_restore = selection.by_name(old)
+            self._parts_to_restore = selection.part_names(old)
+            self._to_restore = {} if self._parts_to_restore else selection.by_name(old) or self._to_restore
             selection.select()
         selection.set_window(None)
         selection.set_playhead(None)
 
+    def _restore_parts(self) -> None:
+        """Select the same parts in the new chip at once. Transactions have to wait for its run."""
+        names, self._parts_to_restore = self._parts_to_restore, ()
+        if names and self._runs.chip:
+            self._selection.select_parts(self._runs.chip, names)
+
     def _reset(self) -> None:
-        self._to_restore = {}
+        self._to_restore, self._parts_to_restore = {}, ()
         self._selection.select()
         self._selection.clear_marks()
 

@@ -1,5 +1,6 @@
 """A session builds and connects the parts that hold what a user has open."""
 
+from aisim_gui.study.chip_editor import ChipEditor
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.files.store import FileStore
 from aisim_gui.study.inputs import StudyInputs
@@ -25,3 +26,4 @@ class Session:
         self.notes = Notes(self.document)
         self.selection = Selection()
         SelectionSync(self.selection, self.document, self.runs)
+        self.editor = ChipEditor(self.jobs, self.document, self.runs, self.inputs, self.selection)

@@ -58,18 +58,14 @@ def test_a_workload_for_another_chip_is_reported_beside_the_last_good_run(tmp_pa
     assert ids(session)[0] == "alone" and not session.runs.current
 
 
-def test_a_reloaded_chip_is_shown_only_once_the_workload_runs_on_it(tmp_path):
+def test_a_reloaded_chip_is_shown_even_if_the_workload_cannot_run_on_it(tmp_path):
     (path := tmp_path / "pair.yaml").write_text(PAIR)
     session = opened(path)
     session.document.add({"id": "x", "src": "a", "dst": "b", "nbytes": 500})
     path.write_text(PAIR.replace("b:", "c:").replace("dst: b", "dst: c").replace("10", "20"))
     assert list(session.files.changed()) == [path]
     session.files.reload()
-    assert (
-        session.jobs.problems
-        and "b" in session.runs.chip.topology.nodes
-        and session.runs.result.trace.makespan_ns == 50
-    )
+    assert session.jobs.problems and "c" in session.runs.chip.topology.nodes and session.runs.result is None
     session.document.change(0, {"src": "a", "dst": "c", "nbytes": 500})
     assert (session.runs.result.trace.makespan_ns, session.selection.transaction) == (25, "x")
     assert "c" in session.runs.chip.topology.nodes and not session.files.changed()

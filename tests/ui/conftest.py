@@ -74,6 +74,7 @@ class User:
         self.settle()
 
     def fill(self, **texts):
+        self.command("tool-inject")
         for name, text in texts.items():
             field = self.window.form.fields[name]
             assert field.isVisible(), name

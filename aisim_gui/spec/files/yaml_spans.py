@@ -68,14 +68,19 @@ def items_of(text: str, sequence: Span, after: int) -> list[Span]:
 
     A span in a block list includes the item's dash. A block mapping's span also includes its last line's comment.
     """
-    items = []
+    return [
+        Span(start, item.end if item.is_flow else line_end(text, item.end), is_flow=item.is_flow)
+        for item, start in zip(sequence.members, item_starts(text, sequence, after), strict=True)
+        if item.scalar is None
+    ]
+
+
+def item_starts(text: str, sequence: Span, after: int) -> Iterator[int]:
+    """Yield the offset of each item of a list that starts beyond `after`. A block list's item starts at its dash."""
     for item in sequence.members:
         dash = None if sequence.is_flow else _DASH.search(text, after, item.start + 1)
-        if item.scalar is None:
-            end = item.end if item.is_flow else line_end(text, item.end)
-            items.append(Span(dash.end() - 1 if dash else item.start, end, is_flow=item.is_flow))
+        yield dash.end() - 1 if dash else item.start
         after = item.end
-    return items
 
 
 def indent_at(text: str, position: int) -> str:
@@ -87,10 +92,13 @@ def has_comments(text: str) -> bool:
     return "#" in text and any(_QUOTED_OR_COMMENT.findall(f" {text}"))
 
 
+def comments_in(text: str, start: int, end: int) -> list[str]:
+    return list(filter(None, _QUOTED_OR_COMMENT.findall(text, start, end)))
+
+
 def with_comments_of(text: str, start: int, end: int, new: str) -> str:
     """Prefix `new` with the comments in `text[start:end]`, so that replacing that range loses no comment."""
-    comments = filter(None, _QUOTED_OR_COMMENT.findall(text, start, end))
-    return "".join(f"{comment}\n{indent_at(text, start)}" for comment in comments) + new
+    return "".join(f"{comment}\n{indent_at(text, start)}" for comment in comments_in(text, start, end)) + new
 
 
 def rebuilt(

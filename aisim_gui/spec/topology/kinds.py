@@ -37,6 +37,24 @@ NODE_KINDS: dict[str, NodeKind] = {
     "block": NodeKind("control", "block"),
 }
 
+# The parameters of a new node on a chip that has no other node of its kind. They are plausible, not those of a product.
+STARTING_PARAMETERS: dict[str, dict[str, int | str]] = {
+    "router": {"overhead_ns": 1},
+    "switch": {"overhead_ns": 5},
+    "bridge": {"overhead_ns": 10},
+    "nic": {"overhead_ns": 500},
+    "pcie_ep": {"overhead_ns": 150},
+    "io_cpu": {"overhead_ns": 20},
+    "m_cpu": {"overhead_ns": 5},
+    "pe_cpu": {"overhead_ns": 4},
+    "pe_dma": {"overhead_ns": 2, "channels": 4},
+    "pe_compute": {"overhead_ns": 10, "bfloat16_tc_flops": "4 TFLOPS"},
+    "hbm": {"overhead_ns": 40, "bw_gbs": 819, "capacity_bytes": "16 GiB"},
+    "sram": {"overhead_ns": 2, "capacity_bytes": "2 MiB"},
+    "gpu": {"overhead_ns": 500},
+    "cpu": {"overhead_ns": 200},
+}
+
 if TYPE_CHECKING:
     Kind = str
 else:

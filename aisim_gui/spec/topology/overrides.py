@@ -10,7 +10,18 @@ from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.core.record import Changed, Record, entry_of
 from aisim_gui.spec.core.validation import Spec, record_in, validate
 from aisim_gui.spec.topology.plain_entries import ID_RULE, is_node_id
-from aisim_gui.spec.topology.topology import Link, LinkSpec, Node, NodeSpec, Physics, Topology, matching, plain_data
+from aisim_gui.spec.topology.topology import (
+    Link,
+    LinkSpec,
+    Node,
+    NodeSpec,
+    Physics,
+    Point,
+    Position,
+    Topology,
+    matching,
+    plain_data,
+)
 
 PartT = TypeVar("PartT", Node, Link)
 
@@ -18,6 +29,8 @@ PARAMETERS, SYSTEM = "params", "system"
 # Prefixes of a target. ADD creates the node or link. ALIKE selects everything that came from the same entry in the file
 # as the named node or link.
 ADD, ALIKE = "+", "~"
+# The keys whose value is a pair, written `[x, y]`. SHIFT moves nodes from wherever they are.
+POSITION, SHIFT, SIZE = "pos_mm", "shift_mm", "size_mm"
 _CHANGE = re.compile(r"(.+?):\s*(\w+)\s*=(.*)", re.DOTALL)
 
 
@@ -26,6 +39,11 @@ class _Removal(Spec):
 
     failed: bool = False
     removed: bool = False
+
+
+class _Placing(Spec):
+    pos_mm: Position | None = None
+    shift_mm: Position = (0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -44,6 +62,8 @@ class Change:
             raise InputError(Problem(source, line, "", "expected GLOB:key=value, such as '*.hbm*:bw_gbs=400'"))
         target, key, value = (part.strip() for part in parts.groups())
         written = Record([(key, None if value.lower() in ("null", "none") else value)], source, line)
+        if key in (POSITION, SHIFT, SIZE) and "," in value:
+            written[key] = [number.strip() for number in value.strip("[]").split(",")]
         return cls(re.sub(r"\s*->\s*", "->", target), key, value, written)
 
     def __str__(self) -> str:
@@ -99,14 +119,14 @@ def nodes_matching(topology: Topology, target: str) -> list[str]:
 
 def links_matching(topology: Topology, target: str) -> list[int]:
     """Return the indices of the matching links. A name without a #id matches all the parallel links."""
-    links, by_name = topology.links, _links_by_name(topology)
+    links, by_name = topology.links, links_by_name(topology)
     if target.startswith(ALIKE) and target not in by_name and target[1:] in by_name:
         entry = entry_of(links[by_name[target[1:]]].written)
         return [index for index, link in enumerate(links) if entry_of(link.written) is entry]
     return sorted({by_name[name] for name in matching(target, by_name) + matching(f"{target}#*", by_name)})
 
 
-def _links_by_name(topology: Topology) -> dict[str, int]:
+def links_by_name(topology: Topology) -> dict[str, int]:
     return {name: index for index, link in enumerate(topology.links) for _, _, name in link.directions()}
 
 
@@ -121,8 +141,10 @@ def _with_nodes_changed(topology: Topology, change: Change) -> Topology:
     if not (ids := nodes_matching(topology, change.target)):
         cause = f"no node matches {quoted(change.target)}" + suggestion(change.target, topology.nodes)
         raise change.written.error("", cause)
+    if change.key in _Placing.model_fields:
+        return replace(topology, nodes=topology.nodes | {name: _placed(topology.nodes[name], change) for name in ids})
     if change.key not in _Removal.model_fields:
-        changed = _apply_change((topology.nodes[name] for name in ids), change.written)
+        changed = with_change((topology.nodes[name] for name in ids), change.written)
         return replace(topology, nodes=topology.nodes | {node.id: node for node in changed})
     removal = validate(_Removal, change.written)
     gone = set(ids if removal.failed or removal.removed else ())
@@ -134,15 +156,31 @@ def _with_nodes_changed(topology: Topology, change: Change) -> Topology:
     return replace(topology, nodes=nodes, links=links, failed=tuple(ends for ends in failed if nodes.keys() >= {*ends}))
 
 
+def _placed(node: Node, change: Change) -> Node:
+    placing = validate(_Placing, change.written)
+    if change.key == POSITION:
+        return node._replace(pos_mm=placing.pos_mm)
+    if node.pos_mm is None:
+        raise change.written.error(SHIFT, f"{quoted(node.id)} has no position to shift from; set its pos_mm first")
+    return shifted(node, placing.shift_mm)
+
+
+def shifted(node: Node, by_mm: Point) -> Node:
+    """Return the node, moved. A node without a position stays as it is."""
+    if node.pos_mm is None:
+        return node
+    return node._replace(pos_mm=(round(node.pos_mm[0] + by_mm[0], 9), round(node.pos_mm[1] + by_mm[1], 9)))
+
+
 def _with_links_changed(topology: Topology, change: Change) -> Topology:
     if change.key in ("id", "directed"):
         raise change.written.error(change.key, "defines the structure of the graph, so change it in the file")
     if not (chosen := links_matching(topology, change.target)):
-        cause = f"no link matches {quoted(change.target)}" + suggestion(change.target, _links_by_name(topology))
+        cause = f"no link matches {quoted(change.target)}" + suggestion(change.target, links_by_name(topology))
         raise change.written.error("", cause)
     links = topology.links
     if change.key not in _Removal.model_fields:
-        changed = dict(zip(chosen, _apply_change((links[index] for index in chosen), change.written), strict=True))
+        changed = dict(zip(chosen, with_change((links[index] for index in chosen), change.written), strict=True))
         return replace(topology, links=[changed.get(index, link) for index, link in enumerate(links)])
     removal = validate(_Removal, change.written)
     gone = set(chosen if removal.failed or removal.removed else ())
@@ -170,7 +208,7 @@ def _with_link(topology: Topology, name: str, written: Record) -> Topology:
     return replace(topology, links=[*topology.links, Link(src, dst, validate(LinkSpec, written), written)])
 
 
-def _apply_change(parts: Iterable[PartT], change: Record) -> Iterator[PartT]:
+def with_change(parts: Iterable[PartT], change: Record) -> Iterator[PartT]:
     """Apply a change to nodes or links. Many of them share a spec and an entry, which are each changed only once."""
     specs: dict[int, Any] = {}
     entries: dict[int, Record] = {}

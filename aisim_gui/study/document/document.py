@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.design import Design
@@ -22,6 +22,8 @@ from aisim_gui.study.named_inputs import NamedInputs
 from aisim_gui.study.open_workload import OpenWorkload
 from aisim_gui.workers.latest_job import Refused
 from aisim_gui.workers.runner import Job
+
+LoadedT = TypeVar("LoadedT")
 
 # Both workers may be busy with long jobs, and the window must not freeze until they end.
 _CHANGE_TIMEOUT_S = 3.0
@@ -58,6 +60,7 @@ class Document:
         self.needs_run = Event()
         self._jobs, self._loading = jobs, jobs.new_slot(foreground=True)
         self._pending_changes: list[str] = []
+        self._edit_job: Job[Any] | None = None  # the last edit of the chip's structure
         self._named = NamedInputs()  # its copies of the open design and workload may be out of date
 
     @property
@@ -94,6 +97,8 @@ class Document:
         `on` is the revision to change, if not the present one. The changes of one `gesture`, such as the drag of a
         slider, are undone together.
         """
+        if self._is_editing:
+            self.finish_changes()
         if (base := on or self.revision) is None:
             return
         parameters = {change.rpartition("=")[0] for change in changes}
@@ -103,10 +108,22 @@ class Document:
         self.load(job, partial(self._take_edited, base, combined, gesture), refused, combined)
 
     def finish_changes(self) -> None:
-        """Wait briefly for a pending `set`, so that a save includes it."""
-        if self._pending_changes and (job := self._loading.job):
-            wait([job], _CHANGE_TIMEOUT_S)
+        """Wait briefly for a pending `set` or edit, so that a save includes it."""
+        while (self._pending_changes or self._is_editing) and (job := self._loading.job):
+            if not wait([job], _CHANGE_TIMEOUT_S).done:
+                return
             self._loading.collect()
+
+    def follow_edit(self, job: Job[LoadedT], take: Callable[[LoadedT], None], refused: Refused) -> None:
+        """Follow a job that edits the chip's structure. `take` passes the new chip to `take_edit`."""
+        self._edit_job = job
+        self.load(job, take, refused)
+
+    def take_edit(self, loaded: Loaded) -> None:
+        """Adopt an edited chip, as one undo step."""
+        self._remember()
+        self.opening = None
+        self._take(loaded)
 
     def set_text(self, text: str) -> None:
         if self.design:
@@ -177,14 +194,14 @@ class Document:
 
     def load(
         self,
-        job: Job[Loaded],
-        take: Callable[[Loaded], None],
+        job: Job[LoadedT],
+        take: Callable[[LoadedT], None],
         refused: Refused | None = None,
         changes: Sequence[str] = (),
     ) -> None:
         """Follow a job that reads files or builds the chip. It replaces any such job under way."""
 
-        def take_and_announce(loaded: Loaded) -> None:
+        def take_and_announce(loaded: LoadedT) -> None:
             take(loaded)
             self._jobs.changed.announce()
 
@@ -249,6 +266,10 @@ class Document:
     def note_workload_saved(self, draft: OpenWorkload) -> None:
         self.draft = draft
         self.workload_changed.announce()
+
+    @property
+    def _is_editing(self) -> bool:
+        return self.loading and self._loading.job is self._edit_job
 
     def _remember(self, gesture: object = None, draft: OpenWorkload | None = None) -> None:
         if revision := self.revision:

@@ -18,17 +18,18 @@ from aisim_gui.study.jobs import Jobs
 class RunController:
     """Publishes the `chip` and the `latest` run that the window shows.
 
-    An edited chip is published only once the workload has run on it. So while an edit has a mistake, the last good
-    view stays up beside the problem.
+    A chip whose shape has changed is published as soon as it is built, without a result. A chip with only new
+    parameters looks the same, so it is published when its run ends or fails, and the panels do not flicker. While the
+    chip's text has a mistake, the last good view stays up beside the problem.
 
-    `chip_changing` fires just before `chip` is replaced. `run_finished` fires after the listeners of `result_changed`
-    have seen a new run.
+    `chip_changing` fires just before `chip` is replaced. `chip_shown` and `run_finished` fire after the listeners of
+    `result_changed` have seen a chip without a result, or a new run.
     """
 
     def __init__(self, jobs: Jobs, document: Document) -> None:
         self.chip: Chip | None = None
         self.latest: Run | None = None
-        self.chip_changing, self.chip_changed = Event(), Event()
+        self.chip_changing, self.chip_changed, self.chip_shown = Event(), Event(), Event()
         self.result_changed, self.run_finished = Event(), Event()
         self._jobs, self._document, self._running = jobs, document, jobs.new_slot(foreground=True)
         document.chip_opened.connect(self._publish_chip_alone)
@@ -48,7 +49,7 @@ class RunController:
         chip, revision = self._document.chip, self._document.revision
         if chip is None or revision is None:
             return
-        if self.latest is None and chip is not self.chip:
+        if chip is not self.chip and not (self.latest and _look_alike(chip, self.latest.chip)):
             self._publish_chip_alone()
         self._running.stop()
         if chip.design != revision.design:
@@ -73,17 +74,21 @@ class RunController:
         self._jobs.changed.announce()
 
     def _refuse(self, problems: Sequence[Problem]) -> None:
-        """Report why the run failed. A failed link that cuts a route is no mistake, so the chip still shows it."""
-        built = self._document.chip
-        if built and self.chip and built.topology.failed != self.chip.topology.failed:
+        """Report why the run failed. The chip is valid, so it is shown even so."""
+        if self._document.chip is not self.chip:
             self._publish_chip_alone()
         self._jobs.report(problems)
 
     def _publish_chip_alone(self) -> None:
         self._replace_chip(self._document.chip)
         self.result_changed.announce()
+        self.chip_shown.announce()
 
     def _replace_chip(self, chip: Chip | None) -> None:
         self.chip_changing.announce()
         self.chip, self.latest = chip, None
         self.chip_changed.announce()
+
+
+def _look_alike(chip: Chip, other: Chip) -> bool:
+    return chip.floorplan.identity == other.floorplan.identity

@@ -1,16 +1,17 @@
-"""The canvas widget, which draws the open chip and handles hovering, selecting and picking a route's ends."""
+"""The canvas widget, which draws the open chip and passes the pointer and the keys to the active tool."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QKeyEvent, QKeySequence, QMouseEvent, QPainter
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from aisim_gui.analysis.timeline.playback import Moment, moment_of
+from aisim_gui.design.editable_parameters import names_like
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.core.units import format_time
@@ -24,17 +25,29 @@ from aisim_gui.ui.canvas.highlight import Highlight
 from aisim_gui.ui.canvas.minimap import Minimap
 from aisim_gui.ui.canvas.place_colours import paint_failures, ramp_of
 from aisim_gui.ui.canvas.scene import Scene, VisibleShapes
+from aisim_gui.ui.canvas.tools.editing import EXTENDING, CanvasEditing
+from aisim_gui.ui.canvas.tools.menu import CanvasMenu
 from aisim_gui.ui.canvas.traffic import TrafficPainter
 from aisim_gui.ui.canvas.viewport import Viewport
 from aisim_gui.ui.widgets.basic import debounced, tooltip
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.figure import Figure
 from aisim_gui.ui.widgets.theme import Theme, translucent
+from aisim_gui.viewmodel.canvas.tools import TOOLS, Tools
 from aisim_gui.viewmodel.colour_mode import ColourMode
 from aisim_gui.viewmodel.inspector.descriptions import describe_group, describe_place
 from aisim_gui.viewmodel.route_preview import RoutePreview
 
+if TYPE_CHECKING:
+    from aisim_gui.design.edits.operations import Edit
+
 _ZOOM_STEP = 1.4
+_ARROWS: dict[int, tuple[int, int]] = {
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, -1),
+    Qt.Key.Key_Down: (0, 1),
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +63,10 @@ class Hit:
 
 
 class Canvas(Viewport):
-    inject_requested = Signal()
+    """The open chip. A gesture changes nothing itself: it emits `edit_requested` with an `Edit`."""
+
+    inject_requested, removal_requested = Signal(), Signal()
+    edit_requested = Signal(object)
 
     def __init__(
         self,
@@ -67,10 +83,14 @@ class Canvas(Viewport):
         self._runs, self._selection, self._route_preview, self._theme = runs, selection, route_preview, theme
         self._hovered = Hit()
         self._pressed_at: QPointF | None = None
+        self._start_drag: Callable[[], None] | None = None  # set if a drag from `_pressed_at` is a gesture, not a pan
         self._route_places: Ints = np.zeros(0, dtype=np.int64)  # the selection's route
         self._families: list[str] = []
         self.item = FloorplanItem(self, self.camera, self._paint_overlays)
         self.box.addItem(self.item, ignoreBounds=True)
+        self.tools, self.menu = Tools(), CanvasMenu(self)
+        self.editing = CanvasEditing(self.item, self.tools, selection, self._request)
+        self.tools.changed.connect(self._follow_tool)
         self.minimap = Minimap(self, self.item, theme)
         self.minimap.hide()
         self.minimap.pointed_at.connect(self.centre_on)
@@ -101,6 +121,10 @@ class Canvas(Viewport):
             self.item.set_plan(self.plan, theme)
             self._show_loads()
 
+    def set_editable(self, editable: bool) -> None:
+        """Allow or forbid moving, linking and placing parts. Without them, every plain drag pans."""
+        self.tools.set_editable(editable)
+
     def commands(self) -> Iterator[Command]:
         def has_chip() -> bool:
             return self._runs.chip is not None
@@ -110,7 +134,23 @@ class Canvas(Viewport):
         yield Command("drill-out", "Drill out", "Backspace; Ctrl+Up", self.drill_out, has_chip)
         yield Command("zoom-in", "Zoom in", "Ctrl++; Ctrl+=", partial(self.zoom, _ZOOM_STEP), has_chip)
         yield Command("zoom-out", "Zoom out", "Ctrl+-", partial(self.zoom, 1 / _ZOOM_STEP), has_chip)
-        yield Command("deselect", "Clear the selection", "Esc", self.deselect)
+        yield Command("deselect", "Clear the selection", "Esc", self._escape)
+        for tool, spec in TOOLS.items():
+            choose, is_chosen = partial(self.tools.choose, tool), partial(lambda own: self.tools.tool == own, tool)
+            yield Command(f"tool-{tool}", f"{spec.title} tool", spec.key, choose, has_chip, is_chosen)
+
+        def has_one_block() -> bool:
+            return not self._selection.parts and len(self.editing.selected_blocks) == 1
+
+        yield Command("link-from-here", "Link from here", "", self._link_from_selection, has_one_block)
+        yield Command("inject-from-here", "Inject from here", "", self._inject_from_selection, has_one_block)
+        yield Command(
+            "duplicate-parts", "Duplicate", "Ctrl+D", self.editing.duplicate, lambda: len(self.editing.selected_blocks)
+        )
+        yield Command("select-all", "Select all parts", "", self._select_all, has_chip)
+        yield Command(
+            "select-alike", "Select all like it", "", self._select_alike, lambda: self._selection.place is not None
+        )
 
     def save_view(self) -> dict[str, Any]:
         return {"focus": chip.floorplan.names[self.focus]} if (chip := self._runs.chip) else {}
@@ -126,6 +166,26 @@ class Canvas(Viewport):
         self._selection.set_playhead(None)
         self._selection.select()
         self.setFocus()
+
+    def drag_part(self, on_screen: QPoint) -> None:
+        """Follow a part that is being dragged from the palette."""
+        if self.viewport().rect().contains(point := self.viewport().mapFromGlobal(on_screen)):
+            self.editing.hover(QPointF(point), QApplication.keyboardModifiers())
+        else:
+            self.editing.leave()
+
+    def drop_part(self, on_screen: QPoint) -> None:
+        self.drag_part(on_screen)
+        self.editing.finish()
+        self.tools.choose("select")
+
+    def end_edit(self, made_parts: bool) -> None:
+        """Drop the finished gesture. If the edit made parts that are out of view, zoom out to show them."""
+        self.editing.forget_finished()
+        if made_parts and self.plan is not None and len(blocks := self.editing.selected_blocks):
+            plan = self.plan.floorplan
+            if not self.box.viewRect().contains(QRectF(*plan.rect(blocks[-1])).center()):
+                self.drill_to(plan.group_around(np.append(blocks, plan.children(self.focus)[0])))
 
     def reveal_selection(self) -> None:
         """Drill to the group that contains the selection."""
@@ -174,21 +234,42 @@ class Canvas(Viewport):
         return Hit(block)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        super().mousePressEvent(event)
-        self._pressed_at = event.position() if event.button() == Qt.MouseButton.LeftButton else None
+        self._pressed_at = self._start_drag = None
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._pressed_at = event.position()
+            self._start_drag = self.editing.takes_drag(event.position(), event.modifiers(), self.focus)
+        if self._start_drag is None and event.button() != Qt.MouseButton.RightButton:
+            super().mousePressEvent(event)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        super().mouseReleaseEvent(event)
-        pressed_at, self._pressed_at = self._pressed_at, None
-        if (
-            pressed_at is not None
-            and (event.position() - pressed_at).manhattanLength() < QApplication.startDragDistance()
-        ):
-            self._click(self.hit_at(event.position()))
+        if event.button() == Qt.MouseButton.RightButton:
+            return
+        is_gesture, pressed_at, self._start_drag, self._pressed_at = self._start_drag, self._pressed_at, None, None
+        if not is_gesture:
+            super().mouseReleaseEvent(event)
+        is_click = pressed_at is not None and not _is_drag(pressed_at, event.position())
+        if (is_click or is_gesture) and self.editing.hover(event.position(), event.modifiers()):
+            self.editing.finish()
+        elif is_click:
+            self._click(self.hit_at(event.position()), bool(event.modifiers() & EXTENDING))
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if self.editing.gesture or self.tools.part:
+            self._escape()
+        elif self.plan is not None:
+            if event.reason() == QContextMenuEvent.Reason.Mouse:
+                hit = self.hit_at(QPointF(event.pos()))
+                around = (
+                    self.plan.floorplan.ancestry(hit.block or ROOT) if self._selection.parts else [hit.block or ROOT]
+                )
+                if self._selected_name(hit) is None and not np.isin(around, self.editing.selected_blocks).any():
+                    self._select(hit)
+            self.menu.pop_up(event.globalPos())
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if self.plan is None or event.button() != Qt.MouseButton.LeftButton:
+        if self.plan is None or event.button() != Qt.MouseButton.LeftButton or event.modifiers() & EXTENDING:
             return
+        self.editing.cancel()
         self._route_preview.set_ends()
         block = self.plan.block_at(self.camera(), event.position().x(), event.position().y())
         plan = self.plan.chip.floorplan
@@ -201,30 +282,58 @@ class Canvas(Viewport):
             self.drill_out()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        super().mouseMoveEvent(event)
-        if self.plan is None or event.buttons() or (hit := self.hit_at(event.position())) == self._hovered:
+        if self._start_drag:
+            if self._pressed_at is not None and _is_drag(self._pressed_at, event.position()):
+                self._pressed_at, self._hovered = None, Hit()
+                self._start_drag()
+            self.editing.hover(event.position(), event.modifiers())
             return
-        self._hovered = hit
-        QToolTip.hideText()
-        self.viewport().setCursor(
-            Qt.CursorShape.PointingHandCursor if hit.solid or hit.hop else Qt.CursorShape.ArrowCursor
-        )
-        self._route_preview.point_at(
-            self.plan.chip.stand_in(hit.block, as_target=True) if hit.solid and hit.block else None
-        )
-        self.item.update()
+        super().mouseMoveEvent(event)
+        if self.plan is None or event.buttons():
+            return
+        if self.editing.hover(event.position(), event.modifiers()):
+            self._hovered = Hit()
+        elif (hit := self.hit_at(event.position())) != self._hovered:
+            self._hovered = hit
+            QToolTip.hideText()
+            self._show_cursor()
+            self._route_preview.point_at(
+                self.plan.chip.stand_in(hit.block, as_target=True) if hit.solid and hit.block else None
+            )
+            self.item.update()
 
     def leaveEvent(self, event: QEvent) -> None:
         super().leaveEvent(event)
+        self.editing.leave()
         self._stop_hovering()
 
+    def event(self, event: QEvent) -> bool:
+        # Delete is also the workload's shortcut.
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent) and self._removes_parts(event):
+            event.accept()
+            return True
+        return bool(super().event(event))
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        steps = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.tools.tool == "inject":
             self.inject_requested.emit()
-        elif step := next((step for key, step in steps.items() if key == event.key()), None):
-            visible_area = self.box.viewRect()
-            self.centre_on(visible_area.center() + QPointF(*step) * visible_area.height() / 6)
+        elif self._removes_parts(event):
+            self.removal_requested.emit()
+        elif event.matches(QKeySequence.StandardKey.SelectAll):
+            self._select_all()
+        elif step := _ARROWS.get(event.key()):
+            is_large = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+            if self._selects_focus() or self.tools.tool != "select" or not self.editing.nudge(step, is_large):
+                visible_area = self.box.viewRect()
+                self.centre_on(visible_area.center() + QPointF(*step) * visible_area.height() / 6)
+        else:
+            event.ignore()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        """End a nudge, so that holding an arrow key down makes one edit."""
+        is_nudging = self.tools.tool == "select" and not self.tools.part and not self._start_drag
+        if event.key() in _ARROWS and not event.isAutoRepeat() and is_nudging:
+            self.editing.finish()
         else:
             event.ignore()
 
@@ -236,7 +345,12 @@ class Canvas(Viewport):
 
     def tooltip_at(self, point: QPointF) -> str:
         hit = self.hit_at(point)
-        if self.plan is None or hit == Hit() or (self._route_preview.seeking and not self.item.tint):
+        if (
+            self.plan is None
+            or hit == Hit()
+            or self.editing.gesture
+            or (self._route_preview.seeking and not self.item.tint)
+        ):
             return ""
         place = hit.hop if hit.block is None else int(self.plan.floorplan.place[hit.block])
         if place is None or place < 0:
@@ -254,18 +368,93 @@ class Canvas(Viewport):
         self._hovered = Hit()
         self.item.update()
 
-    def _click(self, hit: Hit) -> None:
+    def _click(self, hit: Hit, extends: bool) -> None:
         if self.plan is None:
             return
-        selection = self._selection
-        if hit.solid and hit.block and self._colour_mode.colouring != "latency":
-            self._route_preview.pick(self.plan.chip.stand_in(hit.block, as_target=self._route_preview.seeking))
+        chip, tool, end = self.plan.chip, self.tools.tool, hit.block if hit.solid else None
+        if tool == "link" and end:
+            self.editing.start_link(end)
+        elif tool == "select" and extends:
+            names, own = self._selection.part_names(chip), self._selected_name(hit)
+            kept = [name for name in names if name != own]
+            self._selection.select_parts(chip, kept if own else [*names, *self._names_of(hit)[:1]])
         else:
+            if tool == "inject" and end:
+                self._route_preview.pick(chip.stand_in(end, as_target=self._route_preview.seeking))
+            else:
+                self._route_preview.set_ends()
+            self._select(hit)
+
+    def _select(self, hit: Hit) -> None:
+        assert self.plan is not None
+        self._selection.select(**({"place": hit.hop} if hit.block is None else self.plan.chip.subject_of(hit.block)))
+
+    def _names_of(self, hit: Hit) -> list[str]:
+        """List the names of the part under the pointer. A two-way link has two."""
+        assert self.plan is not None
+        fabric = self.plan.chip.fabric
+        if hit.hop is not None:
+            return [fabric.names[hit.hop], *(name for *_, name in fabric.link_at(hit.hop).directions())]
+        return [self.plan.floorplan.names[hit.block]] if hit.block else []
+
+    def _selected_name(self, hit: Hit) -> str | None:
+        assert self.plan is not None
+        selected = self._selection.part_names(self.plan.chip)
+        return next((name for name in self._names_of(hit) if name in selected), None)
+
+    def _selects_focus(self) -> bool:
+        """Tell whether the selection is the group that was drilled into, as it is after a double-click."""
+        return list(self.editing.selected_blocks) == [self.focus]
+
+    def _removes_parts(self, event: QKeyEvent) -> bool:
+        return event.key() == Qt.Key.Key_Delete and self._selection.has_parts
+
+    def _select_all(self) -> None:
+        if self.plan is not None:
+            plan = self.plan.floorplan
+            self._selection.select_parts(self.plan.chip, (plan.names[each] for each in plan.children(self.focus)))
+
+    def _select_alike(self) -> None:
+        if self.plan is not None and (place := self._selection.place) is not None:
+            self._selection.select_parts(self.plan.chip, names_like(self.plan.chip, place))
+
+    def _link_from_selection(self) -> None:
+        self.tools.choose("link")
+        if self.tools.tool == "link":
+            self.editing.start_link(int(self.editing.selected_blocks[0]))
+
+    def _inject_from_selection(self) -> None:
+        assert self.plan is not None
+        self.tools.choose("inject")
+        self._route_preview.set_ends(self.plan.chip.stand_in(int(self.editing.selected_blocks[0]), as_target=False))
+
+    def _escape(self) -> None:
+        """Cancel the gesture under way. If there is none, return to the Select tool and clear the selection."""
+        if self.editing.gesture and not self.tools.part:
+            self._pressed_at = None
+            self.editing.cancel()
+            return
+        if self._route_preview.source is None:
+            self.tools.choose("select")
+        self.deselect()
+
+    def _request(self, edit: "Edit") -> None:
+        self.hold()
+        self.setFocus()
+        self.edit_requested.emit(edit)
+
+    def _follow_tool(self) -> None:
+        if self.tools.tool != "inject":
             self._route_preview.set_ends()
-        if hit.block is None:
-            selection.select(place=hit.hop)
+            self._route_preview.show(None)
+        self._show_cursor()
+
+    def _show_cursor(self) -> None:
+        shapes, hit = Qt.CursorShape, self._hovered
+        if self.tools.part or self.tools.tool == "link":
+            self.viewport().setCursor(shapes.CrossCursor)
         else:
-            selection.select(**self.plan.chip.subject_of(hit.block))
+            self.viewport().setCursor(shapes.PointingHandCursor if hit.solid or hit.hop else shapes.ArrowCursor)
 
     def _show_chip(self) -> None:
         if (chip := self._runs.chip) is None:
@@ -283,6 +472,9 @@ class Canvas(Viewport):
         else:
             self.item.set_plan(plan := Scene(chip), self._theme)
         self.set_plan(plan, keep_view=is_same_file)
+        if not is_same_file:
+            self.editing.cancel()
+        self.editing.follow_chip()
         self._show_loads()
 
     def _show_loads(self) -> None:
@@ -336,12 +528,13 @@ class Canvas(Viewport):
         selected = plan.chip.floorplan.group_named.get(selection.group or "")
         if selection.place is not None and plan.chip.fabric.is_node(selection.place):
             selected = int(plan.floorplan.block_of_node[selection.place])
-        if selected:
+        if selected and not selection.parts:
             overlays.paint_outline(painter, overlays.block_box(plan, visible, selected), theme.accent, 2.2)
         paint_failures(painter, plan, visible, theme)
         if self.moment and (result := self._runs.result):
             self._traffic = self._traffic or TrafficPainter(plan, result)
             self._traffic.paint(painter, visible, self.moment, theme)
+        self.editing.paint(painter, visible, theme)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for tag, node in zip(route.tags, (route.source, route.target), strict=True):
             if node is not None:
@@ -363,6 +556,10 @@ class Canvas(Viewport):
                 else f"Load{_format_span(selection.window_ns)}"
             )
             overlays.paint_legend(painter, view, theme, (title, "0", "100%"), theme.load_ramp, self._families)
+
+
+def _is_drag(start: QPointF, end: QPointF) -> bool:
+    return (end - start).manhattanLength() >= QApplication.startDragDistance()
 
 
 def _format_span(window_ns: tuple[float, float] | None) -> str:

@@ -15,19 +15,23 @@ _WHEEL_NOTCH = 120  # in Qt's eighths of a degree
 _MARGIN_PX = 16
 # After a pan or zoom, the breadcrumb names the innermost central group that spans this much of the view.
 _MIN_FOCUS_SHARE = 0.8
+# A held view stays still while its height changes by less than this, as it does when a banner comes or goes.
+_MAX_BANNER_PX = 120
 
 
 class Viewport(pg.GraphicsView):
     """A view of the floorplan that pans, zooms and drills into groups.
 
     `focus` is the group that was drilled into. The view fits that group again after each resize, until the user pans or
-    zooms.
+    zooms. After `hold`, an edited chip is not fitted again, and its parts stay where they are on the screen.
     """
 
     focus_changed = Signal()
 
     def __init__(self) -> None:
         self.plan: Scene | None = None
+        self._is_held = False
+        self._top_px = 0  # in the window, at the last resize
         super().__init__()
         self.focus = ROOT
         self.box = pg.ViewBox(lockAspect=True, invertY=True, enableMenu=False, defaultPadding=0)
@@ -49,19 +53,24 @@ class Viewport(pg.GraphicsView):
         scale = max(size.width(), 1) / seen.width()
         return Camera(scale, -seen.left() * scale, -seen.top() * scale, max(size.width(), 1), max(size.height(), 1))
 
+    def hold(self) -> None:
+        """Keep the view still through edits, until the next drill or another chip."""
+        self._is_held, self._top_px = True, self._top_in_window_px()
+
     def set_plan(self, plan: Scene, keep_view: bool) -> None:
-        focus_name = self.plan.floorplan.names[self.focus] if self.plan and keep_view else ""
-        self.plan = plan
-        if keep_view and self._fitted is None:
-            self.focus = ROOT
-            self._moved_by_user()
+        earlier, self.plan = self.plan, plan
+        focus = plan.floorplan.group_named.get(
+            earlier.floorplan.names[self.focus] if earlier and keep_view else "", ROOT
+        )
+        if earlier and keep_view and (self._is_held or self._fitted is None) and self._follow_parts(earlier, plan):
+            self.focus, self._fitted = focus, self._fitted and QRectF(*plan.floorplan.rect(focus))
             self.focus_changed.emit()
         else:
-            self.drill_to(plan.chip.floorplan.group_named.get(focus_name, ROOT), fly=False)
+            self.drill_to(focus, fly=False)
 
     def drill_to(self, block: int, fly: bool = True) -> None:
         assert self.plan is not None
-        self._fitted = QRectF(*self.plan.floorplan.rect(block))
+        self._fitted, self._is_held = QRectF(*self.plan.floorplan.rect(block)), False
         self._animation.stop()
         if fly and self.isVisible():
             self._animation.setStartValue(self.box.viewRect())
@@ -97,10 +106,41 @@ class Viewport(pg.GraphicsView):
         self._moved_by_user()
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
+        before = self.box.viewRect() if self._is_held else QRectF()
         super().resizeEvent(event)
-        if self.plan is not None and self._fitted is not None:
+        if self.plan is None:
+            return
+        old_top_px, self._top_px = self._top_px, self._top_in_window_px()
+        change = event.size() - event.oldSize() if event else None
+        if (
+            self._is_held
+            and event
+            and change is not None
+            and not change.width()
+            and abs(change.height()) < _MAX_BANNER_PX
+        ):
+            per_px = before.width() / max(event.size().width(), 1)
+            top = before.top() + (self._top_px - old_top_px) * per_px
+            self._look_at(QRectF(before.left(), top, before.width(), event.size().height() * per_px))
+        elif self._fitted is not None:
             self._animation.stop()
             self._look_at(self._view_around(self._fitted))
+
+    def _top_in_window_px(self) -> int:
+        return int(self.mapTo(self.window(), self.rect().topLeft()).y())
+
+    def _follow_parts(self, earlier: Scene, later: Scene) -> bool:
+        """Move the view as the layout has moved most of the nodes. Return whether any of the chip is still in view."""
+        if earlier is later:
+            return True
+        from aisim_gui.design.edits.frame import Alignment
+
+        if (fit := Alignment.of(earlier.floorplan, later.floorplan, later.chip.fabric.place_of_node)) is None:
+            return False
+        seen = self.box.viewRect()
+        self._animation.stop()
+        self._look_at(QRectF(seen.topLeft() * fit.scale + QPointF(*fit.shift), seen.size() * fit.scale))
+        return bool(self.box.viewRect().intersects(QRectF(*later.floorplan.rect(ROOT))))
 
     def _view_around(self, area: QRectF) -> QRectF:
         width_px, height_px = max(self.viewport().width(), 100), max(self.viewport().height(), 100)

@@ -1,24 +1,30 @@
-"""The dialogs that change the chip: edit a parameter, choose the routing, add a node and add a link."""
+"""The commands and dialogs that change the chip's parts, their parameters and the routing."""
 
+import glob
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QMessageBox, QWidget
 
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.editable_parameters import ROUTING, glob_like, keys_at, scopes_at, value_at
 from aisim_gui.spec.core.errors import Problem
 from aisim_gui.spec.topology.kinds import NODE_KINDS
-from aisim_gui.spec.topology.overrides import ADD, PARAMETERS
+from aisim_gui.spec.topology.overrides import PARAMETERS
 from aisim_gui.spec.topology.parameter_text import unit_of
 from aisim_gui.spec.topology.topology import Routing
+from aisim_gui.study.chip_editor import ChipEditor
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.widgets.basic import format_cause, text_label
 from aisim_gui.ui.widgets.commands import Command
-from aisim_gui.viewmodel.route_preview import RoutePreview
+from aisim_gui.workers.latest_job import Refused
+
+if TYPE_CHECKING:
+    from aisim_gui.design.edits.operations import Edit
 
 _GLOB_SCOPE = "Everything that matches a glob"
 _ROUTING_HELP: dict[Routing, str] = {
@@ -30,7 +36,7 @@ _ROUTING_HELP: dict[Routing, str] = {
 
 
 class ChangeForm(QDialog):
-    """A dialog that applies `changes()` to the chip. If they are refused, it stays open and shows the problem."""
+    """A dialog that calls `apply` to change the chip. If the change is refused, it stays open and shows the problem."""
 
     def __init__(
         self,
@@ -38,10 +44,10 @@ class ChangeForm(QDialog):
         document: Document,
         title: str,
         fields: dict[str, QWidget],
-        changes: Callable[[], list[str]],
+        apply: Callable[[Refused], object],
     ) -> None:
         super().__init__(parent)
-        self._document, self._changes, self.fields = document, changes, fields
+        self._document, self._change, self.fields = document, apply, fields
         self._is_waiting = False
         self.problem = text_label(role="error", wrap=True)
         self.setWindowTitle(title)
@@ -64,7 +70,7 @@ class ChangeForm(QDialog):
 
     def _apply(self) -> None:
         self._is_waiting = True
-        self._document.set(*self._changes(), refused=self._show_problem)
+        self._change(self._show_problem)
 
     def _show_problem(self, problems: Sequence[Problem]) -> None:
         if self._is_waiting:
@@ -82,75 +88,172 @@ class ChangeForm(QDialog):
 
 
 class ChipChanges:
-    """The commands that change the selected node or link. `form` is the most recent dialog."""
+    """The commands that change the selected parts. `form` is the most recent dialog, and `offer` the last question."""
 
     def __init__(
-        self,
-        parent: QWidget,
-        document: Document,
-        runs: RunController,
-        selection: Selection,
-        route_preview: RoutePreview,
+        self, parent: QWidget, document: Document, runs: RunController, selection: Selection, editor: ChipEditor
     ) -> None:
         self._parent, self._document, self._runs = parent, document, runs
-        self._selection, self._route_preview = selection, route_preview
+        self._selection, self._editor = selection, editor
         self.form: ChangeForm | None = None
+        self.offer: QMessageBox | None = None
 
     def commands(self) -> Iterator[Command]:
-        has_chip, has_place = (lambda: self._runs.chip), (lambda: self._selection.place is not None)
+        selection = self._selection
+
+        def has_parts() -> bool:
+            return selection.has_parts
+
+        def has_one_block() -> bool:
+            return has_parts() and not selection.parts and "->" not in self._names()[0]
+
+        has_chip, has_place = (lambda: self._runs.chip), (lambda: selection.place is not None)
         yield Command("edit-figure", "Edit a parameter…", "F2", self.edit_parameter, has_place)
+        yield Command("rename-part", "Rename…", "", self.rename, has_one_block)
         yield Command("add-node", "Add a node…", "", self.add_node, has_chip)
         yield Command("add-link", "Add a link…", "", self.add_link, has_chip)
-        yield Command("fail", "Mark the link or node as failed", "", partial(self.set_flag, "failed"), has_place)
-        yield Command("remove-part", "Remove the link or node", "", partial(self.set_flag, "removed"), has_place)
+        yield Command("fail", "Mark as failed", "", self.fail, has_parts)
+        yield Command("remove-part", "Delete", "", self.remove, has_parts)
+
+    def edit(self, edit: "Edit", refused: Refused | None = None) -> None:
+        """Edit the chip's structure. If its file has no entries to edit, offer to edit a copy instead."""
+        from aisim_gui.design.editing import why_generated
+
+        if (chip := self._runs.chip) and (cause := why_generated(chip.input_file)):
+            self._offer_copy(f"{chip.path.name} {cause}.", edit, refused)
+        else:
+            self._editor.apply(edit, in_place=True, refused=refused)
 
     def edit_parameter(self, key: str | None = None) -> None:
         if (chip := self._runs.chip) and key == ROUTING:
             self.form = _choose_routing(self._parent, self._document, chip)
         elif chip and (place := self._selection.place) is not None:
-            self.form = _edit_parameter(self._parent, self._document, chip, place, key)
+            # A node and a link have different parameters, so the last part selected decides which of them are set.
+            is_link, places = not chip.fabric.is_node(place), chip.place_names
+            names = tuple(name for name in self._selection.parts if ("->" in name) == is_link and name in places)
+            set_all = partial(self._set_on_all, chip, names) if len(names) > 1 else None
+            self.form = _edit_parameter(self._parent, self._document, chip, place, key, len(names), set_all)
+
+    def rename(self) -> None:
+        from aisim_gui.design.edits.operations import Rename
+
+        name = QLineEdit(old := self._names()[0])
+        name.selectAll()
+        self._open_form(f"Rename {old}", {"Id": name}, lambda: Rename(old, name.text()))
 
     def add_link(self) -> None:
-        if chip := self._runs.chip:
-            source, target = self._route_preview.source, self._route_preview.target
-            ends = self._selection.place if source is None else source, target
-            self.form = _add_link(self._parent, self._document, chip, ends)
+        from aisim_gui.design.edits.operations import AddLink
+
+        src, dst = map(QLineEdit, [*(name for name in self._names() if "->" not in name), "", ""][:2])
+        values = {key: QLineEdit(placeholderText="like its peers") for key in ("bw_gbs", "latency_ns")}
+
+        def edit() -> "Edit":
+            keys = {key: text for key, field in values.items() if (text := field.text().strip())}
+            return AddLink(src.text().strip(), dst.text().strip(), keys)
+
+        fields = {"From": src, "To": dst, "Bandwidth": values["bw_gbs"], "Latency": values["latency_ns"]}
+        self._open_form("Add a link", dict(fields), edit)
 
     def add_node(self) -> None:
+        from aisim_gui.design.edits.operations import AddNode
+
+        name, kind = QLineEdit(placeholderText="an unused id"), QComboBox()
+        kind.addItems(list(NODE_KINDS))
+        fields: dict[str, QWidget] = {"Kind": kind, "Id": name}
+        self._open_form("Add a node", fields, lambda: AddNode(kind.currentText(), name.text().strip() or None))
+
+    def fail(self) -> None:
         if chip := self._runs.chip:
-            self.form = _add_node(self._parent, self._document, chip, self._selection.place)
+            self._document.set(*(f"{target}:failed=true" for target in self._targets(chip)))
 
-    def set_flag(self, key: str) -> None:
-        if (chip := self._runs.chip) and (place := self._selection.place) is not None:
-            self._document.set(f"{chip.fabric.names[place]}:{key}=true")
+    def remove(self) -> None:
+        from aisim_gui.design.edits.operations import Remove
+
+        if (chip := self._runs.chip) and _has_entries(chip):
+            self.edit(Remove(self._names()))
+        elif chip:
+            self._document.set(*(f"{target}:removed=true" for target in self._targets(chip)))
+
+    def _names(self) -> tuple[str, ...]:
+        return self._selection.part_names(self._runs.chip) if self._runs.chip else ()
+
+    def _targets(self, chip: Chip) -> list[str]:
+        """List the selection as targets of changes. Links come first, since a node takes its links with it."""
+        names = sorted(self._names(), key=lambda name: ("->" not in name, -name.count(".")))
+        return [name if name in chip.place_names else f"{glob.escape(name)}.*" for name in names]
+
+    def _set_on_all(self, chip: Chip, names: tuple[str, ...], key: str, value: str, refused: Refused) -> None:
+        from aisim_gui.design.edits.operations import SetParameter
+
+        if _has_entries(chip):
+            self._editor.apply(SetParameter(names, key, value), refused=refused)
+        else:
+            self._document.set(*(f"{name}:{key}={value}" for name in names), refused=refused)
+
+    def _open_form(self, title: str, fields: dict[str, QWidget], edit: Callable[[], "Edit"]) -> None:
+        self.form = ChangeForm(self._parent, self._document, title, fields, lambda refused: self.edit(edit(), refused))
+
+    def _offer_copy(self, cause: str, edit: "Edit", refused: Refused | None) -> None:
+        def answer() -> None:
+            if offer.clickedButton() is accept:
+                self._editor.apply_to_copy(edit, refused)
+            else:
+                self._editor.finished.announce()
+
+        offer = self.offer = QMessageBox(self._parent)
+        offer.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        offer.setWindowTitle("Edit a copy")
+        offer.setTextFormat(Qt.TextFormat.PlainText)
+        offer.setText(f"{cause}\n\nMake this edit in a copy, in aisim's own format? The original stays in the study.")
+        offer.setDefaultButton(accept := offer.addButton("Edit a copy", QMessageBox.ButtonRole.AcceptRole))
+        accept.setProperty("role", "primary")
+        offer.addButton(QMessageBox.StandardButton.Cancel)
+        offer.finished.connect(answer)
+        offer.open()
 
 
-def _edit_parameter(parent: QWidget, document: Document, chip: Chip, place: int, key: str | None = None) -> ChangeForm:
-    parameter, value, scope, glob = (
-        QComboBox(),
-        QLineEdit(),
-        QComboBox(),
-        QLineEdit(glob_like(chip.fabric.names[place])),
-    )
+def _has_entries(chip: Chip) -> bool:
+    """Tell whether edits can be written into the chip's text. Otherwise they are held as overrides."""
+    return chip.system is None and not chip.input_file.imported and chip.design.text is not None
+
+
+def _edit_parameter(
+    parent: QWidget,
+    document: Document,
+    chip: Chip,
+    place: int,
+    key: str | None,
+    selected_count: int,
+    set_all: Callable[[str, str, Refused], None] | None,
+) -> ChangeForm:
+    """Open the form for a place. `set_all` sets a key on every selected part, if there are several."""
+    parameter, value, scope = QComboBox(), QLineEdit(), QComboBox()
+    pattern = QLineEdit(glob_like(chip.fabric.names[place]))
+    selected = f"{selected_count:,} selected {'nodes' if chip.fabric.is_node(place) else 'links'}"
     parameter.addItems(keys_at(chip, place))
     parameter.setCurrentText(key or "")
     value.setToolTip('A number without a unit uses the unit in the parameter’s name. Type "none" to remove a limit.')
 
-    def changes() -> list[str]:
-        target, text = scope.currentData() or f"{glob.text()}:{parameter.currentText()}", value.text().strip()
-        unit = f" {unit_of(parameter.currentText())}".rstrip()
-        return [f"{target}={text}{unit if target.startswith(PARAMETERS) and text[-1:].isdigit() else ''}"]
+    def apply(refused: Refused) -> None:
+        key, text = parameter.currentText(), value.text().strip()
+        if set_all and scope.currentIndex() == 0:
+            set_all(key, text, refused)
+            return
+        target, unit = scope.currentData() or f"{pattern.text()}:{key}", f" {unit_of(key)}".rstrip()
+        unit = unit if target.startswith(PARAMETERS) and text[-1:].isdigit() else ""
+        document.set(f"{target}={text}{unit}", refused=refused)
 
     def show_parameter() -> None:
         value.setText(value_at(chip, place, parameter.currentText()))
         value.selectAll()
         scope.clear()
+        scope.addItems([f"The {selected}"] if set_all else [])
         for label, target in (scopes_at(chip, place, parameter.currentText()) | {_GLOB_SCOPE: ""}).items():
             scope.addItem(label, target)
 
-    fields: dict[str, QWidget] = {"Parameter": parameter, "Value": value, "Apply to": scope, "Glob": glob}
-    form = ChangeForm(parent, document, chip.fabric.label(place), fields, changes)
-    scope.currentTextChanged.connect(lambda text: form.rows.setRowVisible(glob, text == _GLOB_SCOPE))
+    fields: dict[str, QWidget] = {"Parameter": parameter, "Value": value, "Apply to": scope, "Glob": pattern}
+    form = ChangeForm(parent, document, selected if set_all else chip.fabric.label(place), fields, apply)
+    scope.currentTextChanged.connect(lambda text: form.rows.setRowVisible(pattern, text == _GLOB_SCOPE))
     parameter.currentIndexChanged.connect(show_parameter)
     show_parameter()
     value.setFocus()
@@ -163,39 +266,8 @@ def _choose_routing(parent: QWidget, document: Document, chip: Chip) -> ChangeFo
     policy.setCurrentText(chip.topology.routing)
     policy.currentTextChanged.connect(lambda name: meaning.setText(_ROUTING_HELP[name]))
     fields: dict[str, QWidget] = {"Policy": policy, "": meaning}
-    return ChangeForm(parent, document, "Routing", fields, lambda: [f"{ROUTING}={policy.currentText()}"])
 
+    def apply(refused: Refused) -> None:
+        document.set(f"{ROUTING}={policy.currentText()}", refused=refused)
 
-def _add_link(parent: QWidget, document: Document, chip: Chip, ends: tuple[int | None, int | None]) -> ChangeForm:
-    src, dst = (
-        QLineEdit(chip.fabric.names[end] if end is not None and chip.fabric.is_node(end) else "") for end in ends
-    )
-    bandwidth, latency = QLineEdit("64 GB/s"), QLineEdit("0 ns")
-
-    def changes() -> list[str]:
-        name = f"{src.text().strip()}->{dst.text().strip()}"
-        return [
-            f"{ADD}{name}:bw_gbs={bandwidth.text()}",
-            *[f"{name}:latency_ns={latency.text()}"] * latency.isModified(),
-        ]
-
-    return ChangeForm(
-        parent, document, "Add a link", {"From": src, "To": dst, "Bandwidth": bandwidth, "Latency": latency}, changes
-    )
-
-
-def _add_node(parent: QWidget, document: Document, chip: Chip, place: int | None) -> ChangeForm:
-    near = chip.fabric.names[place] if place is not None and chip.fabric.is_node(place) else ""
-    name, kind = QLineEdit("".join(near.rpartition(".")[:2]) + "new"), QComboBox()
-    neighbour, bandwidth = QLineEdit(near, placeholderText="no link"), QLineEdit("64 GB/s")
-    kind.addItems(list(NODE_KINDS))
-
-    def changes() -> list[str]:
-        new, other = name.text().strip(), neighbour.text().strip()
-        return [
-            f"{ADD}{new}:kind={kind.currentText()}",
-            *[f"{ADD}{new}->{other}:bw_gbs={bandwidth.text()}"] * bool(other),
-        ]
-
-    fields: dict[str, QWidget] = {"Id": name, "Kind": kind, "Link to": neighbour, "Link bandwidth": bandwidth}
-    return ChangeForm(parent, document, "Add a node", fields, changes)
+    return ChangeForm(parent, document, "Routing", fields, apply)

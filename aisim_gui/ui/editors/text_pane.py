@@ -11,7 +11,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QVBoxLayout, QWidget
 
-from aisim_gui.design.editable_parameters import SourceLines, part_at
+from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.design.editable_parameters import SourceLines, line_of_group, part_at
 from aisim_gui.spec.core.record import entry_of
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.files.store import FileStore
@@ -91,6 +92,19 @@ class TextPane(QWidget):
         if self._typing_timer.isActive():
             self._send()
 
+    def reveal_selection(self) -> None:
+        """Move the cursor to the entry that made the selected node, link or group."""
+        chip, place, group = self._runs.chip, self._selection.place, self._selection.group or ""
+        if chip is None:
+            return
+        line = line_of_group(chip, group) if place is None else entry_of(part_at(chip, place).written).line
+        if (block := self.editor.document().findBlockByNumber(line - 1)).isValid():
+            self._is_syncing = True
+            self.editor.setTextCursor(QTextCursor(block))
+            self.editor.centerCursor()
+            self._is_syncing = False
+            self._mark_lines()
+
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self._show_text()
@@ -144,15 +158,8 @@ class TextPane(QWidget):
         self._mark_lines()
 
     def _follow_selection(self) -> None:
-        chip, place = self._runs.chip, self._selection.place
-        if self.isVisible() and chip and place is not None and not self.editor.hasFocus():
-            block = self.editor.document().findBlockByNumber(entry_of(part_at(chip, place).written).line - 1)
-            if block.isValid():
-                self._is_syncing = True
-                self.editor.setTextCursor(QTextCursor(block))
-                self.editor.centerCursor()
-                self._is_syncing = False
-                self._mark_lines()
+        if self.isVisible() and self._selection.place is not None and not self.editor.hasFocus():
+            self.reveal_selection()
 
     def _select_at_cursor(self) -> None:
         self._mark_lines()

@@ -1,10 +1,8 @@
 """The What if tab: a slider for each named parameter, and buttons that add nodes and links."""
 
-from collections.abc import Mapping
-
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QShowEvent
-from PySide6.QtWidgets import QGridLayout, QLineEdit, QPushButton, QScrollArea, QSlider, QVBoxLayout, QWidget
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QSlider, QVBoxLayout, QWidget
 
 from aisim_gui.design.editable_parameters import Parameter, parameters_of
 from aisim_gui.study.document.document import Document
@@ -96,11 +94,6 @@ class WhatIf(QScrollArea):
         self._column.addWidget(self._empty_hint)
         self._column.addStretch(1)
         self._runs.chip_changed.connect(self._show)
-
-    def connect_actions(self, actions: Mapping[str, QAction]) -> None:
-        for action in (actions["add-node"], actions["add-link"]):
-            self._column.addWidget(button := QPushButton(action.text()))
-            button.clicked.connect(action.trigger)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)

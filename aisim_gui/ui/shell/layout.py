@@ -41,6 +41,7 @@ class WindowLayout(QObject):
         sidebar: Sidebar,
         verdict: QWidget,
         text: "Lazy[TextPane]",
+        strip: QWidget,
         canvas: QWidget,
         playback: QWidget,
         inspector: QWidget,
@@ -65,8 +66,9 @@ class WindowLayout(QObject):
         down.addWidget(self._chip_row)
         for each in (text, chip, right):
             self._chip_row.addWidget(each)
-        _stack(chip, (canvas, 1), (playback, 0))
-        _stack(right, (inspector, 1), (rule(), 0), (form, 0))
+        _stack(chip, (strip, 0), (canvas, 1), (playback, 0))
+        self._form_parts = rule(), form
+        _stack(right, (inspector, 1), *((part, 0) for part in self._form_parts))
         down.addWidget(tabs)
         _divide(across, sizes_px=(_SIDEBAR_PX, 1140), stretches=(0, 1))
         _divide(self._chip_row, sizes_px=(400, 440, _INSPECTOR_PX), stretches=(1, 1, 0))
@@ -90,6 +92,10 @@ class WindowLayout(QObject):
     def set_presenting(self, presenting: bool) -> None:
         self._is_presenting = presenting
         self._arrange()
+
+    def show_form(self, is_shown: bool) -> None:
+        for part in self._form_parts:
+            part.setVisible(is_shown)
 
     def show_text(self) -> None:
         """Show the YAML pane, which belongs to the Design workspace."""

@@ -19,9 +19,11 @@ MENU_LAYOUT = {
     ),
     "&Edit": (
         ("undo", "redo"),
-        ("edit-figure", "add-node", "add-link", "fail", "remove-part"),
+        ("tool-*", "link-from-here", "inject-from-here"),
+        ("edit-figure", "rename-part", "reveal-yaml"),
+        ("add-node", "add-link", "duplicate-parts", "fail", "remove-part"),
         ("remove", "clear"),
-        ("find", "deselect"),
+        ("find", "select-all", "select-alike", "deselect"),
     ),
     "&Study": (
         ("duplicate-design", "rename-design", "remove-design"),

@@ -10,6 +10,8 @@ from PySide6.QtWidgets import QMainWindow, QWidget
 from aisim_gui.study.session import Session
 from aisim_gui.ui.canvas.canvas import Canvas
 from aisim_gui.ui.canvas.playback_bar import PlaybackBar
+from aisim_gui.ui.canvas.tools.palette import Palette
+from aisim_gui.ui.canvas.tools.strip import ToolStrip
 from aisim_gui.ui.editors.change_forms import ChipChanges
 from aisim_gui.ui.editors.inject_form import InjectForm
 from aisim_gui.ui.editors.inspector import Inspector
@@ -75,6 +77,7 @@ class MainWindow(QMainWindow):
         self._install_commands()
         self._connect_models()
         self._connect_parts()
+        self._connect_tools()
         self._show_opened_files()
         self._show_state()
         session.jobs.collect()
@@ -122,8 +125,9 @@ class MainWindow(QMainWindow):
     def _build_editors(self) -> None:
         session, theme = self.session, self.appearance.theme
         document, runs, selection = session.document, session.runs, session.selection
-        self.changes = ChipChanges(self, document, runs, selection, self.route_preview)
+        self.changes = ChipChanges(self, document, runs, selection, session.editor)
         self.canvas = Canvas(runs, selection, self.route_preview, self.colour_mode, theme)
+        self.strip, self.parts = ToolStrip(self.canvas.tools), Palette(runs, self.canvas.tools, theme)
         self.playback = PlaybackBar(runs, selection, self.colour_mode)
         self.hierarchy, self.what_if, self.library = (
             HierarchyTree(runs, selection),
@@ -137,6 +141,7 @@ class MainWindow(QMainWindow):
         self.sidebar = Sidebar(
             [self.lists, self.notes],
             [
+                (self.parts, "Parts", ("design",)),
                 (self.hierarchy, "Hierarchy", ("design", "analyse")),
                 (self.what_if, "What if", ("design", "analyse")),
                 (self.library, "Library", ("design", "analyse", "compare")),
@@ -211,6 +216,7 @@ class MainWindow(QMainWindow):
             sidebar=self.sidebar,
             verdict=self.verdict,
             text=self.text,
+            strip=self.strip,
             canvas=self.canvas,
             playback=self.playback,
             inspector=self.inspector,
@@ -238,7 +244,7 @@ class MainWindow(QMainWindow):
     def _install_commands(self) -> None:
         self.menus.install(self._all_commands())
         self.menus.insert_submenu(self.settings.recent_menu, before="paste")
-        for part in (self.tabs, self.what_if, self.toolbar, self.lists, self.recorder):
+        for part in (self.tabs, self.canvas.menu, self.toolbar, self.lists, self.recorder):
             part.connect_actions(self.commands)
 
     def _all_commands(self) -> Iterator[Command]:
@@ -252,6 +258,7 @@ class MainWindow(QMainWindow):
         yield from advice_commands(self.adviser, session.runs, self.tabs.show_panel)
         yield from help_commands(self, self.menus, lambda: self.appearance.theme)
         yield from self.figures.commands()
+        yield Command("reveal-yaml", "Show in YAML", "", self._reveal_in_text, lambda: session.selection.has_parts)
         yield next_part_command(self.window_layout.focus_order)
         yield Command("quit", "Quit", "Ctrl+Q", self.close)
 
@@ -284,7 +291,7 @@ class MainWindow(QMainWindow):
             self.files.saved,
         ):
             signal.connect(self._show_state)
-        for part in (self.verdict, self.canvas, self.inspector, self.tabs, self.window_layout):
+        for part in (self.verdict, self.canvas, self.parts, self.inspector, self.tabs, self.window_layout):
             self.appearance.theme_changed.connect(part.set_theme)
         self.appearance.theme_chosen.connect(self.settings.store_theme)
         self.appearance.presenting_changed.connect(self._set_presenting)
@@ -320,8 +327,33 @@ class MainWindow(QMainWindow):
         yield self.canvas, Naming(*names, "run")
         yield self.tabs, Naming(*names, "run" if self.tabs.workspace in ("design", "analyse") else "other")
 
+    def _connect_tools(self) -> None:
+        canvas, tools, editor = self.canvas, self.canvas.tools, self.session.editor
+        canvas.menu.add_commands("note")
+        canvas.edit_requested.connect(self.changes.edit)
+        canvas.removal_requested.connect(self.commands["remove-part"].trigger)
+        for name in ("remove-part", "rename-part", "add-link"):
+            self.commands[name].triggered.connect(lambda: canvas.hold())
+        editor.finished.connect(lambda: canvas.end_edit(bool(editor.made)))
+        self.parts.dragged.connect(canvas.drag_part)
+        self.parts.dropped.connect(canvas.drop_part)
+        self.tabs.workspace_changed.connect(lambda workspace: canvas.set_editable(workspace == "design"))
+        tools.editing_wanted.connect(lambda: self.tabs.show_workspace("design"))
+        tools.changed.connect(self._show_tool)
+        canvas.set_editable(self.tabs.workspace == "design")
+        self._show_tool()
+
+    def _show_tool(self) -> None:
+        self.window_layout.show_form(self.canvas.tools.tool == "inject" and not self.appearance.presenting)
+        self.menus.refresh()
+
+    def _reveal_in_text(self) -> None:
+        self.window_layout.show_text()
+        self.text.widget.reveal_selection()
+
     def _set_presenting(self, presenting: bool) -> None:
-        for widget in (self.menuBar(), self.toolbar, self.form):
+        self._show_tool()
+        for widget in (self.menuBar(), self.toolbar):
             widget.setVisible(not presenting)
         self.window_layout.set_presenting(presenting)
         self.status.hint.setVisible(presenting)

@@ -73,6 +73,8 @@ def _style_sheet(t: Theme) -> str:
         background: {blended(t.error, t.panel, 0.12).name()}; border-bottom: 1px solid {t.error}; }}
     QFrame[role="notice"] {{ background: {chosen}; }}
     QFrame[role="strip"] {{ background: {t.window}; border-top: 1px solid {t.border}; }}
+    QFrame[role="tools"] {{ background: {t.window}; border-bottom: 1px solid {t.border}; }}
+    QFrame[role="tools"] QToolButton, QToolButton[role="part"] {{ padding: 3px 5px; }}
     QFrame[role="strip"] QComboBox {{ padding: 1px 6px; }}
     QDialog[role="popup"] {{ border: 1px solid {t.muted}; }}
     QPlainTextEdit[role="page"] {{ background: {t.panel}; border: none; border-radius: 0; padding: 0 2px; }}

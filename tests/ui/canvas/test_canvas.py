@@ -12,6 +12,7 @@ def test_open_inject_select_and_drill_in(open_window):
     window, session = user.window, user.session
     assert window.verdict.bound.words == "Bound by HBM (sip1.cube10.hbm0)"
 
+    user.command("tool-inject")
     user.click("sip0.cube12.pe0")
     user.point_at("sip0.cube13.hbm0")
     # Wire: (4 + 16 + 7) mm × 0.1 + 4 = 6.7. Overhead: 2 + 2 + 2 + 40 = 46. Drain: 65,536 / 128 = 512.
@@ -24,6 +25,7 @@ def test_open_inject_select_and_drill_in(open_window):
     assert "sip0.cube13.noc" in user.inspected()
     assert window.isWindowModified()
 
+    user.command("tool-select")
     user.click("sip1.cube10.hbm0")
     assert session.selection.place == session.runs.chip.fabric.place_of["sip1.cube10.hbm0"]
     assert window.hierarchy.currentIndex().data() == "hbm0"
@@ -48,6 +50,7 @@ def test_open_inject_select_and_drill_in(open_window):
 
 def test_a_second_click_pins_the_target(open_window):
     user = open_window("five_node")
+    user.command("tool-inject")
     user.click("dma1")
     user.click("sram")
     user.point_at("hbm")

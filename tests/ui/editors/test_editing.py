@@ -2,6 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextCursor
+from pytest import approx
 
 
 def test_a_parameter_is_edited_in_the_inspector_and_stays_selected(five):
@@ -28,7 +29,8 @@ def test_a_failed_link_shows_and_nothing_runs_until_another_is_added(five):
     for name, text in (("From", "noc"), ("To", "hbm"), ("Bandwidth", "10")):
         fields[name].setText(text)
     five.press(Qt.Key.Key_Return, fields["To"])
-    assert five.times("alone")[1] == 25 + 1000
+    # The new link is 6.32 mm long, from (6, 2) to (12, 0), at 0.5 ns/mm.
+    assert five.times("alone")[1] == approx(25 + 3.16 + 1000)
 
 
 def test_one_drag_of_a_slider_is_one_step_to_undo(open_window):

@@ -33,6 +33,7 @@ def test_the_form_injects_a_burst(open_window):
 def test_the_form_launches_on_the_clicked_group(open_window):
     user = open_window()
     user.window.form.type.setCurrentText("Kernel launch")
+    user.command("tool-inject")
     user.click("sip0.cube15.pe2")
     user.fill(operator="flops: 4e6", read="", write="0")
     user.press(Qt.Key.Key_Return, user.window.form.fields["write"])
@@ -52,6 +53,7 @@ def test_a_mistake_in_the_form_is_explained_and_injects_nothing(open_window):
 def test_enter_injects_once_from_a_drop_down_and_hands_the_keys_to_the_chip(open_window):
     user = open_window("five_node")
     user.window.form.type.setCurrentText("DMA read")
+    user.command("tool-inject")
     user.click("dma1")
     user.click("sram")
     user.press(Qt.Key.Key_Return, user.window.form.type)

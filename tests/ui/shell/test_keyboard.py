@@ -48,7 +48,7 @@ def test_the_keyboard_reaches_each_part_and_a_plots_rows(open_window):
     for _ in range(5):
         user.command("next-part")
         reached.append(window.focusWidget())
-    for part in (window.sidebar, window.canvas, window.inspector, window.form, window.tabs):
+    for part in (window.sidebar, window.canvas, window.inspector, window.tabs):
         assert any(part is each or part.isAncestorOf(each) for each in reached)
     for _ in range(2):
         user.press(Qt.Key.Key_Down, window.tabs.panel("timeline").plot)

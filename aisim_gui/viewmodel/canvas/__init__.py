@@ -1,0 +1,1 @@
+"""The state and geometry of editing on the canvas."""
