@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 from aisim_gui.design.design import Design
 from aisim_gui.formats.traces.capture import Capture
 from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.topology.topology import matching
+from aisim_gui.spec.workload.changes import WorkloadChange
 from aisim_gui.spec.workload.entry_data import entry_data
 from aisim_gui.spec.workload.workload import Workload
 
@@ -54,10 +56,10 @@ class Edit:
     """One edit of a workload.
 
     For `add`, `keys` is the new entry. For `change`, it holds the changed keys of the entry `ids[0]`, with None for a
-    key that was removed.
+    key that was removed. For `set`, `ids[0]` is a glob, and `keys` holds the key and value of a `WorkloadChange`.
     """
 
-    action: Literal["add", "change", "remove"]
+    action: Literal["add", "change", "remove", "set"]
     ids: tuple[str, ...] = ()
     keys: dict[str, Any] = field(default_factory=dict)
 
@@ -68,6 +70,9 @@ class Edit:
         entries = workload.entries
         if self.action == "add":
             return workload.adding(as_record(self.keys, ""))
+        if self.action == "set":
+            changes = (WorkloadChange(ids, key, str(value)) for ids in self.ids for key, value in self.keys.items())
+            return workload.with_changes(change for change in changes if matching(change.ids, entries.ids()))
         if self.action == "remove":
             gone = set(self.ids)
             return workload.removing(position for position, name in enumerate(entries.ids()) if name in gone)
@@ -126,6 +131,9 @@ class SourcedWorkload(Workload):
         if self.follows_chip:  # a derived value that was only spelt differently must go on following the chip
             keys = [key for key in keys if getattr(old.spec, key, before) != getattr(new.spec, key, after)]
         return self._recording(edited, Edit("change", (old.id,), {key: after.get(key) for key in keys}))
+
+    def setting(self, change: WorkloadChange) -> Workload:
+        return self._recording(super().setting(change), Edit("set", (change.ids,), {change.key: change.value}))
 
     def removing(self, positions: Iterable[int]) -> Workload:
         positions = list(positions)

@@ -4,6 +4,7 @@ The engine's transfers and the executor's arithmetic are both derived from the s
 """
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self, TypeAlias
@@ -14,6 +15,7 @@ from aisim_gui.spec.compute import ComputeType
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import Count, Quantity
 from aisim_gui.spec.core.validation import Name, Spec, record_in, validate
+from aisim_gui.spec.topology.topology import matching
 
 NumberFormat = Literal["fp32", "fp16", "bf16", "fp8"]
 Reduction = Literal["sum", "mean", "max", "min"]
@@ -160,6 +162,12 @@ def kernel_of(launch: Record) -> Kernel:
     if launch.get("operator") is None:
         raise launch.error("operator", "is required with a mapping, such as {op: matmul, m: 32, n: 256, k: 4096}")
     return validate(Kernel, record_in(launch, "operator"))
+
+
+def matching_pes(pattern: str, pes: Collection[str], nodes: Collection[str]) -> list[str]:
+    """Return the PEs that an id or a glob matches or, failing that, the PEs of the nodes that it matches."""
+    owners = matching(pattern, pes) or [node.rpartition(".")[0] for node in matching(pattern, nodes)]
+    return [pe for pe in dict.fromkeys(owners) if pe in pes]
 
 
 def launch_keys(kernel: Kernel, mapping: Mapping) -> dict[str, Any]:

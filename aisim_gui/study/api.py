@@ -139,7 +139,7 @@ class Study:
         return advice
 
     def set(self, *changes: str) -> None:
-        """Change the chip, as `--set` does."""
+        """Change the chip or the workload, as `--set` does."""
         with self._checked():
             self._session.document.set(*changes)
 

@@ -72,6 +72,8 @@ class TradeOffsModel:
             return None
         keys = entry_data(entries[position])
         operator = keys.get("operator") or {}
+        if operator.get("op") == "gemm" and "mapping" in keys:
+            operator = {"op": "matmul", **{key: operator[key] for key in "mnk"}}
         if "mapping" in keys:
             return name, {"operator": operator, "mapping": keys["mapping"]}
         pes = [

@@ -179,7 +179,7 @@ class Bench:
         self.select_in_every_panel()
         self.stall_ms(window.tabs.show_panel, "workload")
         view = window.tabs.panel("workload").view
-        stalls_ms = [self.stall_ms(view.sortByColumn, column, Qt.SortOrder.DescendingOrder) for column in (0, 2, 4, 8)]
+        stalls_ms = [self.stall_ms(view.sortByColumn, column, Qt.SortOrder.DescendingOrder) for column in (0, 2, 4, 10)]
         report("stall on sorting the table", max(stalls_ms))
         self.picture("sorted")
         report("stall on selecting every row", self.stall_ms(view.selectAll))

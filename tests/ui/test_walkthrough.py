@@ -20,11 +20,11 @@ def test_find_the_hot_spot_fix_it_compare_sweep_save_reopen_and_export(open_wind
     assert user.window.canvas.item.tint.value_ns[session.runs.chip.fabric.place_of["sip1.cube10.hbm0"]] < 0
 
     sweep = user.open_panel("sweep")
-    sweep.parameters[0].setEditText("params:hbm_bw")
+    sweep.parameters[0].setText("params:hbm_bw")
     sweep.values[0].setText("0, 205, 410")
     user.click_in(sweep.button)
     user.qtbot.waitUntil(lambda: sweep.status.text().startswith("3 of 3 points; 1 failed"))
-    user.click_in(sweep.curves.viewport(), sweep.curves.position_of(1, before_ns))
+    user.click_in(sweep.results.curves.viewport(), sweep.results.curves.position_of(1, before_ns))
     assert session.runs.result.makespan_ns == before_ns
     user.command("undo")
     session.selection.select(transaction="gemm")

@@ -194,18 +194,21 @@ def _execute(arguments: argparse.Namespace) -> int:
     from aisim_gui.fabric.graph import Fabric
     from aisim_gui.fabric.routing.router import Router
     from aisim_gui.spec.core.units import format_time
+    from aisim_gui.spec.gemm_tiles import is_mapped_gemm
     from aisim_gui.spec.workload.entries import Entry
 
     with noting() as notes, ProgressLine() as line:
         _, topology, workload = read_inputs(arguments, notes, line)
         entries = [each for each in workload.entries.parts if isinstance(each, Entry) and each.written.get("mapping")]
+        entries = [each for each in entries if not is_mapped_gemm(each.written)]  # a gemm has no number formats
         if not entries:
             raise InputError(
                 Problem(
                     arguments.workload,
                     0,
                     "",
-                    "has no launch with a mapping, so nothing to execute; add a mapping to a kernel_launch",
+                    "has no launch with a mapping, so nothing to execute; add a mapping to a kernel_launch "
+                    "(a matrix product needs op: matmul, not gemm)",
                 )
             )
         table = prepare(router := Router(Fabric(topology)), workload, with_loads=False).run(line.advance).transactions

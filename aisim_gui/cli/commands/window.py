@@ -15,6 +15,7 @@ from aisim_gui.cli.run_inputs import (
     add_topology_arguments,
     noting,
     options_of,
+    take_workload_changes,
 )
 from aisim_gui.cli.stopping import BAD_INPUT
 from aisim_gui.spec.core.errors import InputError, Problem, quoted
@@ -125,14 +126,17 @@ def _window(arguments: argparse.Namespace) -> int:
             from aisim_gui.study.session import Session
 
             session = Session(runner, arguments.closed_loop)
+            changes = take_workload_changes(arguments)
             options, parts = options_of(arguments), (session.jobs, session.document, session.runs, session.files)
-            if arguments.files or options != Options() or not (has_display and reopen_last_study(*parts)):
+            if arguments.files or changes or options != Options() or not (has_display and reopen_last_study(*parts)):
                 session.files.open(arguments.files, options)
             reading = session.jobs.current
             if has_display:
                 application = _qt_application()
-        wait([reading] if reading else [], _WAIT_FOR_FILES_S if has_display else None)
+        wait([reading] if reading else [], _WAIT_FOR_FILES_S if has_display and not changes else None)
         session.jobs.collect()
+        if changes:
+            session.document.set(*map(str, changes))
         problems = session.jobs.problems if session.runs.chip is None else ()
         # A user who double-clicked a file has no terminal, so the window must open to show the problem.
         if problems and not (has_display and arguments.files and all(map(os.path.lexists, arguments.files))):
@@ -156,7 +160,10 @@ def _render(arguments: argparse.Namespace) -> int:
     is_figure = _asks_for_figure(arguments)
     refuse_to_replace(arguments.output, arguments.topology, arguments.workload, arguments.calibration)
     session = Session(InlineRunner(), arguments.closed_loop)
+    changes = take_workload_changes(arguments)
     session.files.open([file for file in (arguments.topology, arguments.workload) if file], options_of(arguments))
+    if changes and not session.jobs.problems:
+        session.document.set(*map(str, changes))
     if session.jobs.problems:
         raise InputError(*session.jobs.problems)
     if session.runs.chip is None or not {"topology", "system", "study"}.intersection(

@@ -17,9 +17,17 @@ from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import LARGEST
 from aisim_gui.spec.core.validation import record_in, records_in, validate
 from aisim_gui.spec.gemm_tiles import GemmGrid, gemm_of, is_mapped_gemm
-from aisim_gui.spec.mapping import COMPUTE_TYPE_OF, FORMAT_BYTES, Mapped, Mapping, Tree, kernel_of, split_evenly
+from aisim_gui.spec.mapping import (
+    COMPUTE_TYPE_OF,
+    FORMAT_BYTES,
+    Mapped,
+    Mapping,
+    Tree,
+    kernel_of,
+    matching_pes,
+    split_evenly,
+)
 from aisim_gui.spec.topology.kinds import MEMORY_KINDS, PE_KINDS
-from aisim_gui.spec.topology.topology import matching
 from aisim_gui.spec.workload.requests import KernelLaunch, Shard, launch_operator
 
 MAX_STRIPES = 20_000  # PEs × the memories that one operand is spread over
@@ -280,10 +288,7 @@ class LaunchPlanner:
             raise written.error(
                 key, f"{self._fabric.topology.name} has no PE (a group with a pe_dma node) to launch on"
             )
-        if pes := matching(pattern, self._pes):
-            return pes
-        owners = (node.rpartition(".")[0] for node in matching(pattern, self._fabric.topology.nodes))
-        if not (pes := [pe for pe in dict.fromkeys(owners) if pe in self._pes]):
+        if not (pes := matching_pes(pattern, self._pes, self._fabric.topology.nodes)):
             raise written.error(key, f"no PE matches {quoted(pattern)}" + suggestion(pattern, self._pes))
         return pes
 

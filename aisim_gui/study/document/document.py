@@ -11,7 +11,8 @@ from aisim_gui.design.design import Design
 from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import with_closed_loop
 from aisim_gui.events import Event
-from aisim_gui.spec.core.errors import Problem
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.workload.changes import split_changes
 from aisim_gui.spec.workload.requests import as_record
 from aisim_gui.spec.workload.workload import Workload
 from aisim_gui.study.document.history import History, HistoryEntry
@@ -92,7 +93,7 @@ class Document:
     def set(
         self, *changes: str, on: Revision | None = None, refused: Refused | None = None, gesture: object = None
     ) -> None:
-        """Change the chip as `--set` does. If one change fails, none is made.
+        """Change the chip or the workload as `--set` does. If one change fails, none is made.
 
         `on` is the revision to change, if not the present one. The changes of one `gesture`, such as the drag of a
         slider, are undone together.
@@ -104,8 +105,19 @@ class Document:
         parameters = {change.rpartition("=")[0] for change in changes}
         earlier = [change for change in self._pending_changes if change.rpartition("=")[0] not in parameters]
         combined = [*earlier, *changes] if self.loading and on is None else list(changes)
-        job = self._jobs.runner.submit(read_edited, base.design, combined, self.closed_loop)
-        self.load(job, partial(self._take_edited, base, combined, gesture), refused, combined)
+        of_chip, of_workload = split_changes(combined)
+        try:
+            workload = base.workload.with_changes(of_workload) if of_workload else None
+        except InputError as error:
+            (refused or self._jobs.report)(error.problems)
+            return
+        take = partial(self._take_edited, base, combined, gesture, workload)
+        if workload and not of_chip:
+            take(Loaded(closed_loop=self.closed_loop))
+        else:
+            self.load(
+                self._jobs.runner.submit(read_edited, base.design, of_chip, self.closed_loop), take, refused, combined
+            )
 
     def finish_changes(self) -> None:
         """Wait briefly for a pending `set` or edit, so that a save includes it."""
@@ -142,18 +154,18 @@ class Document:
         """Build `chip` from the design, in a worker."""
         self.load(self._jobs.runner.submit(read_again, self.design, None, True, self.closed_loop), self._take)
 
-    def add(self, keys: dict[str, Any]) -> None:
+    def add(self, keys: dict[str, Any], gesture: object = None) -> None:
         """Add a workload entry. Raises InputError."""
         workload = self.draft.workload
         nodes = self.chip.topology.nodes if self.chip else ()
         name = keys.get("id") or workload.unused_id(keys.get("generate") or keys.get("type", "dma"), nodes)
-        self._edit_workload(workload.adding(as_record(keys | {"id": name}, "")), added_id=name)
+        self._edit_workload(workload.adding(as_record(keys | {"id": name}, "")), gesture, added_id=name)
 
-    def change(self, position: int, keys: dict[str, Any]) -> None:
+    def change(self, position: int, keys: dict[str, Any], gesture: object = None) -> None:
         """Replace the keys of a workload entry. Raises InputError."""
         workload = self.draft.workload
         record = as_record({"id": workload.entries.id_at(position)} | keys, "")
-        self._edit_workload(workload.changing(position, record))
+        self._edit_workload(workload.changing(position, record), gesture)
 
     def remove(self, positions: Iterable[int]) -> None:
         self._edit_workload(self.draft.workload.removing(positions))
@@ -275,13 +287,19 @@ class Document:
         if revision := self.revision:
             self.history.push(HistoryEntry(revision, self.named, draft), gesture)
 
-    def _take_edited(self, base: Revision, changes: Sequence[str], gesture: object, loaded: Loaded) -> None:
+    def _take_edited(
+        self, base: Revision, changes: Sequence[str], gesture: object, workload: Workload | None, loaded: Loaded
+    ) -> None:
         self._remember(gesture)
+        after = Revision(loaded.chip.design if loaded.chip else base.design, workload or base.workload)
+        self.last_parameter_edit = ParameterEdit(base, tuple(changes), after)
+        self.parameters_edited.announce()
+        self.opening, self.added_id = None, None
+        self.draft = replace(self.draft, workload=workload) if workload else self.draft
         if loaded.chip:
-            self.last_parameter_edit = ParameterEdit(base, tuple(changes), replace(base, design=loaded.chip.design))
-            self.parameters_edited.announce()
-        self.opening = None
-        self._take(loaded)
+            self._take(loaded)
+        else:
+            self._set_draft(self.draft)
 
     def _take(self, loaded: Loaded, named: NamedInputs | None = None) -> None:
         # Every field is set before the first event, so that no listener sees a design under another's name.
@@ -300,8 +318,8 @@ class Document:
         if named is not None:
             self.named_changed.announce()
 
-    def _edit_workload(self, workload: Workload, added_id: str | None = None) -> None:
-        self._remember()
+    def _edit_workload(self, workload: Workload, gesture: object = None, added_id: str | None = None) -> None:
+        self._remember(gesture)
         self.added_id, self.opening = added_id, None
         self._set_draft(replace(self.draft, workload=workload))
 

@@ -68,7 +68,7 @@ class StoredStep(_Stored):
 
 
 class StoredEdit(_Stored):
-    action: Literal["add", "change", "remove"]
+    action: Literal["add", "change", "remove", "set"]
     ids: tuple[str, ...] = ()
     keys: dict[str, Any] = Field(default_factory=dict)
 

@@ -4,14 +4,12 @@ import glob
 from collections.abc import Iterator
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, QStringListModel, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QComboBox,
-    QCompleter,
     QGridLayout,
     QHBoxLayout,
-    QLineEdit,
     QPushButton,
     QVBoxLayout,
     QWidget,
@@ -22,21 +20,14 @@ from aisim_gui.spec.topology.kinds import ACCELERATOR_KINDS, PE_KINDS, SENDING_K
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
-from aisim_gui.ui.widgets.basic import text_label, tooltip
+from aisim_gui.ui.widgets.basic import text_label
 from aisim_gui.ui.widgets.commands import Command
+from aisim_gui.ui.widgets.key_edit import KeyEdit
 from aisim_gui.viewmodel.route_preview import RoutePreview, preview_of
-from aisim_gui.viewmodel.workload.inject_fields import (
-    FIELDS,
-    PATTERNS,
-    TYPES,
-    entry_keys,
-    field_names,
-    names_in,
-    variants_of,
-)
+from aisim_gui.viewmodel.workload.fields import FIELDS, PATTERNS, TYPES, labelled_cause, names_in, takes_globs
+from aisim_gui.viewmodel.workload.inject_fields import FIRST_TEXTS, entry_keys, field_names, variants_of
+from aisim_gui.viewmodel.workload.node_roles import NodeRoles, roles_of
 
-_WIDE_FIELDS = ("src", "dst", "pe", "operator", "hot", "ranks", "root")
-_MAX_COMPLETIONS = 200
 # The kinds of node that a click adds to a collective's ranks: accelerators, and the DMA engines of PEs.
 _RANK_KINDS = {*ACCELERATOR_KINDS, *(kind for kind in SENDING_KINDS if kind in PE_KINDS)}
 _END_TAGS = {"dma_read": ("reader", "from"), "memory_write": ("to", "to"), "memory_read": ("from", "from")}
@@ -52,26 +43,18 @@ class InjectForm(QWidget):
         self._document, self._runs, self._selection, self._route_preview = document, runs, selection, route_preview
         self.type = _combo_box(TYPES, "Type of transaction")
         self.pattern = _combo_box(PATTERNS, "Pattern or algorithm")
-        self.fields = {name: QLineEdit(field.default) for name, field in FIELDS.items()}
-        self._labels = {name: text_label(field.label, "muted") for name, field in FIELDS.items()}
+        self.fields = {name: KeyEdit(FIELDS[name], self._roles) for name in FIRST_TEXTS}
+        self._labels = {name: text_label(FIELDS[name].label, "muted") for name in FIRST_TEXTS}
         self.verdict = text_label(wrap=True)
         self.button = QPushButton("Inject")
         self.button.setProperty("role", "primary")
-        self._node_names = QStringListModel(self)
         self._lay_out()
         for name, edit in self.fields.items():
             for widget in (self._labels[name], edit):  # the grid adopts only the fields that are shown
                 widget.setParent(self)
-            edit.setPlaceholderText(FIELDS[name].hint)
-            edit.setToolTip(tooltip(FIELDS[name].label, FIELDS[name].help))
-            edit.setAccessibleName(FIELDS[name].label)
+            edit.setText(FIRST_TEXTS[name])
             edit.textEdited.connect(self._show_preview)
-            if name in ("src", "dst", "hot", "root"):
-                edit.textEdited.connect(self._update_completions)
-                completer = QCompleter(self._node_names, edit)
-                completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
-                completer.activated.connect(self._show_preview, Qt.ConnectionType.QueuedConnection)
-                edit.setCompleter(completer)
+            edit.picked.connect(self._show_preview)
         self.type.currentIndexChanged.connect(self._show_variants)
         self.pattern.currentIndexChanged.connect(self._show_fields)
         self.button.clicked.connect(self.inject)
@@ -91,7 +74,7 @@ class InjectForm(QWidget):
         try:
             self._document.add(keys)
         except InputError as error:
-            self._set_message(_format_form_error(error), "error")
+            self._set_message(labelled_cause(error.problems[0]), "error")
         else:
             self.injected.emit()
 
@@ -125,6 +108,9 @@ class InjectForm(QWidget):
         for part in (top, self._grid, bottom):
             column_layout.addLayout(part)
 
+    def _roles(self) -> NodeRoles | None:
+        return roles_of(self._runs.chip) if self._runs.chip else None
+
     def _shown_fields(self) -> tuple[str, ...]:
         return field_names(self.type.currentData(), self.pattern.currentData())
 
@@ -140,14 +126,14 @@ class InjectForm(QWidget):
 
     def _show_fields(self) -> None:
         shown = self._shown_fields()
-        for name in FIELDS:
+        for name in self.fields:
             for widget in (self._labels[name], self.fields[name]):
                 self._grid.removeWidget(widget)
                 widget.hide()
         cell = 0
         previous: QWidget = self.pattern
         for name in shown:
-            wide = name in _WIDE_FIELDS
+            wide = FIELDS[name].is_wide
             cell += cell % 2 if wide else 0
             row, column = cell // 2, cell % 2 * 2
             self._grid.addWidget(self._labels[name], row, column)
@@ -155,6 +141,7 @@ class InjectForm(QWidget):
             self._labels[name].show()
             self.fields[name].show()
             self.fields[name].home(False)
+            self.fields[name].takes_globs = takes_globs(self.type.currentData(), self.pattern.currentIndex() > 0, name)
             QWidget.setTabOrder(previous, previous := self.fields[name])
             cell += 2 if wide else 1
         self._route_preview.tags = _END_TAGS.get(self.type.currentData(), ("from", "to"))
@@ -162,11 +149,6 @@ class InjectForm(QWidget):
             self._follow_picks()
         self._follow_selection()
         self._show_preview()
-
-    def _update_completions(self, text: str) -> None:
-        chip, words = self._runs.chip, text.lower().split()
-        names = chip.place_names.holding(words, _MAX_COMPLETIONS) if chip and words else []
-        self._node_names.setStringList([name for name in names if "->" not in name])
 
     def _follow_chip(self) -> None:
         chip = self._runs.chip
@@ -232,7 +214,7 @@ class InjectForm(QWidget):
                 preview, keys = preview_of(self._runs.chip, entry), entry
                 self._set_message(preview.headline, "")
             except InputError as error:
-                self._set_message(_format_form_error(error), "error")
+                self._set_message(labelled_cause(error.problems[0]), "error")
         self.button.setEnabled(keys is not None)
         self._route_preview.show(preview)
         return keys
@@ -251,10 +233,3 @@ def _combo_box(options: dict[str, str], name: str) -> QComboBox:
     for value, title in options.items():
         box.addItem(title, value)
     return box
-
-
-def _format_form_error(error: InputError) -> str:
-    problem = error.problems[0]
-    key = problem.key.rpartition(".")[2].removesuffix("_pa")
-    label = FIELDS[key].label if key in FIELDS else key
-    return f"{label}: {problem.cause}" if label else problem.cause

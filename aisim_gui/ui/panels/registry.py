@@ -85,11 +85,11 @@ def _side_by_side(context: "Context") -> "Panel":
 
 
 def _sweep(context: "Context") -> "Panel":
-    from aisim_gui.ui.panels.sweep import SweepPanel
+    from aisim_gui.ui.panels.sweep.panel import SweepPanel
     from aisim_gui.viewmodel.sweep import SweepModel
 
-    model = SweepModel(context.jobs, context.document, context.runs, context.results, context.files)
-    return SweepPanel(model, context.selection, context.theme)
+    model = SweepModel(context.jobs, context.document, context.runs, context.results, context.files, context.selection)
+    return SweepPanel(model, context.theme)
 
 
 def _fabric(context: "Context") -> "Panel":
@@ -124,10 +124,10 @@ def _kernel_lab(context: "Context") -> "Panel":
 
 
 def _workload(context: "Context") -> "Panel":
-    from aisim_gui.ui.panels.workload import WorkloadTable
+    from aisim_gui.ui.panels.workload.panel import WorkloadPanel
     from aisim_gui.viewmodel.workload.table import WorkloadModel
 
-    return WorkloadTable(WorkloadModel(context.jobs, context.document, context.runs, context.selection), context.theme)
+    return WorkloadPanel(WorkloadModel(context.jobs, context.document, context.runs, context.selection), context.theme)
 
 
 PANELS = (

@@ -1,1 +1,1 @@
-"""The state behind the workload table and the inject form."""
+"""The state behind the workload builder and the inject form."""

@@ -1,22 +1,33 @@
-"""Converting between a workload entry and the cells of its table row."""
+"""The cells of an entry's row in the workload table: what the entry says, and how it fared in the run."""
 
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
-import yaml
 
 from aisim_gui.analysis.result import Result
-from aisim_gui.spec.core.units import format_bytes, format_time
+from aisim_gui.spec.core.units import counted, format_bytes, format_flops, format_time
+from aisim_gui.spec.gemm_tiles import gemm_of, is_mapped_gemm
+from aisim_gui.spec.mapping import SHAPE_KEYS
 from aisim_gui.spec.topology.parameter_text import with_readable_quantities
-from aisim_gui.spec.workload.entries import Entry
+from aisim_gui.spec.workload.entries import Entries, Entry
 from aisim_gui.spec.workload.entry_data import entry_data
+from aisim_gui.spec.workload.generators import Generator
 from aisim_gui.spec.workload.requests import Barrier, Collective, KernelLaunch
-from aisim_gui.viewmodel.workload.inject_fields import is_address, keys_in, names_in
+from aisim_gui.viewmodel.workload.entry_form import one_line, other_keys, paths_of, text_at
+from aisim_gui.viewmodel.workload.fields import (
+    HOST_TRANSFER_ENDS,
+    KERNEL_TITLES,
+    OTHER,
+    PATTERNS,
+    SHAPE,
+    TYPES,
+)
 
-OTHER = "other"
 COLUMNS = {
     "id": "Id",
-    "type": "Type",
+    "type": "What",
     "src": "From",
     "dst": "To",
     "nbytes": "Size",
@@ -24,65 +35,120 @@ COLUMNS = {
     "after": "After",
     OTHER: "Other keys",
 }
-# The keys that a collective shows in the From and To columns.
-_COLLECTIVE_KEYS = {"src": "root", "dst": "ranks"}
+OUTCOME_COLUMNS = {"count": "Count", "moved_bytes": "Bytes", "time_ns": "Time", "formula_ns": "Formula"}
+OUTCOME_HELP = {
+    "count": "The number of transactions.",
+    "moved_bytes": "The payload of all the transactions. For a kernel, all that its PEs read and write.",
+    "time_ns": "The simulated time from the first start to the last end.",
+    "formula_ns": "The mean time of a transaction on an idle chip.",
+}
+DATA_COLUMNS = ("id", "type", "transactions", "nbytes", "time_ns", "mean_formula_ns")
+_KERNEL_COLUMNS = {"src": "mapping.memory", "dst": "mapping.pes", "nbytes": SHAPE, "type": "operator.op"}
 
 
-def cell_text(entry: Entry, column: str, for_editing: bool) -> str:
-    """Return a cell's text: as the user wrote it if `for_editing`, and otherwise with quantities in readable units."""
-    data = entry_data(entry)
+@dataclass(frozen=True)
+class Outcome:
+    """An entry's part in a run. `choices` are the planner's, such as a collective's algorithm."""
+
+    count: int
+    moved_bytes: int
+    time_ns: float
+    formula_ns: float
+    choices: tuple[str, ...]
+
+    def text(self, column: str) -> str:
+        if column == "count":
+            return f"{self.count:,}"
+        return format_bytes(self.moved_bytes) if column == "moved_bytes" else format_time(getattr(self, column), 4)
+
+
+def outcome_of(result: Result, entry: int) -> Outcome | None:
+    table, legs = result.trace.transactions, result.trace.legs
+    first, end = np.searchsorted(table.entry, [entry, entry + 1]).tolist()
+    if first == end:
+        return None
+    rows, start_ns = slice(first, end), table.start_ns[first:end]
+    is_launch = table.type[first] == "kernel_launch"
+    moved = legs.nbytes[legs.transaction == first] if is_launch else table.nbytes[rows]
+    time_ns = float((start_ns + table.total_ns[rows]).max() - start_ns.min())
+    details = table.details.get(first, {})
+    choices = tuple(details[key] for key in ("mapping", "algorithm") if key in details)
+    return Outcome(end - first, int(moved.sum(dtype=float)), time_ns, float(table.formula_ns[rows].mean()), choices)
+
+
+def data_rows(entries: Entries, result: Result | None) -> Iterator[tuple[object, ...]]:
+    """Yield the `DATA_COLUMNS` of each entry. Without a run, the numbers are empty."""
+    for position, (name, written) in enumerate(zip(entries.ids(), entries.written(), strict=True)):
+        each = result and outcome_of(result, position)
+        numbers = (each.count, each.moved_bytes, each.time_ns, each.formula_ns) if each else ("",) * 4
+        yield name, written.get("type") or "dma", *numbers
+
+
+def path_in_column(entry: Entry, column: str) -> str | None:
+    """Return the field that a cell edits, or None if the entry has nothing to edit there."""
+    spec, path = entry.spec, column
+    if isinstance(spec, Collective):
+        path = {"src": "root", "dst": "ranks"}.get(column, column)
+    elif isinstance(spec, KernelLaunch):
+        path = (_KERNEL_COLUMNS if spec.mapping else {"dst": "ranks", "nbytes": "compute_ns"}).get(column, column)
+    elif isinstance(spec, Barrier) and column == "dst":
+        path = "node"
+    elif isinstance(spec, Generator) and column == "type":
+        path = "generate"
+    return path if path == SHAPE or (path != OTHER and path in paths_of(entry)) else None
+
+
+def cell_text(entry: Entry, column: str) -> str:
+    """Return what a cell shows, with quantities in readable units."""
+    spec, path = entry.spec, path_in_column(entry, column)
+    if column == "type":
+        return title_of(entry)
     if column == OTHER:
-        return _one_line(_other_keys(data) if for_editing else with_readable_quantities(_other_keys(data)))[1:-1]
-    if not for_editing and column == "at_ns":
-        return format_time(entry.spec.at_ns, 4)
-    if not for_editing and column == "nbytes" and not isinstance(entry.spec, KernelLaunch | Barrier):
-        return format_bytes(entry.spec.nbytes)
-    if isinstance(entry.spec, Collective) and column in _COLLECTIVE_KEYS:
-        column = _COLLECTIVE_KEYS[column]
-        if column == "ranks" and column not in data and not for_editing:
-            return "every accelerator"
-    value = data.get(column, data.get(f"{column}_pa", ""))
-    if f"{column}_pa" in data and isinstance(value, int):
-        return hex(value)
-    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+        shown = ["generate", *filter(None, (path_in_column(entry, each) for each in COLUMNS))]
+        data = entry_data(entry)
+        if SHAPE in shown:  # only some of the keys under these two have a cell
+            data |= data.pop("operator") | data.pop("mapping")
+            shown += ["op", "pes", "memory", *chain.from_iterable(SHAPE_KEYS.values())]
+        return one_line(with_readable_quantities(other_keys(data, shown)))
+    if column == "at_ns":
+        return format_time(spec.at_ns, 4)
+    if path == "nbytes" and not isinstance(spec, KernelLaunch | Barrier):
+        return format_bytes(spec.nbytes)
+    if path is None:
+        if isinstance(spec, KernelLaunch) and column == "dst":
+            return ", ".join(dict.fromkeys(shard.pe for argument in spec.args for shard in argument.shards))
+        return "host" if column in ("src", "dst") and spec.type in HOST_TRANSFER_ENDS else ""
+    text = text_at(entry, path)
+    if path == SHAPE:
+        return text.replace(" ", "")
+    return text or {"ranks": "all ranks", "mapping.memory": "nearest HBM"}.get(path, "")
 
 
-def edited_keys(entry: Entry, column: str, text: str) -> dict[str, Any]:
-    """Return the entry's keys after one cell is set to `text`."""
-    data, text = entry_data(entry), text.strip()
-    if column == OTHER:
-        others = _other_keys(data)
-        return {key: value for key, value in data.items() if key not in others} | keys_in(text, COLUMNS[OTHER])
-    if isinstance(entry.spec, Collective):
-        column = _COLLECTIVE_KEYS.get(column, column)
-    data.pop(f"{column}_pa", None)
-    if column in ("src", "dst") and is_address(text):
-        data.pop(column, None)
-        column = f"{column}_pa"
-    is_list = column in ("after", "ranks") or (
-        column in ("src", "dst") and ("generate" in data or data["type"] == "multicast") and "," in text
-    )
-    data[column] = names_in(text) if is_list else text
-    return {key: value for key, value in data.items() if value or key != column}
+def title_of(entry: Entry) -> str:
+    """Say what an entry is, in a few words."""
+    spec = entry.spec
+    if isinstance(spec, Generator):
+        return PATTERNS[spec.generate].replace(" to ", "-to-") + (
+            " reads" if spec.type.endswith("_read") else " writes"
+        )
+    if isinstance(spec, KernelLaunch):
+        op = str((spec.operator or {}).get("op"))
+        return "Compute" if spec.ranks else (KERNEL_TITLES | {"gemm": "GEMM"}).get(op, TYPES[spec.type])
+    return TYPES.get(spec.type, spec.type.capitalize())
 
 
-def outcome_texts(result: Result, entry: int) -> tuple[str, str]:
-    """Format the actual and formula times of an entry's transaction, or their means if the entry has several."""
-    table = result.trace.transactions
-    rows = slice(*np.searchsorted(table.entry, [entry, entry + 1]))
-    if not (count := rows.stop - rows.start):
-        return "", ""
-    suffix = " mean" if count > 1 else ""
-    return format_time(table.total_ns[rows].mean(), 4) + suffix, format_time(table.formula_ns[rows].mean(), 4) + suffix
-
-
-def _other_keys(data: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: value
-        for key, value in data.items()
-        if key.removesuffix("_pa") not in (*COLUMNS, *_COLLECTIVE_KEYS.values())
-    }
-
-
-def _one_line(data: dict[str, Any]) -> str:
-    return yaml.safe_dump(data, default_flow_style=True, sort_keys=False, allow_unicode=True, width=2**30).strip()
+def summary_of(entry: Entry, outcome: Outcome | None) -> str:
+    """Sum up an entry's work in one line. Most of the line needs the entry's `outcome`."""
+    parts = []
+    if outcome:
+        parts += [counted(outcome.count, "transaction")] * entry.generates
+        parts += [format_bytes(outcome.moved_bytes)] * bool(outcome.moved_bytes)
+    if is_mapped_gemm(entry.written):
+        flops = sum(flops for _, flops in gemm_of(entry.written).compute_work())
+        parts.append(format_flops(flops).removesuffix("S"))
+    if outcome:
+        parts += [
+            *(choice.rpartition(", ")[2] if is_mapped_gemm(entry.written) else choice for choice in outcome.choices)
+        ]
+        parts.append(outcome.text("time_ns"))
+    return " · ".join(parts)

@@ -6,6 +6,7 @@ import threading
 import pytest
 from pytest import approx
 
+import aisim_gui
 from aisim_gui.cli import main
 from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, sweep_input_for
 from aisim_gui.study.pools import choice
@@ -38,6 +39,7 @@ def test_a_parameter_can_be_varied_and_a_failed_point_loses_no_other(files, caps
     [
         (["x*:bw_gbs=1,2"], "no node matches"),
         (["m:bw=1,2"], "unknown key"),
+        (["workload:z*:nbytes=1,2"], "no workload entry matches"),
         (["m:bw_gbs="], "needs values"),
         (["m:slots=1", "m:slots=2"], "twice"),
         ([f"m:{key}=" + "1," * 100 for key in ("slots", "bw_gbs", "overhead_ns")], "past the limit"),
@@ -108,3 +110,23 @@ def test_a_dask_cluster_that_loses_a_worker_midway_loses_no_point(study):
         assert cluster.workers[0].pid != victim
         failed, ran = study.sweep("m:bw_gbs=0,50", scheduler=cluster.scheduler_address)
     assert "more than zero" in failed["error"] and ran["makespan_ns"] == approx(410)
+
+
+def test_the_workload_is_set_varied_and_resumed(files, capsys, tmp_path):
+    arguments = "--set", "workload:a:nbytes=0", "--vary", "workload:b:nbytes=1kB,2kB", "--vary", "m:overhead_ns=0,5"
+    for jobs in (2, 1):
+        times_ns = swept(capsys, *files(), *arguments, "--jobs", jobs, "--resume", tmp_path / "points.jsonl")
+        assert times_ns == approx([10, 15, 20, 25])
+
+
+def test_a_study_keeps_its_changes_and_its_sweep_of_the_workload(study, tmp_path):
+    points = study.sweep("workload:*:nbytes=1kB,2kB")
+    assert [point["makespan_ns"] for point in points] == approx([30, 50])
+    study.set(*points[1]["set"])
+    with pytest.raises(aisim_gui.InputError, match="no node 'x'"):
+        study.set("m:overhead_ns=0", "workload:a:dst=x")
+    study.save(tmp_path / "kept.aisim")
+    again = aisim_gui.Study(tmp_path / "kept.aisim")
+    assert (again.makespan_ns, again._session.results.sweep.done) == (approx(50), 2)
+    study.undo()
+    assert study.makespan_ns == approx(210)

@@ -9,7 +9,8 @@ from small_chips import FOUR_GPUS
 from aisim_gui.analysis.timeline.lanes import LaneKind
 from aisim_gui.cli.entry import main
 from aisim_gui.design.loading import system_for_log
-from aisim_gui.viewmodel.workload.entry_cells import cell_text, edited_keys
+from aisim_gui.viewmodel.workload.entry_cells import cell_text
+from aisim_gui.viewmodel.workload.entry_form import edited_keys
 
 LEFT_BUTTON = Qt.MouseButton.LeftButton
 MIB = 2**20
@@ -159,8 +160,8 @@ def test_clicks_fill_in_the_ranks_and_the_timeline_unfolds_them(open_window, chi
     user.press(Qt.Key.Key_Return)
     (entry,) = user.session.document.draft.workload.entries
     assert user.times(entry.id) == pytest.approx((12_000, 12_000))
-    assert cell_text(entry, "dst", for_editing=False) == "box0.gpu0, box1.gpu0, box1.gpu1"
-    assert edited_keys(entry, "dst", "box0.*, box1.gpu0")["ranks"] == ["box0.*", "box1.gpu0"]
+    assert cell_text(entry, "dst") == "box0.gpu0, box1.gpu0, box1.gpu1"
+    assert edited_keys(entry, "ranks", "box0.*, box1.gpu0")["ranks"] == ["box0.*", "box1.gpu0"]
 
     plot.fold_toggled.emit(entry.id, "")
     plot.fold_toggled.emit(entry.id, "box1.gpu1")

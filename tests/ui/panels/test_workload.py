@@ -1,11 +1,13 @@
-"""Editing and sorting the workload table."""
+"""Building, editing and sorting a workload."""
 
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
+from aisim_gui.design.families.writing import new_chip
 from aisim_gui.spec.workload.files import load_workload
+from aisim_gui.ui.widgets.theme import LIGHT
 
 LEFT = Qt.MouseButton.LeftButton
 ROWS = "id,src,dst,nbytes,at_ns\nt10,dma0,hbm,2 kB,0\nt9,dma1,hbm,900,1000\nt2,dma0,sram,1 MB,2000\n"
@@ -37,7 +39,7 @@ def test_the_list_is_edited_saved_and_undone(open_window, tmp_path):
 
     def name_the_file(dialog):
         assert isinstance(dialog, QFileDialog)
-        dialog.findChild(type(editor), "fileNameEdit").setText(str(tmp_path / "mine"))
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(tmp_path / "mine"))
         dialog.accept()
 
     user.answer_next_dialog(name_the_file)
@@ -75,7 +77,7 @@ def test_a_heading_sorts_up_then_down_then_not_at_all(open_window, tmp_path, mon
     assert [sorted_ids(user, 4) for _ in range(3)] == by_size
     assert sorted_ids(user, 0) == ["t2", "t9", "t10"]
     assert sorted_ids(user, 2) == ["t10", "t2", "t9"]
-    assert sorted_ids(user, 8) == by_size[0]
+    assert sorted_ids(user, 10) == sorted_ids(user, 9) == by_size[0]
 
 
 def test_a_sorted_table_selects_edits_and_removes_the_row_that_is_shown(open_window, tmp_path):
@@ -92,3 +94,81 @@ def test_a_sorted_table_selects_edits_and_removes_the_row_that_is_shown(open_win
     assert (view.currentIndex().row(), view.model().index(2, 0).data()) == (2, "t9")
     user.command("remove")
     assert session.document.draft.workload.entries.ids() == ["t10", "t2"]
+
+
+def pick(user, editor, text):
+    """Choose a value from a field's list with the mouse."""
+    user.click_in(editor, QPoint(editor.width() - 8, editor.height() // 2))
+    popup = QApplication.activePopupWidget()
+    if editor.completer():
+        index = popup.model().match(popup.model().index(0, 0), Qt.ItemDataRole.DisplayRole, text)[0]
+        popup.scrollTo(index)
+        user.click_in(popup.viewport(), popup.visualRect(index).center())
+    else:
+        user.click_in(popup, popup.actionGeometry(next(a for a in popup.actions() if a.text() == text)).center())
+    user.qtbot.wait(1)
+    user.settle()
+
+
+def test_a_workload_is_built_by_mouse(open_window, tmp_path):
+    (tmp_path / "chip.yaml").write_text(new_chip("mesh"))
+    user = open_window(tmp_path / "chip.yaml")
+    user.window.tabs.show_panel("workload")
+    panel, document = user.panel("workload"), user.session.document
+    cells = panel.view.model()
+
+    def row(number, *columns):
+        return [cells.index(number, column).data() for column in columns]
+
+    user.click_in(panel.empty_page.board.buttons["Every tile reads from HBM"])
+    assert row(0, 0, 8, 9) == ["read1", "64", "4 MiB"]  # 16 tiles × 4 stacks × 64 KiB
+    assert panel.form.editors["dst"].count_text == "16 nodes"
+    user.click_in(panel.add_button)
+    user.click_in(panel.add_menu.board.buttons["GEMM"])
+    # 4 × 4 PEs read each 2 MiB operand four times, and write 2 MiB.
+    assert panel.form.summary.text().startswith("18 MiB · 2.147 GFLOP · 4 × 4 PEs")
+    pick(user, panel.form.editors["operator.m"], "4096")
+    # 8 × 2 PEs: the 8 MiB input twice, the 2 MiB of weights eight times, and an 8 MiB result.
+    assert row(1, 4, 9) == ["4096×1024×1024", "40 MiB"]
+    pick(user, panel.form.editors["after"], "read1")
+    table = user.session.runs.result.trace.transactions
+    assert table.start_ns[-1] == table.end_ns[:-1].max()
+
+    panel.view.selectAll()
+    user.command("duplicate-entries")
+    user.command("after-previous")
+    assert [row(number, 0, 6) for number in (2, 3)] == [["read2", ""], ["gemm2", ""]]
+    user.command("undo")
+    assert row(3, 6) == ["read2"]
+    user.command("undo")
+    assert document.draft.workload.entries.ids() == ["read1", "gemm1"]
+
+    cells.setData(cells.index(0, 0), "load")
+    cells.setData(cells.index(1, 4), "8 x 8")
+    assert row(1, 4, 6) == ["8 x 8", "load"]
+    assert "write m × n × k" in cells.index(1, 4).data(Qt.ItemDataRole.ToolTipRole)
+    user.settle()
+    figure = panel.view.figure(LIGHT)
+    assert [each[:4] for each in figure.rows()] == [
+        ("load", "dma_read", 64, 4 * 2**20),
+        ("gemm1", "kernel_launch", 1, 40 * 2**20),
+    ]
+
+
+def test_a_mistake_shows_on_its_cell_and_in_the_form(five):
+    five.window.tabs.show_panel("workload")
+    panel = five.panel("workload")
+    cells = panel.view.model()
+    for path, text in (("nbytes", "4 KiX"), ("dst", "srma")):
+        editor = panel.form.editors[path]
+        editor.setFocus()
+        editor.selectAll()
+        five.qtbot.keyClicks(editor, text)
+        five.press(Qt.Key.Key_Return, editor)
+    spots = [(row, column) for row in range(cells.rowCount()) for column in range(cells.columnCount())]
+    marked = [cells.index(*spot).data() for spot in spots if cells.index(*spot).data(Qt.ItemDataRole.BackgroundRole)]
+    assert marked == ["srma", "4 KiX"]
+    assert "To: five_node has no node 'srma'" in panel.form.message.text()
+    five.command("undo")
+    assert not panel.form.message.isVisible()
+    assert five.times("alone") == (130, 130)

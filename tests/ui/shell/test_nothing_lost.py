@@ -201,7 +201,7 @@ def test_a_pasted_chip_is_not_saved_into_a_temporary_folder(open_window, monkeyp
 def test_the_sweep_panel_runs_again_when_the_workload_changes(open_window, own):
     user = open_window(*own)
     panel = user.open_panel("sweep")
-    panel.parameters[0].setEditText("a->m:bw_gbs")
+    panel.parameters[0].setText("a->m:bw_gbs")
     panel.values[0].setText("10")
     user.click_in(panel.button)
     user.session.document.add({"src": "a", "dst": "m", "nbytes": 1000})

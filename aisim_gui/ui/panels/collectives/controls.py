@@ -11,7 +11,7 @@ from aisim_gui.ui.widgets.basic import ElidedLabel, text_label
 from aisim_gui.ui.widgets.fields import Choice, Size
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.collectives import CollectivesModel
-from aisim_gui.viewmodel.workload.inject_fields import COLLECTIVE_TITLES
+from aisim_gui.viewmodel.workload.fields import COLLECTIVE_TITLES
 
 _MAX_LOG_NAME_PX = 200
 

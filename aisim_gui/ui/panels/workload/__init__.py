@@ -1,0 +1,1 @@
+"""The Workload panel, where a workload is built and edited."""

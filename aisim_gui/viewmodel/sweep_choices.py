@@ -1,0 +1,139 @@
+"""What a sweep could vary, each with values around the present one: the chip's parameters, and the workload's keys."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from aisim_gui.analysis.result import Result
+from aisim_gui.design.chip import Chip
+from aisim_gui.design.editable_parameters import ROUTING, parameters_of, part_at, sweep_suggestions
+from aisim_gui.spec.core.units import BYTES, split_quantity
+from aisim_gui.spec.topology.kinds import NODE_KINDS
+from aisim_gui.spec.topology.parameter_text import format_parameter, unit_of
+from aisim_gui.spec.topology.topology import LinkSpec, NodeSpec
+from aisim_gui.spec.workload.changes import MAX_CHANGED_ENTRIES, WorkloadChange, value_at
+from aisim_gui.spec.workload.entries import Entries, Entry
+from aisim_gui.viewmodel.workload.entry_form import paths_of, text_at
+from aisim_gui.viewmodel.workload.fields import choices_at, field_at
+from aisim_gui.viewmodel.workload.node_roles import NodeRoles
+
+NAMED, WORKLOAD, BUSIEST, NODES, LINKS = "Named parameters", "Workload", "Selected and busiest", "Nodes", "Links"
+GROUPS = NAMED, WORKLOAD, NODES, LINKS, BUSIEST
+_FACTORS = (0.25, 0.5, 1, 2, 4)
+_SIZE_FACTORS = (1 / 16, 1 / 4, 1, 4, 16)
+_PART_KEYS = {
+    "bw_gbs": "bandwidth",
+    "overhead_ns": "overhead",
+    "latency_ns": "latency",
+    "slots": "slots",
+    "channels": "channels",
+    "bfloat16_tc_flops": "compute rate",
+}
+_ENTRY_NUMBERS = ("nbytes", "count", "gap_ns", "compute_ns", "m", "n", "k", "rows", "cols", "seq", "elements")
+_ENTRY_VALUES = {"hot_share": "0%, 25%, 50%, 75%, 100%", "shift": "1, 2, 3, 4, 5", "quant": "bfloat16, fp8"}
+_MAX_ENTRIES = 40
+
+
+@dataclass(frozen=True)
+class SweepChoice:
+    """`parameter` is spelt as in `--vary`. `now` is its present value, and `values` suggests some to try."""
+
+    group: str
+    label: str
+    parameter: str
+    now: str
+    values: str
+
+
+def chip_choices(chip: Chip) -> list[SweepChoice]:
+    """List the named parameters, the routing policy, and the parameters of each kind of node and link."""
+    suggested = sweep_suggestions(chip, None, None)
+    named = [
+        SweepChoice(NAMED, each.name, each.target, str(each), suggested[each.target])
+        for each in parameters_of(chip)
+        if each.target in suggested
+    ]
+    routing = SweepChoice(LINKS, "routing", ROUTING, chip.topology.routing, suggested[ROUTING])
+    roles, nodes = NodeRoles(chip), chip.topology.nodes
+    globs = {kind: glob for kind in NODE_KINDS if isinstance(glob := roles.of_kind(kind).written, str)}
+    found = [*named, routing]
+    for kind, glob in globs.items():
+        specs = {id(spec := nodes[name].spec): spec for name in roles.of_kind(kind).ids}
+        found += _part_choices(NODES, NODE_KINDS[kind].label, glob, list(specs.values()))
+    links: dict[tuple[str, str], dict[int, LinkSpec]] = {}
+    for link in chip.topology.links:
+        ends = nodes[link.src].spec.kind, nodes[link.dst].spec.kind
+        is_reversed = not link.spec.directed and ends[::-1] in links
+        links.setdefault((ends[1], ends[0]) if is_reversed else ends, {})[id(link.spec)] = link.spec
+    for (src, dst), own in links.items():
+        if src in globs and dst in globs:
+            arrow = "→" if all(spec.directed for spec in own.values()) and src != dst else "↔"
+            label = f"{NODE_KINDS[src].label} {arrow} {NODE_KINDS[dst].label}"
+            found += _part_choices(LINKS, label, f"{globs[src]}->{globs[dst]}", list(own.values()))
+    return found
+
+
+def place_choices(chip: Chip, result: Result | None, selected: int | None) -> Iterator[SweepChoice]:
+    """Yield the parameters of the selected node or link, and of the run's leading hot spots."""
+    for parameter, values in sweep_suggestions(chip, result, selected).items():
+        name, _, key = parameter.rpartition(":")
+        if key in _PART_KEYS and name in chip.place_names:
+            now = _with_unit(getattr(part_at(chip, chip.place_names[name]).spec, key), key)
+            yield SweepChoice(BUSIEST, f"{name} · {_PART_KEYS[key]}", parameter, now, values)
+
+
+def workload_choices(entries: Entries) -> list[SweepChoice]:
+    """List the keys of the first entries. The size of every entry comes first, if several have a size."""
+    found = [choice for entry in entries[:_MAX_ENTRIES] for choice in _entry_choices(entry)]
+    sizes = [choice for choice in found if choice.parameter.endswith(":nbytes")]
+    if len(sizes) < 2 or len(entries) > MAX_CHANGED_ENTRIES:
+        return found
+    now = sizes[0].now if len({choice.now for choice in sizes}) == 1 else "various"
+    parameter = WorkloadChange("*", "nbytes", "").parameter
+    return [SweepChoice(WORKLOAD, "every entry · size", parameter, now, sizes[0].values), *found]
+
+
+def _part_choices(group: str, label: str, target: str, specs: list[NodeSpec] | list[LinkSpec]) -> Iterator[SweepChoice]:
+    for key, noun in _PART_KEYS.items():
+        numbers = {getattr(spec, key, None) for spec in specs}
+        if number := max(filter(None, numbers), default=0):
+            now = _with_unit(number, key) if len(numbers) == 1 else "various"
+            yield SweepChoice(group, f"{label} · {noun}", f"{target}:{key}", now, _around(number, key))
+
+
+def _entry_choices(entry: Entry) -> Iterator[SweepChoice]:
+    for path in paths_of(entry):
+        key, label = path.rpartition(".")[2], field_at(path).label.lower()
+        now, values = text_at(entry, path) or field_at(path).hint, _ENTRY_VALUES.get(path.rpartition(".")[2], "")
+        if key == "algorithm":
+            values = ", ".join(list(choices_at(path, entry.spec.type))[1:5])
+        elif key in _ENTRY_NUMBERS and (number := _number_at(entry, path)):
+            now, values = _with_unit(number, key), _around(number, key)
+        if values:
+            is_shard = path.startswith("args.")
+            parameter = WorkloadChange(entry.id, path if is_shard else key, "").parameter
+            tensor = f"{value_at(entry.written, '.'.join([*path.split('.')[:2], 'name'])) or 'shard'} " * is_shard
+            yield SweepChoice(WORKLOAD, f"{entry.id} · {tensor}{label}", parameter, now, values)
+
+
+def _number_at(entry: Entry, path: str) -> float:
+    if "." not in path:
+        return float(getattr(entry.spec, path))
+    with suppress(ValueError):
+        return (
+            BYTES(text_at(entry, path)) if path.endswith("nbytes") else float(split_quantity(text_at(entry, path))[0])
+        )
+    return 0
+
+
+def _around(number: float, key: str) -> str:
+    is_whole = unit_of(key) in ("", "B")
+    scaled = (number * factor for factor in (_SIZE_FACTORS if key == "nbytes" else _FACTORS))
+    return ", ".join(dict.fromkeys(_with_unit(max(round(each), 1) if is_whole else each, key) for each in scaled))
+
+
+def _with_unit(number: float, key: str) -> str:
+    if key == "nbytes" and number >= 1024 and not number % 1024 and number < 2**20:
+        return f"{number / 1024:g} KiB"
+    text = format_parameter(number, unit_of(key))
+    return text if " " in text else f"{text} {unit_of(key)}".strip()

@@ -1,0 +1,187 @@
+"""The fields that the builder shows for one entry, their texts, and the entry that results from typing in one."""
+
+import re
+from typing import Any
+
+import yaml
+
+from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.gemm_tiles import is_mapped_gemm
+from aisim_gui.spec.mapping import SHAPE_KEYS
+from aisim_gui.spec.topology.parameter_text import format_parameter, unit_of
+from aisim_gui.spec.topology.topology import matching
+from aisim_gui.spec.workload.changes import value_at, with_value
+from aisim_gui.spec.workload.entries import Entry
+from aisim_gui.spec.workload.entry_data import entry_data
+from aisim_gui.spec.workload.generators import PATTERN_KEYS, Generator
+from aisim_gui.spec.workload.requests import Barrier, Collective, KernelLaunch, Multicast
+from aisim_gui.viewmodel.workload.fields import (
+    HOST_TRANSFER_ENDS,
+    OTHER,
+    SHAPE,
+    choices_at,
+    field_at,
+    is_address,
+    keys_in,
+    names_in,
+    takes_globs,
+)
+from aisim_gui.viewmodel.workload.node_roles import NodeRoles
+
+_MAX_SHARDS_SHOWN = 8
+_SERIES_KEYS = ("count", "gap_ns", "arrivals", "seed")
+_FIRST_DIMENSIONS = {"outer": 32, "head_dim": 128, "elements": 2**20}
+
+
+def paths_of(entry: Entry) -> list[str]:
+    """List the keys that get a field, as dotted paths, with the most used first."""
+    spec, timing = entry.spec, ["at_ns", "delay_ns"]
+    if isinstance(spec, KernelLaunch):
+        return ["id", "after", *_launch_paths(entry, spec), *timing, OTHER]
+    if isinstance(spec, Barrier):
+        return ["id", "after", "node", *timing, OTHER]
+    if isinstance(spec, Collective):
+        root = ["root"] * (spec.type == "broadcast")
+        return ["id", "after", "type", "nbytes", "ranks", *root, "algorithm", "channels", *timing, OTHER]
+    on_network = ["network", "packet_bytes"] * (spec.type not in HOST_TRANSFER_ENDS)
+    ends = HOST_TRANSFER_ENDS.get(spec.type, ("src", "dst"))
+    if isinstance(spec, Multicast):
+        return ["id", "after", *ends, "nbytes", *timing, *on_network, OTHER]
+    series = [_SERIES_KEYS[0], *PATTERN_KEYS[spec.generate], *_SERIES_KEYS[1:]] if isinstance(spec, Generator) else []
+    return ["id", "after", "generate", "type", *ends, "nbytes", *series, *timing, *on_network, OTHER]
+
+
+def label_at(entry: Entry, path: str) -> str:
+    """Return a field's label. That of a shard's PEs starts with the name of the tensor."""
+    if path.startswith("args.") and path.endswith(".pe"):
+        number = path.split(".")[1]
+        return f"{str(value_at(entry.written, f'args.{number}.name') or f'Arg {number}')[:8]} on"
+    return field_at(path).label
+
+
+def text_at(entry: Entry, path: str) -> str:
+    """Return a field's text, which `edited_keys` reads back to the same value. A choice has its default, if unset."""
+    data = entry_data(entry)
+    if path == OTHER:
+        return one_line(other_keys(data, paths_of(entry)))
+    if path == SHAPE:
+        return " × ".join(str(data["operator"][key]) for key in _shape_keys(data))
+    if f"{path}_pa" in data:
+        return hex(address) if isinstance(address := data[f"{path}_pa"], int) else str(address)
+    if choices := choices_at(path, data["type"]):
+        return str(getattr(entry.spec, path, None) or value_at(data, path) or next(iter(choices)))
+    if (value := value_at(data, path)) is None:
+        return ""
+    if isinstance(value, dict):
+        return one_line(value)
+    if isinstance(value, int | float) and (unit := unit_of(path)):
+        return text if " " in (text := format_parameter(value, unit, 19)) else f"{text} {unit}"
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def edited_keys(entry: Entry, path: str, text: str, roles: NodeRoles | None = None) -> dict[str, Any]:
+    """Return the entry's keys after one field is set to `text`. Raises InputError.
+
+    A change of type, pattern or kernel also changes the keys that depend on it. `roles` supplies any new end.
+    """
+    data, text = entry_data(entry), text.strip()
+    if path == OTHER:
+        others = other_keys(data, paths_of(entry))
+        return {key: value for key, value in data.items() if key not in others} | keys_in(text, OTHER)
+    if path == SHAPE:
+        return _with_shape(data, text)
+    if path in ("type", "generate"):
+        return _with_kind(data, path, text, roles)
+    if path == "operator.op":
+        old = data["operator"]
+        shape = {key: old.get(key, _FIRST_DIMENSIONS.get(key, 1024)) for key in SHAPE_KEYS.get(text, ())}
+        return dict(with_value(data | {"operator": {"op": text, **shape}}, "mapping.split_k", None))
+    if path == "id" and not text:
+        raise InputError(Problem("", 0, "id", "needs a name"))
+    data.pop(f"{path}_pa", None)
+    if path in ("src", "dst") and is_address(text):
+        return {key: value for key, value in data.items() if key != path} | {f"{path}_pa": text}
+    value: object = text
+    if path == "operator":
+        value = keys_in(text, path)
+    elif path in ("after", "ranks") or (
+        "," in text and field_at(path).names and takes_globs(data["type"], entry.generates, path)
+    ):
+        value = names_in(text)
+    return dict(with_value(data, path, value or None))
+
+
+def other_keys(data: dict[str, Any], paths: list[str]) -> dict[str, Any]:
+    """Return the keys that have no field. A launch's `args` stay among them, so that tensors can be added."""
+    shown = {"type", *(path.partition(".")[0] for path in paths)} - {"args"}
+    return {key: value for key, value in data.items() if key.removesuffix("_pa") not in shown}
+
+
+def one_line(data: dict[str, Any]) -> str:
+    text = yaml.safe_dump(data, default_flow_style=True, sort_keys=False, allow_unicode=True, width=2**30)
+    return text.strip()[1:-1]
+
+
+def _launch_paths(entry: Entry, launch: KernelLaunch) -> list[str]:
+    if launch.compute_ns is not None:
+        return ["ranks", "compute_ns"]
+    if not launch.mapping:
+        shards = [(number, shard) for number, each in enumerate(launch.args) for shard in range(len(each.shards))]
+        return ["operator"] + [
+            f"args.{number}.shards.{shard}.{key}"
+            for number, shard in shards[:_MAX_SHARDS_SHOWN]
+            for key in ("pe", "memory", "nbytes")
+        ]
+    shape = [f"operator.{key}" for key in _shape_keys(entry.written)]
+    places = ["pes", "memory", *["weight_memory"] * ("operator.m" in shape), "output_memory", "pe_flops"]
+    if is_mapped_gemm(entry.written):
+        return [*shape, "operator.quant", *(f"mapping.{key}" for key in places)]
+    splits = ["split_k", "order"] * bool({"operator.k", "operator.elements"}.intersection(shape))
+    return ["operator.op", *shape, *(f"mapping.{key}" for key in ("input", "accumulator", *places, *splits))]
+
+
+def _shape_keys(data: dict[str, Any]) -> tuple[str, ...]:
+    return SHAPE_KEYS.get(data["operator"]["op"], SHAPE_KEYS["matmul"])
+
+
+def _with_shape(data: dict[str, Any], text: str) -> dict[str, Any]:
+    keys, sizes = _shape_keys(data), re.split(r"\s*[×x*,]\s*|\s+", text)
+    if len(sizes) != len(keys):
+        raise InputError(Problem("", 0, "", f"write {' × '.join(keys)}, such as {' x '.join(['1024'] * len(keys))}"))
+    return data | {"operator": data["operator"] | dict(zip(keys, sizes, strict=True))}
+
+
+def _with_kind(data: dict[str, Any], key: str, value: str, roles: NodeRoles | None) -> dict[str, Any]:
+    """Change the type or the pattern, and keep the entry runnable."""
+    new, old_type = dict(with_value(data, key, value or None)), data["type"]
+    new_type, pattern = new.get("type", "dma"), new.get("generate", "")
+    if "algorithm" in new and new["algorithm"] not in choices_at("algorithm", new_type):
+        del new["algorithm"]
+    if new_type != "broadcast":
+        new.pop("root", None)
+    if not choices_at("type", new_type) or choices_at("algorithm", new_type):
+        return new
+    if old_type.endswith("_read") != new_type.endswith("_read"):  # the same node still starts the transfer
+        swapped = {"src": "dst", "dst": "src", "src_pa": "dst_pa", "dst_pa": "src_pa"}
+        new = {swapped.get(name, name): each for name, each in new.items()}
+    dropped = [name for own, names in PATTERN_KEYS.items() if own != pattern for name in names]
+    dropped += _SERIES_KEYS * (not pattern)
+    ends = HOST_TRANSFER_ENDS.get(new_type, ("src", "dst"))
+    if len(ends) == 1:
+        dropped += ["network", "packet_bytes", *({"src", "dst"} - {*ends})]
+    new = {name: each for name, each in new.items() if name not in dropped}
+    if pattern == "size_sweep":
+        new.setdefault("max_bytes", "64 MiB")
+    return _with_ends(new, ends, roles) if roles else new
+
+
+def _with_ends(data: dict[str, Any], ends: tuple[str, ...], roles: NodeRoles) -> dict[str, Any]:
+    """Fill in a missing end. For a single transfer, replace each glob with one of its nodes."""
+    for end in ends:
+        if end not in data and f"{end}_pa" not in data:
+            data[end] = roles.senders.written
+        if end in data and "generate" not in data:
+            patterns = data[end] if isinstance(data[end], list) else [data[end]]
+            ids = [name for each in patterns for name in matching(str(each), roles.chip.topology.nodes)] or patterns
+            data[end] = ids[0 if end == "src" else -1]
+    return data
