@@ -25,6 +25,7 @@ __all__ = [
     "load_system",
     "load_topology",
     "new_chip",
+    "price_matrix",
     "price_model",
     "save_figure",
 ]
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
     from aisim_gui.experiments.advice.trials import Advice
     from aisim_gui.experiments.graph_engine import Completion, GraphEngine, Handle
     from aisim_gui.fabric.addresses import PhysicalAddress
-    from aisim_gui.operators import Cost, Pricer, price_model
+    from aisim_gui.operators import Cost, Pricer, price_matrix, price_model
     from aisim_gui.spec.core.errors import InputError
     from aisim_gui.spec.model_config import load_model
     from aisim_gui.spec.operators import Gemm
@@ -64,6 +65,7 @@ _MODULE_BY_NAME = {
     "load_system": "spec.system",
     "load_topology": "design.loading",
     "new_chip": "design.families.writing",
+    "price_matrix": "operators",
     "price_model": "operators",
     "save_figure": "ui.shell.application",
 }

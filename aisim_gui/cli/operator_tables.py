@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from aisim_gui.cli.output import print_table
-from aisim_gui.operators import Breakdown, Cost, Memory, ModelStep, PricedOperator, Pricer
+from aisim_gui.operators import Breakdown, Cost, Matrix, Memory, ModelStep, PricedOperator, Pricer, Throughput
+from aisim_gui.operators.matrix.wording import Entry, format_count, headline, lines
+from aisim_gui.spec.core.errors import printable
 from aisim_gui.spec.core.units import counted, format_bytes, format_time, significant
 from aisim_gui.spec.step_settings import PricingSettings, StepRequest
 
@@ -33,8 +35,36 @@ def print_step(pricer: Pricer, request: StepRequest, step: ModelStep, explain: b
     print()
     cached = f", {request.prefix:,} of them cached" if request.prefix else ""
     _print_breakdown(f"Prefill of {request.batch} × {counted(request.isl, 'token')}{cached}", step.prefill, explain)
+    _print_throughput(step.throughput("prefill"))
     print()
     _print_breakdown("First decode step", step.decode, explain)
+    _print_throughput(step.throughput("decode"))
+
+
+def print_matrix(title: str, matrix: Matrix) -> None:
+    names = [column.system for column in matrix.columns]
+    print(printable(f"{title}: {headline(matrix)}"))
+    rows = [[f"{line.label} {line.note}", *(_entry(line.entries[name]) for name in names)] for line in lines(matrix)]
+    print_table(["", *(f"  {name}" for name in names)], rows, "<" * (len(names) + 1))
+    for column in matrix.columns:
+        if column.refusal:
+            print(printable(f"{column.system} is ruled out: {column.refusal.detail}"))
+        for warning in column.warnings:
+            print(printable(f"Warning for {column.system}: {warning}"))
+
+
+def _entry(entry: Entry) -> str:
+    return " ".join(filter(None, ("*" if entry.best else " ", entry.text, (entry.source or "")[:3], entry.note)))
+
+
+def _print_throughput(rates: Throughput) -> None:
+    parts = {
+        "tokens/s": rates.tokens_per_s,
+        "per GPU": rates.tokens_per_s_per_gpu,
+        "per user": rates.tokens_per_s_per_user,
+        "with a batch in every stage": rates.pipelined_tokens_per_s,
+    }
+    print("Throughput: " + ", ".join(f"{format_count(rate)} {name}" for name, rate in parts.items() if rate))
 
 
 def _print_remarks(settings: PricingSettings, warnings: tuple[str, ...]) -> None:

@@ -16,19 +16,21 @@ class BarPart:
 
 @dataclass(frozen=True, slots=True)
 class Bar:
-    """One bar. Clicking it highlights the transactions in `ids`."""
+    """One bar, which begins at `start`. Clicking it highlights the transactions in `ids`."""
 
     label: str
     note: str
     parts: tuple[BarPart, ...] = ()
     remark: str = ""
     ids: tuple[str, ...] = ()
+    start: float = 0.0
+    is_total: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Bars:
     """A bar chart. Each bar's parts are stacked, unless `side_by_side` is set. `limit` is drawn as a line across all
-    bars.
+    bars. `below` holds line charts that go under the bars.
     """
 
     title: str
@@ -38,6 +40,7 @@ class Bars:
     legend: tuple[tuple[str, Ink], ...] = ()
     side_by_side: bool = False
     limit: BarPart | None = None
+    below: "tuple[Curves, ...]" = ()
 
 
 class Dot(NamedTuple):
@@ -56,13 +59,15 @@ class Curve:
 
 @dataclass(frozen=True, slots=True)
 class Curves:
-    """A line chart on logarithmic axes."""
+    """A line chart on logarithmic axes. If x `doubles` from dot to dot, its ticks are powers of two."""
 
     title: str
     remark: str
     x_name: str
     y_unit: Unit
     series: tuple[Curve, ...]
+    y_name: str = "Time"
+    doubles: bool = False
 
 
 # A string explains why there is no chart.

@@ -1,18 +1,18 @@
-"""The charts of a priced step or operator list: layers, roofline, measurements, memory, scaling and systems."""
+"""The charts of a priced step or operator list: layers, roofline, measurements, memory and scaling."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import groupby
-from pathlib import Path
+from itertools import accumulate
 
 from aisim_gui.experiments.chart_data import Bar, BarPart, Bars, Chart, Curve, Curves, Dot, Ink
-from aisim_gui.operators import Breakdown, Memory, PricedOperator, Pricer, Row
+from aisim_gui.operators import Breakdown, Memory, ModelStep, PricedOperator, Pricer, Row
+from aisim_gui.operators.step.throughput import Phase
 from aisim_gui.spec.core.errors import InputError
-from aisim_gui.spec.core.units import format_bytes, format_time
+from aisim_gui.spec.core.units import counted, format_bytes, format_time
 from aisim_gui.spec.step_settings import StepRequest
 
 # Prices the query with some of its fields changed. Raises InputError.
-Asking = Callable[..., tuple[Breakdown, Memory | None]]
+Asking = Callable[..., ModelStep]
 
 _MEMORY_NAMES = {"kv_cache": "KV cache"}
 _AXIS_NAMES = {"seq": "length", "m": "m (tokens)"}
@@ -33,13 +33,32 @@ def by_layer(breakdown: Breakdown) -> Chart:
             inside.setdefault(layer, []).append(part)
         if not layers:
             (after if inside else before).append(part)
-    bars = [_stacked("before the layers", before)]
-    for parts, group in groupby(sorted(inside), key=inside.__getitem__):
-        first, *others = group
-        label = f"each of layers {first}–{others[-1]}" if others else f"layer {first}"
-        bars.append(_stacked(label, parts, f"{_time(sum(part.value for part in parts) * (len(others) + 1))} in all"))
-    bars.append(_stacked("after the layers", after))
-    return Bars("Time by layer", "Point at a piece for its operator", "ms", tuple(bars), _sources_in(bars))
+    alike: dict[tuple[BarPart, ...], list[int]] = {}
+    for layer in sorted(inside):
+        alike.setdefault(tuple(inside[layer]), []).append(layer)
+    bars = _waterfall("before the layers", before)
+    for parts, layers_alike in alike.items():
+        in_all = _time(sum(part.value for part in parts) * len(layers_alike))
+        bars += _waterfall(_name_layers(layers_alike), parts, f"{in_all} in all" * (len(layers_alike) > 1))
+    bars += _waterfall("after the layers", after)
+    return Bars("Time by layer", "One pass through each kind of layer", "ms", tuple(bars), _sources_in(bars))
+
+
+def _name_layers(layers: list[int]) -> str:
+    if len(layers) == 1:
+        return f"layer {layers[0]}"
+    is_range = layers[-1] - layers[0] + 1 == len(layers)
+    return f"each of layers {layers[0]}–{layers[-1]}" if is_range else f"each of {counted(len(layers), 'layer')}"
+
+
+def _waterfall(
+    label: str, parts: Iterable[BarPart], remark: str = "", words: Callable[[float], str] | None = None
+) -> list[Bar]:
+    """Make a bar for the sum of the parts, and below it a bar for each part, which starts where the last one ends."""
+    own, words = tuple(parts), words or _time
+    starts = list(accumulate((part.value for part in own), initial=0.0))
+    steps = (Bar(part.name, words(part.value), (part,), start=start) for part, start in zip(own, starts, strict=False))
+    return [Bar(label, words(starts[-1]), own, remark, is_total=True), *steps]
 
 
 def roofline(pricer: Pricer, breakdown: Breakdown) -> Chart:
@@ -63,7 +82,7 @@ def roofline(pricer: Pricer, breakdown: Breakdown) -> Chart:
         for ink, (name, peak) in enumerate(peaks.items())
     )
     series = (*roofs, *(Curve(source, source, "labelled", tuple(own)) for source, own in dots.items()))
-    return (Curves("Roofline", "Left of the knee, memory is the limit", "FLOPs a byte", "flops", series),)
+    return (Curves("Roofline", "Left of the knee, memory is the limit", "FLOPs a byte", "flops", series, "Rate"),)
 
 
 def measured_around(pricer: Pricer, breakdown: Breakdown) -> dict[str, Chart]:
@@ -94,58 +113,65 @@ def _along_axes(priced: PricedOperator, lines: dict[str, tuple[Row, ...]]) -> It
         )
 
 
-def memory(held: Memory) -> Chart:
+def memory(ask: Asking, request: StepRequest) -> Chart:
+    """Chart what a GPU holds, and below that how the total grows with batch, input length and TP."""
+    held = ask().memory
     parts = [BarPart(_MEMORY_NAMES.get(name, name), ink, size) for ink, (name, size) in enumerate(held.parts().items())]
-    bars = [Bar("in all", format_bytes(held.total_bytes), tuple(parts))]
-    bars += [Bar(part.name, format_bytes(part.value), (part,)) for part in parts]
+    bars = tuple(_waterfall("in all", parts, words=format_bytes))
+    below = tuple(_memory_curves(ask, request, field, held) for field in _SWEEPS)
     if held.capacity_bytes is None:
-        return Bars("Memory per GPU", "The system gives no mem_capacity", "bytes", tuple(bars))
+        return Bars("Memory per GPU", "The system gives no mem_capacity", "bytes", bars, below=below)
     spare = format_bytes(abs(held.capacity_bytes - held.total_bytes))
     remark = f"It fits, with {spare} to spare" if held.fits else f"It does not fit: {spare} too much"
-    return Bars("Memory per GPU", remark, "bytes", tuple(bars), limit=BarPart("capacity", "error", held.capacity_bytes))
+    if held.fits:
+        free = BarPart("free", "border", held.capacity_bytes - held.total_bytes)
+        bars += (Bar(free.name, spare, (free,), start=held.total_bytes),)
+    limit = BarPart("capacity", "error", held.capacity_bytes)
+    return Bars("Memory per GPU", remark, "bytes", bars, limit=limit, below=below)
 
 
-def scaling(ask: Asking, request: StepRequest) -> Chart:
-    """Chart latency against batch, input length and TP, leaving out values that the model does not allow."""
-
-    def curves(field: str, name: str, values: list[int]) -> Curves:
-        dots, too_large, own = {}, [], getattr(request, field)
-        for value in sorted({*values, own}):
-            with suppress(InputError):
-                # The experts' split follows tp, so it is left to be chosen again.
-                breakdown, held = ask(
-                    **{field: value} | ({"moe_tp": None, "moe_ep": None} if field == "tp" and value != own else {})
-                )
-                dots[value] = Dot(value, breakdown.total.latency_ms, breakdown.total.basis)
-                too_large += [dots[value]._replace(label="")] if held and held.fits is False else []
-        series = (
-            Curve("latency", 2, "joined", tuple(dots.values())),
-            Curve("does not fit", "error", "labelled", tuple(too_large)),
-            Curve("asked", "accent", "ringed", (dots[own]._replace(label=""),)),
-        )
-        return Curves(f"Against {name}", "", name, "ms", tuple(each for each in series if each.dots))
-
-    return tuple(curves(field, *sweep) for field, sweep in _SWEEPS.items())
+def _memory_curves(ask: Asking, request: StepRequest, field: str, held: Memory) -> Curves:
+    name, steps = _SWEEPS[field][0], _swept(ask, request, field)
+    series = _series(steps, getattr(request, field), lambda step: step.memory.total_bytes)
+    series = series[0], series[-1]  # the capacity line shows what does not fit
+    if held.capacity_bytes:
+        ends = (Dot(value, held.capacity_bytes) for value in (min(steps), max(steps)))
+        series += (Curve("capacity", "error", "line", tuple(ends)),)
+    return Curves(f"Memory against {name}", "", name, "bytes", series, "Memory per GPU", doubles=True)
 
 
-def systems(ask: Asking, paths: Iterable[Path], own: Path) -> Chart:
-    """Chart the total on each system. Edits, table versions and user measurements apply only to the chosen one."""
-    bars = []
-    for path in dict.fromkeys([own, *paths]):
-        plain = {"system": path, "overrides": (), "measurements": (), "backend": None, "backend_version": None}
-        try:
-            breakdown, held = ask(**{} if path == own else plain)
-        except InputError as error:
-            bars.append(Bar(path.stem, "refused", remark=f"{error.problems[0].key} {error.problems[0].cause}"))
-            continue
-        total_ms, shares = breakdown.total.latency_ms, breakdown.share_by_source()
-        parts = [BarPart(source, source, share * total_ms) for source, share in shares.items()]
-        bars.append(_stacked(path.stem, parts, "does not fit" if held and held.fits is False else ""))
-    return Bars("Systems side by side", "", "ms", tuple(bars), _sources_in(bars))
+def scaling(ask: Asking, request: StepRequest, phase: Phase) -> Chart:
+    """Chart the step's time, and then its tokens/s per GPU, against batch, input length and TP."""
+    times, rates = [], []
+    for field, (name, _) in _SWEEPS.items():
+        steps, own = _swept(ask, request, field), getattr(request, field)
+        series = _series(steps, own, lambda step: getattr(step, phase).total.latency_ms)
+        times.append(Curves(f"Time against {name}", "", name, "ms", series, doubles=True))
+        series = _series(steps, own, lambda step: step.throughput(phase).tokens_per_s_per_gpu)
+        rates.append(Curves(f"Tokens/s per GPU against {name}", "", name, "number", series, "Tokens/s per GPU", True))
+    return *times, *rates
 
 
-def _stacked(label: str, parts: list[BarPart], remark: str = "") -> Bar:
-    return Bar(label, _time(sum(part.value for part in parts)), tuple(parts), remark)
+def _swept(ask: Asking, request: StepRequest, field: str) -> dict[int, ModelStep]:
+    """Price the step at each value of a field, leaving out values that the model does not allow."""
+    steps, own = {}, getattr(request, field)
+    for value in sorted({*_SWEEPS[field][1], own}):
+        with suppress(InputError):
+            # The experts' split follows tp, so it is left to be chosen again.
+            freed = {"moe_tp": None, "moe_ep": None} if field == "tp" and value != own else {}
+            steps[value] = ask(**{field: value} | freed)
+    return steps
+
+
+def _series(steps: dict[int, ModelStep], own: int, y_of: Callable[[ModelStep], float]) -> tuple[Curve, ...]:
+    dots = {value: Dot(value, y_of(step)) for value, step in steps.items()}
+    too_large = tuple(dots[value] for value, step in steps.items() if step.memory.fits is False)
+    series = (
+        Curve("", 2, "joined", tuple(dots.values())),
+        Curve("does not fit", "error", "labelled", too_large),
+        Curve("asked", "accent", "ringed", (dots[own],)),
+    )
+    return tuple(each for each in series if each.dots)
 
 
 def _sources_in(bars: list[Bar]) -> tuple[tuple[str, Ink], ...]:

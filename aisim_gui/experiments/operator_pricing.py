@@ -1,7 +1,7 @@
 """The job that prices an operator query, and the tables and charts that it returns."""
 
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -9,14 +9,25 @@ from aisim_gui.design.open_system import OpenSystem
 from aisim_gui.experiments.chart_data import Chart
 from aisim_gui.experiments.operator_query import NEEDS_A_MODEL, OperatorQuery, Stage, View
 from aisim_gui.spec.core.units import counted
-from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.stamps import Stamp, stamps_of
-from aisim_gui.spec.step_settings import Mode, PricingSettings
+from aisim_gui.spec.step_settings import Mode
 from aisim_gui.spec.system import load_system, with_system_overrides
 
 if TYPE_CHECKING:
     from aisim_gui.experiments.operator_charts import Asking
-    from aisim_gui.operators import Basis, Bound, Breakdown, Cost, Memory, ModelStep, PricedOperator, Pricer, Source
+    from aisim_gui.operators import (
+        Basis,
+        Bound,
+        Breakdown,
+        Cost,
+        Memory,
+        ModelStep,
+        PricedOperator,
+        Pricer,
+        Source,
+        Throughput,
+    )
+    from aisim_gui.operators.evidence import Band
 
 _STAGES: tuple[Stage, ...] = ("prefill", "decode")
 
@@ -46,7 +57,7 @@ class OperatorRow:
 
 @dataclass(frozen=True, slots=True)
 class Sheet:
-    """The priced operators of one stage in execution order, and their totals."""
+    """The priced operators of one stage in execution order, and their totals. Only a model step has `throughput`."""
 
     title: str
     operators: tuple[OperatorRow, ...]
@@ -54,6 +65,8 @@ class Sheet:
     share_by_source: "dict[Source, float]"
     share_by_basis: "dict[Basis, float]"
     energy_is_complete: bool
+    known_band: "tuple[Band, float] | None"
+    throughput: "Throughput | None" = None
 
     def share_by_bound(self) -> "dict[Bound, float]":
         """Return the fraction of the total latency that each limit bounds, largest first."""
@@ -77,6 +90,7 @@ class Answer:
     setting: str
     sheets: dict[Stage, Sheet]
     warnings: tuple[str, ...] = ()
+    memory: "Memory | None" = None
     view: View = "operators"
     charts: dict[Stage, dict[str, Chart]] = field(default_factory=dict)
     versions: tuple[tuple[str, str], ...] = ()
@@ -96,13 +110,9 @@ def price(query: OperatorQuery, open_system: OpenSystem | None = None) -> Answer
     from aisim_gui.spec.model_config import load_model
     from aisim_gui.spec.operators import read_operator_list
 
-    @lru_cache
-    def pricer_of(settings: PricingSettings) -> Pricer:
-        is_open = open_system is not None and settings.system.absolute() == open_system.path
-        system = open_system.read() if open_system and is_open else load_system(settings.system)
-        return Pricer.of(settings, with_system_overrides(system, settings.overrides))
-
-    path, pricer = query.subject.path, pricer_of(query.pricing())
+    is_open = open_system is not None and query.system.absolute() == open_system.path
+    system = open_system.read() if open_system and is_open else load_system(query.system)
+    path, pricer = query.subject.path, Pricer.of(query.pricing(), with_system_overrides(system, query.overrides))
     stamps = stamps_of(files_behind(pricer.system, *query.tables or ()))
     setting = f"{'edited ' * bool(pricer.system.unedited)}{pricer.system.name}"
     if query.subject.kind == "operators":
@@ -110,21 +120,16 @@ def price(query: OperatorQuery, open_system: OpenSystem | None = None) -> Answer
         breakdown = pricer.price_all(entries)
         sheet = _sheet(counted(len(entries), "operator"), breakdown)
         answer = Answer(path.stem, f"{setting}, {query.mode} mode", dict.fromkeys(_STAGES, sheet), breakdown.warnings)
-
-        def price_stage(stage: Stage, **changes: Any) -> "tuple[Breakdown, Memory | None]":
-            return pricer_of(query.pricing(**changes)).price_all(entries) if changes else breakdown, None
+        charts = dict.fromkeys(_STAGES, _charts(query, pricer, breakdown))
     else:
         model = load_model(path)
 
         @lru_cache
         def step_of(**changes: Any) -> "ModelStep":
-            return price_model(pricer_of(query.pricing(**changes)), model, query.request(**changes))
-
-        def price_stage(stage: Stage, **changes: Any) -> "tuple[Breakdown, Memory | None]":
-            return getattr(step_of(**changes), stage), step_of(**changes).memory
+            return price_model(pricer, model, query.request(**changes))
 
         answer = _model_answer(step_of(), setting, query.mode)
-    charts = {stage: _charts(query, pricer, partial(price_stage, stage)) for stage in _STAGES}
+        charts = {stage: _step_charts(query, pricer, step_of, stage) for stage in _STAGES}
     warnings = tuple(dict.fromkeys((*pricer.doubts, *answer.warnings)))
     versions = tuple(backends_and_versions(pricer.system))
     return replace(answer, warnings=warnings, view=query.view, charts=charts, versions=versions, stamps=stamps)
@@ -137,14 +142,14 @@ def _model_answer(step: "ModelStep", system: str, mode: Mode) -> Answer:
         "prefill": _sheet(f"Prefill of {tokens}", step.prefill, "context_"),
         "decode": _sheet(f"Decode step after {tokens}", step.decode, "generation_"),
     }
+    sheets = {stage: replace(sheet, throughput=step.throughput(stage)) for stage, sheet in sheets.items()}
     setting = f"{settings.gpus:,} × {system}, {' and '.join(step.plan.weights.gemm_modes)}, {mode} mode"
-    return Answer(step.plan.model.name, setting, sheets, step.warnings)
+    return Answer(step.plan.model.name, setting, sheets, step.warnings, step.memory)
 
 
-def _charts(query: OperatorQuery, pricer: "Pricer", price_stage: "Asking") -> dict[str, Chart]:
+def _charts(query: OperatorQuery, pricer: "Pricer", breakdown: "Breakdown") -> dict[str, Chart]:
     from aisim_gui.experiments import operator_charts
 
-    breakdown, memory = price_stage()
     match query.view:
         case "operators" | "graph":
             return {}
@@ -152,25 +157,32 @@ def _charts(query: OperatorQuery, pricer: "Pricer", price_stage: "Asking") -> di
             return operator_charts.measured_around(pricer, breakdown)
         case "roofline":
             return {"": operator_charts.roofline(pricer, breakdown)}
-        case "systems":
-            return {"": operator_charts.systems(price_stage, bundled("system").values(), query.system)}
-    if memory is None:
-        return {"": NEEDS_A_MODEL}
-    if query.view == "scaling":
-        return {"": operator_charts.scaling(price_stage, query.request())}
-    return {"": operator_charts.memory(memory) if query.view == "memory" else operator_charts.by_layer(breakdown)}
+    return {"": NEEDS_A_MODEL}
+
+
+def _step_charts(query: OperatorQuery, pricer: "Pricer", step_of: "Asking", stage: Stage) -> dict[str, Chart]:
+    from aisim_gui.experiments import operator_charts
+
+    match query.view:
+        case "layers":
+            return {"": operator_charts.by_layer(getattr(step_of(), stage))}
+        case "memory":
+            return {"": operator_charts.memory(step_of, query.request())}
+        case "scaling":
+            return {"": operator_charts.scaling(step_of, query.request(), stage)}
+    return _charts(query, pricer, getattr(step_of(), stage))
 
 
 def _sheet(title: str, breakdown: "Breakdown", prefix: str = "") -> Sheet:
     total_ms = breakdown.total.latency_ms
     operators = tuple(
-        _operator_row(position, priced, total_ms, prefix) for position, priced in enumerate(breakdown.operators)
+        operator_row(position, priced, total_ms, prefix) for position, priced in enumerate(breakdown.operators)
     )
     shares = breakdown.share_by_source(), breakdown.share_by_basis()
-    return Sheet(title, operators, breakdown.total, *shares, breakdown.energy_is_complete)
+    return Sheet(title, operators, breakdown.total, *shares, breakdown.energy_is_complete, breakdown.known_band)
 
 
-def _operator_row(position: int, priced: "PricedOperator", total_ms: float, prefix: str) -> OperatorRow:
+def operator_row(position: int, priced: "PricedOperator", total_ms: float, prefix: str = "") -> OperatorRow:
     cost = priced.cost
     return OperatorRow(
         position=position,

@@ -12,7 +12,7 @@ from aisim_gui.spec.quant_config import config_file, quant_file_beside
 from aisim_gui.spec.step_settings import Mode, PricingSettings, StepRequest
 
 Stage = Literal["prefill", "decode"]
-View = Literal["operators", "layers", "roofline", "measured", "memory", "scaling", "systems", "graph"]
+View = Literal["operators", "layers", "roofline", "measured", "memory", "scaling", "graph"]
 
 NEEDS_A_MODEL = "This needs a model, and a list of operators is chosen."
 
@@ -27,7 +27,11 @@ class PricingInput:
 
 @dataclass(frozen=True, slots=True)
 class OperatorQuery:
-    """The choices in the Operators panel.
+    """The choices in the Operators and Matrix panels.
+
+    `system` is priced with the edits of the study's design named `design`. Failing that, it has the open design's
+    edits if that is the same file, unless `as_filed` is set. The matrix offers `system_files` beside the bundled
+    systems and the study's, and shows all but those named in `left_out`.
 
     `tables` is a backend and its version. The fields from `batch` on have the same meaning as in StepSettings.
     """
@@ -35,6 +39,10 @@ class OperatorQuery:
     system: Path
     subject: PricingInput
     view: View = "operators"
+    design: str | None = None
+    as_filed: bool = False
+    system_files: tuple[Path, ...] = ()
+    left_out: tuple[str, ...] = ()
     mode: Mode = "hybrid"
     tables: tuple[str, str] | None = None
     overrides: tuple[str, ...] = ()

@@ -3,10 +3,12 @@
 from aisim_gui.operators.breakdown import Bound, Breakdown, PricedOperator
 from aisim_gui.operators.cost import Basis, Cost, Source, total
 from aisim_gui.operators.evidence import COVERAGE, Row
+from aisim_gui.operators.matrix.matrix import Matrix, price_matrix
 from aisim_gui.operators.pricing import Pricer
 from aisim_gui.operators.step.graph import run_order
 from aisim_gui.operators.step.memory import Memory
 from aisim_gui.operators.step.model_step import ModelStep, price_model
+from aisim_gui.operators.step.throughput import Throughput
 
 __all__ = [
     "COVERAGE",
@@ -14,12 +16,15 @@ __all__ = [
     "Bound",
     "Breakdown",
     "Cost",
+    "Matrix",
     "Memory",
     "ModelStep",
     "PricedOperator",
     "Pricer",
     "Row",
     "Source",
+    "Throughput",
+    "price_matrix",
     "price_model",
     "run_order",
     "total",

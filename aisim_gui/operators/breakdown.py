@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, get_args
 
 from aisim_gui.operators.cost import BASES, SOURCES, Basis, Cost, Source, total
+from aisim_gui.operators.evidence import Band
 from aisim_gui.operators.formulas import SLOWEST_TIER_WARNING
 from aisim_gui.spec.operators import Operator
 from aisim_gui.spec.parallelism import OperatorRole, Split
@@ -81,6 +82,21 @@ class Breakdown:
     @cached_property
     def total(self) -> Cost:
         return total(priced.cost for priced in self.operators)
+
+    @cached_property
+    def known_band(self) -> tuple[Band, float] | None:
+        """The total's band from the operators that have one, and their share of its time. None if none has a band.
+
+        The other operators count at their stated times, so the whole error may be larger unless the share is 1.
+        """
+        if not (total_ms := self.total.latency_ms):
+            return None
+        costs = [priced.cost for priced in self.operators if priced.cost.latency_ms]
+        if not (banded := [(cost.latency_ms / total_ms, cost.band) for cost in costs if cost.band]):
+            return None
+        low = 1 + sum(share * (band.low - 1) for share, band in banded)
+        high = 1 + sum(share * (band.high - 1) for share, band in banded)
+        return Band(low, high), 1.0 if len(banded) == len(costs) else sum(share for share, _ in banded)
 
     @property
     def energy_is_complete(self) -> bool:

@@ -14,7 +14,7 @@ Panel = Literal[
     "workload", "fabric",
     "timeline", "formula", "hot-spots", "advice", "compare",
     "designs", "side-by-side", "sweep",
-    "operators", "collectives", "kernel-lab",
+    "operators", "matrix", "collectives", "kernel-lab",
 ]  # fmt: skip
 # The window's commands that a tour may run. None of them writes a file or loses work.
 TourCommand = Literal[

@@ -1,4 +1,4 @@
-"""The state of the Operators panel: the query and its prices, and the model step that runs on the chip."""
+"""The query that the Operators and Matrix panels share, its prices, and the model step that runs on the chip."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from aisim_gui.experiments.chart_data import Bar, BarPart, Bars, Chart, Ink
 from aisim_gui.experiments.operator_pricing import Answer, price
 from aisim_gui.experiments.operator_query import OperatorQuery, PricingInput, Stage
 from aisim_gui.llm.step_source import step_source_of
-from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.core.errors import InputError, Problem, quoted
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.stamps import Stamp, any_changed, stamps_of
@@ -22,6 +22,7 @@ from aisim_gui.study.document.document import Document
 from aisim_gui.study.files.store import FileStore
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
+from aisim_gui.viewmodel.systems import StudySystems, SystemChoice
 
 NS_PER_MS = 1e6
 _LEGEND: tuple[tuple[str, Ink], ...] = ("SOL", 0), ("table", 1), ("simulated", "simulated")
@@ -39,18 +40,31 @@ def example_query() -> OperatorQuery:
     return OperatorQuery(bundled("system")["h100_sxm"], PricingInput("model", bundled("model")["Llama-3.1-70B"]))
 
 
-class OperatorsModel:
-    """Prices the query in a worker, and holds the last good answer. `priced` fires when a job ends."""
+def _users_files(paths: Sequence[Path]) -> tuple[Path, ...]:
+    shipped = set(bundled("system").values())
+    return tuple(dict.fromkeys(path.absolute() for path in paths if path.absolute() not in shipped))
 
-    def __init__(self, jobs: Jobs) -> None:
-        self.priced = Event()
-        self.query = example_query()
+
+class OperatorsModel:
+    """Holds the query and the stage on show. It prices the query in a worker, and holds the last good answer.
+
+    `changed` fires when the query, or the system that it names, has changed. `priced` fires when a job ends.
+    """
+
+    def __init__(self, jobs: Jobs, systems: StudySystems) -> None:
+        self.changed, self.stage_changed, self.priced = Event(), Event(), Event()
+        self.query, self.systems = example_query(), systems
+        self.stage: Stage = "prefill"
+        self.operator: tuple[str, int] | None = None  # the chosen operator's name, and its number among namesakes
         self.answer: Answer | None = None
         self.problems: tuple[Problem, ...] = ()
         self.needs_pricing = True
         self._jobs, self._slot = jobs, jobs.new_slot()
-        self._open_system: OpenSystem | None = None
+        self._priced_on: OpenSystem | None = None
         self._stamps: dict[Path, Stamp] = {}
+        # The tables and measurements that the user chose for other systems, for when the query returns to them.
+        self._own_tables: dict[Path, dict[str, Any]] = {}
+        systems.changed.connect(self._follow_systems)
 
     @property
     def busy(self) -> bool:
@@ -62,17 +76,37 @@ class OperatorsModel:
         return not (self.needs_pricing or self.busy or self.problems)
 
     @property
-    def open_system(self) -> OpenSystem | None:
-        """The open chip's system, if the query is about that system."""
-        system = self._open_system
-        return system if system and system.path == self.query.system.absolute() else None
+    def edited_system(self) -> OpenSystem | None:
+        """The design whose edits apply to the query's system, or None if its file is priced as it is."""
+        query = self.query
+        if query.design and (named := self.systems.named(query.design)):
+            return named
+        system = self.systems.open
+        return system if system and not query.as_filed and system.path == query.system.absolute() else None
 
-    def follow(self, system: OpenSystem | None) -> bool:
-        """Note the open chip's system. Returns whether that makes the answer out of date."""
-        before, self._open_system = self.open_system, system
-        if has_changed := self.open_system != before:
-            self.change()
-        return has_changed
+    def choices(self) -> list[SystemChoice]:
+        return self.systems.choices((*self.query.system_files, self.query.system))
+
+    def chosen(self, choices: Sequence[SystemChoice]) -> SystemChoice:
+        """Find the query's system among the `choices`."""
+        edited, path = self.edited_system, self.query.system.absolute()
+        designs = [each for each in choices if edited and each.edited == edited]
+        files = (each for each in choices if each.path == path and not each.edited)
+        return next(iter([*(each for each in designs if each.design == self.query.design), *designs, *files]))
+
+    def query_for(self, choice: SystemChoice) -> OperatorQuery:
+        """Return the query as it would be for another system."""
+        hides_edits = not choice.edited and self.systems.is_open_with_edits(choice.path)
+        return self._with(system=choice.path, design=choice.design, as_filed=hides_edits)
+
+    def choose(self, choice: SystemChoice, **fields: Any) -> None:
+        query = self.query_for(choice)
+        self.change(system=query.system, design=query.design, as_filed=query.as_filed, **fields)
+
+    def show_stage(self, stage: Stage) -> None:
+        if stage != self.stage:
+            self.stage = stage
+            self.stage_changed.announce()
 
     def check_files(self) -> bool:
         """Mark the answer out of date if a file behind it has changed on disk. Returns whether one has."""
@@ -83,18 +117,37 @@ class OperatorsModel:
 
     def change(self, **fields: Any) -> None:
         """Change fields of the query. Equal values also need pricing, since a file may have been edited."""
-        if fields.get("system", self.query.system) != self.query.system:
-            fields = {"tables": None, "measurements": ()} | fields  # both were measured on the previous GPU
-        self.query, self.needs_pricing = replace(self.query, **fields), True
+        before = self.query
+        self.query, self.needs_pricing = self._with(**fields), True
+        self._own_tables[before.system] = {"tables": before.tables, "measurements": before.measurements}
         self._slot.drop()
+        self.changed.announce()
+
+    def restore(self, query: OperatorQuery) -> None:
+        self.change(**{name: getattr(query, name) for name in query.__slots__})
+
+    def add_system_files(self, *paths: Path) -> None:
+        self.change(system_files=_users_files((*self.query.system_files, *paths)))
 
     def start(self) -> None:
         if self.needs_pricing:
             self.needs_pricing = False
-            self._stamps = stamps_of(self.query.files)
+            self._stamps, self._priced_on = stamps_of(self.query.files), self.edited_system
             self._slot.follow(
-                self._jobs.runner.submit(price, self.query, self.open_system), self._store_answer, self._store_problems
+                self._jobs.runner.submit(price, self.query, self._priced_on), self._store_answer, self._store_problems
             )
+
+    def _with(self, **fields: Any) -> OperatorQuery:
+        if (system := fields.get("system")) is not None:
+            listed = _users_files((*self.query.system_files, system))
+            fields = {"design": None, "as_filed": False, "system_files": listed} | fields
+            if system != self.query.system:  # tables and measurements belong to one GPU
+                fields = self._own_tables.get(system, {"tables": None, "measurements": ()}) | fields
+        return replace(self.query, **fields)
+
+    def _follow_systems(self) -> None:
+        if not self.needs_pricing and self.edited_system != self._priced_on:
+            self.change()
 
     def _store_answer(self, answer: Answer) -> None:
         self.answer, self.problems, self._stamps = answer, (), answer.stamps | self._stamps
@@ -110,7 +163,7 @@ class GraphStep:
     """Runs the priced model step as the workload. `changed` fires when `chart` may have changed."""
 
     def __init__(self, jobs: Jobs, document: Document, runs: RunController, files: FileStore) -> None:
-        self.changed, self.chip_changed = Event(), runs.chip_changed
+        self.changed = Event()
         self._jobs, self._document, self._runs, self._files = jobs, document, runs, files
         for event in (runs.result_changed, document.workload_changed):
             event.connect(self.changed.announce)
@@ -120,10 +173,6 @@ class GraphStep:
         return self._runs.chip is not None
 
     @property
-    def open_system(self) -> OpenSystem | None:
-        return OpenSystem.of(self._runs.chip)
-
-    @property
     def stage(self) -> Stage:
         """The stage of the open step. It is prefill if the workload is not a step."""
         step = self._document.draft.step
@@ -131,9 +180,12 @@ class GraphStep:
 
     def request_for(self, model: OperatorsModel) -> StepRequest | None:
         """Turn the query into a step, with the edits of the open system. Reports any problem, and returns None."""
-        chip = self._runs.chip
+        chip, edited = self._runs.chip, model.edited_system
         try:
-            edits = system_edits(chip) if chip and model.open_system else ()
+            if edited and edited != model.systems.open:
+                cause = f"the design {quoted(model.query.design)} is not open; open it, and run the step again"
+                raise InputError(Problem("", 0, "", cause))
+            edits = system_edits(chip) if chip and edited else ()
             return model.query.request(overrides=(*edits, *model.query.overrides))
         except InputError as error:
             self._jobs.report(error.problems)

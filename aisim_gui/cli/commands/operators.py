@@ -53,12 +53,12 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     model.set_defaults(handler=_model)
 
 
-def add_step_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a Hugging Face config.json, its folder, or a bundled name")
+def add_step_arguments(parser: argparse.ArgumentParser, takes_list: bool = False) -> None:
+    about = "a Hugging Face config.json, its folder, or a bundled name" + "; or a file of operators" * takes_list
+    parser.add_argument("model", metavar="MODEL", help=about)
     for key, (metavar, purpose) in _STEP_FLAGS.items():
-        parser.add_argument(
-            f"--{key.replace('_', '-')}", metavar=metavar, help=purpose, required=key in ("batch", "isl")
-        )
+        is_required = key in ("batch", "isl") and not takes_list
+        parser.add_argument(f"--{key.replace('_', '-')}", metavar=metavar, help=purpose, required=is_required)
 
 
 def _step_request(arguments: argparse.Namespace) -> "StepRequest":

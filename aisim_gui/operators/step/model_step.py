@@ -7,6 +7,7 @@ from aisim_gui.operators.pricing import Pricer
 from aisim_gui.operators.step.graph import step_operators
 from aisim_gui.operators.step.memory import Memory, memory_per_gpu
 from aisim_gui.operators.step.plan import StepPlan, plan_step
+from aisim_gui.operators.step.throughput import Phase, Throughput, throughput_of
 from aisim_gui.spec.core.units import format_bytes
 from aisim_gui.spec.model_config import ModelConfig
 from aisim_gui.spec.step_settings import StepSettings
@@ -27,6 +28,9 @@ class ModelStep:
     def memory_warnings(self) -> tuple[str, ...]:
         return _memory_warnings(self.memory)
 
+    def throughput(self, phase: Phase) -> Throughput:
+        return throughput_of(self.plan, phase, getattr(self, phase))
+
     def as_json(self) -> dict[str, object]:
         plan = self.plan
         return {
@@ -39,8 +43,8 @@ class ModelStep:
             "warnings": list(self.warnings),
             "fallbacks": [asdict(each) for each in self.prefill.total.fallbacks + self.decode.total.fallbacks],
             "memory": self.memory.as_json(),
-            "prefill": self.prefill.as_json(plan.split),
-            "decode": self.decode.as_json(plan.split),
+            "prefill": self.prefill.as_json(plan.split) | {"throughput": asdict(self.throughput("prefill"))},
+            "decode": self.decode.as_json(plan.split) | {"throughput": asdict(self.throughput("decode"))},
         }
 
 

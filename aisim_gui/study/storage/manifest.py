@@ -162,11 +162,15 @@ class StoredPricingInput(_Stored):
 
 
 class StoredQuery(_Stored):
-    """The choices in the Operators panel. Its paths are members."""
+    """The choices in the Operators and Matrix panels. Its paths are members. The `systems` view is now the matrix."""
 
     system: Path
     subject: StoredPricingInput
     view: Literal["operators", "layers", "roofline", "measured", "memory", "scaling", "systems", "graph"] = "operators"
+    design: str | None = None
+    as_filed: bool = False
+    system_files: tuple[Path, ...] = ()
+    left_out: tuple[str, ...] = ()
     mode: Mode = "hybrid"
     tables: tuple[str, str] | None = None
     overrides: tuple[str, ...] = ()

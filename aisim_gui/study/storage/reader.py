@@ -184,7 +184,11 @@ def views_of(stored: StoredViews, file_of: Callable[[Path], Path]) -> Views:
         "system": file_of(query.system),
         "subject": PricingInput(query.subject.kind, file_of(query.subject.path)),
         "measurements": tuple(map(file_of, query.measurements)),
+        "system_files": tuple(map(file_of, query.system_files)),
     }
+    if query.view == "systems":  # the matrix has replaced this view
+        query = query.model_copy(update={"view": "operators"})
+        stored = stored.model_copy(update={"panel": "matrix"}) if stored.panel == "operators" else stored
     return Views(**_fields(stored, question=OperatorQuery(**_fields(query, **files))))
 
 

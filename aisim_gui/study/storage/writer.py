@@ -141,7 +141,11 @@ class _Packer:
             measurements = tuple(Path(self._file(each)) for each in question.measurements)
         except InputError:
             return None
-        return replace(question, system=system, subject=subject, measurements=measurements)
+        others = []
+        for path in question.system_files:
+            with suppress(InputError):
+                others.append(system if path == question.system else self._system_file(path))
+        return replace(question, system=system, subject=subject, measurements=measurements, system_files=tuple(others))
 
     def workload(self, workload: Workload) -> StoredWorkload:
         step = self._step(run) if (run := step_of(workload)) else None

@@ -14,10 +14,10 @@ from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme, blended
 
 BEST_MARK = "★"
-_MIN_LINE_PX, _MAX_LINE_PX = 24, 40
+_MIN_LINE_PX, _MAX_LINE_PX = 24, 50
 _TALL = 1.7  # the height of a row of two lines, in lines
 _LARGE_TYPE_FROM_PX = 32
-_PADDING_PX, _SWATCH_PX = 10, 8
+_PADDING_PX, _SWATCH_PX = 8, 8
 _MAX_FIGURE_WIDTH = 2.0  # a figure's columns widen to at most this multiple of their least width
 
 
@@ -61,8 +61,11 @@ class GridRow:
 
 @dataclass(frozen=True, slots=True)
 class Grid:
+    """With `ruled`, lines also divide the columns."""
+
     columns: Sequence[GridColumn] = ()
     rows: Sequence[GridRow] = ()
+    ruled: bool = False
 
     def heights(self) -> list[float]:
         """Return the height of the header and of each row, in lines."""
@@ -113,6 +116,8 @@ class GridPainter:
                 is_edge = row < 0 or (following is not None and following.starts_section)
                 line = blended(theme.muted, theme.panel, 0.55) if is_edge else QColor(theme.grid)
                 painter.fillRect(QRectF(area.left(), area.bottom() - 1, area.width(), 1), line)
+                if self.grid.ruled and column:
+                    painter.fillRect(QRectF(area.left(), area.top(), 1, area.height() - 1), QColor(theme.border))
 
     def _paint_cell(self, painter: QPainter, area: QRectF, cell: Cell, is_tall: bool) -> None:
         theme = self._theme
@@ -135,7 +140,8 @@ class GridPainter:
         if cell.bar:
             share, colour = cell.bar
             thick_px = 2.0 if cell.text else min(inside.height() * 0.6, 18)
-            top = inside.bottom() - 3 if cell.text else inside.center().y() - thick_px / 2
+            middle = inside.center().y()
+            top = min(inside.bottom() - 3, middle + 13 * theme.type_scale) if cell.text else middle - thick_px / 2
             length_px = max(inside.width() * min(share, 1), 2)
             rounded(QRectF(inside.left(), top, length_px, thick_px), ink(colour), 1 if cell.text else 2)
         first, second = QRectF(inside), QRectF(inside)
@@ -154,7 +160,8 @@ class GridPainter:
         text = metrics.elidedText(cell.text, Qt.TextElideMode.ElideMiddle, first.width() - 18 * cell.best)
         painter.drawText(first, LEFT, text)
         first.setLeft(first.left() + metrics.horizontalAdvance(text))
-        if mark:
+        needed_px = QFontMetricsF(self._small).horizontalAdvance(mark + cell.note * (not is_stacked)) + 4
+        if mark and needed_px <= first.width():  # otherwise the tint alone marks the best, to leave room for the note
             painter.setFont(self._small)
             painter.setPen(ink(theme.accent))
             painter.drawText(first, LEFT, mark)

@@ -101,10 +101,17 @@ def _fabric(context: "Context") -> "Panel":
 
 def _operators(context: "Context") -> "Panel":
     from aisim_gui.ui.panels.operators.panel import OperatorsPanel
-    from aisim_gui.viewmodel.operators import GraphStep, OperatorsModel
+    from aisim_gui.viewmodel.operators import GraphStep
 
     step = GraphStep(context.jobs, context.document, context.runs, context.files)
-    return OperatorsPanel(OperatorsModel(context.jobs), step, context.selection, context.theme)
+    return OperatorsPanel(context.operators, step, context.selection, context.theme)
+
+
+def _matrix(context: "Context") -> "Panel":
+    from aisim_gui.ui.panels.matrix.panel import MatrixPanel
+    from aisim_gui.viewmodel.matrix import MatrixModel
+
+    return MatrixPanel(MatrixModel(context.jobs, context.operators), context.show_panel, context.theme)
 
 
 def _collectives(context: "Context") -> "Panel":
@@ -144,6 +151,7 @@ PANELS = (
     PanelSpec(
         "operators", "Operators", "models", _operators, lazy=False, opens=("model", "operators"), follows=("system",)
     ),
+    PanelSpec("matrix", "Matrix", "models", _matrix),
     PanelSpec("collectives", "Collectives", "models", _collectives, opens=("log",)),
     PanelSpec("kernel-lab", "Kernel lab", "models", _kernel_lab),
 )

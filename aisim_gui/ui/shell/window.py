@@ -51,7 +51,9 @@ from aisim_gui.ui.widgets.undo_keys import UndoKeyFilter
 from aisim_gui.viewmodel.advice import Adviser
 from aisim_gui.viewmodel.colour_mode import ColourMode
 from aisim_gui.viewmodel.export import Exporter
+from aisim_gui.viewmodel.operators import OperatorsModel
 from aisim_gui.viewmodel.route_preview import RoutePreview
+from aisim_gui.viewmodel.systems import StudySystems
 from aisim_gui.viewmodel.tour_captions import TourCaptions
 
 if TYPE_CHECKING:
@@ -154,7 +156,8 @@ class MainWindow(QMainWindow):
         self.form = InjectForm(document, runs, selection, self.route_preview)
         self.text = Lazy(self._build_text_pane)
         session_parts = session.jobs, document, runs, session.results, session.files, session.inputs, selection
-        models = self.route_preview, self.colour_mode, self.adviser
+        operators = OperatorsModel(session.jobs, StudySystems(session.inputs, runs))
+        models = self.route_preview, self.colour_mode, self.adviser, operators
         self.tabs: PanelTabs = PanelTabs(
             Context(*session_parts, *models, lambda name: self.tabs.show_panel(name), theme)
         )

@@ -13,6 +13,7 @@ from aisim_gui.study.selection import Selection
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.advice import Adviser
 from aisim_gui.viewmodel.colour_mode import ColourMode
+from aisim_gui.viewmodel.operators import OperatorsModel
 from aisim_gui.viewmodel.route_preview import RoutePreview
 
 
@@ -33,5 +34,6 @@ class Context:
     route_preview: RoutePreview
     colour_mode: ColourMode
     adviser: Adviser
+    operators: OperatorsModel
     show_panel: Callable[[str], object]  # brings a panel and its workspace forward
     theme: Theme

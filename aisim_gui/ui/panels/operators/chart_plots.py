@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +15,7 @@ from aisim_gui.ui.charts.axes import Axis, round_ticks
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
+from aisim_gui.ui.widgets.figure import Figure, FigureData
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.operators import format_ms
@@ -24,7 +26,9 @@ _FORMATTERS: dict[Unit, Callable[[float], str]] = {
     "flops": format_flops,
     "number": lambda value: f"{value:,.0f}" if value >= 100 else significant(value),
 }
-_REMARK_PX = 230
+_QUANTITIES = {"ms": "Time", "bytes": "Memory", "flops": "Rate", "number": ""}
+_SUFFIXES = {"ms": "ms", "bytes": "bytes", "flops": "flops_per_s", "number": ""}
+_REMARK_PX, _MARGIN_PX = 230, 120
 _HIT_RADIUS_PX = 12
 
 
@@ -45,39 +49,63 @@ class _AmountAxis(Axis):
     def __init__(self, side: str) -> None:
         super().__init__(side, lambda value, _: _FORMATTERS[self.unit](value), width_px=78)
         self.unit: Unit = "number"
+        self.doubles = False
+
+    def measure(self, title: str, unit: Unit) -> None:
+        self.title, self.unit, self.suffix = title, unit, _SUFFIXES[unit]
 
     def ticks(self) -> list[float]:
+        if self.log and (self.doubles or self.unit == "bytes"):
+            low, high = math.ceil(self.range[0] / math.log10(2)), math.floor(self.range[1] / math.log10(2))
+            room = max(int(self.to_pixels().length_px // self.tick_px), 1)
+            return [2.0**power for power in range(low, high + 1, 1 + (high - low) // room)]
         if self.unit != "bytes":
             return super().ticks()
         size = 1024 ** int(math.log(max(self.range[1], 1), 1024))
         return [tick * size for tick in round_ticks(0, self.range[1] / size, 8)]
 
 
+def _about(figure: Figure | None, about: str) -> Figure | None:
+    return figure and replace(figure, subtitle=". ".join(filter(None, (about, figure.subtitle))), subject="other")
+
+
 class BarsPlot(RowPlot):
     chosen = Signal(object)  # a Bar, or None
     chart: Bars
+    about = ""
 
     def __init__(self, theme: Theme) -> None:
         self._axis = _AmountAxis("bottom")
-        self._longest = 1.0
-        super().__init__(theme, self._axis, label_share=0.2)
+        self._longest, self._remark_px = 1.0, 0
+        super().__init__(theme, self._axis, label_share=0.24)
         self.bottom.tick_px = 80
 
     def show_chart(self, chart: Bars) -> None:
-        self.chart, self._axis.unit = chart, chart.unit
+        self.chart = chart
+        self._axis.measure(_QUANTITIES[chart.unit], chart.unit)
         ends = [end for row in range(len(chart.bars)) for _, _, end in self._spans(row)]
         self._longest = max([*ends, chart.limit.value if chart.limit else 0]) or 1.0
+        self._remark_px = _REMARK_PX if chart.side_by_side else _MARGIN_PX
         self.set_message("")
         self.set_rows(len(chart.bars))
         self.fit_to_view()
 
     def fit_to_view(self) -> None:
         super().fit_to_view()
-        self.set_ranges(x=(0, self._longest / max(1 - _REMARK_PX / max(self.view.width(), 1), 0.5)))
+        self.set_ranges(x=(0, self._longest / max(1 - self._remark_px / max(self.view.width(), 1), 0.5)))
 
     def label_of(self, row: int) -> RowLabel:
         bar = self.chart.bars[row]
-        return RowLabel(bar.label, bar.note, faint=not bar.parts)
+        return RowLabel(
+            bar.label, bar.note, depth=int(not (bar.is_total or self.chart.side_by_side)), strong=bar.is_total
+        )
+
+    def figure(self, theme: Theme) -> Figure | None:
+        return _about(super().figure(theme), self.about)
+
+    def figure_data(self) -> FigureData:
+        parts = ((bar.label, part.name, part.value) for bar in self.chart.bars for part in bar.parts)
+        return ("row", "part", self._axis.column), parts
 
     def draw_rows(self, frame: Frame) -> None:
         if self.message:
@@ -102,7 +130,7 @@ class BarsPlot(RowPlot):
         if limit := chart.limit:
             at, colour = round(frame.x.pixel(limit.value)), colour_of(limit.ink, theme)
             frame.line((at, 0), (at, frame.height), colour, dashed=True)
-            frame.text(at + 4, frame.height - 12, f"{limit.name} {_FORMATTERS[chart.unit](limit.value)}", colour)
+            frame.text(at + 4, 10, f"{limit.name} {_FORMATTERS[chart.unit](limit.value)}", colour)
 
     def tip_at(self, point: QPointF) -> str:
         if (row := self.row_at(point)) is None:
@@ -124,24 +152,33 @@ class BarsPlot(RowPlot):
         parts = self.chart.bars[row].parts
         if self.chart.side_by_side:
             return [(part, 0.0, part.value) for part in parts]
-        edges = np.cumsum([0.0, *(part.value for part in parts)]).tolist()
+        edges = np.cumsum([self.chart.bars[row].start, *(part.value for part in parts)]).tolist()
         return list(zip(parts, edges, edges[1:], strict=False))
 
 
 class CurvesPlot(Plot):
     chart: Curves
+    about = ""
 
     def __init__(self, theme: Theme) -> None:
-        self._left = _AmountAxis("left")
-        super().__init__(theme, _AmountAxis("bottom"), self._left)
+        self._bottom, self._left = _AmountAxis("bottom"), _AmountAxis("left")
+        super().__init__(theme, self._bottom, self._left)
         self.bottom.log = self.left.log = True
         self.set_message(" ")
 
     def show_chart(self, chart: Curves) -> None:
-        self.chart, self._left.unit, self.bottom.caption = chart, chart.y_unit, chart.x_name
+        self.chart, self._bottom.caption, self._bottom.doubles = chart, chart.x_name, chart.doubles
+        self._left.measure(chart.y_name, chart.y_unit)
         xs, ys, _ = zip(*(dot for series in chart.series for dot in series.dots), strict=True)
         self.set_ranges((min(xs) / 1.4, max(xs) * 1.8), (min(ys) / 1.5, max(ys) * 1.8))
         self.set_message("")
+
+    def figure(self, theme: Theme) -> Figure | None:
+        return _about(super().figure(theme), self.about)
+
+    def figure_data(self) -> FigureData:
+        dots = ((series.name, dot.label, dot.x, dot.y) for series in self.chart.series for dot in series.dots)
+        return ("series", "label", self.bottom.column, self.left.column), dots
 
     def draw(self, frame: Frame) -> None:
         if self.message:

@@ -1,12 +1,14 @@
-"""The line under the controls that shows an error or a warning."""
+"""The line at the top of a panel that shows an error or a warning."""
+
+from collections.abc import Sequence
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
+from aisim_gui.spec.core.errors import Problem
 from aisim_gui.ui.widgets.basic import ElidedLabel, format_problem, text_label
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme, blended
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
-from aisim_gui.viewmodel.operators import OperatorsModel
 
 _MAX_LINES_IN_TIP = 12
 
@@ -24,17 +26,17 @@ class Notice(QFrame):
         row.addWidget(self.more)
         self.hide()
 
-    def show_state(self, model: OperatorsModel, theme: Theme) -> None:
-        if model.problems:
-            lead, messages = "Out of date" if model.answer else "Not priced", list(map(str, model.problems))
-            first = format_problem(model.problems[0])
+    def show_state(self, problems: Sequence[Problem], warnings: Sequence[str], has_answer: bool, theme: Theme) -> None:
+        if problems:
+            lead, messages = "Out of date" if has_answer else "Not priced", list(map(str, problems))
+            first = format_problem(problems[0])
             lead_colour, background, text_colour = (
                 theme.error,
                 blended(theme.error, theme.panel, 0.12).name(),
                 theme.text,
             )
         else:
-            lead, messages = "Warning", list(model.answer.warnings if model.answer else ())
+            lead, messages = "Warning", list(warnings)
             first = messages[0] if messages else ""
             lead_colour, background, text_colour = theme.muted, theme.panel, theme.muted
         self.setVisible(bool(messages))

@@ -11,13 +11,12 @@ from aisim_gui.ui.widgets.fields import Choice
 from aisim_gui.ui.widgets.styling import ui_font
 
 _VIEWS: dict[View, tuple[str, str]] = {
-    "operators": ("Operators", "Time by operator and source"),
+    "operators": ("Breakdown", "Time by operator and source"),
     "layers": ("Layers", "Time by layer"),
     "roofline": ("Roofline", "Each kernel's FLOP/s against its arithmetic intensity"),
     "measured": ("Measured", "The measurements nearest to an operator's shape"),
     "memory": ("Memory", "The memory used on one GPU"),
-    "scaling": ("Scaling", "Latency against batch, length and TP"),
-    "systems": ("Systems", "The same operators priced on each system"),
+    "scaling": ("Scaling", "Time and tokens/s against batch, length and TP"),
     "graph": ("On the graph", "Simulate the step on a topology, as kernel launches and collectives"),
 }
 _OVERLAP_HELP = "Split the batch in two, so that one half computes while the other communicates"
@@ -36,14 +35,16 @@ class ViewStrip(Header):
         )
         on_system = small_button("", "Open this system, and run the step on it", lambda: self.run_wanted.emit(False))
         on_chip = small_button("", "Run the step on the open chip", lambda: self.run_wanted.emit(True))
+        sort = small_button("Slowest first", "Sort the operators by time, not in execution order", lambda: None, True)
         self._graph_controls = overlap, background, on_system, on_chip
-        super().__init__(list(buttons.values()), (operator, *self._graph_controls))
+        super().__init__(list(buttons.values()), (sort, operator, *self._graph_controls))
         self.buttons, self.operator, self.overlap, self.background = buttons, operator, overlap, background
-        self.on_system, self.on_chip = on_system, on_chip
-        operator.setFixedHeight(22)
-        operator.setFont(ui_font(11))
-        for button in buttons.values():
-            button.setAutoExclusive(True)
+        self.on_system, self.on_chip, self.sort_button = on_system, on_chip, sort
+        self.setFixedHeight(30)
+        for button in (*buttons.values(), sort, *self._graph_controls):
+            button.setAutoExclusive(button in buttons.values())
+            button.setFont(ui_font(12))
+            button.setFixedHeight(24)
         self.show_view("operators", ())
 
     def show_view(self, view: View, operators: Iterable[str]) -> None:
@@ -56,6 +57,7 @@ class ViewStrip(Header):
         if chosen in names:
             self.operator.show_value(chosen)
         self.operator.setVisible(bool(names))
+        self.sort_button.setVisible(view == "operators")
         for widget in self._graph_controls:
             widget.setVisible(view == "graph")
 

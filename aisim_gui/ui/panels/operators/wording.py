@@ -1,15 +1,16 @@
-"""The tooltips and phrases of the Operators panel."""
+"""The tooltips and phrases of the Operators and Matrix panels."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from aisim_gui.experiments.operator_pricing import OperatorRow, Sheet
-from aisim_gui.spec.core.units import counted, significant
+from aisim_gui.spec.core.units import counted, format_bytes, significant
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.operators import format_ms
 
 if TYPE_CHECKING:
-    from aisim_gui.operators import Cost
+    from aisim_gui.operators import Memory, Throughput
+    from aisim_gui.operators.evidence import Band
 
 SOURCE_MEANINGS = {
     "silicon": "from measurements of this GPU",
@@ -46,45 +47,71 @@ def total_energy(sheet: Sheet) -> str:
     return f"at least {energy}" if sheet.total.energy_wms and not sheet.energy_is_complete else energy
 
 
-def operator_summary(operator: OperatorRow) -> str:
-    parts = (
-        f"{format_ms(operator.cost.latency_ms)} in {_format_runs(operator)}",
-        operator.description if operator.description != operator.name else "",
-        f"{operator.cost.source}, {_format_basis(operator)}",
-    )
-    return "  ·  ".join(filter(None, parts))
-
-
 def operator_tip(operator: OperatorRow) -> str:
+    return wrapped_tip(operator.name, *work_facts(operator), *price_facts(operator))
+
+
+def work_facts(operator: OperatorRow) -> list[str]:
     cost = operator.cost
     peak_times = (
         f"math {format_ms(operator.math_ms)}, " * bool(operator.math_ms)
         + f"{operator.moves_over} {format_ms(operator.mem_ms)}"
     )
     reached = operator.share_of_time(max(operator.math_ms, operator.mem_ms))
-    return wrapped_tip(
-        operator.name,
+    share = f", {format_share(operator.share)} of the total," if operator.share else ""
+    facts = (
         operator.description if operator.description != operator.name else "",
-        f"{format_ms(cost.latency_ms, 4)}, {format_share(operator.share)} of the total, in {_format_runs(operator)}",
+        f"{format_ms(cost.latency_ms, 4)}{share} in {_format_runs(operator)}",
         f"Bound by {_format_bound(operator)}. At peak rates: {peak_times}"
         if operator.bound
         else "This operator does no work",
         f"Achieves {format_share(reached)} of the peak rate" if operator.bound else "",
-        f"Energy: {format_energy(cost.energy_wms)}",
+        f"Energy: {format_energy(cost.energy_wms)}" if cost.energy_wms else "",
+    )
+    return list(filter(None, facts))
+
+
+def price_facts(operator: OperatorRow) -> list[str]:
+    cost = operator.cost
+    facts = (
         f"Source: {cost.source} ({SOURCE_MEANINGS[cost.source]})",
         f"Basis: {_format_basis(operator)}",
         _format_band(operator),
     )
+    return list(filter(None, facts))
 
 
-def likely_range(cost: "Cost") -> str:
-    """Describe the likely range of a cost. Returns "" if the error is unknown or zero."""
-    band = cost.band
-    return f"Likely {band.describe_ms(cost.latency_ms)}" if band and band.low != band.high else ""
+def band_facts(known: "tuple[Band, float] | None", time_ms: float) -> list[str]:
+    """Explain the band of a total, and how much of the time it covers."""
+    if known is None:
+        return ["No operator has an error band."]
+    band, share = known
+    facts = [f"Likely {band.describe_ms(time_ms)}, the sum of the operators' bands."] * (band.low != band.high)
+    facts += ["Every operator with a band was measured at this very shape."] * (band.low == band.high)
+    rest = f"Operators with no band take {format_share(1 - share)} of the time, so the whole error may be larger."
+    return facts + [rest] * (share < 1)
+
+
+def rate_facts(field: str, rates: "Throughput", time_ms: float) -> str:
+    """Show how one of a step's rates was derived."""
+    tokens = f"{counted(rates.tokens, 'new token')} on all replicas"
+    return {
+        "tokens_per_s": f"{tokens} ÷ {format_ms(time_ms, 4)}, with one batch in flight.",
+        "tokens_per_s_per_gpu": f"{tokens} ÷ {format_ms(time_ms, 4)} ÷ {counted(rates.gpus, 'GPU')}.",
+        "tokens_per_s_per_user": f"One token for each sequence ÷ {format_ms(time_ms, 4)}.",
+        "pipelined_tokens_per_s": f"{tokens} ÷ the slowest stage's time. That needs a batch, and its KV cache, for "
+        "each stage.",
+    }[field]
+
+
+def memory_facts(memory: "Memory") -> list[str]:
+    return [f"{name.replace('kv_', 'KV ')}: {format_bytes(size)}" for name, size in memory.parts().items()]
 
 
 def _format_band(operator: OperatorRow) -> str:
-    if (band := operator.cost.band) is None or band.low == band.high:
+    if (band := operator.cost.band) is None:
+        return "Its error is unknown, so it has no band"
+    if band.low == band.high:
         return ""
     return f"Likely range (9 measurements in 10): {' to '.join(band.ends())}"
 

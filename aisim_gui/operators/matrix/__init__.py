@@ -1,0 +1,1 @@
+"""The same operators priced on several systems, side by side."""

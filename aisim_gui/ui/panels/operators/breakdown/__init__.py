@@ -1,1 +1,0 @@
-"""The plots that break the total time down by operator."""
