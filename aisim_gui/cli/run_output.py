@@ -11,7 +11,6 @@ from aisim_gui.engine.trace import Trace
 from aisim_gui.experiments.simulation import transaction_results
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import rows_of
-from aisim_gui.spec.core.errors import printable
 from aisim_gui.spec.core.units import format_bandwidth, format_bytes, format_time
 from aisim_gui.spec.workload.csv_writer import text_cell
 

@@ -1,5 +1,6 @@
 """The verdict on a run: its time, its bound and its slowdown. Every summary of a run is made from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,7 +58,7 @@ class Verdict:
         time = f"Makespan {format_time(self.makespan_ns)} ({self.time_detail})"
         return f"{time} · bound by {self.bound.short} · slowdown {self.slowdown_text}" if self.bound else time
 
-    def as_json(self, names: list[str]) -> dict[str, Any]:
+    def as_json(self, names: Sequence[str]) -> dict[str, Any]:
         """Convert to plain data. `names` are the names of the chip's places."""
         bound = self.bound
         return {

@@ -128,7 +128,8 @@ def _tangle(graph: Graph) -> Sketch:
 def _irregular(graph: Graph, core: list[int], inner: Graph) -> Sketch:
     """Draw a graph as its clusters if it has any, or if it is too large and tangled to draw in one piece."""
     is_tangled = False
-    if not (clusters := tight_clusters(inner)):
+    clusters = tight_clusters(inner) or []
+    if not clusters:
         if len(graph) <= _MAX_SCATTERED_PIECES or len(clusters := communities(inner)) == 1:
             return scattered(graph)[0]
         is_tangled = cluster_links(inner, clusters).total() > _MAX_SPARSE_CUT * inner.link_count()

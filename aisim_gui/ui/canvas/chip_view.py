@@ -7,7 +7,6 @@ from PySide6.QtGui import QPainter
 from aisim_gui.design.chip import Chip
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.core.columns import Floats, Ints
-from aisim_gui.spec.topology.kinds import FAMILY_OF_KIND
 from aisim_gui.ui.canvas import overlays
 from aisim_gui.ui.canvas.chip_figure import ChipLook, paint_chip
 from aisim_gui.ui.canvas.floorplan_item import FloorplanItem

@@ -23,7 +23,10 @@ class FloorplanPainter:
         self._roles, self.links = Roles(scene.floorplan), LinkPainter(scene, theme)
         self._labels = LabelPainter(scene, theme, self._roles)
         tints = np.where(self._roles.stands_out, self._roles.of_block + 1, 0)
-        self._group_style, self._box_style = scene.floorplan.depth * (len(ROLES) + 1) + tints, cache(self._make_box_style)
+        self._group_style, self._box_style = (
+            scene.floorplan.depth * (len(ROLES) + 1) + tints,
+            cache(self._make_box_style),
+        )
         self._last_visible_shapes: VisibleShapes | None = None
         # The cached layers of the last view: the groups under the links, and the blocks over them.
         self._layers: tuple[QImage, QImage] | None = None

@@ -62,7 +62,9 @@ class LabelPainter:
             laid_out, half_width, half_height = self._laid_out(text, size, False)
             painter.drawStaticText(QPointF(x - half_width, y - half_height), laid_out)
 
-    def paint_titles(self, painter: QPainter, camera: Camera, groups: Ints, boxes_px: Floats, fill_of: Callable[[int], QColor]) -> None:
+    def paint_titles(
+        self, painter: QPainter, camera: Camera, groups: Ints, boxes_px: Floats, fill_of: Callable[[int], QColor]
+    ) -> None:
         """Draw each group's title on the group's colour, which hides any links that run behind the title."""
         bands_px, widths = self._plan.title_height[groups] * camera.scale, boxes_px[:, 2] - boxes_px[:, 0]
         sizes, insets = np.minimum(bands_px * 0.62, 15), np.minimum(widths * 0.04, 9)

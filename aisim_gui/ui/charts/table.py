@@ -93,7 +93,10 @@ def paint_table(
         rows = rows[: blocks * per_block - 1]
         rows.append([f"and {len(cells) - 1 - len(rows):,} more rows"])
     per_block = -(-len(rows) // blocks)
-    pitch, width = min(area.height() / (per_block + 1), _MAX_ROW_PITCH * size), area.width() / blocks - gap * (blocks - 1)
+    pitch, width = (
+        min(area.height() / (per_block + 1), _MAX_ROW_PITCH * size),
+        area.width() / blocks - gap * (blocks - 1),
+    )
     widths = _fitted(widths, width)
     for block in range(blocks):
         for number, row in enumerate((headings, *rows[block * per_block : (block + 1) * per_block])):

@@ -11,7 +11,6 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QVBoxLayout, QWidget
 
-from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.design.editable_parameters import SourceLines, line_of_group, part_at
 from aisim_gui.spec.core.record import entry_of
 from aisim_gui.study.document.document import Document

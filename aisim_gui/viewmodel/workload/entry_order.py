@@ -38,7 +38,7 @@ def order_by_outcome(column: str, entry: Ints, values: Sequence[Floats], descend
     if column == "time_ns" and len(entry):
         firsts = np.cumsum(counts) - counts
         return _order(np.maximum.reduceat(values[1], firsts) - np.minimum.reduceat(values[0], firsts), descending)
-    sums = np.bincount(entry, *values[:1]).astype(np.float64)
+    sums = np.bincount(entry, values[0] if values else None).astype(np.float64)
     return _order(sums / counts if column == "formula_ns" else sums, descending)
 
 

@@ -5,13 +5,13 @@ import threading
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from aisim_gui.ui.panels.operators.breakdown.latency_plot import two_lines
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QFontMetrics, QTextDocumentFragment, QWheelEvent
 from PySide6.QtWidgets import QToolTip
 
 from aisim_gui.experiments.operator_pricing import price
 from aisim_gui.spec.files.bundled import bundled
-from aisim_gui.ui.panels.operators.breakdown.latency_plot import two_lines
 from aisim_gui.ui.panels.operators.wording import format_energy, format_share
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import DARK, LIGHT, blended

@@ -28,7 +28,7 @@ from aisim_gui.ui.widgets.panel import FILE_CHECK_MS, Panel
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.collectives import CollectivesModel
-from aisim_gui.viewmodel.workload.inject_fields import COLLECTIVE_TITLES
+from aisim_gui.viewmodel.workload.fields import COLLECTIVE_TITLES
 
 # The previous curves stay on screen for this long, so that a quick sweep does not make the plots flicker.
 _REDRAW_DELAY_MS = 250

@@ -7,7 +7,7 @@ from aisim_gui.experiments.collective_sweep import LARGE_BYTES, CollectivePoint,
 from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_time
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.collectives import CollectivesModel
-from aisim_gui.viewmodel.workload.inject_fields import COLLECTIVE_TITLES
+from aisim_gui.viewmodel.workload.fields import COLLECTIVE_TITLES
 
 SERIES_MEANINGS: dict[Series, str] = {
     "formula": "the time of the longest chain of transfers, if no transfers shared a link",

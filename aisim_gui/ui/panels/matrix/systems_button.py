@@ -21,7 +21,8 @@ class _StayingMenu(QMenu):
 
 class SystemsButton(QPushButton):
     def __init__(self, model: MatrixModel) -> None:
-        super().__init__(accessibleName="The systems to compare")
+        super().__init__()
+        self.setAccessibleName("The systems to compare")
         self._model, self.choices = model, _StayingMenu(self)
         self.setToolTip("Choose the systems to compare, or add your own")
         self.setStyleSheet("QPushButton { text-align: left; padding-left: 8px; }")

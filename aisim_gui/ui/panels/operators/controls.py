@@ -56,7 +56,8 @@ class Controls(QScrollArea):
         self.moe_quant = Choice("The quantisation of the experts", 60, _WIDE_PX)
         self.mode = Choice("The source of the operators' times", 60, _WIDE_PX)
         self.tables = Choice("The inference backend and version whose measured tables are used", 60, _WIDE_PX)
-        self.overrides = QLineEdit(placeholderText="gpu:mem_bw=4.8 TB/s", accessibleName="System overrides")
+        self.overrides = QLineEdit(placeholderText="gpu:mem_bw=4.8 TB/s")
+        self.overrides.setAccessibleName("System overrides")
         self.overrides.setToolTip(wrapped_tip("Override system parameters", "Separate overrides with semicolons."))
         self.measurements_button = QPushButton()
         self._choices = {
@@ -107,8 +108,8 @@ class Controls(QScrollArea):
         self.quant.offer(None, "as stored", "Use the checkpoint's quantisation, or bfloat16 if it has none")
         for choice, modes in ((self.quant, GEMM_QUANTS), (self.moe_quant, MOE_QUANTS), (self.kv_quant, KV_QUANTS)):
             choice.offer(None, "auto")
-            for mode in modes:
-                choice.offer(mode, mode)
+            for quant in modes:
+                choice.offer(quant, quant)
         for mode, meaning in _MODES.items():
             self.mode.offer(mode, mode, meaning)
         for choice in (self.system, *self._choices.values()):

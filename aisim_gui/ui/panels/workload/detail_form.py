@@ -48,8 +48,8 @@ class DetailForm(QWidget):
             self._build(wanted[2])
         if entry.id != self._id:
             self._id = entry.id
-            for editor in self._typed_in().values():
-                editor.setModified(False)  # the typing was meant for another entry
+            for typed_in in self._typed_in().values():
+                typed_in.setModified(False)  # the typing was meant for another entry
         self.title.setText(title_of(entry))
         self.summary.setText(summary_of(entry, model.outcome(position)))
         self.message.setText("\n".join(mistake.message for mistake in list(mistakes.values())[-2:]))
