@@ -11,6 +11,7 @@ from aisim_gui.ui.shell.window import MainWindow
 from aisim_gui.ui.widgets.styling import apply_theme
 from aisim_gui.ui.widgets.theme import DARK
 from aisim_gui.viewmodel.operators import GraphStep, OperatorsModel
+from aisim_gui.viewmodel.systems import StudySystems
 from aisim_gui.workers.runner import InlineRunner, ProcessRunner
 
 
@@ -179,14 +180,15 @@ def five(open_window):
 
 @pytest.fixture
 def make_operators_panel(qapp, qtbot):
-    """Builds the Operators panel alone, and not yet shown. By default its jobs run at once."""
+    """Builds the Operators panel alone, and not yet shown. Its jobs run at once."""
     apply_theme(qapp, DARK)
 
-    def make(runner=None):
-        session = Session(runner or InlineRunner())
+    def make(session=None):
+        session = session or Session(InlineRunner())
+        model = OperatorsModel(session.jobs, StudySystems(session.inputs, session.runs))
         step = GraphStep(session.jobs, session.document, session.runs, session.files)
-        qtbot.addWidget(panel := OperatorsPanel(OperatorsModel(session.jobs), step, session.selection, DARK))
-        panel.resize(1366, 230)
+        qtbot.addWidget(panel := OperatorsPanel(model, step, session.selection, DARK))
+        panel.resize(1366, 640)
         return panel
 
     return make

@@ -4,13 +4,19 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 from aisim_gui.experiments.operator_pricing import price
-from aisim_gui.study.jobs import Jobs
+from aisim_gui.study.session import Session
 from aisim_gui.viewmodel.operators import OperatorsModel, example_query
+from aisim_gui.viewmodel.systems import StudySystems
 from aisim_gui.workers.runner import InlineRunner, Job, WorkerLostError
 
 
+def model_on(runner):
+    session = Session(runner)
+    return OperatorsModel(session.jobs, StudySystems(session.inputs, session.runs)), session.jobs
+
+
 def test_a_mistake_keeps_the_last_answer_until_it_is_fixed():
-    model = OperatorsModel(Jobs(InlineRunner()))
+    model, _ = model_on(InlineRunner())
     model.change(mode="sol")
     model.start()
     good = model.answer
@@ -27,7 +33,7 @@ def test_only_the_latest_query_is_answered():
     sol_query = replace(example_query(), mode="sol")
     running, queued, latest = waiting = [Job(price, (), ()) for _ in range(3)]
     running.set_running_or_notify_cancel()
-    model = OperatorsModel(jobs := Jobs(SimpleNamespace(submit=lambda *_: waiting.pop(0))))
+    model, jobs = model_on(SimpleNamespace(submit=lambda *_: waiting.pop(0)))
     for tp in (1, 2, 4):
         model.change(tp=tp)
         model.start()
@@ -43,7 +49,7 @@ def test_only_the_latest_query_is_answered():
 
 def test_a_worker_that_dies_is_a_problem_and_not_a_crash():
     job = Job(price, (), ())
-    model = OperatorsModel(jobs := Jobs(SimpleNamespace(submit=lambda *_: job)))
+    model, jobs = model_on(SimpleNamespace(submit=lambda *_: job))
     model.start()
     job.set_exception(WorkerLostError())
     jobs.collect()

@@ -85,7 +85,7 @@ def test_every_chart_exports(open_window, small_matmul):
     user.settle()
     sweep = user.open_panel("sweep")
     for number, (parameter, values) in enumerate((("hbm:overhead_ns", "10, 20"), ("noc:overhead_ns", "1, 2"))):
-        sweep.parameters[number].setEditText(parameter)
+        sweep.parameters[number].setText(parameter)
         sweep.values[number].setText(values)
     user.click_in(sweep.button)
     user.qtbot.waitUntil(lambda: not sweep.curves.message and "4 of 4" in sweep.status.text())

@@ -16,7 +16,7 @@ def user(open_window):
 
 
 def choose(user, view):
-    panel = user.panel("operators")
+    panel = user.panel("operators").page
     user.qtbot.waitUntil(lambda: not panel.model.busy, timeout=60_000)
     user.qtbot.mouseClick(panel.views.buttons[view], Qt.MouseButton.LeftButton)
     user.qtbot.waitUntil(lambda: not panel.model.busy, timeout=60_000)
@@ -24,17 +24,18 @@ def choose(user, view):
 
 
 def test_each_view_shows_its_chart(user):
-    assert [bar.label for bar in choose(user, "layers").bars.chart.bars][1] == "each of layers 0–27"
-    assert len(choose(user, "memory").bars.chart.bars) == 6
-    assert {bar.label for bar in choose(user, "systems").bars.chart.bars} == set(bundled("system"))
-    for view, title in (("roofline", "Roofline"), ("measured", "Along"), ("scaling", "Against batch")):
+    totals = [bar.label for bar in choose(user, "layers").bars.chart.bars if bar.is_total]
+    assert totals == ["before the layers", "each of layers 0–27", "after the layers"]
+    parts = ["in all", "weights", "KV cache", "activations", "communication", "other", "free"]
+    assert [bar.label for bar in choose(user, "memory").bars.chart.bars] == parts
+    for view, title in (("roofline", "Roofline"), ("measured", "Along"), ("scaling", "Time against batch")):
         header = choose(user, view).headers[1]
         assert header.isVisible() and header.title.text().startswith(title)
 
 
 def test_clicking_an_operator_highlights_its_transactions(user):
     plot = choose(user, "graph").bars
-    user.qtbot.mouseClick(user.panel("operators").views.on_system, Qt.MouseButton.LeftButton)
+    user.qtbot.mouseClick(user.panel("operators").page.views.on_system, Qt.MouseButton.LeftButton)
     user.settle()
     bar = next(bar for bar in plot.chart.bars if bar.label == "qkv_gemm")
     sol, table, simulated = (part.value for part in bar.parts)

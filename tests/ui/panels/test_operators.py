@@ -5,16 +5,14 @@ import threading
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from aisim_gui.ui.panels.operators.breakdown.latency_plot import two_lines
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QFontMetrics, QTextDocumentFragment, QWheelEvent
+from PySide6.QtGui import QTextDocumentFragment, QWheelEvent
 from PySide6.QtWidgets import QToolTip
 
 from aisim_gui.experiments.operator_pricing import price
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.ui.panels.operators.wording import format_energy, format_share
-from aisim_gui.ui.widgets.styling import ui_font
-from aisim_gui.ui.widgets.theme import DARK, LIGHT, blended
+from aisim_gui.ui.widgets.theme import DARK, LIGHT
 from aisim_gui.workers.runner import Job
 
 LEFT_BUTTON = Qt.MouseButton.LeftButton
@@ -53,13 +51,15 @@ def shown(qtbot, panel):
     return panel
 
 
-def click(qtbot, plot, x, y):
-    qtbot.mouseClick(plot.viewport(), LEFT_BUTTON, pos=plot.position_of(x, y))
+def click(qtbot, page, row):
+    table = page.breakdown.table
+    qtbot.mouseClick(table.viewport(), LEFT_BUTTON, pos=table.position_of(row, 0))
 
 
-def colour_at(plot, x, y):
-    image = plot.viewport().grab().toImage()
-    return image.pixelColor(plot.position_of(x, y) * image.devicePixelRatio()).name()
+def column(page, title):
+    grid = page.breakdown.table.grid
+    at = [each.title for each in grid.columns].index(title)
+    return [row.cells[at] for row in grid.rows]
 
 
 def pick(qtbot, combo, text):
@@ -75,75 +75,75 @@ def enter(qtbot, field, text):
 
 
 def test_it_opens_on_a_finished_example_that_the_controls_reprice(make_operators_panel, qtbot):
-    panel = shown(qtbot, make_operators_panel())
-    controls, summary = panel.controls, panel.summary
-    assert (summary.subject.text(), summary.setting.text()) == ("Llama-3.1-70B", "8 × h100_sxm, bfloat16, hybrid mode")
-    assert summary.energy.text() == "Energy unknown"
-    assert not panel.model.busy and not panel.notice.isVisible()
+    page = shown(qtbot, make_operators_panel()).page
+    controls, summary, detail = page.controls, page.summary, page.breakdown.details[0]
+    assert summary.title.text() == "Llama-3.1-70B: prefill of 8 × 2,048 tokens"
+    assert summary.setting.text() == "8 × h100_sxm, bfloat16, hybrid mode"
+    assert not page.model.busy and not page.notice.isVisible()
 
-    click(qtbot, panel.chart.latency_plot, 3.5, 0)
+    click(qtbot, page, 3)
     pick(qtbot, controls.mode, "sol")
     pick(qtbot, controls.quant, "fp8")
     enter(qtbot, controls.isl, "100")
     qtbot.keyClick(controls.batch, Qt.Key.Key_Up)
     qtbot.keyClick(controls.tp, Qt.Key.Key_Down)
     qtbot.keyClick(controls.pp, Qt.Key.Key_Up)
-    assert (summary.title.text(), summary.source.entries[0][0]) == ("Prefill of 16 × 100 tokens", "sol")
-    assert "gemm 1600×2560×8192 fp8" in panel.chart.header.remark.text()
-    assert panel.columns.operators[-1].name == "p2p"
+    assert summary.title.text().endswith("prefill of 16 × 100 tokens") and summary.legend.entries[0][0] == "sol 100%"
+    assert "gemm 1600×2560×8192 fp8" in detail.text()
+    assert page.breakdown.operators[-1].name == "p2p"
+    assert not summary.rates["tokens_per_s_per_user"].isVisible()
     qtbot.mouseClick(controls.decode, LEFT_BUTTON)
-    assert "gemm 16×2560×8192 fp8" in panel.chart.header.remark.text()
+    assert "gemm 16×2560×8192 fp8" in detail.text()
+    assert summary.rates["tokens_per_s_per_user"].isVisible()
 
 
 @pytest.mark.parametrize("theme", [DARK, LIGHT], ids=lambda theme: theme.name)
 def test_bars_and_shares_take_their_size_from_the_time_and_their_colour_from_the_source(toy, theme):
     toy.set_theme(theme)
-    bars, shares = toy.chart.latency_plot, toy.summary.share_plot
+    summary, table = toy.page.summary, toy.page.breakdown.table
     silicon, empirical = theme.sources["silicon"], theme.sources["empirical"]
-    assert (toy.summary.total.text(), toy.summary.source.entries[0][0]) == ("200 µs", "mixed")
-    assert toy.summary.legend.entries == [("silicon 60%", silicon), ("empirical 40%", empirical)]
-    assert [colour_at(bars, x, 10_000) for x in (0.5, 1.5, 2.5)] == [empirical, silicon, empirical]
-    assert [colour_at(bars, x, 110_000) for x in (0.5, 1.5, 2.5)] == [theme.panel, silicon, theme.panel]
-    assert [colour_at(shares, x, 0.5) for x in (0.58, 0.62)] == [silicon, empirical]
+    assert summary.time.number.text() == "200 µs"
+    assert summary.legend.entries == [("silicon 60%", silicon), ("empirical 40%", empirical)]
+    assert [cell.bar[0] for cell in column(toy.page, "")] == pytest.approx([20 / 120, 1, 60 / 120])
+    image = table.viewport().grab().toImage()
+    middles = [(table.position_of(row, 2) - QPoint(10, 0)) * image.devicePixelRatio() for row in range(3)]
+    assert [image.pixelColor(each).name() for each in middles] == [theme.panel, silicon, empirical]
+    image = summary.share_bar.grab().toImage()
+    assert [image.pixelColor(round(image.width() * x), 4).name() for x in (0.58, 0.62)] == [silicon, empirical]
 
 
 def test_meters_show_each_side_as_a_share_of_the_time(toy):
-    # The GEMM's math is 20 µs of 40, and its memory 6. Meters are 110 px wide, in columns of 220.
-    meters = toy.chart.bound_plot
-    binding, empty = blended(DARK.families["compute"], DARK.panel, 0.62).name(), colour_at(meters, 0.27, 0.5)
-    assert [colour_at(meters, x, 0.5) for x in (1.27, 1.36, 1.64)] == [binding, binding, empty]
-    assert colour_at(meters, 1.27, 1.5) not in (binding, empty)
-    assert colour_at(meters, 1.36, 1.5) == empty
-    assert toy.summary.bounds.text() == "Bound by math 60%, link 30%, memory 10%"
+    # The GEMM's math is 20 µs of 40, and its memory 6.
+    assert column(toy.page, "Math at peak")[1].bar == (pytest.approx(0.5), DARK.families["compute"])
+    assert column(toy.page, "Bytes at peak")[1].bar == (pytest.approx(0.15), DARK.idle_link)
+    assert toy.page.summary.bounds.text() == "Bound by math 60%, link 30%, memory 10%"
 
 
 def test_energy_shows_only_where_power_was_measured(toy, qtbot):
-    assert toy.summary.energy.text() == "Energy at least 60 mJ"
-    assert "energy" in toy.chart.bound_plot.rows
-    pick(qtbot, toy.controls.mode, "sol")
-    assert toy.summary.energy.text() == "Energy unknown"
-    assert "energy" not in toy.chart.bound_plot.rows
+    page = toy.page
+    assert page.summary.energy.number.text() == "at least 60 mJ"
+    assert [cell.text for cell in column(page, "Energy")] == ["unknown", "60 mJ", "unknown"]
+    pick(qtbot, page.controls.mode, "sol")
+    assert not page.summary.energy.isVisible()
+    assert "Energy" not in [each.title for each in page.breakdown.table.grid.columns]
 
 
-def test_a_click_in_any_plot_selects_in_all(toy, qtbot):
-    chart, shares = toy.chart, toy.summary.share_plot
-    click(qtbot, chart.latency_plot, 1.5, 10_000)
-    assert chart.header.title.text() == "<b>a&b</b>"
-    assert chart.header.remark.text().startswith("120 µs in 3 runs of 40 µs  ·  gemm 1000×1000×1000 bfloat16")
-    assert colour_at(chart.bound_plot, 1.1, 2.5) != DARK.panel == colour_at(chart.bound_plot, 0.1, 2.5)
-    click(qtbot, chart.bound_plot, 0.5, 2.5)
-    assert chart.header.title.text() == "norm"
-    assert colour_at(shares, 0.95, 0.5) == DARK.sources["empirical"] != colour_at(shares, 0.75, 0.5)
-    click(qtbot, shares, 0.75, 0.5)
-    assert chart.header.title.text() == "send"
-    click(qtbot, chart.latency_plot, 3.5, 10_000)
-    assert chart.header.title.text() == "Time by operator"
+def test_a_click_shows_an_operators_origin_and_a_second_click_lets_go(toy, qtbot):
+    breakdown = toy.page.breakdown
+    click(qtbot, toy.page, 1)
+    assert breakdown.name.text() == "<b>a&b</b>" and breakdown.table.chosen == ((1, 0),)
+    assert "120 µs, 60% of the total, in 3 runs of 40 µs" in breakdown.details[0].text()
+    assert "trtllm 1.0, 1 row at n 1000" in breakdown.details[1].text()
+    click(qtbot, toy.page, 0)
+    assert breakdown.name.text() == "norm"
+    click(qtbot, toy.page, 0)
+    assert breakdown.name.text().startswith("<b>a&b</b> takes longest") and not breakdown.table.chosen
 
 
 def test_a_tooltip_explains_an_operator_and_keeps_its_name_as_text(toy, qtbot):
-    plot = toy.chart.latency_plot
-    for x in (1.4, 1.5):
-        qtbot.mouseMove(plot.viewport(), plot.position_of(x, 10_000))
+    table = toy.page.breakdown.table
+    for at in (0, 1):
+        qtbot.mouseMove(table.viewport(), table.position_of(1, at))
     qtbot.waitUntil(lambda: "gemm" in QToolTip.text())
     assert QTextDocumentFragment.fromHtml(QToolTip.text()).toPlainText().splitlines() == [
         "<b>a&b</b>",
@@ -160,37 +160,37 @@ def test_a_tooltip_explains_an_operator_and_keeps_its_name_as_text(toy, qtbot):
 def test_a_mistake_shows_its_place_over_the_last_good_view(toy, qtbot, tmp_path):
     (tmp_path / "ops.yaml").write_text(OPERATORS.replace("count: 3", "count: 3, quant: fp8"))
     toy.open_file("operators", tmp_path / "ops.yaml")
-    assert toy.notice.isVisible() and toy.notice.lead.text() == "Out of date"
-    assert toy.notice.message.text().startswith("toy.yaml:2: fp8_tc_flops: ")
-    assert toy.summary.total.text() == "200 µs"
-    assert colour_at(toy.chart.latency_plot, 1.5, 10_000) not in (DARK.sources["silicon"], DARK.panel)
+    assert toy.page.notice.isVisible() and toy.page.notice.lead.text() == "Out of date"
+    assert toy.page.notice.message.text().startswith("toy.yaml:2: fp8_tc_flops: ")
+    assert toy.page.summary.time.number.text() == "200 µs"
+    assert all(cell.faded for cell in column(toy.page, "Time"))
 
     (tmp_path / "ops.yaml").write_text(OPERATORS.replace("count: 3", "count: 4"))
-    pick(qtbot, toy.controls.subject, "ops")
-    assert not toy.notice.isVisible()
-    assert toy.summary.total.text() == "240 µs"
-    assert toy.controls.subject.count() == len(bundled("model")) + 1
+    pick(qtbot, toy.page.controls.subject, "ops")
+    assert not toy.page.notice.isVisible()
+    assert toy.page.summary.time.number.text() == "240 µs"
+    assert toy.page.controls.subject.count() == len(bundled("model")) + 1
 
 
 def test_a_model_brings_back_its_controls_with_its_mistakes_and_warnings(toy, qtbot):
-    assert not toy.controls.tp.isEnabled()
-    pick(qtbot, toy.controls.mode, "sol")
-    pick(qtbot, toy.controls.system, "a100_sxm")
+    assert not toy.page.controls.tp.isEnabled()
+    pick(qtbot, toy.page.controls.mode, "sol")
+    pick(qtbot, toy.page.controls.system, "a100_sxm")
     toy.open_file("model", bundled("model")["Llama-3.1-70B"])
-    enter(qtbot, toy.controls.tp, "3")
-    assert "num_attention_heads: tp 3 does not divide" in toy.notice.message.text()
-    enter(qtbot, toy.controls.tp, "1")
-    assert toy.notice.lead.text() == "Warning" and "does not fit" in toy.notice.message.text()
+    enter(qtbot, toy.page.controls.tp, "3")
+    assert "num_attention_heads: tp 3 does not divide" in toy.page.notice.message.text()
+    enter(qtbot, toy.page.controls.tp, "1")
+    assert toy.page.notice.lead.text() == "Warning" and "does not fit" in toy.page.notice.message.text()
     smallest = toy.minimumSizeHint()
-    assert smallest.width() < 1100 and smallest.height() < 150
+    assert smallest.width() < 1100 and smallest.height() < 300
 
 
 def test_a_mistake_with_no_earlier_view_says_what_to_do(make_operators_panel, qtbot, tmp_path):
     panel = make_operators_panel()
     panel.open_file("operators", tmp_path / "missing.yaml")
     shown(qtbot, panel)
-    assert panel.notice.lead.text() == "Not priced" and "missing.yaml" in panel.notice.message.text()
-    assert panel.placeholder.isVisible() and "open another file" in panel.placeholder.text()
+    assert panel.page.notice.lead.text() == "Not priced" and "missing.yaml" in panel.page.notice.message.text()
+    assert panel.page.placeholder.isVisible() and "open another file" in panel.page.placeholder.text()
 
 
 def test_a_long_list_scrolls_and_sorts(toy, qapp, qtbot, tmp_path):
@@ -198,18 +198,16 @@ def test_a_long_list_scrolls_and_sorts(toy, qapp, qtbot, tmp_path):
     (tmp_path / "long.yaml").write_text(f"operators:\n{entries}")
     toy.open_file("operators", tmp_path / "long.yaml")
     toy.grab()
-    bars, meters = toy.chart.latency_plot, toy.chart.bound_plot
+    breakdown, table = toy.page.breakdown, toy.page.breakdown.table
     at, notch = QPointF(200, 20), QPoint(0, -120)
     plain = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase, False
-    qapp.sendEvent(bars.viewport(), QWheelEvent(at, at, QPoint(), notch, *plain))
-    assert bars.x_scale.first == meters.x_scale.first == pytest.approx(3, abs=0.01)
+    qapp.sendEvent(table.viewport(), QWheelEvent(at, at, QPoint(), notch, *plain))
+    assert table.spot_at(QPointF(20, 36)) == (3, 0)
 
-    click(qtbot, toy.summary.share_plot, 0.001, 0.5)
-    assert toy.chart.header.title.text() == "op300"
-    assert bars.x_scale.last == pytest.approx(300, abs=0.01)
-    qtbot.mouseClick(toy.chart.sort_button, LEFT_BUTTON)
-    assert toy.chart.header.title.text() == "op300"
-    assert [line.name for _, line, _ in bars.in_view()][:2] == ["op300", "op299"]
+    click(qtbot, toy.page, 4)
+    qtbot.mouseClick(toy.page.views.sort_button, LEFT_BUTTON)
+    assert [each.name for each in breakdown.operators[:2]] == ["op300", "op299"]
+    assert breakdown.name.text() == "op5" and table.viewport().rect().contains(table.position_of(295, 0))
 
 
 def test_an_answer_from_another_thread_is_drawn_on_the_gui_thread(open_window, qtbot, monkeypatch):
@@ -217,20 +215,13 @@ def test_an_answer_from_another_thread_is_drawn_on_the_gui_thread(open_window, q
     monkeypatch.setattr(user.session.jobs.runner, "submit", lambda *_: job)
     user.window.tabs.show_panel("operators")
     panel = user.panel("operators")
-    assert user.window.busy and panel.placeholder.text() == "Pricing…"
+    assert user.window.busy and panel.page.placeholder.text() == "Pricing…"
     worker = threading.Thread(target=job.set_result, args=[price(panel.model.query)])
     worker.start()
     worker.join()
-    assert panel.summary.subject.text() == ""
+    assert panel.page.summary.title.text() == ""
     user.settle()
-    assert panel.summary.subject.text() == "Llama-3.1-70B"
-
-
-def test_a_name_never_outgrows_its_column(qapp):
-    metrics = QFontMetrics(ui_font(11))
-    width_px = metrics.horizontalAdvance("gate_ffn1_g")
-    assert two_lines("gate_ffn1_gemm", metrics, width_px) == ["gate_ffn1", "gemm"]
-    assert all(0 < metrics.horizontalAdvance(text) <= width_px for text in two_lines("W" * 1000, metrics, width_px))
+    assert panel.page.summary.title.text().startswith("Llama-3.1-70B")
 
 
 def test_values_use_readable_units():

@@ -227,13 +227,13 @@ def test_a_step_on_the_open_system_keeps_its_edits_and_is_shown_only_for_its_own
     user = open_window("h100_sxm", "Qwen3-0.6B")
     panel, session = user.panel("operators"), user.session
     session.document.set("node0.gpu0->node0.switch:bw_gbs=100")
-    panel.ask(tp=2, mode="sol")
+    panel.model.change(tp=2, mode="sol")
     user.settle()
     user.command("step-on-graph")
     assert len(session.runs.chip.fabric.nodes_of_kind["gpu"]) == 2 and session.document.design.options.overrides
-    assert panel.chart_view.bars.isVisible() and not panel.chart_view.bars.message
-    panel.ask(batch=64)
+    assert panel.page.chart_view.bars.isVisible() and not panel.page.chart_view.bars.message
+    panel.model.change(batch=64)
     user.settle()
-    assert "other settings" in panel.chart_view.bars.message
+    assert "other settings" in panel.page.chart_view.bars.message
     user.command("undo")
     assert len(session.runs.chip.fabric.nodes_of_kind["gpu"]) == 8 and session.document.draft.step is None

@@ -23,7 +23,7 @@ class NoJobs:
         sys.exit(f"started {job}")
 
 window = open_window(Session(NoJobs()), "dark")
-window.tabs.panel("operators").ask(batch=2)
+window.tabs.panel("operators").model.change(batch=2)
 window.tabs.set_theme(window.appearance.theme)
 unwanted = {"pyarrow", "aisim_gui.operators", "aisim_gui.viewmodel.collectives", "aisim_gui.viewmodel.sweep"}
 print(list(window.tabs.built), sorted(unwanted & set(sys.modules)))

@@ -39,7 +39,7 @@ def test_a_users_tour_opens_files_beside_it_and_reports_its_mistakes(open_window
 
 def test_a_tour_starts_from_the_prefill_that_it_speaks_of(open_window):
     user = open_window("five_node")
-    user.open_panel("operators").controls.decode.click()
+    user.open_panel("operators").page.controls.decode.click()
     user.command("tour-llama_on_two_systems")
     user.qtbot.waitUntil(lambda: not user.window.tour.busy, timeout=30_000)
-    assert user.panel("operators").summary.title.text().startswith("Prefill")
+    assert user.panel("operators").page.summary.title.text().startswith("Llama-3.1-70B: prefill")
