@@ -1,4 +1,4 @@
-"""Damaged files either run or are refused with a message. Set AISIM_FUZZ_CASES above 150 for a longer run."""
+"""Damaged files either run or are refused with a message. AISIM_FUZZ_CASES sets the length of the run."""
 
 import json
 import os
@@ -56,6 +56,7 @@ transactions:
     after: [a, g]
     operator: {op: gemm, m: 2, n: 2, k: 2}
     args: [1.5, {name: x, access: read_write, shards: [{pe: pe*, nbytes: 64, memory: hbm}]}]
+  - {type: kernel_launch, operator: {op: gemm, m: 4, n: 4, k: 4}, mapping: {pes: pe*, memory: pe*.hbm, pe_flops: 1e9}}
 """
 TABLE = 'id,type,src,dst,nbytes,at_ns,after\na,dma,pe0.dma,pe1.hbm,"4,096",1.5,\nb,dma_read,pe1.hbm,pe2.dma,1 kB,0,a\n'
 SAMPLES = {
@@ -64,6 +65,7 @@ SAMPLES = {
     "work.csv": (TABLE, "chip.yaml", "work.csv"),
     "gpus.yaml": (re.sub(" *#.*", "", bundled("system")["h100_sxm"].read_text()), "gpus.yaml", "system_tour"),
 }
+NUMBERS = ["0", "1", "3", "0.5", "1e-9", "1e18"]
 WORDS = [
     *("0", "-1", "1e18", "1e-9", "1e-400", "1e9999", ".nan", "1 ns", "null", "true", "$i", "$bw", "$bw/0"),
     *("[]", "{}", "[[1]]", "[null]", "{a:1}", "{a: b}", "? [a]", "*dma", "&dma", "<<"),
@@ -74,6 +76,10 @@ WORDS = [
 def damaged(text, chance):
     tokens = re.findall(r"\[[^][\n]*\]|[\w.$*]+|.|\n", text)
     words = [position for position, token in enumerate(tokens) if len(token) > 1 or token.isalnum()]
+    # Other damage leaves only 3% of the workloads valid, so a short run would never reach the engine.
+    if chance.random() < 0.25 and (numbers := [position for position in words if tokens[position][0].isdigit()]):
+        tokens[chance.choice(numbers)] = chance.choice(NUMBERS)
+        return "".join(tokens)
     for _ in range(chance.randint(1, 2)):
         position = chance.choice(words) if chance.random() < 0.85 else chance.randrange(len(tokens))
         tokens[position] = chance.choice(WORDS) if chance.random() < 0.6 else tokens[chance.choice(words)]

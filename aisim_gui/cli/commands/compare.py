@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -16,11 +17,13 @@ from aisim_gui.cli.run_inputs import (
     add_topology_arguments,
     noting,
     options_of,
+    take_workload_changes,
 )
 from aisim_gui.spec.core.errors import InputError, Problem, printable
 
 if TYPE_CHECKING:
     from aisim_gui.experiments.designs.table import DesignTable
+    from aisim_gui.spec.workload.changes import WorkloadChange
     from aisim_gui.study.runs.table_store import Designs, TableStore, Workloads
 
 
@@ -51,9 +54,10 @@ def _compare(arguments: argparse.Namespace) -> int:
     from aisim_gui.experiments.designs.wording import conclusion
     from aisim_gui.study.runs.table_store import TableStore
 
-    store = TableStore()
+    store, changes = TableStore(), take_workload_changes(arguments)
     with noting() as notes, ProgressLine() as line, TemporaryDirectory(prefix="aisim-") as folder:
         designs, workloads = _read_inputs(arguments, store, Path(folder), notes, line)
+        workloads = reduce(_with_change, changes, workloads)
         line.begin(f"Running {len(designs) * len(workloads):,} runs")
         store.changed.connect(lambda: line.advance(store.progress))
         table = store.finish(designs, workloads, arguments.jobs)
@@ -149,6 +153,12 @@ def _read_workloads(arguments: argparse.Namespace, notes: list[str], line: Progr
         notes += workload_notes(workloads[-1])
     names = distinct_names([each.name for each in workloads], [found.path for found in files])
     return dict(zip(names, workloads, strict=True))
+
+
+def _with_change(workloads: "Workloads", change: "WorkloadChange") -> "Workloads":
+    """Change the workloads that have such an entry. If none has, the first workload words the error."""
+    names = [name for name, workload in workloads.items() if change.applies_to(workload.entries)] or list(workloads)
+    return {name: workload.setting(change) if name in names else workload for name, workload in workloads.items()}
 
 
 def distinct_names(titles: Sequence[str], paths: Sequence[Path]) -> list[str]:

@@ -58,15 +58,23 @@ class WorkloadChange:
             raise self._error(self.key, cause)
         return changed
 
+    def applies_to(self, entries: Entries) -> bool:
+        """Tell whether some entry matches, and takes the key."""
+        matches = (entries[position] for position in self._matches(entries))
+        return any(self._path_among(key_paths(entry, entry_data(entry))) for entry in matches)
+
     def _positions(self, entries: Entries) -> list[int]:
+        if not (positions := self._matches(entries)):
+            raise self._error("", f"no workload entry matches {quoted(self.ids)}" + suggestion(self.ids, entries.ids()))
+        if len(positions) > MAX_CHANGED_ENTRIES:
+            cause = f"matches {len(positions):,} entries, past the limit of {MAX_CHANGED_ENTRIES:,}; narrow the glob"
+            raise self._error("", cause)
+        return positions
+
+    def _matches(self, entries: Entries) -> list[int]:
         if (position := entries.position_of(self.ids)) is not None:
             return [position]
-        ids = entries.ids()
-        if not (matched := set(matching(self.ids, ids))):
-            raise self._error("", f"no workload entry matches {quoted(self.ids)}" + suggestion(self.ids, ids))
-        if len(matched) > MAX_CHANGED_ENTRIES:
-            cause = f"matches {len(matched):,} entries, past the limit of {MAX_CHANGED_ENTRIES:,}; narrow the glob"
-            raise self._error("", cause)
+        matched = set(matching(self.ids, ids := entries.ids()))
         return [position for position, name in enumerate(ids) if name in matched]
 
     def _path_among(self, paths: list[str]) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QEvent, QRect, QStringListModel, Qt, Signal
 from PySide6.QtGui import QAction, QIcon, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QCompleter, QLineEdit, QMenu, QWidget
+from PySide6.QtWidgets import QCompleter, QLineEdit, QListView, QMenu, QStyledItemDelegate, QWidget
 
 from aisim_gui.spec.core.units import counted
 from aisim_gui.ui.widgets.basic import tooltip
@@ -13,6 +13,7 @@ from aisim_gui.viewmodel.workload.fields import Field, names_in
 from aisim_gui.viewmodel.workload.node_roles import NodeRoles
 
 _ARROW_PX, _CHEVRON_PX = 20, 9
+_VISIBLE_OPTIONS = 12
 _MIN_WIDTH_FOR_COUNT_PX = 170
 
 
@@ -37,8 +38,11 @@ class KeyEdit(QLineEdit):
         if self._arrow_px and field.names != "entries":
             completer = QCompleter(self._offers, self)
             completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
-            completer.setMaxVisibleItems(12)
-            completer.activated.connect(self._announce_pick, Qt.ConnectionType.QueuedConnection)
+            completer.setMaxVisibleItems(_VISIBLE_OPTIONS)
+            completer.activated.connect(self._take, Qt.ConnectionType.QueuedConnection)
+            completer.setPopup(popup := QListView(uniformItemSizes=True))
+            popup.setProperty("role", "popup")
+            popup.setItemDelegate(QStyledItemDelegate(popup))  # the completer's own ignores the style sheet
             self.setCompleter(completer)
             self.textEdited.connect(self._complete)
         self.textChanged.connect(self.recount)
@@ -61,6 +65,8 @@ class KeyEdit(QLineEdit):
             self._offers.setStringList(options)
             completer.setCompletionPrefix(self.text())
             completer.complete()
+            if (popup := completer.popup()) and popup.currentIndex().row() < _VISIBLE_OPTIONS:
+                popup.scrollToTop()  # the globs come first
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
@@ -129,5 +135,6 @@ class KeyEdit(QLineEdit):
         self.setText(", ".join(others + [action.data()] * action.isChecked()))
         self.picked.emit()
 
-    def _announce_pick(self) -> None:
+    def _take(self, option: str) -> None:
+        self.setText(option)  # Qt itself does this only if the field has the focus
         self.picked.emit()

@@ -117,7 +117,9 @@ def _style_sheet(t: Theme) -> str:
         selection-background-color: {chosen}; selection-color: {t.text}; }}
     QTreeView::item {{ padding: 3px 2px; }}
     QAbstractItemView::item:selected {{ background: {chosen}; color: {t.text}; }}
-    QTreeView[role="popup"] {{ background: {t.raised}; border: 1px solid {t.muted}; }}
+    QAbstractItemView[role="popup"] {{ background: {t.raised}; border: 1px solid {t.muted}; }}
+    QListView[role="popup"]::item {{ padding: 3px 6px; }}
+    QListView[role="popup"]::item:hover {{ background: {hovered}; }}
     QListView[role="cards"] {{ background: {t.window}; padding: 6px; }}
     QListView[role="cards"]::item {{ margin: 2px; padding: 6px; border: 1px solid transparent; border-radius: 7px; }}
     QListView[role="cards"]::item:hover:!selected {{ background: {hovered}; }}

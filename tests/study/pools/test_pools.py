@@ -11,7 +11,7 @@ from pytest import approx
 from aisim_gui import InputError
 from aisim_gui.cli import main
 from aisim_gui.experiments.sweeps.sweep import Sweep
-from aisim_gui.study.pools import choice, dask_pool
+from aisim_gui.study.pools import choice, dask_pool, runners
 from aisim_gui.workers import cores, fingerprint
 
 VARY = "r->m:bw_gbs=" + ",".join(map(str, range(10, 610, 10)))
@@ -39,7 +39,7 @@ def test_a_sweep_starts_a_worker_for_each_core_that_it_may_use(
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(allowed)), raising=False)
     for name in ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"):
         monkeypatch.setenv(name, environment.get(name, ""))
-    monkeypatch.setattr(choice, "ProcessRunner", Mock)
+    monkeypatch.setattr(runners, "ProcessRunner", Mock)
     assert choice.pool_for(Mock(), 1000).size == workers
 
 

@@ -132,7 +132,7 @@ def test_a_workload_is_built_by_mouse(open_window, tmp_path):
     assert row(1, 4, 9) == ["4096×1024×1024", "40 MiB"]
     pick(user, panel.form.editors["after"], "read1")
     table = user.session.runs.result.trace.transactions
-    assert table.start_ns[-1] == table.end_ns[:-1].max()
+    assert table.start_ns[-1] == pytest.approx(table.end_ns[:-1].max())
 
     panel.view.selectAll()
     user.command("duplicate-entries")

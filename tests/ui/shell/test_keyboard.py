@@ -50,6 +50,7 @@ def test_the_keyboard_reaches_each_part_and_a_plots_rows(open_window):
         reached.append(window.focusWidget())
     for part in (window.sidebar, window.canvas, window.inspector, window.tabs):
         assert any(part is each or part.isAncestorOf(each) for each in reached)
-    for _ in range(2):
+    # The transaction that sets the makespan has the first lane, and the rest keep the workload's order.
+    for name in ("small", "alone", "shared_a"):
         user.press(Qt.Key.Key_Down, window.tabs.panel("timeline").plot)
-    assert user.session.selection.transaction == "shared_a"
+        assert user.session.selection.transaction == name

@@ -206,9 +206,11 @@ def test_the_sweep_panel_runs_again_when_the_workload_changes(open_window, own):
     user.click_in(panel.button)
     user.session.document.add({"src": "a", "dst": "m", "nbytes": 1000})
     user.settle()
-    user.qtbot.waitUntil(lambda: not panel.curves.message and panel.curves.lines[0].time_ns[0] == pytest.approx(200))
+    user.qtbot.waitUntil(
+        lambda: not panel.results.curves.message and panel.results.curves.lines[0].time_ns[0] == pytest.approx(200)
+    )
     user.command("undo")
-    assert panel.curves.lines[0].time_ns[0] == pytest.approx(100)
+    assert panel.results.curves.lines[0].time_ns[0] == pytest.approx(100)
 
 
 def test_a_workload_follows_its_file_again_once_its_edits_are_undone(open_window, own):

@@ -115,7 +115,7 @@ class SweepResults(QWidget):
         self._names.title = self.heat.bottom.title = labels[0]
         self.curves.left.title, self.heat.left.title = _METRICS[self._metric], down
         self._names.set_names(columns)
-        self.headers[0].set_text(title, f"a curve for each {down}" if has_rows else "click a point to apply it")
+        self.headers[0].set_text(title, "" if has_rows else "click a point to apply it")
         self._show_curves(times_ns, self._times_ns(as_saved) if as_saved else None, rows)
         if has_rows:
             self.heat.show_heat(heat := HeatMap(times_ns, rows, columns, format_time, self._tip_at))
