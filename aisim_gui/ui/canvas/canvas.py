@@ -15,11 +15,12 @@ from aisim_gui.design.editable_parameters import names_like
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.core.units import format_time
-from aisim_gui.spec.topology.kinds import FAMILY_OF_KIND
+from aisim_gui.study.named_inputs import Note
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
 from aisim_gui.study.storage.views import Views
 from aisim_gui.ui.canvas import overlays
+from aisim_gui.ui.canvas.callouts import Callout, callout_at, paint_callouts, place_callouts
 from aisim_gui.ui.canvas.floorplan_item import FloorplanItem
 from aisim_gui.ui.canvas.highlight import Highlight
 from aisim_gui.ui.canvas.minimap import Minimap
@@ -33,6 +34,7 @@ from aisim_gui.ui.widgets.basic import debounced, tooltip
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.figure import Figure
 from aisim_gui.ui.widgets.theme import Theme, translucent
+from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.canvas.tools import TOOLS, Tools
 from aisim_gui.viewmodel.colour_mode import ColourMode
 from aisim_gui.viewmodel.inspector.descriptions import describe_group, describe_place
@@ -66,7 +68,7 @@ class Canvas(Viewport):
     """The open chip. A gesture changes nothing itself: it emits `edit_requested` with an `Edit`."""
 
     inject_requested, removal_requested = Signal(), Signal()
-    edit_requested = Signal(object)
+    edit_requested, note_opened = Signal(object), Signal(object)
 
     def __init__(
         self,
@@ -85,7 +87,8 @@ class Canvas(Viewport):
         self._pressed_at: QPointF | None = None
         self._start_drag: Callable[[], None] | None = None  # set if a drag from `_pressed_at` is a gesture, not a pan
         self._route_places: Ints = np.zeros(0, dtype=np.int64)  # the selection's route
-        self._families: list[str] = []
+        self._notes: tuple[Note, ...] = ()
+        self._placed: tuple[VisibleShapes | None, list[Callout]] = None, []
         self.item = FloorplanItem(self, self.camera, self._paint_overlays)
         self.box.addItem(self.item, ignoreBounds=True)
         self.tools, self.menu = Tools(), CanvasMenu(self)
@@ -124,6 +127,19 @@ class Canvas(Viewport):
     def set_editable(self, editable: bool) -> None:
         """Allow or forbid moving, linking and placing parts. Without them, every plain drag pans."""
         self.tools.set_editable(editable)
+
+    def show_notes(self, notes: Sequence[Note]) -> None:
+        """Draw those of the notes that are pinned to parts."""
+        if (on_parts := tuple(note for note in notes if note.part is not None)) != self._notes:
+            self._notes, self._placed = on_parts, (None, [])
+            self.item.update()
+
+    @property
+    def callouts(self) -> list[Callout]:
+        if self.plan is not None and self._placed[0] is not (visible := self.item.visible_shapes()):
+            view = QRectF(0, 0, visible.camera.width_px, visible.camera.height_px - overlays.LEGEND_HEIGHT_PX)
+            self._placed = visible, place_callouts(self.plan, visible, self._notes, view, self._theme)
+        return self._placed[1]
 
     def commands(self) -> Iterator[Command]:
         def has_chip() -> bool:
@@ -208,7 +224,7 @@ class Canvas(Viewport):
     def figure(self, theme: Theme) -> Figure | None:
         from aisim_gui.ui.canvas.canvas_figure import canvas_figure
 
-        return canvas_figure(self, self.item, self._runs.result, self._selection, self.moment, theme)
+        return canvas_figure(self, self.item, self._runs.result, self._selection, self.moment, self._notes, theme)
 
     def position_of(self, name: str) -> QPoint:
         """Return the centre of a node or group in the view, in pixels."""
@@ -257,6 +273,7 @@ class Canvas(Viewport):
         if self.editing.gesture or self.tools.part:
             self._escape()
         elif self.plan is not None:
+            self.setFocus()  # Export figure opens on the part that has the focus
             if event.reason() == QContextMenuEvent.Reason.Mouse:
                 hit = self.hit_at(QPointF(event.pos()))
                 around = (
@@ -268,6 +285,9 @@ class Canvas(Viewport):
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if self.plan is None or event.button() != Qt.MouseButton.LeftButton or event.modifiers() & EXTENDING:
+            return
+        if callout := callout_at(self.callouts, event.position()):
+            self.note_opened.emit(callout.note)
             return
         self.editing.cancel()
         self._route_preview.set_ends()
@@ -344,6 +364,8 @@ class Canvas(Viewport):
         return bool(super().viewportEvent(event))
 
     def tooltip_at(self, point: QPointF) -> str:
+        if callout := callout_at(self.callouts, point):
+            return wrapped_tip(f"Note on {callout.note.part}", callout.note.text, "Double-click to change it")
         hit = self.hit_at(point)
         if (
             self.plan is None
@@ -465,8 +487,6 @@ class Canvas(Viewport):
         self.item.light(None)
         self.item.tint = None
         self._route_preview.set_ends()
-        present = {FAMILY_OF_KIND[kind] for kind in chip.fabric.nodes_of_kind}
-        self._families = [family for family in self._theme.families if family in present]
         if (plan := self.plan) and plan.floorplan.identity == chip.floorplan.identity:
             plan.chip = chip  # only parameters changed, so the drawing is still valid
         else:
@@ -486,7 +506,8 @@ class Canvas(Viewport):
             window_ns, self.moment, tint = (at_ns, at_ns + result.extent_ns * 1e-6), moment_of(result, at_ns), None
         self.item.tint = tint
         self.item.set_loads(
-            result.utilisation(window_ns) if result and not tint else np.zeros(len(self.plan.chip.fabric.names))
+            result.utilisation(window_ns) if result and not tint else np.zeros(len(self.plan.chip.fabric.names)),
+            has_run=bool(result and len(result.trace.transactions)),
         )
         self._place_minimap()
 
@@ -534,6 +555,7 @@ class Canvas(Viewport):
         if self.moment and (result := self._runs.result):
             self._traffic = self._traffic or TrafficPainter(plan, result)
             self._traffic.paint(painter, visible, self.moment, theme)
+        paint_callouts(painter, self.callouts, theme)
         self.editing.paint(painter, visible, theme)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for tag, node in zip(route.tags, (route.source, route.target), strict=True):
@@ -555,7 +577,8 @@ class Canvas(Viewport):
                 if self.moment
                 else f"Load{_format_span(selection.window_ns)}"
             )
-            overlays.paint_legend(painter, view, theme, (title, "0", "100%"), theme.load_ramp, self._families)
+            scale = (title, "0", "100%") if self.item.painter.has_run else None
+            overlays.paint_legend(painter, view, theme, scale, theme.load_ramp, self.item.painter.legend(visible))
 
 
 def _is_drag(start: QPointF, end: QPointF) -> bool:

@@ -1,9 +1,10 @@
 """The canvas as a figure: the chip as it is zoomed and coloured now, and the traffic of each link and node."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 
 from aisim_gui.analysis.indexes.segments import Phase
@@ -14,9 +15,11 @@ from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.spec.core.units import counted, format_time
+from aisim_gui.study.named_inputs import Note
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.canvas import overlays
-from aisim_gui.ui.canvas.chip_figure import ChipLook, family_legend, load_scale, paint_chip
+from aisim_gui.ui.canvas.callouts import paint_callouts, place_callouts
+from aisim_gui.ui.canvas.chip_figure import ChipLook, load_scale, paint_chip, role_legend
 from aisim_gui.ui.canvas.floorplan_item import FloorplanItem
 from aisim_gui.ui.canvas.highlight import Highlight
 from aisim_gui.ui.canvas.scene import Scene, VisibleShapes
@@ -32,15 +35,16 @@ def canvas_figure(
     result: Result | None,
     selection: Selection,
     moment: Moment | None,
+    notes: Sequence[Note],
     theme: Theme,
 ) -> Figure | None:
     if (scene := view.plan) is None:
         return None
     fabric, tint, loads = scene.chip.fabric, item.tint, item.painter.place_loads
     result = result if result and len(result.trace.transactions) else None
-    marks = partial(_paint_marks, scene, selection.place, result, moment)
+    marks = partial(_paint_marks, scene, selection.place, result, moment, notes)
     look = ChipLook(view.box.viewRect(), view.camera().scale, tint, item.lit, marks)
-    legend = family_legend([scene.chip], theme)
+    legend = role_legend(item.painter.legend(item.visible_shapes()), theme)
     if item.lit:
         legend.append((f"route of {selection.transaction}" if selection.transaction else "highlighted", theme.route))
     if selection.place is not None:
@@ -99,11 +103,12 @@ def _paint_marks(
     place: int | None,
     result: Result | None,
     moment: Moment | None,
+    notes: Sequence[Note],
     painter: QPainter,
     visible: VisibleShapes,
     theme: Theme,
 ) -> None:
-    """Draw the selected node or link, and the traffic at the playhead."""
+    """Draw the selected node or link, the traffic at the playhead, and the notes."""
     fabric = scene.chip.fabric
     if place is not None and fabric.is_node(place):
         box = overlays.block_box(scene, visible, int(scene.floorplan.block_of_node[place]))
@@ -112,3 +117,5 @@ def _paint_marks(
         Highlight(scene, [fabric.hops[place].start, place, fabric.hops[place].end]).paint(painter, visible, theme)
     if result and moment:
         TrafficPainter(scene, result).paint(painter, visible, moment, theme)
+    view = QRectF(0, 0, visible.camera.width_px, visible.camera.height_px)
+    paint_callouts(painter, place_callouts(scene, visible, notes, view, theme), theme)

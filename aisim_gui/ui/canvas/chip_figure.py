@@ -4,17 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QPainter
 
 from aisim_gui.design.chip import Chip
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.core.columns import Floats
-from aisim_gui.spec.topology.kinds import FAMILY_OF_KIND
-from aisim_gui.ui.canvas.floorplan_painter import FloorplanPainter, _group_by
+from aisim_gui.ui.canvas.floorplan_painter import FloorplanPainter
 from aisim_gui.ui.canvas.highlight import Highlight
 from aisim_gui.ui.canvas.place_colours import paint_failures, paint_tint, ramp_of
+from aisim_gui.ui.canvas.roles import role_colour
 from aisim_gui.ui.canvas.scene import Camera, Scene, VisibleShapes
-from aisim_gui.ui.canvas.shapes import BoxStyle
 from aisim_gui.ui.widgets.figure import MAX_SHAPES, ColourScale
 from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 from aisim_gui.viewmodel.colour_mode import Tint
@@ -62,7 +61,7 @@ def paint_chip(
     if len(visible.solid) + len(visible.open_groups) + len(visible.strokes) > MAX_SHAPES:
         painter.drawImage(view, floorplan.picture(visible, _IMAGE_PIXELS_PER_PT * zoom))
     else:
-        _paint_floorplan(painter, floorplan, visible)
+        floorplan.paint(painter, visible)
     if look.tint:
         painter.fillRect(view, translucent(theme.canvas, 0.35))
         paint_tint(painter, scene, visible, look.tint, theme)
@@ -81,9 +80,8 @@ def load_scale(theme: Theme, tint: Tint | None = None, title: str = "Load") -> C
     return ColourScale(title, "0", "100%", theme.load_ramp)
 
 
-def family_legend(chips: Sequence[Chip], theme: Theme) -> list[tuple[str, str]]:
-    present = {FAMILY_OF_KIND[kind] for chip in chips for kind in chip.fabric.nodes_of_kind}
-    return [(name, blended(ink, theme.canvas, 0.6).name()) for name, ink in theme.families.items() if name in present]
+def role_legend(roles: Sequence[str], theme: Theme) -> list[tuple[str, str]]:
+    return [(role, blended(role_colour(theme, role), theme.canvas, 0.6).name()) for role in roles]
 
 
 def _camera(scene: Scene, rect: QRectF, look: ChipLook) -> tuple[Camera, float]:
@@ -98,12 +96,3 @@ def _camera(scene: Scene, rect: QRectF, look: ChipLook) -> tuple[Camera, float]:
     scale, width_px, height_px = fitted / zoom, round(rect.width() / zoom), round(rect.height() / zoom)
     middle = area.center() * scale
     return Camera(scale, width_px / 2 - middle.x(), height_px / 2 - middle.y(), width_px, height_px), zoom
-
-
-def _paint_floorplan(painter: QPainter, floorplan: FloorplanPainter, visible: VisibleShapes) -> None:
-    theme, groups_px = floorplan.theme, floorplan._boxes_px(visible.camera, visible.open_groups)
-    for depth, boxes_px in _group_by(floorplan.scene.floorplan.depth[visible.open_groups], groups_px):
-        BoxStyle(QColor(theme.border), 1, QColor(theme.groups[(depth - 1) % len(theme.groups)])).draw(painter, boxes_px)
-    floorplan._paint_links(painter, visible)
-    floorplan._paint_blocks(painter, visible)
-    floorplan._paint_rings(painter, visible)

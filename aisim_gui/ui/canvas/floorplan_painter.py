@@ -145,6 +145,3 @@ def blank_picture(camera: Camera, pixel_ratio: float, theme: Theme) -> QImage:
     picture.setDevicePixelRatio(pixel_ratio)
     picture.fill(QColor(theme.canvas))
     return picture
-
-
-_group_by = group_by

@@ -30,7 +30,7 @@ _MAX_TILE_NODES = 8
 
 
 def role_colour(theme: Theme, role: str) -> str:
-    return theme.families.get(role) or theme.families[_FAMILY_OF_ROLE[role]]
+    return theme.pcie_tile if role == "PCIe" else theme.families[_FAMILY_OF_ROLE[role]]
 
 
 def legend_of(theme: Theme, roles: Iterable[int]) -> list[str]:

@@ -46,6 +46,9 @@ class NoteList(QWidget):
     def commands(self) -> Iterator[Command]:
         yield Command("note", "Pin a note…", "N", self._pin, lambda: self._runs.chip)
 
+    def change_note(self, note: Note) -> None:
+        self._change(self._notes.all.index(note))
+
     def _anchor(self) -> str | float | None:
         """Return the selected part, or else the time of the playhead or of the selected span or transaction."""
         selection, chip, result = self._selection, self._runs.chip, self._runs.result

@@ -304,6 +304,9 @@ class MainWindow(QMainWindow):
         self.tour.view_asked.connect(
             lambda view: show_tour_view(view, self.canvas, self.session.selection, self.colour_mode)
         )
+        self.session.inputs.changed.connect(self._show_notes)
+        self.canvas.note_opened.connect(self.notes.change_note)
+        self._show_notes()
         self.notes.part_chosen.connect(self.window_layout.show_chip)
         self.notes.time_chosen.connect(lambda: self.tabs.show_panel("timeline"))
         self.form.injected.connect(self.canvas.setFocus)  # otherwise Ctrl+Z would undo the typing instead
@@ -332,7 +335,6 @@ class MainWindow(QMainWindow):
 
     def _connect_tools(self) -> None:
         canvas, tools, editor = self.canvas, self.canvas.tools, self.session.editor
-        canvas.menu.add_commands("note")
         canvas.edit_requested.connect(self.changes.edit)
         canvas.removal_requested.connect(self.commands["remove-part"].trigger)
         for name in ("remove-part", "rename-part", "add-link"):
@@ -345,6 +347,9 @@ class MainWindow(QMainWindow):
         tools.changed.connect(self._show_tool)
         canvas.set_editable(self.tabs.workspace == "design")
         self._show_tool()
+
+    def _show_notes(self) -> None:
+        self.canvas.show_notes(self.session.notes.shown)
 
     def _show_tool(self) -> None:
         self.window_layout.show_form(self.canvas.tools.tool == "inject" and not self.appearance.presenting)

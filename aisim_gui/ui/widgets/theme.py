@@ -37,7 +37,8 @@ class Theme:
     series_ramp: tuple[str, ...]
     phases: dict[Phase, str]
     sources: dict[str, str]  # by the source of an operator's cost
-    families: dict[str, str]  # by the `family` of a node's kind, in spec/topology/kinds.py, and for PCIe tiles
+    families: dict[str, str]  # by the `family` of a node's kind, in spec/topology/kinds.py
+    pcie_tile: str  # tells a PCIe tile from the Ethernet tiles of the same family
     type_scale: float = 1.0  # multiplies font sizes
 
     def load_colour(self, share: float) -> QColor:
@@ -92,8 +93,8 @@ DARK = Theme(
         "network": "#7d8ea8",
         "DMA and I/O": "#4a8fbd",
         "control": "#a8895c",
-        "PCIe": "#c06f8e",
     },
+    pcie_tile="#c06f8e",
 )
 
 LIGHT = Theme(
@@ -138,8 +139,8 @@ LIGHT = Theme(
         "network": "#66788f",
         "DMA and I/O": "#3585bb",
         "control": "#b08a4a",
-        "PCIe": "#c2577f",
     },
+    pcie_tile="#c2577f",
 )
 
 THEMES = {theme.name: theme for theme in (DARK, LIGHT)}

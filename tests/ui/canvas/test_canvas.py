@@ -26,15 +26,17 @@ def test_open_inject_select_and_drill_in(open_window):
     assert window.isWindowModified()
 
     user.command("tool-select")
-    user.click("sip1.cube10.hbm0")
-    assert session.selection.place == session.runs.chip.fabric.place_of["sip1.cube10.hbm0"]
-    assert window.hierarchy.currentIndex().data() == "hbm0"
+    user.click("sip1.cube10.hbm0")  # at this size, a cube is one block
+    assert (session.selection.group, window.hierarchy.currentIndex().data()) == ("sip1.cube10", "cube10")
 
     user.double_click("sip1.cube10.hbm0")
     assert user.crumbs() == ["chiplet", "sip1"]
     user.double_click("sip1.cube10.hbm0")
     assert user.crumbs() == ["chiplet", "sip1", "cube10"]
     assert window.canvas.minimap.isVisible()
+    user.click("sip1.cube10.hbm0")
+    assert session.selection.place == session.runs.chip.fabric.place_of["sip1.cube10.hbm0"]
+    assert window.hierarchy.currentIndex().data() == "hbm0"
     user.double_click("sip1.cube10.pe3")
     user.click("sip1.cube10.pe3.pe_compute")
     assert "4 TFLOPS" in user.inspected()

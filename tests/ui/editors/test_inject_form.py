@@ -33,6 +33,8 @@ def test_the_form_injects_a_burst(open_window):
 def test_the_form_launches_on_the_clicked_group(open_window):
     user = open_window()
     user.window.form.type.setCurrentText("Kernel launch")
+    for _ in range(2):
+        user.double_click("sip0.cube15.pe2")
     user.command("tool-inject")
     user.click("sip0.cube15.pe2")
     user.fill(operator="flops: 4e6", read="", write="0")

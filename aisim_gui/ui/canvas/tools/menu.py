@@ -11,6 +11,7 @@ _GROUPS = (
     ("link-from-here", "inject-from-here", "latency-from-here"),
     ("duplicate-parts", "fail", "remove-part"),
     ("select-alike", "select-all", "whole"),
+    ("note", "export-figure"),
 )
 
 
@@ -20,20 +21,15 @@ class CanvasMenu:
     def __init__(self, parent: QWidget) -> None:
         self.shown: QMenu | None = None
         self._parent = parent
-        self._extra: list[str] = []
         self._actions: Mapping[str, QAction] = {}
 
     def connect_actions(self, actions: Mapping[str, QAction]) -> None:
         self._actions = actions
 
-    def add_commands(self, *ids: str) -> None:
-        """Offer more of the window's commands, at the end of the menu."""
-        self._extra += ids
-
     def pop_up(self, at: QPoint) -> None:
         menu = self.shown = QMenu(self._parent)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        for group in (*_GROUPS, self._extra):
+        for group in _GROUPS:
             actions = [self._actions[name] for name in group if self._actions[name].isEnabled()]
             if actions and not menu.isEmpty():
                 menu.addSeparator()

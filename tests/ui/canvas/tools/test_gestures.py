@@ -106,8 +106,8 @@ def test_several_parts_are_set_copied_nudged_and_deleted_together(designer):
     assert "1:" not in user.session.document.design.text.replace("dma1:", "")
 
     user.command("whole")
-    margin = QPoint(round((at("noc") - at("dma0")).x() * 0.33), round((at("noc") - at("dma0")).y() * 0.52))
-    designer.drag(at("dma0") - margin, at("dma1") + margin, MODIFIER.ShiftModifier)
+    corner = user.chip.mapTo(window, QPoint(2, 2))
+    designer.drag(corner, QPoint(at("noc").x(), corner.y() + user.chip.height() - 5), MODIFIER.ShiftModifier)
     assert designer.selected == {"dma0", "dma1"}
     user.press(KEY.Key_Delete)
     assert (list(designer.topology.nodes), user.session.runs.result) == (["noc", "hbm", "sram"], None)
