@@ -16,7 +16,7 @@ from aisim_gui.spec.workload.files import load_workload
 from aisim_gui.spec.workload.workload import Workload
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.files.store import FileStore
-from aisim_gui.study.named_inputs import InputKind, NamedInputs
+from aisim_gui.study.named_inputs import InputKind, NamedInputs, Note
 from aisim_gui.study.open_workload import OpenWorkload
 
 MAX_NAME_LENGTH = 80
@@ -50,6 +50,9 @@ class StudyInputs:
     @property
     def workload_name(self) -> str:
         return self._document.listed.workload_name
+
+    def notes_on(self, design: str, workload: str) -> tuple[Note, ...]:
+        return self._document.named.notes_on(design, workload)
 
     def open(self, design: str | None = None, workload: str | None = None) -> None:
         named = self._finish_edits()
@@ -160,7 +163,7 @@ def _with_name_key(design: Design, name: str) -> Design:
     """Write the name into a topology's text, so that titles and exports show it."""
     with suppress(NotInPlaceError):
         if design.text and _is_topology_text(design):
-            return design.with_text(YamlText(design.text).with_value(("name",), name))
+            return design.with_text(YamlText(design.text).with_leading_value("name", name))
     return design
 
 

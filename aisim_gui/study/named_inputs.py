@@ -1,6 +1,6 @@
 """The named designs and workloads of a study, and the notes and the tour that refer to them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, Literal
@@ -22,6 +22,14 @@ class Note:
     part: str | None = None
     workload: str | None = None
     time_ns: float | None = None
+
+
+TimedNotes = tuple[tuple[float, str], ...]
+
+
+def timed(notes: Iterable[Note]) -> TimedNotes:
+    """Return the time and the text of each note that is pinned to a time, the earliest first."""
+    return tuple(sorted((note.time_ns, note.text) for note in notes if note.time_ns is not None))
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,10 @@ class NamedInputs:
 
     def open_name(self, kind: InputKind) -> str:
         return self.design_name if kind == "design" else self.workload_name
+
+    def notes_on(self, design: str, workload: str) -> tuple[Note, ...]:
+        """List the notes on a design's parts, and on the times of its run of a workload."""
+        return tuple(note for note in self.notes if note.design == design and note.workload in (None, workload))
 
     def unused_name(self, kind: InputKind, wanted: str) -> str:
         names = (f"{wanted} {number}" if number > 1 else wanted for number in count(1))

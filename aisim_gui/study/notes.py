@@ -24,8 +24,7 @@ class Notes:
     def shown(self) -> tuple[Note, ...]:
         """The notes on the open design's parts, and on the open run's times."""
         named = self._document.named
-        pairs = (named.design_name, None), (named.design_name, named.workload_name)
-        return tuple(note for note in named.notes if (note.design, note.workload) in pairs)
+        return named.notes_on(named.design_name, named.workload_name)
 
     def add(self, text: str, at: str | float) -> None:
         """Pin a note to the node, link or group that `at` names, or to a time in ns. Raises InputError."""

@@ -191,3 +191,19 @@ def test_notes_follow_a_rename_go_with_their_workload_and_are_stored(two_by_two,
     assert again.pinned_notes() == [on_part, {"text": "done", "design": "fast", "workload": "one", "time_ns": 60}]
     again.remove("workload", "one")
     assert again.pinned_notes() == [on_part]
+
+
+@pytest.mark.parametrize("name", ["plan b", "null", "a: b # c"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# A chip\nnodes:\n  s0: &same {kind: pe_dma}\n  s1: *same\n",
+        '{"nodes": {"s0": {"kind": "pe_dma"}}}',
+        "---\r\n  nodes:\r\n    s0:\r\n      kind: pe_dma\r\n",
+    ],
+)
+def test_a_design_without_a_name_key_gains_one(name, text):
+    session = Session(InlineRunner())
+    session.files.open(["five_node"])
+    session.inputs.new_design(name, text)
+    assert session.runs.chip.topology.name == name

@@ -35,6 +35,15 @@ class YamlText:
             mapping = _value_in(mapping, key)
         return self._with_key(mapping, keys[-1], value)
 
+    def with_leading_value(self, key: str, value: str) -> str:
+        """Set a top-level key to a string. If the text lacks the key, it becomes the first."""
+        root = self._root
+        if not isinstance(root, MappingNode) or not root.value or _value_in(root, key) is not None:
+            return self._with_key(root, key, value)
+        first = root.value[0][0].start_mark
+        start, gap = self._offset(first), ", " if root.flow_style else "\n" + " " * first.column
+        return self._splice(start, start, f"{self._written(key)}: {self._written(value)}{gap}")
+
     def with_value_in_entry(self, line: int, key: str, value: str) -> str:
         """Set a key of the node or link that starts on `line`. No other node or link may start on that line."""
         entries = [
@@ -69,8 +78,7 @@ class YamlText:
         # An anchored value may be used elsewhere too, and an edit would change every use.
         if not isinstance(mapping, MappingNode) or not mapping.value or _ANCHOR.search(self._text):
             raise NotInPlaceError
-        is_json = self._root.flow_style
-        written = value if _PLAIN.fullmatch(value) and not is_json else json.dumps(value, ensure_ascii=False)
+        is_json, written = self._root.flow_style, self._written(value)
         if (old := _value_in(mapping, key)) is not None:
             if not isinstance(old, ScalarNode) or not old.value or old.style in ("|", ">"):
                 raise NotInPlaceError
@@ -82,6 +90,10 @@ class YamlText:
             end = self._offset(last.end_mark)
             return self._splice(end, end, f", {json.dumps(key) if is_json else key}: {written}")
         return self._insert_below(last, f"{' ' * name.start_mark.column}{key}: {written}")
+
+    def _written(self, value: str) -> str:
+        is_plain = _PLAIN.fullmatch(value) and not self._root.flow_style
+        return value if is_plain else json.dumps(value, ensure_ascii=False)
 
     def _insert_below(self, node: Any, line: str) -> str:
         found = _LINE_BREAK.search(self._text, self._offset(node.end_mark))
