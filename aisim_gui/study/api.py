@@ -13,7 +13,6 @@ from aisim_gui.analysis.metrics.link_traffic import link_traffic
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.edits.operations import AddInstance, AddLink, AddNode, Duplicate, Edit, Move, Remove, Rename
 from aisim_gui.design.loading import identify
-from aisim_gui.design.notes import chip_notes, workload_notes
 from aisim_gui.design.options import Options
 from aisim_gui.experiments.advice.best_change import best_change_json
 from aisim_gui.experiments.advice.trials import Advice, advise
@@ -87,8 +86,7 @@ class Study:
 
     def notes(self) -> list[str]:
         """List the warnings that the commands print beside a result, such as a key that looks misspelt."""
-        chip, workload = self._session.runs.chip, self._session.document.draft.workload
-        return [*(chip_notes(chip.input_file, chip.options) if chip else ()), *workload_notes(workload)]
+        return self._session.results.warnings()
 
     def transactions(self) -> list[dict[str, Any]]:
         """List the transactions, as `aisim run --json` prints them."""

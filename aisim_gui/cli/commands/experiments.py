@@ -130,7 +130,8 @@ def _export(arguments: argparse.Namespace) -> int:
         design, topology, workload = read_inputs(arguments, notes, line)
         line.begin("Running")
         chip = Chip(topology, InputFile("topology", design.path, content=design.content), design.options)
-        findings = Findings(workload.name, tuple(advise(chip, workload)) if arguments.advice else ())
+        advice = tuple(advise(chip, workload)) if arguments.advice else ()
+        findings = Findings(workload.name, advice, warnings=tuple(notes))
         export(arguments.output, run_workload(chip, workload).result, findings, arguments.links)
     if arguments.json:
         print_json({"output": str(arguments.output)})

@@ -11,6 +11,7 @@ from aisim_gui.fabric.layout.floorplan import Floorplan
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.topology.kinds import FAMILY_OF_KIND
+from aisim_gui.study.named_inputs import TimedNotes
 
 _WIDTH, _MAX_HEIGHT, _LABELS, _LANE = 960, 620, 170, 14
 _MAX_SHAPES = 6000
@@ -56,7 +57,8 @@ def chip_svg(result: Result) -> str:
     )
 
 
-def timeline_svg(result: Result, rows: Sequence[int]) -> str:
+def timeline_svg(result: Result, rows: Sequence[int], notes: TimedNotes) -> str:
+    """Draw a lane for each of these transactions, and a numbered line for each note."""
     room, height = _WIDTH - _LABELS, len(rows) * _LANE
     scale, shapes = room / (result.makespan_ns or 1), []
     for tick in range(5):
@@ -74,7 +76,14 @@ def timeline_svg(result: Result, rows: Sequence[int]) -> str:
             own = own[np.argsort(-width[own])[:room]]
             outline = "".join(f"M{left[at]:.1f} {y + 2}h{width[at]:.2f}v10h-{width[at]:.2f}z" for at in own.tolist())
             shapes.append(f"<path class='{phase.name.lower()}' d='{outline}'/>" * bool(outline))
-    return _svg(_WIDTH, height + 18, shapes, "A lane for each transaction")
+    for number, (time_ns, text) in enumerate(notes, start=1):
+        if time_ns <= result.makespan_ns:
+            x = _LABELS + time_ns * scale
+            shapes.append(
+                f"<g class='note'><title>{escape(text)}</title><path d='M{x:.1f} 0V{height + 18}'/>"
+                f"<text x='{min(x, _WIDTH - 10):.1f}' y='{height + 30}' text-anchor='middle'>[{number}]</text></g>"
+            )
+    return _svg(_WIDTH, height + (34 if notes else 18), shapes, "A lane for each transaction")
 
 
 def _svg(width: float, height: float, shapes: Sequence[str], label: str) -> str:

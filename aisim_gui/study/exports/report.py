@@ -1,5 +1,6 @@
 """The HTML report of a run: one page, with no scripts and no external files."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 
@@ -14,13 +15,16 @@ from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
 from aisim_gui.experiments.designs.table import DesignTable
 from aisim_gui.experiments.designs.wording import RUN_HEADINGS, conclusion, run_rows, summary
+from aisim_gui.spec.core.errors import printable
 from aisim_gui.spec.core.units import counted, format_bytes, format_time
 from aisim_gui.spec.files.bundled import DATA_ROOT
 from aisim_gui.spec.topology.parameter_text import value_text
 from aisim_gui.study.exports.drawings import bar, chip_svg, timeline_svg
 from aisim_gui.study.exports.findings import Findings
+from aisim_gui.study.named_inputs import timed
 
 _LISTED, _LANES, _ROWS = 10, 60, 500
+_FOLDER = re.compile(r"^(\w:)?[^:]*[/\\]")
 
 
 class _Markup(str):
@@ -42,6 +46,7 @@ def as_html(result: Result, findings: Findings) -> str:
 <p class="headline">{_sentence(verdict)}</p>
 <p>{escape(str(verdict_of(result)))}</p>
 <p>{_sentence(why)}</p>
+{_warnings(findings.warnings)}
 {"".join(_sections(result, findings))}
 <footer>Simulated by aisim {__version__}. The formula is a transaction's time on an idle chip.</footer></body></html>
 """
@@ -50,6 +55,11 @@ def as_html(result: Result, findings: Findings) -> str:
 def _sections(result: Result, findings: Findings) -> Iterator[str]:
     table, spots = result.trace.transactions, result.hot_spots
     yield f"<figure>{chip_svg(result)}<figcaption>Load over the run: 0 <i class='ramp'></i> 100%</figcaption></figure>"
+    times = timed(findings.notes)
+    if findings.notes:
+        parts = ((note.part.replace("->", " → "), note.text) for note in findings.notes if note.part)
+        numbered = ((f"{_time(time_ns)} [{number}]", text) for number, (time_ns, text) in enumerate(times, start=1))
+        yield "<h2>Notes</h2>" + _table("<<", ("Pinned to", "Note"), (*parts, *numbered))
     if findings.table:
         yield from _designs(findings.table)
     if findings.difference:
@@ -117,7 +127,8 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
         rows = sorted(list(dict.fromkeys((*chain[:_LISTED], *most_delayed[:_LANES].tolist())))[:_LANES])
         legend = "".join(f"<i class='{phase.name.lower()}'></i>{phase.name.lower()}" for phase in Phase)
         which = "The critical path, and the most delayed. " * (len(rows) < len(table))
-        yield f"<h2>Timeline</h2><figure>{timeline_svg(result, rows)}<figcaption>{which}{legend}</figcaption></figure>"
+        drawing = timeline_svg(result, rows, times)
+        yield f"<h2>Timeline</h2><figure>{drawing}<figcaption>{which}{legend}</figcaption></figure>"
         yield (
             "<details><summary>Transactions, the most delayed first</summary>"
             + _table(
@@ -137,6 +148,12 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
             + _rest(len(table) - _ROWS, "more transaction")
             + "</details>"
         )
+
+
+def _warnings(warnings: Sequence[str]) -> str:
+    """List the warnings, without the folders of the files that they name. A report goes to other people."""
+    shown = (escape(printable(_FOLDER.sub("", each))) for each in warnings[:_LISTED])
+    return "".join(f"<p class='warning'>{each}</p>" for each in shown) + _rest(len(warnings) - _LISTED, "more warning")
 
 
 def _designs(table: DesignTable) -> Iterator[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aisim_gui.analysis.explanations.difference import Difference
+from aisim_gui.design.notes import chip_notes, workload_notes
 from aisim_gui.design.revision import Revision
 from aisim_gui.experiments.comparison import compare
 from aisim_gui.experiments.kept_run import AS_OPENED, KeptRun
@@ -97,11 +98,12 @@ class RunStore:
         return self._difference[2]
 
     def findings(self) -> "Findings":
-        """Gather the advice, comparison and sweep of the latest run, and the table of designs, for a report."""
+        """Gather what a report says about the latest run, and the table of designs."""
         from aisim_gui.study.exports import Findings
 
         revision = self._runs.latest.revision if self._runs.latest else None
         baseline, sweep = self.kept.baseline, self.sweep if self._runs.current else None
+        named = self._document.named
         return Findings(
             revision.workload.name if revision else "",
             tuple(self.advice_for(revision) or ()),
@@ -110,7 +112,14 @@ class RunStore:
             sweep.axes if sweep else (),
             tuple(point for _, point in sorted(sweep.points.items())) if sweep else (),
             table if (table := self.design_table).size > 1 and table.is_complete else None,
+            named.notes_on(named.design_name, named.workload_name),
+            tuple(self.warnings()),
         )
+
+    def warnings(self) -> list[str]:
+        """List the remarks on the open files, such as a key that looks misspelt."""
+        chip, workload = self._runs.chip, self._document.draft.workload
+        return [*(chip_notes(chip.input_file, chip.options) if chip else ()), *workload_notes(workload)]
 
     def restore(self, study: "Contents") -> None:
         """Adopt the kept runs, the sweep and the table of designs of a study file."""

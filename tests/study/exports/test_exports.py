@@ -1,5 +1,7 @@
 import csv
 import json
+import re
+from html import escape
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -9,6 +11,7 @@ from pytest import approx
 
 from aisim_gui import Study
 from aisim_gui.cli import main
+from aisim_gui.spec.files.bundled import locate
 
 SCRIPT = "<script>alert(1)</script>"
 
@@ -52,6 +55,28 @@ def test_a_report_stands_alone_and_keeps_ids_as_text(exported):
     page.feed(exported("html", "--advice").read_text(encoding="utf-8"))
     assert not [tag for tag, attributes in tags if tag in ("script", "img", "link") or {"src", "href"} & {*attributes}]
     assert {SCRIPT, "<img src=x>", "Double the bandwidth of r → m", "−47.6%"} <= set(texts)
+
+
+def test_a_report_has_the_notes_of_its_own_run(study, tmp_path):
+    study.pin_note("on another design", "m")
+    study.add_design("copy")
+    study.pin_note(SCRIPT, 105)
+    study.pin_note("too narrow", "r->m")
+    study.export(tmp_path / "out.html")
+    page = (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert "<td>r → m</td><td>too narrow</td>" in page and f"<td>105 ns [1]</td><td>{escape(SCRIPT)}" in page
+    # 105 ns is half of the run, whose lanes span 170 to 960.
+    assert "<path d='M565.0 0V" in page and "another design" not in page and SCRIPT not in page
+
+
+def test_a_report_warns_of_a_misspelt_system_key(tmp_path):
+    system = tmp_path / "mine.yaml"
+    system.write_text(locate("h100_sxm", "system").read_text().replace("p2p_latency", "p2p_latncy"))
+    (work := tmp_path / "work.yaml").write_text("transactions: [{type: all_reduce, nbytes: 1 MiB}]")
+    Study(system, work).export(tmp_path / "api.html")
+    assert main(["export", str(system), str(work), "-o", str(tmp_path / "cli.html")]) == 0
+    for name in ("api.html", "cli.html"):
+        assert re.search(r"class='warning'>mine.yaml:[^<]*p2p_latncy", (tmp_path / name).read_text(encoding="utf-8"))
 
 
 def test_a_picture_as_svg_keeps_ids_as_text(exported, qapp):
