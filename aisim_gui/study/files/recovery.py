@@ -1,5 +1,6 @@
 """Saving a recovery copy of unsaved work, so that it can be restored after a crash."""
 
+import json
 import uuid
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -12,16 +13,18 @@ from aisim_gui.formats.readers import STUDY_SUFFIX
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.files.locking import acquire_lock
 from aisim_gui.spec.files.writing import write_bytes
-from aisim_gui.study.files.store import FileStore
+from aisim_gui.study.files.store import FileStore, Origin
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.storage.views import Views
 
 if TYPE_CHECKING:
     from aisim_gui.study.storage.contents import Contents
 
+_ORIGIN_SUFFIX = ".origin"
+
 
 class Recovery:
-    """One window's recovery copy, which is a study file.
+    """One window's recovery copy, which is a study file. A file beside it names the study that the work belongs to.
 
     The window holds a lock on it, which the system releases when the process ends. A thread writes the copy, so that it
     never waits behind a run. That is cheap, since a study holds only sources.
@@ -52,22 +55,28 @@ class Recovery:
     def restore(self, left: Path) -> None:
         """Open a copy as unsaved work. The file stays until it has opened."""
         self._files.files_opened.connect(self._take_over)
-        self._files.open_recovered(left)
+        self._files.open_recovered(left, _read_origin(left))
+
+    @staticmethod
+    def discard(copy: Path) -> None:
+        for path in (copy, copy.with_suffix(_ORIGIN_SUFFIX)):
+            path.unlink(missing_ok=True)
 
     def keep(self, views: Views | None, at_once: bool = False) -> None:
         """Update the copy. `views` is None if nothing is unsaved, and `at_once` waits for the write."""
         if not self._has_written(wait=at_once):
             return
-        state = views and self._files.unsaved.state()
+        state = views and (self._files.unsaved.state(), self._files.origin)
         if state != self._kept:
             self._kept = state
-            self._writing = self._writer.submit(self._write, self._files.study_contents(views) if views else None)
+            contents = self._files.study_contents(views) if views else None
+            self._writing = self._writer.submit(self._write, contents, self._files.origin)
             self._has_written(wait=at_once)
 
     def close(self, keeping: bool = False) -> None:
         self._writer.shutdown()
         if not keeping:
-            self.path.unlink(missing_ok=True)
+            self.discard(self.path)
         self._lock.release()
         self.path.with_suffix(".lock").unlink(missing_ok=True)
 
@@ -79,6 +88,7 @@ class Recovery:
             self._kept = object()
             with suppress(OSError):  # another window has restored or discarded it since
                 self._files.recovery_path.replace(self.path)
+                self._files.recovery_path.with_suffix(_ORIGIN_SUFFIX).replace(self.path.with_suffix(_ORIGIN_SUFFIX))
 
     def _has_written(self, wait: bool) -> bool:
         """Whether the last write has ended. A failed write is reported once, and tried again."""
@@ -94,10 +104,22 @@ class Recovery:
         self._failure = failure
         return True
 
-    def _write(self, contents: "Contents | None") -> None:
+    def _write(self, contents: "Contents | None", origin: Origin | None) -> None:
         from aisim_gui.study.storage.writer import study_bytes
 
         if contents is None:
-            self.path.unlink(missing_ok=True)
-        else:
-            write_bytes(self.path, study_bytes(contents, self.path))
+            self.discard(self.path)
+            return
+        record = origin and {"path": str(origin.path), "digest": origin.digest.hex()}
+        # Written second, so that older work is never paired with a newer study, which it could then replace unasked.
+        write_bytes(self.path, study_bytes(contents, self.path))
+        write_bytes(self.path.with_suffix(_ORIGIN_SUFFIX), json.dumps(record).encode())
+
+
+def _read_origin(copy: Path) -> Origin | None:
+    try:
+        record = json.loads(copy.with_suffix(_ORIGIN_SUFFIX).read_bytes())
+        origin = Origin(Path(record["path"]), bytes.fromhex(record["digest"]))
+        return origin if origin.path.is_file() else None
+    except (OSError, ValueError, TypeError, KeyError):
+        return None

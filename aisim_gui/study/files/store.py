@@ -18,7 +18,7 @@ from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.documents import dump_yaml, read_bytes
 from aisim_gui.spec.files.stamps import Stamp, stamp_of
-from aisim_gui.spec.files.writing import is_same_file, name_from, refuse_to_replace
+from aisim_gui.spec.files.writing import is_same_file, name_from, real_path, refuse_to_replace
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
 from aisim_gui.spec.topology.topology import with_format
 from aisim_gui.spec.workload.files import workload_bytes
@@ -48,6 +48,14 @@ _MERGE_CONFLICT = (
 
 
 @dataclass(frozen=True)
+class Origin:
+    """The study that unsaved work belongs to. A save asks first if the file no longer has this `digest`."""
+
+    path: Path
+    digest: bytes
+
+
+@dataclass(frozen=True)
 class _Copy:
     """A design that was saved somewhere other than its own file."""
 
@@ -71,6 +79,7 @@ class FileStore:
         self._jobs, self._document, self._runs, self._results = jobs, document, runs, results
         self._may_discard: Callable[[], bool] = lambda: True
         self.recovery_path: Path | None = None
+        self._recovery_origin: Origin | None = None
         self._side_files: set[Path] = set()  # models, logs and the like
         self._chip_files: dict[Path, bytes] = {}  # the content of each, as last read or written
         self._copy: _Copy | None = None
@@ -113,12 +122,17 @@ class FileStore:
         job = self._jobs.runner.submit(read_files, (), Options(), None, self._document.closed_loop, None)
         self._document.load(job, take)
 
+    @property
+    def origin(self) -> Origin | None:
+        path = self.study_path
+        return Origin(path.absolute(), self.tracker.known_digest(path)) if path else None
+
     def use_views(self, views: "Views") -> None:
         self.views = views
 
-    def open_recovered(self, path: Path) -> None:
-        """Open a recovery copy as unsaved work."""
-        self.recovery_path = path
+    def open_recovered(self, path: Path, origin: Origin | None) -> None:
+        """Open a recovery copy as unsaved work, which belongs to the study `origin` if there is one."""
+        self.recovery_path, self._recovery_origin = path, origin
         self.open([path])
 
     def open_step(self, request: StepRequest, settings: GraphSettings, on_open_chip: bool, background: bool) -> None:
@@ -277,6 +291,9 @@ class FileStore:
         if is_new_work:
             self._results.sweeps.clear()
             self.study_path, self._copy = loaded.opened[0][1] if study and not is_recovered else None, None
+        if is_recovered and (origin := self._recovery_origin):
+            self.study_path = origin.path
+            self.tracker.note_read({}, {real_path(origin.path): origin.digest})
         if study:
             self._results.restore(study)
         self._side_files |= {path for kind, path in loaded.opened if kind not in (*CHIP_KINDS, "workload", "study")}

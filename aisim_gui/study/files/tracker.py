@@ -27,6 +27,10 @@ class FileTracker:
     def note_content(self, path: Path, stamp: Stamp, content: bytes) -> None:
         self.note_read({path: stamp}, {real_path(path): digest_of(content)})
 
+    def known_digest(self, path: Path) -> bytes:
+        """Return the digest of a file as it was last read or written, or b"" if it never was."""
+        return self._digests.get(real_path(path), b"")
+
     def changed(self, paths: Iterable[Path]) -> dict[Path, Stamp]:
         """Return the new stamp of each file that another program has changed."""
         stamps = stamps_of(paths)

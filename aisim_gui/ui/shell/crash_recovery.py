@@ -82,7 +82,7 @@ class Autosave(QObject):
         box.addButton("Restore it", roles.AcceptRole).clicked.connect(
             lambda: recovery.restore(leftover) if leftover.exists() else None
         )
-        box.addButton("Discard", roles.DestructiveRole).clicked.connect(lambda: leftover.unlink(missing_ok=True))
+        box.addButton("Discard", roles.DestructiveRole).clicked.connect(lambda: recovery.discard(leftover))
         box.addButton("Later", roles.RejectRole)
         box.open()
 
