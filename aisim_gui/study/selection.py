@@ -7,6 +7,7 @@ from aisim_gui.events import Event
 
 if TYPE_CHECKING:
     from aisim_gui.design.chip import Chip
+    from aisim_gui.study.named_inputs import TimedNotes
 
 Several = tuple[str, tuple[str, ...]]
 Span = tuple[float, float]
@@ -20,6 +21,7 @@ class Selection:
     links or groups are selected, `parts` has their names, and the `place` or `group` is the last of them.
 
     `window_ns` is the visible time range, `playhead_ns` is the playback position, and `pins` names the pinned lanes.
+    `notes` has the time and the text of each note that is pinned to a time in the run.
     """
 
     def __init__(self) -> None:
@@ -39,6 +41,7 @@ class Selection:
         self.playhead_ns: float | None = None
         self.bookmarks_ns: tuple[float, ...] = ()
         self.pins: tuple[str, ...] = ()
+        self.notes: TimedNotes = ()
 
     @property
     def has_parts(self) -> bool:
@@ -105,6 +108,11 @@ class Selection:
     def set_marks(self, bookmarks_ns: tuple[float, ...], pins: tuple[str, ...]) -> None:
         self.bookmarks_ns, self.pins = tuple(sorted(bookmarks_ns)), pins
         self.marks_changed.announce()
+
+    def set_notes(self, notes: "TimedNotes") -> None:
+        if notes != self.notes:
+            self.notes = notes
+            self.marks_changed.announce()
 
     def clear_marks(self) -> None:
         self.set_marks((), ())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from aisim_gui.study.document.document import Document
+from aisim_gui.study.named_inputs import timed
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
 
@@ -18,6 +19,7 @@ class SelectionSync:
         runs.run_finished.connect(self._follow_run)
         document.chip_opened.connect(self._reset)
         document.workload_opened.connect(self._drop_several)
+        document.named_changed.connect(self._follow_notes)
 
     def _leave_chip(self) -> None:
         """Remember the selection by name if the new chip numbers its places differently."""
@@ -39,6 +41,10 @@ class SelectionSync:
         self._to_restore, self._parts_to_restore = {}, ()
         self._selection.select()
         self._selection.clear_marks()
+
+    def _follow_notes(self) -> None:
+        named = self._document.named
+        self._selection.set_notes(timed(named.notes_on(named.design_name, named.workload_name)))
 
     def _drop_several(self) -> None:
         if self._selection.several:

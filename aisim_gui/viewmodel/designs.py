@@ -5,15 +5,16 @@ from aisim_gui.experiments.designs.table import CellName, DesignTable
 from aisim_gui.study.inputs import StudyInputs
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.store import RunStore
+from aisim_gui.study.selection import Selection
 
 
 class DesignsModel:
     """Fills in the table's missing cells, but only while it is active."""
 
-    def __init__(self, jobs: Jobs, inputs: StudyInputs, results: RunStore) -> None:
+    def __init__(self, jobs: Jobs, inputs: StudyInputs, results: RunStore, selection: Selection) -> None:
         self.changed, self.picked = Event(), results.picked
         self._jobs, self._inputs, self._results, self._store = jobs, inputs, results, results.table
-        self._is_active = False
+        self._selection, self._is_active = selection, False
         inputs.changed.connect(self._start)
         self._store.changed.connect(self.changed.announce)
         self.picked.changed.connect(self.changed.announce)
@@ -43,6 +44,8 @@ class DesignsModel:
         self._start()
 
     def open(self, name: CellName) -> None:
+        """Open a cell's run with nothing selected, so that the inspector sums it up."""
+        self._selection.select()
         self._inputs.open(*name)
 
     def _start(self) -> None:

@@ -11,6 +11,7 @@ from aisim_gui.experiments.run import Run
 from aisim_gui.spec.core.errors import Problem
 from aisim_gui.study.inputs import StudyInputs
 from aisim_gui.study.jobs import Jobs
+from aisim_gui.study.named_inputs import timed
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.runs.store import RunStore
 from aisim_gui.study.selection import Selection
@@ -37,6 +38,7 @@ class SideBySideModel:
         self.changed = Event()
         self.sides = Side(jobs), Side(jobs)
         self._jobs, self._inputs, self._runs, self._picked = jobs, inputs, runs, results.picked
+        self._results = results
         self._is_active = self._is_mirroring = False
         for event in (inputs.changed, self._picked.changed):
             event.connect(self._update)
@@ -73,9 +75,15 @@ class SideBySideModel:
         self._inputs.open(*self.sides[position].name)
 
     def _names(self) -> list[CellName]:
-        """Return the picked cells. The open pair stands in for the first, and its neighbour for the second."""
+        """Return the picked cells. The first defaults to the open workload on the winner, or else on the open design.
+
+        The second defaults to its neighbour.
+        """
         designs, workloads = self.designs, self.workloads
-        names = self._picked.among(designs, workloads) or [(self._inputs.design_name, self._inputs.workload_name)]
+        if not (names := self._picked.among(designs, workloads)):
+            winners = self._results.design_table.best(None)
+            design = next((each for each in designs if each in winners), self._inputs.design_name)
+            names = [(design, self._inputs.workload_name)]
         design, workload = names[0]
         rivals = [(each, workload) for each in designs] + [(design, each) for each in workloads]
         return [*names, *(name for name in rivals if name != names[0]), names[0]][:2]
@@ -86,6 +94,7 @@ class SideBySideModel:
         known = [run for run in (self._runs.latest, *(side.run for side in self.sides)) if run]
         for side, name in zip(self.sides, self._names(), strict=True):
             side.name, revision = name, Revision(self._inputs.designs[name[0]], self._inputs.workloads[name[1]])
+            side.selection.set_notes(timed(self._inputs.notes_on(*name)))
             if revision != side.revision:
                 side.slot.stop()
                 side.revision, side.run, side.problem = revision, None, None

@@ -148,9 +148,9 @@ def open_window(qtbot, runner, monkeypatch):
     # Otherwise a slow test would also wait for advice that it does not look at.
     monkeypatch.setattr("aisim_gui.ui.shell.bars.verdict_card._PAUSE_MS", 600_000)
 
-    def opened(*files, size=(1366, 768)):
+    def opened(*files, size=(1366, 768), start=None):
         session = Session(runner)
-        session.files.open(files)
+        start(session) if start else session.files.open(files)
         window = MainWindow(session, DARK)
         qtbot.addWidget(window, before_close_func=lambda _: setattr(window.files, "may_discard", lambda: True))
         window.resize(*size)

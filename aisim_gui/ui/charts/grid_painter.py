@@ -16,6 +16,7 @@ from aisim_gui.ui.widgets.theme import Theme, blended
 BEST_MARK = "★"
 _MIN_LINE_PX, _MAX_LINE_PX = 24, 50
 _TALL = 1.7  # the height of a row of two lines, in lines
+_MAX_TWO_LINES_PX = 48
 _LARGE_TYPE_FROM_PX = 32
 _PADDING_PX, _SWATCH_PX = 8, 8
 _MAX_FIGURE_WIDTH = 2.0  # a figure's columns widen to at most this multiple of their least width
@@ -146,8 +147,11 @@ class GridPainter:
             rounded(QRectF(inside.left(), top, length_px, thick_px), ink(colour), 1 if cell.text else 2)
         first, second = QRectF(inside), QRectF(inside)
         if is_stacked := is_tall and bool(cell.note):
-            first.setBottom(inside.top() + inside.height() * 0.58)
-            second.setTop(first.bottom() - inside.height() * 0.08)
+            both_px = min(inside.height(), _MAX_TWO_LINES_PX * theme.type_scale)
+            first.setTop(inside.center().y() - both_px / 2)
+            first.setHeight(both_px * 0.58)
+            second.setTop(first.top() + both_px / 2)
+            second.setHeight(both_px / 2)
         if cell.swatch:
             swatch = QRectF(first.left(), first.center().y() - _SWATCH_PX / 2, _SWATCH_PX, _SWATCH_PX)
             rounded(swatch, ink(cell.swatch), 2)

@@ -1,7 +1,7 @@
 """The base class of the timeline's plots: rows along a time axis, with zoom, pan and area selection."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QWheelEvent
 
 from aisim_gui.analysis.result import Result
@@ -12,9 +12,12 @@ from aisim_gui.ui.charts.axes import TimeAxis
 from aisim_gui.ui.charts.primitives import Colour, Frame, Span
 from aisim_gui.ui.charts.rows import INDENT_PX, RowPlot
 from aisim_gui.ui.widgets.theme import Theme, translucent
+from aisim_gui.ui.widgets.tooltips import wrapped_tip
 
 _ZOOM_PER_NOTCH = 1.3
 _MIN_WINDOW_NS = 0.01
+_FLAG_PX = 18
+_MAX_FLAG_SHARE = 0.45  # of the plot's width
 # An area with more transactions than this selects only its span of time.
 _MAX_SELECTED_TRANSACTIONS = 20_000
 
@@ -36,6 +39,7 @@ class TimeRowPlot(RowPlot):
         # The time span and rows of the area that is being dragged, or that was last selected in this plot.
         self._area: tuple[Span, range | None] | None = None
         self._pointer_px: float | None = None
+        self._flags: list[tuple[QRectF, str, str]] = []  # each note's area, text as shown, and tooltip
         for event in (selection.changed, selection.marks_changed, selection.playhead_changed):
             event.connect(self.redraw)
 
@@ -103,9 +107,40 @@ class TimeRowPlot(RowPlot):
                 frame.line((round(at_px), 0), (round(at_px), frame.height), theme.measured, dashed=True)
                 if self.bottom.isVisible():
                     frame.text(at_px, frame.height - 8, str(number), theme.panel, theme.measured)
+        self._draw_notes(frame)
         if selection.playhead_ns is not None:
             at_px = frame.x.pixel(selection.playhead_ns)
             frame.fill(at_px - 1, 0, at_px + 1, frame.height, theme.route)
+
+    def _draw_notes(self, frame: Frame) -> None:
+        """Draw a line at each note's time, with a flag for its text. Flags that would overlap are stacked."""
+        (begin_ns, end_ns), flags = self.window_ns, list[tuple[QRectF, str, str]]()
+        most_px = int(frame.width * _MAX_FLAG_SHARE)
+        for time_ns, text in self._selection.notes:
+            # A note outlives an edit that shortens the run, and then stays in view at the run's end.
+            if not begin_ns <= min(time_ns, self.run_ns) <= end_ns:
+                continue
+            at_px = min(round(frame.x.pixel(time_ns)), frame.width - 1)
+            if time_ns <= self.run_ns:
+                frame.fill(at_px, 0, at_px + 1, frame.height, self.theme.text)
+            else:
+                text = f"{format_time(time_ns)} → {text}"
+            shown = frame.painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, most_px)
+            width_px = frame.text_width(f" {shown} ") + 4
+            left = at_px if at_px + width_px <= frame.width else at_px + 1 - width_px
+            flag = QRectF(left, frame.height - 2 * _FLAG_PX, width_px, _FLAG_PX)
+            while flag.top() >= 0 and any(flag.intersects(other) for other, *_ in flags):
+                flag.translate(0, -_FLAG_PX - 2)
+            if self.bottom.isVisible() and flag.top() >= 0:
+                flags.append((flag, shown, wrapped_tip(f"Note at {format_time(time_ns, 4)}", text)))
+        for flag, shown, _ in flags:
+            frame.fill(flag.left(), flag.top(), flag.right(), flag.bottom(), self.theme.text)
+            frame.text(flag.left(), flag.center().y(), f" {shown} ", self.theme.panel)
+        if not frame.in_figure:
+            self._flags = flags
+
+    def note_tip_at(self, point: QPointF) -> str:
+        return next((tip for flag, _, tip in self._flags if flag.contains(point)), "")
 
     def draw_measured_ends(
         self, frame: Frame, measured_px: Floats, simulated_px: Floats, y_px: Floats, size_px: float, colour: Colour

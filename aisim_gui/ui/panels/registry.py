@@ -73,7 +73,8 @@ def _designs(context: "Context") -> "Panel":
     from aisim_gui.ui.panels.designs.panel import DesignsPanel
     from aisim_gui.viewmodel.designs import DesignsModel
 
-    return DesignsPanel(DesignsModel(context.jobs, context.inputs, context.results), context.show_panel, context.theme)
+    model = DesignsModel(context.jobs, context.inputs, context.results, context.selection)
+    return DesignsPanel(model, context.show_panel, context.theme)
 
 
 def _side_by_side(context: "Context") -> "Panel":

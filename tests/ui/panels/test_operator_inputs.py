@@ -67,7 +67,10 @@ def test_unsaved_edits_count_whenever_that_system_is_asked_about(panel, session,
     session.document.set_text(edited)
     assert panel.page.summary.time.number.text() == "40 µs"
     panel.open_file("system", path)
-    assert panel.page.summary.time.number.text() == "20 µs" and "did you mean 'mem_capacity'" in panel.page.notice.message.text()
+    assert (
+        panel.page.summary.time.number.text() == "20 µs"
+        and "did you mean 'mem_capacity'" in panel.page.notice.message.text()
+    )
     session.document.undo()
     assert panel.page.summary.time.number.text() == "40 µs"
 

@@ -1,10 +1,14 @@
 """The study in the window: its lists of designs, workloads and notes, its tour, and its return at the next start."""
 
 import pytest
+from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QApplication
 
+from aisim_gui import Study
 from aisim_gui.study.files.last_study import reopen_last_study
 from aisim_gui.study.session import Session
+from aisim_gui.ui.figures.files import as_svg
+from aisim_gui.ui.figures.slide import FIGURE_THEME
 from aisim_gui.workers.runner import InlineRunner
 
 
@@ -60,6 +64,34 @@ def test_a_note_leads_back_to_its_design_and_part_or_time(user):
     assert user.session.runs.chip.fabric.names[selection.place] == "m"
     user.click_row(rows, 1)
     assert (user.session.inputs.design_name, selection.playhead_ns) == ("chip", 60)
+
+    plot = user.panel("timeline").plot
+    plot.grab()
+    assert "both drain" in plot.tip_at(QPointF(plot.x_scale.pixel(60) + 9, plot.y_scale.length_px - 27))
+    assert b"both drain" in as_svg(plot.figure(FIGURE_THEME))
+    user.click_row(user.window.lists.designs, 1)
+    assert b"both drain" not in as_svg(plot.figure(FIGURE_THEME))
+
+
+@pytest.mark.parametrize("is_saved_elsewhere", [False, True])
+def test_restored_work_saves_into_its_own_study(user, open_window, save_to, tmp_path, is_saved_elsewhere):
+    path = save_to(tmp_path / "mine.aisim")
+    user.command("save")
+    user.session.document.set("r->m:bw_gbs=400")
+    user.settle()
+    user.autosave().finish(was_closed=False)
+    if is_saved_elsewhere:
+        Study("five_node").save(path)
+    again = open_window("five_node")
+    autosave = again.autosave()
+    again.click_in(next(button for button in autosave.offer.buttons() if "Restore" in button.text()))
+    assert "mine.aisim" in again.window.windowTitle() and again.window.isWindowModified()
+    if is_saved_elsewhere:
+        again.answer_next_dialog(lambda box: box.reject())
+    again.command("save")
+    assert Study(path).makespan_ns == (743 if is_saved_elsewhere else 60)
+    autosave.finish(was_closed=True)
+    assert not list(autosave.recovery.path.parent.iterdir())
 
 
 def test_a_recorded_tour_replays_its_views_from_the_study_and_from_its_file(user, open_window, save_to, tmp_path):

@@ -92,8 +92,8 @@ class CorePlot(TimeRowPlot):
             frame.diamonds(measured[[at]], middle[[at]] - 0.5, size_px + 3, theme.measured, theme.text)
 
     def tip_at(self, point: QPointF) -> str:
-        if (row := self.row_at(point)) is None:
-            return ""
+        if (note := self.note_tip_at(point)) or (row := self.row_at(point)) is None:
+            return note
         if (end := self._end_at(point, row)) is not None:
             return transaction_tip(self.result, int(self.measured.ends.transaction[end]))
         hint = "" if self.label_of(row).unfolded else f"Click the triangle to show its {self.measured.noun}s"

@@ -210,8 +210,8 @@ class LanePlot(TimeRowPlot):
             frame.fill(left[each], top[each], right[each], bottom[each], colour)
 
     def tip_at(self, point: QPointF) -> str:
-        if (row := self.row_at(point)) is None:
-            return ""
+        if (note := self.note_tip_at(point)) or (row := self.row_at(point)) is None:
+            return note
         lane, label = self.lanes[row], self.label_of(row)
         if bars := self._bars_at(point, row):
             others = len(np.unique(bars.leg)) - 1 if lane.kind == LaneKind.RESOURCE else 0
