@@ -42,7 +42,7 @@ class User:
         self.session.selection.select(place=self.session.runs.chip.fabric.place_of[name])
 
     def crumbs(self):
-        return [crumb.text() for crumb in self.window.toolbar.breadcrumb.crumbs]
+        return [crumb.text() for crumb in self.window.strip.breadcrumb.crumbs]
 
     def answer_next_dialog(self, act):
         QTimer.singleShot(0, lambda: act(QApplication.activeModalWidget()))

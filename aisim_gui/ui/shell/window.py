@@ -129,7 +129,7 @@ class MainWindow(QMainWindow):
         document, runs, selection = session.document, session.runs, session.selection
         self.changes = ChipChanges(self, document, runs, selection, session.editor)
         self.canvas = Canvas(runs, selection, self.route_preview, self.colour_mode, theme)
-        self.strip, self.parts = ToolStrip(self.canvas.tools), Palette(runs, self.canvas.tools, theme)
+        self.strip, self.parts = ToolStrip(self.canvas.tools, self.canvas), Palette(runs, self.canvas.tools, theme)
         self.playback = PlaybackBar(runs, selection, self.colour_mode)
         self.hierarchy, self.what_if, self.library = (
             HierarchyTree(runs, selection),
@@ -186,7 +186,7 @@ class MainWindow(QMainWindow):
             views=lambda: self.view_state.save(),
         )
         self.figures = FigureCommands(self, self._figure_parts, self.files.export_figure)
-        self.toolbar = Toolbar(jobs, document, runs, files, session.inputs, session.selection, self.canvas)
+        self.toolbar = Toolbar(jobs, document, runs, files, session.inputs, session.selection)
         self.status = StatusBar(jobs, runs)
         self.verdict = VerdictCard(
             jobs, runs, self.adviser, session.selection, self.tabs.show_panel, self.appearance.theme
@@ -247,7 +247,7 @@ class MainWindow(QMainWindow):
     def _install_commands(self) -> None:
         self.menus.install(self._all_commands())
         self.menus.insert_submenu(self.settings.recent_menu, before="paste")
-        for part in (self.tabs, self.canvas.menu, self.toolbar, self.lists, self.recorder):
+        for part in (self.tabs, self.canvas.menu, self.strip, self.toolbar, self.lists, self.recorder):
             part.connect_actions(self.commands)
 
     def _all_commands(self) -> Iterator[Command]:

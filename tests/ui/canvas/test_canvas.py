@@ -44,7 +44,7 @@ def test_open_inject_select_and_drill_in(open_window):
     user.command("drill-out")
     user.command("drill-out")
     assert user.crumbs() == ["chiplet", "sip1"]
-    user.qtbot.mouseClick(window.toolbar.breadcrumb.crumbs[0], LEFT)
+    user.qtbot.mouseClick(window.strip.breadcrumb.crumbs[0], LEFT)
     user.settle()
     assert user.crumbs() == ["chiplet"]
     assert not window.canvas.minimap.isVisible()

@@ -1,18 +1,21 @@
-"""The strip above the canvas, with the tools and a hint of what to do next."""
+"""The strip above the canvas, with the tools, a hint of what to do next, the breadcrumb and the YAML toggle."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QSizePolicy, QToolButton, QWidget
+from PySide6.QtGui import QAction, QIcon
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QSizePolicy, QToolButton
 
+from aisim_gui.ui.canvas.tools.breadcrumb import Breadcrumb
+from aisim_gui.ui.canvas.viewport import Viewport
 from aisim_gui.ui.widgets.basic import ElidedLabel, text_button, tooltip
 from aisim_gui.ui.widgets.styling import ICONS
 from aisim_gui.viewmodel.canvas.tools import TOOLS, Tool, Tools
 
 
 class ToolStrip(QFrame):
-    def __init__(self, tools: Tools) -> None:
+    def __init__(self, tools: Tools, canvas: Viewport) -> None:
         super().__init__()
         self._tools = tools
         self.setProperty("role", "tools")
@@ -20,20 +23,25 @@ class ToolStrip(QFrame):
         self.hint = ElidedLabel("muted")
         self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.hint.setContentsMargins(10, 0, 4, 0)
-        self._row = QHBoxLayout(self)
-        self._row.setContentsMargins(6, 3, 6, 3)
-        self._row.setSpacing(2)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(6, 3, 6, 3)
+        row.setSpacing(2)
         for button in self.buttons.values():
-            self._row.addWidget(button)
-        self._row.addWidget(self.hint, 1)
+            row.addWidget(button)
+        row.addWidget(self.hint, 1)
+        self.breadcrumb, self.yaml_button = Breadcrumb(canvas), QToolButton()
+        self.yaml_button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        row.addWidget(self.breadcrumb)
+        row.addSpacing(8)
+        row.addWidget(self.yaml_button)
         tools.changed.connect(self._show_tool)
         tools.hint_changed.connect(self._show_hint)
         self._show_tool()
         self._show_hint()
 
-    def add_widget(self, widget: QWidget, stretch: int = 0) -> None:
-        """Add a widget at the right end. The hint gives way to it."""
-        self._row.addWidget(widget, stretch)
+    def connect_actions(self, actions: Mapping[str, QAction]) -> None:
+        self.yaml_button.setDefaultAction(action := actions["text"])
+        action.setToolTip(tooltip(f"YAML ({action.shortcut().toString()})", "Edit the chip's text beside its picture."))
 
     def _button(self, tool: Tool) -> QToolButton:
         spec = TOOLS[tool]

@@ -1,7 +1,6 @@
-"""The toolbar: the workspaces, the open design and workload, the Run button, the breadcrumb and the search box."""
+"""The toolbar: the workspaces, the open design and workload, the Run button and the search box."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QStringListModel, Qt, Signal
@@ -9,7 +8,6 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QComboBox,
     QCompleter,
-    QHBoxLayout,
     QLineEdit,
     QPushButton,
     QSizePolicy,
@@ -21,7 +19,6 @@ from PySide6.QtWidgets import (
 )
 
 from aisim_gui.design.library import workloads_for
-from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.system import MAX_GPUS
 from aisim_gui.study.document.document import Document
@@ -31,48 +28,10 @@ from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.named_inputs import InputKind
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
-from aisim_gui.ui.canvas.canvas import Canvas
 from aisim_gui.ui.panels.registry import WORKSPACES, Workspace
-from aisim_gui.ui.widgets.basic import text_button, text_label, tooltip
+from aisim_gui.ui.widgets.basic import text_label, tooltip
 from aisim_gui.ui.widgets.commands import Command
-from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.viewmodel.search import search
-
-
-class Breadcrumb(QWidget):
-    def __init__(self, canvas: Canvas) -> None:
-        super().__init__()
-        self._canvas = canvas
-        self.crumbs: list[QToolButton] = []
-        self._shown: object = None
-        self._row = QHBoxLayout(self)
-        self._row.setContentsMargins(10, 0, 0, 0)
-        self._row.setSpacing(0)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self.setMinimumWidth(60)
-        canvas.focus_changed.connect(self._refresh)
-        self._refresh()
-
-    def _refresh(self) -> None:
-        plan, before = self._canvas.plan, self._shown
-        self._shown = plan and (plan.floorplan.identity, plan.chip.topology.name, self._canvas.focus)
-        if plan is None or self._shown == before:
-            return
-        while item := self._row.takeAt(0):
-            if widget := item.widget():
-                widget.hide()
-                widget.deleteLater()
-        self.crumbs = []
-        for block in plan.chip.floorplan.ancestry(self._canvas.focus):
-            if block != ROOT:
-                self._row.addWidget(text_label("›", "muted"))
-            name = plan.floorplan.short_name(block) or plan.chip.topology.name
-            shown = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 140)
-            crumb = text_button(shown, partial(self._canvas.drill_to, block))
-            crumb.setFont(ui_font(bold=block == self._canvas.focus))
-            self._row.addWidget(crumb)
-            self.crumbs.append(crumb)
-        self._row.addStretch(1)
 
 
 class SearchBox(QLineEdit):
@@ -116,7 +75,6 @@ class Toolbar(QToolBar):
         files: FileStore,
         inputs: StudyInputs,
         selection: Selection,
-        canvas: Canvas,
     ) -> None:
         super().__init__("Toolbar")
         self._document, self._runs, self._files, self._inputs = document, runs, files, inputs
@@ -134,7 +92,8 @@ class Toolbar(QToolBar):
         self.run_button.setProperty("role", "primary")
         self.run_button.setFixedWidth(74)
         self.run_button.setToolTip(tooltip("Run again (F5)", "aisim also reruns automatically after every change."))
-        self.breadcrumb, self.search = Breadcrumb(canvas), SearchBox(runs, selection)
+        self.search, gap = SearchBox(runs, selection), QWidget()
+        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         for widget in (*self.workspaces.values(), text_label("    Design", "muted"), self.designs):
             self.addWidget(widget)
         self._gpus_action = self.addWidget(self.gpus)
@@ -142,10 +101,10 @@ class Toolbar(QToolBar):
             text_label("  Workload", "muted"),
             self.workloads,
             self.run_button,
-            self.breadcrumb,
+            gap,
+            self.search,
         ):
             self.addWidget(widget)
-        self._search_action = self.addWidget(self.search)
         for event in (inputs.changed, jobs.changed):
             event.connect(self._refresh)
         self._refresh()
@@ -158,7 +117,6 @@ class Toolbar(QToolBar):
         for name, button in self.workspaces.items():
             button.setDefaultAction(action := actions[f"workspace-{name}"])
             action.setToolTip(tooltip(f"{action.text()} ({action.shortcut().toString()})", WORKSPACES[name]))
-        self.insertAction(self._search_action, actions["text"])
 
     def _start_search(self) -> None:
         self.search.setFocus()
