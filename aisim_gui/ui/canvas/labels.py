@@ -14,7 +14,7 @@ from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
 
 _MIN_FONT_PX, _MAX_FONT_PX = 9, 16
-_LAST_FONT_PX = 8  # for a name that would otherwise be left out
+_LAST_FONT_PX = 7  # for a name that would otherwise be left out
 _MIN_ELIDED_WIDTH_PX = 60
 _MIN_CAPTIONED_PX = 26
 _MIN_TITLE_BAND_PX, _MIN_TITLED_PX, _MAX_RAISED_TITLES = 7, 26, 400
