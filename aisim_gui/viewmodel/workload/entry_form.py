@@ -29,6 +29,7 @@ from aisim_gui.viewmodel.workload.fields import (
 from aisim_gui.viewmodel.workload.node_roles import NodeRoles
 
 _MAX_SHARDS_SHOWN = 8
+_BARE_NUMBER = re.compile(r"[\d.]+")
 _SERIES_KEYS = ("count", "gap_ns", "arrivals", "seed")
 _FIRST_DIMENSIONS = {"outer": 32, "head_dim": 128, "elements": 2**20}
 
@@ -74,8 +75,9 @@ def text_at(entry: Entry, path: str) -> str:
         return ""
     if isinstance(value, dict):
         return one_line(value)
-    if isinstance(value, int | float) and (unit := unit_of(path)):
-        return text if " " in (text := format_parameter(value, unit, 19)) else f"{text} {unit}"
+    if isinstance(value, int | float | str) and (unit := unit_of(path)):  # YAML leaves 1e7 as text
+        text = format_parameter(value, unit, 19)
+        return f"{text} {unit}" if _BARE_NUMBER.fullmatch(text) else text
     return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
