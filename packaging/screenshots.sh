@@ -7,6 +7,24 @@ aisim render five_node five_node_tour --select shared_b --theme light --size 136
 aisim render h100_sxm --panel operators --theme light --size 1366x300 -o operators.png
 aisim render chiplet chiplet_tour --panel advice --theme light --size 1366x200 -o advice.png
 aisim render chiplet chiplet_tour --panel kernel-lab --theme light --size 1366x330 -o kernel-lab.png
+layer="$(mktemp -d)/layer.aisim"
+python - "$layer" <<'PYTHON'
+import sys
+
+from aisim_gui import Study, new_chip
+
+study, tiles, hbm = Study("mesh"), "*.pe_dma", "*hbm*"
+study.add_design("mesh16", text=new_chip("mesh"))
+study.add_workload("layer", text="transactions: []")
+gemm = {"operator": {"op": "gemm", "m": 1024, "n": 1024, "k": 1024}, "mapping": {"pes": tiles, "memory": hbm}}
+study.add_entry(id="fetch", generate="all_to_all", type="dma_read", src=hbm, dst=tiles, nbytes="64 KiB")
+study.add_entry(id="gemm", type="kernel_launch", after=["fetch"], **gemm)
+study.add_entry(id="sum", type="all_reduce", nbytes="1 MiB", after=["gemm"])
+study.sweep("workload:gemm:m=256,512,1024,2048", "params:link_bw=32 GB/s,64 GB/s,128 GB/s")
+study.save(sys.argv[1])
+PYTHON
+aisim render "$layer" --panel workload --select gemm --theme light --size 1200x290 -o builder.png
+aisim render "$layer" --panel sweep --theme light --size 1200x600 -o sweep.png
 study="$(mktemp -d)/designs.aisim"
 python - "$study" <<'PYTHON'
 import sys

@@ -173,6 +173,24 @@ class Study:
         """Add a copy of a system or an imported chip in aisim's format, whose parts can be edited, and open it."""
         self._session.editor.convert(name)
 
+    def add_entry(self, **keys: Any) -> str:
+        """Append a transaction or a generator to the workload, and return its id."""
+        with self._checked():
+            self._session.document.add(keys)
+        entries = self._session.document.draft.workload.entries
+        return entries.id_at(len(entries) - 1)
+
+    def remove_entries(self, *ids: str) -> None:
+        """Remove entries from the workload, and from the other entries' `after`."""
+        entries, positions = self._session.document.draft.workload.entries, []
+        for name in ids:
+            if (position := entries.position_of(name)) is None:
+                cause = f"no entry is called {quoted(name)}" + suggestion(name, entries.ids())
+                raise InputError(Problem("", 0, "", cause))
+            positions.append(position)
+        with self._checked():
+            self._session.document.remove(positions)
+
     def undo(self) -> None:
         self._session.document.undo()
 
@@ -228,6 +246,10 @@ class Study:
             self._session.files.save_study(Path(path), self._session.files.views or Views())
         else:
             self._session.files.save_topology(Path(path))
+
+    def save_workload(self, path: str | Path) -> None:
+        """Save the workload as YAML or CSV, by the file's ending."""
+        self._session.files.save_workload(Path(path))
 
     def export(self, path: str | Path, links: bool = False) -> None:
         """Export the run, as `aisim export` does. A report includes any advice, comparison, sweep and table."""

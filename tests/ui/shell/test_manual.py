@@ -37,7 +37,7 @@ def test_links_are_relative_to_the_current_page(manual, monkeypatch):
     monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
     for link, heading in [
         ("how-to/save-and-share.md#export-a-report-trace-or-table", "Export a report, trace or table"),
-        ("compare-and-sweep.md#sweep-a-parameter", "Sweep a parameter"),
+        ("choose-a-design.md#side-by-side", "Side by side"),
         ("#change-the-chip", "Change the chip"),
         ("../../topologies/chiplet.yaml", "Change the chip"),
         ("../timing-model.md#routes", "Routes"),
