@@ -45,7 +45,7 @@ def run_or_parse(arguments, can_run=True):
 def check_python_example(code, capsys):
     """Run a Python block. Each `print(…)  # text` must print that text."""
     exec(code, {})
-    sys.stdout.flush()  # an earlier command may have made it buffered
+    sys.stdout.flush()  # an earlier command has left it buffered
     expected = re.findall(r"(?m)^ *print\(.*\)(?:  # (.*))?$", code)
     printed = capsys.readouterr().out.splitlines()
     assert printed == [text or line for text, line in zip(expected, printed, strict=True)]
