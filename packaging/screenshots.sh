@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../docs/images"
 aisim render chiplet chiplet_tour --size 1600x960 -o window.png
-aisim render five_node five_node_tour --select shared_b --theme light --size 1366x768 -o tutorial.png
+aisim render five_node five_node_tour --select shared_b --theme light --size 1366x768 -o five-node.png
 aisim render h100_sxm --panel operators --theme light --size 1366x300 -o operators.png
 aisim render chiplet chiplet_tour --panel advice --theme light --size 1366x200 -o advice.png
 aisim render chiplet chiplet_tour --panel kernel-lab --theme light --size 1366x330 -o kernel-lab.png
@@ -25,16 +25,5 @@ study.save(sys.argv[1])
 PYTHON
 aisim render "$layer" --panel workload --select gemm --theme light --size 1200x290 -o builder.png
 aisim render "$layer" --panel sweep --theme light --size 1200x600 -o sweep.png
-study="$(mktemp -d)/designs.aisim"
-python - "$study" <<'PYTHON'
-import sys
-
-from aisim_gui import Study
-
-study = Study("mesh", "mesh_tour", "mesh_uniform", "torus_all_to_all")
-study.add_design("wide mesh")
-study.set("params:link_bw=96")
-study.add_design("torus", "torus")
-study.save(sys.argv[1])
-PYTHON
-aisim render "$study" --panel designs --theme light --size 1366x768 -o designs.png
+aisim render mesh mesh_tour --figure --size 1280x720 -o figure.png
+python ../../packaging/tutorial_pictures.py
