@@ -104,7 +104,8 @@ def in_unit(value: object, unit: str) -> Decimal:
     if not written:
         return number
     if not unit:
-        raise ValueError(f"expected a plain number, found {quoted(value)}; remove the unit")
+        remedy = "write all its digits" if written.removesuffix("i").upper() in ("K", "M", "G") else "remove the unit"
+        raise ValueError(f"expected a plain number, found {quoted(value)}; {remedy}")
     measures, size = UNITS[unit]
     if written not in UNITS:
         raise ValueError(f"unknown unit {quoted(written)}; write a {measures} in {_UNIT_HINTS[measures]}")
