@@ -21,6 +21,7 @@ _MAX_TILE_PIECES = 8
 _MAX_SCATTERED_PIECES = 400
 _MAX_SPARSE_CUT = 0.04  # the share of the links that may run between clusters that are "joined sparsely"
 _MIN_CLIQUE_DENSITY = 0.7
+_MAX_TANGLES_IN_A_LOOP = 12  # a longer loop is mostly empty, and makes its pieces too small to see
 _MAX_SHORT_LINK = 2.2  # in units of the space that one piece takes
 
 
@@ -146,5 +147,7 @@ def _irregular(graph: Graph, core: list[int], inner: Graph) -> Sketch:
         near[second].add(first)
     whole = Graph([Piece(extent(sketch), Role.FORWARDER) for sketch in sketches], near)
     is_nearly_full = len(parts) > 2 and sum(map(len, near)) > _MIN_CLIQUE_DENSITY * len(parts) * (len(parts) - 1)
+    if is_tangled and is_nearly_full and len(parts) > _MAX_TANGLES_IN_A_LOOP:
+        return shelved(sketches)
     outer = clique(whole, list(range(len(parts)))) if is_nearly_full else sketched(whole)
     return joined(sketches, [outer[number] for number in range(len(parts))])

@@ -14,6 +14,7 @@ from aisim_gui.fabric.layout.wraps import stub_strokes, wrapping_links
 from aisim_gui.spec.core.columns import Flags, Floats, Ints, runs
 
 _BAR_ASPECT = 3.5
+_MAX_TILE_CHILDREN = 8
 # The number of distinct directions. It is large, so that links that fan out do not count as overlapping.
 _BEARINGS = 36_000
 # Limits on the search for detours, which keep any layout quick. The smallest groups are handled first.
@@ -153,7 +154,7 @@ def _gutter_lines(tree: Hierarchy, boxes: Floats, ends: Ints, siblings: Ints) ->
     """Return lines for links from inside a group to a bar behind other blocks, as from a far server to a backplane.
 
     Each link leaves its own group through the nearer side, runs to the edge of the outermost group, and joins a trunk
-    there.
+    there. A link from a node that has its row to itself, as a tile's router does, runs straight to the trunk.
     """
     is_bar = _is_bar(boxes)[:, 0][ends] & (ends == siblings)
     links, bar_end = np.nonzero(is_bar & (ends != siblings)[:, ::-1])
@@ -168,6 +169,7 @@ def _gutter_lines(tree: Hierarchy, boxes: Floats, ends: Ints, siblings: Ints) ->
     x = at[:, 0] + 0.3 * is_nested * _sides(boxes[node])[:, 0]
     clear = _sides(own).min(axis=1) * np.where(is_nested, 0.1, 0.05)
     lane = np.where(at[:, 1] > _centres(own)[:, 1], own[:, 3] + clear, own[:, 1] - clear)
+    lane = np.where(~is_nested & _has_own_row(tree, boxes, node), at[:, 1], lane)
     clear = np.where(is_nested, 0.04 * _sides(around).min(axis=1), clear)
     rightwards = _centres(around)[:, 0] < _centres(boxes[bar])[:, 0]
     edge, gutter = (
@@ -180,6 +182,15 @@ def _gutter_lines(tree: Hierarchy, boxes: Floats, ends: Ints, siblings: Ints) ->
     links, strokes = _concatenated(list(_strokes_along(links, np.stack(points, axis=1))))
     has_length = (strokes[:, :2] != strokes[:, 2:]).any(axis=1)
     return links[has_length], strokes[has_length]
+
+
+def _has_own_row(tree: Hierarchy, boxes: Floats, nodes: Ints) -> Flags:
+    """Return which nodes of small groups have a horizontal centre line that crosses none of their siblings."""
+    small = np.flatnonzero(tree.child_count[tree.parent[nodes]] <= _MAX_TILE_CHILDREN)
+    groups = tree.parent[nodes[small]]
+    row, siblings = small.repeat(tree.child_count[groups]), boxes[tree.children_of_all(groups)]
+    y = _centres(boxes[nodes[row]])[:, 1]
+    return np.equal(np.bincount(row[(siblings[:, 1] < y) & (y < siblings[:, 3])], minlength=len(nodes)), 1)
 
 
 def _detours(

@@ -50,7 +50,7 @@ def place_callouts(
         for width_px in _TEXT_WIDTHS_PX if len(callouts) < _MAX_CARDS else ():
             width, height = _card_size(note.text, theme.type_px(width_px), theme)
             spots = _spots(width, height, box, view)
-            if len(spots := spots[_covered(spots, np.reshape(taken, (-1, 4))) == 0]):
+            if len(spots := spots[_covered(spots, np.array(taken).reshape(-1, 4)) == 0]):
                 centre = np.array([box.center().x(), box.center().y()])
                 leaders_px = np.hypot(*(np.clip(centre, spots[:, :2], spots[:, 2:]) - centre).T)
                 askew_px = np.abs((spots[:, :2] + spots[:, 2:]) / 2 - centre).min(axis=1)

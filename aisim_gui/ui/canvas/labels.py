@@ -16,6 +16,7 @@ from aisim_gui.ui.widgets.theme import Theme
 _MIN_FONT_PX, _MAX_FONT_PX = 9, 16
 _LAST_FONT_PX = 7  # for a name that would otherwise be left out
 _MIN_ELIDED_WIDTH_PX = 60
+_PREFIX = "pe_"
 _MIN_CAPTIONED_PX = 26
 _MIN_TITLE_BAND_PX, _MIN_TITLED_PX, _MAX_RAISED_TITLES = 7, 26, 400
 # Digits are measured as zeros, so that names such as pe1 and pe8 get the same font size.
@@ -86,7 +87,7 @@ class LabelPainter:
 
     def _might_fit(self, blocks: Ints, widths: Floats) -> np.ndarray:
         """Estimate from their lengths which names could fit, to avoid measuring thousands that cannot."""
-        min_width_px = np.maximum(self._plan.name_length[blocks] * _LAST_FONT_PX * 0.45 + 2, 18)
+        min_width_px = np.maximum((self._plan.name_length[blocks] - len(_PREFIX)) * _LAST_FONT_PX * 0.5 + 2, 18)
         return np.asarray(widths >= np.minimum(min_width_px, _MIN_ELIDED_WIDTH_PX))
 
     def _fitted(
@@ -101,11 +102,14 @@ class LabelPainter:
     ) -> Iterator[tuple[int, str, list[float]]]:
         """Yield the font size, text and point of each name that fits, after setting its font on the painter.
 
-        A name that is too long is elided if its box is wide, and is otherwise skipped.
+        A name that is too long is elided if its box is wide, and is otherwise skipped. In a narrow box, a name such as
+        pe_compute first loses its prefix.
         """
         current, sizes = 0, np.clip(sizes, _MIN_FONT_PX, _MAX_FONT_PX).astype(np.int64)
         for block, width, size, point in zip(*(each.tolist() for each in (blocks, widths, sizes, points)), strict=True):
             text = (text_of or self._plan.short_name)(block)
+            if width < _MIN_ELIDED_WIDTH_PX and self._width(text, _MIN_FONT_PX, bold) > width - 2:
+                text = text.removeprefix(_PREFIX) or text
             while size >= _LAST_FONT_PX and self._width(text.translate(_DIGITS_TO_ZEROS), size, bold) > width - 2:
                 size -= 1
             if size < _LAST_FONT_PX:

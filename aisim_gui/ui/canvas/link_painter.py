@@ -21,6 +21,7 @@ _MAX_GLOWING_LINKS, _MAX_GLOWING_SHARE = 24, 0.3
 _FAINTEST = 0.45  # the strength of the lightest load's colour
 # In a crowded view, the long links of about one length may cover this share of the chip.
 _MIN_CROWDED_STROKES, _MAX_SHORT_PX, _MAX_COVERAGE = 1500, 14, 0.16
+_MAX_FAN_STROKES = 48
 
 
 def load_steps(loads: Floats) -> np.ndarray:
@@ -104,11 +105,15 @@ class LinkPainter:
 
     @cached_property
     def _lots(self) -> Floats:
-        """A number from 0 to 1 for each stroke. The links from one node share theirs, so a sample keeps whole fans."""
+        """A number from 0 to 1 for each stroke. The links from one node share theirs, so a sample keeps whole fans.
+
+        A link belongs to the fan of its upper end, unless that fan is so large that it could be the whole sample.
+        """
         plan, hops = self._scene.floorplan, self._scene.chip.fabric.hops
         rank = np.argsort(np.lexsort(plan.boxes[plan.block_of_node, :2].T))
-        upper = np.minimum(rank[hops.start], rank[hops.end])[np.searchsorted(hops.link, self._link)]
-        return np.asarray(upper * 0.6180339887 % 1)
+        upper, lower = np.sort([rank[hops.start], rank[hops.end]], axis=0)[:, np.searchsorted(hops.link, self._link)]
+        fan = np.where(np.bincount(upper)[upper] > _MAX_FAN_STROKES, lower, upper)
+        return np.asarray(fan * 0.6180339887 % 1)
 
     def _sample(self, camera: Camera, strokes: Ints, ends_px: Floats) -> tuple[Flags, Flags]:
         """Choose the strokes to draw, and say which of them stand for others that are left out.

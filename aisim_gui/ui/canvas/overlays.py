@@ -26,10 +26,10 @@ def paint_outline(painter: QPainter, box: QRectF, colour: str | QColor, width_px
 
 
 def paint_tag(painter: QPainter, box: QRectF, text: str, theme: Theme) -> None:
-    """Draw a small label above a block."""
+    """Draw a small label above a block, or below it at the top of the view."""
     painter.setFont(font := ui_font(10, bold=True))
     width_px = QFontMetricsF(font).horizontalAdvance(text) + 12
-    tag = QRectF(box.center().x() - width_px / 2, box.top() - 20, width_px, 15)
+    tag = QRectF(box.center().x() - width_px / 2, box.top() - 20 if box.top() >= 20 else box.bottom() + 5, width_px, 15)
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(QColor(theme.accent))
     painter.drawRoundedRect(tag, 7.5, 7.5)
