@@ -14,4 +14,4 @@ steps:
     say: "Now the other engine sends at the same moment. {why}"
   - do: [deselect, play]
     say: Each transfer's head crosses the route first. Then both payloads follow, at half the link's rate. To add a transfer,
-      click a source, point at a target, and press Enter.
+      take the Inject tool, click a source, point at a target, and press Enter.

@@ -22,7 +22,10 @@ from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.theme import Theme
 
 _GESTURES = {
-    "Pick a source, then a target": "Click on the chip",
+    "Add a part": "Drag it from Parts",
+    "Select several parts": "Shift+click or drag",
+    "Move without snapping": "Alt+drag",
+    "Pick a source, then a target": "Click with Inject",
     "Inject the picked route": "Enter",
     "Drill in": "Double-click",
     "Select and measure time": "Drag on the timeline",

@@ -38,6 +38,7 @@ class WindowLayout(QObject):
         runs: RunController,
         *,
         banners: Sequence[QWidget],
+        problems: QWidget,
         sidebar: Sidebar,
         verdict: QWidget,
         text: "Lazy[TextPane]",
@@ -59,7 +60,8 @@ class WindowLayout(QObject):
         self.splitters = {"sidebar": across, "chip": self._chip_row, "panels": down}
         main, chip, right = column(), column(), column()
         # The containers are filled from the outside in, because Qt restyles a whole subtree each time that it moves.
-        _stack(container, *((banner, 0) for banner in banners), (across, 1))
+        # Problems come and go during editing. They appear at the bottom, so that the tools stay under the pointer.
+        _stack(container, *((banner, 0) for banner in banners), (across, 1), (problems, 0))
         across.addWidget(sidebar)
         across.addWidget(main)
         _stack(main, (verdict, 0), (down, 1))
@@ -77,12 +79,14 @@ class WindowLayout(QObject):
         self._initial_states = [each.saveState() for each in self.splitters.values()]
         tabs.workspace_changed.connect(sidebar.set_workspace)
         tabs.panel_changed.connect(self._arrange)
+        tabs.panel_asked_for.connect(tabs.show)
         tabs.tabBarDoubleClicked.connect(self._toggle_chip)
 
     def commands(self) -> Iterator[Command]:
         shows_text, shows_chip = (lambda: not self._text.isHidden()), (lambda: not self._chip_row.isHidden())
         yield Command("text", "YAML", "Ctrl+E", self._toggle_text, lambda: self._runs.chip, shows_text)
         yield Command("chip", "Show the chip above the tabs", "Ctrl+M", self._toggle_chip, checked=shows_chip)
+        yield Command("enlarge-chip", "Enlarge the chip", "Ctrl+Shift+M", self._toggle_tabs, shows_chip, self._tabs.isHidden)
         yield Command("reset-layout", "Reset the layout", "", self._reset)
 
     def set_theme(self, theme: Theme) -> None:
@@ -101,7 +105,8 @@ class WindowLayout(QObject):
         """Show the YAML pane, which belongs to the Design workspace."""
         self._shows_text = True
         self._chip_toggled.discard("design")
-        self._tabs.show_workspace("design")
+        if self._tabs.workspace != "design":
+            self._tabs.show_workspace("design")
         self._arrange()
 
     def show_chip(self) -> None:
@@ -123,6 +128,8 @@ class WindowLayout(QObject):
         is_usual = workspace in _WORKSPACES_WITH_CHIP or bool(panel and panel.wants_chip)
         was_text_hidden = self._text.isHidden()
         self._chip_row.setVisible(is_usual != (workspace in self._chip_toggled))
+        if self._chip_row.isHidden():
+            self._tabs.show()
         self._sidebar.setVisible(workspace != "models" and not self._is_presenting)
         self._verdict.setVisible(workspace == "analyse")
         self._playback.setVisible(workspace != "design")
@@ -143,7 +150,11 @@ class WindowLayout(QObject):
         self._chip_toggled ^= {self._tabs.workspace}
         self._arrange()
 
+    def _toggle_tabs(self) -> None:
+        self._tabs.setVisible(self._tabs.isHidden())
+
     def _reset(self) -> None:
+        self._tabs.show()
         self._shows_text, self._chip_toggled = False, set()
         self._arrange()
         for each, state in zip(self.splitters.values(), self._initial_states, strict=True):

@@ -40,7 +40,7 @@ MENU_LAYOUT = {
         ("workspace-*",),
         ("whole", "drill-in", "drill-out", "zoom-in", "zoom-out", "latency-from-here", "text"),
         ("show-*",),
-        ("chip", "present", "next-part", "reset-layout", "theme"),
+        ("chip", "enlarge-chip", "present", "next-part", "reset-layout", "theme"),
     ),
     "&Time": (
         ("play", "step-on", "step-back"),

@@ -28,6 +28,7 @@ class PanelTabs(QTabWidget):
     commands_changed = Signal()
     workspace_changed = Signal(str)
     panel_changed = Signal()  # another panel is in front, or the one in front has other needs
+    panel_asked_for = Signal()  # even if it was in front already
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -70,6 +71,7 @@ class PanelTabs(QTabWidget):
     def show_panel(self, panel_id: str) -> None:
         self.setTabVisible(self.indexOf(self.pages[panel_id]), True)
         self.setCurrentWidget(self.pages[panel_id])
+        self.panel_asked_for.emit()
 
     def show_workspace(self, workspace: Workspace) -> None:
         self.show_panel(self._last_panel[workspace])

@@ -215,7 +215,8 @@ class MainWindow(QMainWindow):
         self.window_layout = WindowLayout(
             container,
             session.runs,
-            banners=(self.banner, self.notice, self.tour, self.recorder),
+            banners=(self.notice, self.tour, self.recorder),
+            problems=self.banner,
             sidebar=self.sidebar,
             verdict=self.verdict,
             text=self.text,
@@ -290,6 +291,7 @@ class MainWindow(QMainWindow):
         for signal in (
             self.tabs.commands_changed,
             self.tabs.panel_changed,
+            self.tabs.panel_asked_for,
             self.tour.shown_or_hidden,
             self.files.saved,
         ):

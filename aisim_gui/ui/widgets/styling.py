@@ -70,7 +70,7 @@ def _style_sheet(t: Theme) -> str:
     QLabel[role="muted"] {{ color: {t.muted}; }}
     QLabel[role="error"] {{ color: {t.error}; }}
     QFrame[role="problem"] {{
-        background: {blended(t.error, t.panel, 0.12).name()}; border-bottom: 1px solid {t.error}; }}
+        background: {blended(t.error, t.panel, 0.12).name()}; border-top: 1px solid {t.error}; }}
     QFrame[role="notice"] {{ background: {chosen}; }}
     QFrame[role="strip"] {{ background: {t.window}; border-top: 1px solid {t.border}; }}
     QFrame[role="tools"] {{ background: {t.window}; border-bottom: 1px solid {t.border}; }}

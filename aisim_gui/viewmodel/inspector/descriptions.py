@@ -94,7 +94,7 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
             sections["In this run"].append(Fact("Load", f"{result.utilisation(window_ns)[place]:.0%}", over))
     if not fabric.is_node(place) and (back := fabric.opposite(place)) is not None:
         sections["Other direction"] = [Fact(fabric.label(back), "", place=back)]
-    commands = {"edit-figure": "Edit", "fail": "Fail", "remove-part": "Remove"}
+    commands = {"edit-figure": "Edit", "fail": "Fail", "remove-part": "Delete"}
     commands |= {"add-link": "Link", "latency-from-here": "Latency from here"} if fabric.is_node(place) else {}
     return Description(fabric.label(place), f"{kind}: {note}" if note else kind, sections, commands=commands)
 
@@ -107,7 +107,9 @@ def describe_group(chip: Chip, result: Result | None, block: int) -> Description
             "In this run": _activity_facts(result, chip.fabric.with_links(places, np.logical_and)),
             **sections,
         }
-    return Description(chip.floorplan.names[block], f"group of {counted(len(places), 'node')}", sections)
+    commands = {"drill-in": "Drill in", "duplicate-parts": "Duplicate", "fail": "Fail", "remove-part": "Delete"}
+    subtitle = f"group of {counted(len(places), 'node')}"
+    return Description(chip.floorplan.names[block], subtitle, sections, commands=commands)
 
 
 def origin_of(written: Record, key: str) -> str:

@@ -209,9 +209,21 @@ class CanvasEditing:
             return "Drag from one node to another." if is_link else "Click a source, point at a target, press Enter."
         if selection.parts:
             return f"{counted(len(selection.parts), 'part')} selected. Right-click for commands."
+        if tools.editable and (name := self._unlinked_block()):
+            return f"{name} has no links yet. Draw one with the Link tool (K)."
         if selection.has_parts:
             return "Shift-click adds. Right-click for commands."
         return "Drag a part to move it, or the background to pan." if tools.editable else "Click a part to inspect it."
+
+    def _unlinked_block(self) -> str | None:
+        """Return the name of the selected node or group, if no link joins it to the rest of the chip."""
+        if (scene := self._item.plan) is None or len(blocks := self.selected_blocks) != 1:
+            return None
+        plan, hops = scene.floorplan, scene.chip.fabric.hops
+        is_inside = np.zeros(hops.first, dtype=bool)
+        is_inside[plan.nodes_in(blocks[0])] = True
+        is_linked = is_inside.all() or (is_inside[hops.start] != is_inside[hops.end]).any()
+        return None if is_linked else plan.names[blocks[0]]
 
 
 def _gestures() -> ModuleType:

@@ -1,4 +1,4 @@
-"""The strip above the canvas, with the tools, a hint of what to do next, the breadcrumb and the YAML toggle."""
+"""The strip above the canvas, with the tools, a hint of what to do next, the breadcrumb and two toggles."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -29,11 +29,12 @@ class ToolStrip(QFrame):
         for button in self.buttons.values():
             row.addWidget(button)
         row.addWidget(self.hint, 1)
-        self.breadcrumb, self.yaml_button = Breadcrumb(canvas), QToolButton()
-        self.yaml_button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.breadcrumb, self.yaml_button, self.enlarge_button = Breadcrumb(canvas), QToolButton(), QToolButton()
         row.addWidget(self.breadcrumb)
         row.addSpacing(8)
-        row.addWidget(self.yaml_button)
+        for toggle in (self.yaml_button, self.enlarge_button):
+            toggle.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            row.addWidget(toggle)
         tools.changed.connect(self._show_tool)
         tools.hint_changed.connect(self._show_hint)
         self._show_tool()
@@ -42,6 +43,12 @@ class ToolStrip(QFrame):
     def connect_actions(self, actions: Mapping[str, QAction]) -> None:
         self.yaml_button.setDefaultAction(action := actions["text"])
         action.setToolTip(tooltip(f"YAML ({action.shortcut().toString()})", "Edit the chip's text beside its picture."))
+        action = actions["enlarge-chip"]
+        action.setIcon(QIcon(str(ICONS / "enlarge.svg")))
+        action.setIconVisibleInMenu(False)
+        action.setToolTip(tooltip(f"{action.text()} ({action.shortcut().toString()})", "Hide the tabs below it."))
+        self.enlarge_button.setIconSize(QSize(14, 14))
+        self.enlarge_button.setDefaultAction(action)
 
     def _button(self, tool: Tool) -> QToolButton:
         spec = TOOLS[tool]
