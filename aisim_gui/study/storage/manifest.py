@@ -161,6 +161,12 @@ class StoredPricingInput(_Stored):
     path: Path
 
 
+class StoredSystemTables(_Stored):
+    system: Path
+    tables: tuple[str, str] | None = None
+    measurements: tuple[Path, ...] = ()
+
+
 class StoredQuery(_Stored):
     """The choices in the Operators and Matrix panels. Its paths are members. The `systems` view is now the matrix."""
 
@@ -175,6 +181,7 @@ class StoredQuery(_Stored):
     tables: tuple[str, str] | None = None
     overrides: tuple[str, ...] = ()
     measurements: tuple[Path, ...] = ()
+    other_tables: tuple[StoredSystemTables, ...] = ()
     batch: int = 8
     isl: int = 2048
     prefix: int | None = None

@@ -16,7 +16,7 @@ from aisim_gui.design.options import Options
 from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import Edit, FileSource, SourcedWorkload
 from aisim_gui.experiments.kept_run import KeptRun
-from aisim_gui.experiments.operator_query import OperatorQuery, PricingInput
+from aisim_gui.experiments.operator_query import OperatorQuery, PricingInput, SystemTables
 from aisim_gui.experiments.sweeps.sweep import Axis, Point, Sweep
 from aisim_gui.llm.step_run import StepOperator, StepRun
 from aisim_gui.llm.step_source import SourcedStep, StepSource
@@ -185,6 +185,10 @@ def views_of(stored: StoredViews, file_of: Callable[[Path], Path]) -> Views:
         "subject": PricingInput(query.subject.kind, file_of(query.subject.path)),
         "measurements": tuple(map(file_of, query.measurements)),
         "system_files": tuple(map(file_of, query.system_files)),
+        "other_tables": tuple(
+            SystemTables(file_of(each.system), each.tables, tuple(map(file_of, each.measurements)))
+            for each in query.other_tables
+        ),
     }
     if query.view == "systems":  # the matrix has replaced this view
         query = query.model_copy(update={"view": "operators"})

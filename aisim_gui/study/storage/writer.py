@@ -11,7 +11,7 @@ from pathlib import Path
 from aisim_gui.design.design import MAX_EDITABLE_BYTES, Design
 from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import SourcedWorkload, file_source_of
-from aisim_gui.experiments.operator_query import OperatorQuery
+from aisim_gui.experiments.operator_query import OperatorQuery, SystemTables
 from aisim_gui.experiments.sweeps.sweep import Axis, Sweep
 from aisim_gui.formats.importers import import_topology
 from aisim_gui.llm.step_run import StepRun
@@ -141,11 +141,18 @@ class _Packer:
             measurements = tuple(Path(self._file(each)) for each in question.measurements)
         except InputError:
             return None
+        members, other_tables = {question.system: system}, []
+        for own in question.other_tables:
+            with suppress(InputError):
+                members[own.system] = self._system_file(own.system, *own.tables or ())
+                files = tuple(Path(self._file(each)) for each in own.measurements)
+                other_tables.append(SystemTables(members[own.system], own.tables, files))
         others = []
         for path in question.system_files:
             with suppress(InputError):
-                others.append(system if path == question.system else self._system_file(path))
-        return replace(question, system=system, subject=subject, measurements=measurements, system_files=tuple(others))
+                others.append(members.get(path) or self._system_file(path))
+        question = replace(question, system_files=tuple(others), other_tables=tuple(other_tables))
+        return replace(question, system=system, subject=subject, measurements=measurements)
 
     def workload(self, workload: Workload) -> StoredWorkload:
         step = self._step(run) if (run := step_of(workload)) else None
