@@ -54,7 +54,8 @@ def print_matrix(title: str, matrix: Matrix) -> None:
 
 
 def _entry(entry: Entry) -> str:
-    return " ".join(filter(None, ("*" if entry.best else " ", entry.text, (entry.source or "")[:3], entry.note)))
+    note = f"({entry.note})" if entry.note and not entry.source else entry.note
+    return " ".join(filter(None, ("*" if entry.best else " ", entry.text, (entry.source or "")[:3], note)))
 
 
 def _print_throughput(rates: Throughput) -> None:

@@ -68,6 +68,7 @@ class Curves:
     series: tuple[Curve, ...]
     y_name: str = "Time"
     doubles: bool = False
+    x_unit: str = ""  # what x counts, if its name does not say
 
 
 # A string explains why there is no chart.

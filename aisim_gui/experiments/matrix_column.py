@@ -38,7 +38,8 @@ def price_column(name: str, query: OperatorQuery, edited: OpenSystem | None) -> 
         subject = f"{query.subject.path.stem}, {counted(len(entries), 'operator')}"
     else:
         model, request = load_model(query.subject.path), query.request()
-        subject = f"{model.name}, {request.batch:,} × {counted(request.isl, 'token')} on {counted(request.gpus, 'GPU')}"
+        tokens = counted(request.isl, "token") + f" ({request.prefix:,} cached)" * bool(request.prefix)
+        subject = f"{model.name}, {request.batch:,} × {tokens} on {counted(request.gpus, 'GPU')}"
 
     def refused(error: InputError) -> PricedColumn:
         column = Column(name, failure=Refusal.of(error, "cannot be read"))

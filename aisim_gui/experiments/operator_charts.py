@@ -4,18 +4,19 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import accumulate
 
-from aisim_gui.experiments.chart_data import Bar, BarPart, Bars, Chart, Curve, Curves, Dot, Ink
+from aisim_gui.experiments.chart_data import Bar, BarPart, Bars, Chart, Curve, Curves, Dot, Ink, Unit
 from aisim_gui.operators import Breakdown, Memory, ModelStep, PricedOperator, Pricer, Row
 from aisim_gui.operators.step.throughput import Phase
 from aisim_gui.spec.core.errors import InputError
-from aisim_gui.spec.core.units import counted, format_bytes, format_time
+from aisim_gui.spec.core.units import counted, format_binary_bytes, format_time
 from aisim_gui.spec.step_settings import StepRequest
 
 # Prices the query with some of its fields changed. Raises InputError.
 Asking = Callable[..., ModelStep]
 
 _MEMORY_NAMES = {"kv_cache": "KV cache"}
-_AXIS_NAMES = {"seq": "length", "m": "m (tokens)"}
+_AXIS_NAMES = {"seq": "length"}
+_AXIS_UNITS = {"seq": "tokens", "m": "tokens", "n": "elements", "k": "elements", "tp": "GPUs"}
 _SWEEPS = {
     "batch": ("batch", [2**power for power in range(9)]),
     "isl": ("input tokens", [2**power for power in range(7, 16)]),
@@ -82,7 +83,7 @@ def roofline(pricer: Pricer, breakdown: Breakdown) -> Chart:
         for ink, (name, peak) in enumerate(peaks.items())
     )
     series = (*roofs, *(Curve(source, source, "labelled", tuple(own)) for source, own in dots.items()))
-    return (Curves("Roofline", "Left of the knee, memory is the limit", "FLOPs a byte", "flops", series, "Rate"),)
+    return (Curves("Roofline", "Left of the knee, memory is the limit", "FLOPs per byte", "flops", series, "Rate"),)
 
 
 def measured_around(pricer: Pricer, breakdown: Breakdown) -> dict[str, Chart]:
@@ -109,7 +110,8 @@ def _along_axes(priced: PricedOperator, lines: dict[str, tuple[Row, ...]]) -> It
             f"at {others}" * bool(others),
             name,
             "ms",
-            (measured, Curve("asked", "accent", "ringed", (asked,))),
+            (measured, Curve("as set", "accent", "ringed", (asked,))),
+            x_unit=_AXIS_UNITS.get(axis, ""),
         )
 
 
@@ -117,11 +119,11 @@ def memory(ask: Asking, request: StepRequest) -> Chart:
     """Chart what a GPU holds, and below that how the total grows with batch, input length and TP."""
     held = ask().memory
     parts = [BarPart(_MEMORY_NAMES.get(name, name), ink, size) for ink, (name, size) in enumerate(held.parts().items())]
-    bars = tuple(_waterfall("in all", parts, words=format_bytes))
+    bars = tuple(_waterfall("in all", parts, words=format_binary_bytes))
     below = tuple(_memory_curves(ask, request, field, held) for field in _SWEEPS)
     if held.capacity_bytes is None:
         return Bars("Memory per GPU", "The system gives no mem_capacity", "bytes", bars, below=below)
-    spare = format_bytes(abs(held.capacity_bytes - held.total_bytes))
+    spare = format_binary_bytes(abs(held.capacity_bytes - held.total_bytes))
     remark = f"It fits, with {spare} to spare" if held.fits else f"It does not fit: {spare} too much"
     if held.fits:
         free = BarPart("free", "border", held.capacity_bytes - held.total_bytes)
@@ -131,25 +133,30 @@ def memory(ask: Asking, request: StepRequest) -> Chart:
 
 
 def _memory_curves(ask: Asking, request: StepRequest, field: str, held: Memory) -> Curves:
-    name, steps = _SWEEPS[field][0], _swept(ask, request, field)
+    steps = _swept(ask, request, field)
     series = _series(steps, getattr(request, field), lambda step: step.memory.total_bytes)
     series = series[0], series[-1]  # the capacity line shows what does not fit
     if held.capacity_bytes:
         ends = (Dot(value, held.capacity_bytes) for value in (min(steps), max(steps)))
         series += (Curve("capacity", "error", "line", tuple(ends)),)
-    return Curves(f"Memory against {name}", "", name, "bytes", series, "Memory per GPU", doubles=True)
+    return _against(field, "Memory per GPU", "bytes", series)
 
 
 def scaling(ask: Asking, request: StepRequest, phase: Phase) -> Chart:
     """Chart the step's time, and then its tokens/s per GPU, against batch, input length and TP."""
     times, rates = [], []
-    for field, (name, _) in _SWEEPS.items():
+    for field in _SWEEPS:
         steps, own = _swept(ask, request, field), getattr(request, field)
         series = _series(steps, own, lambda step: getattr(step, phase).total.latency_ms)
-        times.append(Curves(f"Time against {name}", "", name, "ms", series, doubles=True))
+        times.append(_against(field, "Time", "ms", series))
         series = _series(steps, own, lambda step: step.throughput(phase).tokens_per_s_per_gpu)
-        rates.append(Curves(f"Tokens/s per GPU against {name}", "", name, "number", series, "Tokens/s per GPU", True))
+        rates.append(_against(field, "Tokens/s per GPU", "number", series))
     return *times, *rates
+
+
+def _against(field: str, quantity: str, unit: Unit, series: tuple[Curve, ...]) -> Curves:
+    name, x_unit = _SWEEPS[field][0], _AXIS_UNITS.get(field, "")
+    return Curves(f"{quantity} against {name}", "", name, unit, series, quantity, doubles=True, x_unit=x_unit)
 
 
 def _swept(ask: Asking, request: StepRequest, field: str) -> dict[int, ModelStep]:
@@ -169,7 +176,7 @@ def _series(steps: dict[int, ModelStep], own: int, y_of: Callable[[ModelStep], f
     series = (
         Curve("", 2, "joined", tuple(dots.values())),
         Curve("does not fit", "error", "labelled", too_large),
-        Curve("asked", "accent", "ringed", (dots[own],)),
+        Curve("as set", "accent", "ringed", (dots[own],)),
     )
     return tuple(each for each in series if each.dots)
 

@@ -26,6 +26,15 @@ class PricingInput:
 
 
 @dataclass(frozen=True, slots=True)
+class SystemTables:
+    """The tables and measurements that the user chose for one system."""
+
+    system: Path
+    tables: tuple[str, str] | None = None
+    measurements: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class OperatorQuery:
     """The choices in the Operators and Matrix panels.
 
@@ -33,7 +42,8 @@ class OperatorQuery:
     edits if that is the same file, unless `as_filed` is set. The matrix offers `system_files` beside the bundled
     systems and the study's, and shows all but those named in `left_out`.
 
-    `tables` is a backend and its version. The fields from `batch` on have the same meaning as in StepSettings.
+    `tables` is a backend and its version. It and `measurements` belong to `system`, and `other_tables` holds those of
+    other systems. The fields from `batch` on have the same meaning as in StepSettings.
     """
 
     system: Path
@@ -47,6 +57,7 @@ class OperatorQuery:
     tables: tuple[str, str] | None = None
     overrides: tuple[str, ...] = ()
     measurements: tuple[Path, ...] = ()
+    other_tables: tuple[SystemTables, ...] = ()
     batch: int = 8
     isl: int = 2048
     prefix: int | None = None
@@ -64,6 +75,14 @@ class OperatorQuery:
         """The files that the query reads, including any quantisation file beside the model's config."""
         config = config_file(self.subject.path)
         return [self.system, config, quant_file_beside(config), *self.measurements]
+
+    def tables_for(self, system: Path) -> dict[str, Any]:
+        """Return the fields that bring in another system's tables and measurements, and set the present ones aside."""
+        present = SystemTables(self.system, self.tables, self.measurements)
+        known = {each.system: each for each in (*self.other_tables, present)}
+        own = known.pop(system, SystemTables(system))
+        others = tuple(each for each in known.values() if each.tables or each.measurements)
+        return {"tables": own.tables, "measurements": own.measurements, "other_tables": others}
 
     def request(self, **changes: Any) -> StepRequest:
         """Validate the query, with `changes`, as a model step. Raises InputError."""

@@ -83,4 +83,4 @@ class MatrixModel:
 
 def _for_pricing(query: OperatorQuery) -> OperatorQuery:
     """Clear the fields that do not change a price."""
-    return replace(query, view="operators", design=None, as_filed=False, system_files=(), left_out=())
+    return replace(query, view="operators", design=None, as_filed=False, system_files=(), left_out=(), other_tables=())

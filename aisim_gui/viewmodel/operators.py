@@ -27,7 +27,7 @@ from aisim_gui.viewmodel.systems import StudySystems, SystemChoice
 NS_PER_MS = 1e6
 _LEGEND: tuple[tuple[str, Ink], ...] = ("SOL", 0), ("table", 1), ("simulated", "simulated")
 _NO_STEP_MESSAGE = (
-    "Simulate this step to compare each operator's speed-of-light, table and simulated times.\n"
+    "Press a Run button above to compare each operator's speed-of-light, table and simulated times.\n"
     "On a chip with PEs, the operators are sharded over them and priced from that chip's own parameters."
 )
 
@@ -62,8 +62,6 @@ class OperatorsModel:
         self._jobs, self._slot = jobs, jobs.new_slot()
         self._priced_on: OpenSystem | None = None
         self._stamps: dict[Path, Stamp] = {}
-        # The tables and measurements that the user chose for other systems, for when the query returns to them.
-        self._own_tables: dict[Path, dict[str, Any]] = {}
         systems.changed.connect(self._follow_systems)
 
     @property
@@ -117,9 +115,7 @@ class OperatorsModel:
 
     def change(self, **fields: Any) -> None:
         """Change fields of the query. Equal values also need pricing, since a file may have been edited."""
-        before = self.query
         self.query, self.needs_pricing = self._with(**fields), True
-        self._own_tables[before.system] = {"tables": before.tables, "measurements": before.measurements}
         self._slot.drop()
         self.changed.announce()
 
@@ -140,9 +136,8 @@ class OperatorsModel:
     def _with(self, **fields: Any) -> OperatorQuery:
         if (system := fields.get("system")) is not None:
             listed = _users_files((*self.query.system_files, system))
-            fields = {"design": None, "as_filed": False, "system_files": listed} | fields
-            if system != self.query.system:  # tables and measurements belong to one GPU
-                fields = self._own_tables.get(system, {"tables": None, "measurements": ()}) | fields
+            own = self.query.tables_for(system)
+            fields = {"design": None, "as_filed": False, "system_files": listed} | own | fields
         return replace(self.query, **fields)
 
     def _follow_systems(self) -> None:

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
     QFileDialog,
+    QInputDialog,
     QLineEdit,
     QMessageBox,
     QWidget,
@@ -52,6 +53,7 @@ def test_random_actions_raise_nothing(open_window, qtbot, monkeypatch, tmp_path,
     window, session, left = user.window, user.session, Qt.MouseButton.LeftButton
     monkeypatch.setattr(QMessageBox, "exec", lambda _: QMessageBox.StandardButton.Discard)
     monkeypatch.setattr(AssumptionsDialog, "exec", lambda _: False)  # a paste may open another tool's file
+    monkeypatch.setattr(QInputDialog, "exec", lambda dialog: dialog.setTextValue(chance.choice(TEXTS)) or True)
     monkeypatch.setattr(QFileDialog, "exec", lambda _: True)
     monkeypatch.setattr(QFileDialog, "selectedFiles", lambda dialog: [str(tmp_path / f"out.{dialog.defaultSuffix()}")])
     monkeypatch.setattr(
@@ -104,8 +106,10 @@ def test_random_actions_raise_nothing(open_window, qtbot, monkeypatch, tmp_path,
 
     def choose():
         if (box := any_of(QComboBox)) and box.count():
-            box.setCurrentIndex(row := chance.randrange(box.count()))
-            box.activated.emit(row)
+            row = chance.randrange(box.count())
+            if box.model().flags(box.model().index(row, 0)) & Qt.ItemFlag.ItemIsEnabled:  # a separator is not
+                box.setCurrentIndex(row)
+                box.activated.emit(row)
 
     def write():
         if window.text.isVisible():
@@ -126,8 +130,8 @@ def test_random_actions_raise_nothing(open_window, qtbot, monkeypatch, tmp_path,
     }
     panels = list(window.tabs.pages)
     for number in range(ACTIONS):
-        if number % 25 == 0:  # so that even a short run uses every panel
-            window.tabs.show_panel(panels[number // 25 % len(panels)])
+        if number % 20 == 0:  # so that even a short run uses every panel
+            window.tabs.show_panel(panels[number // 20 % len(panels)])
         chance.choices(list(acts), list(acts.values()))[0]()
         if number in (ACTIONS // 2, ACTIONS - 100):
             window.commands[SLOW[number > ACTIONS // 2]].trigger()
@@ -138,7 +142,7 @@ def test_random_actions_raise_nothing(open_window, qtbot, monkeypatch, tmp_path,
             dialog.close()
     window.tour.leave()
     window.tabs.show_panel("timeline")
-    session.files.open(["five_node"])
+    session.files.open(["five_node"], joins=False)  # a study with named workloads would keep its open one
     qtbot.waitUntil(lambda: not session.jobs.running, timeout=120_000)
     assert (session.runs.result.makespan_ns, set(window.tabs.built)) == (743, set(panels))
 

@@ -59,9 +59,8 @@ def _matrix(arguments: argparse.Namespace) -> int:
         phases = [phase for phase in PHASES if arguments.phase in (None, phase)]
         titled = {phase.capitalize(): price_matrix(pricers, model, settings, phase) for phase in phases}
         layout = f"{counted(settings.gpus, 'GPU')} (tp {settings.tp}, pp {settings.pp}, dp {settings.dp})"
-        title = (
-            f"{model.name}, {settings.batch:,} × {counted(settings.isl, 'token')} on {layout}, {arguments.mode} mode"
-        )
+        tokens = counted(settings.isl, "token") + f" ({settings.prefix:,} cached)" * bool(settings.prefix)
+        title = f"{model.name}, {settings.batch:,} × {tokens} on {layout}, {arguments.mode} mode"
         about |= {"model": model.name, **settings.model_dump(include={"batch", "isl", "prefix", "tp", "pp", "dp"})}
         about |= {str(matrix.phase): matrix.as_json() for matrix in titled.values() if arguments.json}
     if arguments.json:

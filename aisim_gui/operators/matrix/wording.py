@@ -52,6 +52,8 @@ def format_count(number: float) -> str:
 def format_band(band: Band | None) -> str:
     if band is None:
         return ""
+    if 0 < (reach := max(abs(band.low - 1), abs(band.high - 1))) < 0.005:  # ±0% is kept for a measured shape
+        return f"±{max(reach, 0.001):.1%}"
     low, high = (end.replace("-", "−") for end in band.ends())
     low = "0%" if low[1:] == "0%" != high[1:] else low
     return (

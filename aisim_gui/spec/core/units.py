@@ -206,6 +206,11 @@ def format_time(time_ns: float, digits: int = 3) -> str:
 def format_bytes(nbytes: float) -> str:
     if nbytes >= 1000 and nbytes % 1000 == 0 and nbytes % 2**20:
         return _format_scaled(nbytes, ("B", "kB", "MB", "GB", "TB"), 1000, 3)
+    return format_binary_bytes(nbytes)
+
+
+def format_binary_bytes(nbytes: float) -> str:
+    """Format a size in KiB, MiB and so on, even if it is a round decimal number. Such sizes compare at a glance."""
     return _format_scaled(nbytes, ("B", "KiB", "MiB", "GiB", "TiB"), 1024, 3)
 
 

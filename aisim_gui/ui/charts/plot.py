@@ -49,7 +49,7 @@ class Plot(pg.GraphicsView):
 
     figure_title = ""
     figure_subject: Subject | None = None
-    is_accessory = False  # a strip that only makes sense beside another plot has no figure of its own
+    is_accessory = False  # the plot is exported only as a part of its panel's figure
     in_figure = False  # whether the plot is laid out for a figure at this moment
 
     def __init__(self, theme: Theme, bottom: Axis, left: Axis) -> None:
@@ -115,7 +115,7 @@ class Plot(pg.GraphicsView):
         pass
 
     def figure(self, theme: Theme) -> Figure | None:
-        if self.message or self.is_accessory:
+        if self.message:
             return None
         return Figure(
             *self.figure_heading(),

@@ -16,7 +16,6 @@ from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
 INDENT_PX = 14
 MIN_LABELLED_ROW_PX = 12
-_MAX_ROW_PX = 32
 # In a short plot, dense rows shrink until this many are in view, but not below the height that a label needs.
 _DENSE_ROWS, _DENSE_ROW_PX = 15, 14
 _SCROLL_BAR_PX = 10
@@ -59,6 +58,7 @@ class RowPlot(Plot):
     """
 
     is_dense = False
+    max_row_px = 32
     row_count = 0
 
     def __init__(
@@ -125,10 +125,10 @@ class RowPlot(Plot):
     @property
     def row_px(self) -> float:
         """The height of a row. When there are few rows, they grow to fill the plot."""
-        fitting_px = self.y_scale.length_px / max(self.row_count, 1)
+        fitting_px: float = self.view.height() / max(self.row_count, 1)  # during a resize, the axis lags the view
         if self._squeezed and fitting_px < self._row_px:
             return fitting_px
-        return max(min(math.floor(fitting_px), _MAX_ROW_PX), self._row_px)
+        return max(min(math.floor(fitting_px), self.max_row_px), self._row_px)
 
     @property
     def rows_per_page(self) -> int:

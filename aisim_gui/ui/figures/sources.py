@@ -37,6 +37,7 @@ class Offer:
 def offers_in(part: QWidget, naming: Naming) -> list[Offer]:
     """List the figures of a widget and of the visible widgets inside it, from left to right and then downwards."""
     sources = [each for each in (part, *part.findChildren(QWidget)) if hasattr(each, "figure") and each.isVisible()]
+    sources = [each for each in sources if not getattr(each, "is_accessory", False)]
     sources.sort(key=lambda each: (each.mapTo(part, QPoint()).x(), each.mapTo(part, QPoint()).y()))
     return [
         Offer(figure.title, source, replace(figure, title=naming.title_of(figure)))

@@ -36,7 +36,8 @@ class FabricPanel(Panel):
         super().__init__()
         self.model, self._route_preview, self._metric = model, route_preview, "latency_ns"
         self.heat, self.load = HeatPlot(theme), LinePlot(theme, Axis("bottom", lambda gbs, _: format_bandwidth(gbs)))
-        self.load.bottom.tick_px, self.load.bottom.caption = 90, "offered load"
+        self.load.bottom.tick_px, self.load.bottom.caption, self.load.bottom.suffix = 90, "offered load", "gbs"
+        self.heat.left.title, self.heat.bottom.title, self.load.left.title = "Source", "Target", "Latency"
         self.metrics = {
             key: small_button(text, tip, partial(self._choose, key), True) for key, (text, tip, _) in _METRICS.items()
         }
@@ -107,7 +108,9 @@ class FabricPanel(Panel):
 
         values = getattr(matrix, self._metric)
         values = np.where(values > 0, values, np.nan) if self._metric == "traffic_bytes" else values
-        self.heat.show_heat(heat := HeatMap(values, sources, targets, _METRICS[self._metric][2], tip))
+        quantity, _, write = _METRICS[self._metric]
+        self.heat.show_heat(heat := HeatMap(values, sources, targets, write, tip, quantity, self._metric))
+        self.heat.figure_title = f"{quantity} from each source to each target"
         self.headers[0].set_text("", "rows send to columns" + f"; a sample of {MAX_SIDE}" * matrix.is_sample)
         self.headers[0].legend.set_entries(heat.legend(self.heat.theme))
 

@@ -19,7 +19,7 @@ from aisim_gui.ui.widgets.theme import DARK, LIGHT
 # A column of numbers ends in its unit, or names a count or a ratio.
 UNIT = re.compile(
     r"(^|_)(ns|ms|wms|gbs|n?bytes|mm|flops|tokens|per_\w+|share|percent|utilisation|as_shown|slowdown|error|gain|ratio"
-    r"|count|transactions|transfers|links|ports|batch|gpus|ceiling|formula|bound)$"
+    r"|count|elements|transactions|transfers|links|ports|batch|gpus|ceiling|formula|bound)$"
 )
 HINT = re.compile(r"\b(click|drag|point at|hover|scroll|press|apply)\b", re.IGNORECASE)
 DARK_ONLY = {DARK.panel, DARK.text, DARK.muted, *DARK.phases.values(), *DARK.series_ramp} - {*LIGHT.phases.values()}
@@ -88,6 +88,6 @@ def test_every_chart_exports(open_window, small_matmul):
         sweep.parameters[number].setText(parameter)
         sweep.values[number].setText(values)
     user.click_in(sweep.button)
-    user.qtbot.waitUntil(lambda: not sweep.curves.message and "4 of 4" in sweep.status.text())
+    user.qtbot.waitUntil(lambda: not sweep.results.curves.message and "4 of 4" in sweep.status.text())
     for spec in PANELS:
         check_panel(user, spec.id, seen)

@@ -33,6 +33,15 @@ def test_each_view_shows_its_chart(user):
         assert header.isVisible() and header.title.text().startswith(title)
 
 
+def test_the_measured_view_opens_on_the_operator_chosen_in_the_breakdown(user):
+    user.settle()
+    page = user.panel("operators").page
+    row = [each.name for each in page.breakdown.operators].index("proj_gemm")
+    user.click_in(page.breakdown.table.viewport(), page.breakdown.table.position_of(row, 0))
+    choose(user, "measured")
+    assert page.views.operator.currentText() == "proj_gemm"
+
+
 def test_clicking_an_operator_highlights_its_transactions(user):
     plot = choose(user, "graph").bars
     user.qtbot.mouseClick(user.panel("operators").page.views.on_system, Qt.MouseButton.LeftButton)

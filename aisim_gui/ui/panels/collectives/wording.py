@@ -29,7 +29,7 @@ def point_tip(point: CollectivePoint) -> str:
         if series in point.times_ns:
             error = point.error(series) if series in _MEASURED else None
             values = f"{format_time(point.times_ns[series], 4)}, {format_bandwidth(point.bus_gbs[series])}"
-            lines.append(f"{series.capitalize()}: {values}" + ("" if error is None else f" (simulated {error:+.1%})"))
+            lines.append(f"{series.capitalize()}: {values}" + ("" if error is None else f" (simulated {error:+z.1%})"))
     if not point.algorithm:
         return wrapped_tip(format_bytes(point.nbytes), *lines, "Not simulated")
     title = f"{format_bytes(point.nbytes)} · {display_name(point.algorithm)}"
@@ -83,7 +83,7 @@ def size_cells(point: CollectivePoint) -> list[str]:
     error = next((error for series in _MEASURED if (error := point.error(series)) is not None), None)
     return [
         *(format_bytes(point.nbytes), display_name(point.algorithm), format_time(point.times_ns["simulated"])),
-        *(_format_bus(point), "" if error is None else f"{error:+.1%}".replace("-", "−")),
+        *(_format_bus(point), "" if error is None else f"{error:+z.1%}".replace("-", "−")),
     ]
 
 

@@ -16,7 +16,6 @@ from aisim_gui.ui.panels.designs.choices import offer, small_choice
 from aisim_gui.ui.panels.focus import focus_of
 from aisim_gui.ui.panels.timeline.lane_plot import LanePlot
 from aisim_gui.ui.widgets.basic import ElidedLabel, column, debounced, format_problem, text_label
-from aisim_gui.ui.widgets.figure import Figure
 from aisim_gui.ui.widgets.glossary import term_tip
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.side_by_side import Side, SideBySideModel
@@ -25,16 +24,12 @@ from aisim_gui.viewmodel.side_by_side import Side, SideBySideModel
 class _Lanes(LanePlot):
     """A timeline that marks the end of its run, and is exported only as a part of the panel's figure."""
 
+    is_accessory = True
+
     def draw(self, frame: Frame) -> None:
         super().draw(frame)
         if not self.message and 0 <= (end_px := round(frame.x.pixel(self.result.makespan_ns))) <= frame.width:
             frame.line((end_px, 0), (end_px, frame.height), self.theme.text, dashed=True)
-
-    def figure(self, theme: Theme) -> None:
-        return None
-
-    def own_figure(self, theme: Theme) -> Figure | None:
-        return super().figure(theme)
 
 
 class RunColumn(QWidget):

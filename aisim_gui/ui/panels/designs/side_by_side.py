@@ -150,7 +150,7 @@ class SideBySidePanel(Panel):
                 rest.setTop(rest.top() + height)
             chip = QRectF(rest.left(), rest.top(), width, round(rest.height() * _CHIP_SHARE))
             column.chip.paint_figure(painter, chip, theme)
-            if lanes := column.plot.own_figure(theme):
+            if lanes := column.plot.figure(theme):
                 painter.save()
                 painter.translate(chip.bottomLeft())
                 painter.scale(_LANES_ZOOM, _LANES_ZOOM)

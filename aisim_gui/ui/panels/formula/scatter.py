@@ -123,7 +123,7 @@ class SlowdownPlot(Plot):
 
     def figure_data(self) -> FigureData:
         edges, counts = self.distribution.edges.clip(min=1), self.distribution.counts()
-        return ("slowdown_from", "slowdown_to", "transactions"), rows_of(edges[:-1], edges[1:], counts)
+        return ("from_slowdown", "to_slowdown", "transactions"), rows_of(edges[:-1], edges[1:], counts)
 
     def figure_legend(self, theme: Theme) -> list[tuple[str, str]]:
         return delay_entries(theme)

@@ -31,6 +31,8 @@ class HotSpotsPanel(ResultPanel):
         self.ranking = RankingPlot(selection, theme)
         self.load = StepPlot(theme, Axis("left", lambda gbs, _: format_bandwidth(gbs), width_px=62), format_bandwidth)
         self.queue = StepPlot(theme, Axis("left", min_step=1, width_px=40), significant)
+        self.load.left.titled("Load", "gbs")
+        self.queue.left.titled("Transfers")
         self.ranking_header, self.load_header, self.queue_header = Header(), Header(), Header()
         side_by_side(
             self,

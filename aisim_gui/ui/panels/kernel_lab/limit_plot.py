@@ -13,7 +13,7 @@ from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme
 
-_MAX_ROW_PX = 100  # there are few readings, and they have a whole window to fill
+_MAX_BAR_PX = 28
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class LimitPlot(RowPlot):
     """A bar for each reading, with a tick at its limit. The unit of both is the `suffix` of the bottom axis."""
 
     figure_subject = "other"
+    max_row_px = 100  # there are few readings, and they have a whole window to fill
 
     def __init__(self, theme: Theme, formatter: Callable[[float, int], str], limit_name: str) -> None:
         self._format, self._limit_name = formatter, limit_name
@@ -53,10 +54,6 @@ class LimitPlot(RowPlot):
         self.set_message("")
         self.set_rows(len(readings))
 
-    @property
-    def row_px(self) -> float:
-        return max(super().row_px, min(self.y_scale.length_px // max(self.row_count, 1), _MAX_ROW_PX))
-
     def label_of(self, row: int) -> RowLabel:
         each = self.readings[row]
         return RowLabel(each.label, "none" if each.value is None else self._format(each.value, 3))
@@ -64,7 +61,10 @@ class LimitPlot(RowPlot):
     def draw_rows(self, frame: Frame) -> None:
         for row in self.rows_in_view():
             each, theme, (top, bottom) = self.readings[row], self.theme, frame.y.pixels([row, row + 1])
-            right, inset = frame.width if each.value is None else frame.x.pixel(each.value), (bottom - top) / 4
+            right, inset = (
+                frame.width if each.value is None else frame.x.pixel(each.value),
+                max((bottom - top) / 4, (bottom - top - _MAX_BAR_PX) / 2),
+            )
             frame.fill(0, top + inset, right, bottom - inset, theme.error if each.fails else theme.change_ramp[0])
             if each.limit is not None:
                 at = frame.x.pixel(each.limit)

@@ -80,13 +80,14 @@ class TradeOffPlot(Plot):
             mask = np.array([each.executed.mapping.input == name for each in self.points])
             frame.dots(x[mask & ~best], y[mask & ~best], 7, translucent(colour, 0.6))
             frame.dots(x[mask & best], y[mask & best], 10, colour)
-        taken: list[QRectF] = []
+        taken = [QRectF(at_x - 6, at_y - 6, 12, 12) for at_x, at_y in zip(x[best], y[best], strict=True)]
         for at in np.flatnonzero(best).tolist():
             title = self.points[at].executed.title
-            # No points lie below and to the left of the Pareto front, so the label goes there.
+            # No points lie below and to the left of the Pareto front, so the label goes there if it can.
             width = frame.text_width(title) + 6
-            area = QRectF(max(x[at] - width - 4, 0), min(y[at] + 8, frame.height - 15), width, 14)
-            if not any(map(area.intersects, taken)):
+            left = max(x[at] - width - 4, 0)
+            areas = (QRectF(left, min(max(y[at] + down, 0), frame.height - 15), width, 14) for down in (8, -22))
+            if area := next((each for each in areas if not any(map(each.intersects, taken))), None):
                 taken.append(area)
                 frame.text(area.left(), area.center().y(), title, theme.text, translucent(theme.panel, 0.75))
 

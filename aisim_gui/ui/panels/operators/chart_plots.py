@@ -10,7 +10,7 @@ from PySide6.QtCore import QPointF, QRectF, Signal
 
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.experiments.chart_data import BarPart, Bars, Curves, Dot, Ink, Unit
-from aisim_gui.spec.core.units import format_bytes, format_flops, significant
+from aisim_gui.spec.core.units import format_binary_bytes, format_flops, significant
 from aisim_gui.ui.charts.axes import Axis, round_ticks
 from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.charts.primitives import Frame
@@ -22,7 +22,7 @@ from aisim_gui.viewmodel.operators import format_ms
 
 _FORMATTERS: dict[Unit, Callable[[float], str]] = {
     "ms": format_ms,
-    "bytes": format_bytes,
+    "bytes": format_binary_bytes,
     "flops": format_flops,
     "number": lambda value: f"{value:,.0f}" if value >= 100 else significant(value),
 }
@@ -168,6 +168,7 @@ class CurvesPlot(Plot):
 
     def show_chart(self, chart: Curves) -> None:
         self.chart, self._bottom.caption, self._bottom.doubles = chart, chart.x_name, chart.doubles
+        self._bottom.title = f"{chart.x_name} ({chart.x_unit})" if chart.x_unit else ""
         self._left.measure(chart.y_name, chart.y_unit)
         xs, ys, _ = zip(*(dot for series in chart.series for dot in series.dots), strict=True)
         self.set_ranges((min(xs) / 1.4, max(xs) * 1.8), (min(ys) / 1.5, max(ys) * 1.8))
@@ -190,7 +191,7 @@ class CurvesPlot(Plot):
             x, y = frame.x.pixels([dot.x for dot in series.dots]), frame.y.pixels([dot.y for dot in series.dots])
             if series.style in ("line", "joined"):
                 for start, end in pairwise(zip(x.tolist(), y.tolist(), strict=True)):
-                    frame.line(start, end, colour)
+                    frame.line(start, end, colour, width_px=1.5)
             rings = ((15, colour), (11, self.theme.panel), (6, colour))
             for diameter_px, ink in {"line": (), "joined": ((5, colour),), "labelled": ((8, colour),), "ringed": rings}[
                 series.style
@@ -203,7 +204,7 @@ class CurvesPlot(Plot):
     def _draw_label(self, frame: Frame, label: str, x: float, y: float, taken: list[QRectF]) -> None:
         """Draw a label at the first free position near its dot. Skip the label if there is none."""
         width = frame.text_width(label) + 4
-        for left, down in ((8, 8), (-width - 8, 8), (8, 21), (-width - 8, 21), (8, -10), (-width - 8, -10), (8, 34)):
+        for left, down in ((8, 8), (-width / 2, 15), (-width - 8, 8), (-width / 2, -13), (8, -10), (8, 21), (8, 34)):
             area = QRectF(x + left, y + down - 6, width, 12)
             if (
                 label

@@ -56,7 +56,7 @@ class Controls(QScrollArea):
         self.moe_quant = Choice("The quantisation of the experts", 60, _WIDE_PX)
         self.mode = Choice("The source of the operators' times", 60, _WIDE_PX)
         self.tables = Choice("The inference backend and version whose measured tables are used", 60, _WIDE_PX)
-        self.overrides = QLineEdit(placeholderText="gpu:mem_bw=4.8 TB/s")
+        self.overrides = QLineEdit(placeholderText="such as gpu:mem_bw=4.8 TB/s")
         self.overrides.setAccessibleName("System overrides")
         self.overrides.setToolTip(wrapped_tip("Override system parameters", "Separate overrides with semicolons."))
         self.measurements_button = QPushButton()

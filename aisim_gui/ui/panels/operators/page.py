@@ -52,7 +52,7 @@ class OperatorsPage(QWidget):
         self._lay_out()
         self.controls.set_theme(theme)
         self.views.view_chosen.connect(lambda view: model.change(view=view))
-        self.views.operator.activated.connect(self._draw)
+        self.views.operator.activated.connect(self._choose_operator)
         self.views.sort_button.toggled.connect(self._draw)
         self.views.run_wanted.connect(run_step)
         model.changed.connect(self._start)
@@ -104,6 +104,10 @@ class OperatorsPage(QWidget):
             self.controls.show_query()
             self._draw()
 
+    def _choose_operator(self) -> None:
+        self.model.operator = str(self.views.operator.value), 0
+        self._draw()
+
     def _select_bar(self, bar: Bar | None) -> None:
         self._selection.select(several=(bar.label, bar.ids) if bar and bar.ids else None)
 
@@ -133,7 +137,7 @@ class OperatorsPage(QWidget):
     def _draw_view(self, answer: Answer) -> None:
         model, query, theme = self.model, self.model.query, self._theme
         charts = answer.charts[model.stage] if answer.view == query.view else {}
-        self.views.show_view(query.view, charts)
+        self.views.show_view(query.view, charts, model.operator[0] if model.operator else None)
         self.views.name_targets(f"{query.tp * query.pp * query.dp:,} × {query.system.stem}", self._step.has_chip)
         self._stack.setCurrentWidget(self.breakdown if query.view == "operators" else self._charts)
         heading = f"{self.summary.title.text()}, {self.summary.time.number.text()}", answer.setting

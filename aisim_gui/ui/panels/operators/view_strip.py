@@ -47,10 +47,10 @@ class ViewStrip(Header):
             button.setFixedHeight(24)
         self.show_view("operators", ())
 
-    def show_view(self, view: View, operators: Iterable[str]) -> None:
+    def show_view(self, view: View, operators: Iterable[str], chosen: str | None = None) -> None:
         """Show a view's controls. `operators` fills the drop-down of a view that shows one operator at a time."""
         self.buttons[view].setChecked(True)
-        chosen, names = self.operator.value if self.operator.count() else None, list(filter(None, operators))
+        names = list(filter(None, operators))
         self.operator.withdraw_all()
         for name in names:
             self.operator.offer(name, name)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from aisim_gui.experiments.operator_pricing import OperatorRow, Sheet
-from aisim_gui.spec.core.units import counted, format_bytes, significant
+from aisim_gui.spec.core.units import counted, format_binary_bytes, significant
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.operators import format_ms
 
@@ -105,7 +105,7 @@ def rate_facts(field: str, rates: "Throughput", time_ms: float) -> str:
 
 
 def memory_facts(memory: "Memory") -> list[str]:
-    return [f"{name.replace('kv_', 'KV ')}: {format_bytes(size)}" for name, size in memory.parts().items()]
+    return [f"{name.replace('kv_', 'KV ')}: {format_binary_bytes(size)}" for name, size in memory.parts().items()]
 
 
 def _format_band(operator: OperatorRow) -> str:
