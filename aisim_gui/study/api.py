@@ -263,22 +263,6 @@ class Study:
             self.sweep(*map(str, session.results.sweeps.axes))
         export(Path(path), self._result, session.results.findings(), links)
 
-    @contextmanager
-    def session_copy(self, writing: Path) -> Iterator[Session]:
-        """Open the study's present state in a new session, for `save_figure`. `writing` must not be an open file."""
-        from aisim_gui.study.storage.views import Views
-        from aisim_gui.study.storage.writer import study_bytes
-
-        files, session = self._session.files, Session(InlineRunner())
-        files.refuse_to_replace_open_files(writing)
-        with TemporaryDirectory() as folder:
-            path = Path(folder, "copy.aisim")
-            path.write_bytes(study_bytes(files.study_contents(files.views or Views()), path))
-            session.files.open([path])
-            if session.jobs.problems:
-                raise InputError(*session.jobs.problems)
-            yield session
-
     def _add(self, kind: InputKind, name: str, file: str | Path | None, text: str | None) -> None:
         session = self._session
         name, before = session.inputs.free_name(kind, name), session.document.listed
@@ -322,3 +306,20 @@ class Study:
         if problems := jobs.problems:
             document.roll_back(before, history)
             raise InputError(*problems)
+
+
+@contextmanager
+def session_copy(study: Study, writing: Path) -> Iterator[Session]:
+    """Open a study's present state in a new session, for `save_figure`. `writing` must not be an open file."""
+    from aisim_gui.study.storage.views import Views
+    from aisim_gui.study.storage.writer import study_bytes
+
+    files, session = study._session.files, Session(InlineRunner())
+    files.refuse_to_replace_open_files(writing)
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "copy.aisim")
+        path.write_bytes(study_bytes(files.study_contents(files.views or Views()), path))
+        session.files.open([path])
+        if session.jobs.problems:
+            raise InputError(*session.jobs.problems)
+        yield session

@@ -123,6 +123,7 @@ def save_figure(
     study: "Study", path: str | Path, panel: str = "chip", chart: str | int | None = None, title: str | None = None
 ) -> None:
     """Save a study's chip, or a chart of one of its panels, as `aisim render --figure` does. Raises InputError."""
+    from aisim_gui.study.api import session_copy
     from aisim_gui.ui.figures.files import check_ending
 
     if (name := panel_named(panel)) not in (known := ["canvas", *(spec.id for spec in PANELS)]):
@@ -130,7 +131,7 @@ def save_figure(
     check_ending(Path(path))
     _application("-platform", "offscreen")
     # A window stays connected to its session, and some panels change the session, so it gets a copy.
-    with study.session_copy(writing=Path(path)) as session:
+    with session_copy(study, writing=Path(path)) as session:
         render_figure(session, name, None if chart is None else str(chart), title, Path(path))
 
 

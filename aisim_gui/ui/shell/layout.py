@@ -86,7 +86,9 @@ class WindowLayout(QObject):
         shows_text, shows_chip = (lambda: not self._text.isHidden()), (lambda: not self._chip_row.isHidden())
         yield Command("text", "YAML", "Ctrl+E", self._toggle_text, lambda: self._runs.chip, shows_text)
         yield Command("chip", "Show the chip above the tabs", "Ctrl+M", self._toggle_chip, checked=shows_chip)
-        yield Command("enlarge-chip", "Enlarge the chip", "Ctrl+Shift+M", self._toggle_tabs, shows_chip, self._tabs.isHidden)
+        yield Command(
+            "enlarge-chip", "Enlarge the chip", "Ctrl+Shift+M", self._toggle_tabs, shows_chip, self._tabs.isHidden
+        )
         yield Command("reset-layout", "Reset the layout", "", self._reset)
 
     def set_theme(self, theme: Theme) -> None:
