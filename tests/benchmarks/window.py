@@ -72,6 +72,7 @@ def aisim():
     )
     wait_until_painted(window, lambda: not session.jobs.running)
     QTest.qWait(1000)
+    window.menus.actions["tool-inject"].trigger()
     for number in range(CHANGES):
         for name in (f"sip0.cube{number}.pe0", "sip1.cube10.hbm0"):
             QTest.mouseClick(window.canvas.viewport(), Qt.MouseButton.LeftButton, pos=window.canvas.position_of(name))
