@@ -127,6 +127,8 @@ class Canvas(Viewport):
     def set_editable(self, editable: bool) -> None:
         """Allow or forbid moving, linking and placing parts. Without them, every plain drag pans."""
         self.tools.set_editable(editable)
+        if not editable:
+            self.release()
 
     def show_notes(self, notes: Sequence[Note]) -> None:
         """Draw those of the notes that are pinned to parts."""

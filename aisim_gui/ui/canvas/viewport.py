@@ -3,7 +3,7 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEasingCurve, QPointF, QRectF, QVariantAnimation, Signal
-from PySide6.QtGui import QResizeEvent, QWheelEvent
+from PySide6.QtGui import QHideEvent, QResizeEvent, QWheelEvent
 
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.ui.canvas.overlays import LEGEND_HEIGHT_PX
@@ -54,8 +54,16 @@ class Viewport(pg.GraphicsView):
         return Camera(scale, -seen.left() * scale, -seen.top() * scale, max(size.width(), 1), max(size.height(), 1))
 
     def hold(self) -> None:
-        """Keep the view still through edits, until the next drill or another chip."""
+        """Keep the view still through edits, until the next drill, another chip, or `release`."""
         self._is_held, self._top_px = True, self._top_in_window_px()
+
+    def release(self) -> None:
+        """End a `hold`, so that the next resize is not taken for a banner."""
+        self._is_held = False
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.release()
+        super().hideEvent(event)
 
     def set_plan(self, plan: Scene, keep_view: bool) -> None:
         earlier, self.plan = self.plan, plan

@@ -154,3 +154,15 @@ def test_a_system_offers_a_copy_to_edit(open_window):
     user.settle()
     assert list(user.session.inputs.designs) == ["h100_sxm", "h100_sxm edited"]
     assert designer.selected == {"node0.gpu0->node0.gpu5"} and user.session.runs.current
+
+
+@pytest.mark.parametrize("workspaces", [["analyse"], ["compare", "analyse"], ["models", "design"]])
+def test_an_edited_chip_fits_the_view_in_the_next_workspace(designer, workspaces):
+    canvas = designer.window.canvas
+    designer.drag(designer.at("sram"), designer.at("sram") + QPoint(30, 0))
+    for workspace in workspaces:
+        designer.user.command(f"workspace-{workspace}")
+        designer.qtbot.wait(20)
+    seen = canvas.box.viewRect().getRect()
+    canvas.drill_to(canvas.focus, fly=False)
+    assert seen == approx(canvas.box.viewRect().getRect(), abs=0.05)
