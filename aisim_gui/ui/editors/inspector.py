@@ -72,6 +72,8 @@ class Inspector(QTextBrowser):
             self.setPlainText("Open a topology to see its parameters here.")
         else:
             self.setHtml(self._page_html(describe(self._runs.chip, self._runs.result, self._selection)))
+            # Qt scrolls past the title if the pane is still tiny, as it is while a workspace opens.
+            self.verticalScrollBar().setValue(0)
 
     def _select(self, place: int | None, transaction: str | None) -> None:
         self._selection.select(place=place, transaction=None if place is not None else transaction)
@@ -119,7 +121,9 @@ class Inspector(QTextBrowser):
         is_long = len(fact.value) > _LONG_VALUE_CHARS
         span = 2 if with_origins and is_long and not fact.origin else 1
         style = "long" if is_long else "value"
-        row = f"<td>{label}</td><td class='{style}' align='right' colspan='{span}'>{value}</td>"
+        is_word = fact.label.isalpha() and len(fact.label) <= _LONG_VALUE_CHARS  # a narrow column would break it
+        row = f"<td class='{'word' * is_word}'>{label}</td>"
+        row += f"<td class='{style}' align='right' colspan='{span}'>{value}</td>"
         if with_origins and span == 1:
             row += f"<td class='origin' align='right' valign='middle'>{escape(fact.origin)}</td>"
         return f"<tr>{row}</tr>"
@@ -135,6 +139,7 @@ def _style_sheet(theme: Theme) -> str:
     .commands {{ color: {theme.muted}; font-weight: 600; margin-bottom: 8px; }}
     table {{ margin-bottom: 8px; }}
     .value {{ font-weight: 600; white-space: pre; }}
+    .word {{ white-space: pre; }}
     .long {{ font-weight: 600; }}
     .origin {{ color: {theme.muted}; font-size: {theme.type_px(10)}px; padding-left: 6px; }}
     a {{ color: {theme.accent}; text-decoration: none; }}

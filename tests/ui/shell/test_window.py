@@ -99,3 +99,11 @@ def test_garbage_is_collected_on_the_windows_thread_and_no_other(open_window, qt
     thread.join()
     qtbot.waitUntil(lambda: len(freed_on) >= 4999)
     assert set(freed_on) == {threading.main_thread()}
+
+
+def test_the_inspector_shows_its_title_when_it_comes_back(open_window):
+    user = open_window("chiplet")
+    for workspace in ("compare", "analyse"):
+        user.command(f"workspace-{workspace}")
+        user.qtbot.wait(20)
+    assert user.window.inspector.verticalScrollBar().value() == 0
