@@ -5,8 +5,11 @@ from PySide6.QtCore import QPointF, Qt
 from pytest import approx
 
 from aisim_gui import Study
+from aisim_gui.experiments.designs.cell import Cell
+from aisim_gui.experiments.designs.table import DesignTable
 from aisim_gui.ui.figures.files import as_csv, as_svg
 from aisim_gui.ui.figures.slide import FIGURE_THEME
+from aisim_gui.ui.panels.designs.table_cells import TableCells
 
 
 @pytest.fixture
@@ -100,3 +103,20 @@ def test_one_design_invites_a_second(five):
     assert not panel.plot.isVisible()
     five.click_in(panel.add_buttons["duplicate-design"])
     assert len(show(five, "designs").view.table.best(None)) == 2 and panel.plot.isVisible()
+
+
+@pytest.mark.parametrize(
+    ("bound_by", "kind", "notes"),
+    [
+        ("compute, in part", "compute", ["compute, in part", "compute, in part", "partly compute", "mixed"]),
+        (
+            "HBM → switch links, in part",
+            "link",
+            ["HBM → switch links, in part", "HBM links, in part", "partly HBM links", "mixed"],
+        ),
+        ("link a → b", "link", ["link a → b", "one link", "link"]),
+    ],
+)
+def test_a_shortened_bound_stays_true(bound_by, kind, notes):
+    table = DesignTable(("chip",), ("work",), {("chip", "work"): Cell(9, 9, "", bound_by, kind, 9, "")}, {})
+    assert TableCells(table, (), "", on_slide=True).row("chip")[0].notes == notes

@@ -11,6 +11,7 @@ from aisim_gui.spec.core.units import format_time
 from aisim_gui.ui.panels.designs.bar_cell import BarCell
 
 COST_WIDTHS_PX = {"bisection_gbs": 94, "ports": 56, "links": 56, "wire_mm": 76}
+_IN_PART = ", in part"
 
 
 def time_columns(table: DesignTable) -> list[str | None]:
@@ -76,8 +77,15 @@ class TableCells:
 
 
 def _ever_shorter_bounds(cell: Cell) -> list[str]:
-    """Shorten "switch → router links (all 16)" to "switch → router links", "switch links" and "link"."""
-    plain = cell.bound_by.partition(" (")[0]
+    """Shorten "switch → router links (all 16)" to "switch → router links", "switch links" and "link".
+
+    A bound that is only the largest part of the time never shortens to a name that would claim all of it.
+    """
+    plain = cell.bound_by.removesuffix(_IN_PART).partition(" (")[0]
     ends = re.fullmatch(r"(.+) → (.+) links", plain)
     one_end = f"{ends[2] if ends[1] == 'router' else ends[1]} links" if ends else plain
+    if cell.bound_by.endswith(_IN_PART):
+        return [cell.bound_by, plain + _IN_PART, one_end + _IN_PART, f"partly {one_end}", "mixed"]
+    if plain.startswith("link "):
+        one_end = "one link"
     return [cell.bound_by, plain, one_end, cell.bound_kind.removeprefix("dependency ")]
