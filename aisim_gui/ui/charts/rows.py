@@ -14,6 +14,7 @@ from aisim_gui.ui.charts.primitives import LEFT, RIGHT, Frame
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
+_MIN_NAME_PX = 80  # a label's note is left out before its name is cut shorter than this
 INDENT_PX = 14
 MIN_LABELLED_ROW_PX = 12
 # In a short plot, dense rows shrink until this many are in view, but not below the height that a label needs.
@@ -254,7 +255,9 @@ class RowPlot(Plot):
         area.setLeft(area.left() + self.label_inset_px)
         painter.setFont(self._label_fonts[label.strong or row == self.chosen_row])
         metrics = painter.fontMetrics()
-        if label.note and (note_px := metrics.horizontalAdvance(label.note) + 8) < area.width() * 0.6:
+        note_px = metrics.horizontalAdvance(label.note) + 8
+        name_px = max(area.width() * 0.4, min(metrics.horizontalAdvance(label.text), _MIN_NAME_PX))
+        if label.note and note_px + name_px < area.width():
             painter.setPen(faint if label.faint else QColor(theme.muted))
             painter.drawText(area, RIGHT, label.note)
             area.setWidth(area.width() - note_px)

@@ -4,7 +4,7 @@ import pytest
 from analysis.runs import instant, launch, on_five_nodes, tour
 from building import dma
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QHelpEvent
+from PySide6.QtGui import QHelpEvent, QImage, QPainter
 from PySide6.QtWidgets import QApplication, QToolTip
 from ui.panel_driver import LEFT, click, click_label, colours, labels, opened, tip, turn_wheel
 
@@ -208,3 +208,13 @@ def test_a_figure_draws_the_bars_as_shapes_and_lists_every_transaction(qtbot):
     drawing = as_svg(figure).decode()
     assert "<image" not in drawing and LIGHT.phases[Phase.WAITING] in drawing and "shared_b" in drawing
     assert list(figure.rows())[-1] == ("small", 500, 243, 13, True)
+
+
+@pytest.mark.parametrize(("label_px", "drawn"), [(240, ["130 ns", "all_reduce1"]), (115, ["all_reduce1"])])
+def test_a_narrow_label_loses_its_time_before_its_name(qtbot, monkeypatch, label_px, drawn):
+    plot = opened(qtbot, TimelinePanel, on_five_nodes([dma("all_reduce1", "dma0", "hbm", 10_000)])).plot
+    image, texts = QImage(label_px, 400, QImage.Format.Format_RGB32), []
+    monkeypatch.setattr(QPainter, "drawText", lambda *arguments: texts.append(arguments[-1]))
+    with QPainter(image) as painter:
+        plot.left.draw(painter, label_px)
+    assert texts == drawn
