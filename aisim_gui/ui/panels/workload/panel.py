@@ -133,6 +133,8 @@ class WorkloadPanel(Panel):
         count = len(self.model.workload.entries)
         for widget in (self.view, self.form):
             widget.setVisible(count > 0)
+        if count and self.empty_page.isAncestorOf(self.window().focusWidget() or self):
+            self.view.setFocus()  # otherwise Qt would move the focus from the hidden button to the toolbar
         self.empty_page.setVisible(count == 0)
         if count:
             self.view.marked = min(self.view.marked, count - 1)
