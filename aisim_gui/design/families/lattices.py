@@ -23,11 +23,16 @@ def grid_shape(settings: Settings) -> tuple[int, int]:
     return columns, rows
 
 
+def _a(number: int) -> str:
+    """Choose the article that starts a sentence before a number, as in "An 8×4 mesh"."""
+    return "An" if str(number).startswith("8") or number in (11, 18) else "A"
+
+
 def _grid(settings: Settings, noun: str) -> Draft:
     columns, rows = grid_shape(settings)
     sites: dict[str, Site] = {router(tile): (tile % columns, tile // columns) for tile in range(columns * rows)}
     keys = f"grid: [{columns}, {rows}]", "pitch_mm: [$pitch, $pitch]"
-    draft = Draft(f"A {columns}×{rows} {noun} of tiles", "dimension_order", sites, keys)
+    draft = Draft(f"{_a(columns)} {columns}×{rows} {noun} of tiles", "dimension_order", sites, keys)
     draft.link("connect: mesh", _EVERY_ROUTER, _LINK_BW, _ONE_PITCH)
     return draft
 
@@ -70,7 +75,7 @@ def _folded(columns: int, rows: int) -> Draft:
     }
     x, y = written("$x", columns), written("$y", rows)
     return Draft(
-        f"A {columns}×{rows} folded torus of tiles",
+        f"{_a(columns)} {columns}×{rows} folded torus of tiles",
         "dimension_order",
         sites,
         (f"grid: [{columns}, {rows}]", "pitch_mm: [0, 0]", f"with: {{x: {x}, y: {y}}}"),
@@ -106,7 +111,7 @@ def dies_of(settings: Settings) -> Clusters:
 def chiplets(settings: Settings) -> Draft:
     plan = dies_of(settings)
     dies, columns, rows = plan.tiles // plan.size, plan.columns, plan.rows
-    description = f"{dies} dies, each a {columns}×{rows} mesh of tiles"
+    description = f"{dies} dies, each {_a(columns).lower()} {columns}×{rows} mesh of tiles"
     draft = Draft(description, "dimension_order", plan.sites(), plan.tile_keys(), "The tiles are numbered die by die.")
     across, down = list[tuple[int, int]](), list[tuple[int, int]]()
     for die in range(dies):

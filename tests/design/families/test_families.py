@@ -174,3 +174,10 @@ def test_the_origin_counts_the_tiles_that_the_file_has_now():
     assert (settings["tiles"], settings["wiring"]) == ("24", "wrapped")
     for other in (text.partition("\n")[2], text + "}", text + "changes: 5", text.replace("new torus", "new cube")):
         assert origin_of(Design(Path("chip.yaml"), other.encode())) is None
+
+
+@pytest.mark.parametrize(
+    ("family", "tiles", "words"), [("mesh", 16, "A 4×4"), ("torus", 32, "An 8×4"), ("chiplets", 256, "each an 8×8")]
+)
+def test_a_description_has_the_right_article(family, tiles, words):
+    assert words in new_chip(family, tiles=tiles)
