@@ -94,10 +94,7 @@ class StudyInputs:
             copy = OpenWorkload(as_new_opening(named.workloads[original].workload))
             self._document.set_named(named.with_workload(name, copy.called(name)))
             return
-        design = named.designs[original]
-        if _is_topology_text(design):  # a system or an import needs the files beside it, so its copy keeps its path
-            design = replace(self._own_design(name, design.content, design.path.suffix), options=design.options)
-        self._document.set_named(named.with_design(name, design))
+        self._document.set_named(named.with_design(name, self._own_copy(named.designs[original], name)))
 
     def rename(self, kind: InputKind, old: str, new: str) -> None:
         named = self._finish_edits()
@@ -107,7 +104,7 @@ class StudyInputs:
         if kind == "workload":
             named = replace(named, workloads={**named.workloads, new: named.workloads[new].called(new)})
         elif self._files.tracker.is_temporary(named.designs[new].path):  # a user's own file is left as it is
-            named = replace(named, designs={**named.designs, new: _with_name_key(named.designs[new], new)})
+            named = replace(named, designs={**named.designs, new: self._own_copy(named.designs[new], new)})
         self._document.set_named(named)
 
     def remove(self, kind: InputKind, name: str) -> None:
@@ -126,6 +123,12 @@ class StudyInputs:
         self._document.finish_changes()
         self.leaving.announce()
         return self._document.listed
+
+    def _own_copy(self, design: Design, name: str) -> Design:
+        """Copy a design under a name, which its file takes too."""
+        if not _is_topology_text(design):  # a system or an import needs the files beside it, so it keeps its path
+            return design
+        return replace(self._own_design(name, design.content, design.path.suffix), options=design.options)
 
     def _own_design(self, name: str, content: bytes, suffix: str = ".yaml") -> Design:
         """Make a design whose file belongs to the study."""

@@ -7,7 +7,6 @@ from functools import partial
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtWidgets import QInputDialog, QMenu, QVBoxLayout, QWidget
 
-from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.study.inputs import StudyInputs
 from aisim_gui.study.named_inputs import Note
@@ -18,11 +17,14 @@ from aisim_gui.ui.editors.study_lists import Attempt, ShortList, titled_list
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
 
+_NO_ANCHOR = "To pin a note, first select a part or a transaction, or click a time on the timeline's axis."
+
 
 class NoteList(QWidget):
     """Lists every note of the study, and is hidden while there are none. A click goes to a note's part or time."""
 
     part_chosen, time_chosen = Signal(), Signal()
+    hinted = Signal(str)  # a message for the status bar
 
     def __init__(
         self, notes: Notes, inputs: StudyInputs, runs: RunController, selection: Selection, attempt: Attempt
@@ -67,9 +69,8 @@ class NoteList(QWidget):
 
     def _ask_and_pin(self) -> None:
         if (at := self._anchor()) is None:
-            cause = "To pin a note, first select a part or a transaction, or click a time on the timeline's axis."
-            raise InputError(Problem("", 0, "", cause))
-        if text := self._ask("Pin a note", _where(at), ""):
+            self.hinted.emit(_NO_ANCHOR)
+        elif text := self._ask("Pin a note", _where(at), ""):
             self._notes.add(text, at)
 
     def _change(self, position: int) -> None:

@@ -271,7 +271,8 @@ class MainWindow(QMainWindow):
         self._job_ended.connect(session.jobs.collect, Qt.ConnectionType.QueuedConnection)
         session.jobs.when_ready(self._job_ended.emit)
         session.files.files_opened.connect(self._show_opened_files)
-        self.figures.reported.connect(lambda text: self.status.showMessage(text, _SAVED_MESSAGE_MS))
+        for message in (self.figures.reported, self.notes.hinted):
+            message.connect(lambda text: self.status.showMessage(text, _SAVED_MESSAGE_MS))
         exporter.started.connect(lambda: self.status.showMessage(f"Writing {exporter.path.name}…"))
         exporter.finished.connect(lambda: self.status.showMessage(f"Saved {exporter.path}", _SAVED_MESSAGE_MS))
         for event in (
@@ -333,7 +334,8 @@ class MainWindow(QMainWindow):
     def _figure_parts(self) -> Iterator[tuple[QWidget, Naming]]:
         names = self.session.inputs.design_name, self.session.inputs.workload_name
         yield self.canvas, Naming(*names, "run")
-        yield self.tabs, Naming(*names, "run" if self.tabs.workspace in ("design", "analyse") else "other")
+        shows_open_pair = self.tabs.workspace in ("design", "analyse") or self.tabs.current.id == "sweep"
+        yield self.tabs, Naming(*names, "run" if shows_open_pair else "other")
 
     def _connect_tools(self) -> None:
         canvas, tools, editor = self.canvas, self.canvas.tools, self.session.editor

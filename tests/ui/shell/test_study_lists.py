@@ -160,3 +160,20 @@ def test_a_damaged_last_study_gives_the_example_and_says_why_once(user, save_to,
     again = next_start()
     assert again.inputs.design_name == "chiplet" and "damaged" in str(again.jobs.problems[0])
     assert next_start() is None
+
+
+def test_a_note_with_no_place_gets_a_hint_and_no_error(user):
+    user.command("note")
+    assert user.window.status.currentMessage().startswith("To pin a note, first select")
+    assert not user.session.jobs.problems
+
+
+def test_a_renamed_copy_gives_its_name_to_its_file(user):
+    inputs, document = user.session.inputs, user.session.document
+    inputs.duplicate("design", "chip")
+    inputs.rename("design", "chip 2", "express")
+    user.settle()
+    user.select("m")
+    assert document.design.path.name == "express.yaml" and "express.yaml:" in user.inspected()
+    user.command("undo")
+    assert document.design.path.name == "chip_2.yaml"
