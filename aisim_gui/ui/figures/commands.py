@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from aisim_gui.ui.figures.dialog import FigureDialog
 
 _ROWS_BETWEEN_FRAMES = 5000
-_MAX_NAME_LENGTH = 80
+_MAX_NAME_LENGTH = 60
 
 
 class FigureCommands(QObject):
@@ -68,8 +68,7 @@ class FigureCommands(QObject):
             write_figure(replace(figure, rows=lambda: _between_frames(figure.rows())), path)
             written.append(path)
 
-        name = "_".join(re.findall(r"\w+", figure.title.lower()))[:_MAX_NAME_LENGTH] or "figure"
-        refusal = self._save(name + ending, write)
+        refusal = self._save(file_stem(figure.title) + ending, write)
         return self._reported(f"Saved {written[0]}") if written else refusal
 
     def copy(self, figure: Figure) -> str:
@@ -102,6 +101,15 @@ class FigureCommands(QObject):
     def _reported(self, message: str) -> str:
         self.reported.emit(message)
         return message
+
+
+def file_stem(title: str) -> str:
+    """Suggest a file's name. A long title loses its last clauses, so that no number is cut in half."""
+    stem = "_".join(re.findall(r"\w+", title.lower()))
+    while len(stem) > _MAX_NAME_LENGTH and ", " in title:
+        title = title.rpartition(", ")[0]
+        stem = "_".join(re.findall(r"\w+", title.lower()))
+    return stem[:_MAX_NAME_LENGTH] or "figure"
 
 
 def _offer_around(widget: QWidget | None, offers: Sequence[Offer]) -> Offer | None:

@@ -6,7 +6,17 @@ from functools import lru_cache, partial
 
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QImage, QPainter, QPixmap
-from PySide6.QtWidgets import QDialog, QGridLayout, QHBoxLayout, QLabel, QLineEdit, QListWidget, QPushButton, QWidget
+from PySide6.QtWidgets import (
+    QDialog,
+    QGridLayout,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QListWidget,
+    QPushButton,
+    QSizePolicy,
+    QWidget,
+)
 
 from aisim_gui.ui.figures.files import as_image
 from aisim_gui.ui.figures.slide import SLIDE
@@ -74,6 +84,8 @@ class FigureDialog(QDialog):
         self.subtitle.setPlaceholderText("optional")
         self.save[".svg"].setProperty("role", "primary")
         self.save[".svg"].setDefault(True)
+        # A long message must not widen the dialog, and move the buttons from under the pointer.
+        self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         buttons = QHBoxLayout()
         buttons.setSpacing(6)
         for widget in (self.status, *self.save.values(), self.copy, self._close):

@@ -12,6 +12,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QContextMenuEvent, QImage
 from PySide6.QtWidgets import QApplication, QFileDialog
 
+from aisim_gui.ui.figures.commands import file_stem
 from aisim_gui.ui.figures.dialog import FigureDialog
 from aisim_gui.ui.figures.files import as_svg
 
@@ -47,10 +48,12 @@ def test_the_dialog_retitles_saves_copies_and_protects_open_files(open_window, f
     dialog.title.selectAll()
     user.qtbot.keyClicks(dialog.title, "Two senders")
     user.qtbot.waitUntil(lambda: dialog.preview.pixmap().toImage() != before)
-    slide = save_to(tmp_path / "slide.svg")
+    slide, size = save_to(tmp_path / f"{'slide' * 20}.svg"), dialog.size()
     user.click_in(dialog.save[".svg"])
     assert {"Two senders", "s0", "m", "100%"} <= set(texts(slide.read_bytes()))
     assert dialog.status.text() == f"Saved {slide}"
+    user.qtbot.wait(20)
+    assert dialog.size() == size
 
     table = save_to(tmp_path / "traffic.csv")
     user.click_in(dialog.save[".csv"])
@@ -157,3 +160,19 @@ def test_the_command_and_python_need_no_display(tmp_path, monkeypatch):
     assert "140.0" in rows_in(tmp_path / "python.csv")[0].values()
     assert outcomes["makespan_ns"] == 743
     assert "no panel is called 'nothing'" in outcomes["panel"]
+
+
+def test_a_long_title_gives_a_file_name_of_whole_clauses():
+    title = "tree is fastest on 2 of 3 workloads, 1.3× faster than ring_32 overall, for 3.1× the wire"
+    assert file_stem(title) == "tree_is_fastest_on_2_of_3_workloads"
+    assert [file_stem(each) for each in ("Load, by link", "★", "x" * 99)] == ["load_by_link", "figure", "x" * 60]
+
+
+def test_a_sweep_names_its_design_and_workload(open_window, files):
+    user = open_window(*files())
+    sweep = user.open_panel("sweep")
+    sweep.parameters[0].setText("r->m:bw_gbs")
+    sweep.values[0].setText("100, 200")
+    user.click_in(sweep.button)
+    user.qtbot.waitUntil(lambda: not sweep.results.curves.message and "2 of 2" in sweep.status.text())
+    assert user.window.figures.offers()[0].figure.title.endswith(": work on chip")
