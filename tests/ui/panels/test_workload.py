@@ -121,7 +121,7 @@ def test_a_workload_is_built_by_mouse(open_window, tmp_path):
         return [cells.index(number, column).data() for column in columns]
 
     user.click_in(panel.empty_page.board.buttons["Every tile reads from HBM"])
-    assert user.window.focusWidget() is panel.view
+    assert user.window.focusWidget() is panel.view and panel.view.selectionModel().isRowSelected(0)
     assert row(0, 0, 8, 9) == ["read1", "64", "4 MiB"]  # 16 tiles × 4 stacks × 64 KiB
     assert panel.form.editors["dst"].count_text == "16 nodes"
     user.click_in(panel.add_button)

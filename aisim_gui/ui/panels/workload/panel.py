@@ -156,6 +156,8 @@ class WorkloadPanel(Panel):
             self.view.selectionModel().clear()
 
     def _go_to(self, entry: int) -> None:
-        if (row := self.view.rows.row_of(entry)) != self.view.currentIndex().row():
+        # Taking the focus makes the first row current, but does not select it.
+        row = self.view.rows.row_of(entry)
+        if row != self.view.currentIndex().row() or not self.view.selectionModel().hasSelection():
             flags = QItemSelectionModel.SelectionFlag.ClearAndSelect | QItemSelectionModel.SelectionFlag.Rows
             self.view.selectionModel().setCurrentIndex(self.view.rows.index(row, 0), flags)
