@@ -1,0 +1,42 @@
+cimport cython
+
+from aisim_gui.engine.packets.buffers cimport (
+    COIN, ESCAPE, FREE, NEEDS_EMPTY, STEP_ALTERNATIVE, STEP_NEXT, STEP_PORT, STEP_RULE, STEP_WIDTH, Buffers
+)
+from aisim_gui.engine.packets.links cimport CREDIT, EJECTS, FLAG_BITS, LAST, TAIL
+from aisim_gui.engine.packets.stalls cimport CREDIT_WAIT, SWITCH, VC
+
+cdef int _PICK, _BID_FOR_ALL, _ACCEPT
+
+
+cdef class Allocators(Buffers):
+    cdef readonly long long flit_hops
+    cdef bint _islip_vcs, _islip_switch, _may_repeat
+    cdef int[::1] _forward_cycles, _vc_alloc_cycles, _lanes, _sent_count, _carried_through, _vc_bidder, _picked
+    cdef int[::1] _next_output_vc, _next_input_vc, _input_bidder, _output_bidder, _next_output, _next_input, _next_vc
+    cdef int[::1] _requests, _out_port, _out_flags
+    cdef long long[::1] _sent_in, _vc_bid, _input_bid, _output_bid
+    cdef double[::1] _out_cycles, _message_fill
+    cdef long long _base, _turns, _vc_count
+
+    cdef long long _turn(self, int number, int pointer) noexcept
+    @cython.locals(kept=int, position=int, out=int)
+    cdef int _allocate_vcs(self) except -1
+    @cython.locals(step=int, best=int, out=int, has_free=bint)
+    cdef int _scan_outputs(self, int vc, int purpose) noexcept
+    cdef void _bid_for_vc(self, int out, int vc) noexcept
+    cdef void _grant_vc(self, int vc, int out) noexcept
+    cdef bint _step_has(self, int step, int out) noexcept
+    cdef int _stall_for_vc(self, int vc) except -1
+    @cython.locals(count=int, position=int, has_input=bint)
+    cdef int _allocate_switches(self, bint is_first_pass) except -1
+    cdef bint _can_request(self, int vc, bint is_first_pass) except -1
+    cdef void _bid_at_input(self, int vc) noexcept
+    cdef void _bid_at_output(self, int vc) noexcept
+    @cython.locals(turn=int)
+    cdef int _vc_turn(self, int vc) noexcept
+    cdef int _cross(self, int vc, int port, int out_port) except -1
+    @cython.locals(fill=double)
+    cdef double _fill_of(self, int flit) noexcept
+    @cython.locals(kept=int, position=int)
+    cdef void _drop_idle_vcs(self) noexcept

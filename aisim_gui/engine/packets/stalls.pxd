@@ -1,0 +1,18 @@
+cimport cython
+
+cdef int SOURCE_QUEUE, VC, SWITCH, CREDIT_WAIT, BLAMED, PORT, _VOTES, _COUNTED_UNTIL
+cdef Py_ssize_t _WIDTH
+
+
+@cython.final
+cdef class Stalls:
+    cdef long long[::1] _values
+    cdef int[::1] _noted
+    cdef Py_ssize_t _used, _noted_count
+    cdef dict _spare
+
+    cdef void note_port(self, int record, int port) noexcept
+    cdef int note(self, int record, int kind, int blamed) except -1
+    @cython.locals(at=Py_ssize_t)
+    cdef void count_noted(self, long long begin, long long end) noexcept
+    cdef void count(self, int record, int kind, int blamed, long long begin, long long end) noexcept

@@ -1,0 +1,220 @@
+"""Where messages enter the network as packets, and where they leave it. Compiled module."""
+
+import numpy as np
+
+from aisim_gui.engine.packets.allocators import Allocators
+from aisim_gui.engine.packets.buffers import FREE, NEEDS_EMPTY, SOURCE, STEP_NEXT, STEP_PORT, STEP_RULE, STEP_WIDTH
+from aisim_gui.engine.packets.links import CREDIT, EJECTS, FLAG_BITS, HEAD, LAST, NEVER, TAIL, doubled, integers
+from aisim_gui.engine.packets.stalls import CREDIT_WAIT, SOURCE_QUEUE, SWITCH, VC
+from aisim_gui.engine.packets.tables import Ports
+from aisim_gui.engine.rows import Rows
+
+
+class Terminals(Allocators):
+    """Each port has an endless source queue. It sends one packet at a time, and its messages take turns by packet.
+
+    A destination takes each flit as it arrives, unless the node has a bandwidth of its own. Flits then queue for the
+    node, and hold their credits meanwhile. `arrived` gains a row (tag, cycle) as the last flit of a message is taken.
+    """
+
+    def __init__(self, ports: Ports, with_loads: bool, seed: int) -> None:
+        super().__init__(ports, with_loads, seed)
+        places = len(ports.start)
+        self.arrived = Rows(2)
+        self.messages_under_way = self.flits_injected = self.flits_ejected = 0
+        self._inject_cycles = ports.inject_cycles.astype(np.intc).data
+        self._message_step, self._message_record, self._message_next = integers(256), integers(256), integers(256)
+        self._message_packet_flits, self._message_packets = integers(256), integers(256)
+        self._message_flits, self._message_tag = integers(256, 0, np.longlong), integers(256, 0, np.longlong)
+        self._message_queued_at = integers(256, 0, np.longlong)
+        self._messages_used, self._free_message = 0, -1
+        # At a port, these queue messages. At a node, they queue the cells that wait for its bandwidth.
+        self._queue_first, self._queue_last = integers(places, -1), integers(places)
+        self._sources, self._source_count, self._sinks, self._sink_count = integers(places), 0, integers(places), 0
+        self._source_packet, self._source_vc = integers(places, -1), integers(places, -1)
+        self._source_flits, self._source_next_vc = integers(places), integers(places)
+        self._source_blamed, self._source_stalled_at = integers(places), integers(places, -NEVER, np.longlong)
+        self._source_pass = integers(places)  # whether the source has had its turn before the switch
+
+    def send(self, tag: int, step: int, flits: int, packet_flits: int, record: int = -1, fill: float = 1.0) -> None:
+        """Queue a message in this cycle, on the route that starts with `step`.
+
+        `record` is the first of its records in `stalls`, one more than it has hops. `fill` is the share of its last
+        flit that is payload.
+        """
+        message = self._new_message()
+        self._message_tag[message], self._message_step[message], self._message_record[message] = tag, step, record
+        self._message_flits[message], self._message_packet_flits[message] = flits, packet_flits
+        self._message_packets[message], self._message_fill[message] = 0, fill
+        self.messages_under_way += 1
+        port = self._steps[step * STEP_WIDTH + STEP_PORT]
+        if self._queue_first[port] < 0:
+            self._sources[self._source_count] = port
+            self._source_count += 1
+        self._enqueue(port, message, self.now)
+
+    def _new_message(self) -> int:
+        message = self._free_message
+        if message >= 0:
+            self._free_message = self._message_next[message]
+            return message
+        if self._messages_used == len(self._message_step):
+            self._message_step, self._message_record = doubled(self._message_step), doubled(self._message_record)
+            self._message_next, self._message_packets = doubled(self._message_next), doubled(self._message_packets)
+            self._message_flits, self._message_tag = doubled(self._message_flits), doubled(self._message_tag)
+            self._message_queued_at, self._message_fill = doubled(self._message_queued_at), doubled(self._message_fill)
+            self._message_packet_flits = doubled(self._message_packet_flits)
+        self._messages_used += 1
+        return self._messages_used - 1
+
+    def _enqueue(self, port: int, message: int, cycle: int) -> None:
+        self._message_next[message], self._message_queued_at[message] = -1, cycle
+        if self._queue_first[port] < 0:
+            self._queue_first[port] = message
+        else:
+            self._message_next[self._queue_last[port]] = message
+        self._queue_last[port] = message
+
+    def _inject(self, before_switch: bool, is_first_pass: bool) -> None:
+        """Send a flit from each source. It goes before the switch if its port last served the switch, else after."""
+        kept = 0
+        for position in range(self._source_count):
+            port = self._sources[position]
+            goes_now = self._carried_through[port] if before_switch else not self._source_pass[port]
+            self._source_pass[port] = goes_now
+            if goes_now:
+                self._try_source(port, is_first_pass)
+            if self._queue_first[port] >= 0:
+                self._sources[kept] = port
+                kept += 1
+        self._source_count = kept
+
+    def _try_source(self, port: int, is_first_pass: bool) -> None:
+        message = self._queue_first[port]
+        if self._source_packet[port] < 0:
+            self._start_packet(port, message)
+        if self._source_vc[port] < 0:
+            self._source_vc[port] = self._take_vc(port, self._message_step[message])
+        vc, node = self._source_vc[port], self._start[port]
+        if vc < 0:
+            vc = port * self.vc_stride + (self._steps[self._message_step[message] * STEP_WIDTH + STEP_RULE] & 255)
+            is_owned = self._owner[vc] != FREE
+            kind, blamed = VC if is_owned else CREDIT_WAIT, self._root_of_stall(self._owner[vc] if is_owned else vc, port)
+        elif self.credits[vc] == 0:
+            kind, blamed = CREDIT_WAIT, self._root_of_stall(vc, port)
+        elif self._free_cycle(port) > self.now:
+            kind, blamed = SWITCH, port
+            self._wake(self._free_cycle(port))
+        elif self._flit_cycles[node] > 0 and not self._node_admits(node, is_first_pass):
+            kind, blamed = SWITCH, node
+            self._wake(self._free_cycle(node))
+        else:
+            self._send_flit(port, message, vc, node)
+            return
+        if is_first_pass and self._message_record[message] >= 0:
+            self._source_blamed[port], self._source_stalled_at[port] = blamed, self.now
+            self.stalls.note(self._message_record[message], kind, blamed)
+
+    def _start_packet(self, port: int, message: int) -> None:
+        packet = self._source_packet[port] = self._new_packet(message)
+        record = self._packet_record[packet] = self._message_record[message]
+        self._packet_step[packet] = self._steps[self._message_step[message] * STEP_WIDTH + STEP_NEXT]
+        self._source_flits[port] = -min(self._message_flits[message], self._message_packet_flits[message])
+        self._message_packets[message] += 1
+        if record >= 0:
+            queued_at = self._message_queued_at[message]
+            blamed = self._source_blamed[port] if self._source_stalled_at[port] >= queued_at else port
+            self.stalls.count(record, SOURCE_QUEUE, blamed, queued_at, self.now)
+            self.stalls.note_port(record, port)
+
+    def _take_vc(self, port: int, step: int) -> int:
+        """Take the next free VC that has a credit, in turn. Return -1 if there is none."""
+        rule, best, best_turn = self._steps[step * STEP_WIDTH + STEP_RULE], -1, self._vc_count
+        for vc in range(port * self.vc_stride + (rule & 255), port * self.vc_stride + (rule >> 8 & 255)):
+            turn = self._turn(vc, self._source_next_vc[port])
+            if turn < best_turn and self.credits[vc] > 0 and self._is_free(vc, rule & NEEDS_EMPTY):
+                best, best_turn = vc, turn
+        if best >= 0:
+            self._owner[best], self._source_next_vc[port] = SOURCE, best + 1
+        return best
+
+    def _send_flit(self, port: int, message: int, vc: int, node: int) -> None:
+        step, left = self._message_step[message], self._source_flits[port]  # negative until the head has gone
+        flit = self._source_packet[port] << FLAG_BITS | (HEAD if left < 0 else 0)
+        self._source_flits[port] = abs(left) - 1
+        self._message_flits[message] -= 1
+        flit |= (TAIL if abs(left) == 1 else 0) | (LAST if self._message_flits[message] == 0 else 0)
+        flit |= EJECTS if self._steps[step * STEP_WIDTH + STEP_NEXT] < 0 else 0
+        self._post(self._new_cell(flit, vc), self._inject_cycles[port])
+        self.credits[vc] -= 1
+        self.flits_injected += 1
+        self._carried_through[port] = False
+        weight = self._step_weight[step] if self._has_weights else 1.0
+        self._occupy(port, self._flit_cycles[port] * weight, self._fill_of(flit))
+        if self._flit_cycles[node] > 0:
+            self._occupy(node, self._flit_cycles[node], self._fill_of(flit))
+        self._wake(self.now + 1)
+        if self._lanes[port] > 1:
+            self._may_repeat = True
+        if flit & TAIL:
+            self._owner[vc], self._source_vc[port], self._source_packet[port] = FREE, -1, -1
+            self._queue_first[port] = self._message_next[message]
+            if not flit & LAST:
+                self._enqueue(port, message, self.now + 1)
+
+    def _receive(self, cell: int, vc: int) -> None:
+        """Take a flit at its destination, or queue it for the node's bandwidth."""
+        node = self._end[self._port[vc]]
+        if self._flit_cycles[node] == 0:
+            self._eject(cell, vc)
+            return
+        if self._queue_first[node] >= 0 or self._free_cycle(node) > self.now:
+            self._blamed[vc], self._stalled_at[vc] = node, max(self.now, self._free_cycle(node))
+        if self._cell_flit[cell] & HEAD:
+            self._note_head(self._cell_flit[cell] >> FLAG_BITS)
+        self._cell_next[cell] = -1
+        if self._queue_first[node] < 0:
+            self._queue_first[node], self._sinks[self._sink_count] = cell, node
+            self._sink_count += 1
+        else:
+            self._cell_next[self._queue_last[node]] = cell
+        self._queue_last[node] = cell
+
+    def _drain_sinks(self) -> None:
+        kept = 0
+        for position in range(self._sink_count):
+            node = self._sinks[position]
+            cell = self._queue_first[node]
+            while cell >= 0 and self._node_admits(node, False):
+                self._queue_first[node] = self._cell_next[cell]
+                self._occupy(node, self._flit_cycles[node], self._fill_of(self._cell_flit[cell]))
+                self._eject(cell, self._cell_vc[cell])
+                cell = self._queue_first[node]
+            if cell >= 0:
+                self._stall_at_sink(cell, node)
+                self._sinks[kept] = node
+                kept += 1
+        self._sink_count = kept
+
+    def _stall_at_sink(self, cell: int, node: int) -> None:
+        record = self._packet_record[self._cell_flit[cell] >> FLAG_BITS]
+        if record >= 0:
+            self.stalls.note(record, SWITCH, node)
+        self._wake(self._free_cycle(node))
+
+    def _eject(self, cell: int, vc: int) -> None:
+        flit = self._cell_flit[cell]
+        self._cell_flit[cell] = CREDIT
+        self._post(cell, self._credit_cycles[self._port[vc]])
+        self.flits_ejected += 1
+        if not flit & TAIL:
+            return
+        message = self._packet_message[flit >> FLAG_BITS]
+        self._release_packet(flit >> FLAG_BITS)
+        self._message_packets[message] -= 1
+        if self._message_packets[message] == 0 and self._message_flits[message] == 0:
+            self.arrived.put(self._message_tag[message])
+            self.arrived.put(self.now)
+            self.messages_under_way -= 1
+            self._message_next[message] = self._free_message
+            self._free_message = message
