@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from aisim_gui.design.loading import Corrections, InputFile
 from aisim_gui.spec.topology.calibration import load_calibration, overlaid
+from aisim_gui.spec.topology.routers import EngineName
 from aisim_gui.spec.topology.topology import Topology
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ class Options:
 
     `gpus` sizes a system. `assume` corrects an importer's assumptions. `datasheet` ignores the chip's own measured
     collective parameters. `reloads` counts changes on disk to the other files that a run reads, such as a calibration,
-    so that results from their earlier content go out of date.
+    so that results from their earlier content go out of date. `engine` replaces the engine that the file chooses.
     """
 
     gpus: int | None = None
@@ -27,6 +28,7 @@ class Options:
     calibrations: tuple[Path, ...] = ()
     datasheet: bool = False
     reloads: int = 0
+    engine: EngineName | None = None
 
     def topology_of(self, found: InputFile) -> Topology:
         topology = found.topology(self.gpus, self.overrides, () if self.datasheet else None)
@@ -34,7 +36,7 @@ class Options:
             topology = replace(topology, collectives=())
         for path in self.calibrations:
             topology = replace(topology, collectives=overlaid(topology.collectives, load_calibration(path)))
-        return topology
+        return replace(topology, engine=self.engine) if self.engine else topology
 
     def system_of(self, found: InputFile) -> "System | None":
         """Return the system with its overrides applied, or None if the file is not a system."""

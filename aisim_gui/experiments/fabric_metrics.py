@@ -186,7 +186,7 @@ def _between_all(chip: Chip, random: np.random.Generator) -> Payloads:
     routes, numbers = chip.planner.router.route_table(source, target)
     kept = (numbers >= 0) & (source != target)
     carried_bytes = None
-    if chip.topology.routing in ("shortest", "dimension_order") and not chip.fabric.packet_overhead_bytes:
+    if chip.topology.routing not in ("hashed", "sprayed") and not chip.fabric.packet_overhead_bytes:
         uses = np.repeat(np.bincount(numbers[kept], minlength=len(routes)), np.diff(routes.offsets))
         carried_bytes = np.bincount(routes.places, uses * _DEFAULT_BYTES, len(chip.fabric.names)).astype(np.float64)
     return Payloads(source[kept], target[kept], np.full(np.count_nonzero(kept), _DEFAULT_BYTES), carried_bytes)

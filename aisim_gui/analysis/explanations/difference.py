@@ -113,8 +113,11 @@ def difference(before: Result, after: Result, operators_ns: Sequence[dict[str, f
 
 
 def chip_changes(before: Topology, after: Topology) -> Iterator[str]:
-    for key in ("name", "ns_per_mm", "routing", "packet_bytes", "clock_ghz"):
+    for key in ("name", "ns_per_mm", "routing", "packet_bytes", "clock_ghz", "engine"):
         if (old := getattr(before, key)) != (new := getattr(after, key)):
+            yield _change(key, old, new)
+    for key, new in after.routers:
+        if (old := getattr(before.routers, key)) != new:
             yield _change(key, old, new)
     if before.gpu_parameters and after.gpu_parameters and before.description != after.description:
         yield f"{before.description} → {after.description}"

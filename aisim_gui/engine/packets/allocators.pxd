@@ -1,9 +1,9 @@
 cimport cython
 
 from aisim_gui.engine.packets.buffers cimport (
-    COIN, ESCAPE, FREE, NEEDS_EMPTY, STEP_ALTERNATIVE, STEP_NEXT, STEP_PORT, STEP_RULE, STEP_WIDTH, Buffers
+    COIN, ESCAPE, FREE, NEEDS_ROOM, STEP_ALTERNATIVE, STEP_NEXT, STEP_PORT, STEP_RULE, STEP_WIDTH, Buffers
 )
-from aisim_gui.engine.packets.links cimport CREDIT, EJECTS, FLAG_BITS, LAST, TAIL
+from aisim_gui.engine.packets.links cimport CREDIT, EJECTS, FIRST, FLAG_BITS, LAST, TAIL
 from aisim_gui.engine.packets.stalls cimport CREDIT_WAIT, SWITCH, VC
 
 cdef int _PICK, _BID_FOR_ALL, _ACCEPT
@@ -22,7 +22,7 @@ cdef class Allocators(Buffers):
     cdef long long _turn(self, int number, int pointer) noexcept
     @cython.locals(kept=int, position=int, out=int)
     cdef int _allocate_vcs(self) except -1
-    @cython.locals(step=int, best=int, out=int, has_free=bint)
+    @cython.locals(step=int, best=int, out=int, room_flits=int, has_free=bint)
     cdef int _scan_outputs(self, int vc, int purpose) noexcept
     cdef void _bid_for_vc(self, int out, int vc) noexcept
     cdef void _grant_vc(self, int vc, int out) noexcept

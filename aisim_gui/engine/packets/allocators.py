@@ -10,7 +10,7 @@ from aisim_gui.engine.packets.buffers import (
     COIN,
     ESCAPE,
     FREE,
-    NEEDS_EMPTY,
+    NEEDS_ROOM,
     STEP_ALTERNATIVE,
     STEP_NEXT,
     STEP_PORT,
@@ -18,7 +18,7 @@ from aisim_gui.engine.packets.buffers import (
     STEP_WIDTH,
     Buffers,
 )
-from aisim_gui.engine.packets.links import CREDIT, EJECTS, FLAG_BITS, LAST, TAIL, integers
+from aisim_gui.engine.packets.links import CREDIT, EJECTS, FIRST, FLAG_BITS, LAST, TAIL, integers
 from aisim_gui.engine.packets.stalls import CREDIT_WAIT, SWITCH, VC
 from aisim_gui.engine.packets.tables import Ports
 
@@ -95,8 +95,9 @@ class Allocators(Buffers):
             if has_free and rule & ESCAPE:
                 break
             base = self._steps[step * STEP_WIDTH + STEP_PORT] * self.vc_stride
+            room_flits = self._packet_flits[self._cell_flit[self._first[vc]] >> FLAG_BITS] if rule & NEEDS_ROOM else 0
             for out in range(base + (rule & 255), base + (rule >> 8 & 255)):
-                if self._owner[out] != FREE or not self._is_free(out, rule & NEEDS_EMPTY):
+                if self._owner[out] != FREE or not self._is_free(out, room_flits):
                     continue
                 has_free = True
                 if purpose == _BID_FOR_ALL:
@@ -127,8 +128,8 @@ class Allocators(Buffers):
         self._switching[self._switching_count] = vc
         self._switching_count += 1
         self._wake(self.now + 1)
-        if self._record[vc] >= 0:
-            self.stalls.note_port(self._record[vc], port)
+        if self._cell_flit[self._first[vc]] & FIRST:
+            self.stalls.note_grant(self._record[vc], out, self.now)
 
     def _step_has(self, step: int, out: int) -> bool:
         rule = self._steps[step * STEP_WIDTH + STEP_RULE]
@@ -187,7 +188,9 @@ class Allocators(Buffers):
         if self._free_cycle(busy) <= self.now:
             busy = self._end[port]
             if self._flit_cycles[busy] == 0 or self._node_admits(busy, is_first_pass):
-                return is_first_pass or bool(self._sent_in[port] < self.now or self._sent_count[port] < self._lanes[port])
+                return is_first_pass or bool(
+                    self._sent_in[port] < self.now or self._sent_count[port] < self._lanes[port]
+                )
         self._wake(self._free_cycle(busy))
         if is_first_pass and self._record[vc] >= 0:
             self._stall(vc, SWITCH, busy)
@@ -220,6 +223,9 @@ class Allocators(Buffers):
         self._post(cell, self._forward_cycles[out_port])
         self._post(self._new_cell(CREDIT, vc), self._credit_cycles[port])
         self.credits[out] -= 1
+        self.buffered_flits[vc] -= 1
+        if flit & FIRST:
+            self.stalls.note_departure(self._record[vc], self.now)
         self.flit_hops += 1
         self._next_output[port], self._next_input[out_port] = out_port + 1, port + 1
         self._next_vc[port] = vc - port * self.vc_stride + 1

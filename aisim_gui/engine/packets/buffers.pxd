@@ -3,14 +3,15 @@ cimport cython
 from aisim_gui.engine.packets.links cimport FLAG_BITS, HEAD, NEVER, Links
 from aisim_gui.engine.packets.stalls cimport VC, Stalls
 
-cdef int FREE, SOURCE, STEP_PORT, STEP_RULE, STEP_NEXT, STEP_ALTERNATIVE, COIN, NEEDS_EMPTY, ESCAPE
+cdef int FREE, SOURCE, STEP_PORT, STEP_RULE, STEP_NEXT, STEP_ALTERNATIVE, COIN, NEEDS_ROOM, ESCAPE
 cdef Py_ssize_t STEP_WIDTH
 cdef long long _RANDOM_MODULUS, _RANDOM_FACTOR
 
 
 cdef class Buffers(Links):
     cdef readonly Stalls stalls
-    cdef readonly int[::1] credits
+    cdef readonly int[::1] credits, buffered_flits
+    cdef int[::1] _packet_flits, _packet_last_record
     cdef int[::1] _buffer_flits, _routing_cycles, _credit_cycles, _port, _owner, _out_vc, _first, _last, _step
     cdef int[::1] _record, _blamed, _routing, _switching, _packet_message, _packet_step, _packet_record, _steps
     cdef long long[::1] _ready_at, _stalled_at, _packet_arrived
@@ -24,7 +25,9 @@ cdef class Buffers(Links):
     cdef void _note_head(self, int packet) noexcept
     cdef void _buffer(self, int cell, int vc) noexcept
     cdef void _start_routing(self, int vc, long long cycle) noexcept
-    cdef bint _is_free(self, int vc, bint needs_empty) noexcept
+    @cython.locals(chosen=int, count="long long")
+    cdef int _random_alternative(self, int step) noexcept
+    cdef bint _is_free(self, int vc, int room_flits) noexcept
     cdef int _root_of_stall(self, int vc, int port) noexcept
     cdef int _stall(self, int vc, int kind, int blamed) except -1
     cdef void _wake(self, long long cycle) noexcept

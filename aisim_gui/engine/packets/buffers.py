@@ -11,7 +11,7 @@ from aisim_gui.engine.packets.tables import Ports, RouteSteps, StepRule
 FREE, SOURCE = -1, -2  # the owners of an output VC, other than an input VC
 # The columns of `RouteSteps.rows`.
 STEP_PORT, STEP_RULE, STEP_NEXT, STEP_ALTERNATIVE, STEP_WIDTH = 0, 1, 2, 3, 4
-COIN, NEEDS_EMPTY, ESCAPE = (int(rule) << 16 for rule in (StepRule.COIN, StepRule.NEEDS_EMPTY, StepRule.ESCAPE))
+COIN, NEEDS_ROOM, ESCAPE = (int(rule) << 16 for rule in (StepRule.COIN, StepRule.NEEDS_ROOM, StepRule.ESCAPE))
 _RANDOM_MODULUS, _RANDOM_FACTOR = 2**31 - 1, 48271  # Park and Miller's generator, which is alike in C and in Python
 
 
@@ -36,11 +36,17 @@ class Buffers(Links):
         self._owner, self._out_vc = integers(size, FREE), integers(size, -1)
         self._first, self._last, self._step = integers(size, -1), integers(size), integers(size)
         self._ready_at = integers(size, 0, np.longlong)
-        self._record, self._blamed, self._stalled_at = integers(size), integers(size), integers(size, -NEVER, np.longlong)
+        self._record, self._blamed, self._stalled_at = (
+            integers(size),
+            integers(size),
+            integers(size, -NEVER, np.longlong),
+        )
         self._routing, self._routing_count = integers(size), 0
         self._switching, self._switching_count = integers(size), 0
         self._packet_message, self._packet_step, self._packet_record = integers(256), integers(256), integers(256)
+        self._packet_flits, self._packet_last_record = integers(256), integers(256)
         self._packet_arrived = integers(256, 0, np.longlong)
+        self.buffered_flits = integers(size)
         self._packets_used, self._free_packet = 0, -1
         self._steps, self._step_count = integers(STEP_WIDTH), 0
         self._step_weight, self._has_weights = np.ones(1).data, False
@@ -52,22 +58,15 @@ class Buffers(Links):
         first, end = self._step_count, self._step_count + len(steps.port)
         if end > len(self._step_weight):
             size = max(end, 2 * first)
-            self._steps, self._step_weight = np.resize(self._steps, size * STEP_WIDTH).data, np.resize(self._step_weight, size).data
+            self._steps, self._step_weight = (
+                np.resize(self._steps, size * STEP_WIDTH).data,
+                np.resize(self._step_weight, size).data,
+            )
         np.asarray(self._steps)[first * STEP_WIDTH : end * STEP_WIDTH] = steps.rows(first).ravel()
         np.asarray(self._step_weight)[first:end] = steps.weight
         self._has_weights = self._has_weights or bool(np.not_equal(steps.weight, 1).any())
         self._step_count = end
         return first
-
-    def buffered_flits(self) -> Any:
-        """Return the number of flits in each VC's buffer."""
-        counts = np.zeros(len(self._first), dtype=np.int64)
-        for vc in np.flatnonzero(np.greater_equal(self._first, 0)).tolist():
-            cell = self._first[vc]
-            while cell >= 0:
-                counts[vc] += 1
-                cell = self._cell_next[cell]
-        return counts
 
     def awaited_vcs(self) -> dict[int, list[int]]:
         """Map each buffer whose front flit cannot move to the buffers of which any one must make room first."""
@@ -95,6 +94,8 @@ class Buffers(Links):
             if packet == len(self._packet_step):
                 self._packet_message, self._packet_step = doubled(self._packet_message), doubled(self._packet_step)
                 self._packet_record, self._packet_arrived = doubled(self._packet_record), doubled(self._packet_arrived)
+                self._packet_flits = doubled(self._packet_flits)
+                self._packet_last_record = doubled(self._packet_last_record)
         self._packet_message[packet] = message
         return packet
 
@@ -103,13 +104,14 @@ class Buffers(Links):
         self._free_packet = packet
 
     def _note_head(self, packet: int) -> None:
-        """Note that a packet's head has reached the end of a hop."""
+        """Note that a packet's head has reached the end of a hop. The extra hops of a detour share the last record."""
         if self._packet_record[packet] >= 0:
-            self._packet_record[packet] += 1
+            self._packet_record[packet] = min(self._packet_record[packet] + 1, self._packet_last_record[packet])
             self._packet_arrived[packet] = self.now
 
     def _buffer(self, cell: int, vc: int) -> None:
         self._cell_next[cell] = -1
+        self.buffered_flits[vc] += 1
         if self._cell_flit[cell] & HEAD:
             self._note_head(self._cell_flit[cell] >> FLAG_BITS)
         if self._first[vc] >= 0:
@@ -128,9 +130,7 @@ class Buffers(Links):
         packet, port = self._cell_flit[self._first[vc]] >> FLAG_BITS, self._port[vc]
         step = self._packet_step[packet]
         if self._steps[step * STEP_WIDTH + STEP_RULE] & COIN:
-            self._random = self._random * _RANDOM_FACTOR % _RANDOM_MODULUS
-            if 2 * self._random > _RANDOM_MODULUS:
-                step = self._steps[step * STEP_WIDTH + STEP_ALTERNATIVE]
+            step = self._random_alternative(step)
         self._step[vc], self._ready_at[vc] = step, cycle + self._routing_cycles[port]
         self._routing[self._routing_count] = vc
         self._routing_count += 1
@@ -139,10 +139,22 @@ class Buffers(Links):
             arrived = self._packet_arrived[packet]
             self.stalls.count(record, VC, self._blamed[vc] if self._stalled_at[vc] >= arrived else port, arrived, cycle)
 
-    def _is_free(self, vc: int, needs_empty: bool) -> bool:
+    def _random_alternative(self, step: int) -> int:
+        chosen, count = step, 1
+        while (step := self._steps[step * STEP_WIDTH + STEP_ALTERNATIVE]) >= 0:
+            count += 1
+            self._random = self._random * _RANDOM_FACTOR % _RANDOM_MODULUS
+            if count * self._random < _RANDOM_MODULUS:
+                chosen = step
+        return chosen
+
+    def _is_free(self, vc: int, room_flits: int) -> bool:
+        """Whether a packet that needs this much room may take an output VC. An empty buffer always has enough."""
         if self._owner[vc] != FREE:
             return False
-        return not (needs_empty or self._holds_vcs) or bool(self.credits[vc] == self._buffer_flits[self._port[vc]])
+        if self.credits[vc] >= room_flits and not self._holds_vcs:
+            return True
+        return bool(self.credits[vc] == self._buffer_flits[self._port[vc]])
 
     def _root_of_stall(self, vc: int, port: int) -> int:
         """Return the place that has lately held up this VC, or else `port`."""

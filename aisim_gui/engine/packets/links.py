@@ -9,7 +9,8 @@ from aisim_gui.engine.rows import Rows
 
 NEVER = 2**62
 # A flit is its packet's number, shifted left to make room for these flags.
-HEAD, TAIL, LAST, EJECTS, FLAG_BITS = 1, 2, 4, 8, 4  # LAST ends a whole message
+# FIRST begins a message whose stalls are recorded, and LAST ends any message.
+HEAD, TAIL, FIRST, LAST, EJECTS, FLAG_BITS = 1, 2, 4, 8, 16, 5
 CREDIT = -1
 _ROUNDING_CYCLES = 1e-9
 _FIRST_SPAN_CYCLES = 16.0
@@ -116,7 +117,10 @@ class Links:
         return is_first_pass and self._opened_at[node] == self.now
 
     def _occupy(self, place: int, cycles: float, fill: float) -> None:
-        """Make the place busy with one flit. `fill` is the share of the flit that is payload."""
+        """Make the place busy with one flit. `fill` is the share of the flit that is payload.
+
+        A place that is narrower than a flit skips the cycles in which it would carry only padding.
+        """
         begin = max(self._free_at[place], float(self.now))
         if self._with_loads:
             has_rested = begin - self._free_at[place] > self._span_cycles / 4
@@ -125,7 +129,7 @@ class Links:
             if self._span_busy[place] == 0:
                 self._span_start[place] = begin
             self._span_busy[place] += cycles * fill
-        self._free_at[place] = begin + cycles
+        self._free_at[place] = begin + (cycles if fill == 1 else max(cycles * fill, min(cycles, 1.0)))
 
     def _close_span(self, place: int) -> None:
         if self._span_busy[place] > 0:

@@ -1,6 +1,6 @@
 cimport cython
 
-cdef int SOURCE_QUEUE, VC, SWITCH, CREDIT_WAIT, BLAMED, PORT, _VOTES, _COUNTED_UNTIL
+cdef int SOURCE_QUEUE, VC, SWITCH, CREDIT_WAIT, BLAMED, OUT_VC, GRANTED_AT, LEFT_AT, _VOTES, _COUNTED_UNTIL
 cdef Py_ssize_t _WIDTH
 
 
@@ -11,7 +11,8 @@ cdef class Stalls:
     cdef Py_ssize_t _used, _noted_count
     cdef dict _spare
 
-    cdef void note_port(self, int record, int port) noexcept
+    cdef void note_grant(self, int record, int vc, long long cycle) noexcept
+    cdef void note_departure(self, int record, long long cycle) noexcept
     cdef int note(self, int record, int kind, int blamed) except -1
     @cython.locals(at=Py_ssize_t)
     cdef void count_noted(self, long long begin, long long end) noexcept

@@ -7,15 +7,17 @@ import numpy as np
 from aisim_gui.engine.packets.links import doubled, integers
 
 # The columns of a record. The first four count cycles, and are the kinds of stall.
-SOURCE_QUEUE, VC, SWITCH, CREDIT_WAIT, BLAMED, PORT = 0, 1, 2, 3, 4, 5
-_VOTES, _COUNTED_UNTIL, _WIDTH = 6, 7, 8
+SOURCE_QUEUE, VC, SWITCH, CREDIT_WAIT, BLAMED, OUT_VC, GRANTED_AT, LEFT_AT = 0, 1, 2, 3, 4, 5, 6, 7
+_VOTES, _COUNTED_UNTIL, _WIDTH = 8, 9, 10
 
 
 class Stalls:
     """A message has a record for its source, and one for the end of each hop. All of its packets share them.
 
     A record counts a cycle at most once, however many of the message's flits stalled there in it. `BLAMED` is the place
-    at the root of most of those stalls: back-pressure passes the blame upstream. `PORT` is the hop last taken onward.
+    at the root of most of those stalls: back-pressure passes the blame upstream.
+
+    The other columns follow the message's first flit: the VC that it took onward, and when it got that VC and left.
     """
 
     def __init__(self) -> None:
@@ -36,13 +38,16 @@ class Stalls:
     def take(self, first: int, count: int) -> Any:
         """Return a message's records as rows, and free them."""
         rows = np.asarray(self._values)[first * _WIDTH : (first + count) * _WIDTH].reshape(count, _WIDTH)
-        taken = rows[:, :_VOTES].copy()
+        taken = rows[:, :_VOTES].tolist()
         rows[:] = 0
         self._spare.setdefault(count, []).append(first)
         return taken
 
-    def note_port(self, record: int, port: int) -> None:
-        self._values[record * _WIDTH + PORT] = port
+    def note_grant(self, record: int, vc: int, cycle: int) -> None:
+        self._values[record * _WIDTH + OUT_VC], self._values[record * _WIDTH + GRANTED_AT] = vc, cycle
+
+    def note_departure(self, record: int, cycle: int) -> None:
+        self._values[record * _WIDTH + LEFT_AT] = cycle
 
     def note(self, record: int, kind: int, blamed: int) -> None:
         """Note a stall in this cycle. It lasts until the next cycle in which anything can change."""

@@ -7,7 +7,6 @@ import numpy as np
 
 from aisim_gui.spec.core.columns import Floats, Ints
 
-MAX_VCS = 64
 END = -1  # as a step's `next`: the packet leaves the network at the end of this hop
 
 
@@ -36,8 +35,8 @@ class Ports:
 class StepRule(IntFlag):
     """How a head treats a step and the step's `alternative`. With no rule, it takes a free VC of any of them."""
 
-    COIN = 1  # a fair coin chooses between this step and its alternative, once
-    NEEDS_EMPTY = 2  # a VC is free only when its buffer is empty, as adaptive routing needs
+    COIN = 1  # the head picks this step or one of its alternatives at random, once
+    NEEDS_ROOM = 2  # a VC is free only if it is empty or has room for the whole packet, as adaptive routing needs
     ESCAPE = 4  # this step is tried only if no earlier one has a free VC
 
 
@@ -46,7 +45,7 @@ class RouteSteps:
     """Routes as linked steps. In a step, a packet crosses `port` on one of the VCs from `first_vc` to `end_vc` - 1.
 
     Routes may share steps, so one table holds source routes, per-destination tables and adaptive choices alike. `next`
-    and `alternative` are row numbers in this table, or END. A packet's first step has no alternative. `weight`
+    and `alternative` are row numbers in this table, or END. A source ignores the alternatives of a first step. `weight`
     multiplies the time for which each flit occupies the port.
     """
 

@@ -1,8 +1,8 @@
 cimport cython
 
 from aisim_gui.engine.packets.allocators cimport Allocators
-from aisim_gui.engine.packets.buffers cimport FREE, NEEDS_EMPTY, SOURCE, STEP_NEXT, STEP_PORT, STEP_RULE, STEP_WIDTH
-from aisim_gui.engine.packets.links cimport CREDIT, EJECTS, FLAG_BITS, HEAD, LAST, NEVER, TAIL
+from aisim_gui.engine.packets.buffers cimport FREE, NEEDS_ROOM, SOURCE, STEP_NEXT, STEP_PORT, STEP_RULE, STEP_WIDTH
+from aisim_gui.engine.packets.links cimport CREDIT, EJECTS, FIRST, FLAG_BITS, HEAD, LAST, NEVER, TAIL
 from aisim_gui.engine.packets.stalls cimport CREDIT_WAIT, SOURCE_QUEUE, SWITCH, VC
 from aisim_gui.engine.rows cimport Rows
 
@@ -12,12 +12,12 @@ cdef class Terminals(Allocators):
     cdef readonly long long messages_under_way, flits_injected, flits_ejected
     cdef int[::1] _inject_cycles, _message_step, _message_record, _message_next, _message_packet_flits
     cdef int[::1] _message_packets, _queue_first, _queue_last, _sources, _sinks, _source_packet, _source_vc
-    cdef int[::1] _source_flits, _source_next_vc, _source_blamed, _source_pass
+    cdef int[::1] _source_flits, _source_next_vc, _source_blamed, _source_pass, _message_records, _message_flag
     cdef long long[::1] _message_flits, _message_tag, _message_queued_at, _source_stalled_at
     cdef int _messages_used, _free_message, _source_count, _sink_count
 
     cpdef void send(
-        self, long long tag, int step, long long flits, int packet_flits, int record=*, double fill=*
+        self, long long tag, int step, long long flits, int packet_flits, int record=*, int records=*, double fill=*
     ) except *
     cdef int _new_message(self) except -1
     cdef void _enqueue(self, int port, int message, long long cycle) noexcept
@@ -26,12 +26,14 @@ cdef class Terminals(Allocators):
     @cython.locals(kind=int, blamed=int, vc=int, is_owned=bint)
     cdef int _try_source(self, int port, bint is_first_pass) except -1
     cdef int _start_packet(self, int port, int message) except -1
-    @cython.locals(best=int, vc=int)
+    @cython.locals(best=int, vc=int, room_flits=int)
     cdef int _take_vc(self, int port, int step) noexcept
     @cython.locals(flit=int, weight=double)
     cdef int _send_flit(self, int port, int message, int vc, int node) except -1
     cdef int _receive(self, int cell, int vc) except -1
+    cdef int _queue_for_node(self, int cell, int vc, int node) except -1
     @cython.locals(kept=int, position=int)
     cdef int _drain_sinks(self) except -1
     cdef int _stall_at_sink(self, int cell, int node) except -1
     cdef int _eject(self, int cell, int vc) except -1
+    cdef int _end_packet(self, int packet) except -1

@@ -3,8 +3,8 @@
 import numpy as np
 
 from aisim_gui.engine.packets.allocators import Allocators
-from aisim_gui.engine.packets.buffers import FREE, NEEDS_EMPTY, SOURCE, STEP_NEXT, STEP_PORT, STEP_RULE, STEP_WIDTH
-from aisim_gui.engine.packets.links import CREDIT, EJECTS, FLAG_BITS, HEAD, LAST, NEVER, TAIL, doubled, integers
+from aisim_gui.engine.packets.buffers import FREE, NEEDS_ROOM, SOURCE, STEP_NEXT, STEP_PORT, STEP_RULE, STEP_WIDTH
+from aisim_gui.engine.packets.links import CREDIT, EJECTS, FIRST, FLAG_BITS, HEAD, LAST, NEVER, TAIL, doubled, integers
 from aisim_gui.engine.packets.stalls import CREDIT_WAIT, SOURCE_QUEUE, SWITCH, VC
 from aisim_gui.engine.packets.tables import Ports
 from aisim_gui.engine.rows import Rows
@@ -27,6 +27,7 @@ class Terminals(Allocators):
         self._message_packet_flits, self._message_packets = integers(256), integers(256)
         self._message_flits, self._message_tag = integers(256, 0, np.longlong), integers(256, 0, np.longlong)
         self._message_queued_at = integers(256, 0, np.longlong)
+        self._message_records, self._message_flag = integers(256), integers(256)  # the flag is for its next flit
         self._messages_used, self._free_message = 0, -1
         # At a port, these queue messages. At a node, they queue the cells that wait for its bandwidth.
         self._queue_first, self._queue_last = integers(places, -1), integers(places)
@@ -36,16 +37,19 @@ class Terminals(Allocators):
         self._source_blamed, self._source_stalled_at = integers(places), integers(places, -NEVER, np.longlong)
         self._source_pass = integers(places)  # whether the source has had its turn before the switch
 
-    def send(self, tag: int, step: int, flits: int, packet_flits: int, record: int = -1, fill: float = 1.0) -> None:
+    def send(
+        self, tag: int, step: int, flits: int, packet_flits: int, record: int = -1, records: int = 0, fill: float = 1.0
+    ) -> None:
         """Queue a message in this cycle, on the route that starts with `step`.
 
-        `record` is the first of its records in `stalls`, one more than it has hops. `fill` is the share of its last
+        `record` is the first of its `records` in `stalls`, one more than it has hops. `fill` is the share of its last
         flit that is payload.
         """
         message = self._new_message()
         self._message_tag[message], self._message_step[message], self._message_record[message] = tag, step, record
         self._message_flits[message], self._message_packet_flits[message] = flits, packet_flits
         self._message_packets[message], self._message_fill[message] = 0, fill
+        self._message_records[message], self._message_flag[message] = records, FIRST if records else 0
         self.messages_under_way += 1
         port = self._steps[step * STEP_WIDTH + STEP_PORT]
         if self._queue_first[port] < 0:
@@ -64,6 +68,7 @@ class Terminals(Allocators):
             self._message_flits, self._message_tag = doubled(self._message_flits), doubled(self._message_tag)
             self._message_queued_at, self._message_fill = doubled(self._message_queued_at), doubled(self._message_fill)
             self._message_packet_flits = doubled(self._message_packet_flits)
+            self._message_records, self._message_flag = doubled(self._message_records), doubled(self._message_flag)
         self._messages_used += 1
         return self._messages_used - 1
 
@@ -95,11 +100,14 @@ class Terminals(Allocators):
             self._start_packet(port, message)
         if self._source_vc[port] < 0:
             self._source_vc[port] = self._take_vc(port, self._message_step[message])
-        vc, node = self._source_vc[port], self._start[port]
+        vc, node, kind, blamed = self._source_vc[port], self._start[port], -1, port
         if vc < 0:
             vc = port * self.vc_stride + (self._steps[self._message_step[message] * STEP_WIDTH + STEP_RULE] & 255)
             is_owned = self._owner[vc] != FREE
-            kind, blamed = VC if is_owned else CREDIT_WAIT, self._root_of_stall(self._owner[vc] if is_owned else vc, port)
+            kind, blamed = (
+                VC if is_owned else CREDIT_WAIT,
+                self._root_of_stall(self._owner[vc] if is_owned else vc, port),
+            )
         elif self.credits[vc] == 0:
             kind, blamed = CREDIT_WAIT, self._root_of_stall(vc, port)
         elif self._free_cycle(port) > self.now:
@@ -110,8 +118,7 @@ class Terminals(Allocators):
             self._wake(self._free_cycle(node))
         else:
             self._send_flit(port, message, vc, node)
-            return
-        if is_first_pass and self._message_record[message] >= 0:
+        if kind >= 0 and is_first_pass and self._message_record[message] >= 0:
             self._source_blamed[port], self._source_stalled_at[port] = blamed, self.now
             self.stalls.note(self._message_record[message], kind, blamed)
 
@@ -119,20 +126,22 @@ class Terminals(Allocators):
         packet = self._source_packet[port] = self._new_packet(message)
         record = self._packet_record[packet] = self._message_record[message]
         self._packet_step[packet] = self._steps[self._message_step[message] * STEP_WIDTH + STEP_NEXT]
-        self._source_flits[port] = -min(self._message_flits[message], self._message_packet_flits[message])
+        self._packet_flits[packet] = min(self._message_flits[message], self._message_packet_flits[message])
+        self._source_flits[port] = -self._packet_flits[packet]
         self._message_packets[message] += 1
         if record >= 0:
             queued_at = self._message_queued_at[message]
             blamed = self._source_blamed[port] if self._source_stalled_at[port] >= queued_at else port
             self.stalls.count(record, SOURCE_QUEUE, blamed, queued_at, self.now)
-            self.stalls.note_port(record, port)
+            self._packet_last_record[packet] = record + self._message_records[message] - 1
 
     def _take_vc(self, port: int, step: int) -> int:
         """Take the next free VC that has a credit, in turn. Return -1 if there is none."""
         rule, best, best_turn = self._steps[step * STEP_WIDTH + STEP_RULE], -1, self._vc_count
+        room_flits = self._packet_flits[self._source_packet[port]] if rule & NEEDS_ROOM else 0
         for vc in range(port * self.vc_stride + (rule & 255), port * self.vc_stride + (rule >> 8 & 255)):
             turn = self._turn(vc, self._source_next_vc[port])
-            if turn < best_turn and self.credits[vc] > 0 and self._is_free(vc, rule & NEEDS_EMPTY):
+            if turn < best_turn and self.credits[vc] > 0 and self._is_free(vc, room_flits):
                 best, best_turn = vc, turn
         if best >= 0:
             self._owner[best], self._source_next_vc[port] = SOURCE, best + 1
@@ -141,6 +150,11 @@ class Terminals(Allocators):
     def _send_flit(self, port: int, message: int, vc: int, node: int) -> None:
         step, left = self._message_step[message], self._source_flits[port]  # negative until the head has gone
         flit = self._source_packet[port] << FLAG_BITS | (HEAD if left < 0 else 0)
+        if self._message_flag[message]:
+            flit |= FIRST
+            self._message_flag[message] = 0
+            self.stalls.note_grant(self._message_record[message], vc, self.now)
+            self.stalls.note_departure(self._message_record[message], self.now)
         self._source_flits[port] = abs(left) - 1
         self._message_flits[message] -= 1
         flit |= (TAIL if abs(left) == 1 else 0) | (LAST if self._message_flits[message] == 0 else 0)
@@ -167,7 +181,11 @@ class Terminals(Allocators):
         node = self._end[self._port[vc]]
         if self._flit_cycles[node] == 0:
             self._eject(cell, vc)
-            return
+        else:
+            self._queue_for_node(cell, vc, node)
+
+    def _queue_for_node(self, cell: int, vc: int, node: int) -> None:
+        self.buffered_flits[vc] += 1
         if self._queue_first[node] >= 0 or self._free_cycle(node) > self.now:
             self._blamed[vc], self._stalled_at[vc] = node, max(self.now, self._free_cycle(node))
         if self._cell_flit[cell] & HEAD:
@@ -188,6 +206,7 @@ class Terminals(Allocators):
             while cell >= 0 and self._node_admits(node, False):
                 self._queue_first[node] = self._cell_next[cell]
                 self._occupy(node, self._flit_cycles[node], self._fill_of(self._cell_flit[cell]))
+                self.buffered_flits[self._cell_vc[cell]] -= 1
                 self._eject(cell, self._cell_vc[cell])
                 cell = self._queue_first[node]
             if cell >= 0:
@@ -207,10 +226,12 @@ class Terminals(Allocators):
         self._cell_flit[cell] = CREDIT
         self._post(cell, self._credit_cycles[self._port[vc]])
         self.flits_ejected += 1
-        if not flit & TAIL:
-            return
-        message = self._packet_message[flit >> FLAG_BITS]
-        self._release_packet(flit >> FLAG_BITS)
+        if flit & TAIL:
+            self._end_packet(flit >> FLAG_BITS)
+
+    def _end_packet(self, packet: int) -> None:
+        message = self._packet_message[packet]
+        self._release_packet(packet)
         self._message_packets[message] -= 1
         if self._message_packets[message] == 0 and self._message_flits[message] == 0:
             self.arrived.put(self._message_tag[message])

@@ -41,7 +41,7 @@ class Arcs:
         self.node_count = len(fabric.nodes)
         self._forwards: Flags = np.array([node.spec.forwards for node in fabric.nodes], dtype=np.bool_)
         hops, rows, level = fabric.hops, hops_on(fabric, network), np.full(len(fabric.hops), -1)
-        if fabric.topology.routing == "dimension_order":
+        if fabric.topology.routing in ("dimension_order", "adaptive"):
             rows, level = _by_dimension(fabric, rows, in_order := _levels(fabric)), level if any_order else in_order
         else:
             rows = _by_name(fabric, rows)

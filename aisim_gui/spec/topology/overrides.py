@@ -10,6 +10,7 @@ from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.core.record import Changed, Record, entry_of
 from aisim_gui.spec.core.validation import Spec, record_in, validate
 from aisim_gui.spec.topology.plain_entries import ID_RULE, is_node_id
+from aisim_gui.spec.topology.routers import RouterSpec
 from aisim_gui.spec.topology.topology import (
     Link,
     LinkSpec,
@@ -132,6 +133,8 @@ def links_by_name(topology: Topology) -> dict[str, int]:
 
 def _with_physics_changed(topology: Topology, change: Change) -> Topology:
     changed: dict[str, Any] = {change.key: getattr(validate(Physics, change.written), change.key)}
+    if change.key in RouterSpec.model_fields:
+        return replace(topology, routers=topology.routers.model_copy(update=changed))
     if change.key == "routing":
         changed["routing_origin"] = origin_of(change.written, change.key)
     return replace(topology, **changed)

@@ -126,6 +126,8 @@ def read_topology(document: Record, overrides: Iterable[str] = ()) -> Topology:
         physics.clock_ghz,
         tuple(rule for rule, _ in rules),
         parameters=tuple(record_in(document, "params").items()),
+        engine=physics.engine,
+        routers=physics.router_keys(),
     )
     return with_overrides(topology, changes)
 

@@ -27,12 +27,13 @@ from aisim_gui.spec.core.units import (
 from aisim_gui.spec.core.validation import FORMAT, Name, Spec
 from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.kinds import FORWARDING_KINDS, Kind
+from aisim_gui.spec.topology.routers import DEFAULT_ROUTERS, BufferFlits, EngineName, RouterSpec, VcCount
 
 DEFAULT_NS_PER_MM = 0.01
 LAST_DIMENSION = 15
 
 Point = tuple[float, float]
-Routing = Literal["shortest", "dimension_order", "hashed", "sprayed"]
+Routing = Literal["shortest", "dimension_order", "hashed", "sprayed", "adaptive"]
 Dimension = Annotated[int, BeforeValidator(Quantity(whole=True, largest=LAST_DIMENSION))]
 
 
@@ -43,6 +44,8 @@ class NodeSpec(Spec):
     slots: Count | None = None
     live_transfers: Count | None = None
     bw_gbs: GigabytesPerSecond | None = None
+    vcs: VcCount | None = None
+    buffer_flits: BufferFlits | None = None
     transit: bool | None = None
     loopback: bool = False
     reduces: bool = False
@@ -72,13 +75,14 @@ class LinkSpec(Spec):
     note: str | None = None
 
 
-class Physics(Spec):
+class Physics(RouterSpec):
     """The `system` section of a topology."""
 
     ns_per_mm: Annotated[float, BeforeValidator(Quantity("ns/mm", largest=1e9))] = DEFAULT_NS_PER_MM
     routing: Routing = "shortest"
     packet_bytes: PacketBytes | None = None
     clock_ghz: Annotated[float, BeforeValidator(Quantity("GHz", positive=True, largest=1e6))] | None = None
+    engine: EngineName = "flows"
 
 
 class HeadRule(Spec):
@@ -139,6 +143,8 @@ class Topology:
     failed: tuple[tuple[str, str], ...] = ()  # the two ends of each failed link; a failed node is listed as both ends
     parameters: tuple[tuple[str, Any], ...] = ()  # the parameters that the file declares, as written
     gpu_parameters: tuple[tuple[str, str], ...] = ()  # a system's GPU parameters, which affect operator costs only
+    engine: EngineName = "flows"
+    routers: RouterSpec = DEFAULT_ROUTERS
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"nodes": in_batches(list(self.nodes.values())), "links": in_batches(self.links)}
@@ -154,11 +160,16 @@ class Topology:
         """Return the topology as plain data. A file with this data reads back as the same topology."""
         routing = None if self.routing == "shortest" else self.routing
         chosen = {"routing": routing, "packet_bytes": self.packet_bytes, "clock_ghz": self.clock_ghz}
+        chosen["engine"] = None if self.engine == "flows" else self.engine
+        system = {key: value for key, value in chosen.items() if value}
+        system |= {
+            key: value for key, value in self.routers if key in self.routers.model_fields_set and value is not None
+        }
         return {
             "name": self.name.encode(errors="replace").decode(),  # a file's name may hold any bytes
             **({"description": self.description} if self.description else {}),
             **({"illustrative": True} if self.illustrative else {}),
-            "system": {"ns_per_mm": self.ns_per_mm} | {key: value for key, value in chosen.items() if value},
+            "system": {"ns_per_mm": self.ns_per_mm} | system,
             **({"head_latency": [plain_data(rule) for rule in self.head_rules]} if self.head_rules else {}),
             **({"collectives": [plain_data(each) for each in self.collectives]} if self.collectives else {}),
             "nodes": {

@@ -32,6 +32,7 @@ _ROUTING_HELP: dict[Routing, str] = {
     "dimension_order": "Each transfer crosses a grid one dimension at a time.",
     "hashed": "Each transaction picks one of the shortest routes.",
     "sprayed": "Each payload is split over all the shortest routes.",
+    "adaptive": "Each packet takes any shortest route that has room. Flows keep to dimension order.",
 }
 
 
