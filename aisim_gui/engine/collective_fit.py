@@ -86,7 +86,7 @@ def calibrate(
 def alone_ns(router: Router, request: dict[str, Any]) -> float:
     """Return the simulated time of one transaction on an idle fabric."""
     workload = read_workload(as_record({"transactions": [request]}, router.fabric.topology.name))
-    simulation = Simulation(router, with_loads=False)
+    simulation = Simulation(router, with_loads=False, engine="flows")
     simulation.add(demand_of(workload, router.fabric.topology.nodes))
     return float(simulation.run().transactions.total_ns[0])
 

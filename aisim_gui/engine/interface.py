@@ -1,6 +1,7 @@
 """The interface that every engine implements. Compiled module."""
 
 from aisim_gui.engine.clock import Activity
+from aisim_gui.engine.router_trace import RouterTrace
 from aisim_gui.engine.trace import Loads
 
 
@@ -43,3 +44,11 @@ class Engine:
     def loads(self) -> Loads:
         """Return the load on each place over time. It is called after the last task has ended."""
         raise NotImplementedError
+
+    def warning(self) -> str:
+        """Return a sentence about anything that may go wrong with the transfers that have been added."""
+        return ""
+
+    def routers(self) -> RouterTrace | None:
+        """Return what happened inside the routers, if the engine models them. Its journeys name tasks, not legs."""
+        return None

@@ -1,12 +1,13 @@
 """Reads a run's results out of its program, for one transaction or as a whole trace."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from aisim_gui.engine.program import Program
+from aisim_gui.engine.router_trace import RouterTrace
 from aisim_gui.engine.task_tracker import TaskTracker
 from aisim_gui.engine.trace import Barriers, Delays, Legs, Loads, Trace, Transactions, Waits
 from aisim_gui.engine.wire_overhead import overhead_bytes
@@ -68,7 +69,7 @@ class Recorder:
             details=self._details.get(transaction, {}),
         )
 
-    def trace(self, loads: Loads) -> Trace:
+    def trace(self, loads: Loads, routers: RouterTrace | None) -> Trace:
         program = self._program
         transactions = self._transactions()
         is_leg = program.actions.rows["route"][program.tasks.rows["action"]] >= 0
@@ -76,16 +77,22 @@ class Recorder:
         tasks = np.flatnonzero(is_leg)
         tasks = tasks[np.argsort(program.tasks.rows["transaction"][tasks], kind="stable")]
         offsets = np.append(program.routes.rows["start"], len(program.places)).astype(np.int64)
+        leg_of = np.zeros(len(program.tasks), dtype=np.int64)
+        leg_of[tasks] = np.arange(len(tasks))
+        if routers is not None:
+            journeys = replace(routers.journeys, leg=leg_of[routers.journeys.leg])
+            routers = replace(routers, journeys=journeys[np.argsort(journeys.leg, kind="stable")])
         return Trace(
             transactions,
             Waits(*_sorted_by_first(self._tracker.waits.columns())),
             self._legs(tasks),
-            self._delays(tasks),
+            self._delays(leg_of),
             Routes(offsets, program.places.rows["place"].astype(np.int64)),
             loads,
             list(program.labels),
             self._barrier_table(transactions),
             overhead_bytes(program, len(self._router.fabric.names)),
+            routers,
         )
 
     def _transactions(self) -> Transactions:
@@ -122,9 +129,7 @@ class Recorder:
             critical=tasks["critical"][numbers] > 0,
         )
 
-    def _delays(self, leg_tasks: Ints) -> Delays:
-        leg_of = np.zeros(len(self._program.tasks), dtype=np.int64)
-        leg_of[leg_tasks] = np.arange(len(leg_tasks))
+    def _delays(self, leg_of: Ints) -> Delays:
         task, *others = self._tracker.delays.columns()
         return Delays(*_sorted_by_first([leg_of[task.astype(np.int64)], *others]))
 

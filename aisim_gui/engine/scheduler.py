@@ -91,6 +91,10 @@ class Scheduler:
         self._end(activity.task, activity.now_ns)
         self._start_startable()
 
+    def finish_later(self, activity: Activity) -> None:
+        """Do as `finish` when the clock reaches `activity.now_ns`, and return any server that the activity holds."""
+        self.clock.resume(activity, _FINISH)
+
     def _start_startable(self) -> None:
         tracker = self._tracker
         while tracker.startable:
@@ -134,6 +138,7 @@ class Scheduler:
         elif stage == _LEAVE_NODE:
             self._leave_node(activity)
         else:
+            activity.release()
             self.finish(activity)
 
     def _dispatch(self, activity: Activity) -> None:

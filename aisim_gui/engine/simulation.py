@@ -32,8 +32,15 @@ if TYPE_CHECKING:
 # A callback that is often passed the fraction done. It may raise to stop the run, which can be continued later.
 Progress = Callable[[float], None]
 
+
+def _packet_engine(scheduler: Scheduler, with_loads: bool) -> Engine:
+    from aisim_gui.engine.packets.engine import PacketEngine  # a flow run starts sooner without it
+
+    return PacketEngine(scheduler, with_loads)
+
+
 # Each factory takes the scheduler, and whether to record loads.
-ENGINES: dict[str, Callable[[Scheduler, bool], Engine]] = {"flows": FlowEngine}
+ENGINES: dict[str, Callable[[Scheduler, bool], Engine]] = {"flows": FlowEngine, "packets": _packet_engine}
 
 # Times are doubles, so their precision falls during a run. In the first hour it is half a picosecond or better.
 _ALWAYS_EXACT_NS, _LATEST_START_NS = 3600e9, 1e15
@@ -46,9 +53,9 @@ _ARRIVAL_BATCH = 256
 class Simulation:
     """One run. Each added transaction starts when its time and its dependencies allow.
 
-    `engine` is a key of `ENGINES`. The loads over time are the largest part of a trace, and `with_loads=False` leaves
-    that table empty. Pass the `planner` of an earlier run on the same router to reuse its caches; that planner ignores
-    `component_overrides`.
+    `engine` is a key of `ENGINES`, and by default the topology's choice. The loads over time are the largest part of a
+    trace, and `with_loads=False` leaves that table empty. Pass the `planner` of an earlier run on the same router to
+    reuse its caches; that planner ignores `component_overrides`.
     """
 
     def __init__(
@@ -57,8 +64,9 @@ class Simulation:
         component_overrides: Mapping[str, type[Component]] | None = None,
         with_loads: bool = True,
         planner: "Planner | None" = None,
-        engine: str = "flows",
+        engine: str | None = None,
     ) -> None:
+        engine = engine or router.fabric.topology.engine
         if engine not in ENGINES:
             cause = f"there is no engine {quoted(engine)}; choose from {', '.join(ENGINES)}"
             raise InputError(Problem("", 0, "engine", cause))
@@ -104,6 +112,10 @@ class Simulation:
         order = np.argsort(earliest_ns, kind="stable")
         self._clock.environment.process(self._arrivals(free[order], earliest_ns[order]))
 
+    def warning(self) -> str:
+        """Return a sentence about anything that may go wrong in this run, such as a deadlock, or an empty string."""
+        return self._scheduler.engine.warning()
+
     def run_until_done(self, transaction: int) -> Outcome:
         while np.isnan(self._program.transactions.rows["total_ns"][transaction]):
             if not self._scheduler.advance(1):
@@ -119,7 +131,7 @@ class Simulation:
         while self._scheduler.advance(_WORK_BETWEEN_REPORTS):
             if progress:
                 progress(self._tracker.ended / len(self._program.tasks))
-        trace = self._recorder.trace(self._scheduler.engine.loads())
+        trace = self._recorder.trace(self._scheduler.engine.loads(), self._scheduler.engine.routers())
         self._check_precision(trace.transactions.start_ns, trace.transactions.formula_ns)
         return trace
 

@@ -10,6 +10,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from aisim_gui.engine.router_trace import RouterTrace
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 
@@ -23,6 +24,17 @@ class Cause(IntEnum):
     SHARING = 3
     COMPUTE_BUSY = 4
     LIVE_LIMIT = 5
+    # The packet engine has these in place of SHARING.
+    SOURCE_QUEUE = 6
+    VC = 7
+    SWITCH = 8
+    CREDIT = 9
+    ROUNDING = 10
+
+
+def slows_drain(cause: Ints | int) -> Flags:
+    """Flag the causes that slow a payload while it drains. The others hold a leg in a queue before that."""
+    return np.equal(cause, Cause.SHARING) | np.greater_equal(cause, Cause.SOURCE_QUEUE)
 
 
 @dataclass(frozen=True)
@@ -141,6 +153,7 @@ class Trace:
     labels: list[str]
     barriers: Barriers
     overhead_bytes: Floats  # by place: the bytes that used its bandwidth without being payload
+    routers: RouterTrace | None = None  # only from the packet engine
 
     @property
     def makespan_ns(self) -> float:

@@ -15,8 +15,7 @@ cdef class FlowEngine(Engine):
     cdef Scheduler _scheduler
     cdef Clock _clock
     cdef Sharing _sharing
-    cdef object _program
-    cdef dict _live_queues
+    cdef object _program, _live_queues
     cdef double _changed_ns
     cdef double[:] _head_ns, _bw_gbs, _given_head_ns, _drained_bytes, _narrowest_gbs
     cdef int[:] _limits_live, _route, _extras, _route_start, _route_length, _places

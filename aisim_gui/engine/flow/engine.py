@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from aisim_gui.engine.clock import Activity, Queue
+from aisim_gui.engine.clock import Activity
 from aisim_gui.engine.flow.max_min import Use
 from aisim_gui.engine.flow.sharing import Drain, Sharing
 from aisim_gui.engine.interface import Engine
+from aisim_gui.engine.live_queues import LiveQueues
 from aisim_gui.engine.scheduler import Scheduler
 from aisim_gui.engine.trace import Cause, Loads
 
@@ -22,7 +23,7 @@ class FlowEngine(Engine):
     def __init__(self, scheduler: Scheduler, with_loads: bool) -> None:
         self._scheduler, self._clock, self._program = scheduler, scheduler.clock, scheduler.program
         self._sharing = Sharing(scheduler.fabric.bw_gbs, with_loads)
-        self._live_queues: dict[tuple[int, ...], Queue] = {}
+        self._live_queues = LiveQueues(scheduler)
         self._changed_ns = -1.0  # the latest start or end of a drain in this tick
         self._head_ns: Any = np.array(scheduler.fabric.head_ns, dtype=np.float64).data
         self._bw_gbs: Any = np.array(scheduler.fabric.bw_gbs, dtype=np.float64).data
@@ -93,9 +94,6 @@ class FlowEngine(Engine):
         source = self._places[start]
         if self._limits_live[source]:
             first_places = tuple([self._places[start + step] for step in range(min(activity.position, 4))])
-            if first_places not in self._live_queues:
-                servers = self._scheduler.components[source].node.spec.live_transfers or 0
-                self._live_queues[first_places] = Queue(self._clock, Cause.LIVE_LIMIT, source, servers)
             queue = activity.held = self._live_queues[first_places]
             if not queue.acquire(activity, _DRAIN):
                 return

@@ -57,7 +57,10 @@ def read(
 ) -> PlannedTransaction:
     out, back = router.route(reader, memory), router.route(memory, reader)
     head_ns = _rule_head_ns(router.fabric, options.head_rule, out, back)
-    answer = Send(back, nbytes, role, continues=True, head_ns=None if head_ns is None else 0.0)
+    answer_ns = None if head_ns is None else 0.0
+    if head_ns is not None and router.fabric.topology.engine == "packets":
+        head_ns = answer_ns = head_ns / 2  # the answer's flits need time to travel too
+    answer = Send(back, nbytes, role, continues=True, head_ns=answer_ns)
     steps = Send(out, 0, "request", head_ns=head_ns), payload(router, answer, options.flow, options.packet_bytes)
     return PlannedTransaction(OnChannel(reader, Series(steps)), nbytes, out)
 
