@@ -21,6 +21,7 @@ def make_parser() -> argparse.ArgumentParser:
         compare,
         experiments,
         kernels,
+        load,
         matrix,
         new,
         operators,
@@ -40,7 +41,20 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"aisim {__version__}, {kernel_note()}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="aisim", required=True)
-    for module in (window, new, topology, compare, experiments, operators, matrix, step, kernels, calibrate, tools):
+    for module in (
+        window,
+        new,
+        topology,
+        compare,
+        experiments,
+        load,
+        operators,
+        matrix,
+        step,
+        kernels,
+        calibrate,
+        tools,
+    ):
         module.add_commands(commands)
     for entry in commands._choices_actions:  # a command's own --help starts with its line from the list
         command, summary = commands.choices[entry.dest], str(entry.help)

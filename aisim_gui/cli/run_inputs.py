@@ -25,6 +25,14 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
         "workload", metavar="WORKLOAD", help="a workload in YAML or CSV, a NoC trace, or a bundled name"
     )
     add_closed_loop_argument(parser)
+    add_engine_argument(parser)
+
+
+def add_engine_argument(parser: argparse.ArgumentParser) -> None:
+    explanation = (
+        "simulate fluid flows, or packets with buffers and VCs (default: the topology's choice, or else flows)"
+    )
+    parser.add_argument("--engine", choices=("flows", "packets"), help=explanation)
 
 
 def add_assume_argument(parser: argparse.ArgumentParser) -> None:
@@ -88,7 +96,8 @@ def options_of(arguments: argparse.Namespace) -> "Options":
     from aisim_gui.design.options import Options
 
     calibrations = (arguments.calibration,) if arguments.calibration else ()
-    return Options(arguments.gpus, tuple(arguments.set), dict(arguments.assume), calibrations, arguments.datasheet)
+    changes, assume, engine = tuple(arguments.set), dict(arguments.assume), getattr(arguments, "engine", None)
+    return Options(arguments.gpus, changes, assume, calibrations, arguments.datasheet, engine=engine)
 
 
 def take_workload_changes(arguments: argparse.Namespace) -> "list[WorkloadChange]":

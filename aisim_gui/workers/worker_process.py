@@ -53,10 +53,15 @@ def begin(doing: str) -> None:
 
 def advance(fraction: float) -> None:
     """Report the progress of the stage. Raises JobStoppedError if the job was cancelled."""
+    check_stopped()
     if _board is not None:
-        if _board.stop:
-            raise JobStoppedError
         _board.fraction = fraction
+
+
+def check_stopped() -> None:
+    """Raise JobStoppedError if the job was cancelled."""
+    if _board is not None and _board.stop:
+        raise JobStoppedError
 
 
 def share(item: object) -> None:

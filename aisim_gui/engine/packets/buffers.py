@@ -1,6 +1,5 @@
 """The routers' input buffers, the packets in them, and their routes. Compiled module."""
 
-from typing import Any
 
 import numpy as np
 

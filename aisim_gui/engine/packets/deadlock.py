@@ -15,6 +15,7 @@ class DeadlockError(InputError):
     """The error raised when packets can never move again. `links` names the links of the circle, in order."""
 
     links: tuple[str, ...] = ()
+    time_ns = 0.0
 
 
 def deadlocked_ports(network: Network) -> list[int]:
@@ -25,12 +26,14 @@ def deadlocked_ports(network: Network) -> list[int]:
 def deadlock_error(fabric: Fabric, ports: Sequence[int], time_ns: float, classes_needed: int) -> DeadlockError:
     cause = f"the packets deadlock at {format_time(time_ns)}, because each waits for a buffer that the next one holds"
     error = DeadlockError(Problem(fabric.topology.name, 0, "", f"{cause}: {_circle(fabric, ports, classes_needed)}"))
-    error.links = tuple(fabric.names[port] for port in ports)
+    error.links, error.time_ns = tuple(fabric.names[port] for port in ports), time_ns
     return error
 
 
 def deadlock_warning(fabric: Fabric, ports: Sequence[int], classes_needed: int) -> str:
-    return f"These routes can deadlock, because their links wait for each other: {_circle(fabric, ports, classes_needed)}."
+    return (
+        f"These routes can deadlock, because their links wait for each other: {_circle(fabric, ports, classes_needed)}."
+    )
 
 
 def _circle(fabric: Fabric, ports: Sequence[int], classes_needed: int) -> str:

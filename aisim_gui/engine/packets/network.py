@@ -23,12 +23,13 @@ class Network(Terminals):
         super().__init__(ports, with_loads, seed)
         self.is_deadlocked = False
         self._offer_cycle, self._offer_step = integers(0, 0, np.longlong), integers(0)
-        self._offers_taken = self._offer_tag = self._offer_flits = 0
+        self._offer_tag = integers(0, 0, np.longlong)
+        self._offers_taken = self._offer_flits = 0
 
-    def offer(self, cycles: Ints, steps: Ints, flits: int, first_tag: int) -> None:
+    def offer(self, cycles: Ints, steps: Ints, tags: Ints, flits: int) -> None:
         """Schedule one-packet messages, in the order of their cycles. They replace any that are not yet queued."""
         self._offer_cycle, self._offer_step = cycles.astype(np.longlong).data, steps.astype(np.intc).data
-        self._offers_taken, self._offer_tag, self._offer_flits = 0, first_tag, flits
+        self._offers_taken, self._offer_tag, self._offer_flits = 0, tags.astype(np.longlong).data, flits
 
     def take_arrived(self) -> Any:
         """Return the tags of the messages that have arrived since the last call, and their cycles."""
@@ -58,7 +59,7 @@ class Network(Terminals):
             cycle: int = self._offer_cycle[offer]
             if cycle > self.now:
                 return cycle
-            self.send(self._offer_tag + offer, self._offer_step[offer], self._offer_flits, self._offer_flits)
+            self.send(self._offer_tag[offer], self._offer_step[offer], self._offer_flits, self._offer_flits)
             self._offers_taken += 1
         return NEVER
 

@@ -35,7 +35,9 @@ class Observer:
             held = np.flatnonzero(flits)
             self._samples[network.now] = held, flits[held]
             self._sampled_values += len(held)
-            while len(self._samples) > MAX_SAMPLES or (self._sampled_values > _MAX_SAMPLED_VALUES and len(self._samples) > 2):
+            while len(self._samples) > MAX_SAMPLES or (
+                self._sampled_values > _MAX_SAMPLED_VALUES and len(self._samples) > 2
+            ):
                 self._thin_out()
         self.next_sample_cycle = (network.now // self._sample_cycles + 1) * self._sample_cycles
 
@@ -57,7 +59,9 @@ class Observer:
         port, vc = np.divmod(out_vc, self._network.vc_stride)
         onward = left + np.where(position == 0, ports.inject_cycles[port], ports.forward_cycles[port])
         arrived = np.where(position == 0, entered, np.roll(onward, 1))
-        routing, vc_alloc = (np.roll(stage[port], 1) * (position > 0) for stage in (ports.routing_cycles, ports.vc_alloc_cycles))
+        routing, vc_alloc = (
+            np.roll(stage[port], 1) * (position > 0) for stage in (ports.routing_cycles, ports.vc_alloc_cycles)
+        )
         cycles = arrived, granted - arrived - routing, left - granted - vc_alloc, onward
         return Journeys(task, wiring.place_of_port[port], vc, *(column * wiring.cycle_ns for column in cycles))
 

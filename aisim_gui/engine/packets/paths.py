@@ -57,7 +57,9 @@ class Paths:
         actions = program.actions.rows[len(self.of_action) :]
         fixed: list[tuple[Path, list[int], dict[int, float]]] = []
         adaptive: list[Path] = []
-        for route, extras, computes in zip(*(actions[key].tolist() for key in ("route", "extras", "computes")), strict=True):
+        for route, extras, computes in zip(
+            *(actions[key].tolist() for key in ("route", "extras", "computes")), strict=True
+        ):
             if route < 0 or computes:
                 self.of_action.append(None)
                 continue

@@ -37,11 +37,15 @@ class Wiring:
     local_port: Ints
     place_of_port: Ints
 
+    @property
+    def packet_bytes(self) -> int:
+        return self.packet_flits * self.flit_bytes
+
     def flit_cycles_at(self, bw_gbs: float) -> float:
         return self.flit_bytes / (bw_gbs * self.cycle_ns)
 
 
-def wiring_of(fabric: Fabric, paid_elsewhere: Flags | None = None) -> Wiring:
+def wiring_of(fabric: Fabric, paid_elsewhere: Flags | None = None, checks_delays: bool = True) -> Wiring:
     """Derive the ports. `paid_elsewhere` marks the nodes whose overhead the scheduler charges.
 
     Delays round down to whole cycles, so that the network is seldom slower than the formula. The caller adds the rest.
@@ -51,7 +55,8 @@ def wiring_of(fabric: Fabric, paid_elsewhere: Flags | None = None) -> Wiring:
     bw_gbs, head_cycles = np.array(fabric.bw_gbs), np.array(fabric.head_ns) / cycle_ns
     if paid_elsewhere is not None:
         head_cycles[:nodes][paid_elsewhere] = 0
-    _check_delays(fabric, head_cycles, cycle_ns)
+    if checks_delays:
+        _check_delays(fabric, head_cycles, cycle_ns)
     forwards = np.array([node.spec.forwards for node in fabric.nodes], dtype=np.bool_)
     is_inner = forwards[hops.start] & forwards[hops.end]
     flit_bytes = keys.flit_bytes or _default_flit_bytes(bw_gbs[nodes:], is_inner, cycle_ns)
@@ -74,7 +79,9 @@ def wiring_of(fabric: Fabric, paid_elsewhere: Flags | None = None) -> Wiring:
     # By default, one VC can keep its link busy while the credits go round.
     quickest_cycles = flit_cycles.min(where=flit_cycles > 0, initial=math.inf)
     paces = np.where(flit_cycles > 0, flit_cycles, min(quickest_cycles, 1.0))
-    enough_flits = np.maximum(np.ceil((np.maximum(forward, link + 1) + credit) / paces - 1e-9), MIN_DEFAULT_BUFFER_FLITS)
+    enough_flits = np.maximum(
+        np.ceil((np.maximum(forward, link + 1) + credit) / paces - 1e-9), MIN_DEFAULT_BUFFER_FLITS
+    )
     own_vcs, own_flits = np.zeros((2, len(start)), dtype=np.int64)
     own_vcs[:nodes] = [node.spec.vcs or 0 for node in fabric.nodes]
     own_flits[:nodes] = [node.spec.buffer_flits or 0 for node in fabric.nodes]

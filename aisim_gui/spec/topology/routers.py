@@ -1,13 +1,17 @@
-"""The keys of a topology that choose the engine and describe the packet engine's routers."""
+"""The keys of a topology that choose the engine, and describe the packet engine's routers and their test traffic."""
 
 from typing import Annotated, Literal
 
+from pydantic import BeforeValidator
+
 from aisim_gui.spec.core.units import Quantity
 from aisim_gui.spec.core.validation import Spec
+from aisim_gui.spec.topology.traffic import parse_pattern
 
 MAX_VCS = 64
 MAX_BUFFER_FLITS = 2**30
 MAX_STAGE_CYCLES = 1000
+MAX_RATE = 100
 
 EngineName = Literal["flows", "packets"]
 Allocator = Literal["input_first", "islip"]
@@ -17,7 +21,10 @@ StageCycles = Annotated[int, Quantity(whole=True, largest=MAX_STAGE_CYCLES)]
 
 
 class RouterSpec(Spec):
-    """The keys of the `system` section that only the packet engine reads. None means a default that suits the chip."""
+    """The keys of the `system` section that only the packet engine and `aisim load` read.
+
+    None means a default that suits the chip.
+    """
 
     flit_bytes: Annotated[int, Quantity("B", whole=True, positive=True, largest=2**30)] | None = None
     vcs: VcCount = 4
@@ -29,6 +36,8 @@ class RouterSpec(Spec):
     vc_allocator: Allocator = "input_first"
     switch_allocator: Allocator = "input_first"
     seed: Annotated[int, Quantity(whole=True, largest=2**32 - 1)] = 1
+    traffic: Annotated[str, BeforeValidator(lambda text: str(parse_pattern(text)))] | None = None
+    traffic_rate: Annotated[float, BeforeValidator(Quantity(positive=True, largest=MAX_RATE))] | None = None
 
     def router_keys(self) -> "RouterSpec":
         """Return the keys of this class that were set, without those of a subclass."""

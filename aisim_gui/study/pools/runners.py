@@ -1,10 +1,17 @@
 """The runners of this machine, each of which takes one job at a time."""
 
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
+from typing import TypeVar
 
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.workers.cores import usable_cores
 from aisim_gui.workers.runner import InlineRunner, ProcessRunner, Runner
+
+SharedT = TypeVar("SharedT")
+ItemT = TypeVar("ItemT")
+ResultT = TypeVar("ResultT")
 
 MAX_JOBS = 256
 
@@ -26,3 +33,26 @@ def process_runners(count: int) -> list[Runner]:
             if_interrupted.callback(runners[-1].close)
         if_interrupted.pop_all()
     return runners
+
+
+def map_over(
+    runners: Sequence[Runner],
+    function: Callable[[SharedT, ItemT], ResultT],
+    shared: SharedT,
+    items: Sequence[ItemT],
+    after_each: Callable[[], None],
+) -> list[ResultT]:
+    """Call `function(shared, item)` for each item, on whichever runner is free. Raises the first error."""
+    jobs: list[Future[ResultT]] = []
+    running: dict[Future[ResultT], Runner] = {}
+    idle = list(reversed(runners))
+    while running or len(jobs) < len(items):
+        if idle and len(jobs) < len(items):
+            jobs.append(idle[-1].submit(function, shared, items[len(jobs)], shared=[shared]))
+            running[jobs[-1]] = idle.pop()
+            continue
+        for job in wait(running, return_when=FIRST_COMPLETED).done:
+            job.result()
+            idle.append(running.pop(job))
+            after_each()
+    return [job.result() for job in jobs]

@@ -55,7 +55,10 @@ class RouteCompiler:
         tables, of_pairs = self._fixed_tables(starts, targets)
         first_rows = np.append(of_paths, shifted(of_pairs, len(forest)))
         routes, cycle = with_classes(forest.followed_by(tables), first_rows, self._wiring.ports, self._rings)
-        of_paths, of_pairs = routes.first_rows[: len(of_paths)], routes.first_rows[len(of_paths) :].reshape(of_pairs.shape)
+        of_paths, of_pairs = (
+            routes.first_rows[: len(of_paths)],
+            routes.first_rows[len(of_paths) :].reshape(of_pairs.shape),
+        )
         weight: Floats | float = 1.0
         if path_weights is not None:
             weight = np.append(path_weights, 1.0)[np.minimum(routes.origin, len(path_weights))]

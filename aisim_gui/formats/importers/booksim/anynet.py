@@ -1,13 +1,12 @@
-"""Imports BookSim's anynet: a list of each router's nodes and neighbours, or a configuration that names such a list."""
+"""Reads BookSim's anynet: a list of each router's nodes and neighbours."""
 
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
-from aisim_gui.formats.importers.assumptions import Assumptions
-from aisim_gui.formats.importers.draft import Draft
+from aisim_gui.formats.importers.booksim.configuration import COMMENT, Configuration
+from aisim_gui.formats.importers.booksim.parts import CYCLES, Parts
 from aisim_gui.formats.importers.positions import graph_positions
 from aisim_gui.formats.source import Source
 from aisim_gui.spec.core.errors import Problems, quoted, suggestion
@@ -15,16 +14,8 @@ from aisim_gui.spec.core.units import Quantity
 from aisim_gui.spec.files.documents import read_bytes
 from aisim_gui.spec.files.text import decode_text
 from aisim_gui.spec.topology.hierarchy import MAX_NODES
-from aisim_gui.spec.topology.topology import Topology
 
-NAME = "BookSim anynet"
-
-_NETWORK_LINE = re.compile(r"(?mi)^[ \t]*(?:router|node)[ \t]+\d+[ \t]+(?:router|node)[ \t]+\S")
-_CONFIG_LINE = re.compile(r"(?mi)^[ \t]*(?:topology|network_file)[ \t]*=[^;\n]*;")
-_SETTING = re.compile(r"(?:^|(?<=;))\s*(topology|network_file)\s*=([^;]*)", re.IGNORECASE)
-_COMMENT = re.compile(r"//.*|^\s*(?:#|```).*")
 _WORDS = ("router", "node")
-_CYCLES = Quantity(whole=True, largest=10**9)
 _NUMBER = Quantity(whole=True, largest=MAX_NODES - 1)
 _NODE_MM = (9.0, 5.0)
 
@@ -42,27 +33,11 @@ class _Network:
     channels: dict[tuple[int, int], _Channel] = field(default_factory=dict)  # in the direction that was written
 
 
-def recognises(head: str) -> bool:
-    return bool(_NETWORK_LINE.search(head) or _CONFIG_LINE.search(head))
-
-
-def read(source: Source, assume: Assumptions) -> Topology:
-    if _CONFIG_LINE.search(source.head()):
-        source = _network_file_of(source)
-    network, draft = _parse_network(source), Draft(source)
-    reason = "BookSim counts cycles, and the file has no clock."
-    cycle_ns = assume.quantity("cycle_time", "1 ns", reason, Quantity("ns", positive=True))
-    reason = "Every link carries one flit per cycle, and the file does not give the size of a flit."
-    flit_bytes = assume.quantity("flit_size", "16 B", reason, Quantity("B", whole=True, positive=True))
-    reason = "The network file gives only the links' latencies, not the cycles that a head spends in each router."
-    overhead_ns = assume.quantity("router_cycles", "0", reason, _CYCLES).times(cycle_ns.value)
-    reason = "The file does not give the kind of its nodes. A gpu node can be a rank of a collective."
-    kind = assume.choice("node_kind", "gpu", reason, ("gpu", "cpu", "pe_dma", "block"))
-    bw_gbs = flit_bytes.times(1 / cycle_ns.value)
+def add_anynet(parts: Parts) -> None:
+    network = _parse_network(parts.source)
 
     def link(src: str, dst: str, channel: _Channel, directed: bool = False) -> None:
-        latency_ns = cycle_ns.times(channel.cycles)
-        draft.link(src, dst, channel.line, bw_gbs=bw_gbs, latency_ns=latency_ns, directed=directed or None)
+        parts.link(src, dst, channel.line, channel.cycles, directed=directed or None)
 
     nodes_of: dict[int, list[int]] = {router: [] for router in sorted(network.router_lines)}
     for node, (router, _) in sorted(network.nodes.items()):
@@ -74,14 +49,9 @@ def read(source: Source, assume: Assumptions) -> Topology:
     columns = {node: index - (len(nodes) - 1) / 2 for nodes in nodes_of.values() for index, node in enumerate(nodes)}
     for node, (router, channel) in sorted(network.nodes.items()):
         pos_mm = centres[router][0] + columns[node] * (_NODE_MM[0] + 1), centres[router][1] - _NODE_MM[1] * 1.6
-        link(
-            draft.node(f"tile{router}.node{node}", kind, channel.line, pos_mm, size_mm=_NODE_MM),
-            routers[router],
-            channel,
-        )
-    for router, name in enumerate(routers):
-        line, size_mm = network.router_lines[router], (width - 1, _NODE_MM[1])
-        draft.node(name, "router", line, centres[router], overhead_ns=overhead_ns, size_mm=size_mm)
+        link(parts.terminal(router, channel.line, pos_mm, _NODE_MM), routers[router], channel)
+    for router in nodes_of:
+        parts.router(router, network.router_lines[router], centres[router], (width - 1, _NODE_MM[1]))
     for (start, end), there in network.channels.items():
         if start > end and (end, start) in network.channels:
             continue
@@ -89,37 +59,25 @@ def read(source: Source, assume: Assumptions) -> Topology:
         link(routers[start], routers[end], there, directed=there.cycles != back.cycles)
         if there.cycles != back.cycles:
             link(routers[end], routers[start], back, directed=True)
-    return draft.topology(NAME)
 
 
-def _network_file_of(config: Source) -> Source:
-    settings = {
-        key.lower(): (value.strip().strip("\"'"), number)
-        for number, line in enumerate(config.lines(), start=1)
-        for key, value in _SETTING.findall(_COMMENT.sub("", line))
-    }
-    shape, line = settings.get("topology", ("anynet", 1))
-    if shape != "anynet":
-        raise config.error(
-            line, f"of BookSim's topologies only anynet is read, and this is {quoted(shape)}", "topology"
-        )
-    name, line = settings.get("network_file", ("", line))
-    if not name:
-        raise config.error(line, "is required, and names the list of routers", "network_file")
+def network_file_of(config: Configuration) -> Source:
+    if not (name := config.text("network_file", "")):
+        raise config.error("network_file", "is required, and names the list of routers")
     # BookSim resolves the name from its working directory, which is unknown here. Try the configuration's folder.
-    folder = Path(config.file).parent
+    folder = Path(config.source.file).parent
     for path in (folder / name, folder / PureWindowsPath(name).name):
         if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long
             return Source(decode_text(read_bytes(path), str(path)), str(path))
     raise config.error(
-        line, f"there is no file {quoted(name)} beside this one; copy the network file into this folder", "network_file"
+        "network_file", f"there is no file {quoted(name)} beside this one; copy the network file into this folder"
     )
 
 
 def _parse_network(source: Source) -> _Network:
     network, problems = _Network(), Problems()
     for number, line in enumerate(source.lines(), start=1):
-        if words := _COMMENT.sub("", line).split():
+        if words := COMMENT.sub("", line).split():
             with problems.gathered():
                 _add_line(network, source, number, words)
     problems.raise_if_any()
@@ -163,7 +121,7 @@ def _items(source: Source, line: int, words: list[str]) -> Iterator[tuple[str, i
             raise source.error(line, f"expected router or node, found {quoted(word)}" + suggestion(word, _WORDS))
         try:
             number = int(_NUMBER(pending.pop() if pending else None))
-            cycles = int(_CYCLES(pending.pop())) if pending and not pending[-1][0].isalpha() else None
+            cycles = int(CYCLES(pending.pop())) if pending and not pending[-1][0].isalpha() else None
         except ValueError as error:
             raise source.error(line, str(error), word) from None
         yield word.lower(), number, cycles

@@ -1,0 +1,1 @@
+"""Latency against offered load, on either engine."""
