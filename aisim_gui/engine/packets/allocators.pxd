@@ -1,11 +1,10 @@
 cimport cython
 
-from aisim_gui.engine.packets.buffers cimport (
-    COIN, ESCAPE, FREE, NEEDS_ROOM, STEP_ALTERNATIVE, STEP_NEXT, STEP_PORT, STEP_RULE, STEP_WIDTH, Buffers
-)
-from aisim_gui.engine.packets.links cimport CREDIT, EJECTS, FIRST, FLAG_BITS, LAST, TAIL
-from aisim_gui.engine.packets.stalls cimport CREDIT_WAIT, SWITCH, VC
+from aisim_gui.engine.packets.buffers cimport Buffers
 
+cdef int COIN, CREDIT, CREDIT_WAIT, EJECTS, ESCAPE, FIRST, FLAG_BITS, FREE, LAST, NEEDS_ROOM, STEP_ALTERNATIVE
+cdef int STEP_NEXT, STEP_PORT, STEP_RULE, SWITCH, TAIL, VC
+cdef Py_ssize_t STEP_WIDTH
 cdef int _PICK, _BID_FOR_ALL, _ACCEPT
 
 

@@ -6,20 +6,28 @@ one of the inputs that picked it, in turn. Only a winner moves the two pointers 
 
 import numpy as np
 
-from aisim_gui.engine.packets.buffers import (
+from aisim_gui.engine.packets.buffers import Buffers
+from aisim_gui.engine.packets.codes import (
     COIN,
+    CREDIT,
+    CREDIT_WAIT,
+    EJECTS,
     ESCAPE,
+    FIRST,
+    FLAG_BITS,
     FREE,
+    LAST,
     NEEDS_ROOM,
     STEP_ALTERNATIVE,
     STEP_NEXT,
     STEP_PORT,
     STEP_RULE,
     STEP_WIDTH,
-    Buffers,
+    SWITCH,
+    TAIL,
+    VC,
 )
-from aisim_gui.engine.packets.links import CREDIT, EJECTS, FIRST, FLAG_BITS, LAST, TAIL, integers
-from aisim_gui.engine.packets.stalls import CREDIT_WAIT, SWITCH, VC
+from aisim_gui.engine.packets.links import integers
 from aisim_gui.engine.packets.tables import Ports
 
 _PICK, _BID_FOR_ALL, _ACCEPT = 0, 1, 2

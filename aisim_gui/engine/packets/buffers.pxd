@@ -1,9 +1,10 @@
 cimport cython
 
-from aisim_gui.engine.packets.links cimport FLAG_BITS, HEAD, NEVER, Links
-from aisim_gui.engine.packets.stalls cimport VC, Stalls
+from aisim_gui.engine.packets.links cimport Links
+from aisim_gui.engine.packets.stalls cimport Stalls
 
-cdef int FREE, SOURCE, STEP_PORT, STEP_RULE, STEP_NEXT, STEP_ALTERNATIVE, COIN, NEEDS_ROOM, ESCAPE
+cdef int COIN, FLAG_BITS, FREE, HEAD, STEP_ALTERNATIVE, STEP_RULE, VC
+cdef long long NEVER
 cdef Py_ssize_t STEP_WIDTH
 cdef long long _RANDOM_MODULUS, _RANDOM_FACTOR
 

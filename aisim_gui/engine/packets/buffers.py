@@ -1,16 +1,22 @@
 """The routers' input buffers, the packets in them, and their routes. Compiled module."""
 
-
 import numpy as np
 
-from aisim_gui.engine.packets.links import FLAG_BITS, HEAD, NEVER, Links, doubled, integers
-from aisim_gui.engine.packets.stalls import VC, Stalls
-from aisim_gui.engine.packets.tables import Ports, RouteSteps, StepRule
+from aisim_gui.engine.packets.codes import (
+    COIN,
+    FLAG_BITS,
+    FREE,
+    HEAD,
+    NEVER,
+    STEP_ALTERNATIVE,
+    STEP_RULE,
+    STEP_WIDTH,
+    VC,
+)
+from aisim_gui.engine.packets.links import Links, doubled, integers
+from aisim_gui.engine.packets.stalls import Stalls
+from aisim_gui.engine.packets.tables import Ports, RouteSteps
 
-FREE, SOURCE = -1, -2  # the owners of an output VC, other than an input VC
-# The columns of `RouteSteps.rows`.
-STEP_PORT, STEP_RULE, STEP_NEXT, STEP_ALTERNATIVE, STEP_WIDTH = 0, 1, 2, 3, 4
-COIN, NEEDS_ROOM, ESCAPE = (int(rule) << 16 for rule in (StepRule.COIN, StepRule.NEEDS_ROOM, StepRule.ESCAPE))
 _RANDOM_MODULUS, _RANDOM_FACTOR = 2**31 - 1, 48271  # Park and Miller's generator, which is alike in C and in Python
 
 

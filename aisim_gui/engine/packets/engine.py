@@ -10,12 +10,11 @@ import numpy as np
 from aisim_gui.engine.clock import Activity
 from aisim_gui.engine.interface import Engine
 from aisim_gui.engine.live_queues import LiveQueues
+from aisim_gui.engine.packets.codes import BLAMED, NEVER, SOURCE_QUEUE
 from aisim_gui.engine.packets.deadlock import deadlock_error, deadlock_warning, deadlocked_ports
-from aisim_gui.engine.packets.links import NEVER
 from aisim_gui.engine.packets.network import Network
 from aisim_gui.engine.packets.observer import Observer
 from aisim_gui.engine.packets.paths import Path, Paths
-from aisim_gui.engine.packets.stalls import BLAMED, SOURCE_QUEUE
 from aisim_gui.engine.packets.wiring import wiring_of
 from aisim_gui.engine.router_trace import RouterTrace
 from aisim_gui.engine.scheduler import Scheduler

@@ -2,8 +2,7 @@ cimport cython
 
 from aisim_gui.engine.rows cimport Rows
 
-cdef long long NEVER
-cdef int HEAD, TAIL, FIRST, LAST, EJECTS, FLAG_BITS, CREDIT
+cdef int CREDIT
 cdef double _ROUNDING_CYCLES, _FIRST_SPAN_CYCLES
 cdef Py_ssize_t _SPANS_PER_DOUBLING
 

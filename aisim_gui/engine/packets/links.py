@@ -4,14 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from aisim_gui.engine.packets.codes import CREDIT
 from aisim_gui.engine.packets.tables import Ports
 from aisim_gui.engine.rows import Rows
 
-NEVER = 2**62
-# A flit is its packet's number, shifted left to make room for these flags.
-# FIRST begins a message whose stalls are recorded, and LAST ends any message.
-HEAD, TAIL, FIRST, LAST, EJECTS, FLAG_BITS = 1, 2, 4, 8, 16, 5
-CREDIT = -1
 _ROUNDING_CYCLES = 1e-9
 _FIRST_SPAN_CYCLES = 16.0
 _SPANS_PER_DOUBLING = 100_000

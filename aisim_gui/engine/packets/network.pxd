@@ -1,7 +1,9 @@
 cimport cython
 
-from aisim_gui.engine.packets.links cimport CREDIT, EJECTS, NEVER
 from aisim_gui.engine.packets.terminals cimport Terminals
+
+cdef int CREDIT, EJECTS
+cdef long long NEVER
 
 
 @cython.final

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from aisim_gui.engine.packets.links import CREDIT, EJECTS, NEVER, integers
+from aisim_gui.engine.packets.codes import CREDIT, EJECTS, NEVER
+from aisim_gui.engine.packets.links import integers
 from aisim_gui.engine.packets.tables import Ports
 from aisim_gui.engine.packets.terminals import Terminals
 from aisim_gui.spec.core.columns import Ints

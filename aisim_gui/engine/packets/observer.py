@@ -4,8 +4,8 @@ from array import array
 
 import numpy as np
 
+from aisim_gui.engine.packets.codes import GRANTED_AT, LEFT_AT, OUT_VC
 from aisim_gui.engine.packets.network import Network
-from aisim_gui.engine.packets.stalls import GRANTED_AT, LEFT_AT, OUT_VC
 from aisim_gui.engine.packets.wiring import Wiring
 from aisim_gui.engine.router_trace import Journeys, Occupancy
 from aisim_gui.engine.trace import Loads

@@ -1,6 +1,7 @@
 cimport cython
 
-cdef int SOURCE_QUEUE, VC, SWITCH, CREDIT_WAIT, BLAMED, OUT_VC, GRANTED_AT, LEFT_AT, _VOTES, _COUNTED_UNTIL
+cdef int BLAMED, GRANTED_AT, LEFT_AT, OUT_VC
+cdef int _VOTES, _COUNTED_UNTIL
 cdef Py_ssize_t _WIDTH
 
 

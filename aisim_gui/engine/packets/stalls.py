@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from aisim_gui.engine.packets.codes import BLAMED, GRANTED_AT, LEFT_AT, OUT_VC
 from aisim_gui.engine.packets.links import doubled, integers
 
-# The columns of a record. The first four count cycles, and are the kinds of stall.
-SOURCE_QUEUE, VC, SWITCH, CREDIT_WAIT, BLAMED, OUT_VC, GRANTED_AT, LEFT_AT = 0, 1, 2, 3, 4, 5, 6, 7
 _VOTES, _COUNTED_UNTIL, _WIDTH = 8, 9, 10
 
 

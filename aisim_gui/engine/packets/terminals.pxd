@@ -1,10 +1,12 @@
 cimport cython
 
 from aisim_gui.engine.packets.allocators cimport Allocators
-from aisim_gui.engine.packets.buffers cimport FREE, NEEDS_ROOM, SOURCE, STEP_NEXT, STEP_PORT, STEP_RULE, STEP_WIDTH
-from aisim_gui.engine.packets.links cimport CREDIT, EJECTS, FIRST, FLAG_BITS, HEAD, LAST, NEVER, TAIL
-from aisim_gui.engine.packets.stalls cimport CREDIT_WAIT, SOURCE_QUEUE, SWITCH, VC
 from aisim_gui.engine.rows cimport Rows
+
+cdef int CREDIT, CREDIT_WAIT, EJECTS, FIRST, FLAG_BITS, FREE, HEAD, LAST, NEEDS_ROOM, SOURCE, SOURCE_QUEUE, STEP_NEXT
+cdef int STEP_PORT, STEP_RULE, SWITCH, TAIL, VC
+cdef long long NEVER
+cdef Py_ssize_t STEP_WIDTH
 
 
 cdef class Terminals(Allocators):

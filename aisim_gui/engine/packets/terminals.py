@@ -3,9 +3,28 @@
 import numpy as np
 
 from aisim_gui.engine.packets.allocators import Allocators
-from aisim_gui.engine.packets.buffers import FREE, NEEDS_ROOM, SOURCE, STEP_NEXT, STEP_PORT, STEP_RULE, STEP_WIDTH
-from aisim_gui.engine.packets.links import CREDIT, EJECTS, FIRST, FLAG_BITS, HEAD, LAST, NEVER, TAIL, doubled, integers
-from aisim_gui.engine.packets.stalls import CREDIT_WAIT, SOURCE_QUEUE, SWITCH, VC
+from aisim_gui.engine.packets.codes import (
+    CREDIT,
+    CREDIT_WAIT,
+    EJECTS,
+    FIRST,
+    FLAG_BITS,
+    FREE,
+    HEAD,
+    LAST,
+    NEEDS_ROOM,
+    NEVER,
+    SOURCE,
+    SOURCE_QUEUE,
+    STEP_NEXT,
+    STEP_PORT,
+    STEP_RULE,
+    STEP_WIDTH,
+    SWITCH,
+    TAIL,
+    VC,
+)
+from aisim_gui.engine.packets.links import doubled, integers
 from aisim_gui.engine.packets.tables import Ports
 from aisim_gui.engine.rows import Rows
 

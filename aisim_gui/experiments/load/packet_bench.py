@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from aisim_gui.engine.packets.codes import NEVER
 from aisim_gui.engine.packets.deadlock import deadlock_warning, deadlocked_ports
-from aisim_gui.engine.packets.links import NEVER
 from aisim_gui.engine.packets.network import Network
 from aisim_gui.engine.packets.routing.route_steps import RouteCompiler
 from aisim_gui.engine.packets.wiring import Wiring
