@@ -18,24 +18,36 @@ cdef class Allocators(Buffers):
     cdef double[::1] _out_cycles, _message_fill
     cdef long long _base, _turns, _vc_count
 
+    @cython.final
     cdef long long _turn(self, int number, int pointer) noexcept
     @cython.locals(kept=int, position=int, out=int)
     cdef int _allocate_vcs(self) except -1
     @cython.locals(step=int, best=int, out=int, room_flits=int, has_free=bint)
-    cdef int _scan_outputs(self, int vc, int purpose) noexcept
-    cdef void _bid_for_vc(self, int out, int vc) noexcept
-    cdef void _grant_vc(self, int vc, int out) noexcept
-    cdef bint _step_has(self, int step, int out) noexcept
+    @cython.final
+    cdef inline int _scan_outputs(self, int vc, int purpose) noexcept
+    @cython.final
+    cdef inline void _bid_for_vc(self, int out, int vc) noexcept
+    @cython.final
+    cdef inline void _grant_vc(self, int vc, int out) noexcept
+    @cython.final
+    cdef inline bint _step_has(self, int step, int out) noexcept
     cdef int _stall_for_vc(self, int vc) except -1
     @cython.locals(count=int, position=int, has_input=bint)
     cdef int _allocate_switches(self, bint is_first_pass) except -1
-    cdef bint _can_request(self, int vc, bint is_first_pass) except -1
-    cdef void _bid_at_input(self, int vc) noexcept
-    cdef void _bid_at_output(self, int vc) noexcept
+    @cython.final
+    cdef inline bint _can_request(self, int vc, bint is_first_pass) except -1
+    @cython.final
+    cdef inline void _bid_at_input(self, int vc) noexcept
+    @cython.final
+    cdef inline void _bid_at_output(self, int vc) noexcept
     @cython.locals(turn=int)
-    cdef int _vc_turn(self, int vc) noexcept
-    cdef int _cross(self, int vc, int port, int out_port) except -1
+    @cython.final
+    cdef inline int _vc_turn(self, int vc) noexcept
+    @cython.final
+    cdef inline int _cross(self, int vc, int port, int out_port) except -1
     @cython.locals(fill=double)
+    @cython.final
     cdef double _fill_of(self, int flit) noexcept
     @cython.locals(kept=int, position=int)
-    cdef void _drop_idle_vcs(self) noexcept
+    @cython.final
+    cdef inline void _drop_idle_vcs(self) noexcept
