@@ -63,6 +63,7 @@ class RouterTrace:
     packet_flits: int
     vcs: Ints
     buffer_flits: Ints  # of each VC
+    flit_hops: int
     occupancy: Occupancy
     journeys: Journeys
     dependency_cycle: tuple[int, ...]

@@ -1,5 +1,6 @@
 """Simulating a workload on a topology, and listing the transactions as plain data."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from math import isnan
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from aisim_gui.engine.simulation import Progress, Simulation
-from aisim_gui.engine.trace import Trace
+from aisim_gui.engine.trace import Cause, Trace
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.columns import rows_of
@@ -16,6 +17,7 @@ from aisim_gui.spec.workload.demand import demand_of
 from aisim_gui.spec.workload.workload import Workload
 
 _MAX_CACHED_PATHS = 65_536
+_WHOLE_WAIT: list[tuple[dict[str, str], float]] = [({}, 1.0)]
 
 
 def prepare(
@@ -35,6 +37,7 @@ def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]
     """Yield each transaction as `aisim run --json` prints it."""
     table, names, waits = trace.transactions, fabric.names, trace.waits
     first_wait = np.searchsorted(waits.transaction, np.arange(len(table) + 1))
+    causes = _shares_by_cause(trace) if trace.routers else {}
 
     @lru_cache(maxsize=_MAX_CACHED_PATHS)
     def path(route: int) -> list[str]:
@@ -54,5 +57,20 @@ def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]
             **{key: ns for key, ns in zip(("pe_exec_ns", "measured_end_ns"), others, strict=True) if not isnan(ns)},
             **table.details.get(position, {}),
             "path": path(route),
-            "waits": [{"at": names[place], "ns": wait_ns} for place, wait_ns in waited],
+            "waits": [
+                {"at": names[place], **cause, "ns": wait_ns * share}
+                for place, wait_ns in waited
+                for cause, share in causes.get((position, place), _WHOLE_WAIT)
+            ],
         }
+
+
+def _shares_by_cause(trace: Trace) -> dict[tuple[int, int], list[tuple[dict[str, str], float]]]:
+    """Divide each transaction's wait at each place among its causes, as the delays on its critical path are divided."""
+    delays, by_cause_ns = trace.delays, defaultdict[tuple[int, int], Counter[int]](Counter)
+    rows = np.flatnonzero(trace.legs.critical[delays.leg])
+    columns = trace.legs.transaction[delays.leg[rows]], delays.place[rows], delays.cause[rows], delays.wait_ns[rows]
+    for transaction, place, cause, wait_ns in rows_of(*columns):
+        by_cause_ns[transaction, place][cause] += wait_ns
+    keys = [{"cause": cause.name.lower()} for cause in Cause]
+    return {key: [(keys[cause], ns / own.total()) for cause, ns in own.items()] for key, own in by_cause_ns.items()}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aisim_gui.analysis.result import Result
-from aisim_gui.engine.trace import Cause
+from aisim_gui.engine.trace import Cause, slows_drain
 from aisim_gui.spec.core.columns import Floats, Ints
 
 # Only this many of the costliest places are examined. Their result is scaled up to cover the rest.
@@ -71,7 +71,7 @@ def critical_delays(result: Result, row: int) -> Ints:
 def delay_spans_ns(result: Result, rows: Ints) -> tuple[Floats, Floats]:
     """Return when each of these delays began and ended. A delay from sharing spans its leg's whole drain."""
     delays, timing = result.trace.delays, result.timing
-    leg, shares, queued_ns = delays.leg[rows], delays.cause[rows] == Cause.SHARING, timing.delay_start_ns[rows]
+    leg, shares, queued_ns = delays.leg[rows], slows_drain(delays.cause[rows]), timing.delay_start_ns[rows]
     end_ns = np.where(shares, result.trace.legs.end_ns[leg], queued_ns + delays.wait_ns[rows])
     return np.where(shares, timing.work_start_ns[leg], queued_ns), end_ns
 
@@ -80,10 +80,12 @@ def blame_at(result: Result, place: int, rows: Ints) -> Floats:
     """Return each transaction's blame for the delays in `rows`, which must be at one place and in trace order."""
     delays, blame_ns = result.trace.delays, np.zeros(len(result.trace.transactions))
     for cause in np.unique(delays.cause[rows]).tolist():
+        if cause == Cause.ROUNDING:  # no transaction causes it
+            continue
         own = rows[delays.cause[rows] == cause]
         use = _ResourceUse(result, place, Cause(cause), *delay_spans_ns(result, own))
         # A payload does not delay itself, but the other payloads of its transaction do.
-        itself = np.flatnonzero(np.isin(use.leg, delays.leg[own])) if cause == Cause.SHARING else own[:0]
+        itself = np.flatnonzero(np.isin(use.leg, delays.leg[own])) if slows_drain(cause) else own[:0]
         own_delay = np.searchsorted(delays.leg[own], use.leg[itself])
         used = use.in_each_span()
         used_by_others = used - np.bincount(own_delay, use.amount[itself], len(own))
@@ -114,7 +116,7 @@ class _ResourceUse:
         self.leg, from_ns, to_ns = leg[kept], from_ns[kept], to_ns[kept]
         self.amount: Floats = to_ns - from_ns
         is_slowed = np.zeros(len(self.leg), dtype=np.bool_)
-        if cause == Cause.SHARING:
+        if slows_drain(cause):
             delays, rows = result.trace.delays, result.traffic.delays_at(place)
             self.amount = result.trace.legs.nbytes[self.leg].astype(np.float64)
             is_slowed = np.isin(self.leg, delays.leg[rows[delays.cause[rows] == cause]])
@@ -157,7 +159,7 @@ class _ResourceUse:
 def _holders(result: Result, place: int, cause: Cause) -> tuple[Ints, Floats, Floats]:
     """Return the legs that used the resource for which `cause` waits, with the start and end of each use."""
     legs, timing, traffic, routes = result.trace.legs, result.timing, result.traffic, result.trace.routes
-    if cause == Cause.SHARING:
+    if slows_drain(cause):
         leg = traffic.payloads_through([place])
         return leg, timing.work_start_ns[leg], legs.end_ns[leg]
     leg, position = traffic.visits_to([place])

@@ -9,7 +9,7 @@ import numpy as np
 
 from aisim_gui.analysis.explanations.sentences import Mention, Sentence, listed, plain
 from aisim_gui.analysis.result import Result
-from aisim_gui.engine.trace import Cause
+from aisim_gui.engine.trace import Cause, slows_drain
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 from aisim_gui.spec.core.units import format_bandwidth
@@ -29,11 +29,12 @@ class Resource(StrEnum):
     CHANNELS = "channels"
     LIVE_TRANSFERS = "live transfers"
     STALLS = "stalls"
+    BUFFERS = "buffers"
     LATENCY = "latency"
     START_TIMES = "start times"
 
 
-RESOURCE_OF = {
+_RESOURCE_OF = {
     Cause.SHARING: Resource.BANDWIDTH,
     Cause.COMPUTE_BUSY: Resource.COMPUTE,
     Cause.SLOT: Resource.SLOTS,
@@ -49,6 +50,7 @@ class BoundKind(StrEnum):
     MEMORY = "memory"
     NODE = "node"  # the bandwidth of a node that is no memory
     QUEUE = "queue"
+    BUFFERS = "buffers"
     COMPUTE = "compute"
     CHAIN = "dependency chain"
     LATENCY = "latency"
@@ -90,6 +92,28 @@ def bound_of(result: Result) -> Bound | None:
     return result.cached("bound", None, find)
 
 
+def waiting_by_resource_ns(result: Result, rows: Ints, weights: Floats | float = 1.0) -> dict[Resource, Floats]:
+    """Sum some of a run's delays by resource and place.
+
+    A packet's stall is a want of bandwidth if the place at its root was busy meanwhile. Otherwise the place had
+    bandwidth to spare, and the routers' buffers and VCs kept the packet from it.
+    """
+    delays, places = result.trace.delays, len(result.fabric.names)
+    place, cause, wait_ns = delays.place[rows], delays.cause[rows], delays.wait_ns[rows] * weights
+    by_cause_ns = np.bincount(cause * places + place, wait_ns, len(Cause) * places).reshape(-1, places)
+    time_ns = {resource: by_cause_ns[each] * 1.0 for each, resource in _RESOURCE_OF.items()}
+    stalls = np.flatnonzero(slows_drain(cause) & (cause != Cause.SHARING) & (cause != Cause.ROUNDING))
+    time_ns[Resource.BUFFERS] = np.zeros(places)
+    if len(stalls):
+        leg, place = delays.leg[rows[stalls]], place[stalls]
+        span_ns = result.timing.work_start_ns[leg], result.trace.legs.end_ns[leg]
+        is_busy = result.carried.utilisation_during(place, *span_ns) >= BUSY
+        is_busy |= (cause[stalls] == Cause.SWITCH) | (place < len(result.fabric.nodes))
+        time_ns[Resource.BANDWIDTH] += np.bincount(place, wait_ns[stalls] * is_busy, places)
+        time_ns[Resource.BUFFERS] += np.bincount(place, wait_ns[stalls] * ~is_busy, places)
+    return time_ns
+
+
 class CriticalPath:
     """The legs that set the makespan, and how its time divides among resources."""
 
@@ -107,10 +131,7 @@ class CriticalPath:
     def time_ns(self) -> dict[Resource, Floats]:
         """The path's time at each place, by resource. It includes both using the resource and waiting for it."""
         result, delays, places = self._result, self._result.trace.delays, len(self._result.fabric.names)
-        time_ns, rows = {}, np.flatnonzero(self._on_path[delays.leg])
-        for cause, resource in RESOURCE_OF.items():
-            own = rows[delays.cause[rows] == cause]
-            time_ns[resource] = np.bincount(delays.place[own], delays.wait_ns[own], places).astype(np.float64)
+        time_ns = waiting_by_resource_ns(result, np.flatnonzero(self._on_path[delays.leg]))
         work, computes = result.timing.work(self.legs), result.trace.legs.computes[self.legs]
         time_ns[Resource.BANDWIDTH] += np.bincount(work.place, work.length_ns * ~computes, places)
         time_ns[Resource.COMPUTE] += np.bincount(work.place, work.length_ns * computes, places)
@@ -124,7 +145,7 @@ class CriticalPath:
         """
         trace, queued_ns = self._result.trace, time_ns[Resource.CHANNELS]
         legs, delays, routes = trace.legs, trace.delays, trace.routes
-        if not (queued_ns.any() and (is_shared := delays.cause == Cause.SHARING).any()):
+        if not (queued_ns.any() and (is_shared := slows_drain(delays.cause)).any()):
             return
         # A read's response ends at the node whose channel it holds.
         ends = np.where(legs.continues, routes.offsets[legs.route + 1] - 1, routes.offsets[legs.route])
@@ -141,7 +162,9 @@ class CriticalPath:
         )
         passed_ns = queued_ns * np.divide(limited_ns, held_ns, out=np.zeros(len(held_ns)), where=lost_ns > 0).clip(0, 1)
         weight = np.divide(passed_ns, lost_ns, out=np.zeros(len(held_ns)), where=lost_ns > 0)[holder[delays.leg]]
-        time_ns[Resource.BANDWIDTH] += np.bincount(delays.place, delays.wait_ns * is_shared * weight, len(queued_ns))
+        rows = np.flatnonzero(is_shared & (weight > 0))
+        for resource, part_ns in waiting_by_resource_ns(self._result, rows, weight[rows]).items():
+            time_ns[resource] += part_ns
         queued_ns -= passed_ns
 
     def uses(self, resource: Resource) -> Flags:
@@ -178,6 +201,8 @@ class PlaceClasses:
         if resource == Resource.COMPUTE:
             # A GPU kernel is one span of time, which may be limited by memory as well as by compute.
             return "GPU kernels" if self._kinds[end] in ACCELERATOR_KINDS else str(resource)
+        if resource == Resource.BUFFERS:
+            return "buffers and VCs"
         if start:
             return f"{first} → {last} links" if count > 1 else "one link"
         return last if resource == Resource.BANDWIDTH and self._kinds[end] in MEMORY_KINDS else f"{last} {resource}"
@@ -253,7 +278,7 @@ def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bo
 
 
 def _kind_of(fabric: Fabric, resource: Resource, place: int) -> BoundKind:
-    if resource in (Resource.COMPUTE, Resource.LATENCY, Resource.START_TIMES):
+    if resource in (Resource.COMPUTE, Resource.LATENCY, Resource.START_TIMES, Resource.BUFFERS):
         return BoundKind(resource.value)
     if resource != Resource.BANDWIDTH:
         return BoundKind.QUEUE
@@ -265,6 +290,8 @@ def _kind_of(fabric: Fabric, resource: Resource, place: int) -> BoundKind:
 def _short_name(result: Result, classes: PlaceClasses, resource: Resource, place: int) -> str:
     """Name a resource at one place, such as "link a → b" or "DMA channels (dma0)"."""
     label = result.fabric.label(place)
+    if resource == Resource.BUFFERS:
+        return f"buffers and VCs ({label})"
     return f"{classes.name(place, resource, 1)} ({label})" if result.fabric.is_node(place) else f"link {label}"
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from aisim_gui.analysis.indexes.grouping import starts_of
 from aisim_gui.analysis.indexes.segments import Phase, Segments
 from aisim_gui.analysis.result import Result
-from aisim_gui.engine.trace import Cause
+from aisim_gui.engine.trace import slows_drain
 from aisim_gui.spec.core.columns import Floats, Ints
 
 
@@ -76,12 +76,13 @@ def steps_of(result: Result, transaction: int) -> Steps:
     """Split a transaction's critical path into steps. Their lengths sum to its total_ns."""
     segments = result.critical_segments(transaction)
     stage = np.select(
-        [result.trace.legs.computes[segments.leg], segments.phase == Phase.DRAIN, segments.cause == Cause.SHARING],
+        [result.trace.legs.computes[segments.leg], segments.phase == Phase.DRAIN, slows_drain(segments.cause)],
         [Stage.COMPUTE, Stage.DRAIN, Stage.SHARING],
         Stage.HEAD,
     )
     where = np.where(stage == Stage.HEAD, (segments.position + 1) // 2, segments.place)
-    first = np.flatnonzero(np.diff(np.stack([segments.leg, stage, where]), prepend=-1).any(axis=0))
+    stall = segments.cause * (stage == Stage.SHARING)
+    first = np.flatnonzero(np.diff(np.stack([segments.leg, stage, where, stall]), prepend=-1).any(axis=0))
     edges_ns = np.concatenate([[0.0], np.cumsum(segments.length_ns)])
     offsets = np.append(first, len(segments))
     return Steps(segments, edges_ns, offsets, stage[first], segments.place[first], np.ones_like(first))

@@ -77,14 +77,24 @@ class LoadHistory:
     def utilisation(self, window_ns: Window) -> Floats:
         shares, (begin_ns, end_ns) = np.zeros(len(self._bw_gbs)), window_ns
         if end_ns > begin_ns and len(self._loaded):
-            (first, early_bytes), (last, late_bytes) = map(self._rows_at, window_ns)
-            carried_bytes = self._before[last] - self._before[first] + (late_bytes - early_bytes)
-            shares[self._loaded] = np.maximum(carried_bytes, 0) / (self._bw_gbs[self._loaded] * (end_ns - begin_ns))
+            shares[self._loaded] = self._mean_shares(self._loaded, begin_ns, end_ns)
         return shares
 
-    def _rows_at(self, time_ns: float) -> tuple[Ints, Floats]:
+    def utilisation_during(self, places: Ints, begin_ns: Floats, end_ns: Floats) -> Floats:
+        """Return the utilisation of each of these places over its own span of time."""
+        shares, rows = np.zeros(len(places)), (np.diff(self._offsets)[places] > 0) & (end_ns > begin_ns)
+        if rows.any():
+            shares[rows] = self._mean_shares(places[rows], begin_ns[rows], end_ns[rows])
+        return shares
+
+    def _mean_shares(self, places: Ints, begin_ns: Floats | float, end_ns: Floats | float) -> Floats:
+        (first, early_bytes), (last, late_bytes) = self._rows_at(places, begin_ns), self._rows_at(places, end_ns)
+        carried_bytes = self._before[last] - self._before[first] + (late_bytes - early_bytes)
+        return np.asarray(np.maximum(carried_bytes, 0) / (self._bw_gbs[places] * (end_ns - begin_ns)))
+
+    def _rows_at(self, places: Ints, time_ns: Floats | float) -> tuple[Ints, Floats]:
         """Return each loaded place's row at a time, and the bytes since that row began. All places bisect at once."""
-        times_ns, row, last = self._loads.time_ns, self._offsets[self._loaded], self._offsets[self._loaded + 1] - 1
+        times_ns, row, last = self._loads.time_ns, self._offsets[places], self._offsets[places + 1] - 1
         for power in reversed(range(int((last - row).max()).bit_length())):
             further = np.minimum(row + 2**power, last)
             row = np.where(times_ns[further] <= time_ns, further, row)

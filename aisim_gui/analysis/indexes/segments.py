@@ -10,7 +10,7 @@ from enum import IntEnum
 import numpy as np
 
 from aisim_gui.analysis.indexes.grouping import Whole, members, offsets_of
-from aisim_gui.engine.trace import Cause, Trace
+from aisim_gui.engine.trace import Cause, Trace, slows_drain
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 
@@ -31,6 +31,11 @@ CAUSE_TEXT = {
     Cause.STALL: "stalled",
     Cause.SHARING: "sharing bandwidth",
     Cause.COMPUTE_BUSY: "waiting for the compute unit",
+    Cause.SOURCE_QUEUE: "in the source queue",
+    Cause.VC: "waiting for a VC",
+    Cause.SWITCH: "waiting for the switch",
+    Cause.CREDIT: "waiting for credits",
+    Cause.ROUNDING: "rounding to whole cycles",
 }
 
 
@@ -80,7 +85,7 @@ class LegTimes:
         narrow = np.flatnonzero(bw_gbs == np.repeat(self.narrowest_gbs, self.route_length))
         self._narrowest_place = routes.places[narrow[np.searchsorted(narrow, first)]]
 
-        every, shares = np.arange(len(legs.route)), delays.cause == Cause.SHARING
+        every, shares = np.arange(len(legs.route)), slows_drain(delays.cause)
         self._first_delay = offsets_of(delays.leg, len(every))
         self.head_ns = self._travelled_ns(every, self.route_length[legs.route])
         self._queued_ns = np.bincount(delays.leg, delays.wait_ns * ~shares, len(every)).astype(np.float64)
@@ -106,7 +111,7 @@ class LegTimes:
         """Return the segments of these legs, leg by leg and in order of time."""
         owner, segments = self.segments(leg)
         # At the same position, a wait comes before the work. Only time lost to sharing comes after it.
-        turn = np.where(segments.cause == Cause.SHARING, 2, segments.cause == NO_CAUSE)
+        turn = np.where(slows_drain(segments.cause), 2, segments.cause == NO_CAUSE)
         rank = (owner * (self.route_length.max(initial=0) + 1) + segments.position) * 3 + turn
         return segments[np.argsort(rank, kind="stable")]
 

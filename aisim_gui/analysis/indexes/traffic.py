@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from aisim_gui.analysis.indexes.grouping import Spans, Whole, grouped, members
 from aisim_gui.analysis.indexes.segments import LegTimes
-from aisim_gui.engine.trace import Cause, Trace
+from aisim_gui.engine.trace import Trace, slows_drain
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 
@@ -116,6 +116,6 @@ class PlaceIndex:
     def queued_at(self, place: int) -> tuple[Floats, Floats]:
         """Return the start and end of each wait in a place's queues."""
         delays, rows = self._trace.delays, self.delays_at(place)
-        rows = rows[delays.cause[rows] != Cause.SHARING]
+        rows = rows[~slows_drain(delays.cause[rows])]
         start_ns = self._timing.delay_start_ns[rows]
         return start_ns, start_ns + delays.wait_ns[rows]

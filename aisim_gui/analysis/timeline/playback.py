@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aisim_gui.analysis.result import Result
-from aisim_gui.engine.trace import Cause
+from aisim_gui.engine.trace import slows_drain
 from aisim_gui.spec.core.columns import Floats, Ints
 
 _MAX_LEGS_SHOWN = 300
@@ -37,7 +37,7 @@ def moment_of(result: Result, time_ns: float) -> Moment:
     heads = heads[(heads.start_ns <= time_ns) & (time_ns < heads.start_ns + heads.length_ns) & (heads.cause < 0)]
     computes, drains = leg[working & legs.computes[leg]], leg[working & ~legs.computes[leg]]
     began_ns, queued_ns = timing.work_start_ns[drains], timing.delay_start_ns
-    waiting = (delays.cause != Cause.SHARING) & (queued_ns <= time_ns) & (time_ns < queued_ns + delays.wait_ns)
+    waiting = ~slows_drain(delays.cause) & (queued_ns <= time_ns) & (time_ns < queued_ns + delays.wait_ns)
     return Moment(
         heads.place,
         (time_ns - heads.start_ns) / heads.length_ns,

@@ -115,6 +115,7 @@ def _run(arguments: argparse.Namespace) -> int:
         lists_links = arguments.links and not arguments.json
         simulation = Simulation(Router(fabric), with_loads=not (arguments.csv or lists_links))
         simulation.add(demand := demand_of(workload, topology.nodes), progress=line.advance)
+        notes += filter(None, [simulation.warning()])
         line.begin("Running")
         trace = simulation.run(line.advance)
     if lists_links:

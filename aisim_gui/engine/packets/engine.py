@@ -98,7 +98,7 @@ class PacketEngine(Engine):
     def next_event_ns(self) -> float:
         """Run the network until a message arrives, or until the next event of the scheduler could add one."""
         network, observer = self._network, self._observer
-        if not network.arrived.size:
+        if not network.has_arrivals():
             if not network.messages_under_way:
                 return math.inf
             horizon = self._cycle_of_tick(self._clock.environment.peek())
@@ -115,7 +115,7 @@ class PacketEngine(Engine):
 
     def begin_tick(self) -> None:
         network = self._network
-        if network.arrived.size and self._clock.tick_of(network.now * self._wiring.cycle_ns) <= self._clock.tick:
+        if network.has_arrivals() and self._clock.tick_of(network.now * self._wiring.cycle_ns) <= self._clock.tick:
             for task in network.take_arrived()[0].tolist():
                 transfer = self._transfers[task]
                 transfer.branches_left -= 1
@@ -135,6 +135,7 @@ class PacketEngine(Engine):
         return RouterTrace(
             *(wiring.cycle_ns, wiring.flit_bytes, wiring.packet_flits),
             *(wiring.ports.vcs[:places], wiring.ports.buffer_flits[:places]),
+            self._network.flit_hops + self._network.flits_injected,
             *(observer.occupancy(), observer.journeys(), tuple(self._paths.dependency_cycle), self.warning()),
         )
 

@@ -32,6 +32,9 @@ class Network(Terminals):
         self._offer_cycle, self._offer_step = cycles.astype(np.longlong).data, steps.astype(np.intc).data
         self._offers_taken, self._offer_tag, self._offer_flits = 0, tags.astype(np.longlong).data, flits
 
+    def has_arrivals(self) -> bool:
+        return self.arrived.size > 0
+
     def take_arrived(self) -> Any:
         """Return the tags of the messages that have arrived since the last call, and their cycles."""
         columns = self.arrived.columns().astype(np.int64)

@@ -12,13 +12,14 @@ if TYPE_CHECKING:
 
 # The trials of a run up to this size take a few seconds at most. It is counted, not timed, so that output repeats.
 _QUICK_RUN_SIZE = 10_000
-_LOAD_CHANGES_PER_LEG = 20
+_LOAD_CHANGES_PER_LEG, _FLIT_HOPS_PER_LEG = 20, 200
 
 
 def is_quick_to_advise(result: Result) -> bool:
     """Whether the trials are short enough to start without being asked for."""
     trace = result.trace
     size = len(trace.legs.route) + len(result.fabric.names) + len(trace.loads.place) / _LOAD_CHANGES_PER_LEG
+    size += trace.routers.flit_hops / _FLIT_HOPS_PER_LEG if trace.routers else 0
     return size <= _QUICK_RUN_SIZE
 
 

@@ -7,16 +7,15 @@ import numpy as np
 
 from aisim_gui.analysis.explanations.bound import (
     BUSY,
-    RESOURCE_OF,
     CriticalPath,
     PlaceClasses,
     Resource,
     bound_of,
     utilisations,
+    waiting_by_resource_ns,
 )
 from aisim_gui.analysis.indexes.segments import Phase, Segments
 from aisim_gui.analysis.result import Result
-from aisim_gui.engine.trace import Cause
 from aisim_gui.spec.core.columns import Floats
 
 _LEADING = 3  # on the critical path, and as many over all transfers
@@ -35,7 +34,8 @@ class Bottleneck:
 
 def bottlenecks_of(result: Result) -> list[Bottleneck]:
     """List the run's bound first. Then alternate the costliest on the critical path with the costliest overall."""
-    loads, waiting_ns, classes = utilisations(result), _waiting_ns(result), PlaceClasses(result.fabric).of
+    loads, classes = utilisations(result), PlaceClasses(result.fabric).of
+    waiting_ns = waiting_by_resource_ns(result, np.arange(len(result.trace.delays.leg)))
     on_path = CriticalPath(result).time_ns | {Resource.LATENCY: _latency_on_path_ns(result)}
     spots, overall = result.hot_spots, dict(waiting_ns)
     overall[Resource.BANDWIDTH] = overall[Resource.BANDWIDTH] + np.bincount(
@@ -75,12 +75,6 @@ def bottlenecks_of(result: Result) -> list[Bottleneck]:
     for each in found:
         distinct.setdefault((each.resource, frozenset(each.places)), each)
     return list(distinct.values())
-
-
-def _waiting_ns(result: Result) -> dict[Resource, Floats]:
-    delays, places = result.trace.delays, len(result.fabric.names)
-    by_cause_ns = np.bincount(delays.cause * places + delays.place, delays.wait_ns, len(Cause) * places)
-    return {resource: by_cause_ns.reshape(-1, places)[cause] * 1.0 for cause, resource in RESOURCE_OF.items()}
 
 
 def _latency_on_path_ns(result: Result) -> Floats:

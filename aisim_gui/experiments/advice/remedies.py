@@ -12,12 +12,14 @@ from aisim_gui.analysis.explanations.bound import PlaceClasses, Resource
 from aisim_gui.analysis.explanations.sentences import listed, plain
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.editable_parameters import part_at
+from aisim_gui.engine.router_trace import RouterTrace
 from aisim_gui.experiments.advice.bottlenecks import Bottleneck
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
 from aisim_gui.spec.core.record import entry_of
 from aisim_gui.spec.core.units import counted, split_quantity
 from aisim_gui.spec.topology.overrides import ALIKE, PARAMETERS
 from aisim_gui.spec.topology.parameter_text import exact_text, format_parameter, parameter_units, unit_of
+from aisim_gui.spec.topology.routers import MAX_BUFFER_FLITS, MAX_VCS
 
 _MAX_SINGLE_CHANGES, _MAX_CHANGES = 64, 512
 _MAX_NAMED = 3
@@ -113,6 +115,20 @@ class Remedies:
             changes = tuple(f"gpu:{key}={_relieved(values[key], key)}" for key in keys if key in values)
             remedies.append(Remedy((RemedyStep("Double", "the GPUs'", name, changes),), place))
         yield from (each for each in (*remedies, remedies[0] + remedies[1]) if each.changes)
+
+    def of_routers(self, routers: RouterTrace, place: int) -> Iterator[Remedy]:
+        """Double the VCs of every port, and the depth of every buffer."""
+        topology, hops = self._chip.topology, slice(self._fabric.hops.first, None)
+        depth = topology.routers.buffer_flits or int(routers.buffer_flits[hops].max(initial=1))
+        for key, name, value, most in (
+            ("vcs", "the VCs", topology.routers.vcs, MAX_VCS),
+            ("buffer_flits", "the buffers", depth, MAX_BUFFER_FLITS),
+        ):
+            own = {node.id: getattr(node.spec, key) for node in self._fabric.nodes if getattr(node.spec, key)}
+            if 2 * max([value, *own.values()]) <= most and len(own) < _MAX_CHANGES:
+                changes = tuple(f"{target}:{key}={2 * each}" for target, each in {"system": value, **own}.items())
+                amount = f"to {2 * value:,}" + " flits" * (key == "buffer_flits")
+                yield Remedy((RemedyStep("Double", name, amount, changes),), place)
 
     def _parameters(self, bottleneck: Bottleneck) -> Iterator[tuple[int, str]]:
         """Yield (place, key) for each parameter that is set. The two directions of a link count once."""

@@ -11,6 +11,7 @@ from aisim_gui.analysis.metrics.critical_path import critical_chain
 from aisim_gui.analysis.metrics.summary import waiting_by_place_ns
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
+from aisim_gui.engine.trace import Cause
 from aisim_gui.experiments.advice.bottlenecks import Bottleneck, bottlenecks_of
 from aisim_gui.experiments.advice.remedies import Remedies, Remedy
 from aisim_gui.experiments.run import demand_for, run_workload
@@ -66,6 +67,8 @@ def advise(chip: Chip, workload: Workload, before: Result | None = None) -> list
     if _is_priced_by_chip(workload):
         gpus = next((each.places[0] for each in bottlenecks if each.resource == Resource.COMPUTE), None)
         candidates[:0] = () if gpus is None else remedies.of_gpus(gpus)
+    if (routers := before.trace.routers) and (stalled := _most_stalled_place(before)) is not None:
+        candidates[:0] = remedies.of_routers(routers, stalled)
     wanted = list({each.changes: each for each in candidates}.values())[:_MAX_TRIED]
     trials = _Trials(SweepInput.of(chip.design, workload), before, len(wanted) + _MAX_ADDED)
     begin("Trying each change")
@@ -78,6 +81,13 @@ def advise(chip: Chip, workload: Workload, before: Result | None = None) -> list
     place = before.fabric.names[bottlenecks[0].places[0]] if bottlenecks else ""
     verdict = trials.fixed_time or f"{bound_of(before)}. No change that was tried gains {LEAST_GAIN:.1%}."
     return [Advice("No change to the chip helps", (), place, before.makespan_ns, 0.0, 0.0, None, verdict)]
+
+
+def _most_stalled_place(result: Result) -> int | None:
+    """Return the place at the root of the most waiting for VCs and credits, if there was any."""
+    delays = result.trace.delays
+    stalled_ns = np.bincount(delays.place, delays.wait_ns * np.isin(delays.cause, (Cause.VC, Cause.CREDIT)))
+    return int(stalled_ns.argmax()) if stalled_ns.any() else None
 
 
 def _is_priced_by_chip(workload: Workload) -> bool:
@@ -112,9 +122,9 @@ class _Trials:
             fabric, workload = self._input.inputs(remedy.changes)
             simulation, demand = Simulation(Router(fabric)), demand_for(workload, tuple(fabric.topology.nodes))
             simulation.add(demand, progress=lambda _: report(0))
-        except InputError:  # such as a parameter that also counts something
+            trace = simulation.run(report)
+        except InputError:  # such as a parameter that also counts something, or a deadlock
             return None
-        trace = simulation.run(report)
         after = Result(fabric, trace, critical_chain(trace, demand.after, demand.at_ns))
         advice = self._measured(remedy, after)
         self._tried[changes] = _parts_changed(self._before.fabric, fabric), advice

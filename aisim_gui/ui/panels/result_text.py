@@ -101,6 +101,16 @@ def _reason(result: Result, segments: Segments, row: int) -> str:
             return f"The node was at its limit of {limit} draining at once on this output (live_transfers)"
         case Cause.STALL:
             return "The node’s component stalled the transfer"
+        case Cause.SOURCE_QUEUE:
+            return "Its packets queued at the source, behind others that this place held back"
+        case Cause.VC:
+            return "A head waited for a VC that another packet held, or behind that packet in a buffer"
+        case Cause.SWITCH:
+            return f"Other flits took their turns at the {bandwidth} here"
+        case Cause.CREDIT:
+            return "The next buffer was full, or its credits were still on their way back"
+        case Cause.ROUNDING:
+            return "The routers start and end each transfer on a whole cycle"
     return ""
 
 
