@@ -14,6 +14,7 @@ from aisim_gui.cli.progress import ProgressLine
 from aisim_gui.cli.run_inputs import (
     add_calibration_arguments,
     add_closed_loop_argument,
+    add_engine_argument,
     add_topology_arguments,
     noting,
     options_of,
@@ -41,6 +42,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         help="a workload in YAML or CSV, a NoC trace, or a bundled name; may be repeated (default: a study's own)",
     )
     add_closed_loop_argument(compare)
+    add_engine_argument(compare)
     compare.add_argument(
         "--jobs", type=int, metavar="N", help="the number of processes (default: one for each available core)"
     )

@@ -12,6 +12,7 @@ from aisim_gui.cli.run_inputs import (
     add_assume_argument,
     add_calibration_arguments,
     add_closed_loop_argument,
+    add_engine_argument,
     add_topology_arguments,
     noting,
     options_of,
@@ -43,6 +44,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     add_assume_argument(window)
     add_calibration_arguments(window)
     add_closed_loop_argument(window)
+    add_engine_argument(window)
     window.set_defaults(handler=_window, set=[])
 
     render = commands.add_parser(
@@ -57,6 +59,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         help="the workload to run (default: the chip's bundled example, if any)",
     )
     add_closed_loop_argument(render)
+    add_engine_argument(render)
     render.add_argument(
         "--panel",
         type=panel_named,

@@ -228,7 +228,7 @@ class Allocators(Buffers):
         flit = self._cell_flit[cell]
         self._first[vc] = self._cell_next[cell]
         self._cell_flit[cell], self._cell_vc[cell] = flit | self._out_flags[vc], out
-        self._post(cell, self._forward_cycles[out_port])
+        self._post_flit(cell, out, self._forward_cycles[out_port])
         self._post(self._new_cell(CREDIT, vc), self._credit_cycles[port])
         self.credits[out] -= 1
         self.buffered_flits[vc] -= 1

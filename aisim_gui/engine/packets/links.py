@@ -44,6 +44,7 @@ class Links:
         self._cells_used, self._free_cell, self._cells_due = 0, -1, 0
         delays = ports.forward_cycles, ports.inject_cycles, ports.credit_cycles
         slots = 2 << max(int(each.max(initial=1)) for each in delays).bit_length()
+        self._last_arrival = integers(places * self.vc_stride, 0, np.longlong)
         self._wheel_mask = slots - 1
         self._due_first, self._due_last = integers(slots, -1), integers(slots)
 
@@ -88,6 +89,11 @@ class Links:
             self._cell_next[self._due_last[slot]] = cell
         self._due_last[slot] = cell
         self._cells_due += 1
+
+    def _post_flit(self, cell: int, vc: int, delay_cycles: int) -> None:
+        """Post a flit behind the others on its VC. A router's own packets take less time than those that it forwards."""
+        self._last_arrival[vc] = max(self._last_arrival[vc], self.now + delay_cycles)
+        self._post(cell, self._last_arrival[vc] - self.now)
 
     def _next_arrival(self, latest: int) -> int:
         """Return the next cycle in which a cell arrives, or `latest` if that is sooner."""

@@ -178,7 +178,7 @@ class Terminals(Allocators):
         self._message_flits[message] -= 1
         flit |= (TAIL if abs(left) == 1 else 0) | (LAST if self._message_flits[message] == 0 else 0)
         flit |= EJECTS if self._steps[step * STEP_WIDTH + STEP_NEXT] < 0 else 0
-        self._post(self._new_cell(flit, vc), self._inject_cycles[port])
+        self._post_flit(self._new_cell(flit, vc), vc, self._inject_cycles[port])
         self.credits[vc] -= 1
         self.flits_injected += 1
         self._carried_through[port] = False

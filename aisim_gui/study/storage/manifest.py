@@ -36,6 +36,7 @@ class StoredDesign(_Stored):
     overrides: tuple[str, ...] = ()
     calibrations: tuple[Member, ...] = ()
     datasheet: bool = False
+    engine: Literal["flows", "packets"] | None = None
 
 
 class StoredStepSource(_Stored):

@@ -116,7 +116,7 @@ class _Unpacker:
 
     def _design(self, stored: StoredDesign) -> Design:
         calibrations = tuple(map(self._member, stored.calibrations))
-        options = Options(stored.gpus, stored.overrides, {}, calibrations, stored.datasheet)
+        options = Options(stored.gpus, stored.overrides, {}, calibrations, stored.datasheet, engine=stored.engine)
         content = read_bytes(self._member(stored.content))
         if self._is_from_first_release:
             content = with_blanks_as_null(content, stored.content)

@@ -129,6 +129,7 @@ class _Packer:
             overrides=options.overrides,
             calibrations=tuple(self._file(each) for each in options.calibrations),
             datasheet=options.datasheet,
+            engine=options.engine,
         )
 
     def query(self, question: OperatorQuery | None) -> OperatorQuery | None:
