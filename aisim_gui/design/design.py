@@ -8,6 +8,7 @@ from aisim_gui.design.loading import InputFile, identify
 from aisim_gui.design.options import Options
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.files.text import decode_text, encode_like
+from aisim_gui.spec.topology.routers import EngineName
 
 # Larger text would make the editor, and each edit in place, slow.
 MAX_EDITABLE_BYTES = 2**20
@@ -33,6 +34,10 @@ class Design:
     def with_text(self, text: str) -> "Design":
         """Replace the text, keeping the file's encoding and line ends."""
         return self if text == self.text else replace(self, content=encode_like(text, self.content))
+
+    def with_engine(self, engine: EngineName | None) -> "Design":
+        """Run on this engine, whatever the file chooses. None returns to the file's choice."""
+        return replace(self, options=replace(self.options, engine=engine))
 
     def with_overrides(self, *overrides: str) -> "Design":
         return replace(self, options=replace(self.options, overrides=(*self.options.overrides, *overrides)))

@@ -105,6 +105,8 @@ def _read_study(arguments: argparse.Namespace, store: "TableStore", folder: Path
             raise InputError(Problem(path, 0, f"--{option.replace('_', '-')}", cause))
     store.restore(study := read_study(Path(path), folder))
     designs, workloads = study.designs_and_workloads
+    if arguments.engine:
+        designs = {name: design.with_engine(arguments.engine) for name, design in designs.items()}
     if arguments.set:
         designs = {name: design.with_overrides(*arguments.set) for name, design in designs.items()}
         for design in designs.values():
