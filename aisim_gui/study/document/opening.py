@@ -20,6 +20,7 @@ from aisim_gui.spec.files.documents import read_bytes
 from aisim_gui.spec.files.stamps import Stamp, stamp_of
 from aisim_gui.spec.files.writing import digest_of, real_path
 from aisim_gui.spec.topology.topology import Topology
+from aisim_gui.spec.workload.files import load_workload
 from aisim_gui.spec.workload.workload import Workload
 from aisim_gui.study.open_workload import OpenWorkload
 from aisim_gui.workers.worker_process import advance, begin, cached, share
@@ -161,6 +162,21 @@ def fit_to_chip(workload: Workload, chip: Chip) -> Workload:
     return workload
 
 
+def _sample_of_traffic(chip: Chip) -> OpenWorkload:
+    """Make a workload of the chip's own `traffic`. It can be made again, so it does not count as unsaved."""
+    from aisim_gui.experiments.load.load_test import LoadTest
+    from aisim_gui.experiments.load.sample_workload import sample_workload
+
+    begin("Sampling the chip's traffic")
+    try:
+        content = sample_workload(LoadTest(chip.topology, "flows"))[1].encode()
+    except InputError as error:  # the chip itself is good, so it still opens
+        return OpenWorkload(Workload(notes=(f"The chip's traffic gave no workload: {error.problems[0].cause}.",)))
+    path = Path("traffic.yaml")
+    share(workload := workload_of_file(load_workload(path, content=content), FileSource(path, content)))
+    return OpenWorkload(workload, on_disk=workload)
+
+
 class _Reader:
     def __init__(self, closed_loop: bool) -> None:
         self.loaded = Loaded(closed_loop)
@@ -224,8 +240,10 @@ class _Reader:
 
     def read_example(self, chip: Chip) -> None:
         examples = workloads_for(chip.path, is_system=chip.system is not None)
+        if not examples and chip.topology.routers.traffic:
+            self.loaded.draft = _sample_of_traffic(chip)
         # A system's example passes data between GPUs, so it needs two.
-        if not examples or len(chip.fabric.nodes_of_kind.get("gpu", ())) == 1:
+        elif not examples or len(chip.fabric.nodes_of_kind.get("gpu", ())) == 1:
             self.loaded.draft = OpenWorkload(Workload())
         else:
             path = examples[0].path

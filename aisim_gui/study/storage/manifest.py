@@ -210,6 +210,7 @@ class StoredViews(_Stored):
     pins: tuple[str, ...] = ()
     question: StoredQuery | None = None
     stage: Literal["prefill", "decode"] | None = None
+    load_traffic: str = ""
 
 
 class StoredNote(_Stored):

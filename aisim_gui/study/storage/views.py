@@ -13,7 +13,7 @@ class Views:
     """The open panel, the selection and the view.
 
     At most one of `transaction`, `place`, `group` and `several` is set. `focus` is the group that the canvas is zoomed
-    in on.
+    in on. `load_traffic` is the Fabric panel's choice of traffic, if it is not the default.
     """
 
     panel: str = "timeline"
@@ -29,3 +29,4 @@ class Views:
     pins: tuple[str, ...] = ()
     question: OperatorQuery | None = None
     stage: Stage | None = None
+    load_traffic: str = ""

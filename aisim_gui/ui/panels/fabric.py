@@ -1,23 +1,24 @@
-"""The Fabric panel: a matrix of sources against targets, and a curve of latency against offered load."""
+"""The Fabric panel: a matrix of sources against targets, and curves of latency against offered load."""
 
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from PySide6.QtGui import QShowEvent
 
-from aisim_gui.analysis.indexes.segments import Phase
-from aisim_gui.experiments.fabric_metrics import MAX_SIDE, LoadCurve, Matrix
+from aisim_gui.experiments.fabric_metrics import MAX_SIDE, Matrix
 from aisim_gui.spec.core.units import format_bandwidth, format_bytes, format_time
-from aisim_gui.ui.charts.axes import Axis
+from aisim_gui.study.storage.views import Views
 from aisim_gui.ui.charts.header import Header, side_by_side, small_button, with_header
 from aisim_gui.ui.charts.heat_plot import HeatMap, HeatPlot
-from aisim_gui.ui.charts.line_plot import ChartLine, LinePlot
+from aisim_gui.ui.panels.load_chart import LoadChart
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.panel import Panel
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.fabric import FabricModel
+from aisim_gui.viewmodel.load_curves import LoadCurvesModel
 from aisim_gui.viewmodel.route_preview import RoutePreview
 
 _METRICS: dict[str, tuple[str, str, Callable[[float], str]]] = {
@@ -32,20 +33,19 @@ _METRICS: dict[str, tuple[str, str, Callable[[float], str]]] = {
 
 
 class FabricPanel(Panel):
-    def __init__(self, model: FabricModel, route_preview: RoutePreview, theme: Theme) -> None:
+    def __init__(self, model: FabricModel, curves: LoadCurvesModel, route_preview: RoutePreview, theme: Theme) -> None:
         super().__init__()
         self.model, self._route_preview, self._metric = model, route_preview, "latency_ns"
-        self.heat, self.load = HeatPlot(theme), LinePlot(theme, Axis("bottom", lambda gbs, _: format_bandwidth(gbs)))
-        self.load.bottom.tick_px, self.load.bottom.caption, self.load.bottom.suffix = 90, "offered load", "gbs"
-        self.heat.left.title, self.heat.bottom.title, self.load.left.title = "Source", "Target", "Latency"
+        self.heat, self.load = HeatPlot(theme), LoadChart(curves, theme)
+        self.heat.left.title, self.heat.bottom.title = "Source", "Target"
         self.metrics = {
             key: small_button(text, tip, partial(self._choose, key), True) for key, (text, tip, _) in _METRICS.items()
         }
         self.whole = small_button(
             "Whole chip", "Include every sender and memory, not only those that this run uses", self._change_scope, True
         )
-        self.headers = Header(list(self.metrics.values()), [self.whole]), Header()
-        side_by_side(self, (with_header(self.headers[0], self.heat), 3), (with_header(self.headers[1], self.load), 2))
+        self.header = Header(list(self.metrics.values()), [self.whole])
+        side_by_side(self, (with_header(self.header, self.heat), 1), (self.load, 1))
         self.heat.chosen.connect(self._preview_route)
         model.outdated.connect(self._reset)
         model.changed.connect(self._draw)
@@ -54,6 +54,16 @@ class FabricPanel(Panel):
         self.heat.set_theme(theme)
         self.load.set_theme(theme)
         self._draw()
+
+    def save_view(self) -> dict[str, Any]:
+        choice = self.load.model.choice
+        return {"load_traffic": choice if isinstance(choice, str) else ""}
+
+    def restore_view(self, views: Views) -> None:
+        self.load.model.choose(views.load_traffic)
+
+    def reset_view(self) -> None:
+        self.load.model.choose("")
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -86,15 +96,6 @@ class FabricPanel(Panel):
             self._draw_matrix(matrix, self.model.names_of(matrix.sources), self.model.names_of(matrix.targets))
         else:
             self.heat.set_message("Finding the routes…" if self.model.busy else "Run a workload to see its routes.")
-        self.headers[1].set_text("Latency under load")
-        if self.model.curve:
-            self._draw_curve(self.model.curve)
-        else:
-            self.load.set_message(
-                "Simulating increasing loads…"
-                if self.model.busy
-                else "No bandwidth limits the traffic between these nodes."
-            )
 
     def _draw_matrix(self, matrix: Matrix, sources: list[str], targets: list[str]) -> None:
         def tip(row: int, column: int) -> str:
@@ -111,24 +112,5 @@ class FabricPanel(Panel):
         quantity, _, write = _METRICS[self._metric]
         self.heat.show_heat(heat := HeatMap(values, sources, targets, write, tip, quantity, self._metric))
         self.heat.figure_title = f"{quantity} from each source to each target"
-        self.headers[0].set_text("", "rows send to columns" + f"; a sample of {MAX_SIDE}" * matrix.is_sample)
-        self.headers[0].legend.set_entries(heat.legend(self.heat.theme))
-
-    def _draw_curve(self, curve: LoadCurve) -> None:
-        def tip(_: int, point: int) -> str:
-            mean, tail = (format_time(times_ns[point]) for times_ns in (curve.mean_ns, curve.p99_ns))
-            return tooltip(
-                f"{format_bandwidth(curve.offered_gbs[point])} offered", f"Mean {mean}", f"99th percentile {tail}"
-            )
-
-        theme, max_gbs = self.load.theme, curve.offered_gbs[-1] * 1.12
-        colours = {"mean": theme.simulated, "99th percentile": theme.phases[Phase.WAITING], "formula": theme.ghost}
-        lines = (
-            ChartLine(curve.offered_gbs, curve.mean_ns, colours["mean"]),
-            ChartLine(curve.offered_gbs, curve.p99_ns, colours["99th percentile"]),
-            ChartLine(np.array([0, max_gbs]), np.full(2, curve.formula_ns), theme.ghost, guide=True),
-            ChartLine(np.full(2, curve.saturation_gbs), np.array([0, 2 * curve.p99_ns.max()]), theme.muted, guide=True),
-        )
-        self.load.show_lines(lines, (0, max_gbs), tip)
-        self.headers[1].set_text("Latency under load", f"saturates at {format_bandwidth(curve.saturation_gbs)}")
-        self.headers[1].legend.set_entries(list(colours.items()))
+        self.header.set_text("", "rows send to columns" + f"; a sample of {MAX_SIDE}" * matrix.is_sample)
+        self.header.legend.set_entries(heat.legend(self.heat.theme))

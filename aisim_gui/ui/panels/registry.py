@@ -96,8 +96,12 @@ def _sweep(context: "Context") -> "Panel":
 def _fabric(context: "Context") -> "Panel":
     from aisim_gui.ui.panels.fabric import FabricPanel
     from aisim_gui.viewmodel.fabric import FabricModel
+    from aisim_gui.viewmodel.load_curves import LoadCurvesModel
 
-    return FabricPanel(FabricModel(context.jobs, context.runs), context.route_preview, context.theme)
+    curves = LoadCurvesModel(context.jobs, context.runs, context.inputs, context.selection)
+    if views := context.files.views:  # the study was opened before this panel was built
+        curves.choose(views.load_traffic)
+    return FabricPanel(FabricModel(context.jobs, context.runs), curves, context.route_preview, context.theme)
 
 
 def _operators(context: "Context") -> "Panel":
