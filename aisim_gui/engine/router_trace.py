@@ -32,8 +32,8 @@ class Occupancy:
 class Journeys:
     """The first flit of each leg, with a row for each hop. They are sorted by leg, and then in order of travel.
 
-    The flit reached the hop's start at `arrived_ns`, waited for a VC, waited for a credit and the switch, and reached the
-    hop's end at `onward_ns`. On the first hop, its whole wait at the source is in `vc_wait_ns`.
+    The flit reached the hop's start at `arrived_ns`, waited for a VC, waited for a credit and the switch, and reached
+    the hop's end at `onward_ns`. On the first hop, its whole wait at the source is in `vc_wait_ns`.
     """
 
     leg: Ints

@@ -1,7 +1,7 @@
 """The Python API to the engine: submit requests, wait for them, and read how they went."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NotRequired, TypedDict
 
 from aisim_gui.engine.components import Component
@@ -10,6 +10,7 @@ from aisim_gui.engine.simulation import Simulation
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.errors import quoted, suggestion
+from aisim_gui.spec.topology.routers import EngineName, checked_engine
 from aisim_gui.spec.topology.topology import Topology
 from aisim_gui.spec.workload.demand import demand_from
 from aisim_gui.spec.workload.requests import as_record, read_request
@@ -51,13 +52,19 @@ class RequestTrace(TypedDict):
 class GraphEngine:
     """A running simulation of one topology.
 
-    `component_overrides` maps a kind, or a node's id, to the subclass of Component that takes its place.
+    `component_overrides` maps a kind, or a node's id, to the subclass of Component that takes its place. `engine`
+    replaces the topology's choice of "flows" or "packets".
     """
 
-    def __init__(self, graph: Topology, component_overrides: Mapping[str, type[Component]] | None = None) -> None:
+    def __init__(
+        self,
+        graph: Topology,
+        component_overrides: Mapping[str, type[Component]] | None = None,
+        engine: EngineName | None = None,
+    ) -> None:
         if not isinstance(graph, Topology):
             raise TypeError(f"graph must be a Topology from load_topology, not {type(graph).__name__}")
-        self._fabric = Fabric(graph)
+        self._fabric = Fabric(replace(graph, engine=checked_engine(engine)) if engine else graph)
         self._simulation = Simulation(Router(self._fabric), component_overrides)
         self._orders: dict[str, int] = {}
         self._now_ns = 0.0

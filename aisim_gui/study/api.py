@@ -1,6 +1,6 @@
 """The `Study` class: open, explain, change, compare, sweep, save and export from Python."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import asdict
@@ -21,6 +21,7 @@ from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, sweep_input_for
 from aisim_gui.formats.readers import CHIP_KINDS, is_study
 from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.files.bundled import locate
+from aisim_gui.spec.topology.routers import EngineName, checked_engine
 from aisim_gui.study.exports import export
 from aisim_gui.study.named_inputs import InputKind
 from aisim_gui.study.pools.choice import pool_for
@@ -234,6 +235,28 @@ class Study:
         pool = pool_for(sweep_input_for(sweep.revision, axes), sweep.size - sweep.done, jobs, scheduler)
         session.results.sweeps.keep(sweep)
         return [point.as_json() for point in sweep.finish(pool)]
+
+    def load_curve(
+        self,
+        traffic: str | Path | None = None,
+        rates: Sequence[float] | None = None,
+        *,
+        cycles: int | None = None,
+        engine: EngineName | None = None,
+        jobs: int = 1,
+    ) -> dict[str, Any]:
+        """Measure latency against load, and return the JSON of `aisim load`. "workload" offers the open workload."""
+        from aisim_gui.experiments.load.load_test import LoadTest
+        from aisim_gui.experiments.load.traffic import Payloads
+        from aisim_gui.study.load_tests import offered_by, run_load_test
+
+        topology = self._result.fabric.topology
+        offered = Payloads.of(self._result.trace) if traffic == "workload" else offered_by(traffic) if traffic else None
+        if traffic and not offered:
+            cause = "is not a Noxim table; to offer a workload, open it and pass 'workload'"
+            raise InputError(Problem(str(traffic), 0, "", cause))
+        test = LoadTest(topology, checked_engine(engine or topology.engine), offered, cycles)
+        return run_load_test(test, rates, jobs).as_json()
 
     def save(self, path: str | Path) -> None:
         """Save the whole study if the name ends in .aisim, and otherwise only the topology.

@@ -1,7 +1,7 @@
 """The routers' VC and switch allocators. Compiled module.
 
-Both are separable, and make one pass. Each input picks one of the outputs that it wants, in turn. Each output then picks
-one of the inputs that picked it, in turn. Only a winner moves the two pointers on. iSLIP takes the outputs first.
+Both are separable, and make one pass. Each input picks an output that it wants, in turn. Each output then picks one
+of the inputs that picked it, in turn. Only a winner moves the two pointers on. iSLIP takes the outputs first.
 """
 
 import numpy as np
@@ -27,7 +27,7 @@ from aisim_gui.engine.packets.codes import (
     TAIL,
     VC,
 )
-from aisim_gui.engine.packets.links import integers
+from aisim_gui.engine.packets.links import integers, reals
 from aisim_gui.engine.packets.tables import Ports
 
 _PICK, _BID_FOR_ALL, _ACCEPT = 0, 1, 2
@@ -59,8 +59,8 @@ class Allocators(Buffers):
         self._output_bid, self._output_bidder = integers(places, 0, np.longlong), integers(places)
         self._next_output, self._next_input, self._next_vc = integers(places), integers(places), integers(places)
         self._requests, self._out_port, self._out_flags = integers(size), integers(size), integers(size)
-        self._out_cycles = np.zeros(size).data
-        self._message_fill = np.ones(256).data  # the share of each message's last flit that is payload
+        self._out_cycles = reals(size)
+        self._message_fill = reals(256, 1.0)  # the share of each message's last flit that is payload
         self._may_repeat = False
 
     def _turn(self, number: int, pointer: int) -> int:

@@ -44,7 +44,7 @@ class PacketEngine(Engine):
     """An engine in which each transfer is cut into packets, whose flits compete for VCs, switches and credits.
 
     A head first passes the slots on its route, as in the flow engine. The payload then enters the network. The transfer
-    ends at its formula plus the cycles by which the network was slower than an idle one, and never before its last flit.
+    ends at its formula plus the cycles by which the network was slower than an idle one, but not before its last flit.
     """
 
     def __init__(self, scheduler: Scheduler, with_loads: bool) -> None:
@@ -133,10 +133,16 @@ class PacketEngine(Engine):
     def routers(self) -> RouterTrace:
         wiring, places, observer = self._wiring, len(self._fabric.names), self._observer
         return RouterTrace(
-            *(wiring.cycle_ns, wiring.flit_bytes, wiring.packet_flits),
-            *(wiring.ports.vcs[:places], wiring.ports.buffer_flits[:places]),
-            self._network.flit_hops + self._network.flits_injected,
-            *(observer.occupancy(), observer.journeys(), tuple(self._paths.dependency_cycle), self.warning()),
+            cycle_ns=wiring.cycle_ns,
+            flit_bytes=wiring.flit_bytes,
+            packet_flits=wiring.packet_flits,
+            vcs=wiring.ports.vcs[:places],
+            buffer_flits=wiring.ports.buffer_flits[:places],
+            flit_hops=self._network.flit_hops + self._network.flits_injected,
+            occupancy=observer.occupancy(),
+            journeys=observer.journeys(),
+            dependency_cycle=tuple(self._paths.dependency_cycle),
+            warning=self.warning(),
         )
 
     def _cycle_of_tick(self, tick: float) -> int:

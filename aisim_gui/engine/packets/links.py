@@ -17,6 +17,10 @@ def integers(size: int, value: int = 0, dtype: Any = np.intc) -> Any:
     return np.full(size, value, dtype=dtype).data if value else np.zeros(size, dtype=dtype).data
 
 
+def reals(size: int, value: float = 0.0) -> Any:
+    return np.full(size, value).data
+
+
 def doubled(column: Any) -> Any:
     return np.concatenate([column, np.zeros_like(column)]).data
 
@@ -37,9 +41,9 @@ class Links:
         self.spans = Rows(4)
         self._start, self._end = ports.start.astype(np.intc).data, ports.end.astype(np.intc).data
         self._flit_cycles = ports.flit_cycles.astype(np.float64).data
-        self._free_at, self._opened_at = np.zeros(places).data, integers(places, -1, np.longlong)
+        self._free_at, self._opened_at = reals(places), integers(places, -1, np.longlong)
         self._with_loads, self._span_cycles = with_loads, _FIRST_SPAN_CYCLES
-        self._span_start, self._span_busy = np.zeros(places).data, np.zeros(places).data
+        self._span_start, self._span_busy = reals(places), reals(places)
         self._cell_flit, self._cell_vc, self._cell_next = integers(1024), integers(1024), integers(1024)
         self._cells_used, self._free_cell, self._cells_due = 0, -1, 0
         delays = ports.forward_cycles, ports.inject_cycles, ports.credit_cycles
@@ -91,7 +95,7 @@ class Links:
         self._cells_due += 1
 
     def _post_flit(self, cell: int, vc: int, delay_cycles: int) -> None:
-        """Post a flit behind the others on its VC. A router's own packets take less time than those that it forwards."""
+        """Post a flit behind the others on its VC. A node's own flits could overtake those that it forwards."""
         self._last_arrival[vc] = max(self._last_arrival[vc], self.now + delay_cycles)
         self._post(cell, self._last_arrival[vc] - self.now)
 

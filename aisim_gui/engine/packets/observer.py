@@ -62,8 +62,8 @@ class Observer:
         routing, vc_alloc = (
             np.roll(stage[port], 1) * (position > 0) for stage in (ports.routing_cycles, ports.vc_alloc_cycles)
         )
-        cycles = arrived, granted - arrived - routing, left - granted - vc_alloc, onward
-        return Journeys(task, wiring.place_of_port[port], vc, *(column * wiring.cycle_ns for column in cycles))
+        cycles = np.stack([arrived, granted - arrived - routing, left - granted - vc_alloc, onward])
+        return Journeys(task, wiring.place_of_port[port], vc, *(cycles * wiring.cycle_ns))
 
     def occupancy(self) -> Occupancy:
         cycle_ns, empty = self._wiring.cycle_ns, np.zeros(0, dtype=np.int64)

@@ -82,7 +82,7 @@ def _is_saturated(point: LoadPoint, limit_ns: float) -> bool:
 
 
 def _crossing(points: Sequence[LoadPoint], limit_ns: float) -> float | None:
-    """Interpolate between the first saturated point and the one before. Near saturation, 1 / latency is about linear."""
+    """Interpolate between the first saturated point and the one before. There, 1 / latency is about linear."""
     ordered = sorted(points, key=lambda each: each.rate)
     first = next((position for position, each in enumerate(ordered) if _is_saturated(each, limit_ns)), 0)
     if not first:

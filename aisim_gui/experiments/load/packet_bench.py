@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aisim_gui.engine.packets.codes import NEVER
 from aisim_gui.engine.packets.deadlock import deadlock_warning, deadlocked_ports
@@ -20,6 +21,7 @@ from aisim_gui.workers.worker_process import check_stopped
 MAX_BACKLOG = 2_000_000
 _DRAWS_PER_BATCH, _MIN_BATCHES = 2**17, 32
 _LONE_PACKETS = 1024
+_MIN_PACKETS, _MAX_STRETCH = 10_000, 30  # a light load gets a longer run, so that its mean is steady too
 _SENDER_CYCLES, _MIN_CYCLES, _MAX_CYCLES, _MIN_CROSSINGS = 3_000_000, 10_000, 100_000, 100
 
 
@@ -46,10 +48,11 @@ class PacketBench:
         for place, overhead_bytes in fabric.packet_overhead_bytes.items():
             weight[place] += overhead_bytes / wiring.packet_bytes
         self._steps = replace(routes.steps, weight=weight[routes.steps.port]) if weight.max() > 1 else routes.steps
-        self._first_step, self._can_deadlock = first_steps[rows], bool(routes.dependency_cycle)
-        self.warning = (
-            deadlock_warning(fabric, routes.dependency_cycle, routes.classes_needed) if self._can_deadlock else ""
+        self._first_step, circle = first_steps[rows], routes.dependency_cycle
+        self._can_deadlock = bool(circle) or (
+            fabric.topology.routers.share_odd_vc and bool((wiring.ports.vcs % 2).any())
         )
+        self.warning = deadlock_warning(fabric, circle, routes.classes_needed) if circle else ""
 
         # At rate 1, row r sends the packets from _edges[r] to _edges[r + 1] in a cycle.
         gbs = traffic.gbs[rows]
@@ -60,12 +63,13 @@ class PacketBench:
         self.zero_load_ns += self._lone_stall_cycles(idle_cycles, gbs) * wiring.cycle_ns
         usual = min(max(_SENDER_CYCLES // len(sources), _MIN_CYCLES), _MAX_CYCLES)
         self._cycles = cycles or round(effort * max(usual, _MIN_CROSSINGS * self.zero_load_ns / wiring.cycle_ns))
+        self._min_packets = 0 if cycles else effort * _MIN_PACKETS
 
     def run(self, rate: float, give_up_ns: float | None = None) -> LoadPoint | None:
         network, random = self._network(), np.random.default_rng(self._fabric.topology.routers.seed)
-        rows, cycle_ns, end = len(self._rows), self._wiring.cycle_ns, self._cycles
+        rows, cycle_ns, chances = len(self._rows), self._wiring.cycle_ns, rate * np.diff(self._edges[self._sender_rows])
+        end = int(np.clip(self._min_packets / chances.sum(), self._cycles, _MAX_STRETCH * self._cycles))
         tally = _Tally(int(end * WARM_UP_SHARE), end)
-        chances = rate * np.diff(self._edges[self._sender_rows])
         batch = max(min(end // _MIN_BATCHES, int(_DRAWS_PER_BATCH / max(len(chances), chances.sum()))), 1)
         last = end + max(end // 2, math.ceil(10 * self.zero_load_ns / cycle_ns))
         while network.now < end or (tally.outstanding and network.now < last and not tally.falls_behind):
@@ -91,7 +95,7 @@ class PacketBench:
             cause = "no packet was made after the warm-up; use a higher rate or more cycles"
             if not is_overloaded:
                 raise InputError(Problem("", 0, f"rate {rate:g}", cause))
-            return LoadPoint(rate, rate * tally.delivered_early, *[now * cycle_ns] * 3, True, deadlock)
+            return LoadPoint.stuck(rate, rate * tally.delivered_early, now * cycle_ns, deadlock)
         mean_ns, p50_ns, p99_ns = (each * cycle_ns for each in tally.latency_cycles(now))
         return LoadPoint(rate, rate * tally.delivered / tally.made, mean_ns, p50_ns, p99_ns, is_overloaded, deadlock)
 
@@ -118,7 +122,7 @@ class PacketBench:
         kept = self._traffic.is_active(self._rows[row], cycles + begin)
         return cycles[kept] + begin, row[kept]
 
-    def _add_bursts(self, draws: Floats, chances: Floats) -> None:
+    def _add_bursts(self, draws: NDArray[np.float32], chances: Floats) -> None:
         """Rewrite the draws so that a packet follows another with the table's chance, at the same mean rate."""
         assert self._traffic.repeat is not None
         repeated = np.add.reduceat(np.diff(self._edges) * self._traffic.repeat[self._rows], self._sender_rows[:-1])
@@ -154,7 +158,7 @@ class PacketBench:
         return cycles, np.maximum(formula_ns - cycles * wiring.cycle_ns, 0)
 
     def _lone_stall_cycles(self, idle_cycles: Ints, gbs: Floats) -> float:
-        """Return how long a packet alone waits for credits, on average. It does if a buffer is shorter than the loop."""
+        """Return a lone packet's mean wait for credits. It waits if a buffer is shorter than the credit loop."""
         rows, weights = np.arange(len(gbs)), gbs
         if len(rows) > _LONE_PACKETS:
             spread = np.arange(_LONE_PACKETS) * 0.6180339887 % 1
@@ -168,7 +172,8 @@ class PacketBench:
 
     def _deadlock(self, network: Network) -> tuple[str, ...]:
         """Let the network drain, and return the links of the circle that stops it, if there is one."""
-        network.offer(*np.zeros((3, 0), dtype=np.int64), 0)
+        nothing = np.zeros(0, dtype=np.int64)
+        network.offer(nothing, nothing, nothing, 0)
         while network.messages_under_way and not network.is_deadlocked:
             check_stopped()
             network.run(NEVER, _DRAWS_PER_BATCH * 16)
@@ -183,7 +188,7 @@ def _distinct(nodes: Ints) -> tuple[Ints, Ints]:
 
 
 class _Tally:
-    """Statistics of the packets that were made from cycle `begin` to `end`, and a count of those delivered meanwhile."""
+    """Statistics of the packets made from cycle `begin` to `end`, and a count of those delivered meanwhile."""
 
     def __init__(self, begin: int, end: int) -> None:
         self.made = self.outstanding = self.delivered = 0

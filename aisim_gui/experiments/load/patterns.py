@@ -68,7 +68,7 @@ def _weighted_targets(fabric: Fabric, pattern: Pattern) -> tuple[Ints, Floats]:
 
 
 def _partners(fabric: Fabric, name: str, count: int) -> list[Ints]:
-    """Return equally likely targets for each sender, as senders' numbers. Raises ValueError if the count does not suit."""
+    """Return the numbers of each sender's equally likely targets. Raises ValueError if the count does not suit."""
     number, side, bits = np.arange(count), math.isqrt(count), count.bit_length() - 1
     if name in ("bitcomp", "bitrev", "shuffle") and count != 2**bits:
         raise ValueError(f"needs a power of two senders, and this chip has {count:,}")

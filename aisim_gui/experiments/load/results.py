@@ -26,6 +26,11 @@ class LoadPoint:
     overloaded: bool
     deadlock: tuple[str, ...] = ()
 
+    @classmethod
+    def stuck(cls, rate: float, accepted: float, stopped_ns: float, deadlock: tuple[str, ...]) -> "LoadPoint":
+        """Describe a run that had to stop before it measured any latency. Its length stands for the latency."""
+        return cls(rate, accepted, stopped_ns, stopped_ns, stopped_ns, True, deadlock)
+
 
 @dataclass(frozen=True)
 class LoadCurve:

@@ -55,7 +55,7 @@ class Payloads:
 
 @dataclass(frozen=True)
 class Traffic:
-    """Rows of (source, target), each with the bandwidth that it offers at rate 1, when the busiest sender fills its link.
+    """Rows of (source, target), with the bandwidth that each offers at rate 1, when the busiest sender fills its link.
 
     A row sends single packets, unless it is one of the `payloads` of a run. `own_rate` is the rate that the traffic's
     file asks for. A table may limit each row to the cycles in (on, off) of every period, which are the columns of

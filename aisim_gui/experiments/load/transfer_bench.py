@@ -1,4 +1,4 @@
-"""Offers random transfers to a whole simulation. It serves the flow engine, and a run's own transfers on either engine."""
+"""Offers random transfers to a whole simulation: any traffic as flows, or a run's own transfers as packets."""
 
 import math
 from typing import TYPE_CHECKING
@@ -86,7 +86,7 @@ class TransferBench:
         try:
             table = self._run(self._simulation(rows[kept], at_ns[kept], self._engine)).transactions
         except DeadlockError as error:
-            return LoadPoint(rate, 0.0, *[max(error.time_ns, 3 * self.zero_load_ns)] * 3, True, error.links)
+            return LoadPoint.stuck(rate, 0.0, error.time_ns, error.links)
         begin_ns, end_ns = at_ns[-1] * WARM_UP_SHARE + self.zero_load_ns, at_ns[-1] + self.zero_load_ns
         delivered = table.nbytes[(begin_ns <= table.end_ns) & (table.end_ns <= end_ns)].sum(dtype=np.float64)
         share, times_ns = (
@@ -94,8 +94,10 @@ class TransferBench:
             table.total_ns[is_measured],
         )
         is_overloaded = rate > self.capacity or share < KEEPS_UP - 3 / math.sqrt(len(times_ns))
+        # Flows that share a full link all end late, so the bytes of finished transfers would understate its rate.
+        accepted = min(rate, self.capacity) if self._engine == "flows" and self.capacity < math.inf else rate * share
         p50_ns, p99_ns = np.percentile(times_ns, (50, 99)).tolist()
-        return LoadPoint(rate, min(rate * share, self.capacity), float(times_ns.mean()), p50_ns, p99_ns, is_overloaded)
+        return LoadPoint(rate, accepted, float(times_ns.mean()), p50_ns, p99_ns, is_overloaded)
 
     def _fit_to_packets(self, rows: Ints, effort: float) -> None:
         """Keep the runs short enough to move flit by flit, and add the stalls of a transfer alone to the zero load."""
@@ -118,7 +120,7 @@ class TransferBench:
         """Draw rows in a random order, each as often as its share says."""
         edges = np.cumsum(self._per_ns)
         marks = (np.arange(count) + self._random(0).random(count)) * edges[-1] / count
-        return self._rows[self._random(2).permutation(np.searchsorted(edges, marks).clip(max=len(edges) - 1))]
+        return self._random(2).permutation(self._rows[np.searchsorted(edges, marks).clip(max=len(edges) - 1)])
 
     def _run(self, simulation: Simulation) -> Trace:
         return simulation.run(lambda _: check_stopped())
@@ -135,7 +137,8 @@ class TransferBench:
             keys = {"type": types[row], "src": names[src[row]], "dst": names[dst[row]], "nbytes": int(nbytes[row])}
             return REQUEST_TYPES[types[row]].model_validate(keys), Record(keys, traffic.name)
 
-        unmeasured, after = np.full(count, np.nan), {row: (row - 1,) for row in range(1, count * in_series)}
+        after: dict[int, tuple[int, ...]] = {row: (row - 1,) for row in range(1, count * in_series)}
+        unmeasured = np.full(count, np.nan)
         times_ns = at_ns, np.zeros(count), unmeasured, unmeasured
         simulation = Simulation(self._router, with_loads=with_loads, engine=engine)
         simulation.add(Demand(ids, types, np.arange(count), *times_ns, src, dst, nbytes, after, request))

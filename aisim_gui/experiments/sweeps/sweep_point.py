@@ -32,7 +32,8 @@ class SweepInput:
     @classmethod
     def of(cls, design: Design, workload: Workload) -> "SweepInput":
         found, options = design.parse(), design.options
-        return cls(found, options.gpus, options.overrides, options.topology_of(found).collectives, workload)
+        overrides = (*options.overrides, f"system:engine={options.engine}") if options.engine else options.overrides
+        return cls(found, options.gpus, overrides, options.topology_of(found).collectives, workload)
 
     def topology(self, changes: Sequence[str]) -> Topology:
         topology = self.input_file.topology(self.gpus, (*self.overrides, *changes), self.collectives)

@@ -39,7 +39,7 @@ class NextHops:
         return np.asarray(self._rows)[: 3 * self.count].reshape(-1, 3)
 
     def write(self, target: int, sources: Any, first_rows: Any) -> None:
-        """Write the rows that lead from the sources to the target. Give each source's first row, or -1 if it has none."""
+        """Write the rows that lead from the sources to the target. Give each source's first row, or else -1."""
         self._table, self._target, row = self._table + 1, target, self.count
         arc = self._backward.only_arc(target)
         self._unpaid_ticks = self._backward.ticks[arc] if arc >= 0 else 0.0

@@ -1,9 +1,10 @@
 """The keys of a topology that choose the engine, and describe the packet engine's routers and their test traffic."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast, get_args
 
 from pydantic import BeforeValidator
 
+from aisim_gui.spec.core.errors import InputError, Problem, quoted
 from aisim_gui.spec.core.units import Quantity
 from aisim_gui.spec.core.validation import Spec
 from aisim_gui.spec.topology.traffic import parse_pattern
@@ -33,6 +34,7 @@ class RouterSpec(Spec):
     vc_alloc_cycles: StageCycles | None = None
     credit_delay_cycles: StageCycles = 0
     wait_for_tail_credit: bool = False
+    share_odd_vc: bool = False
     vc_allocator: Allocator = "input_first"
     switch_allocator: Allocator = "input_first"
     seed: Annotated[int, Quantity(whole=True, largest=2**32 - 1)] = 1
@@ -46,3 +48,11 @@ class RouterSpec(Spec):
 
 
 DEFAULT_ROUTERS = RouterSpec.model_construct()
+
+
+def checked_engine(name: object) -> EngineName:
+    """Check an engine's name that a program gave. Raises InputError."""
+    if name not in get_args(EngineName):
+        cause = f"there is no engine {quoted(name)}; choose from {', '.join(get_args(EngineName))}"
+        raise InputError(Problem("", 0, "engine", cause))
+    return cast("EngineName", name)

@@ -160,8 +160,8 @@ class Topology:
         """Return the topology as plain data. A file with this data reads back as the same topology."""
         routing = None if self.routing == "shortest" else self.routing
         chosen = {"routing": routing, "packet_bytes": self.packet_bytes, "clock_ghz": self.clock_ghz}
-        chosen["engine"] = None if self.engine == "flows" else self.engine
-        system = {key: value for key, value in chosen.items() if value}
+        system: dict[str, Any] = {key: value for key, value in chosen.items() if value}
+        system |= {} if self.engine == "flows" else {"engine": self.engine}
         system |= {
             key: value for key, value in self.routers if key in self.routers.model_fields_set and value is not None
         }

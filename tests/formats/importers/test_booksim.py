@@ -1,4 +1,16 @@
 import pytest
+from building import topology
+
+CONFIG = """\
+// A small network
+topology = mesh; k = 4;
+n = 2;
+routing_function = dor;
+num_vcs = 2;
+num_vcs = 3;  // the last one wins
+packet_size = 5;
+injection_rate = 0.02;
+"""
 
 
 def test_a_latency_applies_only_to_the_direction_written(opened):
@@ -36,9 +48,73 @@ def test_a_configuration_finds_its_network_from_any_folder(opened, tmp_path, mon
         ("anynet", ("node 2", "node tbd"), "3: node: expected a number, found 'tbd'"),
         ("anynet", ("router 2 2", "ruoter 2 2"), "2: expected router or node, found 'ruoter'; did you mean 'router'?"),
         ("anynet", ("router 2 2", "router 1"), "2: router 1 cannot be joined to router 1"),
-        ("booksim.cfg", ("= anynet;", "= mesh;"), "2: topology: of BookSim's topologies only anynet is read"),
+        (
+            "booksim.cfg",
+            ("= anynet;", "= fly;"),
+            "2: topology: aisim does not model 'fly'; use mesh or torus or anynet",
+        ),
         ("booksim.cfg", ("anynet;  //", "gone;  //"), "4: network_file: there is no file 'gone' beside this one"),
     ],
 )
 def test_refusals(refusal, file, change, expected):
     assert refusal(file, change).startswith(f"{file}:{expected}")
+
+
+def test_a_configuration_brings_its_routers_and_traffic_and_survives_as_a_topology(opened):
+    chip = opened(CONFIG).topology
+    for each in (chip, topology(chip.flat_form())):
+        routers = each.routers
+        assert (each.engine, each.packet_bytes, len(each.nodes), len(each.links)) == ("packets", 80, 32, 16 + 24)
+        assert (routers.vcs, routers.buffer_flits, routers.vc_allocator) == (3, 8, "islip")
+        assert (routers.traffic, routers.traffic_rate) == ("uniform", pytest.approx(0.1))
+
+
+@pytest.mark.parametrize(
+    ("change", "pair", "hops", "router_cycles", "link_cycles"),
+    [
+        (("n = 2", "n = 2"), "node0>node15", 6, 4, 1),
+        (("n = 2", "n = 3"), "node0>node63", 9, 4, 1),
+        (("n = 2", "routing_delay = 0"), "node5>node5", 0, 3, 1),
+        (("dor;", "dim_order; topology = torus;"), "node0>node15", 2, 4, 2),
+        (("dor;", "dim_order; topology = torus; use_noc_latency = 0;"), "node0>node10", 4, 4, 1),
+        (("dor;", "dim_order; topology = torus; k = 2;"), "node0>node3", 2, 4, 2),
+    ],
+)
+def test_a_packet_alone_takes_booksims_zero_load_time(opened, change, pair, hops, router_cycles, link_cycles):
+    assert opened(CONFIG, change).time_ns(80, pair) == (hops + 1) * router_cycles + hops * link_cycles + 5 + 2
+
+
+@pytest.mark.parametrize(
+    ("written", "traffic"),
+    [
+        ("hotspot({{1,2},{3,1}})", "hotspot:tile1.node1=3,tile2.node2=1"),
+        ("hotspot({ {1, 2, 1}, {4} })", "hotspot:tile1.node1=8,tile2.node2=4"),
+        ("hotspot({7})", "hotspot:tile7.node7=1"),
+        ("tornado", "tornado"),
+    ],
+)
+def test_traffic(opened, written, traffic):
+    assert opened(f"{CONFIG}traffic = {written};").topology.routers.traffic == traffic
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("input_speedup = 2;", "input_speedup: aisim does not model '2'; use 1"),
+        ("internal_speedup = 1.5;", "internal_speedup: aisim does not model '1.5'"),
+        ("sw_alloc_delay = 2;", "sw_alloc_delay: aisim does not model '2'"),
+        ("injection_process = on_off;", "injection_process: aisim does not model 'on_off'"),
+        ("sw_allocator = wavefront;", "sw_allocator: aisim does not model 'wavefront'"),
+        ("routing_function = romm;", "routing_function: aisim does not model 'romm'"),
+        ("sim_type = batch;", "sim_type: aisim does not model 'batch'"),
+        ("traffic = randperm;", "traffic: aisim does not model 'randperm'"),
+        ("traffic = hotspot({16});", "traffic: a hot spot must be a node from 0 to 15"),
+        ("packet_size = {1,4};", "packet_size: aisim does not model a list"),
+        ("num_vc = 4;", "num_vc: is not a key of BookSim; did you mean 'num_vcs'?"),
+        ("num_vcs = 0;", "num_vcs: must be at least 1"),
+        ("k = 100000;", "k: this makes 20,000,000,000 nodes, past the limit"),
+        ("k = 4\nn = 2;", "expected `key = value;`, found 'k = 4'"),
+    ],
+)
+def test_a_key_that_is_not_modelled_is_refused_by_name(refusal, statement, expected):
+    assert refusal(CONFIG + statement).startswith(f"pasted:9: {expected}")

@@ -152,7 +152,7 @@ def test_damaged_files_open_or_are_refused_with_a_line(path):
         ("nvidia-smi-topo/v100_8gpu_cube_mesh.txt", "gpu0>gpu1", 250, 25),
         ("nvidia-smi-topo/v100_8gpu_cube_mesh.txt", "gpu0>gpu4", 250, 50),
         ("nvidia-smi-topo/v100_8gpu_cube_mesh.txt", "gpu0>gpu5", 5 * 250, 20),
-        ("booksim-anynet/anynet_config", "node0>node8", 3, 16),
+        ("booksim-anynet/anynet_file", "node0>node8", 3, 16),
     ],
 )
 def test_real_files(opened, sample, pair, head_ns, bw_gbs):

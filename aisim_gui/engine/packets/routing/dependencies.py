@@ -10,7 +10,7 @@ from aisim_gui.spec.core.columns import Ints
 
 
 def dependencies(forest: Forest, channel: Ints) -> list[tuple[int, int]]:
-    """List each distinct (held, wanted) pair of channels. `channel` is by row, and -1 for one that cannot be in a cycle."""
+    """List each distinct (held, wanted) pair of channels. `channel` is by row, and -1 leaves a row out."""
     size, found = int(channel.max(initial=0)) + 1, [np.zeros(0, dtype=np.int64)]
     for rows, following in forest.turns():
         held, wanted = channel[rows].astype(np.int64), channel[following]

@@ -11,7 +11,7 @@ from aisim_gui.fabric.routing.arcs import Arcs
 from aisim_gui.fabric.routing.next_hops import NextHops
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.fabric.routing.router import Router
-from aisim_gui.spec.core.columns import Floats, Ints, runs
+from aisim_gui.spec.core.columns import Ints, runs
 from aisim_gui.spec.core.errors import InputError, Problem
 
 MAX_TABLE_ROWS = 20_000_000
@@ -60,10 +60,6 @@ class Forest:
             yield rows, following
             following = self.alternative[following]
             rows, following = rows[following >= 0], following[following >= 0]
-
-    def summed_onward(self, by_row: Floats) -> Floats:
-        """Sum a value over each row and the first choices that follow it."""
-        return summed_along(self.next, by_row)
 
 
 def summed_along(following: Ints, by_row: Any) -> Any:

@@ -62,8 +62,9 @@ class RouteCompiler:
         weight: Floats | float = 1.0
         if path_weights is not None:
             weight = np.append(path_weights, 1.0)[np.minimum(routes.origin, len(path_weights))]
-        classed, (first_vc, end_vc) = routes.forest, routes.vc_ranges(self._fixed_vcs(routes))
-        rule = (classed.alternative >= 0) * np.intc(StepRule.COIN)
+        classed, shares = routes.forest, self._fabric.topology.routers.share_odd_vc
+        first_vc, end_vc = routes.vc_ranges(self._fixed_vcs(routes), shares)
+        rule = np.where(classed.alternative >= 0, int(StepRule.COIN), 0)
         steps = RouteSteps(classed.port, first_vc, end_vc, classed.next, classed.alternative, rule, weight)
         if self.is_adaptive and len(targets):
             steps, of_pairs = self._with_adaptive_steps(steps, routes.class_count, of_pairs, starts, sources, targets)

@@ -37,12 +37,13 @@ class ClassedRoutes:
     vc_class: Ints
     class_count: Ints
 
-    def vc_ranges(self, vcs: Ints) -> tuple[Ints, Ints]:
-        """Return each row's first VC and the end of its VCs. Classes share a VC if the port has too few."""
+    def vc_ranges(self, vcs: Ints, share_odd_vc: bool = False) -> tuple[Ints, Ints]:
+        """Return each row's first VC and the end of its VCs. Classes always share a VC if the port has too few."""
         port = self.forest.port
         have, count = vcs.astype(np.intc)[port], self.class_count.astype(np.intc)[port]
         first = np.minimum(-(-self.vc_class * have // count), have - 1)
-        return first, np.maximum(-(-(self.vc_class + 1) * have // count), first + 1)
+        end = np.maximum(-(-(self.vc_class + 1) * have // count), first + 1)
+        return self.vc_class * have // count if share_odd_vc else first, end
 
     def dependency_cycle(self, vcs: Ints) -> list[int]:
         """Return the ports of a circle of channels that may wait for each other, or an empty list."""

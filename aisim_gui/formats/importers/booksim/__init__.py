@@ -27,7 +27,7 @@ def read(source: Source, assume: Assumptions) -> Topology:
         network = network_file_of(config) if config else source
         # BookSim cannot run without a routing function, so such a configuration only names its network.
         config = config if config and config.has("routing_function") else None
-        parts = Parts(network, assume, config and config.router_cycles(), asks_router_cycles=True)
+        parts = Parts(network, assume, config.router_cycles() if config else None, asks_router_cycles=True)
         add_anynet(parts)
         topology = parts.draft.topology(f"{NAME} anynet")
     else:

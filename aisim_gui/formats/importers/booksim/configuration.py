@@ -18,9 +18,9 @@ _MAX_PACKET_FLITS = 2**16
 
 _ALLOCATORS = {"islip": "islip", "separable_input_first": "input_first"}
 _ROUTING_FUNCTIONS = {"mesh": ("dor", "dim_order"), "torus": ("dim_order",), "anynet": ("min",)}
-_READ = """topology k n network_file use_noc_latency routing_function num_vcs vc_buf_size wait_for_tail_credit routing_delay
-    vc_alloc_delay credit_delay vc_allocator sw_allocator traffic packet_size injection_rate injection_rate_uses_flits
-    seed"""
+_READ = """topology k n network_file use_noc_latency routing_function num_vcs vc_buf_size wait_for_tail_credit
+    routing_delay vc_alloc_delay credit_delay vc_allocator sw_allocator traffic packet_size injection_rate
+    injection_rate_uses_flits seed"""
 # Keys whose other values would change the result.
 _ONLY_VALUE = {
     **dict.fromkeys(("subnets", "classes", "alloc_iters", "sw_alloc_delay", "st_final_delay", "include_queuing"), "1"),
@@ -109,6 +109,7 @@ class Configuration:
             "vc_alloc_cycles": int(self.choice("vc_alloc_delay", "1", ("1",))),
             "credit_delay_cycles": self.whole("credit_delay", 0, 0, MAX_STAGE_CYCLES),
             "wait_for_tail_credit": bool(self.whole("wait_for_tail_credit", 0, 0, 1)),
+            "share_odd_vc": self.shape == "torus",
             "vc_allocator": _ALLOCATORS[self.choice("vc_allocator", "islip", _ALLOCATORS)],
             "switch_allocator": _ALLOCATORS[self.choice("sw_allocator", "islip", _ALLOCATORS)],
             "seed": 0 if self.text("seed", "") == "time" else self.whole("seed", 0, 0, 2**32 - 1),

@@ -1,4 +1,4 @@
-"""BookSim's terminals, routers and channels as nodes and links. BookSim counts in cycles and flits, so units are assumed."""
+"""BookSim's terminals, routers and channels as nodes and links. It counts cycles and flits, so units are assumed."""
 
 from aisim_gui.formats.importers.assumptions import Assumptions
 from aisim_gui.formats.importers.draft import Draft
