@@ -1,5 +1,6 @@
 """A design: the text of a chip's file as the user has edited it, and the options that apply to it."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from aisim_gui.spec.topology.routers import EngineName
 
 # Larger text would make the editor, and each edit in place, slow.
 MAX_EDITABLE_BYTES = 2**20
+_ENGINE_KEY = re.compile(rb"""(?m)^[^#\n]*?\bengine["']?\s*[:=]\s*["']?(flows|packets)\b""")
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,12 @@ class Design:
 
     def with_text(self, text: str) -> "Design":
         """Replace the text, keeping the file's encoding and line ends."""
-        return self if text == self.text else replace(self, content=encode_like(text, self.content))
+        return self if text == self.text else self.with_content(encode_like(text, self.content))
+
+    def with_content(self, content: bytes) -> "Design":
+        """Replace the file's bytes. If they change its `engine` key, that choice replaces the one in the options."""
+        chooses_engine = self.options.engine and _ENGINE_KEY.findall(content) != _ENGINE_KEY.findall(self.content)
+        return replace(self.with_engine(None) if chooses_engine else self, content=content)
 
     def with_engine(self, engine: EngineName | None) -> "Design":
         """Run on this engine, whatever the file chooses. None returns to the file's choice."""

@@ -22,6 +22,7 @@ from aisim_gui.spec.topology.overrides import (
     POSITION,
     SHIFT,
     SIZE,
+    SYSTEM,
     Change,
     is_of_physics,
     links_matching,
@@ -41,6 +42,8 @@ def edited(design: Design, changes: Iterable[str], built: Chip | None = None) ->
     design is built. Pass `built` to save building the design again.
     """
     for change in map(Change.parse, changes):
+        if (change.target, change.key) == (SYSTEM, "engine"):  # the option would mask the change
+            design = design.with_engine(None)
         found, overrides = design.parse(), design.options.overrides
         topology = built.topology if built and built.design == design else design.options.topology_of(found)
         # Try the change first, so that a bad one is never written into the text.

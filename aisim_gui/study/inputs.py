@@ -77,7 +77,8 @@ class StudyInputs:
             starter = _workload_from(starter_workload_text, "workload")
             named = named.with_workload(starter.name, OpenWorkload(starter))
         name = named.unused_name("design", _checked(name))
-        self._document.set_named(named.with_design(name, self._own_design(name, text.encode())))
+        design = self._own_design(name, text.encode()).with_engine(self._document.chosen_engine)
+        self._document.set_named(named.with_design(name, design))
 
     def new_workload(self, name: str, text: str | None = None) -> None:
         """Add a workload and open it. Without `text` it is empty."""

@@ -33,6 +33,7 @@ class Cell:
     bound_kind: str
     lower_bound_ns: float
     lower_bound_by: str
+    engine: str = "flows"
 
     @property
     def over_bound(self) -> float:
@@ -79,9 +80,9 @@ def run_cell(design: Design, workload: Workload) -> Cell:
     simulation.add(demand, progress=advance)
     result = Result.of(chip.fabric, simulation.run(advance), demand)
     if (bound := bound_of(result)) is None:
-        return Cell(0.0, 0.0, "Nothing takes any time", "nothing", "nothing", 0.0, "nothing")
+        return Cell(0.0, 0.0, "Nothing takes any time", "nothing", "nothing", 0.0, "nothing", chip.topology.engine)
     names = str(bound), bound.short, str(bound.kind)
-    return Cell(result.makespan_ns, result.spread.p99_ns, *names, *lower_bound(result, demand))
+    return Cell(result.makespan_ns, result.spread.p99_ns, *names, *lower_bound(result, demand), chip.topology.engine)
 
 
 def run_to_show(revision: Revision) -> Run:

@@ -39,8 +39,8 @@ COST_KINDS = {
     "wire_mm": CostKind("Wire", "The summed length of the links. A two-way link counts once", _format_length),
 }
 _COST_KEYS = tuple(each.name for each in fields(Cost))
-_RUN_KEYS = *(each.name for each in fields(Cell)), "over_bound"
-CSV_COLUMNS = "design", "workload", *_RUN_KEYS, "best", "error", *_COST_KEYS, "overall_ns", "best_overall"
+_RUN_KEYS = *(each.name for each in fields(Cell) if each.name != "engine"), "over_bound"
+CSV_COLUMNS = "design", "workload", *_RUN_KEYS, "best", "error", *_COST_KEYS, "overall_ns", "best_overall", "engine"
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,11 @@ class DesignTable:
     def failures(self) -> dict[CellName, str]:
         cells = ((name, self.cells.get(name)) for name in self.cell_names())
         return {name: cell.error for name, cell in cells if isinstance(cell, Failure)}
+
+    def designs_on(self, engine: str) -> list[str]:
+        """List the designs that have a finished run on this engine."""
+        cells = ((name[0], self.cells.get(name)) for name in self.cell_names())
+        return list(dict.fromkeys(design for design, cell in cells if isinstance(cell, Cell) and cell.engine == engine))
 
     def cell_names(self) -> Iterator[CellName]:
         return ((design, workload) for design in self.designs for workload in self.workloads)
@@ -144,7 +149,7 @@ class DesignTable:
 
     def _run_json(self, design: str, workload: str, is_best: bool) -> dict[str, Any]:
         cell = self.cells.get((design, workload))
-        numbers = {key: getattr(cell, key) if isinstance(cell, Cell) else None for key in _RUN_KEYS}
+        numbers = {key: getattr(cell, key) if isinstance(cell, Cell) else None for key in (*_RUN_KEYS, "engine")}
         error = cell.error if isinstance(cell, Failure) else None
         return {"workload": workload, **numbers, "best": is_best, "error": error}
 

@@ -54,7 +54,14 @@ def run_rows(table: DesignTable) -> Iterator[tuple[str, ...]]:
 
 
 def conclusion(table: DesignTable) -> str:
-    """Say in one line which design is fastest, by how much, and at what cost."""
+    """Say in one line which design is fastest, by how much, and at what cost. A mix of engines is named first."""
+    if (on_packets := table.designs_on("packets")) and table.designs_on("flows"):
+        names = on_packets[0] if len(on_packets) == 1 else _listed(on_packets)
+        return f"The engines differ: {names} ran on packets, and the rest on flows. {_ranking(table)}"
+    return _ranking(table)
+
+
+def _ranking(table: DesignTable) -> str:
     if len(table.cells) < table.size:
         return f"{len(table.cells):,} of {counted(table.size, 'run')} finished"
     if not (times_ns := table.times_ns(None)):

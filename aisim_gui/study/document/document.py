@@ -12,6 +12,7 @@ from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import with_closed_loop
 from aisim_gui.events import Event
 from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.topology.routers import EngineName
 from aisim_gui.spec.workload.changes import split_changes
 from aisim_gui.spec.workload.requests import as_record
 from aisim_gui.spec.workload.workload import Workload
@@ -80,6 +81,16 @@ class Document:
             return self._named
         named = self._named.with_design(self._named.design_name or design.path.stem, design)
         return named.with_workload(named.workload_name or self.draft.workload.name, self.draft)
+
+    @property
+    def engine(self) -> EngineName:
+        """The engine of the open design: the one given to `set_engine`, or else the one that its file chooses."""
+        return self.chosen_engine or (self.chip.topology.engine if self.chip else "flows")
+
+    @property
+    def chosen_engine(self) -> EngineName | None:
+        """The engine that replaces the open file's choice. A design that joins the study inherits it."""
+        return self.design.options.engine if self.design else None
 
     @property
     def loading(self) -> bool:
@@ -178,6 +189,18 @@ class Document:
             self._remember(draft=draft)
             self.opening = None
             self._set_draft(replace(draft, workload=workload, on_disk=None if draft.unsaved else workload))
+
+    def set_engine(self, engine: EngineName) -> None:
+        """Run every design of the study on this engine, as one undo step. No file is edited."""
+        self.finish_changes()
+        if self.design is None:
+            return
+        named, design = self.named, self.design.with_engine(engine)
+        switched = replace(named, designs={name: each.with_engine(engine) for name, each in named.designs.items()})
+        if (design, switched.designs) != (self.design, named.designs):
+            self._remember()
+            self.opening = None
+            self._show(switched, design, self.draft, is_other_workload=False)
 
     def set_named(self, named: NamedInputs, is_edit: bool = True) -> None:
         """Replace the named designs and workloads, and open the pair that they name. An edit can be undone."""

@@ -105,8 +105,9 @@ class FileStore:
         is_leaving_study = joins is False and bool(document.named)
         current = OpenChip.of(document.chip) if document.chip and not is_leaving_study else None
         folder = self.tracker.temporary_folder if any(map(is_study, files)) else None
-        arguments = files, options or Options(), current, document.closed_loop, folder
-        job = self._jobs.runner.submit(read_files, *arguments, bool(document.named) if joins is None else joins)
+        is_joining, given = bool(document.named) if joins is None else joins, options or Options()
+        given = replace(given, engine=given.engine or document.chosen_engine) if is_joining else given
+        job = self._jobs.runner.submit(read_files, files, given, current, document.closed_loop, folder, is_joining)
         document.load(job, partial(self._take_opened, partial(self.open, files, options, joins)), refused)
 
     def close_study(self) -> None:
@@ -328,7 +329,7 @@ class FileStore:
             self.unsaved.note_design_saved(replace(saved, content=theirs))
         self._chip_files[design.path] = theirs
         self.tracker.note_content(design.path, stamp, theirs)
-        return replace(design, content=content)
+        return design.with_content(content)
 
     def _file_content(self, design: Design) -> bytes:
         """Return the design's file as last read or written. A study's files are read late, as nothing changes them."""

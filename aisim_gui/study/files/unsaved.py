@@ -28,8 +28,8 @@ class Unsaved:
         now, saved = self._document.design, self.saved_design
         if now is None or saved is None or self._document.named:
             return False
-        # A system's size and calibrations are not in its own file, but a study stores them.
-        keys = ("overrides", "assume", *(("gpus", "calibrations") if self._is_study else ()))
+        # A system's size, calibrations and the engine switch are not in the design's file, but a study stores them.
+        keys = ("overrides", "assume", *(("gpus", "calibrations", "engine") if self._is_study else ()))
         return now.content != saved.content or any(
             getattr(now.options, key) != getattr(saved.options, key) for key in keys
         )

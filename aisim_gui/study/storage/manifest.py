@@ -127,6 +127,7 @@ class StoredCell(_Stored):
     bound_kind: str
     lower_bound_ns: float = Field(ge=0)
     lower_bound_by: str
+    engine: str = "flows"
 
 
 class StoredCost(_Stored):

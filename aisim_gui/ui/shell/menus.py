@@ -33,6 +33,7 @@ MENU_LAYOUT = {
     ),
     "&Run": (
         ("run", "cancel", "closed-loop"),
+        ("engine-*",),
         ("inject", "step-on-graph"),
         ("advise", "apply-advice", "keep-run"),
     ),

@@ -1,7 +1,9 @@
 """The commands that act on a model directly, and so belong to no widget."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
+from aisim_gui.spec.topology.routers import EngineName
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
@@ -20,6 +22,20 @@ def document_commands(document: Document) -> Iterator[Command]:
         lambda: document.set_closed_loop(not document.closed_loop),
         checked=lambda: document.closed_loop,
     )
+
+
+def engine_commands(document: Document) -> Iterator[Command]:
+    def is_chosen(engine: EngineName) -> bool:
+        return document.engine == engine
+
+    def choose(engine: EngineName) -> None:
+        if document.named or not is_chosen(engine):  # the study's other designs may be on the other engine
+            document.set_engine(engine)
+
+    engine: EngineName
+    for engine in ("flows", "packets"):
+        run, checked = partial(choose, engine), partial(is_chosen, engine)
+        yield Command(f"engine-{engine}", f"Simulate {engine}", "", run, lambda: document.design, checked)
 
 
 def run_commands(jobs: Jobs, runs: RunController, results: RunStore) -> Iterator[Command]:

@@ -34,7 +34,7 @@ from aisim_gui.ui.shell.help import help_commands
 from aisim_gui.ui.shell.keyboard import focus_takes_key, next_part_command
 from aisim_gui.ui.shell.layout import WindowLayout
 from aisim_gui.ui.shell.menus import Menus
-from aisim_gui.ui.shell.model_commands import advice_commands, document_commands, run_commands
+from aisim_gui.ui.shell.model_commands import advice_commands, document_commands, engine_commands, run_commands
 from aisim_gui.ui.shell.panel_tabs import PanelTabs
 from aisim_gui.ui.shell.settings import Settings
 from aisim_gui.ui.shell.sidebar import Sidebar
@@ -258,6 +258,7 @@ class MainWindow(QMainWindow):
             yield from part.commands()
         session = self.session
         yield from document_commands(session.document)
+        yield from engine_commands(session.document)
         yield from run_commands(session.jobs, session.runs, session.results)
         yield from advice_commands(self.adviser, session.runs, self.tabs.show_panel)
         yield from help_commands(self, self.menus, lambda: self.appearance.theme)

@@ -108,6 +108,9 @@ def _style_sheet(t: Theme) -> str:
     QToolButton {{ border: none; border-radius: 5px; padding: 4px 6px; }}
     QToolButton[role="workspace"] {{ padding: 5px 12px; font-size: 13px; font-weight: 600; color: {t.muted}; }}
     QToolButton[role="workspace"]:checked, QToolButton[role="workspace"]:hover {{ color: {t.text}; }}
+    QFrame[role="switch"] {{ background: {t.raised}; border: 1px solid {t.border}; border-radius: 6px; }}
+    QFrame[role="switch"] QToolButton {{ padding: 3px 5px; color: {t.muted}; }}
+    QFrame[role="switch"] QToolButton:checked {{ color: {t.text}; }}
     QToolButton[role="add"] {{ padding: 2px 4px; color: {t.accent}; }}
     QToolButton[role="add"]::menu-indicator {{ image: none; }}
     QListWidget[role="short"]::item {{ padding-left: 7px; }}

@@ -1,6 +1,6 @@
-"""The toolbar: the workspaces, the open design and workload, the Run button and the search box."""
+"""The toolbar: the workspaces, the open design and workload, the engine, the Run button and the search box."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QStringListModel, Qt, Signal
@@ -8,6 +8,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QComboBox,
     QCompleter,
+    QFrame,
+    QHBoxLayout,
     QLineEdit,
     QPushButton,
     QSizePolicy,
@@ -33,6 +35,11 @@ from aisim_gui.ui.widgets.basic import text_label, tooltip
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.viewmodel.search import search
 
+_ENGINE_TIPS = {
+    "flows": "Transfers share bandwidth as fluids. This is quick at any size, but it has no buffers.",
+    "packets": "Flits cross routers cycle by cycle, with VCs, finite buffers and credits.",
+}
+
 
 class SearchBox(QLineEdit):
     found = Signal()
@@ -43,7 +50,8 @@ class SearchBox(QLineEdit):
         self._names = QStringListModel(self)
         self.setPlaceholderText("Search nodes, links, transactions")
         self.setAccessibleName("Search")
-        self.setFixedWidth(220)
+        self.setMinimumWidth(110)
+        self.setMaximumWidth(220)
         completer = QCompleter(self._names, self)
         completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
         completer.setMaxVisibleItems(12)
@@ -88,6 +96,7 @@ class Toolbar(QToolBar):
         self.gpus.setKeyboardTracking(False)
         self.gpus.setAccessibleName("GPUs")
         self.gpus.valueChanged.connect(lambda gpus: files.reload(gpus))
+        self.engines = {name: _engine_button(name) for name in _ENGINE_TIPS}
         self.run_button = QPushButton("Run")
         self.run_button.setProperty("role", "primary")
         self.run_button.setFixedWidth(74)
@@ -100,6 +109,7 @@ class Toolbar(QToolBar):
         for widget in (
             text_label("  Workload", "muted"),
             self.workloads,
+            _joined(self.engines.values()),
             self.run_button,
             gap,
             self.search,
@@ -117,6 +127,10 @@ class Toolbar(QToolBar):
         for name, button in self.workspaces.items():
             button.setDefaultAction(action := actions[f"workspace-{name}"])
             action.setToolTip(tooltip(f"{action.text()} ({action.shortcut().toString()})", WORKSPACES[name]))
+        for engine, button in self.engines.items():
+            button.setDefaultAction(action := actions[f"engine-{engine}"])
+            action.setIconText(engine.capitalize())
+            action.setToolTip(tooltip(action.text(), _ENGINE_TIPS[engine], "It applies to every design of the study."))
 
     def _start_search(self) -> None:
         self.search.setFocus()
@@ -179,6 +193,23 @@ class Toolbar(QToolBar):
             self._files.open([Path(path)])
         elif self._document.named:
             self._inputs.open(**{kind: name})
+
+
+def _engine_button(engine: str) -> QToolButton:
+    button = QToolButton()
+    button.setAccessibleName(f"Simulate {engine}")
+    return button
+
+
+def _joined(buttons: Iterable[QToolButton]) -> QFrame:
+    switch = QFrame()
+    switch.setProperty("role", "switch")
+    row = QHBoxLayout(switch)
+    row.setContentsMargins(1, 1, 1, 1)
+    row.setSpacing(0)
+    for button in buttons:
+        row.addWidget(button)
+    return switch
 
 
 def _fill_name_box(box: QComboBox, names: list[str], current: str, examples: list[Path]) -> None:
