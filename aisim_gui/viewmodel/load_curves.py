@@ -17,6 +17,7 @@ from aisim_gui.spec.files.documents import read_text
 from aisim_gui.spec.topology.routers import EngineName
 from aisim_gui.spec.topology.traffic import PATTERNS, Pattern, parse_pattern
 from aisim_gui.spec.workload.workload import Workload
+from aisim_gui.study.document.document import Document
 from aisim_gui.study.inputs import StudyInputs
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
@@ -34,13 +35,16 @@ class LoadCurvesModel:
     curve. `opened` is the point that was last added as a workload.
     """
 
-    def __init__(self, jobs: Jobs, runs: RunController, inputs: StudyInputs, selection: Selection) -> None:
+    def __init__(
+        self, jobs: Jobs, document: Document, runs: RunController, inputs: StudyInputs, selection: Selection
+    ) -> None:
         self.changed = Event()
         self.choice: str | Source = ""
         self.curves: dict[EngineName, CurveSoFar] = {}
         self.refusals: dict[EngineName, str] = {}
         self.opened: LoadPoint | None = None
         self._jobs, self._runs, self._inputs, self._selection = jobs, runs, inputs, selection
+        self._document = document
         self._measuring, self._sampling = jobs.new_slot(), jobs.new_slot()
         self._is_shown = False
         self._tests: dict[EngineName, LoadTest] = {}
@@ -83,14 +87,14 @@ class LoadCurvesModel:
         self._update()
 
     def open_point(self, engine: EngineName, point: LoadPoint) -> None:
-        """Select the links of a deadlocked point, or else add the point's load as a workload."""
+        """Select the links of a deadlocked point, or else add the point's load as a workload, on its engine."""
         if point.deadlock and self._runs.chip:
             self._selection.select_parts(self._runs.chip, point.deadlock)
         elif test := self._tests.get(engine):
             job = self._jobs.runner.submit(sample_workload, test, point.rate, shared=[test])
-            self._sampling.follow(job, partial(self._add_workload, point), self._jobs.report)
+            self._sampling.follow(job, partial(self._add_workload, engine, point), self._jobs.report)
 
-    def _add_workload(self, point: LoadPoint, sample: tuple[str, str]) -> None:
+    def _add_workload(self, engine: EngineName, point: LoadPoint, sample: tuple[str, str]) -> None:
         original, self.opened = self._sampled_workload(), point
         try:
             self._inputs.new_workload(*sample)
@@ -98,7 +102,9 @@ class LoadCurvesModel:
             self._jobs.report(error.problems)
             return
         if original and self.traffic == THIS_RUN:
-            self._sample = self._inputs.workloads[self._inputs.workload_name], original
+            self._sample = self._document.draft.workload, original
+        if engine != self._document.engine:
+            self._document.set_engine(engine)
         self.changed.announce()
 
     def _sampled_workload(self) -> Workload | None:

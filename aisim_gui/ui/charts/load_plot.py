@@ -17,13 +17,14 @@ from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme
 
-_HIT_RADIUS_PX, _ROW_PX, _KEY_LINE_PX = 14, 15, 20
+_HIT_RADIUS_PX, _ROW_PX, _KEY_LINE_PX = 14, 15, 16
 # The time axis reaches past the latency that defines saturation, which is three times the zero-load latency.
-_TOP_IN_ZERO_LOADS, _MAX_TOP_IN_ZERO_LOADS = 5, 10
-_PINNED_PX = 12  # a point that is too slow for the axis is drawn this far below its top, under an arrow
+_TOP_IN_ZERO_LOADS, _MAX_TOP_IN_ZERO_LOADS = 5.5, 12
+_KEY_PX = 16  # the key has a band of its own at the top, since a curve may rise anywhere
+_PINNED_PX = _KEY_PX + 12  # a point that is too slow for the axis is drawn at this depth, under an arrow
 # For each field of a point: its name, and the style and width of its line.
 _STATISTICS = {
-    "p99_ns": ("99th percentile", Qt.PenStyle.DashLine, 1.0),
+    "p99_ns": ("p99", Qt.PenStyle.DashLine, 1.0),
     "latency_ns": ("mean", Qt.PenStyle.SolidLine, 1.8),
     "p50_ns": ("median", Qt.PenStyle.DotLine, 1.2),
 }
@@ -50,9 +51,8 @@ class LoadPlot(Plot):
         self.curves, self._ringed = curves, ringed
         zero_load_ns = max(curve.zero_load_ns for curve in fitted) or 1
         lowest_tail_ns = max(min(point.p99_ns for point in curve.points) for curve in fitted)
-        self._top_ns = float(
-            np.clip(1.6 * lowest_tail_ns, _TOP_IN_ZERO_LOADS * zero_load_ns, _MAX_TOP_IN_ZERO_LOADS * zero_load_ns)
-        )
+        fits_tail = 1.6 * lowest_tail_ns <= _MAX_TOP_IN_ZERO_LOADS * zero_load_ns
+        self._top_ns = max(_TOP_IN_ZERO_LOADS * zero_load_ns, 1.6 * lowest_tail_ns * fits_tail)
         max_gbs = max(max(curve.points[-1].rate, curve.saturation or 0) * curve.full_gbs for curve in fitted)
         self.set_ranges((0, 1.06 * max_gbs), (0, self._top_ns))
         self.set_message("")
@@ -82,7 +82,7 @@ class LoadPlot(Plot):
             self._draw_marker(frame, at, _state_of(point), colour := engine_colour(curve.engine, self.theme))
             if time_ns < point.latency_ns and not point.deadlock:
                 for side_px in (-4, 4):
-                    frame.line((at[0] + side_px, 5), (at[0], 1), colour, width_px=1.5)
+                    frame.line((at[0] + side_px, _KEY_PX + 5), (at[0], _KEY_PX + 1), colour, width_px=1.5)
 
     def figure_data(self) -> FigureData:
         columns = "engine", "rate", "offered_gbs", "accepted_gbs", "mean_ns", "p50_ns", "p99_ns", "state"
@@ -108,6 +108,10 @@ class LoadPlot(Plot):
     def double_click(self, point: QPointF) -> None:
         """Do nothing, since the first click has already added a workload."""
 
+    @property
+    def _zero_load_ns(self) -> float:
+        return min(curve.zero_load_ns for curve in self.curves)
+
     def _points(self) -> Iterator[tuple[LoadCurve, LoadPoint]]:
         return ((curve, point) for curve in self.curves for point in curve.points)
 
@@ -120,15 +124,13 @@ class LoadPlot(Plot):
         return nearest if nearest and distance_px(nearest) <= _HIT_RADIUS_PX else None
 
     def _draw_guides(self, frame: Frame) -> None:
-        """Draw the zero-load line and each saturation. Their names go under that line, where no curve passes."""
-        zero_load_ns = min(curve.zero_load_ns for curve in self.curves)
-        y, bottom = frame.y.pixel(zero_load_ns), frame.height - 9
+        """Draw the zero-load line and each saturation. A saturation is named under that line, where no mean passes."""
+        y, bottom = frame.y.pixel(self._zero_load_ns), frame.height - 9
         frame.line((0, y), (frame.width, y), self.theme.ghost)
         saturated = [(curve.saturation * curve.full_gbs, curve.engine) for curve in self.curves if curve.saturation]
         for gbs, engine in saturated:
             x = frame.x.pixel(gbs)
             frame.line((x, 0), (x, frame.height), engine_colour(engine, self.theme))
-        frame.text(4, bottom, f"zero load {format_time(zero_load_ns)}", self.theme.muted, self.theme.panel)
         taken_from, is_tall = frame.width, frame.height - y > 2 * _ROW_PX
         for row, (gbs, engine) in enumerate(sorted(saturated, reverse=True)):
             text, x = f"{engine} saturate at {format_bandwidth(gbs)}", frame.x.pixel(gbs)
@@ -142,14 +144,17 @@ class LoadPlot(Plot):
     def _draw_key(self, frame: Frame) -> None:
         states = sorted({_state_of(point) for _, point in self._points()} - {"steady"}, reverse=True)
         names = {field: name for field, (name, _, _) in _STATISTICS.items()} | {state: state for state in states}
-        left, middle, colour = 6.0, 8.0, self.theme.muted
+        names["zero load"] = f"zero load {format_time(self._zero_load_ns)}"
+        left, middle, colour = 6.0, 7.0, self.theme.muted
+        frame.fill(0, 0, frame.width, _KEY_PX, self.theme.panel)
         for key, name in names.items():
-            width = _KEY_LINE_PX + frame.text_width(name) + 14
-            if left > 6 and left + width > 0.7 * frame.width:
-                left, middle = 6, middle + _ROW_PX
-            frame.fill(left - 2, middle - 7, left + width, middle + 7, self.theme.panel)
+            width = _KEY_LINE_PX + frame.text_width(name) + 12
+            if left + width > frame.width + 8:
+                break
             if key in _STATISTICS:
                 _draw_line(frame, np.array([left, left + _KEY_LINE_PX]), np.full(2, middle), colour, key)
+            elif key == "zero load":
+                frame.line((left, middle), (left + _KEY_LINE_PX, middle), self.theme.ghost)
             else:
                 self._draw_marker(frame, (left + _KEY_LINE_PX - 6, middle), key, colour)
             frame.text(left + _KEY_LINE_PX + 2, middle, name, colour)
@@ -191,6 +196,7 @@ def _tip(curve: LoadCurve, point: LoadPoint) -> str:
         f"Mean {format_time(point.latency_ns)}",
         f"Median {format_time(point.p50_ns)}",
         f"99th percentile {format_time(point.p99_ns)}",
+        f"At zero load {format_time(curve.zero_load_ns)}",
         f"Overloaded: it delivers {accepted}, so a longer run would be slower still" * point.overloaded,
-        "Click to add this load as a workload",
+        "Click to run this load as a workload",
     )

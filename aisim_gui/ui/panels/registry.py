@@ -98,7 +98,7 @@ def _fabric(context: "Context") -> "Panel":
     from aisim_gui.viewmodel.fabric import FabricModel
     from aisim_gui.viewmodel.load_curves import LoadCurvesModel
 
-    curves = LoadCurvesModel(context.jobs, context.runs, context.inputs, context.selection)
+    curves = LoadCurvesModel(context.jobs, context.document, context.runs, context.inputs, context.selection)
     if views := context.files.views:  # the study was opened before this panel was built
         curves.choose(views.load_traffic)
     return FabricPanel(FabricModel(context.jobs, context.runs), curves, context.route_preview, context.theme)
