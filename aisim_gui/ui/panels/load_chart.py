@@ -65,7 +65,9 @@ class LoadChart(QWidget):
         if curves:
             # The search tries loads far past saturation, so a finished curve keeps the axes steady.
             self.plot.show_curves(curves, [each.curve for each in measured if each.is_complete] or curves, model.opened)
-            self.plot.figure_title = f"Latency under {curves[0].traffic} traffic"
+            is_of_run = model.traffic == THIS_RUN
+            self.plot.figure_title = "" if is_of_run else f"Latency under {curves[0].traffic} traffic"
+            self.plot.figure_subject = "run" if is_of_run else "design"
         elif model.busy:
             self.plot.set_message("Simulating increasing loads…")
         else:
