@@ -26,13 +26,15 @@ class Chip:
     topology: Topology
     input_file: InputFile
     options: Options = field(default_factory=Options)
+    system_lines: dict[str, int] = field(default_factory=dict)  # the line that sets each key of the `system` section
 
     @classmethod
     def build(cls, input_file: InputFile, options: Options) -> "Chip":
         """Build a chip from its parsed file. Raises InputError."""
         topology = options.topology_of(input_file)
         # Only a system's parsed file is needed later, and a flat topology's can be very large.
-        return cls(topology, input_file if input_file.kind == "system" else replace(input_file, document=None), options)
+        kept = input_file if input_file.kind == "system" else replace(input_file, document=None)
+        return cls(topology, kept, options, _system_lines(input_file.document) if input_file.document else {})
 
     def prepare(self, earlier: "Chip | None" = None) -> None:
         """Compute the derived data now, in the worker, so that the window does not stall on it.
@@ -106,3 +108,12 @@ class Chip:
         kinds = self.floorplan.kinds_in(block)
         preferred = (*MEMORY_KINDS, *SENDING_KINDS) if as_target else SENDING_KINDS
         return int(next((kinds[kind] for kind in preferred if kind in kinds), self.floorplan.nodes_in(block))[0])
+
+
+def _system_lines(document: Record) -> dict[str, int]:
+    section, changes = document.get("system"), document.get("changes")
+    lines = {key: section.line_of(key) for key in section} if isinstance(section, Record) else {}
+    for change in map(str, changes if isinstance(changes, list) else ()):
+        if change.startswith("system:"):
+            lines[change.removeprefix("system:").partition("=")[0]] = document.line_of("changes")
+    return lines

@@ -71,7 +71,8 @@ def keys_at(chip: Chip, place: int) -> tuple[str, ...]:
     if not chip.fabric.is_node(place):
         return _LINK_KEYS
     computes = NODE_KINDS[chip.fabric.nodes[place].spec.kind].computes
-    return (*_NODE_KEYS, *(map(flops_key, COMPUTE_TYPES) if computes else ()))
+    of_buffers = ("vcs", "buffer_flits") if chip.topology.engine == "packets" else ()
+    return (*_NODE_KEYS, *of_buffers, *(map(flops_key, COMPUTE_TYPES) if computes else ()))
 
 
 def value_at(chip: Chip, place: int, key: str) -> str:

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.editable_parameters import ROUTING, parameters_of, part_at, sweep_suggestions
+from aisim_gui.design.router_parameters import router_parameters
 from aisim_gui.spec.core.units import BYTES, split_quantity
 from aisim_gui.spec.topology.kinds import NODE_KINDS
 from aisim_gui.spec.topology.parameter_text import format_parameter, unit_of
+from aisim_gui.spec.topology.routers import MAX_BUFFER_FLITS, MAX_VCS
 from aisim_gui.spec.topology.topology import LinkSpec, NodeSpec
 from aisim_gui.spec.workload.changes import MAX_CHANGED_ENTRIES, WorkloadChange, value_at
 from aisim_gui.spec.workload.entries import Entries, Entry
@@ -18,7 +20,8 @@ from aisim_gui.viewmodel.workload.fields import choices_at, field_at
 from aisim_gui.viewmodel.workload.node_roles import NodeRoles
 
 NAMED, WORKLOAD, BUSIEST, NODES, LINKS = "Named parameters", "Workload", "Selected and busiest", "Nodes", "Links"
-GROUPS = NAMED, WORKLOAD, NODES, LINKS, BUSIEST
+ROUTERS = "Routers"
+GROUPS = NAMED, ROUTERS, WORKLOAD, NODES, LINKS, BUSIEST
 _FACTORS = (0.25, 0.5, 1, 2, 4)
 _SIZE_FACTORS = (1 / 16, 1 / 4, 1, 4, 16)
 _PART_KEYS = {
@@ -29,6 +32,7 @@ _PART_KEYS = {
     "channels": "channels",
     "bfloat16_tc_flops": "compute rate",
 }
+_ROUTER_KEYS = {"vcs": ("VCs", MAX_VCS), "buffer_flits": ("buffer depth", MAX_BUFFER_FLITS)}
 _ENTRY_NUMBERS = ("nbytes", "count", "gap_ns", "compute_ns", "m", "n", "k", "rows", "cols", "seq", "elements")
 _ENTRY_VALUES = {"hot_share": "0%, 25%, 50%, 75%, 100%", "shift": "1, 2, 3, 4, 5", "quant": "bfloat16, fp8"}
 _MAX_ENTRIES = 40
@@ -46,7 +50,7 @@ class SweepChoice:
 
 
 def chip_choices(chip: Chip) -> list[SweepChoice]:
-    """List the named parameters, the routing policy, and the parameters of each kind of node and link."""
+    """List the named parameters, the routing policy, the routers' keys, and the parameters of each kind of part."""
     suggested = sweep_suggestions(chip, None, None)
     named = [
         SweepChoice(NAMED, each.name, each.target, str(each), suggested[each.target])
@@ -56,7 +60,7 @@ def chip_choices(chip: Chip) -> list[SweepChoice]:
     routing = SweepChoice(LINKS, "routing", ROUTING, chip.topology.routing, suggested[ROUTING])
     roles, nodes = NodeRoles(chip), chip.topology.nodes
     globs = {kind: glob for kind in NODE_KINDS if isinstance(glob := roles.of_kind(kind).written, str)}
-    found = [*named, routing]
+    found = [*named, routing, *_router_choices(chip)]
     for kind, glob in globs.items():
         specs = {id(spec := nodes[name].spec): spec for name in roles.of_kind(kind).ids}
         found += _part_choices(NODES, NODE_KINDS[kind].label, glob, list(specs.values()))
@@ -91,6 +95,14 @@ def workload_choices(entries: Entries) -> list[SweepChoice]:
     now = sizes[0].now if len({choice.now for choice in sizes}) == 1 else "various"
     parameter = WorkloadChange("*", "nbytes", "").parameter
     return [SweepChoice(WORKLOAD, "every entry · size", parameter, now, sizes[0].values), *found]
+
+
+def _router_choices(chip: Chip) -> Iterator[SweepChoice]:
+    for key, each in router_parameters(chip).items():
+        if key in _ROUTER_KEYS:
+            label, most = _ROUTER_KEYS[key]
+            counts = dict.fromkeys(min(max(round(each.number * factor), 1), most) for factor in _FACTORS)
+            yield SweepChoice(ROUTERS, label, each.target, each.text, ", ".join(map(str, counts)))
 
 
 def _part_choices(group: str, label: str, target: str, specs: list[NodeSpec] | list[LinkSpec]) -> Iterator[SweepChoice]:

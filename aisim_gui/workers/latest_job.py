@@ -17,12 +17,14 @@ _WORKER_LOST = (
 class LatestJob:
     """Holds at most one job.
 
-    `on_job_ended` may be called on any thread. The owner should then call `collect` on its own thread.
+    `on_job_ended` may be called on any thread. The owner should then call `collect` on its own thread. `error` is the
+    InputError that the last job raised, if it did.
     """
 
     def __init__(self, on_job_ended: Callable[[], object]) -> None:
         self._on_job_ended = on_job_ended
         self.job: Job[Any] | None = None
+        self.error: InputError | None = None
         self._take: Callable[[Any], object]
         self._refused: Refused
 
@@ -53,10 +55,11 @@ class LatestJob:
         """Deliver the job's result, if it has ended."""
         if (job := self.job) is None or not job.done():
             return
-        self.job = None
+        self.job = self.error = None
         try:
             answer = job.result()
         except InputError as error:
+            self.error = error
             self._refused(error.problems)
         except (WorkerLostError, MemoryError):
             self._refused([Problem("", 0, "", _WORKER_LOST)])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from aisim_gui.analysis.explanations.bound import Bound, bound_of
+from aisim_gui.analysis.explanations.packet_hint import packet_hint
 from aisim_gui.analysis.metrics.measured import format_error
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.units import counted, format_time, significant
@@ -30,6 +31,7 @@ class Verdict:
     measured_ns: float | None = None
     error: float | None = None
     step: WholeStep | None = None
+    packet_hint: str = ""  # why a packet run may give another answer, if it may
 
     @property
     def slowdown(self) -> float:
@@ -83,4 +85,5 @@ def verdict_of(result: Result, step: WholeStep | None = None) -> Verdict:
     run = result.measured.run if result.measured else None
     measured_ns, error = (float(run.measured_end_ns[0]), float(run.error[0])) if run else (None, None)
     count = len(result.trace.transactions)
-    return Verdict(count, result.makespan_ns, result.formula_ns, bound_of(result), measured_ns, error, step)
+    times_ns = result.makespan_ns, result.formula_ns
+    return Verdict(count, *times_ns, bound_of(result), measured_ns, error, step, packet_hint(result))

@@ -24,10 +24,10 @@ _CAUSE_WORDS = {
     Cause.LIVE_LIMIT: ("waiting its turn to drain from", "behind"),
     Cause.COMPUTE_BUSY: ("waiting for", "behind"),
     Cause.STALL: ("stalled at", "beside"),
-    Cause.SOURCE_QUEUE: ("queueing at the source, held back by", "with"),
-    Cause.VC: ("waiting for a VC, held back by", "with"),
-    Cause.SWITCH: ("waiting for the switch to", "with"),
-    Cause.CREDIT: ("waiting for credits, held back by", "with"),
+    Cause.SOURCE_QUEUE: ("queueing at the source, held back by", "while it carried"),
+    Cause.VC: ("waiting for a VC, held back by", "while it carried"),
+    Cause.SWITCH: ("waiting for the switch to", "behind"),
+    Cause.CREDIT: ("waiting for credits, held back by", "while it carried"),
     Cause.ROUNDING: ("rounding to whole cycles at", "beside"),
 }
 

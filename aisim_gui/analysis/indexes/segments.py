@@ -37,6 +37,19 @@ CAUSE_TEXT = {
     Cause.CREDIT: "waiting for credits",
     Cause.ROUNDING: "rounding to whole cycles",
 }
+CAUSE_NAMES = {
+    Cause.CHANNEL: "Channel queue",
+    Cause.SLOT: "Slot queue",
+    Cause.LIVE_LIMIT: "Live transfers",
+    Cause.STALL: "Component stall",
+    Cause.SHARING: "Sharing",
+    Cause.COMPUTE_BUSY: "Compute queue",
+    Cause.SOURCE_QUEUE: "Source queue",
+    Cause.VC: "VC stall",
+    Cause.SWITCH: "Switch stall",
+    Cause.CREDIT: "Credit stall",
+    Cause.ROUNDING: "Rounding",
+}
 
 
 @dataclass(frozen=True)

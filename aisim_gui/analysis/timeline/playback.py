@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aisim_gui.analysis.result import Result
+from aisim_gui.engine.router_trace import RouterTrace
 from aisim_gui.engine.trace import slows_drain
 from aisim_gui.spec.core.columns import Floats, Ints
 
@@ -17,6 +18,7 @@ class Moment:
 
     `head_along` is the fraction of `head_place` that each head has crossed. `drained` is the fraction of each payload
     that has drained along `draining_route`. `queued` (by place) and `under_way` count all legs, not only the sample.
+    In a packet run, `buffer_fill` is the share of the buffers at each hop's end that hold flits, by place.
     """
 
     head_place: Ints
@@ -26,6 +28,7 @@ class Moment:
     computing: Ints
     queued: Ints
     under_way: int
+    buffer_fill: Floats | None
 
 
 def moment_of(result: Result, time_ns: float) -> Moment:
@@ -46,7 +49,14 @@ def moment_of(result: Result, time_ns: float) -> Moment:
         result.trace.routes.places[result.trace.routes.offsets[legs.route[computes]]],
         np.bincount(delays.place[waiting], minlength=len(result.fabric.names)),
         len(every),
+        _buffer_fill(result.trace.routers, time_ns) if result.trace.routers else None,
     )
+
+
+def _buffer_fill(routers: RouterTrace, time_ns: float) -> Floats:
+    fill, (places, flits) = np.zeros(len(routers.vcs)), routers.occupancy.at(time_ns)
+    fill[places] = flits / (routers.vcs[places] * routers.buffer_flits[places])
+    return fill
 
 
 def next_event_ns(result: Result, time_ns: float, forward: bool = True) -> float:

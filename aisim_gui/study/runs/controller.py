@@ -23,12 +23,15 @@ class RunController:
     chip's text has a mistake, the last good view stays up beside the problem.
 
     `chip_changing` fires just before `chip` is replaced. `chip_shown` and `run_finished` fire after the listeners of
-    `result_changed` have seen a chip without a result, or a new run.
+    `result_changed` have seen a chip without a result, or a new run. `deadlock` has the links of the cycle in which the
+    last run deadlocked, as places of `chip`.
     """
 
     def __init__(self, jobs: Jobs, document: Document) -> None:
         self.chip: Chip | None = None
         self.latest: Run | None = None
+        self.deadlock: tuple[int, ...] = ()
+        self.deadlock_changed = Event()
         self.chip_changing, self.chip_changed, self.chip_shown = Event(), Event(), Event()
         self.result_changed, self.run_finished = Event(), Event()
         self._jobs, self._document, self._running = jobs, document, jobs.new_slot(foreground=True)
@@ -52,6 +55,7 @@ class RunController:
         if chip is not self.chip and not (self.latest and _look_alike(chip, self.latest.chip)):
             self._publish_chip_alone()
         self._running.stop()
+        self._set_deadlock(())
         if chip.design != revision.design:
             self._document.build()
             return
@@ -77,7 +81,17 @@ class RunController:
         """Report why the run failed. The chip is valid, so it is shown even so."""
         if self._document.chip is not self.chip:
             self._publish_chip_alone()
+        if (chip := self.chip) and chip.topology.engine == "packets":
+            from aisim_gui.engine.packets.deadlock import DeadlockError  # the window starts without the engine
+
+            if isinstance(error := self._running.error, DeadlockError):
+                self._set_deadlock(tuple(chip.place_names[name] for name in error.links))
         self._jobs.report(problems)
+
+    def _set_deadlock(self, links: tuple[int, ...]) -> None:
+        if links != self.deadlock:
+            self.deadlock = links
+            self.deadlock_changed.announce()
 
     def _publish_chip_alone(self) -> None:
         self._replace_chip(self._document.chip)
@@ -85,6 +99,7 @@ class RunController:
         self.chip_shown.announce()
 
     def _replace_chip(self, chip: Chip | None) -> None:
+        self._set_deadlock(())
         self.chip_changing.announce()
         self.chip, self.latest = chip, None
         self.chip_changed.announce()

@@ -80,6 +80,13 @@ class RunStore:
             name = name or next(each for each in names if each not in taken)
             self.kept.keep(KeptRun(name, run.revision, run.result.makespan_ns, run.result))
 
+    def compare_with_packets(self) -> None:
+        """Make the current flow run the baseline, and run it again on the packet engine."""
+        if run := self._runs.current:
+            if not (self.kept.baseline and self.kept.baseline.revision == run.revision):
+                self.keep_run(f"{run.chip.topology.name}, on flows")
+            self._document.set_engine("packets")
+
     def difference(self, baseline: KeptRun | None = None) -> Difference | None:
         """Compare the latest run with a kept run, by default the baseline.
 
@@ -117,9 +124,11 @@ class RunStore:
         )
 
     def warnings(self) -> list[str]:
-        """List the remarks on the open files, such as a key that looks misspelt."""
+        """List the remarks on the open files, such as a key that looks misspelt, or routes that can deadlock."""
         chip, workload = self._runs.chip, self._document.draft.workload
-        return [*(chip_notes(chip.input_file, chip.options) if chip else ()), *workload_notes(workload)]
+        routers = self._runs.result.trace.routers if self._runs.result else None
+        notes = [*(chip_notes(chip.input_file, chip.options) if chip else ()), *workload_notes(workload)]
+        return [*notes, routers.warning] if routers and routers.warning else notes
 
     def restore(self, study: "Contents") -> None:
         """Adopt the kept runs, the sweep and the table of designs of a study file."""

@@ -14,7 +14,7 @@ from aisim_gui.analysis.timeline.playback import Moment, moment_of
 from aisim_gui.design.editable_parameters import names_like
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.core.columns import Ints
-from aisim_gui.spec.core.units import format_time
+from aisim_gui.spec.core.units import counted, format_time
 from aisim_gui.study.named_inputs import Note
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
@@ -22,7 +22,7 @@ from aisim_gui.study.storage.views import Views
 from aisim_gui.ui.canvas import overlays
 from aisim_gui.ui.canvas.callouts import Callout, callout_at, paint_callouts, place_callouts
 from aisim_gui.ui.canvas.floorplan_item import FloorplanItem
-from aisim_gui.ui.canvas.highlight import Highlight
+from aisim_gui.ui.canvas.highlight import Highlight, with_ends
 from aisim_gui.ui.canvas.minimap import Minimap
 from aisim_gui.ui.canvas.place_colours import paint_failures, ramp_of
 from aisim_gui.ui.canvas.scene import Scene, VisibleShapes
@@ -38,6 +38,7 @@ from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.canvas.tools import TOOLS, Tools
 from aisim_gui.viewmodel.colour_mode import ColourMode
 from aisim_gui.viewmodel.inspector.descriptions import describe_group, describe_place
+from aisim_gui.viewmodel.inspector.router_facts import occupancy_facts
 from aisim_gui.viewmodel.route_preview import RoutePreview
 
 if TYPE_CHECKING:
@@ -112,6 +113,7 @@ class Canvas(Viewport):
         self._selection.playhead_changed.connect(self._show_loads)
         colour_mode.changed.connect(self._show_loads)
         self._runs.result_changed.connect(lambda: setattr(self, "_traffic", None))
+        self._runs.deadlock_changed.connect(self._update_highlight)
         route_preview.ends_changed.connect(self.item.update)
         route_preview.preview_changed.connect(self._update_highlight)
         self._show_chip()
@@ -386,6 +388,9 @@ class Canvas(Viewport):
             if (tint := self.item.tint) and not np.isnan(value_ns := tint.value_ns[place]):
                 direction = (" faster" if value_ns < 0 else " slower") * tint.diverges
                 hint = f"{tint.title}: {format_time(abs(value_ns))}{direction}"
+        if (result := self._runs.result) and (at_ns := self._selection.playhead_ns) is not None:
+            places = np.array([place]) if hit.block is None else self.plan.floorplan.nodes_in(hit.block)
+            facts = occupancy_facts(self.plan.chip, result, places, at_ns) or facts
         return tooltip(about.title, about.subtitle, *(f"{fact.label}: {fact.value}" for fact in facts), hint)
 
     def _stop_hovering(self) -> None:
@@ -507,10 +512,13 @@ class Canvas(Viewport):
         if result and (at_ns := selection.playhead_ns) is not None:
             window_ns, self.moment, tint = (at_ns, at_ns + result.extent_ns * 1e-6), moment_of(result, at_ns), None
         self.item.tint = tint
-        self.item.set_loads(
-            result.utilisation(window_ns) if result and not tint else np.zeros(len(self.plan.chip.fabric.names)),
-            has_run=bool(result and len(result.trace.transactions)),
-        )
+        if self.moment and self.moment.buffer_fill is not None:
+            shares = self.moment.buffer_fill
+        else:
+            shares = (
+                result.utilisation(window_ns) if result and not tint else np.zeros(len(self.plan.chip.fabric.names))
+            )
+        self.item.set_loads(shares, has_run=bool(result and len(result.trace.transactions)))
         self._place_minimap()
 
     def _show_selection(self) -> None:
@@ -527,6 +535,8 @@ class Canvas(Viewport):
     def _update_highlight(self) -> None:
         places = self._route_preview.preview.places if self._route_preview.preview else self._route_places
         is_current = self.plan is not None and self.plan.chip is self._runs.chip
+        if self.plan and is_current and not len(places):
+            places = np.array(with_ends(self.plan.chip.fabric, self._runs.deadlock), dtype=np.int64)
         self.item.light(Highlight(self.plan, places) if self.plan and is_current and len(places) else None)
 
     def _place_minimap(self) -> None:
@@ -569,22 +579,28 @@ class Canvas(Viewport):
             overlays.paint_prompt(
                 painter, view, theme, route.preview.headline, route.preview.parts, "Press Enter to inject"
             )
+        elif self._runs.deadlock and not len(self._route_places):
+            cycle = f"the packets on each of these {counted(len(self._runs.deadlock), 'link')} wait for the next"
+            overlays.paint_prompt(painter, view, theme, "Deadlock", cycle, "")
         elif tint := self.item.tint:
             overlays.paint_legend(painter, view, theme, (tint.title, tint.low, tint.high), ramp_of(tint, theme), ())
         elif route.seeking and not self.moment:
             overlays.paint_prompt(painter, view, theme, "Point at a target", "", "Press Esc to cancel")
         else:
-            title = (
-                f"{self.moment.under_way:,} in flight. Current load"
-                if self.moment
-                else f"Load{_format_span(selection.window_ns)}"
-            )
-            scale = (title, "0", "100%") if self.item.painter.has_run else None
+            scale = _scale_texts(self.moment, selection.window_ns) if self.item.painter.has_run else None
             overlays.paint_legend(painter, view, theme, scale, theme.load_ramp, self.item.painter.legend(visible))
 
 
 def _is_drag(start: QPointF, end: QPointF) -> bool:
     return (end - start).manhattanLength() >= QApplication.startDragDistance()
+
+
+def _scale_texts(moment: Moment | None, window_ns: tuple[float, float] | None) -> tuple[str, str, str]:
+    if moment is None:
+        return f"Load{_format_span(window_ns)}", "0", "100%"
+    if moment.buffer_fill is None:
+        return f"{moment.under_way:,} in flight. Current load", "0", "100%"
+    return f"{moment.under_way:,} in flight. Input buffers", "empty", "full"
 
 
 def _format_span(window_ns: tuple[float, float] | None) -> str:

@@ -49,25 +49,28 @@ def canvas_figure(
         legend.append((f"route of {selection.transaction}" if selection.transaction else "highlighted", theme.route))
     if selection.place is not None:
         legend.append((fabric.label(selection.place), theme.accent if fabric.is_node(selection.place) else theme.route))
+    shows_buffers = moment is not None and moment.buffer_fill is not None
     if moment:
-        legend += [(phase.name.lower(), theme.phases[phase]) for phase in (Phase.DRAIN, Phase.WAITING)]
+        phases = (Phase.WAITING,) if shows_buffers else (Phase.DRAIN, Phase.WAITING)
+        legend += [(phase.name.lower(), theme.phases[phase]) for phase in phases]
     if scene.chip.topology.failed:
         legend.append(("failed", theme.error))
     extra: dict[str, Floats] = {}
     if tint:
         extra["latency_change_ns" if tint.diverges else "latency_ns"] = tint.value_ns
     elif result and (moment or selection.window_ns):
-        extra["utilisation_as_shown"] = loads
+        extra["buffer_fill" if shows_buffers else "utilisation_as_shown"] = loads
     inside = f"inside {scene.floorplan.names[view.focus]}" * (view.focus != ROOT)
     facts = _facts(fabric, None if tint else result, selection, loads)
+    measure = "Buffer occupancy" if shows_buffers else "Load"
     return Figure(
-        tint.title if tint else "Load on the chip" if result else "Floorplan",
+        tint.title if tint else f"{measure} on the chip" if result else "Floorplan",
         " · ".join(filter(None, (inside, *facts))),
         lambda painter, area: paint_chip(painter, area, scene, loads, theme, look),
         ("kind", *(TRAFFIC_COLUMNS if result else ("name", "bw_gbs")), *extra),
         partial(_rows, fabric, result, list(extra.values())),
         legend,
-        load_scale(theme, tint) if tint or result else None,
+        load_scale(theme, tint, measure) if tint or result else None,
         "run" if (tint.diverges if tint else result) else "design",
     )
 

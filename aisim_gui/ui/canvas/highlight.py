@@ -1,10 +1,13 @@
 """Highlighting the nodes and links that a transaction passes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QRegion
 
+from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.ui.canvas.link_painter import can_be_smooth
 from aisim_gui.ui.canvas.scene import Camera, Scene, VisibleShapes
@@ -24,6 +27,11 @@ def clip_out(painter: QPainter, camera: Camera, boxes_px: Floats) -> None:
         for box in rects(boxes_px):
             outside -= QRegion(box.intersected(view).toRect())
         painter.setClipRegion(outside, Qt.ClipOperation.IntersectClip)
+
+
+def with_ends(fabric: Fabric, links: Sequence[int]) -> list[int]:
+    """List the places of a cycle of links, with the nodes between them."""
+    return [place for link in links for place in (fabric.hops[link].start, link)]
 
 
 class Highlight:

@@ -155,7 +155,9 @@ class PlaybackBar(QFrame):
         self.play_button.setIcon(self._icons[self.playing])
         self.time.setText(format_time(at_ns or 0, 4))
         self.scrubber.setValue(round(min((at_ns or 0) / (makespan_ns or 1), 1) * _SLIDER_STEPS))
-        self.colouring.setCurrentText(_COLOURINGS[self._colour_mode.colouring])
+        shows_buffers = at_ns is not None and self._runs.result and self._runs.result.trace.routers
+        self.colouring.setItemText(0, "Buffers" if shows_buffers else _COLOURINGS["load"])
+        self.colouring.setCurrentIndex(list(_COLOURINGS).index(self._colour_mode.colouring))
         self.stop_button.setEnabled(at_ns is not None)
         for widget in (self.back, self.play_button, self.on, self.scrubber):
             widget.setEnabled(makespan_ns > 0)

@@ -1,4 +1,4 @@
-"""The playback animation on the chip: heads and payloads in flight, and the queues at nodes."""
+"""The playback animation on the chip: heads and payloads in flight, the queues at nodes, and buffers."""
 
 from functools import lru_cache
 
@@ -10,6 +10,7 @@ from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
 from aisim_gui.analysis.timeline.playback import Moment
 from aisim_gui.spec.core.columns import Floats
+from aisim_gui.ui.canvas.buffers import BufferGauges
 from aisim_gui.ui.canvas.overlays import block_box, paint_outline
 from aisim_gui.ui.canvas.scene import Scene, VisibleShapes
 from aisim_gui.ui.canvas.shapes import pen
@@ -25,11 +26,19 @@ class TrafficPainter:
     def __init__(self, scene: Scene, result: Result) -> None:
         self._scene, self._result = scene, result
         self._line_of_place, self._line_of_route = lru_cache(4096)(self._place_line), lru_cache(1024)(self._route_line)
+        self._gauges = BufferGauges(scene, self._line_of_place) if result.trace.routers else None
 
     def paint(self, painter: QPainter, visible: VisibleShapes, moment: Moment, theme: Theme) -> None:
         scene, plan = self._scene, self._scene.floorplan
         for node in np.unique(moment.computing).tolist():
             paint_outline(painter, block_box(scene, visible, plan.block_of_node[node]), theme.phases[Phase.COMPUTE], 2)
+        if self._gauges and moment.buffer_fill is not None:  # dots would suggest that blocked payloads were moving
+            self._gauges.paint(painter, visible, moment.buffer_fill, theme)
+        else:
+            self._paint_dots(painter, visible, moment, theme)
+        self._paint_queues(painter, visible, moment, theme)
+
+    def _paint_dots(self, painter: QPainter, visible: VisibleShapes, moment: Moment, theme: Theme) -> None:
         payloads = [
             _points_along(
                 self._line_of_route(route),
@@ -48,7 +57,6 @@ class TrafficPainter:
                 for ink, width_px in ((theme.canvas, size_px + 3), (colour, size_px)):
                     painter.setPen(pen(ink, width_px))
                     painter.drawPoints(QPolygonF([QPointF(*point) for point in pixels]))
-        self._paint_queues(painter, visible, moment, theme)
 
     def _paint_queues(self, painter: QPainter, visible: VisibleShapes, moment: Moment, theme: Theme) -> None:
         scene, nodes = self._scene, np.flatnonzero(moment.queued[: len(self._scene.chip.fabric.nodes)])

@@ -1,4 +1,4 @@
-"""The commands and dialogs that change the chip's parts, their parameters and the routing."""
+"""The commands and dialogs that change the chip's parts, their parameters, the routers and the routing."""
 
 import glob
 from collections.abc import Callable, Iterator, Sequence
@@ -10,10 +10,11 @@ from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout,
 
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.editable_parameters import ROUTING, glob_like, keys_at, scopes_at, value_at
+from aisim_gui.design.router_parameters import ROUTER_KEYS, RouterParameter, router_parameters
 from aisim_gui.spec.core.errors import Problem
 from aisim_gui.spec.topology.kinds import NODE_KINDS
 from aisim_gui.spec.topology.overrides import PARAMETERS
-from aisim_gui.spec.topology.parameter_text import unit_of
+from aisim_gui.spec.topology.parameter_text import format_parameter, unit_of
 from aisim_gui.spec.topology.topology import Routing
 from aisim_gui.study.chip_editor import ChipEditor
 from aisim_gui.study.document.document import Document
@@ -128,6 +129,10 @@ class ChipChanges:
     def edit_parameter(self, key: str | None = None) -> None:
         if (chip := self._runs.chip) and key == ROUTING:
             self.form = _choose_routing(self._parent, self._document, chip)
+        elif chip and key and key.startswith("system:"):
+            routers = self._runs.result.trace.routers if self._runs.result else None
+            if parameter := router_parameters(chip, routers).get(key.removeprefix("system:")):
+                self.form = _edit_router_key(self._parent, self._document, parameter)
         elif chip and (place := self._selection.place) is not None:
             # A node and a link have different parameters, so the last part selected decides which of them are set.
             is_link, places = not chip.fabric.is_node(place), chip.place_names
@@ -259,6 +264,18 @@ def _edit_parameter(
     show_parameter()
     value.setFocus()
     return form
+
+
+def _edit_router_key(parent: QWidget, document: Document, parameter: RouterParameter) -> ChangeForm:
+    value = QLineEdit(format_parameter(parameter.number, unit_of(parameter.key), digits=12))
+    reset = ' Type "none" for the default.' * (parameter.key != "vcs")
+    meaning = text_label(ROUTER_KEYS[parameter.key][1] + reset, "muted", wrap=True)
+    value.selectAll()
+
+    def apply(refused: Refused) -> None:
+        document.set(f"{parameter.target}={value.text().strip()}", refused=refused)
+
+    return ChangeForm(parent, document, parameter.label, {parameter.key: value, "": meaning}, apply)
 
 
 def _choose_routing(parent: QWidget, document: Document, chip: Chip) -> ChangeForm:

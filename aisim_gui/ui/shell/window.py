@@ -191,7 +191,7 @@ class MainWindow(QMainWindow):
         self.verdict = VerdictCard(
             jobs, runs, self.adviser, session.selection, self.tabs.show_panel, self.appearance.theme
         )
-        self.banner = ProblemBanner(self, jobs, document, self.text)
+        self.banner = ProblemBanner(self, jobs, document, runs, self.text)
         self.notice = ImportNotice(self, jobs, document, runs, files)
         captions = TourCaptions(runs, session.results, session.selection, self.adviser)
         self.tour = TourBar(
@@ -329,6 +329,7 @@ class MainWindow(QMainWindow):
             chosen.connect(self.canvas.reveal_selection)
         self.verdict.places_chosen.connect(self.canvas.light_places)
         self.verdict.places_chosen.connect(self.canvas.reveal_selection)
+        self.verdict.packets_asked_for.connect(self.session.results.compare_with_packets)
         self.verdict.shown.connect(self.status.set_verdict_shown)
         self.library.chosen.connect(lambda path: self.session.files.open([path]))
 

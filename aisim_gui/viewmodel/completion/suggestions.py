@@ -14,6 +14,7 @@ from aisim_gui.spec.topology.kinds import FAMILY_OF_KIND
 from aisim_gui.spec.topology.link_patterns import LinkEntry
 from aisim_gui.spec.topology.parameter_text import unit_of
 from aisim_gui.spec.topology.reader import TopologyHeader
+from aisim_gui.spec.topology.routers import RouterSpec
 from aisim_gui.spec.topology.topology import HeadRule, Physics
 from aisim_gui.viewmodel.completion.outline import ITEM, Cursor, Section, find_cursor
 
@@ -111,6 +112,7 @@ def _keys(cursor: Cursor, models: list[type[BaseModel]]) -> list[Option]:
         options = [Option(name, defaults.text(name)) for name in defaults.values]
     else:
         fields = [(field.alias or name, field) for model in models for name, field in model.model_fields.items()]
+        fields.sort(key=lambda each: each[0] in RouterSpec.model_fields)  # only the packet engine reads these
         fields.sort(key=lambda each: not (each[1].is_required() or each[0] in _ID_KEYS))
         options = [Option(name, unit_of(name)) for name, _ in fields]
     return [option for option in options if option.text not in cursor.sections[-1].values]

@@ -23,6 +23,7 @@ from aisim_gui.spec.core.validation import Spec, record_in
 from aisim_gui.spec.topology.parameter_text import format_parameter, unit_of
 from aisim_gui.study.selection import Selection
 from aisim_gui.viewmodel.inspector.facts import Description, Fact, against_hardware, precise_time
+from aisim_gui.viewmodel.inspector.router_facts import BY_CAUSE, buffer_facts, cause_facts, router_facts
 from aisim_gui.viewmodel.inspector.run_facts import run_sections
 from aisim_gui.viewmodel.inspector.transaction_facts import describe_barrier, describe_several, describe_transaction
 
@@ -39,6 +40,8 @@ _NODE_PARAMETERS: _ParameterTable = {
     "slots": ("Slots", lambda slots: f"{slots} at a time", None),
     "live_transfers": ("Live transfers", lambda count: f"{count} per output", None),
     "channels": ("Channels", str, None),
+    "vcs": ("VCs", str, None),
+    "buffer_flits": ("Buffer depth", lambda flits: counted(flits, "flit"), None),
     "capacity_bytes": ("Capacity", format_bytes, None),
     **{flops_key(name): (f"Peak {name}", format_flops, None) for name in COMPUTE_TYPES},
     "transit": ("Forwards traffic", lambda forwards: "yes" if forwards else "no", None),
@@ -84,6 +87,7 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
         parameters = list(_parameter_facts(link.spec, link.written, _LINK_PARAMETERS))
         per_mm = f"distance × {significant(chip.topology.ns_per_mm)} ns/mm + latency"
         parameters.append(Fact("Wire time", precise_time(fabric.head_ns[place]), per_mm, phase=Phase.WIRE))
+    parameters += buffer_facts(chip, result, place)
     sections = {"Parameters (illustrative)" if chip.topology.illustrative else "Parameters": parameters}
     if result and result.measured and len(cores := np.flatnonzero(result.measured.cores.core == place)):
         sections = {"Against hardware": against_hardware(result.measured.cores, int(cores[0])), **sections}
@@ -92,6 +96,8 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
         if math.isfinite(fabric.bw_gbs[place]):
             over = "over the visible span" if window_ns else "over the whole run"
             sections["In this run"].append(Fact("Load", f"{result.utilisation(window_ns)[place]:.0%}", over))
+        if result.trace.routers:
+            sections[BY_CAUSE] = cause_facts(result, result.traffic.delays_at(place))
     if not fabric.is_node(place) and (back := fabric.opposite(place)) is not None:
         sections["Other direction"] = [Fact(fabric.label(back), "", place=back)]
     commands = {"edit-figure": "Edit", "fail": "Fail", "remove-part": "Delete"}
@@ -149,7 +155,10 @@ def _activity_facts(result: Result, places: Ints) -> list[Fact]:
 
 def _describe_chip(chip: Chip, result: Result | None) -> Description:
     topology, sections = chip.topology, run_sections(result) if result and result.makespan_ns else {}
-    sections["Network"] = [Fact("Routing", topology.routing, topology.routing_origin, key=ROUTING)]
+    sections["Network"] = [
+        Fact("Routing", topology.routing, topology.routing_origin, key=ROUTING),
+        *router_facts(chip, result),
+    ]
     if chip.system is not None:
         sections |= {
             f"System: {name}": list(_system_facts(record_in(chip.system, name))) for name in ("gpu", "node", "misc")
@@ -160,7 +169,10 @@ def _describe_chip(chip: Chip, result: Result | None) -> Description:
     caveat = "Its parameter values are illustrative." if topology.illustrative else ""
     about = " ".join(filter(None, (topology.description.rstrip(".") + "." if topology.description else "", caveat)))
     if result and result.makespan_ns:  # the run comes first
-        return Description(topology.name, "illustrative values" * topology.illustrative, sections, footnote=about)
+        warning = result.trace.routers.warning if result.trace.routers else ""
+        return Description(
+            topology.name, warning or "illustrative values" * topology.illustrative, sections, footnote=about
+        )
     return Description(topology.name, about, sections)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from aisim_gui.analysis.explanations.sentences import format_share
 from aisim_gui.analysis.result import Result
 from aisim_gui.viewmodel.inspector.facts import Fact, against_hardware, precise_time
+from aisim_gui.viewmodel.inspector.router_facts import BY_CAUSE, cause_facts
 from aisim_gui.viewmodel.inspector.transaction_facts import SETS_THE_MAKESPAN, transaction_rows
 
 _MAX_SETTERS, _MAX_CAUSES = 3, 3
@@ -24,5 +25,6 @@ def run_sections(result: Result) -> dict[str, list[Fact]]:
             for rank in np.argsort(-spots.waiting_ns, kind="stable")[:_MAX_CAUSES]
             if spots.waiting_ns[rank]
         ],
+        BY_CAUSE: cause_facts(result, slice(None)),
         "Transactions": [Fact("Mean latency", precise_time(spread.mean_ns)), Fact("p99", precise_time(spread.p99_ns))],
     }

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from aisim_gui.analysis.explanations.blame import blame_of
+from aisim_gui.analysis.explanations.blame import blame_of, critical_delays
 from aisim_gui.analysis.explanations.why import totals_in, why_span, why_transaction
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
@@ -14,6 +14,7 @@ from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, f
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES
 from aisim_gui.study.selection import Several, Span
 from aisim_gui.viewmodel.inspector.facts import Description, Fact, against_hardware, precise_time
+from aisim_gui.viewmodel.inspector.router_facts import BY_CAUSE, cause_facts
 
 SETS_THE_MAKESPAN = "Sets the makespan"
 _MAX_LISTED, _MAX_BLAMED = 12, 5
@@ -71,6 +72,7 @@ def describe_transaction(result: Result, row: int) -> Description:
         "": times,
         **_measured_section(result, row),
         "Delayed by": _blame_facts(result, row),
+        BY_CAUSE: cause_facts(result, critical_delays(result, row)),
         "Where it waited": waited,
         "Where the time went": [
             Fact(phase.name.capitalize(), precise_time(by_phase_ns[phase]), phase=phase)

@@ -9,12 +9,14 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.header import Header, phase_entries, side_by_side, small_button, with_header
 from aisim_gui.ui.panels.focus import Focus, focus_of
+from aisim_gui.ui.panels.formula.journey_plot import JourneyPlot
 from aisim_gui.ui.panels.formula.measured_view import MeasuredView
 from aisim_gui.ui.panels.formula.scatter import ScatterPlot, SlowdownPlot, delay_entries
 from aisim_gui.ui.panels.formula.waterfall_plot import WaterfallPlot
 from aisim_gui.ui.panels.measured_text import name_beside
 from aisim_gui.ui.panels.result_panel import ResultPanel
 from aisim_gui.ui.panels.result_text import HOW_TO_RUN
+from aisim_gui.ui.widgets.basic import column
 from aisim_gui.ui.widgets.theme import Theme
 
 
@@ -25,8 +27,10 @@ class FormulaPanel(ResultPanel):
         self.slowdown = SlowdownPlot(selection, theme)
         self.waterfall = WaterfallPlot(selection, theme)
         self.every_hop = small_button("Every hop", "Show each short hop in its own row", self._toggle_every_hop, True)
+        self.journey = JourneyPlot(selection, theme)
+        self.first_flit = small_button("First flit", "Follow one flit through the routers", self.draw_selection, True)
         self.scatter_header, self.slowdown_header = Header(), Header()
-        self.waterfall_header = Header(after=(self.every_hop,))
+        self.waterfall_header = Header(after=(self.every_hop, self.first_flit))
         self._in_waterfall: str | None = None
         self.measured = MeasuredView(selection, theme, self._change_view)
         self._columns = with_header(self.scatter_header, self.scatter), with_header(self.slowdown_header, self.slowdown)
@@ -35,7 +39,7 @@ class FormulaPanel(ResultPanel):
             plots,
             *zip(self.measured.columns, (38, 32), strict=True),
             *zip(self._columns, (26, 21), strict=True),
-            (with_header(self.waterfall_header, self.waterfall), 53),
+            (with_header(self.waterfall_header, column((self.waterfall, 1), (self.journey, 1))), 53),
         )
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -47,12 +51,12 @@ class FormulaPanel(ResultPanel):
 
     def draw_result(self) -> None:
         result = self.result
-        for plot in (self.scatter, self.slowdown, self.waterfall):
+        for plot in (self.scatter, self.slowdown, self.waterfall, self.journey):
             plot.set_theme(self.theme)
         self._in_waterfall = None
         self.measured.set_result(result, self.theme)
-        for column in self._columns:
-            column.setVisible(not self.measured.showing)
+        for each in self._columns:
+            each.setVisible(not self.measured.showing)
         if result is None or result.is_barrier.all():
             self._show_nothing()
             return
@@ -77,10 +81,26 @@ class FormulaPanel(ResultPanel):
             plot.redraw()
         transaction, remark = self._choose_transaction(result, focus)
         self._in_waterfall = result.trace.transactions.id[transaction]
+        has_flits = result.trace.routers is not None
+        self._choose_plot(has_flits)
+        if has_flits and self.first_flit.isChecked():
+            self.journey.set_transaction(result, transaction)
+            self.waterfall_header.set_text(
+                self._in_waterfall, "" if self.journey.message else self.journey.figure_heading()[1]
+            )
+            self.waterfall_header.legend.set_entries(self.journey.figure_legend(self.theme))
+            return
         self.waterfall.set_transaction(result, transaction)
         self.waterfall_header.set_text(self._in_waterfall, remark)
         phases = np.flatnonzero(self.waterfall.phase_ns).tolist()
         self.waterfall_header.legend.set_entries(phase_entries(self.theme, phases))
+
+    def _choose_plot(self, has_flits: bool) -> None:
+        shows_journey = has_flits and self.first_flit.isChecked()
+        self.first_flit.setVisible(has_flits)
+        self.journey.setVisible(shows_journey)
+        for widget in (self.waterfall, self.every_hop):
+            widget.setVisible(not shows_journey)
 
     def _choose_transaction(self, result: Result, focus: Focus) -> tuple[int, str]:
         """Return the transaction to show in the waterfall, and a remark that says why it was chosen."""
@@ -119,6 +139,7 @@ class FormulaPanel(ResultPanel):
             header.legend.set_entries([])
             plot.set_message(message)
         self.every_hop.setEnabled(False)
+        self._choose_plot(has_flits=False)
 
     def _change_view(self) -> None:
         self.draw_result()

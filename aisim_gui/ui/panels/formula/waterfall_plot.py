@@ -7,6 +7,7 @@ from aisim_gui.analysis.explanations.waterfall import Stage, Steps, WaterfallSte
 from aisim_gui.analysis.indexes.grouping import members
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
+from aisim_gui.engine.trace import Cause
 from aisim_gui.spec.core.columns import Floats, rows_of
 from aisim_gui.spec.core.units import counted, format_time
 from aisim_gui.study.selection import Selection
@@ -20,6 +21,13 @@ from aisim_gui.ui.widgets.theme import Theme
 
 _MAX_STEPS = 12  # even in a tall panel, more rows are hard for an audience to read
 _STAGE_PREFIXES = {Stage.DRAIN: "drain at ", Stage.SHARING: "sharing ", Stage.COMPUTE: "compute at "}
+_STALL_PREFIXES: dict[int, str] = {
+    Cause.SOURCE_QUEUE: "source: ",
+    Cause.VC: "VC: ",
+    Cause.SWITCH: "switch: ",
+    Cause.CREDIT: "credit: ",
+    Cause.ROUNDING: "rounding: ",
+}
 
 
 class WaterfallPlot(RowPlot):
@@ -85,8 +93,10 @@ class WaterfallPlot(RowPlot):
         elif step.stage is Stage.HEAD:
             end = step.place if fabric.is_node(step.place) else fabric.hops[step.place].end
             text = f"{step.count} hops to {fabric.names[end]}"
+        elif step.stage is Stage.SHARING:
+            text = f"{step.count} other stalls" if self.result.trace.routers else f"sharing at {step.count} places"
         else:
-            text = f"sharing at {step.count} places" if step.stage is Stage.SHARING else f"{step.count} shorter steps"
+            text = f"{step.count} shorter steps"
         return RowLabel(text, format_time(step.length_ns))
 
     def figure_heading(self) -> tuple[str, str]:
@@ -103,7 +113,8 @@ class WaterfallPlot(RowPlot):
         )
 
     def _name_of(self, step: WaterfallStep) -> str:
-        name = _STAGE_PREFIXES.get(step.stage or Stage.HEAD, "") + self.result.fabric.label(step.place)
+        cause = int(self.steps.segments.cause[step.rows.start])
+        name = _STALL_PREFIXES.get(cause, _STAGE_PREFIXES.get(step.stage, "")) + self.result.fabric.label(step.place)
         waited = step.stage is not Stage.SHARING and self.steps.segments.time_by_phase_ns(step.rows)[Phase.WAITING]
         return f"{name}, with a wait" if waited else name
 

@@ -3,8 +3,9 @@
 import numpy as np
 from PySide6.QtCore import QPointF
 
+from aisim_gui.analysis.explanations.causes import shares_by_cause
 from aisim_gui.analysis.explanations.sentences import format_share
-from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.analysis.indexes.segments import CAUSE_NAMES, Phase
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.columns import Flags, rows_of
 from aisim_gui.spec.core.units import counted, format_time, significant
@@ -90,12 +91,14 @@ class RankingPlot(RowPlot):
             return ""
         spots = self.result.hot_spots
         waiting_ns, drain_ns, count = spots.waiting_ns[row], spots.drain_ns[row], int(spots.delayed[row])
+        causes = shares_by_cause(self.result, self.result.traffic.delays_at(int(spots.place[row])))
         return tooltip(
             f"{row + 1}. {self.label_of(row).text}",
             f"Caused {format_share(spots.waiting_share(row))} of all waiting" if waiting_ns else "Caused no waiting",
             f"{counted(count, 'transfer')} lost {format_time(waiting_ns / count)}{' on average' * (count > 1)}"
             if count
             else "",
+            *(f"{CAUSE_NAMES[cause]}: {format_share(share)}" for cause, share in causes.items()),
             f"Bottleneck for {format_time(drain_ns)} of drain time, summed over transfers" if drain_ns else "",
         )
 

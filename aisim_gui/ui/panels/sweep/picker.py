@@ -68,7 +68,7 @@ class ParameterPicker(QWidget):
             ]:
                 group = QTreeWidgetItem(self.tree, [name, f"{len(own):,}"])
                 group.setFont(0, ui_font(theme.type_px(12), bold=True))
-                self._is_open.setdefault(name, name in GROUPS[:2] and len(own) <= _MAX_OPEN_ROWS)
+                self._is_open.setdefault(name, name in GROUPS[:3] and len(own) <= _MAX_OPEN_ROWS)
                 self.items |= {choice.parameter: _row(group, choice) for choice in own}
         for item in (*self._groups(), *self.items.values()):
             item.setFlags(Qt.ItemFlag.ItemIsEnabled)

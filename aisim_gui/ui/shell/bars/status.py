@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QStatusBar, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QPushButton, QStatusBar, QWidget
 
 from aisim_gui.compiling import why_plain
 from aisim_gui.experiments.run import Run
@@ -99,18 +99,24 @@ class ProblemBanner(QFrame):
     It omits the problems that `text_pane` marks. Otherwise each typing mistake would show the banner and move the text.
     """
 
-    def __init__(self, parent: QWidget, jobs: Jobs, document: Document, text_pane: QWidget) -> None:
+    def __init__(
+        self, parent: QWidget, jobs: Jobs, document: Document, runs: RunController, text_pane: QWidget
+    ) -> None:
         super().__init__(parent)
-        self._jobs, self._document, self._text_pane = jobs, document, text_pane
+        self._jobs, self._document, self._runs, self._text_pane = jobs, document, runs, text_pane
         self.setProperty("role", "problem")
         self.message = text_label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.message.setMinimumWidth(100)
+        self.use_flows = QPushButton("Use flows")
+        self.use_flows.setProperty("role", "primary")
+        self.use_flows.clicked.connect(lambda: document.set_engine("flows"))
         dismiss = text_button("Dismiss", lambda: self._jobs.report(()))
         row = QHBoxLayout(self)
         row.setContentsMargins(12, 6, 6, 6)
         row.addWidget(self.message, 1)
-        row.addWidget(dismiss, 0, Qt.AlignmentFlag.AlignTop)
+        for button in (self.use_flows, dismiss):
+            row.addWidget(button, 0, Qt.AlignmentFlag.AlignTop)
         self._jobs.changed.connect(self.refresh)
         self.refresh()
 
@@ -123,4 +129,6 @@ class ProblemBanner(QFrame):
             shown.append(f"and {len(more)} more; point here to see them")
         self.message.setText("\n".join(shown))
         self.message.setToolTip(tooltip("Problems", *map(str, problems[:30])))
+        is_remedy = self._runs.deadlock or any("use the flow engine" in each.cause for each in problems)
+        self.use_flows.setVisible(bool(is_remedy) and self._document.engine == "packets")
         self.setVisible(bool(problems))

@@ -10,10 +10,12 @@ from aisim_gui.analysis.explanations.bound import BoundKind
 from aisim_gui.analysis.explanations.difference import format_change
 from aisim_gui.analysis.explanations.verdict import Verdict
 from aisim_gui.experiments.advice.best_change import best_change, best_change_text
+from aisim_gui.experiments.run import Run
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
+from aisim_gui.ui.canvas.highlight import with_ends
 from aisim_gui.ui.panels.result_text import HOW_TO_RUN
 from aisim_gui.ui.widgets.basic import format_problem
 from aisim_gui.ui.widgets.glossary import term_tip
@@ -29,7 +31,8 @@ _HEIGHT_PX, _PADDING_PX, _GAP_PX = 52, 14, 7
 _NUMBER_PX, _DETAIL_PX = 20, 11
 _WORDS_PX = 15, 14, 13, 12  # the largest that fits is used
 _WIDTH_STEP_PX = 16  # widths change in steps, so that the parts stay still while a slider moves
-_MAX_BOUND_SHARE = 0.29
+_MAX_BOUND_SHARE, _MAX_BOUND_SHARE_BESIDE_NOTICE = 0.29, 0.24
+_NOTICE_PX = 108
 _WRAPPED = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap
 
 
@@ -122,7 +125,8 @@ class VerdictCard(QWidget):
     """The strip above the chip. While it is visible, it asks for advice on a quick run once the user pauses."""
 
     shown = Signal(bool)
-    places_chosen = Signal(list)  # the places of the bound, for the chip to show
+    places_chosen = Signal(list)  # the places of the bound or of a dependency cycle, for the chip to show
+    packets_asked_for = Signal()
 
     def __init__(
         self,
@@ -142,8 +146,9 @@ class VerdictCard(QWidget):
             _Part(theme, lambda: self._show_critical_path("formula")),
         )
         self.change = _Part(theme, lambda: show_panel("advice"))
+        self.routers = _Part(theme, self._follow_router_notice)
         self.button = QPushButton()
-        self._parts = self.message, self.time, self.bound, self.slowdown, self.change
+        self._parts = self.message, self.time, self.bound, self.slowdown, self.routers, self.change
         self.message.setEnabled(False)
         self.setAccessibleName("Verdict")
         row = QHBoxLayout(self)
@@ -169,6 +174,7 @@ class VerdictCard(QWidget):
         self._theme = theme
         for part in self._parts:
             part.theme = theme
+        self.routers.setFixedWidth(theme.type_px(_NOTICE_PX))
         self.setFixedHeight(theme.type_px(_HEIGHT_PX))
         self._draw()
 
@@ -184,12 +190,16 @@ class VerdictCard(QWidget):
         self.shown.emit(False)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.bound.setMaximumWidth(round(self.width() * _MAX_BOUND_SHARE))
+        self._limit_bound()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), blended(self._theme.accent, self._theme.panel, 0.04))
             painter.fillRect(0, self.height() - 1, self.width(), 1, QColor(self._theme.border))
+
+    def _limit_bound(self) -> None:
+        share = _MAX_BOUND_SHARE if self.routers.isHidden() else _MAX_BOUND_SHARE_BESIDE_NOTICE
+        self.bound.setMaximumWidth(round(self.width() * share))
 
     def _follow_jobs(self) -> None:
         if not self.isVisible():
@@ -209,10 +219,14 @@ class VerdictCard(QWidget):
         job = self._jobs.current
         run = self._runs.latest if job else self._runs.current
         verdict = run.verdict if run and run.result.makespan_ns else None
+        notice = self._router_notice(run) if run and verdict else None
         (self._progress.start if job or self._adviser.slot.job else self._progress.stop)()
         for part in self._parts:
-            part.setVisible((part is self.message) == (verdict is None))
+            part.setVisible(bool(notice) if part is self.routers else (part is self.message) == (verdict is None))
             part.is_faded = job is not None and part not in (self.message, self.change)
+        self._limit_bound()
+        if notice:
+            self.routers.show_text("", *notice)
         action = ""
         if verdict is None:
             words, detail, ink = self._why_no_verdict()
@@ -232,6 +246,12 @@ class VerdictCard(QWidget):
         earlier = " The panels show the previous run." if runs.result else ""
         if runs.chip is None:
             return "No chip is open", "Open a topology, or pick one from the library.", ""
+        if problems and runs.deadlock:
+            return (
+                f"The packets deadlock on the lit links.{earlier}",
+                f"To mend it, {problems[0].cause.rpartition('; ')[2]}.",
+                self._theme.error,
+            )
         if problems:
             return f"Fix the problem to run this workload.{earlier}", format_problem(problems[0]), self._theme.error
         return "This workload has not run to its end", f"Press Run.{earlier}", ""
@@ -245,6 +265,24 @@ class VerdictCard(QWidget):
             self.bound.show_text("", f"Bound by {bound.short}", bound.detail, tip)
         tip = term_tip("Slowdown against the formula", "Click to see where the critical path lost its time.")
         self.slowdown.show_text(verdict.slowdown_text, "slowdown", verdict.slowdown_detail, tip)
+
+    def _router_notice(self, run: Run) -> tuple[str, str, str, str] | None:
+        """Return the words, detail, tip and ink that offer a packet run, or that warn of a possible deadlock."""
+        if (routers := run.result.trace.routers) and routers.warning:
+            tip = wrapped_tip("This run ended, but another may not", routers.warning, "Click to light the cycle.")
+            return "Can deadlock", "show the cycle", tip, self._theme.error
+        if hint := run.verdict.packet_hint:
+            tip = wrapped_tip("Check with packets", f"{hint}.", "Click to run with packets, and compare the two runs.")
+            return "Try packets", "with buffers", tip, self._theme.accent
+        return None
+
+    def _follow_router_notice(self) -> None:
+        if (result := self._runs.result) and (routers := result.trace.routers):
+            self._selection.select()
+            self.places_chosen.emit(with_ends(result.fabric, routers.dependency_cycle))
+        elif self._runs.current:
+            self.packets_asked_for.emit()
+            self._show_panel("compare")
 
     def _draw_change(self, verdict: Verdict) -> str:
         """Show the advice, or its progress. Return the title of the button that goes with it."""

@@ -1,0 +1,45 @@
+"""Tells when the answer of a flow run may depend on the routers' buffers, which only a packet run has."""
+
+import numpy as np
+
+from aisim_gui.analysis.result import Result
+from aisim_gui.engine.trace import Cause
+from aisim_gui.spec.core.errors import InputError
+
+# Routers with small buffers saturate from about half load. Below that, the two engines give similar times.
+_MIN_LOAD, _MIN_LOST_SHARE = 0.5, 0.1
+_MAX_FLIT_HOPS = 20_000_000  # a few seconds of the packet engine
+
+
+def packet_hint(result: Result) -> str:
+    """Say why this flow run should be checked with packets, or return "" if it need not be.
+
+    A link between routers must be well loaded, the transfers must lose time by sharing such links, and the packet run
+    must be short.
+    """
+    trace, fabric = result.trace, result.fabric
+    if trace.routers or not result.makespan_ns:
+        return ""
+    is_router, hops = np.array([node.spec.kind == "router" for node in fabric.nodes], dtype=np.bool_), fabric.hops
+    is_inner = np.concatenate([np.zeros_like(is_router), is_router[hops.start] & is_router[hops.end]])
+    legs, delays = trace.legs, trace.delays
+    lost_ns = delays.wait_ns[(delays.cause == Cause.SHARING) & is_inner[delays.place]].sum()
+    # A queue for a channel only repeats the delays of the transfers ahead, so it is left out.
+    moving_ns = (legs.end_ns - result.timing.work_start_ns)[~legs.computes].sum()
+    if lost_ns <= _MIN_LOST_SHARE * moving_ns:
+        return ""
+    load = result.carried.utilisation((0.0, result.makespan_ns))[is_inner].max()
+    if load < _MIN_LOAD or not _is_short_with_packets(result):
+        return ""
+    return f"Links between routers are up to {min(load, 1):.0%} busy, so buffers and VCs may decide the time"
+
+
+def _is_short_with_packets(result: Result) -> bool:
+    from aisim_gui.engine.packets.wiring import wiring_of
+
+    legs, hops = result.trace.legs, np.diff(result.trace.routes.offsets) // 2
+    byte_hops = float(legs.nbytes.astype(np.float64) @ (hops[legs.route] * ~legs.computes))
+    try:
+        return byte_hops / wiring_of(result.fabric).flit_bytes <= _MAX_FLIT_HOPS
+    except InputError:  # the packet engine refuses this chip
+        return False
