@@ -16,8 +16,9 @@ steps:
   - do: [advise]
     say: "aisim has rerun the workload with deeper buffers, and with more VCs. The best change is: {advice}"
   - panel: fabric
-    say: Both engines now carry uniform traffic at rising loads. They agree at low load, but packets saturate much sooner.
-      Click a point to run that load as a workload.
+    say: Both engines now carry uniform traffic at rising loads. They are close at low load, but packets saturate much
+      sooner.
   - do: [apply-advice]
     panel: fabric
-    say: With the advice applied, the packets saturate later, and the run takes {makespan}. Ctrl+Z undoes the change.
+    say: With the advice applied, the packets saturate later, and the run takes {makespan}. Click a point to run that
+      load as a workload.

@@ -73,6 +73,10 @@ def test_the_choice_of_traffic_is_explained_if_refused_and_kept_in_a_study(five,
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(table), ""))
     _choose(five, chart, "Noxim table…")
     assert chart.plot.message.startswith("No curve: table.txt:2: dst: there is no node 7")
+    table.write_text("0 1 0.01\n")
+    _choose(five, chart, "Noxim table…")
+    assert chart.traffic.currentText() == "table.txt"
+    assert [curve.traffic for curve in chart.plot.curves] == ["table.txt"] * 2
     _choose(five, chart, "transpose")
     assert chart.plot.message == "No curve: transpose needs a square number of senders, and this chip has 2."
     five.session.files.save_study(tmp_path / "five.aisim", five.window.view_state.save())
