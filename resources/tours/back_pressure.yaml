@@ -11,8 +11,8 @@ steps:
     say: "As packets, the same workload takes {makespan}. Each port has only two virtual channels (VCs) of two flits, and a
       flit moves only when the next buffer has room."
   - do: [play]
-    say: Watch the buffers around tile14 fill, and then their neighbours. This back-pressure also holds up packets that
-      only pass by. Flows have no buffers, so they cannot show it.
+    say: Watch the buffers fill along tile14's column, and back along the rows. This back-pressure also holds up packets
+      that only pass by.
   - do: [advise]
     say: "aisim has rerun the workload with deeper buffers, and with more VCs. The best change is: {advice}"
   - panel: fabric
