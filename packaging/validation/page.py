@@ -10,17 +10,18 @@ import os
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-SAMPLE_FOLDERS = ("tt-noc-trace", "nccl-tests")
+SAMPLE_FOLDERS = ("tt-noc-trace", "nccl-tests", "booksim")
 INTRODUCTION = """\
 # Validation
 
-This page compares aisim's times with real hardware. One command computes its tables and charts:
+This page compares aisim's times with real hardware, and its packet engine with BookSim. One command computes its tables
+and charts:
 
 ```sh
 python packaging/validation/page.py SAMPLES
 ```
 
-`SAMPLES` is a folder that holds the measurements named below, in `tt-noc-trace/` and `nccl-tests/`.
+`SAMPLES` is a folder that holds the measurements named below, in `tt-noc-trace/`, `nccl-tests/` and `booksim/`.
 """
 
 
@@ -31,10 +32,11 @@ def main() -> None:
     if missing := [name for name in SAMPLE_FOLDERS if not (samples / name).is_dir()]:
         parser.error(f"{samples} has no folder called {' or '.join(missing)}")
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    import booksim
     import collectives
     import wormhole
 
-    sections = [module.section(samples, DOCS / "images").strip() for module in (wormhole, collectives)]
+    sections = [module.section(samples, DOCS / "images").strip() for module in (wormhole, collectives, booksim)]
     (DOCS / "validation.md").write_text("\n\n".join([INTRODUCTION.strip(), *sections]) + "\n", encoding="utf-8")
 
 

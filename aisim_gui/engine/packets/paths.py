@@ -25,7 +25,7 @@ class Path:
     """How the transfers of one route cross the network.
 
     `branches` has one entry, or several for a multicast, or none if the transfer stays in an unlimited node.
-    `visits` lists the positions of the nodes that the scheduler must take the head through. `paid_ns` is the overhead of
+    `visits` lists the positions of the nodes that the scheduler takes the head through. `paid_ns` is the overhead of
     those after the first position. `head_cycles` is a first flit's time in an idle network.
     """
 

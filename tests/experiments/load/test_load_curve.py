@@ -112,7 +112,7 @@ def test_refusals(config, keys, cause):
 def test_run_sweep_and_compare_take_the_engine(tmp_path, capsys):
     """One flit of buffer passes a flit in each credit loop of 5 cycles, so 4 flits lose 12 cycles."""
     chip, work = tmp_path / "chip.json", tmp_path / "work.csv"
-    chip.write_text(json.dumps(grid(engine="flows", buffer_flits=1)))
+    chip.write_text(json.dumps(grid(engine="flows", flit_bytes=16, buffer_flits=1)))
     work.write_text("src,dst,nbytes\nt0.n,t1.n,64\n")
 
     def answer(*words):

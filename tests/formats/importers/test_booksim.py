@@ -103,6 +103,8 @@ def test_traffic(opened, written, traffic):
         ("input_speedup = 2;", "input_speedup: aisim does not model '2'; use 1"),
         ("internal_speedup = 1.5;", "internal_speedup: aisim does not model '1.5'"),
         ("sw_alloc_delay = 2;", "sw_alloc_delay: aisim does not model '2'"),
+        ("st_prepare_delay = 1;", "st_prepare_delay: aisim models a switch of one cycle"),
+        ("routing_delay = 2;", "routing_delay: aisim does not model '2'; use 0 or 1"),
         ("injection_process = on_off;", "injection_process: aisim does not model 'on_off'"),
         ("sw_allocator = wavefront;", "sw_allocator: aisim does not model 'wavefront'"),
         ("routing_function = romm;", "routing_function: aisim does not model 'romm'"),

@@ -20,12 +20,12 @@ _ALLOCATORS = {"islip": "islip", "separable_input_first": "input_first"}
 _ROUTING_FUNCTIONS = {"mesh": ("dor", "dim_order"), "torus": ("dim_order",), "anynet": ("min",)}
 _READ = """topology k n network_file use_noc_latency routing_function num_vcs vc_buf_size wait_for_tail_credit
     routing_delay vc_alloc_delay credit_delay vc_allocator sw_allocator traffic packet_size injection_rate
-    injection_rate_uses_flits seed"""
+    injection_rate_uses_flits seed st_prepare_delay st_final_delay"""
 # Keys whose other values would change the result.
 _ONLY_VALUE = {
-    **dict.fromkeys(("subnets", "classes", "alloc_iters", "sw_alloc_delay", "st_final_delay", "include_queuing"), "1"),
+    **dict.fromkeys(("subnets", "classes", "alloc_iters", "sw_alloc_delay", "include_queuing"), "1"),
     **dict.fromkeys(("input_speedup", "output_speedup", "internal_speedup"), "1"),
-    **dict.fromkeys(("st_prepare_delay", "speculative", "noq", "hold_switch_for_packet", "link_failures"), "0"),
+    **dict.fromkeys(("speculative", "noq", "hold_switch_for_packet", "link_failures"), "0"),
     **dict.fromkeys(("vc_busy_when_full", "vc_prioritize_empty", "vc_shuffle_requests", "use_read_write"), "0"),
     **dict.fromkeys(("buf_size", "output_buffer_size"), "-1"),
     "router": "iq",
@@ -95,7 +95,14 @@ class Configuration:
 
     def router_cycles(self) -> int:
         """Return a head's time in a router: routing, VC allocation, switch allocation and the switch."""
-        return self.whole("routing_delay", 1, 0, MAX_STAGE_CYCLES) + 3
+        # BookSim adds these two into one stage. A stage of several cycles is no plain delay there.
+        is_prepared = self.choice("st_prepare_delay", "0", ("0", "1")) == "1"
+        if self.text("st_final_delay", "1") != str(1 - is_prepared):
+            key = "st_prepare_delay" if is_prepared else "st_final_delay"
+            raise self.error(
+                key, "aisim models a switch of one cycle; st_prepare_delay and st_final_delay must add up to 1"
+            )
+        return int(self.choice("routing_delay", "1", ("0", "1"))) + 3
 
     def routers(self, flit_bytes: int, terminals: Sequence[str]) -> RouterSpec:
         self._check_keys()
