@@ -142,6 +142,11 @@ class Study:
         with self._checked():
             self._session.document.set(*changes)
 
+    def set_engine(self, engine: EngineName) -> None:
+        """Run every design as "flows" or as "packets"."""
+        with self._checked():
+            self._session.document.set_engine(checked_engine(engine))
+
     def add_node(self, kind: str, id: str | None = None, **keys: Any) -> str:
         """Add a node and return its id. `keys`, such as `pos_mm`, override the parameters of its peers."""
         return self._edit(AddNode(kind, id, keys=keys))[0]
