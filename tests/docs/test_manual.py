@@ -98,7 +98,7 @@ def keys_in(schema):
 @pytest.mark.parametrize(
     ("kind", "values", "pages"),
     [
-        ("topology", get_args(Kind), "topology-files collectives"),
+        ("topology", get_args(Kind), "topology-files collectives packet-engine"),
         ("workload", (*get_args(Pattern), *REQUEST_TYPES), "workload-files collectives operators kernel-lab"),
         ("operators", OPERATORS, "operators"),
         ("tour", (), ""),

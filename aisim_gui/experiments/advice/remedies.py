@@ -23,6 +23,7 @@ from aisim_gui.spec.topology.routers import MAX_BUFFER_FLITS, MAX_VCS
 
 _MAX_SINGLE_CHANGES, _MAX_CHANGES = 64, 512
 _MAX_NAMED = 3
+_MULTIPLE = re.compile(r"(?:[\d.]+ *\* *)?(\$\w+)(?: *[*/] *[\d.]+)?")
 _KEYS = {
     Resource.BANDWIDTH: ("bw_gbs",),
     Resource.COMPUTE: tuple(map(flops_key, COMPUTE_TYPES)),
@@ -99,9 +100,15 @@ class Remedies:
         """Change the named parameters or file entries behind the bottleneck, and so every similar node or link."""
         by_entry = {(self._entry(place), key): place for place, key in reversed(list(self._parameters(bottleneck)))}
         steps: dict[object, RemedyStep] = {}
+        written = {
+            (place, key): str(part_at(self._chip, place).written.get(key)) for (_, key), place in by_entry.items()
+        }
+        doubled = {text for (place, key), text in written.items() if self._of_parameter(place, key)}
         for (entry, key), place in sorted(by_entry.items(), key=lambda item: item[1]):
             if step := self._of_parameter(place, key):
                 steps[step] = step
+            elif (multiple := _MULTIPLE.fullmatch(written[place, key])) and multiple[1] in doubled:
+                continue  # it follows a named parameter that this remedy changes
             elif len(alike := self._places_by_entry[entry]) > 1:
                 steps[entry, key] = self._of_all(alike, key, self._of_entry(alike, key))
             elif (peers := self._peers(place, key), key) not in steps:

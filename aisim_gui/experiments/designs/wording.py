@@ -1,5 +1,6 @@
 """What a table of designs says, in words."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from aisim_gui.experiments.designs.cell import Cell
@@ -8,6 +9,7 @@ from aisim_gui.spec.core.units import counted, format_time
 
 RUN_HEADINGS = "Workload", "Design", "Makespan", "p99", "Over bound", "Bound"
 _MAX_NAMES = 3
+_CLOSE = 1.1
 _COST_NOUNS = {"wire_mm": "wire", "ports": "ports", "links": "links"}
 
 
@@ -87,7 +89,8 @@ def _ranking(table: DesignTable) -> str:
     if len(workloads) > 1 and 2 * wins > len(workloads):
         share = f"{wins} of {len(workloads)}" if wins < len(workloads) else "both" if wins == 2 else f"all {wins}"
         scope, speed_up = f"on {share} workloads", speed_up and f"{speed_up} overall"
-    return f"{winner} is fastest {scope}{speed_up}{_price(table, winner, losers[0])}"
+    price = _price(table, winner, losers[0])
+    return f"{winner} is fastest {scope}{speed_up}{price}{_close_and_cheaper(table, winner, losers[1:])}"
 
 
 def duel(first: tuple[CellName, float], second: tuple[CellName, float]) -> str:
@@ -123,6 +126,17 @@ def _differing_costs(table: DesignTable, designs: Sequence[str]) -> tuple[str, l
 def _price(table: DesignTable, winner: str, other: str) -> str:
     noun, amounts = _differing_costs(table, (winner, other))
     return f", for {format_ratio(amounts[0] / amounts[1])} the {noun}" if noun else ""
+
+
+def _close_and_cheaper(table: DesignTable, winner: str, others: Sequence[str]) -> str:
+    """Name the first of the others that is nearly as fast as the winner, and costs less."""
+    times_ns = table.times_ns(None)
+    for other in others:
+        noun, amounts = _differing_costs(table, (other, winner))
+        if noun and amounts[0] < amounts[1] and times_ns[other] <= times_ns[winner] * _CLOSE:
+            gap = math.ceil(100 * (times_ns[other] / times_ns[winner] - 1) - 1e-9)
+            return f"; {other} is within {gap}%{_price(table, other, winner)}"
+    return ""
 
 
 def _cheapest(table: DesignTable, designs: Sequence[str]) -> str:

@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 from small_chips import MESH, STACKS, STREAM, dma
 
-from aisim_gui import Study
+from aisim_gui import Study, new_chip
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
 
@@ -72,3 +72,12 @@ def test_advice_on_a_decode_step_doubles_the_memory_bandwidth_that_prices_its_ke
     study._session.files.open_step(request, GraphSettings(phase="decode"), on_open_chip=True, background=False)
     assert study.why().startswith("Bound by GPU kernels")
     assert [(each.changes, each.gain) for each in study.advise()] == [(("gpu:mem_bw=6.7 TB/s",), approx(0.5))]
+
+
+def test_a_rate_that_follows_a_named_parameter_is_not_doubled_again():
+    study = Study("five_node")
+    study.add_workload("gemm", text="transactions: []")
+    study.add_design("mesh4", text=new_chip("mesh", tiles=4))
+    operator = {"op": "gemm", "m": 4096, "n": 4096, "k": 4096}
+    study.add_entry(type="kernel_launch", operator=operator, mapping={"pes": "*.pe_dma"})
+    assert ("params:tile_flops=16 TFLOPS",) in [each.changes for each in study.advise()]

@@ -39,6 +39,11 @@ def table(**times_ns):
             ("mesh", "xbar"),
             "mesh and xbar tie for fastest on a, 2.2× faster than ring; mesh needs less wire",
         ),
+        (
+            {"mesh": [200], "ring": [104], "xbar": [100]},
+            ("xbar",),
+            "xbar is fastest on a, 2.0× faster than mesh, for 3.0× the wire; ring is within 4%, for 0.17× the wire",
+        ),
         ({"mesh": [9, 9], "xbar": [1, "x"]}, ("mesh",), "Only mesh can run every workload"),
         ({"mesh": ["x", 9], "xbar": [1, "x"]}, (), "No design can run every workload, so none is best overall"),
         (  # a workload that fails everywhere, or is empty, tells no design from another
