@@ -25,10 +25,8 @@ class BufferGauges:
     def paint(self, painter: QPainter, visible: VisibleShapes, fill: Floats, theme: Theme) -> None:
         scene, camera, hops = self._scene, visible.camera, self._scene.chip.fabric.hops
         rows = np.flatnonzero(fill[hops.first :])
-        starts, ends = (
-            scene.shown_blocks(camera, scene.floorplan.block_of_node[each[rows]]) for each in (hops.start, hops.end)
-        )
-        shown = np.flatnonzero((starts != ends) & np.isin(ends, visible.solid))
+        ends = scene.floorplan.block_of_node[hops.end[rows]]
+        shown = np.flatnonzero(np.isin(ends, visible.solid))  # a closed group has no room for its routers' gauges
         shown = shown[np.argsort(fill[rows[shown] + hops.first], kind="stable")[-_MAX_GAUGES:]]
         if not len(shown):
             return

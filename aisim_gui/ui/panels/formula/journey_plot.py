@@ -55,7 +55,7 @@ class JourneyPlot(RowPlot):
         took, waited = format_time(self._parts_ns.sum()), format_time(self._parts_ns[:, :2].sum())
         return (
             f"The first flit of {self._name}",
-            f"{counted(self.row_count, 'hop')} in {took}, with {waited} of waiting",
+            f"{counted(self.row_count, 'hop')} in {took} · waited {waited}",
         )
 
     def figure_legend(self, theme: Theme) -> list[tuple[str, str]]:
