@@ -91,3 +91,6 @@ def test_every_chart_exports(open_window, small_matmul):
     user.qtbot.waitUntil(lambda: not sweep.results.curves.message and "4 of 4" in sweep.status.text())
     for spec in PANELS:
         check_panel(user, spec.id, seen)
+    user.command("engine-packets")
+    check_panel(user, "formula", seen)
+    assert user.panel("formula").journey.isVisible()

@@ -28,8 +28,8 @@ def offered(text, ids=()):
     [
         ("te|", ["templates"]),
         ("n|\nnodes: {}", ["name"]),  # a key that the entry has, even further on, is left out
-        ("system:\n  r|", ["routing"]),
-        ("system: {ns_per_mm: 1, routing: |", ["shortest", "dimension_order", "hashed", "sprayed"]),
+        ("system:\n  r|", ["routing", "routing_cycles", "traffic_rate"]),
+        ("system: {ns_per_mm: 1, routing: |", ["shortest", "dimension_order", "hashed", "sprayed", "adaptive"]),
         ("illustrative: |", ["true", "false"]),
         ("nodes:\n  a|", []),  # the user names the node
         ("nodes:\n  a: {k|", ["kind"]),
