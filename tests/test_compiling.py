@@ -25,6 +25,11 @@ from aisim_gui.spec.workload.files import load_workload
 print("plain" if engine.__file__.endswith(".py") else "compiled")
 for seed in range(40):
     print(json.dumps(run(*contended_case(seed))))
+for seed in range(4):
+    chip, transactions = contended_case(seed)
+    chip["system"] = chip.get("system", {}) | {"engine": "packets", "routing": ("shortest", "adaptive")[seed % 2]}
+    print(json.dumps(run(chip, transactions[:12])))
+main(["load", "torus", "--engine=packets", "--rates=0.3", "--cycles=100", "--json"])
 for name in ("wormhole_tour", "rail_optimised_tour", "torus_3d_tour", "system_collectives"):
     path = bundled("workload")[name]
     print(json.dumps(run(load_topology(load_workload(path).topology or "h100_sxm"), path.read_text())))

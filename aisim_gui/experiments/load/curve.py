@@ -47,6 +47,8 @@ def load_curve(test: LoadTest, rates: Sequence[float] | None = None, run_trials:
         wanted = [rate for rate in wanted if not any(math.isclose(rate, each.rate, rel_tol=0.04) for each in points)]
         wanted += [traffic.own_rate] if traffic.own_rate else []
         points += filter(None, run([(rate, None) for rate in sorted(wanted, reverse=True)]))  # the slowest first
+        if any(each.deadlock and each.rate < (saturation or math.inf) for each in points):  # it can strike at any rate
+            saturation = _crossing(points, limit_ns) or min(each.rate for each in points)
         points = [each for each in points if each.rate <= 1.11 * (saturation or 1) or each.rate == traffic.own_rate]
         points = sorted({each.rate: each for each in points}.values(), key=lambda each: each.rate)
     full_gbs = float(traffic.gbs.sum())

@@ -227,7 +227,8 @@ class _Tally:
     def latency_cycles(self, now: int) -> tuple[float, float, float]:
         """Return the mean, the median and the 99th percentile. A packet that is still under way counts until `now`."""
         waited = self.outstanding * now - self._outstanding_since
-        ranks = np.searchsorted(np.cumsum(self._histogram), [0.5 * self.made, 0.99 * self.made])
-        longest = max(len(self._histogram) - 1, waited / max(self.outstanding, 1))
-        p50, p99 = np.where(ranks < len(self._histogram), ranks, longest).tolist()
+        mean_wait = waited // max(self.outstanding, 1)
+        counts = np.pad(self._histogram, (0, max(mean_wait + 1 - len(self._histogram), 0)))
+        counts[mean_wait] += self.outstanding
+        p50, p99 = np.searchsorted(np.cumsum(counts), [0.5 * self.made, 0.99 * self.made]).tolist()
         return (self._sum_cycles + waited) / self.made, p50, p99

@@ -93,9 +93,11 @@ class TransferBench:
             float(delivered / table.nbytes[is_measured].sum(dtype=np.float64)),
             table.total_ns[is_measured],
         )
-        is_overloaded = rate > self.capacity or share < KEEPS_UP - 3 / math.sqrt(len(times_ns))
-        # Flows that share a full link all end late, so the bytes of finished transfers would understate its rate.
-        accepted = min(rate, self.capacity) if self._engine == "flows" and self.capacity < math.inf else rate * share
+        accepted, is_overloaded = rate * share, rate > self.capacity
+        if self._engine == "flows" and self.capacity < math.inf:
+            accepted = min(rate, self.capacity)  # flows that share a full link all end late, which would understate it
+        else:
+            is_overloaded |= share < KEEPS_UP - 3 / math.sqrt(len(times_ns))
         p50_ns, p99_ns = np.percentile(times_ns, (50, 99)).tolist()
         return LoadPoint(rate, accepted, float(times_ns.mean()), p50_ns, p99_ns, is_overloaded)
 

@@ -79,6 +79,11 @@ def test_a_deadlock_under_load_is_a_point_with_its_circle():
     assert curve.points[0].overloaded and sorted(curve.points[0].deadlock) == ["r0->r1", "r1->r2", "r2->r3", "r3->r0"]
 
 
+def test_the_saturation_is_never_above_a_deadlock():
+    curve = load_curve(LoadTest(topology(one_way_ring(8, vcs=1, buffer_flits=2)), "packets", effort=0.03))
+    assert 0 < curve.saturation <= min(point.rate for point in curve.points if point.deadlock)
+
+
 @pytest.mark.parametrize("name", bundled("topology"))
 def test_every_bundled_chip_takes_a_light_load_at_its_formula(name):
     chip = Study(name)._result.fabric.topology

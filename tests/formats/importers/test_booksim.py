@@ -8,7 +8,7 @@ n = 2;
 routing_function = dor;
 num_vcs = 2;
 num_vcs = 3;  // the last one wins
-packet_size = 5;
+packet_size = 5;  # flits
 injection_rate = 0.02;
 """
 

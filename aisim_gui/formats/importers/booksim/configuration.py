@@ -11,7 +11,7 @@ from aisim_gui.spec.core.validation import validate
 from aisim_gui.spec.topology.routers import MAX_BUFFER_FLITS, MAX_RATE, MAX_STAGE_CYCLES, MAX_VCS, RouterSpec
 from aisim_gui.spec.topology.traffic import PATTERNS, Pattern
 
-COMMENT = re.compile(r"//.*|^\s*(?:#|```).*")
+COMMENT = re.compile(r"//.*|(?<![^\s;])#.*|^\s*```.*")
 _STATEMENT = re.compile(r"\s*(\w+)\s*=([^=]*)", re.DOTALL)
 _HOTSPOT = re.compile(r"hotspot\((?:\{\{?([\d,]+)\}(?:,\{([\d,]+)\})?\}?|(\d+))\)")
 _MAX_PACKET_FLITS = 2**16
