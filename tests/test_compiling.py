@@ -28,7 +28,7 @@ for seed in range(40):
 for seed in range(4):
     chip, transactions = contended_case(seed)
     chip["system"] = chip.get("system", {}) | {"engine": "packets", "routing": ("shortest", "adaptive")[seed % 2]}
-    print(json.dumps(run(chip, transactions[:12])))
+    print(json.dumps(run(chip, [row | {"after": []} for row in transactions[:12]])))
 main(["load", "torus", "--engine=packets", "--rates=0.3", "--cycles=100", "--json"])
 for name in ("wormhole_tour", "rail_optimised_tour", "torus_3d_tour", "system_collectives"):
     path = bundled("workload")[name]
