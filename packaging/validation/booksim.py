@@ -96,15 +96,13 @@ def _draw(cases: list[Case], path: Path) -> None:
             plot.setTitle(case.reference["name"], color="#222", size="9pt")
             label_axes(plot, "offered load (flits per node and cycle)", "mean latency (cycles)")
             series = {}
-            for name, curve, colour in (
-                ("aisim, flows", case.flows, "#999"),
-                ("aisim, packets", case.packets, "#7048d8"),
-            ):
-                points = [(point.rate, point.latency_ns) for point in curve.points]
-                series[name] = plot.plot(*zip(*points, strict=True), pen=pg.mkPen(colour, width=2), antialias=True)
-            points = [(point["rate"], point["latency"]) for point in case.reference["points"]]
-            marks = {"pen": None, "symbol": "d", "symbolBrush": "#d9822b", "symbolPen": None, "symbolSize": 10}
-            series["BookSim"] = plot.plot(*zip(*points, strict=True), **marks)
+            for name, curve, colour in (("flows", case.flows, "#999"), ("packets", case.packets, "#7048d8")):
+                x, y = [point.rate for point in curve.points], [point.latency_ns for point in curve.points]
+                series[f"aisim, {name}"] = pg.PlotCurveItem(x, y, pen=pg.mkPen(colour, width=2), antialias=True)
+            x, y = ([point[key] for point in case.reference["points"]] for key in ("rate", "latency"))
+            series["BookSim"] = pg.ScatterPlotItem(x, y, symbol="d", brush="#d9822b", pen=None, size=10)
+            for item in series.values():
+                plot.addItem(item)
             plot.setRange(xRange=(0, 1.1 * (case.flows.saturation or 1)), yRange=(0, 4 * case.packets.zero_load_ns))
         legend = pg.LegendItem(offset=(60, 60), labelTextColor="#222", labelTextSize="11pt")
         legend.setParentItem(view.addViewBox(*divmod(len(cases), _COLUMNS)))

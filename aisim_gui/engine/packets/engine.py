@@ -206,8 +206,8 @@ class PacketEngine(Engine):
         flit_hops = float((uses * actions["drained_bytes"] * hops).sum()) / self._wiring.flit_bytes
         if flit_hops > MAX_FLIT_HOPS:
             cause = (
-                f"this workload needs {flit_hops:,.0f} flit-hops (one flit over one link), and the packet engine's limit is"
-                f" {MAX_FLIT_HOPS:,}; make it smaller, raise flit_bytes, or use the flow engine"
+                f"this workload needs {flit_hops:,.0f} flit-hops (one flit over one link), and the packet engine's"
+                f" limit is {MAX_FLIT_HOPS:,}; make it smaller, raise flit_bytes, or use the flow engine"
             )
             raise InputError(Problem(self._fabric.topology.name, 0, "engine", cause))
 
