@@ -10,7 +10,7 @@ cdef int _PICK, _BID_FOR_ALL, _ACCEPT
 
 cdef class Allocators(Buffers):
     cdef readonly long long flit_hops
-    cdef bint _islip_vcs, _islip_switch, _may_repeat
+    cdef bint _islip_vcs, _islip_switch, _may_repeat, _is_lockstep
     cdef int[::1] _forward_cycles, _vc_alloc_cycles, _lanes, _sent_count, _carried_through, _vc_bidder, _picked
     cdef int[::1] _next_output_vc, _next_input_vc, _input_bidder, _output_bidder, _next_output, _next_input, _next_vc
     cdef int[::1] _requests, _out_port, _out_flags
@@ -45,6 +45,8 @@ cdef class Allocators(Buffers):
     cdef inline int _vc_turn(self, int vc) noexcept
     @cython.final
     cdef inline int _cross(self, int vc, int port, int out_port) except -1
+    @cython.final
+    cdef inline int _use_bandwidth(self, int vc, int port, int out_port, double fill) except -1
     @cython.locals(fill=double)
     @cython.final
     cdef double _fill_of(self, int flit) noexcept

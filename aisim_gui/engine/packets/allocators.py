@@ -27,7 +27,7 @@ from aisim_gui.engine.packets.codes import (
     TAIL,
     VC,
 )
-from aisim_gui.engine.packets.links import integers, reals
+from aisim_gui.engine.packets.memory import integers, reals
 from aisim_gui.engine.packets.tables import Ports
 
 _PICK, _BID_FOR_ALL, _ACCEPT = 0, 1, 2
@@ -62,6 +62,9 @@ class Allocators(Buffers):
         self._out_cycles = reals(size)
         self._message_fill = reals(256, 1.0)  # the share of each message's last flit that is payload
         self._may_repeat = False
+        is_hop = ports.start != ports.end
+        # If every link takes exactly one flit in a cycle, winning the switch is all that a flit needs.
+        self._is_lockstep = not (with_loads or ports.sources_forward) and bool((ports.flit_cycles == is_hop).all())
 
     def _turn(self, number: int, pointer: int) -> int:
         """Return how long a round-robin arbiter takes to reach `number` from `pointer`."""
@@ -127,10 +130,14 @@ class Allocators(Buffers):
         while not self._step_has(step, out):
             step = self._steps[step * STEP_WIDTH + STEP_ALTERNATIVE]
         following = self._steps[step * STEP_WIDTH + STEP_NEXT]
-        self._packet_step[self._cell_flit[self._first[vc]] >> FLAG_BITS] = following
+        packet = self._cell_flit[self._first[vc]] >> FLAG_BITS
+        self._packet_step[packet] = following
+        # Nothing waits for this read, so a large table's cache miss overlaps with other work.
+        self._packet_rule[packet] = self._steps[max(following, 0) * STEP_WIDTH + STEP_RULE]
         self._owner[out], self._out_vc[vc], self._out_port[vc] = vc, out, port
         self._out_flags[vc] = EJECTS if following < 0 else 0
-        self._out_cycles[vc] = self._flit_cycles[port] * (self._step_weight[step] if self._has_weights else 1.0)
+        if self._has_weights or not self._is_lockstep:
+            self._out_cycles[vc] = self._flit_cycles[port] * (self._step_weight[step] if self._has_weights else 1.0)
         self._next_output_vc[vc], self._next_input_vc[out] = out + 1, vc + 1
         self._ready_at[vc] = self.now + self._vc_alloc_cycles[self._port[vc]]
         self._switching[self._switching_count] = vc
@@ -192,6 +199,8 @@ class Allocators(Buffers):
             if is_first_pass and self._record[vc] >= 0:
                 self._stall(vc, CREDIT_WAIT, self._root_of_stall(out, busy))
             return False
+        if self._is_lockstep and not self._has_weights:
+            return True
         port = self._port[vc]
         if self._free_cycle(busy) <= self.now:
             busy = self._end[port]
@@ -224,11 +233,15 @@ class Allocators(Buffers):
 
     def _cross(self, vc: int, port: int, out_port: int) -> None:
         """Send the flit at the front of a buffer through the switch, and its credit back."""
-        cell, out, node = self._first[vc], self._out_vc[vc], self._end[port]
+        cell, out = self._first[vc], self._out_vc[vc]
         flit = self._cell_flit[cell]
         self._first[vc] = self._cell_next[cell]
         self._cell_flit[cell], self._cell_vc[cell] = flit | self._out_flags[vc], out
-        self._post_flit(cell, out, self._forward_cycles[out_port])
+        if self._is_lockstep and not self._has_weights:
+            self._post(cell, self._forward_cycles[out_port])
+        else:
+            self._post_flit(cell, out, self._forward_cycles[out_port])
+            self._use_bandwidth(vc, port, out_port, self._fill_of(flit))
         self._post(self._new_cell(CREDIT, vc), self._credit_cycles[port])
         self.credits[out] -= 1
         self.buffered_flits[vc] -= 1
@@ -237,18 +250,21 @@ class Allocators(Buffers):
         self.flit_hops += 1
         self._next_output[port], self._next_input[out_port] = out_port + 1, port + 1
         self._next_vc[port] = vc - port * self.vc_stride + 1
-        self._carried_through[out_port] = True
-        self._occupy(out_port, self._out_cycles[vc], self._fill_of(flit))
-        if self._flit_cycles[node] > 0:
-            self._occupy(node, self._flit_cycles[node], self._fill_of(flit))
-        self._sent_count[port] = self._sent_count[port] + 1 if self._sent_in[port] == self.now else 1
-        self._sent_in[port] = self.now
-        if self._lanes[port] > 1 or self._lanes[out_port] > 1:
-            self._may_repeat = True
         if flit & TAIL:
             self._owner[out], self._out_vc[vc] = FREE, -1
             if self._first[vc] >= 0:
                 self._start_routing(vc, self.now + 1)
+
+    def _use_bandwidth(self, vc: int, port: int, out_port: int, fill: float) -> None:
+        node = self._end[port]
+        self._carried_through[out_port] = True
+        self._occupy(out_port, self._out_cycles[vc], fill)
+        if self._flit_cycles[node] > 0:
+            self._occupy(node, self._flit_cycles[node], fill)
+        self._sent_count[port] = self._sent_count[port] + 1 if self._sent_in[port] == self.now else 1
+        self._sent_in[port] = self.now
+        if self._lanes[port] > 1 or self._lanes[out_port] > 1:
+            self._may_repeat = True
 
     def _fill_of(self, flit: int) -> float:
         fill: float = self._message_fill[self._packet_message[flit >> FLAG_BITS]] if flit & LAST else 1.0

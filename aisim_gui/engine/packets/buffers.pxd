@@ -12,7 +12,7 @@ cdef long long _RANDOM_MODULUS, _RANDOM_FACTOR
 cdef class Buffers(Links):
     cdef readonly Stalls stalls
     cdef readonly int[::1] credits, buffered_flits
-    cdef int[::1] _packet_flits, _packet_last_record
+    cdef int[::1] _packet_flits, _packet_last_record, _packet_rule
     cdef int[::1] _buffer_flits, _routing_cycles, _credit_cycles, _port, _owner, _out_vc, _first, _last, _step
     cdef int[::1] _record, _blamed, _routing, _switching, _packet_message, _packet_step, _packet_record, _steps
     cdef long long[::1] _ready_at, _stalled_at, _packet_arrived

@@ -13,7 +13,8 @@ from aisim_gui.engine.packets.codes import (
     STEP_WIDTH,
     VC,
 )
-from aisim_gui.engine.packets.links import Links, doubled, integers
+from aisim_gui.engine.packets.links import Links
+from aisim_gui.engine.packets.memory import doubled, integers, reals
 from aisim_gui.engine.packets.stalls import Stalls
 from aisim_gui.engine.packets.tables import Ports, RouteSteps
 
@@ -49,7 +50,7 @@ class Buffers(Links):
         self._routing, self._routing_count = integers(size), 0
         self._switching, self._switching_count = integers(size), 0
         self._packet_message, self._packet_step, self._packet_record = integers(256), integers(256), integers(256)
-        self._packet_flits, self._packet_last_record = integers(256), integers(256)
+        self._packet_flits, self._packet_last_record, self._packet_rule = integers(256), integers(256), integers(256)
         self._packet_arrived = integers(256, 0, np.longlong)
         self.buffered_flits = integers(size)
         self._packets_used, self._free_packet = 0, -1
@@ -61,16 +62,19 @@ class Buffers(Links):
     def add_steps(self, steps: RouteSteps) -> int:
         """Store routes. Return the number of their first row, to be added to the table's own row numbers."""
         first, end = self._step_count, self._step_count + len(steps.port)
-        if end > len(self._step_weight):
-            size = max(end, 2 * first)
-            self._steps, self._step_weight = (
-                np.resize(self._steps, size * STEP_WIDTH).data,
-                np.resize(self._step_weight, size).data,
-            )
-        np.asarray(self._steps)[first * STEP_WIDTH : end * STEP_WIDTH] = steps.rows(first).ravel()
-        np.asarray(self._step_weight)[first:end] = steps.weight
         self._has_weights = self._has_weights or bool(np.not_equal(steps.weight, 1).any())
         self._step_count = end
+        if not first:  # the table may be very large, and a load test gives it to many networks
+            self._steps = steps.rows_from_zero.ravel().data
+            self._step_weight = np.full(end, steps.weight).data if self._has_weights else reals(0)
+            return first
+        if end * STEP_WIDTH > len(self._steps):
+            self._steps = np.pad(self._steps, (0, end * STEP_WIDTH)).data
+        np.asarray(self._steps)[first * STEP_WIDTH : end * STEP_WIDTH] = steps.rows(first).ravel()
+        if self._has_weights:
+            if end > len(self._step_weight):
+                self._step_weight = np.pad(self._step_weight, (0, 2 * end), constant_values=1.0).data
+            np.asarray(self._step_weight)[first:end] = steps.weight
         return first
 
     def awaited_vcs(self) -> dict[int, list[int]]:
@@ -99,7 +103,7 @@ class Buffers(Links):
             if packet == len(self._packet_step):
                 self._packet_message, self._packet_step = doubled(self._packet_message), doubled(self._packet_step)
                 self._packet_record, self._packet_arrived = doubled(self._packet_record), doubled(self._packet_arrived)
-                self._packet_flits = doubled(self._packet_flits)
+                self._packet_flits, self._packet_rule = doubled(self._packet_flits), doubled(self._packet_rule)
                 self._packet_last_record = doubled(self._packet_last_record)
         self._packet_message[packet] = message
         return packet
@@ -134,7 +138,7 @@ class Buffers(Links):
         """Start on the head that reaches the front of a buffer in this cycle."""
         packet, port = self._cell_flit[self._first[vc]] >> FLAG_BITS, self._port[vc]
         step = self._packet_step[packet]
-        if self._steps[step * STEP_WIDTH + STEP_RULE] & COIN:
+        if self._packet_rule[packet] & COIN:
             step = self._random_alternative(step)
         self._step[vc], self._ready_at[vc] = step, cycle + self._routing_cycles[port]
         self._routing[self._routing_count] = vc

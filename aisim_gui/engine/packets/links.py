@@ -1,28 +1,15 @@
 """Flits and credits on their way, and the time for which flits occupy each place. Compiled module."""
 
-from typing import Any
-
 import numpy as np
 
 from aisim_gui.engine.packets.codes import CREDIT
+from aisim_gui.engine.packets.memory import doubled, integers, reals
 from aisim_gui.engine.packets.tables import Ports
 from aisim_gui.engine.rows import Rows
 
 _ROUNDING_CYCLES = 1e-9
 _FIRST_SPAN_CYCLES = 16.0
 _SPANS_PER_DOUBLING = 100_000
-
-
-def integers(size: int, value: int = 0, dtype: Any = np.intc) -> Any:
-    return np.full(size, value, dtype=dtype).data if value else np.zeros(size, dtype=dtype).data
-
-
-def reals(size: int, value: float = 0.0) -> Any:
-    return np.full(size, value).data
-
-
-def doubled(column: Any) -> Any:
-    return np.concatenate([column, np.zeros_like(column)]).data
 
 
 class Links:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from aisim_gui.engine.packets.codes import CREDIT, EJECTS, NEVER
-from aisim_gui.engine.packets.links import integers
+from aisim_gui.engine.packets.memory import integers
 from aisim_gui.engine.packets.tables import Ports
 from aisim_gui.engine.packets.terminals import Terminals
 from aisim_gui.spec.core.columns import Ints

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from aisim_gui.engine.packets.codes import BLAMED, GRANTED_AT, LEFT_AT, OUT_VC
-from aisim_gui.engine.packets.links import doubled, integers
+from aisim_gui.engine.packets.memory import doubled, integers
 
 _VOTES, _COUNTED_UNTIL, _WIDTH = 8, 9, 10
 

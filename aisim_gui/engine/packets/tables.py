@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntFlag
+from functools import cached_property
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Ports:
     wait_for_tail_credit: bool = False
     islip_vcs: bool = False  # whether the allocator arbitrates among outputs first, and not among inputs
     islip_switch: bool = False
+    sources_forward: bool = True  # whether a port may serve both a source and the switch
 
 
 class StepRule(IntFlag):
@@ -56,6 +58,10 @@ class RouteSteps:
     alternative: Ints | int = END
     rule: Ints | int = 0
     weight: Floats | float = 1.0
+
+    @cached_property
+    def rows_from_zero(self) -> Ints:
+        return self.rows(0)
 
     def rows(self, offset: int) -> Ints:
         """Pack the steps, to be stored from row `offset` on. One row is 16 bytes, so that a step is one cache miss."""

@@ -24,7 +24,7 @@ from aisim_gui.engine.packets.codes import (
     TAIL,
     VC,
 )
-from aisim_gui.engine.packets.links import doubled, integers
+from aisim_gui.engine.packets.memory import doubled, integers
 from aisim_gui.engine.packets.tables import Ports
 from aisim_gui.engine.rows import Rows
 
@@ -145,6 +145,7 @@ class Terminals(Allocators):
         packet = self._source_packet[port] = self._new_packet(message)
         record = self._packet_record[packet] = self._message_record[message]
         self._packet_step[packet] = self._steps[self._message_step[message] * STEP_WIDTH + STEP_NEXT]
+        self._packet_rule[packet] = self._steps[max(self._packet_step[packet], 0) * STEP_WIDTH + STEP_RULE]
         self._packet_flits[packet] = min(self._message_flits[message], self._message_packet_flits[message])
         self._source_flits[port] = -self._packet_flits[packet]
         self._message_packets[message] += 1

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from aisim_gui.engine.packets.codes import NEVER
 from aisim_gui.engine.packets.deadlock import deadlock_warning, deadlocked_ports
 from aisim_gui.engine.packets.network import Network
+from aisim_gui.engine.packets.route_totals import route_totals
 from aisim_gui.engine.packets.routing.route_steps import RouteCompiler
 from aisim_gui.engine.packets.wiring import Wiring
 from aisim_gui.experiments.load.results import KEEPS_UP, WARM_UP_SHARE, LoadPoint
@@ -39,6 +40,7 @@ class PacketBench:
         fabric = self._fabric = router.fabric
         self._wiring, self._traffic = wiring, traffic
         (sources, source_of), (targets, target_of) = map(_distinct, (traffic.source, traffic.target))
+        self._ports = replace(wiring.ports, sources_forward=any(fabric.nodes[node].spec.forwards for node in sources))
         routes = RouteCompiler(router, wiring).compile(sources, targets)
         first_steps = routes.of_pairs[target_of, source_of]
         if not len(rows := np.flatnonzero(first_steps >= 0)):
@@ -58,6 +60,7 @@ class PacketBench:
         gbs = traffic.gbs[rows]
         self._edges = np.append(0, np.cumsum(gbs * wiring.cycle_ns / wiring.packet_bytes))
         self._sender_rows = np.append(np.flatnonzero(np.diff(source_of[rows], prepend=-1)), len(rows))
+        self._is_even = bool((gbs == gbs[0]).all())
         idle_cycles, self._extra_ns = self._walk_routes(weight)
         self.zero_load_ns = float(np.average(idle_cycles * wiring.cycle_ns + self._extra_ns, weights=gbs))
         self.zero_load_ns += self._lone_stall_cycles(idle_cycles, gbs) * wiring.cycle_ns
@@ -69,12 +72,12 @@ class PacketBench:
         network, random = self._network(), np.random.default_rng(self._fabric.topology.routers.seed)
         rows, cycle_ns, chances = len(self._rows), self._wiring.cycle_ns, rate * np.diff(self._edges[self._sender_rows])
         end = int(np.clip(self._min_packets / chances.sum(), self._cycles, _MAX_STRETCH * self._cycles))
-        tally = _Tally(int(end * WARM_UP_SHARE), end)
+        tally = _Tally(int(end * WARM_UP_SHARE), end, lag := round(self.zero_load_ns / cycle_ns))
         batch = max(min(end // _MIN_BATCHES, int(_DRAWS_PER_BATCH / max(len(chances), chances.sum()))), 1)
-        last = end + max(end // 2, math.ceil(10 * self.zero_load_ns / cycle_ns))
-        while network.now < end or (tally.outstanding and network.now < last and not tally.falls_behind):
+        last = end + max(end // 2, 10 * lag)
+        while network.now < end + lag or (tally.outstanding and network.now < last and not tally.falls_behind):
             check_stopped()
-            begin, until = network.now, min(network.now + batch, end if network.now < end else last)
+            begin, until = network.now, min(network.now + batch, end + lag if network.now < end + lag else last)
             cycles, row = self._draw(random, chances, begin, until)
             tally.count_made(cycles)
             network.offer(cycles, self._first_step[row], cycles * rows + row, self._wiring.packet_flits)
@@ -100,7 +103,7 @@ class PacketBench:
         return LoadPoint(rate, rate * tally.delivered / tally.made, mean_ns, p50_ns, p99_ns, is_overloaded, deadlock)
 
     def _network(self) -> Network:
-        network = Network(self._wiring.ports, False, self._fabric.topology.routers.seed)
+        network = Network(self._ports, False, self._fabric.topology.routers.seed)
         network.add_steps(self._steps)
         return network
 
@@ -114,11 +117,14 @@ class PacketBench:
         else:
             made = np.arange(draws.size).repeat((draws + chances).astype(np.int64).ravel())
         cycles, sender = np.divmod(made, len(chances))
-        first, end = self._sender_rows[sender], self._sender_rows[sender + 1]
-        low, high = self._edges[first], self._edges[end]
-        row = (np.searchsorted(self._edges, low + (high - low) * random.random(len(low)), "right") - 1).clip(
-            first, end - 1
-        )
+        first, end, along = self._sender_rows[sender], self._sender_rows[sender + 1], random.random(len(sender))
+        if self._is_even:
+            row = first + (along * (end - first)).astype(np.int64)
+        else:
+            low, high = self._edges[first], self._edges[end]
+            row = (np.searchsorted(self._edges, low + (high - low) * along, "right") - 1).clip(first, end - 1)
+        if self._traffic.active is None:
+            return cycles + begin, row
         kept = self._traffic.is_active(self._rows[row], cycles + begin)
         return cycles[kept] + begin, row[kept]
 
@@ -142,17 +148,13 @@ class PacketBench:
             head_ns + head_ns[ports.end],
             np.maximum(ports.flit_cycles * weight, ports.flit_cycles[ports.end]),
         )
+        totals = route_totals(
+            steps.rows_from_zero, self._first_step, np.stack([wiring.through_cycles, hop_ns, pace], 1)
+        )
         first = steps.port[self._first_step]
-        cycles = ports.inject_cycles[first] - wiring.through_cycles[first]
-        formula_ns, slowest = head_ns[ports.start[first]], ports.flit_cycles[ports.start[first]]
-        rows, step = np.arange(len(first)), self._first_step
-        while len(rows):
-            port = steps.port[step]
-            cycles[rows] += wiring.through_cycles[port]
-            formula_ns[rows] += hop_ns[port]
-            slowest[rows] = np.maximum(slowest[rows], pace[port])
-            step = steps.next[step]
-            rows, step = rows[step >= 0], step[step >= 0]
+        cycles = (ports.inject_cycles - wiring.through_cycles)[first] + totals[0].astype(np.int64)
+        formula_ns = head_ns[ports.start][first] + totals[1]
+        slowest = np.maximum(ports.flit_cycles[ports.start][first], totals[2])
         cycles += ((wiring.packet_flits - 1) * slowest + 1e-9).astype(np.int64)
         formula_ns += wiring.packet_flits * slowest * wiring.cycle_ns
         return cycles, np.maximum(formula_ns - cycles * wiring.cycle_ns, 0)
@@ -188,11 +190,14 @@ def _distinct(nodes: Ints) -> tuple[Ints, Ints]:
 
 
 class _Tally:
-    """Statistics of the packets made from cycle `begin` to `end`, and a count of those delivered meanwhile."""
+    """Statistics of the packets made from cycle `begin` to `end`, and a count of those delivered meanwhile.
 
-    def __init__(self, begin: int, end: int) -> None:
+    The count starts and ends `lag` cycles later, because even an idle network takes that long.
+    """
+
+    def __init__(self, begin: int, end: int, lag: int) -> None:
         self.made = self.outstanding = self.delivered = 0
-        self._begin, self._end = begin, end
+        self._begin, self._end, self._lag = begin, end, lag
         self._all_made = self._all_delivered = self._outstanding_since = 0
         self._sum_cycles, self._histogram = 0.0, np.zeros(1, dtype=np.int64)
 
@@ -214,7 +219,9 @@ class _Tally:
 
     def count_arrived(self, made: Ints, arrived: Ints, extra_cycles: Floats) -> None:
         self._all_delivered += len(made)
-        self.delivered += int(np.count_nonzero((self._begin <= arrived) & (arrived < self._end)))
+        self.delivered += int(
+            np.count_nonzero((self._begin <= arrived - self._lag) & (arrived - self._lag < self._end))
+        )
         is_measured = (self._begin <= made) & (made < self._end)
         cycles = (arrived - made + extra_cycles)[is_measured]
         self.outstanding -= len(cycles)

@@ -64,6 +64,11 @@ def test_overload_is_a_result(engine):
     assert [point.accepted for point in curve.points] == approx([0.03, 1 / 16, 1 / 16], rel=0.08)
 
 
+def test_a_run_that_is_shorter_than_a_route_is_not_overloaded():
+    (point,) = load_curve(LoadTest(grid_topology(size=(8, 8), link_ns=30), "packets", cycles=200), [0.1]).points
+    assert not point.overloaded and point.accepted > 0.03
+
+
 def test_flows_saturate_at_the_capacity_of_the_bisection_and_packets_sooner():
     """On a line of 8, a quarter of all traffic crosses the middle in each direction: 8 × rate / 4 = 1."""
     flows, packets = (

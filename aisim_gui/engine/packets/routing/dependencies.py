@@ -11,11 +11,12 @@ from aisim_gui.spec.core.columns import Ints
 
 def dependencies(forest: Forest, channel: Ints) -> list[tuple[int, int]]:
     """List each distinct (held, wanted) pair of channels. `channel` is by row, and -1 leaves a row out."""
-    size, found = int(channel.max(initial=0)) + 1, [np.zeros(0, dtype=np.int64)]
+    size, found = int(channel.max(initial=0)) + 1, set[int]()
     for rows, following in forest.turns():
         held, wanted = channel[rows].astype(np.int64), channel[following]
-        found.append(np.unique((held * size + wanted)[(held >= 0) & (wanted >= 0)]))
-    return [divmod(pair, size) for pair in np.unique(np.concatenate(found)).tolist()]
+        pairs = np.sort((held * size + wanted)[(held >= 0) & (wanted >= 0)])
+        found.update(pairs[np.diff(pairs, prepend=-1) > 0].tolist())
+    return [divmod(pair, size) for pair in sorted(found)]
 
 
 def find_cycle(edges: Iterable[tuple[int, int]]) -> list[int]:

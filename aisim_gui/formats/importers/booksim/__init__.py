@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 
 from aisim_gui.formats.importers.assumptions import Assumptions
-from aisim_gui.formats.importers.booksim.anynet import add_anynet, network_file_of
 from aisim_gui.formats.importers.booksim.configuration import Configuration
 from aisim_gui.formats.importers.booksim.cubes import add_cube
 from aisim_gui.formats.importers.booksim.parts import Parts
@@ -24,6 +23,8 @@ def recognises(head: str) -> bool:
 def read(source: Source, assume: Assumptions) -> Topology:
     config = Configuration(source) if _CONFIG_LINE.search(source.head()) else None
     if config is None or config.shape == "anynet":
+        from aisim_gui.formats.importers.booksim.anynet import add_anynet, network_file_of  # it loads the layouts
+
         network = network_file_of(config) if config else source
         # BookSim cannot run without a routing function, so such a configuration only names its network.
         config = config if config and config.has("routing_function") else None
