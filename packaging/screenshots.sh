@@ -6,6 +6,7 @@ aisim render chiplet chiplet_tour --size 1600x960 -o window.png
 aisim render five_node five_node_tour --select shared_b --theme light --size 1366x768 -o five-node.png
 aisim render h100_sxm --panel operators --theme light --size 1366x300 -o operators.png
 aisim render h100_sxm --panel matrix --theme light --size 1366x480 -o matrix.png
+aisim render noc noc_tour --panel fabric --theme light --size 1366x380 -o load.png
 aisim render chiplet chiplet_tour --panel advice --theme light --size 1366x200 -o advice.png
 aisim render chiplet chiplet_tour --panel kernel-lab --theme light --size 1366x330 -o kernel-lab.png
 layer="$(mktemp -d)/layer.aisim"

@@ -20,6 +20,7 @@ from aisim_gui.spec.topology.kinds import ACCELERATOR_KINDS, MEMORY_KINDS, NODE_
 _FULL, BUSY, _DOMINANT_SHARE = 0.97, 0.75, 0.5
 _NEARLY_AS_BUSY, _AS_BUSY = 0.95, 0.99
 _SHORTEST_CHAIN = 3
+_BACKLOG_SHARE = 0.15
 
 
 class Resource(StrEnum):
@@ -317,12 +318,17 @@ def _equally_busy_units(result: Result, place: int) -> tuple[int, ...]:
 
 def _leading_part(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bound:
     parts: dict[tuple[Resource, str], dict[int, float]] = defaultdict(dict)
+    # If the last transaction starts late but then waits long, the chip has fallen behind, and its start is no excuse.
+    has_backlog = (
+        path.idle_ns >= _DOMINANT_SHARE * result.makespan_ns and path.waiting_ns >= _BACKLOG_SHARE * result.makespan_ns
+    )
+    idle_ns, whole_ns = (0.0, result.makespan_ns - path.idle_ns) if has_backlog else (path.idle_ns, result.makespan_ns)
     for resource, time_ns in path.time_ns.items():
         for place in np.flatnonzero(time_ns).tolist():
-            parts[resource, classes.name(place, resource, 2)][place] = time_ns[place] / result.makespan_ns
+            parts[resource, classes.name(place, resource, 2)][place] = time_ns[place] / whole_ns
     shares = {key: sum(by_place.values()) for key, by_place in parts.items()}
-    for resource, part_ns in ((Resource.LATENCY, path.latency_ns), (Resource.START_TIMES, path.idle_ns)):
-        shares[resource, str(resource)] = part_ns / result.makespan_ns
+    for resource, part_ns in ((Resource.LATENCY, path.latency_ns), (Resource.START_TIMES, idle_ns)):
+        shares[resource, str(resource)] = part_ns / whole_ns
     ranked = sorted(shares, key=lambda key: -shares[key])
     (resource, name), share, by_place = ranked[0], shares[ranked[0]], parts[ranked[0]]
     places = tuple(sorted(by_place, key=lambda place: -by_place[place]))

@@ -99,6 +99,13 @@ def test_a_run_is_bound_by_buffers_only_if_its_links_have_room(keys, kind):
     assert bound_of(Result(*traced(grid(**keys), work))).kind == kind
 
 
+def test_a_run_that_falls_behind_is_not_bound_by_its_start_times():
+    """A flit is offered every 4 cycles, and one flit of buffer passes at most one in 5."""
+    work = [dma(f"x{i}", "t0.n", "t1.n", 8 * FLIT, at_ns=32 * i) for i in range(50)]
+    assert bound_of(Result(*traced(grid(vcs=1, buffer_flits=1), work))).kind == BoundKind.BUFFERS
+    assert bound_of(Result(*traced(grid(), work))).kind == BoundKind.START_TIMES
+
+
 def test_idle_time_costs_nothing_and_a_dependent_transfer_starts_at_once():
     work = [dma("a", "t0.n", "t1.n", FLIT, at_ns=1e11), dma("b", "t1.n", "t0.n", FLIT, after=["a"])]
     result = run(grid(), work)["b"]
