@@ -17,7 +17,7 @@ _COLUMNS = 4
 TEXT = """\
 ## BookSim
 
-This test runs {count} configurations of [BookSim 2](https://github.com/booksim/booksim2) (commit 28f43299) through
+This test runs {count} configurations of BookSim 2 (booksim/booksim2, commit 28f43299) through
 [`aisim load`](commands.md#load), and compares them with BookSim's own curves. The [packet engine](packet-engine.md)
 follows BookSim's rules, and has no fitted constant. Each program draws its own random packets, with one seed, so
 saturations differ by up to 2% by chance.

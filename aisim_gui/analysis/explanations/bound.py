@@ -318,10 +318,9 @@ def _equally_busy_units(result: Result, place: int) -> tuple[int, ...]:
 
 def _leading_part(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bound:
     parts: dict[tuple[Resource, str], dict[int, float]] = defaultdict(dict)
-    # If the last transaction starts late but then waits long, the chip has fallen behind, and its start is no excuse.
-    has_backlog = (
-        path.idle_ns >= _DOMINANT_SHARE * result.makespan_ns and path.waiting_ns >= _BACKLOG_SHARE * result.makespan_ns
-    )
+    # Saturated routers leave their links partly idle. The only sign is that a late transaction waits long for buffers.
+    is_late = path.idle_ns >= _DOMINANT_SHARE * result.makespan_ns
+    has_backlog = is_late and path.time_ns[Resource.BUFFERS].sum() >= _BACKLOG_SHARE * result.makespan_ns
     idle_ns, whole_ns = (0.0, result.makespan_ns - path.idle_ns) if has_backlog else (path.idle_ns, result.makespan_ns)
     for resource, time_ns in path.time_ns.items():
         for place in np.flatnonzero(time_ns).tolist():
