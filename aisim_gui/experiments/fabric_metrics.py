@@ -29,8 +29,7 @@ def zero_load(chip: Chip, sources: Ints, targets: Ints) -> tuple[Floats, Floats]
     routes, numbers = chip.planner.router.route_table(sources, targets)
     if not len(routes):
         return np.full(len(sources), np.nan), np.full(len(sources), np.nan)
-    head_ns = np.add.reduceat(np.take(chip.fabric.head_ns, routes.places), routes.offsets[:-1])
-    bw_gbs = np.minimum.reduceat(np.take(chip.fabric.bw_gbs, routes.places), routes.offsets[:-1])
+    head_ns, bw_gbs = routes.sum_along(chip.fabric.head_ns), routes.least_along(chip.fabric.bw_gbs)
     return np.append(head_ns, np.nan)[numbers], np.append(bw_gbs, np.nan)[numbers]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from aisim_gui.engine.program import Program
 from aisim_gui.fabric.routing.router import Router
-from aisim_gui.spec.core.columns import Flags, Floats, Ints
+from aisim_gui.spec.core.columns import Flags, Ints
 from aisim_gui.spec.workload.demand import Demand
 
 
@@ -39,8 +39,7 @@ class PlainTransfers:
             return
         fabric, routes, reads = self._fabric, self._routes, self._reads
         place_ns, starts = np.asarray(fabric.head_ns), routes.offsets[:-1]
-        head_ns: Floats = np.add.reduceat(place_ns[routes.places], starts)
-        narrowest_gbs = np.minimum.reduceat(np.asarray(fabric.bw_gbs)[routes.places], starts)[self._payload]
+        head_ns, narrowest_gbs = routes.sum_along(place_ns), routes.least_along(fabric.bw_gbs)[self._payload]
         origin = routes.places[starts]
         ends = np.flatnonzero(np.bincount(origin))
         channel_of = np.full(len(fabric.nodes), -1)

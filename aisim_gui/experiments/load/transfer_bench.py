@@ -64,8 +64,7 @@ class TransferBench:
         self.capacity = self._capacity(burst, float(gbs.sum()), carried_gbs) if traffic.active is None else math.inf
         self.zero_load_ns, self.warning = float(burst.trace.transactions.formula_ns.mean()), ""
         if not payloads and carried_gbs is not None:  # every route is known, so no sample is needed
-            head_ns = np.add.reduceat(np.take(fabric.head_ns, routes.places), routes.offsets[:-1])
-            narrowest_gbs = np.minimum.reduceat(np.take(fabric.bw_gbs, routes.places), routes.offsets[:-1])
+            head_ns, narrowest_gbs = routes.sum_along(fabric.head_ns), routes.least_along(fabric.bw_gbs)
             self.zero_load_ns = float(np.average((head_ns + wiring.packet_bytes / narrowest_gbs)[numbers], weights=gbs))
         self._count = _TRANSFERS if payloads else max(round(_PACKETS * effort), _TRANSFERS)
         if engine == "packets":

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from aisim_gui.spec.core.columns import Ints
+from aisim_gui.spec.core.columns import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,14 @@ class Routes:
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def sum_along(self, by_place: ArrayLike) -> Floats:
+        """Sum a value over the places of each route, such as their head times."""
+        return np.asarray(np.add.reduceat(np.take(by_place, self.places), self.offsets[:-1]))
+
+    def least_along(self, by_place: ArrayLike) -> Floats:
+        """Return the smallest value among the places of each route, such as its narrowest bandwidth."""
+        return np.asarray(np.minimum.reduceat(np.take(by_place, self.places), self.offsets[:-1]))
 
     def __getitem__(self, route: int) -> Ints:
         return self.places[self.offsets[route] : self.offsets[route + 1]] if route >= 0 else self.places[:0]

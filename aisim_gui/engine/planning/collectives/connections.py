@@ -26,15 +26,11 @@ class Connections:
 
     @cached_property
     def route_heads_ns(self) -> Floats:
-        heads_ns: Floats = np.add.reduceat(
-            np.asarray(self.fabric.head_ns)[self.routes.places], self.routes.offsets[:-1]
-        )
-        return heads_ns
+        return self.routes.sum_along(self.fabric.head_ns)
 
     @cached_property
     def route_narrowest_gbs(self) -> Floats:
-        narrowest_gbs: Floats = np.minimum.reduceat(self._bw_gbs[self.routes.places], self.routes.offsets[:-1])
-        return narrowest_gbs
+        return self.routes.least_along(self._bw_gbs)
 
     def as_routes(self, router: Router) -> list[list[Route]]:
         places = self.routes.places.tolist()
