@@ -38,8 +38,5 @@ def extend_curve(test: LoadTest, known: Trials) -> CurveSoFar:
     try:
         return CurveSoFar(load_curve(test, run_trials=run_trials), trials, True)
     except _NeedsAnotherRunError:
-        points = tuple(sorted(filter(None, trials.values()), key=lambda point: point.rate))
-        bench, traffic = test.bench, test.traffic
-        full_gbs = float(traffic.gbs.sum())
-        curve = LoadCurve(test.engine, traffic.name, full_gbs, bench.zero_load_ns, None, points, bench.warning)
-        return CurveSoFar(curve, trials, False)
+        points = sorted(filter(None, trials.values()), key=lambda point: point.rate)
+        return CurveSoFar(test.curve_of(points, None), trials, False)

@@ -51,8 +51,7 @@ def load_curve(test: LoadTest, rates: Sequence[float] | None = None, run_trials:
             saturation = _crossing(points, limit_ns) or min(each.rate for each in points)
         points = [each for each in points if each.rate <= 1.11 * (saturation or 1) or each.rate == traffic.own_rate]
         points = sorted({each.rate: each for each in points}.values(), key=lambda each: each.rate)
-    full_gbs = float(traffic.gbs.sum())
-    return LoadCurve(test.engine, traffic.name, full_gbs, bench.zero_load_ns, saturation, tuple(points), bench.warning)
+    return test.curve_of(points, saturation)
 
 
 def _search(run: RunTrials, limit_ns: float, capacity: float, is_fluid: bool) -> tuple[list[LoadPoint], float | None]:

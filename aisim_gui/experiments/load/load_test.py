@@ -1,5 +1,6 @@
 """`LoadTest`: a chip, a traffic and an engine, ready to be run at any rate in any process."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from aisim_gui.engine.packets.wiring import Wiring, wiring_of
 from aisim_gui.experiments.load.patterns import default_pattern, traffic_of_pattern
-from aisim_gui.experiments.load.results import Bench
+from aisim_gui.experiments.load.results import Bench, LoadCurve, LoadPoint
 from aisim_gui.experiments.load.traffic import Payloads, Traffic, default_ends, traffic_of_payloads, traffic_of_table
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
@@ -85,3 +86,7 @@ class LoadTest:
         from aisim_gui.experiments.load.transfer_bench import TransferBench
 
         return TransferBench(router, self.wiring, traffic, self.engine, self.cycles, self.effort)
+
+    def curve_of(self, points: Iterable[LoadPoint], saturation: float | None) -> LoadCurve:
+        name, full_gbs, bench = self.traffic.name, self.traffic.full_gbs, self.bench
+        return LoadCurve(self.engine, name, full_gbs, bench.zero_load_ns, saturation, tuple(points), bench.warning)

@@ -12,11 +12,10 @@ from aisim_gui.engine.packets.network import Network
 from aisim_gui.engine.packets.route_totals import route_totals
 from aisim_gui.engine.packets.routing.route_steps import RouteCompiler
 from aisim_gui.engine.packets.wiring import Wiring
-from aisim_gui.experiments.load.results import KEEPS_UP, WARM_UP_SHARE, LoadPoint
+from aisim_gui.experiments.load.results import KEEPS_UP, WARM_UP_SHARE, LoadPoint, nothing_measured_error
 from aisim_gui.experiments.load.traffic import Traffic
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.columns import Floats, Ints
-from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.workers.worker_process import check_stopped
 
 MAX_BACKLOG = 2_000_000
@@ -44,7 +43,7 @@ class PacketBench:
         routes = RouteCompiler(router, wiring).compile(sources, targets)
         first_steps = routes.of_pairs[target_of, source_of]
         if not len(rows := np.flatnonzero(first_steps >= 0)):
-            raise InputError(Problem(fabric.topology.name, 0, "traffic", f"no route carries {traffic.name} traffic"))
+            raise traffic.unroutable_error(fabric)
         self._rows = rows = rows[np.argsort(source_of[rows], kind="stable")]
         weight = np.ones(len(wiring.ports.start))
         for place, overhead_bytes in fabric.packet_overhead_bytes.items():
@@ -71,9 +70,10 @@ class PacketBench:
     def run(self, rate: float, give_up_ns: float | None = None) -> LoadPoint | None:
         network, random = self._network(), np.random.default_rng(self._fabric.topology.routers.seed)
         rows, cycle_ns, chances = len(self._rows), self._wiring.cycle_ns, rate * np.diff(self._edges[self._sender_rows])
-        end = int(np.clip(self._min_packets / chances.sum(), self._cycles, _MAX_STRETCH * self._cycles))
+        per_cycle = chances.sum()
+        end = int(np.clip(self._min_packets / per_cycle, self._cycles, _MAX_STRETCH * self._cycles))
         tally = _Tally(int(end * WARM_UP_SHARE), end, lag := round(self.zero_load_ns / cycle_ns))
-        batch = max(min(end // _MIN_BATCHES, int(_DRAWS_PER_BATCH / max(len(chances), chances.sum()))), 1)
+        batch = max(min(end // _MIN_BATCHES, int(_DRAWS_PER_BATCH / max(len(chances), per_cycle))), 1)
         last = end + max(end // 2, 10 * lag)
         while network.now < end + lag or (tally.outstanding and network.now < last and not tally.falls_behind):
             check_stopped()
@@ -86,18 +86,15 @@ class PacketBench:
             made, row = np.divmod(tags, rows)
             tally.count_arrived(made, arrived, self._extra_ns[row] / cycle_ns)
             # By Little's law, the packets under way over the rate of new ones is their mean latency.
-            if give_up_ns and network.messages_under_way > 3 * chances.sum() * give_up_ns / cycle_ns + 20 * len(
-                chances
-            ):
+            if give_up_ns and network.messages_under_way > 3 * per_cycle * give_up_ns / cycle_ns + 20 * len(chances):
                 return None
             if network.is_deadlocked or network.messages_under_way > MAX_BACKLOG:
                 break
         now, is_overloaded = network.now, bool(tally.outstanding or tally.falls_behind or network.now < end)
         deadlock = self._deadlock(network) if is_overloaded and self._can_deadlock else ()
         if not tally.made:
-            cause = "no packet was made after the warm-up; use a higher rate or more cycles"
             if not is_overloaded:
-                raise InputError(Problem("", 0, f"rate {rate:g}", cause))
+                raise nothing_measured_error(rate)
             return LoadPoint.stuck(rate, rate * tally.delivered_early, now * cycle_ns, deadlock)
         mean_ns, p50_ns, p99_ns = (each * cycle_ns for each in tally.latency_cycles(now))
         return LoadPoint(rate, rate * tally.delivered / tally.made, mean_ns, p50_ns, p99_ns, is_overloaded, deadlock)

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Protocol
 
+from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.units import format_bandwidth, format_time
 from aisim_gui.spec.topology.routers import EngineName
 
@@ -54,6 +55,11 @@ class LoadCurve:
     def as_json(self) -> dict[str, Any]:
         points = [asdict(point) | {"deadlock": list(point.deadlock)} for point in self.points]
         return asdict(self) | {"points": points}
+
+
+def nothing_measured_error(rate: float) -> InputError:
+    cause = "no packet was made after the warm-up; use a higher rate or more cycles"
+    return InputError(Problem("", 0, f"rate {rate:g}", cause))
 
 
 class Bench(Protocol):

@@ -21,7 +21,7 @@ def sample_workload(test: LoadTest, rate: float | None = None) -> tuple[str, str
     """
     traffic, wiring, fabric = test.traffic, test.wiring, test.fabric
     rate, payloads = rate or traffic.own_rate or _DEFAULT_RATE, traffic.payloads
-    nbytes = payloads.nbytes if payloads else np.full(len(traffic.gbs), wiring.packet_bytes)
+    nbytes = traffic.sizes_bytes(wiring)
     per_ns = rate * traffic.gbs / nbytes
     flits = np.average(nbytes, weights=per_ns) / wiring.flit_bytes
     count = min(max(int(_MAX_FLITS / flits), _MIN_TRANSFERS), SAMPLE_TRANSFERS)  # so that it runs quickly as packets
@@ -39,7 +39,7 @@ def sample_workload(test: LoadTest, rate: float | None = None) -> tuple[str, str
         kind = "type: dma_read, " if payloads and payloads.is_read[row] else ""
         return f"  - {{id: t{number}, {kind}src: {src}, dst: {dst}, nbytes: {nbytes[row]}, at_ns: {time_ns:.3f}}}\n"
 
-    offered = format_bandwidth(rate * float(traffic.gbs.sum()))
+    offered = format_bandwidth(rate * traffic.full_gbs)
     description = _quoted(f"A sample of {traffic.name} traffic at rate {rate:.4g}, which offers {offered}")
     entries = map(entry, range(count), rows[kept].tolist(), at_ns[kept].tolist())
     name = f"{traffic.name.partition(':')[0][:60]} at {rate:.3g}"

@@ -8,6 +8,7 @@ import numpy as np
 from aisim_gui.engine.packets.wiring import Wiring
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
+from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.topology.kinds import ACCELERATOR_KINDS, MEMORY_KINDS
 from aisim_gui.spec.topology.topology import Topology
 
@@ -70,6 +71,18 @@ class Traffic:
     payloads: Payloads | None = None
     active: Ints | None = None
     repeat: Floats | None = None
+
+    @property
+    def full_gbs(self) -> float:
+        """What all the senders together offer at rate 1."""
+        return float(self.gbs.sum())
+
+    def sizes_bytes(self, wiring: Wiring) -> Ints:
+        """Return the size of each row's transfers."""
+        return self.payloads.nbytes if self.payloads else np.full(len(self.gbs), wiring.packet_bytes)
+
+    def unroutable_error(self, fabric: Fabric) -> InputError:
+        return InputError(Problem(fabric.topology.name, 0, "traffic", f"no route carries {self.name} traffic"))
 
     def is_active(self, rows: Ints, cycles: Ints) -> Flags:
         if self.active is None:

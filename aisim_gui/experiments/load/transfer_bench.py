@@ -11,7 +11,7 @@ from aisim_gui.engine.packets.deadlock import DeadlockError
 from aisim_gui.engine.packets.wiring import Wiring
 from aisim_gui.engine.simulation import Simulation
 from aisim_gui.engine.trace import Cause, Trace
-from aisim_gui.experiments.load.results import KEEPS_UP, WARM_UP_SHARE, LoadPoint
+from aisim_gui.experiments.load.results import KEEPS_UP, WARM_UP_SHARE, LoadPoint, nothing_measured_error
 from aisim_gui.experiments.load.traffic import Traffic
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.columns import Floats, Ints
@@ -42,14 +42,14 @@ class TransferBench:
     ) -> None:
         self._router, self._wiring, self._traffic, self._engine, self._cycles = router, wiring, traffic, engine, cycles
         fabric, payloads = router.fabric, traffic.payloads
-        self._nbytes = payloads.nbytes if payloads else np.full(len(traffic.gbs), wiring.packet_bytes)
+        self._nbytes = traffic.sizes_bytes(wiring)
         self._rows, self._per_ns = np.arange(len(traffic.gbs)), traffic.gbs / self._nbytes  # transfers at rate 1
         if len(self._rows) > _MAX_ROUTED_ROWS:
             self._rows = self._sample(_MAX_ROUTED_ROWS)
             self._per_ns = np.full(_MAX_ROUTED_ROWS, self._per_ns.sum() / _MAX_ROUTED_ROWS)
         routes, numbers = router.route_table(traffic.source[self._rows], traffic.target[self._rows])
         if not (is_routed := numbers >= 0).any():
-            raise InputError(Problem(fabric.topology.name, 0, "traffic", f"no route carries {traffic.name} traffic"))
+            raise traffic.unroutable_error(fabric)
         self._rows, self._per_ns, numbers = self._rows[is_routed], self._per_ns[is_routed], numbers[is_routed]
         gbs = self._per_ns * self._nbytes[self._rows]
         carried_gbs = None
@@ -80,8 +80,7 @@ class TransferBench:
         at_ns = np.cumsum(gaps) / gaps.mean() / per_ns
         kept = self._traffic.is_active(rows, (at_ns / self._wiring.cycle_ns).astype(np.int64))
         if not (is_measured := (at_ns >= at_ns[-1] * WARM_UP_SHARE)[kept]).any():
-            cause = "no packet was made after the warm-up; use a higher rate or more cycles"
-            raise InputError(Problem("", 0, f"rate {rate:g}", cause))
+            raise nothing_measured_error(rate)
         try:
             table = self._run(self._simulation(rows[kept], at_ns[kept], self._engine)).transactions
         except DeadlockError as error:
