@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from aisim_gui.design.chip import Chip
-from aisim_gui.engine.router_trace import RouterTrace
-from aisim_gui.spec.core.columns import Ints
+from aisim_gui.engine.router_trace import RouterTrace, RouterValues
 from aisim_gui.spec.core.units import counted, format_bytes, significant
 
 # key -> its label, and its meaning
@@ -15,17 +14,6 @@ ROUTER_KEYS = {
     "vcs": ("VCs", "The virtual channels at each input. Rings and tori need 2 to be free of deadlock."),
     "buffer_flits": ("Buffer depth", "The flits that each VC holds. The default keeps a link busy, and is at least 8."),
 }
-
-
-@dataclass(frozen=True)
-class RouterValues:
-    """The values that a packet run uses. `vcs` and `buffer_flits` are by place, for the buffers at a hop's end."""
-
-    cycle_ns: float
-    flit_bytes: int
-    packet_flits: int
-    vcs: Ints
-    buffer_flits: Ints
 
 
 @dataclass(frozen=True)
@@ -49,14 +37,10 @@ class RouterParameter:
 def router_values(chip: Chip, routers: RouterTrace | None = None) -> RouterValues:
     """Take the values from a run if there is one. A run that deadlocks has none, and they are needed to mend it."""
     if routers:
-        return RouterValues(
-            routers.cycle_ns, routers.flit_bytes, routers.packet_flits, routers.vcs, routers.buffer_flits
-        )
+        return routers
     from aisim_gui.engine.packets.wiring import wiring_of  # the window starts without the engine
 
-    wiring, places = wiring_of(chip.fabric, checks_delays=False), len(chip.fabric.names)
-    by_place = wiring.ports.vcs[:places], wiring.ports.buffer_flits[:places]
-    return RouterValues(wiring.cycle_ns, wiring.flit_bytes, wiring.packet_flits, *by_place)
+    return wiring_of(chip.fabric, checks_delays=False).router_values(len(chip.fabric.names))
 
 
 def router_parameters(chip: Chip, routers: RouterTrace | None = None) -> dict[str, RouterParameter]:

@@ -52,10 +52,10 @@ class Journeys:
 
 
 @dataclass(frozen=True)
-class RouterTrace:
-    """The routers of a packet run, with every default filled in. `vcs` and `buffer_flits` are by place.
+class RouterValues:
+    """The routers' parameters, with every default filled in.
 
-    `dependency_cycle` lists the links of a circle in which the run could have deadlocked, and `warning` describes it.
+    `vcs` and `buffer_flits` are by place, for the buffers at a hop's end.
     """
 
     cycle_ns: float
@@ -63,6 +63,15 @@ class RouterTrace:
     packet_flits: int
     vcs: Ints
     buffer_flits: Ints  # of each VC
+
+
+@dataclass(frozen=True)
+class RouterTrace(RouterValues):
+    """The routers of a packet run.
+
+    `dependency_cycle` lists the links of a circle in which the run could have deadlocked, and `warning` describes it.
+    """
+
     flit_hops: int
     occupancy: Occupancy
     journeys: Journeys

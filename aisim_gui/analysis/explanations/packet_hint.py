@@ -18,9 +18,10 @@ def packet_hint(result: Result) -> str:
     must be short.
     """
     trace, fabric = result.trace, result.fabric
-    if trace.routers or not result.makespan_ns:
+    if trace.routers or not result.makespan_ns or "router" not in fabric.nodes_of_kind:
         return ""
-    is_router, hops = np.array([node.spec.kind == "router" for node in fabric.nodes], dtype=np.bool_), fabric.hops
+    is_router, hops = np.zeros(len(fabric.nodes), dtype=np.bool_), fabric.hops
+    is_router[fabric.nodes_of_kind["router"]] = True
     is_inner = np.concatenate([np.zeros_like(is_router), is_router[hops.start] & is_router[hops.end]])
     legs, delays = trace.legs, trace.delays
     lost_ns = delays.wait_ns[(delays.cause == Cause.SHARING) & is_inner[delays.place]].sum()

@@ -131,16 +131,11 @@ class PacketEngine(Engine):
         return self._observer.loads()
 
     def routers(self) -> RouterTrace:
-        wiring, places, observer = self._wiring, len(self._fabric.names), self._observer
         return RouterTrace(
-            cycle_ns=wiring.cycle_ns,
-            flit_bytes=wiring.flit_bytes,
-            packet_flits=wiring.packet_flits,
-            vcs=wiring.ports.vcs[:places],
-            buffer_flits=wiring.ports.buffer_flits[:places],
+            **vars(self._wiring.router_values(len(self._fabric.names))),
             flit_hops=self._network.flit_hops + self._network.flits_injected,
-            occupancy=observer.occupancy(),
-            journeys=observer.journeys(),
+            occupancy=self._observer.occupancy(),
+            journeys=self._observer.journeys(),
             dependency_cycle=tuple(self._paths.dependency_cycle),
             warning=self.warning(),
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aisim_gui.engine.packets.tables import Ports
+from aisim_gui.engine.router_trace import RouterValues
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 from aisim_gui.spec.core.units import format_time
@@ -40,6 +41,11 @@ class Wiring:
     @property
     def packet_bytes(self) -> int:
         return self.packet_flits * self.flit_bytes
+
+    def router_values(self, places: int) -> RouterValues:
+        """Return the values for the fabric's own places, without the further rows."""
+        vcs, buffer_flits = self.ports.vcs[:places], self.ports.buffer_flits[:places]
+        return RouterValues(self.cycle_ns, self.flit_bytes, self.packet_flits, vcs, buffer_flits)
 
     def flit_cycles_at(self, bw_gbs: float) -> float:
         return self.flit_bytes / (bw_gbs * self.cycle_ns)
