@@ -1,7 +1,6 @@
 """The canvas widget, which draws the open chip and passes the pointer and the keys to the active tool."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,7 @@ from aisim_gui.analysis.timeline.playback import Moment, moment_of
 from aisim_gui.design.editable_parameters import names_like
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.core.columns import Ints
-from aisim_gui.spec.core.units import counted, format_time
+from aisim_gui.spec.core.units import counted
 from aisim_gui.study.named_inputs import Note
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
@@ -23,6 +22,7 @@ from aisim_gui.ui.canvas import overlays
 from aisim_gui.ui.canvas.callouts import Callout, callout_at, paint_callouts, place_callouts
 from aisim_gui.ui.canvas.floorplan_item import FloorplanItem
 from aisim_gui.ui.canvas.highlight import Highlight, with_ends
+from aisim_gui.ui.canvas.hits import Hit, hit_at, hit_tip
 from aisim_gui.ui.canvas.minimap import Minimap
 from aisim_gui.ui.canvas.place_colours import paint_failures, ramp_of
 from aisim_gui.ui.canvas.scene import Scene, VisibleShapes
@@ -30,15 +30,13 @@ from aisim_gui.ui.canvas.tools.editing import EXTENDING, CanvasEditing
 from aisim_gui.ui.canvas.tools.menu import CanvasMenu
 from aisim_gui.ui.canvas.traffic import TrafficPainter
 from aisim_gui.ui.canvas.viewport import Viewport
-from aisim_gui.ui.widgets.basic import debounced, tooltip
+from aisim_gui.ui.widgets.basic import debounced
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.figure import Figure
 from aisim_gui.ui.widgets.theme import Theme, translucent
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.canvas.tools import TOOLS, Tools
 from aisim_gui.viewmodel.colour_mode import ColourMode
-from aisim_gui.viewmodel.inspector.descriptions import describe_group, describe_place
-from aisim_gui.viewmodel.inspector.router_facts import occupancy_facts
 from aisim_gui.viewmodel.route_preview import RoutePreview
 
 if TYPE_CHECKING:
@@ -51,18 +49,6 @@ _ARROWS: dict[int, tuple[int, int]] = {
     Qt.Key.Key_Up: (0, -1),
     Qt.Key.Key_Down: (0, 1),
 }
-
-
-@dataclass(frozen=True)
-class Hit:
-    """The item under the pointer: a block, or one direction of a link.
-
-    A `solid` block is a node or a closed group. Only such a block can be picked as an end of a transfer.
-    """
-
-    block: int | None = None
-    hop: int | None = None
-    solid: bool = False
 
 
 class Canvas(Viewport):
@@ -242,16 +228,7 @@ class Canvas(Viewport):
         return overlays.block_box(self.plan, self.item.visible_shapes(), block).center().toPoint()
 
     def hit_at(self, point: QPointF) -> Hit:
-        if self.plan is None:
-            return Hit()
-        camera, painter = self.camera(), self.item.painter
-        block = self.plan.block_at(camera, point.x(), point.y())
-        if block is not None and not self.plan.is_open(camera, block):
-            return Hit(block, solid=True)
-        if (stroke := self.plan.stroke_at(camera, point.x(), point.y(), painter.stroke_loads)) is not None:
-            hops = self.plan.hops_along(stroke)
-            return Hit(hop=int(hops[painter.place_loads[hops].argmax()]))
-        return Hit(block)
+        return hit_at(self.plan, self.camera(), self.item, point) if self.plan else Hit()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed_at = self._start_drag = None
@@ -378,20 +355,7 @@ class Canvas(Viewport):
             or (self._route_preview.seeking and not self.item.tint)
         ):
             return ""
-        place = hit.hop if hit.block is None else int(self.plan.floorplan.place[hit.block])
-        if place is None or place < 0:
-            about = describe_group(self.plan.chip, self._runs.result, hit.block or ROOT)
-            facts, hint = about.sections.get("In this run", []), "Double-click to drill in"
-        else:
-            about = describe_place(self.plan.chip, self._runs.result, place, self._selection.window_ns)
-            facts, hint = [fact for section in about.sections.values() for fact in section if fact.value], ""
-            if (tint := self.item.tint) and not np.isnan(value_ns := tint.value_ns[place]):
-                direction = (" faster" if value_ns < 0 else " slower") * tint.diverges
-                hint = f"{tint.title}: {format_time(abs(value_ns))}{direction}"
-        if (result := self._runs.result) and (at_ns := self._selection.playhead_ns) is not None:
-            places = np.array([place]) if hit.block is None else self.plan.floorplan.nodes_in(hit.block)
-            facts = occupancy_facts(self.plan.chip, result, places, at_ns) or facts
-        return tooltip(about.title, about.subtitle, *(f"{fact.label}: {fact.value}" for fact in facts), hint)
+        return hit_tip(hit, self.plan, self._runs.result, self._selection, self.item.tint)
 
     def _stop_hovering(self) -> None:
         self._hovered = Hit()
@@ -406,7 +370,7 @@ class Canvas(Viewport):
         elif tool == "select" and extends:
             names, own = self._selection.part_names(chip), self._selected_name(hit)
             kept = [name for name in names if name != own]
-            self._selection.select_parts(chip, kept if own else [*names, *self._names_of(hit)[:1]])
+            self._selection.select_parts(chip, kept if own else [*names, *hit.names(self.plan)[:1]])
         else:
             if tool == "inject" and end:
                 self._route_preview.pick(chip.stand_in(end, as_target=self._route_preview.seeking))
@@ -418,18 +382,10 @@ class Canvas(Viewport):
         assert self.plan is not None
         self._selection.select(**({"place": hit.hop} if hit.block is None else self.plan.chip.subject_of(hit.block)))
 
-    def _names_of(self, hit: Hit) -> list[str]:
-        """List the names of the part under the pointer. A two-way link has two."""
-        assert self.plan is not None
-        fabric = self.plan.chip.fabric
-        if hit.hop is not None:
-            return [fabric.names[hit.hop], *(name for *_, name in fabric.link_at(hit.hop).directions())]
-        return [self.plan.floorplan.names[hit.block]] if hit.block else []
-
     def _selected_name(self, hit: Hit) -> str | None:
         assert self.plan is not None
         selected = self._selection.part_names(self.plan.chip)
-        return next((name for name in self._names_of(hit) if name in selected), None)
+        return next((name for name in hit.names(self.plan) if name in selected), None)
 
     def _selects_focus(self) -> bool:
         """Tell whether the selection is the group that was drilled into, as it is after a double-click."""
@@ -587,23 +543,9 @@ class Canvas(Viewport):
         elif route.seeking and not self.moment:
             overlays.paint_prompt(painter, view, theme, "Point at a target", "", "Press Esc to cancel")
         else:
-            scale = _scale_texts(self.moment, selection.window_ns) if self.item.painter.has_run else None
+            scale = overlays.load_scale_texts(self.moment, selection.window_ns) if self.item.painter.has_run else None
             overlays.paint_legend(painter, view, theme, scale, theme.load_ramp, self.item.painter.legend(visible))
 
 
 def _is_drag(start: QPointF, end: QPointF) -> bool:
     return (end - start).manhattanLength() >= QApplication.startDragDistance()
-
-
-def _scale_texts(moment: Moment | None, window_ns: tuple[float, float] | None) -> tuple[str, str, str]:
-    if moment is None:
-        return f"Load{_format_span(window_ns)}", "0", "100%"
-    if moment.buffer_fill is None:
-        return f"{moment.under_way:,} in flight. Current load", "0", "100%"
-    return f"{moment.under_way:,} in flight. Input buffers", "empty", "full"
-
-
-def _format_span(window_ns: tuple[float, float] | None) -> str:
-    return (
-        f", {format_time(window_ns[1] - window_ns[0])} from {format_time(max(window_ns[0], 0), 4)}" if window_ns else ""
-    )

@@ -6,6 +6,8 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QLinearGradient, QPainter
 
+from aisim_gui.analysis.timeline.playback import Moment
+from aisim_gui.spec.core.units import format_time
 from aisim_gui.ui.canvas.roles import role_colour
 from aisim_gui.ui.canvas.scene import Scene, VisibleShapes
 from aisim_gui.ui.canvas.shapes import BoxStyle, pen, rects
@@ -100,3 +102,18 @@ def paint_legend(
         painter.drawRoundedRect(QRectF(x, middle - 4.5, 9, 9), 2, 2)
         x += 14
         x += draw_text(role, 12)
+
+
+def load_scale_texts(moment: Moment | None, window_ns: tuple[float, float] | None) -> tuple[str, str, str]:
+    """Return the title of the legend's colour scale, and the words at its two ends."""
+    if moment is None:
+        return f"Load{_format_span(window_ns)}", "0", "100%"
+    if moment.buffer_fill is None:
+        return f"{moment.under_way:,} in flight. Current load", "0", "100%"
+    return f"{moment.under_way:,} in flight. Input buffers", "empty", "full"
+
+
+def _format_span(window_ns: tuple[float, float] | None) -> str:
+    return (
+        f", {format_time(window_ns[1] - window_ns[0])} from {format_time(max(window_ns[0], 0), 4)}" if window_ns else ""
+    )
