@@ -85,7 +85,7 @@ class LoadPlot(Plot):
                     frame.line((at[0] + side_px, _KEY_PX + 5), (at[0], _KEY_PX + 1), colour, width_px=1.5)
 
     def figure_data(self) -> FigureData:
-        columns = "engine", "rate", "offered_gbs", "accepted_gbs", "mean_ns", "p50_ns", "p99_ns", "state"
+        columns = "engine", "offered_share", "offered_gbs", "accepted_gbs", "mean_ns", "p50_ns", "p99_ns", "state"
         return columns, (
             (
                 *(curve.engine, point.rate, point.rate * curve.full_gbs, point.accepted * curve.full_gbs),
