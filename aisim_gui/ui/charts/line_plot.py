@@ -39,16 +39,10 @@ class LinePlot(Plot):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.set_message(" ")
 
-    def show_lines(
-        self, lines: Sequence[ChartLine], across: Span, tip: Callable[[int, int], str], fits_guides: bool = False
-    ) -> None:
-        """Show the lines over the x range `across`. `tip` takes the indexes of a line and a point.
-
-        The time axis ignores the guides, unless `fits_guides` is set.
-        """
+    def show_lines(self, lines: Sequence[ChartLine], across: Span, tip: Callable[[int, int], str]) -> None:
+        """Show the lines over the x range `across`. `tip` takes the indexes of a line and a point."""
         self.lines, self._tip = lines, tip
-        in_view = (line for line in lines if fits_guides or not line.guide)
-        longest_ns = max((float(np.nan_to_num(line.time_ns).max()) for line in in_view), default=0)
+        longest_ns = max((float(np.nan_to_num(line.time_ns).max()) for line in lines), default=0)
         self.set_ranges(across, (0, 1.1 * longest_ns or 1))
         self.set_message("")
 

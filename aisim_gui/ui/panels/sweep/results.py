@@ -135,7 +135,7 @@ class SweepResults(QWidget):
                 ChartLine(across, curve_ns, QColor(theme.muted), guide=True) for curve_ns in saved_ns[:_MAX_CURVES]
             ]
             legend.append(("as saved by another version", theme.muted))
-        self.curves.show_lines(lines, (-0.4, len(across) - 0.6), self._tip_at, fits_guides=True)
+        self.curves.show_lines(lines, (-0.4, len(across) - 0.6), self._tip_at)
         self.headers[0].legend.set_entries(legend)
 
     def _grid(self, sweep: Sweep, label: str, values: Sequence[str], times_ns: Floats) -> Grid:
