@@ -159,3 +159,12 @@ def test_real_files(opened, sample, pair, head_ns, bw_gbs):
     chip = opened(SAMPLES / sample)
     assert chip.time_ns(10**6, pair) == head_ns + 10**6 / bw_gbs
     assert_reads_back(chip.topology)
+
+
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs files that other tools wrote")
+def test_a_real_anynet_configuration_brings_its_routers(opened):
+    chip = opened(SAMPLES / "booksim-anynet/anynet_config")
+    system = chip.topology.flat_form()["system"]
+    assert (system["engine"], system["vcs"], system["buffer_flits"]) == ("packets", 1, 3)
+    assert chip.time_ns(16, "node0>node8") == 3 + 2 * 4 + 1  # three links, two routers of four stages, one flit
+    assert_reads_back(chip.topology)
