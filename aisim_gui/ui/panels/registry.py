@@ -30,6 +30,7 @@ class PanelSpec(NamedTuple):
     lazy: bool = True  # the panel is built when it is first shown
     opens: tuple[str, ...] = ()  # kinds of file that the panel receives, and is brought forward for
     follows: tuple[str, ...] = ()  # kinds of file that the panel receives without being brought forward
+    stores: tuple[str, ...] = ()  # fields of `Views` that a lazy panel keeps; a study that sets one builds the panel
 
 
 def _following_results(panel: "ResultPanel", context: "Context") -> "Panel":
@@ -99,8 +100,6 @@ def _fabric(context: "Context") -> "Panel":
     from aisim_gui.viewmodel.load_curves import LoadCurvesModel
 
     curves = LoadCurvesModel(context.jobs, context.document, context.runs, context.inputs, context.selection)
-    if views := context.files.views:  # the study was opened before this panel was built
-        curves.choose(views.load_traffic)
     return FabricPanel(FabricModel(context.jobs, context.runs), curves, context.route_preview, context.theme)
 
 
@@ -144,7 +143,7 @@ def _workload(context: "Context") -> "Panel":
 
 PANELS = (
     PanelSpec("workload", "Workload", "design", _workload, lazy=False),
-    PanelSpec("fabric", "Fabric", "design", _fabric),
+    PanelSpec("fabric", "Fabric", "design", _fabric, stores=("load_traffic",)),
     PanelSpec("timeline", "Timeline", "analyse", _timeline, lazy=False),
     PanelSpec("formula", "Actual vs formula", "analyse", _formula),
     PanelSpec("hot-spots", "Hot spots", "analyse", _hot_spots),

@@ -109,8 +109,9 @@ class PanelTabs(QTabWidget):
         return fields | {"panel": self.current.id}
 
     def restore_view(self, views: Views) -> None:
-        for panel in self.built.values():
-            panel.restore_view(views)
+        for spec in self._specs:
+            if spec.id in self.built or any(getattr(views, field) for field in spec.stores):
+                self.panel(spec.id).restore_view(views)
         if views.panel in self.pages:
             self.show_panel(views.panel)
 

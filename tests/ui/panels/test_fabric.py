@@ -83,6 +83,13 @@ def test_the_choice_of_traffic_is_explained_if_refused_and_kept_in_a_study(five,
     assert open_window(tmp_path / "five.aisim").panel("fabric").load.traffic.currentText() == "transpose"
 
 
+def test_the_choice_of_traffic_survives_a_save_before_the_panel_is_shown(five, open_window, tmp_path):
+    _choose(five, five.open_panel("fabric").load, "transpose")
+    five.open_panel("timeline")
+    five.session.files.save_study(tmp_path / "five.aisim", five.window.view_state.save())
+    assert open_window(tmp_path / "five.aisim").window.view_state.save().load_traffic == "transpose"
+
+
 def test_flows_have_a_curve_when_the_transfers_are_too_long_for_packets(five):
     five.session.document.set("workload:*:nbytes=1 GiB")
     five.settle()
