@@ -5,6 +5,7 @@ from PySide6.QtCore import QPointF, Qt
 from pytest import approx
 
 from aisim_gui import Study
+from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.experiments.designs.cell import Cell
 from aisim_gui.experiments.designs.table import DesignTable
 from aisim_gui.ui.figures.files import as_csv, as_svg
@@ -62,6 +63,15 @@ def test_the_table_follows_the_study_and_opens_its_runs(open_window, saved):
     user.click_in(panel.resume)
     assert panel.view.table.times_ns("one") == {"chip": 110, "<wide>": 210}
     assert panel.view.table.cells["chip", "work"] is kept
+
+
+def test_two_runs_keep_their_bars_when_the_theme_changes(open_window, saved):
+    user = open_window(saved)
+    plot = user.open_panel("side-by-side").columns[0].plot
+    for _ in ("dark", "light", "dark again"):
+        in_drain = plot.position_of(30, 0.4)  # 10 ns of head, and then 50 ns of drain on the wide link
+        assert plot.viewport().grab().toImage().pixelColor(in_drain).name() == plot.theme.phases[Phase.DRAIN]
+        user.command("theme")
 
 
 def test_two_runs_zoom_and_select_together(open_window, saved):

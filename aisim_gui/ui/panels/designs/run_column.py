@@ -63,7 +63,6 @@ class RunColumn(QWidget):
 
     def set_theme(self, theme: Theme) -> None:
         self.chip.set_theme(theme)
-        self.plot.picture.clear()
         self.plot.set_theme(theme)
 
     def draw(self) -> None:
