@@ -112,5 +112,5 @@ class FabricPanel(Panel):
         quantity, _, write = _METRICS[self._metric]
         self.heat.show_heat(heat := HeatMap(values, sources, targets, write, tip, quantity, self._metric))
         self.heat.figure_title = f"{quantity} from each source to each target"
-        self.header.set_text("", "rows send to columns" + f"; a sample of {MAX_SIDE}" * matrix.is_sample)
+        self.header.set_text("", "row → column" + f"; a sample of {MAX_SIDE}" * matrix.is_sample)
         self.header.legend.set_entries(heat.legend(self.heat.theme))

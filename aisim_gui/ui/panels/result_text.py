@@ -8,7 +8,8 @@ from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, f
 from aisim_gui.ui.panels.measured_text import comparison_lines
 from aisim_gui.ui.widgets.basic import tooltip
 
-HOW_TO_RUN = "Pick a source on the chip, point at a target and press Enter. Or choose a workload."
+HOW_TO_RUN = "Pick a source with the Inject tool, point at a target and press Enter. Or choose a workload."
+NO_RUN = f"No run has finished.\n{HOW_TO_RUN}"
 
 
 def format_slowdown(slowdown: float, digits: int = 3) -> str:

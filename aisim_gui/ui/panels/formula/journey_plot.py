@@ -17,7 +17,7 @@ from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme
 
-_PARTS = "VC wait", "credit or switch", "pipeline"
+_PARTS = "queue or VC", "credit or switch", "pipeline"
 
 
 class JourneyPlot(RowPlot):

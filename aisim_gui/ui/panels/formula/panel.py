@@ -15,7 +15,7 @@ from aisim_gui.ui.panels.formula.scatter import ScatterPlot, SlowdownPlot, delay
 from aisim_gui.ui.panels.formula.waterfall_plot import WaterfallPlot
 from aisim_gui.ui.panels.measured_text import name_beside
 from aisim_gui.ui.panels.result_panel import ResultPanel
-from aisim_gui.ui.panels.result_text import HOW_TO_RUN
+from aisim_gui.ui.panels.result_text import NO_RUN
 from aisim_gui.ui.widgets.basic import column
 from aisim_gui.ui.widgets.theme import Theme
 
@@ -133,7 +133,7 @@ class FormulaPanel(ResultPanel):
                 self.slowdown,
                 "After a run, this counts transactions by slowdown (actual ÷ formula time).",
             ),
-            (self.waterfall_header, "Hop by hop", self.waterfall, f"Nothing has run yet.\n{HOW_TO_RUN}"),
+            (self.waterfall_header, "Hop by hop", self.waterfall, NO_RUN),
         ):
             header.set_text(title)
             header.legend.set_entries([])

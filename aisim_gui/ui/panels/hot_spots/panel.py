@@ -14,7 +14,7 @@ from aisim_gui.ui.charts.step_plot import StepLine, StepPlot
 from aisim_gui.ui.panels.focus import focus_of
 from aisim_gui.ui.panels.hot_spots.ranking import RankingPlot
 from aisim_gui.ui.panels.result_panel import ResultPanel
-from aisim_gui.ui.panels.result_text import HOW_TO_RUN
+from aisim_gui.ui.panels.result_text import NO_RUN
 from aisim_gui.ui.widgets.theme import Theme
 
 
@@ -55,7 +55,7 @@ class HotSpotsPanel(ResultPanel):
             [("waiting caused", phases[Phase.WAITING]), ("drain as bottleneck", phases[Phase.DRAIN])]
         )
         if result is None or not len(result.trace.transactions):
-            self.ranking.set_message(f"Nothing has run yet.\n{HOW_TO_RUN}")
+            self.ranking.set_message(NO_RUN)
         elif len(result.hot_spots.place):
             self.ranking.set_result(result)
         else:

@@ -16,7 +16,7 @@ from aisim_gui.ui.charts.time_rows import TimeRowPlot
 from aisim_gui.ui.panels.focus import Focus, focus_of
 from aisim_gui.ui.panels.measured_text import comparison_entries, format_mean_error
 from aisim_gui.ui.panels.result_panel import ResultPanel
-from aisim_gui.ui.panels.result_text import HOW_TO_RUN
+from aisim_gui.ui.panels.result_text import HOW_TO_RUN, NO_RUN
 from aisim_gui.ui.panels.timeline.commands import TimeCommands
 from aisim_gui.ui.panels.timeline.core_plot import CorePlot
 from aisim_gui.ui.panels.timeline.lane_plot import LanePlot
@@ -124,7 +124,7 @@ class TimelinePanel(ResultPanel):
         phases = [phase for phase in Phase if computes or phase != Phase.COMPUTE]
         self.header.legend.set_entries(phase_entries(self.theme, phases) + extra_entries, self.theme.measured)
         if result is None or not len(result.trace.transactions):
-            self.plot.set_message(f"Nothing has run yet.\n{HOW_TO_RUN}")
+            self.plot.set_message(NO_RUN)
         elif len(lanes := ResourceLanes(result) if by_resource else self._transaction_lanes(result)):
             self.plot.set_lanes(result, lanes, self._unfolded)
         else:
