@@ -2,7 +2,7 @@ cimport cython
 
 from aisim_gui.fabric.routing.heap cimport Heap, Ranked
 
-cdef double _TICKS_PER_NS, _FIRST_WHOLE_FLOAT
+cdef double _NEVER, _TICKS_PER_NS, _FIRST_WHOLE_FLOAT
 
 cdef class Queue
 
@@ -10,10 +10,11 @@ cdef class Queue
 @cython.final
 cdef class Activity(Ranked):
     cdef readonly Py_ssize_t task
-    cdef readonly int action, stage
+    cdef readonly int action, stage, priority
     cdef public Py_ssize_t position
     cdef public double now_ns
     cdef public object held
+    cdef object granted_by
     cdef list delays
 
     cpdef void wait(self, int cause, Py_ssize_t place, double wait_ns) except *
@@ -41,9 +42,12 @@ cdef class Queue:
     cdef Clock _clock
     cdef int _cause
     cdef Py_ssize_t _node
-    cdef long long _free
-    cdef object _waiting
+    cdef long long _free, _arrivals
+    cdef list _waiting, _granted
+    cdef double _granted_tick
 
     cpdef bint acquire(self, Activity activity, int stage) except -1
     @cython.locals(activity=Activity)
     cdef void release(self, double now_ns) except *
+    @cython.locals(loser=Activity)
+    cdef bint _take_back(self, int priority) except -1

@@ -1,11 +1,11 @@
 """The simulation's clock, on simpy, and the activities and queues that wait on it. Compiled module.
 
-simpy counts time in whole ticks of 1e-6 ns, and each tick is one simpy event. Within a tick, activities resume in
-workload order. Each activity carries its exact time, which is never rounded.
+simpy counts time in whole ticks of 1e-6 ns, and each tick is one simpy event. Within a tick, activities resume by
+priority and then in workload order. Each activity carries its exact time, which is never rounded.
 """
 
-from collections import deque
 from collections.abc import Callable
+from heapq import heappop, heappush
 from typing import Any
 
 import simpy
@@ -14,6 +14,7 @@ from aisim_gui.fabric.graph import TICKS_PER_NS
 from aisim_gui.fabric.routing.heap import Heap, Ranked
 
 _TICKS_PER_NS = float(TICKS_PER_NS)
+_NEVER = float("inf")
 _FIRST_WHOLE_FLOAT = 2.0**52  # every float from here up is a whole number
 
 
@@ -21,15 +22,17 @@ class Activity(Ranked):
     """A task in progress.
 
     `stage` says what the task does next, and `now_ns` when. `position` is an index into its route. `held` is the queue
-    whose server it holds or is waiting for.
+    whose server it holds or is waiting for. `granted_by` is a queue that has passed it a server, until it resumes.
     """
 
     task: int
     action: int
     stage: int
+    priority: int
     position: int
     now_ns: float
     held: "Queue | None"
+    granted_by: "Queue | None"
     delays: list[tuple[int, int, int, float]] | None  # position, cause, place and ns
 
     def wait(self, cause: int, place: int, wait_ns: float) -> None:
@@ -68,7 +71,7 @@ class Clock:
         activity.stage = stage
         tick = self.tick_of(activity.now_ns)
         if tick <= self.tick:
-            self.ready.put(activity, 0.0)
+            self.ready.put(activity, -activity.priority)
         else:
             self.schedule(tick).append(activity)
 
@@ -85,7 +88,7 @@ class Clock:
     def wake(self, event: simpy.Event) -> None:
         when: Any = event.value
         for activity in self._due_at_tick.pop(when):
-            self.ready.put(activity, 0.0)
+            self.ready.put(activity, -activity.priority)
         self.tick = float(when)
         try:
             self.on_tick()
@@ -97,12 +100,15 @@ class Clock:
 
 
 class Queue:
-    """A first-come, first-served queue for a node's servers, such as its channels or slots."""
+    """A queue for a node's servers, such as its channels or slots. It serves by priority, and then by arrival."""
 
     def __init__(self, clock: Clock, cause: int, node: int, servers: int) -> None:
         self._clock = clock
         self._cause, self._node, self._free = cause, node, servers
-        self._waiting: deque[Activity] = deque()
+        self._waiting: list[tuple[int, int, Activity]] = []  # a heap of (-priority, arrival, activity)
+        self._arrivals = 0
+        self._granted: list[tuple[int, int, Activity]] = []  # those that were passed a server in `_granted_tick`
+        self._granted_tick = -1.0
 
     def acquire(self, activity: Activity, stage: int) -> bool:
         """Take a server and return True. If none is free, return False; the activity resumes at `stage` later."""
@@ -110,15 +116,37 @@ class Queue:
         if self._free:
             self._free -= 1
             return True
-        self._waiting.append(activity)
+        if self._granted_tick == self._clock.tick and self._take_back(activity.priority):
+            return True
+        self._arrivals += 1
+        heappush(self._waiting, (-activity.priority, self._arrivals, activity))
         return False
 
     def release(self, now_ns: float) -> None:
         if not self._waiting:
             self._free += 1
             return
-        activity = self._waiting.popleft()
+        if self._granted_tick != self._clock.tick:
+            self._granted_tick = self._clock.tick
+            self._granted.clear()
+        entry = heappop(self._waiting)
+        self._granted.append(entry)
+        activity: Activity = entry[2]
+        activity.granted_by = self
         if now_ns > activity.now_ns:
             activity.wait(self._cause, self._node, now_ns - activity.now_ns)
             activity.now_ns = now_ns
         self._clock.resume(activity, activity.stage)
+
+    def _take_back(self, priority: int) -> bool:
+        """Take back a server that has just been passed to a lower priority, since both wanted it at the same time."""
+        if not self._granted:
+            return False
+        loser: Activity = self._granted[len(self._granted) - 1][2]
+        if loser.priority >= priority or loser.granted_by is not self or loser.slot < 0:
+            return False
+        self._clock.ready.put(loser, -_NEVER)
+        self._clock.ready.pop()
+        loser.granted_by = None
+        heappush(self._waiting, self._granted.pop())
+        return True

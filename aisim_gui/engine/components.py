@@ -27,7 +27,8 @@ class ComputeUnit(Component):
 
     def compute_ns(self, compute_type: ComputeType, flops: float) -> float:
         """Return the time for a PE's share of a kernel. This time is part of the formula."""
-        return flops / peak_flops(self.node.spec, self.node.written, compute_type, self.node.id) * 1e9
+        spec = self.node.spec
+        return flops / (peak_flops(spec, self.node.written, compute_type, self.node.id) * spec.compute_efficiency) * 1e9
 
 
 _DEFAULT_COMPONENTS: Mapping[str, type[Component]] = {

@@ -14,12 +14,18 @@ ACTION = {
     "route": np.intc(-1),
     "takes": np.intc(-1),  # the node whose channel the task acquires before it starts
     "gives": np.intc(-1),  # the node whose channel the task releases when it ends
+    "issuer": np.intc(-1),  # the node that issues the task's command, once it has any channel
+    "issue_ns": 0.0,  # how long that keeps the node from issuing another
     "continues": np.intc(0),  # whether the overhead of the route's first node has already been paid
     "computes": np.intc(0),
     "role": np.intc(0),
     "pe": np.intc(0),
     "extras": np.intc(-1),  # an index into `weighted_places`, for a multicast's branches or for packet overhead
+    "window": np.intc(-1),  # the node whose `outstanding_bytes` the payload counts against
+    "paced": np.intc(0),  # whether the payload keeps to `narrowest_gbs` even if its places could carry more
     "nbytes": np.int64(0),
+    "round_trip_ns": 0.0,  # the payload keeps its rate × this time outstanding
+    "flops": 0.0,
     "drained_bytes": 0.0,  # the bytes that use bandwidth, which is 0 on a route with no bandwidth limit
     "narrowest_gbs": math.inf,
     "head_ns": math.nan,  # a head time that replaces the route's own, or NaN
@@ -45,6 +51,7 @@ _TRANSACTION = {
     "last_task": np.intc(0),
     "route": np.intc(-1),
     "first_wait": np.intc(0),
+    "priority": np.intc(0),
     "nbytes": np.int64(0),
     "at_ns": 0.0,
     "delay_ns": 0.0,

@@ -9,7 +9,7 @@ import numpy as np
 from aisim_gui.engine.program import Program
 from aisim_gui.engine.router_trace import RouterTrace
 from aisim_gui.engine.task_tracker import TaskTracker
-from aisim_gui.engine.trace import Barriers, Delays, Legs, Loads, Trace, Transactions, Waits
+from aisim_gui.engine.trace import Barriers, Delays, Issues, Legs, Loads, Trace, Transactions, Waits, Windows
 from aisim_gui.engine.wire_overhead import overhead_bytes
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.fabric.routing.router import Router
@@ -92,6 +92,8 @@ class Recorder:
             list(program.labels),
             self._barrier_table(transactions),
             overhead_bytes(program, len(self._router.fabric.names)),
+            self._windows(tasks),
+            self._issues(),
             routers,
         )
 
@@ -108,7 +110,7 @@ class Recorder:
         return Transactions(
             *(self.ids, self._types, self._details, entry, rows["nbytes"].copy()),
             *(tasks["start_ns"][rows["first_task"]], rows["total_ns"].copy(), tasks["chain_ns"][rows["last_task"]]),
-            *(pe_exec_ns, route, measured_start_ns, measured_end_ns),
+            *(pe_exec_ns, route, measured_start_ns, measured_end_ns, rows["priority"].copy()),
         )
 
     def _legs(self, numbers: Ints) -> Legs:
@@ -127,6 +129,24 @@ class Recorder:
             continues=actions["continues"][action] > 0,
             computes=actions["computes"][action] > 0,
             critical=tasks["critical"][numbers] > 0,
+            flops=actions["flops"][action],
+        )
+
+    def _windows(self, numbers: Ints) -> Windows:
+        action, nodes = self._program.tasks.rows["action"][numbers], self._router.fabric.nodes
+        legs = np.flatnonzero(self._program.actions.rows["window"][action] >= 0)
+        own = self._program.actions.rows[action[legs]]
+        used, position = np.unique(own["window"], return_inverse=True)
+        window_bytes = np.array([nodes[node].spec.outstanding_bytes for node in used.tolist()], dtype=float)[position]
+        is_narrowest = np.isclose(own["narrowest_gbs"] * own["round_trip_ns"], window_bytes, rtol=1e-9, atol=0)
+        return Windows(legs, own["window"].astype(np.int64), own["round_trip_ns"].copy(), is_narrowest)
+
+    def _issues(self) -> Issues:
+        task, start_ns = self._tracker.issues.columns()
+        tasks = self._program.tasks.rows[task.astype(np.int64)]
+        own = self._program.actions.rows[tasks["action"]]
+        return Issues(
+            tasks["transaction"].astype(np.int64), own["issuer"].astype(np.int64), start_ns, own["issue_ns"].copy()
         )
 
     def _delays(self, leg_of: Ints) -> Delays:
@@ -150,13 +170,13 @@ class Recorder:
         return max((float(end_ns[last] - end_ns[before]) for before, last in spans), default=0.0)
 
     def _critical_route(self, transaction: int) -> list[int]:
-        """Return the route of the transfer that ended last or, for a launch, the route to the PE that did."""
+        """Return the outbound route of the transfer that ended last or, for a launch, the route to the PE that did."""
         program, stops = self._program, []
         tasks, actions = program.tasks.rows, program.actions.rows
         task, is_launch = program.transactions.rows["last_task"][transaction], transaction in program.pe_spans
         while task >= 0:
             action = actions[tasks["action"][task]]
-            if action["route"] >= 0 and not is_launch:
+            if action["route"] >= 0 and not is_launch and not action["continues"]:
                 return program.route(action["route"])
             if is_launch and action["role"] == program.label("launch"):
                 stops.append(program.route(action["route"])[-1])

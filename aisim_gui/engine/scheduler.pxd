@@ -5,7 +5,7 @@ from aisim_gui.engine.interface cimport Engine
 from aisim_gui.engine.task_tracker cimport TaskTracker
 
 cdef double _NEVER
-cdef int _ACQUIRE_CHANNEL, _DISPATCH, _ACQUIRE_SLOT, _SERVE, _LEAVE_NODE, _FINISH
+cdef int _ACQUIRE_CHANNEL, _ACQUIRE_ISSUER, _ISSUE, _FREE_ISSUER, _ACQUIRE_SLOT, _SERVE, _LEAVE_NODE, _FINISH
 
 
 @cython.final
@@ -16,20 +16,23 @@ cdef class Scheduler:
     cdef readonly Clock clock
     cdef readonly int[:] can_delay
     cdef TaskTracker _tracker
-    cdef dict _queues
+    cdef dict _queues, _issuers, _join_delays
     cdef long long _engine_steps
-    cdef double[:] _overhead_ns, _work_ns
-    cdef int[:] _stalls, _route, _takes, _gives, _continues, _computes, _route_start, _places
+    cdef double[:] _overhead_ns, _work_ns, _issue_ns
+    cdef int[:] _stalls, _route, _takes, _gives, _issuer, _continues, _computes, _route_start, _places
 
     @cython.locals(engine_tick=double, next_tick=double)
     cpdef bint advance(self, long long work) except -1
     cpdef void visit_node(self, Activity activity) except *
     cpdef void finish(self, Activity activity) except *
-    @cython.locals(task=int, action=int, held_by=int, start_ns=double, activity=Activity)
+    @cython.locals(task=int, action=int, held_by=int, start_ns=double, queues=bint, activity=Activity)
     cdef void _start_startable(self) except *
-    cdef void _inherit_channel_wait(self, Activity activity, int join) except *
     @cython.locals(stage=int)
     cdef void _resume(self, Activity activity) except *
+    @cython.locals(queue=Queue, node=int)
+    cdef void _acquire_issuer(self, Activity activity) except *
+    @cython.locals(busy=Activity)
+    cdef void _issue(self, Activity activity) except *
     cdef void _dispatch(self, Activity activity) except *
     @cython.locals(queue=Queue, node=int, computes=int)
     cdef void _acquire_slot(self, Activity activity) except *

@@ -14,13 +14,14 @@ from aisim_gui.fabric.graph import Fabric
 
 _NEVER = float("inf")
 # The stages that the scheduler handles. Stages from 0 up belong to the engine.
-_ACQUIRE_CHANNEL, _DISPATCH, _ACQUIRE_SLOT, _SERVE, _LEAVE_NODE, _FINISH = -1, -2, -3, -4, -5, -6
+_ACQUIRE_CHANNEL, _ACQUIRE_ISSUER, _ISSUE, _FREE_ISSUER = -1, -2, -3, -4
+_ACQUIRE_SLOT, _SERVE, _LEAVE_NODE, _FINISH = -5, -6, -7, -8
 
 
 class Scheduler:
     """Starts tasks once their dependencies have ended, and hands the transfers to `engine`, which the owner sets.
 
-    It runs joins, computations and the queues for channels and slots itself.
+    It runs joins, computations and the queues for channels, issuers and slots itself.
     """
 
     engine: Engine
@@ -32,6 +33,8 @@ class Scheduler:
         self.clock, self._tracker = clock, tracker
         clock.on_tick = self.on_tick
         self._queues: dict[int, Queue] = {}
+        self._issuers: dict[int, Queue] = {}
+        self._join_delays: dict[int, list[tuple[int, int, int, float]]] = {}  # by task
         self._engine_steps = 0
         self._overhead_ns: Any = np.array(fabric.head_ns[: len(fabric.nodes)], dtype=np.float64).data
         stalls = [type(component).stall_ns is not Component.stall_ns for component in components]
@@ -46,6 +49,7 @@ class Scheduler:
         self._route, self._takes, self._gives = actions.view("route"), actions.view("takes"), actions.view("gives")
         self._continues, self._computes = actions.view("continues"), actions.view("computes")
         self._work_ns = actions.view("work_ns")
+        self._issuer, self._issue_ns = actions.view("issuer"), actions.view("issue_ns")
         self._route_start, self._places = program.routes.view("start"), program.places.view("place")
         self._tracker.bind()
         self.engine.bind()
@@ -88,6 +92,8 @@ class Scheduler:
         """End the activity's task at `activity.now_ns`, and start the tasks that waited only for it."""
         if self._route[activity.action] >= 0:
             self._tracker.record_delays(activity)
+        elif activity.delays is not None:
+            self._join_delays[activity.task] = activity.delays
         self._end(activity.task, activity.now_ns)
         self._start_startable()
 
@@ -100,37 +106,37 @@ class Scheduler:
         while tracker.startable:
             task = tracker.startable.pop()
             action, start_ns, held_by = tracker.action[task], tracker.begin(task), tracker.held_by[task]
-            if self._route[action] < 0 and self._takes[action] < 0 and self.clock.tick_of(start_ns) <= self.clock.tick:
+            queues = self._takes[action] >= 0 or self._issuer[action] >= 0
+            if self._route[action] < 0 and not queues and self.clock.tick_of(start_ns) <= self.clock.tick:
                 self._end(task, start_ns)  # a join ends at once, so that its successors keep their turn in this tick
                 continue
             activity = Activity.__new__(Activity)
             activity.slot, activity.order = -1, tracker.order_of(task)
             activity.task, activity.action, activity.position, activity.now_ns = task, action, 0, start_ns
-            activity.held = activity.delays = None
-            if held_by >= 0 and self._route[tracker.action[held_by]] < 0:
-                self._inherit_channel_wait(activity, held_by)
-            if self._takes[action] >= 0:
-                self.clock.resume(activity, _ACQUIRE_CHANNEL)
+            activity.priority = tracker.priority_of(task)
+            activity.held = activity.granted_by = activity.delays = None
+            if held_by >= 0 and self._join_delays and held_by in self._join_delays:
+                # Parallel transfers that share one command each show the waits of the join that stands for it.
+                activity.delays = list(self._join_delays[held_by])
+                tracker.start_ns[task] = tracker.start_ns[held_by]
+            if queues:
+                self.clock.resume(activity, _ACQUIRE_CHANNEL if self._takes[action] >= 0 else _ACQUIRE_ISSUER)
             else:
                 self._dispatch(activity)
 
-    def _inherit_channel_wait(self, activity: Activity, join: int) -> None:
-        """Charge a join's wait for a channel to one of the parallel transfers that share the channel."""
-        tracker = self._tracker
-        node = self._takes[tracker.action[join]]
-        if node >= 0 and tracker.end_ns[join] > tracker.start_ns[join]:
-            activity.wait(Cause.CHANNEL, node, tracker.end_ns[join] - tracker.start_ns[join])
-            tracker.start_ns[activity.task] = tracker.start_ns[join]
-
     def _resume(self, activity: Activity) -> None:
-        stage = activity.stage
+        stage, activity.granted_by = activity.stage, None
         if stage >= 0:
             self.engine.resume(activity)
         elif stage == _ACQUIRE_CHANNEL:
-            if self._channels(self._takes[activity.action]).acquire(activity, _DISPATCH):
-                self._dispatch(activity)
-        elif stage == _DISPATCH:
-            self._dispatch(activity)
+            if self._channels(self._takes[activity.action]).acquire(activity, _ACQUIRE_ISSUER):
+                self._acquire_issuer(activity)
+        elif stage == _ACQUIRE_ISSUER:
+            self._acquire_issuer(activity)
+        elif stage == _ISSUE:
+            self._issue(activity)
+        elif stage == _FREE_ISSUER:
+            activity.release()
         elif stage == _ACQUIRE_SLOT:
             self._acquire_slot(activity)
         elif stage == _SERVE:
@@ -141,8 +147,30 @@ class Scheduler:
             activity.release()
             self.finish(activity)
 
+    def _acquire_issuer(self, activity: Activity) -> None:
+        node = self._issuer[activity.action]
+        if node < 0:
+            self._dispatch(activity)
+            return
+        queue = self._issuers.get(node)
+        if queue is None:
+            queue = self._issuers[node] = Queue(self.clock, Cause.ISSUE, node, 1)
+        if queue.acquire(activity, _ISSUE):
+            self._issue(activity)
+
+    def _issue(self, activity: Activity) -> None:
+        """Let the command go at once. A separate activity keeps the issuer busy, so that the next command waits."""
+        busy = Activity.__new__(Activity)
+        busy.slot, busy.order, busy.priority = -1, activity.order, activity.priority
+        busy.now_ns = activity.now_ns + self._issue_ns[activity.action]
+        busy.held = self._issuers[self._issuer[activity.action]]
+        self.clock.resume(busy, _FREE_ISSUER)
+        self._tracker.issues.put(activity.task)
+        self._tracker.issues.put(activity.now_ns)
+        self._dispatch(activity)
+
     def _dispatch(self, activity: Activity) -> None:
-        """Begin a computation, a join or a transfer that has any channel that it needs."""
+        """Begin a computation, a join or a transfer whose command has been issued."""
         if self._computes[activity.action]:
             self.clock.resume(activity, _ACQUIRE_SLOT)
         elif self._route[activity.action] < 0:

@@ -10,6 +10,7 @@ import simpy
 
 from aisim_gui.engine.clock import Clock
 from aisim_gui.engine.components import Component, components_of
+from aisim_gui.engine.controllers import with_every_port
 from aisim_gui.engine.flow.engine import FlowEngine
 from aisim_gui.engine.interface import Engine
 from aisim_gui.engine.planning.plain_transfers import PlainTransfers
@@ -98,7 +99,7 @@ class Simulation:
         plain = PlainTransfers(self._router, demand, progress)
         builder, details = self._plan(demand, np.flatnonzero(~plain.taken).tolist(), progress)
         self._demands.append(demand)
-        program.transactions.extend(len(demand), at_ns=at_ns, delay_ns=demand.delay_ns)
+        program.transactions.extend(len(demand), at_ns=at_ns, delay_ns=demand.delay_ns, priority=demand.priority)
         if builder:
             builder.finish()
         plain.add_to(program, first)
@@ -131,7 +132,8 @@ class Simulation:
         while self._scheduler.advance(_WORK_BETWEEN_REPORTS):
             if progress:
                 progress(self._tracker.ended / len(self._program.tasks))
-        trace = self._recorder.trace(self._scheduler.engine.loads(), self._scheduler.engine.routers())
+        loads = with_every_port(self._router.fabric, self._scheduler.engine.loads())
+        trace = self._recorder.trace(loads, self._scheduler.engine.routers())
         self._check_precision(trace.transactions.start_ns, trace.transactions.formula_ns)
         return trace
 

@@ -10,17 +10,19 @@ cdef double _NOISE_NS
 cdef class TaskTracker:
     cdef list startable
     cdef readonly long long ended
-    cdef readonly Rows delays, waits
+    cdef readonly Rows delays, waits, issues
     cdef object _program
     cdef Clock _clock
     cdef int[:] action, transaction, held_by, _critical, _awaited, _first_edge, _first_delay
-    cdef int[:] _earlier, _later, _next_edge, _first_task, _last_task, _first_wait
+    cdef int[:] _earlier, _later, _next_edge, _first_task, _last_task, _first_wait, _priority
     cdef double[:] start_ns, end_ns, _path_ns, _chain_ns, _at_ns, _delay_ns, _total_ns, _zero_load_ns
 
     @cython.locals(edge=int)
     cpdef void link(self, int first_edge, int end_edge) except *
     @cython.locals(order=cython.longlong)
     cdef long long order_of(self, int task) noexcept
+    @cython.locals(priority=int)
+    cdef int priority_of(self, int task) noexcept
     @cython.locals(start_ns=double)
     cdef double begin(self, int task) noexcept
     @cython.locals(delay=tuple)

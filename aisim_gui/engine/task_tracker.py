@@ -21,6 +21,7 @@ class TaskTracker:
         self.ended = 0
         self.delays = Rows(5)  # task, position, cause, place, ns
         self.waits = Rows(3)  # transaction, place, ns
+        self.issues = Rows(2)  # task, the time at which its command was issued
         self._program, self._clock = program, clock
 
     def bind(self) -> None:
@@ -36,6 +37,7 @@ class TaskTracker:
         self._first_task, self._last_task = transactions.view("first_task"), transactions.view("last_task")
         self._at_ns, self._delay_ns = transactions.view("at_ns"), transactions.view("delay_ns")
         self._total_ns, self._first_wait = transactions.view("total_ns"), transactions.view("first_wait")
+        self._priority = transactions.view("priority")
         self._zero_load_ns = self._program.actions.view("zero_load_ns")
 
     def link(self, first_edge: int, end_edge: int) -> None:
@@ -53,6 +55,10 @@ class TaskTracker:
         """Return a key that sorts by transaction, then by task. Gates between transactions sort first."""
         order: int = self.transaction[task] + 1
         return (order << 32) + task
+
+    def priority_of(self, task: int) -> int:
+        priority: int = self._priority[self.transaction[task]] if self.transaction[task] >= 0 else 0
+        return priority
 
     def begin(self, task: int) -> float:
         """Record and return the task's start time."""

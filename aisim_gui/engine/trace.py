@@ -30,11 +30,18 @@ class Cause(IntEnum):
     SWITCH = 8
     CREDIT = 9
     ROUNDING = 10
+    ISSUE = 11
+    OUTSTANDING = 12
+
+
+PACKET_STALLS = Cause.SOURCE_QUEUE, Cause.VC, Cause.SWITCH, Cause.CREDIT
+# The last entry is for a cause of -1, which stands for none.
+_SLOWS_DRAIN = np.isin([*Cause, -1], [Cause.SHARING, Cause.OUTSTANDING, Cause.ROUNDING, *PACKET_STALLS])
 
 
 def slows_drain(cause: Ints | int) -> Flags:
     """Flag the causes that slow a payload while it drains. The others hold a leg in a queue before that."""
-    return np.equal(cause, Cause.SHARING) | np.greater_equal(cause, Cause.SOURCE_QUEUE)
+    return np.take(_SLOWS_DRAIN, cause)
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,7 @@ class Transactions:
     # Measured times from the workload, or NaN. They do not affect the run.
     measured_start_ns: Floats
     measured_end_ns: Floats
+    priority: Ints
 
     def __len__(self) -> int:
         return len(self.id)
@@ -96,6 +104,30 @@ class Legs:
     continues: Flags
     computes: Flags
     critical: Flags
+    flops: Floats
+
+
+@dataclass(frozen=True)
+class Windows:
+    """A row for each leg that counts against a node's `outstanding_bytes`, by its rate × `round_trip_ns`.
+
+    `is_narrowest` marks the legs whose zero-load rate is the window's, and not that of a place on their route.
+    """
+
+    leg: Ints
+    node: Ints
+    round_trip_ns: Floats
+    is_narrowest: Flags
+
+
+@dataclass(frozen=True)
+class Issues:
+    """A row for each command that took time to issue. It kept its node busy for `issue_ns` from `start_ns`."""
+
+    transaction: Ints
+    node: Ints
+    start_ns: Floats
+    issue_ns: Floats
 
 
 @dataclass(frozen=True)
@@ -153,6 +185,8 @@ class Trace:
     labels: list[str]
     barriers: Barriers
     overhead_bytes: Floats  # by place: the bytes that used its bandwidth without being payload
+    windows: Windows
+    issues: Issues
     routers: RouterTrace | None = None  # only from the packet engine
 
     @property

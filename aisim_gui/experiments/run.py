@@ -65,10 +65,10 @@ def run_revision(revision: Revision) -> Result:
 
 
 @lru_cache(1)  # a parameter edit does not change the demand
-def demand_for(workload: Workload, node_ids: tuple[str, ...]) -> "Demand":
+def demand_for(workload: Workload, node_ids: tuple[str, ...], memories: tuple[str, ...] = ()) -> "Demand":
     from aisim_gui.spec.workload.demand import demand_of
 
-    return demand_of(workload, dict.fromkeys(node_ids))
+    return demand_of(workload, dict.fromkeys(node_ids), memories=memories)
 
 
 @collection_paused()
@@ -79,7 +79,7 @@ def run_workload(chip: Chip, workload: Workload) -> RunOutput:
 
     assert fits(workload, chip.design), "a workload that was made for another chip must be fitted first"
     begin("Planning the transactions and their routes")
-    demand = demand_for(workload, tuple(chip.topology.nodes))
+    demand = demand_for(workload, tuple(chip.topology.nodes), tuple(chip.topology.memories))
     # The chip caches its routes and plans between jobs, which makes an injection quick.
     simulation = Simulation(chip.planner.router, planner=chip.planner)
     simulation.add(demand, progress=advance)

@@ -25,7 +25,8 @@ def prepare(
 ) -> Simulation:
     """Plan a simulation without starting it. Raises InputError if the workload does not fit the topology."""
     simulation = Simulation(router, with_loads=with_loads)
-    simulation.add(demand_of(workload, router.fabric.topology.nodes), progress=progress)
+    topology = router.fabric.topology
+    simulation.add(demand_of(workload, topology.nodes, memories=topology.memories), progress=progress)
     return simulation
 
 

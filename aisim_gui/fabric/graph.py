@@ -15,8 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aisim_gui.fabric.addresses import AddressMap
+from aisim_gui.fabric.memories import End
 from aisim_gui.spec.core.columns import Ints
-from aisim_gui.spec.topology.topology import Link, Node, Topology
+from aisim_gui.spec.topology.topology import Link, Node, Topology, matching_any
 
 TICKS_PER_NS = 1_000_000
 
@@ -134,6 +135,45 @@ class Fabric:
         )
         rows = np.flatnonzero(overheads)
         return dict(zip((rows + self.hops.first).tolist(), overheads[rows].tolist(), strict=True))
+
+    @cached_property
+    def copy_surcharges(self) -> dict[int, float]:
+        """Return the bandwidth that a plain copy loses per byte of payload, for the hops that have a loss."""
+        shares = self.of_each_hop(
+            [link.spec.copy_efficiency if link.spec.bw_gbs else 1 for link in self.topology.links]
+        )
+        rows = np.flatnonzero(shares < 1)
+        return dict(zip((rows + self.hops.first).tolist(), (1 / shares[rows] - 1).tolist(), strict=True))
+
+    @cached_property
+    def failed_nodes(self) -> set[int]:
+        return {self.place_of_node[src] for src, dst in self.topology.failed if src == dst}
+
+    @cached_property
+    def memories(self) -> dict[str, End]:
+        """Return the interleaved memories by name. A failed node gets no bytes, so a memory may have no nodes."""
+        return {
+            name: End(
+                tuple(node for node in self._matching(each.among) if node not in self.failed_nodes), each.stripe_bytes
+            )
+            for name, each in self.topology.memories.items()
+        }
+
+    @cached_property
+    def controller_ports(self) -> dict[int, tuple[int, ...]]:
+        """Map each node that shares a controller to all of that controller's ports, the widest first.
+
+        The engines keep a controller's account at its first port.
+        """
+        ports_of: dict[int, tuple[int, ...]] = {}
+        for controller in self.topology.controllers.values():
+            limited = (node for node in self._matching(controller.among) if self.bw_gbs[node] < math.inf)
+            ports = tuple(sorted(limited, key=lambda node: -self.bw_gbs[node]))
+            ports_of |= dict.fromkeys(ports, ports)
+        return ports_of
+
+    def _matching(self, patterns: Sequence[str]) -> list[int]:
+        return [self.place_of_node[name] for name in matching_any(patterns, self.place_of_node)]
 
     def is_node(self, place: int) -> bool:
         return place < len(self.nodes)

@@ -172,6 +172,6 @@ def _check_entries_alone(file: _File, found: InputFile, router: Router) -> None:
     for entry in workload.entries:
         with file.problems.gathered():
             if isinstance(entry.spec, Generator):
-                Traffic(entry.spec, entry.written, router.fabric.topology.nodes)
+                Traffic(entry.spec, entry.written, router.fabric.topology.nodes, router.fabric.topology.memories)
             else:
                 planner.plan(entry.spec, entry.written, "")

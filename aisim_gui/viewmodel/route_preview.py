@@ -72,7 +72,7 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
     entry, count = read_entry(as_record(keys, ""), "new"), 1
     request, written = entry.spec, entry.written
     if isinstance(request, Generator):
-        traffic = Traffic(request, written, chip.topology.nodes)
+        traffic = Traffic(request, written, chip.topology.nodes, chip.topology.memories)
         count, written = traffic.size, as_record(traffic.series(entry.id, most=1).keys(0), "")
         request = read_request(written)
     if isinstance(request, Collective) and len(ranks := _estimate_ranks(chip, request)) > _MAX_PREVIEWED_RANKS:

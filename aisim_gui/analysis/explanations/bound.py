@@ -9,7 +9,7 @@ import numpy as np
 
 from aisim_gui.analysis.explanations.sentences import Mention, Sentence, listed, plain
 from aisim_gui.analysis.result import Result
-from aisim_gui.engine.trace import Cause, slows_drain
+from aisim_gui.engine.trace import PACKET_STALLS, Cause, slows_drain
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 from aisim_gui.spec.core.units import format_bandwidth
@@ -103,7 +103,7 @@ def waiting_by_resource_ns(result: Result, rows: Ints, weights: Floats | float =
     place, cause, wait_ns = delays.place[rows], delays.cause[rows], delays.wait_ns[rows] * weights
     by_cause_ns = np.bincount(cause * places + place, wait_ns, len(Cause) * places).reshape(-1, places)
     time_ns = {resource: by_cause_ns[each] * 1.0 for each, resource in _RESOURCE_OF.items()}
-    stalls = np.flatnonzero(slows_drain(cause) & (cause != Cause.SHARING) & (cause != Cause.ROUNDING))
+    stalls = np.flatnonzero(np.isin(cause, PACKET_STALLS))
     time_ns[Resource.BUFFERS] = np.zeros(places)
     if len(stalls):
         leg, place = delays.leg[rows[stalls]], place[stalls]

@@ -29,6 +29,8 @@ _CAUSE_WORDS = {
     Cause.SWITCH: ("waiting for the switch to", "behind"),
     Cause.CREDIT: ("waiting for credits, held back by", "while it carried"),
     Cause.ROUNDING: ("rounding to whole cycles at", "beside"),
+    Cause.ISSUE: ("waiting to be issued by", "behind"),
+    Cause.OUTSTANDING: ("sharing the bytes in flight of", "with"),
 }
 
 

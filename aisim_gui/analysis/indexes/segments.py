@@ -36,6 +36,8 @@ CAUSE_TEXT = {
     Cause.SWITCH: "waiting for the switch",
     Cause.CREDIT: "waiting for credits",
     Cause.ROUNDING: "rounding to whole cycles",
+    Cause.ISSUE: "waiting to be issued",
+    Cause.OUTSTANDING: "sharing the bytes in flight",
 }
 CAUSE_NAMES = {
     Cause.CHANNEL: "Channel queue",
@@ -49,6 +51,8 @@ CAUSE_NAMES = {
     Cause.SWITCH: "Switch stall",
     Cause.CREDIT: "Credit stall",
     Cause.ROUNDING: "Rounding",
+    Cause.ISSUE: "Issue queue",
+    Cause.OUTSTANDING: "Bytes in flight",
 }
 
 

@@ -114,7 +114,7 @@ def _run(arguments: argparse.Namespace) -> int:
         # Loads are needed only to name the limiting resource, which the CSV and the list of links leave out.
         lists_links = arguments.links and not arguments.json
         simulation = Simulation(Router(fabric), with_loads=not (arguments.csv or lists_links))
-        simulation.add(demand := demand_of(workload, topology.nodes), progress=line.advance)
+        simulation.add(demand := demand_of(workload, topology.nodes, memories=topology.memories), progress=line.advance)
         notes += filter(None, [simulation.warning()])
         line.begin("Running")
         trace = simulation.run(line.advance)

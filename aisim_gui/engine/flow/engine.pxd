@@ -6,8 +6,8 @@ from aisim_gui.engine.flow.sharing cimport Drain, Sharing
 from aisim_gui.engine.interface cimport Engine
 from aisim_gui.engine.scheduler cimport Scheduler
 
-cdef double _NEVER
-cdef int _ARRIVE, _DRAIN, _SHARING
+cdef double _NEVER, _TICKS_PER_NS
+cdef int _ARRIVE, _DRAIN, _SHARING, _OUTSTANDING
 
 
 # Not final, because Cython then refuses the overrides that this file declares.
@@ -17,8 +17,10 @@ cdef class FlowEngine(Engine):
     cdef Sharing _sharing
     cdef object _program, _live_queues
     cdef double _changed_ns
-    cdef double[:] _head_ns, _bw_gbs, _given_head_ns, _drained_bytes, _narrowest_gbs
-    cdef int[:] _limits_live, _route, _extras, _route_start, _route_length, _places
+    cdef int _place_count
+    cdef bint _has_controllers
+    cdef double[:] _head_ns, _bw_gbs, _given_head_ns, _drained_bytes, _narrowest_gbs, _round_trip_ns, _cost
+    cdef int[:] _limits_live, _route, _extras, _route_start, _route_length, _places, _window, _paced, _account
 
     cpdef void bind(self) except *
     @cython.locals(action=int, start=int, length=int, place=int, travel_ns=double)
@@ -33,5 +35,7 @@ cdef class FlowEngine(Engine):
     cdef void _arrive(self, Activity activity, int action) except *
     @cython.locals(drain=Drain, place=int, weight=double, step=int)
     cdef void _start_drain(self, Activity activity, int action) except *
-    @cython.locals(activity=Activity, use=Use)
+    @cython.locals(activity=Activity, use=Use, place=int)
     cdef void _end_drain(self, Drain drain) except *
+    @cython.locals(start=int, step=int, place=int)
+    cdef int _own_port(self, int action, int account) noexcept

@@ -5,24 +5,37 @@ from typing import Any
 import numpy as np
 
 from aisim_gui.engine.clock import Activity
+from aisim_gui.engine.controllers import controller_accounts
 from aisim_gui.engine.flow.max_min import Use
 from aisim_gui.engine.flow.sharing import Drain, Sharing
 from aisim_gui.engine.interface import Engine
 from aisim_gui.engine.live_queues import LiveQueues
 from aisim_gui.engine.scheduler import Scheduler
 from aisim_gui.engine.trace import Cause, Loads
+from aisim_gui.fabric.graph import TICKS_PER_NS
 
 _NEVER = float("inf")
 _ARRIVE, _DRAIN = 0, 1  # stages
-_SHARING = int(Cause.SHARING)
+_SHARING, _OUTSTANDING = int(Cause.SHARING), int(Cause.OUTSTANDING)
+_TICKS_PER_NS = float(TICKS_PER_NS)
 
 
 class FlowEngine(Engine):
-    """An engine in which the payloads that are draining share bandwidth max-min fairly."""
+    """An engine in which the payloads that are draining share bandwidth max-min fairly.
+
+    A node's `outstanding_bytes` is one more place to share, numbered after the fabric's. A payload uses it in
+    proportion to its round trip. That is counted in ticks, because the solver needs weights of at least 1.
+    """
 
     def __init__(self, scheduler: Scheduler, with_loads: bool) -> None:
         self._scheduler, self._clock, self._program = scheduler, scheduler.clock, scheduler.program
-        self._sharing = Sharing(scheduler.fabric.bw_gbs, with_loads)
+        fabric, self._place_count = scheduler.fabric, len(scheduler.fabric.bw_gbs)
+        windows = [(each.node.spec.outstanding_bytes or 0) * _TICKS_PER_NS for each in scheduler.components]
+        self._sharing = Sharing(fabric.bw_gbs + windows, self._place_count if with_loads else 0)
+        account, cost = controller_accounts(fabric)
+        self._account: Any = account.astype(np.intc).data
+        self._cost: Any = cost.data
+        self._has_controllers = bool(fabric.controller_ports)
         self._live_queues = LiveQueues(scheduler)
         self._changed_ns = -1.0  # the latest start or end of a drain in this tick
         self._head_ns: Any = np.array(scheduler.fabric.head_ns, dtype=np.float64).data
@@ -33,7 +46,8 @@ class FlowEngine(Engine):
     def bind(self) -> None:
         actions, program = self._program.actions, self._program
         self._route, self._extras = actions.view("route"), actions.view("extras")
-        self._given_head_ns = actions.view("head_ns")
+        self._given_head_ns, self._paced = actions.view("head_ns"), actions.view("paced")
+        self._window, self._round_trip_ns = actions.view("window"), actions.view("round_trip_ns")
         self._drained_bytes, self._narrowest_gbs = actions.view("drained_bytes"), actions.view("narrowest_gbs")
         self._route_start, self._route_length = program.routes.view("start"), program.routes.view("length")
         self._places = program.places.view("place")
@@ -101,17 +115,27 @@ class FlowEngine(Engine):
 
     def _start_drain(self, activity: Activity, action: int) -> None:
         drain = Drain(
-            activity, activity.order, self._drained_bytes[action], self._narrowest_gbs[action], activity.now_ns
+            activity,
+            activity.order,
+            activity.priority,
+            self._drained_bytes[action],
+            self._narrowest_gbs[action],
+            activity.now_ns,
         )
         if self._extras[action] >= 0:
             for place, weight in self._program.weighted_places[self._extras[action]]:
-                self._sharing.add(drain, place, weight)
+                self._sharing.add(drain, self._account[place], weight * self._cost[place])
         else:
             start = self._route_start[self._route[action]]
             for step in range(self._route_length[self._route[action]]):
                 place = self._places[start + step]
                 if self._bw_gbs[place] < _NEVER:
-                    self._sharing.add(drain, place, 1.0)
+                    self._sharing.add(drain, self._account[place], self._cost[place])
+        if self._window[action] >= 0:
+            weight = self._round_trip_ns[action] * _TICKS_PER_NS
+            self._sharing.add(drain, self._place_count + self._window[action], weight)
+        if self._paced[action]:
+            self._sharing.pace(drain, self._narrowest_gbs[action])
         self._changed_ns = max(self._changed_ns, activity.now_ns)
 
     def _end_drain(self, drain: Drain) -> None:
@@ -119,8 +143,22 @@ class FlowEngine(Engine):
         activity.now_ns = drain.key
         use: Use
         for use in drain.losses:
-            activity.wait(_SHARING, use.place.order, use.lost_ns)
+            place = use.place.order
+            if place >= self._place_count:
+                activity.wait(_OUTSTANDING, place - self._place_count, use.lost_ns)
+            else:
+                activity.wait(_SHARING, self._own_port(activity.action, place), use.lost_ns)
         drain.losses.clear()
         self._changed_ns = max(self._changed_ns, drain.key)
         activity.release()
         self._scheduler.finish(activity)
+
+    def _own_port(self, action: int, account: int) -> int:
+        """Return the place on the action's route whose account is kept at this place."""
+        if self._has_controllers:
+            start = self._route_start[self._route[action]]
+            for step in range(self._route_length[self._route[action]]):
+                place: int = self._places[start + step]
+                if self._account[place] == account:
+                    return place
+        return account

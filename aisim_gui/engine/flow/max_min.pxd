@@ -38,11 +38,13 @@ cdef class MaxMin:
     cdef list changed_flows, changed_places, _disturbed
     cdef Heap _pending
     cdef long long _round
+    cdef bint is_due
 
     @cython.locals(use=Use, first=Use)
     cpdef void attach(self, Flow flow, Place place, double weight) except *
     @cython.locals(use=Use, place=Place)
     cpdef void detach(self, Flow flow) except *
+    cdef void resize(self, Place place, double bw_gbs) except *
     @cython.locals(place=Place, water_gbs=double, due_gbs=double, full_gbs=double)
     cpdef void fill(self) except *
     @cython.locals(use=Use, flow=Flow, releases=bint, guesses=bint, level_gbs=double, top_weight=double, below_gbs=double)

@@ -68,7 +68,7 @@ class Use:
 
 
 class MaxMin:
-    """The solver. Call `attach` and `detach` as flows start and end, and then `fill` once for all those changes.
+    """The solver. Call `attach`, `detach` and `resize` as needed, and then `fill` once for all those changes.
 
     `fill` adds the flows and places that changed to `changed_flows` and `changed_places`. The caller clears both.
     """
@@ -79,11 +79,15 @@ class MaxMin:
         self._disturbed: list[Place] = []
         self._pending = Heap()
         self._round = 0
+        self.is_due = False  # for the caller to mark a solver that needs a `fill`
 
     def attach(self, flow: Flow, place: Place, weight: float) -> None:
         first = place.first_use
         if first is not None and first.flow is flow:
-            return  # a route that passes a place twice uses it once
+            # A route that passes a place twice uses it once, at the greater weight.
+            place.top_weight += max(weight - first.weight, 0.0)
+            first.weight = max(first.weight, weight)
+            return
         use = Use.__new__(Use)
         use.flow, use.place, use.weight = flow, place, weight
         use.on_top, use.blamed, use.lost_ns = True, False, 0.0
@@ -113,6 +117,10 @@ class MaxMin:
                 place.level_gbs, place.top_weight, place.below_gbs = UNLIMITED, 0.0, 0.0
             self._disturb(place)
             use = use.next_of_flow
+
+    def resize(self, place: Place, bw_gbs: float) -> None:
+        place.bw_gbs = bw_gbs
+        self._disturb(place)
 
     def fill(self) -> None:
         self._round += 1

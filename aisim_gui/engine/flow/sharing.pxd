@@ -6,13 +6,15 @@ from aisim_gui.fabric.routing.heap cimport Heap
 
 cdef double _NEVER, _TOLERANCE, _MIN_MEANS_PER_PLACE
 
+cdef class _PriorityPlace
+
 
 @cython.final
 cdef class Drain(Flow):
     cdef object owner
     cdef list losses
     cdef double _left_bytes, _narrowest_gbs, _since_ns, _draining_gbs, _unblamed_ns
-    cdef int _bottlenecks
+    cdef int priority, _bottlenecks
 
     cdef void drain_until(self, double now_ns) noexcept
     @cython.locals(use=Use, lost_ns=double)
@@ -21,31 +23,54 @@ cdef class Drain(Flow):
 
 
 @cython.final
-cdef class _MeteredPlace(Place):
-    cdef double metered_gbs, metered_ns, span_bytes, span_ns
+cdef class _Meter:
+    cdef Py_ssize_t number
+    cdef _PriorityPlace highest
+    cdef double bw_gbs, metered_gbs, metered_ns, span_bytes, span_ns
+
+    @cython.locals(load_gbs=double, place=_PriorityPlace)
+    cdef double load_gbs(self) noexcept
+
+
+@cython.final
+cdef class _PriorityPlace(Place):
+    cdef int priority
+    cdef _Meter meter
+    cdef _PriorityPlace lower
+    cdef double whole_gbs
+
+    cdef bint is_idle(self) noexcept
+    @cython.locals(left_gbs=double)
+    cdef double left_gbs(self) noexcept
 
 
 @cython.final
 cdef class Sharing:
-    cdef long long _exact_rows
+    cdef long long _exact_rows, _metered
     cdef readonly double averaged_from_ns
-    cdef bint _with_loads
     cdef object _bw_gbs
-    cdef list _places, _used
-    cdef MaxMin _max_min
+    cdef list _places, _used, _changed, _due
+    cdef dict _solvers
     cdef Heap _endings
     cdef Rows _loads
     cdef double _first_ns
 
-    @cython.locals(place=_MeteredPlace)
+    @cython.locals(meter=_Meter)
     cdef void add(self, Drain drain, Py_ssize_t number, double weight) except *
+    cdef void pace(self, Drain drain, double rate_gbs) except *
     cdef double next_end_ns(self) noexcept
     @cython.locals(drain=Drain)
     cdef Drain pop_ended(self)
-    @cython.locals(drain=Drain, place=_MeteredPlace, span_ns=double, changed_count=Py_ssize_t)
+    @cython.locals(meter=_Meter, span_ns=double, load_gbs=double, changed_count=Py_ssize_t)
     cdef Py_ssize_t share(self, double now_ns) except -1
-    @cython.locals(place=_MeteredPlace)
+    @cython.locals(meter=_Meter)
     cpdef final_loads(self)
-    cdef void _meter(self, _MeteredPlace place, double now_ns, double span_ns) except *
-    cdef void _close_span(self, _MeteredPlace place, double end_ns) except *
-    cdef void _write(self, _MeteredPlace place, double time_ns, double load_gbs) except *
+    @cython.locals(drain=Drain, place=_PriorityPlace, changed_count=Py_ssize_t)
+    cdef Py_ssize_t _solve(self, MaxMin solver, double now_ns) except -1
+    @cython.locals(solver=MaxMin)
+    cdef MaxMin _due_solver(self, int priority)
+    @cython.locals(higher=_PriorityPlace, place=_PriorityPlace, added=_PriorityPlace)
+    cdef _PriorityPlace _place_for(self, _Meter meter, int priority)
+    cdef void _meter(self, _Meter meter, double now_ns, double span_ns) except *
+    cdef void _close_span(self, _Meter meter, double end_ns) except *
+    cdef void _write(self, _Meter meter, double time_ns, double load_gbs) except *

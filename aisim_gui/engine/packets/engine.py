@@ -18,14 +18,13 @@ from aisim_gui.engine.packets.paths import Path, Paths
 from aisim_gui.engine.packets.wiring import wiring_of
 from aisim_gui.engine.router_trace import RouterTrace
 from aisim_gui.engine.scheduler import Scheduler
-from aisim_gui.engine.trace import Cause, Loads
+from aisim_gui.engine.trace import PACKET_STALLS, Cause, Loads
 from aisim_gui.fabric.graph import TICKS_PER_NS
 from aisim_gui.spec.core.errors import InputError, Problem
 
 MAX_FLIT_HOPS = 2_000_000_000
 _WORK_PER_TICK = 200_000  # the VCs that the loop visits before it lets the run report progress
 _AWAIT_TURN, _ENTER = 0, 1  # stages
-_STALL_CAUSES = Cause.SOURCE_QUEUE, Cause.VC, Cause.SWITCH, Cause.CREDIT  # in the order of a record's columns
 _NOISE_NS = 1e-6
 
 
@@ -216,7 +215,7 @@ def _shared_out(late_cycles: int, branches: list[list[list[int]]]) -> dict[tuple
     stalled: dict[tuple[Cause, int], float] = defaultdict(float)
     for records in branches:
         for record in records:
-            for cause, cycles in zip(_STALL_CAUSES, record[SOURCE_QUEUE:BLAMED], strict=True):
+            for cause, cycles in zip(PACKET_STALLS, record[SOURCE_QUEUE:BLAMED], strict=True):
                 if cycles:
                     stalled[cause, record[BLAMED]] += cycles
     share = late_cycles / max(sum(stalled.values()), 1)

@@ -242,7 +242,7 @@ class LaunchPlanner:
         if not 0 <= compute_ns <= LARGEST:
             cause = f"would compute for {compute_ns:g} ns on {pe}; that must be from 0 to {LARGEST:g}"
             raise written.error("operator", cause)
-        return Compute(place, compute_ns)
+        return Compute(place, compute_ns, math.fsum(flops for _, flops in work))
 
     def _fan_out(self, at: int | None, chains: list[tuple[tuple[int, ...], Step]]) -> Step:
         """Send one command to each next stop. Each stop reports back once everything below it has reported."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from aisim_gui.fabric.graph import Fabric
+from aisim_gui.fabric.memories import End
 from aisim_gui.spec.core.errors import quoted, suggestion
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.topology.topology import matching
@@ -28,11 +29,19 @@ class NodeLookup:
         nodes = self._fabric.topology.nodes
         if name in nodes:
             return self._fabric.place_of_node[name]
+        if name in self._fabric.memories:
+            raise written.error(
+                key, f"{quoted(name)} is an interleaved memory, and one node is needed here; name a node"
+            )
         if len(inside := self._endpoints_by_group.get(name, [])) == 1:
             return inside[0]
         if example := next((node for node in nodes if node.startswith(f"{name}.")), None):
             raise written.error(key, f"{quoted(name)} is a group; name a node in it, such as {quoted(example)}")
-        raise written.error(key, f"{self._fabric.topology.name} has no node {quoted(name)}" + suggestion(name, nodes))
+        raise written.error(
+            key,
+            f"{self._fabric.topology.name} has no node {quoted(name)}"
+            + suggestion(name, [*nodes, *self._fabric.memories]),
+        )
 
     def at_address(self, address: int, nbytes: int, key: str, written: Record) -> int:
         try:
@@ -40,10 +49,18 @@ class NodeLookup:
         except ValueError as error:
             raise written.error(key, str(error)) from None
 
-    def end(self, request: Dma | DmaRead | MemoryWrite | MemoryRead, key: str, written: Record) -> int:
+    def memory(self, name: str, key: str, written: Record) -> End:
+        """Return the interleaved memory or the single node that has this name."""
+        if (memory := self._fabric.memories.get(name)) is None:
+            return End((self.node(name, key, written),))
+        if not memory.nodes:
+            raise written.error(key, f"every node of {quoted(name)} has failed or been removed; restore one")
+        return memory
+
+    def end(self, request: Dma | DmaRead | MemoryWrite | MemoryRead, key: str, written: Record) -> End:
         if (name := getattr(request, key)) is not None:
-            return self.node(name, key, written)
-        return self.at_address(getattr(request, f"{key}_pa"), request.nbytes, f"{key}_pa", written)
+            return self.memory(name, key, written)
+        return End((self.at_address(getattr(request, f"{key}_pa"), request.nbytes, f"{key}_pa", written),))
 
     def nodes(self, patterns: Iterable[str], key: str, written: Record) -> list[int]:
         """Return the nodes that the ids and globs match, each once, in order of first match."""

@@ -2,10 +2,12 @@
 
 from aisim_gui.engine.components import Component
 from aisim_gui.engine.planning import transfers
+from aisim_gui.engine.planning.capacity import check_fit
 from aisim_gui.engine.planning.collectives.planner import CollectivePlanner
 from aisim_gui.engine.planning.kernel_launch import LaunchPlanner
 from aisim_gui.engine.planning.node_lookup import NodeLookup
 from aisim_gui.engine.planning.steps import PlannedTransaction, Series
+from aisim_gui.engine.planning.striping import HOST, striped
 from aisim_gui.fabric.routing.router import NoRouteError, Router
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.topology.topology import matching
@@ -45,16 +47,8 @@ class Planner:
         naming = self._naming
         router = self.router.on(naming.network(getattr(request, "network", None), written))
         match request:
-            case Dma():
-                src, dst = naming.node(request.src, "src", written), naming.end(request, "dst", written)
-                return transfers.write(
-                    router, src, dst, request.nbytes, "payload", self._options(request, flow, src, dst)
-                )
-            case DmaRead():
-                src, dst = naming.end(request, "src", written), naming.node(request.dst, "dst", written)
-                return transfers.read(
-                    router, dst, src, request.nbytes, "payload", self._options(request, flow, src, dst)
-                )
+            case Dma() | DmaRead() | MemoryWrite() | MemoryRead():
+                return self._copy(router, request, written, flow)
             case Multicast():
                 src = naming.node(request.src, "src", written)
                 # A glob that matches the source excludes it. To send to itself too, the source must be named exactly.
@@ -67,13 +61,11 @@ class Planner:
                     ]
                 ):
                     raise written.error("dst", "names no node but the source; add another target")
+                held_bytes = dict.fromkeys((src, *targets), request.nbytes)
+                check_fit(router.fabric, held_bytes, written, "nbytes", "move less at a time")
                 return transfers.multicast(
                     router, src, targets, request.nbytes, self._options(request, flow, src, *targets)
                 )
-            case MemoryWrite():
-                return transfers.host_access(router, naming.end(request, "dst", written), request.nbytes, writes=True)
-            case MemoryRead():
-                return transfers.host_access(router, naming.end(request, "src", written), request.nbytes, writes=False)
             case KernelLaunch():
                 return self._launches.plan(request, written, flow)
             case Collective():
@@ -81,6 +73,22 @@ class Planner:
             case Barrier():
                 waiting = None if request.node is None else router.through([naming.node(request.node, "node", written)])
                 return PlannedTransaction(Series(()), 0, waiting)
+
+    def _copy(
+        self, router: Router, request: Dma | DmaRead | MemoryWrite | MemoryRead, written: Record, flow: str
+    ) -> PlannedTransaction:
+        def move(src: int, dst: int, nbytes: int) -> PlannedTransaction:
+            if isinstance(request, Dma):
+                return transfers.write(router, src, dst, nbytes, "payload", self._options(request, flow, src, dst))
+            if isinstance(request, DmaRead):
+                return transfers.read(router, dst, src, nbytes, "payload", self._options(request, flow, src, dst))
+            writes = isinstance(request, MemoryWrite)
+            return transfers.host_access(router, dst if writes else src, nbytes, writes)
+
+        src, dst = (
+            self._naming.end(request, key, written) if hasattr(request, key) else HOST for key in ("src", "dst")
+        )
+        return striped(router, move, src, dst, request.nbytes, request.offset_bytes, written)
 
     def _options(
         self, request: Dma | DmaRead | Multicast, flow: str, src: int, *targets: int

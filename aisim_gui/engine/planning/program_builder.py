@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,18 @@ from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.spec.core.columns import runs
 
 _NONE = -1
+
+
+class _Start(NamedTuple):
+    """What a task needs before it starts: a channel of one node, and an issuer's turn."""
+
+    takes: int = _NONE
+    issuer: int = _NONE
+    issue_ns: float = 0.0
+
+
+_AT_ONCE = _Start()
+_BLANK_ACTION = {key: np.asarray(blank).item() for key, blank in ACTION.items()}
 
 
 class _Tasks:
@@ -96,35 +108,38 @@ class ProgramBuilder:
         for number, spans in self._pe_spans.items():
             program.pe_spans[number] = [(before + offset, end + offset) for before, end in spans]
 
-    def _add_step(self, tasks: _Tasks, step: Step, before: int, pe: int, takes: int = _NONE, gives: int = _NONE) -> int:
+    def _add_step(
+        self, tasks: _Tasks, step: Step, before: int, pe: int, start: _Start = _AT_ONCE, gives: int = _NONE
+    ) -> int:
         """Add the step's tasks after the task `before`, if any. Return the last task, which is also the last added."""
         match step:
             case Send() | Compute():
-                return tasks.add(self._action(step, pe, takes, gives), before)
+                return tasks.add(self._action(step, pe, start, gives), before)
             case Series() if step.steps:
                 for position, inner in enumerate(step.steps, start=1):
                     before = self._add_step(
-                        tasks, inner, before, pe, takes, gives if position == len(step.steps) else _NONE
+                        tasks, inner, before, pe, start, gives if position == len(step.steps) else _NONE
                     )
-                    takes = _NONE
+                    start = _AT_ONCE
                 return before
             case Parallel() if len(step.steps) == 1:
-                return self._add_step(tasks, step.steps[0], before, pe, takes, gives)
+                return self._add_step(tasks, step.steps[0], before, pe, start, gives)
             case OnChannel():
                 node = step.node if self._fabric.nodes[step.node].spec.channels else _NONE
-                return self._add_step(tasks, step.step, before, pe, node, node)
+                start = _Start(node, step.node if step.issue_ns else _NONE, step.issue_ns)
+                return self._add_step(tasks, step.step, before, pe, start, node)
             case OnPe():
-                last = self._add_step(tasks, step.step, before, self._program.label(step.pe), takes, gives)
+                last = self._add_step(tasks, step.step, before, self._program.label(step.pe), start, gives)
                 if before != _NONE:
                     tasks.pe_spans.append((before, last))
                 return last
-        if before == _NONE or takes != _NONE:
-            before = tasks.add(self._join(takes, _NONE), before)
+        if before == _NONE or start != _AT_ONCE:
+            before = tasks.add(self._join(start, _NONE), before)
         if isinstance(step, Schedule):
             ends = [self._schedule(tasks, step, before)]
         else:
             ends = [self._add_step(tasks, inner, before, pe) for inner in step.steps]
-        return tasks.add(self._join(_NONE, gives), *(ends or [before])) if ends or gives != _NONE else before
+        return tasks.add(self._join(_AT_ONCE, gives), *(ends or [before])) if ends or gives != _NONE else before
 
     def _schedule(self, tasks: _Tasks, schedule: Schedule, before: int) -> int:
         if schedule not in self._expanded:
@@ -161,34 +176,31 @@ class ProgramBuilder:
         )
         return actions, np.concatenate(earlier, dtype=np.intc), np.concatenate(later, dtype=np.intc)
 
-    def _action(self, step: Send | Compute, pe: int, takes: int, gives: int) -> int:
-        alone_ns, label = zero_load_ns(step, self._fabric.head_ns), self._program.label
+    def _action(self, step: Send | Compute, pe: int, start: _Start, gives: int) -> int:
+        values: dict[str, Any] = {"pe": pe, "zero_load_ns": zero_load_ns(step, self._fabric.head_ns)}
         if isinstance(step, Compute):
-            shared = self._route((step.node,)), takes, gives, False, True, label("compute"), pe, _NONE
-            return self._new_action(*shared, 0, 0.0, math.inf, math.nan, step.compute_ns, alone_ns)
+            values |= {"route": self._route((step.node,)), "role": self._program.label("compute"), "computes": True}
+            return self._new_action(start, gives, values | {"work_ns": step.compute_ns, "flops": step.flops})
         route = step.route
-        shared = (
-            self._route(route.places),
-            takes,
-            gives,
-            step.continues,
-            False,
-            label(step.role),
-            pe,
-            self._extras(step),
-        )
-        drained_bytes = step.drained_bytes if step.nbytes and route.narrowest_gbs < math.inf else 0.0
-        head_ns = math.nan if step.head_ns is None else step.head_ns
-        return self._new_action(
-            *shared, step.nbytes, drained_bytes, route.narrowest_gbs, head_ns, step.drain_ns, alone_ns
-        )
+        values |= {"route": self._route(route.places), "role": self._program.label(step.role)}
+        values |= {"continues": step.continues, "narrowest_gbs": route.narrowest_gbs, "work_ns": step.drain_ns}
+        if step.head_ns is not None:
+            values["head_ns"] = step.head_ns
+        if step.nbytes:
+            values |= {"nbytes": step.nbytes, "extras": self._extras(step), "paced": step.paced}
+            values["drained_bytes"] = step.drained_bytes if route.narrowest_gbs < math.inf else 0.0
+        if step.window:
+            values["window"], values["round_trip_ns"] = step.window
+        return self._new_action(start, gives, values)
 
-    def _join(self, takes: int, gives: int) -> int:
-        return JOIN if takes == gives == _NONE else self._new_action(_NONE, takes, gives, *list(ACTION.values())[3:])
+    def _join(self, start: _Start, gives: int) -> int:
+        return JOIN if start == _AT_ONCE and gives == _NONE else self._new_action(start, gives, {})
 
-    def _new_action(self, *values: Any) -> int:
-        """Add an action, given its values in the order of ACTION, and return its number."""
-        self._actions.append(values)
+    def _new_action(self, start: _Start, gives: int, values: dict[str, Any]) -> int:
+        """Add an action, given the columns of ACTION that differ from their defaults, and return its number."""
+        if start != _AT_ONCE or gives != _NONE:
+            values |= start._asdict() | {"gives": gives}
+        self._actions.append(tuple((_BLANK_ACTION | values).values()))
         return len(self._program.actions) + len(self._actions) - 1
 
     def _route(self, places: tuple[int, ...]) -> int:
@@ -198,6 +210,6 @@ class ProgramBuilder:
         if not send.branches and not send.surcharges:
             return _NONE
         surcharges, bw_gbs, lists = dict(send.surcharges), self._fabric.bw_gbs, self._program.weighted_places
-        places = (*send.route.places, *send.branches)
-        lists.append([(place, 1 + surcharges.get(place, 0.0)) for place in places if bw_gbs[place] < math.inf])
+        weights = ((place, 1 + surcharges.get(place, 0.0)) for place in (*send.route.places, *send.branches))
+        lists.append([(place, weight) for place, weight in weights if weight and bw_gbs[place] < math.inf])
         return len(lists) - 1

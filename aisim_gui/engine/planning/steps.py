@@ -17,7 +17,12 @@ class Send:
     - `head_ns`: replaces the route's head time, and skips the slots on the route.
     - `wire_bytes`: the number of bytes that drain, if that is more than the payload.
     - `branches`: more places that carry the payload at the same rate.
-    - `surcharges`: the packet overhead per byte of payload, by place. The route's `narrowest_gbs` includes it.
+    - `surcharges`: the extra bandwidth used per byte of payload, by place. At -1 the payload uses none.
+    - `request_ns`: the zero-load time of the request, if this is the answer to a read.
+    - `window`: the node whose `outstanding_bytes` the payload counts against, and the round trip in ns.
+    - `paced`: the payload keeps to the route's `narrowest_gbs`, which is below what its places allow.
+
+    The route's `narrowest_gbs` includes the surcharges and the window.
     """
 
     route: Route
@@ -28,6 +33,9 @@ class Send:
     wire_bytes: float | None = None
     branches: tuple[int, ...] = ()
     surcharges: tuple[tuple[int, float], ...] = ()
+    request_ns: float | None = None
+    window: tuple[int, float] | None = None
+    paced: bool = False
 
     @property
     def drained_bytes(self) -> float:
@@ -42,6 +50,7 @@ class Send:
 class Compute:
     node: int
     compute_ns: float
+    flops: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,10 +79,14 @@ class Schedule:
 
 @dataclass(frozen=True, slots=True)
 class OnChannel:
-    """A step that holds one of the channels of `node` from start to end, if the node has a channel limit."""
+    """A step that holds one of the channels of `node` from start to end, if the node has a channel limit.
+
+    With its channel, it waits for the node to issue its command. The node issues no other for `issue_ns`.
+    """
 
     node: int
     step: "Step"
+    issue_ns: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,7 +23,7 @@ class TransferOptions:
 def payload(router: Router, send: Send, flow: str, packet_bytes: int | None = None) -> Step:
     """Put the transfer on the route that the routing policy chooses. Sprayed routing splits it over several."""
     if router.fabric.topology.routing not in ("hashed", "sprayed"):
-        return with_packet_overhead(router.fabric, send, packet_bytes)
+        return with_limits(router.fabric, send, packet_bytes)
     return spread(router.fabric, send, router.routes(send.route.places[0], send.route.places[-1], flow), packet_bytes)
 
 
@@ -31,16 +31,14 @@ def spread(fabric: Fabric, send: Send, routes: list[Route], packet_bytes: int | 
     """Split the transfer equally over the routes, with at least one byte on each route that is used."""
     routes = routes[: max(send.nbytes, 1)]
     if len(routes) == 1:
-        return with_packet_overhead(
-            fabric, send if send.route is routes[0] else replace(send, route=routes[0]), packet_bytes
-        )
+        return with_limits(fabric, send if send.route is routes[0] else replace(send, route=routes[0]), packet_bytes)
     share, spare = divmod(send.nbytes, len(routes))
     parts = []
     for number, route in enumerate(routes):
         nbytes = share + (number < spare)
         wire_bytes = send.wire_bytes and send.wire_bytes * nbytes / send.nbytes
         parts.append(
-            with_packet_overhead(fabric, replace(send, route=route, nbytes=nbytes, wire_bytes=wire_bytes), packet_bytes)
+            with_limits(fabric, replace(send, route=route, nbytes=nbytes, wire_bytes=wire_bytes), packet_bytes)
         )
     return Parallel(tuple(parts))
 
@@ -49,7 +47,9 @@ def write(router: Router, src: int, dst: int, nbytes: int, role: str, options: T
     route = router.route(src, dst)
     send = Send(route, nbytes, role, head_ns=_rule_head_ns(router.fabric, options.head_rule, route))
     step = payload(router, send, options.flow, options.packet_bytes)
-    return PlannedTransaction(OnChannel(src, step), nbytes, step.route if isinstance(step, Send) else None)
+    return PlannedTransaction(
+        _command(router.fabric, src, step), nbytes, step.route if isinstance(step, Send) else None
+    )
 
 
 def read(
@@ -60,9 +60,11 @@ def read(
     answer_ns = None if head_ns is None else 0.0
     if head_ns is not None and router.fabric.topology.engine == "packets":
         head_ns = answer_ns = head_ns / 2  # the answer's flits need time to travel too
-    answer = Send(back, nbytes, role, continues=True, head_ns=answer_ns)
-    steps = Send(out, 0, "request", head_ns=head_ns), payload(router, answer, options.flow, options.packet_bytes)
-    return PlannedTransaction(OnChannel(reader, Series(steps)), nbytes, out)
+    request = Send(out, 0, "request", head_ns=head_ns)
+    request_ns = zero_load_ns(request, router.fabric.head_ns)
+    answer = Send(back, nbytes, role, continues=True, head_ns=answer_ns, request_ns=request_ns)
+    steps = request, payload(router, answer, options.flow, options.packet_bytes)
+    return PlannedTransaction(_command(router.fabric, reader, Series(steps), reads=True), nbytes, out)
 
 
 def multicast(
@@ -81,7 +83,7 @@ def multicast(
         branches=tuple(place for place in tree if place not in furthest.route.places),
     )
     return PlannedTransaction(
-        OnChannel(src, Parallel((with_packet_overhead(fabric, whole, options.packet_bytes), *others))), nbytes, None
+        _command(fabric, src, Parallel((with_limits(fabric, whole, options.packet_bytes), *others))), nbytes, None
     )
 
 
@@ -96,31 +98,58 @@ def host_access(router: Router, memory: int, nbytes: int, writes: bool) -> Plann
     back = router.retraced(out)
     if writes:
         steps = (
-            with_packet_overhead(router.fabric, Send(out, nbytes, "payload"), None),
+            with_limits(router.fabric, Send(out, nbytes, "payload"), None),
             Send(back, 0, "completion", continues=True),
         )
     else:
-        steps = (
-            Send(out, 0, "command"),
-            with_packet_overhead(router.fabric, Send(back, nbytes, "payload", continues=True), None),
-        )
-    return PlannedTransaction(OnChannel(out.places[0], Series(steps)), nbytes, out)
+        answer = Send(back, nbytes, "payload", continues=True, request_ns=out.formula_ns(0))
+        steps = Send(out, 0, "command"), with_limits(router.fabric, answer, None)
+    return PlannedTransaction(_command(router.fabric, out.places[0], Series(steps), reads=not writes), nbytes, out)
 
 
-def with_packet_overhead(fabric: Fabric, send: Send, packet_bytes: int | None) -> Send:
-    """Return the transfer with the packet overhead of its links added."""
-    if not fabric.packet_overhead_bytes or not send.nbytes:
+def with_limits(fabric: Fabric, send: Send, packet_bytes: int | None) -> Send:
+    """Return the transfer with the losses of its links, and with the window of the node that starts it."""
+    if not send.nbytes:
         return send
+    if surcharges := _surcharges(fabric, send, packet_bytes):
+        usable_gbs = min(fabric.bw_gbs[place] / (1 + surcharge) for place, surcharge in surcharges.items())
+        send = replace(no_faster_than(send, usable_gbs), surcharges=tuple(surcharges.items()))
+    starter = send.route.places[0 if send.request_ns is None else -1]
+    if fabric.nodes[starter].spec.outstanding_bytes is None:
+        return send
+    head_ns = zero_load_ns(replace(send, nbytes=0, wire_bytes=None), fabric.head_ns)
+    return in_window(fabric, send, starter, head_ns + (head_ns if send.request_ns is None else send.request_ns))
+
+
+def in_window(fabric: Fabric, send: Send, starter: int, round_trip_ns: float) -> Send:
+    """Count the transfer against the `outstanding_bytes` of the node that starts it, if that has any."""
+    window_bytes = fabric.nodes[starter].spec.outstanding_bytes
+    if window_bytes is None or not ticks(round_trip_ns):
+        return send
+    return replace(no_faster_than(send, window_bytes / round_trip_ns), window=(starter, round_trip_ns))
+
+
+def no_faster_than(send: Send, rate_gbs: float) -> Send:
+    return replace(send, route=replace(send.route, narrowest_gbs=min(send.route.narrowest_gbs, rate_gbs)))
+
+
+def _surcharges(fabric: Fabric, send: Send, packet_bytes: int | None) -> dict[int, float]:
+    """Return the extra bandwidth per byte of payload, by place. A collective's protocol replaces a copy's losses."""
+    overheads, losses = fabric.packet_overhead_bytes, fabric.copy_surcharges if send.wire_bytes is None else {}
+    if not (overheads or losses):
+        return {}
     largest = min(size for size in (packet_bytes, fabric.topology.packet_bytes, send.nbytes) if size)
     packets_per_byte = -(-send.nbytes // largest) / send.nbytes
-    surcharges = {
-        place: fabric.packet_overhead_bytes[place] * packets_per_byte
+    return {
+        place: overheads.get(place, 0) * packets_per_byte + losses.get(place, 0.0)
         for place in (*send.route.places, *send.branches)
-        if place in fabric.packet_overhead_bytes
+        if place in overheads or place in losses
     }
-    usable_gbs = (fabric.bw_gbs[place] / (1 + surcharge) for place, surcharge in surcharges.items())
-    route = replace(send.route, narrowest_gbs=min([send.route.narrowest_gbs, *usable_gbs]))
-    return replace(send, route=route, surcharges=tuple(surcharges.items()))
+
+
+def _command(fabric: Fabric, starter: int, step: Step, reads: bool = False) -> OnChannel:
+    """Make the step one command of a node, which takes a channel and the node's time to issue it."""
+    return OnChannel(starter, step, fabric.nodes[starter].spec.issue_ns_of(reads))
 
 
 def _rule_head_ns(fabric: Fabric, rule: HeadRule | None, *routes: Route) -> float | None:

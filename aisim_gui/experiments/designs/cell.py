@@ -75,7 +75,7 @@ def run_cell(design: Design, workload: Workload) -> Cell:
     from aisim_gui.spec.workload.demand import demand_of
 
     chip = Chip.build(design.parse(), design.options)
-    demand = demand_of(fitted(workload, chip), chip.topology.nodes)
+    demand = demand_of(fitted(workload, chip), chip.topology.nodes, memories=chip.topology.memories)
     simulation = Simulation(chip.planner.router, planner=chip.planner)
     simulation.add(demand, progress=advance)
     result = Result.of(chip.fabric, simulation.run(advance), demand)

@@ -158,6 +158,7 @@ class Quantity:
 BYTES = Quantity("B", whole=True)
 PACKET_BYTES = Quantity("B", whole=True, positive=True)
 NANOSECONDS = Quantity("ns")
+PRIORITY = Quantity(whole=True, signed=True, largest=10**9)
 ADDRESS = Quantity(whole=True, largest=2**64 - 1)
 
 Number = Annotated[float, Quantity(largest=1e30)]
@@ -171,7 +172,10 @@ Coordinate = Annotated[float, Quantity("mm", signed=True, largest=1e9)]
 Extent = Annotated[float, Quantity("mm", positive=True, largest=1e9)]
 GigabytesPerSecond = Annotated[float, Quantity("GB/s", positive=True)]
 FlopsPerSecond = Annotated[float, Quantity("FLOPS", largest=1e30)]
+PicojoulesEach = Annotated[float, Quantity(largest=1e9)]
+Share = Annotated[float, Quantity(positive=True, largest=1)]
 Address = Annotated[int, ADDRESS]
+Priority = Annotated[int, PRIORITY]
 
 
 def significant(number: float, digits: int = 3) -> str:

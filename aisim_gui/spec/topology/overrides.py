@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.core.record import Changed, Record, entry_of
 from aisim_gui.spec.core.validation import Spec, record_in, validate
+from aisim_gui.spec.topology.memories import InterleavedMemory
 from aisim_gui.spec.topology.plain_entries import ID_RULE, is_node_id
 from aisim_gui.spec.topology.routers import RouterSpec
 from aisim_gui.spec.topology.topology import (
@@ -78,6 +79,8 @@ def with_overrides(topology: Topology, overrides: Iterable[str | Change]) -> Top
         is_link = "->" in change.target
         if is_of_physics(change, topology):
             topology = _with_physics_changed(topology, change)
+        elif change.target in topology.memories:
+            topology = _with_memory_changed(topology, change)
         elif change.target.startswith(ADD) and change.target.partition("->")[0] not in topology.nodes:
             topology = (_with_link if is_link else _with_node)(topology, change.target[1:], change.written)
         else:
@@ -138,6 +141,16 @@ def _with_physics_changed(topology: Topology, change: Change) -> Topology:
     if change.key == "routing":
         changed["routing_origin"] = origin_of(change.written, change.key)
     return replace(topology, **changed)
+
+
+def _with_memory_changed(topology: Topology, change: Change) -> Topology:
+    if change.key != "stripe_bytes":
+        among = topology.memories[change.target].among[0]
+        cause = f"an interleaved memory has only stripe_bytes to change; to change its nodes, name them, as {among}"
+        raise change.written.error(change.key, cause)
+    data = plain_data(topology.memories[change.target]) | change.written
+    memory = validate(InterleavedMemory, change.written.holding(data.items()))
+    return replace(topology, memories=topology.memories | {change.target: memory})
 
 
 def _with_nodes_changed(topology: Topology, change: Change) -> Topology:

@@ -28,6 +28,7 @@ from aisim_gui.spec.topology.link_patterns import (
     no_such_node,
     too_many_links,
 )
+from aisim_gui.spec.topology.memory_reader import read_controllers, read_memories
 from aisim_gui.spec.topology.overrides import Change, origin_of, with_overrides, with_parameters
 from aisim_gui.spec.topology.parameters import Parameters, declared, substituted
 from aisim_gui.spec.topology.plain_entries import PlainEntries
@@ -57,6 +58,8 @@ class TopologyHeader(Template):
     system: Any = None
     templates: Any = None
     head_latency: Any = None
+    memories: Any = None
+    controllers: Any = None
     changes: list[str] | None = None
     collectives: tuple[CollectiveCalibration, ...] = ()
 
@@ -128,6 +131,8 @@ def read_topology(document: Record, overrides: Iterable[str] = ()) -> Topology:
         parameters=tuple(record_in(document, "params").items()),
         engine=physics.engine,
         routers=physics.router_keys(),
+        memories=read_memories(document, parameters, body.nodes),
+        controllers=read_controllers(document, parameters, body.nodes),
     )
     return with_overrides(topology, changes)
 

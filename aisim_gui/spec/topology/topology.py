@@ -2,8 +2,8 @@
 
 import fnmatch
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
 from typing import Annotated, Any, Literal, NamedTuple
@@ -22,11 +22,14 @@ from aisim_gui.spec.core.units import (
     Millimetres,
     Nanoseconds,
     PacketBytes,
+    PicojoulesEach,
     Quantity,
+    Share,
 )
 from aisim_gui.spec.core.validation import FORMAT, Name, Spec
 from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.kinds import FORWARDING_KINDS, Kind
+from aisim_gui.spec.topology.memories import Controller, InterleavedMemory
 from aisim_gui.spec.topology.routers import DEFAULT_ROUTERS, BufferFlits, EngineName, RouterSpec, VcCount
 
 DEFAULT_NS_PER_MM = 0.01
@@ -44,6 +47,9 @@ class NodeSpec(Spec):
     slots: Count | None = None
     live_transfers: Count | None = None
     bw_gbs: GigabytesPerSecond | None = None
+    outstanding_bytes: PacketBytes | None = None
+    issue_ns: Nanoseconds = 0.0
+    read_issue_ns: Nanoseconds | None = None
     vcs: VcCount | None = None
     buffer_flits: BufferFlits | None = None
     transit: bool | None = None
@@ -55,12 +61,18 @@ class NodeSpec(Spec):
     fp8_tc_flops: FlopsPerSecond | None = None
     fp4_tc_flops: FlopsPerSecond | None = None
     float32_tc_flops: FlopsPerSecond | None = None
+    compute_efficiency: Share = 1.0
+    pj_per_bit: PicojoulesEach | None = None
+    pj_per_flop: PicojoulesEach | None = None
     size_mm: tuple[Extent, Extent] | None = None
     note: str | None = None
 
     @property
     def forwards(self) -> bool:
         return self.kind in FORWARDING_KINDS if self.transit is None else self.transit
+
+    def issue_ns_of(self, reads: bool) -> float:
+        return self.read_issue_ns if reads and self.read_issue_ns is not None else self.issue_ns
 
 
 class LinkSpec(Spec):
@@ -69,6 +81,8 @@ class LinkSpec(Spec):
     distance_mm: Millimetres = 0.0
     latency_ns: Nanoseconds = 0.0
     packet_overhead_bytes: Bytes = 0
+    copy_efficiency: Share = 1.0
+    pj_per_bit: PicojoulesEach | None = None
     directed: bool = False
     network: Name | None = None
     dimension: Dimension | None = None
@@ -145,6 +159,8 @@ class Topology:
     gpu_parameters: tuple[tuple[str, str], ...] = ()  # a system's GPU parameters, which affect operator costs only
     engine: EngineName = "flows"
     routers: RouterSpec = DEFAULT_ROUTERS
+    memories: dict[str, InterleavedMemory] = field(default_factory=dict)
+    controllers: dict[str, Controller] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"nodes": in_batches(list(self.nodes.values())), "links": in_batches(self.links)}
@@ -172,12 +188,23 @@ class Topology:
             "system": {"ns_per_mm": self.ns_per_mm} | system,
             **({"head_latency": [plain_data(rule) for rule in self.head_rules]} if self.head_rules else {}),
             **({"collectives": [plain_data(each) for each in self.collectives]} if self.collectives else {}),
+            **self._flat_groups("memories"),
+            **self._flat_groups("controllers"),
             "nodes": {
                 node.id: plain_data(node.spec) | ({"pos_mm": list(node.pos_mm)} if node.pos_mm else {})
                 for node in self.nodes.values()
             },
             "links": [{"src": link.src, "dst": link.dst, **plain_data(link.spec)} for link in self.links],
         }
+
+    def _flat_groups(self, section: str) -> dict[str, Any]:
+        """Return `memories` or `controllers` as plain data, without the patterns whose nodes have been removed."""
+        groups = {
+            name: plain_data(group) | {"among": among}
+            for name, group in getattr(self, section).items()
+            if (among := [pattern for pattern in group.among if matching(pattern, self.nodes)])
+        }
+        return {section: groups} if groups else {}
 
 
 def plain_data(spec: Spec) -> dict[str, Any]:
@@ -206,6 +233,11 @@ def matching(pattern: str, names: Collection[str]) -> list[str]:
         re.compile(fnmatch.translate(pattern)).match,
     )
     return [name for name in names if part in name and fits(name)]
+
+
+def matching_any(patterns: Iterable[str], names: Collection[str]) -> list[str]:
+    """Return the names that any of the patterns match, each once, in order of first match."""
+    return list(dict.fromkeys(name for pattern in patterns for name in matching(pattern, names)))
 
 
 @lru_cache(4096)

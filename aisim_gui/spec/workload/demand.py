@@ -46,17 +46,21 @@ class Demand:
     after: dict[int, tuple[int, ...]]
     # Returns a row's full request, and the record where it was written.
     request: Callable[[int], tuple["Request", Record]]
+    priority: Ints | int = 0
 
     def __len__(self) -> int:
         return len(self.id)
 
 
-def demand_of(workload: Workload, nodes: Collection[str], ordered: bool = True) -> Demand:
+def demand_of(
+    workload: Workload, nodes: Collection[str], ordered: bool = True, memories: Collection[str] = ()
+) -> Demand:
     """Expand a workload into transactions. Raises InputError.
 
-    `nodes` are the topology's node ids, in order. If `ordered` is false, `after` is ignored.
+    `nodes` are the topology's node ids, in order, and `memories` the names of its interleaved memories. If `ordered` is
+    false, `after` is ignored.
     """
-    entries, traffic = workload.entries, _traffic_of(workload.entries, nodes)
+    entries, traffic = workload.entries, _traffic_of(workload.entries, nodes, memories)
     sizes = np.ones(len(entries), dtype=np.int64)
     sizes[list(traffic)] = [each.size for each in traffic.values()]
     columns = _DemandBuilder(
@@ -112,7 +116,7 @@ def _request_of(entry: Entry) -> "Request":
     return cast("Request", entry.spec)
 
 
-def _traffic_of(entries: Entries, nodes: Collection[str]) -> "dict[int, Traffic]":
+def _traffic_of(entries: Entries, nodes: Collection[str], memories: Collection[str]) -> "dict[int, Traffic]":
     """Bind each generator to the nodes, and check the total number of transactions before generating any."""
     problems, traffic, total = Problems(), {}, 0
     for position, part in entries.placed_parts():
@@ -122,7 +126,7 @@ def _traffic_of(entries: Entries, nodes: Collection[str]) -> "dict[int, Traffic]
 
             assert isinstance(part.spec, Generator)
             with problems.gathered():
-                traffic[position] = Traffic(part.spec, part.written, nodes)
+                traffic[position] = Traffic(part.spec, part.written, nodes, memories)
                 size = traffic[position].size
         if (total := total + size) > MAX_TRANSACTIONS:
             cause = f"this makes {total:,} transactions, past the limit of {MAX_TRANSACTIONS:,}"
@@ -141,12 +145,13 @@ class _DemandBuilder:
         self._type: list[str] = []
         self._times_ns = {key: np.full(len(entry), absent) for key, absent in TIMES_NS.items()}
         self._src, self._dst = np.full((2, len(entry)), -1)
-        self._nbytes = np.zeros(len(entry), dtype=np.int64)
+        self._nbytes, self._priority = np.zeros(len(entry), dtype=np.int64), np.zeros(len(entry), dtype=np.int64)
 
     def add_request(self, name: str, request: "Request") -> None:
         row = len(self.id)
         self.id.append(name)
         self._type.append(request.type)
+        self._priority[row] = request.priority
         for key, column in self._times_ns.items():
             if (time_ns := getattr(request, key)) is not None:
                 column[row] = time_ns
@@ -159,6 +164,7 @@ class _DemandBuilder:
         self.id += series.ids
         self._type += [generator.type] * len(series.ids)
         self._times_ns["at_ns"][rows], self._times_ns["delay_ns"][rows] = series.at_ns, generator.delay_ns
+        self._priority[rows] = generator.priority
         if generator.type in _PLAIN_TYPES and not (generator.network or generator.packet_bytes):
             self._src[rows], self._dst[rows] = self._node_indices(series.src), self._node_indices(series.dst)
             self._nbytes[rows] = series.nbytes
@@ -176,7 +182,7 @@ class _DemandBuilder:
         table, sizes = entries.table, np.array([len(rows) for _, rows in spans])
         demand_rows = runs(np.array([row for row, _ in spans]), sizes)
         table_rows = runs(np.array([rows.start for _, rows in spans]), sizes)
-        for key, column in self._times_ns.items():
+        for key, column in (*self._times_ns.items(), ("priority", self._priority)):
             if key in table.numbers:
                 column[demand_rows] = table.numbers[key][table_rows]
         # Only dma and dma_read have both ends, so the other types keep a -1.
@@ -201,6 +207,7 @@ class _DemandBuilder:
             nbytes=self._nbytes,
             after=after,
             request=request,
+            priority=self._priority if self._priority.any() else 0,
         )
 
     def _node_indices(self, names: Words) -> Ints:

@@ -14,7 +14,7 @@ from aisim_gui.spec.core.columns import Floats, Ints
 from aisim_gui.spec.core.errors import quoted, suggestion
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.text_columns import Words
-from aisim_gui.spec.core.units import Bytes, Count, Nanoseconds, Quantity, Whole
+from aisim_gui.spec.core.units import LARGEST, Bytes, Count, Nanoseconds, Quantity, Whole
 from aisim_gui.spec.topology.link_patterns import Names
 from aisim_gui.spec.topology.topology import matching
 from aisim_gui.spec.workload.requests import REQUEST_TYPES, OnNetwork, Request
@@ -31,6 +31,7 @@ PATTERN_KEYS: dict[Pattern, tuple[str, ...]] = {
     "all_to_all": (),
     "size_sweep": ("max_bytes", "factor"),
 }
+_PASSED_ON = ("type", "delay_ns", "priority", "network", "packet_bytes")
 
 
 def _normalise_pattern(pattern: object) -> object:
@@ -65,7 +66,10 @@ class Generator(OnNetwork):
 
 @dataclass(frozen=True)
 class GeneratedTransfers:
-    """A generator's transactions, as columns. An end at the host has an empty name."""
+    """A generator's transactions, as columns. An end at the host has an empty name.
+
+    Transactions to or from one of the interleaved `memories` take consecutive offsets, so small ones visit every node.
+    """
 
     generator: Generator
     ids: list[str]
@@ -73,6 +77,7 @@ class GeneratedTransfers:
     dst: Words
     nbytes: Ints
     at_ns: Floats
+    memories: frozenset[str]
 
     def after(self, first_row: int) -> Iterator[tuple[int, tuple[str, ...]]]:
         """Yield (row, the ids that it waits for) for each row that waits. Rows count from `first_row`."""
@@ -85,7 +90,9 @@ class GeneratedTransfers:
 
     def keys(self, index: int) -> dict[str, Any]:
         """Return one transaction's keys as a workload would write them, except for `after`."""
-        passed_on = {key: getattr(self.generator, key) for key in ("type", "delay_ns", "network", "packet_bytes")}
+        passed_on = {key: getattr(self.generator, key) for key in _PASSED_ON}
+        if not self.memories.isdisjoint((self.src[index], self.dst[index])):
+            passed_on["offset_bytes"] = index * int(self.nbytes[index]) % LARGEST
         named = {"id": self.ids[index], "src": self.src[index], "dst": self.dst[index]} | passed_on
         numbers = {"nbytes": int(self.nbytes[index]), "at_ns": float(self.at_ns[index])}
         return {key: value for key, value in named.items() if value} | numbers
@@ -97,8 +104,10 @@ class GeneratedTransfers:
 class Traffic:
     """A generator bound to the nodes of a topology. `size` counts its transactions before any is generated."""
 
-    def __init__(self, generator: Generator, written: Record, nodes: Collection[str]) -> None:
-        self._generator, self._written, self._nodes = generator, written, nodes
+    def __init__(
+        self, generator: Generator, written: Record, nodes: Collection[str], memories: Collection[str] = ()
+    ) -> None:
+        self._generator, self._written, self._nodes, self._memories = generator, written, nodes, frozenset(memories)
         for pattern, keys in PATTERN_KEYS.items():
             for key in keys:
                 if key in generator.model_fields_set and pattern != generator.generate:
@@ -134,6 +143,7 @@ class Traffic:
             Words(self._names, dst[pair].astype(np.int32)),
             np.array(self._sizes)[step],
             generator.at_ns + self._offsets_ns(size),
+            self._memories,
         )
 
     def _offsets_ns(self, size: int) -> Floats:
@@ -157,7 +167,7 @@ class Traffic:
             raise self._written.error(key, "is required: a node id, or a glob such as '*.pe_dma'")
         ends: dict[str, None] = {}
         for pattern in patterns:
-            if not (matches := matching(pattern, self._nodes)):
+            if not (matches := [pattern] if pattern in self._memories else matching(pattern, self._nodes)):
                 raise self._written.error(key, f"no node matches {quoted(pattern)}" + suggestion(pattern, self._nodes))
             ends |= dict.fromkeys(matches)
         return [self._codes.setdefault(end, len(self._codes)) for end in ends]

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, model_validator
 from aisim_gui.spec.compute import ComputeType
 from aisim_gui.spec.core.errors import Problems, quoted, suggestion
 from aisim_gui.spec.core.record import Record
-from aisim_gui.spec.core.units import Address, Bytes, Count, Nanoseconds, Number, PacketBytes
+from aisim_gui.spec.core.units import Address, Bytes, Count, Nanoseconds, Number, PacketBytes, Priority
 from aisim_gui.spec.core.validation import Format, Name, Spec, record_in, validate
 from aisim_gui.spec.gemm_tiles import gemm_of, is_mapped_gemm
 from aisim_gui.spec.mapping import SHAPE_KEYS, kernel_of
@@ -34,12 +34,13 @@ class WorkloadHeader(Spec):
 
 
 class Scheduled(Spec):
-    """The keys that every entry has: its id, when it may start, and its measured times."""
+    """The keys that every entry has: its id, when it may start, its priority, and its measured times."""
 
     id: Name | None = None
     at_ns: Nanoseconds = 0.0
     after: Ids = ()
     delay_ns: Nanoseconds = 0.0
+    priority: Priority = 0
     measured_start_ns: Nanoseconds | None = None
     measured_end_ns: Nanoseconds | None = None
 
@@ -56,6 +57,7 @@ class _ToTarget(Scheduled):
     dst: Name | None = None
     dst_pa: Address | None = None
     nbytes: Bytes
+    offset_bytes: Bytes = 0
 
     @model_validator(mode="after")
     def _check_target(self) -> Self:
@@ -67,6 +69,7 @@ class _FromSource(Scheduled):
     src: Name | None = None
     src_pa: Address | None = None
     nbytes: Bytes
+    offset_bytes: Bytes = 0
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:

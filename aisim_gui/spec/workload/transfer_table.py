@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from aisim_gui.spec.core.columns import Flags, Ints
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.text_columns import Texts, Vocabulary, Words
-from aisim_gui.spec.core.units import ADDRESS, BYTES, NANOSECONDS, PACKET_BYTES, Quantity
+from aisim_gui.spec.core.units import ADDRESS, BYTES, LARGEST, NANOSECONDS, PACKET_BYTES, PRIORITY, Quantity
 
 # A row's keys in their written order, each with its line offset from the row's first line.
 Layout = tuple[tuple[str, int], ...]
@@ -25,6 +25,7 @@ TIMES_NS = {"at_ns": 0.0, "delay_ns": 0.0, "measured_start_ns": np.nan, "measure
 _QUANTITIES = dict.fromkeys(TIMES_NS, NANOSECONDS) | {
     "nbytes": BYTES,
     "packet_bytes": PACKET_BYTES,
+    "priority": PRIORITY,
     "src_pa": ADDRESS,
     "dst_pa": ADDRESS,
 }
@@ -109,8 +110,8 @@ class TableBuilder:
             if key in _QUANTITIES:
                 values, valid = _parse_quantities(cells, _QUANTITIES[key], given[key], TIMES_NS.get(key, 0))
                 taken &= valid
-                if key in TIMES_NS or key == "nbytes":
-                    numbers[key] = values.astype(np.int64) if key == "nbytes" else values
+                if key in TIMES_NS or key in ("nbytes", "priority"):
+                    numbers[key] = values if key in TIMES_NS else values.astype(np.int64)
             elif key in _WORD_KEYS:
                 codes[key] = self._vocabularies[key].codes(cells)
                 if wrong := {word for word in set(cells) if not _is_name(word)}:
@@ -191,11 +192,14 @@ def _parse_quantities(
     cells: Sequence[str], quantity: Quantity, given: Flags, absent: float
 ) -> tuple[NDArray[Any], Flags]:
     """Parse a column of quantities. Return the values, and which cells are valid."""
-    values = np.full(len(cells), absent, dtype=np.uint64 if quantity.whole else np.float64)
+    values = np.full(
+        len(cells), absent, dtype=(np.int64 if quantity.signed else np.uint64) if quantity.whole else float
+    )
     valid = np.ones(len(cells), dtype=np.bool_)
     cells = cells if given.all() else list(filter(None, cells))
     is_bare = (_DIGITS if quantity.whole else _DIGITS_AND_POINTS).fullmatch("".join(cells))
-    if is_bare and not quantity.positive and max(map(len, cells)) <= _MAX_BARE_NUMBER_LENGTH:
+    is_unbounded = not quantity.positive and quantity.largest >= LARGEST
+    if is_bare and is_unbounded and max(map(len, cells)) <= _MAX_BARE_NUMBER_LENGTH:
         try:
             values[given] = np.fromiter(map(int if quantity.whole else float, cells), values.dtype, len(cells))
         except ValueError:  # such as 1.2.3

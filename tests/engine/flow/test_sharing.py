@@ -12,20 +12,22 @@ from aisim_gui.engine.flow import sharing
 
 
 def naive_ends_ns(bw_gbs, flows):
-    """Progressive filling from nothing, at every start and end. A flow is (links, bytes, start)."""
+    """Progressive filling from nothing, at every start and end. A flow is (weight by link, bytes, start, priority)."""
     left, ends_ns, now_ns = {number: flow[1] for number, flow in enumerate(flows)}, {}, 0.0
     while left:
-        rising, rates = {number for number in left if flows[number][2] <= now_ns}, {}
-        while rising:
-            shares = {
-                link: (bw - sum(rate for number, rate in rates.items() if link in flows[number][0])) / users
-                for link, bw in enumerate(bw_gbs)
-                if (users := sum(link in flows[number][0] for number in rising))
-            }
-            full = min(shares, key=shares.get)
-            rates |= {number: shares[full] for number in rising if full in flows[number][0]}
-            rising -= rates.keys()
-        starts_ns = (start_ns for _, _, start_ns in flows if start_ns > now_ns)
+        rates = {}
+        for priority in sorted({flow[3] for flow in flows}, reverse=True):
+            rising = {number for number in left if flows[number][2] <= now_ns and flows[number][3] == priority}
+            while rising:
+                shares = {
+                    link: (bw - sum(rate * flows[number][0].get(link, 0) for number, rate in rates.items())) / users
+                    for link, bw in enumerate(bw_gbs)
+                    if (users := sum(flows[number][0].get(link, 0) for number in rising))
+                }
+                full = min(shares, key=shares.get)
+                rates |= {number: max(shares[full], 1e-30) for number in rising if full in flows[number][0]}
+                rising -= rates.keys()
+        starts_ns = (start_ns for _, _, start_ns, _ in flows if start_ns > now_ns)
         next_ns = min([*starts_ns, *(now_ns + left[number] / rate for number, rate in rates.items())])
         for number, rate in rates.items():
             left[number] -= rate * (next_ns - now_ns)
@@ -37,21 +39,28 @@ def naive_ends_ns(bw_gbs, flows):
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_incremental_sharing_matches_sharing_from_scratch(seed):
+@pytest.mark.parametrize(("priorities", "window_bytes"), [([0], None), ([-1, 0, 0, 1, 5], None), ([0, 1], 30)])
+def test_incremental_sharing_matches_sharing_from_scratch(seed, priorities, window_bytes):
     chance = random.Random(seed)
     bw_gbs = [chance.choice([10, 10, 20, 35]) for _ in range(12)]
     spans = [range(first := chance.randrange(12), min(first + chance.randint(1, 4), 12)) for _ in range(40)]
-    flows = [(span, chance.choice([100, 200, 777]), chance.choice([0, 0, 10, chance.randrange(200)])) for span in spans]
+    hop_ns, node = (1, {"outstanding_bytes": window_bytes}) if window_bytes else (0, {})
     chip = {
-        "nodes": {f"n{node}": {"kind": "router"} for node in range(13)},
-        "links": [{"src": f"n{link}", "dst": f"n{link + 1}", "bw_gbs": bw} for link, bw in enumerate(bw_gbs)],
+        "nodes": {f"n{number}": {"kind": "router", **node} for number in range(13)},
+        "links": [
+            {"src": f"n{link}", "dst": f"n{link + 1}", "bw_gbs": bw, "latency_ns": hop_ns}
+            for link, bw in enumerate(bw_gbs)
+        ],
     }
-    work = [
-        dma(f"f{number}", f"n{span.start}", f"n{span.stop}", nbytes, at_ns=at_ns)
-        for number, (span, nbytes, at_ns) in enumerate(flows)
-    ]
+    work, flows = [], []
+    for number, span in enumerate(spans):
+        nbytes, at_ns = chance.choice([100, 200, 777]), chance.choice([0, 0, 10, chance.randrange(200)])
+        priority, head_ns = chance.choice(priorities), hop_ns * len(span)
+        work.append(dma(f"f{number}", f"n{span.start}", f"n{span.stop}", nbytes, at_ns=at_ns, priority=priority))
+        # The windows come after the 12 links. A flow weighs its round trip there.
+        flows.append((dict.fromkeys(span, 1) | {12 + span.start: 2 * head_ns}, nbytes, at_ns + head_ns, priority))
     ends_ns = [row["start_ns"] + row["total_ns"] for row in run(chip, work).values()]
-    assert ends_ns == approx(naive_ends_ns(bw_gbs, flows), abs=1e-5)
+    assert ends_ns == approx(naive_ends_ns(bw_gbs + [window_bytes] * 12, flows), abs=1e-5)
 
 
 def test_loads_that_are_averaged_in_a_long_run_still_carry_every_byte(monkeypatch):

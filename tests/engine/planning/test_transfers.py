@@ -46,7 +46,7 @@ def test_a_read_holds_the_readers_channel_throughout():
 
 
 def test_a_read_shares_the_way_back_and_takes_no_channel_of_the_memory():
-    results = run(READER, [dma("stream", "hbm", "noc", 10**6), dma_read("x", 1000, src="hbm", at_ns=100)])
+    results = run(READER, [dma("stream", "hbm", "noc", 4096, at_ns=60), dma_read("x", 1000, src="hbm", at_ns=100)])
     # 1000 bytes at 25 GB/s, where alone they would go at 50.
     assert results["x"]["waits"] == approx({"hbm->noc": 20})
 
