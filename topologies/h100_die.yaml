@@ -1,0 +1,114 @@
+format: 1
+name: h100_die
+description: NVIDIA H100 SXM, 132 SMs in 8 GPCs, two halves of L2 and 5 HBM3 stacks
+
+# Each figure is sourced, fitted to a measurement, or assumed. The manual's page on bundled machines lists the sources.
+params:
+  sm_flops: 7.4924 TFLOPS    # sourced: NVIDIA's 989 TFLOPS of dense bf16, over 132 SMs
+  compute_efficiency: 0.8    # fitted: to measured GEMMs
+  tile_overhead: 0 ns        # fitted: to measured GEMMs
+  launch_overhead: 1 us      # fitted: to measured GEMMs
+  accumulator_size: 160 KiB  # assumed: the part of an SM's 256 KiB of registers that can hold results
+
+  l1_size: 228 KiB           # sourced: NVIDIA, the most shared memory in an SM
+  l1_bw: 253 GB/s            # assumed: 128 B in each cycle, at 1980 MHz
+  l1_latency: 16 ns          # fitted: to gpu-benches on GH200, which has the same die
+  sm_bw: 127 GB/s            # assumed: 64 B in each cycle between an SM and L2
+  bytes_in_flight: 32 KiB    # assumed: what a tuned kernel keeps in flight on each SM
+
+  l2_size: 50 MiB            # sourced: NVIDIA, both halves
+  l2_bw: 10300 GB/s          # fitted: to gpu-benches on H200, both halves
+  l2_latency: 142 ns         # fitted: to gpu-benches on GH200, a hit in the near half
+  l2_access: 10 ns           # assumed: the part of that latency spent in L2 itself
+  l2_crossing: 98 ns         # fitted: to Luo et al. on H800, what the far half adds to a load
+  l2_link_bw: 2575 GB/s      # assumed: half of one half's bandwidth, each way; no figure is published
+
+  hbm_size: 80 GiB           # sourced: NVIDIA, all stacks
+  hbm_bw: 3350 GB/s          # sourced: NVIDIA, the peak of all stacks
+  hbm_efficiency: 0.92       # assumed: between what gpu-benches sustains on A100 and on GH200
+  hbm_latency: 346 ns        # fitted: to gpu-benches on GH200, the mean load over all stacks
+  stripe_size: 4 KiB         # assumed: the real address hash is not published
+
+  pcie_bw: 64 GB/s           # sourced: PCIe 5.0 x16, each way
+  pcie_efficiency: 0.86      # fitted: to the 55 GB/s in ml-engineering
+
+  flop_pj: 0.5               # assumed: an estimate, 70% of 700 W at the peak rate
+  l1_pj: 0.1                 # assumed: an estimate for each bit
+  l2_pj: 0.3                 # assumed: an estimate for each bit
+  wire_pj_per_mm: 0.04       # assumed: an estimate for each bit; Dally et al. give 0.1 at 14 nm
+  hbm_pj: 3.75               # assumed: an estimate for each bit; O'Connor et al. give 3.97 for HBM2
+
+memories:
+  vram: {among: hbm*, stripe_bytes: $stripe_size}
+
+templates:
+  sm:
+    nodes:
+      pe_compute:
+        kind: pe_compute
+        bfloat16_tc_flops: $sm_flops
+        int8_tc_flops: $sm_flops * 2
+        fp8_tc_flops: $sm_flops * 2
+        float32_tc_flops: $sm_flops / 2
+        compute_efficiency: $compute_efficiency
+        overhead_ns: $tile_overhead
+        capacity_bytes: $accumulator_size
+        pj_per_flop: $flop_pj
+        pos_mm: [-0.95, 0]
+        size_mm: [1.15, 0.7]
+      l1:
+        {kind: sram, overhead_ns: $l1_latency, bw_gbs: $l1_bw, capacity_bytes: $l1_size, pj_per_bit: $l1_pj,
+         pos_mm: [0.1, 0], size_mm: [0.7, 0.7]}
+      pe_dma: {kind: pe_dma, outstanding_bytes: $bytes_in_flight, pos_mm: [1.05, 0], size_mm: [0.95, 0.7]}
+    links:
+      - {src: l1, dst: [pe_dma, pe_compute]}
+
+  gpc:
+    params: {tpcs: 8, side: 1}  # a TPC is a row of two SMs, and the rows run away from L2
+    nodes:
+      xbar: {kind: router, pos_mm: [0, 0], size_mm: [6.8, 0.8]}
+      sm: {template: sm, grid: [2, $tpcs], pos_mm: [-1.8, 1.2 * $side], pitch_mm: [3.6, 1.1 * $side]}
+    links:
+      - {src: sm*.pe_dma, dst: xbar, bw_gbs: $sm_bw, distance_mm: 5, pj_per_bit: 5 * $wire_pj_per_mm}
+
+# The layout follows NVIDIA's block diagram. Which GPCs have the extra SMs differs from chip to chip.
+nodes:
+  gpc0: {template: gpc, with: {tpcs: 9, side: -1}, pos_mm: [-12, -3.6]}
+  gpc1: {template: gpc, with: {tpcs: 8, side: -1}, pos_mm: [-4, -3.6]}
+  gpc2: {template: gpc, with: {tpcs: 8, side: 1}, pos_mm: [-12, 3.6]}
+  gpc3: {template: gpc, with: {tpcs: 8, side: 1}, pos_mm: [-4, 3.6]}
+  gpc4: {template: gpc, with: {tpcs: 8, side: -1}, pos_mm: [4, -3.6]}
+  gpc5: {template: gpc, with: {tpcs: 9, side: -1}, pos_mm: [12, -3.6]}
+  gpc6: {template: gpc, with: {tpcs: 8, side: 1}, pos_mm: [4, 3.6]}
+  gpc7: {template: gpc, with: {tpcs: 8, side: 1}, pos_mm: [12, 3.6]}
+  l2_0: &l2
+    {kind: sram, transit: true, overhead_ns: $l2_access, bw_gbs: $l2_bw / 2, capacity_bytes: $l2_size / 2,
+     pj_per_bit: $l2_pj, pos_mm: [-8, 0], size_mm: [14, 3.6]}
+  l2_1: {<<: *l2, pos_mm: [8, 0]}
+  hbm0: &stack
+    kind: hbm
+    overhead_ns: $hbm_latency - $l2_latency - $l2_access - $l2_crossing / 2
+    bw_gbs: $hbm_bw * $hbm_efficiency / 5
+    capacity_bytes: $hbm_size / 5
+    pj_per_bit: $hbm_pj
+    pos_mm: [-22.5, -10]
+    size_mm: [8, 9]
+  hbm1: {<<: *stack, pos_mm: [-22.5, 0]}
+  hbm2: {<<: *stack, pos_mm: [-22.5, 10]}
+  hbm3: {<<: *stack, pos_mm: [22.5, -10]}
+  hbm4: {<<: *stack, pos_mm: [22.5, 0]}
+  front_end: {kind: m_cpu, overhead_ns: $launch_overhead, pos_mm: [-8, -16], size_mm: [14, 1.6]}
+  pcie: {kind: pcie_ep, pos_mm: [8, -16], size_mm: [14, 1.6]}
+
+# A load pays each link twice, so the links hold half of each latency.
+links:
+  - &to_l2
+    {src: "gpc[0-3].xbar", dst: l2_0, latency_ns: ($l2_latency - $l2_access) / 2, distance_mm: 5,
+     pj_per_bit: 5 * $wire_pj_per_mm}
+  - {<<: *to_l2, src: "gpc[4-7].xbar", dst: l2_1}
+  - {src: l2_0, dst: l2_1, bw_gbs: $l2_link_bw, latency_ns: $l2_crossing / 2 - $l2_access, distance_mm: 16,
+     pj_per_bit: 16 * $wire_pj_per_mm}
+  - &to_stacks {src: l2_0, dst: "hbm[0-2]", distance_mm: 12, pj_per_bit: 12 * $wire_pj_per_mm}
+  - {<<: *to_stacks, src: l2_1, dst: "hbm[3-5]"}
+  - {src: front_end, dst: l2_0}
+  - {src: pcie, dst: front_end, bw_gbs: $pcie_bw, copy_efficiency: $pcie_efficiency}
