@@ -1,6 +1,7 @@
 # NVIDIA A100 SXM 80 GB: 8 GPUs a node on NVLink 3, no fp8
 #
 # The figures are NVIDIA's, as published in aiconfigurator-core 0.12.0 (Apache-2.0; see NOTICE).
+# The die and the copy efficiencies are aisim's own keys.
 # Units are SI: bytes, seconds, FLOP/s, watts. Link bandwidths are for one GPU in one direction.
 # "Empirical" marks a rule of thumb, and "illustrative" a typical set-up; neither is a specification.
 
@@ -15,6 +16,7 @@ gpu:
   int8_tc_flops: 624_000_000_000_000            # 624 TOPS, dense
   power: 400
   sm_version: 80
+  die: a100_die
 
 node:
   num_gpus_per_node: 8
@@ -22,6 +24,7 @@ node:
   inter_node_bw: 25_000_000_000                 # one 200 Gb/s NIC for each GPU; illustrative, as clusters differ
   pcie_bw: 32_000_000_000                       # PCIe 4.0 x16
   p2p_latency: 1.0e-5                           # empirical: the fixed cost of a send between GPUs
+  intra_node_copy_efficiency: 0.923             # fitted: a peer copy reaches 274 GB/s in stas00/ml-engineering
 
 misc:
   nccl_mem:                                     # empirical: communication buffers, by group size

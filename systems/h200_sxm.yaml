@@ -1,6 +1,7 @@
 # NVIDIA H200 SXM: H100 compute with 4.8 TB/s of memory, 8 GPUs a node
 #
 # The figures are NVIDIA's, as published in aiconfigurator-core 0.12.0 (Apache-2.0; see NOTICE).
+# The die and the copy efficiencies are aisim's own keys.
 # Units are SI: bytes, seconds, FLOP/s, watts. Link bandwidths are for one GPU in one direction.
 # "Empirical" marks a rule of thumb, and "illustrative" a typical set-up; neither is a specification.
 
@@ -16,6 +17,7 @@ gpu:
   fp8_tc_flops: 1_978_000_000_000_000           # 1,978 TFLOPS, dense
   power: 700
   sm_version: 90
+  die: h200_die
 
 node:
   num_gpus_per_node: 8
@@ -23,6 +25,8 @@ node:
   inter_node_bw: 50_000_000_000                 # one 400 Gb/s NIC for each GPU; illustrative, as clusters differ
   pcie_bw: 64_000_000_000                       # PCIe 5.0 x16
   p2p_latency: 1.0e-5                           # empirical: the fixed cost of a send between GPUs
+  intra_node_copy_efficiency: 0.893             # fitted: a peer copy reaches 396 GB/s in stas00/ml-engineering
+  pcie_copy_efficiency: 0.86                    # fitted: a copy from the host reaches 55 GB/s there
 
 misc:
   nccl_mem:                                     # empirical: communication buffers, by group size

@@ -74,6 +74,9 @@ class _Builder:
     def add(self, node_id: str, kind: Kind) -> str:
         if kind not in self._specs:
             self._specs[kind] = NodeSpec(kind=kind), self._written.holding([("kind", kind)])
+            if kind == "gpu" and (die := self._system.gpu.die):
+                written = record_in(self._system.written, "gpu").holding([("kind", kind), ("die", die)])
+                self._specs[kind] = NodeSpec(kind=kind, die=die), written
         spec, written = self._specs[kind]
         self.nodes[node_id] = Node(node_id, spec, None, written)
         return node_id
@@ -114,6 +117,9 @@ class _Builder:
             if (bytes_per_s := getattr(node, key)) is not None:
                 values["bw_gbs"], written["bw_gbs"] = bytes_per_s / 1e9, f"node.{key}"
                 written.key_lines["bw_gbs"] = self._written.line_of(key)
+            if (share := getattr(node, share_key := key.replace("_bw", "_copy_efficiency"), 1)) != 1:
+                values["copy_efficiency"], written["copy_efficiency"] = share, f"node.{share_key}"
+                written.key_lines["copy_efficiency"] = self._written.line_of(share_key)
             if half_p2p and node.p2p_latency:
                 values["latency_ns"], written["latency_ns"] = (
                     round(node.p2p_latency * 1e9 / 2, 9),

@@ -51,10 +51,12 @@ def rule_of_thumb(gpu: GpuSection, operator: Operator, sol: SolParts) -> Cost:
     return Cost(busy_ms + start_up_ms, source="empirical", notes=(note,), start_up_ms=start_up_ms)
 
 
-def at_stated_rate(system: System, sol: SolParts) -> Cost:
+def at_stated_rate(system: System, operator: Operator, sol: SolParts) -> Cost:
     """Price a transfer, or an unmeasured MoE exchange, at the bandwidth that the system file states."""
-    start_up_ms, note = system.node.p2p_latency * MS_PER_S, "bytes ÷ link bandwidth, plus p2p_latency"
-    return Cost(sol.mem_ms + start_up_ms, source="empirical", notes=(note,), start_up_ms=start_up_ms)
+    share = system.node.intra_node_copy_efficiency if isinstance(operator, P2P) and operator.link == "intra_node" else 1
+    usable = f"{share:.0%} of " * (share != 1)
+    start_up_ms, note = system.node.p2p_latency * MS_PER_S, f"bytes ÷ {usable}link bandwidth, plus p2p_latency"
+    return Cost(sol.mem_ms / share + start_up_ms, source="empirical", notes=(note,), start_up_ms=start_up_ms)
 
 
 def exchange_blocks(system: System) -> tuple[int, ...]:

@@ -256,7 +256,7 @@ class Pricer:
         On a system that lacks its main tables, the band extends to the efficiency that measured systems' links achieve.
         """
         if not isinstance(operator, GroupOperator):
-            return at_stated_rate(self.system, sol)
+            return at_stated_rate(self.system, operator, sol)
         cost = self._floored_at_measured_group(self._network_of(self.system).cost(operator), operator)
         can_learn_band = self._lacks_main_tables and not is_across_tiers(self.system, operator)
         if can_learn_band and (learnt := self._nearest.estimate(operator, sol)) and learnt.band:

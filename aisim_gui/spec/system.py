@@ -48,6 +48,7 @@ class GpuSection(_Section):
     fp4_tc_flops: UncheckedFlops | None = None
     power: Watts | None = None
     sm_version: Whole | None = None
+    die: Name | None = None
 
 
 class NodeSection(_Section):
@@ -55,6 +56,8 @@ class NodeSection(_Section):
     intra_node_bw: BytesPerSecond
     inter_node_bw: BytesPerSecond
     pcie_bw: BytesPerSecond | None = None
+    intra_node_copy_efficiency: Fraction = 1.0
+    pcie_copy_efficiency: Fraction = 1.0
     p2p_latency: Seconds = 0.0
     num_gpus_per_rack: Count | None = None
     inter_rack_bw: BytesPerSecond | None = None
@@ -137,7 +140,8 @@ class System:
     def rates(self) -> dict[str, float | None]:
         """The parameters that a measured time depends on."""
         gpu = {key: getattr(self.gpu, key) for key in GpuSection.model_fields if key.endswith(("_bw", "_flops"))}
-        return gpu | {key: getattr(self.node, key) for key in NodeSection.model_fields if key != "pcie_bw"}
+        node = (key for key in NodeSection.model_fields if key != "pcie_bw" and not key.endswith("_copy_efficiency"))
+        return gpu | {key: getattr(self.node, key) for key in node}
 
     @property
     def calibration_file(self) -> Path | None:

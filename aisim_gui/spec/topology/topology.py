@@ -64,6 +64,7 @@ class NodeSpec(Spec):
     compute_efficiency: Share = 1.0
     pj_per_bit: PicojoulesEach | None = None
     pj_per_flop: PicojoulesEach | None = None
+    die: Name | None = None
     size_mm: tuple[Extent, Extent] | None = None
     note: str | None = None
 

@@ -1,0 +1,47 @@
+"""The topology of the inside of a GPU, which a `die` key names."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.core.validation import record_in
+from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.spec.topology.topology import Topology, matching
+
+if TYPE_CHECKING:
+    from aisim_gui.spec.system import System
+
+
+def die_of_system(system: "System") -> Path | None:
+    """Find the file of a system's die, or None if the system names no die. Raises InputError if the file is missing."""
+    return _located(system.gpu.die, system.path, record_in(system.written, "gpu")) if system.gpu.die else None
+
+
+def die_of_node(topology: Topology, path: Path, gpu: str | None = None) -> Path:
+    """Find the file of a GPU's die, in the topology that was read from `path`. Raises InputError.
+
+    `gpu` is an id or a glob, of which the first match with a die counts. The default is any node.
+    """
+    ids = matching(gpu or "*", topology.nodes)
+    if gpu and not ids:
+        cause = f"{topology.name} has no node {quoted(gpu)}" + suggestion(gpu, topology.nodes)
+        raise InputError(Problem(str(path), 0, "", cause))
+    for node in map(topology.nodes.__getitem__, ids):
+        if node.spec.die:
+            return _located(node.spec.die, path, node.written)
+    lack = f"{quoted(gpu)} has no die" if gpu else "no GPU has a die"
+    raise InputError(Problem(str(path), 0, "", f"{lack}; give a gpu the key die, such as die: h100_die"))
+
+
+def _located(die: str, named_in: Path, written: Record) -> Path:
+    """Try a file beside the one that names the die, and then a bundled topology."""
+    with suppress(OSError, RuntimeError, ValueError):  # the name may be no valid path
+        if (path := named_in.parent / Path(die).expanduser()).is_file():
+            return path
+    names = bundled("topology")
+    if die.lower() not in names:
+        cause = f"{quoted(die)} is neither a bundled topology nor a file in {named_in.parent}"
+        raise written.error("die", cause + (suggestion(die, names) or "; name one of those"))
+    return names[die.lower()]
