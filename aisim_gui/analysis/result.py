@@ -17,6 +17,7 @@ from aisim_gui.analysis.indexes.segments import LegTimes, Segments
 from aisim_gui.analysis.indexes.traffic import PlaceIndex
 from aisim_gui.analysis.metrics.barriers import barrier_flags, issuers, spans_ns, stand_ins
 from aisim_gui.analysis.metrics.critical_path import critical_chain, formula_makespan_ns, makespan_setters
+from aisim_gui.analysis.metrics.energy_use import EnergyUse
 from aisim_gui.analysis.metrics.hot_spots import HotSpots, hot_spots_of
 from aisim_gui.analysis.metrics.measured import Measurements, measurements_of
 from aisim_gui.analysis.metrics.slowdown import SlowdownStats
@@ -124,6 +125,10 @@ class Result:
     @cached_property
     def makespan_ns(self) -> float:
         return self.trace.makespan_ns
+
+    @cached_property
+    def energy_use(self) -> EnergyUse | None:
+        return self.trace.energy and EnergyUse.of(self.fabric, self.trace.energy, self.makespan_ns)
 
     @cached_property
     def extent_ns(self) -> float:

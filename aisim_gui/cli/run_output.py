@@ -5,13 +5,14 @@ import json
 import sys
 from itertools import islice
 
-from aisim_gui.analysis.metrics.link_traffic import TRAFFIC_COLUMNS, link_traffic
+from aisim_gui.analysis.metrics.energy_use import energy_json
+from aisim_gui.analysis.metrics.link_traffic import link_columns, link_traffic
 from aisim_gui.cli.output import print_table
 from aisim_gui.engine.trace import Trace
 from aisim_gui.experiments.simulation import transaction_results
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import rows_of
-from aisim_gui.spec.core.units import format_bandwidth, format_bytes, format_time
+from aisim_gui.spec.core.units import format_bandwidth, format_bytes, format_energy, format_time
 from aisim_gui.spec.workload.csv_writer import text_cell
 
 _JSON_BATCH_ROWS = 2048
@@ -28,6 +29,7 @@ def print_as_csv(trace: Trace, columns: tuple[str, ...]) -> None:
 def print_as_json(fabric: Fabric, trace: Trace, verdict: dict[str, object]) -> None:
     """Print the JSON in batches, because the paths of a million transactions would not fit in one string."""
     summary = {"format": 1, "makespan_ns": trace.makespan_ns, "verdict": verdict}
+    summary |= energy_json(fabric, trace.energy, trace.makespan_ns)
     opening = json.dumps(summary | {"transactions": []}, allow_nan=False)
     print(opening.removesuffix("]}"), end="")
     results, comma = transaction_results(fabric, trace), ""
@@ -41,16 +43,22 @@ def print_links(fabric: Fabric, trace: Trace, as_csv: bool) -> None:
     """Print the traffic of each link. The table lists the busiest first, and the CSV keeps the topology's order."""
     links = link_traffic(fabric, trace)
     if as_csv:
-        writer = csv.DictWriter(sys.stdout, TRAFFIC_COLUMNS, lineterminator="\n")
+        writer = csv.DictWriter(sys.stdout, link_columns(trace), lineterminator="\n")
         writer.writeheader()
         writer.writerows(link | {"name": text_cell(link["name"])} for link in links)
         return
     rows = [
         [link["name"], format_bytes(link["nbytes"])]
         + ([format_bandwidth(link["bw_gbs"]), f"{link['utilisation']:.1%}"] if link["bw_gbs"] else ["no limit", ""])
+        + ([_known_energy(link["energy_pj"])] if trace.energy else [])
         for link in sorted(links, key=lambda link: (-link["utilisation"], -link["nbytes"]))
     ]
-    print_table(["link", "traffic", "bandwidth", "utilisation"], rows, "<>>>")
+    headings = ["link", "traffic", "bandwidth", "utilisation"] + ["energy"] * bool(trace.energy)
+    print_table(headings, rows, "<" + ">" * (len(headings) - 1))
+
+
+def _known_energy(energy_pj: float | None) -> str:
+    return "no figure" if energy_pj is None else format_energy(energy_pj)
 
 
 def print_as_table(fabric: Fabric, trace: Trace, verdict: str) -> None:
@@ -66,7 +74,12 @@ def print_as_table(fabric: Fabric, trace: Trace, verdict: str) -> None:
         longest_wait = f"{format_time(wait_ns)} at {fabric.names[place]}" if place >= 0 else ""
         times = (format_time(time_ns, 4) for time_ns in times_ns)
         rows.append([name, kind, format_bytes(nbytes), *times, f"{slowdown:.2f}×", longest_wait])
-    print_table(["id", "type", "size", "start", "actual", "formula", "slowdown", "longest wait"], rows, "<<>>>>><")
+    headings = ["id", "type", "size", "start", "actual", "formula", "slowdown", "longest wait"]
+    if energy := trace.energy:
+        headings.insert(-1, "energy")
+        for cells, energy_pj, is_partial in rows_of(rows, energy.transaction_pj, energy.is_partial):
+            cells.insert(-1, format_energy(energy_pj, is_partial=is_partial))
+    print_table(headings, rows, "<<" + ">" * (len(headings) - 3) + "<")
     if table.details:
         keys = list(dict.fromkeys(key for details in table.details.values() for key in details))
         chosen = [[table.id[row], *(details.get(key, "") for key in keys)] for row, details in table.details.items()]

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from aisim_gui.engine.energy import energy_of, energy_of_part
 from aisim_gui.engine.program import Program
 from aisim_gui.engine.router_trace import RouterTrace
 from aisim_gui.engine.task_tracker import TaskTracker
-from aisim_gui.engine.trace import Barriers, Delays, Issues, Legs, Loads, Trace, Transactions, Waits, Windows
+from aisim_gui.engine.trace import Barriers, Delays, Energy, Issues, Legs, Loads, Trace, Transactions, Waits, Windows
 from aisim_gui.engine.wire_overhead import overhead_bytes
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.fabric.routing.router import Router
@@ -30,6 +31,7 @@ class Outcome:
     path: list[int]
     waits: list[tuple[int, float]]
     details: dict[str, str]
+    energy: Energy | None
 
 
 class Recorder:
@@ -67,6 +69,7 @@ class Recorder:
             path=self._program.route(row["route"]) if row["route"] >= 0 else self._critical_route(transaction),
             waits=list(zip(places[first:end].astype(int).tolist(), waits_ns[first:end].tolist(), strict=True)),
             details=self._details.get(transaction, {}),
+            energy=self._energy(transaction),
         )
 
     def trace(self, loads: Loads, routers: RouterTrace | None) -> Trace:
@@ -82,20 +85,33 @@ class Recorder:
         if routers is not None:
             journeys = replace(routers.journeys, leg=leg_of[routers.journeys.leg])
             routers = replace(routers, journeys=journeys[np.argsort(journeys.leg, kind="stable")])
+        legs, labels, rates = self._legs(tasks), list(program.labels), self._router.fabric.energy_rates
+        routes = Routes(offsets, program.places.rows["place"].astype(np.int64))
         return Trace(
             transactions,
             Waits(*_sorted_by_first(self._tracker.waits.columns())),
-            self._legs(tasks),
+            legs,
             self._delays(leg_of),
-            Routes(offsets, program.places.rows["place"].astype(np.int64)),
+            routes,
             loads,
-            list(program.labels),
+            labels,
             self._barrier_table(transactions),
             overhead_bytes(program, len(self._router.fabric.names)),
             self._windows(tasks),
             self._issues(),
             routers,
+            rates and energy_of(rates, legs, routes, labels, len(transactions)),
         )
+
+    def _energy(self, transaction: int) -> Energy | None:
+        if (rates := self._router.fabric.energy_rates) is None:
+            return None
+        program, row = self._program, self._program.transactions.rows[transaction]
+        tasks = np.arange(row["first_task"], row["last_task"] + 1)
+        legs = self._legs(tasks[program.actions.rows["route"][program.tasks.rows["action"][tasks]] >= 0])
+        used, route = np.unique(legs.route, return_inverse=True)
+        routes = Routes.of(list(map(program.route, used.tolist())))
+        return energy_of_part(rates, replace(legs, route=route), slice(None), routes, list(program.labels))
 
     def _transactions(self) -> Transactions:
         program, rows, tasks = self._program, self._program.transactions.rows, self._program.tasks.rows

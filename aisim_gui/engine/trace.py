@@ -107,6 +107,14 @@ class Legs:
     flops: Floats
 
 
+def multicast_legs(legs: Legs, labels: list[str]) -> Flags:
+    """Flag the legs of multicasts. The payload lies on one route, and empty legs mark the tree's other branches."""
+    if "branch" not in labels:
+        return np.zeros(len(legs.route), dtype=np.bool_)
+    is_branch = legs.role == labels.index("branch")
+    return np.asarray(is_branch | ((legs.nbytes > 0) & np.isin(legs.transaction, legs.transaction[is_branch])))
+
+
 @dataclass(frozen=True)
 class Windows:
     """A row for each leg that counts against a node's `outstanding_bytes`, by its rate × `round_trip_ns`.
@@ -175,6 +183,33 @@ class Barriers:
 
 
 @dataclass(frozen=True)
+class Energy:
+    """The energy of a run. The first two columns are by transaction, and the others by place.
+
+    A place `lacks_figure` if it did work for which it has no figure. That work counts as zero, and the energy of its
+    transaction `is_partial`.
+    """
+
+    transaction_pj: Floats
+    is_partial: Flags
+    transfer_pj: Floats
+    compute_pj: Floats
+    lacks_figure: Flags
+
+    @property
+    def total_pj(self) -> float:
+        return float(self.transaction_pj.sum())
+
+    @property
+    def total_is_partial(self) -> bool:
+        return bool(self.lacks_figure.any())
+
+    @property
+    def place_pj(self) -> Floats:
+        return self.transfer_pj + self.compute_pj
+
+
+@dataclass(frozen=True)
 class Trace:
     transactions: Transactions
     waits: Waits
@@ -188,10 +223,16 @@ class Trace:
     windows: Windows
     issues: Issues
     routers: RouterTrace | None = None  # only from the packet engine
+    energy: Energy | None = None  # only on a chip that has energy figures
 
     @property
     def makespan_ns(self) -> float:
         return float(self.transactions.end_ns.max(initial=0.0))
+
+    @property
+    def energy_total(self) -> tuple[float | None, bool]:
+        """The run's energy in pJ, or None if the chip has no figures, and whether it is partial."""
+        return (self.energy.total_pj, self.energy.total_is_partial) if self.energy else (None, False)
 
     def waits_of(self, transaction: int) -> list[tuple[int, float]]:
         """Return a transaction's waits as (place, ns), in the order in which it first waited at each place."""

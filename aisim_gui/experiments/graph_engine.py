@@ -35,7 +35,8 @@ class Completion:
 class RequestTrace(TypedDict):
     """The timing of one request. `path` and `waits` are as in `aisim run --json`.
 
-    Only a launch has `pe_exec_ns`. Only a collective has `algorithm`, `calibration` and `schedule`.
+    Only a launch has `pe_exec_ns`. Only a collective has `algorithm`, `calibration` and `schedule`. Only a chip
+    with energy figures gives `energy_pj`, and `energy_is_partial` if some are missing.
     """
 
     total_ns: float
@@ -44,6 +45,8 @@ class RequestTrace(TypedDict):
     path: list[str]
     waits: list[dict[str, Any]]
     pe_exec_ns: NotRequired[float]
+    energy_pj: NotRequired[float]
+    energy_is_partial: NotRequired[bool]
     algorithm: NotRequired[str]
     calibration: NotRequired[str]
     schedule: NotRequired[str]
@@ -117,6 +120,10 @@ class GraphEngine:
         )
         if outcome.pe_exec_ns is not None:
             trace["pe_exec_ns"] = outcome.pe_exec_ns
+        if outcome.energy:
+            trace["energy_pj"] = outcome.energy.total_pj
+            if outcome.energy.total_is_partial:
+                trace["energy_is_partial"] = True
         for key in ("algorithm", "calibration", "schedule"):
             if key in outcome.details:
                 trace[key] = outcome.details[key]

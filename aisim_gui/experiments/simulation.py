@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from aisim_gui.engine.simulation import Progress, Simulation
-from aisim_gui.engine.trace import Cause, Trace
+from aisim_gui.engine.trace import Cause, Energy, Trace
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.columns import rows_of
@@ -56,6 +56,7 @@ def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]
             "total_ns": total_ns,
             "formula_ns": formula_ns,
             **{key: ns for key, ns in zip(("pe_exec_ns", "measured_end_ns"), others, strict=True) if not isnan(ns)},
+            **(energy_keys(trace.energy, position) if trace.energy else {}),
             **table.details.get(position, {}),
             "path": path(route),
             "waits": [
@@ -64,6 +65,11 @@ def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]
                 for cause, share in causes.get((position, place), _WHOLE_WAIT)
             ],
         }
+
+
+def energy_keys(energy: Energy, transaction: int) -> dict[str, Any]:
+    partial = {"energy_is_partial": True} if energy.is_partial.item(transaction) else {}
+    return {"energy_pj": energy.transaction_pj.item(transaction), **partial}
 
 
 def _shares_by_cause(trace: Trace) -> dict[tuple[int, int], list[tuple[dict[str, str], float]]]:

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aisim_gui.fabric.addresses import AddressMap
+from aisim_gui.fabric.energy_rates import EnergyRates, energy_rates_of
 from aisim_gui.fabric.memories import End
 from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.topology.topology import Link, Node, Topology, matching_any
@@ -144,6 +145,10 @@ class Fabric:
         )
         rows = np.flatnonzero(shares < 1)
         return dict(zip((rows + self.hops.first).tolist(), (1 / shares[rows] - 1).tolist(), strict=True))
+
+    @cached_property
+    def energy_rates(self) -> EnergyRates | None:
+        return energy_rates_of(self.topology, self.hops.link)
 
     @cached_property
     def failed_nodes(self) -> set[int]:

@@ -28,7 +28,7 @@ class TourView(Spec):
 
     zoom: str = ""
     span_ns: tuple[float, float] | None = None
-    colouring: Literal["load", "latency", "difference"] = "load"
+    colouring: Literal["load", "latency", "energy", "difference"] = "load"
 
 
 class TourStep(Spec):

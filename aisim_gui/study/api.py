@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from aisim_gui.analysis.explanations.why import plain, totals_in, why_span, why_transaction
+from aisim_gui.analysis.metrics.energy_use import energy_json
 from aisim_gui.analysis.metrics.link_traffic import link_traffic
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.edits.operations import AddInstance, AddLink, AddNode, Duplicate, Edit, Move, Remove, Rename
@@ -96,6 +97,10 @@ class Study:
     def links(self) -> list[dict[str, Any]]:
         """List each direction of a link that carried traffic, as `aisim run --json` prints them."""
         return link_traffic(self._result.fabric, self._result.trace)
+
+    def energy(self) -> dict[str, Any]:
+        """Give the run's energy, as `aisim run --json` prints it. `energy_pj` is None if the chip has no figures."""
+        return energy_json(self._result.fabric, self._result.trace.energy, self._result.makespan_ns)
 
     def hot_spots(self) -> list[dict[str, Any]]:
         """List the links and queues that cost most time first, each with `at`, `waiting_ns` and `drain_ns`."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from aisim_gui.analysis.explanations.bound import Bound, bound_of
 from aisim_gui.analysis.explanations.packet_hint import packet_hint
+from aisim_gui.analysis.metrics.energy_use import EnergyUse
 from aisim_gui.analysis.metrics.measured import format_error
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.units import counted, format_time, significant
@@ -32,6 +33,7 @@ class Verdict:
     error: float | None = None
     step: WholeStep | None = None
     packet_hint: str = ""  # why a packet run may give another answer, if it may
+    energy: EnergyUse | None = None
 
     @property
     def slowdown(self) -> float:
@@ -86,4 +88,4 @@ def verdict_of(result: Result, step: WholeStep | None = None) -> Verdict:
     measured_ns, error = (float(run.measured_end_ns[0]), float(run.error[0])) if run else (None, None)
     count = len(result.trace.transactions)
     times_ns = result.makespan_ns, result.formula_ns
-    return Verdict(count, *times_ns, bound_of(result), measured_ns, error, step, packet_hint(result))
+    return Verdict(count, *times_ns, bound_of(result), measured_ns, error, step, packet_hint(result), result.energy_use)

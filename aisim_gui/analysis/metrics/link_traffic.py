@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from aisim_gui.analysis.indexes.grouping import members
-from aisim_gui.engine.trace import Trace
+from aisim_gui.engine.trace import Trace, multicast_legs
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import Ints, rows_of
 
@@ -18,8 +18,17 @@ _PLACES_PER_BATCH = 1 << 20
 def link_traffic(fabric: Fabric, trace: Trace) -> list[dict[str, Any]]:
     """List each direction of a link that carried bytes, in the topology's order, as `aisim run --json` prints it."""
     nbytes = payload_bytes(fabric, trace)
-    rows = traffic_rows(fabric, trace, nbytes, np.flatnonzero(nbytes[fabric.hops.first :]) + fabric.hops.first)
-    return [dict(zip(TRAFFIC_COLUMNS, row, strict=True)) for row in rows]
+    places = np.flatnonzero(nbytes[fabric.hops.first :]) + fabric.hops.first
+    links = [dict(zip(TRAFFIC_COLUMNS, row, strict=True)) for row in traffic_rows(fabric, trace, nbytes, places)]
+    if energy := trace.energy:
+        for link, energy_pj, is_unknown in rows_of(links, energy.transfer_pj[places], energy.lacks_figure[places]):
+            link["energy_pj"] = None if is_unknown else energy_pj
+    return links
+
+
+def link_columns(trace: Trace) -> tuple[str, ...]:
+    """List the keys of each row of `link_traffic`."""
+    return (*TRAFFIC_COLUMNS, "energy_pj") if trace.energy else TRAFFIC_COLUMNS
 
 
 def traffic_rows(fabric: Fabric, trace: Trace, nbytes: Ints, places: Ints) -> Iterator[tuple[Any, ...]]:
@@ -39,7 +48,7 @@ def payload_bytes(fabric: Fabric, trace: Trace) -> Ints:
     legs, routes = trace.legs, trace.routes
     whole: Any = np.int64 if legs.nbytes.sum(dtype=np.float64) < 2.0**62 else object
     by_place, by_route = np.zeros(len(fabric.names), whole), np.zeros(len(routes), whole)
-    in_tree = _multicast_legs(trace)
+    in_tree = multicast_legs(legs, trace.labels)
     np.add.at(by_route, legs.route, (legs.nbytes * ~in_tree).astype(whole, copy=False))
     used, lengths = np.flatnonzero(by_route), np.diff(routes.offsets)
     for length in np.flatnonzero(np.bincount(lengths[used])).tolist():
@@ -55,12 +64,3 @@ def payload_bytes(fabric: Fabric, trace: Trace) -> Ints:
         transactions, places = np.divmod(passes, len(by_place))
         np.add.at(by_place, places, trace.transactions.nbytes[transactions].astype(whole))
     return by_place
-
-
-def _multicast_legs(trace: Trace) -> np.ndarray:
-    """Flag the legs of multicasts. The payload lies on one route, and empty legs mark the tree's other branches."""
-    legs, labels = trace.legs, trace.labels
-    if "branch" not in labels:
-        return np.zeros(len(legs.route), dtype=np.bool_)
-    is_branch = legs.role == labels.index("branch")
-    return np.asarray(is_branch | ((legs.nbytes > 0) & np.isin(legs.transaction, legs.transaction[is_branch])))

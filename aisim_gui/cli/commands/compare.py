@@ -192,4 +192,4 @@ def _print_tables(table: "DesignTable") -> None:
     headings, rows, key = summary(table, "*")
     print_table(headings, rows, "<" + ">" * (len(headings) - 1))
     print(f"{key}\n" if key else "")
-    print_table(RUN_HEADINGS, list(run_rows(table)), "<<>>><")
+    print_table(RUN_HEADINGS, list(run_rows(table)), "<<>>>><")

@@ -98,6 +98,7 @@ def _print_points(sweep: "Sweep", points: "list[Point]") -> None:
     from aisim_gui.spec.core.units import format_time
     from aisim_gui.spec.topology.parameter_text import value_text
 
+    has_energy = any(point.energy_pj is not None for point in points)
     rows = [
         [
             *(
@@ -108,12 +109,12 @@ def _print_points(sweep: "Sweep", points: "list[Point]") -> None:
                 "failed" if time_ns is None else format_time(time_ns, 4)
                 for time_ns in (point.makespan_ns, point.mean_latency_ns)
             ),
+            *[point.energy_text] * has_energy,
         ]
         for point in points
     ]
-    print_table(
-        [*(axis.parameter for axis in sweep.axes), "makespan", "mean latency"], rows, ">" * (len(sweep.axes) + 2)
-    )
+    headings = [*(axis.parameter for axis in sweep.axes), "makespan", "mean latency", *["energy"] * has_energy]
+    print_table(headings, rows, ">" * len(headings))
 
 
 def _export(arguments: argparse.Namespace) -> int:

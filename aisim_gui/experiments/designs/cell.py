@@ -34,6 +34,8 @@ class Cell:
     lower_bound_ns: float
     lower_bound_by: str
     engine: str = "flows"
+    energy_pj: float | None = None
+    energy_is_partial: bool = False
 
     @property
     def over_bound(self) -> float:
@@ -79,10 +81,11 @@ def run_cell(design: Design, workload: Workload) -> Cell:
     simulation = Simulation(chip.planner.router, planner=chip.planner)
     simulation.add(demand, progress=advance)
     result = Result.of(chip.fabric, simulation.run(advance), demand)
+    others = chip.topology.engine, *result.trace.energy_total
     if (bound := bound_of(result)) is None:
-        return Cell(0.0, 0.0, "Nothing takes any time", "nothing", "nothing", 0.0, "nothing", chip.topology.engine)
+        return Cell(0.0, 0.0, "Nothing takes any time", "nothing", "nothing", 0.0, "nothing", *others)
     names = str(bound), bound.short, str(bound.kind)
-    return Cell(result.makespan_ns, result.spread.p99_ns, *names, *lower_bound(result, demand), chip.topology.engine)
+    return Cell(result.makespan_ns, result.spread.p99_ns, *names, *lower_bound(result, demand), *others)
 
 
 def run_to_show(revision: Revision) -> Run:

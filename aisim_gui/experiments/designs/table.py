@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from aisim_gui.experiments.designs.cell import Cell, Failure
 from aisim_gui.fabric.costs.cost import Cost
-from aisim_gui.spec.core.units import format_bandwidth, significant
+from aisim_gui.spec.core.units import format_bandwidth, format_energy, significant
 
 # Times within this share of each other are tied. A smaller difference does not show in three digits.
 TIE = 1e-3
@@ -29,7 +29,8 @@ def _format_length(length_mm: float) -> str:
     return f"{significant(length_mm / size_mm)} {unit}"
 
 
-# By the name of the field of `Cost`.
+ENERGY = "energy_pj"
+# By the name of the field of `Cost`, or of `Cell` for the energy.
 COST_KINDS = {
     "bisection_gbs": CostKind(
         "Bisection", "The least one-way bandwidth across a cut that halves the tiles or GPUs", format_bandwidth
@@ -37,10 +38,12 @@ COST_KINDS = {
     "ports": CostKind("Ports", "The ports of all the routers and switches", "{:,.0f}".format),
     "links": CostKind("Links", "The number of links. A two-way link counts once", "{:,.0f}".format),
     "wire_mm": CostKind("Wire", "The summed length of the links. A two-way link counts once", _format_length),
+    ENERGY: CostKind("Energy", "The energy of a run. Over several workloads, it is the geometric mean", format_energy),
 }
 _COST_KEYS = tuple(each.name for each in fields(Cost))
-_RUN_KEYS = *(each.name for each in fields(Cell) if each.name != "engine"), "over_bound"
-CSV_COLUMNS = "design", "workload", *_RUN_KEYS, "best", "error", *_COST_KEYS, "overall_ns", "best_overall", "engine"
+_LAST_KEYS = "engine", ENERGY, "energy_is_partial"
+_RUN_KEYS = *(each.name for each in fields(Cell) if each.name not in _LAST_KEYS), "over_bound"
+CSV_COLUMNS = "design", "workload", *_RUN_KEYS, "best", "error", *_COST_KEYS, "overall_ns", "best_overall", *_LAST_KEYS
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,10 @@ class DesignTable:
     @property
     def has_estimates(self) -> bool:
         return any(isinstance(cost, Cost) and cost.bisection_is_estimate for cost in self.costs.values())
+
+    @property
+    def has_partial_energy(self) -> bool:
+        return any(self.energy_is_partial(design) for design in self.designs)
 
     @property
     def has_passing_failures(self) -> bool:
@@ -101,21 +108,32 @@ class DesignTable:
             return ()
         return tuple(design for design, time_ns in times_ns.items() if time_ns <= min(times_ns.values()) * (1 + TIE))
 
-    def cost(self, design: str, kind: str) -> float | None:
+    def cost(self, design: str, kind: str, workload: str | None = None) -> float | None:
         """Return one of a design's costs, if it is known. A design whose links have no lengths has unknown wire."""
+        if kind == ENERGY:
+            cells = self._cells_of(design, workload)
+            energies_pj = [cell.energy_pj for cell in cells if cell.energy_pj is not None]
+            return _mean(energies_pj) if energies_pj else None
         amount = getattr(self.costs.get(design), kind, None)
         return None if kind == "wire_mm" and not amount else amount
 
-    def cost_text(self, design: str, kind: str) -> str:
+    def energy_is_partial(self, design: str, workload: str | None = None) -> bool:
+        return any(cell.energy_is_partial for cell in self._cells_of(design, workload))
+
+    def cost_text(self, design: str, kind: str, workload: str | None = None) -> str:
         if not isinstance(cost := self.costs.get(design), Cost):
             return ""
-        if (amount := self.cost(design, kind)) is None:
-            return "n/a"
+        if (amount := self.cost(design, kind, workload)) is None:
+            is_awaited = kind == ENERGY and any((design, each) not in self.cells for each in self.workloads)
+            return "" if is_awaited else "n/a"
+        if kind == ENERGY:
+            return format_energy(amount, is_partial=self.energy_is_partial(design, workload))
         return "≈ " * (kind == "bisection_gbs" and cost.bisection_is_estimate) + COST_KINDS[kind].format(amount)
 
     def points(self, kind: str, workload: str | None) -> dict[str, tuple[float, float]]:
         """Return the cost and the time in ns of each design that has both."""
-        costs = ((design, self.cost(design, kind), time_ns) for design, time_ns in self.times_ns(workload).items())
+        times_ns = self.times_ns(workload)
+        costs = ((design, self.cost(design, kind, workload), time_ns) for design, time_ns in times_ns.items())
         return {design: (cost, time_ns) for design, cost, time_ns in costs if cost is not None}
 
     def pareto_front(self, kind: str, workload: str | None) -> list[str]:
@@ -133,6 +151,7 @@ class DesignTable:
                 "name": design,
                 **(asdict(cost) if isinstance(cost := self.costs.get(design), Cost) else dict.fromkeys(_COST_KEYS)),
                 "overall_ns": self._overall_ns.get(design),
+                "overall_energy_pj": self.cost(design, ENERGY),
                 "best": design in best[None],
                 "pareto": [kind for kind, front in fronts.items() if design in front],
                 "runs": [self._run_json(design, each, design in best[each]) for each in self.workloads],
@@ -147,9 +166,15 @@ class DesignTable:
                 values = design | run | {"design": design["name"], "best_overall": design["best"]}
                 yield [values[column] for column in CSV_COLUMNS]
 
+    def _cells_of(self, design: str, workload: str | None) -> list[Cell]:
+        """List the runs behind a design's time, or none if it has no time."""
+        workloads = self.counted_workloads if workload is None else (workload,)
+        cells = (self.cells[design, each] for each in workloads if design in self.times_ns(workload))
+        return [cell for cell in cells if isinstance(cell, Cell)]
+
     def _run_json(self, design: str, workload: str, is_best: bool) -> dict[str, Any]:
         cell = self.cells.get((design, workload))
-        numbers = {key: getattr(cell, key) if isinstance(cell, Cell) else None for key in (*_RUN_KEYS, "engine")}
+        numbers = {key: getattr(cell, key) if isinstance(cell, Cell) else None for key in (*_RUN_KEYS, *_LAST_KEYS)}
         error = cell.error if isinstance(cell, Failure) else None
         return {"workload": workload, **numbers, "best": is_best, "error": error}
 
@@ -169,6 +194,12 @@ class DesignTable:
             if times_ns and None not in times_ns and all((design, each) in self.cells for each in self.workloads):
                 overall_ns[design] = geometric_mean(filter(None, times_ns)) if all(times_ns) else 0.0
         return overall_ns
+
+
+def _mean(amounts: list[float]) -> float:
+    """Return the geometric mean. A single amount stays exact, and a zero is left out as an empty workload is."""
+    counted = [amount for amount in amounts if amount]
+    return geometric_mean(counted) if len(counted) > 1 else sum(counted, 0.0)
 
 
 def _dominates(point: tuple[float, float], other: tuple[float, float]) -> bool:

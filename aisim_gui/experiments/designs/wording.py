@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 
 from aisim_gui.experiments.designs.cell import Cell
-from aisim_gui.experiments.designs.table import COST_KINDS, TIE, CellName, DesignTable
+from aisim_gui.experiments.designs.table import COST_KINDS, ENERGY, TIE, CellName, DesignTable
 from aisim_gui.spec.core.units import counted, format_time
 
-RUN_HEADINGS = "Workload", "Design", "Makespan", "p99", "Over bound", "Bound"
+RUN_HEADINGS = "Workload", "Design", "Makespan", "p99", "Over bound", "Energy", "Bound"
+_PARTIAL_KEY = "≥ a partial energy: some parts have no figure"
 _MAX_NAMES = 3
 _CLOSE = 1.1
 _COST_NOUNS = {"wire_mm": "wire", "ports": "ports", "links": "links"}
@@ -41,7 +42,8 @@ def summary(table: DesignTable, mark: str) -> tuple[list[str], list[list[str]], 
     ]
     headings = ["Design", *(column or "Overall" for column in columns), *(kind.title for kind in COST_KINDS.values())]
     keys = [f"{mark} fastest"] * any(best.values()) + ["Overall is the geometric mean"] * (None in columns)
-    return headings, rows, " · ".join(keys + ["≈ the narrowest cut that a search found"] * table.has_estimates)
+    keys += ["≈ the narrowest cut that a search found"] * table.has_estimates + [_PARTIAL_KEY] * table.has_partial_energy
+    return headings, rows, " · ".join(keys)
 
 
 def run_rows(table: DesignTable) -> Iterator[tuple[str, ...]]:
@@ -50,9 +52,10 @@ def run_rows(table: DesignTable) -> Iterator[tuple[str, ...]]:
         for design in table.designs:
             if isinstance(cell := table.cells.get((design, workload)), Cell):
                 times = (format_time(time_ns, 4) for time_ns in (cell.makespan_ns, cell.p99_ns))
-                yield workload, design, *times, f"{cell.over_bound:.2f}×", cell.bound
+                energy = table.cost_text(design, ENERGY, workload)
+                yield workload, design, *times, f"{cell.over_bound:.2f}×", energy, cell.bound
             elif cell:
-                yield workload, design, "failed", "", "", cell.error
+                yield workload, design, "failed", "", "", "", cell.error
 
 
 def conclusion(table: DesignTable) -> str:

@@ -36,9 +36,9 @@ def keep_journal(sweep: Sweep, sweep_input: SweepInput, path: Path) -> None:
     for line in lines:
         with suppress(ValueError, KeyError, TypeError):  # a kill may have cut it short
             data = json.loads(line)
-            known[tuple(data["set"])] = Point(
-                tuple(data["set"]), float(data["makespan_ns"]), float(data["mean_latency_ns"])
-            )
+            times_ns, energy_pj = (float(data["makespan_ns"]), float(data["mean_latency_ns"])), data["energy_pj"]
+            energy = None if energy_pj is None else float(energy_pj), bool(data["energy_is_partial"])
+            known[tuple(data["set"])] = Point(tuple(data["set"]), *times_ns, *energy)
     sweep.points |= {at: known[changes] for at in range(sweep.size) if (changes := sweep.changes_at(at)) in known}
     write_text(
         path, "".join(f"{line}\n" for line in (header, *(json.dumps(each.as_json()) for each in known.values())))

@@ -9,8 +9,9 @@ from typing import Any, Protocol
 
 from aisim_gui.design.revision import Revision
 from aisim_gui.events import Event
-from aisim_gui.experiments.sweeps.sweep_point import SweepInput
+from aisim_gui.experiments.sweeps.sweep_point import Measures, SweepInput
 from aisim_gui.spec.core.errors import InputError, Problem, quoted
+from aisim_gui.spec.core.units import format_energy
 from aisim_gui.spec.topology.overrides import Change
 from aisim_gui.spec.workload.changes import WorkloadChange
 from aisim_gui.workers.out_of_memory import OUT_OF_MEMORY, is_out_of_memory
@@ -20,10 +21,6 @@ MAX_POINTS = 100_000
 _TRIES = 2  # for a point whose worker was lost
 
 
-# A point's makespan and mean latency, in ns.
-Times = tuple[float, float]
-
-
 class Pool(Protocol):
     """Where the points of a sweep run."""
 
@@ -31,7 +28,7 @@ class Pool(Protocol):
     def size(self) -> int:
         """The number of points to run at once."""
 
-    def submit(self, changes: Sequence[str]) -> Future[Times]:
+    def submit(self, changes: Sequence[str]) -> Future[Measures]:
         """Start a point. The future may raise WorkerLostError, or PoolLostError if no more points can run."""
 
     def close(self) -> None:
@@ -65,7 +62,13 @@ class Point:
     set: tuple[str, ...]
     makespan_ns: float | None = None
     mean_latency_ns: float | None = None
+    energy_pj: float | None = None
+    energy_is_partial: bool = False
     error: str | None = None
+
+    @property
+    def energy_text(self) -> str:
+        return "n/a" if self.energy_pj is None else format_energy(self.energy_pj, 4, self.energy_is_partial)
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -106,7 +109,7 @@ class Sweep:
         self.on_point: Callable[[int, Point], object] = lambda position, point: None
         self._pool: Pool | None = None
         self._waiting: list[int] = []
-        self._in_flight: dict[Future[Times], int] = {}
+        self._in_flight: dict[Future[Measures], int] = {}
         self._losses: dict[int, int] = {}
         self._wake: Callable[[], object] = lambda: None
 
@@ -175,7 +178,7 @@ class Sweep:
             raise InputError(Problem("", 0, "--scheduler", self.failure))
         return [self.points.get(at) or Point(self.changes_at(at), error=self.failure) for at in range(self.size)]
 
-    def _take(self, position: int, future: Future[Times]) -> None:
+    def _take(self, position: int, future: Future[Measures]) -> None:
         changes = self.changes_at(position)
         try:
             point = Point(changes, *future.result())

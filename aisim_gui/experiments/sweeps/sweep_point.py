@@ -18,6 +18,9 @@ from aisim_gui.workers.worker_process import advance
 if TYPE_CHECKING:
     from aisim_gui.fabric.graph import Fabric
 
+# A point's makespan and mean latency in ns, its energy in pJ if known, and whether that is partial.
+Measures = tuple[float, float, float | None, bool]
+
 
 @dataclass(frozen=True, eq=False)
 class SweepInput:
@@ -61,11 +64,12 @@ class SweepInput:
 
 
 @collection_paused()
-def run_varied(sweep_input: SweepInput, changes: Sequence[str]) -> tuple[float, float]:
-    """Run with these changes, and return the makespan and the mean latency in ns. Raises InputError."""
+def run_varied(sweep_input: SweepInput, changes: Sequence[str]) -> Measures:
+    """Run with these changes, and measure the run. Raises InputError."""
     from aisim_gui.experiments.simulation import prepare
     from aisim_gui.fabric.routing.router import Router
 
     fabric, workload = sweep_input.inputs(changes)
     trace = prepare(Router(fabric), workload, advance, with_loads=False).run(advance)
-    return trace.makespan_ns, float(trace.transactions.total_ns.sum()) / max(len(trace.transactions), 1)
+    mean_ns = float(trace.transactions.total_ns.sum()) / max(len(trace.transactions), 1)
+    return trace.makespan_ns, mean_ns, *trace.energy_total

@@ -25,6 +25,12 @@ _SIZES = {
 }
 _TIMES = {"ps": "1e-12", "ns": "1e-9", "us": "1e-6", "µs": "1e-6", "μs": "1e-6", "ms": "1e-3", "s": "1"}
 _LENGTHS = {"nm": "1e-9", "um": "1e-6", "µm": "1e-6", "μm": "1e-6", "mm": "1e-3", "cm": "1e-2", "m": "1", "km": "1e3"}
+_ENERGIES = {"fJ": "1e-15", "pJ": "1e-12", "nJ": "1e-9", "uJ": "1e-6", "µJ": "1e-6", "μJ": "1e-6"}
+_ENERGIES_PER_BIT = {
+    f"{energy}/{word}": Decimal(size) / Decimal(8 * nbytes)
+    for energy, size in _ENERGIES.items()
+    for word, nbytes in _BYTES_PER_WORD.items()
+}
 
 # Unit -> (what it measures, its size in SI units). Decimal arithmetic makes `0.1 us` exactly 100 ns.
 UNITS: dict[str, tuple[str, Decimal]] = {
@@ -45,6 +51,17 @@ UNITS: dict[str, tuple[str, Decimal]] = {
         for length in _LENGTHS
     },
     **{f"{prefix}Hz": ("frequency", Decimal(factor)) for prefix, factor in _DECIMAL_PREFIXES.items()},
+    **{unit: ("cost in energy per bit", size) for unit, size in _ENERGIES_PER_BIT.items()},
+    **{
+        f"{unit}/{length}": ("wire energy", size / Decimal(_LENGTHS[length]))
+        for unit, size in _ENERGIES_PER_BIT.items()
+        for length in _LENGTHS
+    },
+    **{
+        f"{energy}/{word}": ("cost in energy per FLOP", Decimal(size))
+        for energy, size in _ENERGIES.items()
+        for word in ("FLOP", "flop", "OP", "op")
+    },
     "mW": ("power", Decimal("0.001")),
     "W": ("power", Decimal(1)),
     "kW": ("power", Decimal(1000)),
@@ -68,6 +85,9 @@ _UNIT_HINTS = {
     "wire delay": "ps/mm, ns/mm or ns/m",
     "frequency": "MHz or GHz",
     "power": "W or kW",
+    "cost in energy per bit": "fJ/bit, pJ/bit or pJ/B",
+    "cost in energy per FLOP": "fJ/FLOP or pJ/FLOP",
+    "wire energy": "fJ/bit/mm or pJ/bit/mm",
 }
 _QUANTITY = re.compile(r"([+-]?(?:\d[\d_]*\.?[\d_]*|\.\d+)(?:[eE][+-]?\d{1,4})?)\s*([^\W\d_][\w/]*)?")
 # Fast path: nearly every number in a large file matches one of these patterns, and needs no Decimal.
@@ -172,7 +192,8 @@ Coordinate = Annotated[float, Quantity("mm", signed=True, largest=1e9)]
 Extent = Annotated[float, Quantity("mm", positive=True, largest=1e9)]
 GigabytesPerSecond = Annotated[float, Quantity("GB/s", positive=True)]
 FlopsPerSecond = Annotated[float, Quantity("FLOPS", largest=1e30)]
-PicojoulesEach = Annotated[float, Quantity(largest=1e9)]
+PicojoulesPerBit = Annotated[float, Quantity("pJ/bit", largest=1e9)]
+PicojoulesPerFlop = Annotated[float, Quantity("pJ/FLOP", largest=1e9)]
 Share = Annotated[float, Quantity(positive=True, largest=1)]
 Address = Annotated[int, ADDRESS]
 Priority = Annotated[int, PRIORITY]
@@ -226,6 +247,15 @@ def format_bandwidth(bw_gbs: float) -> str:
 
 def format_flops(flops_per_s: float) -> str:
     return _format_scaled(flops_per_s / 1e6, ("MFLOPS", "GFLOPS", "TFLOPS", "PFLOPS"), 1000, 4)
+
+
+def format_energy(energy_pj: float, digits: int = 3, is_partial: bool = False) -> str:
+    """Format an energy. A partial total is marked as a lower bound."""
+    return "≥ " * is_partial + _format_scaled(energy_pj, ("pJ", "nJ", "µJ", "mJ", "J", "kJ"), 1000, digits)
+
+
+def format_power(power_w: float) -> str:
+    return _format_scaled(power_w * 1e6, ("µW", "mW", "W", "kW", "MW"), 1000, 3)
 
 
 def counted(count: int, noun: str) -> str:

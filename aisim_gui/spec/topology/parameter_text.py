@@ -11,6 +11,9 @@ from aisim_gui.spec.topology.topology import Topology
 # The unit of a bare number, by the suffix of its key. The keys of a system file use SI units.
 _UNIT_BY_SUFFIX = {
     "ns_per_mm": "ns/mm",
+    "pj_per_bit_mm": "pJ/bit/mm",
+    "pj_per_bit": "pJ/bit",
+    "pj_per_flop": "pJ/FLOP",
     "_gbs": "GB/s",
     "_ns": "ns",
     "_mm": "mm",

@@ -130,6 +130,7 @@ def read_topology(document: Record, overrides: Iterable[str] = ()) -> Topology:
         tuple(rule for rule, _ in rules),
         parameters=tuple(record_in(document, "params").items()),
         engine=physics.engine,
+        pj_per_bit_mm=physics.pj_per_bit_mm,
         routers=physics.router_keys(),
         memories=read_memories(document, parameters, body.nodes),
         controllers=read_controllers(document, parameters, body.nodes),

@@ -22,7 +22,8 @@ from aisim_gui.spec.core.units import (
     Millimetres,
     Nanoseconds,
     PacketBytes,
-    PicojoulesEach,
+    PicojoulesPerBit,
+    PicojoulesPerFlop,
     Quantity,
     Share,
 )
@@ -62,9 +63,9 @@ class NodeSpec(Spec):
     fp4_tc_flops: FlopsPerSecond | None = None
     float32_tc_flops: FlopsPerSecond | None = None
     compute_efficiency: Share = 1.0
-    pj_per_bit: PicojoulesEach | None = None
-    pj_per_flop: PicojoulesEach | None = None
     die: Name | None = None
+    pj_per_bit: PicojoulesPerBit | None = None
+    pj_per_flop: PicojoulesPerFlop | None = None
     size_mm: tuple[Extent, Extent] | None = None
     note: str | None = None
 
@@ -83,7 +84,7 @@ class LinkSpec(Spec):
     latency_ns: Nanoseconds = 0.0
     packet_overhead_bytes: Bytes = 0
     copy_efficiency: Share = 1.0
-    pj_per_bit: PicojoulesEach | None = None
+    pj_per_bit: PicojoulesPerBit | None = None
     directed: bool = False
     network: Name | None = None
     dimension: Dimension | None = None
@@ -94,6 +95,7 @@ class Physics(RouterSpec):
     """The `system` section of a topology."""
 
     ns_per_mm: Annotated[float, BeforeValidator(Quantity("ns/mm", largest=1e9))] = DEFAULT_NS_PER_MM
+    pj_per_bit_mm: Annotated[float, BeforeValidator(Quantity("pJ/bit/mm", largest=1e9))] | None = None
     routing: Routing = "shortest"
     packet_bytes: PacketBytes | None = None
     clock_ghz: Annotated[float, BeforeValidator(Quantity("GHz", positive=True, largest=1e6))] | None = None
@@ -162,6 +164,7 @@ class Topology:
     routers: RouterSpec = DEFAULT_ROUTERS
     memories: dict[str, InterleavedMemory] = field(default_factory=dict)
     controllers: dict[str, Controller] = field(default_factory=dict)
+    pj_per_bit_mm: float | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"nodes": in_batches(list(self.nodes.values())), "links": in_batches(self.links)}
@@ -173,11 +176,19 @@ class Topology:
     def delay_ns(self, link: Link) -> float:
         return link.spec.distance_mm * self.ns_per_mm + link.spec.latency_ns
 
+    def link_pj_per_bit(self, link: Link) -> float | None:
+        """Return a link's own figure, or else that of on-die wire of its length, if both of those are given."""
+        spec = link.spec
+        if spec.pj_per_bit is None and self.pj_per_bit_mm is not None and "distance_mm" in spec.model_fields_set:
+            return spec.distance_mm * self.pj_per_bit_mm
+        return spec.pj_per_bit
+
     def flat_form(self) -> dict[str, Any]:
         """Return the topology as plain data. A file with this data reads back as the same topology."""
         routing = None if self.routing == "shortest" else self.routing
         chosen = {"routing": routing, "packet_bytes": self.packet_bytes, "clock_ghz": self.clock_ghz}
         system: dict[str, Any] = {key: value for key, value in chosen.items() if value}
+        system |= {} if self.pj_per_bit_mm is None else {"pj_per_bit_mm": self.pj_per_bit_mm}
         system |= {} if self.engine == "flows" else {"engine": self.engine}
         system |= {
             key: value for key, value in self.routers if key in self.routers.model_fields_set and value is not None

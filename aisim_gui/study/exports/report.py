@@ -12,11 +12,12 @@ from aisim_gui.analysis.explanations.sentences import Mention, Sentence, format_
 from aisim_gui.analysis.explanations.verdict import verdict_of
 from aisim_gui.analysis.explanations.why import totals_in, why_span, why_transaction
 from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.analysis.metrics.energy_use import EnergyUse, kind_label
 from aisim_gui.analysis.result import Result
 from aisim_gui.experiments.designs.table import DesignTable
 from aisim_gui.experiments.designs.wording import RUN_HEADINGS, conclusion, run_rows, summary
 from aisim_gui.spec.core.errors import printable
-from aisim_gui.spec.core.units import counted, format_bytes, format_time
+from aisim_gui.spec.core.units import counted, format_bytes, format_energy, format_time
 from aisim_gui.spec.files.bundled import DATA_ROOT
 from aisim_gui.spec.topology.parameter_text import value_text
 from aisim_gui.study.exports.drawings import bar, chip_svg, timeline_svg
@@ -81,18 +82,20 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
             ),
         )
     if findings.points:
+        has_energy = any(point.energy_pj is not None for point in findings.points)
         longest_ns = max(point.makespan_ns or 0 for point in findings.points)
         yield (
             "<h2>Sweep</h2>"
             + _table(
-                "<" * len(findings.axes) + "><",
-                (*(axis.parameter for axis in findings.axes), "Makespan", ""),
+                "<" * len(findings.axes) + ">" * has_energy + "><",
+                (*(axis.parameter for axis in findings.axes), *["Energy"] * has_energy, "Makespan", ""),
                 (
                     (
                         *(
                             value_text(axis.parameter, change[len(axis.parameter) + 1 :])
                             for axis, change in zip(findings.axes, point.set, strict=False)
                         ),
+                        *[point.energy_text] * has_energy,
                         _time(point.makespan_ns),
                         point.error or _Markup(bar(point.makespan_ns or 0, longest_ns)),
                     )
@@ -118,6 +121,8 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
                 for rank, place in enumerate(spots.place[:_LISTED].tolist())
             ),
         )
+    if result.energy_use:
+        yield _energy(result.energy_use)
     if chain := result.critical_chain:
         yield "<h2>Critical path</h2><ol>" + "".join(
             f"<li>{_sentence(why_transaction(result, row))}</li>" for row in chain[:_LISTED]
@@ -156,12 +161,20 @@ def _warnings(warnings: Sequence[str]) -> str:
     return "".join(f"<p class='warning'>{each}</p>" for each in shown) + _rest(len(warnings) - _LISTED, "more warning")
 
 
+def _energy(use: EnergyUse) -> str:
+    rows = (
+        (kind_label(kind), format_energy(pj), format_share(pj / use.total_pj), _Markup(bar(pj, use.total_pj)))
+        for kind, pj in use.by_kind_pj.items()
+    )
+    return f"<h2>Energy</h2><p>{escape(str(use))}</p>" + _table("<>><", ("Used by", "Energy", "Share", ""), rows)
+
+
 def _designs(table: DesignTable) -> Iterator[str]:
     headings, rows, key = summary(table, "★")
     yield f"<h2>Designs</h2><p class='headline'>{escape(conclusion(table))}</p>"
     yield f"<div style='overflow-x:auto'>{_table('<' + '>' * (len(headings) - 1), headings, rows)}</div>"
     yield f"<p class='muted'>{escape(key)}</p><details><summary>What bounds each run</summary>"
-    yield _table("<<>>><", RUN_HEADINGS, run_rows(table)) + "</details>"
+    yield _table("<<>>>><", RUN_HEADINGS, run_rows(table)) + "</details>"
 
 
 def _difference(baseline: str, difference: Difference) -> Iterator[str]:

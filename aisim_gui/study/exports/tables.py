@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from aisim_gui.analysis.metrics.link_traffic import TRAFFIC_COLUMNS, link_traffic
+from aisim_gui.analysis.metrics.link_traffic import link_columns, link_traffic
 from aisim_gui.analysis.metrics.summary import longest_waits
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.columns import Ints, rows_of
@@ -40,15 +40,16 @@ def _cell(value: object) -> object:
 
 
 def links_as_csv(result: Result) -> bytes:
-    return rows_as_csv(TRAFFIC_COLUMNS, (list(link.values()) for link in link_traffic(result.fabric, result.trace)))
+    links = link_traffic(result.fabric, result.trace)
+    return rows_as_csv(link_columns(result.trace), (list(link.values()) for link in links))
 
 
 def links_as_parquet(result: Result) -> bytes:
-    links = link_traffic(result.fabric, result.trace)
-    name, nbytes, *others = ([link[key] for link in links] for key in TRAFFIC_COLUMNS)
+    links, keys = link_traffic(result.fabric, result.trace), link_columns(result.trace)
+    name, nbytes, *others = ([link[key] for link in links] for key in keys)
     counts = np.array(nbytes, np.int64 if max(nbytes, default=0) < 2**63 else np.float64)
     numbers = (np.ma.masked_invalid(np.array(own, np.float64)) for own in others)
-    return _parquet(dict(zip(TRAFFIC_COLUMNS, (name, counts, *numbers), strict=True)))
+    return _parquet(dict(zip(keys, (name, counts, *numbers), strict=True)))
 
 
 def as_parquet(result: Result) -> bytes:
@@ -71,7 +72,7 @@ def columns_of(result: Result) -> dict[str, Any]:
     first, last = (
         np.append(routes.places[at], -1)[table.route] for at in (routes.offsets[:-1], routes.offsets[1:] - 1)
     )
-    place, wait_ns = longest_waits(result.trace)
+    (place, wait_ns), energy = longest_waits(result.trace), result.trace.energy
 
     def names(places: Ints) -> list[str]:
         known = {each: result.fabric.names[each] if each >= 0 else "" for each in np.unique(places).tolist()}
@@ -85,4 +86,5 @@ def columns_of(result: Result) -> dict[str, Any]:
         "to": names(last),
         "longest_wait_at": names(place),
         "longest_wait_ns": wait_ns,
+        **({"energy_pj": energy.transaction_pj, "energy_is_partial": energy.is_partial} if energy else {}),
     }

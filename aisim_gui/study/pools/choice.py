@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from concurrent.futures import Future
 
-from aisim_gui.experiments.sweeps.sweep import Pool, Times
+from aisim_gui.experiments.sweeps.sweep import Pool
+from aisim_gui.experiments.sweeps.sweep_point import Measures
 from aisim_gui.experiments.sweeps.sweep_point import SweepInput, run_varied
 from aisim_gui.study.pools.runners import local_runners
 from aisim_gui.workers.runner import Runner
@@ -23,9 +24,9 @@ class _LocalPool:
 
     def __init__(self, sweep_input: SweepInput, runners: list[Runner]) -> None:
         self._input, self.size = sweep_input, len(runners)
-        self._latest: dict[Runner, Future[Times] | None] = dict.fromkeys(runners)
+        self._latest: dict[Runner, Future[Measures] | None] = dict.fromkeys(runners)
 
-    def submit(self, changes: Sequence[str]) -> Future[Times]:
+    def submit(self, changes: Sequence[str]) -> Future[Measures]:
         runner = next(runner for runner, job in self._latest.items() if job is None or job.done())
         job = self._latest[runner] = runner.submit(run_varied, self._input, changes, shared=[self._input])
         return job

@@ -107,6 +107,8 @@ class StoredPoint(_Stored):
     set: tuple[str, ...]
     makespan_ns: float | None = None
     mean_latency_ns: float | None = None
+    energy_pj: float | None = None
+    energy_is_partial: bool = False
     error: str | None = None
 
 
@@ -128,6 +130,8 @@ class StoredCell(_Stored):
     lower_bound_ns: float = Field(ge=0)
     lower_bound_by: str
     engine: str = "flows"
+    energy_pj: float | None = Field(None, ge=0)
+    energy_is_partial: bool = False
 
 
 class StoredCost(_Stored):
@@ -200,7 +204,7 @@ class StoredQuery(_Stored):
 class StoredViews(_Stored):
     panel: str = "timeline"
     focus: str = ""
-    colouring: Literal["load", "latency", "difference"] = "load"
+    colouring: Literal["load", "latency", "energy", "difference"] = "load"
     shows_text: bool = False
     transaction: str | None = None
     place: str | None = None

@@ -5,7 +5,7 @@ from typing import Literal
 
 from aisim_gui.experiments.operator_query import OperatorQuery, Stage
 
-Colouring = Literal["load", "latency", "difference"]
+Colouring = Literal["load", "latency", "energy", "difference"]
 
 
 @dataclass(frozen=True)

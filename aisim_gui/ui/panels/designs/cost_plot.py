@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
-from aisim_gui.experiments.designs.table import COST_KINDS, DesignTable
+from aisim_gui.experiments.designs.table import COST_KINDS, ENERGY, DesignTable
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.ui.charts.axes import Axis, TimeAxis
 from aisim_gui.ui.charts.plot import Plot
@@ -62,7 +62,7 @@ class CostPlot(Plot):
 
     def figure_heading(self) -> tuple[str, str]:
         time = f"the makespan of {self._workload}" if self._workload else "overall time"
-        return f"{self.bottom.title} against {time}", f"On the Pareto front: {', '.join(self.front)}"
+        return f"{self.bottom.title} against {time}", f"On the Pareto front: {', '.join(map(self._label_of, self.front))}"
 
     def figure_legend(self, theme: Theme) -> list[tuple[str, str]]:
         return self.legend(theme)
@@ -91,7 +91,7 @@ class CostPlot(Plot):
         if not (names := self._near(point)):
             return ""
         lines = (
-            f"{name}: {format_time(self.points[name][1], 4)} for {self._table.cost_text(name, self._kind)}"
+            f"{name}: {format_time(self.points[name][1], 4)} for {self._table.cost_text(name, self._kind, self._workload)}"
             + ", on the Pareto front" * (name in self.front)
             for name in names
         )
@@ -100,6 +100,9 @@ class CostPlot(Plot):
     def click(self, point: QPointF) -> None:
         if names := self._near(point):
             self.chosen.emit(names[0])
+
+    def _label_of(self, design: str) -> str:
+        return design + " (partial)" * (self._kind == ENERGY and self._table.energy_is_partial(design, self._workload))
 
     def _near(self, point: QPointF) -> list[str]:
         distances_px = {
@@ -135,7 +138,8 @@ class CostPlot(Plot):
         for names in groups:
             is_on_front, point = names[0] in self.front, at[names[0]]
             painter.setFont(ui_font(self.theme.type_px(12), bold=is_on_front))
-            text = painter.fontMetrics().elidedText(", ".join(names), Qt.TextElideMode.ElideRight, _MAX_LABEL_PX)
+            label = ", ".join(map(self._label_of, names))
+            text = painter.fontMetrics().elidedText(label, Qt.TextElideMode.ElideRight, _MAX_LABEL_PX)
             width, height = frame.text_width(text) + 2, painter.fontMetrics().height()
             offsets = [(x, y) for gap in (2, height + 2) for y in (-height - gap, gap) for x in (8, -width - 8)]
             places = [QRectF(point.x() + x, point.y() + y, width, height) for x, y in offsets]

@@ -10,7 +10,7 @@ from aisim_gui.experiments.designs.wording import format_ratio
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.ui.panels.designs.bar_cell import BarCell
 
-COST_WIDTHS_PX = {"bisection_gbs": 94, "ports": 56, "links": 56, "wire_mm": 76}
+COST_WIDTHS_PX = {"bisection_gbs": 94, "ports": 56, "links": 56, "wire_mm": 76, "energy_pj": 82}
 _IN_PART = ", in part"
 
 

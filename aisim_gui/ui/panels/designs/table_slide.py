@@ -25,6 +25,7 @@ def table_figure(table: DesignTable, theme: Theme) -> Figure:
     keys = [f"{BEST_MARK} marks the fastest."] * (len(table.designs) > 1)
     keys += ["Overall is the geometric mean."] * (len(table.workloads) > 1)
     keys += ["Under each run's bar is what bounds it."] + ["≈ is an estimate."] * table.has_estimates
+    keys += ["≥ is a partial energy."] * table.has_partial_energy
     paint = partial(_paint, table, theme)
     return Figure(conclusion(table), " ".join(keys), paint, CSV_COLUMNS, table.csv_rows, subject="other")
 

@@ -1,7 +1,7 @@
 """The tooltips of the table of designs."""
 
 from aisim_gui.experiments.designs.cell import Cell, Failure
-from aisim_gui.experiments.designs.table import COST_KINDS, DesignTable
+from aisim_gui.experiments.designs.table import COST_KINDS, ENERGY, DesignTable
 from aisim_gui.experiments.designs.wording import format_ratio
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.ui.widgets.glossary import meaning_of
@@ -11,7 +11,9 @@ _OVERALL = "The geometric mean of a design's makespans, in which every workload 
 _UNKNOWN = {
     "bisection_gbs": "It has one tile or GPU, or links with no limit cross every cut",
     "wire_mm": "Its links have no distance_mm",
+    ENERGY: "It has no pj_per_bit or pj_per_flop, or one of its runs has no result",
 }
+_PARTIAL = "A partial total: some of the nodes or links that it uses have no energy figure"
 
 
 def heading_tip(table: DesignTable, workload: str | None, kind: str) -> str:
@@ -35,6 +37,7 @@ def cell_tip(table: DesignTable, design: str, workload: str, opens_on_click: boo
         title,
         f"Makespan {format_time(cell.makespan_ns, 5)}{_standing(table, design, workload)}",
         f"99% of its transactions take at most {format_time(cell.p99_ns, 4)}",
+        f"Energy {table.cost_text(design, ENERGY, workload)}" * (cell.energy_pj is not None),
         cell.bound,
         f"{cell.over_bound:.2f}× its lower bound of {format_time(cell.lower_bound_ns, 4)}, "
         f"which is set by {cell.lower_bound_by}",
@@ -54,6 +57,8 @@ def cost_tip(table: DesignTable, design: str, kind: str) -> str:
     remark = _UNKNOWN[kind] if table.cost(design, kind) is None else ""
     if kind == "bisection_gbs" and cost.bisection_is_estimate and not remark:
         remark = "An estimate: this is the narrowest cut that a search found, and a narrower one may exist"
+    if kind == ENERGY and table.energy_is_partial(design):
+        remark = _PARTIAL
     title = f"{COST_KINDS[kind].title} of {design}: {table.cost_text(design, kind)}"
     return wrapped_tip(title, COST_KINDS[kind].meaning, remark)
 

@@ -1,0 +1,71 @@
+"""Adds up the energy of a run's legs. It depends on routes, bytes and FLOPs alone, and so not on the engine."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+
+from aisim_gui.engine.trace import Energy, Legs, multicast_legs
+from aisim_gui.fabric.energy_rates import EnergyRates
+from aisim_gui.fabric.routing.route_table import Routes
+from aisim_gui.spec.core.columns import Floats, Ints, runs
+
+_ROUTES_PER_BATCH = 1 << 14
+
+
+def energy_of(rates: EnergyRates, legs: Legs, routes: Routes, labels: list[str], transaction_count: int) -> Energy:
+    """Charge each payload at every place that it passes, and each computation for its FLOPs."""
+    in_tree = multicast_legs(legs, labels)
+    bits, per_bit = 8.0 * legs.nbytes, rates.pj_per_bit
+    path_bits = bits * ~in_tree
+    place_bits, route_pj, route_lacks = _along_routes(per_bit, routes, np.bincount(legs.route, path_bits, len(routes)))
+    transaction_pj = _sums(legs.transaction, path_bits * route_pj[legs.route], transaction_count)
+    is_partial = np.zeros(transaction_count, dtype=np.bool_)
+    is_partial[legs.transaction[route_lacks[legs.route] & (path_bits > 0)]] = True
+
+    if in_tree.any():
+        owner, place = _tree_places(legs.transaction[in_tree], legs.route[in_tree], routes, len(per_bit))
+        tree_bits = _sums(legs.transaction, bits * in_tree, transaction_count)[owner]
+        place_bits += _sums(place, tree_bits, len(per_bit))
+        transaction_pj += _sums(owner, tree_bits * np.nan_to_num(per_bit[place]), transaction_count)
+        is_partial[owner[np.isnan(per_bit[place]) & (tree_bits > 0)]] = True
+    lacks_figure = np.isnan(per_bit) & (place_bits > 0)
+
+    computes = np.flatnonzero(legs.computes & ((legs.flops > 0) | (legs.work_ns > 0)))
+    owner, node, flops = legs.transaction[computes], routes.places[routes.offsets[legs.route[computes]]], legs.flops
+    # A computation that is given only as a time has no FLOPs to charge.
+    leg_pj = np.where(flops[computes] > 0, flops[computes] * rates.pj_per_flop[node], np.nan)
+    transaction_pj += _sums(owner, np.nan_to_num(leg_pj), transaction_count)
+    is_partial[owner[np.isnan(leg_pj)]] = lacks_figure[node[np.isnan(leg_pj)]] = True
+    compute_pj = _sums(node, np.nan_to_num(leg_pj), len(per_bit))
+    return Energy(transaction_pj, is_partial, place_bits * np.nan_to_num(per_bit), compute_pj, lacks_figure)
+
+
+def energy_of_part(rates: EnergyRates, legs: Legs, rows: slice, routes: Routes, labels: list[str]) -> Energy:
+    """Return the energy of the legs of one transaction, as if they were a whole run."""
+    own = Legs(*(getattr(legs, column.name)[rows] for column in fields(legs)))
+    return energy_of(rates, replace(own, transaction=np.zeros_like(own.transaction)), routes, labels, 1)
+
+
+def _along_routes(per_bit: Floats, routes: Routes, route_bits: Floats) -> tuple[Floats, Floats, np.ndarray]:
+    """Return the bits through each place and, for each route in use, its pJ per bit and whether it lacks a figure."""
+    place_bits, route_pj, route_lacks = np.zeros(len(per_bit)), np.zeros(len(routes)), np.zeros(len(routes), np.bool_)
+    used, known, is_unknown = np.flatnonzero(route_bits), np.nan_to_num(per_bit), np.isnan(per_bit)
+    for first in range(0, len(used), _ROUTES_PER_BATCH):
+        batch = used[first : first + _ROUTES_PER_BATCH]
+        lengths = routes.offsets[batch + 1] - routes.offsets[batch]
+        places, starts = routes.places[runs(routes.offsets[batch], lengths)], np.cumsum(lengths) - lengths
+        place_bits += _sums(places, np.repeat(route_bits[batch], lengths), len(per_bit))
+        route_pj[batch] = np.add.reduceat(known[places], starts)
+        route_lacks[batch] = np.logical_or.reduceat(is_unknown[places], starts)
+    return place_bits, route_pj, route_lacks
+
+
+def _tree_places(transaction: Ints, route: Ints, routes: Routes, place_count: int) -> tuple[Ints, Ints]:
+    """Return (transaction, place) once for each place of each multicast's tree."""
+    lengths = routes.offsets[route + 1] - routes.offsets[route]
+    places = routes.places[runs(routes.offsets[route], lengths)]
+    return np.divmod(np.unique(np.repeat(transaction, lengths) * place_count + places), place_count)
+
+
+def _sums(group: Ints, values: Floats, count: int) -> Floats:
+    return np.bincount(group, values, count).astype(np.float64, copy=False)
