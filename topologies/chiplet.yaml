@@ -13,10 +13,11 @@ params:
 templates:
   pe:
     nodes:
-      pe_cpu: {kind: pe_cpu, overhead_ns: 4, transit: true, pos_mm: [-0.5, 0.45], size_mm: [0.85, 0.6]}
-      pe_dma: {kind: pe_dma, overhead_ns: 2, channels: 2, pos_mm: [0.5, 0.45], size_mm: [0.85, 0.6]}
+      pe_cpu: {kind: pe_cpu, pj_per_bit: 0.05, overhead_ns: 4, transit: true,
+         pos_mm: [-0.5, 0.45], size_mm: [0.85, 0.6]}
+      pe_dma: {kind: pe_dma, pj_per_bit: 0.05, overhead_ns: 2, channels: 2, pos_mm: [0.5, 0.45], size_mm: [0.85, 0.6]}
       pe_compute:
-        {kind: pe_compute, overhead_ns: 10, pos_mm: [0, -0.35], size_mm: [1.85, 0.7],
+        {kind: pe_compute, pj_per_bit: 0.05, pj_per_flop: 0.5, overhead_ns: 10, pos_mm: [0, -0.35], size_mm: [1.85, 0.7],
          bfloat16_tc_flops: $pe_flops, fp8_tc_flops: $pe_flops * 2, int8_tc_flops: $pe_flops * 2,
          float32_tc_flops: $pe_flops / 4}
     links:
@@ -24,11 +25,12 @@ templates:
 
   cube:
     nodes:
-      noc: {kind: router, overhead_ns: 2, pos_mm: [0, 0], size_mm: [2, 1.4]}
-      m_cpu: {kind: m_cpu, overhead_ns: 5, slots: 1, pos_mm: [-4.3, 0.7], size_mm: [1.7, 0.8]}
-      sram: {kind: sram, overhead_ns: 2, bw_gbs: 512, capacity_bytes: 32 MiB, pos_mm: [4.3, 0.7], size_mm: [1.7, 0.8]}
+      noc: {kind: router, pj_per_bit: 0.1, overhead_ns: 2, pos_mm: [0, 0], size_mm: [2, 1.4]}
+      m_cpu: {kind: m_cpu, pj_per_bit: 0.1, overhead_ns: 5, slots: 1, pos_mm: [-4.3, 0.7], size_mm: [1.7, 0.8]}
+      sram: {kind: sram, pj_per_bit: 0.5, overhead_ns: 2, bw_gbs: 512, capacity_bytes: 32 MiB,
+         pos_mm: [4.3, 0.7], size_mm: [1.7, 0.8]}
       hbm:
-        {kind: hbm, grid: [2, 2], pos_mm: [-6.4, -2.6], pitch_mm: [12.8, 5.2], size_mm: [1.5, 4],
+        {kind: hbm, pj_per_bit: 3.97, grid: [2, 2], pos_mm: [-6.4, -2.6], pitch_mm: [12.8, 5.2], size_mm: [1.5, 4],
          overhead_ns: 40, slots: 4, bw_gbs: $hbm_bw, capacity_bytes: 6 GiB}
       pe: {template: pe, grid: [4, 2], pos_mm: [-3.9, -3.3], pitch_mm: [2.6, 6.8]}
     links:
@@ -40,15 +42,17 @@ templates:
 
   package:
     nodes:
-      pcie_ep: {kind: pcie_ep, overhead_ns: 150, channels: 8, pos_mm: [10, -10.5], size_mm: [12, 4.2]}
-      io_cpu: {kind: io_cpu, overhead_ns: 20, slots: 2, pos_mm: [27, -10.5], size_mm: [12, 4.2]}
+      pcie_ep: {kind: pcie_ep, pj_per_bit: 5, overhead_ns: 150, channels: 8, pos_mm: [10, -10.5], size_mm: [12, 4.2]}
+      io_cpu: {kind: io_cpu, pj_per_bit: 0.1, overhead_ns: 20, slots: 2, pos_mm: [27, -10.5], size_mm: [12, 4.2]}
       cube: {template: cube, grid: [4, 4], pos_mm: [0, 0], pitch_mm: [18, 13.5]}
     links:
       - {src: pcie_ep, dst: io_cpu, bw_gbs: 64, distance_mm: 17}
       - {src: io_cpu, dst: [cube1.noc, cube2.noc], bw_gbs: $mesh_bw, distance_mm: 14}
       - {connect: mesh, among: cube*.noc, bw_gbs: $mesh_bw, distance_mm: 16, latency_ns: 4}
 
-system: {ns_per_mm: 0.1}
+# Energy: wire is from Dally et al., CACM 2020 (14 nm), and HBM from O'Connor et al., MICRO 2017 (HBM2).
+# Every other pj_per_bit and pj_per_flop is an estimate.
+system: {ns_per_mm: 0.1, pj_per_bit_mm: 0.1}
 
 nodes:
   sip: {template: package, count: 2, pos_mm: [0, 0], pitch_mm: [86, 0]}
@@ -60,3 +64,4 @@ links:
     bw_gbs: $ucie_bw
     distance_mm: 32
     latency_ns: 25
+    pj_per_bit: 2.1  # 0.5, UCIe's target for a standard package, and 16 mm of wire on the dies

@@ -7,17 +7,18 @@ params:
   pitch: 3 mm
   link_bw: 64 GB/s
 
-system: {ns_per_mm: 0.1, routing: dimension_order}
+# Energy: the wire's figure is from Dally et al., CACM 2020 (14 nm). The nodes' figures are estimates.
+system: {ns_per_mm: 0.1, pj_per_bit_mm: 0.1, routing: dimension_order}
 
 templates:
   tile:
     params: {x: 0, y: 0, box: [0.34 * $pitch, 0.18 * $pitch]}  # x and y are in pitches
     nodes:
-      router: {kind: router, overhead_ns: 1, pos_mm: [$x * $pitch, $y * $pitch],
+      router: {kind: router, pj_per_bit: 0.1, overhead_ns: 1, pos_mm: [$x * $pitch, $y * $pitch],
          size_mm: [0.26 * $pitch, 0.14 * $pitch]}
-      pe_dma: {kind: pe_dma, overhead_ns: 2, channels: 4, pos_mm: [($x - 0.24) * $pitch, ($y - 0.2) * $pitch],
-         size_mm: $box}
-      sram: {kind: sram, overhead_ns: 4, slots: 2, capacity_bytes: 2 MiB,
+      pe_dma: {kind: pe_dma, pj_per_bit: 0.05, overhead_ns: 2, channels: 4,
+         pos_mm: [($x - 0.24) * $pitch, ($y - 0.2) * $pitch], size_mm: $box}
+      sram: {kind: sram, pj_per_bit: 0.2, overhead_ns: 4, slots: 2, capacity_bytes: 2 MiB,
          pos_mm: [($x - 0.24) * $pitch, ($y + 0.2) * $pitch], size_mm: $box}
     links:
       - {src: [pe_dma, sram], dst: router, bw_gbs: 128, distance_mm: 1}

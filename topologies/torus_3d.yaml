@@ -13,15 +13,17 @@ params:
 # A route goes along x, then y, then z, each time the shorter way round.
 system: {routing: dimension_order}
 
+# The energy figures are estimates.
 templates:
   tray:
     nodes:
       gpu:
-        {kind: gpu, transit: true, overhead_ns: 100, count: $size_x,
+        {kind: gpu, pj_per_bit: 2, transit: true, overhead_ns: 100, count: $size_x,
          pos_mm: [0, 0], pitch_mm: [9.5, -5], size_mm: [7, 3]}
 
 nodes:
   tray: {template: tray, grid: [$size_y, $size_z], pitch_mm: [$size_x * 9.5 + 5, $size_x * 5 + 5]}
 
 links:
-  - {connect: torus, among: tray*.gpu*, shape: [$size_x, $size_y, $size_z], bw_gbs: $link_bw, latency_ns: $link_ns}
+  - {connect: torus, among: tray*.gpu*, shape: [$size_x, $size_y, $size_z], bw_gbs: $link_bw, latency_ns: $link_ns,
+     pj_per_bit: 5}

@@ -25,7 +25,7 @@ from aisim_gui.spec.topology.parameter_text import (
 )
 from aisim_gui.spec.topology.topology import Link, Node, Routing
 
-ROUTING = "system:routing"
+ROUTING, WIRE_ENERGY = "system:routing", "system:pj_per_bit_mm"
 _NODE_KEYS = ("bw_gbs", "overhead_ns", "slots", "channels", "live_transfers", "capacity_bytes", "transit")
 _LINK_KEYS = ("bw_gbs", "latency_ns", "distance_mm", "packet_overhead_bytes", "network", "dimension")
 
@@ -69,10 +69,15 @@ def part_at(chip: Chip, place: int) -> Node | Link:
 
 def keys_at(chip: Chip, place: int) -> tuple[str, ...]:
     if not chip.fabric.is_node(place):
-        return _LINK_KEYS
+        return (*_LINK_KEYS, "pj_per_bit")
     computes = NODE_KINDS[chip.fabric.nodes[place].spec.kind].computes
     of_buffers = ("vcs", "buffer_flits") if chip.topology.engine == "packets" else ()
-    return (*_NODE_KEYS, *of_buffers, *(map(flops_key, COMPUTE_TYPES) if computes else ()))
+    return (
+        *_NODE_KEYS,
+        *of_buffers,
+        "pj_per_bit",
+        *((*map(flops_key, COMPUTE_TYPES), "pj_per_flop") if computes else ()),
+    )
 
 
 def value_at(chip: Chip, place: int, key: str) -> str:

@@ -1,5 +1,6 @@
-"""The chip's colour mode: load, latency from one node, or the difference from the baseline run."""
+"""The chip's colour mode: load, latency from one node, energy, or the difference from the baseline run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,7 +9,7 @@ import numpy as np
 from aisim_gui.design.chip import Chip
 from aisim_gui.events import Event
 from aisim_gui.spec.core.columns import Floats
-from aisim_gui.spec.core.units import format_time, significant
+from aisim_gui.spec.core.units import format_energy, format_time, significant
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.runs.store import RunStore
@@ -18,22 +19,27 @@ from aisim_gui.study.storage.views import Colouring
 # These are log ratios of latency. A smaller change gets no colour, and the full colour needs a change of at least 10%.
 _MIN_CHANGE, _MIN_SCALE = 0.001, float(np.log(1.1))
 _MIN_LATENCY_NS = 1e-6
+_MAX_ENERGY_RANGE = 1000  # the ratio of the two ends of the scale
 
 
 @dataclass(frozen=True)
 class Tint:
     """A colouring of the chip's nodes and links, with the texts of its legend.
 
-    For each place, `value_ns` is the value, or NaN if there is none. `share` is its position on the colour scale: from
-    0 to 1, or from -1 to 1 if the scale `diverges`.
+    For each place, `values` has the value, or NaN if there is none. `share` is its position on the colour scale: from
+    0 to 1, or from -1 to 1 if the scale `diverges`. `column` names the values in a CSV, and `write` formats one.
+    If nothing can be coloured, `remedy` says what to do.
     """
 
-    value_ns: Floats
+    values: Floats
     share: Floats
     title: str
     low: str
     high: str
     diverges: bool = False
+    column: str = "latency_ns"
+    write: Callable[[float], str] = format_time
+    remedy: str = ""
 
 
 class ColourMode:
@@ -63,6 +69,8 @@ class ColourMode:
         chip = self._runs.chip
         if chip and self.colouring == "difference":
             self._set_tint(self._difference(chip))
+        elif chip and self.colouring == "energy":
+            self._set_tint(self._energy(chip))
         elif chip and self.colouring == "latency":
             from aisim_gui.experiments.fabric_metrics import latency_from
 
@@ -95,7 +103,24 @@ class ColourMode:
         # The square root keeps small changes visible beside a large one.
         share, ratio = np.sign(change) * np.sqrt(np.abs(change) / scale), significant(np.exp(scale))
         value_ns = np.where(np.isnan(change), np.nan, after_ns - before_ns)
-        return Tint(value_ns, share, "Traffic vs baseline", f"{ratio}× faster", f"{ratio}× slower", diverges=True)
+        ends = f"{ratio}× faster", f"{ratio}× slower"
+        return Tint(value_ns, share, "Traffic vs baseline", *ends, diverges=True, column="latency_change_ns")
+
+    def _energy(self, chip: Chip) -> Tint | None:
+        if (result := self._runs.result) is None or len(result.fabric.names) != len(chip.fabric.names):
+            return None
+        if (energy := result.trace.energy) is None or not energy.total_pj:
+            nothing = np.full(len(chip.fabric.names), np.nan)
+            title, remedy = "No energy to show", "Set pj_per_bit on the nodes and links in use"
+            return Tint(nothing, nothing, title, "", "", column="energy_pj", remedy=remedy)
+        value_pj = np.where(energy.place_pj > 0, energy.place_pj, np.nan)
+        # A memory takes far more than any one link, so a linear scale would leave the links all alike.
+        high_pj = float(np.nanmax(value_pj))
+        low_pj = min(max(float(np.nanmin(value_pj)), high_pj / _MAX_ENERGY_RANGE), high_pj / 2)
+        share = np.log(np.maximum(value_pj, low_pj) / low_pj) / np.log(high_pj / low_pj)
+        low, high = format_energy(low_pj), format_energy(high_pj)
+        title = f"{'Partial energy' if energy.total_is_partial else 'Energy'} (log scale)"
+        return Tint(value_pj, share, title, low, high, column="energy_pj", write=format_energy)
 
     def _set_tint(self, tint: Tint | None) -> None:
         if tint is not self.tint:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
-from aisim_gui.design.editable_parameters import ROUTING, parameters_of, part_at, sweep_suggestions
+from aisim_gui.design.editable_parameters import ROUTING, WIRE_ENERGY, parameters_of, part_at, sweep_suggestions
 from aisim_gui.design.router_parameters import router_parameters
 from aisim_gui.spec.core.units import BYTES, split_quantity
 from aisim_gui.spec.topology.kinds import NODE_KINDS
@@ -31,6 +31,8 @@ _PART_KEYS = {
     "slots": "slots",
     "channels": "channels",
     "bfloat16_tc_flops": "compute rate",
+    "pj_per_bit": "energy per bit",
+    "pj_per_flop": "energy per FLOP",
 }
 _ROUTER_KEYS = {"vcs": ("VCs", MAX_VCS), "buffer_flits": ("buffer depth", MAX_BUFFER_FLITS)}
 _ENTRY_NUMBERS = ("nbytes", "count", "gap_ns", "compute_ns", "m", "n", "k", "rows", "cols", "seq", "elements")
@@ -61,6 +63,9 @@ def chip_choices(chip: Chip) -> list[SweepChoice]:
     roles, nodes = NodeRoles(chip), chip.topology.nodes
     globs = {kind: glob for kind in NODE_KINDS if isinstance(glob := roles.of_kind(kind).written, str)}
     found = [*named, routing, *_router_choices(chip)]
+    if per_mm := chip.topology.pj_per_bit_mm:
+        now, values = _with_unit(per_mm, WIRE_ENERGY), _around(per_mm, WIRE_ENERGY)
+        found.append(SweepChoice(LINKS, "wire energy", WIRE_ENERGY, now, values))
     for kind, glob in globs.items():
         specs = {id(spec := nodes[name].spec): spec for name in roles.of_kind(kind).ids}
         found += _part_choices(NODES, NODE_KINDS[kind].label, glob, list(specs.values()))

@@ -17,7 +17,7 @@ def test_find_the_hot_spot_fix_it_compare_sweep_save_reopen_and_export(open_wind
 
     compare = user.open_panel("compare")
     assert compare.changes.item(0).text() == "hbm_bw 205 GB/s → 410 GB/s"
-    assert user.window.canvas.item.tint.value_ns[session.runs.chip.fabric.place_of["sip1.cube10.hbm0"]] < 0
+    assert user.window.canvas.item.tint.values[session.runs.chip.fabric.place_of["sip1.cube10.hbm0"]] < 0
 
     sweep = user.open_panel("sweep")
     sweep.parameters[0].setText("params:hbm_bw")

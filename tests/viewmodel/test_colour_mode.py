@@ -13,7 +13,7 @@ def test_a_link_is_coloured_by_what_happened_to_its_traffic_also_if_it_is_new(pa
     session = study._session
     (colours := ColourMode(session.jobs, session.runs, session.results, session.selection)).choose("difference")
     before_ns, after_ns = study._session.results.difference().makespans_ns
-    assert colours.tint.value_ns[study._result.fabric.place_of["xbar->tile0.router"]] == approx(after_ns - before_ns)
+    assert colours.tint.values[study._result.fabric.place_of["xbar->tile0.router"]] == approx(after_ns - before_ns)
     assert np.nanmax(colours.tint.share) < 0
 
 

@@ -74,7 +74,10 @@ def energy_json(fabric: Fabric, energy: Energy | None, makespan_ns: float) -> di
 def _counted_parts(fabric: Fabric, places: Ints) -> str:
     """Name one place, or count several. The two directions of a link count once."""
     is_node = places < fabric.hops.first
-    counts = {"node": int(is_node.sum()), "link": len(np.unique(fabric.hops.link[places[~is_node] - fabric.hops.first]))}
+    counts = {
+        "node": int(is_node.sum()),
+        "link": len(np.unique(fabric.hops.link[places[~is_node] - fabric.hops.first])),
+    }
     if sum(counts.values()) == 1:
         return fabric.label(int(places[0]))
     return " and ".join(counted(count, noun) for noun, count in counts.items() if count)

@@ -101,7 +101,7 @@ def add_stacks(
     length = min(_STACK_LENGTH, 0.9 * (spread[1] - spread[0])) if len(spread) > 1 else _STACK_LENGTH
     size = (length, _STACK_WIDTH) if above else (_STACK_WIDTH, length)
     keys = "kind: hbm", "overhead_ns: $hbm_latency", "bw_gbs: $hbm_bw", "capacity_bytes: $hbm_capacity"
-    draft.add_in_two_lines("hbm", sites[:count], *keys, f"size_mm: {point(size)}")
+    draft.add_in_two_lines("hbm", sites[:count], *keys, "pj_per_bit: 3.97", f"size_mm: {point(size)}")
     taken, ends = Counter[str](), []
     for stack in (f"hbm{index}" for index in range(count)):
         port = min((draft.length(stack, port), taken[port], order, port) for order, port in enumerate(ports))[-1]

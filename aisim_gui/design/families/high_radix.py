@@ -11,7 +11,7 @@ from aisim_gui.spec.core.units import counted
 
 _MAX_GROUP_TILES = 32
 _LINK_BW = "bw_gbs: $link_bw"
-_SWITCH = "kind: switch", "overhead_ns: $switch_overhead"
+_SWITCH = "kind: switch", "overhead_ns: $switch_overhead", "pj_per_bit: 0.3"
 _CHANNEL = 0.4  # the space that a switch takes between two rows of tiles
 _SWITCH_HEIGHT = 0.22
 _SPINE_CHANNEL = 2

@@ -124,8 +124,9 @@ def chiplets(settings: Settings) -> Draft:
         if die + plan.across < dies:
             down += zip(members[-columns:], plan.members(die + plan.across)[:columns], strict=True)
     draft.comment("Each tile on a die's edge links to the tile that faces it.")
+    draft.comment("A crossing takes 0.5 pJ/bit (UCIe's target, standard package), and an estimated 0.3 for its wire.")
     for dimension, facing in enumerate((across, down)):
         ends = [(router(first), router(second)) for first, second in facing]
-        draft.wire(ends, "bw_gbs: $d2d_bw", "latency_ns: $d2d_latency", f"dimension: {dimension}")
+        draft.wire(ends, "bw_gbs: $d2d_bw", "latency_ns: $d2d_latency", "pj_per_bit: 0.8", f"dimension: {dimension}")
     add_stacks(draft, settings, list(draft.sites))
     return draft

@@ -17,13 +17,18 @@ _RATES = (
     "fp8_tc_flops: 2 * $tile_flops",
     "int8_tc_flops: 2 * $tile_flops",
     "float32_tc_flops: $tile_flops / 4",
+    "pj_per_flop: 0.5",
+)
+_ENERGY_SOURCES = (
+    "# Energy: wire is from Dally et al., CACM 2020 (14 nm), and HBM from O'Connor et al., MICRO 2017 (HBM2).",
+    "# Every other pj_per_bit and pj_per_flop is an estimate.",
 )
 # Each node of a tile, with its site in pitches and its keys. The router's row and column stay clear for links.
 _TILE = {
-    "router": ((0.0, 0.0), ("kind: router", "overhead_ns: $router_overhead")),
-    "pe_dma": ((0.235, -0.22), ("kind: pe_dma", "overhead_ns: 2", "channels: 4")),
-    "sram": ((-0.235, 0.22), ("kind: sram", "overhead_ns: 4", "capacity_bytes: $sram_capacity")),
-    "pe_compute": ((-0.235, -0.22), ("kind: pe_compute", *_RATES)),
+    "router": ((0.0, 0.0), ("kind: router", "overhead_ns: $router_overhead", "pj_per_bit: 0.1")),
+    "pe_dma": ((0.235, -0.22), ("kind: pe_dma", "overhead_ns: 2", "channels: 4", "pj_per_bit: 0.05")),
+    "sram": ((-0.235, 0.22), ("kind: sram", "overhead_ns: 4", "capacity_bytes: $sram_capacity", "pj_per_bit: 0.2")),
+    "pe_compute": ((-0.235, -0.22), ("kind: pe_compute", *_RATES, "pj_per_bit: 0.05")),
 }
 _BOX, _ROUTER_BOX = (0.29, 0.18), (0.13, 0.13)
 _PORT_LENGTH = 0.5
@@ -61,7 +66,8 @@ def chip_text(family: Family, settings: Settings, name: str | None = None) -> st
         "params:",
         *(f"  {each}: {settings[each]}" for each in parameters),
         "",
-        f"system: {{ns_per_mm: $wire_delay, routing: {draft.routing}}}",
+        *_ENERGY_SOURCES,
+        f"system: {{ns_per_mm: $wire_delay, pj_per_bit_mm: 0.1, routing: {draft.routing}}}",
         "",
         *_template(draft),
         "",

@@ -42,7 +42,9 @@ def summary(table: DesignTable, mark: str) -> tuple[list[str], list[list[str]], 
     ]
     headings = ["Design", *(column or "Overall" for column in columns), *(kind.title for kind in COST_KINDS.values())]
     keys = [f"{mark} fastest"] * any(best.values()) + ["Overall is the geometric mean"] * (None in columns)
-    keys += ["≈ the narrowest cut that a search found"] * table.has_estimates + [_PARTIAL_KEY] * table.has_partial_energy
+    keys += ["≈ the narrowest cut that a search found"] * table.has_estimates + [
+        _PARTIAL_KEY
+    ] * table.has_partial_energy
     return headings, rows, " · ".join(keys)
 
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 
 from aisim_gui.experiments.sweeps.sweep import Pool
-from aisim_gui.experiments.sweeps.sweep_point import Measures
-from aisim_gui.experiments.sweeps.sweep_point import SweepInput, run_varied
+from aisim_gui.experiments.sweeps.sweep_point import Measures, SweepInput, run_varied
 from aisim_gui.study.pools.runners import local_runners
 from aisim_gui.workers.runner import Runner
 

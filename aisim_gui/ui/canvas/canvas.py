@@ -538,7 +538,9 @@ class Canvas(Viewport):
         elif self._runs.deadlock and not len(self._route_places):
             cycle = f"the packets on each of these {counted(len(self._runs.deadlock), 'link')} wait for the next"
             overlays.paint_prompt(painter, view, theme, "Deadlock", cycle, "")
-        elif tint := self.item.tint:
+        elif (tint := self.item.tint) and tint.remedy:
+            overlays.paint_prompt(painter, view, theme, tint.title, "", tint.remedy)
+        elif tint:
             overlays.paint_legend(painter, view, theme, (tint.title, tint.low, tint.high), ramp_of(tint, theme), ())
         elif route.seeking and not self.moment:
             overlays.paint_prompt(painter, view, theme, "Point at a target", "", "Press Esc to cancel")

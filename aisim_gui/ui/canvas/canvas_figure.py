@@ -57,7 +57,7 @@ def canvas_figure(
         legend.append(("failed", theme.error))
     extra: dict[str, Floats] = {}
     if tint:
-        extra["latency_change_ns" if tint.diverges else "latency_ns"] = tint.value_ns
+        extra[tint.column] = tint.values
     elif result and (moment or selection.window_ns):
         extra["buffer_fill" if shows_buffers else "utilisation_as_shown"] = loads
     inside = f"inside {scene.floorplan.names[view.focus]}" * (view.focus != ROOT)
@@ -71,7 +71,7 @@ def canvas_figure(
         partial(_rows, fabric, result, list(extra.values())),
         legend,
         load_scale(theme, tint, measure) if tint or result else None,
-        "run" if (tint.diverges if tint else result) else "design",
+        "run" if (tint.column != "latency_ns" if tint else result) else "design",
     )
 
 

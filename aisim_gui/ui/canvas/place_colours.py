@@ -1,4 +1,4 @@
-"""Colouring nodes and links by latency or by difference instead of load, and marking failed nodes and links."""
+"""Colouring nodes and links by latency, energy or difference instead of load, and marking those that failed."""
 
 import numpy as np
 from PySide6.QtGui import QPainter

@@ -23,7 +23,12 @@ _FRAME_MS = 33
 _PLAY_SPAN_MS = 10_000
 _SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4)
 _SLIDER_STEPS = 10_000
-_COLOURINGS: dict[Colouring, str] = {"load": "Load", "latency": "Latency from here", "difference": "Difference"}
+_COLOURINGS: dict[Colouring, str] = {
+    "load": "Load",
+    "latency": "Latency from here",
+    "energy": "Energy",
+    "difference": "Difference",
+}
 
 
 class PlaybackBar(QFrame):
@@ -84,6 +89,9 @@ class PlaybackBar(QFrame):
         def shows_latency() -> bool:
             return self._colour_mode.colouring == "latency"
 
+        def shows_energy() -> bool:
+            return self._colour_mode.colouring == "energy"
+
         yield Command("play", "Play or pause", "Space", self.toggle, has_run)
         yield Command("step-on", "Next event", ".", partial(self.step, True), has_run)
         yield Command("step-back", "Previous event", ",", partial(self.step, False), has_run)
@@ -94,6 +102,14 @@ class PlaybackBar(QFrame):
             lambda: self._colour_mode.choose("load" if shows_latency() else "latency"),
             lambda: self._runs.chip,
             shows_latency,
+        )
+        yield Command(
+            "energy-map",
+            "Energy map",
+            "",
+            lambda: self._colour_mode.choose("load" if shows_energy() else "energy"),
+            has_run,
+            shows_energy,
         )
 
     def save_view(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A line chart with time on the vertical axis, whose points can be clicked."""
+"""A line chart whose points can be clicked. The vertical axis is time, unless another is given."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -31,11 +31,11 @@ class ChartLine:
 class LinePlot(Plot):
     chosen = Signal(int, int)  # the indexes of the clicked line and point
 
-    def __init__(self, theme: Theme, bottom: Axis) -> None:
+    def __init__(self, theme: Theme, bottom: Axis, left: Axis | None = None) -> None:
         self.lines: Sequence[ChartLine] = ()
         self.ringed: tuple[int, int] | None = None  # the indexes of the selected line and point
         self._tip: Callable[[int, int], str] = lambda line, point: ""
-        super().__init__(theme, bottom, TimeAxis("left"))
+        super().__init__(theme, bottom, left or TimeAxis("left"))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.set_message(" ")
 

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QMessageBox, QWidget
 
 from aisim_gui.design.chip import Chip
-from aisim_gui.design.editable_parameters import ROUTING, glob_like, keys_at, scopes_at, value_at
+from aisim_gui.design.editable_parameters import ROUTING, WIRE_ENERGY, glob_like, keys_at, scopes_at, value_at
 from aisim_gui.design.router_parameters import ROUTER_KEYS, RouterParameter, router_parameters
 from aisim_gui.spec.core.errors import Problem
 from aisim_gui.spec.topology.kinds import NODE_KINDS
@@ -129,6 +129,10 @@ class ChipChanges:
     def edit_parameter(self, key: str | None = None) -> None:
         if (chip := self._runs.chip) and key == ROUTING:
             self.form = _choose_routing(self._parent, self._document, chip)
+        elif chip and key == WIRE_ENERGY:
+            meaning = "The energy of each millimetre of a link that has no pj_per_bit of its own."
+            value = chip.topology.pj_per_bit_mm
+            self.form = _edit_system_key(self._parent, self._document, WIRE_ENERGY, "Wire energy", value, meaning)
         elif chip and key and key.startswith("system:"):
             routers = self._runs.result.trace.routers if self._runs.result else None
             if parameter := router_parameters(chip, routers).get(key.removeprefix("system:")):
@@ -267,15 +271,22 @@ def _edit_parameter(
 
 
 def _edit_router_key(parent: QWidget, document: Document, parameter: RouterParameter) -> ChangeForm:
-    value = QLineEdit(format_parameter(parameter.number, unit_of(parameter.key), digits=12))
     reset = ' Type "none" for the default.' * (parameter.key != "vcs")
-    meaning = text_label(ROUTER_KEYS[parameter.key][1] + reset, "muted", wrap=True)
+    meaning = ROUTER_KEYS[parameter.key][1] + reset
+    return _edit_system_key(parent, document, parameter.target, parameter.label, parameter.number, meaning)
+
+
+def _edit_system_key(
+    parent: QWidget, document: Document, target: str, title: str, number: float | None, meaning: str
+) -> ChangeForm:
+    key = target.removeprefix("system:")
+    value = QLineEdit(format_parameter(number, unit_of(key), digits=12))
     value.selectAll()
 
     def apply(refused: Refused) -> None:
-        document.set(f"{parameter.target}={value.text().strip()}", refused=refused)
+        document.set(f"{target}={value.text().strip()}", refused=refused)
 
-    return ChangeForm(parent, document, parameter.label, {parameter.key: value, "": meaning}, apply)
+    return ChangeForm(parent, document, title, {key: value, "": text_label(meaning, "muted", wrap=True)}, apply)
 
 
 def _choose_routing(parent: QWidget, document: Document, chip: Chip) -> ChangeForm:

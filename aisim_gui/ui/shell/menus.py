@@ -39,7 +39,7 @@ MENU_LAYOUT = {
     ),
     "&View": (
         ("workspace-*",),
-        ("whole", "drill-in", "drill-out", "zoom-in", "zoom-out", "latency-from-here", "text"),
+        ("whole", "drill-in", "drill-out", "zoom-in", "zoom-out", "latency-from-here", "energy-map", "text"),
         ("show-*",),
         ("chip", "enlarge-chip", "present", "next-part", "reset-layout", "theme"),
     ),

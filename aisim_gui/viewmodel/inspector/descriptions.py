@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, f
 from aisim_gui.spec.core.validation import Spec, record_in
 from aisim_gui.spec.topology.parameter_text import format_parameter, unit_of
 from aisim_gui.study.selection import Selection
+from aisim_gui.viewmodel.inspector.energy_facts import format_rate, place_energy_facts, wire_energy_facts
 from aisim_gui.viewmodel.inspector.facts import Description, Fact, against_hardware, precise_time
 from aisim_gui.viewmodel.inspector.router_facts import BY_CAUSE, buffer_facts, cause_facts, router_facts
 from aisim_gui.viewmodel.inspector.run_facts import run_sections
@@ -44,6 +46,8 @@ _NODE_PARAMETERS: _ParameterTable = {
     "buffer_flits": ("Buffer depth", lambda flits: counted(flits, "flit"), None),
     "capacity_bytes": ("Capacity", format_bytes, None),
     **{flops_key(name): (f"Peak {name}", format_flops, None) for name in COMPUTE_TYPES},
+    "pj_per_bit": ("Energy per bit", partial(format_rate, "pJ/bit"), None),
+    "pj_per_flop": ("Energy per FLOP", partial(format_rate, "pJ/FLOP"), None),
     "transit": ("Forwards traffic", lambda forwards: "yes" if forwards else "no", None),
 }
 _LINK_PARAMETERS: _ParameterTable = {
@@ -51,6 +55,7 @@ _LINK_PARAMETERS: _ParameterTable = {
     "distance_mm": ("Distance", lambda length_mm: f"{significant(length_mm, 4)} mm", ""),
     "latency_ns": ("Latency", precise_time, ""),
     "packet_overhead_bytes": ("Packet overhead", lambda nbytes: format_bytes(nbytes) if nbytes else "", None),
+    "pj_per_bit": _NODE_PARAMETERS["pj_per_bit"],
     "network": ("Network", str, None),
     "dimension": ("Dimension", str, None),
 }
@@ -87,6 +92,7 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
         parameters = list(_parameter_facts(link.spec, link.written, _LINK_PARAMETERS))
         per_mm = f"distance × {significant(chip.topology.ns_per_mm)} ns/mm + latency"
         parameters.append(Fact("Wire time", precise_time(fabric.head_ns[place]), per_mm, phase=Phase.WIRE))
+        parameters += wire_energy_facts(chip, place)
     parameters += buffer_facts(chip, result, place)
     sections = {"Parameters (illustrative)" if chip.topology.illustrative else "Parameters": parameters}
     if result and result.measured and len(cores := np.flatnonzero(result.measured.cores.core == place)):
@@ -150,7 +156,7 @@ def _activity_facts(result: Result, places: Ints) -> list[Fact]:
         facts.append(Fact("Waiting caused", f"{format_share(share)} of all", each, phase=Phase.WAITING))
     if rank is not None and (drain_ns := spots.drain_ns[rank]):
         facts.append(Fact("Drain", format_time(drain_ns), "as the bottleneck", phase=Phase.DRAIN))
-    return facts
+    return facts + place_energy_facts(result, places)
 
 
 def _describe_chip(chip: Chip, result: Result | None) -> Description:
@@ -158,6 +164,7 @@ def _describe_chip(chip: Chip, result: Result | None) -> Description:
     sections["Network"] = [
         Fact("Routing", topology.routing, topology.routing_origin, key=ROUTING),
         *router_facts(chip, result),
+        *wire_energy_facts(chip),
     ]
     if chip.system is not None:
         sections |= {

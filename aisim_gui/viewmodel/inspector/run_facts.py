@@ -4,6 +4,7 @@ import numpy as np
 
 from aisim_gui.analysis.explanations.sentences import format_share
 from aisim_gui.analysis.result import Result
+from aisim_gui.viewmodel.inspector.energy_facts import ENERGY, run_energy_facts
 from aisim_gui.viewmodel.inspector.facts import Fact, against_hardware, precise_time
 from aisim_gui.viewmodel.inspector.router_facts import BY_CAUSE, cause_facts
 from aisim_gui.viewmodel.inspector.transaction_facts import SETS_THE_MAKESPAN, transaction_rows
@@ -27,4 +28,5 @@ def run_sections(result: Result) -> dict[str, list[Fact]]:
         ],
         BY_CAUSE: cause_facts(result, slice(None)),
         "Transactions": [Fact("Mean latency", precise_time(spread.mean_ns)), Fact("p99", precise_time(spread.p99_ns))],
+        ENERGY: run_energy_facts(result),
     }

@@ -13,6 +13,7 @@ from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_time
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES
 from aisim_gui.study.selection import Several, Span
+from aisim_gui.viewmodel.inspector.energy_facts import ENERGY, chosen_energy_facts, transaction_energy_facts
 from aisim_gui.viewmodel.inspector.facts import Description, Fact, against_hardware, precise_time
 from aisim_gui.viewmodel.inspector.router_facts import BY_CAUSE, cause_facts
 
@@ -79,6 +80,7 @@ def describe_transaction(result: Result, row: int) -> Description:
             for phase in Phase
             if by_phase_ns[phase]
         ],
+        ENERGY: transaction_energy_facts(result, row),
         "Route": stops,
     }
     return Description(
@@ -139,6 +141,7 @@ def describe_several(result: Result, several: Several | None, span_ns: Span | No
             Fact("Drained", format_bytes(totals.drained_bytes), rate),
             Fact("In flight", precise_time(totals.busy_ns / transfers), mean),
             Fact("Waiting", precise_time(waiting_ns / transfers), mean, phase=Phase.WAITING),
+            *chosen_energy_facts(result, rows),
         ],
         SETS_THE_MAKESPAN: transaction_rows(result, setters, _MAX_LISTED),
         f"{heading} transactions".strip().capitalize(): transaction_rows(result, longest, _MAX_LISTED),

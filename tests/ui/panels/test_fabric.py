@@ -44,7 +44,7 @@ def test_a_matrix_cell_previews_its_route_and_latency_colours_the_chip(five):
     assert five.window.route_preview.preview.headline.startswith("Formula") and five.window.route_preview.source == 1
     five.select("dma0")
     five.command("latency-from-here")
-    assert five.window.canvas.item.tint.value_ns[:5].tolist() == [2, 9, 5, 30, 8]
+    assert five.window.canvas.item.tint.values[:5].tolist() == [2, 9, 5, 30, 8]
 
 
 def test_a_point_selects_its_deadlock_or_becomes_a_workload(ring):

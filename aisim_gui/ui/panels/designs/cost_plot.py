@@ -62,7 +62,10 @@ class CostPlot(Plot):
 
     def figure_heading(self) -> tuple[str, str]:
         time = f"the makespan of {self._workload}" if self._workload else "overall time"
-        return f"{self.bottom.title} against {time}", f"On the Pareto front: {', '.join(map(self._label_of, self.front))}"
+        return (
+            f"{self.bottom.title} against {time}",
+            f"On the Pareto front: {', '.join(map(self._label_of, self.front))}",
+        )
 
     def figure_legend(self, theme: Theme) -> list[tuple[str, str]]:
         return self.legend(theme)
@@ -90,8 +93,9 @@ class CostPlot(Plot):
     def tip_at(self, point: QPointF) -> str:
         if not (names := self._near(point)):
             return ""
+        costs = {name: self._table.cost_text(name, self._kind, self._workload) for name in names}
         lines = (
-            f"{name}: {format_time(self.points[name][1], 4)} for {self._table.cost_text(name, self._kind, self._workload)}"
+            f"{name}: {format_time(self.points[name][1], 4)} for {costs[name]}"
             + ", on the Pareto front" * (name in self.front)
             for name in names
         )
