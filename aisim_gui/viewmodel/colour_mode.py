@@ -1,6 +1,5 @@
 """The chip's colour mode: load, latency from one node, energy, or the difference from the baseline run."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -27,7 +26,7 @@ class Tint:
     """A colouring of the chip's nodes and links, with the texts of its legend.
 
     For each place, `values` has the value, or NaN if there is none. `share` is its position on the colour scale: from
-    0 to 1, or from -1 to 1 if the scale `diverges`. `column` names the values in a CSV, and `write` formats one.
+    0 to 1, or from -1 to 1 if the scale `diverges`. `column` names the values in a CSV.
     If nothing can be coloured, `remedy` says what to do.
     """
 
@@ -38,7 +37,6 @@ class Tint:
     high: str
     diverges: bool = False
     column: str = "latency_ns"
-    write: Callable[[float], str] = format_time
     remedy: str = ""
 
 
@@ -120,7 +118,7 @@ class ColourMode:
         share = np.log(np.maximum(value_pj, low_pj) / low_pj) / np.log(high_pj / low_pj)
         low, high = format_energy(low_pj), format_energy(high_pj)
         title = f"{'Partial energy' if energy.total_is_partial else 'Energy'} (log scale)"
-        return Tint(value_pj, share, title, low, high, column="energy_pj", write=format_energy)
+        return Tint(value_pj, share, title, low, high, column="energy_pj")
 
     def _set_tint(self, tint: Tint | None) -> None:
         if tint is not self.tint:

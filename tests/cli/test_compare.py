@@ -52,7 +52,7 @@ def test_times_beside_costs(compare):
     assert "router → router links" in mesh["runs"][0]["bound"]
     lines = [" ".join(line.split()) for line in compare(*BOTH).out.splitlines()]
     assert lines[0] == "xbar is fastest on all, 2.1× faster than mesh, for 1.5× the wire"
-    assert lines[4] == "xbar * 75 µs 1.6 TB/s 64 48 144 mm"
+    assert lines[4] == "xbar * 75 µs 1.6 TB/s 64 48 144 mm n/a"
 
 
 def test_a_failed_run_is_reported_and_the_rest_are_printed(compare):

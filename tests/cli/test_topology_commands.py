@@ -50,7 +50,7 @@ def test_run_as_csv_and_as_a_table(aisim):
     header, *rows = (line.split(",") for line in aisim("run", "five_node", "five_node_tour", "--csv").splitlines())
     assert (header, [(row[0], *map(float, row[1:])) for row in rows]) == (COLUMNS, TOUR)
     small = aisim("run", "five_node", "five_node_tour").splitlines()[-1]
-    assert " ".join(small.split()) == "small dma 1 kB 500 ns 243 ns 13 ns 18.69× 230 ns at dma0"
+    assert " ".join(small.split()) == "small dma 1 kB 500 ns 243 ns 13 ns 18.69× 12 nJ 230 ns at dma0"
 
 
 def test_set_changes_the_run(aisim):

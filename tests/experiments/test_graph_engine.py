@@ -33,6 +33,7 @@ def test_a_completion_and_its_trace():
     assert engine.now_ns == 0
     engine.wait(handle)
     trace = {"total_ns": 130, "formula_ns": 130, "nbytes": 10_000, "path": ["dma0", "noc", "hbm"], "waits": []}
+    trace["energy_pj"] = 80_000 * 6
     assert (engine.now_ns, engine.get_completion(handle)) == (135, (Completion("w", 5, 135), trace))
 
 

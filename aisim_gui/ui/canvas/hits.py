@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.fabric.layout.hierarchy import ROOT
+from aisim_gui.spec.core.units import format_time
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.canvas.floorplan_item import FloorplanItem
 from aisim_gui.ui.canvas.scene import Camera, Scene
@@ -53,9 +54,10 @@ def hit_tip(hit: Hit, scene: Scene, result: Result | None, selection: Selection,
     else:
         about = describe_place(scene.chip, result, place, selection.window_ns)
         facts, hint = [fact for section in about.sections.values() for fact in section if fact.value], ""
-        if tint and not np.isnan(value := tint.values[place]):
+        # Energy is among the facts already.
+        if tint and tint.column != "energy_pj" and not np.isnan(value := tint.values[place]):
             direction = (" faster" if value < 0 else " slower") * tint.diverges
-            hint = f"{tint.title}: {tint.write(abs(value))}{direction}"
+            hint = f"{tint.title}: {format_time(abs(value))}{direction}"
     if result and (at_ns := selection.playhead_ns) is not None:
         places = np.array([place]) if hit.block is None else scene.floorplan.nodes_in(hit.block)
         facts = occupancy_facts(scene.chip, result, places, at_ns) or facts

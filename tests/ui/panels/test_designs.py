@@ -42,7 +42,7 @@ def test_the_table_follows_the_study_and_opens_its_runs(open_window, saved):
     assert panel.answer.text() == "<wide> is fastest on both workloads, 1.9× faster than chip overall"
     assert [cell.text for cell in panel.view.grid.rows[1].cells] == [
         *("<wide>", "81.2 ns", "110 ns", "60 ns"),
-        *("400 GB/s", "3", "3", "n/a"),
+        *("400 GB/s", "3", "3", "n/a", "n/a"),
     ]
     assert panel.plot.front == ["<wide>"] and not user.session.files.unsaved.anything
     assert b"&lt;wide&gt;" in as_svg(panel.view.figure(FIGURE_THEME))

@@ -15,7 +15,7 @@ from aisim_gui.ui.widgets.figure import Figure
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
 
-_WORKLOAD_PX, _OVERALL_PX = 182, 112
+_WORKLOAD_PX, _OVERALL_PX = 170, 112
 _MIN_NAME_PX, _MAX_NAME_PX = 80, 190
 
 
