@@ -18,15 +18,15 @@ params:
 
   l2_size: 40 MiB            # sourced: NVIDIA, both halves
   l2_bw: 5400 GB/s           # fitted: to gpu-benches, both halves
-  l2_latency: 146 ns         # fitted: to gpu-benches, a hit in the near half
-  l2_access: 10 ns           # assumed: the part of that latency spent in L2 itself
-  l2_crossing: 105 ns        # fitted: to Luo et al., what the far half adds to a hit
+  xbar_latency: 68 ns        # fitted: so that a near L2 hit takes the 146 ns of gpu-benches
+  l2_access: 10 ns           # assumed: the time in one half of L2
+  l2_link_latency: 42.5 ns   # fitted: so that the far half adds the 105 ns of Luo et al.
   l2_link_bw: 1350 GB/s      # assumed: half of one half's bandwidth, each way; no figure is published
 
   hbm_size: 80 GiB           # sourced: NVIDIA, all stacks
   hbm_bw: 2039 GB/s          # sourced: NVIDIA, the peak of all stacks
   hbm_efficiency: 0.895      # fitted: to the streaming read, triad and write of gpu-benches
-  hbm_latency: 391 ns        # fitted: to gpu-benches, the mean load over all stacks
+  hbm_access: 183 ns         # fitted: so that the mean load takes the 391 ns of gpu-benches
   stripe_size: 4 KiB         # assumed: the real address hash is not published
 
   pcie_bw: 32 GB/s           # sourced: PCIe 4.0 x16, each way
@@ -72,20 +72,20 @@ templates:
 
 # The layout follows NVIDIA's block diagram. Which GPCs have the extra SMs differs from chip to chip.
 nodes:
-  gpc0: {template: gpc, with: {tpcs: 8, side: -1}, pos_mm: [-12, -3.6]}
-  gpc1: {template: gpc, with: {tpcs: 7, side: -1}, pos_mm: [-4, -3.6]}
-  gpc2: {template: gpc, with: {tpcs: 7, side: 1}, pos_mm: [-12, 3.6]}
-  gpc3: {template: gpc, with: {tpcs: 8, side: 1}, pos_mm: [-4, 3.6]}
-  gpc4: {template: gpc, with: {tpcs: 8, side: -1}, pos_mm: [4, -3.6]}
-  gpc5: {template: gpc, with: {tpcs: 8, side: -1}, pos_mm: [12, -3.6]}
-  gpc6: {template: gpc, with: {tpcs: 8, side: 1}, pos_mm: [4, 3.6]}
+  gpc0: {template: gpc, with: {tpcs: 8, side: -1}, pos_mm: [-12, -3.4]}
+  gpc1: {template: gpc, with: {tpcs: 7, side: -1}, pos_mm: [-4, -3.4]}
+  gpc2: {template: gpc, with: {tpcs: 7, side: 1}, pos_mm: [-12, 4.2]}
+  gpc3: {template: gpc, with: {tpcs: 8, side: 1}, pos_mm: [-4, 4.2]}
+  gpc4: {template: gpc, with: {tpcs: 8, side: -1}, pos_mm: [4, -3.4]}
+  gpc5: {template: gpc, with: {tpcs: 8, side: -1}, pos_mm: [12, -3.4]}
+  gpc6: {template: gpc, with: {tpcs: 8, side: 1}, pos_mm: [4, 4.2]}
   l2_0: &l2
     {kind: sram, transit: true, overhead_ns: $l2_access, bw_gbs: $l2_bw / 2, capacity_bytes: $l2_size / 2,
      pj_per_bit: $l2_pj, pos_mm: [-8, 0], size_mm: [14, 3.6]}
   l2_1: {<<: *l2, pos_mm: [8, 0]}
   hbm0: &stack
     kind: hbm
-    overhead_ns: $hbm_latency - $l2_latency - $l2_access - $l2_crossing / 2
+    overhead_ns: $hbm_access
     bw_gbs: $hbm_bw * $hbm_efficiency / 5
     capacity_bytes: $hbm_size / 5
     pj_per_bit: $hbm_pj
@@ -95,16 +95,16 @@ nodes:
   hbm2: {<<: *stack, pos_mm: [-22.5, 10]}
   hbm3: {<<: *stack, pos_mm: [22.5, -10]}
   hbm4: {<<: *stack, pos_mm: [22.5, 0]}
-  front_end: {kind: m_cpu, overhead_ns: $launch_overhead, pos_mm: [-8, -16], size_mm: [14, 1.6]}
-  pcie: {kind: pcie_ep, pos_mm: [8, -16], size_mm: [14, 1.6]}
+  front_end: {kind: m_cpu, overhead_ns: $launch_overhead, pos_mm: [-8, -17], size_mm: [14, 1.6]}
+  pcie: {kind: pcie_ep, pos_mm: [8, -17], size_mm: [14, 1.6]}
 
-# A load pays each link twice, so the links hold half of each latency.
+# A load pays twice for each link and each half of L2 that it passes: once out and once back.
 links:
   - &to_l2
-    {src: "gpc[0-3].xbar", dst: l2_0, latency_ns: ($l2_latency - $l2_access) / 2, distance_mm: 5,
+    {src: "gpc[0-3].xbar", dst: l2_0, latency_ns: $xbar_latency, distance_mm: 5,
      pj_per_bit: 5 * $wire_pj_per_mm}
   - {<<: *to_l2, src: "gpc[4-7].xbar", dst: l2_1}
-  - {src: l2_0, dst: l2_1, bw_gbs: $l2_link_bw, latency_ns: $l2_crossing / 2 - $l2_access, distance_mm: 16,
+  - {src: l2_0, dst: l2_1, bw_gbs: $l2_link_bw, latency_ns: $l2_link_latency, distance_mm: 16,
      pj_per_bit: 16 * $wire_pj_per_mm}
   - &to_stacks {src: l2_0, dst: "hbm[0-2]", distance_mm: 12, pj_per_bit: 12 * $wire_pj_per_mm}
   - {<<: *to_stacks, src: l2_1, dst: "hbm[3-5]"}

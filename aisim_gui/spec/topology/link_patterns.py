@@ -27,10 +27,14 @@ class LinkEntry(LinkSpec):
     shape: list[Count] | None = None
     axis: Literal["x", "y", "z"] | None = None
     backward: bool | None = None
+    wrap_multiple: Count | None = None
 
     @property
     def patterns(self) -> list[str]:
         return [*(self.src or ()), *(self.dst or ()), *(self.among or ())]
+
+    def wraps(self, shape: Shape) -> bool:
+        return self.connect in ("ring", "torus") and not any(side % (self.wrap_multiple or 1) for side in shape)
 
     def spec(self) -> LinkSpec:
         given = self.model_fields_set & LinkSpec.model_fields.keys()
@@ -44,6 +48,8 @@ def joined_pairs(
 
     `grids` maps each instance that a `grid:` created to the shape of that grid.
     """
+    if entry.wrap_multiple and entry.connect not in ("ring", "torus"):
+        raise written.error("wrap_multiple", "applies only with `connect:` ring or torus; set one of these")
     between_two = entry.connect in (None, "pairs", "all")
     for key in ("among", "shape", "axis", "backward") if between_two else ("src", "dst"):
         if getattr(entry, key) is not None:
@@ -62,7 +68,7 @@ def joined_pairs(
         pairs = (itertools.permutations if entry.directed else itertools.combinations)(members, 2)
         return [(src, dst, 0) for src, dst in pairs]
     shape = (len(members),) if entry.connect in ("chain", "ring") else _grid_shape(members, entry, written, grids)
-    steps = _lattice(shape, wraps=entry.connect in ("ring", "torus"), directed=entry.directed)
+    steps = _lattice(shape, wraps=entry.wraps(shape), directed=entry.directed)
     only_axis = None if entry.axis is None else "xyz".index(entry.axis)
     if only_axis is not None and only_axis >= len(shape):
         raise written.error(
@@ -90,7 +96,7 @@ def min_link_count(entry: LinkEntry, min_shape_of: Callable[[str], Shape]) -> in
         return members * (members - 1) // (1 if entry.directed else 2)
     shape = (members,) if entry.connect in ("chain", "ring") else tuple(entry.shape or shapes[2])
     sides = [side for axis, side in enumerate(shape) if side and entry.axis in (None, "xyz"[axis : axis + 1])]
-    return sum(members // side * (side - (entry.connect in ("chain", "mesh") or side <= 2)) for side in sides)
+    return sum(members // side * (side - (not entry.wraps(shape) or side <= 2)) for side in sides)
 
 
 def too_many_links(count: int, written: Record) -> InputError:

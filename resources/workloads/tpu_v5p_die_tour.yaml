@@ -1,0 +1,5 @@
+format: 1
+description: Both TensorCores stream from HBM
+topology: tpu_v5p_die
+transactions:
+  - {id: stream, generate: burst, type: dma_read, src: hbm*, dst: "*.pe_dma", nbytes: 1 MiB}
