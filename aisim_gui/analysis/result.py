@@ -128,7 +128,7 @@ class Result:
 
     @cached_property
     def energy_use(self) -> EnergyUse | None:
-        return self.trace.energy and EnergyUse.of(self.fabric, self.trace.energy, self.makespan_ns)
+        return EnergyUse.of(self.fabric, self.trace.energy, self.makespan_ns) if self.trace.energy else None
 
     @cached_property
     def extent_ns(self) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from aisim_gui.engine.trace import Energy, Legs, multicast_legs
 from aisim_gui.fabric.energy_rates import EnergyRates
 from aisim_gui.fabric.routing.route_table import Routes
-from aisim_gui.spec.core.columns import Floats, Ints, runs
+from aisim_gui.spec.core.columns import Flags, Floats, Ints, runs
 
 _ROUTES_PER_BATCH = 1 << 14
 
@@ -17,7 +17,7 @@ def energy_of(rates: EnergyRates, legs: Legs, routes: Routes, labels: list[str],
     in_tree = multicast_legs(legs, labels)
     bits, per_bit = 8.0 * legs.nbytes, rates.pj_per_bit
     path_bits = bits * ~in_tree
-    place_bits, route_pj, route_lacks = _along_routes(per_bit, routes, np.bincount(legs.route, path_bits, len(routes)))
+    place_bits, route_pj, route_lacks = _along_routes(per_bit, routes, _sums(legs.route, path_bits, len(routes)))
     transaction_pj = _sums(legs.transaction, path_bits * route_pj[legs.route], transaction_count)
     is_partial = np.zeros(transaction_count, dtype=np.bool_)
     is_partial[legs.transaction[route_lacks[legs.route] & (path_bits > 0)]] = True
@@ -31,9 +31,10 @@ def energy_of(rates: EnergyRates, legs: Legs, routes: Routes, labels: list[str],
     lacks_figure = np.isnan(per_bit) & (place_bits > 0)
 
     computes = np.flatnonzero(legs.computes & ((legs.flops > 0) | (legs.work_ns > 0)))
-    owner, node, flops = legs.transaction[computes], routes.places[routes.offsets[legs.route[computes]]], legs.flops
+    owner, flops = legs.transaction[computes], legs.flops[computes]
+    node = routes.places[routes.offsets[legs.route[computes]]]
     # A computation that is given only as a time has no FLOPs to charge.
-    leg_pj = np.where(flops[computes] > 0, flops[computes] * rates.pj_per_flop[node], np.nan)
+    leg_pj = np.where(flops > 0, flops * rates.pj_per_flop[node], np.nan)
     transaction_pj += _sums(owner, np.nan_to_num(leg_pj), transaction_count)
     is_partial[owner[np.isnan(leg_pj)]] = lacks_figure[node[np.isnan(leg_pj)]] = True
     compute_pj = _sums(node, np.nan_to_num(leg_pj), len(per_bit))
@@ -46,7 +47,7 @@ def energy_of_part(rates: EnergyRates, legs: Legs, rows: slice, routes: Routes, 
     return energy_of(rates, replace(own, transaction=np.zeros_like(own.transaction)), routes, labels, 1)
 
 
-def _along_routes(per_bit: Floats, routes: Routes, route_bits: Floats) -> tuple[Floats, Floats, np.ndarray]:
+def _along_routes(per_bit: Floats, routes: Routes, route_bits: Floats) -> tuple[Floats, Floats, Flags]:
     """Return the bits through each place and, for each route in use, its pJ per bit and whether it lacks a figure."""
     place_bits, route_pj, route_lacks = np.zeros(len(per_bit)), np.zeros(len(routes)), np.zeros(len(routes), np.bool_)
     used, known, is_unknown = np.flatnonzero(route_bits), np.nan_to_num(per_bit), np.isnan(per_bit)

@@ -100,7 +100,7 @@ class Recorder:
             self._windows(tasks),
             self._issues(),
             routers,
-            rates and energy_of(rates, legs, routes, labels, len(transactions)),
+            energy_of(rates, legs, routes, labels, len(transactions)) if rates else None,
         )
 
     def _energy(self, transaction: int) -> Energy | None:

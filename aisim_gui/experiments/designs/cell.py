@@ -85,7 +85,8 @@ def run_cell(design: Design, workload: Workload) -> Cell:
     if (bound := bound_of(result)) is None:
         return Cell(0.0, 0.0, "Nothing takes any time", "nothing", "nothing", 0.0, "nothing", *others)
     names = str(bound), bound.short, str(bound.kind)
-    return Cell(result.makespan_ns, result.spread.p99_ns, *names, *lower_bound(result, demand), *others)
+    floor_ns, floor_by = lower_bound(result, demand)
+    return Cell(result.makespan_ns, result.spread.p99_ns, *names, floor_ns, floor_by, *others)
 
 
 def run_to_show(revision: Revision) -> Run:

@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
-from aisim_gui.experiments.sweeps.sweep_point import SweepInput
+from aisim_gui.experiments.sweeps.sweep_point import Measures, SweepInput
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.study.pools.portable import pack_input
 from aisim_gui.workers.fingerprint import build_fingerprint
@@ -60,7 +60,7 @@ class DaskPool:
             raise
         self.size = max(4 * threads, 16)
 
-    def submit(self, changes: Sequence[str]) -> Future[tuple[float, float]]:
+    def submit(self, changes: Sequence[str]) -> Future[Measures]:
         return asyncio.run_coroutine_threadsafe(self._point(tuple(changes)), self._loop)
 
     def close(self) -> None:
@@ -115,16 +115,16 @@ class DaskPool:
             f"`dask worker {self._address}`, or wait longer with DASK_DISTRIBUTED__SCHEDULER__NO_WORKERS_TIMEOUT=10m"
         )
 
-    async def _point(self, changes: tuple[str, ...]) -> tuple[float, float]:
+    async def _point(self, changes: tuple[str, ...]) -> Measures:
         remote = asyncio.create_task(self._run_remotely(changes))
         either: list[asyncio.Future[Any]] = [remote, self._lost]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        if remote.done() and (times := remote.result()):
-            return times
+        if remote.done() and (measures := remote.result()):
+            return measures
         remote.cancel()
         raise PoolLostError(await self._lost)
 
-    async def _run_remotely(self, changes: tuple[str, ...]) -> tuple[float, float] | None:
+    async def _run_remotely(self, changes: tuple[str, ...]) -> Measures | None:
         """Run a point. Return None if the cluster has been given up."""
         try:
             build, answer = await self._client.submit(self._task, self._build, self._input, changes, pure=False)
@@ -139,10 +139,10 @@ class DaskPool:
         if build != self._build:
             self._give_up(self._mismatch("a Dask worker", build))
             return None
-        times: tuple[float, float] | Exception = pickle.loads(answer)
-        if isinstance(times, Exception):
-            raise times
-        return times
+        measures: Measures | Exception = pickle.loads(answer)
+        if isinstance(measures, Exception):
+            raise measures
+        return measures
 
     def _mismatch(self, worker: str, build: str) -> str:
         return f"{worker} has {build}, where this is aisim {self._build}; install this same aisim on every worker"

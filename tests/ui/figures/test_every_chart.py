@@ -18,7 +18,7 @@ from aisim_gui.ui.widgets.theme import DARK, LIGHT
 
 # A column of numbers ends in its unit, or names a count or a ratio.
 UNIT = re.compile(
-    r"(^|_)(ns|ms|wms|gbs|n?bytes|mm|flops|tokens|per_\w+|share|percent|utilisation|as_shown|slowdown|error|gain|ratio"
+    r"(^|_)(ns|ms|wms|pj|gbs|n?bytes|mm|flops|tokens|per_\w+|share|percent|utilisation|as_shown|slowdown|error|gain|ratio"
     r"|count|elements|transactions|transfers|links|ports|batch|gpus|ceiling|formula|bound)$"
 )
 HINT = re.compile(r"\b(click|drag|point at|hover|scroll|press|apply)\b", re.IGNORECASE)
