@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from aisim_gui.engine.kernel_trace import TiledKernel
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.spec.core.columns import Ints
 
@@ -23,7 +24,9 @@ ACTION = {
     "extras": np.intc(-1),  # an index into `weighted_places`, for a multicast's branches or for packet overhead
     "window": np.intc(-1),  # the node whose `outstanding_bytes` the payload counts against
     "paced": np.intc(0),  # whether the payload keeps to `narrowest_gbs` even if its places could carry more
+    "pace_at": np.intc(-1),  # a place that the payload keeps pace with, so that it drains in no less than `pace_ns`
     "nbytes": np.int64(0),
+    "pace_ns": 0.0,
     "round_trip_ns": 0.0,  # the payload keeps its rate × this time outstanding
     "flops": 0.0,
     "drained_bytes": 0.0,  # the bytes that use bandwidth, which is 0 on a route with no bandwidth limit
@@ -108,6 +111,7 @@ class Program:
         self.labels = {"": 0}
         # For each launch, a pair for each PE: the task before the PE's work, and the PE's last task.
         self.pe_spans: dict[int, list[tuple[int, int]]] = {}
+        self.kernels: dict[int, tuple[TiledKernel, ...]] = {}  # by tiled launch
         self.actions.extend(1)  # JOIN
 
     def label(self, text: str) -> int:

@@ -99,6 +99,7 @@ class Recorder:
             overhead_bytes(program, len(self._router.fabric.names)),
             self._windows(tasks),
             self._issues(),
+            dict(program.kernels),
             routers,
             energy_of(rates, legs, routes, labels, len(transactions)) if rates else None,
         )

@@ -10,6 +10,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from aisim_gui.engine.kernel_trace import TiledKernel
 from aisim_gui.engine.router_trace import RouterTrace
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
@@ -32,11 +33,12 @@ class Cause(IntEnum):
     ROUNDING = 10
     ISSUE = 11
     OUTSTANDING = 12
+    PACE = 13  # a tiled kernel's stream keeps pace with the kernel's busiest resource
 
 
 PACKET_STALLS = Cause.SOURCE_QUEUE, Cause.VC, Cause.SWITCH, Cause.CREDIT
 # The last entry is for a cause of -1, which stands for none.
-_SLOWS_DRAIN = np.isin([*Cause, -1], [Cause.SHARING, Cause.OUTSTANDING, Cause.ROUNDING, *PACKET_STALLS])
+_SLOWS_DRAIN = np.isin([*Cause, -1], [Cause.SHARING, Cause.OUTSTANDING, Cause.PACE, Cause.ROUNDING, *PACKET_STALLS])
 
 
 def slows_drain(cause: Ints | int) -> Flags:
@@ -222,6 +224,7 @@ class Trace:
     overhead_bytes: Floats  # by place: the bytes that used its bandwidth without being payload
     windows: Windows
     issues: Issues
+    kernels: dict[int, tuple[TiledKernel, ...]]  # by tiled launch
     routers: RouterTrace | None = None  # only from the packet engine
     energy: Energy | None = None  # only on a chip that has energy figures
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from aisim_gui.design.chip import Chip
-from aisim_gui.engine.planning.kernel_launch import LaunchPlanner
+from aisim_gui.engine.planning.mapped_launch import mapped_kernel
 from aisim_gui.engine.planning.node_lookup import NodeLookup
+from aisim_gui.engine.planning.pes import Pes
 from aisim_gui.experiments.simulation import prepare
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.kernels.cases import inputs_for
@@ -17,8 +18,7 @@ from aisim_gui.kernels.execution import BLOCK, execute
 from aisim_gui.kernels.references import reference
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.record import Record
-from aisim_gui.spec.core.validation import record_in, validate
-from aisim_gui.spec.mapping import MAX_SPLIT, Kernel, Mapped, Mapping, NumberFormat, kernel_of, launch_keys
+from aisim_gui.spec.mapping import MAX_SPLIT, Kernel, Mapped, Mapping, NumberFormat, kernel_of, launch_keys, mapping_of
 from aisim_gui.spec.workload.requests import as_record
 from aisim_gui.spec.workload.workload import read_workload
 from aisim_gui.workers.worker_process import advance, begin
@@ -87,13 +87,13 @@ class Bench:
 
 def mapped_on(router: Router, launch: Record) -> Mapped:
     """Map a launch onto the chip's PEs. Raises InputError."""
-    return LaunchPlanner(router, NodeLookup(router.fabric), None).mapped(launch)[0]
+    return mapped_kernel(Pes(router, NodeLookup(router.fabric)), launch)[0]
 
 
 def trade_offs(chip: Chip, keys: dict[str, Any]) -> TradeOffs:
     """Try every number format, split and summation order for the launch with these keys. Raises InputError."""
     launch, router = as_record(keys, ""), chip.planner.router
-    kernel, given = kernel_of(launch), validate(Mapping, record_in(launch, "mapping"))
+    kernel, given = kernel_of(launch), mapping_of(launch)
     bench, points, left_out = Bench(kernel, launch), [], dict[str, Problem]()
     begin("Executing each mapping")
     mappings = list(_mappings(given, kernel, router, launch))
@@ -127,7 +127,7 @@ def with_best_marked(points: Sequence[TradeOff]) -> list[TradeOff]:
 
 
 def _mappings(given: Mapping, kernel: Kernel, router: Router, launch: Record) -> Iterator[Mapping]:
-    pes = len(LaunchPlanner(router, NodeLookup(router.fabric), None).pes_of(given, launch))
+    pes = len(Pes(router, NodeLookup(router.fabric)).of_mapping(given, launch))
     limit = min(pes, MAX_SPLIT, max(kernel.depth // BLOCK, 1))
     splits = sorted({2**power for power in range(limit.bit_length())} | {given.split_k or 1})
     for number_format, accumulator, split in itertools.product(_FORMATS, _FORMATS, splits):

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import BeforeValidator, model_validator
 
 from aisim_gui.spec.compute import ComputeType
+from aisim_gui.spec.core.errors import quoted
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import Count, Quantity
 from aisim_gui.spec.core.validation import Name, Spec, record_in, validate
@@ -24,7 +25,9 @@ KernelName = Literal["matmul", "rms_norm", "softmax", "rope", Reduction]
 # pair's first subtree.
 Tree: TypeAlias = "int | tuple[Tree, Tree]"
 
+AUTO = "auto"
 MAX_SPLIT = 64
+MEMORY_KEYS = ("memory", "weight_memory", "output_memory")
 FORMAT_BYTES: dict[NumberFormat, int] = {"fp32": 4, "fp16": 2, "bf16": 2, "fp8": 1}
 COMPUTE_TYPE_OF: dict[NumberFormat, ComputeType] = {
     "fp32": "float32",
@@ -82,13 +85,19 @@ class Kernel(Spec):
 
 
 class Mapping(Spec):
-    """The PEs and number formats for a kernel. A reduction is split over all the PEs, unless `split_k` is set.
+    """How a kernel is spread over PEs. `auto` leaves every key at its default, and so uses all the PEs.
 
     `memory` holds every operand, unless `weight_memory` or `output_memory` places one elsewhere. `pe_flops` replaces
-    the PEs' own compute rate.
+    the PEs' own compute rate. `tile_m`, `tile_n` and `caches` are for a tiled operator. `order` and the number formats
+    are for a `Kernel`, whose reduction is split over all the PEs, unless `split_k` is set.
     """
 
-    pes: Annotated[tuple[Name, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+    pes: (
+        Annotated[tuple[Name, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] | None
+    ) = None
+    tile_m: Count | None = None
+    tile_n: Count | None = None
+    caches: bool | None = None
     split_k: Annotated[int, BeforeValidator(Quantity(whole=True, positive=True, largest=MAX_SPLIT))] | None = None
     order: Literal["linear", "tree"] = "tree"
     input: NumberFormat = "bf16"
@@ -97,6 +106,13 @@ class Mapping(Spec):
     weight_memory: Name | None = None
     output_memory: Name | None = None
     pe_flops: Annotated[float, Quantity("FLOPS", positive=True, largest=1e30)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _auto(cls, written: Any) -> Any:
+        if isinstance(written, str) and written != AUTO:
+            raise ValueError(f"expected {AUTO}, or keys such as {{pes: …, tile_m: 128}}, found {quoted(written)}")
+        return {} if written == AUTO else written
 
 
 @dataclass(frozen=True)
@@ -144,6 +160,11 @@ class Mapped:
         tables = {"cos and sin": 2 * 4 * math.prod(kernel.shape[1:])} if kernel.op == "rope" else {}
         return {"x": self._elements_in(group, part) * size, **tables}
 
+    @property
+    def shared_tensors(self) -> tuple[str, ...]:
+        """The tensors of which every group reads the same bytes."""
+        return ("a", "cos and sin") if len(self.groups) > 1 else ()
+
     def flops(self, group: range, part: range) -> int:
         if self.kernel.m:
             return 2 * self.kernel.m * len(group) * len(part)
@@ -161,7 +182,21 @@ def kernel_of(launch: Record) -> Kernel:
     """Read the operator of a launch that has a mapping. Raises InputError."""
     if launch.get("operator") is None:
         raise launch.error("operator", "is required with a mapping, such as {op: matmul, m: 32, n: 256, k: 4096}")
-    return validate(Kernel, record_in(launch, "operator"))
+    kernel, mapping = validate(Kernel, record_in(launch, "operator")), written_mapping(launch)
+    if key := next((key for key in ("tile_m", "tile_n", "caches") if key in mapping), None):
+        raise mapping.error(key, f"belongs to a tiled operator, such as op: gemm, and not to {kernel.op}; remove it")
+    return kernel
+
+
+def written_mapping(launch: Record) -> Record:
+    """Return the keys of a launch's mapping. `auto` has none, and its errors point at the launch's `mapping`."""
+    if isinstance(launch.get("mapping"), str):
+        return Record((), launch.file, launch.line_of("mapping"))
+    return record_in(launch, "mapping")
+
+
+def mapping_of(launch: Record) -> Mapping:
+    return validate(Mapping, written_mapping(launch))
 
 
 def matching_pes(pattern: str, pes: Collection[str], nodes: Collection[str]) -> list[str]:

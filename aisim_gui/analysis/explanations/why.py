@@ -31,6 +31,7 @@ _CAUSE_WORDS = {
     Cause.ROUNDING: ("rounding to whole cycles at", "beside"),
     Cause.ISSUE: ("waiting to be issued by", "behind"),
     Cause.OUTSTANDING: ("sharing the bytes in flight of", "with"),
+    Cause.PACE: ("keeping pace with", "beside"),
 }
 
 

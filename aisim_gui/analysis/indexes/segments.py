@@ -38,6 +38,7 @@ CAUSE_TEXT = {
     Cause.ROUNDING: "rounding to whole cycles",
     Cause.ISSUE: "waiting to be issued",
     Cause.OUTSTANDING: "sharing the bytes in flight",
+    Cause.PACE: "keeping pace with the kernel",
 }
 CAUSE_NAMES = {
     Cause.CHANNEL: "Channel queue",
@@ -53,6 +54,7 @@ CAUSE_NAMES = {
     Cause.ROUNDING: "Rounding",
     Cause.ISSUE: "Issue queue",
     Cause.OUTSTANDING: "Bytes in flight",
+    Cause.PACE: "Kernel's pace",
 }
 
 

@@ -194,13 +194,13 @@ def _execute(arguments: argparse.Namespace) -> int:
     from aisim_gui.fabric.graph import Fabric
     from aisim_gui.fabric.routing.router import Router
     from aisim_gui.spec.core.units import format_time
-    from aisim_gui.spec.gemm_tiles import is_mapped_gemm
+    from aisim_gui.spec.tiled_launch import is_tiled
     from aisim_gui.spec.workload.entries import Entry
 
     with noting() as notes, ProgressLine() as line:
         _, topology, workload = read_inputs(arguments, notes, line)
         entries = [each for each in workload.entries.parts if isinstance(each, Entry) and each.written.get("mapping")]
-        entries = [each for each in entries if not is_mapped_gemm(each.written)]  # a gemm has no number formats
+        entries = [each for each in entries if not is_tiled(each.written)]  # those have no number formats
         if not entries:
             raise InputError(
                 Problem(

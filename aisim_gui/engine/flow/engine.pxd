@@ -7,7 +7,7 @@ from aisim_gui.engine.interface cimport Engine
 from aisim_gui.engine.scheduler cimport Scheduler
 
 cdef double _NEVER, _TICKS_PER_NS
-cdef int _ARRIVE, _DRAIN, _SHARING, _OUTSTANDING
+cdef int _ARRIVE, _DRAIN, _SHARING, _OUTSTANDING, _PACE
 
 
 # Not final, because Cython then refuses the overrides that this file declares.
@@ -19,8 +19,8 @@ cdef class FlowEngine(Engine):
     cdef double _changed_ns
     cdef int _place_count
     cdef bint _has_controllers
-    cdef double[:] _head_ns, _bw_gbs, _given_head_ns, _drained_bytes, _narrowest_gbs, _round_trip_ns, _cost
-    cdef int[:] _limits_live, _route, _extras, _route_start, _route_length, _places, _window, _paced, _account
+    cdef double[:] _head_ns, _bw_gbs, _given_head_ns, _drained_bytes, _narrowest_gbs, _round_trip_ns, _pace_ns, _cost
+    cdef int[:] _limits_live, _route, _extras, _route_start, _route_length, _places, _window, _pace_at, _account
 
     cpdef void bind(self) except *
     @cython.locals(action=int, start=int, length=int, place=int, travel_ns=double)

@@ -16,7 +16,7 @@ from aisim_gui.fabric.graph import TICKS_PER_NS
 
 _NEVER = float("inf")
 _ARRIVE, _DRAIN = 0, 1  # stages
-_SHARING, _OUTSTANDING = int(Cause.SHARING), int(Cause.OUTSTANDING)
+_SHARING, _OUTSTANDING, _PACE = int(Cause.SHARING), int(Cause.OUTSTANDING), int(Cause.PACE)
 _TICKS_PER_NS = float(TICKS_PER_NS)
 
 
@@ -46,7 +46,8 @@ class FlowEngine(Engine):
     def bind(self) -> None:
         actions, program = self._program.actions, self._program
         self._route, self._extras = actions.view("route"), actions.view("extras")
-        self._given_head_ns, self._paced = actions.view("head_ns"), actions.view("paced")
+        self._given_head_ns = actions.view("head_ns")
+        self._pace_at, self._pace_ns = actions.view("pace_at"), actions.view("pace_ns")
         self._window, self._round_trip_ns = actions.view("window"), actions.view("round_trip_ns")
         self._drained_bytes, self._narrowest_gbs = actions.view("drained_bytes"), actions.view("narrowest_gbs")
         self._route_start, self._route_length = program.routes.view("start"), program.routes.view("length")
@@ -134,8 +135,8 @@ class FlowEngine(Engine):
         if self._window[action] >= 0:
             weight = self._round_trip_ns[action] * _TICKS_PER_NS
             self._sharing.add(drain, self._place_count + self._window[action], weight)
-        if self._paced[action]:
-            self._sharing.pace(drain, self._narrowest_gbs[action])
+        if self._pace_at[action] >= 0:
+            self._sharing.pace(drain, self._drained_bytes[action] / self._pace_ns[action])
         self._changed_ns = max(self._changed_ns, activity.now_ns)
 
     def _end_drain(self, drain: Drain) -> None:
@@ -144,7 +145,9 @@ class FlowEngine(Engine):
         use: Use
         for use in drain.losses:
             place = use.place.order
-            if place >= self._place_count:
+            if place < 0:
+                activity.wait(_PACE, self._pace_at[activity.action], use.lost_ns)
+            elif place >= self._place_count:
                 activity.wait(_OUTSTANDING, place - self._place_count, use.lost_ns)
             else:
                 activity.wait(_SHARING, self._own_port(activity.action, place), use.lost_ns)

@@ -139,7 +139,7 @@ class Sharing:
         self._due_solver(drain.priority).attach(drain, self._place_for(meter, drain.priority), weight)
 
     def pace(self, drain: Drain, rate_gbs: float) -> None:
-        """Limit one drain's rate, by a place that only it uses."""
+        """Limit one drain's rate, by a place that only it uses. That place's number is -1."""
         self._due_solver(drain.priority).attach(drain, _PriorityPlace(-1, rate_gbs, drain.priority), 1.0)
 
     def next_end_ns(self) -> float:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aisim_gui.engine.kernel_trace import TiledKernel
 from aisim_gui.engine.planning.steps import (
     Compute,
     OnChannel,
@@ -71,6 +72,7 @@ class ProgramBuilder:
         self._routes: dict[tuple[int, ...], int] = {}
         self._expanded: dict[Schedule, tuple[Any, Any, Any]] = {}
         self._transactions: list[tuple[int, int, int, int, int]] = []  # transaction, first and last task, route, nbytes
+        self._kernels: dict[int, tuple[TiledKernel, ...]] = {}
         self._pe_spans: dict[int, list[tuple[int, int]]] = {}
 
     @property
@@ -83,6 +85,8 @@ class ProgramBuilder:
         self._transactions.append(
             (transaction, first, last, self._route(planned.path.places) if planned.path else _NONE, planned.nbytes)
         )
+        if planned.kernels:
+            self._kernels[transaction] = planned.kernels
         if tasks.pe_spans:
             self._pe_spans[transaction], tasks.pe_spans = tasks.pe_spans, []
 
@@ -105,6 +109,7 @@ class ProgramBuilder:
         rows = program.transactions.rows
         rows["first_task"][numbers], rows["last_task"][numbers] = first + offset, last + offset
         rows["route"][numbers], rows["nbytes"][numbers] = route, nbytes
+        program.kernels |= self._kernels
         for number, spans in self._pe_spans.items():
             program.pe_spans[number] = [(before + offset, end + offset) for before, end in spans]
 
@@ -187,8 +192,10 @@ class ProgramBuilder:
         if step.head_ns is not None:
             values["head_ns"] = step.head_ns
         if step.nbytes:
-            values |= {"nbytes": step.nbytes, "extras": self._extras(step), "paced": step.paced}
+            values |= {"nbytes": step.nbytes, "extras": self._extras(step)}
             values["drained_bytes"] = step.drained_bytes if route.narrowest_gbs < math.inf else 0.0
+        if step.pace:
+            values["pace_at"], values["pace_ns"] = step.pace
         if step.window:
             values["window"], values["round_trip_ns"] = step.window
         return self._new_action(start, gives, values)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from aisim_gui.engine.kernel_trace import TiledKernel
 from aisim_gui.fabric.routing.router import Route
 from aisim_gui.spec.core.columns import Ints
 
@@ -20,7 +21,7 @@ class Send:
     - `surcharges`: the extra bandwidth used per byte of payload, by place. At -1 the payload uses none.
     - `request_ns`: the zero-load time of the request, if this is the answer to a read.
     - `window`: the node whose `outstanding_bytes` the payload counts against, and the round trip in ns.
-    - `paced`: the payload keeps to the route's `narrowest_gbs`, which is below what its places allow.
+    - `pace`: a place that the payload keeps pace with, and the least time in which it therefore drains.
 
     The route's `narrowest_gbs` includes the surcharges and the window.
     """
@@ -35,7 +36,7 @@ class Send:
     surcharges: tuple[tuple[int, float], ...] = ()
     request_ns: float | None = None
     window: tuple[int, float] | None = None
-    paced: bool = False
+    pace: tuple[int, float] | None = None
 
     @property
     def drained_bytes(self) -> float:
@@ -111,6 +112,7 @@ class PlannedTransaction:
     nbytes: int
     path: Route | None
     details: Mapping[str, str] | None = None
+    kernels: tuple[TiledKernel, ...] = ()
 
 
 def zero_load_ns(step: Step, head_ns: list[float]) -> float:

@@ -111,14 +111,19 @@ def with_limits(fabric: Fabric, send: Send, packet_bytes: int | None) -> Send:
     """Return the transfer with the losses of its links, and with the window of the node that starts it."""
     if not send.nbytes:
         return send
-    if surcharges := _surcharges(fabric, send, packet_bytes):
-        usable_gbs = min(fabric.bw_gbs[place] / (1 + surcharge) for place, surcharge in surcharges.items())
-        send = replace(no_faster_than(send, usable_gbs), surcharges=tuple(surcharges.items()))
+    send = with_losses(fabric, send, packet_bytes)
     starter = send.route.places[0 if send.request_ns is None else -1]
     if fabric.nodes[starter].spec.outstanding_bytes is None:
         return send
     head_ns = zero_load_ns(replace(send, nbytes=0, wire_bytes=None), fabric.head_ns)
     return in_window(fabric, send, starter, head_ns + (head_ns if send.request_ns is None else send.request_ns))
+
+
+def with_losses(fabric: Fabric, send: Send, packet_bytes: int | None = None) -> Send:
+    if not (surcharges := _surcharges(fabric, send, packet_bytes)):
+        return send
+    usable_gbs = min(fabric.bw_gbs[place] / (1 + surcharge) for place, surcharge in surcharges.items())
+    return replace(no_faster_than(send, usable_gbs), surcharges=tuple(surcharges.items()))
 
 
 def in_window(fabric: Fabric, send: Send, starter: int, round_trip_ns: float) -> Send:

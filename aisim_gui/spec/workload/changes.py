@@ -136,5 +136,6 @@ def with_value(data: Any, path: str, value: object) -> Any:
     step, _, rest = path.partition(".")
     if isinstance(data, list):
         return [with_value(each, rest, value) if str(at) == step else each for at, each in enumerate(data)]
-    inner = with_value(data.get(step) or {}, rest, value) if rest else value
+    # A key under `mapping: auto` replaces the word.
+    inner = with_value(data[step] if isinstance(data.get(step), dict | list) else {}, rest, value) if rest else value
     return {key: each for key, each in (data | {step: inner}).items() if each is not None}

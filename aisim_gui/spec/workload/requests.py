@@ -10,10 +10,10 @@ from aisim_gui.spec.core.errors import Problems, quoted, suggestion
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import Address, Bytes, Count, Nanoseconds, Number, PacketBytes, Priority
 from aisim_gui.spec.core.validation import Format, Name, Spec, record_in, validate
-from aisim_gui.spec.gemm_tiles import gemm_of, is_mapped_gemm
 from aisim_gui.spec.mapping import SHAPE_KEYS, kernel_of
 from aisim_gui.spec.mapping import Mapping as KernelMapping
 from aisim_gui.spec.operators import Operator, read_operator
+from aisim_gui.spec.tiled_launch import is_tiled, tiled_operator
 from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, AlgorithmOrAuto, CollectiveType
 
@@ -176,7 +176,8 @@ class KernelLaunch(Scheduled):
 
     With `ranks` and `compute_ns`, the kernel runs for that time on each of those nodes.
 
-    With `mapping`, the shards are derived from the operator's shape. Any such kernel but a gemm can also be executed.
+    With `mapping`, the shards are derived from the operator's shape. An operator such as a gemm is tiled. A
+    kernel of the kernel lab, such as a matmul, can also be executed.
     """
 
     type: Literal["kernel_launch"] = "kernel_launch"
@@ -239,7 +240,8 @@ def read_request(written: Record) -> Request:
     problems = Problems()
     if name == "kernel_launch" and isinstance(written.get("operator"), Record):
         with problems.gathered():
-            (gemm_of if is_mapped_gemm(written) else kernel_of if written.get("mapping") else launch_operator)(written)
+            is_mapped = written.get("mapping") is not None
+            (tiled_operator if is_tiled(written) else kernel_of if is_mapped else launch_operator)(written)
     with problems.gathered():
         request = validate(REQUEST_TYPES[name], written.holding((written | {"type": name}).items()))
     problems.raise_if_any()

@@ -8,8 +8,8 @@ import numpy as np
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.units import counted, format_bytes, format_flops, format_time
-from aisim_gui.spec.gemm_tiles import gemm_of, is_mapped_gemm
 from aisim_gui.spec.mapping import SHAPE_KEYS
+from aisim_gui.spec.tiled_launch import is_tiled, tiled_operator
 from aisim_gui.spec.topology.parameter_text import with_readable_quantities
 from aisim_gui.spec.workload.entries import Entries, Entry
 from aisim_gui.spec.workload.entry_data import entry_data
@@ -143,12 +143,10 @@ def summary_of(entry: Entry, outcome: Outcome | None) -> str:
     if outcome:
         parts += [counted(outcome.count, "transaction")] * entry.generates
         parts += [format_bytes(outcome.moved_bytes)] * bool(outcome.moved_bytes)
-    if is_mapped_gemm(entry.written):
-        flops = sum(flops for _, flops in gemm_of(entry.written).compute_work())
+    if is_tiled(entry.written):
+        flops = sum(flops for _, flops in tiled_operator(entry.written).compute_work())
         parts.append(format_flops(flops).removesuffix("S"))
     if outcome:
-        parts += [
-            *(choice.rpartition(", ")[2] if is_mapped_gemm(entry.written) else choice for choice in outcome.choices)
-        ]
+        parts += [*(choice.rpartition(", ")[2] if is_tiled(entry.written) else choice for choice in outcome.choices)]
         parts.append(outcome.text("time_ns"))
     return " · ".join(parts)

@@ -6,8 +6,8 @@ from typing import Any
 import yaml
 
 from aisim_gui.spec.core.errors import InputError, Problem
-from aisim_gui.spec.gemm_tiles import is_mapped_gemm
 from aisim_gui.spec.mapping import SHAPE_KEYS
+from aisim_gui.spec.tiled_launch import is_tiled
 from aisim_gui.spec.topology.parameter_text import format_parameter, unit_of
 from aisim_gui.spec.topology.topology import matching
 from aisim_gui.spec.workload.changes import value_at, with_value
@@ -136,7 +136,7 @@ def _launch_paths(entry: Entry, launch: KernelLaunch) -> list[str]:
         ]
     shape = [f"operator.{key}" for key in _shape_keys(entry.written)]
     places = ["pes", "memory", *["weight_memory"] * ("operator.m" in shape), "output_memory", "pe_flops"]
-    if is_mapped_gemm(entry.written):
+    if is_tiled(entry.written):
         return [*shape, "operator.quant", *(f"mapping.{key}" for key in places)]
     splits = ["split_k", "order"] * bool({"operator.k", "operator.elements"}.intersection(shape))
     return ["operator.op", *shape, *(f"mapping.{key}" for key in ("input", "accumulator", *places, *splits))]

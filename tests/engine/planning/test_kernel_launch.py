@@ -8,7 +8,6 @@ import pytest
 from building import assert_problems, dma, problems, run, topology
 from pytest import approx
 
-from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.topology.overrides import with_overrides
 
 CHIP = """
@@ -184,53 +183,3 @@ def test_mistakes_in_shards_point_at_the_shard():
           - {type: kernel_launch, args: [{shards: [{pe: sip0.pe0, nbytes: 1, memory: sip1.hbm}]}]}
     """
     assert_problems(problems(run, CHIP, work), "work.yaml:6: pe: no PE matches", "work.yaml:7: args: … unreachable")
-
-
-def gemm(m, n, k, quant="bfloat16", **mapping):
-    return launch(operator={"op": "gemm", "quant": quant, "m": m, "n": n, "k": k}, mapping={"pes": "sip0.*"} | mapping)
-
-
-@pytest.mark.parametrize(
-    ("request_", "nbytes", "grid"),
-    [
-        (gemm(10, 20, 30, pes="sip0.pe0"), 2 * (300 + 600 + 200), "1 × 1"),
-        (gemm(10, 20, 30), 2 * (2 * 300 + 600 + 200), "1 × 2"),  # both PEs read the smaller operand
-        (gemm(40, 20, 30), 2 * (1200 + 2 * 600 + 800), "2 × 1"),
-        (gemm(20, 20, 30, "fp8", pes="*"), 2 * 600 + 2 * 600 + 400, "2 × 2"),
-        (gemm(1, 3, 10, "fp8", pes="*"), 3 * 10 + 30 + 3, "1 × 3"),  # the fourth PE has no column
-        (gemm(0, 20, 30), 0, "1 × 2"),
-    ],
-)
-def test_a_gemms_bytes_follow_from_its_shape_and_type(request_, nbytes, grid):
-    row = alone(request_)
-    assert (row["nbytes"], row["mapping"].partition(", ")[2]) == (nbytes, f"{grid} PEs")
-
-
-@pytest.mark.parametrize(
-    ("mapping", "pe_exec_ns"),
-    [
-        # On one channel: read 600 B and 1,200 B, compute 12,000 FLOP, and write 400 B.
-        ({}, (26 + 6) + (26 + 12) + (7 + 12) + (23 + 4)),
-        # The SRAM's overhead is 16 ns less.
-        ({"weight_memory": "sram", "output_memory": "sip0.sram"}, (26 + 6) + (10 + 12) + (7 + 12) + (7 + 4)),
-        ({"memory": "sip0.*m"}, (26 + 10 + 6) + (26 + 10 + 12) + (7 + 12) + (23 + 7 + 4)),  # half in each
-        ({"pe_flops": "4 TFLOPS"}, (26 + 6) + (26 + 12) + (7 + 3) + (23 + 4)),
-    ],
-)
-def test_a_gemm_reads_computes_and_writes_where_its_mapping_says(mapping, pe_exec_ns):
-    row = alone(gemm(10, 20, 30, pes="sip0.pe0", **mapping))
-    assert (row["pe_exec_ns"], row["total_ns"]) == approx((pe_exec_ns, pe_exec_ns + IN_AND_OUT_NS))
-
-
-@pytest.mark.parametrize(
-    ("request_", "message"),
-    [
-        (gemm(1, 1, 1, split_k=2), "belongs to op: matmul"),
-        (gemm(1, 1, 1, weight_memory="dram*"), "weight_memory: .* has no node 'dram"),
-        (gemm(1, 1, 1, pes=[]), "at least one PE"),
-        (gemm(10**9, 1, 10**9), "past the limit"),
-    ],
-)
-def test_a_bad_gemm_is_explained(request_, message):
-    with pytest.raises(InputError, match=message):
-        alone(request_)

@@ -1,0 +1,47 @@
+"""What a tiled launch records beside its legs: how it was mapped, and the bytes at each level of memory."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Level:
+    """One level of memory, as one kernel used it.
+
+    `nbytes` passed between this level and the levels nearer the PEs. `roof_gbs` is the rate at which the level could
+    move this kernel's bytes, which the places in `limited_by` set; they may be links on the way. `hit_share` is the
+    share of a cache's reads that it served itself.
+    """
+
+    name: str
+    nodes: tuple[int, ...]
+    capacity_bytes: int | None
+    nbytes: int
+    roof_gbs: float
+    limited_by: tuple[int, ...]
+    hit_share: float | None = None
+
+
+@dataclass(frozen=True)
+class TiledKernel:
+    """One kernel of a tiled launch.
+
+    `choices` holds the mapping's keys that would reproduce its tiles. `flops` counts the useful work. `peak_flops` and
+    `sustained_flops` are the rates of all the mapping's PEs, without and with `compute_efficiency`. `compute_ns` is
+    the busiest PE's time, and `operand_bytes` the least that the operands need. `levels` run from the PEs outward.
+    `limit` is "compute", or the name of the level that takes longest.
+    """
+
+    name: str
+    tile: str
+    choices: dict[str, int]
+    tiles: int
+    waves: int
+    pes: tuple[str, ...]
+    tiles_by_pe: tuple[int, ...]
+    flops: float
+    peak_flops: float
+    sustained_flops: float
+    compute_ns: float
+    operand_bytes: int
+    levels: tuple[Level, ...]
+    limit: str
