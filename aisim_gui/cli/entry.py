@@ -84,6 +84,10 @@ def _run(words: list[str]) -> int:
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace", write_through=False)
     try:
         try:
+            if getattr(arguments, "inside", None) is not None:
+                from aisim_gui.cli.run_inputs import enter_die
+
+                enter_die(arguments)
             status: int = arguments.handler(arguments)
         finally:
             print(end="", flush=True)

@@ -66,6 +66,11 @@ def add_topology_arguments(parser: argparse.ArgumentParser, several: bool = Fals
         metavar="N",
         help="the number of GPUs, for a system (default: one rack, or one node if the system has no racks)",
     )
+    parser.add_argument(
+        "--inside",
+        metavar="GPU",
+        help="use the die of this GPU in place of TOPOLOGY, or with '*' of the first; --set then changes the die",
+    )
     add_assume_argument(parser)
     parser.add_argument(
         "--set",
@@ -90,6 +95,20 @@ def add_calibration_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="time collectives from the links' rates and latencies alone, with no calibration",
     )
+
+
+def enter_die(arguments: argparse.Namespace) -> None:
+    """Replace each TOPOLOGY with the die that `--inside` picks. `--gpus` and `--assume` are spent on finding it."""
+    from aisim_gui.design.dies import die_of_node
+    from aisim_gui.design.loading import identify
+
+    def die_in(file: str) -> str:
+        found = identify(file, assume=dict(arguments.assume), chip=True)
+        return str(die_of_node(found.topology(arguments.gpus, collectives=()), found.path, arguments.inside))
+
+    given = arguments.topology
+    arguments.topology = die_in(given) if isinstance(given, str) else list(map(die_in, given))
+    arguments.gpus, arguments.assume = None, []
 
 
 def options_of(arguments: argparse.Namespace) -> "Options":

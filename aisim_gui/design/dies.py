@@ -11,6 +11,7 @@ from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.topology.topology import Topology, matching
 
 if TYPE_CHECKING:
+    from aisim_gui.design.chip import Chip
     from aisim_gui.spec.system import System
 
 
@@ -33,6 +34,11 @@ def die_of_node(topology: Topology, path: Path, gpu: str | None = None) -> Path:
             return _located(node.spec.die, path, node.written)
     lack = f"{quoted(gpu)} has no die" if gpu else "no GPU has a die"
     raise InputError(Problem(str(path), 0, "", f"{lack}; give a gpu the key die, such as die: h100_die"))
+
+
+def die_at(chip: "Chip | None", place: int | None) -> str | None:
+    """Return the `die` key of the node at a place. A link has none."""
+    return chip.fabric.nodes[place].spec.die if chip and place is not None and chip.fabric.is_node(place) else None
 
 
 def _located(die: str, named_in: Path, written: Record) -> Path:

@@ -15,6 +15,7 @@ from aisim_gui.analysis.result import Result
 from aisim_gui.design.edits.operations import AddInstance, AddLink, AddNode, Duplicate, Edit, Move, Remove, Rename
 from aisim_gui.design.loading import identify
 from aisim_gui.design.options import Options
+from aisim_gui.design.parameter_sources import parameter_sources
 from aisim_gui.experiments.advice.best_change import best_change_json
 from aisim_gui.experiments.advice.trials import Advice, advise
 from aisim_gui.experiments.simulation import transaction_results
@@ -67,6 +68,23 @@ class Study:
     def add_workload(self, name: str, file: str | Path | None = None, *, text: str | None = None) -> None:
         """Add a workload and open it. It comes from a file or from YAML text, or else is a copy of the open one."""
         self._add("workload", name, file, text)
+
+    def open_die(self, gpu: str | None = None) -> None:
+        """Add the die of a GPU, by default of the first, as a design with a workload of its own, and open it."""
+        session = self._session
+        session.jobs.clear_problems()
+        session.dies.open(gpu)
+        if session.jobs.problems:
+            raise InputError(*session.jobs.problems)
+
+    def leave_die(self) -> None:
+        """Go back to the design and the workload that the die was opened from. Both keep their edits."""
+        self._session.dies.go_back()
+
+    def sources(self) -> dict[str, str]:
+        """Say for each marked parameter whether it is sourced, fitted, assumed or edited, and from what."""
+        chip = self._session.document.chip
+        return {name: str(source) for name, source in parameter_sources(chip).items()} if chip else {}
 
     def rename(self, kind: InputKind, old: str, new: str) -> None:
         """Rename a "design" or a "workload"."""

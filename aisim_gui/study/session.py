@@ -1,6 +1,7 @@
 """A session builds and connects the parts that hold what a user has open."""
 
 from aisim_gui.study.chip_editor import ChipEditor
+from aisim_gui.study.die_visits import DieVisits
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.files.store import FileStore
 from aisim_gui.study.inputs import StudyInputs
@@ -23,6 +24,7 @@ class Session:
         self.results = RunStore(self.jobs, self.document, self.runs)
         self.files = FileStore(self.jobs, self.document, self.runs, self.results)
         self.inputs = StudyInputs(self.document, self.files)
+        self.dies = DieVisits(self.document, self.files, self.inputs)
         self.notes = Notes(self.document)
         self.selection = Selection()
         SelectionSync(self.selection, self.document, self.runs)

@@ -10,6 +10,7 @@ from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from aisim_gui.analysis.timeline.playback import Moment, moment_of
+from aisim_gui.design.dies import die_at
 from aisim_gui.design.editable_parameters import names_like
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.core.columns import Ints
@@ -54,7 +55,7 @@ _ARROWS: dict[int, tuple[int, int]] = {
 class Canvas(Viewport):
     """The open chip. A gesture changes nothing itself: it emits `edit_requested` with an `Edit`."""
 
-    inject_requested, removal_requested = Signal(), Signal()
+    inject_requested, removal_requested, die_requested = Signal(), Signal(), Signal()
     edit_requested, note_opened = Signal(object), Signal(object)
 
     def __init__(
@@ -276,7 +277,10 @@ class Canvas(Viewport):
         plan = self.plan.chip.floorplan
         here = plan.ancestry(self.focus)
         deeper = [inner for inner in plan.ancestry(block or ROOT) if inner not in here and plan.child_count[inner]]
-        if deeper:
+        if block and (place := int(plan.place[block])) >= 0 and die_at(self.plan.chip, place):
+            self._selection.select(place=place)
+            self.die_requested.emit()
+        elif deeper:
             self.drill_to(deeper[0])
             self._selection.select(group=plan.names[deeper[0]])
         elif block is None or (block in here and block != self.focus):

@@ -13,7 +13,7 @@ from aisim_gui.ui.canvas.floorplan_item import FloorplanItem
 from aisim_gui.ui.canvas.scene import Camera, Scene
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.viewmodel.colour_mode import Tint
-from aisim_gui.viewmodel.inspector.descriptions import describe_group, describe_place
+from aisim_gui.viewmodel.inspector.descriptions import SOURCES, describe_group, describe_place
 from aisim_gui.viewmodel.inspector.router_facts import occupancy_facts
 
 
@@ -53,7 +53,8 @@ def hit_tip(hit: Hit, scene: Scene, result: Result | None, selection: Selection,
         facts, hint = about.sections.get("In this run", []), "Double-click to drill in"
     else:
         about = describe_place(scene.chip, result, place, selection.window_ns)
-        facts, hint = [fact for section in about.sections.values() for fact in section if fact.value], ""
+        facts = [fact for name, section in about.sections.items() if name != SOURCES for fact in section if fact.value]
+        hint = "Double-click to open its die" if "open-die" in about.commands else ""
         # Energy is among the facts already.
         if tint and tint.column != "energy_pj" and not np.isnan(value := tint.values[place]):
             direction = (" faster" if value < 0 else " slower") * tint.diverges

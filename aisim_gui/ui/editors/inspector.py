@@ -126,7 +126,8 @@ class Inspector(QTextBrowser):
         row += f"<td class='{style}' align='right' colspan='{span}'>{value}</td>"
         if with_origins and span == 1:
             row += f"<td class='origin' align='right' valign='middle'>{escape(fact.origin)}</td>"
-        return f"<tr>{row}</tr>"
+        remark = f"<tr><td class='remark' colspan='3'>{escape(fact.remark)}</td></tr>" if fact.remark else ""
+        return f"<tr>{row}</tr>{remark}"
 
 
 def _style_sheet(theme: Theme) -> str:
@@ -142,5 +143,6 @@ def _style_sheet(theme: Theme) -> str:
     .word {{ white-space: pre; }}
     .long {{ font-weight: 600; }}
     .origin {{ color: {theme.muted}; font-size: {theme.type_px(10)}px; padding-left: 6px; }}
+    .remark {{ color: {theme.muted}; font-size: {theme.type_px(10)}px; padding-bottom: 4px; }}
     a {{ color: {theme.accent}; text-decoration: none; }}
     """

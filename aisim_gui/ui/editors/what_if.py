@@ -5,9 +5,11 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QSlider, QVBoxLayout, QWidget
 
 from aisim_gui.design.editable_parameters import Parameter, parameters_of
+from aisim_gui.design.parameter_sources import parameter_sources
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.ui.widgets.basic import ElidedLabel, debounced, text_label
+from aisim_gui.ui.widgets.tooltips import wrapped_tip
 
 # A slider spans this many doublings on each side of the value that it was last centred on.
 _OCTAVES, _NOTCHES_PER_OCTAVE = 3, 8
@@ -103,6 +105,7 @@ class WhatIf(QScrollArea):
         if (chip := self._runs.chip) is None or not self.isVisible():
             return
         parameters = {each.target: each for each in parameters_of(chip)[:_MAX_SLIDERS]}
+        sources = parameter_sources(chip)
         for target in self.sliders.keys() - parameters.keys():
             (removed := self.sliders.pop(target)).hide()
             removed.deleteLater()
@@ -111,4 +114,6 @@ class WhatIf(QScrollArea):
                 self.sliders[target] = ParameterSlider(self._document, parameter)
                 self._rows.addWidget(self.sliders[target])
             self.sliders[target].show_value(parameter)
+            source = sources.get(parameter.name)
+            self.sliders[target].setToolTip(wrapped_tip(parameter.name, str(source)) if source else "")
         self._empty_hint.setVisible(not parameters)

@@ -40,6 +40,7 @@ MENU_LAYOUT = {
     "&View": (
         ("workspace-*",),
         ("whole", "drill-in", "drill-out", "zoom-in", "zoom-out", "latency-from-here", "energy-map", "text"),
+        ("open-die", "leave-die"),
         ("show-*",),
         ("chip", "enlarge-chip", "present", "next-part", "reset-layout", "theme"),
     ),

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from aisim_gui.design.dies import die_at
 from aisim_gui.spec.topology.routers import EngineName
+from aisim_gui.study.die_visits import DieVisits
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.runs.store import RunStore
+from aisim_gui.study.selection import Selection
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.viewmodel.advice import Adviser
 
@@ -36,6 +39,17 @@ def engine_commands(document: Document) -> Iterator[Command]:
     for engine in ("flows", "packets"):
         run, checked = partial(choose, engine), partial(is_chosen, engine)
         yield Command(f"engine-{engine}", f"Simulate {engine}", "", run, lambda: document.design, checked)
+
+
+def die_commands(
+    dies: DieVisits, runs: RunController, selection: Selection, attempt: Callable[[Callable[[], object]], object]
+) -> Iterator[Command]:
+    def open_selected() -> None:
+        if runs.chip and selection.place is not None:
+            attempt(partial(dies.open, runs.chip.fabric.names[selection.place]))
+
+    yield Command("open-die", "Open this GPU's die", "", open_selected, lambda: die_at(runs.chip, selection.place))
+    yield Command("leave-die", "Back out of the die", "Alt+Up", partial(attempt, dies.go_back), lambda: dies.way_back)
 
 
 def run_commands(jobs: Jobs, runs: RunController, results: RunStore) -> Iterator[Command]:

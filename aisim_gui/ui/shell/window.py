@@ -34,7 +34,7 @@ from aisim_gui.ui.shell.help import help_commands
 from aisim_gui.ui.shell.keyboard import focus_takes_key, next_part_command
 from aisim_gui.ui.shell.layout import WindowLayout
 from aisim_gui.ui.shell.menus import Menus
-from aisim_gui.ui.shell.model_commands import advice_commands, document_commands, engine_commands, run_commands
+from aisim_gui.ui.shell.model_commands import advice_commands, die_commands, document_commands, engine_commands, run_commands
 from aisim_gui.ui.shell.panel_tabs import PanelTabs
 from aisim_gui.ui.shell.settings import Settings
 from aisim_gui.ui.shell.sidebar import Sidebar
@@ -259,6 +259,7 @@ class MainWindow(QMainWindow):
         session = self.session
         yield from document_commands(session.document)
         yield from engine_commands(session.document)
+        yield from die_commands(session.dies, session.runs, session.selection, self.files.attempt)
         yield from run_commands(session.jobs, session.runs, session.results)
         yield from advice_commands(self.adviser, session.runs, self.tabs.show_panel)
         yield from help_commands(self, self.menus, lambda: self.appearance.theme)
@@ -342,6 +343,8 @@ class MainWindow(QMainWindow):
     def _connect_tools(self) -> None:
         canvas, tools, editor = self.canvas, self.canvas.tools, self.session.editor
         canvas.edit_requested.connect(self.changes.edit)
+        canvas.die_requested.connect(self.commands["open-die"].trigger)
+        self.session.inputs.changed.connect(lambda: self.strip.show_way_back(self.session.dies.way_back))
         canvas.removal_requested.connect(self.commands["remove-part"].trigger)
         for name in ("remove-part", "rename-part", "add-link"):
             self.commands[name].triggered.connect(lambda: canvas.hold())

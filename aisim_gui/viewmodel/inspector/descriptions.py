@@ -14,7 +14,8 @@ from aisim_gui.analysis.explanations.why import Sentence, totals_in, why_span
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
-from aisim_gui.design.editable_parameters import ROUTING
+from aisim_gui.design.dies import die_at
+from aisim_gui.design.editable_parameters import ROUTING, part_at
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
 from aisim_gui.spec.core.columns import Ints
@@ -27,11 +28,13 @@ from aisim_gui.viewmodel.inspector.energy_facts import format_rate, place_energy
 from aisim_gui.viewmodel.inspector.facts import Description, Fact, against_hardware, precise_time
 from aisim_gui.viewmodel.inspector.router_facts import BY_CAUSE, buffer_facts, cause_facts, router_facts
 from aisim_gui.viewmodel.inspector.run_facts import run_sections
+from aisim_gui.viewmodel.inspector.source_facts import source_counts, source_facts
 from aisim_gui.viewmodel.inspector.transaction_facts import describe_barrier, describe_several, describe_transaction
 
 # Explaining a time span is slow in a larger run, so it is done only for a selected span, not for the visible one.
 _MAX_LEGS_TO_EXPLAIN = 100_000
 _LONG_KEY_CHARS = 20
+SOURCES = "Sources"
 
 
 # key -> (label, formatter, text for a missing value). With no such text, a missing value has no row.
@@ -48,6 +51,7 @@ _NODE_PARAMETERS: _ParameterTable = {
     **{flops_key(name): (f"Peak {name}", format_flops, None) for name in COMPUTE_TYPES},
     "pj_per_bit": ("Energy per bit", partial(format_rate, "pJ/bit"), None),
     "pj_per_flop": ("Energy per FLOP", partial(format_rate, "pJ/FLOP"), None),
+    "die": ("Die", str, None),
     "transit": ("Forwards traffic", lambda forwards: "yes" if forwards else "no", None),
 }
 _LINK_PARAMETERS: _ParameterTable = {
@@ -106,7 +110,9 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
             sections[BY_CAUSE] = cause_facts(result, result.traffic.delays_at(place))
     if not fabric.is_node(place) and (back := fabric.opposite(place)) is not None:
         sections["Other direction"] = [Fact(fabric.label(back), "", place=back)]
-    commands = {"edit-figure": "Edit", "fail": "Fail", "remove-part": "Delete"}
+    sections[SOURCES] = source_facts(chip, part_at(chip, place).written)
+    commands = {"open-die": "Open die"} if die_at(chip, place) else {}
+    commands |= {"edit-figure": "Edit", "fail": "Fail", "remove-part": "Delete"}
     commands |= {"add-link": "Link", "latency-from-here": "Latency from here"} if fabric.is_node(place) else {}
     return Description(fabric.label(place), f"{kind}: {note}" if note else kind, sections, commands=commands)
 
@@ -172,6 +178,7 @@ def _describe_chip(chip: Chip, result: Result | None) -> Description:
         }
         others = chip.system.holding(item for item in chip.system.items() if item[0] not in ("gpu", "node", "misc"))
         sections["System"] = list(_system_facts(others))
+    sections["Named parameters"] = source_counts(chip)
     sections["Contents"] = [*_node_counts(chip, ROOT), Fact("links", f"{len(topology.links):,}")]
     caveat = "Its parameter values are illustrative." if topology.illustrative else ""
     about = " ".join(filter(None, (topology.description.rstrip(".") + "." if topology.description else "", caveat)))

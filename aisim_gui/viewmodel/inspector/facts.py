@@ -22,6 +22,7 @@ class Fact:
     phase: Phase | None = None
     transaction: str | None = None
     key: str | None = None
+    remark: str = ""  # shown on a line of its own, under the row
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QWidget
 
 _GROUPS = (
+    ("open-die", "leave-die"),
     ("edit-figure", "rename-part", "reveal-yaml"),
     ("link-from-here", "inject-from-here", "latency-from-here"),
     ("duplicate-parts", "fail", "remove-part"),

@@ -30,6 +30,10 @@ class ToolStrip(QFrame):
             row.addWidget(button)
         row.addWidget(self.hint, 1)
         self.breadcrumb, self.yaml_button, self.enlarge_button = Breadcrumb(canvas), QToolButton(), QToolButton()
+        self.back_button = QToolButton()
+        self.back_button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.back_button.hide()
+        row.addWidget(self.back_button)
         row.addWidget(self.breadcrumb)
         row.addSpacing(8)
         for toggle in (self.yaml_button, self.enlarge_button):
@@ -43,12 +47,19 @@ class ToolStrip(QFrame):
     def connect_actions(self, actions: Mapping[str, QAction]) -> None:
         self.yaml_button.setDefaultAction(action := actions["text"])
         action.setToolTip(tooltip(f"YAML ({action.shortcut().toString()})", "Edit the chip's text beside its picture."))
+        self.back_button.clicked.connect(actions["leave-die"].trigger)
         action = actions["enlarge-chip"]
         action.setIcon(QIcon(str(ICONS / "enlarge.svg")))
         action.setIconVisibleInMenu(False)
         action.setToolTip(tooltip(f"{action.text()} ({action.shortcut().toString()})", "Hide the tabs below it."))
         self.enlarge_button.setIconSize(QSize(14, 14))
         self.enlarge_button.setDefaultAction(action)
+
+    def show_way_back(self, design: str | None) -> None:
+        """Offer to go back to the design that the open die was opened from."""
+        name = self.fontMetrics().elidedText(design or "", Qt.TextElideMode.ElideMiddle, 140)
+        self.back_button.setText(f"‹ Back to {name.replace('&', '&&')}")
+        self.back_button.setVisible(design is not None)
 
     def _button(self, tool: Tool) -> QToolButton:
         spec = TOOLS[tool]
