@@ -38,6 +38,8 @@ params:
   wire_pj_per_mm: 0.04       # assumed: an estimate for each bit; Dally et al. give 0.1 at 14 nm
   hbm_pj: 3.75               # assumed: an estimate for each bit; O'Connor et al. give 3.97 for HBM2
 
+system: {pj_per_bit_mm: $wire_pj_per_mm}
+
 memories:
   vram: {among: hbm*, stripe_bytes: $stripe_size}
 
@@ -69,7 +71,7 @@ templates:
       xbar: {kind: router, pos_mm: [0, 0], size_mm: [6.8, 0.8]}
       sm: {template: sm, grid: [2, $tpcs], pos_mm: [-1.8, 1.2 * $side], pitch_mm: [3.6, 1.1 * $side]}
     links:
-      - {src: sm*.pe_dma, dst: xbar, bw_gbs: $sm_bw, distance_mm: 5, pj_per_bit: 5 * $wire_pj_per_mm}
+      - {src: sm*.pe_dma, dst: xbar, bw_gbs: $sm_bw, distance_mm: 5}
 
 # The layout follows NVIDIA's block diagram. Which GPCs have the extra SMs differs from chip to chip.
 nodes:
@@ -104,12 +106,10 @@ nodes:
 # A load pays twice for each link and each half of L2 that it passes: once out and once back.
 links:
   - &to_l2
-    {src: "gpc[0-3].xbar", dst: l2_0, latency_ns: $xbar_latency, distance_mm: 5,
-     pj_per_bit: 5 * $wire_pj_per_mm}
+    {src: "gpc[0-3].xbar", dst: l2_0, latency_ns: $xbar_latency, distance_mm: 5}
   - {<<: *to_l2, src: "gpc[4-7].xbar", dst: l2_1}
-  - {src: l2_0, dst: l2_1, bw_gbs: $l2_link_bw, latency_ns: $l2_link_latency, distance_mm: 16,
-     pj_per_bit: 16 * $wire_pj_per_mm}
-  - &to_stacks {src: l2_0, dst: "hbm[0-2]", distance_mm: 12, pj_per_bit: 12 * $wire_pj_per_mm}
+  - {src: l2_0, dst: l2_1, bw_gbs: $l2_link_bw, latency_ns: $l2_link_latency, distance_mm: 16}
+  - &to_stacks {src: l2_0, dst: "hbm[0-2]", distance_mm: 12}
   - {<<: *to_stacks, src: l2_1, dst: "hbm[3-5]"}
   - {src: front_end, dst: l2_0}
   - {src: pcie, dst: front_end, bw_gbs: $pcie_bw, copy_efficiency: $pcie_efficiency}

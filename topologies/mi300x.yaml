@@ -48,6 +48,8 @@ params:
   d2d_pj: 0.3                # assumed: an estimate for each bit; Nishi et al. measured 0.297 on a similar link
   hbm_pj: 3.75               # assumed: an estimate for each bit; O'Connor et al. give 3.97 for HBM2
 
+system: {pj_per_bit_mm: $wire_pj_per_mm}
+
 memories:
   vram: {among: hbm*, stripe_bytes: $stripe_size}
 
@@ -84,8 +86,7 @@ templates:
       cu36: {template: cu, pos_mm: [6.975, 1.6 * $side]}
       cu37: {template: cu, pos_mm: [6.975, 3.1 * $side]}
     links:
-      - {src: cu*.pe_dma, dst: l2, bw_gbs: $cu_bw, latency_ns: $xbar_latency, distance_mm: 5,
-         pj_per_bit: 5 * $wire_pj_per_mm}
+      - {src: cu*.pe_dma, dst: l2, bw_gbs: $cu_bw, latency_ns: $xbar_latency, distance_mm: 5}
 
   # A base die. Its compute dies really lie on top of the rest, and are drawn beside it.
   iod:
@@ -99,7 +100,7 @@ templates:
          pos_mm: [-9.4, 2.4 * $side], pitch_mm: [18.8, 0], size_mm: [15.2, 1.8]}
     links:
       - {src: xcd*.l2, dst: fabric, bw_gbs: $xcd_bw, latency_ns: $xcd_latency, pj_per_bit: $bond_pj}
-      - {src: infinity_cache*, dst: fabric, distance_mm: 6, pj_per_bit: 6 * $wire_pj_per_mm}
+      - {src: infinity_cache*, dst: fabric, distance_mm: 6}
 
 # The 2×2 grid of base dies is assumed.
 nodes:

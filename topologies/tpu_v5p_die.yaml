@@ -26,6 +26,8 @@ params:
   wire_pj_per_mm: 0.04      # assumed: an estimate for each bit; Dally et al. give 0.1 at 14 nm
   hbm_pj: 3.97              # assumed: an estimate for each bit; O'Connor et al. give this for HBM2
 
+system: {pj_per_bit_mm: $wire_pj_per_mm}
+
 memories:
   vram: {among: hbm*, stripe_bytes: $stripe_size}
 
@@ -61,6 +63,6 @@ nodes:
   pcie: {kind: pcie_ep, pos_mm: [6, -17], size_mm: [10, 1.8]}
 
 links:
-  - {src: [core*.pe_dma, hbm*], dst: fabric, distance_mm: 10, pj_per_bit: 10 * $wire_pj_per_mm}
+  - {src: [core*.pe_dma, hbm*], dst: fabric, distance_mm: 10}
   - {src: front_end, dst: fabric}
   - {src: pcie, dst: front_end, bw_gbs: $pcie_bw}

@@ -13,7 +13,7 @@ from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.core.record import Record, entry_of
 from aisim_gui.spec.core.units import split_quantity
 from aisim_gui.spec.system import load_system, read_system, system_overrides_in
-from aisim_gui.spec.topology.kinds import NODE_KINDS
+from aisim_gui.spec.topology.kinds import ACCELERATOR_KINDS, NODE_KINDS
 from aisim_gui.spec.topology.overrides import ALIKE, PARAMETERS
 from aisim_gui.spec.topology.parameter_text import (
     exact_text,
@@ -75,6 +75,7 @@ def keys_at(chip: Chip, place: int) -> tuple[str, ...]:
     return (
         *_NODE_KEYS,
         *of_buffers,
+        *(("die",) if chip.fabric.nodes[place].spec.kind in ACCELERATOR_KINDS else ()),
         "pj_per_bit",
         *((*map(flops_key, COMPUTE_TYPES), "pj_per_flop") if computes else ()),
     )

@@ -11,7 +11,7 @@ from aisim_gui.spec.core.units import split_quantity
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.documents import read_text
 
-MARKS = ("sourced", "fitted", "assumed", "edited")
+MARKS = ("sourced", "fitted", "assumed", "edited")  # from the most certain to the least
 _MARKED = re.compile(r"(?m)^ +(\w+): +([^#\n]*)# (sourced|fitted|assumed): (.*)$")
 
 

@@ -1,7 +1,7 @@
 """Adding, opening, renaming and removing a study's designs and workloads."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -31,6 +31,7 @@ class StudyInputs:
 
     def __init__(self, document: Document, files: FileStore) -> None:
         self.changed, self.leaving = Event(), Event()
+        self.workload_for: Callable[[str], str | None] = lambda _: None  # the workload that opens with a design
         self._document, self._files = document, files
         for event in (document.design_changed, document.workload_changed, document.named_changed):
             event.connect(self.changed.announce)
@@ -56,6 +57,8 @@ class StudyInputs:
 
     def open(self, design: str | None = None, workload: str | None = None) -> None:
         named = self._finish_edits()
+        if design is not None and workload is None:
+            workload = self.workload_for(_known(named, "design", design))
         pair = _known(named, "design", design), _known(named, "workload", workload)
         if pair != (named.design_name, named.workload_name):
             self._document.set_named(replace(named, design_name=pair[0], workload_name=pair[1]), is_edit=False)

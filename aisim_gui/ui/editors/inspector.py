@@ -126,7 +126,11 @@ class Inspector(QTextBrowser):
         row += f"<td class='{style}' align='right' colspan='{span}'>{value}</td>"
         if with_origins and span == 1:
             row += f"<td class='origin' align='right' valign='middle'>{escape(fact.origin)}</td>"
-        remark = f"<tr><td class='remark' colspan='3'>{escape(fact.remark)}</td></tr>" if fact.remark else ""
+        remark = (
+            f"<tr><td class='remark' colspan='{2 + with_origins}'>{escape(fact.remark)}</td></tr>"
+            if fact.remark
+            else ""
+        )
         return f"<tr>{row}</tr>{remark}"
 
 

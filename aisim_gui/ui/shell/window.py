@@ -34,7 +34,13 @@ from aisim_gui.ui.shell.help import help_commands
 from aisim_gui.ui.shell.keyboard import focus_takes_key, next_part_command
 from aisim_gui.ui.shell.layout import WindowLayout
 from aisim_gui.ui.shell.menus import Menus
-from aisim_gui.ui.shell.model_commands import advice_commands, die_commands, document_commands, engine_commands, run_commands
+from aisim_gui.ui.shell.model_commands import (
+    advice_commands,
+    die_commands,
+    document_commands,
+    engine_commands,
+    run_commands,
+)
 from aisim_gui.ui.shell.panel_tabs import PanelTabs
 from aisim_gui.ui.shell.settings import Settings
 from aisim_gui.ui.shell.sidebar import Sidebar

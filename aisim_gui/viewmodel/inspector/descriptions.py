@@ -28,7 +28,7 @@ from aisim_gui.viewmodel.inspector.energy_facts import format_rate, place_energy
 from aisim_gui.viewmodel.inspector.facts import Description, Fact, against_hardware, precise_time
 from aisim_gui.viewmodel.inspector.router_facts import BY_CAUSE, buffer_facts, cause_facts, router_facts
 from aisim_gui.viewmodel.inspector.run_facts import run_sections
-from aisim_gui.viewmodel.inspector.source_facts import source_counts, source_facts
+from aisim_gui.viewmodel.inspector.source_facts import source_counts, with_sources
 from aisim_gui.viewmodel.inspector.transaction_facts import describe_barrier, describe_several, describe_transaction
 
 # Explaining a time span is slow in a larger run, so it is done only for a selected span, not for the visible one.
@@ -98,6 +98,7 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
         parameters.append(Fact("Wire time", precise_time(fabric.head_ns[place]), per_mm, phase=Phase.WIRE))
         parameters += wire_energy_facts(chip, place)
     parameters += buffer_facts(chip, result, place)
+    parameters, sources = with_sources(chip, part_at(chip, place).written, parameters)
     sections = {"Parameters (illustrative)" if chip.topology.illustrative else "Parameters": parameters}
     if result and result.measured and len(cores := np.flatnonzero(result.measured.cores.core == place)):
         sections = {"Against hardware": against_hardware(result.measured.cores, int(cores[0])), **sections}
@@ -110,7 +111,7 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
             sections[BY_CAUSE] = cause_facts(result, result.traffic.delays_at(place))
     if not fabric.is_node(place) and (back := fabric.opposite(place)) is not None:
         sections["Other direction"] = [Fact(fabric.label(back), "", place=back)]
-    sections[SOURCES] = source_facts(chip, part_at(chip, place).written)
+    sections[SOURCES] = sources
     commands = {"open-die": "Open die"} if die_at(chip, place) else {}
     commands |= {"edit-figure": "Edit", "fail": "Fail", "remove-part": "Delete"}
     commands |= {"add-link": "Link", "latency-from-here": "Latency from here"} if fabric.is_node(place) else {}

@@ -12,13 +12,12 @@ def test_a_double_click_opens_a_gpus_die_and_both_keep_their_edits(open_window):
     assert not back.isVisible() and not user.window.commands["open-die"].isEnabled()
 
     user.double_click("node0.gpu3")
-    if session.inputs.design_name == "h100_sxm":  # the first double click drills in to the server
-        user.double_click("node0.gpu3")
     assert (session.inputs.design_name, session.inputs.workload_name) == ("h100_die", "h100_die_tour")
-    assert session.runs.result.makespan_ns and back.text() == "‹ Back to h100_sxm"
+    assert session.runs.result.makespan_ns and back.text() == "← Back to h100_sxm"
 
     user.select("l2_0")
-    assert "l2_size\n50 MiB\nsourced\nNVIDIA, both halves" in user.inspected()
+    assert "l2_size\n50 MiB\nsourced: NVIDIA, both halves" in user.inspected()
+    assert "Capacity\n25 MiB\nsourced, line" in user.inspected()
     session.document.set("params:l2_size=25 MiB")
     user.settle()
     assert "l2_size\n25 MiB\nedited" in user.inspected()

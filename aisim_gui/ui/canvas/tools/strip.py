@@ -58,7 +58,7 @@ class ToolStrip(QFrame):
     def show_way_back(self, design: str | None) -> None:
         """Offer to go back to the design that the open die was opened from."""
         name = self.fontMetrics().elidedText(design or "", Qt.TextElideMode.ElideMiddle, 140)
-        self.back_button.setText(f"‹ Back to {name.replace('&', '&&')}")
+        self.back_button.setText(f"← Back to {name.replace('&', '&&')}")
         self.back_button.setVisible(design is not None)
 
     def _button(self, tool: Tool) -> QToolButton:
