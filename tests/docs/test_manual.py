@@ -99,7 +99,7 @@ def keys_in(schema):
     ("kind", "values", "pages"),
     [
         ("topology", get_args(Kind), "topology-files collectives packet-engine"),
-        ("workload", (*get_args(Pattern), *REQUEST_TYPES), "workload-files collectives operators kernel-lab"),
+        ("workload", (*get_args(Pattern), *REQUEST_TYPES), "workload-files collectives operators kernels kernel-lab"),
         ("operators", OPERATORS, "operators"),
         ("tour", (), ""),
     ],
