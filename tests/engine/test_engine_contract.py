@@ -79,7 +79,7 @@ def prepare(request, monkeypatch):
         simulation.add(demand_of(workload(work) if isinstance(work, list) else work, fabric.topology.nodes))
         return fabric, simulation
 
-    prepare.counts_cycles = request.param == "packets"
+    prepare.counts_cycles, prepare.serialises = request.param == "packets", request.param == "serial"
     return prepare
 
 
@@ -204,3 +204,63 @@ def test_an_unknown_engine_is_refused_with_the_known_ones():
     assert problems(lambda: Simulation(router, engine="flits")) == [
         f"engine: there is no engine 'flits'; choose from {', '.join(ENGINES)}"
     ]
+
+
+def two_ports(pe=None, **sections):
+    """Two DMA engines and two memories of 8 GB/s on a router. Every link is 32 GB/s, and a head takes 20 ns."""
+    nodes = {name: {"kind": "pe_dma", **(pe or {})} for name in ("pe0", "pe1")} | {"noc": {"kind": "router"}}
+    nodes |= {name: {"kind": "hbm", "bw_gbs": 8} for name in ("port0", "port1")}
+    links = [{"src": "noc", "dst": ["pe*", "port*"], "bw_gbs": 32, "latency_ns": 10}]
+    return {"nodes": nodes, "links": links, **sections}
+
+
+def drain_ns(prepare, chip, rows, reads):
+    """Run transfers of 16 kB, given as (PE, port, priority). Return each one's time without its heads."""
+    if prepare.serialises:
+        pytest.skip("this engine shares nothing")
+    work = [
+        dma(f"t{number}", *(port, pe) if reads else (pe, port), 16_000, priority=priority)
+        | {"type": "dma_read" if reads else "dma"}
+        for number, (pe, port, priority) in enumerate(rows)
+    ]
+    trace = prepare(chip, work)[1].run()
+    assert_waits_sum_to_actual_minus_formula(trace)
+    return trace.transactions.total_ns - 20 * (1 + reads)
+
+
+both_ways = pytest.mark.parametrize("reads", [False, True])
+
+
+@both_ways
+def test_a_higher_priority_has_a_memory_first(prepare, reads):
+    rows = [("pe0", "port0", 0), ("pe1", "port0", 1)]
+    assert drain_ns(prepare, two_ports(), rows, reads) == approx([4000, 2000], rel=0.02)
+
+
+@both_ways
+def test_ports_share_their_controller(prepare, reads):
+    chip = two_ports(controllers={"bank": {"among": "port*"}})
+    assert drain_ns(prepare, chip, [("pe0", "port0", 0), ("pe1", "port1", 0)], reads) == approx([4000] * 2, rel=0.02)
+    ranked = [("pe0", "port0", 0), ("pe1", "port1", 1)]
+    assert drain_ns(prepare, chip, ranked, reads) == approx([4000, 2000], rel=0.02)
+
+
+@both_ways
+def test_a_starters_transfers_share_its_bytes_in_flight(prepare, reads):
+    chip = two_ports({"outstanding_bytes": 160})  # 4 GB/s over a round trip of 40 ns
+    assert drain_ns(prepare, chip, [("pe0", "port0", 0)], reads) == approx([4000], rel=0.002)
+    assert drain_ns(prepare, chip, [("pe0", "port0", 0), ("pe0", "port1", 0)], reads) == approx([8000] * 2, rel=0.02)
+    ranked = [("pe0", "port0", 0), ("pe0", "port1", 1)]
+    assert drain_ns(prepare, chip, ranked, reads) == approx([8000, 4000], rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(300, 315))
+def test_a_run_with_every_limit_accounts_for_all_time_and_bytes(prepare, seed):
+    chip, transactions = contended_case(seed)
+    limits = {"outstanding_bytes": 256, "issue_ns": 3}
+    nodes = {name: node | limits if at % 2 else node for at, (name, node) in enumerate(chip["nodes"].items())}
+    ranked = [row | {"priority": at % 4 - 1} for at, row in enumerate(with_reads(transactions))]
+    fabric, simulation = prepare(chip | {"nodes": nodes}, ranked)
+    trace = simulation.run()
+    assert_waits_sum_to_actual_minus_formula(trace)
+    assert_loads_carry_every_byte_within_bandwidth(fabric, trace)

@@ -2,6 +2,7 @@
 
 Both are separable, and make one pass. Each input picks an output that it wants, in turn. Each output then picks one
 of the inputs that picked it, in turn. Only a winner moves the two pointers on. iSLIP takes the outputs first.
+A higher priority wins whatever the turn.
 """
 
 import numpy as np
@@ -60,6 +61,7 @@ class Allocators(Buffers):
         self._next_output, self._next_input, self._next_vc = integers(places), integers(places), integers(places)
         self._requests, self._out_port, self._out_flags = integers(size), integers(size), integers(size)
         self._out_cycles = reals(size)
+        self._taken_with = integers(size)  # the priority of the last packet to take an output VC
         self._message_fill = reals(256, 1.0)  # the share of each message's last flit that is payload
         self._may_repeat = False
         is_hop = ports.start != ports.end
@@ -100,7 +102,7 @@ class Allocators(Buffers):
 
     def _scan_outputs(self, vc: int, purpose: int) -> int:
         """Go through the free output VCs that a head may take. Bid for them all, or return the first in turn."""
-        step, best, best_turn, has_free = self._step[vc], -1, self._vc_count, False
+        step, best, best_turn, has_free = self._step[vc], -1, 2 * self._vc_count, False
         while step >= 0:
             rule = self._steps[step * STEP_WIDTH + STEP_RULE]
             if has_free and rule & ESCAPE:
@@ -115,6 +117,8 @@ class Allocators(Buffers):
                     self._bid_for_vc(out, vc)
                 elif purpose == _PICK or (self._vc_bidder[out] == vc and self._vc_bid[out] > self._base - self._turns):
                     turn = self._turn(out, self._next_output_vc[vc])
+                    if self._has_priorities and self._has_lower_priority(out, self._priority[vc]):
+                        turn += self._vc_count
                     if turn < best_turn:
                         best, best_turn = out, turn
             step = -1 if rule & COIN else self._steps[step * STEP_WIDTH + STEP_ALTERNATIVE]
@@ -122,8 +126,22 @@ class Allocators(Buffers):
 
     def _bid_for_vc(self, out: int, vc: int) -> None:
         bid = self._base - self._turn(vc, self._next_input_vc[out])
-        if bid > self._vc_bid[out]:
+        if self._outbids(vc, bid, self._vc_bidder[out], self._vc_bid[out]):
             self._vc_bid[out], self._vc_bidder[out] = bid, vc
+
+    def _outbids(self, vc: int, bid: int, rival: int, rival_bid: int) -> bool:
+        if (
+            self._has_priorities
+            and rival_bid > self._base - self._turns
+            and self._priority[vc] != self._priority[rival]
+        ):
+            return bool(self._priority[vc] > self._priority[rival])
+        return bid > rival_bid
+
+    def _has_lower_priority(self, out: int, priority: int) -> bool:
+        """Whether a packet on this output VC would queue behind a lower priority."""
+        is_empty = self.credits[out] == self._buffer_flits[self._port[out]]
+        return bool(not is_empty and self._taken_with[out] < priority)
 
     def _grant_vc(self, vc: int, out: int) -> None:
         port, step = self._port[out], self._step[vc]
@@ -136,6 +154,8 @@ class Allocators(Buffers):
         self._packet_rule[packet] = self._steps[max(following, 0) * STEP_WIDTH + STEP_RULE]
         self._owner[out], self._out_vc[vc], self._out_port[vc] = vc, out, port
         self._out_flags[vc] = EJECTS if following < 0 else 0
+        if self._has_priorities:
+            self._taken_with[out] = self._packet_priority[packet]
         if self._has_weights or not self._is_lockstep:
             self._out_cycles[vc] = self._flit_cycles[port] * (self._step_weight[step] if self._has_weights else 1.0)
         self._next_output_vc[vc], self._next_input_vc[out] = out + 1, vc + 1
@@ -157,10 +177,36 @@ class Allocators(Buffers):
         out = port * self.vc_stride + (self._steps[row + STEP_RULE] & 255)
         self._stall(vc, VC, self._root_of_stall(out if self._owner[out] == FREE else self._owner[out], port))
 
+    def _claim_for_switches(self) -> None:
+        """Claim the link and the node's bandwidth for each flit that lacks nothing else."""
+        for position in range(self._switching_count):
+            vc = self._switching[position]
+            port, out_port = self._port[vc], self._out_port[vc]
+            is_ready = self._ready_at[vc] <= self.now and self.credits[self._out_vc[vc]] > 0
+            if is_ready and self._has_lane(port) and self._free_cycle(out_port) <= self.now:
+                self._claim_way_out(out_port, self._priority[vc])
+
+    def _claim_way_out(self, port: int, priority: int) -> None:
+        self._lay_claim(port, priority)
+        if self._flit_cycles[self._start[port]] > 0:
+            self._lay_claim(self._account[self._start[port]], priority)
+
+    def _outranked_at(self, port: int, priority: int) -> int:
+        """Return the output port, or the node at its start, if a higher priority has claimed it, or else -1."""
+        node: int = self._start[port]
+        if self._is_outranked(self._account[node], priority):
+            return node
+        return port if self._is_outranked(port, priority) else -1
+
+    def _has_lane(self, port: int) -> bool:
+        return bool(self._sent_in[port] < self.now or self._sent_count[port] < self._lanes[port])
+
     def _allocate_switches(self, is_first_pass: bool) -> None:
         """Let each input send one flit, and each output take one. Ports wider than a flit set `_may_repeat`."""
         self._base += self._turns
         count = 0
+        if self._has_priorities and is_first_pass:  # a head may ask in the cycle in which it got its VC
+            self._claim_for_switches()
         for position in range(self._switching_count):
             vc = self._switching[position]
             if self._can_request(vc, is_first_pass):
@@ -202,13 +248,15 @@ class Allocators(Buffers):
         if self._is_lockstep and not self._has_weights:
             return True
         port = self._port[vc]
-        if self._free_cycle(busy) <= self.now:
+        if self._free_cycle(busy) > self.now:
+            self._wake(self._free_cycle(busy))
+        elif self._has_priorities and self._outranked_at(busy, self._priority[vc]) >= 0:
+            busy = self._outranked_at(busy, self._priority[vc])
+        else:
             busy = self._end[port]
-            if self._flit_cycles[busy] == 0 or self._node_admits(busy, is_first_pass):
-                return is_first_pass or bool(
-                    self._sent_in[port] < self.now or self._sent_count[port] < self._lanes[port]
-                )
-        self._wake(self._free_cycle(busy))
+            if self._flit_cycles[busy] == 0 or self._node_admits(self._account[busy], is_first_pass):
+                return is_first_pass or self._has_lane(port)
+            self._wake(self._free_cycle(self._account[busy]))
         if is_first_pass and self._record[vc] >= 0:
             self._stall(vc, SWITCH, busy)
         return False
@@ -216,7 +264,7 @@ class Allocators(Buffers):
     def _bid_at_input(self, vc: int) -> None:
         port = self._port[vc]
         bid = self._base - self._turn(self._out_port[vc], self._next_output[port]) * self.vc_stride - self._vc_turn(vc)
-        if bid > self._input_bid[port]:
+        if self._outbids(vc, bid, self._input_bidder[port], self._input_bid[port]):
             self._input_bid[port], self._input_bidder[port] = bid, vc
 
     def _bid_at_output(self, vc: int) -> None:
@@ -252,6 +300,8 @@ class Allocators(Buffers):
         self._next_vc[port] = vc - port * self.vc_stride + 1
         if flit & TAIL:
             self._owner[out], self._out_vc[vc] = FREE, -1
+            if self._has_priorities and self._lender[vc] == flit >> FLAG_BITS:
+                self._find_lender(vc)
             if self._first[vc] >= 0:
                 self._start_routing(vc, self.now + 1)
 
@@ -260,7 +310,7 @@ class Allocators(Buffers):
         self._carried_through[out_port] = True
         self._occupy(out_port, self._out_cycles[vc], fill)
         if self._flit_cycles[node] > 0:
-            self._occupy(node, self._flit_cycles[node], fill)
+            self._occupy(self._account[node], self._flit_cycles[node], fill)
         self._sent_count[port] = self._sent_count[port] + 1 if self._sent_in[port] == self.now else 1
         self._sent_in[port] = self.now
         if self._lanes[port] > 1 or self._lanes[out_port] > 1:

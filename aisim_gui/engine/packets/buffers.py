@@ -26,18 +26,20 @@ class Buffers(Links):
 
     Only the VCs with work to do are listed, so an idle router costs nothing. A VC is in `_routing` while a head at its
     front has no output VC, and in `_switching` while it has a flit and an output VC.
+
+    A VC has the highest priority of the packets in it, since none of them can overtake. Its `_lender` is that packet.
     """
 
     def __init__(self, ports: Ports, with_loads: bool, seed: int) -> None:
         super().__init__(ports, with_loads)
-        stride = self.vc_stride
-        size = len(ports.start) * stride
+        places, stride = len(ports.start), self.vc_stride
+        size = places * stride
         self.stalls = Stalls()
         self._buffer_flits = ports.buffer_flits.astype(np.intc).data
         self._routing_cycles = ports.routing_cycles.astype(np.intc).data
         self._credit_cycles = ports.credit_cycles.astype(np.intc).data
         self._holds_vcs = ports.wait_for_tail_credit
-        self._port = np.repeat(np.arange(len(ports.start), dtype=np.intc), stride).data
+        self._port = np.repeat(np.arange(places, dtype=np.intc), stride).data
         self.credits = np.repeat(ports.buffer_flits.astype(np.intc), stride).data
         self._owner, self._out_vc = integers(size, FREE), integers(size, -1)
         self._first, self._last, self._step = integers(size, -1), integers(size), integers(size)
@@ -52,6 +54,9 @@ class Buffers(Links):
         self._packet_message, self._packet_step, self._packet_record = integers(256), integers(256), integers(256)
         self._packet_flits, self._packet_last_record, self._packet_rule = integers(256), integers(256), integers(256)
         self._packet_arrived = integers(256, 0, np.longlong)
+        self._packet_priority, self._has_priorities = integers(256), False
+        self._priority, self._lender = integers(size), integers(size, -1)
+        self._claim, self._claimed_in, self._pass = integers(places), integers(places, -1, np.longlong), 0
         self.buffered_flits = integers(size)
         self._packets_used, self._free_packet = 0, -1
         self._steps, self._step_count = integers(STEP_WIDTH), 0
@@ -105,6 +110,7 @@ class Buffers(Links):
                 self._packet_record, self._packet_arrived = doubled(self._packet_record), doubled(self._packet_arrived)
                 self._packet_flits, self._packet_rule = doubled(self._packet_flits), doubled(self._packet_rule)
                 self._packet_last_record = doubled(self._packet_last_record)
+                self._packet_priority = doubled(self._packet_priority)
         self._packet_message[packet] = message
         return packet
 
@@ -123,6 +129,8 @@ class Buffers(Links):
         self.buffered_flits[vc] += 1
         if self._cell_flit[cell] & HEAD:
             self._note_head(self._cell_flit[cell] >> FLAG_BITS)
+            if self._has_priorities:
+                self._lend_priority(self._cell_flit[cell] >> FLAG_BITS, vc)
         if self._first[vc] >= 0:
             self._cell_next[self._last[vc]] = cell
         else:
@@ -133,6 +141,25 @@ class Buffers(Links):
                 self._switching[self._switching_count] = vc
                 self._switching_count += 1
         self._last[vc] = cell
+
+    def _lend_priority(self, packet: int, vc: int) -> None:
+        if self._lender[vc] < 0 or self._packet_priority[packet] >= self._priority[vc]:
+            self._lender[vc], self._priority[vc] = packet, self._packet_priority[packet]
+
+    def _find_lender(self, vc: int) -> None:
+        """Give a VC the priority of the packets that remain in it."""
+        self._lender[vc], cell = -1, self._first[vc]
+        while cell >= 0:
+            self._lend_priority(self._cell_flit[cell] >> FLAG_BITS, vc)
+            cell = self._cell_next[cell]
+
+    def _lay_claim(self, place: int, priority: int) -> None:
+        """Keep lower priorities from a place in this pass."""
+        if not self._is_outranked(place, priority):
+            self._claim[place], self._claimed_in[place] = priority, self._pass
+
+    def _is_outranked(self, place: int, priority: int) -> bool:
+        return bool(self._claimed_in[place] == self._pass and self._claim[place] > priority)
 
     def _start_routing(self, vc: int, cycle: int) -> None:
         """Start on the head that reaches the front of a buffer in this cycle."""

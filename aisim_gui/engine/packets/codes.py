@@ -12,4 +12,4 @@ FREE, SOURCE = -1, -2  # the owners of an output VC, other than an input VC
 STEP_PORT, STEP_RULE, STEP_NEXT, STEP_ALTERNATIVE, STEP_WIDTH = 0, 1, 2, 3, 4
 COIN, NEEDS_ROOM, ESCAPE = (int(rule) << 16 for rule in (StepRule.COIN, StepRule.NEEDS_ROOM, StepRule.ESCAPE))
 # The columns of a record in `Stalls`. The first four count cycles, and are the kinds of stall.
-SOURCE_QUEUE, VC, SWITCH, CREDIT_WAIT, BLAMED, OUT_VC, GRANTED_AT, LEFT_AT = 0, 1, 2, 3, 4, 5, 6, 7
+SOURCE_QUEUE, VC, SWITCH, CREDIT_WAIT, BLAMED, OUT_VC, GRANTED_AT, LEFT_AT, HELD = range(9)

@@ -10,7 +10,7 @@ import numpy as np
 from aisim_gui.engine.clock import Activity
 from aisim_gui.engine.interface import Engine
 from aisim_gui.engine.live_queues import LiveQueues
-from aisim_gui.engine.packets.codes import BLAMED, NEVER, SOURCE_QUEUE
+from aisim_gui.engine.packets.codes import BLAMED, HELD, NEVER, SOURCE_QUEUE
 from aisim_gui.engine.packets.deadlock import deadlock_error, deadlock_warning, deadlocked_ports
 from aisim_gui.engine.packets.network import Network
 from aisim_gui.engine.packets.observer import Observer
@@ -64,6 +64,8 @@ class PacketEngine(Engine):
         self._given_head_ns, self._zero_load_ns = actions.view("head_ns"), actions.view("zero_load_ns")
         self._drained_bytes, self._narrowest_gbs = actions.view("drained_bytes"), actions.view("narrowest_gbs")
         self._continues, self._role = actions.view("continues"), actions.view("role")
+        self._window, self._round_trip_ns = actions.view("window"), actions.view("round_trip_ns")
+        self._paced = actions.view("paced")
         self._branch_role = self._program.labels.get("branch")
         self._check_size()
         self._paths.extend(self._program)
@@ -162,14 +164,32 @@ class PacketEngine(Engine):
         network.run(cycle)
         payload_flits = self._drained_bytes[action] / wiring.flit_bytes
         flits = max(math.ceil(payload_flits - 1e-9), 1)
-        idle_cycles = path.head_cycles + int((flits - 1) * wiring.flit_cycles_at(self._narrowest_gbs[action]) + 1e-9)
+        flit_cycles, window = wiring.flit_cycles_at(self._narrowest_gbs[action]), self._window[action]
+        drain_cycles, is_paced = (flits - 1) * flit_cycles, window >= 0 or self._paced[action]
+        if is_paced:  # only whole packets are held back, so the last one moves as fast as its route allows
+            drain_cycles -= (
+                (flits - 1) % wiring.packet_flits * (flit_cycles - wiring.flit_cycles_at(path.narrowest_gbs))
+            )
+        idle_cycles = path.head_cycles + int(drain_cycles + 1e-9)
         records = [network.stalls.reserve(branch.hops + 1) for branch in path.branches]
         self._transfers[activity.task] = _Transfer(
             activity, path, network.now, idle_cycles, formula_end_ns, records, len(records)
         )
         fill = min(payload_flits - flits + 1, 1.0)
         for (step, hops), record in zip(path.branches, records, strict=True):
-            network.send(activity.task, step, flits, wiring.packet_flits, record, hops + 1, fill)
+            size = flits, wiring.packet_flits
+            message = network.message(activity.task, step, *size, record, hops + 1, fill, activity.priority)
+            if is_paced and record == records[0]:  # a multicast counts once, however many branches it has
+                network.send_paced(message, flit_cycles * self._paced[action], window, self._window_cycles(action))
+            else:
+                network.send(message)
+
+    def _window_cycles(self, action: int) -> float:
+        """Return the cycles for which one flit takes up all the bytes in flight of its starter."""
+        if self._window[action] < 0:
+            return 0.0
+        window_bytes: Any = self._fabric.nodes[self._window[action]].spec.outstanding_bytes
+        return self._wiring.flit_cycles_at(window_bytes / self._round_trip_ns[action])
 
     def _leave(self, transfer: _Transfer) -> None:
         network, activity, cycle_ns = self._network, transfer.activity, self._wiring.cycle_ns
@@ -181,7 +201,7 @@ class PacketEngine(Engine):
             self._observer.note_journey(activity.task, transfer.entered_cycle, records[0])
         end_ns = transfer.formula_end_ns
         if (late_cycles := network.now - transfer.entered_cycle - transfer.idle_cycles) > 0:
-            for (cause, port), cycles in _shared_out(late_cycles, records).items():
+            for (cause, port), cycles in _shared_out(late_cycles, records, self._window[activity.action]).items():
                 activity.wait(cause, self._place_of_port[port], cycles * cycle_ns)
                 end_ns += cycles * cycle_ns
         if (rounding_ns := network.now * cycle_ns - end_ns) > _NOISE_NS:
@@ -206,13 +226,15 @@ class PacketEngine(Engine):
             raise InputError(Problem(self._fabric.topology.name, 0, "engine", cause))
 
 
-def _shared_out(late_cycles: int, branches: list[list[list[int]]]) -> dict[tuple[Cause, int], float]:
+def _shared_out(late_cycles: int, branches: list[list[list[int]]], window: int) -> dict[tuple[Cause, int], float]:
     """Divide a message's lateness among its stalls, by cause and by the port at their root.
 
     The flits of a long message stall at several hops at once, so the stalls can add up to more than the lateness. Each
     then gets its share.
     """
     stalled: dict[tuple[Cause, int], float] = defaultdict(float)
+    if held_cycles := branches[0][0][HELD]:
+        stalled[Cause.OUTSTANDING, window] = held_cycles
     for records in branches:
         for record in records:
             for cause, cycles in zip(PACKET_STALLS, record[SOURCE_QUEUE:BLAMED], strict=True):

@@ -11,7 +11,7 @@ cdef class Links:
     cdef readonly long long now
     cdef readonly int vc_stride
     cdef readonly Rows spans
-    cdef int[::1] _start, _end, _cell_flit, _cell_vc, _cell_next, _due_first, _due_last
+    cdef int[::1] _start, _end, _account, _cell_flit, _cell_vc, _cell_next, _due_first, _due_last
     cdef double[::1] _flit_cycles, _free_at, _span_start, _span_busy
     cdef long long[::1] _opened_at, _last_arrival
     cdef bint _with_loads

@@ -28,6 +28,7 @@ class Links:
         self.spans = Rows(4)
         self._start, self._end = ports.start.astype(np.intc).data, ports.end.astype(np.intc).data
         self._flit_cycles = ports.flit_cycles.astype(np.float64).data
+        self._account = ports.account.astype(np.intc).data
         self._free_at, self._opened_at = reals(places), integers(places, -1, np.longlong)
         self._with_loads, self._span_cycles = with_loads, _FIRST_SPAN_CYCLES
         self._span_start, self._span_busy = reals(places), reals(places)

@@ -6,12 +6,12 @@ import numpy as np
 
 from aisim_gui.engine.packets.codes import CREDIT, EJECTS, NEVER
 from aisim_gui.engine.packets.memory import integers
+from aisim_gui.engine.packets.pacing import Pacing
 from aisim_gui.engine.packets.tables import Ports
-from aisim_gui.engine.packets.terminals import Terminals
 from aisim_gui.spec.core.columns import Ints
 
 
-class Network(Terminals):
+class Network(Pacing):
     """A network of input-queued routers. Give it routes with `add_steps` and messages with `send` or `offer`.
 
     A cycle has two halves. First, flits and credits arrive. Then sources send and routers allocate. `run` always stops
@@ -63,20 +63,29 @@ class Network(Terminals):
             cycle: int = self._offer_cycle[offer]
             if cycle > self.now:
                 return cycle
-            self.send(self._offer_tag[offer], self._offer_step[offer], self._offer_flits, self._offer_flits)
+            flits = self._offer_flits
+            self.send(self.message(self._offer_tag[offer], self._offer_step[offer], flits, flits))
             self._offers_taken += 1
         return NEVER
 
     def _send_and_allocate(self) -> None:
         is_first_pass = True
         while is_first_pass or self._may_repeat:
-            self._may_repeat = False
+            self._may_repeat, moved = False, self.flit_hops + self.flits_injected
+            if self._first_resting >= 0 or self._window_count:
+                self._open_gates()
+            if self._has_priorities:
+                self._pass += 1
+                self._claim_for_terminals()
+                self._claim_for_switches()
             self._inject(True, is_first_pass)
             if is_first_pass:
                 self._allocate_vcs()
             self._allocate_switches(is_first_pass)
             self._inject(False, is_first_pass)
             is_first_pass = False
+            if self._has_priorities and self.flit_hops + self.flits_injected > moved:
+                self._may_repeat = True  # lower priorities may use what the higher ones left
 
     def _deliver(self) -> None:
         slot = self.now & self._wheel_mask

@@ -35,6 +35,7 @@ class Path:
     paid_ns: float
     head_ns: float
     head_cycles: int
+    narrowest_gbs: float  # of its places alone, without any window or pace
 
 
 class Paths:
@@ -64,8 +65,8 @@ class Paths:
                 self.of_action.append(None)
                 continue
             if (path := self._known.get((route, extras))) is None:
-                path = self._known[route, extras] = self._path_over(program.route(route))
-                weights = dict(program.weighted_places[extras]) if extras >= 0 else {}
+                weights = self._weights(program, route, extras)
+                path = self._known[route, extras] = self._path_over(program.route(route), weights)
                 if self._adapts and not weights and self._can_adapt(path.places):
                     adaptive.append(path)
                 else:
@@ -74,13 +75,22 @@ class Paths:
         if fixed or adaptive:
             self._add_steps(fixed, adaptive)
 
-    def _path_over(self, places: list[int]) -> Path:
-        head_ns, hops = self._fabric.head_ns, places[1::2]
+    def _weights(self, program: Program, route: int, extras: int) -> dict[int, float]:
+        """Return the bandwidth that a byte uses at each place, or nothing if it is 1 everywhere."""
+        if extras < 0:
+            return {}
+        unused = {place: 0.0 for place in program.route(route) if self._fabric.bw_gbs[place] < math.inf}
+        return unused | dict(program.weighted_places[extras])
+
+    def _path_over(self, places: list[int], weights: dict[int, float]) -> Path:
+        head_ns, bw_gbs, hops = self._fabric.head_ns, self._fabric.bw_gbs, places[1::2]
         visits = [2 * position for position, node in enumerate(places[::2]) if self._can_delay[node]]
         paid_ns = sum(head_ns[places[position]] for position in visits if position)
         cycles = int(self._wiring.ports.inject_cycles[hops[0]]) if hops else 1
         cycles += sum(map(self._through_cycles.__getitem__, hops[1:]))
-        return Path(places, [], visits, paid_ns, math.fsum(map(head_ns.__getitem__, places)), cycles)
+        usable_gbs = [bw_gbs[place] / weight for place, weight in weights.items() if weight]
+        narrowest_gbs = min(usable_gbs if weights else map(bw_gbs.__getitem__, places), default=math.inf)
+        return Path(places, [], visits, paid_ns, math.fsum(map(head_ns.__getitem__, places)), cycles, narrowest_gbs)
 
     def _can_adapt(self, places: list[int]) -> bool:
         """Whether the route has a choice to make, and no stop on the way that a table would skip."""

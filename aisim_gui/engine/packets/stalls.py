@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from aisim_gui.engine.packets.codes import BLAMED, GRANTED_AT, LEFT_AT, OUT_VC
+from aisim_gui.engine.packets.codes import BLAMED, GRANTED_AT, HELD, LEFT_AT, OUT_VC
 from aisim_gui.engine.packets.memory import doubled, integers
 
-_VOTES, _COUNTED_UNTIL, _WIDTH = 8, 9, 10
+_VOTES, _COUNTED_UNTIL, _WIDTH = 9, 10, 11
 
 
 class Stalls:
@@ -15,6 +15,8 @@ class Stalls:
 
     A record counts a cycle at most once, however many of the message's flits stalled there in it. `BLAMED` is the place
     at the root of most of those stalls: back-pressure passes the blame upstream.
+
+    `HELD` counts the cycles for which the source waited for its bytes in flight.
 
     The other columns follow the message's first flit: the VC that it took onward, and when it got that VC and left.
     """
@@ -47,6 +49,9 @@ class Stalls:
 
     def note_departure(self, record: int, cycle: int) -> None:
         self._values[record * _WIDTH + LEFT_AT] = cycle
+
+    def count_held(self, record: int, cycles: int) -> None:
+        self._values[record * _WIDTH + HELD] += cycles
 
     def note(self, record: int, kind: int, blamed: int) -> None:
         """Note a stall in this cycle. It lasts until the next cycle in which anything can change."""

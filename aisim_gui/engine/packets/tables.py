@@ -15,7 +15,7 @@ END = -1  # as a step's `next`: the packet leaves the network at the end of this
 class Ports:
     """A row for each place. A hop is an output port of the node at its start, and an input port of the node at its end.
 
-    A node's row uses only `flit_cycles`.
+    A node's row uses only `flit_cycles` and `account`.
     """
 
     start: Ints
@@ -28,6 +28,7 @@ class Ports:
     vc_alloc_cycles: Ints
     vcs: Ints
     buffer_flits: Ints  # of each VC
+    account: Ints  # the place that a flit keeps busy: the same one, or another port of a node's controller
     wait_for_tail_credit: bool = False
     islip_vcs: bool = False  # whether the allocator arbitrates among outputs first, and not among inputs
     islip_switch: bool = False

@@ -1,5 +1,7 @@
 """Where messages enter the network as packets, and where they leave it. Compiled module."""
 
+from typing import Any
+
 import numpy as np
 
 from aisim_gui.engine.packets.allocators import Allocators
@@ -31,6 +33,7 @@ from aisim_gui.engine.rows import Rows
 
 class Terminals(Allocators):
     """Each port has an endless source queue. It sends one packet at a time, and its messages take turns by packet.
+    Every queue here is in order of priority.
 
     A destination takes each flit as it arrives, unless the node has a bandwidth of its own. Flits then queue for the
     node, and hold their credits meanwhile. `arrived` gains a row (tag, cycle) as the last flit of a message is taken.
@@ -47,6 +50,7 @@ class Terminals(Allocators):
         self._message_flits, self._message_tag = integers(256, 0, np.longlong), integers(256, 0, np.longlong)
         self._message_queued_at = integers(256, 0, np.longlong)
         self._message_records, self._message_flag = integers(256), integers(256)  # the flag is for its next flit
+        self._message_priority = integers(256)
         self._messages_used, self._free_message = 0, -1
         # At a port, these queue messages. At a node, they queue the cells that wait for its bandwidth.
         self._queue_first, self._queue_last = integers(places, -1), integers(places)
@@ -56,10 +60,18 @@ class Terminals(Allocators):
         self._source_blamed, self._source_stalled_at = integers(places), integers(places, -NEVER, np.longlong)
         self._source_pass = integers(places)  # whether the source has had its turn before the switch
 
-    def send(
-        self, tag: int, step: int, flits: int, packet_flits: int, record: int = -1, records: int = 0, fill: float = 1.0
-    ) -> None:
-        """Queue a message in this cycle, on the route that starts with `step`.
+    def message(
+        self,
+        tag: int,
+        step: int,
+        flits: int,
+        packet_flits: int,
+        record: int = -1,
+        records: int = 0,
+        fill: float = 1.0,
+        priority: int = 0,
+    ) -> int:
+        """Make a message for the route that starts with `step`, and return its number for `send`.
 
         `record` is the first of its `records` in `stalls`, one more than it has hops. `fill` is the share of its last
         flit that is payload.
@@ -69,8 +81,14 @@ class Terminals(Allocators):
         self._message_flits[message], self._message_packet_flits[message] = flits, packet_flits
         self._message_packets[message], self._message_fill[message] = 0, fill
         self._message_records[message], self._message_flag[message] = records, FIRST if records else 0
+        self._message_priority[message] = priority
+        self._has_priorities = self._has_priorities or priority != 0
         self.messages_under_way += 1
-        port = self._steps[step * STEP_WIDTH + STEP_PORT]
+        return message
+
+    def send(self, message: int) -> None:
+        """Queue a message at its source in this cycle."""
+        port = self._steps[self._message_step[message] * STEP_WIDTH + STEP_PORT]
         if self._queue_first[port] < 0:
             self._sources[self._source_count] = port
             self._source_count += 1
@@ -87,17 +105,57 @@ class Terminals(Allocators):
             self._message_flits, self._message_tag = doubled(self._message_flits), doubled(self._message_tag)
             self._message_queued_at, self._message_fill = doubled(self._message_queued_at), doubled(self._message_fill)
             self._message_packet_flits = doubled(self._message_packet_flits)
+            self._message_priority = doubled(self._message_priority)
             self._message_records, self._message_flag = doubled(self._message_records), doubled(self._message_flag)
         self._messages_used += 1
         return self._messages_used - 1
 
     def _enqueue(self, port: int, message: int, cycle: int) -> None:
-        self._message_next[message], self._message_queued_at[message] = -1, cycle
-        if self._queue_first[port] < 0:
-            self._queue_first[port] = message
+        self._message_queued_at[message] = cycle
+        sending = self._queue_first[port] if self._source_packet[port] >= 0 else -1
+        self._insert(self._queue_first, self._queue_last, port, message, sending)
+
+    def _queue_again(self, port: int, message: int) -> None:
+        """Queue a message for its next packet."""
+        self._enqueue(port, message, self.now + 1)
+
+    def _insert(self, first: Any, last: Any, queue: int, message: int, before: int) -> None:
+        """Put a message behind those of at least its priority in one of these queues, and behind `before` if not -1."""
+        priority = self._message_priority[message]
+        if first[queue] >= 0 and self._message_priority[last[queue]] >= priority:
+            before = last[queue]
+        after = first[queue] if before < 0 else self._message_next[before]
+        while after >= 0 and self._message_priority[after] >= priority:
+            before, after = after, self._message_next[after]
+        self._message_next[message] = after
+        if before < 0:
+            first[queue] = message
         else:
-            self._message_next[self._queue_last[port]] = message
-        self._queue_last[port] = message
+            self._message_next[before] = message
+        if after < 0:
+            last[queue] = message
+
+    def _claim_for_terminals(self) -> None:
+        """Claim the link and the node's bandwidth for each flit that lacks nothing else."""
+        for position in range(self._source_count):
+            port = self._sources[position]
+            vc = self._prepare_source(port)
+            if vc >= 0 and self.credits[vc] > 0 and self._free_cycle(port) <= self.now:
+                self._claim_way_out(port, self._source_priority(port))
+        for position in range(self._sink_count):
+            self._lay_claim(self._sinks[position], self._cell_priority(self._queue_first[self._sinks[position]]))
+
+    def _source_priority(self, port: int) -> int:
+        """Return the priority of the packet that is being sent, or of the next message if that is higher."""
+        message = self._queue_first[port]
+        priority: int = self._message_priority[message]
+        if self._message_next[message] >= 0:
+            priority = max(priority, self._message_priority[self._message_next[message]])
+        return priority
+
+    def _cell_priority(self, cell: int) -> int:
+        priority: int = self._packet_priority[self._cell_flit[cell] >> FLAG_BITS]
+        return priority
 
     def _inject(self, before_switch: bool, is_first_pass: bool) -> None:
         """Send a flit from each source. It goes before the switch if its port last served the switch, else after."""
@@ -113,13 +171,19 @@ class Terminals(Allocators):
                 kept += 1
         self._source_count = kept
 
-    def _try_source(self, port: int, is_first_pass: bool) -> None:
+    def _prepare_source(self, port: int) -> int:
+        """Give a source a packet to send, and return its VC, or -1 if none is free."""
         message = self._queue_first[port]
         if self._source_packet[port] < 0:
             self._start_packet(port, message)
         if self._source_vc[port] < 0:
             self._source_vc[port] = self._take_vc(port, self._message_step[message])
-        vc, node, kind, blamed = self._source_vc[port], self._start[port], -1, port
+        vc: int = self._source_vc[port]
+        return vc
+
+    def _try_source(self, port: int, is_first_pass: bool) -> None:
+        message, vc = self._queue_first[port], self._prepare_source(port)
+        node, kind, blamed = self._start[port], -1, port
         if vc < 0:
             vc = port * self.vc_stride + (self._steps[self._message_step[message] * STEP_WIDTH + STEP_RULE] & 255)
             is_owned = self._owner[vc] != FREE
@@ -132,9 +196,11 @@ class Terminals(Allocators):
         elif self._free_cycle(port) > self.now:
             kind, blamed = SWITCH, port
             self._wake(self._free_cycle(port))
-        elif self._flit_cycles[node] > 0 and not self._node_admits(node, is_first_pass):
+        elif self._has_priorities and self._outranked_at(port, self._source_priority(port)) >= 0:
+            kind, blamed = SWITCH, self._outranked_at(port, self._source_priority(port))
+        elif self._flit_cycles[node] > 0 and not self._node_admits(self._account[node], is_first_pass):
             kind, blamed = SWITCH, node
-            self._wake(self._free_cycle(node))
+            self._wake(self._free_cycle(self._account[node]))
         else:
             self._send_flit(port, message, vc, node)
         if kind >= 0 and is_first_pass and self._message_record[message] >= 0:
@@ -147,6 +213,7 @@ class Terminals(Allocators):
         self._packet_step[packet] = self._steps[self._message_step[message] * STEP_WIDTH + STEP_NEXT]
         self._packet_rule[packet] = self._steps[max(self._packet_step[packet], 0) * STEP_WIDTH + STEP_RULE]
         self._packet_flits[packet] = min(self._message_flits[message], self._message_packet_flits[message])
+        self._packet_priority[packet] = self._message_priority[message]
         self._source_flits[port] = -self._packet_flits[packet]
         self._message_packets[message] += 1
         if record >= 0:
@@ -157,14 +224,17 @@ class Terminals(Allocators):
 
     def _take_vc(self, port: int, step: int) -> int:
         """Take the next free VC that has a credit, in turn. Return -1 if there is none."""
-        rule, best, best_turn = self._steps[step * STEP_WIDTH + STEP_RULE], -1, self._vc_count
+        rule, best, best_turn = self._steps[step * STEP_WIDTH + STEP_RULE], -1, 2 * self._vc_count
         room_flits = self._packet_flits[self._source_packet[port]] if rule & NEEDS_ROOM else 0
         for vc in range(port * self.vc_stride + (rule & 255), port * self.vc_stride + (rule >> 8 & 255)):
             turn = self._turn(vc, self._source_next_vc[port])
+            if self._has_priorities and self._has_lower_priority(vc, self._source_priority(port)):
+                turn += self._vc_count
             if turn < best_turn and self.credits[vc] > 0 and self._is_free(vc, room_flits):
                 best, best_turn = vc, turn
         if best >= 0:
             self._owner[best], self._source_next_vc[port] = SOURCE, best + 1
+            self._taken_with[best] = self._packet_priority[self._source_packet[port]]
         return best
 
     def _send_flit(self, port: int, message: int, vc: int, node: int) -> None:
@@ -186,7 +256,7 @@ class Terminals(Allocators):
         weight = self._step_weight[step] if self._has_weights else 1.0
         self._occupy(port, self._flit_cycles[port] * weight, self._fill_of(flit))
         if self._flit_cycles[node] > 0:
-            self._occupy(node, self._flit_cycles[node], self._fill_of(flit))
+            self._occupy(self._account[node], self._flit_cycles[node], self._fill_of(flit))
         self._wake(self.now + 1)
         if self._lanes[port] > 1:
             self._may_repeat = True
@@ -194,7 +264,7 @@ class Terminals(Allocators):
             self._owner[vc], self._source_vc[port], self._source_packet[port] = FREE, -1, -1
             self._queue_first[port] = self._message_next[message]
             if not flit & LAST:
-                self._enqueue(port, message, self.now + 1)
+                self._queue_again(port, message)
 
     def _receive(self, cell: int, vc: int) -> None:
         """Take a flit at its destination, or queue it for the node's bandwidth."""
@@ -206,40 +276,62 @@ class Terminals(Allocators):
 
     def _queue_for_node(self, cell: int, vc: int, node: int) -> None:
         self.buffered_flits[vc] += 1
-        if self._queue_first[node] >= 0 or self._free_cycle(node) > self.now:
-            self._blamed[vc], self._stalled_at[vc] = node, max(self.now, self._free_cycle(node))
+        sink = self._account[node]  # the ports of a controller share one queue
+        if self._queue_first[sink] >= 0 or self._free_cycle(sink) > self.now:
+            self._blamed[vc], self._stalled_at[vc] = node, max(self.now, self._free_cycle(sink))
         if self._cell_flit[cell] & HEAD:
             self._note_head(self._cell_flit[cell] >> FLAG_BITS)
         self._cell_next[cell] = -1
-        if self._queue_first[node] < 0:
-            self._queue_first[node], self._sinks[self._sink_count] = cell, node
+        if self._queue_first[sink] < 0:
+            self._queue_first[sink], self._sinks[self._sink_count] = cell, sink
             self._sink_count += 1
+        elif self._has_priorities and self._cell_priority(cell) > self._cell_priority(self._queue_last[sink]):
+            self._overtake(cell, sink)
         else:
-            self._cell_next[self._queue_last[node]] = cell
-        self._queue_last[node] = cell
+            self._cell_next[self._queue_last[sink]] = cell
+        if self._cell_next[cell] < 0:
+            self._queue_last[sink] = cell
+
+    def _overtake(self, cell: int, sink: int) -> None:
+        """Put a flit ahead of the lower priorities in a sink's queue, which has at least one."""
+        before, after = -1, self._queue_first[sink]
+        while self._cell_priority(after) >= self._cell_priority(cell):
+            before, after = after, self._cell_next[after]
+        self._cell_next[cell] = after
+        if before < 0:
+            self._queue_first[sink] = cell
+        else:
+            self._cell_next[before] = cell
 
     def _drain_sinks(self) -> None:
         kept = 0
         for position in range(self._sink_count):
-            node = self._sinks[position]
-            cell = self._queue_first[node]
-            while cell >= 0 and self._node_admits(node, False):
-                self._queue_first[node] = self._cell_next[cell]
-                self._occupy(node, self._flit_cycles[node], self._fill_of(self._cell_flit[cell]))
+            sink = self._sinks[position]
+            cell = self._queue_first[sink]
+            # The claims are those that the previous cycle left waiting.
+            while (
+                cell >= 0 and not self._is_outranked(sink, self._cell_priority(cell)) and self._node_admits(sink, False)
+            ):
+                self._queue_first[sink] = self._cell_next[cell]
+                self._occupy(sink, self._flit_cycles[self._destination(cell)], self._fill_of(self._cell_flit[cell]))
                 self.buffered_flits[self._cell_vc[cell]] -= 1
                 self._eject(cell, self._cell_vc[cell])
-                cell = self._queue_first[node]
+                cell = self._queue_first[sink]
             if cell >= 0:
-                self._stall_at_sink(cell, node)
-                self._sinks[kept] = node
+                self._stall_at_sink(cell, sink)
+                self._sinks[kept] = sink
                 kept += 1
         self._sink_count = kept
 
-    def _stall_at_sink(self, cell: int, node: int) -> None:
+    def _destination(self, cell: int) -> int:
+        node: int = self._end[self._port[self._cell_vc[cell]]]
+        return node
+
+    def _stall_at_sink(self, cell: int, sink: int) -> None:
         record = self._packet_record[self._cell_flit[cell] >> FLAG_BITS]
         if record >= 0:
-            self.stalls.note(record, SWITCH, node)
-        self._wake(self._free_cycle(node))
+            self.stalls.note(record, SWITCH, self._destination(cell))
+        self._wake(max(self._free_cycle(sink), self.now + 1))
 
     def _eject(self, cell: int, vc: int) -> None:
         flit = self._cell_flit[cell]

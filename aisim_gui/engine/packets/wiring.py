@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from aisim_gui.engine.controllers import controller_accounts
 from aisim_gui.engine.packets.tables import Ports
 from aisim_gui.engine.router_trace import RouterValues
 from aisim_gui.fabric.graph import Fabric
@@ -107,6 +108,7 @@ def wiring_of(fabric: Fabric, paid_elsewhere: Flags | None = None, checks_delays
         vc_alloc_cycles=vc_alloc[end],
         vcs=np.where(own_vcs[end], own_vcs[end], keys.vcs),
         buffer_flits=buffer_flits,
+        account=np.append(controller_accounts(fabric)[0], np.arange(places, len(start))),
         wait_for_tail_credit=keys.wait_for_tail_credit,
         islip_vcs=keys.vc_allocator == "islip",
         islip_switch=keys.switch_allocator == "islip",
