@@ -23,6 +23,7 @@ def verdict_text(verdict: Verdict, advice: "Sequence[Advice] | None") -> str:
     lines = [str(verdict.bound), time, f"Slowdown {verdict.slowdown_text} ({verdict.slowdown_detail})"]
     if verdict.energy:
         lines.append(str(verdict.energy))
+    lines += filter(None, [verdict.spills])
     if verdict.packet_hint:
         lines.append(f"{verdict.packet_hint}; check with --engine packets")
     if advice is None:

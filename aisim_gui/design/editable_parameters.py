@@ -26,8 +26,12 @@ from aisim_gui.spec.topology.parameter_text import (
 from aisim_gui.spec.topology.topology import Link, Node, Routing
 
 ROUTING, WIRE_ENERGY = "system:routing", "system:pj_per_bit_mm"
-_NODE_KEYS = ("bw_gbs", "overhead_ns", "slots", "channels", "live_transfers", "capacity_bytes", "transit")
-_LINK_KEYS = ("bw_gbs", "latency_ns", "distance_mm", "packet_overhead_bytes", "network", "dimension")
+STRIPE = "stripe_bytes"
+_NODE_KEYS = (
+    *("bw_gbs", "overhead_ns", "slots", "channels", "live_transfers"),
+    *("outstanding_bytes", "issue_ns", "read_issue_ns", "capacity_bytes", "transit"),
+)
+_LINK_KEYS = ("bw_gbs", "latency_ns", "distance_mm", "packet_overhead_bytes", "copy_efficiency", "network", "dimension")
 
 
 @dataclass(frozen=True)
@@ -72,22 +76,27 @@ def keys_at(chip: Chip, place: int) -> tuple[str, ...]:
         return (*_LINK_KEYS, "pj_per_bit")
     computes = NODE_KINDS[chip.fabric.nodes[place].spec.kind].computes
     of_buffers = ("vcs", "buffer_flits") if chip.topology.engine == "packets" else ()
-    return (
-        *_NODE_KEYS,
-        *of_buffers,
-        *(("die",) if chip.fabric.nodes[place].spec.kind in ACCELERATOR_KINDS else ()),
-        "pj_per_bit",
-        *((*map(flops_key, COMPUTE_TYPES), "pj_per_flop") if computes else ()),
-    )
+    of_die = ("die",) if chip.fabric.nodes[place].spec.kind in ACCELERATOR_KINDS else ()
+    of_compute = (*map(flops_key, COMPUTE_TYPES), "compute_efficiency", "pj_per_flop") if computes else ()
+    return (*_NODE_KEYS, *of_buffers, *of_die, "pj_per_bit", *of_compute, *[STRIPE] * bool(memories_at(chip, place)))
+
+
+def memories_at(chip: Chip, place: int) -> list[str]:
+    """Name the interleaved memories that deal bytes to a node."""
+    return [name for name, memory in chip.fabric.memories.items() if place in memory.nodes]
 
 
 def value_at(chip: Chip, place: int, key: str) -> str:
-    value = getattr(part_at(chip, place).spec, key)
+    value = getattr(
+        chip.fabric.memories[memories_at(chip, place)[0]] if key == STRIPE else part_at(chip, place).spec, key
+    )
     return value if isinstance(value, str) else format_parameter(value, unit_of(key), digits=12)
 
 
 def scopes_at(chip: Chip, place: int, key: str) -> dict[str, str]:
     """Map a label to a TARGET:key for each scope of an edit, starting with this node or link alone."""
+    if key == STRIPE:
+        return {f"The memory {name}": f"{name}:{key}" for name in memories_at(chip, place)}
     name, part, is_node = chip.fabric.names[place], part_at(chip, place), chip.fabric.is_node(place)
     entry, every = entry_of(part.written), chip.fabric.nodes if is_node else chip.topology.links
     scopes = {f"This {'node' if is_node else 'link'}": f"{name}:{key}"}
@@ -162,9 +171,11 @@ def sweep_suggestions(chip: Chip, result: Result | None, selected: int | None) -
         if each.number
     }
     for place in (*([] if selected is None else [selected]), *(result.hot_spots.place[:3].tolist() if result else ())):
-        for key in ("bw_gbs", "slots", "channels"):
+        for key in ("bw_gbs", "slots", "channels", "outstanding_bytes", "issue_ns"):
             if value := getattr(part_at(chip, place).spec, key, None):
-                scaled = (value * factor if key == "bw_gbs" else max(round(value * factor), 1) for factor in factors)
+                scaled = (
+                    max(round(value * factor), 1) if isinstance(value, int) else value * factor for factor in factors
+                )
                 found[f"{chip.fabric.names[place]}:{key}"] = [format_parameter(each, unit_of(key)) for each in scaled]
     found[ROUTING] = list(get_args(Routing))
     return {target: ", ".join(dict.fromkeys(values)) for target, values in found.items()}

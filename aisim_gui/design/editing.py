@@ -119,9 +119,11 @@ def _with_parts_changed(design: Design, change: Change) -> str | None:
 def _in_topology(text: YamlText, document: Record, topology: Topology, change: Change) -> str:
     same, sets_value = f"{change.target}:{change.key}=", change.key not in ("failed", SHIFT)
     with suppress(NotInPlaceError):
-        if is_of_physics(change, topology) or (change.target == PARAMETERS and PARAMETERS not in topology.nodes):
+        is_memory = change.target in topology.memories
+        is_parameter = change.target == PARAMETERS and PARAMETERS not in topology.nodes
+        if is_memory or is_parameter or is_of_physics(change, topology):
             if not any(each.target == change.target for each in map(Change.parse, document.get(CHANGES) or ())):
-                return text.with_value((change.target, change.key), _value(change))
+                return text.with_value((*["memories"] * is_memory, change.target, change.key), _value(change))
         elif sets_value and change.key not in (POSITION, SIZE):
             return text.with_value_in_entry(_whole_entry(topology, change).line, change.key, _value(change))
     return text.with_item(CHANGES, str(change), same if sets_value else None)

@@ -177,6 +177,13 @@ class Fabric:
             ports_of |= dict.fromkeys(ports, ports)
         return ports_of
 
+    @cached_property
+    def controller_of(self) -> dict[int, str]:
+        """Map each node that shares a controller to that controller's name."""
+        controllers = self.topology.controllers.items()
+        named = ((port, name) for name, each in controllers for port in self._matching(each.among))
+        return {port: name for port, name in named if port in self.controller_ports}
+
     def _matching(self, patterns: Sequence[str]) -> list[int]:
         return [self.place_of_node[name] for name in matching_any(patterns, self.place_of_node)]
 

@@ -9,6 +9,7 @@ from aisim_gui.spec.mapping import Kernel
 from aisim_gui.spec.operators import OPERATORS
 from aisim_gui.spec.topology.hierarchy import InstanceEntry, NodeEntry
 from aisim_gui.spec.topology.link_patterns import LinkEntry
+from aisim_gui.spec.topology.memories import GROUP_SECTIONS
 from aisim_gui.spec.topology.reader import TopologyHeader
 from aisim_gui.spec.topology.topology import HeadRule, Physics
 from aisim_gui.spec.tour import Tour
@@ -36,6 +37,10 @@ def _topology() -> Schema:
         "system": _model_schema(Physics),
         "templates": templates,
         "head_latency": _list_of(_model_schema(HeadRule)),
+        **{
+            key: {"type": ["object", "null"], "additionalProperties": _model_schema(model)}
+            for key, model in GROUP_SECTIONS.items()
+        },
     }
     return _model_schema(TopologyHeader, **body, **parts) | {
         "definitions": {"node": node, "link": _model_schema(LinkEntry)}

@@ -1,5 +1,6 @@
 """The preview of a transaction before it is injected: its picked ends, its route and its zero-load time."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from aisim_gui.design.chip import Chip
 from aisim_gui.events import Event
 from aisim_gui.spec.core.errors import InputError
-from aisim_gui.spec.core.units import counted, format_bandwidth, format_time
+from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_time
 from aisim_gui.spec.topology.topology import matching
 from aisim_gui.spec.workload.entries import read_entry
 from aisim_gui.spec.workload.generators import Generator, Traffic
@@ -102,6 +103,12 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
             f"{format_time(wire_ns)} wire + {format_time(overhead_ns)} overhead + {format_time(payload.drain_ns)} drain"
         )
         parts += f" at {format_bandwidth(payload.route.narrowest_gbs)}" if payload.drain_ns else ""
+        if payload.window:
+            node, round_trip_ns = payload.window
+            window_bytes = chip.fabric.nodes[node].spec.outstanding_bytes or 0
+            if math.isclose(payload.route.narrowest_gbs * round_trip_ns, window_bytes):
+                parts += f", set by {format_bytes(window_bytes)} in flight"
+        parts += "".join(f"; {text}" for text in (planned.details or {}).values())
     return Preview(headline, parts, tuple(dict.fromkeys(place for send in sends for place in send.route.places)))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
-from aisim_gui.design.editable_parameters import ROUTING, WIRE_ENERGY, parameters_of, part_at, sweep_suggestions
+from aisim_gui.design.editable_parameters import ROUTING, STRIPE, WIRE_ENERGY, parameters_of, part_at, sweep_suggestions
 from aisim_gui.design.router_parameters import router_parameters
 from aisim_gui.spec.core.units import BYTES, split_quantity
 from aisim_gui.spec.topology.kinds import NODE_KINDS
@@ -30,13 +30,22 @@ _PART_KEYS = {
     "latency_ns": "latency",
     "slots": "slots",
     "channels": "channels",
+    "outstanding_bytes": "bytes in flight",
+    "issue_ns": "issue time",
+    "read_issue_ns": "issue time of a read",
     "bfloat16_tc_flops": "compute rate",
     "pj_per_bit": "energy per bit",
     "pj_per_flop": "energy per FLOP",
 }
+_EFFICIENCY_KEYS = {"copy_efficiency": "copy efficiency", "compute_efficiency": "compute efficiency"}
 _ROUTER_KEYS = {"vcs": ("VCs", MAX_VCS), "buffer_flits": ("buffer depth", MAX_BUFFER_FLITS)}
 _ENTRY_NUMBERS = ("nbytes", "count", "gap_ns", "compute_ns", "m", "n", "k", "rows", "cols", "seq", "elements")
-_ENTRY_VALUES = {"hot_share": "0%, 25%, 50%, 75%, 100%", "shift": "1, 2, 3, 4, 5", "quant": "bfloat16, fp8"}
+_ENTRY_VALUES = {
+    "priority": "-1, 0, 1",
+    "hot_share": "0%, 25%, 50%, 75%, 100%",
+    "shift": "1, 2, 3, 4, 5",
+    "quant": "bfloat16, fp8",
+}
 _MAX_ENTRIES = 40
 
 
@@ -69,6 +78,9 @@ def chip_choices(chip: Chip) -> list[SweepChoice]:
     for kind, glob in globs.items():
         specs = {id(spec := nodes[name].spec): spec for name in roles.of_kind(kind).ids}
         found += _part_choices(NODES, NODE_KINDS[kind].label, glob, list(specs.values()))
+    for name, memory in chip.topology.memories.items():
+        now, values = _with_unit(memory.stripe_bytes, STRIPE), _around(memory.stripe_bytes, STRIPE)
+        found.append(SweepChoice(NODES, f"{name} · stripe", f"{name}:{STRIPE}", now, values))
     links: dict[tuple[str, str], dict[int, LinkSpec]] = {}
     for link in chip.topology.links:
         ends = nodes[link.src].spec.kind, nodes[link.dst].spec.kind
@@ -116,6 +128,10 @@ def _part_choices(group: str, label: str, target: str, specs: list[NodeSpec] | l
         if number := max(filter(None, numbers), default=0):
             now = _with_unit(number, key) if len(numbers) == 1 else "various"
             yield SweepChoice(group, f"{label} · {noun}", f"{target}:{key}", now, _around(number, key))
+    for key, noun in _EFFICIENCY_KEYS.items():
+        if min(shares := {getattr(spec, key, 1) for spec in specs}, default=1) < 1:
+            now = format_parameter(min(shares)) if len(shares) == 1 else "various"
+            yield SweepChoice(group, f"{label} · {noun}", f"{target}:{key}", now, "0.6, 0.7, 0.8, 0.9, 1")
 
 
 def _entry_choices(entry: Entry) -> Iterator[SweepChoice]:
@@ -150,7 +166,7 @@ def _around(number: float, key: str) -> str:
 
 
 def _with_unit(number: float, key: str) -> str:
-    if key == "nbytes" and number >= 1024 and not number % 1024 and number < 2**20:
+    if key.endswith("bytes") and number >= 1024 and not number % 1024 and number < 2**20:
         return f"{number / 1024:g} KiB"
     text = format_parameter(number, unit_of(key))
     return text if " " in text else f"{text} {unit_of(key)}".strip()

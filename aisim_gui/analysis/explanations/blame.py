@@ -83,7 +83,7 @@ def blame_at(result: Result, place: int, rows: Ints) -> Floats:
         if cause == Cause.ROUNDING:  # no transaction causes it
             continue
         own = rows[delays.cause[rows] == cause]
-        use = _ResourceUse(result, place, Cause(cause), *delay_spans_ns(result, own))
+        use = _ResourceUse(result, place, Cause(cause), own)
         # A payload does not delay itself, but the other payloads of its transaction do.
         itself = np.flatnonzero(np.isin(use.leg, delays.leg[own])) if slows_drain(cause) else own[:0]
         own_delay = np.searchsorted(delays.leg[own], use.leg[itself])
@@ -100,15 +100,21 @@ def blame_at(result: Result, place: int, rows: Ints) -> Floats:
 
 
 class _ResourceUse:
-    """The legs that used one resource, and how much each used during given spans of time.
+    """The legs that used one resource, and how much each used during the spans of given delays.
 
-    A leg's `amount` is its bytes for bandwidth, and otherwise the time for which it held the resource. The trace has no
-    rate per payload. A payload that was slowed at this place is assumed to have moved at the fair share, which falls as
-    others join. Any other payload is assumed to have moved at a constant rate.
+    A leg's `amount` is its bytes for bandwidth, its bytes × round trip for bytes in flight, and otherwise the time for
+    which it held the resource. The trace has no rate per payload. A payload that was slowed at this place is assumed to
+    have moved at the fair share, which falls as others join.
+    Any other payload is assumed to have moved at a constant rate.
     """
 
-    def __init__(self, result: Result, place: int, cause: Cause, start_ns: Floats, end_ns: Floats) -> None:
+    def __init__(self, result: Result, place: int, cause: Cause, delay_rows: Ints) -> None:
+        start_ns, end_ns = delay_spans_ns(result, delay_rows)
         leg, from_ns, to_ns = _holders(result, place, cause)
+        if cause in (Cause.SHARING, Cause.OUTSTANDING):  # a lower priority only takes what is left
+            priority, transaction = result.trace.transactions.priority, result.trace.legs.transaction
+            competes = priority[transaction[leg]] >= priority[transaction[result.trace.delays.leg[delay_rows]]].min()
+            leg, from_ns, to_ns = leg[competes], from_ns[competes], to_ns[competes]
         # Keep the legs that overlap the spans, and the legs that overlap those, since they affect the fair share.
         inside = (from_ns < end_ns.max()) & (to_ns > start_ns.min())
         first_ns, last_ns = from_ns.min(where=inside, initial=np.inf), to_ns.max(where=inside, initial=0.0)
@@ -117,8 +123,11 @@ class _ResourceUse:
         self.amount: Floats = to_ns - from_ns
         is_slowed = np.zeros(len(self.leg), dtype=np.bool_)
         if slows_drain(cause):
-            delays, rows = result.trace.delays, result.traffic.delays_at(place)
+            delays = result.trace.delays
+            rows = np.concatenate([result.traffic.delays_at(port) for port in _ports_with(result, place)])
             self.amount = result.trace.legs.nbytes[self.leg].astype(np.float64)
+            if cause == Cause.OUTSTANDING:
+                self.amount *= result.trace.windows.round_trip_ns[np.searchsorted(result.trace.windows.leg, self.leg)]
             is_slowed = np.isin(self.leg, delays.leg[rows[delays.cause[rows] == cause]])
         edges_ns, at = np.unique(np.concatenate([from_ns, to_ns, start_ns, end_ns]), return_inverse=True)
         self._from, self._to, self._start, self._end = np.split(at, np.cumsum([len(to_ns), len(to_ns), len(end_ns)]))
@@ -160,8 +169,15 @@ def _holders(result: Result, place: int, cause: Cause) -> tuple[Ints, Floats, Fl
     """Return the legs that used the resource for which `cause` waits, with the start and end of each use."""
     legs, timing, traffic, routes = result.trace.legs, result.timing, result.traffic, result.trace.routes
     if slows_drain(cause):
-        leg = traffic.payloads_through([place])
+        windows = result.trace.windows
+        is_window = cause == Cause.OUTSTANDING
+        leg = windows.leg[windows.node == place] if is_window else traffic.payloads_through(_ports_with(result, place))
         return leg, timing.work_start_ns[leg], legs.end_ns[leg]
+    if cause == Cause.ISSUE:  # a transaction's first leg stands for its commands
+        issues = result.trace.issues
+        own = issues.node == place
+        start_ns = issues.start_ns[own]
+        return np.searchsorted(legs.transaction, issues.transaction[own]), start_ns, start_ns + issues.issue_ns[own]
     leg, position = traffic.visits_to([place])
     if cause == Cause.SLOT:
         heads = timing.heads(leg, position)
@@ -177,6 +193,11 @@ def _holders(result: Result, place: int, cause: Cause) -> tuple[Ints, Floats, Fl
     holds = legs.computes[leg] if cause == Cause.COMPUTE_BUSY else traffic.drains[leg] & (cause == Cause.LIVE_LIMIT)
     leg = leg[holds & (position == 0)]
     return leg, timing.work_start_ns[leg], legs.end_ns[leg]
+
+
+def _ports_with(result: Result, place: int) -> tuple[int, ...]:
+    """Return the place, with any other ports of its controller."""
+    return result.fabric.controller_ports.get(place, (place,))
 
 
 def _least_drain_ns(result: Result, row: int) -> float:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -29,6 +30,8 @@ class Resource(StrEnum):
     SLOTS = "slots"
     CHANNELS = "channels"
     LIVE_TRANSFERS = "live transfers"
+    OUTSTANDING = "bytes in flight"
+    ISSUE = "issue time"
     STALLS = "stalls"
     BUFFERS = "buffers"
     LATENCY = "latency"
@@ -41,16 +44,22 @@ _RESOURCE_OF = {
     Cause.SLOT: Resource.SLOTS,
     Cause.CHANNEL: Resource.CHANNELS,
     Cause.LIVE_LIMIT: Resource.LIVE_TRANSFERS,
+    Cause.OUTSTANDING: Resource.OUTSTANDING,
+    Cause.ISSUE: Resource.ISSUE,
     Cause.STALL: Resource.STALLS,
 }
 _QUEUES = Resource.SLOTS, Resource.CHANNELS, Resource.LIVE_TRANSFERS
+_OF_STARTERS = Resource.OUTSTANDING, Resource.ISSUE
 
 
 class BoundKind(StrEnum):
     LINK = "link"
     MEMORY = "memory"
     NODE = "node"  # the bandwidth of a node that is no memory
+    CONTROLLER = "controller"
     QUEUE = "queue"
+    OUTSTANDING = "bytes in flight"
+    ISSUE = "issue time"
     BUFFERS = "buffers"
     COMPUTE = "compute"
     CHAIN = "dependency chain"
@@ -134,7 +143,9 @@ class CriticalPath:
         result, delays, places = self._result, self._result.trace.delays, len(self._result.fabric.names)
         time_ns = waiting_by_resource_ns(result, np.flatnonzero(self._on_path[delays.leg]))
         work, computes = result.timing.work(self.legs), result.trace.legs.computes[self.legs]
-        time_ns[Resource.BANDWIDTH] += np.bincount(work.place, work.length_ns * ~computes, places)
+        in_window = result.timing.narrowest_window[self.legs] >= 0
+        time_ns[Resource.BANDWIDTH] += np.bincount(work.place, work.length_ns * ~(computes | in_window), places)
+        time_ns[Resource.OUTSTANDING] += np.bincount(work.place, work.length_ns * in_window, places)
         time_ns[Resource.COMPUTE] += np.bincount(work.place, work.length_ns * computes, places)
         self._reassign_channel_waits(time_ns)
         return time_ns
@@ -171,7 +182,7 @@ class CriticalPath:
     def uses(self, resource: Resource) -> Flags:
         """Flag the places at which the path needed this resource."""
         used: Flags = self.time_ns[resource] > 0
-        if resource != Resource.COMPUTE:
+        if resource not in (Resource.COMPUTE, *_OF_STARTERS):
             needs = self._result.traffic.drains if resource == Resource.BANDWIDTH else True
             used[self._result.places_passed(self._on_path & needs)] = True
         return used
@@ -204,13 +215,15 @@ class PlaceClasses:
             return "GPU kernels" if self._kinds[end] in ACCELERATOR_KINDS else str(resource)
         if resource == Resource.BUFFERS:
             return "buffers and VCs"
+        if resource in _OF_STARTERS:
+            return "issuing commands" if resource == Resource.ISSUE else str(resource)
         if start:
             return f"{first} → {last} links" if count > 1 else "one link"
         return last if resource == Resource.BANDWIDTH and self._kinds[end] in MEMORY_KINDS else f"{last} {resource}"
 
 
 def utilisations(result: Result) -> dict[Resource, Floats]:
-    """Return each place's utilisation over the whole run, for bandwidth, compute and slots."""
+    """Return each place's utilisation over the whole run, for each resource that has one."""
     trace, fabric, timing = result.trace, result.fabric, result.timing
     legs, places = trace.legs, len(fabric.names)
     first = trace.routes.places[trace.routes.offsets[legs.route]]
@@ -220,10 +233,16 @@ def utilisations(result: Result) -> dict[Resource, Floats]:
     slot_ns = (heads - np.bincount(first, travels & legs.continues, places)) * timing.place_ns
     slots = np.zeros(places)
     slots[: len(fabric.nodes)] = [node.spec.slots or 0 for node in fabric.nodes]
+    windows, issues, window_bytes = trace.windows, trace.issues, np.full(places, np.inf)
+    window_bytes[: len(fabric.nodes)] = [node.spec.outstanding_bytes or np.inf for node in fabric.nodes]
+    in_flight_byte_ns = np.bincount(windows.node, legs.nbytes[windows.leg] * windows.round_trip_ns, places)
+    issue_ns = np.bincount(issues.node, np.minimum(issues.issue_ns, result.makespan_ns - issues.start_ns), places)
     return {
         Resource.BANDWIDTH: result.carried.utilisation((0.0, result.makespan_ns)),
         Resource.COMPUTE: compute_ns / np.maximum(slots, 1) / result.makespan_ns,
         Resource.SLOTS: slot_ns * (slots > 0) / np.maximum(slots, 1) / result.makespan_ns,
+        Resource.OUTSTANDING: in_flight_byte_ns / window_bytes / result.makespan_ns,
+        Resource.ISSUE: issue_ns / result.makespan_ns,
     }
 
 
@@ -253,12 +272,27 @@ def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bo
     tied = [group for group in groups if group.peak >= peak * _AS_BUSY]
     lead, *others = sorted(tied, key=lambda group: (not result.fabric.is_node(group.places[0]), -round(group.peak, 6)))
     shares = "–".join(dict.fromkeys(f"{100 * min(share, 1):.0f}" for share in (lead.lowest, lead.peak)))
-    words = [f"Bound by {classes.name(lead.places[0], lead.resource, len(lead.places))}: "]
-    sentence: Sentence = (*words, _describe_members(result, classes, lead), f" at {shares}%")
+    place = int(lead.places[0])
+    name, members = classes.name(place, lead.resource, len(lead.places)), _describe_members(result, classes, lead)
+    kind = _kind_of(result.fabric, lead.resource, place)
+    if controllers := _shared_controllers(result, lead):
+        name, kind = "a controller" if len(controllers) == 1 else "controllers", BoundKind.CONTROLLER
+        members = Mention(controllers[0], place) if len(controllers) == 1 else f"{len(controllers):,} of them"
+        short = f"{name} ({controllers[0] if len(controllers) == 1 else len(controllers)})"
+    elif len(lead.places) == 1:
+        short = _short_name(result, classes, lead.resource, place)
+    else:
+        short = f"{name} ({members})"
+    sentence: Sentence = (f"Bound by {name}: ", members, f" at {shares}%")
     detail = f"{shares}% busy"
-    if lead.resource == Resource.BANDWIDTH:
-        carried_bytes = result.trace.legs.nbytes[result.traffic.payloads_through(lead.places)].sum(dtype=np.float64)
-        rate = format_bandwidth(carried_bytes / result.makespan_ns)
+    if lead.resource in (Resource.BANDWIDTH, Resource.OUTSTANDING):
+        windows = result.trace.windows
+        payloads = (
+            result.traffic.payloads_through(lead.places)
+            if lead.resource == Resource.BANDWIDTH
+            else windows.leg[np.isin(windows.node, lead.places)]
+        )
+        rate = format_bandwidth(result.trace.legs.nbytes[payloads].sum(dtype=np.float64) / result.makespan_ns)
         sentence, detail = (*sentence, f", {rate}"), f"{detail}, carrying {rate}"
     if others:
         names = [
@@ -269,17 +303,20 @@ def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bo
         ]
         sentence += (" (equally busy: ", *listed(names if len(names) < 3 else [names[0], "others"]), ")")
     equally_busy = np.concatenate([group.places for group in (lead, *others) if group.resource == lead.resource])
-    place = int(lead.places[0])
-    if len(lead.places) == 1:
-        short = _short_name(result, classes, lead.resource, place)
-    else:
-        short = f"{classes.name(place, lead.resource, 2)} ({_describe_members(result, classes, lead)})"
-    kind = _kind_of(result.fabric, lead.resource, place)
     return Bound(lead.resource, tuple(equally_busy.tolist()), lead.peak, True, sentence, kind, short, detail)
 
 
+def _shared_controllers(result: Result, group: _BusyGroup) -> list[str]:
+    """Name the group's controllers, if all its places are their ports and traffic came through several ports of one."""
+    names = [result.fabric.controller_of.get(place, "") for place in group.places.tolist()]
+    if group.resource != Resource.BANDWIDTH or not all(names):
+        return []
+    used = list(compress(names, result.traffic.by_place(result.traffic.drains)[group.places]))
+    return list(dict.fromkeys(names)) if len(set(used)) < len(used) else []
+
+
 def _kind_of(fabric: Fabric, resource: Resource, place: int) -> BoundKind:
-    if resource in (Resource.COMPUTE, Resource.LATENCY, Resource.START_TIMES, Resource.BUFFERS):
+    if resource in (Resource.COMPUTE, Resource.LATENCY, Resource.START_TIMES, Resource.BUFFERS, *_OF_STARTERS):
         return BoundKind(resource.value)
     if resource != Resource.BANDWIDTH:
         return BoundKind.QUEUE
@@ -371,5 +408,5 @@ def _leading_part(result: Result, path: CriticalPath, classes: PlaceClasses) -> 
     elif len(places) == 1:
         name, subject = classes.name(places[0], resource, 1), (_mention(result, places[0]), " is ")
         short = _short_name(result, classes, resource, places[0])
-    is_saturated = resource in _QUEUES and share >= BUSY
+    is_saturated = resource in (*_QUEUES, *_OF_STARTERS) and share >= BUSY
     return Bound(resource, places, share, is_saturated, (f"Bound by {name}: ", *subject, detail), kind, short, detail)

@@ -5,21 +5,43 @@ import numpy as np
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Cause
 from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.core.units import counted
 
 # Routers with small buffers saturate from about half load. Below that, the two engines give similar times.
 _MIN_LOAD, _MIN_LOST_SHARE = 0.5, 0.1
+_FULL_LOAD = 0.9
+_SMALL_DRAIN_SHARE = 0.01  # of a transfer's head time
 _MAX_FLIT_HOPS = 20_000_000  # a few seconds of the packet engine
 
 
 def packet_hint(result: Result) -> str:
     """Say why this flow run should be checked with packets, or return "" if it need not be.
 
-    A link between routers must be well loaded, the transfers must lose time by sharing such links, and the packet run
-    must be short.
+    There must be a reason to expect another answer, and the packet run must be short.
     """
     trace, fabric = result.trace, result.fabric
     if trace.routers or not result.makespan_ns or "router" not in fabric.nodes_of_kind:
         return ""
+    hint = _small_behind_bulk(result) or _busy_routers(result)
+    return hint if hint and _is_short_with_packets(result) else ""
+
+
+def _small_behind_bulk(result: Result) -> str:
+    """Find small transfers at a place that bulk fills. Packets would queue there, but a flow's head does not."""
+    legs, head_ns, traffic = result.trace.legs, result.timing.head_ns, result.traffic
+    is_small = traffic.drains & (legs.work_ns < _SMALL_DRAIN_SHARE * head_ns)
+    if not is_small.any():
+        return ""
+    bulk_bytes = traffic.by_place(legs.nbytes * (legs.work_ns > head_ns))
+    full = np.flatnonzero(bulk_bytes >= _FULL_LOAD * result.timing.bw_gbs * result.makespan_ns)
+    if not (count := np.count_nonzero(is_small & traffic.legs_through(full))):
+        return ""
+    return f"{counted(count, 'small transfer')} may queue behind bulk traffic, which flows do not show"
+
+
+def _busy_routers(result: Result) -> str:
+    """Check that a link between routers is well loaded, and that the transfers lose time by sharing such links."""
+    trace, fabric = result.trace, result.fabric
     is_router, hops = np.zeros(len(fabric.nodes), dtype=np.bool_), fabric.hops
     is_router[fabric.nodes_of_kind["router"]] = True
     is_inner = np.concatenate([np.zeros_like(is_router), is_router[hops.start] & is_router[hops.end]])
@@ -30,7 +52,7 @@ def packet_hint(result: Result) -> str:
     if lost_ns <= _MIN_LOST_SHARE * moving_ns:
         return ""
     load = result.carried.utilisation((0.0, result.makespan_ns))[is_inner].max()
-    if load < _MIN_LOAD or not _is_short_with_packets(result):
+    if load < _MIN_LOAD:
         return ""
     return f"Links between routers are up to {min(load, 1):.0%} busy, so buffers and VCs may decide the time"
 

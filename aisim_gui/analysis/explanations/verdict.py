@@ -34,6 +34,7 @@ class Verdict:
     step: WholeStep | None = None
     packet_hint: str = ""  # why a packet run may give another answer, if it may
     energy: EnergyUse | None = None
+    spills: str = ""  # what did not fit in a cache, if anything
 
     @property
     def slowdown(self) -> float:
@@ -88,4 +89,17 @@ def verdict_of(result: Result, step: WholeStep | None = None) -> Verdict:
     measured_ns, error = (float(run.measured_end_ns[0]), float(run.error[0])) if run else (None, None)
     count = len(result.trace.transactions)
     times_ns = result.makespan_ns, result.formula_ns
-    return Verdict(count, *times_ns, bound_of(result), measured_ns, error, step, packet_hint(result), result.energy_use)
+    remarks = packet_hint(result), result.energy_use, _spill_summary(result)
+    return Verdict(count, *times_ns, bound_of(result), measured_ns, error, step, *remarks)
+
+
+def spills_of(result: Result) -> dict[int, str]:
+    """Say, by row, what did not fit in a cache."""
+    return {row: each["capacity"] for row, each in result.trace.transactions.details.items() if "capacity" in each}
+
+
+def _spill_summary(result: Result) -> str:
+    if not (spills := spills_of(result)):
+        return ""
+    row, others = min(spills), f", and likewise in {counted(len(spills) - 1, 'other transaction')}"
+    return f"In {result.trace.transactions.id[row]}, {spills[row]}" + others * (len(spills) > 1)

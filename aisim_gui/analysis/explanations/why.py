@@ -7,8 +7,9 @@ import numpy as np
 from aisim_gui.analysis.explanations.blame import Blame, blame_at, blame_of, critical_delays, delay_spans_ns
 from aisim_gui.analysis.explanations.bound import bound_of
 from aisim_gui.analysis.explanations.sentences import LINE_BREAK, Mention, Sentence, format_share, listed, plain
+from aisim_gui.analysis.explanations.window import window_text_of
 from aisim_gui.analysis.result import Result
-from aisim_gui.engine.trace import Cause
+from aisim_gui.engine.trace import PACKET_STALLS, Cause
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 from aisim_gui.spec.core.units import counted, format_time
 
@@ -40,7 +41,7 @@ def why_transaction(result: Result, row: int) -> Sentence:
     name, total_ns, formula_ns = Mention(table.id[row]), table.total_ns[row], table.formula_ns[row]
     waits = sorted(result.trace.waits_of(row), key=lambda wait: -wait[1])
     if not waits:
-        return name, f" took {format_time(total_ns)}, exactly its formula: it never had to wait."
+        return name, f" took {format_time(total_ns)}, exactly its formula: it never had to wait.", *_window(result, row)
     blame, critical = blame_of(result, row), critical_delays(result, row)
     shares = f"{format_time(formula_ns)} is its formula ({formula_ns / total_ns:.0%})"
     words: list[str | Mention] = [name, f" took {format_time(total_ns)}: {shares}, and "]
@@ -60,7 +61,21 @@ def why_transaction(result: Result, row: int) -> Sentence:
                     *_name_largest(result, blame_ns * (wait_ns / blame_ns.sum()), timed=True),
                 )
     rest_ns = [wait_ns for _, wait_ns in waits[_MAX_PLACES_NAMED:]]
-    return *words, _describe_remainder(format_time(sum(rest_ns)), len(rest_ns))
+    words.append(_describe_remainder(format_time(sum(rest_ns)), len(rest_ns)))
+    if outranked_ns := blame.others_ns[table.priority > table.priority[row]].sum():
+        words.append(f" Higher priorities went first, which cost it {format_time(outranked_ns)}.")
+    return *words, *_window(result, row)
+
+
+def _window(result: Result, row: int) -> Sentence:
+    """Explain the longest drain on a transaction's critical path, if the bytes in flight set its rate."""
+    legs = result.critical_paths[row]
+    if not len(legs) or not (
+        text := window_text_of(result, leg := int(legs[result.trace.legs.work_ns[legs].argmax()]))
+    ):
+        return ()
+    node = int(result.timing.narrowest_window[leg])
+    return " ", Mention(result.fabric.label(node), node), f" limits its rate: {text}."
 
 
 def _describe_blame(result: Result, blame: Blame) -> Sentence:
@@ -167,7 +182,8 @@ def _blame_in_span_ns(result: Result, place: int, cause: Cause, span_ns: tuple[f
 
 
 def _describe_wait(result: Result, place: int, cause: Cause) -> Sentence:
-    return f"{_CAUSE_WORDS[cause][0]} ", Mention(result.fabric.label(place), place)
+    is_port = place in result.fabric.controller_of and (cause == Cause.SHARING or cause in PACKET_STALLS)
+    return f"{_CAUSE_WORDS[cause][0]} " + "the controller of " * is_port, Mention(result.fabric.label(place), place)
 
 
 def _describe_remainder(amount: str, places: int) -> str:

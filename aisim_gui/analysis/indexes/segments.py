@@ -62,9 +62,10 @@ CAUSE_NAMES = {
 class Segments:
     """Segments as columns. A leg's segments follow one another without gaps, and none is empty.
 
-    A drain is located at the first narrowest place of its route. Time lost to sharing is really spread through the
-    drain, but is shown after it. `cause` is a `Cause` for waiting, and otherwise NO_CAUSE. `position` is an index into
-    the route, or the route's length once the head has arrived.
+    A drain is located at the first narrowest place of its route, or at its starter if that node's bytes in flight are
+    narrower. Time lost to sharing is really spread through the drain, but is shown after it. `cause` is a `Cause` for
+    waiting, and otherwise NO_CAUSE. `position` is an index into the route, or the route's length once the head has
+    arrived.
     """
 
     leg: Ints
@@ -103,6 +104,9 @@ class LegTimes:
         self.narrowest_gbs: Floats = np.minimum.reduceat(bw_gbs, first)
         narrow = np.flatnonzero(bw_gbs == np.repeat(self.narrowest_gbs, self.route_length))
         self._narrowest_place = routes.places[narrow[np.searchsorted(narrow, first)]]
+        # For each leg, the node whose bytes in flight are narrower than its route, or -1.
+        self.narrowest_window, windows = np.full(len(legs.route), -1, dtype=np.int32), trace.windows
+        self.narrowest_window[windows.leg[windows.is_narrowest]] = windows.node[windows.is_narrowest]
 
         every, shares = np.arange(len(legs.route)), slows_drain(delays.cause)
         self._first_delay = offsets_of(delays.leg, len(every))
@@ -165,8 +169,14 @@ class LegTimes:
     def work(self, leg: Ints) -> Segments:
         legs, route = self._legs, self._legs.route[leg]
         phase, cause = Phase.DRAIN + legs.computes[leg], np.full(len(leg), NO_CAUSE)
-        place, position = self._narrowest_place[route], self.route_length[route]
+        window, position = self.narrowest_window[leg], self.route_length[route]
+        place = np.where(window < 0, self._narrowest_place[route], window)
         return Segments(leg, phase, place, cause, position, self.work_start_ns[leg], legs.work_ns[leg])
+
+    def window_drain_ns(self) -> Floats:
+        """Sum, by place, the zero-load drain time of the legs whose rate is set by that node's bytes in flight."""
+        leg = np.flatnonzero(self.narrowest_window >= 0)
+        return np.bincount(self.narrowest_window[leg], self._legs.work_ns[leg], len(self.bw_gbs)).astype(np.float64)
 
     def waits(self, delay: Ints) -> Segments:
         delays, phase = self._delays, np.full(len(delay), Phase.WAITING)

@@ -104,7 +104,7 @@ class PlaceIndex:
             for flags in (at_first, own_head, self.drains)
         )
         busy = np.where(visits.position == 0, starts, travels & (timing.place_ns > 0)[place])
-        used: Flags = np.diff(self.delay_offsets) > 0
+        used: Flags = (np.diff(self.delay_offsets) > 0) | (timing.window_drain_ns() > 0)
         used[place[busy | (drains & np.isfinite(timing.bw_gbs)[place])]] = True
         return used
 

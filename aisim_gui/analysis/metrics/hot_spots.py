@@ -18,8 +18,8 @@ class HotSpots:
     """The places that cost any time, costliest first. Both times are summed over all transfers.
 
     `waiting_ns` is the waiting that a place caused. `drain_ns` is the zero-load drain time of the transfers for which
-    it is the narrowest place; places that tie share that time equally. `delayed` counts the transfers that waited
-    there.
+    it, or its bytes in flight, is the narrowest; places that tie share that time equally. `delayed` counts the
+    transfers that waited there.
     """
 
     place: Ints
@@ -40,8 +40,10 @@ def hot_spots_of(fabric: Fabric, trace: Trace, timing: LegTimes, traffic: PlaceI
     waiting_ns, visits, place = waiting_by_place_ns(fabric, trace), traffic.visits, traffic.visits.place
     narrow = np.flatnonzero((timing.bw_gbs[place] == timing.narrowest_gbs[visits.route]) & ~visits.again)
     route = visits.route[narrow]
-    route_ns = np.bincount(trace.legs.route, trace.legs.work_ns * traffic.drains, len(trace.routes))
+    on_route = traffic.drains & (timing.narrowest_window < 0)
+    route_ns = np.bincount(trace.legs.route, trace.legs.work_ns * on_route, len(trace.routes))
     drain_ns = np.bincount(place[narrow], route_ns[route] / np.bincount(route)[route], len(waiting_ns))
+    drain_ns = drain_ns + timing.window_drain_ns()
     cost_ns = waiting_ns + drain_ns
     costly = np.flatnonzero(cost_ns)
     ranked = costly[np.argsort(-cost_ns[costly], kind="stable")]

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from aisim_gui.spec.core.validation import Spec, validate
 from aisim_gui.spec.topology.overrides import POSITION, SIZE, shifted
 from aisim_gui.spec.topology.parameters import substituted
 from aisim_gui.spec.topology.plain_entries import ID_RULE, is_node_id
-from aisim_gui.spec.topology.topology import Link, LinkSpec, Point, Position
+from aisim_gui.spec.topology.topology import Link, LinkSpec, Point, Position, matching_any
 
 # The edited text, and the names of the parts that the edit made or renamed.
 Outcome = tuple[Source, tuple[str, ...]]
@@ -189,7 +190,7 @@ class Duplicate(Edit):
         nodes = [shifted(topology.nodes[old], by_mm)._replace(id=new) for old, new in new_id.items()]
         among = {key_of(link): link for link in topology.links if link.src in new_id and link.dst in new_id}
         links = [link._replace(src=new_id[link.src], dst=new_id[link.dst]) for link in among.values()]
-        return writing.with_parts(source, nodes, links, instances), tuple(names)
+        return writing.with_parts(source, nodes, links, instances, _copied_controllers(source, new_id)), tuple(names)
 
 
 @dataclass(frozen=True)
@@ -250,6 +251,19 @@ def _new_name(source: Source, name: str | None, like: str, suffixes: list[str]) 
     if name in namer.taken:
         raise source.error(f"{quoted(name)} is in use already; choose another id")
     return name
+
+
+def _copied_controllers(source: Source, new_id: Mapping[str, str]) -> dict[str, list[str]]:
+    """Give the copies of a controller's ports a controller of their own, if there are several."""
+    topology, copies = source.topology, dict[str, list[str]]()
+    for name, controller in topology.controllers.items():
+        if (
+            len(ports := [new_id[port] for port in matching_any(controller.among, topology.nodes) if port in new_id])
+            > 1
+        ):
+            names = (f"{name.rstrip('0123456789')}{number}" for number in count(1))
+            copies[next(each for each in names if each not in topology.controllers and each not in copies)] = ports
+    return copies
 
 
 def _shift_of(source: Source, ids: list[str]) -> Point:

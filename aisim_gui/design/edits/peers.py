@@ -79,7 +79,7 @@ class Namer:
 
     def __init__(self, source: Source) -> None:
         ids = {*source.topology.nodes, *source.unchanged.nodes}
-        self.taken = ids | {group for name in ids for group in groups_of(name)}
+        self.taken = ids | source.topology.memories.keys() | {group for name in ids for group in groups_of(name)}
         self.taken |= {str(entry.path[-1]) for entry in source.entries if len(entry.path) == 2}
         links = records_in(source.document, "links")
         patterns = [each for written in links for key in END_KEYS for each in patterns_in(written, key)]

@@ -12,9 +12,10 @@ from aisim_gui.design.edits.peers import keys_like
 from aisim_gui.design.edits.source import CHANGES, END_KEYS, Entry, Source, patterns_in
 from aisim_gui.spec.core.errors import InputError, quoted
 from aisim_gui.spec.core.record import Record, entry_of
-from aisim_gui.spec.core.validation import records_in
+from aisim_gui.spec.core.validation import record_in, records_in
 from aisim_gui.spec.files.yaml_edits import NotInPlaceError
 from aisim_gui.spec.files.yaml_outline import KeyPath, Outline
+from aisim_gui.spec.topology.memories import GROUP_SECTIONS
 from aisim_gui.spec.topology.overrides import (
     ADD,
     ALIKE,
@@ -34,8 +35,12 @@ def with_parts(
     nodes: Sequence[Node] = (),
     links: Sequence[Link] = (),
     instances: Mapping[str, dict[str, Any]] | None = None,
+    controllers: Mapping[str, list[str]] | None = None,
 ) -> Source:
-    """Add nodes and links. Each gets an entry, unless one of the new template `instances` makes it."""
+    """Add nodes and links. Each gets an entry, unless one of the new template `instances` makes it.
+
+    A new node joins any interleaved memory whose glob matches it. It shares no controller but the new `controllers`.
+    """
     topology, new_ids = source.topology, [node.id for node in nodes]
     wanted = replace(
         topology, nodes=topology.nodes | {node.id: node for node in nodes}, links=[*topology.links, *links]
@@ -45,6 +50,9 @@ def with_parts(
 
     def draft(outline: Outline) -> None:
         _rewrite_ends(source, outline, lambda pattern: _spelt_out(source, pattern, new_ids))
+        _rewrite_groups(source, outline, "controllers", lambda pattern: _spelt_out(source, pattern, new_ids))
+        for name, ports in (controllers or {}).items():
+            outline.set(("controllers", name), {"among": ports})
         for name, keys in (instances or {}).items():
             outline.set(("nodes", name), keys)
         for node in nodes:
@@ -96,6 +104,9 @@ def without_parts(source: Source, ids: Collection[str], links: Collection[Link])
             elif removes_nodes:
                 left = [link for link, is_doomed in zip(made, doomed, strict=True) if not is_doomed]
                 _prune_ends(source, outline, path, written, left)
+        remaining = source.unchanged.nodes.keys() - vanished
+        for section in GROUP_SECTIONS:
+            _rewrite_groups(source, outline, section, lambda pattern: [pattern] * bool(matching(pattern, remaining)))
         source.drop_changes(outline, lambda change: change.target in added_names)
 
     attempts = (partial(source.after, partial(draft, removes_nodes)) for removes_nodes in (True, False))
@@ -166,6 +177,8 @@ def with_name(source: Source, old: str, new: str) -> Source:
             if len(entry.path) == 2 and renamed(key := str(entry.path[1])) != key:
                 outline.rename(entry.path, renamed(key))
         _rewrite_ends(source, outline, renamed_pattern)
+        for section in GROUP_SECTIONS:
+            _rewrite_groups(source, outline, section, renamed_pattern)
         for index, rule in enumerate(records_in(source.document, "head_latency")):
             for key in rule.keys() & END_KEYS:
                 if renamed(rule[key]) != rule[key]:
@@ -212,6 +225,21 @@ def _rewrite_ends(source: Source, outline: Outline, replacement: Callable[[str],
             patterns = patterns_in(written, key)
             if (new := [each for pattern in patterns for each in replacement(pattern)]) != patterns:
                 outline.set(("links", index, key), new if len(new) > 1 else new[0])
+
+
+def _rewrite_groups(source: Source, outline: Outline, section: str, replacement: Callable[[str], list[str]]) -> None:
+    """Replace each id or glob under `memories` or `controllers`. A group that is left with none is removed."""
+    groups = record_in(source.document, section)
+    old = {name: patterns_in(record_in(groups, name), "among") for name in groups}
+    new = {name: [each for pattern in patterns for each in replacement(pattern)] for name, patterns in old.items()}
+    if new and not any(new.values()):
+        outline.remove((section,))
+        return
+    for name, patterns in new.items():
+        if not patterns:
+            outline.remove((section, name))
+        elif patterns != old[name]:
+            outline.set((section, name, "among"), patterns if len(patterns) > 1 else patterns[0])
 
 
 def _prune_ends(source: Source, outline: Outline, path: KeyPath, written: Record, left: list[Link]) -> None:

@@ -38,9 +38,10 @@ def bottlenecks_of(result: Result) -> list[Bottleneck]:
     waiting_ns = waiting_by_resource_ns(result, np.arange(len(result.trace.delays.leg)))
     on_path = CriticalPath(result).time_ns | {Resource.LATENCY: _latency_on_path_ns(result)}
     spots, overall = result.hot_spots, dict(waiting_ns)
-    overall[Resource.BANDWIDTH] = overall[Resource.BANDWIDTH] + np.bincount(
-        spots.place, spots.drain_ns, len(result.fabric.names)
-    )
+    drain_ns = np.bincount(spots.place, spots.drain_ns, len(result.fabric.names))
+    in_window_ns = result.timing.window_drain_ns()
+    overall[Resource.BANDWIDTH] = overall[Resource.BANDWIDTH] + (drain_ns - in_window_ns)
+    overall[Resource.OUTSTANDING] = overall[Resource.OUTSTANDING] + in_window_ns
 
     def with_equals(resource: Resource, place: int) -> Bottleneck:
         if resource == Resource.LATENCY:  # latencies add up, so one gains without the others

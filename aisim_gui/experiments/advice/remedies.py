@@ -30,6 +30,8 @@ _KEYS = {
     Resource.SLOTS: ("slots",),
     Resource.CHANNELS: ("channels",),
     Resource.LIVE_TRANSFERS: ("live_transfers",),
+    Resource.OUTSTANDING: ("outstanding_bytes",),
+    Resource.ISSUE: ("issue_ns", "read_issue_ns"),
     Resource.LATENCY: ("overhead_ns", "latency_ns", "distance_mm"),
 }
 _NAMES = {
@@ -38,6 +40,9 @@ _NAMES = {
     "latency_ns": "latency",
     "distance_mm": "length",
     "live_transfers": "live transfers",
+    "outstanding_bytes": "bytes in flight",
+    "issue_ns": "issue time",
+    "read_issue_ns": "issue time",
 } | dict.fromkeys(_KEYS[Resource.COMPUTE], "compute rate")
 
 
@@ -138,9 +143,14 @@ class Remedies:
                 yield Remedy((RemedyStep("Double", name, amount, changes),), place)
 
     def _parameters(self, bottleneck: Bottleneck) -> Iterator[tuple[int, str]]:
-        """Yield (place, key) for each parameter that is set. The two directions of a link count once."""
-        parts = {id(part_at(self._chip, place)): place for place in reversed(bottleneck.places)}
-        for place in filter(set(parts.values()).__contains__, bottleneck.places):
+        """Yield (place, key) for each parameter that is set. The two directions of a link count once.
+
+        A controller's bandwidth is that of its ports, so they change together.
+        """
+        ports = self._fabric.controller_ports if bottleneck.resource == Resource.BANDWIDTH else {}
+        places = dict.fromkeys(port for place in bottleneck.places for port in ports.get(place, (place,)))
+        parts = {id(part_at(self._chip, place)): place for place in reversed(places)}
+        for place in filter(set(parts.values()).__contains__, places):
             keys = [key for key in _KEYS.get(bottleneck.resource, ()) if self._value(place, key)]
             if keys == ["latency_ns", "distance_mm"]:
                 is_long = self._value(place, "latency_ns") < self._fabric.head_ns[place] / 2
@@ -212,7 +222,7 @@ def _remedy(steps: Iterable[RemedyStep], bottleneck: Bottleneck, max_changes: in
 
 
 def _verb(key: str) -> str:
-    return "Halve" if key in _KEYS[Resource.LATENCY] else "Double"
+    return "Halve" if key in _KEYS[Resource.LATENCY] + _KEYS[Resource.ISSUE] else "Double"
 
 
 def _relieved(value: object, key: str, bare_unit: str | None = None) -> str:

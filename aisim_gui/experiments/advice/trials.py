@@ -120,7 +120,8 @@ class _Trials:
 
         try:
             fabric, workload = self._input.inputs(remedy.changes)
-            simulation, demand = Simulation(Router(fabric)), demand_for(workload, tuple(fabric.topology.nodes))
+            demand = demand_for(workload, tuple(fabric.topology.nodes), tuple(fabric.topology.memories))
+            simulation = Simulation(Router(fabric))
             simulation.add(demand, progress=lambda _: report(0))
             trace = simulation.run(report)
         except InputError:  # such as a parameter that also counts something, or a deadlock

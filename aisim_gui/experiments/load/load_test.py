@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from aisim_gui.formats.source import Source
 
 MIN_CYCLES, MAX_CYCLES = 100, 10**8
-_NO_QUEUES = {"channels": None, "slots": None, "live_transfers": None}
+_NO_QUEUES = dict.fromkeys(("channels", "slots", "live_transfers", "outstanding_bytes", "read_issue_ns"))
+_NO_QUEUES |= {"issue_ns": 0.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ class LoadTest:
             nodes = {
                 name: node._replace(spec=node.spec.model_copy(update=_NO_QUEUES))
                 for name, node in topology.nodes.items()
-                if node.spec.channels or node.spec.slots or node.spec.live_transfers
+                if any(getattr(node.spec, key) for key in _NO_QUEUES)
             }
             topology = replace(topology, nodes=topology.nodes | nodes, head_rules=())
         return Fabric(topology)

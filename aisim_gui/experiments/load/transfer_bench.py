@@ -7,6 +7,7 @@ import numpy as np
 
 from aisim_gui.analysis.explanations.bound import Resource, utilisations
 from aisim_gui.analysis.result import Result
+from aisim_gui.engine.controllers import controller_accounts
 from aisim_gui.engine.packets.deadlock import DeadlockError
 from aisim_gui.engine.packets.wiring import Wiring
 from aisim_gui.engine.simulation import Simulation
@@ -145,7 +146,7 @@ class TransferBench:
         return simulation
 
     def _capacity(self, burst: Result, full_gbs: float, carried_gbs: Floats | None) -> float:
-        """Find the steady rate at which the traffic fills its busiest link or node, or runs out of slots or channels.
+        """Find the steady rate at which the traffic fills its busiest link, or exhausts some resource of a node.
 
         A burst's own rate is lower, because it pays a latency at the start and its sample is uneven.
         """
@@ -156,15 +157,16 @@ class TransferBench:
             utilisations(burst),
             float(table.nbytes.sum(dtype=np.float64)) / burst.makespan_ns / full_gbs,
         )
-        by_bandwidth, by_slots = (loads[resource].max() for resource in (Resource.BANDWIDTH, Resource.SLOTS))
-        limits = [burst_rate / share for share in (by_bandwidth, by_slots) if share]
-        if carried_gbs is not None and (
-            busiest := (carried_gbs / burst.timing.bw_gbs[: len(carried_gbs)]).max(initial=0)
-        ):
-            limits[: bool(by_bandwidth)] = [1 / busiest]
+        by_bandwidth = loads[Resource.BANDWIDTH].max()
+        by_nodes = max(loads[resource].max() for resource in (Resource.SLOTS, Resource.OUTSTANDING, Resource.ISSUE))
+        limits = [burst_rate / share for share in (by_bandwidth, by_nodes) if share]
+        if carried_gbs is not None:
+            account = controller_accounts(burst.fabric)[0][: len(carried_gbs)]
+            if busiest := np.bincount(account, carried_gbs / burst.timing.bw_gbs[: len(account)]).max(initial=0):
+                limits[: bool(by_bandwidth)] = [1 / busiest]
         is_queued = np.isin(burst.trace.delays.cause, (Cause.CHANNEL, Cause.LIVE_LIMIT)).any()
         moving = 1 - burst.timing.head_ns.max() / burst.makespan_ns
-        if not limits or (is_queued and max(by_bandwidth, by_slots) < _SATURATED * moving):
+        if not limits or (is_queued and max(by_bandwidth, by_nodes) < _SATURATED * moving):
             limits.append(burst_rate)
         achieved_gbs = self._traffic.payloads.achieved_gbs if self._traffic.payloads else 0.0
         return max(float(min(limits)), achieved_gbs / full_gbs)

@@ -23,3 +23,6 @@ class InterleavedMemory(Spec):
 
     among: Globs
     stripe_bytes: PacketBytes
+
+
+GROUP_SECTIONS: dict[str, type[Spec]] = {"memories": InterleavedMemory, "controllers": Controller}

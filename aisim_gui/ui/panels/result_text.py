@@ -1,5 +1,6 @@
 """Tooltips and phrases that describe a result's transactions and segments."""
 
+from aisim_gui.analysis.explanations.window import window_text_of
 from aisim_gui.analysis.indexes.segments import CAUSE_TEXT, Phase, Segments
 from aisim_gui.analysis.metrics.slowdown import delayed
 from aisim_gui.analysis.result import Result
@@ -87,12 +88,15 @@ def _reason(result: Result, segments: Segments, row: int) -> str:
     fabric, place = result.fabric, int(segments.place[row])
     bandwidth = format_bandwidth(fabric.bw_gbs[place])
     if segments.phase[row] == Phase.DRAIN:
-        return f"{format_bytes(result.trace.legs.nbytes[segments.leg[row]])} through {bandwidth}"
+        leg = int(segments.leg[row])
+        return window_text_of(result, leg) or f"{format_bytes(result.trace.legs.nbytes[leg])} through {bandwidth}"
     match segments.cause[row]:
         case Cause.CHANNEL:
             return _all_busy(fabric.nodes[place].spec.channels or 1, "channel")
         case Cause.SLOT:
             return _all_busy(fabric.nodes[place].spec.slots or 1, "slot")
+        case Cause.SHARING if place in fabric.controller_of:
+            return f"Other transfers used the controller {fabric.controller_of[place]}, through any of its ports"
         case Cause.SHARING:
             return f"Other transfers used part of the {bandwidth} here, which slowed the whole drain"
         case Cause.COMPUTE_BUSY:
@@ -100,6 +104,11 @@ def _reason(result: Result, segments: Segments, row: int) -> str:
         case Cause.LIVE_LIMIT:
             limit = counted(fabric.nodes[place].spec.live_transfers or 1, "payload")
             return f"The node was at its limit of {limit} draining at once on this output (live_transfers)"
+        case Cause.ISSUE:
+            return "The node was still issuing earlier commands (issue_ns)"
+        case Cause.OUTSTANDING:
+            window = format_bytes(fabric.nodes[place].spec.outstanding_bytes or 0)
+            return f"Other transfers used part of the {window} that the node may have in flight (outstanding_bytes)"
         case Cause.STALL:
             return "The node’s component stalled the transfer"
         case Cause.SOURCE_QUEUE:

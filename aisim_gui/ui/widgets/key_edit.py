@@ -114,7 +114,7 @@ class KeyEdit(QLineEdit):
         """Offer completions of the last id in the text."""
         roles = self._roles() if self.field.names else None
         earlier, comma, typed = text.rpartition(",")
-        found = roles.completions(typed.strip(), not self.takes_globs) if roles else []
+        found = roles.completions(self.field, typed.strip(), not self.takes_globs) if roles else []
         self._offers.setStringList([f"{earlier}{comma}{' ' * bool(comma)}{name}" for name in found])
 
     def _show_entries(self) -> None:

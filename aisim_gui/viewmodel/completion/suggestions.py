@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from aisim_gui.spec.topology.hierarchy import InstanceEntry, NodeEntry, Template
 from aisim_gui.spec.topology.kinds import FAMILY_OF_KIND
 from aisim_gui.spec.topology.link_patterns import LinkEntry
+from aisim_gui.spec.topology.memories import GROUP_SECTIONS
 from aisim_gui.spec.topology.parameter_text import unit_of
 from aisim_gui.spec.topology.reader import TopologyHeader
 from aisim_gui.spec.topology.routers import RouterSpec
@@ -76,10 +77,10 @@ def _models_at(cursor: Cursor) -> tuple[list[type[BaseModel]], str | None]:
         if key == ITEM:
             continue
         annotations = _annotations(models, key)
-        if annotations and key in ("templates", "nodes"):
+        if annotations and key in ("templates", "nodes", *GROUP_SECTIONS):
             if (named := next(steps, None)) is None:
                 return [], None
-            models = [Template] if key == "templates" else _node_models(named[1])
+            models = _node_models(named[1]) if key == "nodes" else [GROUP_SECTIONS.get(key, Template)]
         elif annotations and key in _SECTIONS:
             models = [_SECTIONS[key]]
         elif key in ("params", "with"):

@@ -15,7 +15,7 @@ from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.dies import die_at
-from aisim_gui.design.editable_parameters import ROUTING, part_at
+from aisim_gui.design.editable_parameters import ROUTING, STRIPE, memories_at, part_at
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
 from aisim_gui.spec.core.columns import Ints
@@ -35,6 +35,11 @@ from aisim_gui.viewmodel.inspector.transaction_facts import describe_barrier, de
 _MAX_LEGS_TO_EXPLAIN = 100_000
 _LONG_KEY_CHARS = 20
 SOURCES = "Sources"
+_MAX_PORTS_LISTED = 12
+
+
+def _format_efficiency(share: float) -> str:
+    return f"{significant(100 * share)}%" if share < 1 else ""
 
 
 # key -> (label, formatter, text for a missing value). With no such text, a missing value has no row.
@@ -45,6 +50,9 @@ _NODE_PARAMETERS: _ParameterTable = {
     "slots": ("Slots", lambda slots: f"{slots} at a time", None),
     "live_transfers": ("Live transfers", lambda count: f"{count} per output", None),
     "channels": ("Channels", str, None),
+    "outstanding_bytes": ("Bytes in flight", format_bytes, None),
+    "issue_ns": ("Issue time", lambda time_ns: precise_time(time_ns) if time_ns else "", None),
+    "read_issue_ns": ("Issue time of a read", precise_time, None),
     "vcs": ("VCs", str, None),
     "buffer_flits": ("Buffer depth", lambda flits: counted(flits, "flit"), None),
     "capacity_bytes": ("Capacity", format_bytes, None),
@@ -52,6 +60,7 @@ _NODE_PARAMETERS: _ParameterTable = {
     "pj_per_bit": ("Energy per bit", partial(format_rate, "pJ/bit"), None),
     "pj_per_flop": ("Energy per FLOP", partial(format_rate, "pJ/FLOP"), None),
     "die": ("Die", str, None),
+    "compute_efficiency": ("Compute efficiency", _format_efficiency, None),
     "transit": ("Forwards traffic", lambda forwards: "yes" if forwards else "no", None),
 }
 _LINK_PARAMETERS: _ParameterTable = {
@@ -60,6 +69,7 @@ _LINK_PARAMETERS: _ParameterTable = {
     "latency_ns": ("Latency", precise_time, ""),
     "packet_overhead_bytes": ("Packet overhead", lambda nbytes: format_bytes(nbytes) if nbytes else "", None),
     "pj_per_bit": _NODE_PARAMETERS["pj_per_bit"],
+    "copy_efficiency": ("Copy efficiency", _format_efficiency, None),
     "network": ("Network", str, None),
     "dimension": ("Dimension", str, None),
 }
@@ -100,6 +110,7 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
     parameters += buffer_facts(chip, result, place)
     parameters, sources = with_sources(chip, part_at(chip, place).written, parameters)
     sections = {"Parameters (illustrative)" if chip.topology.illustrative else "Parameters": parameters}
+    sections |= _group_sections(chip, place)
     if result and result.measured and len(cores := np.flatnonzero(result.measured.cores.core == place)):
         sections = {"Against hardware": against_hardware(result.measured.cores, int(cores[0])), **sections}
     if result:
@@ -116,6 +127,24 @@ def describe_place(chip: Chip, result: Result | None, place: int, window_ns: tup
     commands |= {"edit-figure": "Edit", "fail": "Fail", "remove-part": "Delete"}
     commands |= {"add-link": "Link", "latency-from-here": "Latency from here"} if fabric.is_node(place) else {}
     return Description(fabric.label(place), f"{kind}: {note}" if note else kind, sections, commands=commands)
+
+
+def _group_sections(chip: Chip, place: int) -> dict[str, list[Fact]]:
+    """Describe the interleaved memories that a node is part of, and its controller."""
+    fabric = chip.fabric
+    sections = {"Interleaved memory": [_memory_fact(chip, name, STRIPE) for name in memories_at(chip, place)]}
+    if controller := fabric.controller_of.get(place):
+        ports = fabric.controller_ports[place]
+        others = [Fact(fabric.names[port], "", place=port) for port in ports if port != place]
+        shared = Fact(controller, format_bandwidth(fabric.bw_gbs[ports[0]]), f"for {counted(len(ports), 'port')}")
+        sections["Controller"] = [shared, *others[:_MAX_PORTS_LISTED]]
+    return {heading: facts for heading, facts in sections.items() if facts}
+
+
+def _memory_fact(chip: Chip, name: str, key: str | None = None) -> Fact:
+    memory = chip.fabric.memories[name]
+    stripes, place = f"stripes on {counted(len(memory.nodes), 'node')}", None if key else next(iter(memory.nodes), None)
+    return Fact(name, format_bytes(memory.stripe_bytes), stripes, place, key=key)
 
 
 def describe_group(chip: Chip, result: Result | None, block: int) -> Description:
@@ -173,6 +202,8 @@ def _describe_chip(chip: Chip, result: Result | None) -> Description:
         *router_facts(chip, result),
         *wire_energy_facts(chip),
     ]
+    if topology.memories:
+        sections["Interleaved memories"] = [_memory_fact(chip, name) for name in topology.memories]
     if chip.system is not None:
         sections |= {
             f"System: {name}": list(_system_facts(record_in(chip.system, name))) for name in ("gpu", "node", "misc")

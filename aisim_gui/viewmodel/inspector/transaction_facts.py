@@ -55,6 +55,8 @@ def describe_transaction(result: Result, row: int) -> Description:
         Fact("Formula", precise_time(table.formula_ns[row]), "no link shared" if is_collective else "on an idle chip"),
         Fact("Start", precise_time(table.start_ns[row])),
     ]
+    if priority := table.priority[row]:
+        times.append(Fact("Priority", str(priority)))
     if not math.isnan(table.pe_exec_ns[row]):
         times.append(Fact("Slowest PE", precise_time(table.pe_exec_ns[row])))
     for key, text in table.details.get(row, {}).items():

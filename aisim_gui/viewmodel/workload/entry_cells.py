@@ -33,6 +33,7 @@ COLUMNS = {
     "nbytes": "Size",
     "at_ns": "At",
     "after": "After",
+    "priority": "Priority",
     OTHER: "Other keys",
 }
 OUTCOME_COLUMNS = {"count": "Count", "moved_bytes": "Bytes", "time_ns": "Time", "formula_ns": "Formula"}
@@ -72,7 +73,7 @@ def outcome_of(result: Result, entry: int) -> Outcome | None:
     moved = legs.nbytes[legs.transaction == first] if is_launch else table.nbytes[rows]
     time_ns = float((start_ns + table.total_ns[rows]).max() - start_ns.min())
     details = table.details.get(first, {})
-    choices = tuple(details[key] for key in ("mapping", "algorithm") if key in details)
+    choices = tuple(details[key] for key in ("mapping", "algorithm", "capacity") if key in details)
     return Outcome(end - first, int(moved.sum(dtype=float)), time_ns, float(table.formula_ns[rows].mean()), choices)
 
 

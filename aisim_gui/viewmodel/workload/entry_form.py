@@ -36,11 +36,11 @@ _FIRST_DIMENSIONS = {"outer": 32, "head_dim": 128, "elements": 2**20}
 
 def paths_of(entry: Entry) -> list[str]:
     """List the keys that get a field, as dotted paths, with the most used first."""
-    spec, timing = entry.spec, ["at_ns", "delay_ns"]
+    spec, timing = entry.spec, ["at_ns", "delay_ns", "priority"]
     if isinstance(spec, KernelLaunch):
         return ["id", "after", *_launch_paths(entry, spec), *timing, OTHER]
     if isinstance(spec, Barrier):
-        return ["id", "after", "node", *timing, OTHER]
+        return ["id", "after", "node", "at_ns", "delay_ns", OTHER]
     if isinstance(spec, Collective):
         root = ["root"] * (spec.type == "broadcast")
         return ["id", "after", "type", "nbytes", "ranks", *root, "algorithm", "channels", *timing, OTHER]

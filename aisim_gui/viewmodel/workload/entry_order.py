@@ -12,7 +12,7 @@ from aisim_gui.spec.workload.workload import Workload
 from aisim_gui.viewmodel.workload.entry_cells import COLUMNS, cell_text
 from aisim_gui.viewmodel.workload.fields import OTHER, TYPES
 
-_QUANTITIES = ("nbytes", "at_ns")
+_QUANTITIES = ("nbytes", "at_ns", "priority")
 
 
 def order_by_cell(workload: Workload, column: str, descending: bool) -> Ints:

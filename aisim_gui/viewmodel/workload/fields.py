@@ -23,7 +23,7 @@ class Field:
     help: str
     hint: str = ""
     typical: tuple[str, ...] = ()
-    names: Literal["", "nodes", "pes", "memories", "entries"] = ""
+    names: Literal["", "nodes", "ends", "pes", "memories", "entries"] = ""
 
     @property
     def is_wide(self) -> bool:
@@ -70,9 +70,17 @@ FIELDS = {
     "id": Field("Id", "The entry's name. Entries that wait for it follow a change of name."),
     "type": Field("Type", "The kind of transaction."),
     "generate": Field("Pattern", "Which sources send to which targets."),
-    "src": Field("From", "Where the data is. A pattern also accepts globs, such as *.pe_dma.", "node", names="nodes"),
+    "src": Field(
+        "From",
+        "The source node or interleaved memory. A pattern also accepts globs, such as *.pe_dma.",
+        "node",
+        names="ends",
+    ),
     "dst": Field(
-        "To", "The target node, or a memory address (0x…). A pattern or a multicast takes globs.", "node", names="nodes"
+        "To",
+        "The target node, interleaved memory or address (0x…). A pattern or a multicast takes globs.",
+        "node",
+        names="ends",
     ),
     "ranks": Field("Ranks", "The participants, as comma-separated ids or globs.", "every accelerator", names="nodes"),
     "root": Field("Root", "The rank that sends the data.", "the first rank", names="nodes"),
@@ -81,6 +89,7 @@ FIELDS = {
     "after": Field("After", "The entries that must end first, separated by commas.", "nothing", names="entries"),
     "at_ns": Field("At", "The earliest start time.", "0 ns", _TIMES),
     "delay_ns": Field("Delay", "A further wait, once the entries under After have ended.", "0 ns", _TIMES),
+    "priority": Field("Priority", "The higher is served first, in queues and in sharing.", "0", ("-1", "0", "1", "2")),
     "count": Field("Count", "The number of transactions in a random pattern, or of rounds in any other.", "1", _COUNTS),
     "gap_ns": Field("Gap", "The time from one start to the next.", "0 ns", _TIMES),
     "arrivals": Field("Arrivals", "Whether the gaps are all equal, or random with that mean."),

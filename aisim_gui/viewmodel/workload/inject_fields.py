@@ -16,10 +16,10 @@ from aisim_gui.viewmodel.workload.fields import (
     names_in,
 )
 
+_TIMING = "at_ns", "priority"
 # Every field of the form, with its first text.
-FIRST_TEXTS = dict.fromkeys(("src", "dst", "ranks", "root", "pe", "read", "write", "memory", "at_ns", "gap_ns"), "") | {
-    key: "" for keys in PATTERN_KEYS.values() for key in keys
-}
+FIRST_TEXTS = dict.fromkeys(("src", "dst", "ranks", "root", "pe", "read", "write", "memory", *_TIMING, "gap_ns"), "")
+FIRST_TEXTS |= {key: "" for keys in PATTERN_KEYS.values() for key in keys}
 FIRST_TEXTS |= {"operator": "op: gemm, m: 128, n: 512, k: 512", "nbytes": "64 KiB", "count": "8", "max_bytes": "16 MiB"}
 _REPEATING_PATTERNS = ("burst", "uniform", "hot_spot")
 
@@ -33,12 +33,19 @@ def variants_of(transaction_type: str) -> dict[str, str]:
 
 def field_names(transaction_type: str, pattern: str) -> tuple[str, ...]:
     if transaction_type in COLLECTIVE_TYPES:
-        return "ranks", *(("root",) if transaction_type == "broadcast" else ()), "nbytes", "at_ns"
+        return "ranks", *(("root",) if transaction_type == "broadcast" else ()), "nbytes", *_TIMING
     if transaction_type == "kernel_launch":
-        return "pe", "operator", "read", "write", "memory", "at_ns"
+        return "pe", "operator", "read", "write", "memory", *_TIMING
     pattern_keys = next((keys for name, keys in PATTERN_KEYS.items() if name == pattern), ())
     repeats = ("count", "gap_ns") if pattern in _REPEATING_PATTERNS else ()
-    return *HOST_TRANSFER_ENDS.get(transaction_type, ("src", "dst")), "nbytes", "at_ns", *repeats, *pattern_keys
+    return (
+        *HOST_TRANSFER_ENDS.get(transaction_type, ("src", "dst")),
+        "nbytes",
+        "at_ns",
+        *repeats,
+        *pattern_keys,
+        "priority",
+    )
 
 
 def entry_keys(transaction_type: str, pattern: str, texts: dict[str, str]) -> dict[str, Any]:
@@ -69,7 +76,7 @@ def _launch_keys(given: dict[str, Any]) -> dict[str, Any]:
         raise InputError(Problem("", 0, "read", "give the bytes that each PE reads or writes, such as 64 KiB or 0"))
     return {
         "type": "kernel_launch",
-        **({"at_ns": given["at_ns"]} if "at_ns" in given else {}),
+        **{key: given[key] for key in _TIMING if key in given},
         **({"operator": operator} if operator else {}),
         **({"args": tensors} if tensors else {"mapping": {"pes": given["pe"], **memory}}),
     }

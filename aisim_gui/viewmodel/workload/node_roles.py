@@ -87,9 +87,9 @@ class NodeRoles:
         globs = [] if is_single else [", ".join(each.patterns) for each in sets if len(each.patterns) <= _MAX_GLOBS]
         nearest = [kind for kind in MEMORY_KINDS if field.names == "memories" and self.of_kind(kind)]
         ids = (name for each in sets for name in each.ids[: _MAX_COMPLETIONS // 2])
-        return list(dict.fromkeys(islice(chain(globs, nearest, ids), 2 * _MAX_COMPLETIONS)))
+        return list(dict.fromkeys(islice(chain(self._interleaved(field), globs, nearest, ids), 2 * _MAX_COMPLETIONS)))
 
-    def completions(self, typed: str, is_single: bool) -> list[str]:
+    def completions(self, field: Field, typed: str, is_single: bool) -> list[str]:
         """List the ids that contain the typed words, or that match a typed glob, after globs for such ids."""
         if any(wildcard in typed for wildcard in "*?["):
             return [typed, *matching(typed, self._nodes)[:_MAX_COMPLETIONS]]
@@ -97,7 +97,8 @@ class NodeRoles:
         names = self.chip.place_names.holding(words, _MAX_COMPLETIONS) if words else []
         ids = [name for name in names if "->" not in name]
         globs = [] if is_single or typed in self._nodes else [_NUMBER.sub("*", glob.escape(name)) for name in ids]
-        return list(dict.fromkeys([*list(dict.fromkeys(globs))[:_MAX_GLOBS], *ids]))
+        memories = (name for name in self._interleaved(field) if all(word in name.lower() for word in words))
+        return list(dict.fromkeys([*memories, *list(dict.fromkeys(globs))[:_MAX_GLOBS], *ids]))
 
     def count(self, field: Field, text: str) -> int | None:
         """Count the nodes or PEs that a field's globs and ids match. Return None for one plain id, or for none."""
@@ -105,8 +106,12 @@ class NodeRoles:
         if len(patterns) < 2 and not any(wildcard in text for wildcard in "*?["):
             return None
         if field.names != "pes":
-            return len({name for pattern in patterns for name in matching(pattern, self._nodes)})
+            named = set(patterns).intersection(self._interleaved(field))
+            return len({name for pattern in patterns for name in matching(pattern, self._nodes)} | named)
         return len({pe for pattern in patterns for pe in matching_pes(pattern, self._pes, self._nodes)})
+
+    def _interleaved(self, field: Field) -> list[str]:
+        return list(self.chip.topology.memories) if field.names == "ends" else []
 
     @cached_property
     def _pes(self) -> dict[str, None]:

@@ -42,9 +42,9 @@ Role = Qt.ItemDataRole
 _NO_PARENT = QModelIndex()
 _TITLES = COLUMNS | OUTCOME_COLUMNS
 _COLUMNS = tuple(_TITLES)
-_WIDTHS_PX = dict(zip(_COLUMNS, (88, 116, 92, 92, 112, 70, 82, 170, 50, 66, 68, 76), strict=True))
-_FIXED = ("nbytes", "at_ns", *OUTCOME_COLUMNS)  # the other columns share the spare width
-_OPTIONAL = ("at_ns", "formula_ns", OTHER)  # shown in this order, as room allows
+_WIDTHS_PX = dict(zip(_COLUMNS, (88, 116, 92, 92, 112, 70, 82, 58, 170, 50, 66, 68, 76), strict=True))
+_FIXED = ("nbytes", "at_ns", "priority", *OUTCOME_COLUMNS)  # the other columns share the spare width
+_OPTIONAL = ("at_ns", "formula_ns", OTHER, "priority")  # shown in this order, as room allows
 _MIN_EDITOR_PX = 230
 _MAX_FIGURE_ROWS = 16
 

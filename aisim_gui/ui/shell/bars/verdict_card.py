@@ -257,8 +257,10 @@ class VerdictCard(QWidget):
         return "This workload has not run to its end", f"Press Run.{earlier}", ""
 
     def _draw_verdict(self, verdict: Verdict) -> None:
-        tip = term_tip("Makespan", "Click to see the transactions that set it.")
-        self.time.show_text(format_time(verdict.makespan_ns), "makespan", verdict.time_detail, tip)
+        spills = [f"{verdict.spills}."] * bool(verdict.spills)
+        tip = term_tip("Makespan", *spills, "Click to see the transactions that set it.")
+        detail = verdict.time_detail + ", with spills" * bool(spills)
+        self.time.show_text(format_time(verdict.makespan_ns), "makespan", detail, tip)
         if bound := verdict.bound:
             evidence = "it on the chip" if bound.places else "the critical path"
             tip = term_tip(f"Bound by {bound.short}", f"{bound}.", f"Click to see {evidence}.")
