@@ -1,5 +1,5 @@
 format: 1
-description: One load from each level of memory, every SM streaming from HBM, and a copy from the CPU
+description: One load from each level of memory, a copy from the CPU, and then a GEMM on the whole chip
 topology: gh200
 transactions:
   - {id: l1_hit, type: dma_read, src: gpc0.sm0.l1, dst: gpc0.sm0.pe_dma, nbytes: 64}
@@ -8,5 +8,9 @@ transactions:
   - {id: near_stack, type: dma_read, src: hbm0, dst: gpc0.sm0.pe_dma, nbytes: 64, after: [far_l2_hit]}
   - {id: far_stack, type: dma_read, src: hbm3, dst: gpc0.sm0.pe_dma, nbytes: 64, after: [near_stack]}
   - {id: cpu_memory, type: dma_read, src: lpddr, dst: gpc0.sm0.pe_dma, nbytes: 64, after: [far_stack]}
-  - {id: stream, generate: burst, type: dma_read, src: hbm*, dst: "*.pe_dma", nbytes: 16 KiB, after: [cpu_memory]}
-  - {id: from_cpu, src: lpddr, dst: vram, nbytes: 768 KiB, after: [stream]}
+  - {id: from_cpu, src: lpddr, dst: vram, nbytes: 2 MiB, after: [cpu_memory]}
+  - id: gemm
+    type: kernel_launch
+    operator: {op: gemm, quant: bfloat16, m: 256, n: 8192, k: 4096}
+    mapping: auto
+    after: [from_cpu]

@@ -1,5 +1,5 @@
 format: 1
-description: One load from each level of memory, and then every SM streaming from HBM
+description: One load from each level of memory, and then a GEMM on the whole chip
 topology: h200_die
 transactions:
   - {id: l1_hit, type: dma_read, src: gpc0.sm0.l1, dst: gpc0.sm0.pe_dma, nbytes: 64}
@@ -7,4 +7,8 @@ transactions:
   - {id: far_l2_hit, type: dma_read, src: l2_1, dst: gpc0.sm0.pe_dma, nbytes: 64, after: [near_l2_hit]}
   - {id: near_stack, type: dma_read, src: hbm0, dst: gpc0.sm0.pe_dma, nbytes: 64, after: [far_l2_hit]}
   - {id: far_stack, type: dma_read, src: hbm3, dst: gpc0.sm0.pe_dma, nbytes: 64, after: [near_stack]}
-  - {id: stream, generate: burst, type: dma_read, src: hbm*, dst: "*.pe_dma", nbytes: 16 KiB, after: [far_stack]}
+  - id: gemm
+    type: kernel_launch
+    operator: {op: gemm, quant: bfloat16, m: 256, n: 8192, k: 4096}
+    mapping: auto
+    after: [far_stack]
