@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../docs/images"
 aisim render chiplet chiplet_tour --size 1600x960 -o window.png
 aisim render five_node five_node_tour --select shared_b --theme light --size 1366x768 -o five-node.png
+aisim render mi300x --panel canvas --theme light --size 1200x720 -o mi300x.png
 aisim render h100_sxm --panel operators --theme light --size 1366x300 -o operators.png
 aisim render h100_sxm --panel matrix --theme light --size 1366x480 -o matrix.png
 aisim render noc noc_tour --panel fabric --theme light --size 1366x380 -o load.png

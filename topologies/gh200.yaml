@@ -14,7 +14,7 @@ params:
   l1_bw: 253 GB/s            # assumed: 128 B in each cycle, at 1980 MHz
   l1_latency: 16 ns          # fitted: to gpu-benches
   sm_bw: 127 GB/s            # assumed: 64 B in each cycle between an SM and L2
-  bytes_in_flight: 7600 B    # fitted: to the streaming read and triad of gpu-benches; tuned kernels have more
+  bytes_in_flight: 32 KiB    # assumed: what a tuned kernel keeps in flight on each SM
 
   l2_size: 50 MiB            # assumed: as on H100 SXM, both halves
   l2_bw: 10300 GB/s          # fitted: to gpu-benches on H200, both halves
@@ -26,6 +26,7 @@ params:
   hbm_size: 96 GiB           # sourced: NVIDIA, all stacks
   hbm_bw: 4000 GB/s          # assumed: the peak of all stacks
   hbm_efficiency: 0.986      # fitted: to the streaming write of gpu-benches
+  hbm_read_efficiency: 0.69  # fitted: to the streaming read of gpu-benches; a tuned kernel may read faster
   hbm_access: 145 ns         # fitted: so that the mean load takes the 346 ns of gpu-benches
   stripe_size: 4 KiB         # assumed: the real address hash is not published
 
@@ -44,14 +45,11 @@ params:
   c2c_pj: 1.3                # sourced: NVIDIA, for each bit
   lpddr_pj: 5                # assumed: an estimate for each bit
 
+# A part whose pj_per_bit is 0 is counted in the estimate for the wires.
 system: {pj_per_bit_mm: $wire_pj_per_mm}
 
 memories:
   vram: {among: hbm*, stripe_bytes: $stripe_size}
-
-# A store is acknowledged when L2 has it, so it is in flight for less time than a load.
-head_latency:
-  - {type: dma, src: "*.pe_dma", dst: hbm*, base_ns: $xbar_latency + $l2_access / 2}
 
 templates:
   sm:
@@ -71,14 +69,15 @@ templates:
       l1:
         {kind: sram, overhead_ns: $l1_latency, bw_gbs: $l1_bw, capacity_bytes: $l1_size, pj_per_bit: $l1_pj,
          pos_mm: [0.1, 0], size_mm: [0.7, 0.7]}
-      pe_dma: {kind: pe_dma, outstanding_bytes: $bytes_in_flight, pos_mm: [1.05, 0], size_mm: [0.95, 0.7]}
+      pe_dma:
+        {kind: pe_dma, pj_per_bit: 0, outstanding_bytes: $bytes_in_flight, pos_mm: [1.05, 0], size_mm: [0.95, 0.7]}
     links:
-      - {src: l1, dst: [pe_dma, pe_compute]}
+      - {src: l1, dst: [pe_dma, pe_compute], pj_per_bit: 0}
 
   gpc:
     params: {tpcs: 8, side: 1}  # a TPC is a row of two SMs, and the rows run away from L2
     nodes:
-      xbar: {kind: router, pos_mm: [0, 0], size_mm: [6.8, 0.8]}
+      xbar: {kind: router, pj_per_bit: 0, pos_mm: [0, 0], size_mm: [6.8, 0.8]}
       sm: {template: sm, grid: [2, $tpcs], pos_mm: [-1.8, 1.2 * $side], pitch_mm: [3.6, 1.1 * $side]}
     links:
       - {src: sm*.pe_dma, dst: xbar, bw_gbs: $sm_bw, distance_mm: 5}
@@ -110,24 +109,26 @@ nodes:
   hbm3: {<<: *stack, pos_mm: [22.5, -10]}
   hbm4: {<<: *stack, pos_mm: [22.5, 0]}
   hbm5: {<<: *stack, pos_mm: [22.5, 10]}
-  front_end: {kind: m_cpu, overhead_ns: $launch_overhead, pos_mm: [-8, -17], size_mm: [14, 1.6]}
-  c2c: {kind: bridge, pos_mm: [8, -17], size_mm: [14, 1.6]}
-  cpu_fabric: {kind: router, pos_mm: [48, -17], size_mm: [32, 1.6]}
-  grace: {kind: cpu, note: 72 Arm cores, pos_mm: [43, 0], size_mm: [22, 26]}
-  host: {kind: pcie_ep, note: where the host's commands and copies start, pos_mm: [43, -21], size_mm: [14, 1.6]}
+  front_end: {kind: m_cpu, pj_per_bit: 0, overhead_ns: $launch_overhead, pos_mm: [-8, -17], size_mm: [14, 1.6]}
+  c2c: {kind: bridge, pj_per_bit: 0, pos_mm: [8, -17], size_mm: [14, 1.6]}
+  cpu_fabric: {kind: router, pj_per_bit: 0, pos_mm: [48, -17], size_mm: [32, 1.6]}
+  grace: {kind: cpu, pj_per_bit: 0, note: 72 Arm cores, pos_mm: [43, 0], size_mm: [22, 26]}
+  host: {kind: pcie_ep, pj_per_bit: 0, note: where the host's commands start, pos_mm: [43, -21], size_mm: [14, 1.6]}
   lpddr:
     {kind: block, note: the CPU's LPDDR5X memory, overhead_ns: $lpddr_access, bw_gbs: $lpddr_bw * $lpddr_efficiency,
      capacity_bytes: $lpddr_size, pj_per_bit: $lpddr_pj, pos_mm: [60, 0], size_mm: [8, 26]}
 
 # A load pays twice for each link and each half of L2 that it passes: once out and once back.
 links:
-  - &to_l2
-    {src: "gpc[0-3].xbar", dst: l2_0, latency_ns: $xbar_latency, distance_mm: 5}
+  - &to_l2 {src: "gpc[0-3].xbar", dst: l2_0, latency_ns: $xbar_latency, distance_mm: 5}
   - {<<: *to_l2, src: "gpc[4-7].xbar", dst: l2_1}
   - {src: l2_0, dst: l2_1, bw_gbs: $l2_link_bw, latency_ns: $l2_link_latency, distance_mm: 16}
-  - &to_stacks {src: l2_0, dst: "hbm[0-2]", distance_mm: 12}
+  - &to_stacks {src: l2_0, dst: "hbm[0-2]", directed: true, distance_mm: 12}
   - {<<: *to_stacks, src: l2_1, dst: "hbm[3-5]"}
-  - {src: front_end, dst: l2_0}
-  - {src: c2c, dst: l2_1}
+  # A stream of reads falls well short of what the stacks sustain, so the way back has a limit of its own.
+  - &from_stacks {<<: *to_stacks, src: "hbm[0-2]", dst: l2_0, bw_gbs: $hbm_bw * $hbm_read_efficiency / 6}
+  - {<<: *from_stacks, src: "hbm[3-5]", dst: l2_1}
+  - {src: front_end, dst: l2_0, distance_mm: 16}
+  - {src: c2c, dst: l2_1, distance_mm: 16}
   - {src: cpu_fabric, dst: c2c, bw_gbs: $c2c_bw, latency_ns: $c2c_latency, pj_per_bit: $c2c_pj}
-  - {src: cpu_fabric, dst: [grace, host, lpddr]}
+  - {src: cpu_fabric, dst: [grace, host, lpddr], distance_mm: 10}

@@ -37,7 +37,9 @@ params:
   l2_pj: 0.3                 # assumed: an estimate for each bit
   wire_pj_per_mm: 0.04       # assumed: an estimate for each bit; Dally et al. give 0.1 at 14 nm
   hbm_pj: 3.75               # assumed: an estimate for each bit; O'Connor et al. give 3.97 for HBM2
+  pcie_pj: 5                 # assumed: an estimate for each bit, typical of long-reach SerDes
 
+# A part whose pj_per_bit is 0 is counted in the estimate for the wires.
 system: {pj_per_bit_mm: $wire_pj_per_mm}
 
 memories:
@@ -61,14 +63,15 @@ templates:
       l1:
         {kind: sram, overhead_ns: $l1_latency, bw_gbs: $l1_bw, capacity_bytes: $l1_size, pj_per_bit: $l1_pj,
          pos_mm: [0.1, 0], size_mm: [0.7, 0.7]}
-      pe_dma: {kind: pe_dma, outstanding_bytes: $bytes_in_flight, pos_mm: [1.05, 0], size_mm: [0.95, 0.7]}
+      pe_dma:
+        {kind: pe_dma, pj_per_bit: 0, outstanding_bytes: $bytes_in_flight, pos_mm: [1.05, 0], size_mm: [0.95, 0.7]}
     links:
-      - {src: l1, dst: [pe_dma, pe_compute]}
+      - {src: l1, dst: [pe_dma, pe_compute], pj_per_bit: 0}
 
   gpc:
     params: {tpcs: 8, side: 1}  # a TPC is a row of two SMs, and the rows run away from L2
     nodes:
-      xbar: {kind: router, pos_mm: [0, 0], size_mm: [6.8, 0.8]}
+      xbar: {kind: router, pj_per_bit: 0, pos_mm: [0, 0], size_mm: [6.8, 0.8]}
       sm: {template: sm, grid: [2, $tpcs], pos_mm: [-1.8, 1.2 * $side], pitch_mm: [3.6, 1.1 * $side]}
     links:
       - {src: sm*.pe_dma, dst: xbar, bw_gbs: $sm_bw, distance_mm: 5}
@@ -99,16 +102,15 @@ nodes:
   hbm2: {<<: *stack, pos_mm: [-22.5, 10]}
   hbm3: {<<: *stack, pos_mm: [22.5, -10]}
   hbm4: {<<: *stack, pos_mm: [22.5, 0]}
-  front_end: {kind: m_cpu, overhead_ns: $launch_overhead, pos_mm: [-8, -17], size_mm: [14, 1.6]}
-  pcie: {kind: pcie_ep, pos_mm: [8, -17], size_mm: [14, 1.6]}
+  front_end: {kind: m_cpu, pj_per_bit: 0, overhead_ns: $launch_overhead, pos_mm: [-8, -17], size_mm: [14, 1.6]}
+  pcie: {kind: pcie_ep, pj_per_bit: 0, pos_mm: [8, -17], size_mm: [14, 1.6]}
 
 # A load pays twice for each link and each half of L2 that it passes: once out and once back.
 links:
-  - &to_l2
-    {src: "gpc[0-3].xbar", dst: l2_0, latency_ns: $xbar_latency, distance_mm: 5}
+  - &to_l2 {src: "gpc[0-3].xbar", dst: l2_0, latency_ns: $xbar_latency, distance_mm: 5}
   - {<<: *to_l2, src: "gpc[4-7].xbar", dst: l2_1}
   - {src: l2_0, dst: l2_1, bw_gbs: $l2_link_bw, latency_ns: $l2_link_latency, distance_mm: 16}
   - &to_stacks {src: l2_0, dst: "hbm[0-2]", distance_mm: 12}
   - {<<: *to_stacks, src: l2_1, dst: "hbm[3-5]"}
-  - {src: front_end, dst: l2_0}
-  - {src: pcie, dst: front_end, bw_gbs: $pcie_bw, copy_efficiency: $pcie_efficiency}
+  - {src: front_end, dst: l2_0, distance_mm: 16}
+  - {src: pcie, dst: front_end, bw_gbs: $pcie_bw, copy_efficiency: $pcie_efficiency, pj_per_bit: $pcie_pj}

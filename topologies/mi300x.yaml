@@ -47,7 +47,9 @@ params:
   bond_pj: 0.05              # assumed: an estimate for each bit; hybrid bonds are quoted at 0.01 to 0.05
   d2d_pj: 0.3                # assumed: an estimate for each bit; Nishi et al. measured 0.297 on a similar link
   hbm_pj: 3.75               # assumed: an estimate for each bit; O'Connor et al. give 3.97 for HBM2
+  pcie_pj: 5                 # assumed: an estimate for each bit, typical of long-reach SerDes
 
+# A part whose pj_per_bit is 0 is counted in the estimate for the wires.
 system: {pj_per_bit_mm: $wire_pj_per_mm}
 
 memories:
@@ -71,9 +73,10 @@ templates:
       l1:
         {kind: sram, overhead_ns: $l1_latency, bw_gbs: $l1_bw, capacity_bytes: $l1_size, pj_per_bit: $l1_pj,
          pos_mm: [-0.37, 0.25], size_mm: [0.36, 0.34]}
-      pe_dma: {kind: pe_dma, outstanding_bytes: $bytes_in_flight, pos_mm: [0.24, 0.25], size_mm: [0.62, 0.34]}
+      pe_dma:
+        {kind: pe_dma, pj_per_bit: 0, outstanding_bytes: $bytes_in_flight, pos_mm: [0.24, 0.25], size_mm: [0.62, 0.34]}
     links:
-      - {src: l1, dst: [pe_dma, pe_compute]}
+      - {src: l1, dst: [pe_dma, pe_compute], pj_per_bit: 0}
 
   xcd:
     params: {side: 1}  # the rows of CUs run away from L2, on this side
@@ -93,7 +96,7 @@ templates:
     params: {side: 1}  # the stacks are on this side
     nodes:
       xcd: {template: xcd, count: 2, with: {side: -$side}, pos_mm: [-9.4, -3.4 * $side], pitch_mm: [18.8, 0]}
-      fabric: {kind: router, pos_mm: [0, 0], size_mm: [34, 1.3]}
+      fabric: {kind: router, pj_per_bit: 0, pos_mm: [0, 0], size_mm: [34, 1.3]}
       infinity_cache:
         {kind: sram, transit: true, count: 2, overhead_ns: $cache_access, bw_gbs: $cache_bw / 8,
          capacity_bytes: $cache_size / 8, pj_per_bit: $cache_pj,
@@ -109,14 +112,14 @@ nodes:
     {kind: hbm, grid: [4, 2], overhead_ns: $hbm_access, bw_gbs: $hbm_bw * $hbm_efficiency / 8,
      capacity_bytes: $hbm_size / 8, pj_per_bit: $hbm_pj,
      pos_mm: [-30, -23.5], pitch_mm: [20, 47], size_mm: [13, 5]}
-  front_end: {kind: m_cpu, overhead_ns: $launch_overhead, pos_mm: [-46, -13.6], size_mm: [10, 3.4]}
-  pcie: {kind: pcie_ep, pos_mm: [-46, -20], size_mm: [10, 3.4]}
+  front_end: {kind: m_cpu, pj_per_bit: 0, overhead_ns: $launch_overhead, pos_mm: [-46, -13.6], size_mm: [10, 3.4]}
+  pcie: {kind: pcie_ep, pj_per_bit: 0, pos_mm: [-46, -20], size_mm: [10, 3.4]}
 
 links:
   - &d2d
     {connect: mesh, among: iod*.fabric, axis: x, bw_gbs: $d2d_x_bw, latency_ns: $d2d_latency, distance_mm: 20,
      pj_per_bit: $d2d_pj + 20 * $wire_pj_per_mm}
   - {<<: *d2d, axis: y, bw_gbs: $d2d_y_bw}
-  - {connect: pairs, src: iod*.infinity_cache*, dst: hbm*}
-  - {src: front_end, dst: iod0.fabric}
-  - {src: pcie, dst: front_end, bw_gbs: $pcie_bw, copy_efficiency: $pcie_efficiency}
+  - {connect: pairs, src: iod*.infinity_cache*, dst: hbm*, distance_mm: 6}
+  - {src: front_end, dst: iod0.fabric, distance_mm: 10}
+  - {src: pcie, dst: front_end, bw_gbs: $pcie_bw, copy_efficiency: $pcie_efficiency, pj_per_bit: $pcie_pj}

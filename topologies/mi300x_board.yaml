@@ -16,7 +16,7 @@ params:
 
 # The GPUs are drawn in a ring, so that every link can be seen. The board has them in two rows of four.
 nodes:
-  gpu0: &gpu {kind: gpu, die: mi300x, pos_mm: [-130, -125], size_mm: [78, 44]}
+  gpu0: &gpu {kind: gpu, pj_per_bit: 0, die: mi300x, pos_mm: [-130, -125], size_mm: [78, 44]}
   gpu1: {<<: *gpu, pos_mm: [-290, -52]}
   gpu2: {<<: *gpu, pos_mm: [-290, 52]}
   gpu3: {<<: *gpu, pos_mm: [-130, 125]}
@@ -24,7 +24,7 @@ nodes:
   gpu5: {<<: *gpu, pos_mm: [290, -52]}
   gpu6: {<<: *gpu, pos_mm: [290, 52]}
   gpu7: {<<: *gpu, pos_mm: [130, 125]}
-  cpu0: &cpu {kind: cpu, transit: true, pos_mm: [-430, 0], size_mm: [64, 320]}
+  cpu0: &cpu {kind: cpu, pj_per_bit: 0, transit: true, pos_mm: [-430, 0], size_mm: [64, 320]}
   cpu1: {<<: *cpu, pos_mm: [430, 0]}
 
 links:

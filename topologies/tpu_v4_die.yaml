@@ -25,7 +25,9 @@ params:
   vmem_pj: 0.3              # assumed: an estimate for each bit
   wire_pj_per_mm: 0.04      # assumed: an estimate for each bit; Dally et al. give 0.1 at 14 nm
   hbm_pj: 3.97              # sourced: O'Connor et al., for each bit of a whole HBM2 access
+  pcie_pj: 5                # assumed: an estimate for each bit, typical of long-reach SerDes
 
+# A part whose pj_per_bit is 0 is counted in the estimate for the wires.
 system: {pj_per_bit_mm: $wire_pj_per_mm}
 
 memories:
@@ -49,20 +51,20 @@ templates:
       vmem:
         {kind: sram, overhead_ns: $vmem_latency, bw_gbs: $vmem_bw, capacity_bytes: $vmem_size, pj_per_bit: $vmem_pj,
          pos_mm: [0, 2.6 * $side], size_mm: [22, 2.4]}
-      pe_dma: {kind: pe_dma, pos_mm: [0, 0], size_mm: [22, 1.4]}
+      pe_dma: {kind: pe_dma, pj_per_bit: 0, pos_mm: [0, 0], size_mm: [22, 1.4]}
     links:
-      - {src: vmem, dst: [pe_dma, pe_compute]}
+      - {src: vmem, dst: [pe_dma, pe_compute], pj_per_bit: 0}
 
 nodes:
   core: {template: core, count: 2, with: {side: 2 * $i - 1}, pos_mm: [0, -4], pitch_mm: [0, 8]}
-  fabric: {kind: router, pos_mm: [0, 0], size_mm: [30, 1.8]}
+  fabric: {kind: router, pj_per_bit: 0, pos_mm: [0, 0], size_mm: [30, 1.8]}
   hbm:
     {kind: hbm, grid: [2, 2], overhead_ns: $hbm_access, bw_gbs: $hbm_bw * $hbm_efficiency / 4,
      capacity_bytes: $hbm_size / 4, pj_per_bit: $hbm_pj, pos_mm: [-23, -6], pitch_mm: [46, 12], size_mm: [8, 10]}
-  front_end: {kind: m_cpu, overhead_ns: $launch_overhead, pos_mm: [-10, -17], size_mm: [10, 1.8]}
-  pcie: {kind: pcie_ep, pos_mm: [6, -17], size_mm: [10, 1.8]}
+  front_end: {kind: m_cpu, pj_per_bit: 0, overhead_ns: $launch_overhead, pos_mm: [-10, -17], size_mm: [10, 1.8]}
+  pcie: {kind: pcie_ep, pj_per_bit: 0, pos_mm: [6, -17], size_mm: [10, 1.8]}
 
 links:
   - {src: [core*.pe_dma, hbm*], dst: fabric, distance_mm: 10}
-  - {src: front_end, dst: fabric}
-  - {src: pcie, dst: front_end, bw_gbs: $pcie_bw}
+  - {src: front_end, dst: fabric, distance_mm: 16}
+  - {src: pcie, dst: front_end, bw_gbs: $pcie_bw, pj_per_bit: $pcie_pj}

@@ -1,6 +1,6 @@
 format: 1
 name: tpu_v5p
-description: A slice of Google TPU v5p chips, which is a torus if it is made of whole 4×4×4 cubes, and otherwise a mesh
+description: A slice of Google TPU v5p chips, a torus if it is made of whole 4×4×4 cubes, and otherwise a mesh
 
 # Each figure is sourced or assumed, and none is measured. The manual's page on bundled machines lists the sources.
 params:
@@ -15,8 +15,8 @@ templates:
   row:  # the chips along x, drawn on a diagonal
     nodes:
       chip:
-        {kind: gpu, die: tpu_v5p_die, transit: true, count: $size_x, pos_mm: [0, 0], pitch_mm: [9.5, -4.5],
-         size_mm: [8, 3.4]}
+        {kind: gpu, pj_per_bit: 0, die: tpu_v5p_die, transit: true, count: $size_x,
+         pos_mm: [0, 0], pitch_mm: [9.5, -4.5], size_mm: [8, 3.4]}
 
 nodes:
   row: {template: row, grid: [$size_y, $size_z], pitch_mm: [$size_x * 9.5 + 5, $size_x * 4.5 + 6]}

@@ -85,9 +85,10 @@ it. No parameter was set from an independent row, but the model's form was chose
 
 - **A load names its level, so there is no hit rate.** A 40 MB set is compared with a hit in the far half. That set
   is as large as A100's L2, so some of its loads presumably miss.
-- **One bandwidth serves both reads and writes.** MI300X's write is 21% faster than its triad, and its one figure lies
+- **Mixing reads and writes costs nothing.** MI300X's write is 21% faster than its triad, and its one figure lies
   between them.
-- **`gh200` keeps few bytes in flight**, to match a simple read kernel. Raise `bytes_in_flight` for a tuned kernel.
+- **`gh200` reads HBM no faster than one simple kernel did.** That kernel probably had too few bytes in flight, so raise
+  `hbm_read_efficiency` for a tuned one.
 - **GH200's copy engine is not modelled.** It writes to the CPU's memory more slowly than the SMs do.
 - **No measurement of HBM bandwidth was found for H100 SXM or H200, and none of any kind for TPU v4 or v5p.**
 """
@@ -115,13 +116,13 @@ def latencies() -> Iterator[Check]:
 
 
 def streams() -> Iterator[Check]:
-    for die, measured_gbs, read_role in (
-        ("a100_die", (1776, 1794, 1908), FITTED),
-        ("gh200", (2775, 3783, 3944), FITTED),
-        ("mi300x", (4199, 4000, 4849), INDEPENDENT),
+    kernels = ("read", 1, 0), ("triad", 2, 1), ("write", 0, 1)
+    for die, measured_gbs, roles in (
+        ("a100_die", (1776, 1794, 1908), (FITTED, FITTED, FITTED)),
+        ("gh200", (2775, 3783, 3944), (FITTED, INDEPENDENT, FITTED)),
+        ("mi300x", (4199, 4000, 4849), (INDEPENDENT, FITTED, FITTED)),
     ):
-        kernels = (("read", 1, 0, read_role), ("triad", 2, 1, FITTED), ("write", 0, 1, FITTED))
-        for (name, reads, writes, role), rate_gbs in zip(kernels, measured_gbs, strict=True):
+        for (name, reads, writes), rate_gbs, role in zip(kernels, measured_gbs, roles, strict=True):
             yield Check(die, name, rate_gbs, _stream_gbs(die, reads, writes), role)
     for die, rate_gbs in (("a100_die", 5400), ("h200_die", 10300)):
         reads_of_l2 = [_read(l2, pe, STREAM_BYTES * 16) for l2, pe in _pairs(die, "l2_?", "near")]
