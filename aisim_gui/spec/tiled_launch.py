@@ -7,10 +7,10 @@ from aisim_gui.spec.operators import Operator, read_operator
 from aisim_gui.spec.operators.dense import Gemm
 
 MAX_OPERAND_BYTES = 10**15
-_TILE_KEYS = ("tile_m", "tile_n", "split_k")
+TILE_KEYS = ("tile_m", "tile_n", "split_k")
 # The keys of a mapping that shape each operator's tiles. Other operators stream, and have no shape to choose.
 TILE_KEYS_OF = {
-    "gemm": _TILE_KEYS,
+    "gemm": TILE_KEYS,
     **dict.fromkeys(("context_attention", "context_mla"), ("tile_m",)),
     **dict.fromkeys(("generation_attention", "generation_mla"), ("split_k",)),
 }
@@ -41,7 +41,7 @@ def tiled_operator(launch: Record) -> Operator:
             key, f"belongs to op: matmul; remove it, and give the number type of {operator.op} as quant"
         )
     own_keys = TILE_KEYS_OF.get(operator.op, ())
-    if key := next((key for key in _TILE_KEYS if key in mapping and key not in own_keys), None):
+    if key := next((key for key in TILE_KEYS if key in mapping and key not in own_keys), None):
         raise mapping.error(
             key, f"does not apply to {operator.op}; remove it" + "".join(f", or set {k}" for k in own_keys)
         )

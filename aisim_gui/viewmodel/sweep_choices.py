@@ -9,6 +9,7 @@ from aisim_gui.design.chip import Chip
 from aisim_gui.design.editable_parameters import ROUTING, STRIPE, WIRE_ENERGY, parameters_of, part_at, sweep_suggestions
 from aisim_gui.design.router_parameters import router_parameters
 from aisim_gui.spec.core.units import BYTES, split_quantity
+from aisim_gui.spec.tiled_launch import is_tiled
 from aisim_gui.spec.topology.kinds import NODE_KINDS
 from aisim_gui.spec.topology.parameter_text import format_parameter, unit_of
 from aisim_gui.spec.topology.routers import MAX_BUFFER_FLITS, MAX_VCS
@@ -39,7 +40,9 @@ _PART_KEYS = {
 }
 _EFFICIENCY_KEYS = {"copy_efficiency": "copy efficiency", "compute_efficiency": "compute efficiency"}
 _ROUTER_KEYS = {"vcs": ("VCs", MAX_VCS), "buffer_flits": ("buffer depth", MAX_BUFFER_FLITS)}
-_ENTRY_NUMBERS = ("nbytes", "count", "gap_ns", "compute_ns", "m", "n", "k", "rows", "cols", "seq", "elements")
+_DIMENSIONS = ("m", "n", "k", "rows", "cols", "seq", "elements", "batch", "tokens")
+_ENTRY_NUMBERS = ("nbytes", "count", "gap_ns", "compute_ns", *_DIMENSIONS)
+_TILE_VALUES = {"tile_m": "auto, 16, 32, 64, 128", "tile_n": "auto, 16, 32, 64, 128", "split_k": "auto, 1, 2, 4, 8"}
 _ENTRY_VALUES = {
     "priority": "-1, 0, 1",
     "hot_share": "0%, 25%, 50%, 75%, 100%",
@@ -140,6 +143,8 @@ def _entry_choices(entry: Entry) -> Iterator[SweepChoice]:
         now, values = text_at(entry, path) or field_at(path).hint, _ENTRY_VALUES.get(path.rpartition(".")[2], "")
         if key == "algorithm":
             values = ", ".join(list(choices_at(path, entry.spec.type))[1:5])
+        elif key in _TILE_VALUES and is_tiled(entry.written):
+            values = _TILE_VALUES[key]
         elif key in _ENTRY_NUMBERS and (number := _number_at(entry, path)):
             now, values = _with_unit(number, key), _around(number, key)
         if values:

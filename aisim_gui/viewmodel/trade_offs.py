@@ -8,7 +8,7 @@ from aisim_gui.design.chip import Chip
 from aisim_gui.events import Event
 from aisim_gui.experiments.trade_offs import TradeOff, TradeOffs, trade_offs
 from aisim_gui.spec.core.errors import InputError, Problem
-from aisim_gui.spec.mapping import launch_keys
+from aisim_gui.spec.mapping import SHAPE_KEYS, launch_keys
 from aisim_gui.spec.topology.kinds import NODE_KINDS
 from aisim_gui.spec.workload.entry_data import entry_data
 from aisim_gui.study.document.document import Document
@@ -75,7 +75,9 @@ class TradeOffsModel:
         if operator.get("op") == "gemm" and "mapping" in keys:
             operator = {"op": "matmul", **{key: operator[key] for key in "mnk"}}
         if "mapping" in keys:
-            return name, {"operator": operator, "mapping": keys["mapping"]}
+            mapping = keys["mapping"] if isinstance(keys["mapping"], dict) else {}
+            mapping = {"pes": self.default_pes()} | mapping
+            return (name, {"operator": operator, "mapping": mapping}) if operator.get("op") in SHAPE_KEYS else None
         pes = [
             shard["pe"] for each in keys.get("args", ()) if isinstance(each, dict) for shard in each.get("shards", ())
         ]

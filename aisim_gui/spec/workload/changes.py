@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.spec.mapping import AUTO
 from aisim_gui.spec.topology.topology import matching
 from aisim_gui.spec.workload.entries import Entries, Entry, read_entry
 from aisim_gui.spec.workload.entry_data import entry_data
@@ -132,10 +133,16 @@ def value_at(data: Any, path: str) -> Any:
 
 
 def with_value(data: Any, path: str, value: object) -> Any:
-    """Return a copy of an entry's data with the value at a dotted path replaced, or removed for None."""
+    """Return a copy of an entry's data with the value at a dotted path replaced, or removed for None.
+
+    A key under `mapping: auto` replaces the word. Setting a mapping's key to auto removes it, and the word comes back
+    with the removal of the last key.
+    """
     step, _, rest = path.partition(".")
+    if step == "mapping" and rest:
+        keys = data[step] if isinstance(data.get(step), dict) else {}
+        return data | {step: with_value(keys, rest, None if value == AUTO else value) or AUTO}
     if isinstance(data, list):
         return [with_value(each, rest, value) if str(at) == step else each for at, each in enumerate(data)]
-    # A key under `mapping: auto` replaces the word.
     inner = with_value(data[step] if isinstance(data.get(step), dict | list) else {}, rest, value) if rest else value
     return {key: each for key, each in (data | {step: inner}).items() if each is not None}

@@ -203,8 +203,8 @@ class InjectForm(QWidget):
         """Show a preview of the transaction, or the form's problem. Returns the entry's keys if they are valid."""
         texts = {name: self.fields[name].text() for name in self._shown_fields()}
         keys, preview = None, None
-        if self._runs.chip is None or not all(texts[name].strip() for name in texts.keys() & {"src", "dst", "pe"}):
-            picking = "Click a PE or a group" if "pe" in texts else "Click a source, point at a target"
+        if self._runs.chip is None or not all(texts[name].strip() for name in texts.keys() & {"src", "dst"}):
+            picking = "Open a chip" if "pe" in texts else "Click a source, point at a target"
             self._set_message(
                 f"{picking if len(texts.keys() & {'src', 'dst'}) != 1 else 'Click a memory'}, and press Enter.", "muted"
             )

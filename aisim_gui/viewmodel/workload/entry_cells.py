@@ -2,26 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.units import counted, format_bytes, format_flops, format_time
-from aisim_gui.spec.mapping import SHAPE_KEYS
 from aisim_gui.spec.tiled_launch import is_tiled, tiled_operator
 from aisim_gui.spec.topology.parameter_text import with_readable_quantities
 from aisim_gui.spec.workload.entries import Entries, Entry
 from aisim_gui.spec.workload.entry_data import entry_data
 from aisim_gui.spec.workload.generators import Generator
 from aisim_gui.spec.workload.requests import Barrier, Collective, KernelLaunch
-from aisim_gui.viewmodel.workload.entry_form import one_line, other_keys, paths_of, text_at
+from aisim_gui.viewmodel.workload.entry_form import one_line, other_keys, paths_of, shape_keys, text_at
 from aisim_gui.viewmodel.workload.fields import (
     HOST_TRANSFER_ENDS,
     KERNEL_TITLES,
     OTHER,
     PATTERNS,
     SHAPE,
+    TILED_TITLES,
     TYPES,
 )
 
@@ -39,7 +38,7 @@ COLUMNS = {
 OUTCOME_COLUMNS = {"count": "Count", "moved_bytes": "Bytes", "time_ns": "Time", "formula_ns": "Formula"}
 OUTCOME_HELP = {
     "count": "The number of transactions.",
-    "moved_bytes": "The payload of all the transactions. For a kernel, all that its PEs read and write.",
+    "moved_bytes": "The payload of all the transactions. For a kernel, all that it reads and writes in memory.",
     "time_ns": "The simulated time from the first start to the last end.",
     "formula_ns": "The mean time of a transaction on an idle chip.",
 }
@@ -49,13 +48,17 @@ _KERNEL_COLUMNS = {"src": "mapping.memory", "dst": "mapping.pes", "nbytes": SHAP
 
 @dataclass(frozen=True)
 class Outcome:
-    """An entry's part in a run. `choices` are the planner's, such as a collective's algorithm."""
+    """An entry's part in a run. `choices` are the planner's, such as a collective's algorithm.
+
+    `tile_keys` holds the keys of a mapping that would give a tiled launch its present tiles.
+    """
 
     count: int
     moved_bytes: int
     time_ns: float
     formula_ns: float
     choices: tuple[str, ...]
+    tile_keys: dict[str, int]
 
     def text(self, column: str) -> str:
         if column == "count":
@@ -69,12 +72,14 @@ def outcome_of(result: Result, entry: int) -> Outcome | None:
     if first == end:
         return None
     rows, start_ns = slice(first, end), table.start_ns[first:end]
-    is_launch = table.type[first] == "kernel_launch"
-    moved = legs.nbytes[legs.transaction == first] if is_launch else table.nbytes[rows]
+    has_shards = table.type[first] == "kernel_launch" and first not in result.trace.kernels
+    moved = legs.nbytes[legs.transaction == first] if has_shards else table.nbytes[rows]
     time_ns = float((start_ns + table.total_ns[rows]).max() - start_ns.min())
     details = table.details.get(first, {})
     choices = tuple(details[key] for key in ("mapping", "algorithm", "capacity") if key in details)
-    return Outcome(end - first, int(moved.sum(dtype=float)), time_ns, float(table.formula_ns[rows].mean()), choices)
+    tile_keys = {key: size for each in result.trace.kernels.get(first, ()) for key, size in each.choices.items()}
+    formula_ns = float(table.formula_ns[rows].mean())
+    return Outcome(end - first, int(moved.sum(dtype=float)), time_ns, formula_ns, choices, tile_keys)
 
 
 def data_rows(entries: Entries, result: Result | None) -> Iterator[tuple[object, ...]]:
@@ -96,7 +101,9 @@ def path_in_column(entry: Entry, column: str) -> str | None:
         path = "node"
     elif isinstance(spec, Generator) and column == "type":
         path = "generate"
-    return path if path == SHAPE or (path != OTHER and path in paths_of(entry)) else None
+    if path == SHAPE:
+        return path if shape_keys(entry.written) else None
+    return path if path != OTHER and path in paths_of(entry) else None
 
 
 def cell_text(entry: Entry, column: str) -> str:
@@ -107,9 +114,10 @@ def cell_text(entry: Entry, column: str) -> str:
     if column == OTHER:
         shown = ["generate", *filter(None, (path_in_column(entry, each) for each in COLUMNS))]
         data = entry_data(entry)
-        if SHAPE in shown:  # only some of the keys under these two have a cell
-            data |= data.pop("operator") | data.pop("mapping")
-            shown += ["op", "pes", "memory", *chain.from_iterable(SHAPE_KEYS.values())]
+        if isinstance(spec, KernelLaunch) and spec.mapping:  # only some of the keys under these two have a cell
+            shown += ["op", "pes", "memory", *shape_keys(data)]
+            operator, mapping = data.pop("operator"), data.pop("mapping")
+            data |= operator | (mapping if isinstance(mapping, dict) else {})
         return one_line(with_readable_quantities(other_keys(data, shown)))
     if column == "at_ns":
         return format_time(spec.at_ns, 4)
@@ -122,7 +130,14 @@ def cell_text(entry: Entry, column: str) -> str:
     text = text_at(entry, path)
     if path == SHAPE:
         return text.replace(" ", "")
-    return text or {"ranks": "all ranks", "mapping.memory": "nearest HBM"}.get(path, "")
+    return text or {"ranks": "all ranks", "mapping.pes": "all PEs", "mapping.memory": default_memory(entry)}.get(
+        path, ""
+    )
+
+
+def default_memory(entry: Entry) -> str:
+    """Say where a launch's operands lie if its mapping names no memory."""
+    return "main memory" if is_tiled(entry.written) else "nearest HBM"
 
 
 def title_of(entry: Entry) -> str:
@@ -134,7 +149,8 @@ def title_of(entry: Entry) -> str:
         )
     if isinstance(spec, KernelLaunch):
         op = str((spec.operator or {}).get("op"))
-        return "Compute" if spec.ranks else (KERNEL_TITLES | {"gemm": "GEMM"}).get(op, TYPES[spec.type])
+        other = op.replace("_", " ").capitalize() if spec.mapping else TYPES[spec.type]
+        return "Compute" if spec.ranks else (KERNEL_TITLES | TILED_TITLES).get(op, other)
     return TYPES.get(spec.type, spec.type.capitalize())
 
 
@@ -146,8 +162,11 @@ def summary_of(entry: Entry, outcome: Outcome | None) -> str:
         parts += [format_bytes(outcome.moved_bytes)] * bool(outcome.moved_bytes)
     if is_tiled(entry.written):
         flops = sum(flops for _, flops in tiled_operator(entry.written).compute_work())
-        parts.append(format_flops(flops).removesuffix("S"))
+        parts += [format_flops(flops).removesuffix("S")] * bool(flops)
     if outcome:
-        parts += [*(choice.rpartition(", ")[2] if is_tiled(entry.written) else choice for choice in outcome.choices)]
+        choices = outcome.choices
+        if choices and is_tiled(entry.written):
+            choices = choices[0].rpartition(", ")[2], *["spills"] * (len(choices) > 1)
+        parts += choices
         parts.append(outcome.text("time_ns"))
     return " · ".join(parts)

@@ -6,8 +6,8 @@ from typing import Any
 import yaml
 
 from aisim_gui.spec.core.errors import InputError, Problem
-from aisim_gui.spec.mapping import SHAPE_KEYS
-from aisim_gui.spec.tiled_launch import is_tiled
+from aisim_gui.spec.mapping import AUTO, SHAPE_KEYS
+from aisim_gui.spec.tiled_launch import TILE_KEYS, TILE_KEYS_OF, is_tiled
 from aisim_gui.spec.topology.parameter_text import format_parameter, unit_of
 from aisim_gui.spec.topology.topology import matching
 from aisim_gui.spec.workload.changes import value_at, with_value
@@ -32,6 +32,14 @@ _MAX_SHARDS_SHOWN = 8
 _BARE_NUMBER = re.compile(r"[\d.]+")
 _SERIES_KEYS = ("count", "gap_ns", "arrivals", "seed")
 _FIRST_DIMENSIONS = {"outer": 32, "head_dim": 128, "elements": 2**20}
+_ATTENTION_SHAPE = ("batch", "seq", "heads", "kv_heads", "head_dim")
+# The fields of each tiled operator: its dimensions, and its other keys. Any other operator is one field of text.
+_TILED_FIELDS = {
+    "gemm": (SHAPE_KEYS["matmul"], ("quant",)),
+    "context_attention": (_ATTENTION_SHAPE, ("prefix", "window", "fmha_quant", "kv_quant")),
+    "generation_attention": (_ATTENTION_SHAPE, ("window", "kv_quant")),
+    "elementwise": (("tokens", "dim_in", "dim_out"), ()),
+}
 
 
 def paths_of(entry: Entry) -> list[str]:
@@ -66,7 +74,9 @@ def text_at(entry: Entry, path: str) -> str:
     if path == OTHER:
         return one_line(other_keys(data, paths_of(entry)))
     if path == SHAPE:
-        return " × ".join(str(data["operator"][key]) for key in _shape_keys(data))
+        return " × ".join(str(data["operator"][key]) for key in shape_keys(data))
+    if path == "mapping.caches":
+        return "false" if isinstance(entry.spec, KernelLaunch) and _bypasses_caches(entry.spec) else AUTO
     if f"{path}_pa" in data:
         return hex(address) if isinstance(address := data[f"{path}_pa"], int) else str(address)
     if choices := choices_at(path, data["type"]):
@@ -79,6 +89,12 @@ def text_at(entry: Entry, path: str) -> str:
         text = format_parameter(value, unit, 19)
         return f"{text} {unit}" if _BARE_NUMBER.fullmatch(text) else text
     return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def tile_paths_set(entry: Entry) -> list[str]:
+    """List the keys with which a tiled launch overrides the automatic tiles."""
+    paths = (f"mapping.{key}" for key in TILE_KEYS) if is_tiled(entry.written) else ()
+    return [path for path in paths if value_at(entry.written, path) is not None]
 
 
 def edited_keys(entry: Entry, path: str, text: str, roles: NodeRoles | None = None) -> dict[str, Any]:
@@ -134,20 +150,30 @@ def _launch_paths(entry: Entry, launch: KernelLaunch) -> list[str]:
             for number, shard in shards[:_MAX_SHARDS_SHOWN]
             for key in ("pe", "memory", "nbytes")
         ]
-    shape = [f"operator.{key}" for key in _shape_keys(entry.written)]
+    shape = [f"operator.{key}" for key in shape_keys(entry.written)]
+    if is_tiled(entry.written) and (op := entry.written["operator"]["op"]) not in SHAPE_KEYS:
+        own = [*shape, *(f"operator.{key}" for key in _TILED_FIELDS[op][1])] if shape else ["operator"]
+        keys = (*TILE_KEYS_OF.get(op, ()), "caches", "pes", "memory", "weight_memory", "output_memory", "pe_flops")
+        return [*own, *(f"mapping.{key}" for key in keys)]
+    if is_tiled(entry.written):  # a matmul with `mapping: auto`; any key of a mapping would stop its tiling
+        return shape
     places = ["pes", "memory", *["weight_memory"] * ("operator.m" in shape), "output_memory", "pe_flops"]
-    if is_tiled(entry.written):
-        return [*shape, "operator.quant", *(f"mapping.{key}" for key in places)]
     splits = ["split_k", "order"] * bool({"operator.k", "operator.elements"}.intersection(shape))
     return ["operator.op", *shape, *(f"mapping.{key}" for key in ("input", "accumulator", *places, *splits))]
 
 
-def _shape_keys(data: dict[str, Any]) -> tuple[str, ...]:
-    return SHAPE_KEYS.get(data["operator"]["op"], SHAPE_KEYS["matmul"])
+def _bypasses_caches(launch: KernelLaunch) -> bool:
+    return launch.mapping is not None and launch.mapping.caches is False
+
+
+def shape_keys(data: dict[str, Any]) -> tuple[str, ...]:
+    """Return the dimensions of a mapped launch's operator, or none if the builder has no fields for them."""
+    op = data["operator"]["op"]
+    return _TILED_FIELDS[op][0] if op in _TILED_FIELDS else SHAPE_KEYS.get(op, ())
 
 
 def _with_shape(data: dict[str, Any], text: str) -> dict[str, Any]:
-    keys, sizes = _shape_keys(data), re.split(r"\s*[×x*,]\s*|\s+", text)
+    keys, sizes = shape_keys(data), re.split(r"\s*[×x*,]\s*|\s+", text)
     if len(sizes) != len(keys):
         raise InputError(Problem("", 0, "", f"write {' × '.join(keys)}, such as {' x '.join(['1024'] * len(keys))}"))
     return data | {"operator": data["operator"] | dict(zip(keys, sizes, strict=True))}

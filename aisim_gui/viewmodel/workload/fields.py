@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.documents import parse_document
 from aisim_gui.spec.mapping import SHAPE_KEYS, NumberFormat
-from aisim_gui.spec.quant import GEMM_QUANTS
+from aisim_gui.spec.quant import FMHA_QUANTS, GEMM_QUANTS, KV_QUANTS
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, CollectiveType, algorithms_for
 from aisim_gui.spec.workload.generators import PATTERN_KEYS
 
@@ -55,6 +55,12 @@ TYPES = {
 }
 PATTERNS = {"": "Single"} | {pattern: pattern.replace("_", " ").capitalize() for pattern in PATTERN_KEYS}
 KERNEL_TITLES = {op: op.capitalize() for op in SHAPE_KEYS} | {"rms_norm": "RMS norm", "rope": "RoPE"}
+TILED_TITLES = {
+    "gemm": "GEMM",
+    "context_attention": "Prefill attention",
+    "generation_attention": "Decode attention",
+    "elementwise": "Elementwise",
+}
 # The end of a single transfer that may be an address.
 ADDRESSABLE_END = {"dma": "dst", "dma_read": "src", "memory_write": "dst", "memory_read": "src"}
 HOST_TRANSFER_ENDS = {"memory_write": ("dst",), "memory_read": ("src",)}
@@ -63,6 +69,7 @@ _SIZES = ("64 B", "256 B", "1 KiB", "4 KiB", "16 KiB", "64 KiB", "256 KiB", "1 M
 _TIMES = ("0 ns", "10 ns", "100 ns", "1 µs", "10 µs", "100 µs", "1 ms")
 _COUNTS = tuple(str(2**power) for power in range(11))
 _DIMENSIONS = ("1", *(str(2**power) for power in range(4, 15)))
+_TILE_SIDES = ("auto", *_COUNTS[4:10])
 _MEMORY_HELP = "A node; a glob, to spread the bytes evenly over its nodes; or hbm or sram for each PE's nearest."
 _FORMATS = {name: name for name in get_args(NumberFormat)}
 
@@ -120,21 +127,38 @@ FIELDS = {
     "seq": Field("Tokens", "The length of the sequence.", typical=_DIMENSIONS),
     "head_dim": Field("Head", "The width of each head.", typical=("64", "128", "256")),
     "elements": Field("Elements", "The number of values to reduce.", typical=("4096", "65536", "1048576")),
+    "batch": Field("Batch", "The number of sequences.", typical=_COUNTS),
+    "heads": Field("Heads", "The number of query heads.", typical=_COUNTS[:8]),
+    "kv_heads": Field("KV heads", "The number of heads that keys and values have.", typical=_COUNTS[:8]),
+    "window": Field("Window", "The most tokens that a query attends to.", "all", _DIMENSIONS[4:]),
+    "prefix": Field("Prefix", "The tokens that are already in the cache.", "0", _DIMENSIONS[4:]),
+    "tokens": Field("Tokens", "The number of tokens.", typical=_DIMENSIONS),
+    "dim_in": Field("Reads", "The 16-bit values that are read for each token.", typical=_DIMENSIONS),
+    "dim_out": Field("Writes", "The 16-bit values that are written for each token.", typical=_DIMENSIONS),
+    "kv_quant": Field("KV type", "The number type of the keys and values."),
+    "fmha_quant": Field("Type", "The number type of the arithmetic, which sets the compute rate."),
+    "tile_m": Field("Tile m", "The rows of the result, or the queries, in each tile.", "auto", _TILE_SIDES),
+    "tile_n": Field("Tile n", "The columns of the result in each tile.", "auto", _TILE_SIDES),
+    "caches": Field("Caches", "Whether shared SRAMs, such as an L2, keep operands for reuse."),
     "quant": Field("Type", "The number type, which sets the bytes of each element and the compute rate."),
     "input": Field("Input", "The number format of the operands."),
     "accumulator": Field("Sums", "The number format of the sums and of the result."),
     "split_k": Field("Split k", "The number of PEs that share each sum.", "auto", _COUNTS[:7]),
     "order": Field("Order", "How partial sums combine: by halves, or one after another."),
-    "pes": Field("PEs", "The PEs that share the work, as comma-separated ids or globs.", names="pes"),
-    "pe": Field("PEs", "The PEs that each hold one shard: an id, or a glob.", "PE or glob", names="pes"),
+    "pes": Field("PEs", "The PEs that share the work, as comma-separated ids or globs.", "all PEs", names="pes"),
+    "pe": Field("PEs", "The PEs that share the work: an id, or a glob.", "all PEs", names="pes"),
     "memory": Field("Memory", f"Where the operands are. {_MEMORY_HELP}", "the nearest HBM", names="memories"),
     "weight_memory": Field("Weights", f"Where the weights are. {_MEMORY_HELP}", "as Memory", names="memories"),
     "output_memory": Field("Result", f"Where the result goes. {_MEMORY_HELP}", "as Memory", names="memories"),
     "pe_flops": Field(
         "PE rate", "The compute rate of each PE.", "the PE's own", tuple(f"{rate} TFLOPS" for rate in _COUNTS[:8])
     ),
-    "read": Field("Reads", "The bytes that each PE reads. Leave it empty for a GEMM.", "by the shape", _SIZES),
-    "write": Field("Writes", "The bytes that each PE writes. Leave it empty for a GEMM.", "by the shape", _SIZES),
+    "read": Field(
+        "Reads", "The bytes that each PE reads. Leave it empty to tile the operator.", "by the shape", _SIZES
+    ),
+    "write": Field(
+        "Writes", "The bytes that each PE writes. Leave it empty to tile the operator.", "by the shape", _SIZES
+    ),
     SHAPE: Field("Shape", "The kernel's dimensions, such as m × n × k."),
     OTHER: Field("Other keys", "Any other keys, written as key: value, key: value.", "none"),
 }
@@ -143,6 +167,9 @@ _CHOICES = {
     "arrivals": {"even": "Even", "poisson": "Poisson"},
     "op": KERNEL_TITLES,
     "quant": {str(name): str(name) for name in GEMM_QUANTS},
+    "kv_quant": {str(name): str(name) for name in ("bfloat16", *KV_QUANTS)},
+    "fmha_quant": {str(name): str(name) for name in ("bfloat16", *FMHA_QUANTS)},
+    "caches": {"auto": "Used", "false": "Bypassed"},
     "input": {"bf16": "bf16"} | _FORMATS,
     "accumulator": _FORMATS,
     "order": {"tree": "Tree", "linear": "Linear"},

@@ -3,7 +3,7 @@
 from typing import Any
 
 from aisim_gui.spec.core.errors import InputError, Problem
-from aisim_gui.spec.mapping import SHAPE_KEYS
+from aisim_gui.spec.mapping import AUTO
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES
 from aisim_gui.spec.workload.generators import PATTERN_KEYS
 from aisim_gui.viewmodel.workload.fields import (
@@ -66,17 +66,18 @@ def entry_keys(transaction_type: str, pattern: str, texts: dict[str, str]) -> di
 def _launch_keys(given: dict[str, Any]) -> dict[str, Any]:
     """Build a launch with the given sizes or, if there are none, with a mapping from which they follow."""
     memory = {"memory": given["memory"]} if "memory" in given else {}
+    pes = {"pes": given["pe"]} if "pe" in given else {}
     tensors = [
-        {"name": name, "access": access, "shards": [{"pe": given["pe"], "nbytes": given[access], **memory}]}
+        {"name": name, "access": access, "shards": [{"pe": given.get("pe", "*"), "nbytes": given[access], **memory}]}
         for name, access in (("input", "read"), ("output", "write"))
         if access in given
     ]
     operator = keys_in(given.get("operator", ""), "operator")
-    if not tensors and operator.get("op") not in ("gemm", *SHAPE_KEYS):
+    if not tensors and ("op" not in operator or "flops" in operator):
         raise InputError(Problem("", 0, "read", "give the bytes that each PE reads or writes, such as 64 KiB or 0"))
     return {
         "type": "kernel_launch",
         **{key: given[key] for key in _TIMING if key in given},
         **({"operator": operator} if operator else {}),
-        **({"args": tensors} if tensors else {"mapping": {"pes": given["pe"], **memory}}),
+        **({"args": tensors} if tensors else {"mapping": pes | memory or AUTO}),
     }

@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from aisim_gui.spec.mapping import AUTO
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES
-from aisim_gui.viewmodel.workload.fields import COLLECTIVE_TITLES, FIELDS
+from aisim_gui.viewmodel.workload.fields import COLLECTIVE_TITLES, FIELDS, TILED_TITLES
 from aisim_gui.viewmodel.workload.node_roles import NodeRoles, NodeSet
 
 PATTERNS, MEMORY, COLLECTIVES, KERNELS, SINGLE = "Patterns", "Memory", "Collectives", "Kernels", "Single transfers"
@@ -14,6 +15,7 @@ _MAX_PAIRS = 4096
 _MAX_RANKS = 64
 _MAX_SENDERS = 1024
 _MAX_STRIPES = 512
+_MAX_TILED_STREAMS = 4096
 _PLAIN_PE_RATE = "4 TFLOPS"  # for PEs that have no compute unit to give a rate
 
 
@@ -31,7 +33,8 @@ class Preset:
         """Return the lines that say what the entry would be, or why the chip cannot run it."""
         if self.lacks:
             return [f"The chip needs {self.lacks}."]
-        keys = self.keys | self.keys.get("operator", {}) | self.keys.get("mapping", {})
+        mapping = self.keys.get("mapping", {})
+        keys = self.keys | self.keys.get("operator", {}) | ({"pes": "all"} if mapping == AUTO else mapping)
         shown = (key for key in keys if key in FIELDS and key not in ("type", "generate", "operator", "op"))
         return [f"{FIELDS[key].label}: {str(keys[key])[:60]}" for key in shown]
 
@@ -114,9 +117,17 @@ def _kernels(roles: NodeRoles) -> list[Preset]:
         keys = {"type": "kernel_launch", "operator": operator, "mapping": mapping}
         return Preset(KERNELS, title, str(operator["op"]), keys, lacks)
 
-    ranks = _at_most(roles, roles.senders, _MAX_SENDERS).written
+    def tiled(op: str, stem: str, **shape: object) -> Preset:
+        keys = {"type": "kernel_launch", "operator": {"op": op, **shape}, "mapping": AUTO if can_tile_all else mapping}
+        return Preset(KERNELS, TILED_TITLES[op], stem, keys, lacks)
+
+    can_tile_all = has_rate and len(roles.of_kind("pe_dma")) * len(hbm) <= _MAX_TILED_STREAMS
+    ranks, heads = _at_most(roles, roles.senders, _MAX_SENDERS).written, {"heads": 32, "kv_heads": 8, "head_dim": 128}
     return [
-        kernel("GEMM", op="gemm", quant="bfloat16", m=1024, n=1024, k=1024),
+        tiled("gemm", "gemm", quant="bfloat16", m=1024, n=1024, k=1024),
+        tiled("context_attention", "prefill", batch=1, seq=1024, **heads),
+        tiled("generation_attention", "decode", batch=4, seq=1024, **heads),
+        tiled("elementwise", "elementwise", tokens=1024, dim_in=2048, dim_out=1024),
         kernel("Softmax", op="softmax", rows=1024, cols=1024),
         kernel("RMS norm", op="rms_norm", rows=1024, cols=1024),
         Preset(

@@ -17,10 +17,10 @@ from aisim_gui.study.document.document import Document
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.selection import Selection
-from aisim_gui.viewmodel.workload.entry_cells import COLUMNS, OUTCOME_COLUMNS, Outcome, outcome_of
-from aisim_gui.viewmodel.workload.entry_form import edited_keys, text_at
+from aisim_gui.viewmodel.workload.entry_cells import COLUMNS, OUTCOME_COLUMNS, Outcome, default_memory, outcome_of
+from aisim_gui.viewmodel.workload.entry_form import edited_keys, text_at, tile_paths_set
 from aisim_gui.viewmodel.workload.entry_order import order_by_cell, order_by_outcome, outcome_values
-from aisim_gui.viewmodel.workload.fields import labelled_cause
+from aisim_gui.viewmodel.workload.fields import field_at, labelled_cause
 from aisim_gui.viewmodel.workload.mistakes import Mistake, is_about, path_of
 from aisim_gui.viewmodel.workload.node_roles import NodeRoles, roles_of
 from aisim_gui.viewmodel.workload.presets import Preset
@@ -120,6 +120,18 @@ class WorkloadModel:
         """Return the text to edit in a field, which is the refused typing if there is any."""
         mistake = self.mistakes(position).get(path)
         return mistake.typed if mistake and mistake.typed is not None else text_at(self.entry_at(position), path)
+
+    def hint_at(self, position: int, path: str) -> str:
+        """Say what an empty field means. That of a tile's key gives the size that the run chose."""
+        outcome, key = self.outcome(position), path.removeprefix("mapping.")
+        if outcome and key in outcome.tile_keys:
+            return f"auto: {outcome.tile_keys[key]}"
+        return default_memory(self.entry_at(position)) if path == "mapping.memory" else field_at(path).hint
+
+    def use_automatic_tiles(self, position: int) -> None:
+        gesture = object()
+        for path in tile_paths_set(self.entry_at(position)):
+            self.edit(position, path, "", gesture)
 
     def edit(self, position: int, path: str, text: str, gesture: object = None) -> bool:
         """Change one field. Refused text stays on show, as one of the `mistakes`. Returns whether it changed."""

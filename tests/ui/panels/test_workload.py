@@ -127,7 +127,7 @@ def test_a_workload_is_built_by_mouse(open_window, tmp_path):
     user.click_in(panel.add_button)
     user.click_in(panel.add_menu.board.buttons["GEMM"])
     # 4 × 4 PEs read each 2 MiB operand four times, and write 2 MiB.
-    assert panel.form.summary.text().startswith("18 MiB · 2.147 GFLOP · 4 × 4 PEs")
+    assert panel.form.summary.text().startswith("18 MiB · 2.147 GFLOP · in 1 wave on 16 PEs")
     pick(user, panel.form.editors["operator.m"], "4096")
     # 8 × 2 PEs: the 8 MiB input twice, the 2 MiB of weights eight times, and an 8 MiB result.
     assert row(1, 4, 9) == ["4096×1024×1024", "40 MiB"]

@@ -5,13 +5,14 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
+from aisim_gui.ui.charts.header import small_button
 from aisim_gui.ui.panels.workload.editors import Editor, editor_for, show_text
 from aisim_gui.ui.widgets.basic import ElidedLabel, text_label
 from aisim_gui.ui.widgets.key_edit import KeyEdit
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.workload.entry_cells import summary_of, title_of
-from aisim_gui.viewmodel.workload.entry_form import label_at, paths_of
+from aisim_gui.viewmodel.workload.entry_form import label_at, paths_of, tile_paths_set
 from aisim_gui.viewmodel.workload.fields import choices_at, field_at
 from aisim_gui.viewmodel.workload.table import WorkloadModel
 
@@ -27,6 +28,9 @@ class DetailForm(QWidget):
         self._id = ""
         self.title, self.summary, self.message = text_label(), ElidedLabel("muted"), text_label("", "error", wrap=True)
         self.title.setFont(ui_font(12, bold=True))
+        self.auto_tiles = small_button(
+            "Auto tiles", "Let aisim choose the tiles again", lambda: model.use_automatic_tiles(self._position)
+        )
         self._scroll = QScrollArea(widgetResizable=True)
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -34,6 +38,7 @@ class DetailForm(QWidget):
         heading.setSpacing(10)
         heading.addWidget(self.title)
         heading.addWidget(self.summary, 1)
+        heading.addWidget(self.auto_tiles)
         layout.setContentsMargins(12, 9, 2, 2)
         layout.setSpacing(6)
         layout.addLayout(heading)
@@ -54,8 +59,11 @@ class DetailForm(QWidget):
         self.summary.setText(summary_of(entry, model.outcome(position)))
         self.message.setText("\n".join(mistake.message for mistake in list(mistakes.values())[-2:]))
         self.message.setVisible(bool(mistakes))
+        self.auto_tiles.setVisible(bool(tile_paths_set(entry)))
         for path, editor in self.editors.items():
             show_text(editor, model.text_at(position, path))
+            if isinstance(editor, KeyEdit) and path.startswith("mapping."):
+                editor.setPlaceholderText(model.hint_at(position, path))
             outline = f"{type(editor).__name__} {{ border-color: {self.theme.error}; }}" * (path in mistakes)
             if editor.styleSheet() != outline:
                 editor.setStyleSheet(outline)
