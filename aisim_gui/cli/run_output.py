@@ -7,16 +7,19 @@ from itertools import islice
 
 from aisim_gui.analysis.metrics.energy_use import energy_json
 from aisim_gui.analysis.metrics.link_traffic import link_columns, link_traffic
+from aisim_gui.analysis.metrics.roofline import Roofline, level_rows, longest_launches
 from aisim_gui.cli.output import print_table
 from aisim_gui.engine.trace import Trace
 from aisim_gui.experiments.simulation import transaction_results
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import rows_of
+from aisim_gui.spec.core.errors import printable
 from aisim_gui.spec.core.units import format_bandwidth, format_bytes, format_energy, format_time
 from aisim_gui.spec.workload.csv_writer import text_cell
 
 _JSON_BATCH_ROWS = 2048
 _ROWS_ON_SCREEN = 20
+_MAX_ROOFLINES = 4
 
 
 def print_as_csv(trace: Trace, columns: tuple[str, ...]) -> None:
@@ -80,10 +83,20 @@ def print_as_table(fabric: Fabric, trace: Trace, verdict: str) -> None:
         for cells, energy_pj, is_partial in rows_of(rows, energy.transaction_pj, energy.is_partial):
             cells.insert(-1, format_energy(energy_pj, is_partial=is_partial))
     print_table(headings, rows, "<<" + ">" * (len(headings) - 3) + "<")
-    if table.details:
-        keys = list(dict.fromkeys(key for details in table.details.values() for key in details))
-        chosen = [[table.id[row], *(details.get(key, "") for key in keys)] for row, details in table.details.items()]
+    rooflines = longest_launches(trace, _MAX_ROOFLINES)
+    in_full = {each.id for each in rooflines}
+    if others := {table.id[row]: details for row, details in table.details.items() if table.id[row] not in in_full}:
+        keys = list(dict.fromkeys(key for details in others.values() for key in details))
+        chosen = [[name, *(details.get(key, "") for key in keys)] for name, details in others.items()]
         print()
         print_table(["id", *keys], chosen, "<" * (len(keys) + 1))
+    for roofline in rooflines:
+        _print_roofline(fabric, roofline)
     if len(rows) > _ROWS_ON_SCREEN:
         print(f"\n{verdict}")
+
+
+def _print_roofline(fabric: Fabric, roofline: Roofline) -> None:
+    lines = f"{roofline.id}: {roofline.rate_text}, limited by {roofline.limit_text(fabric)}", roofline.mapping
+    print("", *map(printable, lines), sep="\n")
+    print_table(*level_rows(fabric, roofline), "<>>>>><")

@@ -2,6 +2,31 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from aisim_gui.spec.core.columns import Ints
+
+
+@dataclass(frozen=True)
+class TileGrid:
+    """Where the tiles lie. They go down the columns of a `band` of rows, and then on to the next band.
+
+    Each of the `parts` of a split sum has such a grid, to the right of the one before. `axes` says what the rows and
+    the columns are.
+    """
+
+    rows: int
+    columns: int
+    band: int
+    axes: str
+    parts: int = 1
+
+    def tile_at(self, row: Ints, column: Ints) -> Ints:
+        """Return the number of each tile in the order of dealing. Spare cells get numbers past the last tile."""
+        (part, column), above = np.divmod(column, self.columns), row // self.band * self.band
+        height = np.minimum(self.band, self.rows - above)
+        return np.asarray((part * self.rows + above) * self.columns + column * height + row - above)
+
 
 @dataclass(frozen=True)
 class Level:
@@ -35,6 +60,7 @@ class TiledKernel:
     tile: str
     choices: dict[str, int]
     tiles: int
+    grid: TileGrid
     waves: int
     pes: tuple[str, ...]
     tiles_by_pe: tuple[int, ...]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from aisim_gui.analysis.metrics.roofline import kernels_json
 from aisim_gui.engine.simulation import Progress, Simulation
 from aisim_gui.engine.trace import Cause, Energy, Trace
 from aisim_gui.fabric.graph import Fabric
@@ -58,6 +59,7 @@ def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]
             **{key: ns for key, ns in zip(("pe_exec_ns", "measured_end_ns"), others, strict=True) if not isnan(ns)},
             **(energy_keys(trace.energy, position) if trace.energy else {}),
             **table.details.get(position, {}),
+            **({"kernels": kernels_json(fabric, trace.kernels[position])} if position in trace.kernels else {}),
             "path": path(route),
             "waits": [
                 {"at": names[place], **cause, "ns": wait_ns * share}

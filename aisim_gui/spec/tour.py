@@ -12,7 +12,7 @@ MAX_CAPTION_LENGTH = 2000
 MAX_TOUR_STEPS = 1000
 Panel = Literal[
     "workload", "fabric",
-    "timeline", "formula", "hot-spots", "advice", "compare",
+    "timeline", "formula", "hot-spots", "roofline", "advice", "compare",
     "designs", "side-by-side", "sweep",
     "operators", "matrix", "collectives", "kernel-lab",
 ]  # fmt: skip

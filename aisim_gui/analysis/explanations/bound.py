@@ -10,6 +10,7 @@ import numpy as np
 
 from aisim_gui.analysis.explanations.sentences import Mention, Sentence, listed, plain
 from aisim_gui.analysis.result import Result
+from aisim_gui.engine.kernel_trace import Level
 from aisim_gui.engine.trace import PACKET_STALLS, Cause, slows_drain
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
@@ -34,6 +35,7 @@ class Resource(StrEnum):
     ISSUE = "issue time"
     STALLS = "stalls"
     BUFFERS = "buffers"
+    CAPACITY = "capacity"  # of a cache; it never bounds a run itself, but advice tries more of it
     LATENCY = "latency"
     START_TIMES = "start times"
 
@@ -112,6 +114,8 @@ def waiting_by_resource_ns(result: Result, rows: Ints, weights: Floats | float =
     place, cause, wait_ns = delays.place[rows], delays.cause[rows], delays.wait_ns[rows] * weights
     by_cause_ns = np.bincount(cause * places + place, wait_ns, len(Cause) * places).reshape(-1, places)
     time_ns = {resource: by_cause_ns[each] * 1.0 for each, resource in _RESOURCE_OF.items()}
+    for paced in np.flatnonzero(by_cause_ns[Cause.PACE]).tolist():
+        time_ns[_pacing_resource(result.fabric, paced)][paced] += by_cause_ns[Cause.PACE, paced]
     stalls = np.flatnonzero(np.isin(cause, PACKET_STALLS))
     time_ns[Resource.BUFFERS] = np.zeros(places)
     if len(stalls):
@@ -122,6 +126,16 @@ def waiting_by_resource_ns(result: Result, rows: Ints, weights: Floats | float =
         time_ns[Resource.BANDWIDTH] += np.bincount(place, wait_ns[stalls] * is_busy, places)
         time_ns[Resource.BUFFERS] += np.bincount(place, wait_ns[stalls] * ~is_busy, places)
     return time_ns
+
+
+def _pacing_resource(fabric: Fabric, place: int) -> Resource:
+    """Return the resource with which a place set a tiled kernel's pace."""
+    if not fabric.is_node(place):
+        return Resource.BANDWIDTH
+    spec = fabric.nodes[place].spec
+    if spec.outstanding_bytes:
+        return Resource.OUTSTANDING
+    return Resource.COMPUTE if NODE_KINDS[spec.kind].computes or np.isinf(fabric.bw_gbs[place]) else Resource.BANDWIDTH
 
 
 class CriticalPath:
@@ -273,14 +287,14 @@ def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bo
     lead, *others = sorted(tied, key=lambda group: (not result.fabric.is_node(group.places[0]), -round(group.peak, 6)))
     shares = "–".join(dict.fromkeys(f"{100 * min(share, 1):.0f}" for share in (lead.lowest, lead.peak)))
     place = int(lead.places[0])
-    name, members = classes.name(place, lead.resource, len(lead.places)), _describe_members(result, classes, lead)
+    name, members = _group_name(result, classes, lead), _describe_members(result, classes, lead)
     kind = _kind_of(result.fabric, lead.resource, place)
     if controllers := _shared_controllers(result, lead):
         name, kind = "a controller" if len(controllers) == 1 else "controllers", BoundKind.CONTROLLER
         members = Mention(controllers[0], place) if len(controllers) == 1 else f"{len(controllers):,} of them"
         short = f"{name} ({controllers[0] if len(controllers) == 1 else len(controllers)})"
     elif len(lead.places) == 1:
-        short = _short_name(result, classes, lead.resource, place)
+        short = f"{name} ({members})" if _level_of(result, lead) else _short_name(result, classes, lead.resource, place)
     else:
         short = f"{name} ({members})"
     sentence: Sentence = (f"Bound by {name}: ", members, f" at {shares}%")
@@ -296,14 +310,23 @@ def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bo
         sentence, detail = (*sentence, f", {rate}"), f"{detail}, carrying {rate}"
     if others:
         names = [
-            classes.name(group.places[0], group.resource, len(group.places))
-            if len(group.places) > 1
-            else _mention(result, group.places[0])
+            _group_name(result, classes, group) if len(group.places) > 1 else _mention(result, group.places[0])
             for group in others
         ]
         sentence += (" (equally busy: ", *listed(names if len(names) < 3 else [names[0], "others"]), ")")
     equally_busy = np.concatenate([group.places for group in (lead, *others) if group.resource == lead.resource])
     return Bound(lead.resource, tuple(equally_busy.tolist()), lead.peak, True, sentence, kind, short, detail)
+
+
+def _level_of(result: Result, group: _BusyGroup) -> Level | None:
+    """Return the level of memory that holds all the group's places, if the run's tiled kernels name one."""
+    kernels = next(filter(None, result.trace.kernels.values()), ()) if group.resource == Resource.BANDWIDTH else ()
+    return next((level for each in kernels for level in each.levels if np.isin(group.places, level.nodes).all()), None)
+
+
+def _group_name(result: Result, classes: PlaceClasses, group: _BusyGroup) -> str:
+    level = _level_of(result, group)
+    return level.name if level else classes.name(int(group.places[0]), group.resource, len(group.places))
 
 
 def _shared_controllers(result: Result, group: _BusyGroup) -> list[str]:
@@ -340,6 +363,8 @@ def _describe_members(result: Result, classes: PlaceClasses, group: _BusyGroup) 
     total = np.count_nonzero(
         peers & np.isfinite(result.timing.bw_gbs) if group.resource == Resource.BANDWIDTH else peers
     )
+    if level := _level_of(result, group):
+        total = len(level.nodes)
     return f"{count:,} of {total:,}" if count < total else "both" if count == 2 else f"all {count:,}"
 
 

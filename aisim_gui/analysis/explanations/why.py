@@ -7,7 +7,9 @@ import numpy as np
 from aisim_gui.analysis.explanations.blame import Blame, blame_at, blame_of, critical_delays, delay_spans_ns
 from aisim_gui.analysis.explanations.bound import bound_of
 from aisim_gui.analysis.explanations.sentences import LINE_BREAK, Mention, Sentence, format_share, listed, plain
+from aisim_gui.analysis.explanations.tiled import why_tiled
 from aisim_gui.analysis.explanations.window import window_text_of
+from aisim_gui.analysis.metrics.roofline import roofline_of
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import PACKET_STALLS, Cause
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
@@ -16,7 +18,7 @@ from aisim_gui.spec.core.units import counted, format_time
 __all__ = ["Mention", "Sentence", "Totals", "plain", "totals_in", "why_span", "why_transaction"]
 
 _MAX_PLACES_NAMED, _MAX_TRANSACTIONS_NAMED = 2, 3
-_EQUAL_RATIO = 0.98
+_EQUAL_RATIO, _NOTABLE_SHARE = 0.98, 0.005
 # For each cause: the words before the place's name, and the word before the competing transactions.
 _CAUSE_WORDS = {
     Cause.SHARING: ("sharing", "with"),
@@ -37,6 +39,8 @@ _CAUSE_WORDS = {
 
 
 def why_transaction(result: Result, row: int) -> Sentence:
+    if roofline := roofline_of(result.trace, row):
+        return *why_tiled(result.fabric, roofline), *_delayed_by_others(result, row)
     table, delays = result.trace.transactions, result.trace.delays
     name, total_ns, formula_ns = Mention(table.id[row]), table.total_ns[row], table.formula_ns[row]
     waits = sorted(result.trace.waits_of(row), key=lambda wait: -wait[1])
@@ -65,6 +69,13 @@ def why_transaction(result: Result, row: int) -> Sentence:
     if outranked_ns := blame.others_ns[table.priority > table.priority[row]].sum():
         words.append(f" Higher priorities went first, which cost it {format_time(outranked_ns)}.")
     return *words, *_window(result, row)
+
+
+def _delayed_by_others(result: Result, row: int) -> Sentence:
+    others_ns = blame_of(result, row).others_ns
+    if others_ns.sum() < _NOTABLE_SHARE * result.trace.transactions.total_ns[row]:
+        return ()
+    return f" It lost {format_time(others_ns.sum())} to ", *_name_largest(result, others_ns, timed=True), "."
 
 
 def _window(result: Result, row: int) -> Sentence:
@@ -109,7 +120,8 @@ def totals_in(result: Result, span_ns: tuple[float, float], among: Flags | None 
     busy_ns = np.diff(np.clip([legs.start_ns, legs.end_ns], *span_ns), axis=0)[0] * own
     drained = _share_in(span_ns, result.timing.work_start_ns, legs.end_ns) * own * ~legs.computes
     inside = _share_in(span_ns, *delay_spans_ns(result, np.arange(len(delays.leg))))
-    lost_ns = delays.wait_ns * own[delays.leg] * inside
+    # A kernel's streams are spread over its whole time on purpose, so keeping its pace is not waiting.
+    lost_ns = delays.wait_ns * own[delays.leg] * inside * (delays.cause != Cause.PACE)
     by_cause_ns = np.bincount(delays.place * len(Cause) + delays.cause, lost_ns, places * len(Cause)).reshape(
         places, -1
     )
@@ -135,6 +147,8 @@ def why_span(result: Result, span_ns: tuple[float, float], totals: Totals) -> Se
         verdict = (*bound.sentence, ".", LINE_BREAK) if covers_all and (bound := bound_of(result)) else ()
     if not len(totals.transactions):
         return (f"{when}, nothing was under way.",)
+    if verdict and len(totals.transactions) == 1 and (row := int(totals.transactions[0])) in result.trace.kernels:
+        return *verdict, *why_transaction(result, row)
     who, waiting_ns = counted(len(totals.transactions), "transaction"), totals.waiting_ns.sum()
     if not waiting_ns:
         return *verdict, f"{when}, {who} took exactly the formula's time: nothing waited."

@@ -78,6 +78,15 @@ def bottlenecks_of(result: Result) -> list[Bottleneck]:
     return list(distinct.values())
 
 
+def spilling_caches(result: Result) -> list[Bottleneck]:
+    """List the levels of cache through which a launch on the critical path spills."""
+    trace = result.trace
+    rows = (row for row in result.critical_chain if "capacity" in trace.transactions.details.get(row, ()))
+    levels = (level for row in rows for kernel in trace.kernels.get(row, ()) for level in kernel.levels)
+    caches = (level.nodes for level in levels if level.hit_share is not None and level.capacity_bytes is not None)
+    return [Bottleneck(Resource.CAPACITY, nodes) for nodes in dict.fromkeys(caches)]
+
+
 def _latency_on_path_ns(result: Result) -> Floats:
     """Sum the head time on the critical path by place. A very long path is sampled evenly."""
     chain = result.critical_chain

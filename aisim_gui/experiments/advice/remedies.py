@@ -31,6 +31,7 @@ _KEYS = {
     Resource.CHANNELS: ("channels",),
     Resource.LIVE_TRANSFERS: ("live_transfers",),
     Resource.OUTSTANDING: ("outstanding_bytes",),
+    Resource.CAPACITY: ("capacity_bytes",),
     Resource.ISSUE: ("issue_ns", "read_issue_ns"),
     Resource.LATENCY: ("overhead_ns", "latency_ns", "distance_mm"),
 }
@@ -41,6 +42,7 @@ _NAMES = {
     "distance_mm": "length",
     "live_transfers": "live transfers",
     "outstanding_bytes": "bytes in flight",
+    "capacity_bytes": "capacity",
     "issue_ns": "issue time",
     "read_issue_ns": "issue time",
 } | dict.fromkeys(_KEYS[Resource.COMPUTE], "compute rate")

@@ -12,7 +12,7 @@ from aisim_gui.analysis.metrics.summary import waiting_by_place_ns
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
 from aisim_gui.engine.trace import Cause
-from aisim_gui.experiments.advice.bottlenecks import Bottleneck, bottlenecks_of
+from aisim_gui.experiments.advice.bottlenecks import Bottleneck, bottlenecks_of, spilling_caches
 from aisim_gui.experiments.advice.remedies import Remedies, Remedy
 from aisim_gui.experiments.run import demand_for, run_workload
 from aisim_gui.experiments.sweeps.sweep_point import SweepInput
@@ -64,6 +64,7 @@ def advise(chip: Chip, workload: Workload, before: Result | None = None) -> list
         return []
     bottlenecks, remedies = bottlenecks_of(before), Remedies(chip)
     candidates = list(_remedies(remedies, bottlenecks))
+    candidates[2:2] = filter(None, map(remedies.of_design, spilling_caches(before)))
     if _is_priced_by_chip(workload):
         gpus = next((each.places[0] for each in bottlenecks if each.resource == Resource.COMPUTE), None)
         candidates[:0] = () if gpus is None else remedies.of_gpus(gpus)

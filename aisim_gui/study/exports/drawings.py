@@ -1,21 +1,24 @@
 """The report's pictures, as SVG that its style sheet colours."""
 
+import math
 from collections.abc import Sequence
 from html import escape
 
 import numpy as np
 
 from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.analysis.metrics.roofline import Roofline, Span, chart_ranges, roof_line
 from aisim_gui.analysis.result import Result
 from aisim_gui.fabric.layout.floorplan import Floorplan
 from aisim_gui.fabric.layout.hierarchy import ROOT
-from aisim_gui.spec.core.units import format_time
+from aisim_gui.spec.core.units import format_flops, format_time, significant
 from aisim_gui.spec.topology.kinds import FAMILY_OF_KIND
 from aisim_gui.study.named_inputs import TimedNotes
 
 _WIDTH, _MAX_HEIGHT, _LABELS, _LANE = 960, 620, 170, 14
 _MAX_SHAPES = 6000
 _LOAD_STEPS = 5
+_ROOFLINE_HEIGHT, _RATE_LABELS, _ROOFLINE_LEGEND, _LEVEL_COLOURS = 300, 90, 230, 5
 
 
 def bar(value: float, largest: float, colour: str = "drain") -> str:
@@ -84,6 +87,50 @@ def timeline_svg(result: Result, rows: Sequence[int], notes: TimedNotes) -> str:
                 f"<text x='{min(x, _WIDTH - 10):.1f}' y='{height + 30}' text-anchor='middle'>[{number}]</text></g>"
             )
     return _svg(_WIDTH, height + (34 if notes else 18), shapes, "A lane for each transaction")
+
+
+def roofline_svg(roofline: Roofline) -> str:
+    """Draw the roofs of compute, and a roof and a point for each level, on logarithmic axes."""
+    ranges, kernel = chart_ranges([roofline]), roofline.kernel
+    (least, most), (slowest, fastest), right = *ranges, _WIDTH - _ROOFLINE_LEGEND
+
+    def pixels(point: Span) -> Span:
+        across, up = (
+            math.log(value / low) / math.log(high / low) for value, (low, high) in zip(point, ranges, strict=True)
+        )
+        return round(_RATE_LABELS + across * (right - _RATE_LABELS), 1), round((1 - up) * _ROOFLINE_HEIGHT, 1)
+
+    def line(style: str, start: Span, end: Span) -> str:
+        return "<path class='{}' d='M{} {}L{} {}'/>".format(style, *pixels(start), *pixels(end))
+
+    shapes = [f"<text x='{right + 12}' y='{_ROOFLINE_HEIGHT + 14}'>FLOPs for each byte</text>"]
+    for tick in _log_ticks(least, most):
+        where = f"x='{pixels((tick, slowest))[0]}' y='{_ROOFLINE_HEIGHT + 14}' text-anchor='middle'"
+        shapes += line("grid", (tick, slowest), (tick, fastest)), f"<text {where}>{significant(tick)}</text>"
+    for tick in _log_ticks(slowest, fastest):
+        where = f"x='{_RATE_LABELS - 6}' y='{pixels((least, tick))[1] + 4}' text-anchor='end'"
+        shapes += line("grid", (least, tick), (most, tick)), f"<text {where}>{format_flops(tick)}</text>"
+    legend, points = [], []
+    for name, rate in (("peak", kernel.peak_flops), ("sustained", kernel.sustained_flops)):
+        shapes.append(line(f"roof {name}", (least, rate), (most, rate)))
+        legend.append((name, f"{name.capitalize()}, {format_flops(rate)}"))
+    for number, roof in enumerate(roofline.roofs[1:]):
+        if level := roof.level:
+            style = f"level{number % _LEVEL_COLOURS}"
+            x, y = pixels((roofline.intensity(level), roofline.achieved_flops))
+            shapes += [line(f"roof {style}", *roof_line(roofline, level, ranges))] if roof.time_ns else []
+            points.append(f"<circle class='{style}' cx='{x}' cy='{y}' r='{max(7 - number, 3)}'/>")
+            legend.append((style, f"{roof.name}, {roofline.roof_text(roof)}"))
+    for row, (style, text) in enumerate(legend):
+        shapes.append(f"<path class='roof {style}' d='M{right + 12} {20 * row + 16}h18'/>")
+        shapes.append(f"<text x='{right + 36}' y='{20 * row + 20}'>{escape(text)}</text>")
+    return _svg(_WIDTH, _ROOFLINE_HEIGHT + 18, (*shapes, *points), "The roofline")
+
+
+def _log_ticks(low: float, high: float) -> list[float]:
+    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)))
+    factors = (1, 2, 5) if len(decades) <= 4 else (1,)
+    return [tick for decade in decades for factor in factors if low <= (tick := factor * 10.0**decade) <= high]
 
 
 def _svg(width: float, height: float, shapes: Sequence[str], label: str) -> str:

@@ -13,6 +13,7 @@ from aisim_gui.analysis.explanations.verdict import verdict_of
 from aisim_gui.analysis.explanations.why import totals_in, why_span, why_transaction
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.metrics.energy_use import EnergyUse, kind_label
+from aisim_gui.analysis.metrics.roofline import Roofline, level_rows, longest_launches
 from aisim_gui.analysis.result import Result
 from aisim_gui.experiments.designs.table import DesignTable
 from aisim_gui.experiments.designs.wording import RUN_HEADINGS, conclusion, run_rows, summary
@@ -20,11 +21,12 @@ from aisim_gui.spec.core.errors import printable
 from aisim_gui.spec.core.units import counted, format_bytes, format_energy, format_time
 from aisim_gui.spec.files.bundled import DATA_ROOT
 from aisim_gui.spec.topology.parameter_text import value_text
-from aisim_gui.study.exports.drawings import bar, chip_svg, timeline_svg
+from aisim_gui.study.exports.drawings import bar, chip_svg, roofline_svg, timeline_svg
 from aisim_gui.study.exports.findings import Findings
 from aisim_gui.study.named_inputs import timed
 
 _LISTED, _LANES, _ROWS = 10, 60, 500
+_ROOFLINES = 3
 _FOLDER = re.compile(r"^(\w:)?[^:]*[/\\]")
 
 
@@ -104,6 +106,8 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
             )
             + _rest(len(findings.points) - _ROWS, "more point")
         )
+    for roofline in longest_launches(result.trace, _ROOFLINES):
+        yield _roofline(result, roofline)
     if len(spots.place):
         loads, worst_ns = result.utilisation(), spots.waiting_ns.max()
         yield "<h2>Hot spots</h2>" + _table(
@@ -159,6 +163,18 @@ def _warnings(warnings: Sequence[str]) -> str:
     """List the warnings, without the folders of the files that they name. A report goes to other people."""
     shown = (escape(printable(_FOLDER.sub("", each))) for each in warnings[:_LISTED])
     return "".join(f"<p class='warning'>{each}</p>" for each in shown) + _rest(len(warnings) - _LISTED, "more warning")
+
+
+def _roofline(result: Result, roofline: Roofline) -> str:
+    headline = f"{roofline.rate_text}, limited by {roofline.limit_text(result.fabric)}"
+    mapping = "; ".join(filter(None, (f"{roofline.kernel.name}: {roofline.mapping}", roofline.spill)))
+    headings, rows = level_rows(result.fabric, roofline)
+    caption = "<figcaption>Each level has a roof, and a point at the FLOPs for each byte that it moves.</figcaption>"
+    return (
+        f"<h2>Roofline of {escape(roofline.id)}</h2><p class='headline'>{escape(headline)}</p><p>{escape(mapping)}.</p>"
+        + (f"<figure>{roofline_svg(roofline)}{caption}</figure>" if roofline.flops and roofline.levels else "")
+        + _table("<>>>>><", [each.capitalize() for each in headings], rows)
+    )
 
 
 def _energy(use: EnergyUse) -> str:

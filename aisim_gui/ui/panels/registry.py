@@ -58,6 +58,12 @@ def _hot_spots(context: "Context") -> "Panel":
     return _following_results(HotSpotsPanel(context.selection, context.theme), context)
 
 
+def _roofline(context: "Context") -> "Panel":
+    from aisim_gui.ui.panels.roofline.panel import RooflinePanel
+
+    return _following_results(RooflinePanel(context.runs, context.results, context.selection, context.theme), context)
+
+
 def _advice(context: "Context") -> "Panel":
     from aisim_gui.ui.panels.advice import AdvicePanel
 
@@ -147,6 +153,7 @@ PANELS = (
     PanelSpec("timeline", "Timeline", "analyse", _timeline, lazy=False),
     PanelSpec("formula", "Actual vs formula", "analyse", _formula),
     PanelSpec("hot-spots", "Hot spots", "analyse", _hot_spots),
+    PanelSpec("roofline", "Roofline", "analyse", _roofline),
     PanelSpec("advice", "Advice", "analyse", _advice),
     PanelSpec("compare", "Before and after", "analyse", _compare),
     PanelSpec("designs", "Designs", "compare", _designs),

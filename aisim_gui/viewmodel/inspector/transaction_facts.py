@@ -8,6 +8,7 @@ import numpy as np
 from aisim_gui.analysis.explanations.blame import blame_of, critical_delays
 from aisim_gui.analysis.explanations.why import totals_in, why_span, why_transaction
 from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.analysis.metrics.roofline import Roofline, hit_text, roofline_of
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_time
@@ -59,7 +60,10 @@ def describe_transaction(result: Result, row: int) -> Description:
         times.append(Fact("Priority", str(priority)))
     if not math.isnan(table.pe_exec_ns[row]):
         times.append(Fact("Slowest PE", precise_time(table.pe_exec_ns[row])))
+    roofline = roofline_of(result.trace, row)
     for key, text in table.details.get(row, {}).items():
+        if roofline and key in ("traffic", "capacity"):  # the levels and the explanation give these
+            continue
         value, *remainder = re.split(r"[:,] ", text, maxsplit=1)  # the remainder goes in small print
         times.append(Fact(key.replace("_", " ").capitalize(), value, "".join(remainder)))
     by_phase_ns = result.critical_segments(row).time_by_phase_ns()
@@ -74,6 +78,7 @@ def describe_transaction(result: Result, row: int) -> Description:
     sections = {
         "": times,
         **_measured_section(result, row),
+        "What each level needs": _level_facts(roofline) if roofline else [],
         "Delayed by": _blame_facts(result, row),
         BY_CAUSE: cause_facts(result, critical_delays(result, row)),
         "Where it waited": waited,
@@ -91,15 +96,29 @@ def describe_transaction(result: Result, row: int) -> Description:
         + " · sets the makespan" * bool(result.sets_makespan[row]),
         sections,
         why_transaction(result, row),
-        {"pin": "Pin in the timeline"},
+        {"pin": "Pin in the timeline"} | ({"show-roofline": "Roofline"} if roofline else {}),
     )
+
+
+def _level_facts(roofline: Roofline) -> list[Fact]:
+    """List the time that each roof needs. A click on a level selects the first place that sets its roof."""
+    return [
+        Fact(
+            roof.name,
+            format_time(roof.time_ns),
+            roofline.amount_text(roof) + f", {hit_text(roof.level)} hits" * bool(hit_text(roof.level)),
+            place=next(iter(roof.level.limited_by), None) if roof.level else None,
+        )
+        for roof in roofline.roofs
+    ]
 
 
 def _blame_facts(result: Result, row: int) -> list[Fact]:
     blame, ids = blame_of(result, row), result.trace.transactions.id
     others = np.flatnonzero(blame.others_ns)
     others = others[np.argsort(-blame.others_ns[others].round(6), kind="stable")]
-    facts = [Fact("Its own transfers", format_time(blame.own_ns))] * bool(blame.own_ns)
+    own = "Its own limit" if row in result.trace.kernels else "Its own transfers"
+    facts = [Fact(own, format_time(blame.own_ns))] * bool(blame.own_ns)
     facts += [
         Fact(ids[each], format_time(blame.others_ns[each]), transaction=ids[each]) for each in others[:_MAX_BLAMED]
     ]

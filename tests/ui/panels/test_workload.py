@@ -122,7 +122,7 @@ def test_a_workload_is_built_by_mouse(open_window, tmp_path):
 
     user.click_in(panel.empty_page.board.buttons["Every tile reads from HBM"])
     assert user.window.focusWidget() is panel.view and panel.view.selectionModel().isRowSelected(0)
-    assert row(0, 0, 8, 9) == ["read1", "64", "4 MiB"]  # 16 tiles × 4 stacks × 64 KiB
+    assert row(0, 0, 9, 10) == ["read1", "64", "4 MiB"]  # 16 tiles × 4 stacks × 64 KiB
     assert panel.form.editors["dst"].count_text == "16 nodes"
     user.click_in(panel.add_button)
     user.click_in(panel.add_menu.board.buttons["GEMM"])
@@ -130,7 +130,7 @@ def test_a_workload_is_built_by_mouse(open_window, tmp_path):
     assert panel.form.summary.text().startswith("18 MiB · 2.147 GFLOP · in 1 wave on 16 PEs")
     pick(user, panel.form.editors["operator.m"], "4096")
     # 8 × 2 PEs: the 8 MiB input twice, the 2 MiB of weights eight times, and an 8 MiB result.
-    assert row(1, 4, 9) == ["4096×1024×1024", "40 MiB"]
+    assert row(1, 4, 10) == ["4096×1024×1024", "40 MiB"]
     pick(user, panel.form.editors["after"], "read1")
     table = user.session.runs.result.trace.transactions
     assert table.start_ns[-1] == pytest.approx(table.end_ns[:-1].max())

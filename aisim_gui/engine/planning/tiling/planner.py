@@ -80,6 +80,7 @@ class TilePlanner:
             tile=tiles.shape,
             choices=tiles.choices,
             tiles=tiles.count,
+            grid=tiles.grid,
             waves=traffic.waves.count,
             pes=tuple(machine.pes),
             tiles_by_pe=tuple(traffic.waves.tiles_by_pe.tolist()),

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from aisim_gui.engine.kernel_trace import TileGrid
 from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.mapping import MAX_SPLIT, Mapping
 from aisim_gui.spec.operators import Operator
@@ -51,6 +52,7 @@ class Tiles:
     tile_flops: float
     operands: tuple[Operand, ...]
     output_bytes: float
+    grid: TileGrid
     choices: dict[str, int] = field(default_factory=dict)
     buffer_bytes: float = 0.0
     sum_bytes: float = 0.0
@@ -137,6 +139,7 @@ def _gemm_tiles(gemm: Gemm, tile_m: int, tile_n: int, split: int, pe_count: int)
             Operand("weight_memory", weight_bytes, column_bytes, column_bytes, partial(panels, 1)),
         ),
         output_bytes=size * gemm.m * gemm.n,
+        grid=TileGrid(rows, columns, band, "m down, n across" + f", {split} times" * (split > 1), split),
         choices={"tile_m": tile_m, "tile_n": tile_n, "split_k": split},
         buffer_bytes=BUFFERS * size * (tile_m + tile_n) * min(depth, SLAB_DEPTH),
         sum_bytes=SUM_BYTES * tile_m * tile_n,
@@ -191,6 +194,7 @@ def _prefill_tiles(attention: ContextAttention | ContextMla, tile_m: int) -> Til
             Operand("weight_memory", cache_bytes, heads.cached_bytes * keys, panel_bytes, panel_of),
         ),
         output_bytes=ACTIVATION_BYTES * heads.result_elements * queries,
+        grid=TileGrid(blocks, count // blocks, blocks, "queries × heads"),
         choices={"tile_m": tile_m},
         buffer_bytes=heads.query_bytes * tile_m + BUFFERS * heads.cached_bytes * min(most_keys, SLAB_DEPTH),
         sum_bytes=SUM_BYTES * tile_m * (heads.result_elements + min(most_keys, SLAB_DEPTH)),
@@ -213,6 +217,7 @@ def _decode_tiles(attention: GenerationAttention | GenerationMla, keys: int, spl
             Operand("weight_memory", cache_bytes, cache_bytes / count),
         ),
         output_bytes=ACTIVATION_BYTES * heads.result_elements * queries,
+        grid=TileGrid(split, count // split, split, "keys × KV heads"),
         choices={"split_k": split},
         partial_bytes=SUM_BYTES * rows * heads.result_elements * (split > 1),
     )
@@ -224,4 +229,6 @@ def _streamed_tiles(operator: Operator, pe_count: int) -> Tiles:
     output_bytes = ACTIVATION_BYTES * operator.tokens * operator.dim_out if isinstance(operator, Elementwise) else 0
     count = pe_count if flops else math.ceil(nbytes / _STREAMED_TILE_BYTES)
     read_bytes, key = nbytes - output_bytes, "weight_memory" if operator.weight_bytes() else "memory"
-    return Tiles("an equal share", count, flops / count, (Operand(key, read_bytes, read_bytes / count),), output_bytes)
+    operands, side = (Operand(key, read_bytes, read_bytes / count),), math.isqrt(count - 1) + 1
+    grid = TileGrid(-(-count // side), side, 1, "in memory order")
+    return Tiles("an equal share", count, flops / count, operands, output_bytes, grid)

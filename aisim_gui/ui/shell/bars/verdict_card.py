@@ -330,7 +330,8 @@ class VerdictCard(QWidget):
 
     def _show_bound(self) -> None:
         if (run := self._runs.latest) and (bound := run.verdict.bound) and bound.places:
-            self._show_panel("timeline" if bound.kind == BoundKind.COMPUTE else "hot-spots")
+            is_tiled = all(row in run.result.trace.kernels for row in run.result.critical_chain)
+            self._show_panel("roofline" if is_tiled else "timeline" if bound.kind == BoundKind.COMPUTE else "hot-spots")
             self._selection.select(place=bound.places[0] if len(bound.places) == 1 else None)
             self.places_chosen.emit(list(bound.places))
         else:

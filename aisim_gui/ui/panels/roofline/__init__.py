@@ -1,0 +1,1 @@
+"""The Roofline panel: how a tiled launch is mapped, and what limits it."""
