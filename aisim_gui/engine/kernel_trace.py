@@ -45,6 +45,11 @@ class Level:
     limited_by: tuple[int, ...]
     hit_share: float | None = None
 
+    @property
+    def is_own_limit(self) -> bool:
+        """Whether the level's own bandwidth sets its roof."""
+        return set(self.limited_by) <= set(self.nodes)
+
 
 @dataclass(frozen=True)
 class TiledKernel:

@@ -32,7 +32,7 @@ def blame_of(result: Result, row: int) -> Blame:
 
     Its own part is the time that it would lose even if it ran alone. If no rerun measured that time, it is estimated as
     the larger of two values: the transaction's own share of the resources that it waited for, and the time above its
-    formula that its bytes need at their busiest place. A tiled kernel's own pace always counts as its own.
+    formula that its bytes need at their busiest place.
     """
     return result.cached("blame", row, lambda: _compute_blame(result, row))
 
@@ -51,8 +51,7 @@ def _compute_blame(result: Result, row: int) -> Blame:
         own_ns = result.alone_ns[row] - table.formula_ns[row]
     else:
         own_ns = max(taken_ns[row], _least_drain_ns(result, row) - table.formula_ns[row]) if taken_ns[row] else 0.0
-    paced_ns = delays.wait_ns[critical[delays.cause[critical] == Cause.PACE]].sum()
-    own_ns = float(np.clip(own_ns if row in result.alone_ns else max(own_ns, paced_ns), 0, waited_ns))
+    own_ns = float(np.clip(own_ns, 0, waited_ns))
     unowned_ns, taken_ns[row] = min(waited_ns - float(taken_ns.sum()), waited_ns - own_ns), 0.0
     if others_ns := taken_ns.sum():
         taken_ns *= (waited_ns - own_ns - unowned_ns) / others_ns
@@ -84,6 +83,9 @@ def blame_at(result: Result, place: int, rows: Ints) -> Floats:
         if cause == Cause.ROUNDING:  # no transaction causes it
             continue
         own = rows[delays.cause[rows] == cause]
+        if cause == Cause.PACE:  # a kernel sets its own pace
+            blame_ns += np.bincount(result.trace.legs.transaction[delays.leg[own]], delays.wait_ns[own], len(blame_ns))
+            continue
         use = _ResourceUse(result, place, Cause(cause), own)
         # A payload does not delay itself, but the other payloads of its transaction do.
         itself = np.flatnonzero(np.isin(use.leg, delays.leg[own])) if slows_drain(cause) else own[:0]

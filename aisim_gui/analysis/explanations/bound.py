@@ -308,6 +308,8 @@ def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bo
         )
         rate = format_bandwidth(result.trace.legs.nbytes[payloads].sum(dtype=np.float64) / result.makespan_ns)
         sentence, detail = (*sentence, f", {rate}"), f"{detail}, carrying {rate}"
+    if kind == BoundKind.LINK and len(lead.places) > 1 and result.trace.kernels:
+        sentence += (", such as ", _mention(result, place))  # the user named no link in such a workload
     if others:
         names = [
             _group_name(result, classes, group) if len(group.places) > 1 else _mention(result, group.places[0])

@@ -81,7 +81,7 @@ def steps_of(result: Result, transaction: int) -> Steps:
         Stage.HEAD,
     )
     where = np.where(stage == Stage.HEAD, (segments.position + 1) // 2, segments.place)
-    stall = segments.cause * (stage == Stage.SHARING)
+    stall = segments.cause * slows_drain(segments.cause)
     first = np.flatnonzero(np.diff(np.stack([segments.leg, stage, where, stall]), prepend=-1).any(axis=0))
     edges_ns = np.concatenate([[0.0], np.cumsum(segments.length_ns)])
     offsets = np.append(first, len(segments))

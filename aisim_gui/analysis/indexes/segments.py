@@ -65,7 +65,7 @@ class Segments:
     A drain is located at the first narrowest place of its route, or at its starter if that node's bytes in flight are
     narrower. Time lost to sharing is really spread through the drain, but is shown after it. `cause` is a `Cause` for
     waiting, and otherwise NO_CAUSE. `position` is an index into the route, or the route's length once the head has
-    arrived.
+    arrived. A stream that keeps a kernel's pace is still moving, so that time is a drain, whose cause is PACE.
     """
 
     leg: Ints
@@ -110,6 +110,8 @@ class LegTimes:
 
         every, shares = np.arange(len(legs.route)), slows_drain(delays.cause)
         self._first_delay = offsets_of(delays.leg, len(every))
+        self._is_paced = np.zeros(len(every), dtype=np.bool_)
+        self._is_paced[delays.leg[delays.cause == Cause.PACE]] = True
         self.head_ns = self._travelled_ns(every, self.route_length[legs.route])
         self._queued_ns = np.bincount(delays.leg, delays.wait_ns * ~shares, len(every)).astype(np.float64)
         self.work_start_ns: Floats = legs.start_ns + self._queued_ns + self.head_ns
@@ -146,6 +148,7 @@ class LegTimes:
         wire_ns = self._route_wire_ns[legs.route[leg]] * np.isnan(legs.head_ns[leg])
         phase = np.repeat([[Phase.WAITING], [Phase.WIRE], [Phase.OVERHEAD], [0], [Phase.WAITING]], len(leg), axis=1)
         phase[3] = Phase.DRAIN + legs.computes[leg]
+        phase[4, self._is_paced[leg]] = Phase.DRAIN
         work_end_ns = work_start_ns + legs.work_ns[leg]
         return np.stack([start_ns, queued_ns, queued_ns + wire_ns, work_start_ns, work_end_ns, legs.end_ns[leg]]), phase
 
@@ -179,7 +182,8 @@ class LegTimes:
         return np.bincount(self.narrowest_window[leg], self._legs.work_ns[leg], len(self.bw_gbs)).astype(np.float64)
 
     def waits(self, delay: Ints) -> Segments:
-        delays, phase = self._delays, np.full(len(delay), Phase.WAITING)
+        delays = self._delays
+        phase = np.where(delays.cause[delay] == Cause.PACE, Phase.DRAIN, Phase.WAITING)
         columns = delays.place, delays.cause, delays.position, self.delay_start_ns, delays.wait_ns
         place, cause, position, start_ns, length_ns = (column[delay] for column in columns)
         return Segments(delays.leg[delay], phase, place, cause, position, start_ns, length_ns)  # type: ignore[arg-type]

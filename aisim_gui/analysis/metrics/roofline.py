@@ -1,6 +1,7 @@
 """A tiled launch against its roofs: the least time that compute and each level of memory need, and what sets it."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,6 +19,7 @@ from aisim_gui.spec.core.units import (
 )
 
 COMPUTE = "Compute"
+_PARAMETER = re.compile(r"\$(\w+)")
 Span = tuple[float, float]
 
 
@@ -81,10 +83,10 @@ class Roofline:
         return format_binary_bytes(roof.level.nbytes) if roof.level else format_flops(self.flops).removesuffix("S")
 
     def limit_text(self, fabric: Fabric) -> str:
-        """Name the roof that needs the longest and, if they are not its own nodes, the places that set it."""
+        """Name the roof that needs the longest or, if they are not its own nodes, the places that set it."""
         if (level := self.limit.level) is None:
             return "compute"
-        return level.name if set(level.limited_by) <= set(level.nodes) else f"{level.name}: {setters(fabric, level)}"
+        return level.name if level.is_own_limit else f"{setters(fabric, level)}, on the way from {level.name}"
 
 
 def roofline_of(trace: Trace, transaction: int) -> Roofline | None:
@@ -115,14 +117,16 @@ def longest_launches(trace: Trace, most: int) -> list[Roofline]:
 
 
 def setters(fabric: Fabric, level: Level) -> str:
-    """Name the places that set a level's roof. A DMA engine with no bandwidth of its own does so by its window."""
+    """Name the places that set a level's roof, and the named parameter that gives a link its bandwidth."""
     if not level.limited_by:
         return ""
     first, count = level.limited_by[0], len(level.limited_by)
     if fabric.is_node(first) and fabric.nodes[first].spec.outstanding_bytes and math.isinf(fabric.bw_gbs[first]):
         return f"bytes in flight at {fabric.label(first) if count == 1 else counted(count, 'DMA engine')}"
     noun = "more" if fabric.is_node(first) else "more link" + "s" * (count > 2)
-    return fabric.label(first) + f" and {count - 1:,} {noun}" * (count > 1)
+    names = fabric.label(first) + f" and {count - 1:,} {noun}" * (count > 1)
+    parameter = None if fabric.is_node(first) else _PARAMETER.search(str(fabric.link_at(first).written.get("bw_gbs")))
+    return f"{names} ({parameter[1]})" if parameter else names
 
 
 def hit_text(level: Level | None) -> str:
@@ -135,8 +139,8 @@ def chart_ranges(rooflines: Sequence[Roofline]) -> tuple[Span, Span]:
     knees = [each.kernel.peak_flops / level.roof_gbs / 1e9 for each in rooflines for level in each.levels]
     along = points + [knee for knee in knees if knee]
     top = max(each.kernel.peak_flops for each in rooflines)
-    bottom = min(top / 8, *(each.achieved_flops / 2.5 for each in rooflines))
-    return (min(along) / 5, max(along) * 2.5), (bottom, top * (top / bottom) ** 0.17)
+    bottom = min(top / 16, *(each.achieved_flops / 2.5 for each in rooflines))
+    return (min(along) / 12, max(along) * 2.5), (bottom, top * (top / bottom) ** 0.17)
 
 
 def roof_line(roofline: Roofline, level: Level, ranges: tuple[Span, Span]) -> tuple[Span, Span]:

@@ -87,6 +87,8 @@ def segment_tip(result: Result, segments: Segments, row: int, *more: str) -> str
 def _reason(result: Result, segments: Segments, row: int) -> str:
     fabric, place = result.fabric, int(segments.place[row])
     bandwidth = format_bandwidth(fabric.bw_gbs[place])
+    if segments.cause[row] == Cause.PACE:
+        return "This is the kernel's busiest resource, and all its streams keep pace with it"
     if segments.phase[row] == Phase.DRAIN:
         leg = int(segments.leg[row])
         return window_text_of(result, leg) or f"{format_bytes(result.trace.legs.nbytes[leg])} through {bandwidth}"

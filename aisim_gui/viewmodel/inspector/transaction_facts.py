@@ -50,20 +50,21 @@ def describe_barrier(result: Result, row: int) -> Description:
 
 def describe_transaction(result: Result, row: int) -> Description:
     table, fabric = result.trace.transactions, result.fabric
-    is_collective = table.type[row] in COLLECTIVE_TYPES  # its own transfers may share links, even on an idle chip
+    roofline = roofline_of(result.trace, row)
+    shares_links = roofline or table.type[row] in COLLECTIVE_TYPES  # with its own transfers, even on an idle chip
     times = [
         Fact("Actual", precise_time(table.total_ns[row]), f"{result.slowdowns[row]:.2f}× formula"),
-        Fact("Formula", precise_time(table.formula_ns[row]), "no link shared" if is_collective else "on an idle chip"),
+        Fact("Formula", precise_time(table.formula_ns[row]), "no link shared" if shares_links else "on an idle chip"),
         Fact("Start", precise_time(table.start_ns[row])),
     ]
     if priority := table.priority[row]:
         times.append(Fact("Priority", str(priority)))
     if not math.isnan(table.pe_exec_ns[row]):
         times.append(Fact("Slowest PE", precise_time(table.pe_exec_ns[row])))
-    roofline = roofline_of(result.trace, row)
-    for key, text in table.details.get(row, {}).items():
-        if roofline and key in ("traffic", "capacity"):  # the levels and the explanation give these
-            continue
+    if roofline:
+        kernel = roofline.kernel
+        times.append(Fact("Tile", kernel.tile, f"{kernel.tiles:,} in {counted(kernel.waves, 'wave')}"))
+    for key, text in ({} if roofline else table.details.get(row, {})).items():
         value, *remainder = re.split(r"[:,] ", text, maxsplit=1)  # the remainder goes in small print
         times.append(Fact(key.replace("_", " ").capitalize(), value, "".join(remainder)))
     by_phase_ns = result.critical_segments(row).time_by_phase_ns()

@@ -27,6 +27,7 @@ _STALL_PREFIXES: dict[int, str] = {
     Cause.VC: "VC: ",
     Cause.SWITCH: "switch: ",
     Cause.CREDIT: "credit: ",
+    Cause.PACE: "at the pace of ",
     Cause.ROUNDING: "rounding: ",
 }
 
@@ -118,6 +119,7 @@ class WaterfallPlot(RowPlot):
         name = _STALL_PREFIXES.get(cause, _STAGE_PREFIXES.get(step.stage, "")) + self.result.fabric.label(step.place)
         if (
             step.stage is Stage.DRAIN
+            and cause != Cause.PACE
             and self.result.timing.narrowest_window[self.steps.segments.leg[step.rows.start]] >= 0
         ):
             name = f"drain by bytes in flight of {self.result.fabric.label(step.place)}"

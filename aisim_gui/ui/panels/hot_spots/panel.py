@@ -6,6 +6,7 @@ import numpy as np
 
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
+from aisim_gui.engine.trace import Cause
 from aisim_gui.spec.core.units import format_bandwidth, format_time, significant
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.axes import Axis
@@ -94,7 +95,9 @@ class HotSpotsPanel(ResultPanel):
 
     def _show_load(self, result: Result, place: int) -> None:
         bw_gbs = result.fabric.bw_gbs[place]
-        if math.isinf(bw_gbs):
+        if math.isinf(bw_gbs) and (result.trace.delays.cause[result.traffic.delays_at(place)] == Cause.PACE).any():
+            self.load.set_message("This node sets a kernel's pace.\nThe Roofline tab shows what each level needs.")
+        elif math.isinf(bw_gbs):
             self.load.set_message(
                 "There is no bandwidth limit here, so there is no load.\nSelect a link to see its load."
             )

@@ -17,13 +17,13 @@ from aisim_gui.ui.widgets.theme import Theme, blended
 
 
 class LevelsPlot(RowPlot):
-    """A row for each roof: its figures, its bar, and the baseline's bar below that."""
+    """A row for each roof: its figures, its bar on a track as long as the launch, and the baseline's bar below."""
 
     roofline: Roofline
-    max_row_px = 56
+    max_row_px = 76
 
     def __init__(self, theme: Theme, choose: Callable[[Roof], None]) -> None:
-        super().__init__(theme, TimeAxis(), row_px=24, label_share=0.31, max_label_px=175)
+        super().__init__(theme, TimeAxis(), row_px=24, label_share=0.3, max_label_px=175)
         self.bottom.title, self.bottom.tick_px = "Time needed", 70
         self._choose = choose
         self.before: Roofline | None = None
@@ -41,8 +41,8 @@ class LevelsPlot(RowPlot):
         roof = self.roofline.roofs[row]
         return RowLabel(roof.name, format_time(roof.time_ns), strong=roof is self.roofline.limit)
 
-    def caption_of(self, row: int) -> str:
-        """Word a row's work, hits and roof, each with the baseline's figure if that differs."""
+    def clauses_of(self, row: int) -> list[str]:
+        """Word a row's work, hits, roof and limit, each with the baseline's figure if that differs."""
         now, before, roof = self.roofline, self.before, self.roofline.roofs[row]
         old = before.roof_named(roof.name) if before else None
         amount, rate = (
@@ -55,34 +55,31 @@ class LevelsPlot(RowPlot):
         parts.append(f"roof {rate}" if roof.time_ns else rate)
         if roof.level and roof.level.limited_by:
             parts.append(setters(self._fabric, roof.level))
-        return " · ".join(parts)
+        return parts
 
     def draw_rows(self, frame: Frame) -> None:
         if self.message:
             return
         theme, roofline, line_px = self.theme, self.roofline, self.theme.type_px(14)
-        bar_px = min(max(self.row_px - line_px - 8, 4), 16)
-        for each, colour in ((self.before, theme.ghost), (roofline, theme.text)):
-            if each:
-                x = round(frame.x.pixel(each.time_ns))
-                frame.line((x, 0), (x, frame.height), colour, dashed=True)
+        bar_px = min(max(self.row_px - line_px - 8, 4), 22)
         for row in self.rows_in_view():
             roof = roofline.roofs[row]
             top, is_limit = frame.y.pixel(row + 0.5) + (line_px - bar_px - 4) / 2, roof is roofline.limit
             colour = blended(roof_colour(theme, roofline, roof), theme.panel, 1 if is_limit else 0.62)
+            frame.fill(0, top, frame.x.pixel(roofline.time_ns), top + bar_px, theme.grid)
             frame.fill(0, top, frame.x.pixel(roof.time_ns), top + bar_px, colour)
             if old := self.before.roof_named(roof.name) if self.before else None:
                 frame.fill(0, top + bar_px + 1, frame.x.pixel(old.time_ns), top + bar_px + 4, theme.ghost)
-            text = self._fitted(frame, self.caption_of(row))
+            text = self._fitted(frame, self.clauses_of(row), is_limit)
             area = QRectF(0, top - line_px, frame.text_width(text) + 3, line_px - 1)
             frame.painter.setPen(QColor(theme.text if is_limit else theme.muted))
             frame.painter.drawText(area, LEFT, text)
 
-    def _fitted(self, frame: Frame, text: str) -> str:
-        """Drop clauses from the end of a caption until it fits."""
-        room_px = int(frame.width * 0.97)
-        while frame.text_width(text) > room_px and " · " in text:
-            text = text.rpartition(" · ")[0]
+    def _fitted(self, frame: Frame, clauses: list[str], is_limit: bool) -> str:
+        """Drop clauses from the end of a caption until it fits. The limit keeps its roof."""
+        room_px = int(frame.width)
+        while frame.text_width(text := " · ".join(clauses)) > room_px and len(clauses) > 1:
+            del clauses[-2 if is_limit and clauses[-1].startswith("roof") else -1]
         return frame.painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room_px)
 
     def tip_at(self, point: QPointF) -> str:

@@ -40,9 +40,9 @@ class RooflinePanel(ResultPanel):
         plots = QWidget()
         side_by_side(
             plots,
-            (with_header(self.tiles_header, self.tiles), 25),
-            (with_header(self.levels_header, self.levels), 43),
-            (with_header(self.roofline_header, self.roofline), 32),
+            (with_header(self.tiles_header, self.tiles), 24),
+            (with_header(self.levels_header, self.levels), 45),
+            (with_header(self.roofline_header, self.roofline), 31),
         )
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)

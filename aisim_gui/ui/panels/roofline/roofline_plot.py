@@ -18,7 +18,7 @@ from aisim_gui.ui.panels.roofline.roof_text import roof_colour, roof_tip
 from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme, translucent
 
-_REACH_PX = 8
+_REACH_PX, _NAME_GAP_PX = 8, 12
 
 
 class RooflinePlot(Plot):
@@ -48,7 +48,7 @@ class RooflinePlot(Plot):
             return
         self.draw_grid(frame)
         self._draw_compute(frame)
-        label_px = 0.0
+        taken: list[Span] = []
         for roof in self.roofline.roofs[1:]:
             colour = roof_colour(self.theme, self.roofline, roof)
             if self.before and (old := self.before.roof_named(roof.name)) and old.time_ns:
@@ -56,7 +56,7 @@ class RooflinePlot(Plot):
             if roof.time_ns:
                 ends = self._line_px(self.roofline, roof)
                 frame.line(*ends, colour, width_px=2.6 if roof is self.roofline.limit else 1.4)
-                label_px = self._name_roof(frame, roof, ends, label_px)
+                self._name_roof(frame, roof, ends, taken)
         for roof in self.roofline.roofs[1:]:
             self._draw_point(frame, roof)
 
@@ -68,22 +68,28 @@ class RooflinePlot(Plot):
         frame.line((0, sustained_y), (frame.width, sustained_y), colour, width_px=2.6 if is_limit else 1.4)
         frame.text(2, peak_y - 8, peak := f"peak {format_flops(kernel.peak_flops)}", self.theme.muted)
         if kernel.sustained_flops < kernel.peak_flops * 0.999:
-            is_roomy = sustained_y - peak_y > 15
-            left, middle = (2, sustained_y - 8) if is_roomy else (frame.text_width(peak) + 12, peak_y - 8)
-            frame.text(left, middle, f"sustained {format_flops(kernel.sustained_flops)}", colour)
+            sustained = f"sustained {format_flops(kernel.sustained_flops)}"
+            if frame.text_width(peak + sustained) + 16 < frame.width:
+                frame.text(frame.text_width(peak) + 12, peak_y - 8, sustained, colour)
 
-    def _name_roof(self, frame: Frame, roof: Roof, ends: tuple[Span, Span], last_end_px: float) -> float:
-        """Write a roof's name along it. Names take turns along their roofs, as these may lie close together."""
+    def _name_roof(self, frame: Frame, roof: Roof, ends: tuple[Span, Span], taken: list[Span]) -> None:
+        """Write a roof's name under it. The name slides up its roof until it is clear of the points in `taken`."""
         (left, bottom), (right, top) = ends
         width_px, length_px = frame.text_width(roof.name), math.dist(*ends)
-        start_px = last_end_px + 8 if last_end_px + 8 + width_px < 0.75 * length_px else 8
+        for start_px in range(10, int(length_px - width_px), 6):
+            shares = (start_px + np.arange(0, width_px + 1, 6)) / length_px
+            covered = [(left + share * (right - left), bottom + share * (top - bottom)) for share in shares]
+            if all(math.dist(own, other) > _NAME_GAP_PX for own in covered for other in taken):
+                break
+        else:
+            return
+        taken += covered
         frame.painter.save()
         frame.painter.translate(left, bottom)
         frame.painter.rotate(math.degrees(math.atan2(top - bottom, right - left)))
         frame.painter.setPen(QColor(roof_colour(self.theme, self.roofline, roof)))
-        frame.painter.drawText(QRectF(start_px, -15, width_px + 2, 14), LEFT, roof.name)
+        frame.painter.drawText(QRectF(start_px, 1, width_px + 2, 14), LEFT, roof.name)
         frame.painter.restore()
-        return start_px + width_px
 
     def _draw_point(self, frame: Frame, roof: Roof) -> None:
         """Draw a level's point. Outer levels have smaller points, so that none hides another."""

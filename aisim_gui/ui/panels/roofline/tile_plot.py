@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 
-from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.engine.kernel_trace import TiledKernel
 from aisim_gui.spec.core.columns import Floats, Ints
 from aisim_gui.spec.core.units import counted
@@ -46,7 +45,7 @@ class TilePlot(Plot):
         self._waves, turns = np.divmod(self._tiles, len(kernel.pes))
         last_pes = np.flatnonzero(self._is_busy)
         self._pes: Ints = np.where(self._waves == kernel.waves - 1, last_pes[turns % len(last_pes)], turns)
-        owners = names | {name.rpartition(".")[0] for name in names} & set(kernel.pes)
+        owners = names | ({name.rpartition(".")[0] for name in names} & set(kernel.pes))
         self._is_selected = np.array([not owners.isdisjoint(_groups_of(pe)) for pe in kernel.pes])
         self.set_message("")
 
@@ -62,7 +61,7 @@ class TilePlot(Plot):
         exists = self._tiles < kernel.tiles
         edges = _cell_edges(tiles_area, *self._tiles.shape)
         # Neighbouring waves differ in lightness, so that each stands out however many there are.
-        shades = self._waves * (_SHADES - 1) // max(kernel.waves - 1, 1) * 2 + self._waves % 2
+        shades = self._waves * (_SHADES - 1) // max(kernel.waves - 1, 1) * 2 + (kernel.waves - 1 - self._waves) % 2
         is_marked = self._is_selected[self._pes] & exists
         strength = 0.35 if is_marked.any() and not is_marked[exists].all() else 1
         for shade in np.unique(shades[exists]).tolist():
@@ -71,7 +70,7 @@ class TilePlot(Plot):
                 ink = blended(colour, theme.panel, share * (0.68 if shade % 2 else 1))
                 frame.fill(*edges[:, exists & own & (shades == shade)], ink)
         pe_edges = self._pe_edges()
-        frame.fill(*pe_edges[:, self._is_busy], theme.phases[Phase.COMPUTE])
+        frame.fill(*pe_edges[:, self._is_busy], self._last_colour(theme))
         frame.fill(*pe_edges[:, ~self._is_busy], theme.border)
         frame.fill(*pe_edges[:, self._is_selected], theme.accent)
         below = tiles_area.bottom() + line_px / 2 + 2
@@ -131,8 +130,11 @@ class TilePlot(Plot):
         return f"Tiles of {self.kernel.name}", f"{counted(self.kernel.tiles, 'tile')} of {self.kernel.tile}"
 
     def figure_legend(self, theme: Theme) -> list[tuple[str, str]]:
-        waves = [("first wave", theme.series_ramp[0]), ("last wave", theme.series_ramp[-1])]
-        return [*waves[: self.kernel.waves], ("busy PE", theme.phases[Phase.COMPUTE]), ("idle PE", theme.border)]
+        first = [("first wave", theme.series_ramp[0])] * (self.kernel.waves > 1)
+        return [*first, ("last wave, and its PEs", self._last_colour(theme)), ("idle PE", theme.border)]
+
+    def _last_colour(self, theme: Theme) -> str:
+        return theme.series_ramp[-1 if self.kernel.waves > 1 else 0]
 
     def figure_data(self) -> FigureData:
         rows = zip(self.kernel.pes, self.kernel.tiles_by_pe, self._is_busy.tolist(), strict=True)
