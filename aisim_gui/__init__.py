@@ -17,6 +17,7 @@ __all__ = [
     "GraphEngine",
     "Handle",
     "InputError",
+    "OperatorTimer",
     "PhysicalAddress",
     "Pricer",
     "StepSettings",
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from aisim_gui.engine.components import Component, ComputeUnit
     from aisim_gui.experiments.advice.trials import Advice
     from aisim_gui.experiments.graph_engine import Completion, GraphEngine, Handle
+    from aisim_gui.experiments.operator_times import OperatorTimer
     from aisim_gui.fabric.addresses import PhysicalAddress
     from aisim_gui.operators import Cost, Pricer, price_matrix, price_model
     from aisim_gui.spec.core.errors import InputError
@@ -57,6 +59,7 @@ _MODULE_BY_NAME = {
     "GraphEngine": "experiments.graph_engine",
     "Handle": "experiments.graph_engine",
     "InputError": "spec.core.errors",
+    "OperatorTimer": "experiments.operator_times",
     "PhysicalAddress": "fabric.addresses",
     "Pricer": "operators",
     "StepSettings": "spec.step_settings",

@@ -20,6 +20,13 @@ def die_of_system(system: "System") -> Path | None:
     return _located(system.gpu.die, system.path, record_in(system.written, "gpu")) if system.gpu.die else None
 
 
+def system_with_die(name: str) -> "System | None":
+    """Find the bundled system whose GPU is the die of this name."""
+    from aisim_gui.spec.system import load_system
+
+    return next((system for system in map(load_system, bundled("system").values()) if system.gpu.die == name), None)
+
+
 def die_of_node(topology: Topology, path: Path, gpu: str | None = None) -> Path:
     """Find the file of a GPU's die, in the topology that was read from `path`. Raises InputError.
 

@@ -13,6 +13,7 @@ from aisim_gui.spec.step_settings import StepRequest
 
 # Prices the query with some of its fields changed. Raises InputError.
 Asking = Callable[..., ModelStep]
+_Lines = dict[str, tuple[Row, ...]]
 
 _MEMORY_NAMES = {"kv_cache": "KV cache"}
 _AXIS_NAMES = {"seq": "length"}
@@ -88,14 +89,21 @@ def roofline(pricer: Pricer, breakdown: Breakdown) -> Chart:
 
 def measured_around(pricer: Pricer, breakdown: Breakdown) -> dict[str, Chart]:
     """Chart the measurements around each operator that has a table, the slowest operator first."""
-    charts: dict[str, Chart] = {}
-    for priced in sorted(breakdown.operators, key=lambda priced: -priced.cost.latency_ms):
-        if priced.count and priced.cost.latency_ms and (lines := pricer.measured_around(priced.operator)):
-            charts.setdefault(_short(priced), tuple(_along_axes(priced, lines)))
+    found = measured_operators(pricer, breakdown)
+    charts: dict[str, Chart] = {name: tuple(_along_axes(*each)) for name, each in found.items()}
     return charts or {"": "None of these operators has measurements of its own on this system."}
 
 
-def _along_axes(priced: PricedOperator, lines: dict[str, tuple[Row, ...]]) -> Iterator[Curves]:
+def measured_operators(pricer: Pricer, breakdown: Breakdown) -> dict[str, tuple[PricedOperator, _Lines]]:
+    """Name the operators that have a table, slowest first, each with its rows along every axis."""
+    found: dict[str, tuple[PricedOperator, _Lines]] = {}
+    for priced in sorted(breakdown.operators, key=lambda priced: -priced.cost.latency_ms):
+        if priced.count and priced.cost.latency_ms and (lines := pricer.measured_around(priced.operator)):
+            found.setdefault(_short(priced), (priced, lines))
+    return found
+
+
+def _along_axes(priced: PricedOperator, lines: _Lines) -> Iterator[Curves]:
     for position, (axis, rows) in enumerate(lines.items()):
         others = ", ".join(
             f"{name} {value:,}" for name, value in zip(lines, rows[0].point, strict=True) if name != axis

@@ -103,16 +103,14 @@ def price(query: OperatorQuery, open_system: OpenSystem | None = None) -> Answer
     If the query names the open system's file, `open_system` is used instead, so that unsaved edits count.
     """
     # Imported here, so that the window starts without the pricing modules.
-    from aisim_gui.operators import Pricer, price_model
+    from aisim_gui.operators import price_model
     from aisim_gui.operators.tables.catalog import backends_and_versions
     from aisim_gui.operators.tables.input_files import files_behind
     from aisim_gui.spec.files.documents import read_document
     from aisim_gui.spec.model_config import load_model
     from aisim_gui.spec.operators import read_operator_list
 
-    is_open = open_system is not None and query.system.absolute() == open_system.path
-    system = open_system.read() if open_system and is_open else load_system(query.system)
-    path, pricer = query.subject.path, Pricer.of(query.pricing(), with_system_overrides(system, query.overrides))
+    path, pricer = query.subject.path, pricer_for(query, open_system)
     stamps = stamps_of(files_behind(pricer.system, *query.tables or ()))
     setting = f"{'edited ' * bool(pricer.system.unedited)}{pricer.system.name}"
     if query.subject.kind == "operators":
@@ -133,6 +131,14 @@ def price(query: OperatorQuery, open_system: OpenSystem | None = None) -> Answer
     warnings = tuple(dict.fromkeys((*pricer.doubts, *answer.warnings)))
     versions = tuple(backends_and_versions(pricer.system))
     return replace(answer, warnings=warnings, view=query.view, charts=charts, versions=versions, stamps=stamps)
+
+
+def pricer_for(query: OperatorQuery, open_system: OpenSystem | None) -> "Pricer":
+    from aisim_gui.operators import Pricer
+
+    is_open = open_system is not None and query.system.absolute() == open_system.path
+    system = open_system.read() if open_system and is_open else load_system(query.system)
+    return Pricer.of(query.pricing(), with_system_overrides(system, query.overrides))
 
 
 def _model_answer(step: "ModelStep", system: str, mode: Mode) -> Answer:

@@ -1,4 +1,4 @@
-"""The ranks that run a model step on a topology: its GPUs, or equal shares of its PEs."""
+"""The ranks that run a model step on a topology: its GPUs, or equal groups of its PEs."""
 
 import glob
 import math
@@ -8,6 +8,7 @@ from typing import Any
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.operators import PricedOperator
+from aisim_gui.operators.die import tiled_launch
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.units import counted
@@ -24,28 +25,31 @@ class GpuRanks:
 
     ends: list[str]
 
+    @property
+    def lanes(self) -> list[list[str]]:
+        return [self.ends]
+
     def launches(self, priced: PricedOperator, ranks: range) -> list[dict[str, Any]]:
         names = [glob.escape(self.ends[rank]) for rank in ranks]
-        return [{"ranks": names, "compute_ns": priced.cost.latency_ms / priced.count * NS_PER_MS}]
+        return [
+            {"type": "kernel_launch", "ranks": names, "compute_ns": priced.cost.latency_ms / priced.count * NS_PER_MS}
+        ]
 
 
 @dataclass(frozen=True)
 class PeRanks:
-    """A group of PEs for each rank. Each PE reads an equal share of the bytes from its nearest `memory`, and computes
-    an equal share.
+    """A group of PEs for each rank, over which each operator is tiled.
+
+    Each of the `lanes` has one DMA engine of every rank, and carries an equal part of all communication.
     """
 
-    ends: list[str]
+    fabric: Fabric
+    lanes: list[list[str]]
     pes: list[list[str]]
-    memory: str
 
     def launches(self, priced: PricedOperator, ranks: range) -> list[dict[str, Any]]:
-        def launch(pes: list[str]) -> dict[str, Any]:
-            nbytes = math.ceil(priced.operator.moved_bytes() / len(pes))
-            shards = [{"pe": pe, "nbytes": nbytes, "memory": self.memory} for pe in pes]
-            return {"operator": priced.operator.model_dump(), "args": [{"name": "operands", "shards": shards}]}
-
-        return [launch(self.pes[rank]) for rank in ranks]
+        has_groups = len(self.pes) > 1
+        return [tiled_launch(self.fabric, priced.operator, self.pes[rank] if has_groups else None) for rank in ranks]
 
 
 def has_gpus(fabric: Fabric) -> bool:
@@ -61,7 +65,7 @@ def gpu_ranks(fabric: Fabric, count: int) -> GpuRanks:
 def pe_ranks(fabric: Fabric, count: int) -> tuple[PeRanks, System]:
     """Divide the PEs among `count` ranks, and describe one rank as a system without tables. Leftover PEs stay idle."""
     dmas, units = (_by_group(fabric, kind) for kind in ("pe_dma", "pe_compute"))
-    pes = [pe for pe in dmas if pe in units]
+    pes = [pe for pe in dmas if pe in units and fabric.failed_nodes.isdisjoint((dmas[pe], units[pe]))]
     _require(fabric, count, len(pes), "PE", " with both a pe_dma and a pe_compute")
     size = len(pes) // count
     shares = [pes[rank * size : (rank + 1) * size] for rank in range(count)]
@@ -86,11 +90,11 @@ def pe_ranks(fabric: Fabric, count: int) -> tuple[PeRanks, System]:
     if route is None:
         raise _refusal(fabric, f"has no route from {shares[0][0]} to {shares[-1][0]}")
     # A rank's total outgoing bandwidth limits a collective, since the rank may use several routes.
-    link_bw = min(_leaving_gbs(fabric, dmas[shares[0][0]]), bw_gbs) * 1e9
+    link_bw = min(sum(_leaving_gbs(fabric, dmas[pe]) for pe in shares[0]), bw_gbs) * 1e9
     node = {"num_gpus_per_node": count, "intra_node_bw": link_bw, "inter_node_bw": link_bw}
     keys = {"data_dir": "\N{EMPTY SET}", "gpu": gpu, "node": node | {"p2p_latency": route.formula_ns(0) / 1e9}}
-    ends = [fabric.names[dmas[own[0]]] for own in shares]
-    return PeRanks(ends, shares, kind), read_system(as_record(keys, fabric.nodes[0].written.file), any_scale=True)
+    lanes = [[fabric.names[dmas[pe]] for pe in lane] for lane in zip(*shares, strict=True)]
+    return PeRanks(fabric, lanes, shares), read_system(as_record(keys, fabric.nodes[0].written.file), any_scale=True)
 
 
 def _by_group(fabric: Fabric, kind: str) -> dict[str, int]:

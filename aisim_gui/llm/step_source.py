@@ -8,6 +8,7 @@ from aisim_gui.spec.workload.workload import Workload
 
 if TYPE_CHECKING:
     from aisim_gui.design.chip import Chip
+    from aisim_gui.engine.trace import Trace
     from aisim_gui.llm.step_run import StepRun
     from aisim_gui.spec.step_settings import GraphSettings, StepRequest
 
@@ -47,6 +48,17 @@ class SourcedStep(SourcedWorkload):
 
 def step_of(workload: Workload) -> "StepRun | None":
     return workload.step if isinstance(workload, SourcedStep) else None
+
+
+def totals_of(workload: Workload, trace: "Trace") -> tuple[float, float | None, bool]:
+    """Return the makespan in ns, the energy in pJ, and whether that is partial, by which designs are ranked.
+
+    A step on a die counts all its layers, since one layer and the output head would be bound by other parts.
+    """
+    energy_pj, is_partial = trace.energy_total
+    if (step := step_of(workload)) and step.is_on_die and step.layers_run < step.layers:
+        return *step.whole(trace), is_partial
+    return trace.makespan_ns, energy_pj, is_partial
 
 
 def step_source_of(workload: Workload) -> StepSource | None:

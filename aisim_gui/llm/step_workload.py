@@ -1,15 +1,20 @@
 """Turning a model step into kernel launches and collectives on a topology."""
 
+import math
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
+from aisim_gui.design.dies import system_with_die
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.llm.step_ranks import GpuRanks, PeRanks, gpu_ranks, has_gpus, pe_ranks
 from aisim_gui.llm.step_run import StepOperator, StepRun
 from aisim_gui.llm.step_transfers import Transfers
-from aisim_gui.operators import Breakdown, PricedOperator, Pricer, price_model, run_order, total
+from aisim_gui.operators import Breakdown, Memory, PricedOperator, Pricer, price_model, run_order, total
+from aisim_gui.operators.estimates import Estimates
 from aisim_gui.operators.formulas import speed_of_light
 from aisim_gui.spec.core.errors import InputError, Problem
+from aisim_gui.spec.core.units import format_bytes
 from aisim_gui.spec.model_config import load_model
 from aisim_gui.spec.parallelism import OperatorRole, Run, Split
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
@@ -35,19 +40,24 @@ def step_workload(
     On GPUs, `system` prices the kernels, or the request's system if it is None. On PEs, the chip's own parameters do.
     """
     ranks: GpuRanks | PeRanks
+    measured = None
     if has_gpus(fabric):
         ranks, pricer = gpu_ranks(fabric, request.gpus), Pricer.of(request, system)
-        max_layers = _MAX_GPU_LAYERS // request.gpus
+        max_layers = max(_MAX_GPU_LAYERS // request.gpus, 2)
     else:
         ranks, chip = pe_ranks(fabric, request.gpus)
         pricer = Pricer(chip, "sol" if request.mode == "sol" else "hybrid")
-        max_layers = _MAX_PE_LAYERS // sum(map(len, ranks.pes))
+        # With nothing beside it, every layer takes the same time.
+        is_alone = not (settings.overlap or background)
+        max_layers = 1 if is_alone else max(_MAX_PE_LAYERS // sum(map(len, ranks.pes)), 2)
+        # A table times a whole GPU, and not a group of its PEs.
+        measured = system_with_die(fabric.topology.name) if request.gpus == 1 else None
     model = load_model(request.model)
     steps = [
         price_model(pricer, model, request.model_copy(update={"batch": size})) for size in _batches(request, settings)
     ]
     halves = [getattr(step, settings.phase) for step in steps]
-    layers = _layers_to_run(halves[0], settings.layers or max(max_layers, 2))
+    layers = _layers_to_run(halves[0], settings.layers or max_layers)
     transfers = Transfers(pricer, fabric.topology)
     entries: list[Entry] = []
     runs: dict[str, list[tuple[str, ...]]] = {}
@@ -68,12 +78,33 @@ def step_workload(
     every = Entries((*entries, *others.parts), others.table)
     check_order(every, every.ids())
     title = f"{model.name} {settings.phase}"
-    operators = tuple(_operators(pricer, halves, runs))
-    warnings = price_model(pricer, model, request).memory_warnings
+    operators = tuple(_operators(pricer, halves, runs, Estimates(Pricer(measured)) if measured else None))
+    whole, is_on_die = price_model(pricer, model, request), isinstance(ranks, PeRanks)
+    warnings = _overflow(fabric.topology.name, whole.memory, request.gpus) if is_on_die else whole.memory_warnings
     ran = StepRun(
-        title, pricer.system.name, operators, len(layers), model.layers, warnings + halves[0].warnings, background
+        title,
+        pricer.system.name,
+        operators,
+        len(layers),
+        model.layers,
+        warnings + halves[0].warnings,
+        background,
+        is_on_die,
+        measured.name if measured else "",
     )
     return Workload(title, every, f"{title} of {request.batch:,} × {request.isl:,} tokens"), ran
+
+
+def _overflow(die: str, rank: Memory, ranks: int) -> tuple[str, ...]:
+    """Warn if a rank needs more than its share of the die's memory."""
+    if rank.fits or rank.capacity_bytes is None:
+        return ()
+    sizes = rank.total_bytes, rank.weights_bytes, rank.kv_cache_bytes, rank.capacity_bytes
+    needed, weights, cache, held = map(format_bytes, sizes)
+    who = "it" if ranks == 1 else f"each of {ranks:,} ranks"
+    cause = f"{who} needs {needed} ({weights} of weights, {cache} of KV cache) but has {held}"
+    remedy = "the times assume that it fits; raise the memory's capacity_bytes, or make the step smaller"
+    return (f"the step does not fit in the memory of {die}: {cause}, and {remedy}",)
 
 
 def _batches(request: StepRequest, settings: GraphSettings) -> list[int]:
@@ -106,17 +137,19 @@ def _requests(
     """Yield the concurrent requests for one run of an operator."""
     group = priced.placement and priced.placement.group
     if not group:
-        yield from ({"type": "kernel_launch", **keys} for keys in ranks.launches(priced, split.ranks(run.stage)))
+        yield from ranks.launches(priced, split.ranks(run.stage))
         return
-    for members in split.groups(group, run.stage):
-        yield from transfers.requests(priced, [ranks.ends[rank] for rank in members])
+    for members, lane in product(split.groups(group, run.stage), ranks.lanes):
+        for keys in transfers.requests(priced, [lane[rank] for rank in members]):
+            yield keys | {"nbytes": math.ceil(keys["nbytes"] / len(ranks.lanes))}
 
 
 def _operators(
-    pricer: Pricer, halves: list[Breakdown], runs: dict[str, list[tuple[str, ...]]]
+    pricer: Pricer, halves: list[Breakdown], runs: dict[str, list[tuple[str, ...]]], measured: Estimates | None
 ) -> Iterator[StepOperator]:
     for own in zip(*(half.operators for half in halves), strict=True):
         first = own[0]
+        tables_ms = [(measured.table(priced.operator) * priced.count).latency_ms for priced in own] if measured else []
         yield StepOperator(
             first.name,
             sum(priced.count for priced in own),
@@ -126,4 +159,5 @@ def _operators(
             tuple(runs[first.name]),
             (band.low, band.high) if (band := total(priced.cost for priced in own).band) else None,
             first.bound or "",
+            sum(filter(None, tables_ms)) or None,
         )

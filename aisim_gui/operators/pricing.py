@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +27,7 @@ from aisim_gui.operators.tables.measured import MeasuredTables
 from aisim_gui.operators.tables.user_rows import notes_on
 from aisim_gui.spec.core.errors import InputError, Problem, Problems, quoted, suggestion
 from aisim_gui.spec.core.record import Record
+from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.operators import (
     ContextMlaBlock,
     CustomAllReduce,
@@ -85,6 +87,20 @@ class Pricer:
         """Create a pricer from settings. If `system` is given, it replaces the settings' system file and overrides."""
         system = system or with_system_overrides(load_system(settings.system), settings.overrides)
         return cls(system, settings.mode, settings.backend, settings.backend_version, settings.measurements)
+
+    def in_mode(self, mode: Mode) -> Self:
+        """Return a pricer in another mode, which shares the tables that this one has read."""
+        other = copy(self)
+        other.mode = mode
+        return other
+
+    def without_tables(self) -> Self:
+        """Return a pricer that estimates as if this system had never been measured."""
+        own = find_table_files(self.system)
+        others = [name for name, path in bundled("system").items() if find_table_files(load_system(path)) != own]
+        other = type(self)(self.system, learns_from=others)
+        other._tables = MeasuredTables(self.system.measured_on, {}, ())
+        return other
 
     @property
     def doubts(self) -> list[str]:

@@ -22,8 +22,11 @@ from aisim_gui.experiments.simulation import transaction_results
 from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, sweep_input_for
 from aisim_gui.formats.readers import CHIP_KINDS, is_study
 from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
+from aisim_gui.spec.core.validation import validate
 from aisim_gui.spec.files.bundled import locate
+from aisim_gui.spec.step_settings import GraphSettings, StepRequest
 from aisim_gui.spec.topology.routers import EngineName, checked_engine
+from aisim_gui.spec.workload.requests import as_record
 from aisim_gui.study.exports import export
 from aisim_gui.study.named_inputs import InputKind
 from aisim_gui.study.pools.choice import pool_for
@@ -80,6 +83,26 @@ class Study:
     def leave_die(self) -> None:
         """Go back to the design and the workload that the die was opened from. Both keep their edits."""
         self._session.dies.go_back()
+
+    def run_step(
+        self, model: str | Path, phase: str = "prefill", overlap: bool = False, layers: int | None = None, **flags: Any
+    ) -> None:
+        """Make a model step the workload of the open die or system. `flags` are those of `aisim model`."""
+        session = self._session
+        assert session.document.design
+        asked = as_record({**flags, "system": str(session.document.design.path), "model": str(model)}, "run_step")
+        settings = validate(
+            GraphSettings, as_record({"phase": phase, "overlap": overlap, "layers": layers}, "run_step")
+        )
+        with self._checked():
+            session.files.open_step(validate(StepRequest, asked), settings, on_open_chip=True, background=False)
+
+    def step_times(self) -> dict[str, Any]:
+        """Give the times of the open model step and its operators, as `aisim step --json` prints them."""
+        if (step := self._session.document.draft.step) is None:
+            raise InputError(Problem("", 0, "", "the workload is not a model step; call run_step first"))
+        result = self._result
+        return step.as_json(result.fabric.topology.name, step.times(result.trace.transactions, result.position_of))
 
     def sources(self) -> dict[str, str]:
         """Say for each marked parameter whether it is sourced, fitted, assumed or edited, and from what."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,10 @@ from aisim_gui.design.open_system import OpenSystem
 from aisim_gui.design.workload_source import follows_chip
 from aisim_gui.events import Event
 from aisim_gui.experiments.chart_data import Bar, BarPart, Bars, Chart, Ink
+from aisim_gui.experiments.operator_comparison import INKS
 from aisim_gui.experiments.operator_pricing import Answer, price
 from aisim_gui.experiments.operator_query import OperatorQuery, PricingInput, Stage
+from aisim_gui.llm.step_run import StepRun, StepTimes
 from aisim_gui.llm.step_source import step_source_of
 from aisim_gui.spec.core.errors import InputError, Problem, quoted
 from aisim_gui.spec.core.units import format_time
@@ -28,7 +31,7 @@ NS_PER_MS = 1e6
 _LEGEND: tuple[tuple[str, Ink], ...] = ("SOL", 0), ("table", 1), ("simulated", "simulated")
 _NO_STEP_MESSAGE = (
     "Press a Run button above to compare each operator's speed-of-light, table and simulated times.\n"
-    "On a chip with PEs, the operators are sharded over them and priced from that chip's own parameters."
+    "On a chip with PEs, each operator is tiled over them, and its time follows your edits of the chip."
 )
 
 
@@ -173,6 +176,12 @@ class GraphStep:
         step = self._document.draft.step
         return "decode" if step and step.title.endswith("decode") else "prefill"
 
+    @property
+    def warnings(self) -> tuple[str, ...] | None:
+        """The warnings of a step on a die, which replace those of the system. None if there is no such step."""
+        step = self._document.draft.step
+        return step.warnings if step and step.is_on_die else None
+
     def request_for(self, model: OperatorsModel) -> StepRequest | None:
         """Turn the query into a step, with the edits of the open system. Reports any problem, and returns None."""
         chip, edited = self._runs.chip, model.edited_system
@@ -208,6 +217,10 @@ class GraphStep:
         if not runs.current:
             return "The step has not run to its end yet."
         times, bars = step.times(runs.result.trace.transactions, runs.result.position_of), []
+        caveat = "" if follows_chip(self._document.draft.workload) else "kernel times come from the saved workload"
+        title = f"{step.title} on {runs.chip.topology.name}: {format_ms(times.total_ms)} simulated"
+        if step.is_on_die:
+            return _four_times_chart(title, step, times)
         for operator, simulated_ms in zip(step.operators, times.operators_ms, strict=True):
             if simulated_ms is not None:
                 times_ms = operator.sol_ms, operator.table_ms, simulated_ms
@@ -216,9 +229,24 @@ class GraphStep:
                     Bar(operator.name.partition("_")[2], "", parts, " · ".join(map(format_ms, times_ms)), operator.ids)
                 )
         sol, table = (format_ms(sum(getattr(each, key) for each in step.operators)) for key in ("sol_ms", "table_ms"))
-        caveat = "" if follows_chip(self._document.draft.workload) else "kernel times come from the saved workload"
         ends_ms = step.table_range_ms
         likely = f" (likely {' to '.join(map(format_ms, ends_ms))})" if ends_ms and ends_ms[0] < ends_ms[1] else ""
         remarks = f"SOL {sol} · table {table}{likely}", step.remark, caveat
-        title = f"{step.title} on {runs.chip.topology.name}: {format_ms(times.total_ms)} simulated"
         return Bars(title, " · ".join(filter(None, remarks)), "ms", tuple(bars), _LEGEND, side_by_side=True)
+
+
+def _four_times_chart(title: str, step: StepRun, times: StepTimes) -> Bars:
+    operators, whole = step.four_times(times)
+    legend = tuple((name, ink) for (name, ink), total in zip(INKS.items(), whole, strict=True) if total.latency_ms)
+    bars = []
+    for operator, own in zip(step.operators, operators, strict=True):
+        if own.simulated.latency_ms is not None:
+            known = [
+                (*named, each.latency_ms) for named, each in zip(INKS.items(), own, strict=True) if each.latency_ms
+            ]
+            remark = " · ".join(
+                each.describe(3) or "–" for each, total in zip(own, whole, strict=True) if total.latency_ms
+            )
+            bars.append(Bar(operator.name.partition("_")[2], "", tuple(starmap(BarPart, known)), remark, operator.ids))
+    totals = (f"{name} {total.describe(3)}" for name, total in zip(INKS, whole[:-1], strict=False) if total.latency_ms)
+    return Bars(title, " · ".join(filter(None, (*totals, step.remark))), "ms", tuple(bars), legend, side_by_side=True)

@@ -10,6 +10,7 @@ from aisim_gui.ui.shell.crash_recovery import Autosave
 from aisim_gui.ui.shell.window import MainWindow
 from aisim_gui.ui.widgets.styling import apply_theme
 from aisim_gui.ui.widgets.theme import DARK
+from aisim_gui.viewmodel.operator_times import TimesModel
 from aisim_gui.viewmodel.operators import GraphStep, OperatorsModel
 from aisim_gui.viewmodel.systems import StudySystems
 from aisim_gui.workers.runner import InlineRunner, ProcessRunner
@@ -187,7 +188,8 @@ def make_operators_panel(qapp, qtbot):
         session = session or Session(InlineRunner())
         model = OperatorsModel(session.jobs, StudySystems(session.inputs, session.runs))
         step = GraphStep(session.jobs, session.document, session.runs, session.files)
-        qtbot.addWidget(panel := OperatorsPanel(model, step, session.selection, DARK))
+        times = TimesModel(session.jobs, model, session.inputs, session.files, lambda: None)
+        qtbot.addWidget(panel := OperatorsPanel(model, step, times, session.selection, DARK))
         panel.resize(1366, 640)
         return panel
 

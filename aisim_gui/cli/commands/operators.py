@@ -4,11 +4,14 @@ import argparse
 from typing import TYPE_CHECKING
 
 from aisim_gui.cli.output import print_json
+from aisim_gui.cli.progress import ProgressLine
 from aisim_gui.cli.run_inputs import noting
+from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.gc_pause import collection_paused
 
 if TYPE_CHECKING:
-    from aisim_gui.operators import Pricer
+    from aisim_gui.cli.times_table import TimesTable
+    from aisim_gui.operators import Breakdown, Pricer
     from aisim_gui.spec.core.record import Record
     from aisim_gui.spec.core.validation import Spec
     from aisim_gui.spec.step_settings import PricingSettings, StepRequest
@@ -76,6 +79,20 @@ def _add_command(
     parser.add_argument(
         "--explain", action="store_true", help="show the measurements or the formula behind each latency"
     )
+    parser.add_argument(
+        "--times",
+        action="store_true",
+        help="also show four times for each operator: speed of light, table, empirical, and simulated on the die",
+    )
+    parser.add_argument(
+        "--die", metavar="TOPOLOGY", help="the die for --times, which it implies (default: the system's)"
+    )
+    parser.add_argument(
+        "--set-die",
+        metavar="GLOB:key=value",
+        action="append",
+        help="set a parameter of the die, as --set does in `aisim run`; implies --times, and may be repeated",
+    )
     add_pricing_arguments(parser, "set a parameter of the system, such as 'gpu:mem_bw=4.8e12'")
     return parser
 
@@ -130,10 +147,14 @@ def _ops(arguments: argparse.Namespace) -> int:
     settings = validate(PricingSettings, flags_as_record(arguments, PricingSettings, "aisim ops"))
     pricer = _pricer(settings)
     breakdown = pricer.price_all(read_operator_list(read_document(Path(arguments.file))))
+    tables = _four_times(arguments, pricer, {"operators": breakdown})
     if arguments.json:
-        print_json(_pricing_json(pricer, settings) | {"warnings": list(breakdown.warnings)} | breakdown.as_json())
-    else:
-        print_operators(pricer, settings, breakdown, arguments.explain)
+        priced = tables["operators"].added_to(breakdown.as_json()) if tables else breakdown.as_json()
+        print_json(_pricing_json(pricer, settings) | {"warnings": list(breakdown.warnings)} | priced)
+        return 0
+    print_operators(pricer, settings, breakdown, arguments.explain)
+    for table in tables.values():
+        table.print_under("Four times", arguments.explain)
     return 0
 
 
@@ -146,11 +167,40 @@ def _model(arguments: argparse.Namespace) -> int:
     request = _step_request(arguments)
     pricer = _pricer(request)
     step = price_model(pricer, load_model(request.model), request)
+    tables = _four_times(arguments, pricer, {"prefill": step.prefill, "decode": step.decode})
     if arguments.json:
-        print_json(_pricing_json(pricer, request) | step.as_json())
-    else:
-        print_step(pricer, request, step, arguments.explain)
+        priced = step.as_json()
+        timed = {phase: table.added_to(priced[phase]) for phase, table in tables.items()}
+        print_json(_pricing_json(pricer, request) | priced | timed)
+        return 0
+    print_step(pricer, request, step, arguments.explain)
+    for phase, table in tables.items():
+        table.print_under(f"Four times of the {phase} step", arguments.explain)
     return 0
+
+
+def _four_times(
+    arguments: argparse.Namespace, pricer: "Pricer", breakdowns: "dict[str, Breakdown]"
+) -> "dict[str, TimesTable]":
+    """Time each breakdown four ways, if a flag asks for that."""
+    if not (arguments.times or arguments.die or arguments.set_die):
+        return {}
+    from aisim_gui.cli.times_table import TimesTable
+    from aisim_gui.design.dies import die_of_system
+    from aisim_gui.design.loading import identify
+    from aisim_gui.experiments.operator_times import OperatorTimer
+
+    path = arguments.die or (arguments.set_die and die_of_system(pricer.system))
+    if arguments.set_die and not path:
+        raise InputError(Problem("", 0, "--set-die", f"{pricer.system.name} names no die; give one with --die"))
+    timer = OperatorTimer(pricer, identify(path, chip=True).topology(None, arguments.set_die or []) if path else None)
+    tables = {}
+    with ProgressLine() as line:
+        for name, breakdown in breakdowns.items():
+            line.begin(f"Simulating the {name}")
+            rows = zip(breakdown.operators, timer.times_of(breakdown, line.advance), strict=True)
+            tables[name] = TimesTable(timer.die, [(priced.name, priced.count, times) for priced, times in rows])
+    return tables
 
 
 def _pricer(settings: "PricingSettings") -> "Pricer":

@@ -1,9 +1,9 @@
-"""`aisim step`: simulates a model step on a topology, and prints each operator's SOL, table and simulated times."""
+"""`aisim step`: simulates a model step on a topology, and prints each operator's times side by side."""
 
 import argparse
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from aisim_gui.cli.commands.operators import add_pricing_arguments, add_step_arguments, flags_as_record
 from aisim_gui.cli.output import print_json, print_table
@@ -84,7 +84,10 @@ def _step(arguments: argparse.Namespace) -> int:
             workload = replace(workload, topology=header["system"], step_header=header)
         save_workload(workload, arguments.output)
     times = step.times(table, {name: row for row, name in enumerate(table.id)})
-    (_print_json if arguments.json else _print_table)(fabric.topology.name, step, times)
+    if arguments.json:
+        print_json(step.as_json(fabric.topology.name, times))
+    else:
+        _print_table(fabric.topology.name, step, times)
     return 0
 
 
@@ -118,35 +121,22 @@ def _fabric_and_request(arguments: argparse.Namespace, notes: list[str]) -> "tup
     return fabric, request
 
 
-def _print_json(topology: str, step: "StepRun", times: "StepTimes") -> None:
-    operators = [
-        {key: getattr(operator, key) for key in ("name", "count", "sol_ms", "table_ms", "source")}
-        | {"band": _band_json(operator.band), "bound": operator.bound or None}
-        | {"simulated_ms": simulated_ms, "transactions": operator.ids}
-        for operator, simulated_ms in zip(step.operators, times.operators_ms, strict=True)
-    ]
-    totals: dict[str, Any] = {
-        key: sum(getattr(operator, key) for operator in step.operators) for key in ("sol_ms", "table_ms")
-    }
-    ends_ms = step.table_range_ms
-    totals["band"] = _band_json(ends_ms and (ends_ms[0] / totals["table_ms"], ends_ms[1] / totals["table_ms"]))
-    about = {"topology": topology, "priced_on": step.priced_on, "layers": step.layers, "layers_run": step.layers_run}
-    print_json(about | totals | {"simulated_ms": times.total_ms, "warnings": step.warnings, "operators": operators})
-
-
-def _band_json(band: tuple[float, float] | None) -> dict[str, float] | None:
-    return {"low": band[0], "high": band[1]} if band else None
-
-
 def _print_table(topology: str, step: "StepRun", times: "StepTimes") -> None:
+    from aisim_gui.cli.times_table import print_times
     from aisim_gui.spec.core.units import format_time
 
     def row(name: str, count: str, bound: str, source: str, *times_ms: float | None) -> list[str]:
         return [name, count, *(format_time((time_ms or 0) * 1e6, 4) for time_ms in times_ms), bound, source]
 
-    print("; ".join(filter(None, (f"{step.title} on {topology}, priced from {step.priced_on}", step.remark))))
+    title = f"{step.title} on {topology}" + f", priced from {step.priced_on}" * (not step.is_on_die)
+    print("; ".join(filter(None, (title, step.remark))))
     for warning in step.warnings:
         print(f"Warning: {warning}")
+    if step.is_on_die:
+        own, whole = step.four_times(times)
+        timed = [(operator.name, operator.count, each) for operator, each in zip(step.operators, own, strict=True)]
+        print_times(timed, "whole step", whole)
+        return
     rows = [
         row(each.name, f"{each.count:,}", each.bound, each.source, each.sol_ms, each.table_ms, simulated_ms)
         for each, simulated_ms in zip(step.operators, times.operators_ms, strict=True)

@@ -12,6 +12,7 @@ from aisim_gui.design.workload_source import fitted
 from aisim_gui.experiments.designs.lower_bound import lower_bound
 from aisim_gui.experiments.run import Run, run_workload
 from aisim_gui.fabric.costs.cost import Cost, cost_of
+from aisim_gui.llm.step_source import totals_of
 from aisim_gui.spec.core.errors import Problem
 from aisim_gui.spec.core.gc_pause import collection_paused
 from aisim_gui.spec.workload.workload import Workload
@@ -77,16 +78,19 @@ def run_cell(design: Design, workload: Workload) -> Cell:
     from aisim_gui.spec.workload.demand import demand_of
 
     chip = Chip.build(design.parse(), design.options)
-    demand = demand_of(fitted(workload, chip), chip.topology.nodes, memories=chip.topology.memories)
+    workload = fitted(workload, chip)
+    demand = demand_of(workload, chip.topology.nodes, memories=chip.topology.memories)
     simulation = Simulation(chip.planner.router, planner=chip.planner)
     simulation.add(demand, progress=advance)
     result = Result.of(chip.fabric, simulation.run(advance), demand)
-    others = chip.topology.engine, *result.trace.energy_total
+    makespan_ns, energy_pj, is_partial = totals_of(workload, result.trace)
+    others = chip.topology.engine, energy_pj, is_partial
     if (bound := bound_of(result)) is None:
         return Cell(0.0, 0.0, "Nothing takes any time", "nothing", "nothing", 0.0, "nothing", *others)
     names = str(bound), bound.short, str(bound.kind)
     floor_ns, floor_by = lower_bound(result, demand)
-    return Cell(result.makespan_ns, result.spread.p99_ns, *names, floor_ns, floor_by, *others)
+    floor_ns *= makespan_ns / result.makespan_ns if result.makespan_ns else 1
+    return Cell(makespan_ns, result.spread.p99_ns, *names, floor_ns, floor_by, *others)
 
 
 def run_to_show(revision: Revision) -> Run:

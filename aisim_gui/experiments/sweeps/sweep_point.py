@@ -8,6 +8,7 @@ from aisim_gui.design.design import Design
 from aisim_gui.design.loading import InputFile
 from aisim_gui.design.options import Options
 from aisim_gui.design.workload_source import fitted, follows_chip
+from aisim_gui.llm.step_source import totals_of
 from aisim_gui.spec.core.gc_pause import collection_paused
 from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.topology import Topology
@@ -72,4 +73,5 @@ def run_varied(sweep_input: SweepInput, changes: Sequence[str]) -> Measures:
     fabric, workload = sweep_input.inputs(changes)
     trace = prepare(Router(fabric), workload, advance, with_loads=False).run(advance)
     mean_ns = float(trace.transactions.total_ns.sum()) / max(len(trace.transactions), 1)
-    return trace.makespan_ns, mean_ns, *trace.energy_total
+    makespan_ns, energy_pj, is_partial = totals_of(workload, trace)
+    return makespan_ns, mean_ns, energy_pj, is_partial

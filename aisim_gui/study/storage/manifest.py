@@ -56,6 +56,7 @@ class StoredOperator(_Stored):
     runs: tuple[tuple[str, ...], ...]
     band: tuple[float, float] | None = None
     bound: str = ""
+    silicon_ms: float | None = None
 
 
 class StoredStep(_Stored):
@@ -66,6 +67,8 @@ class StoredStep(_Stored):
     layers: int
     warnings: tuple[str, ...] = ()
     background: "Member | StoredWorkload | None" = None
+    is_on_die: bool = False
+    measured_on: str = ""
 
 
 class StoredEdit(_Stored):

@@ -175,6 +175,8 @@ class _Packer:
             layers=step.layers,
             warnings=step.warnings,
             background=step.background and self.workload(step.background),
+            is_on_die=step.is_on_die,
+            measured_on=step.measured_on,
         )
 
     def _transactions(self, workload: Workload) -> str:

@@ -111,10 +111,14 @@ def _fabric(context: "Context") -> "Panel":
 
 def _operators(context: "Context") -> "Panel":
     from aisim_gui.ui.panels.operators.panel import OperatorsPanel
+    from aisim_gui.viewmodel.operator_times import TimesModel
     from aisim_gui.viewmodel.operators import GraphStep
 
     step = GraphStep(context.jobs, context.document, context.runs, context.files)
-    return OperatorsPanel(context.operators, step, context.selection, context.theme)
+    times = TimesModel(
+        context.jobs, context.operators, context.inputs, context.files, lambda: context.show_panel("timeline")
+    )
+    return OperatorsPanel(context.operators, step, times, context.selection, context.theme)
 
 
 def _matrix(context: "Context") -> "Panel":

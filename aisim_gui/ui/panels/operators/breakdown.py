@@ -1,19 +1,21 @@
 """The breakdown view: a row for each operator, over the details of the chosen one."""
 
 from functools import partial
+from itertools import chain
 
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from aisim_gui.experiments.operator_pricing import OperatorRow, Sheet
 from aisim_gui.operators.matrix.column import RowKey
 from aisim_gui.operators.matrix.wording import format_band
 from aisim_gui.ui.charts.grid_painter import Cell, Grid, GridColumn, GridRow, paint_grid
 from aisim_gui.ui.charts.grid_view import GridView
+from aisim_gui.ui.charts.header import small_button
+from aisim_gui.ui.panels.operators import times_grid
 from aisim_gui.ui.panels.operators.wording import (
     ENERGY_HELP,
     format_energy,
     format_share,
-    operator_tip,
     price_facts,
     work_facts,
 )
@@ -23,8 +25,10 @@ from aisim_gui.ui.widgets.glossary import term_tip
 from aisim_gui.ui.widgets.styling import ui_font
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
+from aisim_gui.viewmodel.operator_times import TimesModel
 from aisim_gui.viewmodel.operators import OperatorsModel, format_ms
 
+_OPEN_HELP = "Add this operator to the study as a launch on the die, and show its run in Analyse"
 _METER_HELP = "A full bar equals the operator's time."
 _COLUMNS = {
     GridColumn("Operator", least_px=185, stretch=0.6): "The operator, and the number of times that it runs",
@@ -51,9 +55,9 @@ _DETAIL_LINES = 2
 class BreakdownView(QWidget):
     """`operators` are in display order. The chosen operator stays chosen when the prices change."""
 
-    def __init__(self, model: OperatorsModel, theme: Theme) -> None:
+    def __init__(self, model: OperatorsModel, times: TimesModel, theme: Theme) -> None:
         super().__init__()
-        self._model = model
+        self._model, self._times, self._shows_times = model, times, False
         self.operators: tuple[OperatorRow, ...] = ()
         self.table = GridView(theme, self._tip, by_row=True)
         self.name, self.details = ElidedLabel(), [ElidedLabel("muted") for _ in range(_DETAIL_LINES)]
@@ -66,11 +70,20 @@ class BreakdownView(QWidget):
         column.setSpacing(1)
         column.addWidget(self.table, 1)
         column.addSpacing(4)
-        for label in (self.name, *self.details):
+        self.open_button = small_button("Open on the die", _OPEN_HELP, lambda: times.open_on_die(self._detailed))
+        self.open_button.setFont(ui_font(12))
+        heading = QHBoxLayout()
+        heading.setContentsMargins(8, 0, 8, 0)
+        heading.addWidget(self.name, 1)
+        heading.addWidget(self.open_button)
+        column.addLayout(heading)
+        for label in self.details:
             label.setContentsMargins(8, 0, 8, 0)
             column.addWidget(label)
 
-    def show_sheet(self, sheet: Sheet, heading: tuple[str, str], theme: Theme, by_time: bool, is_stale: bool) -> None:
+    def show_sheet(
+        self, sheet: Sheet, heading: tuple[str, str], theme: Theme, by_time: bool, is_stale: bool, shows_times: bool
+    ) -> None:
         """Show the operators. `heading` is the title and the subtitle of their figure."""
         seen: dict[str, int] = {}
         keyed = []
@@ -80,39 +93,71 @@ class BreakdownView(QWidget):
         if by_time:
             keyed.sort(key=lambda pair: -pair[1].share)
         self._keys, self.operators = [key for key, _ in keyed], tuple(operator for _, operator in keyed)
-        self._heading = heading
-        self.table.show_grid(_grid(self.operators, theme, is_stale), theme)
+        self._heading, self._shows_times = heading, shows_times
+        self.table.show_grid(self._grid(self.operators, theme, is_stale), theme)
         self.choose(self._model.operator)
 
     def choose(self, key: RowKey | None) -> None:
         self._model.operator = key
         row = self._keys.index(key) if key in self._keys else None
         self.table.choose(*[] if row is None else [(row, 0)])
+        self.open_button.setVisible(self._shows_times and bool(self.operators))
         if self.operators:
-            operator = max(self.operators, key=lambda each: each.share) if row is None else self.operators[row]
+            operator = self._detailed
+            self.open_button.setEnabled(self._times.can_open(operator))
             self.name.setText(operator.name + " takes longest. Click another row for its details." * (row is None))
-            for label, facts in zip(self.details, (work_facts(operator), price_facts(operator)), strict=True):
+            for label, facts in zip(self.details, self._facts(operator), strict=True):
                 label.setText("  ·  ".join(facts))
-                label.setToolTip(operator_tip(operator))
+                label.setToolTip(self._operator_tip(operator))
 
     def figure(self, theme: Theme) -> Figure | None:
         if not (operators := self.operators):
             return None
         slowest = {each.position for each in sorted(operators, key=lambda each: -each.share)[:_MAX_FIGURE_ROWS]}
-        whole = _grid(tuple(each for each in operators if each.position in slowest), theme, False)
+        whole = self._grid(tuple(each for each in operators if each.position in slowest), theme, False)
         grid = Grid(whole.columns[:_FIGURE_COLUMNS], whole.rows)
         title, subtitle = self._heading
         subtitle += f"; the {len(slowest)} slowest of {len(operators):,} operators" * (len(slowest) < len(operators))
         paint = partial(paint_grid, grid, theme)
+        if self._shows_times:
+            if not (answer := self._times.answer):
+                return None
+            rows = [times_grid.times_csv_row(each, answer.operators[each.position]) for each in operators]
+            return Figure(title, subtitle, paint, times_grid.CSV_COLUMNS, lambda: rows, subject="other")
         return Figure(title, subtitle, paint, _CSV_COLUMNS.split(), lambda: map(_csv_row, operators), subject="other")
 
+    @property
+    def _detailed(self) -> OperatorRow:
+        """The chosen operator, or else the slowest."""
+        if (key := self._model.operator) in self._keys:
+            return self.operators[self._keys.index(key)]
+        return max(self.operators, key=lambda each: each.share)
+
+    def _grid(self, operators: tuple[OperatorRow, ...], theme: Theme, is_stale: bool) -> Grid:
+        if self._shows_times:
+            return times_grid.times_grid(operators, self._times.answer, theme)
+        return _grid(operators, theme, is_stale)
+
+    def _facts(self, operator: OperatorRow) -> tuple[list[str], list[str]]:
+        if not (self._shows_times and (answer := self._times.answer)):
+            return work_facts(operator), price_facts(operator)
+        simulated, *others = times_grid.times_facts(answer.operators[operator.position])
+        return [operator.description, simulated], others
+
+    def _operator_tip(self, operator: OperatorRow) -> str:
+        return wrapped_tip(operator.name, *chain(*self._facts(operator)))
+
     def _click(self, row: int, _column: int) -> None:
-        self.choose(None if row < 0 or self._keys[row] == self._model.operator else self._keys[row])
+        key = self._keys[row] if 0 <= row < len(self._keys) else None
+        self.choose(None if key == self._model.operator else key)
 
     def _tip(self, row: int, column: int) -> str:
+        if row >= len(self.operators):
+            return wrapped_tip("In all", "A total with ≥ leaves out the operators that have no such time.")
         if row >= 0:
-            return operator_tip(self.operators[row])
-        heading, meaning = list(_COLUMNS.items())[column]
+            return self._operator_tip(self.operators[row])
+        columns = times_grid.times_columns(self._times.answer) if self._shows_times else _COLUMNS
+        heading, meaning = list(columns.items())[column]
         return term_tip("Band", meaning) if heading.title == "Error band" else wrapped_tip(heading.title, meaning)
 
 

@@ -16,10 +16,11 @@ from aisim_gui.ui.panels.operators.controls import Controls
 from aisim_gui.ui.panels.operators.notice import Notice
 from aisim_gui.ui.panels.operators.summary import Summary
 from aisim_gui.ui.panels.operators.view_strip import ViewStrip
-from aisim_gui.ui.widgets.basic import text_label
+from aisim_gui.ui.widgets.basic import ElidedLabel, format_problem, text_label
 from aisim_gui.ui.widgets.lazy import Lazy
 from aisim_gui.ui.widgets.panel import FILE_CHECK_MS
 from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.viewmodel.operator_times import TimesModel
 from aisim_gui.viewmodel.operators import GraphStep, OperatorsModel
 
 # Old prices fade only after this delay, so that a quick job does not make the panel flicker.
@@ -35,25 +36,33 @@ class OperatorsPage(QWidget):
         self,
         model: OperatorsModel,
         step: GraphStep,
+        times: TimesModel,
         selection: Selection,
         theme: Theme,
         run_step: Callable[[bool], None],
     ) -> None:
         super().__init__()
         self.model, self._step, self._selection, self._theme = model, step, selection, theme
+        self.times = times
         self.controls, self.notice, self.summary, self.views = Controls(model), Notice(), Summary(), ViewStrip()
-        self.breakdown, self._charts = BreakdownView(model, theme), Lazy(self._build_charts)
+        self.breakdown, self._charts = BreakdownView(model, times, theme), Lazy(self._build_charts)
         self.placeholder = text_label(role="muted")
         self._stack, self._body = QStackedWidget(), QWidget()
         self._busy_delay = QTimer(self, singleShot=True, interval=BUSY_DELAY_MS)
         self._busy_delay.timeout.connect(lambda: self._draw() if model.busy else None)
         self._file_check = QTimer(self, interval=FILE_CHECK_MS)
         self._file_check.timeout.connect(lambda: self._draw() if model.check_files() else None)
+        self._progress_check = QTimer(self, singleShot=True, interval=BUSY_DELAY_MS)
+        self._progress_check.timeout.connect(self._show_times_status)
+        self.times_status = ElidedLabel("muted")
         self._lay_out()
         self.controls.set_theme(theme)
         self.views.view_chosen.connect(lambda view: model.change(view=view))
         self.views.operator.activated.connect(self._choose_operator)
         self.views.sort_button.toggled.connect(self._draw)
+        self.views.four_times.toggled.connect(self._draw)
+        self.views.die.activated.connect(lambda index: times.choose_die(list(times.choices())[index]))
+        times.changed.connect(lambda: self._draw() if self.views.shows_times else None)
         self.views.run_wanted.connect(run_step)
         model.changed.connect(self._start)
         model.systems.changed.connect(self._show_answer)
@@ -122,7 +131,10 @@ class OperatorsPage(QWidget):
         if not self.isVisible():
             return
         model, answer, theme = self.model, self.model.answer, self._theme
-        self.notice.show_state(model.problems, answer.warnings if answer else (), answer is not None, theme)
+        warnings = self._step.warnings if model.query.view == "graph" else None
+        if warnings is None:
+            warnings = answer.warnings if answer else ()
+        self.notice.show_state(model.problems, warnings, answer is not None, theme)
         self.placeholder.setText(
             "Change the controls on the left, or open another file." if model.problems else "Pricing…"
         )
@@ -140,21 +152,39 @@ class OperatorsPage(QWidget):
         self.views.show_view(query.view, charts, model.operator[0] if model.operator else None)
         self.views.name_targets(f"{query.tp * query.pp * query.dp:,} × {query.system.stem}", self._step.has_chip)
         self._stack.setCurrentWidget(self.breakdown if query.view == "operators" else self._charts)
+        chosen = str(self.views.operator.value) if self.views.operator.count() else ""
+        if shows_times := self.views.shows_times:
+            self.views.show_dies(self.times.choices(), self.times.die)
+            self.times.update(chosen or None)
+        else:
+            self.times.forget()
+        self._show_times_status()
         heading = f"{self.summary.title.text()}, {self.summary.time.number.text()}", answer.setting
         if query.view == "operators":
             by_time = self.views.sort_button.isChecked()
-            self.breakdown.show_sheet(answer.sheets[model.stage], heading, theme, by_time, not model.is_current)
+            sheet = answer.sheets[model.stage]
+            self.breakdown.show_sheet(sheet, heading, theme, by_time, not model.is_current, shows_times)
             return
         if query.view == "graph":
             chart = self._step.chart()
             is_stale = isinstance(chart, Bars) and self._step.differs_from(query, model.stage)
             self.chart_view.show_chart(_STALE_STEP_MESSAGE if is_stale else chart, theme)
         else:
-            chosen = str(self.views.operator.value) if self.views.operator.count() else ""
             message = "Fix the problem above to see this view." if model.problems else "Pricing…"
             about = ", ".join(filter(None, (chosen, self.summary.title.text(), answer.setting)))
-            self.chart_view.show_chart(charts.get(chosen, message) if model.is_current else message, theme, about)
+            chart = self.times.added_to(charts.get(chosen, message)) if model.is_current else message
+            self.chart_view.show_chart(chart, theme, about)
         self._mark_bar()
+
+    def _show_times_status(self) -> None:
+        times = self.times
+        why = times.answer.why_not_simulated if times.answer else ""
+        problem = format_problem(times.problems[0]) if times.problems else ""
+        text = times.progress or problem or (why and f"Not simulated: {why}")
+        self.times_status.setText(text)
+        self.times_status.setVisible(bool(text))
+        if times.progress:
+            self._progress_check.start()
 
     def _lay_out(self) -> None:
         for view in (self.breakdown, self._charts):
@@ -164,6 +194,8 @@ class OperatorsPage(QWidget):
         body.setSpacing(0)
         body.addWidget(self.summary)
         body.addWidget(with_header(self.views, self._stack), 1)
+        self.times_status.setContentsMargins(8, 2, 8, 4)
+        body.addWidget(self.times_status)
         self.placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
         down = QVBoxLayout()
         for widget, stretch in ((self.notice, 0), (self._body, 1), (self.placeholder, 1)):

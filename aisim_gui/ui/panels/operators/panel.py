@@ -15,6 +15,7 @@ from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.lazy import Lazy
 from aisim_gui.ui.widgets.panel import Panel
 from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.viewmodel.operator_times import TimesModel
 from aisim_gui.viewmodel.operators import GraphStep, OperatorsModel
 
 if TYPE_CHECKING:
@@ -22,9 +23,12 @@ if TYPE_CHECKING:
 
 
 class OperatorsPanel(Panel):
-    def __init__(self, model: OperatorsModel, step: GraphStep, selection: Selection, theme: Theme) -> None:
+    def __init__(
+        self, model: OperatorsModel, step: GraphStep, times: TimesModel, selection: Selection, theme: Theme
+    ) -> None:
         super().__init__()
         self.model, self._step, self._selection, self._theme = model, step, selection, theme
+        self._times = times
         self._page, self._wanted_chip = Lazy(self._build_page), False
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
@@ -68,7 +72,7 @@ class OperatorsPanel(Panel):
     def _build_page(self) -> "OperatorsPage":
         from aisim_gui.ui.panels.operators.page import OperatorsPage
 
-        return OperatorsPage(self.model, self._step, self._selection, self._theme, self._run_step)
+        return OperatorsPage(self.model, self._step, self._times, self._selection, self._theme, self._run_step)
 
     def _follow_view(self) -> None:
         if self.wants_chip != self._wanted_chip:

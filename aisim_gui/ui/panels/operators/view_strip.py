@@ -1,7 +1,8 @@
 """The row of buttons that chooses the panel's view, with each view's own controls."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
+from typing import Any
 
 from PySide6.QtCore import Signal
 
@@ -19,6 +20,7 @@ _VIEWS: dict[View, tuple[str, str]] = {
     "scaling": ("Scaling", "Time and tokens/s against batch, length and TP"),
     "graph": ("On the graph", "Simulate the step on a topology, as kernel launches and collectives"),
 }
+_FOUR_TIMES_HELP = "Show the speed of light, the table, the empirical time and the time simulated on a die"
 _OVERLAP_HELP = "Split the batch in two, so that one half computes while the other communicates"
 
 
@@ -36,12 +38,17 @@ class ViewStrip(Header):
         on_system = small_button("", "Open this system, and run the step on it", lambda: self.run_wanted.emit(False))
         on_chip = small_button("", "Run the step on the open chip", lambda: self.run_wanted.emit(True))
         sort = small_button("Slowest first", "Sort the operators by time, not in execution order", lambda: None, True)
+        four_times = small_button("Four times", _FOUR_TIMES_HELP, lambda: None, checkable=True)
+        die = Choice("The chip that the operators are simulated on", 120, 190)
         self._graph_controls = overlap, background, on_system, on_chip
-        super().__init__(list(buttons.values()), (sort, operator, *self._graph_controls))
+        super().__init__(list(buttons.values()), (sort, operator, die, four_times, *self._graph_controls))
         self.buttons, self.operator, self.overlap, self.background = buttons, operator, overlap, background
         self.on_system, self.on_chip, self.sort_button = on_system, on_chip, sort
+        self.four_times, self.die = four_times, die
+        self._dies: Mapping[Any, str] = {}
+        self.shows_times = False
         self.setFixedHeight(30)
-        for button in (*buttons.values(), sort, *self._graph_controls):
+        for button in (*buttons.values(), sort, self.four_times, *self._graph_controls):
             button.setAutoExclusive(button in buttons.values())
             button.setFont(ui_font(12))
             button.setFixedHeight(24)
@@ -58,8 +65,19 @@ class ViewStrip(Header):
             self.operator.show_value(chosen)
         self.operator.setVisible(bool(names))
         self.sort_button.setVisible(view == "operators")
+        self.four_times.setVisible(has_times := view == "operators" or (view == "measured" and bool(names)))
+        self.shows_times = has_times and self.four_times.isChecked()
+        self.die.setVisible(self.shows_times)
         for widget in self._graph_controls:
             widget.setVisible(view == "graph")
+
+    def show_dies(self, dies: Mapping[Any, str], chosen: object) -> None:
+        if dies != self._dies:  # filling the list again would close it under the user's pointer
+            self._dies = dies
+            self.die.withdraw_all()
+            for die, name in dies.items():
+                self.die.offer(die, name)
+        self.die.show_value(chosen)
 
     def name_targets(self, system: str, has_chip: bool) -> None:
         for button, name in ((self.on_system, system), (self.on_chip, "this chip")):

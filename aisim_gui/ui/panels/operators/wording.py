@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from aisim_gui.experiments.operator_pricing import OperatorRow, Sheet
 from aisim_gui.spec.core.units import counted, format_binary_bytes, significant
-from aisim_gui.ui.widgets.tooltips import wrapped_tip
 from aisim_gui.viewmodel.operators import format_ms
 
 if TYPE_CHECKING:
@@ -45,10 +44,6 @@ def format_energy(energy_wms: float) -> str:
 def total_energy(sheet: Sheet) -> str:
     energy = format_energy(sheet.total.energy_wms)
     return f"at least {energy}" if sheet.total.energy_wms and not sheet.energy_is_complete else energy
-
-
-def operator_tip(operator: OperatorRow) -> str:
-    return wrapped_tip(operator.name, *work_facts(operator), *price_facts(operator))
 
 
 def work_facts(operator: OperatorRow) -> list[str]:
