@@ -12,7 +12,7 @@ from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.documents import read_text
 
 MARKS = ("sourced", "fitted", "assumed", "edited")  # from the most certain to the least
-_MARKED = re.compile(r"(?m)^ +(\w+): +([^#\n]*)# (sourced|fitted|assumed): (.*)$")
+_MARKED = re.compile(r"(?m)^ +(\w+):([^#\n]*)#[ \t]*(sourced|fitted|assumed):(.*)$")
 
 
 class Source(NamedTuple):
@@ -33,7 +33,9 @@ def parameter_sources(chip: Chip) -> dict[str, Source]:
         if name in values:
             originals = _bundled_values().get((name, source), [])
             is_edited = originals and not any(_is_same(values[name], each) for each in originals)
-            sources[name] = Source("edited", f"the bundled value is {source}") if is_edited else source
+            sources[name] = (
+                Source("edited", f"the bundled value was {source.mark} ({source.remark})") if is_edited else source
+            )
     return sources
 
 
