@@ -23,7 +23,6 @@ ACTION = {
     "pe": np.intc(0),
     "extras": np.intc(-1),  # an index into `weighted_places`, for a multicast's branches or for packet overhead
     "window": np.intc(-1),  # the node whose `outstanding_bytes` the payload counts against
-    "paced": np.intc(0),  # whether the payload keeps to `narrowest_gbs` even if its places could carry more
     "pace_at": np.intc(-1),  # a place that the payload keeps pace with, so that it drains in no less than `pace_ns`
     "nbytes": np.int64(0),
     "pace_ns": 0.0,

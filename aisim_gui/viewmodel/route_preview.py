@@ -94,7 +94,11 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
         parts = f"{counted(rank_count, 'rank')}, {planned.details['algorithm']}"
     elif planned.path is None or len(sends) > 2:
         workers = counted(len(pes), "PE") if pes else ""
-        parts = ", ".join(filter(None, (workers, counted(len(sends), "transfer"), *(planned.details or {}).values())))
+        details = planned.details or {}
+        moves = "" if "stripes" in details else counted(len(sends), "transfer")
+        parts = ", ".join(filter(None, (workers, moves, *details.values())))
+        if "stripes" in details and any(send.window for send in sends):
+            parts += "; they share the bytes in flight, so it may take longer"
     else:
         payload = max(sends, key=lambda send: send.nbytes)
         wire_ns = sum(send.route.wire_ns for send in sends if send.head_ns is None)

@@ -65,7 +65,8 @@ class PacketEngine(Engine):
         self._drained_bytes, self._narrowest_gbs = actions.view("drained_bytes"), actions.view("narrowest_gbs")
         self._continues, self._role = actions.view("continues"), actions.view("role")
         self._window, self._round_trip_ns = actions.view("window"), actions.view("round_trip_ns")
-        self._paced = actions.view("paced")
+        self._pace_at, self._pace_ns = actions.view("pace_at"), actions.view("pace_ns")
+        self._work_ns = actions.view("work_ns")
         self._branch_role = self._program.labels.get("branch")
         self._check_size()
         self._paths.extend(self._program)
@@ -155,6 +156,9 @@ class PacketEngine(Engine):
     def _enter(self, activity: Activity, action: int, path: Path) -> None:
         network, wiring = self._network, self._wiring
         formula_end_ns = activity.now_ns + max(self._zero_load_ns[action] - sum(self._lead_ns(action, path)), 0.0)
+        if (paced_ns := self._pace_ns[action] - self._work_ns[action]) > _NOISE_NS:
+            activity.wait(Cause.PACE, self._pace_at[action], paced_ns)
+            formula_end_ns += paced_ns
         if not path.branches or self._role[action] == self._branch_role:  # a multicast's payload covers its branches
             self._end_at(activity, formula_end_ns)
             return
@@ -164,12 +168,12 @@ class PacketEngine(Engine):
         network.run(cycle)
         payload_flits = self._drained_bytes[action] / wiring.flit_bytes
         flits = max(math.ceil(payload_flits - 1e-9), 1)
-        flit_cycles, window = wiring.flit_cycles_at(self._narrowest_gbs[action]), self._window[action]
-        drain_cycles, is_paced = (flits - 1) * flit_cycles, window >= 0 or self._paced[action]
+        window, pace_cycles = self._window[action], self._pace_ns[action] / wiring.cycle_ns / (payload_flits or 1)
+        flit_cycles = max(wiring.flit_cycles_at(self._narrowest_gbs[action]), pace_cycles)
+        drain_cycles, is_paced = (flits - 1) * flit_cycles, window >= 0 or pace_cycles > 0
         if is_paced:  # only whole packets are held back, so the last one moves as fast as its route allows
-            drain_cycles -= (
-                (flits - 1) % wiring.packet_flits * (flit_cycles - wiring.flit_cycles_at(path.narrowest_gbs))
-            )
+            saved_cycles = flit_cycles - wiring.flit_cycles_at(path.narrowest_gbs)
+            drain_cycles -= (flits - 1) % wiring.packet_flits * saved_cycles
         idle_cycles = path.head_cycles + int(drain_cycles + 1e-9)
         records = [network.stalls.reserve(branch.hops + 1) for branch in path.branches]
         self._transfers[activity.task] = _Transfer(
@@ -177,10 +181,19 @@ class PacketEngine(Engine):
         )
         fill = min(payload_flits - flits + 1, 1.0)
         for (step, hops), record in zip(path.branches, records, strict=True):
-            size = flits, wiring.packet_flits
-            message = network.message(activity.task, step, *size, record, hops + 1, fill, activity.priority)
+            message = network.message(
+                activity.task,
+                step,
+                flits,
+                wiring.packet_flits,
+                record,
+                hops + 1,
+                fill,
+                activity.priority,
+                path.free_node,
+            )
             if is_paced and record == records[0]:  # a multicast counts once, however many branches it has
-                network.send_paced(message, flit_cycles * self._paced[action], window, self._window_cycles(action))
+                network.send_paced(message, pace_cycles, window, self._window_cycles(action))
             else:
                 network.send(message)
 

@@ -36,6 +36,7 @@ class Path:
     head_ns: float
     head_cycles: int
     narrowest_gbs: float  # of its places alone, without any window or pace
+    free_node: int  # an end whose bandwidth the payload does not use, or -1
 
 
 class Paths:
@@ -90,7 +91,9 @@ class Paths:
         cycles += sum(map(self._through_cycles.__getitem__, hops[1:]))
         usable_gbs = [bw_gbs[place] / weight for place, weight in weights.items() if weight]
         narrowest_gbs = min(usable_gbs if weights else map(bw_gbs.__getitem__, places), default=math.inf)
-        return Path(places, [], visits, paid_ns, math.fsum(map(head_ns.__getitem__, places)), cycles, narrowest_gbs)
+        free_node = next((node for node in (places[0], places[-1]) if weights.get(node) == 0), -1)
+        whole_ns = math.fsum(map(head_ns.__getitem__, places))
+        return Path(places, [], visits, paid_ns, whole_ns, cycles, narrowest_gbs, free_node)
 
     def _can_adapt(self, places: list[int]) -> bool:
         """Whether the route has a choice to make, and no stop on the way that a table would skip."""

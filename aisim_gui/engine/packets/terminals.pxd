@@ -15,13 +15,13 @@ cdef class Terminals(Allocators):
     cdef int[::1] _inject_cycles, _message_step, _message_record, _message_next, _message_packet_flits
     cdef int[::1] _message_packets, _queue_first, _queue_last, _sources, _sinks, _source_packet, _source_vc
     cdef int[::1] _source_flits, _source_next_vc, _source_blamed, _source_pass, _message_records, _message_flag
-    cdef int[::1] _message_priority
+    cdef int[::1] _message_priority, _message_free_node
     cdef long long[::1] _message_flits, _message_tag, _message_queued_at, _source_stalled_at
     cdef int _messages_used, _free_message, _source_count, _sink_count
 
     cpdef int message(
         self, long long tag, int step, long long flits, int packet_flits, int record=*, int records=*, double fill=*,
-        int priority=*,
+        int priority=*, int free_node=*,
     ) except -1
     cpdef void send(self, int message) except *
     cdef int _new_message(self) except -1
@@ -51,6 +51,8 @@ cdef class Terminals(Allocators):
     @cython.locals(flit=int, weight=double)
     cdef int _send_flit(self, int port, int message, int vc, int node) except -1
     cdef int _receive(self, int cell, int vc) except -1
+    @cython.final
+    cdef inline bint _uses_bandwidth(self, int node, int message) noexcept
     cdef int _queue_for_node(self, int cell, int vc, int node) except -1
     @cython.locals(kept=int, position=int)
     cdef int _drain_sinks(self) except -1

@@ -50,7 +50,7 @@ class Terminals(Allocators):
         self._message_flits, self._message_tag = integers(256, 0, np.longlong), integers(256, 0, np.longlong)
         self._message_queued_at = integers(256, 0, np.longlong)
         self._message_records, self._message_flag = integers(256), integers(256)  # the flag is for its next flit
-        self._message_priority = integers(256)
+        self._message_priority, self._message_free_node = integers(256), integers(256)
         self._messages_used, self._free_message = 0, -1
         # At a port, these queue messages. At a node, they queue the cells that wait for its bandwidth.
         self._queue_first, self._queue_last = integers(places, -1), integers(places)
@@ -70,18 +70,19 @@ class Terminals(Allocators):
         records: int = 0,
         fill: float = 1.0,
         priority: int = 0,
+        free_node: int = -1,
     ) -> int:
         """Make a message for the route that starts with `step`, and return its number for `send`.
 
         `record` is the first of its `records` in `stalls`, one more than it has hops. `fill` is the share of its last
-        flit that is payload.
+        flit that is payload. `free_node` is an end of its route whose bandwidth it does not use.
         """
         message = self._new_message()
         self._message_tag[message], self._message_step[message], self._message_record[message] = tag, step, record
         self._message_flits[message], self._message_packet_flits[message] = flits, packet_flits
         self._message_packets[message], self._message_fill[message] = 0, fill
         self._message_records[message], self._message_flag[message] = records, FIRST if records else 0
-        self._message_priority[message] = priority
+        self._message_priority[message], self._message_free_node[message] = priority, free_node
         self._has_priorities = self._has_priorities or priority != 0
         self.messages_under_way += 1
         return message
@@ -106,6 +107,7 @@ class Terminals(Allocators):
             self._message_queued_at, self._message_fill = doubled(self._message_queued_at), doubled(self._message_fill)
             self._message_packet_flits = doubled(self._message_packet_flits)
             self._message_priority = doubled(self._message_priority)
+            self._message_free_node = doubled(self._message_free_node)
             self._message_records, self._message_flag = doubled(self._message_records), doubled(self._message_flag)
         self._messages_used += 1
         return self._messages_used - 1
@@ -198,7 +200,7 @@ class Terminals(Allocators):
             self._wake(self._free_cycle(port))
         elif self._has_priorities and self._outranked_at(port, self._source_priority(port)) >= 0:
             kind, blamed = SWITCH, self._outranked_at(port, self._source_priority(port))
-        elif self._flit_cycles[node] > 0 and not self._node_admits(self._account[node], is_first_pass):
+        elif self._uses_bandwidth(node, message) and not self._node_admits(self._account[node], is_first_pass):
             kind, blamed = SWITCH, node
             self._wake(self._free_cycle(self._account[node]))
         else:
@@ -255,7 +257,7 @@ class Terminals(Allocators):
         self._carried_through[port] = False
         weight = self._step_weight[step] if self._has_weights else 1.0
         self._occupy(port, self._flit_cycles[port] * weight, self._fill_of(flit))
-        if self._flit_cycles[node] > 0:
+        if self._uses_bandwidth(node, message):
             self._occupy(self._account[node], self._flit_cycles[node], self._fill_of(flit))
         self._wake(self.now + 1)
         if self._lanes[port] > 1:
@@ -269,10 +271,13 @@ class Terminals(Allocators):
     def _receive(self, cell: int, vc: int) -> None:
         """Take a flit at its destination, or queue it for the node's bandwidth."""
         node = self._end[self._port[vc]]
-        if self._flit_cycles[node] == 0:
-            self._eject(cell, vc)
-        else:
+        if self._uses_bandwidth(node, self._packet_message[self._cell_flit[cell] >> FLAG_BITS]):
             self._queue_for_node(cell, vc, node)
+        else:
+            self._eject(cell, vc)
+
+    def _uses_bandwidth(self, node: int, message: int) -> bool:
+        return bool(self._flit_cycles[node] > 0 and self._message_free_node[message] != node)
 
     def _queue_for_node(self, cell: int, vc: int, node: int) -> None:
         self.buffered_flits[vc] += 1

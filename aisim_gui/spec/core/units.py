@@ -101,7 +101,7 @@ def split_quantity(value: object) -> tuple[Decimal, str]:
     """Split a value into its number and its unit as written, which may be empty. Raises ValueError."""
     if isinstance(value, bool | dict | list):
         raise ValueError(f"expected a number, found {quoted(value)}")
-    if value is None or not (text := str(value).strip()):
+    if value is None or not (text := str(value).strip().replace("\N{MINUS SIGN}", "-")):
         raise ValueError("needs a value")
     if len(text) > MAX_NUMBER_LENGTH:
         raise ValueError(f"expected a number of at most {MAX_NUMBER_LENGTH} characters, found {quoted(value)}")

@@ -90,6 +90,15 @@ def data_rows(entries: Entries, result: Result | None) -> Iterator[tuple[object,
         yield name, written.get("type") or "dma", *numbers
 
 
+def has_priorities(entries: Entries) -> bool:
+    """Whether any entry has a priority. The table has that column only then."""
+    column = entries.table.numbers.get("priority")
+    return any(
+        column is not None and column[part.start : part.stop].any() if isinstance(part, range) else part.spec.priority
+        for part in entries.parts
+    )
+
+
 def path_in_column(entry: Entry, column: str) -> str | None:
     """Return the field that a cell edits, or None if the entry has nothing to edit there."""
     spec, path = entry.spec, column

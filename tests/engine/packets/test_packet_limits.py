@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from building import dma, run, topology, traced
+from building import dma, run, traced
 from networks import FLIT, grid
 from pytest import approx
 
@@ -54,9 +54,21 @@ def test_sharing_the_bytes_in_flight_is_charged_to_the_starter():
 
 def test_a_paced_transfer_leaves_the_rest_of_its_link_to_others(monkeypatch):
     def paced(fabric, send, packet_bytes):
-        return replace(transfers.no_faster_than(send, FLIT / 4), paced=True) if send.nbytes == 200 * FLIT else send
+        return replace(send, pace=(0, 800)) if send.nbytes == 200 * FLIT else send
 
     monkeypatch.setattr(transfers, "with_limits", paced)
     sizes = {"paced": 200 * FLIT, "other": 300 * FLIT}
-    results = run(topology(grid()), [dma(name, "t0.n", "t1.n", size, packet_bytes=64) for name, size in sizes.items()])
-    assert waiting_ns(results["paced"]) < 16 and waiting_ns(results["other"]) == approx(100, abs=8)
+    results = run(grid(), [dma(name, "t0.n", "t1.n", size, packet_bytes=64) for name, size in sizes.items()])
+    # The paced one takes a quarter of the link, which leaves the other 400 cycles for its 300 flits.
+    assert [waiting_ns(results[name]) for name in sizes] == approx([800 - 200, 400 - 300], abs=8)
+
+
+@pytest.mark.parametrize("end", [0, -1])
+def test_a_payload_that_is_free_at_an_end_skips_that_nodes_bandwidth(monkeypatch, end):
+    def free(fabric, send, packet_bytes):
+        route = replace(send.route, narrowest_gbs=FLIT)
+        return replace(send, route=route, surcharges=((route.places[end], -1.0),))
+
+    monkeypatch.setattr(transfers, "with_limits", free)
+    chip = grid() | {"changes": [f"{('t0.n', 't1.n')[end]}:bw_gbs=1"]}
+    assert waiting_ns(run(chip, [dma("x", "t0.n", "t1.n", 100 * FLIT, packet_bytes=64)])["x"]) == 0

@@ -77,7 +77,7 @@ def test_a_heading_sorts_up_then_down_then_not_at_all(open_window, tmp_path, mon
     assert [sorted_ids(user, 4) for _ in range(3)] == by_size
     assert sorted_ids(user, 0) == ["t2", "t9", "t10"]
     assert sorted_ids(user, 2) == ["t10", "t2", "t9"]
-    assert sorted_ids(user, 10) == sorted_ids(user, 9) == by_size[0]
+    assert sorted_ids(user, 11) == sorted_ids(user, 10) == by_size[0]
 
 
 def test_a_sorted_table_selects_edits_and_removes_the_row_that_is_shown(open_window, tmp_path):

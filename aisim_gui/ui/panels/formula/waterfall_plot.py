@@ -22,7 +22,6 @@ from aisim_gui.ui.widgets.theme import Theme
 _MAX_STEPS = 12  # even in a tall panel, more rows are hard for an audience to read
 _STAGE_PREFIXES = {Stage.DRAIN: "drain at ", Stage.SHARING: "sharing ", Stage.COMPUTE: "compute at "}
 _STALL_PREFIXES: dict[int, str] = {
-    Cause.OUTSTANDING: "in flight: ",
     Cause.SOURCE_QUEUE: "source: ",
     Cause.VC: "VC: ",
     Cause.SWITCH: "switch: ",
@@ -117,12 +116,11 @@ class WaterfallPlot(RowPlot):
     def _name_of(self, step: WaterfallStep) -> str:
         cause = int(self.steps.segments.cause[step.rows.start])
         name = _STALL_PREFIXES.get(cause, _STAGE_PREFIXES.get(step.stage, "")) + self.result.fabric.label(step.place)
-        if (
-            step.stage is Stage.DRAIN
-            and cause != Cause.PACE
-            and self.result.timing.narrowest_window[self.steps.segments.leg[step.rows.start]] >= 0
-        ):
-            name = f"drain by bytes in flight of {self.result.fabric.label(step.place)}"
+        leg = self.steps.segments.leg[step.rows.start]
+        if step.stage is Stage.DRAIN and cause != Cause.PACE and self.result.timing.narrowest_window[leg] >= 0:
+            name = "drain, by bytes in flight"
+        elif cause == Cause.OUTSTANDING:
+            name = "sharing bytes in flight"
         waited = step.stage is not Stage.SHARING and self.steps.segments.time_by_phase_ns(step.rows)[Phase.WAITING]
         return f"{name}, with a wait" if waited else name
 

@@ -30,6 +30,7 @@ from aisim_gui.viewmodel.workload.entry_cells import (
     OUTCOME_HELP,
     cell_text,
     data_rows,
+    has_priorities,
     path_in_column,
 )
 from aisim_gui.viewmodel.workload.fields import OTHER
@@ -44,7 +45,7 @@ _TITLES = COLUMNS | OUTCOME_COLUMNS
 _COLUMNS = tuple(_TITLES)
 _WIDTHS_PX = dict(zip(_COLUMNS, (88, 116, 92, 92, 112, 70, 82, 58, 170, 50, 66, 68, 76), strict=True))
 _FIXED = ("nbytes", "at_ns", "priority", *OUTCOME_COLUMNS)  # the other columns share the spare width
-_OPTIONAL = ("at_ns", "formula_ns", OTHER, "priority")  # shown in this order, as room allows
+_OPTIONAL = ("at_ns", "formula_ns", OTHER)  # shown in this order, as room allows
 _MIN_EDITOR_PX = 230
 _MAX_FIGURE_ROWS = 16
 
@@ -217,6 +218,8 @@ class EntryTable(QTableView):
         header.setSortIndicatorClearable(True)
         header.sortIndicatorChanged.connect(self.scrollToTop)
         self.setSortingEnabled(True)
+        for signal in (self.rows.modelReset, self.rows.dataChanged, self.rows.rowsInserted):
+            signal.connect(self._follow_priorities)
 
     def chosen_entries(self) -> list[int]:
         spans = self.selectionModel().selection().toList()
@@ -231,7 +234,7 @@ class EntryTable(QTableView):
         workload, count = self._model.workload, self.rows.rowCount()
         if not count:
             return None
-        columns = [column for column in _COLUMNS if column not in _OPTIONAL]
+        columns = self._needed_columns()
         rows = [
             GridRow([Cell(self.rows.text(int(self.rows.entries_in(row)), column)) for column in columns])
             for row in range(min(count, _MAX_FIGURE_ROWS))
@@ -255,9 +258,17 @@ class EntryTable(QTableView):
                     0, self.rowViewportPosition(row), 2, self.rowHeight(row), QColor(self.rows.theme.accent)
                 )
 
+    def _needed_columns(self) -> list[str]:
+        left_out = (*_OPTIONAL, *["priority"] * (not has_priorities(self._model.workload.entries)))
+        return [column for column in _COLUMNS if column not in left_out]
+
+    def _follow_priorities(self) -> None:
+        if self.isColumnHidden(_COLUMNS.index("priority")) == has_priorities(self._model.workload.entries):
+            self.fit_columns()
+
     def fit_columns(self) -> None:
         widths = {column: self.rows.theme.type_px(width_px) for column, width_px in _WIDTHS_PX.items()}
-        shown, room_px = [column for column in _COLUMNS if column not in _OPTIONAL], self.viewport().width()
+        shown, room_px = self._needed_columns(), self.viewport().width()
         for column in _OPTIONAL:
             # Ids and globs are often long, so an optional column must leave them some room.
             shown += [column] * (sum(map(widths.__getitem__, [*shown, column])) + 60 <= room_px)
