@@ -28,5 +28,18 @@ study.save(sys.argv[1])
 PYTHON
 aisim render "$layer" --panel workload --select gemm --theme light --size 1200x290 -o builder.png
 aisim render "$layer" --panel sweep --theme light --size 1200x600 -o sweep.png
+python - "$layer.gemm.aisim" <<'PYTHON'
+import sys
+
+from aisim_gui import Study
+
+study, gemm = Study("mi300x"), {"op": "gemm", "m": 8192, "n": 8192, "k": 8192}
+study.add_workload("gemm", text="transactions: []")
+study.add_entry(id="gemm", type="kernel_launch", operator=gemm, mapping={"tile_m": 128, "tile_n": 128})
+study.keep("wide links")
+study.set("params:d2d_x_bw=200 GB/s")
+study.save(sys.argv[1])
+PYTHON
+aisim render "$layer.gemm.aisim" --panel roofline --theme light --size 1366x320 -o roofline.png
 aisim render mesh mesh_tour --figure --size 1280x720 -o figure.png
 python ../../packaging/tutorial_pictures.py

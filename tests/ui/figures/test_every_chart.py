@@ -75,6 +75,14 @@ def check_panel(user, name, seen):
             check_view(user, seen)
 
 
+def test_the_charts_of_a_tiled_launch_export(open_window):
+    user, seen = open_window("five_node"), set()
+    gemm = {"op": "gemm", "m": 64, "n": 64, "k": 64}
+    user.session.document.add({"type": "kernel_launch", "operator": gemm, "mapping": {"pe_flops": 1e12}})
+    check_panel(user, "roofline", seen)
+    assert {kind for kind, _ in seen} >= {"TilePlot", "LevelsPlot", "RooflinePlot"}
+
+
 def test_every_chart_exports(open_window, small_matmul):
     pytest.importorskip("PySide6.QtSvg")
     append_records(ledger_path(), verify(next(checks_for(["softmax"], ["cpu"]))))

@@ -28,7 +28,7 @@ class RooflinePlot(Plot):
 
     def __init__(self, theme: Theme, choose: Callable[[Roof], None]) -> None:
         rates = Axis("left", lambda flops, _: format_flops(flops), width_px=78).titled("Compute rate", "flops")
-        super().__init__(theme, Axis("bottom").titled("FLOPs for each byte that the level moves"), rates)
+        super().__init__(theme, Axis("bottom").titled("FLOPs per byte"), rates)
         self.bottom.log = self.left.log = True
         self.bottom.caption = "FLOP/B"
         self._choose = choose

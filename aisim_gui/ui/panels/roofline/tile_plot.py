@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QPainter
 
 from aisim_gui.engine.kernel_trace import TiledKernel
 from aisim_gui.spec.core.columns import Floats, Ints
@@ -138,12 +139,12 @@ class TilePlot(Plot):
 
     def figure_data(self) -> FigureData:
         rows = zip(self.kernel.pes, self.kernel.tiles_by_pe, self._is_busy.tolist(), strict=True)
-        return ("pe", "tiles", "is_busy_in_last_wave"), rows
+        return ("pe", "tile_count", "is_busy_in_last_wave"), rows
 
 
 class _Blank(Axis):
-    def ticks(self) -> list[float]:
-        return []
+    def paint(self, painter: QPainter, *_: object) -> None:
+        """Draw no ticks, since the picture has no scale."""
 
 
 def _groups_of(name: str) -> list[str]:
