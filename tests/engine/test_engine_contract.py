@@ -109,17 +109,35 @@ def assert_waits_sum_to_actual_minus_formula(trace):
     assert critical_ns == approx(table.total_ns, abs=1e-6)
 
 
-def assert_loads_carry_every_byte_within_bandwidth(fabric, trace):
+def planned_bytes(program, places):
+    """Return the bytes that the planner charges to each place. They include copy losses, and leave out free places."""
+    charged_bytes, actions = np.zeros(places), program.actions.rows
+    uses = np.bincount(program.tasks.rows["action"], minlength=len(actions))
+    for action, count in zip(actions[actions["drained_bytes"] > 0], uses[actions["drained_bytes"] > 0], strict=True):
+        plain = dict.fromkeys(program.route(action["route"]), 1)
+        for place, weight in dict(
+            program.weighted_places[action["extras"]] if action["extras"] >= 0 else plain
+        ).items():
+            charged_bytes[place] += count * weight * action["drained_bytes"]
+    return charged_bytes
+
+
+def assert_loads_carry_every_byte_within_bandwidth(fabric, trace, program=None):
+    """Given the `program`, expect the bytes that it charges, and otherwise each leg's payload along its route."""
     legs, loads = trace.legs, trace.loads
     bw_gbs, sent_bytes = np.array(fabric.bw_gbs), np.zeros(len(fabric.names))
     assert (np.diff(loads.place) >= 0).all() and (np.diff(loads.time_ns)[np.diff(loads.place) == 0] >= 0).all()
     assert (loads.load_gbs <= bw_gbs[loads.place] * (1 + 1e-9)).all()
     for route, nbytes in zip(legs.route, legs.nbytes, strict=True):
         sent_bytes[np.unique(trace.routes[route])] += nbytes
+    if program:
+        sent_bytes = planned_bytes(program, len(bw_gbs))
     carried_bytes = np.bincount(loads.place[:-1], loads.load_gbs[:-1] * np.diff(loads.time_ns), len(bw_gbs))
     sent_bytes[~np.isfinite(bw_gbs)] = 0
     # Packet overhead, a calibrated collective's lost efficiency and a multicast's branches all add to the load.
-    if fabric.packet_overhead_bytes or not np.isnan(legs.head_ns).all() or "multicast" in trace.transactions.type:
+    # Each port of a controller also shows the load of the others.
+    has_extras = not program and (fabric.packet_overhead_bytes or not np.isnan(legs.head_ns).all())
+    if has_extras or fabric.controller_ports or "multicast" in trace.transactions.type:
         assert (carried_bytes >= sent_bytes * (1 - 1e-6)).all()
     else:
         assert carried_bytes == approx(sent_bytes, rel=1e-6, abs=1e-3)
@@ -167,7 +185,7 @@ def test_bundled_workloads_account_for_all_time_and_bytes(prepare, name):
     trace = simulation.run()
     assert trace.makespan_ns > 0
     assert_waits_sum_to_actual_minus_formula(trace)
-    assert_loads_carry_every_byte_within_bandwidth(fabric, trace)
+    assert_loads_carry_every_byte_within_bandwidth(fabric, trace, simulation._program)
 
 
 def test_a_transfer_waits_for_a_channel(prepare):

@@ -136,3 +136,13 @@ def test_run_sweep_and_compare_take_the_engine(tmp_path, capsys):
     assert design["runs"][0]["makespan_ns"] == 27
     best = answer("run", chip, work, "--engine=packets", "--advice")["verdict"]["best_change"]
     assert (best["changes"], best["makespan_ns"]) == (["system:buffer_flits=2"], 18)
+
+
+@pytest.mark.parametrize("engine", ["flows", "packets"])
+def test_a_pattern_shares_controllers_but_skips_a_senders_own_limits(engine):
+    nodes = {"pe": {"kind": "pe_dma", "outstanding_bytes": 1, "issue_ns": 1000}, "noc": {"kind": "router"}}
+    nodes |= {name: {"kind": "hbm", "bw_gbs": 4} for name in ("port0", "port1")}
+    links = [{"src": "noc", "dst": ["pe", "port*"], "bw_gbs": 16, "latency_ns": 2}]
+    chip = topology({"nodes": nodes, "links": links, "controllers": {"bank": {"among": "port*"}}})
+    point = LoadTest(chip, engine=engine, offered=parse_pattern("memory"), cycles=4000).bench.run(0.4)
+    assert point.accepted == approx(4 / 16, rel=0.05)

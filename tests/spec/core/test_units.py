@@ -52,6 +52,7 @@ def test_reading(quantity, written, value):
         (BYTES, "1e19", "past the limit"),
         (GBS, "0", "more than zero"),
         (NS, "-1", "negative"),
+        (NS, "\N{MINUS SIGN}1", "negative"),
         (NS, ".nan", "finite"),
         (NS, "Infinity", "finite"),
         (NS, None, "needs a value"),

@@ -27,6 +27,8 @@ def offered(text, ids=()):
     ("text", "expected"),
     [
         ("te|", ["templates"]),
+        ("memories:\n  dram: {|}", ["among", "stripe_bytes"]),
+        (NODES + "controllers:\n  bank: {among: h|}", ["hbm"]),
         ("n|\nnodes: {}", ["name"]),  # a key that the entry has, even further on, is left out
         ("system:\n  r|", ["routing", "routing_cycles", "traffic_rate"]),
         ("system: {ns_per_mm: 1, routing: |", ["shortest", "dimension_order", "hashed", "sprayed", "adaptive"]),
