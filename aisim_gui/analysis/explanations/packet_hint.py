@@ -34,7 +34,7 @@ def _small_behind_bulk(result: Result) -> str:
         return ""
     bulk_bytes = traffic.by_place(legs.nbytes * (legs.work_ns > head_ns))
     full = np.flatnonzero(bulk_bytes >= _FULL_LOAD * result.timing.bw_gbs * result.makespan_ns)
-    if not (count := np.count_nonzero(is_small & traffic.legs_through(full))):
+    if not (count := int(np.count_nonzero(is_small & traffic.legs_through(full)))):
         return ""
     return f"{counted(count, 'small transfer')} may queue behind bulk traffic, which flows do not show"
 

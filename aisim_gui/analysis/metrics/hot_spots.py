@@ -42,8 +42,8 @@ def hot_spots_of(fabric: Fabric, trace: Trace, timing: LegTimes, traffic: PlaceI
     route = visits.route[narrow]
     on_route = traffic.drains & (timing.narrowest_window < 0)
     route_ns = np.bincount(trace.legs.route, trace.legs.work_ns * on_route, len(trace.routes))
-    drain_ns = np.bincount(place[narrow], route_ns[route] / np.bincount(route)[route], len(waiting_ns))
-    drain_ns = drain_ns + timing.window_drain_ns()
+    route_drain_ns = np.bincount(place[narrow], route_ns[route] / np.bincount(route)[route], len(waiting_ns))
+    drain_ns = route_drain_ns + timing.window_drain_ns()
     cost_ns = waiting_ns + drain_ns
     costly = np.flatnonzero(cost_ns)
     ranked = costly[np.argsort(-cost_ns[costly], kind="stable")]
@@ -51,4 +51,4 @@ def hot_spots_of(fabric: Fabric, trace: Trace, timing: LegTimes, traffic: PlaceI
     at, leg = trace.delays.place[traffic.delays], trace.delays.leg[traffic.delays]
     is_first = (np.diff(at, prepend=-1) != 0) | (np.diff(leg, prepend=-1) != 0)
     delayed = np.bincount(at[is_first], minlength=len(waiting_ns))
-    return HotSpots(ranked, waiting_ns[ranked], drain_ns[ranked].astype(np.float64), delayed[ranked])
+    return HotSpots(ranked, waiting_ns[ranked], drain_ns[ranked], delayed[ranked])
