@@ -107,8 +107,8 @@ class _ResourceUse:
 
     A leg's `amount` is its bytes for bandwidth, its bytes × round trip for bytes in flight, and otherwise the time for
     which it held the resource. The trace has no rate per payload. A payload that was slowed at this place is assumed to
-    have moved at the fair share, which falls as others join.
-    Any other payload is assumed to have moved at a constant rate.
+    have moved at the fair share, which falls as others join. Any other payload is assumed to have moved at a constant
+    rate.
     """
 
     def __init__(self, result: Result, place: int, cause: Cause, delay_rows: Ints) -> None:

@@ -89,8 +89,8 @@ def verdict_of(result: Result, step: WholeStep | None = None) -> Verdict:
     measured_ns, error = (float(run.measured_end_ns[0]), float(run.error[0])) if run else (None, None)
     count = len(result.trace.transactions)
     times_ns = result.makespan_ns, result.formula_ns
-    remarks = packet_hint(result), result.energy_use, _spill_summary(result)
-    return Verdict(count, *times_ns, bound_of(result), measured_ns, error, step, *remarks)
+    hint, spills = packet_hint(result), _spill_summary(result)
+    return Verdict(count, *times_ns, bound_of(result), measured_ns, error, step, hint, result.energy_use, spills)
 
 
 def spills_of(result: Result) -> dict[int, str]:

@@ -76,7 +76,7 @@ def outcome_of(result: Result, entry: int) -> Outcome | None:
     moved = legs.nbytes[legs.transaction == first] if has_shards else table.nbytes[rows]
     time_ns = float((start_ns + table.total_ns[rows]).max() - start_ns.min())
     details = table.details.get(first, {})
-    choices = tuple(details[key] for key in ("mapping", "algorithm", "capacity") if key in details)
+    choices = tuple(details[key] for key in ("mapping", "algorithm") if key in details)
     tile_keys = {key: size for each in result.trace.kernels.get(first, ()) for key, size in each.choices.items()}
     formula_ns = float(table.formula_ns[rows].mean())
     return Outcome(end - first, int(moved.sum(dtype=float)), time_ns, formula_ns, choices, tile_keys)
