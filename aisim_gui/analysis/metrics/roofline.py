@@ -19,6 +19,7 @@ from aisim_gui.spec.core.units import (
 )
 
 COMPUTE = "Compute"
+_NEAR_SHARE = 0.5
 _PARAMETER = re.compile(r"\$(\w+)")
 Span = tuple[float, float]
 
@@ -56,6 +57,10 @@ class Roofline:
         return max(self.roofs, key=lambda roof: roof.time_ns)
 
     @property
+    def is_near_a_roof(self) -> bool:
+        return self.limit.time_ns >= _NEAR_SHARE * self.time_ns
+
+    @property
     def achieved_flops(self) -> float:
         return self.flops / (self.time_ns or math.inf) * 1e9
 
@@ -84,6 +89,8 @@ class Roofline:
 
     def limit_text(self, fabric: Fabric) -> str:
         """Name the roof that needs the longest or, if they are not its own nodes, the places that set it."""
+        if not self.is_near_a_roof:
+            return "latency or waiting"
         if (level := self.limit.level) is None:
             return "compute"
         return level.name if level.is_own_limit else f"{setters(fabric, level)}, on the way from {level.name}"

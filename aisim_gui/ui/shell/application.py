@@ -88,6 +88,8 @@ def render(session: Session, theme_name: str, panel: str, size: tuple[int, int] 
         # If the size is below the widget's minimum, draw it larger in the same proportions and scale the picture down.
         if size_px and widget.size() != size_px:
             widget.resize(size_px.scaled(widget.size(), Qt.AspectRatioMode.KeepAspectRatioByExpanding))
+    if widget is not window and (focused := widget.focusWidget()):
+        focused.clearFocus()
     while is_sharpening(widget):
         application.processEvents()
     try:

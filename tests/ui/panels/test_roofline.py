@@ -96,7 +96,9 @@ def test_the_levels_reach_the_table_the_api_and_the_report(files, capsys, tmp_pa
 def test_a_kernel_is_explained_by_its_limit_and_a_spill_by_its_cache(files):
     study = Study(*files)
     assert study.why().startswith("Bound by compute") and "limited by compute: 8.389 MFLOP at 3 TFLOPS" in study.why()
-    study.set(NARROW)
+    study.set("hbm:overhead_ns=20 us")
+    assert "limited by latency or waiting: no level needs more than 4.19 µs" in study.why("gemm")
+    study.set("hbm:overhead_ns=0", NARROW)
     assert study.verdict(advice=False)["bound"]["at"] == ["hbm->l2"] and "its own" not in study.why("gemm")
     assert not any("l2_size" in each.title for each in study.advise())
     study.set("params:l2_size=64 KiB")

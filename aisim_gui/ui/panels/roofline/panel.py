@@ -90,8 +90,9 @@ class RooflinePanel(ResultPanel):
         baseline, run = self._results.kept.baseline, self._runs.latest
         if baseline is None or run is None or baseline.revision == run.revision:
             return "", None
-        if (result := baseline.result) is None:
+        if baseline.result is None:
             self._results.difference()  # runs a baseline that came from a study file
+        if (result := baseline.result) is None:
             return "", None
         row = result.position_of.get(name)
         return baseline.name, None if row is None else roofline_of(result.trace, row)

@@ -92,15 +92,13 @@ class RooflinePlot(Plot):
         frame.painter.restore()
 
     def _draw_point(self, frame: Frame, roof: Roof) -> None:
-        """Draw a level's point. Outer levels have smaller points, so that none hides another."""
+        """Draw a level's point. The first two levels often move the same bytes, so the first has a larger point."""
         colour, now = roof_colour(self.theme, self.roofline, roof), self._point_px(self.roofline, roof)
         if self.before and (old := self.before.roof_named(roof.name)):
             frame.line(earlier := self._point_px(self.before, old), now, translucent(colour, 0.45))
             for diameter_px, ink in ((8, colour), (5, self.theme.panel)):
                 frame.dots(*np.array([earlier]).T, diameter_px, ink)
-        size_px = max(15 - 2.5 * self.roofline.roofs.index(roof), 7)
-        for diameter_px, ink in ((size_px + 2, self.theme.panel), (size_px, colour)):
-            frame.dots(*np.array([now]).T, diameter_px, ink)
+        frame.dots(*np.array([now]).T, 14 if roof is self.roofline.roofs[1] else 9, colour)
 
     def _line_px(self, roofline: Roofline, roof: Roof) -> tuple[Span, Span]:
         assert roof.level

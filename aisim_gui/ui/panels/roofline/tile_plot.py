@@ -52,7 +52,7 @@ class TilePlot(Plot):
 
     def remark(self, before: TiledKernel | None) -> str:
         tile = with_earlier(self.kernel.tile, before.tile if before else None)
-        return f"{self.kernel.tiles:,} of {tile}"
+        return f"{self.kernel.tiles:,}, each {tile}"
 
     def draw(self, frame: Frame) -> None:
         if self.message:
