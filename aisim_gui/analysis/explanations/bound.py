@@ -362,11 +362,10 @@ def _describe_members(result: Result, classes: PlaceClasses, group: _BusyGroup) 
     if (count := len(group.places)) == 1:
         return _mention(result, group.places[0])
     peers = classes.of == classes.of[group.places[0]]
-    total = np.count_nonzero(
+    alike = np.count_nonzero(
         peers & np.isfinite(result.timing.bw_gbs) if group.resource == Resource.BANDWIDTH else peers
     )
-    if level := _level_of(result, group):
-        total = len(level.nodes)
+    total = len(level.nodes) if (level := _level_of(result, group)) else int(alike)
     return f"{count:,} of {total:,}" if count < total else "both" if count == 2 else f"all {count:,}"
 
 

@@ -9,6 +9,7 @@ from aisim_gui.cli import main
 from aisim_gui.engine.planning.tiling.tiles import tilings
 from aisim_gui.spec.mapping import Mapping
 from aisim_gui.spec.operators.dense import Gemm
+from aisim_gui.viewmodel.trade_offs import TradeOffsModel
 
 # Three PEs of 1,000 FLOP/ns share a cache, which one link joins to the HBM. Nothing has a latency.
 CHIP = """
@@ -114,3 +115,17 @@ def test_the_grid_puts_each_tile_on_the_panels_that_it_reads():
     assert (tiles.operands[0].panel_of(number) % 7 == row).all() and (
         tiles.operands[1].panel_of(number) == column
     ).all()
+
+
+def test_the_kernel_lab_takes_a_tiled_gemm_but_no_other_tiled_operator(open_window, files):
+    user = open_window(*files)
+    stream = {"op": "elementwise", "tokens": 8, "dim_in": 8, "dim_out": 8}
+    user.session.document.set("workload:gemm:mapping=auto")
+    user.session.document.add({"id": "stream", "type": "kernel_launch", "operator": stream, "mapping": "auto"})
+    session = user.session
+    lab = TradeOffsModel(session.jobs, session.document, session.runs, session.selection)
+    session.selection.select(transaction="gemm")
+    matmul = {"op": "matmul", "m": 128, "n": 128, "k": 256}
+    assert lab.selected_launch() == ("gemm", {"operator": matmul, "mapping": {"pes": "pe*"}})
+    session.selection.select(transaction="stream")
+    assert lab.selected_launch() is None

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor
 
-from aisim_gui.analysis.metrics.roofline import Roof, Roofline, hit_text, setters
+from aisim_gui.analysis.metrics.roofline import Roof, Roofline, setters
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.ui.charts.axes import TimeAxis
 from aisim_gui.ui.charts.primitives import LEFT, Frame
 from aisim_gui.ui.charts.rows import RowLabel, RowPlot
-from aisim_gui.ui.panels.roofline.roof_text import roof_colour, roof_tip, with_earlier
+from aisim_gui.ui.panels.roofline.roof_text import roof_colour, roof_figures, roof_tip, with_earlier
 from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme, blended
 
@@ -43,15 +43,9 @@ class LevelsPlot(RowPlot):
 
     def clauses_of(self, row: int) -> list[str]:
         """Word a row's work, hits, roof and limit, each with the baseline's figure if that differs."""
-        now, before, roof = self.roofline, self.before, self.roofline.roofs[row]
-        old = before.roof_named(roof.name) if before else None
-        amount, rate = (
-            with_earlier(text(now, roof), text(before, old) if before and old else None)
-            for text in (Roofline.amount_text, Roofline.roof_text)
-        )
-        parts = [amount]
-        if hits := hit_text(roof.level):
-            parts.append("hits " + with_earlier(hits, hit_text(old.level) if old else None))
+        roof = self.roofline.roofs[row]
+        amount, hits, rate = roof_figures(self.roofline, roof, self.before)
+        parts = [amount, *[f"hits {hits}"] * bool(hits)]
         parts.append(f"roof {rate}" if roof.time_ns else rate)
         if roof.level and roof.level.limited_by:
             parts.append(setters(self._fabric, roof.level))

@@ -17,25 +17,31 @@ def roof_colour(theme: Theme, roofline: Roofline, roof: Roof) -> str:
 
 
 def with_earlier(now: str, earlier: str | None) -> str:
-    return f"{now} (was {earlier})" if earlier and earlier != now else now
+    return f"{now} (was {earlier})" if now and earlier and earlier != now else now
+
+
+def roof_figures(roofline: Roofline, roof: Roof, before: Roofline | None) -> tuple[str, str, str]:
+    """Word a roof's work, hit share and rate, each with the baseline's figure if that differs."""
+
+    def figures(launch: Roofline, own: Roof) -> tuple[str, str, str]:
+        return launch.amount_text(own), hit_text(own.level), launch.roof_text(own)
+
+    earlier = figures(before, old) if before and (old := before.roof_named(roof.name)) else ("", "", "")
+    amount, hits, rate = map(with_earlier, figures(roofline, roof), earlier)
+    return amount, hits, rate
 
 
 def roof_tip(fabric: Fabric, roofline: Roofline, roof: Roof, before: Roofline | None) -> str:
-    old = before.roof_named(roof.name) if before else None
-    amount, rate = (
-        with_earlier(text(roofline, roof), text(before, old) if before and old else None)
-        for text in (Roofline.amount_text, Roofline.roof_text)
-    )
+    old, (amount, hits, rate) = before.roof_named(roof.name) if before else None, roof_figures(roofline, roof, before)
     needs = with_earlier(format_time(roof.time_ns), format_time(old.time_ns) if old else None)
     lines = [f"{amount} at {rate}", f"Needs {needs} of the launch's {format_time(roofline.time_ns)}"]
     if (level := roof.level) is None:
         lines.append(f"The peak is {format_flops(roofline.kernel.peak_flops)}. Padding and idle PEs add to the time.")
         return tooltip(roof.name, *lines, "Click to select the PEs with the most tiles")
-    hits = with_earlier(hit_text(level), hit_text(old.level) if old else None)
     return tooltip(
         roof.name + (f" of {format_bytes(level.capacity_bytes)}" if level.capacity_bytes else ""),
         *lines,
-        f"Serves {hits} of its reads itself" * bool(hit_text(level)),
+        f"Serves {hits} of its reads itself" * bool(hits),
         f"{significant(roofline.intensity(level))} FLOPs for each byte" * bool(roofline.flops),
         f"The roof is set by {setters(fabric, level)}; click to select" * bool(level.limited_by),
     )

@@ -97,8 +97,8 @@ class RooflinePlot(Plot):
         if self.before and (old := self.before.roof_named(roof.name)):
             frame.line(earlier := self._point_px(self.before, old), now, translucent(colour, 0.45))
             for diameter_px, ink in ((8, colour), (5, self.theme.panel)):
-                frame.dots(*np.array([earlier]).T, diameter_px, ink)
-        frame.dots(*np.array([now]).T, 14 if roof is self.roofline.roofs[1] else 9, colour)
+                _dot(frame, earlier, diameter_px, ink)
+        _dot(frame, now, 14 if roof is self.roofline.roofs[1] else 9, colour)
 
     def _line_px(self, roofline: Roofline, roof: Roof) -> tuple[Span, Span]:
         assert roof.level
@@ -146,6 +146,10 @@ class RooflinePlot(Plot):
         return ("level", "flops_per_byte", "roof_gbs", "achieved_flops", "sustained_flops", "peak_flops"), (
             (level.name, roofline.intensity(level), level.roof_gbs, *rates) for level in roofline.levels
         )
+
+
+def _dot(frame: Frame, at: Span, diameter_px: float, colour: str) -> None:
+    frame.dots(np.array(at[:1]), np.array(at[1:]), diameter_px, colour)
 
 
 def _distance_px(point: Span, start: Span, end: Span) -> float:

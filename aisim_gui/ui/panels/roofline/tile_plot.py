@@ -12,7 +12,7 @@ from aisim_gui.spec.core.columns import Floats, Ints
 from aisim_gui.spec.core.units import counted
 from aisim_gui.ui.charts.axes import Axis
 from aisim_gui.ui.charts.plot import Plot
-from aisim_gui.ui.charts.primitives import Frame
+from aisim_gui.ui.charts.primitives import Colour, Frame
 from aisim_gui.ui.panels.roofline.roof_text import with_earlier
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.figure import FigureData
@@ -69,11 +69,11 @@ class TilePlot(Plot):
             colour = ramp_colour(theme.series_ramp, shade // 2 / (_SHADES - 1))
             for own, share in ((is_marked, 1), (~is_marked, strength)):
                 ink = blended(colour, theme.panel, share * (0.68 if shade % 2 else 1))
-                frame.fill(*edges[:, exists & own & (shades == shade)], ink)
+                _fill(frame, edges[:, exists & own & (shades == shade)], ink)
         pe_edges = self._pe_edges()
-        frame.fill(*pe_edges[:, self._is_busy], self._last_colour(theme))
-        frame.fill(*pe_edges[:, ~self._is_busy], theme.border)
-        frame.fill(*pe_edges[:, self._is_selected], theme.accent)
+        _fill(frame, pe_edges[:, self._is_busy], self._last_colour(theme))
+        _fill(frame, pe_edges[:, ~self._is_busy], theme.border)
+        _fill(frame, pe_edges[:, self._is_selected], theme.accent)
         below = tiles_area.bottom() + line_px / 2 + 2
         frame.text(tiles_area.left() - 2, below, counted(kernel.waves, "wave"), theme.text)
         frame.text(tiles_area.left() - 2, below + line_px, kernel.grid.axes, theme.muted)
@@ -145,6 +145,11 @@ class TilePlot(Plot):
 class _Blank(Axis):
     def paint(self, painter: QPainter, *_: object) -> None:
         """Draw no ticks, since the picture has no scale."""
+
+
+def _fill(frame: Frame, edges: Floats, colour: Colour) -> None:
+    left, top, right, bottom = edges
+    frame.fill(left, top, right, bottom, colour)
 
 
 def _groups_of(name: str) -> list[str]:

@@ -330,7 +330,8 @@ class VerdictCard(QWidget):
 
     def _show_bound(self) -> None:
         if (run := self._runs.latest) and (bound := run.verdict.bound) and bound.places:
-            is_tiled = all(row in run.result.trace.kernels for row in run.result.critical_chain)
+            chain, kernels = run.result.critical_chain, run.result.trace.kernels
+            is_tiled = bool(chain) and all(row in kernels for row in chain)
             self._show_panel("roofline" if is_tiled else "timeline" if bound.kind == BoundKind.COMPUTE else "hot-spots")
             self._selection.select(place=bound.places[0] if len(bound.places) == 1 else None)
             self.places_chosen.emit(list(bound.places))
