@@ -73,10 +73,7 @@ def four_times(asked: TimesQuery) -> TimesAnswer:
             timer.launch(priced.operator) if own.simulated.latency_ms else None
             for priced, own in zip(breakdown.operators, times, strict=True)
         )
-        why = (
-            "" if any(each.simulated.latency_ms is not None for each in times) or not times else times[0].simulated.note
-        )
-        return TimesAnswer(die, name, tuple(times), tuple(launches), why_not_simulated=why)
+        return TimesAnswer(die, name, tuple(times), tuple(launches))
     priced, lines = measured_operators(pricer, breakdown)[asked.sized]
     curves = []
     for position, (axis, rows) in enumerate(lines.items()):
@@ -102,7 +99,7 @@ def _breakdown(pricer: "Pricer", asked: TimesQuery) -> "Breakdown":
 
 
 def _curves(timer: "OperatorTimer", operator: "Operator", axis: str, sizes: list[int]) -> tuple[Curve, ...]:
-    """Time an operator at the measured sizes, and simulate some of them. The chart already has the table's curve."""
+    """Time an operator at some of the measured sizes. The chart already has the table's curve."""
     low, high = min(sizes), max(sizes)
     aims = (low * (high / low) ** (step / (_SIZES_PER_AXIS - 1)) for step in range(_SIZES_PER_AXIS))
     some = sorted({min(sizes, key=lambda size: max(size / aim, aim / size)) for aim in aims})
@@ -113,7 +110,7 @@ def _curves(timer: "OperatorTimer", operator: "Operator", axis: str, sizes: list
 
     curves = (
         Curve("SOL", "sol", "line", dots(timer.estimates.sol, sizes)),
-        Curve("empirical", "empirical", "line", dots(timer.estimates.empirical, sizes)),
+        Curve("empirical", "empirical", "line", dots(timer.estimates.empirical, some)),
         Curve("die", "simulated", "joined", dots(timer.simulated, some)),
     )
     return tuple(curve for curve in curves if curve.dots)

@@ -58,7 +58,8 @@ class OperatorTimer:
 
 def own_die(system: System) -> tuple[Path | None, str]:
     """Find the die that stands for a system's GPU, or say why none does."""
-    for earlier in filter(None, (system.unedited, system.gpu.die and system_with_die(system.gpu.die))):
+    original = system_with_die(system.gpu.die) if system.gpu.die else None  # the system may be an edited copy of it
+    for earlier in filter(None, (system.unedited, original)):
         changed = [
             f"gpu.{key}"
             for key, rate in system.rates.items()

@@ -47,7 +47,8 @@ def without_the_chips_edits(question: OperatorQuery, chip: Chip) -> OperatorQuer
 def with_step_source(stored: SourcedStep, question: OperatorQuery, chip: Chip) -> Workload:
     """Give a source to a step that 0.1.0 stored only as transactions, by pricing the study's query again.
 
-    The user's edits are kept. If the query no longer describes this step, the step stays as stored.
+    The user's edits are kept. If the query no longer describes this step, the step stays as stored. So does a step on
+    PEs, whose launches were not tiled.
     """
     is_overlapped = any(name.startswith("b.") for operator in stored.step.operators for name in operator.ids)
     settings = GraphSettings(
@@ -57,7 +58,7 @@ def with_step_source(stored: SourcedStep, question: OperatorQuery, chip: Chip) -
         is_own_system = chip.system is not None and question.system == chip.path
         source = StepSource(question.request(), settings, stored.step.background, is_own_system)
         fresh = replace(source.build(chip), opening=stored.opening)
-        if _shape(fresh.step) != _shape(stored.step):
+        if fresh.step.is_on_die or _shape(fresh.step) != _shape(stored.step):
             return stored
         return fitted(replace(fresh, edits=edits_between(fresh, stored, lambda _: True), made_for=None), chip)
     except InputError:
