@@ -68,7 +68,8 @@ class Roofline:
     def rate_text(self) -> str:
         """The rate achieved: in FLOPS, or else in the bytes of the outermost level."""
         if self.flops:
-            return f"{format_flops(self.achieved_flops)}, {self.achieved_flops / self.kernel.peak_flops:.0%} of peak"
+            percent = significant(100 * self.achieved_flops / self.kernel.peak_flops, 2)
+            return f"{format_flops(self.achieved_flops)}, {percent}% of peak"
         level = self.levels[-1]
         return f"{format_bandwidth(level.nbytes / (self.time_ns or math.inf))} from {level.name}"
 
