@@ -34,11 +34,12 @@ def main() -> None:
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     import booksim
     import collectives
+    import kernels
     import machines
     import wormhole
 
     sections = [
-        module.section(samples, DOCS / "images").strip() for module in (wormhole, machines, collectives, booksim)
+        module.section(samples, DOCS / "images").strip() for module in (wormhole, machines, kernels, collectives, booksim)
     ]
     (DOCS / "validation.md").write_text("\n\n".join([INTRODUCTION.strip(), *sections]) + "\n", encoding="utf-8")
 

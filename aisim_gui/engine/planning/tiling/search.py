@@ -9,17 +9,21 @@ from aisim_gui.engine.planning.tiling.tiles import Tiles
 from aisim_gui.engine.planning.tiling.traffic import Machine, Traffic
 from aisim_gui.spec.core.columns import Floats
 
-_FINALISTS = 5
 # The rough time takes every cache to be perfect, or every cache to be useless, or something in between.
-_MISS_SHARES = 0.0, 0.1, 1.0
+_FINALISTS_BY_MISS_SHARE = {0.0: 3, 0.03: 2, 0.1: 2, 0.3: 2, 1.0: 2}
+# A tiling is wasteful if another reads half as much, and computes at most this many times as long.
+_NEGLIGIBLE_RATIO = 1.01
 
 
 def quickest(machine: Machine, candidates: Iterable[Tiles], flop_ns: Floats) -> Traffic:
     options = sorted(candidates, key=lambda tiles: tiles.count * tiles.read_bytes)  # a tie goes to the fewest bytes
     rough_ns = _RoughTimes(machine, options, flop_ns)
-    finalists = np.argsort(rough_ns.given(0.0), kind="stable")[:_FINALISTS].tolist()
-    finalists += (int(rough_ns.given(share).argmin()) for share in _MISS_SHARES[1:])
-    worked_out = [Traffic(machine, options[number], flop_ns) for number in sorted(set(finalists))]
+    finalists = {
+        number
+        for share, count in _FINALISTS_BY_MISS_SHARE.items()
+        for number in np.argsort(rough_ns.given(share), kind="stable")[:count].tolist()
+    }
+    worked_out = [Traffic(machine, options[number], flop_ns) for number in sorted(finalists)]
     least_ns = min(traffic.duration_ns for traffic in worked_out)
     return next(traffic for traffic in worked_out if math.isclose(traffic.duration_ns, least_ns))
 
@@ -53,6 +57,9 @@ class _RoughTimes:
         self._end_ns += (2 * np.maximum(waves * one_ns, count * all_ns) * partial + round_trips_ns.max()) * (
             partial > 0
         )
+        # The options come in order of bytes read. One that splits its sums is no substitute for one that does not.
+        best_ns = np.minimum.accumulate(np.append(np.inf, np.where(partial > 0, np.inf, compute_ns)))
+        self._end_ns[best_ns[np.searchsorted(count * read, count * read / 2)] < compute_ns * _NEGLIGIBLE_RATIO] = np.inf
         self._least_bytes, self._repeated_bytes = least + output - last, count * read - least
 
     def given(self, miss_share: float) -> Floats:
