@@ -8,6 +8,7 @@ params:
   compute_efficiency: 0.8    # fitted: to measured GEMMs
   tile_overhead: 0 ns        # fitted: to measured GEMMs
   launch_overhead: 1 us      # fitted: to measured GEMMs
+  softmax_rate: 7            # fitted: to measured attention, in scores for each ns and SM
   accumulator_size: 128 KiB  # assumed: the part of an SM's 256 KiB of registers that can hold results
 
   l1_size: 164 KiB           # sourced: NVIDIA, the most shared memory in an SM
@@ -54,6 +55,7 @@ templates:
         int8_tc_flops: $sm_flops * 2
         float32_tc_flops: $sm_flops / 2
         compute_efficiency: $compute_efficiency
+        scores_per_ns: $softmax_rate
         overhead_ns: $tile_overhead
         capacity_bytes: $accumulator_size
         pj_per_flop: $flop_pj

@@ -8,6 +8,7 @@ params:
   compute_efficiency: 0.8    # assumed: no GEMM measurements are bundled for this chip
   tile_overhead: 0 ns        # assumed: no GEMM measurements are bundled for this chip
   launch_overhead: 1 us      # assumed: no GEMM measurements are bundled for this chip
+  softmax_rate: 14           # fitted: to measured attention, in scores for each ns and SM
   accumulator_size: 160 KiB  # assumed: the part of an SM's 256 KiB of registers that can hold results
 
   l1_size: 228 KiB           # sourced: NVIDIA, the most shared memory in an SM
@@ -61,6 +62,7 @@ templates:
         fp8_tc_flops: $sm_flops * 2
         float32_tc_flops: $sm_flops / 2
         compute_efficiency: $compute_efficiency
+        scores_per_ns: $softmax_rate
         overhead_ns: $tile_overhead
         capacity_bytes: $accumulator_size
         pj_per_flop: $flop_pj

@@ -8,6 +8,7 @@ params:
   compute_efficiency: 0.8    # fitted: to measured GEMMs
   tile_overhead: 0 ns        # fitted: to measured GEMMs
   launch_overhead: 1 us      # fitted: to measured GEMMs
+  softmax_rate: 14           # fitted: to measured attention, in scores for each ns and SM
   accumulator_size: 160 KiB  # assumed: the part of an SM's 256 KiB of registers that can hold results
 
   l1_size: 228 KiB           # sourced: NVIDIA, the most shared memory in an SM
@@ -25,7 +26,7 @@ params:
 
   hbm_size: 80 GiB           # sourced: NVIDIA, all stacks
   hbm_bw: 3350 GB/s          # sourced: NVIDIA, the peak of all stacks
-  hbm_efficiency: 0.92       # assumed: between what gpu-benches sustains on A100 and on GH200
+  hbm_efficiency: 0.86       # assumed: between what gpu-benches sustains on A100 and on GH200
   hbm_access: 145 ns         # fitted: so that the mean load takes the 346 ns of gpu-benches on GH200
   stripe_size: 4 KiB         # assumed: the real address hash is not published
 
@@ -55,6 +56,7 @@ templates:
         fp8_tc_flops: $sm_flops * 2
         float32_tc_flops: $sm_flops / 2
         compute_efficiency: $compute_efficiency
+        scores_per_ns: $softmax_rate
         overhead_ns: $tile_overhead
         capacity_bytes: $accumulator_size
         pj_per_flop: $flop_pj

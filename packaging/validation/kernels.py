@@ -4,6 +4,7 @@ Run as a script, this module fits each die's constants, and prints them.
 """
 
 import random
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -35,15 +36,16 @@ _FITTED = {
     "bytes_in_flight": (" KiB", 12),
     "hbm_efficiency": ("", 0.03),
 }
-_FITTED_ROWS, _TESTED_ROWS, _OTHER_ROWS = 120, 400, 150
+_FITTED_ROWS, _TESTED_ROWS, _OTHER_ROWS = 100, 400, 150
 _MAX_OPERAND_BYTES = 2**36
 TEXT = """\
 ## Kernels on a die
 
 This test launches operators with [`mapping: auto`](kernels.md) on the bundled dies, and compares the makespan with rows
-of the bundled tables, which NVIDIA measured. A run reads no table. Each die has at most five fitted constants:
+of the bundled tables, which NVIDIA measured. A run reads no table. A GEMM depends on at most five fitted constants:
 `compute_efficiency`, `tile_overhead`, `launch_overhead`, `bytes_in_flight` and, on Hopper, `hbm_efficiency`. They were
-fitted to {fitted} bf16 GEMMs of each table, by `python packaging/validation/kernels.py`. **No row below was fitted.**
+fitted to {fitted} bf16 GEMMs of each table, by `python packaging/validation/kernels.py`, and `softmax_rate` to as many
+rows of prefill attention. **No row below was fitted.**
 
 {summary}
 
@@ -57,7 +59,7 @@ n and k from 1,024 to 32,768, and m up to 16,384.
 
 - **The model picks the best tiles that fit.** A library has a fixed set of kernels, and sometimes picks a poor one.
 - **Clocks are constant.** The largest GEMMs are measured slower than mid-sized ones, probably by the power limit.
-- **Attention** counts only its matrix products. Softmax and masking take no time, so prefill reads fast.
+- **Attention** is tiled ideally, and its softmax has one rate. The measured kernels vary far more with the shape.
 - **fp8** counts no time to quantise its input, and stores its result in fp8, as the speed of light does.
 - **Not validated at all:** MI300X, TPUs, and the bytes at each level, for which we have no measurements.
 """
@@ -99,11 +101,6 @@ def _attention(chip: str, op: str) -> list[Row]:
     return rows
 
 
-def _fitted_rows(chip: str) -> list[Row]:
-    usual, others = _gemms(chip, "bfloat16")
-    return usual[: _FITTED_ROWS * 3 // 4] + others[: _FITTED_ROWS // 4]
-
-
 def simulated_ns(chip: str, rows: Sequence[Row], parameters: Mapping[str, str] | None = None) -> np.ndarray:
     changes = [f"params:{name}={value}" for name, value in (parameters or {}).items()]
     path = DATA_ROOT / f"topologies/{chip}_die.yaml"
@@ -122,12 +119,12 @@ def section(samples: Path, images: Path) -> str:
     lines: dict[str, list[str]] = {}
     plotted = {}
     for chip, target in TARGETS.items():
-        usual, others = (rows[_FITTED_ROWS:] for rows in _gemms(chip, "bfloat16"))
+        usual, others = _gemms(chip, "bfloat16")
         for title, rows in {
-            "bf16 GEMM, a model's shapes": usual[:_TESTED_ROWS],
+            "bf16 GEMM, a model's shapes": usual[_FITTED_ROWS:][:_TESTED_ROWS],
             "bf16 GEMM, the table's other shapes": others[:_OTHER_ROWS],
             "fp8 GEMM, a model's shapes": _gemms(chip, "fp8")[0][:_OTHER_ROWS],
-            "bf16 prefill attention": _attention(chip, "context_attention")[:_OTHER_ROWS],
+            "bf16 prefill attention": _attention(chip, "context_attention")[_FITTED_ROWS:][:_OTHER_ROWS],
             "bf16 decode attention": _attention(chip, "generation_attention")[:_OTHER_ROWS],
         }.items():
             cells = lines.setdefault(title, [])
@@ -166,7 +163,7 @@ def _draw(times_ns: dict[str, tuple[np.ndarray, np.ndarray]], path: Path) -> Non
 
 def fit(chip: str) -> dict[str, str]:
     """Minimise the mean error, one parameter at a time, from the file's values. Return the new values."""
-    rows, written = _fitted_rows(chip), dict(load_topology(f"{chip}_die").parameters)
+    rows, written = _gemms(chip, "bfloat16")[0][:_FITTED_ROWS], dict(load_topology(f"{chip}_die").parameters)
     measured_ns = np.array([row.measured_ns for row in rows])
     names = [name for name in _FITTED if (chip, name) != ("a100", "hbm_efficiency")]
 
@@ -189,9 +186,20 @@ def fit(chip: str) -> dict[str, str]:
                     tried := (*best[:position], round(best[position] + step, 6), *best[position + 1 :])
                 ) < error(best):
                     best = tried
-    return texts(best) | {"launch_overhead": f"{error(best)[1]} ns", "mean error": f"{error(best)[0]:.1%}"}
+    fitted = texts(best) | {"launch_overhead": f"{error(best)[1]} ns"}
+    return fitted | {"softmax_rate": _fit_softmax(chip, fitted)}
+
+
+def _fit_softmax(chip: str, fitted: dict[str, str]) -> str:
+    rows = _attention(chip, "context_attention")[:_FITTED_ROWS]
+    measured_ns = np.array([row.measured_ns for row in rows])
+
+    def error(rate: str) -> float:
+        return float(np.abs(simulated_ns(chip, rows, fitted | {"softmax_rate": rate}) / measured_ns - 1).mean())
+
+    return min(("5", "7", "10", "14", "20", "28", "40"), key=error)
 
 
 if __name__ == "__main__":
-    for each in TARGETS:
+    for each in sys.argv[1:] or TARGETS:
         print(each, fit(each), flush=True)

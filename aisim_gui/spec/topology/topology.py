@@ -63,6 +63,7 @@ class NodeSpec(Spec):
     fp4_tc_flops: FlopsPerSecond | None = None
     float32_tc_flops: FlopsPerSecond | None = None
     compute_efficiency: Share = 1.0
+    scores_per_ns: Annotated[float, Quantity(positive=True)] | None = None
     die: Name | None = None
     pj_per_bit: PicojoulesPerBit | None = None
     pj_per_flop: PicojoulesPerFlop | None = None

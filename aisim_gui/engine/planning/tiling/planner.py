@@ -14,7 +14,7 @@ from aisim_gui.engine.planning.tiling.levels import details_of, levels_of, limit
 from aisim_gui.engine.planning.tiling.phases import kernel_step
 from aisim_gui.engine.planning.tiling.search import quickest
 from aisim_gui.engine.planning.tiling.supply import MAX_STREAMS, Streams, Supply
-from aisim_gui.engine.planning.tiling.tiles import Tiles, tilings
+from aisim_gui.engine.planning.tiling.tiles import Tiles, scores_per_flop, tilings
 from aisim_gui.engine.planning.tiling.traffic import Machine, Traffic
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.record import Record
@@ -26,6 +26,8 @@ from aisim_gui.spec.tiled_launch import tiled_operator
 
 _KEPT_PLANS = 64  # a model step launches the same few kernels in each layer
 _PROBE_FLOPS = 1e6
+# A kernel on only some PEs gives up this share of its time to move fewer bytes, since others may run beside it.
+_SHARED_CHIP_SLACK = 0.03
 
 
 class TilePlanner:
@@ -68,7 +70,10 @@ class TilePlanner:
             self._pes.compute(pe, probe, launch, mapping.pe_flops).compute_ns if work else 0 for pe in machine.pes
         )
         flop_ns = np.fromiter(probes, np.float64) / _PROBE_FLOPS
-        traffic = quickest(machine, self._fitting(operator, mapping, machine, launch), flop_ns)
+        score_ns = np.array([1 / (self._fabric.nodes[unit].spec.scores_per_ns or math.inf) for unit in machine.units])
+        slack = _SHARED_CHIP_SLACK if mapping.pes and len(machine.pes) < len(self._pes.parts) else 0.0
+        options = self._fitting(operator, mapping, machine, launch)
+        traffic = quickest(machine, options, flop_ns + score_ns * scores_per_flop(operator), slack)
         self._check_operands(traffic, launch)
         tiles, levels = traffic.tiles, levels_of(traffic)
         rates = 1e9 / flop_ns if flop_ns.all() else np.zeros(len(flop_ns))

@@ -1,6 +1,5 @@
 """Chooses the tiling that would be quickest. A rough time ranks them all, and the best few are worked out in full."""
 
-import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -15,17 +14,19 @@ _FINALISTS_BY_MISS_SHARE = {0.0: 3, 0.03: 2, 0.1: 2, 0.3: 2, 1.0: 2}
 _NEGLIGIBLE_RATIO = 1.01
 
 
-def quickest(machine: Machine, candidates: Iterable[Tiles], flop_ns: Floats) -> Traffic:
-    options = sorted(candidates, key=lambda tiles: tiles.count * tiles.read_bytes)  # a tie goes to the fewest bytes
+def quickest(machine: Machine, candidates: Iterable[Tiles], flop_ns: Floats, slack: float = 0.0) -> Traffic:
+    """Return the tiling that reads the fewest bytes, of those within `slack` (a share) of the least time."""
+    options = sorted(candidates, key=lambda tiles: tiles.count * tiles.read_bytes)
     rough_ns = _RoughTimes(machine, options, flop_ns)
     finalists = {
         number
         for share, count in _FINALISTS_BY_MISS_SHARE.items()
         for number in np.argsort(rough_ns.given(share), kind="stable")[:count].tolist()
     }
+    finalists.add(int(np.argmax((best_ns := rough_ns.given(0.0)) <= best_ns.min() * (1 + slack))))
     worked_out = [Traffic(machine, options[number], flop_ns) for number in sorted(finalists)]
     least_ns = min(traffic.duration_ns for traffic in worked_out)
-    return next(traffic for traffic in worked_out if math.isclose(traffic.duration_ns, least_ns))
+    return next(traffic for traffic in worked_out if traffic.duration_ns <= least_ns * (1 + slack + 1e-9))
 
 
 class _RoughTimes:

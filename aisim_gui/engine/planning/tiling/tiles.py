@@ -93,6 +93,13 @@ def tilings(operator: Operator, mapping: Mapping, pe_count: int, min_side: int =
             yield _streamed_tiles(operator, pe_count)
 
 
+def scores_per_flop(operator: Operator) -> float:
+    """Return how many scores pass through softmax for each FLOP of an operator's matrix products."""
+    if isinstance(operator, ContextAttention | GenerationAttention | ContextMla | GenerationMla):
+        return 1 / _heads_of(operator).pair_flops
+    return 0.0
+
+
 def _sides(length: int, given: int | None, pe_count: int, min_side: int) -> list[int]:
     """List the sizes to try along one dimension: a ladder, and equal shares among the PEs. Each divides it evenly."""
     if given:
