@@ -61,6 +61,7 @@ _NODE_PARAMETERS: _ParameterTable = {
     "pj_per_flop": ("Energy per FLOP", partial(format_rate, "pJ/FLOP"), None),
     "die": ("Die", str, None),
     "compute_efficiency": ("Compute efficiency", _format_efficiency, None),
+    "scores_per_ns": ("Softmax rate", lambda rate: f"{significant(rate)} scores per ns", None),
     "transit": ("Forwards traffic", lambda forwards: "yes" if forwards else "no", None),
 }
 _LINK_PARAMETERS: _ParameterTable = {

@@ -203,6 +203,7 @@ def test_attention_reads_keys_up_to_each_tiles_last_query():
     assert nbytes["PE SRAM"] == queries + 2 * (64 + 128) * 128
     assert nbytes["HBM"] == 2 * queries + 2 * 128 * 128  # each die fetches the keys
     assert total_ns == approx(4 * 64 * 128 * 32 / 1000)
+    assert tiled(prefill, "*.unit:scores_per_ns=8")[0] == approx(total_ns + 64 * 128 / 8)
 
 
 @pytest.mark.parametrize(
