@@ -77,7 +77,9 @@ def keys_at(chip: Chip, place: int) -> tuple[str, ...]:
     computes = NODE_KINDS[chip.fabric.nodes[place].spec.kind].computes
     of_buffers = ("vcs", "buffer_flits") if chip.topology.engine == "packets" else ()
     of_die = ("die",) if chip.fabric.nodes[place].spec.kind in ACCELERATOR_KINDS else ()
-    of_compute = (*map(flops_key, COMPUTE_TYPES), "compute_efficiency", "scores_per_ns", "pj_per_flop") if computes else ()
+    of_compute = (
+        (*map(flops_key, COMPUTE_TYPES), "compute_efficiency", "scores_per_ns", "pj_per_flop") if computes else ()
+    )
     return (*_NODE_KEYS, *of_buffers, *of_die, "pj_per_bit", *of_compute, *[STRIPE] * bool(memories_at(chip, place)))
 
 

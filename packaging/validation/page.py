@@ -39,7 +39,8 @@ def main() -> None:
     import wormhole
 
     sections = [
-        module.section(samples, DOCS / "images").strip() for module in (wormhole, machines, kernels, collectives, booksim)
+        module.section(samples, DOCS / "images").strip()
+        for module in (wormhole, machines, kernels, collectives, booksim)
     ]
     (DOCS / "validation.md").write_text("\n\n".join([INTRODUCTION.strip(), *sections]) + "\n", encoding="utf-8")
 

@@ -26,8 +26,6 @@ from aisim_gui.spec.tiled_launch import tiled_operator
 
 _KEPT_PLANS = 64  # a model step launches the same few kernels in each layer
 _PROBE_FLOPS = 1e6
-# A kernel on only some PEs gives up this share of its time to move fewer bytes, since others may run beside it.
-_SHARED_CHIP_SLACK = 0.03
 
 
 class TilePlanner:
@@ -71,9 +69,8 @@ class TilePlanner:
         )
         flop_ns = np.fromiter(probes, np.float64) / _PROBE_FLOPS
         score_ns = np.array([1 / (self._fabric.nodes[unit].spec.scores_per_ns or math.inf) for unit in machine.units])
-        slack = _SHARED_CHIP_SLACK if mapping.pes and len(machine.pes) < len(self._pes.parts) else 0.0
         options = self._fitting(operator, mapping, machine, launch)
-        traffic = quickest(machine, options, flop_ns + score_ns * scores_per_flop(operator), slack)
+        traffic = quickest(machine, options, flop_ns + score_ns * scores_per_flop(operator))
         self._check_operands(traffic, launch)
         tiles, levels = traffic.tiles, levels_of(traffic)
         rates = 1e9 / flop_ns if flop_ns.all() else np.zeros(len(flop_ns))

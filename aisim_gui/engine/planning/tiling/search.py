@@ -9,24 +9,27 @@ from aisim_gui.engine.planning.tiling.traffic import Machine, Traffic
 from aisim_gui.spec.core.columns import Floats
 
 # The rough time takes every cache to be perfect, or every cache to be useless, or something in between.
-_FINALISTS_BY_MISS_SHARE = {0.0: 3, 0.03: 2, 0.1: 2, 0.3: 2, 1.0: 2}
-# A tiling is wasteful if another reads half as much, and computes at most this many times as long.
-_NEGLIGIBLE_RATIO = 1.01
+_MISS_SHARES = 0.0, 0.05, 0.3, 1.0
+_RUNNERS_UP = 12
+# A tiling may take this many times the least time to read fewer bytes, which spares energy and other traffic.
+_SLACK = 1.03
 
 
-def quickest(machine: Machine, candidates: Iterable[Tiles], flop_ns: Floats, slack: float = 0.0) -> Traffic:
-    """Return the tiling that reads the fewest bytes, of those within `slack` (a share) of the least time."""
+def quickest(machine: Machine, candidates: Iterable[Tiles], flop_ns: Floats) -> Traffic:
+    """Return the tiling that reads the fewest bytes, of those that are nearly the quickest."""
     options = sorted(candidates, key=lambda tiles: tiles.count * tiles.read_bytes)
-    rough_ns = _RoughTimes(machine, options, flop_ns)
-    finalists = {
-        number
-        for share, count in _FINALISTS_BY_MISS_SHARE.items()
-        for number in np.argsort(rough_ns.given(share), kind="stable")[:count].tolist()
-    }
-    finalists.add(int(np.argmax((best_ns := rough_ns.given(0.0)) <= best_ns.min() * (1 + slack))))
-    worked_out = [Traffic(machine, options[number], flop_ns) for number in sorted(finalists)]
-    least_ns = min(traffic.duration_ns for traffic in worked_out)
-    return next(traffic for traffic in worked_out if traffic.duration_ns <= least_ns * (1 + slack + 1e-9))
+    rough, worked_out = _RoughTimes(machine, options, flop_ns), dict[int, Traffic]()
+
+    def work_out(numbers: Iterable[int]) -> float:
+        worked_out.update({each: Traffic(machine, options[each], flop_ns) for each in {*numbers} - {*worked_out}})
+        return min(traffic.duration_ns for traffic in worked_out.values())
+
+    for times_ns in map(rough.given, _MISS_SHARES):
+        least_ns = work_out([int(times_ns.argmin()), int(np.argmax(times_ns <= times_ns.min() * _SLACK))])
+    # Where the rough time was too hopeful, others may still win. Try some of every size.
+    hopeful = np.flatnonzero(rough.given(0.0) * _SLACK**2 < least_ns).tolist()
+    least_ns = work_out(hopeful[:: len(hopeful) // _RUNNERS_UP + 1])
+    return worked_out[min(number for number, own in worked_out.items() if own.duration_ns <= least_ns * _SLACK)]
 
 
 class _RoughTimes:
@@ -58,12 +61,9 @@ class _RoughTimes:
         self._end_ns += (2 * np.maximum(waves * one_ns, count * all_ns) * partial + round_trips_ns.max()) * (
             partial > 0
         )
-        # The options come in order of bytes read. One that splits its sums is no substitute for one that does not.
-        best_ns = np.minimum.accumulate(np.append(np.inf, np.where(partial > 0, np.inf, compute_ns)))
-        self._end_ns[best_ns[np.searchsorted(count * read, count * read / 2)] < compute_ns * _NEGLIGIBLE_RATIO] = np.inf
         self._least_bytes, self._repeated_bytes = least + output - last, count * read - least
 
     def given(self, miss_share: float) -> Floats:
         """Return the times if this share of the repeated reads went to memory."""
         memory_ns = (self._least_bytes + miss_share * self._repeated_bytes) * self._memory_ns
-        return np.asarray((np.maximum(self._main_ns, memory_ns) + self._end_ns).astype(np.float32), dtype=np.float64)
+        return np.asarray((np.maximum(self._main_ns, memory_ns) + self._end_ns))
