@@ -306,7 +306,10 @@ def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bo
             if lead.resource == Resource.BANDWIDTH
             else windows.leg[np.isin(windows.node, lead.places)]
         )
-        rate = format_bandwidth(result.trace.legs.nbytes[payloads].sum(dtype=np.float64) / result.makespan_ns)
+        rate_gbs = result.trace.legs.nbytes[payloads].sum(dtype=np.float64) / result.makespan_ns
+        if lead.resource == Resource.BANDWIDTH:  # a kernel's fill passes a cache without using its bandwidth
+            rate_gbs = min(rate_gbs, result.utilisation()[lead.places] @ result.timing.bw_gbs[lead.places])
+        rate = format_bandwidth(rate_gbs)
         sentence, detail = (*sentence, f", {rate}"), f"{detail}, carrying {rate}"
     if kind == BoundKind.LINK and len(lead.places) > 1 and result.trace.kernels:
         sentence += (", such as ", _mention(result, place))  # the user named no link in such a workload
