@@ -1,10 +1,11 @@
 format: 1
 name: blackhole
-description: Tenstorrent Blackhole, 140 workers and 24 DRAM tiles on two one-way 17×12 tori (not validated)
+description: Tenstorrent Blackhole, 140 workers and 24 DRAM tiles on two one-way 17×12 tori
 
-# Times are in cycles, and rates in bytes per cycle. Nothing here has been checked against a measurement. Sources:
+# Times are in cycles, and rates in bytes per cycle. Sources:
 #   tt-npe    the Blackhole model of Tenstorrent's NoC estimator
 #   tt-umd    Tenstorrent's SoC descriptor, which also gives the tiles
+#   tables    read from rows with one sender in Tenstorrent's data-movement tables
 #   wormhole  borrowed from wormhole.yaml, because no value is published
 params:
   columns: 17                # tt-umd
@@ -12,39 +13,50 @@ params:
   dram_bank_size: 4 GiB      # tt-umd: one bank, shared by three DRAM tiles
   clock_ghz: 1.35            # tt-npe
 
-  # A read passes 3 endpoints and 4 ports, which gives tt-npe's 65 cycles for a read within one tile.
-  endpoint_cycles: 11        # in a tile's endpoint
+  # A read, or a write with its acknowledgement, passes 3 endpoints and 4 ports.
+  endpoint_cycles: 26        # tables: in a tile's endpoint. Over 12 hops a 64 B read takes 230, and a write 207
   port_cycles: 8             # between an endpoint and a router
-  # From one router to the next. Derived: reads of 12, 17 and 29 hops take 174, 220 and 329; tt-npe has 177, 217, 329.
-  hop_cycles: 9.1
-  dram_cycles: 127           # wormhole: DRAM's extra time for a read
-  write_cycles: 40           # tt-npe: a write's fixed latency, before its hops
-  write_hop_cycles: 11       # tt-npe
+  hop_cycles: 9              # tables: from one router to the next
+  dram_cycles: 65            # tables: DRAM's extra time. Over 29 hops a 64 B read takes 489, and a write 388
+  write_issue_cycles: 23     # tables: from one command to the next
+  read_issue_cycles: 35
+  multicast_cycles: 7        # tables: the set-up of an unlinked multicast, before its hops
+  multicast_hop_cycles: 16.5 # tables: for each hop to its furthest target
+  multicast_ack_cycles: 1    # tables: to take each target's acknowledgement
 
-  link_rate: 60.9            # tt-npe: the usable rate, so packets pay no further overhead
+  link_rate: 64              # one flit in a cycle
+  packet_size: 16 KiB        # wormhole: at most 256 data flits
+  packet_overhead: 192 B     # wormhole: three flits
 
-  worker_send: 60.9          # tt-npe: these four limits apply to each tile and network
+  worker_send: 60.9          # tt-npe: these limits apply to each tile and network
   worker_receive: 60.9
-  dram_send: 40
-  dram_receive: 40
+  dram_send: 42              # tables
+  dram_receive: 42
   ethernet_send: 60.9        # not published, so a worker's rate is used
   ethernet_receive: 60.9
+  dram_bank_rate: 42         # a bank has one controller, so its tiles together give no more than one
 
-  # How many payloads drain at once, for each source, network and first direction.
-  live_transfers: 2          # wormhole
-  dram_live_transfers: 4     # wormhole
+  # Congestion, all from wormhole. A packet keeps its turn on each link while it waits for a turn on the next.
+  live_writes: 2             # turns for writes, between routers
+  port_live_writes: 1        # the same, into or out of an endpoint
+  live_reads: 3              # turns for the answers to reads, between routers and into an endpoint
+  worker_live_reads: 2       # the same, out of a worker
+  dram_live_reads: 4         # the same, out of a DRAM tile
+  queued_reads: 16           # requests in a router's input
+  worker_queued_reads: 3     # requests in a worker's input
 
-system: {routing: dimension_order, clock_ghz: $clock_ghz}
+system: {routing: dimension_order, clock_ghz: $clock_ghz, packet_bytes: $packet_size}
 
-# A read's latency is the sum along its route. A write's latency follows this rule instead.
-head_latency:
-  - &write
-    type: dma
-    src: "*"
-    dst: "*"
-    base_ns: $write_cycles / $clock_ghz
-    per_hop_ns: $write_hop_cycles / $clock_ghz
-  - {<<: *write, type: multicast}
+# The three DRAM tiles of a bank share its controller.
+controllers:
+  bank0: {among: [x0y0.dram, x0y1.dram, x0y11.dram]}
+  bank1: {among: [x0y2.dram, x0y10.dram, x0y3.dram]}
+  bank2: {among: [x0y9.dram, x0y4.dram, x0y8.dram]}
+  bank3: {among: [x0y5.dram, x0y7.dram, x0y6.dram]}
+  bank4: {among: [x9y0.dram, x9y1.dram, x9y11.dram]}
+  bank5: {among: [x9y2.dram, x9y10.dram, x9y3.dram]}
+  bank6: {among: [x9y9.dram, x9y4.dram, x9y8.dram]}
+  bank7: {among: [x9y5.dram, x9y7.dram, x9y6.dram]}
 
 # A tile has a router on each network, and at most one endpoint. The tile's name stands for that endpoint.
 templates:
@@ -58,23 +70,38 @@ templates:
       core:
         <<: &endpoint
           overhead_ns: $endpoint_cycles / $clock_ghz
-          live_transfers: $live_transfers
+          issue_ns: $write_issue_cycles / $clock_ghz
+          read_issue_ns: $read_issue_cycles / $clock_ghz
+          acknowledged_writes: true
+          multicast_setup_ns: $multicast_cycles / $clock_ghz
+          multicast_hop_ns: $multicast_hop_cycles / $clock_ghz
+          multicast_ack_ns: $multicast_ack_cycles / $clock_ghz
           loopback: true
           transit: false
           pos_mm: [0, 0]
           size_mm: [0.68, 0.32]
         kind: pe_dma
     links:
-      - <<: &port0 {network: noc0, directed: true, latency_ns: $port_cycles / $clock_ghz}
+      - &send
+        <<: &port0
+          network: noc0
+          directed: true
+          latency_ns: $port_cycles / $clock_ghz
+          live_writes: $port_live_writes
         src: core
         dst: noc0
         bw_gbs: $worker_send * $clock_ghz
-      - <<: &port1 {network: noc1, directed: true, latency_ns: $port_cycles / $clock_ghz}
-        src: core
-        dst: noc1
-        bw_gbs: $worker_send * $clock_ghz
-      - {<<: *port0, src: noc0, dst: core, bw_gbs: $worker_receive * $clock_ghz}
-      - {<<: *port1, src: noc1, dst: core, bw_gbs: $worker_receive * $clock_ghz}
+        live_reads: $worker_live_reads
+        queued_reads: $queued_reads
+      - {<<: *send, dst: noc1, network: noc1}
+      - &receive
+        <<: *port0
+        src: noc0
+        dst: core
+        bw_gbs: $worker_receive * $clock_ghz
+        live_reads: $live_reads
+        queued_reads: $worker_queued_reads
+      - {<<: *receive, src: noc1, network: noc1}
   dram:
     nodes:
       <<: *routers
@@ -82,41 +109,41 @@ templates:
         <<: *endpoint
         kind: hbm
         overhead_ns: ($endpoint_cycles + $dram_cycles) / $clock_ghz
-        live_transfers: $dram_live_transfers
+        bw_gbs: $dram_bank_rate * $clock_ghz
         capacity_bytes: $dram_bank_size
     links:
-      - {<<: *port0, src: dram, dst: noc0, bw_gbs: $dram_send * $clock_ghz}
-      - {<<: *port0, src: noc0, dst: dram, bw_gbs: $dram_receive * $clock_ghz}
-      - {<<: *port1, src: dram, dst: noc1, bw_gbs: $dram_send * $clock_ghz}
-      - {<<: *port1, src: noc1, dst: dram, bw_gbs: $dram_receive * $clock_ghz}
+      - &dram_send {<<: *port0, src: dram, dst: noc0, bw_gbs: $dram_send * $clock_ghz, live_reads: $dram_live_reads}
+      - &dram_receive {<<: *port0, src: noc0, dst: dram, bw_gbs: $dram_receive * $clock_ghz}
+      - {<<: *dram_send, dst: noc1, network: noc1}
+      - {<<: *dram_receive, src: noc1, network: noc1}
   ethernet:
     nodes:
       <<: *routers
       eth: {<<: *endpoint, kind: nic}
     links:
-      - {<<: *port0, src: eth, dst: noc0, bw_gbs: $ethernet_send * $clock_ghz}
-      - {<<: *port0, src: noc0, dst: eth, bw_gbs: $ethernet_receive * $clock_ghz}
-      - {<<: *port1, src: eth, dst: noc1, bw_gbs: $ethernet_send * $clock_ghz}
-      - {<<: *port1, src: noc1, dst: eth, bw_gbs: $ethernet_receive * $clock_ghz}
+      - &eth_send {<<: *port0, src: eth, dst: noc0, bw_gbs: $ethernet_send * $clock_ghz}
+      - &eth_receive {<<: *port0, src: noc0, dst: eth, bw_gbs: $ethernet_receive * $clock_ghz}
+      - {<<: *eth_send, dst: noc1, network: noc1}
+      - {<<: *eth_receive, src: noc1, network: noc1}
   # No limits are published for the last two kinds of tile, so they use a worker's.
   pcie:
     nodes:
       <<: *routers
       pcie: {<<: *endpoint, kind: pcie_ep}
     links:
-      - {<<: *port0, src: pcie, dst: noc0, bw_gbs: $worker_send * $clock_ghz}
-      - {<<: *port0, src: noc0, dst: pcie, bw_gbs: $worker_receive * $clock_ghz}
-      - {<<: *port1, src: pcie, dst: noc1, bw_gbs: $worker_send * $clock_ghz}
-      - {<<: *port1, src: noc1, dst: pcie, bw_gbs: $worker_receive * $clock_ghz}
+      - &pcie_send {<<: *send, src: pcie, dst: noc0}
+      - &pcie_receive {<<: *receive, src: noc0, dst: pcie}
+      - {<<: *pcie_send, dst: noc1, network: noc1}
+      - {<<: *pcie_receive, src: noc1, network: noc1}
   controller:
     nodes:
       <<: *routers
       cpu: {<<: *endpoint, kind: cpu}
     links:
-      - {<<: *port0, src: cpu, dst: noc0, bw_gbs: $worker_send * $clock_ghz}
-      - {<<: *port0, src: noc0, dst: cpu, bw_gbs: $worker_receive * $clock_ghz}
-      - {<<: *port1, src: cpu, dst: noc1, bw_gbs: $worker_send * $clock_ghz}
-      - {<<: *port1, src: noc1, dst: cpu, bw_gbs: $worker_receive * $clock_ghz}
+      - &cpu_send {<<: *send, src: cpu, dst: noc0}
+      - &cpu_receive {<<: *receive, src: noc0, dst: cpu}
+      - {<<: *cpu_send, dst: noc1, network: noc1}
+      - {<<: *cpu_receive, src: noc1, network: noc1}
 
 # Two one-way tori. noc0 goes right and then down; noc1 goes up and then left.
 links:
@@ -126,6 +153,10 @@ links:
       directed: true
       bw_gbs: $link_rate * $clock_ghz
       latency_ns: $hop_cycles / $clock_ghz
+      live_writes: $live_writes
+      live_reads: $live_reads
+      queued_reads: $queued_reads
+      packet_overhead_bytes: $packet_overhead
     among: "*.noc0"
     network: noc0
   - {<<: *torus, among: "*.noc1", network: noc1, backward: true, axis: y, dimension: 0}

@@ -6,50 +6,58 @@ description: Tenstorrent Wormhole, 80 workers and 18 DRAM tiles on two one-way 1
 #   manual    Tenstorrent's ISA manual
 #   tt-npe    the Wormhole model of Tenstorrent's NoC estimator
 #   tt-umd    Tenstorrent's SoC descriptor, which also gives the tiles
-#   traces    the read traces that come with tt-npe
+#   tables    read from rows with one sender in Tenstorrent's data-movement tables
+#   FITTED    to the read traces that come with tt-npe, or to the all-to-all tables
 params:
   columns: 10                # tt-umd
   rows: 12
   dram_bank_size: 2 GiB      # tt-umd: one bank, shared by three DRAM tiles
   clock_ghz: 1               # manual
 
-  # A read passes 3 endpoints and 4 ports, which gives tt-npe's 70 cycles for a read within one tile.
-  endpoint_cycles: 10        # in a tile's endpoint
+  # A read, or a write with its acknowledgement, passes 3 endpoints and 4 ports.
+  endpoint_cycles: 18        # tables: in a tile's endpoint. A 64 B read over 12 hops takes 205
   port_cycles: 10            # between an endpoint and a router
   hop_cycles: 9              # manual: from one router to the next
-  dram_cycles: 127           # traces: DRAM's extra time. The fastest read, over 22 hops, gives 503 − 20 − 70 − 198 − 88
-  write_cycles: 40           # tt-npe: a write's fixed latency, before its hops
-  write_hop_cycles: 10       # tt-npe
+  dram_cycles: 103           # tables: DRAM's extra time. A 64 B read over 22 hops takes 396
+  write_issue_cycles: 22     # tables: from one command to the next
+  read_issue_cycles: 25
+  multicast_cycles: 4        # tables: the set-up of an unlinked multicast, before its hops
+  multicast_hop_cycles: 17.5 # tables: for each hop to its furthest target
+  multicast_ack_cycles: 1    # tables: to take each target's acknowledgement
 
   link_rate: 32              # manual: one flit in a cycle
   packet_size: 8 KiB         # manual: at most 256 data flits
-  # Derived, so that a 4096 B packet gets tt-npe's 30 B per cycle. It mostly represents lost arbitration, rather than
-  # the header flit. Charging it per packet was chosen after seeing the errors on the traces.
-  packet_overhead: 272 B
+  packet_overhead: 96 B      # FITTED: the header flit, and lost arbitration
 
-  worker_send: 28.1          # tt-npe: these six limits apply to each tile and network
-  worker_receive: 28.1
-  dram_send: 23.2
+  worker_send: 31.2          # tables: these limits apply to each tile and network
+  worker_receive: 31.2
+  read_efficiency: 0.88      # FITTED: the share of worker_send that the answer to a read gets. The tables give 0.91
+  dram_send: 24              # manual: one channel
   dram_receive: 24
-  ethernet_send: 28.1
+  ethernet_send: 28.1        # tt-npe
   ethernet_receive: 24
-  worker_memory: 60          # FITTED to the traces, from none, 56, 60 and 64: a worker's memory, over both networks
+  dram_bank_rate: 48         # manual: a bank's two channels, over all its tiles
+  worker_memory: 58          # FITTED: a worker's memory, over both networks
 
-  # How many payloads drain at once, for each source, network and first direction.
-  live_transfers: 2          # tt-npe
-  dram_live_transfers: 4     # FITTED to the traces, from none, 2, 3, 4 and 6
+  # Congestion, all FITTED. A packet keeps its turn on each link while it waits for a turn on the next.
+  live_writes: 2             # turns for writes, between routers
+  port_live_writes: 1        # the same, into or out of an endpoint
+  live_reads: 3              # turns for the answers to reads, between routers and into an endpoint
+  worker_live_reads: 2       # the same, out of a worker
+  dram_live_reads: 4         # the same, out of a DRAM tile
+  queued_reads: 16           # requests in a router's input
+  worker_queued_reads: 3     # requests in a worker's input
 
 system: {routing: dimension_order, clock_ghz: $clock_ghz, packet_bytes: $packet_size}
 
-# A read's latency is the sum along its route. A write's latency follows this rule instead.
-head_latency:
-  - &write
-    type: dma
-    src: "*"
-    dst: "*"
-    base_ns: $write_cycles / $clock_ghz
-    per_hop_ns: $write_hop_cycles / $clock_ghz
-  - {<<: *write, type: multicast}
+# The three DRAM tiles of a bank share its controller.
+controllers:
+  bank0: {among: [x0y0.dram, x0y1.dram, x0y11.dram]}
+  bank1: {among: [x0y5.dram, x0y6.dram, x0y7.dram]}
+  bank2: {among: [x5y0.dram, x5y1.dram, x5y11.dram]}
+  bank3: {among: [x5y2.dram, x5y9.dram, x5y10.dram]}
+  bank4: {among: [x5y3.dram, x5y4.dram, x5y8.dram]}
+  bank5: {among: [x5y5.dram, x5y6.dram, x5y7.dram]}
 
 # A tile has a router on each network, and at most one endpoint. The tile's name stands for that endpoint.
 templates:
@@ -63,7 +71,12 @@ templates:
       core:
         <<: &endpoint
           overhead_ns: $endpoint_cycles / $clock_ghz
-          live_transfers: $live_transfers
+          issue_ns: $write_issue_cycles / $clock_ghz
+          read_issue_ns: $read_issue_cycles / $clock_ghz
+          acknowledged_writes: true
+          multicast_setup_ns: $multicast_cycles / $clock_ghz
+          multicast_hop_ns: $multicast_hop_cycles / $clock_ghz
+          multicast_ack_ns: $multicast_ack_cycles / $clock_ghz
           loopback: true
           transit: false
           pos_mm: [0, 0]
@@ -71,16 +84,27 @@ templates:
         kind: pe_dma
         bw_gbs: $worker_memory * $clock_ghz
     links:
-      - <<: &port0 {network: noc0, directed: true, latency_ns: $port_cycles / $clock_ghz}
+      - &send
+        <<: &port0
+          network: noc0
+          directed: true
+          latency_ns: $port_cycles / $clock_ghz
+          live_writes: $port_live_writes
         src: core
         dst: noc0
         bw_gbs: $worker_send * $clock_ghz
-      - <<: &port1 {network: noc1, directed: true, latency_ns: $port_cycles / $clock_ghz}
-        src: core
-        dst: noc1
-        bw_gbs: $worker_send * $clock_ghz
-      - {<<: *port0, src: noc0, dst: core, bw_gbs: $worker_receive * $clock_ghz}
-      - {<<: *port1, src: noc1, dst: core, bw_gbs: $worker_receive * $clock_ghz}
+        read_efficiency: $read_efficiency
+        live_reads: $worker_live_reads
+        queued_reads: $queued_reads
+      - {<<: *send, dst: noc1, network: noc1}
+      - &receive
+        <<: *port0
+        src: noc0
+        dst: core
+        bw_gbs: $worker_receive * $clock_ghz
+        live_reads: $live_reads
+        queued_reads: $worker_queued_reads
+      - {<<: *receive, src: noc1, network: noc1}
   dram:
     nodes:
       <<: *routers
@@ -88,41 +112,41 @@ templates:
         <<: *endpoint
         kind: hbm
         overhead_ns: ($endpoint_cycles + $dram_cycles) / $clock_ghz
-        live_transfers: $dram_live_transfers
+        bw_gbs: $dram_bank_rate * $clock_ghz
         capacity_bytes: $dram_bank_size
     links:
-      - {<<: *port0, src: dram, dst: noc0, bw_gbs: $dram_send * $clock_ghz}
-      - {<<: *port0, src: noc0, dst: dram, bw_gbs: $dram_receive * $clock_ghz}
-      - {<<: *port1, src: dram, dst: noc1, bw_gbs: $dram_send * $clock_ghz}
-      - {<<: *port1, src: noc1, dst: dram, bw_gbs: $dram_receive * $clock_ghz}
+      - &dram_send {<<: *port0, src: dram, dst: noc0, bw_gbs: $dram_send * $clock_ghz, live_reads: $dram_live_reads}
+      - &dram_receive {<<: *port0, src: noc0, dst: dram, bw_gbs: $dram_receive * $clock_ghz}
+      - {<<: *dram_send, dst: noc1, network: noc1}
+      - {<<: *dram_receive, src: noc1, network: noc1}
   ethernet:
     nodes:
       <<: *routers
       eth: {<<: *endpoint, kind: nic}
     links:
-      - {<<: *port0, src: eth, dst: noc0, bw_gbs: $ethernet_send * $clock_ghz}
-      - {<<: *port0, src: noc0, dst: eth, bw_gbs: $ethernet_receive * $clock_ghz}
-      - {<<: *port1, src: eth, dst: noc1, bw_gbs: $ethernet_send * $clock_ghz}
-      - {<<: *port1, src: noc1, dst: eth, bw_gbs: $ethernet_receive * $clock_ghz}
+      - &eth_send {<<: *port0, src: eth, dst: noc0, bw_gbs: $ethernet_send * $clock_ghz}
+      - &eth_receive {<<: *port0, src: noc0, dst: eth, bw_gbs: $ethernet_receive * $clock_ghz}
+      - {<<: *eth_send, dst: noc1, network: noc1}
+      - {<<: *eth_receive, src: noc1, network: noc1}
   # No limits are published for the last two kinds of tile, so they use a worker's.
   pcie:
     nodes:
       <<: *routers
       pcie: {<<: *endpoint, kind: pcie_ep}
     links:
-      - {<<: *port0, src: pcie, dst: noc0, bw_gbs: $worker_send * $clock_ghz}
-      - {<<: *port0, src: noc0, dst: pcie, bw_gbs: $worker_receive * $clock_ghz}
-      - {<<: *port1, src: pcie, dst: noc1, bw_gbs: $worker_send * $clock_ghz}
-      - {<<: *port1, src: noc1, dst: pcie, bw_gbs: $worker_receive * $clock_ghz}
+      - &pcie_send {<<: *send, src: pcie, dst: noc0}
+      - &pcie_receive {<<: *receive, src: noc0, dst: pcie}
+      - {<<: *pcie_send, dst: noc1, network: noc1}
+      - {<<: *pcie_receive, src: noc1, network: noc1}
   controller:
     nodes:
       <<: *routers
       cpu: {<<: *endpoint, kind: cpu}
     links:
-      - {<<: *port0, src: cpu, dst: noc0, bw_gbs: $worker_send * $clock_ghz}
-      - {<<: *port0, src: noc0, dst: cpu, bw_gbs: $worker_receive * $clock_ghz}
-      - {<<: *port1, src: cpu, dst: noc1, bw_gbs: $worker_send * $clock_ghz}
-      - {<<: *port1, src: noc1, dst: cpu, bw_gbs: $worker_receive * $clock_ghz}
+      - &cpu_send {<<: *send, src: cpu, dst: noc0}
+      - &cpu_receive {<<: *receive, src: noc0, dst: cpu}
+      - {<<: *cpu_send, dst: noc1, network: noc1}
+      - {<<: *cpu_receive, src: noc1, network: noc1}
 
 # Two one-way tori. noc0 goes right and then down; noc1 goes up and then left.
 links:
@@ -132,6 +156,9 @@ links:
       directed: true
       bw_gbs: $link_rate * $clock_ghz
       latency_ns: $hop_cycles / $clock_ghz
+      live_writes: $live_writes
+      live_reads: $live_reads
+      queued_reads: $queued_reads
       packet_overhead_bytes: $packet_overhead
     among: "*.noc0"
     network: noc0

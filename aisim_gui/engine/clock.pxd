@@ -15,11 +15,17 @@ cdef class Activity(Ranked):
     cdef public double now_ns
     cdef public object held
     cdef object granted_by
-    cdef list delays
+    cdef list delays, queues
+    cdef Py_ssize_t asked
+    cdef double left_bytes
 
     cpdef void wait(self, int cause, Py_ssize_t place, double wait_ns) except *
     @cython.locals(queue=Queue)
     cpdef void release(self) except *
+    @cython.locals(queue=Queue)
+    cdef bint acquire_all(self, int stage) except -1
+    @cython.locals(queue=Queue)
+    cdef void release_all_but(self, Py_ssize_t kept) except *
 
 
 @cython.final

@@ -23,6 +23,7 @@ class Activity(Ranked):
 
     `stage` says what the task does next, and `now_ns` when. `position` is an index into its route. `held` is the queue
     whose server it holds or is waiting for. `granted_by` is a queue that has passed it a server, until it resumes.
+    Some tasks need a server of each of several `queues`, and have asked the first `asked` of them.
     """
 
     task: int
@@ -33,6 +34,9 @@ class Activity(Ranked):
     now_ns: float
     held: "Queue | None"
     granted_by: "Queue | None"
+    queues: "list[Queue]"
+    asked: int
+    left_bytes: float
     delays: list[tuple[int, int, int, float]] | None  # position, cause, place and ns
 
     def wait(self, cause: int, place: int, wait_ns: float) -> None:
@@ -46,6 +50,22 @@ class Activity(Ranked):
         queue = self.held
         if queue is not None:
             self.held = None
+            queue.release(self.now_ns)
+
+    def acquire_all(self, stage: int) -> bool:
+        """Take a server of each of `queues` in turn, and keep them. Return False to resume at `stage` and ask again."""
+        while self.asked < len(self.queues):
+            queue = self.queues[self.asked]
+            self.asked += 1
+            if not queue.acquire(self, stage):
+                return False
+        return True
+
+    def release_all_but(self, kept: int) -> None:
+        """Return the servers of `queues`, except for the first `kept`."""
+        while self.asked > kept:
+            self.asked -= 1
+            queue = self.queues[self.asked]
             queue.release(self.now_ns)
 
 

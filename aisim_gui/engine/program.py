@@ -24,6 +24,8 @@ ACTION = {
     "extras": np.intc(-1),  # an index into `weighted_places`, for a multicast's branches or for packet overhead
     "window": np.intc(-1),  # the node whose `outstanding_bytes` the payload counts against
     "pace_at": np.intc(-1),  # a place that the payload keeps pace with, so that it drains in no less than `pace_ns`
+    "branches": np.intc(0),  # whether the payload is a multicast's, which takes no turns on links
+    "reserves": np.intc(-1),  # an index into `reservations`, if the action is the set-up of a multicast
     "nbytes": np.int64(0),
     "pace_ns": 0.0,
     "round_trip_ns": 0.0,  # the payload keeps its rate × this time outstanding
@@ -107,6 +109,8 @@ class Program:
         self.routes = Table({"start": np.intc(0), "length": np.intc(0)})
         self.places = Table({"place": np.intc(0)})
         self.weighted_places: list[list[tuple[int, float]]] = []
+        # For each multicast: how long it keeps its source from starting another, and the links that it reserves.
+        self.reservations: list[tuple[float, tuple[int, ...]]] = []
         self.labels = {"": 0}
         # For each launch, a pair for each PE: the task before the PE's work, and the PE's last task.
         self.pe_spans: dict[int, list[tuple[int, int]]] = {}

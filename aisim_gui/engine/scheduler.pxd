@@ -5,7 +5,8 @@ from aisim_gui.engine.interface cimport Engine
 from aisim_gui.engine.task_tracker cimport TaskTracker
 
 cdef double _NEVER
-cdef int _ACQUIRE_CHANNEL, _ACQUIRE_ISSUER, _ISSUE, _FREE_ISSUER, _ACQUIRE_SLOT, _SERVE, _LEAVE_NODE, _FINISH
+cdef int _ACQUIRE_CHANNEL, _ACQUIRE_ISSUER, _ISSUE, _FREE_SERVER, _ACQUIRE_SLOT, _SERVE, _LEAVE_NODE, _FINISH
+cdef int _AWAIT_PATH, _RESERVE_PATH, _FREE_PATH
 
 
 @cython.final
@@ -16,10 +17,10 @@ cdef class Scheduler:
     cdef readonly Clock clock
     cdef readonly int[:] can_delay
     cdef TaskTracker _tracker
-    cdef dict _queues, _issuers, _join_delays
+    cdef dict _queues, _issuers, _paths, _join_delays
     cdef long long _engine_steps
-    cdef double[:] _overhead_ns, _work_ns, _issue_ns
-    cdef int[:] _stalls, _route, _takes, _gives, _issuer, _continues, _computes, _route_start, _places
+    cdef double[:] _overhead_ns, _work_ns, _issue_ns, _zero_load_ns
+    cdef int[:] _stalls, _route, _takes, _gives, _issuer, _continues, _computes, _reserves, _route_start, _places
 
     @cython.locals(engine_tick=double, next_tick=double)
     cpdef bint advance(self, long long work) except -1
@@ -31,8 +32,13 @@ cdef class Scheduler:
     cdef void _resume(self, Activity activity) except *
     @cython.locals(queue=Queue, node=int)
     cdef void _acquire_issuer(self, Activity activity) except *
-    @cython.locals(busy=Activity)
     cdef void _issue(self, Activity activity) except *
+    @cython.locals(busy=Activity)
+    cdef void free_later(self, Activity activity, Queue queue, double busy_ns) except *
+    cdef void _await_path(self, Activity activity) except *
+    cdef void _reserve_path(self, Activity activity) except *
+    @cython.locals(queue=Queue)
+    cdef Queue _path_queue(self, int key, int place)
     cdef void _dispatch(self, Activity activity) except *
     @cython.locals(queue=Queue, node=int, computes=int)
     cdef void _acquire_slot(self, Activity activity) except *

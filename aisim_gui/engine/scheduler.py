@@ -14,14 +14,15 @@ from aisim_gui.fabric.graph import Fabric
 
 _NEVER = float("inf")
 # The stages that the scheduler handles. Stages from 0 up belong to the engine.
-_ACQUIRE_CHANNEL, _ACQUIRE_ISSUER, _ISSUE, _FREE_ISSUER = -1, -2, -3, -4
+_ACQUIRE_CHANNEL, _ACQUIRE_ISSUER, _ISSUE, _FREE_SERVER = -1, -2, -3, -4
 _ACQUIRE_SLOT, _SERVE, _LEAVE_NODE, _FINISH = -5, -6, -7, -8
+_AWAIT_PATH, _RESERVE_PATH, _FREE_PATH = -9, -10, -11
 
 
 class Scheduler:
     """Starts tasks once their dependencies have ended, and hands the transfers to `engine`, which the owner sets.
 
-    It runs joins, computations and the queues for channels, issuers and slots itself.
+    It runs joins, computations and the queues for channels, issuers, slots and multicast paths itself.
     """
 
     engine: Engine
@@ -34,6 +35,7 @@ class Scheduler:
         clock.on_tick = self.on_tick
         self._queues: dict[int, Queue] = {}
         self._issuers: dict[int, Queue] = {}
+        self._paths: dict[int, Queue] = {}
         self._join_delays: dict[int, list[tuple[int, int, int, float]]] = {}  # by task
         self._engine_steps = 0
         self._overhead_ns: Any = np.array(fabric.head_ns[: len(fabric.nodes)], dtype=np.float64).data
@@ -48,7 +50,8 @@ class Scheduler:
         actions, program = self.program.actions, self.program
         self._route, self._takes, self._gives = actions.view("route"), actions.view("takes"), actions.view("gives")
         self._continues, self._computes = actions.view("continues"), actions.view("computes")
-        self._work_ns = actions.view("work_ns")
+        self._work_ns, self._reserves = actions.view("work_ns"), actions.view("reserves")
+        self._zero_load_ns = actions.view("zero_load_ns")
         self._issuer, self._issue_ns = actions.view("issuer"), actions.view("issue_ns")
         self._route_start, self._places = program.routes.view("start"), program.places.view("place")
         self._tracker.bind()
@@ -135,7 +138,7 @@ class Scheduler:
             self._acquire_issuer(activity)
         elif stage == _ISSUE:
             self._issue(activity)
-        elif stage == _FREE_ISSUER:
+        elif stage == _FREE_SERVER:
             activity.release()
         elif stage == _ACQUIRE_SLOT:
             self._acquire_slot(activity)
@@ -143,8 +146,15 @@ class Scheduler:
             self._serve(activity)
         elif stage == _LEAVE_NODE:
             self._leave_node(activity)
-        else:
+        elif stage == _FINISH:
             activity.release()
+            self.finish(activity)
+        elif stage == _AWAIT_PATH:
+            self._await_path(activity)
+        elif stage == _RESERVE_PATH:
+            self._reserve_path(activity)
+        else:
+            activity.release_all_but(1)
             self.finish(activity)
 
     def _acquire_issuer(self, activity: Activity) -> None:
@@ -160,14 +170,40 @@ class Scheduler:
 
     def _issue(self, activity: Activity) -> None:
         """Let the command go at once. A separate activity keeps the issuer busy, so that the next command waits."""
-        busy = Activity.__new__(Activity)
-        busy.slot, busy.order, busy.priority = -1, activity.order, activity.priority
-        busy.now_ns = activity.now_ns + self._issue_ns[activity.action]
-        busy.held = self._issuers[self._issuer[activity.action]]
-        self.clock.resume(busy, _FREE_ISSUER)
+        self.free_later(activity, self._issuers[self._issuer[activity.action]], self._issue_ns[activity.action])
         self._tracker.issues.put(activity.task)
         self._tracker.issues.put(activity.now_ns)
         self._dispatch(activity)
+
+    def free_later(self, activity: Activity, queue: Queue, busy_ns: float) -> None:
+        """Hand a server that the activity holds to a separate activity, which returns it after `busy_ns`."""
+        busy = Activity.__new__(Activity)
+        busy.slot, busy.order, busy.priority = -1, activity.order, activity.priority
+        busy.now_ns, busy.held = activity.now_ns + busy_ns, queue
+        self.clock.resume(busy, _FREE_SERVER)
+
+    def _await_path(self, activity: Activity) -> None:
+        """Queue a multicast at its source, and then for its links. All take those in one order, so none deadlocks."""
+        route, links = self._route[activity.action], self.program.reservations[self._reserves[activity.action]][1]
+        places = self.program.route(route)
+        activity.queues = [self._path_queue(-1 - places[min(len(places) - 1, 1)], places[0])]
+        for link in links:
+            activity.queues.append(self._path_queue(link, link))
+        activity.asked = 0
+        self._reserve_path(activity)
+
+    def _reserve_path(self, activity: Activity) -> None:
+        if activity.acquire_all(_RESERVE_PATH):
+            busy_ns = self.program.reservations[self._reserves[activity.action]][0]
+            self.free_later(activity, activity.queues[0], busy_ns)
+            activity.now_ns += self._zero_load_ns[activity.action]
+            self.clock.resume(activity, _FREE_PATH)
+
+    def _path_queue(self, key: int, place: int) -> Queue:
+        queue = self._paths.get(key)
+        if queue is None:
+            queue = self._paths[key] = Queue(self.clock, Cause.MULTICAST_PATH, place, 1)
+        return queue
 
     def _dispatch(self, activity: Activity) -> None:
         """Begin a computation, a join or a transfer whose command has been issued."""
@@ -175,6 +211,8 @@ class Scheduler:
             self.clock.resume(activity, _ACQUIRE_SLOT)
         elif self._route[activity.action] < 0:
             self.clock.resume(activity, _FINISH)
+        elif self._reserves[activity.action] >= 0:
+            self.clock.resume(activity, _AWAIT_PATH)
         else:
             activity.position = self._continues[activity.action]
             self.engine.send(activity)

@@ -34,6 +34,8 @@ class Cause(IntEnum):
     ISSUE = 11
     OUTSTANDING = 12
     PACE = 13  # a tiled kernel's stream keeps pace with the kernel's busiest resource
+    BLOCKED = 14
+    MULTICAST_PATH = 15
 
 
 PACKET_STALLS = Cause.SOURCE_QUEUE, Cause.VC, Cause.SWITCH, Cause.CREDIT

@@ -27,7 +27,8 @@ def prepare(
     """Plan a simulation without starting it. Raises InputError if the workload does not fit the topology."""
     simulation = Simulation(router, with_loads=with_loads)
     topology = router.fabric.topology
-    simulation.add(demand_of(workload, topology.nodes, memories=topology.memories), progress=progress)
+    demand = demand_of(workload, topology.nodes, memories=topology.memories, node_named=topology.node_named)
+    simulation.add(demand, progress=progress)
     return simulation
 
 

@@ -140,9 +140,20 @@ class Fabric:
     @cached_property
     def copy_surcharges(self) -> dict[int, float]:
         """Return the bandwidth that a plain copy loses per byte of payload, for the hops that have a loss."""
-        shares = self.of_each_hop(
-            [link.spec.copy_efficiency if link.spec.bw_gbs else 1 for link in self.topology.links]
-        )
+        return self._surcharges([link.spec.copy_efficiency if link.spec.bw_gbs else 1 for link in self.topology.links])
+
+    @cached_property
+    def read_surcharges(self) -> dict[int, float]:
+        """Return the same as `copy_surcharges`, for the answer to a read."""
+        specs = (link.spec for link in self.topology.links)
+        return self._surcharges([spec.copy_efficiency * spec.read_efficiency if spec.bw_gbs else 1 for spec in specs])
+
+    @cached_property
+    def networks(self) -> list[str]:
+        return sorted({link.spec.network for link in self.topology.links if link.spec.network})
+
+    def _surcharges(self, efficiencies: list[float]) -> dict[int, float]:
+        shares = self.of_each_hop(efficiencies)
         rows = np.flatnonzero(shares < 1)
         return dict(zip((rows + self.hops.first).tolist(), (1 / shares[rows] - 1).tolist(), strict=True))
 

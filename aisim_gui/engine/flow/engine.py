@@ -6,6 +6,7 @@ import numpy as np
 
 from aisim_gui.engine.clock import Activity
 from aisim_gui.engine.controllers import controller_accounts
+from aisim_gui.engine.flow.link_turns import LinkTurns
 from aisim_gui.engine.flow.max_min import Use
 from aisim_gui.engine.flow.sharing import Drain, Sharing
 from aisim_gui.engine.interface import Engine
@@ -15,7 +16,8 @@ from aisim_gui.engine.trace import Cause, Loads
 from aisim_gui.fabric.graph import TICKS_PER_NS
 
 _NEVER = float("inf")
-_ARRIVE, _DRAIN = 0, 1  # stages
+_ARRIVE, _DRAIN, _TAKE_LINKS, _MOVE_REQUEST = 0, 1, 2, 3  # stages
+_MAX_TURNS = 64  # a longer payload sends several packets in each turn on its links
 _SHARING, _OUTSTANDING, _PACE = int(Cause.SHARING), int(Cause.OUTSTANDING), int(Cause.PACE)
 _TICKS_PER_NS = float(TICKS_PER_NS)
 
@@ -37,6 +39,9 @@ class FlowEngine(Engine):
         self._cost: Any = cost.data
         self._has_controllers = bool(fabric.controller_ports)
         self._live_queues = LiveQueues(scheduler)
+        self._link_turns = LinkTurns(scheduler)
+        self._blocks, self._packet_bytes = self._link_turns.has_turns, fabric.topology.packet_bytes or _NEVER
+        self._backs_up = self._link_turns.has_buffers
         self._changed_ns = -1.0  # the latest start or end of a drain in this tick
         self._head_ns: Any = np.array(scheduler.fabric.head_ns, dtype=np.float64).data
         self._bw_gbs: Any = np.array(scheduler.fabric.bw_gbs, dtype=np.float64).data
@@ -48,6 +53,7 @@ class FlowEngine(Engine):
         self._route, self._extras = actions.view("route"), actions.view("extras")
         self._given_head_ns = actions.view("head_ns")
         self._pace_at, self._pace_ns = actions.view("pace_at"), actions.view("pace_ns")
+        self._continues, self._branches = actions.view("continues"), actions.view("branches")
         self._window, self._round_trip_ns = actions.view("window"), actions.view("round_trip_ns")
         self._drained_bytes, self._narrowest_gbs = actions.view("drained_bytes"), actions.view("narrowest_gbs")
         self._route_start, self._route_length = program.routes.view("start"), program.routes.view("length")
@@ -77,8 +83,12 @@ class FlowEngine(Engine):
     def resume(self, activity: Activity) -> None:
         if activity.stage == _ARRIVE:
             self._arrive(activity, activity.action)
+        elif activity.stage == _DRAIN:
+            self._begin_payload(activity, activity.action)
+        elif activity.stage == _TAKE_LINKS:
+            self._take_turn(activity, activity.action)
         else:
-            self._start_drain(activity, activity.action)
+            self._move_request(activity, activity.action)
 
     def next_event_ns(self) -> float:
         return self._sharing.next_end_ns()
@@ -107,19 +117,69 @@ class FlowEngine(Engine):
         start = self._route_start[self._route[action]]
         activity.position = self._route_length[self._route[action]]
         source = self._places[start]
+        if self._backs_up and self._continues[action]:
+            activity.queues, activity.asked = self._link_turns.of_request(activity.task, self._route[action]), 0
+            if activity.queues:
+                self._move_request(activity, action)
+                return
         if self._limits_live[source]:
             first_places = tuple([self._places[start + step] for step in range(min(activity.position, 4))])
             queue = activity.held = self._live_queues[first_places]
             if not queue.acquire(activity, _DRAIN):
                 return
-        self._start_drain(activity, action)
+        self._begin_payload(activity, action)
 
-    def _start_drain(self, activity: Activity, action: int) -> None:
+    def _move_request(self, activity: Activity, action: int) -> None:
+        """Move a read's request from buffer to buffer, leaving each once it has room in the next.
+
+        It then holds the source, until the answer has its turns and has had the time to leave.
+        """
+        while True:
+            if activity.asked:
+                activity.release()
+                activity.held = activity.queues[activity.asked - 1]
+            if activity.asked == len(activity.queues):
+                break
+            queue = activity.queues[activity.asked]
+            activity.asked += 1
+            if not queue.acquire(activity, _MOVE_REQUEST):
+                return
+        if activity.delays is not None:
+            activity.delays = self._link_turns.blamed_on_source(activity.delays, self._route[action])
+        self._begin_payload(activity, action)
+
+    def _begin_payload(self, activity: Activity, action: int) -> None:
+        activity.asked, activity.left_bytes = 0, 0.0
+        if self._blocks and not self._branches[action]:
+            activity.queues = self._link_turns[2 * self._route[action] + self._continues[action]]
+            if activity.queues:
+                activity.left_bytes = self._drained_bytes[action]
+                self._take_turn(activity, action)
+                return
+        self._free_source(activity, action, self._drained_bytes[action])
+        self._start_drain(activity, action, self._drained_bytes[action])
+
+    def _take_turn(self, activity: Activity, action: int) -> None:
+        """Drain the payload's next packet, once it holds a turn on each link that has turns."""
+        if activity.acquire_all(_TAKE_LINKS):
+            nbytes = max(self._packet_bytes, self._drained_bytes[action] / _MAX_TURNS)
+            nbytes = min(nbytes, activity.left_bytes)
+            activity.left_bytes -= nbytes
+            self._free_source(activity, action, nbytes)
+            self._start_drain(activity, action, nbytes)
+
+    def _free_source(self, activity: Activity, action: int, nbytes: float) -> None:
+        """Let the source take its next request after this answer's zero-load drain. Buffers absorb any slowdown."""
+        if activity.held is not None and not self._limits_live[self._places[self._route_start[self._route[action]]]]:
+            self._scheduler.free_later(activity, activity.held, nbytes / self._narrowest_gbs[action])
+            activity.held = None
+
+    def _start_drain(self, activity: Activity, action: int, nbytes: float) -> None:
         drain = Drain(
             activity,
             activity.order,
             activity.priority,
-            self._drained_bytes[action],
+            nbytes,
             self._narrowest_gbs[action],
             activity.now_ns,
         )
@@ -153,6 +213,10 @@ class FlowEngine(Engine):
                 activity.wait(_SHARING, self._own_port(activity.action, place), use.lost_ns)
         drain.losses.clear()
         self._changed_ns = max(self._changed_ns, drain.key)
+        activity.release_all_but(0)
+        if activity.left_bytes > 0:
+            self._clock.resume(activity, _TAKE_LINKS)
+            return
         activity.release()
         self._scheduler.finish(activity)
 

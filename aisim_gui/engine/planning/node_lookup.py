@@ -1,7 +1,6 @@
 """Resolves the ids, globs and addresses in a request to nodes. A bad name is reported at its line."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.memories import End
@@ -15,26 +14,15 @@ class NodeLookup:
     def __init__(self, fabric: Fabric) -> None:
         self._fabric = fabric
 
-    @cached_property
-    def _endpoints_by_group(self) -> dict[str, list[int]]:
-        groups: dict[str, list[int]] = {}
-        for place, node in enumerate(self._fabric.nodes):
-            group = node.id
-            while not node.spec.forwards and (group := group.rpartition(".")[0]):
-                groups.setdefault(group, []).append(place)
-        return groups
-
     def node(self, name: str, key: str, written: Record) -> int:
         """Return the node with this id. A group's name also works if the group has exactly one non-forwarding node."""
         nodes = self._fabric.topology.nodes
-        if name in nodes:
-            return self._fabric.place_of_node[name]
+        if (node_id := self._fabric.topology.node_named(name)) is not None:
+            return self._fabric.place_of_node[node_id]
         if name in self._fabric.memories:
             raise written.error(
                 key, f"{quoted(name)} is an interleaved memory, and one node is needed here; name a node"
             )
-        if len(inside := self._endpoints_by_group.get(name, [])) == 1:
-            return inside[0]
         if example := next((node for node in nodes if node.startswith(f"{name}.")), None):
             raise written.error(key, f"{quoted(name)} is a group; name a node in it, such as {quoted(example)}")
         raise written.error(
@@ -70,11 +58,7 @@ class NodeLookup:
         return list(dict.fromkeys(self.node(name, key, written) for name in names))
 
     def network(self, name: str | None, written: Record) -> str | None:
-        if name is not None and name not in self._networks:
-            cause = f"{self._fabric.topology.name} has no network {quoted(name)}" + suggestion(name, self._networks)
+        if name is not None and name not in self._fabric.networks:
+            cause = f"{self._fabric.topology.name} has no network {quoted(name)}" + suggestion(name, self._fabric.networks)
             raise written.error("network", cause)
         return name
-
-    @cached_property
-    def _networks(self) -> list[str]:
-        return sorted({link.spec.network for link in self._fabric.topology.links if link.spec.network})

@@ -102,4 +102,7 @@ class Planner:
             and matching(rule.src, [names[src]])
             and all(matching(rule.dst, [names[dst]]) for dst in targets)
         )
-        return transfers.TransferOptions(flow, request.packet_bytes, next(fitting, None))
+        posted, linked = getattr(request, "posted", False), getattr(request, "linked", False)
+        return transfers.TransferOptions(
+            flow, request.packet_bytes, next(fitting, None), request.issue_ns, posted, linked
+        )

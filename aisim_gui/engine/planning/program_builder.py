@@ -196,6 +196,11 @@ class ProgramBuilder:
             values["drained_bytes"] = step.drained_bytes if route.narrowest_gbs < math.inf else 0.0
         if step.pace:
             values["pace_at"], values["pace_ns"] = step.pace
+        if step.branches:
+            values["branches"] = True
+        if step.reserves:
+            values["reserves"] = len(self._program.reservations)
+            self._program.reservations.append(step.reserves)
         if step.window:
             values["window"], values["round_trip_ns"] = step.window
         return self._new_action(start, gives, values)

@@ -22,6 +22,8 @@ class Send:
     - `request_ns`: the zero-load time of the request, if this is the answer to a read.
     - `window`: the node whose `outstanding_bytes` the payload counts against, and the round trip in ns.
     - `pace`: a place that the payload keeps pace with, and the least time in which it therefore drains.
+    - `reserves`: makes this the set-up of a multicast, which takes `head_ns`. It gives the time for which the source
+      starts no other multicast on the route's first link, and the links that the set-up needs to itself.
 
     The route's `narrowest_gbs` includes the surcharges and the window.
     """
@@ -37,6 +39,7 @@ class Send:
     request_ns: float | None = None
     window: tuple[int, float] | None = None
     pace: tuple[int, float] | None = None
+    reserves: tuple[float, tuple[int, ...]] | None = None
 
     @property
     def drained_bytes(self) -> float:

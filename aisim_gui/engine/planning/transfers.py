@@ -18,6 +18,9 @@ class TransferOptions:
     flow: str
     packet_bytes: int | None = None
     head_rule: HeadRule | None = None
+    issue_ns: float | None = None
+    posted: bool = False
+    linked: bool = False
 
 
 def payload(router: Router, send: Send, flow: str, packet_bytes: int | None = None) -> Step:
@@ -47,9 +50,10 @@ def write(router: Router, src: int, dst: int, nbytes: int, role: str, options: T
     route = router.route(src, dst)
     send = Send(route, nbytes, role, head_ns=_rule_head_ns(router.fabric, options.head_rule, route))
     step = payload(router, send, options.flow, options.packet_bytes)
-    return PlannedTransaction(
-        _command(router.fabric, src, step), nbytes, step.route if isinstance(step, Send) else None
-    )
+    path = step.route if isinstance(step, Send) else None
+    if _is_acknowledged(router.fabric, src, options):
+        step = Series((step, _acknowledgement(router, src, dst, options)))
+    return PlannedTransaction(_command(router.fabric, src, step, issue_ns=options.issue_ns), nbytes, path)
 
 
 def read(
@@ -64,7 +68,7 @@ def read(
     request_ns = zero_load_ns(request, router.fabric.head_ns)
     answer = Send(back, nbytes, role, continues=True, head_ns=answer_ns, request_ns=request_ns)
     steps = request, payload(router, answer, options.flow, options.packet_bytes)
-    return PlannedTransaction(_command(router.fabric, reader, Series(steps), reads=True), nbytes, out)
+    return PlannedTransaction(_command(router.fabric, reader, Series(steps), True, options.issue_ns), nbytes, out)
 
 
 def multicast(
@@ -82,9 +86,39 @@ def multicast(
         role="payload",
         branches=tuple(place for place in tree if place not in furthest.route.places),
     )
-    return PlannedTransaction(
-        _command(fabric, src, Parallel((with_limits(fabric, whole, options.packet_bytes), *others))), nbytes, None
-    )
+    whole = with_limits(fabric, whole, options.packet_bytes)
+    step: Step = Parallel((whole, *others))
+    if _is_acknowledged(fabric, src, options):
+        # Every target has the payload when the furthest has, so the longest way back decides.
+        answers = (_acknowledgement(router, src, target, options) for target in targets)
+        step = Series((step, max(answers, key=lambda answer: ticks(zero_load_ns(answer, fabric.head_ns)))))
+    if set_up := _set_up(fabric, whole, [head.route for head in heads], options):
+        step = Series((set_up, step))
+    return PlannedTransaction(_command(fabric, src, step, issue_ns=options.issue_ns), nbytes, None)
+
+
+def _set_up(fabric: Fabric, whole: Send, routes: list[Route], options: TransferOptions) -> Send | None:
+    """Return the step in which a multicast reserves its path, if its source has one. Each packet needs a set-up."""
+    spec = fabric.nodes[whole.route.places[0]].spec
+    if not (spec.multicast_setup_ns or spec.multicast_hop_ns or spec.multicast_ack_ns):
+        return None
+    packets = max(-(-whole.nbytes // (fabric.topology.packet_bytes or whole.nbytes or 1)), 1)
+    setup_ns = packets * (spec.multicast_setup_ns + spec.multicast_hop_ns * _hops(fabric, whole.route))
+    setup_ns *= not options.linked
+    acks_ns = packets * len(routes) * spec.multicast_ack_ns * _is_acknowledged(fabric, whole.route.places[0], options)
+    links = sorted({link for route in routes for link in route.places[1::2]}) if setup_ns else []
+    busy_ns = max(setup_ns, acks_ns) + whole.drain_ns
+    return Send(whole.route, 0, "set-up", head_ns=setup_ns, reserves=(busy_ns, tuple(links)))
+
+
+def _is_acknowledged(fabric: Fabric, src: int, options: TransferOptions) -> bool:
+    return fabric.nodes[src].spec.acknowledged_writes and not options.posted
+
+
+def _acknowledgement(router: Router, src: int, dst: int, options: TransferOptions) -> Send:
+    back = router.route(dst, src)
+    head_ns = _rule_head_ns(router.fabric, options.head_rule, back)
+    return Send(back, 0, "acknowledgement", continues=True, head_ns=head_ns)
 
 
 def stops_from_host(router: Router, target: int) -> tuple[int, ...]:
@@ -140,7 +174,9 @@ def no_faster_than(send: Send, rate_gbs: float) -> Send:
 
 def _surcharges(fabric: Fabric, send: Send, packet_bytes: int | None) -> dict[int, float]:
     """Return the extra bandwidth per byte of payload, by place. A collective's protocol replaces a copy's losses."""
-    overheads, losses = fabric.packet_overhead_bytes, fabric.copy_surcharges if send.wire_bytes is None else {}
+    overheads, losses = fabric.packet_overhead_bytes, {}
+    if send.wire_bytes is None:
+        losses = fabric.copy_surcharges if send.request_ns is None else fabric.read_surcharges
     if not (overheads or losses):
         return {}
     largest = min(size for size in (packet_bytes, fabric.topology.packet_bytes, send.nbytes) if size)
@@ -152,14 +188,16 @@ def _surcharges(fabric: Fabric, send: Send, packet_bytes: int | None) -> dict[in
     }
 
 
-def _command(fabric: Fabric, starter: int, step: Step, reads: bool = False) -> OnChannel:
+def _command(fabric: Fabric, starter: int, step: Step, reads: bool = False, issue_ns: float | None = None) -> OnChannel:
     """Make the step one command of a node, which takes a channel and the node's time to issue it."""
-    return OnChannel(starter, step, fabric.nodes[starter].spec.issue_ns_of(reads))
+    return OnChannel(starter, step, fabric.nodes[starter].spec.issue_ns_of(reads) if issue_ns is None else issue_ns)
 
 
 def _rule_head_ns(fabric: Fabric, rule: HeadRule | None, *routes: Route) -> float | None:
-    """Return the head time that a rule gives, if there is a rule. Only links between forwarding nodes are hops."""
-    if rule is None:
-        return None
-    forwarding = ([fabric.nodes[node].spec.forwards for node in route.nodes] for route in routes)
-    return rule.base_ns + rule.per_hop_ns * sum(all(ends) for nodes in forwarding for ends in pairwise(nodes))
+    """Return the head time that a rule gives, if there is a rule."""
+    return None if rule is None else rule.base_ns + rule.per_hop_ns * sum(_hops(fabric, route) for route in routes)
+
+
+def _hops(fabric: Fabric, route: Route) -> int:
+    """Count the route's links between forwarding nodes."""
+    return sum(map(all, pairwise(fabric.nodes[node].spec.forwards for node in route.nodes)))

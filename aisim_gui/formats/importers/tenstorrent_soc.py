@@ -46,9 +46,12 @@ _ASSUMED = {
     "endpoint_cycles": (_CYCLES, "Cycles in a tile's endpoint"),
     "port_cycles": (_CYCLES, "Cycles between an endpoint and a router"),
     "hop_cycles": (_CYCLES, "Cycles from one router to the next"),
-    "dram_cycles": (_CYCLES, "Cycles that DRAM adds to a read"),
-    "write_cycles": (_CYCLES, "Cycles of a write's head, before its hops"),
-    "write_hop_cycles": (_CYCLES, "Cycles of a write's head for each hop"),
+    "dram_cycles": (_CYCLES, "Cycles that DRAM adds to an access"),
+    "write_issue_cycles": (_CYCLES, "Cycles from a tile's write to its next command"),
+    "read_issue_cycles": (_CYCLES, "Cycles from a tile's read to its next command"),
+    "multicast_cycles": (_CYCLES, "Cycles to set up a multicast, before its hops"),
+    "multicast_hop_cycles": (_CYCLES, "Cycles to set up a multicast, for each hop"),
+    "multicast_ack_cycles": (_CYCLES, "Cycles to take the acknowledgement of each target of a multicast"),
     "link_rate": (_RATE, "Bytes per cycle between routers"),
     "packet_size": (_SIZE, "The largest packet"),
     "packet_overhead": (Quantity("B", whole=True), "What each packet adds between routers"),
@@ -59,8 +62,15 @@ _ASSUMED = {
     "ethernet_send": (_RATE, "Bytes per cycle from an Ethernet tile, on each network"),
     "ethernet_receive": (_RATE, "Bytes per cycle to an Ethernet tile, on each network"),
     "worker_memory": (_RATE, "Bytes per cycle of a worker's memory, over both networks"),
-    "live_transfers": (_COUNT, "Payloads that leave a tile at once, for each network and direction"),
-    "dram_live_transfers": (_COUNT, "Payloads that leave a DRAM tile at once, for each network and direction"),
+    "read_efficiency": (Quantity(positive=True, largest=1), "The share of a worker's rate at which it answers reads"),
+    "dram_bank_rate": (_RATE, "Bytes per cycle of a DRAM bank, over all its tiles"),
+    "live_writes": (_COUNT, "Writes that hold a link between routers at once"),
+    "port_live_writes": (_COUNT, "Writes that hold a link into or out of an endpoint at once"),
+    "live_reads": (_COUNT, "Answers to reads that hold a link at once"),
+    "worker_live_reads": (_COUNT, "Answers to reads that leave a worker at once, on each network"),
+    "dram_live_reads": (_COUNT, "Answers to reads that leave a DRAM tile at once, on each network"),
+    "queued_reads": (_COUNT, "Read requests that wait in a router's input"),
+    "worker_queued_reads": (_COUNT, "Read requests that wait in a worker's input"),
     "dram_bank_size": (_SIZE, "The size of a DRAM bank"),
 }
 
@@ -94,6 +104,7 @@ def read(source: Source, assume: Assumptions) -> Topology:
     model["nodes"] = document.holding(
         (f"x{x}y{y}", _tile(document, keys_by_tile.get((x, y)), x, y)) for y in range(rows) for x in range(columns)
     )
+    model["controllers"] = document.holding(_controllers(document))
     name = Path(source.file).stem.strip() or "imported"
     return replace(read_topology(model), name=name, description=f"{NAME}, with the networks and parameters of {chip}")
 
@@ -138,13 +149,29 @@ def _keys_by_tile(document: Record, columns: int, rows: int) -> dict[tuple[int, 
 
 
 def _tiles_under(document: Record, key: str) -> Iterator[tuple[int, int]]:
+    return (tile for group in _groups_under(document, key) for tile in group)
+
+
+def _groups_under(document: Record, key: str) -> Iterator[list[tuple[int, int]]]:
+    """Yield each list of tiles, such as a DRAM bank's. A tile outside a list is a group of its own."""
     if not isinstance(items := document.get(key) or [], list):
         raise document.error(key, f"expected a list, found {quoted(items)}")
-    # DRAM tiles come in groups, one for each bank.
-    for item in (inner for outer in items for inner in (outer if isinstance(outer, list) else [outer])):
-        if not (isinstance(item, str) and (match := _TILE.fullmatch(item))):
-            raise document.error(key, f"expected a tile such as 1-2, found {quoted(item)}")
-        yield int(match[1]), int(match[2])
+    for group in items:
+        tiles = []
+        for item in group if isinstance(group, list) else [group]:
+            if not (isinstance(item, str) and (match := _TILE.fullmatch(item))):
+                raise document.error(key, f"expected a tile such as 1-2, found {quoted(item)}")
+            tiles.append((int(match[1]), int(match[2])))
+        yield tiles
+
+
+def _controllers(document: Record) -> Iterator[tuple[str, Record]]:
+    """Yield a controller for each DRAM bank. A tile that several banks list belongs to the first."""
+    taken = set[tuple[int, int]]()
+    for number, bank in enumerate(_groups_under(document, "dram")):
+        if ports := [f"x{x}y{y}.dram" for x, y in dict.fromkeys(bank) if (x, y) not in taken]:
+            yield f"bank{number}", Record([("among", ports)], document.file, document.line_of("dram"))
+        taken.update(bank)
 
 
 def _tile(document: Record, key: str | None, x: int, y: int) -> Record:

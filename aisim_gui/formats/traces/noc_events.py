@@ -40,6 +40,8 @@ class NocEvent(NamedTuple):
     target: Tile | None = None
     nbytes: int = 0
     corners: tuple[Tile, Tile] | None = None
+    posted: bool = False
+    linked: bool | None = None  # None if the trace does not say
 
 
 @dataclass
@@ -106,6 +108,10 @@ def _processor_name(written: str) -> str:
     return unicodedata.normalize("NFKC", written).strip().strip(".").lower()
 
 
+def _flag(value: object) -> bool | None:
+    return None if value is None else str(value).lower() in ("true", "1", "1.0")
+
+
 class _EventParser:
     def __init__(self, source: Source) -> None:
         self.recording = Recording()
@@ -149,13 +155,14 @@ class _EventParser:
         network = None if partial and item.get("noc") is None else self._network(item, line)
         nbytes = 0 if partial and item.get("num_bytes") is None else self._integer(item, "num_bytes", line)
         self.recording.sizes[nbytes] += 1
+        posted, linked = (_flag(item.get(key)) for key in ("posted", "linked"))
+        event = NocEvent(stamp, line, action, direction, network, None, nbytes, None, bool(posted), linked)
         if action == "multicast":
             left, top, right, bottom = (self._integer(item, key, line) for key in MULTICAST_KEYS)
-            return NocEvent(stamp, line, action, direction, network, None, nbytes, ((left, top), (right, bottom)))
+            return event._replace(corners=((left, top), (right, bottom)))
         if partial and item.get("dx") in (None, -1, "-1"):
-            return NocEvent(stamp, line, action, direction, network, None, nbytes)
-        target = self._integer(item, "dx", line), self._integer(item, "dy", line)
-        return NocEvent(stamp, line, action, direction, network, target, nbytes)
+            return event
+        return event._replace(target=(self._integer(item, "dx", line), self._integer(item, "dy", line)))
 
     def _stamp(self, item: dict[str, Any], line: int) -> int:
         stamp = self._integer(item, "timestamp", line, _MAX_STAMP)

@@ -115,6 +115,7 @@ class _ProcessorReplay:
             target=state.target or event.target,
             network=event.network or state.network,
             nbytes=state.nbytes or event.nbytes,
+            posted=state.posted or event.posted,
         )
         if merged.target is None or merged.network is None:
             cause = f"no {event.direction.upper()}_SET_STATE of this processor has given its target and network"
@@ -127,14 +128,29 @@ class _ProcessorReplay:
         ends: dict[str, Any]
         if event.corners:
             kind, ends = "multicast", {"src": own, "dst": builder.workers_between(event.corners, tile, event.line)}
+            ends["linked"] = self._is_linked(event) or None
         else:
             assert event.target is not None
             other = builder.endpoint(event.target, event.line, "dx")
             reads = event.direction == "read"
             kind, ends = ("dma_read", {"src": other, "dst": own}) if reads else ("dma", {"src": own, "dst": other})
         name = self._next_id("multicast" if event.corners else event.direction)
-        builder.add(name, kind, event.line, **ends, nbytes=event.nbytes, network=event.network, **self._timing(event))
+        ends["posted"] = (event.posted and event.direction == "write") or None
+        # The recorded times already hold the time to issue, and a tile's processors do not wait for each other.
+        options = {"nbytes": event.nbytes, "network": event.network, "issue_ns": 0.0}
+        builder.add(name, kind, event.line, **ends, **options, **self._timing(event))
         self._outstanding[event.direction].append(_Outstanding(name, event, self._batches[event.direction]))
+
+    def _is_linked(self, multicast: NocEvent) -> bool:
+        """Tell whether a multicast follows the path of the processor's last write, which no barrier has waited for.
+
+        If the trace does not say that this write was linked, assume so. An unlinked write held up the processor during
+        its set-up, so the recorded times hold that already.
+        """
+        if not (writes := self._outstanding["write"]):
+            return False
+        last = writes[-1].event
+        return (last.corners, last.network) == (multicast.corners, multicast.network) and last.linked is not False
 
     def _take_awaited(self, barrier: NocEvent) -> list[_Outstanding]:
         """Remove and return the outstanding transfers that a barrier waits for."""

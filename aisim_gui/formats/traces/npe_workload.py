@@ -150,6 +150,8 @@ def _add_transfer(
         offset_ns = builder.ns(transfer.phase_cycle_offset + cycles)
         timing = {"after": [previous_phase], "delay_ns": offset_ns} if previous_phase else {"at_ns": offset_ns}
         keys = {"src": src, "dst": dst, "nbytes": nbytes, "packet_bytes": transfer.packet_size, "network": network}
+        # tt-npe's transfers are streams of packets, with no commands, acknowledgements or set-up of their own.
+        keys |= {"issue_ns": 0.0, "posted": True, "linked": kind == "multicast" or None}
         names.append(builder.add(name if len(parts) == 1 else f"{name}.part{number}", kind, line, **keys, **timing))
     return names
 

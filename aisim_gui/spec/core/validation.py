@@ -19,7 +19,18 @@ _BLANK_OR_NONE = ("", *_NONES)
 # The labels and lists that may be blank. Free text and whole sections may be blank too.
 _MAY_BE_BLANK = frozenset({"id", "name", "topology", "after", "args", "changes", "collectives", "misc"})
 _LIMIT_KEYS = frozenset(
-    {"bw_gbs", "channels", "slots", "live_transfers", "outstanding_bytes", "capacity_bytes", "scores_per_ns"}
+    {
+        "bw_gbs",
+        "channels",
+        "slots",
+        "live_transfers",
+        "live_writes",
+        "live_reads",
+        "queued_reads",
+        "outstanding_bytes",
+        "capacity_bytes",
+        "scores_per_ns",
+    }
 )
 
 ModelT = TypeVar("ModelT", bound=BaseModel)

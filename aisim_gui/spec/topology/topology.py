@@ -4,7 +4,7 @@ import fnmatch
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -51,6 +51,10 @@ class NodeSpec(Spec):
     outstanding_bytes: PacketBytes | None = None
     issue_ns: Nanoseconds = 0.0
     read_issue_ns: Nanoseconds | None = None
+    acknowledged_writes: bool = False
+    multicast_setup_ns: Nanoseconds = 0.0
+    multicast_hop_ns: Nanoseconds = 0.0
+    multicast_ack_ns: Nanoseconds = 0.0
     vcs: VcCount | None = None
     buffer_flits: BufferFlits | None = None
     transit: bool | None = None
@@ -85,6 +89,10 @@ class LinkSpec(Spec):
     latency_ns: Nanoseconds = 0.0
     packet_overhead_bytes: Bytes = 0
     copy_efficiency: Share = 1.0
+    read_efficiency: Share = 1.0
+    live_writes: Count | None = None
+    live_reads: Count | None = None
+    queued_reads: Count | None = None
     pj_per_bit: PicojoulesPerBit | None = None
     directed: bool = False
     network: Name | None = None
@@ -173,6 +181,21 @@ class Topology:
     def __setstate__(self, state: dict[str, Any]) -> None:
         nodes = {node.id: node for batch in state["nodes"] for node in batch}
         vars(self).update(state, nodes=nodes, links=list(chain.from_iterable(state["links"])))
+
+    def node_named(self, name: str) -> str | None:
+        """Return the id that a name stands for: its own, or that of the only node in its group that does not forward."""
+        if name in self.nodes:
+            return name
+        return None if not name or name in self.memories else self._lone_endpoints.get(name)
+
+    @cached_property
+    def _lone_endpoints(self) -> dict[str, str | None]:
+        found: dict[str, str | None] = {}
+        for node in self.nodes.values():
+            group = node.id
+            while not node.spec.forwards and (group := group.rpartition(".")[0]):
+                found[group] = None if group in found else node.id
+        return found
 
     def delay_ns(self, link: Link) -> float:
         return link.spec.distance_mm * self.ns_per_mm + link.spec.latency_ns

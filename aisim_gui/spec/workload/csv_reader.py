@@ -33,6 +33,7 @@ _IDENTIFYING_COLUMNS = (*USUAL_COLUMNS, "src_pa", "dst_pa")
 ALL_COLUMNS = (
     *_IDENTIFYING_COLUMNS,
     *("delay_ns", "measured_start_ns", "measured_end_ns", "network", "packet_bytes", "priority", "offset_bytes"),
+    *("issue_ns", "posted", "linked"),
     *("generate", "count", "gap_ns", "arrivals", "seed", "hot", "hot_share", "shift", "max_bytes", "factor"),
     *("node", "ranks", "algorithm", "channels", "root", "calibrated"),
 )
@@ -44,6 +45,7 @@ NUMERIC_COLUMNS = frozenset(
         "at_ns",
         "delay_ns",
         "packet_bytes",
+        "issue_ns",
         "priority",
         "offset_bytes",
         "measured_start_ns",

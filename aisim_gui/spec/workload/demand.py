@@ -18,7 +18,7 @@ from aisim_gui.spec.workload.workload import Transaction, Workload
 
 if TYPE_CHECKING:
     from aisim_gui.spec.workload.generators import GeneratedTransfers, Traffic
-    from aisim_gui.spec.workload.requests import Request
+    from aisim_gui.spec.workload.requests import OnNetwork, Request
 
 _PLAIN_TYPES = ("dma", "dma_read")
 
@@ -27,9 +27,9 @@ _PLAIN_TYPES = ("dma", "dma_read")
 class Demand:
     """A workload's transactions as columns, in workload order. `entry` is the index of the entry behind each row.
 
-    A plain row is a `dma` or `dma_read` between two node ids, with no network or packet size. The columns describe a
-    plain row completely, and its `src` and `dst` are indices into the topology's nodes. In any other row, `src` and
-    `dst` are -1, and `request` returns the details.
+    A plain row is a `dma` or `dma_read` between two nodes, which is not posted and has no packet size. The columns
+    describe a plain row completely, and its `src` and `dst` are indices into the topology's nodes. In any other row,
+    `src` and `dst` are -1, and `request` returns the details.
     """
 
     id: list[str]
@@ -47,24 +47,31 @@ class Demand:
     # Returns a row's full request, and the record where it was written.
     request: Callable[[int], tuple["Request", Record]]
     priority: Ints | int = 0
+    network: Ints | int = 0  # an index into `networks`
+    networks: tuple[str, ...] = ("",)
+    issue_ns: Floats | float = np.nan  # NaN where the node's own time applies
 
     def __len__(self) -> int:
         return len(self.id)
 
 
 def demand_of(
-    workload: Workload, nodes: Collection[str], ordered: bool = True, memories: Collection[str] = ()
+    workload: Workload,
+    nodes: Collection[str],
+    ordered: bool = True,
+    memories: Collection[str] = (),
+    node_named: Callable[[str], str | None] = str,
 ) -> Demand:
     """Expand a workload into transactions. Raises InputError.
 
     `nodes` are the topology's node ids, in order, and `memories` the names of its interleaved memories. If `ordered` is
-    false, `after` is ignored.
+    false, `after` is ignored. With the topology's `node_named`, a row that names a node by its group is plain too.
     """
     entries, traffic = workload.entries, _traffic_of(workload.entries, nodes, memories)
     sizes = np.ones(len(entries), dtype=np.int64)
     sizes[list(traffic)] = [each.size for each in traffic.values()]
     columns = _DemandBuilder(
-        np.repeat(np.arange(len(entries)), sizes), {name: index for index, name in enumerate(nodes)}
+        np.repeat(np.arange(len(entries)), sizes), {name: index for index, name in enumerate(nodes)}, node_named
     )
     after: dict[int, tuple[str, ...]] = {}
     made: dict[int, tuple[int, GeneratedTransfers]] = {}
@@ -139,8 +146,10 @@ def _traffic_of(entries: Entries, nodes: Collection[str], memories: Collection[s
 class _DemandBuilder:
     """A builder for a Demand. Rows are appended in order."""
 
-    def __init__(self, entry: Ints, node_index: dict[str, int]) -> None:
-        self.entry, self._node_index = entry, node_index
+    def __init__(self, entry: Ints, node_index: dict[str, int], node_named: Callable[[str], str | None] = str) -> None:
+        self.entry, self._node_index, self._node_named = entry, node_index, node_named
+        self._networks = {"": 0}
+        self._network, self._issue_ns = np.zeros(len(entry), dtype=np.int64), np.full(len(entry), np.nan)
         self.id: list[str] = []
         self._type: list[str] = []
         self._times_ns = {key: np.full(len(entry), absent) for key, absent in TIMES_NS.items()}
@@ -155,9 +164,10 @@ class _DemandBuilder:
         for key, column in self._times_ns.items():
             if (time_ns := getattr(request, key)) is not None:
                 column[row] = time_ns
-        if (request.type == "dma" or request.type == "dma_read") and not (request.network or request.packet_bytes):
-            self._src[row], self._dst[row] = (self._node_index.get(end or "", -1) for end in (request.src, request.dst))
+        if ((request.type == "dma" and not request.posted) or request.type == "dma_read") and not request.packet_bytes:
+            self._src[row], self._dst[row] = self._index_of(request.src or ""), self._index_of(request.dst or "")
             self._nbytes[row] = request.nbytes
+            self._set_options(row, request)
 
     def add_series(self, series: "GeneratedTransfers") -> None:
         rows, generator = slice(len(self.id), len(self.id) + len(series.ids)), series.generator
@@ -165,9 +175,10 @@ class _DemandBuilder:
         self._type += [generator.type] * len(series.ids)
         self._times_ns["at_ns"][rows], self._times_ns["delay_ns"][rows] = series.at_ns, generator.delay_ns
         self._priority[rows] = generator.priority
-        if generator.type in _PLAIN_TYPES and not (generator.network or generator.packet_bytes):
+        if generator.type in _PLAIN_TYPES and not (generator.posted or generator.packet_bytes):
             self._src[rows], self._dst[rows] = self._node_indices(series.src), self._node_indices(series.dst)
             self._nbytes[rows] = series.nbytes
+            self._set_options(rows, generator)
 
     def add_names(self, entries: Entries, rows: range) -> None:
         """Append the ids and types of rows of the transfer table. `fill_from_table` fills their other columns."""
@@ -190,9 +201,11 @@ class _DemandBuilder:
             if isinstance(names := table.written.get(key), Words):
                 ends[demand_rows] = self._node_indices(names)[table_rows]
         self._nbytes[demand_rows] = table.numbers["nbytes"][table_rows]
-        for key in ("network", "packet_bytes"):
-            if key in table.written:
-                self._src[demand_rows[table.written[key].filled()[table_rows]]] = -1
+        if isinstance(names := table.written.get("network"), Words):
+            numbers = np.array([self._network_number(name) for name in names.words])
+            self._network[demand_rows] = numbers[names.codes[table_rows]]
+        if "packet_bytes" in table.written:
+            self._src[demand_rows[table.written["packet_bytes"].filled()[table_rows]]] = -1
 
     def demand(self, after: dict[int, tuple[int, ...]], request: Callable[[int], tuple["Request", Record]]) -> Demand:
         other = (self._src < 0) | (self._dst < 0)
@@ -208,7 +221,23 @@ class _DemandBuilder:
             after=after,
             request=request,
             priority=self._priority if self._priority.any() else 0,
+            network=self._network if len(self._networks) > 1 else 0,
+            networks=tuple(self._networks),
+            issue_ns=np.nan if np.isnan(self._issue_ns).all() else self._issue_ns,
         )
 
+    def _set_options(self, rows: int | slice, request: "OnNetwork") -> None:
+        if request.network:
+            self._network[rows] = self._network_number(request.network)
+        if request.issue_ns is not None:
+            self._issue_ns[rows] = request.issue_ns
+
+    def _network_number(self, name: str) -> int:
+        return self._networks.setdefault(name, len(self._networks))
+
+    def _index_of(self, name: str) -> int:
+        index = self._node_index.get(name)
+        return self._node_index.get(self._node_named(name) or "", -1) if index is None else index
+
     def _node_indices(self, names: Words) -> Ints:
-        return np.array([self._node_index.get(name, -1) for name in names.words], dtype=np.int64)[names.codes]
+        return np.array(list(map(self._index_of, names.words)), dtype=np.int64)[names.codes]

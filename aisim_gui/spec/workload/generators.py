@@ -31,7 +31,7 @@ PATTERN_KEYS: dict[Pattern, tuple[str, ...]] = {
     "all_to_all": (),
     "size_sweep": ("max_bytes", "factor"),
 }
-_PASSED_ON = ("type", "delay_ns", "priority", "network", "packet_bytes")
+_PASSED_ON = ("type", "delay_ns", "priority", "network", "packet_bytes", "posted")
 
 
 def _normalise_pattern(pattern: object) -> object:
@@ -62,6 +62,7 @@ class Generator(OnNetwork):
     shift: Annotated[int, BeforeValidator(Quantity(whole=True, signed=True))] = 1
     max_bytes: Bytes | None = None
     factor: Count = 2
+    posted: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,8 @@ class GeneratedTransfers:
             passed_on["offset_bytes"] = index * int(self.nbytes[index]) % LARGEST
         named = {"id": self.ids[index], "src": self.src[index], "dst": self.dst[index]} | passed_on
         numbers = {"nbytes": int(self.nbytes[index]), "at_ns": float(self.at_ns[index])}
+        if self.generator.issue_ns is not None:
+            numbers["issue_ns"] = self.generator.issue_ns
         return {key: value for key, value in named.items() if value} | numbers
 
     def request(self, index: int) -> Request:
@@ -115,7 +118,9 @@ class Traffic:
         for key in ("measured_start_ns", "measured_end_ns"):
             if getattr(generator, key) is not None:
                 raise written.error(key, "belongs to one transaction, not to a generator; remove it")
-        for key in ("network", "packet_bytes"):
+        if generator.posted and generator.type != "dma":
+            raise written.error("posted", f"belongs to dma, not to {generator.type}; remove it")
+        for key in ("network", "packet_bytes", "issue_ns"):
             if getattr(generator, key) is not None and generator.type not in ("dma", "dma_read"):
                 raise written.error(key, f"belongs to dma and dma_read, not to {generator.type}; remove it")
         self._codes: dict[str, int] = {}  # node id -> its code, in order of first use

@@ -80,13 +80,15 @@ class _FromSource(Scheduled):
 class OnNetwork(Scheduled):
     network: Name | None = None
     packet_bytes: PacketBytes | None = None
+    issue_ns: Nanoseconds | None = None
 
 
 class Dma(_ToTarget, OnNetwork):
-    """One transfer from `src` to `dst`."""
+    """One transfer from `src` to `dst`. If it is `posted`, it does not wait for an acknowledgement."""
 
     type: Literal["dma"] = "dma"
     src: Name
+    posted: bool = False
 
 
 class DmaRead(_FromSource, OnNetwork):
@@ -97,12 +99,17 @@ class DmaRead(_FromSource, OnNetwork):
 
 
 class Multicast(OnNetwork):
-    """A transfer of one payload from `src` to every node that `dst` names or matches."""
+    """A transfer of one payload from `src` to every node that `dst` names or matches.
+
+    If it is `linked`, it follows the path that an earlier multicast has set up.
+    """
 
     type: Literal["multicast"] = "multicast"
     src: Name
     dst: Ids
     nbytes: Bytes
+    posted: bool = False
+    linked: bool = False
 
 
 class Barrier(Scheduled):
