@@ -31,13 +31,13 @@ params:
 
   worker_send: 31.2          # tables: these limits apply to each tile and network
   worker_receive: 31.2
-  read_efficiency: 0.88      # FITTED: the share of worker_send that the answer to a read gets. The tables give 0.91
+  read_efficiency: 0.85      # FITTED: the share of worker_send that the answer to a read gets. The tables give 0.91
   dram_send: 24              # manual: one channel
   dram_receive: 24
   ethernet_send: 28.1        # tt-npe
   ethernet_receive: 24
   dram_bank_rate: 48         # manual: a bank's two channels, over all its tiles
-  worker_memory: 58          # FITTED: a worker's memory, over both networks
+  worker_memory: 59          # FITTED: a worker's memory, over both networks
 
   # Congestion, all FITTED. A packet keeps its turn on each link while it waits for a turn on the next.
   live_writes: 2             # turns for writes, between routers

@@ -30,8 +30,12 @@ STRIPE = "stripe_bytes"
 _NODE_KEYS = (
     *("bw_gbs", "overhead_ns", "slots", "channels", "live_transfers"),
     *("outstanding_bytes", "issue_ns", "read_issue_ns", "capacity_bytes", "transit"),
+    *("acknowledged_writes", "multicast_setup_ns", "multicast_hop_ns", "multicast_ack_ns"),
 )
-_LINK_KEYS = ("bw_gbs", "latency_ns", "distance_mm", "packet_overhead_bytes", "copy_efficiency", "network", "dimension")
+_LINK_KEYS = (
+    *("bw_gbs", "latency_ns", "distance_mm", "packet_overhead_bytes", "copy_efficiency", "read_efficiency"),
+    *("live_writes", "live_reads", "queued_reads", "network", "dimension"),
+)
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,9 @@ def parameters_of(chip: Chip) -> list[Parameter]:
             if not unit and not reads_well(number):
                 units = units or parameter_units(chip.topology)
             number, unit = rescaled(number, unit, units.get(name, ""))
-            counts = re.search(rb"(count|grid|shape|slots|channels|transfers):[^:\n]*\$%s\b" % name.encode(), text)
+            counts = re.search(
+                rb"(count|grid|shape|slots|channels|transfers|live_writes|_reads):[^:\n]*\$%s\b" % name.encode(), text
+            )
             target = f"{PARAMETERS if chip.system is None else 'node'}:{name}"
             parameters.append(Parameter(name, target, float(number), unit, bool(counts) or unit == "B"))
     return parameters

@@ -38,6 +38,7 @@ class Cause(IntEnum):
     MULTICAST_PATH = 15
 
 
+SET_UP = "set-up"  # a role
 PACKET_STALLS = Cause.SOURCE_QUEUE, Cause.VC, Cause.SWITCH, Cause.CREDIT
 # The last entry is for a cause of -1, which stands for none.
 _SLOWS_DRAIN = np.isin([*Cause, -1], [Cause.SHARING, Cause.OUTSTANDING, Cause.PACE, Cause.ROUNDING, *PACKET_STALLS])
@@ -238,6 +239,12 @@ class Trace:
     def energy_total(self) -> tuple[float | None, bool]:
         """The run's energy in pJ, or None if the chip has no figures, and whether it is partial."""
         return (self.energy.total_pj, self.energy.total_is_partial) if self.energy else (None, False)
+
+    @property
+    def sets_up(self) -> Flags:
+        """Flag the legs that set up a multicast. Its payload is the next leg."""
+        flags: Flags = self.legs.role == (self.labels.index(SET_UP) if SET_UP in self.labels else -1)
+        return flags
 
     def waits_of(self, transaction: int) -> list[tuple[int, float]]:
         """Return a transaction's waits as (place, ns), in the order in which it first waited at each place."""

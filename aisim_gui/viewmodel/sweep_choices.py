@@ -34,17 +34,24 @@ _PART_KEYS = {
     "outstanding_bytes": "bytes in flight",
     "issue_ns": "issue time",
     "read_issue_ns": "issue time of a read",
+    "multicast_setup_ns": "multicast set-up",
+    "multicast_hop_ns": "multicast set-up per hop",
+    "multicast_ack_ns": "multicast time per target",
+    "live_writes": "turns for writes",
+    "live_reads": "turns for reads",
+    "queued_reads": "queued reads",
     "bfloat16_tc_flops": "compute rate",
     "pj_per_bit": "energy per bit",
     "pj_per_flop": "energy per FLOP",
 }
-_EFFICIENCY_KEYS = {"copy_efficiency": "copy efficiency", "compute_efficiency": "compute efficiency"}
+_EFFICIENCY_KEYS = {f"{name}_efficiency": f"{name} efficiency" for name in ("copy", "read", "compute")}
 _ROUTER_KEYS = {"vcs": ("VCs", MAX_VCS), "buffer_flits": ("buffer depth", MAX_BUFFER_FLITS)}
 _DIMENSIONS = ("m", "n", "k", "rows", "cols", "seq", "elements", "batch", "tokens")
 _ENTRY_NUMBERS = ("nbytes", "count", "gap_ns", "compute_ns", *_DIMENSIONS)
 _TILE_VALUES = {"tile_m": "auto, 16, 32, 64, 128", "tile_n": "auto, 16, 32, 64, 128", "split_k": "auto, 1, 2, 4, 8"}
 _ENTRY_VALUES = {
     "priority": "-1, 0, 1",
+    "linked": "false, true",
     "hot_share": "0%, 25%, 50%, 75%, 100%",
     "shift": "1, 2, 3, 4, 5",
     "quant": "bfloat16, fp8",

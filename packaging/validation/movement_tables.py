@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 from aisim_gui.spec.files.documents import parse_document
 from aisim_gui.spec.topology.topology import Topology
-from aisim_gui.spec.workload.workload import read_workload
-from aisim_gui.spec.workload.workload import Workload
+from aisim_gui.spec.workload.workload import Workload, read_workload
 
 FOLDERS = {"wormhole": "wormhole_b0", "blackhole": "blackhole"}
 _WORKER_GRIDS = {"wormhole": (8, 8), "blackhole": (11, 10)}
@@ -68,7 +67,9 @@ class Tiles:
         """Return each tile that issues commands, with the tiles that it addresses."""
         if row.table.startswith("dram"):
             workers = self._block(self._width, self._height) if "_all_" in row.table else [(0, 0)]
-            return {self._name(worker): self._banks[:1] if "_one" in row.table[-4:] else self._banks for worker in workers}
+            return {
+                self._name(worker): self._banks[:1] if "_one" in row.table[-4:] else self._banks for worker in workers
+            }
         return {self._name(sender): list(map(self._name, targets)) for sender, targets in self._in_l1(row)}
 
     def _in_l1(self, row: Row) -> list[tuple[Worker, list[Worker]]]:

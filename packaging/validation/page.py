@@ -10,7 +10,7 @@ import os
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-SAMPLE_FOLDERS = ("tt-noc-trace", "nccl-tests", "booksim")
+SAMPLE_FOLDERS = ("tt-noc-trace", "tt-data-movement", "nccl-tests", "booksim")
 INTRODUCTION = """\
 # Validation
 
@@ -21,7 +21,8 @@ and charts:
 python packaging/validation/page.py SAMPLES
 ```
 
-`SAMPLES` is a folder that holds the measurements named below, in `tt-noc-trace/`, `nccl-tests/` and `booksim/`.
+`SAMPLES` is a folder that holds the measurements named below, in `tt-noc-trace/`, `tt-data-movement/`,
+`nccl-tests/` and `booksim/`.
 """
 
 
@@ -34,13 +35,14 @@ def main() -> None:
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     import booksim
     import collectives
+    import data_movement
     import kernels
     import machines
     import wormhole
 
     sections = [
         module.section(samples, DOCS / "images").strip()
-        for module in (wormhole, machines, kernels, collectives, booksim)
+        for module in (wormhole, data_movement, machines, kernels, collectives, booksim)
     ]
     (DOCS / "validation.md").write_text("\n\n".join([INTRODUCTION.strip(), *sections]) + "\n", encoding="utf-8")
 

@@ -28,18 +28,18 @@ from aisim_gui.spec.workload.requests import DmaRead
 from aisim_gui.spec.workload.workload import Workload
 
 IMAGE = "wormhole.png"
-RECORDED_TARGET, CLOSED_TARGET, BARRIER_TARGET = 2.4, 4.0, 10.0
+RECORDED_TARGET, CLOSED_TARGET, BARRIER_TARGET = 1.88, 2.7, 10.0
 FAMILIES = ("Core to core", "From DRAM")
 NO_LIMIT = 10**6
-WORKER_MEMORY_CHOICES = (NO_LIMIT, 56, 60, 64)
-DRAM_LIVE_CHOICES = (NO_LIMIT, 2, 3, 4, 6)
+WORKER_MEMORY_CHOICES = (NO_LIMIT, 56, 59, 62)
+DRAM_LIVE_CHOICES = (NO_LIMIT, 2, 3, 4)
 
 
 class Constants(NamedTuple):
-    """The fitted parameters of topologies/wormhole.yaml."""
+    """The fitted parameters of topologies/wormhole.yaml that each fold chooses again."""
 
     worker_memory: int
-    dram_live_transfers: int
+    dram_live_reads: int
 
     def __str__(self) -> str:
         return " and ".join("none" if value == NO_LIMIT else str(value) for value in self)
@@ -121,7 +121,7 @@ def _run(sample: Sample, closed_loop: bool, constants: Constants | None = None) 
     """
     chosen, shipped = constants or _bundled_constants(), _bundled_constants()
     if sample.core_to_core:
-        chosen = chosen._replace(dram_live_transfers=shipped.dram_live_transfers)
+        chosen = chosen._replace(dram_live_reads=shipped.dram_live_reads)
     else:
         chosen = chosen._replace(worker_memory=shipped.worker_memory)
     return _simulated(sample.closed if closed_loop else sample.recorded, chosen)
@@ -234,21 +234,21 @@ def _cross_validation(samples: list[Sample]) -> str:
     table = markdown_table(
         ["held out", "folds", "recorded times", "closed loop", "values chosen (traces)"],
         *(row(title, len(set(map(key, samples))), _held_out(samples, key)) for title, key in groupings.items()),
-        row("Nothing is fitted: neither limit", "", dict.fromkeys(samples, Constants(NO_LIMIT, NO_LIMIT))),
+        row("Neither of the two limits", "", dict.fromkeys(samples, Constants(NO_LIMIT, NO_LIMIT))),
     )
     return f"""\
 ### Cross-validation
 
-Two constants are fitted: a worker's memory limit (none, 56, 60 or 64 B per cycle), and a DRAM tile's live transfers
-(none, 2, 3, 4 or 6). The bundled chip uses {_bundled_constants()}. Each fold refits both on the other traces, at
-recorded times, and is scored on its held-out traces.
+Eight constants are fitted to these traces, and the chip's file marks them. Each fold refits two on the other traces, at
+recorded times, and is scored on its held-out traces. They are a worker's memory limit (none, 56, 59 or 62 B per cycle)
+and a DRAM tile's turns for answers (none, 2, 3 or 4). The bundled chip uses {_bundled_constants()}.
 
 {table}
 
-**These errors are optimistic too.** The folds refit the two constants, but not the model's form, which was picked from
-about 780 variants on the same traces. In that search, which this page does not repeat, an automatic choice from the
-widest grid of core-to-core models cross-validated at 4.1% to 4.8% on that family, worse than tt-npe. No trace was held
-back, so nothing here shows that aisim beats tt-npe on unseen traces."""
+**These errors are optimistic too.** The folds refit neither the other six constants nor the model's form, which were
+picked from about a thousand variants on the same traces. No trace was held back, so nothing here shows that aisim beats
+tt-npe on unseen traces. A neighbouring value of one constant moves the first two errors by up to 0.25 points, and the
+barriers' by up to 0.2, which is more than their margin."""
 
 
 _METHOD = """\
@@ -259,9 +259,7 @@ _METHOD = """\
 - Measured cycles are the last timestamp minus the first, minus 20, as tt-npe counts them. tt-npe's results use its
   32-cycle step and recorded issue times. Its constants may also have been tuned on these traces.
 - A barrier's error is |simulated / measured − 1| for the time from its first read to its end, in closed loop. Barriers
-  without a read are skipped.
-- A third constant, the cycles that DRAM adds, comes from the fastest read in these traces. The packet overhead is
-  derived from a published rate, but charging it per packet was chosen after seeing the errors."""
+  without a read are skipped."""
 
 
 def _weaknesses(samples: list[Sample]) -> str:
@@ -275,16 +273,17 @@ def _weaknesses(samples: list[Sample]) -> str:
     return f"""\
 ### Where the model is weak
 
-- **Single barriers.** The model shares links fairly, without router arbitration or buffers. It predicts when a whole
-  exchange ends much better than which core ends first. In `{hardest.name}`, the mean barrier is
+- **Single barriers.** The model queues requests and blocks links as the routers do, but a packet has no place
+  along its route. It predicts when a whole exchange ends much better than which core ends first.
+  In `{hardest.name}`, the mean barrier is
   {_barrier_error(hardest):.0f}% off.
 - **Recorded times hide error**, because a read after a barrier inherits the measured stall. Closed loop is the fair
   test for a design that has not been built. Its worst traces are
   {worst(True)}.
 - **Some traces.** At recorded times, tt-npe is closer on {behind} of the {len(samples)}. aisim's worst are
   {worst(False)}.
-- **Not validated at all:** writes, multicast, Ethernet and PCIe tiles, packets other than 4096 B between cores and
-  2048 B from DRAM, and Blackhole."""
+- **Only reads**, of 4096 B between cores and 2048 B from DRAM, are in these traces. The next section covers other
+  sizes, writes, multicasts and Blackhole. Ethernet and PCIe tiles are not validated."""
 
 
 def _plot(samples: list[Sample], path: Path) -> None:

@@ -171,7 +171,7 @@ class _ResourceUse:
 def _holders(result: Result, place: int, cause: Cause) -> tuple[Ints, Floats, Floats]:
     """Return the legs that used the resource for which `cause` waits, with the start and end of each use."""
     legs, timing, traffic, routes = result.trace.legs, result.timing, result.traffic, result.trace.routes
-    if slows_drain(cause):
+    if slows_drain(cause) or cause == Cause.BLOCKED:
         windows = result.trace.windows
         is_window = cause == Cause.OUTSTANDING
         leg = windows.leg[windows.node == place] if is_window else traffic.payloads_through(_ports_with(result, place))
@@ -182,6 +182,11 @@ def _holders(result: Result, place: int, cause: Cause) -> tuple[Ints, Floats, Fl
         start_ns = issues.start_ns[own]
         return np.searchsorted(legs.transaction, issues.transaction[own]), start_ns, start_ns + issues.issue_ns[own]
     leg, position = traffic.visits_to([place])
+    if cause == Cause.MULTICAST_PATH:  # a set-up holds its links, and its source until the payload has drained too
+        at_source = result.fabric.is_node(place)
+        passing = legs.transaction[leg[position == 0] if at_source else leg]
+        leg = np.flatnonzero(result.trace.sets_up & np.isin(legs.transaction, passing))
+        return leg, legs.end_ns[leg] - legs.head_ns[leg], legs.end_ns[leg] + at_source * legs.work_ns[leg + 1]
     if cause == Cause.SLOT:
         heads = timing.heads(leg, position)
         return leg, heads.start_ns, heads.start_ns + heads.length_ns

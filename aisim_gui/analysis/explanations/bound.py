@@ -33,6 +33,8 @@ class Resource(StrEnum):
     LIVE_TRANSFERS = "live transfers"
     OUTSTANDING = "bytes in flight"
     ISSUE = "issue time"
+    CONGESTION = "congestion"
+    MULTICAST = "multicast set-up"
     STALLS = "stalls"
     BUFFERS = "buffers"
     CAPACITY = "capacity"  # of a cache; it never bounds a run itself, but advice tries more of it
@@ -50,8 +52,9 @@ _RESOURCE_OF = {
     Cause.ISSUE: Resource.ISSUE,
     Cause.STALL: Resource.STALLS,
 }
-_QUEUES = Resource.SLOTS, Resource.CHANNELS, Resource.LIVE_TRANSFERS
-_OF_STARTERS = Resource.OUTSTANDING, Resource.ISSUE
+_QUEUES = Resource.SLOTS, Resource.CHANNELS, Resource.LIVE_TRANSFERS, Resource.CONGESTION
+_OF_STARTERS = Resource.OUTSTANDING, Resource.ISSUE, Resource.MULTICAST
+_OF_ROUTERS = Resource.BUFFERS, Resource.CONGESTION
 
 
 class BoundKind(StrEnum):
@@ -62,6 +65,8 @@ class BoundKind(StrEnum):
     QUEUE = "queue"
     OUTSTANDING = "bytes in flight"
     ISSUE = "issue time"
+    CONGESTION = "congestion"
+    MULTICAST = "multicast set-up"
     BUFFERS = "buffers"
     COMPUTE = "compute"
     CHAIN = "dependency chain"
@@ -108,7 +113,8 @@ def waiting_by_resource_ns(result: Result, rows: Ints, weights: Floats | float =
     """Sum some of a run's delays by resource and place.
 
     A packet's stall is a want of bandwidth if the place at its root was busy meanwhile. Otherwise the place had
-    bandwidth to spare, and the routers' buffers and VCs kept the packet from it.
+    bandwidth to spare, and the routers' buffers and VCs kept the packet from it. Likewise, a wait for a turn on a link
+    with bandwidth to spare is congestion. A wait for a multicast's path counts at the source, whose keys set it.
     """
     delays, places = result.trace.delays, len(result.fabric.names)
     place, cause, wait_ns = delays.place[rows], delays.cause[rows], delays.wait_ns[rows] * weights
@@ -125,6 +131,23 @@ def waiting_by_resource_ns(result: Result, rows: Ints, weights: Floats | float =
         is_busy |= (cause[stalls] == Cause.SWITCH) | (place < len(result.fabric.nodes))
         time_ns[Resource.BANDWIDTH] += np.bincount(place, wait_ns[stalls] * is_busy, places)
         time_ns[Resource.BUFFERS] += np.bincount(place, wait_ns[stalls] * ~is_busy, places)
+    time_ns[Resource.CONGESTION], time_ns[Resource.MULTICAST] = np.zeros((2, places))
+    if len(blocked := np.flatnonzero(cause == Cause.BLOCKED)):
+        place, start_ns = delays.place[rows[blocked]], result.timing.delay_start_ns[rows[blocked]]
+        is_busy = result.carried.utilisation_during(place, start_ns, start_ns + delays.wait_ns[rows[blocked]]) >= BUSY
+        time_ns[Resource.BANDWIDTH] += np.bincount(place, wait_ns[blocked] * is_busy, places)
+        time_ns[Resource.CONGESTION] += np.bincount(place, wait_ns[blocked] * ~is_busy, places)
+    if len(queued := np.flatnonzero(cause == Cause.MULTICAST_PATH)):
+        leg = delays.leg[rows[queued]]
+        source = result.trace.routes.places[result.trace.routes.offsets[result.trace.legs.route[leg]]]
+        # A source also waits for its earlier payloads to drain, so only the set-up's part of the wait counts.
+        setup_ns, drain_ns = result.trace.legs.head_ns[leg], result.trace.legs.work_ns[leg + 1]
+        share = np.divide(setup_ns, setup_ns + drain_ns, out=np.ones(len(leg)), where=drain_ns > 0)
+        share[delays.place[rows[queued]] != source] = 1
+        time_ns[Resource.MULTICAST] += np.bincount(source, wait_ns[queued] * share, places)
+        time_ns[Resource.BANDWIDTH] += np.bincount(
+            result.timing.work(leg + 1).place, wait_ns[queued] * (1 - share), places
+        )
     return time_ns
 
 
@@ -148,7 +171,8 @@ class CriticalPath:
         self._on_path = legs.critical & in_chain[legs.transaction]
         self.legs: Ints = np.flatnonzero(self._on_path)
         self.waiting_ns = float((table.total_ns - table.formula_ns)[in_chain].sum())
-        self.latency_ns = float(result.timing.head_ns[self.legs].sum())
+        self._set_ups = self.legs[result.trace.sets_up[self.legs]]
+        self.latency_ns = float(result.timing.head_ns[np.setdiff1d(self.legs, self._set_ups)].sum())
         self.idle_ns = max(result.makespan_ns - float(table.total_ns[in_chain].sum()), 0.0)
 
     @cached_property
@@ -161,6 +185,9 @@ class CriticalPath:
         time_ns[Resource.BANDWIDTH] += np.bincount(work.place, work.length_ns * ~(computes | in_window), places)
         time_ns[Resource.OUTSTANDING] += np.bincount(work.place, work.length_ns * in_window, places)
         time_ns[Resource.COMPUTE] += np.bincount(work.place, work.length_ns * computes, places)
+        routes, legs = result.trace.routes, result.trace.legs
+        source = routes.places[routes.offsets[legs.route[self._set_ups]]]
+        time_ns[Resource.MULTICAST] += np.bincount(source, legs.head_ns[self._set_ups], places)
         self._reassign_channel_waits(time_ns)
         return time_ns
 
@@ -229,7 +256,7 @@ class PlaceClasses:
             return "GPU kernels" if self._kinds[end] in ACCELERATOR_KINDS else str(resource)
         if resource == Resource.BUFFERS:
             return "buffers and VCs"
-        if resource in _OF_STARTERS:
+        if resource in (Resource.CONGESTION, *_OF_STARTERS):
             return "issuing commands" if resource == Resource.ISSUE else str(resource)
         if start:
             return f"{first} → {last} links" if count > 1 else "one link"
@@ -344,7 +371,7 @@ def _shared_controllers(result: Result, group: _BusyGroup) -> list[str]:
 
 
 def _kind_of(fabric: Fabric, resource: Resource, place: int) -> BoundKind:
-    if resource in (Resource.COMPUTE, Resource.LATENCY, Resource.START_TIMES, Resource.BUFFERS, *_OF_STARTERS):
+    if resource in (Resource.COMPUTE, Resource.LATENCY, Resource.START_TIMES, *_OF_ROUTERS, *_OF_STARTERS):
         return BoundKind(resource.value)
     if resource != Resource.BANDWIDTH:
         return BoundKind.QUEUE
@@ -356,8 +383,8 @@ def _kind_of(fabric: Fabric, resource: Resource, place: int) -> BoundKind:
 def _short_name(result: Result, classes: PlaceClasses, resource: Resource, place: int) -> str:
     """Name a resource at one place, such as "link a → b" or "DMA channels (dma0)"."""
     label = result.fabric.label(place)
-    if resource == Resource.BUFFERS:
-        return f"buffers and VCs ({label})"
+    if resource in _OF_ROUTERS:
+        return f"{classes.name(place, resource, 1)} ({label})"
     return f"{classes.name(place, resource, 1)} ({label})" if result.fabric.is_node(place) else f"link {label}"
 
 

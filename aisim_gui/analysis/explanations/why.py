@@ -32,6 +32,8 @@ _CAUSE_WORDS = {
     Cause.SWITCH: ("waiting for the switch to", "behind"),
     Cause.CREDIT: ("waiting for credits, held back by", "while it carried"),
     Cause.ROUNDING: ("rounding to whole cycles at", "beside"),
+    Cause.BLOCKED: ("waiting for a turn on", "while it carried"),
+    Cause.MULTICAST_PATH: ("waiting to set up its multicast at", "behind"),
     Cause.ISSUE: ("waiting to be issued by", "behind"),
     Cause.OUTSTANDING: ("sharing the bytes in flight of", "with"),
     Cause.PACE: ("keeping pace with", "beside"),

@@ -59,6 +59,8 @@ class NodeLookup:
 
     def network(self, name: str | None, written: Record) -> str | None:
         if name is not None and name not in self._fabric.networks:
-            cause = f"{self._fabric.topology.name} has no network {quoted(name)}" + suggestion(name, self._fabric.networks)
+            cause = f"{self._fabric.topology.name} has no network {quoted(name)}" + suggestion(
+                name, self._fabric.networks
+            )
             raise written.error("network", cause)
         return name

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from aisim_gui.engine.planning.steps import OnChannel, Parallel, PlannedTransaction, Send, Series, Step, zero_load_ns
+from aisim_gui.engine.trace import SET_UP
 from aisim_gui.fabric.graph import Fabric, ticks
 from aisim_gui.fabric.routing.router import Route, Router
 from aisim_gui.spec.topology.kinds import HOST_RELAY_KINDS
@@ -108,7 +109,7 @@ def _set_up(fabric: Fabric, whole: Send, routes: list[Route], options: TransferO
     acks_ns = packets * len(routes) * spec.multicast_ack_ns * _is_acknowledged(fabric, whole.route.places[0], options)
     links = sorted({link for route in routes for link in route.places[1::2]}) if setup_ns else []
     busy_ns = max(setup_ns, acks_ns) + whole.drain_ns
-    return Send(whole.route, 0, "set-up", head_ns=setup_ns, reserves=(busy_ns, tuple(links)))
+    return Send(whole.route, 0, SET_UP, head_ns=setup_ns, reserves=(busy_ns, tuple(links)))
 
 
 def _is_acknowledged(fabric: Fabric, src: int, options: TransferOptions) -> bool:

@@ -33,6 +33,8 @@ _KEYS = {
     Resource.OUTSTANDING: ("outstanding_bytes",),
     Resource.CAPACITY: ("capacity_bytes",),
     Resource.ISSUE: ("issue_ns", "read_issue_ns"),
+    Resource.CONGESTION: ("live_writes", "live_reads"),
+    Resource.MULTICAST: ("multicast_setup_ns", "multicast_hop_ns", "multicast_ack_ns"),
     Resource.LATENCY: ("overhead_ns", "latency_ns", "distance_mm"),
 }
 _NAMES = {
@@ -43,9 +45,13 @@ _NAMES = {
     "live_transfers": "live transfers",
     "outstanding_bytes": "bytes in flight",
     "capacity_bytes": "capacity",
+    "live_writes": "turns",
+    "live_reads": "turns",
     "issue_ns": "issue time",
     "read_issue_ns": "issue time",
-} | dict.fromkeys(_KEYS[Resource.COMPUTE], "compute rate")
+    **dict.fromkeys(_KEYS[Resource.MULTICAST], "multicast set-up"),
+    **dict.fromkeys(_KEYS[Resource.COMPUTE], "compute rate"),
+}
 
 
 @dataclass(frozen=True)
@@ -224,7 +230,7 @@ def _remedy(steps: Iterable[RemedyStep], bottleneck: Bottleneck, max_changes: in
 
 
 def _verb(key: str) -> str:
-    return "Halve" if key in _KEYS[Resource.LATENCY] + _KEYS[Resource.ISSUE] else "Double"
+    return "Halve" if key in _KEYS[Resource.LATENCY] + _KEYS[Resource.ISSUE] + _KEYS[Resource.MULTICAST] else "Double"
 
 
 def _relieved(value: object, key: str, bare_unit: str | None = None) -> str:

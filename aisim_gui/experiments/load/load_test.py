@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 MIN_CYCLES, MAX_CYCLES = 100, 10**8
 _NO_QUEUES = dict.fromkeys(("channels", "slots", "live_transfers", "outstanding_bytes", "read_issue_ns"))
-_NO_QUEUES |= {"issue_ns": 0.0}
+_NO_QUEUES |= {"issue_ns": 0.0, "acknowledged_writes": False}
 
 
 @dataclass(frozen=True, eq=False)

@@ -164,7 +164,7 @@ class TransferBench:
             account = controller_accounts(burst.fabric)[0][: len(carried_gbs)]
             if busiest := np.bincount(account, carried_gbs / burst.timing.bw_gbs[: len(account)]).max(initial=0):
                 limits[: bool(by_bandwidth)] = [1 / busiest]
-        is_queued = np.isin(burst.trace.delays.cause, (Cause.CHANNEL, Cause.LIVE_LIMIT)).any()
+        is_queued = np.isin(burst.trace.delays.cause, (Cause.CHANNEL, Cause.LIVE_LIMIT, Cause.BLOCKED)).any()
         moving = 1 - burst.timing.head_ns.max() / burst.makespan_ns
         if not limits or (is_queued and max(by_bandwidth, by_nodes) < _SATURATED * moving):
             limits.append(burst_rate)

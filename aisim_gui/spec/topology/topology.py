@@ -183,7 +183,7 @@ class Topology:
         vars(self).update(state, nodes=nodes, links=list(chain.from_iterable(state["links"])))
 
     def node_named(self, name: str) -> str | None:
-        """Return the id that a name stands for: its own, or that of the only node in its group that does not forward."""
+        """Return the id that a name stands for: itself, or the only node of its group that does not forward."""
         if name in self.nodes:
             return name
         return None if not name or name in self.memories else self._lone_endpoints.get(name)

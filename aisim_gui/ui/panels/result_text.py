@@ -106,6 +106,12 @@ def _reason(result: Result, segments: Segments, row: int) -> str:
         case Cause.LIVE_LIMIT:
             limit = counted(fabric.nodes[place].spec.live_transfers or 1, "payload")
             return f"The node was at its limit of {limit} draining at once on this output (live_transfers)"
+        case Cause.BLOCKED:
+            return "Other packets held this link's turns, while they drained or waited for a link further on"
+        case Cause.MULTICAST_PATH if fabric.is_node(place):
+            return "The node was still sending an earlier multicast"
+        case Cause.MULTICAST_PATH:
+            return "Another multicast was setting up its path over this link"
         case Cause.ISSUE:
             return "The node was still issuing earlier commands (issue_ns)"
         case Cause.OUTSTANDING:

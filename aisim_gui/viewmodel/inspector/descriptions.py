@@ -38,6 +38,10 @@ SOURCES = "Sources"
 _MAX_PORTS_LISTED = 12
 
 
+def _format_any_time(time_ns: float) -> str:
+    return precise_time(time_ns) if time_ns else ""
+
+
 def _format_efficiency(share: float) -> str:
     return f"{significant(100 * share)}%" if share < 1 else ""
 
@@ -51,8 +55,12 @@ _NODE_PARAMETERS: _ParameterTable = {
     "live_transfers": ("Live transfers", lambda count: f"{count} per output", None),
     "channels": ("Channels", str, None),
     "outstanding_bytes": ("Bytes in flight", format_bytes, None),
-    "issue_ns": ("Issue time", lambda time_ns: precise_time(time_ns) if time_ns else "", None),
+    "issue_ns": ("Issue time", _format_any_time, None),
     "read_issue_ns": ("Issue time of a read", precise_time, None),
+    "acknowledged_writes": ("Acknowledged writes", lambda waits: "yes" * waits, None),
+    "multicast_setup_ns": ("Multicast set-up", _format_any_time, None),
+    "multicast_hop_ns": ("Set-up per hop", _format_any_time, None),
+    "multicast_ack_ns": ("Multicast per target", _format_any_time, None),
     "vcs": ("VCs", str, None),
     "buffer_flits": ("Buffer depth", lambda flits: counted(flits, "flit"), None),
     "capacity_bytes": ("Capacity", format_bytes, None),
@@ -71,6 +79,10 @@ _LINK_PARAMETERS: _ParameterTable = {
     "packet_overhead_bytes": ("Packet overhead", lambda nbytes: format_bytes(nbytes) if nbytes else "", None),
     "pj_per_bit": _NODE_PARAMETERS["pj_per_bit"],
     "copy_efficiency": ("Copy efficiency", _format_efficiency, None),
+    "read_efficiency": ("Read efficiency", _format_efficiency, None),
+    "live_writes": ("Turns for writes", str, None),
+    "live_reads": ("Turns for reads", str, None),
+    "queued_reads": ("Queued reads", str, None),
     "network": ("Network", str, None),
     "dimension": ("Dimension", str, None),
 }

@@ -55,9 +55,10 @@ def paths_of(entry: Entry) -> list[str]:
     on_network = ["network", "packet_bytes"] * (spec.type not in HOST_TRANSFER_ENDS)
     ends = HOST_TRANSFER_ENDS.get(spec.type, ("src", "dst"))
     if isinstance(spec, Multicast):
-        return ["id", "after", *ends, "nbytes", *timing, *on_network, OTHER]
+        return ["id", "after", *ends, "nbytes", *timing, *on_network, "posted", "linked", OTHER]
+    posted = ["posted"] * (spec.type == "dma")
     series = [_SERIES_KEYS[0], *PATTERN_KEYS[spec.generate], *_SERIES_KEYS[1:]] if isinstance(spec, Generator) else []
-    return ["id", "after", "generate", "type", *ends, "nbytes", *series, *timing, *on_network, OTHER]
+    return ["id", "after", "generate", "type", *ends, "nbytes", *series, *timing, *on_network, *posted, OTHER]
 
 
 def label_at(entry: Entry, path: str) -> str:
@@ -77,6 +78,8 @@ def text_at(entry: Entry, path: str) -> str:
         return " × ".join(str(data["operator"][key]) for key in shape_keys(data))
     if path == "mapping.caches":
         return "false" if isinstance(entry.spec, KernelLaunch) and _bypasses_caches(entry.spec) else AUTO
+    if path in ("posted", "linked"):
+        return str(getattr(entry.spec, path)).lower()
     if f"{path}_pa" in data:
         return hex(address) if isinstance(address := data[f"{path}_pa"], int) else str(address)
     if choices := choices_at(path, data["type"]):
@@ -193,10 +196,10 @@ def _with_kind(data: dict[str, Any], key: str, value: str, roles: NodeRoles | No
         swapped = {"src": "dst", "dst": "src", "src_pa": "dst_pa", "dst_pa": "src_pa"}
         new = {swapped.get(name, name): each for name, each in new.items()}
     dropped = [name for own, names in PATTERN_KEYS.items() if own != pattern for name in names]
-    dropped += _SERIES_KEYS * (not pattern)
+    dropped += [*_SERIES_KEYS * (not pattern), *["posted"] * (new_type != "dma")]
     ends = HOST_TRANSFER_ENDS.get(new_type, ("src", "dst"))
     if len(ends) == 1:
-        dropped += ["network", "packet_bytes", *({"src", "dst"} - {*ends})]
+        dropped += ["network", "packet_bytes", "issue_ns", *({"src", "dst"} - {*ends})]
     new = {name: each for name, each in new.items() if name not in dropped}
     if pattern == "size_sweep":
         new.setdefault("max_bytes", "64 MiB")

@@ -9,17 +9,28 @@ from aisim_gui.experiments.simulation import simulate
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.spec.files.documents import read_document
+from aisim_gui.spec.topology.reader import read_topology
+
+# The chip "round" is wormhole with these. They keep the tests of replay apart from the fitted constants.
+_ROUND = {"endpoint_cycles": 10, "dram_cycles": 127, "packet_overhead": 272, "read_efficiency": 1, "worker_memory": 60}
+_ROUND |= {"worker_send": 28.1, "worker_receive": 28.1, "dram_send": 23.2, "multicast_hop_cycles": 16}
 
 
 @cache
 def _router(chip):
-    return Router(Fabric(load_topology(chip)))
+    if chip != "round":
+        return Router(Fabric(load_topology(chip)))
+    document = read_document(bundled("topology")["wormhole"])
+    document["params"].update(_ROUND)
+    return Router(Fabric(read_topology(document)))
 
 
 class Replay:
     """A run of a capture, given as text or as events. `times` has the start and end of each id."""
 
-    def __init__(self, content, chip="wormhole", closed_loop=False):
+    def __init__(self, content, chip="round", closed_loop=False):
         text = content if isinstance(content, str) else "[\n" + ",\n".join(map(json.dumps, content)) + "\n]"
         self.capture = identify_workload("t.json", text.encode()).capture
         self.workload = self.capture.workload(_router(chip).fabric.topology, closed_loop)

@@ -7,7 +7,8 @@ def test_total_cycles_meet_their_targets(replay, samples):
     for row in csv.DictReader((folder / "expected.csv").read_text(encoding="utf-8").splitlines()):
         text = (folder / f"{row['trace']}.json").read_text(encoding="utf-8")
         for errors in (recorded, closed):
-            errors.append(abs(replay(text, closed_loop=errors is closed).makespan_ns / int(row["measured_cycles"]) - 1))
+            run = replay(text, "wormhole", closed_loop=errors is closed)
+            errors.append(abs(run.makespan_ns / int(row["measured_cycles"]) - 1))
     assert len(recorded) == 36
-    assert fmean(recorded) <= 0.024
-    assert fmean(closed) <= 0.04
+    assert fmean(recorded) <= 0.0188
+    assert fmean(closed) <= 0.027

@@ -29,11 +29,12 @@ def text(files):
         (event("READ", to=(1, 4), noc=1), 70 + 9 * 12),
         (event("READ", to=(7, 9)), 70 + 9 * 22),
         (event("READ", to=(0, 5), nbytes=2320), 70 + 9 * 22 + 127),
-        (event("WRITE_", to=(3, 2)), 40 + 10 * (2 + 1)),
-        (event("WRITE_", to=(3, 2), noc=1), 40 + 10 * (11 + 8)),
-        (event("WRITE_", to=(0, 1), nbytes=2400, noc=1), 40 + 10),
-        (event("WRITE_MULTICAST", **rectangle(4, 1, 6, 2)), 40 + 10 * (5 + 1)),
-        (event("WRITE_MULTICAST", noc=1, **rectangle(6, 2, 4, 1)), 40 + 10 * (11 + 7)),
+        (event("WRITE_", to=(3, 2)), 70 + 9 * 22),
+        (event("WRITE_", to=(3, 2), posted=True), 40 + 9 * (2 + 1)),
+        (event("WRITE_", to=(3, 2), noc=1, posted=True), 40 + 9 * (11 + 8)),
+        (event("WRITE_", to=(0, 1), nbytes=2400, noc=1), 70 + 9 * 10 + 127),
+        (event("WRITE_MULTICAST", **rectangle(4, 1, 6, 2)), (4 + 16 * 6) + (40 + 9 * 6) + (30 + 9 * (7 + 11))),
+        (event("WRITE_MULTICAST", noc=1, posted=True, **rectangle(6, 2, 4, 1)), (4 + 16 * 18) + (40 + 9 * 18)),
     ],
 )
 def test_a_lone_transfer(replay, only, head_ns):
@@ -45,26 +46,41 @@ def test_a_multicast_reaches_the_other_workers_of_its_rectangle(replay):
     assert run.specs["x4y1.ncrisc.multicast0"].dst == ("x6y1", "x4y2", "x6y2")
 
 
+@pytest.mark.parametrize(
+    ("first", "between", "linked"),
+    [({}, [], True), ({"linked": False}, [], False), ({}, [event("WRITE_BARRIER_START", 5)], False)],
+)
+def test_a_multicast_follows_the_path_of_an_open_one(replay, first, between, linked):
+    corners = rectangle(2, 1, 3, 2)
+    run = replay([event("WRITE_MULTICAST", **corners, **first), *between, event("WRITE_MULTICAST", 9, **corners)])
+    assert [run.specs[f"x1y1.ncrisc.multicast{number}"].linked for number in (0, 1)] == [False, linked]
+
+
+def test_a_tiles_processors_do_not_wait_for_each_other_to_issue(replay):
+    run = replay([event("READ", 0, (2, 1), 0), event("READ", 0, (2, 1), 0, noc=1, proc="BRISC")])
+    assert list(run.times.values()) == [(0, 160), (0, 160)]
+
+
 def test_a_payload_travels_from_the_far_end_to_the_reader(replay):
     # Both payloads cross x2y1 -> x3y1, at 32 B per cycle with 272 B more each. The requests share no limit.
     reads = [event("READ", at=(3, 1), to=(1, 1), nbytes=2928), event("READ", at=(4, 1), to=(2, 1), nbytes=2928)]
     assert replay(reads).makespan_ns == 160 + 2 * 3200 / 32
 
 
-def test_two_payloads_leave_a_worker_in_one_direction_at_once(replay):
+def test_a_worker_answers_one_read_after_another(replay):
     run = replay([event("READ", at=(x, 1), to=(1, 1)) for x in (2, 3, 4)])
-    assert [end_ns for _, end_ns in run.times.values()] == [360, 360, 460]
+    assert [end_ns for _, end_ns in run.times.values()] == [260, 360, 460]
 
 
 def test_a_workers_memory_limits_both_networks_together(replay):
     # 28.1 B per cycle in on each network and out on one would be 84.3, so each gets a third of 60.
     events = [event("WRITE_", at=(1, 2), to=(2, 2)), event("WRITE_", at=(3, 2), to=(2, 2), noc=1)]
-    assert replay([*events, event("WRITE_", at=(2, 2), to=(3, 2))]).makespan_ns == 50 + 2810 / 20
+    assert replay([*events, event("WRITE_", at=(2, 2), to=(3, 2))]).makespan_ns == 160 + 2810 / 20
 
 
 def test_cycles_follow_the_chips_clock(replay):
     events = [{"zone": "KERNEL", "timestamp": 5}, event("WRITE_", 140, at=(1, 2), to=(3, 2), nbytes=6090)]
-    expected_ns = 100, (135 + 40 + 2 * 11 + 100) / 1.35
+    expected_ns = 100, (135 + 3 * 26 + 4 * 8 + 9 * 17 + 100) / 1.35
     assert replay(events, "blackhole").times["x1y2.ncrisc.write0"] == pytest.approx(expected_ns)
 
 
@@ -191,7 +207,7 @@ def test_a_capture_cut_anywhere_after_its_last_read(replay, text, closed_loop, m
 def test_with_state_takes_the_target_and_size_that_were_set(replay):
     states = [event("READ_SET_STATE", 0, (2, 1)), event("WRITE_SET_STATE", 1, (3, 2), nbytes=0)]
     run = replay([*states, event("READ_WITH_STATE", 10, nbytes=0), event("WRITE_WITH_STATE", 500)])
-    assert run.times == {"x1y1.ncrisc.read0": (10, 270), "x1y1.ncrisc.write0": (500, 670)}
+    assert run.times == {"x1y1.ncrisc.read0": (10, 270), "x1y1.ncrisc.write0": (500, 500 + 70 + 9 * 22 + 100)}
 
 
 def test_other_events_are_counted_and_not_simulated(replay):

@@ -13,8 +13,8 @@ def text(files):
 def test_phases_follow_each_other_and_small_packets_pay_more_overhead(replay, text):
     run = replay(text)
     # Packets of 272 B get half of 32 B per cycle.
-    assert run.times["phase0.transfer0"] == (5, 5 + 70 + 2720 / 16)
-    assert run.times["phase1.transfer0"] == (245 + 20, 265 + 100 + 100)
+    assert run.times["phase0.transfer0"] == (5, 5 + 40 + 9 * 3 + 2720 / 16)
+    assert run.times["phase1.transfer0"] == (242 + 20, 262 + 40 + 9 * 6 + 100)
     assert run.specs["phase1"].measured_end_ns == 500
     assert run.capture.notes == ("the 2 phases run one after another, whereas tt-npe starts all phases at once",)
 
@@ -32,13 +32,13 @@ def one_phase(*changes):
 @pytest.mark.parametrize(("rate", "cycles"), [(0, 4000), (28.1, 4000), (50, 4000), (14.05, 8000), (1, 112_400)])
 def test_an_injection_rate_below_the_tiles_own_paces_a_transfer(replay, rate, cycles):
     run = replay(one_phase({"injection_rate": rate}))
-    assert run.makespan_ns == 50 + cycles
+    assert run.makespan_ns == 49 + cycles
     assert sum(spec.nbytes for spec in run.specs.values()) == 112_400
     assert run.capture.notes == ()
 
 
 def test_transfers_of_two_chips_are_not_run_on_one(replay, refusal):
-    assert replay(one_phase({"device_id": 3}, {"device_id": 3})).makespan_ns == 50 + 8000
+    assert replay(one_phase({"device_id": 3}, {"device_id": 3})).makespan_ns == 49 + 8000
     assert "device_id: devices 0 and 1 both send" in refusal(one_phase({}, {"device_id": 1}))
 
 

@@ -10,6 +10,10 @@ from aisim_gui.ui.shell.window import MainWindow
 from aisim_gui.ui.widgets.theme import DARK
 from aisim_gui.workers.runner import InlineRunner
 
+# The last read of two_barriers.json takes DRAM's time. In closed loop it starts 130 ns after the first read has ended.
+_FROM_DRAM_NS = 94 + 90 + 103 + 2320 / 24
+RECORDED_NS, CLOSED_NS = 1030 + _FROM_DRAM_NS, 100 + 184 + 2810 / (31.2 * 0.85) + 130 + _FROM_DRAM_NS
+
 
 @pytest.fixture
 def trace(files, tmp_path):
@@ -32,7 +36,7 @@ def makespan_ns(session):
     return pytest.approx(max(ends_ns(session).values()))
 
 
-@pytest.mark.parametrize(("flags", "expected_ns"), [([], 1417), (["--closed-loop"], 877)])
+@pytest.mark.parametrize(("flags", "expected_ns"), [([], RECORDED_NS), (["--closed-loop"], CLOSED_NS)])
 def test_run_tells_a_trace_by_its_content(capsys, trace, flags, expected_ns):
     assert main(["run", "wormhole", str(trace.rename(trace.with_suffix(".txt"))), "--json", *flags]) == 0
     assert json.loads(capsys.readouterr().out)["makespan_ns"] == pytest.approx(expected_ns)
@@ -57,13 +61,15 @@ def test_a_trace_brings_wormhole_unless_a_chip_with_tiles_is_open(trace, files):
         session = opened(first)
         session.files.open([trace])
         assert session.runs.chip.topology.name == after
-    assert makespan_ns(opened(files / "two_phases.json")) == 465
+    assert makespan_ns(opened(files / "two_phases.json")) == 5 + 83 + 3680 / 32 + 20 + 110 + 100 + (
+        2906 / 32 - 2810 / 31.2
+    )
 
 
 def test_reloading_keeps_the_mode(trace):
     session = opened(trace, closed_loop=True)
     session.files.reload()
-    assert makespan_ns(session) == 877
+    assert makespan_ns(session) == CLOSED_NS
 
 
 @pytest.mark.parametrize("suffix", [".yaml", ".csv"])
@@ -87,10 +93,10 @@ def test_the_window_switches_mode_and_asks_where_to_save(qtbot, trace, monkeypat
     qtbot.addWidget(window := MainWindow(session, DARK), before_close_func=give_up_edits)
     command = window.commands["closed-loop"]
     command.trigger()
-    assert (command.isChecked(), makespan_ns(session)) == (True, 877)
+    assert (command.isChecked(), makespan_ns(session)) == (True, CLOSED_NS)
     session.document.add({"id": "mine", "type": "barrier"})
     command.trigger()
-    assert (command.isChecked(), makespan_ns(session)) == (False, 1417)
+    assert (command.isChecked(), makespan_ns(session)) == (False, RECORDED_NS)
     assert "mine" in ends_ns(session)
     offered = []
     monkeypatch.setattr(window.files, "_ask_and_save", lambda _title, path, *_: offered.append(path.name))

@@ -15,7 +15,7 @@ def imported(files):
 
 def read_ns(topology):
     engine = GraphEngine(topology)
-    handle = engine.submit({"type": "dma_read", "src": "x0y0", "dst": "x1y1", "nbytes": 2320, "network": "noc0"})
+    handle = engine.submit({"type": "dma_read", "src": "x0y0", "dst": "x1y1", "nbytes": 2400, "network": "noc0"})
     return engine.get_completion(handle)[1]["total_ns"]
 
 
@@ -26,15 +26,19 @@ def test_every_cell_gets_routers_and_the_tori_fit_the_grid(imported):
     assert endpoints == {"x0y0.dram": "hbm", "x2y1.eth": "nic", **workers}
     assert len(topology.nodes) == 2 * 6 + 5
     assert topology.nodes["x0y0.dram"].spec.capacity_bytes == 2**20
-    assert read_ns(topology) == pytest.approx(70 + 9 * (3 + 2) + 127 + 100)
+    assert read_ns(topology) == pytest.approx(94 + 9 * (3 + 2) + 103 + 100)
 
 
 def test_assumptions_are_listed_and_can_be_corrected(imported):
     result = imported(hop_cycles="20", clock_ghz="2")
     values = {assumption.name: assumption.value for assumption in result.assumptions}
-    assert (values["hop_cycles"], values["dram_send"]) == ("20", "23.2")
+    assert (values["hop_cycles"], values["dram_send"]) == ("20", "24")
     assert "dram_bank_size" not in values
-    assert read_ns(result.topology) == pytest.approx((70 + 20 * 5 + 127 + 100) / 2)
+    assert read_ns(result.topology) == pytest.approx((94 + 20 * 5 + 103 + 100) / 2)
+
+
+def test_each_dram_bank_gets_a_controller(imported):
+    assert [each.among for each in imported().topology.controllers.values()] == [("x0y0.dram",)]
 
 
 def test_the_architecture_chooses_the_figures(imported):
