@@ -20,7 +20,7 @@ from aisim_gui.spec.topology.reader import read_topology
 
 IMAGE = "data_movement.png"
 TARGET = 15.0
-EVERY, MAX_COMMANDS = 7, 16_384  # 7 shares no factor with the number of sizes in any table
+EVERY, MAX_COMMANDS = 13, 8192  # 13 shares no factor with the number of sizes in any table
 CONSULTED_BYTES = 64, 512, 2048, 8192
 USED, OTHER_SIZES, OTHER_PATTERNS = "Rows that were consulted", "Other sizes of those patterns", "Other patterns"
 _COLOURS = {USED: "#999999", OTHER_SIZES: "#2166ac", OTHER_PATTERNS: "#e08214"}

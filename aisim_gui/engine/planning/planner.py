@@ -21,7 +21,10 @@ from aisim_gui.spec.workload.requests import (
     MemoryWrite,
     Multicast,
     Request,
+    Scheduled,
 )
+
+_MULTICAST_KEYS = tuple(key for key in Multicast.model_fields if key not in Scheduled.model_fields)
 
 
 class Planner:
@@ -31,6 +34,7 @@ class Planner:
         self._naming = NodeLookup(router.fabric)
         self._launches = LaunchPlanner(router, self._naming, components)
         self._collectives = CollectivePlanner(router, self._naming)
+        self._last_multicast: tuple[tuple[object, ...], PlannedTransaction] | None = None
 
     def plan(self, request: Request, written: Record, flow: str) -> PlannedTransaction:
         """Return the request's steps. `flow` is the transaction's id, which multipath routing hashes.
@@ -50,22 +54,11 @@ class Planner:
             case Dma() | DmaRead() | MemoryWrite() | MemoryRead():
                 return self._copy(router, request, written, flow)
             case Multicast():
-                src = naming.node(request.src, "src", written)
-                # A glob that matches the source excludes it. To send to itself too, the source must be named exactly.
-                named = naming.nodes(request.dst, "dst", written)
-                if not (
-                    targets := [
-                        node
-                        for node in named
-                        if node != src or {request.src, router.fabric.names[src]} & set(request.dst)
-                    ]
-                ):
-                    raise written.error("dst", "names no node but the source; add another target")
-                held_bytes = dict.fromkeys((src, *targets), request.nbytes)
-                check_fit(router.fabric, held_bytes, written, "nbytes", "move less at a time")
-                return transfers.multicast(
-                    router, src, targets, request.nbytes, self._options(request, flow, src, *targets)
-                )
+                # Multicasts come in trains, and each has many branches to plan.
+                keys = tuple(getattr(request, key) for key in _MULTICAST_KEYS)
+                if self._last_multicast is None or self._last_multicast[0] != keys:
+                    self._last_multicast = keys, self._multicast(router, request, written, flow)
+                return self._last_multicast[1]
             case KernelLaunch():
                 return self._launches.plan(request, written, flow)
             case Collective():
@@ -73,6 +66,21 @@ class Planner:
             case Barrier():
                 waiting = None if request.node is None else router.through([naming.node(request.node, "node", written)])
                 return PlannedTransaction(Series(()), 0, waiting)
+
+    def _multicast(self, router: Router, request: Multicast, written: Record, flow: str) -> PlannedTransaction:
+        naming = self._naming
+        src = naming.node(request.src, "src", written)
+        # A glob that matches the source excludes it. To send to itself too, the source must be named exactly.
+        named = naming.nodes(request.dst, "dst", written)
+        if not (
+            targets := [
+                node for node in named if node != src or {request.src, router.fabric.names[src]} & set(request.dst)
+            ]
+        ):
+            raise written.error("dst", "names no node but the source; add another target")
+        held_bytes = dict.fromkeys((src, *targets), request.nbytes)
+        check_fit(router.fabric, held_bytes, written, "nbytes", "move less at a time")
+        return transfers.multicast(router, src, targets, request.nbytes, self._options(request, flow, src, *targets))
 
     def _copy(
         self, router: Router, request: Dma | DmaRead | MemoryWrite | MemoryRead, written: Record, flow: str

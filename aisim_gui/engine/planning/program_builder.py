@@ -70,6 +70,7 @@ class ProgramBuilder:
         self._tasks = _Tasks()
         self._actions: list[tuple[Any, ...]] = []
         self._routes: dict[tuple[int, ...], int] = {}
+        self._branches: dict[tuple[object, ...], int] = {}  # the multicasts to one target share its branch's action
         self._expanded: dict[Schedule, tuple[Any, Any, Any]] = {}
         self._transactions: list[tuple[int, int, int, int, int]] = []  # transaction, first and last task, route, nbytes
         self._kernels: dict[int, tuple[TiledKernel, ...]] = {}
@@ -118,6 +119,10 @@ class ProgramBuilder:
     ) -> int:
         """Add the step's tasks after the task `before`, if any. Return the last task, which is also the last added."""
         match step:
+            case Send(role="branch") if start == _AT_ONCE and gives == _NONE:
+                if (key := (step.route.places, step.head_ns, pe)) not in self._branches:
+                    self._branches[key] = self._action(step, pe, start, gives)
+                return tasks.add(self._branches[key], before)
             case Send() | Compute():
                 return tasks.add(self._action(step, pe, start, gives), before)
             case Series() if step.steps:
