@@ -3,8 +3,9 @@ description: A write to a neighbour on each network, four workers reading one DR
 topology: wormhole
 transactions:
   # Each torus is one-way, so the tile to the right is 1 hop away on noc0, and 9 on noc1.
-  - {id: short_way, src: x1y1, dst: x2y1, nbytes: 4 KiB, network: noc0}
-  - {id: long_way, src: x1y1, dst: x2y1, nbytes: 4 KiB, network: noc1, after: [short_way]}
+  # These writes are posted, because an acknowledgement would go the rest of the way round.
+  - {id: short_way, src: x1y1, dst: x2y1, nbytes: 4 KiB, network: noc0, posted: true}
+  - {id: long_way, src: x1y1, dst: x2y1, nbytes: 4 KiB, network: noc1, posted: true, after: [short_way]}
 
   # Three reads share the DRAM tile's port to noc0. The fourth has the port to noc1 to itself.
   - {id: load0, type: dma_read, src: x0y5, dst: x1y7, nbytes: 16 KiB, network: noc0, after: [long_way]}

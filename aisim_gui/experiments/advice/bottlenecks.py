@@ -67,7 +67,12 @@ def bottlenecks_of(result: Result) -> list[Bottleneck]:
         return groups
 
     found = []
-    if (bound := bound_of(result)) and bound.is_saturated and bound.resource:
+    if (bound := bound_of(result)) and bound.resource == Resource.CONGESTION:
+        # Packets wait at their sources, but the blocking begins at the busiest link.
+        first = result.fabric.hops.first
+        busiest = first + int(loads[Resource.BANDWIDTH][first:].argmax())
+        found += [Bottleneck(resource, (busiest,)) for resource in (Resource.BANDWIDTH, Resource.CONGESTION)]
+    if bound and bound.is_saturated and bound.resource:
         found.append(with_equals(bound.resource, bound.places[0]))
         found.append(Bottleneck(bound.resource, bound.places))
     ranked = leading(on_path, result.makespan_ns), leading(overall, sum(own.sum() for own in overall.values()))
