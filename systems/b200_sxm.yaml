@@ -21,7 +21,7 @@ gpu:
 node:
   num_gpus_per_node: 8
   intra_node_bw: 900_000_000_000                # NVLink
-  inter_node_bw: 100_000_000_000                # illustrative: 800 Gb/s for each GPU; with 400 Gb/s NICs it is half this
+  inter_node_bw: 50_000_000_000                 # one 400 Gb/s NIC for each GPU, as in its successor, aisimulate
   pcie_bw: 128_000_000_000                      # PCIe 6.0 x16; illustrative
   p2p_latency: 1.0e-5                           # empirical: the fixed cost of a send between GPUs
 

@@ -23,7 +23,7 @@ node:
   num_gpus_per_rack: 72
   intra_node_bw: 900_000_000_000                # NVLink
   inter_node_bw: 900_000_000_000                # NVLink reaches the whole rack
-  inter_rack_bw: 100_000_000_000                # one 800 Gb/s NIC for each GPU; illustrative, as clusters differ
+  inter_rack_bw: 50_000_000_000                 # one 400 Gb/s NIC for each GPU, as in its successor, aisimulate
   pcie_bw: 64_000_000_000                       # PCIe 5.0 x16
   p2p_latency: 1.0e-5                           # empirical: the fixed cost of a send between GPUs
 

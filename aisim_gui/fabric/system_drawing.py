@@ -71,6 +71,7 @@ def _server_boxes(name: str, gpus: int, left_middle: Point, mirrored: bool, has_
     for index in range(gpus):
         x = left + (index + 0.5) * _COLUMN
         boxes[f"{name}.gpu{index}"] = (x, middle - 3.5 * way), (11.0, 8.0)
+        boxes[f"{name}.nvlink{index}"] = (x, middle - 9.5 * way), (8.0, 2.0)
         boxes[f"{name}.pcie{index}"] = (x - aside, middle + 6 * way), port_size
         boxes[f"{name}.nic{index}"] = (x + aside, middle + 6 * way), port_size
     return boxes

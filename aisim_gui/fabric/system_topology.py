@@ -47,6 +47,7 @@ def system_topology(
         builder.links,
         description=f"{counted(count, 'GPU')} of {system.name}",
         collectives=collectives,
+        nic_transport=system.node.network,
         parameters=tuple(
             (key, _with_link_unit(key, value)) for key in _LINK_PARAMETERS if (value := getattr(system.node, key))
         ),
@@ -68,7 +69,7 @@ class _Builder:
         self.links: list[Link] = []
         self._system = system
         self._written = record_in(system.written, "node")
-        self._link_specs: dict[tuple[str, bool], tuple[LinkSpec, Record]] = {}
+        self._link_specs: dict[tuple[str, bool, int], tuple[LinkSpec, Record]] = {}
         self._specs: dict[Kind, tuple[NodeSpec, Record]] = {}
 
     def add(self, node_id: str, kind: Kind) -> str:
@@ -89,11 +90,24 @@ class _Builder:
         node = self._system.node
         rack_key = self._system.bandwidth_key((node.num_gpus_per_rack or 0) + node.num_gpus_per_node + 1)
         nic_key = max("inter_node_bw", rack_key if spine else "inter_node_bw", key=lambda key: getattr(node, key))
+        if node.is_rack_one_domain:
+            nic_key = rack_key
         host = self.add(f"{name}.host", "cpu")
         switch = self.add_switch(f"{name}.switch", node.intra_node_bw, self._measured_to_reduce)
+        # In a rack-wide domain, all of a GPU's traffic in the rack shares one link. If each GPU's way out of the server
+        # is narrower than that link, the two part at a bridge.
+        is_tapered = node.is_rack_one_domain and node.inter_node_bw < node.intra_node_bw
+        if rack_switch and node.is_rack_one_domain and not is_tapered:
+            self._add_link(switch, rack_switch, "inter_node_bw", lanes=gpus)
         for index in range(gpus):
             gpu = self.add(f"{name}.gpu{index}", "gpu")
-            self._add_link(gpu, switch, "intra_node_bw", half_p2p=True)
+            if rack_switch and is_tapered:
+                bridge = self.add(f"{name}.nvlink{index}", "bridge")
+                self._add_link(gpu, bridge, "intra_node_bw", half_p2p=True)
+                self._add_link(bridge, switch, "intra_node_bw")
+                self._add_link(bridge, rack_switch, "inter_node_bw")
+            else:
+                self._add_link(gpu, switch, "intra_node_bw", half_p2p=True)
             # Each GPU gets its own port, so that no route between two GPUs uses PCIe.
             port = self.add(f"{name}.pcie{index}", "pcie_ep")
             self._add_link(host, port, "pcie_bw")
@@ -101,18 +115,19 @@ class _Builder:
             if rack_switch or spine:
                 nic = self.add(f"{name}.nic{index}", "nic")
                 self._add_link(gpu, nic, nic_key, half_p2p=True)
-                if rack_switch:
+                if rack_switch and not node.is_rack_one_domain:
                     self._add_link(nic, rack_switch, "inter_node_bw")
                 if spine:
                     self._add_link(nic, spine, rack_key)
 
-    def _add_link(self, src: str, dst: str, key: str, half_p2p: bool = False) -> None:
+    def _add_link(self, src: str, dst: str, key: str, half_p2p: bool = False, lanes: int = 1) -> None:
         """Add a link. Every route between two GPUs has two `half_p2p` links, so it pays p2p_latency once."""
-        if (key, half_p2p) not in self._link_specs:
+        if (key, half_p2p, lanes) not in self._link_specs:
             node, written = self._system.node, Record((), self._written.file, self._written.line)
             values: dict[str, float] = {}
             if (bytes_per_s := getattr(node, key)) is not None:
-                values["bw_gbs"], written["bw_gbs"] = bytes_per_s / 1e9, f"node.{key}"
+                values["bw_gbs"], written["bw_gbs"] = lanes * bytes_per_s / 1e9, f"node.{key}"
+                written["bw_gbs"] += f" × {lanes}" if lanes > 1 else ""
                 written.key_lines["bw_gbs"] = self._written.line_of(key)
             if half_p2p and node.p2p_latency:
                 values["latency_ns"], written["latency_ns"] = (
@@ -120,5 +135,5 @@ class _Builder:
                     "node.p2p_latency / 2",
                 )
                 written.key_lines["latency_ns"] = self._written.line_of("p2p_latency")
-            self._link_specs[key, half_p2p] = LinkSpec().model_copy(update=values), written
-        self.links.append(Link(src, dst, *self._link_specs[key, half_p2p]))
+            self._link_specs[key, half_p2p, lanes] = LinkSpec().model_copy(update=values), written
+        self.links.append(Link(src, dst, *self._link_specs[key, half_p2p, lanes]))

@@ -58,8 +58,14 @@ def at_stated_rate(system: System, sol: SolParts) -> Cost:
 
 
 def exchange_blocks(system: System) -> tuple[int, ...]:
-    """Return the GPU count at each level of the system: 1, a node and, if the system has racks, a rack."""
-    return 1, system.node.num_gpus_per_node, *filter(None, [system.node.num_gpus_per_rack])
+    """Return the GPU count at each level of the system: 1, a node and, if the system has racks, a rack.
+
+    A node is no level if its own links reach the whole rack at their full rate.
+    """
+    node = system.node
+    if node.num_gpus_per_rack and node.inter_node_bw >= node.intra_node_bw:
+        return 1, node.num_gpus_per_rack
+    return 1, node.num_gpus_per_node, *filter(None, [node.num_gpus_per_rack])
 
 
 def exchange_tiers_ms(system: System, exchange: MoeExchange) -> list[float]:

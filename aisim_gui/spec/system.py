@@ -22,8 +22,10 @@ from aisim_gui.spec.system_ranges import doubt_about, is_impossible
 from aisim_gui.spec.table_origin import MEASURED_ON, folder_meant, has_collectives_table, origin_files, tables_folder
 from aisim_gui.spec.topology.calibration import calibration_beside
 from aisim_gui.spec.topology.overrides import Change
+from aisim_gui.spec.topology.topology import NicTransport
 
 MAX_GPUS = 131_072
+_FASTEST_NIC_BYTES_PER_S = 200e9
 
 BytesPerSecond = Annotated[float, BeforeValidator(Quantity("B/s", positive=True))]
 Seconds = Annotated[float, BeforeValidator(Quantity("s"))]
@@ -58,6 +60,13 @@ class NodeSection(_Section):
     p2p_latency: Seconds = 0.0
     num_gpus_per_rack: Count | None = None
     inter_rack_bw: BytesPerSecond | None = None
+    network: NicTransport = "infiniband"
+
+    @property
+    def is_rack_one_domain(self) -> bool:
+        """Whether the links inside a node reach the whole rack, as NVLink does in an NVL72. NICs then join racks."""
+        is_no_nic = self.inter_node_bw >= self.intra_node_bw or self.inter_node_bw > _FASTEST_NIC_BYTES_PER_S
+        return self.num_gpus_per_rack is not None and is_no_nic
 
 
 class MiscSection(_Section):

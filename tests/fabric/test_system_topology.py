@@ -1,4 +1,5 @@
 import itertools
+import json
 
 import pytest
 from building import assert_problems, dma, problems, run
@@ -49,6 +50,35 @@ def test_every_gpu_has_its_tiers_bandwidth_to_itself(expanded):
     names = gpus_of(chip)
     results = run(chip, [dma(src, src, names[(index + 4) % 8], 1000) for index, src in enumerate(names)])
     assert [row["total_ns"] for row in results.values()] == approx([2000] * 8)
+
+
+def test_a_gpu_has_one_limit_in_a_rack_wide_domain_beside_its_nic(expanded):
+    chip = expanded(8, inter_node_bw=100e9, inter_rack_bw=50e9)
+    me, same_tray, other_tray, _, other_rack, *_ = gpus_of(chip)
+    work = [dma(f"to {peer}", me, peer, 1e5) for peer in (same_tray, other_tray, other_rack)]
+    results = run(chip, [*work, dma("back", other_tray, me, 1e5)])
+    # Two transfers share 100 GB/s, the NIC adds its 50, and the other direction is free.
+    assert [row["total_ns"] for row in results.values()] == approx([3000, 3000, 3000, 2000])
+
+
+def test_a_tapered_domain_keeps_both_the_tier_and_the_one_limit(expanded):
+    chip = expanded(intra_node_bw=1000e9, inter_node_bw=400e9)
+    me, same_tray, other_tray, _ = gpus_of(chip)
+    results = run(chip, [dma("near", me, same_tray, 6e5), dma("far", me, other_tray, 4e5)])
+    assert [row["total_ns"] for row in results.values()] == approx([2000, 2000])
+
+
+def test_nvlink_and_a_nic_add_up(expanded):
+    chip = expanded()
+    me, same_node, other_node, _ = gpus_of(chip)
+    results = run(chip, [dma("near", me, same_node, 1e5), dma("far", me, other_node, 1e4)])
+    assert [row["total_ns"] for row in results.values()] == approx([2000, 2000])
+
+
+def test_the_flat_form_keeps_the_network(expanded, tmp_path):
+    assert expanded().nic_transport == "infiniband"
+    (tmp_path / "flat.json").write_text(json.dumps(expanded(network="efa").flat_form()))
+    assert load_topology(tmp_path / "flat.json").nic_transport == "efa"
 
 
 def test_the_default_is_one_rack_else_one_node(expanded):

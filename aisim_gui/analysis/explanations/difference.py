@@ -113,7 +113,7 @@ def difference(before: Result, after: Result, operators_ns: Sequence[dict[str, f
 
 
 def chip_changes(before: Topology, after: Topology) -> Iterator[str]:
-    for key in ("name", "ns_per_mm", "routing", "packet_bytes", "clock_ghz", "engine"):
+    for key in ("name", "ns_per_mm", "routing", "packet_bytes", "clock_ghz", "engine", "nic_transport"):
         if (old := getattr(before, key)) != (new := getattr(after, key)):
             yield _change(key, old, new)
     for key, new in after.routers:

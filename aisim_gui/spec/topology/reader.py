@@ -128,6 +128,7 @@ def read_topology(document: Record, overrides: Iterable[str] = ()) -> Topology:
         parameters=tuple(record_in(document, "params").items()),
         engine=physics.engine,
         routers=physics.router_keys(),
+        nic_transport=physics.nic_transport,
     )
     return with_overrides(topology, changes)
 

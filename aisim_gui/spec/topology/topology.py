@@ -34,6 +34,7 @@ LAST_DIMENSION = 15
 
 Point = tuple[float, float]
 Routing = Literal["shortest", "dimension_order", "hashed", "sprayed", "adaptive"]
+NicTransport = Literal["infiniband", "roce", "ethernet", "efa"]
 Dimension = Annotated[int, BeforeValidator(Quantity(whole=True, largest=LAST_DIMENSION))]
 
 
@@ -83,6 +84,7 @@ class Physics(RouterSpec):
     packet_bytes: PacketBytes | None = None
     clock_ghz: Annotated[float, BeforeValidator(Quantity("GHz", positive=True, largest=1e6))] | None = None
     engine: EngineName = "flows"
+    nic_transport: NicTransport = "infiniband"
 
 
 class HeadRule(Spec):
@@ -145,6 +147,7 @@ class Topology:
     gpu_parameters: tuple[tuple[str, str], ...] = ()  # a system's GPU parameters, which affect operator costs only
     engine: EngineName = "flows"
     routers: RouterSpec = DEFAULT_ROUTERS
+    nic_transport: NicTransport = "infiniband"
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"nodes": in_batches(list(self.nodes.values())), "links": in_batches(self.links)}
@@ -162,6 +165,7 @@ class Topology:
         chosen = {"routing": routing, "packet_bytes": self.packet_bytes, "clock_ghz": self.clock_ghz}
         system: dict[str, Any] = {key: value for key, value in chosen.items() if value}
         system |= {} if self.engine == "flows" else {"engine": self.engine}
+        system |= {} if self.nic_transport == "infiniband" else {"nic_transport": self.nic_transport}
         system |= {
             key: value for key, value in self.routers if key in self.routers.model_fields_set and value is not None
         }

@@ -1,4 +1,4 @@
 # The system that these tables were measured on. For other figures, aisim scales their times.
 data_dir: .
 gpu: {mem_bw: 8000000000000.0, mem_bw_empirical_scaling_factor: 0.8, mem_empirical_constant_latency: 3.0e-06, mem_capacity: 198674743296, bfloat16_tc_flops: 2500000000000000.0, int8_tc_flops: 5000000000000000.0, fp8_tc_flops: 5000000000000000.0, fp4_tc_flops: 1.0e+16, power: 1200.0, sm_version: 100}
-node: {num_gpus_per_node: 4, intra_node_bw: 900000000000.0, inter_node_bw: 900000000000.0, pcie_bw: 64000000000.0, p2p_latency: 1.0e-05, num_gpus_per_rack: 72, inter_rack_bw: 100000000000.0}
+node: {num_gpus_per_node: 4, intra_node_bw: 900000000000.0, inter_node_bw: 900000000000.0, pcie_bw: 64000000000.0, p2p_latency: 1.0e-05, num_gpus_per_rack: 72, inter_rack_bw: 50000000000.0}
