@@ -31,8 +31,11 @@ _ROW = re.compile(rf"{_ROW_START}(?:\s+(?P<root>-?\d{{1,6}}))?\s+{_RESULT_COLUMN
 _ROW_END = re.compile(rf"(?<!\S){_RESULT_COLUMNS}")
 _HEADER = re.compile(r"\bsize\s+count\s+type\b.{0,80}\balgbw\s+busbw")
 _RANK = re.compile(r"\bRank\s+(\d{1,9})\s+(?:Group\s+(\d{1,9})\s+)?Pid\b")
-_COLLECTIVE_NAMES = r"all[_ -]?reduce|all[_ -]?gather|reduce[_ -]?scatter|all[_ -]?(?:to|2)[_ -]?all|broadcast|bcast"
-_PROGRAM = re.compile(rf"(?<![a-z])({_COLLECTIVE_NAMES}|reduce|gather|scatter|sendrecv|hypercube|alltoallv)_perf")
+_COLLECTIVE_NAMES = (
+    r"all[_ -]?reduce|all[_ -]?gather|reduce[_ -]?scatter|all[_ -]?(?:to|2)[_ -]?all|broadcast|bcast"
+    r"|reduce|gather|scatter|send[_ -]?recv"
+)
+_PROGRAM = re.compile(rf"(?<![a-z])({_COLLECTIVE_NAMES}|hypercube|alltoallv)_perf")
 _COLLECTIVES_BY_LETTERS: dict[str, CollectiveType] = {name.replace("_", ""): name for name in COLLECTIVE_TYPES}
 
 
@@ -153,7 +156,8 @@ def _collective(source: Source, lines: list[str], line: int, row: re.Match[str],
     kinds: dict[tuple[bool, bool], list[CollectiveType]] = {
         (True, False): ["all_reduce", "reduce_scatter"],
         (False, False): ["all_gather", "alltoall"],
-        (False, True): ["broadcast"],
+        (False, True): ["broadcast", "gather", "scatter"],
+        (True, True): ["reduce"],
     }
     possible = [
         kind
@@ -165,6 +169,8 @@ def _collective(source: Source, lines: list[str], line: int, row: re.Match[str],
     in_name = re.search(_COLLECTIVE_NAMES, PurePath(source.file).name.lower())
     if in_name and (named := _collective_named(in_name[0])) in possible and named:
         return named
+    if "broadcast" in possible:  # a gather or scatter prints the same busbw only among hundreds of ranks
+        return "broadcast"
     if possible == ["all_gather", "alltoall"]:
         # Old versions print a redop heading over an empty column only for alltoall.
         # New versions print N/A for the in-place check of alltoall.

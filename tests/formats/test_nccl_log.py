@@ -72,6 +72,8 @@ def test_large_rates_have_fewer_decimals(row, ranks):
         ("none -1 100.0 10.00 7.50 0 100.0 10.00 7.50 N/A", "run.log", "alltoall"),
         ("none -1 100.0 10.00 7.50 N/A 100.0 10.00 7.50 N/A", "All2All.log", "alltoall"),
         ("none 0 100.0 10.00 10.00 0 100.0 10.00 10.00 0", "all_gather.log", "broadcast"),
+        ("sum 0 100.0 10.00 10.00 0 100.0 10.00 10.00 0", "run.log", "reduce"),
+        ("none 0 100.0 10.00 7.50 0 100.0 10.00 7.50 0", "scatter.log", "scatter"),
     ],
 )
 def test_the_columns_tell_the_collective(columns, file, collective):
@@ -90,8 +92,8 @@ def test_other_files_are_not_logs(content):
         (SWEEP.replace("38.00", "38,00"), "run.log:14: time: expected"),
         (SWEEP.replace("830.0", "83.00"), "run.log:15: algbw: 48.19 GB/s is not"),
         (SWEEP[: SWEEP.index("        4000 ")], "run.log:10: size: … no complete row"),
-        ("$ ./build/sendrecv_perf -g 4\n" + SWEEP, "collective: this log measures sendrecv"),
-        ("1000000 250000 float sum 0 100.0 10.00 10.00 0", "run.log:1: collective: … fits none"),
+        ("$ ./build/hypercube_perf -g 4\n" + SWEEP, "collective: this log measures hypercube"),
+        ("1000000 250000 float sum 0 100.0 10.00 15.00 0", "run.log:1: collective: … fits none"),
         ("1000000 250000 float none -1 100.0 10.00 7.50 N/A", "may time all_gather or alltoall"),
         ("1000000 250000 float none 0 100.0 10.00 10.00 0", "run.log:1: ranks: … give --ranks"),
     ],

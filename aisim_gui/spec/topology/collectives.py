@@ -4,7 +4,9 @@ from typing import Annotated, Literal, NamedTuple, get_args
 
 from pydantic import BeforeValidator
 
-CollectiveType = Literal["all_reduce", "all_gather", "reduce_scatter", "alltoall", "broadcast"]
+CollectiveType = Literal[
+    "all_reduce", "all_gather", "reduce_scatter", "alltoall", "broadcast", "reduce", "gather", "scatter", "sendrecv"
+]
 Algorithm = Literal["ring", "tree", "halving_doubling", "direct", "hierarchical", "in_switch"]
 AlgorithmOrAuto = Annotated[
     Literal["auto", Algorithm],
@@ -13,6 +15,9 @@ AlgorithmOrAuto = Annotated[
 
 COLLECTIVE_TYPES: tuple[CollectiveType, ...] = get_args(CollectiveType)
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
+ROOTED_TYPES: tuple[CollectiveType, ...] = ("broadcast", "reduce", "gather", "scatter")
+# A library runs these as plain sends and receives between pairs of ranks.
+POINT_TO_POINT_TYPES: tuple[CollectiveType, ...] = ("alltoall", "gather", "scatter", "sendrecv")
 
 # Up to this size, a collective's time is mostly start-up latency.
 SMALL_BYTES = 4 * 2**20
@@ -25,12 +30,16 @@ class Timing(NamedTuple):
 
 def algorithms_for(collective: CollectiveType) -> tuple[Algorithm, ...]:
     """List the algorithms that can implement a collective. A particular topology may rule out some of them."""
-    unsuited = {"all_reduce": (), "broadcast": (), "alltoall": ("tree", "in_switch")}.get(collective, ("tree",))
+    if collective in ("gather", "scatter", "sendrecv"):
+        return ("direct",)
+    unsuited = {"all_gather": ("tree",), "reduce_scatter": ("tree",), "alltoall": ("tree", "in_switch")}.get(
+        collective, ()
+    )
     return tuple(algorithm for algorithm in ALGORITHMS if algorithm not in unsuited)
 
 
 def bus_factor(collective: CollectiveType, rank_count: int) -> float:
     """Return the bytes that the busiest rank of a ring sends, as a multiple of the collective's size."""
-    if collective == "broadcast":
+    if collective in ("broadcast", "reduce", "sendrecv"):
         return 1.0
     return (2 if collective == "all_reduce" else 1) * (rank_count - 1) / rank_count

@@ -15,7 +15,7 @@ from aisim_gui.spec.mapping import SHAPE_KEYS, kernel_of
 from aisim_gui.spec.mapping import Mapping as KernelMapping
 from aisim_gui.spec.operators import Operator, read_operator
 from aisim_gui.spec.topology.calibration import CollectiveCalibration
-from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, AlgorithmOrAuto, CollectiveType
+from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, ROOTED_TYPES, AlgorithmOrAuto, CollectiveType
 
 Ids = Annotated[
     tuple[Name, ...],
@@ -209,11 +209,42 @@ class Collective(Scheduled):
     calibrated: bool = True
     figures: CollectiveCalibration | None = None
 
+    @property
+    def buffer_bytes(self) -> int:
+        """The size of the largest buffer that a rank has."""
+        return self.nbytes
+
     @model_validator(mode="after")
     def _check_root(self) -> Self:
-        if self.root is not None and self.type != "broadcast":
-            raise ValueError(f"root is for a broadcast; remove it from this {self.type}")
+        if self.root is not None and self.type not in ROOTED_TYPES:
+            raise ValueError(f"root is for a broadcast, reduce, gather or scatter; remove it from this {self.type}")
         return self
+
+
+def _as_rows(sizes: Any) -> Any:
+    is_one_row = isinstance(sizes, list | tuple) and not any(isinstance(row, list | tuple) for row in sizes)
+    return [sizes] if is_one_row else sizes
+
+
+class AllToAll(Collective):
+    """An all-to-all. For uneven sizes, `sizes[i][j]` is what rank i sends to rank j; a single row serves every rank."""
+
+    nbytes: Bytes = 0
+    sizes: Annotated[tuple[tuple[Bytes, ...], ...], BeforeValidator(_as_rows)] | None = None
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        if self.sizes is None and "nbytes" not in self.model_fields_set:
+            raise ValueError("nbytes is required; for an uneven all-to-all, give sizes instead")
+        if self.sizes is not None and "nbytes" in self.model_fields_set:
+            raise ValueError("sizes already says how much each rank sends; remove nbytes")
+        if self.sizes is not None and self.algorithm not in ("auto", "direct"):
+            raise ValueError(f"uneven sizes are sent directly; remove `algorithm: {self.algorithm}`")
+        return self
+
+    @property
+    def buffer_bytes(self) -> int:
+        return self.nbytes if self.sizes is None else max(map(sum, self.sizes))
 
 
 Request = Dma | DmaRead | MemoryWrite | MemoryRead | KernelLaunch | Multicast | Barrier | Collective
@@ -226,6 +257,7 @@ REQUEST_TYPES: dict[str, type[Request]] = {
     "multicast": Multicast,
     "barrier": Barrier,
     **dict.fromkeys(COLLECTIVE_TYPES, Collective),
+    "alltoall": AllToAll,
 }
 
 

@@ -113,7 +113,7 @@ def cell_text(entry: Entry, column: str) -> str:
     if column == "at_ns":
         return format_time(spec.at_ns, 4)
     if path == "nbytes" and not isinstance(spec, KernelLaunch | Barrier):
-        return format_bytes(spec.nbytes)
+        return format_bytes(spec.buffer_bytes if isinstance(spec, Collective) else spec.nbytes)
     if path is None:
         if isinstance(spec, KernelLaunch) and column == "dst":
             return ", ".join(dict.fromkeys(shard.pe for argument in spec.args for shard in argument.shards))

@@ -8,6 +8,7 @@ import yaml
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.gemm_tiles import is_mapped_gemm
 from aisim_gui.spec.mapping import SHAPE_KEYS
+from aisim_gui.spec.topology.collectives import ROOTED_TYPES
 from aisim_gui.spec.topology.parameter_text import format_parameter, unit_of
 from aisim_gui.spec.topology.topology import matching
 from aisim_gui.spec.workload.changes import value_at, with_value
@@ -24,6 +25,7 @@ from aisim_gui.viewmodel.workload.fields import (
     is_address,
     keys_in,
     names_in,
+    rows_in,
     takes_globs,
 )
 from aisim_gui.viewmodel.workload.node_roles import NodeRoles
@@ -42,8 +44,8 @@ def paths_of(entry: Entry) -> list[str]:
     if isinstance(spec, Barrier):
         return ["id", "after", "node", *timing, OTHER]
     if isinstance(spec, Collective):
-        root = ["root"] * (spec.type == "broadcast")
-        return ["id", "after", "type", "nbytes", "ranks", *root, "algorithm", "channels", *timing, OTHER]
+        root, sizes = ["root"] * (spec.type in ROOTED_TYPES), ["sizes"] * (spec.type == "alltoall")
+        return ["id", "after", "type", "nbytes", "ranks", *root, *sizes, "algorithm", "channels", *timing, OTHER]
     on_network = ["network", "packet_bytes"] * (spec.type not in HOST_TRANSFER_ENDS)
     ends = HOST_TRANSFER_ENDS.get(spec.type, ("src", "dst"))
     if isinstance(spec, Multicast):
@@ -75,6 +77,8 @@ def text_at(entry: Entry, path: str) -> str:
         return ""
     if isinstance(value, dict):
         return one_line(value)
+    if path == "sizes" and value and isinstance(value[0], list):
+        return "; ".join(", ".join(map(str, row)) for row in value)
     if isinstance(value, int | float | str) and (unit := unit_of(path)):  # YAML leaves 1e7 as text
         text = format_parameter(value, unit, 19)
         return f"{text} {unit}" if _BARE_NUMBER.fullmatch(text) else text
@@ -92,6 +96,11 @@ def edited_keys(entry: Entry, path: str, text: str, roles: NodeRoles | None = No
         return {key: value for key, value in data.items() if key not in others} | keys_in(text, OTHER)
     if path == SHAPE:
         return _with_shape(data, text)
+    if path == "sizes" and text:
+        return {key: value for key, value in data.items() if key not in ("nbytes", "algorithm")} | {path: rows_in(text)}
+    if isinstance(entry.spec, Collective) and "sizes" in data and path in ("sizes", "nbytes", "type"):
+        del data["sizes"]  # the shares become even again
+        data["nbytes"] = entry.spec.buffer_bytes
     if path in ("type", "generate"):
         return _with_kind(data, path, text, roles)
     if path == "operator.op":
@@ -159,7 +168,7 @@ def _with_kind(data: dict[str, Any], key: str, value: str, roles: NodeRoles | No
     new_type, pattern = new.get("type", "dma"), new.get("generate", "")
     if "algorithm" in new and new["algorithm"] not in choices_at("algorithm", new_type):
         del new["algorithm"]
-    if new_type != "broadcast":
+    if new_type not in ROOTED_TYPES:
         new.pop("root", None)
     if not choices_at("type", new_type) or choices_at("algorithm", new_type):
         return new

@@ -27,7 +27,7 @@ class Field:
 
     @property
     def is_wide(self) -> bool:
-        return self.names not in ("", "entries") or self.label in ("Operator", "Other keys")
+        return self.names not in ("", "entries") or self.label in ("Operator", "Uneven", "Other keys")
 
 
 COLLECTIVE_TITLES: dict[CollectiveType, str] = {
@@ -36,6 +36,10 @@ COLLECTIVE_TITLES: dict[CollectiveType, str] = {
     "reduce_scatter": "Reduce-scatter",
     "alltoall": "All-to-all",
     "broadcast": "Broadcast",
+    "reduce": "Reduce",
+    "gather": "Gather",
+    "scatter": "Scatter",
+    "sendrecv": "Send-receive",
 }
 ALGORITHM_TITLES = {
     "auto": "Auto",
@@ -75,7 +79,13 @@ FIELDS = {
         "To", "The target node, or a memory address (0x…). A pattern or a multicast takes globs.", "node", names="nodes"
     ),
     "ranks": Field("Ranks", "The participants, as comma-separated ids or globs.", "every accelerator", names="nodes"),
-    "root": Field("Root", "The rank that sends the data.", "the first rank", names="nodes"),
+    "root": Field("Root", "The rank that sends the data, or that collects it.", "the first rank", names="nodes"),
+    "sizes": Field(
+        "Uneven",
+        "What a rank sends to each rank in turn, such as 1 MiB, 0, 3 MiB. If the senders differ, write a row for "
+        "each, separated by semicolons. It replaces Size.",
+        "even shares",
+    ),
     "node": Field("Node", "The node that waits.", "none", names="nodes"),
     "nbytes": Field("Size", "The size of each payload, in bytes or with a unit.", typical=_SIZES),
     "after": Field("After", "The entries that must end first, separated by commas.", "nothing", names="entries"),
@@ -170,6 +180,10 @@ def names_in(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
+def rows_in(text: str) -> list[list[str]]:
+    return [names_in(row) for row in text.split(";") if row.strip()]
+
+
 def keys_in(text: str, field: str) -> dict[str, Any]:
     """Parse one line of YAML keys, such as `m: 64, n: 128`. An error names `field`."""
     try:
@@ -180,6 +194,6 @@ def keys_in(text: str, field: str) -> dict[str, Any]:
 
 def labelled_cause(problem: Problem) -> str:
     """Format a problem for a form, with the field's label in place of the key."""
-    key = problem.key.rpartition(".")[2].removesuffix("_pa")
+    key = problem.key.rpartition(".")[2].partition("[")[0].removesuffix("_pa")
     label = FIELDS[key].label if key in FIELDS else key
     return f"{label}: {problem.cause}" if label else problem.cause

@@ -4,7 +4,7 @@ from typing import Any
 
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.mapping import SHAPE_KEYS
-from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES
+from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, ROOTED_TYPES
 from aisim_gui.spec.workload.generators import PATTERN_KEYS
 from aisim_gui.viewmodel.workload.fields import (
     ADDRESSABLE_END,
@@ -14,12 +14,13 @@ from aisim_gui.viewmodel.workload.fields import (
     is_address,
     keys_in,
     names_in,
+    rows_in,
 )
 
 # Every field of the form, with its first text.
-FIRST_TEXTS = dict.fromkeys(("src", "dst", "ranks", "root", "pe", "read", "write", "memory", "at_ns", "gap_ns"), "") | {
-    key: "" for keys in PATTERN_KEYS.values() for key in keys
-}
+FIRST_TEXTS = dict.fromkeys(
+    ("src", "dst", "ranks", "root", "sizes", "pe", "read", "write", "memory", "at_ns", "gap_ns"), ""
+) | {key: "" for keys in PATTERN_KEYS.values() for key in keys}
 FIRST_TEXTS |= {"operator": "op: gemm, m: 128, n: 512, k: 512", "nbytes": "64 KiB", "count": "8", "max_bytes": "16 MiB"}
 _REPEATING_PATTERNS = ("burst", "uniform", "hot_spot")
 
@@ -33,7 +34,8 @@ def variants_of(transaction_type: str) -> dict[str, str]:
 
 def field_names(transaction_type: str, pattern: str) -> tuple[str, ...]:
     if transaction_type in COLLECTIVE_TYPES:
-        return "ranks", *(("root",) if transaction_type == "broadcast" else ()), "nbytes", "at_ns"
+        root, sizes = ["root"] * (transaction_type in ROOTED_TYPES), ["sizes"] * (transaction_type == "alltoall")
+        return "ranks", *root, *sizes, "nbytes", "at_ns"
     if transaction_type == "kernel_launch":
         return "pe", "operator", "read", "write", "memory", "at_ns"
     pattern_keys = next((keys for name, keys in PATTERN_KEYS.items() if name == pattern), ())
@@ -46,6 +48,9 @@ def entry_keys(transaction_type: str, pattern: str, texts: dict[str, str]) -> di
     given: dict[str, Any] = {name: text.strip() for name, text in texts.items() if text.strip()}
     if transaction_type == "kernel_launch":
         return _launch_keys(given)
+    if "sizes" in given:
+        given["sizes"] = rows_in(given["sizes"])
+        given.pop("nbytes", None)
     if transaction_type not in ADDRESSABLE_END:
         lists: dict[str, list[str]] = {key: names_in(given[key]) for key in ("ranks", "dst") if key in given}
         algorithm = {"algorithm": pattern} if pattern not in ("", "auto") else {}

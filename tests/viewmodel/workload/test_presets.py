@@ -49,7 +49,7 @@ def test_every_entry_that_is_offered_fits_the_chip(name, lacking):
 def test_entries_made_on_a_mesh_fit_its_siblings():
     presets = [preset for preset in presets_for(NodeRoles(family_chip("mesh"))) if not preset.lacks]
     for chip in map(family_chip, ("crossbar", "chiplets")):
-        assert len([planned(preset.keys, chip) for preset in presets]) == 22
+        assert len([planned(preset.keys, chip) for preset in presets]) == 26
 
 
 def test_every_field_reads_back_and_every_choice_keeps_the_entry_runnable():

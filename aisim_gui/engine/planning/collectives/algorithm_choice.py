@@ -180,7 +180,10 @@ class Chooser:
         return self._choices_among(names, self._too_large_algorithms())
 
     def _too_large_algorithms(self) -> tuple[Algorithm, ...]:
-        if self._collective == "broadcast" or self._count <= _MAX_ALL_PAIRS_RANKS:
+        if (
+            self._collective not in ("all_reduce", "all_gather", "reduce_scatter", "alltoall")
+            or self._count <= _MAX_ALL_PAIRS_RANKS
+        ):
             return ()
         if self._collective != "alltoall":
             return ("direct",)

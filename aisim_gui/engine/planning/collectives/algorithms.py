@@ -11,6 +11,7 @@ from aisim_gui.engine.planning.collectives.patterns import GroupedRanks, Scatter
 from aisim_gui.engine.planning.collectives.plan import MAX_TRANSFERS, Plan, Round, TooLargeError, UnsuitedError
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
 from aisim_gui.engine.planning.collectives.team import Team
+from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.topology.collectives import Algorithm, CollectiveType, algorithms_for
 
 
@@ -21,11 +22,17 @@ class Algorithms:
     """
 
     def __init__(
-        self, layouts: RingLayouts, collective: CollectiveType, root: int = 0, channels: int | None = None
+        self,
+        layouts: RingLayouts,
+        collective: CollectiveType,
+        root: int = 0,
+        channels: int | None = None,
+        sizes: Ints | None = None,
     ) -> None:
         self.team: Team = layouts.team
         self.collective = collective
         self._layouts, self._root, self._channels = layouts, root, channels
+        self._sizes = sizes
         self._count = len(self.team.nodes)
         self._passes = 2 if collective == "all_reduce" else 1
 
@@ -41,6 +48,15 @@ class Algorithms:
             "hierarchical": self._hierarchical,
             "in_switch": self._in_switch,
         }
+        if self._sizes is not None and algorithm != "direct":
+            raise UnsuitedError("uneven sizes are sent directly")
+        if self.collective == "reduce":
+            plan = Algorithms(self._layouts, "broadcast", self._root, self._channels).plan(algorithm)
+            rounds, plan.rounds = backwards(plan.rounds), []
+            last = len(rounds) - (algorithm == "halving_doubling")
+            plan.run(rounds[:last], adds=True)
+            plan.run(rounds[last:])
+            return plan
         plan = planners[algorithm]()
         self._check_transfer_limit(plan.transfer_count // plan.channels, plan.channels)
         return plan
@@ -101,6 +117,17 @@ class Algorithms:
 
     def _direct(self) -> Plan:
         count = self._count
+        if self.collective in ("gather", "scatter", "sendrecv") or self._sizes is not None:
+            plan = self._empty_plan()
+            if self._sizes is not None:
+                plan.part_count = int(self._sizes.sum(axis=1).max())
+                plan.run(patterns.uneven_exchange(self._sizes))
+            elif self.collective == "sendrecv":
+                plan.run([whole(np.arange(count), np.roll(np.arange(count), -1), count)])
+            else:
+                rounds = patterns.from_root(count, self._root)
+                plan.run(rounds if self.collective == "scatter" else backwards(rounds))
+            return plan
         if self.collective == "broadcast":
             plan, others = self._empty_plan(), (self._root + np.arange(1, count)) % count
             plan.run([whole(np.full_like(others, self._root), others, count)])

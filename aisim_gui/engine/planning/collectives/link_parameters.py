@@ -15,11 +15,13 @@ def nearest_calibrations(
 ) -> list[CollectiveCalibration]:
     """Return the rows of the measured group size that is nearest by ratio.
 
-    A broadcast that has no rows borrows those of all_gather.
+    A type without rows borrows: a broadcast or reduce from all_gather, and plain sends from alltoall.
     """
     own = [row for row in known if row.type == collective]
+    if not own and collective in ("gather", "scatter", "sendrecv"):
+        return nearest_calibrations(known, "alltoall", rank_count)
     if not own:
-        gathers = nearest_calibrations(known, "all_gather", rank_count) if collective == "broadcast" else []
+        gathers = nearest_calibrations(known, "all_gather", rank_count) if collective in ("broadcast", "reduce") else []
         return [_without_own_copy(row, known) for row in gathers]
     ranks = min((row.ranks for row in own), key=lambda ranks: (abs(math.log(ranks / rank_count)), -ranks))
     return [row for row in own if row.ranks == ranks]

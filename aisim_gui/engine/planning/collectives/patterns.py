@@ -126,6 +126,19 @@ def direct_exchange(count: int) -> list[Round]:
     return [Round(src, dst, 1, lambda _, move, __: [dst[move] - src[move]])]
 
 
+def uneven_exchange(sizes: Ints) -> list[Round]:
+    """Return an all-to-all in which rank i sends `sizes[i, j]` parts to rank j."""
+    src, dst = _all_pairs(len(sizes))
+    src, dst = src[sizes[src, dst] > 0], dst[sizes[src, dst] > 0]
+    return [Round(src, dst, sizes[src, dst], lambda _, move, __: range(sizes[src[move], dst[move]]))]
+
+
+def from_root(count: int, root: int) -> list[Round]:
+    """Return a round in which the root sends each other rank its own part."""
+    others = (root + np.arange(1, count)) % count
+    return [Round(np.full_like(others, root), others, 1, lambda _, move, __: [others[move]])]
+
+
 def doubling_exchange(count: int) -> list[Round]:
     """Return Bruck's all-to-all, in which a part travels one hop for each set bit of its distance."""
     return [_shift(count, bit, np.flatnonzero(np.arange(count) & bit).tolist()) for bit in _doublings(count)]

@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 
+import numpy as np
+
 from aisim_gui.engine.planning.collectives.algorithm_choice import Choice, Chooser
 from aisim_gui.engine.planning.collectives.algorithms import Algorithms
 from aisim_gui.engine.planning.collectives.plan import MAX_CHANNELS, UnsuitedError
@@ -13,10 +15,11 @@ from aisim_gui.engine.planning.collectives.team import Team, accelerators
 from aisim_gui.engine.planning.node_lookup import NodeLookup
 from aisim_gui.engine.planning.steps import PlannedTransaction, Series
 from aisim_gui.fabric.routing.router import Router
+from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.core.errors import quoted
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import counted, format_bandwidth, format_time
-from aisim_gui.spec.workload.requests import Collective
+from aisim_gui.spec.workload.requests import AllToAll, Collective
 
 _MAX_CACHED_PLANS = 256
 
@@ -35,7 +38,7 @@ class CollectivePlanner:
 
     def plan(self, request: Collective, written: Record) -> PlannedTransaction:
         key = request.type, request.nbytes, request.ranks, request.algorithm, request.channels, request.root
-        if (cache_key := (key, request.calibrated, request.figures)) not in self._plans:
+        if (cache_key := (key, _sizes_of(request), request.calibrated, request.figures)) not in self._plans:
             if len(self._plans) >= _MAX_CACHED_PLANS:
                 self._plans.clear()
             self._plans[cache_key] = self._plan(request, written)
@@ -52,19 +55,21 @@ class CollectivePlanner:
             raise written.error("channels", f"must be at most {MAX_CHANNELS}, found {request.channels:,}")
         if request.figures and request.figures.type != request.type:
             raise written.error("figures", f"are for {request.figures.type}; set their type to {request.type}")
-        if len(nodes) == 1:
-            details = {"algorithm": "none", "calibration": "datasheet", "schedule": "one rank sends nothing"}
-            return PlannedTransaction(Series(()), request.nbytes, None, details)
-        chooser, name = self._chooser(request, nodes, nodes.index(root)), request.algorithm
+        nbytes, sizes = request.buffer_bytes, _size_matrix(request, len(nodes), written)
+        if len(nodes) == 1 or (sizes is not None and sizes.sum() == sizes.trace()):
+            cause = "one rank sends nothing" if len(nodes) == 1 else "no rank sends to another"
+            details = {"algorithm": "none", "calibration": "datasheet", "schedule": cause}
+            return PlannedTransaction(Series(()), nbytes, None, details)
+        chooser, name = self._chooser(request, nodes, nodes.index(root), sizes), request.algorithm
         try:
-            choice = chooser.fastest(request.nbytes) if name == "auto" else chooser.named(name, request.nbytes)
+            choice = chooser.fastest(nbytes) if name == "auto" else chooser.named(name, nbytes)
         except UnsuitedError as error:
             cause = f"{name} cannot run {request.type} on these {len(nodes):,} ranks: {error}"
             raise written.error("algorithm", cause) from None
         if (routed := choice.routed) not in self._builders:
             self._builders[routed] = ScheduleBuilder(routed)
-        schedule = self._builders[routed].schedule(choice, request.nbytes)
-        return PlannedTransaction(schedule, request.nbytes, None, _details(choice, request))
+        schedule = self._builders[routed].schedule(choice, nbytes)
+        return PlannedTransaction(schedule, nbytes, None, _details(choice, request))
 
     def _ranks(self, request: Collective, written: Record) -> tuple[int, ...]:
         fabric = self._router.fabric
@@ -84,15 +89,34 @@ class CollectivePlanner:
             nodes += [node for node in matched if node in wanted] or matched
         return tuple(dict.fromkeys(nodes))
 
-    def _chooser(self, request: Collective, nodes: tuple[int, ...], root: int) -> Chooser:
+    def _chooser(self, request: Collective, nodes: tuple[int, ...], root: int, sizes: Ints | None) -> Chooser:
         if nodes not in self._layouts:
             self._layouts[nodes] = RingLayouts(Team(self._router, nodes))
-        key = nodes, request.type, root, request.channels, request.calibrated, request.figures
+        key = nodes, request.type, root, request.channels, request.calibrated, request.figures, _sizes_of(request)
         if key not in self._choosers:
             known = (request.figures,) if request.figures else self._router.fabric.topology.collectives
             known = known if request.calibrated else ()
-            self._choosers[key] = Chooser(Algorithms(self._layouts[nodes], request.type, root, request.channels), known)
+            self._choosers[key] = Chooser(
+                Algorithms(self._layouts[nodes], request.type, root, request.channels, sizes), known
+            )
         return self._choosers[key]
+
+
+def _sizes_of(request: Collective) -> tuple[tuple[int, ...], ...] | None:
+    return request.sizes if isinstance(request, AllToAll) else None
+
+
+def _size_matrix(request: Collective, count: int, written: Record) -> Ints | None:
+    """Return what each rank of an uneven all-to-all sends to each rank."""
+    if (rows := _sizes_of(request)) is None:
+        return None
+    if len(rows) not in (1, count):
+        cause = f"has {len(rows):,} rows for {counted(count, 'rank')}; give a row for each rank, or one row for all"
+        raise written.error("sizes", cause)
+    if wrong := [row for row in rows if len(row) != count]:
+        cause = f"a row has {counted(len(wrong[0]), 'size')} for {counted(count, 'rank')}"
+        raise written.error("sizes", f"{cause}; give a size for each rank, including the sender")
+    return np.broadcast_to(np.array(rows, dtype=np.int64), (count, count))
 
 
 def _details(choice: Choice, request: Collective) -> dict[str, str]:

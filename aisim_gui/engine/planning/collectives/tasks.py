@@ -23,8 +23,9 @@ class ScheduleBuilder:
         self._routed, moves = routed, routed.plan.moves
         transfers = routed.plan.transfers()
         # A step is identified by its connection, part count and role, packed into one integer for sorting.
-        self._shape = len(routed.connections.widths), int(moves.size.max()) + 1, len(_ROLES)
-        kinds = [np.ravel_multi_index((routed.connection, moves.size, moves.adds), self._shape)]
+        self._sizes, size_of_move = np.unique(moves.size, return_inverse=True)
+        self._shape = len(routed.connections.widths), len(self._sizes), len(_ROLES)
+        kinds = [np.ravel_multi_index((routed.connection, size_of_move, moves.adds), self._shape)]
         if routed.plan.streams:
             kinds += [routed.connection * self._shape[1] * len(_ROLES) + role for role in (_FIRST_BYTE, _LAST_BYTE)]
             present, opening, passing = _streamed_tasks(transfers)
@@ -40,7 +41,7 @@ class ScheduleBuilder:
     def schedule(self, choice: Choice, nbytes: int) -> Schedule:
         plan, fabric = self._routed.plan, self._routed.team.fabric
         connections, sizes, roles = np.unravel_index(self._steps, self._shape)
-        shares_bytes = float(nbytes) * sizes / (plan.part_count * plan.channels)
+        shares_bytes = float(nbytes) * self._sizes[sizes] / (plan.part_count * plan.channels)
         heads_ns = choice.heads_ns(self._routed.connections.heads_ns(connections))
         steps, usable_fraction = [], choice.usable_fraction
         for connection, role, share_bytes, head_ns in rows_of(connections, roles, shares_bytes, heads_ns):
