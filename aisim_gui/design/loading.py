@@ -21,7 +21,7 @@ from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.files.bundled import Shelf, bundled, locate
 from aisim_gui.spec.files.documents import read_text
 from aisim_gui.spec.topology.calibration import CollectiveCalibration
-from aisim_gui.spec.topology.overrides import with_overrides
+from aisim_gui.spec.topology.overrides import Change, with_overrides
 from aisim_gui.spec.topology.reader import read_topology
 from aisim_gui.spec.topology.topology import Topology
 from aisim_gui.spec.workload.files import load_workload
@@ -76,6 +76,10 @@ class InputFile:
 
         system_overrides = system_overrides_in(overrides)
         system = with_system_overrides(read_system(self.document), system_overrides)
+        if system.node.fabric_kind != "non_blocking" and "system:routing=hashed" in map(
+            str, map(Change.parse, overrides)
+        ):
+            system = with_system_overrides(system, ["node:paths=hashed"])  # a hash needs separate spines to pick from
         if collectives is None and system.needs_fit:
             from aisim_gui.operators.calibration import calibration_of
 

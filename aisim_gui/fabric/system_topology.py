@@ -1,11 +1,16 @@
-"""Expands a system file into a topology: racks of servers, each with a host, GPUs, a switch and a NIC per GPU."""
+"""Expands a system file into a topology: servers with a host, GPUs, a switch and NICs, and the network between them."""
 
+from collections import Counter
+from itertools import chain
+from typing import Any, NamedTuple
+
+from aisim_gui.fabric.leaf_spine import LeafSpine
 from aisim_gui.fabric.system_drawing import with_positions
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import counted
 from aisim_gui.spec.core.validation import record_in
-from aisim_gui.spec.system import MAX_GPUS, System
+from aisim_gui.spec.system import MAX_GPUS, NodeSection, System
 from aisim_gui.spec.system_ranges import with_unit
 from aisim_gui.spec.topology.calibration import CollectiveCalibration, load_calibration
 from aisim_gui.spec.topology.kinds import Kind
@@ -16,6 +21,12 @@ from aisim_gui.spec.topology.topology import Link, LinkSpec, Node, NodeSpec, Top
 _FIRST_SM_WITH_REDUCING_SWITCH = 90
 _MIN_NVSWITCH_BYTES_PER_S = 200e9
 _LINK_PARAMETERS = ("intra_node_bw", "inter_node_bw", "inter_rack_bw", "pcie_bw", "p2p_latency")
+
+
+class _Server(NamedTuple):
+    rack: str  # the prefix of the ids in its rack
+    name: str
+    gpus: int
 
 
 def system_topology(
@@ -32,102 +43,150 @@ def system_topology(
         raise InputError(Problem(system.written.file, 0, key, f"must be from 1 to {MAX_GPUS:,}, found {count:,}"))
     if collectives is None:
         collectives = load_calibration(path) if (path := system.calibration_file) else ()
-    builder = _Builder(system, any(row.algorithm == "in_switch" for row in collectives))
-    rack_size = per_rack or count
-    spine = builder.add("spine", "switch") if count > rack_size else None
-    for rack, first in enumerate(range(0, count, rack_size)):
-        prefix, in_rack = f"rack{rack}." if per_rack else "", min(rack_size, count - first)
-        switch = builder.add_switch(f"{prefix}switch", system.node.inter_node_bw) if in_rack > per_node else None
-        for node, first_in_rack in enumerate(range(0, in_rack, per_node)):
-            builder.add_server(f"{prefix}node{node}", min(per_node, in_rack - first_in_rack), switch, spine)
-    nodes = with_positions(builder.nodes, per_node)
+    builder = _Builder(system, count, any(row.algorithm == "in_switch" for row in collectives))
+    is_hashed = bool(builder.network) and system.node.paths == "hashed"
     return Topology(
         system.name,
-        nodes,
+        with_positions(builder.nodes, builder.network, system.node.is_rack_one_domain),
         builder.links,
         description=f"{counted(count, 'GPU')} of {system.name}",
+        routing="hashed" if is_hashed else "shortest",
+        routing_origin="node.paths" if is_hashed else "default",
         collectives=collectives,
         nic_transport=system.node.network,
-        parameters=tuple(
-            (key, _with_link_unit(key, value)) for key in _LINK_PARAMETERS if (value := getattr(system.node, key))
-        ),
+        parameters=_parameters(system.node, builder.has_network),
         gpu_parameters=tuple(
             (key, with_unit(key, value)) for key, value in system.gpu if isinstance(value, int | float)
         ),
     )
 
 
+def _parameters(node: NodeSection, has_network: bool) -> tuple[tuple[str, Any], ...]:
+    links = {key: _with_link_unit(key, value) for key in _LINK_PARAMETERS if (value := getattr(node, key))}
+    network = {
+        "fabric": node.fabric_kind,
+        "oversubscription": f"{node.oversubscription or 1:.12g}",
+        "paths": node.paths or "sprayed",
+    }
+    return tuple((links | network if has_network else links).items())
+
+
 def _with_link_unit(key: str, si_value: float) -> str:
     return f"{si_value * 1e6:.12g} us" if key.endswith("latency") else f"{si_value / 1e9:.12g} GB/s"
 
 
+def _servers(node: NodeSection, gpus: int) -> list[_Server]:
+    rack_size, servers = node.num_gpus_per_rack or gpus, []
+    for number, first in enumerate(range(0, gpus, rack_size)):
+        rack, in_rack = f"rack{number}." if node.num_gpus_per_rack else "", min(rack_size, gpus - first)
+        for index, before in enumerate(range(0, in_rack, node.num_gpus_per_node)):
+            servers.append(_Server(rack, f"{rack}node{index}", min(node.num_gpus_per_node, in_rack - before)))
+    return servers
+
+
 class _Builder:
-    def __init__(self, system: System, measured_to_reduce: bool) -> None:
-        """Start an empty topology. With `measured_to_reduce`, each server's switch reduces at any bandwidth."""
-        self._measured_to_reduce = measured_to_reduce
+    """Builds the nodes and links. `network` is the leaves and spines, if the outermost tier has them."""
+
+    def __init__(self, system: System, gpus: int, measured_to_reduce: bool) -> None:
+        """With `measured_to_reduce`, each server's switch reduces at any bandwidth."""
         self.nodes: dict[str, Node] = {}
         self.links: list[Link] = []
-        self._system = system
+        self._system, self._node, self._measured_to_reduce = system, system.node, measured_to_reduce
         self._written = record_in(system.written, "node")
-        self._link_specs: dict[tuple[str, bool, int], tuple[LinkSpec, Record]] = {}
-        self._specs: dict[Kind, tuple[NodeSpec, Record]] = {}
+        self._link_specs: dict[tuple[str, bool, float], tuple[LinkSpec, Record]] = {}
+        self._specs: dict[tuple[Kind, bool, bool], tuple[NodeSpec, Record]] = {}
+        node, servers = system.node, _servers(system.node, gpus)
+        self._outer_key = system.bandwidth_key((node.num_gpus_per_rack or 0) + node.num_gpus_per_node + 1)
+        self.has_network = gpus > (node.num_gpus_per_rack or node.num_gpus_per_node)
+        self.network = None
+        if self.has_network and node.fabric_kind != "non_blocking":
+            self.network = LeafSpine(node, tuple(node.nic_of(server.gpus - 1) + 1 for server in servers))
+            self._add_leaves_and_spines(self.network)
+        elif self.has_network and node.num_gpus_per_rack:
+            self._add("spine", "switch")
+        in_rack = Counter(server.rack for server in servers)
+        for number, server in enumerate(servers):
+            rack_switch = None
+            if in_rack[server.rack] > 1 and (server.rack or not self.network):  # leaves replace the outermost switch
+                rack_switch = self._add(f"{server.rack}switch", "switch", self._reduces_at(node.inter_node_bw))
+            self._add_server(number, server, rack_switch)
 
-    def add(self, node_id: str, kind: Kind) -> str:
-        if kind not in self._specs:
-            self._specs[kind] = NodeSpec(kind=kind), self._written.holding([("kind", kind)])
-        spec, written = self._specs[kind]
-        self.nodes[node_id] = Node(node_id, spec, None, written)
-        return node_id
+    def _add_leaves_and_spines(self, network: LeafSpine) -> None:
+        for spine in network.spines:
+            self._add(spine, "switch", delays=True)
+        for leaf in chain.from_iterable(network.pods):
+            self._add(leaf, "switch", delays=True)
+            for spine in network.spines:
+                self._add_link(leaf, spine, self._outer_key, lanes=network.uplink_lanes / len(network.spines))
 
-    def add_switch(self, node_id: str, bytes_per_s: float, reduces: bool = False) -> str:
-        self.add(node_id, "switch")
-        is_recent = (self._system.gpu.sm_version or 0) >= _FIRST_SM_WITH_REDUCING_SWITCH
-        if reduces or (is_recent and bytes_per_s >= _MIN_NVSWITCH_BYTES_PER_S):
-            self.nodes[node_id] = self.nodes[node_id]._replace(spec=NodeSpec(kind="switch", reduces=True))
-        return node_id
-
-    def add_server(self, name: str, gpus: int, rack_switch: str | None, spine: str | None) -> None:
-        node = self._system.node
-        rack_key = self._system.bandwidth_key((node.num_gpus_per_rack or 0) + node.num_gpus_per_node + 1)
-        nic_key = max("inter_node_bw", rack_key if spine else "inter_node_bw", key=lambda key: getattr(node, key))
-        if node.is_rack_one_domain:
-            nic_key = rack_key
-        host = self.add(f"{name}.host", "cpu")
-        switch = self.add_switch(f"{name}.switch", node.intra_node_bw, self._measured_to_reduce)
+    def _add_server(self, number: int, server: _Server, rack_switch: str | None) -> None:
+        node, name = self._node, server.name
+        host = self._add(f"{name}.host", "cpu")
+        switch = self._add(f"{name}.switch", "switch", self._measured_to_reduce or self._reduces_at(node.intra_node_bw))
         # In a rack-wide domain, all of a GPU's traffic in the rack shares one link. If each GPU's way out of the server
         # is narrower than that link, the two part at a bridge.
         is_tapered = node.is_rack_one_domain and node.inter_node_bw < node.intra_node_bw
         if rack_switch and node.is_rack_one_domain and not is_tapered:
-            self._add_link(switch, rack_switch, "inter_node_bw", lanes=gpus)
-        for index in range(gpus):
-            gpu = self.add(f"{name}.gpu{index}", "gpu")
+            self._add_link(switch, rack_switch, "inter_node_bw", lanes=server.gpus)
+        for index in range(server.gpus):
+            gpu = self._add(f"{name}.gpu{index}", "gpu")
             if rack_switch and is_tapered:
-                bridge = self.add(f"{name}.nvlink{index}", "bridge")
+                bridge = self._add(f"{name}.nvlink{index}", "bridge")
                 self._add_link(gpu, bridge, "intra_node_bw", half_p2p=True)
                 self._add_link(bridge, switch, "intra_node_bw")
                 self._add_link(bridge, rack_switch, "inter_node_bw")
             else:
                 self._add_link(gpu, switch, "intra_node_bw", half_p2p=True)
             # Each GPU gets its own port, so that no route between two GPUs uses PCIe.
-            port = self.add(f"{name}.pcie{index}", "pcie_ep")
+            port = self._add(f"{name}.pcie{index}", "pcie_ep")
             self._add_link(host, port, "pcie_bw")
             self._add_link(port, gpu, "pcie_bw")
-            if rack_switch or spine:
-                nic = self.add(f"{name}.nic{index}", "nic")
-                self._add_link(gpu, nic, nic_key, half_p2p=True)
-                if rack_switch and not node.is_rack_one_domain:
-                    self._add_link(nic, rack_switch, "inter_node_bw")
-                if spine:
-                    self._add_link(nic, spine, rack_key)
+            if rack_switch or self.has_network:
+                self._connect_nic(gpu, number, name, node.nic_of(index), rack_switch)
 
-    def _add_link(self, src: str, dst: str, key: str, half_p2p: bool = False, lanes: int = 1) -> None:
+    def _connect_nic(self, gpu: str, server: int, server_name: str, index: int, rack_switch: str | None) -> None:
+        """Link a GPU to its NIC. The first GPU of a NIC also adds the NIC and its cables."""
+        node, nic = self._node, f"{server_name}.nic{index}"
+        cables = {rack_switch: "inter_node_bw"} if rack_switch and not node.is_rack_one_domain else {}
+        if self.network:
+            cables[self.network.leaf_of(server, index)] = self._outer_key
+        elif "spine" in self.nodes:
+            cables["spine"] = self._outer_key
+        widest = max(cables.values(), key=lambda key: getattr(node, key), default=self._outer_key)
+        self._add_link(gpu, nic, widest, half_p2p=True)
+        if nic not in self.nodes:
+            # A shared NIC is behind a PCIe switch. Its delay also keeps the NIC's own GPUs on NVLink.
+            self._add(nic, "nic", delays=node.nic_share < 1)
+            for switch, key in cables.items():
+                self._add_link(nic, switch, key)
+
+    def _reduces_at(self, bytes_per_s: float) -> bool:
+        is_recent = (self._system.gpu.sm_version or 0) >= _FIRST_SM_WITH_REDUCING_SWITCH
+        return is_recent and bytes_per_s >= _MIN_NVSWITCH_BYTES_PER_S
+
+    def _add(self, node_id: str, kind: Kind, reduces: bool = False, delays: bool = False) -> str:
+        """Add a node. With `delays`, its overhead is switch_latency."""
+        if (kind, reduces, delays) not in self._specs:
+            values: dict[str, Any] = {"reduces": True} if reduces else {}
+            written = self._written.holding([("kind", kind)])
+            if delays:
+                values["overhead_ns"], written["overhead_ns"] = (
+                    round(self._node.switch_latency * 1e9, 9),
+                    "node.switch_latency",
+                )
+            self._specs[kind, reduces, delays] = NodeSpec(kind=kind, **values), written
+        spec, written = self._specs[kind, reduces, delays]
+        self.nodes[node_id] = Node(node_id, spec, None, written)
+        return node_id
+
+    def _add_link(self, src: str, dst: str, key: str, half_p2p: bool = False, lanes: float = 1) -> None:
         """Add a link. Every route between two GPUs has two `half_p2p` links, so it pays p2p_latency once."""
-        if (key, half_p2p, lanes) not in self._link_specs:
-            node, written = self._system.node, Record((), self._written.file, self._written.line)
+        if (entry := (key, half_p2p, lanes)) not in self._link_specs:
+            node, written = self._node, Record((), self._written.file, self._written.line)
             values: dict[str, float] = {}
             if (bytes_per_s := getattr(node, key)) is not None:
                 values["bw_gbs"], written["bw_gbs"] = lanes * bytes_per_s / 1e9, f"node.{key}"
-                written["bw_gbs"] += f" × {lanes}" if lanes > 1 else ""
+                written["bw_gbs"] += f" × {lanes:.4g}" if lanes != 1 else ""
                 written.key_lines["bw_gbs"] = self._written.line_of(key)
             if half_p2p and node.p2p_latency:
                 values["latency_ns"], written["latency_ns"] = (
@@ -135,5 +194,5 @@ class _Builder:
                     "node.p2p_latency / 2",
                 )
                 written.key_lines["latency_ns"] = self._written.line_of("p2p_latency")
-            self._link_specs[key, half_p2p, lanes] = LinkSpec().model_copy(update=values), written
-        self.links.append(Link(src, dst, *self._link_specs[key, half_p2p, lanes]))
+            self._link_specs[entry] = LinkSpec().model_copy(update=values), written
+        self.links.append(Link(src, dst, *self._link_specs[entry]))

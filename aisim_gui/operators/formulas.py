@@ -71,12 +71,16 @@ def exchange_blocks(system: System) -> tuple[int, ...]:
 def exchange_tiers_ms(system: System, exchange: MoeExchange) -> list[float]:
     """Return an exchange's time on each tier of links at its stated bandwidth, innermost tier first.
 
-    The tiers carry the bytes that leave a GPU, a node and a rack respectively.
+    The tiers carry the bytes that leave a GPU, a node and a rack respectively. The outermost takes longer if its
+    leaves' uplinks are narrower than the part of those bytes that crosses them.
     """
-    return [
-        exchange.bytes_leaving(gpus) / system.bandwidth_bytes_per_s(gpus + 1) * MS_PER_S
-        for gpus in exchange_blocks(system)
-    ]
+    node, blocks = system.node, exchange_blocks(system)
+    times_ms = [exchange.bytes_leaving(gpus) / system.bandwidth_bytes_per_s(gpus + 1) * MS_PER_S for gpus in blocks]
+    on_leaf = max(node.servers_per_leaf * node.num_gpus_per_node, blocks[-1])
+    if node.fabric_kind != "non_blocking" and exchange.moe_ep > on_leaf:
+        crossing = (exchange.moe_ep - on_leaf) / (exchange.moe_ep - blocks[-1])
+        times_ms[-1] *= max(crossing * (node.oversubscription or 1), 1)
+    return times_ms
 
 
 def is_across_tiers(system: System, operator: GroupOperator) -> bool:

@@ -18,7 +18,11 @@ def scaled_latency_ms(cost: Cost, growth: float) -> float:
 def scaled(cost: Cost, latency_ms: float, measured_on: System, system: System) -> Cost:
     """Move a measured cost to a new latency, and note which of the system's parameters differ."""
     ratio, now = latency_ms / cost.latency_ms, system.rates
-    before = (f"{key} {with_unit(key, value or 0)}" for key, value in measured_on.rates.items() if value != now[key])
+    before = (
+        f"{key} {with_unit(key, value) if isinstance(value, int | float) else value or 'unset'}"
+        for key, value in measured_on.rates.items()
+        if value != now[key]
+    )
     note = f"{significant(ratio)}× the time measured with {', '.join(before) or 'different parameters'}"
     return replace(
         cost * ratio,

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 from aisim_gui.spec.compute import ComputeType, UncheckedFlops, peak_flops
 from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
@@ -26,6 +26,25 @@ from aisim_gui.spec.topology.topology import NicTransport
 
 MAX_GPUS = 131_072
 _FASTEST_NIC_BYTES_PER_S = 200e9
+_LEAF_PORTS = 32  # the ports of a 64-port switch that face the NICs
+_OVERSUBSCRIPTIONS = 1 / 8, 1024
+
+FabricKind = Literal["non_blocking", "fat_tree", "rail_optimised"]
+Paths = Literal["sprayed", "hashed"]
+
+
+def _oversubscription(value: object) -> float:
+    """Read a number, or a ratio such as 4:1."""
+    down, is_ratio, up = str(value).partition(":")
+    positive, (least, most) = Quantity(positive=True), _OVERSUBSCRIPTIONS
+    if not least <= (ratio := positive(down.strip()) / positive(up.strip() if is_ratio else 1)) <= most:
+        raise ValueError(f"must be from {least:g} to {most}, such as 4 or 4:1, found {quoted(value)}")
+    return ratio
+
+
+def _respelt(value: object) -> object:
+    return re.sub("[- ]", "_", value.lower()).replace("optimized", "optimised") if isinstance(value, str) else value
+
 
 BytesPerSecond = Annotated[float, BeforeValidator(Quantity("B/s", positive=True))]
 Seconds = Annotated[float, BeforeValidator(Quantity("s"))]
@@ -60,7 +79,43 @@ class NodeSection(_Section):
     p2p_latency: Seconds = 0.0
     num_gpus_per_rack: Count | None = None
     inter_rack_bw: BytesPerSecond | None = None
-    network: NicTransport = "infiniband"
+    network: Annotated[NicTransport, BeforeValidator(_respelt)] = "infiniband"
+    nics_per_node: Count | None = None
+    fabric: Annotated[FabricKind, BeforeValidator(_respelt)] | None = None
+    oversubscription: Annotated[float, BeforeValidator(_oversubscription)] | None = None
+    paths: Paths | None = None
+    nodes_per_leaf: Count | None = None
+    switch_latency: Annotated[float, BeforeValidator(Quantity("s", positive=True))] = 3e-7
+
+    @field_validator("nics_per_node")
+    @classmethod
+    def _check_nics(cls, nics: int | None, info: ValidationInfo) -> int | None:
+        if nics and nics > (gpus := info.data.get("num_gpus_per_node", nics)):
+            raise ValueError(f"must be at most {gpus:,}; for several NICs to a GPU, give their total bandwidth")
+        return nics
+
+    @property
+    def fabric_kind(self) -> FabricKind:
+        """The network between nodes or racks. A key that needs leaves makes it a fat tree, unless `fabric` is given."""
+        needs_leaves = self.oversubscription or self.nodes_per_leaf or self.paths == "hashed"
+        return self.fabric or ("fat_tree" if needs_leaves else "non_blocking")
+
+    @property
+    def servers_per_leaf(self) -> int:
+        """`nodes_per_leaf`, or else a rack, or else the nodes that fill a leaf's ports."""
+        if self.nodes_per_leaf or self.num_gpus_per_rack:
+            return self.nodes_per_leaf or -(-(self.num_gpus_per_rack or 0) // self.num_gpus_per_node)
+        ports_each = 1 if self.fabric_kind == "rail_optimised" else self.nics_per_node or self.num_gpus_per_node
+        return max(_LEAF_PORTS // ports_each, 1)
+
+    @property
+    def nic_share(self) -> float:
+        """The part of a NIC that each GPU has."""
+        return (self.nics_per_node or self.num_gpus_per_node) / self.num_gpus_per_node
+
+    def nic_of(self, gpu: int) -> int:
+        """Return the NIC that a GPU uses. Both are numbered within their node."""
+        return gpu * (self.nics_per_node or self.num_gpus_per_node) // self.num_gpus_per_node
 
     @property
     def is_rack_one_domain(self) -> bool:
@@ -143,7 +198,7 @@ class System:
         return self.origins[0] if self.origins else self.unedited or self
 
     @property
-    def rates(self) -> dict[str, float | None]:
+    def rates(self) -> dict[str, float | str | None]:
         """The parameters that a measured time depends on."""
         gpu = {key: getattr(self.gpu, key) for key in GpuSection.model_fields if key.endswith(("_bw", "_flops"))}
         return gpu | {key: getattr(self.node, key) for key in NodeSection.model_fields if key != "pcie_bw"}
@@ -216,7 +271,13 @@ class System:
 
     def bandwidth_bytes_per_s(self, gpus: int) -> float:
         """Return the bandwidth per GPU and per direction, in a group of this many GPUs."""
-        return float(getattr(self.node, self.bandwidth_key(gpus)))
+        share = self.node.nic_share if gpus > self.gpus_per_domain else 1
+        return float(getattr(self.node, self.bandwidth_key(gpus))) * share
+
+    @property
+    def gpus_per_domain(self) -> int:
+        """The number of GPUs that reach each other without a NIC."""
+        return (self.node.is_rack_one_domain and self.node.num_gpus_per_rack) or self.node.num_gpus_per_node
 
     def tier_of(self, pairs: Iterable[Sequence[int]]) -> Tier:
         """Return the outermost tier that any of these pairs of GPUs crosses. GPUs are numbered node by node."""

@@ -35,6 +35,7 @@ _RANGES = {
     "power": _Range(_POWERS, 500, (2, 5e4)),
     **dict.fromkeys(("intra_node_bw", "inter_node_bw", "inter_rack_bw", "pcie_bw"), _LINK),
     **dict.fromkeys(("p2p_latency", "mem_empirical_constant_latency"), _LATENCY),
+    "switch_latency": _Range(_TIMES, 3e-7, (1e-8, 5e-5), (0.0, 0.1)),
     **dict.fromkeys((f"{name}_tc_flops" for name in ("bfloat16", "int8", "fp8", "fp4")), _COMPUTE),
     **dict.fromkeys(("other_mem", "nccl_mem"), _RESERVE),
 }

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.editable_parameters import ROUTING, parameters_of, part_at, sweep_suggestions
+from aisim_gui.design.fabric_parameters import fabric_parameters
 from aisim_gui.design.router_parameters import router_parameters
 from aisim_gui.spec.core.units import BYTES, split_quantity
 from aisim_gui.spec.topology.kinds import NODE_KINDS
@@ -52,15 +53,19 @@ class SweepChoice:
 def chip_choices(chip: Chip) -> list[SweepChoice]:
     """List the named parameters, the routing policy, the routers' keys, and the parameters of each kind of part."""
     suggested = sweep_suggestions(chip, None, None)
+    fabric = {
+        each.target: SweepChoice(NAMED, each.key, each.target, each.text, ", ".join(each.values))
+        for each in fabric_parameters(chip).values()
+    }
     named = [
-        SweepChoice(NAMED, each.name, each.target, str(each), suggested[each.target])
+        fabric.pop(each.target, None) or SweepChoice(NAMED, each.name, each.target, str(each), suggested[each.target])
         for each in parameters_of(chip)
         if each.target in suggested
     ]
     routing = SweepChoice(LINKS, "routing", ROUTING, chip.topology.routing, suggested[ROUTING])
     roles, nodes = NodeRoles(chip), chip.topology.nodes
     globs = {kind: glob for kind in NODE_KINDS if isinstance(glob := roles.of_kind(kind).written, str)}
-    found = [*named, routing, *_router_choices(chip)]
+    found = [*named, *fabric.values(), routing, *_router_choices(chip)]
     for kind, glob in globs.items():
         specs = {id(spec := nodes[name].spec): spec for name in roles.of_kind(kind).ids}
         found += _part_choices(NODES, NODE_KINDS[kind].label, glob, list(specs.values()))

@@ -12,6 +12,7 @@ from aisim_gui.analysis.explanations.bound import PlaceClasses, Resource
 from aisim_gui.analysis.explanations.sentences import listed, plain
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.editable_parameters import part_at
+from aisim_gui.design.fabric_parameters import fabric_parameters
 from aisim_gui.engine.router_trace import RouterTrace
 from aisim_gui.experiments.advice.bottlenecks import Bottleneck
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
@@ -122,6 +123,22 @@ class Remedies:
             changes = tuple(f"gpu:{key}={_relieved(values[key], key)}" for key in keys if key in values)
             remedies.append(Remedy((RemedyStep("Double", "the GPUs'", name, changes),), place))
         yield from (each for each in (*remedies, remedies[0] + remedies[1]) if each.changes)
+
+    def of_network(self, place: int) -> Iterator[Remedy]:
+        """Change a system's network: spray its paths, widen its uplinks, join its rails, or add NICs."""
+        keys = fabric_parameters(self._chip)
+        now, steps = {key: each.text for key, each in keys.items()}, []
+        if now.get("paths") == "hashed":
+            steps.append(RemedyStep("Spray", "", "transfers over the spines", ("node:paths=sprayed",)))
+        if (ratio := float(now.get("oversubscription", "1").partition(":")[0])) > 1:
+            lower = f"{max(ratio / 2, 1):g}"
+            steps.append(RemedyStep("Cut", "", f"oversubscription to {lower}:1", (f"node:oversubscription={lower}",)))
+        if steps and now["fabric"] == "fat_tree":
+            steps.append(RemedyStep("Make", "", "the fabric rail-optimised", ("node:fabric=rail_optimised",)))
+        if keys and (nics := int(now["nics_per_node"])) < (most := int(keys["nics_per_node"].values[-1])):
+            more = min(2 * nics, most)
+            steps.append(RemedyStep("Give", "", f"each node {more} NICs", (f"node:nics_per_node={more}",)))
+        yield from (Remedy((step,), place) for step in steps)
 
     def of_routers(self, routers: RouterTrace, place: int) -> Iterator[Remedy]:
         """Double the VCs of every port, and the depth of every buffer."""

@@ -64,6 +64,7 @@ def advise(chip: Chip, workload: Workload, before: Result | None = None) -> list
         return []
     bottlenecks, remedies = bottlenecks_of(before), Remedies(chip)
     candidates = list(_remedies(remedies, bottlenecks))
+    candidates[:0] = remedies.of_network(bottlenecks[0].places[0]) if bottlenecks else ()
     if _is_priced_by_chip(workload):
         gpus = next((each.places[0] for each in bottlenecks if each.resource == Resource.COMPUTE), None)
         candidates[:0] = () if gpus is None else remedies.of_gpus(gpus)

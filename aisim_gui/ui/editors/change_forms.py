@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout,
 
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.editable_parameters import ROUTING, glob_like, keys_at, scopes_at, value_at
+from aisim_gui.design.fabric_parameters import FabricParameter, fabric_parameters
 from aisim_gui.design.router_parameters import ROUTER_KEYS, RouterParameter, router_parameters
 from aisim_gui.spec.core.errors import Problem
 from aisim_gui.spec.topology.kinds import NODE_KINDS
@@ -133,6 +134,9 @@ class ChipChanges:
             routers = self._runs.result.trace.routers if self._runs.result else None
             if parameter := router_parameters(chip, routers).get(key.removeprefix("system:")):
                 self.form = _edit_router_key(self._parent, self._document, parameter)
+        elif chip and key and key.startswith("node:"):
+            if of_fabric := fabric_parameters(chip).get(key.removeprefix("node:")):
+                self.form = _edit_fabric_key(self._parent, self._document, of_fabric)
         elif chip and (place := self._selection.place) is not None:
             # A node and a link have different parameters, so the last part selected decides which of them are set.
             is_link, places = not chip.fabric.is_node(place), chip.place_names
@@ -276,6 +280,18 @@ def _edit_router_key(parent: QWidget, document: Document, parameter: RouterParam
         document.set(f"{parameter.target}={value.text().strip()}", refused=refused)
 
     return ChangeForm(parent, document, parameter.label, {parameter.key: value, "": meaning}, apply)
+
+
+def _edit_fabric_key(parent: QWidget, document: Document, parameter: FabricParameter) -> ChangeForm:
+    value = QComboBox(editable=not parameter.is_name)
+    value.addItems(parameter.values)
+    value.setCurrentText(parameter.text)
+
+    def apply(refused: Refused) -> None:
+        document.set(f"{parameter.target}={value.currentText().strip()}", refused=refused)
+
+    fields: dict[str, QWidget] = {parameter.key: value, "": text_label(parameter.meaning, "muted", wrap=True)}
+    return ChangeForm(parent, document, parameter.label, fields, apply)
 
 
 def _choose_routing(parent: QWidget, document: Document, chip: Chip) -> ChangeForm:

@@ -14,6 +14,7 @@ from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.editable_parameters import ROUTING
+from aisim_gui.design.fabric_parameters import fabric_parameters
 from aisim_gui.fabric.layout.hierarchy import ROOT
 from aisim_gui.spec.compute import COMPUTE_TYPES, flops_key
 from aisim_gui.spec.core.columns import Ints
@@ -157,6 +158,7 @@ def _describe_chip(chip: Chip, result: Result | None) -> Description:
     topology, sections = chip.topology, run_sections(result) if result and result.makespan_ns else {}
     sections["Network"] = [
         Fact("Routing", topology.routing, topology.routing_origin, key=ROUTING),
+        *(Fact(each.label, each.text, each.origin, key=each.target) for each in fabric_parameters(chip).values()),
         *router_facts(chip, result),
     ]
     if chip.system is not None:

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from aisim_gui import load_topology
+from aisim_gui.design.loading import identify
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.layout.floorplan import Floorplan
 from aisim_gui.spec.files.bundled import bundled
@@ -40,6 +41,14 @@ def test_bundled_blocks_nest_and_never_overlap(name):
 @pytest.mark.parametrize("gpus", [1, 5, 73, 300])
 def test_a_system_of_any_size_is_tidy(gpus):
     assert_tidy(Floorplan(Fabric(load_topology("gb200", gpus))))
+
+
+@pytest.mark.parametrize("name", ["h100_sxm", "gb200"])
+@pytest.mark.parametrize(
+    "keys", ["paths=hashed nodes_per_leaf=2", "fabric=rail_optimised nics_per_node=3", "nodes_per_leaf=25"]
+)
+def test_leaves_and_spines_are_tidy(name, keys):
+    assert_tidy(Floorplan(Fabric(identify(name).topology(157, [f"node:{key}" for key in keys.split()]))))
 
 
 @pytest.mark.parametrize("seed", range(60))
