@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,12 +24,13 @@ _PITCH_FACTOR = 1.45
 
 
 @dataclass(frozen=True, slots=True)
-class _Dimension:
+class Dimension:
     shape: str
     size: int
     stride: int  # between the numbers of neighbouring NPUs
     bw_gbs: SourcedValue
     latency_ns: SourcedValue
+    switch_ns: SourcedValue | None = None
 
     @property
     def span(self) -> int:
@@ -50,20 +51,27 @@ def read(source: Source, assume: Assumptions) -> Topology:
     document = parse_document(source.text, source.file)
     reason = "ASTRA-sim labels its bandwidths GB/s, but computes with 2^30 bytes to the GB."
     written = _dimensions(document, assume.choice("bandwidth_unit", "GiB/s", reason, ("GiB/s", "GB/s")))
+    return topology_of(source, NAME, document, written, "topology", "npus_count")
+
+
+def topology_of(
+    source: Source, title: str, document: Record, written: list[Dimension], shapes_key: str, sizes_key: str
+) -> Topology:
+    """Build the network. The two keys are those of the document that give the dimensions' shapes and sizes."""
     dimensions = [dimension for dimension in written if dimension.size > 1]
-    npus, line, draft = written[-1].span, document.line_of("npus_count"), Draft(source)
+    npus, line, draft = written[-1].span, document.line_of(sizes_key), Draft(source)
     draft.make_room(
         line,
         nodes=npus + sum(npus // one.size for one in dimensions if one.shape == "Switch"),
         links=sum(npus // one.size * one.links_per_set for one in dimensions),
-        key="npus_count",
+        key=sizes_key,
     )
     layout = _Layout(dimensions)
     forwards = len(dimensions) > 1 or any(dimension.shape == "Ring" for dimension in dimensions)
     names = [f"{_group_prefix(dimensions, npu, 0)}npu{npu}" for npu in range(npus)]
     for npu, name in enumerate(names):
         draft.node(name, "gpu", line, layout.centre_mm(npu, 0), transit=forwards or None, size_mm=_NPU_MM)
-    line = document.line_of("topology")
+    line = document.line_of(shapes_key)
     for level, dimension in enumerate(dimensions):
         pairs: list[tuple[str, str]] = []
         for first, offset in itertools.product(range(0, npus, dimension.span), range(dimension.stride)):
@@ -71,7 +79,7 @@ def read(source: Source, assume: Assumptions) -> Topology:
             if dimension.shape == "Switch":
                 switch = f"{_group_prefix(dimensions, first, level)}switch{offset if level else ''}"
                 pos_mm, size_mm = layout.switch_mm(first, level, offset)
-                draft.node(switch, "switch", line, pos_mm, size_mm=size_mm)
+                draft.node(switch, "switch", line, pos_mm, overhead_ns=dimension.switch_ns, size_mm=size_mm)
                 pairs += [(member, switch) for member in members]
             elif dimension.shape == "Ring" and dimension.size > 2:
                 pairs += itertools.pairwise([*members, members[0]])
@@ -79,39 +87,53 @@ def read(source: Source, assume: Assumptions) -> Topology:
                 pairs += itertools.combinations(members, 2)
         order = min(level, LAST_DIMENSION)
         draft.join(pairs, line, bw_gbs=dimension.bw_gbs, latency_ns=dimension.latency_ns, dimension=order)
-    return draft.topology(f"{NAME}: " + " × ".join(f"{one.shape}({one.size})" for one in written))
+    return draft.topology(f"{title}: " + " × ".join(f"{one.shape}({one.size})" for one in written))
 
 
-def _dimensions(document: Record, unit: str) -> list[_Dimension]:
-    def bandwidth_gbs(value: object) -> float:
-        number = Quantity("GB/s", positive=True)(value)
-        return number if split_quantity(value)[1] else float(in_unit(f"{number} {unit}", "GB/s"))
-
+def _dimensions(document: Record, unit: str) -> list[Dimension]:
     readers: dict[str, Callable[[object], Any]] = {
-        "topology": _shape,
+        "topology": shape_named,
         "npus_count": Quantity(whole=True, positive=True),
-        "bandwidth": bandwidth_gbs,
+        "bandwidth": bandwidth_reader(unit),
         "latency": Quantity("ns"),
     }
-    problems, columns = Problems(), {}
+    problems = Problems()
     for key in document:
         if key not in readers:
             problems.add(document.error(key, "unknown key" + suggestion(key, readers)))
+    with problems.gathered():
+        columns = columns_of(document, readers)
+    problems.raise_if_any()
+    dimensions: list[Dimension] = []
+    for shape, size, bw_gbs, latency_ns in zip(*columns.values(), strict=True):
+        bandwidth = SourcedValue(bw_gbs, f"{bw_gbs:g} GB/s", document.line_of("bandwidth"))
+        latency = SourcedValue(latency_ns, f"{latency_ns:g} ns", document.line_of("latency"))
+        dimensions.append(Dimension(shape, size, dimensions[-1].span if dimensions else 1, bandwidth, latency))
+    return dimensions
+
+
+def bandwidth_reader(bare_unit: str) -> Callable[[object], float]:
+    def bandwidth_gbs(value: object) -> float:
+        number = Quantity("GB/s", positive=True)(value)
+        return number if split_quantity(value)[1] else float(in_unit(f"{number} {bare_unit}", "GB/s"))
+
+    return bandwidth_gbs
+
+
+def columns_of(document: Record, readers: Mapping[str, Callable[[object], Any]]) -> dict[str, list[Any]]:
+    """Read a list for each key. Raises InputError unless all are as long as the first."""
+    problems, columns = Problems(), {}
     for key, reader in readers.items():
         with problems.gathered():
             columns[key] = _column(document, key, reader)
     problems.raise_if_any()
+    first = next(iter(columns))
     for key, column in columns.items():
-        if len(column) != (count := len(columns["topology"])):
-            cause = f"needs one value for each dimension: it has {len(column)}, and topology has {count}"
+        if len(column) != (count := len(columns[first])):
+            cause = f"needs one value for each dimension: it has {len(column)}, and {first} has {count}"
             problems.add(document.error(key, cause))
     problems.raise_if_any()
-    dimensions: list[_Dimension] = []
-    for shape, size, bw_gbs, latency_ns in zip(*columns.values(), strict=True):
-        bandwidth = SourcedValue(bw_gbs, f"{bw_gbs:g} GB/s", document.line_of("bandwidth"))
-        latency = SourcedValue(latency_ns, f"{latency_ns:g} ns", document.line_of("latency"))
-        dimensions.append(_Dimension(shape, size, dimensions[-1].span if dimensions else 1, bandwidth, latency))
-    return dimensions
+    return columns
 
 
 def _column(document: Record, key: str, reader: Callable[[object], Any]) -> list[Any]:
@@ -127,14 +149,14 @@ def _column(document: Record, key: str, reader: Callable[[object], Any]) -> list
         raise document.error(key, str(error)) from None
 
 
-def _shape(value: object) -> str:
+def shape_named(value: object) -> str:
     for shape in _SHAPES:
         if str(value).lower() == shape.lower():
             return shape
     raise ValueError(f"unknown value {quoted(value)}" + suggestion(value, _SHAPES))
 
 
-def _group_prefix(dimensions: list[_Dimension], npu: int, level: int) -> str:
+def _group_prefix(dimensions: list[Dimension], npu: int, level: int) -> str:
     """Return the id prefix of the group that holds the NPU and spans the dimensions up to `level`."""
     return "".join(f"group{npu // outer.stride % outer.size}." for outer in reversed(dimensions[level + 1 :]))
 
@@ -142,7 +164,7 @@ def _group_prefix(dimensions: list[_Dimension], npu: int, level: int) -> str:
 class _Layout:
     """Positions of the NPUs and switches, which do not affect timing. A dimension repeats the previous one's layout."""
 
-    def __init__(self, dimensions: list[_Dimension]) -> None:
+    def __init__(self, dimensions: list[Dimension]) -> None:
         self._dimensions = dimensions
         self._offsets_mm: list[list[Point]] = []
         self._bars_mm: list[Point] = []  # the room for each dimension's switches

@@ -26,6 +26,8 @@ IMPORTERS = (
     "graphml",
     "gpu_servers.nccl_xml",
     "astra_sim",
+    "astra_sim_json",
+    "astra_sim_ns3",
     "tenstorrent_soc",
     "tenstorrent_cluster",
     "gpu_servers.nvidia_smi",
