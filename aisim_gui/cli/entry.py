@@ -18,6 +18,7 @@ def make_parser() -> argparse.ArgumentParser:
     # Import the commands here, so that Ctrl+C during the import is handled and worker processes skip it.
     from aisim_gui.cli.commands import (
         calibrate,
+        collective,
         compare,
         experiments,
         kernels,
@@ -52,6 +53,7 @@ def make_parser() -> argparse.ArgumentParser:
         matrix,
         step,
         kernels,
+        collective,
         calibrate,
         tools,
     ):

@@ -5,6 +5,7 @@ import json
 import sys
 from itertools import islice
 
+from aisim_gui.analysis.metrics.collective_rates import collective_rates
 from aisim_gui.analysis.metrics.link_traffic import TRAFFIC_COLUMNS, link_traffic
 from aisim_gui.cli.output import print_table
 from aisim_gui.engine.trace import Trace
@@ -69,8 +70,17 @@ def print_as_table(fabric: Fabric, trace: Trace, verdict: str) -> None:
     print_table(["id", "type", "size", "start", "actual", "formula", "slowdown", "longest wait"], rows, "<<>>>>><")
     if table.details:
         keys = list(dict.fromkeys(key for details in table.details.values() for key in details))
-        chosen = [[table.id[row], *(details.get(key, "") for key in keys)] for row, details in table.details.items()]
+        rates = {row: collective_rates(table, row) for row in table.details}
+        headings = ["algbw", "busbw"] if any(rates.values()) else []
+        chosen = [
+            [
+                table.id[row],
+                *(map(format_bandwidth, own) if (own := rates[row]) else [""] * len(headings)),
+                *(details.get(key, "") for key in keys),
+            ]
+            for row, details in table.details.items()
+        ]
         print()
-        print_table(["id", *keys], chosen, "<" * (len(keys) + 1))
+        print_table(["id", *headings, *keys], chosen, "<" + ">" * len(headings) + "<" * len(keys))
     if len(rows) > _ROWS_ON_SCREEN:
         print(f"\n{verdict}")

@@ -163,6 +163,16 @@ def system_for_log(path: Path) -> Path:
     return models[named[1].lower()] if named else systems["h100_sxm"]
 
 
+def gpus_to_hold(found: InputFile, ranks: int) -> int | None:
+    """Return the size that a system needs for this many ranks. Return None for its default, or for a topology."""
+    if found.kind != "system" or found.document is None:
+        return None
+    from aisim_gui.spec.system import read_system
+
+    node = read_system(found.document).node
+    return ranks if ranks > (node.num_gpus_per_rack or node.num_gpus_per_node) else None
+
+
 def load_topology(path_or_name: str | Path, gpus: int | None = None, assume: Corrections | None = None) -> Topology:
     """Read a topology, ours or another tool's, or expand a system.
 

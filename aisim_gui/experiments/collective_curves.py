@@ -16,7 +16,7 @@ from aisim_gui.operators.tables.slices import load_table
 from aisim_gui.spec.operators import Collective, Nccl
 from aisim_gui.spec.quant import CommQuant
 from aisim_gui.spec.system import System
-from aisim_gui.spec.topology.collectives import CollectiveType, Timing, bus_factor
+from aisim_gui.spec.topology.collectives import CollectiveType, Timing, bandwidths_of
 from aisim_gui.spec.topology.topology import Topology
 from aisim_gui.spec.workload.requests import as_record
 from aisim_gui.spec.workload.workload import read_workload
@@ -54,7 +54,7 @@ def simulated_times_ns(
 
 def bus_bandwidth_gbs(collective: CollectiveType, rank_count: int, nbytes: float, time_ns: float) -> float:
     """Return the `busbw` of nccl-tests, or 0 for a collective that takes no time."""
-    return nbytes * bus_factor(collective, rank_count) / time_ns if time_ns else 0.0
+    return bandwidths_of(collective, rank_count, nbytes, time_ns).busbw_gbs
 
 
 def relative_errors(

@@ -10,16 +10,16 @@ from typing import Literal
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.open_system import OpenSystem
 from aisim_gui.spec.files.stamps import Stamp, stamps_of
-from aisim_gui.spec.topology.collectives import CollectiveType, Timing
+from aisim_gui.spec.topology.collectives import CollectiveType, Timing, bandwidths_of
 from aisim_gui.workers.worker_process import advance
 
 Series = Literal["formula", "simulated", "table", "log"]
 
 LARGE_BYTES = 64 * 2**20
-_DEFAULT_SIZES_BYTES = tuple(2**power for power in range(10, 33))
+DEFAULT_SIZES_BYTES = tuple(2**power for power in range(10, 33))
 _MAX_MEASURED_ROWS = 40
 # Choosing among the algorithms is most of the planning, and the sizes in a batch share that work.
-_BATCH_SIZE = 4
+BATCH_SIZE = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +45,10 @@ class CollectivePoint:
     algorithm: str = ""
     calibration: str = ""
     is_scaled: bool = False
+
+    @property
+    def algorithm_gbs(self) -> dict[Series, float]:
+        return {series: self.nbytes / time_ns if time_ns else 0.0 for series, time_ns in self.times_ns.items()}
 
     def error(self, against: Series) -> float | None:
         """Return the simulated time's relative error against another series, or None if either time is missing."""
@@ -79,7 +83,7 @@ def measured_points(
         for nbytes, time_ns in rows[:: len(rows) // _MAX_MEASURED_ROWS + 1]:
             point = points.get(nbytes, CollectivePoint(nbytes, is_scaled=is_scaled))
             points[nbytes] = _with_times(point, query, {series: time_ns})
-    return [points[nbytes] for nbytes in sorted(points)] or list(map(CollectivePoint, _DEFAULT_SIZES_BYTES)), stamps
+    return [points[nbytes] for nbytes in sorted(points)] or list(map(CollectivePoint, DEFAULT_SIZES_BYTES)), stamps
 
 
 def next_batch(points: Sequence[CollectivePoint]) -> list[CollectivePoint]:
@@ -87,7 +91,7 @@ def next_batch(points: Sequence[CollectivePoint]) -> list[CollectivePoint]:
     ordered = itertools.chain(points[-1:], *(points[::stride] for stride in (8, 4, 2, 1)))
     pending = {point.nbytes: point for point in ordered if not point.algorithm}
     is_first = len(pending) == len(points)
-    return list(pending.values())[: 1 if is_first else _BATCH_SIZE]
+    return list(pending.values())[: 1 if is_first else BATCH_SIZE]
 
 
 def simulate_points(chip: Chip, query: CollectiveQuery, points: Sequence[CollectivePoint]) -> list[CollectivePoint]:
@@ -110,10 +114,8 @@ def simulate_points(chip: Chip, query: CollectiveQuery, points: Sequence[Collect
 
 
 def _with_times(point: CollectivePoint, query: CollectiveQuery, times_ns: dict[Series, float]) -> CollectivePoint:
-    from aisim_gui.experiments.collective_curves import bus_bandwidth_gbs
-
     bus_gbs = {
-        series: bus_bandwidth_gbs(query.collective, query.ranks, point.nbytes, time_ns)
+        series: bandwidths_of(query.collective, query.ranks, point.nbytes, time_ns).busbw_gbs
         for series, time_ns in times_ns.items()
     }
     return replace(point, times_ns=point.times_ns | times_ns, bus_gbs=point.bus_gbs | bus_gbs)

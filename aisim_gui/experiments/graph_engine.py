@@ -10,10 +10,11 @@ from aisim_gui.engine.simulation import Simulation
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.errors import quoted, suggestion
+from aisim_gui.spec.topology.collectives import CollectiveType, bandwidths_of
 from aisim_gui.spec.topology.routers import EngineName, checked_engine
 from aisim_gui.spec.topology.topology import Topology
 from aisim_gui.spec.workload.demand import demand_from
-from aisim_gui.spec.workload.requests import as_record, read_request
+from aisim_gui.spec.workload.requests import Collective, as_record, read_request
 from aisim_gui.spec.workload.workload import Transaction
 
 
@@ -35,7 +36,7 @@ class Completion:
 class RequestTrace(TypedDict):
     """The timing of one request. `path` and `waits` are as in `aisim run --json`.
 
-    Only a launch has `pe_exec_ns`. Only a collective has `algorithm`, `calibration` and `schedule`.
+    Only a launch has `pe_exec_ns`. Only a collective has the keys that follow it.
     """
 
     total_ns: float
@@ -47,6 +48,8 @@ class RequestTrace(TypedDict):
     algorithm: NotRequired[str]
     calibration: NotRequired[str]
     schedule: NotRequired[str]
+    algbw_gbs: NotRequired[float]
+    busbw_gbs: NotRequired[float]
 
 
 class GraphEngine:
@@ -67,6 +70,7 @@ class GraphEngine:
         self._fabric = Fabric(replace(graph, engine=checked_engine(engine)) if engine else graph)
         self._simulation = Simulation(Router(self._fabric), component_overrides)
         self._orders: dict[str, int] = {}
+        self._collectives: dict[str, CollectiveType] = {}
         self._now_ns = 0.0
 
     @property
@@ -99,6 +103,8 @@ class GraphEngine:
         demand = demand_from([Transaction(name, spec, written, order, after)], self._fabric.place_of)
         self._simulation.add(demand, not_before_ns=self._now_ns)
         self._orders[name] = order
+        if isinstance(spec, Collective):
+            self._collectives[name] = spec.type
         return Handle(name, self)
 
     def wait(self, handle: Handle) -> None:
@@ -120,6 +126,9 @@ class GraphEngine:
         for key in ("algorithm", "calibration", "schedule"):
             if key in outcome.details:
                 trace[key] = outcome.details[key]
+        if collective := self._collectives.get(handle.id):
+            rates = bandwidths_of(collective, int(outcome.details["ranks"]), outcome.nbytes, outcome.total_ns)
+            trace["algbw_gbs"], trace["busbw_gbs"] = rates
         return Completion(handle.id, outcome.start_ns, outcome.end_ns), trace
 
     def _finished(self, handle: Handle) -> Outcome:

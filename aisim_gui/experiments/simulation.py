@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from aisim_gui.analysis.metrics.collective_rates import collective_rates
 from aisim_gui.engine.simulation import Progress, Simulation
-from aisim_gui.engine.trace import Cause, Trace
+from aisim_gui.engine.trace import Cause, Trace, Transactions
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.columns import rows_of
@@ -55,7 +56,7 @@ def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]
             "total_ns": total_ns,
             "formula_ns": formula_ns,
             **{key: ns for key, ns in zip(("pe_exec_ns", "measured_end_ns"), others, strict=True) if not isnan(ns)},
-            **table.details.get(position, {}),
+            **(_details(table, position) if position in table.details else {}),
             "path": path(route),
             "waits": [
                 {"at": names[place], **cause, "ns": wait_ns * share}
@@ -63,6 +64,12 @@ def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]
                 for cause, share in causes.get((position, place), _WHOLE_WAIT)
             ],
         }
+
+
+def _details(table: Transactions, row: int) -> dict[str, Any]:
+    details: dict[str, Any] = table.details[row]
+    rates = collective_rates(table, row)
+    return details | {"ranks": int(details["ranks"])} | rates._asdict() if rates else details
 
 
 def _shares_by_cause(trace: Trace) -> dict[tuple[int, int], list[tuple[dict[str, str], float]]]:

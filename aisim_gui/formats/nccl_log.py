@@ -4,12 +4,13 @@ import re
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import partial
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from aisim_gui.formats.raw_file import RawFile
 from aisim_gui.formats.source import Source
-from aisim_gui.spec.core.errors import quoted
+from aisim_gui.spec.core.errors import InputError, Problem, quoted
 from aisim_gui.spec.core.units import BYTES, Quantity, in_unit
+from aisim_gui.spec.files.documents import read_bytes
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, CollectiveType, Timing, bus_factor
 
 _NS_PER_US = 1e3
@@ -66,6 +67,14 @@ def read_nccl_log(
     """
     source = Source.of(content, str(file))
     return _parse(source, collective, ranks) if source and _is_a_log(source) else None
+
+
+def load_nccl_log(path: str | Path, collective: CollectiveType | None = None, ranks: int | None = None) -> NcclLog:
+    """Read a file as `read_nccl_log` does. Raises InputError if it is not a log."""
+    if log := read_nccl_log(read_bytes(Path(path)), path, collective, ranks):
+        return log
+    cause = "is not an nccl-tests log: it has no table of size, time, algbw and busbw"
+    raise InputError(Problem(str(path), 1, "", cause))
 
 
 def _parse(source: Source, collective: CollectiveType | None, ranks: int | None) -> NcclLog:
@@ -164,10 +173,14 @@ def _collective(source: Source, lines: list[str], line: int, row: re.Match[str],
         for kind in kinds.get((reduces, rooted), ())
         if (counts := _rank_counts(row, kind)) and (ranks is None or ranks in counts)
     ]
+    in_name = re.search(_COLLECTIVE_NAMES, PurePath(source.file).name.lower())
+    named = _collective_named(in_name[0]) if in_name else None
+    # sendrecv prints a redop, and a busbw equal to algbw. So does an all-reduce of two ranks, which is more common.
+    if not rooted and (named == "sendrecv" or not possible) and _rank_counts(row, "sendrecv"):
+        return "sendrecv"
     if len(possible) == 1:
         return possible[0]
-    in_name = re.search(_COLLECTIVE_NAMES, PurePath(source.file).name.lower())
-    if in_name and (named := _collective_named(in_name[0])) in possible and named:
+    if named and named in possible:
         return named
     if "broadcast" in possible:  # a gather or scatter prints the same busbw only among hundreds of ranks
         return "broadcast"

@@ -263,6 +263,23 @@ class Study:
         test = LoadTest(topology, checked_engine(engine or topology.engine), offered, cycles)
         return run_load_test(test, rates, jobs).as_json()
 
+    def collective_curve(
+        self,
+        collective: str | None = None,
+        sizes: Sequence[int] | None = None,
+        *,
+        ranks: int | None = None,
+        algorithm: str = "auto",
+        log: str | Path | None = None,
+    ) -> dict[str, Any]:
+        """Time a collective against its size, and return the JSON of `aisim collective`."""
+        from aisim_gui.experiments.collective_table import CurveRequest, collective_curve
+
+        request = CurveRequest.checked(collective, ranks, algorithm, log)
+        if (chip := self._session.runs.chip) is None:
+            raise InputError(*self._session.jobs.problems)
+        return collective_curve(chip.topology, request, request.sizes() if sizes is None else list(sizes))
+
     def save(self, path: str | Path) -> None:
         """Save the whole study if the name ends in .aisim, and otherwise only the topology.
 
@@ -348,6 +365,8 @@ def session_copy(study: Study, writing: Path) -> Iterator[Session]:
         path = Path(folder, "copy.aisim")
         path.write_bytes(study_bytes(files.study_contents(files.views or Views()), path))
         session.files.open([path])
+        if logs := [log for kind, log in files.opened if kind == "log"]:  # a study's file holds no log
+            session.files.open(logs)
         if session.jobs.problems:
             raise InputError(*session.jobs.problems)
         yield session

@@ -121,3 +121,11 @@ def test_what_the_user_says_must_fit_the_rows():
 def test_real_logs_are_known_without_their_names(name, collective, ranks):
     log = read_nccl_log((REAL_LOGS / f"{name}.txt").read_bytes(), "log")
     assert (log.collective, log.ranks) == (collective, ranks)
+
+
+@pytest.mark.parametrize(
+    ("file", "ranks", "expected"), [("a", 8, "sendrecv"), ("a", 2, "all_reduce"), ("sendrecv.log", 2, "sendrecv")]
+)
+def test_sendrecv_is_told_from_an_all_reduce_without_its_program_name(file, ranks, expected):
+    text = f"#  Rank {ranks - 1} Pid 1 on host\n1000000 250000 float sum -1 10.00 100.00 100.00 0\n"
+    assert read_nccl_log(text, file).collective == expected

@@ -101,16 +101,11 @@ def _read_logs(paths: list[str], options: "CalibrationOptions") -> list["NcclLog
     """Read the logs, and merge those that have the same collective and rank count."""
     from dataclasses import replace
 
-    from aisim_gui.formats.nccl_log import read_nccl_log
-    from aisim_gui.spec.core.errors import InputError, Problem
-    from aisim_gui.spec.files.documents import read_bytes
+    from aisim_gui.formats.nccl_log import load_nccl_log
 
     logs: dict[tuple[str, int], NcclLog] = {}
     for path in paths:
-        if not (log := read_nccl_log(read_bytes(Path(path)), path, options.collective, options.ranks)):
-            raise InputError(
-                Problem(path, 1, "", "is not an nccl-tests log: it has no table of size, time, algbw and busbw")
-            )
+        log = load_nccl_log(path, options.collective, options.ranks)
         earlier = logs.get((log.collective, log.ranks))
         logs[log.collective, log.ranks] = replace(earlier, rows=earlier.rows + log.rows) if earlier else log
     return list(logs.values())

@@ -43,3 +43,14 @@ def bus_factor(collective: CollectiveType, rank_count: int) -> float:
     if collective in ("broadcast", "reduce", "sendrecv"):
         return 1.0
     return (2 if collective == "all_reduce" else 1) * (rank_count - 1) / rank_count
+
+
+class Bandwidths(NamedTuple):
+    algbw_gbs: float
+    busbw_gbs: float
+
+
+def bandwidths_of(collective: CollectiveType, rank_count: int, nbytes: float, time_ns: float) -> Bandwidths:
+    """Return the `algbw` and `busbw` of nccl-tests. Both are 0 for a collective that takes no time."""
+    algbw_gbs = nbytes / time_ns if time_ns else 0.0
+    return Bandwidths(algbw_gbs, algbw_gbs * bus_factor(collective, rank_count))

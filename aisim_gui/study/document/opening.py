@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.design import Design
 from aisim_gui.design.library import DEFAULT_TOPOLOGY, workloads_for
-from aisim_gui.design.loading import InputFile, identify, identify_workload, system_for_log
+from aisim_gui.design.loading import InputFile, gpus_to_hold, identify, identify_workload, system_for_log
 from aisim_gui.design.options import Options
 from aisim_gui.design.workload_source import FileSource, fitted
 from aisim_gui.formats.readers import CHIP_KINDS, FileKind
@@ -113,6 +113,8 @@ def read_files(
     elif not (current and current.has_gpus) and last.keys() - {"calibration"} == {"log"} and (log := last["log"].log):
         brought = reader.identify(system_for_log(last["log"].path), options)
         options = replace(options, gpus=options.gpus or log.ranks)
+    elif len(chips) == 1 and "log" in last and (log := last["log"].log):
+        options = replace(options, gpus=options.gpus or gpus_to_hold(chips[0], log.ranks))
     reader.loaded.opened = [(each.kind, each.path) for each in (brought, *found) if each]
     if design or brought or not current:
         chosen = design or brought or reader.identify(bundled("topology")[DEFAULT_TOPOLOGY], options)

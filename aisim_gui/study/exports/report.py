@@ -12,11 +12,13 @@ from aisim_gui.analysis.explanations.sentences import Mention, Sentence, format_
 from aisim_gui.analysis.explanations.verdict import verdict_of
 from aisim_gui.analysis.explanations.why import totals_in, why_span, why_transaction
 from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.analysis.metrics.collective_rates import collective_rates
 from aisim_gui.analysis.result import Result
+from aisim_gui.engine.trace import Transactions
 from aisim_gui.experiments.designs.table import DesignTable
 from aisim_gui.experiments.designs.wording import RUN_HEADINGS, conclusion, run_rows, summary
 from aisim_gui.spec.core.errors import printable
-from aisim_gui.spec.core.units import counted, format_bytes, format_time
+from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_time
 from aisim_gui.spec.files.bundled import DATA_ROOT
 from aisim_gui.spec.topology.parameter_text import value_text
 from aisim_gui.study.exports.drawings import bar, chip_svg, timeline_svg
@@ -148,6 +150,7 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
             + _rest(len(table) - _ROWS, "more transaction")
             + "</details>"
         )
+        yield from _collectives(table)
 
 
 def _warnings(warnings: Sequence[str]) -> str:
@@ -182,6 +185,23 @@ def _changed(pairs: Pairs) -> Iterator[tuple[str, ...]]:
     ):
         if delta_ns:
             yield name, _time(before_ns), _time(after_ns), ("+" if delta_ns > 0 else "−") + _time(abs(delta_ns))
+
+
+def _collectives(table: Transactions) -> Iterator[str]:
+    rates = [(row, own) for row in table.details if (own := collective_rates(table, row))]
+    rows = [
+        (
+            table.id[row],
+            table.type[row],
+            table.details[row]["ranks"],
+            format_bytes(int(table.nbytes[row])),
+            *map(format_bandwidth, own),
+        )
+        for row, own in rates[:_ROWS]
+    ]
+    if rows:
+        listed = _table("<<>>>>", ("Id", "Type", "Ranks", "Size", "algbw", "busbw"), rows)
+        yield f"<details><summary>Collectives</summary>{listed}{_rest(len(rates) - _ROWS, 'more collective')}</details>"
 
 
 def _table(alignment: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

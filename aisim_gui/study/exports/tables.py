@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from aisim_gui.analysis.metrics.collective_rates import collective_rates
 from aisim_gui.analysis.metrics.link_traffic import TRAFFIC_COLUMNS, link_traffic
 from aisim_gui.analysis.metrics.summary import longest_waits
 from aisim_gui.analysis.result import Result
+from aisim_gui.engine.trace import Transactions
 from aisim_gui.spec.core.columns import Ints, rows_of
+from aisim_gui.spec.topology.collectives import Bandwidths
 from aisim_gui.spec.workload.csv_writer import text_cell
 
 
@@ -85,4 +88,15 @@ def columns_of(result: Result) -> dict[str, Any]:
         "to": names(last),
         "longest_wait_at": names(place),
         "longest_wait_ns": wait_ns,
+        **_rate_columns(table),
     }
+
+
+def _rate_columns(table: Transactions) -> dict[str, Any]:
+    """Build the algbw and busbw columns, if the run has a collective. They are empty for other transactions."""
+    rates = {row: own for row in table.details if (own := collective_rates(table, row))}
+    if not rates:
+        return {}
+    columns = np.ma.masked_all((len(Bandwidths._fields), len(table)))
+    columns[:, list(rates)] = np.transpose(list(rates.values()))
+    return dict(zip(Bandwidths._fields, columns, strict=True))

@@ -8,6 +8,7 @@ import numpy as np
 from aisim_gui.analysis.explanations.blame import blame_of, critical_delays
 from aisim_gui.analysis.explanations.why import totals_in, why_span, why_transaction
 from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.analysis.metrics.collective_rates import collective_rates
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_time
@@ -56,6 +57,9 @@ def describe_transaction(result: Result, row: int) -> Description:
     ]
     if not math.isnan(table.pe_exec_ns[row]):
         times.append(Fact("Slowest PE", precise_time(table.pe_exec_ns[row])))
+    if rates := collective_rates(table, row):
+        times.append(Fact("algbw", format_bandwidth(rates.algbw_gbs), "size ÷ time"))
+        times.append(Fact("busbw", format_bandwidth(rates.busbw_gbs), "as nccl-tests"))
     for key, text in table.details.get(row, {}).items():
         value, *remainder = re.split(r"[:,] ", text, maxsplit=1)  # the remainder goes in small print
         times.append(Fact(key.replace("_", " ").capitalize(), value, "".join(remainder)))

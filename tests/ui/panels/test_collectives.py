@@ -91,12 +91,16 @@ def test_a_dropped_log_sets_the_query_and_shows_the_error(open_window, chip_file
     panel = settled(user)
     assert (panel.controls.collective.currentText(), panel.controls.ranks.value()) == ("All-gather", 2)
     assert drawn(panel.time_plot, "log") == {1e6: 12_000, 1e8: 626_250}
+    assert drawn(panel.algorithm_plot, "log") == pytest.approx({1e6: 83.33, 1e8: 159.68}, abs=0.01)
     # 6 is 50% short of 12, and 501 is 20% short of 626.25.
     assert panel.controls.verdict.text() == "Mean error against the log: 20.0% from 64 MiB up, 35.0% over all sizes"
     plot = panel.bus_plot
     user.qtbot.mouseMove(user.window.windowHandle(), plot.viewport().mapTo(user.window, plot.position_of(1e8, 80)))
     tip = QTextDocumentFragment.fromHtml(QToolTip.text()).toPlainText()
-    assert "Log: 626.2 µs, 79.8 GB/s (simulated -20.0%)" in tip and panel.time_plot.marked_bytes == 10**8
+    assert (
+        "Log: 626.2 µs, algbw 160 GB/s, busbw 79.8 GB/s (simulated -20.0%)" in tip
+        and panel.time_plot.marked_bytes == 10**8
+    )
     user.qtbot.keyClick(panel.controls.ranks, Qt.Key.Key_Up)
     assert not drawn(settled(user).time_plot, "log")
     assert panel.controls.verdict.text() == "The log is not shown, because it times all-gather on 2 ranks."

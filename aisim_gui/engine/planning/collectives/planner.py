@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -41,7 +42,9 @@ class CollectivePlanner:
         if (cache_key := (key, _sizes_of(request), request.calibrated, request.figures)) not in self._plans:
             if len(self._plans) >= _MAX_CACHED_PLANS:
                 self._plans.clear()
-            self._plans[cache_key] = self._plan(request, written)
+            plan = self._plan(request, written)
+            ranks = {"ranks": str(len(self._nodes[request.ranks]))}
+            self._plans[cache_key] = replace(plan, details=ranks | dict(plan.details or {}))
         return self._plans[cache_key]
 
     def _plan(self, request: Collective, written: Record) -> PlannedTransaction:

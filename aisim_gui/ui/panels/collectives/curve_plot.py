@@ -30,13 +30,18 @@ def series_colours(theme: Theme) -> dict[Series, str]:
 
 
 def points_data(points: Sequence[CollectivePoint]) -> FigureData:
-    """Return a row for each size, with the time and the bus bandwidth of each series."""
+    """Return a row for each size, with the time and the two bandwidths of each series."""
     drawn = [series for series in SERIES_MEANINGS if any(series in point.times_ns for point in points)]
     rows = (
-        (point.nbytes, point.algorithm, *map(point.times_ns.get, drawn), *map(point.bus_gbs.get, drawn))
+        (
+            point.nbytes,
+            point.algorithm,
+            *(own.get(series) for own in (point.times_ns, point.bus_gbs, point.algorithm_gbs) for series in drawn),
+        )
         for point in points
     )
-    return ("nbytes", "algorithm", *(f"{series}_{unit}" for unit in ("ns", "busbw_gbs") for series in drawn)), rows
+    units = "ns", "busbw_gbs", "algbw_gbs"
+    return ("nbytes", "algorithm", *(f"{series}_{unit}" for unit in units for series in drawn)), rows
 
 
 class _SizeAxis(Axis):

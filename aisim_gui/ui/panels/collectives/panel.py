@@ -1,4 +1,4 @@
-"""The Collectives panel: the time and the bus bandwidth of one collective, against its size."""
+"""The Collectives panel: the time and the bandwidths of one collective, against its size."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -32,7 +32,11 @@ from aisim_gui.viewmodel.workload.fields import COLLECTIVE_TITLES
 
 # The previous curves stay on screen for this long, so that a quick sweep does not make the plots flicker.
 _REDRAW_DELAY_MS = 250
-_HEADINGS, _ERROR = ("Size", "Algorithm", "Time", "Bus bandwidth", "Error"), 4
+_HEADINGS, _ERROR = ("Size", "Algorithm", "Time", "algbw", "busbw", "Error"), 5
+
+
+def _bandwidth_axis(title: str) -> Axis:
+    return Axis("left", lambda bw_gbs, _: format_bandwidth(bw_gbs), width_px=68).titled(title)
 
 
 class CollectivesPanel(Panel):
@@ -43,18 +47,20 @@ class CollectivesPanel(Panel):
         self.model, self.theme = model, theme
         self.controls = Controls()
         self.time_plot = CurvePlot(theme, TimeAxis("left"), lambda point: point.times_ns, banded=True)
-        bandwidths = Axis("left", lambda bw_gbs, _: format_bandwidth(bw_gbs), width_px=68).titled("Bus bandwidth")
-        self.bus_plot = CurvePlot(theme, bandwidths, lambda point: point.bus_gbs)
+        self.bus_plot = CurvePlot(theme, _bandwidth_axis("Bus bandwidth"), lambda point: point.bus_gbs)
+        self.algorithm_plot = CurvePlot(
+            theme, _bandwidth_axis("Algorithm bandwidth"), lambda point: point.algorithm_gbs
+        )
         self.linear = small_button(
             "Linear", "Use a linear scale, which separates the large sizes better", self._change_scale, True
         )
-        self.time_header, self.bus_header = Header(), Header(after=[self.linear])
+        self.time_header, self.bus_header, self.algorithm_header = Header(), Header(after=[self.linear]), Header()
         self.readouts = Readouts(theme)
-        self.sizes = TextTable("", _HEADINGS, (2, 3, 4), lambda: points_data(self.time_plot.points))
+        self.sizes = TextTable("", _HEADINGS, (2, 3, 4, 5), lambda: points_data(self.time_plot.points))
         self.sizes.figure_subject = "design"
         self.sizes.setAccessibleName("Sizes")
         self.sizes.setMouseTracking(True)
-        self._plots = (self.time_plot, self.bus_plot)
+        self._plots = (self.time_plot, self.bus_plot, self.algorithm_plot)
         self._redraw_delay = QTimer(self, singleShot=True, interval=_REDRAW_DELAY_MS)
         self._file_check = QTimer(self, interval=FILE_CHECK_MS)
         self._lay_out()
@@ -120,7 +126,8 @@ class CollectivesPanel(Panel):
         self.sizes.setVisible(bool(points))
 
     def _change_scale(self) -> None:
-        self.bus_plot.set_logarithmic(not self.linear.isChecked())
+        for plot in (self.bus_plot, self.algorithm_plot):
+            plot.set_logarithmic(not self.linear.isChecked())
 
     def _show_query(self) -> None:
         self.controls.show_query(self.model)
@@ -136,7 +143,8 @@ class CollectivesPanel(Panel):
         self._show_sizes(points)
         self.readouts.show_cards(headline_cards(model))
         what, ranks = COLLECTIVE_TITLES[model.query.collective], counted(model.query.ranks, "rank")
-        for part, shown in ((self.time_plot, "time"), (self.bus_plot, "bus bandwidth"), (self.sizes, "results")):
+        titles = "time", "bus bandwidth", "algorithm bandwidth", "results"
+        for part, shown in zip((*self._plots, self.sizes), titles, strict=True):
             part.figure_title = f"{what} {shown} on {ranks}"
         for plot in self._plots:
             if points:
@@ -149,19 +157,26 @@ class CollectivesPanel(Panel):
         verdict.setToolTip(wrapped_tip(*messages))
         verdict.setStyleSheet(f"QLabel {{ color: {theme.error if problem else theme.text}; }}")
         self.time_header.set_text("Time by size", calibration_text(points, bool(model.chip and model.chip.system)))
-        self.bus_header.set_text("Bus bandwidth by size", peak_text(points))
+        self.bus_header.set_text("Bus bandwidth (busbw)", peak_text([point.bus_gbs for point in points]))
+        self.algorithm_header.set_text(
+            "Algorithm bandwidth (algbw)", peak_text([point.algorithm_gbs for point in points])
+        )
         drawn = [series for series in SERIES_MEANINGS if any(series in point.times_ns for point in points)]
         legend = self.time_header.legend
         legend.set_entries([(series, series_colours(theme)[series]) for series in drawn], diamond=theme.measured)
         legend.setToolTip(wrapped_tip("Series", *(f"{name}: {SERIES_MEANINGS[name]}" for name in drawn)))
 
     def _lay_out(self) -> None:
-        body = QWidget()
+        body, bandwidths = QWidget(), QWidget()
+        column = QVBoxLayout(bandwidths)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(with_header(self.bus_header, self.bus_plot), 1)
+        column.addWidget(with_header(self.algorithm_header, self.algorithm_plot), 1)
         side_by_side(
             body,
             (with_header(self.time_header, self.time_plot), 10),
-            (with_header(self.bus_header, self.bus_plot), 10),
-            (self.sizes, 8),
+            (bandwidths, 10),
+            (self.sizes, 10),
         )
         body.setContentsMargins(6, 0, 6, 8)
         self.sizes.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)

@@ -28,7 +28,8 @@ def point_tip(point: CollectivePoint) -> str:
     for series in SERIES_MEANINGS:
         if series in point.times_ns:
             error = point.error(series) if series in _MEASURED else None
-            values = f"{format_time(point.times_ns[series], 4)}, {format_bandwidth(point.bus_gbs[series])}"
+            algbw, busbw = (format_bandwidth(own[series]) for own in (point.algorithm_gbs, point.bus_gbs))
+            values = f"{format_time(point.times_ns[series], 4)}, algbw {algbw}, busbw {busbw}"
             lines.append(f"{series.capitalize()}: {values}" + ("" if error is None else f" (simulated {error:+z.1%})"))
     if not point.algorithm:
         return wrapped_tip(format_bytes(point.nbytes), *lines, "Not simulated")
@@ -45,10 +46,8 @@ def calibration_text(points: Sequence[CollectivePoint], is_system: bool) -> str:
     return f"calibrated, {used.pop()}" if len(used) == 1 else "calibrated; point at a size for details"
 
 
-def peak_text(points: Sequence[CollectivePoint]) -> str:
-    peaks_gbs = {
-        series: max((point.bus_gbs.get(series, 0.0) for point in points), default=0) for series in SERIES_MEANINGS
-    }
+def peak_text(rates_gbs: Sequence[dict[Series, float]]) -> str:
+    peaks_gbs = {series: max((own.get(series, 0.0) for own in rates_gbs), default=0) for series in SERIES_MEANINGS}
     texts = [
         f"{series} {format_bandwidth(peak_gbs)}"
         for series, peak_gbs in peaks_gbs.items()
@@ -71,7 +70,7 @@ def headline_cards(model: CollectivesModel) -> list[tuple[str, str]]:
     return [
         what,
         (format_time(points[0].times_ns["simulated"]), f"{captions[0]}, {format_bytes(points[0].nbytes)}"),
-        (_format_bus(peak), f"{captions[1]}, at {format_bytes(peak.nbytes)}"),
+        (_format_simulated(peak.bus_gbs), f"{captions[1]}, at {format_bytes(peak.nbytes)}"),
         (format_bytes(half.nbytes), captions[2]),
     ]
 
@@ -79,16 +78,17 @@ def headline_cards(model: CollectivesModel) -> list[tuple[str, str]]:
 def size_cells(point: CollectivePoint) -> list[str]:
     """Return a size's row of the table. The error is against the log if it has this size, and else the table."""
     if not point.algorithm:
-        return [format_bytes(point.nbytes), "", "", "", ""]
+        return [format_bytes(point.nbytes), "", "", "", "", ""]
     error = next((error for series in _MEASURED if (error := point.error(series)) is not None), None)
     return [
         *(format_bytes(point.nbytes), display_name(point.algorithm), format_time(point.times_ns["simulated"])),
-        *(_format_bus(point), "" if error is None else f"{error:+z.1%}".replace("-", "−")),
+        *(_format_simulated(point.algorithm_gbs), _format_simulated(point.bus_gbs)),
+        "" if error is None else f"{error:+z.1%}".replace("-", "−"),
     ]
 
 
-def _format_bus(point: CollectivePoint) -> str:
-    return format_bandwidth(bw_gbs) if math.isfinite(bw_gbs := point.bus_gbs["simulated"]) else "no limit"
+def _format_simulated(rates_gbs: dict[Series, float]) -> str:
+    return format_bandwidth(bw_gbs) if math.isfinite(bw_gbs := rates_gbs["simulated"]) else "no limit"
 
 
 def summary_lines(model: CollectivesModel) -> list[str]:
