@@ -78,7 +78,10 @@ def _run(words: list[str]) -> int:
         if words and (meant := _misspelt_command(words[0], commands.choices)):
             parser.error(f"{words[0]!r} is not a command or a file; did you mean {meant!r}?")
         words.insert(0, "window")
-    arguments = parser.parse_args(words)
+    arguments, left_over = parser.parse_known_args(words)
+    if left_over:  # an optional positional argument may follow the flags
+        shared = argparse.Namespace(parser=parser, commands=commands)
+        arguments = commands.choices[words[0]].parse_intermixed_args(words[1:], shared)
     spare_unused_libraries()
     # Write redirected output as UTF-8: aisim may read it back, and the locale's encoding may lack × or a node's name.
     if isinstance(sys.stdout, io.TextIOWrapper):

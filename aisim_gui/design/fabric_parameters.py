@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import get_args
 
 from aisim_gui.design.chip import Chip
-from aisim_gui.spec.system import FabricKind, Paths, read_system, system_overrides_in, with_system_overrides
+from aisim_gui.spec.system import read_system, system_overrides_in, with_system_overrides
+from aisim_gui.spec.system_sections import FabricKind, Paths
 from aisim_gui.spec.topology.parameter_text import format_parameter
 from aisim_gui.spec.topology.topology import NicTransport
 

@@ -76,9 +76,8 @@ class InputFile:
 
         system_overrides = system_overrides_in(overrides)
         system = with_system_overrides(read_system(self.document), system_overrides)
-        if system.node.fabric_kind != "non_blocking" and "system:routing=hashed" in map(
-            str, map(Change.parse, overrides)
-        ):
+        paths = [str(change) for change in map(Change.parse, overrides) if change.key in ("routing", "paths")]
+        if system.node.fabric_kind != "non_blocking" and paths[-1:] == ["system:routing=hashed"]:
             system = with_system_overrides(system, ["node:paths=hashed"])  # a hash needs separate spines to pick from
         if collectives is None and system.needs_fit:
             from aisim_gui.operators.calibration import calibration_of

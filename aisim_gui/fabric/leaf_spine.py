@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from aisim_gui.spec.system import NodeSection
+from aisim_gui.spec.system_sections import NodeSection
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import counted
 from aisim_gui.spec.core.validation import record_in
-from aisim_gui.spec.system import MAX_GPUS, NodeSection, System
+from aisim_gui.spec.system import MAX_GPUS, System
 from aisim_gui.spec.system_ranges import with_unit
+from aisim_gui.spec.system_sections import NodeSection
 from aisim_gui.spec.topology.calibration import CollectiveCalibration, load_calibration
 from aisim_gui.spec.topology.kinds import Kind
 from aisim_gui.spec.topology.topology import Link, LinkSpec, Node, NodeSpec, Topology

@@ -58,9 +58,9 @@ def chip_choices(chip: Chip) -> list[SweepChoice]:
         for each in fabric_parameters(chip).values()
     }
     named = [
-        fabric.pop(each.target, None) or SweepChoice(NAMED, each.name, each.target, str(each), suggested[each.target])
+        SweepChoice(NAMED, each.name, each.target, str(each), suggested[each.target])
         for each in parameters_of(chip)
-        if each.target in suggested
+        if each.target in suggested and each.target not in fabric
     ]
     routing = SweepChoice(LINKS, "routing", ROUTING, chip.topology.routing, suggested[ROUTING])
     roles, nodes = NodeRoles(chip), chip.topology.nodes

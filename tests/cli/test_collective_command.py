@@ -87,7 +87,7 @@ def test_a_log_gives_the_type_ranks_and_sizes(capsys):
 
 
 def test_a_system_grows_to_hold_the_ranks(capsys):
-    assert json.loads(printed(capsys, "collective h100_sxm --ranks 12 -e 8 --json"))["ranks"] == 12
+    assert json.loads(printed(capsys, "collective h100_sxm --ranks 12 -e 8 --json reduce"))["ranks"] == 12
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,6 @@ def _rate_columns(table: Transactions) -> dict[str, Any]:
     rates = {row: own for row in table.details if (own := collective_rates(table, row))}
     if not rates:
         return {}
-    columns = np.ma.masked_all((len(Bandwidths._fields), len(table)))
+    columns = np.full((len(Bandwidths._fields), len(table)), np.nan)
     columns[:, list(rates)] = np.transpose(list(rates.values()))
-    return dict(zip(Bandwidths._fields, columns, strict=True))
+    return dict(zip(Bandwidths._fields, map(np.ma.masked_invalid, columns), strict=True))

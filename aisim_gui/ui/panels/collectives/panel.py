@@ -143,10 +143,9 @@ class CollectivesPanel(Panel):
         self._show_sizes(points)
         self.readouts.show_cards(headline_cards(model))
         what, ranks = COLLECTIVE_TITLES[model.query.collective], counted(model.query.ranks, "rank")
-        titles = "time", "bus bandwidth", "algorithm bandwidth", "results"
-        for part, shown in zip((*self._plots, self.sizes), titles, strict=True):
-            part.figure_title = f"{what} {shown} on {ranks}"
-        for plot in self._plots:
+        self.sizes.figure_title = f"{what} results on {ranks}"
+        for plot, shown in zip(self._plots, ("time", "bus bandwidth", "algorithm bandwidth"), strict=True):
+            plot.figure_title = f"{what} {shown} on {ranks}"
             if points:
                 plot.set_points(points, [point.nbytes for point in model.points])
             else:
