@@ -17,7 +17,8 @@ from aisim_gui.spec.operators import (
     Operator,
 )
 from aisim_gui.spec.quant import FMHA_QUANTS, GEMM_QUANTS, MOE_QUANTS
-from aisim_gui.spec.system import GpuSection, System
+from aisim_gui.spec.system import System
+from aisim_gui.spec.system_sections import GpuSection
 
 MS_PER_S = 1e3
 SLOWEST_TIER_WARNING = "sol mode assumes that a collective across nodes sends every byte over the slowest tier of links"

@@ -14,7 +14,8 @@ from aisim_gui.operators.tables.measured import MeasuredTables
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.operators import GroupOperator, MlaBlock, Operator
-from aisim_gui.spec.system import GpuSection, System, load_system
+from aisim_gui.spec.system import System, load_system
+from aisim_gui.spec.system_sections import GpuSection
 
 # A reference system whose sm_version differs by this much has a quarter of the weight of an exact match.
 _SM_VERSION_SCALE = 2

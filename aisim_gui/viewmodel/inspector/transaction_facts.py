@@ -59,7 +59,7 @@ def describe_transaction(result: Result, row: int) -> Description:
         times.append(Fact("Slowest PE", precise_time(table.pe_exec_ns[row])))
     if rates := collective_rates(table, row):
         times.append(Fact("algbw", format_bandwidth(rates.algbw_gbs), "size ÷ time"))
-        times.append(Fact("busbw", format_bandwidth(rates.busbw_gbs), "as nccl-tests"))
+        times.append(Fact("busbw", format_bandwidth(rates.busbw_gbs)))
     for key, text in table.details.get(row, {}).items():
         value, *remainder = re.split(r"[:,] ", text, maxsplit=1)  # the remainder goes in small print
         times.append(Fact(key.replace("_", " ").capitalize(), value, "".join(remainder)))

@@ -48,11 +48,8 @@ def calibration_text(points: Sequence[CollectivePoint], is_system: bool) -> str:
 
 def peak_text(rates_gbs: Sequence[dict[Series, float]]) -> str:
     peaks_gbs = {series: max((own.get(series, 0.0) for own in rates_gbs), default=0) for series in SERIES_MEANINGS}
-    texts = [
-        f"{series} {format_bandwidth(peak_gbs)}"
-        for series, peak_gbs in peaks_gbs.items()
-        if peak_gbs and series != "formula"
-    ]
+    shown: tuple[Series, ...] = ("simulated", "log" if peaks_gbs["log"] else "table")
+    texts = [f"{series} {format_bandwidth(peaks_gbs[series])}" for series in shown if peaks_gbs[series]]
     return "peak: " + ", ".join(texts) if texts else ""
 
 
