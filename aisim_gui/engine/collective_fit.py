@@ -12,16 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aisim_gui.engine.planning.collectives.algorithm_choice import Chooser
-from aisim_gui.engine.planning.collectives.algorithms import Algorithms
+from aisim_gui.engine.planning.collectives.algorithms import Task
 from aisim_gui.engine.planning.collectives.plan import UnsuitedError
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
-from aisim_gui.engine.planning.collectives.team import Team, first_accelerators
+from aisim_gui.engine.planning.collectives.routed_plan import RoutedPlan
+from aisim_gui.engine.planning.collectives.team import Team
+from aisim_gui.engine.planning.collectives.wiring import Wiring, first_accelerators
 from aisim_gui.engine.simulation import Simulation
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import NoRouteError, Router
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.topology.calibration import CollectiveCalibration
-from aisim_gui.spec.topology.collectives import Algorithm, CollectiveType, Timing
+from aisim_gui.spec.topology.collectives import POINT_TO_POINT_TYPES, Algorithm, CollectiveType, Timing, algorithms_for
 from aisim_gui.spec.topology.topology import Topology
 from aisim_gui.spec.workload.demand import demand_of
 from aisim_gui.spec.workload.requests import as_record
@@ -68,7 +70,7 @@ def calibrate(
     if len({row.nbytes for row in rows}) < 2:
         cause = "one size cannot separate latency from bandwidth; give rows of two sizes or more"
         raise InputError(Problem(file, 0, "size", cause))
-    first_choice = algorithm or ("direct" if collective == "alltoall" else "ring")
+    first_choice = algorithm or ("direct" if collective in POINT_TO_POINT_TYPES else "ring")
     try:
         fit = _fit(topology, collective, rank_count, first_choice, sorted(rows))
     except (UnsuitedError, NoRouteError) as error:
@@ -76,10 +78,11 @@ def calibrate(
             Problem(file, 0, "algorithm", f"{first_choice} cannot be fitted on {topology.name}: {error}")
         ) from None
     if fit.capped and algorithm is None:
-        # Only a switch that reduces can beat a ring at the full rate of its links.
-        with suppress(UnsuitedError):
-            if not (in_switch := _fit(topology, collective, rank_count, "in_switch", sorted(rows))).capped:
-                return in_switch
+        # Only a switch that reduces, or a tree between servers, can beat a ring at the full rate of its links.
+        for other in ("in_switch", "tree"):
+            with suppress(UnsuitedError):
+                if not (faster := _fit(topology, collective, rank_count, other, sorted(rows))).capped:
+                    return faster
     return fit
 
 
@@ -91,10 +94,25 @@ def alone_ns(router: Router, request: dict[str, Any]) -> float:
     return float(simulation.run().transactions.total_ns[0])
 
 
+def as_calibrated(layouts: RingLayouts, collective: CollectiveType, algorithm: Algorithm) -> RoutedPlan:
+    """Return the plan that a calibration row for these ranks would time. Raises UnsuitedError or NoRouteError."""
+    if algorithm not in (suited := algorithms_for(collective)):
+        raise UnsuitedError(f"the algorithms for that type are {', '.join(suited)}")
+    row = CollectiveCalibration(
+        type=collective,
+        ranks=len(layouts.team.nodes),
+        algorithm=algorithm,
+        usable_bw_gbs=1,
+        step_latency_ns=0,
+        route_bw_gbs=1,
+    )
+    return Chooser(layouts, Task(collective), [row], is_exact=True).named(algorithm, _PROBE_BYTES).routed
+
+
 def _fit(topology: Topology, collective: CollectiveType, count: int, algorithm: Algorithm, rows: list[Timing]) -> Fit:
     fabric = Fabric(topology)
-    team = Team(Router(fabric), first_accelerators(fabric, count))
-    routed = Chooser(Algorithms(RingLayouts(team), collective), ()).named(algorithm, _PROBE_BYTES).routed
+    team = Team(Wiring(Router(fabric)), first_accelerators(fabric, count))
+    routed = as_calibrated(RingLayouts(team), collective, algorithm)
     if (
         route_bw_gbs := float(routed.connections.route_narrowest_gbs[routed.connections.first[routed.connection]].min())
     ) == math.inf:
@@ -103,11 +121,11 @@ def _fit(topology: Topology, collective: CollectiveType, count: int, algorithm: 
         type=collective,
         ranks=count,
         algorithm=algorithm,
-        steps=len(routed.heads_ns),
+        steps=routed.step_count,
         usable_bw_gbs=route_bw_gbs,
         step_latency_ns=0.0,
         route_bw_gbs=route_bw_gbs,
-        route_latency_ns=float(routed.heads_ns.max()),
+        route_latency_ns=float(routed.connections.heads_ns.max()),
     )
 
     def probe_ns(step_latency_ns: float, nbytes: int) -> float:

@@ -123,7 +123,7 @@ class GraphEngine:
         )
         if outcome.pe_exec_ns is not None:
             trace["pe_exec_ns"] = outcome.pe_exec_ns
-        for key in ("algorithm", "calibration", "schedule"):
+        for key in ("algorithm", "protocol", "calibration", "schedule", "reason"):
             if key in outcome.details:
                 trace[key] = outcome.details[key]
         if collective := self._collectives.get(handle.id):

@@ -2,11 +2,13 @@
 
 import math
 
-from aisim_gui.engine.collective_fit import alone_ns
-from aisim_gui.engine.planning.collectives.algorithm_choice import Choice, Chooser
-from aisim_gui.engine.planning.collectives.algorithms import Algorithms
+from aisim_gui.engine.collective_fit import alone_ns, as_calibrated
+from aisim_gui.engine.planning.collectives.algorithm_choice import Chooser
+from aisim_gui.engine.planning.collectives.algorithms import Task
+from aisim_gui.engine.planning.collectives.choice import Choice
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
-from aisim_gui.engine.planning.collectives.team import Team, accelerators
+from aisim_gui.engine.planning.collectives.team import Team
+from aisim_gui.engine.planning.collectives.wiring import Wiring
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.fabric.system_topology import system_topology
@@ -58,26 +60,27 @@ class Network:
         if math.isclose(self.cost(operator).latency_ms, cost.latency_ms) or operator.gpus > _MAX_GPUS_PLANNED:
             return None
         nbytes = math.ceil(operator.buffer_bytes)
-        routed = self._choice(operator.collective, operator.gpus, nbytes).routed
+        algorithm = self._choice(operator.collective, operator.gpus, nbytes).routed.algorithm
+        routed = as_calibrated(self._layouts[operator.gpus], operator.collective, algorithm)
         start_up_ns, share = split_start_up(cost, nbytes * routed.byte_ns)
-        longest_ns, route_bw_gbs = float(routed.heads_ns.max()), self._system.node.intra_node_bw / 1e9
+        longest_ns, route_bw_gbs = float(routed.connections.heads_ns.max()), self._system.node.intra_node_bw / 1e9
         return CollectiveCalibration(
             type=operator.collective,
             ranks=operator.gpus,
             algorithm=routed.algorithm,
-            steps=len(routed.heads_ns),
+            steps=routed.step_count,
             usable_bw_gbs=route_bw_gbs * share,
-            step_latency_ns=start_up_ns / len(routed.heads_ns),
+            step_latency_ns=start_up_ns / routed.step_count,
             route_bw_gbs=route_bw_gbs,
             route_latency_ns=longest_ns,
         )
 
     def _choice(self, collective: CollectiveType, gpus: int, nbytes: int) -> Choice:
         if gpus not in self._layouts:
-            fabric = Fabric(system_topology(self._system, gpus, self.calibration))
-            self._layouts[gpus] = RingLayouts(Team(Router(fabric), accelerators(fabric)))
+            wiring = Wiring(Router(Fabric(system_topology(self._system, gpus, self.calibration))))
+            self._layouts[gpus] = RingLayouts(Team(wiring, wiring.accelerators))
         if (collective, gpus) not in self._choosers:
-            self._choosers[collective, gpus] = Chooser(Algorithms(self._layouts[gpus], collective), self.calibration)
+            self._choosers[collective, gpus] = Chooser(self._layouts[gpus], Task(collective), self.calibration)
         return self._choosers[collective, gpus].fastest(nbytes)
 
     def _has_partial_block(self, gpus: int) -> bool:

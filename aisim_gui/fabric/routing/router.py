@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -123,6 +124,13 @@ class Router:
             raise NoRouteError(self._explainer.why_unreachable(src, dst))
         return [self.along(places) for places in self._selector.take().reshape(count, -1).tolist()]
 
+    def fewest_hops(self, src: int, dst: int, max_routes: int) -> list[list[int]]:
+        """Return the places of the routes with the fewest hops, or of an evenly spaced sample of them."""
+        self._check_nodes(min(src, dst), max(src, dst))
+        count = self._hop_counter.write_spread(src, dst, src + dst, max_routes)
+        routes: list[list[int]] = self._hop_counter.take().reshape(count, -1).tolist() if count else []
+        return routes
+
     def through(self, stops: Sequence[int]) -> Route:
         """Return one route that visits each stop in turn."""
         legs = (self.route(start, end).places[1:] for start, end in itertools.pairwise(stops) if start != end)
@@ -155,6 +163,12 @@ class Router:
     @cached_property
     def _selector(self) -> PathSelector:
         return PathSelector(self._arcs)
+
+    @cached_property
+    def _hop_counter(self) -> PathSelector:
+        arcs = copy(self._arcs)
+        arcs.ticks = np.ones_like(arcs.ticks)
+        return PathSelector(arcs)
 
     @cached_property
     def _detours(self) -> PathSelector:

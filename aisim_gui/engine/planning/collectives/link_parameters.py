@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aisim_gui.spec.core.columns import Floats
+from aisim_gui.engine.planning.collectives.wiring import Wiring
 from aisim_gui.spec.topology.calibration import CollectiveCalibration
-from aisim_gui.spec.topology.collectives import Algorithm, CollectiveType
+from aisim_gui.spec.topology.collectives import Algorithm, CollectiveType, bus_factor
 
 
 def nearest_calibrations(
@@ -39,13 +39,24 @@ def calibrations_for(
     return own
 
 
-def step_heads_ns(row: CollectiveCalibration, route_heads_ns: Floats, stretch: float) -> Floats:
-    """Return each route's head time: the measured step latency, plus any excess over the measured route's latency.
+def measured_across_nics(row: CollectiveCalibration, wiring: Wiring) -> bool:
+    """Tell whether a row's ranks were in several servers: they do not fit in one, and their route had a NIC's rate."""
+    server_ranks, widest_gbs, nic_gbs = wiring.first_server
+    return row.ranks > server_ranks and (row.route_bw_gbs < widest_gbs or row.route_bw_gbs <= nic_gbs)
 
-    A faster route subtracts nothing, because a measured step is mostly software and is often shorter than the
-    datasheet's head time.
-    """
-    return row.step_latency_ns * stretch + np.maximum(route_heads_ns - row.route_latency_ns, 0.0)
+
+def server_rate(
+    known: Sequence[CollectiveCalibration], collective: CollectiveType, algorithm: Algorithm
+) -> CollectiveCalibration:
+    """Return the row with the highest rate that the largest measured group reached, converted for this algorithm."""
+    ranks = max(row.ranks for row in known)
+    own = max(nearest_calibrations(known, collective, ranks), key=lambda row: row.usable_bw_gbs)
+    best = max(calibrations_for(known, collective, ranks, "ring"), key=lambda row: row.usable_bw_gbs)
+    if algorithm != "in_switch" or collective != "all_reduce":
+        return best
+    # The library may have reduced in the switch even where a ring fits the times, so the same algbw is assumed.
+    algbw_gbs = own.usable_bw_gbs / (1 if own.algorithm == "in_switch" else bus_factor(collective, max(own.ranks, 4)))
+    return own.model_copy(update={"usable_bw_gbs": algbw_gbs, "route_latency_ns": best.route_latency_ns})
 
 
 def _without_own_copy(gather: CollectiveCalibration, known: Sequence[CollectiveCalibration]) -> CollectiveCalibration:

@@ -3,6 +3,7 @@
 A scatter leaves each rank with the sum of its own part. A scatter that is run backwards is a gather.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
@@ -106,6 +107,33 @@ def two_level_scatter(grouping: GroupedRanks, reverse: bool) -> Iterator[Round]:
     yield from map(across, halving_scatter(group_count))
 
 
+def nested_scatter(grid: Ints, is_ring: Sequence[bool], channels: int, reverse: bool) -> Iterator[Round]:
+    """Yield a scatter along each axis of a grid of ranks in turn, the last axis first.
+
+    An axis uses a ring if `is_ring` says so, and otherwise recursive halving. Odd channels go the other way round.
+    """
+
+    def along(axis: int, pattern: Round) -> Round:
+        # The axes are the outer levels, this level, and the inner levels, whose parts are already dealt out.
+        ranks = grid.reshape(-1, grid.shape[axis], math.prod(grid.shape[axis + 1 :]))
+        outer, seats, inner = ranks.shape
+
+        def parts(channel: int, move: int, lap: int) -> Ints:
+            carried = np.fromiter(pattern.parts(channel, move % seats, lap), dtype=np.int64)
+            return ranks[:, carried % seats, move // seats % inner].ravel()
+
+        src, dst = (
+            np.array([ranks[:, row].swapaxes(1, 2).ravel() for row in np.atleast_2d(ends)])
+            for ends in (pattern.src, pattern.dst)
+        )
+        return Round(src, dst, pattern.size * outer, parts, pattern.laps)
+
+    for axis, size in reversed(list(enumerate(grid.shape))):
+        rings = np.array([np.arange(size)[:: -1 if channel % 2 != reverse else 1] for channel in range(channels)])
+        for pattern in ring_scatter(rings) if is_ring[axis] else halving_scatter(size):
+            yield along(axis, pattern)
+
+
 def backwards(rounds: Iterable[Round]) -> list[Round]:
     def back(forth: Round) -> Round:
         def parts(channel: int, move: int, lap: int) -> Iterable[int]:
@@ -163,24 +191,6 @@ def two_level_exchange(group_count: int, size: int) -> list[Round]:
 def whole(src: Ints, dst: Ints, part_count: int = 1) -> Round:
     """Return a round in which each move carries its channel's whole slice."""
     return Round(src, dst, part_count, lambda *_: range(part_count))
-
-
-def down_tree(orders: Ints, fan_out: int) -> Iterator[Round]:
-    """Yield rounds from each channel's first rank to the others, level by level. A fan-out of 1 gives a chain."""
-    start, count = 1, orders.shape[1]
-    while start < count:
-        seats = np.arange(start, min(start := start * fan_out + 1, count))
-        yield whole(orders[:, (seats - 1) // fan_out], orders[:, seats])
-
-
-def along_rails(grouping: GroupedRanks, root_seat: int, channels: int) -> Iterator[Round]:
-    """Yield a broadcast in three chains: through the first group, along each rail, and through each other group."""
-    sizes, channel = grouping.sizes, np.arange(channels)[:, None]
-    yield from down_tree(grouping.rank(0, root_seat + np.arange(sizes[0]))[None, :], 1)
-    yield from down_tree(grouping.rank(np.arange(len(sizes)), channel), 1)
-    for lap in range(1, grouping.seat_count):
-        groups = 1 + np.flatnonzero(sizes[1:] > lap)
-        yield whole(grouping.rank(groups, channel + lap - 1), grouping.rank(groups, channel + lap))
 
 
 def _all_pairs(count: int) -> tuple[Ints, Ints]:

@@ -1,6 +1,6 @@
 """A collective's plan: rounds of moves of parts of a buffer, with no routes, sizes or times yet."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -65,18 +65,20 @@ class Transfers(NamedTuple):
 class Plan:
     """The rounds of a collective. Each channel works alone on an equal slice of the buffer, of `part_count` parts.
 
-    A switch that takes part is numbered after the ranks. After a scatter, rank r holds part r. In an all-to-all, part d
-    of a rank is its data for the rank d places further on.
+    The `switches` that take part are numbered after the ranks. After a scatter, rank r holds part r. In an
+    all-to-all, part d of a rank is its data for the rank d places further on.
 
     A rank continues once its own sends and receives have ended, and waits for no other rank. With `streams`, a rank
-    forwards data as it arrives, so a transfer waits only for the heads of the transfers that feed it.
+    forwards data as it arrives, so a transfer waits only for the heads of the transfers that feed it. With
+    `is_pipelined`, the buffer moves in chunks so small that all the rounds run at once.
     """
 
     rank_count: int
     part_count: int
     channels: int
     streams: bool = False
-    switch: int | None = None
+    is_pipelined: bool = False
+    switches: Sequence[int] = ()
     rounds: list[Round] = field(default_factory=list)
 
     def run(self, rounds: Iterable[Round], adds: bool = False) -> None:
@@ -103,8 +105,9 @@ class Plan:
         """
         moves, count, sides = self.moves, self.transfer_count, 1 if self.streams else 2
         result = Transfers(np.empty(count, np.int64), np.empty(count, np.int64), np.empty((count, sides), np.int64))
-        seats = np.column_stack([moves.dst, moves.src]) + (moves.channel * (self.rank_count + 1))[:, None]
-        gate = np.full(self.channels * (self.rank_count + 1), -1)
+        width = self.rank_count + len(self.switches)
+        seats = np.column_stack([moves.dst, moves.src]) + (moves.channel * width)[:, None]
+        gate = np.full(self.channels * width, -1)
         passed, done, gate_count = np.ones(len(gate), dtype=np.bool_), 0, 0
         for each, start, end in zip(self.rounds, moves.first.tolist(), moves.first[1:].tolist(), strict=False):
             senders, openers = seats[start:end, 1], seats[start:end, :sides]

@@ -6,13 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from aisim_gui.engine.planning.collectives.algorithm_choice import Choice, Chooser
-from aisim_gui.engine.planning.collectives.algorithms import Algorithms
+from aisim_gui.engine.planning.collectives.algorithm_choice import Chooser
+from aisim_gui.engine.planning.collectives.algorithms import Task
+from aisim_gui.engine.planning.collectives.choice import Choice
 from aisim_gui.engine.planning.collectives.plan import MAX_CHANNELS, UnsuitedError
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
 from aisim_gui.engine.planning.collectives.routed_plan import RoutedPlan
 from aisim_gui.engine.planning.collectives.tasks import ScheduleBuilder
-from aisim_gui.engine.planning.collectives.team import Team, accelerators
+from aisim_gui.engine.planning.collectives.team import Team
+from aisim_gui.engine.planning.collectives.wiring import Wiring
 from aisim_gui.engine.planning.node_lookup import NodeLookup
 from aisim_gui.engine.planning.steps import PlannedTransaction, Series
 from aisim_gui.fabric.routing.router import Router
@@ -29,7 +31,7 @@ class CollectivePlanner:
     """The planner of collectives. It caches every stage, because a workload repeats a few collectives many times."""
 
     def __init__(self, router: Router, naming: NodeLookup) -> None:
-        self._router = router
+        self._wiring = Wiring(router)
         self._naming = naming
         self._nodes: dict[object, tuple[int, ...]] = {}
         self._layouts: dict[tuple[int, ...], RingLayouts] = {}
@@ -75,8 +77,7 @@ class CollectivePlanner:
         return PlannedTransaction(schedule, nbytes, None, _details(choice, request))
 
     def _ranks(self, request: Collective, written: Record) -> tuple[int, ...]:
-        fabric = self._router.fabric
-        everyone = accelerators(fabric)
+        fabric, everyone = self._wiring.fabric, self._wiring.accelerators
         if request.ranks is None:
             if not everyone:
                 raise written.error("ranks", f"is required, since {fabric.topology.name} has no gpu or pe_dma nodes")
@@ -85,23 +86,21 @@ class CollectivePlanner:
             raise written.error("ranks", "names no node; leave it out to mean every accelerator")
         if repeated := [name for name, count in Counter(request.ranks).items() if count > 1]:
             raise written.error("ranks", f"{quoted(repeated[0])} is listed twice")
-        nodes, wanted = [], set(everyone)
+        nodes = []
         for pattern in request.ranks:
             # `node0.*` means the node's accelerators, without its switch and host.
             matched = self._naming.nodes([pattern], "ranks", written)
-            nodes += [node for node in matched if node in wanted] or matched
+            nodes += [node for node in matched if self._wiring.is_accelerator[node]] or matched
         return tuple(dict.fromkeys(nodes))
 
     def _chooser(self, request: Collective, nodes: tuple[int, ...], root: int, sizes: Ints | None) -> Chooser:
         if nodes not in self._layouts:
-            self._layouts[nodes] = RingLayouts(Team(self._router, nodes))
+            self._layouts[nodes] = RingLayouts(Team(self._wiring, nodes))
         key = nodes, request.type, root, request.channels, request.calibrated, request.figures, _sizes_of(request)
         if key not in self._choosers:
-            known = (request.figures,) if request.figures else self._router.fabric.topology.collectives
-            known = known if request.calibrated else ()
-            self._choosers[key] = Chooser(
-                Algorithms(self._layouts[nodes], request.type, root, request.channels, sizes), known
-            )
+            known = (request.figures,) if request.figures else self._wiring.fabric.topology.collectives
+            task, known = Task(request.type, root, request.channels, sizes), known if request.calibrated else ()
+            self._choosers[key] = Chooser(self._layouts[nodes], task, known, is_exact=bool(request.figures))
         return self._choosers[key]
 
 
@@ -125,7 +124,15 @@ def _size_matrix(request: Collective, count: int, written: Record) -> Ints | Non
 def _details(choice: Choice, request: Collective) -> dict[str, str]:
     routed, calibration = choice.routed, choice.calibration
     details: dict[str, str] = {"algorithm": routed.algorithm, "calibration": "datasheet"}
-    if calibration:
+    if calibration and choice.protocol:
+        transport = routed.team.fabric.topology.nic_transport
+        details["protocol"] = choice.protocol.name
+        details["calibration"] = (
+            f"NCCL model: {format_time(choice.start_up_ns)} to start"
+            + (f" over {transport}" if routed.team.domain_count > 1 else "")
+            + f", rate from {calibration.type} on {counted(calibration.ranks, 'rank')}"
+        )
+    elif calibration:
         own = (calibration.type, calibration.ranks) == (request.type, len(routed.team.nodes))
         origin = "measured" if own else f"borrowed from {calibration.type}"
         origin = "borrowed from another collective" if calibration.borrowed else origin
@@ -141,8 +148,12 @@ def _details(choice: Choice, request: Collective) -> dict[str, str]:
     notes = [counted(routed.transfer_count, "transfer")]
     if routed.plan.channels > 1:
         notes.append(f"{routed.plan.channels} channels")
+    if routed.is_pipelined:
+        notes.append("pipelined")
+    if routed.connections.by_width:
+        notes.append("over parallel routes")
     if request.algorithm == "auto":
         notes.append("chosen by auto")
     if choice.passed_over:
         notes.append(f"which left out {', '.join(choice.passed_over)} as too large")
-    return details | {"schedule": ", ".join(notes)}
+    return details | {"schedule": ", ".join(notes)} | ({"reason": choice.reason} if choice.reason else {})

@@ -5,18 +5,19 @@ import random
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import numpy as np
 
-from aisim_gui.engine.planning.collectives.team import Team, grouped
+from aisim_gui.engine.planning.collectives.nesting import end_to_end, grouped
+from aisim_gui.engine.planning.collectives.team import Team
 from aisim_gui.fabric.graph import ticks
 from aisim_gui.fabric.routing.router import NoRouteError
 from aisim_gui.spec.core.columns import Ints
 
 _MAX_RINGS = 16
-# More rings mean more transfers to simulate, so a layout with more rings must be this many times as fast.
-_REQUIRED_SPEEDUP = 1.4
+# Layouts within this ratio tie, and a tie goes to the one with the fewest rings.
+_TIE_RATIO = 1.01
 _SEARCH_WORK = 200_000
 _SEARCH_TRIES = 200
 _STEPS_PER_STOP = 8
@@ -33,32 +34,31 @@ class RingLayouts:
         self._best: dict[int | None, Ints] = {}
 
     def best(self, channels: int | None = None) -> Ints:
-        """Return the fastest layout, preferring the given rank order. Extra channels repeat the rings."""
+        """Return the fastest layout, preferring few rings and the given rank order. Extra channels repeat the rings."""
         if channels not in self._best:
-            best, best_ns, best_ticks = None, math.inf, math.inf
-            for layout in self._layouts(channels or _MAX_RINGS):
-                rings = layout[np.arange(channels) % len(layout)] if channels else layout
-                byte_ns, head_ticks = self._cost(rings)
-                margin = _REQUIRED_SPEEDUP if best is not None and len(rings) > len(best) else 1.0
-                if best is None or (byte_ns * margin, len(rings), head_ticks) < (best_ns, len(best), best_ticks):
-                    best, best_ns, best_ticks = rings, byte_ns, head_ticks
-                self._best[channels] = best
+            layouts = [each[np.arange(channels) % len(each)] if channels else each for each in self._layouts(channels)]
+            costs = [self._cost(rings) for rings in layouts]
+            limit_ns = min(costs)[0] * _TIE_RATIO
+            tied = [row for row, (byte_ns, _) in enumerate(costs) if byte_ns <= limit_ns]
+            self._best[channels] = layouts[min(tied, key=lambda row: (len(layouts[row]), costs[row]))]
         return self._best[channels]
 
-    def _layouts(self, max_rings: int) -> Iterator[Ints]:
-        groups, direct_rings = self.team.groups, self._direct_rings
-        orders = (range(len(self.team.nodes)), chain.from_iterable(groups), *direct_rings[:1])
-        for ring in dict.fromkeys(map(tuple, orders)):
+    def on_rails(self, channels: int) -> Ints:
+        """Return rings that each enter and leave a server through different ranks."""
+        return end_to_end([server.orders(np.arange(channels)) for server in self.team.servers])
+
+    def _layouts(self, channels: int | None) -> Iterator[Ints]:
+        team, direct_rings = self.team, self._direct_rings
+        for ring in dict.fromkeys(map(tuple, (range(len(team.nodes)), team.whole.ranks, *direct_rings[:1]))):
             yield from map(np.array, ([ring], [ring[::-1]], [ring, ring[::-1]]))
-        if len(groups) > 1:
-            # Each ring leaves a group through a different rank. Every second group is reversed, to stay on a rail.
-            channel = np.arange(min(*map(len, groups), max_rings))[:, None]
-            yield np.hstack(
-                [
-                    np.array(group)[(channel + np.arange(len(group))) % len(group)][:, :: -1 if number % 2 else 1]
-                    for number, group in enumerate(groups)
-                ]
+        if len(team.servers) > 1:
+            most = channels or team.rail_count
+            rings, smallest = self.on_rails(most), min(len(server.ranks) for server in team.servers)
+            # Fewer rings may fill the links as well, and are quicker to simulate.
+            yield from (
+                rings[:count] for count in sorted({smallest, *(2**power for power in range(7))}) if count < most
             )
+            yield rings
         if direct_rings:
             yield np.array(direct_rings)
 
@@ -73,7 +73,7 @@ class RingLayouts:
             connections, hops = self.team.connect(nodes.ravel(), np.roll(nodes, -1, axis=1).ravel())
         except NoRouteError:
             return math.inf, math.inf
-        lap_ns = math.fsum(connections.heads_ns(hops).tolist()) / len(rings)
+        lap_ns = math.fsum(connections.heads_ns[hops].tolist()) / len(rings)
         return connections.busiest_ns(hops, np.ones_like(hops)) / len(rings), ticks(lap_ns)
 
 
@@ -81,9 +81,19 @@ def _find_direct_rings(team: Team) -> list[Ring]:
     """Find rings that share no lane, over the links between the ranks or else between their attachment nodes."""
     for stops in (team.nodes, team.attachments):
         ranks_at = {stops[ranks[0]]: ranks for ranks in grouped(stops)}
-        if len(ranks_at) > 2 and (cycles := _CycleSearch(_lanes(team, list(ranks_at))).find_cycles()):
+        if len(ranks_at) > 2 and (cycles := _disjoint_cycles(_lanes(team, list(ranks_at)))):
             return [[rank for stop in cycle for rank in ranks_at[stop]] for cycle in cycles]
     return []
+
+
+def _disjoint_cycles(lanes: _Lanes) -> list[list[int]]:
+    """Find rings that fill the lanes. If some lanes stay idle, rings of half a lane each may fill them."""
+    cycles = _CycleSearch(lanes).find_cycles()
+    if 0 < len(cycles) < min(sum(ends.values()) for ends in lanes.values()) <= _MAX_RINGS // 2:
+        halves = {stop: {end: 2 * count for end, count in ends.items()} for stop, ends in lanes.items()}
+        if len(finer := _CycleSearch(halves).find_cycles()) > 2 * len(cycles):
+            return finer
+    return cycles
 
 
 def _lanes(team: Team, stops: list[int]) -> _Lanes:
@@ -93,7 +103,10 @@ def _lanes(team: Team, stops: list[int]) -> _Lanes:
     unit.
     """
     inside = set(stops)
-    links = {stop: {end: bw for end, bw in team.links[stop].items() if end in inside and end != stop} for stop in stops}
+    links = {
+        stop: {end: bw for end, bw in team.wiring.links[stop].items() if end in inside and end != stop}
+        for stop in stops
+    }
     rates = Counter(bw_gbs for ends in links.values() for bw_gbs in ends.values() if bw_gbs < math.inf)
     unit_gbs = min((bw_gbs for bw_gbs, count in rates.items() if count > 2), default=math.inf)
     return {

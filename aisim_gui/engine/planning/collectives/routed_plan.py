@@ -2,39 +2,98 @@
 
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from aisim_gui.engine.planning.collectives.plan import Plan
+from aisim_gui.engine.planning.collectives.connections import Connections
+from aisim_gui.engine.planning.collectives.plan import MAX_TRANSFERS, Plan
 from aisim_gui.engine.planning.collectives.team import Team
-from aisim_gui.spec.core.columns import Floats
+from aisim_gui.spec.core.columns import Floats, Ints
 from aisim_gui.spec.topology.collectives import Algorithm
 
 
-class RoutedPlan:
-    """A plan on a fabric. `connection` is each move's connection number. Creating one may raise NoRouteError."""
+class Chain(NamedTuple):
+    """The hops that a collective's first byte makes, and the time by which their routes are slower than measured."""
 
-    def __init__(self, algorithm: Algorithm, plan: Plan, team: Team) -> None:
-        self.algorithm, self.plan, self.team = algorithm, plan, team
-        self.transfer_count = plan.transfer_count
-        self._nodes = nodes = np.array([*team.nodes, *(() if plan.switch is None else (plan.switch,))])
-        self.connections, self.connection = team.connect(
-            nodes[plan.moves.src], nodes[plan.moves.dst], plan.moves.channel
-        )
+    inside_hops: float
+    network_hops: float
+    excess_ns: float
+
+
+class RoutedPlan:
+    """A plan on a fabric. `connection` is each move's connection number.
+
+    With `is_pipelined`, all the steps overlap: each connection has one transfer, which carries the bytes of every step.
+    """
+
+    def __init__(
+        self, algorithm: Algorithm, plan: Plan, team: Team, routes: tuple[Connections, Ints] | None = None
+    ) -> None:
+        """Route the plan, unless `routes` gives its connections. Raises NoRouteError."""
+        self.algorithm, self.plan, self.team, self.is_pipelined = algorithm, plan, team, plan.is_pipelined
+        self._nodes = nodes = np.array([*team.nodes, *plan.switches])
+        moves = plan.moves
+        self.connections, self.connection = routes or team.connect(nodes[moves.src], nodes[moves.dst], moves.channel)
         self._laps = np.array([each.laps for each in plan.rounds])
-        self._rounds = [slice(*ends) for ends in pairwise(plan.moves.first.tolist())]
+        self._rounds = [slice(*ends) for ends in pairwise(moves.first.tolist())]
+        self._chains: dict[float, Chain] = {}
+        self.step_count = int(self._laps.sum())
+
+    def over_parallel_routes(self) -> "RoutedPlan | None":
+        """Return the plan with its transfers split over parallel routes, if that relieves its busiest place."""
+        used = np.flatnonzero(self.parts)
+        places, busy_ns = self.connections.busy_ns(used, self.parts[used])
+        if not busy_ns.max() or (wider := self.team.widened(self.connections, places[busy_ns.argmax()])) is None:
+            return None
+        spread = RoutedPlan(self.algorithm, self.plan, self.team, (wider, self.connection))
+        return spread if spread.byte_ns < self.byte_ns and spread.transfer_count <= MAX_TRANSFERS else None
 
     @cached_property
-    def heads_ns(self) -> Floats:
-        """Return the longest head time in each step."""
-        longest_ns = np.maximum.reduceat(self.connections.heads_ns(self.connection), self.plan.moves.first[:-1])
-        return np.repeat(longest_ns, self._laps)
+    def transfer_count(self) -> int:
+        """The number of transfers, counting each route of a connection that is split by width."""
+        widths = self.connections.widths if self.connections.by_width else np.ones_like(self.connections.widths)
+        if self.is_pipelined:
+            return int(widths[self.parts > 0].sum())
+        return int(widths[self.connection] @ self._move_laps)
+
+    @cached_property
+    def parts(self) -> Floats:
+        """The parts that each connection carries in all."""
+        return np.bincount(self.connection, self.plan.moves.size * self._move_laps, len(self.connections.widths))
+
+    @cached_property
+    def inside_share(self) -> float:
+        """The share of the bytes that pass no NIC."""
+        return float(self.parts[~self.connections.crosses].sum() / self.parts.sum())
+
+    def stepwise_ns(self, heads_ns: Floats) -> float:
+        """Return the sum of each step's longest head time, given the head time of each connection."""
+        return float(np.maximum.reduceat(heads_ns[self.connection], self.plan.moves.first[:-1]) @ self._laps)
+
+    def longest_chain(self, measured_head_ns: float) -> Chain:
+        """Return the longest chain of moves that each wait for the one before."""
+        if measured_head_ns not in self._chains:
+            moves, channels, connections = self.plan.moves, self.plan.channels, self.connections
+            excess_ns = np.maximum(connections.heads_ns - measured_head_ns, 0.0)
+            costs = np.column_stack([np.ones(len(excess_ns)), connections.crosses, excess_ns])[self.connection]
+            sources, targets = (ends * channels + moves.channel for ends in (moves.src, moves.dst))
+            arrived = np.zeros((len(self._nodes) * channels, 3))
+            for rows, laps in zip(self._rounds, self._laps.tolist(), strict=True):
+                if laps == 1:
+                    np.maximum.at(arrived, targets[rows], arrived[sources[rows]] + costs[rows])
+                else:  # a part goes round its ring, over every hop but one
+                    rings = costs[rows].reshape(-1, laps + 1, 3)
+                    arrived[:] = arrived.max(axis=0) + (rings.sum(axis=1) - rings.min(axis=1)).max(axis=0)
+            hops, network_hops, excess = arrived.max(axis=0).tolist()
+            self._chains[measured_head_ns] = Chain(hops - network_hops, network_hops, excess)
+        return self._chains[measured_head_ns]
 
     @cached_property
     def turns(self) -> int:
         """Return how many times a step pays its head time, because a rank's sends queue for its channels."""
         limits = np.array([self.team.fabric.nodes[node].spec.channels or 0 for node in self._nodes.tolist()])
-        if not limits.any():
+        if self.is_pipelined or not limits.any():
             return 1
         sends = (np.bincount(self.plan.moves.src[moves], minlength=len(limits)) for moves in self._rounds)
         return max(int(np.ceil(counts[limits > 0] / limits[limits > 0]).max(initial=1)) for counts in sends)
@@ -42,11 +101,17 @@ class RoutedPlan:
     @cached_property
     def byte_ns(self) -> float:
         """Return the drain time per byte of the collective, if each step lasts as long as its busiest place needs."""
-        plan, busiest_ns = self.plan, self.connections.busiest_ns
-        if plan.streams:
-            parts_ns = busiest_ns(self.connection, plan.moves.size * np.repeat(self._laps, np.diff(plan.moves.first)))
-        else:
-            parts_ns = self._laps @ [
-                busiest_ns(self.connection[moves], plan.moves.size[moves]) for moves in self._rounds
-            ]
-        return float(parts_ns) / (plan.part_count * plan.channels)
+        if self.plan.streams or self.is_pipelined:
+            return self.mixed_byte_ns(1.0, 1.0)
+        sizes, busiest_ns = self.plan.moves.size, self.connections.busiest_ns
+        parts_ns = self._laps @ [busiest_ns(self.connection[moves], sizes[moves]) for moves in self._rounds]
+        return float(parts_ns) / (self.plan.part_count * self.plan.channels)
+
+    def mixed_byte_ns(self, inside_fraction: float, network_fraction: float) -> float:
+        """Return the drain time per byte if all steps overlap, and transfers achieve these fractions of their links."""
+        parts = self.parts / np.where(self.connections.crosses, network_fraction, inside_fraction)
+        return self.connections.busiest_ns(np.arange(len(parts)), parts) / (self.plan.part_count * self.plan.channels)
+
+    @cached_property
+    def _move_laps(self) -> Ints:
+        return np.repeat(self._laps, np.diff(self.plan.moves.first))

@@ -1,14 +1,15 @@
 """Turns a routed plan into a schedule of tasks. The task graph is the same at every size; only the sends differ."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from aisim_gui.engine.planning.collectives.algorithm_choice import Choice
+from aisim_gui.engine.planning.collectives.choice import Choice
 from aisim_gui.engine.planning.collectives.plan import Transfers
 from aisim_gui.engine.planning.collectives.routed_plan import RoutedPlan
-from aisim_gui.engine.planning.steps import OnChannel, OnPe, Schedule, Send, Step
-from aisim_gui.engine.planning.transfers import spread
+from aisim_gui.engine.planning.steps import OnChannel, OnPe, Parallel, Schedule, Send, Step
+from aisim_gui.engine.planning.transfers import spread, with_packet_overhead
 from aisim_gui.spec.core.columns import Flags, Ints, rows_of, runs
 
 _ROLES = ("payload", "reduce", "first byte", "last byte")
@@ -20,40 +21,70 @@ _AtGates = tuple[Ints, Ints]
 
 class ScheduleBuilder:
     def __init__(self, routed: RoutedPlan) -> None:
-        self._routed, moves = routed, routed.plan.moves
+        self._routed = routed
+        if routed.is_pipelined:
+            self._connections = np.flatnonzero(routed.parts)
+            self._sizes, self._roles = routed.parts[self._connections], np.zeros_like(self._connections)
+            self._step_of = np.arange(len(self._connections))
+            self._earlier = self._later = self._step_of[:0]
+        else:
+            self._link_steps()
+        self._routes = {each: routed.connections.routes_of(each) for each in np.unique(self._connections).tolist()}
+
+    def _link_steps(self) -> None:
+        routed, moves = self._routed, self._routed.plan.moves
         transfers = routed.plan.transfers()
         # A step is identified by its connection, part count and role, packed into one integer for sorting.
-        self._sizes, size_of_move = np.unique(moves.size, return_inverse=True)
-        self._shape = len(routed.connections.widths), len(self._sizes), len(_ROLES)
-        kinds = [np.ravel_multi_index((routed.connection, size_of_move, moves.adds), self._shape)]
+        sizes, size_of_move = np.unique(moves.size, return_inverse=True)
+        shape = len(routed.connections.widths), len(sizes), len(_ROLES)
+        kinds = [np.ravel_multi_index((routed.connection, size_of_move, moves.adds), shape)]
         if routed.plan.streams:
-            kinds += [routed.connection * self._shape[1] * len(_ROLES) + role for role in (_FIRST_BYTE, _LAST_BYTE)]
+            kinds += [routed.connection * len(sizes) * len(_ROLES) + role for role in (_FIRST_BYTE, _LAST_BYTE)]
             present, opening, passing = _streamed_tasks(transfers)
         else:
             numbers = np.arange(len(transfers.move))
             present = np.ones(len(numbers), dtype=np.bool_)
             opening, passing = (transfers.opens.ravel(), numbers.repeat(2)), (transfers.passes, numbers)
-        self._steps, step_of_move = np.unique(np.column_stack(kinds).ravel(), return_inverse=True)
+        steps, step_of_move = np.unique(np.column_stack(kinds).ravel(), return_inverse=True)
+        self._connections, size_of_step, self._roles = np.unravel_index(steps, shape)
+        self._sizes = sizes[size_of_step].astype(float)
         step_of = step_of_move.reshape(-1, len(kinds))[transfers.move].ravel()
         self._step_of, self._earlier, self._later = _with_joins(step_of, present, opening, passing)
-        self._routes = routed.connections.as_routes(routed.team.router)
 
     def schedule(self, choice: Choice, nbytes: int) -> Schedule:
-        plan, fabric = self._routed.plan, self._routed.team.fabric
-        connections, sizes, roles = np.unravel_index(self._steps, self._shape)
-        shares_bytes = float(nbytes) * self._sizes[sizes] / (plan.part_count * plan.channels)
-        heads_ns = choice.heads_ns(self._routed.connections.heads_ns(connections))
-        steps, usable_fraction = [], choice.usable_fraction
-        for connection, role, share_bytes, head_ns in rows_of(connections, roles, shares_bytes, heads_ns):
-            routes = self._routes[connection]
+        routed, connections = self._routed, self._connections
+        shares_bytes = float(nbytes) * self._sizes / (routed.plan.part_count * routed.plan.channels)
+        inside, network = choice.usable_fractions
+        wire_bytes = shares_bytes / np.where(routed.connections.crosses[connections], network, inside)
+        heads_ns = choice.heads_ns[connections]
+        # A head that only follows its route is left to the engine, so that it queues for slots.
+        is_given = (heads_ns != routed.connections.heads_ns[connections]) | bool(choice.calibration)
+        steps = []
+        for connection, role, share_bytes, wire, head_ns, given in rows_of(
+            connections, self._roles, shares_bytes, wire_bytes, heads_ns, is_given
+        ):
+            route = self._routes[connection][0]
             if role >= _FIRST_BYTE:
-                step: Step = Send(routes[0], 0, _ROLES[role], head_ns=head_ns)
+                step: Step = Send(route, 0, _ROLES[role], head_ns=head_ns)
             else:
-                given_ns, wire_bytes = head_ns if choice.calibration else None, share_bytes / usable_fraction
-                send = Send(routes[0], math.ceil(share_bytes), _ROLES[role], head_ns=given_ns, wire_bytes=wire_bytes)
-                step = OnChannel(routes[0].places[0], spread(fabric, send, routes))
-            steps.append(OnPe(fabric.nodes[routes[0].places[0]].id, step))
+                given_ns = head_ns if given else None
+                send = Send(route, math.ceil(share_bytes), _ROLES[role], head_ns=given_ns, wire_bytes=wire)
+                step = self._over_routes(send, connection)
+                step = step if routed.is_pipelined else OnChannel(route.places[0], step)
+            steps.append(OnPe(routed.team.fabric.nodes[route.places[0]].id, step))
         return Schedule(tuple(steps), self._step_of, self._earlier, self._later)
+
+    def _over_routes(self, send: Send, connection: int) -> Step:
+        fabric, connections, routes = self._routed.team.fabric, self._routed.connections, self._routes[connection]
+        if not connections.by_width or len(routes) == 1:
+            return spread(fabric, send, routes)
+        shares = connections.route_shares[connections.first[connection] :][: len(routes)]
+        sizes = np.diff(np.rint(np.cumsum(shares) * send.nbytes), prepend=0).tolist()
+        parts = (
+            replace(send, route=route, nbytes=int(size), wire_bytes=send.drained_bytes * share)
+            for route, size, share in zip(routes, sizes, shares.tolist(), strict=True)
+        )
+        return Parallel(tuple(with_packet_overhead(fabric, part, None) for part in parts))
 
 
 def _streamed_tasks(transfers: Transfers) -> tuple[Flags, _AtGates, _AtGates]:
