@@ -33,14 +33,15 @@ class Network:
         self.calibration = calibration
         self._layouts: dict[int, RingLayouts] = {}
         self._choosers: dict[tuple[CollectiveType, int], Chooser] = {}
+        self._drain_ratios: dict[object, float] = {}
 
     def cost(self, operator: GroupOperator) -> Cost:
         """Price a collective on the idle graph, with `algorithm: auto`."""
         gpus, nbytes = min(operator.gpus, _MAX_GPUS_PLANNED), math.ceil(operator.buffer_bytes)
         choice = self._choice(operator.collective, gpus, nbytes)
         start_up_ns, time_ns = choice.estimate_ns(0), choice.estimate_ns(nbytes)
-        if self._has_partial_block(gpus) and choice.routed.transfer_count <= _MAX_TRANSFERS_SIMULATED:
-            time_ns = alone_ns(self._layouts[gpus].team.router, {"type": operator.collective, "nbytes": nbytes})
+        if choice.routed.transfer_count <= _MAX_TRANSFERS_SIMULATED:
+            time_ns = self._simulated_ns(choice, operator.collective, nbytes)
         growth = bus_factor(operator.collective, operator.gpus) / bus_factor(operator.collective, gpus)
         calibration = choice.calibration
         links = f"calibrated on {counted(calibration.ranks, 'GPU')}" if calibration else "at the stated link bandwidths"
@@ -75,6 +76,20 @@ class Network:
             route_latency_ns=longest_ns,
         )
 
+    def _simulated_ns(self, choice: Choice, collective: CollectiveType, nbytes: int) -> float:
+        """Return a run's time. It differs from the estimate where ranks fall out of step, or links are shared unevenly.
+
+        A pipelined plan's drain time is proportional to its size, so one run serves every size.
+        """
+        routed = choice.routed
+        key = routed, choice.calibration, choice.protocol, None if routed.is_pipelined else nbytes
+        if not (drain_ns := choice.drain_ns(nbytes)):
+            return choice.start_up_ns
+        if key not in self._drain_ratios:
+            time_ns = alone_ns(routed.team.router, {"type": collective, "nbytes": nbytes})
+            self._drain_ratios[key] = (time_ns - choice.start_up_ns) / drain_ns
+        return choice.start_up_ns + drain_ns * self._drain_ratios[key]
+
     def _choice(self, collective: CollectiveType, gpus: int, nbytes: int) -> Choice:
         if gpus not in self._layouts:
             wiring = Wiring(Router(Fabric(system_topology(self._system, gpus, self.calibration))))
@@ -82,11 +97,6 @@ class Network:
         if (collective, gpus) not in self._choosers:
             self._choosers[collective, gpus] = Chooser(self._layouts[gpus], Task(collective), self.calibration)
         return self._choosers[collective, gpus].fastest(nbytes)
-
-    def _has_partial_block(self, gpus: int) -> bool:
-        """Check for a partly filled node or rack. Its ranks fall out of step, which the planner's estimate ignores."""
-        node = self._system.node
-        return any(gpus > block and gpus % block for block in (node.num_gpus_per_node, node.num_gpus_per_rack or 1))
 
 
 def split_start_up(cost: Cost, least_drain_ns: float) -> tuple[float, float]:

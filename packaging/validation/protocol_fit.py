@@ -31,21 +31,21 @@ from aisim_gui.spec.topology.topology import NicTransport
 # chunk size in a switch. The shares are rough.
 _STARTING_PROTOCOLS: dict[Family, tuple[Protocol, ...]] = {
     "ring": (
-        Protocol("LL", 6600, 1000, 2700, 0, 0.1, 0.25),
-        Protocol("LL128", 14000, 1900, 4000, 0, 0.8, 0.8),
-        Protocol("Simple", 8400, 3400, 14000, 0, 0.97, 0.97),
+        Protocol("LL", 6600, 0, 1000, 2700, 0, 0.1, 0.25),
+        Protocol("LL128", 14000, 0, 1900, 4000, 0, 0.8, 0.8),
+        Protocol("Simple", 8400, 0, 3400, 14000, 0, 0.97, 0.97),
     ),
     "tree": (
-        Protocol("LL", 6800, 600, 5000, 0, 0.08, 0.2),
-        Protocol("LL128", 14000, 1250, 8500, 0, 0.65, 0.65),
-        Protocol("Simple", 8400, 4000, 14000, 0, 0.85, 0.9),
+        Protocol("LL", 6800, 0, 600, 5000, 0, 0.08, 0.2),
+        Protocol("LL128", 14000, 0, 1250, 8500, 0, 0.65, 0.65),
+        Protocol("Simple", 8400, 0, 4000, 14000, 0, 0.85, 0.9),
     ),
     "in_switch": (
-        Protocol("Simple, small chunks", 17000, 4000, 20900, 0, 0.6, 0.7),
-        Protocol("Simple", 30000, 18000, 41800, 0, 1.0, 0.93),
+        Protocol("Simple, small chunks", 17000, 0, 4000, 20900, 0, 0.6, 0.7),
+        Protocol("Simple", 30000, 0, 18000, 41800, 0, 1.0, 0.93),
     ),
-    "pat": (Protocol("Simple", 8000, 0, 4000, 2800, 1.0, 0.75),),
-    "send": (Protocol("LL", 6600, 0, 5000, 1000, 0.7, 0.6), Protocol("Simple", 8400, 0, 14000, 3400, 1.0, 0.95)),
+    "pat": (Protocol("Simple", 8000, 0, 0, 4000, 2800, 1.0, 0.75),),
+    "send": (Protocol("LL", 6600, 0, 0, 5000, 1000, 0.7, 0.6), Protocol("Simple", 8400, 0, 0, 14000, 3400, 1.0, 0.95)),
 }
 _STARTING_EXTRA_NS: dict[NicTransport, float] = {"infiniband": 0, "roce": 2000, "efa": 20000, "ethernet": 20000}
 _MAX_NETWORK_SHARE = 0.98  # packet headers take the rest
@@ -99,7 +99,8 @@ def _scaled(logarithms: Mapping[str, float]) -> Fitted:
         name, rate = f"{family} {start.name}", "peak" if start.name == "Simple" else "rate"
         return Protocol(
             start.name,
-            times(start.start_ns, "latency", "start"),
+            start.start_ns,
+            max(times(start.start_ns, "latency", "start") - start.start_ns, 0.0),
             times(start.inside_hop_ns, "latency", f"{family} inside hop", f"{name} hops"),
             times(start.network_hop_ns, "latency", f"{family} network hop", f"{name} hops"),
             times(start.peer_ns, "latency", f"{name} hops"),
@@ -142,7 +143,7 @@ class _Model:
         extra_ns = np.array(list(fitted.extra_ns.values()))[self._transport]
         for family, (inside, network, peers, inside_ns, network_ns, is_many) in self._shapes.items():
             for each in fitted.protocols[family]:
-                start_ns = each.start_ns + inside * each.inside_hop_ns + peers * each.peer_ns
+                start_ns = each.start_ns + each.network_start_ns + inside * each.inside_hop_ns + peers * each.peer_ns
                 start_ns += network * (each.network_hop_ns + each.nic_trips * extra_ns)
                 network_share = each.network_share * each.many_servers_share**is_many
                 byte_ns = np.maximum(inside_ns / each.inside_share, network_ns / network_share)

@@ -83,7 +83,7 @@ class Algorithms:
         return Plan(self._count, 1 if streams else self._count, channels, streams, self._as_nccl)
 
     def _check_transfer_limit(self, per_channel: int, channels: int) -> None:
-        per_channel *= self._team.spray_width
+        per_channel *= self._team.routing.spray_width
         if per_channel * channels > MAX_TRANSFERS:
             fitting = MAX_TRANSFERS // per_channel
             advice = f"; it has {channels} channels, and `channels: {fitting}` would fit" if fitting else ""
@@ -105,7 +105,9 @@ class Algorithms:
         rings = self._rings()
         plan = self._empty_plan(per_channel, len(rings))
         self._scatter_and_gather(plan, lambda reverse: patterns.ring_scatter(rings[:, :: -1 if reverse else 1]))
-        plan.is_pipelined |= is_auto and plan.transfer_count * self._team.spray_width > _MAX_STEPWISE_RING_TRANSFERS
+        plan.is_pipelined |= (
+            is_auto and plan.transfer_count * self._team.routing.spray_width > _MAX_STEPWISE_RING_TRANSFERS
+        )
         return plan
 
     def _rings(self) -> Ints:

@@ -95,6 +95,7 @@ class Choice:
         chain = routed.longest_chain(self.calibration.route_latency_ns)
         return (
             protocol.start_ns
+            + (protocol.network_start_ns if chain.network_hops else 0.0)
             + chain.inside_hops * protocol.inside_hop_ns
             + chain.network_hops * (protocol.network_hop_ns + protocol.nic_trips * self._extra_ns)
             + chain.excess_ns

@@ -44,11 +44,11 @@ def find_levels(fabric: Fabric, ranks: Ints) -> Levels:
     starts, ends, keys = _sorted_links(fabric, ranks)
     alone = np.arange(len(fabric.nodes))
     inside = keys < 1 << (3 * _BITS)
-    domain = _joined(alone, starts[inside], ends[inside])
+    domain = joined(alone, starts[inside], ends[inside])
     # The groups after each kind of link that joins ranks, with the number of links added by then.
     stages, group, count, done = [], alone, len(ranks), 0
     for end in (*(np.flatnonzero(np.diff(keys)) + 1).tolist(), len(keys)):
-        group, done = _joined(group, starts[done:end], ends[done:end]), end
+        group, done = joined(group, starts[done:end], ends[done:end]), end
         if (left := len(np.unique(group[ranks]))) < count:
             stages.append((group, done))
         if (count := left) == 1:
@@ -61,7 +61,7 @@ def find_levels(fabric: Fabric, ranks: Ints) -> Levels:
             leaves = np.flatnonzero(group[starts[first:]] != group[ends[first:]]) + first
             onward = leaves[leaves < last]
             has_exit = np.isin(alone, np.append(starts[leaves], ends[leaves]))
-            levels.append(Level(group, _joined(alone, starts[onward], ends[onward]), has_exit))
+            levels.append(Level(group, joined(alone, starts[onward], ends[onward]), has_exit))
     return Levels(levels, domain)
 
 
@@ -98,7 +98,7 @@ def _sorted_links(fabric: Fabric, ranks: Ints) -> tuple[Ints, Ints, Ints]:
     return starts[order], ends[order], keys[order]
 
 
-def _joined(group: Ints, starts: Ints, ends: Ints) -> Ints:
+def joined(group: Ints, starts: Ints, ends: Ints) -> Ints:
     """Return each node's group once these links are added. A group is named after its lowest node."""
     group = group.copy()
     while (apart := group[starts] != group[ends]).any():

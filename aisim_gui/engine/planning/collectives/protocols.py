@@ -13,7 +13,7 @@ Family = Literal["ring", "tree", "in_switch", "pat", "send"]
 
 
 class Protocol(NamedTuple):
-    """A protocol's costs. `peer_ns` is paid for each other rank.
+    """A protocol's costs. `network_start_ns` is paid once if NICs are used, and `peer_ns` for each other rank.
 
     `inside_share` is a share of the rate that one server was measured to reach, and `network_share` of a NIC's rate.
     On three servers or more, several flows meet at a NIC, and the latter is multiplied by `many_servers_share`.
@@ -21,6 +21,7 @@ class Protocol(NamedTuple):
 
     name: str
     start_ns: float
+    network_start_ns: float
     inside_hop_ns: float
     network_hop_ns: float
     peer_ns: float
@@ -36,23 +37,23 @@ class Protocol(NamedTuple):
 
 PROTOCOLS: dict[Family, tuple[Protocol, ...]] = {
     "ring": (
-        Protocol("LL", 17200, 1620, 7410, 0, 0.111, 0.164),
-        Protocol("LL128", 36600, 2320, 8300, 0, 0.867, 0.911),
-        Protocol("Simple", 21900, 4320, 30200, 0, 0.96, 0.951),
+        Protocol("LL", 6600, 10600, 1620, 7410, 0, 0.111, 0.164),
+        Protocol("LL128", 14000, 22600, 2320, 8300, 0, 0.867, 0.911),
+        Protocol("Simple", 8400, 13500, 4320, 30200, 0, 0.96, 0.951),
     ),
     "tree": (
-        Protocol("LL", 17800, 339, 5260, 0, 0.0547, 0.105, 0.95),
-        Protocol("LL128", 36600, 1050, 13300, 0, 0.612, 0.368, 0.95),
-        Protocol("Simple", 21900, 5730, 37300, 0, 0.85, 0.882, 0.95),
+        Protocol("LL", 6800, 11000, 339, 5260, 0, 0.0547, 0.105, 0.95),
+        Protocol("LL128", 14000, 22600, 1050, 13300, 0, 0.612, 0.368, 0.95),
+        Protocol("Simple", 8400, 13500, 5730, 37300, 0, 0.85, 0.882, 0.95),
     ),
     "in_switch": (
-        Protocol("Simple, small chunks", 44400, 5240, 29100, 0, 0.786, 0.621, 0.95),
-        Protocol("Simple", 78400, 17600, 43500, 0, 1.0, 0.921, 0.95),
+        Protocol("Simple, small chunks", 17000, 27400, 5240, 29100, 0, 0.786, 0.621, 0.95),
+        Protocol("Simple", 30000, 48400, 17600, 43500, 0, 1.0, 0.921, 0.95),
     ),
-    "pat": (Protocol("Simple", 20900, 0, 13300, 6050, 1.0, 0.75),),
+    "pat": (Protocol("Simple", 8000, 12900, 0, 13300, 6050, 1.0, 0.75),),
     "send": (
-        Protocol("LL", 17200, 0, 6290, 1220, 0.7, 0.6, 0.95),
-        Protocol("Simple", 21900, 0, 17300, 4070, 1.0, 0.95, 0.95),
+        Protocol("LL", 6600, 10600, 0, 6290, 1220, 0.7, 0.6, 0.95),
+        Protocol("Simple", 8400, 13500, 0, 17300, 4070, 1.0, 0.95, 0.95),
     ),
 }
 # What each kind of network adds to InfiniBand's latency.

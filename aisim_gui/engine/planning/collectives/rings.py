@@ -70,7 +70,7 @@ class RingLayouts:
         """Return the ns per byte at the busiest place, with the byte split over the rings, and one lap's head ticks."""
         nodes = np.array(self.team.nodes)[rings]
         try:
-            connections, hops = self.team.connect(nodes.ravel(), np.roll(nodes, -1, axis=1).ravel())
+            connections, hops = self.team.routing.connect(nodes.ravel(), np.roll(nodes, -1, axis=1).ravel())
         except NoRouteError:
             return math.inf, math.inf
         lap_ns = math.fsum(connections.heads_ns[hops].tolist()) / len(rings)

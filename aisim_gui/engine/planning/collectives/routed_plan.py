@@ -24,7 +24,7 @@ class Chain(NamedTuple):
 class RoutedPlan:
     """A plan on a fabric. `connection` is each move's connection number.
 
-    With `is_pipelined`, all the steps overlap: each connection has one transfer, which carries the bytes of every step.
+    With `is_pipelined`, all the steps overlap: a connection carries the bytes of every step as one transfer.
     """
 
     def __init__(
@@ -34,7 +34,9 @@ class RoutedPlan:
         self.algorithm, self.plan, self.team, self.is_pipelined = algorithm, plan, team, plan.is_pipelined
         self._nodes = nodes = np.array([*team.nodes, *plan.switches])
         moves = plan.moves
-        self.connections, self.connection = routes or team.connect(nodes[moves.src], nodes[moves.dst], moves.channel)
+        self.connections, self.connection = routes or team.routing.connect(
+            nodes[moves.src], nodes[moves.dst], moves.channel
+        )
         self._laps = np.array([each.laps for each in plan.rounds])
         self._rounds = [slice(*ends) for ends in pairwise(moves.first.tolist())]
         self._chains: dict[float, Chain] = {}
@@ -44,7 +46,10 @@ class RoutedPlan:
         """Return the plan with its transfers split over parallel routes, if that relieves its busiest place."""
         used = np.flatnonzero(self.parts)
         places, busy_ns = self.connections.busy_ns(used, self.parts[used])
-        if not busy_ns.max() or (wider := self.team.widened(self.connections, places[busy_ns.argmax()])) is None:
+        if (
+            not busy_ns.max()
+            or (wider := self.team.routing.widened(self.connections, places[busy_ns.argmax()])) is None
+        ):
             return None
         spread = RoutedPlan(self.algorithm, self.plan, self.team, (wider, self.connection))
         return spread if spread.byte_ns < self.byte_ns and spread.transfer_count <= MAX_TRANSFERS else None
@@ -54,13 +59,24 @@ class RoutedPlan:
         """The number of transfers, counting each route of a connection that is split by width."""
         widths = self.connections.widths if self.connections.by_width else np.ones_like(self.connections.widths)
         if self.is_pipelined:
-            return int(widths[self.parts > 0].sum())
+            return int(widths[self.pipes[0]].sum())
         return int(widths[self.connection] @ self._move_laps)
 
     @cached_property
     def parts(self) -> Floats:
         """The parts that each connection carries in all."""
         return np.bincount(self.connection, self.plan.moves.size * self._move_laps, len(self.connections.widths))
+
+    @cached_property
+    def pipes(self) -> tuple[Ints, Floats]:
+        """The connection and the parts of each transfer of a pipelined plan.
+
+        Channels share a transfer inside a server. At a NIC they compete as equals, so each has its own.
+        """
+        channels, moves = self.plan.channels, self.plan.moves
+        keys = self.connection * channels + moves.channel * self.connections.crosses[self.connection]
+        keys, pipe = np.unique(keys, return_inverse=True)
+        return keys // channels, np.bincount(pipe, moves.size * self._move_laps).astype(float)
 
     @cached_property
     def inside_share(self) -> float:

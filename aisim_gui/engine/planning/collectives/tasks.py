@@ -23,8 +23,8 @@ class ScheduleBuilder:
     def __init__(self, routed: RoutedPlan) -> None:
         self._routed = routed
         if routed.is_pipelined:
-            self._connections = np.flatnonzero(routed.parts)
-            self._sizes, self._roles = routed.parts[self._connections], np.zeros_like(self._connections)
+            self._connections, self._sizes = routed.pipes
+            self._roles = np.zeros_like(self._connections)
             self._step_of = np.arange(len(self._connections))
             self._earlier = self._later = self._step_of[:0]
         else:

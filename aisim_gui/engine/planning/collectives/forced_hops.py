@@ -1,0 +1,64 @@
+"""Finds the hops at the ends of a route that leave no choice, such as GPU, NIC, leaf switch.
+
+A search from a GPU looks at every NIC of the network, so searching from each GPU takes quadratic time. The middles of
+the routes start at a few switches, and share their searches.
+"""
+
+import numpy as np
+
+from aisim_gui.engine.planning.collectives.levels import joined
+from aisim_gui.fabric.graph import Fabric, ticks
+from aisim_gui.spec.core.columns import Ints
+
+Places = tuple[int, ...]
+
+
+class ForcedHops:
+    """A route's inner nodes all lie in one network, which here means a connected set of forwarding nodes."""
+
+    def __init__(self, fabric: Fabric) -> None:
+        hops, forwards = fabric.hops, np.array([node.spec.forwards for node in fabric.nodes])
+        inner = forwards[hops.start] & forwards[hops.end]
+        self._network = joined(np.arange(len(forwards)), hops.start[inner], hops.end[inner]).tolist()
+        self._forwards, self._head_ns = forwards.tolist(), fabric.head_ns
+        self._leaving, self._entering = (
+            self._sole_hops(near, far, hops.first) for near, far in ((hops.start, hops.end), (hops.end, hops.start))
+        )
+
+    def ends(self, src: int, dst: int) -> tuple[Places, Places] | None:
+        """Return how the cheapest routes between two nodes begin and end, or None if a search must tell.
+
+        The two parts meet if there is only one route.
+        """
+        out = {self._network[src]: ()} if self._forwards[src] else self._leaving[src]
+        back = {self._network[dst]: ()} if self._forwards[dst] else self._entering[dst]
+        if self._network[dst] in out and not self._forwards[dst]:  # they are linked directly
+            return None
+        options = []
+        for network in out:
+            if network in back and self._forwards[network]:
+                if (first := out[network]) is None or (last := back[network]) is None:
+                    return None
+                start, end = (src, *first), (dst, *last)
+                if first and start[-1] != end[-1]:
+                    start += self._leaving[start[-1]].get(network) or ()
+                if last and start[-1] != end[-1]:
+                    end += self._entering[end[-1]].get(network) or ()
+                options.append((start, end[::-1]))
+        if len(options) < 2:
+            return options[0] if options else None
+        # Among several networks, a complete route wins if the forced hops alone make every other route cost more.
+        (cost, (start, end)), (next_cost, _), *_ = sorted((self._least_cost(*each), each) for each in options)
+        return (start, end) if start[-1] == end[0] and cost < next_cost else None
+
+    def _least_cost(self, start: Places, end: Places) -> tuple[int, int]:
+        places = start + end[start[-1] == end[0] :]
+        return ticks(sum(map(self._head_ns.__getitem__, places))), len(places)
+
+    def _sole_hops(self, near: Ints, far: Ints, first_place: int) -> list[dict[int, Places | None]]:
+        """For each node: a network -> the only hop to it and that hop's far node, or None if there are several."""
+        sole: list[dict[int, Places | None]] = [{} for _ in self._network]
+        for place, (node, neighbour) in enumerate(zip(near.tolist(), far.tolist(), strict=True), start=first_place):
+            network = self._network[neighbour]
+            sole[node][network] = None if network in sole[node] else (place, neighbour)
+        return sole
