@@ -31,6 +31,8 @@ from aisim_gui.spec.topology.collectives import (
 
 # Estimates within this ratio tie, and a tie goes to the plan that is quickest to simulate.
 _TIE_RATIO = 1.01
+# At the stated rates, extra servers bring extra links, which may rightly speed up any larger message.
+_SMALL_DATASHEET_BYTES = 2**16
 # Above these rank counts, algorithms that connect every pair of ranks are skipped if another one can run.
 _MAX_ALL_PAIRS_RANKS, _MAX_DIRECT_ALLTOALL_RANKS = 128, 384
 
@@ -46,10 +48,10 @@ class Chooser:
     ) -> None:
         team = self._team = layouts.team
         self._task, self._collective, self._count = task, task.collective, len(team.nodes)
-        across = [row for row in known if is_exact or measured_across_nics(row, team.wiring)]
+        across = [row for row in known if is_exact or (team.has_gpus and measured_across_nics(row, team.wiring))]
         self._inside = [row for row in known if row not in across]
         # A row describes a team only if both use the network, or neither does.
-        self._known = across if is_exact or team.domain_count > 1 else self._inside
+        self._known = across if is_exact or (team.domain_count > 1 and team.has_gpus) else self._inside
         self._measured = nearest_calibrations(self._known, self._collective, self._count)
         types = {row.type for row in self._measured}
         self._max_measured_ranks = max((row.ranks for row in self._known if row.type in types), default=0)
@@ -57,15 +59,14 @@ class Chooser:
         self._follows_nccl = (
             not is_covered and team.has_gpus and bool(nearest_calibrations(self._inside, self._collective, 2))
         )
-        if not self._measured and not self._follows_nccl:
-            self._known = self._inside
-            self._measured = nearest_calibrations(self._known, self._collective, self._count)
-        self._algorithms = Algorithms(layouts, task, self._follows_nccl or (is_covered and team.domain_count > 1))
+        self._as_nccl = self._follows_nccl or (is_covered and team.domain_count > 1)
+        self._algorithms = Algorithms(layouts, task, self._as_nccl)
         self._routed: dict[tuple[Algorithm, bool], list[RoutedPlan]] = {}
 
     def named(self, algorithm: Algorithm, nbytes: int) -> Choice:
         """Return the fastest choice that uses this algorithm. Raises UnsuitedError or NoRouteError."""
-        return self._padded(_quickest(self._choices(algorithm, is_auto=False), nbytes), nbytes)
+        quickest = _quickest(self._choices(algorithm, is_auto=False), nbytes)
+        return self._padded(quickest, nbytes) if quickest.calibration else quickest
 
     def fastest(self, nbytes: int) -> Choice:
         """Return the fastest choice among all algorithms. Raises UnsuitedError or NoRouteError."""
@@ -84,7 +85,7 @@ class Chooser:
         # Measurements between ranks do not say how fast a switch reduces.
         names = [
             name
-            for name in algorithms_for(self._collective)
+            for name in (self._nccl_algorithms() if self._as_nccl else algorithms_for(self._collective))
             if name != "in_switch" or not self._measured or name in as_measured
         ]
         return self._choices_among(names, self._too_large_algorithms())
@@ -159,28 +160,37 @@ class Chooser:
         return f"{cause}: {format_time(own_ns)} against {format_time(rival_ns)} for {rival.name}"
 
     def _padded(self, choice: Choice, nbytes: int) -> Choice:
-        """Pad the choice's start-up time so that adding ranks never makes a small message faster."""
-        small_bytes, min_ns = min(nbytes, SMALL_BYTES), 0.0
+        """Pad the choice's start-up time so that adding ranks never makes a small message faster.
+
+        The bound is a smaller team's time, plus one head time if a calibrated message also leaves the measured links.
+        """
+        small_bytes, min_ns = min(nbytes, SMALL_BYTES if choice.calibration else _SMALL_DATASHEET_BYTES), 0.0
         if smaller := self._smaller_team_chooser:
             with suppress(UnsuitedError, NoRouteError):  # the first ranks may need the others to relay
                 min_ns = smaller.fastest(small_bytes).estimate_ns(small_bytes)
-        if min_ns and choice.protocol and self._team.domain_count > 1:
-            min_ns += PROTOCOLS["ring"][0].network_hop_ns
+        if min_ns and self._leaves_measured_links(choice):
+            min_ns += float(choice.routed.connections.heads_ns.max())
         if choice.estimate_ns(small_bytes) >= min_ns:
             return choice
         return replace(choice, min_start_up_ns=(min_ns - choice.drain_ns(small_bytes)) / choice.routed.turns)
+
+    def _leaves_measured_links(self, choice: Choice) -> bool:
+        if choice.calibration is None:
+            return False
+        is_narrower = choice.routed.connections.route_narrowest_gbs.min() < choice.calibration.route_bw_gbs
+        return self._team.domain_count > 1 or (is_narrower and len(self._team.servers) > 1)
 
     @cached_property
     def _smaller_team_chooser(self) -> "Chooser | None":
         """The chooser for the largest server's ranks or, inside a server, for the largest measured group."""
         team = self._team
-        if self._follows_nccl and team.domain_count > 1:
+        if team.domain_count > 1 and not self._measured:
             nodes = [team.nodes[rank] for rank in max((server.ranks for server in team.servers), key=len)]
         else:
             nodes = list(team.nodes[: self._max_measured_ranks])
         if not 1 < len(nodes) < self._count or self._task.sizes is not None:
             return None
-        known = self._inside if self._follows_nccl else self._known
+        known = self._known if self._measured else self._inside
         return Chooser(RingLayouts(Team(team.wiring, nodes)), Task(self._collective), known)
 
 

@@ -65,6 +65,12 @@ class Algorithms:
             "in_switch": self._in_switch,
         }
         plan = planners[algorithm]()
+        if is_auto and not any(self._team.fabric.nodes[node].spec.channels for node in self._team.nodes):
+            # A stream across servers can beat its estimate, and that would mislead the choice.
+            plan.is_pipelined |= plan.streams and self._team.domain_count > 1
+            transfers = plan.transfer_count * self._team.routing.spray_width
+            is_ring = algorithm == "ring" and self._collective != "alltoall"
+            plan.is_pipelined |= is_ring and transfers > _MAX_STEPWISE_RING_TRANSFERS
         if not plan.is_pipelined:
             self._check_transfer_limit(plan.transfer_count // plan.channels, plan.channels)
         if self._task.collective == "reduce":
@@ -104,11 +110,7 @@ class Algorithms:
         self._empty_plan(per_channel)
         rings = self._rings()
         plan = self._empty_plan(per_channel, len(rings))
-        self._scatter_and_gather(plan, lambda reverse: patterns.ring_scatter(rings[:, :: -1 if reverse else 1]))
-        plan.is_pipelined |= (
-            is_auto and plan.transfer_count * self._team.routing.spray_width > _MAX_STEPWISE_RING_TRANSFERS
-        )
-        return plan
+        return self._scatter_and_gather(plan, lambda reverse: patterns.ring_scatter(rings[:, :: -1 if reverse else 1]))
 
     def _rings(self) -> Ints:
         if self._as_nccl and self._team.domain_count > 1 and not self._team.has_linked_ranks:

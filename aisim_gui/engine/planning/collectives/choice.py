@@ -99,5 +99,5 @@ class Choice:
             + chain.inside_hops * protocol.inside_hop_ns
             + chain.network_hops * (protocol.network_hop_ns + protocol.nic_trips * self._extra_ns)
             + chain.excess_ns
-            + (routed.plan.rank_count - 1) * protocol.peer_ns
+            + routed.peer_count * protocol.peer_ns
         )

@@ -20,7 +20,7 @@ class ForcedHops:
         hops, forwards = fabric.hops, np.array([node.spec.forwards for node in fabric.nodes])
         inner = forwards[hops.start] & forwards[hops.end]
         self._network = joined(np.arange(len(forwards)), hops.start[inner], hops.end[inner]).tolist()
-        self._forwards, self._head_ns = forwards.tolist(), fabric.head_ns
+        self._fabric, self._forwards = fabric, forwards.tolist()
         self._leaving, self._entering = (
             self._sole_hops(near, far, hops.first) for near, far in ((hops.start, hops.end), (hops.end, hops.start))
         )
@@ -51,9 +51,11 @@ class ForcedHops:
         (cost, (start, end)), (next_cost, _), *_ = sorted((self._least_cost(*each), each) for each in options)
         return (start, end) if start[-1] == end[0] and cost < next_cost else None
 
-    def _least_cost(self, start: Places, end: Places) -> tuple[int, int]:
+    def _least_cost(self, start: Places, end: Places) -> tuple[int, int, float]:
+        """Return a bound on a route's place in the router's order: by head time, then hops, then width."""
         places = start + end[start[-1] == end[0] :]
-        return ticks(sum(map(self._head_ns.__getitem__, places))), len(places)
+        head_ns, bw_gbs = self._fabric.head_ns.__getitem__, self._fabric.bw_gbs.__getitem__
+        return ticks(sum(map(head_ns, places))), len(places), -min(map(bw_gbs, places))
 
     def _sole_hops(self, near: Ints, far: Ints, first_place: int) -> list[dict[int, Places | None]]:
         """For each node: a network -> the only hop to it and that hop's far node, or None if there are several."""

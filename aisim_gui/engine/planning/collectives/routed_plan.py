@@ -83,6 +83,14 @@ class RoutedPlan:
         """The share of the bytes that pass no NIC."""
         return float(self.parts[~self.connections.crosses].sum() / self.parts.sum())
 
+    @cached_property
+    def peer_count(self) -> int:
+        """The most ranks that one rank exchanges data with, directly or not."""
+        if self.algorithm != "direct":
+            return self.plan.rank_count - 1
+        src, dst = (ends[self.plan.moves.channel == 0] for ends in (self.plan.moves.src, self.plan.moves.dst))
+        return int(max(np.bincount(src).max(), np.bincount(dst).max()))
+
     def stepwise_ns(self, heads_ns: Floats) -> float:
         """Return the sum of each step's longest head time, given the head time of each connection."""
         return float(np.maximum.reduceat(heads_ns[self.connection], self.plan.moves.first[:-1]) @ self._laps)

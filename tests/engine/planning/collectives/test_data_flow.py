@@ -9,12 +9,13 @@ import pytest
 from building import topology
 
 from aisim_gui.design.loading import load_topology
-from aisim_gui.engine.planning.collectives.algorithms import Algorithms
+from aisim_gui.engine.planning.collectives.algorithms import Algorithms, Task
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
-from aisim_gui.engine.planning.collectives.team import Team, accelerators
+from aisim_gui.engine.planning.collectives.team import Team
+from aisim_gui.engine.planning.collectives.wiring import Wiring, accelerators
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
-from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, algorithms_for
+from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, ROOTED_TYPES, algorithms_for
 
 Transfer = namedtuple("Transfer", "src dst parts adds after")
 CASES = [(collective, algorithm) for collective in COLLECTIVE_TYPES for algorithm in algorithms_for(collective)]
@@ -22,8 +23,8 @@ CASES = [(collective, algorithm) for collective in COLLECTIVE_TYPES for algorith
 
 def planned(chip, collective, algorithm, root, channels=None):
     fabric = Fabric(topology(chip) if isinstance(chip, dict) else chip)
-    layouts = RingLayouts(Team(Router(fabric), accelerators(fabric)))
-    return written_out(Algorithms(layouts, collective, root, channels).plan(algorithm))
+    layouts = RingLayouts(Team(Wiring(Router(fabric)), accelerators(fabric)))
+    return written_out(Algorithms(layouts, Task(collective, root, channels)).plan(algorithm))
 
 
 def written_out(plan):
@@ -44,7 +45,8 @@ def delivered(plan, count, collective, root):
     """For each rank and part, how often it ends up holding each rank's contribution."""
 
     def held(rank, positions):
-        owns = {"all_gather": lambda part: part % count == rank, "broadcast": lambda _: rank == root}
+        owns = dict.fromkeys(("all_gather", "gather"), lambda part: part % count == rank)
+        owns |= dict.fromkeys(("broadcast", "scatter"), lambda _: rank == root)
         parts = [
             Counter([rank] if rank < count and owns.get(collective, lambda _: True)(part) else [])
             for part in range(plan.part_count)
@@ -75,6 +77,10 @@ def check(plan, count, collective, root):
                 "all_gather": [part % count],
                 "alltoall": [(rank - part) % count],
                 "broadcast": [root],
+                "reduce": range(count) if rank == root else None,
+                "gather": [part % count] if rank == root else None,
+                "scatter": [root] if part % count == rank else None,
+                "sendrecv": [(rank - 1) % count],
             }[collective]
             assert wanted is None or content == Counter(wanted), (count, rank, part)
 
@@ -88,7 +94,7 @@ def test_every_contribution_arrives_exactly_once(graphs, collective, algorithm):
         layouts += [(2,), (3,), (13,)]
     for sizes in layouts:
         count = sum(sizes)
-        for root in {0, count - 1 if collective == "broadcast" else 0}:
+        for root in {0, count - 1 if collective in ROOTED_TYPES else 0}:
             check(planned(graphs.servers(*sizes), collective, algorithm, root), count, collective, root)
 
 
