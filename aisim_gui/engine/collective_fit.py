@@ -16,8 +16,7 @@ from aisim_gui.engine.planning.collectives.algorithms import Task
 from aisim_gui.engine.planning.collectives.plan import UnsuitedError
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
 from aisim_gui.engine.planning.collectives.routed_plan import RoutedPlan
-from aisim_gui.engine.planning.collectives.team import Team
-from aisim_gui.engine.planning.collectives.wiring import Wiring, first_accelerators
+from aisim_gui.engine.planning.collectives.team import Team, first_accelerators, wiring_of
 from aisim_gui.engine.simulation import Simulation
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import NoRouteError, Router
@@ -111,7 +110,7 @@ def as_calibrated(layouts: RingLayouts, collective: CollectiveType, algorithm: A
 
 def _fit(topology: Topology, collective: CollectiveType, count: int, algorithm: Algorithm, rows: list[Timing]) -> Fit:
     fabric = Fabric(topology)
-    team = Team(Wiring(Router(fabric)), first_accelerators(fabric, count))
+    team = Team(wiring_of(Router(fabric)), first_accelerators(fabric, count))
     routed = as_calibrated(RingLayouts(team), collective, algorithm)
     if (
         route_bw_gbs := float(routed.connections.route_narrowest_gbs[routed.connections.first[routed.connection]].min())

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from aisim_gui.engine.planning.collectives.wiring import first_accelerators
+from aisim_gui.engine.planning.collectives.team import first_accelerators
 from aisim_gui.engine.simulation import Progress
 from aisim_gui.engine.trace import Transactions
 from aisim_gui.experiments.simulation import simulate

@@ -46,8 +46,10 @@ class RequestTrace(TypedDict):
     waits: list[dict[str, Any]]
     pe_exec_ns: NotRequired[float]
     algorithm: NotRequired[str]
+    protocol: NotRequired[str]
     calibration: NotRequired[str]
     schedule: NotRequired[str]
+    reason: NotRequired[str]
     algbw_gbs: NotRequired[float]
     busbw_gbs: NotRequired[float]
 

@@ -7,8 +7,7 @@ from aisim_gui.engine.planning.collectives.algorithm_choice import Chooser
 from aisim_gui.engine.planning.collectives.algorithms import Task
 from aisim_gui.engine.planning.collectives.choice import Choice
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
-from aisim_gui.engine.planning.collectives.team import Team
-from aisim_gui.engine.planning.collectives.wiring import Wiring
+from aisim_gui.engine.planning.collectives.team import Team, wiring_of
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.fabric.system_topology import system_topology
@@ -92,7 +91,7 @@ class Network:
 
     def _choice(self, collective: CollectiveType, gpus: int, nbytes: int) -> Choice:
         if gpus not in self._layouts:
-            wiring = Wiring(Router(Fabric(system_topology(self._system, gpus, self.calibration))))
+            wiring = wiring_of(Router(Fabric(system_topology(self._system, gpus, self.calibration))))
             self._layouts[gpus] = RingLayouts(Team(wiring, wiring.accelerators))
         if (collective, gpus) not in self._choosers:
             self._choosers[collective, gpus] = Chooser(self._layouts[gpus], Task(collective), self.calibration)

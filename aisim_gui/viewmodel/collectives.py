@@ -8,7 +8,7 @@ from typing import Any
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.loading import identify
 from aisim_gui.design.open_system import OpenSystem
-from aisim_gui.engine.planning.collectives.wiring import accelerators
+from aisim_gui.engine.planning.collectives.team import accelerators
 from aisim_gui.events import Event
 from aisim_gui.experiments.collective_sweep import (
     CollectivePoint,

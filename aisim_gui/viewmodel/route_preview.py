@@ -114,7 +114,7 @@ def warm_up(chip: Chip) -> None:
 
 def _estimate_ranks(chip: Chip, request: Collective) -> tuple[int, ...]:
     """Estimate which nodes take part in a collective. The planner later reports any names that match nothing."""
-    from aisim_gui.engine.planning.collectives.wiring import accelerators
+    from aisim_gui.engine.planning.collectives.team import accelerators
 
     all_ranks, place_of = accelerators(chip.fabric), chip.fabric.place_of_node
     if request.ranks is None:

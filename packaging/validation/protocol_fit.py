@@ -21,8 +21,7 @@ from aisim_gui.engine.planning.collectives.algorithm_choice import Chooser
 from aisim_gui.engine.planning.collectives.algorithms import Task
 from aisim_gui.engine.planning.collectives.protocols import Family, Protocol, family_of
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
-from aisim_gui.engine.planning.collectives.team import Team
-from aisim_gui.engine.planning.collectives.wiring import Wiring
+from aisim_gui.engine.planning.collectives.team import Team, wiring_of
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.topology.topology import NicTransport
@@ -161,7 +160,7 @@ class _Model:
 @cache
 def _shapes(log: Log) -> dict[Family, _Shape]:
     fabric = Fabric(log.topology("infiniband"))
-    team = Team(Wiring(Router(fabric)), [fabric.place_of_node[name] for name in log.ranks])
+    team = Team(wiring_of(Router(fabric)), [fabric.place_of_node[name] for name in log.ranks])
     shapes = {}
     for choice in Chooser(RingLayouts(team), Task(log.collective), fabric.topology.collectives).candidates:
         assert choice.calibration

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from aisim_gui.engine.planning.collectives.plan import MAX_CHANNELS, UnsuitedErr
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
 from aisim_gui.engine.planning.collectives.routed_plan import RoutedPlan
 from aisim_gui.engine.planning.collectives.tasks import ScheduleBuilder
-from aisim_gui.engine.planning.collectives.team import Team
+from aisim_gui.engine.planning.collectives.team import Team, wiring_of
 from aisim_gui.engine.planning.collectives.wiring import Wiring
 from aisim_gui.engine.planning.node_lookup import NodeLookup
 from aisim_gui.engine.planning.steps import PlannedTransaction, Series
@@ -31,7 +32,7 @@ class CollectivePlanner:
     """The planner of collectives. It caches every stage, because a workload repeats a few collectives many times."""
 
     def __init__(self, router: Router, naming: NodeLookup) -> None:
-        self._wiring = Wiring(router)
+        self._router = router
         self._naming = naming
         self._nodes: dict[object, tuple[int, ...]] = {}
         self._layouts: dict[tuple[int, ...], RingLayouts] = {}
@@ -48,6 +49,10 @@ class CollectivePlanner:
             ranks = {"ranks": str(len(self._nodes[request.ranks]))}
             self._plans[cache_key] = replace(plan, details=ranks | dict(plan.details or {}))
         return self._plans[cache_key]
+
+    @cached_property
+    def _wiring(self) -> Wiring:
+        return wiring_of(self._router)
 
     def _plan(self, request: Collective, written: Record) -> PlannedTransaction:
         if request.ranks not in self._nodes:

@@ -65,7 +65,9 @@ class RoutedPlan:
     @cached_property
     def parts(self) -> Floats:
         """The parts that each connection carries in all."""
-        return np.bincount(self.connection, self.plan.moves.size * self._move_laps, len(self.connections.widths))
+        return np.bincount(
+            self.connection, self.plan.moves.size * self._move_laps, len(self.connections.widths)
+        ).astype(float)
 
     @cached_property
     def pipes(self) -> tuple[Ints, Floats]:

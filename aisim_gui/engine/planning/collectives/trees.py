@@ -33,8 +33,8 @@ def through_servers(servers: Sequence[Group], channels: int, root: int | None = 
 
     Each pair of channels has its heads on another rail. With a `root`, a chain through its server comes first.
     """
-    rails, rounds = np.arange(channels) // 2, []
-    orders = [server.orders(rails) for server in servers]
+    rounds: list[Round] = []
+    orders = [server.orders(np.arange(channels) // 2) for server in servers]
     if root is not None:
         own = orders.pop(next(number for number, server in enumerate(servers) if root in server.ranks))
         rounds += down_tree(np.array([np.roll(order, -np.argmax(order == root)) for order in own]), 1)

@@ -6,39 +6,13 @@ import numpy as np
 
 from aisim_gui.engine.planning.collectives.forced_hops import ForcedHops
 from aisim_gui.engine.planning.collectives.levels import Levels, find_levels
-from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
-from aisim_gui.spec.core.errors import InputError, Problem
-from aisim_gui.spec.core.units import counted
-from aisim_gui.spec.topology.kinds import ACCELERATOR_KINDS
-
-
-def accelerators(fabric: Fabric) -> list[int]:
-    """Return the accelerator nodes, such as GPUs. If there are none, return the first `pe_dma` of each PE."""
-    if whole := sorted(node for kind in ACCELERATOR_KINDS for node in fabric.nodes_of_kind.get(kind, ())):
-        return whole
-    firsts: dict[str, int] = {}
-    for node in fabric.nodes_of_kind.get("pe_dma", ()):
-        firsts.setdefault(fabric.names[node].rpartition(".")[0] or fabric.names[node], node)
-    return list(firsts.values())
-
-
-def first_accelerators(fabric: Fabric, rank_count: int) -> list[int]:
-    nodes = accelerators(fabric)
-    if not 1 <= rank_count <= len(nodes):
-        cause = f"asks for {rank_count:,}, and this has {counted(len(nodes), 'accelerator')}"
-        raise InputError(Problem(fabric.topology.name, 0, "ranks", cause))
-    return nodes[:rank_count]
 
 
 class Wiring:
-    def __init__(self, router: Router) -> None:
-        self.router, self.fabric = router, router.fabric
-
-    @cached_property
-    def accelerators(self) -> list[int]:
-        return accelerators(self.fabric)
+    def __init__(self, router: Router, accelerators: list[int]) -> None:
+        self.router, self.fabric, self.accelerators = router, router.fabric, accelerators
 
     @cached_property
     def is_accelerator(self) -> Flags:

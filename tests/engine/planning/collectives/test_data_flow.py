@@ -11,8 +11,7 @@ from building import topology
 from aisim_gui.design.loading import load_topology
 from aisim_gui.engine.planning.collectives.algorithms import Algorithms, Task
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
-from aisim_gui.engine.planning.collectives.team import Team
-from aisim_gui.engine.planning.collectives.wiring import Wiring, accelerators
+from aisim_gui.engine.planning.collectives.team import Team, accelerators, wiring_of
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, ROOTED_TYPES, algorithms_for
@@ -23,7 +22,7 @@ CASES = [(collective, algorithm) for collective in COLLECTIVE_TYPES for algorith
 
 def planned(chip, collective, algorithm, root, channels=None):
     fabric = Fabric(topology(chip) if isinstance(chip, dict) else chip)
-    layouts = RingLayouts(Team(Wiring(Router(fabric)), accelerators(fabric)))
+    layouts = RingLayouts(Team(wiring_of(Router(fabric)), accelerators(fabric)))
     return written_out(Algorithms(layouts, Task(collective, root, channels)).plan(algorithm))
 
 
