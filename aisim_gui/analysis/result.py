@@ -21,6 +21,7 @@ from aisim_gui.analysis.metrics.hot_spots import HotSpots, hot_spots_of
 from aisim_gui.analysis.metrics.measured import Measurements, measurements_of
 from aisim_gui.analysis.metrics.slowdown import SlowdownStats
 from aisim_gui.analysis.metrics.summary import slowdowns
+from aisim_gui.analysis.replay.analysis import ReplayAnalysis
 from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
@@ -40,6 +41,8 @@ class Result:
     alone_ns: dict[int, float] = field(default_factory=dict)
     # The makespan if every transaction took its formula. Only `of` knows it.
     formula_ns: float = 0.0
+    # Only for a run that replays a profiler trace.
+    replay: ReplayAnalysis | None = None
     # The last (key, value) of each kind of query. All panels make the same queries when the selection changes.
     _latest: dict[str, tuple[Hashable, Any]] = field(default_factory=dict, init=False, repr=False)
 
@@ -48,13 +51,16 @@ class Result:
         """Make the result of a run, with the analyses that need the workload's dependencies."""
         chain = critical_chain(trace, demand.after, demand.at_ns)
         formula_ns = formula_makespan_ns(trace, demand.after, demand.at_ns, demand.delay_ns)
-        return cls(fabric, trace, chain, alone_ns or {}, formula_ns)
+        replay = ReplayAnalysis(demand.replayed, trace.transactions, chain) if demand.replayed else None
+        return cls(fabric, trace, chain, alone_ns or {}, formula_ns, replay)
 
     def prepare(self, progress: Callable[[float], None]) -> None:
         """Compute every analysis now, off the window's thread. The analyses are cached and pickled with the result."""
         fill_cached_properties(self, progress)
         if self.measured:
             fill_cached_properties(self.measured)
+        if self.replay:
+            fill_cached_properties(self.replay, progress)
         for place in self.hot_spots.place[:1].tolist():
             self.series_at(place)
 
@@ -119,7 +125,8 @@ class Result:
 
     @cached_property
     def measured(self) -> Measurements | None:
-        return measurements_of(self.trace)
+        """The comparison with hardware. A profiler trace's own is in `replay`, since its job may have run elsewhere."""
+        return None if self.replay else measurements_of(self.trace)
 
     @cached_property
     def makespan_ns(self) -> float:
@@ -129,7 +136,8 @@ class Result:
     def extent_ns(self) -> float:
         """The time that a timeline must show: the run, and any measured end with room for its marker."""
         measured_ns = float(self.measured.run.measured_end_ns[0]) if self.measured else 0.0
-        return max(self.makespan_ns, measured_ns * 1.01) or 1.0
+        recorded_ns = (self.replay and self.replay.profile.span_ns) or 0.0
+        return max(self.makespan_ns, measured_ns * 1.01, recorded_ns) or 1.0
 
     @cached_property
     def is_barrier(self) -> Flags:

@@ -3,12 +3,13 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aisim_gui.cli.progress import ProgressLine
 from aisim_gui.spec.core.errors import InputError, Problem, printable
+from aisim_gui.spec.workload.replay_keys import MAX_SCALE, TRACE
 
 if TYPE_CHECKING:
     from aisim_gui.design.design import Design
@@ -22,9 +23,11 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     add_topology_arguments(parser)
     add_calibration_arguments(parser)
     parser.add_argument(
-        "workload", metavar="WORKLOAD", help="a workload in YAML or CSV, a NoC trace, or a bundled name"
+        "workload",
+        metavar="WORKLOAD",
+        help="a workload in YAML or CSV, a NoC trace, a profiler trace (a file or a folder of ranks), or a bundled name",
     )
-    add_closed_loop_argument(parser)
+    add_replay_arguments(parser)
     add_engine_argument(parser)
 
 
@@ -50,11 +53,39 @@ def add_assume_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_closed_loop_argument(parser: argparse.ArgumentParser) -> None:
+def add_replay_arguments(parser: argparse.ArgumentParser) -> None:
     explanation = (
         "in a NoC trace, time each event from the previous barrier's simulated end (default: use recorded times)"
     )
     parser.add_argument("--closed-loop", action="store_true", help=explanation)
+    explanation = "in a profiler trace, keep every recorded duration (default: time the job on this topology)"
+    parser.add_argument("--recorded", action="store_true", help=explanation)
+    explanation = "in a profiler trace, multiply the time of each compute kernel by X"
+    parser.add_argument("--kernel-scale", type=_scale, metavar="X", help=explanation)
+
+
+def _scale(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= MAX_SCALE:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected a number from 0 to {MAX_SCALE:,}, such as 0.5")
+
+
+def replay_flags(arguments: argparse.Namespace) -> "dict[str, WorkloadChange]":
+    """Map each given flag that is about a profiler trace to the change that it stands for."""
+    from aisim_gui.spec.workload.changes import WorkloadChange
+
+    given = {key: getattr(arguments, key, None) for key in ("recorded", "kernel_scale")}
+    return {
+        f"--{key.replace('_', '-')}": WorkloadChange(TRACE, key, str(value).lower())
+        for key, value in given.items()
+        if value is not None and value is not False
+    }
+
+
+def check_replay_flags(arguments: argparse.Namespace, has_trace: bool) -> None:
+    for flag in () if has_trace else replay_flags(arguments):
+        raise InputError(Problem("", 0, flag, "is for a PyTorch or Chakra trace, and no workload is one; leave it out"))
 
 
 def add_topology_arguments(parser: argparse.ArgumentParser, several: bool = False) -> None:
@@ -105,7 +136,7 @@ def take_workload_changes(arguments: argparse.Namespace) -> "list[WorkloadChange
     from aisim_gui.spec.workload.changes import split_changes
 
     arguments.set, of_workload = split_changes(arguments.set)
-    return of_workload
+    return [*replay_flags(arguments).values(), *of_workload]
 
 
 @contextmanager
@@ -136,20 +167,19 @@ def read_inputs(
 ) -> "tuple[Design, Topology, Workload]":
     from aisim_gui.design.loading import identify_workload
     from aisim_gui.design.notes import workload_notes
-    from aisim_gui.design.workload_source import FileSource, fits, fitted
-    from aisim_gui.llm.file_workload import workload_of_file
+    from aisim_gui.design.workload_source import fits, fitted
+    from aisim_gui.llm.file_workload import read_workload_of
 
     changes = take_workload_changes(arguments)
     design, topology = read_chip(arguments, notes, line)
     line.begin(f"Reading {Path(arguments.workload).name}")
-    found = identify_workload(arguments.workload)
+    found = identify_workload(arguments.workload, progress=line.advance)
+    check_replay_flags(arguments, found.profile is not None)
     if arguments.closed_loop and not found.capture:
         raise InputError(
             Problem(str(found.path), 0, "--closed-loop", "replays a NoC trace, and this is not one; leave it out")
         )
-    source = FileSource(found.path, found.content, found.capture, arguments.closed_loop)
-    plain = found.workload(topology, arguments.closed_loop, line.advance)
-    workload: Workload = workload_of_file(plain, source, design)
+    workload: Workload = read_workload_of(found, topology, design, arguments.closed_loop, line.advance)
     if not fits(workload, design):
         from aisim_gui.design.chip import Chip
 

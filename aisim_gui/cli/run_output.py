@@ -5,14 +5,16 @@ import json
 import sys
 from itertools import islice
 
+from aisim_gui.analysis.explanations import replay_summary
 from aisim_gui.analysis.metrics.collective_rates import collective_rates
 from aisim_gui.analysis.metrics.link_traffic import TRAFFIC_COLUMNS, link_traffic
+from aisim_gui.analysis.replay.analysis import ReplayAnalysis
 from aisim_gui.cli.output import print_table
 from aisim_gui.engine.trace import Trace
 from aisim_gui.experiments.simulation import transaction_results
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import rows_of
-from aisim_gui.spec.core.units import format_bandwidth, format_bytes, format_time
+from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_time
 from aisim_gui.spec.workload.csv_writer import text_cell
 
 _JSON_BATCH_ROWS = 2048
@@ -26,9 +28,12 @@ def print_as_csv(trace: Trace, columns: tuple[str, ...]) -> None:
     writer.writerows(rows_of(*(ids if column == "id" else getattr(table, column) for column in columns)))
 
 
-def print_as_json(fabric: Fabric, trace: Trace, verdict: dict[str, object]) -> None:
+def print_as_json(
+    fabric: Fabric, trace: Trace, verdict: dict[str, object], replay: ReplayAnalysis | None = None
+) -> None:
     """Print the JSON in batches, because the paths of a million transactions would not fit in one string."""
     summary = {"format": 1, "makespan_ns": trace.makespan_ns, "verdict": verdict}
+    summary |= {"trace": replay_summary.replay_json(replay)} if replay else {}
     opening = json.dumps(summary | {"transactions": []}, allow_nan=False)
     print(opening.removesuffix("]}"), end="")
     results, comma = transaction_results(fabric, trace), ""
@@ -52,6 +57,17 @@ def print_links(fabric: Fabric, trace: Trace, as_csv: bool) -> None:
         for link in sorted(links, key=lambda link: (-link["utilisation"], -link["nbytes"]))
     ]
     print_table(["link", "traffic", "bandwidth", "utilisation"], rows, "<>>>")
+
+
+def print_replay(replay: ReplayAnalysis, verdict: str) -> None:
+    """Print a profiler trace's verdict, its steps and its costliest operators, in place of every transaction."""
+    print(verdict, *replay_summary.findings(replay), sep="\n", end="\n\n")
+    print_table(replay_summary.STEP_HEADINGS, list(replay_summary.step_rows(replay)), "<>>>>>>")
+    print()
+    rows = list(replay_summary.operator_rows(replay, _ROWS_ON_SCREEN))
+    print_table(replay_summary.OPERATOR_HEADINGS, rows, "<>>>><")
+    if others := len(replay.operators) - len(rows):
+        print(f"--json lists {counted(others, 'more operator')}")
 
 
 def print_as_table(fabric: Fabric, trace: Trace, verdict: str) -> None:

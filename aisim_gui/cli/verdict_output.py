@@ -21,6 +21,10 @@ def verdict_text(verdict: Verdict, advice: "Sequence[Advice] | None") -> str:
     if verdict.bound is None:
         return time
     lines = [str(verdict.bound), time, f"Slowdown {verdict.slowdown_text} ({verdict.slowdown_detail})"]
+    if verdict.recorded_ns:
+        lines[1:] = [
+            f"Makespan {format_time(verdict.makespan_ns)} ({verdict.against_recorded} the {verdict.time_detail})"
+        ]
     if verdict.packet_hint:
         lines.append(f"{verdict.packet_hint}; check with --engine packets")
     if advice is None:

@@ -7,19 +7,23 @@ from pathlib import Path
 
 from aisim_gui.formats.importers import Imported
 from aisim_gui.formats.nccl_log import NcclLog
+from aisim_gui.formats.profiles.recognition import format_of, is_profile
 from aisim_gui.formats.raw_file import RawFile
 from aisim_gui.formats.readers import (
     CHIP_KINDS,
+    PROFILE_CHIP,
     FileKind,
     Reader,
     find_reader,
     find_traffic_reader,
+    is_study,
 )
 from aisim_gui.formats.traces.capture import Capture
 from aisim_gui.spec.core.errors import InputError, Problem, Problems
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.files.bundled import Shelf, bundled, locate
 from aisim_gui.spec.files.documents import read_text
+from aisim_gui.spec.profile import Profile
 from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.overrides import Change, with_overrides
 from aisim_gui.spec.topology.reader import read_topology
@@ -32,10 +36,11 @@ Corrections = Mapping[str, str]
 
 @dataclass(frozen=True)
 class InputFile:
-    """A file that has been identified and parsed. At most one of the four parsed forms is set.
+    """A file that has been identified and parsed. At most one of the five parsed forms is set.
 
     `document` is our own YAML or JSON, and `imported` is another tool's topology. `log` is the output of nccl-tests.
-    `capture` is recorded traffic, which runs on the bundled `default_chip` unless the user gives a chip.
+    `capture` is recorded traffic and `profile` a profiler trace, which run on the bundled `default_chip` unless the
+    user gives a chip.
     """
 
     kind: FileKind
@@ -43,6 +48,7 @@ class InputFile:
     document: Record | None = None
     imported: Imported | None = None
     capture: Capture | None = None
+    profile: Profile | None = None
     log: NcclLog | None = None
     content: bytes = field(default=b"", repr=False)  # held for a chip, and for a workload that is not on disk
     default_chip: str = ""
@@ -96,6 +102,9 @@ class InputFile:
 
         `progress` is called with the fraction of a table that has been read.
         """
+        if self.profile:
+            cause = "is a profiler trace, which cannot be used here; give a workload file"
+            raise InputError(Problem(str(self.path), 0, "", cause))
         if self.capture:
             topology = topology or load_topology(bundled("topology", "system")[self.default_chip])
             return self.capture.workload(topology, closed_loop)
@@ -110,6 +119,7 @@ def identify(
     assume: Corrections | None = None,
     chip: bool = False,
     content: bytes | None = None,
+    progress: Callable[[float], None] | None = None,
 ) -> InputFile:
     """Find a file's format and parse it. Raises InputError.
 
@@ -118,19 +128,42 @@ def identify(
     """
     shelves: tuple[Shelf, ...] = ("topology", "system") if chip else ("topology", "system", "workload", "model", "tour")
     path = locate(path_or_name, *shelves) if content is None else Path(path_or_name)
-    file = RawFile(path, content, assume, problems, expects_chip=chip)
+    file = RawFile(path, content, assume, problems, expects_chip=chip, progress=progress)
     return _read(file, find_reader(file))
 
 
-def identify_workload(path_or_name: str | Path, content: bytes | None = None) -> InputFile:
+def identify_workload(
+    path_or_name: str | Path, content: bytes | None = None, progress: Callable[[float], None] | None = None
+) -> InputFile:
     """Open a file that the user gave as a workload. Recorded traffic is parsed now, and our own formats later.
 
     `content` replaces the file on disk.
     """
-    file = RawFile(locate(path_or_name, "workload") if content is None else Path(path_or_name), content)
+    path = locate(path_or_name, "workload") if content is None else Path(path_or_name)
+    file = RawFile(path, content, progress=progress)
     if reader := find_traffic_reader(file):
         return _read(file, reader)
     return InputFile("workload", file.path, content=_content_to_hold(file, "workload"))
+
+
+def is_profiler_trace(path: Path) -> bool:
+    """Tell from its first bytes whether a file or folder on disk is for the reader of profiler traces."""
+    file = RawFile(path)
+    return file.is_on_disk and not is_study(path) and is_profile(file)
+
+
+def identify_ranks(paths: Sequence[Path], progress: Callable[[float], None]) -> InputFile | None:
+    """Open traces as the ranks of one job. Return None if they are not one job's. Raises InputError."""
+    from aisim_gui.formats.profiles.files import RepeatedRankError, read_ranks
+
+    files = list(map(RawFile, paths))
+    if any(path.is_dir() for path in paths) or len(set(map(format_of, files))) > 1:
+        return None
+    try:
+        profile = read_ranks(files, progress)
+    except RepeatedRankError:
+        return None
+    return InputFile("workload", paths[0].parent, profile=profile, default_chip=PROFILE_CHIP)
 
 
 def _read(file: RawFile, reader: Reader) -> InputFile:
@@ -145,6 +178,8 @@ def _read(file: RawFile, reader: Reader) -> InputFile:
             return replace(found, imported=parsed)
         case NcclLog():
             return replace(found, log=parsed)
+        case Profile():
+            return replace(found, profile=parsed, default_chip=reader.default_chip)
         case _:
             return replace(found, capture=parsed, default_chip=reader.default_chip)
 

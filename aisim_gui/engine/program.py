@@ -51,6 +51,8 @@ _TRANSACTION = {
     "total_ns": math.nan,
 }
 JOIN = 0
+# A value of `computes`, for work that takes its time at a node without waiting for other work there.
+UNQUEUED = 2
 
 
 class Table:

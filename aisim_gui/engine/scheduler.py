@@ -7,7 +7,7 @@ import numpy as np
 from aisim_gui.engine.clock import Activity, Clock, Queue
 from aisim_gui.engine.components import Component
 from aisim_gui.engine.interface import Engine
-from aisim_gui.engine.program import Program
+from aisim_gui.engine.program import UNQUEUED, Program
 from aisim_gui.engine.task_tracker import TaskTracker
 from aisim_gui.engine.trace import Cause
 from aisim_gui.fabric.graph import Fabric
@@ -143,7 +143,10 @@ class Scheduler:
 
     def _dispatch(self, activity: Activity) -> None:
         """Begin a computation, a join or a transfer that has any channel that it needs."""
-        if self._computes[activity.action]:
+        if self._computes[activity.action] == UNQUEUED:
+            activity.now_ns += self._work_ns[activity.action]
+            self.clock.resume(activity, _FINISH)
+        elif self._computes[activity.action]:
             self.clock.resume(activity, _ACQUIRE_SLOT)
         elif self._route[activity.action] < 0:
             self.clock.resume(activity, _FINISH)

@@ -13,6 +13,7 @@ from aisim_gui.engine.components import Component, components_of
 from aisim_gui.engine.flow.engine import FlowEngine
 from aisim_gui.engine.interface import Engine
 from aisim_gui.engine.planning.plain_transfers import PlainTransfers
+from aisim_gui.engine.planning.timed_operations import TimedOperations
 from aisim_gui.engine.program import Program
 from aisim_gui.engine.recorder import Outcome, Recorder
 from aisim_gui.engine.scheduler import Scheduler
@@ -96,12 +97,14 @@ class Simulation:
             if len(late := np.flatnonzero(times_ns > _LATEST_START_NS)):
                 raise _too_late(demand, int(late[0]), key, float(times_ns[late[0]]))
         plain = PlainTransfers(self._router, demand, progress)
-        builder, details = self._plan(demand, np.flatnonzero(~plain.taken).tolist(), progress)
+        timed = TimedOperations(demand)
+        builder, details = self._plan(demand, np.flatnonzero(~(plain.taken | timed.taken)).tolist(), progress)
         self._demands.append(demand)
         program.transactions.extend(len(demand), at_ns=at_ns, delay_ns=demand.delay_ns)
         if builder:
             builder.finish()
         plain.add_to(program, first)
+        timed.add_to(program, first, details)
         self._add_dependencies(demand.after, first)
         self._recorder.add(demand, details)
         self._scheduler.bind()

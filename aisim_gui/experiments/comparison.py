@@ -1,4 +1,4 @@
-"""Comparing two runs, including the operators of a model step."""
+"""Comparing two runs, including the operators of a model step or a profiler trace."""
 
 from aisim_gui.analysis.explanations.difference import Difference, difference
 from aisim_gui.analysis.result import Result
@@ -12,6 +12,11 @@ def compare(before: Result, before_workload: Workload, after: Result, after_work
 
 
 def _operator_times_ns(result: Result, workload: Workload) -> dict[str, float]:
+    if result.replay:
+        times_ns: dict[str, float] = {}
+        for each in result.replay.operators:
+            times_ns[each.name] = times_ns.get(each.name, 0.0) + each.simulated_ns
+        return times_ns
     if (step := step_of(workload)) is None:
         return {}
     times_ms = step.times(result.trace.transactions, result.position_of).operators_ms

@@ -49,5 +49,6 @@ def _one_after_another(demand: Demand, rows: list[int]) -> Demand:
         id=[demand.id[row] for row in rows],
         type=[demand.type[row] for row in rows],
         after={row: (row - 1,) for row in range(1, len(rows))},
+        replayed=None,
         request=lambda row: demand.request(rows[row]),
     )

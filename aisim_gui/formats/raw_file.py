@@ -1,7 +1,7 @@
 """A file whose format is not known yet, as the rows of `readers` see it."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
@@ -20,7 +20,8 @@ class RawFile:
     for a folder or a file over the size limit. `source`, `head` and `document` also raise it if the file is not text.
 
     A `content` argument replaces the file on disk. `assume` corrects an importer's assumptions. `problems` collects
-    repeated keys, as in `read_document`. `expects_chip` means that the user gave the file as a topology.
+    repeated keys, as in `read_document`. `expects_chip` means that the user gave the file as a topology. A
+    reader of large files reports the fraction that it has read to `progress`, which may raise to stop it.
     """
 
     def __init__(
@@ -30,11 +31,13 @@ class RawFile:
         assume: Mapping[str, str] | None = None,
         problems: Problems | None = None,
         expects_chip: bool = False,
+        progress: Callable[[float], None] | None = None,
     ) -> None:
         self.path = path
         self.suffix = path.suffix.lower()
         self.assume = assume or {}
         self.expects_chip = expects_chip
+        self.progress = progress or (lambda fraction: None)
         self._content = content
         self._problems = problems
 

@@ -16,6 +16,7 @@ from aisim_gui.formats import nccl_log
 from aisim_gui.formats.importers import Imported
 from aisim_gui.formats.importers import registry as importers
 from aisim_gui.formats.nccl_log import NcclLog
+from aisim_gui.formats.profiles.recognition import is_profile
 from aisim_gui.formats.raw_file import RawFile
 from aisim_gui.formats.traces.capture import Capture, is_noc_trace, is_npe_workload
 from aisim_gui.formats.traces.tiles import DEFAULT_CHIP
@@ -23,14 +24,16 @@ from aisim_gui.spec.core.errors import InputError, Problem, suggestion
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.files.documents import JSON_START
 from aisim_gui.spec.files.text_table import TABLE_SUFFIXES
+from aisim_gui.spec.profile import Profile
 from aisim_gui.spec.workload.csv_reader import has_header
 
 FileKind = Literal["topology", "system", "workload", "operators", "model", "log", "calibration", "study", "tour"]
 # None means that the file is read later: a study when it is unpacked, and a workload table with a progress bar.
-Parsed = Record | Imported | Capture | NcclLog | None
+Parsed = Record | Imported | Capture | Profile | NcclLog | None
 
 STUDY_SUFFIX = ".aisim"
 CHIP_KINDS = ("topology", "system")
+PROFILE_CHIP = "h100_sxm"  # for a trace whose own GPU has no bundled system
 
 # Our own YAML and JSON files, by the top-level keys that identify them. Any one key is enough.
 _KEYS_BY_KIND: dict[FileKind, tuple[str, ...]] = {
@@ -50,8 +53,8 @@ _ANY_KEY = re.compile(rf"\b({'|'.join(_ALL_KEYS)})\s*:")
 class Reader:
     """One file format. `recognises` should be quick, because it runs on files of every later format too.
 
-    A reader of recorded traffic returns a `Capture`. It must name a `default_chip`: the bundled topology or system
-    that the traffic runs on when the user gives none.
+    A reader of recorded traffic returns a `Capture` or a `Profile`. It must name a `default_chip`: the bundled
+    topology or system that the traffic runs on when the user gives none.
     """
 
     name: str
@@ -66,6 +69,7 @@ def readers() -> list[Reader]:
     return [
         # Binary, streamed and folder formats go here. The rows below them decode the whole file as text.
         Reader("study", "study", lambda file: is_study(file.path), _read_later),
+        Reader("profiler trace", "workload", is_profile, lazy("profiles.files"), PROFILE_CHIP),
         # Other tools' text files.
         Reader("NoC trace", "workload", is_noc_trace, lazy("traces.noc_trace"), DEFAULT_CHIP),
         Reader("tt-npe workload", "workload", is_npe_workload, lazy("traces.npe_workload"), DEFAULT_CHIP),

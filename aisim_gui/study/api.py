@@ -8,11 +8,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from aisim_gui.analysis.explanations.replay_summary import replay_json
 from aisim_gui.analysis.explanations.why import plain, totals_in, why_span, why_transaction
 from aisim_gui.analysis.metrics.link_traffic import link_traffic
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.edits.operations import AddInstance, AddLink, AddNode, Duplicate, Edit, Move, Remove, Rename
-from aisim_gui.design.loading import identify
+from aisim_gui.design.loading import identify, is_profiler_trace
 from aisim_gui.design.options import Options
 from aisim_gui.experiments.advice.best_change import best_change_json
 from aisim_gui.experiments.advice.trials import Advice, advise
@@ -116,6 +117,12 @@ class Study:
         assert run
         tried = (self._session.results.advice_for(run.revision) or self.advise()) if advice else None
         return run.verdict.as_json(names) | best_change_json(tried)
+
+    def trace_summary(self) -> dict[str, Any]:
+        """Give a profiler trace's steps, straggler, operators and coverage, as the `trace` of `aisim run --json`."""
+        if (replay := self._result.replay) is None:
+            raise InputError(Problem("", 0, "", "the workload is not a profiler trace; open one first"))
+        return replay_json(replay)
 
     def why(self, about: str | tuple[float, float] | None = None) -> str:
         """Explain a transaction (by id), the span between two times in ns, or the whole run."""
@@ -317,7 +324,8 @@ class Study:
             session.inputs.duplicate(kind, name=name)
             return
         path = locate(file, "topology", "system") if kind == "design" else locate(file, "workload")
-        if identify(path).kind not in (CHIP_KINDS if kind == "design" else ("workload",)):
+        found = "workload" if is_profiler_trace(path) else identify(path).kind
+        if found not in (CHIP_KINDS if kind == "design" else ("workload",)):
             raise InputError(Problem(str(path), 0, "", f"is not a {kind}"))
         opened = session.files.opened
         session.files.open([path], joins=True)

@@ -1,24 +1,28 @@
 """Finding every problem in a set of files, without running them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from aisim_gui.design.chip import Chip
 from aisim_gui.design.loading import Corrections, InputFile, identify, load_topology
+from aisim_gui.design.replay.source import ProfileSource
+from aisim_gui.design.workload_source import fitted
 from aisim_gui.engine.planning.planner import Planner
 from aisim_gui.experiments.simulation import prepare
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.formats.readers import CHIP_KINDS, FileKind
 from aisim_gui.spec.core.errors import InputError, Problem, Problems, printable
-from aisim_gui.spec.core.units import counted
+from aisim_gui.spec.core.units import counted, format_time
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.files.documents import read_text
 from aisim_gui.spec.files.text_table import TABLE_SUFFIXES
 from aisim_gui.spec.model_config import read_model_config
 from aisim_gui.spec.operators import read_operator_list
+from aisim_gui.spec.profile import Profile
 from aisim_gui.spec.system import read_system
 from aisim_gui.spec.topology.calibration import load_calibration
 from aisim_gui.spec.topology.topology import Topology
@@ -26,7 +30,8 @@ from aisim_gui.spec.tour import load_tour
 from aisim_gui.spec.workload.csv_reader import has_header
 from aisim_gui.spec.workload.files import load_workload
 from aisim_gui.spec.workload.generators import Generator, Traffic
-from aisim_gui.spec.workload.workload import read_workload
+from aisim_gui.spec.workload.replay import Replay
+from aisim_gui.spec.workload.workload import Workload, read_workload
 from aisim_gui.study.storage.reader import read_study
 
 
@@ -47,7 +52,10 @@ class _File:
 
 
 def check_files(
-    files: Sequence[str], gpus: int | None = None, assume: Corrections | None = None
+    files: Sequence[str],
+    gpus: int | None = None,
+    assume: Corrections | None = None,
+    progress: Callable[[float], None] | None = None,
 ) -> tuple[dict[str, str], list[Problem]]:
     """Return a summary of each good file, and the problems of the others.
 
@@ -57,7 +65,7 @@ def check_files(
     checked = [_File(name) for name in files]
     for file in checked:
         with suppress(InputError), file.problems.gathered():
-            _read(file, gpus, assume)
+            _read(file, gpus, assume, progress)
     partner = next((file for file in checked if file.kind in CHIP_KINDS), None)
     passed: dict[str, str] = {}
     problems: list[Problem] = []
@@ -65,6 +73,9 @@ def check_files(
         try:
             if file.kind in CHIP_KINDS:
                 partner = file
+            elif file.input_file and file.input_file.profile:
+                with file.problems.gathered():
+                    _check_profile(file, file.input_file.profile, partner)
             elif file.input_file and file.kind == "workload":
                 with file.problems.gathered():
                     _check_workload(
@@ -77,11 +88,11 @@ def check_files(
     return passed, problems
 
 
-def _read(file: _File, gpus: int | None, assume: Corrections | None) -> None:
+def _read(file: _File, gpus: int | None, assume: Corrections | None, progress: Callable[[float], None] | None) -> None:
     if _is_measurements(path := Path(file.name)):
         _read_measurements(file, path)
         return
-    found = file.input_file = identify(file.name, file.problems, assume)
+    found = file.input_file = identify(file.name, file.problems, assume, progress=progress)
     if found.kind in CHIP_KINDS:
         chip = file.topology = found.topology(gpus if found.kind == "system" else None)
         file.summary = f"a {found.kind} of {counted(len(chip.nodes), 'node')} and {counted(len(chip.links), 'link')}"
@@ -161,6 +172,16 @@ def _check_workload(file: _File, found: InputFile, topology: Topology | None) ->
             _check_entries_alone(file, found, router)
 
 
+def _check_profile(file: _File, profile: Profile, partner: _File | None) -> None:
+    workload: Workload = ProfileSource(profile).workload()
+    file.summary = f"a{workload.description[1:]}, with {counted(len(profile), 'operation')}"
+    file.summary += f" in {format_time(profile.span_ns)}" if profile.span_ns else ""
+    file.remarks += profile.notes
+    if partner and partner.topology and partner.input_file:
+        chip = Chip(partner.topology, partner.input_file)
+        prepare(chip.planner.router, fitted(workload, chip))
+
+
 def _check_entries_alone(file: _File, found: InputFile, router: Router) -> None:
     """Check each readable entry against the topology, since one bad entry stops the whole workload from loading."""
     planner = Planner(router)
@@ -173,5 +194,5 @@ def _check_entries_alone(file: _File, found: InputFile, router: Router) -> None:
         with file.problems.gathered():
             if isinstance(entry.spec, Generator):
                 Traffic(entry.spec, entry.written, router.fabric.topology.nodes)
-            else:
+            elif not isinstance(entry.spec, Replay):
                 planner.plan(entry.spec, entry.written, "")

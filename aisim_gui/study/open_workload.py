@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from aisim_gui.design.replay.source import profile_source_of
 from aisim_gui.design.workload_source import FileSource, file_source_of, identity_of
 from aisim_gui.formats.traces.capture import Capture
 from aisim_gui.llm.step_run import StepRun
@@ -36,6 +37,11 @@ class OpenWorkload:
     def capture(self) -> Capture | None:
         """The recorded traffic, if the file is another tool's. Such a file is never overwritten."""
         return self.file.capture if self.file else None
+
+    @property
+    def is_trace(self) -> bool:
+        """Whether the workload replays a profiler trace, which only a study can store."""
+        return profile_source_of(self.workload) is not None
 
     @property
     def step(self) -> StepRun | None:

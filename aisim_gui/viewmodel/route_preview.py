@@ -11,6 +11,7 @@ from aisim_gui.spec.core.units import counted, format_bandwidth, format_time
 from aisim_gui.spec.topology.topology import matching
 from aisim_gui.spec.workload.entries import read_entry
 from aisim_gui.spec.workload.generators import Generator, Traffic
+from aisim_gui.spec.workload.replay import Replay
 from aisim_gui.spec.workload.requests import Collective, as_record, read_request
 
 # A preview is made at every keystroke, and a collective's plan grows with the square of its ranks.
@@ -71,6 +72,8 @@ def preview_of(chip: Chip, keys: dict[str, Any]) -> Preview:
 
     entry, count = read_entry(as_record(keys, ""), "new"), 1
     request, written = entry.spec, entry.written
+    if isinstance(request, Replay):
+        raise written.error("type", "comes only with a profiler trace; open one instead")
     if isinstance(request, Generator):
         traffic = Traffic(request, written, chip.topology.nodes)
         count, written = traffic.size, as_record(traffic.series(entry.id, most=1).keys(0), "")

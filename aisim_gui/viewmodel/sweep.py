@@ -16,7 +16,7 @@ from aisim_gui.study.pools.choice import pool_for
 from aisim_gui.study.runs.controller import RunController
 from aisim_gui.study.runs.store import RunStore
 from aisim_gui.study.selection import Selection
-from aisim_gui.viewmodel.sweep_choices import SweepChoice, chip_choices, place_choices, workload_choices
+from aisim_gui.viewmodel.sweep_choices import SweepChoice, chip_choices, place_choices, rank_choices, workload_choices
 
 _MAX_WORKERS = 16
 _MAX_NODES_INLINE = 5000
@@ -101,7 +101,9 @@ class SweepModel:
                 job = self._jobs.runner.submit(chip_choices, chip, shared=(chip,))
                 self._listing.follow(job, self._store_choices, self._jobs.report)
         of_places = place_choices(chip, self._runs.result, self._selection.place)
-        return [*self._chip_choices, *workload_choices(self._document.draft.workload.entries), *of_places]
+        entries = self._document.draft.workload.entries
+        of_workload = *workload_choices(entries), *rank_choices(chip, self._runs.result, entries)
+        return [*self._chip_choices, *of_workload, *of_places]
 
     def start(self, axes: tuple[Axis, ...]) -> None:
         """Start or resume the sweep over these axes. Raises InputError."""

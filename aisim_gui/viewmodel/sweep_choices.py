@@ -36,6 +36,7 @@ _PART_KEYS = {
 _ROUTER_KEYS = {"vcs": ("VCs", MAX_VCS), "buffer_flits": ("buffer depth", MAX_BUFFER_FLITS)}
 _ENTRY_NUMBERS = ("nbytes", "count", "gap_ns", "compute_ns", "m", "n", "k", "rows", "cols", "seq", "elements")
 _ENTRY_VALUES = {"hot_share": "0%, 25%, 50%, 75%, 100%", "shift": "1, 2, 3, 4, 5", "quant": "bfloat16, fp8"}
+_ENTRY_VALUES |= dict.fromkeys(("kernel_scale", "host_scale"), "0.25, 0.5, 0.75, 1, 1.5")
 _MAX_ENTRIES = 40
 
 
@@ -100,6 +101,16 @@ def workload_choices(entries: Entries) -> list[SweepChoice]:
     now = sizes[0].now if len({choice.now for choice in sizes}) == 1 else "various"
     parameter = WorkloadChange("*", "nbytes", "").parameter
     return [SweepChoice(WORKLOAD, "every entry · size", parameter, now, sizes[0].values), *found]
+
+
+def rank_choices(chip: Chip, result: Result | None, entries: Entries) -> Iterator[SweepChoice]:
+    """Yield the number of a traced job's ranks, doubled for as long as the chip has the GPUs."""
+    if result and (replay := result.replay) and (ranks := replay.profile.world_size) > 1:
+        gpus = len(chip.fabric.nodes_of_kind.get("gpu", ()))
+        values = ", ".join(str(ranks * 2**power) for power in range(5) if power < 2 or ranks * 2**power <= gpus)
+        for entry in (each for each in entries[:_MAX_ENTRIES] if each.replays):
+            parameter, now = WorkloadChange(entry.id, "world_size", "").parameter, replay.replayed.settings.world_size
+            yield SweepChoice(WORKLOAD, f"{entry.id} · ranks", parameter, str(now or ranks), values)
 
 
 def _router_choices(chip: Chip) -> Iterator[SweepChoice]:

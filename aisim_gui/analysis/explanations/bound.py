@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from aisim_gui.analysis.explanations.sentences import Mention, Sentence, listed, plain
+from aisim_gui.analysis.replay.bars import Part
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Cause, slows_drain
 from aisim_gui.fabric.graph import Fabric
@@ -56,6 +57,18 @@ class BoundKind(StrEnum):
     CHAIN = "dependency chain"
     LATENCY = "latency"
     START_TIMES = "start times"
+    # Only a profiler trace has these.
+    COMMUNICATION = "communication"
+    HOST = "host"
+    IDLE = "idle"
+
+
+_REPLAY_BOUNDS = {
+    Part.COMPUTE: (BoundKind.COMPUTE, "GPU kernels"),
+    Part.COMMUNICATION: (BoundKind.COMMUNICATION, "communication"),
+    Part.HOST: (BoundKind.HOST, "the host"),
+    Part.IDLE: (BoundKind.IDLE, "idle time"),
+}
 
 
 @dataclass(frozen=True)
@@ -87,10 +100,22 @@ def bound_of(result: Result) -> Bound | None:
     def find() -> Bound | None:
         if not result.makespan_ns:
             return None
+        if result.replay:
+            return _replay_bound(result.replay.critical_ns / result.makespan_ns)
         path, classes = CriticalPath(result), PlaceClasses(result.fabric)
         return _saturation(result, path, classes) or _leading_part(result, path, classes)
 
     return result.cached("bound", None, find)
+
+
+def _replay_bound(shares: Floats) -> Bound:
+    """Name the largest part of a traced job's critical path. A GPU's streams overlap, so its load tells little."""
+    first, *others = sorted(Part, key=lambda part: -shares[part])
+    (kind, name), share = _REPLAY_BOUNDS[first], float(shares[first])
+    rest = [f"{_REPLAY_BOUNDS[part][1]} ({shares[part]:.0%})" for part in others if shares[part] >= 0.005]
+    detail = f"{share:.0%} of the critical path"
+    text = f"Bound by {name}: {detail}" + (f", beside {plain(listed(rest))}" if rest else "")
+    return Bound(None, (), share, False, (text,), kind, name + ", in part" * (share < _DOMINANT_SHARE), detail)
 
 
 def waiting_by_resource_ns(result: Result, rows: Ints, weights: Floats | float = 1.0) -> dict[Resource, Floats]:

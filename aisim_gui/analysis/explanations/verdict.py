@@ -32,6 +32,7 @@ class Verdict:
     error: float | None = None
     step: WholeStep | None = None
     packet_hint: str = ""  # why a packet run may give another answer, if it may
+    recorded_ns: float | None = None  # what the job of a profiler trace really took
 
     @property
     def slowdown(self) -> float:
@@ -52,12 +53,21 @@ class Verdict:
         """Put the makespan beside the hardware's time, or the whole step's, or else count the transactions."""
         if self.measured_ns is not None and self.error is not None:
             return f"measured {format_time(self.measured_ns)}, error {format_error(self.error)}"
+        if self.recorded_ns:
+            return f"recorded {format_time(self.recorded_ns)}"
         if step := self.step:
             return f"{step.layers_run} of {step.layers} layers; whole step {format_time(step.time_ns)}"
         return counted(self.transactions, "transaction")
 
+    @property
+    def against_recorded(self) -> str:
+        """The makespan as a multiple of a trace's own span, or ""."""
+        return f"{self.makespan_ns / self.recorded_ns:.2f}×" if self.recorded_ns else ""
+
     def __str__(self) -> str:
         time = f"Makespan {format_time(self.makespan_ns)} ({self.time_detail})"
+        if self.bound and self.recorded_ns:
+            return f"{time} · bound by {self.bound.short}"
         return f"{time} · bound by {self.bound.short} · slowdown {self.slowdown_text}" if self.bound else time
 
     def as_json(self, names: Sequence[str]) -> dict[str, Any]:
@@ -76,6 +86,7 @@ class Verdict:
                 "text": str(bound),
             },
             **({} if self.measured_ns is None else {"measured_ns": self.measured_ns}),
+            **({"recorded_ns": self.recorded_ns} if self.recorded_ns else {}),
             **({"whole_step_ns": self.step.time_ns} if self.step else {}),
         }
 
@@ -86,4 +97,5 @@ def verdict_of(result: Result, step: WholeStep | None = None) -> Verdict:
     measured_ns, error = (float(run.measured_end_ns[0]), float(run.error[0])) if run else (None, None)
     count = len(result.trace.transactions)
     times_ns = result.makespan_ns, result.formula_ns
-    return Verdict(count, *times_ns, bound_of(result), measured_ns, error, step, packet_hint(result))
+    recorded_ns = result.replay.profile.span_ns if result.replay else None
+    return Verdict(count, *times_ns, bound_of(result), measured_ns, error, step, packet_hint(result), recorded_ns)

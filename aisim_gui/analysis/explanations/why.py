@@ -6,6 +6,7 @@ import numpy as np
 
 from aisim_gui.analysis.explanations.blame import Blame, blame_at, blame_of, critical_delays, delay_spans_ns
 from aisim_gui.analysis.explanations.bound import bound_of
+from aisim_gui.analysis.explanations.replay_summary import coverage_text, straggler_text
 from aisim_gui.analysis.explanations.sentences import LINE_BREAK, Mention, Sentence, format_share, listed, plain
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Cause
@@ -36,6 +37,10 @@ def why_transaction(result: Result, row: int) -> Sentence:
     table, delays = result.trace.transactions, result.trace.delays
     name, total_ns, formula_ns = Mention(table.id[row]), table.total_ns[row], table.formula_ns[row]
     waits = sorted(result.trace.waits_of(row), key=lambda wait: -wait[1])
+    if result.replay and not waits and result.replay.row_of(row) is not None:
+        recorded_ns = table.measured_end_ns[row] - table.measured_start_ns[row]
+        against = "" if np.isnan(recorded_ns) else f", against {format_time(recorded_ns)} in the trace"
+        return name, f" took {format_time(total_ns)}{against}."
     if not waits:
         return name, f" took {format_time(total_ns)}, exactly its formula: it never had to wait."
     blame, critical = blame_of(result, row), critical_delays(result, row)
@@ -115,6 +120,8 @@ def why_span(result: Result, span_ns: tuple[float, float], totals: Totals) -> Se
         when = "Over the whole run"
         covers_all = len(totals.transactions) >= np.count_nonzero(result.trace.transactions.total_ns)
         verdict = (*bound.sentence, ".", LINE_BREAK) if covers_all and (bound := bound_of(result)) else ()
+        if result.replay and covers_all:
+            return *verdict, " ".join(filter(None, (straggler_text(result.replay), coverage_text(result.replay))))
     if not len(totals.transactions):
         return (f"{when}, nothing was under way.",)
     who, waiting_ns = counted(len(totals.transactions), "transaction"), totals.waiting_ns.sum()

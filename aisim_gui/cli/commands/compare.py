@@ -13,9 +13,10 @@ from aisim_gui.cli.output import print_json, print_table
 from aisim_gui.cli.progress import ProgressLine
 from aisim_gui.cli.run_inputs import (
     add_calibration_arguments,
-    add_closed_loop_argument,
     add_engine_argument,
+    add_replay_arguments,
     add_topology_arguments,
+    check_replay_flags,
     noting,
     options_of,
     take_workload_changes,
@@ -41,7 +42,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         metavar="WORKLOAD",
         help="a workload in YAML or CSV, a NoC trace, or a bundled name; may be repeated (default: a study's own)",
     )
-    add_closed_loop_argument(compare)
+    add_replay_arguments(compare)
     add_engine_argument(compare)
     compare.add_argument(
         "--jobs", type=int, metavar="N", help="the number of processes (default: one for each available core)"
@@ -144,18 +145,21 @@ def _naming(path: Path, problem: Problem) -> Problem:
 def _read_workloads(arguments: argparse.Namespace, notes: list[str], line: ProgressLine) -> "Workloads":
     from aisim_gui.design.loading import identify_workload
     from aisim_gui.design.notes import workload_notes
-    from aisim_gui.design.workload_source import FileSource
-    from aisim_gui.llm.file_workload import workload_of_file
+    from aisim_gui.llm.file_workload import read_workload_of
 
-    files, workloads = list(map(identify_workload, arguments.workload)), []
+    files, workloads = [], []
+    for file in arguments.workload:
+        line.begin(f"Reading {Path(file).name}")
+        files.append(identify_workload(file, progress=line.advance))
+    check_replay_flags(arguments, any(found.profile for found in files))
     if arguments.closed_loop and not any(found.capture for found in files):
         raise InputError(Problem("", 0, "--closed-loop", "replays a NoC trace, and no workload is one; leave it out"))
     for found in files:
         line.begin(f"Reading {found.path.name}")
-        source = FileSource(found.path, found.content, found.capture, arguments.closed_loop)
-        workloads.append(workload_of_file(found.workload(None, arguments.closed_loop, line.advance), source))
+        workloads.append(read_workload_of(found, None, None, arguments.closed_loop, line.advance))
         notes += workload_notes(workloads[-1])
-    names = distinct_names([each.name for each in workloads], [found.path for found in files])
+    paths = [Path(each.name) if found.profile else found.path for each, found in zip(workloads, files, strict=True)]
+    names = distinct_names([each.name for each in workloads], paths)
     return dict(zip(names, workloads, strict=True))
 
 

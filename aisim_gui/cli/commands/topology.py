@@ -70,7 +70,7 @@ def _check(arguments: argparse.Namespace) -> int:
 
     with ProgressLine() as line:
         line.begin("Checking")
-        passed, problems = check_files(arguments.files, arguments.gpus, dict(arguments.assume))
+        passed, problems = check_files(arguments.files, arguments.gpus, dict(arguments.assume), line.advance)
     if arguments.json:
         print_json({"passed": passed, "problems": [asdict(problem) for problem in problems]})
     else:
@@ -134,7 +134,9 @@ def _run(arguments: argparse.Namespace) -> int:
             advice = advise(Chip(topology, design.parse(), design.options), workload, result)
     verdict = run_verdict(result, workload)
     if arguments.json:
-        run_output.print_as_json(fabric, trace, verdict.as_json(fabric.names) | best_change_json(advice))
+        run_output.print_as_json(fabric, trace, verdict.as_json(fabric.names) | best_change_json(advice), result.replay)
+    elif result.replay:
+        run_output.print_replay(result.replay, verdict_text(verdict, advice))
     else:
         run_output.print_as_table(fabric, trace, verdict_text(verdict, advice))
     return 0

@@ -11,9 +11,10 @@ from aisim_gui.cli.output import print_json
 from aisim_gui.cli.run_inputs import (
     add_assume_argument,
     add_calibration_arguments,
-    add_closed_loop_argument,
     add_engine_argument,
+    add_replay_arguments,
     add_topology_arguments,
+    check_replay_flags,
     noting,
     options_of,
     take_workload_changes,
@@ -37,13 +38,13 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         "files",
         nargs="*",
         metavar="FILE",
-        help="files to open: a topology, system, workload, model, operator list, nccl-tests log, tour or study",
+        help="files to open: a topology, system, workload, trace, model, operator list, nccl-tests log, tour or study",
     )
     window.add_argument("--gpus", type=int, metavar="N", help="the number of GPUs, if a system is opened")
     window.add_argument("--theme", choices=_THEMES, help="the colour theme (default: the theme last used)")
     add_assume_argument(window)
     add_calibration_arguments(window)
-    add_closed_loop_argument(window)
+    add_replay_arguments(window)
     add_engine_argument(window)
     window.set_defaults(handler=_window, set=[])
 
@@ -58,7 +59,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         metavar="WORKLOAD",
         help="the workload to run (default: the chip's bundled example, if any)",
     )
-    add_closed_loop_argument(render)
+    add_replay_arguments(render)
     add_engine_argument(render)
     render.add_argument(
         "--panel",
@@ -138,7 +139,8 @@ def _window(arguments: argparse.Namespace) -> int:
                 application = _qt_application()
         wait([reading] if reading else [], _WAIT_FOR_FILES_S if has_display and not changes else None)
         session.jobs.collect()
-        if changes:
+        if changes and session.runs.chip:
+            check_replay_flags(arguments, session.document.draft.is_trace)
             session.document.set(*map(str, changes))
         problems = session.jobs.problems if session.runs.chip is None else ()
         # A user who double-clicked a file has no terminal, so the window must open to show the problem.
@@ -165,7 +167,9 @@ def _render(arguments: argparse.Namespace) -> int:
     session = Session(InlineRunner(), arguments.closed_loop)
     changes = take_workload_changes(arguments)
     session.files.open([file for file in (arguments.topology, arguments.workload) if file], options_of(arguments))
-    if changes and not session.jobs.problems:
+    if session.runs.chip:
+        check_replay_flags(arguments, session.document.draft.is_trace)
+    if changes and session.runs.chip:
         session.document.set(*map(str, changes))
     if session.jobs.problems:
         raise InputError(*session.jobs.problems)

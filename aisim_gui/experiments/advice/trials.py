@@ -9,11 +9,13 @@ import numpy as np
 from aisim_gui.analysis.explanations.bound import CriticalPath, Resource, bound_of
 from aisim_gui.analysis.metrics.critical_path import critical_chain
 from aisim_gui.analysis.metrics.summary import waiting_by_place_ns
+from aisim_gui.analysis.replay.bars import Part
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
 from aisim_gui.engine.trace import Cause
 from aisim_gui.experiments.advice.bottlenecks import Bottleneck, bottlenecks_of
 from aisim_gui.experiments.advice.remedies import Remedies, Remedy
+from aisim_gui.experiments.advice.replay_remedies import replay_remedies
 from aisim_gui.experiments.run import demand_for, run_workload
 from aisim_gui.experiments.sweeps.sweep_point import SweepInput
 from aisim_gui.fabric.graph import Fabric
@@ -70,6 +72,12 @@ def advise(chip: Chip, workload: Workload, before: Result | None = None) -> list
         candidates[:0] = () if gpus is None else remedies.of_gpus(gpus)
     if (routers := before.trace.routers) and (stalled := _most_stalled_place(before)) is not None:
         candidates[:0] = remedies.of_routers(routers, stalled)
+    if replay := before.replay:
+        # Only the network's remedies can help beside these, and only if the critical path crosses it.
+        bottlenecks = [each for each in bottlenecks if each.resource != Resource.COMPUTE]
+        bottlenecks *= bool(replay.critical_ns[Part.COMMUNICATION])
+        entry_id = workload.entries.id_at(int(before.trace.transactions.entry[replay.replayed.first]))
+        candidates = [*replay_remedies(replay, entry_id), *(candidates if bottlenecks else ())]
     wanted = list({each.changes: each for each in candidates}.values())[:_MAX_TRIED]
     trials = _Trials(SweepInput.of(chip.design, workload), before, len(wanted) + _MAX_ADDED)
     begin("Trying each change")
@@ -126,7 +134,8 @@ class _Trials:
             trace = simulation.run(report)
         except InputError:  # such as a parameter that also counts something, or a deadlock
             return None
-        after = Result(fabric, trace, critical_chain(trace, demand.after, demand.at_ns))
+        chain = critical_chain(trace, demand.after, demand.at_ns)
+        after = Result.of(fabric, trace, demand) if demand.replayed else Result(fabric, trace, chain)
         advice = self._measured(remedy, after)
         self._tried[changes] = _parts_changed(self._before.fabric, fabric), advice
         return advice, after
@@ -154,7 +163,8 @@ class _Trials:
         best_latency_gain = max([_CLEAR_GAIN, *(each.mean_latency_gain - _SAME_GAIN for each in tried)])
         listed: list[Advice] = []
         for each in tried:
-            helps = each.gain >= LEAST_GAIN or each.mean_latency_gain >= best_latency_gain
+            # The mean over a trace's kernels and calls is no latency that anyone waits for.
+            helps = each.gain >= LEAST_GAIN or (each.mean_latency_gain >= best_latency_gain and not self._before.replay)
             if helps and not any(_is_smaller_and_as_good(other, each) for other in listed):
                 listed.append(each)
         return sorted(listed, key=lambda each: (-round(each.gain, 3), -round(each.mean_latency_gain, 4)))
@@ -163,6 +173,8 @@ class _Trials:
     def fixed_time(self) -> str:
         """A sentence saying that the workload itself fixes most of the makespan, or "" if it does not."""
         before, path = self._before, CriticalPath(self._before)
+        if before.replay:
+            return ""
         if (bound := bound_of(before)) and bound.resource not in (Resource.COMPUTE, Resource.START_TIMES, None):
             return ""
         fixed_ns = path.time_ns[Resource.COMPUTE].sum() if self._has_fixed_kernels() else 0.0

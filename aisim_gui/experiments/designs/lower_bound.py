@@ -16,6 +16,8 @@ def lower_bound(result: Result, demand: Demand) -> tuple[float, str]:
     bounds = [(result.formula_ns, "the longest chain of transactions, on an idle chip")]
     if result.makespan_ns:
         busy_ns = {resource: shares * result.makespan_ns for resource, shares in utilisations(result).items()}
+        if result.replay:  # a GPU's streams overlap, so its kernels' times do not add up
+            del busy_ns[Resource.COMPUTE]
         for resource, times_ns in (*busy_ns.items(), (Resource.CHANNELS, _channel_ns(result, demand))):
             place = int(times_ns.argmax())
             bounds.append((float(times_ns[place]), f"the {resource} of {result.fabric.label(place)}"))

@@ -5,6 +5,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from aisim_gui.design.replay.source import profile_source_of
 from aisim_gui.experiments.sweeps.sweep import Point, Sweep
 from aisim_gui.experiments.sweeps.sweep_point import SweepInput
 from aisim_gui.spec.core.errors import InputError, Problem
@@ -26,7 +27,8 @@ def keep_journal(sweep: Sweep, sweep_input: SweepInput, path: Path) -> None:
         )
     )
     assumed = repr(sorted(sweep.revision.design.options.assume.items()))
-    digest = hashlib.sha256((inputs + assumed + workload_json(sweep_input.workload)).encode()).hexdigest()
+    traced = source.packed if (source := profile_source_of(sweep_input.workload)) else b""
+    digest = hashlib.sha256((inputs + assumed + workload_json(sweep_input.workload)).encode() + traced).hexdigest()
     header = json.dumps({"format": 1, "sweep_of": digest})
     first, *lines = (read_bytes(path).decode(errors="replace") if path.exists() else "").splitlines() or [header]
     if first != header:

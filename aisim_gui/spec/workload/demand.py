@@ -1,7 +1,8 @@
 """Expanding a workload on a topology into its transactions, stored as columns."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -18,6 +19,7 @@ from aisim_gui.spec.workload.workload import Transaction, Workload
 
 if TYPE_CHECKING:
     from aisim_gui.spec.workload.generators import GeneratedTransfers, Traffic
+    from aisim_gui.spec.workload.replay import Expansion, Replay, Replayed
     from aisim_gui.spec.workload.requests import Request
 
 _PLAIN_TYPES = ("dma", "dma_read")
@@ -39,6 +41,7 @@ class Demand:
     delay_ns: Floats
     measured_start_ns: Floats  # NaN where none is given
     measured_end_ns: Floats
+    replayed: "Replayed | None"  # the rows that come from a profiler trace
     src: Ints
     dst: Ints
     nbytes: Ints
@@ -59,6 +62,9 @@ def demand_of(workload: Workload, nodes: Collection[str], ordered: bool = True) 
     entries, traffic = workload.entries, _traffic_of(workload.entries, nodes)
     sizes = np.ones(len(entries), dtype=np.int64)
     sizes[list(traffic)] = [each.size for each in traffic.values()]
+    replay_at, expansion = _expansion_of(workload)
+    if expansion:
+        sizes[replay_at] = len(expansion.ids)
     columns = _DemandBuilder(
         np.repeat(np.arange(len(entries)), sizes), {name: index for index, name in enumerate(nodes)}
     )
@@ -77,6 +83,10 @@ def demand_of(workload: Workload, nodes: Collection[str], ordered: bool = True) 
             made[position], groups[part.id] = (row, series), range(row, row + len(series.ids))
             columns.add_series(series)
             after.update(series.after(row))
+        elif expansion and position == replay_at:
+            groups[part.id] = range(row, row + len(expansion.ids))
+            columns.add_expansion(expansion)
+            after |= dict.fromkeys(_first_rows(expansion, row) if part.spec.after else (), part.spec.after)
         else:
             columns.add_request(part.id, _request_of(part))
             if part.spec.after:
@@ -88,6 +98,8 @@ def demand_of(workload: Workload, nodes: Collection[str], ordered: bool = True) 
         if position in made:
             first, series = made[position]
             return series.request(row - first), entry.written
+        if expansion and position == replay_at:
+            return expansion.request(row - groups[entry.id].start), entry.written
         return _request_of(entry), entry.written
 
     def written_at(row: int) -> Record:
@@ -95,7 +107,8 @@ def demand_of(workload: Workload, nodes: Collection[str], ordered: bool = True) 
 
     # The reader has already checked the ids, except for the ids that generators add.
     needed = ordered and (after or traffic)
-    return columns.demand(dependencies(columns.id, after, written_at, groups) if needed else {}, request)
+    demand = columns.demand(dependencies(columns.id, after, written_at, groups) if needed else {}, request)
+    return _with_replay(demand, expansion, groups[entries.id_at(replay_at)].start) if expansion else demand
 
 
 def demand_from(transactions: Sequence[Transaction], place_of: dict[str, int]) -> Demand:
@@ -106,6 +119,39 @@ def demand_from(transactions: Sequence[Transaction], place_of: dict[str, int]) -
         {row: transaction.after for row, transaction in enumerate(transactions) if transaction.after},
         lambda row: (transactions[row].request, transactions[row].written),
     )
+
+
+def _expansion_of(workload: Workload) -> "tuple[int, Expansion | None]":
+    """Expand the entry that replays a profiler trace, if there is one, and return its position too."""
+    found = [(at, part) for at, part in workload.entries.placed_parts() if isinstance(part, Entry) and part.replays]
+    if not found:
+        return -1, None
+    position, entry = found[-1]
+    if workload.replayer is None or len(found) > 1:
+        raise entry.written.error(
+            "type", "only the entry that an opened profiler trace brings has this type; remove it"
+        )
+    return position, workload.replayer.expand(cast("Replay", entry.spec), entry.written)
+
+
+def _first_rows(expansion: "Expansion", first: int) -> list[int]:
+    followers = expansion.replayed.profile.edges[:, 1]
+    rows: list[int] = (first + np.flatnonzero(np.bincount(followers, minlength=len(expansion.ids)) == 0)).tolist()
+    return rows
+
+
+def _with_replay(demand: Demand, expansion: "Expansion", first: int) -> Demand:
+    """Add the trace's own dependencies, and start its clock when its entry may start."""
+    edges, settings = expansion.replayed.profile.edges + first, expansion.replayed.settings
+    edges = edges[np.argsort(edges[:, 1], kind="stable")]
+    later, starts = np.unique(edges[:, 1], return_index=True)
+    earlier = edges[:, 0].tolist()
+    for row, (start, end) in zip(later.tolist(), pairwise([*starts.tolist(), len(earlier)]), strict=True):
+        demand.after[row] = tuple(earlier[start:end])
+    rows = _first_rows(expansion, first)
+    demand.at_ns[rows] = settings.at_ns + demand.delay_ns[rows]
+    demand.delay_ns[rows] += settings.delay_ns
+    return replace(demand, replayed=replace(expansion.replayed, first=first))
 
 
 def _request_of(entry: Entry) -> "Request":
@@ -163,6 +209,19 @@ class _DemandBuilder:
             self._src[rows], self._dst[rows] = self._node_indices(series.src), self._node_indices(series.dst)
             self._nbytes[rows] = series.nbytes
 
+    def add_expansion(self, expansion: "Expansion") -> None:
+        rows, profile = slice(len(self.id), len(self.id) + len(expansion.ids)), expansion.replayed.profile
+        self.id += expansion.ids
+        self._type += expansion.types
+        self._times_ns["delay_ns"][rows] = expansion.delay_ns
+        self._times_ns["measured_start_ns"][rows] = profile.operations["start_ns"]
+        self._times_ns["measured_end_ns"][rows] = profile.end_ns
+        self._src[rows], self._dst[rows], self._nbytes[rows] = (
+            expansion.src,
+            expansion.dst,
+            profile.operations["nbytes"],
+        )
+
     def add_names(self, entries: Entries, rows: range) -> None:
         """Append the ids and types of rows of the transfer table. `fill_from_table` fills their other columns."""
         self.id += entries.table.ids.cells(rows)
@@ -196,6 +255,7 @@ class _DemandBuilder:
             self._type,
             self.entry,
             **self._times_ns,
+            replayed=None,
             src=self._src,
             dst=self._dst,
             nbytes=self._nbytes,

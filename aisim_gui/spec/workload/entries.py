@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, overload
 
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.text_columns import Texts
+from aisim_gui.spec.workload.replay_keys import TRACE
 from aisim_gui.spec.workload.transfer_table import TransferTable
 
 if TYPE_CHECKING:
     from aisim_gui.spec.workload.generators import Generator
+    from aisim_gui.spec.workload.replay import Replay
     from aisim_gui.spec.workload.requests import Request
 
 _BATCH_ROWS = 4096
@@ -27,7 +29,7 @@ class Entry:
     """
 
     id: str
-    spec: "Request | Generator"
+    spec: "Request | Generator | Replay"
     written: Record
     former_ids: tuple[str, ...] = ()
 
@@ -35,16 +37,22 @@ class Entry:
     def generates(self) -> bool:
         return "generate" in self.written
 
+    @property
+    def replays(self) -> bool:
+        """Whether the entry stands for the operations of a profiler trace."""
+        return self.written.get("type") == TRACE
+
 
 def read_entry(written: Record, default_id: str) -> Entry:
     # Imported lazily, because a workload of simple transfers needs no pydantic model.
     from aisim_gui.spec.core import validation
-    from aisim_gui.spec.workload import generators, requests
+    from aisim_gui.spec.workload import generators, replay, requests
 
     if "generate" in written:
         generator = validation.validate(generators.Generator, written)
         return Entry(generator.id or default_id, generator, written)
-    request = requests.read_request(written)
+    is_replay = written.get("type") == TRACE
+    request = validation.validate(replay.Replay, written) if is_replay else requests.read_request(written)
     return Entry(request.id or default_id, request, written)
 
 

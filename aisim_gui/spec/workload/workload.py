@@ -14,6 +14,7 @@ from aisim_gui.spec.workload.entry_reader import BATCH_ROWS, EntryReader, check_
 
 if TYPE_CHECKING:
     from aisim_gui.spec.workload.changes import WorkloadChange
+    from aisim_gui.spec.workload.replay import Replayer
     from aisim_gui.spec.workload.requests import Request
 
 _MAX_ID_LOOKUPS = 8
@@ -35,7 +36,8 @@ class Workload:
     """An immutable, ordered list of entries.
 
     `topology` and `gpus` are hints that name the chip which the workload was written for. `notes` tell the user about
-    skipped rows of the file. For a model step, `step_header` is the request that produced the workload.
+    skipped rows of the file. For a model step, `step_header` is the request that produced the workload. For a
+    profiler trace, `replayer` expands the entry of type `trace`.
 
     An edit returns a new workload or raises InputError. It never changes the ids of the other entries.
     """
@@ -47,6 +49,7 @@ class Workload:
     gpus: int | None = None
     notes: tuple[str, ...] = ()
     step_header: dict[str, Any] | None = None
+    replayer: "Replayer | None" = None
 
     def with_entries(self, entries: Iterable[Entry]) -> "Workload":
         return replace(self, entries=entries if isinstance(entries, Entries) else Entries(entries))

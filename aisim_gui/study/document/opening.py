@@ -8,11 +8,20 @@ from typing import TYPE_CHECKING
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.design import Design
 from aisim_gui.design.library import DEFAULT_TOPOLOGY, workloads_for
-from aisim_gui.design.loading import InputFile, gpus_to_hold, identify, identify_workload, system_for_log
+from aisim_gui.design.loading import (
+    InputFile,
+    gpus_to_hold,
+    identify,
+    identify_ranks,
+    identify_workload,
+    is_profiler_trace,
+    system_for_log,
+)
 from aisim_gui.design.options import Options
+from aisim_gui.design.replay.source import system_for
 from aisim_gui.design.workload_source import FileSource, fitted
 from aisim_gui.formats.readers import CHIP_KINDS, FileKind
-from aisim_gui.llm.file_workload import workload_of_file
+from aisim_gui.llm.file_workload import read_workload_of, workload_of_file
 from aisim_gui.llm.step_source import SourcedStep
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.bundled import bundled, locate
@@ -38,12 +47,12 @@ class OpenChip:
     design: Design
     is_system: bool
     tiled: Topology | None
-    has_gpus: bool
+    gpus: int
 
     @classmethod
     def of(cls, chip: Chip) -> "OpenChip":
         tiled = chip.topology if chip.has_tiles else None
-        return cls(chip.design, chip.system is not None, tiled, "gpu" in chip.fabric.nodes_of_kind)
+        return cls(chip.design, chip.system is not None, tiled, len(chip.fabric.nodes_of_kind.get("gpu", ())))
 
 
 @dataclass
@@ -90,7 +99,7 @@ def read_files(
     A chip that joins a study brings no example workload, and a workload that joins brings no chip.
     """
     reader = _Reader(closed_loop)
-    found = [reader.identify(file, options) for file in files]
+    found = reader.identify_all(files, options)
     last = {each.kind: each for each in found}
     if folder and "study" in last:
         if len(found) > 1:
@@ -104,13 +113,20 @@ def read_files(
     workloads = [each for each in found if each.kind == "workload"]
     reader.loaded.joins = joins = current is not None and (joins or (len(workloads) > 1 and not design))
     reader.loaded.earlier_designs = [Chip.build(each, options).design for each in chips[:-1]]
-    if traffic and not traffic.capture:
+    if traffic and (profile := traffic.profile):
+        ranks = max(profile.world_size, profile.traced_ranks[-1] + 1)
+        if not (design or (current and (joins or current.gpus >= ranks))):
+            brought = reader.identify(bundled("system")[system_for(profile) or traffic.default_chip], options)
+        if (system := design or brought) and (sized := options.system_of(system)) and not options.gpus:
+            is_too_small = ranks > (sized.node.num_gpus_per_rack or sized.node.num_gpus_per_node)
+            options = replace(options, gpus=ranks if is_too_small else None)
+    elif traffic and not traffic.capture:
         draft = reader.read_draft(traffic, None)
         if not design and not joins and (brought := reader.chip_named_by(draft, current, options)):
             options = replace(options, gpus=options.gpus or draft.workload.gpus)
     elif traffic and not design and not (current and current.tiled):
         brought = reader.identify(bundled("topology", "system")[traffic.default_chip], options)
-    elif not (current and current.has_gpus) and last.keys() - {"calibration"} == {"log"} and (log := last["log"].log):
+    elif not (current and current.gpus) and last.keys() - {"calibration"} == {"log"} and (log := last["log"].log):
         brought = reader.identify(system_for_log(last["log"].path), options)
         options = replace(options, gpus=options.gpus or log.ranks)
     elif len(chips) == 1 and "log" in last and (log := last["log"].log):
@@ -126,7 +142,7 @@ def read_files(
         reader.read_chip(current.design.parse(), replace(options, calibrations=(*options.calibrations, *calibrations)))
         reader.loaded.revised = True
     if traffic:
-        new, plain = reader.loaded.chip, None if traffic.capture else reader.loaded.draft
+        new, plain = reader.loaded.chip, None if traffic.capture or traffic.profile else reader.loaded.draft
         target = (new.topology, new.design) if new else (current.tiled, current.design) if current else (None, None)
         reader.loaded.earlier_drafts = [reader.read_draft(each, *target) for each in workloads[:-1]]
         reader.loaded.draft = plain or reader.read_draft(traffic, *target)
@@ -148,7 +164,8 @@ def read_again(design: Design, workload_path: Path | None, revised: bool, closed
     if design.options.gpus == 1 and workload_path in bundled("workload").values():
         reader.read_example(chip)
     elif workload_path:
-        reader.read_draft(identify_workload(workload_path, reader.read(workload_path)), chip.topology, design)
+        found = reader.read_trace(workload_path) or identify_workload(workload_path, reader.read(workload_path))
+        reader.read_draft(found, chip.topology, design)
     return reader.loaded
 
 
@@ -192,8 +209,27 @@ class _Reader:
 
     def identify(self, file: str | Path, options: Options) -> InputFile:
         path = locate(file, "topology", "system", "workload", "model", "tour")
+        if trace := self.read_trace(path):
+            return trace
         content = self.read(path)
         return replace(identify(path, assume=options.assume, content=content), content=content)
+
+    def identify_all(self, files: Sequence[str | Path], options: Options) -> list[InputFile]:
+        """Identify each file. Several traces that hold different ranks are one job, and so one workload."""
+        traces = [file for file in files if is_profiler_trace(Path(file))]
+        if len(traces) > 1:
+            begin(f"Reading {len(traces):,} traces")
+            if job := identify_ranks(list(map(Path, traces)), advance):
+                return [*(self.identify(file, options) for file in files if file not in traces), job]
+        return [self.identify(file, options) for file in files]
+
+    def read_trace(self, path: Path) -> InputFile | None:
+        """Read a profiler trace, whose bytes are too many to hold. Return None for any other file."""
+        if not is_profiler_trace(path):
+            return None
+        begin(f"Reading {path.name}")
+        self.loaded.stamps[path] = stamp_of(path)
+        return identify_workload(path, progress=advance)
 
     def read_chip(self, found: InputFile, options: Options) -> Chip:
         begin(f"Building {found.path.name}")
@@ -206,12 +242,11 @@ class _Reader:
 
     def read_draft(self, found: InputFile, topology: Topology | None, made_for: Design | None = None) -> OpenWorkload:
         begin(f"Reading the transactions of {found.path.name}")
-        plain = found.workload(topology, self.loaded.closed_loop, advance)
-        source = FileSource(found.path, found.content, found.capture, self.loaded.closed_loop)
-        share(workload := workload_of_file(plain, source, made_for))
-        self.loaded.draft = OpenWorkload(
-            workload, found.path, workload, own_file=None if workload.source is source else source
-        )
+        share(workload := read_workload_of(found, topology, made_for, self.loaded.closed_loop, advance))
+        own_file = FileSource(found.path, found.content) if isinstance(workload, SourcedStep) else None
+        # A folder may change for any reason, so it is not watched.
+        path = None if found.profile and found.path.is_dir() else found.path
+        self.loaded.draft = OpenWorkload(workload, path, workload, own_file=own_file)
         return self.loaded.draft
 
     def read_study(self, found: InputFile, folder: Path) -> Loaded:

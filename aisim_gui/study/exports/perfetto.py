@@ -22,19 +22,25 @@ def as_trace(result: Result) -> bytes:
 
 
 def _transactions(result: Result) -> Iterator[dict[str, Any]]:
-    tracks, on_path = _tracks(result), set(result.critical_chain)
+    (tracks, names), on_path = _tracks(result), set(result.critical_chain)
     yield {"ph": "M", "name": "process_name", "pid": 1, "args": {"name": result.fabric.topology.name}}
-    for track in range(1, max(tracks, default=0) + 1):
-        yield {"ph": "M", "name": "thread_name", "pid": 1, "tid": track, "args": {"name": "transactions"}}
+    for track, name in enumerate(names, start=1):
+        yield {"ph": "M", "name": "thread_name", "pid": 1, "tid": track, "args": {"name": name}}
     for row, each in enumerate(transaction_results(result.fabric, result.trace)):
         times = {"ts": each["start_ns"] / _NS_PER_US, "dur": each["total_ns"] / _NS_PER_US}
         facts = each | {"path": " → ".join(each["path"]), "critical": row in on_path}
         yield {"ph": "X", "name": each["id"], "cat": each["type"], "pid": 1, "tid": tracks[row], **times, "args": facts}
 
 
-def _tracks(result: Result) -> list[int]:
-    """Assign tracks so that events do not overlap. Perfetto rounds to whole ns, so they are kept 1 ns apart."""
-    table = result.trace.transactions
+def _tracks(result: Result) -> tuple[list[int], list[str]]:
+    """Assign tracks so that events do not overlap, and name them. A profiler trace keeps its threads and streams.
+
+    Perfetto rounds to whole ns, so other events are kept 1 ns apart.
+    """
+    table, replay = result.trace.transactions, result.replay
+    if replay and replay.profile.span_ns and len(replay.profile) == len(table):
+        names = [f"rank {lane.rank} {lane.name}" for lane in replay.profile.lanes]
+        return (replay.profile.operations["lane"] + 1).tolist(), names
     start_ns, end_ns, tracks = table.start_ns.tolist(), table.end_ns.tolist(), [0] * len(table)
     busy: list[tuple[float, int]] = []
     free: list[int] = []
@@ -43,7 +49,7 @@ def _tracks(result: Result) -> list[int]:
             heapq.heappush(free, heapq.heappop(busy)[1])
         tracks[row] = heapq.heappop(free) if free else len(busy) + 1
         heapq.heappush(busy, (end_ns[row], tracks[row]))
-    return tracks
+    return tracks, ["transactions"] * max(tracks, default=0)
 
 
 def _loads(result: Result) -> Iterator[dict[str, Any]]:

@@ -7,12 +7,14 @@ from html import escape
 import numpy as np
 
 from aisim_gui import __version__
+from aisim_gui.analysis.explanations import replay_summary
 from aisim_gui.analysis.explanations.difference import Difference, Pairs, format_change
 from aisim_gui.analysis.explanations.sentences import Mention, Sentence, format_share, verdict_and_rest
 from aisim_gui.analysis.explanations.verdict import verdict_of
 from aisim_gui.analysis.explanations.why import totals_in, why_span, why_transaction
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.metrics.collective_rates import collective_rates
+from aisim_gui.analysis.replay.analysis import ReplayAnalysis
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.trace import Transactions
 from aisim_gui.experiments.designs.table import DesignTable
@@ -58,6 +60,8 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
     table, spots = result.trace.transactions, result.hot_spots
     yield f"<figure>{chip_svg(result)}<figcaption>Load over the run: 0 <i class='ramp'></i> 100%</figcaption></figure>"
     times = timed(findings.notes)
+    if result.replay:
+        yield from _replay(result.replay)
     if findings.notes:
         parts = ((note.part.replace("->", " → "), note.text) for note in findings.notes if note.part)
         numbered = ((f"{_time(time_ns)} [{number}]", text) for number, (time_ns, text) in enumerate(times, start=1))
@@ -121,6 +125,8 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
             ),
         )
     if chain := result.critical_chain:
+        if result.replay:  # its path has thousands of kernels, and the first are no more telling than the rest
+            chain = tuple(sorted(chain, key=lambda row: -table.total_ns[row]))
         yield "<h2>Critical path</h2><ol>" + "".join(
             f"<li>{_sentence(why_transaction(result, row))}</li>" for row in chain[:_LISTED]
         )
@@ -157,6 +163,15 @@ def _warnings(warnings: Sequence[str]) -> str:
     """List the warnings, without the folders of the files that they name. A report goes to other people."""
     shown = (escape(printable(_FOLDER.sub("", each))) for each in warnings[:_LISTED])
     return "".join(f"<p class='warning'>{each}</p>" for each in shown) + _rest(len(warnings) - _LISTED, "more warning")
+
+
+def _replay(replay: ReplayAnalysis) -> Iterator[str]:
+    yield "".join(f"<p class='muted'>{escape(note)}</p>" for note in replay.replayed.notes)
+    headings = [heading.capitalize() for heading in replay_summary.STEP_HEADINGS]
+    yield "<h2>Steps</h2>" + _table("<>>>>>>", headings, replay_summary.step_rows(replay))
+    headings = [heading.capitalize() for heading in replay_summary.OPERATOR_HEADINGS]
+    yield "<h2>Operators</h2>" + _table("<>>>><", headings, replay_summary.operator_rows(replay, 2 * _LISTED))
+    yield _rest(len(replay.operators) - 2 * _LISTED, "more operator")
 
 
 def _designs(table: DesignTable) -> Iterator[str]:

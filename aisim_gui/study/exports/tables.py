@@ -89,6 +89,14 @@ def columns_of(result: Result) -> dict[str, Any]:
         "longest_wait_at": names(place),
         "longest_wait_ns": wait_ns,
         **_rate_columns(table),
+        **(_replay_columns(table) if result.replay else {}),
+    }
+
+
+def _replay_columns(table: Transactions) -> dict[str, Any]:
+    return {
+        "source": [table.details.get(row, {}).get("source", "") for row in range(len(table))],
+        **{key: np.ma.masked_invalid(getattr(table, key)) for key in ("measured_start_ns", "measured_end_ns")},
     }
 
 

@@ -192,6 +192,9 @@ class FileStore:
         """
         draft = self._document.draft
         is_own_file = draft.path is not None and is_same_file(path, draft.path)
+        if draft.is_trace:
+            cause = "a workload file cannot hold a profiler trace; save a study, or export the run as a table"
+            raise InputError(Problem(str(path), 0, "", cause))
         if draft.capture and is_own_file:
             cause = f"is the {draft.capture.format_name} that was opened; save under another name"
             raise InputError(Problem(str(path), 0, "", cause))

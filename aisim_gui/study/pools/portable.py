@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from aisim_gui.design.design import Design
 from aisim_gui.design.options import Options
+from aisim_gui.design.replay.source import profile_source_of
 from aisim_gui.design.revision import Revision
 from aisim_gui.experiments.sweeps.sweep_point import SweepInput, run_varied
 from aisim_gui.llm.step_source import step_of
@@ -17,8 +18,8 @@ _NAME = Path("sweep.aisim")
 
 
 def pack_input(sweep_input: SweepInput) -> bytes:
-    """Serialise a sweep's inputs. A model step is priced again at each point, so its files are packed in a study."""
-    if step_of(sweep_input.workload) is None:
+    """Serialise a sweep's inputs. A step or a trace is priced again at each point, so it is packed in a study."""
+    if step_of(sweep_input.workload) is None and profile_source_of(sweep_input.workload) is None:
         # A system may take parameters from its tables, which are not sent, so send those as overrides.
         system = Options().system_of(sweep_input.input_file)
         return pickle.dumps(

@@ -75,10 +75,11 @@ class StoredEdit(_Stored):
 
 
 class StoredWorkload(_Stored):
-    """Either the file `workload` or the model step `step_source`, followed by the `edits`."""
+    """The file `workload`, the model step `step_source` or the packed profile `trace`, followed by the `edits`."""
 
     workload: Member | None = None
     step_source: StoredStepSource | None = None
+    trace: Member | None = None
     closed_loop: bool = False
     edits: tuple[StoredEdit, ...] = ()
     step: StoredStep | None = None

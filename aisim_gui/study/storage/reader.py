@@ -13,6 +13,7 @@ from typing import Any
 from aisim_gui.design.design import Design
 from aisim_gui.design.loading import identify_workload
 from aisim_gui.design.options import Options
+from aisim_gui.design.replay.source import ProfileSource
 from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import Edit, FileSource, SourcedWorkload
 from aisim_gui.experiments.kept_run import KeptRun
@@ -130,6 +131,8 @@ class _Unpacker:
             return replace(
                 self._step_workload(stored.step_source, step, stored.step.background), edits=edits, step=step
             )
+        if stored.trace:
+            return self._traced_workload(stored.trace).with_edits(edits)
         unedited = self._file_workload(stored.workload or "", stored.closed_loop)
         if unedited.follows_chip:
             return replace(unedited, edits=edits)
@@ -147,6 +150,17 @@ class _Unpacker:
             source = FileSource(file, content, capture, closed_loop)
             self._file_workloads[name, closed_loop] = SourcedWorkload.of(plain, source=source)
         return self._file_workloads[name, closed_loop]
+
+    def _traced_workload(self, name: str) -> SourcedWorkload:
+        from aisim_gui.formats.profiles.packing import unpack
+
+        if (name, False) not in self._file_workloads:
+            content = self._member(name).read_bytes()
+            try:
+                self._file_workloads[name, False] = ProfileSource(unpack(content)).workload()
+            except ValueError:
+                raise self._damaged("its profiler trace cannot be read") from None
+        return self._file_workloads[name, False]
 
     def _step_workload(self, stored: StoredStepSource, step: StepRun, stored_background: object) -> SourcedStep:
         if known := next((workload for key, workload in self._steps if key == (stored, stored_background)), None):

@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from aisim_gui.design.design import MAX_EDITABLE_BYTES, Design
+from aisim_gui.design.replay.source import profile_source_of
 from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import SourcedWorkload, file_source_of
 from aisim_gui.experiments.operator_query import OperatorQuery, SystemTables
@@ -161,6 +162,10 @@ class _Packer:
         if file := file_source_of(workload):
             member = self._member((file.path, file.content), "workloads", file.path.name, file.content)
             return StoredWorkload(workload=member, closed_loop=file.closed_loop, edits=edits, step=step)
+        if traced := profile_source_of(workload):
+            return StoredWorkload(
+                trace=self._member(traced.packed, "traces", "profile.bin", traced.packed), edits=edits
+            )
         if source := step_source_of(workload):
             with suppress(InputError):  # if its files are gone, only its transactions can be stored
                 return StoredWorkload(step_source=self._step_source(source), edits=edits, step=step)

@@ -102,18 +102,22 @@ class FileActions(QObject):
         yield Command(
             "add-files", "Add designs or workloads from files…", "", partial(self.ask_and_open, True), has_chip
         )
+        yield Command("open-folder", "Open a folder of traces…", "", self.ask_and_open_folder)
         yield Command("close-study", "Close study", "Ctrl+W", self._files.close_study, self._has_study)
         yield Command("paste", "Paste nvidia-smi topo -m output", "Ctrl+Shift+V", self.paste)
         yield Command("reload", "Reload from disk", "Ctrl+Shift+R", self._files.reload, has_chip)
         yield Command("save", "Save", "Ctrl+S", self.save, has_chip)
         yield Command("save-study", "Save study as…", "Ctrl+Shift+S", self.save_study, has_chip)
-        yield Command("save-workload", "Save workload as…", "", self.save_workload, has_chip)
+        yield Command("save-workload", "Save workload as…", "", self.save_workload, self._can_save_workload)
         yield Command("save-topology", "Save topology as…", "", self.save_topology, has_chip)
         yield Command("save-flat", "Save flat topology as…", "", partial(self.save_topology, flat=True), has_chip)
         yield Command("export", "Export report, trace or table…", "Ctrl+Shift+E", self.export, has_run)
         yield Command("export-links", "Export link traffic…", "", self.export_links, has_run)
         yield Command("picture-window", "Save a picture of the window…", "", self.export_picture)
         yield Command("run", "Run", "F5; Ctrl+R", self.run, has_chip)
+
+    def _can_save_workload(self) -> bool:
+        return self._runs.chip is not None and not self._document.draft.is_trace
 
     def unsaved_views(self) -> Views | None:
         """Return the view state for a recovery copy, or None if there is no work to recover."""
@@ -141,10 +145,17 @@ class FileActions(QObject):
         return True
 
     def ask_and_open(self, joins: bool | None = None) -> None:
-        filters = "All files (*);;aisim files (*.aisim *.yaml *.yml *.json *.csv *.tsv)"
+        filters = "All files (*);;aisim files (*.aisim *.yaml *.yml *.json *.csv *.tsv);;Traces (*.json *.gz *.et)"
         if names := QFileDialog.getOpenFileNames(self._parent, "Open", str(self._folder), filters)[0]:
             self._folder = Path(names[0]).parent
             self._files.open(names, joins=joins)
+
+    def ask_and_open_folder(self) -> None:
+        if name := QFileDialog.getExistingDirectory(
+            self._parent, "Open the traces of a job's ranks", str(self._folder)
+        ):
+            self._folder = Path(name).parent
+            self._files.open([name])
 
     def run(self) -> None:
         """Run the workload. Changed files are reloaded first, so a broken file never runs as its last good version."""
@@ -165,7 +176,7 @@ class FileActions(QObject):
             self._document.design,
             self._document.draft.path,
         )
-        if files.unsaved.is_recovered or self._document.named:
+        if files.unsaved.is_recovered or self._document.named or self._document.draft.is_trace:
             return self.save_study()
         if files.unsaved.design and design:
             if not (files.topology_is_text and files.tracker.is_users_file(design.path)):

@@ -12,7 +12,7 @@ from aisim_gui.ui.widgets.commands import Command
 MENU_LAYOUT = {
     "&File": (
         ("new-*",),
-        ("open", "add-files", "paste", "assumptions", "reload", "close-study"),
+        ("open", "open-folder", "add-files", "paste", "assumptions", "reload", "close-study"),
         ("save", "save-study", "save-workload", "save-topology", "save-flat"),
         ("export-figure", "export", "export-links", "picture-window"),
         ("quit",),

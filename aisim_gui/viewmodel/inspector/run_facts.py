@@ -5,6 +5,7 @@ import numpy as np
 from aisim_gui.analysis.explanations.sentences import format_share
 from aisim_gui.analysis.result import Result
 from aisim_gui.viewmodel.inspector.facts import Fact, against_hardware, precise_time
+from aisim_gui.viewmodel.inspector.replay_facts import replay_sections
 from aisim_gui.viewmodel.inspector.router_facts import BY_CAUSE, cause_facts
 from aisim_gui.viewmodel.inspector.transaction_facts import SETS_THE_MAKESPAN, transaction_rows
 
@@ -12,6 +13,8 @@ _MAX_SETTERS, _MAX_CAUSES = 3, 3
 
 
 def run_sections(result: Result) -> dict[str, list[Fact]]:
+    if result.replay:
+        return replay_sections(result.replay)
     spots, spread = result.hot_spots, result.spread
     return {
         "Against hardware": against_hardware(result.measured.run, 0)[:3] if result.measured else [],

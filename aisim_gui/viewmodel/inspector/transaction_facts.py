@@ -15,6 +15,7 @@ from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, f
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES
 from aisim_gui.study.selection import Several, Span
 from aisim_gui.viewmodel.inspector.facts import Description, Fact, against_hardware, precise_time
+from aisim_gui.viewmodel.inspector.replay_facts import recorded_section
 from aisim_gui.viewmodel.inspector.router_facts import BY_CAUSE, cause_facts
 
 SETS_THE_MAKESPAN = "Sets the makespan"
@@ -75,6 +76,7 @@ def describe_transaction(result: Result, row: int) -> Description:
     sections = {
         "": times,
         **_measured_section(result, row),
+        **recorded_section(result.replay, row),
         "Delayed by": _blame_facts(result, row),
         BY_CAUSE: cause_facts(result, critical_delays(result, row)),
         "Where it waited": waited,
@@ -87,7 +89,8 @@ def describe_transaction(result: Result, row: int) -> Description:
     }
     return Description(
         table.id[row],
-        f"{table.type[row]} of {format_bytes(int(table.nbytes[row]))}"
+        table.type[row]
+        + f" of {format_bytes(int(table.nbytes[row]))}" * bool(table.nbytes[row] or not result.replay)
         + " · sets the makespan" * bool(result.sets_makespan[row]),
         sections,
         why_transaction(result, row),

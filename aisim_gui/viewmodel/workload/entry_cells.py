@@ -14,6 +14,7 @@ from aisim_gui.spec.topology.parameter_text import with_readable_quantities
 from aisim_gui.spec.workload.entries import Entries, Entry
 from aisim_gui.spec.workload.entry_data import entry_data
 from aisim_gui.spec.workload.generators import Generator
+from aisim_gui.spec.workload.replay import Replay
 from aisim_gui.spec.workload.requests import Barrier, Collective, KernelLaunch
 from aisim_gui.viewmodel.workload.entry_form import one_line, other_keys, paths_of, text_at
 from aisim_gui.viewmodel.workload.fields import (
@@ -112,7 +113,7 @@ def cell_text(entry: Entry, column: str) -> str:
         return one_line(with_readable_quantities(other_keys(data, shown)))
     if column == "at_ns":
         return format_time(spec.at_ns, 4)
-    if path == "nbytes" and not isinstance(spec, KernelLaunch | Barrier):
+    if path == "nbytes" and not isinstance(spec, KernelLaunch | Barrier | Replay):
         return format_bytes(spec.buffer_bytes if isinstance(spec, Collective) else spec.nbytes)
     if path is None:
         if isinstance(spec, KernelLaunch) and column == "dst":
@@ -141,7 +142,7 @@ def summary_of(entry: Entry, outcome: Outcome | None) -> str:
     """Sum up an entry's work in one line. Most of the line needs the entry's `outcome`."""
     parts = []
     if outcome:
-        parts += [counted(outcome.count, "transaction")] * entry.generates
+        parts += [counted(outcome.count, "transaction")] * (entry.generates or entry.replays)
         parts += [format_bytes(outcome.moved_bytes)] * bool(outcome.moved_bytes)
     if is_mapped_gemm(entry.written):
         flops = sum(flops for _, flops in gemm_of(entry.written).compute_work())

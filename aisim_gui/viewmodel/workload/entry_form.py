@@ -15,6 +15,7 @@ from aisim_gui.spec.workload.changes import value_at, with_value
 from aisim_gui.spec.workload.entries import Entry
 from aisim_gui.spec.workload.entry_data import entry_data
 from aisim_gui.spec.workload.generators import PATTERN_KEYS, Generator
+from aisim_gui.spec.workload.replay import Replay
 from aisim_gui.spec.workload.requests import Barrier, Collective, KernelLaunch, Multicast
 from aisim_gui.viewmodel.workload.fields import (
     HOST_TRANSFER_ENDS,
@@ -41,6 +42,8 @@ def paths_of(entry: Entry) -> list[str]:
     spec, timing = entry.spec, ["at_ns", "delay_ns"]
     if isinstance(spec, KernelLaunch):
         return ["id", "after", *_launch_paths(entry, spec), *timing, OTHER]
+    if isinstance(spec, Replay):
+        return ["recorded", "world_size", "kernel_scale", "host_scale", "recorded_on", "gap_scale", "at_ns", OTHER]
     if isinstance(spec, Barrier):
         return ["id", "after", "node", *timing, OTHER]
     if isinstance(spec, Collective):
@@ -72,6 +75,8 @@ def text_at(entry: Entry, path: str) -> str:
     if f"{path}_pa" in data:
         return hex(address) if isinstance(address := data[f"{path}_pa"], int) else str(address)
     if choices := choices_at(path, data["type"]):
+        if isinstance(flag := getattr(entry.spec, path, None), bool):
+            return str(flag)
         return str(getattr(entry.spec, path, None) or value_at(data, path) or next(iter(choices)))
     if (value := value_at(data, path)) is None:
         return ""

@@ -67,6 +67,8 @@ _SIZES = ("64 B", "256 B", "1 KiB", "4 KiB", "16 KiB", "64 KiB", "256 KiB", "1 M
 _TIMES = ("0 ns", "10 ns", "100 ns", "1 µs", "10 µs", "100 µs", "1 ms")
 _COUNTS = tuple(str(2**power) for power in range(11))
 _DIMENSIONS = ("1", *(str(2**power) for power in range(4, 15)))
+_SCALES = ("0.25", "0.5", "0.75", "1", "1.5", "2")
+_GPUS = ("same", "V100", "A100", "H100", "H200", "B200", "MI250X", "MI300X")
 _MEMORY_HELP = "A node; a glob, to spread the bytes evenly over its nodes; or hbm or sram for each PE's nearest."
 _FORMATS = {name: name for name in get_args(NumberFormat)}
 
@@ -136,11 +138,20 @@ FIELDS = {
     ),
     "read": Field("Reads", "The bytes that each PE reads. Leave it empty for a GEMM.", "by the shape", _SIZES),
     "write": Field("Writes", "The bytes that each PE writes. Leave it empty for a GEMM.", "by the shape", _SIZES),
+    "recorded": Field("Times", "Time the job on this chip, or keep every duration that the trace recorded."),
+    "kernel_scale": Field("Kernels ×", "Multiplies the time of each compute kernel.", "1", _SCALES),
+    "host_scale": Field("Host ×", "Multiplies the time that the host spends between its launches.", "1", _SCALES),
+    "gap_scale": Field("Gaps ×", "Multiplies the waits on the GPU that the trace does not explain.", "1", ("0", "1")),
+    "world_size": Field("Ranks", "The job's ranks. More of them are data-parallel copies.", "as recorded", _COUNTS[1:]),
+    "recorded_on": Field(
+        "From GPU", "The GPU of the trace, such as A100. With same, kernels keep their times.", "as it says", _GPUS
+    ),
     SHAPE: Field("Shape", "The kernel's dimensions, such as m × n × k."),
     OTHER: Field("Other keys", "Any other keys, written as key: value, key: value.", "none"),
 }
 _CHOICES = {
     "generate": PATTERNS,
+    "recorded": {"False": "This chip's", "True": "Recorded"},
     "arrivals": {"even": "Even", "poisson": "Poisson"},
     "op": KERNEL_TITLES,
     "quant": {str(name): str(name) for name in GEMM_QUANTS},

@@ -11,6 +11,7 @@ from aisim_gui.ui.charts.header import Header, phase_entries, side_by_side, smal
 from aisim_gui.ui.panels.focus import Focus, focus_of
 from aisim_gui.ui.panels.formula.journey_plot import JourneyPlot
 from aisim_gui.ui.panels.formula.measured_view import MeasuredView
+from aisim_gui.ui.panels.formula.replay_view import ReplayView
 from aisim_gui.ui.panels.formula.scatter import ScatterPlot, SlowdownPlot, delay_entries
 from aisim_gui.ui.panels.formula.waterfall_plot import WaterfallPlot
 from aisim_gui.ui.panels.measured_text import name_beside
@@ -34,7 +35,8 @@ class FormulaPanel(ResultPanel):
         self._in_waterfall: str | None = None
         self.measured = MeasuredView(selection, theme, self._change_view)
         self._columns = with_header(self.scatter_header, self.scatter), with_header(self.slowdown_header, self.slowdown)
-        plots = QWidget()
+        self.replay = ReplayView(selection, theme, self._change_view)
+        plots = self._plots = QWidget()
         side_by_side(
             plots,
             *zip(self.measured.columns, (38, 32), strict=True),
@@ -45,7 +47,10 @@ class FormulaPanel(ResultPanel):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(self.measured.strip)
+        layout.addWidget(self.replay.strip)
         layout.addWidget(plots, 1)
+        layout.addWidget(self.replay.body, 1)
+        self.replay.set_replay(None, theme)
         self.measured.set_result(None, theme)
         self._show_nothing()
 
@@ -55,6 +60,10 @@ class FormulaPanel(ResultPanel):
             plot.set_theme(self.theme)
         self._in_waterfall = None
         self.measured.set_result(result, self.theme)
+        self.replay.set_replay(result.replay if result else None, self.theme)
+        self._plots.setVisible(not self.replay.showing)
+        if self.replay.showing:
+            return
         for each in self._columns:
             each.setVisible(not self.measured.showing)
         if result is None or result.is_barrier.all():
@@ -69,7 +78,7 @@ class FormulaPanel(ResultPanel):
 
     def draw_selection(self) -> None:
         result = self.result
-        if result is None:
+        if result is None or self.replay.showing:
             return
         focus = focus_of(result, self.selection)
         if self.measured.showing:

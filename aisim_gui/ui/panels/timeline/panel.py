@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from PySide6.QtWidgets import QStackedWidget
+from PySide6.QtWidgets import QStackedWidget, QToolButton
 
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.result import Result
@@ -21,6 +21,7 @@ from aisim_gui.ui.panels.timeline.commands import TimeCommands
 from aisim_gui.ui.panels.timeline.core_plot import CorePlot
 from aisim_gui.ui.panels.timeline.lane_plot import LanePlot
 from aisim_gui.ui.panels.timeline.pinned import PinnedLanes
+from aisim_gui.ui.panels.timeline.stream_plot import StreamPlot
 from aisim_gui.ui.widgets.basic import column
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.ui.widgets.theme import Theme
@@ -36,9 +37,14 @@ class TimelinePanel(ResultPanel):
         self._time = TimeCommands(selection, lambda: self.shown, lambda: self.result)
         self.plot = LanePlot(selection, theme)
         self.cores = CorePlot(selection, theme)
+        self.streams = StreamPlot(selection, theme)
         self._plots = QStackedWidget()
-        self._plots.addWidget(self.plot)
-        self._plots.addWidget(self.cores)
+        for plot in (self.plot, self.cores, self.streams):
+            self._plots.addWidget(plot)
+        self.by_stream = small_button(
+            "Streams", "A lane for each thread and stream, simulated above and recorded below", self._change_lanes, True
+        )
+        self.by_stream.hide()
         self.by_core = small_button(
             "Measured", "A lane for each core, with its measured, simulated and formula times", self._change_lanes, True
         )
@@ -62,7 +68,7 @@ class TimelinePanel(ResultPanel):
         self.zoom_in = small_button("+", "Zoom in (Ctrl+scroll)", lambda: self._time.zoom(2))
         self.fit = small_button("Fit", "Show the whole run", lambda: selection.set_window(None))
         self.by_transaction.setChecked(True)
-        views = self.by_core, self.by_transaction, self.by_resource
+        views = self.by_stream, self.by_core, self.by_transaction, self.by_resource
         for button in views:
             button.setAutoExclusive(True)
         self.header = Header(views, (self.critical_first, self.all_lanes, self.zoom_out, self.zoom_in, self.fit))
@@ -83,25 +89,26 @@ class TimelinePanel(ResultPanel):
             self.plot.scroll_bar.setValue(0)
             self._unfolded = {fold for fold in self._unfolded if result and fold[0] in result.position_of}
             self.cores.scroll_bar.setValue(0)
-            self._show_measured_button(result is not None and result.measured is not None)
+            self._offer_view(self.by_core, result is not None and result.measured is not None)
+            self._offer_view(self.by_stream, result is not None and result.replay is not None)
         super().set_result(result)
         if result:  # the Time menu's commands work even while the panel is hidden
-            self.plot.run_ns = self.cores.run_ns = result.extent_ns
+            self.plot.run_ns = self.cores.run_ns = self.streams.run_ns = result.extent_ns
 
-    def _show_measured_button(self, offered: bool) -> None:
-        """Show or hide the Measured button.
+    def _offer_view(self, button: QToolButton, offered: bool) -> None:
+        """Show or hide the button of a view that only some runs have.
 
         The view is chosen when its button first appears. After that, a rerun keeps the user's choice.
         """
-        if offered and self.by_core.isHidden():
-            self.by_core.setChecked(True)
-        elif not offered and self.by_core.isChecked():
+        if offered and button.isHidden():
+            button.setChecked(True)
+        elif not offered and button.isChecked():
             self.by_transaction.setChecked(True)
-        self.by_core.setVisible(offered)
+        button.setVisible(offered)
 
     @property
     def shown(self) -> TimeRowPlot:
-        return self.cores if self.by_core.isChecked() else self.plot
+        return self.streams if self.by_stream.isChecked() else self.cores if self.by_core.isChecked() else self.plot
 
     def draw_result(self) -> None:
         result, by_resource = self.result, self.by_resource.isChecked()
@@ -115,11 +122,16 @@ class TimelinePanel(ResultPanel):
             self.cores.set_measurements(result, result.measured)
             self._follow_window()
             return
+        if result and result.replay and self.by_stream.isChecked():
+            self.streams.set_replay(result, result.replay)
+            self.header.legend.set_entries(self.streams.figure_legend(self.theme))
+            self._follow_window()
+            return
         extra_entries = [] if by_resource else [("formula", self.theme.ghost)]
         if result and not by_resource:
             extra_entries += [("sets the makespan", self.theme.error)] * bool(result.makespan_ns)
             extra_entries += [("barrier", self.theme.simulated)] * bool(len(result.trace.barriers.transaction))
-            extra_entries += [("measured", self.theme.measured)] * bool(result.measured)
+            extra_entries += [("measured", self.theme.measured)] * bool(result.measured or result.replay)
         computes = result is None or result.trace.legs.computes.any()
         phases = [phase for phase in Phase if computes or phase != Phase.COMPUTE]
         self.header.legend.set_entries(phase_entries(self.theme, phases) + extra_entries, self.theme.measured)
@@ -151,6 +163,9 @@ class TimelinePanel(ResultPanel):
         if self.result and self.by_core.isChecked():
             self._show_focus_in_cores(focus_of(self.result, self.selection))
             return
+        if self.result and self.by_stream.isChecked():
+            self._show_focus_in_streams(focus_of(self.result, self.selection))
+            return
         if self.result is None or self.plot.message:
             self.header.set_text("")
             return
@@ -173,11 +188,19 @@ class TimelinePanel(ResultPanel):
             self._pan_to(self.result, focus.transaction)
 
     def _show_focus_in_cores(self, focus: Focus) -> None:
-        plot, measured = self.cores, self.cores.measured
-        plot.set_focus(focus)
+        measured = self.cores.measured
+        self.cores.set_focus(focus)
         self.header.set_text(
             "", f"{format_mean_error(measured.ends, measured.noun)} · labels give each lane's simulated time and error"
         )
+        self._reveal(self.cores, focus)
+
+    def _show_focus_in_streams(self, focus: Focus) -> None:
+        self.streams.set_focus(focus)
+        self.header.set_text("", focus.name if focus.through is not None else _GESTURES)
+        self._reveal(self.streams, focus)
+
+    def _reveal(self, plot: TimeRowPlot, focus: Focus) -> None:
         if not self._user_chose_height:
             self.all_lanes.setChecked(False)
         plot.squeeze(self.all_lanes.isChecked())

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QAbstractButton, QHBoxLayout, QPushButton, QSizePo
 
 from aisim_gui.analysis.explanations.bound import BoundKind
 from aisim_gui.analysis.explanations.difference import format_change
+from aisim_gui.analysis.explanations.replay_summary import findings
 from aisim_gui.analysis.explanations.verdict import Verdict
 from aisim_gui.experiments.advice.best_change import best_change, best_change_text
 from aisim_gui.experiments.run import Run
@@ -265,6 +266,10 @@ class VerdictCard(QWidget):
             self.bound.show_text("", f"Bound by {bound.short}", bound.detail, tip)
         tip = term_tip("Slowdown against the formula", "Click to see where the critical path lost its time.")
         self.slowdown.show_text(verdict.slowdown_text, "slowdown", verdict.slowdown_detail, tip)
+        if verdict.recorded_ns and (result := self._runs.result) and (replay := result.replay):
+            late = f"straggler: rank {replay.straggler.rank}" if replay.straggler else replay.profile.ranks_text
+            tip = wrapped_tip("Against the trace", *findings(replay), "Click to see each step.")
+            self.slowdown.show_text(verdict.against_recorded, "of recorded", late, tip)
 
     def _router_notice(self, run: Run) -> tuple[str, str, str, str] | None:
         """Return the words, detail, tip and ink that offer a packet run, or that warn of a possible deadlock."""

@@ -137,7 +137,7 @@ class TourBar(QFrame):
             local_paths = [self._path.parent / name for name in step.open]
             yield partial(
                 self._open,
-                [path if path.is_file() else name for path, name in zip(local_paths, step.open, strict=True)],
+                [path if path.exists() else name for path, name in zip(local_paths, step.open, strict=True)],
             )
         if step.design or step.workload:
             yield partial(self._inputs.open, step.design, step.workload)

@@ -1,0 +1,1 @@
+"""Explains the replay of a profiler trace: its streams, steps, operators and critical path."""
