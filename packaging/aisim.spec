@@ -13,7 +13,7 @@ own = [path for path in package.rglob("*") if path.is_file() and "__pycache__" n
 analysis = Analysis(
     ["frozen_main.py"],
     datas=[(str(path), str(path.parent.relative_to(package.parent))) for path in own],
-    hiddenimports=[*collect_submodules("aisim_gui"), "wgpu.backends.wgpu_native"],
+    hiddenimports=[*collect_submodules("aisim_gui"), *collect_submodules("msgspec"), "wgpu.backends.wgpu_native"],
     module_collection_mode={"aisim_gui": "py"},
     excludes=[
         *("distributed", "dask", "pytest", "pygments", "setuptools", "Cython", "tkinter", "mypy", "pydantic.mypy"),

@@ -25,7 +25,7 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "workload",
         metavar="WORKLOAD",
-        help="a workload in YAML or CSV, a NoC trace, a profiler trace (a file or a folder of ranks), or a bundled name",
+        help="a workload in YAML or CSV, a NoC trace, a profiler trace (a file or a folder), or a bundled name",
     )
     add_replay_arguments(parser)
     add_engine_argument(parser)

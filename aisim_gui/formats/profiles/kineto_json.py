@@ -61,7 +61,7 @@ class KinetoJson:
                 try:
                     try:
                         event = decode(text)
-                    except UnicodeDecodeError:
+                    except (UnicodeDecodeError, msgspec.DecodeError):  # a name may hold any bytes
                         event = decode(bytes(text).decode(errors="replace"))
                 except msgspec.DecodeError as error:
                     raise self.error(text, f"is not a profiler's event ({error})") from None

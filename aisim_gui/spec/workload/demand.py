@@ -1,7 +1,7 @@
 """Expanding a workload on a topology into its transactions, stored as columns."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, cast
 
@@ -41,7 +41,7 @@ class Demand:
     delay_ns: Floats
     measured_start_ns: Floats  # NaN where none is given
     measured_end_ns: Floats
-    replayed: "Replayed | None"  # the rows that come from a profiler trace
+    replayed: "Replayed | None" = field(default=None, kw_only=True)  # the rows that come from a profiler trace
     src: Ints
     dst: Ints
     nbytes: Ints
