@@ -15,8 +15,8 @@ steps:
   - set: ["workload:trace:kernel_scale=0.5"]
     panel: formula
     say: With kernels twice as fast, the run takes {makespan}. Less of each all-reduce is hidden, so much of the gain is lost.
-  - set: ["workload:trace:kernel_scale=1", "node:inter_node_bw=100e9"]
+  - set: ["node:inter_node_bw=100e9"]
     panel: compare
-    say: With the old kernels and four times the NICs' rate, the run takes {makespan}.
+    say: Now the network matters more. With NICs four times as fast too, the run takes {makespan}.
   - panel: workload
     say: These keys change the replay, and Sweep can vary them. For more data-parallel ranks, add GPUs in the toolbar and raise Ranks.

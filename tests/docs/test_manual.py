@@ -48,6 +48,7 @@ def words_in_code(*pages):
 @pytest.mark.parametrize("page", [name for name, text in USER_PAGES.items() if code_blocks(text, "sh|python")])
 def test_a_pages_examples_run_and_print_what_it_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(shutil.copytree(READERS_FILES, tmp_path / "work"))
+    shutil.copytree(ROOT / "resources" / "examples" / "training_trace", "training_trace")
     write_example_files(PAGES[page], ".")
     # A text block straight after a shell block is an excerpt of its output.
     for script, excerpt in re.findall(r"(?ms)^```sh\n(.*?)^```(?:\n\n```text\n(.*?)^```)?", PAGES[page]):

@@ -153,6 +153,10 @@ def _part_changes(noun: str, *sides: dict[str, NodeSpec] | dict[str, LinkSpec]) 
 
 
 def _workload_changes(before: Result, after: Result) -> Iterator[str]:
+    if before.replay and after.replay:
+        for key, now in after.replay.replayed.settings:
+            if (was := getattr(before.replay.replayed.settings, key)) != now:
+                yield f"trace: {key} {_setting_text(was)} → {_setting_text(now)}"
     old, new = (dict(zip(run.trace.transactions.id, _transfer_keys(run), strict=True)) for run in (before, after))
     for change, names in (
         ("added", [name for name in new if name not in old]),
@@ -161,6 +165,10 @@ def _workload_changes(before: Result, after: Result) -> Iterator[str]:
     ):
         if names:
             yield f"{_first_and_count(names, 'transaction')}: {change}"
+
+
+def _setting_text(value: object) -> str:
+    return "default" if value is None else f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 
 def _transfer_keys(run: Result) -> Iterator[tuple[str, int, str, str]]:

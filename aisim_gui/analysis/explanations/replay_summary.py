@@ -62,10 +62,10 @@ def step_rows(replay: ReplayAnalysis) -> Iterator[list[str]]:
 
 
 def operator_rows(replay: ReplayAnalysis, most: int) -> Iterator[list[str]]:
-    """Yield the cells under `OPERATOR_HEADINGS`."""
+    """Yield the cells under `OPERATOR_HEADINGS`, as means over the traced ranks."""
     for each in replay.operators[:most]:
         times = map(_time, (each.recorded_ns, each.simulated_ns, each.critical_ns))
-        yield [each.name, f"{each.calls:,}", *times, each.source]
+        yield [each.name, f"{each.calls:,.1f}".removesuffix(".0"), *times, each.source]
 
 
 def step_records(replay: ReplayAnalysis, steps: Steps) -> Iterator[dict[str, Any]]:

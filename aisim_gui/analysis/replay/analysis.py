@@ -9,7 +9,7 @@ import numpy as np
 from aisim_gui.analysis.replay.bars import Bars, Part, covered_ns, parts_of
 from aisim_gui.analysis.replay.steps import Steps
 from aisim_gui.engine.trace import Transactions
-from aisim_gui.spec.core.columns import Flags, Floats, Ints
+from aisim_gui.spec.core.columns import Flags, Floats, Ints, rows_of
 from aisim_gui.spec.profile import Kind, Profile
 
 if TYPE_CHECKING:
@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 
 class OperatorTimes(NamedTuple):
-    """The operations of one name and source, summed over the traced ranks. `critical_ns` is on the critical path."""
+    """The operations of one name and source. `critical_ns` is on the critical path; the rest are means per rank."""
 
     name: str
     source: str
-    calls: int
+    calls: float
     recorded_ns: float | None
     simulated_ns: float
     critical_ns: float
@@ -120,33 +120,28 @@ class ReplayAnalysis:
         """The GPU's operations by name and source, with the most simulated time first."""
         profile, own = self.profile, np.flatnonzero(self._is_operator)
         rows, total_ns = profile.operations[own], self.table.total_ns[self.replayed.rows][own]
-        _, first, group = np.unique(self._operator_keys[own], return_index=True, return_inverse=True)
-        sums = (
-            np.bincount(group, each).tolist()
-            for each in (rows["duration_ns"], total_ns, total_ns * self.is_critical[own])
-        )
-        found = [
-            OperatorTimes(
-                profile.names[rows["name"][at]],
-                self.source_of(own[at]),
-                calls,
+        _, firsts, group = np.unique(self._operator_keys[own], return_index=True, return_inverse=True)
+        share = self._shared_by[own] / len(profile.traced_ranks)
+        weights = share, rows["duration_ns"] * share, total_ns * share, total_ns * self.is_critical[own]
+        found = []
+        for row, calls, recorded_ns, *others_ns in rows_of(
+            own[firsts], *(np.bincount(group, each) for each in weights)
+        ):
+            name, known_ns = (
+                profile.names[profile.operations["name"][row]],
                 None if np.isnan(recorded_ns) else recorded_ns,
-                *others_ns,
             )
-            for at, calls, recorded_ns, *others_ns in zip(first, np.bincount(group).tolist(), *sums, strict=True)
-        ]
+            found.append(OperatorTimes(name, self.source_of(row), round(calls, 6), known_ns, *others_ns))
         return sorted(found, key=lambda each: -each.simulated_ns)
 
     def source_of(self, row: int) -> str:
         return self.replayed.source_text(self.replayed.origin[row], self.profile.operations["kind"][row] == Kind.KERNEL)
 
-    def transactions_of(self, operator: OperatorTimes) -> Ints:
-        named = self._is_operator & (self.profile.operations["name"] == self.profile.names.index(operator.name))
-        rows = np.flatnonzero(named)
-        _, first, group = np.unique(self.replayed.origin[rows], return_index=True, return_inverse=True)
-        is_wanted = np.array([self.source_of(row) == operator.source for row in rows[first]])
-        found: Ints = rows[is_wanted[group]] + self.replayed.first
-        return found
+    def ids_of(self, name: str, source: str | None = None) -> tuple[str, ...]:
+        """List the transactions of an operator, from any source or from one."""
+        is_named = np.array([each == name for each in self.profile.names])[self.profile.operations["name"]]
+        rows = np.flatnonzero(self._is_operator & is_named).tolist()
+        return tuple(self.table.id[self.replayed.first + row] for row in rows if source in (None, self.source_of(row)))
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -158,15 +153,19 @@ class ReplayAnalysis:
         gaps, length_ns = np.flatnonzero(rows["unexplained_ns"]), profile.span_ns or 0.0
         ends_ns = rows["start_ns"][gaps] + np.searchsorted(profile.traced_ranks, profile.rank[gaps]) * length_ns
         unexplained_ns = covered_ns(ends_ns - rows["unexplained_ns"][gaps], ends_ns, np.array([0, count * length_ns]))
-        shared_by = np.maximum(np.bincount(profile.meetings[:, 1], minlength=len(profile)), 1)
         return Coverage(
             float(unexplained_ns[0]) / count,
             int(communicates.sum()),
             int(unsized.sum()),
-            float((time_ns * shared_by)[unsized].sum()) / count,
+            float((time_ns * self._shared_by)[unsized].sum()) / count,
             float(time_ns[kernels].sum()) / count,
             float(time_ns[kernels & (rows["detail"] >= 0)].sum()) / count,
         )
+
+    @property
+    def _shared_by(self) -> Ints:
+        """The number of traced ranks that take part in each row."""
+        return np.maximum(np.bincount(self.profile.meetings[:, 1], minlength=len(self.profile)), 1)
 
     @property
     def _is_operator(self) -> Flags:

@@ -175,6 +175,8 @@ class ComparePanel(Panel):
             selection.select(transaction=name)
         elif self._view == "traffic" and (chip := self._runs.chip):
             selection.select(place=chip.place_names.get(name))
+        elif run and run.result.replay:
+            selection.select(several=(name, run.result.replay.ids_of(name)))
         elif run and (step := step_of(run.revision.workload)):
             ids = next((each.ids for each in step.operators if each.name.partition("_")[2] == name), None)
             selection.select(several=(name, ids) if ids else None)

@@ -6,6 +6,7 @@ import re
 import numpy as np
 
 from aisim_gui.analysis.explanations.blame import blame_of, critical_delays
+from aisim_gui.analysis.explanations.bound import bound_of
 from aisim_gui.analysis.explanations.why import totals_in, why_span, why_transaction
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.analysis.metrics.collective_rates import collective_rates
@@ -152,6 +153,8 @@ def describe_several(result: Result, several: Several | None, span_ns: Span | No
     }
     is_one = mask is not None and len(rows) == 1 and span_ns == (table.start_ns[rows[0]], result.end_ns(rows[0]))
     why = why_transaction(result, int(rows[0])) if is_one else why_span(result, span_ns, totals)
+    if result.replay and several and several[1] == result.critical_ids and (bound := bound_of(result)):
+        why = *bound.sentence, "."
     return Description(
         name, counted(len(rows), "transaction"), sections, why, {"zoom-to-selection": "Zoom to the selection"}
     )

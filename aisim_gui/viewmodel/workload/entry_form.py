@@ -43,7 +43,18 @@ def paths_of(entry: Entry) -> list[str]:
     if isinstance(spec, KernelLaunch):
         return ["id", "after", *_launch_paths(entry, spec), *timing, OTHER]
     if isinstance(spec, Replay):
-        return ["recorded", "world_size", "kernel_scale", "host_scale", "recorded_on", "gap_scale", "at_ns", OTHER]
+        return [
+            "recorded",
+            "world_size",
+            "kernel_scale",
+            "host_scale",
+            "recorded_on",
+            "gap_scale",
+            "id",
+            "after",
+            *timing,
+            OTHER,
+        ]
     if isinstance(spec, Barrier):
         return ["id", "after", "node", *timing, OTHER]
     if isinstance(spec, Collective):

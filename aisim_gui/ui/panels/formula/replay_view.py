@@ -53,7 +53,7 @@ class ReplayView:
         self._steps_header.set_text("Steps", "thin bars: recorded" * bool(replay.recorded_steps))
         self._steps_header.legend.set_entries(self.steps.figure_legend(theme))
         self.operators.clear()
-        self.operators.figure_subtitle = f"Summed over {replay.profile.ranks_text}"
+        self.operators.figure_subtitle = f"Mean of {replay.profile.ranks_text}"
         for cells in operator_rows(replay, _MAX_OPERATORS):
             self.operators.add_row([_shortened(cells[0]), *cells[1:]]).setToolTip(0, tooltip(cells[0]))
 
@@ -63,8 +63,7 @@ class ReplayView:
     def _select(self, item: QTreeWidgetItem) -> None:
         if replay := self._replay:
             operator = replay.operators[self.operators.indexOfTopLevelItem(item)]
-            ids = tuple(replay.table.id[row] for row in replay.transactions_of(operator).tolist())
-            self._selection.select(several=(operator.name, ids))
+            self._selection.select(several=(operator.name, replay.ids_of(operator.name, operator.source)))
 
 
 def _shortened(name: str, most: int = 26) -> str:

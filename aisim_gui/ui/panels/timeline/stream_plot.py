@@ -22,7 +22,7 @@ from aisim_gui.ui.widgets.figure import FigureData
 from aisim_gui.ui.widgets.theme import Theme, blended, translucent
 
 # The top and bottom of each strip, as shares of a lane's height.
-_CRITICAL, _SIMULATED, _RECORDED = (0.06, 0.16), (0.16, 0.64), (0.7, 0.9)
+_CRITICAL, _SIMULATED, _RECORDED = (0.03, 0.13), (0.18, 0.66), (0.71, 0.9)
 _RECORDED_STRENGTH, _UNLIT_STRENGTH = 0.55, 0.25
 _HIT_RADIUS_PX, _MIN_NAMED_PX, _MIN_PARTED_PX = 3, 60, 6
 _COLUMNS = (
@@ -60,7 +60,11 @@ class StreamPlot(TimeRowPlot):
 
     def set_focus(self, focus: Focus) -> None:
         self._focus, row = focus, self.replay.row_of(focus.transaction)
-        self.chosen_row = None if row is None else int(self.replay.profile.operations["lane"][row])
+        lanes = self.replay.profile.operations["lane"]
+        self.chosen_row = None if row is None else int(lanes[row])
+        if focus.through is not None and self._selection.several and not self._selection.span_ns:
+            lit_ns = (self.replay.table.total_ns * focus.through)[self.replay.replayed.rows]
+            self.scroll_to(int(np.bincount(lanes, lit_ns).argmax()))
         self.redraw()
 
     def figure_heading(self) -> tuple[str, str]:
@@ -147,7 +151,7 @@ class StreamPlot(TimeRowPlot):
     def _draw_marks(self, frame: Frame, lane: int, own: Ints) -> None:
         """Mark the critical path and the selected operation, and name the bars that are wide enough."""
         replay, bars, (top, bottom) = self.replay, self.replay.simulated, self._heights(frame, lane, _SIMULATED)
-        on_path = own[replay.is_critical[bars.row[own]]]
+        on_path = own[replay.is_critical[bars.subject[own]]]
         heights = self._heights(frame, lane, _CRITICAL)
         _fill(frame, bars.active_ns[on_path], bars.end_ns[on_path], heights, self.theme.error)
         left, right = (np.clip(frame.x.pixels(ns[own]), -2, frame.width + 2) for ns in (bars.active_ns, bars.end_ns))
