@@ -10,7 +10,7 @@ import os
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-SAMPLE_FOLDERS = ("tt-noc-trace", "nccl-tests", "booksim")
+SAMPLE_FOLDERS = ("tt-noc-trace", "nccl-tests", "kineto", "booksim")
 INTRODUCTION = """\
 # Validation
 
@@ -21,7 +21,8 @@ and charts:
 python packaging/validation/page.py SAMPLES
 ```
 
-`SAMPLES` is a folder that holds the measurements named below, in `tt-noc-trace/`, `nccl-tests/` and `booksim/`.
+`SAMPLES` is a folder that holds the measurements named below, in `tt-noc-trace/`, `nccl-tests/`, `kineto/` and
+`booksim/`.
 """
 
 
@@ -34,9 +35,11 @@ def main() -> None:
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     import booksim
     import collectives
+    import profiler_traces
     import wormhole
 
-    sections = [module.section(samples, DOCS / "images").strip() for module in (wormhole, collectives, booksim)]
+    modules = wormhole, collectives, profiler_traces, booksim
+    sections = [module.section(samples, DOCS / "images").strip() for module in modules]
     (DOCS / "validation.md").write_text("\n\n".join([INTRODUCTION.strip(), *sections]) + "\n", encoding="utf-8")
 
 
