@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from aisim_gui.cli.progress import ProgressLine
 from aisim_gui.spec.core.errors import InputError, Problem, printable
-from aisim_gui.spec.workload.replay_keys import MAX_SCALE, TRACE
+from aisim_gui.spec.workload.replay_keys import MAX_SCALE, replay_changes
 
 if TYPE_CHECKING:
     from aisim_gui.design.design import Design
@@ -71,21 +71,14 @@ def _scale(text: str) -> float:
     raise argparse.ArgumentTypeError(f"expected a number from 0 to {MAX_SCALE:,}, such as 0.5")
 
 
-def replay_flags(arguments: argparse.Namespace) -> "dict[str, WorkloadChange]":
-    """Map each given flag that is about a profiler trace to the change that it stands for."""
-    from aisim_gui.spec.workload.changes import WorkloadChange
-
-    given = {key: getattr(arguments, key, None) for key in ("recorded", "kernel_scale")}
-    return {
-        f"--{key.replace('_', '-')}": WorkloadChange(TRACE, key, str(value).lower())
-        for key, value in given.items()
-        if value is not None and value is not False
-    }
+def _replay_changes(arguments: argparse.Namespace) -> dict[str, str]:
+    return replay_changes(getattr(arguments, "recorded", False), getattr(arguments, "kernel_scale", None))
 
 
 def check_replay_flags(arguments: argparse.Namespace, has_trace: bool) -> None:
-    for flag in () if has_trace else replay_flags(arguments):
-        raise InputError(Problem("", 0, flag, "is for a PyTorch or Chakra trace, and no workload is one; leave it out"))
+    if not has_trace and (key := next(iter(_replay_changes(arguments)), None)):
+        cause = "is for a PyTorch or Chakra trace, and no workload is one; leave it out"
+        raise InputError(Problem("", 0, f"--{key.replace('_', '-')}", cause))
 
 
 def add_topology_arguments(parser: argparse.ArgumentParser, several: bool = False) -> None:
@@ -135,8 +128,8 @@ def take_workload_changes(arguments: argparse.Namespace) -> "list[WorkloadChange
     """Remove the `--set` changes of the workload from the arguments, and return them. The chip's changes remain."""
     from aisim_gui.spec.workload.changes import split_changes
 
-    arguments.set, of_workload = split_changes(arguments.set)
-    return [*replay_flags(arguments).values(), *of_workload]
+    arguments.set, of_workload = split_changes([*_replay_changes(arguments).values(), *arguments.set])
+    return of_workload
 
 
 @contextmanager

@@ -61,13 +61,15 @@ def print_links(fabric: Fabric, trace: Trace, as_csv: bool) -> None:
 
 def print_replay(replay: ReplayAnalysis, verdict: str) -> None:
     """Print a profiler trace's verdict, its steps and its costliest operators, in place of every transaction."""
-    print(verdict, *replay_summary.findings(replay), sep="\n", end="\n\n")
-    print_table(replay_summary.STEP_HEADINGS, list(replay_summary.step_rows(replay)), "<>>>>>>")
-    print()
-    rows = list(replay_summary.operator_rows(replay, _ROWS_ON_SCREEN))
-    print_table(replay_summary.OPERATOR_HEADINGS, rows, "<>>>><")
-    if others := len(replay.operators) - len(rows):
-        print(f"--json lists {counted(others, 'more operator')}")
+    print(verdict, *replay_summary.findings(replay), sep="\n")
+    for headings, rows, alignment, count in (
+        (replay_summary.STEP_HEADINGS, replay_summary.step_rows, "<>>>>>>", len(replay.steps.names)),
+        (replay_summary.OPERATOR_HEADINGS, replay_summary.operator_rows, "<>>>><", len(replay.operators)),
+    ):
+        print()
+        print_table(headings, list(rows(replay, _ROWS_ON_SCREEN)), alignment)
+        if count > _ROWS_ON_SCREEN:
+            print(f"--json lists {counted(count - _ROWS_ON_SCREEN, f'more {headings[0]}')}")
 
 
 def print_as_table(fabric: Fabric, trace: Trace, verdict: str) -> None:

@@ -23,6 +23,7 @@ from aisim_gui.formats.readers import CHIP_KINDS, is_study
 from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.files.bundled import locate
 from aisim_gui.spec.topology.routers import EngineName, checked_engine
+from aisim_gui.spec.workload.replay_keys import replay_changes
 from aisim_gui.study.exports import export
 from aisim_gui.study.named_inputs import InputKind
 from aisim_gui.study.pools.choice import pool_for
@@ -34,12 +35,17 @@ class Study:
     """A topology and a workload, or a study file. Each change runs at once.
 
     Bad input raises InputError, and leaves the study as it was.
+    `recorded` and `kernel_scale` are for a profiler trace.
     """
 
-    def __init__(self, *files: str | Path, gpus: int | None = None) -> None:
-        self._session = Session(InlineRunner())
+    def __init__(
+        self, *files: str | Path, gpus: int | None = None, recorded: bool = False, kernel_scale: float | None = None
+    ) -> None:
+        self._session = session = Session(InlineRunner())
         with self._checked():
-            self._session.files.open(files, Options(gpus))
+            session.files.open(files, Options(gpus))
+            if (changes := replay_changes(recorded, kernel_scale)) and session.runs.chip:
+                session.document.set(*changes.values())
 
     @property
     def makespan_ns(self) -> float:

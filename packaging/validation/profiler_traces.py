@@ -17,10 +17,10 @@ _MACHINES = {"ddp_2xa100": "a100_sxm", "dlrm_8xv100": "dgx1", "recsys_8xa100": "
 TEXT = """\
 ## Profiler traces
 
-This test replays {count} PyTorch traces from NVIDIA and AMD GPUs, as in `aisim run h100_sxm TRACE --recorded`. They come
-from facebookresearch/param (commit 1e115ffc62), facebookresearch/HolisticTraceAnalysis (f4d0062c38) and
-AMD-AGI/TraceLens (171dd74721), all under the MIT licence. The span runs from the first call to the GPU's runtime, or the
-first GPU work, to the last. The mean error is {error}, against a target of {target:.0%}: {outcome}.
+This test replays {count} PyTorch traces from NVIDIA and AMD GPUs, as in `aisim run h100_sxm TRACE --recorded`. They
+come from facebookresearch/param (commit 1e115ffc62), facebookresearch/HolisticTraceAnalysis (f4d0062c38) and
+AMD-AGI/TraceLens (171dd74721), all under the MIT licence. The span runs from the first call to the GPU's runtime, or
+the first GPU work, to the last. The mean error is {error}, against a target of {target:.0%}: {outcome}.
 
 **That agreement proves little.** A replay reads no time stamp, but it keeps every duration and every gap after a
 dependency. It shows only that no dependency contradicts the trace. The next column drops the gaps that no dependency

@@ -39,7 +39,7 @@ def write_trace(path: Path, nbytes: int) -> None:
                 if own["cat"] == "kernel":
                     own["args"] |= LAUNCH
                     events.append(own | {"cat": "cpu_op", "name": "aten::add", "args": {"External id": 12945}})
-                file.writelines(f"  {json.dumps(each, indent=1)},\n" for each in events)
+                file.writelines(f"  {json.dumps(each)},\n" for each in events)
             if file.tell() >= nbytes:
                 break
         file.write('{"ph": "M"}]}\n')

@@ -52,9 +52,9 @@ def findings(replay: ReplayAnalysis) -> list[str]:
     return list(filter(None, (straggler_text(replay), coverage_text(replay), *replay.replayed.notes)))
 
 
-def step_rows(replay: ReplayAnalysis) -> Iterator[list[str]]:
+def step_rows(replay: ReplayAnalysis, most: int) -> Iterator[list[str]]:
     """Yield the cells under `STEP_HEADINGS`, as means over the traced ranks."""
-    for step, name in enumerate(replay.steps.names):
+    for step, name in enumerate(replay.steps.names[:most]):
         parts_ns = replay.steps.parts_ns[step].mean(axis=0)
         recorded = replay.recorded_steps.parts_ns[step].mean(axis=0).sum() if replay.recorded_steps else None
         shares = (f"{format_time(each)} ({each / (parts_ns.sum() or 1):.0%})" for each in parts_ns)

@@ -37,7 +37,7 @@ def why_transaction(result: Result, row: int) -> Sentence:
     table, delays = result.trace.transactions, result.trace.delays
     name, total_ns, formula_ns = Mention(table.id[row]), table.total_ns[row], table.formula_ns[row]
     waits = sorted(result.trace.waits_of(row), key=lambda wait: -wait[1])
-    if result.replay and not waits and result.replay.row_of(row) is not None:
+    if result.replay and result.replay.is_timed(row):
         recorded_ns = table.measured_end_ns[row] - table.measured_start_ns[row]
         against = "" if np.isnan(recorded_ns) else f", against {format_time(recorded_ns)} in the trace"
         return name, f" took {format_time(total_ns)}{against}."

@@ -63,6 +63,11 @@ class ReplayAnalysis:
         row = -1 if transaction is None else transaction - self.replayed.first
         return row if 0 <= row < len(self.profile) else None
 
+    def is_timed(self, transaction: int) -> bool:
+        """Whether a transaction is one of the trace's operations that took a given time, and was not simulated."""
+        row = self.row_of(transaction)
+        return row is not None and not np.isnan(self.replayed.duration_ns[row])
+
     @cached_property
     def part(self) -> Ints:
         return parts_of(self.profile)

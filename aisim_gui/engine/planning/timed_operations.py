@@ -38,3 +38,8 @@ class TimedOperations:
         shared = {key: {"source": replayed.source_text(key // 2, key % 2)} for key in np.unique(keys).tolist()}
         for row, key in rows_of(first + on_gpu, keys):
             details[row] = details[row] | shared[key] if row in details else shared[key]
+        # A recorded collective reports its bandwidths too, which need its number of ranks.
+        sized = own[(operations["kind"][own] == Kind.COMMUNICATION) & (operations["detail"][own] >= 0)]
+        for row, detail in rows_of(first + sized, operations["detail"][sized]):
+            if count := len(replayed.profile.communications[detail].ranks) or replayed.profile.world_size:
+                details[row] = details[row] | {"ranks": str(count)}

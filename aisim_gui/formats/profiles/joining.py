@@ -73,7 +73,7 @@ class _Joiner:
         self._edges[:, 1] = target[self._edges[:, 1]]
         edges = np.concatenate([self._edges, np.array(self._added_edges, dtype=np.int32).reshape(-1, 2)])
         rows = np.concatenate([rows, *self._added])
-        if self._added_edges and has_cycle(len(rows), edges):
+        if has_cycle(len(rows), edges):
             cause = "its ranks wait for one another in a circle; check that the files come from one run of one job"
             raise InputError(Problem(file, 0, "", cause))
         tables = tuple(self._lanes), tuple(self._names), tuple(self._gemms), tuple(self._communications)
@@ -121,6 +121,9 @@ class _Joiner:
             self._describe(rows[send[1] : send[1] + 1], [send])
             rows[["kind", "name", "duration_ns"]][receive[1]] = Kind.DEPARTURE, self._name(RECEIVE), 0.0
             self._added_edges.append((send[1], receive[1]))
+            return
+        if len(parts) == 1:
+            self._describe(rows[parts[0][1] : parts[0][1] + 1], parts)
             return
         own = rows[[row for _, row in parts]]
         # A broadcast's root may be done before the last rank begins. Such a rank waited for nobody.

@@ -57,6 +57,7 @@ def _graph_for(document: Document, events: Events, file: str) -> RankGraph:
     gpu = re.sub(r"[^\w ()-]", "", str(used.get("name") or ""), flags=re.ASCII)[:60]
     graph = RankGraph(distributed.get("rank"), distributed.get("world_size") or 0, gpu, events.origin_ns)
     graph.oddities["Further GPUs of one process, replayed as streams of its first"] = len(devices) - 1
+    graph.oddities["Events with impossible times, which are left out"] = events.misdated
     unlaunched = sum(work.call is None for work in events.work)
     graph.oddities["GPU operations with no recorded launch, which follow only their streams"] = unlaunched
     return graph

@@ -1,6 +1,5 @@
 """The events of a PyTorch profiler trace that matter to a replay: calls to the GPU's runtime, and the GPU's work."""
 
-import math
 import re
 import sys
 from bisect import bisect_right
@@ -8,9 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
+from statistics import median_low
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec import Raw
 
 from aisim_gui.formats.profiles import torch_arguments
 from aisim_gui.formats.profiles.kineto_json import Event, KinetoJson, arguments_of
@@ -23,15 +24,22 @@ _COPIES = frozenset({"gpu_memcpy", "gpu_memset", "Memcpy", "Memset"})
 _SPANS = frozenset({"cpu_op", "user_annotation", "Operator"})
 _COMMUNICATES = re.compile(r"(nccl|rccl|msccl)\w*Kernel|cross_device_reduce", re.IGNORECASE)
 _STEP = re.compile(r"ProfilerStep#([0-9]{1,9})")
-_LONGEST_US = 1e12  # eleven days
+_LATEST_US = 2**53
+_LONGEST_NS = 86_400 * 10**9  # no trace lasts for days
 
 
 class _Arguments(msgspec.Struct, gc=False):
     correlation: int | None = None
     stream: int | str | None = None
     bytes: int | None = None
+    size: int | str | None = None  # AMD gives a copy's bytes only here, on its call
     wait_on_stream: int = -1
     wait_on_cuda_event_record_corr_id: int = -1
+
+
+class _Shapes(msgspec.Struct, gc=False):
+    dims: Raw = msgspec.field(default=Raw(), name="Input Dims")
+    types: Raw = msgspec.field(default=Raw(), name="Input type")
 
 
 @dataclass(slots=True, eq=False)
@@ -43,6 +51,7 @@ class Call:
     start_ns: int
     end_ns: int
     correlation: int | None
+    nbytes: int = 0
     order: int = 0
     first_work: "Work | None" = None
 
@@ -86,6 +95,7 @@ class Events:
     """Times count from `origin_ns`. `awaited` is by a call's correlation, and `steps` lists (start, number)."""
 
     origin_ns: int = 0
+    misdated: int = 0  # how many events were dropped
     calls: list[Call] = field(default_factory=list)
     work: list[Work] = field(default_factory=list)
     awaited: dict[int | None, Awaited] = field(default_factory=dict)
@@ -98,7 +108,7 @@ def read_events(parsed: KinetoJson, progress: Callable[[float], None]) -> Events
     for event, text in parsed.events(progress):
         try:
             collector.add(event)
-        except (ValueError, msgspec.DecodeError) as error:
+        except (ValueError, OverflowError, msgspec.DecodeError) as error:
             raise parsed.error(text, f"has an event that cannot be read ({error})") from None
     return collector.finish(parsed.document.base_time_nanoseconds)
 
@@ -106,8 +116,9 @@ def read_events(parsed: KinetoJson, progress: Callable[[float], None]) -> Events
 class _Collector:
     def __init__(self, groups: torch_arguments.Groups) -> None:
         self._events, self._groups = Events(), groups
-        self._origin_us: int | None = None
         self._decode = msgspec.json.Decoder(_Arguments, strict=False).decode
+        self._decode_shapes = msgspec.json.Decoder(_Shapes).decode
+        self._shapes: dict[tuple[str, bytes, bytes], GemmShape | None] = {}
         self._shared: dict[Hashable, Any] = {}  # one object for each distinct thread, stream and shape
         # By thread: GEMM operators, `record_param_comms`, and `nccl:…` annotations.
         self._gemms, self._described, self._annotated = (defaultdict[Hashable, list[_Span]](list) for _ in range(3))
@@ -118,8 +129,9 @@ class _Collector:
             self._add_span(event, name)
         elif category in _CALLS:
             thread = self._once((event.pid, event.tid))
-            correlation = self._decode(event.args).correlation
-            self._events.calls.append(Call(sys.intern(name), thread, *self._times_ns(event), correlation))
+            own = self._decode(event.args)
+            nbytes = int(own.size) if own.size and re.fullmatch("[0-9]{1,15}", str(own.size)) else 0
+            self._events.calls.append(Call(sys.intern(name), thread, *_times_ns(event), own.correlation, nbytes))
         elif category in _KERNELS or category in _COPIES:
             self._events.work.append(self._work(event, name))
         elif category == "cuda_sync":
@@ -129,7 +141,7 @@ class _Collector:
 
     def finish(self, base_ns: int) -> Events:
         events = self._events
-        events.origin_ns = base_ns + 1000 * (self._origin_us or 0)
+        _drop_misdated(events)
         events.steps.sort()
         events.calls.sort(key=lambda call: (call.start_ns, call.correlation or 0))
         events.work.sort(key=attrgetter("start_ns", "end_ns"))
@@ -139,17 +151,25 @@ class _Collector:
         for work in events.work:
             if work.correlation is not None and (launcher := launchers.get(work.correlation)):
                 work.call, launcher.first_work = launcher, launcher.first_work or work
+                work.nbytes = work.nbytes or launcher.nbytes
         for work, gemm in self._launched_in(self._gemms, Kind.KERNEL):
             work.gemm = gemm
         for spans in (self._described, self._annotated):
             for work, message in self._launched_in(spans, Kind.COMMUNICATION):
                 work.message = _combined(work.message, message)
+        origin_ns = events.work[0].start_ns if events.work else 0
+        events.origin_ns, events.steps = (
+            base_ns + origin_ns,
+            [(at_ns - origin_ns, step) for at_ns, step in events.steps],
+        )
+        for each in _timed(events):
+            each.start_ns, each.end_ns = each.start_ns - origin_ns, each.end_ns - origin_ns
         return events
 
     def _work(self, event: Event, name: str) -> Work:
         own = self._decode(event.args)
         number = str(event.tid).removeprefix("stream ") if own.stream is None else str(own.stream)
-        work = Work(Kind.KERNEL, "", self._once((event.pid, number)), *self._times_ns(event), own.correlation)
+        work = Work(Kind.KERNEL, "", self._once((event.pid, number)), *_times_ns(event), own.correlation)
         if event.cat in _COPIES:
             if not 0 <= (own.bytes or 0) < 2**60:
                 raise ValueError("its bytes are negative or too many")
@@ -165,17 +185,24 @@ class _Collector:
     def _add_span(self, event: Event, name: str) -> None:
         says: object
         if name in torch_arguments.GEMM_OPERATORS:
-            spans, says = self._gemms, torch_arguments.gemm_of(name, arguments_of(event))
+            spans, says = self._gemms, self._gemm(event, name)
         elif name == "record_param_comms":
             spans, says = self._described, torch_arguments.message_of(arguments_of(event), self._groups)
         elif name.startswith("nccl:"):
             spans, says = self._annotated, torch_arguments.message_of_span(name, arguments_of(event))
         else:
             if name.startswith("Prof") and (step := _STEP.fullmatch(name)):
-                self._events.steps.append((self._times_ns(event)[0], int(step[1])))
+                self._events.steps.append((_times_ns(event)[0], int(step[1])))
             return
         if says:
-            spans[event.pid, event.tid].append(_Span(*self._times_ns(event), self._once(says)))
+            spans[event.pid, event.tid].append(_Span(*_times_ns(event), self._once(says)))
+
+    def _gemm(self, event: Event, name: str) -> GemmShape | None:
+        """Read an operator's shape. A job repeats a few shapes, so each is decoded only once."""
+        shapes = self._decode_shapes(event.args)
+        if (key := (name, bytes(shapes.dims), bytes(shapes.types))) not in self._shapes:
+            self._shapes[key] = torch_arguments.gemm_of(name, arguments_of(event))
+        return self._shapes[key]
 
     def _launched_in(self, spans: dict[Hashable, list[_Span]], kind: Kind) -> list[tuple[Work, Any]]:
         """Pair what each span says with the longest work of a kind that was launched inside it."""
@@ -192,20 +219,31 @@ class _Collector:
                         longest[call.thread, at] = work
         return [(work, spans[thread][at].says) for (thread, at), work in longest.items()]
 
-    def _times_ns(self, event: Event) -> tuple[int, int]:
-        """Subtract the first stamp before scaling, since microseconds since 1970 leave a float no digits to spare."""
-        if event.ts is None:
-            raise ValueError("it has no ts")
-        start_us, duration_us = float(event.ts) if isinstance(event.ts, str) else event.ts, event.dur or 0.0
-        if self._origin_us is None and abs(start_us) < math.inf:
-            self._origin_us = int(start_us)
-        if not (abs(start_us := start_us - (self._origin_us or 0)) < _LONGEST_US and 0 <= duration_us < _LONGEST_US):
-            raise ValueError("its ts or dur is negative, or days away from the others")
-        start_ns = round(start_us * 1000)
-        return start_ns, start_ns + round(duration_us * 1000)
-
     def _once(self, value: Hashable) -> Any:
         return self._shared.setdefault(value, value)
+
+
+def _times_ns(event: Event) -> tuple[int, int]:
+    """Scale the whole microseconds as an integer, since a float has no digits to spare for nanoseconds since 1970."""
+    start_us, duration_us = float(event.ts) if isinstance(event.ts, str) else event.ts, event.dur or 0.0
+    if start_us is None or not (abs(start_us) < _LATEST_US and abs(duration_us) < _LATEST_US):
+        raise ValueError("its ts or dur is missing or too large")
+    start_ns = 1000 * (whole_us := int(start_us)) + round(1000 * (start_us - whole_us))
+    return start_ns, start_ns + round(1000 * duration_us)
+
+
+def _timed(events: Events) -> list[Call | Work]:
+    return [*events.calls, *events.work]
+
+
+def _drop_misdated(events: Events) -> None:
+    """Drop the events whose record the profiler lost. Such an event starts at 0, or ends before it starts."""
+    if timed := _timed(events):
+        middle_ns = median_low(each.start_ns for each in timed[:: len(timed) // 1000 + 1])
+        first_ns, last_ns = middle_ns - _LONGEST_NS, middle_ns + _LONGEST_NS
+        events.calls = [each for each in events.calls if first_ns < each.start_ns <= each.end_ns < last_ns]
+        events.work = [each for each in events.work if first_ns < each.start_ns <= each.end_ns < last_ns]
+        events.misdated = len(timed) - len(events.calls) - len(events.work)
 
 
 def _combined(known: Message | None, further: Message) -> Message:

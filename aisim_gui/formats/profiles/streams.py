@@ -131,8 +131,11 @@ class Streams:
         if "Memcpy" in call.name and work.issued == call.order:
             is_across = work.kind in (Kind.COPY_IN, Kind.COPY_OUT)
             blocks = work.is_pageable or (is_across and (is_slow or "Async" not in call.name))
-            if blocks and (done := self._streams[work.stream].last(call.order + 1, call.end_ns + _CLOCK_SLACK_NS)):
-                return done if done is work or done.end_ns > call.start_ns else None
+            if blocks and work.end_ns <= call.end_ns + _CLOCK_SLACK_NS:
+                return work
+            # A copy to the GPU may return once it is staged, which is after the work before it.
+            if blocks and (before := self._streams[work.stream].last(call.order, call.end_ns)):
+                return before if before.end_ns > call.start_ns else None
         if is_slow and bisect_left(self._issued, call.order) - bisect_left(self._ends_ns, call.start_ns) >= _FULL_QUEUE:
             return self._ended_last_during(call, 0)
         return None

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from aisim_gui.formats.profiles.rank_graph import RECEIVE, Message
@@ -52,7 +53,7 @@ def message_of(arguments: Arguments, groups: Groups) -> Message | None:
     if not (kind := _type_named(str(arguments.get("Collective name", "")))):
         return None
     counts = [_count(arguments.get(key)) for key in ("In msg nelems", "Out msg nelems")]
-    size = _element_bytes(arguments.get("dtype"))
+    size = _element_bytes(str(arguments.get("dtype")))
     nbytes = max(count or 0 for count in counts) * size if size and counts != [None, None] else None
     group = str(arguments.get("Process Group Name", ""))
     ranks = groups.get(group) or _ranks(arguments)
@@ -113,22 +114,24 @@ def _ranks(arguments: Arguments) -> tuple[int, ...]:
 
 def _input(arguments: Arguments, position: int) -> tuple[list[int] | None, int]:
     """Return the shape of an operator's input, and the bytes of an element or 0."""
-    shapes, types = arguments.get("Input Dims") or arguments.get("Input dims"), arguments.get("Input type")
+    shapes, types = arguments.get("Input Dims"), arguments.get("Input type")
     if not (isinstance(shapes, list) and isinstance(types, list) and position < min(len(shapes), len(types))):
         return None, 0
     shape = shapes[position]
     is_shape = isinstance(shape, list) and all(_count(side) is not None for side in shape)
-    return shape if is_shape and math.prod(shape) < _MAX_COUNT else None, _element_bytes(types[position])
+    return shape if is_shape and math.prod(shape) < _MAX_COUNT else None, _element_bytes(str(types[position]))
 
 
 def _count(value: object) -> int | None:
     return value if type(value) is int and 0 <= value < _MAX_COUNT else None
 
 
+@lru_cache(256)
 def _type_named(name: str) -> str:
     letters = name.lower().replace("_", "")
     return next((kind for word, kind in _TYPES.items() if word in letters), "")
 
 
-def _element_bytes(dtype: object) -> int:
-    return next((size for word, size in _ELEMENT_BYTES.items() if word in str(dtype).lower()), 0)
+@lru_cache(256)
+def _element_bytes(dtype: str) -> int:
+    return next((size for word, size in _ELEMENT_BYTES.items() if word in dtype.lower()), 0)

@@ -216,12 +216,13 @@ class _Reader:
 
     def identify_all(self, files: Sequence[str | Path], options: Options) -> list[InputFile]:
         """Identify each file. Several traces that hold different ranks are one job, and so one workload."""
-        traces = [file for file in files if is_profiler_trace(Path(file))]
+        paths = [locate(file, "topology", "system", "workload", "model", "tour") for file in files]
+        traces = list(filter(is_profiler_trace, paths))
         if len(traces) > 1:
             begin(f"Reading {len(traces):,} traces")
-            if job := identify_ranks(list(map(Path, traces)), advance):
-                return [*(self.identify(file, options) for file in files if file not in traces), job]
-        return [self.identify(file, options) for file in files]
+            if job := identify_ranks(traces, advance):
+                return [*(self.identify(file, options) for file in paths if file not in traces), job]
+        return [self.identify(file, options) for file in paths]
 
     def read_trace(self, path: Path) -> InputFile | None:
         """Read a profiler trace, whose bytes are too many to hold. Return None for any other file."""

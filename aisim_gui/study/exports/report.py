@@ -167,11 +167,13 @@ def _warnings(warnings: Sequence[str]) -> str:
 
 def _replay(replay: ReplayAnalysis) -> Iterator[str]:
     yield "".join(f"<p class='muted'>{escape(note)}</p>" for note in replay.replayed.notes)
-    headings = [heading.capitalize() for heading in replay_summary.STEP_HEADINGS]
-    yield "<h2>Steps</h2>" + _table("<>>>>>>", headings, replay_summary.step_rows(replay))
-    headings = [heading.capitalize() for heading in replay_summary.OPERATOR_HEADINGS]
-    yield "<h2>Operators</h2>" + _table("<>>>><", headings, replay_summary.operator_rows(replay, 2 * _LISTED))
-    yield _rest(len(replay.operators) - 2 * _LISTED, "more operator")
+    for headings, rows, alignment, count in (
+        (replay_summary.STEP_HEADINGS, replay_summary.step_rows, "<>>>>>>", len(replay.steps.names)),
+        (replay_summary.OPERATOR_HEADINGS, replay_summary.operator_rows, "<>>>><", len(replay.operators)),
+    ):
+        titles = [heading.capitalize() for heading in headings]
+        yield f"<h2>{titles[0]}s</h2><p class='muted'>Means over {replay.profile.ranks_text}.</p>"
+        yield _table(alignment, titles, rows(replay, 2 * _LISTED)) + _rest(count - 2 * _LISTED, f"more {headings[0]}")
 
 
 def _designs(table: DesignTable) -> Iterator[str]:

@@ -88,6 +88,8 @@ def describe_transaction(result: Result, row: int) -> Description:
         ],
         "Route": stops,
     }
+    if result.replay and result.replay.is_timed(row):  # it moves nothing over the chip
+        del sections["Where the time went"], sections["Route"]
     return Description(
         table.id[row],
         table.type[row]

@@ -9,9 +9,11 @@ from aisim_gui import InputError, load_system
 from aisim_gui.cli.entry import main
 from aisim_gui.design.loading import identify_workload
 from aisim_gui.design.replay.placement import ranks_of_each
+from aisim_gui.experiments.sweeps.sweep_point import SweepInput, run_varied
 from aisim_gui.operators import Pricer
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.operators.dense import Gemm
+from aisim_gui.study.pools.portable import pack_input, unpack_input
 
 STAR = """
 name: star
@@ -64,6 +66,13 @@ def test_a_pinned_copy_takes_the_links_time_and_a_pageable_one_at_least_its_own(
     path = trace.write(tmp_path / "t.json")
     assert makespan_us(path) == 1 + 20 + 100
     assert makespan_us(path, "host->*:bw_gbs=0.1") == 1 + 400 + 400
+
+
+def test_an_amd_copy_takes_its_size_from_its_call(tmp_path):
+    trace = Kineto()
+    trace.span("cuda_runtime", "hipMemcpyWithStream", 0, 103, correlation=1, size="40000", stream="0x0")
+    trace.span("gpu_memcpy", "Memcpy HtoD (Host -> Device)", 1, 101, 0, correlation=1)
+    assert makespan_us(trace.write(tmp_path / "t.json")) == 1 + 20 + 2
 
 
 def test_kernels_are_repriced_or_scaled_for_another_gpu(tmp_path):
@@ -121,6 +130,13 @@ def test_other_traffic_slows_the_job_and_can_follow_it(job):
     assert study.transactions()[-1]["start_ns"] == pytest.approx(107_000)
 
 
+def test_a_sweep_takes_its_trace_to_a_worker_that_lacks_the_files(job, tmp_path):
+    revision = study_of(job, kernel_scale=0.5)._session.document.revision
+    packed = pack_input(SweepInput.of(revision.design, revision.workload))
+    makespan_ns, _ = run_varied(unpack_input(packed, tmp_path), ["gpu0->gpu1:bw_gbs=0.25"])
+    assert makespan_ns == pytest.approx(1000 * (1 + 70 + 200 + 5 + 2))
+
+
 def test_the_commands_take_a_trace(job, tmp_path, capsys):
     def printed(*words):
         assert main([*map(str, words), "--json"]) == 0
@@ -128,7 +144,9 @@ def test_the_commands_take_a_trace(job, tmp_path, capsys):
 
     (pair := tmp_path / "pair.yaml").write_text(PAIR)
     assert "PyTorch profiler trace of 2 ranks" in printed("check", pair, job)["passed"][str(job)]
-    assert printed("run", "five_node", job, "--recorded", "--kernel-scale", 0.5)["makespan_ns"] == 178_000
+    recorded = printed("run", "five_node", job, "--recorded", "--kernel-scale", 0.5)
+    assert recorded["makespan_ns"] == 178_000
+    assert [each["busbw_gbs"] for each in recorded["transactions"] if each["type"] == "all_reduce"] == [0.5]
     designs = printed("compare", pair, "dgx1", "--workload", job, "--kernel-scale", 2, "--jobs", 1)["designs"]
     assert [design["runs"][0]["makespan_ns"] for design in designs] == pytest.approx([463_000] * 2)
     assert main(["run", str(pair), str(job)]) == 0 and "Rank 1 is the straggler" in capsys.readouterr().out

@@ -10,6 +10,7 @@ import pytest
 from profiler_traces import Kineto, chakra_node, makespan_us, overlapped_step, study_of, two_ranks, write_chakra
 
 from aisim_gui import InputError, Study
+from aisim_gui.cli.entry import main
 from aisim_gui.design.loading import identify_workload
 
 OLD_CATEGORIES = {"kernel": "Kernel", "cuda_runtime": "Runtime", "user_annotation": "Operator"}
@@ -46,7 +47,7 @@ def test_a_trace_is_read_in_every_form_that_profilers_and_editors_write(tmp_path
         ("t.json", lambda whole: whole[:900], r"t.json:\d+: is cut off before its end"),
         ("t.json.gz", lambda whole: gzip.compress(whole)[:-40], "is cut off before its end"),
         ("t.json", lambda whole: whole.replace(b'"ph":', b'"ph"', 1), r"t.json:\d+: is not a valid trace"),
-        ("t.json", lambda whole: whole.replace(b'"dur": 80', b'"dur": -8'), r"t.json:\d+: traceEvents: .* negative"),
+        ("t.json", lambda whole: whole.replace(b'"dur": 80', b'"dur": "x"'), r"t.json:\d+: traceEvents: .*dur"),
         ("t.json", lambda whole: whole.replace(b'"kernel"', b'"other"'), "has no GPU kernels"),
         ("t.json", lambda whole: b'{"schema": "1.0.1", "nodes": []}', "is an execution trace in JSON"),
         ("t.gz", lambda whole: gzip.compress(b"a: 1"), "holds no profiler trace"),
@@ -57,6 +58,15 @@ def test_a_cut_off_or_foreign_file_is_refused(tmp_path, name, damaged, cause):
     (tmp_path / name).write_bytes(damaged(overlapped_step().write(tmp_path / "whole.json").read_bytes()))
     with pytest.raises(InputError, match=cause):
         identify_workload(tmp_path / name)
+
+
+def test_events_whose_times_were_lost_are_left_out_with_a_note(tmp_path):
+    trace = overlapped_step()
+    trace.span("kernel", "backwards", 900, 800, 7)
+    trace.span("kernel", "at_zero", 0, 0, 7)
+    trace.events[0]["ts"] = 0
+    study = Study("five_node", trace.write(tmp_path / "t.json"), recorded=True, kernel_scale=0.5)
+    assert study.makespan_ns == 198_000 and study.notes() == ["Events with impossible times, which are left out: 2."]
 
 
 def test_a_cut_off_chakra_trace_names_the_node(tmp_path):
@@ -146,8 +156,6 @@ def test_a_damaged_profile_in_a_study_is_refused(tmp_path):
 
 
 def test_a_trace_of_the_same_name_is_not_mistaken_by_a_journal(tmp_path):
-    from aisim_gui.cli.entry import main
-
     def sweep(end_us):
         trace = Kineto()
         trace.kernel(0, 1, end_us)
