@@ -6,6 +6,7 @@ from pathlib import Path
 
 from aisim_gui.design.loading import identify
 from aisim_gui.experiments.graph_engine import GraphEngine
+from aisim_gui.spec.system import load_system
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, CollectiveType, Timing
 from aisim_gui.spec.topology.topology import NicTransport, Topology
 
@@ -16,11 +17,12 @@ BANDS = {
     "above": range(2**26, 2**63),
 }
 _TRANSPORTS: dict[str, NicTransport] = {"RoCE": "roce", "EFA": "efa", "TCPXO": "ethernet"}
-_GPUS_PER_SERVER = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Log:
+    """One run of nccl-tests. A server is the GPUs that NVLink joins, so a GB200 rack counts as one."""
+
     site: str
     system: str
     servers: int
@@ -34,20 +36,31 @@ class Log:
     def is_rdma(self) -> bool:
         return self.servers > 1 and self.transport in ("infiniband", "roce")
 
-    @property
-    def ranks(self) -> list[str]:
-        return [f"node{server}.gpu{seat}" for server in range(self.servers) for seat in range(self.ranks_per_server)]
+    def ranks(self, topology: Topology) -> list[str]:
+        """Return the first GPUs of each server."""
+        gpus = [name for name, node in topology.nodes.items() if node.spec.kind == "gpu"]
+        return [name for at, name in enumerate(gpus) if at % (len(gpus) // self.servers) < self.ranks_per_server]
 
     def topology(self, transport: NicTransport) -> Topology:
-        changes = [f"node:inter_node_bw={self.nic_gbs}e9", f"node:network={transport}"] if self.servers > 1 else []
-        return identify(self.system).topology(self.servers * _GPUS_PER_SERVER, changes)
+        system = load_system(self.system)
+        nic_key = system.bandwidth_key(system.gpus_per_domain + 1)
+        changes = [f"node:{nic_key}={self.nic_gbs}e9", f"node:network={transport}"] if self.servers > 1 else []
+        return identify(self.system).topology(self.servers * system.gpus_per_domain, changes)
 
     def simulated_ns(self, transport: NicTransport) -> list[float]:
-        engine, times_ns = GraphEngine(self.topology(transport)), []
+        topology, times_ns = self.topology(transport), []
+        engine, ranks = GraphEngine(topology), self.ranks(topology)
         for row in self.rows:
-            handle = engine.submit({"type": self.collective, "nbytes": row.nbytes, "ranks": self.ranks})
+            handle = engine.submit({"type": self.collective, "nbytes": row.nbytes, "ranks": ranks})
             times_ns.append(engine.get_completion(handle)[1]["total_ns"])
         return times_ns
+
+
+# Single figures from the README of coreweave/nccl-tests.
+RACKS = [
+    Log("coreweave", "gb200", racks, 72, "infiniband", 50, "all_reduce", [Timing(gibibytes * 2**30, time_ms * 1e6)])
+    for racks, gibibytes, time_ms in ((1, 8, 20.3), (2, 8, 21.5), (20, 4, 24.8))
+]
 
 
 def read_logs(folder: Path) -> list[Log]:

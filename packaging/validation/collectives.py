@@ -200,8 +200,8 @@ def _weaknesses(logs: list[Comparison]) -> str:
   {smallest.time_ns / 1e3:.0f} µs, and aisim predicts {smallest.time_ns * (1 + alltoall.errors[0]) / 1e3:.0f} µs. \
 If small sizes matter, calibrate on your own log.
 - **The element type** is not modelled. The int8 rows fit well when a collective only copies, and worse when it sums.
-- **Several nodes** have no table either. Their NICs are illustrative, and get the same usable fraction as NVLink.
-  Unlike NCCL, aisim cannot combine in-switch reduction with a tree between nodes.
+- **Several nodes** have no table, and are [tested below](#clusters). The two-node log here ran over EFA, but is
+  predicted with the default network.
   {largest(two_nodes)}
 - **Algorithms that you choose**, other group sizes and contention are not validated."""
 

@@ -10,7 +10,7 @@ import os
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-SAMPLE_FOLDERS = ("tt-noc-trace", "nccl-tests", "kineto", "booksim")
+SAMPLE_FOLDERS = ("tt-noc-trace", "nccl-tests", "nccl-clusters", "kineto", "booksim")
 INTRODUCTION = """\
 # Validation
 
@@ -21,8 +21,8 @@ and charts:
 python packaging/validation/page.py SAMPLES
 ```
 
-`SAMPLES` is a folder that holds the measurements named below, in `tt-noc-trace/`, `nccl-tests/`, `kineto/` and
-`booksim/`.
+`SAMPLES` is a folder that holds the measurements named below, in `tt-noc-trace/`, `nccl-tests/`, `nccl-clusters/`,
+`kineto/` and `booksim/`.
 """
 
 
@@ -34,11 +34,12 @@ def main() -> None:
         parser.error(f"{samples} has no folder called {' or '.join(missing)}")
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     import booksim
+    import clusters
     import collectives
     import profiler_traces
     import wormhole
 
-    modules = wormhole, collectives, profiler_traces, booksim
+    modules = wormhole, collectives, clusters, profiler_traces, booksim
     sections = [module.section(samples, DOCS / "images").strip() for module in modules]
     (DOCS / "validation.md").write_text("\n\n".join([INTRODUCTION.strip(), *sections]) + "\n", encoding="utf-8")
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from cluster_logs import BANDS, Log, read_logs
+from cluster_logs import BANDS, RACKS, Log, read_logs
 
 from aisim_gui.engine.planning.collectives.algorithm_choice import Chooser
 from aisim_gui.engine.planning.collectives.algorithms import Task
@@ -160,7 +160,7 @@ class _Model:
 @cache
 def _shapes(log: Log) -> dict[Family, _Shape]:
     fabric = Fabric(log.topology("infiniband"))
-    team = Team(wiring_of(Router(fabric)), [fabric.place_of_node[name] for name in log.ranks])
+    team = Team(wiring_of(Router(fabric)), [fabric.place_of_node[name] for name in log.ranks(fabric.topology)])
     shapes = {}
     for choice in Chooser(RingLayouts(team), Task(log.collective), fabric.topology.collectives).candidates:
         assert choice.calibration
@@ -174,6 +174,6 @@ def _shapes(log: Log) -> dict[Family, _Shape]:
 
 
 if __name__ == "__main__":
-    result = fit(read_logs(Path(sys.argv[1])))
+    result = fit([*read_logs(Path(sys.argv[1])), *RACKS])
     for key, values in (*result.protocols.items(), *result.extra_ns.items()):
         print(f"{key!r}: {values},")

@@ -26,6 +26,15 @@ def test_a_collective_across_nodes_takes_what_a_run_does(collective, gpus):
     assert {cost.source for cost in costs} == {"estimated"}
 
 
+@pytest.mark.parametrize("collective", ["all_reduce", "all_gather", "alltoall"])
+def test_so_does_one_in_a_rack_or_on_a_system_without_tables(toy, collective):
+    for system, gpus in ((load_system("gb200"), 16), (toy(), 4), (toy(), 12)):
+        sizes, pricer = [2**22, 2**26], Pricer(system)
+        simulated_ns = simulated_times_ns(load_topology(system.path, gpus), collective, gpus, sizes)
+        costs = [pricer.price(Nccl(collective=collective, gpus=gpus, elements=nbytes // 2)) for nbytes in sizes]
+        assert [cost.latency_ms * 1e6 for cost in costs] == approx(simulated_ns)
+
+
 def test_only_sol_mode_keeps_one_tier_and_says_so(toy, tmp_path, capsys):
     (tmp_path / "ops.yaml").write_text("operators: [{op: nccl, collective: all_gather, gpus: 8, elements: 4e9}]")
     answers = {}

@@ -147,10 +147,9 @@ class Chooser:
 
     def _reason(self, chosen: Choice, nbytes: int) -> str:
         others = [choice for choice in self.candidates if choice.routed.algorithm != chosen.routed.algorithm]
-        if not others and not self._follows_nccl:
+        if not (others := others or [choice for choice in self.candidates if choice.name != chosen.name]):
             is_measured = chosen.calibration and chosen.calibration.algorithm == chosen.routed.algorithm
             return "the calibrated algorithm" if is_measured else "the only algorithm that suits"
-        others = others or [choice for choice in self.candidates if choice.name != chosen.name]
         rival = min(others, key=lambda choice: choice.estimate_ns(nbytes))
         own_ns, rival_ns = (self._padded(choice, nbytes).estimate_ns(nbytes) for choice in (chosen, rival))
         if rival_ns <= own_ns * _TIE_RATIO:

@@ -37,27 +37,27 @@ class Protocol(NamedTuple):
 
 PROTOCOLS: dict[Family, tuple[Protocol, ...]] = {
     "ring": (
-        Protocol("LL", 6600, 10600, 1620, 7410, 0, 0.111, 0.164),
-        Protocol("LL128", 14000, 22600, 2320, 8300, 0, 0.867, 0.911),
-        Protocol("Simple", 8400, 13500, 4320, 30200, 0, 0.96, 0.951),
+        Protocol("LL", 6600, 10600, 1620, 7270, 0, 0.108, 0.164),
+        Protocol("LL128", 14000, 22600, 2320, 8140, 0, 0.769, 0.911),
+        Protocol("Simple", 8400, 13500, 4240, 29100, 0, 0.96, 0.951),
     ),
     "tree": (
-        Protocol("LL", 6800, 11000, 339, 5260, 0, 0.0547, 0.105, 0.95),
-        Protocol("LL128", 14000, 22600, 1050, 13300, 0, 0.612, 0.368, 0.95),
-        Protocol("Simple", 8400, 13500, 5730, 37300, 0, 0.85, 0.882, 0.95),
+        Protocol("LL", 6800, 11000, 326, 5360, 0, 0.0547, 0.105, 0.95),
+        Protocol("LL128", 14000, 22600, 1010, 13600, 0, 0.612, 0.371, 0.95),
+        Protocol("Simple", 8400, 13500, 5140, 35500, 0, 0.85, 0.882, 0.95),
     ),
     "in_switch": (
-        Protocol("Simple, small chunks", 17000, 27400, 5240, 29100, 0, 0.786, 0.621, 0.95),
-        Protocol("Simple", 30000, 48400, 17600, 43500, 0, 1.0, 0.921, 0.95),
+        Protocol("Simple, small chunks", 17000, 27400, 5080, 27900, 0, 0.77, 0.567, 0.95),
+        Protocol("Simple", 30000, 48400, 18000, 43900, 0, 1.0, 0.93, 0.95),
     ),
-    "pat": (Protocol("Simple", 8000, 12900, 0, 13300, 6050, 1.0, 0.75),),
+    "pat": (Protocol("Simple", 8000, 12900, 0, 12800, 6110, 1.0, 0.75),),
     "send": (
-        Protocol("LL", 6600, 10600, 0, 6290, 1220, 0.7, 0.6, 0.95),
-        Protocol("Simple", 8400, 13500, 0, 17300, 4070, 1.0, 0.95, 0.95),
+        Protocol("LL", 6600, 10600, 0, 6290, 1230, 0.7, 0.6, 0.95),
+        Protocol("Simple", 8400, 13500, 0, 17300, 4110, 1.0, 0.95, 0.95),
     ),
 }
 # What each kind of network adds to InfiniBand's latency.
-EXTRA_NS: dict[NicTransport, float] = {"infiniband": 0, "roce": 1900, "efa": 30100, "ethernet": 19600}
+EXTRA_NS: dict[NicTransport, float] = {"infiniband": 0, "roce": 1960, "efa": 30100, "ethernet": 19800}
 
 
 def family_of(collective: CollectiveType, algorithm: Algorithm) -> Family:

@@ -44,12 +44,10 @@ class RoutedPlan:
 
     def over_parallel_routes(self) -> "RoutedPlan | None":
         """Return the plan with its transfers split over parallel routes, if that relieves its busiest place."""
-        used = np.flatnonzero(self.parts)
-        places, busy_ns = self.connections.busy_ns(used, self.parts[used])
-        if (
-            not busy_ns.max()
-            or (wider := self.team.routing.widened(self.connections, places[busy_ns.argmax()])) is None
-        ):
+        places, busy_ns = self.connections.busy_ns(np.arange(len(self.parts)), self.parts)
+        if not busy_ns.max():
+            return None
+        if (wider := self.team.routing.widened(self.connections, self.parts, places[busy_ns.argmax()])) is None:
             return None
         spread = RoutedPlan(self.algorithm, self.plan, self.team, (wider, self.connection))
         return spread if spread.byte_ns < self.byte_ns and spread.transfer_count <= MAX_TRANSFERS else None

@@ -8,12 +8,13 @@ from statistics import fmean
 
 import numpy as np
 
+from aisim_gui.engine.planning.collectives.balancing import thinned
 from aisim_gui.engine.planning.collectives.connections import Connections
 from aisim_gui.engine.planning.collectives.forced_hops import ForcedHops, Places
 from aisim_gui.engine.planning.collectives.wiring import Wiring
 from aisim_gui.fabric.routing.route_table import Routes
 from aisim_gui.fabric.routing.router import NoRouteError, Route
-from aisim_gui.spec.core.columns import Ints, rows_of
+from aisim_gui.spec.core.columns import Floats, Ints, rows_of
 
 _MAX_PARALLEL_ROUTES = 32
 # Parallel routes are found pair by pair, so they are left out of a plan that has more pairs or would gain more routes.
@@ -82,7 +83,7 @@ class TeamRouter:
                 return len(self.router.routes(self.nodes[0], self.nodes[-1], ""))
         return 1
 
-    def widened(self, connections: Connections, busiest: int) -> Connections | None:
+    def widened(self, connections: Connections, loads: Floats, busiest: int) -> Connections | None:
         """Return the connections with their parallel routes, if a sample shows that some avoid the busiest place."""
         routes, count = connections.routes, len(connections.widths)
         if self.fabric.topology.routing in ("hashed", "sprayed") or count > _MAX_WIDENED_CONNECTIONS:
@@ -93,6 +94,7 @@ class TeamRouter:
         if not has_way_round or count * (fmean(map(len, sample)) - 1) > _MAX_WIDENED_CONNECTIONS:
             return None
         wider = [self._parallel_routes(routes[each].tolist()) for each in range(count)]
+        wider = thinned(wider, loads.tolist(), self.fabric.bw_gbs)
         table = Routes.of([places for parallel in wider for places in parallel])
         return Connections(self.wiring, table, np.cumsum([0, *map(len, wider)]), by_width=True)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from building import topology
 
-from aisim_gui.design.loading import load_topology
+from aisim_gui.design.loading import identify, load_topology
 from aisim_gui.engine.planning.collectives.algorithms import Algorithms, Task
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
 from aisim_gui.engine.planning.collectives.team import Team, accelerators, wiring_of
@@ -110,6 +110,19 @@ def test_so_it_does_on_any_number_of_channels(graphs, collective, algorithm):
         plan = planned(graphs.servers(2, 2), collective, algorithm, 1, channels)
         assert plan.channels == channels
         check(plan, 4, collective, 1)
+
+
+@pytest.mark.parametrize(("collective", "algorithm"), [case for case in CASES if case[1] != "in_switch"])
+def test_so_it_does_on_three_levels(collective, algorithm):
+    changes = ["node:num_gpus_per_node=2", "node:num_gpus_per_rack=6"]
+    check(planned(identify("gb200").topology(12, changes), collective, algorithm, 7), 12, collective, 7)
+
+
+@pytest.mark.parametrize("gpus", [5, 6, 7])
+def test_so_it_does_through_a_switch_in_each_server(gpus):
+    plan = planned(identify("h100_sxm").topology(gpus, ["node:num_gpus_per_node=3"]), "all_reduce", "in_switch", 0)
+    assert plan.channels == 6
+    check(plan, gpus, "all_reduce", 0)
 
 
 def test_the_check_notices_a_missing_dependency(graphs):

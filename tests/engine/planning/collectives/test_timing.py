@@ -43,6 +43,12 @@ def alone(chip, *arguments, **more):
         ("all_reduce", "in_switch", 8, 2 * 1000, 1),
         ("broadcast", "in_switch", 8, 2 * 1000, 1),
         ("all_gather", "in_switch", 8, 2 * 1000, 7 / 8),
+        ("reduce", "ring", 8, 7 * 2000, 1),
+        ("reduce", "in_switch", 8, 2 * 1000, 1),
+        ("reduce", "direct", 4, 2000, 3),
+        ("gather", "direct", 4, 2000, 3 / 4),
+        ("scatter", "direct", 8, 2000, 7 / 8),
+        ("sendrecv", "direct", 5, 2000, 1),
         # The root sends a half to each, which passes it to the other.
         ("broadcast", "tree", 3, 2 * 2000, 1),
     ],
@@ -51,6 +57,40 @@ def test_on_a_switch(graphs, kind, algorithm, count, head_ns, wholes):
     result = alone(graphs.switch(count, reduces=True), kind, algorithm)
     assert result["total_ns"] == approx(head_ns + wholes * WHOLE_NS)
     assert (result["algorithm"], result["calibration"], result["nbytes"]) == (algorithm, "datasheet", SIZE)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "nbytes", "busiest_bytes", "transfers"),
+    [
+        ([[0, 100, 200], [0, 900, 500], [0, 0, 0]], 1400, 700, "3 transfers"),  # g2 takes in 200 + 500
+        (["1 kB", 0, 300], 1300, 2000, "4 transfers"),  # g0 takes in 1000 from each
+    ],
+)
+def test_an_uneven_all_to_all_lasts_as_long_as_its_busiest_port(graphs, sizes, nbytes, busiest_bytes, transfers):
+    result = run(graphs.switch(3), [{"id": "c", "type": "alltoall", "sizes": sizes}])["c"]
+    assert (result["total_ns"], result["nbytes"]) == (approx(2000 + busiest_bytes / 100), nbytes)
+    assert result["schedule"].startswith(transfers)
+
+
+def test_ranks_that_keep_all_their_data_take_no_time(graphs):
+    assert run(graphs.switch(2), [{"id": "c", "type": "alltoall", "sizes": [[5, 0], [0, 5]]}])["c"]["total_ns"] == 0
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("sizes: [1, 2]", "sizes: a row has 2 sizes for 3 ranks"),
+        ("sizes: []", "sizes: a row has 0 sizes for 3 ranks"),
+        ("sizes: [[1, 2, 3], [1, 2, 3]]", "sizes: has 2 rows for 3 ranks"),
+        ("sizes: [1, -2, 3]", "sizes"),
+        ("sizes: [1, 2, 3], nbytes: 6", "remove nbytes"),
+        ("sizes: [1, 2, 3], algorithm: ring", "remove `algorithm: ring`"),
+        ("ranks: 'g*'", "nbytes is required"),
+    ],
+)
+def test_mistakes_in_uneven_sizes(graphs, keys, message):
+    found = problems(run, graphs.switch(3), f"transactions:\n- {{type: alltoall, {keys}}}")
+    assert_problems(found, f"work.yaml:2 … {message}")
 
 
 def test_a_tree_is_as_slow_as_it_is_deep(graphs):
@@ -181,6 +221,11 @@ def test_ranks_are_the_pes_where_there_are_no_gpus_and_a_glob_means_accelerators
 
 def test_a_broadcast_starts_at_its_root(graphs):
     assert alone(graphs.switch(3), "broadcast", "direct", root="g2")["path"][0] == "g2"
+
+
+@pytest.mark.parametrize("kind", ["reduce", "gather"])
+def test_a_reduce_or_gather_ends_at_its_root(graphs, kind):
+    assert alone(graphs.switch(3), kind, "auto", root="g1")["path"][-1] == "g1"
 
 
 def test_the_python_api_says_what_was_chosen(graphs):
