@@ -16,9 +16,10 @@ from pathlib import Path
 from processes import AISIM, as_installed, in_turns
 
 COLLECTIVES = {
-    "ring all-reduce, 256": (256, {"type": "all_reduce", "algorithm": "ring"}),
+    "all-reduce, 16,384": (16384, {"type": "all_reduce"}),
+    "ring all-reduce, 256": (256, {"type": "all_reduce", "algorithm": "ring", "calibrated": False}),
     "all-to-all, 256": (256, {"type": "alltoall"}),
-    "one-channel ring, 1,024": (1024, {"type": "all_reduce", "algorithm": "ring", "channels": 1}),
+    "one-channel ring, 1,024": (1024, {"type": "all_reduce", "algorithm": "ring", "channels": 1, "calibrated": False}),
 }
 BARE_SIMPY = """
 import simpy, sys

@@ -65,6 +65,21 @@ def test_enter_injects_once_from_a_drop_down_and_hands_the_keys_to_the_chip(open
     assert user.window.route_preview.preview is None
 
 
+def test_the_form_injects_an_uneven_all_to_all_and_a_gather(open_window):
+    user = open_window("dgx1")
+    form = user.window.form
+    # Two NVLinks of 20 GB/s and 700 ns join gpu0 and gpu3.
+    for kind, fields, nbytes in (
+        ("All-to-all", {"sizes": "0, 4 kB; 80 kB, 0"}, 80_000),
+        ("Gather", {"root": "gpu3", "nbytes": "80 kB"}, 40_000),
+    ):
+        user.command("clear")
+        form.type.setCurrentText(kind)
+        user.fill(ranks="gpu0, gpu3", **fields)
+        user.click_in(form.button)
+        assert user.times(user.session.selection.transaction)[0] == pytest.approx(700 + nbytes / 40), kind
+
+
 def test_a_collectives_preview_ends_with_escape_and_stays_away(open_window):
     user = open_window("h100_sxm")
     form = user.window.form

@@ -66,6 +66,15 @@ def test_every_field_reads_back_and_every_choice_keeps_the_entry_runnable():
                     assert text_at(planned(edited_keys(entry, path, value, roles), chip), path) == value
 
 
+def test_uneven_sizes_replace_the_size_until_the_type_changes():
+    chip = family_chip("mesh", tiles=4)
+    even = planned({"type": "alltoall", "nbytes": 8, "ranks": "tile[01].pe_dma", "algorithm": "ring"}, chip)
+    uneven = planned(edited_keys(even, "sizes", "0, 1 kB; 30, 0"), chip)
+    assert (uneven.spec.sizes, text_at(uneven, "sizes")) == (((0, 1000), (30, 0)), "0, 1 kB; 30, 0")
+    assert planned(edited_keys(uneven, "type", "gather"), chip).spec.nbytes == 1000
+    assert planned(edited_keys(uneven, "nbytes", "64"), chip).spec.sizes is None
+
+
 def test_a_write_becomes_a_read_by_the_same_node():
     roles = NodeRoles(chip := family_chip("mesh", tiles=4))
     entry = planned({"id": "a", "src": "tile0.pe_dma", "dst": "hbm0", "nbytes": 8}, chip)

@@ -128,10 +128,12 @@ def _size_matrix(request: Collective, count: int, written: Record) -> Ints | Non
 
 def _details(choice: Choice, request: Collective) -> dict[str, str]:
     routed, calibration = choice.routed, choice.calibration
-    details: dict[str, str] = {"algorithm": routed.algorithm, "calibration": "datasheet"}
+    details: dict[str, str] = {"algorithm": routed.algorithm}
+    details |= {"protocol": choice.protocol.name} if choice.protocol else {}
+    details |= {"reason": choice.reason} if choice.reason else {}
+    details["calibration"] = "datasheet"
     if calibration and choice.protocol:
         transport = routed.team.fabric.topology.nic_transport
-        details["protocol"] = choice.protocol.name
         details["calibration"] = (
             f"NCCL model: {format_time(choice.start_up_ns)} to start"
             + (f" over {transport}" if routed.team.domain_count > 1 else "")
@@ -161,4 +163,4 @@ def _details(choice: Choice, request: Collective) -> dict[str, str]:
         notes.append("chosen by auto")
     if choice.passed_over:
         notes.append(f"which left out {', '.join(choice.passed_over)} as too large")
-    return details | {"schedule": ", ".join(notes)} | ({"reason": choice.reason} if choice.reason else {})
+    return details | {"schedule": ", ".join(notes)}
