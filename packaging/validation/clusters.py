@@ -71,10 +71,10 @@ def _summary(logs: list[Log], shipped: Times, held_out: Times) -> str:
         ("One server, to which nothing was fitted", *_cells(single, shipped)),
     )
     return f"""\
-[The NCCL model](collectives.md#the-nccl-model) is compared with {len(logs)} public nccl-tests logs from \
-{len({log.site for log in logs})} sites. Each cell is the
-mean absolute error in time, with `algorithm: auto`. The shipped values were fitted to these logs, so for a new site
-expect the errors with a site left out.
+This test compares [the NCCL model](collectives.md#the-nccl-model) with {len(logs)} public nccl-tests logs from \
+{len({log.site for log in logs})} sites.
+Each cell is the mean absolute error in time, with `algorithm: auto`. The shipped values were fitted to these logs, so
+for a new site expect the errors with a site left out.
 
 {table}
 

@@ -90,7 +90,7 @@ def test_half_way_traffic_goes_both_ways_round_a_torus(aisim_run, side, routing,
 @pytest.mark.parametrize("far_ns", [0, 30])
 def test_parallel_switches_add_up(aisim_run, graphs, far_ns):
     planes = {"a": (90, 0), "b": (90, 0), "c": (60, far_ns)}
-    chip = graphs.wired(4, [], dict.fromkeys(planes, {"kind": "switch"}))
+    chip = graphs.wired(4, [], {name: {"kind": "switch"} for name in planes})
     chip["links"] = [
         {"src": "g*", "dst": name, "bw_gbs": bw_gbs, "latency_ns": ns} for name, (bw_gbs, ns) in planes.items()
     ]
