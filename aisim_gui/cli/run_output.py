@@ -5,16 +5,19 @@ import json
 import sys
 from itertools import islice
 
+from aisim_gui.analysis.explanations import replay_summary
+from aisim_gui.analysis.metrics.collective_rates import collective_rates
 from aisim_gui.analysis.metrics.energy_use import energy_json
 from aisim_gui.analysis.metrics.link_traffic import link_columns, link_traffic
 from aisim_gui.analysis.metrics.roofline import Roofline, level_rows, longest_launches
+from aisim_gui.analysis.replay.analysis import ReplayAnalysis
 from aisim_gui.cli.output import print_table
 from aisim_gui.engine.trace import Trace
 from aisim_gui.experiments.simulation import transaction_results
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import rows_of
 from aisim_gui.spec.core.errors import printable
-from aisim_gui.spec.core.units import format_bandwidth, format_bytes, format_energy, format_time
+from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_energy, format_time
 from aisim_gui.spec.workload.csv_writer import text_cell
 
 _JSON_BATCH_ROWS = 2048
@@ -29,10 +32,13 @@ def print_as_csv(trace: Trace, columns: tuple[str, ...]) -> None:
     writer.writerows(rows_of(*(ids if column == "id" else getattr(table, column) for column in columns)))
 
 
-def print_as_json(fabric: Fabric, trace: Trace, verdict: dict[str, object]) -> None:
+def print_as_json(
+    fabric: Fabric, trace: Trace, verdict: dict[str, object], replay: ReplayAnalysis | None = None
+) -> None:
     """Print the JSON in batches, because the paths of a million transactions would not fit in one string."""
     summary = {"format": 1, "makespan_ns": trace.makespan_ns, "verdict": verdict}
     summary |= energy_json(fabric, trace.energy, trace.makespan_ns)
+    summary |= {"trace": replay_summary.replay_json(replay)} if replay else {}
     opening = json.dumps(summary | {"transactions": []}, allow_nan=False)
     print(opening.removesuffix("]}"), end="")
     results, comma = transaction_results(fabric, trace), ""
@@ -64,6 +70,19 @@ def _known_energy(energy_pj: float | None) -> str:
     return "no figure" if energy_pj is None else format_energy(energy_pj)
 
 
+def print_replay(replay: ReplayAnalysis, verdict: str) -> None:
+    """Print a profiler trace's verdict, its steps and its costliest operators, in place of every transaction."""
+    print(verdict, *replay_summary.findings(replay), sep="\n")
+    for headings, rows, alignment, count in (
+        (replay_summary.STEP_HEADINGS, replay_summary.step_rows, "<>>>>>>", len(replay.steps.names)),
+        (replay_summary.OPERATOR_HEADINGS, replay_summary.operator_rows, "<>>>><", len(replay.operators)),
+    ):
+        print()
+        print_table(headings, list(rows(replay, _ROWS_ON_SCREEN)), alignment)
+        if count > _ROWS_ON_SCREEN:
+            print(f"--json lists {counted(count - _ROWS_ON_SCREEN, f'more {headings[0]}')}")
+
+
 def print_as_table(fabric: Fabric, trace: Trace, verdict: str) -> None:
     """Print the verdict, and a row for each transaction. After a long table, repeat the verdict."""
     from aisim_gui.analysis.metrics.summary import longest_waits, slowdowns
@@ -85,11 +104,20 @@ def print_as_table(fabric: Fabric, trace: Trace, verdict: str) -> None:
     print_table(headings, rows, "<<" + ">" * (len(headings) - 3) + "<")
     rooflines = longest_launches(trace, _MAX_ROOFLINES)
     in_full = {each.id for each in rooflines}
-    if others := {table.id[row]: details for row, details in table.details.items() if table.id[row] not in in_full}:
+    if others := {row: details for row, details in table.details.items() if table.id[row] not in in_full}:
         keys = list(dict.fromkeys(key for details in others.values() for key in details))
-        chosen = [[name, *(details.get(key, "") for key in keys)] for name, details in others.items()]
+        rates = {row: collective_rates(table, row) for row in others}
+        headings = ["algbw", "busbw"] if any(rates.values()) else []
+        chosen = [
+            [
+                table.id[row],
+                *(map(format_bandwidth, own) if (own := rates[row]) else [""] * len(headings)),
+                *(details.get(key, "") for key in keys),
+            ]
+            for row, details in others.items()
+        ]
         print()
-        print_table(["id", *keys], chosen, "<" * (len(keys) + 1))
+        print_table(["id", *headings, *keys], chosen, "<" + ">" * len(headings) + "<" * len(keys))
     for roofline in rooflines:
         _print_roofline(fabric, roofline)
     if len(rows) > _ROWS_ON_SCREEN:

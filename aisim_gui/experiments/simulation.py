@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from aisim_gui.analysis.metrics.collective_rates import collective_rates
 from aisim_gui.analysis.metrics.roofline import kernels_json
 from aisim_gui.engine.simulation import Progress, Simulation
-from aisim_gui.engine.trace import Cause, Energy, Trace
+from aisim_gui.engine.trace import Cause, Energy, Trace, Transactions
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.columns import rows_of
@@ -59,7 +60,7 @@ def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]
             "formula_ns": formula_ns,
             **{key: ns for key, ns in zip(("pe_exec_ns", "measured_end_ns"), others, strict=True) if not isnan(ns)},
             **(energy_keys(trace.energy, position) if trace.energy else {}),
-            **table.details.get(position, {}),
+            **(_details(table, position) if position in table.details else {}),
             **({"kernels": kernels_json(fabric, trace.kernels[position])} if position in trace.kernels else {}),
             "path": path(route),
             "waits": [
@@ -73,6 +74,12 @@ def transaction_results(fabric: Fabric, trace: Trace) -> Iterator[dict[str, Any]
 def energy_keys(energy: Energy, transaction: int) -> dict[str, Any]:
     partial = {"energy_is_partial": True} if energy.is_partial.item(transaction) else {}
     return {"energy_pj": energy.transaction_pj.item(transaction), **partial}
+
+
+def _details(table: Transactions, row: int) -> dict[str, Any]:
+    details: dict[str, Any] = table.details[row]
+    rates = collective_rates(table, row)
+    return details | {"ranks": int(details["ranks"])} | rates._asdict() if rates else details
 
 
 def _shares_by_cause(trace: Trace) -> dict[tuple[int, int], list[tuple[dict[str, str], float]]]:

@@ -17,7 +17,8 @@ from aisim_gui.spec.operators import (
     Operator,
 )
 from aisim_gui.spec.quant import FMHA_QUANTS, GEMM_QUANTS, MOE_QUANTS
-from aisim_gui.spec.system import GpuSection, System
+from aisim_gui.spec.system import System
+from aisim_gui.spec.system_sections import GpuSection
 
 MS_PER_S = 1e3
 SLOWEST_TIER_WARNING = "sol mode assumes that a collective across nodes sends every byte over the slowest tier of links"
@@ -60,19 +61,29 @@ def at_stated_rate(system: System, operator: Operator, sol: SolParts) -> Cost:
 
 
 def exchange_blocks(system: System) -> tuple[int, ...]:
-    """Return the GPU count at each level of the system: 1, a node and, if the system has racks, a rack."""
-    return 1, system.node.num_gpus_per_node, *filter(None, [system.node.num_gpus_per_rack])
+    """Return the GPU count at each level of the system: 1, a node and, if the system has racks, a rack.
+
+    A node is no level if its own links reach the whole rack at their full rate.
+    """
+    node = system.node
+    if node.num_gpus_per_rack and node.inter_node_bw >= node.intra_node_bw:
+        return 1, node.num_gpus_per_rack
+    return 1, node.num_gpus_per_node, *filter(None, [node.num_gpus_per_rack])
 
 
 def exchange_tiers_ms(system: System, exchange: MoeExchange) -> list[float]:
     """Return an exchange's time on each tier of links at its stated bandwidth, innermost tier first.
 
-    The tiers carry the bytes that leave a GPU, a node and a rack respectively.
+    The tiers carry the bytes that leave a GPU, a node and a rack respectively. The outermost takes longer if its
+    leaves' uplinks are narrower than the part of those bytes that crosses them.
     """
-    return [
-        exchange.bytes_leaving(gpus) / system.bandwidth_bytes_per_s(gpus + 1) * MS_PER_S
-        for gpus in exchange_blocks(system)
-    ]
+    node, blocks = system.node, exchange_blocks(system)
+    times_ms = [exchange.bytes_leaving(gpus) / system.bandwidth_bytes_per_s(gpus + 1) * MS_PER_S for gpus in blocks]
+    on_leaf = max(node.servers_per_leaf * node.num_gpus_per_node, blocks[-1])
+    if node.fabric_kind != "non_blocking" and exchange.moe_ep > on_leaf:
+        crossing = (exchange.moe_ep - on_leaf) / (exchange.moe_ep - blocks[-1])
+        times_ms[-1] *= max(crossing * (node.oversubscription or 1), 1)
+    return times_ms
 
 
 def is_across_tiers(system: System, operator: GroupOperator) -> bool:

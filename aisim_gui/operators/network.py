@@ -2,11 +2,12 @@
 
 import math
 
-from aisim_gui.engine.collective_fit import alone_ns
-from aisim_gui.engine.planning.collectives.algorithm_choice import Choice, Chooser
-from aisim_gui.engine.planning.collectives.algorithms import Algorithms
+from aisim_gui.engine.collective_fit import alone_ns, as_calibrated
+from aisim_gui.engine.planning.collectives.algorithm_choice import Chooser
+from aisim_gui.engine.planning.collectives.algorithms import Task
+from aisim_gui.engine.planning.collectives.choice import Choice
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
-from aisim_gui.engine.planning.collectives.team import Team, accelerators
+from aisim_gui.engine.planning.collectives.team import Team, wiring_of
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.fabric.system_topology import system_topology
@@ -31,14 +32,15 @@ class Network:
         self.calibration = calibration
         self._layouts: dict[int, RingLayouts] = {}
         self._choosers: dict[tuple[CollectiveType, int], Chooser] = {}
+        self._drain_ratios: dict[object, float] = {}
 
     def cost(self, operator: GroupOperator) -> Cost:
         """Price a collective on the idle graph, with `algorithm: auto`."""
         gpus, nbytes = min(operator.gpus, _MAX_GPUS_PLANNED), math.ceil(operator.buffer_bytes)
         choice = self._choice(operator.collective, gpus, nbytes)
         start_up_ns, time_ns = choice.estimate_ns(0), choice.estimate_ns(nbytes)
-        if self._has_partial_block(gpus) and choice.routed.transfer_count <= _MAX_TRANSFERS_SIMULATED:
-            time_ns = alone_ns(self._layouts[gpus].team.router, {"type": operator.collective, "nbytes": nbytes})
+        if choice.routed.transfer_count <= _MAX_TRANSFERS_SIMULATED:
+            time_ns = self._simulated_ns(choice, operator.collective, nbytes)
         growth = bus_factor(operator.collective, operator.gpus) / bus_factor(operator.collective, gpus)
         calibration = choice.calibration
         links = f"calibrated on {counted(calibration.ranks, 'GPU')}" if calibration else "at the stated link bandwidths"
@@ -58,32 +60,42 @@ class Network:
         if math.isclose(self.cost(operator).latency_ms, cost.latency_ms) or operator.gpus > _MAX_GPUS_PLANNED:
             return None
         nbytes = math.ceil(operator.buffer_bytes)
-        routed = self._choice(operator.collective, operator.gpus, nbytes).routed
+        algorithm = self._choice(operator.collective, operator.gpus, nbytes).routed.algorithm
+        routed = as_calibrated(self._layouts[operator.gpus], operator.collective, algorithm)
         start_up_ns, share = split_start_up(cost, nbytes * routed.byte_ns)
-        longest_ns, route_bw_gbs = float(routed.heads_ns.max()), self._system.node.intra_node_bw / 1e9
+        longest_ns, route_bw_gbs = float(routed.connections.heads_ns.max()), self._system.node.intra_node_bw / 1e9
         return CollectiveCalibration(
             type=operator.collective,
             ranks=operator.gpus,
             algorithm=routed.algorithm,
-            steps=len(routed.heads_ns),
+            steps=routed.step_count,
             usable_bw_gbs=route_bw_gbs * share,
-            step_latency_ns=start_up_ns / len(routed.heads_ns),
+            step_latency_ns=start_up_ns / routed.step_count,
             route_bw_gbs=route_bw_gbs,
             route_latency_ns=longest_ns,
         )
 
+    def _simulated_ns(self, choice: Choice, collective: CollectiveType, nbytes: int) -> float:
+        """Return a run's time. It differs from the estimate where ranks fall out of step, or links are shared unevenly.
+
+        A pipelined plan's drain time is proportional to its size, so one run serves every size.
+        """
+        routed = choice.routed
+        key = routed, choice.calibration, choice.protocol, None if routed.is_pipelined else nbytes
+        if not (drain_ns := choice.drain_ns(nbytes)):
+            return choice.start_up_ns
+        if key not in self._drain_ratios:
+            time_ns = alone_ns(routed.team.router, {"type": collective, "nbytes": nbytes})
+            self._drain_ratios[key] = (time_ns - choice.start_up_ns) / drain_ns
+        return choice.start_up_ns + drain_ns * self._drain_ratios[key]
+
     def _choice(self, collective: CollectiveType, gpus: int, nbytes: int) -> Choice:
         if gpus not in self._layouts:
-            fabric = Fabric(system_topology(self._system, gpus, self.calibration))
-            self._layouts[gpus] = RingLayouts(Team(Router(fabric), accelerators(fabric)))
+            wiring = wiring_of(Router(Fabric(system_topology(self._system, gpus, self.calibration))))
+            self._layouts[gpus] = RingLayouts(Team(wiring, wiring.accelerators))
         if (collective, gpus) not in self._choosers:
-            self._choosers[collective, gpus] = Chooser(Algorithms(self._layouts[gpus], collective), self.calibration)
+            self._choosers[collective, gpus] = Chooser(self._layouts[gpus], Task(collective), self.calibration)
         return self._choosers[collective, gpus].fastest(nbytes)
-
-    def _has_partial_block(self, gpus: int) -> bool:
-        """Check for a partly filled node or rack. Its ranks fall out of step, which the planner's estimate ignores."""
-        node = self._system.node
-        return any(gpus > block and gpus % block for block in (node.num_gpus_per_node, node.num_gpus_per_rack or 1))
 
 
 def split_start_up(cost: Cost, least_drain_ns: float) -> tuple[float, float]:

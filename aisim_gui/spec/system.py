@@ -5,72 +5,28 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import Field
 
-from aisim_gui.spec.compute import ComputeType, UncheckedFlops, peak_flops
+from aisim_gui.spec.compute import ComputeType, peak_flops
 from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.core.record import Record
-from aisim_gui.spec.core.units import Bytes, Count, Quantity, Whole
-from aisim_gui.spec.core.validation import Format, Name, Spec, record_in, validate
+from aisim_gui.spec.core.validation import Format, Name, record_in, validate
 from aisim_gui.spec.files.bundled import bundled, locate
 from aisim_gui.spec.files.documents import read_document
 from aisim_gui.spec.operators import Tier
 from aisim_gui.spec.system_keys import stray_keys
 from aisim_gui.spec.system_ranges import doubt_about, is_impossible
+from aisim_gui.spec.system_sections import GpuSection, MiscSection, NodeSection, Section
 from aisim_gui.spec.table_origin import MEASURED_ON, folder_meant, has_collectives_table, origin_files, tables_folder
 from aisim_gui.spec.topology.calibration import calibration_beside
 from aisim_gui.spec.topology.overrides import Change
 
 MAX_GPUS = 131_072
 
-BytesPerSecond = Annotated[float, BeforeValidator(Quantity("B/s", positive=True))]
-Seconds = Annotated[float, BeforeValidator(Quantity("s"))]
-Watts = Annotated[float, BeforeValidator(Quantity("W"))]
-Fraction = Annotated[float, BeforeValidator(Quantity(positive=True, largest=1))]
 
-
-class _Section(Spec):
-    """A section of a system file. Unknown keys are accepted, because the format belongs to another tool."""
-
-    model_config = ConfigDict(extra="allow")
-
-
-class GpuSection(_Section):
-    mem_bw: BytesPerSecond
-    mem_bw_empirical_scaling_factor: Fraction = 1.0
-    mem_empirical_constant_latency: Seconds = 0.0
-    mem_capacity: Bytes | None = None
-    bfloat16_tc_flops: UncheckedFlops | None = None
-    int8_tc_flops: UncheckedFlops | None = None
-    fp8_tc_flops: UncheckedFlops | None = None
-    fp4_tc_flops: UncheckedFlops | None = None
-    power: Watts | None = None
-    sm_version: Whole | None = None
-    die: Name | None = None
-
-
-class NodeSection(_Section):
-    num_gpus_per_node: Count
-    intra_node_bw: BytesPerSecond
-    inter_node_bw: BytesPerSecond
-    pcie_bw: BytesPerSecond | None = None
-    intra_node_copy_efficiency: Fraction = 1.0
-    pcie_copy_efficiency: Fraction = 1.0
-    p2p_latency: Seconds = 0.0
-    num_gpus_per_rack: Count | None = None
-    inter_rack_bw: BytesPerSecond | None = None
-
-
-class MiscSection(_Section):
-    nccl_mem: dict[Count, Bytes] | None = None
-    other_mem: Bytes | None = None
-    nccl_version: str | None = None
-    oneccl_version: str | None = None
-
-
-class _SystemFile(_Section):
+class _SystemFile(Section):
     format: Format = 1
     data_dir: Name
     gpu: GpuSection
@@ -78,7 +34,7 @@ class _SystemFile(_Section):
     misc: MiscSection = Field(default_factory=MiscSection)
 
 
-SECTIONS: dict[str, type[_Section]] = {"gpu": GpuSection, "node": NodeSection, "misc": MiscSection}
+SECTIONS: dict[str, type[Section]] = {"gpu": GpuSection, "node": NodeSection, "misc": MiscSection}
 _KNOWN_KEYS = {name: tuple(model.model_fields) for name, model in ({"": _SystemFile} | SECTIONS).items()}
 # The parameters that a file inherits from the measured system if it omits them. Compute rates and racks are not
 # inherited: omitting them means that the system has none.
@@ -137,7 +93,7 @@ class System:
         return self.origins[0] if self.origins else self.unedited or self
 
     @property
-    def rates(self) -> dict[str, float | None]:
+    def rates(self) -> dict[str, float | str | None]:
         """The parameters that a measured time depends on."""
         gpu = {key: getattr(self.gpu, key) for key in GpuSection.model_fields if key.endswith(("_bw", "_flops"))}
         node = (key for key in NodeSection.model_fields if key != "pcie_bw" and not key.endswith("_copy_efficiency"))
@@ -211,7 +167,13 @@ class System:
 
     def bandwidth_bytes_per_s(self, gpus: int) -> float:
         """Return the bandwidth per GPU and per direction, in a group of this many GPUs."""
-        return float(getattr(self.node, self.bandwidth_key(gpus)))
+        share = self.node.nic_share if gpus > self.gpus_per_domain else 1
+        return float(getattr(self.node, self.bandwidth_key(gpus))) * share
+
+    @property
+    def gpus_per_domain(self) -> int:
+        """The number of GPUs that reach each other without a NIC."""
+        return (self.node.is_rack_one_domain and self.node.num_gpus_per_rack) or self.node.num_gpus_per_node
 
     def tier_of(self, pairs: Iterable[Sequence[int]]) -> Tier:
         """Return the outermost tier that any of these pairs of GPUs crosses. GPUs are numbered node by node."""
@@ -289,14 +251,14 @@ def with_system_overrides(system: System, overrides: Iterable[str]) -> System:
     return system
 
 
-def _numbers(section: _Section) -> Iterator[tuple[str, float]]:
+def _numbers(section: Section) -> Iterator[tuple[str, float]]:
     for key in type(section).model_fields:
         value = getattr(section, key)
         values = value.values() if isinstance(value, dict) else [value]
         yield from ((key, each) for each in values if isinstance(each, int | float))
 
 
-def _refuse_impossible(*sections: tuple[_Section, Record]) -> None:
+def _refuse_impossible(*sections: tuple[Section, Record]) -> None:
     problems = [
         Problem(written.file, written.line_of(key), key, doubt_about(key, value) or "")
         for section, written in sections

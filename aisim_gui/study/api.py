@@ -8,12 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from aisim_gui.analysis.explanations.replay_summary import replay_json
 from aisim_gui.analysis.explanations.why import plain, totals_in, why_span, why_transaction
 from aisim_gui.analysis.metrics.energy_use import energy_json
 from aisim_gui.analysis.metrics.link_traffic import link_traffic
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.edits.operations import AddInstance, AddLink, AddNode, Duplicate, Edit, Move, Remove, Rename
-from aisim_gui.design.loading import identify
+from aisim_gui.design.loading import identify, is_profiler_trace
 from aisim_gui.design.options import Options
 from aisim_gui.design.parameter_sources import parameter_sources
 from aisim_gui.experiments.advice.best_change import best_change_json
@@ -26,6 +27,7 @@ from aisim_gui.spec.core.validation import validate
 from aisim_gui.spec.files.bundled import locate
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
 from aisim_gui.spec.topology.routers import EngineName, checked_engine
+from aisim_gui.spec.workload.replay_keys import replay_changes
 from aisim_gui.spec.workload.requests import as_record
 from aisim_gui.study.exports import export
 from aisim_gui.study.named_inputs import InputKind
@@ -38,12 +40,17 @@ class Study:
     """A topology and a workload, or a study file. Each change runs at once.
 
     Bad input raises InputError, and leaves the study as it was.
+    `recorded` and `kernel_scale` are for a profiler trace.
     """
 
-    def __init__(self, *files: str | Path, gpus: int | None = None) -> None:
-        self._session = Session(InlineRunner())
+    def __init__(
+        self, *files: str | Path, gpus: int | None = None, recorded: bool = False, kernel_scale: float | None = None
+    ) -> None:
+        self._session = session = Session(InlineRunner())
         with self._checked():
-            self._session.files.open(files, Options(gpus))
+            session.files.open(files, Options(gpus))
+            if (changes := replay_changes(recorded, kernel_scale)) and session.runs.chip:
+                session.document.set(*changes.values())
 
     @property
     def makespan_ns(self) -> float:
@@ -162,6 +169,12 @@ class Study:
         assert run
         tried = (self._session.results.advice_for(run.revision) or self.advise()) if advice else None
         return run.verdict.as_json(names) | best_change_json(tried)
+
+    def trace_summary(self) -> dict[str, Any]:
+        """Give a profiler trace's steps, straggler, operators and coverage, as the `trace` of `aisim run --json`."""
+        if (replay := self._result.replay) is None:
+            raise InputError(Problem("", 0, "", "the workload is not a profiler trace; open one first"))
+        return replay_json(replay)
 
     def why(self, about: str | tuple[float, float] | None = None) -> str:
         """Explain a transaction (by id), the span between two times in ns, or the whole run."""
@@ -309,6 +322,23 @@ class Study:
         test = LoadTest(topology, checked_engine(engine or topology.engine), offered, cycles)
         return run_load_test(test, rates, jobs).as_json()
 
+    def collective_curve(
+        self,
+        collective: str | None = None,
+        sizes: Sequence[int] | None = None,
+        *,
+        ranks: int | None = None,
+        algorithm: str = "auto",
+        log: str | Path | None = None,
+    ) -> dict[str, Any]:
+        """Time a collective against its size, and return the JSON of `aisim collective`."""
+        from aisim_gui.experiments.collective_table import CurveRequest, collective_curve
+
+        request = CurveRequest.checked(collective, ranks, algorithm, log)
+        if (chip := self._session.runs.chip) is None:
+            raise InputError(*self._session.jobs.problems)
+        return collective_curve(chip.topology, request, request.sizes() if sizes is None else list(sizes))
+
     def save(self, path: str | Path) -> None:
         """Save the whole study if the name ends in .aisim, and otherwise only the topology.
 
@@ -346,7 +376,8 @@ class Study:
             session.inputs.duplicate(kind, name=name)
             return
         path = locate(file, "topology", "system") if kind == "design" else locate(file, "workload")
-        if identify(path).kind not in (CHIP_KINDS if kind == "design" else ("workload",)):
+        found = "workload" if is_profiler_trace(path) else identify(path).kind
+        if found not in (CHIP_KINDS if kind == "design" else ("workload",)):
             raise InputError(Problem(str(path), 0, "", f"is not a {kind}"))
         opened = session.files.opened
         session.files.open([path], joins=True)
@@ -394,6 +425,8 @@ def session_copy(study: Study, writing: Path) -> Iterator[Session]:
         path = Path(folder, "copy.aisim")
         path.write_bytes(study_bytes(files.study_contents(files.views or Views()), path))
         session.files.open([path])
+        if logs := [log for kind, log in files.opened if kind == "log"]:  # a study's file holds no log
+            session.files.open(logs)
         if session.jobs.problems:
             raise InputError(*session.jobs.problems)
         yield session

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.editable_parameters import ROUTING, STRIPE, WIRE_ENERGY, parameters_of, part_at, sweep_suggestions
+from aisim_gui.design.fabric_parameters import fabric_parameters
 from aisim_gui.design.router_parameters import router_parameters
 from aisim_gui.spec.core.units import BYTES, split_quantity
 from aisim_gui.spec.tiled_launch import is_tiled
@@ -56,6 +57,7 @@ _ENTRY_VALUES = {
     "shift": "1, 2, 3, 4, 5",
     "quant": "bfloat16, fp8",
 }
+_ENTRY_VALUES |= dict.fromkeys(("kernel_scale", "host_scale"), "0.25, 0.5, 0.75, 1, 1.5")
 _MAX_ENTRIES = 40
 
 
@@ -73,15 +75,19 @@ class SweepChoice:
 def chip_choices(chip: Chip) -> list[SweepChoice]:
     """List the named parameters, the routing policy, the routers' keys, and the parameters of each kind of part."""
     suggested = sweep_suggestions(chip, None, None)
+    fabric = {
+        each.target: SweepChoice(NAMED, each.key, each.target, each.text, ", ".join(each.values))
+        for each in fabric_parameters(chip).values()
+    }
     named = [
         SweepChoice(NAMED, each.name, each.target, str(each), suggested[each.target])
         for each in parameters_of(chip)
-        if each.target in suggested
+        if each.target in suggested and each.target not in fabric
     ]
     routing = SweepChoice(LINKS, "routing", ROUTING, chip.topology.routing, suggested[ROUTING])
     roles, nodes = NodeRoles(chip), chip.topology.nodes
     globs = {kind: glob for kind in NODE_KINDS if isinstance(glob := roles.of_kind(kind).written, str)}
-    found = [*named, routing, *_router_choices(chip)]
+    found = [*named, *fabric.values(), routing, *_router_choices(chip)]
     if per_mm := chip.topology.pj_per_bit_mm:
         now, values = _with_unit(per_mm, WIRE_ENERGY), _around(per_mm, WIRE_ENERGY)
         found.append(SweepChoice(LINKS, "wire energy", WIRE_ENERGY, now, values))
@@ -122,6 +128,16 @@ def workload_choices(entries: Entries) -> list[SweepChoice]:
     now = sizes[0].now if len({choice.now for choice in sizes}) == 1 else "various"
     parameter = WorkloadChange("*", "nbytes", "").parameter
     return [SweepChoice(WORKLOAD, "every entry · size", parameter, now, sizes[0].values), *found]
+
+
+def rank_choices(chip: Chip, result: Result | None, entries: Entries) -> Iterator[SweepChoice]:
+    """Yield the number of a traced job's ranks, doubled for as long as the chip has the GPUs."""
+    if result and (replay := result.replay) and (ranks := replay.profile.world_size) > 1:
+        gpus = len(chip.fabric.nodes_of_kind.get("gpu", ()))
+        values = ", ".join(str(ranks * 2**power) for power in range(5) if power < 2 or ranks * 2**power <= gpus)
+        for entry in (each for each in entries[:_MAX_ENTRIES] if each.replays):
+            parameter, now = WorkloadChange(entry.id, "world_size", "").parameter, replay.replayed.settings.world_size
+            yield SweepChoice(WORKLOAD, f"{entry.id} · ranks", parameter, str(now or ranks), values)
 
 
 def _router_choices(chip: Chip) -> Iterator[SweepChoice]:

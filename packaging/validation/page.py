@@ -10,7 +10,7 @@ import os
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-SAMPLE_FOLDERS = ("tt-noc-trace", "tt-data-movement", "nccl-tests", "booksim")
+SAMPLE_FOLDERS = ("tt-noc-trace", "tt-data-movement", "nccl-tests", "nccl-clusters", "kineto", "booksim")
 INTRODUCTION = """\
 # Validation
 
@@ -22,7 +22,7 @@ python packaging/validation/page.py SAMPLES
 ```
 
 `SAMPLES` is a folder that holds the measurements named below, in `tt-noc-trace/`, `tt-data-movement/`,
-`nccl-tests/` and `booksim/`.
+`nccl-tests/`, `nccl-clusters/`, `kineto/` and `booksim/`.
 """
 
 
@@ -34,16 +34,16 @@ def main() -> None:
         parser.error(f"{samples} has no folder called {' or '.join(missing)}")
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     import booksim
+    import clusters
     import collectives
     import data_movement
     import kernels
     import machines
+    import profiler_traces
     import wormhole
 
-    sections = [
-        module.section(samples, DOCS / "images").strip()
-        for module in (wormhole, data_movement, machines, kernels, collectives, booksim)
-    ]
+    modules = wormhole, data_movement, machines, kernels, collectives, clusters, profiler_traces, booksim
+    sections = [module.section(samples, DOCS / "images").strip() for module in modules]
     (DOCS / "validation.md").write_text("\n\n".join([INTRODUCTION.strip(), *sections]) + "\n", encoding="utf-8")
 
 

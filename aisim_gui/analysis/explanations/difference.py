@@ -113,7 +113,16 @@ def difference(before: Result, after: Result, operators_ns: Sequence[dict[str, f
 
 
 def chip_changes(before: Topology, after: Topology) -> Iterator[str]:
-    for key in ("name", "ns_per_mm", "pj_per_bit_mm", "routing", "packet_bytes", "clock_ghz", "engine"):
+    for key in (
+        "name",
+        "ns_per_mm",
+        "pj_per_bit_mm",
+        "routing",
+        "packet_bytes",
+        "clock_ghz",
+        "engine",
+        "nic_transport",
+    ):
         if (old := getattr(before, key)) != (new := getattr(after, key)):
             yield _change(key, old, new)
     for key, new in after.routers:
@@ -153,6 +162,10 @@ def _part_changes(noun: str, *sides: dict[str, NodeSpec] | dict[str, LinkSpec]) 
 
 
 def _workload_changes(before: Result, after: Result) -> Iterator[str]:
+    if before.replay and after.replay:
+        for key, now in after.replay.replayed.settings:
+            if (was := getattr(before.replay.replayed.settings, key)) != now:
+                yield f"trace: {key} {_setting_text(was)} → {_setting_text(now)}"
     old, new = (dict(zip(run.trace.transactions.id, _transfer_keys(run), strict=True)) for run in (before, after))
     for change, names in (
         ("added", [name for name in new if name not in old]),
@@ -161,6 +174,10 @@ def _workload_changes(before: Result, after: Result) -> Iterator[str]:
     ):
         if names:
             yield f"{_first_and_count(names, 'transaction')}: {change}"
+
+
+def _setting_text(value: object) -> str:
+    return "default" if value is None else f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 
 def _transfer_keys(run: Result) -> Iterator[tuple[str, int, str, str]]:

@@ -134,6 +134,7 @@ def read_topology(document: Record, overrides: Iterable[str] = ()) -> Topology:
         routers=physics.router_keys(),
         memories=read_memories(document, parameters, body.nodes),
         controllers=read_controllers(document, parameters, body.nodes),
+        nic_transport=physics.nic_transport,
     )
     return with_overrides(topology, changes)
 

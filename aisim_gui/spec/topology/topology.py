@@ -38,6 +38,7 @@ LAST_DIMENSION = 15
 
 Point = tuple[float, float]
 Routing = Literal["shortest", "dimension_order", "hashed", "sprayed", "adaptive"]
+NicTransport = Literal["infiniband", "roce", "ethernet", "efa"]
 Dimension = Annotated[int, BeforeValidator(Quantity(whole=True, largest=LAST_DIMENSION))]
 
 
@@ -109,6 +110,7 @@ class Physics(RouterSpec):
     packet_bytes: PacketBytes | None = None
     clock_ghz: Annotated[float, BeforeValidator(Quantity("GHz", positive=True, largest=1e6))] | None = None
     engine: EngineName = "flows"
+    nic_transport: NicTransport = "infiniband"
 
 
 class HeadRule(Spec):
@@ -174,6 +176,7 @@ class Topology:
     memories: dict[str, InterleavedMemory] = field(default_factory=dict)
     controllers: dict[str, Controller] = field(default_factory=dict)
     pj_per_bit_mm: float | None = None
+    nic_transport: NicTransport = "infiniband"
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"nodes": in_batches(list(self.nodes.values())), "links": in_batches(self.links)}
@@ -214,6 +217,7 @@ class Topology:
         system: dict[str, Any] = {key: value for key, value in chosen.items() if value}
         system |= {} if self.pj_per_bit_mm is None else {"pj_per_bit_mm": self.pj_per_bit_mm}
         system |= {} if self.engine == "flows" else {"engine": self.engine}
+        system |= {} if self.nic_transport == "infiniband" else {"nic_transport": self.nic_transport}
         system |= {
             key: value for key, value in self.routers if key in self.routers.model_fields_set and value is not None
         }

@@ -7,18 +7,22 @@ from html import escape
 import numpy as np
 
 from aisim_gui import __version__
+from aisim_gui.analysis.explanations import replay_summary
 from aisim_gui.analysis.explanations.difference import Difference, Pairs, format_change
 from aisim_gui.analysis.explanations.sentences import Mention, Sentence, format_share, verdict_and_rest
 from aisim_gui.analysis.explanations.verdict import verdict_of
 from aisim_gui.analysis.explanations.why import totals_in, why_span, why_transaction
 from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.analysis.metrics.collective_rates import collective_rates
 from aisim_gui.analysis.metrics.energy_use import EnergyUse, kind_label
 from aisim_gui.analysis.metrics.roofline import Roofline, level_rows, longest_launches
+from aisim_gui.analysis.replay.analysis import ReplayAnalysis
 from aisim_gui.analysis.result import Result
+from aisim_gui.engine.trace import Transactions
 from aisim_gui.experiments.designs.table import DesignTable
 from aisim_gui.experiments.designs.wording import RUN_HEADINGS, conclusion, run_rows, summary
 from aisim_gui.spec.core.errors import printable
-from aisim_gui.spec.core.units import counted, format_bytes, format_energy, format_time
+from aisim_gui.spec.core.units import counted, format_bandwidth, format_bytes, format_energy, format_time
 from aisim_gui.spec.files.bundled import DATA_ROOT
 from aisim_gui.spec.topology.parameter_text import value_text
 from aisim_gui.study.exports.drawings import bar, chip_svg, roofline_svg, timeline_svg
@@ -59,6 +63,8 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
     table, spots = result.trace.transactions, result.hot_spots
     yield f"<figure>{chip_svg(result)}<figcaption>Load over the run: 0 <i class='ramp'></i> 100%</figcaption></figure>"
     times = timed(findings.notes)
+    if result.replay:
+        yield from _replay(result.replay)
     if findings.notes:
         parts = ((note.part.replace("->", " → "), note.text) for note in findings.notes if note.part)
         numbered = ((f"{_time(time_ns)} [{number}]", text) for number, (time_ns, text) in enumerate(times, start=1))
@@ -128,6 +134,8 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
     if result.energy_use:
         yield _energy(result.energy_use)
     if chain := result.critical_chain:
+        if result.replay:  # its path has thousands of kernels, and the first are no more telling than the rest
+            chain = tuple(sorted(chain, key=lambda row: -table.total_ns[row]))
         yield "<h2>Critical path</h2><ol>" + "".join(
             f"<li>{_sentence(why_transaction(result, row))}</li>" for row in chain[:_LISTED]
         )
@@ -157,6 +165,7 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
             + _rest(len(table) - _ROWS, "more transaction")
             + "</details>"
         )
+        yield from _collectives(table)
 
 
 def _warnings(warnings: Sequence[str]) -> str:
@@ -185,6 +194,17 @@ def _energy(use: EnergyUse) -> str:
     return f"<h2>Energy</h2><p>{escape(str(use))}</p>" + _table("<>><", ("Used by", "Energy", "Share", ""), rows)
 
 
+def _replay(replay: ReplayAnalysis) -> Iterator[str]:
+    yield "".join(f"<p class='muted'>{escape(note)}</p>" for note in replay.replayed.notes)
+    for headings, rows, alignment, count in (
+        (replay_summary.STEP_HEADINGS, replay_summary.step_rows, "<>>>>>>", len(replay.steps.names)),
+        (replay_summary.OPERATOR_HEADINGS, replay_summary.operator_rows, "<>>>><", len(replay.operators)),
+    ):
+        titles = [heading.capitalize() for heading in headings]
+        yield f"<h2>{titles[0]}s</h2><p class='muted'>Means over {replay.profile.ranks_text}.</p>"
+        yield _table(alignment, titles, rows(replay, 2 * _LISTED)) + _rest(count - 2 * _LISTED, f"more {headings[0]}")
+
+
 def _designs(table: DesignTable) -> Iterator[str]:
     headings, rows, key = summary(table, "★")
     yield f"<h2>Designs</h2><p class='headline'>{escape(conclusion(table))}</p>"
@@ -211,6 +231,23 @@ def _changed(pairs: Pairs) -> Iterator[tuple[str, ...]]:
     ):
         if delta_ns:
             yield name, _time(before_ns), _time(after_ns), ("+" if delta_ns > 0 else "−") + _time(abs(delta_ns))
+
+
+def _collectives(table: Transactions) -> Iterator[str]:
+    rates = [(row, own) for row in table.details if (own := collective_rates(table, row))]
+    rows = [
+        (
+            table.id[row],
+            table.type[row],
+            table.details[row]["ranks"],
+            format_bytes(int(table.nbytes[row])),
+            *map(format_bandwidth, own),
+        )
+        for row, own in rates[:_ROWS]
+    ]
+    if rows:
+        listed = _table("<<>>>>", ("Id", "Type", "Ranks", "Size", "algbw", "busbw"), rows)
+        yield f"<details><summary>Collectives</summary>{listed}{_rest(len(rates) - _ROWS, 'more collective')}</details>"
 
 
 def _table(alignment: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from aisim_gui.analysis.metrics.collective_rates import collective_rates
 from aisim_gui.analysis.metrics.link_traffic import link_columns, link_traffic
 from aisim_gui.analysis.metrics.summary import longest_waits
 from aisim_gui.analysis.result import Result
+from aisim_gui.engine.trace import Transactions
 from aisim_gui.spec.core.columns import Ints, rows_of
+from aisim_gui.spec.topology.collectives import Bandwidths
 from aisim_gui.spec.workload.csv_writer import text_cell
 
 
@@ -87,4 +90,23 @@ def columns_of(result: Result) -> dict[str, Any]:
         "longest_wait_at": names(place),
         "longest_wait_ns": wait_ns,
         **({"energy_pj": energy.transaction_pj, "energy_is_partial": energy.is_partial} if energy else {}),
+        **_rate_columns(table),
+        **(_replay_columns(table) if result.replay else {}),
     }
+
+
+def _replay_columns(table: Transactions) -> dict[str, Any]:
+    return {
+        "source": [table.details.get(row, {}).get("source", "") for row in range(len(table))],
+        **{key: np.ma.masked_invalid(getattr(table, key)) for key in ("measured_start_ns", "measured_end_ns")},
+    }
+
+
+def _rate_columns(table: Transactions) -> dict[str, Any]:
+    """Build the algbw and busbw columns, if the run has a collective. They are empty for other transactions."""
+    rates = {row: own for row in table.details if (own := collective_rates(table, row))}
+    if not rates:
+        return {}
+    columns = np.full((len(Bandwidths._fields), len(table)), np.nan)
+    columns[:, list(rates)] = np.transpose(list(rates.values()))
+    return dict(zip(Bandwidths._fields, map(np.ma.masked_invalid, columns), strict=True))

@@ -9,6 +9,7 @@ from aisim_gui.analysis.explanations.verdict import spills_of
 from aisim_gui.analysis.result import Result
 from aisim_gui.viewmodel.inspector.energy_facts import ENERGY, run_energy_facts
 from aisim_gui.viewmodel.inspector.facts import Fact, against_hardware, precise_time
+from aisim_gui.viewmodel.inspector.replay_facts import replay_sections
 from aisim_gui.viewmodel.inspector.router_facts import BY_CAUSE, cause_facts
 from aisim_gui.viewmodel.inspector.transaction_facts import SETS_THE_MAKESPAN, transaction_rows
 
@@ -22,6 +23,8 @@ def _spill_facts(result: Result) -> list[Fact]:
 
 
 def run_sections(result: Result) -> dict[str, list[Fact]]:
+    if result.replay:
+        return replay_sections(result.replay)
     spots, spread = result.hot_spots, result.spread
     return {
         "Against hardware": against_hardware(result.measured.run, 0)[:3] if result.measured else [],

@@ -6,8 +6,10 @@ import re
 import numpy as np
 
 from aisim_gui.analysis.explanations.blame import blame_of, critical_delays
+from aisim_gui.analysis.explanations.bound import bound_of
 from aisim_gui.analysis.explanations.why import totals_in, why_span, why_transaction
 from aisim_gui.analysis.indexes.segments import Phase
+from aisim_gui.analysis.metrics.collective_rates import collective_rates
 from aisim_gui.analysis.metrics.roofline import Roofline, hit_text, roofline_of
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.columns import Ints
@@ -16,6 +18,7 @@ from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES
 from aisim_gui.study.selection import Several, Span
 from aisim_gui.viewmodel.inspector.energy_facts import ENERGY, chosen_energy_facts, transaction_energy_facts
 from aisim_gui.viewmodel.inspector.facts import Description, Fact, against_hardware, precise_time
+from aisim_gui.viewmodel.inspector.replay_facts import recorded_section
 from aisim_gui.viewmodel.inspector.router_facts import BY_CAUSE, cause_facts
 
 SETS_THE_MAKESPAN = "Sets the makespan"
@@ -61,6 +64,9 @@ def describe_transaction(result: Result, row: int) -> Description:
         times.append(Fact("Priority", str(priority)))
     if not math.isnan(table.pe_exec_ns[row]):
         times.append(Fact("Slowest PE", precise_time(table.pe_exec_ns[row])))
+    if rates := collective_rates(table, row):
+        times.append(Fact("algbw", format_bandwidth(rates.algbw_gbs), "size ÷ time"))
+        times.append(Fact("busbw", format_bandwidth(rates.busbw_gbs)))
     if roofline:
         kernel = roofline.kernel
         times.append(Fact("Tile", kernel.tile, f"{kernel.tiles:,} in {counted(kernel.waves, 'wave')}"))
@@ -80,6 +86,7 @@ def describe_transaction(result: Result, row: int) -> Description:
         "": times,
         **_measured_section(result, row),
         "What each level needs": _level_facts(roofline) if roofline else [],
+        **recorded_section(result.replay, row),
         "Delayed by": _blame_facts(result, row),
         BY_CAUSE: cause_facts(result, critical_delays(result, row)),
         "Where it waited": waited,
@@ -91,9 +98,12 @@ def describe_transaction(result: Result, row: int) -> Description:
         ENERGY: transaction_energy_facts(result, row),
         "Route": stops,
     }
+    if result.replay and result.replay.is_timed(row):  # it moves nothing over the chip
+        del sections["Where the time went"], sections["Route"]
     return Description(
         table.id[row],
-        f"{table.type[row]} of {format_bytes(int(table.nbytes[row]))}"
+        table.type[row]
+        + f" of {format_bytes(int(table.nbytes[row]))}" * bool(table.nbytes[row] or not result.replay)
         + " · sets the makespan" * bool(result.sets_makespan[row]),
         sections,
         why_transaction(result, row),
@@ -170,6 +180,8 @@ def describe_several(result: Result, several: Several | None, span_ns: Span | No
     }
     is_one = mask is not None and len(rows) == 1 and span_ns == (table.start_ns[rows[0]], result.end_ns(rows[0]))
     why = why_transaction(result, int(rows[0])) if is_one else why_span(result, span_ns, totals)
+    if result.replay and several and several[1] == result.critical_ids and (bound := bound_of(result)):
+        why = *bound.sentence, "."
     return Description(
         name, counted(len(rows), "transaction"), sections, why, {"zoom-to-selection": "Zoom to the selection"}
     )

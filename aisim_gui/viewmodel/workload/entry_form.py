@@ -8,12 +8,14 @@ import yaml
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.mapping import AUTO, SHAPE_KEYS
 from aisim_gui.spec.tiled_launch import TILE_KEYS, TILE_KEYS_OF, is_tiled
+from aisim_gui.spec.topology.collectives import ROOTED_TYPES
 from aisim_gui.spec.topology.parameter_text import format_parameter, unit_of
 from aisim_gui.spec.topology.topology import matching
 from aisim_gui.spec.workload.changes import value_at, with_value
 from aisim_gui.spec.workload.entries import Entry
 from aisim_gui.spec.workload.entry_data import entry_data
 from aisim_gui.spec.workload.generators import PATTERN_KEYS, Generator
+from aisim_gui.spec.workload.replay import Replay
 from aisim_gui.spec.workload.requests import Barrier, Collective, KernelLaunch, Multicast
 from aisim_gui.viewmodel.workload.fields import (
     HOST_TRANSFER_ENDS,
@@ -24,6 +26,7 @@ from aisim_gui.viewmodel.workload.fields import (
     is_address,
     keys_in,
     names_in,
+    rows_in,
     takes_globs,
 )
 from aisim_gui.viewmodel.workload.node_roles import NodeRoles
@@ -47,11 +50,24 @@ def paths_of(entry: Entry) -> list[str]:
     spec, timing = entry.spec, ["at_ns", "delay_ns", "priority"]
     if isinstance(spec, KernelLaunch):
         return ["id", "after", *_launch_paths(entry, spec), *timing, OTHER]
+    if isinstance(spec, Replay):
+        return [
+            "recorded",
+            "world_size",
+            "kernel_scale",
+            "host_scale",
+            "recorded_on",
+            "gap_scale",
+            "id",
+            "after",
+            *timing,
+            OTHER,
+        ]
     if isinstance(spec, Barrier):
         return ["id", "after", "node", "at_ns", "delay_ns", OTHER]
     if isinstance(spec, Collective):
-        root = ["root"] * (spec.type == "broadcast")
-        return ["id", "after", "type", "nbytes", "ranks", *root, "algorithm", "channels", *timing, OTHER]
+        root, sizes = ["root"] * (spec.type in ROOTED_TYPES), ["sizes"] * (spec.type == "alltoall")
+        return ["id", "after", "type", "nbytes", "ranks", *root, *sizes, "algorithm", "channels", *timing, OTHER]
     on_network = ["network", "packet_bytes"] * (spec.type not in HOST_TRANSFER_ENDS)
     ends = HOST_TRANSFER_ENDS.get(spec.type, ("src", "dst"))
     if isinstance(spec, Multicast):
@@ -83,11 +99,15 @@ def text_at(entry: Entry, path: str) -> str:
     if f"{path}_pa" in data:
         return hex(address) if isinstance(address := data[f"{path}_pa"], int) else str(address)
     if choices := choices_at(path, data["type"]):
+        if isinstance(flag := getattr(entry.spec, path, None), bool):
+            return str(flag)
         return str(getattr(entry.spec, path, None) or value_at(data, path) or next(iter(choices)))
     if (value := value_at(data, path)) is None:
         return ""
     if isinstance(value, dict):
         return one_line(value)
+    if path == "sizes" and value and isinstance(value[0], list):
+        return "; ".join(", ".join(map(str, row)) for row in value)
     if isinstance(value, int | float | str) and (unit := unit_of(path)):  # YAML leaves 1e7 as text
         text = format_parameter(value, unit, 19)
         return f"{text} {unit}" if _BARE_NUMBER.fullmatch(text) else text
@@ -111,6 +131,11 @@ def edited_keys(entry: Entry, path: str, text: str, roles: NodeRoles | None = No
         return {key: value for key, value in data.items() if key not in others} | keys_in(text, OTHER)
     if path == SHAPE:
         return _with_shape(data, text)
+    if path == "sizes" and text:
+        return {key: value for key, value in data.items() if key not in ("nbytes", "algorithm")} | {path: rows_in(text)}
+    if isinstance(entry.spec, Collective) and "sizes" in data and path in ("sizes", "nbytes", "type"):
+        del data["sizes"]  # the shares become even again
+        data["nbytes"] = entry.spec.buffer_bytes
     if path in ("type", "generate"):
         return _with_kind(data, path, text, roles)
     if path == "operator.op":
@@ -188,7 +213,7 @@ def _with_kind(data: dict[str, Any], key: str, value: str, roles: NodeRoles | No
     new_type, pattern = new.get("type", "dma"), new.get("generate", "")
     if "algorithm" in new and new["algorithm"] not in choices_at("algorithm", new_type):
         del new["algorithm"]
-    if new_type != "broadcast":
+    if new_type not in ROOTED_TYPES:
         new.pop("root", None)
     if not choices_at("type", new_type) or choices_at("algorithm", new_type):
         return new

@@ -27,7 +27,7 @@ class Field:
 
     @property
     def is_wide(self) -> bool:
-        return self.names not in ("", "entries") or self.label in ("Operator", "Other keys")
+        return self.names not in ("", "entries") or self.label in ("Operator", "Uneven", "Other keys")
 
 
 COLLECTIVE_TITLES: dict[CollectiveType, str] = {
@@ -36,6 +36,10 @@ COLLECTIVE_TITLES: dict[CollectiveType, str] = {
     "reduce_scatter": "Reduce-scatter",
     "alltoall": "All-to-all",
     "broadcast": "Broadcast",
+    "reduce": "Reduce",
+    "gather": "Gather",
+    "scatter": "Scatter",
+    "sendrecv": "Send-receive",
 }
 ALGORITHM_TITLES = {
     "auto": "Auto",
@@ -70,6 +74,8 @@ _TIMES = ("0 ns", "10 ns", "100 ns", "1 µs", "10 µs", "100 µs", "1 ms")
 _COUNTS = tuple(str(2**power) for power in range(11))
 _DIMENSIONS = ("1", *(str(2**power) for power in range(4, 15)))
 _TILE_SIDES = ("auto", *_COUNTS[4:10])
+_SCALES = ("0.25", "0.5", "0.75", "1", "1.5", "2")
+_GPUS = ("same", "V100", "A100", "H100", "H200", "B200", "MI250X", "MI300X")
 _MEMORY_HELP = "A node; a glob, to spread the bytes evenly over its nodes; or hbm or sram for each PE's nearest."
 _FORMATS = {name: name for name in get_args(NumberFormat)}
 
@@ -90,7 +96,13 @@ FIELDS = {
         names="ends",
     ),
     "ranks": Field("Ranks", "The participants, as comma-separated ids or globs.", "every accelerator", names="nodes"),
-    "root": Field("Root", "The rank that sends the data.", "the first rank", names="nodes"),
+    "root": Field("Root", "The rank that sends the data, or that collects it.", "the first rank", names="nodes"),
+    "sizes": Field(
+        "Uneven",
+        "What a rank sends to each rank in turn, such as 1 MiB, 0, 3 MiB. If the senders differ, write a row for "
+        "each, separated by semicolons. It replaces Size.",
+        "even shares",
+    ),
     "node": Field("Node", "The node that waits.", "none", names="nodes"),
     "nbytes": Field("Size", "The size of each payload, in bytes or with a unit.", typical=_SIZES),
     "after": Field("After", "The entries that must end first, separated by commas.", "nothing", names="entries"),
@@ -161,11 +173,20 @@ FIELDS = {
     "write": Field(
         "Writes", "The bytes that each PE writes. Leave it empty to tile the operator.", "by the shape", _SIZES
     ),
+    "recorded": Field("Times", "Time the job on this chip, or keep every duration that the trace recorded."),
+    "kernel_scale": Field("Kernels ×", "Multiplies the time of each compute kernel.", "1", _SCALES),
+    "host_scale": Field("Host ×", "Multiplies the time that the host spends between its launches.", "1", _SCALES),
+    "gap_scale": Field("Gaps ×", "Multiplies the waits on the GPU that the trace does not explain.", "1", ("0", "1")),
+    "world_size": Field("Ranks", "The job's ranks. More of them are data-parallel copies.", "as recorded", _COUNTS[1:]),
+    "recorded_on": Field(
+        "From GPU", "The GPU of the trace, such as A100. With same, kernels keep their times.", "as it says", _GPUS
+    ),
     SHAPE: Field("Shape", "The kernel's dimensions, such as m × n × k."),
     OTHER: Field("Other keys", "Any other keys, written as key: value, key: value.", "none"),
 }
 _CHOICES = {
     "generate": PATTERNS,
+    "recorded": {"False": "This chip's", "True": "Recorded"},
     "arrivals": {"even": "Even", "poisson": "Poisson"},
     "op": KERNEL_TITLES,
     "quant": {str(name): str(name) for name in GEMM_QUANTS},
@@ -210,6 +231,10 @@ def names_in(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
+def rows_in(text: str) -> list[list[str]]:
+    return [names_in(row) for row in text.split(";") if row.strip()]
+
+
 def keys_in(text: str, field: str) -> dict[str, Any]:
     """Parse one line of YAML keys, such as `m: 64, n: 128`. An error names `field`."""
     try:
@@ -220,6 +245,6 @@ def keys_in(text: str, field: str) -> dict[str, Any]:
 
 def labelled_cause(problem: Problem) -> str:
     """Format a problem for a form, with the field's label in place of the key."""
-    key = problem.key.rpartition(".")[2].removesuffix("_pa")
+    key = problem.key.rpartition(".")[2].partition("[")[0].removesuffix("_pa")
     label = FIELDS[key].label if key in FIELDS else key
     return f"{label}: {problem.cause}" if label else problem.cause

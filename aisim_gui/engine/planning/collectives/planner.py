@@ -2,21 +2,28 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
+from functools import cached_property
 
-from aisim_gui.engine.planning.collectives.algorithm_choice import Choice, Chooser
-from aisim_gui.engine.planning.collectives.algorithms import Algorithms
+import numpy as np
+
+from aisim_gui.engine.planning.collectives.algorithm_choice import Chooser
+from aisim_gui.engine.planning.collectives.algorithms import Task
+from aisim_gui.engine.planning.collectives.choice import Choice
 from aisim_gui.engine.planning.collectives.plan import MAX_CHANNELS, UnsuitedError
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
 from aisim_gui.engine.planning.collectives.routed_plan import RoutedPlan
 from aisim_gui.engine.planning.collectives.tasks import ScheduleBuilder
-from aisim_gui.engine.planning.collectives.team import Team, accelerators
+from aisim_gui.engine.planning.collectives.team import Team, wiring_of
+from aisim_gui.engine.planning.collectives.wiring import Wiring
 from aisim_gui.engine.planning.node_lookup import NodeLookup
 from aisim_gui.engine.planning.steps import PlannedTransaction, Series
 from aisim_gui.fabric.routing.router import Router
+from aisim_gui.spec.core.columns import Ints
 from aisim_gui.spec.core.errors import quoted
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.units import counted, format_bandwidth, format_time
-from aisim_gui.spec.workload.requests import Collective
+from aisim_gui.spec.workload.requests import AllToAll, Collective
 
 _MAX_CACHED_PLANS = 256
 
@@ -35,11 +42,17 @@ class CollectivePlanner:
 
     def plan(self, request: Collective, written: Record) -> PlannedTransaction:
         key = request.type, request.nbytes, request.ranks, request.algorithm, request.channels, request.root
-        if (cache_key := (key, request.calibrated, request.figures)) not in self._plans:
+        if (cache_key := (key, _sizes_of(request), request.calibrated, request.figures)) not in self._plans:
             if len(self._plans) >= _MAX_CACHED_PLANS:
                 self._plans.clear()
-            self._plans[cache_key] = self._plan(request, written)
+            plan = self._plan(request, written)
+            ranks = {"ranks": str(len(self._nodes[request.ranks]))}
+            self._plans[cache_key] = replace(plan, details=ranks | dict(plan.details or {}))
         return self._plans[cache_key]
+
+    @cached_property
+    def _wiring(self) -> Wiring:
+        return wiring_of(self._router)
 
     def _plan(self, request: Collective, written: Record) -> PlannedTransaction:
         if request.ranks not in self._nodes:
@@ -52,23 +65,24 @@ class CollectivePlanner:
             raise written.error("channels", f"must be at most {MAX_CHANNELS}, found {request.channels:,}")
         if request.figures and request.figures.type != request.type:
             raise written.error("figures", f"are for {request.figures.type}; set their type to {request.type}")
-        if len(nodes) == 1:
-            details = {"algorithm": "none", "calibration": "datasheet", "schedule": "one rank sends nothing"}
-            return PlannedTransaction(Series(()), request.nbytes, None, details)
-        chooser, name = self._chooser(request, nodes, nodes.index(root)), request.algorithm
+        nbytes, sizes = request.buffer_bytes, _size_matrix(request, len(nodes), written)
+        if len(nodes) == 1 or (sizes is not None and sizes.sum() == sizes.trace()):
+            cause = "one rank sends nothing" if len(nodes) == 1 else "no rank sends to another"
+            details = {"algorithm": "none", "calibration": "datasheet", "schedule": cause}
+            return PlannedTransaction(Series(()), nbytes, None, details)
+        chooser, name = self._chooser(request, nodes, nodes.index(root), sizes), request.algorithm
         try:
-            choice = chooser.fastest(request.nbytes) if name == "auto" else chooser.named(name, request.nbytes)
+            choice = chooser.fastest(nbytes) if name == "auto" else chooser.named(name, nbytes)
         except UnsuitedError as error:
             cause = f"{name} cannot run {request.type} on these {len(nodes):,} ranks: {error}"
             raise written.error("algorithm", cause) from None
         if (routed := choice.routed) not in self._builders:
             self._builders[routed] = ScheduleBuilder(routed)
-        schedule = self._builders[routed].schedule(choice, request.nbytes)
-        return PlannedTransaction(schedule, request.nbytes, None, _details(choice, request))
+        schedule = self._builders[routed].schedule(choice, nbytes)
+        return PlannedTransaction(schedule, nbytes, None, _details(choice, request))
 
     def _ranks(self, request: Collective, written: Record) -> tuple[int, ...]:
-        fabric = self._router.fabric
-        everyone = accelerators(fabric)
+        fabric, everyone = self._wiring.fabric, self._wiring.accelerators
         if request.ranks is None:
             if not everyone:
                 raise written.error("ranks", f"is required, since {fabric.topology.name} has no gpu or pe_dma nodes")
@@ -77,28 +91,55 @@ class CollectivePlanner:
             raise written.error("ranks", "names no node; leave it out to mean every accelerator")
         if repeated := [name for name, count in Counter(request.ranks).items() if count > 1]:
             raise written.error("ranks", f"{quoted(repeated[0])} is listed twice")
-        nodes, wanted = [], set(everyone)
+        nodes = []
         for pattern in request.ranks:
             # `node0.*` means the node's accelerators, without its switch and host.
             matched = self._naming.nodes([pattern], "ranks", written)
-            nodes += [node for node in matched if node in wanted] or matched
+            nodes += [node for node in matched if self._wiring.is_accelerator[node]] or matched
         return tuple(dict.fromkeys(nodes))
 
-    def _chooser(self, request: Collective, nodes: tuple[int, ...], root: int) -> Chooser:
+    def _chooser(self, request: Collective, nodes: tuple[int, ...], root: int, sizes: Ints | None) -> Chooser:
         if nodes not in self._layouts:
-            self._layouts[nodes] = RingLayouts(Team(self._router, nodes))
-        key = nodes, request.type, root, request.channels, request.calibrated, request.figures
+            self._layouts[nodes] = RingLayouts(Team(self._wiring, nodes))
+        key = nodes, request.type, root, request.channels, request.calibrated, request.figures, _sizes_of(request)
         if key not in self._choosers:
-            known = (request.figures,) if request.figures else self._router.fabric.topology.collectives
-            known = known if request.calibrated else ()
-            self._choosers[key] = Chooser(Algorithms(self._layouts[nodes], request.type, root, request.channels), known)
+            known = (request.figures,) if request.figures else self._wiring.fabric.topology.collectives
+            task, known = Task(request.type, root, request.channels, sizes), known if request.calibrated else ()
+            self._choosers[key] = Chooser(self._layouts[nodes], task, known, is_exact=bool(request.figures))
         return self._choosers[key]
+
+
+def _sizes_of(request: Collective) -> tuple[tuple[int, ...], ...] | None:
+    return request.sizes if isinstance(request, AllToAll) else None
+
+
+def _size_matrix(request: Collective, count: int, written: Record) -> Ints | None:
+    """Return what each rank of an uneven all-to-all sends to each rank."""
+    if (rows := _sizes_of(request)) is None:
+        return None
+    if len(rows) not in (1, count):
+        cause = f"has {len(rows):,} rows for {counted(count, 'rank')}; give a row for each rank, or one row for all"
+        raise written.error("sizes", cause)
+    if wrong := [row for row in rows if len(row) != count]:
+        cause = f"a row has {counted(len(wrong[0]), 'size')} for {counted(count, 'rank')}"
+        raise written.error("sizes", f"{cause}; give a size for each rank, including the sender")
+    return np.broadcast_to(np.array(rows, dtype=np.int64), (count, count))
 
 
 def _details(choice: Choice, request: Collective) -> dict[str, str]:
     routed, calibration = choice.routed, choice.calibration
-    details: dict[str, str] = {"algorithm": routed.algorithm, "calibration": "datasheet"}
-    if calibration:
+    details: dict[str, str] = {"algorithm": routed.algorithm}
+    details |= {"protocol": choice.protocol.name} if choice.protocol else {}
+    details |= {"reason": choice.reason} if choice.reason else {}
+    details["calibration"] = "datasheet"
+    if calibration and choice.protocol:
+        transport = routed.team.fabric.topology.nic_transport
+        details["calibration"] = (
+            f"NCCL model: {format_time(choice.start_up_ns)} to start"
+            + (f" over {transport}" if routed.team.domain_count > 1 else "")
+            + f", rate from {calibration.type} on {counted(calibration.ranks, 'rank')}"
+        )
+    elif calibration:
         own = (calibration.type, calibration.ranks) == (request.type, len(routed.team.nodes))
         origin = "measured" if own else f"borrowed from {calibration.type}"
         origin = "borrowed from another collective" if calibration.borrowed else origin
@@ -114,6 +155,10 @@ def _details(choice: Choice, request: Collective) -> dict[str, str]:
     notes = [counted(routed.transfer_count, "transfer")]
     if routed.plan.channels > 1:
         notes.append(f"{routed.plan.channels} channels")
+    if routed.is_pipelined:
+        notes.append("pipelined")
+    if routed.connections.by_width:
+        notes.append("over parallel routes")
     if request.algorithm == "auto":
         notes.append("chosen by auto")
     if choice.passed_over:

@@ -66,4 +66,4 @@ class _RoughTimes:
     def given(self, miss_share: float) -> Floats:
         """Return the times if this share of the repeated reads went to memory."""
         memory_ns = (self._least_bytes + miss_share * self._repeated_bytes) * self._memory_ns
-        return np.asarray((np.maximum(self._main_ns, memory_ns) + self._end_ns))
+        return np.asarray(np.maximum(self._main_ns, memory_ns) + self._end_ns)

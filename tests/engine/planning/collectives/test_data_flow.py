@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from building import topology
 
-from aisim_gui.design.loading import load_topology
-from aisim_gui.engine.planning.collectives.algorithms import Algorithms
+from aisim_gui.design.loading import identify, load_topology
+from aisim_gui.engine.planning.collectives.algorithms import Algorithms, Task
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
-from aisim_gui.engine.planning.collectives.team import Team, accelerators
+from aisim_gui.engine.planning.collectives.team import Team, accelerators, wiring_of
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.fabric.routing.router import Router
-from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, algorithms_for
+from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, ROOTED_TYPES, algorithms_for
 
 Transfer = namedtuple("Transfer", "src dst parts adds after")
 CASES = [(collective, algorithm) for collective in COLLECTIVE_TYPES for algorithm in algorithms_for(collective)]
@@ -22,8 +22,8 @@ CASES = [(collective, algorithm) for collective in COLLECTIVE_TYPES for algorith
 
 def planned(chip, collective, algorithm, root, channels=None):
     fabric = Fabric(topology(chip) if isinstance(chip, dict) else chip)
-    layouts = RingLayouts(Team(Router(fabric), accelerators(fabric)))
-    return written_out(Algorithms(layouts, collective, root, channels).plan(algorithm))
+    layouts = RingLayouts(Team(wiring_of(Router(fabric)), accelerators(fabric)))
+    return written_out(Algorithms(layouts, Task(collective, root, channels)).plan(algorithm))
 
 
 def written_out(plan):
@@ -44,7 +44,8 @@ def delivered(plan, count, collective, root):
     """For each rank and part, how often it ends up holding each rank's contribution."""
 
     def held(rank, positions):
-        owns = {"all_gather": lambda part: part % count == rank, "broadcast": lambda _: rank == root}
+        owns = dict.fromkeys(("all_gather", "gather"), lambda part: part % count == rank)
+        owns |= dict.fromkeys(("broadcast", "scatter"), lambda _: rank == root)
         parts = [
             Counter([rank] if rank < count and owns.get(collective, lambda _: True)(part) else [])
             for part in range(plan.part_count)
@@ -75,6 +76,10 @@ def check(plan, count, collective, root):
                 "all_gather": [part % count],
                 "alltoall": [(rank - part) % count],
                 "broadcast": [root],
+                "reduce": range(count) if rank == root else None,
+                "gather": [part % count] if rank == root else None,
+                "scatter": [root] if part % count == rank else None,
+                "sendrecv": [(rank - 1) % count],
             }[collective]
             assert wanted is None or content == Counter(wanted), (count, rank, part)
 
@@ -88,7 +93,7 @@ def test_every_contribution_arrives_exactly_once(graphs, collective, algorithm):
         layouts += [(2,), (3,), (13,)]
     for sizes in layouts:
         count = sum(sizes)
-        for root in {0, count - 1 if collective == "broadcast" else 0}:
+        for root in {0, count - 1 if collective in ROOTED_TYPES else 0}:
             check(planned(graphs.servers(*sizes), collective, algorithm, root), count, collective, root)
 
 
@@ -105,6 +110,19 @@ def test_so_it_does_on_any_number_of_channels(graphs, collective, algorithm):
         plan = planned(graphs.servers(2, 2), collective, algorithm, 1, channels)
         assert plan.channels == channels
         check(plan, 4, collective, 1)
+
+
+@pytest.mark.parametrize(("collective", "algorithm"), [case for case in CASES if case[1] != "in_switch"])
+def test_so_it_does_on_three_levels(collective, algorithm):
+    changes = ["node:num_gpus_per_node=2", "node:num_gpus_per_rack=6"]
+    check(planned(identify("gb200").topology(12, changes), collective, algorithm, 7), 12, collective, 7)
+
+
+@pytest.mark.parametrize("gpus", [5, 6, 7])
+def test_so_it_does_through_a_switch_in_each_server(gpus):
+    plan = planned(identify("h100_sxm").topology(gpus, ["node:num_gpus_per_node=3"]), "all_reduce", "in_switch", 0)
+    assert plan.channels == 6
+    check(plan, gpus, "all_reduce", 0)
 
 
 def test_the_check_notices_a_missing_dependency(graphs):
