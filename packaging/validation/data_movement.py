@@ -1,7 +1,7 @@
 """The part of the validation page that compares `wormhole` and `blackhole` with Tenstorrent's data-movement tables."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean, median
 from typing import NamedTuple
@@ -80,29 +80,32 @@ def _points(folder: Path, chip: str) -> Iterator[Point]:
     for row in list(read_rows(folder, chip))[::EVERY]:
         senders = tiles.senders(row)
         if len(senders) * row.count <= MAX_COMMANDS:
-            has_order = row.mechanism == "unicast" and 1 < len(next(iter(senders.values()))) < row.count
+            has_order = row.mechanism == "unicast" and 1 < row.targets < row.count
             yield Point(row, predicted := cycles(row, False), cycles(row, True) if has_order else predicted)
 
 
 def _text(points: list[Point]) -> str:
-    def line(title: str, wanted: Callable[[Point], bool], among: list[Point] = points) -> list[str]:
-        by_chip = ([each.error for each in among if each.row.chip == chip and wanted(each)] for chip in FOLDERS)
+    def line(title: str, among: list[Point]) -> list[str]:
+        by_chip = ([each.error for each in among if each.row.chip == chip] for chip in FOLDERS)
         return [title, *(f"{fmean(own):.1f}% ({median(own):.1f}%, {len(own)})" for own in by_chip)]
 
     means = [fmean(each.error for each in points if each.row.chip == chip) for chip in FOLDERS]
     heading = ["mean absolute error (median, rows)", *map(str.capitalize, FOLDERS)]
     overall = markdown_table(
         heading,
-        line("**All rows**", lambda _: True),
+        line("**All rows**", points),
         [f"Target: {TARGET:g}%", *("met" if mean <= TARGET else "**missed**" for mean in means)],
-        *(line(name, lambda each, name=name: each.group == name) for name in _COLOURS),  # type: ignore[misc]
-        line("Neither linked nor stateful", lambda each: not (each.row.stateful or "linked" in each.row.mechanism)),
-        line("All rows, with targets in turn", lambda _: True, [p._replace(cycles=p.in_turn_cycles) for p in points]),
+        *(line(name, [each for each in points if each.group == name]) for name in _COLOURS),
+        line(
+            "Neither linked nor stateful",
+            [each for each in points if not (each.row.stateful or "linked" in each.row.mechanism)],
+        ),
+        line("All rows, with targets in turn", [each._replace(cycles=each.in_turn_cycles) for each in points]),
     )
     by_pattern = markdown_table(
         ["pattern", *heading[1:]],
         *(
-            line(title + " (not fitted)" * (not used), lambda each, title=title: each.pattern[0] == title)  # type: ignore[misc]
+            line(title + " (not fitted)" * (not used), [each for each in points if each.pattern[0] == title])
             for title, used in _PATTERNS.values()
         ),
     )
@@ -125,7 +128,9 @@ Tenstorrent timed reads, writes and multicasts on Wormhole and Blackhole, from t
   {", ".join(map(str, CONSULTED_BYTES))} B. The turns for writes were chosen from eight variants, on 2048 B rows of both
   chips. The other congestion constants come from the [Wormhole traces](#wormhole), and Blackhole borrows them.
 - **Placement is assumed.** The tables do not say which rows and columns are disabled, or which DRAM tiles are used.
-  The first ones stand in, with one tile for each bank. A sender finishes with one target before the next.
+  The first ones stand in, with one tile for each bank. A sender finishes with one worker before the next. It addresses
+  banks in turn, and each sender starts at a different bank. That order was chosen after seeing the errors: if all
+  senders begin with the same bank and finish with it first, the means are 14.8% and 14.7%.
 - **DRAM under full load is the weakest part.** It depends on which tiles are used. Six Wormhole tiles carry at most
   144 B per cycle, and the chip reaches 203 with two tiles for each bank. Short runs also hold 700 to 1,300 cycles that
   no single sender shows, and that aisim does not model.

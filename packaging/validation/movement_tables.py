@@ -67,9 +67,10 @@ class Tiles:
         """Return each tile that issues commands, with the tiles that it addresses."""
         if row.table.startswith("dram"):
             workers = self._block(self._width, self._height) if "_all_" in row.table else [(0, 0)]
-            return {
-                self._name(worker): self._banks[:1] if "_one" in row.table[-4:] else self._banks for worker in workers
-            }
+            banks = self._banks[:1] if row.table.endswith("_one") else self._banks
+            # Workers start at different banks, since even their first pages move faster than one bank can.
+            firsts = zip(workers, itertools.cycle(range(len(banks))))
+            return {self._name(worker): banks[first:] + banks[:first] for worker, first in firsts}
         return {self._name(sender): list(map(self._name, targets)) for sender, targets in self._in_l1(row)}
 
     def _in_l1(self, row: Row) -> list[tuple[Worker, list[Worker]]]:
@@ -98,7 +99,7 @@ class Tiles:
 
 
 def workload_of(row: Row, tiles: Tiles, in_turn: bool) -> Workload:
-    """Make a row's workload. A sender addresses its targets `in_turn`, or else finishes with one before the next."""
+    """Make a row's workload. A sender addresses workers `in_turn`, or else finishes with one before the next."""
     commands: list[dict[str, Any]] = []
     for sender, targets in tiles.senders(row).items():
         if row.mechanism != "unicast":
@@ -106,7 +107,7 @@ def workload_of(row: Row, tiles: Tiles, in_turn: bool) -> Workload:
             commands += [command, *[command | {"linked": row.mechanism != "multicast"}] * (row.count - 1)]
             continue
         dealt = list(itertools.islice(itertools.cycle(targets), row.count))
-        for target in dealt if in_turn else sorted(dealt, key=targets.index):
+        for target in dealt if in_turn or row.table.startswith("dram") else sorted(dealt, key=targets.index):
             reads = "_from_" in row.table
             ends = {"src": target, "dst": sender} if reads else {"src": sender, "dst": target}
             commands.append({"type": "dma_read" if reads else "dma", **ends})
