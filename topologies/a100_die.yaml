@@ -5,17 +5,17 @@ description: NVIDIA A100 SXM 80 GB, 108 SMs in 7 GPCs, two halves of L2 and 5 HB
 # Each figure is sourced, fitted to a measurement, or assumed. The manual's page on bundled machines lists the sources.
 params:
   sm_flops: 2.8889 TFLOPS    # sourced: NVIDIA's 312 TFLOPS of dense bf16, over 108 SMs
-  compute_efficiency: 0.8    # fitted: to measured GEMMs
-  tile_overhead: 0 ns        # fitted: to measured GEMMs
-  launch_overhead: 1 us      # fitted: to measured GEMMs
-  softmax_rate: 7            # fitted: to measured attention, in scores for each ns and SM
+  compute_efficiency: 0.86   # fitted: to measured GEMMs
+  tile_overhead: 1200 ns     # fitted: to measured GEMMs
+  launch_overhead: 2750 ns   # fitted: to measured GEMMs
+  softmax_rate: 5            # fitted: to measured attention, in scores for each ns and SM
   accumulator_size: 128 KiB  # assumed: the part of an SM's 256 KiB of registers that can hold results
 
   l1_size: 164 KiB           # sourced: NVIDIA, the most shared memory in an SM
   l1_bw: 180 GB/s            # assumed: 128 B in each cycle, at 1410 MHz
   l1_latency: 23 ns          # fitted: to gpu-benches
   sm_bw: 90 GB/s             # assumed: 64 B in each cycle between an SM and L2
-  bytes_in_flight: 32 KiB    # assumed: what a tuned kernel keeps in flight on each SM
+  bytes_in_flight: 12 KiB    # fitted: to measured GEMMs
 
   l2_size: 40 MiB            # sourced: NVIDIA, both halves
   l2_bw: 5400 GB/s           # fitted: to gpu-benches, both halves

@@ -5,17 +5,17 @@ description: NVIDIA GH200, a Hopper GPU with 6 HBM3 stacks, joined to a Grace CP
 # Each figure is sourced, fitted to a measurement, or assumed. The manual's page on bundled machines lists the sources.
 params:
   sm_flops: 7.4924 TFLOPS    # assumed: as on H100 SXM, which has the same die and clock
-  compute_efficiency: 0.8    # assumed: no GEMM measurements are bundled for this chip
-  tile_overhead: 0 ns        # assumed: no GEMM measurements are bundled for this chip
-  launch_overhead: 1 us      # assumed: no GEMM measurements are bundled for this chip
-  softmax_rate: 14           # fitted: to measured attention, in scores for each ns and SM
+  compute_efficiency: 0.86   # assumed: as fitted on h100_die
+  tile_overhead: 1200 ns     # assumed: as fitted on h100_die
+  launch_overhead: 1050 ns   # assumed: as fitted on h100_die
+  softmax_rate: 14           # assumed: as fitted on h100_die
   accumulator_size: 160 KiB  # assumed: the part of an SM's 256 KiB of registers that can hold results
 
   l1_size: 228 KiB           # sourced: NVIDIA, the most shared memory in an SM
   l1_bw: 253 GB/s            # assumed: 128 B in each cycle, at 1980 MHz
   l1_latency: 16 ns          # fitted: to gpu-benches
   sm_bw: 127 GB/s            # assumed: 64 B in each cycle between an SM and L2
-  bytes_in_flight: 32 KiB    # assumed: what a tuned kernel keeps in flight on each SM
+  bytes_in_flight: 38 KiB    # assumed: as fitted on h100_die
 
   l2_size: 50 MiB            # assumed: as on H100 SXM, both halves
   l2_bw: 10300 GB/s          # fitted: to gpu-benches on H200, both halves

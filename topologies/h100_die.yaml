@@ -5,9 +5,9 @@ description: NVIDIA H100 SXM, 132 SMs in 8 GPCs, two halves of L2 and 5 HBM3 sta
 # Each figure is sourced, fitted to a measurement, or assumed. The manual's page on bundled machines lists the sources.
 params:
   sm_flops: 7.4924 TFLOPS    # sourced: NVIDIA's 989 TFLOPS of dense bf16, over 132 SMs
-  compute_efficiency: 0.8    # fitted: to measured GEMMs
-  tile_overhead: 0 ns        # fitted: to measured GEMMs
-  launch_overhead: 1 us      # fitted: to measured GEMMs
+  compute_efficiency: 0.86   # fitted: to measured GEMMs
+  tile_overhead: 1200 ns     # fitted: to measured GEMMs
+  launch_overhead: 1050 ns   # fitted: to measured GEMMs
   softmax_rate: 14           # fitted: to measured attention, in scores for each ns and SM
   accumulator_size: 160 KiB  # assumed: the part of an SM's 256 KiB of registers that can hold results
 
@@ -15,7 +15,7 @@ params:
   l1_bw: 253 GB/s            # assumed: 128 B in each cycle, at 1980 MHz
   l1_latency: 16 ns          # fitted: to gpu-benches on GH200, which has the same die
   sm_bw: 127 GB/s            # assumed: 64 B in each cycle between an SM and L2
-  bytes_in_flight: 32 KiB    # assumed: what a tuned kernel keeps in flight on each SM
+  bytes_in_flight: 38 KiB    # fitted: to measured GEMMs
 
   l2_size: 50 MiB            # sourced: NVIDIA, both halves
   l2_bw: 10300 GB/s          # fitted: to gpu-benches on H200, both halves
@@ -26,7 +26,7 @@ params:
 
   hbm_size: 80 GiB           # sourced: NVIDIA, all stacks
   hbm_bw: 3350 GB/s          # sourced: NVIDIA, the peak of all stacks
-  hbm_efficiency: 0.86       # assumed: between what gpu-benches sustains on A100 and on GH200
+  hbm_efficiency: 0.83       # fitted: to measured GEMMs
   hbm_access: 145 ns         # fitted: so that the mean load takes the 346 ns of gpu-benches on GH200
   stripe_size: 4 KiB         # assumed: the real address hash is not published
 

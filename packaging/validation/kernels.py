@@ -29,12 +29,13 @@ from aisim_gui.spec.workload.requests import as_record
 from aisim_gui.spec.workload.workload import read_workload
 
 TARGETS = {"h100": 0.10, "h200": 0.10, "a100": 0.15}
-# Each fitted parameter, with its unit and the first step of the search. A100's HBM is fitted to streaming instead.
+# Each fitted parameter: its unit, the first step of the search, and its range. A100's HBM is fitted to streaming
+# instead, which also needs 12 KiB in flight.
 _FITTED = {
-    "compute_efficiency": ("", 0.04),
-    "tile_overhead": (" ns", 600),
-    "bytes_in_flight": (" KiB", 12),
-    "hbm_efficiency": ("", 0.03),
+    "compute_efficiency": ("", 0.04, 0.1, 1),
+    "tile_overhead": (" ns", 600, 0, 10_000),
+    "bytes_in_flight": (" KiB", 12, 12, 128),
+    "hbm_efficiency": ("", 0.03, 0.1, 1),
 }
 _FITTED_ROWS, _TESTED_ROWS, _OTHER_ROWS = 100, 400, 150
 _MAX_OPERAND_BYTES = 2**36
@@ -173,7 +174,7 @@ def fit(chip: str) -> dict[str, str]:
     @cache
     def error(values: tuple[float, ...]) -> tuple[float, float]:
         """Return the least error over all launch overheads, and that overhead. A launch pays it in and out."""
-        if min(values) < 0 or any(value > 1 for name, value in zip(names, values, strict=True) if "effic" in name):
+        if not all(_FITTED[name][2] <= value <= _FITTED[name][3] for name, value in zip(names, values, strict=True)):
             return np.inf, 0
         own_ns = simulated_ns(chip, rows, texts(values) | {"launch_overhead": "0 ns"})
         return min((np.abs((own_ns + 2 * each_ns) / measured_ns - 1).mean(), each_ns) for each_ns in range(0, 3000, 50))
@@ -197,7 +198,7 @@ def _fit_softmax(chip: str, fitted: dict[str, str]) -> str:
     def error(rate: str) -> float:
         return float(np.abs(simulated_ns(chip, rows, fitted | {"softmax_rate": rate}) / measured_ns - 1).mean())
 
-    return min(("5", "7", "10", "14", "20", "28", "40"), key=error)
+    return min(("2.5", "3.5", "5", "7", "10", "14", "20", "28", "40"), key=error)
 
 
 if __name__ == "__main__":
