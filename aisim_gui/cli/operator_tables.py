@@ -77,9 +77,11 @@ def _print_remarks(settings: PricingSettings, warnings: tuple[str, ...]) -> None
 
 def _print_memory(memory: Memory) -> None:
     parts = (f"{_MEMORY_NAMES.get(name, name)} {format_bytes(size)}" for name, size in memory.parts().items())
-    verdict = "fits" if memory.fits else "does not fit"
+    verdict = "fits" if memory.holds_batch else "fits with a queue" if memory.fits else "does not fit"
     room = f" of {format_bytes(memory.capacity_bytes)}, {verdict}" if memory.capacity_bytes else ""
     print(f"Memory per GPU: {format_bytes(memory.total_bytes)}{room} ({', '.join(parts)})")
+    if cache := memory.describe_cache():
+        print(cache)
 
 
 def _print_breakdown(title: str, breakdown: Breakdown, explain: bool) -> None:

@@ -123,11 +123,15 @@ def memory(ask: Asking, request: StepRequest) -> Chart:
     below = tuple(_memory_curves(ask, request, field, held) for field in _SWEEPS)
     if held.capacity_bytes is None:
         return Bars("Memory per GPU", "The system gives no mem_capacity", "bytes", bars, below=below)
-    spare = format_binary_bytes(abs(held.capacity_bytes - held.total_bytes))
-    remark = f"It fits, with {spare} to spare" if held.fits else f"It does not fit: {spare} too much"
-    if held.fits:
-        free = BarPart("free", "border", held.capacity_bytes - held.total_bytes)
-        bars += (Bar(free.name, spare, (free,), start=held.total_bytes),)
+    remark = held.describe_cache() or f"It does not fit: {format_binary_bytes(held.missing_bytes)} too much"
+    start = held.total_bytes
+    for name, size in (
+        ("free for the cache", held.kv_budget_bytes - held.kv_cache_bytes),
+        ("reserve", held.reserve_bytes),
+    ):
+        if size > 0:
+            bars += (Bar(name, format_binary_bytes(size), (BarPart(name, "border", size),), start=start),)
+            start += size
     limit = BarPart("capacity", "error", held.capacity_bytes)
     return Bars("Memory per GPU", remark, "bytes", bars, limit=limit, below=below)
 
@@ -172,7 +176,7 @@ def _swept(ask: Asking, request: StepRequest, field: str) -> dict[int, ModelStep
 
 def _series(steps: dict[int, ModelStep], own: int, y_of: Callable[[ModelStep], float]) -> tuple[Curve, ...]:
     dots = {value: Dot(value, y_of(step)) for value, step in steps.items()}
-    too_large = tuple(dots[value] for value, step in steps.items() if step.memory.fits is False)
+    too_large = tuple(dots[value] for value, step in steps.items() if step.memory.holds_batch is False)
     series = (
         Curve("", 2, "joined", tuple(dots.values())),
         Curve("does not fit", "error", "labelled", too_large),

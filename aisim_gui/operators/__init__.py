@@ -5,7 +5,9 @@ from aisim_gui.operators.cost import Basis, Cost, Source, total
 from aisim_gui.operators.evidence import COVERAGE, Row
 from aisim_gui.operators.matrix.matrix import Matrix, price_matrix
 from aisim_gui.operators.pricing import Pricer
+from aisim_gui.operators.step.deployment import Deployment
 from aisim_gui.operators.step.graph import run_order
+from aisim_gui.operators.step.load import Chunk, StepLoad
 from aisim_gui.operators.step.memory import Memory
 from aisim_gui.operators.step.model_step import ModelStep, price_model
 from aisim_gui.operators.step.throughput import Throughput
@@ -15,7 +17,9 @@ __all__ = [
     "Basis",
     "Bound",
     "Breakdown",
+    "Chunk",
     "Cost",
+    "Deployment",
     "Matrix",
     "Memory",
     "ModelStep",
@@ -23,6 +27,7 @@ __all__ = [
     "Pricer",
     "Row",
     "Source",
+    "StepLoad",
     "Throughput",
     "price_matrix",
     "price_model",

@@ -20,7 +20,7 @@ from aisim_gui.operators.formulas import (
 )
 from aisim_gui.operators.nearest import NearestSystems
 from aisim_gui.operators.scaling import across_nodes, scaled, scaled_latency_ms
-from aisim_gui.operators.tables.catalog import find_table_files
+from aisim_gui.operators.tables.catalog import backend_of, find_table_files
 from aisim_gui.operators.tables.layouts import LAYOUTS
 from aisim_gui.operators.tables.measured import MeasuredTables
 from aisim_gui.operators.tables.user_rows import notes_on
@@ -71,6 +71,7 @@ class Pricer:
         self.mode = mode
         files, own = find_table_files(system, backend, version), tuple(measurements)
         self._own_files = own
+        self.backend = backend or backend_of(files)
         as_in_file, origin = system.unedited or system, system.measured_on
         # Rows measured on systems with different parameters cannot share a grid.
         needs_own_grid = bool(own) and as_in_file.rates != origin.rates

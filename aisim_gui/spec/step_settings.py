@@ -32,18 +32,13 @@ class PricingSettings(Spec):
     measurements: tuple[Path, ...] = ()
 
 
-class StepSettings(Spec):
-    """The batch, parallelism and quantisation of a model step.
+class DeploymentSettings(Spec):
+    """How a model is split over GPUs and quantised, and how its server uses their memory.
 
-    Each of the `dp` replicas has `batch` sequences. A sequence has `isl` input tokens, of which `prefix` are cached.
-    `osl` is the output length, which only sizes the KV cache. A setting that is None is derived from the model and the
-    other settings.
+    `step_tokens` is the most tokens in one step, and `memory_fraction` is the backend's own setting of that name. A
+    setting that is None is derived from the model, the backend and the other settings.
     """
 
-    batch: Length
-    isl: Length
-    prefix: Annotated[int, BeforeValidator(Quantity(whole=True))] = 0
-    osl: Length = 2
     tp: Ways = 1
     pp: Ways = 1
     dp: Ways = 1
@@ -54,20 +49,8 @@ class StepSettings(Spec):
     moe_quant: MoeQuant | None = None
     kv_quant: KvQuant | None = None
     fmha_quant: FmhaQuant | None = None
-
-    @field_validator("isl", "dp")
-    @classmethod
-    def _check_token_limit(cls, value: int, info: ValidationInfo) -> int:
-        if value * info.data.get("batch", 1) * info.data.get("isl", 1) > MAX_STEP_TOKENS:
-            raise ValueError(f"batch × isl × dp is past the limit of {MAX_STEP_TOKENS:,} tokens")
-        return value
-
-    @field_validator("prefix")
-    @classmethod
-    def _check_prefix(cls, prefix: int, info: ValidationInfo) -> int:
-        if prefix >= info.data.get("isl", prefix + 1):
-            raise ValueError(f"is part of the input, so it must be less than isl ({info.data['isl']}), found {prefix}")
-        return prefix
+    step_tokens: Length | None = None
+    memory_fraction: Annotated[float, BeforeValidator(Quantity(positive=True, largest=1))] | None = None
 
     @field_validator("quant", mode="before")
     @classmethod
@@ -79,6 +62,33 @@ class StepSettings(Spec):
     @property
     def gpus(self) -> int:
         return self.tp * self.pp * self.dp
+
+
+class StepSettings(DeploymentSettings):
+    """A deployment, and the batch of its step.
+
+    Each of the `dp` replicas has `batch` sequences. A sequence has `isl` input tokens, of which `prefix` are cached.
+    `osl` is the output length, which only sizes the KV cache.
+    """
+
+    batch: Length
+    isl: Length
+    prefix: Annotated[int, BeforeValidator(Quantity(whole=True))] = 0
+    osl: Length = 2
+
+    @field_validator("isl")
+    @classmethod
+    def _check_token_limit(cls, isl: int, info: ValidationInfo) -> int:
+        if isl * info.data.get("batch", 1) * info.data.get("dp", 1) > MAX_STEP_TOKENS:
+            raise ValueError(f"batch × isl × dp is past the limit of {MAX_STEP_TOKENS:,} tokens")
+        return isl
+
+    @field_validator("prefix")
+    @classmethod
+    def _check_prefix(cls, prefix: int, info: ValidationInfo) -> int:
+        if prefix >= info.data.get("isl", prefix + 1):
+            raise ValueError(f"is part of the input, so it must be less than isl ({info.data['isl']}), found {prefix}")
+        return prefix
 
 
 class StepRequest(StepSettings, PricingSettings):

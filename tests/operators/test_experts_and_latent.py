@@ -94,7 +94,8 @@ def test_the_kv_cache_and_whether_a_step_fits():
     memory = step_of("Llama-3.1-8B", tp=2, osl=76).memory
     # 32 layers of keys and values, for 4 heads of 128, in 2 bytes.
     assert memory.kv_cache_bytes == 8 * 1100 * 32 * 2 * 4 * 128 * 2
-    assert (len(memory.parts()), memory.fits, step_of("Llama-3.1-8B", batch=1024).memory.fits) == (5, True, False)
+    assert (len(memory.parts()), memory.holds_batch) == (5, True)
+    assert step_of("Llama-3.1-8B", batch=1024).memory.holds_batch is False
 
 
 def test_a_cached_prefix_shortens_prefill_alone():

@@ -40,6 +40,8 @@ _STEP_FLAGS = {
         "MODE",
         "the type for prefill attention: bfloat16 or fp8 (default: fp8 with fp8 or fp4 GEMMs and an fp8 KV cache)",
     ),
+    "step_tokens": ("N", "the most tokens that a server puts into one step (default: the backend's, usually 8192)"),
+    "memory_fraction": ("F", "the backend's memory fraction, which sizes the KV cache (default: the backend's)"),
 }
 
 

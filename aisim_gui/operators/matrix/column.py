@@ -10,11 +10,10 @@ from aisim_gui.operators.cost import Cost
 from aisim_gui.operators.evidence import Band
 from aisim_gui.operators.pricing import Pricer
 from aisim_gui.operators.step.graph import step_operators
-from aisim_gui.operators.step.memory import Memory, memory_per_gpu
+from aisim_gui.operators.step.memory import Memory, step_memory
 from aisim_gui.operators.step.plan import plan_step
 from aisim_gui.operators.step.throughput import Phase, Throughput, throughput_of
 from aisim_gui.spec.core.errors import InputError
-from aisim_gui.spec.core.units import format_bytes
 from aisim_gui.spec.model_config import ModelConfig
 from aisim_gui.spec.operators import OperatorEntry
 from aisim_gui.spec.step_settings import StepSettings
@@ -64,9 +63,8 @@ class Column:
         """Why the system cannot run all the operators, or None if it can."""
         if found := self.failure or next((cell for cell in self.cells.values() if isinstance(cell, Refusal)), None):
             return found
-        if (memory := self.memory) and memory.capacity_bytes and not memory.fits:
-            needed, held = map(format_bytes, (memory.total_bytes, memory.capacity_bytes))
-            return Refusal("does not fit", f"each GPU needs {needed} of memory, but has {held}")
+        if self.memory and (shortage := self.memory.describe_shortage()):
+            return Refusal("KV cache too small" if self.memory.fits else "does not fit", shortage)
         return None
 
     @property
@@ -105,11 +103,10 @@ def list_column(name: str, pricer: Pricer, entries: Iterable[OperatorEntry], pre
 
 def step_column(name: str, pricer: Pricer, model: ModelConfig, settings: StepSettings, phase: Phase) -> Column:
     """Price one phase of a model step. Raises InputError for a parallel split that the model does not allow."""
-    plan = plan_step(model, settings, pricer.system)
-    prefill = step_operators(plan, "context")
+    plan = plan_step(model, settings, pricer.system, pricer.backend)
     if phase == "prefill":
-        column = list_column(name, pricer, prefill, "context_")
+        column = list_column(name, pricer, step_operators(plan, "context"), "context_")
     else:
         column = list_column(name, pricer, step_operators(plan, "generation"), "generation_")
     throughput = throughput_of(plan, phase, column.breakdown) if column.breakdown else None
-    return replace(column, memory=memory_per_gpu(pricer.system, plan, prefill), throughput=throughput)
+    return replace(column, memory=step_memory(pricer.system, plan), throughput=throughput)

@@ -134,9 +134,10 @@ def _memory(column: Column) -> Entry | None:
     needed = format_bytes(memory.total_bytes)
     if memory.capacity_bytes is None:
         return Entry(needed, "capacity unknown")
-    return Entry(
-        needed, f"{'fits in' if memory.fits else 'over'} {format_bytes(memory.capacity_bytes)}", refused=not memory.fits
-    )
+    if memory.fits and not memory.holds_batch:
+        return Entry(needed, f"holds {memory.kv_capacity_requests:,} of {memory.requests:,}", refused=True)
+    verdict = "fits in" if memory.fits else "does not fit in"
+    return Entry(needed, f"{verdict} {format_bytes(memory.capacity_bytes)}", refused=not memory.fits)
 
 
 def _operator_line(matrix: Matrix, row: MatrixRow) -> Line:

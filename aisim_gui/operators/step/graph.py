@@ -1,11 +1,12 @@
 """The operators of one prefill step or of the first decode step, as one GPU of each pipeline stage runs them."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Literal, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from aisim_gui.operators.step.plan import StepPlan, shard
+from aisim_gui.operators.step.load import StepLoad, StepPhase
+from aisim_gui.operators.step.plan import Plan, StepPlan, shard
 from aisim_gui.operators.step.weight_modes import LATENT_ATTENTION
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.model_config import Experts
@@ -31,7 +32,6 @@ from aisim_gui.spec.operators.latent import CACHED_DIM
 from aisim_gui.spec.parallelism import Group, OperatorRole, Run
 from aisim_gui.spec.quant import DISPATCH_QUANTS, MOE_QUANTS, DispatchQuant, GemmQuant, MoeQuant
 
-StepPhase = Literal["context", "generation"]
 Runs = tuple[Run, ...]
 Entries = Iterator[OperatorEntry]
 KeyT = TypeVar("KeyT", bound=Hashable)
@@ -41,9 +41,13 @@ _LATENT_MODULES = {"q_up_gemm": "q_b_proj", "kv_up_gemm": "kv_b_proj", "proj_gem
 
 
 def step_operators(plan: StepPlan, phase: StepPhase) -> list[OperatorEntry]:
+    return load_operators(plan, StepLoad.of(plan.settings, phase))
+
+
+def load_operators(plan: Plan, load: StepLoad) -> list[OperatorEntry]:
     """List each operator of a step once, with all its runs. Within a layer, operators run in the listed order."""
     try:
-        return [entry for entry in _StepBuilder(plan, phase).entries() if entry.count]
+        return [entry for entry in _StepBuilder(plan, load).entries() if entry.count]
     except ValidationError:
         cause = "an operator of this step is larger than aisim can price; lower the batch or the length"
         raise InputError(Problem(plan.model.written.file, 0, "", cause)) from None
@@ -78,11 +82,10 @@ def _token_format(mode: MoeQuant) -> DispatchQuant:
 class _StepBuilder:
     """A builder of the operator entries for one phase of a step."""
 
-    def __init__(self, plan: StepPlan, phase: StepPhase) -> None:
-        self._plan, self._phase = plan, phase
+    def __init__(self, plan: Plan, load: StepLoad) -> None:
+        self._plan, self._load, self._phase = plan, load, load.phase
         self._model, self._split, self._precision = plan.model, plan.split, plan.precision
-        self._new_tokens = plan.settings.isl - plan.settings.prefix if phase == "context" else 1
-        self._tokens = plan.settings.batch * self._new_tokens
+        self._tokens = load.tokens
         layers = plan.model.layers
         self._every_layer = tuple(Run(plan.split.stage_of(layer, layers), layer) for layer in range(layers))
 
@@ -98,7 +101,11 @@ class _StepBuilder:
         if self._plan.shards_embedding:
             yield from self._all_reduce("embedding_ar", (Run(0),))
         yield self._entry("add_norm_1", add_norm, every_layer)
-        yield from self._latent_attention() if model.q_rank else self._attention()
+        if model.q_rank:
+            for label, shape in self._attention_shapes():
+                yield from self._latent_attention(label, shape)
+        else:
+            yield from self._attention()
         yield from self._all_reduce("ar_1", every_layer)
         yield self._entry("add_norm_2", add_norm, every_layer)
         yield from self._ffn(tokens, shard(model.ffn, split.tp), dense_layers)
@@ -107,7 +114,7 @@ class _StepBuilder:
         yield from self._all_reduce("ar_2", dense_layers if routes_own_tokens else every_layer)
         # Only each sequence's last token is sampled.
         vocabulary = shard(model.vocabulary, split.tp)
-        logits = Gemm(quant=self._plan.weights.output_head, m=self._plan.settings.batch, n=vocabulary, k=model.hidden)
+        logits = Gemm(quant=self._plan.weights.output_head, m=self._load.sequences, n=vocabulary, k=model.hidden)
         yield self._entry("logits_gemm", logits, (Run(split.pp - 1),))
         tiers = self._plan.hop_tiers
         for tier in dict.fromkeys(tiers):
@@ -125,23 +132,25 @@ class _StepBuilder:
         if model.qk_norm:
             yield self._entry("qk_norm", Elementwise(tokens=tokens, dim_in=qk_width, dim_out=qk_width), every_layer)
         # In decode, the attention kernel applies RoPE and writes the KV cache itself.
-        if self._phase == "context":
+        if self._load.chunks:
             rotation = Elementwise(tokens=tokens, dim_in=qkv_width, dim_out=qkv_width)
             yield self._entry("rope_kv_write", rotation, every_layer)
-        # Ignore a window that the context does not fill: it changes nothing, and few window sizes are measured.
-        windowed, whole = self._partition_layers(model.window_layers if model.window < self._plan.settings.isl else ())
-        kernel = ContextAttention if self._phase == "context" else GenerationAttention
-        shape = self._attention_shape() | {"kv_heads": kv_heads, "head_dim": model.head_dim}
-        yield self._entry("attention", kernel.model_validate(shape), whole)
-        window_name = "window_attention" if whole else "attention"
-        yield self._entry(window_name, kernel.model_validate(shape | {"window": model.window}), windowed)
+        for label, shape in self._attention_shapes():
+            # Ignore a window that the context does not fill: it changes nothing, and few window sizes are measured.
+            length = shape["seq"] + shape.get("prefix", -1)
+            windowed, whole = self._partition_layers(model.window_layers if model.window < length else ())
+            kernel = ContextAttention if "prefix" in shape else GenerationAttention
+            shape |= {"kv_heads": kv_heads, "head_dim": model.head_dim}
+            yield self._entry(f"{label}attention", kernel.model_validate(shape), whole)
+            window_name = label + ("window_attention" if whole else "attention")
+            yield self._entry(window_name, kernel.model_validate(shape | {"window": model.window}), windowed)
         widths, k = {"self_attn.o_proj": model.hidden}, heads * model.head_dim
         yield from self._gemms("proj_gemm", tokens, widths, k, every_layer, follows_a_kernel=True)
 
-    def _latent_attention(self) -> Entries:
+    def _latent_attention(self, label: str, shape: dict[str, Any]) -> Entries:
         modes, model = self._plan.weights.gemms, self._model
-        kind = ContextMlaBlock if self._phase == "context" else GenerationMlaBlock
-        shape = self._attention_shape() | {"hidden": model.hidden, "q_rank": model.q_rank}
+        kind = ContextMlaBlock if "prefix" in shape else GenerationMlaBlock
+        shape = shape | {"hidden": model.hidden, "q_rank": model.q_rank}
         by_modes = _grouped(
             self._every_layer, lambda layer: frozenset(modes[layer, f"self_attn.{name}"] for name in LATENT_ATTENTION)
         )
@@ -150,7 +159,7 @@ class _StepBuilder:
             for own, runs in by_modes.items()
             if len(own) == 1
         ]
-        yield from self._variants("mla_block", blocks)
+        yield from self._variants(f"{label}mla_block", blocks)
         # A block is measured in a single quant mode, so a layer that mixes modes is priced kernel by kernel.
         mixed, _ = self._partition_layers(
             sorted(run.layer or 0 for own, runs in by_modes.items() if len(own) > 1 for run in runs)
@@ -160,20 +169,22 @@ class _StepBuilder:
         for name, part in next(iter(parts.values()), {}).items():
             if not isinstance(part, Gemm):
                 kernels = [(mode, parts[mode][name], runs) for mode, runs in by_cache_mode.items()]
-                yield from self._variants(f"mla_{name}", kernels)
+                yield from self._variants(f"{label}mla_{name}", kernels)
                 continue
             if name in _LATENT_MODULES:
                 widths = {f"self_attn.{_LATENT_MODULES[name]}": part.n}
             else:
                 widths = {"self_attn.q_a_proj": part.n - CACHED_DIM, "self_attn.kv_a_proj_with_mqa": CACHED_DIM}
-            yield from self._gemms(f"mla_{name}", part.m, widths, part.k, mixed)
+            yield from self._gemms(f"{label}mla_{name}", part.m, widths, part.k, mixed)
 
-    def _attention_shape(self) -> dict[str, object]:
-        settings, precision = self._plan.settings, self._precision
-        shape = {"batch": settings.batch, "heads": self._model.heads // self._split.tp, "kv_quant": precision.kv_cache}
-        if self._phase == "context":
-            return shape | {"seq": self._new_tokens, "prefix": settings.prefix, "fmha_quant": precision.fmha}
-        return shape | {"seq": settings.isl + 1}
+    def _attention_shapes(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        load, precision, is_mixed = self._load, self._precision, self._phase == "mixed"
+        shape = {"heads": self._model.heads // self._split.tp, "kv_quant": precision.kv_cache}
+        if chunk := load.prompts:
+            own = {"batch": chunk.count, "seq": chunk.tokens, "prefix": chunk.prefix, "fmha_quant": precision.fmha}
+            yield "prefill_" * is_mixed, shape | own
+        if load.decodes:
+            yield "decode_" * is_mixed, shape | {"batch": load.decodes, "seq": load.context}
 
     def _ffn(self, tokens: int, width: int, runs: Runs, shared: bool = False) -> Entries:
         hidden, module, prefix = self._model.hidden, "mlp.shared_experts" if shared else "mlp", "shared_" * shared
@@ -225,7 +236,7 @@ class _StepBuilder:
             yield self._entry("moe_tp_gather", gather, runs, "tp")
 
     def _exchange(self, moe: Moe, tokens: int) -> tuple[Operator, Operator]:
-        is_prefill = self._phase == "context"
+        is_prefill = bool(self._load.chunks)
         shape = moe.model_dump(include={"hidden", "experts", "topk", "moe_ep"})
         shape |= {"tokens": tokens, "kernel": "deepep_ht" if is_prefill else "deepep_ll"}
         # TensorRT-LLM's high-throughput kernel has no fp8 form.

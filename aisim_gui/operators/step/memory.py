@@ -1,10 +1,14 @@
 """The memory that a model step needs on one GPU."""
 
-from collections.abc import Iterable
+import math
 from dataclasses import dataclass
 
-from aisim_gui.operators.step.plan import StepPlan, shard
-from aisim_gui.spec.operators import ACTIVATION_BYTES, OperatorEntry
+from aisim_gui.operators.step.backends import reserve_bytes
+from aisim_gui.operators.step.graph import load_operators
+from aisim_gui.operators.step.load import Chunk, StepLoad
+from aisim_gui.operators.step.plan import Plan, StepPlan, shard
+from aisim_gui.spec.core.units import counted, format_bytes
+from aisim_gui.spec.operators import ACTIVATION_BYTES
 from aisim_gui.spec.operators.latent import CACHED_DIM
 from aisim_gui.spec.quant import KV_QUANTS
 from aisim_gui.spec.system import System
@@ -19,16 +23,43 @@ _SCALE_BYTES_PER_VALUE = 4 / 128
 
 
 @dataclass(frozen=True, slots=True)
+class KvCache:
+    """What a request keeps on one GPU.
+
+    It keeps `state_bytes` whatever its length, and `token_bytes` for every token. Each of `windows` is (a window, the
+    bytes for each token in that window).
+    """
+
+    token_bytes: float = 0.0
+    windows: tuple[tuple[int, float], ...] = ()
+    state_bytes: float = 0.0
+
+    def request_bytes(self, length: float) -> float:
+        windowed = sum(min(length, window) * each_bytes for window, each_bytes in self.windows)
+        return self.state_bytes + length * self.token_bytes + windowed
+
+
+@dataclass(frozen=True, slots=True)
 class Memory:
-    """Memory use on one GPU of `stage`, the fullest pipeline stage. `capacity_bytes` is None if the system omits it."""
+    """Memory use on one GPU of `stage`, the fullest pipeline stage, with `requests` requests of `length` tokens.
+
+    `capacity_bytes` is None if the system omits it. `reserve_bytes` is the memory that the backend leaves unused.
+    """
 
     weights_bytes: float
-    kv_cache_bytes: float
     activations_bytes: float
     communication_bytes: float
     other_bytes: float
+    reserve_bytes: float
     capacity_bytes: float | None
     stage: int
+    kv_cache: KvCache
+    length: int
+    requests: int
+
+    @property
+    def kv_cache_bytes(self) -> float:
+        return self.requests * self.kv_cache.request_bytes(self.length)
 
     def parts(self) -> dict[str, float]:
         """Return the bytes of each part, by name."""
@@ -40,32 +71,97 @@ class Memory:
         return sum(self.parts().values())
 
     @property
+    def kv_budget_bytes(self) -> float:
+        """The room for the KV cache. It is negative if the weights do not fit, and infinite without a capacity."""
+        held_bytes = self.weights_bytes + self.activations_bytes + self.communication_bytes + self.other_bytes
+        return (self.capacity_bytes or math.inf) - self.reserve_bytes - held_bytes
+
+    @property
+    def kv_capacity_requests(self) -> int | None:
+        """How many requests of `length` tokens the cache of one replica holds. None if nothing limits them."""
+        return self._capacity(1)
+
+    @property
+    def kv_capacity_tokens(self) -> int | None:
+        """How many tokens the cache of one replica holds, in requests of `length` tokens."""
+        return self._capacity(self.length)
+
+    @property
+    def missing_bytes(self) -> float:
+        """How much more room the GPU needs to serve a single request."""
+        return max(0.0, self.kv_cache.request_bytes(self.length) - self.kv_budget_bytes)
+
+    @property
     def fits(self) -> bool | None:
-        return None if self.capacity_bytes is None else self.total_bytes <= self.capacity_bytes
+        """Whether a server can run: the weights and one request fit. It queues the requests that the cache lacks."""
+        return None if self.capacity_bytes is None else not self.missing_bytes
+
+    @property
+    def holds_batch(self) -> bool | None:
+        """Whether the cache holds all the requests at once."""
+        return None if self.capacity_bytes is None else self.kv_cache_bytes <= self.kv_budget_bytes
+
+    def describe_cache(self) -> str | None:
+        """Say what the cache holds. None if the capacity is unknown, or the model does not fit."""
+        if not self.fits or (requests := self.kv_capacity_requests) is None:
+            return None
+        held = f"{self.kv_capacity_tokens:,} tokens, or {counted(requests, 'request')} of {self.length:,}"
+        return f"{format_bytes(self.kv_budget_bytes)} for the KV cache holds {held}"
+
+    def describe_shortage(self) -> str | None:
+        """Say what lacks room, and by how much. None if the whole batch has room."""
+        if self.holds_batch is not False:
+            return None
+        if self.fits:
+            held = f"the KV cache holds {self.kv_capacity_requests:,} of the {self.requests:,} requests"
+            return f"{held}, so a server would queue the rest; lower the batch or the length, or use more GPUs"
+        if self.kv_budget_bytes >= 0:
+            request = f"one request of {self.length:,} tokens does not fit in memory"
+            return f"{request}, by {format_bytes(self.missing_bytes)} on each GPU; lower the length, or use more GPUs"
+        weights, excess = self.weights_bytes, -self.kv_budget_bytes
+        room = f"has room for {format_bytes(max(0.0, weights - excess))} of its {format_bytes(weights)} of weights"
+        return f"the model does not fit in memory, by {format_bytes(excess)}: each GPU {room}; raise tp or pp"
 
     def as_json(self) -> dict[str, object]:
         sizes = self.parts() | {"total": self.total_bytes, "capacity": self.capacity_bytes}
-        return {f"{name}_bytes": size for name, size in sizes.items()} | {"fits": self.fits, "stage": self.stage}
+        budget_bytes = max(0.0, self.kv_budget_bytes) if self.capacity_bytes else None
+        sizes |= {"reserve": self.reserve_bytes, "kv_budget": budget_bytes, "missing": self.missing_bytes}
+        others = ("kv_capacity_tokens", "kv_capacity_requests", "fits", "holds_batch", "stage")
+        return {f"{name}_bytes": size for name, size in sizes.items()} | {name: getattr(self, name) for name in others}
+
+    def _capacity(self, per_request: int) -> int | None:
+        each_bytes = self.kv_cache.request_bytes(self.length)
+        if not (self.capacity_bytes and each_bytes):
+            return None
+        return max(0, math.floor(self.kv_budget_bytes * per_request / each_bytes))
 
 
-def memory_per_gpu(system: System, plan: StepPlan, prefill: Iterable[OperatorEntry]) -> Memory:
-    weights, kv_cache = _weights_by_stage(plan, prefill), _kv_cache_by_stage(plan)
-    stage = max(range(plan.split.pp), key=lambda stage: weights[stage] + kv_cache[stage])
-    return Memory(
-        weights[stage],
-        kv_cache[stage],
-        _activations_bytes(plan),
-        _communication_bytes(system, plan),
-        system.misc.other_mem or 0.0,
-        system.gpu.mem_capacity or None,
-        stage,
-    )
+def step_memory(system: System, plan: StepPlan) -> Memory:
+    """Return the memory for a step's batch. A server prefills a large batch in several steps."""
+    settings = plan.settings
+    tokens = min(settings.batch * (settings.isl - settings.prefix), plan.step_tokens)
+    return memory_per_gpu(system, plan, settings.isl + settings.osl, settings.batch, tokens)
 
 
-def _weights_by_stage(plan: StepPlan, prefill: Iterable[OperatorEntry]) -> list[float]:
+def memory_per_gpu(system: System, plan: Plan, length: int, requests: int, step_tokens: int) -> Memory:
+    """Return the memory of the stage that has room for the fewest requests."""
+    capacity_bytes = system.gpu.mem_capacity or None
+    working = _activations_bytes(plan, step_tokens), _communication_bytes(system, plan), system.misc.other_mem or 0.0
+    fraction, stages = plan.settings.memory_fraction, []
+    for stage, (weights, kv_cache) in enumerate(zip(_weights_by_stage(plan), _kv_cache_by_stage(plan), strict=True)):
+        reserve = reserve_bytes(plan.backend, fraction, capacity_bytes or 0, weights, sum(working))
+        stages.append(Memory(weights, *working, reserve, capacity_bytes, stage, kv_cache, length, requests))
+
+    def fullness(memory: Memory) -> tuple[float, float, float]:
+        return memory.missing_bytes, memory.kv_cache_bytes / max(memory.kv_budget_bytes, 1), memory.total_bytes
+
+    return max(stages, key=fullness)
+
+
+def _weights_by_stage(plan: Plan) -> list[float]:
     model, split = plan.model, plan.split
     weights = [0.0] * split.pp
-    for entry in prefill:
+    for entry in load_operators(plan, StepLoad((Chunk(1),))):
         each_bytes = entry.operator.weight_bytes()
         for run in entry.placement.runs if entry.placement else ():
             weights[run.stage] += each_bytes
@@ -76,22 +172,21 @@ def _weights_by_stage(plan: StepPlan, prefill: Iterable[OperatorEntry]) -> list[
     return weights
 
 
-def _kv_cache_by_stage(plan: StepPlan) -> list[float]:
-    model, split, settings = plan.model, plan.split, plan.settings
+def _kv_cache_by_stage(plan: Plan) -> list[KvCache]:
+    model, split = plan.model, plan.split
     width = CACHED_DIM if model.q_rank else 2 * shard(model.kv_heads, split.tp) * model.head_dim
-    token_bytes = settings.batch * width * KV_QUANTS[plan.precision.kv_cache].element_bytes
-    length, windowed = settings.isl + settings.osl, set(model.window_layers)
-    kv_cache = [0.0] * split.pp
-    for layer in range(model.layers):
-        cached_tokens = min(length, model.window) if layer in windowed else length
-        kv_cache[split.stage_of(layer, model.layers)] += token_bytes * cached_tokens
-    return kv_cache
+    each_bytes, caches = width * KV_QUANTS[plan.precision.kv_cache].element_bytes, []
+    for stage in range(split.pp):
+        layers = {layer for layer in range(model.layers) if split.stage_of(layer, model.layers) == stage}
+        windowed = len(layers.intersection(model.window_layers))
+        caches.append(KvCache((len(layers) - windowed) * each_bytes, ((model.window, windowed * each_bytes),)))
+    return caches
 
 
-def _activations_bytes(plan: StepPlan) -> float:
-    model, split, settings = plan.model, plan.split, plan.settings
+def _activations_bytes(plan: Plan, tokens: int) -> float:
+    model, split = plan.model, plan.split
     width = model.hidden if model.q_rank else model.heads * model.head_dim
-    values = settings.batch * (settings.isl - settings.prefix) * width
+    values = tokens * width
     copies = _COPIES_FROM_TP[max(tp for tp in _COPIES_FROM_TP if tp <= split.tp)]
     held_bytes = ACTIVATION_BYTES * values * copies * (_COPIES_WITH_EXPERTS if model.experts else 1)
     if model.experts and model.q_rank:
@@ -100,7 +195,7 @@ def _activations_bytes(plan: StepPlan) -> float:
     return max(held_bytes, _MIN_ACTIVATION_BYTES)
 
 
-def _communication_bytes(system: System, plan: StepPlan) -> float:
+def _communication_bytes(system: System, plan: Plan) -> float:
     gpus, by_group = plan.split.stage_gpus if plan.model.experts else plan.split.tp, system.misc.nccl_mem
     if not by_group or (gpus == 1 and 1 not in by_group):
         return 0.0

@@ -5,10 +5,9 @@ from dataclasses import asdict, dataclass
 from aisim_gui.operators.breakdown import Breakdown
 from aisim_gui.operators.pricing import Pricer
 from aisim_gui.operators.step.graph import step_operators
-from aisim_gui.operators.step.memory import Memory, memory_per_gpu
+from aisim_gui.operators.step.memory import Memory, step_memory
 from aisim_gui.operators.step.plan import StepPlan, plan_step
 from aisim_gui.operators.step.throughput import Phase, Throughput, throughput_of
-from aisim_gui.spec.core.units import format_bytes
 from aisim_gui.spec.model_config import ModelConfig
 from aisim_gui.spec.step_settings import StepSettings
 
@@ -26,7 +25,7 @@ class ModelStep:
 
     @property
     def memory_warnings(self) -> tuple[str, ...]:
-        return _memory_warnings(self.memory)
+        return tuple(filter(None, [self.memory.describe_shortage()]))
 
     def throughput(self, phase: Phase) -> Throughput:
         return throughput_of(self.plan, phase, getattr(self, phase))
@@ -53,18 +52,8 @@ def price_model(pricer: Pricer, model: ModelConfig, settings: StepSettings) -> M
 
     Raises InputError for a parallel split that the model does not allow, or an operator that cannot be priced.
     """
-    plan = plan_step(model, settings, pricer.system)
+    plan = plan_step(model, settings, pricer.system, pricer.backend)
     prefill, decode = step_operators(plan, "context"), step_operators(plan, "generation")
     both = pricer.price_all(prefill + decode).operators
-    memory = memory_per_gpu(pricer.system, plan, prefill)
+    memory = step_memory(pricer.system, plan)
     return ModelStep(plan, Breakdown(both[: len(prefill)]), Breakdown(both[len(prefill) :]), memory)
-
-
-def _memory_warnings(memory: Memory) -> tuple[str, ...]:
-    if memory.fits or memory.capacity_bytes is None:
-        return ()
-    needed, weights, held = map(format_bytes, (memory.total_bytes, memory.weights_bytes, memory.capacity_bytes))
-    weights_fit = memory.total_bytes - memory.kv_cache_bytes - memory.activations_bytes < memory.capacity_bytes
-    remedy = "lower the batch or the length, or use more GPUs" if weights_fit else "raise tp or pp"
-    cause = f"each GPU needs {needed} ({weights} for weights) but has {held}"
-    return (f"the step does not fit in memory: {cause}; {remedy}",)

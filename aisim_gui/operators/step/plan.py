@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from aisim_gui.operators.step.backends import default_step_tokens
 from aisim_gui.operators.step.weight_modes import WeightModes, checkpoint_modes, chosen_modes, mode_for_experts
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.model_config import Experts, ModelConfig
@@ -10,7 +11,7 @@ from aisim_gui.spec.operators import Tier
 from aisim_gui.spec.parallelism import Split
 from aisim_gui.spec.quant import FmhaQuant, GemmQuant, KvQuant, MoeQuant
 from aisim_gui.spec.quant_config import read_quant_config
-from aisim_gui.spec.step_settings import MAX_WAYS, MoeComm, StepSettings
+from aisim_gui.spec.step_settings import MAX_WAYS, DeploymentSettings, MoeComm, StepSettings
 from aisim_gui.spec.system import System
 
 _SM_THAT_GATHERS_QUANTISED = 100
@@ -26,22 +27,25 @@ class Precision:
     fmha: FmhaQuant
 
 
-@dataclass(frozen=True, slots=True)
-class StepPlan:
-    """All the choices needed to list a step's operators.
+@dataclass(frozen=True)
+class Plan:
+    """All the choices needed to list the operators of any step of a deployment.
 
     `gathers_quantised` means that tokens are converted to the experts' number format before the all-gather, not after
-    it. `hop_tiers` has the tier of the link from each pipeline stage to the next.
+    it. `hop_tiers` has the tier of the link from each pipeline stage to the next. `step_tokens` is the most tokens
+    that a server puts into one step.
     """
 
     model: ModelConfig
-    settings: StepSettings
+    settings: DeploymentSettings
     split: Split
     precision: Precision
     moe_comm: MoeComm
     gathers_quantised: bool
     weights: WeightModes
     hop_tiers: tuple[Tier, ...]
+    backend: str
+    step_tokens: int
 
     @property
     def shards_embedding(self) -> bool:
@@ -49,8 +53,21 @@ class StepPlan:
         return not self.model.q_rank
 
 
-def plan_step(model: ModelConfig, settings: StepSettings, system: System | None = None) -> StepPlan:
-    """Plan a step. Without a `system`, all GPUs are assumed to be in one node.
+@dataclass(frozen=True)
+class StepPlan(Plan):
+    """The plan of a deployment, with the batch of one step."""
+
+    settings: StepSettings
+
+
+def plan_step(
+    model: ModelConfig, settings: StepSettings, system: System | None = None, backend: str = "trtllm"
+) -> StepPlan:
+    return StepPlan(**vars(plan_deployment(model, settings, system, backend)))
+
+
+def plan_deployment(model: ModelConfig, settings: DeploymentSettings, system: System | None, backend: str) -> Plan:
+    """Plan a deployment. Without a `system`, all GPUs are assumed to be in one node.
 
     Raises InputError for a parallel split that the model does not allow.
     """
@@ -66,7 +83,10 @@ def plan_step(model: ModelConfig, settings: StepSettings, system: System | None 
     precision = _precision(model, settings, weights, kv_cache)
     hops = (split.groups("pp", stage) for stage in range(split.pp - 1))
     hop_tiers = tuple(system.tier_of(pairs) if system else "intra_node" for pairs in hops)
-    return StepPlan(model, settings, split, precision, moe_comm, gathers_quantised, weights, hop_tiers)
+    step_tokens = settings.step_tokens or default_step_tokens(backend, system)
+    return Plan(
+        model, settings, split, precision, moe_comm, gathers_quantised, weights, hop_tiers, backend, step_tokens
+    )
 
 
 def shard(size: int, ways: int) -> int:
@@ -74,7 +94,9 @@ def shard(size: int, ways: int) -> int:
     return -(-size // ways)
 
 
-def _precision(model: ModelConfig, settings: StepSettings, weights: WeightModes, kv_cache: KvQuant | None) -> Precision:
+def _precision(
+    model: ModelConfig, settings: DeploymentSettings, weights: WeightModes, kv_cache: KvQuant | None
+) -> Precision:
     gemm, is_narrow = weights.gemm_modes[0], weights.attention_is_narrow
     moe = weights.expert_modes[0] if model.experts else settings.moe_quant or mode_for_experts(gemm)
     kv_cache = kv_cache or ("fp8" if is_narrow else "bfloat16")
@@ -82,7 +104,7 @@ def _precision(model: ModelConfig, settings: StepSettings, weights: WeightModes,
     return Precision(gemm, moe, kv_cache, settings.fmha_quant or ("fp8" if attends_in_fp8 else "bfloat16"))
 
 
-def _split(model: ModelConfig, settings: StepSettings) -> Split:
+def _split(model: ModelConfig, settings: DeploymentSettings) -> Split:
     if model.heads % settings.tp:
         cause = f"tp {settings.tp} does not divide the model's {model.heads} attention heads; choose a tp that does"
         raise model.written.error("num_attention_heads", cause)
@@ -99,7 +121,7 @@ def _split(model: ModelConfig, settings: StepSettings) -> Split:
     return Split(settings.tp, settings.pp, settings.dp)
 
 
-def _expert_split(model: ModelConfig, experts: Experts, settings: StepSettings) -> tuple[int, int]:
+def _expert_split(model: ModelConfig, experts: Experts, settings: DeploymentSettings) -> tuple[int, int]:
     gpus = settings.tp * settings.dp
     moe_ep = settings.moe_ep or (shard(gpus, settings.moe_tp) if settings.moe_tp else math.gcd(gpus, experts.count))
     moe_tp = settings.moe_tp or shard(gpus, moe_ep)
@@ -117,7 +139,7 @@ def _expert_split(model: ModelConfig, experts: Experts, settings: StepSettings) 
     return moe_tp, moe_ep
 
 
-def _moe_comm(model: ModelConfig, settings: StepSettings, split: Split, system: System | None) -> MoeComm:
+def _moe_comm(model: ModelConfig, settings: DeploymentSettings, split: Split, system: System | None) -> MoeComm:
     holds_whole_experts = split.moe_tp == 1 and split.moe_ep > 1
     if settings.moe_comm == "alltoall" and not holds_whole_experts:
         raise _setting_error(model, "moe_comm", "alltoall needs experts that are split by moe_ep alone, with moe_tp 1")

@@ -47,6 +47,11 @@ def find_tables(system: System, backend: str | None = None, version: str | None 
     return {table: files[0] for table, files in find_table_files(system, backend, version).items()}
 
 
+def backend_of(files: dict[str, list[TableFile]]) -> str:
+    """Return the backend that these tables were measured with, or the default backend if there are none."""
+    return next((found[0].backend for table, found in files.items() if table != COLLECTIVES_TABLE), BACKENDS[0])
+
+
 def versions_file(system: System) -> Path | None:
     """Find the `query_versions.yaml` beside the system file, or else the one shipped with its tables."""
     folders = system.path.parent, system.measured_on.path.parent, *system.data_dir.resolve().parents[1:2]

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from aisim_gui.experiments.operator_pricing import Answer, Sheet
 from aisim_gui.operators.matrix.wording import RATE_LABELS, format_count, format_known_band
-from aisim_gui.spec.core.units import format_bytes
+from aisim_gui.spec.core.units import counted, format_bytes
 from aisim_gui.ui.charts.header import Legend
 from aisim_gui.ui.panels.operators.wording import (
     ENERGY_HELP,
@@ -69,10 +69,10 @@ class Summary(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.title, self.setting, self.bounds = ElidedLabel(), ElidedLabel("muted"), ElidedLabel("muted")
-        self.time, self.memory, self.energy = Tile(), Tile(), Tile()
+        self.time, self.memory, self.cache, self.energy = Tile(), Tile(), Tile(), Tile()
         self.rates = {field: Tile() for field in RATE_LABELS}
         self.share_bar, self.legend = _ShareBar(), Legend()
-        self._tiles = self.time, *self.rates.values(), self.memory, self.energy
+        self._tiles = self.time, *self.rates.values(), self.memory, self.cache, self.energy
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._lay_out()
 
@@ -102,8 +102,13 @@ class Summary(QWidget):
         if memory := answer.memory:
             capacity = format_bytes(memory.capacity_bytes or 0)
             caption = {None: "memory per GPU", True: f"fits in {capacity}", False: f"does not fit in {capacity}"}
+            if memory.fits and not memory.holds_batch:
+                caption[True] = f"queues in {capacity}"
             tip = wrapped_tip("Memory per GPU", *memory_facts(memory))
             self.memory.show_value(format_bytes(memory.total_bytes), caption[memory.fits], tip)
+            if memory.fits and (requests := memory.kv_capacity_requests):
+                caption_of_cache = f"KV tokens, {counted(requests, 'request')}"
+                self.cache.show_value(format_count(memory.kv_capacity_tokens or 0), caption_of_cache, tip)
             self.memory.caption.setStyleSheet(f"QLabel {{ color: {theme.error}; }}" * (memory.fits is False))
         if total.energy_wms:
             self.energy.show_value(total_energy(sheet), "energy per GPU", wrapped_tip("Energy", ENERGY_HELP))

@@ -105,7 +105,8 @@ def rate_facts(field: str, rates: "Throughput", time_ms: float) -> str:
 
 
 def memory_facts(memory: "Memory") -> list[str]:
-    return [f"{name.replace('kv_', 'KV ')}: {format_binary_bytes(size)}" for name, size in memory.parts().items()]
+    parts = [f"{name.replace('kv_', 'KV ')}: {format_binary_bytes(size)}" for name, size in memory.parts().items()]
+    return [*parts, *filter(None, [memory.describe_cache()])]
 
 
 def _format_band(operator: OperatorRow) -> str:
