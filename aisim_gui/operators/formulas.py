@@ -4,13 +4,14 @@ from aisim_gui.operators.cost import Cost, SolParts, total
 from aisim_gui.spec.compute import ComputeType
 from aisim_gui.spec.operators import (
     P2P,
+    AttentionBlock,
     ContextAttention,
     ContextMla,
+    DsaIndexer,
     Gemm,
     GenerationAttention,
     GenerationMla,
     GroupOperator,
-    MlaBlock,
     MlaBmm,
     Moe,
     MoeExchange,
@@ -33,7 +34,7 @@ _ATTENTION_EFFICIENCY: dict[ComputeType | None, float] = {"bfloat16": 0.40, "fp8
 
 def speed_of_light(system: System, operator: Operator) -> Cost:
     """Return the operator's cost at peak rates. Raises InputError if the system has no FLOPS for its compute type."""
-    if isinstance(operator, MlaBlock):
+    if isinstance(operator, AttentionBlock):
         return total(speed_of_light(system, part) for part in operator.parts().values())
     math_s = sum(
         flops / system.peak_flops("fp8" if _computes_on_fp8_cache(system, operator) else compute_type)
@@ -90,11 +91,13 @@ def typical_efficiency(operator: Operator) -> float:
         return _MOE_EFFICIENCY[MOE_QUANTS[operator.quant].compute_type]
     if isinstance(operator, ContextAttention | ContextMla):
         return _ATTENTION_EFFICIENCY[FMHA_QUANTS[operator.fmha_quant].compute_type]
-    return _ATTENTION_EFFICIENCY["bfloat16"] if isinstance(operator, GenerationAttention | GenerationMla) else 1.0
+    return _ATTENTION_EFFICIENCY["bfloat16"] if operator.compute_work() else 1.0
 
 
 def _computes_on_fp8_cache(system: System, operator: Operator) -> bool:
     has_fp8 = (system.gpu.sm_version or 0) >= _FIRST_SM_WITH_FP8
+    if isinstance(operator, DsaIndexer):
+        return has_fp8 and bool(system.gpu.fp8_tc_flops)
     return has_fp8 and isinstance(operator, GenerationAttention | GenerationMla) and operator.kv_quant == "fp8"
 
 

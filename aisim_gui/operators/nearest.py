@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from aisim_gui.operators.cost import Cost, SolParts
 from aisim_gui.operators.evidence import Band
 from aisim_gui.operators.formulas import is_across_tiers, speed_of_light
-from aisim_gui.operators.tables.catalog import find_table_files
+from aisim_gui.operators.tables.catalog import BACKENDS, find_table_files
 from aisim_gui.operators.tables.lookup import BEST_EFFICIENCY
-from aisim_gui.operators.tables.measured import MeasuredTables
+from aisim_gui.operators.tables.measured import MeasuredTables, can_borrow
 from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.files.bundled import bundled
-from aisim_gui.spec.operators import GroupOperator, MlaBlock, Operator
+from aisim_gui.spec.operators import GroupOperator, Operator
 from aisim_gui.spec.system import GpuSection, System, load_system
 
 # A reference system whose sm_version differs by this much has a quarter of the weight of an exact match.
@@ -33,10 +33,14 @@ class _Reference:
 
     name: str
     system: System
+    _tables: dict[str, MeasuredTables] = field(default_factory=dict, compare=False)
 
-    @cached_property
-    def tables(self) -> MeasuredTables:
-        return MeasuredTables(self.system.measured_on, find_table_files(self.system))
+    def tables(self, backend: str, op: str) -> MeasuredTables:
+        """Return the backend's tables if it measured this operator, and otherwise the default backend's."""
+        if backend not in self._tables:
+            self._tables[backend] = MeasuredTables(self.system.measured_on, find_table_files(self.system, backend))
+        own = self._tables[backend]
+        return own if own.has_file_for(op) or backend == BACKENDS[0] else self.tables(BACKENDS[0], op)
 
 
 class NearestSystems:
@@ -45,8 +49,9 @@ class NearestSystems:
     `among` names them (default: all bundled).
     """
 
-    def __init__(self, system: System, among: Iterable[str] | None = None) -> None:
+    def __init__(self, system: System, among: Iterable[str] | None = None, backend: str = BACKENDS[0]) -> None:
         self._system = system
+        self._backend = backend if backend in BACKENDS else BACKENDS[0]
         self._names = tuple(bundled("system") if among is None else among)
 
     @cached_property
@@ -110,9 +115,9 @@ class NearestSystems:
         self, references: list[tuple[float, _Reference]], operator: Operator, sol: SolParts
     ) -> Iterator[tuple[_Reference, Cost]]:
         for _, reference in references:
-            tables = reference.tables
+            tables = reference.tables(self._backend, operator.op)
             cost = tables.own_slice(operator) or tables.stand_in(operator)
-            if cost := cost or (None if isinstance(operator, MlaBlock) else tables.similar_slice(operator)):
+            if cost := cost or (tables.similar_slice(operator) if can_borrow(operator) else None):
                 yield reference, self._scaled_cost(cost, operator, tables.system, sol)
 
     def _scaled_cost(self, cost: Cost, operator: Operator, theirs: System, sol: SolParts) -> Cost:

@@ -22,16 +22,14 @@ from aisim_gui.operators.nearest import NearestSystems
 from aisim_gui.operators.scaling import across_nodes, scaled, scaled_latency_ms
 from aisim_gui.operators.tables.catalog import backend_of, find_table_files
 from aisim_gui.operators.tables.layouts import LAYOUTS
-from aisim_gui.operators.tables.measured import MeasuredTables
+from aisim_gui.operators.tables.measured import MeasuredTables, can_borrow
 from aisim_gui.operators.tables.user_rows import notes_on
 from aisim_gui.spec.core.errors import InputError, Problem, Problems, quoted, suggestion
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.operators import (
-    ContextMlaBlock,
+    AttentionBlock,
     CustomAllReduce,
-    GenerationMlaBlock,
     GroupOperator,
-    MlaBlock,
     MoeCombine,
     MoeDispatch,
     Operator,
@@ -77,7 +75,7 @@ class Pricer:
         needs_own_grid = bool(own) and as_in_file.rates != origin.rates
         self._own = MeasuredTables(as_in_file, {}, own) if needs_own_grid else None
         self._tables = MeasuredTables(origin, files, () if needs_own_grid else own)
-        self._nearest = NearestSystems(system, learns_from)
+        self._nearest = NearestSystems(system, learns_from, self.backend)
         self._networks: dict[object, Network] = {}
         self._lacks_main_tables = not all(map(self._tables.has_file_for, _MAIN_KERNELS))
 
@@ -162,7 +160,7 @@ class Pricer:
             measured_sol = speed_of_light(tables.system, operator)
         except InputError:  # the measured system lacks this compute type
             return None
-        may_borrow = self.mode != "silicon" and not isinstance(operator, MlaBlock)
+        may_borrow = self.mode != "silicon" and can_borrow(operator)
         cost = None
         if self._has_same_tiers(tables, operator):
             cost = tables.own_slice(operator)
@@ -229,7 +227,7 @@ class Pricer:
         return replace(across_nodes(cost, measured, tables.system, exchange, self.system), fallbacks=(record,))
 
     def _estimate(self, operator: Operator, sol: SolParts, written: Record | None) -> Cost:
-        if isinstance(operator, ContextMlaBlock | GenerationMlaBlock):
+        if isinstance(operator, AttentionBlock):
             return self._estimate_mla_block(operator, sol, written)
         is_beyond_table = isinstance(operator, GroupOperator) and self._tables.own_slice(operator)
         if self.mode == "silicon" and operator.op in LAYOUTS and not is_beyond_table:
@@ -241,9 +239,7 @@ class Pricer:
         learnt = self._nearest.estimate(operator, sol) if operator.op in LAYOUTS else None
         return learnt or rule_of_thumb(self._nearest.gpu, operator, sol)
 
-    def _estimate_mla_block(
-        self, block: ContextMlaBlock | GenerationMlaBlock, sol: SolParts, written: Record | None
-    ) -> Cost:
+    def _estimate_mla_block(self, block: AttentionBlock, sol: SolParts, written: Record | None) -> Cost:
         has_no_parts = self.mode != "silicon" and not self._tables.has_file_for("gemm")
         if has_no_parts and (learnt := self._nearest.estimate(block, sol)):
             return learnt

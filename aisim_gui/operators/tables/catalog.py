@@ -77,9 +77,15 @@ def reuse_files(system: System, backend: str) -> list[Path]:
 
 
 def backends_and_versions(system: System) -> list[tuple[str, str]]:
-    """List every (backend, version) that has tables, with each backend's newest version first."""
+    """List every (backend, version) that has tables, with each backend's newest version first.
+
+    A version from before the backend's first GEMM table is left out, because it only fills gaps in later versions.
+    """
     files = _files(system.data_dir, _BACKEND_TABLE_FAMILIES)
     pairs = {(file.backend, file.version) for found in files.values() for file in found}
+    for backend in {file.backend for file in files["gemm"]}:
+        first = min(_version_order(file.version) for file in files["gemm"] if file.backend == backend)
+        pairs -= {pair for pair in pairs if pair[0] == backend and _version_order(pair[1]) < first}
     return sorted(sorted(pairs, key=lambda pair: _version_order(pair[1]), reverse=True), key=lambda pair: pair[0])
 
 
@@ -88,7 +94,8 @@ def _backend_tables(system: System, backend: str | None, version: str | None) ->
     present = [file for found in files.values() for file in found]
     backends = {file.backend for file in present}
     in_order = [name for name in BACKENDS if name in backends] + sorted(backends.difference(BACKENDS))
-    _require(system, "backend", backend, in_order)
+    # A system without tables is estimated from the bundled systems, which have every backend's.
+    _require(system, "backend", backend, in_order or list(BACKENDS))
     backend = backend or next(iter(in_order), "")
     reuses = reuse_files(system, backend) if backend else []
     versions = {file.version for file in present if file.backend == backend} | {path.parent.name for path in reuses}

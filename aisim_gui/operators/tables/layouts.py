@@ -19,6 +19,18 @@ ONE_PER_HEAD = 0
 _US_PER_MS = 1000
 _PREFERRED_SMS = 20
 _MAX_TOKENS_FOR_MIN_LATENCY = 128
+# The (hidden, inter) of Nemotron's experts.
+_UNGATED_SHAPES = ((2688, 1856), (1024, 2688), (4096, 2688), (2048, 5120), (8192, 5120))
+# A table of sparse attention gives only its model's architecture. These are the sizes in DeepSeek-V3.2 and in GLM-5.
+_DSA_SIZES = {
+    "hidden": (7168, 6144),
+    "q_rank": (1536, 2048),
+    "key_dim": (128, 192),
+    "value_dim": (128, 256),
+    "index_heads": (64, 32),
+    "index_dim": (128, 128),
+    "topk": (2048, 2048),
+}
 
 
 def _every_row(columns: TableColumns) -> Ints:
@@ -66,9 +78,9 @@ def _whole(name: str, default: int | None = None) -> IntReader:
 
 
 def _contains(columns: TableColumns, name: str, part: str) -> Flags:
-    """Flag the rows whose text in column `name` contains `part`. If the column is missing, no row is flagged."""
+    """Flag the rows whose text in column `name` contains `part`, in any case. Without the column, none is flagged."""
     texts, codes = columns.words(name) if name in columns else _always("")(columns)
-    return np.array([part in text for text in texts], dtype=np.bool_)[codes]
+    return np.array([part.lower() in text.lower() for text in texts], dtype=np.bool_)[codes]
 
 
 def is_eligible(columns: TableColumns) -> Flags:
@@ -108,14 +120,20 @@ def _captured_rows(columns: TableColumns) -> Ints:
     return np.flatnonzero(captured | (not captured.any()))
 
 
-def _gated_rows(columns: TableColumns) -> Ints:
-    """Select the rows of gated experts. TensorRT-LLM uses its min-latency kernel only for a few tokens in nvfp4."""
-    is_min_latency, usable = (
-        _contains(columns, "kernel_source", "min_latency"),
-        ~_contains(columns, "kernel_source", "nongated"),
-    )
+def _is_gated(columns: TableColumns) -> Ints:
+    """Flag the rows of gated experts. Only TensorRT-LLM's kernel names tell; other tables show Nemotron's shapes."""
+    hidden, inter = columns.whole("hidden_size"), columns.whole("inter_size")
+    is_ungated = _contains(columns, "kernel_source", "nongated")
+    for own_hidden, own_inter in _UNGATED_SHAPES:
+        is_ungated |= (hidden == own_hidden) & (inter == own_inter)
+    return (~is_ungated).astype(np.int64)
+
+
+def _moe_rows(columns: TableColumns) -> Ints:
+    """Select the rows that a server runs. TensorRT-LLM uses its min-latency kernel only for a few tokens in nvfp4."""
+    is_min_latency = _contains(columns, "kernel_source", "min_latency")
     suits = _contains(columns, "moe_dtype", "nvfp4") & (columns.whole("num_tokens") <= _MAX_TOKENS_FOR_MIN_LATENCY)
-    return np.append(np.flatnonzero(is_min_latency & suits), np.flatnonzero(usable & ~is_min_latency))
+    return np.append(np.flatnonzero(is_min_latency & suits), np.flatnonzero(~is_min_latency))
 
 
 def _exchange_rows(phase: str, sms: str) -> IntReader:
@@ -125,6 +143,12 @@ def _exchange_rows(phase: str, sms: str) -> IntReader:
         return own[np.lexsort((sms_distance[own], ~_contains(columns, "comm_dtype", "bfloat16")[own]))]
 
     return rows
+
+
+def _exchange_dtype(columns: TableColumns) -> tuple[list[str], Ints]:
+    """Read the tokens' format. vLLM's tables call the model's own format `default`."""
+    texts, codes = columns.words("comm_dtype")
+    return ["bfloat16" if text == "default" else text for text in texts], codes
 
 
 def _exchange(phase: str) -> tuple[Layout, ...]:
@@ -153,7 +177,7 @@ def _exchange(phase: str) -> tuple[Layout, ...]:
     wide = _whole("num_topk"), lambda columns: 8 * columns.whole("node_num"), _whole("num_token")
     normal_us = f"{phase}_transmit_us", f"{phase}_notify_us"
     return (
-        layout("moe_a2a", _word("comm_backend", "trtllm_"), _word("comm_dtype"), own, "latency"),
+        layout("moe_a2a", _word("comm_backend", "trtllm_"), _exchange_dtype, own, "latency"),
         layout("wideep_deepep_normal", _always("deepep_ht"), _always("fp8"), wide, *normal_us),
         layout("wideep_deepep_ll", _always("deepep_ll"), _always("fp8"), wide, f"{phase}_avg_t_us"),
     )
@@ -166,6 +190,72 @@ def _overhead(table: str) -> tuple[Layout]:
         Layout(
             "quantize", table, (), {}, {}, axes, _every_row, lambda columns: columns.times("latency", may_be_zero=True)
         ),
+    )
+
+
+def _dsa_size(field: str) -> IntReader:
+    def read(columns: TableColumns) -> Ints:
+        in_deepseek, in_glm = _DSA_SIZES[field]
+        sizes = np.where(_contains(columns, "architecture", "GlmMoeDsa"), in_glm, in_deepseek)
+        return sizes * ~_contains(columns, "op_name", "skip_indexer") if field == "index_heads" else sizes
+
+    return read
+
+
+def _dsa(phase: str) -> tuple[Layout]:
+    def rows(columns: TableColumns) -> Ints:
+        is_known = _contains(columns, "architecture", "GlmMoeDsa") | _contains(columns, "architecture", "DeepseekV32")
+        has_no_prefix = columns.whole("step", least=0, default=0) == 0
+        return np.flatnonzero((is_known | ("architecture" not in columns)) & (has_no_prefix | (phase != "context")))
+
+    sizes, axes = {field: _dsa_size(field) for field in _DSA_SIZES}, _PREFILL if phase == "context" else _DECODE
+    return (Layout("sparse_attention", f"dsa_{phase}_module", (), _KV | _GEMM, sizes, axes, rows),)
+
+
+def _recurrent_rows(phase: str, is_conv: bool) -> IntReader:
+    """Select one kernel's rows. A kernel that fuses the convolution with the scan is neither."""
+
+    def rows(columns: TableColumns) -> Ints:
+        is_fused = _contains(columns, "kernel_source", "fused_kda") | _contains(columns, "kernel_source", "kda_fused")
+        is_own = _contains(columns, "kernel_source", "conv") == is_conv
+        return np.flatnonzero(_contains(columns, "phase", phase) & is_own & ~is_fused)
+
+    return rows
+
+
+def _sequences(phase: str) -> dict[str, IntReader]:
+    return ({"seq": _whole("seq_len")} if phase == "context" else {}) | {"batch": _whole("batch_size")}
+
+
+def _conv(phase: str) -> tuple[Layout, ...]:
+    def layout(table: str, *names: str) -> Layout:
+        def channels(columns: TableColumns) -> Ints:
+            key_heads, key_dim, heads, value_dim = map(columns.whole, names)
+            return 2 * key_heads * key_dim + heads * value_dim
+
+        axes, rows = {"channels": channels} | _sequences(phase), _recurrent_rows(phase, is_conv=True)
+        return Layout("linear_attention", table, names[:2], {}, {"width": _whole("d_conv")}, axes, rows)
+
+    return (
+        layout("gdn", "num_k_heads", "head_k_dim", "num_v_heads", "head_v_dim"),
+        layout("mamba2", "n_groups", "d_state", "nheads", "head_dim"),
+    )
+
+
+def _scan(phase: str) -> tuple[Layout, ...]:
+    def layout(family: str, rule: str, key_heads: str, key_dim: str, heads: str, value_dim: str) -> Layout:
+        sizes = {
+            "heads_per_key": lambda columns: columns.whole(heads) // columns.whole(key_heads),
+            "key_dim": _whole(key_dim),
+            "value_dim": _whole(value_dim),
+        }
+        words, axes = {"rule": _always(rule), "state": _always("float32")}, {"heads": _whole(heads)} | _sequences(phase)
+        return Layout(family, rule, (key_heads, key_dim), words, sizes, axes, _recurrent_rows(phase, is_conv=False))
+
+    return (
+        layout("linear_attention", "gdn", "num_k_heads", "head_k_dim", "num_v_heads", "head_v_dim"),
+        layout("linear_attention", "mamba2", "n_groups", "d_state", "nheads", "head_dim"),
+        layout("kda", "kda", "num_k_heads", "head_k_dim", "num_v_heads", "head_v_dim"),
     )
 
 
@@ -183,6 +273,7 @@ _MOE_SHAPE = {
     "topk": _whole("topk"),
     "moe_tp": _whole("moe_tp_size"),
     "moe_ep": _whole("moe_ep_size"),
+    "gated": _is_gated,
 }
 _GEMM_AXES = {"n": _whole("n"), "k": _whole("k"), "m": _whole("m")}
 _MOE_WORDS = {"quant": _word("moe_dtype"), "distribution": _word("distribution")}
@@ -205,7 +296,7 @@ LAYOUTS: dict[str, tuple[Layout, ...]] = {
         Layout("comm", "custom_allreduce", ("message_size",), {}, {}, _GROUP_AND_SIZE, _captured_rows),
     ),
     "moe": (
-        Layout("moe", "moe", ("inter_size",), _MOE_WORDS, _MOE_SHAPE, {"tokens": _whole("num_tokens")}, _gated_rows),
+        Layout("moe", "moe", ("inter_size",), _MOE_WORDS, _MOE_SHAPE, {"tokens": _whole("num_tokens")}, _moe_rows),
     ),
     "moe_dispatch": _exchange("dispatch"),
     "moe_combine": _exchange("combine"),
@@ -223,10 +314,16 @@ LAYOUTS: dict[str, tuple[Layout, ...]] = {
             "mla_bmm",
             ("bmm_dtype",),
             _BMM_WORDS,
-            {},
+            {"dim": _whole("head_dim", 128)},
             {"heads": _whole("num_heads"), "tokens": _whole("num_tokens")},
         ),
     ),
+    "context_dsa_block": _dsa("context"),
+    "generation_dsa_block": _dsa("generation"),
+    "context_conv": _conv("context"),
+    "generation_conv": _conv("generation"),
+    "context_scan": _scan("context"),
+    "generation_scan": _scan("generation"),
     "computescale": _overhead("computescale"),
     "scale_matrix": _overhead("scale_matrix"),
 }

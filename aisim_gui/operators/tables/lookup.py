@@ -8,10 +8,18 @@ from aisim_gui.operators.evidence import Point
 from aisim_gui.operators.formulas import speed_of_light
 from aisim_gui.operators.interpolation.grid import Grid, LookupResult
 from aisim_gui.operators.tables.layouts import LAYOUTS
-from aisim_gui.spec.operators import ContextAttention, ContextMla, ContextMlaBlock, GroupOperator, MoeExchange, Operator
+from aisim_gui.spec.operators import (
+    ContextAttention,
+    ContextDsaBlock,
+    ContextMla,
+    ContextMlaBlock,
+    GroupOperator,
+    MoeExchange,
+    Operator,
+)
 from aisim_gui.spec.system import System
 
-_PREFILLS = (ContextAttention, ContextMla, ContextMlaBlock)
+_PREFILLS = (ContextAttention, ContextDsaBlock, ContextMla, ContextMlaBlock)
 # Over the measured lengths, prefill attention takes between linear and quadratic time.
 _PREFILL_LENGTH_POWER = 1.5
 _NEGLIGIBLE_WORK_MS = 0.01

@@ -20,9 +20,12 @@ from aisim_gui.operators.tables.slices import SliceKey, Table, load_table, merge
 from aisim_gui.operators.tables.user_rows import table_of
 from aisim_gui.spec.core.units import counted
 from aisim_gui.spec.operators import (
+    ContextMlaBlock,
     CustomAllReduce,
     Gemm,
+    GenerationMlaBlock,
     GroupOperator,
+    Moe,
     MoeCombine,
     MoeDispatch,
     MoeExchange,
@@ -35,6 +38,11 @@ _MAX_DONOR_CANDIDATES = 200
 _MAX_GPUS_PER_NODE = 64
 _RAISED_NOTE = "raised to the speed of light"
 _BELOW_SOL_NOTE = "faster than the speed of light, which can happen when the operands are in a cache"
+
+
+def can_borrow(operator: Operator) -> bool:
+    """Check whether a similar slice may price the operator. An MLA block is better priced from its measured kernels."""
+    return not isinstance(operator, ContextMlaBlock | GenerationMlaBlock)
 
 
 class MeasuredTables:
@@ -186,6 +194,8 @@ class MeasuredTables:
 
     def _is_comparable(self, operator: Operator, donor: Operator) -> bool:
         """Check that a donor suits the operator. A MoE exchange needs the same kernel and the same number of nodes."""
+        if isinstance(operator, Moe) and isinstance(donor, Moe):
+            return donor.gated or not operator.gated
         if not (isinstance(operator, MoeExchange) and isinstance(donor, MoeExchange)):
             return True
         nodes_for = self.system.nodes_for
@@ -239,7 +249,7 @@ def _distance(operator: Operator, donor: Operator) -> tuple[int, int, float]:
     work, donor_work = (
         [each.moved_bytes(), *(flops for _, flops in each.compute_work())] for each in (operator, donor)
     )
-    octaves = sum(abs(math.log2((own + 1) / (other + 1))) for own, other in zip(work, donor_work, strict=True))
+    octaves = sum(abs(math.log2((own + 1) / (other + 1))) for own, other in zip(work, donor_work, strict=False))
     # A narrow format's time is mostly overhead, which scaling to a wider format would wrongly multiply.
     is_narrower = (
         isinstance(operator, MoeExchange)

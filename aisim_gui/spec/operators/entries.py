@@ -11,6 +11,8 @@ from aisim_gui.spec.operators.communication import P2P, Collective, CustomAllRed
 from aisim_gui.spec.operators.dense import ContextAttention, Elementwise, Embedding, Gemm, GenerationAttention
 from aisim_gui.spec.operators.experts import Moe, MoeCombine, MoeDispatch
 from aisim_gui.spec.operators.latent import ContextMla, ContextMlaBlock, GenerationMla, GenerationMlaBlock, MlaBmm
+from aisim_gui.spec.operators.recurrent import ContextConv, ContextScan, GenerationConv, GenerationScan
+from aisim_gui.spec.operators.sparse import ContextDsaBlock, DsaIndexer, GenerationDsaBlock, SparseMla
 from aisim_gui.spec.parallelism import OperatorRole
 
 MAX_OPERATORS = 20_000
@@ -32,7 +34,16 @@ Operator = (
     | MlaBmm
     | ContextMlaBlock
     | GenerationMlaBlock
+    | DsaIndexer
+    | SparseMla
+    | ContextDsaBlock
+    | GenerationDsaBlock
+    | ContextConv
+    | GenerationConv
+    | ContextScan
+    | GenerationScan
 )
+AttentionBlock = ContextMlaBlock | GenerationMlaBlock | ContextDsaBlock | GenerationDsaBlock
 OPERATORS: dict[str, type[Operator]] = {kind.model_fields["op"].default: kind for kind in get_args(Operator)}
 
 

@@ -16,8 +16,6 @@ from aisim_gui.spec.quant import DISPATCH_QUANTS, MOE_QUANTS, DispatchQuant, Moe
 ExchangeKernel = Literal["deepep_ht", "deepep_ll"]
 
 _DISTRIBUTION = re.compile(r"balanced|uniform|power_law_\d+(\.\d+)?(_eplb)?")
-# An expert has three weight matrices: gate, up and down.
-_EXPERT_MATRICES = 3
 # Above this exponent, every load equals the minimum load, and the powers overflow.
 _MAX_EXPONENT = 50.0
 
@@ -38,13 +36,14 @@ class _Routed(OperatorSpec):
 
 
 class Moe(_Routed):
-    """One GPU's share of the gated experts. `tokens`, `inter` and `experts` are totals for the whole group."""
+    """One GPU's share of the experts. `tokens`, `inter` and `experts` are totals for the whole group."""
 
     op: Literal["moe"] = "moe"
     inter: Count
     moe_tp: Count = 1
     quant: MoeQuant = "bfloat16"
     distribution: str = "power_law_1.2"
+    gated: bool = True
 
     @field_validator("distribution")
     @classmethod
@@ -59,8 +58,13 @@ class Moe(_Routed):
         return max(1.0, self.tokens * self.topk / self.moe_ep) if self.tokens else 0.0
 
     @property
+    def _matrices(self) -> int:
+        """An expert has an up and a down matrix, and may have a gate."""
+        return 2 + self.gated
+
+    @property
     def _expert_elements(self) -> float:
-        return _EXPERT_MATRICES * self.hidden * self.inter / self.moe_tp
+        return self._matrices * self.hidden * self.inter / self.moe_tp
 
     @property
     def visited_experts(self) -> float:
@@ -77,7 +81,7 @@ class Moe(_Routed):
 
     def moved_bytes(self) -> float:
         routed = math.floor(self._routed_tokens)
-        activations = routed * (2 * self.hidden + _EXPERT_MATRICES * self.inter / self.moe_tp)
+        activations = routed * (2 * self.hidden + self._matrices * self.inter / self.moe_tp)
         weights = self._expert_elements * self.visited_experts
         return MOE_QUANTS[self.quant].element_bytes * (activations + weights)
 
@@ -86,7 +90,8 @@ class Moe(_Routed):
 
     def describe(self) -> str:
         shape = f"{self.tokens}×{self.hidden}×{self.inter}, top {self.topk} of {self.experts}"
-        return f"moe {shape}, tp {self.moe_tp}, ep {self.moe_ep}, {self.quant}, {self.distribution}"
+        gate = "" if self.gated else ", no gate"
+        return f"moe {shape}{gate}, tp {self.moe_tp}, ep {self.moe_ep}, {self.quant}, {self.distribution}"
 
 
 def _visited_share(distribution: str, tokens: int, topk: int, experts: int) -> float:

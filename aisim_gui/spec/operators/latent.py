@@ -1,6 +1,7 @@
 """Multi-head latent attention (MLA), with the head sizes of DeepSeek-V3."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Literal
 
 from aisim_gui.spec.core.units import Count, Whole
@@ -65,7 +66,8 @@ class GenerationMla(_Latent):
 class MlaBmm(OperatorSpec):
     """A batched matrix product in decode.
 
-    `pre` projects each head's query into the latent space of the cache, and `post` projects its result back.
+    `pre` projects each head's query into the latent space of the cache, and `post` projects its result back. Outside
+    that space, a head is `dim` wide.
     """
 
     op: Literal["mla_bmm"] = "mla_bmm"
@@ -73,22 +75,28 @@ class MlaBmm(OperatorSpec):
     heads: Count
     quant: GemmQuant = "bfloat16"
     side: Literal["pre", "post"] = "pre"
+    dim: Count = PLAIN_DIM
 
     def compute_work(self) -> ComputeWork:
-        return work_in(GEMM_QUANTS[self.quant], 2 * PLAIN_DIM * KV_RANK * self.tokens * self.heads)
+        return work_in(GEMM_QUANTS[self.quant], 2 * self.dim * KV_RANK * self.tokens * self.heads)
 
     def moved_bytes(self) -> float:
-        activations = GEMM_QUANTS[self.quant].element_bytes * self.heads * (PLAIN_DIM + KV_RANK) * self.tokens
+        activations = GEMM_QUANTS[self.quant].element_bytes * self.heads * (self.dim + KV_RANK) * self.tokens
         return activations + self.weight_bytes() if self.tokens else 0.0
 
     def weight_bytes(self) -> float:
-        return GEMM_QUANTS[self.quant].element_bytes * self.heads * PLAIN_DIM * KV_RANK
+        return GEMM_QUANTS[self.quant].element_bytes * self.heads * self.dim * KV_RANK
 
     def describe(self) -> str:
         return f"mla_bmm {self.side} {self.tokens}×{self.heads} heads {self.quant}"
 
 
 Part = Gemm | ContextMla | GenerationMla | MlaBmm
+
+
+def bmm_quant(quant: GemmQuant) -> GemmQuant:
+    """Return the mode of the batched products in a block whose projections have this mode."""
+    return "fp8" if GEMM_QUANTS[quant].compute_type in ("fp8", "fp4") else "bfloat16"
 
 
 class MlaBlock(_Latent):
@@ -99,7 +107,7 @@ class MlaBlock(_Latent):
     q_rank: Count = 1536
 
     @abstractmethod
-    def parts(self) -> dict[str, Part]:
+    def parts(self) -> Mapping[str, OperatorSpec]:
         """Return the kernels by name, in the order in which they run."""
 
     def compute_work(self) -> ComputeWork:
@@ -143,7 +151,7 @@ class GenerationMlaBlock(MlaBlock):
     op: Literal["generation_mla_block"] = "generation_mla_block"
 
     def parts(self) -> dict[str, Part]:
-        quant: GemmQuant = "fp8" if GEMM_QUANTS[self.quant].compute_type in ("fp8", "fp4") else "bfloat16"
+        quant = bmm_quant(self.quant)
         core: dict[str, Part] = {
             "bmm_pre": MlaBmm(tokens=self.batch, heads=self.heads, quant=quant, side="pre"),
             "attention": GenerationMla(batch=self.batch, seq=self.seq, heads=self.heads, kv_quant=self.kv_quant),

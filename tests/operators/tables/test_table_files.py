@@ -139,4 +139,5 @@ for mode in ("sol", "hybrid"):
 
 
 def test_the_bundled_tables_are_small():
-    assert 0 < sum(path.stat().st_size for path in (DATA_ROOT / "systems").rglob("*.parquet")) < 10e6
+    for backend in ("trtllm", "sglang", "vllm"):
+        assert 0 < sum(path.stat().st_size for path in (DATA_ROOT / "systems").rglob(f"{backend}/*/*.parquet")) < 7e6
