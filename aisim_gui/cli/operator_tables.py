@@ -29,6 +29,7 @@ def print_step(pricer: Pricer, request: StepRequest, step: ModelStep, explain: b
     elif split.dp > 1:
         parallelism += f", {split.dp} replicas"
     print(f"{model.name} on {counted(split.gpus, 'GPU')} of {pricer.system.name} ({parallelism}), {pricer.mode} mode")
+    print(model.describe())
     print(f"{modes}, KV cache {precision.kv_cache}, prefill attention {precision.fmha}")
     _print_memory(step.memory)
     _print_remarks(request, step.warnings)

@@ -38,7 +38,7 @@ _KEYS_BY_KIND: dict[FileKind, tuple[str, ...]] = {
     "topology": ("nodes", "links", "templates"),
     "operators": ("operators",),
     "system": ("data_dir", "gpu"),
-    "model": ("architectures", "model_type", "hidden_size"),
+    "model": ("architectures", "model_type", "hidden_size", "blocks", "vocabulary"),
     "calibration": ("collectives",),
     "tour": ("steps",),
 }

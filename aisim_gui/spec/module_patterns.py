@@ -10,6 +10,7 @@ from aisim_gui.spec.core.errors import quoted
 # transformers accepts regular expressions without a prefix. No glob or module name contains these characters.
 _BARE_REGEX = re.compile(r"^\.\*|[\\^$|(+]")
 _PART_BOUNDARY = r"(?:(?<=\.)|(?=\.|$))"
+_WILDCARD = re.compile(r"[*?[]")
 _NUMBERED_EXPERT = re.compile(r"experts\W*[\d\[?]")
 
 
@@ -23,7 +24,7 @@ class ModulePatterns:
 
     def __init__(self, patterns: Iterable[str]) -> None:
         self._names: set[str] = set()
-        self._globs: list[re.Pattern[str]] = []
+        globs = []
         self._regexes: list[re.Pattern[str]] = []
         self.tells_experts_apart = False
         for pattern in patterns:
@@ -33,17 +34,19 @@ class ModulePatterns:
                 self._regexes.append(_compile_regex(pattern.removeprefix("re:"), pattern))
             elif _BARE_REGEX.search(pattern):
                 self._regexes.append(_compile_regex(f"(?:{pattern}){_PART_BOUNDARY}", pattern))
-            elif set(name) & set("*?["):
-                self._globs.append(re.compile(fnmatch.translate(f"*.{name}.*")))
+            elif _WILDCARD.search(name):
+                globs.append(name)
             else:
                 self._names.add(name)
+        # A checkpoint may list a glob for each layer, so a glob is tried only on names that hold its leading text.
+        self._globs = [(_WILDCARD.split(glob)[0], re.compile(fnmatch.translate(f"*.{glob}.*"))) for glob in globs]
 
     def match(self, module: str) -> bool:
         parts = module.split(".")
         runs = (".".join(parts[first:end]) for first, end in combinations(range(len(parts) + 1), 2))
         return (
             (bool(self._names) and not self._names.isdisjoint(runs))
-            or any(glob.match(f".{module}.") for glob in self._globs)
+            or any(glob.match(f".{module}.") for start, glob in self._globs if start in module)
             or any(regex.match(module) for regex in self._regexes)
         )
 

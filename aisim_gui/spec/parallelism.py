@@ -7,6 +7,11 @@ from typing import Literal
 Group = Literal["tp", "moe", "pp"]
 
 
+def shard(size: int, ways: int) -> int:
+    """Return the size of the largest shard, since the step waits for the rank that has it."""
+    return -(-size // ways)
+
+
 @dataclass(frozen=True, slots=True)
 class Split:
     """The degrees of tensor, pipeline, data and expert parallelism.

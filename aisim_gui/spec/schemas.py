@@ -6,6 +6,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from aisim_gui.spec.mapping import Kernel
+from aisim_gui.spec.models.blocks import BLOCKS
+from aisim_gui.spec.models.model_file import LayerEntry, ModelFile
 from aisim_gui.spec.operators import OPERATORS
 from aisim_gui.spec.topology.hierarchy import InstanceEntry, NodeEntry
 from aisim_gui.spec.topology.link_patterns import LinkEntry
@@ -69,10 +71,22 @@ def _operators() -> Schema:
     return {"type": "object", "required": ["operators"], "properties": properties, "additionalProperties": False}
 
 
+def _model() -> Schema:
+    by_type = [
+        {"if": {"properties": {"type": {"const": name}}}, "then": _model_schema(block)}
+        for name, block in BLOCKS.items()
+    ]
+    block = {"required": ["type"], "properties": {"type": {"enum": list(BLOCKS)}}, "allOf": by_type}
+    layers = _list_of({"$ref": "#/definitions/layer"})
+    whole = _model_schema(ModelFile, blocks={"type": "object", "additionalProperties": block}, layers=layers)
+    return whole | {"definitions": {"layer": _model_schema(LayerEntry, layers=layers)}}
+
+
 SCHEMAS: dict[str, Callable[[], Schema]] = {
     "topology": _topology,
     "workload": _workload,
     "operators": _operators,
+    "model": _model,
     "tour": lambda: _model_schema(Tour),
 }
 

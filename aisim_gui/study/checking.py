@@ -110,7 +110,8 @@ def _read(file: _File, gpus: int | None, assume: Corrections | None) -> None:
     elif found.kind == "calibration":
         file.summary = f"a calibration of {counted(len(load_calibration(found.path)), 'row')}"
     elif found.document and found.kind == "model":
-        file.summary = f"the model {read_model_config(found.document).name}"
+        model = read_model_config(found.document)
+        file.summary = f"the model {model.name}: {model.describe()}"
 
 
 def _is_measurements(path: Path) -> bool:

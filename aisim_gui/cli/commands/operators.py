@@ -56,7 +56,10 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
 def add_step_arguments(parser: argparse.ArgumentParser, takes_list: bool = False) -> None:
-    about = "a Hugging Face config.json, its folder, or a bundled name" + "; or a file of operators" * takes_list
+    about = (
+        "a Hugging Face config.json or its folder, a model file, or a bundled name"
+        + "; or a file of operators" * takes_list
+    )
     parser.add_argument("model", metavar="MODEL", help=about)
     for key, (metavar, purpose) in _STEP_FLAGS.items():
         is_required = key in ("batch", "isl") and not takes_list

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-_SCHEMAS = ("topology", "workload", "operators", "tour")
+_SCHEMAS = ("topology", "workload", "operators", "model", "tour")
 _FILE_METAVARS = ("FILE", "TOPOLOGY", "WORKLOAD", "SYSTEM", "MODEL", "LOG")
 
 

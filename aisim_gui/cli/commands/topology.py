@@ -1,6 +1,7 @@
 """The commands that read topologies and run workloads: check, expand, run and list."""
 
 import argparse
+from typing import Any
 
 from aisim_gui.cli.output import print_json, print_table
 from aisim_gui.cli.progress import ProgressLine
@@ -14,6 +15,7 @@ from aisim_gui.cli.run_inputs import (
     read_inputs,
 )
 from aisim_gui.compiling import kernel_note, why_plain
+from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.core.gc_pause import collection_paused
 
 _CSV_COLUMNS = ("id", "nbytes", "start_ns", "total_ns", "formula_ns")
@@ -34,7 +36,9 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     add_assume_argument(check)
     check.set_defaults(handler=_check)
 
-    expand = commands.add_parser("expand", help="print a topology or system as a flat list of nodes and links")
+    expand = commands.add_parser(
+        "expand", help="print a topology or system as flat nodes and links, or a model as layers"
+    )
     add_topology_arguments(expand)
     add_calibration_arguments(expand)
     expand.add_argument("--json", action="store_true", help="print JSON instead of YAML")
@@ -65,7 +69,6 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
 def _check(arguments: argparse.Namespace) -> int:
     from dataclasses import asdict
 
-    from aisim_gui.spec.core.errors import InputError
     from aisim_gui.study.checking import check_files
 
     with ProgressLine() as line:
@@ -85,13 +88,35 @@ def _expand(arguments: argparse.Namespace) -> int:
     from aisim_gui.spec.files.documents import dump_yaml
     from aisim_gui.spec.topology.topology import with_format
 
-    with noting() as notes, ProgressLine() as line:
-        flat = read_chip(arguments, notes, line)[1].flat_form()
+    try:
+        with noting() as notes, ProgressLine() as line:
+            flat = read_chip(arguments, notes, line)[1].flat_form()
+    except InputError:
+        if (layers := _model_as_layers(arguments.topology)) is None:
+            raise
+        flat = layers
     if arguments.json:
         print_json(flat)
     else:
         print(dump_yaml(with_format(flat)), end="")
     return 0
+
+
+def _model_as_layers(path_or_name: str) -> dict[str, Any] | None:
+    """Return a model in the form of a model file, or None if the argument is not a model."""
+    from aisim_gui.design.loading import identify
+    from aisim_gui.spec.files.bundled import locate
+    from aisim_gui.spec.model_config import load_model
+    from aisim_gui.spec.models.model_file import model_document
+    from aisim_gui.spec.models.modes import with_modes
+    from aisim_gui.spec.quant_config import config_file
+
+    try:
+        path = config_file(locate(path_or_name, "model"))
+        is_model = path.is_file() and identify(path).kind == "model"
+    except InputError:
+        return None
+    return model_document(with_modes(load_model(path))) if is_model else None
 
 
 @collection_paused(for_good=True)

@@ -109,4 +109,6 @@ def step_column(name: str, pricer: Pricer, model: ModelConfig, settings: StepSet
     else:
         column = list_column(name, pricer, step_operators(plan, "generation"), "generation_")
     throughput = throughput_of(plan, phase, column.breakdown) if column.breakdown else None
-    return replace(column, memory=step_memory(pricer.system, plan), throughput=throughput)
+    memory = step_memory(pricer.system, plan)
+    warnings = (*column.warnings, *filter(None, [model.length_warning(memory.length)]))
+    return replace(column, memory=memory, throughput=throughput, warnings=warnings)

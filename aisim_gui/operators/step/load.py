@@ -1,5 +1,6 @@
 """The work of one step on one replica: pieces of prompts, and requests that decode."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -48,15 +49,15 @@ class StepLoad:
         """The first word of the operators' names."""
         return "generation" if not self.chunks else "mixed" if self.decodes else "context"
 
-    @property
-    def prompts(self) -> Chunk | None:
-        """The chunks as a batch of equal ones, with about as many tokens and as many pairs of a query and a key.
 
-        One kernel attends to all the chunks, and tables have only batches of equal lengths.
-        """
-        if len(self.chunks) < 2:
-            return self.chunks[0] if self.chunks else None
-        count = self.sequences - self.decodes
-        tokens = round((self.tokens - self.decodes) / count)
-        twice_the_pairs = sum(each.count * each.tokens * (each.tokens + 2 * each.prefix) for each in self.chunks)
-        return Chunk(tokens, max(0, round((twice_the_pairs / count / tokens - tokens) / 2)), count)
+def as_one_batch(chunks: Sequence[Chunk]) -> Chunk | None:
+    """Return a batch of equal chunks with about as many tokens, and as many pairs of a query and a key, as these have.
+
+    One kernel attends to all the chunks, and tables have only batches of equal lengths.
+    """
+    if len(chunks := [chunk for chunk in chunks if chunk.tokens and chunk.count]) < 2:
+        return chunks[0] if chunks else None
+    count = sum(chunk.count for chunk in chunks)
+    tokens = round(sum(chunk.count * chunk.tokens for chunk in chunks) / count)
+    twice_the_pairs = sum(chunk.count * chunk.tokens * (chunk.tokens + 2 * chunk.prefix) for chunk in chunks)
+    return Chunk(tokens, max(0, round((twice_the_pairs / count / tokens - tokens) / 2)), count)

@@ -1,15 +1,17 @@
 """The memory that a model step needs on one GPU."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 
 from aisim_gui.operators.step.backends import reserve_bytes
 from aisim_gui.operators.step.graph import load_operators
 from aisim_gui.operators.step.load import Chunk, StepLoad
-from aisim_gui.operators.step.plan import Plan, StepPlan, shard
+from aisim_gui.operators.step.plan import Plan, StepPlan
 from aisim_gui.spec.core.units import counted, format_bytes
-from aisim_gui.spec.operators import ACTIVATION_BYTES
-from aisim_gui.spec.operators.latent import CACHED_DIM
+from aisim_gui.spec.models.blocks import Attention, MixerSpec
+from aisim_gui.spec.operators import ACTIVATION_BYTES, Operator
+from aisim_gui.spec.parallelism import shard
 from aisim_gui.spec.quant import KV_QUANTS
 from aisim_gui.spec.system import System
 
@@ -20,6 +22,8 @@ _COPIES_WITH_EXPERTS = 2
 _MIN_ACTIVATION_BYTES = 70 * 2**20
 # DeepSeek's experts keep one 4-byte scale for each block of 128 values.
 _SCALE_BYTES_PER_VALUE = 4 / 128
+# In MXFP4, 32 weights of half a byte share a scale of one byte. In int4, a scale is as large as four weights.
+_MXFP4_GROWTH, _INT4_SCALE_WEIGHTS = 17 / 16, 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,11 +120,12 @@ class Memory:
             held = f"the KV cache holds {self.kv_capacity_requests:,} of the {self.requests:,} requests"
             return f"{held}, so a server would queue the rest; lower the batch or the length, or use more GPUs"
         if self.kv_budget_bytes >= 0:
-            request = f"one request of {self.length:,} tokens does not fit in memory"
-            return f"{request}, by {format_bytes(self.missing_bytes)} on each GPU; lower the length, or use more GPUs"
-        weights, excess = self.weights_bytes, -self.kv_budget_bytes
-        room = f"has room for {format_bytes(max(0.0, weights - excess))} of its {format_bytes(weights)} of weights"
-        return f"the model does not fit in memory, by {format_bytes(excess)}: each GPU {room}; raise tp or pp"
+            request = f"{format_bytes(self.missing_bytes)} more for one request of {self.length:,} tokens"
+            return f"each GPU needs {request}; lower the length, or use more GPUs"
+        weights = (
+            f"{format_bytes(-self.kv_budget_bytes)} more to hold its {format_bytes(self.weights_bytes)} of weights"
+        )
+        return f"each GPU needs {weights}, beside the server's working memory; raise tp or pp"
 
     def as_json(self) -> dict[str, object]:
         sizes = self.parts() | {"total": self.total_bytes, "capacity": self.capacity_bytes}
@@ -162,34 +167,45 @@ def _weights_by_stage(plan: Plan) -> list[float]:
     model, split = plan.model, plan.split
     weights = [0.0] * split.pp
     for entry in load_operators(plan, StepLoad((Chunk(1),))):
-        each_bytes = entry.operator.weight_bytes()
+        each_bytes = _stored_bytes(entry.operator, model.int4_group)
         for run in entry.placement.runs if entry.placement else ():
             weights[run.stage] += each_bytes
     # A tied embedding shares the output head's weights if both are on the same GPU.
-    if not (model.tied_embedding and split.pp == 1 and plan.weights.output_head == "bfloat16"):
+    if not (model.tied_embedding and split.pp == 1 and model.head_quant == "bfloat16"):
         rows = shard(model.vocabulary, split.tp) if plan.shards_embedding else model.vocabulary
         weights[0] += ACTIVATION_BYTES * rows * model.hidden
     return weights
 
 
+def _stored_bytes(operator: Operator, int4_group: int | None) -> float:
+    """Return the size of an operator's weights, with the scales that its formula leaves out."""
+    mode = getattr(operator, "quant", "")
+    if mode in ("int4_wo", "w4afp8") and int4_group:
+        return operator.weight_bytes() * (1 + _INT4_SCALE_WEIGHTS / int4_group)
+    return operator.weight_bytes() * (_MXFP4_GROWTH if "mxfp4" in mode else 1)
+
+
 def _kv_cache_by_stage(plan: Plan) -> list[KvCache]:
-    model, split = plan.model, plan.split
-    width = CACHED_DIM if model.q_rank else 2 * shard(model.kv_heads, split.tp) * model.head_dim
-    each_bytes, caches = width * KV_QUANTS[plan.precision.kv_cache].element_bytes, []
-    for stage in range(split.pp):
-        layers = {layer for layer in range(model.layers) if split.stage_of(layer, model.layers) == stage}
-        windowed = len(layers.intersection(model.window_layers))
-        caches.append(KvCache((len(layers) - windowed) * each_bytes, ((model.window, windowed * each_bytes),)))
-    return caches
+    element_bytes, stages = KV_QUANTS[plan.precision.kv_cache].element_bytes, range(plan.split.pp)
+    by_window, state_bytes = [defaultdict[int, float](float) for _ in stages], [0.0 for _ in stages]
+    for block, runs in plan.halves[0].blocks.items():
+        assert isinstance(block, MixerSpec)
+        cache = block.cache(plan.split.tp, element_bytes)
+        for run in runs:
+            by_window[run.stage][cache.window] += cache.token_bytes
+            state_bytes[run.stage] += cache.state_bytes
+    return [
+        KvCache(own.pop(0, 0.0), tuple(own.items()), state) for own, state in zip(by_window, state_bytes, strict=True)
+    ]
 
 
 def _activations_bytes(plan: Plan, tokens: int) -> float:
     model, split = plan.model, plan.split
-    width = model.hidden if model.q_rank else model.heads * model.head_dim
-    values = tokens * width
+    widths = (block.heads * block.head_dim for block in model.blocks if isinstance(block, Attention))
+    values = tokens * max(widths, default=model.hidden)
     copies = _COPIES_FROM_TP[max(tp for tp in _COPIES_FROM_TP if tp <= split.tp)]
     held_bytes = ACTIVATION_BYTES * values * copies * (_COPIES_WITH_EXPERTS if model.experts else 1)
-    if model.experts and model.q_rank:
+    if model.experts and model.has_latent_attention and plan.precision.moe == "fp8_block":
         routed_values = values * split.dp * model.experts.topk * model.experts.count / split.moe_ep
         held_bytes += routed_values * _SCALE_BYTES_PER_VALUE
     return max(held_bytes, _MIN_ACTIVATION_BYTES)

@@ -25,7 +25,10 @@ class ModelStep:
 
     @property
     def memory_warnings(self) -> tuple[str, ...]:
-        return tuple(filter(None, [self.memory.describe_shortage()]))
+        """Warnings of a batch that has no room, in the GPUs' memory or in the model's context."""
+        memory, shortage = self.memory, self.memory.describe_shortage()
+        shortage = f"the step does not fit in memory: {shortage}" if memory.fits is False else shortage
+        return tuple(filter(None, (shortage, self.plan.model.length_warning(memory.length))))
 
     def throughput(self, phase: Phase) -> Throughput:
         return throughput_of(self.plan, phase, getattr(self, phase))
@@ -34,6 +37,9 @@ class ModelStep:
         plan = self.plan
         return {
             "model": plan.model.name,
+            "parameters": plan.model.parameters(),
+            "active_parameters": plan.model.parameters(active=True),
+            "context": plan.model.context,
             **plan.settings.model_dump(include={"batch", "isl", "prefix", "osl"}),
             **asdict(plan.split),
             "moe_comm": plan.moe_comm if plan.model.experts else None,

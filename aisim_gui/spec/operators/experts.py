@@ -3,9 +3,9 @@
 import math
 import re
 from abc import abstractmethod
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import ValidationInfo, field_validator
+from pydantic import AfterValidator, ValidationInfo, field_validator
 
 from aisim_gui.spec.core.errors import quoted
 from aisim_gui.spec.core.units import Count, Whole, counted
@@ -18,6 +18,15 @@ ExchangeKernel = Literal["deepep_ht", "deepep_ll"]
 _DISTRIBUTION = re.compile(r"balanced|uniform|power_law_\d+(\.\d+)?(_eplb)?")
 # Above this exponent, every load equals the minimum load, and the powers overflow.
 _MAX_EXPONENT = 50.0
+
+
+def _check_distribution(name: str) -> str:
+    if not _DISTRIBUTION.fullmatch(name):
+        raise ValueError(f"unknown value {quoted(name)}; tables have balanced, power_law_1.01 and power_law_1.2")
+    return name
+
+
+Distribution = Annotated[str, AfterValidator(_check_distribution)]
 
 
 class _Routed(OperatorSpec):
@@ -42,15 +51,8 @@ class Moe(_Routed):
     inter: Count
     moe_tp: Count = 1
     quant: MoeQuant = "bfloat16"
-    distribution: str = "power_law_1.2"
+    distribution: Distribution = "power_law_1.2"
     gated: bool = True
-
-    @field_validator("distribution")
-    @classmethod
-    def _check_distribution(cls, name: str) -> str:
-        if not _DISTRIBUTION.fullmatch(name):
-            raise ValueError(f"unknown value {quoted(name)}; tables have balanced, power_law_1.01 and power_law_1.2")
-        return name
 
     @property
     def _routed_tokens(self) -> float:

@@ -50,8 +50,10 @@ def layers_in(mode, model, stem):
     ],
 )
 def test_attention_has_the_defaults_of_transformers(model, keys, kv_heads, window, sliding):
-    read = model(num_hidden_layers=30, **keys)
-    assert (read.kv_heads, read.window, read.window_layers) == (kv_heads, window, tuple(sliding))
+    mixers = [layer.mixer for layer in model(num_hidden_layers=30, **keys).stack]
+    assert [(each.kv_heads, each.window) for each in mixers] == [
+        (kv_heads, window * (at in sliding)) for at in range(30)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -63,8 +65,9 @@ def test_attention_has_the_defaults_of_transformers(model, keys, kv_heads, windo
     ],
 )
 def test_experts_have_the_defaults_of_transformers(model, keys, expected):
-    experts = model(**keys).experts
-    assert (experts.count, experts.topk, experts.ffn, experts.shared, experts.layers[0]) == expected
+    read = model(**keys)
+    experts, first = read.experts, [layer.ffn for layer in read.stack].index(read.experts)
+    assert (experts.count, experts.topk, experts.width, experts.shared_width / experts.width, first) == expected
 
 
 @pytest.mark.parametrize(

@@ -95,9 +95,11 @@ def test_weights_that_do_not_fit_are_a_warning():
 
 def test_what_a_config_leaves_out_follows_its_family(tiny):
     llama = tiny(num_key_value_heads=None, head_dim=None, rope_scaling={"factor": float("inf")})
-    assert (llama.name, llama.kv_heads, llama.head_dim, llama.qk_norm) == ("tiny", 8, 10, False)
+    attention = llama.stack[0].mixer
+    assert (llama.name, attention.kv_heads, attention.head_dim, attention.qk_norm) == ("tiny", 8, 10, "none")
     qwen = tiny(architectures=None, model_type="qwen3", sliding_window=32, use_sliding_window=False)
-    assert (qwen.head_dim, qwen.window, "qk_norm" in by_name(qwen, "generation")) == (128, 0, True)
+    attention = qwen.stack[-1].mixer
+    assert (attention.head_dim, attention.window, "qk_norm" in by_name(qwen, "generation")) == (128, 0, True)
     mistral = tiny(architectures=["MistralForCausalLM"], sliding_window=32)
     assert [by_name(mistral, "context", isl=isl)["attention"][0].window for isl in (32, 33)] == [0, 32]
 
