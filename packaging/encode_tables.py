@@ -60,6 +60,11 @@ KEYS = {
 }
 # Seven digits are far more than a timing holds, but small tables gain nothing from losing the rest.
 NARROW_ABOVE_ROWS = 2000
+HOST_BOUND_MS = 0.03
+REUSE = """# The fp8_block rows of this version timed the host's launches. SGLang runs the same DeepGEMM kernels.
+reuse:
+  - {{table: gemm_perf, from_backend: sglang, from_version: {version}}}
+"""
 NOTICE = "Measured by NVIDIA (aiconfigurator-core, Apache-2.0). Modified for aisim: fewer columns and rows, re-encoded."
 
 
@@ -88,9 +93,17 @@ def older_experts(paths: list[Path]) -> Iterator[tuple[str, Path, pa.Table]]:
         seen.update(shapes)
 
 
+def is_host_bound(gemms: pa.Table) -> bool:
+    """Check whether even the quickest fp8_block GEMM took as long as a launch from Python, which a server avoids."""
+    quickest_ms = pc.min(gemms.filter(pc.equal(gemms["gemm_dtype"], "fp8_block"))["latency"]).as_py()
+    return bool(quickest_ms and quickest_ms > HOST_BOUND_MS)
+
+
 def usable_rows(name: str, table: pa.Table) -> pa.Table:
     if name == "dsa_context_module":
         return table.filter(pc.equal(table["step"], 0))
+    if name == "gemm" and is_host_bound(table):
+        return table.filter(pc.not_equal(table["gemm_dtype"], "fp8_block"))
     if name.endswith("_attention"):
         # SGLang has rows of several kernels for some shapes. On Blackwell it chooses this one by default.
         is_default = pc.equal(table["kernel_source"], "trtllm_mha")
@@ -131,6 +144,9 @@ def main() -> None:
             for name, source, table in tables_of(theirs, backend):
                 target = ours.data_dir / source.relative_to(theirs.data_dir)
                 encode(table, target, KEYS[name])
+                if name == "gemm" and is_host_bound(pq.read_table(source)):
+                    version = find_table_files(theirs, "sglang")["gemm"][0].version
+                    target.with_name("reuse.yaml").write_text(REUSE.format(version=version))
         size_bytes = sum(file.stat().st_size for file in ours.data_dir.rglob("*.parquet"))
         print(f"{size_bytes:>10,} bytes for {ours.name}")
 

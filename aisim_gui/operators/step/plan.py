@@ -11,7 +11,7 @@ from aisim_gui.operators.step.backends import default_step_tokens
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.models.blocks import Attention, Block, Experts, LatentAttention
 from aisim_gui.spec.models.model import ModelConfig
-from aisim_gui.spec.models.modes import mode_for_experts, routed_mode, with_modes
+from aisim_gui.spec.models.modes import mode_for_experts, routed_mode, with_experts_in, with_modes
 from aisim_gui.spec.operators import Tier
 from aisim_gui.spec.parallelism import Run, Split, shard
 from aisim_gui.spec.quant import GEMM_QUANTS, FmhaQuant, GemmQuant, KvQuant, MoeQuant
@@ -19,6 +19,8 @@ from aisim_gui.spec.step_settings import MAX_WAYS, DeploymentSettings, MoeComm, 
 from aisim_gui.spec.system import System
 
 _SM_THAT_GATHERS_QUANTISED = 100
+# On these GPUs, servers convert tokens to MXFP8 for experts that are stored in MXFP4.
+_SM_WITH_MXFP8 = (100, 103)
 
 ModeT = TypeVar("ModeT", bound=str)
 
@@ -114,6 +116,8 @@ def plan_deployment(model: ModelConfig, settings: DeploymentSettings, system: Sy
     gathers_quantised = system is not None and system.gpu.sm_version == _SM_THAT_GATHERS_QUANTISED
     moe_comm = _moe_comm(model, settings, split, system)
     model = with_modes(model, settings.quant, settings.moe_quant, settings.kv_quant)
+    if not settings.moe_quant and system and system.gpu.sm_version in _SM_WITH_MXFP8:
+        model = with_experts_in(model, "w4a8_mxfp4_mxfp8", instead_of="w4a16_mxfp4")
     weights = _weight_modes(model, settings)
     precision = _precision(model, settings, weights, backend)
     hops = (split.groups("pp", stage) for stage in range(split.pp - 1))

@@ -106,13 +106,14 @@ def _backend_tables(system: System, backend: str | None, version: str | None) ->
     version = aliases.get(version or "current", version or "")
     reused = _reused_versions(path for path in reuses if path.parent.name == version)
     # A version may lack rows. They come from the versions that its reuse.yaml names, and then from older versions.
-    older = sorted((each for each in versions if _version_order(each) < _version_order(version)), key=_version_order)
+    newest_first = sorted(versions, key=_version_order, reverse=True)
+    older = [(backend, each) for each in newest_first if _version_order(each) < _version_order(version)]
     chosen = {
         table: [
             file
-            for each in dict.fromkeys((version, *reused.get(table, ()), *reversed(older)))
+            for each in dict.fromkeys(((backend, version), *reused.get(table, ()), *older))
             for file in found
-            if (file.backend, file.version) == (backend, each)
+            if (file.backend, file.version) == each
         ]
         for table, found in files.items()
     }
@@ -131,11 +132,13 @@ def _aliases(system: System, backend: str, versions: set[str]) -> dict[str, str]
     return {"current": ordered[-1], "next": ordered[-1]} | usable
 
 
-def _reused_versions(paths: Iterable[Path]) -> dict[str, list[str]]:
-    reused: dict[str, list[str]] = {}
+def _reused_versions(paths: Iterable[Path]) -> dict[str, list[tuple[str, str]]]:
+    """Map each table to the (backend, version) pairs that supply its missing rows."""
+    reused: dict[str, list[tuple[str, str]]] = {}
     for path in paths:
         for entry in records_in(read_document(path), "reuse"):
-            reused.setdefault(str(entry.get("table")).removesuffix("_perf"), []).append(str(entry.get("from_version")))
+            donor = str(entry.get("from_backend") or path.parent.parent.name), str(entry.get("from_version"))
+            reused.setdefault(str(entry.get("table")).removesuffix("_perf"), []).append(donor)
     return reused
 
 

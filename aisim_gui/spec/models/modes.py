@@ -59,6 +59,13 @@ def with_modes(
     return replace(model, kv_quant=kv_quant or model.kv_quant, module_names=None)
 
 
+def with_experts_in(model: ModelConfig, mode: MoeQuant, instead_of: MoeQuant) -> ModelConfig:
+    def changes(_: int, block: Block) -> dict[str, Any]:
+        return {"moe_quant": mode} if isinstance(block, Experts) and block.moe_quant == instead_of else {}
+
+    return _changed(model, changes)
+
+
 def _stated_kv_quant(model: ModelConfig) -> KvQuant | None:
     with suppress(InputError):  # the user's choice replaces a scheme that cannot be priced
         return read_quant_config(model.written).kv_cache() if model.module_names else model.kv_quant
@@ -69,7 +76,8 @@ def _changed(model: ModelConfig, changes: Callable[[int, Block], dict[str, Any]]
     """Change every block's keys, given its layer. A key that a block lacks is passed over."""
 
     def changed(index: int, block: Any) -> Any:
-        return block and block.model_copy(update={k: v for k, v in changes(index, block).items() if hasattr(block, k)})
+        update = {key: value for key, value in changes(index, block).items() if key in vars(block)} if block else {}
+        return block.model_copy(update=update) if update else block
 
     stack = (
         replace(layer, mixer=changed(index, layer.mixer), ffn=changed(index, layer.ffn))

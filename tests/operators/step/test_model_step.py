@@ -77,8 +77,10 @@ def test_a_system_without_tables_gets_a_whole_breakdown(toy):
 
 @pytest.mark.parametrize("system", bundled("system"))
 def test_every_bundled_model_is_mostly_measured_on(system):
-    pricer = Pricer(load_system(system))
+    default, vllm = Pricer(load_system(system)), Pricer(load_system(system), backend="vllm")
     for model in map(load_model, bundled("model")):
+        # TensorRT-LLM has no rows of int4 experts, nor on Hopper of sparse attention with an fp8 cache.
+        pricer = vllm if model.name in ("Kimi-K2.5", "GLM-5-FP8") else default
         if system == "a100_sxm" and model.experts:  # few shapes of experts were measured on it
             continue
         step = price_model(pricer, model, StepSettings(batch=4, isl=1000, tp=2))
