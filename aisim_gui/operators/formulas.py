@@ -1,6 +1,6 @@
 """Costs from a system's parameters alone: the speed of light (SOL), and rules of thumb for unmeasured operators."""
 
-from aisim_gui.operators.cost import Cost, SolParts, total
+from aisim_gui.operators.cost import Cost, SolParts
 from aisim_gui.spec.compute import ComputeType
 from aisim_gui.spec.operators import (
     P2P,
@@ -35,12 +35,21 @@ _ATTENTION_EFFICIENCY: dict[ComputeType | None, float] = {"bfloat16": 0.40, "fp8
 def speed_of_light(system: System, operator: Operator) -> Cost:
     """Return the operator's cost at peak rates. Raises InputError if the system has no FLOPS for its compute type."""
     if isinstance(operator, AttentionBlock):
-        return total(speed_of_light(system, part) for part in operator.parts().values())
-    math_s = sum(
+        return _speed_of_light_in_turn(system, operator)
+    return Cost.speed_of_light(_math_ms(system, operator), _transfer_ms(system, operator))
+
+
+def _speed_of_light_in_turn(system: System, block: AttentionBlock) -> Cost:
+    times_ms = [(_math_ms(system, part), _transfer_ms(system, part)) for part in block.parts().values()]
+    math_ms, mem_ms = map(sum, zip(*times_ms, strict=True))
+    return Cost(sum(map(max, times_ms)), sol=SolParts(math_ms, mem_ms))
+
+
+def _math_ms(system: System, operator: Operator) -> float:
+    return MS_PER_S * sum(
         flops / system.peak_flops("fp8" if _computes_on_fp8_cache(system, operator) else compute_type)
         for compute_type, flops in operator.compute_work()
     )
-    return Cost.speed_of_light(math_s * MS_PER_S, _transfer_ms(system, operator))
 
 
 def rule_of_thumb(gpu: GpuSection, operator: Operator, sol: SolParts) -> Cost:

@@ -1,5 +1,6 @@
 """`Pricer`, which chooses how to price each operator: from tables, from similar systems or by formula."""
 
+import copy
 import math
 from collections.abc import Iterable
 from dataclasses import replace
@@ -84,6 +85,12 @@ class Pricer:
         """Create a pricer from settings. If `system` is given, it replaces the settings' system file and overrides."""
         system = system or with_system_overrides(load_system(settings.system), settings.overrides)
         return cls(system, settings.mode, settings.backend, settings.backend_version, settings.measurements)
+
+    def without_evidence(self) -> Self:
+        """Return a quicker pricer that gives the same times, but does not say which rows they came from."""
+        quick = copy.copy(self)
+        quick._tables = self._tables.without_evidence()
+        return quick
 
     @property
     def doubts(self) -> list[str]:

@@ -79,7 +79,7 @@ class Grid:
         values = self.axes[0]
         return int(values.searchsorted(min(outer, int(values[-1]))))
 
-    def read(self, point: Point, scaling: Scaling) -> LookupResult:
+    def read(self, point: Point, scaling: Scaling, with_band: bool = True) -> LookupResult:
         interpolation = _Interpolation(self, scaling, self._surface(scaling))
         latency_ms = interpolation.read_ms(point, 0, 0, len(self.latency_ms), 1.0)
         if interpolation.is_outside:
@@ -94,7 +94,11 @@ class Grid:
         rows = map(Row, map(tuple, self.axes[:, used].T.tolist()), self.latency_ms[used].tolist(), weights)
         power_w, power_weights = self.power_w[used], np.maximum(weights, 0)
         mean_power_w = float(power_w @ power_weights / power_weights.sum()) if power_w.all() else 0.0
-        band = EXACT if basis == "measured" else self._band(point, latency_ms, interpolation.surface)
+        band = (
+            EXACT
+            if basis == "measured"
+            else self._band(point, latency_ms, interpolation.surface if with_band else None)
+        )
         return LookupResult(latency_ms, mean_power_w, basis, tuple(rows), interpolation.raised, band)
 
     def around(self, point: Point, axis: int) -> tuple[Row, ...]:
@@ -122,11 +126,13 @@ class Grid:
         return bool(orthants.any(axis=1).all())
 
     def _band(self, point: Point, latency_ms: float, surface: Surface | None) -> Band | None:
+        if surface is None:
+            return None
         extrapolation = math.prod(
             max(1, value / max(1, int(ticks[-1])), int(ticks[0]) / max(1, value))
             for ticks, value in zip(self.ticks, point, strict=True)
         )
-        if surface is None or extrapolation > _MAX_BAND_EXTRAPOLATION:
+        if extrapolation > _MAX_BAND_EXTRAPOLATION:
             return None
         estimate = surface.estimate(point)
         # The band is centred on the kriged estimate, and widened to include a latency that was found another way.

@@ -21,6 +21,7 @@ class Deployment:
     def __init__(self, pricer: Pricer, model: ModelConfig, settings: DeploymentSettings) -> None:
         self.pricer = pricer
         self.plan = plan_deployment(model, settings, pricer.system, pricer.backend)
+        self._quick = pricer.without_evidence()
         self._times_ms: dict[Operator, float] = {}
 
     def price(self, load: StepLoad) -> Breakdown:
@@ -28,11 +29,11 @@ class Deployment:
         return self.pricer.price_all(load_operators(self.plan, load))
 
     def latency_ms(self, load: StepLoad) -> float:
-        """Return the total of `price`. This is quicker, because each distinct operator is priced only once."""
+        """Return the total of `price`. This is quicker, because it keeps no evidence and prices an operator once."""
         total_ms = 0.0
         for entry in load_operators(self.plan, load):
             if (time_ms := self._times_ms.get(entry.operator)) is None:
-                time_ms = self._times_ms[entry.operator] = self.pricer.price(entry.operator).latency_ms
+                time_ms = self._times_ms[entry.operator] = self._quick.price(entry.operator).latency_ms
             total_ms += time_ms * entry.count
         return total_ms
 

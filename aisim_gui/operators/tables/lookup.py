@@ -55,13 +55,13 @@ class Lookup:
         is_minimal = work_ms <= _NEGLIGIBLE_WORK_MS or 1 in grid.axes[:, row]
         return float(grid.latency_ms[row]) - work_ms / BEST_EFFICIENCY if is_minimal else 0.0
 
-    def reading(self) -> LookupResult:
+    def reading(self, with_band: bool = True) -> LookupResult:
         operator = self.operator
         if not (isinstance(operator, _PREFILLS) and operator.prefix):
-            return self.grid.read(tuple(getattr(operator, axis) for axis in self._axes), self)
+            return self.grid.read(tuple(getattr(operator, axis) for axis in self._axes), self, with_band)
         # Tables have no rows with a prefix, so take the new tokens' share of a prefill of the whole length.
         whole = operator.model_copy(update={"seq": operator.prefix + operator.seq, "prefix": 0})
-        reading, whole_ms = replace(self, operator=whole).reading(), sol_ms_of(self.system, whole)
+        reading, whole_ms = replace(self, operator=whole).reading(with_band=False), sol_ms_of(self.system, whole)
         latency_ms = self.rescaled_ms(reading.latency_ms, whole_ms, sol_ms_of(self.system, operator) / whole_ms)
         return replace(reading, latency_ms=latency_ms, basis="extrapolated", band=None)
 

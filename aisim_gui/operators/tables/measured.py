@@ -1,5 +1,6 @@
 """Costs from measured tables: from an operator's own slice, from a related operator, or from a similar slice."""
 
+import copy
 import heapq
 import math
 from collections.abc import Iterable
@@ -56,6 +57,14 @@ class MeasuredTables:
         ]
         self._sources: dict[str, list[tuple[TableFile, Table]]] = {}
         self._tables: dict[str, Table] = {}
+        self._donors: dict[object, list[tuple[dict[str, Any], Grid]]] = {}
+        self._explains = True
+
+    def without_evidence(self) -> "MeasuredTables":
+        """Return a view of these tables whose costs have no notes and no bands, which take most of a lookup's time."""
+        quick = copy.copy(self)
+        quick._explains = False
+        return quick
 
     def has_file_for(self, op: str) -> bool:
         return any(layout.table == name for name, _ in self._files for layout in LAYOUTS[op])
@@ -75,7 +84,7 @@ class MeasuredTables:
         if grid is None:
             return None
         lookup = Lookup(self.system, operator, grid)
-        reading = lookup.reading()
+        reading = lookup.reading(self._explains)
         return Cost(
             reading.latency_ms,
             reading.power_w * reading.latency_ms,
@@ -117,20 +126,36 @@ class MeasuredTables:
         asked = operator
         if isinstance(operator, CustomAllReduce) and self._table("nccl"):
             asked = Nccl(collective="all_reduce", gpus=operator.gpus, elements=operator.elements)
-        table, own_key = self._table(asked.op), _slice_key(asked)
-        keys = heapq.nsmallest(_MAX_DONOR_CANDIDATES, table, key=lambda key: _octaves_apart(key, own_key))
-        moved = ((donor, table[key]) for key in keys if (donor := self._in_slice(asked, key)))
-        if not (donors := [(donor, grid) for donor, grid in moved if self._is_comparable(asked, donor)]):
+        donors = [(asked.model_copy(update=fields), grid) for fields, grid in self._donor_slices(asked)]
+        if not donors:
             return None
-        donor, grid = min(donors, key=lambda candidate: _distance(asked, candidate[0]))
+        donor, grid = min(donors, key=lambda candidate: _octaves_of_work(asked, candidate[0]))
         lookup = Lookup(self.system, donor, grid)
-        reading = lookup.reading()
+        reading = lookup.reading(self._explains)
         donor_ms, own_ms = sol_ms_of(self.system, donor), sol_ms_of(self.system, operator)
         growth = own_ms / donor_ms * typical_efficiency(donor) / typical_efficiency(asked)
         latency_ms = max(own_ms, lookup.rescaled_ms(reading.latency_ms, donor_ms, growth))
         notes = (f"efficiency borrowed from {donor.describe()}", *self._notes(donor, reading))
         start_up_ms = min(lookup.start_up_ms(reading.latency_ms), latency_ms - own_ms)
         return Cost(latency_ms, source="empirical", basis="extrapolated", notes=notes, start_up_ms=start_up_ms)
+
+    def _donor_slices(self, operator: Operator) -> list[tuple[dict[str, Any], Grid]]:
+        """List the slices that are most like the operator's whatever its size, each with the fields that select it."""
+        table, own_key = self._table(operator.op), _slice_key(operator)
+        if (asked := (operator.op, own_key, getattr(operator, "heads", 0))) not in self._donors:
+            keys = heapq.nsmallest(_MAX_DONOR_CANDIDATES, table, key=lambda key: _octaves_apart(key, own_key))
+            moved = ((donor, table[key]) for key in keys if (donor := self._in_slice(operator, key)))
+            ranked = [
+                (_unlikeness(operator, each), each, grid) for each, grid in moved if self._is_comparable(operator, each)
+            ]
+            least, fields = (
+                min((rank for rank, _, _ in ranked), default=None),
+                set(LAYOUTS[operator.op][0].slice_fields),
+            )
+            self._donors[asked] = [
+                (each.model_dump(include=fields), grid) for rank, each, grid in ranked if rank == least
+            ]
+        return self._donors[asked]
 
     def describe_missing(self, operator: Operator) -> str:
         layout = LAYOUTS[operator.op][0]
@@ -149,7 +174,7 @@ class MeasuredTables:
         latency_ms, basis, notes = dynamic.latency_ms, dynamic.basis, list(dynamic.notes)
         for name in ("computescale", "scale_matrix")[: 1 + gemm.low_precision_input]:
             if grid := self._table(name).get(()):
-                saved = grid.read((gemm.k, gemm.m), OverheadScaling())
+                saved = grid.read((gemm.k, gemm.m), OverheadScaling(), with_band=False)
                 latency_ms, basis = latency_ms - saved.latency_ms, weakest(basis, saved.basis)
             notes.append(
                 f"fp8 time minus the {name} overhead" if grid else f"fp8 time, with no {name} table to subtract"
@@ -203,6 +228,8 @@ class MeasuredTables:
 
     def _notes(self, operator: Operator, reading: LookupResult) -> tuple[str, ...]:
         """Describe the rows that a lookup used, and the file that each came from."""
+        if not self._explains:
+            return ()
         key, left, notes = _slice_key(operator), [row.point for row in reading.rows], []
         grids = [(file, table[key]) for file, table in self._sources_of(operator.op) if key in table]
         for file, grid in grids:
@@ -240,20 +267,23 @@ def _octaves_apart(key: SliceKey, other: SliceKey) -> float:
     )
 
 
-def _distance(operator: Operator, donor: Operator) -> tuple[int, int, float]:
-    """Rank a donor: first by having the same compute types, then by fewest differing fields, then by similar work."""
+def _octaves_of_work(operator: Operator, donor: Operator) -> float:
+    work, donor_work = (
+        [each.moved_bytes(), *(flops for _, flops in each.compute_work())] for each in (operator, donor)
+    )
+    return sum(abs(math.log2((own + 1) / (other + 1))) for own, other in zip(work, donor_work, strict=False))
+
+
+def _unlikeness(operator: Operator, donor: Operator) -> tuple[int, int]:
+    """Rank a donor: first by having the same compute types, and then by fewest differing fields."""
     types, donor_types = ([compute_type for compute_type, _ in each.compute_work()] for each in (operator, donor))
     differences = sum(
         getattr(operator, field) != getattr(donor, field) for field in LAYOUTS[operator.op][0].slice_fields
     )
-    work, donor_work = (
-        [each.moved_bytes(), *(flops for _, flops in each.compute_work())] for each in (operator, donor)
-    )
-    octaves = sum(abs(math.log2((own + 1) / (other + 1))) for own, other in zip(work, donor_work, strict=False))
     # A narrow format's time is mostly overhead, which scaling to a wider format would wrongly multiply.
     is_narrower = (
         isinstance(operator, MoeExchange)
         and isinstance(donor, MoeExchange)
         and donor.element_bytes < operator.element_bytes
     )
-    return types != donor_types or is_narrower, differences, octaves
+    return types != donor_types or is_narrower, differences
