@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 __all__ = [
     "Advice",
+    "Candidate",
     "Completion",
     "Component",
     "ComputeUnit",
@@ -19,6 +20,9 @@ __all__ = [
     "InputError",
     "PhysicalAddress",
     "Pricer",
+    "PricingSettings",
+    "SearchSettings",
+    "ServeRequest",
     "StepSettings",
     "Study",
     "load_model",
@@ -28,6 +32,8 @@ __all__ = [
     "price_matrix",
     "price_model",
     "save_figure",
+    "search",
+    "serve",
 ]
 
 if TYPE_CHECKING:
@@ -38,10 +44,13 @@ if TYPE_CHECKING:
     from aisim_gui.experiments.graph_engine import Completion, GraphEngine, Handle
     from aisim_gui.fabric.addresses import PhysicalAddress
     from aisim_gui.operators import Cost, Pricer, price_matrix, price_model
+    from aisim_gui.serving.run import serve
+    from aisim_gui.serving.search import Candidate, search
     from aisim_gui.spec.core.errors import InputError
     from aisim_gui.spec.model_config import load_model
     from aisim_gui.spec.operators import Gemm
-    from aisim_gui.spec.step_settings import StepSettings
+    from aisim_gui.spec.serving import SearchSettings, ServeRequest
+    from aisim_gui.spec.step_settings import PricingSettings, StepSettings
     from aisim_gui.spec.system import load_system
     from aisim_gui.study.api import Study
     from aisim_gui.ui.shell.application import save_figure
@@ -49,6 +58,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that a command loads only the modules that it needs.
 _MODULE_BY_NAME = {
     "Advice": "experiments.advice.trials",
+    "Candidate": "serving.search",
     "Completion": "experiments.graph_engine",
     "Component": "engine.components",
     "ComputeUnit": "engine.components",
@@ -59,6 +69,9 @@ _MODULE_BY_NAME = {
     "InputError": "spec.core.errors",
     "PhysicalAddress": "fabric.addresses",
     "Pricer": "operators",
+    "PricingSettings": "spec.step_settings",
+    "SearchSettings": "spec.serving",
+    "ServeRequest": "spec.serving",
     "StepSettings": "spec.step_settings",
     "Study": "study.api",
     "load_model": "spec.model_config",
@@ -68,6 +81,8 @@ _MODULE_BY_NAME = {
     "price_matrix": "operators",
     "price_model": "operators",
     "save_figure": "ui.shell.application",
+    "search": "serving.search",
+    "serve": "serving.run",
 }
 
 

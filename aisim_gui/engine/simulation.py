@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Generator, Mapping
 from itertools import chain
+from math import isnan
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,7 +20,7 @@ from aisim_gui.engine.recorder import Outcome, Recorder
 from aisim_gui.engine.scheduler import Scheduler
 from aisim_gui.engine.task_tracker import TaskTracker
 from aisim_gui.engine.trace import Trace
-from aisim_gui.fabric.graph import ticks
+from aisim_gui.fabric.graph import TICKS_PER_NS, ticks
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.columns import Floats, Ints
 from aisim_gui.spec.core.errors import InputError, Problem, Problems, quoted
@@ -127,6 +128,18 @@ class Simulation:
         outcome = self._recorder.outcome(transaction)
         self._check_precision(np.array([outcome.start_ns]), np.array([outcome.formula_ns]), transaction)
         return outcome
+
+    def next_event_ns(self) -> float:
+        """Return the time of the next event, or infinity. A caller with its own clock runs the events one by one."""
+        return min(self._scheduler.engine.next_event_ns(), float(self._clock.environment.peek()) / TICKS_PER_NS)
+
+    def run_next_event(self) -> None:
+        self._scheduler.advance(1)
+
+    def totals_ns(self, transactions: slice) -> list[float] | None:
+        """Return the latencies of these transactions, or None unless they have all ended."""
+        totals_ns: list[float] = self._program.transactions.rows["total_ns"][transactions].tolist()
+        return None if any(map(isnan, totals_ns)) else totals_ns
 
     def run(self, progress: Progress | None = None) -> Trace:
         while self._scheduler.advance(_WORK_BETWEEN_REPORTS):

@@ -68,13 +68,16 @@ class StepSettings(DeploymentSettings):
     """A deployment, and the batch of its step.
 
     Each of the `dp` replicas has `batch` sequences. A sequence has `isl` input tokens, of which `prefix` are cached.
-    `osl` is the output length, which only sizes the KV cache.
+    `osl` is the output length, which only sizes the KV cache. In a server's prefill step, `decodes` other requests
+    each add a token, and their mean length is `decode_context`.
     """
 
     batch: Length
     isl: Length
     prefix: Annotated[int, BeforeValidator(Quantity(whole=True))] = 0
     osl: Length = 2
+    decodes: Annotated[int, BeforeValidator(Quantity(whole=True, largest=1e8))] = 0
+    decode_context: Length = 1
 
     @field_validator("isl")
     @classmethod

@@ -33,7 +33,8 @@ class StepLoad:
     def of(cls, settings: StepSettings, phase: StepPhase) -> Self:
         """Return the prefill of the whole batch, or its first decode step."""
         if phase == "context":
-            return cls((Chunk(settings.isl - settings.prefix, settings.prefix, settings.batch),))
+            chunk = Chunk(settings.isl - settings.prefix, settings.prefix, settings.batch)
+            return cls((chunk,), settings.decodes, settings.decode_context)
         return cls(decodes=settings.batch, context=settings.isl + 1)
 
     @property

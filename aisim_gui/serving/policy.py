@@ -1,0 +1,34 @@
+"""Each backend's default scheduler, and its overheads."""
+
+from dataclasses import dataclass, replace
+
+from aisim_gui.spec.serving import Order, SchedulerSettings, WhenFull
+
+
+@dataclass(frozen=True)
+class Policy:
+    """A `SchedulerSettings` with every value chosen."""
+
+    max_batch: int
+    order: Order
+    chunked_prefill: bool
+    when_full: WhenFull
+    lookahead: bool
+    request_ms: float
+    launch_ms: float
+    sequence_ms: float
+    kernel_scale: float
+
+
+# The last four values of each are fitted to measured runs by packaging/validation/serving.py.
+POLICIES = {
+    "trtllm": Policy(2048, "decodes_first", False, "reserve", True, 20.0, 0.5, 0.0, 1.0),
+    "vllm": Policy(1024, "decodes_first", True, "evict", True, 10.0, 0.3, 0.0, 1.0),
+    "sglang": Policy(4096, "prompts_first", True, "evict", True, 20.0, 1.0, 0.0, 1.0),
+}
+
+
+def policy_of(backend: str, settings: SchedulerSettings) -> Policy:
+    """Return the backend's policy with the user's choices. An unknown backend follows TensorRT-LLM."""
+    chosen = settings.model_dump(include=set(SchedulerSettings.model_fields), exclude_none=True)
+    return replace(POLICIES.get(backend, POLICIES["trtllm"]), **chosen)

@@ -1,0 +1,66 @@
+"""`serve`, which runs a model under load."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from aisim_gui.operators import Deployment, Pricer
+from aisim_gui.serving.cluster import Cluster
+from aisim_gui.serving.policy import policy_of
+from aisim_gui.serving.pools import Pool, pool_of
+from aisim_gui.serving.records import ChunkRows, RequestRows, SpanRows, StepRows, TransferRows
+from aisim_gui.serving.served import Served
+from aisim_gui.serving.step_times import StepTimes
+from aisim_gui.serving.traffic import requests_of
+from aisim_gui.spec.model_config import load_model
+from aisim_gui.spec.serving import ServeRequest
+from aisim_gui.spec.system import System
+from aisim_gui.workers.worker_process import advance
+
+# A callback that is often passed the fraction done. It may raise to stop the work.
+Progress = Callable[[float], None]
+
+
+def serve(asked: ServeRequest, system: System | None = None, progress: Progress = advance) -> Served:
+    """Serve a model. If `system` is given, it replaces the request's system file and overrides.
+
+    Raises InputError for a layout that the model does not allow, or that cannot hold the weights and one request.
+    """
+    pricer, model = Pricer.of(asked, system), load_model(asked.model)
+    layouts = filter(None, (asked.prefill_pool, asked))
+    return serve_with([StepTimes(Deployment(pricer, model, layout)) for layout in layouts], asked, progress)
+
+
+def serve_with(times: Sequence[StepTimes], asked: ServeRequest, progress: Progress = advance) -> Served:
+    """Serve with the step times of each pool, which runs of the same layout can share."""
+    deployment = times[-1].deployment
+    pricer, model = deployment.pricer, deployment.plan.model
+    requests, notes = requests_of(asked)
+    longest = max(request.isl + request.osl for request in requests)
+    if prefill := asked.prefill_pool:
+        first = pool_of("prefill", times[0].deployment, prefill, max(request.isl for request in requests))
+        pools: tuple[Pool, ...] = first, pool_of("decode", deployment, asked, longest, after=first)
+    else:
+        pools = (pool_of("both", deployment, asked, longest),)
+    policy = policy_of(pricer.backend, asked)
+    cluster = Cluster(list(zip(pools, times, strict=True)), policy, model.layers, bool(model.experts))
+    log = cluster.log
+    if prefill:
+        from aisim_gui.serving.kv_transfers import KvTransfers  # the engine is slow to import
+
+        cluster.network = KvTransfers(cluster.environment, pricer.system, pools, log)
+    cluster.run(requests, asked.concurrency, progress)
+    rows = [
+        (each.arrival_ms, each.first_token_ms, each.end_ms, each.isl, each.osl, each.reused, each.preemptions)
+        for each in requests
+    ]
+    warnings = (*pricer.doubts, *notes, *_queue_warnings(asked, pools[-1]))
+    tables = SpanRows.of(log.spans), StepRows.of(log.steps), ChunkRows.of(log.chunks), TransferRows.of(log.transfers)
+    return Served(
+        asked, pricer.system, model.name, pricer.backend, policy, pools, RequestRows.of(rows), *tables, warnings
+    )
+
+
+def _queue_warnings(asked: ServeRequest, pool: Pool) -> Iterator[str]:
+    held = pool.memory.kv_capacity_requests
+    if asked.concurrency and held is not None and not asked.prefix and asked.concurrency > held * len(pool.ranks):
+        full = f"the KV cache holds {held * len(pool.ranks):,} of the {asked.concurrency:,} requests at their longest"
+        yield f"{full}, so the rest may queue; lower the concurrency, or use more GPUs"

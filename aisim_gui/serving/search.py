@@ -1,0 +1,194 @@
+"""Searching the layouts and loads of a deployment for the best trade of throughput against speed."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+
+from aisim_gui.operators import Deployment, Pricer
+from aisim_gui.serving.policy import policy_of
+from aisim_gui.serving.pools import describe_split
+from aisim_gui.serving.run import Progress, serve_with
+from aisim_gui.serving.step_times import StepTimes
+from aisim_gui.serving.summary import Summary
+from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.model_config import ModelConfig, load_model
+from aisim_gui.spec.parallelism import Split
+from aisim_gui.spec.serving import SearchSettings, ServeRequest
+from aisim_gui.spec.step_settings import PricingSettings
+from aisim_gui.spec.system import System
+from aisim_gui.workers.worker_process import advance
+
+_LAYOUT_KEYS = ("tp", "pp", "dp", "moe_tp", "moe_ep")
+_MAX_REPLICA_GPUS = 64
+_MAX_CONCURRENCY = 2048
+# A layout's load stops doubling once that adds less than this to its throughput.
+_LEAST_GAIN = 1.05
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A system to search. If `system` is given, it replaces the file and overrides of `pricing`."""
+
+    pricing: PricingSettings
+    system: System | None = None
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Point:
+    """A layout under a load. `asked` runs one of its `replicas`, which all behave alike, and `summary` is that run's.
+
+    `tokens_per_s_per_gpu` counts all the GPUs of the search, even any that no replica uses.
+    """
+
+    asked: ServeRequest
+    split: Split
+    replicas: int
+    summary: Summary
+    tokens_per_s_per_gpu: float
+    meets_targets: bool
+    is_on_front: bool = False
+
+    @property
+    def tokens_per_s_per_user(self) -> float:
+        return self.summary.tokens_per_s_per_user or 1e3 / self.summary.ttft_ms
+
+    @property
+    def concurrency(self) -> int:
+        """The requests in flight over all the replicas."""
+        return (self.asked.concurrency or 0) * self.replicas
+
+    @property
+    def layout(self) -> str:
+        return f"{self.replicas} × " * (self.replicas > 1) + describe_split(self.split)
+
+    def as_json(self) -> dict[str, object]:
+        own = (
+            "replicas",
+            "concurrency",
+            "tokens_per_s_per_gpu",
+            "tokens_per_s_per_user",
+            "meets_targets",
+            "is_on_front",
+        )
+        times = {"ttft_ms": self.summary.ttft_ms, "tpot_ms": self.summary.tpot_ms}
+        return asdict(self.split) | {key: getattr(self, key) for key in own} | times
+
+
+@dataclass(frozen=True)
+class SystemSearch:
+    """The points of one system, and each layout that was ruled out with the reason."""
+
+    name: str
+    candidate: Candidate
+    points: tuple[Point, ...]
+    ruled_out: tuple[tuple[str, str], ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def front(self) -> list[Point]:
+        """The points that meet the targets and that no other such point beats in both rates, fastest first."""
+        return sorted(
+            (point for point in self.points if point.is_on_front), key=lambda point: point.tokens_per_s_per_gpu
+        )
+
+    @property
+    def best(self) -> Point | None:
+        """The point with the most throughput that meets the targets."""
+        return front[-1] if (front := self.front) else None
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "name": self.name,
+            "best": self.best and self.best.as_json(),
+            "points": [point.as_json() for point in self.points],
+            "ruled_out": [{"layout": layout, "reason": reason} for layout, reason in self.ruled_out],
+            "warnings": list(self.warnings),
+        }
+
+
+def search(
+    systems: Sequence[Candidate | PricingSettings], settings: SearchSettings, progress: Progress = advance
+) -> list[SystemSearch]:
+    """Try each layout on each system, at loads that double until the cache is full or a target is missed.
+
+    The targets apply to the means. Raises InputError for a system or a model that cannot be read.
+    """
+    model, results = load_model(settings.model), []
+    candidates = [each if isinstance(each, Candidate) else Candidate(each) for each in systems]
+    pricers = [Pricer.of(each.pricing, each.system) for each in candidates]
+    for position, (candidate, pricer) in enumerate(zip(candidates, pricers, strict=True)):
+        layouts, points, ruled_out = list(_layouts(model, settings, pricer.system)), list[Point](), []
+        fixed = candidate.pricing.model_dump() | settings.model_dump(exclude={"total_gpus"})
+        for done, layout in enumerate(layouts):
+            fraction = (position + done / len(layouts)) / len(candidates)
+            asked = ServeRequest(**fixed | layout, concurrency=1)
+            try:
+                points += _points(
+                    Deployment(pricer, model, asked), asked, settings, lambda _, at=fraction: progress(at)
+                )
+            except InputError as error:
+                split = Split(**{key: ways for key, ways in layout.items() if ways})
+                ruled_out.append((describe_split(split), error.problems[0].cause))
+        name = candidate.name or ", ".join((pricer.system.name, *candidate.pricing.overrides))
+        warnings = tuple(pricer.doubts)
+        results.append(SystemSearch(name, candidate, with_front_marked(points), tuple(ruled_out), warnings))
+    return results
+
+
+def with_front_marked(points: Sequence[Point]) -> tuple[Point, ...]:
+    front, most = set(), 0.0
+    for point in sorted(points, key=lambda point: (-point.tokens_per_s_per_user, -point.tokens_per_s_per_gpu)):
+        if point.meets_targets and point.tokens_per_s_per_gpu > most:
+            front.add(id(point))
+            most = point.tokens_per_s_per_gpu
+    return tuple(replace(point, is_on_front=id(point) in front) for point in points)
+
+
+def _layouts(model: ModelConfig, settings: SearchSettings, system: System) -> Iterator[dict[str, int | None]]:
+    """List the layouts of one replica. A value that the user set is the only one tried.
+
+    Tensor parallelism stays within the fastest links. Attention is all tensor-parallel or all data-parallel within a
+    node, and experts are all split or all distributed.
+    """
+    given = {key: getattr(settings, key) for key in _LAYOUT_KEYS if key in settings.model_fields_set}
+    per_node, most = system.node.num_gpus_per_node, min(settings.total_gpus, _MAX_REPLICA_GPUS)
+    powers = [2**power for power in range(most.bit_length())]
+    widest = max(
+        size for size in powers if system.bandwidth_bytes_per_s(size) >= system.node.intra_node_bw or size == 1
+    )
+    choices = {"tp": [tp for tp in powers if tp <= min(widest, max(per_node, 16))], "pp": powers[:3]}
+    choices |= {"dp": powers if model.experts else [1]}
+    tps, pps, dps = ([given[key]] if given.get(key) else own for key, own in choices.items())
+    for tp, pp, dp in itertools.product(tps, pps, dps):
+        if tp * pp * dp > (settings.total_gpus if given else most) or (model.heads % tp and "tp" not in given):
+            continue
+        if tp > 1 and dp > 1 and not given.keys() & {"tp", "dp"}:
+            continue
+        if pp > 1 and dp > 1 and not given.keys() & {"pp", "dp"}:
+            continue
+        layout: dict[str, int | None] = {"tp": tp, "pp": pp, "dp": dp, "moe_tp": None, "moe_ep": None}
+        yield layout | given
+        if model.experts and tp > 1 and pp == dp == 1 and not (settings.moe_tp or settings.moe_ep):
+            yield layout | {"moe_tp": tp, "moe_ep": 1}
+
+
+def _points(deployment: Deployment, asked: ServeRequest, settings: SearchSettings, progress: Progress) -> list[Point]:
+    split, times, points = deployment.plan.split, StepTimes(deployment), list[Point]()
+    replicas = settings.total_gpus // split.gpus
+    mean_length = math.ceil((settings.isl + settings.osl) * (1 + settings.range_ratio) / 2)
+    held = deployment.memory(mean_length - settings.prefix).kv_capacity_requests
+    most = min(policy_of(deployment.pricer.backend, settings).max_batch, _MAX_CONCURRENCY // split.dp)
+    most = most if held is None else max(1, min(most, held))
+    for batch in sorted({2**power for power in range(most.bit_length())} | {most}):
+        progress(0.0)
+        loaded = asked.model_copy(update={"concurrency": batch * split.dp})
+        summary = serve_with([times], loaded, progress).summary
+        is_quick = summary.ttft_ms <= (settings.max_ttft_ms or math.inf)
+        meets = is_quick and (summary.tpot_ms or 0) <= (settings.max_tpot_ms or math.inf)
+        rate = summary.tokens_per_s * replicas / settings.total_gpus
+        points.append(Point(loaded, split, replicas, summary, rate, meets))
+        if not meets or (points[1:] and rate < _LEAST_GAIN * points[-2].tokens_per_s_per_gpu):
+            break
+    return points

@@ -1,0 +1,132 @@
+"""Quick prices for the thousands of different steps in a run.
+
+A step's operators fall into parts that each depend on at most three numbers. Each part is priced at the points of a
+coarse grid as the run reaches them, and interpolated in between.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+
+from aisim_gui.operators import Chunk, Deployment, StepLoad
+from aisim_gui.operators.step.graph import load_operators
+from aisim_gui.spec.operators import Moe, Operator, OperatorEntry
+
+# What one attention rank does in a step: its chunks as (tokens, prefix), its decodes, and their mean context.
+Work = tuple[Sequence[tuple[int, int]], int, int]
+Ladder = Callable[[int], tuple[int, int]]
+
+_LEAST_PREFIX = 512
+
+
+class StepTimes:
+    """The kernel time of any step of a deployment."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self.deployment = deployment
+        self._dp = deployment.plan.split.dp if deployment.plan.model.experts else 1
+        self._operator_ms = cache(self._price)
+        self._tokenwise = cache(self._list_tokenwise)
+        self._own_ms = cache(_interpolated(self._own, _halves))
+        self._shared_ms = cache(_interpolated(self._shared, _halves))
+        self._logits_ms = cache(_interpolated(self._logits, _doublings))
+        self._decode_ms = _interpolated(self._decode, _halves, _doublings)
+        self._prefill_ms = _interpolated(self._prefill, _doublings, _halves, _prefixes)
+
+    def kernel_ms(self, ranks: Iterable[Work]) -> float:
+        """Return the time of a step in which the attention ranks wait for the slowest, and share the experts."""
+        slowest_ms, all_tokens, has_prompts = 0.0, 0, False
+        for chunks, decodes, context in ranks:
+            own_ms, tokens = self._decode_ms(decodes, context) if decodes else 0.0, decodes
+            if chunks:
+                batch, has_prompts = equal_chunks(chunks), True
+                own_ms += self._prefill_ms(*batch)
+                tokens += sum([each for each, _ in chunks])
+            own_ms += self._own_ms(tokens, bool(chunks)) + self._logits_ms(decodes + len(chunks))
+            slowest_ms, all_tokens = max(slowest_ms, own_ms), all_tokens + tokens
+        return slowest_ms + self._shared_ms(-(-all_tokens // self._dp), has_prompts)
+
+    def _own(self, tokens: int, has_prompts: bool) -> float:
+        return self._total(entry for entry in self._tokenwise(tokens, has_prompts) if not _is_shared(entry))
+
+    def _shared(self, tokens: int, has_prompts: bool) -> float:
+        return self._total(filter(_is_shared, self._tokenwise(tokens, has_prompts)))
+
+    def _logits(self, sequences: int) -> float:
+        return self._total(self._named("_logits_", StepLoad(decodes=sequences)))
+
+    def _decode(self, decodes: int, context: int) -> float:
+        return self._total(self._named("_decode_", StepLoad((Chunk(1),), decodes, context)))
+
+    def _prefill(self, count: int, tokens: int, prefix: int) -> float:
+        return self._total(self._named("_prefill_", StepLoad((Chunk(tokens, prefix, count),), 1)))
+
+    def _list_tokenwise(self, tokens: int, has_prompts: bool) -> list[OperatorEntry]:
+        """List the operators that depend only on the number of tokens in the step."""
+        if has_prompts:
+            entries = self._named("", StepLoad((Chunk(max(1, tokens - 1)),), 1))
+        else:  # only a mixed step marks its attention kernels in their names
+            attention = {entry.operator for entry in self._named("_decode_", StepLoad((Chunk(1),), tokens))}
+            entries = [entry for entry in self._named("", StepLoad(decodes=tokens)) if entry.operator not in attention]
+        return [entry for entry in entries if not any(map(entry.name.__contains__, _PRICED_APART))]
+
+    def _named(self, word: str, load: StepLoad) -> list[OperatorEntry]:
+        return [entry for entry in load_operators(self.deployment.plan, load) if word in entry.name]
+
+    def _total(self, entries: Iterable[OperatorEntry]) -> float:
+        return sum(self._operator_ms(entry.operator) * entry.count for entry in entries)
+
+    def _price(self, operator: Operator) -> float:
+        return self.deployment.pricer.price(operator).latency_ms
+
+
+_PRICED_APART = ("_prefill_", "_decode_", "_logits_")
+
+
+def equal_chunks(chunks: Sequence[tuple[int, int]]) -> tuple[int, int, int]:
+    """Return the count, tokens and prefix of the batch of equal chunks that stands for these."""
+    if len(chunks) == 1:
+        return 1, *chunks[0]
+    count = len(chunks)
+    tokens = round(sum(each for each, _ in chunks) / count)
+    pairs = sum(each * (each + 2 * prefix) for each, prefix in chunks)
+    return count, tokens, max(0, round((pairs / count / tokens - tokens) / 2))
+
+
+def _is_shared(entry: OperatorEntry) -> bool:
+    return isinstance(entry.operator, Moe) or bool(entry.placement and entry.placement.group == "moe")
+
+
+def _interpolated(function: Callable[..., float], *ladders: Ladder) -> Callable[..., float]:
+    """Interpolate a function linearly in its first arguments, between the rungs of their ladders."""
+    for axis, ladder in enumerate(ladders):
+        function = _along(cache(function), axis, ladder)
+    return function
+
+
+def _along(function: Callable[..., float], axis: int, ladder: Ladder) -> Callable[..., float]:
+    def between(*point: int) -> float:
+        low, high = ladder(value := point[axis])
+        if low == value:
+            return function(*point)
+        before, after = point[:axis], point[axis + 1 :]
+        low_ms = function(*before, low, *after)
+        return low_ms + (function(*before, high, *after) - low_ms) * (value - low) / (high - low)
+
+    return between
+
+
+def _doublings(value: int) -> tuple[int, int]:
+    """Bracket a value among 1, 2, 4, 8 and so on."""
+    low = 1 << value.bit_length() - 1
+    return low, 2 * low
+
+
+def _halves(value: int) -> tuple[int, int]:
+    """Bracket a value among 1, 2, 3, 4, 6, 8, 12 and so on."""
+    rung = 1 << max(0, value.bit_length() - 2)
+    low = value - value % rung
+    return low, low + rung
+
+
+def _prefixes(value: int) -> tuple[int, int]:
+    return (0, _LEAST_PREFIX) if value < _LEAST_PREFIX else _doublings(value)
