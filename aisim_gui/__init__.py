@@ -10,10 +10,13 @@ __version__ = "0.1.0"
 __all__ = [
     "Advice",
     "Candidate",
+    "Chunk",
     "Completion",
     "Component",
     "ComputeUnit",
     "Cost",
+    "Deployment",
+    "DeploymentSettings",
     "Gemm",
     "GraphEngine",
     "Handle",
@@ -23,6 +26,7 @@ __all__ = [
     "PricingSettings",
     "SearchSettings",
     "ServeRequest",
+    "StepLoad",
     "StepSettings",
     "Study",
     "load_model",
@@ -43,14 +47,14 @@ if TYPE_CHECKING:
     from aisim_gui.experiments.advice.trials import Advice
     from aisim_gui.experiments.graph_engine import Completion, GraphEngine, Handle
     from aisim_gui.fabric.addresses import PhysicalAddress
-    from aisim_gui.operators import Cost, Pricer, price_matrix, price_model
+    from aisim_gui.operators import Chunk, Cost, Deployment, Pricer, StepLoad, price_matrix, price_model
     from aisim_gui.serving.run import serve
     from aisim_gui.serving.search import Candidate, search
     from aisim_gui.spec.core.errors import InputError
     from aisim_gui.spec.model_config import load_model
     from aisim_gui.spec.operators import Gemm
     from aisim_gui.spec.serving import SearchSettings, ServeRequest
-    from aisim_gui.spec.step_settings import PricingSettings, StepSettings
+    from aisim_gui.spec.step_settings import DeploymentSettings, PricingSettings, StepSettings
     from aisim_gui.spec.system import load_system
     from aisim_gui.study.api import Study
     from aisim_gui.ui.shell.application import save_figure
@@ -59,10 +63,13 @@ if TYPE_CHECKING:
 _MODULE_BY_NAME = {
     "Advice": "experiments.advice.trials",
     "Candidate": "serving.search",
+    "Chunk": "operators",
     "Completion": "experiments.graph_engine",
     "Component": "engine.components",
     "ComputeUnit": "engine.components",
     "Cost": "operators",
+    "Deployment": "operators",
+    "DeploymentSettings": "spec.step_settings",
     "Gemm": "spec.operators",
     "GraphEngine": "experiments.graph_engine",
     "Handle": "experiments.graph_engine",
@@ -72,6 +79,7 @@ _MODULE_BY_NAME = {
     "PricingSettings": "spec.step_settings",
     "SearchSettings": "spec.serving",
     "ServeRequest": "spec.serving",
+    "StepLoad": "operators",
     "StepSettings": "spec.step_settings",
     "Study": "study.api",
     "load_model": "spec.model_config",
