@@ -24,6 +24,7 @@ class StepTimes:
     def __init__(self, deployment: Deployment) -> None:
         self.deployment = deployment
         self._dp = deployment.plan.split.dp if deployment.plan.model.experts else 1
+        self._pricer = deployment.pricer.without_evidence()
         self._operator_ms = cache(self._price)
         self._tokenwise = cache(self._list_tokenwise)
         self._own_ms = cache(_interpolated(self._own, _halves))
@@ -76,7 +77,7 @@ class StepTimes:
         return sum(self._operator_ms(entry.operator) * entry.count for entry in entries)
 
     def _price(self, operator: Operator) -> float:
-        return self.deployment.pricer.price(operator).latency_ms
+        return self._pricer.price(operator).latency_ms
 
 
 _PRICED_APART = ("_prefill_", "_decode_", "_logits_")
