@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from heapq import heapify, heappop, heappush
 
+from aisim_gui.operators import Chunk
 from aisim_gui.serving.kv_pool import KvPool, Request
 from aisim_gui.serving.policy import Policy
 from aisim_gui.serving.records import Log, State
@@ -85,7 +86,7 @@ class Batch:
         return self._has_unseen
 
     def work(self, micro_batch: int, repeats: int) -> Work:
-        chunks = [(tokens, request.computed) for request, tokens, own in self.chunks if own == micro_batch]
+        chunks = [Chunk(tokens, request.computed) for request, tokens, own in self.chunks if own == micro_batch]
         return chunks, decodes_in(micro_batch, self.decodes, self._stages), self._context(repeats)
 
     def commit(self, start_ms: float, step_ms: float, repeats: int, kernel_ms: float, now_ms: float) -> None:

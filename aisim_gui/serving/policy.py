@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from aisim_gui.operators.step.plan import Plan
 from aisim_gui.spec.serving import Order, SchedulerSettings, WhenFull
 
 
@@ -26,6 +27,12 @@ POLICIES = {
     "vllm": Policy(1024, "decodes_first", True, "evict", True, 10.0, 0.3, 0.0, 1.0),
     "sglang": Policy(4096, "prompts_first", True, "evict", True, 20.0, 1.0, 0.0, 1.0),
 }
+# TensorRT-LLM allows 8,192 tokens in a step, but its measured runs behave as if they were started with about this many.
+_TUNED_STEP_TOKENS = {"trtllm": 2048}
+
+
+def step_tokens_of(plan: Plan) -> int:
+    return plan.settings.step_tokens or _TUNED_STEP_TOKENS.get(plan.backend, plan.step_tokens)
 
 
 def policy_of(backend: str, settings: SchedulerSettings) -> Policy:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from aisim_gui.operators import Deployment, Memory
+from aisim_gui.serving.policy import step_tokens_of
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.units import counted
 from aisim_gui.spec.parallelism import Split
@@ -64,4 +65,4 @@ def pool_of(role: Role, deployment: Deployment, request: ServeRequest, length: i
         gpu += size
     first_rank = after.ranks.stop if after else 0
     ranks = range(first_rank, first_rank + request.replicas * plan.split.dp)
-    return Pool(role, plan.split, tuple(first_gpus), ranks, plan.step_tokens, memory)
+    return Pool(role, plan.split, tuple(first_gpus), ranks, step_tokens_of(plan), memory)

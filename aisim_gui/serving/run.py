@@ -52,7 +52,12 @@ def serve_with(times: Sequence[StepTimes], asked: ServeRequest, progress: Progre
         (each.arrival_ms, each.first_token_ms, each.end_ms, each.isl, each.osl, each.reused, each.preemptions)
         for each in requests
     ]
-    warnings = (*pricer.doubts, *notes, *_queue_warnings(asked, pools[-1]))
+    warnings = (
+        *pricer.doubts,
+        *notes,
+        *filter(None, [model.length_warning(longest)]),
+        *_queue_warnings(asked, pools[-1]),
+    )
     tables = SpanRows.of(log.spans), StepRows.of(log.steps), ChunkRows.of(log.chunks), TransferRows.of(log.transfers)
     return Served(
         asked, pricer.system, model.name, pricer.backend, policy, pools, RequestRows.of(rows), *tables, warnings

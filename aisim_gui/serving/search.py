@@ -132,7 +132,7 @@ def search(
                 split = Split(**{key: ways for key, ways in layout.items() if ways})
                 ruled_out.append((describe_split(split), error.problems[0].cause))
         name = candidate.name or ", ".join((pricer.system.name, *candidate.pricing.overrides))
-        warnings = tuple(pricer.doubts)
+        warnings = (*pricer.doubts, *filter(None, [model.length_warning(settings.isl + settings.osl)]))
         results.append(SystemSearch(name, candidate, with_front_marked(points), tuple(ruled_out), warnings))
     return results
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from aisim_gui.llm.step_source import StepSource
 from aisim_gui.operators import Breakdown, Chunk, Deployment, Pricer, StepLoad
+from aisim_gui.operators.step.load import as_one_batch
 from aisim_gui.serving.batch import decodes_in
 from aisim_gui.serving.policy import Policy
 from aisim_gui.serving.pools import Pool
 from aisim_gui.serving.records import ChunkRows, RequestRows, SpanRows, State, StepRows, TransferRows
-from aisim_gui.serving.step_times import equal_chunks
 from aisim_gui.serving.summary import Summary, summarise
 from aisim_gui.spec.core.columns import Ints, rows_of
 from aisim_gui.spec.model_config import load_model
@@ -95,9 +95,8 @@ class Served:
     def step_source(self, step: int) -> StepSource:
         """Return a step as the source of a workload on the system's graph, where its collectives cross links."""
         load = self.load_of(step)
-        if load.chunks:
-            count, tokens, prefix = equal_chunks([(chunk.tokens, chunk.prefix) for chunk in load.chunks])
-            batch = {"batch": count, "isl": prefix + tokens, "prefix": prefix}
+        if chunk := as_one_batch(load.chunks):
+            batch = {"batch": chunk.count, "isl": chunk.prefix + chunk.tokens, "prefix": chunk.prefix}
             batch |= {"decodes": load.decodes, "decode_context": load.context}
         else:
             batch = {"batch": load.decodes, "isl": max(1, load.context - 1), "prefix": 0}

@@ -9,13 +9,15 @@ from functools import cache
 
 from aisim_gui.operators import Chunk, Deployment, StepLoad
 from aisim_gui.operators.step.graph import load_operators
+from aisim_gui.operators.step.load import as_one_batch
 from aisim_gui.spec.operators import Moe, Operator, OperatorEntry
 
-# What one attention rank does in a step: its chunks as (tokens, prefix), its decodes, and their mean context.
-Work = tuple[Sequence[tuple[int, int]], int, int]
+# What one attention rank does in a step: its chunks, its decodes, and their mean context.
+Work = tuple[Sequence[Chunk], int, int]
 Ladder = Callable[[int], tuple[int, int]]
 
 _LEAST_PREFIX = 512
+_PRICED_APART = ("_prefill_", "_decode_", "_logits_")
 
 
 class StepTimes:
@@ -38,10 +40,10 @@ class StepTimes:
         slowest_ms, all_tokens, has_prompts = 0.0, 0, False
         for chunks, decodes, context in ranks:
             own_ms, tokens = self._decode_ms(decodes, context) if decodes else 0.0, decodes
-            if chunks:
-                batch, has_prompts = equal_chunks(chunks), True
-                own_ms += self._prefill_ms(*batch)
-                tokens += sum([each for each, _ in chunks])
+            if chunks and (batch := as_one_batch(chunks)):
+                has_prompts = True
+                own_ms += self._prefill_ms(batch.count, batch.tokens, batch.prefix)
+                tokens += sum([chunk.tokens for chunk in chunks])
             own_ms += self._own_ms(tokens, bool(chunks)) + self._logits_ms(decodes + len(chunks))
             slowest_ms, all_tokens = max(slowest_ms, own_ms), all_tokens + tokens
         return slowest_ms + self._shared_ms(-(-all_tokens // self._dp), has_prompts)
@@ -78,19 +80,6 @@ class StepTimes:
 
     def _price(self, operator: Operator) -> float:
         return self._pricer.price(operator).latency_ms
-
-
-_PRICED_APART = ("_prefill_", "_decode_", "_logits_")
-
-
-def equal_chunks(chunks: Sequence[tuple[int, int]]) -> tuple[int, int, int]:
-    """Return the count, tokens and prefix of the batch of equal chunks that stands for these."""
-    if len(chunks) == 1:
-        return 1, *chunks[0]
-    count = len(chunks)
-    tokens = round(sum(each for each, _ in chunks) / count)
-    pairs = sum(each * (each + 2 * prefix) for each, prefix in chunks)
-    return count, tokens, max(0, round((pairs / count / tokens - tokens) / 2))
 
 
 def _is_shared(entry: OperatorEntry) -> bool:

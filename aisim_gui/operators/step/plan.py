@@ -18,6 +18,7 @@ from aisim_gui.spec.quant import GEMM_QUANTS, FmhaQuant, GemmQuant, KvQuant, Moe
 from aisim_gui.spec.step_settings import MAX_WAYS, DeploymentSettings, MoeComm, StepSettings
 from aisim_gui.spec.system import System
 
+_HOPPER_SM = 90
 _SM_THAT_GATHERS_QUANTISED = 100
 # On these GPUs, servers convert tokens to MXFP8 for experts that are stored in MXFP4.
 _SM_WITH_MXFP8 = (100, 103)
@@ -119,7 +120,7 @@ def plan_deployment(model: ModelConfig, settings: DeploymentSettings, system: Sy
     if not settings.moe_quant and system and system.gpu.sm_version in _SM_WITH_MXFP8:
         model = with_experts_in(model, "w4a8_mxfp4_mxfp8", instead_of="w4a16_mxfp4")
     weights = _weight_modes(model, settings)
-    precision = _precision(model, settings, weights, backend)
+    precision = _precision(model, settings, weights, backend, system)
     hops = (split.groups("pp", stage) for stage in range(split.pp - 1))
     hop_tiers = tuple(system.tier_of(pairs) if system else "intra_node" for pairs in hops)
     step_tokens = settings.step_tokens or default_step_tokens(backend, system)
@@ -139,12 +140,17 @@ def _weight_modes(model: ModelConfig, settings: DeploymentSettings) -> WeightMod
     return WeightModes(gemms or [settings.quant or "bfloat16"], experts)
 
 
-def _precision(model: ModelConfig, settings: DeploymentSettings, weights: WeightModes, backend: str) -> Precision:
+def _precision(
+    model: ModelConfig, settings: DeploymentSettings, weights: WeightModes, backend: str, system: System | None
+) -> Precision:
     attention = [block for block in model.blocks if isinstance(block, Attention | LatentAttention)]
     modes = {block.mode_of(matrix) for block in attention for matrix in block.matrices}
     gemm, is_narrow = weights.gemm_modes[0], any(GEMM_QUANTS[mode].compute_type in ("fp8", "fp4") for mode in modes)
     moe = weights.expert_modes[0] if model.experts else settings.moe_quant or mode_for_experts(gemm)
-    kv_cache = model.kv_quant or ("fp8" if is_narrow else "bfloat16")
+    # On Hopper, SGLang's latent attention is several times slower on an fp8 cache, which is not its default.
+    is_hopper = system is not None and system.gpu.sm_version == _HOPPER_SM
+    shuns_fp8 = backend == "sglang" and is_hopper and any(isinstance(block, LatentAttention) for block in attention)
+    kv_cache = model.kv_quant or ("fp8" if is_narrow and not shuns_fp8 else "bfloat16")
     # MLA's prefill is measured in bfloat16, and so is all of vLLM's.
     may_be_fp8 = backend != "vllm" and all(isinstance(block, Attention) for block in attention)
     attends_in_fp8 = may_be_fp8 and is_narrow and kv_cache == "fp8"
