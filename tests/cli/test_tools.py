@@ -10,6 +10,9 @@ import yaml
 
 from aisim_gui.cli import main
 from aisim_gui.spec.files.bundled import DATA_ROOT, bundled
+from aisim_gui.spec.model_config import load_model
+from aisim_gui.spec.models.model_file import model_document
+from aisim_gui.spec.models.modes import with_modes
 from aisim_gui.spec.schemas import SCHEMAS, schema_of
 from aisim_gui.ui.system_libraries import install_advice
 
@@ -19,6 +22,10 @@ def test_a_published_schema_is_current_and_accepts_what_is_bundled(kind):
     schema = json.loads((DATA_ROOT / f"resources/schemas/{kind}.json").read_text())
     assert schema == schema_of(kind), f"run: aisim schema {kind} > resources/schemas/{kind}.json"
     jsonschema.Draft7Validator.check_schema(schema)
+    if kind == "model":  # the bundled models are configs, which expand to model files
+        for name in bundled(kind):
+            jsonschema.Draft7Validator(schema).validate(model_document(with_modes(load_model(name))))
+        return
     for path in (
         bundled(kind).values() if kind != "operators" else [DATA_ROOT / "tests/promises/format_1/operators.yaml"]
     ):
@@ -34,6 +41,7 @@ def test_a_published_schema_is_current_and_accepts_what_is_bundled(kind):
         ("workload", "transactions: [{src: a, dst: b}]"),
         ("workload", "transactions: [{type: all_reduce, nbytes: 1, algorithm: rign}]"),
         ("operators", "operators: [{op: gemm, m: 1, n: 1}]"),
+        ("model", "{hidden: 1, vocabulary: 1, blocks: {a: {type: ffn}}, layers: [{ffn: a}]}"),
         ("tour", "name: x\nsteps: [{say: x, do: [quit]}]"),
     ],
 )

@@ -26,7 +26,7 @@ def choose(user, view):
 def test_each_view_shows_its_chart(user):
     totals = [bar.label for bar in choose(user, "layers").bars.chart.bars if bar.is_total]
     assert totals == ["before the layers", "each of layers 0–27", "after the layers"]
-    parts = ["in all", "weights", "KV cache", "activations", "communication", "other", "free"]
+    parts = ["in all", "weights", "KV cache", "activations", "communication", "other", "free for the cache", "reserve"]
     assert [bar.label for bar in choose(user, "memory").bars.chart.bars] == parts
     for view, title in (("roofline", "Roofline"), ("measured", "Along"), ("scaling", "Time against batch")):
         header = choose(user, view).headers[1]

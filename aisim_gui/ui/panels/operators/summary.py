@@ -103,7 +103,7 @@ class Summary(QWidget):
             capacity = format_bytes(memory.capacity_bytes or 0)
             caption = {None: "memory per GPU", True: f"fits in {capacity}", False: f"does not fit in {capacity}"}
             if memory.fits and not memory.holds_batch:
-                caption[True] = f"queues in {capacity}"
+                caption[True] = "fits with a queue"
             tip = wrapped_tip("Memory per GPU", *memory_facts(memory))
             self.memory.show_value(format_bytes(memory.total_bytes), caption[memory.fits], tip)
             if memory.fits and (requests := memory.kv_capacity_requests):
