@@ -16,7 +16,7 @@ _MEMORY_NAMES = {"kv_cache": "KV cache"}
 
 def print_operators(pricer: Pricer, settings: PricingSettings, breakdown: Breakdown, explain: bool) -> None:
     _print_remarks(settings, breakdown.warnings)
-    _print_breakdown(f"{pricer.system.name}, {pricer.mode} mode", breakdown, explain)
+    print_breakdown(f"{pricer.system.name}, {pricer.mode} mode", breakdown, explain)
 
 
 def print_step(pricer: Pricer, request: StepRequest, step: ModelStep, explain: bool) -> None:
@@ -35,10 +35,10 @@ def print_step(pricer: Pricer, request: StepRequest, step: ModelStep, explain: b
     _print_remarks(request, step.warnings)
     print()
     cached = f", {request.prefix:,} of them cached" if request.prefix else ""
-    _print_breakdown(f"Prefill of {request.batch} × {counted(request.isl, 'token')}{cached}", step.prefill, explain)
+    print_breakdown(f"Prefill of {request.batch} × {counted(request.isl, 'token')}{cached}", step.prefill, explain)
     _print_throughput(step.throughput("prefill"))
     print()
-    _print_breakdown("First decode step", step.decode, explain)
+    print_breakdown("First decode step", step.decode, explain)
     _print_throughput(step.throughput("decode"))
 
 
@@ -85,7 +85,7 @@ def _print_memory(memory: Memory) -> None:
         print(cache)
 
 
-def _print_breakdown(title: str, breakdown: Breakdown, explain: bool) -> None:
+def print_breakdown(title: str, breakdown: Breakdown, explain: bool) -> None:
     total = breakdown.total
     print(f"{title}: {_time(total.latency_ms)}{_likely_range(total)}")
     times = "runs", "latency", "error", "share", "SOL math", "SOL memory"

@@ -29,9 +29,9 @@ def step_header(request: StepRequest, settings: GraphSettings, workload: Workloa
     own = {price for edit in edits for price in _prices_in(edit.keys)}
     prices = dict.fromkeys(price for entry in workload.entries for price in _prices_in(entry_data(entry)))
     files = {
-        "system": _name_from(path, request.system, "system"),
-        "model": _name_from(path, request.model, "model"),
-        "measurements": [_name_from(path, each) for each in request.measurements] or None,
+        "system": stored_name(path, request.system, "system"),
+        "model": stored_name(path, request.model, "model"),
+        "measurements": [stored_name(path, each) for each in request.measurements] or None,
     }
     asked = request.model_dump(mode="json", exclude_defaults=True) | files | settings.model_dump(exclude_defaults=True)
     header: dict[str, Any] = plain_values(asked | {_PRICES: [price for price in prices if price not in own]})
@@ -94,7 +94,7 @@ def _prices_in(keys: dict[str, Any]) -> Iterator[object]:
     return (value for value in values if value is not None)
 
 
-def _name_from(file: Path, target: Path, *shelves: Shelf) -> str:
+def stored_name(file: Path, target: Path, *shelves: Shelf) -> str:
     target = locate(target, *shelves)
     return target.stem if target in bundled(*shelves).values() else name_from(file, target)
 

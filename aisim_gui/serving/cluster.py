@@ -12,7 +12,9 @@ from aisim_gui.serving.policy import Policy
 from aisim_gui.serving.pools import Pool
 from aisim_gui.serving.records import Log
 from aisim_gui.serving.server import KernelTimes, Server
+from aisim_gui.spec.core.errors import InputError, Problem
 
+MAX_STEP_ROWS = 5_000_000
 _EVENTS_BETWEEN_REPORTS = 512
 _IN_FLIGHT = attrgetter("in_flight")
 
@@ -54,6 +56,7 @@ class Cluster:
             step()
             if not (events := events + 1) % _EVENTS_BETWEEN_REPORTS:
                 progress(self._ended / len(requests))
+                check_steps(len(self.log.steps))
 
     def _batch(self, pool: Pool, rank: int, policy: Policy) -> Batch:
         memory, decodes = pool.memory, pool.role != "prefill"
@@ -96,3 +99,9 @@ class Cluster:
         self._ended += 1
         if request := next(self._unsent, None):
             self._send(request)
+
+
+def check_steps(count: float) -> None:
+    if count > MAX_STEP_ROWS:
+        cause = f"this run is past the limit of {MAX_STEP_ROWS:,} distinct steps; send fewer or shorter requests"
+        raise InputError(Problem("", 0, "requests", cause))

@@ -12,13 +12,11 @@ from aisim_gui.fabric.routing.router import Router
 from aisim_gui.fabric.system_topology import system_topology
 from aisim_gui.serving.kv_pool import Request
 from aisim_gui.serving.pools import Pool
-from aisim_gui.serving.records import Log
+from aisim_gui.serving.records import NS_PER_MS, Log
 from aisim_gui.spec.system import System
 from aisim_gui.spec.workload.demand import demand_from
 from aisim_gui.spec.workload.requests import as_record, read_request
 from aisim_gui.spec.workload.workload import Transaction
-
-NS_PER_MS = 1e6
 
 
 @dataclass(frozen=True)

@@ -21,11 +21,11 @@ class Policy:
     kernel_scale: float
 
 
-# The last four values of each are fitted to measured runs by packaging/validation/serving.py.
+# The last four values of each are fitted to measured runs by packaging/validation/serving_runs.py.
 POLICIES = {
-    "trtllm": Policy(2048, "decodes_first", False, "reserve", True, 20.0, 0.5, 0.0, 1.0),
-    "vllm": Policy(1024, "decodes_first", True, "evict", True, 10.0, 0.3, 0.0, 1.0),
-    "sglang": Policy(4096, "prompts_first", True, "evict", True, 20.0, 1.0, 0.0, 1.0),
+    "trtllm": Policy(2048, "decodes_first", False, "reserve", True, 20.0, 0.6, 0.008, 0.97),
+    "vllm": Policy(1024, "decodes_first", True, "evict", True, 10.0, 0.4, 0.008, 1.06),
+    "sglang": Policy(4096, "prompts_first", True, "evict", True, 30.0, 2.0, 0.008, 1.12),
 }
 # TensorRT-LLM allows 8,192 tokens in a step, but its measured runs behave as if they were started with about this many.
 _TUNED_STEP_TOKENS = {"trtllm": 2048}

@@ -12,6 +12,8 @@ import numpy as np
 
 from aisim_gui.spec.core.columns import Floats, Ints
 
+NS_PER_MS = 1e6
+
 
 class State(IntEnum):
     QUEUED = 0
@@ -25,6 +27,16 @@ class State(IntEnum):
 class _Columns:
     def __len__(self) -> int:
         return len(getattr(self, fields(self)[0].name))
+
+    def columns(self) -> dict[str, Any]:
+        """Return every column by name, with the derived ones last."""
+        derived = [name for name, member in vars(type(self)).items() if isinstance(member, property)]
+        return {name: getattr(self, name) for name in (*(each.name for each in fields(self)), *derived)}
+
+    def row(self, index: int) -> dict[str, Any]:
+        """Return one row, with None for a missing value."""
+        one = type(self)(*(getattr(self, each.name)[[index]] for each in fields(self)))
+        return {name: None if np.isnan(column[0]) else column.item() for name, column in one.columns().items()}
 
     @classmethod
     def of(cls, rows: Sequence[tuple[float, ...]]) -> Self:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from aisim_gui.operators import Deployment, Pricer
-from aisim_gui.serving.cluster import Cluster
+from aisim_gui.serving.cluster import Cluster, check_steps
 from aisim_gui.serving.policy import policy_of
 from aisim_gui.serving.pools import Pool, pool_of
 from aisim_gui.serving.records import ChunkRows, RequestRows, SpanRows, StepRows, TransferRows
@@ -41,6 +41,8 @@ def serve_with(times: Sequence[StepTimes], asked: ServeRequest, progress: Progre
     else:
         pools = (pool_of("both", deployment, asked, longest),)
     policy = policy_of(pricer.backend, asked)
+    if policy.chunked_prefill:
+        check_steps(sum(each.isl - each.prefix for each in requests) / pools[0].step_tokens / pools[0].split.pp)
     cluster = Cluster(list(zip(pools, times, strict=True)), policy, model.layers, bool(model.experts))
     log = cluster.log
     if prefill:

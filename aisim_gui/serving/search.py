@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from aisim_gui.operators import Deployment, Pricer
+from aisim_gui.operators.matrix.wording import format_count
 from aisim_gui.serving.policy import policy_of
 from aisim_gui.serving.pools import describe_split
 from aisim_gui.serving.run import Progress, serve_with
 from aisim_gui.serving.step_times import StepTimes
 from aisim_gui.serving.summary import Summary
 from aisim_gui.spec.core.errors import InputError
+from aisim_gui.spec.core.units import counted
 from aisim_gui.spec.model_config import ModelConfig, load_model
 from aisim_gui.spec.parallelism import Split
 from aisim_gui.spec.serving import SearchSettings, ServeRequest
@@ -97,6 +99,15 @@ class SystemSearch:
     def best(self) -> Point | None:
         """The point with the most throughput that meets the targets."""
         return front[-1] if (front := self.front) else None
+
+    def headline(self) -> str:
+        if best := self.best:
+            rates = f"{format_count(best.tokens_per_s_per_gpu)} tokens/s per GPU"
+            rates += f" at {format_count(best.tokens_per_s_per_user)} per user"
+            return f"at most {rates}, with {best.layout} and {counted(best.concurrency, 'request')} in flight"
+        if self.points:
+            return "no layout meets the targets; raise them, or use more GPUs"
+        return "no layout can serve the model on these GPUs; use more, or fix fewer values of the layout"
 
     def as_json(self) -> dict[str, object]:
         return {

@@ -1,19 +1,21 @@
 """`Served`, the result of a run. It opens a request into its steps, and a step into operators or a workload."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from aisim_gui.llm.step_source import StepSource
 from aisim_gui.operators import Breakdown, Chunk, Deployment, Pricer, StepLoad
+from aisim_gui.operators.matrix.wording import format_count
 from aisim_gui.operators.step.load import as_one_batch
 from aisim_gui.serving.batch import decodes_in
 from aisim_gui.serving.policy import Policy
 from aisim_gui.serving.pools import Pool
-from aisim_gui.serving.records import ChunkRows, RequestRows, SpanRows, State, StepRows, TransferRows
+from aisim_gui.serving.records import NS_PER_MS, ChunkRows, RequestRows, SpanRows, State, StepRows, TransferRows
 from aisim_gui.serving.summary import Summary, summarise
 from aisim_gui.spec.core.columns import Ints, rows_of
+from aisim_gui.spec.core.units import format_time
 from aisim_gui.spec.model_config import load_model
 from aisim_gui.spec.serving import ServeRequest
 from aisim_gui.spec.step_settings import GraphSettings, StepRequest
@@ -49,6 +51,12 @@ class Served:
     def graph_gpus(self) -> int:
         """The number of GPUs in the system's graph that holds all the pools."""
         return self.pools[-1].first_gpus[-1] + self.pools[-1].split.gpus
+
+    def headline(self) -> str:
+        summary = self.summary
+        times = {"to the first token": summary.ttft_ms, "per output token": summary.tpot_ms}
+        parts = [f"{format_time(time_ms * NS_PER_MS)} {name}" for name, time_ms in times.items() if time_ms]
+        return ", ".join((*parts, f"{format_count(summary.tokens_per_s_per_gpu)} tokens/s per GPU"))
 
     def pool_of(self, rank: int) -> Pool:
         return next(pool for pool in self.pools if rank in pool.ranks)
@@ -106,7 +114,7 @@ class Served:
 
     def transfer_workload(self) -> Workload:
         """Return the KV transfers as a workload for the system's graph of `graph_gpus` GPUs."""
-        from aisim_gui.serving.kv_transfers import NS_PER_MS, pools_fabric  # the engine is slow to import
+        from aisim_gui.serving.kv_transfers import pools_fabric  # the engine is slow to import
 
         fabric, moved = pools_fabric(self.system, self.pools), self.transfers
         gpus = [fabric.names[gpu] for gpu in fabric.nodes_of_kind["gpu"]]
@@ -117,7 +125,8 @@ class Served:
                 moved.request, moved.src, moved.dst, moved.nbytes, moved.start_ms
             )
         ]
-        return read_workload(as_record({"name": f"{self.model} KV transfers", "transactions": transactions}, ""))
+        workload = read_workload(as_record({"name": f"{self.model} KV transfers", "transactions": transactions}, ""))
+        return replace(workload, gpus=self.graph_gpus)
 
     def as_json(self) -> dict[str, object]:
         summary = self.summary

@@ -17,6 +17,7 @@ Work = tuple[Sequence[Chunk], int, int]
 Ladder = Callable[[int], tuple[int, int]]
 
 _LEAST_PREFIX = 512
+_MOST_PADDED = 256
 _PRICED_APART = ("_prefill_", "_decode_", "_logits_")
 
 
@@ -49,10 +50,22 @@ class StepTimes:
         return slowest_ms + self._shared_ms(-(-all_tokens // self._dp), has_prompts)
 
     def _own(self, tokens: int, has_prompts: bool) -> float:
-        return self._total(entry for entry in self._tokenwise(tokens, has_prompts) if not _is_shared(entry))
+        return sum(time_ms for entry, time_ms in self._padded(tokens, has_prompts) if not _is_shared(entry))
 
     def _shared(self, tokens: int, has_prompts: bool) -> float:
-        return self._total(filter(_is_shared, self._tokenwise(tokens, has_prompts)))
+        return sum(time_ms for entry, time_ms in self._padded(tokens, has_prompts) if _is_shared(entry))
+
+    def _padded(self, tokens: int, has_prompts: bool) -> list[tuple[OperatorEntry, float]]:
+        """Price the operators of a step. In a small decode step, none takes longer than it does for a larger batch.
+
+        A server could pad the batch. Some tables have lone rows that are three times slower than their neighbours.
+        """
+        larger = [] if has_prompts else [size for size in (2 * tokens, 4 * tokens) if size <= _MOST_PADDED]
+        others = [entry for size in larger for entry in self._tokenwise(size, False)]
+        return [
+            (entry, min(self._total([each]) for each in (entry, *others) if each.name == entry.name))
+            for entry in self._tokenwise(tokens, has_prompts)
+        ]
 
     def _logits(self, sequences: int) -> float:
         return self._total(self._named("_logits_", StepLoad(decodes=sequences)))

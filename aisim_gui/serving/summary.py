@@ -32,11 +32,13 @@ class Spread:
 class Summary:
     """The figures of a run. `tpot` is None if every request has a single output token.
 
-    Rates and `in_flight` are means over `steady_ms`, the part of the run that has its full load. `attainment` is the
-    share of the requests that meet the latency targets, and goodput counts only their output tokens.
+    Rates, `in_flight` and `steady_ttft_ms` are means over `steady_ms`, the part of the run that has its full load. The
+    other latencies cover every request, as a benchmark's do. `attainment` is the share of the requests that meet the
+    latency targets, and goodput counts only their output tokens.
     """
 
     ttft: Spread
+    steady_ttft_ms: float
     tpot: Spread | None
     latency: Spread
     tokens_per_s: float
@@ -75,6 +77,7 @@ def summarise(asked: ServeRequest, requests: RequestRows, steps: StepRows) -> Su
     assert latency
     return Summary(
         ttft,
+        float(requests.ttft_ms[requests.arrival_ms >= first_ms].mean()),
         Spread.of(requests.tpot_ms),
         latency,
         tokens_per_s,

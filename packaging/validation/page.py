@@ -10,7 +10,7 @@ import os
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-SAMPLE_FOLDERS = ("tt-noc-trace", "nccl-tests", "booksim")
+SAMPLE_FOLDERS = ("tt-noc-trace", "nccl-tests", "booksim", "serving")
 INTRODUCTION = """\
 # Validation
 
@@ -21,7 +21,8 @@ and charts:
 python packaging/validation/page.py SAMPLES
 ```
 
-`SAMPLES` is a folder that holds the measurements named below, in `tt-noc-trace/`, `nccl-tests/` and `booksim/`.
+`SAMPLES` is a folder that holds the measurements named below, in `tt-noc-trace/`, `nccl-tests/`, `booksim/` and
+`serving/`.
 """
 
 
@@ -35,10 +36,12 @@ def main() -> None:
     import booksim
     import collectives
     import machines
+    import serving
     import wormhole
 
     sections = [
-        module.section(samples, DOCS / "images").strip() for module in (wormhole, machines, collectives, booksim)
+        module.section(samples, DOCS / "images").strip()
+        for module in (wormhole, machines, collectives, booksim, serving)
     ]
     (DOCS / "validation.md").write_text("\n\n".join([INTRODUCTION.strip(), *sections]) + "\n", encoding="utf-8")
 

@@ -18,6 +18,8 @@ _STEP_FLAGS = {
     "isl": ("N", "the number of input tokens in each sequence"),
     "prefix": ("N", "the number of input tokens that are already in the KV cache (default: 0)"),
     "osl": ("N", "the number of output tokens to reserve in the KV cache (default: 2)"),
+}
+_DEPLOYMENT_FLAGS = {
     "tp": ("N", "the number of tensor-parallel GPUs (default: 1)"),
     "pp": ("N", "the number of pipeline stages (default: 1)"),
     "dp": ("N", "the number of data-parallel replicas; in an MoE model they share the experts (default: 1)"),
@@ -40,7 +42,7 @@ _STEP_FLAGS = {
         "MODE",
         "the type for prefill attention: bfloat16 or fp8 (default: fp8 with fp8 or fp4 GEMMs and an fp8 KV cache)",
     ),
-    "step_tokens": ("N", "the most tokens that a server puts into one step (default: the backend's, usually 8192)"),
+    "step_tokens": ("N", "the most tokens that a server puts into one step (default: the backend's)"),
     "memory_fraction": ("F", "the backend's memory fraction, which sizes the KV cache (default: the backend's)"),
 }
 
@@ -56,14 +58,20 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
 def add_step_arguments(parser: argparse.ArgumentParser, takes_list: bool = False) -> None:
+    for key, (metavar, purpose) in _STEP_FLAGS.items():
+        is_required = key in ("batch", "isl") and not takes_list
+        parser.add_argument(f"--{key.replace('_', '-')}", metavar=metavar, help=purpose, required=is_required)
+    add_deployment_arguments(parser, takes_list)
+
+
+def add_deployment_arguments(parser: argparse.ArgumentParser, takes_list: bool = False) -> None:
     about = (
         "a Hugging Face config.json or its folder, a model file, or a bundled name"
         + "; or a file of operators" * takes_list
     )
     parser.add_argument("model", metavar="MODEL", help=about)
-    for key, (metavar, purpose) in _STEP_FLAGS.items():
-        is_required = key in ("batch", "isl") and not takes_list
-        parser.add_argument(f"--{key.replace('_', '-')}", metavar=metavar, help=purpose, required=is_required)
+    for key, (metavar, purpose) in _DEPLOYMENT_FLAGS.items():
+        parser.add_argument(f"--{key.replace('_', '-')}", metavar=metavar, help=purpose)
 
 
 def _step_request(arguments: argparse.Namespace) -> "StepRequest":
