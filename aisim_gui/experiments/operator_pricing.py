@@ -143,7 +143,8 @@ def _model_answer(step: "ModelStep", system: str, mode: Mode) -> Answer:
         "decode": _sheet(f"Decode step after {tokens}", step.decode, "generation_"),
     }
     sheets = {stage: replace(sheet, throughput=step.throughput(stage)) for stage, sheet in sheets.items()}
-    setting = f"{settings.gpus:,} × {system}, {' and '.join(step.plan.weights.gemm_modes)}, {mode} mode"
+    modes = dict.fromkeys((*step.plan.weights.gemm_modes, *step.plan.weights.expert_modes))
+    setting = f"{settings.gpus:,} × {system}, {' and '.join(modes)}, {mode} mode"
     return Answer(step.plan.model.name, setting, sheets, step.warnings, step.memory)
 
 

@@ -181,6 +181,10 @@ def test_a_model_brings_back_its_controls_with_its_mistakes_and_warnings(toy, qt
     assert "num_attention_heads: tp 3 does not divide" in toy.page.notice.message.text()
     enter(qtbot, toy.page.controls.tp, "1")
     assert toy.page.notice.lead.text() == "Warning" and "does not fit" in toy.page.notice.message.text()
+    assert not toy.page.summary.cache.isVisible()
+    # Each of four GPUs has 0.9 × (80 − 32.85 − 4.5) GiB for its cache, and a request takes 2,050 × 80 KiB.
+    enter(qtbot, toy.page.controls.tp, "4")
+    assert int(toy.page.summary.cache.number.text()) == pytest.approx(245, abs=2)
     smallest = toy.minimumSizeHint()
     assert smallest.width() < 1100 and smallest.height() < 300
 

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from aisim_gui.experiments.operator_pricing import Answer, Sheet
 from aisim_gui.operators.matrix.wording import RATE_LABELS, format_count, format_known_band
-from aisim_gui.spec.core.units import counted, format_bytes
+from aisim_gui.spec.core.units import format_bytes
 from aisim_gui.ui.charts.header import Legend
 from aisim_gui.ui.panels.operators.wording import (
     ENERGY_HELP,
@@ -107,8 +107,7 @@ class Summary(QWidget):
             tip = wrapped_tip("Memory per GPU", *memory_facts(memory))
             self.memory.show_value(format_bytes(memory.total_bytes), caption[memory.fits], tip)
             if memory.fits and (requests := memory.kv_capacity_requests):
-                caption_of_cache = f"KV tokens, {counted(requests, 'request')}"
-                self.cache.show_value(format_count(memory.kv_capacity_tokens or 0), caption_of_cache, tip)
+                self.cache.show_value(f"{requests:,}", "requests fit" if requests > 1 else "request fits", tip)
             self.memory.caption.setStyleSheet(f"QLabel {{ color: {theme.error}; }}" * (memory.fits is False))
         if total.energy_wms:
             self.energy.show_value(total_energy(sheet), "energy per GPU", wrapped_tip("Energy", ENERGY_HELP))
