@@ -16,7 +16,7 @@ _MEMORY_NAMES = {"kv_cache": "KV cache"}
 
 def print_operators(pricer: Pricer, settings: PricingSettings, breakdown: Breakdown, explain: bool) -> None:
     _print_remarks(settings, breakdown.warnings)
-    _print_breakdown(f"{pricer.system.name}, {pricer.mode} mode", breakdown, explain)
+    print_breakdown(f"{pricer.system.name}, {pricer.mode} mode", breakdown, explain)
 
 
 def print_step(pricer: Pricer, request: StepRequest, step: ModelStep, explain: bool) -> None:
@@ -29,15 +29,16 @@ def print_step(pricer: Pricer, request: StepRequest, step: ModelStep, explain: b
     elif split.dp > 1:
         parallelism += f", {split.dp} replicas"
     print(f"{model.name} on {counted(split.gpus, 'GPU')} of {pricer.system.name} ({parallelism}), {pricer.mode} mode")
+    print(model.describe())
     print(f"{modes}, KV cache {precision.kv_cache}, prefill attention {precision.fmha}")
     _print_memory(step.memory)
     _print_remarks(request, step.warnings)
     print()
     cached = f", {request.prefix:,} of them cached" if request.prefix else ""
-    _print_breakdown(f"Prefill of {request.batch} × {counted(request.isl, 'token')}{cached}", step.prefill, explain)
+    print_breakdown(f"Prefill of {request.batch} × {counted(request.isl, 'token')}{cached}", step.prefill, explain)
     _print_throughput(step.throughput("prefill"))
     print()
-    _print_breakdown("First decode step", step.decode, explain)
+    print_breakdown("First decode step", step.decode, explain)
     _print_throughput(step.throughput("decode"))
 
 
@@ -77,12 +78,14 @@ def _print_remarks(settings: PricingSettings, warnings: tuple[str, ...]) -> None
 
 def _print_memory(memory: Memory) -> None:
     parts = (f"{_MEMORY_NAMES.get(name, name)} {format_bytes(size)}" for name, size in memory.parts().items())
-    verdict = "fits" if memory.fits else "does not fit"
+    verdict = "fits" if memory.holds_batch else "fits with a queue" if memory.fits else "does not fit"
     room = f" of {format_bytes(memory.capacity_bytes)}, {verdict}" if memory.capacity_bytes else ""
     print(f"Memory per GPU: {format_bytes(memory.total_bytes)}{room} ({', '.join(parts)})")
+    if cache := memory.describe_cache():
+        print(cache)
 
 
-def _print_breakdown(title: str, breakdown: Breakdown, explain: bool) -> None:
+def print_breakdown(title: str, breakdown: Breakdown, explain: bool) -> None:
     total = breakdown.total
     print(f"{title}: {_time(total.latency_ms)}{_likely_range(total)}")
     times = "runs", "latency", "error", "share", "SOL math", "SOL memory"

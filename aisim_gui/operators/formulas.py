@@ -1,16 +1,17 @@
 """Costs from a system's parameters alone: the speed of light (SOL), and rules of thumb for unmeasured operators."""
 
-from aisim_gui.operators.cost import Cost, SolParts, total
+from aisim_gui.operators.cost import Cost, SolParts
 from aisim_gui.spec.compute import ComputeType
 from aisim_gui.spec.operators import (
     P2P,
+    AttentionBlock,
     ContextAttention,
     ContextMla,
+    DsaIndexer,
     Gemm,
     GenerationAttention,
     GenerationMla,
     GroupOperator,
-    MlaBlock,
     MlaBmm,
     Moe,
     MoeExchange,
@@ -34,13 +35,22 @@ _ATTENTION_EFFICIENCY: dict[ComputeType | None, float] = {"bfloat16": 0.40, "fp8
 
 def speed_of_light(system: System, operator: Operator) -> Cost:
     """Return the operator's cost at peak rates. Raises InputError if the system has no FLOPS for its compute type."""
-    if isinstance(operator, MlaBlock):
-        return total(speed_of_light(system, part) for part in operator.parts().values())
-    math_s = sum(
+    if isinstance(operator, AttentionBlock):
+        return _speed_of_light_in_turn(system, operator)
+    return Cost.speed_of_light(_math_ms(system, operator), _transfer_ms(system, operator))
+
+
+def _speed_of_light_in_turn(system: System, block: AttentionBlock) -> Cost:
+    times_ms = [(_math_ms(system, part), _transfer_ms(system, part)) for part in block.parts().values()]
+    math_ms, mem_ms = map(sum, zip(*times_ms, strict=True))
+    return Cost(sum(map(max, times_ms)), sol=SolParts(math_ms, mem_ms))
+
+
+def _math_ms(system: System, operator: Operator) -> float:
+    return MS_PER_S * sum(
         flops / system.peak_flops("fp8" if _computes_on_fp8_cache(system, operator) else compute_type)
         for compute_type, flops in operator.compute_work()
     )
-    return Cost.speed_of_light(math_s * MS_PER_S, _transfer_ms(system, operator))
 
 
 def rule_of_thumb(gpu: GpuSection, operator: Operator, sol: SolParts) -> Cost:
@@ -101,11 +111,13 @@ def typical_efficiency(operator: Operator) -> float:
         return _MOE_EFFICIENCY[MOE_QUANTS[operator.quant].compute_type]
     if isinstance(operator, ContextAttention | ContextMla):
         return _ATTENTION_EFFICIENCY[FMHA_QUANTS[operator.fmha_quant].compute_type]
-    return _ATTENTION_EFFICIENCY["bfloat16"] if isinstance(operator, GenerationAttention | GenerationMla) else 1.0
+    return _ATTENTION_EFFICIENCY["bfloat16"] if operator.compute_work() else 1.0
 
 
 def _computes_on_fp8_cache(system: System, operator: Operator) -> bool:
     has_fp8 = (system.gpu.sm_version or 0) >= _FIRST_SM_WITH_FP8
+    if isinstance(operator, DsaIndexer):
+        return has_fp8 and bool(system.gpu.fp8_tc_flops)
     return has_fp8 and isinstance(operator, GenerationAttention | GenerationMla) and operator.kv_quant == "fp8"
 
 

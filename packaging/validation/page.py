@@ -10,7 +10,7 @@ import os
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-SAMPLE_FOLDERS = ("tt-noc-trace", "tt-data-movement", "nccl-tests", "nccl-clusters", "kineto", "booksim")
+SAMPLE_FOLDERS = ("tt-noc-trace", "tt-data-movement", "nccl-tests", "nccl-clusters", "kineto", "serving", "booksim")
 INTRODUCTION = """\
 # Validation
 
@@ -22,7 +22,7 @@ python packaging/validation/page.py SAMPLES
 ```
 
 `SAMPLES` is a folder that holds the measurements named below, in `tt-noc-trace/`, `tt-data-movement/`,
-`nccl-tests/`, `nccl-clusters/`, `kineto/` and `booksim/`.
+`nccl-tests/`, `nccl-clusters/`, `kineto/`, `serving/` and `booksim/`.
 """
 
 
@@ -40,9 +40,10 @@ def main() -> None:
     import kernels
     import machines
     import profiler_traces
+    import serving
     import wormhole
 
-    modules = wormhole, data_movement, machines, kernels, collectives, clusters, profiler_traces, booksim
+    modules = wormhole, data_movement, machines, kernels, collectives, clusters, profiler_traces, serving, booksim
     sections = [module.section(samples, DOCS / "images").strip() for module in modules]
     (DOCS / "validation.md").write_text("\n\n".join([INTRODUCTION.strip(), *sections]) + "\n", encoding="utf-8")
 

@@ -47,6 +47,11 @@ def find_tables(system: System, backend: str | None = None, version: str | None 
     return {table: files[0] for table, files in find_table_files(system, backend, version).items()}
 
 
+def backend_of(files: dict[str, list[TableFile]]) -> str:
+    """Return the backend that these tables were measured with, or the default backend if there are none."""
+    return next((found[0].backend for table, found in files.items() if table != COLLECTIVES_TABLE), BACKENDS[0])
+
+
 def versions_file(system: System) -> Path | None:
     """Find the `query_versions.yaml` beside the system file, or else the one shipped with its tables."""
     folders = system.path.parent, system.measured_on.path.parent, *system.data_dir.resolve().parents[1:2]
@@ -72,9 +77,15 @@ def reuse_files(system: System, backend: str) -> list[Path]:
 
 
 def backends_and_versions(system: System) -> list[tuple[str, str]]:
-    """List every (backend, version) that has tables, with each backend's newest version first."""
+    """List every (backend, version) that has tables, with each backend's newest version first.
+
+    A version from before the backend's first GEMM table is left out, because it only fills gaps in later versions.
+    """
     files = _files(system.data_dir, _BACKEND_TABLE_FAMILIES)
     pairs = {(file.backend, file.version) for found in files.values() for file in found}
+    for backend in {file.backend for file in files["gemm"]}:
+        first = min(_version_order(file.version) for file in files["gemm"] if file.backend == backend)
+        pairs -= {pair for pair in pairs if pair[0] == backend and _version_order(pair[1]) < first}
     return sorted(sorted(pairs, key=lambda pair: _version_order(pair[1]), reverse=True), key=lambda pair: pair[0])
 
 
@@ -83,7 +94,8 @@ def _backend_tables(system: System, backend: str | None, version: str | None) ->
     present = [file for found in files.values() for file in found]
     backends = {file.backend for file in present}
     in_order = [name for name in BACKENDS if name in backends] + sorted(backends.difference(BACKENDS))
-    _require(system, "backend", backend, in_order)
+    # A system without tables is estimated from the bundled systems, which have every backend's.
+    _require(system, "backend", backend, in_order or list(BACKENDS))
     backend = backend or next(iter(in_order), "")
     reuses = reuse_files(system, backend) if backend else []
     versions = {file.version for file in present if file.backend == backend} | {path.parent.name for path in reuses}
@@ -94,13 +106,14 @@ def _backend_tables(system: System, backend: str | None, version: str | None) ->
     version = aliases.get(version or "current", version or "")
     reused = _reused_versions(path for path in reuses if path.parent.name == version)
     # A version may lack rows. They come from the versions that its reuse.yaml names, and then from older versions.
-    older = sorted((each for each in versions if _version_order(each) < _version_order(version)), key=_version_order)
+    newest_first = sorted(versions, key=_version_order, reverse=True)
+    older = [(backend, each) for each in newest_first if _version_order(each) < _version_order(version)]
     chosen = {
         table: [
             file
-            for each in dict.fromkeys((version, *reused.get(table, ()), *reversed(older)))
+            for each in dict.fromkeys(((backend, version), *reused.get(table, ()), *older))
             for file in found
-            if (file.backend, file.version) == (backend, each)
+            if (file.backend, file.version) == each
         ]
         for table, found in files.items()
     }
@@ -119,11 +132,13 @@ def _aliases(system: System, backend: str, versions: set[str]) -> dict[str, str]
     return {"current": ordered[-1], "next": ordered[-1]} | usable
 
 
-def _reused_versions(paths: Iterable[Path]) -> dict[str, list[str]]:
-    reused: dict[str, list[str]] = {}
+def _reused_versions(paths: Iterable[Path]) -> dict[str, list[tuple[str, str]]]:
+    """Map each table to the (backend, version) pairs that supply its missing rows."""
+    reused: dict[str, list[tuple[str, str]]] = {}
     for path in paths:
         for entry in records_in(read_document(path), "reuse"):
-            reused.setdefault(str(entry.get("table")).removesuffix("_perf"), []).append(str(entry.get("from_version")))
+            donor = str(entry.get("from_backend") or path.parent.parent.name), str(entry.get("from_version"))
+            reused.setdefault(str(entry.get("table")).removesuffix("_perf"), []).append(donor)
     return reused
 
 

@@ -77,8 +77,10 @@ def test_a_system_without_tables_gets_a_whole_breakdown(toy):
 
 @pytest.mark.parametrize("system", bundled("system"))
 def test_every_bundled_model_is_mostly_measured_on(system):
-    pricer = Pricer(load_system(system))
+    default, vllm = Pricer(load_system(system)), Pricer(load_system(system), backend="vllm")
     for model in map(load_model, bundled("model")):
+        # TensorRT-LLM has no rows of int4 experts, nor on Hopper of sparse attention with an fp8 cache.
+        pricer = vllm if model.name in ("Kimi-K2.5", "GLM-5-FP8") else default
         if system == "a100_sxm" and model.experts:  # few shapes of experts were measured on it
             continue
         step = price_model(pricer, model, StepSettings(batch=4, isl=1000, tp=2))
@@ -95,9 +97,11 @@ def test_weights_that_do_not_fit_are_a_warning():
 
 def test_what_a_config_leaves_out_follows_its_family(tiny):
     llama = tiny(num_key_value_heads=None, head_dim=None, rope_scaling={"factor": float("inf")})
-    assert (llama.name, llama.kv_heads, llama.head_dim, llama.qk_norm) == ("tiny", 8, 10, False)
+    attention = llama.stack[0].mixer
+    assert (llama.name, attention.kv_heads, attention.head_dim, attention.qk_norm) == ("tiny", 8, 10, "none")
     qwen = tiny(architectures=None, model_type="qwen3", sliding_window=32, use_sliding_window=False)
-    assert (qwen.head_dim, qwen.window, "qk_norm" in by_name(qwen, "generation")) == (128, 0, True)
+    attention = qwen.stack[-1].mixer
+    assert (attention.head_dim, attention.window, "qk_norm" in by_name(qwen, "generation")) == (128, 0, True)
     mistral = tiny(architectures=["MistralForCausalLM"], sliding_window=32)
     assert [by_name(mistral, "context", isl=isl)["attention"][0].window for isl in (32, 33)] == [0, 32]
 
