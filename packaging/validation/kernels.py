@@ -45,7 +45,7 @@ TEXT = """\
 This test launches operators with [`mapping: auto`](kernels.md) on the bundled dies, and compares the makespan with rows
 of the bundled tables, which NVIDIA measured. A run reads no table. A GEMM depends on at most five fitted constants:
 `compute_efficiency`, `tile_overhead`, `launch_overhead`, `bytes_in_flight` and, on Hopper, `hbm_efficiency`. They were
-fitted to {fitted} bf16 GEMMs of each table, by `python packaging/validation/kernels.py`, and `softmax_rate` to as many
+fitted to {fitted} bf16 GEMMs of each table (on A100, half as many again of other shapes), by `python packaging/validation/kernels.py`, and `softmax_rate` to as many
 rows of prefill attention. **No row below was fitted.**
 
 {summary}
@@ -123,7 +123,7 @@ def section(samples: Path, images: Path) -> str:
         usual, others = _gemms(chip, "bfloat16")
         for title, rows in {
             "bf16 GEMM, a model's shapes": usual[_FITTED_ROWS:][:_TESTED_ROWS],
-            "bf16 GEMM, the table's other shapes": others[:_OTHER_ROWS],
+            "bf16 GEMM, the table's other shapes": others[_FITTED_ROWS:][:_OTHER_ROWS],
             "fp8 GEMM, a model's shapes": _gemms(chip, "fp8")[0][:_OTHER_ROWS],
             "bf16 prefill attention": _attention(chip, "context_attention")[_FITTED_ROWS:][:_OTHER_ROWS],
             "bf16 decode attention": _attention(chip, "generation_attention")[:_OTHER_ROWS],
@@ -164,7 +164,9 @@ def _draw(times_ns: dict[str, tuple[np.ndarray, np.ndarray]], path: Path) -> Non
 
 def fit(chip: str) -> dict[str, str]:
     """Minimise the mean error, one parameter at a time, from the file's values. Return the new values."""
-    rows, written = _gemms(chip, "bfloat16")[0][:_FITTED_ROWS], dict(load_topology(f"{chip}_die").parameters)
+    (usual, others), written = _gemms(chip, "bfloat16"), dict(load_topology(f"{chip}_die").parameters)
+    # On a model's shapes alone, A100's fixed cost comes out at three times its quickest kernel.
+    rows = usual[:_FITTED_ROWS] + others[: _FITTED_ROWS // 2 * (chip == "a100")]
     measured_ns = np.array([row.measured_ns for row in rows])
     names = [name for name in _FITTED if (chip, name) != ("a100", "hbm_efficiency")]
 
