@@ -1,6 +1,6 @@
 """Plans writes and reads between named nodes in bulk, with numpy. They make up nearly all of a large workload."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -143,7 +143,8 @@ class PlainTransfers:
         """Return each payload's usable bandwidth, and its row of `weighted_places`. Like payloads share a row."""
         fabric, nbytes = self._fabric, self._nbytes
         losses = np.zeros((3, len(fabric.bw_gbs)))
-        by_kind = fabric.copy_surcharges, fabric.read_surcharges, fabric.packet_overhead_bytes
+        by_kind: list[Mapping[int, float]]
+        by_kind = [fabric.copy_surcharges, fabric.read_surcharges, fabric.packet_overhead_bytes]
         for row, by_place in zip(losses, by_kind, strict=True):
             row[list(by_place)] = list(by_place.values())
         packets = -(-nbytes // (fabric.topology.packet_bytes or LARGEST)) * bool(fabric.packet_overhead_bytes)
@@ -175,7 +176,7 @@ def _route_table(
     """Route each pair on its own network, as `Router.route_table` does. An unknown network has no routes."""
     if len(networks) == 1:
         return router.route_table(sources, targets, progress)
-    tables, numbers = [], np.full(len(sources), -1)
+    tables, numbers = list[Routes](), np.full(len(sources), -1)
     for code, name in enumerate(networks):
         if not name or name in router.fabric.networks:
             pairs = np.flatnonzero(network == code)

@@ -146,13 +146,14 @@ def _add_transfer(
         kind, dst = "multicast", builder.workers_between(transfer.corners, sender, line)
     src, names = builder.endpoint(sender, line, "src_x"), []
     parts = _paced_parts(transfer, builder.send_rate(sender, network))
+    # tt-npe's transfers are streams of packets, with no commands, acknowledgements or set-up of their own.
+    stream = {"issue_ns": 0.0, "posted": True, "linked": kind == "multicast" or None}
     for number, (nbytes, cycles) in enumerate(parts):
         offset_ns = builder.ns(transfer.phase_cycle_offset + cycles)
         timing = {"after": [previous_phase], "delay_ns": offset_ns} if previous_phase else {"at_ns": offset_ns}
         keys = {"src": src, "dst": dst, "nbytes": nbytes, "packet_bytes": transfer.packet_size, "network": network}
-        # tt-npe's transfers are streams of packets, with no commands, acknowledgements or set-up of their own.
-        keys |= {"issue_ns": 0.0, "posted": True, "linked": kind == "multicast" or None}
-        names.append(builder.add(name if len(parts) == 1 else f"{name}.part{number}", kind, line, **keys, **timing))
+        part = name if len(parts) == 1 else f"{name}.part{number}"
+        names.append(builder.add(part, kind, line, **keys, **stream, **timing))
     return names
 
 
