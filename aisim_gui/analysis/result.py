@@ -195,7 +195,11 @@ class Result:
 
         def compute() -> tuple[Ints, Flags, Flags]:
             own = np.zeros(len(self.trace.transactions), dtype=np.bool_)
-            own[[self.position_of[name] for name in ids if name in self.position_of]] = True
+            # A trace's critical path may have a hundred thousand transactions, too many to look up by name.
+            if len(ids) == len(self.critical_chain) and ids == self.critical_ids:
+                own[list(self.critical_chain)] = True
+            else:
+                own[[self.position_of[name] for name in ids if name in self.position_of]] = True
             legs = own[self.trace.legs.transaction]
             return self.places_passed(legs), legs, own
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -149,7 +150,9 @@ def identify_workload(
 def is_profiler_trace(path: Path) -> bool:
     """Tell from its first bytes whether a file or folder on disk is for the reader of profiler traces."""
     file = RawFile(path)
-    return file.is_on_disk and not is_study(path) and is_profile(file)
+    with suppress(OSError):  # such as a name that is too long, which the caller reports when it reads the file
+        return file.is_on_disk and not is_study(path) and is_profile(file)
+    return False
 
 
 def identify_ranks(paths: Sequence[Path], progress: Callable[[float], None]) -> InputFile | None:

@@ -102,6 +102,11 @@ class Profile:
         return tuple(sorted({lane.rank for lane in self.lanes}))
 
     @property
+    def least_ranks(self) -> int:
+        """The number of ranks that the job is known to have."""
+        return self.world_size or self.traced_ranks[-1] + 1
+
+    @property
     def rank(self) -> Ints:
         """The rank of each row."""
         rank: Ints = np.array([lane.rank for lane in self.lanes], dtype=np.int64)[self.operations["lane"]]

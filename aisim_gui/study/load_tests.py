@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from aisim_gui.design.loading import is_profiler_trace
 from aisim_gui.experiments.load.curve import Trial, check_rates, load_curve, run_trial
 from aisim_gui.experiments.load.load_test import LoadTest
 from aisim_gui.experiments.load.results import LoadCurve, LoadPoint
@@ -20,7 +21,7 @@ _LARGEST_ROUND = 8
 def offered_by(traffic: str | Path) -> "Pattern | Source | None":
     """Read the name of a pattern, or a Noxim table. Return None for any other file, or a bundled workload."""
     is_name = isinstance(traffic, str) and pattern_name(traffic) in PATTERNS
-    if not is_name and str(traffic) in bundled("workload"):
+    if not is_name and (str(traffic) in bundled("workload") or is_profiler_trace(Path(traffic))):
         return None
     if is_name or (isinstance(traffic, str) and traffic.isidentifier() and not Path(traffic).exists()):
         try:

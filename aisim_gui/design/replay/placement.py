@@ -39,7 +39,7 @@ def ranks_of_each(profile: Profile, world_size: int, written: Record) -> list[tu
 
     A larger job is made of copies of the recorded one. A data-parallel group takes in its members from every copy.
     """
-    recorded, everyone = profile.world_size or max(profile.traced_ranks) + 1, tuple(range(world_size))
+    recorded, everyone = profile.least_ranks, tuple(range(world_size))
     groups = {each.ranks for each in profile.communications if each.ranks and each.type != SEND}
     if world_size < recorded:
         raise written.error("world_size", f"is below the {recorded:,} ranks of the recorded job; give at least that")

@@ -1,7 +1,6 @@
 """Expanding a profile into transactions on a chip."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -67,6 +66,7 @@ class _Expander:
         self._gpu, self._host = np.array(gpus)[lane], np.array([host for host, _ in hosts])[lane]
         self._host_gbs = np.array([bw_gbs for _, bw_gbs in hosts])[lane]
         self._world_size = settings.world_size or profile.world_size or len(placement.gpus)
+        self._ranks: list[tuple[int, ...]] = []  # of each of the profile's communications
         self._requests: dict[tuple[int, int], Request] = {}
 
     def expansion(self) -> Expansion:
@@ -131,8 +131,8 @@ class _Expander:
         own = np.flatnonzero(communicates & ~unsized & (is_untimed | (not self._settings.recorded)))
         if not len(own):
             return
-        self._require_gpus(max(self._world_size, max(profile.traced_ranks) + 1))
-        _ = self._ranks
+        self._require_gpus(max(self._world_size, profile.least_ranks))
+        self._ranks = ranks_of_each(profile, self._world_size, self._written)
         self._time_ns[own], self._origin[own] = np.nan, Origin.SIMULATED
         _, shared, departures = profile.meetings.T
         self._time_ns[departures[self._origin[shared] == Origin.SIMULATED]] = 0.0
@@ -157,10 +157,6 @@ class _Expander:
             has = f"{placement.chip_name} has {counted(len(placement.gpus), 'GPU')}"
             other = "" if self._settings.recorded or self._settings.world_size else ", or keep its times (--recorded)"
             raise self._written.error("", f"the job has {counted(count, 'rank')}, and {has}; {more}{other}")
-
-    @cached_property
-    def _ranks(self) -> list[tuple[int, ...]]:
-        return ranks_of_each(self._profile, self._world_size, self._written)
 
     def _request(self, row: int) -> Request:
         names, own = self._placement.node_ids, self._profile.operations[row]

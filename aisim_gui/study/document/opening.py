@@ -92,11 +92,13 @@ def read_files(
     closed_loop: bool,
     folder: Path | None,
     joins: bool = False,
+    job_ranks: int = 0,
 ) -> Loaded:
     """Read files of any kind together. Raises InputError.
 
     If no chip is open and none is among the files, a suitable one is read too. A study is unpacked under `folder`.
-    A chip that joins a study brings no example workload, and a workload that joins brings no chip.
+    A chip that joins a study brings no example workload, and a workload that joins brings no chip. A system gets
+    enough GPUs for a profiler trace among the files, and if it joins, for the `job_ranks` of the open workload.
     """
     reader = _Reader(closed_loop)
     found = reader.identify_all(files, options)
@@ -112,14 +114,11 @@ def read_files(
     traffic, brought = last.get("workload"), None
     workloads = [each for each in found if each.kind == "workload"]
     reader.loaded.joins = joins = current is not None and (joins or (len(workloads) > 1 and not design))
-    reader.loaded.earlier_designs = [Chip.build(each, options).design for each in chips[:-1]]
-    if traffic and (profile := traffic.profile):
-        ranks = max(profile.world_size, profile.traced_ranks[-1] + 1)
+    ranks = max([job_ranks * joins, *(each.profile.least_ranks for each in workloads if each.profile)])
+    reader.loaded.earlier_designs = [Chip.build(each, _sized(each, options, ranks)).design for each in chips[:-1]]
+    if traffic and traffic.profile:
         if not (design or (current and (joins or current.gpus >= ranks))):
-            brought = reader.identify(bundled("system")[system_for(profile) or traffic.default_chip], options)
-        if (system := design or brought) and (sized := options.system_of(system)) and not options.gpus:
-            is_too_small = ranks > (sized.node.num_gpus_per_rack or sized.node.num_gpus_per_node)
-            options = replace(options, gpus=ranks if is_too_small else None)
+            brought = reader.identify(bundled("system")[system_for(traffic.profile) or traffic.default_chip], options)
     elif traffic and not traffic.capture:
         draft = reader.read_draft(traffic, None)
         if not design and not joins and (brought := reader.chip_named_by(draft, current, options)):
@@ -134,7 +133,7 @@ def read_files(
     reader.loaded.opened = [(each.kind, each.path) for each in (brought, *found) if each]
     if design or brought or not current:
         chosen = design or brought or reader.identify(bundled("topology")[DEFAULT_TOPOLOGY], options)
-        chip = reader.read_chip(chosen, options)
+        chip = reader.read_chip(chosen, _sized(chosen, options, ranks))
         if not traffic and not joins:
             reader.read_example(chip)
     elif calibrations:
@@ -179,6 +178,14 @@ def fit_to_chip(workload: Workload, chip: Chip) -> Workload:
     begin("Making the workload again for this chip")
     share(workload := fitted(workload, chip))
     return workload
+
+
+def _sized(found: InputFile, options: Options, ranks: int) -> Options:
+    """Give a system a GPU for each rank of a traced job, if it has too few and the user chose no size."""
+    if not ranks or options.gpus or (system := options.system_of(found)) is None:
+        return options
+    is_too_small = ranks > (system.node.num_gpus_per_rack or system.node.num_gpus_per_node)
+    return replace(options, gpus=ranks) if is_too_small else options
 
 
 def _sample_of_traffic(chip: Chip) -> OpenWorkload:

@@ -11,6 +11,7 @@ from aisim_gui.design.design import Design
 from aisim_gui.design.loading import Corrections
 from aisim_gui.design.merging import merged
 from aisim_gui.design.options import Options
+from aisim_gui.design.replay.source import profile_source_of
 from aisim_gui.design.workload_source import FileSource
 from aisim_gui.events import Event
 from aisim_gui.formats.readers import CHIP_KINDS, is_study
@@ -107,7 +108,9 @@ class FileStore:
         folder = self.tracker.temporary_folder if any(map(is_study, files)) else None
         is_joining, given = bool(document.named) if joins is None else joins, options or Options()
         given = replace(given, engine=given.engine or document.chosen_engine) if is_joining else given
-        job = self._jobs.runner.submit(read_files, files, given, current, document.closed_loop, folder, is_joining)
+        ranks = traced.profile.least_ranks if (traced := profile_source_of(document.draft.workload)) else 0
+        arguments = files, given, current, document.closed_loop, folder, is_joining, ranks
+        job = self._jobs.runner.submit(read_files, *arguments)
         document.load(job, partial(self._take_opened, partial(self.open, files, options, joins)), refused)
 
     def close_study(self) -> None:

@@ -5,7 +5,7 @@ import json
 import pytest
 from profiler_traces import PAIR, Kineto, makespan_us, overlapped_step, study_of, two_ranks
 
-from aisim_gui import InputError, load_system
+from aisim_gui import InputError, Study, load_system
 from aisim_gui.cli.entry import main
 from aisim_gui.design.loading import identify_workload
 from aisim_gui.design.replay.placement import ranks_of_each
@@ -40,6 +40,14 @@ def test_more_ranks_lengthen_the_all_reduce(job, tmp_path):
     points = study_of(job, chip=star, kernel_scale=0).sweep("workload:trace:world_size=2,4,8,1")
     assert [point["makespan_ns"] for point in points[:2]] == pytest.approx([57_000, 82_000])
     assert "the job has 8 ranks, and star has 4 GPUs" in points[2]["error"] and "is below" in points[3]["error"]
+
+
+def test_every_system_of_a_study_is_sized_to_the_job(tmp_path):
+    trace = Kineto(0, 16)
+    trace.collective(0, 1, 5, 4000)
+    study = Study("a100_sxm", "h100_sxm", trace.write(tmp_path / "t.json"))
+    study.add_design("later", "h200_sxm")
+    assert [design["runs"][0]["makespan_ns"] > 1000 for design in study.table()] == [True] * 3
 
 
 def test_only_the_data_parallel_groups_grow(tmp_path):

@@ -47,6 +47,16 @@ def test_a_dropped_folder_shows_its_streams_and_steps(user):
         assert {len(row) for row in figure.rows()} == {len(figure.columns)}
 
 
+def test_side_by_side_shows_the_streams_of_both_runs(user):
+    user.session.inputs.duplicate("workload")
+    user.session.document.set("workload:trace:kernel_scale=0.5")
+    user.settle()
+    columns = user.open_panel("side-by-side").columns
+    user.qtbot.waitUntil(lambda: all(column.side.run for column in columns), timeout=30_000)
+    assert sorted(column.plot.replay.table.end_ns.max() for column in columns) == [178_000, 253_000]
+    assert all(column.plot.isVisible() and column.plot.row_count == 6 for column in columns)
+
+
 def test_the_form_changes_the_replay_and_the_comparison_says_so(user, tmp_path):
     user.command("keep-run")
     editor = user.open_panel("workload").form.editors["kernel_scale"]

@@ -15,6 +15,7 @@ from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.panels.designs.choices import offer, small_choice
 from aisim_gui.ui.panels.focus import focus_of
 from aisim_gui.ui.panels.timeline.lane_plot import LanePlot
+from aisim_gui.ui.panels.timeline.stream_plot import StreamPlot
 from aisim_gui.ui.widgets.basic import ElidedLabel, column, debounced, format_problem, text_label
 from aisim_gui.ui.widgets.glossary import term_tip
 from aisim_gui.ui.widgets.theme import Theme
@@ -32,6 +33,10 @@ class _Lanes(LanePlot):
             frame.line((end_px, 0), (end_px, frame.height), self.theme.text, dashed=True)
 
 
+class _Streams(StreamPlot):
+    is_accessory = True
+
+
 class RunColumn(QWidget):
     def __init__(self, model: SideBySideModel, position: int, open_run: Callable[[], None], theme: Theme) -> None:
         super().__init__()
@@ -43,17 +48,24 @@ class RunColumn(QWidget):
         self.open_run = small_button("Open run", "Analyse this run", open_run)
         self.verdict, self.message = ElidedLabel(), text_label(role="muted", wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.chip, self.plot = ChipView(theme), _Lanes(self.side.selection, theme)
+        self.chip = ChipView(theme)
+        self._lanes, self._streams = _Lanes(self.side.selection, theme), _Streams(self.side.selection, theme)
+        self._streams.hide()
         self._pages = QStackedWidget()
         self._pages.addWidget(self.message)
-        self._pages.addWidget(column((self.chip, 5), (self.plot, 4)))
+        self._pages.addWidget(column((self.chip, 5), (self._lanes, 4), (self._streams, 4)))
         self._lay_out()
         for box in (self.design, self.workload):
             box.activated.connect(self._choose)
-        self.plot.fold_toggled.connect(self._toggle_fold)
+        self._lanes.fold_toggled.connect(self._toggle_fold)
         self.side.selection.changed.connect(self._show_selection)
-        self.side.selection.window_changed.connect(self.plot.follow_window)
+        self.side.selection.window_changed.connect(self._follow_window)
         self.side.selection.window_changed.connect(debounced(self, self._show_loads, throttle=True))
+
+    @property
+    def plot(self) -> _Lanes | _Streams:
+        """The timeline on show: a profiler trace's streams, or else a lane for each transaction."""
+        return self._streams if self._drawn and self._drawn.result.replay else self._lanes
 
     @property
     def loads(self) -> Floats:
@@ -63,7 +75,8 @@ class RunColumn(QWidget):
 
     def set_theme(self, theme: Theme) -> None:
         self.chip.set_theme(theme)
-        self.plot.set_theme(theme)
+        for plot in (self._lanes, self._streams):
+            plot.set_theme(theme)
 
     def draw(self) -> None:
         model, side = self._model, self.side
@@ -78,6 +91,8 @@ class RunColumn(QWidget):
         self._pages.setCurrentIndex(int(side.run is not None))
         if side.run is not self._drawn:
             self._drawn, self._unfolded = side.run, set()
+            for plot in (self._lanes, self._streams):
+                plot.setVisible(plot is self.plot)
             self.plot.scroll_bar.setValue(0)
             self._show_loads()
             self._show_lanes()
@@ -113,10 +128,12 @@ class RunColumn(QWidget):
     def _show_lanes(self) -> None:
         if (run := self.side.run) is None or not len(run.result.trace.transactions):
             self.plot.set_message("This workload is empty. Add transactions to it in the Design workspace.")
+        elif run.result.replay:
+            self._streams.set_replay(run.result, run.result.replay)
         else:
-            self.plot.set_lanes(run.result, TransactionLanes(run.result, self._unfolded), self._unfolded)
-            self.plot.run_ns = self._model.extent_ns
-            self.plot.follow_window()
+            self._lanes.set_lanes(run.result, TransactionLanes(run.result, self._unfolded), self._unfolded)
+        self.plot.run_ns = self._model.extent_ns
+        self._follow_window()
         self._show_selection()
 
     def _show_selection(self) -> None:
@@ -125,7 +142,11 @@ class RunColumn(QWidget):
             self.chip.light(focus.places)
             if not self.plot.message:
                 self.plot.set_focus(focus)
-                self.plot.reveal_focus()
+                if self.plot is self._lanes:
+                    self._lanes.reveal_focus()
+
+    def _follow_window(self) -> None:
+        self.plot.follow_window()
 
     def _toggle_fold(self, launch: str, pe: str) -> None:
         self._unfolded ^= {(launch, pe)}

@@ -90,6 +90,8 @@ class SideBySidePanel(Panel):
         return "Load over each whole run"
 
     def _legend(self, theme: Theme) -> list[tuple[str, str]]:
+        if all(side.run and side.run.result.replay for side in self.model.sides):
+            return list(self.columns[0].plot.figure_legend(theme))
         computes = any(side.run.result.trace.legs.computes.any() for side in self.model.sides if side.run)
         phases = [phase for phase in Phase if computes or phase != Phase.COMPUTE]
         return [*phase_entries(theme, phases), ("formula", theme.ghost)]

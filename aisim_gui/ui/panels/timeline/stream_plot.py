@@ -102,7 +102,9 @@ class StreamPlot(TimeRowPlot):
             if column % 2:
                 frame.fill(0, top, frame.width, bottom, translucent(theme.text, 0.045))
             step_ends = frame.x.pixels(replay.steps.edges_ns[1:-1, column])
-            frame.fill(step_ends, top, step_ends, bottom, theme.muted)
+            step_ends = step_ends[(step_ends >= 0) & (step_ends <= frame.width)]
+            if len(step_ends) * _MIN_NAMED_PX < frame.width:
+                frame.fill(step_ends, top, step_ends, bottom, theme.muted)
             if replay.recorded:
                 self._draw_lane(frame, lane, replay.recorded, _RECORDED, _RECORDED_STRENGTH)
             own = self._draw_lane(frame, lane, replay.simulated, _SIMULATED, 1.0)
