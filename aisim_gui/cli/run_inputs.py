@@ -186,12 +186,12 @@ def read_inputs(
     design, topology = read_chip(arguments, notes, line)
     line.begin(f"Reading {Path(arguments.workload).name}")
     found = identify_workload(arguments.workload, progress=line.advance)
-    check_replay_flags(arguments, found.profile is not None)
     if arguments.closed_loop and not found.capture:
         raise InputError(
             Problem(str(found.path), 0, "--closed-loop", "replays a NoC trace, and this is not one; leave it out")
         )
     workload: Workload = read_workload_of(found, topology, design, arguments.closed_loop, line.advance)
+    check_replay_flags(arguments, found.profile is not None)
     if not fits(workload, design):
         from aisim_gui.design.chip import Chip
 

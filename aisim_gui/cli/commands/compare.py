@@ -151,13 +151,13 @@ def _read_workloads(arguments: argparse.Namespace, notes: list[str], line: Progr
     for file in arguments.workload:
         line.begin(f"Reading {Path(file).name}")
         files.append(identify_workload(file, progress=line.advance))
-    check_replay_flags(arguments, any(found.profile for found in files))
     if arguments.closed_loop and not any(found.capture for found in files):
         raise InputError(Problem("", 0, "--closed-loop", "replays a NoC trace, and no workload is one; leave it out"))
     for found in files:
         line.begin(f"Reading {found.path.name}")
         workloads.append(read_workload_of(found, None, None, arguments.closed_loop, line.advance))
         notes += workload_notes(workloads[-1])
+    check_replay_flags(arguments, any(found.profile for found in files))
     paths = [Path(each.name) if found.profile else found.path for each, found in zip(workloads, files, strict=True)]
     names = distinct_names([each.name for each in workloads], paths)
     return dict(zip(names, workloads, strict=True))

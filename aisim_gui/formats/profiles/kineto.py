@@ -47,20 +47,27 @@ def read_kineto(content: bytearray, file: str, progress: Callable[[float], None]
 
 def _graph_for(document: Document, events: Events, file: str) -> RankGraph:
     distributed = document.distributed_info or {}
-    for key in ("rank", "world_size"):
-        if not (isinstance(value := distributed.get(key) or 0, int) and 0 <= value <= MAX_GPUS):
-            cause = f"must be a whole number from 0 to {MAX_GPUS:,}; correct it"
-            raise InputError(Problem(file, 0, f"distributedInfo.{key}", cause))
+    rank, world_size = (_count(distributed.get(key), key, file) for key in ("rank", "world_size"))
     devices = {work.stream[0] for work in events.work}
     listed = document.device_properties or [{}]
     used = next((each for each in listed if each.get("id") == events.work[0].stream[0]), listed[0])
     gpu = re.sub(r"[^\w ()-]", "", str(used.get("name") or ""), flags=re.ASCII)[:60]
-    graph = RankGraph(distributed.get("rank"), distributed.get("world_size") or 0, gpu, events.origin_ns)
+    graph = RankGraph(rank, world_size or 0, gpu, events.origin_ns)
     graph.oddities["Further GPUs of one process, replayed as streams of its first"] = len(devices) - 1
     graph.oddities["Events with impossible times, which are left out"] = events.misdated
     unlaunched = sum(work.call is None for work in events.work)
     graph.oddities["GPU operations with no recorded launch, which follow only their streams"] = unlaunched
     return graph
+
+
+def _count(written: object, key: str, file: str) -> int | None:
+    """Read a rank or a number of ranks. A process outside any group gives -1."""
+    if written in (None, -1):
+        return None
+    if not (digits := re.fullmatch(r"([0-9]{1,9})(\.0)?", str(written))) or int(digits[1]) > MAX_GPUS:
+        cause = f"must be a whole number from 0 to {MAX_GPUS:,}; correct it"
+        raise InputError(Problem(file, 0, f"distributedInfo.{key}", cause))
+    return int(digits[1])
 
 
 class _Builder:

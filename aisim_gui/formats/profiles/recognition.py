@@ -20,10 +20,12 @@ Format = Literal["kineto", "chakra", "chakra_json"]
 
 
 def is_profile(file: RawFile) -> bool:
-    """Claim every folder and every gzipped file too, since no other format comes in those forms."""
+    """Claim every folder and all gzipped JSON too, since no other format comes in those forms."""
     if file.is_on_disk and file.path.is_dir():
         return not file.expects_chip
-    return file.first_bytes.startswith(GZIP_MAGIC) or format_of(file) is not None
+    return format_of(file) is not None or (
+        file.first_bytes.startswith(GZIP_MAGIC) and file.path.name.lower().endswith(".json.gz")
+    )
 
 
 def format_of(file: RawFile) -> Format | None:

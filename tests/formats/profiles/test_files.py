@@ -50,7 +50,7 @@ def test_a_trace_is_read_in_every_form_that_profilers_and_editors_write(tmp_path
         ("t.json", lambda whole: whole.replace(b'"dur": 80', b'"dur": "x"'), r"t.json:\d+: traceEvents: .*dur"),
         ("t.json", lambda whole: whole.replace(b'"kernel"', b'"other"'), "has no GPU kernels"),
         ("t.json", lambda whole: b'{"schema": "1.0.1", "nodes": []}', "is an execution trace in JSON"),
-        ("t.gz", lambda whole: gzip.compress(b"a: 1"), "holds no profiler trace"),
+        ("t.json.gz", lambda whole: gzip.compress(b"a: 1"), "holds no profiler trace"),
         ("t.et", lambda whole: whole, "is not a Chakra trace"),
     ],
 )
