@@ -130,10 +130,8 @@ class _Joiner:
         left_early = own["start_ns"] + own["duration_ns"] < own["start_ns"].max()
         for part in (part for part, is_early in zip(parts, left_early, strict=True) if is_early):
             self._describe(rows[part[1] : part[1] + 1], [part], is_sized=False)
-        members, own = (
-            [row for (_, row), is_early in zip(parts, left_early, strict=True) if not is_early],
-            own[~left_early],
-        )
+        members = [row for (_, row), is_early in zip(parts, left_early, strict=True) if not is_early]
+        own = own[~left_early]
         if len(members) == 1:
             self._describe(rows[members[0] : members[0] + 1], parts)
             return

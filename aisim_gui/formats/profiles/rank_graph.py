@@ -15,7 +15,7 @@ from aisim_gui.spec.profile import NO_STEP, OPERATION, SEND, GemmShape, Kind
 RECEIVE = "recv"
 _MAX_NAME_LENGTH = 60
 _NOISE = re.compile(r"^void |\(anonymous namespace\)::")
-_PLAIN_NAME = re.compile(r"[A-Za-z_][\w:]*(?=$|[<( ]|\.kd)", re.ASCII)
+_PLAIN_NAME = re.compile(r"[A-Za-z_][\w:]*(?=$|[<>(, ]|\.kd)", re.ASCII)
 _FUNCTOR = re.compile(r"\b(?!gpu_kernel)\w+(?:Functor|_functor|_kernel|_cuda|Ops)\w*", re.ASCII)
 
 

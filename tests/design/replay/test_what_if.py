@@ -89,7 +89,7 @@ def test_kernels_are_repriced_or_scaled_for_another_gpu(tmp_path):
         trace.span(
             "cpu_op", "aten::mm", at, at + 2, **{"Input Dims": [[4096, 2048], [2048, 8192]], "Input type": [dtype] * 2}
         )
-    for number, name in enumerate(("half_gemm", "sgemm", "flash_fwd", "add")):
+    for number, name in enumerate(("half_gemm", "sgemm", "void cutlass::Kernel<flash_fwd>(P)", "void at::add<4>(int)")):
         trace.kernel(10 * number, 1 + 1002 * number, 1003 + 1002 * number, name=name)
     path = trace.write(tmp_path / "t.json")
     found = {each["name"]: each for each in study_of(path, chip="h100_sxm").trace_summary()["operators"]}
