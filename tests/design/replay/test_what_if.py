@@ -141,7 +141,7 @@ def test_other_traffic_slows_the_job_and_can_follow_it(job):
 def test_a_sweep_takes_its_trace_to_a_worker_that_lacks_the_files(job, tmp_path):
     revision = study_of(job, kernel_scale=0.5)._session.document.revision
     packed = pack_input(SweepInput.of(revision.design, revision.workload))
-    makespan_ns, _ = run_varied(unpack_input(packed, tmp_path), ["gpu0->gpu1:bw_gbs=0.25"])
+    makespan_ns = run_varied(unpack_input(packed, tmp_path), ["gpu0->gpu1:bw_gbs=0.25"])[0]
     assert makespan_ns == pytest.approx(1000 * (1 + 70 + 200 + 5 + 2))
 
 
