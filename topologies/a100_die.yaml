@@ -6,8 +6,8 @@ description: NVIDIA A100 SXM 80 GB, 108 SMs in 7 GPCs, two halves of L2 and 5 HB
 params:
   sm_flops: 2.8889 TFLOPS    # sourced: NVIDIA's 312 TFLOPS of dense bf16, over 108 SMs
   compute_efficiency: 0.84   # fitted: to measured GEMMs
-  tile_overhead: 900 ns      # fitted: to measured GEMMs
-  launch_overhead: 2750 ns   # fitted: to measured GEMMs
+  tile_overhead: 300 ns      # fitted: to measured GEMMs
+  launch_overhead: 2400 ns   # fitted: to measured GEMMs
   softmax_rate: 5            # fitted: to measured attention, in scores for each ns and SM
   accumulator_size: 128 KiB  # assumed: the part of an SM's 256 KiB of registers that can hold results
 

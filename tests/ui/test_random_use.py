@@ -56,6 +56,8 @@ def test_random_actions_raise_nothing(open_window, qtbot, monkeypatch, tmp_path,
     monkeypatch.setattr(QInputDialog, "exec", lambda dialog: dialog.setTextValue(chance.choice(TEXTS)) or True)
     monkeypatch.setattr(QFileDialog, "exec", lambda _: True)
     monkeypatch.setattr(QFileDialog, "selectedFiles", lambda dialog: [str(tmp_path / f"out.{dialog.defaultSuffix()}")])
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path))
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(tmp_path / "out.csv"), ""))
     monkeypatch.setattr(
         QFileDialog, "getOpenFileNames", lambda *_: ([str(each) for each in sorted(tmp_path.glob("out.*"))[:1]], "")
     )
