@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from aisim_gui.spec.workload.replay_keys import MAX_SCALE, replay_changes
 
 if TYPE_CHECKING:
     from aisim_gui.design.design import Design
+    from aisim_gui.design.loading import InputFile
     from aisim_gui.design.options import Options
     from aisim_gui.spec.topology.topology import Topology
     from aisim_gui.spec.workload.changes import WorkloadChange
@@ -88,7 +89,8 @@ def add_topology_arguments(parser: argparse.ArgumentParser, several: bool = Fals
         "--gpus",
         type=int,
         metavar="N",
-        help="the number of GPUs, for a system (default: one rack, or one node if the system has no racks)",
+        help="the number of GPUs, for a system (default: one rack, or one node if the system has no racks; "
+        "more if a traced job has more ranks)",
     )
     parser.add_argument(
         "--inside",
@@ -162,30 +164,47 @@ def noting() -> Iterator[list[str]]:
             print(printable(note), file=sys.stderr)
 
 
-def read_chip(arguments: argparse.Namespace, notes: list[str], line: ProgressLine) -> "tuple[Design, Topology]":
-    from aisim_gui.design.design import Design
+def identify_chip(file: str, arguments: argparse.Namespace, line: ProgressLine) -> "InputFile":
     from aisim_gui.design.loading import identify
+
+    line.begin(f"Reading {Path(file).name}")
+    return identify(file, assume=dict(arguments.assume), chip=True)
+
+
+def read_chip(
+    arguments: argparse.Namespace, notes: list[str], line: ProgressLine, ranks: int = 0
+) -> "tuple[Design, Topology]":
+    """Read TOPOLOGY. Without `--gpus`, a system gets at least `ranks` GPUs."""
+    return _built(identify_chip(arguments.topology, arguments, line), arguments, notes, ranks)
+
+
+def _built(
+    found: "InputFile", arguments: argparse.Namespace, notes: list[str], ranks: int
+) -> "tuple[Design, Topology]":
+    from aisim_gui.design.design import Design
     from aisim_gui.design.notes import chip_notes
 
-    line.begin(f"Reading {Path(arguments.topology).name}")
-    found, options = identify(arguments.topology, assume=dict(arguments.assume), chip=True), options_of(arguments)
+    options = options_of(arguments).sized_for(found, ranks)
     topology = options.topology_of(found)
     notes += chip_notes(found, options)
     return Design(found.path, found.content, options), topology
 
 
 def read_inputs(
-    arguments: argparse.Namespace, notes: list[str], line: ProgressLine
+    arguments: argparse.Namespace, notes: list[str], line: ProgressLine, varied: "Sequence[WorkloadChange]" = ()
 ) -> "tuple[Design, Topology, Workload]":
+    """Read TOPOLOGY and WORKLOAD. A system is sized for a traced job, under `--set` and under each `varied` change."""
     from aisim_gui.design.loading import identify_workload
     from aisim_gui.design.notes import workload_notes
+    from aisim_gui.design.replay.source import most_ranks
     from aisim_gui.design.workload_source import fits, fitted
     from aisim_gui.llm.file_workload import read_workload_of
 
     changes = take_workload_changes(arguments)
-    design, topology = read_chip(arguments, notes, line)
+    chip_file = identify_chip(arguments.topology, arguments, line)
     line.begin(f"Reading {Path(arguments.workload).name}")
     found = identify_workload(arguments.workload, progress=line.advance)
+    design, topology = _built(chip_file, arguments, notes, most_ranks([found.profile], [*changes, *varied]))
     if arguments.closed_loop and not found.capture:
         raise InputError(
             Problem(str(found.path), 0, "--closed-loop", "replays a NoC trace, and this is not one; leave it out")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from aisim_gui.formats.importers import Imported
 from aisim_gui.formats.nccl_log import NcclLog
-from aisim_gui.formats.profiles.recognition import format_of, is_profile
+from aisim_gui.formats.profiles.recognition import format_of, holds_traces, is_profile
 from aisim_gui.formats.raw_file import RawFile
 from aisim_gui.formats.readers import (
     CHIP_KINDS,
@@ -33,6 +33,8 @@ from aisim_gui.spec.workload.files import load_workload
 from aisim_gui.spec.workload.workload import Workload, read_workload
 
 Corrections = Mapping[str, str]
+_CHIPS: tuple[Shelf, ...] = ("topology", "system")
+_ANY: tuple[Shelf, ...] = (*_CHIPS, "workload", "model", "tour")
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,13 @@ class InputFile:
         return load_workload(self.path, progress=progress, content=self.content or None)
 
 
+def locate_input(path_or_name: str | Path, shelves: Sequence[Shelf] = _ANY) -> Path:
+    """Find an input as `locate` does, but prefer a folder of traces to a bundled file that is not a chip."""
+    path, given = locate(path_or_name, *shelves), Path(path_or_name)
+    is_chip = path in bundled(*_CHIPS).values()
+    return given if path != given and not is_chip and holds_traces(given) else path
+
+
 def identify(
     path_or_name: str | Path,
     problems: Problems | None = None,
@@ -127,8 +136,7 @@ def identify(
     `problems` collects repeated keys, as in `read_document`. `assume` corrects an importer's assumptions. With `chip`,
     a file that no reader recognises is read as our own topology. `content` replaces the file on disk.
     """
-    shelves: tuple[Shelf, ...] = ("topology", "system") if chip else ("topology", "system", "workload", "model", "tour")
-    path = locate(path_or_name, *shelves) if content is None else Path(path_or_name)
+    path = locate_input(path_or_name, _CHIPS if chip else _ANY) if content is None else Path(path_or_name)
     file = RawFile(path, content, assume, problems, expects_chip=chip, progress=progress)
     return _read(file, find_reader(file))
 
@@ -140,7 +148,7 @@ def identify_workload(
 
     `content` replaces the file on disk.
     """
-    path = locate(path_or_name, "workload") if content is None else Path(path_or_name)
+    path = locate_input(path_or_name, ("workload",)) if content is None else Path(path_or_name)
     file = RawFile(path, content, progress=progress)
     if reader := find_traffic_reader(file):
         return _read(file, reader)
@@ -198,16 +206,6 @@ def system_for_log(path: Path) -> Path:
     models = {name.partition("_")[0]: system for name, system in systems.items()}
     named = re.search(rf"(?<![a-z0-9])({'|'.join(models)})(?![0-9])", text, re.IGNORECASE)
     return models[named[1].lower()] if named else systems["h100_sxm"]
-
-
-def gpus_to_hold(found: InputFile, ranks: int) -> int | None:
-    """Return the size that a system needs for this many ranks. Return None for its default, or for a topology."""
-    if found.kind != "system" or found.document is None:
-        return None
-    from aisim_gui.spec.system import read_system
-
-    node = read_system(found.document).node
-    return ranks if ranks > (node.num_gpus_per_rack or node.num_gpus_per_node) else None
 
 
 def load_topology(path_or_name: str | Path, gpus: int | None = None, assume: Corrections | None = None) -> Topology:

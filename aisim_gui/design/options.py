@@ -38,6 +38,13 @@ class Options:
             topology = replace(topology, collectives=overlaid(topology.collectives, load_calibration(path)))
         return replace(topology, engine=self.engine) if self.engine else topology
 
+    def sized_for(self, found: InputFile, ranks: int) -> "Options":
+        """Give a system a GPU for each of a job's ranks, if it has too few and the user chose no size."""
+        if not ranks or self.gpus is not None or (system := self.system_of(found)) is None:
+            return self
+        is_too_small = ranks > (system.node.num_gpus_per_rack or system.node.num_gpus_per_node)
+        return replace(self, gpus=ranks) if is_too_small else self
+
     def system_of(self, found: InputFile) -> "System | None":
         """Return the system with its overrides applied, or None if the file is not a system."""
         if found.kind != "system" or found.document is None:

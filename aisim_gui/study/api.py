@@ -14,7 +14,7 @@ from aisim_gui.analysis.metrics.energy_use import energy_json
 from aisim_gui.analysis.metrics.link_traffic import link_traffic
 from aisim_gui.analysis.result import Result
 from aisim_gui.design.edits.operations import AddInstance, AddLink, AddNode, Duplicate, Edit, Move, Remove, Rename
-from aisim_gui.design.loading import identify, is_profiler_trace
+from aisim_gui.design.loading import identify, is_profiler_trace, locate_input
 from aisim_gui.design.options import Options
 from aisim_gui.design.parameter_sources import parameter_sources
 from aisim_gui.experiments.advice.best_change import best_change_json
@@ -375,7 +375,7 @@ class Study:
         if file is None:
             session.inputs.duplicate(kind, name=name)
             return
-        path = locate(file, "topology", "system") if kind == "design" else locate(file, "workload")
+        path = locate(file, "topology", "system") if kind == "design" else locate_input(file, ("workload",))
         found = "workload" if is_profiler_trace(path) else identify(path).kind
         if found not in (CHIP_KINDS if kind == "design" else ("workload",)):
             raise InputError(Problem(str(path), 0, "", f"is not a {kind}"))

@@ -48,16 +48,12 @@ def _size(text: str) -> int:
 
 
 def _collective(arguments: argparse.Namespace) -> int:
-    from aisim_gui.design.loading import gpus_to_hold, identify
     from aisim_gui.experiments.collective_table import CurveRequest, collective_curve
 
     request = CurveRequest.checked(arguments.collective, arguments.ranks, arguments.algorithm, arguments.log)
     sizes = request.sizes(arguments.minbytes, arguments.maxbytes, arguments.stepfactor)
-    if arguments.gpus is None and request.ranks:
-        found = identify(arguments.topology, assume=dict(arguments.assume), chip=True)
-        arguments.gpus = gpus_to_hold(found, request.ranks)
     with noting() as notes, ProgressLine() as line:
-        topology = read_chip(arguments, notes, line)[1]
+        topology = read_chip(arguments, notes, line, request.ranks or 0)[1]
         line.begin("Running")
         curve = collective_curve(topology, request, sizes, line.advance)
     if arguments.json:

@@ -17,6 +17,7 @@ from aisim_gui.cli.run_inputs import (
     add_replay_arguments,
     add_topology_arguments,
     check_replay_flags,
+    identify_chip,
     noting,
     options_of,
     take_workload_changes,
@@ -24,6 +25,7 @@ from aisim_gui.cli.run_inputs import (
 from aisim_gui.spec.core.errors import InputError, Problem, printable
 
 if TYPE_CHECKING:
+    from aisim_gui.design.loading import InputFile
     from aisim_gui.experiments.designs.table import DesignTable
     from aisim_gui.spec.workload.changes import WorkloadChange
     from aisim_gui.study.runs.table_store import Designs, TableStore, Workloads
@@ -40,7 +42,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         action="append",
         default=[],
         metavar="WORKLOAD",
-        help="a workload in YAML or CSV, a NoC trace, or a bundled name; may be repeated (default: a study's own)",
+        help="a workload in YAML or CSV, a trace, or a bundled name; may be repeated (default: a study's own)",
     )
     add_replay_arguments(compare)
     add_engine_argument(compare)
@@ -59,7 +61,7 @@ def _compare(arguments: argparse.Namespace) -> int:
 
     store, changes = TableStore(), take_workload_changes(arguments)
     with noting() as notes, ProgressLine() as line, TemporaryDirectory(prefix="aisim-") as folder:
-        designs, workloads = _read_inputs(arguments, store, Path(folder), notes, line)
+        designs, workloads = _read_inputs(arguments, changes, store, Path(folder), notes, line)
         workloads = reduce(_with_change, changes, workloads)
         line.begin(f"Running {len(designs) * len(workloads):,} runs")
         store.changed.connect(lambda: line.advance(store.progress))
@@ -80,14 +82,23 @@ def _compare(arguments: argparse.Namespace) -> int:
 
 
 def _read_inputs(
-    arguments: argparse.Namespace, store: "TableStore", folder: Path, notes: list[str], line: ProgressLine
+    arguments: argparse.Namespace,
+    changes: "list[WorkloadChange]",
+    store: "TableStore",
+    folder: Path,
+    notes: list[str],
+    line: ProgressLine,
 ) -> "tuple[Designs, Workloads]":
+    from aisim_gui.design.replay.source import most_ranks, profile_source_of
     from aisim_gui.formats.readers import is_study
 
     if not (studies := list(filter(is_study, arguments.topology))):
         if not arguments.workload:
             raise InputError(Problem("", 0, "--workload", "is needed, to say what runs on the designs"))
-        return _read_designs(arguments, notes, line), _read_workloads(arguments, notes, line)
+        files = [identify_chip(file, arguments, line) for file in arguments.topology]
+        workloads = _read_workloads(arguments, notes, line)
+        profiles = [source.profile for source in map(profile_source_of, workloads.values()) if source]
+        return _built_designs(files, arguments, notes, most_ranks(profiles, changes)), workloads
     if len(arguments.topology) > 1:
         raise InputError(Problem(studies[0], 0, "", "is a whole study, so give it alone"))
     line.begin(f"Reading {Path(studies[0]).name}")
@@ -115,21 +126,18 @@ def _read_study(arguments: argparse.Namespace, store: "TableStore", folder: Path
     return designs, workloads
 
 
-def _read_designs(arguments: argparse.Namespace, notes: list[str], line: ProgressLine) -> "Designs":
-    """Read and check each design. `--gpus` applies to the systems among them."""
+def _built_designs(files: "list[InputFile]", arguments: argparse.Namespace, notes: list[str], ranks: int) -> "Designs":
+    """Build and check each design. `--gpus` applies to the systems among them, which otherwise get at least `ranks`."""
     from aisim_gui.design.design import Design
-    from aisim_gui.design.loading import identify
     from aisim_gui.design.notes import chip_notes
 
-    files, designs, titles = [], [], []
-    for file in arguments.topology:
-        line.begin(f"Reading {Path(file).name}")
-        files.append(identify(file, assume=dict(arguments.assume), chip=True))
+    designs, titles = [], []
     for found in files:
         options = options_of(arguments)
         if found.kind != "system" and any(each.kind == "system" for each in files):
             options = replace(options, gpus=None)
         try:
+            options = options.sized_for(found, ranks)
             titles.append(options.topology_of(found).name)
         except InputError as error:  # a problem with --set must say which design has it
             raise InputError(*(_naming(found.path, problem) for problem in error.problems)) from None

@@ -67,11 +67,13 @@ def _sweep(arguments: argparse.Namespace) -> int:
     from aisim_gui.design.revision import Revision
     from aisim_gui.experiments.sweeps.journal import keep_journal
     from aisim_gui.experiments.sweeps.sweep import Axis, Sweep, sweep_input_for
+    from aisim_gui.spec.workload.changes import split_changes
     from aisim_gui.study.pools.choice import pool_for
 
     axes = list(map(Axis.parse, arguments.vary))
+    varied = split_changes(f"{axis.parameter}={value}" for axis in axes for value in axis.values)[1]
     with noting() as notes, ProgressLine() as line:
-        design, _, workload = read_inputs(arguments, notes, line)
+        design, _, workload = read_inputs(arguments, notes, line, varied)
         sweep = Sweep(Revision(design, workload), axes)
         sweep_input = sweep_input_for(sweep.revision, axes)
         if arguments.resume:

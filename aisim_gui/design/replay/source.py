@@ -1,17 +1,21 @@
 """A profiler trace as the source of a workload. The workload has one entry, whose keys say how to replay it."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from aisim_gui.design.workload_source import SourcedWorkload
 from aisim_gui.spec.profile import Profile
+from aisim_gui.spec.system import MAX_GPUS
 from aisim_gui.spec.workload.entries import Entries, read_entry
 from aisim_gui.spec.workload.replay_keys import TRACE
 from aisim_gui.spec.workload.workload import Workload
 
 if TYPE_CHECKING:
     from aisim_gui.design.chip import Chip
+    from aisim_gui.spec.workload.changes import WorkloadChange
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +56,14 @@ def system_for(profile: Profile) -> str | None:
 
     known = MODELS.get(model_in(profile.gpu) or "")
     return known if isinstance(known, str) else None
+
+
+def most_ranks(profiles: Iterable[Profile | None], changes: Iterable["WorkloadChange"] = ()) -> int:
+    """Return the ranks of the largest traced job, as recorded or as a change asks. Return 0 if there is no trace."""
+    recorded = [profile.least_ranks for profile in profiles if profile]
+    asked = (change.value for change in changes if change.key == "world_size")
+    counts = [int(value) for value in asked if re.fullmatch("[0-9]{1,6}", value) and int(value) <= MAX_GPUS]
+    return max(recorded + counts) if recorded else 0
 
 
 def profile_source_of(workload: Workload) -> ProfileSource | None:

@@ -3,11 +3,13 @@
 import codecs
 import re
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from aisim_gui.formats.raw_file import RawFile
 from aisim_gui.formats.source import HEAD_LENGTH
+from aisim_gui.spec.core.errors import InputError
 
 GZIP_MAGIC = b"\x1f\x8b"
 _KINETO = re.compile(
@@ -26,6 +28,12 @@ def is_profile(file: RawFile) -> bool:
     return format_of(file) is not None or (
         file.first_bytes.startswith(GZIP_MAGIC) and file.path.name.lower().endswith(".json.gz")
     )
+
+
+def holds_traces(path: Path) -> bool:
+    with suppress(OSError, InputError):
+        return any(format_of(RawFile(each)) for each in path.iterdir() if each.is_file())
+    return False
 
 
 def format_of(file: RawFile) -> Format | None:

@@ -27,16 +27,17 @@ def bundled(*shelves: Shelf) -> dict[str, Path]:
 
 
 def locate(path_or_name: str | Path, *shelves: Shelf) -> Path:
-    """Find an input. Try a file at this path, then a bundled file of this name, then a folder at this path."""
+    """Find an input. Try a file or a model's folder at this path, then a bundled name, then any other folder."""
     path = Path(path_or_name)
     with suppress(RuntimeError):  # a name may start with ~ without naming a user's home
         path = path.expanduser()
     names = bundled(*shelves)
     try:
         exists, is_folder = path.exists(), path.is_dir()
+        is_model = "model" in shelves and (path / "config.json").is_file()
     except OSError as error:
         raise InputError(Problem(str(path_or_name), 0, "", f"cannot be read: {error.strerror}")) from None
-    if exists and not is_folder:
+    if exists and (is_model or not is_folder):
         return path
     for name, bundled_path in names.items():
         if name.lower() == str(path_or_name).lower():

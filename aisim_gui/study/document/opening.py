@@ -10,11 +10,11 @@ from aisim_gui.design.design import Design
 from aisim_gui.design.library import DEFAULT_TOPOLOGY, workloads_for
 from aisim_gui.design.loading import (
     InputFile,
-    gpus_to_hold,
     identify,
     identify_ranks,
     identify_workload,
     is_profiler_trace,
+    locate_input,
     system_for_log,
 )
 from aisim_gui.design.options import Options
@@ -115,7 +115,7 @@ def read_files(
     workloads = [each for each in found if each.kind == "workload"]
     reader.loaded.joins = joins = current is not None and (joins or (len(workloads) > 1 and not design))
     ranks = max([job_ranks * joins, *(each.profile.least_ranks for each in workloads if each.profile)])
-    reader.loaded.earlier_designs = [Chip.build(each, _sized(each, options, ranks)).design for each in chips[:-1]]
+    reader.loaded.earlier_designs = [Chip.build(each, options.sized_for(each, ranks)).design for each in chips[:-1]]
     if traffic and traffic.profile:
         if not (design or (current and (joins or current.gpus >= ranks))):
             brought = reader.identify(bundled("system")[system_for(traffic.profile) or traffic.default_chip], options)
@@ -129,11 +129,11 @@ def read_files(
         brought = reader.identify(system_for_log(last["log"].path), options)
         options = replace(options, gpus=options.gpus or log.ranks)
     elif len(chips) == 1 and "log" in last and (log := last["log"].log):
-        options = replace(options, gpus=options.gpus or gpus_to_hold(chips[0], log.ranks))
+        options = options.sized_for(chips[0], log.ranks)
     reader.loaded.opened = [(each.kind, each.path) for each in (brought, *found) if each]
     if design or brought or not current:
         chosen = design or brought or reader.identify(bundled("topology")[DEFAULT_TOPOLOGY], options)
-        chip = reader.read_chip(chosen, _sized(chosen, options, ranks))
+        chip = reader.read_chip(chosen, options.sized_for(chosen, ranks))
         if not traffic and not joins:
             reader.read_example(chip)
     elif calibrations:
@@ -180,14 +180,6 @@ def fit_to_chip(workload: Workload, chip: Chip) -> Workload:
     return workload
 
 
-def _sized(found: InputFile, options: Options, ranks: int) -> Options:
-    """Give a system a GPU for each rank of a traced job, if it has too few and the user chose no size."""
-    if not ranks or options.gpus or (system := options.system_of(found)) is None:
-        return options
-    is_too_small = ranks > (system.node.num_gpus_per_rack or system.node.num_gpus_per_node)
-    return replace(options, gpus=ranks) if is_too_small else options
-
-
 def _sample_of_traffic(chip: Chip) -> OpenWorkload:
     """Make a workload of the chip's own `traffic`. It can be made again, so it does not count as unsaved."""
     from aisim_gui.experiments.load.load_test import LoadTest
@@ -215,7 +207,7 @@ class _Reader:
         return content
 
     def identify(self, file: str | Path, options: Options) -> InputFile:
-        path = locate(file, "topology", "system", "workload", "model", "tour")
+        path = locate_input(file)
         if trace := self.read_trace(path):
             return trace
         content = self.read(path)
@@ -223,7 +215,7 @@ class _Reader:
 
     def identify_all(self, files: Sequence[str | Path], options: Options) -> list[InputFile]:
         """Identify each file. Several traces that hold different ranks are one job, and so one workload."""
-        paths = [locate(file, "topology", "system", "workload", "model", "tour") for file in files]
+        paths = list(map(locate_input, files))
         traces = list(filter(is_profiler_trace, paths))
         if len(traces) > 1:
             begin(f"Reading {len(traces):,} traces")

@@ -162,3 +162,22 @@ def test_the_commands_take_a_trace(job, tmp_path, capsys):
     assert "give it 2 GPUs (--gpus 2), or keep its times (--recorded)" in capsys.readouterr().err
     assert main(["run", "five_node", "five_node_tour", "--recorded"]) == 2
     assert "--recorded: is for a PyTorch or Chakra trace" in capsys.readouterr().err
+
+
+def test_the_commands_size_a_system_for_the_job(tmp_path, capsys):
+    def printed(*words):
+        assert main([*map(str, words), "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    def makespan_ns(*flags):
+        return printed("run", "h100_sxm", job, *flags)["makespan_ns"]
+
+    trace, grown = Kineto(0, 16), "workload:trace:world_size=32"
+    trace.collective(0, 1, 2, 10**8)
+    job = trace.write(tmp_path / "t.json")
+    sized_ns = [makespan_ns("--gpus", 16), makespan_ns("--gpus", 32, "--set", grown)]
+    assert [makespan_ns(), makespan_ns("--set", grown)] == sized_ns
+    points = printed("sweep", "h100_sxm", job, "--vary", "workload:trace:world_size=16,32", "--jobs", 1)["points"]
+    assert [point["makespan_ns"] for point in points] == pytest.approx(sized_ns)
+    (design,) = printed("compare", "h100_sxm", "--workload", job, "--jobs", 1)["designs"]
+    assert design["runs"][0]["makespan_ns"] == pytest.approx(sized_ns[0])

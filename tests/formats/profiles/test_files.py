@@ -12,6 +12,7 @@ from profiler_traces import Kineto, chakra_node, makespan_us, overlapped_step, s
 from aisim_gui import InputError, Study
 from aisim_gui.cli.entry import main
 from aisim_gui.design.loading import identify_workload
+from aisim_gui.spec.files.bundled import bundled, locate
 
 OLD_CATEGORIES = {"kernel": "Kernel", "cuda_runtime": "Runtime", "user_annotation": "Operator"}
 
@@ -104,6 +105,21 @@ def test_a_folder_holds_one_file_for_each_rank(tmp_path):
         identify_workload(folder)
     assert Study(folder / "a.json", folder / "b.json.gz").trace_summary()["ranks"] == [0, 1]
     assert Study(folder / "a.json", folder / "c.json").workloads == ["trace", "trace 2"]
+
+
+def test_a_users_folder_takes_priority_over_a_bundled_name_if_it_can_stand_for_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("dgx1_tour", "dgx1"):
+        two_ranks(tmp_path / name)
+    assert identify_workload("dgx1_tour").profile and identify_workload("dgx1").profile
+    assert Study("dgx1", "dgx1_tour").trace_summary()["ranks"] == [0, 1]
+    (tmp_path / "ring_tour").mkdir()
+    (tmp_path / "ring_tour" / "results.json").write_text("{}")
+    assert identify_workload("ring_tour").path == bundled("workload")["ring_tour"]
+    (tmp_path / "Qwen3-8B").mkdir()
+    assert locate("Qwen3-8B", "model") == bundled("model")["Qwen3-8B"]
+    (tmp_path / "Qwen3-8B" / "config.json").write_text("{}")
+    assert locate("Qwen3-8B", "model") == Path("Qwen3-8B")
 
 
 def _texts(path):
