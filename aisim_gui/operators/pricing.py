@@ -208,8 +208,8 @@ class Pricer:
             return origin.nodes_for(operator.moe_ep) == self.system.nodes_for(operator.moe_ep)
         if not isinstance(operator, GroupOperator):
             return True
-        if operator.gpus > max(tables.largest_group(operator), origin.node.num_gpus_per_node):
-            return False
+        if operator.gpus > max(2 * tables.largest_group(operator), origin.node.num_gpus_per_node):
+            return False  # too far beyond the table, so the graph prices it
         if not is_across_tiers(origin, operator):
             return self.system.bandwidth_key(operator.gpus) in ("intra_node_bw", origin.bandwidth_key(operator.gpus))
         has_same_nodes = origin.nodes_for(operator.gpus) == self.system.nodes_for(operator.gpus)

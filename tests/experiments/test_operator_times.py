@@ -33,6 +33,8 @@ OPERATORS = """operators:
   - {op: gemm, m: 64, n: 32768, k: 32768}
 """
 GEMM_MS = 2 * 1024**3 / 2e12 * 1e3
+# With no SRAM to limit it, each PE has one tile, which it stores after computing. This is 1024 × 1024 results.
+STORE_MS = 2 * 1024**2 / 100e9 * 1e3
 # A layer's QKV GEMM in Qwen3-0.6B is 1024 × 4096, here for 1024 tokens, and there are 28 layers.
 STEP, QKV_MS = ["Qwen3-0.6B", "--batch", 1, "--isl", 1024], 28 * 2 * 1024 * 1024 * 4096 / 2e12 * 1e3
 
@@ -61,7 +63,7 @@ def test_each_time_has_its_own_method(ask):
     assert gemm["sol"]["latency_ms"] == approx(3 * 2 * 1024**3 / 989e12 * 1e3)
     assert gemm["table"]["latency_ms"] == ask("ops", "h100_sxm", "ops.yaml")["operators"][0]["latency_ms"]
     assert "h200_sxm" in gemm["empirical"]["note"] and "h100_sxm" not in gemm["empirical"]["note"]
-    assert gemm["simulated"]["latency_ms"] == approx(3 * GEMM_MS, rel=0.01)
+    assert gemm["simulated"]["latency_ms"] == approx(3 * (GEMM_MS + STORE_MS))
     assert elementwise["table"]["latency_ms"] is None
     assert elementwise["empirical"]["latency_ms"] == approx(4e6 / (0.8 * 3.35e12) * 1e3 + 0.003)
     assert elementwise["simulated"]["latency_ms"] == approx(4e6 / 100e9 * 1e3)
@@ -99,7 +101,7 @@ def test_a_step_is_tiled_over_the_pes(ask, tp):
     step = ask("step", "die.yaml", *STEP, "--tp", tp, "--set", "pe*.pe_dma->noc:bw_gbs=50")
     qkv = times_by_name(step)["qkv_gemm"]
     assert qkv["sol"]["latency_ms"] == approx(QKV_MS) and qkv["table"]["latency_ms"] is None
-    assert qkv["simulated"]["latency_ms"] == approx(QKV_MS, rel=0.01)
+    assert qkv["simulated"]["latency_ms"] == approx(QKV_MS + 28 * 4 * STORE_MS)
     assert step["layers_run"] == 1 and "does not fit in the memory of toy_die" in step["warnings"][0]
 
 

@@ -255,6 +255,7 @@ def test_bad_json(refusal, text, old, new, message):
 
 def test_what_is_no_trace_or_no_chip_for_one(refusal, text):
     assert "holds no read or write" in refusal("[]")
-    assert "not a NoC trace" in refusal('[{"name": "gemm", "ph": "X"}]')
+    assert "not a NoC trace" in refusal('[{"name": "gemm", "start": 3}]')
+    assert "has no GPU kernels" in refusal('[{"name": "gemm", "ph": "X"}]')
     assert "needs a chip with tiles named like x1y2" in refusal(text, "mesh")
     assert identify_workload("pasted", b"[me@box ~]$ nvidia-smi topo -m\n").capture is None
