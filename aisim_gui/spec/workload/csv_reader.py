@@ -35,7 +35,7 @@ ALL_COLUMNS = (
     *("delay_ns", "measured_start_ns", "measured_end_ns", "network", "packet_bytes", "priority", "offset_bytes"),
     *("issue_ns", "posted", "linked"),
     *("generate", "count", "gap_ns", "arrivals", "seed", "hot", "hot_share", "shift", "max_bytes", "factor"),
-    *("node", "ranks", "algorithm", "channels", "root", "calibrated"),
+    *("node", "ranks", "algorithm", "channels", "root", "sizes", "calibrated"),
 )
 # These columns are ignored. Any other unknown column is an error, because it may be a misspelt column of data.
 _NOTE_COLUMN = re.compile(r"(note|comment|remark|description)s?")
@@ -164,7 +164,7 @@ class _RowReader:
         """Normalise one cell. Raises ValueError if the cell is ambiguous."""
         if cell.startswith("'") and (FORMULA_START.match(cell) or COMMENT_START.match(cell)):
             cell = cell[1:]
-        if cell == "NA" and (key in NUMERIC_COLUMNS or (key == "after" and not self._has_id_na)):
+        if cell == "NA" and (key in NUMERIC_COLUMNS or key == "sizes" or (key == "after" and not self._has_id_na)):
             return ""
         if key in ("after", "ranks"):
             names = " ".join(filter(None, _SEPARATORS.split(cell)))

@@ -17,6 +17,7 @@ from aisim_gui.spec.workload.csv_reader import ALL_COLUMNS, NUMERIC_COLUMNS, USU
 from aisim_gui.spec.workload.entries import Entries
 from aisim_gui.spec.workload.entry_data import all_data, edits_between
 from aisim_gui.spec.workload.entry_reader import BATCH_ROWS
+from aisim_gui.spec.workload.requests import format_size_rows
 
 _MAX_DECIMALS = 6
 
@@ -34,7 +35,11 @@ def check_cells(entries: Entries, file: str) -> None:
         for key, value in part.written.items():
             is_ids, names = key in ("after", "ranks"), value if isinstance(value, list) else [value]
             fits = not re.search(r"[\s,;]", "".join(str(name).strip() for name in names)) if is_ids else names != value
-            if value not in (None, "") and (not fits or isinstance(value, dict) or key not in ALL_COLUMNS):
+            if (
+                key != "sizes"
+                and value not in (None, "")
+                and (not fits or isinstance(value, dict) or key not in ALL_COLUMNS)
+            ):
                 cause = f"a CSV cell cannot hold the {key} of {quoted(part.id)}; save as YAML instead"
                 raise InputError(Problem(file, 0, "", cause))
 
@@ -151,6 +156,8 @@ def _digits(number: Decimal) -> str:
 
 
 def _format_cell(value: Any) -> str:
+    if isinstance(value, list) and value and isinstance(value[0], list):
+        value = format_size_rows(value)
     names: Iterable[Any] = () if value is None else value if isinstance(value, list) else [value]
     cell = text_cell(" ".join(str(name).strip() for name in names))
     return f"'{cell}" if COMMENT_START.match(cell) else cell

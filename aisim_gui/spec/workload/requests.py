@@ -1,5 +1,6 @@
 """The types of transaction that a workload can contain, and the keys of each type."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -232,7 +233,19 @@ class Collective(Scheduled):
         return self
 
 
+def size_rows(text: str) -> list[list[str]]:
+    """Split text such as `0, 1 MiB; 3 MiB, 0` into rows of sizes. Spaces and brackets may separate them too."""
+    rows = (re.split(r",|\s(?=[-+.\d])", row) for row in re.split(r"[;\]\n]", text.replace("[", "")))
+    return list(filter(None, ([size.strip() for size in row if size.strip()] for row in rows)))
+
+
+def format_size_rows(rows: list[list[Any]]) -> str:
+    return "; ".join(", ".join(map(str, row)) for row in rows)
+
+
 def _as_rows(sizes: Any) -> Any:
+    if isinstance(sizes, str):
+        return size_rows(sizes) or None
     is_one_row = isinstance(sizes, list | tuple) and not any(isinstance(row, list | tuple) for row in sizes)
     return [sizes] if is_one_row else sizes
 

@@ -16,7 +16,7 @@ from aisim_gui.spec.workload.entries import Entry
 from aisim_gui.spec.workload.entry_data import entry_data
 from aisim_gui.spec.workload.generators import PATTERN_KEYS, Generator
 from aisim_gui.spec.workload.replay import Replay
-from aisim_gui.spec.workload.requests import Barrier, Collective, KernelLaunch, Multicast
+from aisim_gui.spec.workload.requests import Barrier, Collective, KernelLaunch, Multicast, format_size_rows, size_rows
 from aisim_gui.viewmodel.workload.fields import (
     HOST_TRANSFER_ENDS,
     OTHER,
@@ -26,7 +26,6 @@ from aisim_gui.viewmodel.workload.fields import (
     is_address,
     keys_in,
     names_in,
-    rows_in,
     takes_globs,
 )
 from aisim_gui.viewmodel.workload.node_roles import NodeRoles
@@ -107,7 +106,7 @@ def text_at(entry: Entry, path: str) -> str:
     if isinstance(value, dict):
         return one_line(value)
     if path == "sizes" and value and isinstance(value[0], list):
-        return "; ".join(", ".join(map(str, row)) for row in value)
+        return format_size_rows(value)
     if isinstance(value, int | float | str) and (unit := unit_of(path)):  # YAML leaves 1e7 as text
         text = format_parameter(value, unit, 19)
         return f"{text} {unit}" if _BARE_NUMBER.fullmatch(text) else text
@@ -132,7 +131,9 @@ def edited_keys(entry: Entry, path: str, text: str, roles: NodeRoles | None = No
     if path == SHAPE:
         return _with_shape(data, text)
     if path == "sizes" and text:
-        return {key: value for key, value in data.items() if key not in ("nbytes", "algorithm")} | {path: rows_in(text)}
+        return {key: value for key, value in data.items() if key not in ("nbytes", "algorithm")} | {
+            path: size_rows(text)
+        }
     if isinstance(entry.spec, Collective) and "sizes" in data and path in ("sizes", "nbytes", "type"):
         del data["sizes"]  # the shares become even again
         data["nbytes"] = entry.spec.buffer_bytes

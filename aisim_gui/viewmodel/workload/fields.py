@@ -231,10 +231,6 @@ def names_in(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def rows_in(text: str) -> list[list[str]]:
-    return [names_in(row) for row in text.split(";") if row.strip()]
-
-
 def keys_in(text: str, field: str) -> dict[str, Any]:
     """Parse one line of YAML keys, such as `m: 64, n: 128`. An error names `field`."""
     try:

@@ -6,6 +6,7 @@ from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.mapping import AUTO
 from aisim_gui.spec.topology.collectives import COLLECTIVE_TYPES, ROOTED_TYPES
 from aisim_gui.spec.workload.generators import PATTERN_KEYS
+from aisim_gui.spec.workload.requests import size_rows
 from aisim_gui.viewmodel.workload.fields import (
     ADDRESSABLE_END,
     HOST_TRANSFER_ENDS,
@@ -14,7 +15,6 @@ from aisim_gui.viewmodel.workload.fields import (
     is_address,
     keys_in,
     names_in,
-    rows_in,
 )
 
 _TIMING = "at_ns", "priority"
@@ -58,7 +58,7 @@ def entry_keys(transaction_type: str, pattern: str, texts: dict[str, str]) -> di
     if transaction_type == "kernel_launch":
         return _launch_keys(given)
     if "sizes" in given:
-        given["sizes"] = rows_in(given["sizes"])
+        given["sizes"] = size_rows(given["sizes"])
         given.pop("nbytes", None)
     if transaction_type not in ADDRESSABLE_END:
         lists: dict[str, list[str]] = {key: names_in(given[key]) for key in ("ranks", "dst") if key in given}

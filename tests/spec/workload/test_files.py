@@ -115,6 +115,23 @@ def test_bundled_workloads_survive_saving(tmp_path, name):
     assert (contents(again), again.topology, again.description) == (contents(work), work.topology, work.description)
 
 
+@pytest.mark.parametrize("cell", ['"0, 1 KiB; 3 KiB, 0"', "0 1024; 3 KiB 0", '"[[0, 1024], [3072, 0]]"'])
+def test_a_table_holds_uneven_sizes(tmp_path, cell):
+    (tmp_path / "w.csv").write_text(f"id,type,nbytes,sizes\nuneven,alltoall,,{cell}\neven,alltoall,64,NA\n")
+    save_workload(load_workload(tmp_path / "w.csv"), tmp_path / "w.yaml")
+    for name in ("w.csv", "w.yaml"):
+        assert [entry.spec.sizes for entry in load_workload(tmp_path / name).entries] == [((0, 1024), (3072, 0)), None]
+
+
+@pytest.mark.parametrize(
+    ("written", "sizes"), [("[[0, 1 KiB], [3, 0]]", ((0, 1024), (3, 0))), ("[1 KiB, 3]", ((1024, 3),))]
+)
+def test_uneven_sizes_are_saved_to_a_table(tmp_path, written, sizes):
+    (tmp_path / "w.yaml").write_text(f"transactions: [{{type: alltoall, sizes: {written}}}]")
+    save_workload(load_workload(tmp_path / "w.yaml"), tmp_path / "w.csv")
+    assert load_workload(tmp_path / "w.csv").entries[0].spec.sizes == sizes
+
+
 def test_a_table_cannot_hold_a_launch(tmp_path):
     assert_problems(problems(save_workload, load_workload("chiplet_launch"), tmp_path / "w.csv"), "save as YAML")
     assert not list(tmp_path.iterdir())
