@@ -10,10 +10,12 @@ _MAX_OVERLAPPING_ROUTES = 8
 _PASSES = 3
 
 
-def thinned(connections: list[Parallel], loads: Sequence[float], bw_gbs: Sequence[float]) -> list[Parallel]:
-    """If any connection has many routes that overlap, give every connection only its least busy route."""
-    if not any(len(routes) > _MAX_OVERLAPPING_ROUTES and _overlap(routes) for routes in connections):
-        return connections
+def have_many_overlaps(connections: list[Parallel]) -> bool:
+    return any(len(routes) > _MAX_OVERLAPPING_ROUTES and _overlap(routes) for routes in connections)
+
+
+def least_busy(connections: list[Parallel], loads: Sequence[float], bw_gbs: Sequence[float]) -> list[Parallel]:
+    """Give every connection only its least busy route."""
     kept, busy = list(connections), defaultdict[int, float](float)
 
     def add(row: int, sign: int) -> None:

@@ -54,15 +54,26 @@ def find_levels(fabric: Fabric, ranks: Ints) -> Levels:
         if (count := left) == 1:
             break
     levels = []
-    for (group, first), (outer, last) in pairwise(stages):
+    for number, ((group, first), (outer, last)) in enumerate(pairwise(stages)):
         # One slow link leaves a rank out of its group for a while. That is no level, because few groups then grow.
         grows = _group_sizes(group[ranks]) < _group_sizes(outer[ranks])
         if grows.mean() > 0.5 or (inside[first - 1] and not inside[last - 1]):
             leaves = np.flatnonzero(group[starts[first:]] != group[ends[first:]]) + first
-            onward = leaves[leaves < last]
+            onward = [leaves[leaves < end] for _, end in stages[number + 1 :]]
             has_exit = np.isin(alone, np.append(starts[leaves], ends[leaves]))
-            levels.append(Level(group, joined(alone, starts[onward], ends[onward]), has_exit))
+            levels.append(Level(group, _rails(alone, [(starts[rows], ends[rows]) for rows in onward]), has_exit))
     return Levels(levels, domain)
+
+
+def _rails(alone: Ints, onward: list[tuple[Ints, Ints]]) -> Ints:
+    """Number each node's rail, given the links from its level up to each further level.
+
+    Rails that meet further out get neighbouring numbers, so sorting by rail lines up the ranks of distant groups too.
+    """
+    rail = np.zeros_like(alone)
+    for starts, ends in reversed(onward):
+        rail = np.unique(rail * len(alone) + joined(alone, starts, ends), return_inverse=True)[1]
+    return rail
 
 
 def _sorted_links(fabric: Fabric, ranks: Ints) -> tuple[Ints, Ints, Ints]:

@@ -8,7 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
-from aisim_gui.engine.planning.collectives.balancing import thinned
+from aisim_gui.engine.planning.collectives.balancing import have_many_overlaps, least_busy
 from aisim_gui.engine.planning.collectives.connections import Connections
 from aisim_gui.engine.planning.collectives.forced_hops import ForcedHops, Places
 from aisim_gui.engine.planning.collectives.wiring import Wiring
@@ -17,7 +17,8 @@ from aisim_gui.fabric.routing.router import NoRouteError, Route
 from aisim_gui.spec.core.columns import Floats, Ints, rows_of
 
 _MAX_PARALLEL_ROUTES = 32
-# Parallel routes are found pair by pair, so they are left out of a plan that has more pairs or would gain more routes.
+# Parallel routes are found pair by pair, so a plan with more pairs has none. One that would gain more routes than this
+# gives each pair the least busy of a few.
 _MAX_WIDENED_CONNECTIONS = 100_000
 _SAMPLE = 16
 # For a smaller team, searching for each whole route is quicker than finding its forced hops.
@@ -91,10 +92,13 @@ class TeamRouter:
         through = connections.through(busiest)
         sample = [self._parallel_routes(routes[each].tolist()) for each in through[:: 1 + len(through) // _SAMPLE]]
         has_way_round = any(busiest not in places for parallel in sample for places in parallel)
-        if not has_way_round or count * (fmean(map(len, sample)) - 1) > _MAX_WIDENED_CONNECTIONS:
+        if not has_way_round:
             return None
-        wider = [self._parallel_routes(routes[each].tolist()) for each in range(count)]
-        wider = thinned(wider, loads.tolist(), self.fabric.bw_gbs)
+        is_too_many = count * (fmean(map(len, sample)) - 1) > _MAX_WIDENED_CONNECTIONS
+        max_routes = max(_MAX_WIDENED_CONNECTIONS // count, 2) if is_too_many else _MAX_PARALLEL_ROUTES
+        wider = [self._parallel_routes(routes[each].tolist(), max_routes) for each in range(count)]
+        if is_too_many or have_many_overlaps(wider):
+            wider = least_busy(wider, loads.tolist(), self.fabric.bw_gbs)
         table = Routes.of([places for parallel in wider for places in parallel])
         return Connections(self.wiring, table, np.cumsum([0, *map(len, wider)]), by_width=True)
 
@@ -117,12 +121,12 @@ class TeamRouter:
         (start, end), flow = ends, f"channel {channel} {src} {dst}"
         return [start[:-1] + route.places + end[1:] for route in self.router.routes(start[-1], end[0], flow)]
 
-    def _parallel_routes(self, places: list[int]) -> list[Sequence[int]]:
+    def _parallel_routes(self, places: list[int], max_routes: int = _MAX_PARALLEL_ROUTES) -> list[Sequence[int]]:
         """Return a route, and the others with the fewest hops whose bandwidth is comparable. A relayed one has none."""
         src, dst, bw_gbs = places[0], places[-1], self.fabric.bw_gbs.__getitem__
         if self._relayed.get((src, dst)):
             return [places]
-        others = [each for each in self.router.fewest_hops(src, dst, _MAX_PARALLEL_ROUTES) if each != places]
+        others = [each for each in self.router.fewest_hops(src, dst, max_routes) if each != places]
         own_gbs = min(map(bw_gbs, places))
         return [places, *(each for each in others if own_gbs / 2 <= min(map(bw_gbs, each)))]
 

@@ -75,7 +75,7 @@ def test_rings_fill_all_three_links_of_four_gpus(aisim_run, graphs):
 
 @pytest.mark.parametrize(
     ("side", "routing", "tolerance"),
-    [(4, "dimension_order", 1e-6), (6, "dimension_order", 1e-6), (6, "shortest", 0.05)],
+    [(4, "dimension_order", 1e-6), (6, "dimension_order", 1e-6), (6, "shortest", 0.05), (10, "shortest", 0.05)],
 )
 def test_half_way_traffic_goes_both_ways_round_a_torus(aisim_run, side, routing, tolerance):
     chip = {
@@ -129,6 +129,16 @@ def test_names_and_file_order_change_nothing(algorithm):
         "links": [link | {"src": names[link["src"]], "dst": names[link["dst"]]} for link in chip["links"]],
     }
     assert run(renamed, request)["c"]["total_ns"] == approx(run(chip, request)["c"]["total_ns"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rails_line_up_over_three_levels_in_any_file_order(aisim_run, tmp_path, capsys, seed):
+    (tmp_path / "net.yml").write_text(LEVELS.replace("2, 3, 4", "4, 6, 2").replace("300, 60", "400, 100"))
+    assert main(["expand", str(tmp_path / "net.yml"), "--json", "--assume", "bandwidth_unit=GB/s"]) == 0
+    chip = json.loads(capsys.readouterr().out)
+    chip["nodes"] = dict(random.Random(seed).sample(list(chip["nodes"].items()), len(chip["nodes"])))
+    # The buffer passes once each way between the two halves, over 24 rails of 10 GB/s.
+    assert aisim_run(json.dumps(chip), name="chip.json", algorithm="tree") == approx(SIZE / 240)
 
 
 def test_levels_are_found_at_any_depth_and_one_slow_link_makes_none(graphs):
