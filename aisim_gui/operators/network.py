@@ -82,12 +82,13 @@ class Network:
         """
         routed = choice.routed
         key = routed, choice.calibration, choice.protocol, None if routed.is_pipelined else nbytes
-        if not (drain_ns := choice.drain_ns(nbytes)):
-            return choice.start_up_ns
+        head_ns, drain_ns = choice.head_ns(nbytes), choice.drain_ns(nbytes)
+        if not drain_ns:
+            return head_ns
         if key not in self._drain_ratios:
             time_ns = alone_ns(routed.team.router, {"type": collective, "nbytes": nbytes})
-            self._drain_ratios[key] = (time_ns - choice.start_up_ns) / drain_ns
-        return choice.start_up_ns + drain_ns * self._drain_ratios[key]
+            self._drain_ratios[key] = (time_ns - head_ns) / drain_ns
+        return head_ns + drain_ns * self._drain_ratios[key]
 
     def _choice(self, collective: CollectiveType, gpus: int, nbytes: int) -> Choice:
         if gpus not in self._layouts:

@@ -36,19 +36,24 @@ class Log:
     def is_rdma(self) -> bool:
         return self.servers > 1 and self.transport in ("infiniband", "roce")
 
+    @property
+    def network(self) -> NicTransport:
+        """The setting that the log runs with. Users often leave it unsaid, so the default must serve RoCE too."""
+        return "infiniband" if self.is_rdma else self.transport
+
     def ranks(self, topology: Topology) -> list[str]:
         """Return the first GPUs of each server."""
         gpus = [name for name, node in topology.nodes.items() if node.spec.kind == "gpu"]
         return [name for at, name in enumerate(gpus) if at % (len(gpus) // self.servers) < self.ranks_per_server]
 
-    def topology(self, transport: NicTransport) -> Topology:
+    def topology(self) -> Topology:
         system = load_system(self.system)
         nic_key = system.bandwidth_key(system.gpus_per_domain + 1)
-        changes = [f"node:{nic_key}={self.nic_gbs}e9", f"node:network={transport}"] if self.servers > 1 else []
+        changes = [f"node:{nic_key}={self.nic_gbs}e9", f"node:network={self.network}"] if self.servers > 1 else []
         return identify(self.system).topology(self.servers * system.gpus_per_domain, changes)
 
-    def simulated_ns(self, transport: NicTransport) -> list[float]:
-        topology, times_ns = self.topology(transport), []
+    def simulated_ns(self) -> list[float]:
+        topology, times_ns = self.topology(), []
         engine, ranks = GraphEngine(topology), self.ranks(topology)
         for row in self.rows:
             handle = engine.submit({"type": self.collective, "nbytes": row.nbytes, "ranks": ranks})

@@ -10,7 +10,7 @@ from cluster_logs import BANDS, RACKS, Log, read_logs
 from layout import chart, label_axes, markdown_table
 from protocol_fit import fit
 
-from aisim_gui.engine.planning.collectives.protocols import EXTRA_NS, PROTOCOLS
+from aisim_gui.engine.planning.collectives import protocols
 from aisim_gui.spec.core.units import format_bytes, format_time
 
 IMAGE = "clusters.png"
@@ -25,21 +25,17 @@ def section(samples: Path, images: Path) -> str:
     """Return the section's Markdown, and write its chart into `images`. `samples` must hold nccl-clusters/."""
     logs = read_logs(samples / "nccl-clusters")
     everything = [*logs, *RACKS]
-    if fit(everything) != (PROTOCOLS, EXTRA_NS):
+    if fit(everything) != protocols.FITTED:
         raise ValueError("protocols.py differs from the fit; copy the output of protocol_fit.py into it")
-    shipped, held_out = {log: _simulated_ns(log) for log in everything}, Times()
+    shipped, held_out = {log: log.simulated_ns() for log in everything}, Times()
     for site in dict.fromkeys(log.site for log in everything if log.servers > 1):
         fitted = fit([log for log in everything if log.site != site])
-        with patch.dict(PROTOCOLS, fitted.protocols), patch.dict(EXTRA_NS, fitted.extra_ns):
-            held_out |= {log: _simulated_ns(log) for log in everything if log.site == site}
+        with patch.object(protocols, "FITTED", fitted):
+            held_out |= {log: log.simulated_ns() for log in everything if log.site == site}
     with chart(images / IMAGE, (1200, 900)) as view:
         _plot(view, [log for log in logs if log.servers > 1], shipped, held_out)
     parts = _summary(logs, shipped, held_out), _sites(logs, held_out), _racks(shipped, held_out), _METHOD
     return "\n\n".join(("## Clusters", *parts)) + "\n"
-
-
-def _simulated_ns(log: Log) -> list[float]:
-    return log.simulated_ns("infiniband" if log.is_rdma else log.transport)
 
 
 def _errors(logs: Iterable[Log], times: Times) -> list[float | None]:
@@ -113,12 +109,15 @@ _METHOD = """\
 
 - Each log runs on its bundled system, with only the NIC's rate set. RoCE logs run with the default `network`, and EFA
   and TCPXO logs with `efa` and `ethernet`. Every time comes from a simulation.
-- `packaging/validation/protocol_fit.py` starts from NCCL's own latencies, and scales them and the rates. Leaving out a
-  site repeats that fit. The model's form, the starting rates and the fit's penalties were chosen with all the logs in
-  view, and so was the limit of eight rails for a tree. The left-out errors are therefore still somewhat hopeful.
+- `packaging/validation/protocol_fit.py` fits the model's [seven corrections](collectives.md#the-nccl-model), which all
+  systems share. Leaving out a site repeats that fit.
+- The model's form was chosen with all the logs in view: about 40 forms were compared by these same left-out errors. The
+  fit's penalties, the shares that NCCL does not state and the limit of eight rails for a tree were chosen in view of
+  the logs too. The left-out errors are therefore somewhat hopeful.
 - Few logs state their NICs, so several rates were inferred from the peak bandwidth. That flatters the large sizes.
 - gcp-a3ultra's logs with one GPU in each server reach 32 GB/s on a NIC of 50, where xxrjun-01's reach 49. aisim
-  follows the latter. gcp-a3ultra is also the only InfiniBand or RoCE site with a small all-gather.
+  follows the latter. gcp-a3ultra is also the only InfiniBand or RoCE site with a small all-gather, so without it
+  the fit cannot learn a ring's latency.
 - No log has small sizes on more than two servers, a small all-to-all between servers, or a broadcast, reduce, gather,
   scatter or sendrecv. Those times follow the model's form, untested.
 - The logs are from the READMEs and examples of NVIDIA/dgxc-benchmarking, NVIDIA/deepops, aws-samples, google/dranet,

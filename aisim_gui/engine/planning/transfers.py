@@ -150,6 +150,9 @@ def with_limits(fabric: Fabric, send: Send, packet_bytes: int | None) -> Send:
     starter = send.route.places[0 if send.request_ns is None else -1]
     if fabric.nodes[starter].spec.outstanding_bytes is None:
         return send
+    if send.wire_bytes:
+        # A collective's head time is mostly software, and only the payload among its wire bytes is outstanding.
+        return in_window(fabric, send, starter, 2 * send.route.formula_ns(0) * min(send.nbytes / send.wire_bytes, 1))
     head_ns = zero_load_ns(replace(send, nbytes=0, wire_bytes=None), fabric.head_ns)
     return in_window(fabric, send, starter, head_ns + (head_ns if send.request_ns is None else send.request_ns))
 

@@ -12,9 +12,10 @@ from aisim_gui.engine.planning.collectives.link_parameters import (
     measured_across_nics,
     nearest_calibrations,
     server_rate,
+    with_start_up_between,
 )
 from aisim_gui.engine.planning.collectives.plan import TooLargeError, UnsuitedError
-from aisim_gui.engine.planning.collectives.protocols import PROTOCOLS, family_of
+from aisim_gui.engine.planning.collectives.protocols import protocols_for
 from aisim_gui.engine.planning.collectives.rings import RingLayouts
 from aisim_gui.engine.planning.collectives.routed_plan import RoutedPlan
 from aisim_gui.engine.planning.collectives.team import Team
@@ -92,11 +93,21 @@ class Chooser:
 
     def _nccl_algorithms(self) -> list[Algorithm]:
         if self._collective in POINT_TO_POINT_TYPES:
-            return ["direct", "hierarchical"] if "direct" in self._too_large_algorithms() else ["direct"]
+            return ["direct", "hierarchical"] if self._may_change_rails_inside() else ["direct"]
         if self._collective == "all_reduce":
             return ["ring", "tree", "in_switch"]
         has_pat = self._collective not in ROOTED_TYPES and self._team.domain_count == self._count
         return ["ring", "halving_doubling"] if has_pat else ["ring"]
+
+    def _may_change_rails_inside(self) -> bool:
+        """Tell whether an all-to-all might gain by moving to the target's rail inside a server, as NCCL's PXN does."""
+        if self._collective != "alltoall":
+            return False
+        if "direct" in self._too_large_algorithms():
+            return True
+        with suppress(UnsuitedError, NoRouteError):
+            return self._team.domain_count > 1 and self._planned("direct", is_auto=True)[0].taper > _TIE_RATIO
+        return False
 
     def _too_large_algorithms(self) -> tuple[Algorithm, ...]:
         if self._count <= _MAX_ALL_PAIRS_RANKS or self._collective in (*ROOTED_TYPES, "sendrecv"):
@@ -129,20 +140,26 @@ class Chooser:
         plans = self._planned(algorithm, is_auto)
         if self._follows_nccl:
             row = server_rate(self._inside, self._collective, algorithm)
-            protocols = PROTOCOLS[family_of(self._collective, algorithm)]
+            protocols = protocols_for(self._collective, algorithm)
             return [Choice(routed, row, protocol) for routed in plans for protocol in protocols]
         if not (rows := calibrations_for(self._known, self._collective, self._count, algorithm)):
             return [Choice(routed, None) for routed in plans]
         # A case that was not measured starts no sooner than the measured one.
         is_measured = self._count <= self._max_measured_ranks and algorithm == self._measured[0].algorithm
         min_ns = 0.0 if is_measured else min(row.steps * row.step_latency_ns for row in self._measured)
+        if is_measured and not self._as_nccl:
+            return [
+                Choice(routed, row)
+                for routed in plans
+                for row in with_start_up_between(rows, self._known, self._count, routed.step_count)
+            ]
         return [Choice(routed, row, None, min_ns) for routed in plans for row in rows]
 
     def _planned(self, algorithm: Algorithm, is_auto: bool) -> list[RoutedPlan]:
-        """Return the algorithm's plan on single routes and, if that helps, on parallel ones."""
+        """Return the algorithm's plans on single routes and, if that helps, on parallel ones."""
         if (algorithm, is_auto) not in self._routed:
-            routed = RoutedPlan(algorithm, self._algorithms.plan(algorithm, is_auto), self._team)
-            self._routed[algorithm, is_auto] = [routed, *filter(None, [routed.over_parallel_routes()])]
+            plain = [RoutedPlan(algorithm, plan, self._team) for plan in self._algorithms.plans(algorithm, is_auto)]
+            self._routed[algorithm, is_auto] = [*plain, *filter(None, map(RoutedPlan.over_parallel_routes, plain))]
         return self._routed[algorithm, is_auto]
 
     def _reason(self, chosen: Choice, nbytes: int) -> str:
@@ -169,9 +186,9 @@ class Chooser:
                 min_ns = smaller.fastest(small_bytes).estimate_ns(small_bytes)
         if min_ns and self._leaves_measured_links(choice):
             min_ns += float(choice.routed.connections.heads_ns.max())
-        if choice.estimate_ns(small_bytes) >= min_ns:
+        if (missing_ns := min_ns - choice.estimate_ns(small_bytes)) <= 0:
             return choice
-        return replace(choice, min_start_up_ns=(min_ns - choice.drain_ns(small_bytes)) / choice.routed.turns)
+        return replace(choice, min_start_up_ns=(choice.start_up_ns + missing_ns) / choice.routed.turns)
 
     def _leaves_measured_links(self, choice: Choice) -> bool:
         if choice.calibration is None:

@@ -51,8 +51,8 @@ class Algorithms:
         self._root, self._channels, self._count = task.root, task.channels, len(self._team.nodes)
         self._passes = 2 if task.collective == "all_reduce" else 1
 
-    def plan(self, algorithm: Algorithm, is_auto: bool = False) -> Plan:
-        """Return the algorithm's plan. Raises UnsuitedError if the algorithm cannot run on these ranks."""
+    def plans(self, algorithm: Algorithm, is_auto: bool = False) -> list[Plan]:
+        """Return the algorithm's forms, the usual one first. Raises UnsuitedError if it cannot run on these ranks."""
         suited = algorithms_for(self._collective) if self._task.sizes is None else ("direct",)
         if algorithm not in suited:
             raise UnsuitedError(f"the algorithms for that type are {', '.join(suited)}")
@@ -64,7 +64,13 @@ class Algorithms:
             "hierarchical": self._hierarchical,
             "in_switch": self._in_switch,
         }
-        plan = planners[algorithm]()
+        forms = [planners[algorithm]()]
+        # A switch that all ranks share may be behind narrow links, where the servers' own switches do better.
+        if algorithm == "in_switch" and self._has_switch_tree and not self._needs_switch_tree:
+            forms.append(self._switch_tree())
+        return [self._finished(plan, algorithm, is_auto) for plan in forms]
+
+    def _finished(self, plan: Plan, algorithm: Algorithm, is_auto: bool) -> Plan:
         if is_auto and not any(self._team.fabric.nodes[node].spec.channels for node in self._team.nodes):
             # A stream across servers can beat its estimate, and that would mislead the choice.
             plan.is_pipelined |= plan.streams and self._team.domain_count > 1
@@ -208,16 +214,27 @@ class Algorithms:
         plan = self._empty_plan((inside + count * (len(groups) - 1).bit_length()) * self._passes)
         return self._scatter_and_gather(plan, partial(patterns.two_level_scatter, GroupedRanks(groups)))
 
+    @property
+    def _has_switch_tree(self) -> bool:
+        return self._collective == "all_reduce" and bool(self._team.server_switches)
+
+    @property
+    def _needs_switch_tree(self) -> bool:
+        return (self._as_nccl and self._team.domain_count > 1) or not self._team.reducing_switches
+
+    def _switch_tree(self) -> Plan:
+        """Plan an all-reduce in each server's switch, with trees between the servers."""
+        plan = self._empty_plan(channels=2 * self._tree_rail_count, streams=True)
+        plan.switches = self._team.server_switches
+        rounds = trees.through_switches(self._team.servers, plan.channels)
+        plan.run(backwards(rounds), adds=True)
+        plan.run(rounds)
+        return plan
+
     def _in_switch(self) -> Plan:
         team, count, ranks = self._team, self._count, np.arange(self._count)
-        needs_tree = (self._as_nccl and team.domain_count > 1) or not team.reducing_switches
-        if self._collective == "all_reduce" and needs_tree and team.server_switches:
-            plan = self._empty_plan(channels=2 * self._tree_rail_count, streams=True)
-            plan.switches = team.server_switches
-            rounds = trees.through_switches(team.servers, plan.channels)
-            plan.run(backwards(rounds), adds=True)
-            plan.run(rounds)
-            return plan
+        if self._has_switch_tree and self._needs_switch_tree:
+            return self._switch_tree()
         if not (switches := team.reducing_switches):
             raise UnsuitedError("no switch that they all reach has `reduces: true`")
         plan = Plan(count, count, self._channels or len(switches), True, self._as_nccl, switches)

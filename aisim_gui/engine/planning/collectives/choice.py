@@ -5,11 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from aisim_gui.engine.planning.collectives.protocols import EXTRA_NS, Protocol
+from aisim_gui.engine.planning.collectives import protocols
+from aisim_gui.engine.planning.collectives.protocols import FULL_CHUNKS_BYTES, PACKET_BYTES, Protocol
 from aisim_gui.engine.planning.collectives.routed_plan import RoutedPlan
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.spec.topology.calibration import CollectiveCalibration
 from aisim_gui.spec.topology.collectives import Algorithm
+from aisim_gui.spec.topology.topology import NicTransport
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +35,32 @@ class Choice:
         return self.routed.algorithm + (f" ({self.protocol.name})" if self.protocol else "")
 
     def estimate_ns(self, nbytes: int) -> float:
-        return self.start_up_ns + self.drain_ns(nbytes)
+        return self.head_ns(nbytes) + self.drain_ns(nbytes)
 
     @property
     def start_up_ns(self) -> float:
         return self.routed.turns * max(self._own_start_up_ns, self.min_start_up_ns)
 
+    def head_ns(self, nbytes: int) -> float:
+        """Return the time for which the links wait: the start-up, and the filling of a protocol's pipeline."""
+        if self.protocol is None:
+            return self.start_up_ns
+        filling_ns = min(nbytes, FULL_CHUNKS_BYTES) * self.fill_byte_ns
+        fill_ns = protocols.FITTED.fill_ns(self.protocol, self._own_start_up_ns, filling_ns)
+        return max(self.start_up_ns + fill_ns - self.drain_ns(min(nbytes, PACKET_BYTES)), 0.0)
+
     def drain_ns(self, nbytes: int) -> float:
         return nbytes * self._byte_ns
+
+    @cached_property
+    def fill_byte_ns(self) -> float:
+        """The drain time per byte that sets a tree's chunk size: that of a full server's NICs, if it uses NICs."""
+        routed = self.routed
+        if self.protocol is None or not (nic_gbs := routed.nic_gbs):
+            return self._byte_ns
+        rails = routed.plan.channels / 2
+        sends = 2 if routed.team.domain_count > 2 else 1  # a server in the middle of a tree sends both up and down
+        return sends / (rails * nic_gbs * self.protocol.network_share)
 
     @cached_property
     def usable_fractions(self) -> tuple[float, float]:
@@ -49,24 +69,25 @@ class Choice:
         measured = row.usable_bw_gbs / row.route_bw_gbs if row else 1.0
         if protocol is None:
             return measured, measured
-        inside, network = measured * protocol.inside_share, protocol.network_share
-        if not protocol.peer_ns:
-            # The measured rate is that of a GPU's kernel, which also has to move the bytes that leave by a NIC.
+        # The measured rate is that of a GPU's kernel. It also has to move the bytes that leave by a NIC, and it wastes
+        # less of a link that is narrower than the GPU's own.
+        inside = measured * protocol.inside_share
+        if not routed.nic_gbs:
+            inside = max(inside, min(inside * routed.taper, protocol.network_share))
+        elif not protocol.peer_ns:
             inside *= routed.inside_share or 1.0
-        return inside, network * (protocol.many_servers_share if routed.team.domain_count > 2 else 1.0)
+        return inside, protocols.FITTED.network_share(protocol, routed.team.domain_count)
 
-    @cached_property
-    def heads_ns(self) -> Floats:
-        """The head time of a transfer on each connection. A pipelined transfer pays the whole start-up time."""
-        connections = self.routed.connections
+    def heads_ns(self, nbytes: int) -> Floats:
+        """Return the head time of a transfer on each connection. A pipelined transfer pays that of the whole plan."""
         if self.routed.is_pipelined:
-            return np.full(len(connections.widths), self.start_up_ns)
+            return np.full(len(self.routed.connections.widths), self.head_ns(nbytes))
         padding_ns = max(self.min_start_up_ns - self._own_start_up_ns, 0.0)
         return self._step_heads_ns + padding_ns / self.routed.step_count
 
     @property
-    def _extra_ns(self) -> float:
-        return EXTRA_NS[self.routed.team.fabric.topology.nic_transport]
+    def _transport(self) -> NicTransport:
+        return self.routed.team.fabric.topology.nic_transport
 
     @cached_property
     def _byte_ns(self) -> float:
@@ -83,7 +104,7 @@ class Choice:
         """
         connections, row = self.routed.connections, self.calibration
         if row is None:
-            return connections.heads_ns + connections.crosses * self._extra_ns
+            return connections.heads_ns + connections.crosses * protocols.FITTED.extra_ns(self._transport)
         stretch = 1.0 if row.algorithm == self.routed.algorithm else max(row.steps / self.routed.step_count, 1.0)
         return row.step_latency_ns * stretch + np.maximum(connections.heads_ns - row.route_latency_ns, 0.0)
 
@@ -93,11 +114,4 @@ class Choice:
         if protocol is None or self.calibration is None:
             return routed.stepwise_ns(self._step_heads_ns)
         chain = routed.longest_chain(self.calibration.route_latency_ns)
-        return (
-            protocol.start_ns
-            + (protocol.network_start_ns if chain.network_hops else 0.0)
-            + chain.inside_hops * protocol.inside_hop_ns
-            + chain.network_hops * (protocol.network_hop_ns + protocol.nic_trips * self._extra_ns)
-            + chain.excess_ns
-            + routed.peer_count * protocol.peer_ns
-        )
+        return protocols.FITTED.start_up_ns(protocol, chain, routed.peer_count, self._transport)

@@ -39,6 +39,23 @@ def calibrations_for(
     return own
 
 
+def with_start_up_between(
+    rows: list[CollectiveCalibration], known: Sequence[CollectiveCalibration], rank_count: int, step_count: int
+) -> list[CollectiveCalibration]:
+    """Shift the rows' step latencies, so that the start-up lies on the line between the neighbouring measured sizes.
+
+    A measured step includes a share of the launch, so the same latency would not suit another number of steps.
+    """
+    start_ups_ns: dict[int, float] = {}
+    for row in sorted((row for row in known if row.type == rows[0].type), key=lambda row: row.ranks):
+        start_ups_ns[row.ranks] = min(start_ups_ns.get(row.ranks, math.inf), row.steps * row.step_latency_ns)
+    if rank_count in start_ups_ns or not min(start_ups_ns) < rank_count < max(start_ups_ns):
+        return rows
+    start_up_ns = float(np.interp(rank_count, list(start_ups_ns), list(start_ups_ns.values())))
+    shift_ns = start_up_ns / step_count - min(row.step_latency_ns for row in rows)
+    return [row.model_copy(update={"step_latency_ns": row.step_latency_ns + shift_ns}) for row in rows]
+
+
 def measured_across_nics(row: CollectiveCalibration, wiring: Wiring) -> bool:
     """Tell whether a row's ranks were in several servers: they do not fit in one, and their route had a NIC's rate."""
     server_ranks, widest_gbs, nic_gbs = wiring.first_server

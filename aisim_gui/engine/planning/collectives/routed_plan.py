@@ -84,6 +84,22 @@ class RoutedPlan:
         return float(self.parts[~self.connections.crosses].sum() / self.parts.sum())
 
     @cached_property
+    def nic_gbs(self) -> float:
+        """The rate of the narrowest route through a NIC, or 0 if no route has a NIC."""
+        connections = self.connections
+        rates_gbs = connections.route_narrowest_gbs[connections.first[:-1][connections.crosses]]
+        return float(rates_gbs.min()) if len(rates_gbs) else 0.0
+
+    @cached_property
+    def taper(self) -> float:
+        """How many times as long the busiest place needs as the busiest link at a rank."""
+        places, busy_ns = self.connections.busy_ns(np.arange(len(self.parts)), self.parts)
+        hops, nodes = self.team.fabric.hops, self.team.nodes
+        own = np.flatnonzero(np.isin(hops.start, nodes) | np.isin(hops.end, nodes)) + hops.first
+        own_ns = busy_ns[np.isin(places, own)].max(initial=0.0)
+        return float(busy_ns.max() / own_ns) if own_ns else 1.0
+
+    @cached_property
     def peer_count(self) -> int:
         """The most ranks that one rank exchanges data with, directly or not."""
         if self.algorithm != "direct":

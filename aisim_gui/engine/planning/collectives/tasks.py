@@ -56,7 +56,7 @@ class ScheduleBuilder:
         shares_bytes = float(nbytes) * self._sizes / (routed.plan.part_count * routed.plan.channels)
         inside, network = choice.usable_fractions
         wire_bytes = shares_bytes / np.where(routed.connections.crosses[connections], network, inside)
-        heads_ns = choice.heads_ns[connections]
+        heads_ns = choice.heads_ns(nbytes)[connections]
         # A head that only follows its route is left to the engine, so that it queues for slots.
         is_given = (heads_ns != routed.connections.heads_ns[connections]) | bool(choice.calibration)
         steps = []

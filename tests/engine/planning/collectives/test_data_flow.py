@@ -23,7 +23,7 @@ CASES = [(collective, algorithm) for collective in COLLECTIVE_TYPES for algorith
 def planned(chip, collective, algorithm, root, channels=None):
     fabric = Fabric(topology(chip) if isinstance(chip, dict) else chip)
     layouts = RingLayouts(Team(wiring_of(Router(fabric)), accelerators(fabric)))
-    return written_out(Algorithms(layouts, Task(collective, root, channels)).plan(algorithm))
+    return written_out(Algorithms(layouts, Task(collective, root, channels)).plans(algorithm)[0])
 
 
 def written_out(plan):
