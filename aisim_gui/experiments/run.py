@@ -1,5 +1,6 @@
 """Running a workload on a chip, and analysing the result for the window."""
 
+import gc
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -86,6 +87,9 @@ def run_workload(chip: Chip, workload: Workload) -> RunOutput:
     begin("Running")
     fabric, trace = chip.fabric, simulation.run(advance)
     begin("Analysing the run")
+    # The engine's tables are as large as the analysis, and their cycles last while the collector is paused.
+    del simulation
+    gc.collect(0)
     result = Result.of(fabric, trace, demand, alone_times_ns(chip, demand, trace, advance))
     if len(trace.legs.route) + len(fabric.names) > _SMALL_RUN_SIZE:
         result.prepare(advance)

@@ -14,6 +14,7 @@ from pathlib import Path
 
 GENERATOR = Path(__file__).resolve().parents[2] / "packaging" / "training_trace.py"
 STEPS_IN_A_BLOCK = 20
+ANALYSE = "import sys; from aisim_gui import Study; print(Study(*sys.argv[1:]).makespan_ns)"
 # What Kineto writes about each kernel, besides what a replay reads.
 LAUNCH = {"External id": 12945, "queued": 0, "device": 0, "context": 1, "registers per thread": 96, "shared memory": 0}
 LAUNCH |= {"blocks per SM": 1.18, "warps per SM": 9.48, "grid": [128, 1, 1], "block": [256, 1, 1]}
@@ -45,8 +46,8 @@ def write_trace(path: Path, nbytes: int) -> None:
         file.write('{"ph": "M"}]}\n')
 
 
-def measure(title: str, *words: str) -> None:
-    process = subprocess.Popen([sys.executable, "-m", "aisim_gui", *words], stdout=subprocess.PIPE, text=True)
+def measure(title: str, *words: str, program: tuple[str, str] = ("-m", "aisim_gui")) -> None:
+    process = subprocess.Popen([sys.executable, *program, *words], stdout=subprocess.PIPE, text=True)
     first_line = process.stdout.read().partition("\n")[0]
     usage = os.wait4(process.pid, 0)[2]
     print(f"{title}: {usage.ru_utime + usage.ru_stime:.1f} s of CPU, {usage.ru_maxrss / 1e6:.2f} GB\n  {first_line}")
@@ -63,3 +64,4 @@ if __name__ == "__main__":
         measure("Open", "check", str(trace_path))
         measure("Open and replay as recorded", "run", "a100_sxm", str(trace_path), "--recorded")
         measure("Open and simulate on another GPU", "run", "h100_sxm", str(trace_path))
+        measure("Also analyse it, as the window's worker does", "h100_sxm", str(trace_path), program=("-c", ANALYSE))
