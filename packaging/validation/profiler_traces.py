@@ -39,7 +39,9 @@ the nearest bundled one.
 {collectives}
 
 A trace of one rank counts waiting for the others as communication, so the simulated time should be the shorter. With
-all ranks, the recorded time runs from the last rank's start to the first rank's end.
+all ranks, the recorded time runs from the last rank's start to the first rank's end. The collectives of `dlrm_8xv100`
+are small, from 192 B to 1.6 MB, and its all-reduces use the LL protocol. `dgx1` has no
+[calibration](collectives.md#fitting), so it leaves out both NCCL's own latency and the cost of that protocol.
 
 The rules for faster kernels and more ranks are tested on small traces whose answers are derived by hand. Scaling
 kernels to another GPU has not been compared with hardware.

@@ -57,7 +57,7 @@ def read_ranks(files: Sequence[RawFile], progress: Progress, notes: Sequence[str
     graphs: dict[int, RankGraph] = {}
     paths: dict[int, Path] = {}
     format_name, count = "", 0
-    for number, file in enumerate(files):
+    for number, file in enumerate(sorted(files, key=_by_numbers_in_name)):
         format_name, graph = _read_rank(file, _part_of(progress, number / len(files), 1 / len(files)))
         rank = _rank_of(file.path, graph, number)
         if rank in graphs:
@@ -83,6 +83,11 @@ def _read_rank(file: RawFile, progress: Progress) -> tuple[str, RankGraph]:
     format_name, reader = _FORMATS[found]
     content = _content(file, _part_of(progress, 0, _LOADING_SHARE))
     return format_name, reader(content, str(file.path), _part_of(progress, _LOADING_SHARE, 1 - _LOADING_SHARE))
+
+
+def _by_numbers_in_name(file: RawFile) -> str:
+    """Put worker2 before worker10, since a file that tells no rank takes its position."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), file.path.name)
 
 
 def _rank_of(path: Path, graph: RankGraph, position: int) -> int:

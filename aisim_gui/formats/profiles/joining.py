@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from aisim_gui.spec.core.columns import Floats
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.units import counted, format_time
 from aisim_gui.spec.profile import OPERATION, SEND, Communication, GemmShape, Kind, Lane, Profile
+from aisim_gui.spec.system import MAX_GPUS
 
 
 def joined(graphs: Mapping[int, RankGraph], format_name: str, file: str, notes: list[str]) -> Profile:
@@ -95,7 +98,7 @@ class _Joiner:
         gemms = [self._gemms.setdefault(gemm, len(self._gemms)) for gemm in graph.gemms]
         rows["detail"] = np.array([*gemms, -1])[rows["detail"]]
         rows["start_ns"] += graph.origin_ns - self._first.origin_ns
-        self._messages |= {(rank, first + row): message for row, message in graph.messages.items()}
+        self._messages |= {(rank, first + row): _with_members(own, rank, graph) for row, own in graph.messages.items()}
         return rows
 
     def _ranks_in_job(self) -> int:
@@ -185,6 +188,21 @@ class _Joiner:
 
     def _name(self, name: str) -> int:
         return self._names.setdefault(name, len(self._names))
+
+
+def _with_members(message: Message, rank: int, graph: RankGraph) -> Message:
+    """Take a group of which only the size is known to be a block of consecutive ranks."""
+    if message.ranks or message.is_point_to_point or not (size := message.group_size):
+        return message
+    first = rank - rank % size
+    if graph.world_size:
+        first = max(min(first, graph.world_size - size), 0)
+    return replace(message, ranks=_block(first, size))
+
+
+@lru_cache(64)  # thousands of collectives share one tuple
+def _block(first: int, size: int) -> tuple[int, ...]:
+    return tuple(range(first, min(first + size, MAX_GPUS)))
 
 
 def _told(part: tuple[int, Message]) -> tuple[int, bool]:

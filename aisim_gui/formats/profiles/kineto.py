@@ -75,12 +75,13 @@ class _Builder:
         self._events, self._blocked_on, self._graph = events, streams.blocked_on, graph
         self._threads: dict[Hashable, list[_Point]] = {}
         self._launch_points: dict[Call, _Point] = {}
+        self._used_streams = {(work.call.thread, work.stream) for work in events.work if work.call}
         queued_gaps_ns = [
             work.start_ns - ready_ns
             for work in events.work
             if work.call and work.after and (ready_ns := work.after[0].end_ns) > work.call.end_ns
         ]
-        usual = [gap_ns for gap_ns in queued_gaps_ns if gap_ns < LONGEST_LATENCY_NS]
+        usual = [gap_ns for gap_ns in queued_gaps_ns if 0 <= gap_ns < LONGEST_LATENCY_NS]
         self._stream_gap_ns = round(median(usual)) if usual else _USUAL_STREAM_GAP_NS
         self._step_starts_ns = [start_ns for start_ns, _ in events.steps]
 
@@ -160,10 +161,16 @@ class _Builder:
             if previous:
                 first = bisect_left(times_ns[other], previous.at_ns)
                 busy_ns = points[last].at_ns - max(points[min(first, last)].call.start_ns, previous.at_ns)
-                if 2 * busy_ns < until_ns - previous.at_ns:
+                is_brief = 2 * busy_ns < until_ns - previous.at_ns
+                if is_brief and not self._waits_for_kernels_of(thread, points[first : last + 1]):
                     continue
             found.append(points[last])
         return max(found, key=lambda each: each.at_ns, default=None)
+
+    def _waits_for_kernels_of(self, thread: Hashable, points: list[_Point]) -> bool:
+        """Tell whether another thread waits for a kernel on this thread's streams, which a data loader does not."""
+        awaited = (work for point in points for work in point.awaited or ())
+        return any(work.kind == Kind.KERNEL and (thread, work.stream) in self._used_streams for work in awaited)
 
     def _add_work(self) -> None:
         graph, lanes, steps = self._graph, dict[Hashable, int](), dict[Hashable, int]()
@@ -194,11 +201,11 @@ class _Builder:
     def _add_messages(self) -> None:
         """List the communications. Each process group has its own stream, which tells the group of an unnamed one."""
         found = [work for work in self._events.work if work.kind == Kind.COMMUNICATION]
-        named = {work.stream: work.message for work in found if work.message and work.message.ranks}
+        named = {work.stream: own for work in found if (own := work.message) and (own.ranks or own.group_size)}
         for work in sorted(found, key=lambda work: work.issued):
             message = work.message or Message()
-            if not message.ranks and (known := named.get(work.stream)):
-                message = replace(message, group=known.group, ranks=known.ranks)
+            if not (message.ranks or message.group_size) and (known := named.get(work.stream)):
+                message = replace(message, group=known.group, ranks=known.ranks, group_size=known.group_size)
             if message.peer is not None and message.peer < len(message.ranks):  # it counts within the group
                 message = replace(message, peer=message.ranks[message.peer])
             self._graph.messages[work.row] = message

@@ -252,4 +252,5 @@ def _combined(known: Message | None, further: Message) -> Message:
         return further
     if known.nbytes is None:
         known = replace(known, nbytes=further.nbytes, is_share=further.is_share)
-    return replace(known, ranks=known.ranks or further.ranks, peer=further.peer if known.peer is None else known.peer)
+    peer, group_size = further.peer if known.peer is None else known.peer, known.group_size or further.group_size
+    return replace(known, ranks=known.ranks or further.ranks, peer=peer, group_size=group_size)

@@ -24,7 +24,8 @@ class Message:
     """What one rank's trace says about a communication. Anything may be unknown.
 
     `group` tells the process groups apart, and `ranks` are its members. `peer` is the other end of a send or a receive.
-    With `is_share`, `nbytes` is one rank's input, which the number of ranks must multiply.
+    With `is_share`, `nbytes` is one rank's input, which the number of ranks must multiply. `group_size` is set only
+    if the trace counts the members without listing them.
     """
 
     type: str = ""
@@ -36,6 +37,7 @@ class Message:
     peer: int | None = None
     tag: int = 0
     sizes: tuple[int, ...] = ()  # the bytes for each rank, in an uneven all-to-all
+    group_size: int = 0
 
     @property
     def is_point_to_point(self) -> bool:
@@ -114,9 +116,13 @@ def kernel_name(written: str) -> str:
 
 
 def copy_kind(name: str) -> Kind:
-    return Kind.COPY_IN if "HtoD" in name else Kind.COPY_OUT if "DtoH" in name else Kind.MEMORY
+    return {"memcpy_HtoD": Kind.COPY_IN, "memcpy_DtoH": Kind.COPY_OUT}.get(copy_name(name), Kind.MEMORY)
 
 
+@lru_cache(256)
 def copy_name(name: str) -> str:
-    direction = re.search(r"\b[HDPA]to[HDPA]\b", name)
-    return "memset" if name.lower().startswith("memset") else f"memcpy_{direction[0]}" if direction else "memcpy"
+    """Name a copy by its direction. Older AMD traces spell it out, as in `CopyHostToDevice`."""
+    if name.lower().startswith(("memset", "fillbuffer")):
+        return "memset"
+    ends = re.search(r"([HDPA])to([HDPA])|(H|D)(?:ost|evice)To(H|D)(?:ost|evice)", name)
+    return "memcpy_" + "to".join(filter(None, ends.groups())) if ends else "memcpy"

@@ -18,6 +18,8 @@ LONGEST_LATENCY_NS = 20_000
 _CLOCK_SLACK_NS = 5_000
 # A launch that lasts this long, with this much work still to run, found the queue full.
 _SLOW_CALL_NS, _FULL_QUEUE = 50_000, 256
+# A kernel that fills the GPU lets another start at most this share of the other's wait before its own end.
+_TAIL_SHARE = 0.03
 _WAITS_FOR_ALL = ("DeviceSynchronize", "CtxSynchronize", "ThreadSynchronize", "cudaFree", "hipFree")
 _END = attrgetter("end_ns")
 
@@ -107,7 +109,7 @@ class Streams:
             self._add_edge(earlier, work)
 
     def _explain_late_start(self, work: Work) -> None:
-        """Tie work that started later than it could to work on another stream that had only just ended."""
+        """Tie work that started later than it could to work on another stream that had just ended, or was about to."""
         ready_ns = max([work.call.end_ns if work.call else work.start_ns - 10**15, *map(_END, work.after)])
         if work.start_ns - ready_ns <= _CLOCK_SLACK_NS:
             return
@@ -117,6 +119,18 @@ class Streams:
             if earlier.issued <= work.issued and earlier.start_ns < work.start_ns:
                 self._add_edge(earlier, work)
                 return
+        if work.kind == Kind.KERNEL and work.call and work.start_ns - ready_ns > LONGEST_LATENCY_NS:
+            self._add_edge(self._crowded_out_by(work, work.start_ns - ready_ns), work)
+
+    def _crowded_out_by(self, work: Work, waited_ns: int) -> Work | None:
+        """Return the kernel that filled the GPU during a wait. It makes room as its last blocks finish."""
+        for stream in self._streams.values():
+            at = bisect_right(stream.ends_ns, work.start_ns)
+            if at < len(stream.work) and (other := stream.work[at]).kind == Kind.KERNEL:
+                held_ns = min(waited_ns, work.start_ns - other.start_ns)
+                if other is not work and other.end_ns - work.start_ns <= _TAIL_SHARE * held_ns:
+                    return other
+        return None
 
     def _add_edge(self, earlier: Work | None, work: Work) -> None:
         if earlier is None or earlier.stream == work.stream or earlier in work.after:
@@ -129,8 +143,8 @@ class Streams:
         """Return the work that a blocking copy waited for, or whose end made room in a full queue."""
         is_slow = call.end_ns - call.start_ns >= _SLOW_CALL_NS
         if "Memcpy" in call.name and work.issued == call.order:
-            is_across = work.kind in (Kind.COPY_IN, Kind.COPY_OUT)
-            blocks = work.is_pageable or (is_across and (is_slow or "Async" not in call.name))
+            signs = work.kind in (Kind.COPY_IN, Kind.COPY_OUT), is_slow, "Async" not in call.name
+            blocks = work.is_pageable or sum(signs) >= 2
             if blocks and work.end_ns <= call.end_ns + _CLOCK_SLACK_NS:
                 return work
             # A copy to the GPU may return once it is staged, which is after the work before it.

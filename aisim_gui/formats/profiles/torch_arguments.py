@@ -60,7 +60,8 @@ def message_of(arguments: Arguments, groups: Groups) -> Message | None:
     peer = _count(arguments.get("Dst Rank" if kind == SEND else "Src Rank")) if kind in (SEND, RECEIVE) else None
     is_data_parallel = bool(_DATA_PARALLEL.search(str(arguments.get("Process Group Description", ""))))
     sizes = _sizes(arguments.get("In split size"), (counts[0] or 0) * size) if kind == "alltoall" else ()
-    return Message(kind, nbytes, False, group, ranks, is_data_parallel, peer, sizes=sizes)
+    group_size = 0 if ranks else min(_count(arguments.get("Group size")) or 0, MAX_GPUS)
+    return Message(kind, nbytes, False, group, ranks, is_data_parallel, peer, sizes=sizes, group_size=group_size)
 
 
 def message_of_span(name: str, arguments: Arguments) -> Message:

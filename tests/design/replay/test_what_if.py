@@ -181,3 +181,17 @@ def test_the_commands_size_a_system_for_the_job(tmp_path, capsys):
     assert [point["makespan_ns"] for point in points] == pytest.approx(sized_ns)
     (design,) = printed("compare", "h100_sxm", "--workload", job, "--jobs", 1)["designs"]
     assert design["runs"][0]["makespan_ns"] == pytest.approx(sized_ns[0])
+
+
+@pytest.mark.parametrize("world_size", [4, None])
+def test_a_group_that_is_only_counted_is_not_the_whole_job(tmp_path, world_size):
+    trace = Kineto(3, world_size)
+    trace.collective(0, 1, 2, 40_000, **{"Group size": 2})
+    profile = identify_workload(trace.write(tmp_path / "t.json")).profile
+    assert (profile.world_size, [each.ranks for each in profile.communications]) == (4, [(2, 3)])
+
+
+def test_an_older_amd_copy_runs_on_the_hosts_link(tmp_path):
+    trace = Kineto()
+    trace.copy("CopyHostToDevice", (0, 1), (1, 3), 40_000)
+    assert makespan_us(trace.write(tmp_path / "t.json")) == 1 + 20

@@ -150,3 +150,36 @@ def test_a_send_meets_its_receive_and_an_uneven_all_to_all_keeps_its_sizes(tmp_p
         trace.collective(32, 100, 200, 40_000, "all_to_allv", **{"In split size": "[1, 3]"})
         trace.write(tmp_path / "job" / f"{rank}.json")
     assert makespan_us(tmp_path / "job") == 31 + 8 + 30  # rank 0 sends three quarters of its 40 kB to rank 1
+
+
+@pytest.mark.parametrize("name", ["CopyDeviceToHost", "Memcpy"])
+def test_a_synchronous_copy_holds_the_host_however_it_is_named(scaled, name):
+    trace = Kineto()
+    trace.kernel(0, 1, 101)
+    trace.span("gpu_memcpy", name, 101, 111, 7, correlation=trace.call("hipMemcpyWithStream", 2, 112))
+    trace.kernel(130, 131, 141)
+    # 1 + 100x + 10 + 1 + 18 + 1 + 10x
+    assert scaled(trace, 1, 0.5, 2) == [141, 86, 251]
+
+
+def test_a_kernel_that_starts_in_the_tail_of_another_was_waiting_for_room(scaled):
+    def with_second_kernel_from(start):
+        trace = Kineto()
+        trace.kernel(0, 1, 4001)
+        trace.kernel(10, start, start + 1000, stream=8)
+        return scaled(trace, 0.5, 2)
+
+    assert with_second_kernel_from(3951) == [1 + 2000 + 500, 1 + 8000 + 2000]
+    assert with_second_kernel_from(3000) == [3000 + 500, 1 + 8000]  # this wait stays unexplained
+
+
+@pytest.mark.parametrize(("stream", "expected"), [(7, [411, 356, 521]), (8, [411, 406, 421])])
+def test_a_brief_thread_holds_up_an_idle_one_only_if_they_share_a_stream(scaled, stream, expected):
+    trace = Kineto()
+    trace.kernel(0, 1, 3)
+    trace.thread = 2
+    trace.kernel(10, 11, 111, stream)
+    trace.call("cudaStreamSynchronize", 12, 112)
+    trace.thread = 1
+    trace.kernel(400, 401, 411)
+    assert scaled(trace, 1, 0.5, 2) == expected  # 11 + 100x + 290 + 10x, or 401 + 10x

@@ -107,6 +107,14 @@ def test_a_folder_holds_one_file_for_each_rank(tmp_path):
     assert Study(folder / "a.json", folder / "c.json").workloads == ["trace", "trace 2"]
 
 
+def test_files_that_tell_no_rank_are_ranked_by_the_numbers_in_their_names(tmp_path):
+    for number in range(11):
+        trace = Kineto(None, None)
+        trace.collective(0, 50 if number == 2 else 1, 60, 4000)
+        trace.write(tmp_path / "job" / f"worker{number}.json")
+    assert study_of(tmp_path / "job", chip="h100_sxm", recorded=True).trace_summary()["straggler"]["rank"] == 2
+
+
 def test_a_users_folder_takes_priority_over_a_bundled_name_if_it_can_stand_for_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("dgx1_tour", "dgx1"):

@@ -40,6 +40,7 @@ def test_a_dropped_folder_shows_its_streams_and_steps(user):
     assert [view.steps.label_of(row).text for row in range(view.steps.row_count)] == ["step 3", "rank 0", "rank 1"]
     first = view.operators.topLevelItem(0)
     assert [first.text(column) for column in (0, 3, 4, 5)] == ["first", "120 µs", "140 µs", "recorded"]
+    assert "Source: recorded" in first.toolTip(5)
     user.click_in(view.operators.viewport(), view.operators.visualItemRect(first).center())
     assert [name[:8] for name in user.session.selection.several[1]] == ["r0.first", "r1.first"]
     for chart in (plot, view.steps, view.operators):

@@ -55,7 +55,9 @@ class ReplayView:
         self.operators.clear()
         self.operators.figure_subtitle = f"Mean of {replay.profile.ranks_text}"
         for cells in operator_rows(replay, _MAX_OPERATORS):
-            self.operators.add_row([_shortened(cells[0]), *cells[1:]]).setToolTip(0, tooltip(cells[0]))
+            item = self.operators.add_row([_shortened(cells[0]), *cells[1:]])
+            for column in (0, len(cells) - 1):  # a small window cuts both of these short
+                item.setToolTip(column, tooltip(cells[0], f"Source: {cells[-1]}"))
 
     def _data(self) -> FigureData:
         return OperatorTimes._fields, self._replay.operators if self._replay else ()
