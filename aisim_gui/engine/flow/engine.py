@@ -117,6 +117,10 @@ class FlowEngine(Engine):
         start = self._route_start[self._route[action]]
         activity.position = self._route_length[self._route[action]]
         source = self._places[start]
+        if self._pace_at[action] >= 0:  # a kernel's stream lasts the whole phase, and would hold a turn throughout
+            activity.left_bytes = 0.0
+            self._start_drain(activity, action, self._drained_bytes[action])
+            return
         if self._backs_up and self._continues[action]:
             activity.queues, activity.asked = self._link_turns.of_request(activity.task, self._route[action]), 0
             if activity.queues:

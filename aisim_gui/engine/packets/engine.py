@@ -91,6 +91,7 @@ class PacketEngine(Engine):
     def resume(self, activity: Activity) -> None:
         path: Any = self._paths.of_action[activity.action]
         has_limit = self._fabric.nodes[path.places[0]].spec.live_transfers and self._drained_bytes[activity.action]
+        has_limit = has_limit and self._pace_at[activity.action] < 0  # a kernel's streams all run at once
         if activity.stage == _AWAIT_TURN and has_limit:
             queue = activity.held = self._live_queues[tuple(path.places[:4])]
             if not queue.acquire(activity, _ENTER):

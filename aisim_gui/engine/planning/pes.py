@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import cycle
 
 from aisim_gui.engine.components import Component, ComputeUnit
 from aisim_gui.engine.planning.node_lookup import NodeLookup
@@ -36,7 +37,27 @@ class Pes:
         for dma in self._fabric.nodes_of_kind.get("pe_dma", ()):
             group, _, name = self._fabric.nodes[dma].id.rpartition(".")
             pes.setdefault(group or name, groups[group] | {"pe_dma": dma})
+        self._pair_ungrouped(pes)
         return pes
+
+    def _pair_ungrouped(self, pes: dict[str, dict[str, int]]) -> None:
+        """Give each pe_dma in no group the part of each kind that is linked to it, or else deal those out in turn."""
+        fabric = self._fabric
+        if not (loose := [name for name, parts in pes.items() if "." not in fabric.names[parts["pe_dma"]]]):
+            return
+        for kind in set(PE_KINDS) - {"pe_dma"}:
+            names = [fabric.names[node] for node in fabric.nodes_of_kind.get(kind, ()) if "." not in fabric.names[node]]
+            if len(names) > 1:
+                ends = ((link.src, link.dst)[::way] for link in fabric.topology.links for way in (1, -1))
+                candidates = set(names)
+                linked = {near: far for near, far in ends if far in candidates}
+                for pe, dealt in zip(loose, cycle(names)):
+                    pes[pe][kind] = fabric.place_of_node[linked.get(pe, dealt)]
+
+    def spare_units(self) -> list[int]:
+        """Return the compute units that no PE computes on."""
+        used = {parts.get("pe_compute") for parts in self.parts.values()}
+        return [node for node in self._fabric.nodes_of_kind.get("pe_compute", ()) if node not in used]
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -53,19 +74,44 @@ class Pes:
         return pes
 
     def of_mapping(self, mapping: Mapping, launch: Record) -> list[str]:
-        """Return a mapping's PEs. The default is all that work and, if any has one, have a compute unit."""
+        """Return a mapping's PEs. The default is all that have a compute unit, if any has. Failed ones are left out."""
         written = written_mapping(launch)
         if mapping.pes is not None:
             pes = [pe for pattern in mapping.pes for pe in self.matching(pattern, written, "pes")]
         else:
-            pes = [pe for pe in self.matching("*", launch, "mapping") if self._works(pe)]
+            pes = self.matching("*", launch, "mapping")
             pes = [pe for pe in pes if "pe_compute" in self.parts[pe]] or pes
         if not pes:
             raise written.error("pes", "needs at least one PE")
-        return list(dict.fromkeys(pes))
+        if not (working := [pe for pe in dict.fromkeys(pes) if self._works(pe)]):
+            raise launch.error("mapping", "each of its PEs has failed, or is cut off from memory; restore one")
+        return working
 
     def _works(self, pe: str) -> bool:
-        return self._fabric.failed_nodes.isdisjoint(self.parts[pe].values())
+        """Tell whether a PE has no failed part, and whether failures leave it a route from the main memory."""
+        if not self._fabric.topology.failed:
+            return True
+        return self._fabric.failed_nodes.isdisjoint(self.parts[pe].values()) and (
+            not self._main_nodes or any(self._reaches(node, pe) for node in self._main_nodes)
+        )
+
+    def _reaches(self, memory: int, pe: str) -> bool:
+        return not self._fabric.topology.failed or self._router.route_or_none(memory, self.dma_of(pe)) is not None
+
+    @cached_property
+    def _main_name(self) -> str | None:
+        """The first interleaved memory. One that has an SRAM counts only on a chip without HBM."""
+        srams = set(self._fabric.nodes_of_kind.get("sram", ()) if "hbm" in self._fabric.nodes_of_kind else ())
+        return next((name for name, end in self._fabric.memories.items() if srams.isdisjoint(end.nodes)), None)
+
+    @cached_property
+    def _main_nodes(self) -> tuple[int, ...]:
+        """The working nodes of the main interleaved memory, or else of the HBM, or else of the SRAM."""
+        fabric = self._fabric
+        if self._main_name:
+            return fabric.memories[self._main_name].nodes
+        nodes = next(filter(None, map(fabric.nodes_of_kind.get, MEMORY_KINDS)), [])
+        return tuple(node for node in nodes if node not in fabric.failed_nodes)
 
     def dma_of(self, pe: str, named: str = "") -> int:
         """Return the pe_dma with this id, or else the PE's first."""
@@ -101,20 +147,20 @@ class Pes:
         return [self.home(memory, pe, self.dma_of(pe), written, key).nodes for pe in pes]
 
     def main_memory(self, pes: Sequence[str], launch: Record) -> tuple[int, ...]:
-        """Return the nodes of the first interleaved memory, or else the HBM, or else the SRAM.
+        """Return the nodes of the main memory that failures have not cut off from these PEs.
 
-        Without an interleaved memory, only some of the PEs use only the nodes that are closest to them by name.
+        Without an interleaved memory, a part of the chip's PEs uses only the nodes that are closest to it by name.
         """
-        fabric = self._fabric
-        if fabric.memories:
-            return self._naming.memory(next(iter(fabric.memories)), "mapping", launch).nodes
-        for kind in MEMORY_KINDS:
-            nodes = fabric.nodes_of_kind.get(kind, [])
-            if len(pes) < sum(map(self._works, self.parts)):
-                nodes = sorted({node for pe in pes for node in fabric.closest_in_hierarchy(kind, pe)})
-            if working := tuple(node for node in nodes if node not in fabric.failed_nodes):
-                return working
-        raise launch.error("mapping", f"{fabric.topology.name} has no hbm or sram for the operands; add one")
+        fabric, nodes = self._fabric, self._main_nodes
+        if not nodes:
+            if self._main_name or any(kind in fabric.nodes_of_kind for kind in MEMORY_KINDS):
+                raise launch.error("mapping", "every node of the main memory has failed or been removed; restore one")
+            raise launch.error("mapping", f"{fabric.topology.name} has no hbm or sram for the operands; add one")
+        if not self._main_name and len(pes) < sum(map(self._works, self.parts)):
+            kind = fabric.nodes[nodes[0]].spec.kind
+            closest = {node for pe in pes for node in fabric.closest_in_hierarchy(kind, pe)}
+            nodes = tuple(node for node in nodes if node in closest) or nodes
+        return tuple(node for node in nodes if self._reaches(node, pes[0])) or nodes
 
     def compute(
         self, pe: str, work: Sequence[tuple[ComputeType, float]], written: Record, pe_flops: float | None = None
@@ -128,7 +174,7 @@ class Pes:
             assert isinstance(unit, ComputeUnit)
             compute_ns = math.fsum(unit.compute_ns(*each) for each in work)
         else:
-            remedy = "add one" + ", or give the mapping pe_flops" * ("mapping" in written)
+            remedy = "add one" + ", or write mapping: {pe_flops: 4 TFLOPS} with each PE's rate" * ("mapping" in written)
             raise written.error("operator", f"{pe} has no pe_compute node to run the operator on; {remedy}")
         if not 0 <= compute_ns <= LARGEST:
             cause = f"would compute for {compute_ns:g} ns on {pe}; that must be from 0 to {LARGEST:g}"

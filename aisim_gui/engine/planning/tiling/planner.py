@@ -18,7 +18,7 @@ from aisim_gui.engine.planning.tiling.tiles import Tiles, scores_per_flop, tilin
 from aisim_gui.engine.planning.tiling.traffic import Machine, Traffic
 from aisim_gui.fabric.routing.router import Router
 from aisim_gui.spec.core.record import Record
-from aisim_gui.spec.core.units import LARGEST, format_bytes
+from aisim_gui.spec.core.units import LARGEST, counted, format_bytes
 from aisim_gui.spec.mapping import MEMORY_KEYS, Mapping, written_mapping
 from aisim_gui.spec.operators import Operator
 from aisim_gui.spec.operators.latent import MlaBlock
@@ -58,6 +58,9 @@ class TilePlanner:
         if nbytes > LARGEST:
             raise launch.error("operator", f"would move more than {LARGEST:g} bytes; make it smaller")
         details = details_of(kernels) if kernels else None
+        if details and mapping.pes is None and (spare := self._pes.spare_units()):
+            others = f" and {counted(len(spare) - 1, 'other')}" * (len(spare) > 1)
+            details["mapping"] += f", without {self._fabric.names[spare[0]]}{others}: a PE has one compute unit"
         return PlannedTransaction(Series(tuple(steps)), nbytes, None, details, tuple(kernels))
 
     def tile(self, operator: Operator, mapping: Mapping, launch: Record) -> tuple[Traffic, TiledKernel]:
