@@ -1,6 +1,11 @@
 """The topology of the inside of a GPU, which a `die` key names."""
 
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,11 +13,16 @@ from aisim_gui.spec.core.errors import InputError, Problem, quoted, suggestion
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.validation import record_in
 from aisim_gui.spec.files.bundled import bundled
+from aisim_gui.spec.files.documents import parse_document
 from aisim_gui.spec.topology.topology import Topology, matching
 
 if TYPE_CHECKING:
     from aisim_gui.design.chip import Chip
     from aisim_gui.spec.system import System
+
+# In an unpacked study, this file lies beside a design. It maps each of the design's `die` keys to the stored copy.
+STORED_DIES = "aisim-dies.json"
+_DIE_KEY, _DIE_OVERRIDE = re.compile(rb"\bdie[\"']?\s*:"), re.compile(r":\s*die\s*=(.+)")
 
 
 def die_of_system(system: "System") -> Path | None:
@@ -48,11 +58,39 @@ def die_at(chip: "Chip | None", place: int | None) -> str | None:
     return chip.fabric.nodes[place].spec.die if chip and place is not None and chip.fabric.is_node(place) else None
 
 
-def _located(die: str, named_in: Path, written: Record) -> Path:
-    """Try a file beside the one that names the die, and then a bundled topology."""
+def die_files(path: Path, content: bytes, overrides: Iterable[str] = ()) -> dict[str, Path]:
+    """Find the user's own dies that a topology or a system names, by the value of their `die` key."""
+    names = (*_die_names(content), *(found[1].strip() for found in map(_DIE_OVERRIDE.search, overrides) if found))
+    return {die: file for die in names if (file := _own_file(die, path))}
+
+
+@lru_cache(16)  # the recovery copy asks again after every edit
+def _die_names(content: bytes) -> tuple[str, ...]:
+    def names_in(tree: object) -> Iterator[str]:
+        if isinstance(tree, dict) and isinstance(tree.get("die"), str):
+            yield tree["die"]
+        for branch in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
+            yield from names_in(branch)
+
+    with suppress(InputError):
+        return tuple(set(names_in(parse_document(content, "")))) if _DIE_KEY.search(content) else ()
+    return ()
+
+
+def _own_file(die: str, named_in: Path) -> Path | None:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        stored = json.loads((named_in.parent / STORED_DIES).read_bytes())[die]
+        return Path(os.path.normpath(named_in.parent / stored))
     with suppress(OSError, RuntimeError, ValueError):  # the name may be no valid path
         if (path := named_in.parent / Path(die).expanduser()).is_file():
             return path
+    return None
+
+
+def _located(die: str, named_in: Path, written: Record) -> Path:
+    """Try a study's copy, then a file beside the one that names the die, and then a bundled topology."""
+    if path := _own_file(die, named_in):
+        return path
     names = bundled("topology")
     if die.lower() not in names:
         cause = f"{quoted(die)} is neither a bundled topology nor a file in {named_in.parent}"

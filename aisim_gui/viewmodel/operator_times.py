@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from aisim_gui.design.design import Design
 from aisim_gui.events import Event
@@ -17,6 +18,7 @@ from aisim_gui.spec.workload.entry_data import plain_values
 from aisim_gui.study.files.store import FileStore
 from aisim_gui.study.inputs import MAX_NAME_LENGTH, StudyInputs
 from aisim_gui.study.jobs import Jobs
+from aisim_gui.study.storage.views import Views
 from aisim_gui.viewmodel.operators import OperatorsModel
 
 
@@ -30,6 +32,7 @@ class TimesModel:
         self, jobs: Jobs, prices: OperatorsModel, inputs: StudyInputs, files: FileStore, show_run: Callable[[], object]
     ) -> None:
         self.changed = Event()
+        self.is_wanted = False
         self.answer: TimesAnswer | None = None
         self.problems: tuple[Problem, ...] = ()
         self._jobs, self._slot, self._prices = jobs, jobs.new_slot(), prices
@@ -60,6 +63,22 @@ class TimesModel:
     def choose_die(self, die: Path | str | None) -> None:
         self._die = die
         self.changed.announce()
+
+    def want(self, is_wanted: bool) -> None:
+        self.is_wanted = is_wanted
+        self.changed.announce()
+
+    def save_view(self) -> dict[str, Any]:
+        die = self.die
+        return {
+            "shows_times": self.is_wanted,
+            "times_design": die if isinstance(die, str) else "",
+            "times_bundled_die": die.stem if isinstance(die, Path) else "",
+        }
+
+    def restore_view(self, views: Views) -> None:
+        self._die = views.times_design or bundled("topology").get(views.times_bundled_die)
+        self.want(views.shows_times)
 
     def update(self, sized: str | None = None) -> None:
         """Find the times for the present prices, unless they are known. `sized` is as in TimesQuery."""

@@ -151,3 +151,22 @@ def test_a_broken_die_changes_nothing_and_has_no_way_back(board, tmp_path):
     assert (board.designs, board.makespan_ns) == (["board"], 100)
     with pytest.raises(InputError, match="was not opened from a GPU"):
         board.leave_die()
+
+
+@pytest.mark.parametrize("opens_first", [False, True])
+def test_a_study_holds_a_die_of_the_users_own(tmp_path, opens_first):
+    (tmp_path / "board").mkdir()
+    (tmp_path / "die.yaml").write_text(DIE)
+    (tmp_path / "board/board.yaml").write_text("nodes: {gpu0: {kind: gpu, die: ../die.yaml}}")
+    study = Study(tmp_path / "board/board.yaml")
+    if opens_first:
+        study.open_die()
+        study.set("params:bw=50 GB/s")
+        study.leave_die()
+    study.save(tmp_path / "first.aisim")
+    (tmp_path / "die.yaml").unlink()
+    Study(tmp_path / "first.aisim").save(tmp_path / "second.aisim")
+    study = Study(tmp_path / "second.aisim")
+    study.open_die()
+    study.add_entry(src="hbm", dst="hbm", nbytes=1000)
+    assert (len(study.designs), study.makespan_ns) == (2, approx(20 if opens_first else 10))

@@ -220,6 +220,9 @@ class StoredViews(_Stored):
     question: StoredQuery | None = None
     stage: Literal["prefill", "decode"] | None = None
     load_traffic: str = ""
+    shows_times: bool = False
+    times_design: str = ""
+    times_bundled_die: str = ""
 
 
 class StoredNote(_Stored):

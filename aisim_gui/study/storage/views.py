@@ -13,7 +13,8 @@ class Views:
     """The open panel, the selection and the view.
 
     At most one of `transaction`, `place`, `group` and `several` is set. `focus` is the group that the canvas is zoomed
-    in on. `load_traffic` is the Fabric panel's choice of traffic, if it is not the default.
+    in on. `load_traffic` is the Fabric panel's choice of traffic, if it is not the default. The four times are
+    simulated on the design `times_design`, or else on `times_bundled_die`, or else on the system's own die.
     """
 
     panel: str = "timeline"
@@ -30,3 +31,6 @@ class Views:
     question: OperatorQuery | None = None
     stage: Stage | None = None
     load_traffic: str = ""
+    shows_times: bool = False
+    times_design: str = ""
+    times_bundled_die: str = ""

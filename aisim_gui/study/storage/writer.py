@@ -1,6 +1,7 @@
 """Writing a study: one zip file that holds everything needed to open it on any machine."""
 
 import io
+import json
 import zipfile
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from aisim_gui.design.design import MAX_EDITABLE_BYTES, Design
+from aisim_gui.design.dies import STORED_DIES, die_files
 from aisim_gui.design.replay.source import profile_source_of
 from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import SourcedWorkload, file_source_of
@@ -75,6 +77,7 @@ def study_bytes(contents: Contents, path: Path) -> bytes:
         tour=named.tour,
         table=contents.table and contents.table.stored(),
     )
+    packer.store_dies()
     members = {MANIFEST: stored.model_dump_json(indent=1).encode()} | packer.members
     if len(members) > MAX_MEMBERS or sum(map(len, members.values())) > MAX_UNPACKED_BYTES:
         limit = f"{MAX_MEMBERS:,} files or {MAX_UNPACKED_BYTES // 2**30} GiB"
@@ -107,6 +110,7 @@ class _Packer:
     def __init__(self) -> None:
         self.members: dict[str, bytes] = {}
         self._names: dict[object, str] = {}
+        self._dies: dict[Path, dict[str, Path]] = {}  # by the file that names them
 
     def revision(self, revision: Revision) -> StoredRevision:
         return StoredRevision(design=self.design(revision.design), **dict(self.workload(revision.workload)))
@@ -123,6 +127,7 @@ class _Packer:
                 path, content = path.with_suffix(".yaml"), flat
             elif len(content) <= MAX_EDITABLE_BYTES and b"data_dir" in content.replace(b"\0", b""):
                 content = self._system(path, content)
+        self._note_dies(path, content, options.overrides)
         return StoredDesign(
             file=self._file(path, content),
             content=self._member(content, "edits", path.name, content),
@@ -171,6 +176,18 @@ class _Packer:
                 return StoredWorkload(step_source=self._step_source(source), edits=edits, step=step)
         return StoredWorkload(workload=self._transactions(workload), step=step)
 
+    def store_dies(self) -> None:
+        """Store the dies that the stored files name. This comes last, so that a die that is a design is stored once."""
+        for path, dies in self._dies.items():
+            with suppress(InputError):  # a die that cannot be read is reported when it is opened
+                members = {die: self._file(file) for die, file in dies.items() if not self._is_bundled(file)}
+                beside = {die: f"../../{member}" for die, member in members.items()}
+                self._store_beside(path, {STORED_DIES: json.dumps(beside).encode()})
+
+    def _note_dies(self, path: Path, content: bytes, overrides: Iterable[str] = ()) -> None:
+        if not self._is_bundled(path) and (dies := die_files(path, content, overrides)):
+            self._dies.setdefault(path, {}).update(dies)
+
     def _step(self, step: StepRun) -> StoredStep:
         return StoredStep(
             title=step.title,
@@ -207,7 +224,7 @@ class _Packer:
         return Path(member)
 
     def _system_file(self, path: Path, backend: str | None = None, version: str | None = None) -> Path:
-        self._system(path, read_bytes(path), backend, version)
+        self._note_dies(path, self._system(path, read_bytes(path), backend, version))
         return Path(self._file(path))
 
     def _system(self, path: Path, content: bytes, backend: str | None = None, version: str | None = None) -> bytes:

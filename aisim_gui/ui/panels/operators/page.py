@@ -60,9 +60,10 @@ class OperatorsPage(QWidget):
         self.views.view_chosen.connect(lambda view: model.change(view=view))
         self.views.operator.activated.connect(self._choose_operator)
         self.views.sort_button.toggled.connect(self._draw)
-        self.views.four_times.toggled.connect(self._draw)
+        self.views.four_times.setChecked(times.is_wanted)
+        self.views.four_times.toggled.connect(times.want)
         self.views.die.activated.connect(lambda index: times.choose_die(list(times.choices())[index]))
-        times.changed.connect(lambda: self._draw() if self.views.shows_times else None)
+        times.changed.connect(self._follow_times)
         self.views.run_wanted.connect(run_step)
         model.changed.connect(self._start)
         model.systems.changed.connect(self._show_answer)
@@ -145,6 +146,11 @@ class OperatorsPage(QWidget):
             self.summary.setVisible(model.query.view != "graph")
             self.summary.show_sheet(answer, answer.sheets[model.stage], theme, not model.is_current)
             self._draw_view(answer)
+
+    def _follow_times(self) -> None:
+        self.views.four_times.setChecked(self.times.is_wanted)
+        if self.views.shows_times or self.times.is_wanted:
+            self._draw()
 
     def _draw_view(self, answer: Answer) -> None:
         model, query, theme = self.model, self.model.query, self._theme

@@ -53,12 +53,13 @@ class OperatorsPanel(Panel):
             self.model.change(subject=PricingInput("model" if kind == "model" else "operators", path.absolute()))
 
     def save_view(self) -> dict[str, Any]:
-        return {"question": self.model.query, "stage": self.model.stage}
+        return {"question": self.model.query, "stage": self.model.stage, **self._times.save_view()}
 
     def restore_view(self, views: Views) -> None:
         if views.question:
             self.model.restore(views.question)
         self.model.show_stage(views.stage or self._step.stage)
+        self._times.restore_view(views)
 
     def reset_view(self) -> None:
         self.model.show_stage("prefill")
