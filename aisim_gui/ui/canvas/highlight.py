@@ -49,7 +49,7 @@ class Highlight:
         """Draw the highlight. The lines stop at the edges of blocks, so that the blocks' names stay readable."""
         scene, camera, is_bold = self._scene, visible.camera, self._is_one_route
         blocks = np.flatnonzero(np.bincount(scene.shown_blocks(camera, scene.blocks_in_view(camera, self._blocks))))
-        strokes = scene.strokes_in_view(camera, self._strokes)
+        strokes = scene.shown_strokes(camera, self._strokes)
         strokes = strokes[:: len(strokes) // _MAX_SHAPES + 1]
         boxes_px = scene.boxes_px(camera, blocks[:: len(blocks) // _MAX_SHAPES + 1])
         ends_px = camera.to_pixels(scene.strokes[strokes])

@@ -98,7 +98,7 @@ class LinkPainter:
 
     def _paint_glow(self, painter: QPainter, camera: Camera) -> None:
         scene = self._scene
-        hot = scene.strokes_in_view(camera, self.hot[scene.is_open(camera, scene.floorplan.wires.owner[self.hot])])
+        hot = scene.shown_strokes(camera, self.hot)
         if len(hot):
             glow: QColor = translucent(self.load_colours[self._step[hot].max()], 0.3)
             draw_lines(painter, camera.to_pixels(scene.strokes[hot]), glow, 10, smooth=True)

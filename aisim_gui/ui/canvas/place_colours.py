@@ -33,7 +33,7 @@ def paint_tint(painter: QPainter, scene: Scene, visible: VisibleShapes, tint: Ti
             0.5 + 0.2 * np.sign(step) + 0.3 * step / _COLOUR_STEPS if tint.diverges else step / _COLOUR_STEPS,
         )
         ends_px = camera.to_pixels(
-            scene.strokes[scene.strokes_in_view(camera, plan.wires.strokes_of(links[link_steps == step]))]
+            scene.strokes[scene.shown_strokes(camera, plan.wires.strokes_of(links[link_steps == step]))]
         )
         if len(ends_px):
             painter.save()

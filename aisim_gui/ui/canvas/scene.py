@@ -141,6 +141,10 @@ class Scene:
     def strokes_in_view(self, camera: Camera, strokes: Ints) -> Ints:
         return self._strokes.among(strokes, *camera.area)
 
+    def shown_strokes(self, camera: Camera, strokes: Ints) -> Ints:
+        """Return the strokes that are in view, and that no closed group hides."""
+        return self.strokes_in_view(camera, strokes[self.is_open(camera, self.floorplan.wires.owner[strokes])])
+
     def is_open(self, camera: Camera, blocks: Ints | int) -> Flags:
         return np.less_equal(self._opens_at[blocks], camera.scale)
 

@@ -121,3 +121,18 @@ def test_a_change_of_a_parameter_keeps_the_users_place_and_draws_as_a_fresh_wind
     pictures = [first, *(each.chip.grab().toImage() for each in (user, fresh))]
     before, kept, drawn = (np.frombuffer(each.constBits(), np.uint8).astype(int) for each in pictures)
     assert np.abs(kept - drawn).max() <= 32 < np.abs(kept - before).max()  # a layer blends its edges a little apart
+
+
+def test_a_highlight_draws_no_link_inside_a_closed_group(open_window):
+    user = open_window("mi300x")
+    fabric, pictures = user.session.runs.chip.fabric, []
+    unit = fabric.place_of["iod0.xcd0.cu0.pe_dma"]
+    inner = [
+        place
+        for place, hop in fabric.hops.items()
+        if all("iod0.xcd0." in fabric.names[end] for end in (hop.start, hop.end))
+    ]
+    for places in ([unit], [unit, *inner[::2]]):
+        user.window.canvas.light_places(places)
+        pictures.append(user.chip.grab().toImage())
+    assert pictures[0] == pictures[1]
