@@ -18,7 +18,7 @@ from aisim_gui.analysis.indexes.traffic import PlaceIndex
 from aisim_gui.analysis.metrics.barriers import barrier_flags, issuers, spans_ns, stand_ins
 from aisim_gui.analysis.metrics.critical_path import critical_chain, formula_makespan_ns, makespan_setters
 from aisim_gui.analysis.metrics.energy_use import EnergyUse
-from aisim_gui.analysis.metrics.hot_spots import HotSpots, hot_spots_of
+from aisim_gui.analysis.metrics.hot_spots import HotSpots, Ranking, hot_spots_of, ranking_of
 from aisim_gui.analysis.metrics.measured import Measurements, measurements_of
 from aisim_gui.analysis.metrics.slowdown import SlowdownStats
 from aisim_gui.analysis.metrics.summary import slowdowns
@@ -62,7 +62,7 @@ class Result:
             fill_cached_properties(self.measured)
         if self.replay:
             fill_cached_properties(self.replay, progress)
-        for place in self.hot_spots.place[:1].tolist():
+        for place in self.ranking.place[:1].tolist():
             self.series_at(place)
 
     @cached_property
@@ -103,6 +103,10 @@ class Result:
     @cached_property
     def hot_spots(self) -> HotSpots:
         return hot_spots_of(self.fabric, self.trace, self.timing, self.traffic)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return ranking_of(self.fabric, self.trace, self.hot_spots)
 
     @cached_property
     def places_used(self) -> Ints:

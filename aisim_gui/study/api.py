@@ -278,6 +278,7 @@ class Study:
         return {
             "changes": list(found.changes),
             **dict(zip(("before_ns", "after_ns"), found.makespans_ns, strict=True)),
+            **dict(zip(("before_pj", "after_pj"), found.energies_pj, strict=True)),
             **{key: getattr(found, key).as_rows() for key in ("transactions", "places", "traffic", "operators")},
         }
 

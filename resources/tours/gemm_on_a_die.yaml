@@ -15,7 +15,7 @@ steps:
   - do: [keep-run]
     say: This run is now the baseline. Grey bars and dashed roofs will keep its figures beside the new ones.
   - set: ["params:l2_size=2 MiB"]
-    say: "With half the L2, fewer loads hit, and a little more comes from the Infinity Cache. Compute hides it: {comparison}."
+    say: "With half the L2, fewer loads hit, and a little more comes from the Infinity Cache. Compute hides it, so the GEMM still takes {makespan}."
   - set: ["params:d2d_x_bw=150 GB/s"]
     say: "Narrow die-to-die links lower the roof of the Infinity Cache behind them, and the GEMM now sits on that roof. {why}"
   - set: ["workload:gemm:mapping=auto"]

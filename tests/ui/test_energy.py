@@ -40,3 +40,10 @@ def test_a_sweep_plots_energy(five):
     five.click_in(panel.results.metrics["energy_pj"])
     assert panel.results.answer.text().endswith("up to 2.412 µJ")
     assert [row[-2] for row in panel.results.curves.figure(LIGHT).rows()] == approx([1_612_000, 2_412_000])
+
+
+def test_before_and_after_compares_energy(five):
+    # 50 kB pass the HBM, so 2 pJ/bit less saves 800 nJ.
+    five.session.document.set("hbm:pj_per_bit=2")
+    five.settle()
+    assert five.open_panel("compare").energy.text() == "Energy 2.41 µJ → 1.61 µJ (−33.2%)"

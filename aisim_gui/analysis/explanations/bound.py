@@ -1,6 +1,7 @@
 """Finding what bounds a run: a saturated resource, or else the largest part of the critical path."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -118,7 +119,7 @@ def bound_of(result: Result) -> Bound | None:
             return None
         if result.replay:
             return _replay_bound(result.replay.critical_ns / result.makespan_ns)
-        path, classes = CriticalPath(result), PlaceClasses(result.fabric)
+        path, classes = CriticalPath(result), PlaceClasses(result.fabric, _levels_of(result))
         return _saturation(result, path, classes) or _leading_part(result, path, classes)
 
     return result.cached("bound", None, find)
@@ -263,10 +264,14 @@ class CriticalPath:
 
 
 class PlaceClasses:
-    """Places grouped into classes: nodes by kind, and links by the kinds at their ends. `of[place]` is the class."""
+    """Places grouped into classes: nodes by kind, and links by the kinds at their ends. `of[place]` is the class.
 
-    def __init__(self, fabric: Fabric) -> None:
-        self._kinds = list(fabric.nodes_of_kind)
+    A memory in one of the `levels` takes the level's name, such as "L2".
+    """
+
+    def __init__(self, fabric: Fabric, levels: Iterable[Level] = ()) -> None:
+        self._kinds, self._hops = list(fabric.nodes_of_kind), fabric.hops
+        self._level_names = {node: level.name for level in levels for node in level.nodes}
         kind = np.zeros(len(fabric.nodes), dtype=np.int64)
         for number, nodes in enumerate(fabric.nodes_of_kind.values()):
             kind[nodes] = number
@@ -284,7 +289,10 @@ class PlaceClasses:
         if resource in (Resource.CONGESTION, *_OF_STARTERS):
             return "issuing commands" if resource == Resource.ISSUE else str(resource)
         if start:
+            hop = self._hops[place]
+            first, last = self._level_names.get(hop.start, first), self._level_names.get(hop.end, last)
             return f"{first} → {last} links" if count > 1 else "one link"
+        last = self._level_names.get(place, last)
         return last if resource == Resource.BANDWIDTH and self._kinds[end] in MEMORY_KINDS else f"{last} {resource}"
 
 
@@ -339,14 +347,14 @@ def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bo
     lead, *others = sorted(tied, key=lambda group: (not result.fabric.is_node(group.places[0]), -round(group.peak, 6)))
     shares = "–".join(dict.fromkeys(f"{100 * min(share, 1):.0f}" for share in (lead.lowest, lead.peak)))
     place = int(lead.places[0])
-    name, members = _group_name(result, classes, lead), _describe_members(result, classes, lead)
+    name, members = _group_name(classes, lead), _describe_members(result, classes, lead)
     kind = _kind_of(result.fabric, lead.resource, place)
     if controllers := _shared_controllers(result, lead):
         name, kind = "a controller" if len(controllers) == 1 else "controllers", BoundKind.CONTROLLER
         members = Mention(controllers[0], place) if len(controllers) == 1 else f"{len(controllers):,} of them"
         short = f"{name} ({controllers[0] if len(controllers) == 1 else len(controllers)})"
     elif len(lead.places) == 1:
-        short = f"{name} ({members})" if _level_of(result, lead) else _short_name(result, classes, lead.resource, place)
+        short = _short_name(result, classes, lead.resource, place)
     else:
         short = f"{name} ({members})"
     sentence: Sentence = (f"Bound by {name}: ", members, f" at {shares}%")
@@ -367,7 +375,7 @@ def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bo
         sentence += (", such as ", _mention(result, place))  # the user named no link in such a workload
     if others:
         names = [
-            _group_name(result, classes, group) if len(group.places) > 1 else _mention(result, group.places[0])
+            _group_name(classes, group) if len(group.places) > 1 else _mention(result, group.places[0])
             for group in others
         ]
         sentence += (" (equally busy: ", *listed(names if len(names) < 3 else [names[0], "others"]), ")")
@@ -377,13 +385,17 @@ def _saturation(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bo
 
 def _level_of(result: Result, group: _BusyGroup) -> Level | None:
     """Return the level of memory that holds all the group's places, if the run's tiled kernels name one."""
-    kernels = next(filter(None, result.trace.kernels.values()), ()) if group.resource == Resource.BANDWIDTH else ()
-    return next((level for each in kernels for level in each.levels if np.isin(group.places, level.nodes).all()), None)
+    levels = _levels_of(result) if group.resource == Resource.BANDWIDTH else ()
+    return next((level for level in levels if np.isin(group.places, level.nodes).all()), None)
 
 
-def _group_name(result: Result, classes: PlaceClasses, group: _BusyGroup) -> str:
-    level = _level_of(result, group)
-    return level.name if level else classes.name(int(group.places[0]), group.resource, len(group.places))
+def _levels_of(result: Result) -> list[Level]:
+    """Return the levels of memory of the run's first tiled launch."""
+    return [level for kernel in next(filter(None, result.trace.kernels.values()), ()) for level in kernel.levels]
+
+
+def _group_name(classes: PlaceClasses, group: _BusyGroup) -> str:
+    return classes.name(int(group.places[0]), group.resource, len(group.places))
 
 
 def _shared_controllers(result: Result, group: _BusyGroup) -> list[str]:
@@ -428,10 +440,15 @@ def _mention(result: Result, place: int) -> Mention:
     return Mention(result.fabric.label(int(place)), int(place))
 
 
-def _equally_busy_units(result: Result, place: int) -> tuple[int, ...]:
-    """Find the compute units as busy as this one. The critical path visits only one of several that run in lockstep."""
-    load = utilisations(result)[Resource.COMPUTE]
-    return tuple(np.flatnonzero(np.isclose(load, load[place], rtol=1 - _AS_BUSY, atol=0)).tolist())
+def _equally_busy(result: Result, classes: PlaceClasses, resource: Resource, place: int) -> tuple[int, ...]:
+    """Find the compute units, or the places of a tiled kernel's streams, that are as busy as this one.
+
+    The critical path visits only one of several that run in lockstep.
+    """
+    if resource != Resource.COMPUTE and not (resource == Resource.BANDWIDTH and result.trace.kernels):
+        return (place,)
+    load, is_alike = utilisations(result)[resource], (classes.of == classes.of[place]) | (resource == Resource.COMPUTE)
+    return tuple(np.flatnonzero(is_alike & np.isclose(load, load[place], rtol=1 - _AS_BUSY, atol=0)).tolist())
 
 
 def _leading_part(result: Result, path: CriticalPath, classes: PlaceClasses) -> Bound:
@@ -480,12 +497,9 @@ def _leading_part(result: Result, path: CriticalPath, classes: PlaceClasses) -> 
         detail = f"wires and overheads are {detail}"
     elif resource == Resource.START_TIMES:
         detail = f"the critical path is idle for {share:.0%} of the run"
-    elif (
-        resource == Resource.COMPUTE
-        and len(places) == 1
-        and len(equally_busy := _equally_busy_units(result, places[0])) > 1
-    ):
-        places, detail = equally_busy, f"{detail}, with {len(equally_busy):,} units equally busy"
+    elif len(places) == 1 and len(equally_busy := _equally_busy(result, classes, resource, places[0])) > 1:
+        places = equally_busy
+        detail += f", with {len(places):,}{' units' * (resource == Resource.COMPUTE)} equally busy"
     elif len(places) == 1:
         name, subject = classes.name(places[0], resource, 1), (_mention(result, places[0]), " is ")
         short = _short_name(result, classes, resource, places[0])

@@ -11,7 +11,7 @@ from aisim_gui.analysis.explanations.traffic_change import crossing_latencies_ns
 from aisim_gui.analysis.metrics.summary import waiting_by_place_ns
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.columns import Floats
-from aisim_gui.spec.core.units import counted, format_time
+from aisim_gui.spec.core.units import counted, format_energy, format_time
 from aisim_gui.spec.topology.parameter_text import format_parameter, parameter_units, unit_of
 from aisim_gui.spec.topology.topology import LinkSpec, NodeSpec, Topology
 
@@ -79,6 +79,8 @@ class Difference:
     crossing_ns: Floats
     traffic: Pairs
     operators: Pairs
+    energies_pj: tuple[float | None, ...]
+    are_partial: tuple[bool, ...]  # whether each energy leaves out places without a figure
 
     @property
     def headline(self) -> str:
@@ -86,6 +88,16 @@ class Difference:
         delta_ns = self.transactions.delta_ns[~np.isnan(self.transactions.time_ns).any(axis=1)]
         counts = f"{np.count_nonzero(delta_ns < 0):,} faster, {np.count_nonzero(delta_ns > 0):,} slower"
         return f"{format_time(before_ns)} → {format_time(after_ns)} ({format_change(before_ns, after_ns)}) · {counts}"
+
+    @property
+    def energy_text(self) -> str:
+        """Compare the energies, or return "" unless both runs have one."""
+        before_pj, after_pj = self.energies_pj
+        if before_pj is None or after_pj is None:
+            return ""
+        texts = ("≥ " * is_partial for is_partial in self.are_partial)
+        before, after = (text + format_energy(pj) for text, pj in zip(texts, (before_pj, after_pj), strict=True))
+        return f"Energy {before} → {after} ({format_change(before_pj, after_pj)})"
 
 
 def format_change(before: float, after: float) -> str:
@@ -109,7 +121,18 @@ def difference(before: Result, after: Result, operators_ns: Sequence[dict[str, f
     listed = crossed[order[:_MAX_PLACES_LISTED]]
     traffic = Pairs([after.fabric.names[at] for at in listed.tolist()], np.zeros((len(listed), 2)), crossing_ns[listed])
     makespans_ns = before.makespan_ns, after.makespan_ns
-    return Difference(changes, makespans_ns, transactions, places, crossing_ns, traffic, Pairs.of_times(*operators_ns))
+    energies = before.trace.energy, after.trace.energy
+    return Difference(
+        changes,
+        makespans_ns,
+        transactions,
+        places,
+        crossing_ns,
+        traffic,
+        Pairs.of_times(*operators_ns),
+        tuple(each.total_pj if each else None for each in energies),
+        tuple(bool(each and each.total_is_partial) for each in energies),
+    )
 
 
 def chip_changes(before: Topology, after: Topology) -> Iterator[str]:
@@ -134,7 +157,7 @@ def chip_changes(before: Topology, after: Topology) -> Iterator[str]:
     for key, value in (*after.parameters, *after.gpu_parameters):
         if earlier.get(key, value) != value:
             yield _change(key, earlier[key], value, parameter_units(after).get(key, ""))
-    for key in ("collectives", "head_rules"):
+    for key in ("collectives", "head_rules", "memories", "controllers"):
         if getattr(before, key) != getattr(after, key):
             yield f"changed parameters for {key.replace('_', ' ')}"
     yield from _part_changes(
@@ -174,6 +197,22 @@ def _workload_changes(before: Result, after: Result) -> Iterator[str]:
     ):
         if names:
             yield f"{_first_and_count(names, 'transaction')}: {change}"
+    (earlier, later), groups = map(_choices, (before, after)), defaultdict[str, list[str]](list)
+    for name, key in dict.fromkeys((*earlier, *later)):
+        was, now = (side.get((name, key), "0" * (key == "priority")) for side in (earlier, later))
+        if name in old and name in new and was and now and was != now:
+            groups[f"{key} {was} → {now}"].append(name)
+    yield from (f"{_first_and_count(names, 'transaction')}: {change}" for change, names in groups.items())
+
+
+def _choices(run: Result) -> dict[tuple[str, str], str]:
+    """Return the priorities that are not 0, and the tiled launches' operators and tiles, by transaction and key."""
+    table = run.trace.transactions
+    choices = {(table.id[row], "priority"): str(table.priority[row]) for row in np.flatnonzero(table.priority).tolist()}
+    for row, kernels in run.trace.kernels.items():
+        choices[table.id[row], "operator"] = ", ".join(kernel.name for kernel in kernels)
+        choices[table.id[row], "tile"] = "; ".join(kernel.tile for kernel in kernels)
+    return choices
 
 
 def _setting_text(value: object) -> str:
@@ -186,7 +225,9 @@ def _transfer_keys(run: Result) -> Iterator[tuple[str, int, str, str]]:
     Only DMAs get endpoints. A transaction of several transfers records the route that finished last, which varies.
     """
     table, routes, names = run.trace.transactions, run.trace.routes, run.fabric.names
-    for kind, nbytes, route in zip(table.type, table.nbytes.tolist(), table.route.tolist(), strict=True):
+    sizes = table.nbytes.copy()
+    sizes[list(run.trace.kernels)] = 0  # a tiled launch's bytes are a result, which follows the chip
+    for kind, nbytes, route in zip(table.type, sizes.tolist(), table.route.tolist(), strict=True):
         is_plain = route >= 0 and kind in ("dma", "dma_read")
         yield (kind, nbytes, names[routes[route][0]], names[routes[route][-1]]) if is_plain else (kind, nbytes, "", "")
 

@@ -32,9 +32,13 @@ def _small_behind_bulk(result: Result) -> str:
     is_small = traffic.drains & (legs.work_ns < _SMALL_DRAIN_SHARE * head_ns)
     if not is_small.any():
         return ""
-    bulk_bytes = traffic.by_place(legs.nbytes * (legs.work_ns > head_ns))
-    full = np.flatnonzero(bulk_bytes >= _FULL_LOAD * result.timing.bw_gbs * result.makespan_ns)
-    if not (count := int(np.count_nonzero(is_small & traffic.legs_through(full)))):
+    is_bulk = legs.work_ns > head_ns
+    bulk_bytes = traffic.by_place(legs.nbytes * is_bulk)
+    passes = traffic.legs_through(np.flatnonzero(bulk_bytes >= _FULL_LOAD * result.timing.bw_gbs * result.makespan_ns))
+    small, bulk = is_small & passes, is_bulk & passes
+    started = np.searchsorted(np.sort(legs.start_ns[bulk]), legs.end_ns[small])
+    ended = np.searchsorted(np.sort(legs.end_ns[bulk]), legs.start_ns[small], "right")
+    if not (count := int(np.count_nonzero(started > ended))):
         return ""
     return f"{counted(count, 'small transfer')} may queue behind bulk traffic, which flows do not show"
 

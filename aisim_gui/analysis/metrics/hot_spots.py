@@ -1,5 +1,7 @@
 """Hot spots: the places ranked by the time that they cost."""
 
+import re
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +13,10 @@ from aisim_gui.engine.trace import Trace
 from aisim_gui.fabric.graph import Fabric
 from aisim_gui.spec.core.columns import Flags, Floats, Ints
 from aisim_gui.spec.core.units import format_time
+
+_MAX_ALIKE_LISTED = 8
+_OUTLIER = 10  # times the median of its kind
+_NUMBERS = re.compile(r"\d+")
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,44 @@ class HotSpots:
 
     def waiting_share(self, ranks: int | Flags) -> float:
         return float(np.sum(self.waiting_ns[ranks]) / (self.waiting_ns.sum() or 1))
+
+
+@dataclass(frozen=True)
+class Ranking(HotSpots):
+    """Hot spots as they are shown. A row sums its `members`, of which `place` is the costliest."""
+
+    members: list[list[int]]
+
+    def label(self, fabric: Fabric, row: int) -> str:
+        count = len(self.members[row])
+        return f"{count:,} like " * (count > 1) + fabric.label(int(self.place[row]))
+
+    def row_of(self, place: int | None) -> int | None:
+        return next((row for row, members in enumerate(self.members) if place in members), None)
+
+
+def ranking_of(fabric: Fabric, trace: Trace, spots: HotSpots) -> Ranking:
+    """Join the like parts of a tiled kernel's PEs into one row, since they work in lockstep. An outlier stays apart."""
+    rows = [[rank] for rank in range(len(spots.place))]
+    cost_ns = spots.waiting_ns + spots.drain_ns
+    if pes := {pe for kernels in trace.kernels.values() for kernel in kernels for pe in kernel.pes}:
+        alike = defaultdict[str, list[int]](list)
+        for rank, place in enumerate(spots.place.tolist()):
+            ends = [place] if fabric.is_node(place) else [fabric.hops[place].start, fabric.hops[place].end]
+            nodes = (fabric.nodes[end] for end in ends)
+            if any(node.id.rpartition(".")[0] in pes and not node.spec.forwards for node in nodes):
+                alike[_NUMBERS.sub("", fabric.names[place])].append(rank)
+        for ranks in alike.values():
+            most_ns = _OUTLIER * np.median(cost_ns[ranks])
+            if len(ranks := [rank for rank in ranks if cost_ns[rank] <= most_ns]) > _MAX_ALIKE_LISTED:
+                for rank in ranks:
+                    rows[rank] = ranks if rank == ranks[0] else []
+        rows = sorted(filter(None, rows), key=lambda ranks: -cost_ns[ranks].sum())
+    order = np.array([rank for ranks in rows for rank in ranks], dtype=np.int64)
+    starts = np.cumsum([0, *map(len, rows)])[:-1]
+    sums = (np.add.reduceat(each[order], starts) for each in (spots.waiting_ns, spots.drain_ns, spots.delayed))
+    places = spots.place.tolist()
+    return Ranking(spots.place[order[starts]], *sums, [[places[rank] for rank in ranks] for ranks in rows])
 
 
 def hot_spots_of(fabric: Fabric, trace: Trace, timing: LegTimes, traffic: PlaceIndex) -> HotSpots:

@@ -60,7 +60,7 @@ def as_html(result: Result, findings: Findings) -> str:
 
 
 def _sections(result: Result, findings: Findings) -> Iterator[str]:
-    table, spots = result.trace.transactions, result.hot_spots
+    table, spots = result.trace.transactions, result.ranking
     yield f"<figure>{chip_svg(result)}<figcaption>Load over the run: 0 <i class='ramp'></i> 100%</figcaption></figure>"
     times = timed(findings.notes)
     if result.replay:
@@ -121,7 +121,7 @@ def _sections(result: Result, findings: Findings) -> Iterator[str]:
             ("Link or node", "Load", "Drain", "Transfers × mean wait", "Of all waiting", ""),
             (
                 (
-                    result.fabric.label(place),
+                    spots.label(result.fabric, rank),
                     f"{loads[place]:.0%}",
                     _time(spots.drain_ns[rank]),
                     spots.waiting_text(rank),
@@ -214,7 +214,8 @@ def _designs(table: DesignTable) -> Iterator[str]:
 
 
 def _difference(baseline: str, difference: Difference) -> Iterator[str]:
-    yield f"<h2>Against the run “{escape(baseline)}”</h2><p class='headline'>{escape(difference.headline)}</p><ul>"
+    yield f"<h2>Against the run “{escape(baseline)}”</h2><p class='headline'>{escape(difference.headline)}</p>"
+    yield f"<p>{escape(difference.energy_text)}</p>" * bool(difference.energy_text) + "<ul>"
     yield "".join(f"<li>{escape(change)}</li>" for change in difference.changes[:_ROWS]) + "</ul>"
     for title, pairs in (
         ("Operator", difference.operators),

@@ -121,6 +121,7 @@ class ComparePanel(Panel):
         self.plot, self.baselines, self.changes = PairsPlot(theme), QComboBox(), QListWidget()
         self.views = {view: small_button(*texts, partial(self._choose, view), True) for view, texts in _VIEWS.items()}
         self.header, self.verdict = Header(list(self.views.values())), text_label(role="title", wrap=True)
+        self.energy = text_label(wrap=True)
         self.keep, self.forget = QPushButton("Keep this run"), QPushButton("Forget")
         self.keep.setToolTip("Make the current run the baseline for comparison (Ctrl+B)")
         self.forget.setToolTip("Remove the chosen baseline from the list")
@@ -160,7 +161,7 @@ class ComparePanel(Panel):
             row.addWidget(widget, widget is self.baselines)
         self.baselines.setMinimumWidth(80)
         column.addLayout(row)
-        for each in (self.verdict, text_label("WHAT WAS CHANGED", "heading"), self.changes):
+        for each in (self.verdict, self.energy, text_label("WHAT WAS CHANGED", "heading"), self.changes):
             column.addWidget(each, each is self.changes)
         self.changes.setMinimumHeight(20)
         side_by_side(self, (card, 0), (with_header(self.header, self.plot), 1))
@@ -196,6 +197,8 @@ class ComparePanel(Panel):
         self.forget.setEnabled(kept.baseline is not None)
         self.changes.clear()
         self.verdict.setText(difference.headline if difference else "")
+        self.energy.setText(difference.energy_text if difference else "")
+        self.energy.setVisible(bool(self.energy.text()))
         self.plot.setAccessibleDescription(_VIEWS[self._view][1])
         self.header.set_text("", _REMARKS[self._view])
         self.header.legend.set_entries(self.plot.figure_legend(theme))

@@ -25,14 +25,14 @@ def _spill_facts(result: Result) -> list[Fact]:
 def run_sections(result: Result) -> dict[str, list[Fact]]:
     if result.replay:
         return replay_sections(result.replay)
-    spots, spread = result.hot_spots, result.spread
+    spots, spread = result.ranking, result.spread
     return {
         "Against hardware": against_hardware(result.measured.run, 0)[:3] if result.measured else [],
         "Spills to HBM": _spill_facts(result),
         SETS_THE_MAKESPAN: transaction_rows(result, result.makespan_setters, _MAX_SETTERS),
         "Top causes of waiting": [
             Fact(
-                result.fabric.label(int(spots.place[rank])),
+                spots.label(result.fabric, int(rank)),
                 format_share(spots.waiting_share(rank)),
                 place=int(spots.place[rank]),
             )

@@ -38,3 +38,13 @@ def test_a_full_and_shared_link_between_routers_gets_a_line_in_the_verdict():
 )
 def test_other_runs_get_no_hint(transactions, keys):
     assert verdict_on(transactions, **keys).packet_hint == ""
+
+
+@pytest.mark.parametrize(("at_ns", "hint"), [(0, ""), (5000, "1 small transfer may queue")])
+def test_a_small_transfer_queues_behind_bulk_only_while_the_bulk_moves(at_ns, hint):
+    chip = {
+        "nodes": {"s": {"kind": "pe_dma"}, "a": {"kind": "router", "overhead_ns": 100}, "m": {"kind": "sram"}},
+        "links": [{"src": "s", "dst": "a"}, {"src": "a", "dst": "m", "bw_gbs": 16}],
+    }
+    both = [dma("small", "s", "m", 8, at_ns=at_ns), dma("bulk", "s", "m", 160_000, at_ns=200)]
+    assert verdict_of(Result(*traced(chip, both))).packet_hint.partition(" behind")[0] == hint

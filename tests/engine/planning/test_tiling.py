@@ -9,6 +9,7 @@ from building import assert_problems, dma, document, problems, run, traced
 from pytest import approx
 
 from aisim_gui.analysis.explanations.bound import bound_of
+from aisim_gui.analysis.explanations.difference import difference
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.planning.tiling.reuse import Waves
 from aisim_gui.engine.planning.tiling.tiles import tilings
@@ -257,3 +258,72 @@ def test_a_matmuls_shared_input_crosses_between_the_dies_and_must_fit():
     assert narrow - wide == approx(2 * 1024)
     too_big = launch({"pes": "*", "memory": "sram"}, op="matmul", m=256, n=4, k=256)
     assert_problems(problems(run, chip(), [too_big]), "memory: 130 KiB does not fit in die0.pe0.sram")
+
+
+@pytest.mark.parametrize("engine", ["flows", "packets"])
+@pytest.mark.parametrize("limit", ["die*.hbm:live_transfers=1", "die*.l2:live_transfers=1", "*->*:live_writes=1"])
+def test_streams_do_not_queue_for_each_others_turns(engine, limit):
+    # A stream lasts the whole phase, so two that took turns would double the time.
+    total_ns = tiled(gemm(), f"system:engine={engine}", limit, "*->*:bw_gbs=256")[0]
+    assert TILE_NS <= total_ns < 1.2 * TILE_NS
+
+
+def test_pes_and_stacks_that_a_failure_cuts_off_are_left_out():
+    # Two PEs remain, for four tiles.
+    total_ns, kernel, _ = tiled(gemm(), "die1.noc:failed=true")
+    assert (kernel.pes, total_ns) == (("die0.pe0", "die0.pe1"), approx(2 * TILE_NS))
+    assert tiled(gemm(pes="die0.*"), "die0.pe1.unit:failed=true")[1].pes == ("die0.pe0",)
+    assert_problems(problems(run, chip("*.unit:failed=true"), [gemm()]), "each of its PEs has failed")
+    assert_problems(problems(run, chip("*.hbm:failed=true"), [gemm()]), "every node of the main memory has failed")
+
+
+def test_an_interleaved_cache_is_not_the_main_memory():
+    text = CHIP + "memories: {cache: {among: '*.l2', stripe_bytes: 128}}"
+    assert tiled(gemm(), text=text)[2]["HBM"] == 6 * PANEL + 4 * TILE
+
+
+FLAT = """
+nodes:
+  dma: {kind: pe_dma, count: 2}
+  unit: {kind: pe_compute, count: 2, bfloat16_tc_flops: 1 TFLOPS}
+  hbm: {kind: hbm}
+links: [{src: dma*, dst: hbm}, {src: dma0, dst: unit1}, {src: dma1, dst: unit0}]
+"""
+
+
+def test_pes_in_no_group_compute_on_the_units_linked_to_them():
+    assert tiled(gemm(), text=FLAT)[0] == approx(2 * TILE_NS)
+    assert tiled(gemm(pes="dma0"), "unit1:bfloat16_tc_flops=4 TFLOPS", text=FLAT)[0] == approx(TILE_NS)
+
+
+def test_a_compute_unit_that_no_pe_uses_is_named():
+    text = CHIP.replace("unit: {kind: pe_compute,", "unit: {kind: pe_compute, count: 2,")
+    assert (
+        "without die0.pe0.unit1 and 3 others" in traced(chip(text=text), [gemm()])[1].transactions.details[0]["mapping"]
+    )
+
+
+def test_the_remedy_for_a_chip_without_compute_units_can_be_pasted():
+    bare = chip(text=CHIP.replace("unit: {kind: pe_compute, bfloat16_tc_flops: 1 TFLOPS}", ""))
+    assert_problems(problems(run, bare, [gemm()]), "write mapping: {pe_flops: 4 TFLOPS}")
+    assert run(bare, [gemm(pe_flops="4 TFLOPS")])["k"]["total_ns"] == approx(TILE_NS / 4)
+
+
+def test_a_bound_that_is_not_saturated_is_named_after_its_level():
+    # Each cache needs about 1,500 ns, after a start at 1,000 ns, so it is only 60% busy.
+    changes = "*.l2:bw_gbs=100", "*.unit:bfloat16_tc_flops=1e15"
+    assert str(bound_of(Result(*traced(chip(*changes), [gemm() | {"at_ns": 1000}])))).startswith("Bound by L2: ")
+
+
+def test_the_ranking_joins_the_like_parts_of_many_pes():
+    wide = chip("*->*:bw_gbs=1000", text=CHIP.replace("pe, count: 2", "pe, count: 8"))
+    result = Result(*traced(wide, [gemm(m=256, n=256)]))
+    ranking = result.ranking
+    assert ranking.label(result.fabric, 0).startswith("16 like die") and len(ranking.members[0]) == 16
+    assert ranking.row_of(result.fabric.place_of["die1.pe7.unit"]) == 0
+    assert ranking.waiting_ns.sum() == approx(result.hot_spots.waiting_ns.sum())
+
+
+def test_a_comparison_lists_new_tiles_and_priorities_but_not_the_bytes_that_follow():
+    before, after = (Result(*traced(chip(), [entry])) for entry in (gemm(), gemm(tile_n=32) | {"priority": 2}))
+    assert difference(before, after).changes == ("k: tile 64 × 64 → 64 × 32", "k: priority 0 → 2")

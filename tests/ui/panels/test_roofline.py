@@ -129,3 +129,11 @@ def test_the_kernel_lab_takes_a_tiled_gemm_but_no_other_tiled_operator(open_wind
     assert lab.selected_launch() == ("gemm", {"operator": matmul, "mapping": {"pes": "pe*"}})
     session.selection.select(transaction="stream")
     assert lab.selected_launch() is None
+
+
+def test_hot_spots_shows_the_compute_units_of_a_selected_launch_as_one_row(open_window):
+    user = open_window("a100_die")
+    user.session.selection.select(transaction="gemm")
+    ranking = user.open_panel("hot-spots").ranking
+    label = ranking.label_of(ranking.chosen_row).text
+    assert ranking.chosen_row == 0 and label.startswith("108 like") and label.endswith("pe_compute")

@@ -69,17 +69,18 @@ class HotSpotsPanel(ResultPanel):
         if result is None or not len(result.trace.transactions):
             self._show_no_place()
             return
-        focus, ranked, ranking = focus_of(result, self.selection), result.hot_spots.place, self.ranking
+        focus, ranked, ranking = focus_of(result, self.selection), result.ranking.place, self.ranking
         one_place = self.selection.place is not None and focus.places is not None
         ranking.lit = np.isin(ranked, ranked if focus.places is None or one_place else focus.places)
+        # A tiled launch's limit is part of its formula, so its few waits would point elsewhere.
+        row = None if focus.transaction in result.trace.kernels else focus.transaction
         if one_place:
             self.place = self.selection.place
-        elif focus.transaction is not None and (waits := result.trace.waits_of(focus.transaction)):
+        elif row is not None and (waits := result.trace.waits_of(row)):
             self.place = max(waits, key=lambda wait: wait[1])[0]
         elif len(ranked):
             self.place = int(ranked[ranking.lit.argmax()])
-        rows = np.flatnonzero(ranked == self.place)
-        ranking.chosen_row = int(rows[0]) if len(rows) else None
+        ranking.chosen_row = result.ranking.row_of(self.place)
         if ranking.chosen_row is not None:
             ranking.scroll_to(ranking.chosen_row)
         ranking.redraw()

@@ -38,7 +38,7 @@ class RankingPlot(RowPlot):
         self._longest_ns = self._one_percent_ns = 1.0
 
     def set_result(self, result: Result) -> None:
-        self.result, spots = result, result.hot_spots
+        self.result, spots = result, result.ranking
         self.lit = np.ones(len(spots.place), dtype=np.bool_)
         self._longest_ns = float(spots.waiting_ns[0] + spots.drain_ns[0])
         self._one_percent_ns = float(spots.waiting_ns.sum() + spots.drain_ns.sum()) / 100
@@ -55,7 +55,7 @@ class RankingPlot(RowPlot):
         self.set_ranges(x=(0, self._longest_ns / self._one_percent_ns / max(1 - labels_share, 0.3)))
 
     def label_of(self, row: int) -> RowLabel:
-        return RowLabel(self.result.fabric.label(int(self.result.hot_spots.place[row])), faint=not self.lit[row])
+        return RowLabel(self.result.ranking.label(self.result.fabric, row), faint=not self.lit[row])
 
     def figure_data(self) -> FigureData:
         spots, names = self.result.hot_spots, self.result.fabric.names
@@ -64,7 +64,7 @@ class RankingPlot(RowPlot):
         )
 
     def draw_rows(self, frame: Frame) -> None:
-        spots, theme, rows = self.result.hot_spots, self.theme, np.array(self.rows_in_view(), dtype=np.int64)
+        spots, theme, rows = self.result.ranking, self.theme, np.array(self.rows_in_view(), dtype=np.int64)
         top, bottom = frame.y.pixels(rows + 0.2), frame.y.pixels(rows + 0.8)
         ends, bar_labels = np.zeros(len(rows)), list[list[tuple[str, str]]]([] for _ in rows)
         for phase, times_ns in ((Phase.WAITING, spots.waiting_ns[rows]), (Phase.DRAIN, spots.drain_ns[rows])):
@@ -89,9 +89,10 @@ class RankingPlot(RowPlot):
     def tip_at(self, point: QPointF) -> str:
         if (row := self.row_at(point)) is None:
             return ""
-        spots = self.result.hot_spots
+        spots = self.result.ranking
         waiting_ns, drain_ns, count = spots.waiting_ns[row], spots.drain_ns[row], int(spots.delayed[row])
-        causes = shares_by_cause(self.result, self.result.traffic.delays_at(int(spots.place[row])))
+        delays = np.concatenate(list(map(self.result.traffic.delays_at, spots.members[row])))
+        causes = shares_by_cause(self.result, delays)
         return tooltip(
             f"{row + 1}. {self.label_of(row).text}",
             f"Caused {format_share(spots.waiting_share(row))} of all waiting" if waiting_ns else "Caused no waiting",
@@ -104,4 +105,4 @@ class RankingPlot(RowPlot):
 
     def click(self, point: QPointF) -> None:
         row = self.row_at(point)
-        self._selection.select(place=None if row is None else int(self.result.hot_spots.place[row]))
+        self._selection.select(place=None if row is None else int(self.result.ranking.place[row]))
