@@ -1,6 +1,6 @@
 """A request in a server, and the KV cache of one attention rank."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 
@@ -46,7 +46,7 @@ class KvPool:
         self._cache, self._reserves, self._decodes = cache, reserves, decodes
         self._held_bytes: dict[Request, float] = {}
         self._prefixes: dict[Hashable, int] = {}  # least recently used first
-        self._users: Counter[Hashable] = Counter()
+        self._users = defaultdict[Hashable, Counter[int]](Counter)  # by the length of prefix that they use
 
     def cached_tokens(self, request: Request) -> int:
         return min(request.prefix, self._prefixes.get(request.group, 0))
@@ -58,39 +58,38 @@ class KvPool:
         now = final if self._reserves else request.isl + request.generated
         # A window or a recurrent state is charged in full at once.
         own_bytes = cache.request_bytes(final) - (final - now + prefix) * cache.token_bytes
-        if not prefix:
-            if not self.make_room(own_bytes + spare_bytes):
-                return None
-            self._hold(request, own_bytes)
-            return 0
-        stored = self._prefixes.get(group, 0)
-        added_bytes = max(0, prefix - stored) * cache.token_bytes
-        self._users[group] += 1
-        if not self.make_room(own_bytes + added_bytes + spare_bytes):
-            self._users[group] -= 1
+        cached = self.cached_tokens(request)
+        added_bytes = own_bytes + (prefix - cached) * cache.token_bytes
+        if prefix:
+            self._users[group][prefix] += 1
+        if not self.make_room(added_bytes + spare_bytes):
+            self._leave_prefix(request)
             return None
-        self._prefixes[group] = max(prefix, self._prefixes.pop(group, 0))
+        if prefix:
+            self._prefixes[group] = max(prefix, self._prefixes.pop(group, 0))
+        self._held_bytes[request] = own_bytes
         self.used_bytes += added_bytes
-        self._hold(request, own_bytes)
-        return min(prefix, stored)
+        return cached
 
     def release(self, request: Request, decoded: int = 0) -> None:
         """Free a request's room, which has grown by `decoded` tokens."""
         self.used_bytes -= self._held_bytes.pop(request) + decoded * self.growth_bytes
-        if request.prefix:
-            self._users[request.group] -= 1
+        self._leave_prefix(request)
 
     def make_room(self, nbytes: float) -> bool:
-        """Drop unused prefixes until so many bytes are free. Return whether they are."""
+        """Drop the unused parts of prefixes until so many bytes are free. Return whether they are."""
         while self.used_bytes + nbytes > self.budget_bytes:
-            for group in self._prefixes:
-                if not self._users[group]:
-                    self.used_bytes -= self._prefixes.pop(group) * self._cache.token_bytes
+            for group, stored in self._prefixes.items():
+                if (in_use := max(self._users[group], default=0)) < stored:
                     break
             else:
                 return False
+            self.used_bytes -= (stored - in_use) * self._cache.token_bytes
+            self._prefixes[group] = in_use
+            if not in_use:
+                del self._prefixes[group]
         return True
 
-    def _hold(self, request: Request, nbytes: float) -> None:
-        self._held_bytes[request] = nbytes
-        self.used_bytes += nbytes
+    def _leave_prefix(self, request: Request) -> None:
+        if request.prefix:
+            self._users[request.group] -= Counter([request.prefix])

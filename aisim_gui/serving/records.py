@@ -139,3 +139,7 @@ class Log:
     steps: list[tuple[Any, ...]] = field(default_factory=list)
     chunks: list[tuple[Any, ...]] = field(default_factory=list)
     transfers: list[tuple[Any, ...]] = field(default_factory=list)
+
+    def clear(self) -> None:
+        for rows in vars(self).values():
+            rows.clear()

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 from aisim_gui.operators import Deployment, Pricer
 from aisim_gui.serving.cluster import Cluster, check_steps
-from aisim_gui.serving.policy import policy_of
+from aisim_gui.serving.policy import Policy, policy_of
 from aisim_gui.serving.pools import Pool, pool_of
 from aisim_gui.serving.records import ChunkRows, RequestRows, SpanRows, StepRows, TransferRows
 from aisim_gui.serving.served import Served
 from aisim_gui.serving.step_times import StepTimes
 from aisim_gui.serving.traffic import requests_of
+from aisim_gui.spec.core.gc_pause import collection_paused
 from aisim_gui.spec.model_config import load_model
 from aisim_gui.spec.serving import ServeRequest
 from aisim_gui.spec.system import System
@@ -29,6 +30,7 @@ def serve(asked: ServeRequest, system: System | None = None, progress: Progress 
     return serve_with([StepTimes(Deployment(pricer, model, layout)) for layout in layouts], asked, progress)
 
 
+@collection_paused()
 def serve_with(times: Sequence[StepTimes], asked: ServeRequest, progress: Progress = advance) -> Served:
     """Serve with the step times of each pool, which runs of the same layout can share."""
     deployment = times[-1].deployment
@@ -40,7 +42,7 @@ def serve_with(times: Sequence[StepTimes], asked: ServeRequest, progress: Progre
         pools: tuple[Pool, ...] = first, pool_of("decode", deployment, asked, longest, after=first)
     else:
         pools = (pool_of("both", deployment, asked, longest),)
-    policy = policy_of(pricer.backend, asked)
+    policy = policy_of(deployment, asked)
     if policy.chunked_prefill:
         check_steps(sum(each.isl - each.prefix for each in requests) / pools[0].step_tokens / pools[0].split.pp)
     cluster = Cluster(list(zip(pools, times, strict=True)), policy, model.layers, bool(model.experts))
@@ -58,16 +60,21 @@ def serve_with(times: Sequence[StepTimes], asked: ServeRequest, progress: Progre
         *pricer.doubts,
         *notes,
         *filter(None, [model.length_warning(longest)]),
-        *_queue_warnings(asked, pools[-1]),
+        *_queue_warnings(asked, pools[-1], policy),
     )
     tables = SpanRows.of(log.spans), StepRows.of(log.steps), ChunkRows.of(log.chunks), TransferRows.of(log.transfers)
+    log.clear()  # the cluster's reference cycles would keep these rows until the next full collection
     return Served(
         asked, pricer.system, model.name, pricer.backend, policy, pools, RequestRows.of(rows), *tables, warnings
     )
 
 
-def _queue_warnings(asked: ServeRequest, pool: Pool) -> Iterator[str]:
-    held = pool.memory.kv_capacity_requests
-    if asked.concurrency and held is not None and not asked.prefix and asked.concurrency > held * len(pool.ranks):
-        full = f"the KV cache holds {held * len(pool.ranks):,} of the {asked.concurrency:,} requests at their longest"
+def _queue_warnings(asked: ServeRequest, pool: Pool, policy: Policy) -> Iterator[str]:
+    concurrency, ranks = asked.concurrency or 0, len(pool.ranks)
+    held = None if asked.prefix else pool.memory.kv_capacity_requests
+    if held is not None and held < policy.max_batch and concurrency > held * ranks:
+        full = f"the KV cache holds {held * ranks:,} of the {concurrency:,} requests at their longest"
         yield f"{full}, so the rest may queue; lower the concurrency, or use more GPUs"
+    elif concurrency > policy.max_batch * ranks:
+        full = f"the scheduler runs {policy.max_batch * ranks:,} of the {concurrency:,} requests at a time"
+        yield f"{full}, so the rest queue; lower the concurrency, or raise max_batch"

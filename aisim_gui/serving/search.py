@@ -4,10 +4,10 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 
 from aisim_gui.operators import Deployment, Pricer
 from aisim_gui.operators.matrix.wording import format_count
-from aisim_gui.serving.policy import policy_of
 from aisim_gui.serving.pools import describe_split
 from aisim_gui.serving.run import Progress, serve_with
 from aisim_gui.serving.step_times import StepTimes
@@ -16,14 +16,14 @@ from aisim_gui.spec.core.errors import InputError
 from aisim_gui.spec.core.units import counted
 from aisim_gui.spec.model_config import ModelConfig, load_model
 from aisim_gui.spec.parallelism import Split
-from aisim_gui.spec.serving import SearchSettings, ServeRequest
+from aisim_gui.spec.serving import LAYOUT_KEYS, MAX_CONCURRENCY, SearchSettings, ServeRequest
 from aisim_gui.spec.step_settings import PricingSettings
 from aisim_gui.spec.system import System
 from aisim_gui.workers.worker_process import advance
 
-_LAYOUT_KEYS = ("tp", "pp", "dp", "moe_tp", "moe_ep")
-_MAX_REPLICA_GPUS = 64
-_MAX_CONCURRENCY = 2048
+_MAX_REPLICA_GPUS, _MAX_TP, _MAX_PP = 64, 16, 4
+# Unless the user sets `max_batch`, a search stops at these loads on a micro-batch and on a replica.
+_MAX_BATCH, _MAX_CONCURRENCY = 512, 4096
 # A layout's load stops doubling once that adds less than this to its throughput.
 _LEAST_GAIN = 1.05
 
@@ -133,12 +133,10 @@ def search(
         layouts, points, ruled_out = list(_layouts(model, settings, pricer.system)), list[Point](), []
         fixed = candidate.pricing.model_dump() | settings.model_dump(exclude={"total_gpus"})
         for done, layout in enumerate(layouts):
-            fraction = (position + done / len(layouts)) / len(candidates)
+            report = partial(_report, progress, (position + done / len(layouts)) / len(candidates))
             asked = ServeRequest(**fixed | layout, concurrency=1)
             try:
-                points += _points(
-                    Deployment(pricer, model, asked), asked, settings, lambda _, at=fraction: progress(at)
-                )
+                points += _points(Deployment(pricer, model, asked), asked, settings, points, report)
             except InputError as error:
                 split = Split(**{key: ways for key, ways in layout.items() if ways})
                 ruled_out.append((describe_split(split), error.problems[0].cause))
@@ -146,6 +144,10 @@ def search(
         warnings = (*pricer.doubts, *filter(None, [model.length_warning(settings.isl + settings.osl)]))
         results.append(SystemSearch(name, candidate, with_front_marked(points), tuple(ruled_out), warnings))
     return results
+
+
+def _report(progress: Progress, fraction: float, _of_one_run: float) -> None:
+    progress(fraction)
 
 
 def with_front_marked(points: Sequence[Point]) -> tuple[Point, ...]:
@@ -158,48 +160,60 @@ def with_front_marked(points: Sequence[Point]) -> tuple[Point, ...]:
 
 
 def _layouts(model: ModelConfig, settings: SearchSettings, system: System) -> Iterator[dict[str, int | None]]:
-    """List the layouts of one replica. A value that the user set is the only one tried.
-
-    Tensor parallelism stays within the fastest links. Attention is all tensor-parallel or all data-parallel within a
-    node, and experts are all split or all distributed.
-    """
-    given = {key: getattr(settings, key) for key in _LAYOUT_KEYS if key in settings.model_fields_set}
-    per_node, most = system.node.num_gpus_per_node, min(settings.total_gpus, _MAX_REPLICA_GPUS)
-    powers = [2**power for power in range(most.bit_length())]
-    widest = max(
-        size for size in powers if system.bandwidth_bytes_per_s(size) >= system.node.intra_node_bw or size == 1
-    )
-    choices = {"tp": [tp for tp in powers if tp <= min(widest, max(per_node, 16))], "pp": powers[:3]}
-    choices |= {"dp": powers if model.experts else [1]}
-    tps, pps, dps = ([given[key]] if given.get(key) else own for key, own in choices.items())
-    for tp, pp, dp in itertools.product(tps, pps, dps):
-        if tp * pp * dp > (settings.total_gpus if given else most) or (model.heads % tp and "tp" not in given):
+    """List the layouts of one replica, shortest pipelines first. A value that the user set is the only one tried."""
+    given = settings.model_dump(include=set(LAYOUT_KEYS), exclude_unset=True, exclude_none=True)
+    powers = [2**power for power in range(min(settings.total_gpus, _MAX_REPLICA_GPUS).bit_length())]
+    tps = [tp for tp in powers if tp <= _MAX_TP and not model.heads % tp]
+    choices = {
+        "pp": [pp for pp in powers if pp <= _MAX_PP],
+        "dp": powers if model.experts else [1],
+        "tp": [tp for tp in tps if tp == 1 or system.bandwidth_bytes_per_s(tp) >= system.node.intra_node_bw],
+    }
+    for pp, dp, tp in itertools.product(*([given[key]] if key in given else own for key, own in choices.items())):
+        layout: dict[str, int | None] = {"tp": tp, "pp": pp, "dp": dp}
+        # Data-parallel attention is tried without any other split that the user did not ask for.
+        is_mixed = dp > 1 and "dp" not in given and any(layout[key] != given.get(key, 1) for key in ("tp", "pp"))
+        if is_mixed or tp * pp * dp > settings.total_gpus:
             continue
-        if tp > 1 and dp > 1 and not given.keys() & {"tp", "dp"}:
-            continue
-        if pp > 1 and dp > 1 and not given.keys() & {"pp", "dp"}:
-            continue
-        layout: dict[str, int | None] = {"tp": tp, "pp": pp, "dp": dp, "moe_tp": None, "moe_ep": None}
         yield layout | given
         if model.experts and tp > 1 and pp == dp == 1 and not (settings.moe_tp or settings.moe_ep):
             yield layout | {"moe_tp": tp, "moe_ep": 1}
 
 
-def _points(deployment: Deployment, asked: ServeRequest, settings: SearchSettings, progress: Progress) -> list[Point]:
+def _points(
+    deployment: Deployment, asked: ServeRequest, settings: SearchSettings, rivals: Sequence[Point], progress: Progress
+) -> list[Point]:
+    """Run a layout at rising loads. Skip a load that one of the `rivals` is sure to beat."""
     split, times, points = deployment.plan.split, StepTimes(deployment), list[Point]()
-    replicas = settings.total_gpus // split.gpus
-    mean_length = math.ceil((settings.isl + settings.osl) * (1 + settings.range_ratio) / 2)
-    held = deployment.memory(mean_length - settings.prefix).kv_capacity_requests
-    most = min(policy_of(deployment.pricer.backend, settings).max_batch, _MAX_CONCURRENCY // split.dp)
-    most = most if held is None else max(1, min(most, held))
-    for batch in sorted({2**power for power in range(most.bit_length())} | {most}):
+    replicas, most_rate = settings.total_gpus // split.gpus, 0.0
+    for concurrency in _loads(deployment, settings):
         progress(0.0)
-        loaded = asked.model_copy(update={"concurrency": batch * split.dp})
+        if points and _is_beaten(points[-1], concurrency * replicas, rivals):
+            continue
+        loaded = asked.model_copy(update={"concurrency": concurrency})
         summary = serve_with([times], loaded, progress).summary
         is_quick = summary.ttft_ms <= (settings.max_ttft_ms or math.inf)
         meets = is_quick and (summary.tpot_ms or 0) <= (settings.max_tpot_ms or math.inf)
         rate = summary.tokens_per_s * replicas / settings.total_gpus
         points.append(Point(loaded, split, replicas, summary, rate, meets))
-        if not meets or (points[1:] and rate < _LEAST_GAIN * points[-2].tokens_per_s_per_gpu):
+        if not meets or rate < _LEAST_GAIN * most_rate:
             break
+        most_rate = rate
     return points
+
+
+def _loads(deployment: Deployment, settings: SearchSettings) -> list[int]:
+    """List the concurrencies to try on one replica: doublings, and then the most that it holds."""
+    split = deployment.plan.split
+    mean_length = math.ceil((settings.isl + settings.osl) * (1 + settings.range_ratio) / 2)
+    held = deployment.memory(max(1, mean_length - settings.prefix)).kv_capacity_requests
+    most = settings.max_batch or max(1, min(_MAX_BATCH * split.pp, _MAX_CONCURRENCY // split.dp))
+    most = min(most, MAX_CONCURRENCY // split.dp, most if held is None else max(1, held))
+    return [batch * split.dp for batch in sorted({2**power for power in range(most.bit_length())} | {most})]
+
+
+def _is_beaten(lighter: Point, concurrency: int, rivals: Sequence[Point]) -> bool:
+    """More load makes no user faster, and raises the throughput at most in proportion."""
+    most_rate = lighter.tokens_per_s_per_gpu * concurrency / lighter.concurrency
+    faster = (rival for rival in rivals if rival.tokens_per_s_per_user >= lighter.tokens_per_s_per_user)
+    return any(rival.meets_targets and rival.tokens_per_s_per_gpu >= most_rate for rival in faster)

@@ -23,8 +23,6 @@ from aisim_gui.spec.system import System
 from aisim_gui.spec.workload.requests import as_record
 from aisim_gui.spec.workload.workload import Workload, read_workload
 
-_ROUNDING_MS = 1e-6
-
 
 @dataclass(frozen=True)
 class Served:
@@ -76,7 +74,7 @@ class Served:
         has_it = np.zeros(len(steps), dtype=np.bool_)
         has_it[self.chunks.step[self.chunks.request == request]] = True
         for span in np.flatnonzero((spans.request == request) & (spans.state == State.DECODE)):
-            within = (steps.start_ms >= spans.start_ms[span]) & (steps.end_ms <= spans.end_ms[span] + _ROUNDING_MS)
+            within = (steps.start_ms >= spans.start_ms[span]) & (steps.start_ms < spans.end_ms[span])
             has_it |= within & (steps.rank == spans.rank[span]) & (steps.decodes > 0)
         return np.flatnonzero(has_it)
 

@@ -44,8 +44,8 @@ class Server:
 
     def _wake(self) -> None:
         if self._idle:
-            self._idle, idle = None, self._idle
-            idle.succeed()
+            self._idle.succeed()
+            self._idle = None
         elif self._is_in_bulk:
             self._is_in_bulk = False
             self._process.interrupt()
@@ -68,7 +68,7 @@ class Server:
             try:
                 yield environment.timeout(step_ms * repeats)
             except simpy.Interrupt:
-                repeats = max(1, math.ceil((environment.now - start_ms) / step_ms - _ROUNDING))
+                repeats = min(repeats, max(1, math.ceil((environment.now - start_ms) / step_ms - _ROUNDING)))
                 yield environment.timeout(max(0.0, start_ms + step_ms * repeats - environment.now))
             self._is_in_bulk = False
             for batch in busy:

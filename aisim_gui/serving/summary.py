@@ -56,11 +56,11 @@ class Summary:
 
     @property
     def tpot_ms(self) -> float | None:
-        return self.tpot and self.tpot.mean
+        return self.tpot.mean if self.tpot else None
 
     @property
     def tokens_per_s_per_user(self) -> float | None:
-        return self.tpot and _MS_PER_S / self.tpot.mean
+        return _MS_PER_S / self.tpot.mean if self.tpot else None
 
 
 def summarise(asked: ServeRequest, requests: RequestRows, steps: StepRows) -> Summary:

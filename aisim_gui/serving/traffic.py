@@ -1,25 +1,35 @@
 """The requests of a run: drawn at random, or read from a trace."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 
 from aisim_gui.serving.kv_pool import Request
 from aisim_gui.spec.core.columns import Ints, rows_of
+from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.request_trace import load_request_trace
 from aisim_gui.spec.serving import ServeRequest
 
 # InferenceX's client sends this many requests for each one in flight.
 ROUNDS = 10
 _POISSON_REQUESTS = 1000
-_MS_PER_S = 1e3
+_MS_PER_S, _MS_PER_DAY = 1e3, 864e5
+_MAX_DAYS = 1000  # later times are too coarse for a step
 
 
 def requests_of(asked: ServeRequest) -> tuple[list[Request], tuple[str, ...]]:
     """Return the requests in their order of arrival, and any notes about their file. Raises InputError."""
-    if not asked.trace:
-        return _drawn(asked), ()
-    trace = load_request_trace(asked.trace)
+    requests, notes = _read(asked, asked.trace) if asked.trace else (_drawn(asked), ())
+    if (days := requests[-1].arrival_ms / _MS_PER_DAY) > _MAX_DAYS:
+        late = f"the last request arrives after {days:,.0f} days, past the limit of {_MAX_DAYS:,}"
+        key, remedy = ("", "check the unit of the times") if asked.trace else ("rate", "raise the rate")
+        raise InputError(Problem(str(asked.trace or ""), 0, key, f"{late}; {remedy}"))
+    return requests, notes
+
+
+def _read(asked: ServeRequest, path: Path) -> tuple[list[Request], tuple[str, ...]]:
+    trace = load_request_trace(path)
     rows = enumerate(trace.rows[: asked.requests])
     return [Request(index, row.isl, row.osl, row.prefix, row.prefix_id, row.at_ms) for index, row in rows], trace.notes
 

@@ -10,6 +10,7 @@ from aisim_gui.spec.core.validation import Spec
 from aisim_gui.spec.step_settings import DeploymentSettings, Length, PricingSettings, Ways
 
 MAX_REQUESTS = 10**6
+MAX_CONCURRENCY = 10**5
 MAX_SERVING_GPUS = 4096
 
 Order = Literal["decodes_first", "prompts_first"]
@@ -19,7 +20,7 @@ Milliseconds = Annotated[float, Quantity("ms", largest=1e9)]
 Target = Annotated[float, Quantity("ms", positive=True, largest=1e9)]
 
 _LOADS = ("concurrency", "rate", "trace")
-_LAYOUT_KEYS = ("tp", "pp", "dp", "moe_tp", "moe_ep")
+LAYOUT_KEYS = ("tp", "pp", "dp", "moe_tp", "moe_ep")
 
 
 class SchedulerSettings(Spec):
@@ -73,7 +74,7 @@ class ServeRequest(SchedulerSettings, TrafficSettings, DeploymentSettings, Prici
     """
 
     model: Path
-    concurrency: Annotated[int, Quantity(whole=True, positive=True, largest=MAX_REQUESTS // 10)] | None = None
+    concurrency: Annotated[int, Quantity(whole=True, positive=True, largest=MAX_CONCURRENCY)] | None = None
     rate: Annotated[float, Quantity(positive=True, largest=1e9)] | None = None
     trace: Path | None = None
     requests: Requests | None = None
@@ -101,7 +102,7 @@ class ServeRequest(SchedulerSettings, TrafficSettings, DeploymentSettings, Prici
     @property
     def prefill_pool(self) -> "ServeRequest | None":
         """This request with the layout and replicas of its prefill pool, or None if it has no such pool."""
-        own = {key: getattr(self, f"prefill_{key}") for key in (*_LAYOUT_KEYS, "replicas")}
+        own = {key: getattr(self, f"prefill_{key}") for key in (*LAYOUT_KEYS, "replicas")}
         if not any(own.values()):
             return None
         defaults = {"tp": self.tp, "pp": 1, "dp": 1, "replicas": 1, "moe_tp": None, "moe_ep": None}

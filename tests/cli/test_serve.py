@@ -69,6 +69,7 @@ def test_the_output_does_not_replace_the_trace(aisim):
         ("", "give one of concurrency, rate and trace"),
         ("--rate 1 --concurrency 1", "found concurrency and rate"),
         ("--trace t.csv", "leave out isl"),
+        ("--rate 1e-8", "days, past the limit of 1,000; raise the rate"),
         ("--concurrency 0", "concurrency: must be more than zero"),
         ("--concurrency 1e6", "past the limit"),
         ("--concurrency 1 --range-ratio 1.5", "range_ratio: "),

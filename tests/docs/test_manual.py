@@ -113,7 +113,7 @@ def test_every_command_and_flag_is_documented():
     commands = subcommands()
     assert set(commands) <= set(re.findall(r"`aisim (\w+)", PAGES["docs/commands.md"]))
     flags = {flag for command in commands.values() for action in command._actions for flag in action.option_strings}
-    documented = words_in_code("commands", "collectives", "kernel-lab", "models", "operators", "systems")
+    documented = words_in_code("commands", "collectives", "kernel-lab", "models", "operators", "serving", "systems")
     assert flags - documented == {"-h"}
 
 

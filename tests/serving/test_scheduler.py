@@ -109,6 +109,10 @@ def test_a_prefix_is_stored_once_and_dropped_when_its_room_is_needed():
     ]
 
 
+def test_the_unused_end_of_a_prefix_makes_room():
+    assert times((0, 100, 1, 90, "a"), (100, 110, 1, 10, "a"), kv_tokens=120) == [(20, 20), (120, 120)]
+
+
 def test_ranks_that_share_experts_wait_for_each_other_and_dense_replicas_do_not():
     rows = (0, 100, 3), (0, 500, 1)
     assert times(*rows, split=Split(dp=2), shares_experts=True) == [(60, 80), (60, 60)]
@@ -146,7 +150,7 @@ def test_random_runs_lose_no_token_and_do_not_depend_on_bulk_steps(seed, monkeyp
     chance = random.Random(seed)
     arrivals_ms = sorted(chance.uniform(0, 3000) for _ in range(40))
     rows = [
-        (at_ms, chance.randint(40, 200), chance.randint(1, 90), chance.choice((0, 30)), chance.randint(0, 2))
+        (at_ms, chance.randint(40, 200), chance.randint(1, 90), chance.choice((0, 5, 39)), chance.randint(0, 2))
         for at_ms in arrivals_ms
     ]
     options = {

@@ -16,7 +16,6 @@ from aisim_gui.serving.records import State
 from aisim_gui.serving.step_times import StepTimes
 from aisim_gui.spec.step_settings import DeploymentSettings
 
-NO_OVERHEADS = {"request_ms": 0, "launch_ms": 0, "sequence_ms": 0, "kernel_scale": 1}
 # Llama-3.1-8B keeps a key and a value of 8 × 128 two-byte numbers in each of 32 layers.
 TOKEN_BYTES = 2 * 8 * 128 * 2 * 32
 
@@ -31,7 +30,7 @@ def deployment(model="Llama-3.1-8B", mode="sol", **layout):
 
 
 def test_one_user_sees_the_prices_of_single_steps():
-    summary, alone = served(concurrency=1, **NO_OVERHEADS).summary, deployment()
+    summary, alone = served(concurrency=1).summary, deployment()
     assert summary.ttft_ms == approx(alone.latency_ms(StepLoad((Chunk(512),))))
     assert summary.tpot_ms == approx(alone.latency_ms(StepLoad(decodes=1, context=512 + 32)), rel=1e-3)
     assert summary.tokens_per_s == approx(64 / summary.latency.mean * 1e3)
@@ -41,11 +40,8 @@ def test_one_user_sees_the_prices_of_single_steps():
 def test_interpolated_step_times_follow_the_operators(model, layout):
     exact = deployment(model, **layout)
     times, ranks = StepTimes(exact), layout.get("dp", 1)
-    for chunks, decodes, context in [
-        ((), 200, 3000),
-        ((Chunk(900, 700), Chunk(333)), 21, 1500),
-        ((Chunk(5000),), 0, 1),
-    ]:
+    pieces = Chunk(900, 700), Chunk(333)
+    for chunks, decodes, context in [((), 200, 3000), (pieces, 21, 1500), ((Chunk(5000),), 0, 1)]:
         expected_ms = exact.latency_ms(StepLoad(chunks, decodes, context))
         assert times.kernel_ms([(chunks, decodes, context)] * ranks) == approx(expected_ms, rel=0.03)
 
@@ -95,6 +91,10 @@ def test_a_full_cache_queues_and_says_so():
     assert f"holds {held} of the 8 requests" in run.warnings[1]
 
 
+def test_a_full_batch_says_so():
+    assert "runs 4 of the 6 requests" in served(concurrency=6, dp=2, max_batch=2).warnings[0]
+
+
 def test_weights_that_do_not_fit_say_by_how_much():
     with pytest.raises(InputError, match=r"in the prefill pool, each GPU needs \d+.* GiB more to hold its 131 GiB"):
         served(model="Llama-3.1-70B", concurrency=1, tp=4, prefill_tp=1)
@@ -117,7 +117,7 @@ def test_a_request_opens_into_its_steps_and_a_step_into_a_workload():
 @pytest.mark.parametrize("nic_gbs", [50, 5])
 def test_a_cache_crosses_the_nics_at_their_rate(nic_gbs):
     overrides = (f"node:inter_node_bw={nic_gbs}e9", "node:p2p_latency=0")
-    run = served(concurrency=1, requests=2, tp=8, prefill_tp=8, overrides=overrides, **NO_OVERHEADS)
+    run = served(concurrency=1, requests=2, tp=8, prefill_tp=8, overrides=overrides)
     expected_ms = 512 * TOKEN_BYTES / 8 / (nic_gbs * 1e6)
     assert run.mean_ms_by_state()[State.TRANSFER] == approx(expected_ms)
     assert run.summary.ttft_ms == approx(deployment(tp=8).latency_ms(StepLoad((Chunk(512),))) + expected_ms)
@@ -126,7 +126,7 @@ def test_a_cache_crosses_the_nics_at_their_rate(nic_gbs):
 
 def test_caches_that_move_together_share_the_nics():
     keys = {"tp": 8, "prefill_tp": 8, "overrides": ("node:inter_node_bw=5e9", "node:p2p_latency=0")}
-    run = served(concurrency=3, requests=3, **keys, **NO_OVERHEADS)
+    run = served(concurrency=3, requests=3, **keys)
     assert run.mean_ms_by_state()[State.TRANSFER] == approx(3 * 512 * TOKEN_BYTES / 8 / 5e6)
 
 
