@@ -29,7 +29,7 @@ POLICIES = {
     "sglang": Policy(4096, "prompts_first", True, "evict", True, 75.0, 2.85, 0.008, 1.075),
 }
 NO_OVERHEADS = {"request_ms": 0.0, "launch_ms": 0.0, "sequence_ms": 0.0, "kernel_scale": 1.0}
-# Only runs with experts show SGLang's long launches. Its dense runs always batch enough prompts to hide any.
+# Only runs with experts show SGLang's long launches. Its measured dense runs batch too many prompts to tell.
 _MOST_DENSE_LAUNCH_MS = POLICIES["trtllm"].launch_ms
 # TensorRT-LLM allows 8,192 tokens in a step, but its measured runs behave as if they were started with about this many.
 _TUNED_STEP_TOKENS = {"trtllm": 2048}

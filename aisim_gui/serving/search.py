@@ -26,6 +26,7 @@ _MAX_REPLICA_GPUS, _MAX_TP, _MAX_PP = 64, 16, 4
 _MAX_BATCH, _MAX_CONCURRENCY = 512, 4096
 # A layout's load stops doubling once that adds less than this to its throughput.
 _LEAST_GAIN = 1.05
+_BISECTIONS = 3
 
 
 @dataclass(frozen=True)
@@ -183,23 +184,35 @@ def _layouts(model: ModelConfig, settings: SearchSettings, system: System) -> It
 def _points(
     deployment: Deployment, asked: ServeRequest, settings: SearchSettings, rivals: Sequence[Point], progress: Progress
 ) -> list[Point]:
-    """Run a layout at rising loads. Skip a load that one of the `rivals` is sure to beat."""
+    """Run a layout at rising loads, and close in on a target. Skip a load that one of `rivals` is sure to beat."""
     split, times, points = deployment.plan.split, StepTimes(deployment), list[Point]()
-    replicas, most_rate = settings.total_gpus // split.gpus, 0.0
-    for concurrency in _loads(deployment, settings):
+    replicas = settings.total_gpus // split.gpus
+
+    def run(concurrency: int) -> Point:
         progress(0.0)
-        if points and _is_beaten(points[-1], concurrency * replicas, rivals):
-            continue
         loaded = asked.model_copy(update={"concurrency": concurrency})
         summary = serve_with([times], loaded, progress).summary
         is_quick = summary.ttft_ms <= (settings.max_ttft_ms or math.inf)
         meets = is_quick and (summary.tpot_ms or 0) <= (settings.max_tpot_ms or math.inf)
-        rate = summary.tokens_per_s * replicas / settings.total_gpus
-        points.append(Point(loaded, split, replicas, summary, rate, meets))
-        if not meets or rate < _LEAST_GAIN * most_rate:
+        points.append(
+            Point(loaded, split, replicas, summary, summary.tokens_per_s * replicas / settings.total_gpus, meets)
+        )
+        return points[-1]
+
+    met, missed, most_rate = 0, 0, 0.0
+    for concurrency in _loads(deployment, settings):
+        if points and _is_beaten(points[-1], concurrency * replicas, rivals):
+            continue
+        if not (point := run(concurrency)).meets_targets:
+            missed = concurrency
             break
-        most_rate = rate
-    return points
+        if point.tokens_per_s_per_gpu < _LEAST_GAIN * most_rate:
+            break
+        met, most_rate = concurrency, point.tokens_per_s_per_gpu
+    for _ in range(_BISECTIONS):
+        if met < (middle := (met + missed) // (2 * split.dp) * split.dp):
+            met, missed = (middle, missed) if run(middle).meets_targets else (met, middle)
+    return sorted(points, key=lambda point: point.concurrency)
 
 
 def _loads(deployment: Deployment, settings: SearchSettings) -> list[int]:

@@ -48,6 +48,12 @@ def test_a_point_is_what_serving_all_its_replicas_gives(result):
     )
 
 
+def test_the_search_closes_in_on_a_target():
+    point = searched(tp=4, max_batch=16)[0].best
+    eleven_ms = serve(point.asked.model_copy(update={"concurrency": 11})).summary.ttft_ms
+    assert searched(tp=4, max_batch=16, max_ttft_ms=eleven_ms + 1e-6)[0].best.concurrency == 11
+
+
 def test_idle_gpus_count_against_a_layout():
     four, six = (searched(total_gpus=gpus, tp=4, pp=1)[0].best for gpus in (4, 6))
     assert six.tokens_per_s_per_gpu == approx(four.tokens_per_s_per_gpu * 4 / 6)

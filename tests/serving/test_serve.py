@@ -46,6 +46,13 @@ def test_interpolated_step_times_follow_the_operators(model, layout):
         assert times.kernel_ms([(chunks, decodes, context)] * ranks) == approx(expected_ms, rel=0.03)
 
 
+@pytest.mark.parametrize("model", ["Qwen3-8B", "gpt-oss-20b", "Qwen3.5-397B-A17B", "GLM-5-FP8", "Kimi-K2.5"])
+def test_the_parts_of_a_step_count_each_operator_once(model):
+    exact = deployment(model, tp=2, pp=2)
+    for work in [((), 256, 4096), ((Chunk(256, 1024),), 256, 4096)]:
+        assert StepTimes(exact).kernel_ms([work]) == approx(exact.latency_ms(StepLoad(*work)), rel=1e-4)
+
+
 def test_a_slow_row_in_a_table_does_not_make_a_smaller_batch_slower():
     pricer = Pricer(load_system("b200_sxm"), backend="vllm")
     exact = Deployment(pricer, load_model("Llama-3.1-70B"), DeploymentSettings(tp=4, quant="fp8_static"))
