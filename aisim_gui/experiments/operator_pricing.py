@@ -116,7 +116,7 @@ def price(query: OperatorQuery, open_system: OpenSystem | None = None) -> Answer
     if query.subject.kind == "operators":
         entries = read_operator_list(read_document(path))
         breakdown = pricer.price_all(entries)
-        sheet = _sheet(counted(len(entries), "operator"), breakdown)
+        sheet = sheet_of(counted(len(entries), "operator"), breakdown)
         answer = Answer(path.stem, f"{setting}, {query.mode} mode", dict.fromkeys(_STAGES, sheet), breakdown.warnings)
         charts = dict.fromkeys(_STAGES, _charts(query, pricer, breakdown))
     else:
@@ -145,8 +145,8 @@ def _model_answer(step: "ModelStep", system: str, mode: Mode) -> Answer:
     settings = step.plan.settings
     tokens = f"{settings.batch:,} × {counted(settings.isl, 'token')}"
     sheets: dict[Stage, Sheet] = {
-        "prefill": _sheet(f"Prefill of {tokens}", step.prefill, "context_"),
-        "decode": _sheet(f"Decode step after {tokens}", step.decode, "generation_"),
+        "prefill": sheet_of(f"Prefill of {tokens}", step.prefill, "context_"),
+        "decode": sheet_of(f"Decode step after {tokens}", step.decode, "generation_"),
     }
     sheets = {stage: replace(sheet, throughput=step.throughput(stage)) for stage, sheet in sheets.items()}
     modes = dict.fromkeys((*step.plan.weights.gemm_modes, *step.plan.weights.expert_modes))
@@ -180,7 +180,7 @@ def _step_charts(query: OperatorQuery, pricer: "Pricer", step_of: "Asking", stag
     return _charts(query, pricer, getattr(step_of(), stage))
 
 
-def _sheet(title: str, breakdown: "Breakdown", prefix: str = "") -> Sheet:
+def sheet_of(title: str, breakdown: "Breakdown", prefix: str = "") -> Sheet:
     total_ms = breakdown.total.latency_ms
     operators = tuple(
         operator_row(position, priced, total_ms, prefix) for position, priced in enumerate(breakdown.operators)

@@ -14,12 +14,12 @@ Panel = Literal[
     "workload", "fabric",
     "timeline", "formula", "hot-spots", "roofline", "advice", "compare",
     "designs", "side-by-side", "sweep",
-    "operators", "matrix", "collectives", "kernel-lab",
+    "operators", "matrix", "serve", "search", "collectives", "kernel-lab",
 ]  # fmt: skip
 # The window's commands that a tour may run. None of them writes a file or loses work.
 TourCommand = Literal[
     "advise", "apply-advice", "keep-run", "critical-path", "latency-from-here", "play",
-    "whole", "drill-in", "deselect", "undo", "clear", "step-on-graph", "zoom-to-selection",
+    "whole", "drill-in", "deselect", "undo", "clear", "step-on-graph", "zoom-to-selection", "open-slowest",
 ]  # fmt: skip
 
 

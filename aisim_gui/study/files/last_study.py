@@ -35,6 +35,8 @@ def remember_study(files: FileStore, document: Document, views: Views) -> None:
     query, named = views.question, document.named
     if query and any(map(files.tracker.is_temporary, (query.system, query.subject.path, *query.measurements))):
         views = replace(views, question=None)  # its files go with this window, so the study's own query will do
+    if views.serving and views.serving.trace and files.tracker.is_temporary(views.serving.trace):
+        views = replace(views, serving=None)
     with suppress(OSError, ValueError):  # a convenience must not stop the window from closing
         record = StoredLastStudy(
             path=files.study_path.absolute(),
@@ -85,4 +87,5 @@ def _return_to(record: "StoredLastStudy", document: Document, files: FileStore) 
         pair = replace(named, design_name=record.design_name, workload_name=record.workload_name)
         document.set_named(pair, is_edit=False)
     views = views_of(record.views, Path)
-    files.use_views(replace(views, question=views.question or files.views.question))
+    saved = files.views
+    files.use_views(replace(views, question=views.question or saved.question, serving=views.serving or saved.serving))

@@ -25,7 +25,7 @@ from aisim_gui.spec.topology.topology import with_format
 from aisim_gui.spec.workload.files import workload_bytes
 from aisim_gui.study.document.document import Document
 from aisim_gui.study.document.opening import Loaded, OpenChip, Opened, read_again, read_files
-from aisim_gui.study.document.step_opening import is_system_of, read_step
+from aisim_gui.study.document.step_opening import is_system_of, read_kv_transfer, read_step
 from aisim_gui.study.files.system_files import (
     files_behind,
     measured_parameters_record,
@@ -40,6 +40,7 @@ from aisim_gui.study.runs.store import RunStore
 from aisim_gui.workers.latest_job import Refused
 
 if TYPE_CHECKING:
+    from aisim_gui.serving.served import Served
     from aisim_gui.study.storage.contents import Contents
     from aisim_gui.study.storage.views import Views
 
@@ -148,6 +149,14 @@ class FileStore:
         arguments = request, settings, chip, not on_open_chip, others, self._document.closed_loop
         job = self._jobs.runner.submit(read_step, *arguments, shared=[chip] if chip else ())
         again = partial(self.open_step, request, settings, on_open_chip, background)
+        self._document.load(job, self._take_step if chip else partial(self._take_step_and_system, again))
+
+    def open_kv_transfer(self, served: "Served", request: int) -> None:
+        """Make a request's KV transfer the workload, on the system that served it."""
+        chip = self._runs.chip if self._runs.chip and is_system_of(self._runs.chip, served.asked) else None
+        arguments = served, request, chip, self._document.closed_loop
+        job = self._jobs.runner.submit(read_kv_transfer, *arguments, shared=[served, chip] if chip else [served])
+        again = partial(self.open_kv_transfer, served, request)
         self._document.load(job, self._take_step if chip else partial(self._take_step_and_system, again))
 
     def reload(

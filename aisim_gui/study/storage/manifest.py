@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field
 
 from aisim_gui.spec.core.validation import FORMAT, Format, Spec
 from aisim_gui.spec.quant import GemmQuant, KvQuant, MoeQuant
-from aisim_gui.spec.step_settings import GraphSettings, Mode, StepRequest
+from aisim_gui.spec.step_settings import GraphSettings, Length, Mode, StepRequest, Ways
 from aisim_gui.spec.tour import TourStep
 
 MANIFEST = "study.json"
@@ -205,6 +205,27 @@ class StoredQuery(_Stored):
     kv_quant: KvQuant | None = None
 
 
+class StoredServing(_Stored):
+    """The choices in the Serve and Search panels. `trace` is a member."""
+
+    backend: str | None = None
+    arrivals: Literal["concurrency", "rate", "trace"] = "concurrency"
+    concurrency: Length = 32
+    rate: float = 4.0
+    trace: Path | None = None
+    requests: Length | None = None
+    osl: Length = 256
+    range_ratio: float = Field(0.8, ge=0, le=1)
+    max_ttft_ms: float | None = None
+    max_tpot_ms: float | None = None
+    replicas: Ways = 1
+    disaggregated: bool = False
+    prefill_tp: Ways | None = None
+    prefill_dp: Ways = 1
+    prefill_replicas: Ways = 1
+    total_gpus: Ways = 8
+
+
 class StoredViews(_Stored):
     panel: str = "timeline"
     focus: str = ""
@@ -220,6 +241,7 @@ class StoredViews(_Stored):
     question: StoredQuery | None = None
     stage: Literal["prefill", "decode"] | None = None
     load_traffic: str = ""
+    serving: StoredServing | None = None
 
 
 class StoredNote(_Stored):

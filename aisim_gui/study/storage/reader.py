@@ -18,6 +18,7 @@ from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import Edit, FileSource, SourcedWorkload
 from aisim_gui.experiments.kept_run import KeptRun
 from aisim_gui.experiments.operator_query import OperatorQuery, PricingInput, SystemTables
+from aisim_gui.experiments.serving_query import ServingQuery
 from aisim_gui.experiments.sweeps.sweep import Axis, Point, Sweep
 from aisim_gui.llm.step_run import StepOperator, StepRun
 from aisim_gui.llm.step_source import SourcedStep, StepSource
@@ -192,8 +193,11 @@ class _Unpacker:
 
 def views_of(stored: StoredViews, file_of: Callable[[Path], Path]) -> Views:
     """Restore a view. `file_of` finds each file that its query names."""
+    serving = stored.serving and ServingQuery(
+        **_fields(stored.serving, trace=stored.serving.trace and file_of(stored.serving.trace))
+    )
     if (query := stored.question) is None:
-        return Views(**dict(stored))
+        return Views(**_fields(stored, serving=serving))
     files = {
         "system": file_of(query.system),
         "subject": PricingInput(query.subject.kind, file_of(query.subject.path)),
@@ -207,7 +211,7 @@ def views_of(stored: StoredViews, file_of: Callable[[Path], Path]) -> Views:
     if query.view == "systems":  # the matrix has replaced this view
         query = query.model_copy(update={"view": "operators"})
         stored = stored.model_copy(update={"panel": "matrix"}) if stored.panel == "operators" else stored
-    return Views(**_fields(stored, question=OperatorQuery(**_fields(query, **files))))
+    return Views(**_fields(stored, question=OperatorQuery(**_fields(query, **files)), serving=serving))
 
 
 def _fields(stored: Spec, **replaced: object) -> dict[str, Any]:

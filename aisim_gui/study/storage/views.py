@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from aisim_gui.experiments.operator_query import OperatorQuery, Stage
+from aisim_gui.experiments.serving_query import ServingQuery
 
 Colouring = Literal["load", "latency", "energy", "difference"]
 
@@ -13,7 +14,8 @@ class Views:
     """The open panel, the selection and the view.
 
     At most one of `transaction`, `place`, `group` and `several` is set. `focus` is the group that the canvas is zoomed
-    in on. `load_traffic` is the Fabric panel's choice of traffic, if it is not the default.
+    in on. `load_traffic` is the Fabric panel's choice of traffic, and `serving` the Serve and Search panels' query, if
+    they are not the defaults.
     """
 
     panel: str = "timeline"
@@ -30,3 +32,4 @@ class Views:
     question: OperatorQuery | None = None
     stage: Stage | None = None
     load_traffic: str = ""
+    serving: ServingQuery | None = None

@@ -13,6 +13,7 @@ from aisim_gui.design.replay.source import profile_source_of
 from aisim_gui.design.revision import Revision
 from aisim_gui.design.workload_source import SourcedWorkload, file_source_of
 from aisim_gui.experiments.operator_query import OperatorQuery, SystemTables
+from aisim_gui.experiments.serving_query import ServingQuery
 from aisim_gui.experiments.sweeps.sweep import Axis, Sweep
 from aisim_gui.formats.importers import import_topology
 from aisim_gui.llm.step_run import StepRun
@@ -53,7 +54,8 @@ from aisim_gui.workers.fingerprint import build_fingerprint
 
 def study_bytes(contents: Contents, path: Path) -> bytes:
     """Pack a study. Raises InputError, naming `path`, if it would be too large to open."""
-    packer, named = _Packer(), contents.named
+    views, named = contents.views, contents.named
+    packer = _Packer(views.serving.backend if views.serving else None)
     stored = StoredStudy(
         format=1,
         written_by=f"aisim {build_fingerprint()}",
@@ -66,7 +68,9 @@ def study_bytes(contents: Contents, path: Path) -> bytes:
         baseline=_as_text(contents.baseline.name) if contents.baseline else None,
         sweep=contents.sweep and packer.sweep(contents.sweep, contents.sweep_build),
         sweep_axes=_axes(contents.sweep_axes),
-        views=StoredViews.model_validate(replace(contents.views, question=packer.query(contents.views.question))),
+        views=StoredViews.model_validate(
+            replace(views, question=packer.query(views.question), serving=packer.serving(views.serving))
+        ),
         designs={_as_text(name): packer.design(each) for name, each in named.designs.items()},
         workloads={_as_text(name): packer.workload(each.workload) for name, each in named.workloads.items()},
         design_name=_as_text(named.design_name),
@@ -102,9 +106,13 @@ def _flat_form_of_import(path: Path, content: bytes, assume: tuple[tuple[str, st
 
 
 class _Packer:
-    """Turns live objects into the manifest's models, and collects the files that they need, each once."""
+    """Turns live objects into the manifest's models, and collects the files that they need, each once.
 
-    def __init__(self) -> None:
+    A system's tables are also stored for the `serving_backend`.
+    """
+
+    def __init__(self, serving_backend: str | None) -> None:
+        self._serving_backend = serving_backend
         self.members: dict[str, bytes] = {}
         self._names: dict[object, str] = {}
 
@@ -155,6 +163,15 @@ class _Packer:
                 others.append(members.get(path) or self._system_file(path))
         question = replace(question, system_files=tuple(others), other_tables=tuple(other_tables))
         return replace(question, system=system, subject=subject, measurements=measurements)
+
+    def serving(self, query: ServingQuery | None) -> ServingQuery | None:
+        """Store a query's trace of requests, and point it there. It has no trace if the file is gone."""
+        if query is None or query.trace is None:
+            return query
+        try:
+            return replace(query, trace=Path(self._file(query.trace)))
+        except InputError:
+            return replace(query, trace=None)
 
     def workload(self, workload: Workload) -> StoredWorkload:
         step = self._step(run) if (run := step_of(workload)) else None
@@ -218,7 +235,9 @@ class _Packer:
         if "data_dir" not in document:
             return content
         with suppress(InputError):  # a system with a mistake gets its tables from the last good design
-            files = packed_system(read_system(document), backend, version)
+            files = packed_system(system := read_system(document), backend, version)
+            if self._serving_backend:
+                files |= packed_system(system, self._serving_backend)
         with suppress(InputError):  # a user's own measurements belong to the file as it was saved
             read_system(parse_document(saved := read_bytes(path), str(path)))
             filed = saved

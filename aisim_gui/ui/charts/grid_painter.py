@@ -33,7 +33,7 @@ class Cell:
 
     text: str = ""
     note: str = ""
-    tone: Literal["plain", "strong", "muted", "error"] = "plain"
+    tone: Literal["plain", "strong", "muted", "error", "link"] = "plain"
     swatch: str = ""
     bar: tuple[float, str] | None = None
     best: bool = False
@@ -158,7 +158,9 @@ class GridPainter:
             first.setLeft(swatch.right() + 6)
         is_bold = cell.best or cell.tone == "strong"
         painter.setFont(self._large if is_bold and is_tall else self._bold if is_bold else self._plain)
-        painter.setPen(ink({"muted": theme.muted, "error": theme.error}.get(cell.tone, theme.text)))
+        painter.setPen(
+            ink({"muted": theme.muted, "error": theme.error, "link": theme.accent}.get(cell.tone, theme.text))
+        )
         mark = f"  {BEST_MARK}" * cell.best
         metrics = QFontMetricsF(painter.font())
         text = metrics.elidedText(cell.text, Qt.TextElideMode.ElideMiddle, first.width() - 18 * cell.best)

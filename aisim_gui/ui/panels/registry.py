@@ -16,7 +16,7 @@ WORKSPACES: dict[Workspace, str] = {
     "design": "Say what the chip and its work are",
     "analyse": "Understand one run",
     "compare": "Choose between designs",
-    "models": "Price operators and model steps",
+    "models": "Price operators and model steps, and serve a model under load",
 }
 
 
@@ -128,6 +128,19 @@ def _matrix(context: "Context") -> "Panel":
     return MatrixPanel(MatrixModel(context.jobs, context.operators), context.show_panel, context.theme)
 
 
+def _serve(context: "Context") -> "Panel":
+    from aisim_gui.ui.panels.serving.serve_panel import ServePanel
+
+    return ServePanel(context.served_links, context.show_panel, context.theme)
+
+
+def _search(context: "Context") -> "Panel":
+    from aisim_gui.ui.panels.serving.search_panel import SearchPanel
+    from aisim_gui.viewmodel.serving.search import SearchModel
+
+    return SearchPanel(SearchModel(context.jobs, context.served_links.serving), context.show_panel, context.theme)
+
+
 def _collectives(context: "Context") -> "Panel":
     from aisim_gui.ui.panels.collectives.panel import CollectivesPanel
     from aisim_gui.viewmodel.collectives import CollectivesModel
@@ -167,6 +180,8 @@ PANELS = (
         "operators", "Operators", "models", _operators, lazy=False, opens=("model", "operators"), follows=("system",)
     ),
     PanelSpec("matrix", "Matrix", "models", _matrix),
+    PanelSpec("serve", "Serve", "models", _serve),
+    PanelSpec("search", "Search", "models", _search),
     PanelSpec("collectives", "Collectives", "models", _collectives, opens=("log",)),
     PanelSpec("kernel-lab", "Kernel lab", "models", _kernel_lab),
 )

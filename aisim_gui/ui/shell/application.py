@@ -80,6 +80,8 @@ def render(session: Session, theme_name: str, panel: str, size: tuple[int, int] 
     widget.resize(*(size or {"window": (1600, 960), "canvas": (1600, 800)}.get(panel, (1600, 440))))
     qInstallMessageHandler(_print_warning)
     widget.show()
+    if panel in window.tabs.pages:
+        window.tabs.panel(panel).start_unattended()
     if window.verdict.isVisible():
         window.adviser.volunteer()
     size_px = QSize(*size) if size else None
@@ -148,6 +150,8 @@ def _hidden_window(session: Session, panel: str) -> Iterator[MainWindow]:
         window.show()
         if panel != "canvas" or not window.canvas.isVisible():
             window.tabs.show_panel(FIRST_PANEL if panel == "canvas" else panel)
+        if panel != "canvas":
+            window.tabs.panel(panel).start_unattended()
         for _ in range(3):  # nested layouts need several passes to settle
             application.processEvents()
             while window.busy:

@@ -333,8 +333,11 @@ class FileActions(QObject):
 
     def _write_output(self, write: Callable[[Path], None], path: Path) -> None:
         self._files.refuse_to_replace_open_files(path)
-        if query := self._views().question:
-            refuse_to_replace(path, *query.measurements)
+        views = self._views()
+        if views.question:
+            refuse_to_replace(path, *views.question.measurements)
+        if views.serving:
+            refuse_to_replace(path, views.serving.trace)
         write(path)
 
     def _export(self, path: Path, links: bool = False) -> None:

@@ -34,7 +34,7 @@ MENU_LAYOUT = {
     "&Run": (
         ("run", "cancel", "closed-loop"),
         ("engine-*",),
-        ("inject", "step-on-graph"),
+        ("inject", "step-on-graph", "open-slowest"),
         ("advise", "apply-advice", "keep-run"),
     ),
     "&View": (

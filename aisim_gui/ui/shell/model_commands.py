@@ -13,6 +13,7 @@ from aisim_gui.study.runs.store import RunStore
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.widgets.commands import Command
 from aisim_gui.viewmodel.advice import Adviser
+from aisim_gui.viewmodel.serving.links import ServedLinks
 
 
 def document_commands(document: Document) -> Iterator[Command]:
@@ -55,6 +56,16 @@ def die_commands(
 def run_commands(jobs: Jobs, runs: RunController, results: RunStore) -> Iterator[Command]:
     yield Command("cancel", "Cancel", "Shift+F5", jobs.cancel, lambda: jobs.running)
     yield Command("keep-run", "Keep this run to compare with", "Ctrl+B", results.keep_run, lambda: runs.result)
+
+
+def serving_commands(links: ServedLinks, show_panel: Callable[[str], object]) -> Iterator[Command]:
+    def open_slowest() -> None:
+        show_panel("serve")
+        links.open_slowest()
+
+    yield Command(
+        "open-slowest", "Open the slowest part of the served run", "", open_slowest, lambda: links.serving.served
+    )
 
 
 def advice_commands(adviser: Adviser, runs: RunController, show_panel: Callable[[str], object]) -> Iterator[Command]:

@@ -25,6 +25,7 @@ from aisim_gui.ui.figures.sources import Naming
 from aisim_gui.ui.panels.registry import FIRST_PANEL, PANELS
 from aisim_gui.ui.shell.appearance import Appearance
 from aisim_gui.ui.shell.bars.import_notice import ImportNotice
+from aisim_gui.ui.shell.bars.served_trail import ServedTrail
 from aisim_gui.ui.shell.bars.status import ProblemBanner, StatusBar
 from aisim_gui.ui.shell.bars.toolbar import Toolbar
 from aisim_gui.ui.shell.bars.verdict_card import VerdictCard
@@ -40,6 +41,7 @@ from aisim_gui.ui.shell.model_commands import (
     document_commands,
     engine_commands,
     run_commands,
+    serving_commands,
 )
 from aisim_gui.ui.shell.panel_tabs import PanelTabs
 from aisim_gui.ui.shell.settings import Settings
@@ -59,6 +61,8 @@ from aisim_gui.viewmodel.colour_mode import ColourMode
 from aisim_gui.viewmodel.export import Exporter
 from aisim_gui.viewmodel.operators import OperatorsModel
 from aisim_gui.viewmodel.route_preview import RoutePreview
+from aisim_gui.viewmodel.serving.links import ServedLinks
+from aisim_gui.viewmodel.serving.model import ServingModel
 from aisim_gui.viewmodel.systems import StudySystems
 from aisim_gui.viewmodel.tour_captions import TourCaptions
 
@@ -163,7 +167,11 @@ class MainWindow(QMainWindow):
         self.text = Lazy(self._build_text_pane)
         session_parts = session.jobs, document, runs, session.results, session.files, session.inputs, selection
         operators = OperatorsModel(session.jobs, StudySystems(session.inputs, runs))
-        models = self.route_preview, self.colour_mode, self.adviser, operators
+        self.serving = ServingModel(session.jobs, operators)
+        self.served_links = ServedLinks(
+            self.serving, session.jobs, document, runs, session.files, session.inputs, selection
+        )
+        models = self.route_preview, self.colour_mode, self.adviser, operators, self.served_links
         self.tabs: PanelTabs = PanelTabs(
             Context(*session_parts, *models, lambda name: self.tabs.show_panel(name), theme)
         )
@@ -199,6 +207,7 @@ class MainWindow(QMainWindow):
         )
         self.banner = ProblemBanner(self, jobs, document, runs, self.text)
         self.notice = ImportNotice(self, jobs, document, runs, files)
+        self.served_trail = ServedTrail(self.served_links, document, self.tabs)
         captions = TourCaptions(runs, session.results, session.selection, self.adviser)
         self.tour = TourBar(
             self,
@@ -221,7 +230,7 @@ class MainWindow(QMainWindow):
         self.window_layout = WindowLayout(
             container,
             session.runs,
-            banners=(self.notice, self.tour, self.recorder),
+            banners=(self.notice, self.tour, self.recorder, self.served_trail),
             problems=self.banner,
             sidebar=self.sidebar,
             verdict=self.verdict,
@@ -241,7 +250,9 @@ class MainWindow(QMainWindow):
         )
         selection_view = SelectionView(session.runs, session.selection)
         self.view_state: ViewState = ViewState(
-            session.jobs, session.runs, (self.tabs, self.window_layout, self.canvas, selection_view, self.playback)
+            session.jobs,
+            session.runs,
+            (self.serving, self.tabs, self.window_layout, self.canvas, selection_view, self.playback),
         )
         self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
@@ -268,6 +279,7 @@ class MainWindow(QMainWindow):
         yield from die_commands(session.dies, session.runs, session.selection, self.files.attempt)
         yield from run_commands(session.jobs, session.runs, session.results)
         yield from advice_commands(self.adviser, session.runs, self.tabs.show_panel)
+        yield from serving_commands(self.served_links, self.tabs.show_panel)
         yield from help_commands(self, self.menus, lambda: self.appearance.theme)
         yield from self.figures.commands()
         yield Command("reveal-yaml", "Show in YAML", "", self._reveal_in_text, lambda: session.selection.has_parts)
@@ -292,6 +304,7 @@ class MainWindow(QMainWindow):
             session.results.kept.changed,
             session.results.sweeps.changed,
             self.adviser.changed,
+            self.serving.shown,
             self.colour_mode.changed,
         ):
             event.connect(self._show_state)
@@ -310,11 +323,13 @@ class MainWindow(QMainWindow):
         self.appearance.theme_chosen.connect(self.settings.store_theme)
         self.appearance.presenting_changed.connect(self._set_presenting)
         self.window_layout.text_toggled.connect(self.banner.refresh)
-        for reset in (self.form.reset, self.canvas.deselect, self.tabs.reset_view):
+        for reset in (self.form.reset, self.canvas.deselect, self.tabs.reset_view, self.serving.go_up):
             self.tour.starting.connect(reset)
         self.tour.view_asked.connect(
             lambda view: show_tour_view(view, self.canvas, self.session.selection, self.colour_mode)
         )
+        self.served_links.arrived.connect(lambda: self.tabs.show_panel("timeline"))
+        self.served_links.arrived.connect(self.window_layout.show_chip)
         self.session.inputs.changed.connect(self._show_notes)
         self.canvas.note_opened.connect(self.notes.change_note)
         self._show_notes()

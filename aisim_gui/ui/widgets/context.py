@@ -15,6 +15,7 @@ from aisim_gui.viewmodel.advice import Adviser
 from aisim_gui.viewmodel.colour_mode import ColourMode
 from aisim_gui.viewmodel.operators import OperatorsModel
 from aisim_gui.viewmodel.route_preview import RoutePreview
+from aisim_gui.viewmodel.serving.links import ServedLinks
 
 
 @dataclass(frozen=True)
@@ -35,5 +36,6 @@ class Context:
     colour_mode: ColourMode
     adviser: Adviser
     operators: OperatorsModel
+    served_links: ServedLinks
     show_panel: Callable[[str], object]  # brings a panel and its workspace forward
     theme: Theme

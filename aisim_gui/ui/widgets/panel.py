@@ -47,6 +47,9 @@ class Panel(QWidget):
     def open_file(self, kind: str, path: Path) -> None:
         """Show a file of a kind that the panel's `PanelSpec` lists."""
 
+    def start_unattended(self) -> None:
+        """Start the work that would otherwise wait for a button, since the panel is being drawn into a file."""
+
     def save_view(self) -> dict[str, Any]:
         """Return the fields of `Views` that the panel stores in a study."""
         return {}

@@ -1,12 +1,21 @@
-"""The button whose menu chooses the matrix's systems."""
+"""The button whose menu chooses the systems of the matrix, or of a search."""
 
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton
 
-from aisim_gui.viewmodel.matrix import MatrixModel
+from aisim_gui.viewmodel.operators import OperatorsModel
+from aisim_gui.viewmodel.systems import SystemChoice
+
+
+class ComparesSystems(Protocol):
+    operators: OperatorsModel
+    shown: list[SystemChoice]
+
+    def show_system(self, name: str, is_shown: bool) -> None: ...
 
 
 class _StayingMenu(QMenu):
@@ -20,7 +29,7 @@ class _StayingMenu(QMenu):
 
 
 class SystemsButton(QPushButton):
-    def __init__(self, model: MatrixModel) -> None:
+    def __init__(self, model: ComparesSystems) -> None:
         super().__init__()
         self.setAccessibleName("The systems to compare")
         self._model, self.choices = model, _StayingMenu(self)

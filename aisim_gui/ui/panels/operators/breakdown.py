@@ -197,3 +197,18 @@ def _csv_row(operator: OperatorRow) -> tuple[object, ...]:
     ends_ms = (cost.latency_ms * cost.band.low, cost.latency_ms * cost.band.high) if cost.band else (None, None)
     about = operator.name, operator.description, operator.count, cost.latency_ms, operator.share, *ends_ms
     return *about, cost.source, cost.basis, operator.bound, operator.math_ms, operator.mem_ms, cost.energy_wms or None
+
+
+def sheet_grid(sheet: Sheet, theme: Theme) -> Grid:
+    """Return a sheet's times, sources and bounds in execution order, for a panel that adds columns of its own."""
+    whole = _grid(sheet.operators, theme, False)
+    return Grid(whole.columns[:_FIGURE_COLUMNS], [GridRow(row.cells[:_FIGURE_COLUMNS]) for row in whole.rows])
+
+
+def sheet_figure(sheet: Sheet, title: str, subtitle: str, theme: Theme) -> Figure:
+    slowest = sorted(sheet.operators, key=lambda each: -each.share)[:_MAX_FIGURE_ROWS]
+    subtitle += f"; the {len(slowest)} slowest of {len(sheet.operators):,}" * (len(slowest) < len(sheet.operators))
+    whole = sheet_grid(sheet, theme)
+    grid = Grid(whole.columns, [whole.rows[position] for position in sorted(each.position for each in slowest)])
+    rows = partial(map, _csv_row, sheet.operators)
+    return Figure(title, subtitle, partial(paint_grid, grid, theme), _CSV_COLUMNS.split(), rows, subject="other")

@@ -6,19 +6,17 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QButtonGroup,
     QFileDialog,
-    QGridLayout,
     QLineEdit,
     QPushButton,
     QScrollArea,
-    QSizePolicy,
     QWidget,
 )
 
 from aisim_gui.experiments.operator_query import PricingInput
 from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.spec.quant import GEMM_QUANTS, KV_QUANTS, MOE_QUANTS
-from aisim_gui.ui.widgets.basic import text_label
 from aisim_gui.ui.widgets.fields import Choice, Size
+from aisim_gui.ui.widgets.form import Form
 from aisim_gui.ui.widgets.glossary import term_tip
 from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.ui.widgets.tooltips import wrapped_tip
@@ -30,7 +28,7 @@ _MODES = {
     "empirical": "Use only estimates",
     "sol": "Speed of light: assume that everything runs at its peak rate",
 }
-_WIDTH_PX, _GRID_COLUMNS = 272, 6
+_WIDTH_PX = 272
 _WIDE_PX = 400
 
 
@@ -120,32 +118,11 @@ class Controls(QScrollArea):
             size.setMinimum(0)
             size.setSpecialValueText(zero_text)
 
-    def _lay_out(self, systems: QWidget | None) -> None:
-        form = QWidget()
-        grid = QGridLayout(form)
-        grid.setContentsMargins(12, 2, 12, 8)
-        grid.setHorizontalSpacing(6)
-        grid.setVerticalSpacing(2)
-        for column in range(_GRID_COLUMNS):
-            grid.setColumnStretch(column, 1)
-
-        def heading(text: str) -> None:
-            label = text_label(text.upper(), "heading")
-            label.setContentsMargins(0, 10, 0, 0)
-            grid.addWidget(label, grid.rowCount(), 0, 1, _GRID_COLUMNS)
+    def fill_form(self, form: Form, systems: QWidget | None) -> None:
+        heading = form.heading
 
         def row(*fields: tuple[str, QWidget], needs_model: bool = True) -> None:
-            at, span = grid.rowCount(), _GRID_COLUMNS // len(fields)
-            for number, (text, field) in enumerate(fields):
-                field.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-                grid.addWidget(field, at + 1, number * span, 1, span)
-                self._model_only += [field] * needs_model
-                if text:
-                    grid.addWidget(label := text_label(text, "muted"), at, number * span, 1, span)
-                    label.setContentsMargins(0, 3, 0, 0)
-                    label.setToolTip(field.toolTip())
-                    self._model_only += [label] * needs_model
-            grid.setRowMinimumHeight(at, 4)
+            self._model_only += form.row(*fields) * needs_model
 
         heading("Systems" if systems else "System")
         row(("", systems or self.system), needs_model=False)
@@ -164,7 +141,10 @@ class Controls(QScrollArea):
         row(("Set on every system" if systems else "Set parameters", self.overrides), needs_model=False)
         if not systems:
             row(("", self.measurements_button), needs_model=False)
-        grid.setRowStretch(grid.rowCount(), 1)
+
+    def _lay_out(self, systems: QWidget | None) -> None:
+        self.fill_form(form := Form(), systems)
+        form.finish()
         self.setWidget(form)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -1,0 +1,1 @@
+"""The Serve and Search panels."""

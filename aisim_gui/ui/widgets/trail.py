@@ -1,0 +1,40 @@
+"""A breadcrumb of named levels."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QToolButton, QWidget
+
+from aisim_gui.ui.widgets.basic import text_button, text_label
+from aisim_gui.ui.widgets.styling import ui_font
+
+_MAX_NAME_PX = 340
+
+
+class Trail(QWidget):
+    """A button for each of so many `levels`. The last one on show is the present level, and the others are links."""
+
+    chosen = Signal(int)
+
+    def __init__(self, levels: int) -> None:
+        super().__init__()
+        self.crumbs: list[QToolButton] = [text_button("", partial(self.chosen.emit, each)) for each in range(levels)]
+        self._arrows: list[QLabel] = [text_label("›", "muted") for _ in range(levels)]
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.setSpacing(0)
+        for crumb, arrow in zip(self.crumbs, self._arrows, strict=True):
+            row.addWidget(crumb)
+            row.addWidget(arrow)
+
+    def show_names(self, names: Mapping[int, str], type_px: int) -> None:
+        for level, (crumb, arrow) in enumerate(zip(self.crumbs, self._arrows, strict=True)):
+            is_link = level in names and level < max(names)
+            crumb.setVisible(level in names)
+            arrow.setVisible(is_link)
+            crumb.setFont(ui_font(type_px, bold=not is_link))
+            crumb.setStyleSheet("QToolButton { color: palette(link); }" * is_link)
+            crumb.setCursor(Qt.CursorShape.PointingHandCursor if is_link else Qt.CursorShape.ArrowCursor)
+            name = crumb.fontMetrics().elidedText(names.get(level, ""), Qt.TextElideMode.ElideMiddle, _MAX_NAME_PX)
+            crumb.setText(name.replace("&", "&&"))

@@ -1,0 +1,1 @@
+"""The state of the Serve and Search panels."""
