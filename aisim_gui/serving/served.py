@@ -24,7 +24,7 @@ from aisim_gui.spec.workload.requests import as_record
 from aisim_gui.spec.workload.workload import Workload, read_workload
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Served:
     """A finished run. A request is a row of `requests`, and a step is a row of `steps`."""
 

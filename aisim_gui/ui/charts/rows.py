@@ -126,7 +126,7 @@ class RowPlot(Plot):
     @property
     def row_px(self) -> float:
         """The height of a row. When there are few rows, they grow to fill the plot."""
-        fitting_px: float = self.view.height() / max(self.row_count, 1)  # during a resize, the axis lags the view
+        fitting_px: float = max(self.view.height(), 1) / max(self.row_count, 1)  # in a resize, the axis lags the view
         if self._squeezed and fitting_px < self._row_px:
             return fitting_px
         return max(min(math.floor(fitting_px), self.max_row_px), self._row_px)

@@ -1,7 +1,7 @@
 """The chart of a search: throughput against speed, with each system's Pareto front."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
@@ -63,12 +63,7 @@ class FrontPlot(Plot):
         return [(name, system_colour(theme, self._names.index(name))) for name in self._searches]
 
     def figure_data(self) -> FigureData:
-        rows = (
-            (name, each.layout, each.concurrency, *_rates(each), each.summary.ttft_ms, each.summary.tpot_ms)
-            + (each.meets_targets, each.is_on_front)
-            for name, each in self._points
-        )
-        return _CSV_COLUMNS.split(), rows
+        return _CSV_COLUMNS.split(), starmap(_csv_row, self._points)
 
     def draw(self, frame: Frame) -> None:
         if self.message:
@@ -142,6 +137,11 @@ class FrontPlot(Plot):
                 place.translate(0, -3)
             taken.append(place)
             frame.text(place.left(), place.center().y(), label, self.theme.text, translucent(self.theme.panel, 0.75))
+
+
+def _csv_row(system: str, point: Point) -> tuple[object, ...]:
+    times_ms = point.summary.ttft_ms, point.summary.tpot_ms
+    return system, point.layout, point.concurrency, *_rates(point), *times_ms, point.meets_targets, point.is_on_front
 
 
 def _rates(point: Point) -> tuple[float, float]:
