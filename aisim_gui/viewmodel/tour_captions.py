@@ -9,10 +9,14 @@ from aisim_gui.study.runs.store import RunStore
 from aisim_gui.study.selection import Selection
 from aisim_gui.viewmodel.advice import Adviser
 from aisim_gui.viewmodel.inspector.descriptions import describe
+from aisim_gui.viewmodel.serving.model import ServingModel
 
 
 class TourCaptions:
-    def __init__(self, runs: RunController, results: RunStore, selection: Selection, adviser: Adviser) -> None:
+    def __init__(
+        self, runs: RunController, results: RunStore, selection: Selection, adviser: Adviser, serving: ServingModel
+    ) -> None:
+        self._serving = serving
         self._runs, self._results, self._selection, self._adviser = runs, results, selection, adviser
 
     def fill(self, caption: str) -> str:
@@ -20,6 +24,8 @@ class TourCaptions:
         return re.sub(r"\{(\w+)\}", lambda name: self._value_of(name[1]) or name[0], caption)
 
     def _value_of(self, name: str) -> str | None:
+        if name == "served":
+            return served.headline if (served := self._serving.served) else None
         if (run := self._runs.latest) is None:
             return None
         if name == "comparison":

@@ -208,7 +208,7 @@ class MainWindow(QMainWindow):
         self.banner = ProblemBanner(self, jobs, document, runs, self.text)
         self.notice = ImportNotice(self, jobs, document, runs, files)
         self.served_trail = ServedTrail(self.served_links, document, self.tabs)
-        captions = TourCaptions(runs, session.results, session.selection, self.adviser)
+        captions = TourCaptions(runs, session.results, session.selection, self.adviser, self.serving)
         self.tour = TourBar(
             self,
             jobs,

@@ -13,6 +13,7 @@ from aisim_gui.spec.core.units import counted, format_bytes
 from aisim_gui.viewmodel.operators import NS_PER_MS, format_ms
 from aisim_gui.viewmodel.serving.wording import describe_request, describe_step
 
+STATES_LANE, STEPS_LANE = 0, 1
 _ROUNDING_MS = 1e-6
 
 
@@ -52,8 +53,8 @@ class Lanes:
         """Return a lane's name, and a short note."""
         raise NotImplementedError
 
-    def facts(self, lane: int) -> Sequence[str]:
-        """Return the lines of a lane's tooltip."""
+    def tip(self, lane: int, time_ns: float) -> Sequence[str]:
+        """Return the title and the lines of the tooltip at a time in a lane."""
         raise NotImplementedError
 
     def bars_of(self, lanes: Ints) -> tuple[Ints, Ints]:
@@ -76,12 +77,12 @@ class RequestLanes(Lanes):
     def label(self, lane: int) -> tuple[str, str]:
         return f"Request {lane:,}", ""
 
-    def facts(self, lane: int) -> Sequence[str]:
-        return *describe_request(self._served, lane), "Click for its steps"
+    def tip(self, lane: int, time_ns: float) -> Sequence[str]:
+        return self.label(lane)[0], *describe_request(self._served, lane), "Click for its steps"
 
 
 class Part(NamedTuple):
-    """A part of a request's life. `step` is None for a wait or a transfer."""
+    """A part of a request's life: a step, or its time in one state."""
 
     activity: Activity
     start_ms: float
@@ -90,9 +91,10 @@ class Part(NamedTuple):
 
 
 class LifeLanes(Lanes):
-    """One request, from its arrival. Lane 0 has its states, and each later lane one of its `parts`.
+    """One request, from its arrival.
 
-    The parts include the steps that its rank ran for others meanwhile, since those are what it waited for.
+    The first lane has its states. The second has every step that its rank ran meanwhile, since it waited for those of
+    others. Each later lane has one of its own steps, waits or transfers.
     """
 
     def __init__(self, served: Served, request: int) -> None:
@@ -100,36 +102,42 @@ class LifeLanes(Lanes):
         spans, own = served.spans, served.spans_of(request)
         rows = rows_of(spans.state[own], spans.start_ms[own], spans.end_ms[own])
         states = [Part(Activity(state), start_ms, end_ms) for state, start_ms, end_ms in rows]
-        self.parts = list(_parts(served, request, states, spans.rank[own].tolist()))
-        activity, start_ms, end_ms, _ = map(np.array, zip(*states, *self.parts, strict=True))
-        lane = np.concatenate([np.zeros(len(states), np.int64), np.arange(len(self.parts)) + 1])
-        arrival_ms = served.requests.arrival_ms[request]
+        parts = list(_parts(served, request, states, spans.rank[own].tolist()))
+        steps = [part for part in parts if part.step is not None]
+        lanes = [states, steps, *([part] for part in parts if part.activity != Activity.OTHERS)]
+        self._bars = [part for lane in lanes for part in lane]
+        activity, start_ms, end_ms, _ = map(np.array, zip(*self._bars, strict=True))
+        arrival_ms, lane = served.requests.arrival_ms[request], np.repeat(np.arange(len(lanes)), list(map(len, lanes)))
         super().__init__(lane, activity, start_ms - arrival_ms, end_ms - arrival_ms)
 
-    def part_of(self, lane: int) -> Part | None:
-        return self.parts[lane - 1] if lane else None
+    def part_at(self, lane: int, time_ns: float = 0.0) -> Part:
+        """Return the last part of a lane that has begun by this time, or else its first."""
+        bars = self.bars_of(np.array([lane]))[0]
+        return self._bars[int(bars[max(np.searchsorted(self.start_ns[bars], time_ns, side="right") - 1, 0)])]
 
     def label(self, lane: int) -> tuple[str, str]:
-        if (part := self.part_of(lane)) is None:
+        if lane == STATES_LANE:
             return f"Request {self._request:,}", format_ms(float(self._served.requests.latency_ms[self._request]))
+        return ("All steps meanwhile", "") if lane == STEPS_LANE else self._name_and_time(self.part_at(lane))
+
+    def tip(self, lane: int, time_ns: float) -> Sequence[str]:
+        part = self.part_at(lane, time_ns)
+        heading = ", ".join(self._name_and_time(part))
+        if part.step is not None:
+            waited = "This request waited for it" * (part.activity == Activity.OTHERS)
+            return heading, describe_step(self._served, part.step), waited, "Click for its operators"
+        if part.activity != Activity.TRANSFER:
+            return [heading]
+        sizes = self._served.transfers.nbytes[self._served.transfers.request == self._request]
+        return heading, f"{format_bytes(int(sizes.sum()))} in {counted(len(sizes), 'transfer')}", "Click for its links"
+
+    def _name_and_time(self, part: Part) -> tuple[str, str]:
         if part.step is None:
             name = ACTIVITY_NAMES[part.activity]
             return name[0].upper() + name[1:], format_ms(part.end_ms - part.start_ms)
         steps = self._served.steps
         repeats, step_ms = int(steps.repeats[part.step]), float(steps.step_ms[part.step])
         return f"Step {part.step:,}", f"{repeats:,} × " * (repeats > 1) + format_ms(step_ms)
-
-    def facts(self, lane: int) -> Sequence[str]:
-        if (part := self.part_of(lane)) is None:
-            return describe_request(self._served, self._request)
-        if part.step is not None:
-            waited = "This request waited for it" * (part.activity == Activity.OTHERS)
-            return self.label(lane)[1], describe_step(self._served, part.step), waited, "Click for its operators"
-        if part.activity != Activity.TRANSFER:
-            return [self.label(lane)[1]]
-        sizes = self._served.transfers.nbytes[self._served.transfers.request == self._request]
-        moved = f"{format_bytes(int(sizes.sum()))} in {counted(len(sizes), 'transfer')}"
-        return self.label(lane)[1], moved, "Click for its links"
 
 
 def _parts(served: Served, request: int, states: Sequence[Part], ranks: Sequence[int]) -> Iterator[Part]:

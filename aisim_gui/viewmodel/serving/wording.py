@@ -11,9 +11,10 @@ from aisim_gui.serving.records import State
 from aisim_gui.serving.search import Point, SystemSearch
 from aisim_gui.serving.served import Served
 from aisim_gui.serving.summary import Spread
-from aisim_gui.spec.core.units import counted, format_bytes, significant
+from aisim_gui.spec.core.units import counted, format_binary_bytes, significant
 from aisim_gui.viewmodel.operators import format_ms
 
+_LEAST_LEAD = 0.005
 _TTFT = "From a request's arrival to its first token, including its time in the queue."
 _TPOT = "The mean time between a request's tokens, including the prompts of others that delay them."
 
@@ -70,6 +71,7 @@ def step_readings(served: Served, step: int, sheet: Sheet | None) -> list[Readin
     steps = served.steps
     repeats, step_ms = int(steps.repeats[step]), format_ms(float(steps.step_ms[step]))
     whole = "The kernels of the server's slowest rank, with the backend's overheads."
+    whole += " A run interpolates between steps that it has priced, so this may differ a little from the sum."
     own = "The sum of the operators below, at their table times. In a pipeline, they are one micro-batch's."
     return [
         Reading(step_ms, f"each of {repeats:,} equal steps" if repeats > 1 else "the whole step", [whole]),
@@ -77,7 +79,7 @@ def step_readings(served: Served, step: int, sheet: Sheet | None) -> list[Readin
         Reading(f"{steps.prompt_tokens[step]:,}", "prompt tokens"),
         Reading(f"{steps.decodes[step]:,}", "requests decoding"),
         Reading(f"{steps.waiting[step]:,}", "left in the queue"),
-        Reading(format_bytes(float(steps.kv_bytes[step])), "KV cache per GPU"),
+        Reading(format_binary_bytes(float(steps.kv_bytes[step])), "KV cache per GPU"),
     ]
 
 
@@ -98,9 +100,10 @@ def describe_request(served: Served, request: int) -> list[str]:
     requests = served.requests
     reused, preemptions = int(requests.reused[request]), int(requests.preemptions[request])
     ttft_ms, latency_ms = float(requests.ttft_ms[request]), float(requests.latency_ms[request])
+    arrival_ms = float(requests.arrival_ms[request])
     lengths = f"{requests.isl[request]:,} tokens in{f' ({reused:,} cached)' * bool(reused)}"
     return [
-        f"{lengths}, {requests.osl[request]:,} out, arriving at {format_ms(float(requests.arrival_ms[request]))}",
+        f"{lengths}, {requests.osl[request]:,} out, arriving at {format_ms(arrival_ms) if arrival_ms else 'the start'}",
         f"First token after {format_ms(ttft_ms)}, and last after {format_ms(latency_ms)}",
         *[counted(preemptions, "pre-emption")] * bool(preemptions),
     ]
@@ -133,8 +136,12 @@ def search_headline(searches: Mapping[str, SystemSearch]) -> str:
         has_points = any(search.points for search in searches.values())
         return "No layout meets the targets" if has_points else "No layout can serve the model on so few GPUs"
     (best, name), *others = sorted(bests, key=lambda each: -each[0].tokens_per_s_per_gpu)
-    lead = "".join(f", {best.tokens_per_s_per_gpu / each.tokens_per_s_per_gpu:.2f}× {own}" for each, own in others[:1])
-    return f"{name} serves {format_count(best.tokens_per_s_per_gpu)} tokens/s per GPU with {best.layout}{lead}"
+    rate = best.tokens_per_s_per_gpu
+    headline = f"{name} serves {format_count(rate)} tokens/s per GPU with {best.layout}"
+    if not others:
+        return headline
+    lead, second = rate / others[0][0].tokens_per_s_per_gpu - 1, others[0][1]
+    return f"{headline}, {lead:.0%} more than {second}" if lead >= _LEAST_LEAD else f"{headline}, as does {second}"
 
 
 def _latency(time_ms: float | None, caption: str, target_ms: float | None, *facts: str) -> Reading:

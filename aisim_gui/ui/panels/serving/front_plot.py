@@ -124,7 +124,7 @@ class FrontPlot(Plot):
         frame.text(x + 4, 8, f"target: {format_ms(tpot_ms)} a token", self.theme.muted)
 
     def _draw_bests(self, frame: Frame, colours: Mapping[str, str]) -> None:
-        """Ring each system's best point, and write its name at the first free place above it."""
+        """Ring each system's best point, and write its name at the first free place beside it."""
         bests = [(name, best) for name, search in self._searches.items() if (best := search.best)]
         taken: list[QRectF] = []
         for name, best in sorted(bests, key=lambda each: each[1].tokens_per_s_per_gpu):
@@ -132,7 +132,10 @@ class FrontPlot(Plot):
             for diameter_px, ink in ((16, colours[name]), (12, self.theme.panel), (8, colours[name])):
                 frame.dots(x, y, diameter_px, ink)
             label = frame.painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 180)
-            place = QRectF(x[0] + 9, y[0] - 19, frame.text_width(label) + 4, 14)
+            width_px = frame.text_width(label) + 4
+            # The front falls away to the right, so the left is free unless the axis is there.
+            corner = (x[0] - 11 - width_px, y[0] - 7) if x[0] > width_px + 11 else (x[0] + 9, y[0] - 19)
+            place = QRectF(*corner, width_px, 14)
             while any(map(place.intersects, taken)):
                 place.translate(0, -3)
             taken.append(place)

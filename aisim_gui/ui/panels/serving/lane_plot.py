@@ -1,6 +1,7 @@
 """The timeline of a served run, or of one of its requests."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
@@ -10,9 +11,10 @@ from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.spec.core.columns import Ints
 from aisim_gui.study.selection import Selection
 from aisim_gui.ui.charts.figure_parts import heading_of
+from aisim_gui.ui.charts.header import small_button
 from aisim_gui.ui.charts.primitives import Frame, Span
 from aisim_gui.ui.charts.rows import RowLabel
-from aisim_gui.ui.charts.step_plot import StepPlot
+from aisim_gui.ui.charts.step_plot import StepLine, StepPlot
 from aisim_gui.ui.charts.time_rows import TimeRowPlot
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.figure import FigureData
@@ -20,7 +22,8 @@ from aisim_gui.ui.widgets.theme import Theme
 from aisim_gui.viewmodel.serving.lanes import ACTIVITY_NAMES, Activity, Lanes
 
 _RIGHT_MARGIN_PX = 12
-_MIN_SPACED_ROW_PX = 3
+_MIN_SPACED_ROW_PX, _MIN_PARTED_BAR_PX = 3, 4
+_HEADROOM_PX = 19
 
 
 def activity_colours(theme: Theme) -> dict[Activity, str]:
@@ -36,26 +39,50 @@ def activity_colours(theme: Theme) -> dict[Activity, str]:
     }
 
 
+class SeriesPlot(StepPlot):
+    """A step plot below a served timeline. It keeps room for its labels above the lines, however short it is."""
+
+    time_chosen = Signal(float)
+    series = ()
+
+    def set_series(self, series: Sequence[StepLine], capacity: float | None = None) -> None:
+        super().set_series(series, capacity)
+        self.fit_to_view()
+
+    def fit_to_view(self) -> None:
+        super().fit_to_view()
+        if self.series:
+            height_px = max(self.view.height(), 2 * _HEADROOM_PX)
+            top = max(self.capacity or 1, *(each.steps.peak for each in self.series))
+            self.set_ranges(y=(0, top * height_px / (height_px - _HEADROOM_PX)))
+
+    def click(self, point: QPointF) -> None:
+        if point.x() >= 0:
+            self.time_chosen.emit(self.x_scale.value(point.x()))
+
+
 class ServedTimeline(TimeRowPlot):
     """It has a row for each lane that overlaps the time in view, so rows grow as the user zooms in.
 
-    It keeps its own `selection`, because a served run and the chip's run have different clocks.
+    It keeps its own `selection`, because a served run and the chip's run have different clocks. Its owner places the
+    `whole_button` in a header.
     """
 
-    chosen = Signal(int)  # a lane
+    chosen = Signal(int, float)  # a lane, and a time in ns
     is_dense, max_row_px = True, 24
 
     def __init__(self, theme: Theme, label_px: int) -> None:
         self.selection = Selection()
         self.lanes: Lanes | None = None
         self.shown: Ints = np.zeros(0, np.int64)
-        self._followers: list[StepPlot] = []
+        self._followers: list[SeriesPlot] = []
         super().__init__(self.selection, theme)
         self._label_share, self._max_label_px = 1.0, label_px
         self.selection.window_changed.connect(self.follow_window)
+        self.whole_button = small_button("Zoom out", "Show all the time", lambda: self.selection.set_window(None))
         self.set_message(" ")
 
-    def follower(self, plot: StepPlot) -> StepPlot:
+    def follower(self, plot: SeriesPlot) -> SeriesPlot:
         """Line a plot up below this one, and keep it on the same span of time."""
         plot.left.setWidth(self._max_label_px)
         plot.grid.setContentsMargins(0, 7, _RIGHT_MARGIN_PX, 0)
@@ -81,6 +108,7 @@ class ServedTimeline(TimeRowPlot):
             self.shown = np.flatnonzero((self.lanes.first_ns <= end_ns) & (self.lanes.last_ns >= begin_ns))
             self.chosen_row = None
             self.set_rows(len(self.shown))
+        self.whole_button.setVisible(self.selection.window_ns is not None)
         for plot in self._followers:
             plot.set_ranges(x=self.window_ns)
 
@@ -111,6 +139,7 @@ class ServedTimeline(TimeRowPlot):
         gap_px = max(row_px * 0.14, 0.5) * (row_px >= _MIN_SPACED_ROW_PX)
         top, bottom = frame.y.pixels(rows[owners]) + gap_px, frame.y.pixels(rows[owners] + stride) - gap_px
         left, right = frame.x.pixels(lanes.start_ns[bars]), frame.x.pixels(lanes.end_ns[bars])
+        right -= (right - left > _MIN_PARTED_BAR_PX) * bool(gap_px)  # a gap tells one step from the next
         for activity, colour in activity_colours(self.theme).items():
             own = (lanes.activity[bars] == activity) & (right > np.maximum(left, 0)) & (left < frame.width)
             frame.fill(left[own], top[own], right[own], bottom[own], colour)
@@ -118,12 +147,11 @@ class ServedTimeline(TimeRowPlot):
     def tip_at(self, point: QPointF) -> str:
         if self.lanes is None or (row := self.row_at(point)) is None:
             return ""
-        lane = int(self.shown[row])
-        return tooltip(self.lanes.label(lane)[0], *self.lanes.facts(lane))
+        return tooltip(*self.lanes.tip(int(self.shown[row]), self._time_at(point)))
 
     def click(self, point: QPointF) -> None:
         if (row := self.row_at(point)) is not None:
-            self.chosen.emit(int(self.shown[row]))
+            self.chosen.emit(int(self.shown[row]), self._time_at(point))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Move with Up and Down, and open a lane only with Enter."""
@@ -131,7 +159,7 @@ class ServedTimeline(TimeRowPlot):
             row = 0 if self.chosen_row is None else min(max(self.chosen_row + direction, 0), self.row_count - 1)
             self.mark(int(self.shown[row]))
         elif self.chosen_row is not None and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.chosen.emit(int(self.shown[self.chosen_row]))
+            self.chosen.emit(int(self.shown[self.chosen_row]), self.window_ns[0])
         else:
             event.ignore()
 

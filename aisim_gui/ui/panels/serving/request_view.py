@@ -1,29 +1,20 @@
 """One served request: its waits, steps and KV transfer in order, over the time between its tokens."""
 
-import numpy as np
-from PySide6.QtCore import QPointF, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from aisim_gui.serving.served import Served
 from aisim_gui.spec.core.units import format_time
 from aisim_gui.ui.charts.axes import TimeAxis
-from aisim_gui.ui.charts.header import Header, side_by_side, small_button, with_header
-from aisim_gui.ui.charts.step_plot import StepLine, StepPlot
-from aisim_gui.ui.panels.serving.lane_plot import ServedTimeline
+from aisim_gui.ui.charts.header import Header, side_by_side, with_header
+from aisim_gui.ui.charts.step_plot import StepLine
+from aisim_gui.ui.panels.serving.lane_plot import SeriesPlot, ServedTimeline
 from aisim_gui.ui.widgets.basic import column
 from aisim_gui.ui.widgets.theme import Theme
-from aisim_gui.viewmodel.serving.lanes import Activity, LifeLanes
+from aisim_gui.viewmodel.serving.lanes import STATES_LANE, STEPS_LANE, Activity, LifeLanes
 from aisim_gui.viewmodel.serving.series import token_gaps
 
 _LABEL_PX = 190
-
-
-class _GapPlot(StepPlot):
-    time_chosen = Signal(float)
-
-    def click(self, point: QPointF) -> None:
-        if point.x() >= 0:
-            self.time_chosen.emit(self.x_scale.value(point.x()))
 
 
 class RequestView(QWidget):
@@ -33,9 +24,8 @@ class RequestView(QWidget):
     def __init__(self, theme: Theme) -> None:
         super().__init__()
         self.timeline = timeline = ServedTimeline(theme, _LABEL_PX)
-        self.gaps = _GapPlot(theme, TimeAxis("left").titled("Time between tokens"), format_time)
-        self.whole_button = small_button("Whole request", "Zoom out", lambda: timeline.selection.set_window(None))
-        self.header, self.gaps_header = Header(after=[self.whole_button]), Header()
+        self.gaps = SeriesPlot(theme, TimeAxis("left").titled("Time between tokens"), format_time)
+        self.header, self.gaps_header = Header(after=[timeline.whole_button]), Header()
         self.lanes: LifeLanes | None = None
         self._shown: tuple[Served, int] | None = None
         timeline.follower(self.gaps)
@@ -43,12 +33,8 @@ class RequestView(QWidget):
         parts = (with_header(self.header, timeline), 3), (with_header(self.gaps_header, self.gaps), 1)
         side_by_side(self, (column(*parts), 1))
         self.header.set_text("Its waits and steps", "Click a step for its operators · Drag to zoom")
-        self.whole_button.hide()
-        timeline.selection.window_changed.connect(
-            lambda: self.whole_button.setVisible(timeline.selection.window_ns is not None)
-        )
-        timeline.chosen.connect(self._open_lane)
-        self.gaps.time_chosen.connect(self._open_time)
+        timeline.chosen.connect(self._open_part)
+        self.gaps.time_chosen.connect(lambda time_ns: self._open_part(STEPS_LANE, time_ns))
 
     def set_theme(self, theme: Theme) -> None:
         self.timeline.set_theme(theme)
@@ -75,15 +61,12 @@ class RequestView(QWidget):
         if not gaps.peak:
             self.gaps.set_message("This request has a single output token.")
 
-    def _open_lane(self, lane: int) -> None:
-        if self.lanes is None or (part := self.lanes.part_of(lane)) is None:
+    def _open_part(self, lane: int, time_ns: float) -> None:
+        if self.lanes is None:
             return
         self.timeline.mark(lane)
-        if part.step is not None:
-            self.step_chosen.emit(part.step)
-        elif part.activity == Activity.TRANSFER:
+        part = self.lanes.part_at(lane, time_ns)
+        if part.activity == Activity.TRANSFER:
             self.transfer_chosen.emit()
-
-    def _open_time(self, time_ns: float) -> None:
-        if self.lanes:  # a step follows the wait that it lies in, so the last lane is the step
-            self._open_lane(int(np.flatnonzero(self.lanes.first_ns <= max(time_ns, 0))[-1]))
+        elif (step := (self.lanes.part_at(STEPS_LANE, time_ns) if lane == STATES_LANE else part).step) is not None:
+            self.step_chosen.emit(step)

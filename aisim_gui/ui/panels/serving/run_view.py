@@ -10,8 +10,8 @@ from aisim_gui.serving.served import Served
 from aisim_gui.spec.core.units import counted, format_binary_bytes
 from aisim_gui.ui.charts.axes import Axis, round_ticks
 from aisim_gui.ui.charts.header import Header, side_by_side, small_button, with_header
-from aisim_gui.ui.charts.step_plot import StepLine, StepPlot
-from aisim_gui.ui.panels.serving.lane_plot import ServedTimeline, activity_colours
+from aisim_gui.ui.charts.step_plot import StepLine
+from aisim_gui.ui.panels.serving.lane_plot import SeriesPlot, ServedTimeline, activity_colours
 from aisim_gui.ui.panels.serving.percentile_plot import PercentilePlot
 from aisim_gui.ui.widgets.basic import column
 from aisim_gui.ui.widgets.theme import Theme
@@ -37,27 +37,23 @@ class RunView(QWidget):
         self.timeline = timeline = ServedTimeline(theme, _LABEL_PX)
         counts = Axis("left", min_step=1).titled("Requests", "count")
         sizes = _BytesAxis("left", lambda size, _: format_binary_bytes(size)).titled("KV cache", "bytes")
-        self.queue = timeline.follower(StepPlot(theme, counts, lambda count: f"{count:,.0f}"))
-        self.cache = timeline.follower(StepPlot(theme, sizes, format_binary_bytes))
+        self.queue = timeline.follower(SeriesPlot(theme, counts, lambda count: f"{count:,.0f}"))
+        self.cache = timeline.follower(SeriesPlot(theme, sizes, format_binary_bytes))
         self.ttft, self.tpot = PercentilePlot(theme, "Time to first token"), PercentilePlot(theme, "Time per token")
-        self.whole_button = small_button("Whole run", "Zoom out", lambda: timeline.selection.set_window(None))
         self.tall_button = small_button("Tall rows", "Scroll through labelled rows", self._fit_rows, checkable=True)
         self._plots = timeline, self.queue, self.cache, self.ttft, self.tpot
         self.headers = {plot: Header() for plot in self._plots[1:]} | {
-            timeline: Header(after=[self.whole_button, self.tall_button])
+            timeline: Header(after=[timeline.whole_button, self.tall_button])
         }
         self._served: Served | None = None
         parts = [with_header(self.headers[plot], plot) for plot in self._plots]
         for plot in self._plots[1:]:
             plot.setMinimumHeight(64)
-        left, right = column(*zip(parts[:3], (13, 5, 5), strict=True)), column((parts[3], 1), (parts[4], 1))
+        left, right = column(*zip(parts[:3], (12, 5, 5), strict=True)), column((parts[3], 1), (parts[4], 1))
         side_by_side(self, (left, 7), (right, 3))
         self._fit_rows()
-        self.whole_button.hide()
-        timeline.selection.window_changed.connect(
-            lambda: self.whole_button.setVisible(timeline.selection.window_ns is not None)
-        )
-        for plot in (timeline, self.ttft, self.tpot):
+        timeline.chosen.connect(lambda request, _: self.request_chosen.emit(request))
+        for plot in (self.ttft, self.tpot):
             plot.chosen.connect(self.request_chosen)
 
     def set_theme(self, theme: Theme) -> None:
