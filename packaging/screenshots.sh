@@ -44,3 +44,4 @@ PYTHON
 aisim render "$layer.gemm.aisim" --panel roofline --theme light --size 1366x320 -o roofline.png
 aisim render mesh mesh_tour --figure --size 1280x720 -o figure.png
 python ../../packaging/tutorial_pictures.py
+python ../../packaging/serving_pictures.py

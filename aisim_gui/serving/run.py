@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from aisim_gui.operators import Deployment, Pricer
 from aisim_gui.serving.cluster import Cluster, check_steps
+from aisim_gui.serving.kv_pool import Request
 from aisim_gui.serving.policy import Policy, policy_of
 from aisim_gui.serving.pools import Pool, pool_of
 from aisim_gui.serving.records import ChunkRows, RequestRows, SpanRows, StepRows, TransferRows
@@ -16,6 +17,7 @@ from aisim_gui.spec.serving import ServeRequest
 from aisim_gui.spec.system import System
 from aisim_gui.workers.worker_process import advance
 
+_LEAST_BACKLOG, _LEAST_BACKLOG_SHARE = 20, 0.05
 # A callback that is often passed the fraction done. It may raise to stop the work.
 Progress = Callable[[float], None]
 
@@ -61,12 +63,24 @@ def serve_with(times: Sequence[StepTimes], asked: ServeRequest, progress: Progre
         *notes,
         *filter(None, [model.length_warning(longest)]),
         *_queue_warnings(asked, pools[-1], policy),
+        *_overload_warnings(requests) * (not asked.concurrency),
     )
     tables = SpanRows.of(log.spans), StepRows.of(log.steps), ChunkRows.of(log.chunks), TransferRows.of(log.transfers)
     log.clear()  # the cluster's reference cycles would keep these rows until the next full collection
     return Served(
         asked, pricer.system, model.name, pricer.backend, policy, pools, RequestRows.of(rows), *tables, warnings
     )
+
+
+def _overload_warnings(requests: Sequence[Request]) -> list[str]:
+    """Compare the arrivals with the first tokens over the later half of the arrivals, when any start-up is over."""
+    first_ms, last_ms = requests[len(requests) // 2].arrival_ms, requests[-1].arrival_ms
+    arrived = sum(each.arrival_ms > first_ms for each in requests)
+    started = sum(first_ms < each.first_token_ms <= last_ms for each in requests)
+    if arrived - started <= max(_LEAST_BACKLOG, _LEAST_BACKLOG_SHARE * arrived):
+        return []
+    rates = f"only {started:,} requests began while the last {arrived:,} arrived"
+    return [f"{rates}, so the queue keeps growing; lower the rate, or use more GPUs"]
 
 
 def _queue_warnings(asked: ServeRequest, pool: Pool, policy: Policy) -> Iterator[str]:

@@ -25,7 +25,7 @@ class TourCaptions:
 
     def _value_of(self, name: str) -> str | None:
         if name == "served":
-            return served.headline if (served := self._serving.served) else None
+            return served.headline() if (served := self._serving.served) else None
         if (run := self._runs.latest) is None:
             return None
         if name == "comparison":

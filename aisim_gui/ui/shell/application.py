@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 _MAX_INITIAL_SIZE = QSize(1680, 1000)
 _FIGURE_WINDOW_SIZE = QSize(1366, 768)
 _WARM_UP_DELAY_MS = 300
+_PICTURE_SIZES_PX = {"window": (1600, 960), "canvas": (1600, 800), "serve": (1600, 800), "search": (1600, 800)}
 _SIGNAL_POLL_MS = 250
 
 
@@ -77,7 +78,7 @@ def render(session: Session, theme_name: str, panel: str, size: tuple[int, int] 
     if widget is not window:
         widget.setParent(None)
         widget.setAutoFillBackground(True)
-    widget.resize(*(size or {"window": (1600, 960), "canvas": (1600, 800)}.get(panel, (1600, 440))))
+    widget.resize(*(size or _PICTURE_SIZES_PX.get(panel, (1600, 440))))
     qInstallMessageHandler(_print_warning)
     widget.show()
     if panel in window.tabs.pages:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import TypeVar
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QToolButton, QWidget
@@ -10,6 +11,7 @@ from aisim_gui.ui.widgets.basic import text_button, text_label
 from aisim_gui.ui.widgets.styling import ui_font
 
 _MAX_NAME_PX = 340
+_Level = TypeVar("_Level", bound=int)
 
 
 class Trail(QWidget):
@@ -28,13 +30,14 @@ class Trail(QWidget):
             row.addWidget(crumb)
             row.addWidget(arrow)
 
-    def show_names(self, names: Mapping[int, str], type_px: int) -> None:
+    def show_names(self, names: Mapping[_Level, str], type_px: int) -> None:
+        by_number = {int(level): name for level, name in names.items()}
         for level, (crumb, arrow) in enumerate(zip(self.crumbs, self._arrows, strict=True)):
-            is_link = level in names and level < max(names)
-            crumb.setVisible(level in names)
+            is_link = level in by_number and level < max(by_number)
+            crumb.setVisible(level in by_number)
             arrow.setVisible(is_link)
             crumb.setFont(ui_font(type_px, bold=not is_link))
             crumb.setStyleSheet("QToolButton { color: palette(link); }" * is_link)
             crumb.setCursor(Qt.CursorShape.PointingHandCursor if is_link else Qt.CursorShape.ArrowCursor)
-            name = crumb.fontMetrics().elidedText(names.get(level, ""), Qt.TextElideMode.ElideMiddle, _MAX_NAME_PX)
+            name = crumb.fontMetrics().elidedText(by_number.get(level, ""), Qt.TextElideMode.ElideMiddle, _MAX_NAME_PX)
             crumb.setText(name.replace("&", "&&"))

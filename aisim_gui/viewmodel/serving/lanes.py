@@ -113,7 +113,8 @@ class LifeLanes(Lanes):
     def part_at(self, lane: int, time_ns: float = 0.0) -> Part:
         """Return the last part of a lane that has begun by this time, or else its first."""
         bars = self.bars_of(np.array([lane]))[0]
-        return self._bars[int(bars[max(np.searchsorted(self.start_ns[bars], time_ns, side="right") - 1, 0)])]
+        begun = int(np.searchsorted(self.start_ns[bars], time_ns, side="right"))
+        return self._bars[int(bars[max(begun - 1, 0)])]
 
     def label(self, lane: int) -> tuple[str, str]:
         if lane == STATES_LANE:

@@ -30,7 +30,8 @@ class _Number(QDoubleSpinBox):
     """A number that shows no needless decimals. With `zero_text`, 0 stands for no value."""
 
     def __init__(self, tip: str, largest: float, suffix: str, step: float, zero_text: str = "") -> None:
-        super().__init__(decimals=3, suffix=suffix, singleStep=step, specialValueText=zero_text)
+        super().__init__(decimals=3, suffix=suffix, singleStep=step)
+        self.setSpecialValueText(zero_text)
         self.setToolTip(tip)
         self.setAccessibleName(tip)
         self.setRange(0 if zero_text else 0.001, largest)

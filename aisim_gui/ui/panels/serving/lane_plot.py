@@ -43,7 +43,7 @@ class SeriesPlot(StepPlot):
     """A step plot below a served timeline. It keeps room for its labels above the lines, however short it is."""
 
     time_chosen = Signal(float)
-    series = ()
+    series: Sequence[StepLine] = ()
 
     def set_series(self, series: Sequence[StepLine], capacity: float | None = None) -> None:
         super().set_series(series, capacity)

@@ -97,7 +97,8 @@ class PercentilePlot(Plot):
         return 100 * position / max(len(self._requests) - 1, 1)
 
     def _positions(self, percents: Floats) -> Ints:
-        return np.rint(percents.clip(0, 100) / 100 * (len(self._requests) - 1)).astype(np.int64)
+        positions: Ints = np.rint(percents.clip(0, 100) / 100 * (len(self._requests) - 1)).astype(np.int64)
+        return positions
 
     def _position_at(self, point: QPointF) -> int | None:
         return int(self._positions(np.array([self.x_scale.value(point.x())]))[0]) if point.x() >= 0 else None

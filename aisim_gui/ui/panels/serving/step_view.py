@@ -57,7 +57,7 @@ class StepView(QWidget):
             self._show_details(None)
 
     def figure(self, theme: Theme) -> Figure | None:
-        return self.sheet and sheet_figure(self.sheet, *self._heading, theme)
+        return sheet_figure(self.sheet, *self._heading, theme) if self.sheet else None
 
     def _show_details(self, row: int | None) -> None:
         self.table.choose(*[] if row is None else [(row, 0)])
