@@ -2,19 +2,16 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from aisim_gui.experiments.operator_query import OperatorQuery
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.core.record import Record
 from aisim_gui.spec.core.validation import validate
+from aisim_gui.spec.serving import LAYOUT_KEYS, SearchSettings, ServeRequest
 from aisim_gui.spec.step_settings import PricingSettings
 
-if TYPE_CHECKING:
-    from aisim_gui.spec.serving import SearchSettings, ServeRequest
-
 Arrivals = Literal["concurrency", "rate", "trace"]
-LAYOUT_KEYS = ("tp", "pp", "dp", "moe_tp", "moe_ep")
 _QUANT_KEYS = ("quant", "moe_quant", "kv_quant")
 _TARGET_KEYS = ("max_ttft_ms", "max_tpot_ms")
 _NEEDS_A_MODEL = "a list of operators cannot be served; choose a model"
@@ -51,10 +48,8 @@ class ServingQuery:
             return query.pricing()
         return query.pricing(backend=self.backend, backend_version=None)
 
-    def request(self, query: OperatorQuery) -> "ServeRequest":
+    def request(self, query: OperatorQuery) -> ServeRequest:
         """Validate the two queries as a run. Raises InputError."""
-        from aisim_gui.spec.serving import ServeRequest
-
         if self.arrivals == "trace" and self.trace is None:
             raise InputError(Problem("", 0, "", "choose a CSV of requests, with the columns at_ms, isl and osl"))
         keys = [*_QUANT_KEYS, *_TARGET_KEYS, *LAYOUT_KEYS, self.arrivals, "requests", "replicas"]
@@ -62,10 +57,8 @@ class ServingQuery:
         keys += ["prefill_tp", "prefill_dp", "prefill_replicas"] * self.disaggregated
         return validate(ServeRequest, Record(self.pricing(query).model_dump() | self._values(query, keys)))
 
-    def search_settings(self, query: OperatorQuery) -> "SearchSettings":
+    def search_settings(self, query: OperatorQuery) -> SearchSettings:
         """Validate the two queries as a search, which tries its own layouts and loads. Raises InputError."""
-        from aisim_gui.spec.serving import SearchSettings
-
         keys = [*_QUANT_KEYS, *_TARGET_KEYS, "isl", "osl", "prefix", "range_ratio", "total_gpus"]
         return validate(SearchSettings, Record(self._values(query, keys)))
 

@@ -11,9 +11,10 @@ import numpy as np
 from aisim_gui.design.open_system import OpenSystem
 from aisim_gui.events import Event
 from aisim_gui.experiments.operator_pricing import Sheet
-from aisim_gui.experiments.serving_query import LAYOUT_KEYS, ServingQuery
+from aisim_gui.experiments.serving_query import ServingQuery
 from aisim_gui.spec.core.errors import InputError, Problem
 from aisim_gui.spec.files.stamps import Stamp, any_changed, stamps_of
+from aisim_gui.spec.serving import LAYOUT_KEYS, ServeRequest
 from aisim_gui.study.jobs import Jobs
 from aisim_gui.study.storage.views import Views
 from aisim_gui.viewmodel.operators import OperatorsModel
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from aisim_gui.experiments.serving_jobs import ServedAnswer
     from aisim_gui.serving.search import Point
     from aisim_gui.serving.served import Served
-    from aisim_gui.spec.serving import ServeRequest
 
 
 class Level(IntEnum):
@@ -164,7 +164,7 @@ class ServingModel:
         self._step_slot.drop()
 
     def _store_run(self, answer: "ServedAnswer") -> None:
-        """Stay on the open request, which has the same number in the new run. A step has only if nothing changed."""
+        """Stay on the open request, which has the same number in the new run. Keep a step only in an equal run."""
         before, served = self._last_served, answer.served
         self.served, self._last_served, self._stamps = served, served, answer.stamps | self._stamps
         has_request = self.request is not None and self.request < len(served.requests)

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QButtonGroup, QDoubleSpinBox, QFileDialog, QPushBu
 
 from aisim_gui.experiments.serving_query import Arrivals
 from aisim_gui.serving.policy import POLICIES
-from aisim_gui.spec.serving import MAX_REQUESTS, MAX_SERVING_GPUS
+from aisim_gui.spec.serving import MAX_CONCURRENCY, MAX_REQUESTS, MAX_SERVING_GPUS
 from aisim_gui.ui.panels.operators.controls import Controls
 from aisim_gui.ui.widgets.fields import Choice, Size
 from aisim_gui.ui.widgets.form import Form
@@ -51,7 +51,7 @@ class ServingControls(Controls):
         self.pools = {is_split: _toggle(*texts) for is_split, texts in _POOLS.items()}
         self.trace_button = QPushButton()
         self.numbers: dict[str, Size | _Number] = {
-            "concurrency": Size("The requests in flight over the whole deployment", MAX_REQUESTS // 10, _WIDE_PX),
+            "concurrency": Size("The requests in flight over the whole deployment", MAX_CONCURRENCY, _WIDE_PX),
             "rate": _Number("The mean number of requests that arrive in a second", 1e6, "/s", 1),
             "osl": Size("Output tokens in each request", 2**23, _WIDE_PX),
             "range_ratio": _Number("Lengths are drawn uniformly from this share of them up to all", 1, "×", 0.1),

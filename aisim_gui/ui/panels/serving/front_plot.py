@@ -44,7 +44,7 @@ class FrontPlot(Plot):
         bottom = Axis("bottom", lambda rate, _: format_count(rate)).titled("Tokens/s per user")
         left = Axis("left", lambda rate, _: format_count(rate)).titled("Tokens/s per GPU")
         super().__init__(theme, bottom, left)
-        bottom.tick_px, left.tick_px, bottom.caption = 80, 44, "tokens/s per user"
+        bottom.tick_px, left.tick_px, bottom.caption = 80, 36, "tokens/s per user"
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.set_message(" ")
 

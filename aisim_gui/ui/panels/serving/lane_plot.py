@@ -10,7 +10,6 @@ from PySide6.QtGui import QKeyEvent
 from aisim_gui.analysis.indexes.segments import Phase
 from aisim_gui.spec.core.columns import Ints
 from aisim_gui.study.selection import Selection
-from aisim_gui.ui.charts.figure_parts import heading_of
 from aisim_gui.ui.charts.header import small_button
 from aisim_gui.ui.charts.primitives import Frame, Span
 from aisim_gui.ui.charts.rows import RowLabel
@@ -23,7 +22,7 @@ from aisim_gui.viewmodel.serving.lanes import ACTIVITY_NAMES, Activity, Lanes
 
 _RIGHT_MARGIN_PX = 12
 _MIN_SPACED_ROW_PX, _MIN_PARTED_BAR_PX = 3, 4
-_HEADROOM_PX = 19
+_HEADROOM_PX, _SERIES_TICK_PX = 19, 22
 
 
 def activity_colours(theme: Theme) -> dict[Activity, str]:
@@ -70,6 +69,7 @@ class ServedTimeline(TimeRowPlot):
 
     chosen = Signal(int, float)  # a lane, and a time in ns
     is_dense, max_row_px = True, 24
+    figure_subtitle = ""
 
     def __init__(self, theme: Theme, label_px: int) -> None:
         self.selection = Selection()
@@ -86,7 +86,7 @@ class ServedTimeline(TimeRowPlot):
         """Line a plot up below this one, and keep it on the same span of time."""
         plot.left.setWidth(self._max_label_px)
         plot.grid.setContentsMargins(0, 7, _RIGHT_MARGIN_PX, 0)
-        plot.bottom.tick_px = self.bottom.tick_px
+        plot.bottom.tick_px, plot.left.tick_px = self.bottom.tick_px, _SERIES_TICK_PX
         self._followers.append(plot)
         return plot
 
@@ -172,7 +172,7 @@ class ServedTimeline(TimeRowPlot):
             self.redraw()
 
     def figure_heading(self) -> tuple[str, str]:
-        return heading_of(self)
+        return self.figure_title, self.figure_subtitle
 
     def figure_data(self) -> FigureData:
         return ("lane", "activity", "start_ms", "end_ms"), self.lanes.rows() if self.lanes else ()

@@ -9,7 +9,7 @@ from aisim_gui.ui.charts.plot import Plot
 from aisim_gui.ui.charts.primitives import Frame
 from aisim_gui.ui.widgets.basic import tooltip
 from aisim_gui.ui.widgets.figure import FigureData
-from aisim_gui.ui.widgets.theme import Theme, translucent
+from aisim_gui.ui.widgets.theme import Theme, blended
 from aisim_gui.viewmodel.operators import NS_PER_MS, format_ms
 
 _MARKED = (50, 90, 99)
@@ -52,11 +52,10 @@ class PercentilePlot(Plot):
         x, times_ms = frame.x.pixels(edges), self._times_ms[self._positions(edges[1:])]
         y, is_late = frame.y.pixels(times_ms * NS_PER_MS), times_ms > (self._target_ms or np.inf)
         for own, colour in ((~is_late, theme.simulated), (is_late, theme.error)):
-            frame.fill(x[:-1][own], y[own], x[1:][own], frame.height, translucent(colour, 0.3))
+            frame.fill(x[:-1][own], y[own], x[1:][own], frame.height, blended(colour, theme.panel, 0.3))
             frame.fill(x[:-1][own], y[own] - 1, x[1:][own], np.append(y[0], y[:-1])[own] + 1, colour)
         if self._target_ms and (target_px := round(frame.y.pixel(self._target_ms * NS_PER_MS))) > 0:
             frame.line((0, target_px), (frame.width, target_px), theme.muted, dashed=True)
-            frame.text(2, target_px - 9, f"target {format_ms(self._target_ms)}", theme.muted)
         self._draw_marks(frame)
 
     def stops(self) -> list[tuple[float, float]]:

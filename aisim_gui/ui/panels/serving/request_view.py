@@ -42,13 +42,13 @@ class RequestView(QWidget):
         if self._shown:
             self._show_series(*self._shown)
 
-    def show_request(self, served: Served, request: int, about: str) -> None:
-        """Show a request. `about` names it in figures."""
+    def show_request(self, served: Served, request: int, about: str, setting: str) -> None:
+        """Show a request. `about` and `setting` describe it in figures."""
         if self._shown and self._shown[0] is served and self._shown[1] == request:
             return
         self._shown, self.lanes = (served, request), LifeLanes(served, request)
         self.timeline.show_lanes(self.lanes)
-        self.timeline.figure_title = f"Waits and steps: {about}"
+        self.timeline.figure_title, self.timeline.figure_subtitle = f"Waits and steps: {about}", setting
         self.gaps.figure_title = f"Time between tokens: {about}"
         self._show_series(served, request)
 

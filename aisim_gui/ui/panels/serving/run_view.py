@@ -15,6 +15,7 @@ from aisim_gui.ui.panels.serving.lane_plot import SeriesPlot, ServedTimeline, ac
 from aisim_gui.ui.panels.serving.percentile_plot import PercentilePlot
 from aisim_gui.ui.widgets.basic import column
 from aisim_gui.ui.widgets.theme import Theme
+from aisim_gui.viewmodel.operators import format_ms
 from aisim_gui.viewmodel.serving.lanes import Activity, RequestLanes
 from aisim_gui.viewmodel.serving.series import cache_bytes, requests_in
 
@@ -62,20 +63,23 @@ class RunView(QWidget):
         if self._served:
             self._show_series(self._served)
 
-    def show_run(self, served: Served, about: str) -> None:
-        """Show a run. `about` names it in figures."""
+    def show_run(self, served: Served, about: str, setting: str) -> None:
+        """Show a run. `about` and `setting` describe it in figures."""
         if served is self._served:
             return
         self._served, requests, asked = served, served.requests, served.asked
         self.timeline.show_lanes(RequestLanes(served))
-        self.ttft.show_times(requests.ttft_ms, asked.max_ttft_ms)
-        self.tpot.show_times(requests.tpot_ms, asked.max_tpot_ms)
+        self.timeline.figure_subtitle = setting
         self.headers[self.timeline].set_text("Requests", "Click one for its steps · Drag to zoom")
-        self.headers[self.ttft].set_text("Time to first token")
-        self.headers[self.tpot].set_text("Time per output token")
+        for plot, title, times_ms, target_ms in (
+            (self.ttft, "Time to first token", requests.ttft_ms, asked.max_ttft_ms),
+            (self.tpot, "Time per output token", requests.tpot_ms, asked.max_tpot_ms),
+        ):
+            plot.show_times(times_ms, target_ms)
+            self.headers[plot].set_text(title, f"target {format_ms(target_ms)}" if target_ms else "")
         self._show_series(served)
-        for plot, header in self.headers.items():
-            plot.figure_title = f"{header.title.text()}: {about}"
+        for chart, header in self.headers.items():
+            chart.figure_title = f"{header.title.text()}: {about}"
 
     def _show_series(self, served: Served) -> None:
         colours, budget_bytes = activity_colours(self.timeline.theme), served.pools[-1].memory.kv_budget_bytes

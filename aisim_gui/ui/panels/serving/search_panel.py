@@ -75,7 +75,7 @@ class SearchPanel(LivePanel):
         self.systems.show_count()
         self.plot.show_searches(searches, names, query.max_tpot_ms, message)
         self.plot.figure_title = f"Serving {self.controls.subject.currentText()}: throughput against speed"
-        self.header.set_text("Tokens/s per GPU", self._remark() if searches else "")
+        self.header.set_text(*(("Tokens/s per GPU", self._remark()) if searches else ("",)))
         self.table.show_grid(Grid(_COLUMNS, list(map(self._row, names))), theme)
         self.table.setFixedHeight(theme.type_px(_ROW_PX) * (min(len(names), _MAX_ROWS) + 1))
         warnings = dict.fromkeys(warning for search in searches.values() for warning in search.warnings)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
 
 from aisim_gui.serving.served import Served
@@ -22,6 +23,7 @@ from aisim_gui.viewmodel.serving.links import ServedLinks
 from aisim_gui.viewmodel.serving.model import Level
 
 _MAX_TILES, _MAX_PROBLEMS = 6, 6
+_NUMBER_PX, _TILE_GAP_PX = 19, 8
 
 
 class ServePanel(LivePanel):
@@ -48,7 +50,7 @@ class ServePanel(LivePanel):
         for view in (self.run, self.request, self.step):
             view.set_theme(theme)
         for tile in self.tiles:
-            tile.number.setFont(ui_font(theme.type_px(19), bold=True))
+            tile.number.setFont(ui_font(theme.type_px(_NUMBER_PX), bold=True))
         self.message.setFont(ui_font(theme.type_px(14)))
         super().set_theme(theme)
 
@@ -61,6 +63,9 @@ class ServePanel(LivePanel):
         else:
             self._show_level(served)
         self.setting.setToolTip(wrapped_tip(self.setting.text()))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.redraw()
 
     def _show_status(self) -> None:
         model, is_serving = self.model, self.model.progress is not None
@@ -82,11 +87,11 @@ class ServePanel(LivePanel):
             replicas = model.point.replicas if model.point else 1
             setting = f"one of {replicas} replicas: " * (replicas > 1) + wording.describe_run(served)
             view, readings = self.run, wording.run_readings(served)
-            self.run.show_run(served, about)
+            self.run.show_run(served, about, setting)
         elif model.step is None:
             setting = wording.describe_request(served, model.request)[0]
             view, readings = self.request, wording.request_readings(served, model.request)
-            self.request.show_request(served, model.request, about)
+            self.request.show_request(served, model.request, about, setting)
         else:
             setting = wording.describe_step(served, model.step)
             view, readings = self.step, wording.step_readings(served, model.step, model.sheet)
@@ -96,12 +101,17 @@ class ServePanel(LivePanel):
         self._stack.setCurrentWidget(view)
 
     def _show_readings(self, readings: Sequence[wording.Reading]) -> None:
+        """Show as many of the readings as fit, from the first on."""
+        theme, room_px = self.theme, self.width() - self.controls.width() - 2 * _TILE_GAP_PX
         for tile in self.tiles[len(readings) :]:
             tile.hide()
         for tile, reading in zip(self.tiles, readings, strict=False):
             tip = wrapped_tip(f"{reading.number} {reading.caption}", *reading.facts)
             tile.show_value(reading.number, reading.caption + ", past its target" * reading.misses, tip)
-            tile.number.setStyleSheet(f"QLabel {{ color: {self.theme.error}; }}" * reading.misses)
+            colour = theme.error if reading.misses else theme.text
+            tile.number.setStyleSheet(f"QLabel {{ color: {colour}; font-size: {theme.type_px(_NUMBER_PX)}px; }}")
+            room_px -= tile.sizeHint().width() + _TILE_GAP_PX
+            tile.setVisible(room_px >= 0)
 
     def _go_up(self, level: int) -> None:
         self.model.go_up(Level(level))
@@ -124,7 +134,7 @@ class ServePanel(LivePanel):
         heading.addWidget(self.trail)
         heading.addWidget(self.setting, 1)
         tiles.setContentsMargins(6, 0, 0, 0)
-        tiles.setSpacing(8)
+        tiles.setSpacing(_TILE_GAP_PX)
         for tile in self.tiles:
             tiles.addWidget(tile)
             tile.hide()
