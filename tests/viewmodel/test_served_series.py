@@ -15,7 +15,7 @@ from aisim_gui.viewmodel.serving.series import cache_bytes, token_gaps
 def crowded(request):
     """The cache holds about five of the eight requests at their longest."""
     load = {"isl": 256, "osl": 512, "concurrency": 8, "requests": 16, "range_ratio": 0.8, "step_tokens": 200}
-    asked = ServeRequest(system="h100_sxm", model="Qwen3-0.6B", backend=request.param, **load)
+    asked = ServeRequest(system="h100_sxm", model="Qwen3-0.6B", backend=request.param, mode="sol", **load)
     memory = serve(asked).pools[0].memory
     fraction = 1 - (memory.kv_budget_bytes + memory.reserve_bytes - 5 * memory.kv_cache.request_bytes(768)) / 80 / 2**30
     working = memory.activations_bytes + memory.communication_bytes + memory.other_bytes

@@ -55,7 +55,7 @@ class ServedLinks:
         return self._opened[1] if self._opened[0] == self._workload() else {}
 
     def open_slowest(self) -> None:
-        """Go down one level: to the request that waited longest, its longest step, or that step's slowest collective."""
+        """Go down one level: to the request that waited longest, its longest step, or its slowest collective."""
         serving = self.serving
         if (served := serving.served) is None:
             return

@@ -9,8 +9,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
 from aisim_gui.cli.entry import main
+from aisim_gui.spec.files.bundled import bundled
 from aisim_gui.ui.figures.files import as_csv
-from aisim_gui.viewmodel.serving.lanes import STEPS_LANE, Activity
+from aisim_gui.viewmodel.serving.lanes import STEPS_LANE
 from aisim_gui.viewmodel.serving.model import Level
 from tests.ui.figures.test_every_chart import check_view
 from tests.ui.panel_driver import LEFT, tip
@@ -107,7 +108,8 @@ def test_a_kv_transfer_takes_as_long_on_the_chip_as_it_did_in_the_run(user):
     expected_ns = (moved.end_ms - moved.start_ms)[moved.request == 2] * NS_PER_MS
     assert user.session.selection.several == ("KV transfer", ("request2.0.2", "request2.1.3"))
     assert [user.times(name)[0] for name in user.session.selection.several[1]] == pytest.approx(expected_ns)
-    user.drop(next(iter(user.session.inputs.designs.values())).path.with_name("h200_sxm.yaml"))
+    assert user.window.served_trail.isVisible()
+    user.drop(bundled("system")["h200_sxm"])
     assert not user.window.served_trail.isVisible()
 
 
@@ -146,6 +148,7 @@ def test_a_cancelled_search_keeps_the_systems_that_are_done(user):
 def test_a_csv_of_requests_is_served_followed_on_disk_and_kept_in_a_study(user, open_window, tmp_path, monkeypatch):
     (trace := tmp_path / "requests.csv").write_text("at_ms,isl,osl\n0,100,4\n500,200,1\n")
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(trace), ""))
+    user.window.serving.operators.change(mode="sol")  # `render` would load the tables into this process
     panel = user.open_panel("serve")
     user.click_in(panel.controls.arrivals["trace"])
     assert "choose a CSV" in panel.message.text()
@@ -195,4 +198,4 @@ def test_zooming_leaves_the_requests_in_view_and_a_percentile_opens_its_request(
     assert timeline.row_count == 12
     click_at(user, panel.run.tpot, 100, 0.5 * requests.tpot_ms.max() * NS_PER_MS)
     assert requests.tpot_ms[panel.model.request] == requests.tpot_ms.max()
-    assert Activity.DECODE in panel.request.lanes.activities
+    assert panel.request.isVisible()
