@@ -84,10 +84,10 @@ scheduler's rules and TensorRT-LLM's step size were chosen with every group in v
 
 ### Where the model is weak
 
-- **The runs do not record their servers' flags, or the KV cache's type.** Where the real cache was smaller than
-  aisim's, requests queued, and the measured TTFT is ten times the prediction or more.
-- **The tables come from later releases than most runs.** Some of their kernels differ, as in TensorRT-LLM's experts for
-  DeepSeek and its NVFP4 GEMMs.
+- **The runs do not record their servers' flags, or the KV cache's type.** In a few, the cache was evidently
+  smaller than aisim's. Requests queued, and the measured TTFT is up to a hundred times the prediction.
+- **The tables come from later releases than most runs.** Some of their kernels seem to differ, such as TensorRT-LLM's
+  experts for DeepSeek and its NVFP4 GEMMs.
 - **No run has pipeline stages, a prefill pool, a shared prefix or more than one node**, and few have
   data-parallel attention.
 """
