@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from aisim_gui.experiments.operator_query import OperatorQuery, Stage
+from aisim_gui.experiments.serving_query import ServingQuery
 
 Colouring = Literal["load", "latency", "energy", "difference"]
 
@@ -13,8 +14,9 @@ class Views:
     """The open panel, the selection and the view.
 
     At most one of `transaction`, `place`, `group` and `several` is set. `focus` is the group that the canvas is zoomed
-    in on. `load_traffic` is the Fabric panel's choice of traffic, if it is not the default. The four times are
-    simulated on the design `times_design`, or else on `times_bundled_die`, or else on the system's own die.
+    in on. `load_traffic` is the Fabric panel's choice of traffic, and `serving` the Serve and Search panels' query, if
+    they are not the defaults. The four times are simulated on the design `times_design`, or else on
+    `times_bundled_die`, or else on the system's own die.
     """
 
     panel: str = "timeline"
@@ -34,3 +36,4 @@ class Views:
     shows_times: bool = False
     times_design: str = ""
     times_bundled_die: str = ""
+    serving: ServingQuery | None = None
