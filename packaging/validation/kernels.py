@@ -45,8 +45,8 @@ TEXT = """\
 This test launches operators with [`mapping: auto`](kernels.md) on the bundled dies, and compares the makespan with rows
 of the bundled tables, which NVIDIA measured. A run reads no table. A GEMM depends on at most five fitted constants:
 `compute_efficiency`, `tile_overhead`, `launch_overhead`, `bytes_in_flight` and, on Hopper, `hbm_efficiency`. They were
-fitted to {fitted} bf16 GEMMs of each table (on A100, half as many again of other shapes), by `python packaging/validation/kernels.py`, and `softmax_rate` to as many
-rows of prefill attention. **No row below was fitted.**
+fitted by `python packaging/validation/kernels.py` to {fitted} bf16 GEMMs of a model's shapes, and on A100 to a fifth as
+many of other shapes. `softmax_rate` was fitted to {fitted} rows of prefill attention. **No row below was fitted.**
 
 {summary}
 
@@ -60,8 +60,10 @@ n and k from 1,024 to 32,768, and m up to 16,384.
 
 - **The model picks the best tiles that fit.** A library has a fixed set of kernels, and sometimes picks a poor one.
 - **Clocks are constant.** The largest GEMMs are measured slower than mid-sized ones, probably by the power limit.
-- **Attention** is tiled ideally, and its softmax has one rate. The measured kernels vary far more with the shape.
-- **fp8** counts no time to quantise its input, and stores its result in fp8, as the speed of light does.
+- **Attention reads about twice as fast as the tables, on average.** Long sequences with 8 or fewer heads to a KV head
+  are mostly within 20%. But the measured kernels take 8 to 14 µs at the least, and many times longer than the die needs
+  when dozens of heads share a KV head. Those costs are the library's, and the die does not model them.
+- **fp8** rows include quantising the input, which the die leaves out. It also stores its result in fp8.
 - **Not validated at all:** MI300X, TPUs, and the bytes at each level, for which we have no measurements.
 """
 
@@ -166,7 +168,7 @@ def fit(chip: str) -> dict[str, str]:
     """Minimise the mean error, one parameter at a time, from the file's values. Return the new values."""
     (usual, others), written = _gemms(chip, "bfloat16"), dict(load_topology(f"{chip}_die").parameters)
     # On a model's shapes alone, A100's fixed cost comes out at three times its quickest kernel.
-    rows = usual[:_FITTED_ROWS] + others[: _FITTED_ROWS // 2 * (chip == "a100")]
+    rows = usual[:_FITTED_ROWS] + others[: _FITTED_ROWS // 5 * (chip == "a100")]
     measured_ns = np.array([row.measured_ns for row in rows])
     names = [name for name in _FITTED if (chip, name) != ("a100", "hbm_efficiency")]
 
