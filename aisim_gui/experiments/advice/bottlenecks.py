@@ -5,12 +5,12 @@ from itertools import zip_longest
 
 import numpy as np
 
-from aisim_gui.analysis.explanations.bound import (
+from aisim_gui.analysis.explanations.bound import bound_of
+from aisim_gui.analysis.explanations.resources import (
     BUSY,
     CriticalPath,
     PlaceClasses,
     Resource,
-    bound_of,
     utilisations,
     waiting_by_resource_ns,
 )

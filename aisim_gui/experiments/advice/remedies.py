@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import chain
 
-from aisim_gui.analysis.explanations.bound import PlaceClasses, Resource
+from aisim_gui.analysis.explanations.resources import PlaceClasses, Resource
 from aisim_gui.analysis.explanations.sentences import listed, plain
 from aisim_gui.design.chip import Chip
 from aisim_gui.design.editable_parameters import part_at

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from aisim_gui.analysis.explanations.bound import CriticalPath, Resource, bound_of
+from aisim_gui.analysis.explanations.bound import bound_of
+from aisim_gui.analysis.explanations.resources import CriticalPath, Resource
 from aisim_gui.analysis.metrics.critical_path import critical_chain
 from aisim_gui.analysis.metrics.summary import waiting_by_place_ns
 from aisim_gui.analysis.replay.bars import Part

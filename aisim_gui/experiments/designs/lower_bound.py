@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aisim_gui.analysis.explanations.bound import Resource, utilisations
+from aisim_gui.analysis.explanations.resources import Resource, utilisations
 from aisim_gui.analysis.result import Result
 from aisim_gui.spec.core.columns import Floats
 from aisim_gui.spec.workload.demand import Demand

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aisim_gui.analysis.explanations.bound import Resource, utilisations
+from aisim_gui.analysis.explanations.resources import Resource, utilisations
 from aisim_gui.analysis.result import Result
 from aisim_gui.engine.controllers import controller_accounts
 from aisim_gui.engine.packets.deadlock import DeadlockError

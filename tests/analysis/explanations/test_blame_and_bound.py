@@ -8,7 +8,8 @@ from small_chips import CROSSBAR, EXCHANGE, LAUNCH, MESH, STACKS, STREAM, dma, t
 
 from aisim_gui import Study
 from aisim_gui.analysis.explanations.blame import blame_of
-from aisim_gui.analysis.explanations.bound import Resource, bound_of
+from aisim_gui.analysis.explanations.bound import bound_of
+from aisim_gui.analysis.explanations.resources import Resource
 from aisim_gui.analysis.result import Result
 from aisim_gui.cli.entry import main
 
