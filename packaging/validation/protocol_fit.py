@@ -83,7 +83,7 @@ def _weights(logs: Sequence[Log]) -> Floats:
     ]
     counts, bands = Counter((log.site, band) for log, band in rows), [band for _, band in rows]
     weights = [(1 if log.is_rdma else _OTHER_NETWORKS_WEIGHT) / counts[log.site, band] ** 0.5 for log, band in rows]
-    return np.array(weights) / np.bincount(bands, weights)[bands]
+    return np.asarray(weights / np.bincount(bands, weights)[bands])
 
 
 def _estimates_ns(log: Log, values: Corrections) -> Floats:

@@ -58,7 +58,7 @@ class Choice:
         routed = self.routed
         if self.protocol is None or not (nic_gbs := routed.nic_gbs):
             return self._byte_ns
-        rails = routed.plan.channels / 2
+        rails = min(routed.plan.channels / 2, routed.team.rail_count)
         sends = 2 if routed.team.domain_count > 2 else 1  # a server in the middle of a tree sends both up and down
         return sends / (rails * nic_gbs * self.protocol.network_share)
 
