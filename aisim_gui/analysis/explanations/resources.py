@@ -118,12 +118,18 @@ class CriticalPath:
     def time_ns(self) -> dict[Resource, Floats]:
         """The path's time at each place, by resource. It includes both using the resource and waiting for it."""
         result, delays, places = self._result, self._result.trace.delays, len(self._result.fabric.names)
-        time_ns = waiting_by_resource_ns(result, np.flatnonzero(self._on_path[delays.leg]))
+        rows = np.flatnonzero(self._on_path[delays.leg])
+        time_ns = waiting_by_resource_ns(result, rows)
         work, computes = result.timing.work(self.legs), result.trace.legs.computes[self.legs]
+        # A wider route would not speed up a kernel's stream, so its whole drain counts at the place that paces it.
+        length_ns, paced = work.length_ns.copy(), rows[delays.cause[rows] == Cause.PACE]
+        for position, place in zip(np.searchsorted(self.legs, delays.leg[paced]), delays.place[paced], strict=True):
+            time_ns[_pacing_resource(result.fabric, place)][place] += length_ns[position]
+            length_ns[position] = 0
         in_window = result.timing.narrowest_window[self.legs] >= 0
-        time_ns[Resource.BANDWIDTH] += np.bincount(work.place, work.length_ns * ~(computes | in_window), places)
-        time_ns[Resource.OUTSTANDING] += np.bincount(work.place, work.length_ns * in_window, places)
-        time_ns[Resource.COMPUTE] += np.bincount(work.place, work.length_ns * computes, places)
+        time_ns[Resource.BANDWIDTH] += np.bincount(work.place, length_ns * ~(computes | in_window), places)
+        time_ns[Resource.OUTSTANDING] += np.bincount(work.place, length_ns * in_window, places)
+        time_ns[Resource.COMPUTE] += np.bincount(work.place, length_ns * computes, places)
         routes, legs = result.trace.routes, result.trace.legs
         source = routes.places[routes.offsets[legs.route[self._set_ups]]]
         time_ns[Resource.MULTICAST] += np.bincount(source, legs.head_ns[self._set_ups], places)

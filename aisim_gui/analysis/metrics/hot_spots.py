@@ -75,9 +75,11 @@ def ranking_of(fabric: Fabric, trace: Trace, spots: HotSpots) -> Ranking:
         rows = sorted(filter(None, rows), key=lambda ranks: -cost_ns[ranks].sum())
     order = np.array([rank for ranks in rows for rank in ranks], dtype=np.int64)
     starts = np.cumsum([0, *map(len, rows)])[:-1]
-    sums = (np.add.reduceat(each[order], starts) for each in (spots.waiting_ns, spots.drain_ns, spots.delayed))
+    columns = spots.waiting_ns, spots.drain_ns, spots.delayed
+    waiting_ns, drain_ns, delayed = (np.add.reduceat(each[order], starts) for each in columns)
     places = spots.place.tolist()
-    return Ranking(spots.place[order[starts]], *sums, [[places[rank] for rank in ranks] for ranks in rows])
+    members = [[places[rank] for rank in ranks] for ranks in rows]
+    return Ranking(spots.place[order[starts]], waiting_ns, drain_ns, delayed, members)
 
 
 def hot_spots_of(fabric: Fabric, trace: Trace, timing: LegTimes, traffic: PlaceIndex) -> HotSpots:

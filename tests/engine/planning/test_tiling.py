@@ -313,6 +313,9 @@ def test_a_bound_that_is_not_saturated_is_named_after_its_level():
     # Each cache needs about 1,500 ns, after a start at 1,000 ns, so it is only 60% busy.
     changes = "*.l2:bw_gbs=100", "*.unit:bfloat16_tc_flops=1e15"
     assert str(bound_of(Result(*traced(chip(*changes), [gemm() | {"at_ns": 1000}])))).startswith("Bound by L2: ")
+    # Each PE's own link is narrower than the cache, but it has time to spare.
+    changes += ("*.dma->*.l2:bw_gbs=60",)
+    assert str(bound_of(Result(*traced(chip(*changes), [gemm() | {"at_ns": 1000}])))).startswith("Bound by L2: ")
 
 
 def test_the_ranking_joins_the_like_parts_of_many_pes():
