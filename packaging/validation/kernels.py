@@ -45,7 +45,7 @@ TEXT = """\
 This test launches operators with [`mapping: auto`](kernels.md) on the bundled dies, and compares the makespan with rows
 of the bundled tables, which NVIDIA measured. A run reads no table. A GEMM depends on at most five fitted constants:
 `compute_efficiency`, `tile_overhead`, `launch_overhead`, `bytes_in_flight` and, on Hopper, `hbm_efficiency`. They were
-fitted by `python packaging/validation/kernels.py` to {fitted} bf16 GEMMs of a model's shapes, and on A100 to a fifth as
+fitted by `python packaging/validation/kernels.py` to {fitted} bf16 GEMMs of a model's shapes, and on A100 to half as
 many of other shapes. `softmax_rate` was fitted to {fitted} rows of prefill attention. **No row below was fitted.**
 
 {summary}
@@ -168,7 +168,7 @@ def fit(chip: str) -> dict[str, str]:
     """Minimise the mean error, one parameter at a time, from the file's values. Return the new values."""
     (usual, others), written = _gemms(chip, "bfloat16"), dict(load_topology(f"{chip}_die").parameters)
     # On a model's shapes alone, A100's fixed cost comes out at three times its quickest kernel.
-    rows = usual[:_FITTED_ROWS] + others[: _FITTED_ROWS // 5 * (chip == "a100")]
+    rows = usual[:_FITTED_ROWS] + others[: _FITTED_ROWS // 2 * (chip == "a100")]
     measured_ns = np.array([row.measured_ns for row in rows])
     names = [name for name in _FITTED if (chip, name) != ("a100", "hbm_efficiency")]
 
