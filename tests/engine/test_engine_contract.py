@@ -179,7 +179,8 @@ def test_a_contended_run_keeps_its_dependencies_and_accounts_for_all_time_and_by
 def test_bundled_workloads_account_for_all_time_and_bytes(prepare, name):
     work = load_workload(name)
     chip = load_topology(work.topology)
-    if prepare.counts_cycles and "gpu" in Fabric(chip).nodes_of_kind:  # long flits keep gigabytes quick
+    is_large = "gpu" in Fabric(chip).nodes_of_kind or chip.memories
+    if prepare.counts_cycles and is_large:  # long flits keep gigabytes quick
         chip = replace(chip, clock_ghz=0.01)
     fabric, simulation = prepare(chip, work)
     trace = simulation.run()

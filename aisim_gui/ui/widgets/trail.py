@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QToolButton, QWidget
 from aisim_gui.ui.widgets.basic import text_button, text_label
 from aisim_gui.ui.widgets.styling import ui_font
 
-_MAX_NAME_PX = 340
+_MAX_NAME_PX, _PADDING_PX = 340, 20
 _Level = TypeVar("_Level", bound=int)
 
 
@@ -41,3 +41,5 @@ class Trail(QWidget):
             crumb.setCursor(Qt.CursorShape.PointingHandCursor if is_link else Qt.CursorShape.ArrowCursor)
             name = crumb.fontMetrics().elidedText(by_number.get(level, ""), Qt.TextElideMode.ElideMiddle, _MAX_NAME_PX)
             crumb.setText(name.replace("&", "&&"))
+            # A button keeps its size hint through a change of font, and would then cut the name short.
+            crumb.setMinimumWidth(crumb.fontMetrics().horizontalAdvance(name) + _PADDING_PX)

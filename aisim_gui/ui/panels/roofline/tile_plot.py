@@ -20,7 +20,7 @@ from aisim_gui.ui.widgets.theme import Theme, blended, ramp_colour
 
 _MAX_CELLS = 128  # along each side; a larger grid is sampled
 _SHADES = 16
-_GAP_PX, _MIN_PARTED_PX, _MAX_PE_PX = 12, 4, 22
+_GAP_PX, _MIN_PARTED_PX, _MAX_PE_PX = 12, 3, 22
 _TILES_SHARE = 0.62
 
 
@@ -161,8 +161,8 @@ def _groups_of(name: str) -> list[str]:
 def _cell_edges(area: QRectF, rows: int, columns: int) -> Floats:
     """Return the left, top, right and bottom of each cell of a grid. Large cells are parted by a pixel."""
     x, y = np.linspace(area.left(), area.right(), columns + 1), np.linspace(area.top(), area.bottom(), rows + 1)
-    gap_px = min(x[1] - x[0], y[1] - y[0]) >= _MIN_PARTED_PX - 1e-6
-    return np.array([*np.meshgrid(x[:-1], y[:-1]), *np.meshgrid(x[1:] - gap_px, y[1:] - gap_px)])
+    gap_x, gap_y = (edges[1] - edges[0] >= _MIN_PARTED_PX - 1e-6 for edges in (x, y))
+    return np.array([*np.meshgrid(x[:-1], y[:-1]), *np.meshgrid(x[1:] - gap_x, y[1:] - gap_y)])
 
 
 def _cell_at(area: QRectF, point: QPointF, rows: int, columns: int) -> tuple[int, int]:
