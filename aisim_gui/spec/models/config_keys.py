@@ -15,18 +15,22 @@ REMEDY = "describe the model in a model file, as the manual shows"
 # An unknown key counts as a misspelling of an omitted key if the two are at least this similar.
 _MISSPELLING_RATIO = 0.9
 _FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
-# Words of the keys that shape a model.
+# Words of the keys that shape a model. Any switch or count may do so too.
 _SHAPING = re.compile(
     r"expert|moe|layer|head|window|att(n|ention)|lora|rank|mamba|ssm|linear|sparse|index|kv|share|ffn|mlp|intermediate"
     r"|hidden|dim$|loop|recur|chunk|gate|mixer|conv|state|residual|block|latent|compress|mla|dense|parallel|stream"
+    r"|query|depth|width|inner|repeat|topk|_steps$|nsa|qk_|^(use|enable|num|n)_"
 )
-# Keys with such words that change no price: positions, norms, biases, training, other media, and the layers for
-# speculative decoding, which a plain step does not run.
+# Keys with such words that change no price: positions, norms, biases, training, sampling, routers' choices, other
+# media, and the layers for speculative decoding, which a plain step does not run.
 _HARMLESS = re.compile(
-    r"^_|^output_(attentions|hidden)|rope|rotary|dropout|pdrop|_eps|bias|loss|token_i(d|ndex)|scal(e|ing)|softcap|norm$"
-    r"|mtp|nextn|hidden_act|dtype|implementation|flash|quantization|compression_config|vision|image|video|audio|jitter"
-    r"|^(moe_)?(renormalize|router_activation_func|shared_expert_overlap)$|temperature|_fp32$|ignore_index|^norm_"
-    r"|^(num_expert_group|chunk_size_feed_forward|rescale_prenorm_residual|use_mamba_kernels|output_gate_type)$"
+    r"^_|^output_(attentions|hidden)|rope|rotary|alibi|dropout|pdrop|_eps|bias|loss|token_i(d|ndex)|softcap|(?<!qk_)norm$"
+    r"|scal(e|ing|ar)(_factor)?$|^scale_|mtp|nextn|hidden_act|dtype|implementation|flash|quantization|compression_config"
+    r"|^(?!.*expert).*(vision|image|video|audio)|jitter|temperature|_fp32$|ignore_index|^norm_|^no_repeat|_no_repeat"
+    r"|^(moe_)?(renormalize|router_activation_func|shared_expert_overlap)$|^topk_(group|method)$"
+    r"|^(num_expert_group|chunk_size_feed_forward|rescale_prenorm_residual|output_gate_type|n_(group|positions|ctx))$"
+    r"|^use_(cache|mamba_kernels|grouped_topk|bfloat16|return_dict|logn_attn|dynamic_ntk)$|checkpoint|liger"
+    r"|^num_(beam|return_sequences|logits_to_keep|labels)"
 )
 # What well-known keys stand for, to name it in a refusal.
 _FEATURES = {
@@ -41,7 +45,9 @@ _FEATURES = {
     "replace_with_linear": "a block replaced by one matrix",
     "sparsify": "sparse weights",
     "num_sink_tokens": "sink tokens",
+    "qk_layernorm": "layer norms on queries and keys",
 }
+_FEATURES_WHEN_OFF = {"is_causal": "attention in both directions", "use_attention": "no attention"}
 
 
 def is_set(value: object) -> bool:
@@ -50,8 +56,8 @@ def is_set(value: object) -> bool:
 
 def unpriced_feature(record: Record) -> InputError | None:
     """Return the refusal of the first well-known feature that aisim cannot price, if the config has one."""
-    for key, feature in _FEATURES.items():
-        if is_set(record.get(key)):
+    for key, feature in (_FEATURES | _FEATURES_WHEN_OFF).items():
+        if record.get(key) is not None and is_set(record[key]) == (key in _FEATURES):
             return record.error(key, f"the model has {feature}, which aisim cannot price")
     return None
 

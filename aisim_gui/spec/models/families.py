@@ -52,6 +52,8 @@ def _attention(keys: ConfigKeys, prefix: str = "", head_dim: int = 0, **others: 
     heads, hidden = keys.size(f"{prefix}num_attention_heads"), keys.size("hidden_size")
     kv_heads = _divisor_of(keys, f"{prefix}num_key_value_heads", heads)
     head_dim = keys.optional(f"{prefix}head_dim", "attention_head_dim") or head_dim
+    if "qk_norm" in others:
+        keys.ignore("use_qk_norm")
     if not head_dim and hidden % heads:
         raise keys.record.error("head_dim", f"is required, because hidden_size is not a multiple of the {heads} heads")
     return Attention(heads=heads, kv_heads=kv_heads, head_dim=head_dim or hidden // heads, **others)
@@ -108,7 +110,8 @@ def _dense(keys: ConfigKeys, family: str) -> list[FeedForward]:
 
 def _llama(keys: ConfigKeys) -> list[Layer]:
     keys.ignore("sliding_window", "max_window_layers", "use_sliding_window")
-    return _stack(_with_windows(keys, _attention(keys), 0, bool), _dense(keys, "llama"))
+    keys.per_layer("layer_types", _layers(keys), _FULL)
+    return _stack([_attention(keys)] * _layers(keys), _dense(keys, "llama"))
 
 
 def _mistral(keys: ConfigKeys) -> list[Layer]:
@@ -117,7 +120,7 @@ def _mistral(keys: ConfigKeys) -> list[Layer]:
 
 
 def _mixtral(keys: ConfigKeys) -> list[Layer]:
-    keys.ignore("layer_types")
+    keys.per_layer("layer_types", _layers(keys), _FULL, _SLIDING)  # transformers gives every layer the same window
     attention = _attention(keys, window=keys.optional("sliding_window"))
     return _stack([attention] * _layers(keys), _mostly_experts(keys, _experts(keys, "intermediate_size")))
 

@@ -52,7 +52,7 @@ def _text_config(document: Record) -> Record:
 def _family(config: Record) -> Family | None:
     architectures = config.get("architectures")
     architecture = architectures[0] if isinstance(architectures, list) and architectures else architectures
-    family = None
+    families = []
     for key, name in (("architectures", architecture), ("model_type", config.get("model_type"))):
         if name:
             word = re.sub(r"(forcausallm|forconditionalgeneration|model|_text)$|[-_]", "", str(name).strip().lower())
@@ -60,7 +60,12 @@ def _family(config: Record) -> Family | None:
                 titles = ", ".join(dict.fromkeys(each.title for each in FAMILIES.values()))
                 cause = f"{quoted(name)} is not supported; aisim reads the configs of {titles}. Otherwise, {REMEDY}"
                 raise unpriced_feature(config) or config.error(key, cause)
-    return family
+            families.append(family)
+    # Llama's code runs Mistral's weights, and many configs name one of each.
+    if len({each.stack for each in families}) > 1 and {each.title for each in families} != {"Llama", "Mistral"}:
+        cause = f"names another family than architectures, {quoted(architecture)}; correct one of them"
+        raise config.error("model_type", cause)
+    return families[-1] if families else None
 
 
 def _context(keys: ConfigKeys) -> int | None:

@@ -204,6 +204,14 @@ def test_yarn_stretches_the_context(load):
         (LLAMA | {"num_loops": 4}, ":6: num_loops: .* may change the architecture"),
         (LLAMA | {"kv_lora_rank": 512}, ":6: kv_lora_rank: .* may change the architecture"),
         (LLAMA | {"layer_types": [FULL, "linear_attention"]}, ":6: layer_types: aisim cannot price 'linear_attention'"),
+        (LLAMA | {"layer_types": [FULL, SLIDING]}, ":6: layer_types: aisim cannot price 'sliding_attention'"),
+        (LLAMA | {"model_type": "mixtral", "layer_types": [FULL, "mamba"]}, "aisim cannot price 'mamba'"),
+        (LLAMA | {"architectures": ["Qwen3MoeForCausalLM"]}, "model_type: names another family than architectures"),
+        (LLAMA | {"is_causal": False}, ":6: is_causal: the model has attention in both directions"),
+        *(
+            (LLAMA | {key: 2}, f":6: {key}: .* may change the architecture")
+            for key in ("multi_query", "num_codebooks", "use_cla", "use_qk_norm", "total_ut_steps", "vision_experts")
+        ),
         ({"text_config": GEMMA_4_26B["text_config"] | {"num_kv_shared_layers": 9}}, "layers that share a KV cache"),
         (NEMOTRON_3_NANO | {"hybrid_override_pattern": "MX" * 26}, "aisim cannot price 'X'"),
         (MIMO_V2_FLASH | {"moe_layer_freq": [1]}, "has 1 entries for 48 layers"),
@@ -216,4 +224,6 @@ def test_what_cannot_be_priced_is_refused_by_name(load, config, message):
 
 def test_keys_that_change_nothing_are_accepted(load):
     extras = {"unsloth_version": "2025.1", "_attn_implementation": "sdpa", "attention_dropout": 0.1, "mlp_bias": True}
+    extras |= {"use_cache": True, "num_beams": 4, "no_repeat_ngram_size": 3, "is_causal": True, "n_positions": 2048}
+    extras |= {"architectures": ["MistralForCausalLM"]}
     assert load(LLAMA | extras | {"num_loops": None, "output_hidden_states": True}).stack == load(LLAMA).stack
