@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aisim_gui.spec.core.errors import InputError, Problem, Problems, quoted, suggestion
-from aisim_gui.spec.core.units import Quantity
+from aisim_gui.spec.core.units import Quantity, counted
 from aisim_gui.spec.files.decimal_marks import DecimalMarks
 from aisim_gui.spec.files.documents import read_text
 from aisim_gui.spec.files.text_table import (
@@ -22,23 +22,28 @@ from aisim_gui.spec.files.text_table import (
 )
 from aisim_gui.spec.serving import MAX_REQUESTS
 
-# The other headings are those of Azure's, BurstGPT's, Mooncake's and Vidur's traces.
+_LENGTH_WORDS = ("tokens", "length", "len")
+# The other headings include those of Azure's, BurstGPT's and Vidur's traces, and of servers' logs.
 _HEADINGS = {
     "at": ("at", "arrival", "arrival_time", "arrived_at", "time", "timestamp"),
     "isl": (
         "isl",
-        "input_tokens",
-        "input_length",
-        "prompt_tokens",
         "contexttokens",
-        "request_tokens",
         "num_prefill_tokens",
+        *(f"{part}_{word}" for part in ("input", "prompt", "request") for word in _LENGTH_WORDS),
     ),
-    "osl": ("osl", "output_tokens", "output_length", "generatedtokens", "response_tokens", "num_decode_tokens"),
+    "osl": (
+        "osl",
+        "generatedtokens",
+        "num_decode_tokens",
+        *(f"{part}_{word}" for part in ("output", "completion", "response") for word in _LENGTH_WORDS),
+    ),
     "prefix": ("prefix", "prefix_tokens"),
     "prefix_id": ("prefix_id",),
 }
 _COLUMN_OF = {heading: column for column, headings in _HEADINGS.items() for heading in headings}
+# Vidur's and BurstGPT's traces give seconds without saying so. Each is known by two of its headings.
+_IN_SECONDS = ({"arrived_at", "num_prefill_tokens"}, {"timestamp", "request_tokens"})
 _REQUIRED = {"at": "at_ms", "isl": "isl", "osl": "osl"}
 _LENGTH = Quantity(whole=True, positive=True, largest=1e8)
 _READERS = {"at": Quantity("ms", largest=1e14), "isl": _LENGTH, "osl": _LENGTH, "prefix": Quantity(whole=True)}
@@ -66,7 +71,7 @@ def load_request_trace(path: Path) -> RequestTrace:
     """Read a trace. Raises InputError."""
     no_header = "expected a first line with the columns at_ms, isl and osl"
     table = TextTable(read_text(path), str(path), lambda heading: stem_and_unit(heading)[0] in _COLUMN_OF, no_header)
-    reader, problems, rows, skipped = _RowReader(table), Problems(), [], []
+    reader, problems, rows, skipped, failed = _RowReader(table), Problems(), [], [], []
     for batch, lines in table.batches(_BATCH_ROWS):
         filled = [
             (cells, line) for cells, line in zip(batch, lines.tolist(), strict=True) if any(map(str.strip, cells))
@@ -75,6 +80,9 @@ def load_request_trace(path: Path) -> RequestTrace:
         filled = [(cells, line) for cells, line in filled if not is_comment(cells)]
         reader.note(filled)
         for cells, line in filled:
+            if reader.has_no_output(cells):
+                failed.append(line)
+                continue
             try:
                 rows.append(reader.row(cells, line))
             except InputError as error:
@@ -86,7 +94,10 @@ def load_request_trace(path: Path) -> RequestTrace:
     if doubt := reader.marks.doubt():
         raise InputError(Problem(table.file, *doubt))
     if not rows:
-        raise InputError(Problem(table.file, table.header_line, "", "has no requests; add a row for each"))
+        raise InputError(Problem(table.file, table.header_line, "", "has no requests with output; add a row for each"))
+    if failed:
+        cause = f"left out {counted(len(failed), 'request')} with no output tokens, of which this is the first"
+        reader.notes.append(str(Problem(table.file, failed[0], "", cause)))
     rows.sort(key=lambda row: row.at_ms)
     from_zero = [row._replace(at_ms=row.at_ms - rows[0].at_ms) for row in rows]
     return RequestTrace(from_zero, (*reader.notes, *notes_on_skipped_rows(table, skipped)))
@@ -114,12 +125,19 @@ class _RowReader:
             self._positions[column], self._time_unit = position, unit or self._time_unit
         if missing := [name for column, name in _REQUIRED.items() if column not in self._positions]:
             raise self._error(table.header_line, missing[0], "this column is missing; a trace has at_ms, isl and osl")
+        stems = {stem_and_unit(heading)[0] for heading in table.headings}
+        if not self._time_unit and any(map(stems.issuperset, _IN_SECONDS)):
+            self._time_unit = "s"
 
     def note(self, rows: list[tuple[list[str], int]]) -> None:
         lines, wanted = np.array([line for _, line in rows]), np.ones(len(rows), dtype=np.bool_)
         for column in self._positions.keys() & _READERS.keys():
             cells = [self._cell(cells, column) for cells, _ in rows]
             self.marks.note(cells, self._heading(column), column != "at", lines, wanted)
+
+    def has_no_output(self, cells: list[str]) -> bool:
+        """Whether the row is a failed request, as servers log them."""
+        return self._cell(cells, "osl") in ("0", "0.0")
 
     def row(self, cells: list[str], line: int) -> TraceRow:
         if any(map(str.strip, cells[len(self._table.headings) :])):

@@ -23,12 +23,21 @@ def read(tmp_path):
         'at,isl,osl\n0 ms,"1,200",7\n1.5 s,30,9',
         "TIMESTAMP,ContextTokens,GeneratedTokens\n2023-11-16 23:59:59.5000000,1200,7\n2023-11-17 00:00:01,30,9\n",
         "timestamp_s\tisl\tosl\n1700000000\t1200.0\t7\n1700000001.5\t30\t9\n",
+        "arrived_at,num_prefill_tokens,num_decode_tokens\n0.0,1200,7\n1.5,30,9\n",
+        ",time_s,input_len,output_len\n0,0.0,1200.0,7.0\n1,1.5,30.0,9.0\n",
+        "timestamp_ms,prompt_tokens,completion_tokens\n500,1200,7\n2000,30,9\n",
     ],
 )
 def test_forms_of_the_same_trace(read, text):
     trace = read(text)
     assert trace.rows == [(0, 1200, 7, 0, ""), (1500, 30, 9, 0, "")]
     assert not trace.notes
+
+
+def test_failed_requests_are_left_out_with_a_note(read):
+    trace = read("Timestamp,Request tokens,Response tokens\n5,472,18\n6,0,0\n7,90,0\n45,1087,3\n")
+    assert [row[:3] for row in trace.rows] == [(0, 472, 18), (40_000, 1087, 3)]
+    assert "trace.csv:3: left out 2 requests with no output tokens" in trace.notes[0]
 
 
 def test_prefixes_and_unused_columns(read):
