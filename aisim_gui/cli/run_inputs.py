@@ -90,7 +90,7 @@ def add_topology_arguments(parser: argparse.ArgumentParser, several: bool = Fals
         type=int,
         metavar="N",
         help="the number of GPUs, for a system (default: one rack, or one node if the system has no racks; "
-        "more if a traced job has more ranks)",
+        "more if the workload needs them)",
     )
     parser.add_argument(
         "--inside",
@@ -193,23 +193,33 @@ def _built(
 def read_inputs(
     arguments: argparse.Namespace, notes: list[str], line: ProgressLine, varied: "Sequence[WorkloadChange]" = ()
 ) -> "tuple[Design, Topology, Workload]":
-    """Read TOPOLOGY and WORKLOAD. A system is sized for a traced job, under `--set` and under each `varied` change."""
+    """Read TOPOLOGY and WORKLOAD.
+
+    A system is sized for the workload's `gpus`, or for a traced job under `--set` and under each `varied` change.
+    """
     from aisim_gui.design.loading import identify_workload
     from aisim_gui.design.notes import workload_notes
     from aisim_gui.design.replay.source import most_ranks
-    from aisim_gui.design.workload_source import fits, fitted
-    from aisim_gui.llm.file_workload import read_workload_of
+    from aisim_gui.design.workload_source import FileSource, fits, fitted
+    from aisim_gui.llm.file_workload import read_workload_of, workload_of_file
 
     changes = take_workload_changes(arguments)
     chip_file = identify_chip(arguments.topology, arguments, line)
     line.begin(f"Reading {Path(arguments.workload).name}")
     found = identify_workload(arguments.workload, progress=line.advance)
-    design, topology = _built(chip_file, arguments, notes, most_ranks([found.profile], [*changes, *varied]))
+    # A trace's workload depends on the chip, so it is built after the chip.
+    plain = None if found.profile or found.capture else found.workload(progress=line.advance)
+    gpus = (plain.gpus or 0) if plain is not None else most_ranks([found.profile], [*changes, *varied])
+    design, topology = _built(chip_file, arguments, notes, gpus)
     if arguments.closed_loop and not found.capture:
         raise InputError(
             Problem(str(found.path), 0, "--closed-loop", "replays a NoC trace, and this is not one; leave it out")
         )
-    workload: Workload = read_workload_of(found, topology, design, arguments.closed_loop, line.advance)
+    workload: Workload = (
+        read_workload_of(found, topology, design, arguments.closed_loop, line.advance)
+        if plain is None
+        else workload_of_file(plain, FileSource(found.path, found.content, None, False), design)
+    )
     check_replay_flags(arguments, found.profile is not None)
     if not fits(workload, design):
         from aisim_gui.design.chip import Chip

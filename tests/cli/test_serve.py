@@ -50,9 +50,16 @@ def test_a_request_leads_to_a_step_and_that_to_a_run_on_the_graph(aisim):
     assert simulated_ms == approx(aisim(f"{line} --json")["step"]["latency_ms"], rel=1e-3)
 
 
+def test_a_saved_step_brings_its_number_of_gpus(aisim):
+    aisim(f"{SERVE} --tp 16 --mode sol --concurrency 1 --show-step 1 -o step.yaml")
+    assert aisim("run h100_sxm step.yaml --json") == aisim("run h100_sxm step.yaml --gpus 16 --json")
+    assert "h200_sxm" in aisim("compare h100_sxm h200_sxm --workload step.yaml")
+    assert "has 8 GPUs" in aisim("run h100_sxm step.yaml --gpus 8", status=2)
+
+
 def test_the_kv_transfers_are_saved_as_a_workload(aisim):
     aisim(f"{SERVE} --concurrency 1 --requests 3 --prefill-tp 8 -o kv.yaml")
-    transactions = aisim("run h100_sxm kv.yaml --gpus 10 --json")["transactions"]
+    transactions = aisim("run h100_sxm kv.yaml --json")["transactions"]
     assert len(transactions) == 3 * 8
     assert "node1.nic0" in transactions[0]["path"]
 

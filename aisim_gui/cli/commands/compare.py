@@ -98,7 +98,8 @@ def _read_inputs(
         files = [identify_chip(file, arguments, line) for file in arguments.topology]
         workloads = _read_workloads(arguments, notes, line)
         profiles = [source.profile for source in map(profile_source_of, workloads.values()) if source]
-        return _built_designs(files, arguments, notes, most_ranks(profiles, changes)), workloads
+        gpus = max(most_ranks(profiles, changes), *(workload.gpus or 0 for workload in workloads.values()))
+        return _built_designs(files, arguments, notes, gpus), workloads
     if len(arguments.topology) > 1:
         raise InputError(Problem(studies[0], 0, "", "is a whole study, so give it alone"))
     line.begin(f"Reading {Path(studies[0]).name}")
