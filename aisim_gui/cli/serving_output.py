@@ -11,6 +11,7 @@ from aisim_gui.cli.output import print_table
 from aisim_gui.operators.matrix.wording import format_count
 from aisim_gui.serving.records import NS_PER_MS, State
 from aisim_gui.serving.served import Served
+from aisim_gui.serving.step_parts import LABELS
 from aisim_gui.spec.core.columns import rows_of
 from aisim_gui.spec.core.errors import printable
 from aisim_gui.spec.core.units import counted, format_time, significant
@@ -33,8 +34,9 @@ def print_served(served: Served) -> None:
     rows = [[name, *map(_time, astuple(spread))] for name, spread in spreads.items() if spread]
     print_table(["time", "mean", "median", "90%", "99%"], rows, "<>>>>")
     print()
-    if asked.concurrency and summary.steady_ms[0]:
-        print(f"After the opening burst, the mean time to first token is {_time(summary.steady_ttft_ms)}")
+    if asked.concurrency and asked.concurrency > 1 and summary.steady_ms[0]:
+        burst = f"These times include the opening burst of {asked.concurrency:,} prompts, as a benchmark's do"
+        print(f"{burst}. Without it, the mean time to first token is {_time(summary.steady_ttft_ms)}")
     states = served.mean_ms_by_state().items()
     print("A mean request: " + ", ".join(f"{state.name.lower()} {_time(ms)}" for state, ms in states if ms))
     rates = f"{format_count(summary.tokens_per_s)} output tokens/s, {significant(summary.requests_per_s)} requests/s"
@@ -67,9 +69,8 @@ def print_served_step(served: Served, row: int) -> None:
     parts = [f"{counted(chunk.tokens, 'prompt token')} after {chunk.prefix:,}" for chunk in load.chunks]
     parts += [f"{counted(load.decodes, 'decode')} at a context of {load.context:,}"] * bool(load.decodes)
     print(f"Step {row} on rank {step['rank']}: {', '.join(parts)}")
-    print(
-        f"It took {_time(step['step_ms'])} with overheads, from interpolated kernel times of {_time(step['kernel_ms'])}"
-    )
+    rows = [[LABELS[name], f"{ms:,.3f}"] for name, ms in served.parts_of(row)._asdict().items() if ms]
+    print_table(["part", "time (ms)"], [*rows, ["the whole step", f"{step['step_ms']:,.3f}"]], "<>")
     print()
     print_breakdown("Its operators", served.operators_of(row), explain=False)
 
@@ -80,7 +81,8 @@ def details_json(served: Served, request: int | None, step: int | None) -> dict[
         named = [span | {"state": State(span["state"]).name.lower()} for span in spans]
         return {"request": served.requests.row(request) | {"spans": named, "steps": served.steps_of(request).tolist()}}
     if step is not None:
-        return {"step": served.steps.row(step) | asdict(served.load_of(step)) | served.operators_of(step).as_json()}
+        own = served.steps.row(step) | asdict(served.load_of(step)) | {"parts_ms": served.parts_of(step)._asdict()}
+        return {"step": own | served.operators_of(step).as_json()}
     return {}
 
 

@@ -86,6 +86,8 @@ class Batch:
         return self._has_unseen
 
     def work(self, micro_batch: int, repeats: int) -> Work:
+        if not self.chunks and self._stages == 1:  # most steps, so it is worth a short cut
+            return (), self.decodes, self._context(repeats)
         chunks = [Chunk(tokens, request.computed) for request, tokens, own in self.chunks if own == micro_batch]
         return chunks, decodes_in(micro_batch, self.decodes, self._stages), self._context(repeats)
 

@@ -6,6 +6,7 @@ A rank is a group of GPUs with its own queue, batch and KV cache. Times are in m
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from enum import IntEnum
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -40,7 +41,8 @@ class _Columns:
 
     @classmethod
     def of(cls, rows: Sequence[tuple[float, ...]]) -> Self:
-        columns = np.array(rows, dtype=np.float64).reshape(-1, len(fields(cls))).T
+        width = len(fields(cls))
+        columns = np.fromiter(chain.from_iterable(rows), np.float64, len(rows) * width).reshape(-1, width).T
         typed = zip(fields(cls), columns, strict=True)
         return cls(*(column.astype(np.int64 if each.type == Ints else np.float64) for each, column in typed))
 

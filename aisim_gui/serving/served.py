@@ -13,6 +13,7 @@ from aisim_gui.serving.batch import decodes_in
 from aisim_gui.serving.policy import Policy
 from aisim_gui.serving.pools import Pool
 from aisim_gui.serving.records import NS_PER_MS, ChunkRows, RequestRows, SpanRows, State, StepRows, TransferRows
+from aisim_gui.serving.step_parts import StepParts, step_parts
 from aisim_gui.serving.summary import Summary, summarise
 from aisim_gui.spec.core.columns import Ints, rows_of
 from aisim_gui.spec.core.units import format_time
@@ -95,8 +96,13 @@ class Served:
 
     def operators_of(self, step: int) -> Breakdown:
         """Price each operator of a step, with its source. Any other rank of its server is taken to do the same work."""
-        pricer = Pricer.of(self.asked, self.system)
-        return Deployment(pricer, load_model(self.asked.model), self._layout_of(step)).price(self.load_of(step))
+        return self._deployment_of(step).price(self.load_of(step))
+
+    def parts_of(self, step: int) -> StepParts:
+        """Account for the whole time of a step, starting from the sum of `operators_of`."""
+        steps = self.steps
+        step_ms, kernel_ms = float(steps.step_ms[step]), float(steps.kernel_ms[step])
+        return step_parts(self._deployment_of(step), self.policy, self.load_of(step), step_ms, kernel_ms)
 
     def step_source(self, step: int) -> StepSource:
         """Return a step as the source of a workload on the system's graph, where its collectives cross links."""
@@ -147,6 +153,9 @@ class Served:
             "pools": pools,
             "warnings": list(self.warnings),
         }
+
+    def _deployment_of(self, step: int) -> Deployment:
+        return Deployment(Pricer.of(self.asked, self.system), load_model(self.asked.model), self._layout_of(step))
 
     def _layout_of(self, step: int) -> ServeRequest:
         is_prefill = self.pool_of(int(self.steps.rank[step])).role == "prefill"

@@ -5,7 +5,7 @@ coarse grid as the run reaches them, and interpolated in between.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from aisim_gui.operators import Chunk, Deployment, StepLoad
 from aisim_gui.operators.step.graph import load_operators
@@ -18,36 +18,43 @@ Ladder = Callable[[int], tuple[int, int]]
 
 _LEAST_PREFIX = 512
 _MOST_PADDED = 256
+_KEPT_DECODES = 2**16
 _PRICED_APART = ("_prefill_", "_decode_", "_logits_")
 
 
 class StepTimes:
-    """The kernel time of any step of a deployment."""
+    """The kernel time of any step of a deployment, in which so many attention `ranks` step together."""
 
     def __init__(self, deployment: Deployment) -> None:
         self.deployment = deployment
-        self._dp = deployment.plan.split.dp if deployment.plan.model.experts else 1
+        self.ranks = deployment.plan.split.dp if deployment.plan.model.experts else 1
         self._pricer = deployment.pricer.without_evidence()
         self._operator_ms = cache(self._price)
         self._tokenwise = cache(self._list_tokenwise)
         self._own_ms = cache(_interpolated(self._own, _halves))
         self._shared_ms = cache(_interpolated(self._shared, _halves))
         self._logits_ms = cache(_interpolated(self._logits, _doublings))
-        self._decode_ms = _interpolated(self._decode, _halves, _doublings)
+        self._decode_ms = lru_cache(_KEPT_DECODES)(_interpolated(self._decode, _halves, _doublings))
         self._prefill_ms = _interpolated(self._prefill, _doublings, _halves, _prefixes)
 
     def kernel_ms(self, ranks: Iterable[Work]) -> float:
         """Return the time of a step in which the attention ranks wait for the slowest, and share the experts."""
         slowest_ms, all_tokens, has_prompts = 0.0, 0, False
         for chunks, decodes, context in ranks:
-            own_ms, tokens = self._decode_ms(decodes, context) if decodes else 0.0, decodes
+            own_ms, tokens = self._decode_ms(decodes, context, bool(chunks)) if decodes else 0.0, decodes
             if chunks and (batch := as_one_batch(chunks)):
                 has_prompts = True
                 own_ms += self._prefill_ms(batch.count, batch.tokens, batch.prefix)
                 tokens += sum([chunk.tokens for chunk in chunks])
             own_ms += self._own_ms(tokens, bool(chunks)) + self._logits_ms(decodes + len(chunks))
-            slowest_ms, all_tokens = max(slowest_ms, own_ms), all_tokens + tokens
-        return slowest_ms + self._shared_ms(-(-all_tokens // self._dp), has_prompts)
+            all_tokens += tokens
+            if own_ms > slowest_ms:
+                slowest_ms = own_ms
+        return slowest_ms + self._shared_ms(-(-all_tokens // self.ranks), has_prompts)
+
+    def padding_ms(self, load: StepLoad) -> float:
+        """Return the change, never above 0, from pricing some of a step's operators as those of a larger batch."""
+        return sum(time_ms - self._total([entry]) for entry, time_ms in self._padded(load.tokens, bool(load.chunks)))
 
     def _own(self, tokens: int, has_prompts: bool) -> float:
         return sum(time_ms for entry, time_ms in self._padded(tokens, has_prompts) if not _is_shared(entry))
@@ -70,8 +77,12 @@ class StepTimes:
     def _logits(self, sequences: int) -> float:
         return self._total(self._named("_logits_", StepLoad(decodes=sequences)))
 
-    def _decode(self, decodes: int, context: int) -> float:
-        return self._total(self._named("_decode_", StepLoad((Chunk(1),), decodes, context)))
+    def _decode(self, decodes: int, context: int, has_prompts: bool) -> float:
+        return self._total(self._decode_attention(decodes, context, has_prompts))
+
+    def _decode_attention(self, decodes: int, context: int, has_prompts: bool) -> list[OperatorEntry]:
+        # Only a step with a chunk marks these kernels in their names. An empty chunk changes nothing else.
+        return self._named("_decode_", StepLoad((Chunk(int(has_prompts)),), decodes, context))
 
     def _prefill(self, count: int, tokens: int, prefix: int) -> float:
         return self._total(self._named("_prefill_", StepLoad((Chunk(tokens, prefix, count),), 1)))
@@ -80,8 +91,8 @@ class StepTimes:
         """List the operators that depend only on the number of tokens in the step."""
         if has_prompts:
             entries = self._named("", StepLoad((Chunk(max(1, tokens - 1)),), 1))
-        else:  # only a mixed step marks its attention kernels in their names
-            attention = {entry.operator for entry in self._named("_decode_", StepLoad((Chunk(1),), tokens))}
+        else:
+            attention = {entry.operator for entry in self._decode_attention(tokens, 1, False)}
             entries = [entry for entry in self._named("", StepLoad(decodes=tokens)) if entry.operator not in attention]
         return [entry for entry in entries if not any(map(entry.name.__contains__, _PRICED_APART))]
 

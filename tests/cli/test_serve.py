@@ -46,8 +46,10 @@ def test_a_request_leads_to_a_step_and_that_to_a_run_on_the_graph(aisim):
     assert "Request 9: 512 + 16 tokens" in aisim(f"{line} --show-request 9")
     line += f" --show-step {request['steps'][0]}"
     assert "mixed_ar_1" in aisim(f"{line} -o step.yaml")
+    step = aisim(f"{line} --json")["step"]
+    assert sum(step["parts_ms"].values()) == approx(step["step_ms"])
     simulated_ms = aisim("run h100_sxm step.yaml --json")["makespan_ns"] / 1e6
-    assert simulated_ms == approx(aisim(f"{line} --json")["step"]["latency_ms"], rel=1e-3)
+    assert simulated_ms == approx(step["latency_ms"], rel=1e-3)
 
 
 def test_a_saved_step_brings_its_number_of_gpus(aisim):

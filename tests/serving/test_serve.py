@@ -1,6 +1,7 @@
 """Served runs with real prices: their figures, their details, and pools that send caches across the graph."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -58,6 +59,37 @@ def test_a_slow_row_in_a_table_does_not_make_a_smaller_batch_slower():
     exact = Deployment(pricer, load_model("Llama-3.1-70B"), DeploymentSettings(tp=4, quant="fp8_static"))
     four_ms, eight_ms = (exact.latency_ms(StepLoad(decodes=decodes, context=1024)) for decodes in (4, 8))
     assert StepTimes(exact).kernel_ms([((), 4, 1024)]) < eight_ms < four_ms
+
+
+@pytest.mark.parametrize("model", ["DeepSeek-V3", "GLM-5-FP8"])
+def test_a_mixed_step_reads_the_attention_weights_once(model):
+    exact = deployment(model, dp=8)
+
+    def attention_ms(load):
+        return sum(each.cost.latency_ms for each in exact.price(load).operators if re.search("mla|dsa", each.name))
+
+    # With so few tokens, the time is that of reading the weights.
+    assert 1 < attention_ms(StepLoad((Chunk(2),), 2, 8)) / attention_ms(StepLoad((Chunk(2),))) < 1.15
+
+
+def test_the_parts_of_a_served_step_explain_its_time():
+    keys = {"system": "b200_sxm", "model": "Llama-3.1-70B", "backend": "vllm", "tp": 4, "quant": "fp8_static"}
+    run = served(mode="hybrid", concurrency=4, requests=4, kernel_scale=1.5, launch_ms=10, sequence_ms=0.25, **keys)
+    prompts, decodes = run.parts_of(0), run.parts_of(last := len(run.steps) - 1)
+    assert (sum(prompts), sum(decodes)) == approx((80 * 10, run.steps.step_ms[last]))
+    assert decodes.operators == approx(run.operators_of(last).total.latency_ms)
+    assert decodes.padding < -0.05 * decodes.operators
+    assert abs(decodes.interpolation) < 0.01 * decodes.operators
+    assert decodes.kernel_scale == approx(run.steps.kernel_ms[last] / 2)
+    assert (decodes.sequences, decodes.launches, decodes.others, prompts.others) == (1, 0, 0, 0)
+
+
+def test_a_rank_with_a_short_prompt_waits_for_the_other(tmp_path):
+    (path := tmp_path / "t.csv").write_text("at_s,isl,osl\n0,128,1\n0,2048,1")
+    run = served(model="Qwen3-30B-A3B", dp=2, trace=path, isl=None, osl=None)
+    short, long = run.parts_of(0), run.parts_of(1)
+    assert sum(short) == approx(sum(long))
+    assert short.others > 0 > long.others
 
 
 @pytest.mark.parametrize("backend", ["trtllm", "vllm", "sglang"])

@@ -120,16 +120,18 @@ class BlockKernels:
         mode = block.mode_of("kv_b_proj")
         wholes = dict(self._attention_blocks(block, mode))
         if all(block.mode_of(matrix) == mode for matrix in block.matrices if matrix != "g_proj"):
-            yield from (Kernel(f"{label}{stem}block", whole, mode) for label, whole in wholes.items())
+            for position, (label, whole) in enumerate(wholes.items()):
+                # In a mixed step, the decodes pass through the prompts' projections, so the weights are read once.
+                yield from (
+                    _core(whole, label + stem, mode) if position else [Kernel(f"{label}{stem}block", whole, mode)]
+                )
             return
         # A block is measured in a single quant mode, so a layer that mixes modes is priced kernel by kernel.
         for name in projections:
             if name not in ("gate_gemm", "kv_up_gemm", "proj_gemm"):
                 yield from self._gemms(block, name, projections, self._tokens, stem)
         for label, whole in wholes.items():
-            for name, part in whole.parts().items():
-                if name == "kv_up_gemm" or not isinstance(part, Gemm):
-                    yield Kernel(label + stem + name, part, mode)
+            yield from _core(whole, label + stem, mode)
         yield from self._gemms(block, "proj_gemm", projections, self._tokens, stem)
 
     def _attention_blocks(self, block: LatentAttention, mode: GemmQuant) -> Iterator[tuple[str, AttentionBlock]]:
@@ -240,6 +242,13 @@ class BlockKernels:
             has_fp8_input = mode == "fp8_static" and not stem and name in _AFTER_A_KERNEL
             gemm = Gemm(quant=mode, m=m, n=n, k=projections[name].k, low_precision_input=has_fp8_input)
             yield Kernel(stem + name, gemm, mode)
+
+
+def _core(block: AttentionBlock, stem: str, mode: GemmQuant) -> Kernels:
+    """List a block's kernels, without the projections that prompts and decodes share."""
+    for name, part in block.parts().items():
+        if name == "kv_up_gemm" or not isinstance(part, Gemm):
+            yield Kernel(stem + name, part, mode)
 
 
 def _prefill_shape(chunk: Chunk) -> dict[str, Any]:
