@@ -168,7 +168,9 @@ def identify_chip(file: str, arguments: argparse.Namespace, line: ProgressLine) 
     from aisim_gui.design.loading import identify
 
     line.begin(f"Reading {Path(file).name}")
-    return identify(file, assume=dict(arguments.assume), chip=True)
+    found = identify(file, assume=dict(arguments.assume), chip=True)
+    found.require_chip()
+    return found
 
 
 def read_chip(

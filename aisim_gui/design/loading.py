@@ -56,6 +56,14 @@ class InputFile:
     content: bytes = field(default=b"", repr=False)  # held for a chip, and for a workload that is not on disk
     default_chip: str = ""
 
+    def require_chip(self) -> None:
+        """Raise InputError unless the file describes a chip."""
+        if self.kind not in CHIP_KINDS:
+            line = self.document.line if self.document else 0
+            raise InputError(
+                Problem(str(self.path), line, "", f"this is a {self.kind} file, where a topology or a system is needed")
+            )
+
     def topology(
         self,
         gpus: int | None = None,
@@ -66,11 +74,7 @@ class InputFile:
 
         `collectives` replaces a system's own collective parameters, which avoids fitting them to its NCCL table.
         """
-        if self.kind not in CHIP_KINDS:
-            line = self.document.line if self.document else 0
-            raise InputError(
-                Problem(str(self.path), line, "", f"this is a {self.kind} file, where a topology or a system is needed")
-            )
+        self.require_chip()
         if gpus is not None and self.kind != "system":
             raise InputError(
                 Problem(str(self.path), 0, "--gpus", "sizes a system, and this is a topology; leave out --gpus")

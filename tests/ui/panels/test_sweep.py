@@ -22,6 +22,7 @@ def test_a_workload_key_is_crossed_with_a_kind_of_link(open_window, files):
     assert [row[2] for row in panel.results.heat.figure(LIGHT).rows()] == approx([50, 30, 170, 90])
 
     sweep, curves = panel.model.sweep, panel.results.curves
+    user.qtbot.wait(100)  # the last points are drawn after a short delay, and may change the ranges
     user.click_in(curves.viewport(), curves.position_of(1, 170))
     assert user.session.runs.result.makespan_ns == approx(170)
     assert (panel.model.sweep, panel.model.applied_point) == (sweep, 2)
